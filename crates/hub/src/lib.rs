@@ -1,0 +1,1 @@
+//! Crewline's rules and their store.

@@ -1,0 +1,1 @@
+//! Crewline's names, ids, operations and error codes.

@@ -1,0 +1,1 @@
+//! Runs Crewline and real clients in a throwaway world, for tests.

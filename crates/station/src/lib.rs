@@ -1,0 +1,1 @@
+//! The part of Crewline that knows processes and clients.
