@@ -1,1 +1,39 @@
-//! Runs Crewline and real clients in a throwaway world, for tests.
+//! Runs Crewline and the real coding clients in a throwaway [`World`], against scripted models.
+//!
+//! The rig knows nothing of the product's code: it starts programs and looks at what a user or a
+//! model would see. Whatever goes wrong is a panic, and every wait has a deadline. Linux only.
+
+mod client;
+mod command;
+mod http;
+mod installed;
+mod mcp;
+mod model;
+mod process;
+mod reaper;
+mod running;
+mod tmux;
+mod wait;
+mod window;
+mod world;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use command::{Command, Output};
+pub use http::http;
+pub use mcp::McpClient;
+pub use model::{
+    Gate, Model, Request, Step, background_shell, computed, fail, native, needs_approval, say,
+    shell, tool,
+};
+pub use process::{alive, ancestors, signal};
+pub use running::Running;
+pub use rustix::process::Signal;
+pub use wait::{Outcome, eventually};
+pub use window::{Window, WindowBuilder};
+pub use world::World;
+
+/// Ignores poisoning, because the report on a failed test reads state that the panic left locked.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

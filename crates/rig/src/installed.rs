@@ -1,0 +1,40 @@
+//! Finds what the tests need on this machine. Anything missing fails the test; nothing is skipped.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+/// A program on the test's own `PATH`.
+pub(crate) fn program(name: &str) -> PathBuf {
+    env::split_paths(&env::var_os("PATH").unwrap_or_default())
+        .map(|folder| folder.join(name))
+        .find(|path| path.is_absolute() && path.is_file())
+        .unwrap_or_else(|| missing(name))
+}
+
+/// The native binary, since the npm launcher only works after its install script has run.
+pub(crate) fn claude() -> PathBuf {
+    pinned(&format!("@anthropic-ai/claude-code-linux-{}/claude", npm_arch()))
+}
+
+pub(crate) fn codex_launcher() -> PathBuf {
+    pinned("@openai/codex/bin/codex.js")
+}
+
+/// The folder that holds Codex's native binary and its resources.
+pub(crate) fn codex_package() -> PathBuf {
+    let target = format!("{}-unknown-linux-musl", env::consts::ARCH);
+    pinned(&format!("@openai/codex-linux-{}/vendor/{target}", npm_arch()))
+}
+
+fn pinned(path: &str) -> PathBuf {
+    let modules = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/clients/node_modules");
+    modules.join(path).canonicalize().unwrap_or_else(|_| missing(path))
+}
+
+fn npm_arch() -> &'static str {
+    if cfg!(target_arch = "aarch64") { "arm64" } else { "x64" }
+}
+
+fn missing(what: &str) -> ! {
+    panic!("{what} is not installed: run scripts/test")
+}

@@ -1,0 +1,129 @@
+//! The HTTP side of a scripted model: a thread for each request, since a gate may hold any of them.
+
+use std::io::{self, BufReader, Write};
+use std::net::{TcpListener, TcpStream};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+use std::thread;
+use std::time::Instant;
+
+use serde_json::{Value, json};
+
+use super::step::Action;
+use super::{Model, Request, Shared, anthropic, responses};
+use crate::client::Client;
+use crate::http::Head;
+
+/// One vendor's model API.
+pub(super) trait Format {
+    fn path(&self) -> &'static str;
+
+    /// The text to answer with, if the request is not from the client's main loop.
+    fn side_answer(&self, head: &Head, body: &Value) -> Option<&'static str>;
+
+    fn conversation(&self, head: &Head) -> String;
+
+    fn fresh(&self, body: &Value) -> String;
+
+    fn last_tool_result(&self, body: &Value) -> Option<String>;
+
+    fn reply(&self, action: Action, body: &Value) -> Reply;
+}
+
+pub(super) enum Reply {
+    Events(Vec<Value>),
+    Json(u16, Value),
+}
+
+impl Reply {
+    /// An error in a shape that both clients read.
+    pub(super) fn failure(status: u16) -> Self {
+        let error = json!({ "type": "api_error", "message": "scripted failure" });
+        Self::Json(status, json!({ "type": "error", "error": error }))
+    }
+}
+
+/// Clients merge or drop messages and calls whose ids repeat.
+pub(super) fn unique_id(prefix: &str) -> String {
+    static NEXT: AtomicU64 = AtomicU64::new(0);
+    format!("{prefix}{:08}", NEXT.fetch_add(1, Ordering::Relaxed))
+}
+
+impl Model {
+    pub(crate) fn start(client: Client) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").expect("listen on loopback");
+        let model = Self(Arc::new(Shared {
+            client,
+            address: listener.local_addr().expect("a listener has an address"),
+            stopped: AtomicBool::new(false),
+            script: Mutex::default(),
+            requests: Mutex::default(),
+        }));
+        let server = model.clone();
+        thread::spawn(move || {
+            for stream in listener.incoming().flatten() {
+                if server.0.stopped.load(Ordering::SeqCst) {
+                    break;
+                }
+                let server = server.clone();
+                // An error here means that the client hung up, as it does when interrupted.
+                thread::spawn(move || server.serve(&stream));
+            }
+        });
+        model
+    }
+
+    pub(crate) fn stop(&self) {
+        self.0.stopped.store(true, Ordering::SeqCst);
+        // Only a connection wakes the thread that accepts them.
+        let _ = TcpStream::connect(self.0.address);
+    }
+
+    fn serve(&self, mut stream: &TcpStream) -> io::Result<()> {
+        let mut reader = BufReader::new(stream);
+        let head = Head::read(&mut reader)?;
+        let body = head.read_body(&mut reader)?.unwrap_or_default();
+        let (status, kind, body) = match self.answer(&head, &body) {
+            Some(Reply::Events(events)) => {
+                (200, "text/event-stream", events.iter().map(server_sent).collect())
+            }
+            Some(Reply::Json(status, value)) => (status, "application/json", value.to_string()),
+            None => (404, "text/plain", String::new()),
+        };
+        let response = format!(
+            "HTTP/1.1 {status} Scripted\r\nContent-Type: {kind}\r\nContent-Length: {}\r\n\
+             Connection: close\r\n\r\n{body}",
+            body.len()
+        );
+        stream.write_all(response.as_bytes())
+    }
+
+    fn answer(&self, head: &Head, bytes: &[u8]) -> Option<Reply> {
+        let at = Instant::now();
+        let format: &dyn Format = match self.0.client {
+            Client::Claude => &anthropic::Messages,
+            Client::Codex => &responses::Responses,
+        };
+        if head.second_word().split('?').next() != Some(format.path()) {
+            return None;
+        }
+        let body: Value = serde_json::from_slice(bytes).expect("a model request is JSON");
+        if let Some(text) = format.side_answer(head, &body) {
+            return Some(format.reply(Action::Say(text.to_owned()), &body));
+        }
+        let request = Request {
+            at,
+            conversation: format.conversation(head),
+            bytes: bytes.len(),
+            fresh: format.fresh(&body),
+            last_tool_result: format.last_tool_result(&body),
+            body,
+        };
+        let action = self.next_step(&request).resolve(&request, &self.0.stopped)?;
+        Some(format.reply(action, &request.body))
+    }
+}
+
+fn server_sent(event: &Value) -> String {
+    format!("event: {}\ndata: {event}\n\n", event["type"].as_str().expect("an event has a type"))
+}

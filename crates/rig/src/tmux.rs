@@ -1,0 +1,120 @@
+//! Panes in the world's private tmux server.
+
+use std::ffi::OsStr;
+use std::path::PathBuf;
+use std::{fs, process};
+
+use crate::{Command, eventually, installed};
+
+/// The only pane of a tmux session of its own.
+#[derive(Clone)]
+pub(crate) struct Pane {
+    socket: PathBuf,
+    id: String,
+    label: String,
+    /// Carries pasted text, which can be too long for an argument.
+    clipboard: PathBuf,
+}
+
+/// A pane at one instant, row for row.
+pub(crate) struct View {
+    pub(crate) text: String,
+    pub(crate) title: String,
+    /// Column and row, from zero.
+    pub(crate) cursor: (usize, usize),
+}
+
+const EXITED: &str = "exited with ";
+
+impl Pane {
+    /// Starts the command in a new pane, and also returns its process id.
+    pub(crate) fn open(command: &Command<'_>) -> (Self, u32) {
+        let world = command.world;
+        let (script, pid_file) = (world.scratch_path(), world.scratch_path());
+        let env = command.whole_env();
+        let env = env.iter().map(|(key, value)| format!("{}={}", quote(key), quote(value)));
+        let words: Vec<String> = env.chain(command.words.iter().map(quote)).collect();
+        // The shell outlives the command as a user's would, which also keeps the screen readable.
+        // The exit code travels in the title, so it cannot be seen before the last of the output.
+        let source = format!(
+            "trap : INT\n\
+             (read -r pid _ </proc/self/stat; echo $pid >{}; cd {} && exec env {})\n\
+             printf '\\033]2;{EXITED}%s\\007' $?\n\
+             trap '' INT\n\
+             exec sleep infinity\n",
+            quote(&pid_file),
+            quote(&command.cwd),
+            words.join(" "),
+        );
+        fs::write(&script, source).expect("write the pane's script");
+
+        let socket = world.root().join("tmux");
+        // This may start the server, so it goes through the world to be detached.
+        let tmux = world.command("tmux").args(["-f", "/dev/null", "-S"]).arg(&socket);
+        let session = tmux.args(["new-session", "-d", "-x200", "-y100", "-P", "-F#{pane_id}"]);
+        let id = session.arg("/bin/sh").arg(&script).run().ok().stdout.trim().to_owned();
+        let pane = Self { socket, id, label: command.label(), clipboard: world.scratch_path() };
+        world.show_on_failure(pane.clone());
+        let read_pid = || fs::read_to_string(&pid_file).ok()?.strip_suffix('\n')?.parse().ok();
+        (pane, eventually("the pane's command to start", read_pid))
+    }
+
+    pub(crate) fn view(&self) -> View {
+        let status = "#{cursor_x} #{cursor_y} #{pane_title}";
+        let id = &self.id;
+        let output = self.tmux(&["display", "-pt", id, status, ";", "capture-pane", "-pt", id]);
+        let (status, text) = output.split_once('\n').expect("tmux prints the status first");
+        let mut fields = status.splitn(3, ' ');
+        let mut number = || fields.next().and_then(|it| it.parse().ok()).expect("a position");
+        let cursor = (number(), number());
+        View { text: text.to_owned(), title: fields.collect(), cursor }
+    }
+
+    /// The screen and what has scrolled off it, with wrapped lines joined.
+    pub(crate) fn capture(&self, colour: bool) -> String {
+        let flags = if colour { "-epJ" } else { "-pJ" };
+        let output = self.tmux(&["capture-pane", flags, "-S-", "-t", &self.id]);
+        output.trim_end().lines().map(|line| format!("{}\n", line.trim_end())).collect()
+    }
+
+    pub(crate) fn paste(&self, text: &str) {
+        fs::write(&self.clipboard, text).expect("write the text to paste");
+        let (id, file) = (&self.id, self.clipboard.to_string_lossy());
+        self.tmux(&["load-buffer", "-b", id, &file, ";", "paste-buffer", "-dpb", id, "-t", id]);
+    }
+
+    pub(crate) fn press(&self, key: &str) {
+        self.tmux(&["send-keys", "-t", &self.id, key]);
+    }
+
+    /// For the report on a failed test, where a second panic would abort the process.
+    pub(crate) fn describe(&self) -> String {
+        let screen = self.try_tmux(&["capture-pane", "-pJ", "-t", &self.id]);
+        let screen = screen.unwrap_or_else(|problem| problem);
+        let rows: Vec<&str> =
+            screen.lines().map(str::trim_end).filter(|it| !it.is_empty()).collect();
+        format!("window {}: {}\n{}", self.id, self.label, rows.join("\n"))
+    }
+
+    fn tmux(&self, args: &[&str]) -> String {
+        self.try_tmux(args).unwrap_or_else(|problem| panic!("tmux {args:?}: {problem}"))
+    }
+
+    fn try_tmux(&self, args: &[&str]) -> Result<String, String> {
+        let mut tmux = process::Command::new(installed::program("tmux"));
+        tmux.env_clear().args(["-u", "-S"]).arg(&self.socket).args(args);
+        let output = tmux.output().map_err(|error| error.to_string())?;
+        let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+        if output.status.success() { Ok(text(&output.stdout)) } else { Err(text(&output.stderr)) }
+    }
+}
+
+impl View {
+    pub(crate) fn exit_code(&self) -> Option<i32> {
+        self.title.strip_prefix(EXITED)?.parse().ok()
+    }
+}
+
+fn quote(word: impl AsRef<OsStr>) -> String {
+    format!("'{}'", word.as_ref().to_string_lossy().replace('\'', r"'\''"))
+}

@@ -1,0 +1,46 @@
+//! Waiting for a condition, so that no test has to guess how long something takes.
+
+use std::thread;
+use std::time::{Duration, Instant};
+
+/// Long enough for a loaded machine. Only a failing test ever waits this long.
+pub(crate) const DEADLINE: Duration = Duration::from_secs(60);
+
+/// Polls until `check` gives `true` or `Some`, and panics naming `what` after a minute.
+#[track_caller]
+pub fn eventually<O: Outcome>(what: &str, mut check: impl FnMut() -> O) -> O::Value {
+    let start = Instant::now();
+    let mut pause = Duration::from_millis(1);
+    loop {
+        if let Some(value) = check().reached() {
+            return value;
+        }
+        assert!(start.elapsed() < DEADLINE, "gave up after {DEADLINE:?} waiting for: {what}");
+        thread::sleep(pause);
+        // Many checks start a process, and would starve what they wait for.
+        pause = (pause * 2).min(Duration::from_millis(50));
+    }
+}
+
+/// What a condition given to [`eventually`] may return.
+pub trait Outcome {
+    type Value;
+
+    fn reached(self) -> Option<Self::Value>;
+}
+
+impl Outcome for bool {
+    type Value = ();
+
+    fn reached(self) -> Option<()> {
+        self.then_some(())
+    }
+}
+
+impl<T> Outcome for Option<T> {
+    type Value = T;
+
+    fn reached(self) -> Option<T> {
+        self
+    }
+}

@@ -1,0 +1,255 @@
+//! One test's own machine: a home, a repository, a `PATH` and everything started in them.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::fs::{DirBuilderExt, symlink};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Mutex, OnceLock};
+use std::{fs, thread};
+
+use crate::client::{Client, claude, codex};
+use crate::reaper::Reaper;
+use crate::tmux::Pane;
+use crate::{Command, Model, Window, WindowBuilder, installed, lock};
+
+/// A throwaway root folder. Dropping it kills every process started in it and deletes it.
+pub struct World {
+    root: PathBuf,
+    env: Mutex<BTreeMap<OsString, OsString>>,
+    claude_model: OnceLock<Model>,
+    codex_model: OnceLock<Model>,
+    codex_model_name: OnceLock<String>,
+    /// Held while a client's configuration is edited, since threads may open windows at once.
+    configuring: Mutex<()>,
+    panes: Mutex<Vec<Pane>>,
+    names_given: AtomicU64,
+    reaper: Reaper,
+}
+
+impl World {
+    pub fn new(crewline_binary: impl AsRef<Path>) -> Self {
+        // Not the caller's TMPDIR: the path of a Unix socket must fit in about 100 bytes.
+        let root = tempfile::Builder::new().prefix("rig").tempdir_in("/tmp");
+        let root = root.expect("create the world").keep().canonicalize().expect("find the world");
+        let world = Self {
+            reaper: Reaper::watch(&root),
+            root,
+            env: Mutex::default(),
+            claude_model: OnceLock::new(),
+            codex_model: OnceLock::new(),
+            codex_model_name: OnceLock::new(),
+            configuring: Mutex::default(),
+            panes: Mutex::default(),
+            names_given: AtomicU64::new(0),
+        };
+        for folder in ["bin", "home", "rig", "run", "tmp"] {
+            let created = fs::DirBuilder::new().mode(0o700).create(world.root.join(folder));
+            created.expect("create a folder in the world");
+        }
+        world.link_programs(crewline_binary.as_ref());
+        world.set_up_environment();
+        world.new_repo("api");
+        world
+    }
+
+    pub fn root(&self) -> PathBuf {
+        self.root.clone()
+    }
+
+    pub fn home(&self) -> PathBuf {
+        self.root.join("home")
+    }
+
+    /// Where Crewline keeps its state. The rig does not create it.
+    pub fn crewline_home(&self) -> PathBuf {
+        self.home().join(".crewline")
+    }
+
+    /// The repository in which commands and windows start by default.
+    pub fn repo(&self) -> PathBuf {
+        self.root.join("api")
+    }
+
+    /// Creates a Git repository with one commit on `main`, at `path` under the root.
+    pub fn new_repo(&self, path: impl AsRef<Path>) -> PathBuf {
+        let repo = self.root.join(path);
+        fs::create_dir_all(&repo).expect("create the repository's folder");
+        // The path makes the first commit differ from that of any other repository.
+        fs::write(repo.join("README.md"), format!("{}\n", repo.display())).expect("write a file");
+        let script = "git init -q -b main --template= && git add . && git commit -q -m Start";
+        self.command("sh").args(["-c", script]).cwd(&repo).run().ok();
+        repo
+    }
+
+    /// Adds a linked worktree of [`Self::repo`] beside it, on a new branch of the same name.
+    pub fn worktree(&self, name: &str) -> PathBuf {
+        let path = self.root.join(name);
+        self.command("git").args(["worktree", "add", "-q", "-b", name]).arg(&path).run().ok();
+        path
+    }
+
+    /// Sets a variable for everything started from now on.
+    pub fn set_env(&self, key: impl AsRef<OsStr>, value: impl AsRef<OsStr>) {
+        lock(&self.env).insert(key.as_ref().into(), value.as_ref().into());
+    }
+
+    /// Any program, found on the world's `PATH`. Naming a client also prepares it.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command<'_> {
+        match program.as_ref().to_str() {
+            Some("claude") => self.prepare_claude(),
+            Some("codex") => self.prepare_codex(),
+            _ => {}
+        }
+        Command::new(self, program.as_ref())
+    }
+
+    pub fn crewline(&self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command<'_> {
+        self.command("crewline").args(args)
+    }
+
+    pub fn claude(&self) -> WindowBuilder<'_> {
+        WindowBuilder::new(self.command("claude"), Client::Claude)
+    }
+
+    pub fn codex(&self) -> WindowBuilder<'_> {
+        WindowBuilder::new(self.command("codex"), Client::Codex)
+    }
+
+    /// Runs a shell command on a terminal. Its screen can still be read after it ends.
+    pub fn terminal(&self, shell_command: &str) -> Window {
+        Window::terminal(&self.command("sh").args(["-c", shell_command]))
+    }
+
+    /// The model behind every Claude Code in this world.
+    pub fn claude_model(&self) -> Model {
+        self.model(Client::Claude)
+    }
+
+    /// The model behind every Codex in this world.
+    pub fn codex_model(&self) -> Model {
+        self.model(Client::Codex)
+    }
+
+    /// Starts Claude Code's model and configures the client to use it with no account.
+    pub fn prepare_claude(&self) {
+        self.claude_model();
+    }
+
+    /// Starts Codex's model and configures the client to use it with no account.
+    pub fn prepare_codex(&self) {
+        self.codex_model();
+    }
+
+    /// Names Codex's model. A real name changes how tools are offered; the default is unknown.
+    #[track_caller]
+    pub fn use_codex_model(&self, name: &str) {
+        let chosen = self.codex_model_name.set(name.to_owned());
+        chosen.expect("the model is named once, before anything else uses Codex");
+    }
+
+    pub(crate) fn model(&self, client: Client) -> Model {
+        let cell = match client {
+            Client::Claude => &self.claude_model,
+            Client::Codex => &self.codex_model,
+        };
+        let model = cell.get_or_init(|| {
+            let model = Model::start(client);
+            match client {
+                Client::Claude => claude::configure(self, &model.url()),
+                Client::Codex => {
+                    let name = self.codex_model_name.get_or_init(|| "scripted-model".to_owned());
+                    codex::configure(self, &model.url(), name);
+                }
+            }
+            self.trust(client, &self.repo());
+            model
+        });
+        model.clone()
+    }
+
+    pub(crate) fn trust(&self, client: Client, folder: &Path) {
+        let folder = folder.canonicalize().expect("the folder to trust exists");
+        let _configuring = lock(&self.configuring);
+        match client {
+            Client::Claude => claude::trust(&self.home(), &folder),
+            Client::Codex => codex::trust(&self.home(), &folder),
+        }
+    }
+
+    pub(crate) fn env(&self) -> BTreeMap<OsString, OsString> {
+        lock(&self.env).clone()
+    }
+
+    /// A path for the rig's own use, different on every call.
+    pub(crate) fn scratch_path(&self) -> PathBuf {
+        self.root.join("rig").join(self.names_given.fetch_add(1, Ordering::Relaxed).to_string())
+    }
+
+    pub(crate) fn show_on_failure(&self, pane: Pane) {
+        lock(&self.panes).push(pane);
+    }
+
+    fn link_programs(&self, crewline: &Path) {
+        let crewline = crewline.canonicalize().expect("the crewline binary exists");
+        let pinned = [
+            ("crewline", crewline),
+            ("claude", installed::claude()),
+            ("codex", installed::codex_launcher()),
+        ];
+        let system = ["git", "node", "tmux"].map(|name| (name, installed::program(name)));
+        for (name, target) in pinned.into_iter().chain(system) {
+            symlink(target, self.root.join("bin").join(name)).expect("link a program");
+        }
+    }
+
+    fn set_up_environment(&self) {
+        let path = format!("{}/bin:/usr/bin:/bin", self.root.display());
+        self.set_env("PATH", &path);
+        self.set_env("HOME", self.home());
+        self.set_env("TMPDIR", self.root.join("tmp"));
+        // Claude Code puts its inbox sockets here, rather than in a folder shared under /tmp.
+        self.set_env("XDG_RUNTIME_DIR", self.root.join("run"));
+        self.set_env("LANG", "C.UTF-8");
+        self.set_env("SHELL", "/bin/bash");
+        self.set_env("GIT_CONFIG_NOSYSTEM", "1");
+
+        // The clients run commands in login shells, where /etc/profile replaces PATH.
+        let profile = format!("export PATH={path}\n");
+        let identity = "[user]\nname = Test\nemail = test@example.invalid\n";
+        fs::write(self.home().join(".profile"), profile).expect("write .profile");
+        fs::write(self.home().join(".gitconfig"), identity).expect("write .gitconfig");
+    }
+
+    #[expect(clippy::print_stderr, reason = "the harness shows this with the failed test")]
+    fn report(&self) {
+        for pane in lock(&self.panes).iter() {
+            eprintln!("--- {}", pane.describe());
+        }
+        for (name, model) in [("Claude", &self.claude_model), ("Codex", &self.codex_model)] {
+            if let Some(model) = model.get() {
+                eprintln!("--- requests to {name}'s model\n{}", model.digest());
+            }
+        }
+        if let Ok(log) = fs::read(self.crewline_home().join("daemon.log")) {
+            let log = String::from_utf8_lossy(&log);
+            let lines: Vec<&str> = log.lines().collect();
+            let tail = &lines[lines.len().saturating_sub(40)..];
+            eprintln!("--- the end of daemon.log\n{}", tail.join("\n"));
+        }
+    }
+}
+
+impl Drop for World {
+    fn drop(&mut self) {
+        if thread::panicking() {
+            self.report();
+        }
+        let reaped = self.reaper.reap();
+        for model in [&self.claude_model, &self.codex_model].into_iter().filter_map(OnceLock::get) {
+            model.stop();
+        }
+        let clean = reaped.is_ok_and(|status| status.success());
+        assert!(clean || thread::panicking(), "could not delete {}", self.root.display());
+    }
+}
