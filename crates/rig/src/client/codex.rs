@@ -32,6 +32,10 @@ wire_api = "responses"
 request_max_retries = 0
 stream_max_retries = 0
 
+# The sandbox would otherwise let commands write to every world, and leave a /tmp/.git behind.
+[sandbox_workspace_write]
+exclude_slash_tmp = true
+
 # These two would reach for the network.
 [analytics]
 enabled = false
