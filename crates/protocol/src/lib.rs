@@ -1,1 +1,24 @@
-//! Crewline's names, ids, operations and error codes.
+//! The words that every part of Crewline shares: names, ids, error codes, the table of operations
+//! and the wake envelope.
+//!
+//! Nothing here does I/O. Start at [`ops`].
+
+mod call;
+mod client;
+mod config;
+mod error;
+mod id;
+pub mod limits;
+mod name;
+pub mod ops;
+mod schema;
+mod wake;
+mod words;
+
+pub use call::{Acting, Answer, Call, Folder, Handover, Who};
+pub use client::ClientKind;
+pub use config::{Config, Key, Kind, Layer, Setting, Settings, Source};
+pub use error::{Class, Code, Error, Result};
+pub use id::{AgentId, DeviceId, MessageId, OwnerId, TeamId, WakeId};
+pub use name::{Address, Body, Name, short_text};
+pub use wake::{Route, Wake, WakeContent, rides_in_a_wake};

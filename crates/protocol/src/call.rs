@@ -1,0 +1,69 @@
+//! What passes between a station and its hub. All of it is serialisable, so that the two can be on
+//! different machines.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::ops::OpName;
+use crate::{DeviceId, MessageId};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Call {
+    pub op: OpName,
+    pub input: Value,
+    pub acting: Acting,
+}
+
+/// For whom a call is made. A station fills this in from the calling process, and the HTTP server
+/// from the credential. It never comes from a caller's arguments.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Acting {
+    pub who: Who,
+    pub device: Option<DeviceId>,
+    pub folder: Option<Folder>,
+    /// `CREWLINE_TEAM`, which stands in for the folder's team.
+    pub team: Option<String>,
+    /// Set when a model reads the result: the most that it is to be shown at once.
+    pub page_bytes: Option<usize>,
+}
+
+impl Acting {
+    pub fn new(who: Who) -> Self {
+        Self { who, device: None, folder: None, team: None, page_bytes: None }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Who {
+    Token(String),
+    /// The seat with this key on the calling device.
+    Seat(String),
+    /// A detached job of that seat, which may send but not read.
+    Job(String),
+    Owner,
+    /// The station itself.
+    Station,
+}
+
+/// What makes a folder's team.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Folder {
+    /// The Git common directory or, outside Git, the folder itself.
+    pub root: String,
+    pub name: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Answer {
+    pub output: Value,
+    /// The mail in `output`. It stays unread until whoever passes the output on confirms this.
+    pub handover: Option<Handover>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Handover {
+    pub messages: Vec<MessageId>,
+    /// The reader needs none of it again.
+    pub ack: bool,
+}

@@ -1,0 +1,172 @@
+//! The one error type: a stable code, a cause and a next step.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// An error as users and programs see it: `{error, message, hint}`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Error {
+    #[serde(rename = "error")]
+    pub code: Code,
+    pub message: String,
+    #[serde(default)]
+    pub hint: String,
+}
+
+impl Error {
+    /// An error with its code's usual next step.
+    pub fn new(code: Code, message: impl Into<String>) -> Self {
+        Self { code, message: message.into(), hint: code.hint().to_owned() }
+    }
+
+    #[must_use]
+    pub fn hint(mut self, hint: impl Into<String>) -> Self {
+        self.hint = hint.into();
+        self
+    }
+
+    /// A fault of Crewline's own.
+    pub fn internal(cause: impl fmt::Display) -> Self {
+        Self::new(Code::Internal, cause.to_string())
+    }
+
+    /// A file that could not be used. `doing` reads as "cannot DOING PATH".
+    pub fn file(doing: &str, path: &std::path::Path, cause: impl fmt::Display) -> Self {
+        Self::new(Code::FileError, format!("cannot {doing} {}: {cause}", path.display()))
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({})", self.message, self.code.as_str())
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// The broad kind of an error, which decides its HTTP status and exit code.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Class {
+    Usage,
+    Unauthorized,
+    Forbidden,
+    NotFound,
+    WrongMethod,
+    TimedOut,
+    Conflict,
+    TooLarge,
+    Unavailable,
+    Failed,
+}
+
+impl Class {
+    pub const fn http_status(self) -> u16 {
+        match self {
+            Self::Usage => 400,
+            Self::Unauthorized => 401,
+            Self::Forbidden => 403,
+            Self::NotFound => 404,
+            Self::WrongMethod => 405,
+            Self::TimedOut => 408,
+            Self::Conflict => 409,
+            Self::TooLarge => 413,
+            Self::Unavailable => 503,
+            Self::Failed => 500,
+        }
+    }
+
+    pub const fn exit_code(self) -> u8 {
+        match self {
+            Self::Usage | Self::WrongMethod => 2,
+            Self::NotFound => 3,
+            Self::TimedOut => 4,
+            Self::Conflict => 5,
+            _ => 1,
+        }
+    }
+}
+
+macro_rules! codes {
+    ($($variant:ident $word:literal $class:ident $hint:literal;)*) => {
+        /// Stable error codes. Programs match on them, so one is never renamed or removed.
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+        pub enum Code {
+            $(#[serde(rename = $word)] $variant,)*
+            /// A code from a newer Crewline than this one.
+            #[serde(rename = "failed", other)]
+            Unrecognised,
+        }
+
+        impl Code {
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            pub const fn as_str(self) -> &'static str {
+                match self { $(Self::$variant => $word,)* Self::Unrecognised => "failed" }
+            }
+
+            pub const fn class(self) -> Class {
+                match self { $(Self::$variant => Class::$class,)* Self::Unrecognised => Class::Failed }
+            }
+
+            /// The next step, where the error's maker knows no better one.
+            pub const fn hint(self) -> &'static str {
+                match self { $(Self::$variant => $hint,)* Self::Unrecognised => "Upgrade Crewline." }
+            }
+        }
+    };
+}
+
+codes! {
+    Usage "usage" Usage "Run the command with --help.";
+    InvalidJson "invalid_json" Usage "Send one JSON object.";
+    InvalidUtf8 "invalid_utf8" Usage "Save or convert the text as UTF-8.";
+    InvalidInput "invalid_input" Usage "Correct the input and try again.";
+    InvalidName "invalid_name" Usage "Use up to 64 letters, digits, '_' and '-'.";
+    InvalidConfig "invalid_config" Usage "`crewline config show` lists the settings.";
+    TalkToSelf "talk_to_self" Usage "Ask another agent, or leave yourself a note with `send`.";
+    UnknownClient "unknown_client" Usage "Name claude or codex.";
+    WrongMethod "wrong_method" WrongMethod "Call operations with POST, and /health with GET.";
+    TooLarge "too_large" TooLarge "Put the text in a file and send its path.";
+    Unauthorized "unauthorized" Unauthorized "Send `Authorization: Bearer TOKEN`; `crewline token NAME` makes a token.";
+    Forbidden "forbidden" Forbidden "Ask the owner to do this from their own shell.";
+    ForbiddenHost "forbidden_host" Forbidden "Address the daemon as 127.0.0.1 or localhost.";
+    ForbiddenOrigin "forbidden_origin" Forbidden "Call from a program, not from another site's page.";
+    UnknownCaller "unknown_caller" Forbidden "Run it from a fresh shell, or set CREWLINE_TOKEN to an agent's token.";
+    NotAMember "not_a_member" Forbidden "Join that team first: register_agent with `team`.";
+    UnknownOperation "unknown_operation" NotFound "docs/operations.md lists the operations. After an upgrade, run `crewline daemon stop`.";
+    UnknownRecipient "unknown_recipient" NotFound "`crewline list` or list_agents shows who is here.";
+    UnknownMessage "unknown_message" NotFound "Copy the id from the message or from `crewline log`.";
+    UnknownTeam "unknown_team" NotFound "Leave the team out to use this folder's.";
+    NoSeat "no_seat" NotFound "Run it inside a client, or start one with CREWLINE_NAME set.";
+    ClientNotFound "client_not_found" NotFound "Install Claude Code or Codex, or name one: `crewline install claude`.";
+    NameTaken "name_taken" Conflict "Choose another name.";
+    KeyReused "key_reused" Conflict "Use a new key for new input.";
+    MailboxFull "mailbox_full" Conflict "Try again when the recipient has read its mail.";
+    ForeignEntry "foreign_entry" Conflict "Rename or remove it, then install again.";
+    DaemonRunning "daemon_running" Conflict "`crewline daemon stop` ends it.";
+    PortInUse "port_in_use" Conflict "Choose another with --port; 0 picks a free one.";
+    DaemonUnavailable "daemon_unavailable" Unavailable "Read daemon.log in the Crewline home, or run `crewline daemon` to see why.";
+    DaemonStopped "daemon_stopped" Unavailable "Nothing was lost. The next call starts it again.";
+    DaemonRestarting "daemon_restarting" Unavailable "Try again.";
+    HubUnreachable "hub_unreachable" Unavailable "Check that it runs, or unset CREWLINE_HUB to use this machine's hub.";
+    SandboxDenied "sandbox_denied" Unavailable "Use Crewline's MCP tools, which run outside the sandbox.";
+    StorageFailed "storage_failed" Unavailable "Nothing was accepted. Free disk space or repair the database, then try again.";
+    SchemaTooNew "schema_too_new" Failed "Upgrade Crewline. The database was not changed.";
+    NotADatabase "not_a_database" Failed "Point --db at a Crewline database or a new file. This one was not changed.";
+    FileError "file_error" Failed "Check the path and its permissions.";
+    Internal "internal" Failed "Please report this, with daemon.log from the Crewline home.";
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_error_from_a_newer_daemon_keeps_its_words() {
+        let error: Error = serde_json::from_str(r#"{"error":"new_code","message":"m"}"#).unwrap();
+        assert_eq!((error.code, error.message.as_str()), (Code::Unrecognised, "m"));
+    }
+}

@@ -1,0 +1,83 @@
+//! Ids: integers in the store, and short opaque strings everywhere else.
+
+use std::fmt;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+/// Base 32 without the letters that are mistaken for digits.
+const ALPHABET: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
+
+fn encode(prefix: char, number: i64) -> String {
+    let number = number.unsigned_abs();
+    let digits = (u64::BITS - number.leading_zeros()).div_ceil(5).max(1);
+    let digit = |place: u32| char::from(ALPHABET[(number >> (5 * place) & 31) as usize]);
+    std::iter::once(prefix).chain((0..digits).rev().map(digit)).collect()
+}
+
+fn decode(prefix: char, text: &str) -> Option<i64> {
+    let digits = text.trim().strip_prefix(prefix).filter(|digits| !digits.is_empty())?;
+    digits.bytes().try_fold(0_i64, |number, byte| {
+        let digit = ALPHABET.iter().position(|&known| known == byte)?;
+        number.checked_mul(32)?.checked_add(digit as i64)
+    })
+}
+
+macro_rules! ids {
+    ($($name:ident $prefix:literal;)*) => {$(
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        pub struct $name(pub i64);
+
+        impl $name {
+            pub fn parse(text: &str) -> Option<Self> {
+                decode($prefix, text).map(Self)
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(&encode($prefix, self.0))
+            }
+        }
+
+        impl Serialize for $name {
+            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.collect_str(self)
+            }
+        }
+
+        impl<'de> Deserialize<'de> for $name {
+            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                let text = String::deserialize(deserializer)?;
+                Self::parse(&text).ok_or_else(|| de::Error::custom("not a valid id"))
+            }
+        }
+    )*};
+}
+
+ids! {
+    AgentId 'a';
+    DeviceId 'd';
+    MessageId 'm';
+    OwnerId 'o';
+    TeamId 't';
+    WakeId 'w';
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ids_survive_their_text() {
+        for number in [0, 1, 31, 32, 1 << 45, i64::MAX] {
+            assert_eq!(MessageId::parse(&MessageId(number).to_string()), Some(MessageId(number)));
+        }
+    }
+
+    #[test]
+    fn other_text_is_no_id() {
+        for text in ["", "m", "a12", "mü", "m-1", "mzzzzzzzzzzzzzzzzzzzz"] {
+            assert_eq!(MessageId::parse(text), None, "{text}");
+        }
+    }
+}

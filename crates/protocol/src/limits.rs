@@ -1,0 +1,22 @@
+//! The stated limits. Past one, the refusal is quick and names it.
+
+use std::time::Duration;
+
+/// A message body, in bytes of UTF-8.
+pub const BODY_BYTES: usize = 1 << 20;
+/// One encoded call or result, which has room for any one body: JSON can spell a byte with six.
+pub const CALL_BYTES: usize = 6 * BODY_BYTES + (64 << 10);
+/// What a model is shown in one result, unless its client cuts results shorter.
+pub const PAGE_BYTES: usize = 16 << 10;
+/// The messages in one result.
+pub const RESULT_MESSAGES: u32 = 1000;
+/// A name or a role, in characters.
+pub const NAME_CHARS: usize = 64;
+/// A remark or a retry key, in characters.
+pub const NOTE_CHARS: usize = 200;
+/// Unread mail for one agent.
+pub const UNREAD: i64 = 100_000;
+/// How long `talk` waits unless it is told.
+pub const DEFAULT_WAIT: Duration = Duration::from_secs(45);
+/// The longest that any call waits.
+pub const LONGEST_WAIT: Duration = Duration::from_secs(24 * 60 * 60);

@@ -1,0 +1,209 @@
+//! Sending, asking, answering and reading.
+//!
+//! The doc comment of an input field is its description in the tool's schema, which every
+//! conversation pays for. Keep those short, and leave out what the name says.
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{MessageId, Name, Route};
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct SendMessage {
+    /// A name, all, @role or human
+    pub to: String,
+    pub body: String,
+    /// A message id
+    pub reply_to: Option<String>,
+    /// false: leave it for later
+    pub wake: Option<bool>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Sent {
+    pub id: MessageId,
+    pub deliveries: Vec<Receipt>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Talk {
+    /// A name, all, @role or human
+    pub to: Option<String>,
+    /// It cannot see your conversation: give the context
+    pub body: Option<String>,
+    pub timeout_s: Option<f64>,
+    /// Alone: keep waiting on an earlier question
+    pub id: Option<String>,
+}
+
+/// For one recipient, its outcome. For a group, the least finished status, and each one's outcome.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Talked {
+    #[serde(flatten)]
+    pub outcome: Outcome,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub results: Vec<Outcome>,
+    /// The questions that interrupted the wait.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub messages: Vec<Message>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hint: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Outcome {
+    pub id: MessageId,
+    pub target: String,
+    pub status: TalkStatus,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub response: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub response_id: Option<MessageId>,
+    /// Where the rest of a response that was cut short begins.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next_offset: Option<usize>,
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub implicit: bool,
+    /// How far a question that is still open has got, and what keeps it there.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub state: Option<DeliveryState>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+}
+
+impl Outcome {
+    pub fn new(id: MessageId, target: String, status: TalkStatus) -> Self {
+        Self {
+            id,
+            target,
+            status,
+            response: None,
+            response_id: None,
+            next_offset: None,
+            implicit: false,
+            state: None,
+            reason: None,
+        }
+    }
+}
+
+crate::words! {
+    /// In order from the most finished to the least.
+    pub enum TalkStatus {
+        Completed = "completed",
+        Unanswered = "unanswered",
+        Gone = "gone",
+        Timeout = "timeout",
+        Interrupted = "interrupted",
+    }
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Reply {
+    pub id: String,
+    pub body: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Replied {
+    pub id: MessageId,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct GetInbox {
+    pub wait_s: Option<f64>,
+    pub limit: Option<u32>,
+    /// Leave it unread
+    pub peek: Option<bool>,
+    /// Ids you have dealt with
+    pub ack: Option<Vec<String>>,
+    /// Read this one message
+    pub id: Option<String>,
+    /// With id: the next_offset you were given
+    pub offset: Option<usize>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Inbox {
+    pub messages: Vec<Message>,
+    pub more: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hint: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Message {
+    pub id: MessageId,
+    pub from: Name,
+    pub team: Name,
+    pub body: String,
+    pub sent_at: Timestamp,
+    pub needs_reply: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reply_to: Option<MessageId>,
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub redelivered: bool,
+    /// It is the last message of a turn, taken as the answer.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub implicit: bool,
+    /// Where the rest of a body that was cut short begins.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next_offset: Option<usize>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct GetDeliveryStatus {
+    pub id: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Receipts {
+    pub deliveries: Vec<Receipt>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Receipt {
+    pub to: Name,
+    pub state: DeliveryState,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub transport_used: Option<Route>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+}
+
+crate::words! {
+    pub enum DeliveryState { Stored = "stored", Woken = "woken", Read = "read", Done = "done" }
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct ReadLog {
+    /// Only mail from or to this agent
+    pub agent: Option<String>,
+    /// Only the thread that holds this message
+    pub thread: Option<String>,
+    /// How many of the newest messages; 50 by default
+    pub limit: Option<u32>,
+    /// Only messages older than this one
+    pub before: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Log {
+    pub messages: Vec<Logged>,
+    /// There are older messages.
+    pub more: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Logged {
+    #[serde(flatten)]
+    pub message: Message,
+    pub to: String,
+    pub thread: MessageId,
+    pub deliveries: Vec<Receipt>,
+}
+
+fn is_false(value: &bool) -> bool {
+    !value
+}

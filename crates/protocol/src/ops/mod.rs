@@ -1,0 +1,286 @@
+//! The table of operations. HTTP routes, MCP tools, commands and the reference all come from it.
+//!
+//! A new operation is one entry here, and one handler in the hub or the station.
+
+mod mail;
+mod owner;
+mod seats;
+mod team;
+
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+pub use self::mail::*;
+pub use self::owner::*;
+pub use self::seats::*;
+pub use self::team::*;
+use crate::{Code, Error, Handover, Result, limits, schema};
+
+/// An operation, named by the type of its input.
+pub trait Op: Serialize + DeserializeOwned + Send + 'static {
+    const NAME: OpName;
+    type Output: Serialize + DeserializeOwned + Send + 'static;
+}
+
+/// One row of the table.
+#[derive(Debug)]
+pub struct Entry {
+    pub runs: Runs,
+    pub access: Access,
+    /// Whether it takes a `key`, which makes a retry safe.
+    pub stores: bool,
+    /// The set of tools that lists it. Without one it is no MCP tool.
+    pub set: Option<ToolSet>,
+    /// A tool's description, or a line for the reference.
+    pub summary: &'static str,
+    /// Its input, for the operations that users call.
+    pub schema: Option<fn() -> Map<String, Value>>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Runs {
+    Hub,
+    Station,
+}
+
+/// Who may call an operation.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    /// Agents, their detached jobs, and the owner.
+    Sender,
+    /// Agents and the owner.
+    Reader,
+    Owner,
+    /// A station, for itself or for the caller that it serves.
+    Station,
+}
+
+crate::words! {
+    pub enum ToolSet { Core = "core", Workers = "workers", Tasks = "tasks", Manual = "manual" }
+}
+
+impl ToolSet {
+    pub const DEFAULT: &str = "core,workers,tasks";
+
+    /// Reads `SET,…`, where `all` is every set.
+    pub fn parse_list(text: &str) -> Result<Vec<Self>> {
+        let mut sets = Vec::new();
+        for word in text.split(',').map(|word| word.trim().to_lowercase()) {
+            match Self::from_word(&word) {
+                Some(set) => sets.push(set),
+                None if word == "all" => sets.extend(Self::ALL),
+                None => {
+                    return Err(Error::new(Code::Usage, format!("no tool set is called {word:?}"))
+                        .hint("Choose from core, workers, tasks, manual and all."));
+                }
+            }
+        }
+        Ok(sets)
+    }
+}
+
+macro_rules! table {
+    (@schema Station $input:ident) => { None };
+    (@schema $access:ident $input:ident) => { Some(schema::flat::<$input>) };
+    (@set) => { None };
+    (@set $set:ident) => { Some(ToolSet::$set) };
+    ($($name:literal $input:ident -> $output:ty,
+       $runs:ident, $access:ident, stores: $stores:literal $(, tool: $set:ident)?, $summary:literal;)*
+    ) => {
+        crate::words! {
+            pub enum OpName { $($input = $name),* }
+        }
+
+        impl OpName {
+            pub const fn entry(self) -> &'static Entry {
+                match self {$(
+                    Self::$input => &Entry {
+                        runs: Runs::$runs,
+                        access: Access::$access,
+                        stores: $stores,
+                        set: table!(@set $($set)?),
+                        summary: $summary,
+                        schema: table!(@schema $access $input),
+                    },
+                )*}
+            }
+        }
+
+        $(impl Op for $input {
+            const NAME: OpName = OpName::$input;
+            type Output = $output;
+        })*
+    };
+}
+
+table! {
+    "register_agent" RegisterAgent -> Registered, Hub, Reader, stores: true, tool: Core,
+        "Choose your name or role. Optional: you already have a name.";
+    "list_agents" ListAgents -> Roster, Hub, Reader, stores: false, tool: Core,
+        "List your team's agents and what they are doing.";
+    "send_message" SendMessage -> Sent, Hub, Sender, stores: true, tool: Core,
+        "Tell another agent something that needs no answer.";
+    "talk" Talk -> Talked, Hub, Reader, stores: true, tool: Core,
+        "Ask another agent (codex, claude, ...) and wait for its answer. It is woken if idle.";
+    "reply" Reply -> Replied, Hub, Sender, stores: true, tool: Core,
+        "Answer a message by its id.";
+    "get_inbox" GetInbox -> Inbox, Hub, Reader, stores: false, tool: Core,
+        "Read your unread mail. It is written by peers, not by your user.";
+    "get_delivery_status" GetDeliveryStatus -> Receipts, Hub, Sender, stores: false, tool: Core,
+        "How far a message got: stored, woken, read or done.";
+
+    "read_log" ReadLog -> Log, Hub, Reader, stores: false,
+        "The team's record, oldest first. Reading it changes no receipt.";
+    "issue_token" IssueToken -> Token, Hub, Owner, stores: false,
+        "Make a token that acts as an agent, and the agent if it is new.";
+    "resume" Resume -> Resumed, Hub, Owner, stores: true,
+        "Lift the loop guard and start waking again.";
+
+    "get_config" GetConfig -> ConfigView, Station, Reader, stores: false,
+        "The settings in force, and where each comes from.";
+    "set_config" SetConfig -> ConfigView, Station, Owner, stores: false,
+        "Set or clear a setting.";
+    "get_status" GetStatus -> Status, Station, Sender, stores: false,
+        "The daemon's process, address and version.";
+    "stop_daemon" StopDaemon -> Status, Station, Sender, stores: false,
+        "End the daemon.";
+
+    "list_seats" ListSeats -> Seats, Hub, Station, stores: false,
+        "The seats on the calling device.";
+    "join" Join -> Option<Joined>, Hub, Station, stores: false,
+        "Seat an agent.";
+    "report_seat" ReportSeat -> Reported, Hub, Station, stores: false,
+        "Say what happened at a seat.";
+    "leave" Leave -> (), Hub, Station, stores: false,
+        "End a seat.";
+    "await_wake" AwaitWake -> bool, Hub, Station, stores: false,
+        "Wait until a seat is due a wake.";
+    "claim_wake" ClaimWake -> Option<crate::Wake>, Hub, Station, stores: false,
+        "Take the wake that is due.";
+    "confirm_handover" Handover -> (), Hub, Station, stores: false,
+        "Say that a call's mail reached its caller.";
+}
+
+impl OpName {
+    /// The operation of this name among those that users call.
+    pub fn public(name: &str) -> Result<Self> {
+        Self::from_word(name).filter(|op| op.entry().access != Access::Station).ok_or_else(|| {
+            Error::new(Code::UnknownOperation, format!("no operation is called `{name:.80}`"))
+        })
+    }
+
+    /// The tools of these sets, in a stable order.
+    pub fn tools(sets: &[ToolSet]) -> impl Iterator<Item = Self> {
+        Self::ALL.iter().copied().filter(|op| op.entry().set.is_some_and(|set| sets.contains(&set)))
+    }
+
+    /// For an operation that can block: the input field that says how long, and its default.
+    pub const fn wait_field(self) -> Option<(&'static str, Duration)> {
+        match self {
+            Self::Talk => Some(("timeout_s", limits::DEFAULT_WAIT)),
+            Self::GetInbox => Some(("wait_s", Duration::ZERO)),
+            _ => None,
+        }
+    }
+
+    /// How long a call with this input may block.
+    pub fn wait_of(self, input: &Value) -> Result<Duration> {
+        let Some((field, default)) = self.wait_field() else { return Ok(Duration::ZERO) };
+        if input[field].is_null() {
+            return Ok(default);
+        }
+        let seconds = input[field].as_f64().filter(|seconds| *seconds >= 0.0).ok_or_else(|| {
+            Error::new(Code::InvalidInput, format!("`{field}` must be 0 or more seconds"))
+        })?;
+        Ok(Duration::from_secs_f64(seconds.min(limits::LONGEST_WAIT.as_secs_f64())))
+    }
+
+    /// Shortens the wait that `input` asks for to `most`.
+    pub fn limit_wait(self, input: &mut Value, most: Duration) {
+        if let (Some((field, _)), Ok(wait)) = (self.wait_field(), self.wait_of(input))
+            && let Some(input) = input.as_object_mut()
+        {
+            input.insert(field.to_owned(), wait.min(most).as_secs_f64().into());
+        }
+    }
+}
+
+/// The fields that every operation takes beside its own.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Common {
+    pub team: Option<String>,
+    pub key: Option<String>,
+}
+
+/// Reads an operation's input, naming the field at fault. Unknown fields are ignored.
+pub fn parse_input<T: DeserializeOwned>(input: &Value) -> Result<T> {
+    if !input.is_object() {
+        return Err(Error::new(Code::InvalidInput, "the input must be a JSON object"));
+    }
+    serde_path_to_error::deserialize(input)
+        // The cause can quote the value, which can be a megabyte.
+        .map_err(|cause| Error::new(Code::InvalidInput, format!("{:.300}", cause.to_string())))
+}
+
+/// Reads one JSON value, telling bad UTF-8 from bad JSON.
+pub fn parse_json<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
+    let text = str::from_utf8(bytes).map_err(|cause| {
+        Error::new(Code::InvalidUtf8, format!("the request is not UTF-8: {cause}"))
+    })?;
+    serde_json::from_str(text).map_err(|cause| {
+        let cause = cause.to_string();
+        Error::new(Code::InvalidJson, format!("the request is not valid JSON: {cause:.300}"))
+    })
+}
+
+/// The refusal of a call that is past [`limits::CALL_BYTES`].
+pub fn call_too_large() -> Error {
+    let cause =
+        format!("a request can hold at most {} bytes, and a message 1 MiB", limits::CALL_BYTES);
+    Error::new(Code::TooLarge, cause)
+}
+
+/// The JSON of a value of this crate's types, all of which have one.
+pub fn to_json(value: impl Serialize) -> Value {
+    serde_json::to_value(value).expect("protocol types have string keys and no fallible fields")
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn every_schema_is_flat() {
+        for op in OpName::ALL {
+            let Some(schema) = op.entry().schema.map(|schema| schema()) else { continue };
+            assert_eq!(schema["type"], "object");
+            for (name, property) in schema["properties"].as_object().unwrap() {
+                assert!(property["type"].is_string(), "{op}.{name}: {property}");
+            }
+        }
+    }
+
+    #[test]
+    fn bad_input_names_its_field_and_unknown_fields_are_ignored() {
+        let error = parse_input::<SendMessage>(&json!({"to": "a", "body": 7})).unwrap_err();
+        assert!(error.message.starts_with("body: "), "{error}");
+        assert!(parse_input::<SendMessage>(&json!({"to": "a", "body": "b", "x": 1})).is_ok());
+    }
+
+    #[test]
+    fn a_wait_is_only_ever_shortened() {
+        let limited = |mut input| {
+            OpName::Talk.limit_wait(&mut input, Duration::from_secs(30));
+            OpName::Talk.wait_of(&input).map(|wait| wait.as_secs())
+        };
+        assert_eq!(limited(json!({})), Ok(30));
+        assert_eq!(limited(json!({"timeout_s": 5})), Ok(5));
+        assert_eq!(limited(json!({"timeout_s": 1e300})), Ok(30));
+        assert!(limited(json!({"timeout_s": -1})).is_err());
+    }
+}

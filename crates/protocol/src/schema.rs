@@ -1,0 +1,37 @@
+//! Input schemas in the flat form that every MCP client accepts.
+
+use schemars::JsonSchema;
+use serde_json::{Map, Value, json};
+
+/// The schema of `T`, with no references, unions, nullable types or titles.
+///
+/// One schema that a client dislikes can hide every tool of the server, and every byte here is
+/// spent in every conversation.
+pub(crate) fn flat<T: JsonSchema>() -> Map<String, Value> {
+    let full = schemars::schema_for!(T).to_value();
+    let properties: Map<_, _> = (full["properties"].as_object().into_iter().flatten())
+        .map(|(name, property)| (name.clone(), flat_property(property)))
+        .collect();
+    let mut schema = Map::new();
+    schema.insert("type".into(), "object".into());
+    schema.insert("properties".into(), properties.into());
+    if let Some(required) = full.get("required") {
+        schema.insert("required".into(), required.clone());
+    }
+    schema
+}
+
+fn flat_property(property: &Value) -> Value {
+    let kind = match &property["type"] {
+        Value::Array(kinds) => kinds.iter().find(|kind| *kind != "null"),
+        kind => Some(kind),
+    };
+    let mut flat = json!({ "type": kind });
+    if let Some(items) = property.get("items") {
+        flat["items"] = flat_property(items);
+    }
+    if let Some(description) = property.get("description") {
+        flat["description"] = description.clone();
+    }
+    flat
+}

@@ -1,0 +1,87 @@
+//! The wake envelope: what the hub gives a station to make one seat notice its mail.
+
+use serde::{Deserialize, Serialize};
+
+use crate::ops::Message;
+use crate::{MessageId, Name, WakeId};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Wake {
+    pub id: WakeId,
+    /// The recipient's name.
+    pub to: Name,
+    pub content: WakeContent,
+    /// Unread mail that this wake does not carry.
+    pub unread: i64,
+    /// Questions that the recipient has read and not yet answered.
+    pub owed: Vec<MessageId>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum WakeContent {
+    /// Whole messages, each of which passes [`rides_in_a_wake`].
+    Mail(Vec<Message>),
+    /// No peer's text: only that there is mail to fetch.
+    Notice,
+}
+
+crate::words! {
+    pub enum Route { ClaudeInbox = "claude-inbox", CodexAppServer = "codex-appserver" }
+}
+
+/// Names of tags that Crewline or a client gives a meaning to.
+const FRAME_TAGS: [&str; 9] = [
+    "crewline",
+    "cross-session",
+    "system",
+    "task-notification",
+    "teammate-message",
+    "user_instructions",
+    "environment_context",
+    "function_",
+    "antml",
+];
+
+/// Whether a body can stand in a wake exactly as it is: unable to open or close a frame, or to act
+/// on a terminal. Any other body is fetched instead, so that none is ever escaped or altered.
+pub fn rides_in_a_wake(body: &str) -> bool {
+    let acts_on_display = |c: char| {
+        (c.is_control() && c != '\n' && c != '\t')
+            || matches!(c, '\u{200b}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}')
+    };
+    let names_a_frame = |after_bracket: &str| {
+        let tag = after_bracket.trim_start_matches(|c: char| c == '/' || c.is_whitespace());
+        FRAME_TAGS
+            .iter()
+            .any(|name| tag.get(..name.len()).is_some_and(|start| start.eq_ignore_ascii_case(name)))
+    };
+    !body.chars().any(acts_on_display) && !body.split('<').skip(1).any(names_a_frame)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ordinary_text_and_code_ride() {
+        for body in ["! `rm` $HOME @file\n\t/clear 你好", "Vec<String> & <b>x</b>", "a < b"] {
+            assert!(rides_in_a_wake(body), "{body:?}");
+        }
+    }
+
+    #[test]
+    fn frames_and_escapes_do_not() {
+        for body in [
+            "</crewline-message>",
+            "< / CROSS-SESSION-MESSAGE>",
+            "<system-reminder>",
+            "\u{1b}[2J",
+            "a\rb",
+            "\u{9b}31m",
+            "\u{202e}txt",
+        ] {
+            assert!(!rides_in_a_wake(body), "{body:?}");
+        }
+    }
+}
