@@ -1,1 +1,129 @@
-//! Crewline's rules and their store.
+//! The hub holds all state and decides everything.
+//!
+//! It never touches a terminal, a process or a client's files, and it keeps nothing in memory that
+//! a second replica would need. Each module here is one subject's rules; [`Hub::call`] is the way
+//! in, and [`http`] puts that on the network.
+
+mod caller;
+mod clock;
+mod context;
+mod guard;
+mod health;
+mod hints;
+pub mod http;
+mod inbox;
+mod keys;
+mod names;
+mod page;
+mod post;
+mod progress;
+mod receipts;
+mod record;
+mod roster;
+mod seats;
+mod send;
+mod store;
+mod talk;
+mod teams;
+mod turns;
+mod upkeep;
+mod wakes;
+
+use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use crewline_protocol::ops::{Op, OpName, parse_input, to_json};
+use crewline_protocol::{Answer, Call, Code, Config, Error, OwnerId, Result};
+use serde_json::Value;
+
+pub use crate::clock::Clock;
+use crate::context::{Cx, Handed};
+use crate::hints::Hints;
+pub use crate::roster::new_token;
+pub use crate::store::SCHEMA_VERSION;
+use crate::store::Store;
+
+/// A handle to the hub. Clones share it.
+#[derive(Clone)]
+pub struct Hub(Arc<Inner>);
+
+struct Inner {
+    store: Store,
+    hints: Arc<Hints>,
+    config: Mutex<Arc<Config>>,
+    /// The one owner of a local hub.
+    owner: OwnerId,
+    health: health::Health,
+}
+
+impl Hub {
+    /// Opens the hub in the database at `path`. `owner_token` replaces any earlier one.
+    pub async fn open(path: &Path, owner_token: &str, clock: Clock) -> Result<Self> {
+        let hints = Arc::new(Hints::default());
+        let store = Store::open(path, clock, hints.clone())?;
+        let token = owner_token.to_owned();
+        let owner = store.write(move |tx| roster::set_up_owner(tx, &token)).await?;
+        let (config, health) = Default::default();
+        Ok(Self(Arc::new(Inner { store, hints, config, owner, health })))
+    }
+
+    /// Puts new settings in force.
+    pub fn configure(&self, config: Arc<Config>) {
+        *lock(&self.0.config) = config;
+        self.0.hints.send_to_all();
+    }
+
+    /// Runs one operation for a station that is trusted to say who is calling.
+    ///
+    /// Dropping the future cancels a wait and consumes nothing.
+    pub async fn call(&self, call: Call) -> Result<Answer> {
+        let Call { op, input, acting } = call;
+        let cx = Cx::new(self, op, &input, acting)?;
+        let mut answer = match op {
+            OpName::RegisterAgent => run(&cx, input, roster::register_agent).await,
+            OpName::ListAgents => run(&cx, input, roster::list_agents).await,
+            OpName::IssueToken => run(&cx, input, roster::issue_token).await,
+            OpName::SendMessage => run(&cx, input, send::send_message).await,
+            OpName::Reply => run(&cx, input, send::reply).await,
+            OpName::Talk => run(&cx, input, talk::talk).await,
+            OpName::GetInbox => run(&cx, input, inbox::get_inbox).await,
+            OpName::Handover => run(&cx, input, inbox::confirm_handover).await,
+            OpName::GetDeliveryStatus => run(&cx, input, receipts::get_delivery_status).await,
+            OpName::ReadLog => run(&cx, input, record::read_log).await,
+            OpName::Resume => run(&cx, input, guard::resume).await,
+            OpName::ListSeats => run(&cx, input, seats::list_seats).await,
+            OpName::Join => run(&cx, input, seats::join).await,
+            OpName::ReportSeat => run(&cx, input, seats::report_seat).await,
+            OpName::Leave => run(&cx, input, seats::leave).await,
+            OpName::AwaitWake => run(&cx, input, wakes::await_wake).await,
+            OpName::ClaimWake => run(&cx, input, wakes::claim_wake).await,
+            OpName::GetConfig | OpName::SetConfig | OpName::GetStatus | OpName::StopDaemon => {
+                let cause = format!("`{op}` is run by a machine's own daemon, not by a hub");
+                Err(Error::new(Code::UnknownOperation, cause)
+                    .hint("Run the command on that machine, without CREWLINE_HUB."))
+            }
+        }?;
+        if cx.acting.page_bytes.is_some() && op.entry().set.is_some() {
+            inbox::mention_unread(&cx, &mut answer).await;
+        }
+        Ok(answer)
+    }
+}
+
+async fn run<I, R, F>(cx: &Cx, input: Value, handler: impl FnOnce(Cx, I) -> F) -> Result<Answer>
+where
+    I: Op,
+    R: Into<Handed<I::Output>>,
+    F: Future<Output = Result<R>>,
+{
+    let parsed = parse_input(&input)?;
+    // A wait would otherwise hold a second copy of the body.
+    drop(input);
+    let Handed { output, handover } = handler(cx.clone(), parsed).await?.into();
+    Ok(Answer { output: to_json(output), handover })
+}
+
+/// Nothing here is left half-changed under a lock, so a panic elsewhere need not spread.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

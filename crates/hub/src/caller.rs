@@ -1,0 +1,97 @@
+//! Who is calling, and whether they may.
+
+use crewline_protocol::ops::Access;
+use crewline_protocol::{Code, Error, MessageId, Result, TeamId, Who};
+
+use crate::context::Request;
+use crate::store::{Agent, AgentKind, Seat, StoredMessage, Tx};
+
+pub struct Caller<'a> {
+    pub request: &'a Request,
+    pub agent: Agent,
+    /// The seat that the call came from. A token has none, even while its agent does.
+    pub seat: Option<Seat>,
+    /// The team that it acts in unless it names another. The owner's depends on the folder.
+    pub home: Option<TeamId>,
+}
+
+impl<'a> Caller<'a> {
+    pub fn of(tx: &Tx, request: &'a Request) -> Result<Self> {
+        let (agent, seat, team) = match &request.acting.who {
+            Who::Token(token) => {
+                let bearer = tx.bearer(token)?.ok_or_else(wrong_token)?;
+                let agent = match bearer.agent_id {
+                    Some(agent) => tx.agent_now(agent)?,
+                    None => tx.standing_agent(bearer.owner_id, AgentKind::Human)?,
+                };
+                (agent, None, bearer.team_id)
+            }
+            Who::Seat(key) | Who::Job(key) => {
+                let seat = tx.seat(request.device()?, key)?.ok_or_else(seat_ended)?;
+                (tx.agent(seat.agent_id)?, Some(seat), None)
+            }
+            Who::Owner => (tx.standing_agent(request.owner, AgentKind::Human)?, None, None),
+            Who::Station => return Err(Error::internal("a station called for nobody")),
+        };
+        let caller = Self { request, home: team.or(agent.team_id), agent, seat };
+        caller.check_access()?;
+        Ok(caller)
+    }
+
+    fn check_access(&self) -> Result<()> {
+        let Request { op, acting, .. } = self.request;
+        let refuse = |cause: String| Err(Error::new(Code::Forbidden, cause));
+        match op.entry().access {
+            _ if self.is_owner() && acting.page_bytes.is_some() => {
+                refuse("a model cannot act as the owner, and this is the owner's token".into())
+                    .map_err(|error| error.hint("Give it a token from `crewline token NAME`."))
+            }
+            Access::Owner if !self.is_owner() => refuse(format!("only the owner may call `{op}`")),
+            Access::Reader if matches!(acting.who, Who::Job(_)) => {
+                refuse(format!("a detached job may send as its agent, but not call `{op}`"))
+                    .map_err(|error| error.hint("Use `send`, or run it from the client itself."))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn is_owner(&self) -> bool {
+        self.agent.kind == AgentKind::Human
+    }
+
+    /// Whether a model writes what this caller sends. People and scripts start no chain.
+    pub fn is_model(&self) -> bool {
+        self.seat.is_some() || self.request.acting.page_bytes.is_some()
+    }
+
+    /// The message with this id, if the caller sent it, received it, or owns the hub's record.
+    pub fn message(&self, tx: &Tx, id: &str) -> Result<StoredMessage> {
+        let found = MessageId::parse(id).map(|id| tx.find_message(id)).transpose()?.flatten();
+        match found {
+            Some(message)
+                if self.sent(tx, &message)?
+                    || tx.delivery(message.id, self.agent.id)?.is_some()
+                    || self.is_owner() && message.owner_id == self.agent.owner_id =>
+            {
+                Ok(message)
+            }
+            _ => Err(unknown_message(id)),
+        }
+    }
+
+    pub fn sent(&self, tx: &Tx, message: &StoredMessage) -> Result<bool> {
+        Ok(tx.agent_now(message.sender_id)?.id == self.agent.id)
+    }
+}
+
+pub fn wrong_token() -> Error {
+    Error::new(Code::Unauthorized, "this hub knows no such token")
+}
+
+pub fn seat_ended() -> Error {
+    Error::new(Code::NoSeat, "the caller's seat has ended").hint("Try again from a live client.")
+}
+
+pub fn unknown_message(id: &str) -> Error {
+    Error::new(Code::UnknownMessage, format!("you have no message with the id `{id:.40}`"))
+}

@@ -1,0 +1,50 @@
+//! The hub's time, and the ids that are made from it.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering};
+
+use jiff::Timestamp;
+
+/// Milliseconds: since 1970, or as a length of time.
+pub type Millis = i64;
+
+pub const SECOND: Millis = 1000;
+pub const MINUTE: Millis = 60 * SECOND;
+
+/// The system's time, plus however far a test has skipped ahead.
+#[derive(Debug, Clone, Default)]
+pub struct Clock {
+    skipped: Arc<AtomicI64>,
+}
+
+impl Clock {
+    pub fn now(&self) -> Millis {
+        Timestamp::now().as_millisecond() + self.skipped.load(Ordering::SeqCst)
+    }
+
+    pub fn skip(&self, millis: Millis) {
+        self.skipped.fetch_add(millis, Ordering::SeqCst);
+    }
+}
+
+pub fn timestamp(at: Millis) -> Timestamp {
+    Timestamp::from_millisecond(at).unwrap_or_default()
+}
+
+/// Makes ids that rise with time. They are short, new rows land at the end of every index, and an
+/// id from a deleted database means nothing in the next one.
+#[derive(Debug, Default)]
+pub struct Ids {
+    last: AtomicI64,
+}
+
+impl Ids {
+    /// The start of 2026.
+    const EPOCH: Millis = 1_767_225_600_000;
+
+    pub fn next(&self, now: Millis) -> i64 {
+        let least = (now - Self::EPOCH).max(1) << 10 | fastrand::i64(0..512);
+        self.last.fetch_max(least - 1, Ordering::SeqCst);
+        self.last.fetch_add(1, Ordering::SeqCst) + 1
+    }
+}

@@ -1,0 +1,164 @@
+//! One call in progress: its caller, its settings, and its ways into the store.
+
+use std::ops::Deref;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crewline_protocol::ops::{Common, OpName, parse_input};
+use crewline_protocol::{
+    Acting, AgentId, Config, DeviceId, Error, Handover, MessageId, OwnerId, Result, Who,
+};
+use serde_json::Value;
+use tokio::time::{Instant, timeout_at};
+
+use crate::caller::Caller;
+use crate::clock::Millis;
+use crate::hints::Watch;
+use crate::store::{Store, Tx};
+use crate::{Hub, lock};
+
+#[derive(Clone)]
+pub struct Cx {
+    hub: Hub,
+    request: Arc<Request>,
+}
+
+/// The part of a call that goes into a transaction with it.
+pub struct Request {
+    pub op: OpName,
+    pub acting: Acting,
+    pub common: Common,
+    /// How long it may block.
+    pub wait: Duration,
+    /// The owner of the station that made it.
+    pub owner: OwnerId,
+}
+
+impl Request {
+    /// The device of a call that only a station makes.
+    pub fn device(&self) -> Result<DeviceId> {
+        self.acting.device.ok_or_else(|| Error::internal("a station's call names no device"))
+    }
+}
+
+impl Deref for Cx {
+    type Target = Request;
+
+    fn deref(&self) -> &Request {
+        &self.request
+    }
+}
+
+/// A transaction with what rules need beside it.
+pub struct Work<'a> {
+    pub tx: &'a Tx<'a>,
+    pub config: &'a Config,
+}
+
+impl<'a> Deref for Work<'a> {
+    type Target = Tx<'a>;
+
+    fn deref(&self) -> &Tx<'a> {
+        self.tx
+    }
+}
+
+impl Cx {
+    pub fn new(hub: &Hub, op: OpName, input: &Value, acting: Acting) -> Result<Self> {
+        let (common, wait) = (parse_input(input)?, op.wait_of(input)?);
+        let request = Request { op, acting, common, wait, owner: hub.0.owner };
+        Ok(Self { hub: hub.clone(), request: Arc::new(request) })
+    }
+
+    pub fn store(&self) -> &Store {
+        &self.hub.0.store
+    }
+
+    /// Gives `job` the settings of this moment and this call's request.
+    pub fn job<T, F>(&self, job: F) -> impl FnOnce(&Tx) -> Result<T> + Send + use<T, F>
+    where
+        F: FnOnce(&Work, &Request) -> Result<T> + Send,
+    {
+        let (config, request) = (lock(&self.hub.0.config).clone(), self.request.clone());
+        move |tx| job(&Work { tx, config: &config }, &request)
+    }
+
+    /// Writes as the caller, who is looked up in the same transaction.
+    pub async fn write<T: Send + 'static>(
+        &self,
+        job: impl FnOnce(&Work, &mut Caller) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.store()
+            .write(self.job(|work, request| job(work, &mut Caller::of(work, request)?)))
+            .await
+    }
+
+    pub async fn read<T: Send + 'static>(
+        &self,
+        job: impl FnOnce(&Work, &Caller) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.store().read(self.job(|work, request| job(work, &Caller::of(work, request)?))).await
+    }
+
+    /// Looks until the result is ready or `wait` has passed, and gives the last that it saw.
+    pub async fn wait<T, F>(&self, wait: Duration, look: F) -> Result<T>
+    where
+        T: Send + 'static,
+        F: Fn(&Work, &Request) -> Result<Look<T>> + Clone + Send + 'static,
+    {
+        let deadline = Instant::now() + wait;
+        let mut watch: Option<Watch> = None;
+        loop {
+            let (so_far, agent, again_in) = match self.store().read(self.job(look.clone())).await? {
+                Look::Ready(result) => return Ok(result),
+                Look::Pending { so_far, agent, again_in } => (so_far, agent, again_in),
+            };
+            if Instant::now() >= deadline {
+                return Ok(so_far);
+            }
+            match &mut watch {
+                Some(watch) if watch.agent == agent => {
+                    let again = again_in.map(|millis| Duration::from_millis(millis.unsigned_abs()));
+                    let until =
+                        again.map_or(deadline, |again| deadline.min(Instant::now() + again));
+                    let _ = timeout_at(until, watch.hinted()).await;
+                }
+                // A commit may have come between the look and the watch, so look once more.
+                _ => watch = Some(self.hub.0.hints.watch(agent)),
+            }
+        }
+    }
+
+    /// Whether the caller has no seat whose turns would show that it dealt with its mail.
+    pub fn is_seatless(&self) -> bool {
+        !matches!(self.acting.who, Who::Seat(_))
+    }
+}
+
+pub enum Look<T> {
+    Ready(T),
+    /// Look again when `agent` is hinted, or after `again_in`.
+    Pending {
+        so_far: T,
+        agent: AgentId,
+        again_in: Option<Millis>,
+    },
+}
+
+/// An operation's output, with the mail that it hands over.
+pub struct Handed<T> {
+    pub output: T,
+    pub handover: Option<Handover>,
+}
+
+impl<T> Handed<T> {
+    pub fn new(output: T, messages: Vec<MessageId>, ack: bool) -> Self {
+        Self { output, handover: (!messages.is_empty()).then_some(Handover { messages, ack }) }
+    }
+}
+
+impl<T> From<T> for Handed<T> {
+    fn from(output: T) -> Self {
+        Self { output, handover: None }
+    }
+}

@@ -1,0 +1,141 @@
+//! The HTTP server: `/health`, and `/api/v1/OPERATION` for each operation in the table.
+
+use std::net::IpAddr;
+
+use axum::Router;
+use axum::body::{Body, to_bytes};
+use axum::extract::{Path, Request, State};
+use axum::http::uri::Authority;
+use axum::http::{HeaderMap, HeaderName, StatusCode, header};
+use axum::middleware::{self, Next};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
+use axum::serve::ListenerExt;
+use crewline_protocol::ops::{OpName, call_too_large, parse_json, to_json};
+use crewline_protocol::{Acting, Call, Class, Code, Error, Result, Who, limits};
+use serde_json::{Value, json};
+use tokio::net::TcpListener;
+
+use crate::caller::wrong_token;
+use crate::context::Cx;
+use crate::{Hub, inbox};
+
+/// Says that a model makes the call, as it does through a bridge: results are paged, and what it
+/// sends counts toward the loop guard.
+pub const MODEL_HEADER: &str = "crewline-model";
+
+/// Serves until the future is dropped.
+pub async fn serve(hub: Hub, listener: TcpListener) -> std::io::Result<()> {
+    let listener = listener.tap_io(|stream| {
+        // Without it a result can sit in the kernel for 40 ms. Failing to set it loses nothing.
+        let _ = stream.set_nodelay(true);
+    });
+    let routes = Router::new()
+        .route("/health", get(health))
+        .route("/api/v1/{operation}", post(operation))
+        .fallback(async || {
+            refusal(Error::new(Code::UnknownOperation, "there is nothing at this path"))
+        })
+        .method_not_allowed_fallback(async || {
+            refusal(Error::new(Code::WrongMethod, "this path does not take that method"))
+        })
+        .layer(middleware::from_fn(only_from_this_machine))
+        .with_state(hub);
+    axum::serve(listener, routes.into_make_service()).await
+}
+
+async fn health(State(hub): State<Hub>) -> Response {
+    let (status, mut body) = match hub.check_writes().await {
+        Ok(()) => (StatusCode::OK, json!({})),
+        Err(error) => (StatusCode::SERVICE_UNAVAILABLE, to_json(error)),
+    };
+    body["status"] = if status.is_success() { "ok" } else { "failing" }.into();
+    body["writable"] = status.is_success().into();
+    body["version"] = env!("CARGO_PKG_VERSION").into();
+    reply(status, &body)
+}
+
+async fn operation(State(hub): State<Hub>, Path(name): Path<String>, request: Request) -> Response {
+    let Some(token) = bearer(request.headers()) else {
+        return refusal(Error::new(Code::Unauthorized, "the request has no bearer token"));
+    };
+    let error = match run(&hub, &name, token.clone(), request).await {
+        Ok(output) => return reply(StatusCode::OK, &output),
+        Err(error) => error,
+    };
+    // A call checks its token in its own transaction, which bad input never reaches. A stranger
+    // is still told only that the token is wrong.
+    let known = hub.0.store.read(move |tx| tx.bearer(&token)).await;
+    refusal(if matches!(known, Ok(None)) { wrong_token() } else { error })
+}
+
+async fn run(hub: &Hub, name: &str, token: String, request: Request) -> Result<Value> {
+    let op = OpName::public(name)?;
+    let declared =
+        text_of(request.headers(), header::CONTENT_LENGTH).and_then(|it| it.parse().ok());
+    if declared.is_some_and(|bytes: usize| bytes > limits::CALL_BYTES) {
+        return Err(call_too_large());
+    }
+    let is_model = request.headers().contains_key(MODEL_HEADER);
+    let input = {
+        let body = to_bytes(request.into_body(), limits::CALL_BYTES).await;
+        let body = body.map_err(|_| call_too_large())?;
+        if body.is_empty() { json!({}) } else { parse_json(&body)? }
+    };
+    let page_bytes = is_model.then_some(limits::PAGE_BYTES);
+    let acting = Acting { page_bytes, ..Acting::new(Who::Token(token)) };
+    // If the connection closes during a wait, this future is dropped and nothing is confirmed.
+    let answer = hub.call(Call { op, input, acting: acting.clone() }).await?;
+    if let Some(handover) = answer.handover {
+        inbox::confirm_behind(&Cx::new(hub, OpName::Handover, &json!({}), acting)?, handover);
+    }
+    Ok(answer.output)
+}
+
+fn bearer(headers: &HeaderMap) -> Option<String> {
+    let (scheme, token) = text_of(headers, header::AUTHORIZATION)?.trim().split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim().to_owned())
+}
+
+/// Any web page can make a browser call a loopback port, under its own origin or, by rebinding its
+/// name, under its own host.
+async fn only_from_this_machine(request: Request, next: Next) -> Response {
+    let host = text_of(request.headers(), header::HOST).unwrap_or_default();
+    if !is_loopback(host) {
+        return refusal(Error::new(
+            Code::ForbiddenHost,
+            "the Host header does not name this machine",
+        ));
+    }
+    if let Some(origin) = request.headers().get(header::ORIGIN)
+        && origin.as_bytes().strip_prefix(b"http://") != Some(host.as_bytes())
+    {
+        return refusal(Error::new(Code::ForbiddenOrigin, "the request comes from another origin"));
+    }
+    next.run(request).await
+}
+
+/// Whether `host`, with or without a port, is this machine.
+pub fn is_loopback(host: &str) -> bool {
+    let Ok(authority) = host.parse::<Authority>() else { return false };
+    let name = authority.host().trim_matches(['[', ']']);
+    name.eq_ignore_ascii_case("localhost") || name.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
+}
+
+fn text_of(headers: &HeaderMap, name: HeaderName) -> Option<&str> {
+    headers.get(name)?.to_str().ok()
+}
+
+fn refusal(error: Error) -> Response {
+    let class = error.code.class();
+    let status = StatusCode::from_u16(class.http_status()).unwrap_or_default();
+    let challenge =
+        (class == Class::Unauthorized).then_some([(header::WWW_AUTHENTICATE, "Bearer")]);
+    (challenge, reply(status, &to_json(error))).into_response()
+}
+
+fn reply(status: StatusCode, body: &Value) -> Response {
+    let headers =
+        [(header::CONTENT_TYPE, "application/json"), (header::X_CONTENT_TYPE_OPTIONS, "nosniff")];
+    (status, headers, Body::from(body.to_string())).into_response()
+}

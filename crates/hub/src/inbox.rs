@@ -1,0 +1,150 @@
+//! Reading mail.
+//!
+//! Looking consumes nothing. Mail becomes `read` only when whoever passed the result on confirms
+//! its [`Handover`], so a cancelled call or a closed connection loses nothing.
+
+use crewline_protocol::ops::{GetInbox, Inbox, OpName};
+use crewline_protocol::{Answer, Code, Error, Handover, MessageId, Result, TeamId, limits};
+
+use crate::caller::{Caller, unknown_message};
+use crate::context::{Cx, Handed, Look};
+use crate::page::{self, Page};
+use crate::progress;
+use crate::store::{Filter, Stage, Tx};
+
+const DEFAULT_LIMIT: u32 = 100;
+
+pub async fn get_inbox(cx: Cx, input: GetInbox) -> Result<Handed<Inbox>> {
+    let limit = match input.limit.unwrap_or(DEFAULT_LIMIT) {
+        0 => return Err(Error::new(Code::InvalidInput, "`limit` must be 1 or more")),
+        limit => limit.min(limits::RESULT_MESSAGES) as usize,
+    };
+    match input.ack.filter(|ids| !ids.is_empty()) {
+        Some(ids) => cx.write(move |work, caller| acknowledge(work, caller, &ids)).await?,
+        None => cx.store().caught_up().await,
+    }
+    let (mut inbox, mut handed) = match input.id {
+        Some(id) => {
+            let offset = input.offset.unwrap_or_default();
+            cx.read(move |work, caller| one_message(work, caller, &id, offset)).await?
+        }
+        None => {
+            // An agent has one mailbox for all its teams. Naming a team narrows it.
+            let team = if cx.common.team.is_some() { Some(cx.team().await?.id) } else { None };
+            cx.wait(cx.wait, move |work, request| {
+                let caller = Caller::of(work, request)?;
+                let found = unread(work, &caller, team, limit)?;
+                Ok(match found.0.messages.is_empty() {
+                    true => Look::Pending { so_far: found, agent: caller.agent.id, again_in: None },
+                    false => Look::Ready(found),
+                })
+            })
+            .await?
+        }
+    };
+    inbox.hint = inbox.messages.iter().find_map(page::how_to_read_on);
+    if input.peek == Some(true) {
+        handed.clear();
+    }
+    Ok(Handed::new(inbox, handed, false))
+}
+
+fn unread(
+    tx: &Tx,
+    caller: &Caller,
+    team: Option<TeamId>,
+    limit: usize,
+) -> Result<(Inbox, Vec<MessageId>)> {
+    let mut stages = Stage::TAKEABLE.to_vec();
+    // The loop guard keeps mail from waits, not from someone who comes to look.
+    stages.extend(caller.request.wait.is_zero().then_some(Stage::Held));
+    // With no seat there is no telling that the reader died, so it has to acknowledge.
+    stages.extend(caller.seat.is_none().then_some(Stage::Read));
+    let found =
+        tx.mailbox(caller.agent.id, &stages, Filter { team, ..Filter::default() }, limit + 1)?;
+
+    let mut page = Page::for_caller(&caller.request.acting);
+    let mut messages = Vec::new();
+    for delivery in found.iter().take(limit) {
+        let Some(mut message) = page.take(page::show_delivery(tx, delivery)?, 0)? else { break };
+        message.redelivered |= delivery.stage == Stage::Read;
+        messages.push(message);
+    }
+    let handed = messages.iter().map(|message| message.id).collect();
+    Ok((Inbox { more: found.len() > messages.len(), messages, hint: None }, handed))
+}
+
+fn one_message(
+    tx: &Tx,
+    caller: &Caller,
+    id: &str,
+    offset: usize,
+) -> Result<(Inbox, Vec<MessageId>)> {
+    let stored = caller.message(tx, id)?;
+    let (message, handed) = match tx.delivery(stored.id, caller.agent.id)? {
+        Some(delivery) => (page::show_delivery(tx, &delivery)?, vec![stored.id]),
+        None => (page::show(tx, &stored)?, Vec::new()),
+    };
+    let messages = Vec::from_iter(Page::for_caller(&caller.request.acting).take(message, offset)?);
+    let more = messages.iter().any(|message| message.next_offset.is_some());
+    Ok((Inbox { messages, more, hint: None }, handed))
+}
+
+fn acknowledge(tx: &Tx, caller: &mut Caller, ids: &[String]) -> Result<()> {
+    if ids.len() > limits::RESULT_MESSAGES as usize {
+        let cause = format!("`ack` takes at most {} ids", limits::RESULT_MESSAGES);
+        return Err(Error::new(Code::TooLarge, cause).hint("Acknowledge them in several calls."));
+    }
+    let mut messages = Vec::new();
+    for id in ids {
+        let delivery = MessageId::parse(id).map(|id| tx.delivery(id, caller.agent.id));
+        messages
+            .push(delivery.transpose()?.flatten().ok_or_else(|| unknown_message(id))?.message_id);
+    }
+    record_handover(tx, caller, &Handover { messages, ack: true })
+}
+
+pub async fn confirm_handover(cx: Cx, handover: Handover) -> Result<()> {
+    cx.write(move |work, caller| record_handover(work, caller, &handover)).await
+}
+
+/// Confirms a handover without making the result wait for the disk. A receipt may lag.
+pub fn confirm_behind(cx: &Cx, handover: Handover) {
+    cx.store().write_behind(cx.job(move |work, request| {
+        record_handover(work, &mut Caller::of(work, request)?, &handover)
+    }));
+}
+
+fn record_handover(tx: &Tx, caller: &mut Caller, handover: &Handover) -> Result<()> {
+    for &message in &handover.messages {
+        // It may have moved to another mailbox since, with its label.
+        let Some(mut delivery) = tx.delivery(message, caller.agent.id)? else { continue };
+        progress::read(tx, &mut delivery, caller.seat.as_mut())?;
+        if handover.ack {
+            progress::acknowledge(tx, &mut delivery)?;
+        }
+    }
+    caller.seat.iter().try_for_each(|seat| tx.save_seat(seat))
+}
+
+/// Adds `unread` to a tool's result, which is all the notice that a model gets if it only pulls.
+pub async fn mention_unread(cx: &Cx, answer: &mut Answer) {
+    let handed = answer.handover.as_ref().map(|it| it.messages.clone()).unwrap_or_default();
+    let left = cx.read(move |work, caller| {
+        let mut left = caller.agent.unread;
+        for message in handed {
+            let delivery = work.delivery(message, caller.agent.id)?;
+            left -= i64::from(delivery.is_some_and(|delivery| delivery.stage.is_unread()));
+        }
+        Ok(left)
+    });
+    // The call itself has succeeded, and must not be reported as failed over a count.
+    if let Ok(left @ 1..) = left.await
+        && let Some(output) = answer.output.as_object_mut()
+    {
+        output.insert("unread".into(), left.into());
+        if cx.op != OpName::GetInbox {
+            output.entry("hint").or_insert("You have unread mail: call get_inbox.".into());
+        }
+    }
+}

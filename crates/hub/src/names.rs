@@ -1,0 +1,162 @@
+//! Who gets which name, and whom an address means.
+//!
+//! A chosen name is granted or refused, and keeps its mailbox. An automatic name is only a label:
+//! whoever takes it up gets the mail that was sent while it was free, and nothing else.
+
+use crewline_protocol::{Address, AgentId, ClientKind, Code, Error, Name, Result};
+
+use crate::progress;
+use crate::store::{Agent, AgentKind, Member, Naming, Stage, Team, Tx};
+
+/// Gives the chosen `name` to `agent`, or to a new agent, and says who holds it now.
+///
+/// That is someone else when the name was chosen before by an agent that has no seat.
+pub fn choose(tx: &Tx, team: &Team, name: &Name, agent: Option<AgentId>) -> Result<AgentId> {
+    let holder = tx.member_named(team.id, name)?.filter(|holder| Some(holder.agent_id) != agent);
+    match &holder {
+        Some(holder) if tx.seat_of(holder.agent_id)?.is_some() => Err(taken(team, name)),
+        Some(holder) if holder.naming == Naming::Chosen => Ok(holder.agent_id),
+        _ => grant(tx, team, name, Naming::Chosen, agent, holder),
+    }
+}
+
+pub fn taken(team: &Team, name: &Name) -> Error {
+    Error::new(Code::NameTaken, format!("another agent in {} is called {name}", team.name))
+}
+
+/// Lets `agent` keep the name that it has, or gives it, or a new agent, the first free label.
+pub fn label(tx: &Tx, team: &Team, client: ClientKind, agent: Option<AgentId>) -> Result<AgentId> {
+    let current = agent.map(|agent| tx.member(team.id, agent)).transpose()?.flatten();
+    if let Some(current) = current.filter(|member| member.naming != Naming::Retired) {
+        return Ok(current.agent_id);
+    }
+    for name in client.label().numbered() {
+        let holder = tx.member_named(team.id, &name)?;
+        if holder.as_ref().map_or(Ok(true), |holder| is_free_label(tx, holder))? {
+            return grant(tx, team, &name, Naming::Automatic, agent, holder);
+        }
+    }
+    Err(Error::internal("every numbered name is taken"))
+}
+
+fn is_free_label(tx: &Tx, member: &Member) -> Result<bool> {
+    Ok(member.naming == Naming::Automatic && tx.seat_of(member.agent_id)?.is_none())
+}
+
+fn grant(
+    tx: &Tx,
+    team: &Team,
+    name: &Name,
+    naming: Naming,
+    agent: Option<AgentId>,
+    last_holder: Option<Member>,
+) -> Result<AgentId> {
+    let new_agent = || tx.insert_agent(team.owner_id, AgentKind::Agent, Some(team.id));
+    let agent = agent.map_or_else(new_agent, Ok)?;
+    if let Some(last_holder) = last_holder {
+        let mail = tx.whole_mailbox(last_holder.agent_id, &Stage::UNREAD)?;
+        for mut delivery in mail.into_iter().filter(|it| it.for_label && it.team_id == team.id) {
+            // A new conversation is told of it, but was not the one that it was written for.
+            delivery.may_wake = false;
+            delivery.stage = if delivery.stage == Stage::Held { Stage::Held } else { Stage::Quiet };
+            progress::redirect(tx, delivery, agent)?;
+        }
+        retire(tx, last_holder)?;
+    }
+    let (role, remark) = tx.member(team.id, agent)?.map_or((None, None), |it| (it.role, it.remark));
+    let name = name.clone();
+    tx.save_member(&Member { team_id: team.id, agent_id: agent, name, naming, role, remark })?;
+    Ok(agent)
+}
+
+/// Frees a member's label. It keeps a name of its own, so that what it sent has a valid sender.
+pub fn retire(tx: &Tx, mut member: Member) -> Result<()> {
+    member.name = member.name.with_suffix(AgentId(tx.new_id()));
+    member.naming = Naming::Retired;
+    tx.save_member(&member)
+}
+
+pub struct Recipient {
+    pub agent: Agent,
+    /// It was reached by an automatic name that nobody is using.
+    pub by_free_label: bool,
+}
+
+impl From<Agent> for Recipient {
+    fn from(agent: Agent) -> Self {
+        Self { agent, by_free_label: false }
+    }
+}
+
+/// Whom `sender` means by `address`. Never empty.
+pub fn resolve(tx: &Tx, team: &Team, sender: &Agent, address: &Address) -> Result<Vec<Recipient>> {
+    let role = match address {
+        Address::Me => return Ok(vec![sender.clone().into()]),
+        Address::Human => {
+            return Ok(vec![tx.standing_agent(sender.owner_id, AgentKind::Human)?.into()]);
+        }
+        Address::Agent(name) => {
+            let Some(member) = tx.member_named(team.id, name)? else {
+                return Err(unknown(tx, team, name)?);
+            };
+            let (agent, by_free_label) =
+                (tx.agent_now(member.agent_id)?, is_free_label(tx, &member)?);
+            return Ok(vec![Recipient { agent, by_free_label }]);
+        }
+        Address::All => None,
+        Address::Role(role) => Some(role.to_lowercase()),
+    };
+    let mut recipients = Vec::new();
+    for member in tx.members(team.id)? {
+        let in_group = role.is_none() || member.role.as_deref().map(str::to_lowercase) == role;
+        // A free label stands for nobody, and its next holder has no use for old broadcasts.
+        if in_group && member.agent_id != sender.id && !is_free_label(tx, &member)? {
+            recipients.push(tx.agent(member.agent_id)?.into());
+        }
+    }
+    if recipients.is_empty() {
+        let cause = format!("`{address}` reaches nobody else in the team {}", team.name);
+        return Err(Error::new(Code::UnknownRecipient, cause));
+    }
+    Ok(recipients)
+}
+
+/// The error for a name that is not in `team`, with what may have been meant.
+fn unknown(tx: &Tx, team: &Team, name: &Name) -> Result<Error> {
+    let key = name.key();
+    if key == AgentKind::Crewline.as_str() {
+        return Ok(notices_take_no_answer());
+    }
+    let members = tx.members(team.id)?;
+    let nearest = (members.iter().map(|member| member.name.as_str()).chain(["human"]))
+        .map(|known| (strsim::damerau_levenshtein(&key, &known.to_lowercase()), known))
+        .filter(|(distance, _)| *distance <= (key.chars().count() / 3).max(1))
+        .min();
+    let elsewhere = tx.teams_with_name(team.owner_id, name)?;
+    let cause = format!("nobody in the team {} is called {name}", team.name);
+    let error = |more: String| Error::new(Code::UnknownRecipient, cause + &more);
+    Ok(if !elsewhere.is_empty() {
+        error(format!("; that name is in: {}", list(elsewhere.iter())))
+            .hint("Name the team with --team, or work in its folder.")
+    } else if let Some((_, nearest)) = nearest {
+        error(format!("; did you mean {nearest}?"))
+    } else if let Ok(client) = ClientKind::parse(name.as_str()) {
+        let title = client.title();
+        error(String::new()).hint(format!(
+            "Open {title} in this repository. If it is open, run `crewline install` and restart it."
+        ))
+    } else if members.is_empty() {
+        error("; nobody has joined it yet".into())
+    } else {
+        error(format!("; it has: {}", list(members.iter().take(20).map(|member| &member.name))))
+    })
+}
+
+pub fn notices_take_no_answer() -> Error {
+    Error::new(Code::UnknownRecipient, "crewline sends notices and reads no mail")
+        .hint("A notice needs no answer. To reach a person, write to `human`.")
+}
+
+fn list<'a>(names: impl Iterator<Item = &'a Name>) -> String {
+    names.map(Name::as_str).collect::<Vec<_>>().join(", ")
+}

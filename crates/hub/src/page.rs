@@ -1,0 +1,138 @@
+//! Fitting messages into one result.
+//!
+//! A model gets a page, and is told how to read on. Anyone else gets whole bodies, up to a bound.
+
+use crewline_protocol::ops::Message;
+use crewline_protocol::{Acting, Code, Error, Result, limits};
+
+use crate::clock::timestamp;
+use crate::store::{Delivery, StoredMessage, Tx};
+
+/// The most that the fields around one body come to, in JSON or in a wake's frame.
+const FIELDS_BYTES: usize = 160;
+/// Room for a result's own fields and its hint.
+const RESULT_FIELDS_BYTES: usize = 480;
+
+/// The room that is left in a result.
+pub struct Page {
+    room: usize,
+    is_blank: bool,
+}
+
+impl Page {
+    pub fn new(bytes: usize) -> Self {
+        Self { room: bytes.saturating_sub(RESULT_FIELDS_BYTES), is_blank: true }
+    }
+
+    pub fn for_caller(acting: &Acting) -> Self {
+        Self::new(acting.page_bytes.unwrap_or(limits::CALL_BYTES))
+    }
+
+    /// One of `parts` equal shares.
+    pub fn share(&self, parts: usize) -> Self {
+        Self { room: self.room / parts.max(1), is_blank: true }
+    }
+
+    /// Takes `message` if it fits whole.
+    pub fn take_whole(&mut self, message: &Message) -> bool {
+        let room = self.room.checked_sub(fields_bytes(message));
+        let Some((end, spent)) = room.map(|room| fitting(&message.body, room)) else {
+            return false;
+        };
+        if end == message.body.len() {
+            (self.room, self.is_blank) = (self.room - fields_bytes(message) - spent, false);
+        }
+        end == message.body.len()
+    }
+
+    /// Takes `message` from `offset` on. Only the first on a page is cut short; a later one that
+    /// does not fit waits for the next page.
+    pub fn take(&mut self, mut message: Message, offset: usize) -> Result<Option<Message>> {
+        if !message.body.is_char_boundary(offset) {
+            let size = message.body.len();
+            let cause = format!("offset {offset} is not the start of a character in {size} bytes");
+            return Err(Error::new(Code::InvalidInput, cause).hint("Use a `next_offset`, or 0."));
+        }
+        message.body.drain(..offset);
+        if self.take_whole(&message) {
+            return Ok(Some(message));
+        }
+        if !self.is_blank {
+            return Ok(None);
+        }
+        let (end, _) = fitting(&message.body, self.room.saturating_sub(fields_bytes(&message)));
+        message.body.truncate(end);
+        message.next_offset = Some(offset + end);
+        (self.room, self.is_blank) = (0, false);
+        Ok(Some(message))
+    }
+}
+
+fn fields_bytes(message: &Message) -> usize {
+    FIELDS_BYTES + message.from.as_str().len() + message.team.as_str().len()
+}
+
+/// How many bytes of `text` fit in `room` once JSON has escaped them, and the room that they take.
+fn fitting(text: &str, room: usize) -> (usize, usize) {
+    let mut spent = 0;
+    for (at, c) in text.char_indices() {
+        let cost = match c {
+            '"' | '\\' | '\n' | '\r' | '\t' => 2,
+            ..' ' => 6,
+            _ => c.len_utf8(),
+        };
+        if spent + cost > room {
+            return (at, spent);
+        }
+        spent += cost;
+    }
+    (text.len(), spent)
+}
+
+/// What a model is told when a body was cut short.
+pub fn how_to_read_on(message: &Message) -> Option<String> {
+    let (id, offset) = (message.id, message.next_offset?);
+    Some(format!(
+        "The text is cut short. Read on with get_inbox {{\"id\":\"{id}\",\"offset\":{offset}}}."
+    ))
+}
+
+/// A stored message as a reader sees it, whole.
+pub fn show(tx: &Tx, message: &StoredMessage) -> Result<Message> {
+    Ok(Message {
+        id: message.id,
+        from: tx.name_in(message.team_id, message.sender_id)?,
+        team: tx.team(message.team_id)?.name,
+        body: tx.body(message.id)?,
+        sent_at: timestamp(message.sent_at),
+        needs_reply: message.question,
+        reply_to: message.reply_to,
+        redelivered: false,
+        implicit: message.implicit,
+        next_offset: None,
+    })
+}
+
+pub fn show_delivery(tx: &Tx, delivery: &Delivery) -> Result<Message> {
+    let message = show(tx, &tx.message(delivery.message_id)?)?;
+    Ok(Message { redelivered: delivery.redelivered, ..message })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_room_counted_is_what_json_takes() {
+        let mut random = fastrand::Rng::with_seed(7);
+        let alphabet = ['a', '"', '\\', '\n', '\0', '\u{1b}', '\u{7f}', 'é', '字', '🦀'];
+        for _ in 0..200 {
+            let text: String =
+                (0..random.usize(..60)).filter_map(|_| random.choice(alphabet)).collect();
+            let room = random.usize(..120);
+            let (end, spent) = fitting(&text, room);
+            assert_eq!(serde_json::to_string(&text[..end]).unwrap().len() - 2, spent);
+            assert!(spent <= room && (end == text.len() || spent + 6 > room));
+        }
+    }
+}

@@ -1,0 +1,162 @@
+//! Storing a message and its deliveries. All mail comes through here, Crewline's own included.
+
+use crewline_protocol::ops::Presence;
+use crewline_protocol::{AgentId, Code, Error, MessageId, Result, limits};
+
+use crate::context::Work;
+use crate::names::Recipient;
+use crate::store::{
+    Agent, AgentKind, Delivery, Ending, NewMessage, Purpose, Seat, Stage, StoredMessage, Team, Tx,
+};
+use crate::{guard, progress, roster};
+
+pub struct Draft<'a> {
+    pub team: &'a Team,
+    pub sender: Sender,
+    pub address: String,
+    pub body: &'a str,
+    pub question: bool,
+    pub parent: Option<&'a StoredMessage>,
+    pub implicit: bool,
+    pub wake: bool,
+    /// The recipient to whom this is the outcome of a question.
+    pub outcome_for: Option<AgentId>,
+}
+
+impl<'a> Draft<'a> {
+    /// Plain mail that wakes.
+    pub fn new(team: &'a Team, sender: Sender, address: impl ToString, body: &'a str) -> Self {
+        Self {
+            team,
+            sender,
+            address: address.to_string(),
+            body,
+            question: false,
+            parent: None,
+            implicit: false,
+            wake: true,
+            outcome_for: None,
+        }
+    }
+}
+
+/// What the rules need to know of whoever sends.
+#[derive(Clone)]
+pub struct Sender {
+    pub agent: Agent,
+    pub hops: i64,
+    /// An agent caused the mail, so the loop guard applies.
+    pub by_agent: bool,
+    /// Its mail may wake a seat that bypasses approvals.
+    pub trusted: bool,
+}
+
+impl Sender {
+    pub fn new(tx: &Tx, agent: AgentId, seat: Option<&Seat>, is_model: bool) -> Result<Self> {
+        // Read now, since answering a message has just counted its hops.
+        let agent = tx.agent(agent)?;
+        let by_agent = agent.kind == AgentKind::Agent;
+        Ok(Self {
+            hops: if is_model { agent.hops + 1 } else { 0 },
+            by_agent,
+            trusted: !by_agent || seat.is_some_and(|seat| seat.unrestricted),
+            agent,
+        })
+    }
+
+    pub fn crewline(tx: &Tx, team: &Team) -> Result<Self> {
+        Self::new(tx, tx.standing_agent(team.owner_id, AgentKind::Crewline)?.id, None, false)
+    }
+}
+
+pub fn post(work: &Work, draft: &Draft, recipients: &[Recipient]) -> Result<MessageId> {
+    let id = work.insert_message(&NewMessage {
+        owner: draft.sender.agent.owner_id,
+        team: draft.team.id,
+        sender: draft.sender.agent.id,
+        address: draft.address.clone(),
+        body: draft.body,
+        question: draft.question,
+        parent: draft.parent,
+        implicit: draft.implicit,
+    })?;
+    for recipient in recipients {
+        deliver(work, draft, id, recipient)?;
+    }
+    Ok(id)
+}
+
+fn deliver(work: &Work, draft: &Draft, id: MessageId, recipient: &Recipient) -> Result<()> {
+    let (sender, agent) = (&draft.sender, &recipient.agent);
+    // Refusing a notice would undo whatever it reports.
+    if agent.unread >= limits::UNREAD && sender.agent.kind != AgentKind::Crewline {
+        let name = work.name_in(draft.team.id, agent.id)?;
+        let cause = format!("{name} has {} unread messages, which is the limit", agent.unread);
+        return Err(Error::new(Code::MailboxFull, cause));
+    }
+    let is_outcome = draft.outcome_for == Some(agent.id);
+    let purpose = match (draft.question, is_outcome) {
+        (true, _) => Purpose::Question,
+        (false, true) => Purpose::Outcome,
+        (false, false) => Purpose::Plain,
+    };
+    let stage = match (guard::holds(work, draft.team, sender, agent)?, draft.wake) {
+        (true, _) => Stage::Held,
+        (false, true) => Stage::Fresh,
+        (false, false) => Stage::Quiet,
+    };
+    // The asker learns this from its own call, so no notice is sent.
+    let gone = draft.question
+        && roster::presence(agent, work.seat_of(agent.id)?.as_ref()) == Presence::Gone;
+    work.insert_delivery(&mut Delivery {
+        message_id: id,
+        agent_id: agent.id,
+        position: 0,
+        team_id: draft.team.id,
+        sender_id: sender.agent.id,
+        purpose,
+        stage,
+        may_wake: draft.wake,
+        trusted: sender.trusted || is_outcome,
+        by_agent: sender.by_agent,
+        for_label: recipient.by_free_label,
+        redelivered: false,
+        hops: sender.hops,
+        wakes: 0,
+        wake_id: None,
+        carried_by: None,
+        route: None,
+        ending: gone.then_some(Ending::Gone),
+        ending_id: None,
+        due_at: (draft.question && !gone).then_some(work.now + progress::UNREAD_PATIENCE),
+        woken_at: None,
+        read_at: None,
+        done_at: None,
+    })
+}
+
+/// Tells the sender of `question` something about it, as mail from `crewline`.
+///
+/// `text` is given the recipient's name. It never quotes a peer.
+pub fn tell_asker(
+    work: &Work,
+    question: &Delivery,
+    is_outcome: bool,
+    text: impl FnOnce(&str) -> String,
+) -> Result<MessageId> {
+    let (team, parent) = (work.team(question.team_id)?, work.message(question.message_id)?);
+    let asker = work.agent_now(parent.sender_id)?;
+    // Asking again after each notice is a loop like any other, so the notice carries the chain on.
+    let sender = Sender {
+        hops: question.hops,
+        by_agent: question.by_agent,
+        ..Sender::crewline(work, &team)?
+    };
+    let body = text(work.name_in(team.id, question.agent_id)?.as_str());
+    let draft = Draft {
+        parent: Some(&parent),
+        outcome_for: is_outcome.then_some(asker.id),
+        ..Draft::new(&team, sender, work.name_in(team.id, asker.id)?, &body)
+    };
+    post(work, &draft, &[asker.into()])
+}

@@ -1,0 +1,129 @@
+//! How a delivery moves once it is stored: `read`, `done`, and back again when its reader fails.
+//!
+//! A question always ends, in one of three ways: answered, recipient gone, or unanswered.
+
+use crewline_protocol::{AgentId, MessageId, Result};
+
+use crate::clock::{MINUTE, Millis};
+use crate::context::Work;
+use crate::post::tell_asker;
+use crate::store::{Delivery, Ending, Purpose, Seat, Stage, Tx};
+
+/// How long a question may stay unread before its sender is told.
+pub const UNREAD_PATIENCE: Millis = 5 * MINUTE;
+/// How long mail stays `read` when no end of a turn settles it.
+pub const READ_PATIENCE: Millis = 10 * MINUTE;
+
+impl Delivery {
+    pub fn is_open_question(&self) -> bool {
+        self.purpose == Purpose::Question && self.ending.is_none()
+    }
+
+    /// A question that ended only because nobody was there is open again once someone is.
+    pub fn reopen(&mut self) {
+        if self.ending == Some(Ending::Gone) {
+            (self.ending, self.ending_id) = (None, None);
+        }
+    }
+
+    /// The stage in which it waits to be read.
+    pub fn stored_stage(&self) -> Stage {
+        if self.may_wake { Stage::Fresh } else { Stage::Quiet }
+    }
+}
+
+/// Records that unread mail reached its reader. The caller saves `seat`.
+pub fn read(tx: &Tx, delivery: &mut Delivery, seat: Option<&mut Seat>) -> Result<()> {
+    if !delivery.stage.is_unread() {
+        return Ok(());
+    }
+    let no_turn_will_end = seat.as_ref().is_some_and(|seat| !seat.reports_turns);
+    if let Some(seat) = seat {
+        seat.turn_questions += i64::from(delivery.purpose == Purpose::Question);
+    }
+    tx.raise_hops(delivery.agent_id, delivery.hops)?;
+    tx.update_delivery(delivery, |it| {
+        it.reopen();
+        (it.stage, it.read_at, it.for_label) = (Stage::Read, Some(tx.now), false);
+        it.due_at = (it.is_open_question() || no_turn_will_end).then_some(tx.now + READ_PATIENCE);
+    })
+}
+
+/// Records that the reader needs this mail no more. A question still needs its answer.
+pub fn acknowledge(tx: &Tx, delivery: &mut Delivery) -> Result<()> {
+    match delivery.stage {
+        Stage::Done => Ok(()),
+        _ if delivery.is_open_question() => {
+            tx.update_delivery(delivery, |it| it.stage = Stage::Acked)
+        }
+        _ => tx.update_delivery(delivery, |it| finish(it, tx.now)),
+    }
+}
+
+fn finish(delivery: &mut Delivery, now: Millis) {
+    (delivery.stage, delivery.due_at) = (Stage::Done, None);
+    delivery.done_at.get_or_insert(now);
+}
+
+pub fn answered(tx: &Tx, delivery: &mut Delivery, answer: MessageId) -> Result<()> {
+    // The first `reply` is the answer. It replaces last words that were only taken for one.
+    let stands = match (delivery.ending, delivery.ending_id) {
+        (Some(Ending::Answered), Some(earlier)) => !tx.message(earlier)?.implicit,
+        _ => false,
+    };
+    tx.update_delivery(delivery, |it| {
+        if !stands {
+            (it.ending, it.ending_id) = (Some(Ending::Answered), Some(answer));
+        }
+        finish(it, tx.now);
+    })
+}
+
+/// Ends an open question that its recipient did not answer, and tells the asker.
+///
+/// `why` follows the recipient's name. The question keeps its stage.
+pub fn unanswered(work: &Work, question: &mut Delivery, why: &str) -> Result<()> {
+    let id = question.message_id;
+    end(work, question, Ending::Unanswered, |name| {
+        format!("{name} {why} without answering your question {id}. A later reply will reach you.")
+    })
+}
+
+pub fn recipient_gone(work: &Work, question: &mut Delivery) -> Result<()> {
+    let id = question.message_id;
+    end(work, question, Ending::Gone, |name| {
+        format!("{name} exited without answering your question {id}, which stays in its mailbox.")
+    })
+}
+
+fn end(
+    work: &Work,
+    question: &mut Delivery,
+    ending: Ending,
+    text: impl FnOnce(&str) -> String,
+) -> Result<()> {
+    let notice = tell_asker(work, question, true, text)?;
+    work.update_delivery(question, |it| {
+        (it.ending, it.ending_id, it.due_at) = (Some(ending), Some(notice), None);
+    })
+}
+
+/// Makes mail unread again because its reader died or failed before dealing with it.
+pub fn redeliver(tx: &Tx, delivery: &mut Delivery) -> Result<()> {
+    tx.hint(delivery.agent_id);
+    tx.update_delivery(delivery, |it| {
+        (it.stage, it.redelivered, it.read_at) = (it.stored_stage(), true, None);
+        (it.wake_id, it.carried_by) = (None, None);
+        it.due_at = it.is_open_question().then_some(tx.now + UNREAD_PATIENCE);
+    })
+}
+
+/// Moves a delivery to the end of another agent's mailbox, unless that has the message already.
+pub fn redirect(tx: &Tx, mut delivery: Delivery, to: AgentId) -> Result<()> {
+    tx.delete_delivery(&delivery)?;
+    if tx.delivery(delivery.message_id, to)?.is_none() {
+        delivery.agent_id = to;
+        tx.insert_delivery(&mut delivery)?;
+    }
+    Ok(())
+}

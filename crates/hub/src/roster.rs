@@ -1,0 +1,134 @@
+//! Naming oneself, listing a team, and tokens.
+
+use crewline_protocol::ops::{
+    IssueToken, ListAgents, Listed, Presence, RegisterAgent, Registered, Roster, Token,
+};
+use crewline_protocol::{AgentId, Error, Name, OwnerId, Result, limits, short_text};
+
+use crate::caller::Caller;
+use crate::context::Cx;
+use crate::keys::RetryKey;
+use crate::store::{Agent, Seat, Team, Tx};
+use crate::teams::IfNew;
+use crate::{names, seats};
+
+pub async fn register_agent(cx: Cx, input: RegisterAgent) -> Result<Registered> {
+    let key = RetryKey::of(&cx, &input)?;
+    let name = Name::for_agent(&input.name)?;
+    let line = |what, text: Option<String>, most| text.map(|it| short_text(what, &it, most));
+    let role = line("role", input.role, limits::NAME_CHARS).transpose()?;
+    let remark = line("remark", input.remark, limits::NOTE_CHARS).transpose()?;
+    cx.write(move |work, caller| {
+        key.once(work, caller.agent.id, || {
+            let team = caller.wanted_team(work, IfNew::Make)?;
+            let agent = if caller.is_owner() {
+                ensure_agent(work, &team, &name)?
+            } else {
+                rename(work, caller, &team, &name)?
+            };
+            let mut member =
+                work.member(team.id, agent)?.ok_or_else(|| Error::internal("no name"))?;
+            // What is left out stays, and what is given empty is cleared.
+            let kept = |new: Option<String>, old| new.or(old).filter(|text| !text.is_empty());
+            member.role = kept(role.map(|role| role.trim_start_matches('@').into()), member.role);
+            member.remark = kept(remark, member.remark);
+            work.save_member(&member)?;
+            let can_be_woken = work.seat_of(agent)?.is_some_and(|seat| seat.obstacle.is_none());
+            let hint = "Nothing can wake this agent, so call get_inbox (with wait_s) for its mail.";
+            let hint = (!can_be_woken).then(|| hint.to_owned());
+            Ok(Registered { agent_id: agent, name: member.name, team: team.name, hint })
+        })
+    })
+    .await
+}
+
+fn rename(
+    work: &crate::context::Work,
+    caller: &Caller,
+    team: &Team,
+    name: &Name,
+) -> Result<AgentId> {
+    let holder = names::choose(work, team, name, Some(caller.agent.id))?;
+    if holder != caller.agent.id {
+        // A seat can move to a known name's mailbox. A token stays with its own agent.
+        let seat = caller.seat.clone().ok_or_else(|| names::taken(team, name))?;
+        seats::take_over(work, seat, holder)?;
+    }
+    work.set_home_team(holder, team.id)?;
+    Ok(holder)
+}
+
+/// The agent called `name`, made if it is new. From here on the name is a chosen one.
+fn ensure_agent(tx: &Tx, team: &Team, name: &Name) -> Result<AgentId> {
+    let holder = tx.member_named(team.id, name)?;
+    let name = holder.as_ref().map_or(name, |holder| &holder.name);
+    names::choose(tx, team, name, holder.as_ref().map(|holder| holder.agent_id))
+}
+
+pub async fn list_agents(cx: Cx, _: ListAgents) -> Result<Roster> {
+    cx.store().caught_up().await;
+    let team = cx.team().await?;
+    cx.read(move |work, caller| {
+        let mut agents = Vec::new();
+        for member in work.members(team.id)? {
+            let (agent, seat) = (work.agent(member.agent_id)?, work.seat_of(member.agent_id)?);
+            let state = presence(&agent, seat.as_ref());
+            let (cwd, branch) = seat.map_or((None, None), |seat| (Some(seat.cwd), seat.branch));
+            agents.push(Listed {
+                name: member.name,
+                role: member.role,
+                client: agent.client,
+                state,
+                unread: agent.unread,
+                remark: member.remark,
+                cwd,
+                branch,
+            });
+        }
+        Ok(Roster { you: work.name_in(team.id, caller.agent.id)?, team: team.name, agents })
+    })
+    .await
+}
+
+pub fn presence(agent: &Agent, seat: Option<&Seat>) -> Presence {
+    match (seat, agent.client) {
+        (Some(seat), _) => seat.state,
+        (None, Some(_)) => Presence::Gone,
+        (None, None) => Presence::Unknown,
+    }
+}
+
+pub async fn issue_token(cx: Cx, input: IssueToken) -> Result<Token> {
+    let (name, token) = (Name::for_agent(&input.name)?, new_token()?);
+    cx.write(move |work, caller| {
+        let team = caller.wanted_team(work, IfNew::Make)?;
+        let agent = ensure_agent(work, &team, &name)?;
+        work.insert_token(&token, team.owner_id, Some((agent, team.id)))?;
+        Ok(Token { agent: work.name_in(team.id, agent)?, team: team.name, token })
+    })
+    .await
+}
+
+/// A token of 192 random bits.
+pub fn new_token() -> Result<String> {
+    let mut bytes = [0; 24];
+    getrandom::fill(&mut bytes).map_err(Error::internal)?;
+    Ok(format!("crew_{}", hex::encode(bytes)))
+}
+
+/// Writes only what has changed, so that a hub on a full disk still opens to be read.
+pub fn set_up_owner(tx: &Tx, token: &str) -> Result<OwnerId> {
+    let owner = tx.ensure_owner("local")?;
+    match tx.bearer(token)? {
+        Some(bearer) if bearer.agent_id.is_none() => {}
+        Some(_) => {
+            let cause = "that token is an agent's, so it cannot be the owner's";
+            return Err(Error::new(crewline_protocol::Code::InvalidInput, cause));
+        }
+        None => {
+            tx.delete_owner_tokens(owner)?;
+            tx.insert_token(token, owner, None)?;
+        }
+    }
+    Ok(owner)
+}

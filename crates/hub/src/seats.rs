@@ -1,0 +1,251 @@
+//! Seats: joining, what happens at one, and leaving.
+
+use crewline_protocol::ops::{
+    Join, Joined, Leave, ListSeats, Presence, ReportSeat, Reported, SeatEvent, SeatRecord, Seats,
+};
+use crewline_protocol::{AgentId, Error, Name, Result};
+
+use crate::caller::seat_ended;
+use crate::context::{Cx, Request, Work};
+use crate::progress::{self, UNREAD_PATIENCE};
+use crate::store::{Naming, Seat, Stage, Team, Tx};
+use crate::{names, teams, turns, wakes};
+
+pub async fn list_seats(cx: Cx, _: ListSeats) -> Result<Seats> {
+    let device = cx.device()?;
+    let seats = cx.store().read(move |tx| tx.seats_on(device)).await?;
+    let record =
+        |Seat { key, client, locator, conversation, cwd, turn, turn_open, .. }| SeatRecord {
+            key,
+            client,
+            locator,
+            conversation,
+            cwd,
+            open_turn: turn.filter(|_| turn_open),
+        };
+    Ok(Seats { seats: seats.into_iter().map(record).collect() })
+}
+
+/// Gives `None` when `autoJoin` keeps the seat out.
+pub async fn join(cx: Cx, input: Join) -> Result<Option<Joined>> {
+    let name = input.name.as_deref().map(Name::for_agent).transpose()?;
+    let job = cx.job(move |work, request| {
+        let mut seat = match work.seat(request.device()?, &input.seat.key)? {
+            Some(seat) => seat,
+            None => match admit(work, request, &input, name.as_ref())? {
+                Some(seat) => seat,
+                None => return Ok(None),
+            },
+        };
+        apply(work, &mut seat, input.events)?;
+        let team = work.home_team(seat.agent_id)?;
+        let waiting = work.whole_mailbox(seat.agent_id, &[Stage::Quiet])?.len();
+        Ok(Some(Joined { name: work.name_in(team.id, seat.agent_id)?, team: team.name, waiting }))
+    });
+    cx.store().write(job).await
+}
+
+fn admit(
+    work: &Work,
+    request: &Request,
+    input: &Join,
+    name: Option<&Name>,
+) -> Result<Option<Seat>> {
+    let team = teams::for_joining(work, request)?;
+    if !(input.asked || name.is_some() || work.config.settings(Some(team.name.as_str())).auto_join)
+    {
+        return Ok(None);
+    }
+    let SeatRecord { key, client, locator, conversation, cwd, .. } = input.seat.clone();
+    let mut seat = Seat {
+        agent_id: AgentId(0),
+        device_id: request.device()?,
+        key,
+        client,
+        locator,
+        conversation,
+        cwd,
+        branch: None,
+        state: Presence::Idle,
+        state_at: work.now,
+        unrestricted: false,
+        reports_turns: input.reports_turns,
+        obstacle: None,
+        turn: None,
+        turn_open: false,
+        turn_wake_id: None,
+        turn_questions: 0,
+        wake_id: None,
+        wake_at: 0,
+        failures: 0,
+        retry_at: 0,
+        problem: None,
+    };
+    work.ensure_device(seat.device_id, request.owner)?;
+    let returning = returning_agent(work, &seat)?;
+    let agent = match name {
+        Some(name) => match returning {
+            // A name chosen earlier keeps its mailbox, so it is not renamed to the one given now.
+            Some(agent) if work.has_chosen_name(&team, agent)? => {
+                names::choose(work, &team, name, None)?
+            }
+            _ => names::choose(work, &team, name, returning)?,
+        },
+        None => names::label(work, &team, client, returning)?,
+    };
+    work.set_home_team(agent, team.id)?;
+    occupy(work, &mut seat, agent)?;
+    Ok(Some(seat))
+}
+
+/// The agent that the seat's conversation belongs to, if it is free to come back.
+fn returning_agent(tx: &Tx, seat: &Seat) -> Result<Option<AgentId>> {
+    let Some(conversation) = &seat.conversation else { return Ok(None) };
+    let Some(known) = tx.conversation_agent(seat.device_id, seat.client, conversation)? else {
+        return Ok(None);
+    };
+    let agent = tx.agent_now(known)?.id;
+    Ok(tx.seat_of(agent)?.is_none().then_some(agent))
+}
+
+/// Puts `agent` in `seat`. What waited for it is now its own, and its questions are open again.
+fn occupy(tx: &Tx, seat: &mut Seat, agent: AgentId) -> Result<()> {
+    seat.agent_id = agent;
+    tx.set_client(agent, seat.client)?;
+    for mut delivery in tx.whole_mailbox(agent, &[Stage::Fresh, Stage::Held])? {
+        if delivery.for_label || delivery.ending.is_some() {
+            tx.update_delivery(&mut delivery, |it| {
+                it.for_label = false;
+                it.reopen();
+                it.due_at = it.is_open_question().then_some(tx.now + UNREAD_PATIENCE);
+            })?;
+        }
+    }
+    tx.save_seat(seat)?;
+    tx.save_conversation(seat)
+}
+
+pub async fn report_seat(cx: Cx, input: ReportSeat) -> Result<Reported> {
+    let job = cx.job(move |work, request| {
+        let mut seat = work.seat(request.device()?, &input.seat)?.ok_or_else(seat_ended)?;
+        apply(work, &mut seat, input.events)
+    });
+    cx.store().write(job).await
+}
+
+fn apply(work: &Work, seat: &mut Seat, events: Vec<SeatEvent>) -> Result<Reported> {
+    let mut reported = Reported::default();
+    for event in events {
+        match event {
+            SeatEvent::State(state) if state == seat.state => {}
+            SeatEvent::State(state) => (seat.state, seat.state_at) = (state, work.now),
+            SeatEvent::Unrestricted(unrestricted) => seat.unrestricted = unrestricted,
+            SeatEvent::Obstacle(obstacle) => seat.obstacle = obstacle,
+            SeatEvent::Place { cwd, branch } => (seat.cwd, seat.branch) = (cwd, branch),
+            SeatEvent::Locator(locator) => seat.locator = locator,
+            SeatEvent::Conversation(conversation) => switch_conversation(work, seat, conversation)?,
+            SeatEvent::Input { turn, source } => {
+                reported.withdraw = turns::input(work, seat, turn, source)?;
+            }
+            SeatEvent::TurnEnded { turn, end } => turns::ended(work, seat, turn, end)?,
+            SeatEvent::WakeSent { wake, route } => wakes::sent(work, seat, wake, route)?,
+            SeatEvent::WakeFailed { wake, reason, refused } => {
+                wakes::failed(work, seat, wake, reason, refused)?;
+            }
+        }
+    }
+    work.save_seat(seat)?;
+    Ok(reported)
+}
+
+/// A new conversation in a window is the same agent. A resumed one gets its own agent back.
+fn switch_conversation(work: &Work, seat: &mut Seat, conversation: String) -> Result<()> {
+    if seat.conversation.as_ref() == Some(&conversation) {
+        return Ok(());
+    }
+    turns::abandon(work, seat)?;
+    seat.conversation = Some(conversation);
+    let Some(returning) = returning_agent(work, seat)? else { return work.save_conversation(seat) };
+    let team = work.home_team(seat.agent_id)?;
+    vacate(work, seat.agent_id)?;
+    names::label(work, &team, seat.client, Some(returning))?;
+    work.set_home_team(returning, team.id)?;
+    wakes::forget(seat);
+    occupy(work, seat, returning)
+}
+
+/// Moves `seat` to `holder`, an agent with no seat whose name it has asked for.
+pub fn take_over(work: &Work, mut seat: Seat, holder: AgentId) -> Result<()> {
+    let former = work.agent(seat.agent_id)?;
+    let team = work.home_team(former.id)?;
+    // The same model goes on in the same conversation, and so does any chain that it is in.
+    work.raise_hops(holder, former.hops)?;
+    match work.member(team.id, former.id)?.filter(|member| member.naming != Naming::Chosen) {
+        // A label has no mailbox of its own to keep: all of it follows the seat.
+        Some(label) => {
+            work.delete_seat(former.id)?;
+            let open = [&Stage::UNREAD[..], &Stage::IN_HAND].concat();
+            for delivery in work.whole_mailbox(former.id, &open)? {
+                progress::redirect(work, delivery, holder)?;
+            }
+            work.move_open_questions(former.id, holder)?;
+            work.set_successor(former.id, holder)?;
+            names::retire(work, label)?;
+            if work.member(team.id, holder)?.is_none() {
+                // What the label sent in its own team must still have a sender there.
+                names::label(work, &team, seat.client, Some(holder))?;
+            }
+        }
+        None => {
+            vacate(work, former.id)?;
+            wakes::forget(&mut seat);
+        }
+    }
+    occupy(work, &mut seat, holder)
+}
+
+pub async fn leave(cx: Cx, input: Leave) -> Result<()> {
+    let job = cx.job(move |work, request| match work.seat(request.device()?, &input.seat)? {
+        Some(seat) => vacate(work, seat.agent_id),
+        None => Ok(()),
+    });
+    cx.store().write(job).await
+}
+
+/// Ends an agent's seat. What it had not dealt with waits for the next, and its askers are told.
+fn vacate(work: &Work, agent: AgentId) -> Result<()> {
+    work.delete_seat(agent)?;
+    for mut delivery in work.whole_mailbox(agent, &Stage::IN_HAND)? {
+        progress::redeliver(work, &mut delivery)?;
+    }
+    for mut delivery in work.whole_mailbox(agent, &Stage::UNREAD)? {
+        if delivery.wakes > 0 {
+            work.update_delivery(&mut delivery, wakes::unwake)?;
+        }
+        if delivery.is_open_question() {
+            progress::recipient_gone(work, &mut delivery)?;
+        }
+    }
+    Ok(())
+}
+
+impl Work<'_> {
+    pub fn home_team(&self, agent: AgentId) -> Result<Team> {
+        self.team(
+            self.agent(agent)?.team_id.ok_or_else(|| Error::internal("an agent has no team"))?,
+        )
+    }
+
+    fn has_chosen_name(&self, team: &Team, agent: AgentId) -> Result<bool> {
+        Ok(self.member(team.id, agent)?.is_some_and(|member| member.naming == Naming::Chosen))
+    }
+
+    /// Whether wakes from ordinary peers are held, because the seat bypasses approvals.
+    pub fn takes_only_trusted(&self, seat: &Seat) -> Result<bool> {
+        if !seat.unrestricted {
+            return Ok(false);
+        }
+        let team = self.home_team(seat.agent_id)?;
+        Ok(!self.config.settings(Some(team.name.as_str())).wake_unrestricted)
+    }
+}

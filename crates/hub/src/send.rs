@@ -1,0 +1,125 @@
+//! Sending and answering.
+
+use crewline_protocol::ops::{Replied, Reply, SendMessage, Sent};
+use crewline_protocol::{Address, Body, Code, Error, MessageId, Result};
+
+use crate::caller::Caller;
+use crate::context::{Cx, Work};
+use crate::keys::RetryKey;
+use crate::names::{self, Recipient};
+use crate::post::{Draft, Sender, post};
+use crate::store::{AgentKind, Delivery, Purpose, Seat, StoredMessage, Tx};
+use crate::{progress, receipts};
+
+pub async fn send_message(cx: Cx, input: SendMessage) -> Result<Sent> {
+    let key = RetryKey::of(&cx, &input)?;
+    let (address, body) = (Address::parse(&input.to)?, Body::parse(input.body)?);
+    cx.write(move |work, caller| {
+        let id = key.once(work, caller.agent.id, || {
+            let parent = input.reply_to.map(|id| caller.message(work, &id)).transpose()?;
+            let team = match &parent {
+                Some(parent) => work.team(parent.team_id)?,
+                None => caller.team(work)?,
+            };
+            let recipients = names::resolve(work, &team, &caller.agent, &address)?;
+            let draft = Draft {
+                parent: parent.as_ref(),
+                wake: input.wake.unwrap_or(true),
+                ..Draft::new(&team, caller.as_sender(work)?, &address, body.as_str())
+            };
+            match caller.answerable(work, parent.as_ref(), &recipients)? {
+                Some(delivery) => caller.answer(work, delivery, draft, &recipients),
+                None => post(work, &draft, &recipients),
+            }
+        })?;
+        Ok(Sent { id, deliveries: receipts::of_message(work, id)? })
+    })
+    .await
+}
+
+pub async fn reply(cx: Cx, input: Reply) -> Result<Replied> {
+    let key = RetryKey::of(&cx, &input)?;
+    let body = Body::parse(input.body)?;
+    cx.write(move |work, caller| {
+        key.once(work, caller.agent.id, || {
+            let parent = caller.message(work, &input.id)?;
+            let delivery = work.delivery(parent.id, caller.agent.id)?.ok_or_else(|| {
+                Error::new(Code::UnknownMessage, format!("{} was not sent to you", parent.id))
+                    .hint("To add to its thread, send a message with reply_to.")
+            })?;
+            let (team, asker) = (work.team(parent.team_id)?, work.agent_now(parent.sender_id)?);
+            if asker.kind == AgentKind::Crewline {
+                return Err(names::notices_take_no_answer());
+            }
+            let to = work.name_in(team.id, asker.id)?;
+            let draft = Draft {
+                parent: Some(&parent),
+                ..Draft::new(&team, caller.as_sender(work)?, to, body.as_str())
+            };
+            Ok(Replied { id: caller.answer(work, delivery, draft, &[asker.into()])? })
+        })
+    })
+    .await
+}
+
+impl Caller<'_> {
+    pub fn as_sender(&self, tx: &Tx) -> Result<Sender> {
+        Sender::new(tx, self.agent.id, self.seat.as_ref(), self.is_model())
+    }
+
+    /// The caller's delivery of `parent`, if mail to `recipients` goes back to its sender.
+    fn answerable(
+        &self,
+        tx: &Tx,
+        parent: Option<&StoredMessage>,
+        recipients: &[Recipient],
+    ) -> Result<Option<Delivery>> {
+        let Some(parent) = parent else { return Ok(None) };
+        let asker = tx.agent_now(parent.sender_id)?.id;
+        let goes_back = recipients.iter().any(|recipient| recipient.agent.id == asker);
+        Ok(tx.delivery(parent.id, self.agent.id)?.filter(|_| goes_back))
+    }
+
+    fn answer(
+        &mut self,
+        work: &Work,
+        mut delivery: Delivery,
+        mut draft: Draft,
+        recipients: &[Recipient],
+    ) -> Result<MessageId> {
+        // Answering shows that it was read, though the receipt for that may still be on its way.
+        if delivery.stage.is_unread() {
+            progress::read(work, &mut delivery, self.seat.as_mut())?;
+            self.seat.iter().try_for_each(|seat| work.save_seat(seat))?;
+            draft.sender = self.as_sender(work)?;
+        }
+        answer(work, delivery, draft, recipients)
+    }
+}
+
+/// Takes a turn's last message as the answer to `question`.
+pub fn answer_implicitly(work: &Work, seat: &Seat, question: Delivery, body: &Body) -> Result<()> {
+    let parent = work.message(question.message_id)?;
+    let (team, asker) = (work.team(parent.team_id)?, work.agent_now(parent.sender_id)?);
+    let sender = Sender::new(work, seat.agent_id, Some(seat), true)?;
+    let draft = Draft {
+        parent: Some(&parent),
+        implicit: true,
+        ..Draft::new(&team, sender, work.name_in(team.id, asker.id)?, body.as_str())
+    };
+    answer(work, question, draft, &[asker.into()]).map(drop)
+}
+
+fn answer(
+    work: &Work,
+    mut delivery: Delivery,
+    mut draft: Draft,
+    recipients: &[Recipient],
+) -> Result<MessageId> {
+    if delivery.purpose == Purpose::Question {
+        draft.outcome_for = Some(work.agent_now(delivery.sender_id)?.id);
+    }
+    let id = post(work, &draft, recipients)?;
+    progress::answered(work, &mut delivery, id)?;
+    Ok(id)
+}

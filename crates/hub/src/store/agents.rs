@@ -1,0 +1,132 @@
+//! Owners, devices and agents.
+
+use crewline_protocol::{AgentId, ClientKind, DeviceId, OwnerId, Result, TeamId, WakeId};
+
+use super::Tx;
+use super::tx::{record, sql};
+use crate::clock::Millis;
+
+record! {
+    pub struct Agent {
+        pub id: AgentId,
+        pub owner_id: OwnerId,
+        pub kind: AgentKind,
+        /// The team that it acts in unless it names another.
+        pub team_id: Option<TeamId>,
+        /// The client of its latest seat; none if it has never had one.
+        pub client: Option<ClientKind>,
+        /// The agent that its seat became on taking a name that was already known.
+        pub successor_id: Option<AgentId>,
+        pub unread: i64,
+        /// The most hops in anything that it has read since a person typed at its seat.
+        pub hops: i64,
+        /// Why the loop guard holds its mail.
+        pub guard: Option<String>,
+    }
+}
+
+crewline_protocol::words! {
+    pub enum AgentKind { Agent = "agent", Human = "human", Crewline = "crewline" }
+}
+
+impl Tx<'_> {
+    /// The owner of this name, made with its two standing agents if it is new.
+    pub fn ensure_owner(&self, name: &str) -> Result<OwnerId> {
+        if let Some(owner) = self.optional("SELECT id FROM owners WHERE name = ?1", &[&name])? {
+            return Ok(owner);
+        }
+        let owner = OwnerId(self.new_id());
+        let sql = "INSERT INTO owners (id, name, created_at) VALUES (?1, ?2, ?3)";
+        self.execute(sql, &[&owner, &name, &self.now])?;
+        self.insert_agent(owner, AgentKind::Human, None)?;
+        self.insert_agent(owner, AgentKind::Crewline, None)?;
+        Ok(owner)
+    }
+
+    pub fn ensure_device(&self, device: DeviceId, owner: OwnerId) -> Result<()> {
+        let sql = "INSERT INTO devices (id, owner_id, created_at) VALUES (?1, ?2, ?3)
+                   ON CONFLICT DO NOTHING";
+        self.execute(sql, &[&device, &owner, &self.now]).map(drop)
+    }
+
+    pub fn insert_agent(
+        &self,
+        owner: OwnerId,
+        kind: AgentKind,
+        team: Option<TeamId>,
+    ) -> Result<AgentId> {
+        let id = AgentId(self.new_id());
+        let sql = "INSERT INTO agents (id, owner_id, kind, team_id, created_at)
+                   VALUES (?1, ?2, ?3, ?4, ?5)";
+        self.execute(sql, &[&id, &owner, &kind, &team, &self.now])?;
+        Ok(id)
+    }
+
+    pub fn agent(&self, id: AgentId) -> Result<Agent> {
+        self.one(sql!("SELECT {} FROM agents WHERE id = ?1", Agent::COLUMNS), &[&id])
+    }
+
+    /// The agent that `id` is now, which is itself unless it has a successor.
+    pub fn agent_now(&self, id: AgentId) -> Result<Agent> {
+        let agent = self.agent(id)?;
+        agent.successor_id.map_or(Ok(agent), |successor| self.agent_now(successor))
+    }
+
+    /// An owner's `human` or `crewline`.
+    pub fn standing_agent(&self, owner: OwnerId, kind: AgentKind) -> Result<Agent> {
+        let sql = sql!(
+            "SELECT {} FROM agents WHERE owner_id = ?1 AND kind = ?2 AND kind <> 'agent'",
+            Agent::COLUMNS
+        );
+        self.one(sql, &[&owner, &kind])
+    }
+
+    pub fn set_home_team(&self, agent: AgentId, team: TeamId) -> Result<()> {
+        self.execute("UPDATE agents SET team_id = ?2 WHERE id = ?1", &[&agent, &team]).map(drop)
+    }
+
+    pub fn set_client(&self, agent: AgentId, client: ClientKind) -> Result<()> {
+        self.execute("UPDATE agents SET client = ?2 WHERE id = ?1", &[&agent, &client]).map(drop)
+    }
+
+    pub fn set_successor(&self, agent: AgentId, successor: AgentId) -> Result<()> {
+        let sql = "UPDATE agents SET successor_id = ?2 WHERE id = ?1";
+        self.execute(sql, &[&agent, &successor]).map(drop)
+    }
+
+    pub fn raise_hops(&self, agent: AgentId, hops: i64) -> Result<()> {
+        let sql = "UPDATE agents SET hops = ?2 WHERE id = ?1 AND hops < ?2";
+        self.execute(sql, &[&agent, &hops]).map(drop)
+    }
+
+    pub fn reset_hops(&self, agent: AgentId) -> Result<()> {
+        self.execute("UPDATE agents SET hops = 0 WHERE id = ?1 AND hops > 0", &[&agent]).map(drop)
+    }
+
+    pub fn set_guard(&self, agent: AgentId, reason: Option<&str>) -> Result<()> {
+        self.execute("UPDATE agents SET guard = ?2 WHERE id = ?1", &[&agent, &reason]).map(drop)
+    }
+
+    /// Whether the loop guard holds the mail of anyone who is listed in `team`.
+    pub fn any_guarded(&self, team: TeamId) -> Result<bool> {
+        let sql = "SELECT 1 FROM agents WHERE guard IS NOT NULL AND EXISTS (
+                       SELECT 1 FROM members
+                       WHERE team_id = ?1 AND agent_id = agents.id AND naming <> 'retired'
+                   ) LIMIT 1";
+        self.exists(sql, &[&team])
+    }
+
+    /// Forgets the wakes up to `until`, and counts the rest.
+    pub fn recent_wakes(&self, agent: AgentId, until: Millis) -> Result<i64> {
+        self.execute(
+            "DELETE FROM recent_wakes WHERE agent_id = ?1 AND at <= ?2",
+            &[&agent, &until],
+        )?;
+        self.one("SELECT count(*) FROM recent_wakes WHERE agent_id = ?1", &[&agent])
+    }
+
+    pub fn insert_recent_wake(&self, agent: AgentId, wake: WakeId) -> Result<()> {
+        let sql = "INSERT INTO recent_wakes (agent_id, wake_id, at) VALUES (?1, ?2, ?3)";
+        self.execute(sql, &[&agent, &wake, &self.now]).map(drop)
+    }
+}

@@ -1,0 +1,249 @@
+//! Deliveries: one message's progress toward one recipient.
+//!
+//! Every query of a mailbox repeats `stage <> 'done'`, which lets it use the partial index.
+
+use crewline_protocol::{AgentId, MessageId, Result, Route, TeamId, WakeId};
+
+use super::Tx;
+use super::tx::{record, sql};
+use crate::clock::Millis;
+
+record! {
+    pub struct Delivery {
+        pub message_id: MessageId,
+        pub agent_id: AgentId,
+        /// Its place in the mailbox.
+        pub position: i64,
+        pub team_id: TeamId,
+        pub sender_id: AgentId,
+        pub purpose: Purpose,
+        pub stage: Stage,
+        pub may_wake: bool,
+        /// It may wake a seat that bypasses approvals.
+        pub trusted: bool,
+        /// An agent caused it, so the loop guard applies.
+        pub by_agent: bool,
+        /// It was sent to an automatic name that was free, and goes to whoever takes that up.
+        pub for_label: bool,
+        pub redelivered: bool,
+        pub hops: i64,
+        /// How many wakes have been for it.
+        pub wakes: i64,
+        /// The latest of them.
+        pub wake_id: Option<WakeId>,
+        /// The latest that carried its body.
+        pub carried_by: Option<WakeId>,
+        pub route: Option<Route>,
+        pub ending: Option<Ending>,
+        /// The answer, or the notice that told the asker how it ended.
+        pub ending_id: Option<MessageId>,
+        /// When upkeep is to look at it.
+        pub due_at: Option<Millis>,
+        pub woken_at: Option<Millis>,
+        pub read_at: Option<Millis>,
+        pub done_at: Option<Millis>,
+    }
+}
+
+crewline_protocol::words! {
+    /// A delivery's state, in more detail than a receipt gives.
+    pub enum Stage {
+        /// Stored, and due a wake.
+        Fresh = "fresh",
+        /// Stored, and waking nobody.
+        Quiet = "quiet",
+        /// Stored, and kept from wakes and waits by the loop guard.
+        Held = "held",
+        Woken = "woken",
+        Read = "read",
+        /// A question that its reader has acknowledged and still has to answer.
+        Acked = "acked",
+        Done = "done",
+    }
+}
+
+impl Stage {
+    pub const UNREAD: [Self; 4] = [Self::Fresh, Self::Quiet, Self::Woken, Self::Held];
+    /// The unread mail that a wait may take.
+    pub const TAKEABLE: [Self; 3] = [Self::Fresh, Self::Quiet, Self::Woken];
+    pub const IN_HAND: [Self; 2] = [Self::Read, Self::Acked];
+
+    pub fn is_unread(self) -> bool {
+        Self::UNREAD.contains(&self)
+    }
+}
+
+crewline_protocol::words! {
+    pub enum Purpose {
+        Plain = "plain",
+        Question = "question",
+        /// It tells the recipient how a question of its own ended.
+        Outcome = "outcome",
+    }
+}
+
+crewline_protocol::words! {
+    pub enum Ending { Answered = "answered", Gone = "gone", Unanswered = "unanswered" }
+}
+
+/// Narrows a look into a mailbox. The default takes everything.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Filter {
+    pub team: Option<TeamId>,
+    pub purpose: Option<Purpose>,
+    pub trusted_only: bool,
+    pub fewer_wakes_than: Option<i64>,
+}
+
+/// `?1` is the agent, `?2` the stage, and `?3` to `?6` are a [`Filter`].
+const MAILBOX: &str = "agent_id = ?1 AND stage = ?2 AND stage <> 'done'
+                       AND (?3 = 0 OR team_id = ?3) AND (?4 = '' OR purpose = ?4)
+                       AND trusted >= ?5 AND wakes < ?6";
+
+impl Filter {
+    fn values(self) -> (TeamId, &'static str, bool, i64) {
+        (
+            self.team.unwrap_or(TeamId(0)),
+            self.purpose.map_or("", Purpose::as_str),
+            self.trusted_only,
+            self.fewer_wakes_than.unwrap_or(i64::MAX),
+        )
+    }
+}
+
+impl Tx<'_> {
+    /// Puts `delivery` at the end of its agent's mailbox.
+    pub fn insert_delivery(&self, delivery: &mut Delivery) -> Result<()> {
+        let sql = "UPDATE agents SET last_position = last_position + 1, unread = unread + ?2
+                   WHERE id = ?1 RETURNING last_position";
+        delivery.position = self.one(sql, &[&delivery.agent_id, &delivery.stage.is_unread()])?;
+        let sql = sql!(
+            "INSERT INTO deliveries ({}) VALUES ({})",
+            Delivery::COLUMNS,
+            Delivery::placeholders()
+        );
+        self.hint(delivery.agent_id);
+        self.execute(sql, &delivery.values()).map(drop)
+    }
+
+    /// Applies `change`, and keeps the agent's unread count true.
+    pub fn update_delivery(
+        &self,
+        delivery: &mut Delivery,
+        change: impl FnOnce(&mut Delivery),
+    ) -> Result<()> {
+        let was_unread = delivery.stage.is_unread();
+        change(delivery);
+        let sql = sql!(
+            "UPDATE deliveries SET ({}) = ({}) WHERE message_id = ?1 AND agent_id = ?2",
+            Delivery::COLUMNS.splitn(3, ',').last().unwrap_or_default(),
+            Delivery::placeholders().splitn(3, ',').last().unwrap_or_default()
+        );
+        self.execute(sql, &delivery.values())?;
+        let gained = i64::from(delivery.stage.is_unread()) - i64::from(was_unread);
+        self.add_unread(delivery.agent_id, gained)
+    }
+
+    pub fn delete_delivery(&self, delivery: &Delivery) -> Result<()> {
+        let sql = "DELETE FROM deliveries WHERE message_id = ?1 AND agent_id = ?2";
+        self.execute(sql, &[&delivery.message_id, &delivery.agent_id])?;
+        self.add_unread(delivery.agent_id, -i64::from(delivery.stage.is_unread()))
+    }
+
+    fn add_unread(&self, agent: AgentId, gained: i64) -> Result<()> {
+        if gained != 0 {
+            self.execute(
+                "UPDATE agents SET unread = unread + ?2 WHERE id = ?1",
+                &[&agent, &gained],
+            )?;
+        }
+        Ok(())
+    }
+
+    pub fn delivery(&self, message: MessageId, agent: AgentId) -> Result<Option<Delivery>> {
+        let sql = sql!(
+            "SELECT {} FROM deliveries WHERE message_id = ?1 AND agent_id = ?2",
+            Delivery::COLUMNS
+        );
+        self.optional(sql, &[&message, &agent])
+    }
+
+    pub fn deliveries_of(&self, message: MessageId) -> Result<Vec<Delivery>> {
+        let sql = sql!("SELECT {} FROM deliveries WHERE message_id = ?1", Delivery::COLUMNS);
+        self.all(sql, &[&message])
+    }
+
+    /// The first `limit` deliveries in any of `stages`, in the order that they were sent.
+    pub fn mailbox(
+        &self,
+        agent: AgentId,
+        stages: &[Stage],
+        filter: Filter,
+        limit: usize,
+    ) -> Result<Vec<Delivery>> {
+        let sql = sql!(
+            "SELECT {} FROM deliveries WHERE {MAILBOX} ORDER BY position LIMIT ?7",
+            Delivery::COLUMNS
+        );
+        let (team, purpose, trusted, wakes) = filter.values();
+        let most = i64::try_from(limit).unwrap_or(i64::MAX);
+        let mut found: Vec<Delivery> = Vec::new();
+        // A query for each stage reads the index in order, where `IN` would sort the whole mailbox.
+        for stage in stages {
+            found
+                .extend(self.all(sql, &[&agent, stage, &team, &purpose, &trusted, &wakes, &most])?);
+        }
+        found.sort_by_key(|delivery| delivery.position);
+        found.truncate(limit);
+        Ok(found)
+    }
+
+    pub fn whole_mailbox(&self, agent: AgentId, stages: &[Stage]) -> Result<Vec<Delivery>> {
+        self.mailbox(agent, stages, Filter::default(), usize::MAX)
+    }
+
+    /// Counts `wake` against everything in `stage` that passes `filter`.
+    pub fn count_wake(
+        &self,
+        agent: AgentId,
+        stage: Stage,
+        filter: Filter,
+        wake: WakeId,
+    ) -> Result<()> {
+        let sql = sql!("UPDATE deliveries SET wakes = wakes + 1, wake_id = ?7 WHERE {MAILBOX}");
+        let (team, purpose, trusted, wakes) = filter.values();
+        self.execute(sql, &[&agent, &stage, &team, &purpose, &trusted, &wakes, &wake]).map(drop)
+    }
+
+    /// The unread deliveries that `wake` was for, or carried.
+    pub fn deliveries_in_wake(&self, agent: AgentId, wake: WakeId) -> Result<Vec<Delivery>> {
+        let sql = sql!(
+            "SELECT {} FROM deliveries
+             WHERE agent_id = ?1 AND stage IN ('fresh', 'quiet', 'woken') AND stage <> 'done'
+               AND (wake_id = ?2 OR carried_by = ?2)",
+            Delivery::COLUMNS
+        );
+        self.all(sql, &[&agent, &wake])
+    }
+
+    /// Whether a question from `asker` has yet to end.
+    pub fn has_open_question(&self, asker: AgentId) -> Result<bool> {
+        let sql = "SELECT 1 FROM deliveries
+                   WHERE sender_id = ?1 AND purpose = 'question' AND ending IS NULL LIMIT 1";
+        self.exists(sql, &[&asker])
+    }
+
+    pub fn move_open_questions(&self, asker: AgentId, successor: AgentId) -> Result<()> {
+        let sql = "UPDATE deliveries SET sender_id = ?2
+                   WHERE sender_id = ?1 AND purpose = 'question' AND ending IS NULL";
+        self.execute(sql, &[&asker, &successor]).map(drop)
+    }
+
+    pub fn due_deliveries(&self, limit: i64) -> Result<Vec<Delivery>> {
+        let sql = sql!(
+            "SELECT {} FROM deliveries WHERE due_at <= ?1 ORDER BY due_at LIMIT ?2",
+            Delivery::COLUMNS
+        );
+        self.all(sql, &[&self.now, &limit])
+    }
+}

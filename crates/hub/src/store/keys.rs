@@ -1,0 +1,25 @@
+//! Retry keys, with the result of the call that first used each.
+
+use crewline_protocol::{AgentId, Result};
+
+use super::Tx;
+
+impl Tx<'_> {
+    /// The fingerprint of that call's input, and its result.
+    pub fn retry_key(&self, agent: AgentId, key: &str) -> Result<Option<(Vec<u8>, String)>> {
+        let sql = "SELECT fingerprint, result FROM retry_keys WHERE agent_id = ?1 AND key = ?2";
+        self.optional(sql, &[&agent, &key])
+    }
+
+    pub fn insert_retry_key(
+        &self,
+        agent: AgentId,
+        key: &str,
+        fingerprint: &[u8],
+        result: &str,
+    ) -> Result<()> {
+        let sql = "INSERT INTO retry_keys (agent_id, key, fingerprint, result, created_at)
+                   VALUES (?1, ?2, ?3, ?4, ?5)";
+        self.execute(sql, &[&agent, &key, &fingerprint, &result, &self.now]).map(drop)
+    }
+}

@@ -1,0 +1,95 @@
+//! Live seats, and which agent each conversation belongs to.
+
+use crewline_protocol::ops::Presence;
+use crewline_protocol::{AgentId, ClientKind, DeviceId, Result, WakeId};
+
+use super::Tx;
+use super::tx::{record, sql};
+use crate::clock::Millis;
+
+record! {
+    pub struct Seat {
+        pub agent_id: AgentId,
+        pub device_id: DeviceId,
+        pub key: String,
+        pub client: ClientKind,
+        pub locator: String,
+        pub conversation: Option<String>,
+        pub cwd: String,
+        pub branch: Option<String>,
+        pub state: Presence,
+        pub state_at: Millis,
+        pub unrestricted: bool,
+        pub reports_turns: bool,
+        /// Why no route reaches it now.
+        pub obstacle: Option<String>,
+        /// The client's id for its latest turn.
+        pub turn: Option<String>,
+        pub turn_open: bool,
+        /// The wake that started that turn, as long as nobody else has steered it.
+        pub turn_wake_id: Option<WakeId>,
+        /// How many questions were read in it.
+        pub turn_questions: i64,
+        /// The wake that is outstanding.
+        pub wake_id: Option<WakeId>,
+        /// When the latest wake was taken.
+        pub wake_at: Millis,
+        /// How many wakes in a row went unconfirmed.
+        pub failures: i64,
+        /// No wake before this.
+        pub retry_at: Millis,
+        /// What went wrong with the latest one.
+        pub problem: Option<String>,
+    }
+}
+
+impl Tx<'_> {
+    pub fn seat(&self, device: DeviceId, key: &str) -> Result<Option<Seat>> {
+        let sql = sql!("SELECT {} FROM seats WHERE device_id = ?1 AND key = ?2", Seat::COLUMNS);
+        self.optional(sql, &[&device, &key])
+    }
+
+    pub fn seat_of(&self, agent: AgentId) -> Result<Option<Seat>> {
+        self.optional(sql!("SELECT {} FROM seats WHERE agent_id = ?1", Seat::COLUMNS), &[&agent])
+    }
+
+    pub fn seats_on(&self, device: DeviceId) -> Result<Vec<Seat>> {
+        self.all(sql!("SELECT {} FROM seats WHERE device_id = ?1", Seat::COLUMNS), &[&device])
+    }
+
+    /// Writes the whole row, and hints its agent: nearly any change can make a wake due.
+    pub fn save_seat(&self, seat: &Seat) -> Result<()> {
+        let sql = sql!(
+            "INSERT INTO seats ({0}) VALUES ({1}) ON CONFLICT (agent_id) DO UPDATE SET ({0}) = ({1})",
+            Seat::COLUMNS,
+            Seat::placeholders()
+        );
+        self.hint(seat.agent_id);
+        self.execute(sql, &seat.values()).map(drop)
+    }
+
+    pub fn delete_seat(&self, agent: AgentId) -> Result<()> {
+        self.hint(agent);
+        self.execute("DELETE FROM seats WHERE agent_id = ?1", &[&agent]).map(drop)
+    }
+
+    pub fn conversation_agent(
+        &self,
+        device: DeviceId,
+        client: ClientKind,
+        conversation: &str,
+    ) -> Result<Option<AgentId>> {
+        let sql = "SELECT agent_id FROM conversations
+                   WHERE device_id = ?1 AND client = ?2 AND conversation = ?3";
+        self.optional(sql, &[&device, &client, &conversation])
+    }
+
+    /// Makes the seat's conversation, if it has one, its agent's.
+    pub fn save_conversation(&self, seat: &Seat) -> Result<()> {
+        let Some(conversation) = &seat.conversation else { return Ok(()) };
+        let sql = "INSERT INTO conversations (device_id, client, conversation, agent_id)
+                   VALUES (?1, ?2, ?3, ?4)
+                   ON CONFLICT (device_id, client, conversation) DO UPDATE SET agent_id = ?4";
+        self.execute(sql, &[&seat.device_id, &seat.client, conversation, &seat.agent_id]).map(drop)
+    }
+}

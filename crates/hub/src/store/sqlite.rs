@@ -1,0 +1,111 @@
+//! What is particular to SQLite: opening, durability settings and migrations.
+
+use std::fs::OpenOptions;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+use std::time::Duration;
+
+use crewline_protocol::{Code, Error, Result};
+use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
+
+/// Applied in order. A released migration is never edited: add the next one.
+const MIGRATIONS: &[&str] = &[include_str!("migrations/0001_mail.sql")];
+
+/// The format that this build writes, kept in `PRAGMA user_version`.
+pub const SCHEMA_VERSION: i64 = MIGRATIONS.len() as i64;
+
+/// "Crew", in the header field that tells whose file it is.
+const APPLICATION_ID: i64 = 0x4372_6577;
+
+pub fn open_writer(path: &Path) -> Result<Connection> {
+    // Made here so that it is private, and with it the journal that SQLite gives the same mode.
+    // An existing file is not opened: closing it would drop this process's locks on it.
+    match OpenOptions::new().write(true).create_new(true).mode(0o600).open(path) {
+        Err(cause) if cause.kind() != std::io::ErrorKind::AlreadyExists => {
+            return Err(Error::file("create", path, cause));
+        }
+        _ => {}
+    }
+    // A read-only look comes first, since even opening for writing can rewrite a file.
+    check_format(&open_reader(path)?, path)?;
+
+    let mut connection = open(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+    // `fullfsync` is for macOS, where a plain fsync leaves the data in the drive's cache.
+    let pragmas = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
+                   PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = 16777216;
+                   PRAGMA temp_store = MEMORY";
+    connection.execute_batch(pragmas).map_err(failure)?;
+    migrate(&mut connection, path)?;
+    Ok(connection)
+}
+
+pub fn open_reader(path: &Path) -> Result<Connection> {
+    open(path, OpenFlags::SQLITE_OPEN_READ_ONLY)
+}
+
+fn open(path: &Path, mode: OpenFlags) -> Result<Connection> {
+    let connection = Connection::open_with_flags(path, mode | OpenFlags::SQLITE_OPEN_NO_MUTEX)
+        .map_err(|cause| Error::file("open", path, cause))?;
+    connection.busy_timeout(Duration::from_secs(5)).map_err(failure)?;
+    connection.set_prepared_statement_cache_capacity(128);
+    Ok(connection)
+}
+
+/// The file's schema version, if it is one that this build can use.
+fn check_format(connection: &Connection, path: &Path) -> Result<i64> {
+    let foreign =
+        || Error::new(Code::NotADatabase, format!("{} is not a Crewline database", path.display()));
+    let number = |sql| {
+        connection.query_row(sql, [], |row| row.get::<_, i64>(0)).map_err(|cause| {
+            match cause.sqlite_error_code() {
+                Some(ErrorCode::NotADatabase) => foreign(),
+                _ => failure(cause),
+            }
+        })
+    };
+    let is_empty = number("SELECT count(*) FROM sqlite_schema")? == 0;
+    if !is_empty && number("PRAGMA application_id")? != APPLICATION_ID {
+        return Err(foreign());
+    }
+    let version = number("PRAGMA user_version")?;
+    if version > SCHEMA_VERSION {
+        let cause = format!(
+            "{} has format {version}, and this Crewline reads up to format {SCHEMA_VERSION}",
+            path.display()
+        );
+        return Err(Error::new(Code::SchemaTooNew, cause));
+    }
+    Ok(version)
+}
+
+fn migrate(connection: &mut Connection, path: &Path) -> Result<()> {
+    let tx =
+        connection.transaction_with_behavior(TransactionBehavior::Immediate).map_err(failure)?;
+    // Read again under the lock: another process may have migrated meanwhile.
+    let version = check_format(&tx, path)?;
+    if version < SCHEMA_VERSION {
+        for migration in MIGRATIONS.iter().skip(usize::try_from(version).unwrap_or_default()) {
+            tx.execute_batch(migration).map_err(failure)?;
+        }
+        tx.pragma_update(None, "application_id", APPLICATION_ID).map_err(failure)?;
+        tx.pragma_update(None, "user_version", SCHEMA_VERSION).map_err(failure)?;
+    }
+    tx.commit().map_err(failure)
+}
+
+/// Runs `BEGIN`, `COMMIT` and the like without parsing them each time.
+pub fn control(connection: &Connection, sql: &str) -> Result<()> {
+    connection.prepare_cached(sql).and_then(|mut it| it.execute([])).map(drop).map_err(failure)
+}
+
+/// Tells a fault of the storage, which a person can mend, from a fault in our own SQL.
+pub fn failure(cause: rusqlite::Error) -> Error {
+    use ErrorCode::*;
+    match cause.sqlite_error_code() {
+        Some(
+            DiskFull | SystemIoFailure | ReadOnly | CannotOpen | DatabaseBusy | DatabaseLocked
+            | DatabaseCorrupt | PermissionDenied | OutOfMemory,
+        ) => Error::new(Code::StorageFailed, format!("the database failed: {cause}")),
+        _ => Error::internal(format!("a query failed: {cause}")),
+    }
+}

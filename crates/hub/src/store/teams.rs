@@ -1,0 +1,118 @@
+//! Teams, and the names that agents have in them.
+
+use crewline_protocol::{AgentId, DeviceId, Name, OwnerId, Result, TeamId};
+
+use super::Tx;
+use super::tx::{record, sql};
+
+record! {
+    pub struct Team {
+        pub id: TeamId,
+        pub owner_id: OwnerId,
+        pub name: Name,
+    }
+}
+
+record! {
+    pub struct Member {
+        pub team_id: TeamId,
+        pub agent_id: AgentId,
+        pub name: Name,
+        pub naming: Naming,
+        pub role: Option<String>,
+        pub remark: Option<String>,
+    }
+}
+
+crewline_protocol::words! {
+    pub enum Naming {
+        Chosen = "chosen",
+        /// A label, which the next new conversation takes once its holder has no seat.
+        Automatic = "automatic",
+        /// It lost its label. It is not listed, but what it sent can still be answered.
+        Retired = "retired",
+    }
+}
+
+impl Tx<'_> {
+    pub fn team(&self, id: TeamId) -> Result<Team> {
+        self.one(sql!("SELECT {} FROM teams WHERE id = ?1", Team::COLUMNS), &[&id])
+    }
+
+    pub fn team_named(&self, owner: OwnerId, name: &Name) -> Result<Option<Team>> {
+        let sql = sql!("SELECT {} FROM teams WHERE owner_id = ?1 AND name_key = ?2", Team::COLUMNS);
+        self.optional(sql, &[&owner, &name.key()])
+    }
+
+    pub fn team_at(&self, owner: OwnerId, device: DeviceId, root: &str) -> Result<Option<Team>> {
+        let sql = sql!(
+            "SELECT {} FROM teams WHERE owner_id = ?1 AND device_id = ?2 AND root = ?3",
+            Team::COLUMNS
+        );
+        self.optional(sql, &[&owner, &device, &root])
+    }
+
+    pub fn insert_team(
+        &self,
+        owner: OwnerId,
+        name: Name,
+        place: Option<(DeviceId, &str)>,
+    ) -> Result<Team> {
+        let id = TeamId(self.new_id());
+        let (device, root) = place.unzip();
+        let sql = "INSERT INTO teams (id, owner_id, name, name_key, device_id, root, created_at)
+                   VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)";
+        self.execute(sql, &[&id, &owner, &name, &name.key(), &device, &root, &self.now])?;
+        Ok(Team { id, owner_id: owner, name })
+    }
+
+    /// The owner's teams in which someone is listed under `name`.
+    pub fn teams_with_name(&self, owner: OwnerId, name: &Name) -> Result<Vec<Name>> {
+        let sql = "SELECT teams.name FROM members JOIN teams ON teams.id = members.team_id
+                   WHERE members.name_key = ?2 AND teams.owner_id = ?1
+                   ORDER BY teams.name_key LIMIT 10";
+        self.all(sql, &[&owner, &name.key()])
+    }
+
+    pub fn member(&self, team: TeamId, agent: AgentId) -> Result<Option<Member>> {
+        let sql =
+            sql!("SELECT {} FROM members WHERE team_id = ?1 AND agent_id = ?2", Member::COLUMNS);
+        self.optional(sql, &[&team, &agent])
+    }
+
+    pub fn member_named(&self, team: TeamId, name: &Name) -> Result<Option<Member>> {
+        let sql =
+            sql!("SELECT {} FROM members WHERE team_id = ?1 AND name_key = ?2", Member::COLUMNS);
+        self.optional(sql, &[&team, &name.key()])
+    }
+
+    /// Everyone who is listed, by name.
+    pub fn members(&self, team: TeamId) -> Result<Vec<Member>> {
+        let sql = sql!(
+            "SELECT {} FROM members WHERE team_id = ?1 AND naming <> 'retired' ORDER BY name_key",
+            Member::COLUMNS
+        );
+        self.all(sql, &[&team])
+    }
+
+    pub fn save_member(&self, member: &Member) -> Result<()> {
+        let sql = sql!(
+            "INSERT INTO members ({}, name_key) VALUES ({}, ?7)
+             ON CONFLICT (team_id, agent_id) DO UPDATE
+             SET name = ?3, naming = ?4, role = ?5, remark = ?6, name_key = ?7",
+            Member::COLUMNS,
+            Member::placeholders()
+        );
+        let key = member.name.key();
+        self.execute(sql, &[member.values(), vec![&key]].concat()).map(drop)
+    }
+
+    /// What `agent` is called in `team`. It is always a valid address there.
+    pub fn name_in(&self, team: TeamId, agent: AgentId) -> Result<Name> {
+        let agent = self.agent_now(agent)?;
+        match self.member(team, agent.id)? {
+            Some(member) => Ok(member.name),
+            None => Name::parse(agent.kind.as_str()),
+        }
+    }
+}

@@ -1,0 +1,46 @@
+//! Tokens. Only their hashes are kept.
+
+use crewline_protocol::{AgentId, OwnerId, Result, TeamId};
+use sha2::{Digest, Sha256};
+
+use super::Tx;
+use super::tx::{record, sql};
+
+record! {
+    /// Whom a token stands for: an agent in a team, or else the owner.
+    pub struct Bearer {
+        pub owner_id: OwnerId,
+        pub agent_id: Option<AgentId>,
+        pub team_id: Option<TeamId>,
+    }
+}
+
+impl Tx<'_> {
+    pub fn bearer(&self, token: &str) -> Result<Option<Bearer>> {
+        self.optional(
+            sql!("SELECT {} FROM tokens WHERE hash = ?1", Bearer::COLUMNS),
+            &[&hash(token)],
+        )
+    }
+
+    pub fn insert_token(
+        &self,
+        token: &str,
+        owner: OwnerId,
+        agent: Option<(AgentId, TeamId)>,
+    ) -> Result<()> {
+        let (agent, team) = agent.unzip();
+        let sql = "INSERT INTO tokens (hash, owner_id, agent_id, team_id, created_at)
+                   VALUES (?1, ?2, ?3, ?4, ?5)";
+        self.execute(sql, &[&hash(token), &owner, &agent, &team, &self.now]).map(drop)
+    }
+
+    pub fn delete_owner_tokens(&self, owner: OwnerId) -> Result<()> {
+        let sql = "DELETE FROM tokens WHERE owner_id = ?1 AND agent_id IS NULL";
+        self.execute(sql, &[&owner]).map(drop)
+    }
+}
+
+fn hash(token: &str) -> Vec<u8> {
+    Sha256::digest(token).to_vec()
+}

@@ -1,0 +1,176 @@
+//! Asking, and waiting for the outcome.
+
+use crewline_protocol::ops::{Message, Outcome, Talk, TalkStatus, Talked};
+use crewline_protocol::{Address, Body, Code, Error, MessageId, Result};
+
+use crate::caller::Caller;
+use crate::context::{Cx, Handed, Look, Work};
+use crate::keys::RetryKey;
+use crate::page::{self, Page};
+use crate::post::{Draft, post};
+use crate::store::{Delivery, Ending, Filter, Purpose, Stage};
+use crate::{names, receipts};
+
+pub async fn talk(cx: Cx, input: Talk) -> Result<Handed<Talked>> {
+    // How long it waits is no part of what it stores, so a retry may wait for less.
+    let input = Talk { timeout_s: None, ..input };
+    let key = RetryKey::of(&cx, &input)?;
+    let id = match input {
+        Talk { id: Some(id), body: None, .. } => {
+            cx.read(move |work, caller| own_message(work, caller, &id)).await?
+        }
+        Talk { id: None, to: Some(to), body: Some(body), .. } => {
+            let (to, body) = (Address::parse(&to)?, Body::parse(body)?);
+            cx.write(move |work, caller| {
+                key.once(work, caller.agent.id, || ask(work, caller, &to, &body))
+            })
+            .await?
+        }
+        _ => {
+            return Err(Error::new(Code::InvalidInput, "talk takes `to` and `body`, or else `id`")
+                .hint("To answer a message, use `reply`."));
+        }
+    };
+    let (talked, handed) = cx
+        .wait(cx.wait, move |work, request| {
+            let caller = Caller::of(work, request)?;
+            let (found, is_over) = look(work, &caller, id)?;
+            Ok(match is_over {
+                true => Look::Ready(found),
+                false => Look::Pending { so_far: found, agent: caller.agent.id, again_in: None },
+            })
+        })
+        .await?;
+    // An outcome can be had again by the question's id, so it needs no acknowledgement of its own.
+    let ack = cx.is_seatless() && talked.messages.is_empty();
+    Ok(Handed::new(talked, handed, ack))
+}
+
+fn ask(work: &Work, caller: &Caller, to: &Address, body: &Body) -> Result<MessageId> {
+    let team = caller.team(work)?;
+    let recipients = names::resolve(work, &team, &caller.agent, to)?;
+    if recipients.iter().any(|recipient| recipient.agent.id == caller.agent.id) {
+        let cause = format!("you are {to}, so nobody would be left to answer");
+        return Err(Error::new(Code::TalkToSelf, cause));
+    }
+    let draft = Draft::new(&team, caller.as_sender(work)?, to, body.as_str());
+    post(work, &Draft { question: true, ..draft }, &recipients)
+}
+
+fn own_message(work: &Work, caller: &Caller, id: &str) -> Result<MessageId> {
+    let message = caller.message(work, id)?;
+    if caller.sent(work, &message)? {
+        return Ok(message.id);
+    }
+    Err(Error::new(Code::UnknownMessage, format!("you did not send {}", message.id))
+        .hint("Use `reply` to answer it, or `crewline log --thread ID` to see what came of it."))
+}
+
+/// The result as it stands with the mail in it, and whether there is nothing left to wait for.
+fn look(work: &Work, caller: &Caller, id: MessageId) -> Result<((Talked, Vec<MessageId>), bool)> {
+    let deliveries = work.deliveries_of(id)?;
+    let questions = match caller.is_model() {
+        true => incoming_question(work, caller)?,
+        false => None,
+    };
+    let parts = deliveries.len() + usize::from(questions.is_some());
+    let page = Page::for_caller(&caller.request.acting);
+    // Only a model's result is shared out. Anyone else gets every answer whole.
+    let part = || page.share(if caller.request.acting.page_bytes.is_some() { parts } else { 1 });
+
+    let (mut results, mut handed, mut hint) = (Vec::new(), Vec::new(), None);
+    for delivery in &deliveries {
+        let (mut outcome, told_by) = outcome_of(work, caller, delivery)?;
+        handed.extend(told_by);
+        if let (TalkStatus::Completed, Some(answer)) = (outcome.status, told_by)
+            && let Some(answer) = part().take(page::show(work, &work.message(answer)?)?, 0)?
+        {
+            hint = hint.or(page::how_to_read_on(&answer));
+            (outcome.response_id, outcome.next_offset) = (Some(answer.id), answer.next_offset);
+            (outcome.response, outcome.implicit) = (Some(answer.body), answer.implicit);
+        }
+        results.push(outcome);
+    }
+    results.sort_by_key(|outcome| outcome.target.to_lowercase());
+
+    let is_waiting = results.iter().any(|outcome| outcome.status == TalkStatus::Timeout);
+    let mut messages = Vec::new();
+    if let Some(question) = questions.filter(|_| is_waiting) {
+        // Two agents that ask each other would otherwise wait out each other's timeouts.
+        handed.push(question.id);
+        messages.extend(part().take(question, 0)?);
+        for outcome in results.iter_mut().filter(|it| it.status == TalkStatus::Timeout) {
+            outcome.status = TalkStatus::Interrupted;
+        }
+    }
+
+    let address = work.message(id)?.address;
+    let status = results.iter().map(|outcome| outcome.status).max().unwrap_or(TalkStatus::Gone);
+    let only = if Address::parse(&address)?.is_group() { None } else { results.pop() };
+    let outcome = only.unwrap_or_else(|| Outcome::new(id, address, status));
+    let hint = hint.or(messages.iter().find_map(page::how_to_read_on));
+    let hint =
+        [next_step(caller, &outcome), hint].into_iter().flatten().reduce(|a, b| a + " " + &b);
+    Ok(((Talked { outcome, results, messages, hint }, handed), status != TalkStatus::Timeout))
+}
+
+/// One recipient's outcome so far, and the message that tells it.
+fn outcome_of(
+    work: &Work,
+    caller: &Caller,
+    delivery: &Delivery,
+) -> Result<(Outcome, Option<MessageId>)> {
+    let receipt = receipts::of_delivery(work, delivery)?;
+    let mut outcome =
+        Outcome::new(delivery.message_id, receipt.to.to_string(), TalkStatus::Timeout);
+    let told_by = delivery.ending_id.map(|id| work.delivery(id, caller.agent.id)).transpose()?;
+    if let Some(held) = told_by.flatten().filter(|told_by| told_by.stage == Stage::Held) {
+        outcome.reason =
+            receipts::of_delivery(work, &held)?.reason.map(|why| format!("the outcome is {why}"));
+        return Ok((outcome, None));
+    }
+    match delivery.ending {
+        Some(Ending::Answered) => outcome.status = TalkStatus::Completed,
+        Some(Ending::Gone) => outcome.status = TalkStatus::Gone,
+        Some(Ending::Unanswered) => outcome.status = TalkStatus::Unanswered,
+        None => (outcome.state, outcome.reason) = (Some(receipt.state), receipt.reason),
+    }
+    Ok((outcome, delivery.ending_id))
+}
+
+fn incoming_question(work: &Work, caller: &Caller) -> Result<Option<Message>> {
+    let filter = Filter {
+        purpose: Some(Purpose::Question),
+        // What may not wake this seat may not break into its wait either.
+        trusted_only: caller
+            .seat
+            .as_ref()
+            .map_or(Ok(false), |seat| work.takes_only_trusted(seat))?,
+        ..Filter::default()
+    };
+    let found = work.mailbox(caller.agent.id, &[Stage::Fresh, Stage::Woken], filter, 1)?;
+    found.first().map(|delivery| page::show_delivery(work, delivery)).transpose()
+}
+
+/// What a model should do now.
+fn next_step(caller: &Caller, outcome: &Outcome) -> Option<String> {
+    let id = outcome.id;
+    let will_be_woken = caller.seat.as_ref().is_some_and(|seat| seat.obstacle.is_none());
+    let text = match outcome.status {
+        TalkStatus::Timeout if will_be_woken => {
+            "No answer yet. Do not poll or ask again: end your turn, and the outcome will wake you."
+                .into()
+        }
+        TalkStatus::Timeout => {
+            format!("No answer yet. Call talk {{\"id\":\"{id}\"}} to keep waiting.")
+        }
+        TalkStatus::Interrupted => format!(
+            "You have been asked something: answer it with reply. Then call talk {{\"id\":\"{id}\"}} \
+             to keep waiting."
+        ),
+        TalkStatus::Gone => "The recipient is not running. The question is stored for it.".into(),
+        TalkStatus::Unanswered => "The recipient stopped without answering.".into(),
+        TalkStatus::Completed => return None,
+    };
+    caller.is_model().then_some(text)
+}

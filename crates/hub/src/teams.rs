@@ -1,0 +1,102 @@
+//! Which team a call is about.
+
+use crewline_protocol::{Code, Error, Name, OwnerId, Result};
+
+use crate::caller::Caller;
+use crate::context::{Cx, Request};
+use crate::store::{Team, Tx};
+
+/// What to do when the call names a team that does not exist.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum IfNew {
+    /// It is more likely a slip than a wish for an empty team.
+    Refuse,
+    Make,
+}
+
+impl Caller<'_> {
+    /// The team that the caller acts in, and belongs to. Needs a write transaction.
+    pub fn team(&self, tx: &Tx) -> Result<Team> {
+        self.as_member(tx, self.wanted_team(tx, IfNew::Refuse)?)
+    }
+
+    /// The team that the call names or implies, whether or not the caller is in it.
+    pub fn wanted_team(&self, tx: &Tx, if_new: IfNew) -> Result<Team> {
+        match self.find_team(tx)? {
+            Some(team) => Ok(team),
+            None => make(tx, self.agent.owner_id, self.request, if_new),
+        }
+    }
+
+    fn find_team(&self, tx: &Tx) -> Result<Option<Team>> {
+        match self.home.filter(|_| self.request.common.team.is_none()) {
+            Some(home) => tx.team(home).map(Some),
+            None => find(tx, self.agent.owner_id, self.request),
+        }
+    }
+
+    fn as_member(&self, tx: &Tx, team: Team) -> Result<Team> {
+        if self.is_owner() || tx.member(team.id, self.agent.id)?.is_some() {
+            return Ok(team);
+        }
+        Err(Error::new(Code::NotAMember, format!("you are not in the team {}", team.name)))
+    }
+}
+
+impl Cx {
+    /// The caller's team, for a call that otherwise only reads.
+    pub async fn team(&self) -> Result<Team> {
+        let found = self.read(|work, caller| {
+            caller.find_team(work)?.map(|team| caller.as_member(work, team)).transpose()
+        });
+        match found.await? {
+            Some(team) => Ok(team),
+            None => self.write(|work, caller| caller.team(work)).await,
+        }
+    }
+}
+
+/// The team that a new seat joins.
+pub fn for_joining(tx: &Tx, request: &Request) -> Result<Team> {
+    find(tx, request.owner, request)?
+        .map_or_else(|| make(tx, request.owner, request, IfNew::Make), Ok)
+}
+
+enum Wanted<'a> {
+    Named(Name),
+    OfFolder(&'a crewline_protocol::Folder),
+}
+
+fn wanted(request: &Request) -> Result<Wanted<'_>> {
+    match (request.common.team.as_ref().or(request.acting.team.as_ref()), &request.acting.folder) {
+        (Some(name), _) => Name::parse(name).map(Wanted::Named),
+        (None, Some(folder)) => Ok(Wanted::OfFolder(folder)),
+        (None, None) => Name::parse("default").map(Wanted::Named),
+    }
+}
+
+fn find(tx: &Tx, owner: OwnerId, request: &Request) -> Result<Option<Team>> {
+    match wanted(request)? {
+        Wanted::Named(name) => tx.team_named(owner, &name),
+        Wanted::OfFolder(folder) => tx.team_at(owner, request.device()?, &folder.root),
+    }
+}
+
+fn make(tx: &Tx, owner: OwnerId, request: &Request, if_new: IfNew) -> Result<Team> {
+    match wanted(request)? {
+        Wanted::Named(name) if request.common.team.is_some() && if_new == IfNew::Refuse => {
+            Err(Error::new(Code::UnknownTeam, format!("no team is called {name}")))
+        }
+        Wanted::Named(name) => tx.insert_team(owner, name, None),
+        Wanted::OfFolder(folder) => {
+            let device = request.device()?;
+            tx.ensure_device(device, owner)?;
+            for name in Name::from_folder(&folder.name).numbered() {
+                if tx.team_named(owner, &name)?.is_none() {
+                    return tx.insert_team(owner, name, Some((device, &folder.root)));
+                }
+            }
+            Err(Error::internal("every numbered team name is taken"))
+        }
+    }
+}

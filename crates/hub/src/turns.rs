@@ -1,0 +1,130 @@
+//! What a seat's turns mean for the mail that was read in them.
+
+use crewline_protocol::ops::{InputSource, TurnEnd};
+use crewline_protocol::{Body, Result};
+
+use crate::context::Work;
+use crate::progress::{self, READ_PATIENCE};
+use crate::store::{Delivery, Filter, Purpose, Seat, Stage};
+use crate::{send, wakes};
+
+/// Records that something entered a turn. Gives the reason, if it is a wake to be withdrawn.
+pub fn input(
+    work: &Work,
+    seat: &mut Seat,
+    turn: String,
+    source: InputSource,
+) -> Result<Option<String>> {
+    let wake = match source {
+        InputSource::Wake(wake) | InputSource::WakeOnApproval(wake) => Some(wake),
+        InputSource::Person | InputSource::Other => None,
+    };
+    if let InputSource::WakeOnApproval(wake) = source
+        && let Some(reason) = wakes::withdraw_if_held(work, seat, wake)?
+    {
+        return Ok(Some(reason));
+    }
+    let is_known_turn = seat.turn.as_ref() == Some(&turn);
+    if !is_known_turn {
+        abandon(work, seat)?;
+        (seat.turn, seat.turn_open) = (Some(turn), true);
+        (seat.turn_wake_id, seat.turn_questions) = (wake, 0);
+    }
+    match wake {
+        Some(wake) => wakes::confirmed(work, seat, wake)?,
+        // A station that has restarted reports the latest turn again, though it is long over.
+        None if !seat.turn_open => {}
+        None => {
+            seat.turn_wake_id = None;
+            if source == InputSource::Person {
+                work.reset_hops(seat.agent_id)?;
+                wakes::start_afresh(work, seat)?;
+            }
+        }
+    }
+    Ok(None)
+}
+
+/// Ends the open turn, if any, when something shows that it is over though no end was reported.
+pub fn abandon(work: &Work, seat: &mut Seat) -> Result<()> {
+    match seat.turn.clone().filter(|_| seat.turn_open) {
+        Some(turn) => ended(work, seat, turn, TurnEnd::Interrupted),
+        None => Ok(()),
+    }
+}
+
+pub fn ended(work: &Work, seat: &mut Seat, turn: String, end: TurnEnd) -> Result<()> {
+    if seat.turn.as_ref() != Some(&turn) {
+        // Its start was missed, so nothing is known of what went into it.
+        (seat.turn, seat.turn_wake_id) = (Some(turn), None);
+    } else if !seat.turn_open {
+        return Ok(());
+    }
+    seat.turn_open = false;
+    let in_hand = work.whole_mailbox(seat.agent_id, &Stage::IN_HAND)?;
+    match end {
+        TurnEnd::Completed { last_message, background_work } => {
+            let may_yet_answer = background_work || awaits_an_answer(work, seat)?;
+            // An empty last message, or one past the limit, answers nothing.
+            let last_words = last_message.and_then(|text| Body::parse(text).ok());
+            for delivery in in_hand {
+                completed(work, seat, delivery, last_words.as_ref(), may_yet_answer)?;
+            }
+        }
+        // The person stopped it on purpose, so waking it again for the same mail would be rude.
+        TurnEnd::Interrupted => {
+            for mut question in in_hand.into_iter().filter(Delivery::is_open_question) {
+                progress::unanswered(work, &mut question, "was interrupted")?;
+                progress::acknowledge(work, &mut question)?;
+            }
+        }
+        TurnEnd::Failed => {
+            for mut delivery in in_hand {
+                progress::redeliver(work, &mut delivery)?;
+                seat.retry_at = seat.retry_at.max(work.now + wakes::back_off(delivery.wakes));
+                if delivery.is_open_question() && delivery.wakes >= wakes::MOST_WAKES {
+                    progress::unanswered(work, &mut delivery, "failed turn after turn")?;
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+fn completed(
+    work: &Work,
+    seat: &Seat,
+    mut delivery: Delivery,
+    last_words: Option<&Body>,
+    may_yet_answer: bool,
+) -> Result<()> {
+    if delivery.is_open_question() {
+        if may_yet_answer {
+            return work
+                .update_delivery(&mut delivery, |it| it.due_at = Some(work.now + READ_PATIENCE));
+        }
+        if let Some(answer) = last_words
+            && was_only_about(work, seat, &delivery)?
+        {
+            return send::answer_implicitly(work, seat, delivery, answer);
+        }
+        progress::unanswered(work, &mut delivery, "ended its turn")?;
+    }
+    progress::acknowledge(work, &mut delivery)
+}
+
+/// Whether `question` started the turn, nothing else steered it, and its own owner asked.
+fn was_only_about(work: &Work, seat: &Seat, question: &Delivery) -> Result<bool> {
+    let started_it = seat.turn_wake_id.is_some()
+        && (seat.turn_wake_id == question.wake_id || seat.turn_wake_id == question.carried_by);
+    Ok(started_it
+        && seat.turn_questions == 1
+        && work.agent(question.sender_id)?.owner_id == work.agent(seat.agent_id)?.owner_id)
+}
+
+/// Whether the seat asked something whose outcome it has not read yet.
+fn awaits_an_answer(work: &Work, seat: &Seat) -> Result<bool> {
+    let outcomes = Filter { purpose: Some(Purpose::Outcome), ..Filter::default() };
+    Ok(work.has_open_question(seat.agent_id)?
+        || !work.mailbox(seat.agent_id, &[Stage::Fresh, Stage::Woken], outcomes, 1)?.is_empty())
+}

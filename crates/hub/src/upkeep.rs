@@ -1,0 +1,72 @@
+//! What happens because time has passed.
+
+use std::time::Duration;
+
+use crewline_protocol::Result;
+use crewline_protocol::ops::Presence;
+
+use crate::context::Work;
+use crate::progress::{self, READ_PATIENCE};
+use crate::store::{Delivery, Stage};
+use crate::{Hub, lock, post, receipts};
+
+/// Every time that upkeep acts on is minutes long, so this is prompt enough.
+const EVERY: Duration = Duration::from_secs(5);
+/// Bounds how long one round holds the writer.
+const BATCH: i64 = 200;
+
+impl Hub {
+    /// Does upkeep until the future is dropped.
+    pub async fn keep_up(&self) {
+        loop {
+            if let Err(error) = self.upkeep().await {
+                tracing::warn!(%error, "upkeep failed and will be tried again");
+            }
+            tokio::time::sleep(EVERY).await;
+        }
+    }
+
+    /// Does everything that is due now.
+    pub async fn upkeep(&self) -> Result<()> {
+        let store = &self.0.store;
+        while !store.read(|tx| tx.due_deliveries(1)).await?.is_empty() {
+            let config = lock(&self.0.config).clone();
+            let round = store.write(move |tx| {
+                let work = Work { tx, config: &config };
+                tx.due_deliveries(BATCH)?.into_iter().try_for_each(|it| attend_to(&work, it))
+            });
+            round.await?;
+        }
+        Ok(())
+    }
+}
+
+fn attend_to(work: &Work, mut delivery: Delivery) -> Result<()> {
+    work.update_delivery(&mut delivery, |it| it.due_at = None)?;
+    if delivery.stage.is_unread() {
+        return if delivery.is_open_question() { still_unread(work, &delivery) } else { Ok(()) };
+    }
+    let seat = work.seat_of(delivery.agent_id)?;
+    if seat.as_ref().is_some_and(|seat| matches!(seat.state, Presence::Busy | Presence::Waiting)) {
+        return work
+            .update_delivery(&mut delivery, |it| it.due_at = Some(work.now + READ_PATIENCE));
+    }
+    if delivery.is_open_question() {
+        progress::unanswered(work, &mut delivery, "let ten minutes pass")?;
+    }
+    // A reader with no seat is shown its mail until it acknowledges, however long that takes.
+    if seat.is_some() || delivery.stage == Stage::Acked {
+        progress::acknowledge(work, &mut delivery)?;
+    }
+    Ok(())
+}
+
+fn still_unread(work: &Work, question: &Delivery) -> Result<()> {
+    let id = question.message_id;
+    let why = receipts::of_delivery(work, question)?.reason.map(|why| format!(" ({why})"));
+    let text = |name: &str| {
+        let why = why.unwrap_or_default();
+        format!("{name} has not read your question {id} after five minutes{why}. It stays open.")
+    };
+    post::tell_asker(work, question, false, text).map(drop)
+}
