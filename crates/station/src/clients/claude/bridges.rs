@@ -1,0 +1,101 @@
+//! The daemon's side of the bridges that post to Claude Code's inbox sockets.
+//!
+//! The bridge posts, not the daemon, because a window that bypasses approvals puts an outsider's
+//! post behind a dialog, and takes one from its own child.
+
+use std::collections::HashMap;
+use std::sync::Mutex;
+
+use crewline_protocol::{Result, WakeId};
+use tokio::sync::{mpsc, oneshot};
+
+use crate::lock;
+use crate::process::Process;
+use crate::socket::Connection;
+use crate::wire::{self, Failure, Post, Posted};
+
+type Errand = (Post, oneshot::Sender<Option<Failure>>);
+
+#[derive(Default)]
+pub struct Bridges {
+    /// A window can have several, when Crewline is also among its own MCP servers.
+    attached: Mutex<Vec<Attached>>,
+}
+
+struct Attached {
+    window: Process,
+    has_inbox: bool,
+    errands: mpsc::UnboundedSender<Errand>,
+}
+
+impl Bridges {
+    pub fn add(&self, window: Process, has_inbox: bool) -> Bridge {
+        let (sender, errands) = mpsc::unbounded_channel();
+        let mut attached = lock(&self.attached);
+        attached.retain(|bridge| !bridge.errands.is_closed());
+        attached.push(Attached { window, has_inbox, errands: sender });
+        Bridge { errands }
+    }
+
+    fn find<T>(&self, window: Process, take: impl FnOnce(&Attached) -> T) -> Option<T> {
+        let attached = lock(&self.attached);
+        let live = attached.iter().filter(|it| it.window == window && !it.errands.is_closed());
+        live.max_by_key(|bridge| bridge.has_inbox).map(take)
+    }
+
+    /// `None` if the window has no bridge.
+    pub fn can_post(&self, window: Process) -> Option<bool> {
+        self.find(window, |bridge| bridge.has_inbox)
+    }
+
+    pub async fn post(&self, window: Process, post: Post) -> Result<(), Failure> {
+        let (sender, posted) = oneshot::channel();
+        // If there is no bridge, or it has gone, the sender is dropped and `posted` says so.
+        self.find(window, |bridge| bridge.errands.send((post, sender)).is_ok());
+        posted
+            .await
+            .unwrap_or_else(|_| Some(Failure::new("its Crewline bridge has gone")))
+            .map_or(Ok(()), Err)
+    }
+}
+
+pub struct Bridge {
+    errands: mpsc::UnboundedReceiver<Errand>,
+}
+
+impl Bridge {
+    /// Runs until the connection closes.
+    pub async fn serve(
+        mut self,
+        connection: &mut Connection,
+        later_failure: impl Fn(WakeId, Failure),
+    ) -> Result<()> {
+        let (reading, mut writing) = tokio::io::split(connection);
+        let mut reading = tokio::io::BufReader::new(reading);
+        let unanswered = Mutex::new(HashMap::new());
+        let send = async {
+            while let Some((post, posted)) = self.errands.recv().await {
+                lock(&unanswered).insert(post.wake, posted);
+                if wire::write(&mut writing, &post).await.is_err() {
+                    break;
+                }
+            }
+            Ok(())
+        };
+        let receive = async {
+            while let Some(Posted { wake, failure }) = wire::read(&mut reading).await? {
+                let posted = lock(&unanswered).remove(&wake);
+                match (posted, failure) {
+                    (Some(posted), failure) => drop(posted.send(failure)),
+                    (None, Some(failure)) => later_failure(wake, failure),
+                    (None, None) => {}
+                }
+            }
+            Ok(())
+        };
+        tokio::select! {
+            ended = send => ended,
+            ended = receive => ended,
+        }
+    }
+}

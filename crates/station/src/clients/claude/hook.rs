@@ -1,0 +1,91 @@
+//! What Claude Code gives its hooks, and what they print in return.
+
+use crewline_protocol::ops::{InputSource, OpName};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::frame;
+
+pub(super) const SESSION_START: &str = "SessionStart";
+pub(super) const PROMPT: &str = "UserPromptSubmit";
+pub(super) const STOP: &str = "Stop";
+pub(super) const STOP_FAILURE: &str = "StopFailure";
+pub(super) const BEFORE_TOOL: &str = "PreToolUse";
+pub(super) const BYPASS_MODE: &str = "bypassPermissions";
+
+/// How a plugin called `crewline` names the tools of its server called `crewline`.
+pub(super) const TOOL_PREFIX: &str = "mcp__plugin_crewline_crewline__";
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Input {
+    pub hook_event_name: String,
+    pub session_id: String,
+    /// The same for everything in one turn.
+    pub prompt_id: Option<String>,
+    pub agent_id: Option<String>,
+    pub permission_mode: Option<String>,
+    pub prompt: String,
+    pub last_assistant_message: Option<String>,
+    pub background_tasks: Vec<Value>,
+}
+
+impl Input {
+    /// Where a prompt came from. The hook also fires for peers and for background tasks.
+    pub fn sources(&self) -> Vec<InputSource> {
+        let prompt = self.prompt.trim_start();
+        let is_from_a_peer = prompt.starts_with("<cross-session-message");
+        match frame::wake_in(prompt) {
+            Some(wake) if is_from_a_peer => vec![InputSource::WakeOnApproval(wake)],
+            // Queued input may be joined into one prompt, and the person's must not be dropped.
+            Some(wake) => vec![InputSource::Wake(wake), InputSource::Person],
+            None if is_from_a_peer || prompt.starts_with("<task-notification") => {
+                vec![InputSource::Other]
+            }
+            None => vec![InputSource::Person],
+        }
+    }
+}
+
+/// What a hook prints without asking the daemon, if this is an event that needs no daemon.
+///
+/// A plugin cannot grant its tools in any other way.
+pub fn answer_alone(input: &Value) -> Option<Value> {
+    if input["hook_event_name"] != BEFORE_TOOL {
+        return None;
+    }
+    let tool = input["tool_name"].as_str().and_then(|name| name.strip_prefix(TOOL_PREFIX));
+    let is_granted =
+        crate::install::granted_tools().any(|op| tool.and_then(OpName::from_word) == Some(op));
+    let allow = json!({ "hookSpecificOutput": { "hookEventName": BEFORE_TOOL, "permissionDecision": "allow" } });
+    Some(if is_granted { allow } else { Value::Null })
+}
+
+/// This reaches the model as a system message, so it must never hold a peer's text.
+pub(super) fn tell_model(event: &str, fixed_text: &str) -> Value {
+    json!({ "hookSpecificOutput": { "hookEventName": event, "additionalContext": fixed_text } })
+}
+
+pub(super) fn tell_person(text: &str) -> Value {
+    json!({ "systemMessage": text })
+}
+
+pub(super) fn block_prompt(reason: &str) -> Value {
+    json!({ "decision": "block", "reason": reason })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_crewlines_own_granted_tools_are_allowed() {
+        let decision =
+            |tool: &str| answer_alone(&json!({"hook_event_name": BEFORE_TOOL, "tool_name": tool}));
+        let allowed = decision(&format!("{TOOL_PREFIX}talk")).unwrap();
+        assert_eq!(allowed["hookSpecificOutput"]["permissionDecision"], "allow");
+        for tool in ["Bash", "mcp__other__talk", &format!("{TOOL_PREFIX}spawn_agent")] {
+            assert_eq!(decision(tool), Some(Value::Null), "{tool}");
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! The bridge's side of `claude-inbox`: posting to its parent's inbox socket.
+
+use std::collections::VecDeque;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use crewline_protocol::WakeId;
+use serde::Deserialize;
+use serde_json::json;
+use tokio::io::{AsyncWriteExt, BufReader};
+use tokio::net::{UnixListener, UnixStream};
+use tokio::sync::mpsc;
+use tokio::time::timeout;
+
+use crate::lock;
+use crate::wire::{self, Failure, Post, Posted};
+
+pub(super) const SOCKET_VAR: &str = "CLAUDE_CODE_MESSAGING_SOCKET";
+const TOKEN_VAR: &str = "CLAUDE_CODE_MESSAGING_TOKEN";
+const PATIENCE: Duration = Duration::from_secs(3);
+
+pub struct Inbox {
+    socket: PathBuf,
+    token: Option<String>,
+    results: mpsc::UnboundedSender<Posted>,
+    /// Where Claude Code sends word that it held or dropped a post. It sends none for success.
+    return_address: Option<PathBuf>,
+    /// The latest posts, by the ids that such word names.
+    recent: Arc<Mutex<VecDeque<(String, WakeId)>>>,
+}
+
+impl Inbox {
+    /// The inbox of the Claude Code that gave a process these variables, if one did.
+    pub fn find(
+        var: impl Fn(&str) -> Option<String>,
+        results: mpsc::UnboundedSender<Posted>,
+    ) -> Option<Self> {
+        let (socket, token) = (var(SOCKET_VAR)?.into(), var(TOKEN_VAR));
+        Some(Self { socket, token, results, return_address: None, recent: Arc::default() })
+    }
+
+    /// Posts a wake. What comes of it goes to `results`.
+    pub async fn post(&mut self, Post { wake, text }: Post) {
+        let id = new_uuid();
+        {
+            let mut recent = lock(&self.recent);
+            recent.truncate(15);
+            recent.push_front((id.clone(), wake));
+        }
+        let mut frame =
+            json!({ "type": "user", "msg_id": id, "message": { "role": "user", "content": text } });
+        if let Some(address) = self.listen() {
+            frame["from"] = format!("uds:{}", address.display()).into();
+        }
+        let auth = self
+            .token
+            .iter()
+            .flat_map(|token| wire::encode(&json!({ "type": "auth", "token": token })));
+        let lines: Vec<u8> = auth.chain(wire::encode(&frame)).collect();
+        let write = async {
+            let mut stream = UnixStream::connect(&self.socket).await?;
+            stream.write_all(&lines).await?;
+            stream.shutdown().await
+        };
+        let failure = match timeout(PATIENCE, write).await {
+            Ok(Ok(())) => None,
+            Ok(Err(cause)) => {
+                Some(Failure::new(format!("Claude Code's inbox socket failed: {cause}")))
+            }
+            Err(_) => Some(Failure::new("Claude Code did not read its inbox socket")),
+        };
+        // The receiver lives as long as the bridge does.
+        let _ = self.results.send(Posted { wake, failure });
+    }
+
+    /// Claude Code answers only an address of this form, beside its own.
+    fn listen(&mut self) -> Option<&PathBuf> {
+        if self.return_address.is_none() {
+            let address = self.socket.with_file_name(format!("{}.sock", std::process::id()));
+            // One that is there was left by a dead process with our pid.
+            let _ = std::fs::remove_file(&address);
+            let listener = UnixListener::bind(&address).ok()?;
+            tokio::spawn(take_notices(listener, self.recent.clone(), self.results.clone()));
+            self.return_address = Some(address);
+        }
+        self.return_address.as_ref()
+    }
+}
+
+impl Drop for Inbox {
+    fn drop(&mut self) {
+        self.return_address.iter().for_each(|address| drop(std::fs::remove_file(address)));
+    }
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+struct Notice {
+    orig_msg_id: String,
+    status: String,
+}
+
+impl Notice {
+    fn failure(&self) -> Option<Failure> {
+        let by_setting = |what| Failure {
+            reason: format!("Claude Code {what} it, as its crossSessionInbound setting asks"),
+            refused: true,
+        };
+        match self.status.as_str() {
+            "held" => Some(by_setting("held")),
+            "expired" | "denied" | "refused" => Some(by_setting("refused")),
+            "dropped" => Some(Failure::new("Claude Code dropped the wake")),
+            _ => None,
+        }
+    }
+}
+
+async fn take_notices(
+    listener: UnixListener,
+    recent: Arc<Mutex<VecDeque<(String, WakeId)>>>,
+    results: mpsc::UnboundedSender<Posted>,
+) {
+    while let Ok((stream, _)) = listener.accept().await {
+        let mut stream = BufReader::new(stream);
+        while let Ok(Ok(Some(notice))) = timeout(PATIENCE, wire::read::<Notice>(&mut stream)).await
+        {
+            let wake =
+                lock(&recent).iter().find(|(id, _)| *id == notice.orig_msg_id).map(|it| it.1);
+            if let Some((wake, failure)) = wake.zip(notice.failure()) {
+                let _ = results.send(Posted { wake, failure: Some(failure) });
+            }
+        }
+    }
+}
+
+fn new_uuid() -> String {
+    let hex = format!("{:032x}", fastrand::u128(..));
+    format!("{}-{}-4{}-8{}-{}", &hex[..8], &hex[8..12], &hex[13..16], &hex[17..20], &hex[20..])
+}

@@ -1,0 +1,214 @@
+//! Claude Code.
+//!
+//! A seat is one `claude` process, because `/clear` changes the session id and nothing else. Its
+//! hooks report turns and confirm wakes, its session file gives presence, and its bridge posts to
+//! its inbox socket.
+
+mod bridges;
+pub mod hook;
+pub mod inbox;
+pub mod install;
+mod session_file;
+mod window;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use crewline_protocol::ops::{Join, SeatEvent, SeatRecord, to_json};
+use crewline_protocol::{ClientKind, Error, Result};
+use serde_json::Value;
+
+use self::bridges::Bridges;
+use self::hook::Input;
+use self::window::{Locator, Window};
+use super::Patience;
+use crate::process::{Info, Process};
+use crate::seat::{Seat, Seats};
+use crate::socket::{Connection, say};
+use crate::wire::Context;
+use crate::{courier, lock};
+
+pub const SESSION_VAR: &str = "CLAUDE_CODE_SESSION_ID";
+pub const INSIDE_VAR: &str = "CLAUDECODE";
+const CONFIG_VAR: &str = "CLAUDE_CONFIG_DIR";
+const ENTRYPOINT_VAR: &str = "CLAUDE_CODE_ENTRYPOINT";
+const PROJECT_VAR: &str = "CLAUDE_PROJECT_DIR";
+const TIMEOUT_VAR: &str = "MCP_TOOL_TIMEOUT";
+pub const VARS: &[&str] = &[
+    SESSION_VAR,
+    INSIDE_VAR,
+    CONFIG_VAR,
+    ENTRYPOINT_VAR,
+    PROJECT_VAR,
+    TIMEOUT_VAR,
+    inbox::SOCKET_VAR,
+];
+
+pub fn is_program(name: &str) -> bool {
+    matches!(name, "claude" | "claude.exe")
+}
+
+pub fn is_client(process: &Info, context: &Context) -> bool {
+    // Its native build can also run under its version number, and then only its own file says so.
+    let has_session_file = || {
+        let file = config_dir(|name| context.var(name))
+            .and_then(|dir| session_file::read(&dir, process.process));
+        file.is_some_and(|file| file.started_at >= process.started_ms - 2000)
+    };
+    is_program(&process.name) || context.var(INSIDE_VAR).is_some() && has_session_file()
+}
+
+pub fn config_dir<'a>(var: impl Fn(&str) -> Option<&'a str>) -> Option<PathBuf> {
+    var(CONFIG_VAR).map(PathBuf::from).or_else(|| Some(PathBuf::from(var("HOME")?).join(".claude")))
+}
+
+pub fn patience(context: &Context) -> Patience {
+    let timeout = context.var(TIMEOUT_VAR).and_then(|millis| millis.parse().ok());
+    // At two minutes the call is moved to the background, and its result comes as an event.
+    Patience { longest_wait: Duration::from_secs(110), ..Patience::USUAL }
+        .within(timeout.map(Duration::from_millis))
+}
+
+pub struct Claude {
+    seats: Arc<Seats>,
+    windows: Mutex<HashMap<Process, Arc<Window>>>,
+    bridges: Arc<Bridges>,
+}
+
+impl Claude {
+    pub fn new(seats: Arc<Seats>) -> Self {
+        Self { seats, windows: Mutex::default(), bridges: Arc::default() }
+    }
+
+    pub fn restore(&self, record: &SeatRecord) -> bool {
+        let Ok(locator) = serde_json::from_str::<Locator>(&record.locator) else { return false };
+        let seat = self.seats.adopt(record, Some(locator.process));
+        self.open(seat, locator, record.open_turn.clone());
+        true
+    }
+
+    fn open(&self, seat: Arc<Seat>, locator: Locator, open_turn: Option<String>) -> Arc<Window> {
+        let mut windows = lock(&self.windows);
+        let window = windows.entry(locator.process).or_insert_with(|| {
+            let window =
+                Arc::new(Window::new(seat.clone(), locator, self.bridges.clone(), open_turn));
+            courier::start(seat, window.clone());
+            window
+        });
+        window.clone()
+    }
+
+    pub async fn refresh(&self) {
+        let windows: Vec<_> = {
+            let mut windows = lock(&self.windows);
+            windows.retain(|_, window| !window.seat.ended.is_cancelled());
+            windows.values().cloned().collect()
+        };
+        for window in windows {
+            window.refresh().await;
+        }
+    }
+
+    fn known(&self, process: Process) -> Option<Arc<Window>> {
+        lock(&self.windows).get(&process).cloned()
+    }
+
+    pub async fn seat_of_call(&self, process: Process, context: &Context) -> Result<Arc<Seat>> {
+        let window = self.window(process, context, None, true).await?;
+        window.map(|it| it.seat.clone()).ok_or_else(|| Error::internal("a caller was kept out"))
+    }
+
+    /// The window of `process`, joined now if it `asked` or joins by itself.
+    async fn window(
+        &self,
+        process: Process,
+        context: &Context,
+        session: Option<&str>,
+        asked: bool,
+    ) -> Result<Option<Arc<Window>>> {
+        if let Some(window) = self.known(process) {
+            return Ok(Some(window));
+        }
+        // `claude -p` and the SDKs call themselves `sdk-…`.
+        let attended = !context.var(ENTRYPOINT_VAR).is_some_and(|entry| entry.starts_with("sdk"));
+        if !asked && (!attended || context.stays_out) {
+            return Ok(None);
+        }
+        let locator =
+            Locator { process, attended, config_dir: config_dir(|name| context.var(name)) };
+        // A bridge's own variable goes stale at `/clear`, so it is the last resort.
+        let conversation = (session.map(str::to_owned))
+            .or_else(|| locator.session_file().map(|file| file.session_id))
+            .or_else(|| context.var(SESSION_VAR).map(str::to_owned));
+        let seat = SeatRecord {
+            key: format!("claude:{process}"),
+            client: ClientKind::ClaudeCode,
+            locator: to_json(&locator).to_string(),
+            conversation,
+            cwd: context.var(PROJECT_VAR).unwrap_or(&context.cwd).to_owned(),
+            open_turn: None,
+        };
+        let events = vec![
+            SeatEvent::Unrestricted(starts_unrestricted(&process.args())),
+            SeatEvent::Obstacle(locator.obstacle(&self.bridges)),
+        ];
+        let join = Join { seat, name: context.name.clone(), asked, reports_turns: true, events };
+        let Some(admitted) = self.seats.join(join, Some(process), context).await? else {
+            return Ok(None);
+        };
+        let window = self.open(admitted.seat, locator, None);
+        admitted.joined.inspect(|joined| window.tell_of_waiting_mail(joined.waiting));
+        window.refresh().await;
+        Ok(Some(window))
+    }
+
+    pub async fn hook(&self, process: Process, context: &Context, input: &Value) -> Result<Value> {
+        let input: Input = crewline_protocol::ops::parse_input(input)?;
+        if input.agent_id.is_some() {
+            // A subagent's turns are not the seat's.
+            return Ok(Value::Null);
+        }
+        match self.window(process, context, Some(&input.session_id), false).await {
+            Ok(Some(window)) => window.hook(input).await,
+            Ok(None) => Ok(Value::Null),
+            Err(error) if input.hook_event_name == hook::SESSION_START => {
+                Ok(hook::tell_person(&format!("Crewline: {}. {}", error.message, error.hint)))
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Posts wakes through a bridge until it goes.
+    pub async fn attach(
+        &self,
+        process: Process,
+        context: &Context,
+        connection: &mut Connection,
+    ) -> Result<()> {
+        let bridge = self.bridges.add(process, context.var(inbox::SOCKET_VAR).is_some());
+        match self.window(process, context, None, false).await {
+            Ok(Some(window)) => window.refresh().await,
+            Ok(None) => {}
+            Err(error) => tracing::info!(%error, "a Claude Code window did not join"),
+        }
+        say(connection, Value::Null, false).await;
+        let later_failure = |wake, failure| {
+            if let Some(window) = self.known(process) {
+                tokio::spawn(async move {
+                    window.seat.tell(vec![courier::failed(wake, failure)]).await
+                });
+            }
+        };
+        bridge.serve(connection, later_failure).await
+    }
+}
+
+/// What the launch flags say. Hooks give the true mode from the first prompt on.
+fn starts_unrestricted(args: &[String]) -> bool {
+    args.iter().any(|arg| {
+        arg == "--dangerously-skip-permissions"
+            || arg.trim_start_matches("--permission-mode=") == hook::BYPASS_MODE
+    })
+}

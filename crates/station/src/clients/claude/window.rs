@@ -1,0 +1,191 @@
+//! One Claude Code process: following its turns, and waking it.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+
+use crewline_protocol::ops::{Presence, SeatEvent, TurnEnd};
+use crewline_protocol::{Result, Route, Wake, limits};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tokio::sync::Mutex;
+
+use super::bridges::Bridges;
+use super::hook::{self, Input};
+use super::session_file::{self, SessionFile};
+use crate::courier::Carrier;
+use crate::process::Process;
+use crate::seat::Seat;
+use crate::wire::{Failure, Post};
+use crate::{frame, now_ms};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Locator {
+    pub process: Process,
+    pub attended: bool,
+    pub config_dir: Option<PathBuf>,
+}
+
+impl Locator {
+    pub fn session_file(&self) -> Option<SessionFile> {
+        session_file::read(self.config_dir.as_ref()?, self.process)
+    }
+
+    pub fn obstacle(&self, bridges: &Bridges) -> Option<String> {
+        let obstacle = match bridges.can_post(self.process) {
+            // A wake would add a turn to the run, and a second answer to what it prints.
+            _ if !self.attended => {
+                "it is an unattended run, and reads mail when it calls get_inbox"
+            }
+            None => {
+                "its Crewline bridge is not connected: run `crewline install claude`, and restart it"
+            }
+            Some(false) => {
+                "this Claude Code has no inbox socket: upgrade it, or start it without --bare"
+            }
+            Some(true) => return None,
+        };
+        Some(obstacle.to_owned())
+    }
+}
+
+pub struct Window {
+    pub seat: Arc<Seat>,
+    locator: Locator,
+    bridges: Arc<Bridges>,
+    turn: Mutex<Option<Turn>>,
+    /// Mail that the model has yet to be told is waiting.
+    untold: AtomicUsize,
+}
+
+struct Turn {
+    id: String,
+    /// When it last took input.
+    fed_at: i64,
+    /// The `Stop` hook has fired. Someone else's may still make the turn go on, so it has ended
+    /// only once the window is idle or another turn begins.
+    stopped: Option<TurnEnd>,
+}
+
+impl Turn {
+    fn ended(self) -> SeatEvent {
+        SeatEvent::TurnEnded { turn: self.id, end: self.stopped.unwrap_or(TurnEnd::Interrupted) }
+    }
+}
+
+impl Window {
+    pub fn new(
+        seat: Arc<Seat>,
+        locator: Locator,
+        bridges: Arc<Bridges>,
+        open_turn: Option<String>,
+    ) -> Self {
+        let turn = open_turn.map(|id| Turn { id, fed_at: 0, stopped: None });
+        Self { seat, locator, bridges, turn: Mutex::new(turn), untold: AtomicUsize::new(0) }
+    }
+
+    pub fn tell_of_waiting_mail(&self, count: usize) {
+        self.untold.store(count, Ordering::SeqCst);
+    }
+
+    /// Reports what the window is doing now, and the end of its turn if that has come.
+    pub async fn refresh(&self) {
+        let mut turn = self.turn.lock().await;
+        let file = self.locator.session_file();
+        let seen = file.as_ref().and_then(|file| Some((file.presence()?, file.status_updated_at)));
+        let is_over = |turn: &mut Turn| match seen {
+            Some((Presence::Idle, since)) => turn.stopped.is_some() || since >= turn.fed_at,
+            // An unattended run exits as soon as its turn is over.
+            Some(_) if self.locator.attended => false,
+            _ => turn.stopped.is_some(),
+        };
+        let mut events = Vec::from_iter(turn.take_if(is_over).map(Turn::ended));
+        events.push(SeatEvent::State(match seen {
+            Some((Presence::Idle, _)) | None if turn.is_some() => Presence::Busy,
+            Some((presence, _)) => presence,
+            None => Presence::Idle,
+        }));
+        events.push(SeatEvent::Obstacle(self.locator.obstacle(&self.bridges)));
+        self.seat.tell(events).await;
+    }
+
+    pub async fn hook(self: Arc<Self>, input: Input) -> Result<Value> {
+        let mut turn = self.turn.lock().await;
+        let is_another_turn = |turn: &mut Turn| match &input.prompt_id {
+            Some(id) => *id != turn.id,
+            None => !self.seat.has_shown(&input.session_id),
+        };
+        let mut events = Vec::from_iter(turn.take_if(is_another_turn).map(Turn::ended));
+        events.push(SeatEvent::Conversation(input.session_id.clone()));
+        events.extend(
+            input
+                .permission_mode
+                .iter()
+                .map(|mode| SeatEvent::Unrestricted(mode == hook::BYPASS_MODE)),
+        );
+
+        let id = (input.prompt_id.clone().or(turn.as_ref().map(|turn| turn.id.clone())))
+            .unwrap_or_else(|| now_ms().to_string());
+        match input.hook_event_name.as_str() {
+            hook::PROMPT => {
+                let inputs = input.sources().into_iter();
+                events.extend(inputs.map(|source| SeatEvent::Input { turn: id.clone(), source }));
+                events.push(SeatEvent::State(Presence::Busy));
+                let fed_at = now_ms();
+                if let Some(reason) = self.seat.report(events).await?.withdraw {
+                    return Ok(hook::block_prompt(&reason));
+                }
+                *turn = Some(Turn { id, fed_at, stopped: None });
+                return Ok(match self.untold.swap(0, Ordering::SeqCst) {
+                    0 => Value::Null,
+                    count => hook::tell_model(hook::PROMPT, &frame::mail_is_waiting(count)),
+                });
+            }
+            hook::STOP | hook::STOP_FAILURE => {
+                let end = match input.hook_event_name == hook::STOP {
+                    true => TurnEnd::Completed {
+                        last_message: input.last_assistant_message,
+                        background_work: !input.background_tasks.is_empty(),
+                    },
+                    false => TurnEnd::Failed,
+                };
+                *turn = Some(Turn { id, fed_at: now_ms(), stopped: Some(end) });
+                tokio::spawn(self.clone().see_turn_out());
+            }
+            _ => {}
+        }
+        self.seat.report(events).await?;
+        Ok(Value::Null)
+    }
+
+    /// Looks more often than the station's watch does, since an asker may be waiting.
+    async fn see_turn_out(self: Arc<Self>) {
+        for _ in 0..50 {
+            self.refresh().await;
+            if self.turn.lock().await.as_ref().is_none_or(|turn| turn.stopped.is_none()) {
+                break;
+            }
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+    }
+}
+
+impl Carrier for Window {
+    const ROUTE: Route = Route::ClaudeInbox;
+    const ROOM: usize = limits::PAGE_BYTES;
+
+    /// Its prompt hook makes the check instead, with the permission mode of that very moment.
+    async fn check(&self) {}
+
+    async fn send(&self, wake: &Wake) -> Result<(), Failure> {
+        // In this wrapper the wake shows as one line that names its sender. It has no `from`,
+        // which would invite the model to answer with its own SendMessage tool.
+        let (from, text) =
+            (frame::sole_sender(wake).unwrap_or("crewline"), frame::text(wake, None));
+        let text = format!(
+            "<cross-session-message from-name=\"{from}\">\n{text}\n</cross-session-message>"
+        );
+        self.bridges.post(self.locator.process, Post { wake: wake.id, text }).await
+    }
+}

@@ -1,0 +1,158 @@
+//! What a `codex` process is, from its arguments. One program is window, daemon and sandbox.
+
+use std::path::PathBuf;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Launch {
+    /// A terminal window on the shared daemon.
+    Window {
+        folder: Option<PathBuf>,
+        resumes: Resumes,
+        unrestricted: bool,
+    },
+    /// A terminal window that keeps its threads to itself.
+    LoneWindow,
+    SharedDaemon,
+    /// An app-server that someone else started, such as an editor.
+    OwnServer,
+    /// A run with no window, such as `codex exec`.
+    Run,
+    /// Part of another Codex process, such as its sandbox.
+    Helper,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Resumes {
+    /// Nothing, or whatever the person goes on to pick.
+    Unknown,
+    Last,
+    Thread(String),
+}
+
+/// Flags whose value is the next argument, which must not be taken for a subcommand.
+const WITH_VALUE: &[&str] = &[
+    "-a",
+    "--ask-for-approval",
+    "-c",
+    "--config",
+    "-C",
+    "--cd",
+    "-i",
+    "--image",
+    "-m",
+    "--model",
+    "-p",
+    "--profile",
+    "-s",
+    "--sandbox",
+    "--add-dir",
+    "--disable",
+    "--enable",
+    "--env",
+    "--local-provider",
+    "--remote",
+    "--remote-auth-token-env",
+];
+
+const OFF_THE_DAEMON: &[&str] = &["--no-daemon", "-c", "--config", "-p", "--profile", "--remote"];
+
+/// The subcommands that open no thread in a window. Any other first word is a prompt.
+const NO_WINDOW: &[&str] = &[
+    "agents",
+    "archive",
+    "completion",
+    "debug",
+    "delete",
+    "doctor",
+    "e",
+    "exec",
+    "exec-server",
+    "features",
+    "help",
+    "login",
+    "logout",
+    "mcp",
+    "mcp-server",
+    "migrate-nfs-db",
+    "migrate-rollouts",
+    "plugin",
+    "queue",
+    "remote-control",
+    "review",
+    "sandbox",
+    "unarchive",
+    "update",
+];
+
+impl Launch {
+    pub fn of(args: &[String]) -> Self {
+        let (mut flags, mut words) = (Vec::new(), Vec::new());
+        let mut rest = args.iter().skip(1).map(String::as_str);
+        while let Some(arg) = rest.next() {
+            match arg.split_once('=') {
+                _ if arg == "--" => break,
+                _ if !arg.starts_with('-') => words.push(arg),
+                Some(flag) if arg.starts_with("--") => flags.push(flag),
+                _ if WITH_VALUE.contains(&arg) => {
+                    flags.push((arg, rest.next().unwrap_or_default()))
+                }
+                _ if arg.starts_with("--") => flags.push((arg, "")),
+                _ => flags.extend(arg.split_at_checked(2)),
+            }
+        }
+        let flag = |names: &[&str]| flags.iter().find(|it| names.contains(&it.0)).map(|it| it.1);
+        if args.first().is_none_or(|program| program.ends_with("-sandbox")) {
+            return Self::Helper;
+        }
+        match words[..] {
+            ["app-server", "daemon", ..] => Self::Helper,
+            ["app-server", ..] if flag(&["--managed-daemon"]).is_some() => Self::SharedDaemon,
+            ["app-server", ..] => Self::OwnServer,
+            [word, ..] if NO_WINDOW.contains(&word) => Self::Run,
+            _ if flag(OFF_THE_DAEMON).is_some() => Self::LoneWindow,
+            _ => Self::Window {
+                folder: flag(&["-C", "--cd"]).map(PathBuf::from),
+                resumes: match words[..] {
+                    ["resume", ..] if flag(&["--last"]).is_some() => Resumes::Last,
+                    ["resume", thread, ..] => Resumes::Thread(thread.to_owned()),
+                    _ => Resumes::Unknown,
+                },
+                unrestricted: flag(&["--yolo", "--dangerously-bypass-approvals-and-sandbox"])
+                    .is_some()
+                    || flag(&["-s", "--sandbox"]) == Some("danger-full-access"),
+            },
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn launch(line: &str) -> Launch {
+        Launch::of(&line.split(' ').map(str::to_owned).collect::<Vec<_>>())
+    }
+
+    #[test]
+    fn each_kind_of_process_is_told_apart() {
+        let window = |resumes, unrestricted| Launch::Window { folder: None, resumes, unrestricted };
+        for (line, expected) in [
+            ("codex", window(Resumes::Unknown, false)),
+            ("codex -m exec fix", window(Resumes::Unknown, false)),
+            ("codex resume --last --yolo", window(Resumes::Last, true)),
+            (
+                "codex --sandbox=danger-full-access resume t1",
+                window(Resumes::Thread("t1".into()), true),
+            ),
+            ("codex -ca=b", Launch::LoneWindow),
+            ("codex --profile work", Launch::LoneWindow),
+            ("codex -s read-only exec hi", Launch::Run),
+            ("codex app-server --listen unix:// --managed-daemon", Launch::SharedDaemon),
+            ("codex app-server --listen ws://127.0.0.1:1", Launch::OwnServer),
+            ("codex app-server daemon pid-update-loop", Launch::Helper),
+            ("/x/codex-linux-sandbox --sandbox-policy-cwd /", Launch::Helper),
+        ] {
+            assert_eq!(launch(line), expected, "{line}");
+        }
+    }
+}

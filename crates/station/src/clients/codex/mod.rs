@@ -1,0 +1,208 @@
+//! Codex.
+//!
+//! Plain `codex` windows share one app-server daemon, which holds their threads. A seat is a thread
+//! that a window shows. The app-server gives presence and turns and takes wakes, so no hook is
+//! needed; it does not say which threads have a window, so the windows' processes are watched too.
+
+pub mod install;
+mod launch;
+mod pairing;
+mod rpc;
+mod thread;
+mod turns;
+mod watcher;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use crewline_protocol::ops::SeatRecord;
+use crewline_protocol::{ClientKind, Result};
+use serde_json::{Map, Value};
+
+use self::launch::Launch;
+use self::thread::Locator;
+use self::watcher::Watcher;
+use super::{Patience, plain};
+use crate::files::{self, Stamp};
+use crate::install::Record;
+use crate::process::{Info, Process};
+use crate::seat::{Seat, Seats};
+use crate::wire::Context;
+use crate::{Home, caller, folder, lock};
+
+pub const THREAD_VAR: &str = "CODEX_THREAD_ID";
+const SESSION_VAR: &str = "CODEX_SESSION_ID";
+const HOME_VAR: &str = "CODEX_HOME";
+pub const VARS: &[&str] = &[THREAD_VAR, SESSION_VAR];
+
+/// Codex cuts the middle out of a tool's output from about 10,000 bytes, with some models.
+const ROOM: usize = 9000;
+
+pub fn is_program(name: &str) -> bool {
+    name == "codex" || name.starts_with("codex-x86_64") || name.starts_with("codex-aarch64")
+}
+
+pub fn is_client(process: &Info) -> bool {
+    is_program(&process.name) && Launch::of(&process.process.args()) != Launch::Helper
+}
+
+/// The windows that are open, on the shared daemon or not.
+pub fn is_window(process: Process) -> bool {
+    matches!(Launch::of(&process.args()), Launch::Window { .. } | Launch::LoneWindow)
+}
+
+pub fn config_dir<'a>(var: impl Fn(&str) -> Option<&'a str>) -> Option<PathBuf> {
+    var(HOME_VAR).map(PathBuf::from).or_else(|| Some(PathBuf::from(var("HOME")?).join(".codex")))
+}
+
+fn home_of(vars: &BTreeMap<String, String>) -> Option<PathBuf> {
+    config_dir(|name| vars.get(name).map(String::as_str)).map(|dir| folder::resolved(&dir))
+}
+
+/// The thread that made a tool call, from the call's `_meta`. A subagent acts as its parent.
+pub fn calling_thread(meta: &Map<String, Value>) -> Option<String> {
+    let is_subagent =
+        meta.get("x-codex-turn-metadata").is_some_and(|it| it["thread_source"] == "subagent");
+    Some(meta.get(if is_subagent { "sessionId" } else { "threadId" })?.as_str()?.to_owned())
+}
+
+fn patience(home: Option<&Path>) -> Patience {
+    // After about 31 s a model that calls tools from code is told "still running", and spends a
+    // request on asking again.
+    let usual = Patience { longest_wait: Duration::from_secs(28), page_bytes: ROOM };
+    usual.within(home.and_then(install::tool_timeout))
+}
+
+pub struct Codex {
+    seats: Arc<Seats>,
+    home: Home,
+    /// One for each `CODEX_HOME` that is installed to, or that a caller has come from.
+    watchers: Mutex<BTreeMap<PathBuf, Arc<Watcher>>>,
+    installs: Mutex<(Stamp, Vec<PathBuf>)>,
+}
+
+impl Codex {
+    pub fn new(seats: Arc<Seats>, home: Home) -> Self {
+        Self { seats, home, watchers: Mutex::default(), installs: Mutex::default() }
+    }
+
+    fn watcher(&self, home: PathBuf) -> Arc<Watcher> {
+        let mut watchers = lock(&self.watchers);
+        watchers
+            .entry(home.clone())
+            .or_insert_with(|| Watcher::start(home, self.seats.clone()))
+            .clone()
+    }
+
+    /// Watches where `install` has put Crewline, and stops where `uninstall` has taken it out.
+    ///
+    /// A bridge cannot be relied on to announce a window: Codex starts most only at a tool call.
+    pub fn follow_installs(&self) {
+        let mut installs = lock(&self.installs);
+        let stamp = files::stamp(&self.home.installed());
+        if stamp == installs.0 {
+            return;
+        }
+        let record = Record::load(&self.home).unwrap_or_default();
+        let homes: Vec<_> = record.dirs_of(ClientKind::Codex).map(folder::resolved).collect();
+        for removed in installs.1.iter().filter(|home| !homes.contains(home)) {
+            lock(&self.watchers).remove(removed).inspect(|watcher| watcher.close());
+        }
+        homes.iter().for_each(|home| drop(self.watcher(home.clone())));
+        *installs = (stamp, homes);
+    }
+
+    pub async fn refresh(&self) {
+        self.follow_installs();
+        let watchers: Vec<_> = lock(&self.watchers).values().cloned().collect();
+        // Spawned, so that a caller who stops waiting leaves nothing half done.
+        let refreshes: Vec<_> = watchers
+            .into_iter()
+            .map(|it| tokio::spawn(async move { it.refresh().await }))
+            .collect();
+        for refresh in refreshes {
+            let _ = refresh.await;
+        }
+    }
+
+    pub async fn restore(&self, record: &SeatRecord) -> bool {
+        let Ok(locator) = serde_json::from_str::<Locator>(&record.locator) else { return false };
+        self.watcher(locator.home.clone()).restore(record, locator).await;
+        true
+    }
+
+    pub async fn notice_bridge(&self, process: Process, context: &Context) -> Result<()> {
+        match (Launch::of(&process.args()), home_of(&process.vars())) {
+            (Launch::SharedDaemon, Some(home)) => self.watcher(home).refresh().await,
+            (Launch::LoneWindow, _) if !own_context(process, context).stays_out => {
+                let context = own_context(process, context);
+                plain::join_unasked(
+                    &self.seats,
+                    ClientKind::Codex,
+                    process,
+                    OFF_THE_DAEMON,
+                    &context,
+                )
+                .await?;
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    pub async fn seat_of_call(
+        &self,
+        process: Process,
+        context: &Context,
+    ) -> Result<(Arc<Seat>, Patience)> {
+        let home = home_of(&process.vars());
+        let patience = patience(home.as_deref());
+        let thread = context.thread.as_deref().or(context.var(THREAD_VAR));
+        let no_thread = || caller::unknown("it comes from Codex's daemon, and names no thread");
+        let plain = async |thread, obstacle| {
+            plain::join(
+                &self.seats,
+                ClientKind::Codex,
+                process,
+                thread,
+                obstacle,
+                &own_context(process, context),
+            )
+            .await
+        };
+        let seat = match (Launch::of(&process.args()), home) {
+            (Launch::SharedDaemon, Some(home)) => {
+                self.watcher(home)
+                    .seat_of_call(thread.ok_or_else(no_thread)?, context.name.as_deref())
+                    .await?
+            }
+            (Launch::SharedDaemon | Launch::OwnServer, _) => {
+                let thread =
+                    context.thread.as_deref().or(context.var(SESSION_VAR)).ok_or_else(no_thread)?;
+                plain(Some(thread), OFF_THE_DAEMON).await?
+            }
+            (Launch::Window { .. } | Launch::LoneWindow, _) => plain(None, OFF_THE_DAEMON).await?,
+            _ => {
+                plain(None, "it is an unattended run, and reads mail when it calls get_inbox")
+                    .await?
+            }
+        };
+        Ok((seat, patience))
+    }
+}
+
+const OFF_THE_DAEMON: &str = "this Codex is off its shared daemon (-c, -p or --no-daemon), and reads mail when it calls get_inbox";
+
+/// Codex gives its bridge none of the person's variables, so they are read from Codex itself.
+fn own_context(process: Process, caller: &Context) -> Context {
+    let vars = process.vars();
+    let own = Context::new(caller.via, caller.cwd.clone().into(), |name| vars.get(name).cloned());
+    Context {
+        name: caller.name.clone().or(own.name),
+        team: caller.team.clone().or(own.team),
+        stays_out: caller.stays_out || own.stays_out,
+        ..caller.clone()
+    }
+}

@@ -1,0 +1,291 @@
+//! Which threads have a window. This is inference, and does no I/O.
+//!
+//! Codex keeps a thread loaded for a minute after its window closes or moves on with `/new`, and
+//! would run a wake in it where nobody sees. Nothing tells such a thread from a shown one, so each
+//! thread is given the windows that it may be in, from when it and they appeared.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::launch::Resumes;
+use crate::process::Process;
+
+/// Start times are known only roughly.
+const SLACK_MS: i64 = 1000;
+
+#[derive(Debug, Clone)]
+pub struct Window {
+    pub process: Process,
+    pub started_ms: i64,
+    pub place: Place,
+    pub resumes: Resumes,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Place {
+    pub cwd: PathBuf,
+    /// The same for a repository and its worktrees.
+    pub root: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Pairing {
+    pub place: Place,
+    /// When it became some window's thread.
+    pub since_ms: i64,
+    /// The windows that it may be in. With none, it has been left behind.
+    pub windows: BTreeSet<Process>,
+    /// One of them is certainly showing it.
+    pub sure: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Pairings {
+    pub threads: BTreeMap<String, Pairing>,
+    windows: Vec<Window>,
+}
+
+impl Pairings {
+    pub fn windows(&self) -> &[Window] {
+        &self.windows
+    }
+
+    /// Takes the windows that are open now.
+    pub fn set_windows(&mut self, windows: Vec<Window>) {
+        for pairing in self.threads.values_mut() {
+            let before = pairing.windows.len();
+            pairing.windows.retain(|process| windows.iter().any(|it| it.process == *process));
+            pairing.sure &= pairing.windows.len() == before;
+        }
+        self.windows = windows;
+        self.settle();
+    }
+
+    /// A thread became some window's at `at_ms`. Gives the thread that it certainly replaced.
+    pub fn arrived(&mut self, thread: &str, place: Place, at_ms: i64) -> Option<String> {
+        self.threads.remove(thread);
+        let open_by_then = || self.windows.iter().filter(|it| it.started_ms <= at_ms + SLACK_MS);
+        let processes = |windows: &mut dyn Iterator<Item = &Window>| -> BTreeSet<_> {
+            windows.map(|window| window.process).collect()
+        };
+        let here = processes(&mut open_by_then().filter(|it| it.place.cwd == place.cwd));
+        // A window can open its thread in a new worktree.
+        let nearby = processes(&mut open_by_then().filter(|it| it.place.root == place.root));
+        let candidates = if here.is_empty() { nearby } else { here };
+        let vacant: BTreeSet<_> =
+            candidates.iter().copied().filter(|it| self.is_vacant(*it)).collect();
+
+        let mut pairing = Pairing { place, since_ms: at_ms, windows: vacant, sure: true };
+        let mut replaced = None;
+        if pairing.windows.is_empty() {
+            // Every window had a thread, so one of them has moved on, unless this is the older.
+            let mut rivals: Vec<_> = self
+                .threads
+                .iter_mut()
+                .filter(|it| !it.1.windows.is_disjoint(&candidates))
+                .collect();
+            if rivals.iter().all(|(_, rival)| rival.since_ms <= at_ms) {
+                replaced = rivals.iter().max_by_key(|it| it.1.since_ms).map(|it| it.0.clone());
+                replaced = replaced.filter(|_| candidates.len() == 1);
+                for (_, rival) in &mut rivals {
+                    rival.sure = false;
+                    rival
+                        .windows
+                        .retain(|window| candidates.len() > 1 || !candidates.contains(window));
+                }
+                pairing.windows = candidates;
+            }
+        }
+        self.threads.insert(thread.to_owned(), pairing);
+        self.settle();
+        replaced
+    }
+
+    /// Someone is using a thread, so it has a window. Gives the thread that it certainly replaced.
+    pub fn used(&mut self, thread: &str, now_ms: i64) -> Option<String> {
+        let pairing = self.threads.get_mut(thread)?;
+        if pairing.windows.is_empty() {
+            let place = pairing.place.clone();
+            return self.arrived(thread, place, now_ms);
+        }
+        pairing.sure = true;
+        self.settle();
+        None
+    }
+
+    pub fn closed(&mut self, thread: &str) {
+        self.threads.remove(thread);
+        self.settle();
+    }
+
+    /// Gives a window that has no thread one that was left behind, where it has resumed that one.
+    ///
+    /// Resuming a thread that is still loaded raises no event. `outstayed` says of a thread that it
+    /// would have been unloaded by now if nobody were showing it.
+    pub fn find_resumed(&mut self, outstayed: impl Fn(&str) -> bool, now_ms: i64) {
+        for window in self.windows.clone() {
+            if !self.is_vacant(window.process) {
+                continue;
+            }
+            let left = self.threads.iter_mut().filter(|(_, pairing)| pairing.windows.is_empty());
+            let resumed = left.filter(|(thread, pairing)| match &window.resumes {
+                Resumes::Thread(id) if id == *thread => true,
+                _ if pairing.place.root != window.place.root => false,
+                Resumes::Last => pairing.place.cwd == window.place.cwd,
+                _ => outstayed(thread),
+            });
+            if let Some((_, pairing)) = resumed.max_by_key(|(_, pairing)| pairing.since_ms) {
+                (pairing.windows, pairing.sure) = ([window.process].into(), true);
+                pairing.since_ms = now_ms;
+            }
+        }
+    }
+
+    /// Whether a window may still be waiting for its first thread.
+    fn is_vacant(&self, window: Process) -> bool {
+        let (threads, windows) = self.group_of(&[window].into());
+        threads.len() < windows.len()
+    }
+
+    /// The threads that may be in `windows`, and every window that those may be in.
+    fn group_of(&self, windows: &BTreeSet<Process>) -> (Vec<String>, BTreeSet<Process>) {
+        let members = || self.threads.iter().filter(|(_, it)| !it.windows.is_disjoint(windows));
+        let wider: BTreeSet<_> =
+            members().flat_map(|(_, it)| &it.windows).chain(windows).copied().collect();
+        match wider == *windows {
+            true => (members().map(|(thread, _)| thread.clone()).collect(), wider),
+            false => self.group_of(&wider),
+        }
+    }
+
+    /// Draws what follows from counting: a window shows one thread.
+    fn settle(&mut self) {
+        for thread in self.threads.keys().cloned().collect::<Vec<_>>() {
+            let (threads, windows) = self.group_of(&self.threads[&thread].windows);
+            let shown = threads.iter().filter(|it| self.threads[*it].sure).count();
+            let Some(pairing) = self.threads.get_mut(&thread) else { continue };
+            if pairing.windows.is_empty() {
+                pairing.sure = false;
+            } else if threads.len() <= windows.len() {
+                pairing.sure = true;
+            } else if shown >= windows.len() && !pairing.sure {
+                pairing.windows.clear();
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn place() -> Place {
+        Place { cwd: "/api".into(), root: "/api/.git".into() }
+    }
+
+    /// Windows by the second at which each started, which is also its pid.
+    fn open(pairings: &mut Pairings, seconds: &[u32]) {
+        let window = |&pid| Window {
+            process: Process { pid, stamp: 0 },
+            started_ms: i64::from(pid) * 1000,
+            place: place(),
+            resumes: Resumes::Unknown,
+        };
+        pairings.set_windows(seconds.iter().map(window).collect());
+    }
+
+    fn arrive(pairings: &mut Pairings, thread: &str, second: i64) -> Option<String> {
+        pairings.arrived(thread, place(), second * 1000)
+    }
+
+    /// Each thread's name, followed by `!` if it is shown, `?` if it may be, and `-` if it is not.
+    fn summary(pairings: &Pairings) -> String {
+        let mark = |it: &Pairing| {
+            if it.sure {
+                '!'
+            } else if it.windows.is_empty() {
+                '-'
+            } else {
+                '?'
+            }
+        };
+        pairings.threads.iter().map(|(thread, it)| format!("{thread}{}", mark(it))).collect()
+    }
+
+    fn two_windows() -> Pairings {
+        let mut pairings = Pairings::default();
+        open(&mut pairings, &[10, 20]);
+        arrive(&mut pairings, "a", 11);
+        arrive(&mut pairings, "b", 21);
+        pairings
+    }
+
+    #[test]
+    fn with_one_window_the_newest_thread_replaces_the_last() {
+        let mut pairings = Pairings::default();
+        open(&mut pairings, &[10]);
+        assert_eq!(arrive(&mut pairings, "a", 11), None);
+        assert_eq!(arrive(&mut pairings, "b", 30).as_deref(), Some("a"));
+        assert_eq!(summary(&pairings), "a-b!");
+        assert_eq!(pairings.used("a", 40_000).as_deref(), Some("b"));
+        assert_eq!(summary(&pairings), "a!b-");
+    }
+
+    #[test]
+    fn a_thread_from_before_the_window_or_its_thread_is_left_behind() {
+        let mut pairings = Pairings::default();
+        open(&mut pairings, &[10]);
+        arrive(&mut pairings, "a", 2);
+        arrive(&mut pairings, "c", 30);
+        arrive(&mut pairings, "b", 11);
+        assert_eq!(summary(&pairings), "a-b-c!");
+    }
+
+    #[test]
+    fn closing_the_newer_window_leaves_the_older_thread_shown() {
+        let mut pairings = two_windows();
+        assert_eq!(summary(&pairings), "a!b!");
+        open(&mut pairings, &[10]);
+        assert_eq!(summary(&pairings), "a!b-");
+    }
+
+    #[test]
+    fn a_new_thread_among_several_windows_leaves_the_others_unsure_until_one_closes_or_is_used() {
+        let unsure = || {
+            let mut pairings = two_windows();
+            assert_eq!(arrive(&mut pairings, "c", 30), None);
+            assert_eq!(summary(&pairings), "a?b?c!");
+            pairings
+        };
+        let mut pairings = unsure();
+        pairings.closed("a");
+        assert_eq!(summary(&pairings), "b!c!");
+        let mut pairings = unsure();
+        pairings.used("a", 40_000);
+        assert_eq!(summary(&pairings), "a!b-c!");
+    }
+
+    #[test]
+    fn windows_that_opened_together_are_sure_until_one_closes() {
+        let mut pairings = Pairings::default();
+        open(&mut pairings, &[10, 11]);
+        arrive(&mut pairings, "a", 12);
+        arrive(&mut pairings, "b", 12);
+        assert_eq!(summary(&pairings), "a!b!");
+        open(&mut pairings, &[11]);
+        assert_eq!(summary(&pairings), "a?b?");
+    }
+
+    #[test]
+    fn a_window_with_no_thread_takes_one_that_outstays_its_minute() {
+        let mut pairings = Pairings::default();
+        open(&mut pairings, &[10]);
+        arrive(&mut pairings, "a", 2);
+        pairings.find_resumed(|_| false, 11_000);
+        assert_eq!(summary(&pairings), "a-");
+        pairings.find_resumed(|_| true, 90_000);
+        assert_eq!(summary(&pairings), "a!");
+    }
+}

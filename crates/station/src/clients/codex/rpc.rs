@@ -1,0 +1,138 @@
+//! JSON-RPC to an app-server, over WebSocket on its Unix socket.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::path::Path;
+use std::time::Duration;
+
+use futures_util::{SinkExt, StreamExt};
+use serde_json::{Value, json};
+use tokio::net::UnixStream;
+use tokio::sync::{mpsc, oneshot};
+use tokio::time::timeout;
+use tokio_tungstenite::WebSocketStream;
+use tokio_tungstenite::tungstenite::Message;
+
+const PATIENCE: Duration = Duration::from_secs(4);
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Fault {
+    /// The app-server's own words. It gives nearly every refusal the same code.
+    Refused(String),
+    Unreachable(String),
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Refused(why) => write!(f, "Codex's app-server refused: {why}"),
+            Self::Unreachable(why) => write!(f, "Codex's app-server cannot be reached: {why}"),
+        }
+    }
+}
+
+fn unreachable(cause: impl fmt::Display) -> Fault {
+    Fault::Unreachable(cause.to_string())
+}
+
+type Reply = oneshot::Sender<Result<Value, Fault>>;
+
+/// A connection, which closes when its last clone is dropped.
+#[derive(Clone)]
+pub struct Rpc {
+    outgoing: mpsc::UnboundedSender<(Value, Option<Reply>)>,
+}
+
+impl Rpc {
+    /// Notifications about threads go to `notifications`.
+    pub async fn connect(
+        socket: &Path,
+        notifications: mpsc::UnboundedSender<Value>,
+    ) -> Result<Self, Fault> {
+        let open = async {
+            // The path is a link, made because the path itself may be too long for a socket.
+            let stream =
+                UnixStream::connect(crate::folder::resolved(socket)).await.map_err(unreachable)?;
+            tokio_tungstenite::client_async("ws://localhost/", stream).await.map_err(unreachable)
+        };
+        let (stream, _) = timeout(PATIENCE, open).await.map_err(unreachable)??;
+        let (outgoing, queue) = mpsc::unbounded_channel();
+        tokio::spawn(pump(stream, queue, notifications));
+        let rpc = Self { outgoing };
+        let hello = json!({
+            "clientInfo": { "name": "crewline", "version": env!("CARGO_PKG_VERSION") },
+            "capabilities": { "experimentalApi": true },
+        });
+        rpc.call("initialize", hello).await?;
+        rpc.outgoing.send((json!({ "method": "initialized" }), None)).map_err(unreachable)?;
+        Ok(rpc)
+    }
+
+    pub fn is_open(&self) -> bool {
+        !self.outgoing.is_closed()
+    }
+
+    pub async fn call(&self, method: &str, params: Value) -> Result<Value, Fault> {
+        let (reply, replied) = oneshot::channel();
+        // If the connection has gone, `reply` is dropped and `replied` says so.
+        let _ = self.outgoing.send((json!({ "method": method, "params": params }), Some(reply)));
+        timeout(PATIENCE, replied)
+            .await
+            .map_err(unreachable)?
+            .map_err(|_| unreachable("it hung up"))?
+    }
+}
+
+async fn pump(
+    mut stream: WebSocketStream<UnixStream>,
+    mut queue: mpsc::UnboundedReceiver<(Value, Option<Reply>)>,
+    notifications: mpsc::UnboundedSender<Value>,
+) {
+    let mut awaited: HashMap<u64, Reply> = HashMap::new();
+    for id in 0.. {
+        tokio::select! {
+            next = queue.recv() => {
+                let Some((mut message, reply)) = next else { return };
+                if let Some(reply) = reply {
+                    message["id"] = id.into();
+                    awaited.retain(|_, reply| !reply.is_closed());
+                    awaited.insert(id, reply);
+                }
+                if stream.send(Message::text(message.to_string())).await.is_err() {
+                    return;
+                }
+            }
+            next = stream.next() => match next {
+                Some(Ok(Message::Text(text))) => {
+                    dispatch(serde_json::from_str(&text).unwrap_or_default(), &mut awaited, &notifications);
+                }
+                Some(Ok(_)) => {}
+                Some(Err(_)) | None => return,
+            }
+        }
+    }
+}
+
+fn dispatch(
+    mut message: Value,
+    awaited: &mut HashMap<u64, Reply>,
+    notifications: &mpsc::UnboundedSender<Value>,
+) {
+    match (message["method"].as_str(), message.get("id")) {
+        // A request from the server is an approval, and the first reply of any kind decides it for
+        // the person. So it gets none, not even "method not found".
+        (Some(_), Some(_)) => {}
+        (Some("thread/started" | "thread/status/changed" | "thread/closed"), None) => {
+            let _ = notifications.send(message);
+        }
+        (Some(_), None) => {}
+        (None, id) => {
+            if let Some(reply) = id.and_then(Value::as_u64).and_then(|id| awaited.remove(&id)) {
+                let _ = reply.send(match message["error"]["message"].as_str() {
+                    Some(why) => Err(Fault::Refused(why.to_owned())),
+                    None => Ok(message["result"].take()),
+                });
+            }
+        }
+    }
+}

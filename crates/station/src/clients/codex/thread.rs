@@ -1,0 +1,235 @@
+//! One Codex seat: following its thread, and waking it.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use crewline_protocol::ops::{InputSource, Presence, SeatEvent, to_json};
+use crewline_protocol::{Route, Wake, WakeId};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use tokio::sync::Notify;
+use tokio::time::{Instant, timeout};
+
+use super::pairing::Pairing;
+use super::rpc::{Fault, Rpc};
+use super::turns::{Cursor, OUTPUT_NAME};
+use crate::courier::{self, Carrier};
+use crate::seat::{self, Seat};
+use crate::wire::Failure;
+use crate::{frame, lock};
+
+/// How long after a thread goes idle its turn may still be on its way into the list.
+const LIST_LAG: Duration = Duration::from_secs(10);
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Locator {
+    pub home: PathBuf,
+    pub thread: String,
+    pub pairing: Pairing,
+}
+
+/// What the watcher knows of a seat's thread.
+#[derive(Clone)]
+pub struct View {
+    pub locator: Locator,
+    /// `None` while the app-server is away, or does not have the thread.
+    pub live: Option<(Rpc, Presence)>,
+    pub has_subagents: bool,
+}
+
+impl View {
+    pub fn obstacle(&self) -> Option<String> {
+        let obstacle = match &self.locator.pairing {
+            _ if self.live.is_none() => "Codex's app-server cannot be reached",
+            pairing if pairing.windows.is_empty() => "no window is known to show its thread",
+            pairing if !pairing.sure => {
+                "held until its thread closes or is used: it is not certain that a window still shows it"
+            }
+            _ => return None,
+        };
+        Some(obstacle.to_owned())
+    }
+
+    fn presence(&self) -> Presence {
+        match &self.live {
+            Some((_, Presence::Idle)) if !self.locator.pairing.sure => Presence::Unknown,
+            Some((_, presence)) => *presence,
+            None => Presence::Unknown,
+        }
+    }
+}
+
+pub struct Thread {
+    pub seat: Arc<Seat>,
+    view: Mutex<View>,
+    changed: Notify,
+    /// The thread that has been read, and how far.
+    cursor: tokio::sync::Mutex<(String, Cursor)>,
+    /// A wake that has not been seen among the thread's items yet.
+    unconfirmed: Mutex<Option<WakeId>>,
+}
+
+impl Thread {
+    pub fn start(seat: Arc<Seat>, view: View, open_turn: Option<String>) -> Arc<Self> {
+        let thread = Arc::new(Self {
+            seat: seat.clone(),
+            cursor: (view.locator.thread.clone(), Cursor::in_turn(open_turn)).into(),
+            view: view.into(),
+            changed: Notify::new(),
+            unconfirmed: Mutex::default(),
+        });
+        tokio::spawn(seat.ended.clone().run_until_cancelled_owned(thread.clone().follow()));
+        courier::start(seat, thread.clone());
+        thread
+    }
+
+    pub fn view(&self) -> View {
+        lock(&self.view).clone()
+    }
+
+    pub fn set_view(&self, view: View) {
+        let summary = |view: &View| (to_json(&view.locator), view.live.as_ref().map(|live| live.1));
+        let earlier = std::mem::replace(&mut *lock(&self.view), view.clone());
+        if summary(&earlier) != summary(&view) {
+            self.changed.notify_one();
+        }
+    }
+
+    /// Reads the thread whenever it changes, and polls only while something is known to be coming.
+    async fn follow(self: Arc<Self>) {
+        let (mut changed_at, mut pause) = (Instant::now(), Duration::ZERO);
+        loop {
+            let is_settled = self.catch_up().await;
+            let is_idle = matches!(self.view().live, Some((_, Presence::Idle)) | None);
+            pause = (pause * 2).clamp(Duration::from_millis(10), Duration::from_millis(500));
+            let rests = is_settled || is_idle && changed_at.elapsed() > LIST_LAG;
+            if timeout(if rests { Duration::MAX } else { pause }, self.changed.notified())
+                .await
+                .is_ok()
+            {
+                (changed_at, pause) = (Instant::now(), Duration::ZERO);
+            }
+        }
+    }
+
+    /// Reports all that has happened in the thread. Gives whether nothing more is expected.
+    pub async fn catch_up(&self) -> bool {
+        let mut read = self.cursor.lock().await;
+        let view = self.view();
+        let Locator { thread, pairing, .. } = &view.locator;
+        let mut events = vec![
+            SeatEvent::Conversation(thread.clone()),
+            SeatEvent::Locator(to_json(&view.locator).to_string()),
+            seat::place(&pairing.place.cwd.to_string_lossy()),
+        ];
+        let mut cursor = if read.0 == *thread { read.1.clone() } else { Cursor::default() };
+        let mut is_settled = true;
+        if let Some((rpc, presence)) = &view.live {
+            match cursor.read_on(rpc, thread, view.has_subagents).await {
+                Ok((happened, after)) => {
+                    if after.turn != cursor.turn {
+                        // The person may have changed its permissions since the last turn.
+                        events.extend(
+                            unrestricted(rpc, thread).await.ok().map(SeatEvent::Unrestricted),
+                        );
+                    }
+                    events.extend(happened);
+                    // The list trails the status a little, at both ends of a turn.
+                    is_settled = after.is_in_a_turn() == (*presence != Presence::Idle);
+                    cursor = after;
+                }
+                Err(fault) => {
+                    tracing::warn!(seat = self.seat.key, %fault, "a thread could not be read");
+                    is_settled = false;
+                }
+            }
+        }
+        let confirms = |wake: &mut WakeId| {
+            events.iter().any(|it| matches!(it, SeatEvent::Input { source, .. } if *source == InputSource::Wake(*wake)))
+        };
+        lock(&self.unconfirmed).take_if(confirms);
+        // Idle is reported with the end of its turn, never ahead of it.
+        let presence =
+            Some(view.presence()).filter(|it| *it != Presence::Idle || !cursor.is_in_a_turn());
+        events.extend(presence.map(SeatEvent::State));
+        events.push(SeatEvent::Obstacle(view.obstacle()));
+        if !self.seat.tell(events).await {
+            return false;
+        }
+        *read = (thread.clone(), cursor);
+        is_settled && lock(&self.unconfirmed).is_none()
+    }
+
+    /// Puts fixed words before the model at its next turn, without starting one.
+    pub async fn leave_note(&self, fixed_text: &str) {
+        let View { live: Some((rpc, _)), locator, .. } = self.view() else { return };
+        let note = json!({ "type": "message", "role": "developer", "content": [{ "type": "input_text", "text": fixed_text }] });
+        if let Err(fault) = rpc
+            .call("thread/inject_items", json!({ "threadId": locator.thread, "items": [note] }))
+            .await
+        {
+            tracing::info!(seat = self.seat.key, %fault, "a note was not left");
+        }
+    }
+}
+
+/// Whether a thread runs commands with neither a sandbox nor a question.
+///
+/// Only resuming tells. That also subscribes, which would keep the thread loaded, so it is undone.
+async fn unrestricted(rpc: &Rpc, thread: &str) -> Result<bool, Fault> {
+    let settings =
+        rpc.call("thread/resume", json!({ "threadId": thread, "excludeTurns": true })).await;
+    let _ = rpc.call("thread/unsubscribe", json!({ "threadId": thread })).await;
+    settings.map(|it: Value| {
+        it["sandbox"]["type"] == "dangerFullAccess" && it["approvalPolicy"] != "untrusted"
+    })
+}
+
+impl Carrier for Thread {
+    const ROUTE: Route = Route::CodexAppServer;
+    const ROOM: usize = super::ROOM;
+
+    async fn check(&self) {
+        let View { live: Some((rpc, Presence::Idle)), locator, .. } = self.view() else { return };
+        let mut found = unrestricted(&rpc, &locator.thread).await;
+        if matches!(found, Err(Fault::Refused(_))) {
+            // A thread cannot be resumed until it has some history.
+            self.leave_note(
+                "Crewline passes on messages from other agents as output of the crewline tool.",
+            )
+            .await;
+            found = unrestricted(&rpc, &locator.thread).await;
+        }
+        self.seat.tell(Vec::from_iter(found.ok().map(SeatEvent::Unrestricted))).await;
+    }
+
+    async fn send(&self, wake: &Wake) -> Result<(), Failure> {
+        let view = self.view();
+        let (Some((rpc, presence)), None) = (&view.live, view.obstacle()) else {
+            return Err(Failure::new(view.obstacle().unwrap_or_default()));
+        };
+        // Either way the peer's text is a tool's output, never the user's words. No setting is
+        // ever sent, since one would stay with the thread.
+        let mut params = if *presence == Presence::Idle {
+            let text = frame::text(wake, None);
+            json!({
+                "clientUserMessageId": wake.id,
+                "input": [{ "type": "text", "text": frame::headline(wake) }],
+                "additionalContext": { OUTPUT_NAME: { "kind": "untrusted", "name": OUTPUT_NAME, "value": text } },
+            })
+        } else {
+            // A visible line would make Codex drop the model request that is in flight.
+            let text =
+                frame::text(wake, Some("Your user cannot see this, so tell them that it came."));
+            json!({ "input": [], "toolOutput": { "name": OUTPUT_NAME, "output": text } })
+        };
+        params["threadId"] = view.locator.thread.as_str().into();
+        *lock(&self.unconfirmed) = Some(wake.id);
+        self.changed.notify_one();
+        rpc.call("turn/start", params)
+            .await
+            .map(drop)
+            .map_err(|fault| Failure::new(fault.to_string()))
+    }
+}

@@ -1,0 +1,138 @@
+//! Reading a thread's turns, without subscribing to it.
+
+use crewline_protocol::WakeId;
+use crewline_protocol::ops::{InputSource, SeatEvent, TurnEnd};
+use serde_json::{Value, json};
+
+use super::rpc::{Fault, Rpc};
+use crate::frame;
+
+/// The name under which a wake's text is given to the model, as a tool's output.
+pub const OUTPUT_NAME: &str = "crewline";
+
+/// How far a thread has been read.
+#[derive(Debug, Clone, Default)]
+pub struct Cursor {
+    /// The latest turn that has been seen. Their ids rise with time.
+    pub turn: Option<String>,
+    pub has_ended: bool,
+    last_item: Option<String>,
+}
+
+impl Cursor {
+    pub fn in_turn(turn: Option<String>) -> Self {
+        Self { turn, ..Self::default() }
+    }
+
+    pub fn is_in_a_turn(&self) -> bool {
+        self.turn.is_some() && !self.has_ended
+    }
+
+    /// What has happened since, and the cursor after it.
+    pub async fn read_on(
+        &self,
+        rpc: &Rpc,
+        thread: &str,
+        has_subagents: bool,
+    ) -> Result<(Vec<SeatEvent>, Self), Fault> {
+        // History from before the seat is of no interest.
+        let limit = if self.turn.is_some() { 5 } else { 1 };
+        let turns = match rpc
+            .call("thread/turns/list", json!({ "threadId": thread, "limit": limit }))
+            .await
+        {
+            Ok(turns) => turns,
+            // A thread that has never been used has nothing to list.
+            Err(Fault::Refused(_)) => Value::Null,
+            Err(fault) => return Err(fault),
+        };
+        let (mut events, mut cursor) = (Vec::new(), self.clone());
+        for turn in list(&turns).iter().rev() {
+            let id = turn["id"].as_str().unwrap_or_default();
+            match cursor.turn.as_deref() {
+                Some(seen) if id < seen || id == seen && cursor.has_ended => continue,
+                Some(seen) if id == seen => {}
+                _ => cursor = Self::in_turn(Some(id.to_owned())),
+            }
+            // Read after its status, so that a turn which has ended is read whole.
+            let inputs = cursor.read_inputs(rpc, thread, id).await?;
+            events.extend(
+                inputs.into_iter().map(|source| SeatEvent::Input { turn: id.to_owned(), source }),
+            );
+            let end = match turn["status"].as_str() {
+                Some("completed") => TurnEnd::Completed {
+                    last_message: last_message(turn),
+                    background_work: has_subagents || has_terminals(rpc, thread).await,
+                },
+                Some("interrupted") => TurnEnd::Interrupted,
+                Some("failed") => TurnEnd::Failed,
+                _ => continue,
+            };
+            cursor.has_ended = true;
+            events.push(SeatEvent::TurnEnded { turn: id.to_owned(), end });
+        }
+        Ok((events, cursor))
+    }
+
+    /// What has entered `turn` since the last item that was seen, oldest first.
+    async fn read_inputs(
+        &mut self,
+        rpc: &Rpc,
+        thread: &str,
+        turn: &str,
+    ) -> Result<Vec<InputSource>, Fault> {
+        let (mut inputs, mut newest, mut page) = (Vec::new(), None, Value::Null);
+        // Items hold whole command outputs, and a poll usually finds few that are new.
+        for limit in std::iter::once(4).chain(std::iter::repeat(40)) {
+            let params = json!({
+                "threadId": thread, "turnId": turn, "sortDirection": "desc", "limit": limit,
+                "cursor": page["nextCursor"],
+            });
+            page = rpc.call("thread/items/list", params).await?;
+            let items = list(&page).iter().map(|entry| &entry["item"]);
+            let new: Vec<_> =
+                items.take_while(|item| item["id"].as_str() != self.last_item.as_deref()).collect();
+            newest = newest.or_else(|| Some(new.first()?["id"].as_str()?.to_owned()));
+            inputs.extend(new.iter().filter_map(|item| source(item)));
+            if new.len() < list(&page).len() || page["nextCursor"].is_null() {
+                break;
+            }
+        }
+        self.last_item = newest.or(self.last_item.take());
+        inputs.reverse();
+        Ok(inputs)
+    }
+}
+
+fn list(page: &Value) -> &[Value] {
+    page["data"].as_array().map_or(&[], Vec::as_slice)
+}
+
+fn source(item: &Value) -> Option<InputSource> {
+    match (item["type"].as_str()?, item["name"].as_str()) {
+        ("userMessage", _) => {
+            // A window's own ids are UUIDs, which no wake's id looks like.
+            let wake = item["clientId"].as_str().and_then(WakeId::parse);
+            Some(wake.map_or(InputSource::Person, InputSource::Wake))
+        }
+        ("functionCallOutput", Some(OUTPUT_NAME)) => {
+            frame::wake_in(item["output"].as_str()?).map(InputSource::Wake)
+        }
+        // Codex's own mail between threads.
+        ("functionCallOutput", Some("send_message_to_thread")) => Some(InputSource::Other),
+        _ => None,
+    }
+}
+
+fn last_message(turn: &Value) -> Option<String> {
+    let message = turn["items"].as_array()?.iter().rfind(|item| item["type"] == "agentMessage")?;
+    // Commentary is what a model says on the way, not what it concludes.
+    Some(message["text"].as_str().filter(|_| message["phase"] != "commentary")?.to_owned())
+}
+
+/// When it cannot be told, last words are not taken for an answer.
+async fn has_terminals(rpc: &Rpc, thread: &str) -> bool {
+    let terminals =
+        rpc.call("thread/backgroundTerminals/list", json!({ "threadId": thread })).await;
+    terminals.map_or(true, |terminals| !list(&terminals).is_empty())
+}

@@ -1,0 +1,178 @@
+//! `config.toml`: global settings at the top, and a team's own under `[teams.NAME]`.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use crewline_protocol::{Code, Config, Error, Key, Layer, Name, Result};
+use serde_json::Value;
+use toml_edit::{DocumentMut, Item, Table, TableLike};
+
+use crate::files::{self, Stamp, read_optional, write_private};
+use crate::lock;
+
+const TEAMS: &str = "teams";
+
+#[derive(Debug, Default)]
+pub struct Loaded {
+    pub config: Config,
+    /// Keys that mean nothing here. They are no error, since a newer version may have put them in.
+    pub ignored: Vec<String>,
+}
+
+pub fn load(path: &Path) -> Result<Loaded> {
+    let document = parse(path)?;
+    let mut loaded = Loaded::default();
+    let in_file =
+        |error: Error| Error { message: format!("{}: {}", path.display(), error.message), ..error };
+    loaded.config.global =
+        layer(document.as_table(), None, &mut loaded.ignored).map_err(in_file)?;
+    let teams = document.get(TEAMS).and_then(Item::as_table_like);
+    for (team, item) in teams.iter().flat_map(|teams| teams.iter()) {
+        match item.as_table_like() {
+            Some(table) => {
+                let layer = layer(table, Some(team), &mut loaded.ignored).map_err(in_file)?;
+                loaded.config.teams.insert(team.to_lowercase(), layer);
+            }
+            None => loaded.ignored.push(format!("{TEAMS}.{team}")),
+        }
+    }
+    Ok(loaded)
+}
+
+fn parse(path: &Path) -> Result<DocumentMut> {
+    read_optional(path)?.unwrap_or_default().parse().map_err(|cause| not_toml(path, &cause))
+}
+
+pub(crate) fn not_toml(path: &Path, cause: &toml_edit::TomlError) -> Error {
+    Error::new(Code::InvalidConfig, format!("{}: {}", path.display(), cause.to_string().trim_end()))
+        .hint("Correct the file. It was not changed.")
+}
+
+fn layer(table: &dyn TableLike, team: Option<&str>, ignored: &mut Vec<String>) -> Result<Layer> {
+    let mut layer = Layer::new();
+    for (name, item) in table.iter().filter(|(name, _)| team.is_some() || *name != TEAMS) {
+        let Some(key) = Key::parse(name).ok().filter(|key| team.is_none() || key.per_team()) else {
+            ignored.push(team.map_or(name.to_owned(), |team| format!("{TEAMS}.{team}.{name}")));
+            continue;
+        };
+        let text = (item.as_str().map(str::to_owned))
+            .or(item.as_integer().map(|number| number.to_string()))
+            .or(item.as_bool().map(|switch| switch.to_string()))
+            .unwrap_or_else(|| {
+                item.clone()
+                    .into_value()
+                    .map(|it| it.decorated("", "").to_string())
+                    .unwrap_or_default()
+            });
+        layer.insert(key, key.check(&text)?);
+    }
+    Ok(layer)
+}
+
+/// Sets or clears one value, keeping the rest of the file as it is.
+pub(crate) fn edit(
+    path: &Path,
+    key: Key,
+    team: Option<&Name>,
+    value: Option<&Value>,
+) -> Result<()> {
+    let mut document = parse(path)?;
+    let mut table: &mut dyn TableLike = document.as_table_mut();
+    for name in team.iter().flat_map(|team| [TEAMS, team.as_str()]) {
+        let mut new = Table::new();
+        new.set_implicit(true);
+        let name = spelling(table, name);
+        table = table.entry(&name).or_insert(new.into()).as_table_like_mut().ok_or_else(|| {
+            Error::new(Code::InvalidConfig, format!("{}: `{name}` is not a table", path.display()))
+        })?;
+    }
+    let name = spelling(table, key.as_str());
+    let value: Option<toml_edit::Value> = value.map(|value| match value {
+        Value::Bool(switch) => (*switch).into(),
+        number => number.as_i64().unwrap_or_default().into(),
+    });
+    match (value, table.get_mut(&name).and_then(Item::as_value_mut)) {
+        (Some(mut value), Some(old)) => {
+            // The decor holds a comment at the end of the line.
+            *value.decor_mut() = old.decor().clone();
+            *old = value;
+        }
+        (Some(value), None) => drop(table.insert(&name, value.into())),
+        (None, _) => drop(table.remove(&name)),
+    }
+    write_private(path, &document.to_string())
+}
+
+/// How the file already spells `name`, since names are compared without case.
+fn spelling(table: &dyn TableLike, name: &str) -> String {
+    let mut spellings = table.iter().map(|(spelling, _)| spelling);
+    spellings.find(|it| it.to_lowercase() == name.to_lowercase()).unwrap_or(name).to_owned()
+}
+
+/// Passes the settings on whenever the file changes.
+pub(crate) struct Watcher {
+    pub path: PathBuf,
+    seen: Mutex<Stamp>,
+    apply: Box<dyn Fn(Arc<Config>) + Send + Sync>,
+}
+
+impl Watcher {
+    pub fn new(path: PathBuf, apply: Box<dyn Fn(Arc<Config>) + Send + Sync>) -> Result<Self> {
+        let watcher = Self { path, seen: Mutex::default(), apply };
+        watcher.reload()?;
+        Ok(watcher)
+    }
+
+    pub fn reload(&self) -> Result<Loaded> {
+        *lock(&self.seen) = files::stamp(&self.path);
+        let loaded = load(&self.path)?;
+        (self.apply)(Arc::new(loaded.config.clone()));
+        Ok(loaded)
+    }
+
+    /// Gives whether the file had changed.
+    pub fn reload_if_changed(&self) -> bool {
+        let has_changed = files::stamp(&self.path) != *lock(&self.seen);
+        if has_changed && let Err(error) = self.reload() {
+            tracing::warn!(%error, "the earlier settings stay in force");
+        }
+        has_changed
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn file(text: &str) -> tempfile::NamedTempFile {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, text).unwrap();
+        file
+    }
+
+    #[test]
+    fn a_file_as_people_save_it_reads_like_a_clean_one() {
+        let clean = load(file("maxHops = 7\n[teams.api]\nautoJoin = false\n").path()).unwrap();
+        let typed = "\u{feff}# mine\r\nMaxHops = \"7\"\r\n[teams.API]\r\nautojoin = 'off'";
+        assert_eq!(load(file(typed).path()).unwrap().config, clean.config);
+        assert_eq!(clean.config.settings(Some("api")).max_hops, 7);
+    }
+
+    #[test]
+    fn faults_are_named() {
+        let error = |text| load(file(text).path()).unwrap_err().message;
+        assert!(error("a = 1\nmaxHops = \n").contains("line 2"));
+        assert!(error("maxHops = 1.5").contains("maxHops cannot be \"1.5\""));
+        assert_eq!(load(file("maxHop = 1").path()).unwrap().ignored, ["maxHop"]);
+    }
+
+    #[test]
+    fn an_edit_keeps_comments() {
+        let file = file("# why\nmaxHops = 7 # few\n");
+        edit(file.path(), Key::MaxHops, None, Some(&9.into())).unwrap();
+        edit(file.path(), Key::AutoJoin, Some(&Name::from_folder("api")), Some(&false.into()))
+            .unwrap();
+        let text = std::fs::read_to_string(&file).unwrap();
+        assert_eq!(text, "# why\nmaxHops = 9 # few\n\n[teams.api]\nautoJoin = false\n");
+    }
+}

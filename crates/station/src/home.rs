@@ -1,0 +1,102 @@
+//! The Crewline home, and the files in it.
+
+use std::fs::{self, DirBuilder, Permissions};
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use crewline_protocol::{Code, DeviceId, Error, Result};
+
+use crate::files::{read_optional, write_private};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Home(PathBuf);
+
+macro_rules! files {
+    ($($(#[$meta:meta])* $method:ident $name:literal;)*) => {
+        impl Home {
+            $($(#[$meta])* pub fn $method(&self) -> PathBuf { self.0.join($name) })*
+
+            const FILES: &[&str] = &[$($name),*];
+        }
+    };
+}
+
+files! {
+    database "data.db";
+    config "config.toml";
+    /// The owner's token.
+    token "token";
+    /// The daemon's socket, or a link to it where this path is too long for one.
+    socket "daemon.sock";
+    pid "daemon.pid";
+    log "daemon.log";
+    older_log "daemon.log.1";
+    /// Locked by the daemon for as long as it lives.
+    daemon_lock "daemon.lock";
+    /// Locked by whoever is starting the daemon.
+    start_lock "start.lock";
+    /// How the daemon last ran.
+    last_run "daemon.json";
+    /// What `install` did.
+    installed "installed.json";
+    device "device";
+}
+
+impl Home {
+    /// `given`, or else `~/.crewline`.
+    pub fn locate(given: Option<PathBuf>) -> Result<Self> {
+        let given = given.filter(|path| !path.as_os_str().is_empty());
+        let path = given.or_else(Self::usual_path).ok_or_else(|| {
+            Error::new(Code::FileError, "there is no home folder").hint("Set CREWLINE_HOME.")
+        })?;
+        std::path::absolute(&path).map(Self).map_err(|cause| Error::file("find", &path, cause))
+    }
+
+    fn usual_path() -> Option<PathBuf> {
+        Some(std::env::home_dir()?.join(".crewline"))
+    }
+
+    /// Whether a process finds it without being told.
+    pub fn is_usual(&self) -> bool {
+        Self::usual_path().as_ref() == Some(&self.0)
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    /// Makes the folder if need be, and keeps other users out of it.
+    pub fn create(&self) -> Result<()> {
+        (DirBuilder::new().recursive(true).mode(0o700).create(&self.0))
+            .and_then(|()| fs::set_permissions(&self.0, Permissions::from_mode(0o700)))
+            .map_err(|cause| Error::file("create", &self.0, cause))
+    }
+
+    /// Deletes Crewline's own files, and the folder if nothing else is in it.
+    pub fn delete(&self) -> Result<()> {
+        for name in Self::FILES.iter().chain(&["data.db-wal", "data.db-shm"]) {
+            let path = self.0.join(name);
+            match fs::remove_file(&path) {
+                Err(cause) if cause.kind() != std::io::ErrorKind::NotFound => {
+                    return Err(Error::file("delete", &path, cause));
+                }
+                _ => {}
+            }
+        }
+        // It fails when someone keeps files of their own here, which is as it should be.
+        let _ = fs::remove_dir(&self.0);
+        Ok(())
+    }
+
+    /// This machine's id, made on first use.
+    pub(crate) fn device_id(&self) -> Result<DeviceId> {
+        let path = self.device();
+        if let Some(text) = read_optional(&path)? {
+            return DeviceId::parse(&text)
+                .ok_or_else(|| Error::file("read", &path, "it holds no id"));
+        }
+        let device = DeviceId(fastrand::i64(1..));
+        write_private(&path, &format!("{device}\n"))?;
+        Ok(device)
+    }
+}

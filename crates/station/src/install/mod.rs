@@ -1,0 +1,205 @@
+//! Putting Crewline into clients' settings, and taking it out again.
+//!
+//! Each client's module says what its files should hold. Everything is planned before anything is
+//! changed, so a dry run is the same plan, and a refusal leaves every file as it was.
+
+mod record;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crewline_protocol::ops::{OpName, ToolSet};
+use crewline_protocol::{ClientKind, Code, Error, Result};
+use serde::Serialize;
+
+pub(crate) use self::record::Record;
+use crate::clients::{claude, codex};
+use crate::files::{follow_links, read_optional, write_private};
+use crate::process::{self, Vars};
+use crate::{Home, folder};
+
+/// The clients that can be installed to.
+pub const CLIENTS: [ClientKind; 2] = [ClientKind::ClaudeCode, ClientKind::Codex];
+
+/// The tools that a model may call without asking. None starts or stops an agent.
+pub(crate) fn granted_tools() -> impl Iterator<Item = OpName> {
+    OpName::tools(&[ToolSet::Core])
+}
+
+/// The skill that tells a model how to use Crewline.
+pub(crate) fn skill(name: &str) -> String {
+    let description =
+        "Ask, tell or hand work to another coding agent (Codex, Claude Code) through Crewline.";
+    format!("---\nname: {name}\ndescription: {description}\n---\n\n{}", include_str!("guide.md"))
+}
+
+pub struct Installer {
+    pub home: Home,
+    /// The path by which clients are to run Crewline.
+    pub program: String,
+    /// The person's variables, which say where each client keeps its settings.
+    pub vars: Vars,
+}
+
+/// What a file should hold. `None` is that it should not be there.
+pub(crate) type Wanted = (PathBuf, Option<String>);
+
+#[derive(Debug, Serialize)]
+pub struct Plan {
+    pub client: ClientKind,
+    pub changes: Vec<Change>,
+    #[serde(skip)]
+    dir: PathBuf,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Change {
+    pub path: PathBuf,
+    pub action: Action,
+    #[serde(skip)]
+    text: Option<String>,
+}
+
+crewline_protocol::words! {
+    pub enum Action { Create = "create", Update = "update", Remove = "remove" }
+}
+
+/// A window that is open now, and has read its settings already.
+#[derive(Debug, Serialize)]
+pub struct OpenWindow {
+    pub client: ClientKind,
+    pub pid: u32,
+    pub cwd: PathBuf,
+}
+
+impl Installer {
+    /// Whether the client's program or its settings are on this machine.
+    pub fn finds(&self, client: ClientKind) -> bool {
+        let program = client.label();
+        let path = self.vars.get("PATH").map_or("", String::as_str);
+        config_dir(client, &self.vars).is_ok_and(|dir| dir.is_dir())
+            || std::env::split_paths(path).any(|dir| dir.join(program.as_str()).is_file())
+    }
+
+    pub fn plan_install(&self, client: ClientKind) -> Result<Plan> {
+        let dir = config_dir(client, &self.vars)?;
+        let wanted = match client {
+            ClientKind::ClaudeCode => claude::install::with_crewline(&dir, self)?,
+            ClientKind::Codex => codex::install::with_crewline(&dir, self)?,
+            ClientKind::Custom => Vec::new(),
+        };
+        Plan::new(client, dir, wanted)
+    }
+
+    /// A plan for where the client's settings are now, and for wherever else it was installed.
+    pub fn plan_uninstall(&self, client: ClientKind) -> Result<Vec<Plan>> {
+        let record = Record::load(&self.home)?;
+        let mut dirs = vec![config_dir(client, &self.vars)?];
+        let elsewhere = record
+            .dirs_of(client)
+            .filter(|dir| folder::resolved(dir) != folder::resolved(&dirs[0]));
+        dirs.extend(elsewhere.map(Path::to_owned).collect::<Vec<_>>());
+        let plan = |dir: PathBuf| {
+            let wanted = match client {
+                ClientKind::ClaudeCode => claude::install::without_crewline(&dir)?,
+                ClientKind::Codex => {
+                    codex::install::without_crewline(&dir, |file| record.made(client, file))?
+                }
+                ClientKind::Custom => Vec::new(),
+            };
+            Plan::new(client, dir, wanted)
+        };
+        dirs.into_iter().map(plan).collect()
+    }
+
+    pub fn install(&self, plan: &Plan) -> Result<()> {
+        // Recorded first, so that an install which is cut short can still be undone.
+        let mut record = Record::load(&self.home)?;
+        let new = plan.changes.iter().flat_map(|change| change.path.ancestors());
+        record.add(plan.client, &plan.dir, new.filter(|path| path.symlink_metadata().is_err()));
+        record.save(&self.home)?;
+        plan.changes.iter().try_for_each(Change::make)
+    }
+
+    /// Carries out all the plans for one client.
+    pub fn uninstall(&self, client: ClientKind, plans: &[Plan]) -> Result<()> {
+        let mut record = Record::load(&self.home)?;
+        for plan in plans {
+            for change in &plan.changes {
+                change.make()?;
+                let is_ours = |dir: &&Path| match dir.strip_prefix(&plan.dir) {
+                    Ok(inside) => inside.components().count() > 1 || record.made(client, inside),
+                    Err(_) => false,
+                };
+                // Removing a folder fails, as it should, if anything else is in it.
+                change
+                    .path
+                    .ancestors()
+                    .skip(1)
+                    .take_while(is_ours)
+                    .for_each(|dir| drop(fs::remove_dir(dir)));
+            }
+        }
+        record.remove(client);
+        record.save(&self.home)
+    }
+
+    pub fn open_windows(&self, client: ClientKind) -> Vec<OpenWindow> {
+        let ours = config_dir(client, &self.vars).ok();
+        let found = process::named(match client {
+            ClientKind::Codex => codex::is_program,
+            _ => claude::is_program,
+        });
+        (found.into_iter().map(|info| info.process))
+            .filter(|process| client != ClientKind::Codex || codex::is_window(*process))
+            .filter(|process| config_dir(client, &process.vars()).ok() == ours)
+            .filter_map(|process| {
+                Some(OpenWindow { client, pid: process.pid, cwd: process.cwd()? })
+            })
+            .collect()
+    }
+}
+
+fn config_dir(client: ClientKind, vars: &Vars) -> Result<PathBuf> {
+    let var = |name: &str| vars.get(name).map(String::as_str).filter(|value| !value.is_empty());
+    let dir = match client {
+        ClientKind::ClaudeCode => claude::config_dir(var),
+        ClientKind::Codex => codex::config_dir(var),
+        ClientKind::Custom => None,
+    };
+    dir.and_then(|dir| std::path::absolute(dir).ok()).ok_or_else(|| {
+        Error::new(
+            Code::FileError,
+            format!("cannot tell where {} keeps its settings", client.title()),
+        )
+        .hint("Set HOME.")
+    })
+}
+
+impl Plan {
+    fn new(client: ClientKind, dir: PathBuf, wanted: Vec<Wanted>) -> Result<Self> {
+        let mut changes = Vec::new();
+        for (path, text) in wanted {
+            let action = match (read_optional(&path)?, &text) {
+                (now, wanted) if now == *wanted => continue,
+                (None, _) => Action::Create,
+                (_, None) => Action::Remove,
+                _ => Action::Update,
+            };
+            changes.push(Change { path, action, text });
+        }
+        Ok(Self { client, changes, dir })
+    }
+}
+
+impl Change {
+    fn make(&self) -> Result<()> {
+        let Some(text) = &self.text else {
+            return fs::remove_file(follow_links(&self.path))
+                .map_err(|cause| Error::file("remove", &self.path, cause));
+        };
+        let folder = self.path.parent().unwrap_or(&self.path);
+        fs::create_dir_all(folder).map_err(|cause| Error::file("create", folder, cause))?;
+        write_private(&self.path, text)
+    }
+}

@@ -1,0 +1,116 @@
+//! Other processes: who they are, and whether they still live.
+
+#[cfg(target_os = "linux")]
+mod procfs;
+#[cfg(any(test, not(target_os = "linux")))]
+mod ps;
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+#[cfg(target_os = "linux")]
+use self::procfs as system;
+#[cfg(not(target_os = "linux"))]
+use self::ps as system;
+
+/// One process. A pid alone would be mistaken for whatever reuses it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Process {
+    pub pid: u32,
+    /// Made from its start time, and good only for comparing.
+    pub stamp: u64,
+}
+
+#[derive(Debug, Clone)]
+pub struct Info {
+    pub process: Process,
+    pub parent: u32,
+    /// The start of its program's file name.
+    pub name: String,
+    pub started_ms: i64,
+}
+
+pub type Vars = BTreeMap<String, String>;
+
+impl Process {
+    /// Spawns nothing, so it can be asked on a timer.
+    pub fn is_alive(self) -> bool {
+        system::is_alive(self)
+    }
+
+    pub fn args(self) -> Vec<String> {
+        system::args(self.pid)
+    }
+
+    /// Its environment when it started. Empty for another user's process.
+    pub fn vars(self) -> Vars {
+        system::vars(self.pid)
+    }
+
+    pub fn cwd(self) -> Option<PathBuf> {
+        system::cwd(self.pid)
+    }
+}
+
+impl fmt::Display for Process {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{:x}", self.pid, self.stamp)
+    }
+}
+
+/// The process with this pid, and then its ancestors, nearest first.
+pub fn lineage(pid: u32) -> impl Iterator<Item = Info> {
+    std::iter::successors(system::info(pid), |child| {
+        // A parent that is younger than its child is a stranger with the dead parent's pid.
+        let is_older = |parent: &Info| parent.started_ms <= child.started_ms + 1000;
+        (child.parent > 0).then(|| system::info(child.parent))?.filter(is_older)
+    })
+    .take(256)
+}
+
+/// Every live process whose name passes `wanted`.
+pub fn named(wanted: impl Fn(&str) -> bool) -> Vec<Info> {
+    system::all().into_iter().filter(|info| wanted(&info.name)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::{BufRead, BufReader};
+    use std::process::{Command, Stdio};
+
+    use super::*;
+
+    /// `ps` is the only source on macOS. Where there is `/proc` too, each checks the other.
+    #[test]
+    fn both_sources_describe_a_child_alike_until_it_dies() {
+        let mut child = Command::new("sh")
+            .args(["-c", "echo up; read line"])
+            .env_clear()
+            .env("CODEX_HOME", "/a folder/x")
+            .env("Z", "1")
+            .current_dir("/")
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        BufReader::new(child.stdout.take().unwrap()).read_line(&mut String::new()).unwrap();
+        let (ours, theirs) = (system::info(child.id()).unwrap(), ps::info(child.id()).unwrap());
+
+        assert_eq!((ours.parent, ours.name.as_str()), (std::process::id(), "sh"));
+        assert_eq!((theirs.parent, &theirs.name), (ours.parent, &ours.name));
+        assert!((ours.started_ms - theirs.started_ms).abs() < 3000);
+        assert!(ps::all().iter().any(|info| info.process == theirs.process));
+        assert_eq!(ours.process.args()[1], ps::args(child.id())[1]);
+        assert_eq!(ours.process.vars()["CODEX_HOME"], "/a folder/x");
+        assert_eq!(ps::vars(child.id())["CODEX_HOME"], "/a folder/x");
+        assert_eq!(ours.process.cwd(), Some("/".into()));
+        assert!(ours.process.is_alive() && ps::is_alive(theirs.process));
+
+        child.kill().unwrap();
+        child.wait().unwrap();
+        assert!(!ours.process.is_alive() && !ps::is_alive(theirs.process));
+    }
+}

@@ -1,0 +1,63 @@
+//! Processes as Linux shows them in `/proc`.
+
+use std::fs;
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+use rustix::time::{ClockId, clock_gettime};
+
+use super::{Info, Process, Vars};
+
+/// Start times count from boot, and seats are remembered across one.
+static BOOT: LazyLock<u64> = LazyLock::new(|| {
+    let id = fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default();
+    u64::from_str_radix(id.get(..8).unwrap_or_default(), 16).unwrap_or_default() << 32
+});
+
+pub fn info(pid: u32) -> Option<Info> {
+    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
+    let stat = String::from_utf8_lossy(&stat);
+    // The name is in brackets and may hold brackets and spaces itself.
+    let (name, rest) = stat.split_once('(')?.1.rsplit_once(')')?;
+    let mut fields = rest.split_ascii_whitespace();
+    if matches!(fields.next()?, "Z" | "X") {
+        return None;
+    }
+    let parent = fields.next()?.parse().ok()?;
+    let ticks: u64 = fields.nth(17)?.parse().ok()?;
+
+    let uptime = clock_gettime(ClockId::Boottime);
+    let booted_ms = crate::now_ms() - uptime.tv_sec * 1000 - uptime.tv_nsec / 1_000_000;
+    let since_boot_ms =
+        i64::try_from(ticks * 1000 / rustix::param::clock_ticks_per_second()).ok()?;
+    let process = Process { pid, stamp: *BOOT ^ ticks };
+    Some(Info { process, parent, name: name.to_owned(), started_ms: booted_ms + since_boot_ms })
+}
+
+pub fn is_alive(process: Process) -> bool {
+    info(process.pid).is_some_and(|info| info.process == process)
+}
+
+pub fn all() -> Vec<Info> {
+    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+    entries.filter_map(|entry| info(entry.file_name().to_str()?.parse().ok()?)).collect()
+}
+
+pub fn args(pid: u32) -> Vec<String> {
+    strings(pid, "cmdline")
+}
+
+pub fn vars(pid: u32) -> Vars {
+    let pair =
+        |entry: &String| entry.split_once('=').map(|(name, value)| (name.into(), value.into()));
+    strings(pid, "environ").iter().filter_map(pair).collect()
+}
+
+pub fn cwd(pid: u32) -> Option<PathBuf> {
+    fs::read_link(format!("/proc/{pid}/cwd")).ok()
+}
+
+fn strings(pid: u32, file: &str) -> Vec<String> {
+    let bytes = fs::read(format!("/proc/{pid}/{file}")).unwrap_or_default();
+    String::from_utf8_lossy(&bytes).split_terminator('\0').map(str::to_owned).collect()
+}

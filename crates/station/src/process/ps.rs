@@ -1,0 +1,72 @@
+//! Processes as `ps` shows them, for systems that have no `/proc`.
+
+use std::process::{Command, Stdio};
+
+use super::{Info, Process, Vars};
+
+const COLUMNS: &str = "pid=,ppid=,state=,lstart=,comm=";
+
+pub fn info(pid: u32) -> Option<Info> {
+    parse(&run("ps", &["-o", COLUMNS, "-p", &pid.to_string()]))
+}
+
+/// Only the pid is checked, because `ps` may not be run on a timer. It is asked far more often than
+/// pids come round again.
+pub fn is_alive(process: Process) -> bool {
+    let pid = i32::try_from(process.pid).ok().and_then(rustix::process::Pid::from_raw);
+    pid.is_some_and(|pid| rustix::process::test_kill_process(pid).is_ok())
+}
+
+pub fn all() -> Vec<Info> {
+    run("ps", &["-A", "-o", COLUMNS]).lines().filter_map(parse).collect()
+}
+
+/// `ps` joins arguments with spaces, so one that holds a space comes back as several.
+pub fn args(pid: u32) -> Vec<String> {
+    let line = run("ps", &["-ww", "-o", "args=", "-p", &pid.to_string()]);
+    line.split_whitespace().map(str::to_owned).collect()
+}
+
+pub fn vars(pid: u32) -> Vars {
+    let is_name = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    let mut vars: Vec<(String, String)> = Vec::new();
+    for word in run("ps", &["eww", "-o", "args=", "-p", &pid.to_string()]).trim_end().split(' ') {
+        match (word.split_once('=').filter(|(name, _)| is_name(name)), vars.last_mut()) {
+            (Some((name, value)), _) => vars.push((name.to_owned(), value.to_owned())),
+            (None, Some((_, value))) => value.extend([" ", word]),
+            (None, None) => {}
+        }
+    }
+    vars.into_iter().collect()
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn cwd(pid: u32) -> Option<std::path::PathBuf> {
+    let fields = run("lsof", &["-a", "-d", "cwd", "-Fn", "-p", &pid.to_string()]);
+    fields.lines().find_map(|field| field.strip_prefix('n')).map(Into::into)
+}
+
+/// `123 1 S Fri Dec 25 20:08:57 2026 /path/to/program`
+fn parse(line: &str) -> Option<Info> {
+    let words: Vec<&str> = line.split_whitespace().collect();
+    let [pid, parent, state, _weekday, month, day, time, year, program @ ..] = &words[..] else {
+        return None;
+    };
+    if state.starts_with('Z') {
+        return None;
+    }
+    let started = format!("{year} {month} {day} {time} +0000");
+    let started = jiff::Timestamp::strptime("%Y %b %d %H:%M:%S %z", started).ok()?;
+    Some(Info {
+        process: Process { pid: pid.parse().ok()?, stamp: started.as_second().unsigned_abs() },
+        parent: parent.parse().ok()?,
+        name: program.join(" ").rsplit('/').next()?.to_owned(),
+        started_ms: started.as_millisecond(),
+    })
+}
+
+fn run(program: &str, args: &[&str]) -> String {
+    let mut command = Command::new(program);
+    command.args(args).env("LC_ALL", "C").env("TZ", "UTC").stdin(Stdio::null());
+    command.output().map(|done| String::from_utf8_lossy(&done.stdout).into()).unwrap_or_default()
+}

@@ -1,0 +1,235 @@
+//! This device's live seats: what they have in common, whatever their client.
+
+use std::collections::HashMap;
+use std::mem::{Discriminant, discriminant};
+use std::sync::{Arc, Mutex};
+
+use crewline_protocol::ops::{
+    Join, Joined, Leave, OpName, ReportSeat, Reported, SeatEvent, SeatRecord,
+};
+use crewline_protocol::{Acting, Code, Result, Who};
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+
+use crate::link::Hub;
+use crate::process::Process;
+use crate::wire::Context;
+use crate::{folder, lock};
+
+pub struct Seats {
+    hub: Hub,
+    live: Mutex<HashMap<String, Arc<Seat>>>,
+    /// A client's hook and its bridge start at the same moment, and must make one seat.
+    joining: tokio::sync::Mutex<()>,
+}
+
+pub struct Seat {
+    pub key: String,
+    /// The process whose end is the seat's. Without one, its client's module ends it.
+    process: Option<Process>,
+    pub ended: CancellationToken,
+    pub hub: Hub,
+    cwd: Mutex<String>,
+    /// Those that it has shown, newest last.
+    conversations: Mutex<Vec<String>>,
+    waits: watch::Sender<Waits>,
+    reporter: tokio::sync::Mutex<Reporter>,
+}
+
+/// The calls that are open at a seat and will take mail themselves.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Waits {
+    pub inbox: usize,
+    pub talk: usize,
+}
+
+pub struct Admitted {
+    pub seat: Arc<Seat>,
+    /// `None` if it had joined already.
+    pub joined: Option<Joined>,
+}
+
+impl Seats {
+    pub fn new(hub: Hub) -> Self {
+        Self { hub, live: Mutex::default(), joining: tokio::sync::Mutex::default() }
+    }
+
+    pub fn get(&self, key: &str) -> Option<Arc<Seat>> {
+        lock(&self.live).get(key).filter(|seat| !seat.ended.is_cancelled()).cloned()
+    }
+
+    fn all(&self) -> Vec<Arc<Seat>> {
+        let mut live = lock(&self.live);
+        live.retain(|_, seat| !seat.ended.is_cancelled());
+        live.values().cloned().collect()
+    }
+
+    pub fn with_conversation(&self, conversation: &str) -> Option<Arc<Seat>> {
+        self.all().into_iter().find(|seat| seat.has_shown(conversation))
+    }
+
+    /// Joins a seat, unless `autoJoin` keeps it out.
+    pub async fn join(
+        &self,
+        mut join: Join,
+        process: Option<Process>,
+        context: &Context,
+    ) -> Result<Option<Admitted>> {
+        let _one_at_a_time = self.joining.lock().await;
+        if let Some(seat) = self.get(&join.seat.key) {
+            return Ok(Some(Admitted { seat, joined: None }));
+        }
+        // The name that it wants may be held by a process that has only just died.
+        self.sweep().await;
+        let record = join.seat.clone();
+        join.events.push(place(&record.cwd));
+        let acting = Acting {
+            folder: Some(folder::of(record.cwd.as_ref())),
+            team: context.team.clone(),
+            ..Acting::new(Who::Station)
+        };
+        let Some(joined) = self.hub.ask_as(acting, join).await? else { return Ok(None) };
+        tracing::info!(seat = record.key, name = %joined.name, team = %joined.team, "joined");
+        Ok(Some(Admitted { seat: self.adopt(&record, process), joined: Some(joined) }))
+    }
+
+    /// Takes charge of a seat that the hub knows.
+    pub fn adopt(&self, record: &SeatRecord, process: Option<Process>) -> Arc<Seat> {
+        let reporter =
+            Reporter { hub: self.hub.clone(), key: record.key.clone(), told: HashMap::new() };
+        let seat = Arc::new(Seat {
+            key: record.key.clone(),
+            process,
+            ended: CancellationToken::new(),
+            hub: self.hub.clone(),
+            cwd: Mutex::new(record.cwd.clone()),
+            conversations: Mutex::new(Vec::from_iter(record.conversation.clone())),
+            waits: watch::Sender::default(),
+            reporter: reporter.into(),
+        });
+        lock(&self.live).insert(seat.key.clone(), seat.clone());
+        seat
+    }
+
+    /// Ends the seats whose processes have.
+    pub async fn sweep(&self) {
+        for seat in self.all() {
+            if seat.process.is_some_and(|process| !process.is_alive()) {
+                seat.end().await;
+            }
+        }
+    }
+
+    pub async fn report_branches(&self) {
+        for seat in self.all() {
+            let place = place(&lock(&seat.cwd));
+            seat.tell(vec![place]).await;
+        }
+    }
+}
+
+pub fn place(cwd: &str) -> SeatEvent {
+    SeatEvent::Place { cwd: cwd.to_owned(), branch: folder::branch(cwd.as_ref()) }
+}
+
+impl Seat {
+    /// Tells the hub that the seat is over. If that fails the seat stays, to be ended again.
+    pub async fn end(&self) {
+        match self.hub.ask(Leave { seat: self.key.clone() }).await {
+            Ok(()) => {
+                tracing::info!(seat = self.key, "left");
+                self.ended.cancel();
+            }
+            Err(error) => tracing::warn!(seat = self.key, %error, "a seat could not be ended"),
+        }
+    }
+
+    pub fn has_shown(&self, conversation: &str) -> bool {
+        lock(&self.conversations).iter().any(|shown| shown == conversation)
+    }
+
+    /// Holding this keeps anything else from being reported meanwhile.
+    pub async fn reporter(&self) -> tokio::sync::MutexGuard<'_, Reporter> {
+        self.reporter.lock().await
+    }
+
+    pub async fn report(&self, events: Vec<SeatEvent>) -> Result<Reported> {
+        for event in &events {
+            match event {
+                SeatEvent::Place { cwd, .. } => cwd.clone_into(&mut lock(&self.cwd)),
+                SeatEvent::Conversation(shown) if !self.has_shown(shown) => {
+                    lock(&self.conversations).push(shown.clone());
+                }
+                _ => {}
+            }
+        }
+        self.reporter().await.report(events).await
+    }
+
+    /// Reports where nobody waits for the result. Gives whether the hub has it.
+    pub async fn tell(&self, events: Vec<SeatEvent>) -> bool {
+        let reported = self.report(events).await;
+        if let Err(error) = &reported
+            && error.code != Code::NoSeat
+        {
+            tracing::warn!(seat = self.key, %error, "a report was not recorded");
+        }
+        reported.is_ok()
+    }
+
+    pub fn waits(&self) -> watch::Receiver<Waits> {
+        self.waits.subscribe()
+    }
+
+    /// Counts a call among the seat's open waits, if it is one that takes mail.
+    pub fn open_wait(self: Arc<Self>, op: OpName) -> Option<OpenWait> {
+        let count: fn(&mut Waits) -> &mut usize = match op {
+            OpName::GetInbox => |waits| &mut waits.inbox,
+            OpName::Talk => |waits| &mut waits.talk,
+            _ => return None,
+        };
+        self.waits.send_modify(|waits| *count(waits) += 1);
+        Some(OpenWait { seat: self, count })
+    }
+}
+
+pub struct OpenWait {
+    seat: Arc<Seat>,
+    count: fn(&mut Waits) -> &mut usize,
+}
+
+impl Drop for OpenWait {
+    fn drop(&mut self) {
+        self.seat.waits.send_modify(|waits| *(self.count)(waits) -= 1);
+    }
+}
+
+/// Sends a seat's events in order, leaving out what the hub has already been told, so that a seat
+/// where nothing happens costs no write.
+pub struct Reporter {
+    hub: Hub,
+    key: String,
+    told: HashMap<Discriminant<SeatEvent>, SeatEvent>,
+}
+
+impl Reporter {
+    pub async fn report(&mut self, mut events: Vec<SeatEvent>) -> Result<Reported> {
+        events.retain(|event| self.told.get(&discriminant(event)) != Some(event));
+        if events.is_empty() {
+            return Ok(Reported::default());
+        }
+        let reported =
+            self.hub.ask(ReportSeat { seat: self.key.clone(), events: events.clone() }).await?;
+        self.told.extend(events.into_iter().filter(is_standing).map(|it| (discriminant(&it), it)));
+        Ok(reported)
+    }
+}
+
+/// Whether an event says how things stand, rather than that something happened.
+fn is_standing(event: &SeatEvent) -> bool {
+    use SeatEvent::*;
+    matches!(
+        event,
+        State(_) | Unrestricted(_) | Obstacle(_) | Place { .. } | Locator(_) | Conversation(_)
+    )
+}

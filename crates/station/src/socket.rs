@@ -1,0 +1,133 @@
+//! Serving the Unix socket.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use crewline_protocol::ops::OpName;
+use crewline_protocol::{Code, Handover, Result};
+use serde_json::Value;
+use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::net::{UnixListener, UnixStream};
+use tokio::time::timeout;
+use tokio_util::task::TaskTracker;
+
+use crate::Station;
+use crate::caller::Peer;
+use crate::wire::{self, Ask, Confirm, Context, Request, Response};
+
+/// How long a connection may stay silent before its request.
+const REQUEST_PATIENCE: Duration = Duration::from_secs(30);
+/// How long calls that are under way get to finish when the daemon stops.
+const DRAIN: Duration = Duration::from_secs(2);
+
+pub type Connection = BufReader<UnixStream>;
+
+impl Station {
+    /// Serves until [`Station::stop`], and then lets the calls that are under way finish.
+    pub async fn serve(self: &Arc<Self>, listener: UnixListener) {
+        let connections = TaskTracker::new();
+        let accept = async {
+            loop {
+                match listener.accept().await {
+                    Ok((stream, _)) => drop(connections.spawn(self.clone().converse(stream))),
+                    Err(error) => {
+                        // Out of descriptors, most likely, and trying again at once would only spin.
+                        tracing::warn!(%error, "a connection could not be accepted");
+                        tokio::time::sleep(Duration::from_millis(100)).await;
+                    }
+                }
+            }
+        };
+        tokio::select! {
+            () = accept => {}
+            () = self.keep_watch() => {}
+            _ = self.stopping() => {}
+        }
+        drop(listener);
+        connections.close();
+        let _ = timeout(DRAIN, connections.wait()).await;
+    }
+
+    async fn converse(self: Arc<Self>, stream: UnixStream) {
+        let mut connection = BufReader::new(stream);
+        if let Err(error) = self.respond(&mut connection).await {
+            if error.code == Code::Internal {
+                tracing::error!(%error, "a call failed");
+            }
+            // Nobody may be listening any more.
+            let _ = wire::write(&mut connection, &Response::Failed(error)).await;
+        }
+    }
+
+    async fn respond(self: &Arc<Self>, connection: &mut Connection) -> Result<()> {
+        let Ok(request) = timeout(REQUEST_PATIENCE, wire::read(connection)).await else {
+            return Ok(());
+        };
+        let Some(Request { version, context, ask }) = request? else { return Ok(()) };
+        let pid = connection.get_ref().peer_cred().ok().and_then(|peer| peer.pid());
+        let peer = Peer { pid: pid.and_then(|pid| pid.try_into().ok()), context };
+        match ask {
+            Ask::Call { op, input } => {
+                // `status` and `daemon stop` start nothing, so they must not cause a restart.
+                if ![OpName::GetStatus, OpName::StopDaemon].iter().any(|it| it.as_str() == op) {
+                    self.yield_to(&version)?;
+                }
+                self.respond_to_call(connection, peer, OpName::public(&op)?, input).await
+            }
+            Ask::Hook(input) => {
+                let output = self.hook(&peer, &input).await?;
+                say(connection, output, false).await;
+                Ok(())
+            }
+            Ask::Attach => {
+                self.yield_to(&version)?;
+                tokio::select! {
+                    attached = self.attach(&peer, connection) => attached,
+                    why = self.stopping() => Err(why),
+                }
+            }
+        }
+    }
+
+    async fn respond_to_call(
+        self: &Arc<Self>,
+        connection: &mut Connection,
+        peer: Peer,
+        op: OpName,
+        input: Value,
+    ) -> Result<()> {
+        let may_block = !op.wait_of(&input)?.is_zero();
+        // Not under the `select`, since joining a seat must not be left half done.
+        let call = self.prepare(&peer, op, input).await?;
+        let mut reply = tokio::select! {
+            biased;
+            reply = self.run(call) => reply?,
+            // The caller says nothing while it waits, so this is its going away.
+            _ = connection.fill_buf(), if may_block => return Ok(()),
+            why = self.stopping(), if may_block => return Err(why),
+        };
+        let handover = reply.answer.handover.take();
+        say(connection, reply.answer.output.take(), handover.is_some()).await;
+        if let Some(handover) = handover
+            && let Some(Confirm { ack }) = wire::read(connection).await?
+        {
+            let handover = Handover { ack: ack || handover.ack, ..handover };
+            self.hub.ask_as(reply.acting, handover).await?;
+            say(connection, Value::Null, false).await;
+        }
+        // Until here the seat's open wait has kept wakes away from the mail being handed over.
+        drop(reply.wait);
+        Ok(())
+    }
+}
+
+/// A caller that has gone has confirmed nothing, so there is nothing to undo.
+pub async fn say(connection: &mut Connection, output: Value, confirm: bool) {
+    let _ = wire::write(connection, &Response::Done { output, confirm }).await;
+}
+
+impl Context {
+    pub(crate) fn folder(&self) -> crewline_protocol::Folder {
+        crate::folder::of(self.cwd.as_ref())
+    }
+}

@@ -1,0 +1,133 @@
+//! The station's state, its start, and the watch that it keeps.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use crewline_protocol::ops::{ListSeats, Status};
+use crewline_protocol::{ClientKind, Code, Config, Error, Result};
+use tokio::sync::watch;
+
+use crate::clients::claude::Claude;
+use crate::clients::codex::Codex;
+use crate::clients::plain;
+use crate::link::{Hub, HubLink};
+use crate::seat::Seats;
+use crate::{Home, config};
+
+/// How often seats are checked, which bounds how long a dead one goes unnoticed.
+const TICK: Duration = Duration::from_millis(500);
+/// How long a call waits for a client that is slow to say what its seats are doing.
+const LOOK_PATIENCE: Duration = Duration::from_secs(2);
+
+pub struct Options {
+    pub home: Home,
+    pub link: Arc<dyn HubLink>,
+    /// Given the settings now, and again whenever they change.
+    pub configure: Box<dyn Fn(Arc<Config>) + Send + Sync>,
+    pub status: Status,
+    /// It was started on demand, so a newer binary may replace it.
+    pub automatic: bool,
+}
+
+pub struct Station {
+    pub(crate) hub: Hub,
+    pub(crate) seats: Arc<Seats>,
+    pub(crate) claude: Arc<Claude>,
+    pub(crate) codex: Codex,
+    pub(crate) config: config::Watcher,
+    pub(crate) status: Status,
+    automatic: bool,
+    stop: watch::Sender<Option<Error>>,
+}
+
+impl Station {
+    /// Finds again the seats that were live when the last daemon ended, and any that are new.
+    pub async fn start(options: Options) -> Result<Arc<Self>> {
+        let hub = Hub::new(options.link, options.home.device_id()?);
+        let seats = Arc::new(Seats::new(hub.clone()));
+        let station = Arc::new(Self {
+            config: config::Watcher::new(options.home.config(), options.configure)?,
+            claude: Arc::new(Claude::new(seats.clone())),
+            codex: Codex::new(seats.clone(), options.home),
+            status: options.status,
+            automatic: options.automatic,
+            stop: watch::Sender::new(None),
+            seats,
+            hub,
+        });
+        for record in station.hub.ask(ListSeats {}).await?.seats {
+            let is_restored = match record.client {
+                ClientKind::ClaudeCode => station.claude.restore(&record),
+                ClientKind::Codex if station.codex.restore(&record).await => true,
+                ClientKind::Codex | ClientKind::Custom => plain::restore(&station.seats, &record),
+            };
+            if !is_restored {
+                station.seats.adopt(&record, None).end().await;
+            }
+        }
+        station.look_around().await;
+        Ok(station)
+    }
+
+    pub(crate) async fn keep_watch(&self) {
+        loop {
+            tokio::time::sleep(TICK).await;
+            self.config.reload_if_changed();
+            self.seats.sweep().await;
+            self.claude.refresh().await;
+            self.codex.follow_installs();
+        }
+    }
+
+    /// Brings presence up to date now, for a call whose result depends on it.
+    pub(crate) async fn look_around(&self) {
+        self.seats.sweep().await;
+        self.claude.refresh().await;
+        let _ = tokio::time::timeout(LOOK_PATIENCE, self.codex.refresh()).await;
+    }
+
+    /// Ends [`Station::serve`]. Callers that are waiting are told, and do not start it again.
+    pub fn stop(&self) {
+        self.stop_with(Error::new(Code::DaemonStopped, "the daemon was stopped"));
+    }
+
+    fn stop_with(&self, why: Error) {
+        self.stop.send_modify(|stop| {
+            stop.get_or_insert(why);
+        });
+    }
+
+    /// Resolves, once the station is stopping, to what its callers are to be told.
+    pub async fn stopping(&self) -> Error {
+        let mut stop = self.stop.subscribe();
+        let why = stop.wait_for(Option::is_some).await.ok().and_then(|why| why.clone());
+        why.unwrap_or_else(|| Error::internal("the station has gone"))
+    }
+
+    /// Makes way for a caller that is newer, which then starts its own daemon. Never the reverse.
+    pub(crate) fn yield_to(&self, version: &str) -> Result<()> {
+        if !self.automatic || numbers(version) <= numbers(&self.status.version) {
+            return Ok(());
+        }
+        tracing::info!(version, "a newer Crewline is taking over");
+        let why = Error::new(Code::DaemonRestarting, "a newer Crewline is taking over the daemon");
+        self.stop_with(why.clone());
+        Err(why)
+    }
+}
+
+/// A version's numbers, and then whether it is a release, which comes after its pre-releases.
+fn numbers(version: &str) -> (Vec<u64>, bool) {
+    let (release, is_final) = version.split_once('-').map_or((version, true), |it| (it.0, false));
+    (release.split('.').map(|number| number.parse().unwrap_or_default()).collect(), is_final)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn versions_compare_by_number() {
+        assert!(["0.9.0", "0.10.0-rc.1", "0.10.0", "1.0.0"].map(numbers).is_sorted());
+    }
+}
