@@ -1,1 +1,36 @@
-fn main() {}
+//! The `crewline` binary: a file for each command, the stdio bridge, hooks, and the wiring of hub
+//! and station into a daemon. It holds no rule.
+
+mod bridge;
+mod cli;
+mod client;
+mod commands;
+mod daemon;
+mod input;
+mod output;
+
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    let cli = match cli::parse() {
+        Ok(cli) => cli,
+        Err(exit) => return exit,
+    };
+    let output = output::Output::new(cli.global.json);
+    // One thread is enough for the daemon too, and starts in microseconds.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let result = runtime.map_err(crewline_protocol::Error::internal).and_then(|runtime| {
+        let result = runtime.block_on(commands::run(cli, &output));
+        // A read of standard input cannot be cancelled, and must not hold up the exit.
+        runtime.shutdown_background();
+        result
+    });
+    result.unwrap_or_else(|error| output.fail(&error))
+}
+
+/// This binary's version.
+fn version() -> &'static str {
+    // Read from one labelled string, so that a test can make an older binary by patching a copy.
+    const LABEL: &str = "crewline-version=";
+    &std::hint::black_box(concat!("crewline-version=", env!("CARGO_PKG_VERSION")))[LABEL.len()..]
+}

@@ -1,0 +1,114 @@
+//! The bridge's standing connection to the daemon, by which its seat joins and its wakes arrive.
+
+use std::time::Duration;
+
+use crewline_protocol::Code;
+use crewline_station::claude_inbox::Inbox;
+use crewline_station::wire::{self, Ask, Post, Posted, Response};
+use serde::Deserialize;
+use tokio::io::BufReader;
+use tokio::sync::{Notify, mpsc, watch};
+use tokio::time::timeout;
+
+use crate::client::{Client, Connection};
+use crate::daemon::LastRun;
+
+/// How long a call or the handshake waits to be attached. Some clients allow a server 1.5 s.
+const PATIENCE: Duration = Duration::from_secs(1);
+const FIRST_PAUSE: Duration = Duration::from_millis(50);
+const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+
+#[derive(Default)]
+pub struct Attachment {
+    is_attached: watch::Sender<bool>,
+    /// A call needs the daemon, so it is to be started even if someone stopped it.
+    wanted: Notify,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum FromDaemon {
+    Post(Post),
+    /// Such as its word that it is stopping, which the connection's end says too.
+    Other(serde::de::IgnoredAny),
+}
+
+impl Attachment {
+    /// Gives the attachment a moment to be made. Calls work without it.
+    pub async fn ready(&self, client: &Client) {
+        if client.remote.is_none() && !*self.is_attached.borrow() {
+            self.wanted.notify_waiters();
+            let _ = timeout(PATIENCE, self.is_attached.subscribe().wait_for(|it| *it)).await;
+        }
+    }
+
+    /// Stays attached for ever, through any number of daemons.
+    pub async fn keep(&self, client: &Client) {
+        if client.remote.is_some() {
+            return std::future::pending().await;
+        }
+        let (results, mut posted) = mpsc::unbounded_channel();
+        let mut inbox = Inbox::find(|name| std::env::var(name).ok(), results);
+        let (mut may_start, mut pause) = (true, FIRST_PAUSE);
+        loop {
+            let connection = match may_start {
+                true => client.local.connect_or_start().await.ok(),
+                false => client.local.connect().await.ok().flatten(),
+            };
+            let mut is_due_a_start = false;
+            if let Some(mut connection) = connection {
+                match connection.ask(&client.context, Ask::Attach).await {
+                    Some(Response::Done { .. }) => {
+                        self.is_attached.send_replace(true);
+                        carry(connection, inbox.as_mut(), &mut posted).await;
+                        self.is_attached.send_replace(false);
+                        (is_due_a_start, pause) = (has_crashed(client), FIRST_PAUSE);
+                    }
+                    // It is making way for this binary.
+                    Some(Response::Failed(error)) => {
+                        is_due_a_start = error.code == Code::DaemonRestarting
+                    }
+                    None => is_due_a_start = has_crashed(client),
+                }
+            }
+            may_start = timeout(pause, self.wanted.notified()).await.is_ok() || is_due_a_start;
+            pause = LONGEST_PAUSE.min(pause * 2);
+        }
+    }
+}
+
+/// Posts wakes until the connection ends.
+async fn carry(
+    connection: Connection,
+    mut inbox: Option<&mut Inbox>,
+    posted: &mut mpsc::UnboundedReceiver<Posted>,
+) {
+    let (reading, mut writing) = tokio::io::split(connection.0);
+    let mut reading = BufReader::new(reading);
+    let post = async {
+        while let Ok(Some(message)) = wire::read(&mut reading).await {
+            if let (FromDaemon::Post(post), Some(inbox)) = (message, &mut inbox) {
+                inbox.post(post).await;
+            }
+        }
+    };
+    let report = async {
+        while let Some(result) = posted.recv().await {
+            if wire::write(&mut writing, &result).await.is_err() {
+                return;
+            }
+        }
+        // Under any other client there is no inbox, and nothing to report.
+        std::future::pending().await
+    };
+    tokio::select! {
+        () = post => {}
+        () = report => {}
+    }
+}
+
+/// Whether the daemon died, and nobody else is going to bring it back.
+fn has_crashed(client: &Client) -> bool {
+    let home = &client.local.home;
+    LastRun::load(home).is_ok_and(|last| last.automatic && last.pid_file(home).exists())
+}

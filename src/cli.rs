@@ -1,0 +1,129 @@
+//! The command line. Doc comments here and on each command's arguments are its help.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::error::ErrorKind;
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use crewline_protocol::{Code, Error};
+
+use crate::commands::*;
+use crate::output::Output;
+
+/// Let coding agents ask, tell and wake each other
+#[derive(Parser)]
+#[command(name = "crewline", version, max_term_width = 100)]
+pub struct Cli {
+    #[command(flatten)]
+    pub global: Global,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Options for every command")]
+pub struct Global {
+    /// Print JSON, and errors as JSON on standard error
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Use this team, not the current folder's
+    #[arg(long, global = true, value_name = "NAME")]
+    pub team: Option<String>,
+    /// Keep state here [default: CREWLINE_HOME, or ~/.crewline]
+    #[arg(long, global = true, value_name = "DIR")]
+    pub home: Option<PathBuf>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    Install(install::Args),
+    Uninstall(uninstall::Args),
+    Status(status::Args),
+    Config(config::Args),
+    Talk(talk::Args),
+    Send(send::Args),
+    Reply(reply::Args),
+    Inbox(inbox::Args),
+    Result(result::Args),
+    Log(log::Args),
+    Resume(resume::Args),
+    #[command(visible_alias = "ls")]
+    List(list::Args),
+    This(this::Args),
+    Daemon(daemon::Args),
+    Token(token::Args),
+    #[command(visible_alias = "serve")]
+    Mcp(mcp::Args),
+    Hook(hook::Args),
+}
+
+const GROUPS: &[(&str, &[&str])] = &[
+    ("Set up", &["install", "uninstall", "status", "config"]),
+    ("Talk", &["talk", "send", "reply", "inbox", "result", "log", "resume"]),
+    ("Team", &["list", "this"]),
+    ("Hub", &["daemon", "token", "mcp", "hook"]),
+];
+
+const EXAMPLES: &str = "\
+  crewline install                      Set up Claude Code and Codex, then open them as always
+  crewline list                         See who is in this repository's team
+  crewline talk codex \"Is this safe?\"   Ask, and print the answer
+  git diff | crewline send claude -     Send standard input";
+
+/// Reads the arguments, or prints help or the fault and gives the code to exit with.
+pub fn parse() -> Result<Cli, ExitCode> {
+    // Laying out the help is left until it is wanted: start-up is most of a command's time.
+    Cli::try_parse().or_else(|_| {
+        let matches = with_grouped_help(Cli::command()).try_get_matches();
+        matches.and_then(|matches| Cli::from_arg_matches(&matches)).map_err(|fault| report(&fault))
+    })
+}
+
+fn report(fault: &clap::Error) -> ExitCode {
+    let is_help = matches!(fault.kind(), ErrorKind::DisplayHelp | ErrorKind::DisplayVersion);
+    if !is_help && std::env::args_os().any(|arg| arg == "--json") {
+        let text = fault.to_string();
+        let cause = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+        let cause = cause.split_whitespace().collect::<Vec<_>>().join(" ");
+        return Output::new(true).fail(&Error::new(Code::Usage, cause));
+    }
+    // If this cannot be printed, neither can the reason.
+    let _ = fault.print();
+    ExitCode::from(if is_help { 0 } else { 2 })
+}
+
+/// Clap lists subcommands under one heading, so the groups are written into its template.
+fn with_grouped_help(command: clap::Command) -> clap::Command {
+    let (heading, literal) =
+        (*command.get_styles().get_header(), *command.get_styles().get_literal());
+    let mut template = String::from("{about}\n\n{usage-heading} {usage}\n");
+    for (group, names) in GROUPS {
+        template += &format!("\n{heading}{group}:{heading:#}\n");
+        for subcommand in names.iter().filter_map(|name| command.find_subcommand(name)) {
+            let (name, about) =
+                (subcommand.get_name(), subcommand.get_about().cloned().unwrap_or_default());
+            template += &format!("  {literal}{name:<11}{literal:#}{about}\n");
+        }
+    }
+    template += &format!(
+        "\n{heading}Options:{heading:#}\n{{options}}\n\n{heading}Examples:{heading:#}\n  {EXAMPLES}\n"
+    );
+    command.help_template(template)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_command_is_in_a_group_and_has_an_example() {
+        let cli = Cli::command();
+        let grouped: Vec<_> = GROUPS.iter().flat_map(|(_, names)| names.iter().copied()).collect();
+        assert_eq!(cli.get_subcommands().map(clap::Command::get_name).collect::<Vec<_>>(), grouped);
+        for command in cli.get_subcommands() {
+            let examples = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+            assert!(examples.contains(&format!("crewline {}", command.get_name())), "{command}");
+        }
+        cli.debug_assert();
+    }
+}

@@ -1,0 +1,126 @@
+//! The daemon's Unix socket, from the caller's side.
+
+use std::io::ErrorKind;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crewline_protocol::ops::{OpName, Status};
+use crewline_protocol::{Code, Error, Result};
+use crewline_station::Home;
+use crewline_station::wire::{self, Ask, Confirm, Context, Request, Response};
+use rustix::io::Errno;
+use serde_json::{Value, json};
+use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::net::UnixStream;
+
+use super::{Failure, Receipt, Reply, typed};
+
+const STATUS_PATIENCE: Duration = Duration::from_secs(5);
+
+#[derive(Clone)]
+pub struct Local {
+    pub home: Home,
+    /// This binary's path when it started. Whatever is there later is what starts a daemon.
+    pub(super) program: Option<PathBuf>,
+}
+
+pub struct Connection(pub BufReader<UnixStream>);
+
+impl Local {
+    pub fn new(home: Home) -> Self {
+        Self { home, program: std::env::current_exe().ok() }
+    }
+
+    /// `None` if no daemon is listening.
+    pub async fn connect(&self) -> Result<Option<Connection>> {
+        let link = self.home.socket();
+        let path = std::fs::read_link(&link).unwrap_or(link);
+        let stream = loop {
+            match UnixStream::connect(&path).await {
+                Ok(stream) => break stream,
+                // Its queue is full.
+                Err(cause) if cause.kind() == ErrorKind::WouldBlock => {
+                    tokio::time::sleep(Duration::from_millis(5)).await;
+                }
+                Err(cause) if Errno::from_io_error(&cause) == Some(Errno::PERM) => {
+                    return Err(sandboxed());
+                }
+                Err(cause) if cause.kind() == ErrorKind::PermissionDenied => {
+                    return Err(Error::file("connect to", &path, cause));
+                }
+                Err(_) => return Ok(None),
+            }
+        };
+        // A link left by a dead daemon can point into a shared folder, where anyone might listen.
+        let (ours, theirs) =
+            (rustix::process::geteuid().as_raw(), stream.peer_cred().map(|it| it.uid()));
+        let is_ours = theirs.is_ok_and(|theirs| theirs == ours);
+        Ok(is_ours.then(|| Connection(BufReader::new(stream))))
+    }
+
+    pub(super) async fn call(
+        &self,
+        context: &Context,
+        op: OpName,
+        input: &Value,
+    ) -> Result<Reply, Failure> {
+        let mut connection = self.connect_or_start().await.map_err(Failure::Refused)?;
+        let ask = Ask::Call { op: op.to_string(), input: input.clone() };
+        match connection.ask(context, ask).await {
+            Some(Response::Done { output, confirm: true }) => {
+                Ok(Reply { output, receipt: Receipt::OnSocket(connection) })
+            }
+            Some(Response::Done { output, .. }) => {
+                Ok(Reply { output, receipt: Receipt::NoneNeeded })
+            }
+            Some(Response::Failed(error)) => Err(Failure::Refused(error)),
+            None => Err(Failure::CutOff("it keeps ending in the middle of the call".into())),
+        }
+    }
+
+    /// Calls `get_status` or `stop_daemon`, which start nothing. `None` if no daemon serves.
+    pub async fn status(&self, op: OpName) -> Result<Option<Status>> {
+        let ask = async {
+            let Some(mut connection) = self.connect().await? else { return Ok(None) };
+            match connection
+                .ask(&Context::default(), Ask::Call { op: op.to_string(), input: json!({}) })
+                .await
+            {
+                Some(Response::Done { output, .. }) => typed(&output).map(Some),
+                Some(Response::Failed(error)) => Err(error),
+                None => Ok(None),
+            }
+        };
+        tokio::time::timeout(STATUS_PATIENCE, ask).await.unwrap_or_else(|_| {
+            Err(Error::new(Code::DaemonUnavailable, "the daemon is running and does not answer")
+                .hint("End it with `kill`: its pid is in daemon.pid in the Crewline home. No accepted mail is lost."))
+        })
+    }
+}
+
+impl Connection {
+    /// `None` if the daemon went away first.
+    pub async fn ask(&mut self, context: &Context, ask: Ask) -> Option<Response> {
+        let request = Request { version: crate::version().into(), context: context.clone(), ask };
+        // A refusal can come, and the connection close, before all of a large request is written.
+        let _ = wire::write(&mut self.0, &request).await;
+        self.response().await
+    }
+
+    /// Unlike a request, a response has no limit: a group's answers can each be a megabyte.
+    async fn response(&mut self) -> Option<Response> {
+        let mut line = Vec::new();
+        self.0.read_until(b'\n', &mut line).await.ok()?;
+        serde_json::from_slice(&line).ok()
+    }
+
+    pub(super) async fn confirm(mut self, ack: bool) {
+        if wire::write(&mut self.0, &Confirm { ack }).await.is_ok() {
+            self.response().await;
+        }
+    }
+}
+
+pub(super) fn sandboxed() -> Error {
+    Error::new(Code::SandboxDenied, "a sandbox forbids this command to open sockets")
+}

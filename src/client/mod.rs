@@ -1,0 +1,158 @@
+//! Calling operations: on this machine's daemon, or over HTTP on the hub in `CREWLINE_HUB`.
+
+mod local;
+mod remote;
+mod start;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use crewline_protocol::ops::{Op, OpName, to_json};
+use crewline_protocol::{Code, Error, Result};
+use crewline_station::Home;
+use crewline_station::wire::{Context, Via};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+pub use self::local::{Connection, Local};
+use self::remote::Remote;
+
+/// How long past its own wait a call may go unanswered.
+const PATIENCE: Duration = Duration::from_secs(15);
+/// How many times in a row a call may be cut off before it gives up.
+const MOST_TRIES: u32 = 10;
+
+#[derive(Clone)]
+pub struct Client {
+    pub local: Local,
+    pub remote: Option<Arc<Remote>>,
+    pub context: Context,
+    /// `--team`.
+    team: Option<String>,
+}
+
+/// An operation's output. Any mail in it stays unread until [`Reply::confirm`].
+pub struct Reply {
+    pub output: Value,
+    receipt: Receipt,
+}
+
+enum Receipt {
+    NoneNeeded,
+    OnSocket(Connection),
+    /// A hub marks mail read as it sends it, and keeps showing it until it is acknowledged.
+    OverHttp(Box<Client>),
+}
+
+/// How one try of a call went wrong.
+enum Failure {
+    Refused(Error),
+    /// The connection ended with no answer, so the call may or may not have run.
+    CutOff(String),
+}
+
+impl Client {
+    pub fn new(home: Home, via: Via, team: Option<String>, hub: Option<String>) -> Result<Self> {
+        let var = |name: &str| std::env::var(name).ok();
+        // A shell can be left in a folder that has been deleted.
+        let cwd =
+            std::env::current_dir().ok().or_else(|| Some(var("PWD")?.into())).unwrap_or_default();
+        let hub = hub.or_else(|| var("CREWLINE_HUB")).filter(|url| !url.trim().is_empty());
+        let remote = hub.map(|url| Remote::new(&url).map(Arc::new)).transpose()?;
+        Ok(Self { local: Local::new(home), remote, context: Context::new(via, cwd, var), team })
+    }
+
+    pub async fn call<I: Op>(&self, input: I) -> Result<(I::Output, Reply)> {
+        let reply = self.call_raw(I::NAME, to_json(input)).await?;
+        Ok((typed(&reply.output)?, reply))
+    }
+
+    /// Starts the daemon if need be, and rides out its death or replacement.
+    pub async fn call_raw(&self, op: OpName, mut input: Value) -> Result<Reply> {
+        if let Some(fields) = input.as_object_mut() {
+            fields.retain(|_, value| !value.is_null());
+            if let Some(team) = &self.team {
+                fields.entry("team").or_insert(team.as_str().into());
+            }
+            if op.entry().stores {
+                fields.entry("key").or_insert_with(|| new_key().into());
+            }
+        }
+        let (deadline, mut tries) = (Instant::now() + op.wait_of(&input)?, 0);
+        loop {
+            let started = Instant::now();
+            let wait = deadline.saturating_duration_since(started);
+            op.limit_wait(&mut input, wait);
+            let once = async {
+                match &self.remote {
+                    Some(remote) => remote.call(self, op, &input).await,
+                    None => self.local.call(&self.context, op, &input).await,
+                }
+            };
+            let cause = match tokio::time::timeout(wait + PATIENCE, once).await {
+                Ok(Ok(reply)) => return Ok(reply),
+                Ok(Err(Failure::Refused(error))) if error.code != Code::DaemonRestarting => {
+                    return Err(error);
+                }
+                Ok(Err(Failure::Refused(error))) => error.message,
+                Ok(Err(Failure::CutOff(cause))) => cause,
+                Err(_) => return Err(self.unanswered(&input, "it is not responding")),
+            };
+            tries = if started.elapsed() > PATIENCE { 1 } else { tries + 1 };
+            if tries == MOST_TRIES {
+                return Err(self.unanswered(&input, &cause));
+            }
+            tokio::time::sleep(Duration::from_millis(10) * tries).await;
+        }
+    }
+
+    fn unanswered(&self, input: &Value, cause: &str) -> Error {
+        let error = match &self.remote {
+            Some(remote) => remote.unreachable(cause),
+            None => {
+                Error::new(Code::DaemonUnavailable, format!("the daemon did not answer: {cause}"))
+            }
+        };
+        match input["key"].as_str() {
+            Some(key) => {
+                let hint = format!(
+                    "It may yet have been done; a retry with the key {key} does it at most once. {}",
+                    error.hint
+                );
+                error.hint(hint)
+            }
+            None => error,
+        }
+    }
+}
+
+impl Reply {
+    /// Says that the mail has been passed on and, with `ack`, is not wanted again.
+    ///
+    /// If this fails the mail merely comes again, so it does not fail the call.
+    pub async fn confirm(self, ack: bool) {
+        let confirm = async {
+            match self.receipt {
+                Receipt::OnSocket(connection) => connection.confirm(ack).await,
+                Receipt::OverHttp(client) if ack => {
+                    remote::acknowledge(&client, &self.output).await
+                }
+                Receipt::OverHttp(_) | Receipt::NoneNeeded => {}
+            }
+        };
+        let _ = tokio::time::timeout(PATIENCE, confirm).await;
+    }
+}
+
+pub fn typed<T: DeserializeOwned>(output: &Value) -> Result<T> {
+    T::deserialize(output).map_err(|cause| {
+        Error::internal(format!("the result cannot be read: {cause}"))
+            .hint("The hub may be newer than this command: upgrade Crewline.")
+    })
+}
+
+/// It begins with the time, so that the hub's index of keys is appended to.
+fn new_key() -> String {
+    let now = jiff::Timestamp::now().as_millisecond();
+    format!("{now:x}-{:x}-{:x}", std::process::id(), fastrand::u64(..))
+}

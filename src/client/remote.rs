@@ -1,0 +1,147 @@
+//! A hub that is reached over HTTP.
+
+use std::time::Duration;
+
+use crewline_hub::http::{MODEL_HEADER, is_loopback};
+use crewline_protocol::ops::{OpName, Status};
+use crewline_protocol::{Code, Error, Result};
+use crewline_station::wire::Via;
+use reqwest::Url;
+use reqwest::header::CONTENT_TYPE;
+use serde_json::{Value, json};
+
+use super::{Client, Failure, Receipt, Reply, local};
+use crate::daemon::LastRun;
+
+const CONNECT_PATIENCE: Duration = Duration::from_secs(3);
+
+pub struct Remote {
+    url: Url,
+    http: reqwest::Client,
+    is_this_machine: bool,
+}
+
+impl Remote {
+    pub fn new(text: &str) -> Result<Self> {
+        let invalid = |cause: &str| {
+            Error::new(Code::InvalidInput, format!("the hub's address {cause}"))
+                .hint("Give one such as http://127.0.0.1:9100.")
+        };
+        let url = Url::parse(&format!("{}/", text.trim().trim_end_matches('/')));
+        let url = url
+            .ok()
+            .filter(|url| url.scheme() == "http")
+            .ok_or_else(|| invalid("is not an http:// URL"))?;
+        let is_this_machine = is_loopback(url.host_str().unwrap_or_default());
+        // A redirect could carry the message to another host.
+        let http = reqwest::Client::builder()
+            .connect_timeout(CONNECT_PATIENCE)
+            .redirect(reqwest::redirect::Policy::none());
+        // A proxy's loopback is not ours, and it has no business seeing the token.
+        let http = if is_this_machine { http.no_proxy() } else { http };
+        Ok(Self { url, is_this_machine, http: http.build().map_err(Error::internal)? })
+    }
+
+    pub(super) async fn call(
+        &self,
+        client: &Client,
+        op: OpName,
+        input: &Value,
+    ) -> Result<Reply, Failure> {
+        let Some(token) = &client.context.token else {
+            let error = Error::new(Code::Unauthorized, "a hub is named, and no token for it");
+            return Err(Failure::Refused(
+                error.hint("Set CREWLINE_TOKEN; `crewline token NAME` on the hub makes one."),
+            ));
+        };
+        let mut request = self.http.post(format!("{}api/v1/{op}", self.url)).bearer_auth(token);
+        if client.context.via == Via::Bridge {
+            request = request.header(MODEL_HEADER, "1");
+        }
+        let response =
+            request.header(CONTENT_TYPE, "application/json").body(input.to_string()).send().await;
+        let response = match response {
+            Ok(response) => response,
+            Err(cause) if cause.is_connect() => {
+                return Err(self.after_no_connection(client, &cause).await);
+            }
+            Err(cause) => return Err(Failure::CutOff(root_cause(&cause).to_string())),
+        };
+        let status = response.status();
+        let body = response
+            .bytes()
+            .await
+            .map_err(|cause| Failure::CutOff(root_cause(&cause).to_string()))?;
+        let not_a_hub = |_| {
+            Failure::Refused(self.unreachable(&format!("something else answered, with {status}")))
+        };
+        if !status.is_success() {
+            return Err(Failure::Refused(serde_json::from_slice(&body).map_err(not_a_hub)?));
+        }
+        let output = serde_json::from_slice(&body).map_err(not_a_hub)?;
+        let has_mail = op == OpName::GetInbox && input["peek"] != true;
+        Ok(Reply {
+            output,
+            receipt: if has_mail {
+                Receipt::OverHttp(Box::new(client.clone()))
+            } else {
+                Receipt::NoneNeeded
+            },
+        })
+    }
+
+    /// Starts this home's daemon if that is what the address names. Nothing else is ever started.
+    async fn after_no_connection(&self, client: &Client, cause: &reqwest::Error) -> Failure {
+        let errno = root_cause(cause).downcast_ref().and_then(rustix::io::Errno::from_io_error);
+        let cause = root_cause(cause).to_string();
+        if errno == Some(rustix::io::Errno::PERM) {
+            return Failure::Refused(local::sandboxed());
+        }
+        let home = &client.local.home;
+        let own_port = LastRun::load(home).and_then(|flags| flags.port(home)).ok();
+        let is_own_daemon = self.is_this_machine && own_port == self.url.port_or_known_default();
+        if !is_own_daemon || !matches!(client.local.connect().await, Ok(None)) {
+            return Failure::Refused(self.unreachable(&cause));
+        }
+        match client.local.connect_or_start().await {
+            Ok(_) => Failure::CutOff(cause),
+            Err(error) => Failure::Refused(error),
+        }
+    }
+
+    /// What `/health` says, or `None` if it cannot be reached.
+    pub async fn status(&self, home: String) -> Option<Status> {
+        let request = self.http.get(format!("{}health", self.url)).timeout(CONNECT_PATIENCE);
+        let health: Value =
+            serde_json::from_slice(&request.send().await.ok()?.bytes().await.ok()?).ok()?;
+        let version = health["version"].as_str()?.to_owned();
+        Some(Status { running: true, pid: None, url: Some(self.origin()), version, home })
+    }
+
+    /// Without any password that the address holds.
+    pub fn origin(&self) -> String {
+        self.url.origin().ascii_serialization()
+    }
+
+    pub(super) fn unreachable(&self, cause: &str) -> Error {
+        Error::new(
+            Code::HubUnreachable,
+            format!("the hub at {} cannot be reached: {cause}", self.origin()),
+        )
+    }
+}
+
+pub(super) async fn acknowledge(client: &Client, inbox: &Value) {
+    let ids: Vec<_> =
+        inbox["messages"].as_array().into_iter().flatten().map(|it| &it["id"]).collect();
+    if !ids.is_empty() {
+        let input = json!({ "ack": ids, "peek": true, "limit": 1 });
+        let _ = client.call_raw(OpName::GetInbox, input).await;
+    }
+}
+
+fn root_cause<'a>(
+    error: &'a (dyn std::error::Error + 'static),
+) -> &'a (dyn std::error::Error + 'static) {
+    error.source().map_or(error, root_cause)
+}

@@ -1,0 +1,86 @@
+//! Starting the daemon on demand.
+
+use std::os::fd::OwnedFd;
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use crewline_protocol::{Code, Error, Result};
+use tokio::io::AsyncReadExt;
+use tokio::net::UnixStream;
+use tokio::time::{sleep, timeout};
+
+use super::{Connection, Local};
+use crate::daemon::{open_lock, try_lock};
+
+const START_PATIENCE: Duration = Duration::from_secs(5);
+const POLL: Duration = Duration::from_millis(5);
+
+/// All that the daemon gets of its caller's variables, among which are sessions and secrets.
+const KEPT_VARS: [&str; 5] = ["HOME", "PATH", "LANG", "TMPDIR", "TZ"];
+
+impl Local {
+    pub async fn connect_or_start(&self) -> Result<Connection> {
+        if let Some(connection) = self.connect().await? {
+            return Ok(connection);
+        }
+        timeout(START_PATIENCE, self.start()).await.unwrap_or_else(|_| {
+            let log = self.home.log();
+            Err(Error::new(Code::DaemonUnavailable, "the daemon did not start within 5 s")
+                .hint(format!("Read {}, or run `crewline daemon` to see why.", log.display())))
+        })
+    }
+
+    /// Of the callers that race here, one starts the daemon and the rest wait for its socket.
+    async fn start(&self) -> Result<Connection> {
+        self.home.create()?;
+        let lock = open_lock(&self.home.start_lock())?;
+        loop {
+            let is_our_turn = try_lock(&lock, &self.home.start_lock())?;
+            if let Some(connection) = self.connect().await? {
+                return Ok(connection);
+            }
+            if is_our_turn {
+                self.spawn().await?;
+                if let Some(connection) = self.connect().await? {
+                    return Ok(connection);
+                }
+            }
+            sleep(if is_our_turn { 20 * POLL } else { POLL }).await;
+        }
+    }
+
+    /// Resolves once the daemon serves or has ended. Its standard output carries why it could not.
+    async fn spawn(&self) -> Result<()> {
+        let failed = |cause| {
+            Error::new(Code::DaemonUnavailable, format!("the daemon could not be started: {cause}"))
+        };
+        let program =
+            self.program.as_ref().ok_or_else(|| failed(std::io::ErrorKind::NotFound.into()))?;
+        let (ours, theirs) = std::os::unix::net::UnixStream::pair().map_err(failed)?;
+        let mut launcher = Command::new(program)
+            .args(["daemon", "--automatic", "--detach", "--home"])
+            .arg(self.home.path())
+            .env_clear()
+            .envs(KEPT_VARS.iter().filter_map(|name| Some((name, std::env::var_os(name)?))))
+            .current_dir("/")
+            .stdin(Stdio::null())
+            .stdout(OwnedFd::from(theirs))
+            .stderr(Stdio::null())
+            .spawn()
+            .map_err(failed)?;
+        // It only starts the daemon and exits.
+        launcher.wait().map_err(failed)?;
+
+        let mut report = Vec::new();
+        ours.set_nonblocking(true).map_err(failed)?;
+        UnixStream::from_std(ours)
+            .map_err(failed)?
+            .read_to_end(&mut report)
+            .await
+            .map_err(failed)?;
+        match serde_json::from_slice::<Error>(&report) {
+            Ok(error) if error.code != Code::DaemonRunning => Err(error),
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,68 @@
+use crewline_protocol::ops::{GetConfig, SetConfig};
+use crewline_protocol::{Result, Setting, Source};
+
+use crate::client::Client;
+use crate::output::{BOLD, Cell, DIM, GOOD, Output, PLAIN, short_path};
+
+/// Show or change settings
+///
+/// A change is for the current folder's team unless it is --global, and is in force at once.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  crewline config
+  crewline config set maxHops 20 --global
+  crewline config clear wakeUnrestricted")]
+pub struct Args {
+    #[command(subcommand)]
+    action: Option<Action>,
+    /// For every team that has no value of its own
+    #[arg(long, global = true)]
+    global: bool,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Show each setting, and where its value comes from
+    Show,
+    /// Give a setting a value
+    Set { key: String, value: String },
+    /// Take a value away again
+    Clear { key: String },
+}
+
+pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
+    let global = Some(args.global);
+    let (setting, value) = match args.action.unwrap_or(Action::Show) {
+        Action::Show => (None, None),
+        Action::Set { key, value } => (Some(key), Some(value)),
+        Action::Clear { key } => (Some(key), None),
+    };
+    let (mut view, reply) = match setting.clone() {
+        Some(setting) => client.call(SetConfig { setting, value, global }).await?,
+        None => client.call(GetConfig { global }).await?,
+    };
+    output.show(&reply.output, || {
+        view.settings.retain(|it| {
+            setting.as_ref().is_none_or(|key| key.eq_ignore_ascii_case(it.key.as_str()))
+        });
+        let row = |Setting { key, value, source }: &Setting| {
+            let source = match (source, &view.team) {
+                (Source::Team, Some(team)) => Cell::new(GOOD, format!("team {team}")),
+                (Source::Default, _) => Cell::new(DIM, source),
+                _ => Cell::new(GOOD, source),
+            };
+            [Cell::new(BOLD, key), Cell::new(PLAIN, value), source, Cell::new(DIM, key.meaning())]
+        };
+        output.table(
+            ["SETTING", "VALUE", "FROM", "MEANING"],
+            view.settings.iter().map(row).collect(),
+        )?;
+        for key in &view.ignored {
+            output.note(format_args!(
+                "`{key}` in {} is not a setting, and is ignored.",
+                short_path(&view.path)
+            ));
+        }
+        Ok(())
+    })
+}

@@ -1,0 +1,124 @@
+use std::fs::File;
+use std::path::PathBuf;
+use std::process::Command;
+
+use crewline_protocol::ops::{Status, to_json};
+use crewline_protocol::{Code, Error, Result};
+use crewline_station::Home;
+use serde_json::json;
+
+use crate::client::Local;
+use crate::daemon::{self, LastRun};
+use crate::output::Output;
+
+/// Run the daemon in the foreground, or stop it
+///
+/// You need not: any command starts it when it is needed, with the flags that it last ran with.
+#[derive(clap::Args)]
+#[command(
+    args_conflicts_with_subcommands = true,
+    after_help = "Examples:
+  crewline daemon --port 0 --db /var/tmp/crew.db
+  crewline daemon stop"
+)]
+pub struct Args {
+    #[command(subcommand)]
+    action: Option<Action>,
+    /// The HTTP port on 127.0.0.1; 0 picks a free one [default: the `port` setting, 9100]
+    #[arg(long)]
+    port: Option<u16>,
+    /// The owner's token for HTTP [default: the one in the home, or a new one]
+    #[arg(long)]
+    token: Option<String>,
+    /// The SQLite database [default: data.db in the home]
+    #[arg(long, value_name = "PATH")]
+    db: Option<PathBuf>,
+    /// Where to write the process id [default: daemon.pid in the home]
+    #[arg(long, value_name = "PATH")]
+    pid_file: Option<PathBuf>,
+    /// Started on demand: use the last flags, and report a failure as JSON on standard output
+    #[arg(long, hide = true)]
+    automatic: bool,
+    /// Start it as an orphan in a session of its own, and exit
+    #[arg(long, hide = true, requires = "automatic")]
+    detach: bool,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// End the daemon; the next command that needs it starts it again
+    Stop,
+}
+
+pub async fn run(args: Args, home: Home, output: &Output) -> Result<()> {
+    let local = Local::new(home);
+    match args {
+        Args { action: Some(Action::Stop), .. } => stop(&local, output).await,
+        Args { automatic: true, detach, .. } => {
+            let ran = if detach { detach_daemon(&local) } else { run_on_demand(&local).await };
+            ran.inspect_err(|error| drop(output.print(to_json(error))))
+        }
+        _ => run_by_hand(args, &local, output).await,
+    }
+}
+
+async fn run_by_hand(args: Args, local: &Local, output: &Output) -> Result<()> {
+    if args
+        .token
+        .as_ref()
+        .is_some_and(|token| token.is_empty() || !token.bytes().all(|it| it.is_ascii_graphic()))
+    {
+        return Err(Error::new(
+            Code::InvalidInput,
+            "a token must be ASCII with no spaces, and not empty",
+        ));
+    }
+    // The next start may be from another folder.
+    let absolute = |path: PathBuf| {
+        std::path::absolute(&path).map_err(|cause| Error::file("find", &path, cause))
+    };
+    let (db, pid_file) =
+        (args.db.map(absolute).transpose()?, args.pid_file.map(absolute).transpose()?);
+    let ready = |status: &Status| {
+        let (url, pid) = (status.url.as_deref().unwrap_or_default(), std::process::id());
+        output.show(status, || output.print(format_args!("daemon listening on {url} pid={pid}")))
+    };
+    daemon::run(
+        local,
+        LastRun { port: args.port, db, pid_file, automatic: false },
+        args.token,
+        ready,
+    )
+    .await
+}
+
+async fn run_on_demand(local: &Local) -> Result<()> {
+    let flags = LastRun { automatic: true, ..LastRun::load(&local.home)? };
+    // Whoever started it is reading standard output, and takes its end to mean that it serves.
+    let ready = |_: &Status| {
+        let null = File::options().write(true).open("/dev/null").map_err(Error::internal)?;
+        rustix::stdio::dup2_stdout(null).map_err(Error::internal)
+    };
+    daemon::run(local, flags, None, ready).await
+}
+
+/// The daemon must not be a descendant of its caller, which may be a client that ends its whole
+/// tree, and it must not hold its caller's descriptors, which would hang a shell's `$(…)`.
+fn detach_daemon(local: &Local) -> Result<()> {
+    rustix::process::setsid().map_err(Error::internal)?;
+    close_fds::set_fds_cloexec_threadsafe(3, &[]);
+    let program = std::env::current_exe().map_err(Error::internal)?;
+    let spawned = Command::new(&program)
+        .args(["daemon", "--automatic", "--home"])
+        .arg(local.home.path())
+        .spawn();
+    spawned.map(drop).map_err(|cause| Error::file("run", &program, cause))
+}
+
+async fn stop(local: &Local, output: &Output) -> Result<()> {
+    let pid = daemon::stop(local).await?.and_then(|status| status.pid);
+    output.show(json!({ "stopped": pid.is_some(), "pid": pid }), || match pid {
+        Some(pid) => output.chat(format_args!("Stopped the daemon, pid {pid}.")),
+        None => output.chat("The daemon was not running."),
+    })
+}

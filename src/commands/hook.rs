@@ -1,0 +1,42 @@
+use std::io::Read;
+use std::time::Duration;
+
+use crewline_protocol::limits;
+use crewline_station::claude_hook;
+use crewline_station::wire::{Ask, Response};
+use serde_json::Value;
+
+use crate::client::Client;
+use crate::output::Output;
+
+/// The client waits for its hooks, so a daemon that hangs must cost it little.
+const PATIENCE: Duration = Duration::from_millis(750);
+
+/// Handle a Claude Code hook; its plugin runs this
+///
+/// It never starts the daemon, and always exits 0.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  crewline hook < event.json")]
+pub struct Args {}
+
+/// Nothing here may get in the client's way, so every failure is silent.
+pub async fn run(client: Option<Client>, output: &Output) {
+    let stdin = std::io::stdin().lock().take(limits::CALL_BYTES as u64);
+    let Ok(input) = serde_json::from_reader::<_, Value>(stdin) else { return };
+    let answer = match claude_hook::answer_alone(&input) {
+        Some(answer) => Some(answer),
+        None => tokio::time::timeout(PATIENCE, ask(client, input)).await.ok().flatten(),
+    };
+    if let Some(answer) = answer.filter(|answer| !answer.is_null()) {
+        let _ = output.print(answer);
+    }
+}
+
+async fn ask(client: Option<Client>, input: Value) -> Option<Value> {
+    let client = client.filter(|client| client.remote.is_none())?;
+    match client.local.connect().await.ok()??.ask(&client.context, Ask::Hook(input)).await? {
+        Response::Done { output, .. } => Some(output),
+        Response::Failed(_) => None,
+    }
+}

@@ -1,0 +1,68 @@
+//! A file for each command. Each makes calls from the table of operations, and prints the result.
+
+pub mod config;
+pub mod daemon;
+pub mod hook;
+pub mod inbox;
+pub mod install;
+pub mod list;
+pub mod log;
+pub mod mcp;
+pub mod reply;
+pub mod result;
+pub mod resume;
+pub mod send;
+pub mod status;
+pub mod talk;
+pub mod this;
+pub mod token;
+pub mod uninstall;
+
+use std::process::ExitCode;
+
+use crewline_protocol::Result;
+use crewline_station::Home;
+use crewline_station::wire::Via;
+
+use crate::cli::{Cli, Command};
+use crate::client::Client;
+use crate::output::Output;
+
+pub async fn run(Cli { global, command }: Cli, output: &Output) -> Result<ExitCode> {
+    let home =
+        Home::locate(global.home.or_else(|| Some(std::env::var_os("CREWLINE_HOME")?.into())))?;
+    let client = |via, team: Option<String>, hub| {
+        Client::new(home.clone(), via, team.or(global.team.clone()), hub)
+    };
+    let usual = || client(Via::Command, None, None);
+    let done = |result: Result<()>| result.map(|()| ExitCode::SUCCESS);
+    match command {
+        Command::Install(args) => done(install::run(args, home, output)),
+        Command::Uninstall(args) => done(uninstall::run(args, home, output).await),
+        Command::Status(_) => done(status::run(&usual()?, output).await),
+        Command::Config(args) => done(config::run(args, &usual()?, output).await),
+        Command::Talk(args) => talk::run(args, &usual()?, output).await,
+        Command::Send(args) => done(send::run(args, &usual()?, output).await),
+        Command::Reply(args) => done(reply::run(args, &usual()?, output).await),
+        Command::Inbox(args) => inbox::run(args, &usual()?, output).await,
+        Command::Result(args) => result::run(args, &usual()?, output).await,
+        Command::Log(args) => done(log::run(args, &usual()?, output).await),
+        Command::Resume(args) => done(resume::run(args, &usual()?, output).await),
+        Command::List(args) => {
+            done(list::run(&client(Via::Command, args.of_team, None)?, output).await)
+        }
+        Command::This(args) => done(this::run(args, &usual()?, output).await),
+        Command::Daemon(args) => done(daemon::run(args, home, output).await),
+        Command::Token(args) => done(token::run(args, &usual()?, output).await),
+        Command::Mcp(args) => {
+            // A bridge's team is where it joins, not something that each call repeats.
+            let mut client = Client::new(home, Via::Bridge, None, args.hub.clone())?;
+            client.context.team = global.team.or(client.context.team);
+            done(mcp::run(args, client).await)
+        }
+        Command::Hook(_) => {
+            hook::run(client(Via::Hook, None, None).ok(), output).await;
+            Ok(ExitCode::SUCCESS)
+        }
+    }
+}

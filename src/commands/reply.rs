@@ -1,0 +1,23 @@
+use crewline_protocol::Result;
+use crewline_protocol::ops::Reply;
+
+use crate::client::Client;
+use crate::input::Message;
+use crate::output::Output;
+
+/// Answer a message
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  crewline reply m1a2b3c4d5 \"Yes, go ahead\"
+  crewline reply m1a2b3c4d5 --file review.md")]
+pub struct Args {
+    /// The id that `inbox` showed
+    id: String,
+    #[command(flatten)]
+    message: Message,
+}
+
+pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
+    let (replied, reply) = client.call(Reply { id: args.id, body: args.message.read()? }).await?;
+    output.show(&reply.output, || output.print(replied.id))
+}

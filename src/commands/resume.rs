@@ -1,0 +1,26 @@
+use crewline_protocol::ops::Resume;
+use crewline_protocol::{Name, Result};
+
+use crate::client::Client;
+use crate::output::{Output, count};
+
+/// Lift the loop guard, and start waking an agent again
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  crewline resume codex
+  crewline resume all")]
+pub struct Args {
+    /// A name, all or @role
+    name: String,
+}
+
+pub async fn run(Args { name }: Args, client: &Client, output: &Output) -> Result<()> {
+    let (resumed, reply) = client.call(Resume { name }).await?;
+    let names = resumed.agents.iter().map(Name::as_str).collect::<Vec<_>>().join(", ");
+    output.show(&reply.output, || {
+        output.chat(format_args!(
+            "Resumed {names}, and let {} go.",
+            count(resumed.released, "held message")
+        ))
+    })
+}

@@ -1,0 +1,42 @@
+use crewline_protocol::Result;
+use crewline_protocol::ops::{Op, SendMessage, Sent, to_json};
+
+use crate::client::{Client, typed};
+use crate::input::Message;
+use crate::output::Output;
+
+/// Send a message that needs no answer
+///
+/// It is on disk when the command returns, and waits for a recipient that is not running.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  crewline send codex \"The plan has changed: keep the old API\"
+  cargo test 2>&1 | crewline send @reviewer -
+  crewline send all --file notes.md --no-wake")]
+pub struct Args {
+    /// A name, all, @role, me or human
+    to: String,
+    #[command(flatten)]
+    message: Message,
+    /// Leave it to be read later
+    #[arg(long)]
+    no_wake: bool,
+    /// Add it to this message's thread
+    #[arg(long, value_name = "ID")]
+    reply_to: Option<String>,
+    /// Make a retry safe: the same key sends one message
+    #[arg(long)]
+    key: Option<String>,
+}
+
+pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
+    let (body, wake) = (args.message.read()?, args.no_wake.then_some(false));
+    let mut input = to_json(SendMessage { to: args.to, body, reply_to: args.reply_to, wake });
+    input["key"] = args.key.into();
+    let reply = client.call_raw(SendMessage::NAME, input).await?;
+    output.show(&reply.output, || {
+        let sent: Sent = typed(&reply.output)?;
+        output.print(sent.id)?;
+        if output.is_terminal { output.receipts(&sent.deliveries) } else { Ok(()) }
+    })
+}

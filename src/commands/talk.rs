@@ -1,0 +1,125 @@
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+
+use crewline_protocol::ops::{DeliveryState, Outcome, Talk, TalkStatus, Talked};
+use crewline_protocol::{Class, Error, Result};
+
+use crate::client::{Client, Reply};
+use crate::input::{Message, duration};
+use crate::output::{BOLD, Output, StatusLine, inert};
+
+/// How often the status line learns how far the question has got.
+const PROGRESS_EVERY: Duration = Duration::from_millis(500);
+
+/// Ask, wait, and print the answer
+///
+/// An idle recipient is woken. The answer alone goes to standard output. The exit code is 4 if the
+/// time runs out, 3 if the recipient is gone, and 1 if it stops without answering.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  crewline talk codex \"Is the retry logic in src/net.rs safe?\"
+  git diff | crewline talk claude - --timeout 10m
+  crewline talk all \"What are you working on?\"")]
+pub struct Args {
+    /// A name, all, @role or human
+    to: String,
+    #[command(flatten)]
+    message: Message,
+    /// How long to wait; `result` can wait again afterwards
+    #[arg(long, value_name = "DURATION", default_value = "180", value_parser = duration)]
+    timeout: Duration,
+}
+
+pub async fn run(args: Args, client: &Client, output: &Output) -> Result<ExitCode> {
+    let question = Talk { to: Some(args.to), body: Some(args.message.read()?), ..Talk::default() };
+    converse(question, args.timeout, client, output).await
+}
+
+/// Waits for the outcome of a question, new or earlier, and prints it.
+pub async fn converse(
+    question: Talk,
+    wait: Duration,
+    client: &Client,
+    output: &Output,
+) -> Result<ExitCode> {
+    let (talked, reply) = match output.status_line().filter(|_| !wait.is_zero()) {
+        Some(line) => wait_visibly(question, wait, client, line).await?,
+        None => client.call(Talk { timeout_s: Some(wait.as_secs_f64()), ..question }).await?,
+    };
+    output.show(&reply.output, || print(&talked, output))?;
+    reply.confirm(true).await;
+    Ok(match talked.outcome.status {
+        TalkStatus::Completed => ExitCode::SUCCESS,
+        TalkStatus::Gone => Class::NotFound.exit_code().into(),
+        TalkStatus::Timeout => Class::TimedOut.exit_code().into(),
+        TalkStatus::Unanswered | TalkStatus::Interrupted => ExitCode::FAILURE,
+    })
+}
+
+/// Ctrl-C ends the wait as if the time had run out, so that the person is told how to go on.
+async fn wait_visibly(
+    question: Talk,
+    wait: Duration,
+    client: &Client,
+    line: StatusLine,
+) -> Result<(Talked, Reply)> {
+    let deadline = Instant::now() + wait;
+    let mut latest =
+        line.during("sending", client.call(Talk { timeout_s: Some(0.0), ..question })).await?;
+    let mut interrupted = std::pin::pin!(tokio::signal::ctrl_c());
+    loop {
+        let left = deadline.saturating_duration_since(Instant::now());
+        if latest.0.outcome.status != TalkStatus::Timeout || left.is_zero() {
+            return Ok(latest);
+        }
+        let id = Some(latest.0.outcome.id.to_string());
+        let again =
+            Talk { id, timeout_s: Some(left.min(PROGRESS_EVERY).as_secs_f64()), ..Talk::default() };
+        let waiting = outcomes(&latest.0).iter().filter(|it| it.status == TalkStatus::Timeout);
+        let text = waiting.map(progress).collect::<Vec<_>>().join("; ");
+        tokio::select! {
+            next = line.during(&text, client.call(again)) => latest = next?,
+            signal = &mut interrupted => return signal.map(|()| latest).map_err(Error::internal),
+        }
+    }
+}
+
+fn outcomes(talked: &Talked) -> &[Outcome] {
+    if talked.results.is_empty() { std::slice::from_ref(&talked.outcome) } else { &talked.results }
+}
+
+fn progress(outcome: &Outcome) -> String {
+    let target = &outcome.target;
+    match (outcome.state, &outcome.reason) {
+        (Some(DeliveryState::Read | DeliveryState::Done), _) => format!("{target} has read it"),
+        (Some(DeliveryState::Woken), Some(reason)) => {
+            format!("{target} was sent a wake ({reason})")
+        }
+        (Some(DeliveryState::Woken), None) => format!("{target} was sent a wake"),
+        (_, Some(reason)) => format!("stored for {target} ({reason})"),
+        (_, None) => format!("stored for {target}"),
+    }
+}
+
+fn print(talked: &Talked, output: &Output) -> Result<()> {
+    for outcome @ Outcome { id, target, .. } in outcomes(talked) {
+        let response = outcome.response.as_deref().unwrap_or_default();
+        let go_on = format!("`crewline result {id} --wait 5m`");
+        match outcome.status {
+            TalkStatus::Completed if !talked.results.is_empty() => {
+                output.print(output.paint(BOLD, format_args!("{target}:")))?;
+                output.indented(response)?;
+            }
+            TalkStatus::Completed => {
+                let answer = response.strip_suffix('\n').unwrap_or(response);
+                // A program gets the very bytes.
+                output.print(if output.is_terminal { inert(answer) } else { answer.to_owned() })?;
+            }
+            TalkStatus::Timeout => output.note(format_args!("No answer yet: {}. {go_on} goes on waiting.", progress(outcome))),
+            TalkStatus::Interrupted => output.note(format_args!("You were asked something. `crewline reply` to it, and then {go_on}.")),
+            TalkStatus::Gone => output.note(format_args!("{target} is not running. The question is stored; once it is back, {go_on} waits for the answer.")),
+            TalkStatus::Unanswered => output.note(format_args!("{target} stopped without answering. A later reply will be in `crewline inbox`.")),
+        }
+    }
+    talked.messages.iter().try_for_each(|question| output.message(question, None))
+}

@@ -1,0 +1,48 @@
+//! The flags that the daemon last ran with, which a start on demand uses again.
+
+use std::path::PathBuf;
+
+use crewline_protocol::{Error, Result};
+use crewline_station::{Home, config, read_optional, write_private};
+use serde::{Deserialize, Serialize};
+
+/// `--token` is not here: it is kept as the owner's token.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct LastRun {
+    pub port: Option<u16>,
+    pub db: Option<PathBuf>,
+    pub pid_file: Option<PathBuf>,
+    /// It was started on demand, not by hand.
+    pub automatic: bool,
+}
+
+impl LastRun {
+    pub fn load(home: &Home) -> Result<Self> {
+        let path = home.last_run();
+        let Some(text) = read_optional(&path)? else { return Ok(Self::default()) };
+        // Falling back to the defaults could open another database than the one with the mail.
+        serde_json::from_str(&text).map_err(|cause| {
+            Error::file("read", &path, cause)
+                .hint("Run `crewline daemon` once, with the flags you want.")
+        })
+    }
+
+    pub(super) fn save(&self, home: &Home) -> Result<()> {
+        if Self::load(home).is_ok_and(|saved| saved == *self) {
+            return Ok(());
+        }
+        write_private(
+            &home.last_run(),
+            &(serde_json::to_string_pretty(self).map_err(Error::internal)? + "\n"),
+        )
+    }
+
+    pub fn port(&self, home: &Home) -> Result<u16> {
+        self.port.map_or_else(|| Ok(config::load(&home.config())?.config.settings(None).port), Ok)
+    }
+
+    pub fn pid_file(&self, home: &Home) -> PathBuf {
+        self.pid_file.clone().unwrap_or(home.pid())
+    }
+}

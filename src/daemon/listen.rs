@@ -1,0 +1,79 @@
+//! Opening the daemon's two listeners.
+
+use std::fs::{self, Permissions};
+use std::io::ErrorKind;
+use std::net::Ipv4Addr;
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::net::SocketAddr;
+use std::path::{Path, PathBuf};
+
+use crewline_protocol::{Code, Error, Result};
+use crewline_station::Home;
+use tempfile::TempDir;
+use tokio::net::{TcpListener, UnixListener};
+
+/// Listens on loopback, and gives the URL. Unless the port is `insisted` on, another will do:
+/// agents on this machine use the socket, and should not be cut off for want of a port.
+pub async fn tcp(port: u16, insisted: bool) -> Result<(TcpListener, String)> {
+    let failed =
+        |cause| Error::new(Code::PortInUse, format!("cannot listen on 127.0.0.1:{port}: {cause}"));
+    let listener = match TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await {
+        Err(cause) if !insisted => {
+            tracing::warn!(port, %cause, "the port cannot be had, so a free one is used");
+            TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await
+        }
+        bound => bound,
+    };
+    let listener = listener.map_err(failed)?;
+    let url = format!("http://{}", listener.local_addr().map_err(failed)?);
+    Ok((listener, url))
+}
+
+/// Removes the socket when it is dropped.
+pub struct Socket {
+    path: PathBuf,
+    _elsewhere: Option<TempDir>,
+}
+
+/// The caller holds the daemon's lock, so any socket that is there is a dead daemon's.
+pub fn unix(home: &Home) -> Result<(UnixListener, Socket)> {
+    let path = home.socket();
+    let open = || {
+        match fs::remove_file(&path) {
+            Err(cause) if cause.kind() != ErrorKind::NotFound => return Err(cause),
+            _ => {}
+        }
+        let elsewhere = (!fits(&path)).then(short_private_dir).transpose()?;
+        let real = elsewhere.as_ref().map_or(path.clone(), |dir| dir.path().join("daemon.sock"));
+        let listener = UnixListener::bind(&real)?;
+        fs::set_permissions(&real, Permissions::from_mode(0o600))?;
+        if elsewhere.is_some() {
+            std::os::unix::fs::symlink(&real, &path)?;
+        }
+        Ok((listener, elsewhere))
+    };
+    let (listener, elsewhere) = open().map_err(|cause| Error::file("listen on", &path, cause))?;
+    Ok((listener, Socket { path, _elsewhere: elsewhere }))
+}
+
+/// A socket's path can have only about 100 bytes.
+fn fits(path: &Path) -> bool {
+    SocketAddr::from_pathname(path).is_ok()
+}
+
+fn short_private_dir() -> std::io::Result<TempDir> {
+    let usual =
+        Some(std::env::temp_dir()).filter(|dir| fits(&dir.join("crewline-XXXXXX/daemon.sock")));
+    let mut builder = tempfile::Builder::new();
+    builder
+        .prefix("crewline-")
+        .permissions(Permissions::from_mode(0o700))
+        .tempdir_in(usual.unwrap_or("/tmp".into()))
+}
+
+impl Drop for Socket {
+    fn drop(&mut self) {
+        // One that stays is refused by callers, and removed by the next daemon.
+        let _ = fs::remove_file(&self.path);
+    }
+}

@@ -1,0 +1,96 @@
+//! Arguments that several commands share: a message, and a length of time.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::Read;
+use std::os::unix::ffi::OsStringExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use crewline_protocol::{Body, Code, Error, Result, limits};
+
+#[derive(clap::Args)]
+#[group(required = true, multiple = false)]
+pub struct Message {
+    /// The text, or - to read standard input
+    // A Markdown list begins with a hyphen.
+    #[arg(allow_hyphen_values = true)]
+    message: Option<OsString>,
+    /// Read the text from a file
+    #[arg(long, value_name = "PATH")]
+    file: Option<PathBuf>,
+}
+
+impl Message {
+    /// The text, byte for byte.
+    pub fn read(self) -> Result<String> {
+        let (bytes, source) = match (self.file, self.message.unwrap_or_default()) {
+            (Some(path), _) => {
+                let file = File::open(&path).map_err(|cause| Error::file("read", &path, cause))?;
+                (up_to_the_limit(file, &path)?, path.display().to_string())
+            }
+            (None, text) if text == "-" => {
+                let source = "standard input";
+                (up_to_the_limit(std::io::stdin().lock(), source.as_ref())?, source.to_owned())
+            }
+            (None, text) => (refuse_stray_flag(text)?.into_vec(), "the message".to_owned()),
+        };
+        if bytes.len() > limits::BODY_BYTES {
+            return Err(Body::too_large());
+        }
+        String::from_utf8(bytes).map_err(|cause| {
+            Error::new(Code::InvalidUtf8, format!("{source} is not UTF-8: {cause}"))
+        })
+    }
+}
+
+fn up_to_the_limit(source: impl Read, name: &Path) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let read = source.take(limits::BODY_BYTES as u64 + 1).read_to_end(&mut bytes);
+    read.map(|_| bytes).map_err(|cause| Error::file("read", name, cause))
+}
+
+/// Since a message may begin with a hyphen, a mistyped flag would otherwise be sent as one.
+fn refuse_stray_flag(text: OsString) -> Result<OsString> {
+    let name = text.to_str().and_then(|text| text.strip_prefix("--")).unwrap_or_default();
+    let is_flag = name.starts_with(char::is_alphabetic) && !name.contains(char::is_whitespace);
+    if is_flag && !std::env::args_os().any(|arg| arg == "--") {
+        return Err(Error::new(Code::Usage, format!("there is no option --{name:.60}"))
+            .hint("To send it as the message, put -- before it."));
+    }
+    Ok(text)
+}
+
+/// Seconds, or a number with `ms`, `s`, `m` or `h`.
+pub fn duration(text: &str) -> Result<Duration, String> {
+    let text = text.trim().to_lowercase();
+    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let scale = match unit {
+        "ms" => Some(0.001),
+        "" | "s" => Some(1.0),
+        "m" => Some(60.0),
+        "h" => Some(3600.0),
+        _ => None,
+    };
+    let seconds =
+        number.trim().parse::<f64>().ok().zip(scale).map(|(number, scale)| number * scale);
+    let duration = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    let duration = duration.ok_or("give seconds, or a time such as 500ms, 5m or 2h")?;
+    if duration > limits::LONGEST_WAIT {
+        return Err("the longest wait is 24h".into());
+    }
+    Ok(duration)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn durations_read_as_people_type_them() {
+        let millis = |text| duration(text).map(|it| it.as_millis()).ok();
+        let read = ["180", "0.5", "500ms", "5m", "2H", " 3 s"].map(millis);
+        assert_eq!(read, [180_000, 500, 500, 300_000, 7_200_000, 3000].map(Some));
+        assert_eq!(["", "-1", "5 days", "inf", "1,5", "25h"].map(millis), [None; 6]);
+    }
+}

@@ -1,0 +1,63 @@
+//! The one line that moves while a command waits.
+
+use std::io::{IsTerminal, Write};
+use std::time::{Duration, Instant};
+
+use unicode_width::UnicodeWidthChar;
+
+use super::{DIM, Output, inert, painted};
+
+const SPINNER: [char; 10] = ['⠋', '⠙', '⠹', '⠸', '⠼', '⠴', '⠦', '⠧', '⠇', '⠏'];
+const FRAME: Duration = Duration::from_millis(100);
+const ERASE: &str = "\r\x1b[K";
+
+/// Erased when it is dropped.
+pub struct StatusLine {
+    started: Instant,
+    colour: bool,
+}
+
+impl Output {
+    /// `None` unless a person is watching standard error.
+    pub fn status_line(&self) -> Option<StatusLine> {
+        let can_move = std::io::stderr().is_terminal()
+            && std::env::var_os("TERM").is_none_or(|it| it != "dumb");
+        (can_move && !self.json)
+            .then(|| StatusLine { started: Instant::now(), colour: self.wants_colour })
+    }
+}
+
+impl StatusLine {
+    /// Shows `text` for as long as `work` takes.
+    pub async fn during<T>(&self, text: &str, work: impl Future<Output = T>) -> T {
+        let mut work = std::pin::pin!(work);
+        loop {
+            self.draw(text);
+            if let Ok(done) = tokio::time::timeout(FRAME, &mut work).await {
+                return done;
+            }
+        }
+    }
+
+    fn draw(&self, text: &str) {
+        let elapsed = self.started.elapsed();
+        let spinner = SPINNER[(elapsed.as_millis() / FRAME.as_millis()) as usize % SPINNER.len()];
+        let line = format!("{spinner} {}s  {}", elapsed.as_secs(), inert(text).replace('\n', " "));
+        // A line that wrapped could not be erased.
+        let columns =
+            rustix::termios::tcgetwinsize(std::io::stderr()).map_or(0, |size| size.ws_col);
+        let mut room = if columns == 0 { 80 } else { i32::from(columns) };
+        let fits = |c: &char| {
+            room -= c.width().unwrap_or(0) as i32;
+            room > 0
+        };
+        let line: String = line.chars().take_while(fits).collect();
+        let _ = write!(std::io::stderr(), "{ERASE}{}", painted(self.colour, DIM, line));
+    }
+}
+
+impl Drop for StatusLine {
+    fn drop(&mut self) {
+        let _ = write!(std::io::stderr(), "{ERASE}");
+    }
+}

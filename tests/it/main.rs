@@ -1,0 +1,8 @@
+//! Tests of the built binary, each in a world of its own. They are one program, so they link once.
+//!
+//! A test whose name has a row's number, such as `m4_`, shows that row of docs/failure-modes.md.
+
+#![allow(clippy::unwrap_used, reason = "helpers here fail the test that calls them")]
+
+mod real;
+mod support;

@@ -1,0 +1,61 @@
+//! What Crewline costs a session that never uses it, measured at the model server.
+
+use crewline_rig::{Request, World};
+
+use super::{Client, install};
+use crate::support::{Crewline, world};
+
+const LIMIT: usize = 6000;
+
+/// The second request of a session, by when everything has loaded.
+fn request_of(world: &World, client: Client, is_installed: bool) -> Request {
+    let window = client.window(world).open();
+    assert!(!window.has_dialog());
+    if is_installed {
+        world.wait_for_state(client.name(), "idle");
+    }
+    for prompt in ["first prompt", "second prompt"] {
+        window.submit(prompt);
+        client.model(world).wait_for(prompt);
+        window.wait_idle();
+    }
+    client.model(world).wait_for("second prompt")
+}
+
+fn check(client: Client, codex_model: &str) {
+    let fresh_world = || {
+        let world = world();
+        world.use_codex_model(codex_model);
+        world
+    };
+    let without = request_of(&fresh_world(), client, false);
+    let with = request_of(&install(fresh_world()), client, true);
+
+    let body = with.body.to_string();
+    for shown in ["wait for its answer", "Answer a message by its id", "never poll"] {
+        assert!(body.contains(shown), "the model is not shown {shown:?}");
+    }
+    assert!(body.contains(if client == Client::Claude {
+        "crewline:agents"
+    } else {
+        "crewline-ask-other-agents"
+    }));
+    let added = with.bytes - without.bytes;
+    assert!(added <= LIMIT, "Crewline adds {added} bytes to each request");
+}
+
+#[test]
+fn claude_stays_within_the_limit() {
+    check(Client::Claude, "scripted-model");
+}
+
+#[test]
+fn codex_stays_within_the_limit() {
+    check(Client::Codex, "scripted-model");
+}
+
+#[test]
+fn codex_stays_within_the_limit_under_real_model_names() {
+    check(Client::Codex, "gpt-6.1-sol");
+    check(Client::Codex, "gpt-5.5");
+}

@@ -1,0 +1,137 @@
+//! What the end of a turn means for the question that started it.
+
+use crewline_rig::{Gate, Running, World, background_shell, fail, say, shell, tool};
+use serde_json::{Value, json};
+
+use super::{Client, for_each_client, installed, question_in};
+use crate::support::{Crewline, text};
+
+for_each_client!(
+    m13_last_words_of_a_steered_turn_are_no_answer,
+    m13_an_interrupted_turn_gives_no_answer,
+    m13_last_words_are_no_answer_while_background_work_runs,
+    a_failed_turn_gets_its_mail_again,
+    m8_the_asker_hears_when_the_window_is_killed,
+);
+
+fn ask(world: &World, client: Client, question: &str) -> Running {
+    world.crewline(["talk", client.name(), question, "--json"]).spawn()
+}
+
+fn outcome(talk: Running) -> (i32, Value) {
+    let output = talk.wait();
+    (output.code, serde_json::from_str(&output.stdout).unwrap())
+}
+
+fn m13_last_words_of_a_steered_turn_are_no_answer(client: Client) {
+    let world = installed();
+    let (window, model) = (client.open(&world), client.model(&world));
+    let (started, release) = (world.repo().join("started"), world.repo().join("release"));
+    let long_call = format!(
+        "touch {}; until [ -e {} ]; do sleep 0.05; done",
+        started.display(),
+        release.display()
+    );
+    model.when("Is it safe?", [shell(&long_call)]);
+    model.when("tell me a joke", [say("a joke for my user")]);
+    let talk = ask(&world, client, "Is it safe?");
+    crewline_rig::eventually("the tool call", || started.exists());
+
+    window.submit("never mind that, tell me a joke");
+    window.wait_for("never mind that");
+    std::fs::write(release, "").unwrap();
+
+    let (code, result) = outcome(talk);
+    assert_eq!(
+        (code, &result["status"], &result["response"]),
+        (1, &json!("unanswered"), &Value::Null)
+    );
+    window.wait_for("a joke for my user");
+}
+
+fn m13_an_interrupted_turn_gives_no_answer(client: Client) {
+    let world = installed();
+    let (window, model) = (client.open(&world), client.model(&world));
+    let thinking = Gate::new();
+    model.when("Is it safe?", [shell("true"), say("too late").after(&thinking)]);
+    let talk = ask(&world, client, "Is it safe?");
+    thinking.wait_reached();
+
+    window.press("Escape");
+
+    let (code, result) = outcome(talk);
+    assert_eq!((code, &result["status"]), (1, &json!("unanswered")));
+    world.wait_for_state(client.name(), "idle");
+    assert_eq!(model.count(), 2, "what the person stopped is not started again");
+
+    // A later reply still reaches the asker.
+    model.when(
+        "answer it after all",
+        [tool("reply", json!({"id": result["id"], "body": "It is safe."}))],
+    );
+    window.submit("answer it after all");
+    assert_eq!(world.json(["inbox", "--wait", "60"])["messages"][0]["body"], "It is safe.");
+    assert_eq!(world.json(["result", &text(&result["id"])])["response"], "It is safe.");
+}
+
+fn m13_last_words_are_no_answer_while_background_work_runs(client: Client) {
+    let world = installed();
+    let (window, model) = (client.open(&world), client.model(&world));
+    model.when(
+        "Do the tests pass?",
+        [background_shell("sleep 600"), say("I have started the tests")],
+    );
+    let talk = ask(&world, client, "Do the tests pass?");
+    let id = question_in(&model.wait_for("Do the tests pass?"));
+    window.wait_for("I have started the tests");
+    world.wait_for_state(client.name(), "idle");
+
+    assert_eq!(world.receipt(&id)["state"], "read");
+
+    model.when("report back", [tool("reply", json!({"id": id, "body": "They pass."}))]);
+    window.submit("report back");
+    let (code, result) = outcome(talk);
+    assert_eq!((code, &result["response"]), (0, &json!("They pass.")));
+}
+
+fn a_failed_turn_gets_its_mail_again(client: Client) {
+    let world = installed();
+    let (_window, model) = (client.open(&world), client.model(&world));
+    model.when("Are you well?", [fail(401)]);
+    model.when("redelivered=\"true\"", [say("I am now.")]);
+
+    let result = world.json(["talk", client.name(), "Are you well?"]);
+
+    assert_eq!(result["response"], "I am now.");
+}
+
+fn m8_the_asker_hears_when_the_window_is_killed(client: Client) {
+    let world = installed();
+    let (window, model) = (client.open(&world), client.model(&world));
+    let thinking = Gate::new();
+    model.when("Will you last?", [say("never said").after(&thinking)]);
+    let talk = ask(&world, client, "Will you last?");
+    thinking.wait_reached();
+
+    window.kill();
+
+    let (code, result) = outcome(talk);
+    assert_eq!((code, &result["status"]), (3, &json!("gone")));
+    let agent = world.agent(client.name());
+    assert_eq!((&agent["state"], &agent["unread"]), (&json!("gone"), &json!(1)));
+}
+
+/// Someone else's `Stop` hook can send the model back to work after ours has seen it stop.
+#[test]
+fn words_after_which_another_hook_continues_the_turn_are_no_answer() {
+    let world = installed();
+    let script = r#"grep -q '"stop_hook_active":true' || echo '{"decision":"block","reason":"check it again"}'"#;
+    let settings =
+        json!({"hooks": {"Stop": [{"hooks": [{"type": "command", "command": script}]}]}});
+    let _window = world.claude().args(["--settings", &settings.to_string()]).open();
+    world.wait_for_state("claude", "idle");
+    world.claude_model().when("Is it right?", [say("a first guess")]);
+    world.claude_model().when("check it again", [say("the checked answer")]);
+
+    assert_eq!(world.json(["talk", "claude", "Is it right?"])["response"], "the checked answer");
+}
