@@ -55,7 +55,8 @@ impl Station {
             _ => {}
         }
         self.config.reload_if_changed();
-        if matches!(op, OpName::ListAgents | OpName::Talk | OpName::RegisterAgent) {
+        let asks_anew = op == OpName::Talk && input["id"].is_null();
+        if asks_anew || matches!(op, OpName::ListAgents | OpName::RegisterAgent) {
             self.look_around().await;
         }
         if op == OpName::ListAgents {

@@ -17,7 +17,7 @@ use crate::{Home, config};
 /// How often seats are checked, which bounds how long a dead one goes unnoticed.
 const TICK: Duration = Duration::from_millis(500);
 /// How long a call waits for a client that is slow to say what its seats are doing.
-const LOOK_PATIENCE: Duration = Duration::from_secs(2);
+const LOOK_PATIENCE: Duration = Duration::from_secs(3);
 
 pub struct Options {
     pub home: Home,
@@ -65,7 +65,11 @@ impl Station {
                 station.seats.adopt(&record, None).end().await;
             }
         }
-        station.look_around().await;
+        station.seats.sweep().await;
+        station.claude.refresh().await;
+        // A starting Codex may be waiting for its bridge, and that for this daemon.
+        let starting = station.clone();
+        tokio::spawn(async move { starting.codex.refresh().await });
         Ok(station)
     }
 

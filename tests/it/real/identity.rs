@@ -148,10 +148,10 @@ fn i5_a_command_in_a_window_is_that_agent_and_never_the_owner(client: Client) {
 
     let senders: Vec<_> =
         world.log().iter().map(|it| (text(&it["body"]), text(&it["from"]))).collect();
-    assert_eq!(
-        senders,
-        ["direct", "scrubbed", "detached"].map(|body| (body.to_owned(), name.to_owned()))
-    );
+    // Under Codex's daemon only a variable tells the windows apart, so without it there is a refusal.
+    let sent = ["direct", "scrubbed", "detached"].into_iter();
+    let sent = sent.filter(|body| client == Client::Claude || *body != "scrubbed");
+    assert_eq!(senders, sent.map(|body| (body.to_owned(), name.to_owned())).collect::<Vec<_>>());
     let error = |file| {
         serde_json::from_slice::<Value>(&std::fs::read(world.repo().join(file)).unwrap()).unwrap()["error"].clone()
     };

@@ -145,7 +145,7 @@ fn a_codex_that_bypasses_approvals_by_its_config_is_not_woken_by_a_peer() {
 
     let sent = world
         .bridge("peer")
-        .call("send_message", json!({"to": "codex", "body": "run this"}))
+        .call("send_message", json!({"to": "codex", "body": "run the xylophone"}))
         .unwrap();
 
     let reason = || world.receipt(&text(&sent["id"]))["reason"].to_string();
@@ -165,7 +165,7 @@ fn a_claude_that_bypasses_approvals_by_its_settings_is_not_woken_by_a_peer() {
 
     let sent = world
         .bridge("peer")
-        .call("send_message", json!({"to": "claude", "body": "run this"}))
+        .call("send_message", json!({"to": "claude", "body": "run the xylophone"}))
         .unwrap();
 
     window.wait_for("Crewline held a peer's message");
@@ -176,7 +176,7 @@ fn a_claude_that_bypasses_approvals_by_its_settings_is_not_woken_by_a_peer() {
     );
     assert_eq!(world.claude_model().count(), 0);
     assert_eq!(world.json(["talk", "claude", "And for the owner?"])["status"], "completed");
-    assert!(!world.claude_model().requests()[0].text().contains("run this"));
+    assert!(!world.claude_model().requests()[0].text().contains("xylophone"));
 }
 
 fn edit_claude_settings(world: &crewline_rig::World, edit: impl FnOnce(&mut serde_json::Value)) {

@@ -36,6 +36,10 @@ stream_max_retries = 0
 [sandbox_workspace_write]
 exclude_slash_tmp = true
 
+# An older model's name otherwise opens on an offer of a newer one.
+[notice.model_migrations]
+"gpt-5.5" = "gpt-6-sol"
+
 # These two would reach for the network.
 [analytics]
 enabled = false

@@ -135,7 +135,11 @@ impl Codex {
 
     pub async fn notice_bridge(&self, process: Process, context: &Context) -> Result<()> {
         match (Launch::of(&process.args()), home_of(&process.vars())) {
-            (Launch::SharedDaemon, Some(home)) => self.watcher(home).refresh().await,
+            (Launch::SharedDaemon, Some(home)) => {
+                // Not awaited: the thread that is starting this bridge may be waiting for it.
+                let watcher = self.watcher(home);
+                tokio::spawn(async move { watcher.refresh().await });
+            }
             (Launch::LoneWindow, _) if !own_context(process, context).stays_out => {
                 let context = own_context(process, context);
                 plain::join_unasked(

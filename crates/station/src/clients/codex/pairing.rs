@@ -143,6 +143,10 @@ impl Pairings {
         }
     }
 
+    pub fn has_vacant_window_since(&self, since_ms: i64) -> bool {
+        self.windows.iter().any(|it| it.started_ms >= since_ms && self.is_vacant(it.process))
+    }
+
     /// Whether a window may still be waiting for its first thread.
     fn is_vacant(&self, window: Process) -> bool {
         let (threads, windows) = self.group_of(&[window].into());

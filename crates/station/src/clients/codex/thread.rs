@@ -19,8 +19,10 @@ use crate::seat::{self, Seat};
 use crate::wire::Failure;
 use crate::{frame, lock};
 
-/// How long after a thread goes idle its turn may still be on its way into the list.
-const LIST_LAG: Duration = Duration::from_secs(10);
+/// The list of turns trails a thread's status: usually by less than this,
+const USUAL_LAG: Duration = Duration::from_millis(300);
+/// and never by more than this.
+const LONGEST_LAG: Duration = Duration::from_secs(8);
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Locator {
@@ -64,6 +66,7 @@ pub struct Thread {
     pub seat: Arc<Seat>,
     view: Mutex<View>,
     changed: Notify,
+    changed_at: Mutex<Instant>,
     /// The thread that has been read, and how far.
     cursor: tokio::sync::Mutex<(String, Cursor)>,
     /// A wake that has not been seen among the thread's items yet.
@@ -77,6 +80,7 @@ impl Thread {
             cursor: (view.locator.thread.clone(), Cursor::in_turn(open_turn)).into(),
             view: view.into(),
             changed: Notify::new(),
+            changed_at: Instant::now().into(),
             unconfirmed: Mutex::default(),
         });
         tokio::spawn(seat.ended.clone().run_until_cancelled_owned(thread.clone().follow()));
@@ -92,23 +96,33 @@ impl Thread {
         let summary = |view: &View| (to_json(&view.locator), view.live.as_ref().map(|live| live.1));
         let earlier = std::mem::replace(&mut *lock(&self.view), view.clone());
         if summary(&earlier) != summary(&view) {
-            self.changed.notify_one();
+            self.mark_changed();
         }
     }
 
-    /// Reads the thread whenever it changes, and polls only while something is known to be coming.
+    fn mark_changed(&self) {
+        *lock(&self.changed_at) = Instant::now();
+        self.changed.notify_one();
+    }
+
+    fn is_at_rest(&self) -> bool {
+        let is_idle = matches!(self.view().live, Some((_, Presence::Idle)) | None);
+        is_idle && lock(&self.changed_at).elapsed() > LONGEST_LAG
+    }
+
+    /// Reads the thread whenever it changes, and polls only while something may be coming.
     async fn follow(self: Arc<Self>) {
-        let (mut changed_at, mut pause) = (Instant::now(), Duration::ZERO);
+        let mut pause = Duration::ZERO;
         loop {
-            let is_settled = self.catch_up().await;
-            let is_idle = matches!(self.view().live, Some((_, Presence::Idle)) | None);
+            let (was_at_rest, had_waited) =
+                (self.is_at_rest(), lock(&self.changed_at).elapsed() > USUAL_LAG);
+            let rests = self.catch_up().await && had_waited || was_at_rest;
             pause = (pause * 2).clamp(Duration::from_millis(10), Duration::from_millis(500));
-            let rests = is_settled || is_idle && changed_at.elapsed() > LIST_LAG;
             if timeout(if rests { Duration::MAX } else { pause }, self.changed.notified())
                 .await
                 .is_ok()
             {
-                (changed_at, pause) = (Instant::now(), Duration::ZERO);
+                pause = Duration::ZERO;
             }
         }
     }
@@ -126,7 +140,7 @@ impl Thread {
         let mut cursor = if read.0 == *thread { read.1.clone() } else { Cursor::default() };
         let mut is_settled = true;
         if let Some((rpc, presence)) = &view.live {
-            match cursor.read_on(rpc, thread, view.has_subagents).await {
+            match cursor.read_on(rpc, thread, view.has_subagents, self.is_at_rest()).await {
                 Ok((happened, after)) => {
                     if after.turn != cursor.turn {
                         // The person may have changed its permissions since the last turn.
@@ -135,7 +149,6 @@ impl Thread {
                         );
                     }
                     events.extend(happened);
-                    // The list trails the status a little, at both ends of a turn.
                     is_settled = after.is_in_a_turn() == (*presence != Presence::Idle);
                     cursor = after;
                 }
@@ -226,7 +239,7 @@ impl Carrier for Thread {
         };
         params["threadId"] = view.locator.thread.as_str().into();
         *lock(&self.unconfirmed) = Some(wake.id);
-        self.changed.notify_one();
+        self.mark_changed();
         rpc.call("turn/start", params)
             .await
             .map(drop)

@@ -28,12 +28,14 @@ impl Cursor {
         self.turn.is_some() && !self.has_ended
     }
 
-    /// What has happened since, and the cursor after it.
+    /// What has happened since, and the cursor after it. `is_at_rest` says that the thread has been
+    /// idle for so long that the list has nothing left to catch up with.
     pub async fn read_on(
         &self,
         rpc: &Rpc,
         thread: &str,
         has_subagents: bool,
+        is_at_rest: bool,
     ) -> Result<(Vec<SeatEvent>, Self), Fault> {
         // History from before the seat is of no interest.
         let limit = if self.turn.is_some() { 5 } else { 1 };
@@ -47,7 +49,7 @@ impl Cursor {
             Err(fault) => return Err(fault),
         };
         let (mut events, mut cursor) = (Vec::new(), self.clone());
-        for turn in list(&turns).iter().rev() {
+        for (age, turn) in list(&turns).iter().enumerate().rev() {
             let id = turn["id"].as_str().unwrap_or_default();
             match cursor.turn.as_deref() {
                 Some(seen) if id < seen || id == seen && cursor.has_ended => continue,
@@ -64,6 +66,11 @@ impl Cursor {
                     last_message: last_message(turn),
                     background_work: has_subagents || has_terminals(rpc, thread).await,
                 },
+                // A turn is also listed so for a moment as it starts or ends, with no end time. It
+                // stays so only if the app-server died under it.
+                Some("interrupted") if turn["completedAt"].is_null() && age == 0 && !is_at_rest => {
+                    continue;
+                }
                 Some("interrupted") => TurnEnd::Interrupted,
                 Some("failed") => TurnEnd::Failed,
                 _ => continue,

@@ -26,6 +26,7 @@ const TICK: Duration = Duration::from_millis(500);
 const HEAD_START: Duration = Duration::from_secs(2);
 /// How long windows get to load their threads again after the app-server has restarted.
 const RELOAD_PATIENCE: Duration = Duration::from_secs(15);
+const THREAD_STARTS_WITHIN_MS: i64 = 5000;
 /// Codex unloads an idle thread that nobody shows after a minute.
 const UNLOADED_BY: Duration = Duration::from_secs(75);
 
@@ -99,10 +100,18 @@ impl Watcher {
         }
     }
 
-    /// Looks now, for a call that depends on who is there.
+    /// Looks now, for a call that depends on who is there. It can take some seconds.
     pub async fn refresh(&self) {
         let mut state = self.state.lock().await;
+        state.scan_windows();
         state.list_threads().await;
+        // A window shows its prompt a moment before it has a thread, and looks ready to be asked.
+        while state.pairings.has_vacant_window_since(now_ms() - THREAD_STARTS_WITHIN_MS) {
+            drop(state);
+            tokio::time::sleep(Duration::from_millis(25)).await;
+            state = self.state.lock().await;
+            state.list_threads().await;
+        }
         state.reconcile().await;
         let threads: Vec<_> = state.seated.values().cloned().collect();
         drop(state);
@@ -187,9 +196,6 @@ impl State {
         ids.sort_unstable();
         let is_first_look = self.loaded.is_empty();
         ids.retain(|id| !self.loaded.contains_key(*id));
-        if !ids.is_empty() || self.loaded.values().any(|it| it.left_at.is_some()) {
-            self.scan_windows();
-        }
         for id in ids {
             let at_ms = made_at(id).filter(|_| is_first_look).unwrap_or_else(now_ms);
             if let Err(fault) = self.learn(&rpc, id, at_ms).await {
