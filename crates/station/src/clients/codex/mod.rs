@@ -8,6 +8,8 @@ pub mod install;
 mod launch;
 mod pairing;
 mod rpc;
+mod seating;
+mod survey;
 mod thread;
 mod turns;
 mod watcher;

@@ -1,0 +1,211 @@
+//! What is known of one shared daemon: its threads, and the windows that may be showing them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use crewline_protocol::ops::Presence;
+use serde_json::{Value, json};
+use tokio::sync::mpsc;
+use tokio::time::Instant;
+
+use super::launch::Launch;
+use super::pairing::{Pairings, Place, Window};
+use super::rpc::{Fault, Rpc};
+use super::thread::Thread;
+use crate::seat::Seats;
+use crate::{folder, now_ms, process};
+
+/// Codex names its first client in every model request, so a window gets to be that.
+const HEAD_START: Duration = Duration::from_secs(2);
+/// Codex unloads an idle thread that nobody shows after a minute.
+const UNLOADED_BY: Duration = Duration::from_secs(75);
+
+pub struct Survey {
+    pub home: PathBuf,
+    pub seats: Arc<Seats>,
+    pub notifications: mpsc::UnboundedSender<Value>,
+    pub rpc: Option<(Rpc, Instant)>,
+    pub loaded: BTreeMap<String, Loaded>,
+    pub pairings: Pairings,
+    /// By the thread that each shows.
+    pub seated: BTreeMap<String, Arc<Thread>>,
+    /// Threads that stay out until they call a tool.
+    pub declined: BTreeSet<String>,
+}
+
+pub struct Loaded {
+    pub presence: Presence,
+    pub kind: Kind,
+    /// Since when it has been idle with no window, until that has been looked into.
+    pub left_at: Option<Instant>,
+}
+
+pub enum Kind {
+    Main,
+    Subagent {
+        parent: String,
+    },
+    /// Such as the one that makes up a title.
+    Ephemeral,
+}
+
+impl Survey {
+    fn socket(&self) -> PathBuf {
+        self.home.join("app-server-control/app-server-control.sock")
+    }
+
+    pub fn rpc(&self) -> Option<Rpc> {
+        self.rpc.as_ref().map(|(rpc, _)| rpc.clone()).filter(Rpc::is_open)
+    }
+
+    pub async fn tick(&mut self) {
+        if self.rpc().is_none() {
+            let age = std::fs::metadata(self.socket())
+                .and_then(|it| it.modified())
+                .map(|at| at.elapsed());
+            if age.is_ok_and(|age| age.is_ok_and(|age| age >= HEAD_START)) {
+                self.list_threads().await;
+            }
+        }
+        let mut windows = self.pairings.windows().to_vec();
+        windows.retain(|window| window.process.is_alive());
+        self.pairings.set_windows(windows);
+        if self.loaded.values().any(|it| it.left_at.is_some_and(|at| at.elapsed() >= UNLOADED_BY)) {
+            self.scan_windows();
+            self.find_resumed();
+            self.loaded.values_mut().for_each(|it| it.left_at = it.left_at.map(|_| Instant::now()));
+        }
+    }
+
+    /// Connects if need be, and learns of any thread that is new.
+    pub async fn list_threads(&mut self) {
+        if self.rpc().is_none() {
+            self.loaded.clear();
+            let Ok(rpc) = Rpc::connect(&self.socket(), self.notifications.clone()).await else {
+                return;
+            };
+            tracing::info!(home = %self.home.display(), "connected to Codex's app-server");
+            self.rpc = Some((rpc, Instant::now()));
+        }
+        let Some(rpc) = self.rpc() else { return };
+        let Ok(listed) = rpc.call("thread/loaded/list", json!({})).await else { return };
+        let mut ids: Vec<_> =
+            listed["data"].as_array().into_iter().flatten().filter_map(Value::as_str).collect();
+        // Their ids rise with time, and pairing takes them in the order that they came.
+        ids.sort_unstable();
+        let is_first_look = self.loaded.is_empty();
+        ids.retain(|id| !self.loaded.contains_key(*id));
+        for id in ids {
+            let at_ms = made_at(id).filter(|_| is_first_look).unwrap_or_else(now_ms);
+            if let Err(fault) = self.learn(&rpc, id, at_ms).await {
+                tracing::info!(%fault, "a thread could not be read");
+            }
+        }
+        self.find_resumed();
+    }
+
+    fn find_resumed(&mut self) {
+        let left_at = |thread: &str| self.loaded.get(thread).and_then(|it| it.left_at);
+        self.pairings.find_resumed(
+            |thread| left_at(thread).is_some_and(|at| at.elapsed() >= UNLOADED_BY),
+            now_ms(),
+        );
+    }
+
+    async fn learn(&mut self, rpc: &Rpc, id: &str, at_ms: i64) -> Result<(), Fault> {
+        let read = rpc.call("thread/read", json!({ "threadId": id })).await?;
+        let thread = &read["thread"];
+        let Some(presence) = presence(&thread["status"]) else { return Ok(()) };
+        let kind = match thread["parentThreadId"].as_str() {
+            Some(parent) => Kind::Subagent { parent: parent.to_owned() },
+            None if thread["ephemeral"] == true => Kind::Ephemeral,
+            None => Kind::Main,
+        };
+        if matches!(kind, Kind::Main) && !self.pairings.threads.contains_key(id) {
+            // An editor's or `exec`'s thread looks the same, so one with no window is only noted.
+            self.scan_windows();
+            let place = place(thread["cwd"].as_str().unwrap_or_default().as_ref());
+            let replaced = self.pairings.arrived(id, place, at_ms);
+            self.hand_on(replaced, id);
+        }
+        self.loaded.insert(id.to_owned(), Loaded { presence, kind, left_at: None });
+        Ok(())
+    }
+
+    pub async fn notified(&mut self, notification: &Value) {
+        let params = &notification["params"];
+        let Some(id) = params["threadId"].as_str().or(params["thread"]["id"].as_str()) else {
+            return;
+        };
+        let status = params.get("status").or(params["thread"].get("status"));
+        match (status.and_then(presence), self.loaded.get_mut(id)) {
+            (None, _) => {
+                self.loaded.remove(id);
+                self.declined.remove(id);
+                self.pairings.closed(id);
+            }
+            (Some(presence), Some(loaded)) => {
+                let was = std::mem::replace(&mut loaded.presence, presence);
+                // Only a thread that is surely shown is ever woken, so for any other this is a person.
+                let is_unsure = self.pairings.threads.get(id).is_some_and(|pairing| !pairing.sure);
+                if was == Presence::Idle && presence != Presence::Idle && is_unsure {
+                    self.scan_windows();
+                    let replaced = self.pairings.used(id, now_ms());
+                    self.hand_on(replaced, id);
+                }
+            }
+            (Some(_), None) => {
+                if let Some(rpc) = self.rpc()
+                    && let Err(fault) = self.learn(&rpc, id, now_ms()).await
+                {
+                    tracing::info!(%fault, "a thread could not be read");
+                }
+            }
+        }
+    }
+
+    pub fn scan_windows(&mut self) {
+        let window = |info: process::Info| {
+            let process = info.process;
+            let Launch::Window { folder, resumes, .. } = Launch::of(&process.args()) else {
+                return None;
+            };
+            super::home_of(&process.vars()).filter(|home| *home == self.home)?;
+            let place = place(&process.cwd()?.join(folder.unwrap_or_default()));
+            Some(Window { process, started_ms: info.started_ms, place, resumes })
+        };
+        let windows = process::named(super::is_program).into_iter().filter_map(window).collect();
+        self.pairings.set_windows(windows);
+    }
+
+    pub fn main_thread<'a>(&'a self, thread: &'a str) -> &'a str {
+        match self.loaded.get(thread).map(|it| &it.kind) {
+            Some(Kind::Subagent { parent }) => self.main_thread(parent),
+            _ => thread,
+        }
+    }
+}
+
+fn place(cwd: &Path) -> Place {
+    Place { cwd: folder::resolved(cwd), root: folder::of(cwd).root }
+}
+
+/// `None` for a thread that is not loaded.
+fn presence(status: &Value) -> Option<Presence> {
+    match status["type"].as_str()? {
+        // Its last turn failed, and it takes the next as usual.
+        "idle" | "systemError" => Some(Presence::Idle),
+        "active" if status["activeFlags"].as_array().is_some_and(|flags| !flags.is_empty()) => {
+            Some(Presence::Waiting)
+        }
+        "active" => Some(Presence::Busy),
+        _ => None,
+    }
+}
+
+/// The time in a thread's id, which is a UUIDv7. Its `createdAt` drifts until it is used.
+fn made_at(thread: &str) -> Option<i64> {
+    i64::from_str_radix(&thread.get(..13)?.replace('-', ""), 16).ok()
+}
