@@ -6,3 +6,4 @@
 
 mod real;
 mod support;
+mod tidy;

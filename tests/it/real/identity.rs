@@ -248,6 +248,20 @@ fn i6_the_visible_codex_window_answers_after_new_and_after_a_restart() {
     assert_eq!(world.names(), ["codex"]);
 }
 
+/// With analytics on, which the rig cannot have, Codex takes seconds to exit after it has given its
+/// terminal back. Stopping it holds it there.
+#[test]
+fn i6_a_codex_window_that_is_still_exiting_gives_up_its_name() {
+    let (world, client) = (installed(), Client::Codex);
+    let exiting = client.open(&world);
+    signal(exiting.pid(), Signal::STOP);
+    world.command("stty").args(["sane", "-F", &format!("/proc/{}/fd/0", exiting.pid())]).run().ok();
+
+    let window = world.codex().open();
+
+    assert_answers(&world, client, "codex", &window);
+}
+
 #[test]
 fn a_codex_thread_that_may_have_lost_its_window_is_not_woken_until_it_is_used() {
     let (world, client) = (installed(), Client::Codex);

@@ -9,6 +9,8 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
 
+use rustix::fs::{Mode, OFlags, open};
+use rustix::termios::{LocalModes, tcgetattr};
 use serde::{Deserialize, Serialize};
 
 #[cfg(target_os = "linux")]
@@ -48,6 +50,15 @@ impl Process {
     /// Its environment when it started. Empty for another user's process.
     pub fn vars(self) -> Vars {
         system::vars(self.pid)
+    }
+
+    /// Whether its terminal is taking whole lines, as none does under a full-screen program.
+    pub fn has_left_the_screen(self) -> bool {
+        let flags = OFlags::RDONLY | OFlags::NOCTTY | OFlags::NONBLOCK | OFlags::CLOEXEC;
+        let terminal =
+            system::terminal(self.pid).and_then(|path| open(path, flags, Mode::empty()).ok());
+        let modes = terminal.and_then(|terminal| tcgetattr(terminal).ok());
+        modes.is_some_and(|modes| modes.local_modes.contains(LocalModes::ICANON))
     }
 
     pub fn cwd(self) -> Option<PathBuf> {

@@ -46,6 +46,12 @@ pub fn cwd(pid: u32) -> Option<std::path::PathBuf> {
     fields.lines().find_map(|field| field.strip_prefix('n')).map(Into::into)
 }
 
+#[cfg(not(target_os = "linux"))]
+pub fn terminal(pid: u32) -> Option<std::path::PathBuf> {
+    let name = run("ps", &["-o", "tty=", "-p", &pid.to_string()]);
+    name.trim().starts_with("tty").then(|| format!("/dev/{}", name.trim()).into())
+}
+
 /// `123 1 S Fri Dec 25 20:08:57 2026 /path/to/program`
 fn parse(line: &str) -> Option<Info> {
     let words: Vec<&str> = line.split_whitespace().collect();

@@ -148,7 +148,7 @@ impl Pairings {
     }
 
     /// Whether a window may still be waiting for its first thread.
-    fn is_vacant(&self, window: Process) -> bool {
+    pub fn is_vacant(&self, window: Process) -> bool {
         let (threads, windows) = self.group_of(&[window].into());
         threads.len() < windows.len()
     }

@@ -19,6 +19,7 @@ use crate::{folder, now_ms, process};
 
 /// Codex names its first client in every model request, so a window gets to be that.
 const HEAD_START: Duration = Duration::from_secs(2);
+pub const THREAD_STARTS_WITHIN_MS: i64 = 5000;
 /// Codex unloads an idle thread that nobody shows after a minute.
 const UNLOADED_BY: Duration = Duration::from_secs(75);
 
@@ -124,8 +125,8 @@ impl Survey {
             None => Kind::Main,
         };
         if matches!(kind, Kind::Main) && !self.pairings.threads.contains_key(id) {
-            // An editor's or `exec`'s thread looks the same, so one with no window is only noted.
             self.scan_windows();
+            self.forget_closing_windows();
             let place = place(thread["cwd"].as_str().unwrap_or_default().as_ref());
             let replaced = self.pairings.arrived(id, place, at_ms);
             self.hand_on(replaced, id);
@@ -177,6 +178,18 @@ impl Survey {
             Some(Window { process, started_ms: info.started_ms, place, resumes })
         };
         let windows = process::named(super::is_program).into_iter().filter_map(window).collect();
+        self.pairings.set_windows(windows);
+    }
+
+    /// A window that has been quit can take seconds to exit, and would keep its name from the one
+    /// that replaces it. An external editor looks the same, so this is asked only at a new thread.
+    fn forget_closing_windows(&mut self) {
+        let mut windows = self.pairings.windows().to_vec();
+        let is_starting = |it: &Window| {
+            it.started_ms > now_ms() - THREAD_STARTS_WITHIN_MS
+                && self.pairings.is_vacant(it.process)
+        };
+        windows.retain(|it| is_starting(it) || !it.process.has_left_the_screen());
         self.pairings.set_windows(windows);
     }
 

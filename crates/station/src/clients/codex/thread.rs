@@ -222,8 +222,9 @@ impl Carrier for Thread {
         let (Some((rpc, presence)), None) = (&view.live, view.obstacle()) else {
             return Err(Failure::new(view.obstacle().unwrap_or_default()));
         };
-        if !view.locator.pairing.windows.iter().all(|window| window.is_alive()) {
-            return Err(Failure::new("its window has just closed"));
+        if view.locator.pairing.windows.iter().any(|it| !it.is_alive() || it.has_left_the_screen())
+        {
+            return Err(Failure::new("its window is closing, or is running another program"));
         }
         // Either way the peer's text is a tool's output, never the user's words. No setting is
         // ever sent, since one would stay with the thread.

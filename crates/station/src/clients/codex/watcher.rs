@@ -11,13 +11,12 @@ use tokio::sync::{Mutex, mpsc};
 use tokio::time::{Instant, MissedTickBehavior};
 use tokio_util::sync::CancellationToken;
 
-use super::survey::Survey;
+use super::survey::{Survey, THREAD_STARTS_WITHIN_MS};
 use super::thread::{Locator, Thread, View};
 use crate::seat::{Seat, Seats};
 use crate::{caller, now_ms};
 
 const TICK: Duration = Duration::from_millis(500);
-const THREAD_STARTS_WITHIN_MS: i64 = 5000;
 
 pub struct Watcher {
     survey: Mutex<Survey>,
