@@ -121,6 +121,27 @@ pub fn resolve(tx: &Tx, team: &Team, sender: &Agent, address: &Address) -> Resul
     Ok(recipients)
 }
 
+/// Whom `sender` means by `address` in answer to a message from `author`.
+///
+/// The label that the author wrote under still means the author, though it be free or taken now.
+pub fn resolve_answer(
+    tx: &Tx,
+    team: &Team,
+    sender: &Agent,
+    address: &Address,
+    author: AgentId,
+) -> Result<Vec<Recipient>> {
+    let author = tx.agent_now(author)?;
+    if let (Address::Agent(name), Some(member)) = (address, tx.member(team.id, author.id)?) {
+        let key = member.name.key();
+        let retired = key.rsplit_once('-').filter(|_| member.naming == Naming::Retired);
+        if retired.map_or(key.as_str(), |(label, _)| label) == name.key() {
+            return Ok(vec![author.into()]);
+        }
+    }
+    resolve(tx, team, sender, address)
+}
+
 /// The error for a name that is not in `team`, with what may have been meant.
 fn unknown(tx: &Tx, team: &Team, name: &Name) -> Result<Error> {
     let key = name.key();

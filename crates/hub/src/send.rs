@@ -21,7 +21,10 @@ pub async fn send_message(cx: Cx, input: SendMessage) -> Result<Sent> {
                 Some(parent) => work.team(parent.team_id)?,
                 None => caller.team(work)?,
             };
-            let recipients = names::resolve(work, &team, &caller.agent, &address)?;
+            let recipients = match parent.as_ref().map(|parent| parent.sender_id) {
+                Some(author) => names::resolve_answer(work, &team, &caller.agent, &address, author),
+                None => names::resolve(work, &team, &caller.agent, &address),
+            }?;
             let draft = Draft {
                 parent: parent.as_ref(),
                 wake: input.wake.unwrap_or(true),
