@@ -88,13 +88,13 @@ pub fn post(work: &Work, draft: &Draft, recipients: &[Recipient]) -> Result<Mess
 
 fn deliver(work: &Work, draft: &Draft, id: MessageId, recipient: &Recipient) -> Result<()> {
     let (sender, agent) = (&draft.sender, &recipient.agent);
-    // Refusing a notice would undo whatever it reports.
-    if agent.unread >= limits::UNREAD && sender.agent.kind != AgentKind::Crewline {
+    let is_outcome = draft.outcome_for == Some(agent.id);
+    // Refusing a notice would undo whatever it reports, and a question has to be able to end.
+    if agent.unread >= limits::UNREAD && !is_outcome && sender.agent.kind != AgentKind::Crewline {
         let name = work.name_in(draft.team.id, agent.id)?;
         let cause = format!("{name} has {} unread messages, which is the limit", agent.unread);
         return Err(Error::new(Code::MailboxFull, cause));
     }
-    let is_outcome = draft.outcome_for == Some(agent.id);
     let purpose = match (draft.question, is_outcome) {
         (true, _) => Purpose::Question,
         (false, true) => Purpose::Outcome,

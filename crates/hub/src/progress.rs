@@ -65,12 +65,16 @@ fn finish(delivery: &mut Delivery, now: Millis) {
     delivery.done_at.get_or_insert(now);
 }
 
-pub fn answered(tx: &Tx, delivery: &mut Delivery, answer: MessageId) -> Result<()> {
-    // The first `reply` is the answer. It replaces last words that were only taken for one.
-    let stands = match (delivery.ending, delivery.ending_id) {
+/// The first `reply` is the answer. It replaces last words that were only taken for one.
+pub fn has_its_answer(tx: &Tx, delivery: &Delivery) -> Result<bool> {
+    Ok(match (delivery.ending, delivery.ending_id) {
         (Some(Ending::Answered), Some(earlier)) => !tx.message(earlier)?.implicit,
         _ => false,
-    };
+    })
+}
+
+pub fn answered(tx: &Tx, delivery: &mut Delivery, answer: MessageId) -> Result<()> {
+    let stands = has_its_answer(tx, delivery)?;
     tx.update_delivery(delivery, |it| {
         if !stands {
             (it.ending, it.ending_id) = (Some(Ending::Answered), Some(answer));

@@ -119,7 +119,8 @@ fn answer(
     mut draft: Draft,
     recipients: &[Recipient],
 ) -> Result<MessageId> {
-    if delivery.purpose == Purpose::Question {
+    // Further replies are plain mail, or one question would let a peer past every hold for ever.
+    if delivery.purpose == Purpose::Question && !progress::has_its_answer(work, &delivery)? {
         draft.outcome_for = Some(work.agent_now(delivery.sender_id)?.id);
     }
     let id = post(work, &draft, recipients)?;
