@@ -180,6 +180,9 @@ pub fn take_over(work: &Work, mut seat: Seat, holder: AgentId) -> Result<()> {
     let team = work.home_team(former.id)?;
     // The same model goes on in the same conversation, and so does any chain that it is in.
     work.raise_hops(holder, former.hops)?;
+    if let Some(why) = &former.guard {
+        work.set_guard(holder, Some(why))?;
+    }
     match work.member(team.id, former.id)?.filter(|member| member.naming != Naming::Chosen) {
         // A label has no mailbox of its own to keep: all of it follows the seat.
         Some(label) => {
@@ -189,6 +192,7 @@ pub fn take_over(work: &Work, mut seat: Seat, holder: AgentId) -> Result<()> {
                 progress::redirect(work, delivery, holder)?;
             }
             work.move_open_questions(former.id, holder)?;
+            work.move_retry_keys(former.id, holder)?;
             work.set_successor(former.id, holder)?;
             names::retire(work, label)?;
             if work.member(team.id, holder)?.is_none() {

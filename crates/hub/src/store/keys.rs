@@ -22,4 +22,13 @@ impl Tx<'_> {
                    VALUES (?1, ?2, ?3, ?4, ?5)";
         self.execute(sql, &[&agent, &key, &fingerprint, &result, &self.now]).map(drop)
     }
+
+    /// A key that `successor` has used itself keeps that meaning.
+    pub fn move_retry_keys(&self, agent: AgentId, successor: AgentId) -> Result<()> {
+        let sql = "UPDATE retry_keys SET agent_id = ?2 WHERE agent_id = ?1 AND NOT EXISTS (
+                       SELECT 1 FROM retry_keys AS own
+                       WHERE own.agent_id = ?2 AND own.key = retry_keys.key
+                   )";
+        self.execute(sql, &[&agent, &successor]).map(drop)
+    }
 }
