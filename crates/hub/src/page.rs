@@ -9,7 +9,7 @@ use crate::clock::timestamp;
 use crate::store::{Delivery, StoredMessage, Tx};
 
 /// The most that the fields around one body come to, in JSON or in a wake's frame.
-const FIELDS_BYTES: usize = 160;
+const FIELDS_BYTES: usize = 176;
 /// Room for a result's own fields and its hint.
 const RESULT_FIELDS_BYTES: usize = 480;
 
