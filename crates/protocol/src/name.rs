@@ -61,7 +61,8 @@ impl Name {
 
     /// The form in which names are compared.
     pub fn key(&self) -> String {
-        self.0.to_lowercase()
+        // By way of capitals, since some have two small forms: σ and ς, or ss and ß.
+        self.0.to_uppercase().to_lowercase()
     }
 
     pub fn as_str(&self) -> &str {
