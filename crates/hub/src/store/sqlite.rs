@@ -64,10 +64,13 @@ fn check_format(connection: &Connection, path: &Path) -> Result<i64> {
         })
     };
     let is_empty = number("SELECT count(*) FROM sqlite_schema")? == 0;
-    if !is_empty && number("PRAGMA application_id")? != APPLICATION_ID {
+    let (application, version) = (number("PRAGMA application_id")?, number("PRAGMA user_version")?);
+    // SQLite takes a file of one byte for an empty one.
+    let is_one_byte = path.metadata().is_ok_and(|file| file.len() == 1);
+    let is_unused = is_empty && application == 0 && version == 0 && !is_one_byte;
+    if !is_unused && application != APPLICATION_ID {
         return Err(foreign());
     }
-    let version = number("PRAGMA user_version")?;
     if version > SCHEMA_VERSION {
         let cause = format!(
             "{} has format {version}, and this Crewline reads up to format {SCHEMA_VERSION}",
