@@ -21,7 +21,10 @@ pub async fn send_message(cx: Cx, input: SendMessage) -> Result<Sent> {
                 Some(parent) => work.team(parent.team_id)?,
                 None => caller.team(work)?,
             };
-            let recipients = names::resolve(work, &team, &caller.agent, &address)?;
+            let recipients = match parent.as_ref().map(|parent| parent.sender_id) {
+                Some(author) => names::resolve_answer(work, &team, &caller.agent, &address, author),
+                None => names::resolve(work, &team, &caller.agent, &address),
+            }?;
             let draft = Draft {
                 parent: parent.as_ref(),
                 wake: input.wake.unwrap_or(true),
@@ -116,7 +119,8 @@ fn answer(
     mut draft: Draft,
     recipients: &[Recipient],
 ) -> Result<MessageId> {
-    if delivery.purpose == Purpose::Question {
+    // Further replies are plain mail, or one question would let a peer past every hold for ever.
+    if delivery.purpose == Purpose::Question && !progress::has_its_answer(work, &delivery)? {
         draft.outcome_for = Some(work.agent_now(delivery.sender_id)?.id);
     }
     let id = post(work, &draft, recipients)?;
