@@ -4,6 +4,13 @@
 
 #![allow(clippy::unwrap_used, reason = "helpers here fail the test that calls them")]
 
+mod bridge;
+mod cli;
+mod daemon;
+mod http;
+mod install;
+mod mail;
 mod real;
 mod support;
+mod teams;
 mod tidy;

@@ -1,6 +1,10 @@
 //! What tests of many subjects do.
 
-use crewline_rig::{McpClient, World, eventually};
+use std::fs;
+use std::net::TcpListener;
+use std::path::PathBuf;
+
+use crewline_rig::{Command, McpClient, Running, World, eventually, http};
 use serde_json::Value;
 
 /// A world with no Crewline home yet, whose daemon will want port 9100.
@@ -11,8 +15,8 @@ pub fn bare_world() -> World {
 /// A world whose daemon takes a free port, so that tests do not compete for one.
 pub fn world() -> World {
     let world = bare_world();
-    std::fs::create_dir(world.crewline_home()).unwrap();
-    std::fs::write(world.crewline_home().join("config.toml"), "port = 0\n").unwrap();
+    fs::create_dir(world.crewline_home()).unwrap();
+    fs::write(world.crewline_home().join("config.toml"), "port = 0\n").unwrap();
     world
 }
 
@@ -32,6 +36,14 @@ pub trait Crewline {
     fn wait_for_receipt(&self, id: &str, state: &str) -> Value;
     fn log(&self) -> Vec<Value>;
     fn daemon_pid(&self) -> u32;
+    /// The address of the running daemon's HTTP server.
+    fn url(&self) -> String;
+    fn token(&self, name: &str) -> String;
+    fn owner_token(&self) -> String;
+    /// A command that acts as the agent whose token this is.
+    fn with_token<const N: usize>(&self, token: &str, args: [&str; N]) -> Command<'_>;
+    /// Calls an operation over HTTP, and gives the status and the body.
+    fn post(&self, token: &str, op: &str, input: Value) -> (u16, Value);
 }
 
 impl Crewline for World {
@@ -91,6 +103,72 @@ impl Crewline for World {
     fn daemon_pid(&self) -> u32 {
         self.json(["status"])["pid"].as_u64().expect("a daemon is running").try_into().unwrap()
     }
+
+    #[track_caller]
+    fn url(&self) -> String {
+        text(&self.json(["status"])["url"])
+    }
+
+    fn token(&self, name: &str) -> String {
+        text(&self.json(["token", name])["token"])
+    }
+
+    fn owner_token(&self) -> String {
+        fs::read_to_string(self.crewline_home().join("token")).unwrap().trim().to_owned()
+    }
+
+    fn with_token<const N: usize>(&self, token: &str, args: [&str; N]) -> Command<'_> {
+        self.crewline(args).env("CREWLINE_TOKEN", token)
+    }
+
+    fn post(&self, token: &str, op: &str, input: Value) -> (u16, Value) {
+        let (url, bearer) = (format!("{}/api/v1/{op}", self.url()), format!("Bearer {token}"));
+        let headers = [("Authorization", bearer.as_str())];
+        let (status, body) = http("POST", &url, &headers, input.to_string().as_bytes()).unwrap();
+        (status, body.parse().unwrap())
+    }
+}
+
+/// What a process's descriptors lead to.
+pub fn open_files(pid: u32) -> Vec<PathBuf> {
+    let entries = fs::read_dir(format!("/proc/{pid}/fd")).unwrap().flatten();
+    entries.filter_map(|entry| fs::read_link(entry.path()).ok()).collect()
+}
+
+/// Starts a command that blocks, and waits until it has connected to the running daemon.
+pub fn start_waiting(world: &World, command: Command<'_>) -> Running {
+    let daemon = world.daemon_pid();
+    let before = open_files(daemon);
+    let running = command.spawn();
+    let is_new =
+        |file: &PathBuf| file.to_string_lossy().starts_with("socket:") && !before.contains(file);
+    eventually("the command to connect", || open_files(daemon).iter().any(is_new));
+    running
+}
+
+/// A port that is free, and below those that the kernel hands out to other tests.
+pub fn free_port() -> u16 {
+    let mut ports = std::iter::repeat_with(|| fastrand::u16(20_000..32_000));
+    ports.find(|port| TcpListener::bind(("127.0.0.1", *port)).is_ok()).unwrap()
+}
+
+/// One text field of each item in a list.
+#[track_caller]
+pub fn each(list: &Value, field: &str) -> Vec<String> {
+    items(list).iter().map(|item| text(&item[field])).collect()
+}
+
+#[track_caller]
+pub fn assert_has(whole: impl ToString, part: &str) {
+    let whole = whole.to_string();
+    assert!(whole.contains(part), "no {part:?} in: {whole}");
+}
+
+/// Asserts that `error` has this code, a cause and a next step.
+#[track_caller]
+pub fn assert_error(error: &Value, code: &str) {
+    assert_eq!(error["error"], code, "{error}");
+    assert!(!text(&error["message"]).is_empty() && !text(&error["hint"]).is_empty(), "{error}");
 }
 
 #[track_caller]

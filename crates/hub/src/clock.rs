@@ -14,12 +14,19 @@ pub const MINUTE: Millis = 60 * SECOND;
 /// The system's time, plus however far a test has skipped ahead.
 #[derive(Debug, Clone, Default)]
 pub struct Clock {
+    stopped_at: Option<Timestamp>,
     skipped: Arc<AtomicI64>,
 }
 
 impl Clock {
+    /// A clock that moves only by [`Self::skip`], so that a slow machine brings no timer forward.
+    pub fn stopped() -> Self {
+        Self { stopped_at: Some(Timestamp::now()), ..Self::default() }
+    }
+
     pub fn now(&self) -> Millis {
-        Timestamp::now().as_millisecond() + self.skipped.load(Ordering::SeqCst)
+        let base = self.stopped_at.unwrap_or_else(Timestamp::now);
+        base.as_millisecond() + self.skipped.load(Ordering::SeqCst)
     }
 
     pub fn skip(&self, millis: Millis) {

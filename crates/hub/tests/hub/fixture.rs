@@ -1,0 +1,322 @@
+//! A hub, and those who call it. Only this file and `sqlite` know what the store is.
+
+use std::cell::{Cell, RefCell};
+use std::sync::Arc;
+
+use crewline_hub::{Clock, Hub};
+use crewline_protocol::ops::{Join, OpName, SeatRecord, to_json};
+use crewline_protocol::{Acting, Answer, Call, ClientKind, Config, DeviceId, Folder, Who, limits};
+use tempfile::TempDir;
+use tokio::runtime::Runtime;
+use tokio::task::JoinHandle;
+
+pub use crewline_protocol::ops::{InputSource, Presence, SeatEvent, TurnEnd};
+pub use crewline_protocol::{Code, Key, Result, Route, Wake, WakeContent};
+pub use serde_json::{Value, json};
+
+pub const SECOND: i64 = 1000;
+pub const MINUTE: i64 = 60 * SECOND;
+pub const OWNER_TOKEN: &str = "the-owners-token";
+
+pub struct Crew {
+    hub: Hub,
+    clock: Clock,
+    config: RefCell<Config>,
+    seats_made: Cell<u32>,
+    runtime: Runtime,
+    dir: TempDir,
+}
+
+/// An empty hub. Every test of the rules gets its hub here.
+pub fn crew() -> Crew {
+    let (runtime, dir, clock) = (runtime(), tempfile::tempdir().unwrap(), Clock::stopped());
+    let path = dir.path().join("data.db");
+    let hub = runtime.block_on(Hub::open(&path, OWNER_TOKEN, clock.clone())).unwrap();
+    Crew { hub, clock, config: RefCell::default(), seats_made: Cell::default(), runtime, dir }
+}
+
+pub fn runtime() -> Runtime {
+    tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap()
+}
+
+impl Crew {
+    /// A caller in the repository `api`.
+    pub fn actor(&self, who: Who) -> Actor<'_> {
+        let folder = Some(Folder { root: "/src/api/.git".into(), name: "api".into() });
+        let acting = Acting { device: Some(DeviceId(1)), folder, ..Acting::new(who) };
+        Actor { crew: self, acting, turn: Cell::default() }
+    }
+
+    pub fn owner(&self) -> Actor<'_> {
+        self.actor(Who::Owner)
+    }
+
+    /// A program with a token and no seat.
+    pub fn script(&self, name: &str) -> Actor<'_> {
+        let issued = self.owner().call("issue_token", json!({ "name": name }));
+        self.actor(Who::Token(text(&issued["token"])))
+    }
+
+    /// A model in an idle window, under a chosen name.
+    #[track_caller]
+    pub fn seat(&self, name: &str) -> Actor<'_> {
+        self.join(|join| join.name = Some(name.into())).unwrap()
+    }
+
+    /// A model in an idle window that shows `conversation`, under an automatic name.
+    pub fn window(&self, conversation: &str) -> Actor<'_> {
+        self.join(|join| join.seat.conversation = Some(conversation.into())).unwrap()
+    }
+
+    pub fn join(&self, adjust: impl FnOnce(&mut Join)) -> Result<Actor<'_>> {
+        let key = format!("seat-{}", self.seats_made.replace(self.seats_made.get() + 1));
+        let seat = SeatRecord {
+            key: key.clone(),
+            client: ClientKind::ClaudeCode,
+            locator: String::new(),
+            conversation: None,
+            cwd: "/src/api".into(),
+            open_turn: None,
+        };
+        let mut join = Join { seat, name: None, asked: false, reports_turns: true, events: vec![] };
+        adjust(&mut join);
+        self.actor(Who::Station).try_call("join", to_json(join))?;
+        Ok(self.actor(Who::Seat(key)).as_model())
+    }
+
+    pub fn set(&self, key: Key, value: impl Into<Value>) {
+        self.config.borrow_mut().global.insert(key, value.into());
+        self.hub.configure(Arc::new(self.config.borrow().clone()));
+    }
+
+    /// Lets time pass, and does what falls due.
+    pub fn pass(&self, millis: i64) {
+        self.clock.skip(millis);
+        self.runtime.block_on(self.hub.upkeep()).unwrap();
+    }
+
+    pub fn log(&self) -> Vec<Value> {
+        items(&self.owner().call("read_log", json!({ "limit": 1000 }))["messages"])
+    }
+
+    /// The first receipt of a message.
+    pub fn receipt(&self, id: &str) -> Value {
+        self.owner().call("get_delivery_status", json!({ "id": id }))["deliveries"][0].take()
+    }
+
+    pub fn state(&self, id: &str) -> String {
+        text(&self.receipt(id)["state"])
+    }
+
+    #[track_caller]
+    pub fn reason(&self, id: &str) -> String {
+        text(&self.receipt(id)["reason"])
+    }
+
+    pub fn agents(&self) -> Vec<Value> {
+        items(&self.owner().call("list_agents", json!({}))["agents"])
+    }
+
+    #[track_caller]
+    pub fn agent(&self, name: &str) -> Value {
+        self.agents().into_iter().find(|agent| agent["name"] == name).expect("a listed agent")
+    }
+
+    /// Adds to an agent's count of unread mail, where sending so much would take minutes.
+    pub fn inflate_unread(&self, name: &str, by: i64) {
+        let sql = "UPDATE agents SET unread = unread + ?2
+                   WHERE id = (SELECT agent_id FROM members WHERE name = ?1)";
+        let database = rusqlite::Connection::open(self.dir.path().join("data.db")).unwrap();
+        assert_eq!(database.execute(sql, (name, by)).unwrap(), 1);
+    }
+}
+
+pub struct Actor<'a> {
+    crew: &'a Crew,
+    acting: Acting,
+    turn: Cell<u32>,
+}
+
+/// Calls.
+impl<'a> Actor<'a> {
+    pub fn as_model(mut self) -> Self {
+        self.acting.page_bytes = Some(limits::PAGE_BYTES);
+        self
+    }
+
+    /// A detached job of this seat.
+    pub fn job(&self) -> Actor<'a> {
+        self.crew.actor(Who::Job(self.key()))
+    }
+
+    /// Starts a call, which goes on while other calls are made.
+    pub fn begin(&self, op: &str, input: Value) -> JoinHandle<Result<Answer>> {
+        let call = Call { op: OpName::from_word(op).unwrap(), input, acting: self.acting.clone() };
+        let hub = self.crew.hub.clone();
+        self.crew.runtime.spawn(async move { hub.call(call).await })
+    }
+
+    /// Waits for a call, and confirms that its mail was passed on.
+    pub fn finish(&self, call: JoinHandle<Result<Answer>>) -> Result<Value> {
+        let Answer { output, handover } = self.crew.runtime.block_on(call).unwrap()?;
+        if let Some(handover) = handover {
+            self.try_call("confirm_handover", to_json(handover))?;
+        }
+        Ok(output)
+    }
+
+    /// A call whose result never reaches its caller.
+    pub fn call_in_vain(&self, op: &str, input: Value) -> Value {
+        self.crew.runtime.block_on(self.begin(op, input)).unwrap().unwrap().output
+    }
+
+    pub fn try_call(&self, op: &str, input: Value) -> Result<Value> {
+        self.finish(self.begin(op, input))
+    }
+
+    #[track_caller]
+    pub fn call(&self, op: &str, input: Value) -> Value {
+        self.try_call(op, input).unwrap()
+    }
+
+    #[track_caller]
+    pub fn refusal(&self, op: &str, input: Value) -> Code {
+        self.try_call(op, input).unwrap_err().code
+    }
+
+    pub fn name(&self) -> String {
+        text(&self.call("list_agents", json!({}))["you"])
+    }
+
+    #[track_caller]
+    pub fn send(&self, to: &str, body: &str) -> String {
+        text(&self.call("send_message", json!({ "to": to, "body": body }))["id"])
+    }
+
+    /// Asks without waiting.
+    #[track_caller]
+    pub fn ask(&self, to: &str, body: &str) -> String {
+        text(&self.call("talk", json!({ "to": to, "body": body, "timeout_s": 0 }))["id"])
+    }
+
+    /// How a question stands now.
+    #[track_caller]
+    pub fn outcome(&self, id: &str) -> Value {
+        self.call("talk", json!({ "id": id, "timeout_s": 0 }))
+    }
+
+    #[track_caller]
+    pub fn reply(&self, id: &str, body: &str) -> String {
+        text(&self.call("reply", json!({ "id": id, "body": body }))["id"])
+    }
+
+    pub fn inbox(&self) -> Vec<Value> {
+        items(&self.call("get_inbox", json!({}))["messages"])
+    }
+
+    pub fn bodies(&self) -> Vec<String> {
+        each(&self.inbox(), "body")
+    }
+
+    /// Waits for mail, and gives the first message.
+    pub fn next_message(&self) -> Value {
+        self.call("get_inbox", json!({ "wait_s": 60, "limit": 1 }))["messages"][0].take()
+    }
+}
+
+/// What a seat's station does for it.
+impl Actor<'_> {
+    fn key(&self) -> String {
+        let Who::Seat(key) = &self.acting.who else { panic!("this caller has no seat") };
+        key.clone()
+    }
+
+    #[track_caller]
+    fn station(&self, op: &str, mut input: Value) -> Value {
+        input["seat"] = self.key().into();
+        self.crew.actor(Who::Station).call(op, input)
+    }
+
+    #[track_caller]
+    pub fn report(&self, events: impl IntoIterator<Item = SeatEvent>) -> Value {
+        self.station("report_seat", json!({ "events": Vec::from_iter(events) }))
+    }
+
+    pub fn leave(&self) {
+        self.station("leave", json!({}));
+    }
+
+    /// Claims the wake that is due, if any, as a station does.
+    pub fn claim(&self) -> Option<Wake> {
+        while self.station("await_wake", json!({ "talking": false, "wait_s": 0 })) == true {
+            let room = limits::PAGE_BYTES;
+            let wake = self.station("claim_wake", json!({ "talking": false, "room": room }));
+            if let Some(wake) = serde_json::from_value(wake).unwrap() {
+                return Some(wake);
+            }
+        }
+        None
+    }
+
+    /// Posts the wake that is due, if any, to a client that does not take it in.
+    pub fn post_wake(&self) -> Option<Wake> {
+        self.claim().inspect(|wake| {
+            self.report([SeatEvent::WakeSent { wake: wake.id, route: Route::ClaudeInbox }]);
+        })
+    }
+
+    /// Starts a turn with the wake that is due, if any.
+    pub fn wake_up(&self) -> Option<Wake> {
+        self.post_wake().inspect(|wake| drop(self.start_turn(InputSource::Wake(wake.id))))
+    }
+
+    pub fn start_turn(&self, source: InputSource) -> Value {
+        self.turn.set(self.turn.get() + 1);
+        self.enter_turn(source)
+    }
+
+    pub fn enter_turn(&self, source: InputSource) -> Value {
+        let turn = self.turn.get().to_string();
+        self.report([SeatEvent::State(Presence::Busy), SeatEvent::Input { turn, source }])
+    }
+
+    pub fn end_turn(&self, end: TurnEnd) {
+        let turn = self.turn.get().to_string();
+        self.report([SeatEvent::TurnEnded { turn, end }, SeatEvent::State(Presence::Idle)]);
+    }
+
+    /// Ends the turn normally, with these last words.
+    pub fn conclude(&self, words: &str) {
+        let last_message = Some(words.into());
+        self.end_turn(TurnEnd::Completed { last_message, background_work: false });
+    }
+}
+
+/// The bodies that a wake carries.
+pub fn carried(wake: &Wake) -> Vec<&str> {
+    match &wake.content {
+        WakeContent::Mail(mail) => mail.iter().map(|message| message.body.as_str()).collect(),
+        WakeContent::Notice => Vec::new(),
+    }
+}
+
+#[track_caller]
+pub fn text(value: &Value) -> String {
+    value.as_str().unwrap_or_else(|| panic!("not a string: {value}")).to_owned()
+}
+
+#[track_caller]
+pub fn items(value: &Value) -> Vec<Value> {
+    value.as_array().unwrap_or_else(|| panic!("not a list: {value}")).clone()
+}
+
+/// One text field of each item.
+pub fn each(items: &[Value], field: &str) -> Vec<String> {
+    items.iter().map(|item| text(&item[field])).collect()
+}
+
+#[track_caller]
+pub fn assert_has(whole: impl ToString, part: &str) {
+    let whole = whole.to_string();
+    assert!(whole.contains(part), "no {part:?} in: {whole}");
+}

@@ -1,0 +1,415 @@
+//! Starting, stopping, replacing and killing the daemon.
+
+use std::collections::BTreeMap;
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::mpsc;
+use std::{fs, thread};
+
+use crewline_rig::{
+    Command, McpClient, Running, Signal, World, alive, ancestors, eventually, http, signal,
+};
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// Starts a daemon in the foreground, and waits until it serves.
+fn by_hand(command: Command<'_>) -> Running {
+    let daemon = command.spawn();
+    assert_has(daemon.read_line(), "listening");
+    daemon
+}
+
+fn kill_daemon(world: &World) {
+    let pid = world.daemon_pid();
+    signal(pid, Signal::KILL);
+    eventually("the daemon to die", || !alive(pid));
+}
+
+fn starts(world: &World) -> usize {
+    fs::read_to_string(world.crewline_home().join("daemon.log")).unwrap().matches("serving").count()
+}
+
+fn mode(path: impl AsRef<Path>) -> u32 {
+    fs::metadata(path).unwrap().permissions().mode() & 0o777
+}
+
+/// A copy of the binary that takes itself for an older version, and that version.
+fn older_binary(world: &World) -> (PathBuf, String) {
+    let older = VERSION.replace(|c: char| c.is_ascii_digit(), "0");
+    let path = world.root().join("older");
+    // Written by other processes: a descriptor open here could make running it fail as busy.
+    let script =
+        r#"LC_ALL=C sed "s/crewline-version=$1/crewline-version=$2/g" "$0" >"$3" && chmod +x "$3""#;
+    let args = ["-c", script, env!("CARGO_BIN_EXE_crewline"), VERSION, &older];
+    world.command("sh").args(args).arg(&path).run().ok();
+    (path, older)
+}
+
+#[test]
+fn a_daemon_started_on_demand_keeps_nothing_of_its_caller() {
+    let world = world();
+    let held = world.root().join("held");
+    let script = r#"roster=$(crewline list --json 7>"$0") && echo "$roster" && cat"#;
+    let secrets = ["API_KEY", "CREWLINE_NAME", "TMUX_PANE", "HTTP_PROXY"];
+    let shell = world.command("sh").args(["-c", script]).arg(&held);
+    let shell = secrets.iter().fold(shell, |shell, name| shell.env(name, "private")).spawn();
+    assert_has(shell.read_line(), "agents");
+
+    let pid = world.daemon_pid();
+    let session = |pid: u32| {
+        let stat = fs::read_to_string(format!("/proc/{pid}/stat")).unwrap();
+        stat.rsplit_once(") ").unwrap().1.split(' ').nth(3).unwrap().to_owned()
+    };
+    assert!(!ancestors(pid).contains(&shell.pid()) && session(pid) != session(shell.pid()));
+    let files = open_files(pid);
+    let is_pipe = |file: &PathBuf| file.to_string_lossy().starts_with("pipe:");
+    assert!(!files.contains(&held) && !files.iter().any(is_pipe), "{files:?}");
+    assert_eq!(fs::read_link(format!("/proc/{pid}/cwd")).unwrap(), Path::new("/"));
+    assert!(!fs::read_to_string(format!("/proc/{pid}/environ")).unwrap().contains("private"));
+}
+
+#[test]
+fn the_home_and_all_in_it_are_private_whatever_the_umask() {
+    let world = world();
+    fs::set_permissions(world.crewline_home(), PermissionsExt::from_mode(0o755)).unwrap();
+    world.command("sh").args(["-c", "umask 0 && crewline send human hello"]).run().ok();
+    assert_eq!(mode(world.crewline_home()), 0o700);
+    for file in ["daemon.sock", "token", "data.db", "data.db-wal", "daemon.log"] {
+        assert_eq!(mode(world.crewline_home().join(file)), 0o600, "{file}");
+    }
+}
+
+#[test]
+fn status_and_stop_start_nothing() {
+    let world = bare_world();
+    let status = world.json(["status"]);
+    let shown = ["running", "pid", "url", "version"].map(|field| status.get(field).unwrap());
+    assert_eq!(json!(shown), json!([false, null, null, VERSION]));
+    assert_eq!(world.json(["daemon", "stop"])["stopped"], false);
+    assert!(!world.crewline_home().exists());
+}
+
+#[test]
+fn a_second_daemon_names_the_first_and_leaves_it_be() {
+    let world = world();
+    let first = by_hand(world.crewline(["daemon"]));
+    let second = world.crewline(["daemon", "--token", "other"]).run();
+    assert_eq!(second.code, 5);
+    assert_has(second.stderr, &format!("daemon already running pid={}", first.pid()));
+    assert_eq!(world.daemon_pid(), first.pid());
+    assert_ne!(world.owner_token(), "other");
+
+    first.signal(Signal::TERM);
+    first.wait().ok();
+    assert!(!world.crewline_home().join("daemon.pid").exists());
+}
+
+#[test]
+fn flags_are_used_and_used_again_by_the_next_start_on_demand() {
+    let (world, port) = (world(), free_port().to_string());
+    let flags =
+        ["--port", &port, "--token", "sesame", "--db", "../mail.db", "--pid-file", "../pid"];
+    let daemon = by_hand(world.crewline(["daemon"]).args(flags));
+    let id = world.send("human", "hello");
+    let assert_in_force = || {
+        assert_eq!(world.url(), format!("http://127.0.0.1:{port}"));
+        assert_eq!(world.post("sesame", "get_delivery_status", json!({ "id": id })).0, 200);
+        let pid = fs::read_to_string(world.root().join("pid")).unwrap();
+        assert_eq!(pid.trim(), world.daemon_pid().to_string());
+        assert!(
+            world.root().join("mail.db").exists()
+                && !world.crewline_home().join("data.db").exists()
+        );
+    };
+    assert_in_force();
+    world.json(["daemon", "stop"]);
+    daemon.wait().ok();
+    world.crewline(["list"]).cwd(world.new_repo("deep/web")).run().ok();
+    assert_in_force();
+}
+
+#[test]
+fn after_a_stop_only_a_new_call_starts_it_again() {
+    let world = world();
+    world.json(["config", "set", "port", &free_port().to_string()]);
+    world.json(["daemon", "stop"]);
+    let (bob, ci) = (world.bridge("bob"), world.token("ci"));
+    let inbox = || world.with_token(&ci, ["inbox", "--wait", "1h", "--json"]);
+    for round in 0..5 {
+        let waits = [inbox(), inbox().env("CREWLINE_HUB", world.url())];
+        let waits = waits.map(|wait| start_waiting(&world, wait));
+        let before = starts(&world);
+        assert_eq!(world.json(["daemon", "stop"])["stopped"], true);
+        for wait in waits {
+            assert_error(&wait.wait().error(), "daemon_stopped");
+        }
+        // This wait gives a bridge that is going to start it the time to do so.
+        let elsewhere = world.root().join("elsewhere");
+        let pause = world.crewline(["daemon", "--port", "0", "--home"]).arg(elsewhere);
+        by_hand(pause).kill();
+        assert_eq!(
+            (starts(&world), &world.json(["status"])["running"]),
+            (before, &json!(false)),
+            "{round}"
+        );
+        assert_eq!(bob.call("list_agents", json!({})).unwrap()["you"], "bob");
+    }
+}
+
+#[test]
+fn a_bridge_and_a_wait_ride_out_a_crash() {
+    let world = world();
+    let bob = world.bridge("bob");
+    kill_daemon(&world);
+    eventually("the bridge to start it again", || world.json(["status"])["running"] == true);
+
+    let talk = world.crewline(["talk", "bob", "well?"]).spawn();
+    let asked = bob.call("get_inbox", json!({ "wait_s": 45 })).unwrap()["messages"][0].take();
+    kill_daemon(&world);
+    bob.call("reply", json!({ "id": asked["id"], "body": "yes" })).unwrap();
+    assert_eq!(talk.wait().ok().stdout, "yes\n");
+    assert_eq!(each(&world.log().into(), "body"), ["well?", "yes"]);
+}
+
+#[test]
+fn the_log_is_rotated_and_holds_no_mail_or_token() {
+    let world = world();
+    let [log, older] = ["daemon.log", "daemon.log.1"].map(|name| world.crewline_home().join(name));
+    fs::write(&log, "old line\n".repeat(200_000)).unwrap();
+    let ci = world.token("ci");
+    world.with_token(&ci, ["send", "human", "confidential"]).run().ok();
+    assert_eq!(fs::metadata(older).unwrap().len(), 9 * 200_000);
+    let log = fs::read_to_string(log).unwrap();
+    assert_has(&log, "serving");
+    for absent in ["old line", "confidential", &ci, &world.owner_token()] {
+        assert!(!log.contains(absent), "{log}");
+    }
+}
+
+#[test]
+fn a_newer_binary_takes_over_only_a_daemon_that_an_older_one_started_on_demand() {
+    let world = world();
+    let (older, old_version) = older_binary(&world);
+    let version = || text(&world.json(["status"])["version"]);
+
+    let daemon = by_hand(world.command(&older).arg("daemon"));
+    world.send("human", "one");
+    assert_eq!((world.daemon_pid(), version()), (daemon.pid(), old_version.clone()));
+    world.json(["daemon", "stop"]);
+
+    let bob = McpClient::start(world.command(&older).args(["mcp", "--name", "bob"]));
+    bob.call("list_agents", json!({})).unwrap();
+    assert_eq!(version(), old_version);
+    world.send("human", "two");
+    assert_eq!(version(), VERSION);
+
+    let pid = world.daemon_pid();
+    world.command(&older).args(["send", "human", "three"]).run().ok();
+    assert_eq!(bob.call("list_agents", json!({})).unwrap()["you"], "bob");
+    assert_eq!(world.daemon_pid(), pid);
+    assert_eq!(each(&world.log().into(), "body"), ["one", "two", "three"]);
+}
+
+#[test]
+fn s3_a_bridge_whose_binary_is_replaced_starts_the_new_one_and_is_the_same_agent() {
+    let world = world();
+    let (program, _) = older_binary(&world);
+    let bridge = McpClient::start(world.command(&program).arg("mcp"));
+    bridge.call("register_agent", json!({ "name": "bob" })).unwrap();
+    world.command(&program).args(["send", "bob", "before"]).run().ok();
+
+    world.command("ln").args(["-sf", env!("CARGO_BIN_EXE_crewline")]).arg(&program).run().ok();
+    world.json(["daemon", "stop"]);
+    assert_eq!(bridge.call("get_inbox", json!({})).unwrap()["messages"][0]["body"], "before");
+    assert_eq!(bridge.call("list_agents", json!({})).unwrap()["you"], "bob");
+    assert_eq!(world.json(["status"])["version"], VERSION);
+}
+
+#[test]
+fn s2_a_hook_lets_its_client_carry_on_when_the_daemon_is_down_or_hung() {
+    let world = world();
+    let hook = |input: &str| {
+        let output = world.crewline(["hook"]).stdin(input).run().ok();
+        assert_eq!(output.stdout + &output.stderr, "");
+    };
+    let prompt = r#"{"hook_event_name": "UserPromptSubmit", "session_id": "s", "prompt": "hi"}"#;
+    [prompt, "", "{", "[]"].into_iter().for_each(hook);
+    assert_eq!(world.json(["status"])["running"], false);
+
+    world.json(["list"]);
+    signal(world.daemon_pid(), Signal::STOP);
+    hook(prompt);
+}
+
+#[test]
+fn s4_twenty_commands_that_race_start_one_daemon() {
+    let world = world();
+    let script = "for n in $(seq 20); do crewline send human $n & done; wait";
+    let output = world.command("sh").args(["-c", script]).run();
+    assert_eq!((output.stdout.lines().count(), &*output.stderr), (20, ""));
+    assert_eq!((world.log().len(), starts(&world)), (20, 1));
+}
+
+#[test]
+fn s4_a_full_disk_accepts_nothing_falsely_and_health_tells() {
+    let world = world();
+    world.send("human", "before");
+    let (pid, url) = (world.daemon_pid().to_string(), world.url() + "/health");
+    let limit = |bytes: &str| {
+        world.command("prlimit").args(["--pid", &pid, &format!("--fsize={bytes}:")]).run().ok();
+    };
+    let health = || http("GET", &url, &[], b"").unwrap();
+    limit("1000000");
+    let send = || world.crewline(["send", "human", "-", "--json"]).stdin("x".repeat(200_000)).run();
+    let outputs = [(); 8].map(|()| send());
+    let (accepted, refused): (Vec<_>, Vec<_>) = outputs.iter().partition(|it| it.code == 0);
+    assert!(!accepted.is_empty() && !refused.is_empty());
+    refused.iter().for_each(|output| assert_error(&output.error(), "storage_failed"));
+    let (status, body) = health();
+    assert_eq!((status, &body.parse::<Value>().unwrap()["writable"]), (503, &json!(false)));
+    assert_eq!(world.log().len(), 1 + accepted.len());
+
+    limit("unlimited");
+    eventually("health to return", || health().0 == 200);
+    send().ok();
+    kill_daemon(&world);
+    assert_eq!(world.log().len(), 2 + accepted.len());
+}
+
+#[test]
+fn s4_twenty_kills_under_sixteen_senders_lose_and_double_nothing() {
+    let world = world();
+    let (is_over, accepted) = (AtomicBool::new(false), AtomicUsize::new(0));
+    let keep_sending = |name: String| {
+        let token = world.token(&name);
+        let send = |number: &usize| {
+            let sent = world.with_token(&token, ["send", "human", &number.to_string()]).run();
+            accepted.fetch_add(usize::from(sent.code == 0), Ordering::SeqCst);
+            sent.code == 0
+        };
+        let numbers = (0..2000).take_while(|_| !is_over.load(Ordering::SeqCst));
+        (name, numbers.filter(send).collect::<Vec<_>>())
+    };
+    let sent: BTreeMap<_, _> = thread::scope(|scope| {
+        let senders =
+            Vec::from_iter((0..16).map(|n| scope.spawn(move || keep_sending(format!("s{n}")))));
+        let mut target = 48;
+        for _ in 0..20 {
+            eventually("more to be accepted", || accepted.load(Ordering::SeqCst) >= target);
+            eventually("a daemon to serve", || world.json(["status"])["running"] == true);
+            kill_daemon(&world);
+            target = accepted.load(Ordering::SeqCst) + 24;
+        }
+        is_over.store(true, Ordering::SeqCst);
+        senders.into_iter().map(|sender| sender.join().unwrap()).collect()
+    });
+
+    let pages = std::iter::repeat_with(|| {
+        items(&world.json(["inbox", "--limit", "1000"])["messages"]).to_vec()
+    });
+    let mail: Vec<_> = pages.take_while(|page| !page.is_empty()).flatten().collect();
+    for (name, accepted) in sent {
+        let own = mail.iter().filter(|message| message["from"] == name);
+        let stored: Vec<usize> =
+            own.map(|message| text(&message["body"]).parse().unwrap()).collect();
+        assert!(stored.is_sorted_by(|a, b| a < b), "{name} is doubled or out of order: {stored:?}");
+        assert!(accepted.iter().all(|number| stored.contains(number)), "{name} lost mail");
+    }
+}
+
+/// A proxy that can reach nothing. Gives its address, and the first line of each request.
+fn dead_end_proxy() -> (String, mpsc::Receiver<String>) {
+    let (listener, (asked, requests)) =
+        (TcpListener::bind("127.0.0.1:0").unwrap(), mpsc::channel());
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    thread::spawn(move || {
+        for stream in listener.incoming().flatten() {
+            let mut lines = BufReader::new(&stream).lines().map_while(Result::ok);
+            let _ = asked.send(lines.next().unwrap_or_default());
+            let _ = (&stream).write_all(
+                b"HTTP/1.1 502 Bad Gateway\r\nContent-Length: 0\r\nConnection: close\r\n\r\n",
+            );
+            lines.for_each(drop);
+        }
+    });
+    (url, requests)
+}
+
+#[test]
+fn s5_a_hub_on_loopback_is_reached_past_the_proxy_and_started_if_it_is_this_homes() {
+    let (world, (proxy, requests), port) = (world(), dead_end_proxy(), free_port());
+    world.json(["config", "set", "port", &port.to_string()]);
+    let ci = world.token("ci");
+    world.json(["daemon", "stop"]);
+    for name in ["HTTP_PROXY", "http_proxy", "ALL_PROXY"] {
+        world.set_env(name, &proxy);
+    }
+    for host in ["127.0.0.1", "localhost"] {
+        let send = world.with_token(&ci, ["send", "human", host]);
+        send.env("CREWLINE_HUB", format!("http://{host}:{port}")).run().ok();
+    }
+    assert_eq!((world.log().len(), requests.try_iter().count()), (2, 0));
+}
+
+#[test]
+fn a_hub_elsewhere_gets_one_probe_and_nothing_is_started() {
+    let (world, (proxy, requests)) = (bare_world(), dead_end_proxy());
+    let send = world.with_token("some-token", ["send", "human", "hello", "--json"]);
+    let send = send.env("HTTP_PROXY", proxy).env("CREWLINE_HUB", "http://hub.invalid:9100");
+    let error = send.run().error();
+    assert_error(&error, "hub_unreachable");
+    assert_has(&error["message"], "hub.invalid");
+    assert_eq!(requests.try_iter().count(), 1);
+    assert!(!world.crewline_home().exists());
+}
+
+#[test]
+fn s5_a_taken_port_stops_only_a_daemon_that_was_told_to_use_it() {
+    // If this fails, something else has the port, which does as well.
+    let usual = TcpListener::bind("127.0.0.1:9100");
+    let (world, taken) = (bare_world(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let port = taken.local_addr().unwrap().port().to_string();
+    assert_error(
+        &world.crewline(["daemon", "--port", &port, "--json"]).run().error(),
+        "port_in_use",
+    );
+
+    world.send("human", "hello");
+    assert!(usual.is_err() || !world.url().ends_with(":9100"));
+    assert_eq!(http("GET", &(world.url() + "/health"), &[], b"").unwrap().0, 200);
+}
+
+#[test]
+fn s5_a_home_too_long_for_a_socket_still_serves() {
+    let world = world();
+    let home = world.root().join("deep-".repeat(30));
+    fs::rename(world.crewline_home(), &home).unwrap();
+    world.set_env("CREWLINE_HOME", &home);
+    world.send("human", "before");
+    assert_eq!(mode(home.join("daemon.sock")), 0o600);
+    kill_daemon(&world);
+    world.send("human", "after");
+    assert_eq!(world.log().len(), 2);
+    world.json(["daemon", "stop"]);
+    assert_eq!(fs::read_dir(world.root().join("tmp")).unwrap().count(), 0);
+}
+
+#[test]
+fn a_newer_schema_is_refused_untouched_with_the_reason() {
+    let world = world();
+    world.send("human", "hello");
+    world.json(["daemon", "stop"]);
+    let path = world.crewline_home().join("data.db");
+    rusqlite::Connection::open(&path).unwrap().pragma_update(None, "user_version", 9999).unwrap();
+    let before = fs::read(&path).unwrap();
+    for command in ["list", "daemon"] {
+        assert_error(&world.crewline([command, "--json"]).run().error(), "schema_too_new");
+    }
+    assert!(fs::read(&path).unwrap() == before);
+}

@@ -1,0 +1,225 @@
+//! Installing and uninstalling, among other people's files.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+
+use crewline_rig::World;
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+const CODEX_CONFIG: &str =
+    "# mine\r\nmodel = 'x'  # why\r\n\r\n[mcp_servers.other]\r\ncommand = \"y\"\r\n# the end";
+const CLAUDE_SETTINGS: &str = r#"{ // mine
+    "hooks": {"Stop": [{"hooks": [{"type": "command", "command": "true"}]}]} }"#;
+
+/// Each path's mode, and its text or where it links to.
+type Tree = BTreeMap<PathBuf, (u32, String)>;
+
+/// All that is in the world, but for the rig's own files and the Crewline home.
+fn tree(world: &World) -> Tree {
+    let (mut tree, mut todo) = (Tree::new(), vec![world.root()]);
+    while let Some(path) = todo.pop() {
+        if path == world.crewline_home() || path == world.root().join("rig") {
+            continue;
+        }
+        let metadata = path.symlink_metadata().unwrap();
+        if metadata.is_dir() {
+            todo.extend(fs::read_dir(&path).unwrap().map(|entry| entry.unwrap().path()));
+        }
+        let content = match fs::read_link(&path) {
+            Ok(target) => format!("-> {}", target.display()),
+            Err(_) => String::from_utf8_lossy(&fs::read(&path).unwrap_or_default()).into_owned(),
+        };
+        tree.insert(path, (metadata.permissions().mode(), content));
+    }
+    tree
+}
+
+#[track_caller]
+fn assert_unchanged(world: &World, before: &Tree) {
+    let now = tree(world);
+    let differs = |path: &&PathBuf| before.get(*path) != now.get(*path);
+    let changed: Vec<_> = before.keys().chain(now.keys()).filter(differs).collect();
+    assert!(changed.is_empty(), "{changed:#?}");
+}
+
+fn write(path: &Path, text: &str) {
+    fs::create_dir_all(path.parent().unwrap()).unwrap();
+    fs::write(path, text).unwrap();
+}
+
+/// Gives both clients settings of a person's own, with Codex's linked into a repository.
+fn furnish(world: &World, claude: &Path, codex: &Path) {
+    write(&claude.join("settings.json"), CLAUDE_SETTINGS);
+    write(&claude.join("skills/mine/SKILL.md"), "mine");
+    write(&world.home().join(".claude.json"), r#"{"mcpServers":{"other":{"command":"y"}}}"#);
+    write(&codex.join("hooks.json"), r#"{"hooks":{}}"#);
+    write(&world.repo().join("codex.toml"), CODEX_CONFIG);
+    symlink(world.repo().join("codex.toml"), codex.join("config.toml")).unwrap();
+}
+
+fn furnished_world() -> World {
+    let world = world();
+    furnish(&world, &world.home().join(".claude"), &world.home().join(".codex"));
+    world
+}
+
+fn changes(report: &Value) -> Vec<String> {
+    items(&report["clients"]).iter().flat_map(|client| each(&client["changes"], "path")).collect()
+}
+
+#[test]
+fn s1_installing_twice_changes_nothing_more_and_uninstalling_gives_the_old_bytes_back() {
+    let world = furnished_world();
+    let tokens = [world.token("ci"), world.owner_token()];
+    let original = tree(&world);
+    world.crewline(["install"]).env("CREWLINE_TOKEN", &tokens[0]).run().ok();
+    let installed = tree(&world);
+    let config = &installed[&world.repo().join("codex.toml")].1;
+    assert!(config.starts_with(CODEX_CONFIG) && config.contains("[mcp_servers.crewline]\r\n"));
+    for (path, entry) in &installed {
+        assert!(!tokens.iter().any(|token| entry.1.contains(token)), "a token is in {path:?}");
+        let is_untouched = original.get(path).is_none_or(|old| old == entry);
+        assert!(is_untouched || path.ends_with("codex.toml"), "{path:?} was changed");
+    }
+
+    assert_eq!(changes(&world.json(["install"])), [""; 0]);
+    assert_unchanged(&world, &installed);
+    world.json(["uninstall"]);
+    assert_unchanged(&world, &original);
+}
+
+#[test]
+fn s1_where_a_client_had_no_files_none_are_left() {
+    let world = bare_world();
+    let original = tree(&world);
+    assert_eq!(each(&world.json(["install"])["clients"], "client"), ["claude-code", "codex"]);
+    world.json(["uninstall", "--yes"]);
+    assert_unchanged(&world, &original);
+    assert!(!world.crewline_home().exists());
+}
+
+#[test]
+fn s1_the_clients_own_variables_say_where_and_need_not_be_set_to_uninstall() {
+    let world = world();
+    let [claude, codex] = ["my claude", "my codex"].map(|name| world.root().join(name));
+    furnish(&world, &claude, &codex);
+    let original = tree(&world);
+    let install = world.crewline(["install", "--json"]).env("CLAUDE_CONFIG_DIR", &claude);
+    let changed = changes(&install.env("CODEX_HOME", &codex).run().json());
+    let count = |dir| changed.iter().filter(|path| Path::new(path).starts_with(dir)).count();
+    assert!(count(&claude) > 0 && count(&codex) > 0 && count(&world.home()) == 0, "{changed:?}");
+    world.json(["uninstall"]);
+    assert_unchanged(&world, &original);
+}
+
+#[test]
+fn s1_a_config_folder_that_was_moved_is_cleaned_where_it_is_now() {
+    let world = furnished_world();
+    let places = [("CLAUDE_CONFIG_DIR", ".claude"), ("CODEX_HOME", ".codex")]
+        .map(|(var, name)| (var, world.home().join(name), world.root().join(name)));
+    let original = tree(&world);
+    world.json(["install"]);
+    for (var, old, new) in &places {
+        fs::rename(old, new).unwrap();
+        world.set_env(var, new);
+    }
+    world.json(["uninstall"]);
+    for (_, old, new) in &places {
+        assert!(!old.exists());
+        fs::rename(new, old).unwrap();
+    }
+    assert_unchanged(&world, &original);
+}
+
+#[test]
+fn a_dry_run_names_the_changes_and_makes_none() {
+    let world = furnished_world();
+    for command in ["install", "uninstall"] {
+        let (before, flags) = (tree(&world), (command == "uninstall").then_some("--yes"));
+        let planned = world.crewline([command, "--dry-run", "--json"]).args(flags).run().json();
+        assert_unchanged(&world, &before);
+        assert!(world.crewline_home().exists() && !changes(&planned).is_empty());
+        assert_eq!(changes(&world.json([command])), changes(&planned));
+    }
+}
+
+#[test]
+fn a_foreign_entry_or_a_broken_config_stops_the_whole_install() {
+    for (file, text, code) in [
+        (".codex/config.toml", "[mcp_servers.crewline]\ncommand = 'other'\n", "foreign_entry"),
+        (".codex/config.toml", "[mcp_servers\n", "invalid_config"),
+        (".claude/skills/crewline/SKILL.md", "mine", "foreign_entry"),
+    ] {
+        let world = world();
+        write(&world.home().join(file), text);
+        let original = tree(&world);
+        assert_error(&world.crewline(["install", "--json"]).run().error(), code);
+        world.crewline(["uninstall"]).run();
+        assert_unchanged(&world, &original);
+    }
+}
+
+#[test]
+fn one_client_can_be_installed_or_removed_by_any_of_its_spellings() {
+    let world = furnished_world();
+    world.json(["install", "codex"]);
+    let with_codex = tree(&world);
+    let pid = (world.send("human", "hello"), world.daemon_pid()).1;
+    for (spelling, flag) in [("claude", "--client"), ("claude_code", "--host")] {
+        assert_eq!(each(&world.json(["install", spelling])["clients"], "client"), ["claude-code"]);
+        world.json(["uninstall", flag, spelling, "--yes"]);
+        assert_unchanged(&world, &with_codex);
+    }
+    assert_eq!((world.daemon_pid(), world.log().len()), (pid, 1));
+    assert_error(&world.crewline(["install", "vim", "--json"]).run().error(), "unknown_client");
+}
+
+#[test]
+fn mail_is_deleted_only_after_a_confirmation_or_with_yes() {
+    let world = world();
+    let database = world.crewline_home().join("data.db");
+    world.send("human", "hello");
+    world.crewline(["uninstall", "--local-only"]).stdin("y\n").run().ok();
+    assert_eq!(world.json(["status"])["running"], false);
+    world.json(["uninstall", "--yes", "--keep-config"]);
+    for (answer, is_kept) in [("n", true), ("y", false)] {
+        assert!(database.exists());
+        let window = world.terminal("crewline uninstall");
+        window.wait_for("with all mail?");
+        window.submit(answer);
+        assert_eq!((window.wait_exit(), world.crewline_home().exists()), (0, is_kept));
+    }
+}
+
+#[test]
+fn deleting_a_home_spares_files_that_are_not_crewlines() {
+    let world = world();
+    world.send("human", "hello");
+    write(&world.crewline_home().join("notes"), "mine");
+    world.json(["uninstall", "--yes"]);
+    let left = fs::read_dir(world.crewline_home()).unwrap().map(|it| it.unwrap().file_name());
+    assert_eq!(Vec::from_iter(left), ["notes"]);
+}
+
+#[test]
+fn a_home_elsewhere_is_written_into_every_entry() {
+    let world = bare_world();
+    let home = world.root().join("my state");
+    world.crewline(["install"]).env("CREWLINE_HOME", "../my state").run().ok();
+    let read = |file| fs::read_to_string(world.home().join(file)).unwrap();
+    let json = |file| read(file).parse::<Value>().unwrap();
+    let server = json(".claude/skills/crewline/.mcp.json")["mcpServers"]["crewline"].take();
+    let hook =
+        json(".claude/skills/crewline/hooks/hooks.json")["hooks"]["Stop"][0]["hooks"][0].take();
+    let config = read(".codex/config.toml");
+    let for_codex = config.split("CREWLINE_HOME = \"").nth(1).unwrap().split('"').next().unwrap();
+    for written in [&server["args"][2], &hook["args"][2], &json!(for_codex)] {
+        let written = PathBuf::from(text(written));
+        assert!(written.is_absolute() && written.canonicalize().unwrap() == home);
+    }
+    assert!(!world.crewline_home().exists());
+}

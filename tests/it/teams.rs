@@ -1,0 +1,85 @@
+//! Which team a folder, a flag or a variable means.
+
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::Path;
+
+use crewline_rig::{McpClient, World};
+use serde_json::json;
+
+use crate::support::*;
+
+fn team_at(world: &World, folder: impl AsRef<Path>) -> String {
+    fs::create_dir_all(&folder).unwrap();
+    text(&world.crewline(["list", "--json"]).cwd(folder).run().json()["team"])
+}
+
+#[test]
+fn i4_a_checkout_and_its_worktree_share_a_team_and_a_namesake_does_not() {
+    let world = world();
+    let places = [
+        ("tree", world.worktree("fix")),
+        ("main", world.repo()),
+        ("other", world.new_repo("fork/api")),
+    ];
+    let bridges = places
+        .map(|(name, dir)| McpClient::start(world.crewline(["mcp", "--name", name]).cwd(dir)));
+    let rosters = bridges.each_ref().map(|bridge| bridge.call("list_agents", json!({})).unwrap());
+    assert_eq!(each(&json!(rosters), "team"), ["api", "api", "api-2"]);
+    assert_eq!(world.names(), ["main", "tree"]);
+    assert_eq!(each(&world.json(["list"])["agents"], "branch"), ["main", "fix"]);
+}
+
+#[test]
+fn a_subfolder_or_a_link_is_its_repositorys_team_and_outside_git_a_folder_is_its_own() {
+    let world = world();
+    symlink(world.repo(), world.root().join("link")).unwrap();
+    let teams = ["api/src/deep", "link", "my notes", "my notes/inner", "elsewhere/my notes"]
+        .map(|folder| team_at(&world, world.root().join(folder)));
+    assert_eq!(teams, ["api", "api", "my-notes", "inner", "my-notes-2"]);
+}
+
+#[test]
+fn a_name_found_only_in_other_teams_is_an_error_that_lists_them() {
+    let world = world();
+    for team in ["web", "docs"] {
+        world.json(["token", "bob", "--team", team]);
+    }
+    let error = world.crewline(["send", "bob", "hello", "--json"]).run().error();
+    assert_error(&error, "unknown_recipient");
+    assert_has(&error["message"], "docs, web");
+
+    world.json(["send", "bob", "hello", "--team", "WEB"]);
+    let unread =
+        ["web", "docs"].map(|team| world.json(["list", team])["agents"][0]["unread"].take());
+    assert_eq!(unread, [1, 0]);
+    assert!(world.log().is_empty());
+}
+
+#[test]
+fn the_flag_wins_over_the_variable_and_that_over_the_folder() {
+    let world = world();
+    let join = |name| world.crewline(["mcp", "--name", name]).env("CREWLINE_TEAM", "room");
+    let bridges = [join("ann"), join("bob").args(["--team", "hall"])].map(McpClient::start);
+    let rosters = bridges.each_ref().map(|bridge| bridge.call("list_agents", json!({})).unwrap());
+    assert_eq!(each(&json!(rosters), "team"), ["room", "hall"]);
+    assert!(world.names().is_empty());
+
+    world.set_env("CREWLINE_TEAM", "room");
+    assert_eq!(world.names(), ["ann"]);
+    assert_eq!(each(&world.json(["list", "--team", "hall"])["agents"], "name"), ["bob"]);
+    assert_error(
+        &world.crewline(["list", "--team", "hal", "--json"]).run().error(),
+        "unknown_team",
+    );
+}
+
+#[test]
+fn a_token_acts_in_its_own_team_from_any_folder() {
+    let world = world();
+    let (ci, web) = (world.token("ci"), world.new_repo("web"));
+    assert_eq!(team_at(&world, &web), "web");
+    let list = world.with_token(&ci, ["list", "--json"]).cwd(web);
+    assert_eq!(list.clone().run().json()["team"], "api");
+    assert_error(&list.args(["--team", "web"]).run().error(), "not_a_member");
+}
