@@ -1,0 +1,125 @@
+//! A Crewline daemon in a home of its own, and the ways of calling it.
+
+use std::fs::{self, File};
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::http::Connection;
+use crate::messenger::Messenger;
+use crate::process::{self, PATIENCE};
+use crate::{Programs, Result, sandbox, timing};
+
+/// Enough sends to take the write-ahead log past a checkpoint.
+const WARMING_SENDS: usize = 2000;
+
+pub struct Daemon {
+    program: PathBuf,
+    home: TempDir,
+    child: Child,
+    url: String,
+}
+
+impl Daemon {
+    pub fn fresh(programs: &Programs) -> Result<Self> {
+        let (program, home) = (programs.crewline.clone(), sandbox::new_folder()?);
+        let errors = home.path().join("stderr");
+        let child = Command::new(&program)
+            .args(["daemon", "--port", "0"])
+            .env("CREWLINE_HOME", home.path())
+            .stdout(Stdio::null())
+            .stderr(File::create(&errors)?)
+            .spawn()?;
+        let mut daemon = Self { program, home, child, url: String::new() };
+        daemon.url = process::until("the daemon to serve", || {
+            if daemon.child.try_wait()?.is_some() {
+                return Err(format!("the daemon ended: {}", fs::read_to_string(&errors)?).into());
+            }
+            Ok(daemon.run(&["status"])?["url"].as_str().map(str::to_owned))
+        })?;
+        Ok(daemon)
+    }
+
+    /// A daemon whose write-ahead log has stopped growing, like that of [`crate::sqlite::Sqlite`].
+    pub fn warm(programs: &Programs) -> Result<Self> {
+        let daemon = Self::fresh(programs)?;
+        let mut connection = daemon.connect("warm-up")?;
+        for number in 0..WARMING_SENDS {
+            connection.call("send_message", &json!({"to": "me", "body": timing::body(number)}))?;
+        }
+        Ok(daemon)
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.child.id()
+    }
+
+    /// A connection as the agent `name`, which is made if it is new.
+    pub fn connect(&self, name: &str) -> Result<Connection> {
+        Connection::open(&self.url, &self.token(name)?)
+    }
+
+    pub fn shell(&self) -> Result<Shell<'_>> {
+        Ok(Shell { daemon: self, receiver_token: self.token("receiver")? })
+    }
+
+    fn token(&self, name: &str) -> Result<String> {
+        Ok(self.run(&["token", name])?["token"].as_str().ok_or("no token was given")?.to_owned())
+    }
+
+    fn run(&self, args: &[&str]) -> Result<Value> {
+        Ok(process::run(&mut self.command(args))?.parse()?)
+    }
+
+    fn command(&self, args: &[&str]) -> Command {
+        let mut command = Command::new(&self.program);
+        command.arg("--json").args(args).env("CREWLINE_HOME", self.home.path());
+        command
+    }
+}
+
+impl Drop for Daemon {
+    fn drop(&mut self) {
+        if matches!(self.child.try_wait(), Ok(None)) {
+            // Not SIGKILL, which would leave its socket behind if that is outside the home.
+            let _ = kill_process(Pid::from_child(&self.child), Signal::TERM);
+            let _ = self.child.wait();
+        }
+    }
+}
+
+/// The owner's shell, which sends with no token, and an agent that receives with one.
+pub struct Shell<'d> {
+    daemon: &'d Daemon,
+    receiver_token: String,
+}
+
+impl Messenger for Shell<'_> {
+    fn send(&self, body: &str) -> Command {
+        self.daemon.command(&["send", "receiver", body])
+    }
+
+    fn receive(&self) -> Command {
+        let mut command =
+            self.daemon.command(&["inbox", "--wait", &PATIENCE.as_secs().to_string()]);
+        command.env("CREWLINE_TOKEN", &self.receiver_token);
+        command
+    }
+
+    fn passed(&self, body: &str, sent: &Value, received: &Value) -> bool {
+        // Any other sender would mean that the daemon took the shell for a coding client.
+        holds_only(received, sent, body) && received["messages"][0]["from"] == "human"
+    }
+}
+
+/// Whether `inbox` holds the message for which `sent` is the receipt, and no other.
+pub fn holds_only(inbox: &Value, sent: &Value, body: &str) -> bool {
+    matches!(messages(inbox), [only] if only["id"] == sent["id"] && only["body"] == body)
+}
+
+pub fn messages(inbox: &Value) -> &[Value] {
+    inbox["messages"].as_array().map_or(&[], Vec::as_slice)
+}

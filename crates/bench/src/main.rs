@@ -1,0 +1,108 @@
+//! Measures Crewline beside hcom and bare SQLite. `scripts/bench` builds and runs it.
+//!
+//! Times vary with the machine and the minute, so both sides take turns in one run, on one disk,
+//! and the result is a ratio. Like the test rig it knows nothing of the product's code. Linux only.
+
+#![expect(clippy::print_stderr, reason = "progress and failures are for a person to read")]
+
+mod crewline;
+mod hcom;
+mod http;
+mod machine;
+mod measures;
+mod messenger;
+mod process;
+mod report;
+mod sandbox;
+mod sqlite;
+mod stats;
+mod timing;
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::Parser;
+use clap::builder::PossibleValuesParser;
+
+use crate::machine::Machine;
+use crate::report::Report;
+
+/// Nothing is recovered from: one failed operation voids the run.
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+/// Measure Crewline beside hcom and bare SQLite
+///
+/// It fails if an operation fails or a message does not arrive, but not if a target is missed.
+#[derive(Parser)]
+#[command(bin_name = "scripts/bench")]
+struct Args {
+    /// Take only these measures
+    #[arg(value_parser = PossibleValuesParser::new(measures::ALL.iter().map(|it| it.0)))]
+    measures: Vec<String>,
+    /// A folder on the disk to measure
+    #[arg(long, env = "BENCH_DIR")]
+    dir: PathBuf,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    programs: Programs,
+    /// This is the copy that runs in the sandbox.
+    #[arg(long, hide = true)]
+    inside: bool,
+}
+
+#[derive(clap::Args)]
+struct Programs {
+    /// The binary to measure
+    #[arg(long, env = "BENCH_CREWLINE", value_name = "PATH")]
+    crewline: PathBuf,
+    /// The hcom to compare it with
+    #[arg(long, env = "BENCH_HCOM", value_name = "PATH")]
+    hcom: PathBuf,
+}
+
+fn main() -> ExitCode {
+    let args = Args::parse();
+    let output = if args.inside { measure(&args) } else { launch(&args) };
+    match output.and_then(|text| Ok(writeln!(std::io::stdout(), "{text}")?)) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn launch(args: &Args) -> Result<String> {
+    let find = |path: &Path| {
+        path.canonicalize().map_err(|cause| format!("cannot find {}: {cause}", path.display()))
+    };
+    let mut words = vec![std::env::current_exe()?, "--inside".into()];
+    words.extend(["--crewline".into(), find(&args.programs.crewline)?]);
+    words.extend(["--hcom".into(), find(&args.programs.hcom)?]);
+    words.extend(["--dir".into(), find(&args.dir)?]);
+    words.extend(args.json.then(|| "--json".into()));
+    words.extend(args.measures.iter().map(PathBuf::from));
+    // An orphan's exit status cannot be collected, but it prints nothing unless all went well.
+    let report = sandbox::run(&find(&args.dir)?, &words)?;
+    if report.is_empty() {
+        return Err("the benchmark did not finish".into());
+    }
+    Ok(report.trim_end().to_owned())
+}
+
+fn measure(args: &Args) -> Result<String> {
+    let machine = Machine::describe(&args.programs, &args.dir)?;
+    machine.warning.iter().for_each(|warning| eprintln!("WARNING: {warning}"));
+    let mut rows = Vec::new();
+    for (name, take) in measures::ALL {
+        if args.measures.is_empty() || args.measures.iter().any(|wanted| wanted == name) {
+            eprintln!("Measuring {name}");
+            rows.extend(take(&args.programs).map_err(|error| format!("{name}: {error}"))?);
+        }
+    }
+    let report = Report { rows, machine };
+    Ok(if args.json { report.json().to_string() } else { report.to_string() })
+}

@@ -1,0 +1,22 @@
+//! The measures. To add one, write a file with a `take` function and name it below.
+//!
+//! Each starts its own daemon and baseline, so that none depends on what ran before it.
+
+mod cli_send;
+mod cli_to_line;
+mod fresh_memory;
+mod open_send;
+mod throughput;
+
+use crate::report::Row;
+use crate::{Programs, Result};
+
+type Take = fn(&Programs) -> Result<Vec<Row>>;
+
+pub const ALL: &[(&str, Take)] = &[
+    ("cli-send", cli_send::take),
+    ("cli-to-line", cli_to_line::take),
+    ("open-send", open_send::take),
+    ("throughput", throughput::take),
+    ("fresh-memory", fresh_memory::take),
+];

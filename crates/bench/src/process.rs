@@ -1,0 +1,96 @@
+//! Running programs, and watching them through `/proc`.
+
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+use std::{fs, thread};
+
+use crate::Result;
+
+/// How long anything may take before the run is given up.
+pub const PATIENCE: Duration = Duration::from_secs(30);
+
+/// Runs to the end, and gives the standard output of a program that succeeded.
+pub fn run(command: &mut Command) -> Result<String> {
+    finish(start(command)?, command)
+}
+
+pub fn start(command: &mut Command) -> Result<Child> {
+    let child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+    Ok(child.map_err(|cause| format!("cannot start {}: {cause}", label(command)))?)
+}
+
+pub fn finish(child: Child, command: &Command) -> Result<String> {
+    let output = child.wait_with_output()?;
+    let stdout = String::from_utf8(output.stdout)?;
+    if !output.status.success() {
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        return Err(format!("{}: {}\n{stdout}{stderr}", label(command), output.status).into());
+    }
+    Ok(stdout)
+}
+
+fn label(command: &Command) -> String {
+    let words = std::iter::once(command.get_program()).chain(command.get_args());
+    format!("`{}`", words.map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" "))
+}
+
+/// Returns once the processes have done all that they were asked to, and wait for more.
+///
+/// Neither tool says when a receiver is blocked, but the kernel does: a thread with work to do is
+/// running or waiting for the disk. Threads cannot all be read at one instant, so it takes two
+/// looks, between which none has run.
+pub fn settle(pids: &[u32]) -> Result<()> {
+    let mut before = None;
+    until("a process to block", || {
+        let now = switches_if_asleep(pids)?;
+        let is_still = now.is_some() && now == before;
+        before = now;
+        Ok(is_still.then_some(()))
+    })
+}
+
+/// How often each thread has gone to sleep, if all of them are asleep now.
+fn switches_if_asleep(pids: &[u32]) -> Result<Option<Vec<u64>>> {
+    let mut switches = Vec::new();
+    for pid in pids {
+        for task in fs::read_dir(format!("/proc/{pid}/task"))? {
+            // A thread may end while it is looked at.
+            let Ok(status) = fs::read_to_string(task?.path().join("status")) else {
+                return Ok(None);
+            };
+            match field(&status, "State")? {
+                "S (sleeping)" => {
+                    switches.push(field(&status, "voluntary_ctxt_switches")?.parse()?)
+                }
+                "Z (zombie)" => return Err(format!("process {pid} ended too soon").into()),
+                _ => return Ok(None),
+            }
+        }
+    }
+    Ok(Some(switches))
+}
+
+/// Polls until `check` gives something.
+pub fn until<T>(what: &str, mut check: impl FnMut() -> Result<Option<T>>) -> Result<T> {
+    let start = Instant::now();
+    while start.elapsed() < PATIENCE {
+        if let Some(found) = check()? {
+            return Ok(found);
+        }
+        thread::sleep(Duration::from_micros(200));
+    }
+    Err(format!("gave up waiting for {what}").into())
+}
+
+/// A size from a file such as `/proc/meminfo`.
+pub fn mebibytes(path: &str, name: &str) -> Result<f64> {
+    let text = fs::read_to_string(path)?;
+    Ok(field(&text, name)?.trim_end_matches(" kB").parse::<f64>()? / 1024.0)
+}
+
+/// The value in the first line of the form `name: value`.
+pub fn field<'t>(text: &'t str, name: &str) -> Result<&'t str> {
+    let mut fields = text.lines().filter_map(|line| line.split_once(':'));
+    let found = fields.find(|(key, _)| key.trim().eq_ignore_ascii_case(name));
+    Ok(found.ok_or_else(|| format!("no `{name}` in: {text}"))?.1.trim())
+}
