@@ -38,14 +38,19 @@ pub struct Global {
 pub enum Command {
     Install(install::Args),
     Uninstall(uninstall::Args),
+    Doctor(doctor::Args),
     Status(status::Args),
     Config(config::Args),
+    Learn(learn::Args),
+    Completion(completion::Args),
     Talk(talk::Args),
     Send(send::Args),
     Reply(reply::Args),
     Inbox(inbox::Args),
     Result(result::Args),
     Log(log::Args),
+    Search(search::Args),
+    Mute(mute::Args),
     Resume(resume::Args),
     #[command(visible_alias = "ls")]
     List(list::Args),
@@ -58,8 +63,8 @@ pub enum Command {
 }
 
 const GROUPS: &[(&str, &[&str])] = &[
-    ("Set up", &["install", "uninstall", "status", "config"]),
-    ("Talk", &["talk", "send", "reply", "inbox", "result", "log", "resume"]),
+    ("Set up", &["install", "uninstall", "doctor", "status", "config", "learn", "completion"]),
+    ("Talk", &["talk", "send", "reply", "inbox", "result", "log", "search", "mute", "resume"]),
     ("Team", &["list", "this"]),
     ("Hub", &["daemon", "token", "mcp", "hook"]),
 ];
@@ -68,7 +73,7 @@ const EXAMPLES: &str = "\
   crewline install                      Set up Claude Code and Codex, then open them as always
   crewline list                         See who is in this repository's team
   crewline talk codex \"Is this safe?\"   Ask, and print the answer
-  git diff | crewline send claude -     Send standard input";
+  make 2>&1 | crewline send claude -    Send standard input";
 
 /// Reads the arguments, or prints help or the fault and gives the code to exit with.
 pub fn parse() -> Result<Cli, ExitCode> {
@@ -102,7 +107,7 @@ fn with_grouped_help(command: clap::Command) -> clap::Command {
         for subcommand in names.iter().filter_map(|name| command.find_subcommand(name)) {
             let (name, about) =
                 (subcommand.get_name(), subcommand.get_about().cloned().unwrap_or_default());
-            template += &format!("  {literal}{name:<11}{literal:#}{about}\n");
+            template += &format!("  {literal}{name:<12}{literal:#}{about}\n");
         }
     }
     template += &format!(

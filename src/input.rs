@@ -10,8 +10,24 @@ use std::time::Duration;
 use crewline_protocol::{Body, Code, Error, Result, limits};
 
 #[derive(clap::Args)]
-#[group(required = true, multiple = false)]
 pub struct Message {
+    #[command(flatten)]
+    text: Text,
+    /// Add `diff` (uncommitted work), `diff:REF` (all work since REF) or a file in the checkout
+    #[arg(long, value_name = "WHAT")]
+    attach: Vec<String>,
+}
+
+impl Message {
+    /// Its body, and what it attaches.
+    pub fn read(self) -> Result<(String, Option<Vec<String>>)> {
+        Ok((self.text.read()?, Some(self.attach).filter(|attach| !attach.is_empty())))
+    }
+}
+
+#[derive(clap::Args)]
+#[group(required = true, multiple = false)]
+struct Text {
     /// The text, or - to read standard input
     // A Markdown list begins with a hyphen.
     #[arg(allow_hyphen_values = true)]
@@ -21,9 +37,9 @@ pub struct Message {
     file: Option<PathBuf>,
 }
 
-impl Message {
-    /// The text, byte for byte.
-    pub fn read(self) -> Result<String> {
+impl Text {
+    /// Byte for byte.
+    fn read(self) -> Result<String> {
         let (bytes, source) = match (self.file, self.message.unwrap_or_default()) {
             (Some(path), _) => {
                 let file = File::open(&path).map_err(|cause| Error::file("read", &path, cause))?;

@@ -9,13 +9,13 @@ use std::time::{Duration, Instant};
 
 use crewline_protocol::ops::{Op, OpName, to_json};
 use crewline_protocol::{Code, Error, Result};
-use crewline_station::Home;
 use crewline_station::wire::{Context, Via};
+use crewline_station::{Home, attach};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 pub use self::local::{Connection, Local};
-use self::remote::Remote;
+pub use self::remote::Remote;
 
 /// How long past its own wait a call may go unanswered.
 const PATIENCE: Duration = Duration::from_secs(15);
@@ -77,6 +77,10 @@ impl Client {
             if op.entry().stores {
                 fields.entry("key").or_insert_with(|| new_key().into());
             }
+        }
+        if self.remote.is_some() {
+            // No station stands between this process and such a hub.
+            attach::enclose(op, &mut input, self.context.cwd.as_ref(), &self.context).await?;
         }
         let (deadline, mut tries) = (Instant::now() + op.wait_of(&input)?, 0);
         loop {

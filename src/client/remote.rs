@@ -118,6 +118,22 @@ impl Remote {
         Some(Status { running: true, pid: None, url: Some(self.origin()), version, home })
     }
 
+    /// Whether the hub can write, as `/health` tells.
+    pub async fn check_health(&self) -> Result<()> {
+        let request = self.http.get(format!("{}health", self.url)).timeout(super::PATIENCE);
+        let response = request.send().await;
+        let response =
+            response.map_err(|cause| self.unreachable(&root_cause(&cause).to_string()))?;
+        let status = response.status();
+        if status.is_success() {
+            return Ok(());
+        }
+        let error = serde_json::from_slice(&response.bytes().await.unwrap_or_default());
+        Err(error.unwrap_or_else(|_| {
+            self.unreachable(&format!("something else answered, with {status}"))
+        }))
+    }
+
     /// Without any password that the address holds.
     pub fn origin(&self) -> String {
         self.url.origin().ascii_serialization()

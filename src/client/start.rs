@@ -16,7 +16,19 @@ const START_PATIENCE: Duration = Duration::from_secs(5);
 const POLL: Duration = Duration::from_millis(5);
 
 /// All that the daemon gets of its caller's variables, among which are sessions and secrets.
-const KEPT_VARS: [&str; 5] = ["HOME", "PATH", "LANG", "TMPDIR", "TZ"];
+const KEPT_VARS: &[&str] = &[
+    "HOME",
+    "PATH",
+    "LANG",
+    "TMPDIR",
+    "TZ",
+    "XDG_CONFIG_HOME",
+    // The way to the desktop, for alerts.
+    "DBUS_SESSION_BUS_ADDRESS",
+    "DISPLAY",
+    "WAYLAND_DISPLAY",
+    "XDG_RUNTIME_DIR",
+];
 
 impl Local {
     pub async fn connect_or_start(&self) -> Result<Connection> {

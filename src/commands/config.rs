@@ -51,7 +51,12 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
                 (Source::Default, _) => Cell::new(DIM, source),
                 _ => Cell::new(GOOD, source),
             };
-            [Cell::new(BOLD, key), Cell::new(PLAIN, value), source, Cell::new(DIM, key.meaning())]
+            [
+                Cell::new(BOLD, key),
+                Cell::new(PLAIN, value.as_str().map_or(value.to_string(), str::to_owned)),
+                source,
+                Cell::new(DIM, key.meaning()),
+            ]
         };
         output.table(
             ["SETTING", "VALUE", "FROM", "MEANING"],

@@ -114,7 +114,7 @@ pub fn print_restarts(windows: &[OpenWindow], output: &Output) -> Result<()> {
     if !windows.is_empty() {
         output.print(format_args!("\n{}", output.paint(BOLD, "Restart these windows")))?;
     }
-    windows.iter().try_for_each(|OpenWindow { client, pid, cwd }| {
+    windows.iter().try_for_each(|OpenWindow { client, pid, cwd, .. }| {
         output.print(format_args!("  {} in {} (pid {pid})", client.title(), short_path(cwd)))
     })
 }

@@ -2,7 +2,7 @@ use crewline_protocol::Result;
 use crewline_protocol::ops::{ListAgents, Listed, Presence};
 
 use crate::client::Client;
-use crate::output::{ACTIVE, BOLD, Cell, DIM, GOOD, Output, PLAIN, WARNING, short_path};
+use crate::output::{ACTIVE, BOLD, Cell, DIM, GOOD, Output, PLAIN, WARNING, listed, short_path};
 
 /// Show who is in the team, and what each is doing
 ///
@@ -20,17 +20,28 @@ pub struct Args {
 pub async fn run(client: &Client, output: &Output) -> Result<()> {
     let (roster, reply) = client.call(ListAgents {}).await?;
     output.show(&reply.output, || {
+        let team = output.paint(BOLD, &roster.team);
         if roster.agents.is_empty() {
-            let team = &roster.team;
-            return output.chat(format_args!("Nobody is in the team {team} yet. After `crewline install`, open claude or codex here."));
+            output.chat(format_args!("Nobody is in the team {team} yet. After `crewline install`, open claude or codex here."))?;
+        } else {
+            output.chat(format_args!("Team {team}. You are {}.", roster.you))?;
+            let header = ["NAME", "STATE", "CLIENT", "UNREAD", "ROLE", "BRANCH", "FOLDER", "REMARK", "LAST ASKED"];
+            output.table(header, roster.agents.iter().map(|agent| row(agent.clone(), output)).collect())?;
         }
-        output.chat(format_args!("Team {}. You are {}.", output.paint(BOLD, &roster.team), roster.you))?;
-        let header = ["NAME", "STATE", "CLIENT", "UNREAD", "ROLE", "BRANCH", "FOLDER", "REMARK"];
-        output.table(header, roster.agents.into_iter().map(|agent| row(agent, output)).collect())
+        for Listed { name, held, muted, .. } in &roster.agents {
+            match held {
+                Some(why) => output.note(format_args!("Mail for {name} is waiting: {why}.")),
+                None if *muted => output.note(format_args!("{name} is muted, until `crewline resume {name}`.")),
+                None => {}
+            }
+        }
+        let Some(first) = roster.other_teams.first() else { return Ok(()) };
+        let others = listed(&roster.other_teams);
+        output.chat(output.paint(DIM, format_args!("Other teams: {others}. See `crewline list {first}`; write to {first}/NAME.")))
     })
 }
 
-fn row(agent: Listed, output: &Output) -> [Cell; 8] {
+fn row(agent: Listed, output: &Output) -> [Cell; 9] {
     let style = match agent.state {
         Presence::Idle => GOOD,
         Presence::Busy => ACTIVE,
@@ -46,5 +57,6 @@ fn row(agent: Listed, output: &Output) -> [Cell; 8] {
         Cell::optional(agent.branch),
         Cell::optional(agent.cwd.map(|cwd| if output.is_terminal { short_path(cwd) } else { cwd })),
         Cell::optional(agent.remark),
+        Cell::optional(agent.last_asked),
     ]
 }

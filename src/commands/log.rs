@@ -1,15 +1,22 @@
 use crewline_protocol::Result;
-use crewline_protocol::ops::ReadLog;
+use crewline_protocol::ops::{Logged, ReadLog};
 
 use crate::client::Client;
 use crate::output::Output;
 
+/// How long one call of `--follow` waits, in seconds.
+const LONG_POLL_S: f64 = 600.0;
+
 /// Show what the team has said, with receipts
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
+  crewline log --follow
   crewline log --agent codex -n 10
   crewline log --thread m1a2b3c4d5")]
 pub struct Args {
+    /// Go on printing messages as they are sent; with --json, one to a line
+    #[arg(long, short, conflicts_with = "before")]
+    follow: bool,
     /// Only mail from or to this agent
     #[arg(long, value_name = "NAME")]
     agent: Option<String>,
@@ -24,12 +31,13 @@ pub struct Args {
     before: Option<String>,
 }
 
-pub async fn run(
-    Args { agent, thread, limit, before }: Args,
-    client: &Client,
-    output: &Output,
-) -> Result<()> {
-    let (log, reply) = client.call(ReadLog { agent, thread, limit, before }).await?;
+pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
+    let Args { follow, agent, thread, limit, before } = args;
+    let query = ReadLog { agent, thread, limit, before, ..ReadLog::default() };
+    if follow {
+        return keep_printing(query, client, output).await;
+    }
+    let (log, reply) = client.call(query).await?;
     output.show(&reply.output, || {
         let Some(oldest) = log.messages.first() else {
             return output.chat("Nothing has been said.");
@@ -37,9 +45,22 @@ pub async fn run(
         if log.more {
             output.chat(format_args!("Older messages: --before {}", oldest.message.id))?;
         }
-        log.messages.iter().try_for_each(|logged| {
-            output.message(&logged.message, Some(&logged.to))?;
-            output.receipts(&logged.deliveries)
-        })
+        log.messages.iter().try_for_each(|logged| print(logged, output))
     })
+}
+
+async fn keep_printing(mut query: ReadLog, client: &Client, output: &Output) -> Result<()> {
+    loop {
+        let (log, _) = client.call(query.clone()).await?;
+        for logged in &log.messages {
+            if output.json { output.json_line(logged) } else { print(logged, output) }?;
+        }
+        query =
+            ReadLog { after: Some(log.cursor), wait_s: Some(LONG_POLL_S), limit: None, ..query };
+    }
+}
+
+fn print(logged: &Logged, output: &Output) -> Result<()> {
+    output.message(&logged.message, Some(&logged.to))?;
+    output.receipts(&logged.deliveries)
 }

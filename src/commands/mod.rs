@@ -1,16 +1,21 @@
 //! A file for each command. Each makes calls from the table of operations, and prints the result.
 
+pub mod completion;
 pub mod config;
 pub mod daemon;
+pub mod doctor;
 pub mod hook;
 pub mod inbox;
 pub mod install;
+pub mod learn;
 pub mod list;
 pub mod log;
 pub mod mcp;
+pub mod mute;
 pub mod reply;
 pub mod result;
 pub mod resume;
+pub mod search;
 pub mod send;
 pub mod status;
 pub mod talk;
@@ -39,14 +44,22 @@ pub async fn run(Cli { global, command }: Cli, output: &Output) -> Result<ExitCo
     match command {
         Command::Install(args) => done(install::run(args, home, output)),
         Command::Uninstall(args) => done(uninstall::run(args, home, output).await),
+        Command::Doctor(args) => {
+            let client = client(Via::Command, None, args.hub.clone())?;
+            doctor::run(args, &client, output).await
+        }
         Command::Status(_) => done(status::run(&usual()?, output).await),
         Command::Config(args) => done(config::run(args, &usual()?, output).await),
+        Command::Learn(_) => done(learn::run(output)),
+        Command::Completion(args) => done(completion::run(args, output)),
         Command::Talk(args) => talk::run(args, &usual()?, output).await,
         Command::Send(args) => done(send::run(args, &usual()?, output).await),
         Command::Reply(args) => done(reply::run(args, &usual()?, output).await),
         Command::Inbox(args) => inbox::run(args, &usual()?, output).await,
         Command::Result(args) => result::run(args, &usual()?, output).await,
         Command::Log(args) => done(log::run(args, &usual()?, output).await),
+        Command::Search(args) => done(search::run(args, &usual()?, output).await),
+        Command::Mute(args) => done(mute::run(args, &usual()?, output).await),
         Command::Resume(args) => done(resume::run(args, &usual()?, output).await),
         Command::List(args) => {
             done(list::run(&client(Via::Command, args.of_team, None)?, output).await)

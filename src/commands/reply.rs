@@ -18,6 +18,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
-    let (replied, reply) = client.call(Reply { id: args.id, body: args.message.read()? }).await?;
+    let (body, attach) = args.message.read()?;
+    let (replied, reply) = client.call(Reply { id: args.id, body, attach }).await?;
     output.show(&reply.output, || output.print(replied.id))
 }

@@ -1,10 +1,10 @@
+use crewline_protocol::Result;
 use crewline_protocol::ops::Resume;
-use crewline_protocol::{Name, Result};
 
 use crate::client::Client;
-use crate::output::{Output, count};
+use crate::output::{Output, count, listed};
 
-/// Lift the loop guard, and start waking an agent again
+/// Lift a mute or the loop guard, and start waking an agent again
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   crewline resume codex
@@ -16,7 +16,7 @@ pub struct Args {
 
 pub async fn run(Args { name }: Args, client: &Client, output: &Output) -> Result<()> {
     let (resumed, reply) = client.call(Resume { name }).await?;
-    let names = resumed.agents.iter().map(Name::as_str).collect::<Vec<_>>().join(", ");
+    let names = listed(&resumed.agents);
     output.show(&reply.output, || {
         output.chat(format_args!(
             "Resumed {names}, and let {} go.",

@@ -14,7 +14,7 @@ use crate::output::Output;
   cargo test 2>&1 | crewline send @reviewer -
   crewline send all --file notes.md --no-wake")]
 pub struct Args {
-    /// A name, all, @role, me or human
+    /// A name, team/name, all, @role, me or human
     to: String,
     #[command(flatten)]
     message: Message,
@@ -30,8 +30,9 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
-    let (body, wake) = (args.message.read()?, args.no_wake.then_some(false));
-    let mut input = to_json(SendMessage { to: args.to, body, reply_to: args.reply_to, wake });
+    let ((body, attach), wake) = (args.message.read()?, args.no_wake.then_some(false));
+    let mut input =
+        to_json(SendMessage { to: args.to, body, attach, reply_to: args.reply_to, wake });
     input["key"] = args.key.into();
     let reply = client.call_raw(SendMessage::NAME, input).await?;
     output.show(&reply.output, || {

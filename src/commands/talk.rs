@@ -18,10 +18,10 @@ const PROGRESS_EVERY: Duration = Duration::from_millis(500);
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   crewline talk codex \"Is the retry logic in src/net.rs safe?\"
-  git diff | crewline talk claude - --timeout 10m
+  crewline talk claude \"Review this\" --attach diff --timeout 10m
   crewline talk all \"What are you working on?\"")]
 pub struct Args {
-    /// A name, all, @role or human
+    /// A name, team/name, all, @role or human
     to: String,
     #[command(flatten)]
     message: Message,
@@ -31,7 +31,8 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, client: &Client, output: &Output) -> Result<ExitCode> {
-    let question = Talk { to: Some(args.to), body: Some(args.message.read()?), ..Talk::default() };
+    let (body, attach) = args.message.read()?;
+    let question = Talk { to: Some(args.to), body: Some(body), attach, ..Talk::default() };
     converse(question, args.timeout, client, output).await
 }
 

@@ -1,24 +1,28 @@
-use crewline_protocol::Result;
-use crewline_protocol::ops::RegisterAgent;
+use std::fmt::Display;
+
+use crewline_protocol::ops::{ListAgents, RegisterAgent, Roster};
+use crewline_protocol::{Name, Result};
+use serde_json::json;
 
 use crate::client::Client;
 use crate::output::Output;
 
-/// Name the agent that runs this command
+/// Show or choose the name of the agent that runs this command
 ///
-/// Run it inside a client; in Claude Code, type it after `!`. A chosen name keeps its mailbox when
-/// the window closes.
+/// Run it inside a client; in Claude Code or Codex, type it after `!`. A chosen name keeps its
+/// mailbox when the window closes.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
+  crewline this
   crewline this reviewer
   crewline this backend \"Owns the API\" --role builder")]
 pub struct Args {
     /// Up to 64 letters, digits, _ and -
-    name: String,
+    name: Option<String>,
     /// A line about it, shown by `list`
     remark: Option<String>,
     /// What it can also be addressed as, with @
-    #[arg(long)]
+    #[arg(long, requires = "name")]
     role: Option<String>,
 }
 
@@ -27,8 +31,14 @@ pub async fn run(
     client: &Client,
     output: &Output,
 ) -> Result<()> {
+    let Some(name) = name else {
+        let (Roster { you, team, .. }, _) = client.call(ListAgents {}).await?;
+        return output.show(json!({ "name": you, "team": team }), || print(&you, &team, output));
+    };
     let (registered, reply) = client.call(RegisterAgent { name, role, remark }).await?;
-    output.show(&reply.output, || {
-        output.print(format_args!("You are {} in the team {}.", registered.name, registered.team))
-    })
+    output.show(&reply.output, || print(&registered.name, &registered.team, output))
+}
+
+fn print(name: impl Display, team: &Name, output: &Output) -> Result<()> {
+    output.print(format_args!("You are {name} in the team {team}."))
 }

@@ -3,8 +3,8 @@
 use std::fs::{self, Permissions};
 use std::io::ErrorKind;
 use std::net::Ipv4Addr;
-use std::os::unix::fs::PermissionsExt;
-use std::os::unix::net::SocketAddr;
+use std::os::unix::fs::{FileTypeExt, PermissionsExt};
+use std::os::unix::net::{SocketAddr, UnixStream};
 use std::path::{Path, PathBuf};
 
 use crewline_protocol::{Code, Error, Result};
@@ -39,6 +39,7 @@ pub struct Socket {
 pub fn unix(home: &Home) -> Result<(UnixListener, Socket)> {
     let path = home.socket();
     let open = || {
+        clear_elsewhere(&path);
         match fs::remove_file(&path) {
             Err(cause) if cause.kind() != ErrorKind::NotFound => return Err(cause),
             _ => {}
@@ -54,6 +55,17 @@ pub fn unix(home: &Home) -> Result<(UnixListener, Socket)> {
     };
     let (listener, elsewhere) = open().map_err(|cause| Error::file("listen on", &path, cause))?;
     Ok((listener, Socket { path, _elsewhere: elsewhere }))
+}
+
+/// Removes the folder that a killed daemon kept its socket in, if `link` leads to one.
+fn clear_elsewhere(link: &Path) {
+    let is_socket =
+        |path: &PathBuf| path.symlink_metadata().is_ok_and(|it| it.file_type().is_socket());
+    // A copy of a home has the link too, and the original's daemon may be listening there.
+    let is_dead = |path: &PathBuf| UnixStream::connect(path).is_err();
+    if let Some(real) = fs::read_link(link).ok().filter(is_socket).filter(is_dead) {
+        let _ = fs::remove_file(&real).and_then(|()| real.parent().map_or(Ok(()), fs::remove_dir));
+    }
 }
 
 /// A socket's path can have only about 100 bytes.

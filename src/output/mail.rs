@@ -1,30 +1,22 @@
 //! Showing messages to a person.
 
-use crewline_protocol::Result;
-use crewline_protocol::ops::{Message, Receipt};
-use jiff::ZonedDateTime;
-use jiff::tz::TimeZone;
+use std::path::Path;
 
-use super::{BOLD, DIM, Output, WARNING, inert};
+use crewline_protocol::ops::{Match, Message, Receipt};
+use crewline_protocol::{MessageId, Origin, Result};
+use jiff::Timestamp;
+
+use super::{BOLD, DIM, Output, WARNING, inert, local_time, short_path};
 
 impl Output {
     /// A heading, and the body indented so that it cannot pass for another heading.
     pub fn message(&self, message: &Message, to: Option<&str>) -> Result<()> {
-        let sent_at = message.sent_at.to_zoned_datetime(TimeZone::system());
-        let format = if sent_at.date() == ZonedDateTime::now().date() {
-            "%H:%M:%S"
-        } else {
-            "%Y-%m-%d %H:%M"
-        };
         let who = match to {
             Some(to) => format!("{} → {}", message.from, inert(to)),
+            None if message.from.as_str().contains('/') => message.from.to_string(),
             None => format!("{} in {}", message.from, message.team),
         };
-        let mut heading = vec![
-            self.paint(DIM, message.id),
-            self.paint(DIM, sent_at.strftime(format)),
-            self.paint(BOLD, who),
-        ];
+        let mut heading = self.heading(message.id, message.sent_at, who);
         heading.extend(message.reply_to.map(|id| self.paint(DIM, format_args!("re {id}"))));
         let marks = [
             (message.needs_reply, "question"),
@@ -32,14 +24,35 @@ impl Output {
             (message.redelivered, "redelivered"),
         ];
         heading.extend(marks.iter().filter(|mark| mark.0).map(|mark| self.paint(WARNING, mark.1)));
+        heading.extend(message.origin.as_ref().and_then(elsewhere).map(|it| self.paint(DIM, it)));
         self.print(heading.join("  "))?;
         self.indented(&message.body)
     }
 
+    /// A search's match, with what matched in colour.
+    pub fn found(&self, found: &Match) -> Result<()> {
+        let who = format!("{} → {}", found.from, inert(&found.to));
+        let mut heading = self.heading(found.id, found.sent_at, who);
+        heading.extend(
+            (found.thread != found.id)
+                .then(|| self.paint(DIM, format_args!("thread {}", found.thread))),
+        );
+        self.print(heading.join("  "))?;
+        let part = |from, to| inert(found.excerpt.get(from..to).unwrap_or_default());
+        let (mut text, mut at) = (String::new(), 0);
+        for &[from, to] in &found.highlights {
+            text += &(part(at, from) + &self.paint(WARNING.bold(), part(from, to)));
+            at = to;
+        }
+        self.print(indent(&(text + &part(at, found.excerpt.len()))))
+    }
+
+    fn heading(&self, id: MessageId, sent_at: Timestamp, who: String) -> Vec<String> {
+        vec![self.paint(DIM, id), self.paint(DIM, local_time(sent_at)), self.paint(BOLD, who)]
+    }
+
     pub fn indented(&self, text: &str) -> Result<()> {
-        self.print(
-            inert(text).lines().map(|line| format!("  {line}")).collect::<Vec<_>>().join("\n"),
-        )
+        self.print(indent(&inert(text)))
     }
 
     pub fn receipts(&self, receipts: &[Receipt]) -> Result<()> {
@@ -54,4 +67,20 @@ impl Output {
             format_args!("↳ {}", receipts.iter().map(one).collect::<Vec<_>>().join("; ")),
         ))
     }
+}
+
+fn indent(text: &str) -> String {
+    text.lines().map(|line| format!("  {line}")).collect::<Vec<_>>().join("\n")
+}
+
+/// Where a message was written, unless that is here.
+fn elsewhere(Origin { cwd, branch, commit }: &Origin) -> Option<String> {
+    if std::env::current_dir().is_ok_and(|here| here == Path::new(cwd)) {
+        return None;
+    }
+    let checked_out =
+        [branch, commit].into_iter().flatten().map(|part| format!(" {}", inert(part)));
+    Some(
+        format!("from {}{}", short_path(cwd), checked_out.collect::<String>()).replace('\n', "\\n"),
+    )
 }

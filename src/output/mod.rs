@@ -9,12 +9,16 @@ mod table;
 
 use std::fmt::Display;
 use std::io::{ErrorKind, IsTerminal, Write};
+use std::os::fd::AsFd;
 use std::process::ExitCode;
 
 use anstyle::{AnsiColor, Style};
 use crewline_protocol::ops::to_json;
 use crewline_protocol::{Error, Result};
+use jiff::tz::TimeZone;
+use jiff::{Timestamp, ZonedDateTime};
 use serde::Serialize;
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 pub use self::status_line::StatusLine;
 pub use self::table::Cell;
@@ -25,7 +29,7 @@ pub const DIM: Style = Style::new().dimmed();
 pub const GOOD: Style = AnsiColor::Green.on_default();
 pub const ACTIVE: Style = AnsiColor::Cyan.on_default();
 pub const WARNING: Style = AnsiColor::Yellow.on_default();
-const BAD: Style = AnsiColor::Red.on_default().bold();
+pub const BAD: Style = AnsiColor::Red.on_default().bold();
 
 pub struct Output {
     pub json: bool,
@@ -65,6 +69,11 @@ impl Output {
         for_people: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
         if self.json { self.print(json_text(json, self.is_terminal)) } else { for_people() }
+    }
+
+    /// Prints JSON on one line, as one of many.
+    pub fn json_line(&self, json: impl Serialize) -> Result<()> {
+        self.print(json_text(json, false))
     }
 
     /// Prints what only a person at a terminal needs.
@@ -149,9 +158,40 @@ fn json_text(value: impl Serialize, pretty: bool) -> String {
     escaped(&text, |c| format!("\\u{:04x}", u32::from(c)))
 }
 
+/// How wide a terminal is.
+fn columns_of(terminal: impl AsFd) -> usize {
+    let columns = rustix::termios::tcgetwinsize(terminal).map_or(0, |size| size.ws_col);
+    if columns == 0 { 80 } else { columns.into() }
+}
+
+/// As much of `text` as fits in `columns`.
+fn cut_to(columns: usize, text: &str) -> String {
+    if text.width() <= columns {
+        return text.to_owned();
+    }
+    let mut taken = 0;
+    let fits = |c: &char| {
+        taken += c.width().unwrap_or(0);
+        taken < columns
+    };
+    text.chars().take_while(fits).chain(['…']).collect()
+}
+
 /// `1 message`, `2 messages`.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// `a, b, c`.
+pub fn listed(items: &[impl ToString]) -> String {
+    items.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
+}
+
+/// A time on this machine's clock, with its date unless that is today.
+pub fn local_time(at: Timestamp) -> String {
+    let at = at.to_zoned_datetime(TimeZone::system());
+    let is_today = at.date() == ZonedDateTime::now().date();
+    at.strftime(if is_today { "%H:%M:%S" } else { "%Y-%m-%d %H:%M" }).to_string()
 }
 
 /// A path as people write it, with `~` for their home.

@@ -3,9 +3,7 @@
 use std::io::{IsTerminal, Write};
 use std::time::{Duration, Instant};
 
-use unicode_width::UnicodeWidthChar;
-
-use super::{DIM, Output, inert, painted};
+use super::{DIM, Output, columns_of, cut_to, inert, painted};
 
 const SPINNER: [char; 10] = ['⠋', '⠙', '⠹', '⠸', '⠼', '⠴', '⠦', '⠧', '⠇', '⠏'];
 const FRAME: Duration = Duration::from_millis(100);
@@ -44,14 +42,7 @@ impl StatusLine {
         let spinner = SPINNER[(elapsed.as_millis() / FRAME.as_millis()) as usize % SPINNER.len()];
         let line = format!("{spinner} {}s  {}", elapsed.as_secs(), inert(text).replace('\n', " "));
         // A line that wrapped could not be erased.
-        let columns =
-            rustix::termios::tcgetwinsize(std::io::stderr()).map_or(0, |size| size.ws_col);
-        let mut room = if columns == 0 { 80 } else { i32::from(columns) };
-        let fits = |c: &char| {
-            room -= c.width().unwrap_or(0) as i32;
-            room > 0
-        };
-        let line: String = line.chars().take_while(fits).collect();
+        let line = cut_to(columns_of(std::io::stderr()) - 1, &line);
         let _ = write!(std::io::stderr(), "{ERASE}{}", painted(self.colour, DIM, line));
     }
 }

@@ -4,7 +4,9 @@ use anstyle::Style;
 use crewline_protocol::Result;
 use unicode_width::UnicodeWidthStr;
 
-use super::{DIM, Output, PLAIN, inert};
+use super::{DIM, Output, PLAIN, columns_of, cut_to, inert};
+
+const NARROWEST: usize = 12;
 
 pub struct Cell {
     text: String,
@@ -31,12 +33,19 @@ impl Output {
             |column: usize| rows.iter().map(|row| row[column].text.width()).max().unwrap_or(0);
         // A column with nothing in it is left out.
         let columns = (0..N).filter(|&column| widest(column) > 0);
-        let columns: Vec<_> =
+        let mut columns: Vec<_> =
             columns.map(|column| (column, widest(column).max(header[column].len()))).collect();
+        // The last column gives way to the window's edge, as long as enough of it is left to read.
+        let taken: usize = columns.iter().rev().skip(1).map(|(_, width)| width + 2).sum();
+        let left = columns_of(std::io::stdout()).saturating_sub(taken);
+        if let Some((_, width)) = columns.last_mut().filter(|_| left >= NARROWEST) {
+            *width = left.min(*width);
+        }
         for row in std::iter::once(&header.map(|title| Cell::new(DIM, title))).chain(&rows) {
             let padded = |&(column, width): &(usize, usize)| {
                 let Cell { text, style } = &row[column];
-                self.paint(*style, text) + &" ".repeat(width + 2 - text.width())
+                let text = cut_to(width, text);
+                self.paint(*style, &text) + &" ".repeat((width + 2).saturating_sub(text.width()))
             };
             self.print(columns.iter().map(padded).collect::<String>().trim_end())?;
         }

@@ -4,13 +4,17 @@
 
 #![allow(clippy::unwrap_used, reason = "helpers here fail the test that calls them")]
 
+mod alerts;
+mod attach;
 mod bridge;
 mod cli;
 mod daemon;
+mod doctor;
 mod http;
 mod install;
 mod mail;
 mod real;
+mod record;
 mod support;
 mod teams;
 mod tidy;

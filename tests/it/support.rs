@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::net::TcpListener;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crewline_rig::{Command, McpClient, Running, World, eventually, http};
 use serde_json::Value;
@@ -35,6 +35,11 @@ pub trait Crewline {
     fn receipt(&self, id: &str) -> Value;
     fn wait_for_receipt(&self, id: &str, state: &str) -> Value;
     fn log(&self) -> Vec<Value>;
+    /// Sets `notify` to a command that keeps what it is given, for [`Self::alerts`].
+    fn keep_alerts(&self);
+    fn alerts(&self) -> Vec<Value>;
+    /// What `doctor` says of one thing, or null.
+    fn check(&self, subject: &str, name: &str) -> Value;
     fn daemon_pid(&self) -> u32;
     /// The address of the running daemon's HTTP server.
     fn url(&self) -> String;
@@ -99,6 +104,27 @@ impl Crewline for World {
         items(&self.json(["log", "-n", "1000"])["messages"]).to_vec()
     }
 
+    fn keep_alerts(&self) {
+        self.json(["config", "set", "notify", "cat >> ~/alerts"]);
+    }
+
+    fn alerts(&self) -> Vec<Value> {
+        let kept = fs::read(self.home().join("alerts")).unwrap_or_default();
+        // The last may be half written.
+        serde_json::Deserializer::from_slice(&kept).into_iter().map_while(Result::ok).collect()
+    }
+
+    fn check(&self, subject: &str, name: &str) -> Value {
+        let run = self.crewline(["doctor", "--json"]).run();
+        let report: Value = run.stdout.parse().unwrap();
+        assert_eq!(run.code, if report["ok"] == true { 0 } else { 1 });
+        let mut checks = items(&report["checks"]).iter();
+        checks
+            .find(|it| it["subject"] == subject && it["name"] == name)
+            .cloned()
+            .unwrap_or_default()
+    }
+
     #[track_caller]
     fn daemon_pid(&self) -> u32 {
         self.json(["status"])["pid"].as_u64().expect("a daemon is running").try_into().unwrap()
@@ -127,6 +153,12 @@ impl Crewline for World {
         let (status, body) = http("POST", &url, &headers, input.to_string().as_bytes()).unwrap();
         (status, body.parse().unwrap())
     }
+}
+
+/// Runs a shell script that must succeed, and gives what it printed.
+#[track_caller]
+pub fn sh(world: &World, cwd: impl AsRef<Path>, script: &str) -> String {
+    world.command("sh").args(["-ec", script]).cwd(cwd).run().ok().stdout
 }
 
 /// What a process's descriptors lead to.

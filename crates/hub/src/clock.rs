@@ -10,6 +10,8 @@ pub type Millis = i64;
 
 pub const SECOND: Millis = 1000;
 pub const MINUTE: Millis = 60 * SECOND;
+pub const HOUR: Millis = 60 * MINUTE;
+pub const DAY: Millis = 24 * HOUR;
 
 /// The system's time, plus however far a test has skipped ahead.
 #[derive(Debug, Clone, Default)]

@@ -6,14 +6,14 @@ use std::time::Duration;
 
 use crewline_protocol::ops::{Common, OpName, parse_input};
 use crewline_protocol::{
-    Acting, AgentId, Config, DeviceId, Error, Handover, MessageId, OwnerId, Result, Who,
+    Acting, Body, Code, Config, DeviceId, Error, Handover, MessageId, OwnerId, Result, Who,
 };
 use serde_json::Value;
 use tokio::time::{Instant, timeout_at};
 
 use crate::caller::Caller;
 use crate::clock::Millis;
-use crate::hints::Watch;
+use crate::hints::{Topic, Watch};
 use crate::store::{Store, Tx};
 use crate::{Hub, lock};
 
@@ -38,6 +38,20 @@ impl Request {
     /// The device of a call that only a station makes.
     pub fn device(&self) -> Result<DeviceId> {
         self.acting.device.ok_or_else(|| Error::internal("a station's call names no device"))
+    }
+
+    /// What is to be stored of a message: its text, and that of what it attaches.
+    pub fn body(&self, text: String, attach: Option<&[String]>) -> Result<Body> {
+        self.common.origin.iter().try_for_each(|origin| origin.check())?;
+        match &self.common.attached {
+            Some(attached) => Body::parse(text + attached),
+            None if attach.is_none_or(<[_]>::is_empty) => Body::parse(text),
+            None => Err(Error::new(
+                Code::AttachmentRefused,
+                "`attach` reads the sender's checkout, which a hub cannot see over HTTP",
+            )
+            .hint("Put the text in `body`, or use the `crewline` command or `crewline mcp`.")),
+        }
     }
 }
 
@@ -109,22 +123,22 @@ impl Cx {
         let deadline = Instant::now() + wait;
         let mut watch: Option<Watch> = None;
         loop {
-            let (so_far, agent, again_in) = match self.store().read(self.job(look.clone())).await? {
+            let (so_far, topic, again_in) = match self.store().read(self.job(look.clone())).await? {
                 Look::Ready(result) => return Ok(result),
-                Look::Pending { so_far, agent, again_in } => (so_far, agent, again_in),
+                Look::Pending { so_far, topic, again_in } => (so_far, topic, again_in),
             };
             if Instant::now() >= deadline {
                 return Ok(so_far);
             }
             match &mut watch {
-                Some(watch) if watch.agent == agent => {
+                Some(watch) if watch.topic == topic => {
                     let again = again_in.map(|millis| Duration::from_millis(millis.unsigned_abs()));
                     let until =
                         again.map_or(deadline, |again| deadline.min(Instant::now() + again));
                     let _ = timeout_at(until, watch.hinted()).await;
                 }
                 // A commit may have come between the look and the watch, so look once more.
-                _ => watch = Some(self.hub.0.hints.watch(agent)),
+                _ => watch = Some(self.hub.0.hints.watch(topic)),
             }
         }
     }
@@ -137,12 +151,32 @@ impl Cx {
 
 pub enum Look<T> {
     Ready(T),
-    /// Look again when `agent` is hinted, or after `again_in`.
+    /// Look again when `topic` is hinted, or after `again_in`.
     Pending {
         so_far: T,
-        agent: AgentId,
+        topic: Topic,
         again_in: Option<Millis>,
     },
+}
+
+impl<T> Look<T> {
+    /// `result`, which is final if `is_ready` and otherwise may change at a hint of `topic`.
+    pub fn ready_if(is_ready: bool, result: T, topic: impl Into<Topic>) -> Self {
+        match is_ready {
+            true => Self::Ready(result),
+            false => Self::Pending { so_far: result, topic: topic.into(), again_in: None },
+        }
+    }
+}
+
+impl Look<bool> {
+    /// Whether a time has come, which may change at a hint of `topic`.
+    pub fn due(at: Option<Millis>, now: Millis, topic: impl Into<Topic>) -> Self {
+        match at.map(|at| at - now) {
+            Some(..=0) => Self::Ready(true),
+            again_in => Self::Pending { so_far: false, topic: topic.into(), again_in },
+        }
+    }
 }
 
 /// An operation's output, with the mail that it hands over.

@@ -1,14 +1,13 @@
 //! The loop guard, which bounds what agents can make each other spend.
 
-use crewline_protocol::ops::{Resume, Resumed};
+use crewline_protocol::ops::AlertKind;
 use crewline_protocol::{Address, AgentId, Result, WakeId};
 
-use crate::clock::MINUTE;
-use crate::context::{Cx, Work};
-use crate::keys::RetryKey;
+use crate::alerts;
+use crate::clock::HOUR;
+use crate::context::Work;
 use crate::post::{Draft, Sender, post};
-use crate::store::{Agent, AgentKind, Stage, Team, Tx};
-use crate::{names, wakes};
+use crate::store::{Agent, AgentKind, Stage, Team};
 
 /// Whether new mail from `sender` is to be held from `recipient`. Trips the guard if need be.
 pub fn holds(work: &Work, team: &Team, sender: &Sender, recipient: &Agent) -> Result<bool> {
@@ -19,7 +18,7 @@ pub fn holds(work: &Work, team: &Team, sender: &Sender, recipient: &Agent) -> Re
     if recipient.guard.is_none() && sender.hops > most {
         let why =
             format!("agents passed more than {most} messages in a row with no person (maxHops)");
-        trip(work, team, recipient.id, &why)?;
+        trip(work, &work.home_team(recipient.id)?, recipient.id, &why)?;
         return Ok(true);
     }
     Ok(recipient.guard.is_some())
@@ -28,7 +27,7 @@ pub fn holds(work: &Work, team: &Team, sender: &Sender, recipient: &Agent) -> Re
 /// Counts a wake that agents caused. Past the limit it trips the guard instead, and says no.
 pub fn allows_wake(work: &Work, team: &Team, agent: AgentId, wake: WakeId) -> Result<bool> {
     let most = work.config.settings(Some(team.name.as_str())).max_wakes_per_hour;
-    if work.recent_wakes(agent, work.now - 60 * MINUTE)? < most {
+    if work.recent_wakes(agent, work.now - HOUR)? < most {
         work.insert_recent_wake(agent, wake)?;
         return Ok(true);
     }
@@ -53,53 +52,10 @@ fn trip(work: &Work, team: &Team, agent: AgentId, why: &str) -> Result<()> {
         );
         let human = work.standing_agent(team.owner_id, AgentKind::Human)?;
         let draft = Draft::new(team, Sender::crewline(work, team)?, Address::Human, &body);
-        post(work, &draft, &[human.into()])?;
-    }
-    Ok(())
-}
-
-pub async fn resume(cx: Cx, input: Resume) -> Result<Resumed> {
-    let (key, address) = (RetryKey::of(&cx, &input)?, Address::parse(&input.name)?);
-    cx.write(move |work, caller| {
-        key.once(work, caller.agent.id, || {
-            let team = caller.team(work)?;
-            let mut resumed = Resumed { agents: Vec::new(), released: 0 };
-            for recipient in names::resolve(work, &team, &caller.agent, &address)? {
-                resumed.released += release(work, recipient.agent.id)?;
-                resumed.agents.push(work.name_in(team.id, recipient.agent.id)?);
-            }
-            // The others in the loop are as far along, and would stop it again at the next message.
-            for member in work.members(team.id)? {
-                forget_hops(work, member.agent_id)?;
-            }
-            Ok(resumed)
-        })
-    })
-    .await
-}
-
-fn release(tx: &Tx, agent: AgentId) -> Result<usize> {
-    tx.set_guard(agent, None)?;
-    tx.recent_wakes(agent, i64::MAX)?;
-    let held = tx.whole_mailbox(agent, &[Stage::Held])?;
-    let released = held.len();
-    for mut delivery in held {
-        tx.update_delivery(&mut delivery, |it| it.stage = it.stored_stage())?;
-    }
-    if let Some(mut seat) = tx.seat_of(agent)? {
-        wakes::start_afresh(tx, &mut seat)?;
-        tx.save_seat(&seat)?;
-    }
-    tx.hint(agent);
-    Ok(released)
-}
-
-fn forget_hops(tx: &Tx, agent: AgentId) -> Result<()> {
-    tx.reset_hops(agent)?;
-    for mut delivery in tx.whole_mailbox(agent, &Stage::TAKEABLE)? {
-        if delivery.hops > 0 {
-            tx.update_delivery(&mut delivery, |it| it.hops = 0)?;
-        }
+        // Its alert is one of its own kind.
+        let draft = Draft { wake: false, ..draft };
+        let notice = post(work, &draft, &[human.into()])?;
+        alerts::raise(work, team.owner_id, AlertKind::Loop, agent, notice)?;
     }
     Ok(())
 }

@@ -1,36 +1,60 @@
-//! Tells whoever waits on an agent to look again. A hint carries nothing: the tables decide.
+//! Tells whoever waits on something to look again. A hint carries nothing: the tables decide.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use crewline_protocol::AgentId;
+use crewline_protocol::{AgentId, OwnerId, TeamId};
 use tokio::sync::watch;
 
 use crate::lock;
 
+/// An agent's mailbox and seat, a team's record, or an owner's alerts.
+///
+/// Ids of all kinds come from one sequence, and a clash would only cost a needless look.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Topic(pub i64);
+
+impl From<AgentId> for Topic {
+    fn from(id: AgentId) -> Self {
+        Self(id.0)
+    }
+}
+
+impl From<TeamId> for Topic {
+    fn from(id: TeamId) -> Self {
+        Self(id.0)
+    }
+}
+
+impl From<OwnerId> for Topic {
+    fn from(id: OwnerId) -> Self {
+        Self(id.0)
+    }
+}
+
 #[derive(Default)]
 pub struct Hints {
-    watched: Mutex<HashMap<AgentId, watch::Sender<()>>>,
+    watched: Mutex<HashMap<Topic, watch::Sender<()>>>,
 }
 
 impl Hints {
-    pub fn send(&self, agents: &[AgentId]) {
+    pub fn send(&self, topics: &[Topic]) {
         let watched = lock(&self.watched);
-        agents.iter().filter_map(|agent| watched.get(agent)).for_each(|it| it.send_replace(()));
+        topics.iter().filter_map(|topic| watched.get(topic)).for_each(|it| it.send_replace(()));
     }
 
     pub fn send_to_all(&self) {
         lock(&self.watched).values().for_each(|sender| sender.send_replace(()));
     }
 
-    pub fn watch(self: &Arc<Self>, agent: AgentId) -> Watch {
-        let receiver = lock(&self.watched).entry(agent).or_default().subscribe();
-        Watch { agent, receiver, hints: self.clone() }
+    pub fn watch(self: &Arc<Self>, topic: Topic) -> Watch {
+        let receiver = lock(&self.watched).entry(topic).or_default().subscribe();
+        Watch { topic, receiver, hints: self.clone() }
     }
 }
 
 pub struct Watch {
-    pub agent: AgentId,
+    pub topic: Topic,
     receiver: watch::Receiver<()>,
     hints: Arc<Hints>,
 }
@@ -46,8 +70,8 @@ impl Watch {
 impl Drop for Watch {
     fn drop(&mut self) {
         let mut watched = lock(&self.hints.watched);
-        if watched.get(&self.agent).is_some_and(|sender| sender.receiver_count() == 1) {
-            watched.remove(&self.agent);
+        if watched.get(&self.topic).is_some_and(|sender| sender.receiver_count() == 1) {
+            watched.remove(&self.topic);
         }
     }
 }

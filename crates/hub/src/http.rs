@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use axum::Router;
 use axum::body::{Body, to_bytes};
-use axum::extract::{Path, Request, State};
+use axum::extract::{Request, State};
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, HeaderName, StatusCode, header};
 use axum::middleware::{self, Next};
@@ -55,7 +55,8 @@ async fn health(State(hub): State<Hub>) -> Response {
     reply(status, &body)
 }
 
-async fn operation(State(hub): State<Hub>, Path(name): Path<String>, request: Request) -> Response {
+async fn operation(State(hub): State<Hub>, request: Request) -> Response {
+    let name = request.uri().path().rsplit('/').next().unwrap_or_default().to_owned();
     let Some(token) = bearer(request.headers()) else {
         return refusal(Error::new(Code::Unauthorized, "the request has no bearer token"));
     };

@@ -34,10 +34,7 @@ pub async fn get_inbox(cx: Cx, input: GetInbox) -> Result<Handed<Inbox>> {
             cx.wait(cx.wait, move |work, request| {
                 let caller = Caller::of(work, request)?;
                 let found = unread(work, &caller, team, limit)?;
-                Ok(match found.0.messages.is_empty() {
-                    true => Look::Pending { so_far: found, agent: caller.agent.id, again_in: None },
-                    false => Look::Ready(found),
-                })
+                Ok(Look::ready_if(!found.0.messages.is_empty(), found, caller.agent.id))
             })
             .await?
         }
@@ -66,7 +63,9 @@ fn unread(
     let mut page = Page::for_caller(&caller.request.acting);
     let mut messages = Vec::new();
     for delivery in found.iter().take(limit) {
-        let Some(mut message) = page.take(page::show_delivery(tx, delivery)?, 0)? else { break };
+        let Some(mut message) = page.take(caller.reader().show_delivery(tx, delivery)?, 0)? else {
+            break;
+        };
         message.redelivered |= delivery.stage == Stage::Read;
         messages.push(message);
     }
@@ -82,8 +81,8 @@ fn one_message(
 ) -> Result<(Inbox, Vec<MessageId>)> {
     let stored = caller.message(tx, id)?;
     let (message, handed) = match tx.delivery(stored.id, caller.agent.id)? {
-        Some(delivery) => (page::show_delivery(tx, &delivery)?, vec![stored.id]),
-        None => (page::show(tx, &stored)?, Vec::new()),
+        Some(delivery) => (caller.reader().show_delivery(tx, &delivery)?, vec![stored.id]),
+        None => (caller.reader().show(tx, &stored)?, Vec::new()),
     };
     let messages = Vec::from_iter(Page::for_caller(&caller.request.acting).take(message, offset)?);
     let more = messages.iter().any(|message| message.next_offset.is_some());

@@ -4,12 +4,14 @@
 //! a second replica would need. Each module here is one subject's rules; [`Hub::call`] is the way
 //! in, and [`http`] puts that on the network.
 
+mod alerts;
 mod caller;
 mod clock;
 mod context;
 mod guard;
 mod health;
 mod hints;
+mod holds;
 pub mod http;
 mod inbox;
 mod keys;
@@ -17,9 +19,12 @@ mod names;
 mod page;
 mod post;
 mod progress;
+mod reader;
 mod receipts;
 mod record;
+mod retention;
 mod roster;
+mod search;
 mod seats;
 mod send;
 mod store;
@@ -30,6 +35,7 @@ mod upkeep;
 mod wakes;
 
 use std::path::Path;
+use std::sync::atomic::AtomicI64;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crewline_protocol::ops::{Op, OpName, parse_input, to_json};
@@ -54,6 +60,8 @@ struct Inner {
     /// The one owner of a local hub.
     owner: OwnerId,
     health: health::Health,
+    /// When old mail is next to be looked for.
+    prune_at: AtomicI64,
 }
 
 impl Hub {
@@ -63,8 +71,8 @@ impl Hub {
         let store = Store::open(path, clock, hints.clone())?;
         let token = owner_token.to_owned();
         let owner = store.write(move |tx| roster::set_up_owner(tx, &token)).await?;
-        let (config, health) = Default::default();
-        Ok(Self(Arc::new(Inner { store, hints, config, owner, health })))
+        let (config, health, prune_at) = Default::default();
+        Ok(Self(Arc::new(Inner { store, hints, config, owner, health, prune_at })))
     }
 
     /// Puts new settings in force.
@@ -90,7 +98,11 @@ impl Hub {
             OpName::Handover => run(&cx, input, inbox::confirm_handover).await,
             OpName::GetDeliveryStatus => run(&cx, input, receipts::get_delivery_status).await,
             OpName::ReadLog => run(&cx, input, record::read_log).await,
-            OpName::Resume => run(&cx, input, guard::resume).await,
+            OpName::SearchLog => run(&cx, input, search::search_log).await,
+            OpName::Mute => run(&cx, input, holds::mute).await,
+            OpName::Resume => run(&cx, input, holds::resume).await,
+            OpName::AwaitAlert => run(&cx, input, alerts::await_alert).await,
+            OpName::ClaimAlert => run(&cx, input, alerts::claim_alert).await,
             OpName::ListSeats => run(&cx, input, seats::list_seats).await,
             OpName::Join => run(&cx, input, seats::join).await,
             OpName::ReportSeat => run(&cx, input, seats::report_seat).await,

@@ -158,7 +158,7 @@ fn unknown(tx: &Tx, team: &Team, name: &Name) -> Result<Error> {
     let error = |more: String| Error::new(Code::UnknownRecipient, cause + &more);
     Ok(if !elsewhere.is_empty() {
         error(format!("; that name is in: {}", list(elsewhere.iter())))
-            .hint("Name the team with --team, or work in its folder.")
+            .hint(format!("Write to it as {}/{name}.", elsewhere[0]))
     } else if let Some((_, nearest)) = nearest {
         error(format!("; did you mean {nearest}?"))
     } else if let Ok(client) = ClientKind::parse(name.as_str()) {

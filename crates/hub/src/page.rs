@@ -3,10 +3,7 @@
 //! A model gets a page, and is told how to read on. Anyone else gets whole bodies, up to a bound.
 
 use crewline_protocol::ops::Message;
-use crewline_protocol::{Acting, Code, Error, Result, limits};
-
-use crate::clock::timestamp;
-use crate::store::{Delivery, StoredMessage, Tx};
+use crewline_protocol::{Acting, Code, Error, Origin, Result, limits};
 
 /// The most that the fields around one body come to, in JSON or in a wake's frame.
 const FIELDS_BYTES: usize = 176;
@@ -69,7 +66,8 @@ impl Page {
 }
 
 fn fields_bytes(message: &Message) -> usize {
-    FIELDS_BYTES + message.from.as_str().len() + message.team.as_str().len()
+    let origin = message.origin.as_ref().map_or(0, Origin::shown_bytes);
+    FIELDS_BYTES + message.from.as_str().len() + message.team.as_str().len() + origin
 }
 
 /// How many bytes of `text` fit in `room` once JSON has escaped them, and the room that they take.
@@ -95,27 +93,6 @@ pub fn how_to_read_on(message: &Message) -> Option<String> {
     Some(format!(
         "The text is cut short. Read on with get_inbox {{\"id\":\"{id}\",\"offset\":{offset}}}."
     ))
-}
-
-/// A stored message as a reader sees it, whole.
-pub fn show(tx: &Tx, message: &StoredMessage) -> Result<Message> {
-    Ok(Message {
-        id: message.id,
-        from: tx.name_in(message.team_id, message.sender_id)?,
-        team: tx.team(message.team_id)?.name,
-        body: tx.body(message.id)?,
-        sent_at: timestamp(message.sent_at),
-        needs_reply: message.question,
-        reply_to: message.reply_to,
-        redelivered: false,
-        implicit: message.implicit,
-        next_offset: None,
-    })
-}
-
-pub fn show_delivery(tx: &Tx, delivery: &Delivery) -> Result<Message> {
-    let message = show(tx, &tx.message(delivery.message_id)?)?;
-    Ok(Message { redelivered: delivery.redelivered, ..message })
 }
 
 #[cfg(test)]

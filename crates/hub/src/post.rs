@@ -1,14 +1,15 @@
 //! Storing a message and its deliveries. All mail comes through here, Crewline's own included.
 
-use crewline_protocol::ops::Presence;
-use crewline_protocol::{AgentId, Code, Error, MessageId, Result, limits};
+use crewline_protocol::ops::{AlertKind, Presence};
+use crewline_protocol::{AgentId, Code, Error, MessageId, Origin, Result, TeamId, limits};
 
 use crate::context::Work;
 use crate::names::Recipient;
+use crate::reader::Reader;
 use crate::store::{
     Agent, AgentKind, Delivery, Ending, NewMessage, Purpose, Seat, Stage, StoredMessage, Team, Tx,
 };
-use crate::{guard, progress, roster};
+use crate::{alerts, guard, progress, roster};
 
 pub struct Draft<'a> {
     pub team: &'a Team,
@@ -19,6 +20,7 @@ pub struct Draft<'a> {
     pub parent: Option<&'a StoredMessage>,
     pub implicit: bool,
     pub wake: bool,
+    pub origin: Option<&'a Origin>,
     /// The recipient to whom this is the outcome of a question.
     pub outcome_for: Option<AgentId>,
 }
@@ -35,6 +37,7 @@ impl<'a> Draft<'a> {
             parent: None,
             implicit: false,
             wake: true,
+            origin: None,
             outcome_for: None,
         }
     }
@@ -73,12 +76,14 @@ pub fn post(work: &Work, draft: &Draft, recipients: &[Recipient]) -> Result<Mess
     let id = work.insert_message(&NewMessage {
         owner: draft.sender.agent.owner_id,
         team: draft.team.id,
+        guest_team: guest_team(work, draft, recipients)?,
         sender: draft.sender.agent.id,
         address: draft.address.clone(),
         body: draft.body,
         question: draft.question,
         parent: draft.parent,
         implicit: draft.implicit,
+        origin: draft.origin,
     })?;
     for recipient in recipients {
         deliver(work, draft, id, recipient)?;
@@ -86,12 +91,23 @@ pub fn post(work: &Work, draft: &Draft, recipients: &[Recipient]) -> Result<Mess
     Ok(id)
 }
 
+/// The team of whoever takes part from outside the draft's own.
+fn guest_team(tx: &Tx, draft: &Draft, recipients: &[Recipient]) -> Result<Option<TeamId>> {
+    for agent in recipients.iter().map(|it| &it.agent).chain([&draft.sender.agent]) {
+        let is_from_elsewhere = agent.team_id.is_some_and(|home| home != draft.team.id);
+        if is_from_elsewhere && tx.member(draft.team.id, agent.id)?.is_none() {
+            return Ok(agent.team_id);
+        }
+    }
+    Ok(None)
+}
+
 fn deliver(work: &Work, draft: &Draft, id: MessageId, recipient: &Recipient) -> Result<()> {
     let (sender, agent) = (&draft.sender, &recipient.agent);
     let is_outcome = draft.outcome_for == Some(agent.id);
     // Refusing a notice would undo whatever it reports, and a question has to be able to end.
     if agent.unread >= limits::UNREAD && !is_outcome && sender.agent.kind != AgentKind::Crewline {
-        let name = work.name_in(draft.team.id, agent.id)?;
+        let name = work.address_in(draft.team.id, agent.id)?;
         let cause = format!("{name} has {} unread messages, which is the limit", agent.unread);
         return Err(Error::new(Code::MailboxFull, cause));
     }
@@ -108,6 +124,14 @@ fn deliver(work: &Work, draft: &Draft, id: MessageId, recipient: &Recipient) -> 
     // The asker learns this from its own call, so no notice is sent.
     let gone = draft.question
         && roster::presence(agent, work.seat_of(agent.id)?.as_ref()) == Presence::Gone;
+    if agent.kind == AgentKind::Human && draft.wake {
+        let kind = match purpose {
+            Purpose::Plain => AlertKind::Mail,
+            Purpose::Question => AlertKind::Question,
+            Purpose::Outcome => AlertKind::Outcome,
+        };
+        alerts::raise(work, agent.owner_id, kind, sender.agent.id, id)?;
+    }
     work.insert_delivery(&mut Delivery {
         message_id: id,
         agent_id: agent.id,
@@ -152,11 +176,12 @@ pub fn tell_asker(
         by_agent: question.by_agent,
         ..Sender::crewline(work, &team)?
     };
-    let body = text(work.name_in(team.id, question.agent_id)?.as_str());
+    let reader = Reader { team: asker.team_id, folder: None };
+    let body = text(reader.address(work, team.id, question.agent_id)?.as_str());
     let draft = Draft {
         parent: Some(&parent),
         outcome_for: is_outcome.then_some(asker.id),
-        ..Draft::new(&team, sender, work.name_in(team.id, asker.id)?, &body)
+        ..Draft::new(&team, sender, work.address_in(team.id, asker.id)?, &body)
     };
     post(work, &draft, &[asker.into()])
 }

@@ -2,7 +2,7 @@
 //!
 //! A question always ends, in one of three ways: answered, recipient gone, or unanswered.
 
-use crewline_protocol::{AgentId, MessageId, Result};
+use crewline_protocol::{AgentId, MessageId, Result, first_words, limits};
 
 use crate::clock::{MINUTE, Millis};
 use crate::context::Work;
@@ -38,8 +38,10 @@ pub fn read(tx: &Tx, delivery: &mut Delivery, seat: Option<&mut Seat>) -> Result
         return Ok(());
     }
     let no_turn_will_end = seat.as_ref().is_some_and(|seat| !seat.reports_turns);
-    if let Some(seat) = seat {
-        seat.turn_questions += i64::from(delivery.purpose == Purpose::Question);
+    if let Some(seat) = seat.filter(|_| delivery.purpose == Purpose::Question) {
+        seat.turn_questions += 1;
+        let start = tx.body_start(delivery.message_id)?;
+        seat.last_asked = Some(first_words(&start, limits::ASKED_CHARS));
     }
     tx.raise_hops(delivery.agent_id, delivery.hops)?;
     tx.update_delivery(delivery, |it| {

@@ -1,45 +1,72 @@
 //! Receipts: how far a message got, and what keeps it there.
 
 use crewline_protocol::ops::{DeliveryState, GetDeliveryStatus, Receipt, Receipts};
-use crewline_protocol::{MessageId, Name, Result};
+use crewline_protocol::{AgentAddress, MessageId, Result};
 
 use crate::context::{Cx, Work};
-use crate::store::{Delivery, Ending, Stage};
+use crate::reader::Reader;
+use crate::store::{Agent, Delivery, Ending, Filter, Seat, Stage};
 use crate::wakes::MOST_WAKES;
 
 pub async fn get_delivery_status(cx: Cx, input: GetDeliveryStatus) -> Result<Receipts> {
     cx.store().caught_up().await;
     cx.read(move |work, caller| {
-        Ok(Receipts { deliveries: of_message(work, caller.message(work, &input.id)?.id)? })
+        Ok(Receipts {
+            deliveries: of_message(work, caller.reader(), caller.message(work, &input.id)?.id)?,
+        })
     })
     .await
 }
 
-pub fn of_message(work: &Work, id: MessageId) -> Result<Vec<Receipt>> {
+pub fn of_message(work: &Work, reader: Reader, id: MessageId) -> Result<Vec<Receipt>> {
     let deliveries = work.deliveries_of(id)?;
-    let mut receipts: Vec<_> =
-        deliveries.iter().map(|delivery| of_delivery(work, delivery)).collect::<Result<_>>()?;
-    receipts.sort_by_key(|receipt| receipt.to.key());
+    let mut receipts: Vec<_> = deliveries
+        .iter()
+        .map(|delivery| of_delivery(work, reader, delivery))
+        .collect::<Result<_>>()?;
+    receipts.sort_by_key(|receipt| receipt.to.as_str().to_lowercase());
     Ok(receipts)
 }
 
-pub fn of_delivery(work: &Work, delivery: &Delivery) -> Result<Receipt> {
+pub fn of_delivery(work: &Work, reader: Reader, delivery: &Delivery) -> Result<Receipt> {
     let state = match delivery.stage {
         Stage::Fresh | Stage::Quiet | Stage::Held => DeliveryState::Stored,
         Stage::Woken => DeliveryState::Woken,
         Stage::Read | Stage::Acked => DeliveryState::Read,
         Stage::Done => DeliveryState::Done,
     };
-    let to = work.name_in(delivery.team_id, delivery.agent_id)?;
+    let to = reader.address(work, delivery.team_id, delivery.agent_id)?;
     let reason = match delivery.stage.is_unread() {
-        true => why_unread(work, delivery, &to)?,
+        true => explain(work, delivery, &to)?,
         false => (delivery.ending == Some(Ending::Unanswered)).then(|| "unanswered".to_owned()),
     };
     let transport_used = delivery.route.filter(|_| state != DeliveryState::Stored);
     Ok(Receipt { to, state, transport_used, reason })
 }
 
-fn why_unread(work: &Work, delivery: &Delivery, to: &Name) -> Result<Option<String>> {
+/// Why mail is waiting that would otherwise have woken the agent, if any is.
+pub fn why_held(work: &Work, agent: &Agent, seat: Option<&Seat>) -> Result<Option<String>> {
+    // That an agent is not running shows in its state.
+    let stages = if seat.is_some() {
+        &[Stage::Held, Stage::Fresh, Stage::Woken][..]
+    } else {
+        &[Stage::Held]
+    };
+    for stage in stages.iter().filter(|_| agent.unread > 0) {
+        let first = work.mailbox(agent.id, &[*stage], Filter::default(), 1)?.pop();
+        if let Some(why) = first.map(|it| why_unread(work, &it)).transpose()?.flatten() {
+            return Ok(Some(why));
+        }
+    }
+    Ok(None)
+}
+
+pub fn why_unread(work: &Work, delivery: &Delivery) -> Result<Option<String>> {
+    let reader = Reader { team: work.agent(delivery.agent_id)?.team_id, folder: None };
+    explain(work, delivery, &reader.address(work, delivery.team_id, delivery.agent_id)?)
+}
+
+fn explain(work: &Work, delivery: &Delivery, to: &AgentAddress) -> Result<Option<String>> {
     let agent = work.agent(delivery.agent_id)?;
     if delivery.stage == Stage::Held {
         let why = agent.guard.map(|why| format!(": {why}")).unwrap_or_default();
@@ -50,6 +77,8 @@ fn why_unread(work: &Work, delivery: &Delivery, to: &Name) -> Result<Option<Stri
     };
     Ok(if delivery.stage == Stage::Quiet {
         Some("stored without a wake".to_owned())
+    } else if agent.muted {
+        Some(format!("held: {to} is muted; `crewline resume {to}` lets it go"))
     } else if seat.obstacle.is_some() {
         seat.obstacle
     } else if !delivery.trusted && work.takes_only_trusted(&seat)? {

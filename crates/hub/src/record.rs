@@ -1,49 +1,94 @@
 //! A team's record.
 
 use crewline_protocol::ops::{Log, Logged, ReadLog};
-use crewline_protocol::{Address, Code, Error, MessageId, Result, limits};
+use crewline_protocol::{Address, AgentId, Code, Error, MessageId, Result, limits};
 
-use crate::caller::unknown_message;
-use crate::context::Cx;
-use crate::page::{self, Page};
-use crate::store::LogQuery;
+use crate::caller::{Caller, unknown_message};
+use crate::context::{Cx, Look, Work};
+use crate::page::Page;
+use crate::reader::Reader;
+use crate::store::{Direction, LogQuery, StoredMessage, Team, Tx};
 use crate::{names, receipts};
 
 const DEFAULT_LIMIT: u32 = 50;
 
 pub async fn read_log(cx: Cx, input: ReadLog) -> Result<Log> {
-    let limit = input.limit.unwrap_or(DEFAULT_LIMIT).min(limits::RESULT_MESSAGES);
-    let about = input.agent.as_deref().map(Address::parse).transpose()?;
-    if about.as_ref().is_some_and(Address::is_group) {
-        return Err(Error::new(Code::InvalidInput, "`agent` must be one name"));
-    }
     cx.store().caught_up().await;
     let team = cx.team().await?;
-    cx.read(move |work, caller| {
-        let in_team = |id: String| {
-            let found =
-                MessageId::parse(&id).map(|id| work.find_message(id)).transpose()?.flatten();
-            found.filter(|message| message.team_id == team.id).ok_or_else(|| unknown_message(&id))
-        };
-        let about = about.map(|it| names::resolve(work, &team, &caller.agent, &it)).transpose()?;
-        let found = work.log(&LogQuery {
-            team: team.id,
-            agent: about.iter().flatten().next().map(|recipient| recipient.agent.id),
-            thread: input.thread.map(in_team).transpose()?.map(|message| message.thread_id),
-            before_seq: input.before.map(in_team).transpose()?.map_or(i64::MAX, |it| it.seq),
-            limit: i64::from(limit) + 1,
-        })?;
-
-        let mut page = Page::for_caller(&caller.request.acting);
-        let mut messages = Vec::new();
-        for stored in found.iter().take(limit as usize) {
-            let Some(message) = page.take(page::show(work, stored)?, 0)? else { break };
-            let deliveries = receipts::of_message(work, stored.id)?;
-            let (to, thread) = (stored.address.clone(), stored.thread_id);
-            messages.push(Logged { message, to, thread, deliveries });
-        }
-        messages.reverse();
-        Ok(Log { more: found.len() > messages.len(), messages })
+    cx.wait(cx.wait, move |work, request| {
+        let log = stretch(work, &Caller::of(work, request)?, &team, &input)?;
+        Ok(Look::ready_if(
+            input.after.is_none() || log.more || !log.messages.is_empty(),
+            log,
+            team.id,
+        ))
     })
     .await
+}
+
+fn stretch(work: &Work, caller: &Caller, team: &Team, input: &ReadLog) -> Result<Log> {
+    let limit = input.limit.unwrap_or(DEFAULT_LIMIT).min(limits::RESULT_MESSAGES);
+    let direction =
+        if input.after.is_some() { Direction::OldestFirst } else { Direction::NewestFirst };
+    let message = |id: &Option<String>| id.as_ref().map(|id| in_record(work, team, id)).transpose();
+    let found = work.log(&LogQuery {
+        agent: about(work, caller, team, input.agent.as_deref())?,
+        thread: message(&input.thread)?.map(|message| message.thread_id),
+        after_seq: input.after.unwrap_or_default(),
+        before_seq: message(&input.before)?.and_then(|it| it.seq_in(team.id)).unwrap_or(i64::MAX),
+        ..LogQuery::new(team.id, direction, i64::from(limit) + 1)
+    })?;
+
+    let (mut page, reader) = (Page::for_caller(&caller.request.acting), Reader::in_team(team.id));
+    let mut messages = Vec::new();
+    for stored in found.iter().take(limit as usize) {
+        let Some(message) = page.take(reader.show(work, stored)?, 0)? else { break };
+        let deliveries = receipts::of_message(work, reader, stored.id)?;
+        let (to, thread) = (addressee(work, team, stored)?, stored.thread_id);
+        messages.push(Logged { message, to, thread, deliveries });
+    }
+    let left_out = found.get(messages.len());
+    let cursor = match left_out.and_then(|next| next.seq_in(team.id)) {
+        Some(next) if direction == Direction::OldestFirst => next - 1,
+        _ => work.last_seq(team.id)?,
+    };
+    if direction == Direction::NewestFirst {
+        messages.reverse();
+    }
+    Ok(Log { more: left_out.is_some(), messages, cursor })
+}
+
+/// The message with this id, if it stands in the team's record.
+pub fn in_record(tx: &Tx, team: &Team, id: &str) -> Result<StoredMessage> {
+    let found = MessageId::parse(id).map(|id| tx.find_message(id)).transpose()?.flatten();
+    found.filter(|message| message.seq_in(team.id).is_some()).ok_or_else(|| unknown_message(id))
+}
+
+/// The one agent whose mail is wanted, if one is named.
+pub fn about(
+    tx: &Tx,
+    caller: &Caller,
+    team: &Team,
+    agent: Option<&str>,
+) -> Result<Option<AgentId>> {
+    let Some((named, address)) = agent.map(Address::parse_with_team).transpose()? else {
+        return Ok(None);
+    };
+    if address.is_group() {
+        return Err(Error::new(Code::InvalidInput, "`agent` must be one name"));
+    }
+    let other = named.map(|name| caller.addressed_team(tx, Some(&name))).transpose()?;
+    let found = names::resolve(tx, other.as_ref().unwrap_or(team), &caller.agent, &address)?;
+    Ok(found.first().map(|recipient| recipient.agent.id))
+}
+
+/// Whom a message was for, as that is written from `team`.
+pub fn addressee(tx: &Tx, team: &Team, message: &StoredMessage) -> Result<String> {
+    Ok(match Address::parse_with_team(&message.address)? {
+        (Some(named), address) if named.key() == team.name.key() => address.to_string(),
+        (None, address) if message.team_id != team.id && address != Address::Human => {
+            format!("{}/{address}", tx.team(message.team_id)?.name)
+        }
+        _ => message.address.clone(),
+    })
 }

@@ -10,7 +10,7 @@ use crate::context::Cx;
 use crate::keys::RetryKey;
 use crate::store::{Agent, Seat, Team, Tx};
 use crate::teams::IfNew;
-use crate::{names, seats};
+use crate::{names, receipts, seats};
 
 pub async fn register_agent(cx: Cx, input: RegisterAgent) -> Result<Registered> {
     let key = RetryKey::of(&cx, &input)?;
@@ -67,13 +67,15 @@ fn ensure_agent(tx: &Tx, team: &Team, name: &Name) -> Result<AgentId> {
 
 pub async fn list_agents(cx: Cx, _: ListAgents) -> Result<Roster> {
     cx.store().caught_up().await;
-    let team = cx.team().await?;
+    let team = cx.any_team().await?;
     cx.read(move |work, caller| {
         let mut agents = Vec::new();
         for member in work.members(team.id)? {
             let (agent, seat) = (work.agent(member.agent_id)?, work.seat_of(member.agent_id)?);
             let state = presence(&agent, seat.as_ref());
-            let (cwd, branch) = seat.map_or((None, None), |seat| (Some(seat.cwd), seat.branch));
+            let held = receipts::why_held(work, &agent, seat.as_ref())?;
+            let (cwd, branch, last_asked) =
+                seat.map(|seat| (Some(seat.cwd), seat.branch, seat.last_asked)).unwrap_or_default();
             agents.push(Listed {
                 name: member.name,
                 role: member.role,
@@ -83,9 +85,14 @@ pub async fn list_agents(cx: Cx, _: ListAgents) -> Result<Roster> {
                 remark: member.remark,
                 cwd,
                 branch,
+                last_asked,
+                held,
+                muted: agent.muted,
             });
         }
-        Ok(Roster { you: work.name_in(team.id, caller.agent.id)?, team: team.name, agents })
+        let (you, other_teams) =
+            (work.address_in(team.id, caller.agent.id)?, work.other_live_teams(&team)?);
+        Ok(Roster { you, team: team.name, agents, other_teams })
     })
     .await
 }

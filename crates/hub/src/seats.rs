@@ -3,7 +3,7 @@
 use crewline_protocol::ops::{
     Join, Joined, Leave, ListSeats, Presence, ReportSeat, Reported, SeatEvent, SeatRecord, Seats,
 };
-use crewline_protocol::{AgentId, Error, Name, Result};
+use crewline_protocol::{AgentId, Error, Name, Origin, Result, first_words, limits};
 
 use crate::caller::seat_ended;
 use crate::context::{Cx, Request, Work};
@@ -66,8 +66,11 @@ fn admit(
         conversation,
         cwd,
         branch: None,
+        git_commit: None,
+        last_asked: None,
         state: Presence::Idle,
         state_at: work.now,
+        alerted: false,
         unrestricted: false,
         reports_turns: input.reports_turns,
         obstacle: None,
@@ -138,10 +141,17 @@ fn apply(work: &Work, seat: &mut Seat, events: Vec<SeatEvent>) -> Result<Reporte
     for event in events {
         match event {
             SeatEvent::State(state) if state == seat.state => {}
-            SeatEvent::State(state) => (seat.state, seat.state_at) = (state, work.now),
+            SeatEvent::State(state) => {
+                (seat.state, seat.state_at, seat.alerted) = (state, work.now, false)
+            }
             SeatEvent::Unrestricted(unrestricted) => seat.unrestricted = unrestricted,
             SeatEvent::Obstacle(obstacle) => seat.obstacle = obstacle,
-            SeatEvent::Place { cwd, branch } => (seat.cwd, seat.branch) = (cwd, branch),
+            SeatEvent::Place(Origin { cwd, branch, commit }) => {
+                (seat.cwd, seat.branch, seat.git_commit) = (cwd, branch, commit);
+            }
+            SeatEvent::Asked(text) => {
+                seat.last_asked = Some(first_words(&text, limits::ASKED_CHARS))
+            }
             SeatEvent::Locator(locator) => seat.locator = locator,
             SeatEvent::Conversation(conversation) => switch_conversation(work, seat, conversation)?,
             SeatEvent::Input { turn, source } => {
@@ -164,7 +174,7 @@ fn switch_conversation(work: &Work, seat: &mut Seat, conversation: String) -> Re
         return Ok(());
     }
     turns::abandon(work, seat)?;
-    seat.conversation = Some(conversation);
+    (seat.conversation, seat.last_asked) = (Some(conversation), None);
     let Some(returning) = returning_agent(work, seat)? else { return work.save_conversation(seat) };
     let team = work.home_team(seat.agent_id)?;
     vacate(work, seat.agent_id)?;
@@ -182,6 +192,9 @@ pub fn take_over(work: &Work, mut seat: Seat, holder: AgentId) -> Result<()> {
     work.raise_hops(holder, former.hops)?;
     if let Some(why) = &former.guard {
         work.set_guard(holder, Some(why))?;
+    }
+    if former.muted {
+        work.set_muted(holder, true)?;
     }
     match work.member(team.id, former.id)?.filter(|member| member.naming != Naming::Chosen) {
         // A label has no mailbox of its own to keep: all of it follows the seat.

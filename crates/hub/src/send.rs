@@ -8,18 +8,21 @@ use crate::context::{Cx, Work};
 use crate::keys::RetryKey;
 use crate::names::{self, Recipient};
 use crate::post::{Draft, Sender, post};
-use crate::store::{AgentKind, Delivery, Purpose, Seat, StoredMessage, Tx};
+use crate::store::{AgentKind, Delivery, Purpose, Seat, StoredMessage, Team, Tx};
 use crate::{progress, receipts};
 
 pub async fn send_message(cx: Cx, input: SendMessage) -> Result<Sent> {
     let key = RetryKey::of(&cx, &input)?;
-    let (address, body) = (Address::parse(&input.to)?, Body::parse(input.body)?);
+    let (named, address) = Address::parse_with_team(&input.to)?;
+    let body = cx.body(input.body, input.attach.as_deref())?;
     cx.write(move |work, caller| {
         let id = key.once(work, caller.agent.id, || {
             let parent = input.reply_to.map(|id| caller.message(work, &id)).transpose()?;
             let team = match &parent {
-                Some(parent) => work.team(parent.team_id)?,
-                None => caller.team(work)?,
+                Some(parent) if named.is_none() && caller.is_in(work, parent.team_id)? => {
+                    work.team(parent.team_id)?
+                }
+                _ => caller.addressed_team(work, named.as_ref())?,
             };
             let recipients = match parent.as_ref().map(|parent| parent.sender_id) {
                 Some(author) => names::resolve_answer(work, &team, &caller.agent, &address, author),
@@ -28,21 +31,21 @@ pub async fn send_message(cx: Cx, input: SendMessage) -> Result<Sent> {
             let draft = Draft {
                 parent: parent.as_ref(),
                 wake: input.wake.unwrap_or(true),
-                ..Draft::new(&team, caller.as_sender(work)?, &address, body.as_str())
+                ..caller.draft(work, &team, &address, &body)?
             };
             match caller.answerable(work, parent.as_ref(), &recipients)? {
                 Some(delivery) => caller.answer(work, delivery, draft, &recipients),
                 None => post(work, &draft, &recipients),
             }
         })?;
-        Ok(Sent { id, deliveries: receipts::of_message(work, id)? })
+        Ok(Sent { id, deliveries: receipts::of_message(work, caller.reader(), id)? })
     })
     .await
 }
 
 pub async fn reply(cx: Cx, input: Reply) -> Result<Replied> {
     let key = RetryKey::of(&cx, &input)?;
-    let body = Body::parse(input.body)?;
+    let body = cx.body(input.body, input.attach.as_deref())?;
     cx.write(move |work, caller| {
         key.once(work, caller.agent.id, || {
             let parent = caller.message(work, &input.id)?;
@@ -54,19 +57,28 @@ pub async fn reply(cx: Cx, input: Reply) -> Result<Replied> {
             if asker.kind == AgentKind::Crewline {
                 return Err(names::notices_take_no_answer());
             }
-            let to = work.name_in(team.id, asker.id)?;
-            let draft = Draft {
-                parent: Some(&parent),
-                ..Draft::new(&team, caller.as_sender(work)?, to, body.as_str())
-            };
+            let to = work.address_in(team.id, asker.id)?;
+            let draft = Draft { parent: Some(&parent), ..caller.draft(work, &team, to, &body)? };
             Ok(Replied { id: caller.answer(work, delivery, draft, &[asker.into()])? })
         })
     })
     .await
 }
 
-impl Caller<'_> {
-    pub fn as_sender(&self, tx: &Tx) -> Result<Sender> {
+impl<'a> Caller<'a> {
+    /// Plain mail from the caller.
+    pub fn draft(
+        &self,
+        tx: &Tx,
+        team: &'a Team,
+        to: impl ToString,
+        body: &'a Body,
+    ) -> Result<Draft<'a>> {
+        let origin = self.request.common.origin.as_ref();
+        Ok(Draft { origin, ..Draft::new(team, self.as_sender(tx)?, to, body.as_str()) })
+    }
+
+    fn as_sender(&self, tx: &Tx) -> Result<Sender> {
         Sender::new(tx, self.agent.id, self.seat.as_ref(), self.is_model())
     }
 
@@ -105,10 +117,12 @@ pub fn answer_implicitly(work: &Work, seat: &Seat, question: Delivery, body: &Bo
     let parent = work.message(question.message_id)?;
     let (team, asker) = (work.team(parent.team_id)?, work.agent_now(parent.sender_id)?);
     let sender = Sender::new(work, seat.agent_id, Some(seat), true)?;
+    let origin = seat.origin();
     let draft = Draft {
         parent: Some(&parent),
         implicit: true,
-        ..Draft::new(&team, sender, work.name_in(team.id, asker.id)?, body.as_str())
+        origin: Some(&origin),
+        ..Draft::new(&team, sender, work.address_in(team.id, asker.id)?, body.as_str())
     };
     answer(work, question, draft, &[asker.into()]).map(drop)
 }

@@ -1,7 +1,7 @@
 //! Asking, and waiting for the outcome.
 
 use crewline_protocol::ops::{Message, Outcome, Talk, TalkStatus, Talked};
-use crewline_protocol::{Address, Body, Code, Error, MessageId, Result};
+use crewline_protocol::{Address, Body, Code, Error, MessageId, Name, Result};
 
 use crate::caller::Caller;
 use crate::context::{Cx, Handed, Look, Work};
@@ -19,10 +19,11 @@ pub async fn talk(cx: Cx, input: Talk) -> Result<Handed<Talked>> {
         Talk { id: Some(id), body: None, .. } => {
             cx.read(move |work, caller| own_message(work, caller, &id)).await?
         }
-        Talk { id: None, to: Some(to), body: Some(body), .. } => {
-            let (to, body) = (Address::parse(&to)?, Body::parse(body)?);
+        Talk { id: None, to: Some(to), body: Some(body), attach, .. } => {
+            let (team, to) = Address::parse_with_team(&to)?;
+            let body = cx.body(body, attach.as_deref())?;
             cx.write(move |work, caller| {
-                key.once(work, caller.agent.id, || ask(work, caller, &to, &body))
+                key.once(work, caller.agent.id, || ask(work, caller, team.as_ref(), &to, &body))
             })
             .await?
         }
@@ -35,10 +36,7 @@ pub async fn talk(cx: Cx, input: Talk) -> Result<Handed<Talked>> {
         .wait(cx.wait, move |work, request| {
             let caller = Caller::of(work, request)?;
             let (found, is_over) = look(work, &caller, id)?;
-            Ok(match is_over {
-                true => Look::Ready(found),
-                false => Look::Pending { so_far: found, agent: caller.agent.id, again_in: None },
-            })
+            Ok(Look::ready_if(is_over, found, caller.agent.id))
         })
         .await?;
     // An outcome can be had again by the question's id, so it needs no acknowledgement of its own.
@@ -46,14 +44,20 @@ pub async fn talk(cx: Cx, input: Talk) -> Result<Handed<Talked>> {
     Ok(Handed::new(talked, handed, ack))
 }
 
-fn ask(work: &Work, caller: &Caller, to: &Address, body: &Body) -> Result<MessageId> {
-    let team = caller.team(work)?;
+fn ask(
+    work: &Work,
+    caller: &Caller,
+    team: Option<&Name>,
+    to: &Address,
+    body: &Body,
+) -> Result<MessageId> {
+    let team = caller.addressed_team(work, team)?;
     let recipients = names::resolve(work, &team, &caller.agent, to)?;
     if recipients.iter().any(|recipient| recipient.agent.id == caller.agent.id) {
         let cause = format!("you are {to}, so nobody would be left to answer");
         return Err(Error::new(Code::TalkToSelf, cause));
     }
-    let draft = Draft::new(&team, caller.as_sender(work)?, to, body.as_str());
+    let draft = caller.draft(work, &team, to, body)?;
     post(work, &Draft { question: true, ..draft }, &recipients)
 }
 
@@ -83,11 +87,13 @@ fn look(work: &Work, caller: &Caller, id: MessageId) -> Result<((Talked, Vec<Mes
         let (mut outcome, told_by) = outcome_of(work, caller, delivery)?;
         handed.extend(told_by);
         if let (TalkStatus::Completed, Some(answer)) = (outcome.status, told_by)
-            && let Some(answer) = part().take(page::show(work, &work.message(answer)?)?, 0)?
+            && let Some(answer) =
+                part().take(caller.reader().show(work, &work.message(answer)?)?, 0)?
         {
             hint = hint.or(page::how_to_read_on(&answer));
             (outcome.response_id, outcome.next_offset) = (Some(answer.id), answer.next_offset);
             (outcome.response, outcome.implicit) = (Some(answer.body), answer.implicit);
+            outcome.origin = answer.origin;
         }
         results.push(outcome);
     }
@@ -106,7 +112,7 @@ fn look(work: &Work, caller: &Caller, id: MessageId) -> Result<((Talked, Vec<Mes
 
     let address = work.message(id)?.address;
     let status = results.iter().map(|outcome| outcome.status).max().unwrap_or(TalkStatus::Gone);
-    let only = if Address::parse(&address)?.is_group() { None } else { results.pop() };
+    let only = if Address::parse_with_team(&address)?.1.is_group() { None } else { results.pop() };
     let outcome = only.unwrap_or_else(|| Outcome::new(id, address, status));
     let hint = hint.or(messages.iter().find_map(page::how_to_read_on));
     let hint =
@@ -120,13 +126,13 @@ fn outcome_of(
     caller: &Caller,
     delivery: &Delivery,
 ) -> Result<(Outcome, Option<MessageId>)> {
-    let receipt = receipts::of_delivery(work, delivery)?;
+    let receipt = receipts::of_delivery(work, caller.reader(), delivery)?;
     let mut outcome =
         Outcome::new(delivery.message_id, receipt.to.to_string(), TalkStatus::Timeout);
     let told_by = delivery.ending_id.map(|id| work.delivery(id, caller.agent.id)).transpose()?;
     if let Some(held) = told_by.flatten().filter(|told_by| told_by.stage == Stage::Held) {
         outcome.reason =
-            receipts::of_delivery(work, &held)?.reason.map(|why| format!("the outcome is {why}"));
+            receipts::why_unread(work, &held)?.map(|why| format!("the outcome is {why}"));
         return Ok((outcome, None));
     }
     match delivery.ending {
@@ -149,13 +155,14 @@ fn incoming_question(work: &Work, caller: &Caller) -> Result<Option<Message>> {
         ..Filter::default()
     };
     let found = work.mailbox(caller.agent.id, &[Stage::Fresh, Stage::Woken], filter, 1)?;
-    found.first().map(|delivery| page::show_delivery(work, delivery)).transpose()
+    found.first().map(|delivery| caller.reader().show_delivery(work, delivery)).transpose()
 }
 
 /// What a model should do now.
 fn next_step(caller: &Caller, outcome: &Outcome) -> Option<String> {
     let id = outcome.id;
-    let will_be_woken = caller.seat.as_ref().is_some_and(|seat| seat.obstacle.is_none());
+    let has_route = caller.seat.as_ref().is_some_and(|seat| seat.obstacle.is_none());
+    let will_be_woken = has_route && !caller.agent.muted;
     let text = match outcome.status {
         TalkStatus::Timeout if will_be_woken => {
             "No answer yet. Do not poll or ask again: end your turn, and the outcome will wake you."

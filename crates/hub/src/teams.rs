@@ -1,6 +1,6 @@
 //! Which team a call is about.
 
-use crewline_protocol::{Code, Error, Name, OwnerId, Result};
+use crewline_protocol::{Code, Error, Name, OwnerId, Result, TeamId};
 
 use crate::caller::Caller;
 use crate::context::{Cx, Request};
@@ -20,6 +20,14 @@ impl Caller<'_> {
         self.as_member(tx, self.wanted_team(tx, IfNew::Refuse)?)
     }
 
+    /// The team in which an address is looked up. `team/name` reaches any of the owner's teams.
+    pub fn addressed_team(&self, tx: &Tx, named: Option<&Name>) -> Result<Team> {
+        let Some(name) = named else { return self.team(tx) };
+        tx.team_named(self.agent.owner_id, name)?.ok_or_else(|| {
+            unknown_team(name).hint("`crewline list` or list_agents names your other teams.")
+        })
+    }
+
     /// The team that the call names or implies, whether or not the caller is in it.
     pub fn wanted_team(&self, tx: &Tx, if_new: IfNew) -> Result<Team> {
         match self.find_team(tx)? {
@@ -35,8 +43,12 @@ impl Caller<'_> {
         }
     }
 
+    pub fn is_in(&self, tx: &Tx, team: TeamId) -> Result<bool> {
+        Ok(self.is_owner() || tx.member(team, self.agent.id)?.is_some())
+    }
+
     fn as_member(&self, tx: &Tx, team: Team) -> Result<Team> {
-        if self.is_owner() || tx.member(team.id, self.agent.id)?.is_some() {
+        if self.is_in(tx, team.id)? {
             return Ok(team);
         }
         Err(Error::new(Code::NotAMember, format!("you are not in the team {}", team.name)))
@@ -46,8 +58,20 @@ impl Caller<'_> {
 impl Cx {
     /// The caller's team, for a call that otherwise only reads.
     pub async fn team(&self) -> Result<Team> {
-        let found = self.read(|work, caller| {
-            caller.find_team(work)?.map(|team| caller.as_member(work, team)).transpose()
+        self.find_or_make_team(|tx, caller, team| caller.as_member(tx, team)).await
+    }
+
+    /// The same, but it can be any of the owner's teams.
+    pub async fn any_team(&self) -> Result<Team> {
+        self.find_or_make_team(|_, _, team| Ok(team)).await
+    }
+
+    async fn find_or_make_team(
+        &self,
+        check: fn(&Tx, &Caller, Team) -> Result<Team>,
+    ) -> Result<Team> {
+        let found = self.read(move |work, caller| {
+            caller.find_team(work)?.map(|team| check(work, caller, team)).transpose()
         });
         match found.await? {
             Some(team) => Ok(team),
@@ -85,7 +109,7 @@ fn find(tx: &Tx, owner: OwnerId, request: &Request) -> Result<Option<Team>> {
 fn make(tx: &Tx, owner: OwnerId, request: &Request, if_new: IfNew) -> Result<Team> {
     match wanted(request)? {
         Wanted::Named(name) if request.common.team.is_some() && if_new == IfNew::Refuse => {
-            Err(Error::new(Code::UnknownTeam, format!("no team is called {name}")))
+            Err(unknown_team(&name))
         }
         Wanted::Named(name) => tx.insert_team(owner, name, None),
         Wanted::OfFolder(folder) => {
@@ -99,4 +123,8 @@ fn make(tx: &Tx, owner: OwnerId, request: &Request, if_new: IfNew) -> Result<Tea
             Err(Error::internal("every numbered team name is taken"))
         }
     }
+}
+
+fn unknown_team(name: &Name) -> Error {
+    Error::new(Code::UnknownTeam, format!("no team is called {name}"))
 }

@@ -125,6 +125,6 @@ fn was_only_about(work: &Work, seat: &Seat, question: &Delivery) -> Result<bool>
 /// Whether the seat asked something whose outcome it has not read yet.
 fn awaits_an_answer(work: &Work, seat: &Seat) -> Result<bool> {
     let outcomes = Filter { purpose: Some(Purpose::Outcome), ..Filter::default() };
-    Ok(work.has_open_question(seat.agent_id)?
+    Ok(work.open_question_from(seat.agent_id)?.is_some()
         || !work.mailbox(seat.agent_id, &[Stage::Fresh, Stage::Woken], outcomes, 1)?.is_empty())
 }

@@ -1,16 +1,18 @@
 //! What happens because time has passed.
 
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use crewline_protocol::Result;
 use crewline_protocol::ops::Presence;
 
+use crate::clock::HOUR;
 use crate::context::Work;
 use crate::progress::{self, READ_PATIENCE};
 use crate::store::{Delivery, Stage};
-use crate::{Hub, lock, post, receipts};
+use crate::{Hub, alerts, lock, post, receipts, retention, search};
 
-/// Every time that upkeep acts on is minutes long, so this is prompt enough.
+/// Every time that upkeep acts on is a minute or more, so this is prompt enough.
 const EVERY: Duration = Duration::from_secs(5);
 /// Bounds how long one round holds the writer.
 const BATCH: i64 = 200;
@@ -19,23 +21,40 @@ impl Hub {
     /// Does upkeep until the future is dropped.
     pub async fn keep_up(&self) {
         loop {
+            tokio::time::sleep(EVERY).await;
             if let Err(error) = self.upkeep().await {
                 tracing::warn!(%error, "upkeep failed and will be tried again");
             }
-            tokio::time::sleep(EVERY).await;
         }
     }
 
     /// Does everything that is due now.
     pub async fn upkeep(&self) -> Result<()> {
-        let store = &self.0.store;
+        let (store, config) = (&self.0.store, lock(&self.0.config).clone());
         while !store.read(|tx| tx.due_deliveries(1)).await?.is_empty() {
-            let config = lock(&self.0.config).clone();
+            let config = config.clone();
             let round = store.write(move |tx| {
                 let work = Work { tx, config: &config };
                 tx.due_deliveries(BATCH)?.into_iter().try_for_each(|it| attend_to(&work, it))
             });
             round.await?;
+        }
+
+        let settings = config.clone();
+        let look = store
+            .read(move |tx| Ok((alerts::stuck_seats(&Work { tx, config: &settings })?, tx.now)));
+        let (stuck, now) = look.await?;
+        if !stuck.is_empty() {
+            let config = config.clone();
+            store
+                .write(move |tx| alerts::raise_for_stuck_seats(&Work { tx, config: &config }))
+                .await?;
+        }
+
+        search::index::catch_up(store).await?;
+        if self.0.prune_at.load(Ordering::SeqCst) <= now {
+            retention::prune(store, config).await?;
+            self.0.prune_at.store(now + HOUR, Ordering::SeqCst);
         }
         Ok(())
     }
@@ -63,7 +82,7 @@ fn attend_to(work: &Work, mut delivery: Delivery) -> Result<()> {
 
 fn still_unread(work: &Work, question: &Delivery) -> Result<()> {
     let id = question.message_id;
-    let why = receipts::of_delivery(work, question)?.reason.map(|why| format!(" ({why})"));
+    let why = receipts::why_unread(work, question)?.map(|why| format!(" ({why})"));
     let text = |name: &str| {
         let why = why.unwrap_or_default();
         format!("{name} has not read your question {id} after five minutes{why}. It stays open.")

@@ -11,7 +11,8 @@ use crewline_protocol::{Error, Result, Route, Wake, WakeContent, WakeId, limits,
 use crate::caller::seat_ended;
 use crate::clock::{MINUTE, Millis, SECOND};
 use crate::context::{Cx, Look, Work};
-use crate::page::{self, Page};
+use crate::page::Page;
+use crate::reader::Reader;
 use crate::store::{Delivery, Filter, Purpose, Seat, Stage, Tx};
 use crate::{guard, progress};
 
@@ -32,13 +33,8 @@ pub async fn await_wake(cx: Cx, input: AwaitWake) -> Result<bool> {
     let wait = Duration::try_from_secs_f64(input.wait_s).map_err(Error::internal)?;
     cx.wait(wait.min(limits::LONGEST_WAIT), move |work, request| {
         let seat = work.seat(request.device()?, &input.seat)?.ok_or_else(seat_ended)?;
-        Ok(match due_at(work, &seat, wakeable(work, &seat, input.talking)?)? {
-            Some(due) if due <= work.now => Look::Ready(true),
-            due => {
-                let again_in = due.map(|due| due - work.now);
-                Look::Pending { so_far: false, agent: seat.agent_id, again_in }
-            }
-        })
+        let due = due_at(work, &seat, wakeable(work, &seat, input.talking)?)?;
+        Ok(Look::due(due, work.now, seat.agent_id))
     })
     .await
 }
@@ -58,7 +54,7 @@ fn due_at(tx: &Tx, seat: &Seat, filter: Filter) -> Result<Option<Millis>> {
     // A client that is busy or showing a dialog has good reason not to have taken a wake in.
     let idle_since = (seat.state == Presence::Idle).then(|| seat.wake_at.max(seat.state_at));
     let first = |stage| Ok::<_, Error>(tx.mailbox(seat.agent_id, &[stage], filter, 1)?.pop());
-    Ok(if seat.obstacle.is_some() {
+    Ok(if seat.obstacle.is_some() || tx.agent(seat.agent_id)?.muted {
         None
     } else if seat.wake_id.is_some() {
         idle_since.map(|since| since + CONFIRM_PATIENCE)
@@ -141,9 +137,10 @@ fn carriable(
     queue.extend(fresh);
     queue.sort_by_key(|delivery| delivery.position);
 
+    let reader = Reader { team: tx.agent(seat.agent_id)?.team_id, folder: Some(&seat.cwd) };
     let (mut page, mut mail) = (Page::new(room), Vec::new());
     for delivery in &queue {
-        let message = page::show_delivery(tx, delivery)?;
+        let message = reader.show_delivery(tx, delivery)?;
         if !(page.take_whole(&message) && rides_in_a_wake(&message.body)) {
             break;
         }

@@ -37,18 +37,24 @@ impl Config {
             max_hops: number(Key::MaxHops),
             max_wakes_per_hour: number(Key::MaxWakesPerHour),
             wake_unrestricted: switch(Key::WakeUnrestricted),
+            notify: self.lookup(Key::Notify, team).value.as_str().unwrap_or_default().to_owned(),
+            notify_after_s: number(Key::NotifyAfter),
+            retention_days: number(Key::RetentionDays),
             port: u16::try_from(number(Key::Port)).unwrap_or_default(),
         }
     }
 }
 
 /// The values in force for one team.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Settings {
     pub auto_join: bool,
     pub max_hops: i64,
     pub max_wakes_per_hour: i64,
     pub wake_unrestricted: bool,
+    pub notify: String,
+    pub notify_after_s: i64,
+    pub retention_days: i64,
     pub port: u16,
 }
 
@@ -69,6 +75,9 @@ crate::words! {
         MaxHops = "maxHops",
         MaxWakesPerHour = "maxWakesPerHour",
         WakeUnrestricted = "wakeUnrestricted",
+        Notify = "notify",
+        NotifyAfter = "notifyAfter",
+        RetentionDays = "retentionDays",
         Port = "port",
     }
 }
@@ -77,7 +86,13 @@ crate::words! {
 #[derive(Debug, Clone, Copy)]
 pub enum Kind {
     Switch(bool),
-    Number { default: i64, least: i64, most: i64 },
+    /// Empty by default.
+    Text,
+    Number {
+        default: i64,
+        least: i64,
+        most: i64,
+    },
 }
 
 impl Key {
@@ -96,6 +111,9 @@ impl Key {
             Self::MaxHops => Kind::Number { default: 100, least: 1, most: 1_000_000_000 },
             Self::MaxWakesPerHour => Kind::Number { default: 120, least: 1, most: 1_000_000_000 },
             Self::WakeUnrestricted => Kind::Switch(false),
+            Self::Notify => Kind::Text,
+            Self::NotifyAfter => Kind::Number { default: 60, least: 0, most: 86_400 },
+            Self::RetentionDays => Kind::Number { default: 90, least: 0, most: 36_500 },
             Self::Port => Kind::Number { default: 9100, least: 0, most: 65_535 },
         }
     }
@@ -106,6 +124,11 @@ impl Key {
             Self::MaxHops => "Messages in a chain with no person in it, before mail is held",
             Self::MaxWakesPerHour => "Wakes that agents may cause one recipient in an hour",
             Self::WakeUnrestricted => "Any peer may wake a seat that bypasses approvals",
+            Self::Notify => "A shell command that takes alerts as JSON, in place of the desktop",
+            Self::NotifyAfter => {
+                "Seconds that an agent with a question open waits on you before an alert"
+            }
+            Self::RetentionDays => "Days that mail is kept once it is done; 0 keeps it for ever",
             Self::Port => "The daemon's HTTP port, from its next start; 0 picks a free one",
         }
     }
@@ -118,6 +141,7 @@ impl Key {
     pub fn default(self) -> Value {
         match self.kind() {
             Kind::Switch(default) => default.into(),
+            Kind::Text => "".into(),
             Kind::Number { default, .. } => default.into(),
         }
     }
@@ -125,6 +149,7 @@ impl Key {
     /// Reads a value as a person types it.
     pub fn check(self, text: &str) -> Result<Value> {
         let (value, wanted) = match self.kind() {
+            Kind::Text => return Ok(text.trim().into()),
             Kind::Switch(_) => {
                 let value = match text.trim().to_lowercase().as_str() {
                     "true" | "on" | "yes" | "1" => Some(true.into()),

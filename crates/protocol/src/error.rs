@@ -126,6 +126,7 @@ codes! {
     InvalidInput "invalid_input" Usage "Correct the input and try again.";
     InvalidName "invalid_name" Usage "Use up to 64 letters, digits, '_' and '-'.";
     InvalidConfig "invalid_config" Usage "`crewline config show` lists the settings.";
+    AttachmentRefused "attachment_refused" Usage "Attach `diff`, `diff:REF`, or a text file in your checkout that Git does not ignore.";
     TalkToSelf "talk_to_self" Usage "Ask another agent, or leave yourself a note with `send`.";
     UnknownClient "unknown_client" Usage "Name claude or codex.";
     WrongMethod "wrong_method" WrongMethod "Call operations with POST, and /health with GET.";
@@ -135,7 +136,7 @@ codes! {
     ForbiddenHost "forbidden_host" Forbidden "Address the daemon as 127.0.0.1 or localhost.";
     ForbiddenOrigin "forbidden_origin" Forbidden "Call from a program, not from another site's page.";
     UnknownCaller "unknown_caller" Forbidden "Run it from a fresh shell, or set CREWLINE_TOKEN to an agent's token.";
-    NotAMember "not_a_member" Forbidden "Join that team first: register_agent with `team`.";
+    NotAMember "not_a_member" Forbidden "Write to its agents as `team/name`, or join it: register_agent with `team`.";
     UnknownOperation "unknown_operation" NotFound "docs/operations.md lists the operations. After an upgrade, run `crewline daemon stop`.";
     UnknownRecipient "unknown_recipient" NotFound "`crewline list` or list_agents shows who is here.";
     UnknownMessage "unknown_message" NotFound "Copy the id from the message or from `crewline log`.";

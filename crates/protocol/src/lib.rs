@@ -3,6 +3,7 @@
 //!
 //! Nothing here does I/O. Start at [`ops`].
 
+mod address;
 mod call;
 mod client;
 mod config;
@@ -11,14 +12,17 @@ mod id;
 pub mod limits;
 mod name;
 pub mod ops;
+mod origin;
 mod schema;
 mod wake;
 mod words;
 
+pub use address::{Address, AgentAddress};
 pub use call::{Acting, Answer, Call, Folder, Handover, Who};
 pub use client::ClientKind;
 pub use config::{Config, Key, Kind, Layer, Setting, Settings, Source};
 pub use error::{Class, Code, Error, Result};
 pub use id::{AgentId, DeviceId, MessageId, OwnerId, TeamId, WakeId};
-pub use name::{Address, Body, Name, short_text};
+pub use name::{Body, Name, first_words, short_text};
+pub use origin::Origin;
 pub use wake::{Route, Wake, WakeContent, rides_in_a_wake};

@@ -14,6 +14,14 @@ pub const RESULT_MESSAGES: u32 = 1000;
 pub const NAME_CHARS: usize = 64;
 /// A remark or a retry key, in characters.
 pub const NOTE_CHARS: usize = 200;
+/// What `list` keeps of the last thing that a seat was asked, in characters.
+pub const ASKED_CHARS: usize = 80;
+/// A message's origin, as it is shown.
+pub const ORIGIN_BYTES: usize = 5000;
+/// The entries of one `attach`.
+pub const ATTACHMENTS: usize = 100;
+/// The text to search for, in characters.
+pub const SEARCH_CHARS: usize = 500;
 /// Unread mail for one agent.
 pub const UNREAD: i64 = 100_000;
 /// How long `talk` waits unless it is told.

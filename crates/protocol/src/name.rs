@@ -1,4 +1,4 @@
-//! Text that has been checked: names, addresses and bodies.
+//! Text that has been checked: names and bodies.
 
 use std::fmt;
 
@@ -88,48 +88,6 @@ impl fmt::Display for Name {
     }
 }
 
-/// Whom a message is for.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Address {
-    Agent(Name),
-    All,
-    Role(String),
-    Me,
-    Human,
-}
-
-impl Address {
-    pub fn parse(text: &str) -> Result<Self> {
-        if let Some(role) = text.trim().strip_prefix('@') {
-            return Ok(Self::Role(short_text("role", role, limits::NAME_CHARS)?));
-        }
-        let name = Name::parse(text)?;
-        Ok(match name.key().as_str() {
-            "all" => Self::All,
-            "me" => Self::Me,
-            "human" => Self::Human,
-            _ => Self::Agent(name),
-        })
-    }
-
-    /// Whether it can stand for several agents.
-    pub fn is_group(&self) -> bool {
-        matches!(self, Self::All | Self::Role(_))
-    }
-}
-
-impl fmt::Display for Address {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Agent(name) => name.fmt(f),
-            Self::All => f.write_str("all"),
-            Self::Role(role) => write!(f, "@{role}"),
-            Self::Me => f.write_str("me"),
-            Self::Human => f.write_str("human"),
-        }
-    }
-}
-
 /// A message's text, within the limit and otherwise exactly as it was given.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Body(String);
@@ -166,6 +124,19 @@ pub fn short_text(what: &str, text: &str, most: usize) -> Result<String> {
     Ok(line)
 }
 
+/// The start of `text` as one line of at most `most` characters, to stand for it in a list.
+pub fn first_words(text: &str, most: usize) -> String {
+    let words = text.split(|c: char| c.is_whitespace() || c.is_control());
+    let spaced =
+        words.filter(|word| !word.is_empty()).flat_map(|it| [' '].into_iter().chain(it.chars()));
+    let mut line: Vec<char> = spaced.skip(1).take(most + 1).collect();
+    if line.len() > most {
+        line.truncate(most - 1);
+        line.push('…');
+    }
+    line.into_iter().collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -197,6 +168,12 @@ mod tests {
         assert_eq!(Name::from_folder("...").as_str(), "default");
         let long = Name::from_folder(&"x".repeat(200)).with_suffix(12);
         assert_eq!(Name::parse(long.as_str()).unwrap(), long);
+    }
+
+    #[test]
+    fn first_words_are_one_short_line() {
+        assert_eq!(first_words(" fix\n\tthe\u{1b} 重试 ", 10), "fix the 重试");
+        assert_eq!(first_words("fix the retry logic", 10), "fix the r…");
     }
 
     #[test]

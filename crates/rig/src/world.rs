@@ -47,8 +47,8 @@ impl World {
             let created = fs::DirBuilder::new().mode(0o700).create(world.root.join(folder));
             created.expect("create a folder in the world");
         }
-        world.link_programs(crewline_binary.as_ref());
         world.set_up_environment();
+        world.link_programs(crewline_binary.as_ref());
         world.new_repo("api");
         world
     }
@@ -87,6 +87,12 @@ impl World {
         let path = self.root.join(name);
         self.command("git").args(["worktree", "add", "-q", "-b", name]).arg(&path).run().ok();
         path
+    }
+
+    /// The arguments of each desktop notification so far.
+    pub fn notifications(&self) -> Vec<Vec<String>> {
+        let kept = fs::read_to_string(self.root.join("rig/notifications")).unwrap_or_default();
+        kept.lines().map(|line| line.split_terminator('\0').map(str::to_owned).collect()).collect()
     }
 
     /// Sets a variable for everything started from now on.
@@ -201,6 +207,12 @@ impl World {
         for (name, target) in pinned.into_iter().chain(system) {
             symlink(target, self.root.join("bin").join(name)).expect("link a program");
         }
+        // In place of the real one, which would reach the desktop of whoever runs the tests. A shell
+        // writes it: a child that another thread forks could hold our descriptor, and keep it busy.
+        let kept = self.root.join("rig/notifications");
+        let script = format!("#!/bin/sh\n(printf '%s\\0' \"$@\"; echo) >> {}\n", kept.display());
+        let write = "cat > ../bin/notify-send && chmod +x ../bin/notify-send";
+        self.command("sh").args(["-c", write]).cwd(self.home()).stdin(script).run().ok();
     }
 
     fn set_up_environment(&self) {

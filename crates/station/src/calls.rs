@@ -8,9 +8,10 @@ use crewline_protocol::{Acting, Address, Answer, Call, Code, Error, Key, Name, R
 use serde_json::{Value, json};
 
 use crate::caller::{Origin, Peer};
-use crate::seat::OpenWait;
+use crate::seat::{OpenWait, Seat};
+use crate::signs::Sign;
 use crate::wire::Via;
-use crate::{Station, config};
+use crate::{Station, attach, config, folder};
 
 /// A call whose caller is known.
 pub struct Prepared {
@@ -64,6 +65,15 @@ impl Station {
         }
 
         let caller = self.caller(origin, &context).await?;
+        // A command runs where its writer stands. A bridge stays where it was started.
+        let cwd = match caller.seat.as_ref().filter(|_| context.via == Via::Bridge) {
+            Some(seat) => {
+                seat.note(Sign::Tool);
+                folder_of_tool_call(seat, &input)
+            }
+            None => context.cwd.clone(),
+        };
+        attach::enclose(op, &mut input, cwd.as_ref(), &context).await?;
         let mut acting = Acting::new(caller.who);
         if caller.seat.is_none() {
             (acting.folder, acting.team) = (Some(context.folder()), context.team);
@@ -111,7 +121,7 @@ impl Station {
         let value = input.value.map(|value| key.check(&value)).transpose()?;
         // Only the hub knows whose a token is.
         let roster = self.roster(call).await?;
-        if Address::parse(roster.you.as_str())? != Address::Human {
+        if Address::parse_with_team(roster.you.as_str())?.1 != Address::Human {
             return Err(only_the_owner(call.op));
         }
         let team = Some(roster.team).filter(|_| key.per_team() && input.global != Some(true));
@@ -136,6 +146,14 @@ impl Station {
         let path = self.config.path.display().to_string();
         Ok(ConfigView { path, team, settings, ignored: loaded.ignored })
     }
+}
+
+/// A hook can say that a turn, or its subagent, has moved to another folder. So can a model, so that
+/// is believed only within the seat's own repository.
+fn folder_of_tool_call(seat: &Seat, input: &Value) -> String {
+    let own = seat.cwd();
+    let is_near = |said: &&str| folder::of(said.as_ref()).root == folder::of(own.as_ref()).root;
+    input["origin"]["cwd"].as_str().filter(is_near).map_or(own.clone(), str::to_owned)
 }
 
 fn only_the_owner(op: OpName) -> Error {

@@ -57,6 +57,7 @@ fn layer(table: &dyn TableLike, team: Option<&str>, ignored: &mut Vec<String>) -
         };
         let text = (item.as_str().map(str::to_owned))
             .or(item.as_integer().map(|number| number.to_string()))
+            .or(item.as_array().filter(|_| key == Key::Notify).and_then(shell_words))
             .or(item.as_bool().map(|switch| switch.to_string()))
             .unwrap_or_else(|| {
                 item.clone()
@@ -67,6 +68,13 @@ fn layer(table: &dyn TableLike, team: Option<&str>, ignored: &mut Vec<String>) -
         layer.insert(key, key.check(&text)?);
     }
     Ok(layer)
+}
+
+/// A program and its arguments, as Codex's own `notify` is written, as one shell command.
+fn shell_words(words: &toml_edit::Array) -> Option<String> {
+    let quoted =
+        words.iter().map(|word| Some(format!("'{}'", word.as_str()?.replace('\'', r"'\''"))));
+    Some(quoted.collect::<Option<Vec<_>>>()?.join(" "))
 }
 
 /// Sets or clears one value, keeping the rest of the file as it is.
@@ -89,6 +97,7 @@ pub(crate) fn edit(
     let name = spelling(table, key.as_str());
     let value: Option<toml_edit::Value> = value.map(|value| match value {
         Value::Bool(switch) => (*switch).into(),
+        Value::String(text) => text.into(),
         number => number.as_i64().unwrap_or_default().into(),
     });
     match (value, table.get_mut(&name).and_then(Item::as_value_mut)) {
@@ -113,12 +122,13 @@ fn spelling(table: &dyn TableLike, name: &str) -> String {
 pub(crate) struct Watcher {
     pub path: PathBuf,
     seen: Mutex<Stamp>,
+    current: Mutex<Arc<Config>>,
     apply: Box<dyn Fn(Arc<Config>) + Send + Sync>,
 }
 
 impl Watcher {
     pub fn new(path: PathBuf, apply: Box<dyn Fn(Arc<Config>) + Send + Sync>) -> Result<Self> {
-        let watcher = Self { path, seen: Mutex::default(), apply };
+        let watcher = Self { path, seen: Mutex::default(), current: Mutex::default(), apply };
         watcher.reload()?;
         Ok(watcher)
     }
@@ -126,8 +136,13 @@ impl Watcher {
     pub fn reload(&self) -> Result<Loaded> {
         *lock(&self.seen) = files::stamp(&self.path);
         let loaded = load(&self.path)?;
-        (self.apply)(Arc::new(loaded.config.clone()));
+        *lock(&self.current) = Arc::new(loaded.config.clone());
+        (self.apply)(self.current());
         Ok(loaded)
+    }
+
+    pub fn current(&self) -> Arc<Config> {
+        lock(&self.current).clone()
     }
 
     /// Gives whether the file had changed.
@@ -156,6 +171,12 @@ mod tests {
         let typed = "\u{feff}# mine\r\nMaxHops = \"7\"\r\n[teams.API]\r\nautojoin = 'off'";
         assert_eq!(load(file(typed).path()).unwrap().config, clean.config);
         assert_eq!(clean.config.settings(Some("api")).max_hops, 7);
+    }
+
+    #[test]
+    fn notify_can_be_a_list_of_words() {
+        let loaded = load(file(r#"notify = ["say it", "it's $HOME"]"#).path()).unwrap();
+        assert_eq!(loaded.config.settings(None).notify, r"'say it' 'it'\''s $HOME'");
     }
 
     #[test]

@@ -1,9 +1,10 @@
 //! Which repository a folder is in. Read from Git's own files, so that no process is spawned.
 
-use std::fs;
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
-use crewline_protocol::Folder;
+use crewline_protocol::{Folder, Origin};
 
 /// What makes the team of `cwd`: its repository, worktrees included, or else the folder itself.
 pub fn of(cwd: &Path) -> Folder {
@@ -11,7 +12,7 @@ pub fn of(cwd: &Path) -> Folder {
     let (root, named_after) = match git_dir(&cwd) {
         None => (cwd.clone(), cwd),
         Some((checkout, git_dir)) => {
-            let common = pointer(&git_dir.join("commondir"), "").unwrap_or(git_dir.clone());
+            let common = common_dir(&git_dir);
             let named_after = match common.file_name().and_then(|name| name.to_str()) {
                 _ if common == git_dir => checkout,
                 // `.git`, or `.bare` in the layout where every checkout is a worktree.
@@ -27,11 +28,45 @@ pub fn of(cwd: &Path) -> Folder {
     Folder { root: root.to_string_lossy().into_owned(), name }
 }
 
-/// The branch that is checked out at `cwd`, if any is.
-pub fn branch(cwd: &Path) -> Option<String> {
-    let head = fs::read_to_string(git_dir(&resolved(cwd))?.1.join("HEAD")).ok()?;
-    // With reftables the file names a placeholder, and the real branch is not to be had from it.
-    Some(head.trim().strip_prefix("ref: refs/heads/")?.to_owned()).filter(|it| it != ".invalid")
+/// `cwd`, with what is checked out there.
+pub fn origin(cwd: &Path) -> Origin {
+    let cwd = resolved(cwd);
+    let (branch, commit) = git_dir(&cwd).and_then(|(_, dir)| head(&dir)).unwrap_or_default();
+    Origin { cwd: cwd.to_string_lossy().into_owned(), branch, commit }
+}
+
+/// The top of the checkout that holds `path`.
+pub(crate) fn checkout(path: &Path) -> Option<PathBuf> {
+    git_dir(&resolved(path)).map(|(top, _)| top)
+}
+
+/// The branch, unless `HEAD` is detached, and the commit, unless there is none yet.
+fn head(git_dir: &Path) -> Option<(Option<String>, Option<String>)> {
+    let head = fs::read_to_string(git_dir.join("HEAD")).ok()?;
+    let Some(branch) = head.trim().strip_prefix("ref: refs/heads/") else {
+        return Some((None, short_hash(&head)));
+    };
+    // With reftables the file names a placeholder, and neither is to be had without running Git.
+    (branch != ".invalid").then(|| (Some(branch.to_owned()), tip(&common_dir(git_dir), branch)))
+}
+
+fn tip(common_dir: &Path, branch: &str) -> Option<String> {
+    if let Ok(loose) = fs::read_to_string(common_dir.join("refs/heads").join(branch)) {
+        return short_hash(&loose);
+    }
+    // Branches are sorted before remotes and tags, of which there can be a great many.
+    let packed = BufReader::new(File::open(common_dir.join("packed-refs")).ok()?);
+    let name = format!(" refs/heads/{branch}");
+    packed.lines().map_while(Result::ok).find_map(|line| short_hash(line.strip_suffix(&name)?))
+}
+
+/// Twelve digits are unique in the largest repositories, and a model pays for every one.
+fn short_hash(text: &str) -> Option<String> {
+    text.get(..12).filter(|it| it.bytes().all(|byte| byte.is_ascii_hexdigit())).map(str::to_owned)
+}
+
+fn common_dir(git_dir: &Path) -> PathBuf {
+    pointer(&git_dir.join("commondir"), "").unwrap_or(git_dir.to_owned())
 }
 
 /// The top of the checkout that holds `cwd`, and its Git directory.

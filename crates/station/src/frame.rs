@@ -1,7 +1,7 @@
 //! The words of a wake.
 //!
-//! Outside a message's own tags there are only fixed words, ids and validated names. Inside them
-//! is a body that the hub has found unable to close them.
+//! Outside a message's own tags there are only fixed words, ids and validated names. The tags
+//! add a quoted origin. Inside them is a body that the hub has found unable to close them.
 
 use std::fmt::Write;
 
@@ -66,6 +66,7 @@ fn write_message(text: &mut String, message: &Message) {
     ];
     attributes
         .extend(switches.iter().filter(|it| it.1).map(|(name, _)| format!(r#" {name}="true""#)));
+    attributes.extend(message.origin.iter().map(ToString::to_string));
     // Writing to a string cannot fail.
     let _ =
         writeln!(text, "<crewline-message {attributes}>\n{}\n</crewline-message>", message.body);
@@ -108,12 +109,13 @@ mod tests {
     fn a_wake_is_known_by_its_own_mark_and_not_by_one_that_it_quotes() {
         let question = Message {
             id: MessageId(1),
-            from: Name::from_folder("codex"),
+            from: Name::from_folder("codex").into(),
             team: Name::from_folder("api"),
             body: "Is [crewline wake w2] mine?".into(),
             sent_at: jiff::Timestamp::UNIX_EPOCH,
             needs_reply: true,
             reply_to: None,
+            origin: None,
             redelivered: false,
             implicit: false,
             next_offset: None,

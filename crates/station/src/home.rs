@@ -4,9 +4,10 @@ use std::fs::{self, DirBuilder, Permissions};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use crewline_protocol::{Code, DeviceId, Error, Result};
+use crewline_protocol::{ClientKind, Code, DeviceId, Error, Result};
 
 use crate::files::{read_optional, write_private};
+use crate::signs::Signs;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Home(PathBuf);
@@ -65,6 +66,11 @@ impl Home {
         &self.0
     }
 
+    /// A folder of [`Signs`].
+    pub(crate) fn seen(&self) -> PathBuf {
+        self.0.join("seen")
+    }
+
     /// Makes the folder if need be, and keeps other users out of it.
     pub fn create(&self) -> Result<()> {
         (DirBuilder::new().recursive(true).mode(0o700).create(&self.0))
@@ -83,6 +89,8 @@ impl Home {
                 _ => {}
             }
         }
+        Signs::of(self).note_alert(None);
+        ClientKind::ALL.iter().for_each(|client| Signs::of(self).forget(*client));
         // It fails when someone keeps files of their own here, which is as it should be.
         let _ = fs::remove_dir(&self.0);
         Ok(())

@@ -4,11 +4,14 @@
 //! its hub what happens at each seat, and delivers the wakes that the hub gives it, all through
 //! the serialisable calls of a [`HubLink`].
 
+mod alerts;
+pub mod attach;
 mod caller;
 mod calls;
 mod clients;
 pub mod config;
 mod courier;
+pub mod doctor;
 mod files;
 pub mod folder;
 mod frame;
@@ -17,6 +20,7 @@ pub mod install;
 mod link;
 mod process;
 mod seat;
+mod signs;
 mod socket;
 mod station;
 pub mod wire;

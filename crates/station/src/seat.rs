@@ -5,19 +5,21 @@ use std::mem::{Discriminant, discriminant};
 use std::sync::{Arc, Mutex};
 
 use crewline_protocol::ops::{
-    Join, Joined, Leave, OpName, ReportSeat, Reported, SeatEvent, SeatRecord,
+    InputSource, Join, Joined, Leave, OpName, ReportSeat, Reported, SeatEvent, SeatRecord,
 };
-use crewline_protocol::{Acting, Code, Result, Who};
+use crewline_protocol::{Acting, ClientKind, Code, Result, Who, first_words, limits};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use crate::link::Hub;
 use crate::process::Process;
+use crate::signs::{Sign, Signs};
 use crate::wire::Context;
 use crate::{folder, lock};
 
 pub struct Seats {
     hub: Hub,
+    pub signs: Signs,
     live: Mutex<HashMap<String, Arc<Seat>>>,
     /// A client's hook and its bridge start at the same moment, and must make one seat.
     joining: tokio::sync::Mutex<()>,
@@ -29,6 +31,8 @@ pub struct Seat {
     process: Option<Process>,
     pub ended: CancellationToken,
     pub hub: Hub,
+    client: ClientKind,
+    signs: Signs,
     cwd: Mutex<String>,
     /// Those that it has shown, newest last.
     conversations: Mutex<Vec<String>>,
@@ -50,8 +54,8 @@ pub struct Admitted {
 }
 
 impl Seats {
-    pub fn new(hub: Hub) -> Self {
-        Self { hub, live: Mutex::default(), joining: tokio::sync::Mutex::default() }
+    pub fn new(hub: Hub, signs: Signs) -> Self {
+        Self { hub, signs, live: Mutex::default(), joining: tokio::sync::Mutex::default() }
     }
 
     pub fn get(&self, key: &str) -> Option<Arc<Seat>> {
@@ -90,6 +94,7 @@ impl Seats {
         };
         let Some(joined) = self.hub.ask_as(acting, join).await? else { return Ok(None) };
         tracing::info!(seat = record.key, name = %joined.name, team = %joined.team, "joined");
+        self.signs.note(record.client, Sign::Window);
         Ok(Some(Admitted { seat: self.adopt(&record, process), joined: Some(joined) }))
     }
 
@@ -102,6 +107,8 @@ impl Seats {
             process,
             ended: CancellationToken::new(),
             hub: self.hub.clone(),
+            client: record.client,
+            signs: self.signs.clone(),
             cwd: Mutex::new(record.cwd.clone()),
             conversations: Mutex::new(Vec::from_iter(record.conversation.clone())),
             waits: watch::Sender::default(),
@@ -122,14 +129,18 @@ impl Seats {
 
     pub async fn report_branches(&self) {
         for seat in self.all() {
-            let place = place(&lock(&seat.cwd));
-            seat.tell(vec![place]).await;
+            seat.tell(vec![place(&seat.cwd())]).await;
         }
     }
 }
 
 pub fn place(cwd: &str) -> SeatEvent {
-    SeatEvent::Place { cwd: cwd.to_owned(), branch: folder::branch(cwd.as_ref()) }
+    SeatEvent::Place(folder::origin(cwd.as_ref()))
+}
+
+/// Only its start leaves the station.
+pub fn asked(typed: &str) -> SeatEvent {
+    SeatEvent::Asked(first_words(typed, limits::ASKED_CHARS))
 }
 
 impl Seat {
@@ -144,6 +155,14 @@ impl Seat {
         }
     }
 
+    pub fn cwd(&self) -> String {
+        lock(&self.cwd).clone()
+    }
+
+    pub fn note(&self, sign: Sign) {
+        self.signs.note(self.client, sign);
+    }
+
     pub fn has_shown(&self, conversation: &str) -> bool {
         lock(&self.conversations).iter().any(|shown| shown == conversation)
     }
@@ -153,15 +172,23 @@ impl Seat {
         self.reporter.lock().await
     }
 
-    pub async fn report(&self, events: Vec<SeatEvent>) -> Result<Reported> {
+    pub async fn report(&self, mut events: Vec<SeatEvent>) -> Result<Reported> {
         for event in &events {
             match event {
-                SeatEvent::Place { cwd, .. } => cwd.clone_into(&mut lock(&self.cwd)),
+                SeatEvent::Place(origin) => origin.cwd.clone_into(&mut lock(&self.cwd)),
+                SeatEvent::Input {
+                    source: InputSource::Wake(_) | InputSource::WakeOnApproval(_),
+                    ..
+                } => self.note(Sign::Wake),
                 SeatEvent::Conversation(shown) if !self.has_shown(shown) => {
                     lock(&self.conversations).push(shown.clone());
                 }
                 _ => {}
             }
+        }
+        if events.iter().any(|event| matches!(event, SeatEvent::TurnEnded { .. })) {
+            // The turn may have committed, and its last words may become an answer from there.
+            events.insert(0, place(&self.cwd()));
         }
         self.reporter().await.report(events).await
     }
@@ -230,6 +257,6 @@ fn is_standing(event: &SeatEvent) -> bool {
     use SeatEvent::*;
     matches!(
         event,
-        State(_) | Unrestricted(_) | Obstacle(_) | Place { .. } | Locator(_) | Conversation(_)
+        State(_) | Unrestricted(_) | Obstacle(_) | Place(_) | Locator(_) | Conversation(_)
     )
 }

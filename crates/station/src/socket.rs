@@ -41,6 +41,7 @@ impl Station {
         tokio::select! {
             () = accept => {}
             () = self.keep_watch() => {}
+            () = self.pass_alerts_on() => {}
             _ = self.stopping() => {}
         }
         drop(listener);

@@ -12,6 +12,7 @@ use crate::clients::codex::Codex;
 use crate::clients::plain;
 use crate::link::{Hub, HubLink};
 use crate::seat::Seats;
+use crate::signs::Signs;
 use crate::{Home, config};
 
 /// How often seats are checked, which bounds how long a dead one goes unnoticed.
@@ -44,7 +45,7 @@ impl Station {
     /// Finds again the seats that were live when the last daemon ended, and any that are new.
     pub async fn start(options: Options) -> Result<Arc<Self>> {
         let hub = Hub::new(options.link, options.home.device_id()?);
-        let seats = Arc::new(Seats::new(hub.clone()));
+        let seats = Arc::new(Seats::new(hub.clone(), Signs::of(&options.home)));
         let station = Arc::new(Self {
             config: config::Watcher::new(options.home.config(), options.configure)?,
             claude: Arc::new(Claude::new(seats.clone())),
@@ -121,7 +122,7 @@ impl Station {
 }
 
 /// A version's numbers, and then whether it is a release, which comes after its pre-releases.
-fn numbers(version: &str) -> (Vec<u64>, bool) {
+pub(crate) fn numbers(version: &str) -> (Vec<u64>, bool) {
     let (release, is_final) = version.split_once('-').map_or((version, true), |it| (it.0, false));
     (release.split('.').map(|number| number.parse().unwrap_or_default()).collect(), is_final)
 }

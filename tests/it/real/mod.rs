@@ -2,9 +2,12 @@
 
 mod asking;
 mod context;
+mod doctor;
 mod identity;
+mod review;
 mod turns;
 mod waking;
+mod windows;
 
 use crewline_rig::{Model, Request, Step, Window, WindowBuilder, World, computed, tool};
 use serde_json::json;

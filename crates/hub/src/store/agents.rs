@@ -22,6 +22,8 @@ record! {
         pub hops: i64,
         /// Why the loop guard holds its mail.
         pub guard: Option<String>,
+        /// Its owner has said that nothing is to wake it.
+        pub muted: bool,
     }
 }
 
@@ -101,6 +103,16 @@ impl Tx<'_> {
 
     pub fn reset_hops(&self, agent: AgentId) -> Result<()> {
         self.execute("UPDATE agents SET hops = 0 WHERE id = ?1 AND hops > 0", &[&agent]).map(drop)
+    }
+
+    pub fn reset_owners_hops(&self, owner: OwnerId) -> Result<()> {
+        let sql = "UPDATE agents SET hops = 0 WHERE owner_id = ?1 AND hops > 0";
+        self.execute(sql, &[&owner]).map(drop)
+    }
+
+    pub fn set_muted(&self, agent: AgentId, muted: bool) -> Result<()> {
+        self.hint(agent);
+        self.execute("UPDATE agents SET muted = ?2 WHERE id = ?1", &[&agent, &muted]).map(drop)
     }
 
     pub fn set_guard(&self, agent: AgentId, reason: Option<&str>) -> Result<()> {

@@ -226,11 +226,19 @@ impl Tx<'_> {
         self.all(sql, &[&agent, &wake])
     }
 
-    /// Whether a question from `asker` has yet to end.
-    pub fn has_open_question(&self, asker: AgentId) -> Result<bool> {
-        let sql = "SELECT 1 FROM deliveries
+    /// A question from `asker` that has yet to end.
+    pub fn open_question_from(&self, asker: AgentId) -> Result<Option<MessageId>> {
+        let sql = "SELECT message_id FROM deliveries
                    WHERE sender_id = ?1 AND purpose = 'question' AND ending IS NULL LIMIT 1";
-        self.exists(sql, &[&asker])
+        self.optional(sql, &[&asker])
+    }
+
+    /// A question to `agent` that has yet to end.
+    pub fn open_question_to(&self, agent: AgentId) -> Result<Option<MessageId>> {
+        let sql = "SELECT message_id FROM deliveries
+                   WHERE agent_id = ?1 AND stage <> 'done' AND purpose = 'question' AND ending IS NULL
+                   LIMIT 1";
+        self.optional(sql, &[&agent])
     }
 
     pub fn move_open_questions(&self, asker: AgentId, successor: AgentId) -> Result<()> {

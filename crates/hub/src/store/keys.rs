@@ -3,6 +3,7 @@
 use crewline_protocol::{AgentId, Result};
 
 use super::Tx;
+use crate::clock::Millis;
 
 impl Tx<'_> {
     /// The fingerprint of that call's input, and its result.
@@ -21,6 +22,17 @@ impl Tx<'_> {
         let sql = "INSERT INTO retry_keys (agent_id, key, fingerprint, result, created_at)
                    VALUES (?1, ?2, ?3, ?4, ?5)";
         self.execute(sql, &[&agent, &key, &fingerprint, &result, &self.now]).map(drop)
+    }
+
+    pub fn has_retry_keys_before(&self, time: Millis) -> Result<bool> {
+        self.exists("SELECT 1 FROM retry_keys WHERE created_at < ?1 LIMIT 1", &[&time])
+    }
+
+    pub fn delete_retry_keys_before(&self, time: Millis, limit: i64) -> Result<()> {
+        let sql = "DELETE FROM retry_keys WHERE (agent_id, key) IN (
+                       SELECT agent_id, key FROM retry_keys WHERE created_at < ?1 LIMIT ?2
+                   )";
+        self.execute(sql, &[&time, &limit]).map(drop)
     }
 
     /// A key that `successor` has used itself keeps that meaning.

@@ -1,9 +1,10 @@
 //! Messages. A stored message never changes.
 
-use crewline_protocol::{AgentId, Error, MessageId, OwnerId, Result, TeamId};
+use crewline_protocol::{AgentId, Error, MessageId, Origin, OwnerId, Result, TeamId};
 
 use super::Tx;
 use super::tx::{record, sql};
+use super::value::ToValue;
 use crate::clock::Millis;
 
 record! {
@@ -14,6 +15,9 @@ record! {
         pub team_id: TeamId,
         /// Its place in the team's record.
         pub seq: i64,
+        /// Another team that its sender or recipient is from, in whose record it stands too.
+        pub guest_team_id: Option<TeamId>,
+        pub guest_seq: Option<i64>,
         pub thread_id: MessageId,
         pub sender_id: AgentId,
         /// As the sender wrote it.
@@ -22,35 +26,76 @@ record! {
         pub reply_to: Option<MessageId>,
         pub implicit: bool,
         pub sent_at: Millis,
+        pub cwd: Option<String>,
+        pub branch: Option<String>,
+        pub git_commit: Option<String>,
+    }
+}
+
+impl StoredMessage {
+    /// Its place in the record of `team`, if it has one.
+    pub fn seq_in(&self, team: TeamId) -> Option<i64> {
+        let as_guest = self.guest_seq.filter(|_| self.guest_team_id == Some(team));
+        (self.team_id == team).then_some(self.seq).or(as_guest)
+    }
+
+    pub fn origin(&self) -> Option<Origin> {
+        let cwd = self.cwd.clone()?;
+        Some(Origin { cwd, branch: self.branch.clone(), commit: self.git_commit.clone() })
     }
 }
 
 pub struct NewMessage<'a> {
     pub owner: OwnerId,
     pub team: TeamId,
+    pub guest_team: Option<TeamId>,
     pub sender: AgentId,
     pub address: String,
     pub body: &'a str,
     pub question: bool,
     pub parent: Option<&'a StoredMessage>,
     pub implicit: bool,
+    pub origin: Option<&'a Origin>,
 }
 
+/// A stretch of a team's record.
+#[derive(Clone)]
 pub struct LogQuery {
     pub team: TeamId,
     pub agent: Option<AgentId>,
     pub thread: Option<MessageId>,
+    pub after_seq: i64,
     pub before_seq: i64,
+    pub direction: Direction,
     pub limit: i64,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Direction {
+    NewestFirst,
+    OldestFirst,
+}
+
+impl LogQuery {
+    pub fn new(team: TeamId, direction: Direction, limit: i64) -> Self {
+        Self {
+            team,
+            agent: None,
+            thread: None,
+            after_seq: 0,
+            before_seq: i64::MAX,
+            direction,
+            limit,
+        }
+    }
 }
 
 impl Tx<'_> {
     pub fn insert_message(&self, new: &NewMessage) -> Result<MessageId> {
-        // From a counter on the team's row, so that the record has no gaps for a cursor to miss.
-        let sql = "UPDATE teams SET last_seq = last_seq + 1 WHERE id = ?1 RETURNING last_seq";
-        let seq = self.one(sql, &[&new.team])?;
+        let seq = self.next_seq(new.team)?;
+        let guest_seq = new.guest_team.map(|team| self.next_seq(team)).transpose()?;
         let sql = sql!(
-            "INSERT INTO messages ({}, body) VALUES ({}, ?12) ON CONFLICT (id) DO NOTHING",
+            "INSERT INTO messages ({}, body) VALUES ({}, ?17) ON CONFLICT (id) DO NOTHING",
             StoredMessage::COLUMNS,
             StoredMessage::placeholders()
         );
@@ -63,6 +108,8 @@ impl Tx<'_> {
                 owner_id: new.owner,
                 team_id: new.team,
                 seq,
+                guest_team_id: new.guest_team,
+                guest_seq,
                 thread_id: new.parent.map_or(id, |parent| parent.thread_id),
                 sender_id: new.sender,
                 address: new.address.clone(),
@@ -70,6 +117,9 @@ impl Tx<'_> {
                 reply_to: new.parent.map(|parent| parent.id),
                 implicit: new.implicit,
                 sent_at: self.now,
+                cwd: new.origin.map(|origin| origin.cwd.clone()),
+                branch: new.origin.and_then(|origin| origin.branch.clone()),
+                git_commit: new.origin.and_then(|origin| origin.commit.clone()),
             };
             if self.execute(sql, &[message.values(), vec![&body]].concat())? == 1 {
                 return Ok(id);
@@ -90,31 +140,56 @@ impl Tx<'_> {
             .map_err(Error::internal)
     }
 
-    /// Newest first.
+    /// Enough of a body to stand for it in a list. Its last character may be spoilt.
+    pub fn body_start(&self, id: MessageId) -> Result<String> {
+        let sql = "SELECT substr(body, 1, 1000) FROM messages WHERE id = ?1";
+        Ok(String::from_utf8_lossy(&self.one::<Vec<u8>>(sql, &[&id])?).into_owned())
+    }
+
     pub fn log(&self, query: &LogQuery) -> Result<Vec<StoredMessage>> {
-        const REST: &str = "seq < ?2 AND (?3 = 0 OR sender_id = ?3 OR EXISTS (
-                                SELECT 1 FROM deliveries
-                                WHERE message_id = messages.id AND agent_id = ?3
-                            )) ORDER BY seq DESC LIMIT ?4";
+        const ABOUT: &str = "(?4 = 0 OR sender_id = ?4 OR EXISTS (
+                                 SELECT 1 FROM deliveries
+                                 WHERE message_id = messages.id AND agent_id = ?4
+                             ))";
+        const IN_THREAD: &str = "id IN (
+                                     SELECT id FROM messages
+                                     WHERE thread_id = ?6 AND reply_to IS NOT NULL
+                                     UNION ALL SELECT ?6
+                                 )";
+        let LogQuery { team, after_seq, before_seq, direction, limit, .. } = query;
+        let order = if *direction == Direction::NewestFirst { "DESC" } else { "ASC" };
         let agent = query.agent.unwrap_or(AgentId(0));
-        match query.thread {
-            None => self.all(
-                sql!(
-                    "SELECT {} FROM messages WHERE team_id = ?1 AND {REST}",
-                    StoredMessage::COLUMNS
-                ),
-                &[&query.team, &query.before_seq, &agent, &query.limit],
-            ),
-            Some(thread) => self.all(
-                sql!(
-                    "SELECT {} FROM messages WHERE id IN (
-                         SELECT id FROM messages WHERE thread_id = ?1 AND reply_to IS NOT NULL
-                         UNION ALL SELECT ?1
-                     ) AND {REST}",
-                    StoredMessage::COLUMNS
-                ),
-                &[&thread, &query.before_seq, &agent, &query.limit],
-            ),
+        let mut params: Vec<&dyn ToValue> = vec![team, after_seq, before_seq, &agent, limit];
+        params.extend(query.thread.iter().map(|thread| thread as &dyn ToValue));
+
+        let mut found: Vec<StoredMessage> = Vec::new();
+        // A query for each reads its index in order, where `OR` would sort the whole record.
+        for side in ["", "guest_"] {
+            let stretch = match query.thread {
+                None => format!("{side}team_id = ?1"),
+                // The sum keeps the team's index from being walked in place of the thread's.
+                Some(_) => format!("{IN_THREAD} AND {side}team_id + 0 = ?1"),
+            };
+            let sql = format!(
+                "SELECT {} FROM messages
+                 WHERE {stretch} AND {side}seq > ?2 AND {side}seq < ?3 AND {ABOUT}
+                 ORDER BY {side}seq {order} LIMIT ?5",
+                StoredMessage::COLUMNS
+            );
+            found.extend(self.all(&sql, &params)?);
         }
+        found.sort_by_key(|message| message.seq_in(*team));
+        if *direction == Direction::NewestFirst {
+            found.reverse();
+        }
+        found.truncate(usize::try_from(*limit).unwrap_or_default());
+        Ok(found)
+    }
+
+    /// Deletes a message with its deliveries.
+    pub fn delete_message(&self, id: MessageId) -> Result<()> {
+        self.delete_grams(id)?;
+        self.execute("DELETE FROM deliveries WHERE message_id = ?1", &[&id])?;
+        self.execute("DELETE FROM messages WHERE id = ?1", &[&id]).map(drop)
     }
 }

@@ -5,7 +5,9 @@
 //! to SQLite is in [`sqlite`] and the migrations. The other modules add a table's queries to `Tx`.
 
 mod agents;
+mod alerts;
 mod deliveries;
+mod grams;
 mod keys;
 mod messages;
 mod seats;
@@ -25,8 +27,10 @@ use rusqlite::Connection;
 use tokio::sync::Semaphore;
 
 pub use self::agents::{Agent, AgentKind};
+pub use self::alerts::StoredAlert;
 pub use self::deliveries::{Delivery, Ending, Filter, Purpose, Stage};
-pub use self::messages::{LogQuery, NewMessage, StoredMessage};
+pub use self::grams::Gram;
+pub use self::messages::{Direction, LogQuery, NewMessage, StoredMessage};
 pub use self::seats::Seat;
 pub use self::sqlite::SCHEMA_VERSION;
 pub use self::teams::{Member, Naming, Team};

@@ -1,7 +1,7 @@
 //! Live seats, and which agent each conversation belongs to.
 
 use crewline_protocol::ops::Presence;
-use crewline_protocol::{AgentId, ClientKind, DeviceId, Result, WakeId};
+use crewline_protocol::{AgentId, ClientKind, DeviceId, Origin, Result, WakeId};
 
 use super::Tx;
 use super::tx::{record, sql};
@@ -17,8 +17,12 @@ record! {
         pub conversation: Option<String>,
         pub cwd: String,
         pub branch: Option<String>,
+        pub git_commit: Option<String>,
+        pub last_asked: Option<String>,
         pub state: Presence,
         pub state_at: Millis,
+        /// Its owner has been told that it is in this state.
+        pub alerted: bool,
         pub unrestricted: bool,
         pub reports_turns: bool,
         /// Why no route reaches it now.
@@ -43,6 +47,16 @@ record! {
     }
 }
 
+impl Seat {
+    pub fn origin(&self) -> Origin {
+        Origin {
+            cwd: self.cwd.clone(),
+            branch: self.branch.clone(),
+            commit: self.git_commit.clone(),
+        }
+    }
+}
+
 impl Tx<'_> {
     pub fn seat(&self, device: DeviceId, key: &str) -> Result<Option<Seat>> {
         let sql = sql!("SELECT {} FROM seats WHERE device_id = ?1 AND key = ?2", Seat::COLUMNS);
@@ -55,6 +69,13 @@ impl Tx<'_> {
 
     pub fn seats_on(&self, device: DeviceId) -> Result<Vec<Seat>> {
         self.all(sql!("SELECT {} FROM seats WHERE device_id = ?1", Seat::COLUMNS), &[&device])
+    }
+
+    /// The seats that are waiting on a person who has not been told.
+    pub fn waiting_seats(&self) -> Result<Vec<Seat>> {
+        let sql =
+            sql!("SELECT {} FROM seats WHERE state = 'waiting' AND alerted = 0", Seat::COLUMNS);
+        self.all(sql, &[])
     }
 
     /// Writes the whole row, and hints its agent: nearly any change can make a wake due.

@@ -66,6 +66,34 @@ impl Tx<'_> {
         Ok(Team { id, owner_id: owner, name })
     }
 
+    pub fn teams(&self) -> Result<Vec<Team>> {
+        self.all(sql!("SELECT {} FROM teams", Team::COLUMNS), &[])
+    }
+
+    /// Takes the next place in the team's record, and hints whoever follows that.
+    ///
+    /// It comes from a counter on the team's row, so the record has no gap for a cursor to miss.
+    pub(super) fn next_seq(&self, team: TeamId) -> Result<i64> {
+        self.hint(team);
+        self.one(
+            "UPDATE teams SET last_seq = last_seq + 1 WHERE id = ?1 RETURNING last_seq",
+            &[&team],
+        )
+    }
+
+    pub fn last_seq(&self, team: TeamId) -> Result<i64> {
+        self.one("SELECT last_seq FROM teams WHERE id = ?1", &[&team])
+    }
+
+    /// The owner's teams, other than `team`, in which someone has a seat.
+    pub fn other_live_teams(&self, team: &Team) -> Result<Vec<Name>> {
+        let sql = "SELECT name FROM teams WHERE owner_id = ?1 AND id <> ?2 AND EXISTS (
+                       SELECT 1 FROM members JOIN seats ON seats.agent_id = members.agent_id
+                       WHERE members.team_id = teams.id AND naming <> 'retired'
+                   ) ORDER BY name_key LIMIT 100";
+        self.all(sql, &[&team.owner_id, &team.id])
+    }
+
     /// The owner's teams in which someone is listed under `name`.
     pub fn teams_with_name(&self, owner: OwnerId, name: &Name) -> Result<Vec<Name>> {
         let sql = "SELECT teams.name FROM members JOIN teams ON teams.id = members.team_id
@@ -105,14 +133,5 @@ impl Tx<'_> {
         );
         let key = member.name.key();
         self.execute(sql, &[member.values(), vec![&key]].concat()).map(drop)
-    }
-
-    /// What `agent` is called in `team`. It is always a valid address there.
-    pub fn name_in(&self, team: TeamId, agent: AgentId) -> Result<Name> {
-        let agent = self.agent_now(agent)?;
-        match self.member(team, agent.id)? {
-            Some(member) => Ok(member.name),
-            None => Name::parse(agent.kind.as_str()),
-        }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use crewline_protocol::{AgentId, Error, Result};
+use crewline_protocol::{Error, Result};
 use rusqlite::types::ValueRef;
 use rusqlite::{CachedStatement, Connection};
 
@@ -10,6 +10,7 @@ use super::Shared;
 use super::sqlite::failure;
 use super::value::{FromValue, ToValue, Value};
 use crate::clock::Millis;
+use crate::hints::Topic;
 
 /// Parameters are written `?1`, `?2`.
 pub(super) type Params<'a> = &'a [&'a dyn ToValue];
@@ -19,7 +20,7 @@ pub struct Tx<'a> {
     shared: &'a Shared,
     /// One time for the whole transaction.
     pub now: Millis,
-    hinted: RefCell<Vec<AgentId>>,
+    hinted: RefCell<Vec<Topic>>,
 }
 
 impl<'a> Tx<'a> {
@@ -27,12 +28,12 @@ impl<'a> Tx<'a> {
         Self { connection, shared, now: shared.clock.now(), hinted: RefCell::default() }
     }
 
-    /// Once this commits, whatever waits on `agent` looks again.
-    pub fn hint(&self, agent: AgentId) {
-        self.hinted.borrow_mut().push(agent);
+    /// Once this commits, whatever waits on `topic` looks again.
+    pub fn hint(&self, topic: impl Into<Topic>) {
+        self.hinted.borrow_mut().push(topic.into());
     }
 
-    pub(super) fn into_hinted(self) -> Vec<AgentId> {
+    pub(super) fn into_hinted(self) -> Vec<Topic> {
         self.hinted.into_inner()
     }
 

@@ -1,6 +1,6 @@
 //! The three kinds of value that the store uses, and how our types become them.
 
-use crewline_protocol::ops::Presence;
+use crewline_protocol::ops::{AlertKind, Presence};
 use crewline_protocol::{
     AgentId, ClientKind, DeviceId, MessageId, Name, OwnerId, Route, TeamId, WakeId,
 };
@@ -86,4 +86,4 @@ stored_as!(Blob, |it| it, |bytes| Some(bytes.to_vec()); Vec<u8>);
 stored_as!(Text, |it| it, |text| Some(text.to_owned()); String);
 stored_as!(Text, |it| it.as_str(), |text| Self::parse(text).ok(); Name);
 stored_as!(Text, |it| it.as_str(), |word| Self::from_word(word);
-    AgentKind, ClientKind, Ending, Naming, Presence, Purpose, Route, Stage);
+    AgentKind, AlertKind, ClientKind, Ending, Naming, Presence, Purpose, Route, Stage);

@@ -8,12 +8,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
 use std::thread::JoinHandle;
 
-use crewline_protocol::{AgentId, Code, Error, Result};
+use crewline_protocol::{Code, Error, Result};
 use rusqlite::Connection;
 use tokio::sync::oneshot;
 
 use super::sqlite::control;
 use super::{Shared, Tx};
+use crate::hints::Topic;
 
 /// Bounds how long the first job of a group waits for the last.
 const MOST_JOBS: usize = 256;
@@ -75,13 +76,13 @@ impl Drop for Writer {
     }
 }
 
-/// Runs `group`, adding to it what arrives meanwhile. Gives the agents to hint.
+/// Runs `group`, adding to it what arrives meanwhile. Gives what to hint.
 fn commit(
     connection: &Connection,
     shared: &Shared,
     group: &mut Vec<Box<dyn Job>>,
     queue: &mpsc::Receiver<Box<dyn Job>>,
-) -> Result<Vec<AgentId>> {
+) -> Result<Vec<Topic>> {
     let mut hinted = Vec::new();
     control(connection, "BEGIN IMMEDIATE")?;
     while let Some(job) = group.last_mut() {

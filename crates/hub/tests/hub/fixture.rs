@@ -16,6 +16,7 @@ pub use serde_json::{Value, json};
 
 pub const SECOND: i64 = 1000;
 pub const MINUTE: i64 = 60 * SECOND;
+pub const DAY: i64 = 24 * 60 * MINUTE;
 pub const OWNER_TOKEN: &str = "the-owners-token";
 
 pub struct Crew {
@@ -69,6 +70,10 @@ impl Crew {
     }
 
     pub fn join(&self, adjust: impl FnOnce(&mut Join)) -> Result<Actor<'_>> {
+        self.join_at(&self.actor(Who::Station), adjust)
+    }
+
+    fn join_at(&self, station: &Actor, adjust: impl FnOnce(&mut Join)) -> Result<Actor<'_>> {
         let key = format!("seat-{}", self.seats_made.replace(self.seats_made.get() + 1));
         let seat = SeatRecord {
             key: key.clone(),
@@ -80,8 +85,28 @@ impl Crew {
         };
         let mut join = Join { seat, name: None, asked: false, reports_turns: true, events: vec![] };
         adjust(&mut join);
-        self.actor(Who::Station).try_call("join", to_json(join))?;
+        station.try_call("join", to_json(join))?;
         Ok(self.actor(Who::Seat(key)).as_model())
+    }
+
+    /// A model in an idle window of another repository.
+    pub fn seat_in(&self, team: &str, name: &str) -> Actor<'_> {
+        let mut station = self.actor(Who::Station);
+        station.acting.folder =
+            Some(Folder { root: format!("/src/{team}/.git"), name: team.into() });
+        self.join_at(&station, |join| {
+            (join.name, join.seat.cwd) = (Some(name.into()), format!("/src/{team}"))
+        })
+        .unwrap()
+    }
+
+    /// Takes the alerts that are due, as a station does.
+    pub fn alerts(&self) -> Vec<Value> {
+        let (station, mut alerts) = (self.actor(Who::Station), Vec::new());
+        while station.call("await_alert", json!({ "wait_s": 0 })) == true {
+            alerts.extend(Some(station.call("claim_alert", json!({}))).filter(|it| !it.is_null()));
+        }
+        alerts
     }
 
     pub fn set(&self, key: Key, value: impl Into<Value>) {

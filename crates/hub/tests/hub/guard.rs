@@ -48,7 +48,10 @@ fn m9_the_owner_is_told_once_however_many_agents_are_stopped() {
     let seats = RING.map(|name| crew.seat(name));
     crew.owner().send("all", "begin");
     go_round(&seats);
-    seats.iter().for_each(|seat| drop(seat.send("all", "more")));
+    for seat in seats.iter().chain(&seats) {
+        seat.inbox();
+        seat.send("all", "more");
+    }
     for name in RING {
         assert_has(crew.reason(&crew.script("ci").send(name, "more")), "loop guard");
     }

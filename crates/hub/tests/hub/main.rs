@@ -5,6 +5,7 @@
 #![allow(clippy::unwrap_used, reason = "helpers here fail the test that calls them")]
 
 mod access;
+mod alerts;
 mod fixture;
 mod guard;
 mod keys;
@@ -13,6 +14,9 @@ mod mail;
 mod names;
 mod questions;
 mod random;
+mod record;
+mod retention;
 mod sqlite;
 mod turns;
 mod wakes;
+mod windows;

@@ -7,13 +7,16 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{MessageId, Name, Route};
+use super::is_false;
+use crate::{AgentAddress, MessageId, Name, Origin, Route};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct SendMessage {
     /// A name, all, @role or human
     pub to: String,
     pub body: String,
+    /// diff, diff:REF or file paths
+    pub attach: Option<Vec<String>>,
     /// A message id
     pub reply_to: Option<String>,
     /// false: leave it for later
@@ -32,6 +35,8 @@ pub struct Talk {
     pub to: Option<String>,
     /// It cannot see your conversation: give the context
     pub body: Option<String>,
+    /// diff (your uncommitted work), diff:REF or file paths
+    pub attach: Option<Vec<String>>,
     pub timeout_s: Option<f64>,
     /// Alone: keep waiting on an earlier question
     pub id: Option<String>,
@@ -65,6 +70,9 @@ pub struct Outcome {
     pub next_offset: Option<usize>,
     #[serde(default, skip_serializing_if = "is_false")]
     pub implicit: bool,
+    /// Where the response was written.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Origin>,
     /// How far a question that is still open has got, and what keeps it there.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub state: Option<DeliveryState>,
@@ -82,6 +90,7 @@ impl Outcome {
             response_id: None,
             next_offset: None,
             implicit: false,
+            origin: None,
             state: None,
             reason: None,
         }
@@ -103,6 +112,7 @@ crate::words! {
 pub struct Reply {
     pub id: String,
     pub body: String,
+    pub attach: Option<Vec<String>>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -135,13 +145,16 @@ pub struct Inbox {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Message {
     pub id: MessageId,
-    pub from: Name,
+    pub from: AgentAddress,
     pub team: Name,
     pub body: String,
     pub sent_at: Timestamp,
     pub needs_reply: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reply_to: Option<MessageId>,
+    /// A model is shown it only when it differs from its own folder.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Origin>,
     #[serde(default, skip_serializing_if = "is_false")]
     pub redelivered: bool,
     /// It is the last message of a turn, taken as the answer.
@@ -164,7 +177,7 @@ pub struct Receipts {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Receipt {
-    pub to: Name,
+    pub to: AgentAddress,
     pub state: DeliveryState,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub transport_used: Option<Route>,
@@ -174,36 +187,4 @@ pub struct Receipt {
 
 crate::words! {
     pub enum DeliveryState { Stored = "stored", Woken = "woken", Read = "read", Done = "done" }
-}
-
-#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
-pub struct ReadLog {
-    /// Only mail from or to this agent
-    pub agent: Option<String>,
-    /// Only the thread that holds this message
-    pub thread: Option<String>,
-    /// How many of the newest messages; 50 by default
-    pub limit: Option<u32>,
-    /// Only messages older than this one
-    pub before: Option<String>,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Log {
-    pub messages: Vec<Logged>,
-    /// There are older messages.
-    pub more: bool,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Logged {
-    #[serde(flatten)]
-    pub message: Message,
-    pub to: String,
-    pub thread: MessageId,
-    pub deliveries: Vec<Receipt>,
-}
-
-fn is_false(value: &bool) -> bool {
-    !value
 }

@@ -2,8 +2,10 @@
 //!
 //! A new operation is one entry here, and one handler in the hub or the station.
 
+mod alerts;
 mod mail;
 mod owner;
+mod record;
 mod seats;
 mod team;
 
@@ -13,11 +15,13 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+pub use self::alerts::*;
 pub use self::mail::*;
 pub use self::owner::*;
+pub use self::record::*;
 pub use self::seats::*;
 pub use self::team::*;
-use crate::{Code, Error, Handover, Result, limits, schema};
+use crate::{Code, Error, Handover, Origin, Result, limits, schema};
 
 /// An operation, named by the type of its input.
 pub trait Op: Serialize + DeserializeOwned + Send + 'static {
@@ -134,10 +138,14 @@ table! {
 
     "read_log" ReadLog -> Log, Hub, Reader, stores: false,
         "The team's record, oldest first. Reading it changes no receipt.";
+    "search_log" SearchLog -> Found, Hub, Reader, stores: false,
+        "Search the team's record, newest first.";
     "issue_token" IssueToken -> Token, Hub, Owner, stores: false,
         "Make a token that acts as an agent, and the agent if it is new.";
+    "mute" Mute -> Muted, Hub, Owner, stores: true,
+        "Stop waking an agent. Its mail is kept, and it can still fetch it.";
     "resume" Resume -> Resumed, Hub, Owner, stores: true,
-        "Lift the loop guard and start waking again.";
+        "Lift a mute or the loop guard, and start waking again.";
 
     "get_config" GetConfig -> ConfigView, Station, Reader, stores: false,
         "The settings in force, and where each comes from.";
@@ -160,6 +168,10 @@ table! {
         "Wait until a seat is due a wake.";
     "claim_wake" ClaimWake -> Option<crate::Wake>, Hub, Station, stores: false,
         "Take the wake that is due.";
+    "await_alert" AwaitAlert -> bool, Hub, Station, stores: false,
+        "Wait until an alert is due.";
+    "claim_alert" ClaimAlert -> Option<Alert>, Hub, Station, stores: false,
+        "Take the alert that is due.";
     "confirm_handover" Handover -> (), Hub, Station, stores: false,
         "Say that a call's mail reached its caller.";
 }
@@ -177,11 +189,16 @@ impl OpName {
         Self::ALL.iter().copied().filter(|op| op.entry().set.is_some_and(|set| sets.contains(&set)))
     }
 
+    /// Whether a call with this input writes a message, which has an origin and can have attachments.
+    pub fn writes_mail(self, input: &Value) -> bool {
+        matches!(self, Self::SendMessage | Self::Reply | Self::Talk) && input["body"].is_string()
+    }
+
     /// For an operation that can block: the input field that says how long, and its default.
     pub const fn wait_field(self) -> Option<(&'static str, Duration)> {
         match self {
             Self::Talk => Some(("timeout_s", limits::DEFAULT_WAIT)),
-            Self::GetInbox => Some(("wait_s", Duration::ZERO)),
+            Self::GetInbox | Self::ReadLog => Some(("wait_s", Duration::ZERO)),
             _ => None,
         }
     }
@@ -213,6 +230,11 @@ impl OpName {
 pub struct Common {
     pub team: Option<String>,
     pub key: Option<String>,
+    /// Where a message is written. A station fills it in, and a caller over HTTP may.
+    pub origin: Option<Origin>,
+    /// The text that `attach` stands for, which a station reads. It is kept apart from the body so
+    /// that a retry is the same input though the checkout has changed.
+    pub attached: Option<String>,
 }
 
 /// Reads an operation's input, naming the field at fault. Unknown fields are ignored.
@@ -246,6 +268,10 @@ pub fn call_too_large() -> Error {
 /// The JSON of a value of this crate's types, all of which have one.
 pub fn to_json(value: impl Serialize) -> Value {
     serde_json::to_value(value).expect("protocol types have string keys and no fallible fields")
+}
+
+fn is_false(value: &bool) -> bool {
+    !value
 }
 
 #[cfg(test)]

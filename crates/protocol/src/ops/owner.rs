@@ -18,6 +18,17 @@ pub struct Token {
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Mute {
+    /// A name, all or @role
+    pub name: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Muted {
+    pub agents: Vec<Name>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Resume {
     /// A name, all or @role
     pub name: String,

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Presence;
-use crate::{ClientKind, Name, Route, WakeId};
+use crate::{ClientKind, Name, Origin, Route, WakeId};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct ListSeats {}
@@ -67,10 +67,9 @@ pub enum SeatEvent {
     Unrestricted(bool),
     /// Why no route reaches the seat now, or `None` once one does.
     Obstacle(Option<String>),
-    Place {
-        cwd: String,
-        branch: Option<String>,
-    },
+    Place(Origin),
+    /// The start of what a person has typed there.
+    Asked(String),
     Locator(String),
     /// The seat shows another conversation, as after `/clear` or `/resume`.
     Conversation(String),

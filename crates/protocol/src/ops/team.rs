@@ -3,7 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{AgentId, ClientKind, Name};
+use super::is_false;
+use crate::{AgentAddress, AgentId, ClientKind, Name};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct RegisterAgent {
@@ -26,9 +27,11 @@ pub struct ListAgents {}
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Roster {
-    pub you: Name,
+    pub you: AgentAddress,
     pub team: Name,
     pub agents: Vec<Listed>,
+    /// The owner's other teams in which an agent is running. Write to one as `team/name`.
+    pub other_teams: Vec<Name>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -45,6 +48,14 @@ pub struct Listed {
     pub cwd: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub branch: Option<String>,
+    /// The start of what a person or a peer last asked it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_asked: Option<String>,
+    /// Why mail is waiting that would otherwise have woken it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub held: Option<String>,
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub muted: bool,
 }
 
 crate::words! {

@@ -31,7 +31,7 @@ impl Patience {
 
 /// The variables that a caller passes on to the daemon.
 pub fn vars() -> impl Iterator<Item = &'static str> {
-    [claude::VARS, codex::VARS, &["HOME"]].into_iter().flatten().copied()
+    [claude::VARS, codex::VARS, crate::attach::VARS].into_iter().flatten().copied()
 }
 
 /// A variable that shows the caller to come from a client's session, with its value.

@@ -15,11 +15,15 @@ use serde::Serialize;
 pub(crate) use self::record::Record;
 use crate::clients::{claude, codex};
 use crate::files::{follow_links, read_optional, write_private};
-use crate::process::{self, Vars};
+use crate::process::{self, Info, Vars};
+use crate::signs::Signs;
 use crate::{Home, folder};
 
 /// The clients that can be installed to.
 pub const CLIENTS: [ClientKind; 2] = [ClientKind::ClaudeCode, ClientKind::Codex];
+
+/// How a model is to use Crewline.
+pub const GUIDE: &str = include_str!("guide.md");
 
 /// The tools that a model may call without asking. None starts or stops an agent.
 pub(crate) fn granted_tools() -> impl Iterator<Item = OpName> {
@@ -30,7 +34,7 @@ pub(crate) fn granted_tools() -> impl Iterator<Item = OpName> {
 pub(crate) fn skill(name: &str) -> String {
     let description =
         "Ask, tell or hand work to another coding agent (Codex, Claude Code) through Crewline.";
-    format!("---\nname: {name}\ndescription: {description}\n---\n\n{}", include_str!("guide.md"))
+    format!("---\nname: {name}\ndescription: {description}\n---\n\n{GUIDE}")
 }
 
 pub struct Installer {
@@ -49,7 +53,7 @@ pub struct Plan {
     pub client: ClientKind,
     pub changes: Vec<Change>,
     #[serde(skip)]
-    dir: PathBuf,
+    pub(crate) dir: PathBuf,
 }
 
 #[derive(Debug, Serialize)]
@@ -70,15 +74,20 @@ pub struct OpenWindow {
     pub client: ClientKind,
     pub pid: u32,
     pub cwd: PathBuf,
+    #[serde(skip)]
+    pub(crate) started_ms: i64,
 }
 
 impl Installer {
     /// Whether the client's program or its settings are on this machine.
     pub fn finds(&self, client: ClientKind) -> bool {
-        let program = client.label();
-        let path = self.vars.get("PATH").map_or("", String::as_str);
         config_dir(client, &self.vars).is_ok_and(|dir| dir.is_dir())
-            || std::env::split_paths(path).any(|dir| dir.join(program.as_str()).is_file())
+            || self.on_path(client.label().as_str()).is_some()
+    }
+
+    pub(crate) fn on_path(&self, program: &str) -> Option<PathBuf> {
+        let dirs = std::env::split_paths(self.vars.get("PATH")?);
+        dirs.map(|dir| dir.join(program)).find(|path| path.is_file())
     }
 
     pub fn plan_install(&self, client: ClientKind) -> Result<Plan> {
@@ -118,6 +127,9 @@ impl Installer {
         let new = plan.changes.iter().flat_map(|change| change.path.ancestors());
         record.add(plan.client, &plan.dir, new.filter(|path| path.symlink_metadata().is_err()));
         record.save(&self.home)?;
+        if !plan.changes.is_empty() {
+            Signs::of(&self.home).forget(plan.client);
+        }
         plan.changes.iter().try_for_each(Change::make)
     }
 
@@ -141,6 +153,7 @@ impl Installer {
             }
         }
         record.remove(client);
+        Signs::of(&self.home).forget(client);
         record.save(&self.home)
     }
 
@@ -150,11 +163,11 @@ impl Installer {
             ClientKind::Codex => codex::is_program,
             _ => claude::is_program,
         });
-        (found.into_iter().map(|info| info.process))
-            .filter(|process| client != ClientKind::Codex || codex::is_window(*process))
-            .filter(|process| config_dir(client, &process.vars()).ok() == ours)
-            .filter_map(|process| {
-                Some(OpenWindow { client, pid: process.pid, cwd: process.cwd()? })
+        (found.into_iter())
+            .filter(|info| client != ClientKind::Codex || codex::is_window(info.process))
+            .filter(|info| config_dir(client, &info.process.vars()).ok() == ours)
+            .filter_map(|Info { process, started_ms, .. }| {
+                Some(OpenWindow { client, pid: process.pid, cwd: process.cwd()?, started_ms })
             })
             .collect()
     }

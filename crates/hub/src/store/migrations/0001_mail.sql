@@ -22,6 +22,8 @@ CREATE TABLE teams (
     device_id  INTEGER REFERENCES devices,
     root       TEXT,
     last_seq   INTEGER NOT NULL DEFAULT 0,
+    -- Its record is in the search index up to here.
+    index_seq  INTEGER NOT NULL DEFAULT 0,
     created_at INTEGER NOT NULL,
     UNIQUE (owner_id, name_key),
     UNIQUE (owner_id, device_id, root)
@@ -39,6 +41,7 @@ CREATE TABLE agents (
     last_position INTEGER NOT NULL DEFAULT 0,
     hops          INTEGER NOT NULL DEFAULT 0,
     guard         TEXT,
+    muted         INTEGER NOT NULL DEFAULT 0,
     created_at    INTEGER NOT NULL
 ) STRICT;
 CREATE UNIQUE INDEX agents_of_owner ON agents (owner_id, kind) WHERE kind <> 'agent';
@@ -77,8 +80,11 @@ CREATE TABLE seats (
     conversation   TEXT,
     cwd            TEXT NOT NULL,
     branch         TEXT,
+    git_commit     TEXT,
+    last_asked     TEXT,
     state          TEXT NOT NULL,
     state_at       INTEGER NOT NULL,
+    alerted        INTEGER NOT NULL,
     unrestricted   INTEGER NOT NULL,
     reports_turns  INTEGER NOT NULL,
     obstacle       TEXT,
@@ -93,6 +99,7 @@ CREATE TABLE seats (
     problem        TEXT,
     UNIQUE (device_id, key)
 ) STRICT;
+CREATE INDEX seats_waiting ON seats (state_at) WHERE state = 'waiting' AND alerted = 0;
 
 CREATE TABLE conversations (
     device_id    INTEGER NOT NULL REFERENCES devices,
@@ -105,21 +112,32 @@ CREATE TABLE conversations (
 -- The body is a blob because it may hold NUL, which PostgreSQL's text cannot. It comes last so
 -- that reading the other columns never walks its overflow pages.
 CREATE TABLE messages (
-    id        INTEGER PRIMARY KEY,
-    owner_id  INTEGER NOT NULL REFERENCES owners,
-    team_id   INTEGER NOT NULL REFERENCES teams,
-    seq       INTEGER NOT NULL,
-    thread_id INTEGER NOT NULL,
-    sender_id INTEGER NOT NULL REFERENCES agents,
-    address   TEXT NOT NULL,
-    question  INTEGER NOT NULL,
-    reply_to  INTEGER,
-    implicit  INTEGER NOT NULL,
-    sent_at   INTEGER NOT NULL,
-    body      BLOB NOT NULL,
+    id            INTEGER PRIMARY KEY,
+    owner_id      INTEGER NOT NULL REFERENCES owners,
+    team_id       INTEGER NOT NULL REFERENCES teams,
+    seq           INTEGER NOT NULL,
+    guest_team_id INTEGER REFERENCES teams,
+    guest_seq     INTEGER,
+    thread_id     INTEGER NOT NULL,
+    sender_id     INTEGER NOT NULL REFERENCES agents,
+    address       TEXT NOT NULL,
+    question      INTEGER NOT NULL,
+    reply_to      INTEGER,
+    implicit      INTEGER NOT NULL,
+    sent_at       INTEGER NOT NULL,
+    cwd           TEXT,
+    branch        TEXT,
+    git_commit    TEXT,
+    body          BLOB NOT NULL,
     UNIQUE (team_id, seq)
 ) STRICT;
-CREATE INDEX messages_in_thread ON messages (thread_id, seq) WHERE reply_to IS NOT NULL;
+CREATE INDEX messages_of_guests ON messages (guest_team_id, guest_seq) WHERE guest_team_id IS NOT NULL;
+CREATE INDEX messages_in_thread ON messages (thread_id) WHERE reply_to IS NOT NULL;
+
+-- By message id: which grams its body holds. It keeps no text, and only narrows a search.
+CREATE VIRTUAL TABLE message_grams USING fts5 (
+    grams, content = '', contentless_delete = 1, detail = none, tokenize = 'ascii'
+);
 
 CREATE TABLE deliveries (
     message_id  INTEGER NOT NULL REFERENCES messages,
@@ -168,6 +186,18 @@ CREATE TABLE retry_keys (
     created_at  INTEGER NOT NULL,
     PRIMARY KEY (agent_id, key)
 ) STRICT, WITHOUT ROWID;
+CREATE INDEX retry_keys_by_age ON retry_keys (created_at);
+
+-- A row exists only until a station has taken it.
+CREATE TABLE alerts (
+    id         INTEGER PRIMARY KEY,
+    owner_id   INTEGER NOT NULL REFERENCES owners,
+    kind       TEXT NOT NULL,
+    agent_id   INTEGER NOT NULL REFERENCES agents,
+    message_id INTEGER NOT NULL,
+    due_at     INTEGER NOT NULL
+) STRICT;
+CREATE INDEX alerts_due ON alerts (owner_id, due_at);
 
 -- Written and removed again to learn whether writes work.
 CREATE TABLE probes (

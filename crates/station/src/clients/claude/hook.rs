@@ -1,6 +1,6 @@
 //! What Claude Code gives its hooks, and what they print in return.
 
-use crewline_protocol::ops::{InputSource, OpName};
+use crewline_protocol::ops::InputSource;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -25,6 +25,7 @@ pub(super) struct Input {
     pub prompt_id: Option<String>,
     pub agent_id: Option<String>,
     pub permission_mode: Option<String>,
+    pub cwd: Option<String>,
     pub prompt: String,
     pub last_assistant_message: Option<String>,
     pub background_tasks: Vec<Value>,
@@ -55,10 +56,16 @@ pub fn answer_alone(input: &Value) -> Option<Value> {
         return None;
     }
     let tool = input["tool_name"].as_str().and_then(|name| name.strip_prefix(TOOL_PREFIX));
-    let is_granted =
-        crate::install::granted_tools().any(|op| tool.and_then(OpName::from_word) == Some(op));
-    let allow = json!({ "hookSpecificOutput": { "hookEventName": BEFORE_TOOL, "permissionDecision": "allow" } });
-    Some(if is_granted { allow } else { Value::Null })
+    let Some(op) = crate::install::granted_tools().find(|op| tool == Some(op.as_str())) else {
+        return Some(Value::Null);
+    };
+    let mut answer = json!({ "hookEventName": BEFORE_TOOL, "permissionDecision": "allow" });
+    // A turn can move to a worktree, and a subagent have its own. Only the hook is told where it is.
+    if op.writes_mail(&input["tool_input"]) {
+        answer["updatedInput"] = input["tool_input"].clone();
+        answer["updatedInput"]["origin"] = json!({ "cwd": input["cwd"] });
+    }
+    Some(json!({ "hookSpecificOutput": answer }))
 }
 
 /// This reaches the model as a system message, so it must never hold a peer's text.
@@ -66,8 +73,10 @@ pub(super) fn tell_model(event: &str, fixed_text: &str) -> Value {
     json!({ "hookSpecificOutput": { "hookEventName": event, "additionalContext": fixed_text } })
 }
 
-pub(super) fn tell_person(text: &str) -> Value {
-    json!({ "systemMessage": text })
+/// Adds to `answer` a line that the person sees and the model does not.
+pub(super) fn tell_person(mut answer: Value, text: &str) -> Value {
+    answer["systemMessage"] = text.into();
+    answer
 }
 
 pub(super) fn block_prompt(reason: &str) -> Value {

@@ -2,7 +2,7 @@
 //!
 //! A plugin there loads with no dialog, and none of the person's own files is edited.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crewline_protocol::{Code, Error, Result};
 use serde_json::{Value, json};
@@ -58,6 +58,10 @@ pub fn without_crewline(dir: &Path) -> Result<Vec<Wanted>> {
     // The manifest goes last, since it is what shows the rest to be ours.
     let files = if is_ours(&plugin)? { &[SKILL, HOOKS, SERVERS, MANIFEST][..] } else { &[] };
     Ok(files.iter().map(|file| (plugin.join(file), None)).collect())
+}
+
+pub fn manifest_path(dir: &Path) -> PathBuf {
+    dir.join(PLUGIN).join(MANIFEST)
 }
 
 fn is_ours(plugin: &Path) -> Result<bool> {

@@ -5,6 +5,7 @@
 //! its inbox socket.
 
 mod bridges;
+pub mod doctor;
 pub mod hook;
 pub mod inbox;
 pub mod install;
@@ -26,8 +27,9 @@ use self::window::{Locator, Window};
 use super::Patience;
 use crate::process::{Info, Process};
 use crate::seat::{Seat, Seats};
+use crate::signs::Sign;
 use crate::socket::{Connection, say};
-use crate::wire::Context;
+use crate::wire::{Context, Via};
 use crate::{courier, lock};
 
 pub const SESSION_VAR: &str = "CLAUDE_CODE_SESSION_ID";
@@ -117,7 +119,11 @@ impl Claude {
 
     pub async fn seat_of_call(&self, process: Process, context: &Context) -> Result<Arc<Seat>> {
         let window = self.window(process, context, None, true).await?;
-        window.map(|it| it.seat.clone()).ok_or_else(|| Error::internal("a caller was kept out"))
+        let window = window.ok_or_else(|| Error::internal("a caller was kept out"))?;
+        if context.via == Via::Bridge {
+            window.expect_hooks();
+        }
+        Ok(window.seat.clone())
     }
 
     /// The window of `process`, joined now if it `asked` or joins by itself.
@@ -159,13 +165,14 @@ impl Claude {
             return Ok(None);
         };
         let window = self.open(admitted.seat, locator, None);
-        admitted.joined.inspect(|joined| window.tell_of_waiting_mail(joined.waiting));
+        admitted.joined.into_iter().for_each(|joined| window.welcome(joined));
         window.refresh().await;
         Ok(Some(window))
     }
 
     pub async fn hook(&self, process: Process, context: &Context, input: &Value) -> Result<Value> {
         let input: Input = crewline_protocol::ops::parse_input(input)?;
+        self.seats.signs.note(ClientKind::ClaudeCode, Sign::Hook);
         if input.agent_id.is_some() {
             // A subagent's turns are not the seat's.
             return Ok(Value::Null);
@@ -173,9 +180,10 @@ impl Claude {
         match self.window(process, context, Some(&input.session_id), false).await {
             Ok(Some(window)) => window.hook(input).await,
             Ok(None) => Ok(Value::Null),
-            Err(error) if input.hook_event_name == hook::SESSION_START => {
-                Ok(hook::tell_person(&format!("Crewline: {}. {}", error.message, error.hint)))
-            }
+            Err(error) if input.hook_event_name == hook::SESSION_START => Ok(hook::tell_person(
+                Value::Null,
+                &format!("Crewline: {}. {}", error.message, error.hint),
+            )),
             Err(error) => Err(error),
         }
     }

@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
 
-use crewline_protocol::ops::{Presence, SeatEvent, TurnEnd};
+use crewline_protocol::ops::{InputSource, Joined, Presence, SeatEvent, TurnEnd};
 use crewline_protocol::{Result, Route, Wake, limits};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -16,9 +16,10 @@ use super::hook::{self, Input};
 use super::session_file::{self, SessionFile};
 use crate::courier::Carrier;
 use crate::process::Process;
-use crate::seat::Seat;
+use crate::seat::{self, Seat};
+use crate::signs::Sign;
 use crate::wire::{Failure, Post};
-use crate::{frame, now_ms};
+use crate::{frame, lock, now_ms};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Locator {
@@ -57,6 +58,9 @@ pub struct Window {
     turn: Mutex<Option<Turn>>,
     /// Mail that the model has yet to be told is waiting.
     untold: AtomicUsize,
+    /// Its name, until the person has been shown it.
+    greeting: std::sync::Mutex<Option<String>>,
+    has_run_a_hook: AtomicBool,
 }
 
 struct Turn {
@@ -82,11 +86,22 @@ impl Window {
         open_turn: Option<String>,
     ) -> Self {
         let turn = open_turn.map(|id| Turn { id, fed_at: 0, stopped: None });
-        Self { seat, locator, bridges, turn: Mutex::new(turn), untold: AtomicUsize::new(0) }
+        let (has_run_a_hook, untold, greeting) = (turn.is_some().into(), 0.into(), None.into());
+        Self { seat, locator, bridges, turn: Mutex::new(turn), untold, greeting, has_run_a_hook }
     }
 
-    pub fn tell_of_waiting_mail(&self, count: usize) {
-        self.untold.store(count, Ordering::SeqCst);
+    /// Keeps what the model and the person are to be told, for the next hook that can tell them.
+    pub fn welcome(&self, Joined { name, team, waiting }: Joined) {
+        self.untold.store(waiting, Ordering::SeqCst);
+        let greeting = format!("Crewline: this window is {name} in the team {team}.");
+        *lock(&self.greeting) = self.locator.attended.then_some(greeting);
+    }
+
+    /// Something is happening in a turn, which a hook should have announced.
+    pub fn expect_hooks(&self) {
+        if !self.has_run_a_hook.load(Ordering::SeqCst) {
+            self.seat.note(Sign::NoHook);
+        }
     }
 
     /// Reports what the window is doing now, and the end of its turn if that has come.
@@ -111,6 +126,14 @@ impl Window {
     }
 
     pub async fn hook(self: Arc<Self>, input: Input) -> Result<Value> {
+        self.has_run_a_hook.store(true, Ordering::SeqCst);
+        let can_greet = [hook::SESSION_START, hook::PROMPT].contains(&&*input.hook_event_name);
+        let greeting = lock(&self.greeting).take_if(|_| can_greet);
+        let answer = self.follow(input).await?;
+        Ok(greeting.map_or(answer.clone(), |greeting| hook::tell_person(answer, &greeting)))
+    }
+
+    async fn follow(self: Arc<Self>, input: Input) -> Result<Value> {
         let mut turn = self.turn.lock().await;
         let is_another_turn = |turn: &mut Turn| match &input.prompt_id {
             Some(id) => *id != turn.id,
@@ -118,6 +141,7 @@ impl Window {
         };
         let mut events = Vec::from_iter(turn.take_if(is_another_turn).map(Turn::ended));
         events.push(SeatEvent::Conversation(input.session_id.clone()));
+        events.extend(input.cwd.as_deref().map(seat::place));
         events.extend(
             input
                 .permission_mode
@@ -129,6 +153,9 @@ impl Window {
             .unwrap_or_else(|| now_ms().to_string());
         match input.hook_event_name.as_str() {
             hook::PROMPT => {
+                if input.sources() == [InputSource::Person] {
+                    events.push(seat::asked(&input.prompt));
+                }
                 let inputs = input.sources().into_iter();
                 events.extend(inputs.map(|source| SeatEvent::Input { turn: id.clone(), source }));
                 events.push(SeatEvent::State(Presence::Busy));
@@ -179,6 +206,7 @@ impl Carrier for Window {
     async fn check(&self) {}
 
     async fn send(&self, wake: &Wake) -> Result<(), Failure> {
+        self.expect_hooks();
         // In this wrapper the wake shows as one line that names its sender. It has no `from`,
         // which would invite the model to answer with its own SendMessage tool.
         let (from, text) =

@@ -14,7 +14,7 @@ use crate::config::not_toml;
 use crate::files::read_optional;
 use crate::install::{Installer, Wanted, granted_tools, skill};
 
-const CONFIG: &str = "config.toml";
+pub const CONFIG: &str = "config.toml";
 /// Codex shows a model only a skill's name, so the name has to explain itself.
 const SKILL_NAME: &str = "crewline-ask-other-agents";
 const SERVERS: &str = "mcp_servers";
@@ -54,14 +54,18 @@ pub fn without_crewline(dir: &Path, was_made: impl Fn(&Path) -> bool) -> Result<
 
 /// The tool timeout that the person has put in Crewline's entry, if any.
 pub fn tool_timeout(dir: &Path) -> Option<Duration> {
-    let path = dir.join(CONFIG);
-    let entry = entry(&parse(&path, &read_optional(&path).ok()??).ok()?)?;
-    let seconds = entry.get("tool_timeout_sec")?;
+    let seconds = setting(dir, "tool_timeout_sec")?;
     Duration::try_from_secs_f64(seconds.as_float().or(seconds.as_integer().map(|it| it as f64))?)
         .ok()
 }
 
-fn skill_path(dir: &Path) -> std::path::PathBuf {
+/// A value in Crewline's entry.
+pub fn setting(dir: &Path, key: &str) -> Option<Item> {
+    let path = dir.join(CONFIG);
+    entry(&parse(&path, &read_optional(&path).ok()??).ok()?)?.remove(key)
+}
+
+pub fn skill_path(dir: &Path) -> std::path::PathBuf {
     dir.join("skills").join(SKILL_NAME).join("SKILL.md")
 }
 

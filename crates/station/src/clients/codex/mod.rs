@@ -4,6 +4,7 @@
 //! that a window shows. The app-server gives presence and turns and takes wakes, so no hook is
 //! needed; it does not say which threads have a window, so the windows' processes are watched too.
 
+pub mod doctor;
 pub mod install;
 mod launch;
 mod pairing;

@@ -5,7 +5,7 @@ use crewline_protocol::ops::{InputSource, SeatEvent, TurnEnd};
 use serde_json::{Value, json};
 
 use super::rpc::{Fault, Rpc};
-use crate::frame;
+use crate::{frame, seat};
 
 /// The name under which a wake's text is given to the model, as a tool's output.
 pub const OUTPUT_NAME: &str = "crewline";
@@ -57,10 +57,7 @@ impl Cursor {
                 _ => cursor = Self::in_turn(Some(id.to_owned())),
             }
             // Read after its status, so that a turn which has ended is read whole.
-            let inputs = cursor.read_inputs(rpc, thread, id).await?;
-            events.extend(
-                inputs.into_iter().map(|source| SeatEvent::Input { turn: id.to_owned(), source }),
-            );
+            events.extend(cursor.read_inputs(rpc, thread, id).await?);
             let end = match turn["status"].as_str() {
                 Some("completed") => TurnEnd::Completed {
                     last_message: last_message(turn),
@@ -87,7 +84,7 @@ impl Cursor {
         rpc: &Rpc,
         thread: &str,
         turn: &str,
-    ) -> Result<Vec<InputSource>, Fault> {
+    ) -> Result<Vec<SeatEvent>, Fault> {
         let (mut inputs, mut newest, mut page) = (Vec::new(), None, Value::Null);
         // Items hold whole command outputs, and a poll usually finds few that are new.
         for limit in std::iter::once(4).chain(std::iter::repeat(40)) {
@@ -100,7 +97,10 @@ impl Cursor {
             let new: Vec<_> =
                 items.take_while(|item| item["id"].as_str() != self.last_item.as_deref()).collect();
             newest = newest.or_else(|| Some(new.first()?["id"].as_str()?.to_owned()));
-            inputs.extend(new.iter().filter_map(|item| source(item)));
+            for (item, source) in new.iter().filter_map(|item| Some((item, source(item)?))) {
+                inputs.extend((source == InputSource::Person).then(|| asked(item)));
+                inputs.push(SeatEvent::Input { turn: turn.to_owned(), source });
+            }
             if new.len() < list(&page).len() || page["nextCursor"].is_null() {
                 break;
             }
@@ -129,6 +129,12 @@ fn source(item: &Value) -> Option<InputSource> {
         ("functionCallOutput", Some("send_message_to_thread")) => Some(InputSource::Other),
         _ => None,
     }
+}
+
+/// What a person typed, from an item that holds their message.
+pub fn asked(item: &Value) -> SeatEvent {
+    let mut parts = item["content"].as_array().into_iter().flatten();
+    seat::asked(parts.find_map(|part| part["text"].as_str()).unwrap_or_default())
 }
 
 fn last_message(turn: &Value) -> Option<String> {

@@ -1,0 +1,109 @@
+//! Alerts: mail to `human`, a stopped loop, and an agent that is stuck on a person.
+//!
+//! Each is handed to one of the owner's stations, once. One that is lost after that loses nothing
+//! else: the mail is still in the inbox, and the state in `list`.
+
+use std::time::Duration;
+
+use crewline_protocol::ops::{Alert, AlertKind, AwaitAlert, ClaimAlert};
+use crewline_protocol::{AgentId, Error, MessageId, OwnerId, Result, limits};
+
+use crate::clock::{Millis, SECOND};
+use crate::context::{Cx, Look, Work};
+use crate::store::{AgentKind, Seat, StoredAlert, Tx};
+
+/// A person who is still waiting for an outcome has read it by then, and needs no alert.
+const OUTCOME_GRACE: Millis = 2 * SECOND;
+
+pub fn raise(
+    tx: &Tx,
+    owner_id: OwnerId,
+    kind: AlertKind,
+    agent_id: AgentId,
+    message_id: MessageId,
+) -> Result<()> {
+    let due_at = tx.now + if kind == AlertKind::Outcome { OUTCOME_GRACE } else { 0 };
+    tx.insert_alert(&StoredAlert { id: tx.new_id(), owner_id, kind, agent_id, message_id, due_at })
+}
+
+/// The seats that have waited on a person for too long, each with a question that hangs on it.
+pub fn stuck_seats(work: &Work) -> Result<Vec<(Seat, MessageId)>> {
+    let mut stuck = Vec::new();
+    for seat in work.waiting_seats()? {
+        let (agent, team) = (seat.agent_id, work.home_team(seat.agent_id)?);
+        let patience = work.config.settings(Some(team.name.as_str())).notify_after_s * SECOND;
+        if seat.state_at + patience <= work.now {
+            let question = work.open_question_to(agent)?.or(work.open_question_from(agent)?);
+            stuck.extend(question.map(|question| (seat, question)));
+        }
+    }
+    Ok(stuck)
+}
+
+pub fn raise_for_stuck_seats(work: &Work) -> Result<()> {
+    for (seat, question) in stuck_seats(work)? {
+        let owner = work.agent(seat.agent_id)?.owner_id;
+        raise(work, owner, AlertKind::Waiting, seat.agent_id, question)?;
+        work.save_seat(&Seat { alerted: true, ..seat })?;
+    }
+    Ok(())
+}
+
+/// Gives whether an alert is due. The station then claims it.
+pub async fn await_alert(cx: Cx, input: AwaitAlert) -> Result<bool> {
+    let wait = Duration::try_from_secs_f64(input.wait_s).map_err(Error::internal)?;
+    cx.wait(wait.min(limits::LONGEST_WAIT), |work, request| {
+        let due = work.next_alert(request.owner)?.map(|alert| alert.due_at);
+        Ok(Look::due(due, work.now, request.owner))
+    })
+    .await
+}
+
+/// Gives `None` if the alert has been taken, or overtaken by events.
+pub async fn claim_alert(cx: Cx, _: ClaimAlert) -> Result<Option<Alert>> {
+    let job = cx.job(|work, request| {
+        match work.next_alert(request.owner)?.filter(|alert| alert.due_at <= work.now) {
+            Some(alert) if work.delete_alert(&alert)? => compose(work, &alert),
+            _ => Ok(None),
+        }
+    });
+    cx.store().write(job).await
+}
+
+fn compose(work: &Work, alert: &StoredAlert) -> Result<Option<Alert>> {
+    let Some(message) = work.find_message(alert.message_id)? else { return Ok(None) };
+    let (kind, id) = (alert.kind, message.id);
+    let team = match kind {
+        AlertKind::Waiting => work.home_team(alert.agent_id)?,
+        _ => work.team(message.team_id)?,
+    };
+    let agent = work.address_in(team.id, alert.agent_id)?;
+    let who = format!("{agent} in {}", team.name);
+    let title = match kind {
+        AlertKind::Mail => format!("{who} wrote to you"),
+        AlertKind::Question => format!("{who} has a question for you"),
+        AlertKind::Outcome => {
+            let human = work.standing_agent(alert.owner_id, AgentKind::Human)?;
+            if !work.delivery(id, human.id)?.is_some_and(|it| it.stage.is_unread()) {
+                return Ok(None);
+            }
+            match work.agent(alert.agent_id)?.kind {
+                AgentKind::Crewline => format!("Your question in {} has no answer", team.name),
+                _ => format!("{who} has answered you"),
+            }
+        }
+        AlertKind::Loop => format!("A loop has been stopped at {who}"),
+        AlertKind::Waiting => format!("{who} is waiting on you"),
+    };
+    let body = match kind {
+        AlertKind::Waiting => {
+            let place = work.seat_of(alert.agent_id)?.map(|seat| format!(" in {}", seat.cwd));
+            let place = place.unwrap_or_default();
+            format!(
+                "Its window{place} needs an approval or an answer, and the question {id} is open."
+            )
+        }
+        _ => work.body(id)?,
+    };
+    Ok(Some(Alert { kind, team: team.name, agent, id, title, body }))
+}

@@ -1,0 +1,86 @@
+//! The owner's say in who is woken: muting an agent, and lifting whatever holds its mail.
+
+use crewline_protocol::ops::{Mute, Muted, Resume, Resumed};
+use crewline_protocol::{Address, AgentId, Code, Error, Name, Result};
+
+use crate::caller::Caller;
+use crate::context::Cx;
+use crate::keys::RetryKey;
+use crate::store::{Stage, Team, Tx};
+use crate::{names, wakes};
+
+pub async fn mute(cx: Cx, input: Mute) -> Result<Muted> {
+    let key = RetryKey::of(&cx, &input)?;
+    cx.write(move |work, caller| {
+        key.once(work, caller.agent.id, || {
+            let (_, agents) = named(work, caller, &input.name)?;
+            agents.iter().try_for_each(|(agent, _)| work.set_muted(*agent, true))?;
+            Ok(Muted { agents: agents.into_iter().map(|(_, name)| name).collect() })
+        })
+    })
+    .await
+}
+
+pub async fn resume(cx: Cx, input: Resume) -> Result<Resumed> {
+    let key = RetryKey::of(&cx, &input)?;
+    cx.write(move |work, caller| {
+        key.once(work, caller.agent.id, || {
+            let (team, agents) = named(work, caller, &input.name)?;
+            let released =
+                agents.iter().map(|(agent, _)| release(work, *agent)).sum::<Result<_>>()?;
+            // The others in the loop, in this team or another, are as far along, and would stop it
+            // again at the next message.
+            work.reset_owners_hops(team.owner_id)?;
+            for member in work.members(team.id)? {
+                forget_hops_of_mail(work, member.agent_id)?;
+            }
+            Ok(Resumed { agents: agents.into_iter().map(|(_, name)| name).collect(), released })
+        })
+    })
+    .await
+}
+
+fn named(tx: &Tx, caller: &Caller, address: &str) -> Result<(Team, Vec<(AgentId, Name)>)> {
+    let (team, address) = Address::parse_with_team(address)?;
+    if matches!(address, Address::Me | Address::Human) {
+        return Err(Error::new(
+            Code::InvalidInput,
+            format!("`{address}` is you, and is never woken"),
+        )
+        .hint("Name an agent, all or @role."));
+    }
+    let team = caller.addressed_team(tx, team.as_ref())?;
+    let recipients = names::resolve(tx, &team, &caller.agent, &address)?;
+    let agents = recipients.iter().map(|it| Ok((it.agent.id, tx.name_in(team.id, it.agent.id)?)));
+    let agents = agents.collect::<Result<_>>()?;
+    Ok((team, agents))
+}
+
+/// Gives how many messages were being held.
+fn release(tx: &Tx, agent: AgentId) -> Result<usize> {
+    let mut released = match tx.agent(agent)?.muted {
+        true => tx.whole_mailbox(agent, &[Stage::Fresh])?.len(),
+        false => 0,
+    };
+    tx.set_muted(agent, false)?;
+    tx.set_guard(agent, None)?;
+    tx.recent_wakes(agent, i64::MAX)?;
+    for mut delivery in tx.whole_mailbox(agent, &[Stage::Held])? {
+        tx.update_delivery(&mut delivery, |it| it.stage = it.stored_stage())?;
+        released += 1;
+    }
+    if let Some(mut seat) = tx.seat_of(agent)? {
+        wakes::start_afresh(tx, &mut seat)?;
+        tx.save_seat(&seat)?;
+    }
+    Ok(released)
+}
+
+fn forget_hops_of_mail(tx: &Tx, agent: AgentId) -> Result<()> {
+    for mut delivery in tx.whole_mailbox(agent, &Stage::TAKEABLE)? {
+        if delivery.hops > 0 {
+            tx.update_delivery(&mut delivery, |it| it.hops = 0)?;
+        }
+    }
+    Ok(())
+}

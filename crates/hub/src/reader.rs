@@ -1,0 +1,80 @@
+//! A stored message as one reader sees it: with addresses that work from where the reader is.
+
+use crewline_protocol::ops::Message;
+use crewline_protocol::{AgentAddress, AgentId, Name, Result, TeamId};
+
+use crate::caller::Caller;
+use crate::clock::timestamp;
+use crate::store::{Delivery, StoredMessage, Tx};
+
+#[derive(Clone, Copy)]
+pub struct Reader<'a> {
+    /// The team in which it takes a bare name. Without one, that is each message's own.
+    pub team: Option<TeamId>,
+    /// A folder that it need not be told a message came from.
+    pub folder: Option<&'a str>,
+}
+
+impl Caller<'_> {
+    pub fn reader(&self) -> Reader<'_> {
+        // A model pays for every byte, and a program is better served by a field that is always there.
+        let seat = self.seat.as_ref().filter(|_| self.request.acting.page_bytes.is_some());
+        Reader { team: self.home, folder: seat.map(|seat| seat.cwd.as_str()) }
+    }
+}
+
+impl Reader<'_> {
+    pub fn in_team(team: TeamId) -> Self {
+        Self { team: Some(team), folder: None }
+    }
+
+    pub fn show(self, tx: &Tx, message: &StoredMessage) -> Result<Message> {
+        Ok(Message {
+            id: message.id,
+            from: self.address(tx, message.team_id, message.sender_id)?,
+            team: tx.team(message.team_id)?.name,
+            body: tx.body(message.id)?,
+            sent_at: timestamp(message.sent_at),
+            needs_reply: message.question,
+            reply_to: message.reply_to,
+            origin: message.origin().filter(|origin| Some(origin.cwd.as_str()) != self.folder),
+            redelivered: false,
+            implicit: message.implicit,
+            next_offset: None,
+        })
+    }
+
+    pub fn show_delivery(self, tx: &Tx, delivery: &Delivery) -> Result<Message> {
+        let message = self.show(tx, &tx.message(delivery.message_id)?)?;
+        Ok(Message { redelivered: delivery.redelivered, ..message })
+    }
+
+    /// How this reader writes to `agent`, who took part in something in `team`.
+    pub fn address(self, tx: &Tx, team: TeamId, agent: AgentId) -> Result<AgentAddress> {
+        let (agent, own) = (tx.agent_now(agent)?, self.team.unwrap_or(team));
+        for place in [Some(own), Some(team), agent.team_id].into_iter().flatten() {
+            match tx.member(place, agent.id)? {
+                Some(member) if place == own => return Ok(member.name.into()),
+                Some(member) => {
+                    return Ok(AgentAddress::in_team(&tx.team(place)?.name, &member.name));
+                }
+                // `human` and `crewline` are in no team, and are the same in all.
+                None if agent.team_id.is_none() => break,
+                None => {}
+            }
+        }
+        Name::parse(agent.kind.as_str()).map(Into::into)
+    }
+}
+
+impl Tx<'_> {
+    /// How `agent` is written to from `team`.
+    pub fn address_in(&self, team: TeamId, agent: AgentId) -> Result<AgentAddress> {
+        Reader::in_team(team).address(self, team, agent)
+    }
+
+    /// The name of someone who is known to be in `team`, or of `human`.
+    pub fn name_in(&self, team: TeamId, agent: AgentId) -> Result<Name> {
+        Name::parse(self.address_in(team, agent)?.as_str())
+    }
+}

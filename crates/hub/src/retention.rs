@@ -1,0 +1,63 @@
+//! Retention: mail that has long been done is deleted. Mail that is not done never is.
+
+use std::sync::Arc;
+
+use crewline_protocol::{Config, Result, TeamId};
+
+use crate::clock::{DAY, Millis};
+use crate::store::{Direction, LogQuery, Store, StoredMessage, Tx};
+
+/// Bounds how long one round holds the writer.
+const BATCH: i64 = 200;
+
+pub async fn prune(store: &Store, config: Arc<Config>) -> Result<()> {
+    let (teams, now) = store.read(|tx| Ok((tx.teams()?, tx.now))).await?;
+    let cutoff = |team: Option<&str>| {
+        Some(config.settings(team).retention_days)
+            .filter(|days| *days > 0)
+            .map(|days| now - days * DAY)
+    };
+    let cutoffs: Vec<_> = teams
+        .iter()
+        .filter_map(|team| Some((team.id, cutoff(Some(team.name.as_str()))?)))
+        .collect();
+    // A key goes first, and no later than any message, so that a retry is never given a dead id.
+    if let Some(latest) = cutoffs.iter().map(|(_, cutoff)| *cutoff).max() {
+        while store.read(move |tx| tx.has_retry_keys_before(latest)).await? {
+            store.write(move |tx| tx.delete_retry_keys_before(latest, BATCH)).await?;
+        }
+    }
+    for (team, cutoff) in cutoffs {
+        prune_team(store, team, cutoff).await?;
+    }
+    Ok(())
+}
+
+async fn prune_team(store: &Store, team: TeamId, cutoff: Millis) -> Result<()> {
+    let mut query = LogQuery::new(team, Direction::OldestFirst, BATCH);
+    loop {
+        let stretch = query.clone();
+        let mut old = store.read(move |tx| tx.log(&stretch)).await?;
+        old.retain(|message| message.sent_at < cutoff);
+        let Some(last) = old.last().and_then(|it| it.seq_in(team)) else { return Ok(()) };
+        query.after_seq = last;
+        let round = store.write(move |tx| {
+            // Oldest first, so a question is gone by the time that its answer is looked at.
+            for message in old.iter().filter(|message| message.team_id == team) {
+                if is_spent(tx, message, cutoff)? {
+                    tx.delete_message(message.id)?;
+                }
+            }
+            Ok(())
+        });
+        round.await?;
+    }
+}
+
+fn is_spent(tx: &Tx, message: &StoredMessage, cutoff: Millis) -> Result<bool> {
+    let deliveries = tx.deliveries_of(message.id)?;
+    let of_parent = message.reply_to.map(|parent| tx.deliveries_of(parent)).transpose()?;
+    // A question that is kept needs what tells how it ended.
+    let is_needed = of_parent.iter().flatten().any(|it| it.ending_id == Some(message.id));
+    Ok(!is_needed && deliveries.iter().all(|it| it.done_at.is_some_and(|at| at < cutoff)))
+}

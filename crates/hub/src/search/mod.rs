@@ -1,0 +1,107 @@
+//! Searching a team's record.
+//!
+//! The index only narrows: the body decides. The newest mail, which upkeep has yet to index, is
+//! read directly, so a search writes nothing and is never behind.
+
+pub mod index;
+mod text;
+
+use crewline_protocol::ops::{Found, Match, SearchLog};
+use crewline_protocol::{AgentId, MessageId, Result, limits};
+
+use self::text::Terms;
+use crate::clock::timestamp;
+use crate::context::Cx;
+use crate::reader::Reader;
+use crate::record;
+use crate::store::{Direction, LogQuery, StoredMessage, Team, Tx};
+
+const DEFAULT_LIMIT: u32 = 20;
+/// How many candidates are fetched at a time.
+const STEP: i64 = 200;
+
+pub async fn search_log(cx: Cx, input: SearchLog) -> Result<Found> {
+    let limit = input.limit.unwrap_or(DEFAULT_LIMIT).min(limits::RESULT_MESSAGES) as usize;
+    let (terms, team) = (Terms::parse(&input.text)?, cx.team().await?);
+    cx.read(move |work, caller| {
+        let agent = record::about(work, caller, &team, input.agent.as_deref())?;
+        let before = input.before.map(|id| record::in_record(work, &team, &id)).transpose()?;
+        let search = Search { tx: work, team, agent, terms, wanted: limit + 1, found: Vec::new() };
+        let mut messages = search.run(before.as_ref())?;
+        let more = messages.len() > limit;
+        messages.truncate(limit);
+        Ok(Found { messages, more })
+    })
+    .await
+}
+
+struct Search<'a> {
+    tx: &'a Tx<'a>,
+    team: Team,
+    agent: Option<AgentId>,
+    terms: Terms,
+    wanted: usize,
+    found: Vec<Match>,
+}
+
+impl Search<'_> {
+    fn run(mut self, before: Option<&StoredMessage>) -> Result<Vec<Match>> {
+        let (tx, team, grams) = (self.tx, self.team.id, self.terms.grams());
+        let indexed = if grams.is_empty() { 0 } else { tx.index_seq(team)? };
+        let mut query = LogQuery {
+            agent: self.agent,
+            after_seq: indexed,
+            before_seq: before.and_then(|it| it.seq_in(team)).unwrap_or(i64::MAX),
+            ..LogQuery::new(team, Direction::NewestFirst, STEP)
+        };
+        let limit = query.before_seq.min(indexed + 1);
+        while self.wants_more() {
+            let messages = tx.log(&query)?;
+            let Some(oldest) = messages.last().and_then(|it| it.seq_in(team)) else { break };
+            messages.iter().try_for_each(|message| self.consider(message))?;
+            query.before_seq = oldest;
+        }
+
+        let mut before = before.map_or(MessageId(i64::MAX), |message| message.id);
+        while self.wants_more() && indexed > 0 {
+            let candidates = tx.holders_of(team, &grams, before, STEP)?;
+            let Some(&oldest) = candidates.last() else { break };
+            for id in candidates {
+                let Some(message) = tx.find_message(id)? else { continue };
+                // Another team's turn can have indexed what has just been read directly.
+                if message.seq_in(team).is_some_and(|seq| seq < limit) && self.is_about(&message)? {
+                    self.consider(&message)?;
+                }
+            }
+            before = oldest;
+        }
+        Ok(self.found)
+    }
+
+    fn wants_more(&self) -> bool {
+        self.found.len() < self.wanted
+    }
+
+    fn is_about(&self, message: &StoredMessage) -> Result<bool> {
+        let Some(agent) = self.agent else { return Ok(true) };
+        Ok(message.sender_id == agent || self.tx.delivery(message.id, agent)?.is_some())
+    }
+
+    fn consider(&mut self, message: &StoredMessage) -> Result<()> {
+        if self.wants_more()
+            && let Some((excerpt, highlights)) = self.terms.find(&self.tx.body(message.id)?)
+        {
+            let reader = Reader::in_team(self.team.id);
+            self.found.push(Match {
+                id: message.id,
+                from: reader.address(self.tx, message.team_id, message.sender_id)?,
+                to: record::addressee(self.tx, &self.team, message)?,
+                sent_at: timestamp(message.sent_at),
+                thread: message.thread_id,
+                excerpt,
+                highlights,
+            });
+        }
+        Ok(())
+    }
+}

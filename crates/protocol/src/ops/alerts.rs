@@ -1,0 +1,37 @@
+//! Alerts: telling a person who has walked away that they are needed.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{AgentAddress, MessageId, Name};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct AwaitAlert {
+    pub wait_s: f64,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ClaimAlert {}
+
+/// What the `notify` command is given.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Alert {
+    pub kind: AlertKind,
+    pub team: Name,
+    /// Who wrote, whose mail is held, or who is waiting.
+    pub agent: AgentAddress,
+    /// The message or, for `waiting`, the question that is open.
+    pub id: MessageId,
+    pub title: String,
+    pub body: String,
+}
+
+crate::words! {
+    pub enum AlertKind {
+        Mail = "mail",
+        Question = "question",
+        /// The outcome of a question, which nobody was waiting for any more.
+        Outcome = "outcome",
+        Loop = "loop",
+        Waiting = "waiting",
+    }
+}

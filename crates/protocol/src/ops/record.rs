@@ -1,0 +1,75 @@
+//! Reading and searching a team's record.
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Message, Receipt};
+use crate::{AgentAddress, MessageId};
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct ReadLog {
+    /// Only mail from or to this agent
+    pub agent: Option<String>,
+    /// Only the thread that holds this message
+    pub thread: Option<String>,
+    /// How many of the newest messages; 50 by default
+    pub limit: Option<u32>,
+    /// Only messages older than this one
+    pub before: Option<String>,
+    /// The `cursor` of an earlier result: the oldest messages since then
+    pub after: Option<i64>,
+    /// With after: how long to wait for one
+    pub wait_s: Option<f64>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Log {
+    pub messages: Vec<Logged>,
+    /// There are older messages or, with `after`, newer ones.
+    pub more: bool,
+    /// Give it as `after` to read on from here.
+    pub cursor: i64,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Logged {
+    #[serde(flatten)]
+    pub message: Message,
+    pub to: String,
+    pub thread: MessageId,
+    pub deliveries: Vec<Receipt>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct SearchLog {
+    /// Each of its words must occur, in any case. Punctuation is text
+    pub text: String,
+    /// Only mail from or to this agent
+    pub agent: Option<String>,
+    /// How many of the newest matches; 20 by default
+    pub limit: Option<u32>,
+    /// Only messages older than this one
+    pub before: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Found {
+    /// Newest first.
+    pub messages: Vec<Match>,
+    /// There are older matches.
+    pub more: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Match {
+    pub id: MessageId,
+    pub from: AgentAddress,
+    pub to: String,
+    pub sent_at: Timestamp,
+    pub thread: MessageId,
+    /// The body or, if that is long, the part around its first match.
+    pub excerpt: String,
+    /// Where each match starts and ends in `excerpt`, in bytes of UTF-8.
+    pub highlights: Vec<[usize; 2]>,
+}

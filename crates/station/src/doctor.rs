@@ -1,0 +1,215 @@
+//! Checking a client's set-up, with no model request.
+//!
+//! That an entry is in place does not show that the client uses it, so what is installed is told
+//! apart from what has been seen working.
+
+use std::path::Path;
+use std::process::Stdio;
+use std::time::{Duration, SystemTime};
+
+use crewline_protocol::{ClientKind, Error, Settings};
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::alerts::DESKTOP_PROGRAM;
+use crate::clients::{claude, codex};
+use crate::install::{Action, Installer, Plan};
+use crate::signs::{Sign, Signs};
+use crate::station::numbers;
+
+const VERSION_PATIENCE: Duration = Duration::from_secs(15);
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Check {
+    pub name: &'static str,
+    pub status: Verdict,
+    pub detail: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub remedy: Option<String>,
+    /// When it was last seen working.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seen_at: Option<Timestamp>,
+}
+
+crewline_protocol::words! {
+    pub enum Verdict {
+        Ok = "ok",
+        /// It has been seen working.
+        Working = "working",
+        /// It is in place, and has not been seen working.
+        Installed = "installed",
+        Warning = "warning",
+        Failed = "failed",
+    }
+}
+
+impl Check {
+    pub fn ok(name: &'static str, detail: impl Into<String>) -> Self {
+        Self { name, status: Verdict::Ok, detail: detail.into(), remedy: None, seen_at: None }
+    }
+
+    pub fn warning(
+        name: &'static str,
+        detail: impl Into<String>,
+        remedy: impl Into<String>,
+    ) -> Self {
+        Self { status: Verdict::Warning, remedy: Some(remedy.into()), ..Self::ok(name, detail) }
+    }
+
+    pub fn failed(
+        name: &'static str,
+        detail: impl Into<String>,
+        remedy: impl Into<String>,
+    ) -> Self {
+        Self { status: Verdict::Failed, ..Self::warning(name, detail, remedy) }
+    }
+
+    pub fn of_error(name: &'static str, error: Error) -> Self {
+        Self::failed(name, error.message, error.hint)
+    }
+}
+
+/// What is needed to judge one client that Crewline is installed to.
+pub(crate) struct Examination<'a> {
+    pub client: ClientKind,
+    /// Where it keeps its settings.
+    pub dir: &'a Path,
+    /// Where `doctor` was run.
+    pub cwd: &'a Path,
+    pub signs: Signs,
+}
+
+impl Examination<'_> {
+    pub fn last(&self, sign: Sign) -> Option<SystemTime> {
+        self.signs.last(self.client, sign)
+    }
+
+    /// `to_see` says what would show it working.
+    pub fn seen(&self, name: &'static str, sign: Sign, to_see: String) -> Check {
+        match self.last(sign).and_then(|at| Timestamp::try_from(at).ok()) {
+            None => Check {
+                status: Verdict::Installed,
+                ..Check::warning(name, "not seen working yet", to_see)
+            },
+            seen_at => {
+                Check { status: Verdict::Working, seen_at, ..Check::ok(name, "seen working") }
+            }
+        }
+    }
+
+    fn usual_signs(&self) -> [Check; 3] {
+        let name = self.client.label();
+        [
+            self.seen("joining", Sign::Window, format!("Open `{name}` in a repository.")),
+            self.seen("tools", Sign::Tool, format!("Tell {name} to list the agents in its team.")),
+            self.seen(
+                "wakes",
+                Sign::Wake,
+                format!("With it open, run `crewline talk {name} hello`."),
+            ),
+        ]
+    }
+}
+
+impl Installer {
+    pub async fn examine(&self, client: ClientKind, cwd: &Path) -> Vec<Check> {
+        let mut checks = vec![self.check_version(client).await];
+        let plan = match self.plan_install(client) {
+            Ok(plan) => plan,
+            Err(error) => return [checks, vec![Check::of_error("entries", error)]].concat(),
+        };
+        checks.push(check_entries(&plan));
+        if plan.changes.is_empty() {
+            let exam = Examination { client, dir: &plan.dir, cwd, signs: Signs::of(&self.home) };
+            checks.extend(exam.usual_signs());
+            checks.extend(match client {
+                ClientKind::Codex => codex::doctor::examine(&exam),
+                _ => claude::doctor::examine(&exam),
+            });
+            checks.extend(self.check_windows(client, &plan.dir));
+        }
+        checks
+    }
+
+    async fn check_version(&self, client: ClientKind) -> Check {
+        let (name, title) = (client.label(), client.title());
+        let Some(program) = self.on_path(name.as_str()) else {
+            let remedy = format!("Install {title}, or add its folder to PATH.");
+            return Check::warning("version", format!("`{name}` is not on PATH"), remedy);
+        };
+        let mut command = tokio::process::Command::new(&program);
+        let run = command.arg("--version").stdin(Stdio::null()).kill_on_drop(true).output();
+        let printed = tokio::time::timeout(VERSION_PATIENCE, run).await.ok().and_then(Result::ok);
+        let printed =
+            String::from_utf8_lossy(&printed.map(|it| it.stdout).unwrap_or_default()).into_owned();
+        let tested = match client {
+            ClientKind::Codex => codex::doctor::TESTED_VERSION,
+            _ => claude::doctor::TESTED_VERSION,
+        };
+        match printed.split_whitespace().find(|word| word.starts_with(|c: char| c.is_ascii_digit()))
+        {
+            None => {
+                let cause = format!("`{} --version` gives no version", program.display());
+                Check::failed("version", cause, format!("Install {title} again."))
+            }
+            Some(version) if numbers(version) < numbers(tested) => {
+                let cause =
+                    format!("{version} is older than {tested}, which Crewline is tested with");
+                Check::warning("version", cause, format!("Upgrade {title}."))
+            }
+            Some(version) => Check::ok("version", version),
+        }
+    }
+
+    /// A client reads its settings when it starts.
+    fn check_windows(&self, client: ClientKind, dir: &Path) -> Vec<Check> {
+        let written = match client {
+            ClientKind::Codex => codex::install::skill_path(dir),
+            _ => claude::install::manifest_path(dir),
+        };
+        let written = written.metadata().and_then(|file| file.modified()).ok();
+        let written = written.and_then(|at| Timestamp::try_from(at).ok()).unwrap_or_default();
+        // A process's start is known only to the second.
+        let is_older = |started_ms| started_ms + 1000 < written.as_millisecond();
+        let windows = self.open_windows(client).into_iter().filter(|it| is_older(it.started_ms));
+        windows
+            .map(|it| {
+                format!("pid {} in {} was opened before the install", it.pid, it.cwd.display())
+            })
+            .map(|cause| Check::warning("window", cause, "Restart it."))
+            .collect()
+    }
+
+    pub fn check_alerts(&self, settings: &Settings) -> Check {
+        let set_it =
+            "`crewline config set notify COMMAND --global` sends alerts to a command of yours.";
+        match (settings.notify.as_str(), Signs::of(&self.home).failed_alert()) {
+            ("", _) if self.on_path(DESKTOP_PROGRAM).is_none() => {
+                let cause = format!("{DESKTOP_PROGRAM} is not installed, so none is shown");
+                Check::warning("alerts", cause, format!("Install it. Or: {set_it}"))
+            }
+            (_, Some(cause)) => {
+                let remedy = format!("{set_it} `crewline send human test` raises one.");
+                Check::warning("alerts", format!("the latest was not shown: {cause}"), remedy)
+            }
+            ("", None) => Check::ok("alerts", format!("on the desktop, by {DESKTOP_PROGRAM}")),
+            (_, None) => Check::ok("alerts", "by your `notify` command"),
+        }
+    }
+}
+
+fn check_entries(plan: &Plan) -> Check {
+    let remedy =
+        format!("Run `crewline install {}`, and restart its windows.", plan.client.label());
+    let faults = plan.changes.iter().map(|change| match change.action {
+        Action::Create => format!("{} is missing", change.path.display()),
+        _ => format!("{} does not have this Crewline's entry", change.path.display()),
+    });
+    match faults.collect::<Vec<_>>().as_slice() {
+        [] => Check::ok("entries", format!("installed in {}", plan.dir.display())),
+        [only] => Check::failed("entries", only, remedy),
+        [first, rest @ ..] => {
+            Check::failed("entries", format!("{first}, and {} more", rest.len()), remedy)
+        }
+    }
+}

@@ -1,0 +1,155 @@
+use std::process::ExitCode;
+
+use crewline_protocol::ops::{ListAgents, OpName, Roster};
+use crewline_protocol::{ClientKind, Result};
+use crewline_station::config;
+use crewline_station::doctor::{Check, Verdict};
+use crewline_station::install::{CLIENTS, Installer};
+use serde::Serialize;
+use serde_json::json;
+
+use super::install::installer;
+use crate::client::{Client, Remote};
+use crate::output::{BAD, BOLD, DIM, GOOD, Output, WARNING, count, inert, local_time};
+
+/// Check the daemon and each client, and say how to mend what is wrong
+///
+/// It makes no model request. `installed` means that an entry is in place, and `working` that the
+/// client has been seen to use it. The exit code is 1 if a check has failed.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  crewline doctor
+  crewline doctor --client codex --json")]
+pub struct Args {
+    /// claude or codex [default: every one that is found]
+    #[arg(long)]
+    client: Option<String>,
+    /// Check this hub, with CREWLINE_TOKEN [default: CREWLINE_HUB, or this machine's]
+    #[arg(long, value_name = "URL", alias = "host")]
+    pub hub: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Finding {
+    /// `crewline`, or a client.
+    subject: &'static str,
+    #[serde(flatten)]
+    check: Check,
+}
+
+pub async fn run(args: Args, client: &Client, output: &Output) -> Result<ExitCode> {
+    let only = args.client.as_deref().map(ClientKind::parse).transpose()?;
+    let installer = installer(client.local.home.clone())?;
+    let is_wanted = |kind: &ClientKind| only.map_or(installer.finds(*kind), |only| only == *kind);
+    let mut sections = vec![("crewline", "Crewline", own_checks(client, &installer).await)];
+    for kind in CLIENTS.into_iter().filter(is_wanted) {
+        let checks = installer.examine(kind, client.context.cwd.as_ref()).await;
+        sections.push((kind.as_str(), kind.title(), checks));
+    }
+    if sections.len() == 1 {
+        let remedy = "Install one. Any other MCP client can run `crewline mcp`.";
+        sections[0].2.push(Check::warning(
+            "clients",
+            "neither Claude Code nor Codex was found",
+            remedy,
+        ));
+    }
+
+    let findings = sections.iter().flat_map(|(subject, _, checks)| {
+        checks.iter().map(|check| Finding { subject, check: check.clone() })
+    });
+    let findings: Vec<_> = findings.collect();
+    let failures = findings.iter().filter(|it| it.check.status == Verdict::Failed).count();
+    output.show(json!({ "ok": failures == 0, "checks": findings }), || {
+        for (_, title, checks) in &sections {
+            output.print(output.paint(BOLD, title))?;
+            checks.iter().try_for_each(|check| print(check, output))?;
+        }
+        output.chat(match failures {
+            0 => "\nNothing has failed.".to_owned(),
+            _ => format!("\n{} failed.", count(failures, "check")),
+        })
+    })?;
+    Ok(if failures == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+async fn own_checks(client: &Client, installer: &Installer) -> Vec<Check> {
+    let roster = client.call(ListAgents {}).await.map(|(roster, _)| roster);
+    let mut checks = match (&client.remote, &roster) {
+        (Some(_), Err(error)) => vec![Check::of_error("hub", error.clone())],
+        (None, Err(error)) => vec![Check::of_error("daemon", error.clone())],
+        (Some(remote), Ok(_)) => {
+            vec![Check::ok("hub", remote.origin()), check_storage(remote).await]
+        }
+        (None, Ok(_)) => check_daemon(client)
+            .await
+            .unwrap_or_else(|error| vec![Check::of_error("daemon", error)]),
+    };
+    let path = installer.home.config();
+    match config::load(&path) {
+        Err(error) => checks.push(Check::of_error("settings", error)),
+        Ok(loaded) => {
+            checks.extend(loaded.ignored.iter().map(|key| {
+                let cause = format!("`{key}` in {} is not a setting", path.display());
+                Check::warning("settings", cause, "`crewline config` lists the settings.")
+            }));
+            let team = roster.as_ref().ok().map(|roster| roster.team.as_str());
+            checks.push(installer.check_alerts(&loaded.config.settings(team)));
+        }
+    }
+    checks.extend(roster.iter().flat_map(check_mail));
+    checks
+}
+
+async fn check_daemon(client: &Client) -> Result<Vec<Check>> {
+    let status = client.local.status(OpName::GetStatus).await?;
+    let Some((pid, url, version)) = status.and_then(|it| Some((it.pid?, it.url?, it.version)))
+    else {
+        return Ok(vec![Check::failed(
+            "daemon",
+            "it answered, and then ended",
+            "Read daemon.log in the Crewline home.",
+        )]);
+    };
+    let running = format!("version {version}, pid {pid}, at {url}");
+    let daemon = match crate::version() {
+        own if own == version => Check::ok("daemon", running),
+        own => Check::warning(
+            "daemon",
+            format!("{running}; this command is version {own}"),
+            "Keep one Crewline on PATH, and run `crewline daemon stop`.",
+        ),
+    };
+    Ok(vec![daemon, check_storage(&Remote::new(&url)?).await])
+}
+
+async fn check_storage(hub: &Remote) -> Check {
+    match hub.check_health().await {
+        Ok(()) => Check::ok("storage", "a write has just been synced"),
+        Err(error) => Check::of_error("storage", error),
+    }
+}
+
+fn check_mail(roster: &Roster) -> impl Iterator<Item = Check> {
+    roster.agents.iter().filter_map(|agent| {
+        let cause = format!("mail for {} is waiting: {}", agent.name, agent.held.as_ref()?);
+        Some(Check::warning(
+            "mail",
+            cause,
+            format!("`crewline log --agent {}` shows it.", agent.name),
+        ))
+    })
+}
+
+fn print(Check { name, status, detail, remedy, seen_at }: &Check, output: &Output) -> Result<()> {
+    let style = match status {
+        Verdict::Ok | Verdict::Working => GOOD,
+        Verdict::Installed => DIM,
+        Verdict::Warning => WARNING,
+        Verdict::Failed => BAD,
+    };
+    let when = seen_at.map(|at| format!(", last at {}", local_time(at))).unwrap_or_default();
+    let status = output.paint(style, format_args!("{status:<9}"));
+    output.print(format_args!("  {status}  {name:<8}  {}{when}", inert(detail)))?;
+    remedy.iter().try_for_each(|remedy| output.print(format_args!("{:23}↳ {}", "", inert(remedy))))
+}

@@ -1,0 +1,18 @@
+use crewline_protocol::Result;
+use crewline_station::install::GUIDE;
+use serde_json::json;
+
+use crate::output::Output;
+
+/// Print the guide that tells a model how to use Crewline
+///
+/// `install` gives it to Claude Code and Codex as a skill. Any other agent can be given it from here.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  crewline learn
+  crewline learn >> AGENTS.md")]
+pub struct Args {}
+
+pub fn run(output: &Output) -> Result<()> {
+    output.show(json!({ "guide": GUIDE }), || output.print(GUIDE.trim_end()))
+}

@@ -1,0 +1,207 @@
+//! What travels with a message: its origin, and attachments.
+
+use std::fs;
+use std::path::Path;
+
+use crewline_rig::{McpClient, World};
+use serde_json::{Value, json};
+
+use crate::support::{Crewline, assert_error, assert_has, sh, text, world};
+
+/// The body of a message sent from `cwd` with one attachment, or the refusal.
+fn attach(world: &World, cwd: impl AsRef<Path>, entry: &str) -> Result<String, Value> {
+    let args = ["send", "me", "see", "--no-wake", &format!("--attach={entry}"), "--json"];
+    let sent = world.crewline(args).cwd(&cwd).run();
+    if sent.code != 0 {
+        return Err(sent.error());
+    }
+    Ok(text(&world.crewline(["inbox", "--json"]).cwd(cwd).run().json()["messages"][0]["body"]))
+}
+
+#[test]
+fn a_message_says_which_folder_branch_and_commit_it_was_written_in() {
+    let world = world();
+    let fix = world.worktree("fix");
+    for (script, branch) in [
+        ("git commit -q --allow-empty -m Loose", json!("fix")),
+        ("git commit -q --allow-empty -m Packed; git pack-refs --all", json!("fix")),
+        ("git checkout -q --detach HEAD~", Value::Null),
+    ] {
+        let commit = sh(&world, &fix, &format!("{script}; git rev-parse --short=12 HEAD"));
+        world.crewline(["send", "me", "hello"]).cwd(&fix).run().ok();
+        let origin = &world.json(["inbox"])["messages"][0]["origin"];
+        assert_eq!((&origin["cwd"], &origin["branch"]), (&json!(fix), &branch));
+        assert_eq!(origin["commit"], commit.trim());
+    }
+    assert_has(world.crewline(["log"]).run().stdout, &format!("from {} fix ", fix.display()));
+    assert!(!world.crewline(["log"]).cwd(&fix).run().stdout.contains("from"));
+}
+
+#[test]
+fn a_diff_has_staged_unstaged_and_new_work_and_leaves_the_repository_as_it_was() {
+    let (world, state) = (world(), "find .git -type f | sort | xargs cksum");
+    let script = "
+        printf 'secret\\n' > .gitignore; echo one > staged; echo one > edited; echo old > deleted
+        git add .; git commit -qm More
+        echo two > staged; git add staged; echo three > edited; rm deleted
+        mkdir sub; echo fresh > 'sub/新 file'; echo hunter2 > secret; printf '\\0\\1' > blob
+        echo 'hunter2 too' > mine; mkdir -p ~/.config/git; echo mine > ~/.config/git/ignore
+        printf 'caf\\351\\n' > latin1; git init -q --template= empty
+        git config color.ui always; git config diff.noprefix true; git config diff.relative true
+        git config diff.external 'touch ~/ran'; git config core.fsmonitor 'touch ~/ran'";
+    sh(&world, world.repo(), script);
+    let before = sh(&world, world.repo(), state);
+
+    let body = attach(&world, world.repo().join("sub"), "diff").unwrap();
+
+    assert!(
+        body.starts_with("see\n\nAttached diff (uncommitted work):\n```diff\ndiff --git a/"),
+        "{body}"
+    );
+    for part in [
+        "\n+two\n",
+        "\n+three\n",
+        "\n-old\n",
+        "b/sub/新 file",
+        "\n+fresh\n",
+        "b/blob differ",
+        "+caf",
+    ] {
+        assert_has(&body, part);
+    }
+    assert!(!body.contains("hunter2") && !body.contains('\u{1b}'), "{body}");
+    assert_eq!(sh(&world, world.repo(), state), before);
+    assert!(!world.home().join("ran").exists());
+}
+
+#[test]
+fn a_diff_since_a_ref_has_only_the_senders_own_work() {
+    let world = world();
+    let fix = world.worktree("fix");
+    sh(&world, world.repo(), "echo theirs > theirs; git add .; git commit -qm Theirs");
+    sh(&world, &fix, "echo committed > a; git add .; git commit -qm Mine");
+    assert_has(&attach(&world, &fix, "diff").unwrap_err()["hint"], "diff:main");
+    sh(&world, &fix, "echo pending > b");
+
+    let has = |entry| {
+        let body = attach(&world, &fix, entry).unwrap();
+        ["+committed", "+pending", "theirs"].map(|part| body.contains(part))
+    };
+    assert_eq!(has("diff"), [false, true, false]);
+    assert_eq!(has("diff:main"), [true, true, false]);
+    assert_eq!(has("diff:main...HEAD"), [true, false, false]);
+    assert_eq!(has("diff:main..fix"), [true, false, true]);
+    for entry in ["diff:mian", "diff:--output=written", "diff:HEAD:a", "diff:^main", "diff:$(id)"] {
+        let refusal = attach(&world, &fix, entry).unwrap_err();
+        assert_error(&refusal, "attachment_refused");
+        assert_has(&refusal["message"], "is no branch, tag or commit");
+    }
+}
+
+#[test]
+fn before_the_first_commit_everything_is_new() {
+    let world = world();
+    sh(&world, world.root(), "git init -q --template= new; echo first > new/file");
+    assert_has(attach(&world, world.root().join("new"), "diff").unwrap(), "\n+first\n");
+}
+
+#[test]
+fn a_file_is_attached_byte_for_byte_if_git_would_show_it() {
+    let world = world();
+    let (repo, content) = (world.repo(), "\u{feff}你好\r\n```\r\nend");
+    sh(
+        &world,
+        &repo,
+        "mkdir sub; echo '*.log' > .gitignore; echo kept > a.log; git add -f a.log; ln -s 'sub/a [1].md' link",
+    );
+    sh(&world, &repo, "git init -q --template= inner; echo nested > inner/file");
+    fs::write(repo.join("sub/a [1].md"), content).unwrap();
+
+    let absolute = repo.join("sub/a [1].md").display().to_string();
+    for entry in ["a [1].md", "sub/a [1].md", "../link", &absolute] {
+        let body = attach(&world, repo.join("sub"), entry).unwrap();
+        assert_eq!(body, format!("see\n\nAttached file \"sub/a [1].md\":\n````\n{content}\n````"));
+    }
+    assert_has(attach(&world, &repo, "a.log").unwrap(), "kept");
+    assert_has(attach(&world, &repo, "inner/file").unwrap(), "nested");
+}
+
+#[test]
+fn anything_else_is_refused_with_its_cause_and_nothing_is_sent() {
+    let world = world();
+    let script = "
+        echo secret > ../outside; ln -s ../outside out; ln -s .. up
+        printf '.env\\nvendor/\\n' > .gitignore; echo secret > .env; ln -s .env alias
+        git init -q --template= vendor/lib; echo secret > vendor/lib/file
+        git init -q --template= inner; echo key > inner/.gitignore; echo secret > inner/key
+        printf 'a\\0b' > blob; printf 'caf\\351' > latin1; mkfifo pipe
+        yes | head -c 1048570 > large; yes | head -c 9000000 > huge";
+    sh(&world, world.repo(), script);
+    for (entry, cause) in [
+        ("../outside", "outside the checkout"),
+        ("out", "outside the checkout"),
+        ("up/outside", "outside the checkout"),
+        (".env", "ignores"),
+        ("alias", "ignores"),
+        (".git/config", "ignores"),
+        ("vendor/lib/file", "ignores"),
+        ("inner/key", "ignores"),
+        ("blob", "binary"),
+        ("latin1", "not UTF-8"),
+        ("pipe", "not a plain file"),
+        ("inner", "not a plain file"),
+        ("missing", "No such file"),
+    ] {
+        let refusal = attach(&world, world.repo(), entry).unwrap_err();
+        assert_error(&refusal, "attachment_refused");
+        assert_has(&refusal["message"], cause);
+    }
+    for entry in ["large", "huge", "diff"] {
+        assert_error(&attach(&world, world.repo(), entry).unwrap_err(), "too_large");
+    }
+    assert_has(
+        &attach(&world, world.home(), ".profile").unwrap_err()["message"],
+        "not in a Git checkout",
+    );
+    assert!(world.log().is_empty());
+}
+
+#[test]
+fn each_tool_that_writes_attaches_and_none_can_be_pointed_at_another_repository() {
+    let world = world();
+    let (fix, other) = (world.worktree("fix"), world.new_repo("other"));
+    sh(&world, &fix, "echo mine > file");
+    sh(&world, &other, "echo theirs > file");
+    let bridge = McpClient::start(world.crewline(["mcp", "--name", "ann"]).cwd(&fix));
+    world.wait_for_state("ann", "idle");
+    let id = world.send("ann", "show me");
+    for tool in ["send_message", "talk", "reply"] {
+        let mut input = json!({ "body": "see", "attach": ["file"], "origin": { "cwd": other }, "timeout_s": 0 });
+        if tool == "reply" {
+            input["id"] = json!(id)
+        } else {
+            input["to"] = json!("human")
+        }
+        bridge.call(tool, input).unwrap();
+        let message = &world.json(["inbox"])["messages"][0];
+        assert_has(text(&message["body"]), "\nmine\n");
+        assert_eq!(message["origin"]["cwd"], json!(fix));
+    }
+}
+
+#[test]
+fn a_command_attaches_for_a_hub_over_http_which_itself_reads_no_file() {
+    let world = world();
+    let token = world.token("ci");
+    let input = json!({ "to": "human", "body": "see", "attach": ["README.md"] });
+    assert_error(&world.post(&token, "send_message", input).1, "attachment_refused");
+
+    let send = ["send", "human", "see", "--attach", "README.md", "--key", "once", "--json"];
+    let send = || world.with_token(&token, send).env("CREWLINE_HUB", world.url()).run().json();
+    let first = send();
+    sh(&world, world.repo(), "echo changed > README.md");
+    assert_eq!(send()["id"], first["id"]);
+    let log = world.log();
+    assert_eq!((log.len(), &log[0]["origin"]["branch"]), (1, &json!("main")));
+    assert_has(&log[0]["body"], &world.repo().display().to_string());
+}

@@ -1,0 +1,99 @@
+//! `doctor`, `learn` and `completion`. What needs a running client is in `real::doctor`.
+
+use std::fs;
+
+use crate::real::installed;
+use crate::support::{Crewline, assert_has, free_port, sh, text, world};
+
+#[test]
+fn a_client_that_is_not_set_up_fails_with_the_command_that_mends_it() {
+    let world = world();
+    let entries = world.check("codex", "entries");
+    assert_eq!(entries["status"], "failed");
+    assert_has(&entries["remedy"], "crewline install codex");
+
+    world.json(["install"]);
+    assert_eq!(world.json(["doctor"])["ok"], true);
+    sh(&world, world.home(), "rm .claude/skills/crewline/hooks/hooks.json");
+    assert_has(&world.check("claude-code", "entries")["detail"], "hooks.json is missing");
+    assert_eq!(world.json(["doctor", "--client", "codex"])["ok"], true);
+}
+
+#[test]
+fn the_pinned_clients_are_the_versions_that_it_calls_tested() {
+    let world = installed();
+    let pins: serde_json::Value = include_str!("../clients/package.json").parse().unwrap();
+    for (client, package, program) in [
+        ("claude-code", "@anthropic-ai/claude-code", "claude"),
+        ("codex", "@openai/codex", "codex"),
+    ] {
+        let pinned = text(&pins["dependencies"][package]);
+        assert_eq!(world.check(client, "version")["detail"], pinned);
+        let older = format!(
+            "rm {program}; printf '#!/bin/sh\\necho 0.0.1' > {program}; chmod +x {program}"
+        );
+        sh(&world, world.root().join("bin"), &older);
+        assert_has(
+            &world.check(client, "version")["detail"],
+            &format!("0.0.1 is older than {pinned}"),
+        );
+    }
+    assert_eq!(world.claude_model().count() + world.codex_model().count(), 0);
+}
+
+#[test]
+fn settings_that_are_wrong_or_turn_crewline_off_are_named() {
+    let world = installed();
+    sh(
+        &world,
+        world.home(),
+        "sed -i '/^.mcp_servers.crewline/a enabled = false' .codex/config.toml",
+    );
+    assert_eq!(world.check("codex", "server")["status"], "failed");
+
+    let config = world.crewline_home().join("config.toml");
+    fs::write(&config, "port = 0\nmaxHop = 1\n").unwrap();
+    assert_has(&world.check("crewline", "settings")["detail"], "`maxHop`");
+    fs::write(&config, "port = 0\nmaxHops = \n").unwrap();
+    assert_has(&world.check("crewline", "settings")["detail"], "line 2");
+}
+
+#[test]
+fn a_daemon_that_cannot_start_and_a_hub_that_refuses_are_failures() {
+    let world = installed();
+    let (token, url) = (world.token("ci"), world.url());
+    let doctor = |token: &str, url: &str| world.with_token(token, ["doctor", "--host", url]).run();
+    assert_has(doctor(&token, &url).ok().stdout, &format!("hub       {url}"));
+    assert_has(doctor("wrong", &url).stdout, "failed     hub       this hub knows no such token");
+    assert_has(
+        doctor(&token, &format!("http://127.0.0.1:{}", free_port())).stdout,
+        "cannot be reached",
+    );
+
+    world.json(["daemon", "stop"]);
+    sh(&world, world.crewline_home(), "rm data.db*; echo 'not a database' > data.db");
+    let daemon = world.check("crewline", "daemon");
+    assert_has(&daemon["detail"], "is not a Crewline database");
+    assert_has(&daemon["remedy"], "--db");
+}
+
+#[test]
+fn learn_prints_what_the_skill_holds() {
+    let world = installed();
+    let guide = world.crewline(["learn"]).run().ok().stdout;
+    assert_has(&guide, "`human`: one or two lines");
+    let skill = world.home().join(".claude/skills/crewline/skills/agents/SKILL.md");
+    assert!(fs::read_to_string(skill).unwrap().ends_with(&guide));
+}
+
+#[test]
+fn completion_works_in_bash_and_is_there_for_other_shells() {
+    let world = world();
+    let script = r#"source <(crewline completion bash)
+        COMP_WORDS=(crewline talk --att); COMP_CWORD=2; _crewline crewline --att talk; echo "${COMPREPLY[@]}""#;
+    assert_eq!(world.command("bash").args(["-c", script]).run().ok().stdout, "--attach\n");
+    for shell in ["zsh", "fish"] {
+        assert_has(world.crewline(["completion", shell]).run().ok().stdout, "attach");
+    }
+    assert_eq!(world.crewline(["completion", "csh"]).run().code, 2);
+}
