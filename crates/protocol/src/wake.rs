@@ -27,7 +27,11 @@ pub enum WakeContent {
 }
 
 crate::words! {
-    pub enum Route { ClaudeInbox = "claude-inbox", CodexAppServer = "codex-appserver" }
+    pub enum Route {
+        ClaudeInbox = "claude-inbox",
+        CodexAppServer = "codex-appserver",
+        CodexQueue = "codex-queue",
+    }
 }
 
 /// Names of tags that Crewline or a client gives a meaning to.

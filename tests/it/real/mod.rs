@@ -3,6 +3,7 @@
 mod asking;
 mod context;
 mod identity;
+mod queue;
 mod turns;
 mod waking;
 

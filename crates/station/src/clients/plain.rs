@@ -34,18 +34,6 @@ pub async fn join(
         .ok_or_else(|| Error::internal("a seat that asked to join was kept out"))
 }
 
-/// Joins a window that has only been opened, unless `autoJoin` is off.
-pub async fn join_unasked(
-    seats: &Seats,
-    client: ClientKind,
-    process: Process,
-    obstacle: &str,
-    context: &Context,
-) -> Result<()> {
-    let join = Join { asked: false, ..request(client, process, None, obstacle, context) };
-    seats.join(join, Some(process), context).await.map(drop)
-}
-
 fn request(
     client: ClientKind,
     process: Process,

@@ -18,6 +18,9 @@ use self::procfs as system;
 #[cfg(not(target_os = "linux"))]
 use self::ps as system;
 
+/// Whether looking into a process starts another, and so may not be done on a timer.
+pub const LOOKING_SPAWNS: bool = cfg!(not(target_os = "linux"));
+
 /// One process. A pid alone would be mistaken for whatever reuses it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Process {
@@ -63,6 +66,16 @@ impl Process {
 
     pub fn cwd(self) -> Option<PathBuf> {
         system::cwd(self.pid)
+    }
+
+    /// A path that runs the program that it is running.
+    pub fn program(self) -> Option<PathBuf> {
+        system::program(self.pid)
+    }
+
+    /// What its descriptors lead to. See [`LOOKING_SPAWNS`].
+    pub fn open_files(self) -> Vec<PathBuf> {
+        system::open_files(self.pid)
     }
 }
 
@@ -118,6 +131,7 @@ mod tests {
         assert_eq!(ours.process.vars()["CODEX_HOME"], "/a folder/x");
         assert_eq!(ps::vars(child.id())["CODEX_HOME"], "/a folder/x");
         assert_eq!(ours.process.cwd(), Some("/".into()));
+        assert_eq!(ours.process.program(), Some("/bin/sh".as_ref()).map(crate::folder::resolved));
         assert!(ours.process.is_alive() && ps::is_alive(theirs.process));
 
         child.kill().unwrap();

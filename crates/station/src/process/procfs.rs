@@ -57,6 +57,18 @@ pub fn cwd(pid: u32) -> Option<PathBuf> {
     fs::read_link(format!("/proc/{pid}/cwd")).ok()
 }
 
+pub fn program(pid: u32) -> Option<PathBuf> {
+    let link = PathBuf::from(format!("/proc/{pid}/exe"));
+    let path = fs::read_link(&link).ok()?;
+    // The link still runs a program that an upgrade has deleted.
+    Some(if path.exists() { path } else { link })
+}
+
+pub fn open_files(pid: u32) -> Vec<PathBuf> {
+    let entries = fs::read_dir(format!("/proc/{pid}/fd")).into_iter().flatten().flatten();
+    entries.filter_map(|entry| fs::read_link(entry.path()).ok()).collect()
+}
+
 pub fn terminal(pid: u32) -> Option<PathBuf> {
     fs::read_link(format!("/proc/{pid}/fd/0")).ok().filter(|path| path.starts_with("/dev"))
 }

@@ -42,8 +42,24 @@ pub fn vars(pid: u32) -> Vars {
 
 #[cfg(not(target_os = "linux"))]
 pub fn cwd(pid: u32) -> Option<std::path::PathBuf> {
-    let fields = run("lsof", &["-a", "-d", "cwd", "-Fn", "-p", &pid.to_string()]);
-    fields.lines().find_map(|field| field.strip_prefix('n')).map(Into::into)
+    files(pid, "cwd").into_iter().next()
+}
+
+/// Its own program is listed ahead of the libraries that it has mapped.
+#[cfg(not(target_os = "linux"))]
+pub fn program(pid: u32) -> Option<std::path::PathBuf> {
+    files(pid, "txt").into_iter().next()
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn open_files(pid: u32) -> Vec<std::path::PathBuf> {
+    files(pid, "^cwd,^txt")
+}
+
+#[cfg(not(target_os = "linux"))]
+fn files(pid: u32, descriptors: &str) -> Vec<std::path::PathBuf> {
+    let fields = run("lsof", &["-nP", "-a", "-d", descriptors, "-Fn", "-p", &pid.to_string()]);
+    fields.lines().filter_map(|field| field.strip_prefix('n')).map(Into::into).collect()
 }
 
 #[cfg(not(target_os = "linux"))]

@@ -12,6 +12,8 @@ pub enum Launch {
     },
     /// A terminal window that keeps its threads to itself.
     LoneWindow,
+    /// A terminal window on an app-server that it was pointed at.
+    RemoteWindow,
     SharedDaemon,
     /// An app-server that someone else started, such as an editor.
     OwnServer,
@@ -54,7 +56,7 @@ const WITH_VALUE: &[&str] = &[
     "--remote-auth-token-env",
 ];
 
-const OFF_THE_DAEMON: &[&str] = &["--no-daemon", "-c", "--config", "-p", "--profile", "--remote"];
+const OFF_THE_DAEMON: &[&str] = &["--no-daemon", "-c", "--config", "-p", "--profile"];
 
 /// The subcommands that open no thread in a window. Any other first word is a prompt.
 const NO_WINDOW: &[&str] = &[
@@ -84,8 +86,14 @@ const NO_WINDOW: &[&str] = &[
     "update",
 ];
 
-impl Launch {
-    pub fn of(args: &[String]) -> Self {
+/// A command line, as its flags with their values and its other words.
+pub struct Args<'a> {
+    flags: Vec<(&'a str, &'a str)>,
+    words: Vec<&'a str>,
+}
+
+impl<'a> Args<'a> {
+    pub fn parse(args: &'a [String]) -> Self {
         let (mut flags, mut words) = (Vec::new(), Vec::new());
         let mut rest = args.iter().skip(1).map(String::as_str);
         while let Some(arg) = rest.next() {
@@ -100,7 +108,30 @@ impl Launch {
                 _ => flags.extend(arg.split_at_checked(2)),
             }
         }
-        let flag = |names: &[&str]| flags.iter().find(|it| names.contains(&it.0)).map(|it| it.1);
+        Self { flags, words }
+    }
+
+    /// The value of each use of a flag that has these names.
+    pub fn values(&self, names: &[&str]) -> impl Iterator<Item = &'a str> {
+        self.flags.iter().filter(|it| names.contains(&it.0)).map(|it| it.1)
+    }
+
+    pub fn profile(&self) -> Option<&'a str> {
+        self.values(&["-p", "--profile"]).next()
+    }
+
+    /// Whether its flags turn the sandbox off, if they say either way.
+    pub fn unrestricted(&self) -> Option<bool> {
+        let bypass = self.values(&["--yolo", "--dangerously-bypass-approvals-and-sandbox"]).next();
+        let sandbox = self.values(&["-s", "--sandbox"]).next();
+        bypass.map(|_| true).or(sandbox.map(|mode| mode == "danger-full-access"))
+    }
+}
+
+impl Launch {
+    pub fn of(args: &[String]) -> Self {
+        let parsed = Args::parse(args);
+        let (flag, words) = (|names: &[&str]| parsed.values(names).next(), &parsed.words);
         if args.first().is_none_or(|program| program.ends_with("-sandbox")) {
             return Self::Helper;
         }
@@ -109,6 +140,7 @@ impl Launch {
             ["app-server", ..] if flag(&["--managed-daemon"]).is_some() => Self::SharedDaemon,
             ["app-server", ..] => Self::OwnServer,
             [word, ..] if NO_WINDOW.contains(&word) => Self::Run,
+            _ if flag(&["--remote"]).is_some() => Self::RemoteWindow,
             _ if flag(OFF_THE_DAEMON).is_some() => Self::LoneWindow,
             _ => Self::Window {
                 folder: flag(&["-C", "--cd"]).map(PathBuf::from),
@@ -117,9 +149,7 @@ impl Launch {
                     ["resume", thread, ..] => Resumes::Thread(thread.to_owned()),
                     _ => Resumes::Unknown,
                 },
-                unrestricted: flag(&["--yolo", "--dangerously-bypass-approvals-and-sandbox"])
-                    .is_some()
-                    || flag(&["-s", "--sandbox"]) == Some("danger-full-access"),
+                unrestricted: parsed.unrestricted() == Some(true),
             },
         }
     }
@@ -146,6 +176,8 @@ mod tests {
             ),
             ("codex -ca=b", Launch::LoneWindow),
             ("codex --profile work", Launch::LoneWindow),
+            ("codex -p work --remote ws://127.0.0.1:1", Launch::RemoteWindow),
+            ("codex -p work exec hi", Launch::Run),
             ("codex -s read-only exec hi", Launch::Run),
             ("codex app-server --listen unix:// --managed-daemon", Launch::SharedDaemon),
             ("codex app-server --listen ws://127.0.0.1:1", Launch::OwnServer),

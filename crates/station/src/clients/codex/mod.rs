@@ -3,9 +3,12 @@
 //! Plain `codex` windows share one app-server daemon, which holds their threads. A seat is a thread
 //! that a window shows. The app-server gives presence and turns and takes wakes, so no hook is
 //! needed; it does not say which threads have a window, so the windows' processes are watched too.
+//!
+//! A window that is off that daemon has no socket, and is the business of [`lone`].
 
 pub mod install;
 mod launch;
+mod lone;
 mod pairing;
 mod rpc;
 mod seating;
@@ -24,6 +27,7 @@ use crewline_protocol::{ClientKind, Result};
 use serde_json::{Map, Value};
 
 use self::launch::Launch;
+use self::lone::LoneWindows;
 use self::thread::Locator;
 use self::watcher::Watcher;
 use super::{Patience, plain};
@@ -52,7 +56,8 @@ pub fn is_client(process: &Info) -> bool {
 
 /// The windows that are open, on the shared daemon or not.
 pub fn is_window(process: Process) -> bool {
-    matches!(Launch::of(&process.args()), Launch::Window { .. } | Launch::LoneWindow)
+    let launch = Launch::of(&process.args());
+    matches!(launch, Launch::Window { .. } | Launch::LoneWindow | Launch::RemoteWindow)
 }
 
 pub fn config_dir<'a>(var: impl Fn(&str) -> Option<&'a str>) -> Option<PathBuf> {
@@ -83,11 +88,13 @@ pub struct Codex {
     /// One for each `CODEX_HOME` that is installed to, or that a caller has come from.
     watchers: Mutex<BTreeMap<PathBuf, Arc<Watcher>>>,
     installs: Mutex<(Stamp, Vec<PathBuf>)>,
+    lone: LoneWindows,
 }
 
 impl Codex {
     pub fn new(seats: Arc<Seats>, home: Home) -> Self {
-        Self { seats, home, watchers: Mutex::default(), installs: Mutex::default() }
+        let lone = LoneWindows::new(seats.clone());
+        Self { seats, home, watchers: Mutex::default(), installs: Mutex::default(), lone }
     }
 
     fn watcher(&self, home: PathBuf) -> Arc<Watcher> {
@@ -123,6 +130,12 @@ impl Codex {
         let refreshes: Vec<_> = watchers
             .into_iter()
             .map(|it| tokio::spawn(async move { it.refresh().await }))
+            .chain(
+                self.lone
+                    .all()
+                    .into_iter()
+                    .map(|it| tokio::spawn(async move { it.refresh().await })),
+            )
             .collect();
         for refresh in refreshes {
             let _ = refresh.await;
@@ -130,7 +143,9 @@ impl Codex {
     }
 
     pub async fn restore(&self, record: &SeatRecord) -> bool {
-        let Ok(locator) = serde_json::from_str::<Locator>(&record.locator) else { return false };
+        let Ok(locator) = serde_json::from_str::<Locator>(&record.locator) else {
+            return self.lone.restore(record);
+        };
         self.watcher(locator.home.clone()).restore(record, locator).await;
         true
     }
@@ -142,16 +157,12 @@ impl Codex {
                 let watcher = self.watcher(home);
                 tokio::spawn(async move { watcher.refresh().await });
             }
-            (Launch::LoneWindow, _) if !own_context(process, context).stays_out => {
+            // On the daemon a bridge is the daemon's child, so this window is off it, flag or no flag.
+            (Launch::Window { .. } | Launch::LoneWindow, _) => {
                 let context = own_context(process, context);
-                plain::join_unasked(
-                    &self.seats,
-                    ClientKind::Codex,
-                    process,
-                    OFF_THE_DAEMON,
-                    &context,
-                )
-                .await?;
+                if !context.stays_out {
+                    self.lone.join(process, &context, false).await?;
+                }
             }
             _ => {}
         }
@@ -187,9 +198,12 @@ impl Codex {
             (Launch::SharedDaemon | Launch::OwnServer, _) => {
                 let thread =
                     context.thread.as_deref().or(context.var(SESSION_VAR)).ok_or_else(no_thread)?;
-                plain(Some(thread), OFF_THE_DAEMON).await?
+                plain(Some(thread), ON_ANOTHER_SERVER).await?
             }
-            (Launch::Window { .. } | Launch::LoneWindow, _) => plain(None, OFF_THE_DAEMON).await?,
+            (Launch::Window { .. } | Launch::LoneWindow, _) => {
+                self.lone.seat_of_call(process, &own_context(process, context)).await?
+            }
+            (Launch::RemoteWindow, _) => plain(None, ON_ANOTHER_SERVER).await?,
             _ => {
                 plain(None, "it is an unattended run, and reads mail when it calls get_inbox")
                     .await?
@@ -199,7 +213,7 @@ impl Codex {
     }
 }
 
-const OFF_THE_DAEMON: &str = "this Codex is off its shared daemon (-c, -p or --no-daemon), and reads mail when it calls get_inbox";
+const ON_ANOTHER_SERVER: &str = "this Codex is on an app-server of its own (--remote, or an editor's), and reads mail when it calls get_inbox";
 
 /// Codex gives its bridge none of the person's variables, so they are read from Codex itself.
 fn own_context(process: Process, caller: &Context) -> Context {

@@ -1,0 +1,97 @@
+//! Codex windows that are off the shared daemon (`-p`, `-c`, `--no-daemon`).
+//!
+//! A seat is one such process. It has no socket, so its open files say which threads it holds, their
+//! rollouts give turns and presence, and it is woken through Codex's queue on disk.
+
+mod permissions;
+mod queue;
+mod rollout;
+mod threads;
+mod window;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use crewline_protocol::ops::{Join, SeatEvent, SeatRecord, to_json};
+use crewline_protocol::{ClientKind, Code, Error, Result};
+
+use self::threads::Threads;
+use self::window::{Locator, Window};
+use crate::lock;
+use crate::process::Process;
+use crate::seat::{Seat, Seats};
+use crate::wire::Context;
+
+pub struct LoneWindows {
+    seats: Arc<Seats>,
+    windows: Mutex<HashMap<Process, Arc<Window>>>,
+}
+
+impl LoneWindows {
+    pub fn new(seats: Arc<Seats>) -> Self {
+        Self { seats, windows: Mutex::default() }
+    }
+
+    pub fn all(&self) -> Vec<Arc<Window>> {
+        let mut windows = lock(&self.windows);
+        windows.retain(|_, window| !window.seat.ended.is_cancelled());
+        windows.values().cloned().collect()
+    }
+
+    pub fn restore(&self, record: &SeatRecord) -> bool {
+        let Ok(locator) = serde_json::from_str::<Locator>(&record.locator) else { return false };
+        let threads = Threads::new(locator.window, locator.told.clone());
+        self.open(self.seats.adopt(record, Some(locator.window)), locator, threads);
+        true
+    }
+
+    fn open(&self, seat: Arc<Seat>, locator: Locator, threads: Threads) -> Arc<Window> {
+        let mut windows = lock(&self.windows);
+        let window = windows.entry(locator.window);
+        window.or_insert_with(|| Window::start(seat, locator, threads)).clone()
+    }
+
+    /// The window of `process`, joined now if it `asked` or joins by itself.
+    pub async fn join(
+        &self,
+        process: Process,
+        context: &Context,
+        asked: bool,
+    ) -> Result<Option<Arc<Window>>> {
+        if let Some(window) = lock(&self.windows).get(&process) {
+            return Ok(Some(window.clone()));
+        }
+        let mut threads = Threads::new(process, None);
+        threads.look(true).await;
+        let locator = Locator::new(process);
+        let join = Join {
+            seat: SeatRecord {
+                key: format!("codex:{process}"),
+                client: ClientKind::Codex,
+                locator: to_json(&locator).to_string(),
+                conversation: threads.shown().map(|thread| thread.id.clone()),
+                cwd: context.cwd.clone(),
+                open_turn: None,
+            },
+            name: context.name.clone(),
+            asked,
+            reports_turns: true,
+            events: vec![SeatEvent::Unrestricted(threads.is_unrestricted())],
+        };
+        let admitted = self.seats.join(join, Some(process), context).await?;
+        Ok(admitted.map(|it| self.open(it.seat, locator, threads)))
+    }
+
+    pub async fn seat_of_call(&self, process: Process, context: &Context) -> Result<Arc<Seat>> {
+        let window = self.join(process, context, true).await?;
+        let window = window.ok_or_else(|| Error::internal("a caller was kept out"))?;
+        // What it has taken in and who has typed there decide how the call is counted.
+        window.refresh().await;
+        match window.why_barred() {
+            Some(why) => {
+                Err(Error::new(Code::Forbidden, why).hint("Tell your user, and end your turn."))
+            }
+            None => Ok(window.seat.clone()),
+        }
+    }
+}

@@ -1,0 +1,249 @@
+//! Reading a thread's rollout, the file of JSON lines in which Codex records it, as it grows.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::path::Path;
+
+use crewline_protocol::ops::{InputSource, SeatEvent, TurnEnd};
+use serde_json::Value;
+
+use super::permissions;
+use crate::frame;
+
+/// Of a longer line only the start is kept. Lines hold whole images and command outputs.
+const LONGEST_LINE: u64 = 4 << 20;
+/// How much of a line is searched to tell whether it is worth parsing.
+const HEAD: usize = 512;
+const WORTH_PARSING: [&str; 4] = ["event_msg", "session_meta", "turn_context", "world_state"];
+
+/// What a rollout has said so far.
+#[derive(Debug, Clone, Default)]
+pub struct Rollout {
+    /// Records older than this are from before the window had the thread.
+    since_ms: i64,
+    /// How much an earlier daemon has reported. Without it, only the latest turn is news.
+    told: Option<u64>,
+    pub offset: u64,
+    pub is_subagent: bool,
+    pub turn: Option<Turn>,
+    /// Its last turn was interrupted, after which Codex leaves the queue alone.
+    pub is_interrupted: bool,
+    pub typed_ms: i64,
+    pub settings: Option<Settings>,
+    /// The commands that are running in the background.
+    terminals: BTreeSet<String>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Turn {
+    pub id: String,
+    /// It was started from the queue, and what was queued is not recorded yet.
+    pub is_dequeuing: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Settings {
+    pub unrestricted: bool,
+    pub cwd: Option<String>,
+    /// They were recorded by this window, not by an earlier one that had the thread.
+    pub are_current: bool,
+}
+
+impl Rollout {
+    pub fn new(since_ms: i64, told: Option<u64>) -> Self {
+        Self { since_ms, told, ..Self::default() }
+    }
+
+    /// Reads the whole lines that are new, and gives what has happened in them. It blocks.
+    pub fn read_on(&mut self, path: &Path) -> io::Result<Vec<SeatEvent>> {
+        let mut file = BufReader::new(File::open(path)?);
+        file.seek(SeekFrom::Start(self.offset))?;
+        let is_first_look = self.offset == 0 && self.told.is_none();
+        let (mut events, mut line) = (Vec::new(), Vec::new());
+        while let Some(length) = next_line(&mut file, &mut line)? {
+            self.offset += length;
+            let was_in_a_turn = self.turn.is_some();
+            let event = self.take(&line);
+            if is_first_look && !was_in_a_turn && self.turn.is_some() {
+                events.clear();
+            }
+            events.extend(event.filter(|_| self.told.is_none_or(|told| self.offset > told)));
+        }
+        Ok(events)
+    }
+
+    fn take(&mut self, line: &[u8]) -> Option<SeatEvent> {
+        let head = String::from_utf8_lossy(&line[..line.len().min(HEAD)]);
+        let has_type = |name: &str| head.contains(&format!(r#""type":"{name}""#));
+        if !WORTH_PARSING.into_iter().any(has_type) {
+            return None;
+        }
+        let Ok(record) = serde_json::from_slice::<Value>(line) else {
+            // Only a person's message can be too long to read.
+            return has_type("UserMessage").then(|| self.input(InputSource::Person))?;
+        };
+        let at = record["timestamp"].as_str().and_then(|at| at.parse::<jiff::Timestamp>().ok());
+        let at_ms = at?.as_millisecond();
+        let (payload, is_current) = (&record["payload"], at_ms >= self.since_ms);
+        match payload["type"].as_str().or(record["type"].as_str())? {
+            "session_meta" => self.is_subagent |= payload["source"].get("subagent").is_some(),
+            "turn_context" => self.settle(payload, is_current),
+            "thread_settings_applied" => self.settle(&payload["thread_settings"], is_current),
+            _ if !is_current => {}
+            "world_state" => self.note_terminals(&payload["state"]["command_sessions"]["sessions"]),
+            "task_started" => return self.start(payload),
+            "item_completed" => return self.item(&payload["item"], at_ms),
+            "turn_aborted" => return self.end(TurnEnd::Interrupted),
+            "task_complete" if !payload["error"].is_null() => return self.end(TurnEnd::Failed),
+            "task_complete" => {
+                return self.end(TurnEnd::Completed {
+                    last_message: payload["last_agent_message"].as_str().map(str::to_owned),
+                    background_work: !self.terminals.is_empty(),
+                });
+            }
+            _ => {}
+        }
+        None
+    }
+
+    fn settle(&mut self, settings: &Value, are_current: bool) {
+        let cwd = settings["cwd"].as_str().map(str::to_owned);
+        self.settings =
+            Some(Settings { unrestricted: permissions::recorded(settings), cwd, are_current });
+    }
+
+    /// Each record holds only what has changed.
+    fn note_terminals(&mut self, changes: &Value) {
+        for (id, change) in changes.as_object().into_iter().flatten() {
+            if change["status"] == "Running" {
+                self.terminals.insert(id.clone());
+            } else if change.is_null() || !change["status"].is_null() {
+                self.terminals.remove(id);
+            }
+        }
+    }
+
+    fn start(&mut self, started: &Value) -> Option<SeatEvent> {
+        let is_dequeuing = started["turn_attribution"]["turn_trigger"] == "queue";
+        self.turn = Some(Turn { id: started["turn_id"].as_str()?.to_owned(), is_dequeuing });
+        self.is_interrupted = false;
+        // A wake has to be the first thing that the hub hears of its turn.
+        (!is_dequeuing).then(|| self.input(InputSource::Other))?
+    }
+
+    fn item(&mut self, item: &Value, at_ms: i64) -> Option<SeatEvent> {
+        match item["type"].as_str()? {
+            "UserMessage" => {
+                let text = item["content"][0]["text"].as_str().unwrap_or_default();
+                // A person who pastes a notice is still a person.
+                let wake = frame::wake_in(text)
+                    .filter(|_| self.turn.as_ref().is_some_and(|it| it.is_dequeuing));
+                if wake.is_none() {
+                    self.typed_ms = at_ms;
+                }
+                self.input(wake.map_or(InputSource::Person, InputSource::WakeOnApproval))
+            }
+            "CommandExecution" => {
+                self.terminals.remove(item["process_id"].as_str()?);
+                None
+            }
+            _ => None,
+        }
+    }
+
+    fn input(&mut self, source: InputSource) -> Option<SeatEvent> {
+        let turn = self.turn.as_mut()?;
+        turn.is_dequeuing = false;
+        Some(SeatEvent::Input { turn: turn.id.clone(), source })
+    }
+
+    fn end(&mut self, end: TurnEnd) -> Option<SeatEvent> {
+        let turn = self.turn.take()?.id;
+        self.is_interrupted = end == TurnEnd::Interrupted;
+        Some(SeatEvent::TurnEnded { turn, end })
+    }
+}
+
+/// Puts the start of the next line in `line`, and gives its full length once it is complete.
+fn next_line(file: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<Option<u64>> {
+    line.clear();
+    let mut length = file.take(LONGEST_LINE).read_until(b'\n', line)?;
+    let (mut is_complete, mut rest) = (line.ends_with(b"\n"), Vec::new());
+    while !is_complete {
+        rest.clear();
+        match file.take(LONGEST_LINE).read_until(b'\n', &mut rest)? {
+            0 => return Ok(None),
+            more => (length, is_complete) = (length + more, rest.ends_with(b"\n")),
+        }
+        // A short line was met as it was being written, and is read again from its start.
+        if (line.len() as u64) < LONGEST_LINE {
+            return Ok(None);
+        }
+    }
+    Ok(Some(length as u64))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use crewline_protocol::WakeId;
+    use serde_json::json;
+
+    use super::*;
+
+    fn line(second: i64, payload: Value) -> String {
+        let at = jiff::Timestamp::from_second(second).unwrap();
+        format!("{}\n", json!({ "timestamp": at, "type": "event_msg", "payload": payload }))
+    }
+
+    fn started(second: i64, turn: &str, trigger: &str) -> String {
+        let by = json!({ "turn_trigger": trigger });
+        line(second, json!({ "type": "task_started", "turn_id": turn, "turn_attribution": by }))
+    }
+
+    fn typed(second: i64, text: &str) -> String {
+        let item = json!({ "type": "UserMessage", "content": [{ "text": text }] });
+        line(second, json!({ "type": "item_completed", "item": item }))
+    }
+
+    fn input(turn: &str, source: InputSource) -> SeatEvent {
+        SeatEvent::Input { turn: turn.into(), source }
+    }
+
+    #[test]
+    fn a_line_counts_once_it_is_whole_however_long_it_is() {
+        let (mut file, mut rollout) =
+            (tempfile::NamedTempFile::new().unwrap(), Rollout::new(0, None));
+        let mut append = |text: &str| {
+            file.write_all(text.as_bytes()).unwrap();
+            rollout.read_on(file.path()).unwrap()
+        };
+        let notice = typed(1, "[crewline wake w7]");
+        assert_eq!(append(&(started(1, "a", "queue") + &notice[..40])), []);
+        assert_eq!(append(&notice[40..]), [input("a", InputSource::WakeOnApproval(WakeId(7)))]);
+
+        let picture = typed(2, &"x".repeat(LONGEST_LINE as usize * 2));
+        assert_eq!(append(picture.trim_end()), []);
+        assert_eq!(append("\nnot JSON\n"), [input("a", InputSource::Person)]);
+        assert_eq!(append(&notice), [input("a", InputSource::Person)]);
+    }
+
+    #[test]
+    fn history_and_what_was_reported_before_a_restart_are_not_news() {
+        let mut file = tempfile::NamedTempFile::new().unwrap();
+        let mut read = |text: &str, told| {
+            file.write_all(text.as_bytes()).unwrap();
+            let mut rollout = Rollout::new(5000, told);
+            (rollout.read_on(file.path()).unwrap(), rollout.turn.is_some(), rollout.offset)
+        };
+        let (events, is_in_a_turn, _) = read(&started(1, "killed", "user"), None);
+        assert_eq!((events, is_in_a_turn), (vec![], false));
+
+        let (events, _, told) = read(&started(6, "b", "user"), None);
+        assert_eq!(events, [input("b", InputSource::Other)]);
+        let (events, ..) = read(&line(7, json!({ "type": "turn_aborted" })), Some(told));
+        assert_eq!(events, [SeatEvent::TurnEnded { turn: "b".into(), end: TurnEnd::Interrupted }]);
+    }
+}

@@ -1,0 +1,224 @@
+//! The threads that one window holds, and which of them it shows.
+//!
+//! Codex keeps a lock open for each. One that the window has left stays for a minute, and would run
+//! a queued message unseen. Going back to it leaves no trace, so only a sole thread is surely shown.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use crewline_protocol::ops::{SeatEvent, TurnEnd};
+use serde::{Deserialize, Serialize};
+
+use super::permissions;
+use super::queue::Queue;
+use super::rollout::Rollout;
+use crate::clients::codex::home_of;
+use crate::clients::codex::launch::Args;
+use crate::files::{self, Stamp};
+use crate::now_ms;
+use crate::process::{self, LOOKING_SPAWNS, Process};
+
+const LOCKS: &str = "thread-writer-locks";
+/// A subagent's lock comes a moment before the rollout that says what it is.
+const SUBAGENT_SHOWS_WITHIN_MS: i64 = 1000;
+
+pub struct Threads {
+    window: Process,
+    home: Option<PathBuf>,
+    profile: Option<String>,
+    launched_unrestricted: bool,
+    database: Option<PathBuf>,
+    held: BTreeMap<String, Thread>,
+    shown: Option<String>,
+    restored: Option<Told>,
+    /// When the window was last seen without any thread that is not in `held`.
+    scanned_ms: i64,
+    locks: Stamp,
+    /// What has happened in the shown thread, until the hub has been told.
+    pub news: Vec<SeatEvent>,
+}
+
+pub struct Thread {
+    pub id: String,
+    arrived_ms: i64,
+    /// There is none until its first turn.
+    path: Option<PathBuf>,
+    pub rollout: Rollout,
+}
+
+/// How much of a thread's rollout the hub has been told of.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Told {
+    pub thread: String,
+    pub offset: u64,
+}
+
+impl Threads {
+    pub fn new(window: Process, restored: Option<Told>) -> Self {
+        let (args, home) = (window.args(), home_of(&window.vars()));
+        let args = Args::parse(&args);
+        Self {
+            window,
+            profile: args.profile().map(str::to_owned),
+            launched_unrestricted: permissions::at_launch(
+                &args,
+                home.as_deref().unwrap_or(Path::new("/")),
+            ),
+            home,
+            database: None,
+            held: BTreeMap::new(),
+            shown: restored.as_ref().map(|told| told.thread.clone()),
+            restored,
+            scanned_ms: process::lineage(window.pid).next().map_or(0, |info| info.started_ms),
+            locks: None,
+            news: Vec::new(),
+        }
+    }
+
+    /// The thread that the window shows, or most likely does.
+    pub fn shown(&self) -> Option<&Thread> {
+        self.held.get(self.shown.as_ref()?)
+    }
+
+    pub fn is_sure(&self) -> bool {
+        self.shown().is_some() && self.main().count() == 1
+    }
+
+    fn main(&self) -> impl Iterator<Item = &Thread> {
+        self.held.values().filter(|thread| !thread.rollout.is_subagent)
+    }
+
+    pub fn is_unrestricted(&self) -> bool {
+        match self.shown().and_then(|thread| thread.rollout.settings.as_ref()) {
+            Some(settings) if settings.are_current => settings.unrestricted,
+            // A resumed thread may keep what it had.
+            earlier => self.launched_unrestricted || earlier.is_some_and(|it| it.unrestricted),
+        }
+    }
+
+    /// The queue of the shown thread.
+    pub fn queue(&self) -> Option<Queue> {
+        let thread = self.shown()?;
+        Some(Queue {
+            program: self.window.program()?,
+            home: self.home.clone()?,
+            profile: self.profile.clone(),
+            database: self.database.clone()?,
+            thread: thread.id.clone(),
+            has_rollout: thread.path.is_some(),
+        })
+    }
+
+    /// Catches up with the window. `is_needed` says that this is not just a timer's doing.
+    pub async fn look(&mut self, is_needed: bool) {
+        let locks = self.home.as_ref().and_then(|home| files::stamp(&home.join(LOCKS)));
+        if is_needed || !LOOKING_SPAWNS || locks != self.locks {
+            self.locks = locks;
+            self.scan();
+        }
+        let mut happened = BTreeMap::new();
+        for thread in self.held.values_mut() {
+            happened.insert(thread.id.clone(), thread.read_on().await);
+        }
+        let earlier = self.shown.clone();
+        self.shown = self.choose().or(earlier.clone());
+        let Some(shown) = self.shown.clone() else { return };
+        if earlier.as_ref() != Some(&shown) {
+            self.news.push(SeatEvent::Conversation(shown.clone()));
+        }
+        let has_subagents =
+            self.held.values().any(|it| it.rollout.is_subagent && it.rollout.turn.is_some());
+        for mut event in happened.remove(&shown).unwrap_or_default() {
+            if let SeatEvent::TurnEnded {
+                end: TurnEnd::Completed { background_work, .. }, ..
+            } = &mut event
+            {
+                *background_work |= has_subagents;
+            }
+            self.news.push(event);
+        }
+    }
+
+    fn scan(&mut self) {
+        let (now, files) = (now_ms(), self.window.open_files());
+        // A window that has died keeps its threads, whose last turn may have ended with an answer.
+        if files.is_empty() || !self.window.is_alive() {
+            return;
+        }
+        let named = |start: &str, end: &str| {
+            let fits = |name: &str| name.starts_with(start) && name.ends_with(end);
+            files.iter().find(|path| path.file_name().and_then(|it| it.to_str()).is_some_and(fits))
+        };
+        self.database = named("queue_", ".sqlite").cloned();
+        let mut earlier = std::mem::take(&mut self.held);
+        for (home, id, lock) in files.iter().filter_map(|path| as_lock(path)) {
+            self.home = Some(home.to_owned());
+            let held = earlier.remove(id).or_else(|| self.held.remove(id));
+            let mut thread = held.unwrap_or_else(|| {
+                // A killed window leaves its lock behind, with the time that it was made.
+                let arrived_ms = modified_ms(lock).max(self.scanned_ms);
+                let told = self.restored.take_if(|told| told.thread == id).map(|told| told.offset);
+                Thread {
+                    id: id.to_owned(),
+                    arrived_ms,
+                    path: None,
+                    rollout: Rollout::new(arrived_ms, told),
+                }
+            });
+            thread.path =
+                thread.path.or_else(|| named("rollout-", &format!("{id}.jsonl")).cloned());
+            self.held.insert(id.to_owned(), thread);
+        }
+        self.scanned_ms = now;
+    }
+
+    /// The thread that was last opened or typed in.
+    fn choose(&self) -> Option<String> {
+        let may_spawn = self.held.values().any(|thread| thread.rollout.turn.is_some());
+        let is_known = |thread: &&Thread| {
+            thread.rollout.offset > 0
+                || self.held.len() == 1
+                || self.shown.as_ref() == Some(&thread.id)
+                || !may_spawn && now_ms() - thread.arrived_ms > SUBAGENT_SHOWS_WITHIN_MS
+        };
+        let latest =
+            self.main().filter(is_known).max_by_key(|it| it.arrived_ms.max(it.rollout.typed_ms));
+        latest.map(|thread| thread.id.clone())
+    }
+}
+
+impl Thread {
+    async fn read_on(&mut self) -> Vec<SeatEvent> {
+        let has_grown =
+            |path: &PathBuf| files::stamp(path).is_some_and(|it| it.1 > self.rollout.offset);
+        let Some(path) = self.path.clone().filter(has_grown) else { return Vec::new() };
+        // A resumed thread's rollout can run to hundreds of megabytes.
+        let mut rollout = self.rollout.clone();
+        let read = tokio::task::spawn_blocking(move || {
+            rollout.read_on(&path).map(|events| (events, rollout))
+        });
+        match read.await.unwrap_or_else(|stopped| Err(stopped.into())) {
+            Ok((events, rollout)) => {
+                self.rollout = rollout;
+                events
+            }
+            Err(error) => {
+                tracing::warn!(thread = self.id, %error, "a rollout could not be read");
+                Vec::new()
+            }
+        }
+    }
+}
+
+/// The home, the thread and the path of `HOME/thread-writer-locks/THREAD.lock`.
+fn as_lock(path: &Path) -> Option<(&Path, &str, &Path)> {
+    let home = path.parent().filter(|folder| folder.ends_with(LOCKS))?.parent()?;
+    let id = path.file_name()?.to_str()?.strip_suffix(".lock")?;
+    let is_uuid = id.len() == 36 && id.chars().all(|c| c.is_ascii_hexdigit() || c == '-');
+    is_uuid.then_some((home, id, path))
+}
+
+fn modified_ms(path: &Path) -> i64 {
+    let modified = files::stamp(path).and_then(|it| jiff::Timestamp::try_from(it.0).ok());
+    modified.map_or(0, |at| at.as_millisecond())
+}
