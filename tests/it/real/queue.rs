@@ -3,6 +3,7 @@
 //! Codex reads that queue every 10 s, so each test follows one window through several things.
 
 use std::fs;
+use std::net::TcpStream;
 
 use crewline_rig::{
     Gate, Running, Signal, Step, Window, World, background_shell, computed, eventually, native,
@@ -11,7 +12,7 @@ use crewline_rig::{
 use serde_json::{Value, json};
 
 use super::installed;
-use crate::support::{Crewline, assert_has, text};
+use crate::support::{Crewline, assert_has, free_port, text};
 
 const NOTICE: &str = "unread message";
 
@@ -94,6 +95,9 @@ fn a_window_with_a_profile_answers_before_and_after_it_is_used_and_keeps_its_dra
     let answer = talk.wait().json();
     assert_eq!((&answer["response"], &answer["implicit"]), (&json!("42"), &json!(true)));
 
+    // `codex queue` goes another way when the shared daemon is running.
+    let _beside = world.codex().open();
+    world.wait_for_state("codex-2", "idle");
     let reply = computed(|request| {
         tool("reply", json!({"id": request.last_tool_json()["messages"][0]["id"], "body": "56"}))
     });
@@ -175,17 +179,21 @@ fn a_dead_windows_notice_is_taken_back_and_its_resumed_thread_gets_its_agent() {
     let world = installed();
     let (window, model) = (open(&world, ["--no-daemon"]), world.codex_model());
     let endless = Gate::new();
-    model.when("start", [say("never").after(&endless)]);
+    model.when("the long job", [say("never").after(&endless)]);
     window.submit("hello");
     window.wait_idle();
     let thread = model.requests()[0].conversation.clone();
-    queue_while_stopped(&world, &window, "kept for later");
-    world.command("codex").args(["queue", "--thread", &thread, "--message", "start"]).run().ok();
+    let id = queue_while_stopped(&world, &window, "kept for later");
+    world
+        .command("codex")
+        .args(["queue", "--thread", &thread, "--message", "the long job"])
+        .run()
+        .ok();
 
     window.kill();
     world.wait_for_state("codex", "gone");
     eventually("the notice to be taken back", || queued(&world).len() == 1);
-    assert_has(&queued(&world)[0], "start");
+    assert_has(&queued(&world)[0], "the long job");
 
     // What the person queued runs in the resumed thread, and is interrupted there.
     let window = world.codex().args(["--no-daemon", "resume", &thread]).open();
@@ -197,7 +205,9 @@ fn a_dead_windows_notice_is_taken_back_and_its_resumed_thread_gets_its_agent() {
     world.wait_for_state("codex", "gone");
 
     model.when(NOTICE, [get_inbox()]);
-    let _window = world.codex().args(["--no-daemon", "resume", &thread]).open();
+    let window = world.codex().args(["--no-daemon", "resume", &thread]).open();
+    wait_for_reason(&world, &id, "until someone types");
+    window.submit("go on");
     model.wait_for("kept for later");
     assert_eq!((world.names(), notices(&world)), (vec!["codex".to_owned()], 1));
 }
@@ -287,4 +297,57 @@ fn an_unattended_run_is_never_queued_to() {
     end.open();
     run.wait().ok();
     assert!(queued(&world).is_empty());
+}
+
+#[test]
+fn a_remote_window_pulls_and_says_why() {
+    let (world, port) = (installed(), free_port());
+    let url = format!("ws://127.0.0.1:{port}");
+    let _server = world.command("codex").args(["app-server", "--listen", &url]).spawn();
+    eventually("the app-server to listen", || TcpStream::connect(("127.0.0.1", port)).is_ok());
+    world.codex_model().when("look around", [tool("list_agents", json!({}))]);
+    let window = world.codex().args(["--remote", &url]).open();
+    window.submit("look around");
+    world.wait_for_state("codex", "idle");
+
+    let id = world.send("codex", "anyone there?");
+
+    assert_eq!(wait_for_reason(&world, &id, "--remote")["state"], "stored");
+    assert!(queued(&world).is_empty());
+}
+
+#[test]
+fn m12_a_notice_that_is_not_taken_is_replaced_and_never_added_to() {
+    let world = installed();
+    let (window, model) = (open_and_use(&world, ["--no-daemon"]), world.codex_model());
+    model.when(NOTICE, [get_inbox()]);
+    let id = queue_while_stopped(&world, &window, "are you frozen?");
+    let first = queued(&world);
+
+    eventually("another notice", || {
+        let queue = queued(&world);
+        assert!(queue.len() <= 1, "{queue:?}");
+        queue.len() == 1 && queue != first
+    });
+
+    signal(window.pid(), Signal::CONT);
+    world.wait_for_receipt(&id, "done");
+    assert_eq!((notices(&world), queued(&world)), (1, vec![]));
+}
+
+#[test]
+fn tmp_killed_mid_turn() {
+    let world = installed();
+    let (window, model) = (open(&world, ["--no-daemon"]), world.codex_model());
+    let endless = Gate::new();
+    model.when("the long job", [say("never").after(&endless)]);
+    window.submit("the long job");
+    endless.wait_reached();
+    world.wait_for_state("codex", "busy");
+    let thread = model.requests()[0].conversation.clone();
+    window.kill();
+    world.wait_for_state("codex", "gone");
+    model.when(NOTICE, [get_inbox(), say("back")]);
+    let _w = open(&world, ["--no-daemon", "resume", &thread]);
+    assert_eq!(world.json(["talk", "codex", "hi", "--timeout", "30"])["response"], "back");
 }

@@ -24,7 +24,6 @@ const STAND_IN_CONFIG: &str = "[analytics]\nenabled = false\n[features]\nplugins
 pub struct Queue {
     pub program: PathBuf,
     pub home: PathBuf,
-    pub profile: Option<String>,
     /// The file that the window polls.
     pub database: PathBuf,
     pub thread: String,
@@ -34,13 +33,20 @@ pub struct Queue {
 impl Queue {
     /// Success means that `fixed_text` is stored. Anyone on the machine can see it as an argument.
     pub async fn add(&self, fixed_text: &str) -> io::Result<()> {
-        let is_usual = self.has_rollout && self.database.parent() == Some(&self.home);
-        let stand_in = (!is_usual).then(|| self.stand_in()).transpose()?;
-        let mut command = self.codex(stand_in.as_ref().map_or(&self.home, |it| it.path()));
-        command.args(["queue", "--thread", &self.thread, "--message", fixed_text]);
-        if let Some(profile) = self.profile.as_ref().filter(|_| is_usual) {
-            command.arg(format!("--profile={profile}"));
+        // A profile cannot be named, since Codex refuses one while its shared daemon runs. A home
+        // whose config does not load without it is left to the stand-in.
+        if self.has_rollout && self.database.parent() == Some(&self.home) {
+            match self.add_in(&self.home, fixed_text).await {
+                Ok(()) => return Ok(()),
+                Err(error) => tracing::info!(%error, "`codex queue` failed in the window's home"),
+            }
         }
+        self.add_in(self.stand_in()?.path(), fixed_text).await
+    }
+
+    async fn add_in(&self, home: &Path, fixed_text: &str) -> io::Result<()> {
+        let mut command = self.codex(home);
+        command.args(["queue", "--thread", &self.thread, "--message", fixed_text]);
         let output = command.stdin(Stdio::null()).output().await?;
         if output.status.success() {
             return Ok(());

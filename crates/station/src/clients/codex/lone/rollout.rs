@@ -27,7 +27,7 @@ pub struct Rollout {
     pub offset: u64,
     pub is_subagent: bool,
     pub turn: Option<Turn>,
-    /// Its last turn was interrupted, after which Codex leaves the queue alone.
+    /// Its last turn was interrupted, after which Codex leaves the queue alone, even once resumed.
     pub is_interrupted: bool,
     pub typed_ms: i64,
     pub settings: Option<Settings>,
@@ -90,6 +90,8 @@ impl Rollout {
             "session_meta" => self.is_subagent |= payload["source"].get("subagent").is_some(),
             "turn_context" => self.settle(payload, is_current),
             "thread_settings_applied" => self.settle(&payload["thread_settings"], is_current),
+            "task_started" if !is_current => self.is_interrupted = false,
+            "turn_aborted" if !is_current => self.is_interrupted = true,
             _ if !is_current => {}
             "world_state" => self.note_terminals(&payload["state"]["command_sessions"]["sessions"]),
             "task_started" => return self.start(payload),

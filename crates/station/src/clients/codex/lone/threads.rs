@@ -25,8 +25,8 @@ const SUBAGENT_SHOWS_WITHIN_MS: i64 = 1000;
 pub struct Threads {
     window: Process,
     home: Option<PathBuf>,
-    profile: Option<String>,
     launched_unrestricted: bool,
+    program: Option<PathBuf>,
     database: Option<PathBuf>,
     held: BTreeMap<String, Thread>,
     shown: Option<String>,
@@ -59,12 +59,12 @@ impl Threads {
         let args = Args::parse(&args);
         Self {
             window,
-            profile: args.profile().map(str::to_owned),
             launched_unrestricted: permissions::at_launch(
                 &args,
                 home.as_deref().unwrap_or(Path::new("/")),
             ),
             home,
+            program: None,
             database: None,
             held: BTreeMap::new(),
             shown: restored.as_ref().map(|told| told.thread.clone()),
@@ -100,9 +100,8 @@ impl Threads {
     pub fn queue(&self) -> Option<Queue> {
         let thread = self.shown()?;
         Some(Queue {
-            program: self.window.program()?,
+            program: self.program.clone()?,
             home: self.home.clone()?,
-            profile: self.profile.clone(),
             database: self.database.clone()?,
             thread: thread.id.clone(),
             has_rollout: thread.path.is_some(),
@@ -149,6 +148,7 @@ impl Threads {
             let fits = |name: &str| name.starts_with(start) && name.ends_with(end);
             files.iter().find(|path| path.file_name().and_then(|it| it.to_str()).is_some_and(fits))
         };
+        self.program = self.window.program();
         self.database = named("queue_", ".sqlite").cloned();
         let mut earlier = std::mem::take(&mut self.held);
         for (home, id, lock) in files.iter().filter_map(|path| as_lock(path)) {

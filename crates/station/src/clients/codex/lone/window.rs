@@ -3,6 +3,7 @@
 //! Codex runs whatever is in its queue whenever it next can, which may be days later in a resumed
 //! thread. So there is one notice at most, and it stays only while the window could take it now.
 
+use std::io;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -63,6 +64,12 @@ struct Barred {
     why: String,
 }
 
+impl Notice {
+    fn is_overdue(&self) -> bool {
+        now_ms() - self.at_ms > TAKEN_WITHIN_MS
+    }
+}
+
 impl Locator {
     pub fn new(window: Process) -> Self {
         Self { window, told: None, notice: None, barred: None }
@@ -102,8 +109,9 @@ impl Window {
     async fn follow(self: Arc<Self>) {
         let mut may_clear_at = Instant::now();
         while !self.seat.ended.is_cancelled() {
-            let is_due = lock(&self.state).locator.notice.is_some();
-            self.catch_up(is_due).await;
+            let notice = lock(&self.state).locator.notice.clone();
+            // A thread's first turn opens the rollout that will confirm the notice.
+            self.catch_up(notice.is_some_and(|it| !it.queue.has_rollout && !it.is_overdue())).await;
             if Instant::now() >= may_clear_at && !self.withdraw_if_stale().await {
                 may_clear_at = Instant::now() + PAUSE_AFTER_FAILURE;
             }
@@ -162,7 +170,12 @@ impl Window {
     }
 
     async fn clear(&self, notice: &Notice) -> bool {
-        let cleared = notice.queue.clear().await;
+        let window = lock(&self.state).locator.window;
+        // A deleted program is run by its process's pid, which may be anyone's by now.
+        let cleared = match notice.queue.program.starts_with("/proc") && !window.is_alive() {
+            true => Err(io::Error::other("the window's program has been deleted")),
+            false => notice.queue.clear().await,
+        };
         if let Err(error) = &cleared {
             tracing::warn!(seat = self.seat.key, %error, "a notice stays in Codex's queue");
         }
@@ -220,7 +233,7 @@ impl State {
     fn stale_notice(&self) -> Option<(Notice, &'static str)> {
         let notice = self.locator.notice.as_ref()?;
         let why = match &self.way_in {
-            _ if now_ms() - notice.at_ms > TAKEN_WITHIN_MS => {
+            _ if notice.is_overdue() => {
                 "unconfirmed: Codex did not take the notice from its queue; type anything in its window"
             }
             Ok(queue) if queue.thread == notice.queue.thread => return None,
@@ -258,5 +271,34 @@ impl Carrier for Window {
             lock(&self.state).locator.notice = None;
             Failure::new(format!("`codex queue` failed ({cause}); ask in its window for get_inbox"))
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_notice_stays_only_while_its_thread_could_take_it() {
+        let queue = |thread: &str| Queue {
+            program: "codex".into(),
+            home: "home".into(),
+            database: "queue".into(),
+            thread: thread.into(),
+            has_rollout: true,
+        };
+        for (way_in, is_dequeuing, stays) in [
+            (Ok(queue("a")), false, true),
+            (Err(BUSY), true, true),
+            (Err(BUSY), false, false),
+            (Ok(queue("b")), false, false),
+            (Err(UNSURE), false, false),
+            (Err(INTERRUPTED), false, false),
+        ] {
+            let notice = Some(Notice { wake: WakeId(1), queue: queue("a"), at_ms: now_ms() });
+            let locator = Locator { notice, ..Locator::new(Process { pid: 1, stamp: 1 }) };
+            let state = State { locator, way_in, is_dequeuing };
+            assert_eq!(state.stale_notice().is_none(), stays, "{:?}", state.way_in);
+        }
     }
 }
