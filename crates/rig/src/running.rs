@@ -41,7 +41,10 @@ impl Running {
         let fifo = command.world.scratch_path();
         mkfifoat(CWD, &fifo, Mode::RUSR | Mode::WUSR).expect("create a FIFO");
         // A shell's `&` would detach too, but leaves SIGINT ignored in the program.
-        let mut setsid = process::Command::new(installed::program("setsid"))
+        // So does starting the tests with one, or under `nohup`, and no shell can undo that.
+        let mut setsid = process::Command::new(installed::program("env"))
+            .arg("--default-signal")
+            .arg(installed::program("setsid"))
             .args(["--fork", "/bin/sh", "-c", SUPERVISOR, "sh"])
             .arg(&fifo)
             .args(&command.words)

@@ -45,6 +45,15 @@ fn a_running_command_takes_lines_and_signals() {
 }
 
 #[test]
+fn a_signal_that_the_tests_ignore_still_reaches_a_command() {
+    let world = World::new("/bin/true");
+    let script = r#"trap '' INT; exec "$0" a_running_command_takes_lines_and_signals"#;
+    let tests = world.command("sh").args(["-c", script]).arg(std::env::current_exe().unwrap());
+    let output = tests.env("PATH", std::env::var_os("PATH").unwrap()).run().ok();
+    assert!(output.stdout.contains(" 1 passed"), "{output}");
+}
+
+#[test]
 fn a_terminal_keeps_its_screen_after_the_command_ends() {
     let world = World::new("/bin/true");
     let window = world.terminal(r"test -t 1 && printf '\033[31mred\033[0m\n'; exit 4");
