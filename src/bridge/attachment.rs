@@ -29,7 +29,8 @@ pub struct Attachment {
 #[serde(untagged)]
 enum FromDaemon {
     Post(Post),
-    /// Such as its word that it is stopping, which the connection's end says too.
+    /// Its last word, when it stops or makes way for another.
+    Parting(Response),
     Other(serde::de::IgnoredAny),
 }
 
@@ -60,9 +61,11 @@ impl Attachment {
                 match connection.ask(&client.context, Ask::Attach).await {
                     Some(Response::Done { .. }) => {
                         self.is_attached.send_replace(true);
-                        carry(connection, inbox.as_mut(), &mut posted).await;
+                        let has_parted = carry(connection, inbox.as_mut(), &mut posted).await;
                         self.is_attached.send_replace(false);
-                        (is_due_a_start, pause) = (has_crashed(client), FIRST_PAUSE);
+                        // A daemon that is stopping still has its pid file, as a crashed one does.
+                        is_due_a_start = !has_parted && has_crashed(client);
+                        pause = FIRST_PAUSE;
                     }
                     // It is making way for this binary.
                     Some(Response::Failed(error)) => {
@@ -77,33 +80,35 @@ impl Attachment {
     }
 }
 
-/// Posts wakes until the connection ends.
+/// Posts wakes until the connection ends. Gives whether the daemon ended it on purpose.
 async fn carry(
     connection: Connection,
     mut inbox: Option<&mut Inbox>,
     posted: &mut mpsc::UnboundedReceiver<Posted>,
-) {
+) -> bool {
     let (reading, mut writing) = tokio::io::split(connection.0);
     let mut reading = BufReader::new(reading);
     let post = async {
         while let Ok(Some(message)) = wire::read(&mut reading).await {
-            if let (FromDaemon::Post(post), Some(inbox)) = (message, &mut inbox) {
-                inbox.post(post).await;
+            match (message, &mut inbox) {
+                (FromDaemon::Post(post), Some(inbox)) => inbox.post(post).await,
+                (FromDaemon::Parting(Response::Failed(_)), _) => return true,
+                _ => {}
             }
         }
+        false
     };
     let report = async {
         while let Some(result) = posted.recv().await {
-            if wire::write(&mut writing, &result).await.is_err() {
-                return;
-            }
+            // If the daemon has gone, reading says how.
+            let _ = wire::write(&mut writing, &result).await;
         }
         // Under any other client there is no inbox, and nothing to report.
         std::future::pending().await
     };
     tokio::select! {
-        () = post => {}
-        () = report => {}
+        has_parted = post => has_parted,
+        never = report => never,
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
 use std::os::unix::fs::PermissionsExt;
+use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::mpsc;
@@ -83,6 +84,22 @@ fn the_home_and_all_in_it_are_private_whatever_the_umask() {
     for file in ["daemon.sock", "token", "data.db", "data.db-wal", "daemon.log"] {
         assert_eq!(mode(world.crewline_home().join(file)), 0o600, "{file}");
     }
+}
+
+#[test]
+fn a_bridge_does_not_take_a_slow_stop_for_a_crash() {
+    let world = world();
+    let _bob = world.bridge("bob");
+    world.wait_for_state("bob", "idle");
+    // A silent caller keeps the daemon, and so its pid file, there after the bridge is let go.
+    let _silent = UnixStream::connect(world.crewline_home().join("daemon.sock")).unwrap();
+
+    world.json(["daemon", "stop"]);
+
+    // This wait gives a bridge that is going to start it the time to do so.
+    let elsewhere = world.root().join("elsewhere");
+    by_hand(world.crewline(["daemon", "--port", "0", "--home"]).arg(elsewhere)).kill();
+    assert_eq!((starts(&world), &world.json(["status"])["running"]), (1, &json!(false)));
 }
 
 #[test]
