@@ -382,7 +382,11 @@ fn s2_a_window_carries_on_while_the_daemon_hangs(client: Client) {
     world.json(["daemon", "stop"]);
     window.submit("work while it is down");
 
-    assert!(!window.wait_for("carried on twice").to_lowercase().contains("hook"));
+    window.wait_for("carried on twice");
+    window.wait_idle();
+    // The bare word also shows while a hook runs, and in tips.
+    let screen = window.screen();
+    assert!(!screen.contains("hook failed") && !screen.contains("hook error"), "{screen}");
     assert_eq!(world.json(["status"])["running"], false, "a hook never starts the daemon");
 }
 
