@@ -204,6 +204,8 @@ fn a_dead_windows_notice_is_taken_back_and_its_resumed_thread_gets_its_agent() {
     window.quit();
     world.wait_for_state("codex", "gone");
 
+    // The interrupted prompt was never answered, so the model is sent it again.
+    model.when("go on", [say("going on")]);
     model.when(NOTICE, [get_inbox()]);
     let window = world.codex().args(["--no-daemon", "resume", &thread]).open();
     wait_for_reason(&world, &id, "until someone types");
@@ -336,7 +338,7 @@ fn m12_a_notice_that_is_not_taken_is_replaced_and_never_added_to() {
 }
 
 #[test]
-fn tmp_killed_mid_turn() {
+fn a_thread_that_was_killed_in_a_turn_is_idle_and_woken_once_resumed() {
     let world = installed();
     let (window, model) = (open(&world, ["--no-daemon"]), world.codex_model());
     let endless = Gate::new();
@@ -348,6 +350,21 @@ fn tmp_killed_mid_turn() {
     window.kill();
     world.wait_for_state("codex", "gone");
     model.when(NOTICE, [get_inbox(), say("back")]);
-    let _w = open(&world, ["--no-daemon", "resume", &thread]);
-    assert_eq!(world.json(["talk", "codex", "hi", "--timeout", "30"])["response"], "back");
+    let _window = open(&world, ["--no-daemon", "resume", &thread]);
+    assert_eq!(world.json(["talk", "codex", "Are you back?"])["response"], "back");
+}
+
+/// A menu is no part of a turn, so nothing shows that it is open.
+#[test]
+fn a_wake_leaves_an_open_menu_as_it_was() {
+    let world = installed();
+    let window = open_and_use(&world, ["--no-daemon"]);
+    world.codex_model().when(NOTICE, [get_inbox(), say("behind the menu")]);
+    window.submit("/permissions");
+    window.wait_for("3. Full Access");
+
+    assert_eq!(world.json(["talk", "codex", "Where are you?"])["response"], "behind the menu");
+
+    window.press("3");
+    window.wait_for("Enable full access?");
 }

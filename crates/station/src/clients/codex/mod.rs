@@ -127,16 +127,13 @@ impl Codex {
         self.follow_installs();
         let watchers: Vec<_> = lock(&self.watchers).values().cloned().collect();
         // Spawned, so that a caller who stops waiting leaves nothing half done.
-        let refreshes: Vec<_> = watchers
-            .into_iter()
-            .map(|it| tokio::spawn(async move { it.refresh().await }))
-            .chain(
-                self.lone
-                    .all()
-                    .into_iter()
-                    .map(|it| tokio::spawn(async move { it.refresh().await })),
-            )
-            .collect();
+        let mut refreshes = Vec::new();
+        for watcher in watchers {
+            refreshes.push(tokio::spawn(async move { watcher.refresh().await }));
+        }
+        for window in self.lone.all() {
+            refreshes.push(tokio::spawn(async move { window.refresh().await }));
+        }
         for refresh in refreshes {
             let _ = refresh.await;
         }
