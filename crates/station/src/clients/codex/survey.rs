@@ -142,10 +142,11 @@ impl Survey {
         };
         let status = params.get("status").or(params["thread"].get("status"));
         match (status.and_then(presence), self.loaded.get_mut(id)) {
+            // Its pairing is left to `reconcile`, since a restarted app-server unloads a thread for
+            // a moment as its window comes back.
             (None, _) => {
                 self.loaded.remove(id);
                 self.declined.remove(id);
-                self.pairings.closed(id);
             }
             (Some(presence), Some(loaded)) => {
                 let was = std::mem::replace(&mut loaded.presence, presence);
