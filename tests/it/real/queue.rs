@@ -117,7 +117,7 @@ fn nothing_is_queued_behind_a_dialog_or_after_escape() {
     let world = installed();
     let (window, model) = (open(&world, ["--no-daemon"]), world.codex_model());
     let marker = world.repo().join("approved");
-    model.when("try it", [needs_approval(&format!("touch {}", marker.display()))]);
+    model.when("try it", [needs_approval(format!("touch {}", marker.display()))]);
     model.when(NOTICE, [get_inbox()]);
     window.submit("try it");
     window.wait_for_dialog();

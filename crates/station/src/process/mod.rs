@@ -131,7 +131,7 @@ mod tests {
         assert_eq!(ours.process.vars()["CODEX_HOME"], "/a folder/x");
         assert_eq!(ps::vars(child.id())["CODEX_HOME"], "/a folder/x");
         assert_eq!(ours.process.cwd(), Some("/".into()));
-        assert_eq!(ours.process.program(), Some("/bin/sh".as_ref()).map(crate::folder::resolved));
+        assert_eq!(ours.process.program(), Some(crate::folder::resolved("/bin/sh".as_ref())));
         assert!(ours.process.is_alive() && ps::is_alive(theirs.process));
 
         child.kill().unwrap();
