@@ -19,7 +19,7 @@ fn only_the_owner_makes_tokens_or_lifts_the_guard() {
 #[test]
 fn a_model_cannot_use_the_owners_token_and_nobody_can_use_a_wrong_one() {
     let crew = crew();
-    let model = crew.actor(Who::Token(OWNER_TOKEN.into())).as_model();
+    let model = crew.actor(Who::Token(OWNER_TOKEN.into())).by_model();
     assert_eq!(model.refusal("get_inbox", json!({})), Code::Forbidden);
     let stranger = crew.actor(Who::Token("guess".into()));
     assert_eq!(stranger.refusal("list_agents", json!({})), Code::Unauthorized);

@@ -81,7 +81,7 @@ impl Crew {
         let mut join = Join { seat, name: None, asked: false, reports_turns: true, events: vec![] };
         adjust(&mut join);
         self.actor(Who::Station).try_call("join", to_json(join))?;
-        Ok(self.actor(Who::Seat(key)).as_model())
+        Ok(self.actor(Who::Seat(key)).by_model())
     }
 
     pub fn set(&self, key: Key, value: impl Into<Value>) {
@@ -139,7 +139,7 @@ pub struct Actor<'a> {
 
 /// Calls.
 impl<'a> Actor<'a> {
-    pub fn as_model(mut self) -> Self {
+    pub fn by_model(mut self) -> Self {
         self.acting.page_bytes = Some(limits::PAGE_BYTES);
         self
     }
