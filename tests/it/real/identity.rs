@@ -22,7 +22,7 @@ for_each_client!(
 /// Has the window's model call a tool, and gives the result.
 fn call(world: &World, client: Client, window: &Window, name: &str, input: Value) -> Value {
     let (model, cue) = (client.model(world), format!("cue {}.", fastrand::u32(..)));
-    model.when(&cue, [tool(name, input), say(&format!("did {cue}"))]);
+    model.when(&cue, [tool(name, input), say(format!("did {cue}"))]);
     window.submit(&cue);
     window.wait_for(&format!("did {cue}"));
     window.wait_idle();
@@ -382,7 +382,11 @@ fn s2_a_window_carries_on_while_the_daemon_hangs(client: Client) {
     world.json(["daemon", "stop"]);
     window.submit("work while it is down");
 
-    assert!(!window.wait_for("carried on twice").to_lowercase().contains("hook"));
+    window.wait_for("carried on twice");
+    window.wait_idle();
+    // The bare word also shows while a hook runs, and in tips.
+    let screen = window.screen();
+    assert!(!screen.contains("hook failed") && !screen.contains("hook error"), "{screen}");
     assert_eq!(world.json(["status"])["running"], false, "a hook never starts the daemon");
 }
 

@@ -4,6 +4,7 @@ mod asking;
 mod context;
 mod doctor;
 mod identity;
+mod queue;
 mod review;
 mod turns;
 mod waking;
