@@ -7,6 +7,8 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::sync::Mutex;
 
 use crewline_station::Home;
+use tracing_subscriber::filter::{LevelFilter, Targets};
+use tracing_subscriber::prelude::*;
 
 const ROTATE_AT_BYTES: u64 = 1 << 20;
 
@@ -17,6 +19,9 @@ pub fn start(home: &Home, in_foreground: bool) {
         .with_target(false)
         .log_internal_errors(false)
         .with_writer(Mutex::new(log))
+        .finish()
+        // The MCP library writes several lines for each request, and some quote it.
+        .with(Targets::new().with_default(LevelFilter::INFO).with_target("rmcp", LevelFilter::OFF))
         .init();
     std::panic::set_hook(Box::new(|panic| tracing::error!(%panic)));
 }

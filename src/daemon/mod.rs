@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use crewline_hub::{Clock, Hub};
 use crewline_protocol::ops::Status;
-use crewline_protocol::{Answer, Call, Code, Error, Result};
+use crewline_protocol::{Answer, Call, Error, Result};
 use crewline_station::{Home, HubLink, Options, Station, read_optional, write_private};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::signal::unix::{SignalKind, signal};
@@ -95,14 +95,17 @@ async fn serve(
         station.stop();
         std::future::pending().await
     };
+    // Each lets its calls finish, so neither may end the other.
+    let servers = async {
+        let http = crewline_hub::http::serve(hub.clone(), tcp, station.stopping());
+        tokio::join!(station.serve(unix), http);
+    };
     tokio::select! {
-        () = station.serve(unix) => Ok(()),
-        () = hub.keep_up() => Ok(()),
-        () = until_told => Ok(()),
-        served = crewline_hub::http::serve(hub.clone(), tcp) => {
-            served.map_err(|cause| Error::new(Code::DaemonUnavailable, format!("HTTP failed: {cause}")))
-        }
+        () = servers => {}
+        () = hub.keep_up() => {}
+        () = until_told => {}
     }
+    Ok(())
 }
 
 /// Resolves at a signal that asks a process to end. It listens from the moment of the call.

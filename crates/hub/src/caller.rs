@@ -1,8 +1,9 @@
 //! Who is calling, and whether they may.
 
-use crewline_protocol::ops::Access;
+use crewline_protocol::ops::{Access, OpName};
 use crewline_protocol::{Code, Error, MessageId, Result, TeamId, Who};
 
+use crate::bindings;
 use crate::context::Request;
 use crate::store::{Agent, AgentKind, Seat, StoredMessage, Tx};
 
@@ -26,6 +27,9 @@ impl<'a> Caller<'a> {
                 };
                 (agent, None, bearer.team_id)
             }
+            Who::Bound { token, binding } => {
+                (bindings::agent(tx, request.op, token, binding)?, None, None)
+            }
             Who::Seat(key) | Who::Job(key) => {
                 let seat = tx.seat(request.device()?, key)?.ok_or_else(seat_ended)?;
                 (tx.agent(seat.agent_id)?, Some(seat), None)
@@ -42,6 +46,7 @@ impl<'a> Caller<'a> {
         let Request { op, acting, .. } = self.request;
         let refuse = |cause: String| Err(Error::new(Code::Forbidden, cause));
         match op.entry().access {
+            _ if *op == OpName::RegisterAgent && matches!(acting.who, Who::Bound { .. }) => Ok(()),
             _ if self.is_owner() && acting.page_bytes.is_some() => {
                 refuse("a model cannot act as the owner, and this is the owner's token".into())
                     .map_err(|error| error.hint("Give it a token from `crewline token NAME`."))

@@ -1,10 +1,12 @@
-//! The HTTP server: `/health`, and `/api/v1/OPERATION` for each operation in the table.
+//! The HTTP server: `/api/v1/OPERATION` for each operation in the table, the OpenAPI document that
+//! describes them, `/health`, and MCP.
 
 use std::net::IpAddr;
+use std::time::Duration;
 
 use axum::Router;
-use axum::body::{Body, to_bytes};
-use axum::extract::{Path, Request, State};
+use axum::body::{Body, Bytes, to_bytes};
+use axum::extract::{Request, State};
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, HeaderName, StatusCode, header};
 use axum::middleware::{self, Next};
@@ -12,20 +14,33 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::serve::ListenerExt;
 use crewline_protocol::ops::{OpName, call_too_large, parse_json, to_json};
-use crewline_protocol::{Acting, Call, Class, Code, Error, Result, Who, limits};
+use crewline_protocol::{Acting, Call, Class, Code, Error, Result, Who, limits, openapi};
+use http_body_util::LengthLimitError;
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
 use crate::caller::wrong_token;
 use crate::context::Cx;
-use crate::{Hub, inbox};
+use crate::stopping::Stopping;
+use crate::{Hub, inbox, mcp};
 
 /// Says that a model makes the call, as it does through a bridge: results are paged, and what it
 /// sends counts toward the loop guard.
 pub const MODEL_HEADER: &str = "crewline-model";
 
-/// Serves until the future is dropped.
-pub async fn serve(hub: Hub, listener: TcpListener) -> std::io::Result<()> {
+/// How long calls that are under way get to finish when the server stops.
+const DRAIN: Duration = Duration::from_secs(2);
+
+/// What every route is given.
+#[derive(Clone)]
+pub(crate) struct Served {
+    pub hub: Hub,
+    pub stopping: Stopping,
+}
+
+/// Serves until `stop` gives the error that open waits are to end with.
+pub async fn serve(hub: Hub, listener: TcpListener, stop: impl Future<Output = Error>) {
+    let stopping = Stopping::default();
     let listener = listener.tap_io(|stream| {
         // Without it a result can sit in the kernel for 40 ms. Failing to set it loses nothing.
         let _ = stream.set_nodelay(true);
@@ -33,6 +48,9 @@ pub async fn serve(hub: Hub, listener: TcpListener) -> std::io::Result<()> {
     let routes = Router::new()
         .route("/health", get(health))
         .route("/api/v1/{operation}", post(operation))
+        .route("/api/v1/openapi.json", get(describe))
+        .route("/openapi.json", get(describe))
+        .merge(mcp::routes())
         .fallback(async || {
             refusal(Error::new(Code::UnknownOperation, "there is nothing at this path"))
         })
@@ -40,11 +58,22 @@ pub async fn serve(hub: Hub, listener: TcpListener) -> std::io::Result<()> {
             refusal(Error::new(Code::WrongMethod, "this path does not take that method"))
         })
         .layer(middleware::from_fn(only_from_this_machine))
-        .with_state(hub);
-    axum::serve(listener, routes.into_make_service()).await
+        .with_state(Served { hub, stopping: stopping.clone() });
+    let begun = stopping.clone().begun();
+    let server = axum::serve(listener, routes.into_make_service())
+        .with_graceful_shutdown(async { drop(begun.await) });
+    let out_of_time = async {
+        stopping.begin(stop.await);
+        tokio::time::sleep(DRAIN).await;
+    };
+    tokio::select! {
+        // It never fails: after an error in accepting it pauses, and tries again.
+        _ = server => {}
+        () = out_of_time => {}
+    }
 }
 
-async fn health(State(hub): State<Hub>) -> Response {
+async fn health(State(Served { hub, .. }): State<Served>) -> Response {
     let (status, mut body) = match hub.check_writes().await {
         Ok(()) => (StatusCode::OK, json!({})),
         Err(error) => (StatusCode::SERVICE_UNAVAILABLE, to_json(error)),
@@ -55,46 +84,61 @@ async fn health(State(hub): State<Hub>) -> Response {
     reply(status, &body)
 }
 
-async fn operation(State(hub): State<Hub>, Path(name): Path<String>, request: Request) -> Response {
-    let Some(token) = bearer(request.headers()) else {
-        return refusal(Error::new(Code::Unauthorized, "the request has no bearer token"));
+async fn describe() -> Response {
+    reply(StatusCode::OK, &openapi::document())
+}
+
+async fn operation(State(served): State<Served>, request: Request) -> Response {
+    let token = match bearer(request.headers()) {
+        Ok(token) => token,
+        Err(error) => return refusal(error),
     };
-    let error = match run(&hub, &name, token.clone(), request).await {
+    let error = match run(&served, token.clone(), request).await {
         Ok(output) => return reply(StatusCode::OK, &output),
         Err(error) => error,
     };
     // A call checks its token in its own transaction, which bad input never reaches. A stranger
     // is still told only that the token is wrong.
-    let known = hub.0.store.read(move |tx| tx.bearer(&token)).await;
+    let known = served.hub.0.store.read(move |tx| tx.bearer(&token)).await;
     refusal(if matches!(known, Ok(None)) { wrong_token() } else { error })
 }
 
-async fn run(hub: &Hub, name: &str, token: String, request: Request) -> Result<Value> {
-    let op = OpName::public(name)?;
-    let declared =
-        text_of(request.headers(), header::CONTENT_LENGTH).and_then(|it| it.parse().ok());
-    if declared.is_some_and(|bytes: usize| bytes > limits::CALL_BYTES) {
-        return Err(call_too_large());
-    }
-    let is_model = request.headers().contains_key(MODEL_HEADER);
+async fn run(Served { hub, stopping }: &Served, token: String, request: Request) -> Result<Value> {
+    let (parts, body) = request.into_parts();
+    // Not the `Path` extractor, which refuses a name that is not UTF-8 in plain text.
+    let op = OpName::public(parts.uri.path().rsplit('/').next().unwrap_or_default())?;
+    let is_model = parts.headers.contains_key(MODEL_HEADER);
     let input = {
-        let body = to_bytes(request.into_body(), limits::CALL_BYTES).await;
-        let body = body.map_err(|_| call_too_large())?;
+        let body = read_body(&parts.headers, body).await?;
         if body.is_empty() { json!({}) } else { parse_json(&body)? }
     };
     let page_bytes = is_model.then_some(limits::PAGE_BYTES);
     let acting = Acting { page_bytes, ..Acting::new(Who::Token(token)) };
     // If the connection closes during a wait, this future is dropped and nothing is confirmed.
-    let answer = hub.call(Call { op, input, acting: acting.clone() }).await?;
+    let answer = stopping.call(hub, Call { op, input, acting: acting.clone() }).await?;
     if let Some(handover) = answer.handover {
         inbox::confirm_behind(&Cx::new(hub, OpName::Handover, &json!({}), acting)?, handover);
     }
     Ok(answer.output)
 }
 
-fn bearer(headers: &HeaderMap) -> Option<String> {
-    let (scheme, token) = text_of(headers, header::AUTHORIZATION)?.trim().split_once(' ')?;
-    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim().to_owned())
+pub(crate) async fn read_body(headers: &HeaderMap, body: Body) -> Result<Bytes> {
+    let declared = text_of(headers, header::CONTENT_LENGTH).and_then(|it| it.parse().ok());
+    if declared.is_some_and(|bytes: usize| bytes > limits::CALL_BYTES) {
+        return Err(call_too_large());
+    }
+    to_bytes(body, limits::CALL_BYTES).await.map_err(|cause| match cause.into_inner() {
+        cause if cause.is::<LengthLimitError>() => call_too_large(),
+        cause => Error::new(Code::InvalidJson, format!("the request's body is broken: {cause}")),
+    })
+}
+
+pub(crate) fn bearer(headers: &HeaderMap) -> Result<String> {
+    text_of(headers, header::AUTHORIZATION)
+        .and_then(|value| value.trim().split_once(' '))
+        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
+        .map(|(_, token)| token.trim().to_owned())
+        .ok_or_else(|| Error::new(Code::Unauthorized, "the request has no bearer token"))
 }
 
 /// Any web page can make a browser call a loopback port, under its own origin or, by rebinding its
@@ -122,11 +166,11 @@ pub fn is_loopback(host: &str) -> bool {
     name.eq_ignore_ascii_case("localhost") || name.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
 }
 
-fn text_of(headers: &HeaderMap, name: HeaderName) -> Option<&str> {
+pub(crate) fn text_of(headers: &HeaderMap, name: HeaderName) -> Option<&str> {
     headers.get(name)?.to_str().ok()
 }
 
-fn refusal(error: Error) -> Response {
+pub(crate) fn refusal(error: Error) -> Response {
     let class = error.code.class();
     let status = StatusCode::from_u16(class.http_status()).unwrap_or_default();
     let challenge =

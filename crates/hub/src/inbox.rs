@@ -9,8 +9,8 @@ use crewline_protocol::{Answer, Code, Error, Handover, MessageId, Result, TeamId
 use crate::caller::{Caller, unknown_message};
 use crate::context::{Cx, Handed, Look};
 use crate::page::{self, Page};
-use crate::progress;
 use crate::store::{Filter, Stage, Tx};
+use crate::{progress, unacknowledged};
 
 const DEFAULT_LIMIT: u32 = 100;
 
@@ -34,7 +34,8 @@ pub async fn get_inbox(cx: Cx, input: GetInbox) -> Result<Handed<Inbox>> {
             cx.wait(cx.wait, move |work, request| {
                 let caller = Caller::of(work, request)?;
                 let found = unread(work, &caller, team, limit)?;
-                Ok(match found.0.messages.is_empty() {
+                let is_old = unacknowledged::is_all_there_is(work, &caller, team)?;
+                Ok(match found.0.messages.is_empty() || is_old {
                     true => Look::Pending { so_far: found, agent: caller.agent.id, again_in: None },
                     false => Look::Ready(found),
                 })
@@ -46,6 +47,7 @@ pub async fn get_inbox(cx: Cx, input: GetInbox) -> Result<Handed<Inbox>> {
     if input.peek == Some(true) {
         handed.clear();
     }
+    unacknowledged::explain(&cx, &mut inbox, &handed);
     Ok(Handed::new(inbox, handed, false))
 }
 

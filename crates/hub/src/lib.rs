@@ -4,6 +4,7 @@
 //! a second replica would need. Each module here is one subject's rules; [`Hub::call`] is the way
 //! in, and [`http`] puts that on the network.
 
+mod bindings;
 mod caller;
 mod clock;
 mod context;
@@ -13,6 +14,7 @@ mod hints;
 pub mod http;
 mod inbox;
 mod keys;
+pub mod mcp;
 mod names;
 mod page;
 mod post;
@@ -22,10 +24,12 @@ mod record;
 mod roster;
 mod seats;
 mod send;
+mod stopping;
 mod store;
 mod talk;
 mod teams;
 mod turns;
+mod unacknowledged;
 mod upkeep;
 mod wakes;
 

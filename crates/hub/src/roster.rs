@@ -3,14 +3,14 @@
 use crewline_protocol::ops::{
     IssueToken, ListAgents, Listed, Presence, RegisterAgent, Registered, Roster, Token,
 };
-use crewline_protocol::{AgentId, Error, Name, OwnerId, Result, limits, short_text};
+use crewline_protocol::{AgentId, Error, Name, OwnerId, Result, Who, limits, short_text};
 
 use crate::caller::Caller;
 use crate::context::Cx;
 use crate::keys::RetryKey;
 use crate::store::{Agent, Seat, Team, Tx};
 use crate::teams::IfNew;
-use crate::{names, seats};
+use crate::{bindings, names, seats};
 
 pub async fn register_agent(cx: Cx, input: RegisterAgent) -> Result<Registered> {
     let key = RetryKey::of(&cx, &input)?;
@@ -21,7 +21,9 @@ pub async fn register_agent(cx: Cx, input: RegisterAgent) -> Result<Registered> 
     cx.write(move |work, caller| {
         key.once(work, caller.agent.id, || {
             let team = caller.wanted_team(work, IfNew::Make)?;
-            let agent = if caller.is_owner() {
+            let agent = if let Who::Bound { token, binding } = &caller.request.acting.who {
+                bindings::register(work, token, binding, &team, &name)?
+            } else if caller.is_owner() {
                 ensure_agent(work, &team, &name)?
             } else {
                 rename(work, caller, &team, &name)?

@@ -37,6 +37,11 @@ impl Acting {
 #[serde(rename_all = "snake_case")]
 pub enum Who {
     Token(String),
+    /// A model that shows the owner's token, and is the agent that `binding` has registered as.
+    Bound {
+        token: String,
+        binding: String,
+    },
     /// The seat with this key on the calling device.
     Seat(String),
     /// A detached job of that seat, which may send but not read.

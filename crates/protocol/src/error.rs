@@ -135,11 +135,13 @@ codes! {
     ForbiddenHost "forbidden_host" Forbidden "Address the daemon as 127.0.0.1 or localhost.";
     ForbiddenOrigin "forbidden_origin" Forbidden "Call from a program, not from another site's page.";
     UnknownCaller "unknown_caller" Forbidden "Run it from a fresh shell, or set CREWLINE_TOKEN to an agent's token.";
+    NotRegistered "not_registered" Forbidden "Call register_agent with a name for yourself, then try again.";
     NotAMember "not_a_member" Forbidden "Join that team first: register_agent with `team`.";
     UnknownOperation "unknown_operation" NotFound "docs/operations.md lists the operations. After an upgrade, run `crewline daemon stop`.";
     UnknownRecipient "unknown_recipient" NotFound "`crewline list` or list_agents shows who is here.";
     UnknownMessage "unknown_message" NotFound "Copy the id from the message or from `crewline log`.";
     UnknownTeam "unknown_team" NotFound "Leave the team out to use this folder's.";
+    UnknownSession "unknown_session" NotFound "Send `initialize` again, without an Mcp-Session-Id.";
     NoSeat "no_seat" NotFound "Run it inside a client, or start one with CREWLINE_NAME set.";
     ClientNotFound "client_not_found" NotFound "Install Claude Code or Codex, or name one: `crewline install claude`.";
     NameTaken "name_taken" Conflict "Choose another name.";

@@ -9,7 +9,9 @@ mod config;
 mod error;
 mod id;
 pub mod limits;
+pub mod mcp;
 mod name;
+pub mod openapi;
 pub mod ops;
 mod schema;
 mod wake;
@@ -21,4 +23,6 @@ pub use config::{Config, Key, Kind, Layer, Setting, Settings, Source};
 pub use error::{Class, Code, Error, Result};
 pub use id::{AgentId, DeviceId, MessageId, OwnerId, TeamId, WakeId};
 pub use name::{Address, Body, Name, short_text};
+#[doc(hidden)]
+pub use schemars;
 pub use wake::{Route, Wake, WakeContent, rides_in_a_wake};

@@ -1,6 +1,6 @@
-//! Input schemas in the flat form that every MCP client accepts.
+//! Input schemas in the flat form that every MCP client accepts, and the schema of a time.
 
-use schemars::JsonSchema;
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde_json::{Map, Value, json};
 
 /// The schema of `T`, with no references, unions, nullable types or titles.
@@ -19,6 +19,11 @@ pub(crate) fn flat<T: JsonSchema>() -> Map<String, Value> {
         schema.insert("required".into(), required.clone());
     }
     schema
+}
+
+/// For `#[schemars(schema_with)]` on a `Timestamp`, which has no schema of its own.
+pub(crate) fn time(_: &mut SchemaGenerator) -> Schema {
+    json_schema!({ "type": "string", "format": "date-time" })
 }
 
 fn flat_property(property: &Value) -> Value {

@@ -1,6 +1,6 @@
 //! Enums whose variants have one fixed spelling, the same in JSON, in the store and on screen.
 
-/// Declares an enum with `ALL`, `as_str`, `from_word`, `Display` and serde, from one list.
+/// Declares an enum with `ALL`, `as_str`, `from_word`, `Display`, serde and a schema, from one list.
 #[macro_export]
 macro_rules! words {
     ($(#[$meta:meta])* $vis:vis enum $name:ident {
@@ -22,6 +22,16 @@ macro_rules! words {
 
             pub fn from_word(word: &str) -> Option<Self> {
                 Self::ALL.iter().copied().find(|variant| variant.as_str() == word)
+            }
+        }
+
+        impl $crate::schemars::JsonSchema for $name {
+            fn schema_name() -> std::borrow::Cow<'static, str> {
+                stringify!($name).into()
+            }
+
+            fn json_schema(_: &mut $crate::schemars::SchemaGenerator) -> $crate::schemars::Schema {
+                $crate::schemars::json_schema!({ "type": "string", "enum": [$($word),*] })
             }
         }
 

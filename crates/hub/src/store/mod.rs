@@ -5,6 +5,7 @@
 //! to SQLite is in [`sqlite`] and the migrations. The other modules add a table's queries to `Tx`.
 
 mod agents;
+mod bindings;
 mod deliveries;
 mod keys;
 mod messages;
@@ -25,6 +26,7 @@ use rusqlite::Connection;
 use tokio::sync::Semaphore;
 
 pub use self::agents::{Agent, AgentKind};
+pub use self::bindings::BindingKey;
 pub use self::deliveries::{Delivery, Ending, Filter, Purpose, Stage};
 pub use self::messages::{LogQuery, NewMessage, StoredMessage};
 pub use self::seats::Seat;

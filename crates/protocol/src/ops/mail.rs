@@ -20,7 +20,7 @@ pub struct SendMessage {
     pub wake: Option<bool>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Sent {
     pub id: MessageId,
     pub deliveries: Vec<Receipt>,
@@ -38,7 +38,7 @@ pub struct Talk {
 }
 
 /// For one recipient, its outcome. For a group, the least finished status, and each one's outcome.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Talked {
     #[serde(flatten)]
     pub outcome: Outcome,
@@ -51,7 +51,7 @@ pub struct Talked {
     pub hint: Option<String>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Outcome {
     pub id: MessageId,
     pub target: String,
@@ -105,7 +105,7 @@ pub struct Reply {
     pub body: String,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Replied {
     pub id: MessageId,
 }
@@ -124,7 +124,7 @@ pub struct GetInbox {
     pub offset: Option<usize>,
 }
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Inbox {
     pub messages: Vec<Message>,
     pub more: bool,
@@ -132,12 +132,13 @@ pub struct Inbox {
     pub hint: Option<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Message {
     pub id: MessageId,
     pub from: Name,
     pub team: Name,
     pub body: String,
+    #[schemars(schema_with = "crate::schema::time")]
     pub sent_at: Timestamp,
     pub needs_reply: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -157,12 +158,12 @@ pub struct GetDeliveryStatus {
     pub id: String,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Receipts {
     pub deliveries: Vec<Receipt>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Receipt {
     pub to: Name,
     pub state: DeliveryState,
@@ -188,14 +189,14 @@ pub struct ReadLog {
     pub before: Option<String>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Log {
     pub messages: Vec<Logged>,
     /// There are older messages.
     pub more: bool,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Logged {
     #[serde(flatten)]
     pub message: Message,

@@ -9,6 +9,7 @@ mod team;
 
 use std::time::Duration;
 
+use schemars::{Schema, SchemaGenerator};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -38,6 +39,8 @@ pub struct Entry {
     pub summary: &'static str,
     /// Its input, for the operations that users call.
     pub schema: Option<fn() -> Map<String, Value>>,
+    /// Their output, with the types that it names left in the generator.
+    pub output: Option<fn(&mut SchemaGenerator) -> Schema>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -85,6 +88,8 @@ impl ToolSet {
 macro_rules! table {
     (@schema Station $input:ident) => { None };
     (@schema $access:ident $input:ident) => { Some(schema::flat::<$input>) };
+    (@output Station $output:ty) => { None };
+    (@output $access:ident $output:ty) => { Some(SchemaGenerator::subschema_for::<$output>) };
     (@set) => { None };
     (@set $set:ident) => { Some(ToolSet::$set) };
     ($($name:literal $input:ident -> $output:ty,
@@ -104,6 +109,7 @@ macro_rules! table {
                         set: table!(@set $($set)?),
                         summary: $summary,
                         schema: table!(@schema $access $input),
+                        output: table!(@output $access $output),
                     },
                 )*}
             }

@@ -10,7 +10,7 @@ pub struct IssueToken {
     pub name: String,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Token {
     pub agent: Name,
     pub team: Name,
@@ -23,7 +23,7 @@ pub struct Resume {
     pub name: String,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Resumed {
     pub agents: Vec<Name>,
     /// How many held messages were let go.
@@ -45,7 +45,7 @@ pub struct SetConfig {
     pub global: Option<bool>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct ConfigView {
     pub path: String,
     pub team: Option<Name>,
@@ -60,7 +60,7 @@ pub struct GetStatus {}
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct StopDaemon {}
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Status {
     pub running: bool,
     pub pid: Option<u32>,

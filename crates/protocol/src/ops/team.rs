@@ -12,7 +12,7 @@ pub struct RegisterAgent {
     pub remark: Option<String>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Registered {
     pub agent_id: AgentId,
     pub name: Name,
@@ -24,14 +24,14 @@ pub struct Registered {
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct ListAgents {}
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Roster {
     pub you: Name,
     pub team: Name,
     pub agents: Vec<Listed>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Listed {
     pub name: Name,
     pub role: Option<String>,

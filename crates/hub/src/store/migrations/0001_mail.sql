@@ -67,6 +67,23 @@ CREATE TABLE tokens (
     created_at INTEGER NOT NULL
 ) STRICT, WITHOUT ROWID;
 
+-- The sessions and Codex threads of MCP over HTTP. The hash covers the token too, so an id is of no
+-- use with another. `via` is the session in which it was last used.
+CREATE TABLE mcp_bindings (
+    hash       BLOB PRIMARY KEY,
+    agent_id   INTEGER REFERENCES agents,
+    via        BLOB,
+    held_until INTEGER NOT NULL
+) STRICT, WITHOUT ROWID;
+CREATE INDEX mcp_bindings_by_age ON mcp_bindings (held_until);
+CREATE INDEX mcp_bindings_of_agent ON mcp_bindings (agent_id) WHERE agent_id IS NOT NULL;
+
+-- Calls that a client has cancelled by a notification, which can reach another hub than the call.
+CREATE TABLE mcp_cancellations (
+    hash         BLOB PRIMARY KEY,
+    cancelled_at INTEGER NOT NULL
+) STRICT, WITHOUT ROWID;
+
 -- A row exists only while the seat is live.
 CREATE TABLE seats (
     agent_id       INTEGER PRIMARY KEY REFERENCES agents,

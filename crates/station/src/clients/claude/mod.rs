@@ -66,9 +66,7 @@ pub fn config_dir<'a>(var: impl Fn(&str) -> Option<&'a str>) -> Option<PathBuf> 
 
 pub fn patience(context: &Context) -> Patience {
     let timeout = context.var(TIMEOUT_VAR).and_then(|millis| millis.parse().ok());
-    // At two minutes the call is moved to the background, and its result comes as an event.
-    Patience { longest_wait: Duration::from_secs(110), ..Patience::USUAL }
-        .within(timeout.map(Duration::from_millis))
+    Patience::CLAUDE_CODE.within(timeout.map(Duration::from_millis))
 }
 
 pub struct Claude {

@@ -17,11 +17,9 @@ mod watcher;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 use crewline_protocol::ops::SeatRecord;
 use crewline_protocol::{ClientKind, Result};
-use serde_json::{Map, Value};
 
 use self::launch::Launch;
 use self::thread::Locator;
@@ -40,7 +38,7 @@ const HOME_VAR: &str = "CODEX_HOME";
 pub const VARS: &[&str] = &[THREAD_VAR, SESSION_VAR];
 
 /// Codex cuts the middle out of a tool's output from about 10,000 bytes, with some models.
-const ROOM: usize = 9000;
+const ROOM: usize = Patience::CODEX.page_bytes;
 
 pub fn is_program(name: &str) -> bool {
     name == "codex" || name.starts_with("codex-x86_64") || name.starts_with("codex-aarch64")
@@ -63,18 +61,8 @@ fn home_of(vars: &BTreeMap<String, String>) -> Option<PathBuf> {
     config_dir(|name| vars.get(name).map(String::as_str)).map(|dir| folder::resolved(&dir))
 }
 
-/// The thread that made a tool call, from the call's `_meta`. A subagent acts as its parent.
-pub fn calling_thread(meta: &Map<String, Value>) -> Option<String> {
-    let is_subagent =
-        meta.get("x-codex-turn-metadata").is_some_and(|it| it["thread_source"] == "subagent");
-    Some(meta.get(if is_subagent { "sessionId" } else { "threadId" })?.as_str()?.to_owned())
-}
-
 fn patience(home: Option<&Path>) -> Patience {
-    // After about 31 s a model that calls tools from code is told "still running", and spends a
-    // request on asking again.
-    let usual = Patience { longest_wait: Duration::from_secs(28), page_bytes: ROOM };
-    usual.within(home.and_then(install::tool_timeout))
+    Patience::CODEX.within(home.and_then(install::tool_timeout))
 }
 
 pub struct Codex {

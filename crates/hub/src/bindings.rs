@@ -1,0 +1,85 @@
+//! Which agent a model is when it comes over HTTP with the owner's token.
+//!
+//! Its MCP session or Codex thread is a binding, which `register_agent` ties to an agent. A client
+//! can vanish without a word, so a binding holds its name against others only while it is in use.
+
+use crewline_protocol::ops::OpName;
+use crewline_protocol::{AgentId, Code, Error, Name, Result};
+
+use crate::caller::wrong_token;
+use crate::clock::{MINUTE, Millis};
+use crate::names;
+use crate::store::{Agent, AgentKind, BindingKey, Store, Team, Tx};
+
+/// Longer than any one call waits, so a model that keeps waiting for mail keeps its name.
+const HOLD: Millis = 2 * MINUTE;
+/// How far a hold may run down before a call renews it, so that most calls write nothing.
+const SLACK: Millis = MINUTE / 2;
+/// How long a binding is kept unused.
+const LIFE: Millis = 30 * 24 * 60 * MINUTE;
+
+/// The agent that makes a call. Only in order to register may it be the owner.
+pub fn agent(tx: &Tx, op: OpName, token: &str, binding: &str) -> Result<Agent> {
+    let bearer = tx.bearer(token)?.filter(|it| it.agent_id.is_none()).ok_or_else(wrong_token)?;
+    match bound(tx, &BindingKey::new(token, binding))? {
+        Some(agent) => tx.agent_now(agent),
+        None if op == OpName::RegisterAgent => tx.standing_agent(bearer.owner_id, AgentKind::Human),
+        None => Err(Error::new(
+            Code::NotRegistered,
+            "you have no name here yet, or another client took it while you were away",
+        )),
+    }
+}
+
+fn bound(tx: &Tx, key: &BindingKey) -> Result<Option<AgentId>> {
+    Ok(tx.binding(key)?.and_then(|binding| binding.agent_id))
+}
+
+/// Names or renames the binding's agent, or moves the binding to the mailbox of a known name.
+pub fn register(tx: &Tx, token: &str, binding: &str, team: &Team, name: &Name) -> Result<AgentId> {
+    let key = BindingKey::new(token, binding);
+    let current = bound(tx, &key)?.map(|agent| tx.agent_now(agent)).transpose()?.map(|it| it.id);
+    let agent = names::choose(tx, team, name, current)?;
+    if Some(agent) != current {
+        if tx.is_bound_and_held(agent)? {
+            return Err(names::taken(team, name).hint(
+                "Choose another name. If that was you before a restart, it is free two minutes \
+                 after your last call.",
+            ));
+        }
+        tx.unbind(agent)?;
+    }
+    save(tx, &key, Some(agent))?;
+    tx.set_home_team(agent, team.id)?;
+    Ok(agent)
+}
+
+pub fn open_session(tx: &Tx, key: &BindingKey) -> Result<()> {
+    save(tx, key, None)
+}
+
+/// Only this adds a row, so clearing old ones here is enough to bound them.
+fn save(tx: &Tx, key: &BindingKey, agent: Option<AgentId>) -> Result<()> {
+    tx.delete_bindings_unused_since(tx.now - LIFE)?;
+    tx.save_binding(key, agent, tx.now + HOLD)
+}
+
+/// Notes that a binding is in use, and says whether it exists.
+pub async fn touch(store: &Store, key: BindingKey, via: Option<BindingKey>) -> Result<bool> {
+    let sought = key.clone();
+    let left = store.read(move |tx| Ok(tx.binding(&sought)?.map(|it| it.held_until - tx.now)));
+    let Some(left) = left.await? else { return Ok(false) };
+    if left < HOLD - SLACK {
+        hold(store, key, via).await;
+    }
+    Ok(true)
+}
+
+/// Marks a binding as in use from now, in the session `via`.
+pub async fn hold(store: &Store, key: BindingKey, via: Option<BindingKey>) {
+    let held = store.write(move |tx| tx.hold_binding(&key, via.as_ref(), tx.now + HOLD));
+    // Mail can still be read from a full disk.
+    if let Err(error) = held.await {
+        tracing::warn!(%error, "an MCP client's hold on its name was not renewed");
+    }
+}

@@ -1,0 +1,171 @@
+//! The MCP server that answers one HTTP request.
+
+use std::sync::Arc;
+
+use crewline_protocol::mcp::{Patience, Wording, calling_thread};
+use crewline_protocol::ops::OpName;
+use crewline_protocol::{Acting, Answer, Call, ClientKind, Code, Error, Result, Who};
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, DiscoverRequestMethod, DiscoverResult,
+    ListToolsResult, PaginatedRequestParams, RequestId, ServerConfig,
+};
+use rmcp::service::RequestContext;
+use rmcp::{ErrorData, RoleServer, ServerHandler};
+use serde_json::{Map, Value, json};
+
+use super::{Session, Tools};
+use crate::context::Cx;
+use crate::stopping::Stopping;
+use crate::store::BindingKey;
+use crate::{Hub, bindings, inbox};
+
+#[derive(Clone)]
+pub struct Server {
+    pub hub: Hub,
+    pub stopping: Stopping,
+    pub token: String,
+    /// The token is the owner's, which a model may use only to become an agent.
+    pub must_register: bool,
+    pub client: ClientKind,
+    pub tools: Tools,
+    /// The team to register in, unless the call names one.
+    pub team: Option<String>,
+    pub session: Option<Session>,
+}
+
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        let Patience { longest_wait, .. } = Patience::over_http(self.client);
+        let wording = Wording::Pulls { longest_wait, must_register: self.must_register };
+        Tools::server(env!("CARGO_PKG_VERSION"), wording)
+    }
+
+    async fn discover(
+        &self,
+        context: RequestContext<RoleServer>,
+    ) -> Result<DiscoverResult, ErrorData> {
+        // Claude Code names no conversation, so only a session can hold its registration. On this
+        // answer it goes back to a revision that has them.
+        let says = context.client_info().and_then(|it| ClientKind::parse(&it.name).ok());
+        if self.must_register && says.unwrap_or(self.client) == ClientKind::ClaudeCode {
+            return Err(ErrorData::method_not_found::<DiscoverRequestMethod>());
+        }
+        let revisions = self.supported_protocol_versions().into_owned();
+        Ok(DiscoverResult::from_server_info(revisions, self.get_info()))
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        let mut list = self.tools.list();
+        let register = list.tools.iter_mut().find(|it| it.name == OpName::RegisterAgent.as_str());
+        if let Some(tool) = register.filter(|_| self.must_register) {
+            // Over HTTP there is no folder to take a name or a team from.
+            tool.description = Some("Call this first: choose your name.".into());
+            Arc::make_mut(&mut tool.input_schema)["properties"]["team"] =
+                json!({ "type": "string", "description": "Only if the user names one" });
+        }
+        Ok(list)
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let op = self.tools.named(&request.name)?;
+        let call = self.call(
+            &context.id,
+            op,
+            request.arguments.unwrap_or_default(),
+            calling_thread(&context.meta),
+        );
+        let result = tokio::select! {
+            biased;
+            // Dropping the call consumes nothing.
+            () = context.ct.cancelled() => return Err(Tools::cancelled()),
+            result = call => result.map_err(for_a_client_that_starts_nothing),
+        };
+        Ok(Tools::response(result.as_ref()))
+    }
+}
+
+impl Server {
+    async fn call(
+        &self,
+        id: &RequestId,
+        op: OpName,
+        mut arguments: Map<String, Value>,
+        thread: Option<String>,
+    ) -> Result<Value> {
+        // Only Codex names a thread, and it would cut a larger page whatever the URL says.
+        let patience =
+            Patience::over_http(if thread.is_some() { ClientKind::Codex } else { self.client });
+        let thread = thread.filter(|_| self.must_register).map(|id| format!("thread {id}"));
+        let is_binding = self.must_register && op == OpName::RegisterAgent;
+        if is_binding {
+            // Binding is safe to repeat, and a stored result would skip it.
+            arguments.remove("key");
+        }
+        let mut input = Value::Object(arguments);
+        op.limit_wait(&mut input, patience.longest_wait);
+        let acting = Acting {
+            team: self.team.clone(),
+            page_bytes: Some(patience.page_bytes),
+            ..Acting::new(self.who(thread.as_ref())?)
+        };
+
+        let key = |binding: &String| BindingKey::new(&self.token, binding);
+        let (store, session) = (&self.hub.0.store, self.session.as_ref().map(Session::key));
+        if let Some(thread) = &thread {
+            bindings::touch(store, key(thread), session.clone()).await?;
+        }
+        let Answer { output, handover } =
+            self.stopping.call(&self.hub, Call { op, input, acting: acting.clone() }).await?;
+        if let Some(thread) = thread.filter(|_| is_binding) {
+            bindings::hold(store, key(&thread), session).await;
+        }
+        if let Some(handover) = handover
+            && self.is_awaited(id).await
+        {
+            // Nothing is awaited from here on, so a call whose response was closed never gets here.
+            let cx = Cx::new(&self.hub, OpName::Handover, &json!({}), acting)?;
+            inbox::confirm_behind(&cx, handover);
+        }
+        Ok(output)
+    }
+
+    async fn is_awaited(&self, call: &RequestId) -> bool {
+        match &self.session {
+            Some(session) => session.awaits(call).await,
+            None => true,
+        }
+    }
+
+    /// A thread comes before its session, which Codex may share between threads.
+    fn who(&self, thread: Option<&String>) -> Result<Who> {
+        let token = self.token.clone();
+        match thread.or(self.session.as_ref().map(|session| &session.binding)) {
+            _ if !self.must_register => Ok(Who::Token(token)),
+            Some(binding) => Ok(Who::Bound { token, binding: binding.clone() }),
+            None => Err(Error::new(
+                Code::Forbidden,
+                "a model cannot act as the owner, and this call has no session or thread by which \
+                 register_agent could know you again",
+            )
+            .hint("Ask your user to give this client a token from `crewline token NAME`.")),
+        }
+    }
+}
+
+/// The usual next step is to call again, which starts the daemon only from a command or a bridge.
+fn for_a_client_that_starts_nothing(error: Error) -> Error {
+    match error.code {
+        Code::DaemonStopped => {
+            error.hint("Nothing was lost. Any command, such as `crewline list`, starts it again.")
+        }
+        _ => error,
+    }
+}

@@ -1,0 +1,70 @@
+//! Operations in the shape of MCP tools, for this server and for the stdio bridge.
+
+use crewline_protocol::Error;
+use crewline_protocol::mcp::Wording;
+use crewline_protocol::ops::{OpName, Runs, ToolSet, to_json};
+use rmcp::ErrorData;
+use rmcp::model::{
+    CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult, MetaObject,
+    ServerCapabilities, ServerConfig, Tool,
+};
+use serde_json::Value;
+
+/// The tools that one client is offered.
+#[derive(Clone)]
+pub struct Tools(Vec<OpName>);
+
+impl Tools {
+    pub fn of(sets: &[ToolSet]) -> Self {
+        Self(OpName::tools(sets).collect())
+    }
+
+    /// Leaves out those that need a station, which a caller over HTTP does not have.
+    pub(super) fn run_by_hub(mut self) -> Self {
+        self.0.retain(|op| op.entry().runs == Runs::Hub);
+        self
+    }
+
+    /// What a server of tools says of itself.
+    pub fn server(version: &str, wording: Wording) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("crewline", version))
+            .with_instructions(wording.instructions())
+    }
+
+    pub fn list(&self) -> ListToolsResult {
+        ListToolsResult::with_all_items(self.0.iter().copied().map(tool).collect())
+    }
+
+    pub fn named(&self, name: &str) -> Result<OpName, ErrorData> {
+        OpName::from_word(name).filter(|op| self.0.contains(op)).ok_or_else(|| {
+            ErrorData::invalid_params(format!("no tool is called `{name:.80}`"), None)
+        })
+    }
+
+    /// One text block and no structured content, which some clients would show in its place.
+    pub fn response(result: Result<&Value, &Error>) -> CallToolResponse {
+        let text = |json: &Value| vec![ContentBlock::text(json.to_string())];
+        CallToolResponse::Complete(match result {
+            Ok(output) => CallToolResult::success(text(output)),
+            Err(error) => CallToolResult::error(text(&to_json(error))),
+        })
+    }
+
+    pub fn cancelled() -> ErrorData {
+        ErrorData::internal_error("cancelled", None)
+    }
+}
+
+fn tool(op: OpName) -> Tool {
+    let entry = op.entry();
+    let schema = entry.schema.map(|schema| schema()).unwrap_or_default();
+    let tool = Tool::new(op.as_str(), entry.summary, schema);
+    if entry.set != Some(ToolSet::Core) {
+        return tool;
+    }
+    // Claude Code otherwise shows a model only the name, until it searches for the tool.
+    tool.with_meta(MetaObject(
+        [("anthropic/alwaysLoad".to_owned(), true.into())].into_iter().collect(),
+    ))
+}

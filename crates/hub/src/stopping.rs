@@ -1,0 +1,33 @@
+//! Ending the waits that are open over HTTP when the server stops.
+//!
+//! A caller whose connection is merely dropped takes it for a crash, and starts the daemon again.
+
+use crewline_protocol::{Answer, Call, Error, Result};
+use tokio::sync::watch;
+
+use crate::Hub;
+
+#[derive(Clone, Default)]
+pub struct Stopping(watch::Sender<Option<Error>>);
+
+impl Stopping {
+    pub fn begin(&self, why: Error) {
+        self.0.send_replace(Some(why));
+    }
+
+    /// Resolves, once the server is stopping, to what its callers are to be told.
+    pub async fn begun(self) -> Error {
+        let why = self.0.subscribe().wait_for(Option::is_some).await.map(|why| why.clone());
+        why.ok().flatten().unwrap_or_else(|| Error::internal("the server has gone"))
+    }
+
+    /// Runs a call. One that may block is cut short by a stop, and any other is let finish.
+    pub async fn call(&self, hub: &Hub, call: Call) -> Result<Answer> {
+        let may_block = !call.op.wait_of(&call.input)?.is_zero();
+        tokio::select! {
+            biased;
+            answer = hub.call(call) => answer,
+            why = self.clone().begun(), if may_block => Err(why),
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! The sessions and threads of MCP over HTTP, and the agent that each has registered as.
+
+use crewline_protocol::{AgentId, Result};
+use sha2::{Digest, Sha256};
+
+use super::Tx;
+use super::tx::{record, sql};
+use crate::clock::Millis;
+
+/// Names a binding among those of one token.
+#[derive(Debug, Clone)]
+pub struct BindingKey(Vec<u8>);
+
+impl BindingKey {
+    pub fn new(token: &str, binding: &str) -> Self {
+        Self(
+            Sha256::new_with_prefix(Sha256::digest(token))
+                .chain_update(binding)
+                .finalize()
+                .to_vec(),
+        )
+    }
+
+    fn of_call(&self, call: &str) -> Vec<u8> {
+        Sha256::new_with_prefix(&self.0).chain_update(call).finalize().to_vec()
+    }
+}
+
+record! {
+    pub struct Binding {
+        pub agent_id: Option<AgentId>,
+        /// Until when it counts as in use.
+        pub held_until: Millis,
+    }
+}
+
+impl Tx<'_> {
+    pub fn binding(&self, key: &BindingKey) -> Result<Option<Binding>> {
+        self.optional(
+            sql!("SELECT {} FROM mcp_bindings WHERE hash = ?1", Binding::COLUMNS),
+            &[&key.0],
+        )
+    }
+
+    pub fn save_binding(
+        &self,
+        key: &BindingKey,
+        agent: Option<AgentId>,
+        until: Millis,
+    ) -> Result<()> {
+        let sql = "INSERT INTO mcp_bindings (hash, agent_id, held_until) VALUES (?1, ?2, ?3)
+                   ON CONFLICT (hash) DO UPDATE SET agent_id = ?2, held_until = ?3";
+        self.execute(sql, &[&key.0, &agent, &until]).map(drop)
+    }
+
+    pub fn hold_binding(
+        &self,
+        key: &BindingKey,
+        via: Option<&BindingKey>,
+        until: Millis,
+    ) -> Result<()> {
+        let sql = "UPDATE mcp_bindings SET via = ?2, held_until = ?3 WHERE hash = ?1";
+        self.execute(sql, &[&key.0, &via.map(|via| &via.0), &until]).map(drop)
+    }
+
+    pub fn is_bound_and_held(&self, agent: AgentId) -> Result<bool> {
+        let sql = "SELECT 1 FROM mcp_bindings WHERE agent_id = ?1 AND held_until > ?2 LIMIT 1";
+        self.exists(sql, &[&agent, &self.now])
+    }
+
+    pub fn unbind(&self, agent: AgentId) -> Result<()> {
+        let sql = "UPDATE mcp_bindings SET agent_id = NULL WHERE agent_id = ?1";
+        self.execute(sql, &[&agent]).map(drop)
+    }
+
+    /// The threads that were used in it keep their agents, and are no longer in use.
+    pub fn delete_session(&self, key: &BindingKey) -> Result<()> {
+        let sql = "UPDATE mcp_bindings SET held_until = ?2 WHERE held_until > ?2 AND via = ?1";
+        self.execute(sql, &[&key.0, &self.now])?;
+        self.execute("DELETE FROM mcp_bindings WHERE hash = ?1", &[&key.0]).map(drop)
+    }
+
+    pub fn insert_cancellation(&self, session: &BindingKey, call: &str) -> Result<()> {
+        let sql = "INSERT INTO mcp_cancellations (hash, cancelled_at) VALUES (?1, ?2)
+                   ON CONFLICT (hash) DO UPDATE SET cancelled_at = ?2";
+        self.execute(sql, &[&session.of_call(call), &self.now]).map(drop)
+    }
+
+    pub fn is_cancelled_since(
+        &self,
+        session: &BindingKey,
+        call: &str,
+        time: Millis,
+    ) -> Result<bool> {
+        let sql = "SELECT 1 FROM mcp_cancellations WHERE hash = ?1 AND cancelled_at >= ?2";
+        self.exists(sql, &[&session.of_call(call), &time])
+    }
+
+    pub fn delete_cancellations_before(&self, time: Millis) -> Result<()> {
+        self.execute("DELETE FROM mcp_cancellations WHERE cancelled_at < ?1", &[&time]).map(drop)
+    }
+
+    pub fn delete_bindings_unused_since(&self, time: Millis) -> Result<()> {
+        self.execute("DELETE FROM mcp_bindings WHERE held_until < ?1", &[&time]).map(drop)
+    }
+}
