@@ -217,6 +217,25 @@ fn a_newer_binary_takes_over_only_a_daemon_that_an_older_one_started_on_demand()
 }
 
 #[test]
+fn a_wait_over_http_is_told_of_a_take_over() {
+    let world = world();
+    let (older, _) = older_binary(&world);
+    let as_older = |args: &[&str]| world.command(&older).args(args).arg("--json").run().json();
+    let bearer = format!("Bearer {}", text(&as_older(&["token", "ci"])["token"]));
+    let url = world.url() + "/api/v1/talk";
+    let question = br#"{"to": "human", "body": "well?", "timeout_s": 3600}"#;
+    let wait =
+        thread::spawn(move || http("POST", &url, &[("Authorization", &bearer)], question).unwrap());
+    eventually("the question", || as_older(&["log"])["messages"][0].is_object());
+
+    world.json(["list"]);
+
+    let (status, error) = wait.join().unwrap();
+    assert_error(&error.parse().unwrap(), "daemon_restarting");
+    assert_eq!(status, 503);
+}
+
+#[test]
 fn s3_a_bridge_whose_binary_is_replaced_starts_the_new_one_and_is_the_same_agent() {
     let world = world();
     let (program, _) = older_binary(&world);

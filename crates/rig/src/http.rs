@@ -15,6 +15,24 @@ pub fn http(
     headers: &[(&str, &str)],
     body: &[u8],
 ) -> io::Result<(u16, String)> {
+    let (stream, request) = connect(method, url, headers, body)?;
+    thread::scope(|scope| {
+        // A server may refuse a request before reading it all, so a failed write decides nothing.
+        scope.spawn(|| (&stream).write_all(&request));
+        let response = read_response(&mut BufReader::new(&stream), method);
+        // Frees a writer that the server has left blocked.
+        let _ = stream.shutdown(Shutdown::Both);
+        response.map(|(status, _, body)| (status, body))
+    })
+}
+
+/// A connection, and the request that is yet to be written to it.
+pub(crate) fn connect(
+    method: &str,
+    url: &str,
+    headers: &[(&str, &str)],
+    body: &[u8],
+) -> io::Result<(TcpStream, Vec<u8>)> {
     let rest = url.strip_prefix("http://").ok_or_else(|| invalid("not an http:// URL"))?;
     let (host, path) = rest.split_once('/').unwrap_or((rest, ""));
     let loopback: Vec<_> = host.to_socket_addrs()?.filter(|at| at.ip().is_loopback()).collect();
@@ -30,19 +48,13 @@ pub fn http(
     defaults.retain(|(name, _)| !given(name));
     let mut head = format!("{method} /{path} HTTP/1.1\r\n");
     head.extend(defaults.iter().chain(headers).map(|(name, value)| format!("{name}: {value}\r\n")));
-    let request = [head.as_bytes(), b"\r\n", body].concat();
-
-    thread::scope(|scope| {
-        // A server may refuse a request before reading it all, so a failed write decides nothing.
-        scope.spawn(|| (&stream).write_all(&request));
-        let response = read_response(&mut BufReader::new(&stream), method);
-        // Frees a writer that the server has left blocked.
-        let _ = stream.shutdown(Shutdown::Both);
-        response
-    })
+    Ok((stream, [head.as_bytes(), b"\r\n", body].concat()))
 }
 
-fn read_response(stream: &mut impl BufRead, method: &str) -> io::Result<(u16, String)> {
+pub(crate) fn read_response(
+    stream: &mut impl BufRead,
+    method: &str,
+) -> io::Result<(u16, Head, String)> {
     let head = Head::read(stream)?;
     let status = head.second_word().parse().map_err(|_| invalid("no status in the response"))?;
     let mut body = Vec::new();
@@ -55,7 +67,7 @@ fn read_response(stream: &mut impl BufRead, method: &str) -> io::Result<(u16, St
             None => drop(stream.read_to_end(&mut body)?),
         },
     }
-    Ok((status, String::from_utf8_lossy(&body).into_owned()))
+    Ok((status, head, String::from_utf8_lossy(&body).into_owned()))
 }
 
 /// The first line and the headers of a request or a response.

@@ -26,9 +26,18 @@ pub(crate) fn codex_package() -> PathBuf {
     pinned(&format!("@openai/codex-linux-{}/vendor/{target}", npm_arch()))
 }
 
+/// The conformance suite does not start on a Node before 22, which the machine's own may be.
+pub(crate) fn recent_node() -> PathBuf {
+    in_clients("node/bin/node")
+}
+
 fn pinned(path: &str) -> PathBuf {
-    let modules = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/clients/node_modules");
-    modules.join(path).canonicalize().unwrap_or_else(|_| missing(path))
+    in_clients(&format!("node_modules/{path}"))
+}
+
+pub(crate) fn in_clients(path: &str) -> PathBuf {
+    let clients = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/clients");
+    clients.join(path).canonicalize().unwrap_or_else(|_| missing(path))
 }
 
 fn npm_arch() -> &'static str {

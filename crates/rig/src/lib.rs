@@ -8,6 +8,7 @@ mod command;
 mod http;
 mod installed;
 mod mcp;
+mod mcp_http;
 mod model;
 mod process;
 mod reaper;
@@ -22,6 +23,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub use command::{Command, Output};
 pub use http::http;
 pub use mcp::McpClient;
+pub use mcp_http::{HttpMcpClient, Pending};
 pub use model::{
     Gate, Model, Request, Step, background_shell, computed, fail, native, needs_approval, say,
     shell, tool,

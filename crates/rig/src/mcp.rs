@@ -8,6 +8,17 @@ use serde_json::{Value, json};
 
 use crate::{Command, Running, lock};
 
+/// Parses a tool's one text block, which is an `Err` if marked `isError`.
+#[track_caller]
+pub(crate) fn tool_result(result: &Value) -> Result<Value, Value> {
+    let parsed = match result["content"].as_array().map(Vec::as_slice) {
+        Some([block]) => block["text"].as_str().and_then(|text| text.parse().ok()),
+        _ => None,
+    };
+    let Some(value) = parsed else { panic!("expected one block of JSON text, got {result}") };
+    if result["isError"] == true { Err(value) } else { Ok(value) }
+}
+
 /// Stands in for a coding client where a test is about the tools rather than the client.
 pub struct McpClient {
     server: Running,
@@ -67,13 +78,7 @@ impl McpClient {
 
     #[track_caller]
     pub fn finish(&self, id: u64) -> Result<Value, Value> {
-        let result = self.response(id).expect("the call is not a protocol error");
-        let parsed = match result["content"].as_array().map(Vec::as_slice) {
-            Some([block]) => block["text"].as_str().and_then(|text| text.parse().ok()),
-            _ => None,
-        };
-        let Some(value) = parsed else { panic!("expected one block of JSON text, got {result}") };
-        if result["isError"] == true { Err(value) } else { Ok(value) }
+        tool_result(&self.response(id).expect("the call is not a protocol error"))
     }
 
     pub fn cancel(&self, id: u64) {

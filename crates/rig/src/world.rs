@@ -108,6 +108,11 @@ impl World {
         self.command("crewline").args(args)
     }
 
+    /// One of the scripts in `tests/clients`, which drive the pinned JavaScript packages.
+    pub fn script(&self, name: &str) -> Command<'_> {
+        self.command(installed::recent_node()).arg(installed::in_clients(name))
+    }
+
     pub fn claude(&self) -> WindowBuilder<'_> {
         WindowBuilder::new(self.command("claude"), Client::Claude)
     }

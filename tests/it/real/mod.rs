@@ -3,6 +3,7 @@
 mod asking;
 mod context;
 mod identity;
+mod over_http;
 mod turns;
 mod waking;
 

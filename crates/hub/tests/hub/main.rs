@@ -5,6 +5,7 @@
 #![allow(clippy::unwrap_used, reason = "helpers here fail the test that calls them")]
 
 mod access;
+mod bindings;
 mod fixture;
 mod guard;
 mod keys;
