@@ -187,7 +187,7 @@ fn m7_two_windows_that_ask_each_other_at_once_both_get_answers() {
             tool("reply", json!({"id": id, "body": answer}))
         });
         model.when("ask now", [talk(other, &format!("{me} wants your colour")).after(&both_ready)]);
-        model.when(&format!("{other} wants your colour"), [respond]);
+        model.when(format!("{other} wants your colour"), [respond]);
         client.open(&world)
     });
     for (window, client) in windows.iter().zip([Client::Claude, Client::Codex]) {

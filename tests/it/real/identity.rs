@@ -22,7 +22,7 @@ for_each_client!(
 /// Has the window's model call a tool, and gives the result.
 fn call(world: &World, client: Client, window: &Window, name: &str, input: Value) -> Value {
     let (model, cue) = (client.model(world), format!("cue {}.", fastrand::u32(..)));
-    model.when(&cue, [tool(name, input), say(&format!("did {cue}"))]);
+    model.when(&cue, [tool(name, input), say(format!("did {cue}"))]);
     window.submit(&cue);
     window.wait_for(&format!("did {cue}"));
     window.wait_idle();

@@ -34,7 +34,7 @@ fn an_open_permission_dialog_is_untouched(client: Client) {
     let world = installed();
     let (window, model) = (client.open(&world), client.model(&world));
     let marker = world.repo().join("approved");
-    model.when("try it", [needs_approval(&format!("touch {}", marker.display()))]);
+    model.when("try it", [needs_approval(format!("touch {}", marker.display()))]);
     window.submit("try it");
     window.wait_for_dialog();
     world.wait_for_state(client.name(), "waiting");

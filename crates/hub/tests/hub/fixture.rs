@@ -139,6 +139,7 @@ pub struct Actor<'a> {
 
 /// Calls.
 impl<'a> Actor<'a> {
+    #[expect(clippy::wrong_self_convention, reason = "it names a role, and converts nothing")]
     pub fn as_model(mut self) -> Self {
         self.acting.page_bytes = Some(limits::PAGE_BYTES);
         self
