@@ -5,6 +5,7 @@
 //! in, and [`http`] puts that on the network.
 
 mod alerts;
+mod bindings;
 mod caller;
 mod clock;
 mod context;
@@ -15,6 +16,7 @@ mod holds;
 pub mod http;
 mod inbox;
 mod keys;
+pub mod mcp;
 mod names;
 mod page;
 mod post;
@@ -27,10 +29,12 @@ mod roster;
 mod search;
 mod seats;
 mod send;
+mod stopping;
 mod store;
 mod talk;
 mod teams;
 mod turns;
+mod unacknowledged;
 mod upkeep;
 mod wakes;
 

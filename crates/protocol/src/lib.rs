@@ -10,7 +10,9 @@ mod config;
 mod error;
 mod id;
 pub mod limits;
+pub mod mcp;
 mod name;
+pub mod openapi;
 pub mod ops;
 mod origin;
 mod schema;
@@ -25,4 +27,6 @@ pub use error::{Class, Code, Error, Result};
 pub use id::{AgentId, DeviceId, MessageId, OwnerId, TeamId, WakeId};
 pub use name::{Body, Name, first_words, short_text};
 pub use origin::Origin;
+#[doc(hidden)]
+pub use schemars;
 pub use wake::{Route, Wake, WakeContent, rides_in_a_wake};

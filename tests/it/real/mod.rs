@@ -4,6 +4,7 @@ mod asking;
 mod context;
 mod doctor;
 mod identity;
+mod over_http;
 mod queue;
 mod review;
 mod turns;

@@ -6,6 +6,7 @@
 
 mod agents;
 mod alerts;
+mod bindings;
 mod deliveries;
 mod grams;
 mod keys;
@@ -28,6 +29,7 @@ use tokio::sync::Semaphore;
 
 pub use self::agents::{Agent, AgentKind};
 pub use self::alerts::StoredAlert;
+pub use self::bindings::BindingKey;
 pub use self::deliveries::{Delivery, Ending, Filter, Purpose, Stage};
 pub use self::grams::Gram;
 pub use self::messages::{Direction, LogQuery, NewMessage, StoredMessage};

@@ -6,6 +6,7 @@
 
 mod access;
 mod alerts;
+mod bindings;
 mod fixture;
 mod guard;
 mod keys;

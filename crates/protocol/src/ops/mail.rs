@@ -23,7 +23,7 @@ pub struct SendMessage {
     pub wake: Option<bool>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Sent {
     pub id: MessageId,
     pub deliveries: Vec<Receipt>,
@@ -43,7 +43,7 @@ pub struct Talk {
 }
 
 /// For one recipient, its outcome. For a group, the least finished status, and each one's outcome.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Talked {
     #[serde(flatten)]
     pub outcome: Outcome,
@@ -56,7 +56,7 @@ pub struct Talked {
     pub hint: Option<String>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Outcome {
     pub id: MessageId,
     pub target: String,
@@ -115,7 +115,7 @@ pub struct Reply {
     pub attach: Option<Vec<String>>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Replied {
     pub id: MessageId,
 }
@@ -134,7 +134,7 @@ pub struct GetInbox {
     pub offset: Option<usize>,
 }
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Inbox {
     pub messages: Vec<Message>,
     pub more: bool,
@@ -142,12 +142,13 @@ pub struct Inbox {
     pub hint: Option<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Message {
     pub id: MessageId,
     pub from: AgentAddress,
     pub team: Name,
     pub body: String,
+    #[schemars(schema_with = "crate::schema::time")]
     pub sent_at: Timestamp,
     pub needs_reply: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -170,12 +171,12 @@ pub struct GetDeliveryStatus {
     pub id: String,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Receipts {
     pub deliveries: Vec<Receipt>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Receipt {
     pub to: AgentAddress,
     pub state: DeliveryState,

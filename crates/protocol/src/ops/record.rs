@@ -23,7 +23,7 @@ pub struct ReadLog {
     pub wait_s: Option<f64>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Log {
     pub messages: Vec<Logged>,
     /// There are older messages or, with `after`, newer ones.
@@ -32,7 +32,7 @@ pub struct Log {
     pub cursor: i64,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Logged {
     #[serde(flatten)]
     pub message: Message,
@@ -53,7 +53,7 @@ pub struct SearchLog {
     pub before: Option<String>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Found {
     /// Newest first.
     pub messages: Vec<Match>,
@@ -61,11 +61,12 @@ pub struct Found {
     pub more: bool,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Match {
     pub id: MessageId,
     pub from: AgentAddress,
     pub to: String,
+    #[schemars(schema_with = "crate::schema::time")]
     pub sent_at: Timestamp,
     pub thread: MessageId,
     /// The body or, if that is long, the part around its first match.

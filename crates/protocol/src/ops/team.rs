@@ -13,7 +13,7 @@ pub struct RegisterAgent {
     pub remark: Option<String>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Registered {
     pub agent_id: AgentId,
     pub name: Name,
@@ -25,7 +25,7 @@ pub struct Registered {
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct ListAgents {}
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Roster {
     pub you: AgentAddress,
     pub team: Name,
@@ -34,7 +34,7 @@ pub struct Roster {
     pub other_teams: Vec<Name>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Listed {
     pub name: Name,
     pub role: Option<String>,
