@@ -131,4 +131,31 @@ mod tests {
         }
         cli.debug_assert();
     }
+
+    #[test]
+    fn commands_and_flags_only_grow() {
+        crewline_rig::assert_promises_kept("commands", facts_of("crewline", &Cli::command()));
+    }
+
+    fn facts_of(path: &str, command: &clap::Command) -> Vec<String> {
+        let mut facts = vec![path.to_owned()];
+        facts.extend(command.get_all_aliases().map(|alias| format!("{path} alias {alias}")));
+        let mut places = 1..;
+        for arg in command.get_arguments() {
+            let longs = arg.get_long().into_iter().chain(arg.get_all_aliases().unwrap_or_default());
+            let mut names: Vec<_> = longs.map(|long| format!("--{long}")).collect();
+            names.extend(arg.get_short().map(|short| format!("-{short}")));
+            names.extend(arg.is_positional().then(|| format!("${}", places.next().unwrap())));
+            let value = if arg.get_action().takes_values() { " VALUE" } else { "" };
+            facts.extend(names.iter().map(|name| format!("{path} {name}{value}")));
+            facts.extend(arg.is_required_set().then(|| format!("{path} needs {}", names[0])));
+            facts.extend(arg.get_env().map(|var| format!("{path} {} from {var:?}", names[0])));
+            let choices = arg.get_possible_values().into_iter().filter(|_| !value.is_empty());
+            facts.extend(choices.map(|it| format!("{path} {} = {}", names[0], it.get_name())));
+        }
+        for inner in command.get_subcommands() {
+            facts.extend(facts_of(&format!("{path} {}", inner.get_name()), inner));
+        }
+        facts
+    }
 }

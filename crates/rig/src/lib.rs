@@ -11,6 +11,7 @@ mod mcp;
 mod mcp_http;
 mod model;
 mod process;
+mod promises;
 mod reaper;
 mod running;
 mod tmux;
@@ -29,6 +30,7 @@ pub use model::{
     shell, tool,
 };
 pub use process::{alive, ancestors, signal};
+pub use promises::assert_promises_kept;
 pub use running::Running;
 pub use rustix::process::Signal;
 pub use wait::{Outcome, eventually};

@@ -1,0 +1,53 @@
+//! Lists of what released programs rely on, which may only grow.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::Path;
+
+/// Joins a subject to something that its callers must give.
+const NEEDS: &str = " needs ";
+
+/// Holds `facts` against `tests/promises/NAME.txt`, and adds new ones when `UPDATE_DOCS` is set.
+///
+/// A fact may never go. For `SUBJECT needs X` it is the other way round: that may go, and may not
+/// be added once `SUBJECT` is itself a line of the file.
+#[track_caller]
+pub fn assert_promises_kept(name: &str, facts: impl IntoIterator<Item = String>) {
+    let file = format!("tests/promises/{name}.txt");
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(&file);
+    let promised = fs::read_to_string(&path).expect("read the promises");
+    let facts: BTreeSet<_> = facts.into_iter().collect();
+    let broken = broken(&promised, &facts);
+    assert!(broken.is_empty(), "this breaks programs that rely on {file}:\n{}", broken.join("\n"));
+
+    let text: String = facts.iter().map(|fact| format!("{fact}\n")).collect();
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        return fs::write(path, text).expect("write the promises");
+    }
+    assert!(promised == text, "{file} lacks what is new: run this test with UPDATE_DOCS=1");
+}
+
+fn broken(promised: &str, facts: &BTreeSet<String>) -> Vec<String> {
+    let promised: BTreeSet<_> = promised.lines().collect();
+    let gone = promised.iter().filter(|line| !line.contains(NEEDS) && !facts.contains(**line));
+    let demanded = facts.iter().filter(|fact| {
+        let is_known = |(subject, _)| promised.contains(subject);
+        !promised.contains(fact.as_str()) && fact.split_once(NEEDS).is_some_and(is_known)
+    });
+    let gone = gone.map(|line| format!("gone: {line}"));
+    gone.chain(demanded.map(|fact| format!("new: {fact}"))).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn taking_away_and_demanding_more_are_breaks_and_nothing_else_is() {
+        let after = |facts: &[&str]| {
+            broken("a\na --x\na needs y\n", &facts.iter().map(|it| it.to_string()).collect())
+        };
+        assert_eq!(after(&["a", "a --x", "a --z", "b", "b needs y"]), [""; 0]);
+        assert_eq!(after(&["a", "a needs y", "a needs z"]), ["gone: a --x", "new: a needs z"]);
+    }
+}

@@ -1,0 +1,71 @@
+//! What a program written against a release relies on. The commands' list is kept in `src/cli.rs`.
+
+use crewline_protocol::ops::OpName;
+use crewline_protocol::schemars::generate::SchemaSettings;
+use crewline_protocol::{Code, Key};
+use crewline_rig::assert_promises_kept;
+use serde_json::Value;
+
+use crate::support::*;
+
+#[test]
+fn operations_only_grow() {
+    let mut settings = SchemaSettings::draft2020_12().for_serialize();
+    settings.inline_subschemas = true;
+    let (mut types, mut facts) = (settings.into_generator(), Vec::new());
+    for op in OpName::ALL {
+        let entry = op.entry();
+        let Some((input, output)) = entry.schema.zip(entry.output) else { continue };
+        facts.push(op.to_string());
+        facts.extend(entry.set.map(|set| format!("{op} is a tool of {set}")));
+        facts.extend(entry.stores.then(|| format!("{op} takes .key")));
+        let input = Value::Object(input());
+        facts.extend(list(&input["required"]).map(|field| format!("{op} needs {}", text(field))));
+        for (name, field) in input["properties"].as_object().unwrap() {
+            describe(&format!("{op} takes .{name}"), field, &mut facts);
+        }
+        describe(&format!("{op} gives "), output(&mut types).as_value(), &mut facts);
+    }
+    assert_promises_kept("operations", facts);
+}
+
+/// A line for each type, word and field that is always there, at any depth of `schema`.
+fn describe(path: &str, schema: &Value, facts: &mut Vec<String>) {
+    assert!(schema["$ref"].is_null(), "{path} is recursive");
+    match &schema["type"] {
+        Value::String(kind) if kind != "object" && kind != "null" => {
+            facts.push(format!("{path}: {kind}"));
+        }
+        kinds @ Value::Array(_) => facts.push(format!("{path}: {kinds}")),
+        _ => {}
+    }
+    facts.extend(list(&schema["enum"]).map(|word| format!("{path} = {word}")));
+    facts.extend(list(&schema["required"]).map(|field| format!("{path}.{} always", text(field))));
+    for (name, field) in schema["properties"].as_object().into_iter().flatten() {
+        describe(&format!("{path}.{name}"), field, facts);
+    }
+    if let Some(item) = schema.get("items") {
+        describe(&format!("{path}[]"), item, facts);
+    }
+    for choice in ["anyOf", "oneOf", "allOf"].into_iter().flat_map(|kind| list(&schema[kind])) {
+        describe(path, choice, facts);
+    }
+}
+
+fn list(value: &Value) -> impl Iterator<Item = &Value> {
+    value.as_array().into_iter().flatten()
+}
+
+#[test]
+fn error_codes_only_grow() {
+    let fact = |code: &Code| {
+        let (status, exit) = (code.class().http_status(), code.class().exit_code());
+        format!("{}: status {status}, exit {exit}", code.as_str())
+    };
+    assert_promises_kept("errors", Code::ALL.iter().map(fact));
+}
+
+#[test]
+fn settings_only_grow() {
+    assert_promises_kept("settings", Key::ALL.iter().map(Key::to_string));
+}
