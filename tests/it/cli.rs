@@ -103,7 +103,7 @@ fn piped_output_is_plain_and_quiet() {
     let token = printed(&world, ["token", "ci"]);
     let id = printed(&world, ["send", "ci", "hello"]);
     assert_eq!(id.trim_end(), world.log()[0]["id"]);
-    assert_eq!(printed(&world, ["ls"]), "ci\tunknown\t\t1\t\t\t\t\n");
+    assert_eq!(printed(&world, ["ls"]), "ci\tunknown\t\t1\t\t\t\t\t\n");
     let peeked = world.with_token(token.trim_end(), ["inbox", "--peek"]).run().ok().stdout;
     for shown in [peeked, printed(&world, ["log"])] {
         assert!(

@@ -161,6 +161,13 @@ pub fn sh(world: &World, cwd: impl AsRef<Path>, script: &str) -> String {
     world.command("sh").args(["-ec", script]).cwd(cwd).run().ok().stdout
 }
 
+/// Waits until mail is indexed and its alerts are taken, which is a few seconds after it is sent.
+pub fn wait_for_upkeep(world: &World) {
+    let database = rusqlite::Connection::open(world.crewline_home().join("data.db")).unwrap();
+    let left = "SELECT 1 FROM teams WHERE index_seq < last_seq UNION SELECT 1 FROM alerts";
+    eventually("upkeep to finish", || !database.prepare(left).unwrap().exists([]).unwrap());
+}
+
 /// What a process's descriptors lead to.
 pub fn open_files(pid: u32) -> Vec<PathBuf> {
     let entries = fs::read_dir(format!("/proc/{pid}/fd")).unwrap().flatten();

@@ -81,5 +81,7 @@ fn a_token_acts_in_its_own_team_from_any_folder() {
     assert_eq!(team_at(&world, &web), "web");
     let list = world.with_token(&ci, ["list", "--json"]).cwd(web);
     assert_eq!(list.clone().run().json()["team"], "api");
-    assert_error(&list.args(["--team", "web"]).run().error(), "not_a_member");
+    assert_eq!(list.args(["--team", "web"]).run().json()["you"], "api/ci");
+    let log = world.with_token(&ci, ["log", "--json", "--team", "web"]);
+    assert_error(&log.run().error(), "not_a_member");
 }

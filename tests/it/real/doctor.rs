@@ -5,7 +5,7 @@ use std::fs;
 use crewline_rig::{eventually, say, tool};
 use serde_json::json;
 
-use super::{Client, for_each_client, install, installed};
+use super::{Client, for_each_client, install, installed, unlisted};
 use crate::support::{Crewline, assert_has, world};
 
 for_each_client!(s6_each_part_is_only_installed_until_it_has_been_used);
@@ -22,7 +22,7 @@ fn s6_each_part_is_only_installed_until_it_has_been_used(client: Client) {
     assert_eq!(client.model(&world).count(), 0);
     world.json(["talk", client.name(), "hello"]);
     client.model(&world).when("who is here", [tool("list_agents", json!({})), say("just me")]);
-    window.submit("who is here");
+    window.submit(&unlisted("who is here"));
     window.wait_for("just me");
     assert_eq!(statuses(), ["working"; 3]);
     if client == Client::Claude {

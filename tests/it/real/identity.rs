@@ -5,7 +5,7 @@ use crewline_rig::{
 };
 use serde_json::{Value, json};
 
-use super::{Client, for_each_client, installed};
+use super::{Client, for_each_client, installed, unlisted};
 use crate::support::{Crewline, text};
 
 for_each_client!(
@@ -23,7 +23,7 @@ for_each_client!(
 fn call(world: &World, client: Client, window: &Window, name: &str, input: Value) -> Value {
     let (model, cue) = (client.model(world), format!("cue {}.", fastrand::u32(..)));
     model.when(&cue, [tool(name, input), say(format!("did {cue}"))]);
-    window.submit(&cue);
+    window.submit(&unlisted(&cue));
     window.wait_for(&format!("did {cue}"));
     window.wait_idle();
     let conversation = model.wait_for(&cue).conversation;

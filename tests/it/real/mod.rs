@@ -105,3 +105,8 @@ pub fn question_in(request: &Request) -> String {
     let (_, after) = text.rsplit_once("reply tool (id ").expect("a wake with a question");
     after.split([')', ',']).next().unwrap().to_owned()
 }
+
+/// A prompt whose `cue` comes too late to show in `list_agents`, where it would play again.
+pub fn unlisted(cue: &str) -> String {
+    format!("{} {cue}", "x".repeat(crewline_protocol::limits::ASKED_CHARS))
+}

@@ -6,7 +6,7 @@ use crewline_rig::{Gate, Signal, eventually, needs_approval, say, shell, signal}
 use serde_json::json;
 
 use super::{Client, for_each_client, installed};
-use crate::support::{Crewline, text};
+use crate::support::{Crewline, text, wait_for_upkeep};
 
 for_each_client!(
     a_half_typed_draft_is_untouched,
@@ -232,6 +232,7 @@ fn ten_idle_seconds_make_no_model_request_and_no_write() {
         assert_eq!(world.json(["talk", name, "Hello?"])["status"], "completed");
         world.wait_for_state(name, "idle");
     }
+    wait_for_upkeep(&world);
     let journal = || std::fs::read(world.crewline_home().join("data.db-wal")).unwrap();
     let (before, started) = (journal(), Instant::now());
 

@@ -63,8 +63,8 @@ fn an_agent_acts_only_in_its_own_teams() {
     let crew = crew();
     let ann = crew.seat("ann");
     crew.owner().call("issue_token", json!({ "name": "bob", "team": "web" }));
-    for op in ["send_message", "list_agents", "read_log"] {
-        let input = |team| json!({ "to": "bob", "body": "x", "team": team });
+    for op in ["send_message", "search_log", "read_log"] {
+        let input = |team| json!({ "to": "bob", "body": "x", "text": "x", "team": team });
         assert_eq!(ann.refusal(op, input("web")), Code::NotAMember, "{op}");
         assert_eq!(ann.refusal(op, input("nowhere")), Code::UnknownTeam, "{op}");
     }

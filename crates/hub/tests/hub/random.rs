@@ -126,6 +126,7 @@ impl History<'_> {
             18 => drop(seat.report([SeatEvent::Conversation(conversation.into())])),
             19 => drop(unless_refused(seat.try_call("register_agent", json!({ "name": name })))),
             20 => crew.pass(random.i64(0..11 * MINUTE)),
+            21 if to == "human" => {}
             21 => drop(unless_refused(owner.try_call("resume", json!({ "name": to })))),
             _ => seats.swap_remove(0).leave(),
         }

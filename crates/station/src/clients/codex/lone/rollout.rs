@@ -9,7 +9,7 @@ use crewline_protocol::ops::{InputSource, SeatEvent, TurnEnd};
 use serde_json::Value;
 
 use super::permissions;
-use crate::frame;
+use crate::{frame, seat};
 
 /// Of a longer line only the start is kept. Lines hold whole images and command outputs.
 const LONGEST_LINE: u64 = 4 << 20;
@@ -33,6 +33,8 @@ pub struct Rollout {
     pub settings: Option<Settings>,
     /// The commands that are running in the background.
     terminals: BTreeSet<String>,
+    /// What the person typed in the line that is being read.
+    asked: Option<SeatEvent>,
 }
 
 #[derive(Debug, Clone)]
@@ -64,11 +66,13 @@ impl Rollout {
         while let Some(length) = next_line(&mut file, &mut line)? {
             self.offset += length;
             let was_in_a_turn = self.turn.is_some();
-            let event = self.take(&line);
+            let (event, asked) = (self.take(&line), self.asked.take());
             if is_first_look && !was_in_a_turn && self.turn.is_some() {
                 events.clear();
             }
-            events.extend(event.filter(|_| self.told.is_none_or(|told| self.offset > told)));
+            if self.told.is_none_or(|told| self.offset > told) {
+                events.extend(event.into_iter().chain(asked));
+            }
         }
         Ok(events)
     }
@@ -142,7 +146,7 @@ impl Rollout {
                 let wake = frame::wake_in(text)
                     .filter(|_| self.turn.as_ref().is_some_and(|it| it.is_dequeuing));
                 if wake.is_none() {
-                    self.typed_ms = at_ms;
+                    (self.typed_ms, self.asked) = (at_ms, Some(seat::asked(text)));
                 }
                 self.input(wake.map_or(InputSource::Person, InputSource::WakeOnApproval))
             }
@@ -229,7 +233,8 @@ mod tests {
         let picture = typed(2, &"x".repeat(LONGEST_LINE as usize * 2));
         assert_eq!(append(picture.trim_end()), []);
         assert_eq!(append("\nnot JSON\n"), [input("a", InputSource::Person)]);
-        assert_eq!(append(&notice), [input("a", InputSource::Person)]);
+        let pasted = [input("a", InputSource::Person), seat::asked("[crewline wake w7]")];
+        assert_eq!(append(&notice), pasted);
     }
 
     #[test]

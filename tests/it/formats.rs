@@ -1,0 +1,161 @@
+//! A home of each released format, which every later release must open whole.
+//!
+//! `tests/formats/N/` holds the home, and in `expected.json` what calls gave when it was made.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crewline_hub::SCHEMA_VERSION;
+use crewline_rig::{McpClient, eventually};
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+const FILES: [&str; 4] = ["data.db", "device", "token", "config.toml"];
+
+fn folder(format: i64) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/formats/{format}"))
+}
+
+#[test]
+fn a_home_of_every_format_opens_whole() {
+    if std::env::var_os("UPDATE_DOCS").is_some() && !folder(SCHEMA_VERSION).exists() {
+        store_a_home(&folder(SCHEMA_VERSION));
+    }
+    for format in 1..=SCHEMA_VERSION {
+        let (world, stored) = (world(), folder(format));
+        for file in FILES {
+            let copied = fs::copy(stored.join(file), world.crewline_home().join(file));
+            copied.expect("a stored home: run this test with UPDATE_DOCS=1");
+        }
+        let expected: Value =
+            fs::read_to_string(stored.join("expected.json")).unwrap().parse().unwrap();
+        assert_holds(
+            &world.json(["config", "--global"])["settings"],
+            &expected["settings"],
+            "config",
+        );
+        for call in items(&expected["calls"]) {
+            let op = text(&call["op"]);
+            let (_, output) = world.post(&text(&call["token"]), &op, call["input"].clone());
+            assert_holds(&output, &call["output"], &format!("format {format}: {op}"));
+        }
+
+        // It can be written to as well.
+        let id = text(&world.json(["send", "api/ann", "After the upgrade"])["id"]);
+        assert_eq!(
+            each(&world.json(["search", "upgrade", "--team", "api"])["messages"], "id"),
+            [id]
+        );
+        assert_has(read_docs(), &format!("| {format} | `"));
+    }
+}
+
+fn read_docs() -> String {
+    fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/storage.md")).unwrap()
+}
+
+/// A later release may add fields, and word its explanations anew.
+#[track_caller]
+fn assert_holds(actual: &Value, expected: &Value, path: &str) {
+    match expected {
+        Value::Object(fields) => {
+            for (name, field) in fields {
+                match name.as_str() {
+                    "hint" | "reason" | "held" | "message" | "meaning" => {
+                        assert!(actual[name].is_string(), "{path} has no {name}: {actual}");
+                    }
+                    _ => assert_holds(&actual[name], field, &format!("{path}.{name}")),
+                }
+            }
+        }
+        Value::Array(wanted) if path == "config" => {
+            for setting in wanted {
+                let now = items(actual).iter().find(|it| it["key"] == setting["key"]).unwrap();
+                assert_holds(now, setting, "setting");
+            }
+        }
+        Value::Array(wanted) => {
+            assert_eq!(items(actual).len(), wanted.len(), "{path}: {actual}");
+            for (index, item) in wanted.iter().enumerate() {
+                assert_holds(&actual[index], item, &format!("{path}[{index}]"));
+            }
+        }
+        _ => assert_eq!(actual, expected, "{path}"),
+    }
+}
+
+/// Fills a home with every kind of thing that can be stored, in states that time does not change.
+fn store_a_home(to: &Path) {
+    let world = world();
+    for (key, value) in [("retentionDays", "0"), ("maxHops", "50"), ("notify", "true")] {
+        world.json(["config", "set", key, value, "--global"]);
+    }
+    let token = |name, team| text(&world.json(["token", name, "--team", team])["token"]);
+    let (ann, bob, zoe) = (token("ann", "api"), token("Böb", "api"), token("zoe", "web"));
+    let owner = world.owner_token();
+    let call = |token: &str, op: &str, input: Value| {
+        let (status, output) = world.post(token, op, input);
+        assert_eq!(status, 200, "{output}");
+        output
+    };
+    let send = |token: &str, input: Value| text(&call(token, "send_message", input)["id"]);
+
+    call(
+        &ann,
+        "register_agent",
+        json!({ "name": "ann", "role": "reviewer", "remark": "Owns auth" }),
+    );
+    let origin = json!({ "cwd": "/src/api", "branch": "main", "commit": "0123456789ab" });
+    let ask =
+        json!({ "to": "ann", "body": "重试 retry_at() safe?", "timeout_s": 0, "origin": origin });
+    let question = text(&call(&bob, "talk", ask)["id"]);
+    call(&ann, "reply", json!({ "id": question, "body": "Yes." }));
+    let keyed = json!({ "to": "@reviewer", "body": "`$HOME`\r\n\u{1b}[2J\0🦀", "key": "first" });
+    send(&bob, keyed.clone());
+    send(&zoe, json!({ "to": "api/ann", "body": "From another team", "wake": false }));
+    send(&ann, json!({ "to": "human", "body": "Finished" }));
+    send(&owner, json!({ "team": "api", "to": "all", "body": "To everyone" }));
+    call(&zoe, "get_inbox", json!({}));
+    call(&bob, "get_inbox", json!({ "limit": 1 }));
+    call(&owner, "mute", json!({ "name": "web/zoe" }));
+    // An agent whose seat has ended, with a question waiting for its next.
+    let bridge = world.crewline(["mcp", "--name", "cat"]).env("CREWLINE_TEAM", "api");
+    let bridge = McpClient::start(bridge);
+    let state = || call(&ann, "list_agents", json!({}))["agents"][2]["state"].clone();
+    eventually("cat to join", || state() == "idle");
+    drop(bridge);
+    eventually("cat to leave", || state() == "gone");
+    call(&ann, "talk", json!({ "to": "cat", "body": "Still there?", "timeout_s": 0 }));
+    wait_for_upkeep(&world);
+
+    let calls = [
+        (&owner, "list_agents", json!({ "team": "api" })),
+        (&zoe, "list_agents", json!({})),
+        (&owner, "read_log", json!({ "team": "api" })),
+        (&owner, "read_log", json!({ "team": "web" })),
+        (&owner, "get_inbox", json!({ "peek": true })),
+        (&ann, "get_inbox", json!({ "peek": true })),
+        (&bob, "get_inbox", json!({ "peek": true })),
+        (&ann, "search_log", json!({ "text": "重试 RETRY_AT(" })),
+        (&bob, "send_message", keyed),
+        (&bob, "talk", json!({ "id": question, "timeout_s": 0 })),
+    ];
+    // The copy comes first, since some of these calls change receipts.
+    world.json(["daemon", "stop"]);
+    fs::create_dir_all(to).unwrap();
+    let database = rusqlite::Connection::open(world.crewline_home().join("data.db")).unwrap();
+    database.pragma_update(None, "wal_checkpoint", "TRUNCATE").unwrap();
+    drop(database);
+    for file in FILES {
+        fs::copy(world.crewline_home().join(file), to.join(file)).unwrap();
+    }
+    let mut settings = items(&world.json(["config", "--global"])["settings"]).to_vec();
+    settings.retain(|setting| setting["source"] != "default");
+    let calls = calls.map(|(token, op, input)| {
+        let output = call(token, op, input.clone());
+        json!({ "token": token, "op": op, "input": input, "output": output })
+    });
+    let expected = json!({ "settings": settings, "calls": calls });
+    fs::write(to.join("expected.json"), format!("{expected:#}\n")).unwrap();
+}
