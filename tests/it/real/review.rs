@@ -30,7 +30,7 @@ fn codex_in_the_main_checkout_is_sent_the_change_and_folder_of_claudes_worktree(
     assert_has(shown, "+the change in the worktree");
     assert_has(shown, &format!("cwd=\"{}\" branch=\"fix\" commit=\"", fix.display()));
     assert!(!shown.contains("a change in the main checkout"));
-    println!("{}", claude.wait_for("It passed"));
+    claude.wait_for("It passed");
 }
 
 #[test]
