@@ -95,10 +95,15 @@ impl Client {
             };
             let cause = match tokio::time::timeout(wait + PATIENCE, once).await {
                 Ok(Ok(reply)) => return Ok(reply),
-                Ok(Err(Failure::Refused(error))) if error.code != Code::DaemonRestarting => {
-                    return Err(error);
-                }
-                Ok(Err(Failure::Refused(error))) => error.message,
+                Ok(Err(Failure::Refused(error))) => match error.code {
+                    Code::DaemonRestarting => error.message,
+                    Code::DatabaseUnreachable => return Err(in_doubt(error, &input)),
+                    // The daemon's own hub, which it may have lost in the middle of the call.
+                    Code::HubUnreachable if self.remote.is_none() => {
+                        return Err(in_doubt(error, &input));
+                    }
+                    _ => return Err(error),
+                },
                 Ok(Err(Failure::CutOff(cause))) => cause,
                 Err(_) => return Err(self.unanswered(&input, "it is not responding")),
             };
@@ -117,17 +122,18 @@ impl Client {
                 Error::new(Code::DaemonUnavailable, format!("the daemon did not answer: {cause}"))
             }
         };
-        match input["key"].as_str() {
-            Some(key) => {
-                let hint = format!(
-                    "It may yet have been done; a retry with the key {key} does it at most once. {}",
-                    error.hint
-                );
-                error.hint(hint)
-            }
-            None => error,
-        }
+        in_doubt(error, input)
     }
+}
+
+/// Names the key of a call that may have been done, since this client may have made it up.
+fn in_doubt(error: Error, input: &Value) -> Error {
+    let Some(key) = input["key"].as_str() else { return error };
+    let hint = format!(
+        "It may yet have been done; a retry with the key {key} does it at most once. {}",
+        error.hint
+    );
+    error.hint(hint)
 }
 
 impl Reply {

@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
-use crewline_hub::http::{MODEL_HEADER, is_loopback};
-use crewline_protocol::ops::{OpName, Status};
-use crewline_protocol::{Code, Error, Result};
+use crewline_hub::http::{MODEL_HEADER, STATION_PATH, is_loopback};
+use crewline_protocol::ops::{OpName, Status, to_json};
+use crewline_protocol::{Answer, Call, Code, Error, Result};
 use crewline_station::wire::Via;
-use reqwest::Url;
 use reqwest::header::CONTENT_TYPE;
+use reqwest::{Response, Url};
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::{Client, Failure, Receipt, Reply, local};
@@ -67,6 +68,41 @@ impl Remote {
             }
             Err(cause) => return Err(Failure::CutOff(root_cause(&cause).to_string())),
         };
+        let output = self.read(response).await?;
+        let has_mail = op == OpName::GetInbox && input["peek"] != true;
+        Ok(Reply {
+            output,
+            receipt: if has_mail {
+                Receipt::OverHttp(Box::new(client.clone()))
+            } else {
+                Receipt::NoneNeeded
+            },
+        })
+    }
+
+    /// One try, with the owner's `token`. What to try again is for the station to decide.
+    pub async fn call_as_station(&self, token: &str, call: Call) -> Result<Answer> {
+        let url = format!("{}{STATION_PATH}", self.url.as_str().trim_end_matches('/'));
+        let request = (self.http.post(url).bearer_auth(token))
+            .timeout(call.op.wait_of(&call.input)? + super::PATIENCE)
+            .header(CONTENT_TYPE, "application/json")
+            .body(to_json(call).to_string());
+        let response = request.send().await;
+        let response =
+            response.map_err(|cause| self.unreachable(&root_cause(&cause).to_string()))?;
+        self.read(response).await.map_err(|failure| match failure {
+            // A caller would take these to be about its own daemon.
+            Failure::Refused(error)
+                if matches!(error.code, Code::DaemonStopped | Code::DaemonRestarting) =>
+            {
+                self.unreachable(&error.message)
+            }
+            Failure::Refused(error) => error,
+            Failure::CutOff(cause) => self.unreachable(&cause),
+        })
+    }
+
+    async fn read<T: DeserializeOwned>(&self, response: Response) -> Result<T, Failure> {
         let status = response.status();
         let body = response
             .bytes()
@@ -78,16 +114,7 @@ impl Remote {
         if !status.is_success() {
             return Err(Failure::Refused(serde_json::from_slice(&body).map_err(not_a_hub)?));
         }
-        let output = serde_json::from_slice(&body).map_err(not_a_hub)?;
-        let has_mail = op == OpName::GetInbox && input["peek"] != true;
-        Ok(Reply {
-            output,
-            receipt: if has_mail {
-                Receipt::OverHttp(Box::new(client.clone()))
-            } else {
-                Receipt::NoneNeeded
-            },
-        })
+        serde_json::from_slice(&body).map_err(not_a_hub)
     }
 
     /// Starts this home's daemon if that is what the address names. Nothing else is ever started.

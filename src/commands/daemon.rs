@@ -19,6 +19,7 @@ use crate::output::Output;
     args_conflicts_with_subcommands = true,
     after_help = "Examples:
   crewline daemon --port 0 --db /var/tmp/crew.db
+  PGPASSWORD=… crewline daemon --db postgres://crew@db/crewline?sslmode=verify-full
   crewline daemon stop"
 )]
 pub struct Args {
@@ -30,9 +31,14 @@ pub struct Args {
     /// The owner's token for HTTP [default: the one in the home, or a new one]
     #[arg(long)]
     token: Option<String>,
-    /// The SQLite database [default: data.db in the home]
-    #[arg(long, value_name = "PATH")]
-    db: Option<PathBuf>,
+    /// A SQLite file, or a postgres:// URL whose password can be in PGPASSWORD [default: data.db
+    /// in the home]
+    #[arg(long, value_name = "PATH|URL")]
+    db: Option<String>,
+    /// Run no hub here: serve this machine's clients from the one at URL, whose owner's token is
+    /// --token
+    #[arg(long, value_name = "URL", conflicts_with_all = ["db", "port"])]
+    hub: Option<String>,
     /// Where to write the process id [default: daemon.pid in the home]
     #[arg(long, value_name = "PATH")]
     pid_file: Option<PathBuf>,
@@ -77,15 +83,15 @@ async fn run_by_hand(args: Args, local: &Local, output: &Output) -> Result<()> {
     let absolute = |path: PathBuf| {
         std::path::absolute(&path).map_err(|cause| Error::file("find", &path, cause))
     };
-    let (db, pid_file) =
-        (args.db.map(absolute).transpose()?, args.pid_file.map(absolute).transpose()?);
+    let (db, hub, pid_file) = (args.db, args.hub, args.pid_file.map(absolute).transpose()?);
+    let doing = if hub.is_some() { "using the hub at" } else { "listening on" };
     let ready = |status: &Status| {
         let (url, pid) = (status.url.as_deref().unwrap_or_default(), std::process::id());
-        output.show(status, || output.print(format_args!("daemon listening on {url} pid={pid}")))
+        output.show(status, || output.print(format_args!("daemon {doing} {url} pid={pid}")))
     };
     daemon::run(
         local,
-        LastRun { port: args.port, db, pid_file, automatic: false },
+        LastRun { port: args.port, db, hub, pid_file, automatic: false },
         args.token,
         ready,
     )

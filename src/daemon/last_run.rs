@@ -6,12 +6,13 @@ use crewline_protocol::{Error, Result};
 use crewline_station::{Home, config, read_optional, write_private};
 use serde::{Deserialize, Serialize};
 
-/// `--token` is not here: it is kept as the owner's token.
+/// `--token` is not here: it is kept as the owner's token. A database's password is not kept at all.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct LastRun {
     pub port: Option<u16>,
-    pub db: Option<PathBuf>,
+    pub db: Option<String>,
+    pub hub: Option<String>,
     pub pid_file: Option<PathBuf>,
     /// It was started on demand, not by hand.
     pub automatic: bool,

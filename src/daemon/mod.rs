@@ -1,24 +1,27 @@
-//! The daemon: a hub and a station in one process.
+//! The daemon: a station and, unless that is elsewhere, its hub.
 
+mod database;
 mod last_run;
+mod link;
 mod listen;
 mod log;
 mod ownership;
 
-use std::pin::Pin;
 use std::sync::Arc;
 
-use crewline_hub::{Clock, Hub};
+use crewline_hub::{Clock, Database, Hub, OwnerToken};
 use crewline_protocol::ops::Status;
-use crewline_protocol::{Answer, Call, Error, Result};
+use crewline_protocol::{Code, Error, Result};
 use crewline_station::{Home, HubLink, Options, Station, read_optional, write_private};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 
 pub use self::last_run::LastRun;
+use self::link::{InProcess, OverHttp};
 use self::ownership::{Ownership, PidFile};
 pub use self::ownership::{open_lock, stop, try_lock};
-use crate::client::Local;
+use crate::client::{Local, Remote};
 
 /// Runs until it is stopped. `ready` is called once it serves.
 pub async fn run(
@@ -42,7 +45,7 @@ pub async fn run(
 async fn serve(
     home: &Home,
     ownership: &Ownership,
-    flags: LastRun,
+    mut flags: LastRun,
     token: Option<String>,
     ready: impl FnOnce(&Status) -> Result<()>,
 ) -> Result<()> {
@@ -52,18 +55,17 @@ async fn serve(
     let _ =
         setrlimit(Resource::Nofile, Rlimit { current: Some(most), ..getrlimit(Resource::Nofile) });
 
-    let (tcp, url) =
-        listen::tcp(flags.port(home)?, flags.port.is_some() && !flags.automatic).await?;
     let stored_token = read_optional(&home.token())?
         .map(|text| text.trim().to_owned())
         .filter(|it| !it.is_empty());
-    let token = token.or(stored_token.clone()).map_or_else(crewline_hub::new_token, Ok)?;
-    let hub =
-        Hub::open(&flags.db.clone().unwrap_or(home.database()), &token, Clock::default()).await?;
-    if stored_token.as_ref() != Some(&token) {
-        write_private(&home.token(), &format!("{token}\n"))?;
-    }
-    flags.save(home)?;
+    let (is_chosen, token) = (token.is_some(), token.or(stored_token.clone()));
+    let Reached { link, url, token, own } = match &flags.hub {
+        Some(url) => reach_hub(url, token)?,
+        None => {
+            let text = token.map_or_else(crewline_hub::new_token, Ok)?;
+            open_hub(home, &mut flags, OwnerToken { text, is_chosen }).await?
+        }
+    };
 
     let status = Status {
         running: true,
@@ -72,15 +74,20 @@ async fn serve(
         version: crate::version().into(),
         home: home.path().display().to_string(),
     };
-    let configured = hub.clone();
+    let hub = own.as_ref().map(|(hub, _)| hub.clone());
     let station = Station::start(Options {
         home: home.clone(),
-        link: Arc::new(InProcess(hub.clone())),
-        configure: Box::new(move |config| configured.configure(config)),
+        link,
+        configure: Box::new(move |config| hub.iter().for_each(|hub| hub.configure(config.clone()))),
         status: status.clone(),
         automatic: flags.automatic,
     })
     .await?;
+    // Only now, so that flags or a token that do not work are not the ones that are kept.
+    if stored_token.as_ref() != Some(&token) {
+        write_private(&home.token(), &format!("{token}\n"))?;
+    }
+    flags.save(home)?;
     let _pid_file = PidFile::write(flags.pid_file(home))?;
     // Last, so that a daemon which accepts a connection is one that answers.
     let (unix, _socket) = listen::unix(home)?;
@@ -95,17 +102,58 @@ async fn serve(
         station.stop();
         std::future::pending().await
     };
-    // Each lets its calls finish, so neither may end the other.
-    let servers = async {
-        let http = crewline_hub::http::serve(hub.clone(), tcp, station.stopping());
-        tokio::join!(station.serve(unix), http);
+    let hub = async {
+        let Some((hub, tcp)) = own else { return };
+        tokio::select! {
+            () = crewline_hub::http::serve(hub.clone(), tcp, station.stopping()) => {}
+            () = hub.keep_up() => {}
+        }
     };
     tokio::select! {
-        () = servers => {}
-        () = hub.keep_up() => {}
+        // Each lets its calls finish, so neither may end the other.
+        _ = async { tokio::join!(station.serve(unix), hub) } => {}
         () = until_told => {}
     }
     Ok(())
+}
+
+/// The daemon's hub.
+struct Reached {
+    link: Arc<dyn HubLink>,
+    url: String,
+    token: String,
+    /// What there is to serve, if it is in this process.
+    own: Option<(Hub, TcpListener)>,
+}
+
+/// Leaves in `flags` the database's name as it may be kept.
+async fn open_hub(home: &Home, flags: &mut LastRun, token: OwnerToken) -> Result<Reached> {
+    let (database, name) = flags.db.as_deref().map(database::named).transpose()?.unzip();
+    flags.db = name;
+    let (tcp, url) =
+        listen::tcp(flags.port(home)?, flags.port.is_some() && !flags.automatic).await?;
+    let database = database.unwrap_or(Database::Sqlite(home.database()));
+    let hub = Hub::open(&database, token.clone(), Clock::default()).await?;
+    Ok(Reached {
+        link: Arc::new(InProcess(hub.clone())),
+        url,
+        token: token.text,
+        own: Some((hub, tcp)),
+    })
+}
+
+fn reach_hub(url: &str, token: Option<String>) -> Result<Reached> {
+    let hub = Remote::new(url)?;
+    let token = token.ok_or_else(|| {
+        Error::new(Code::Unauthorized, "--hub needs the owner's token of that hub")
+            .hint("Give --token what is in the `token` file of the hub's home.")
+    })?;
+    Ok(Reached {
+        url: hub.origin(),
+        link: Arc::new(OverHttp { hub, token: token.clone() }),
+        token,
+        own: None,
+    })
 }
 
 /// Resolves at a signal that asks a process to end. It listens from the moment of the call.
@@ -120,12 +168,4 @@ pub fn ending_signal() -> Result<impl Future<Output = ()>> {
             _ = int.recv() => {}
         }
     })
-}
-
-struct InProcess(Hub);
-
-impl HubLink for InProcess {
-    fn call(&self, call: Call) -> Pin<Box<dyn Future<Output = Result<Answer>> + Send + '_>> {
-        Box::pin(self.0.call(call))
-    }
 }

@@ -42,7 +42,7 @@ fn dependencies_point_the_way_that_the_architecture_draws_them() {
     for (of, forbidden) in [
         ("protocol", &["crewline-hub", "crewline-station", "tokio", "rusqlite", "rustix"][..]),
         ("hub", &["crewline-station", "rustix", "toml_edit"]),
-        ("station", &["crewline-hub", "rusqlite"]),
+        ("station", &["crewline-hub", "rusqlite", "tokio-postgres"]),
     ] {
         let manifest = read(&format!("crates/{of}/Cargo.toml"));
         for name in forbidden {

@@ -3,10 +3,8 @@
 //! Each is handed to one of the owner's stations, once. One that is lost after that loses nothing
 //! else: the mail is still in the inbox, and the state in `list`.
 
-use std::time::Duration;
-
 use crewline_protocol::ops::{Alert, AlertKind, AwaitAlert, ClaimAlert};
-use crewline_protocol::{AgentId, Error, MessageId, OwnerId, Result, limits};
+use crewline_protocol::{AgentId, MessageId, OwnerId, Result};
 
 use crate::clock::{Millis, SECOND};
 use crate::context::{Cx, Look, Work};
@@ -50,9 +48,8 @@ pub fn raise_for_stuck_seats(work: &Work) -> Result<()> {
 }
 
 /// Gives whether an alert is due. The station then claims it.
-pub async fn await_alert(cx: Cx, input: AwaitAlert) -> Result<bool> {
-    let wait = Duration::try_from_secs_f64(input.wait_s).map_err(Error::internal)?;
-    cx.wait(wait.min(limits::LONGEST_WAIT), |work, request| {
+pub async fn await_alert(cx: Cx, _: AwaitAlert) -> Result<bool> {
+    cx.wait(cx.wait, |work, request| {
         let due = work.next_alert(request.owner)?.map(|alert| alert.due_at);
         Ok(Look::due(due, work.now, request.owner))
     })

@@ -89,9 +89,9 @@ impl Cx {
     }
 
     /// Gives `job` the settings of this moment and this call's request.
-    pub fn job<T, F>(&self, job: F) -> impl FnOnce(&Tx) -> Result<T> + Send + use<T, F>
+    pub fn job<T, F>(&self, job: F) -> impl FnOnce(&Tx) -> Result<T> + Clone + Send + use<T, F>
     where
-        F: FnOnce(&Work, &Request) -> Result<T> + Send,
+        F: FnOnce(&Work, &Request) -> Result<T> + Clone + Send,
     {
         let (config, request) = (lock(&self.hub.0.config).clone(), self.request.clone());
         move |tx| job(&Work { tx, config: &config }, &request)
@@ -100,7 +100,7 @@ impl Cx {
     /// Writes as the caller, who is looked up in the same transaction.
     pub async fn write<T: Send + 'static>(
         &self,
-        job: impl FnOnce(&Work, &mut Caller) -> Result<T> + Send + 'static,
+        job: impl FnOnce(&Work, &mut Caller) -> Result<T> + Clone + Send + 'static,
     ) -> Result<T> {
         self.store()
             .write(self.job(|work, request| job(work, &mut Caller::of(work, request)?)))
@@ -109,12 +109,14 @@ impl Cx {
 
     pub async fn read<T: Send + 'static>(
         &self,
-        job: impl FnOnce(&Work, &Caller) -> Result<T> + Send + 'static,
+        job: impl FnOnce(&Work, &Caller) -> Result<T> + Clone + Send + 'static,
     ) -> Result<T> {
         self.store().read(self.job(|work, request| job(work, &Caller::of(work, request)?))).await
     }
 
     /// Looks until the result is ready or `wait` has passed, and gives the last that it saw.
+    ///
+    /// Once it has begun it rides out the loss of the database, unless that outlasts it.
     pub async fn wait<T, F>(&self, wait: Duration, look: F) -> Result<T>
     where
         T: Send + 'static,
@@ -123,9 +125,19 @@ impl Cx {
         let deadline = Instant::now() + wait;
         let mut watch: Option<Watch> = None;
         loop {
-            let (so_far, topic, again_in) = match self.store().read(self.job(look.clone())).await? {
-                Look::Ready(result) => return Ok(result),
-                Look::Pending { so_far, topic, again_in } => (so_far, topic, again_in),
+            let (so_far, topic, again_in) = match self.store().read(self.job(look.clone())).await {
+                Ok(Look::Ready(result)) => return Ok(result),
+                Ok(Look::Pending { so_far, topic, again_in }) => (so_far, topic, again_in),
+                Err(error) => match &mut watch {
+                    // The database's return is a hint.
+                    Some(watch)
+                        if error.code == Code::DatabaseUnreachable && Instant::now() < deadline =>
+                    {
+                        timeout_at(deadline, watch.hinted()).await.map_err(|_| error)?;
+                        continue;
+                    }
+                    _ => return Err(error),
+                },
             };
             if Instant::now() >= deadline {
                 return Ok(so_far);

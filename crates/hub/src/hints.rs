@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use crewline_protocol::{AgentId, OwnerId, TeamId};
 use tokio::sync::watch;
@@ -45,6 +46,15 @@ impl Hints {
 
     pub fn send_to_all(&self) {
         lock(&self.watched).values().for_each(|sender| sender.send_replace(()));
+    }
+
+    /// The same, at a pace that leaves the database free for calls however many wait.
+    pub async fn send_to_all_gently(&self) {
+        let topics: Vec<_> = lock(&self.watched).keys().copied().collect();
+        for some in topics.chunks(10) {
+            self.send(some);
+            tokio::time::sleep(Duration::from_millis(100)).await;
+        }
     }
 
     pub fn watch(self: &Arc<Self>, topic: Topic) -> Watch {

@@ -1,5 +1,5 @@
 //! The HTTP server: `/api/v1/OPERATION` for each operation in the table, the OpenAPI document that
-//! describes them, `/health`, and MCP.
+//! describes them, `/health`, MCP, and the way in for a station in another process.
 
 use std::net::IpAddr;
 use std::time::Duration;
@@ -28,6 +28,9 @@ use crate::{Hub, inbox, mcp};
 /// sends counts toward the loop guard.
 pub const MODEL_HEADER: &str = "crewline-model";
 
+/// Takes a [`Call`] and gives its answer. A station says who is calling, so it needs the owner's token.
+pub const STATION_PATH: &str = "/station/v1/call";
+
 /// How long calls that are under way get to finish when the server stops.
 const DRAIN: Duration = Duration::from_secs(2);
 
@@ -50,6 +53,7 @@ pub async fn serve(hub: Hub, listener: TcpListener, stop: impl Future<Output = E
         .route("/api/v1/{operation}", post(operation))
         .route("/api/v1/openapi.json", get(describe))
         .route("/openapi.json", get(describe))
+        .route(STATION_PATH, post(for_a_station))
         .merge(mcp::routes())
         .fallback(async || {
             refusal(Error::new(Code::UnknownOperation, "there is nothing at this path"))
@@ -97,6 +101,9 @@ async fn operation(State(served): State<Served>, request: Request) -> Response {
         Ok(output) => return reply(StatusCode::OK, &output),
         Err(error) => error,
     };
+    if error.code.class() == Class::Unavailable {
+        return refusal(error);
+    }
     // A call checks its token in its own transaction, which bad input never reaches. A stranger
     // is still told only that the token is wrong.
     let known = served.hub.0.store.read(move |tx| tx.bearer(&token)).await;
@@ -120,6 +127,28 @@ async fn run(Served { hub, stopping }: &Served, token: String, request: Request)
         inbox::confirm_behind(&Cx::new(hub, OpName::Handover, &json!({}), acting)?, handover);
     }
     Ok(answer.output)
+}
+
+async fn for_a_station(
+    State(Served { hub, stopping }): State<Served>,
+    request: Request,
+) -> Response {
+    let (parts, body) = request.into_parts();
+    let answer = async {
+        let token = bearer(&parts.headers)?;
+        let bearer =
+            hub.0.store.read(move |tx| tx.bearer(&token)).await?.ok_or_else(wrong_token)?;
+        if bearer.agent_id.is_some() {
+            return Err(Error::new(
+                Code::Forbidden,
+                "a station needs the owner's token, not an agent's",
+            )
+            .hint("Give it the `token` file of the hub's home."));
+        }
+        let call = parse_json(&read_body(&parts.headers, body).await?)?;
+        stopping.call(&hub, call).await
+    };
+    answer.await.map_or_else(refusal, |answer| reply(StatusCode::OK, &to_json(answer)))
 }
 
 pub(crate) async fn read_body(headers: &HeaderMap, body: Body) -> Result<Bytes> {

@@ -10,6 +10,7 @@ use crate::context::Request;
 use crate::store::Tx;
 
 /// A call's key, if it gave one, with the fingerprint of its input.
+#[derive(Clone)]
 pub struct RetryKey(Option<(String, Vec<u8>)>);
 
 impl RetryKey {

@@ -38,7 +38,6 @@ mod unacknowledged;
 mod upkeep;
 mod wakes;
 
-use std::path::Path;
 use std::sync::atomic::AtomicI64;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -50,8 +49,8 @@ pub use crate::clock::Clock;
 use crate::context::{Cx, Handed};
 use crate::hints::Hints;
 pub use crate::roster::new_token;
-pub use crate::store::SCHEMA_VERSION;
 use crate::store::Store;
+pub use crate::store::{Database, PostgresAddress, SCHEMA_VERSION};
 
 /// A handle to the hub. Clones share it.
 #[derive(Clone)]
@@ -68,13 +67,20 @@ struct Inner {
     prune_at: AtomicI64,
 }
 
+/// The owner's token that a hub is opened with. If it is new, it replaces the earlier ones.
+#[derive(Clone)]
+pub struct OwnerToken {
+    pub text: String,
+    /// A person gave it. One that a replica made for itself leaves those of the others be.
+    pub is_chosen: bool,
+}
+
 impl Hub {
-    /// Opens the hub in the database at `path`. `owner_token` replaces any earlier one.
-    pub async fn open(path: &Path, owner_token: &str, clock: Clock) -> Result<Self> {
+    pub async fn open(database: &Database, token: OwnerToken, clock: Clock) -> Result<Self> {
         let hints = Arc::new(Hints::default());
-        let store = Store::open(path, clock, hints.clone())?;
-        let token = owner_token.to_owned();
-        let owner = store.write(move |tx| roster::set_up_owner(tx, &token)).await?;
+        let store = Store::open(database, clock, hints.clone()).await?;
+        let replaces = token.is_chosen || !store.has_replicas();
+        let owner = store.write(move |tx| roster::set_up_owner(tx, &token.text, replaces)).await?;
         let (config, health, prune_at) = Default::default();
         Ok(Self(Arc::new(Inner { store, hints, config, owner, health, prune_at })))
     }

@@ -126,7 +126,7 @@ pub fn new_token() -> Result<String> {
 }
 
 /// Writes only what has changed, so that a hub on a full disk still opens to be read.
-pub fn set_up_owner(tx: &Tx, token: &str) -> Result<OwnerId> {
+pub fn set_up_owner(tx: &Tx, token: &str, replaces: bool) -> Result<OwnerId> {
     let owner = tx.ensure_owner("local")?;
     match tx.bearer(token)? {
         Some(bearer) if bearer.agent_id.is_none() => {}
@@ -135,7 +135,9 @@ pub fn set_up_owner(tx: &Tx, token: &str) -> Result<OwnerId> {
             return Err(Error::new(crewline_protocol::Code::InvalidInput, cause));
         }
         None => {
-            tx.delete_owner_tokens(owner)?;
+            if replaces {
+                tx.delete_owner_tokens(owner)?;
+            }
             tx.insert_token(token, owner, None)?;
         }
     }

@@ -83,6 +83,7 @@ fn admit(
         failures: 0,
         retry_at: 0,
         problem: None,
+        report_id: None,
     };
     work.ensure_device(seat.device_id, request.owner)?;
     let returning = returning_agent(work, &seat)?;
@@ -131,6 +132,10 @@ fn occupy(tx: &Tx, seat: &mut Seat, agent: AgentId) -> Result<()> {
 pub async fn report_seat(cx: Cx, input: ReportSeat) -> Result<Reported> {
     let job = cx.job(move |work, request| {
         let mut seat = work.seat(request.device()?, &input.seat)?.ok_or_else(seat_ended)?;
+        if input.id.is_some() && seat.report_id == input.id {
+            return Ok(Reported::default());
+        }
+        seat.report_id = input.id;
         apply(work, &mut seat, input.events)
     });
     cx.store().write(job).await

@@ -18,11 +18,13 @@ const EVERY: Duration = Duration::from_secs(5);
 const BATCH: i64 = 200;
 
 impl Hub {
-    /// Does upkeep until the future is dropped.
+    /// Does upkeep until the future is dropped, whenever no other replica does.
     pub async fn keep_up(&self) {
         loop {
             tokio::time::sleep(EVERY).await;
-            if let Err(error) = self.upkeep().await {
+            if self.0.store.leads()
+                && let Err(error) = self.upkeep().await
+            {
                 tracing::warn!(%error, "upkeep failed and will be tried again");
             }
         }

@@ -3,10 +3,8 @@
 //! Waking follows from state, not from events: unread mail, and no wake outstanding. So nothing is
 //! missed by a restart or a race, and a station can always simply ask again.
 
-use std::time::Duration;
-
 use crewline_protocol::ops::{AwaitWake, ClaimWake, Message, Presence};
-use crewline_protocol::{Error, Result, Route, Wake, WakeContent, WakeId, limits, rides_in_a_wake};
+use crewline_protocol::{Error, Result, Route, Wake, WakeContent, WakeId, rides_in_a_wake};
 
 use crate::caller::seat_ended;
 use crate::clock::{MINUTE, Millis, SECOND};
@@ -30,8 +28,7 @@ pub fn back_off(attempts: i64) -> Millis {
 
 /// Gives whether a wake is due. The station then claims it.
 pub async fn await_wake(cx: Cx, input: AwaitWake) -> Result<bool> {
-    let wait = Duration::try_from_secs_f64(input.wait_s).map_err(Error::internal)?;
-    cx.wait(wait.min(limits::LONGEST_WAIT), move |work, request| {
+    cx.wait(cx.wait, move |work, request| {
         let seat = work.seat(request.device()?, &input.seat)?.ok_or_else(seat_ended)?;
         let due = due_at(work, &seat, wakeable(work, &seat, input.talking)?)?;
         Ok(Look::due(due, work.now, seat.agent_id))

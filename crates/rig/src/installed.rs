@@ -31,6 +31,16 @@ pub(crate) fn recent_node() -> PathBuf {
     in_clients("node/bin/node")
 }
 
+/// The folder of PostgreSQL's programs: Debian's newest, or else the one that was fetched.
+pub(crate) fn postgres() -> PathBuf {
+    let debians = std::fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten();
+    let debians = debians.map(|version| version.path().join("bin"));
+    debians
+        .filter(|bin| bin.join("initdb").exists())
+        .max()
+        .unwrap_or_else(|| in_clients("postgres/bin"))
+}
+
 fn pinned(path: &str) -> PathBuf {
     in_clients(&format!("node_modules/{path}"))
 }

@@ -10,6 +10,7 @@ mod installed;
 mod mcp;
 mod mcp_http;
 mod model;
+mod postgres;
 mod process;
 mod promises;
 mod reaper;
@@ -29,6 +30,7 @@ pub use model::{
     Gate, Model, Request, Step, background_shell, computed, fail, native, needs_approval, say,
     shell, tool,
 };
+pub use postgres::Postgres;
 pub use process::{alive, ancestors, signal};
 pub use promises::assert_promises_kept;
 pub use running::Running;

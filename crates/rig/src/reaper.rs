@@ -14,13 +14,13 @@ pub(crate) struct Reaper(Child);
 // Codex binds its daemon's sockets in /tmp/codex-daemon-UID whatever TMPDIR says, under names
 // unique to its home. The links that it leaves in that home tell which are this world's.
 const SCRIPT: &str = r#"
-root=$1 quiet=0
+root=$1 signal=$2 quiet=0
 read -r _
 while [ $quiet -lt 2 ]; do
     quiet=$((quiet + 1))
     for file in $(grep -lszE "^(HOME|TMPDIR)=$root/" /proc/[0-9]*/environ); do
         pid=${file#/proc/}
-        kill -KILL "${pid%/environ}" && quiet=0
+        kill -CONT "${pid%/environ}" && kill -"$signal" "${pid%/environ}" && quiet=0
     done
 done
 for link in "$root"/home/.codex/app-server-*/*.sock; do
@@ -30,10 +30,11 @@ rm -rf "$root" || { chmod -R u+rwX "$root"; rm -rf "$root"; }
 "#;
 
 impl Reaper {
-    pub(crate) fn watch(root: &Path) -> Self {
+    pub(crate) fn watch(root: &Path, signal: &str) -> Self {
         let child = Command::new("/bin/sh")
             .args(["-c", SCRIPT, "reaper"])
             .arg(root)
+            .arg(signal)
             .env_clear()
             .env("PATH", "/usr/bin:/bin")
             .current_dir("/")

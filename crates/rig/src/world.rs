@@ -33,7 +33,7 @@ impl World {
         let root = tempfile::Builder::new().prefix("rig").tempdir_in("/tmp");
         let root = root.expect("create the world").keep().canonicalize().expect("find the world");
         let world = Self {
-            reaper: Reaper::watch(&root),
+            reaper: Reaper::watch(&root, "KILL"),
             root,
             env: Mutex::default(),
             claude_model: OnceLock::new(),

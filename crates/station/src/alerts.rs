@@ -54,6 +54,7 @@ impl Station {
 fn in_a_shell(script: &str) -> Command {
     let mut command = Command::new("/bin/sh");
     command.args(["-c", script]).current_dir(std::env::home_dir().unwrap_or("/".into()));
+    command.env_remove("PGPASSWORD");
     command
 }
 

@@ -19,6 +19,7 @@ mod home;
 pub mod install;
 mod link;
 mod process;
+mod reporter;
 mod seat;
 mod signs;
 mod socket;

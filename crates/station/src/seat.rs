@@ -1,11 +1,10 @@
 //! This device's live seats: what they have in common, whatever their client.
 
 use std::collections::HashMap;
-use std::mem::{Discriminant, discriminant};
 use std::sync::{Arc, Mutex};
 
 use crewline_protocol::ops::{
-    InputSource, Join, Joined, Leave, OpName, ReportSeat, Reported, SeatEvent, SeatRecord,
+    InputSource, Join, Joined, Leave, OpName, Reported, SeatEvent, SeatRecord,
 };
 use crewline_protocol::{Acting, ClientKind, Code, Result, Who, first_words, limits};
 use tokio::sync::watch;
@@ -13,6 +12,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::link::Hub;
 use crate::process::Process;
+use crate::reporter::{Reporter, is_outage};
 use crate::signs::{Sign, Signs};
 use crate::wire::Context;
 use crate::{folder, lock};
@@ -100,8 +100,7 @@ impl Seats {
 
     /// Takes charge of a seat that the hub knows.
     pub fn adopt(&self, record: &SeatRecord, process: Option<Process>) -> Arc<Seat> {
-        let reporter =
-            Reporter { hub: self.hub.clone(), key: record.key.clone(), told: HashMap::new() };
+        let reporter = Reporter::new(self.hub.clone(), record.key.clone());
         let seat = Arc::new(Seat {
             key: record.key.clone(),
             process,
@@ -127,6 +126,15 @@ impl Seats {
         }
     }
 
+    /// Sends the reports that an outage has kept back.
+    pub async fn catch_up(&self) {
+        for seat in self.all() {
+            if seat.is_behind() {
+                seat.tell(Vec::new()).await;
+            }
+        }
+    }
+
     pub async fn report_branches(&self) {
         for seat in self.all() {
             seat.tell(vec![place(&seat.cwd())]).await;
@@ -146,6 +154,10 @@ pub fn asked(typed: &str) -> SeatEvent {
 impl Seat {
     /// Tells the hub that the seat is over. If that fails the seat stays, to be ended again.
     pub async fn end(&self) {
+        // Its last turn may have ended with an answer.
+        if self.is_behind() && self.report(Vec::new()).await.is_err() {
+            return;
+        }
         match self.hub.ask(Leave { seat: self.key.clone() }).await {
             Ok(()) => {
                 tracing::info!(seat = self.key, "left");
@@ -165,6 +177,10 @@ impl Seat {
 
     pub fn has_shown(&self, conversation: &str) -> bool {
         lock(&self.conversations).iter().any(|shown| shown == conversation)
+    }
+
+    fn is_behind(&self) -> bool {
+        self.reporter.try_lock().is_ok_and(|reporter| reporter.is_behind())
     }
 
     /// Holding this keeps anything else from being reported meanwhile.
@@ -193,15 +209,14 @@ impl Seat {
         self.reporter().await.report(events).await
     }
 
-    /// Reports where nobody waits for the result. Gives whether the hub has it.
+    /// Reports where nobody waits for the result. Gives whether the hub has it, or will.
     pub async fn tell(&self, events: Vec<SeatEvent>) -> bool {
-        let reported = self.report(events).await;
-        if let Err(error) = &reported
-            && error.code != Code::NoSeat
-        {
+        let was_behind = self.is_behind();
+        let Err(error) = self.report(events).await else { return true };
+        if error.code != Code::NoSeat && !was_behind {
             tracing::warn!(seat = self.key, %error, "a report was not recorded");
         }
-        reported.is_ok()
+        is_outage(&error)
     }
 
     pub fn waits(&self) -> watch::Receiver<Waits> {
@@ -229,34 +244,4 @@ impl Drop for OpenWait {
     fn drop(&mut self) {
         self.seat.waits.send_modify(|waits| *(self.count)(waits) -= 1);
     }
-}
-
-/// Sends a seat's events in order, leaving out what the hub has already been told, so that a seat
-/// where nothing happens costs no write.
-pub struct Reporter {
-    hub: Hub,
-    key: String,
-    told: HashMap<Discriminant<SeatEvent>, SeatEvent>,
-}
-
-impl Reporter {
-    pub async fn report(&mut self, mut events: Vec<SeatEvent>) -> Result<Reported> {
-        events.retain(|event| self.told.get(&discriminant(event)) != Some(event));
-        if events.is_empty() {
-            return Ok(Reported::default());
-        }
-        let reported =
-            self.hub.ask(ReportSeat { seat: self.key.clone(), events: events.clone() }).await?;
-        self.told.extend(events.into_iter().filter(is_standing).map(|it| (discriminant(&it), it)));
-        Ok(reported)
-    }
-}
-
-/// Whether an event says how things stand, rather than that something happened.
-fn is_standing(event: &SeatEvent) -> bool {
-    use SeatEvent::*;
-    matches!(
-        event,
-        State(_) | Unrestricted(_) | Obstacle(_) | Place(_) | Locator(_) | Conversation(_)
-    )
 }

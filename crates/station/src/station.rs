@@ -78,6 +78,7 @@ impl Station {
         loop {
             tokio::time::sleep(TICK).await;
             self.config.reload_if_changed();
+            self.seats.catch_up().await;
             self.seats.sweep().await;
             self.claude.refresh().await;
             self.codex.follow_installs();

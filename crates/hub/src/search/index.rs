@@ -22,6 +22,7 @@ pub async fn catch_up(store: &Store) -> Result<()> {
     Ok(())
 }
 
+#[derive(Clone)]
 struct Batch {
     messages: Vec<(StoredMessage, Vec<Gram>)>,
     up_to: i64,
@@ -44,7 +45,10 @@ fn next_batch(tx: &Tx, team: TeamId) -> Result<Batch> {
 
 impl Batch {
     fn store(&self, tx: &Tx, team: TeamId) -> Result<()> {
-        tx.raise_index_seq(team, self.up_to)?;
-        self.messages.iter().try_for_each(|(message, grams)| tx.insert_grams(message, grams))
+        self.messages
+            .iter()
+            .try_for_each(|(message, grams)| tx.insert_grams(team, message, grams))?;
+        // Last, since from here on the team's sends wait.
+        tx.raise_index_seq(team, self.up_to)
     }
 }

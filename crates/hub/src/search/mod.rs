@@ -7,7 +7,7 @@ pub mod index;
 mod text;
 
 use crewline_protocol::ops::{Found, Match, SearchLog};
-use crewline_protocol::{AgentId, MessageId, Result, limits};
+use crewline_protocol::{AgentId, Result, limits};
 
 use self::text::Terms;
 use crate::clock::timestamp;
@@ -17,7 +17,7 @@ use crate::record;
 use crate::store::{Direction, LogQuery, StoredMessage, Team, Tx};
 
 const DEFAULT_LIMIT: u32 = 20;
-/// How many candidates are fetched at a time.
+/// How much of the record is fetched at a time.
 const STEP: i64 = 200;
 
 pub async fn search_log(cx: Cx, input: SearchLog) -> Result<Found> {
@@ -62,18 +62,22 @@ impl Search<'_> {
             query.before_seq = oldest;
         }
 
-        let mut before = before.map_or(MessageId(i64::MAX), |message| message.id);
+        let mut before = before.cloned();
         while self.wants_more() && indexed > 0 {
-            let candidates = tx.holders_of(team, &grams, before, STEP)?;
-            let Some(&oldest) = candidates.last() else { break };
+            let candidates = tx.holders_of(team, &grams, before.as_ref())?;
+            if candidates.is_empty() {
+                break;
+            }
             for id in candidates {
-                let Some(message) = tx.find_message(id)? else { continue };
+                if !self.wants_more() {
+                    break;
+                }
+                let message = before.insert(tx.message(id)?);
                 // Another team's turn can have indexed what has just been read directly.
-                if message.seq_in(team).is_some_and(|seq| seq < limit) && self.is_about(&message)? {
-                    self.consider(&message)?;
+                if message.seq_in(team).is_some_and(|seq| seq < limit) && self.is_about(message)? {
+                    self.consider(message)?;
                 }
             }
-            before = oldest;
         }
         Ok(self.found)
     }

@@ -16,6 +16,7 @@ const LEAD_BYTES: usize = 80;
 const MOST_GRAMS: usize = 24;
 
 /// The folded parts of a search, each of which must occur.
+#[derive(Clone)]
 pub struct Terms(Vec<String>);
 
 impl Terms {

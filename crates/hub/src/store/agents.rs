@@ -1,6 +1,6 @@
 //! Owners, devices and agents.
 
-use crewline_protocol::{AgentId, ClientKind, DeviceId, OwnerId, Result, TeamId, WakeId};
+use crewline_protocol::{AgentId, ClientKind, DeviceId, Error, OwnerId, Result, TeamId, WakeId};
 
 use super::Tx;
 use super::tx::{record, sql};
@@ -48,7 +48,7 @@ impl Tx<'_> {
     pub fn ensure_device(&self, device: DeviceId, owner: OwnerId) -> Result<()> {
         let sql = "INSERT INTO devices (id, owner_id, created_at) VALUES (?1, ?2, ?3)
                    ON CONFLICT DO NOTHING";
-        self.execute(sql, &[&device, &owner, &self.now]).map(drop)
+        self.execute(sql, &[&device, &owner, &self.now])
     }
 
     pub fn insert_agent(
@@ -65,6 +65,7 @@ impl Tx<'_> {
     }
 
     pub fn agent(&self, id: AgentId) -> Result<Agent> {
+        self.lock_agent(id)?;
         self.one(sql!("SELECT {} FROM agents WHERE id = ?1", Agent::COLUMNS), &[&id])
     }
 
@@ -80,47 +81,56 @@ impl Tx<'_> {
             "SELECT {} FROM agents WHERE owner_id = ?1 AND kind = ?2 AND kind <> 'agent'",
             Agent::COLUMNS
         );
-        self.one(sql, &[&owner, &kind])
+        let found = self.all_locked(sql, &[&owner, &kind], |agent: &Agent| agent.id)?.pop();
+        found.ok_or_else(|| Error::internal(format!("an owner has no {kind}")))
     }
 
     pub fn set_home_team(&self, agent: AgentId, team: TeamId) -> Result<()> {
-        self.execute("UPDATE agents SET team_id = ?2 WHERE id = ?1", &[&agent, &team]).map(drop)
+        self.lock_agent(agent)?;
+        self.execute("UPDATE agents SET team_id = ?2 WHERE id = ?1", &[&agent, &team])
     }
 
     pub fn set_client(&self, agent: AgentId, client: ClientKind) -> Result<()> {
-        self.execute("UPDATE agents SET client = ?2 WHERE id = ?1", &[&agent, &client]).map(drop)
+        self.lock_agent(agent)?;
+        self.execute("UPDATE agents SET client = ?2 WHERE id = ?1", &[&agent, &client])
     }
 
     pub fn set_successor(&self, agent: AgentId, successor: AgentId) -> Result<()> {
+        self.lock_agent(agent)?;
         let sql = "UPDATE agents SET successor_id = ?2 WHERE id = ?1";
-        self.execute(sql, &[&agent, &successor]).map(drop)
+        self.execute(sql, &[&agent, &successor])
     }
 
     pub fn raise_hops(&self, agent: AgentId, hops: i64) -> Result<()> {
+        self.lock_agent(agent)?;
         let sql = "UPDATE agents SET hops = ?2 WHERE id = ?1 AND hops < ?2";
-        self.execute(sql, &[&agent, &hops]).map(drop)
+        self.execute(sql, &[&agent, &hops])
     }
 
     pub fn reset_hops(&self, agent: AgentId) -> Result<()> {
-        self.execute("UPDATE agents SET hops = 0 WHERE id = ?1 AND hops > 0", &[&agent]).map(drop)
+        self.lock_agent(agent)?;
+        self.execute("UPDATE agents SET hops = 0 WHERE id = ?1 AND hops > 0", &[&agent])
     }
 
     pub fn reset_owners_hops(&self, owner: OwnerId) -> Result<()> {
-        let sql = "UPDATE agents SET hops = 0 WHERE owner_id = ?1 AND hops > 0";
-        self.execute(sql, &[&owner]).map(drop)
+        let sql = "SELECT id FROM agents WHERE owner_id = ?1 AND hops > 0";
+        self.all(sql, &[&owner])?.into_iter().try_for_each(|agent| self.reset_hops(agent))
     }
 
     pub fn set_muted(&self, agent: AgentId, muted: bool) -> Result<()> {
+        self.lock_agent(agent)?;
         self.hint(agent);
-        self.execute("UPDATE agents SET muted = ?2 WHERE id = ?1", &[&agent, &muted]).map(drop)
+        self.execute("UPDATE agents SET muted = ?2 WHERE id = ?1", &[&agent, &muted])
     }
 
     pub fn set_guard(&self, agent: AgentId, reason: Option<&str>) -> Result<()> {
-        self.execute("UPDATE agents SET guard = ?2 WHERE id = ?1", &[&agent, &reason]).map(drop)
+        self.lock_agent(agent)?;
+        self.execute("UPDATE agents SET guard = ?2 WHERE id = ?1", &[&agent, &reason])
     }
 
     /// Whether the loop guard holds the mail of anyone who is listed in `team`.
     pub fn any_guarded(&self, team: TeamId) -> Result<bool> {
+        self.lock_team(team)?;
         let sql = "SELECT 1 FROM agents WHERE guard IS NOT NULL AND EXISTS (
                        SELECT 1 FROM members
                        WHERE team_id = ?1 AND agent_id = agents.id AND naming <> 'retired'
@@ -130,6 +140,7 @@ impl Tx<'_> {
 
     /// Forgets the wakes up to `until`, and counts the rest.
     pub fn recent_wakes(&self, agent: AgentId, until: Millis) -> Result<i64> {
+        self.lock_agent(agent)?;
         self.execute(
             "DELETE FROM recent_wakes WHERE agent_id = ?1 AND at <= ?2",
             &[&agent, &until],
@@ -138,7 +149,8 @@ impl Tx<'_> {
     }
 
     pub fn insert_recent_wake(&self, agent: AgentId, wake: WakeId) -> Result<()> {
+        self.lock_agent(agent)?;
         let sql = "INSERT INTO recent_wakes (agent_id, wake_id, at) VALUES (?1, ?2, ?3)";
-        self.execute(sql, &[&agent, &wake, &self.now]).map(drop)
+        self.execute(sql, &[&agent, &wake, &self.now])
     }
 }

@@ -27,7 +27,7 @@ impl Tx<'_> {
             StoredAlert::placeholders()
         );
         self.hint(alert.owner_id);
-        self.execute(sql, &alert.values()).map(drop)
+        self.execute(sql, &alert.values())
     }
 
     /// The owner's alert that falls due first.
@@ -41,6 +41,6 @@ impl Tx<'_> {
 
     /// Gives whether it was still there.
     pub fn delete_alert(&self, alert: &StoredAlert) -> Result<bool> {
-        Ok(self.execute("DELETE FROM alerts WHERE id = ?1", &[&alert.id])? == 1)
+        self.changes("DELETE FROM alerts WHERE id = ?1", &[&alert.id])
     }
 }

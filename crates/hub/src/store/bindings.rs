@@ -50,7 +50,7 @@ impl Tx<'_> {
     ) -> Result<()> {
         let sql = "INSERT INTO mcp_bindings (hash, agent_id, held_until) VALUES (?1, ?2, ?3)
                    ON CONFLICT (hash) DO UPDATE SET agent_id = ?2, held_until = ?3";
-        self.execute(sql, &[&key.0, &agent, &until]).map(drop)
+        self.execute(sql, &[&key.0, &agent, &until])
     }
 
     pub fn hold_binding(
@@ -60,30 +60,32 @@ impl Tx<'_> {
         until: Millis,
     ) -> Result<()> {
         let sql = "UPDATE mcp_bindings SET via = ?2, held_until = ?3 WHERE hash = ?1";
-        self.execute(sql, &[&key.0, &via.map(|via| &via.0), &until]).map(drop)
+        self.execute(sql, &[&key.0, &via.map(|via| &via.0), &until])
     }
 
     pub fn is_bound_and_held(&self, agent: AgentId) -> Result<bool> {
+        self.lock_agent(agent)?;
         let sql = "SELECT 1 FROM mcp_bindings WHERE agent_id = ?1 AND held_until > ?2 LIMIT 1";
         self.exists(sql, &[&agent, &self.now])
     }
 
     pub fn unbind(&self, agent: AgentId) -> Result<()> {
+        self.lock_agent(agent)?;
         let sql = "UPDATE mcp_bindings SET agent_id = NULL WHERE agent_id = ?1";
-        self.execute(sql, &[&agent]).map(drop)
+        self.execute(sql, &[&agent])
     }
 
     /// The threads that were used in it keep their agents, and are no longer in use.
     pub fn delete_session(&self, key: &BindingKey) -> Result<()> {
         let sql = "UPDATE mcp_bindings SET held_until = ?2 WHERE held_until > ?2 AND via = ?1";
         self.execute(sql, &[&key.0, &self.now])?;
-        self.execute("DELETE FROM mcp_bindings WHERE hash = ?1", &[&key.0]).map(drop)
+        self.execute("DELETE FROM mcp_bindings WHERE hash = ?1", &[&key.0])
     }
 
     pub fn insert_cancellation(&self, session: &BindingKey, call: &str) -> Result<()> {
         let sql = "INSERT INTO mcp_cancellations (hash, cancelled_at) VALUES (?1, ?2)
                    ON CONFLICT (hash) DO UPDATE SET cancelled_at = ?2";
-        self.execute(sql, &[&session.of_call(call), &self.now]).map(drop)
+        self.execute(sql, &[&session.of_call(call), &self.now])
     }
 
     pub fn is_cancelled_since(
@@ -97,10 +99,10 @@ impl Tx<'_> {
     }
 
     pub fn delete_cancellations_before(&self, time: Millis) -> Result<()> {
-        self.execute("DELETE FROM mcp_cancellations WHERE cancelled_at < ?1", &[&time]).map(drop)
+        self.execute("DELETE FROM mcp_cancellations WHERE cancelled_at < ?1", &[&time])
     }
 
     pub fn delete_bindings_unused_since(&self, time: Millis) -> Result<()> {
-        self.execute("DELETE FROM mcp_bindings WHERE held_until < ?1", &[&time]).map(drop)
+        self.execute("DELETE FROM mcp_bindings WHERE held_until < ?1", &[&time])
     }
 }

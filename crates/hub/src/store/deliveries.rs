@@ -114,6 +114,7 @@ impl Filter {
 impl Tx<'_> {
     /// Puts `delivery` at the end of its agent's mailbox.
     pub fn insert_delivery(&self, delivery: &mut Delivery) -> Result<()> {
+        self.lock_agent(delivery.agent_id)?;
         let sql = "UPDATE agents SET last_position = last_position + 1, unread = unread + ?2
                    WHERE id = ?1 RETURNING last_position";
         delivery.position = self.one(sql, &[&delivery.agent_id, &delivery.stage.is_unread()])?;
@@ -123,7 +124,7 @@ impl Tx<'_> {
             Delivery::placeholders()
         );
         self.hint(delivery.agent_id);
-        self.execute(sql, &delivery.values()).map(drop)
+        self.execute(sql, &delivery.values())
     }
 
     /// Applies `change`, and keeps the agent's unread count true.
@@ -132,6 +133,7 @@ impl Tx<'_> {
         delivery: &mut Delivery,
         change: impl FnOnce(&mut Delivery),
     ) -> Result<()> {
+        self.require_lock(delivery.agent_id)?;
         let was_unread = delivery.stage.is_unread();
         change(delivery);
         let sql = sql!(
@@ -145,6 +147,7 @@ impl Tx<'_> {
     }
 
     pub fn delete_delivery(&self, delivery: &Delivery) -> Result<()> {
+        self.require_lock(delivery.agent_id)?;
         let sql = "DELETE FROM deliveries WHERE message_id = ?1 AND agent_id = ?2";
         self.execute(sql, &[&delivery.message_id, &delivery.agent_id])?;
         self.add_unread(delivery.agent_id, -i64::from(delivery.stage.is_unread()))
@@ -161,6 +164,7 @@ impl Tx<'_> {
     }
 
     pub fn delivery(&self, message: MessageId, agent: AgentId) -> Result<Option<Delivery>> {
+        self.lock_agent(agent)?;
         let sql = sql!(
             "SELECT {} FROM deliveries WHERE message_id = ?1 AND agent_id = ?2",
             Delivery::COLUMNS
@@ -169,8 +173,11 @@ impl Tx<'_> {
     }
 
     pub fn deliveries_of(&self, message: MessageId) -> Result<Vec<Delivery>> {
-        let sql = sql!("SELECT {} FROM deliveries WHERE message_id = ?1", Delivery::COLUMNS);
-        self.all(sql, &[&message])
+        let sql = sql!(
+            "SELECT {} FROM deliveries WHERE message_id = ?1 ORDER BY agent_id",
+            Delivery::COLUMNS
+        );
+        self.all_locked(sql, &[&message], |it: &Delivery| it.agent_id)
     }
 
     /// The first `limit` deliveries in any of `stages`, in the order that they were sent.
@@ -181,6 +188,7 @@ impl Tx<'_> {
         filter: Filter,
         limit: usize,
     ) -> Result<Vec<Delivery>> {
+        self.lock_agent(agent)?;
         let sql = sql!(
             "SELECT {} FROM deliveries WHERE {MAILBOX} ORDER BY position LIMIT ?7",
             Delivery::COLUMNS
@@ -210,17 +218,19 @@ impl Tx<'_> {
         filter: Filter,
         wake: WakeId,
     ) -> Result<()> {
+        self.lock_agent(agent)?;
         let sql = sql!("UPDATE deliveries SET wakes = wakes + 1, wake_id = ?7 WHERE {MAILBOX}");
         let (team, purpose, trusted, wakes) = filter.values();
-        self.execute(sql, &[&agent, &stage, &team, &purpose, &trusted, &wakes, &wake]).map(drop)
+        self.execute(sql, &[&agent, &stage, &team, &purpose, &trusted, &wakes, &wake])
     }
 
     /// The unread deliveries that `wake` was for, or carried.
     pub fn deliveries_in_wake(&self, agent: AgentId, wake: WakeId) -> Result<Vec<Delivery>> {
+        self.lock_agent(agent)?;
         let sql = sql!(
             "SELECT {} FROM deliveries
              WHERE agent_id = ?1 AND stage IN ('fresh', 'quiet', 'woken') AND stage <> 'done'
-               AND (wake_id = ?2 OR carried_by = ?2)",
+               AND (wake_id = ?2 OR carried_by = ?2) ORDER BY position",
             Delivery::COLUMNS
         );
         self.all(sql, &[&agent, &wake])
@@ -228,6 +238,7 @@ impl Tx<'_> {
 
     /// A question from `asker` that has yet to end.
     pub fn open_question_from(&self, asker: AgentId) -> Result<Option<MessageId>> {
+        self.lock_agent(asker)?;
         let sql = "SELECT message_id FROM deliveries
                    WHERE sender_id = ?1 AND purpose = 'question' AND ending IS NULL LIMIT 1";
         self.optional(sql, &[&asker])
@@ -235,6 +246,7 @@ impl Tx<'_> {
 
     /// A question to `agent` that has yet to end.
     pub fn open_question_to(&self, agent: AgentId) -> Result<Option<MessageId>> {
+        self.lock_agent(agent)?;
         let sql = "SELECT message_id FROM deliveries
                    WHERE agent_id = ?1 AND stage <> 'done' AND purpose = 'question' AND ending IS NULL
                    LIMIT 1";
@@ -242,9 +254,12 @@ impl Tx<'_> {
     }
 
     pub fn move_open_questions(&self, asker: AgentId, successor: AgentId) -> Result<()> {
+        let asked = "SELECT agent_id FROM deliveries
+                     WHERE sender_id = ?1 AND purpose = 'question' AND ending IS NULL";
+        self.all_locked(asked, &[&asker], |agent| *agent)?;
         let sql = "UPDATE deliveries SET sender_id = ?2
                    WHERE sender_id = ?1 AND purpose = 'question' AND ending IS NULL";
-        self.execute(sql, &[&asker, &successor]).map(drop)
+        self.execute(sql, &[&asker, &successor])
     }
 
     pub fn due_deliveries(&self, limit: i64) -> Result<Vec<Delivery>> {
@@ -252,6 +267,6 @@ impl Tx<'_> {
             "SELECT {} FROM deliveries WHERE due_at <= ?1 ORDER BY due_at LIMIT ?2",
             Delivery::COLUMNS
         );
-        self.all(sql, &[&self.now, &limit])
+        self.all_locked(sql, &[&self.now, &limit], |it: &Delivery| it.agent_id)
     }
 }

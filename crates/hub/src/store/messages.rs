@@ -100,7 +100,7 @@ impl Tx<'_> {
             StoredMessage::placeholders()
         );
         let body = new.body.as_bytes();
-        // An id can be taken if the clock was set back across a restart.
+        // An id can be taken by a replica, or if the clock was set back across a restart.
         loop {
             let id = MessageId(self.new_id());
             let message = StoredMessage {
@@ -121,7 +121,7 @@ impl Tx<'_> {
                 branch: new.origin.and_then(|origin| origin.branch.clone()),
                 git_commit: new.origin.and_then(|origin| origin.commit.clone()),
             };
-            if self.execute(sql, &[message.values(), vec![&body]].concat())? == 1 {
+            if self.changes(sql, &[message.values(), vec![&body]].concat())? {
                 return Ok(id);
             }
         }
@@ -188,8 +188,10 @@ impl Tx<'_> {
 
     /// Deletes a message with its deliveries.
     pub fn delete_message(&self, id: MessageId) -> Result<()> {
+        let recipients = "SELECT agent_id FROM deliveries WHERE message_id = ?1";
+        self.all_locked(recipients, &[&id], |agent| *agent)?;
         self.delete_grams(id)?;
         self.execute("DELETE FROM deliveries WHERE message_id = ?1", &[&id])?;
-        self.execute("DELETE FROM messages WHERE id = ?1", &[&id]).map(drop)
+        self.execute("DELETE FROM messages WHERE id = ?1", &[&id])
     }
 }

@@ -1,54 +1,75 @@
 //! The store, which holds all SQL.
 //!
-//! A transaction is a synchronous closure over a [`Tx`], so none can wait on the network while it
-//! holds the writer. Queries stay within what SQLite and PostgreSQL share; all that is particular
-//! to SQLite is in [`sqlite`] and the migrations. The other modules add a table's queries to `Tx`.
+//! A transaction is a synchronous closure over a [`Tx`], so a rule cannot wait on anything else
+//! while it holds locks. Each query is written once, in what SQLite and PostgreSQL share. All that
+//! is particular to one of them is in [`sqlite`] or [`postgres`], behind [`session::Session`]. The
+//! other modules add a table's queries to `Tx`.
 
 mod agents;
 mod alerts;
+mod behind;
 mod bindings;
 mod deliveries;
 mod grams;
 mod keys;
+mod locks;
 mod messages;
+mod postgres;
 mod seats;
+mod session;
 mod sqlite;
 mod teams;
 mod tokens;
 mod tx;
 mod value;
-mod writer;
 
-use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use crewline_protocol::{Error, Result};
-use rusqlite::Connection;
-use tokio::sync::Semaphore;
+use crewline_protocol::Result;
+use futures_util::future::Either;
 
 pub use self::agents::{Agent, AgentKind};
 pub use self::alerts::StoredAlert;
+use self::behind::Behind;
 pub use self::bindings::BindingKey;
 pub use self::deliveries::{Delivery, Ending, Filter, Purpose, Stage};
 pub use self::grams::Gram;
 pub use self::messages::{Direction, LogQuery, NewMessage, StoredMessage};
+use self::postgres::Postgres;
+pub use self::postgres::PostgresAddress;
 pub use self::seats::Seat;
-pub use self::sqlite::SCHEMA_VERSION;
+use self::sqlite::Sqlite;
 pub use self::teams::{Member, Naming, Team};
 pub use self::tx::Tx;
-use self::writer::Writer;
 use crate::clock::{Clock, Ids};
 use crate::hints::Hints;
-use crate::lock;
 
-const READERS: usize = 4;
+/// The format that this build writes. Each database has one migration for each number up to it.
+pub const SCHEMA_VERSION: i64 = 1;
+
+/// Where a hub keeps its state.
+#[derive(Clone)]
+pub enum Database {
+    Sqlite(PathBuf),
+    Postgres(Box<PostgresAddress>),
+}
+
+/// A transaction's work. It may be run more than once, so it changes nothing but the database.
+pub trait Job<T>: FnOnce(&Tx) -> Result<T> + Clone + Send + 'static {}
+
+impl<T, F: FnOnce(&Tx) -> Result<T> + Clone + Send + 'static> Job<T> for F {}
 
 pub struct Store {
-    writer: Writer,
-    readers: Arc<Readers>,
-    reader_turns: Arc<Semaphore>,
-    unawaited: Arc<AtomicUsize>,
+    engine: Engine,
+    shared: Arc<Shared>,
+    behind: Behind,
+}
+
+enum Engine {
+    Sqlite(Sqlite),
+    Postgres(Postgres),
 }
 
 /// What every transaction has beside its connection.
@@ -56,20 +77,21 @@ struct Shared {
     clock: Clock,
     ids: Ids,
     hints: Arc<Hints>,
+    /// The storage has failed since `/health` last asked.
+    fault: AtomicBool,
 }
 
 impl Store {
     /// Opens the database, making or migrating it as needed.
-    pub fn open(path: &Path, clock: Clock, hints: Arc<Hints>) -> Result<Self> {
-        let shared = Arc::new(Shared { clock, ids: Ids::default(), hints });
-        let writer = Writer::start(sqlite::open_writer(path)?, shared.clone())?;
-        let readers = Readers { path: path.to_owned(), idle: Mutex::default(), shared };
-        Ok(Self {
-            writer,
-            readers: Arc::new(readers),
-            reader_turns: Arc::new(Semaphore::new(READERS)),
-            unawaited: Arc::default(),
-        })
+    pub async fn open(database: &Database, clock: Clock, hints: Arc<Hints>) -> Result<Self> {
+        let shared = Arc::new(Shared { clock, ids: Ids::default(), hints, fault: false.into() });
+        let engine = match database {
+            Database::Sqlite(path) => Engine::Sqlite(Sqlite::open(path, shared.clone())?),
+            Database::Postgres(address) => {
+                Engine::Postgres(Postgres::open(address, shared.clone()).await?)
+            }
+        };
+        Ok(Self { engine, shared, behind: Behind::default() })
     }
 
     /// Runs `job` in a transaction, and resolves once that is on disk. An error undoes the job.
@@ -78,75 +100,60 @@ impl Store {
     pub fn write<T, F>(&self, job: F) -> impl Future<Output = Result<T>> + use<T, F>
     where
         T: Send + 'static,
-        F: FnOnce(&Tx) -> Result<T> + Send + 'static,
+        F: FnOnce(&Tx) -> Result<T> + Clone + Send + 'static,
     {
-        self.writer.submit(job)
+        match &self.engine {
+            Engine::Sqlite(sqlite) => Either::Left(sqlite.write(job)),
+            Engine::Postgres(postgres) => Either::Right(postgres.write(job)),
+        }
     }
 
     /// Queues a write that nobody waits for.
-    pub fn write_behind(&self, job: impl FnOnce(&Tx) -> Result<()> + Send + 'static) {
-        let (written, unawaited) = (self.write(job), self.unawaited.clone());
-        unawaited.fetch_add(1, Ordering::SeqCst);
-        tokio::spawn(async move {
-            if let Err(error) = written.await {
-                tracing::warn!(%error, "a receipt was not recorded, so its mail will come again");
-            }
-            unawaited.fetch_sub(1, Ordering::SeqCst);
-        });
+    pub fn write_behind(&self, job: impl Job<()>) {
+        self.behind.track(self.write(job));
     }
 
     /// Resolves once every earlier [`Self::write_behind`] can be read.
     pub async fn caught_up(&self) {
-        if self.unawaited.load(Ordering::SeqCst) > 0 {
-            // Writes run in order, and a failure has been reported by its own job.
-            let _ = self.write(|_| Ok(())).await;
-        }
+        self.behind.caught_up().await;
     }
 
     /// Runs `job` on one snapshot of the database.
     pub async fn read<T, F>(&self, job: F) -> Result<T>
     where
         T: Send + 'static,
-        F: FnOnce(&Tx) -> Result<T> + Send + 'static,
+        F: FnOnce(&Tx) -> Result<T> + Clone + Send + 'static,
     {
-        let turn = self.reader_turns.clone().acquire_owned().await.map_err(Error::internal)?;
-        let readers = self.readers.clone();
-        let read = tokio::task::spawn_blocking(move || {
-            let _turn = turn;
-            readers.run(job)
-        });
-        read.await.map_err(Error::internal)?
+        match &self.engine {
+            Engine::Sqlite(sqlite) => sqlite.read(job).await,
+            Engine::Postgres(postgres) => postgres.read(job).await,
+        }
+    }
+
+    /// Whether other hubs may be serving the same database.
+    pub fn has_replicas(&self) -> bool {
+        matches!(self.engine, Engine::Postgres(_))
+    }
+
+    /// Whether this hub is the one that does the database's upkeep.
+    pub fn leads(&self) -> bool {
+        match &self.engine {
+            Engine::Sqlite(_) => true,
+            Engine::Postgres(postgres) => postgres.leads(),
+        }
     }
 
     /// Writes `bytes` and removes them again, to learn whether the disk takes writes.
     pub async fn probe(&self, bytes: usize) -> Result<()> {
-        let padding = vec![1_u8; bytes];
+        // Random, since PostgreSQL would compress anything else to nothing.
+        let mut padding = vec![0; bytes];
+        fastrand::fill(&mut padding);
         self.write(move |tx| tx.insert_probe(&padding)).await?;
         self.write(|tx| tx.delete_probes()).await
     }
 
-    /// Whether the storage has refused a write since this was last asked.
+    /// Whether the storage has failed since this was last asked.
     pub fn take_fault(&self) -> bool {
-        self.writer.take_fault()
-    }
-}
-
-struct Readers {
-    path: PathBuf,
-    idle: Mutex<Vec<Connection>>,
-    shared: Arc<Shared>,
-}
-
-impl Readers {
-    fn run<T>(&self, job: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
-        let idle = lock(&self.idle).pop();
-        let connection = idle.map_or_else(|| sqlite::open_reader(&self.path), Ok)?;
-        sqlite::control(&connection, "BEGIN")?;
-        let result = job(&Tx::new(&connection, &self.shared));
-        // A connection that cannot end its snapshot is not fit to be used again.
-        if sqlite::control(&connection, "ROLLBACK").is_ok() {
-            lock(&self.idle).push(connection);
-        }
-        result
+        self.shared.fault.swap(false, Ordering::SeqCst)
     }
 }

@@ -44,6 +44,8 @@ record! {
         pub retry_at: Millis,
         /// What went wrong with the latest one.
         pub problem: Option<String>,
+        /// The latest report that was applied.
+        pub report_id: Option<i64>,
     }
 }
 
@@ -60,38 +62,42 @@ impl Seat {
 impl Tx<'_> {
     pub fn seat(&self, device: DeviceId, key: &str) -> Result<Option<Seat>> {
         let sql = sql!("SELECT {} FROM seats WHERE device_id = ?1 AND key = ?2", Seat::COLUMNS);
-        self.optional(sql, &[&device, &key])
+        Ok(self.all_locked(sql, &[&device, &key], |seat: &Seat| seat.agent_id)?.pop())
     }
 
     pub fn seat_of(&self, agent: AgentId) -> Result<Option<Seat>> {
+        self.lock_agent(agent)?;
         self.optional(sql!("SELECT {} FROM seats WHERE agent_id = ?1", Seat::COLUMNS), &[&agent])
     }
 
     pub fn seats_on(&self, device: DeviceId) -> Result<Vec<Seat>> {
-        self.all(sql!("SELECT {} FROM seats WHERE device_id = ?1", Seat::COLUMNS), &[&device])
+        let sql = sql!("SELECT {} FROM seats WHERE device_id = ?1 ORDER BY key", Seat::COLUMNS);
+        self.all_locked(sql, &[&device], |seat: &Seat| seat.agent_id)
     }
 
     /// The seats that are waiting on a person who has not been told.
     pub fn waiting_seats(&self) -> Result<Vec<Seat>> {
         let sql =
             sql!("SELECT {} FROM seats WHERE state = 'waiting' AND alerted = 0", Seat::COLUMNS);
-        self.all(sql, &[])
+        self.all_locked(sql, &[], |seat: &Seat| seat.agent_id)
     }
 
     /// Writes the whole row, and hints its agent: nearly any change can make a wake due.
     pub fn save_seat(&self, seat: &Seat) -> Result<()> {
+        self.require_lock(seat.agent_id)?;
         let sql = sql!(
             "INSERT INTO seats ({0}) VALUES ({1}) ON CONFLICT (agent_id) DO UPDATE SET ({0}) = ({1})",
             Seat::COLUMNS,
             Seat::placeholders()
         );
         self.hint(seat.agent_id);
-        self.execute(sql, &seat.values()).map(drop)
+        self.execute(sql, &seat.values())
     }
 
     pub fn delete_seat(&self, agent: AgentId) -> Result<()> {
+        self.lock_agent(agent)?;
         self.hint(agent);
-        self.execute("DELETE FROM seats WHERE agent_id = ?1", &[&agent]).map(drop)
+        self.execute("DELETE FROM seats WHERE agent_id = ?1", &[&agent])
     }
 
     pub fn conversation_agent(
@@ -111,6 +117,6 @@ impl Tx<'_> {
         let sql = "INSERT INTO conversations (device_id, client, conversation, agent_id)
                    VALUES (?1, ?2, ?3, ?4)
                    ON CONFLICT (device_id, client, conversation) DO UPDATE SET agent_id = ?4";
-        self.execute(sql, &[&seat.device_id, &seat.client, conversation, &seat.agent_id]).map(drop)
+        self.execute(sql, &[&seat.device_id, &seat.client, conversation, &seat.agent_id])
     }
 }

@@ -72,8 +72,10 @@ impl Tx<'_> {
 
     /// Takes the next place in the team's record, and hints whoever follows that.
     ///
-    /// It comes from a counter on the team's row, so the record has no gap for a cursor to miss.
+    /// It comes from a counter on the team's row, which stays locked until the commit. So places are
+    /// committed in order, and the record has no gap for a cursor to miss.
     pub(super) fn next_seq(&self, team: TeamId) -> Result<i64> {
+        self.lock_team(team)?;
         self.hint(team);
         self.one(
             "UPDATE teams SET last_seq = last_seq + 1 WHERE id = ?1 RETURNING last_seq",
@@ -103,12 +105,14 @@ impl Tx<'_> {
     }
 
     pub fn member(&self, team: TeamId, agent: AgentId) -> Result<Option<Member>> {
+        self.lock_team(team)?;
         let sql =
             sql!("SELECT {} FROM members WHERE team_id = ?1 AND agent_id = ?2", Member::COLUMNS);
         self.optional(sql, &[&team, &agent])
     }
 
     pub fn member_named(&self, team: TeamId, name: &Name) -> Result<Option<Member>> {
+        self.lock_team(team)?;
         let sql =
             sql!("SELECT {} FROM members WHERE team_id = ?1 AND name_key = ?2", Member::COLUMNS);
         self.optional(sql, &[&team, &name.key()])
@@ -116,6 +120,7 @@ impl Tx<'_> {
 
     /// Everyone who is listed, by name.
     pub fn members(&self, team: TeamId) -> Result<Vec<Member>> {
+        self.lock_team(team)?;
         let sql = sql!(
             "SELECT {} FROM members WHERE team_id = ?1 AND naming <> 'retired' ORDER BY name_key",
             Member::COLUMNS
@@ -124,6 +129,7 @@ impl Tx<'_> {
     }
 
     pub fn save_member(&self, member: &Member) -> Result<()> {
+        self.lock_team(member.team_id)?;
         let sql = sql!(
             "INSERT INTO members ({}, name_key) VALUES ({}, ?7)
              ON CONFLICT (team_id, agent_id) DO UPDATE
@@ -132,6 +138,6 @@ impl Tx<'_> {
             Member::placeholders()
         );
         let key = member.name.key();
-        self.execute(sql, &[member.values(), vec![&key]].concat()).map(drop)
+        self.execute(sql, &[member.values(), vec![&key]].concat())
     }
 }

@@ -32,12 +32,12 @@ impl Tx<'_> {
         let (agent, team) = agent.unzip();
         let sql = "INSERT INTO tokens (hash, owner_id, agent_id, team_id, created_at)
                    VALUES (?1, ?2, ?3, ?4, ?5)";
-        self.execute(sql, &[&hash(token), &owner, &agent, &team, &self.now]).map(drop)
+        self.execute(sql, &[&hash(token), &owner, &agent, &team, &self.now])
     }
 
     pub fn delete_owner_tokens(&self, owner: OwnerId) -> Result<()> {
         let sql = "DELETE FROM tokens WHERE owner_id = ?1 AND agent_id IS NULL";
-        self.execute(sql, &[&owner]).map(drop)
+        self.execute(sql, &[&owner])
     }
 }
 

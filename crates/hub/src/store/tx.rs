@@ -3,20 +3,15 @@
 use std::cell::RefCell;
 
 use crewline_protocol::{Error, Result};
-use rusqlite::types::ValueRef;
-use rusqlite::{CachedStatement, Connection};
 
 use super::Shared;
-use super::sqlite::failure;
-use super::value::{FromValue, ToValue, Value};
+use super::session::{Columns, Params, Session};
+use super::value::FromValue;
 use crate::clock::Millis;
 use crate::hints::Topic;
 
-/// Parameters are written `?1`, `?2`.
-pub(super) type Params<'a> = &'a [&'a dyn ToValue];
-
 pub struct Tx<'a> {
-    connection: &'a Connection,
+    pub(super) session: &'a dyn Session,
     shared: &'a Shared,
     /// One time for the whole transaction.
     pub now: Millis,
@@ -24,8 +19,8 @@ pub struct Tx<'a> {
 }
 
 impl<'a> Tx<'a> {
-    pub(super) fn new(connection: &'a Connection, shared: &'a Shared) -> Self {
-        Self { connection, shared, now: shared.clock.now(), hinted: RefCell::default() }
+    pub(super) fn new(session: &'a dyn Session, shared: &'a Shared) -> Self {
+        Self { session, shared, now: shared.clock.now(), hinted: RefCell::default() }
     }
 
     /// Once this commits, whatever waits on `topic` looks again.
@@ -41,18 +36,21 @@ impl<'a> Tx<'a> {
         self.shared.ids.next(self.now)
     }
 
-    /// Gives the number of rows changed.
-    pub(super) fn execute(&self, sql: &str, params: Params) -> Result<usize> {
-        self.bound(sql, params)?.raw_execute().map_err(failure)
+    pub(super) fn execute(&self, sql: &str, params: Params) -> Result<()> {
+        self.session.execute(sql, params)
+    }
+
+    /// Whether it changed a row. On PostgreSQL, asking costs a round trip.
+    pub(super) fn changes(&self, sql: &str, params: Params) -> Result<bool> {
+        Ok(self.session.change(sql, params)? > 0)
     }
 
     pub(super) fn all<T: FromRow>(&self, sql: &str, params: Params) -> Result<Vec<T>> {
-        let mut statement = self.bound(sql, params)?;
-        let mut rows = statement.raw_query();
         let mut found = Vec::new();
-        while let Some(row) = rows.next().map_err(failure)? {
-            found.push(T::from_row(&mut Row { row, column: 0 })?);
-        }
+        self.session.query(sql, params, &mut |columns| {
+            found.push(T::from_row(&mut Row { columns, column: 0 })?);
+            Ok(())
+        })?;
         Ok(found)
     }
 
@@ -72,43 +70,23 @@ impl<'a> Tx<'a> {
 
     pub(super) fn insert_probe(&self, padding: &[u8]) -> Result<()> {
         let sql = "INSERT INTO probes (id, padding) VALUES (?1, ?2)";
-        self.execute(sql, &[&self.new_id(), &padding]).map(drop)
+        self.execute(sql, &[&self.new_id(), &padding])
     }
 
     pub(super) fn delete_probes(&self) -> Result<()> {
-        self.execute("DELETE FROM probes", &[]).map(drop)
-    }
-
-    fn bound(&self, sql: &str, params: Params) -> Result<CachedStatement<'a>> {
-        let mut statement = self.connection.prepare_cached(sql).map_err(failure)?;
-        for (index, param) in params.iter().enumerate() {
-            let value = match param.to_value() {
-                Value::Null => ValueRef::Null,
-                Value::Integer(number) => ValueRef::Integer(number),
-                Value::Text(text) => ValueRef::Text(text.as_bytes()),
-                Value::Blob(bytes) => ValueRef::Blob(bytes),
-            };
-            statement.raw_bind_parameter(index + 1, value).map_err(failure)?;
-        }
-        Ok(statement)
+        self.execute("DELETE FROM probes", &[])
     }
 }
 
 /// A row, read from left to right.
 pub(super) struct Row<'a> {
-    row: &'a rusqlite::Row<'a>,
+    columns: &'a dyn Columns,
     column: usize,
 }
 
 impl Row<'_> {
     pub fn take<T: FromValue>(&mut self) -> Result<T> {
-        let value = match self.row.get_ref(self.column).map_err(failure)? {
-            ValueRef::Null => Some(Value::Null),
-            ValueRef::Integer(number) => Some(Value::Integer(number)),
-            ValueRef::Text(text) => str::from_utf8(text).ok().map(Value::Text),
-            ValueRef::Blob(bytes) => Some(Value::Blob(bytes)),
-            ValueRef::Real(_) => None,
-        };
+        let value = self.columns.get(self.column)?;
         self.column += 1;
         value.and_then(T::from_value).ok_or_else(|| {
             Error::internal(format!(

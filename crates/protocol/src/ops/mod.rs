@@ -204,7 +204,9 @@ impl OpName {
     pub const fn wait_field(self) -> Option<(&'static str, Duration)> {
         match self {
             Self::Talk => Some(("timeout_s", limits::DEFAULT_WAIT)),
-            Self::GetInbox | Self::ReadLog => Some(("wait_s", Duration::ZERO)),
+            Self::GetInbox | Self::ReadLog | Self::AwaitWake | Self::AwaitAlert => {
+                Some(("wait_s", Duration::ZERO))
+            }
             _ => None,
         }
     }

@@ -50,6 +50,8 @@ pub struct Joined {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct ReportSeat {
     pub seat: String,
+    /// A report that repeats the id of the one before it is not applied again.
+    pub id: Option<i64>,
     pub events: Vec<SeatEvent>,
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
 
-use crewline_protocol::ops::{InputSource, Joined, Presence, SeatEvent, TurnEnd};
+use crewline_protocol::ops::{InputSource, Joined, Presence, Reported, SeatEvent, TurnEnd};
 use crewline_protocol::{Result, Route, Wake, limits};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -160,10 +160,13 @@ impl Window {
                 events.extend(inputs.map(|source| SeatEvent::Input { turn: id.clone(), source }));
                 events.push(SeatEvent::State(Presence::Busy));
                 let fed_at = now_ms();
-                if let Some(reason) = self.seat.report(events).await?.withdraw {
-                    return Ok(hook::block_prompt(&reason));
+                let reported = self.seat.report(events).await;
+                if let Ok(Reported { withdraw: Some(reason) }) = &reported {
+                    return Ok(hook::block_prompt(reason));
                 }
+                // The prompt goes ahead whether or not the hub has heard of it yet.
                 *turn = Some(Turn { id, fed_at, stopped: None });
+                reported?;
                 return Ok(match self.untold.swap(0, Ordering::SeqCst) {
                     0 => Value::Null,
                     count => hook::tell_model(hook::PROMPT, &frame::mail_is_waiting(count)),

@@ -17,6 +17,7 @@ use super::queue::Queue;
 use super::threads::{Threads, Told};
 use crate::courier::{self, Carrier};
 use crate::process::Process;
+use crate::reporter::is_outage;
 use crate::seat::{self, Seat};
 use crate::wire::Failure;
 use crate::{frame, lock, now_ms};
@@ -129,7 +130,11 @@ impl Window {
         let mut events = vec![SeatEvent::Unrestricted(threads.is_unrestricted())];
         events.extend(threads.news.iter().cloned());
         events.extend(lock(&self.state).update(&threads));
-        let Ok(reported) = self.seat.report(events).await else { return };
+        let reported = match self.seat.report(events).await {
+            Ok(reported) => reported,
+            Err(error) if is_outage(&error) => Default::default(),
+            Err(_) => return,
+        };
         let was_eventful = !std::mem::take(&mut threads.news).is_empty();
         let Some(rollout) = threads.shown().map(|thread| &thread.rollout) else { return };
         if let Some((why, turn)) = reported.withdraw.zip(rollout.turn.as_ref()) {

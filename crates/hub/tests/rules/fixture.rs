@@ -1,14 +1,16 @@
-//! A hub, and those who call it. Only this file and `sqlite` know what the store is.
+//! A hub, and those who call it. Only `Backing` knows what the store is.
 
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
-use crewline_hub::{Clock, Hub};
+use crewline_hub::{Clock, Database, Hub, OwnerToken};
 use crewline_protocol::ops::{Join, OpName, SeatRecord, to_json};
 use crewline_protocol::{Acting, Answer, Call, ClientKind, Config, DeviceId, Folder, Who, limits};
-use tempfile::TempDir;
+use futures_util::future::try_join_all;
 use tokio::runtime::Runtime;
 use tokio::task::JoinHandle;
+
+use crate::Backing;
 
 pub use crewline_protocol::ops::{InputSource, Presence, SeatEvent, TurnEnd};
 pub use crewline_protocol::{Code, Key, Result, Route, Wake, WakeContent};
@@ -20,20 +22,26 @@ pub const DAY: i64 = 24 * 60 * MINUTE;
 pub const OWNER_TOKEN: &str = "the-owners-token";
 
 pub struct Crew {
-    hub: Hub,
+    replicas: Vec<Hub>,
+    calls_made: Cell<usize>,
     clock: Clock,
     config: RefCell<Config>,
     seats_made: Cell<u32>,
     runtime: Runtime,
-    dir: TempDir,
+    pub backing: Backing,
 }
 
 /// An empty hub. Every test of the rules gets its hub here.
 pub fn crew() -> Crew {
-    let (runtime, dir, clock) = (runtime(), tempfile::tempdir().unwrap(), Clock::stopped());
-    let path = dir.path().join("data.db");
-    let hub = runtime.block_on(Hub::open(&path, OWNER_TOKEN, clock.clone())).unwrap();
-    Crew { hub, clock, config: RefCell::default(), seats_made: Cell::default(), runtime, dir }
+    let (runtime, backing, clock) = (runtime(), Backing::empty(), Clock::stopped());
+    let open = |_| runtime.block_on(open(backing.database(), clock.clone())).unwrap();
+    let replicas = (0..Backing::REPLICAS).map(open).collect();
+    let (calls_made, config, seats_made) = Default::default();
+    Crew { replicas, calls_made, clock, config, seats_made, runtime, backing }
+}
+
+pub async fn open(database: Database, clock: Clock) -> Result<Hub> {
+    Hub::open(&database, OwnerToken { text: OWNER_TOKEN.into(), is_chosen: true }, clock).await
 }
 
 pub fn runtime() -> Runtime {
@@ -111,13 +119,13 @@ impl Crew {
 
     pub fn set(&self, key: Key, value: impl Into<Value>) {
         self.config.borrow_mut().global.insert(key, value.into());
-        self.hub.configure(Arc::new(self.config.borrow().clone()));
+        self.replicas.iter().for_each(|hub| hub.configure(Arc::new(self.config.borrow().clone())));
     }
 
-    /// Lets time pass, and does what falls due.
+    /// Lets time pass, and does what falls due. Replicas all do, as when the lead changes hands.
     pub fn pass(&self, millis: i64) {
         self.clock.skip(millis);
-        self.runtime.block_on(self.hub.upkeep()).unwrap();
+        self.runtime.block_on(try_join_all(self.replicas.iter().map(Hub::upkeep))).unwrap();
     }
 
     pub fn log(&self) -> Vec<Value> {
@@ -149,10 +157,16 @@ impl Crew {
 
     /// Adds to an agent's count of unread mail, where sending so much would take minutes.
     pub fn inflate_unread(&self, name: &str, by: i64) {
-        let sql = "UPDATE agents SET unread = unread + ?2
-                   WHERE id = (SELECT agent_id FROM members WHERE name = ?1)";
-        let database = rusqlite::Connection::open(self.dir.path().join("data.db")).unwrap();
-        assert_eq!(database.execute(sql, (name, by)).unwrap(), 1);
+        self.backing.execute(&format!(
+            "UPDATE agents SET unread = unread + {by}
+             WHERE id = (SELECT agent_id FROM members WHERE name = '{name}')"
+        ));
+    }
+
+    /// Each call goes to the replica that the one before did not.
+    fn next_replica(&self) -> Hub {
+        self.calls_made.set(self.calls_made.get() + 1);
+        self.replicas[self.calls_made.get() % self.replicas.len()].clone()
     }
 }
 
@@ -177,7 +191,7 @@ impl<'a> Actor<'a> {
     /// Starts a call, which goes on while other calls are made.
     pub fn begin(&self, op: &str, input: Value) -> JoinHandle<Result<Answer>> {
         let call = Call { op: OpName::from_word(op).unwrap(), input, acting: self.acting.clone() };
-        let hub = self.crew.hub.clone();
+        let hub = self.crew.next_replica();
         self.crew.runtime.spawn(async move { hub.call(call).await })
     }
 
@@ -188,6 +202,16 @@ impl<'a> Actor<'a> {
             self.try_call("confirm_handover", to_json(handover))?;
         }
         Ok(output)
+    }
+
+    /// Lets the calls that have been begun run until `condition` holds.
+    #[track_caller]
+    #[allow(dead_code, reason = "only PostgreSQL can hold a call half-way")]
+    pub fn run_until(&self, what: &str, condition: impl Fn() -> bool) {
+        crewline_rig::eventually(what, || {
+            self.name();
+            condition()
+        });
     }
 
     /// A call whose result never reaches its caller.
@@ -251,7 +275,7 @@ impl<'a> Actor<'a> {
 
 /// What a seat's station does for it.
 impl Actor<'_> {
-    fn key(&self) -> String {
+    pub fn key(&self) -> String {
         let Who::Seat(key) = &self.acting.who else { panic!("this caller has no seat") };
         key.clone()
     }

@@ -3,13 +3,15 @@
 use std::fs;
 use std::path::Path;
 
-use crewline_hub::{Clock, Hub, SCHEMA_VERSION};
+use crewline_hub::{Clock, Database, SCHEMA_VERSION};
 use rusqlite::Connection;
 
 use crate::fixture::*;
 
 fn open(path: &Path) -> Result<()> {
-    runtime().block_on(Hub::open(path, OWNER_TOKEN, Clock::default())).map(drop)
+    runtime()
+        .block_on(crate::fixture::open(Database::Sqlite(path.into()), Clock::default()))
+        .map(drop)
 }
 
 #[track_caller]

@@ -88,3 +88,26 @@ fn a_search_pages_from_the_newest_across_what_is_indexed_and_what_is_not() {
     }
     assert_eq!(seen, sent);
 }
+
+#[test]
+fn a_search_pages_through_a_long_record_in_order() {
+    let crew = crew();
+    let (ann, _bob) = (crew.script("ann"), crew.seat_in("web", "bob"));
+    let mut sent = Vec::new();
+    for to in ["human", "web/bob", "human", "human", "web/bob"] {
+        sent.insert(0, ann.send(to, "a needle"));
+        ann.send(to, "only hay");
+        crew.backing.execute("UPDATE teams SET last_seq = last_seq + 6000");
+        crew.pass(SECOND);
+    }
+    let mut found: Vec<String> = Vec::new();
+    loop {
+        let page =
+            ann.call("search_log", json!({ "text": "needle", "limit": 2, "before": found.last() }));
+        found.extend(each(&items(&page["messages"]), "id"));
+        if page["more"] == false {
+            break;
+        }
+    }
+    assert_eq!(found, sent);
+}

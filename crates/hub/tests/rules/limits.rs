@@ -156,3 +156,22 @@ fn input_that_makes_no_sense_is_refused_and_stores_nothing() {
     }
     assert!(crew.log().is_empty());
 }
+
+/// PostgreSQL's text cannot hold it.
+#[test]
+fn nul_outside_a_body_is_refused_or_left_out() {
+    let crew = crew();
+    let ann = crew.seat("ann");
+    for (op, input) in [
+        ("register_agent", json!({ "name": "ann", "role": "a\0" })),
+        ("register_agent", json!({ "name": "ann", "remark": "a\0" })),
+        ("send_message", json!({ "to": "@a\0", "body": "x" })),
+        ("send_message", json!({ "to": "me", "body": "x", "key": "a\0" })),
+        ("send_message", json!({ "to": "me", "body": "x", "origin": { "cwd": "/a\0" } })),
+    ] {
+        assert_eq!(ann.refusal(op, input.clone()), Code::InvalidInput, "{input}");
+    }
+    crew.owner().ask("ann", "a\0b");
+    assert_eq!(ann.bodies(), ["a\0b"]);
+    assert_eq!(crew.agent("ann")["last_asked"], "a b");
+}

@@ -114,6 +114,7 @@ CREATE TABLE seats (
     failures       INTEGER NOT NULL,
     retry_at       INTEGER NOT NULL,
     problem        TEXT,
+    report_id      INTEGER,
     UNIQUE (device_id, key)
 ) STRICT;
 CREATE INDEX seats_waiting ON seats (state_at) WHERE state = 'waiting' AND alerted = 0;

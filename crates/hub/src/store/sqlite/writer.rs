@@ -4,7 +4,7 @@
 //! replies. So a reply means "on disk", and many senders share the cost of one sync.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, mpsc};
 use std::thread::JoinHandle;
 
@@ -12,9 +12,9 @@ use crewline_protocol::{Code, Error, Result};
 use rusqlite::Connection;
 use tokio::sync::oneshot;
 
-use super::sqlite::control;
-use super::{Shared, Tx};
+use super::file::control;
 use crate::hints::Topic;
+use crate::store::{Shared, Tx};
 
 /// Bounds how long the first job of a group waits for the last.
 const MOST_JOBS: usize = 256;
@@ -22,20 +22,17 @@ const MOST_JOBS: usize = 256;
 pub struct Writer {
     queue: Option<mpsc::Sender<Box<dyn Job>>>,
     thread: Option<JoinHandle<()>>,
-    fault: Arc<AtomicBool>,
 }
 
 impl Writer {
-    pub(super) fn start(connection: Connection, shared: Arc<Shared>) -> Result<Self> {
+    pub(in crate::store) fn start(connection: Connection, shared: Arc<Shared>) -> Result<Self> {
         let (queue, jobs) = mpsc::channel::<Box<dyn Job>>();
-        let fault = Arc::new(AtomicBool::new(false));
-        let seen_fault = fault.clone();
         let thread = std::thread::Builder::new().name("writer".into()).spawn(move || {
             while let Ok(first) = jobs.recv() {
                 let mut group = vec![first];
                 let committed = commit(&connection, &shared, &mut group, &jobs);
                 if committed.is_err() {
-                    seen_fault.store(true, Ordering::SeqCst);
+                    shared.fault.store(true, Ordering::SeqCst);
                     // SQLite may already have rolled back by itself.
                     let _ = control(&connection, "ROLLBACK");
                 }
@@ -43,7 +40,7 @@ impl Writer {
                 group.into_iter().for_each(|job| job.reply(committed.as_ref().err()));
             }
         });
-        Ok(Self { queue: Some(queue), thread: Some(thread.map_err(Error::internal)?), fault })
+        Ok(Self { queue: Some(queue), thread: Some(thread.map_err(Error::internal)?) })
     }
 
     pub fn submit<T, F>(&self, job: F) -> impl Future<Output = Result<T>> + use<T, F>
@@ -57,10 +54,6 @@ impl Writer {
             let _ = queue.send(Box::new(Queued { job: Some(job), result: None, sender }));
         }
         async { reply.await.map_err(|_| Error::internal("the database writer has stopped"))? }
-    }
-
-    pub fn take_fault(&self) -> bool {
-        self.fault.swap(false, Ordering::SeqCst)
     }
 }
 

@@ -1,4 +1,4 @@
-//! What is particular to SQLite: opening, durability settings and migrations.
+//! The database file: opening, durability settings and migrations. `user_version` is its format.
 
 use std::fs::OpenOptions;
 use std::os::unix::fs::OpenOptionsExt;
@@ -8,11 +8,10 @@ use std::time::Duration;
 use crewline_protocol::{Code, Error, Result};
 use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
 
-/// Applied in order. A released migration is never edited: add the next one.
-const MIGRATIONS: &[&str] = &[include_str!("migrations/0001_mail.sql")];
+use crate::store::SCHEMA_VERSION;
 
-/// The format that this build writes, kept in `PRAGMA user_version`.
-pub const SCHEMA_VERSION: i64 = MIGRATIONS.len() as i64;
+/// Applied in order. A released migration is never edited: add the next one.
+const MIGRATIONS: [&str; SCHEMA_VERSION as usize] = [include_str!("migrations/0001_mail.sql")];
 
 /// "Crew", in the header field that tells whose file it is.
 const APPLICATION_ID: i64 = 0x4372_6577;

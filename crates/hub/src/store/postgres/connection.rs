@@ -1,0 +1,213 @@
+//! One connection, used from a blocking thread.
+//!
+//! Round trips are most of a transaction's time. So the thread that runs a rule also does the I/O,
+//! and a statement whose result nobody reads waits to travel with the next one.
+
+use std::collections::HashMap;
+use std::error::Error as StdError;
+use std::future::poll_fn;
+use std::pin::pin;
+use std::task::Poll;
+use std::time::Duration;
+
+use bytes::BytesMut;
+use crewline_protocol::{Error, Result};
+use futures_util::TryStreamExt;
+use futures_util::future::maybe_done;
+use tokio::runtime::Runtime;
+use tokio_postgres::types::{IsNull, ToSql, Type, to_sql_checked};
+use tokio_postgres::{Client, Row, Statement};
+
+use super::PostgresAddress;
+use super::address::Wire;
+use super::fault::Fault;
+use crate::store::session::Params;
+use crate::store::value::Value;
+
+/// How long the server may take over one round trip, with any lock that it waits for.
+pub const PATIENCE: Duration = Duration::from_secs(10);
+/// Bounds the memory and the time of one round trip.
+const MOST_QUEUED: usize = 256;
+
+pub struct Connection {
+    client: Client,
+    wire: Wire,
+    statements: HashMap<String, Statement>,
+    queued: Vec<Bound>,
+    runtime: OwnRuntime,
+}
+
+pub struct Bound(Statement, Vec<Param>);
+
+#[derive(Default)]
+pub struct Outcome {
+    pub rows: Vec<Row>,
+    pub changed: u64,
+}
+
+impl Connection {
+    pub fn open(address: &PostgresAddress) -> Result<Self> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+        let runtime = OwnRuntime(Some(runtime.map_err(Error::internal)?));
+        let (client, wire) = runtime.block_on(address.connect())?;
+        Ok(Self { client, wire, statements: HashMap::new(), queued: Vec::new(), runtime })
+    }
+
+    pub fn bind(&mut self, sql: &str, params: Params) -> Result<Bound, Fault> {
+        let params: Vec<_> = params.iter().map(|param| Param::from(param.to_value())).collect();
+        if let Some(statement) = self.statements.get(sql) {
+            return Ok(Bound(statement.clone(), params));
+        }
+        // Left to itself the server would take the `?1` of `?1 = 0` for a 32-bit integer.
+        let types: Vec<_> = params.iter().map(Param::kind).collect();
+        let numbered = sql.replace('?', "$");
+        let prepared = self.client.prepare_typed(&numbered, &types);
+        let statement = self.runtime.drive(&mut self.wire, prepared)?;
+        self.statements.insert(sql.to_owned(), statement.clone());
+        Ok(Bound(statement, params))
+    }
+
+    pub fn queue(&mut self, sql: &str, params: Params) -> Result<(), Fault> {
+        if self.queued.len() >= MOST_QUEUED {
+            self.flush(Vec::new())?;
+        }
+        let bound = self.bind(sql, params)?;
+        self.queued.push(bound);
+        Ok(())
+    }
+
+    pub fn run(&mut self, sql: &str, params: Params) -> Result<Outcome, Fault> {
+        self.queue(sql, params)?;
+        self.flush(Vec::new())
+    }
+
+    /// Sends what is queued, and gives the outcome of the last. `trailing` goes along behind it,
+    /// and is not waited for.
+    pub fn flush(&mut self, trailing: Vec<Bound>) -> Result<Outcome, Fault> {
+        let (queued, client) = (std::mem::take(&mut self.queued), &self.client);
+        // The driver sends each statement when it is first polled, whatever becomes of it then.
+        self.runtime.drive(&mut self.wire, async {
+            let all = queued.iter().chain(&trailing);
+            let mut sent: Vec<_> = all.map(|it| Box::pin(maybe_done(it.send(client)))).collect();
+            for statement in &mut sent {
+                let _ = poll_fn(|cx| Poll::Ready(statement.as_mut().poll(cx))).await;
+            }
+            sent.truncate(queued.len());
+            let mut last = Outcome::default();
+            for mut statement in sent {
+                statement.as_mut().await;
+                last = statement.as_mut().take_output().transpose()?.unwrap_or_default();
+            }
+            Ok(last)
+        })
+    }
+
+    /// Undoes the transaction, without waiting to hear that it has been.
+    pub fn roll_back(&mut self) -> Result<(), Fault> {
+        self.queued.clear();
+        let roll_back = self.bind("ROLLBACK", &[])?;
+        self.flush(vec![roll_back]).map(drop)
+    }
+}
+
+impl Bound {
+    async fn send(&self, client: &Client) -> Result<Outcome, tokio_postgres::Error> {
+        let mut stream = pin!(client.query_raw(&self.0, &self.1).await?);
+        let rows = stream.as_mut().try_collect().await?;
+        Ok(Outcome { rows, changed: stream.rows_affected().unwrap_or_default() })
+    }
+}
+
+struct OwnRuntime(Option<Runtime>);
+
+impl OwnRuntime {
+    fn block_on<T>(&self, work: impl Future<Output = T>) -> T {
+        self.0.as_ref().expect("it is there until the drop").block_on(work)
+    }
+
+    /// Runs `work` while doing the I/O that it asks for.
+    fn drive<T>(
+        &self,
+        wire: &mut Wire,
+        work: impl Future<Output = Result<T, tokio_postgres::Error>>,
+    ) -> Result<T, Fault> {
+        let mut work = pin!(work);
+        let both = poll_fn(|cx| {
+            let done = work.as_mut().poll(cx);
+            // Also once the work is done, since it may have left something to be written.
+            let ended = loop {
+                match wire.poll_message(cx) {
+                    Poll::Ready(Some(Ok(_notice))) => {}
+                    Poll::Ready(Some(Err(cause))) => break Some(Fault::from(cause)),
+                    Poll::Ready(None) => break Some(Fault::Lost("the connection closed".into())),
+                    Poll::Pending => break None,
+                }
+            };
+            match if done.is_ready() { done } else { work.as_mut().poll(cx) } {
+                Poll::Ready(done) => Poll::Ready(done.map_err(Fault::from)),
+                Poll::Pending => ended.map_or(Poll::Pending, |fault| Poll::Ready(Err(fault))),
+            }
+        });
+        self.block_on(async { tokio::time::timeout(PATIENCE, both).await })
+            .unwrap_or(Err(Fault::Silent))
+    }
+}
+
+impl Drop for OwnRuntime {
+    /// A plain drop would block, which is a panic where the hub itself is dropped.
+    fn drop(&mut self) {
+        self.0.take().into_iter().for_each(Runtime::shutdown_background);
+    }
+}
+
+#[derive(Debug)]
+enum Param {
+    Null,
+    Integer(i64),
+    Text(String),
+    Blob(Vec<u8>),
+}
+
+impl From<Value<'_>> for Param {
+    fn from(value: Value<'_>) -> Self {
+        match value {
+            Value::Null => Self::Null,
+            Value::Integer(number) => Self::Integer(number),
+            Value::Text(text) => Self::Text(text.to_owned()),
+            Value::Blob(bytes) => Self::Blob(bytes.to_owned()),
+        }
+    }
+}
+
+impl Param {
+    fn kind(&self) -> Type {
+        match self {
+            Self::Null => Type::UNKNOWN,
+            Self::Integer(_) => Type::INT8,
+            Self::Text(_) => Type::TEXT,
+            Self::Blob(_) => Type::BYTEA,
+        }
+    }
+}
+
+impl ToSql for Param {
+    fn to_sql(
+        &self,
+        _: &Type,
+        out: &mut BytesMut,
+    ) -> Result<IsNull, Box<dyn StdError + Sync + Send>> {
+        match self {
+            Self::Null => return Ok(IsNull::Yes),
+            Self::Integer(number) => out.extend_from_slice(&number.to_be_bytes()),
+            Self::Text(text) => out.extend_from_slice(text.as_bytes()),
+            Self::Blob(bytes) => out.extend_from_slice(bytes),
+        }
+        Ok(IsNull::No)
+    }
+
+    fn accepts(_: &Type) -> bool {
+        true
+    }
+
+    to_sql_checked!();
+}

@@ -1,0 +1,60 @@
+//! PostgreSQL: a pool of connections, row locks, and hints that reach the other replicas.
+
+mod address;
+mod connection;
+mod fault;
+mod listener;
+mod pool;
+mod schema;
+mod search;
+mod tls;
+mod transaction;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use crewline_protocol::{Error, Result};
+use tokio::task::AbortHandle;
+
+pub use self::address::PostgresAddress;
+use self::pool::{Mode, Pool};
+use super::{Job, Shared};
+
+pub struct Postgres {
+    pool: Arc<Pool>,
+    leads: Arc<AtomicBool>,
+    listener: AbortHandle,
+}
+
+impl Postgres {
+    pub(super) async fn open(address: &PostgresAddress, shared: Arc<Shared>) -> Result<Self> {
+        schema::migrate(address).await?;
+        let (pool, leads) =
+            (Arc::new(Pool::new(address.clone(), shared)), Arc::<AtomicBool>::default());
+        let listener = tokio::spawn(listener::listen(pool.clone(), leads.clone())).abort_handle();
+        Ok(Self { pool, leads, listener })
+    }
+
+    pub fn write<T, F>(&self, job: F) -> impl Future<Output = Result<T>> + use<T, F>
+    where
+        T: Send + 'static,
+        F: Job<T>,
+    {
+        let written = tokio::spawn(self.pool.clone().run(Mode::Write, job));
+        async { written.await.map_err(Error::internal)? }
+    }
+
+    pub async fn read<T: Send + 'static>(&self, job: impl Job<T>) -> Result<T> {
+        self.pool.clone().run(Mode::Read, job).await
+    }
+
+    pub fn leads(&self) -> bool {
+        self.leads.load(Ordering::SeqCst)
+    }
+}
+
+impl Drop for Postgres {
+    fn drop(&mut self) {
+        self.listener.abort();
+    }
+}

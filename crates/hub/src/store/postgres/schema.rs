@@ -1,0 +1,83 @@
+//! The schema `crewline`, which holds every table: making it, and migrating it once.
+
+use crewline_protocol::{Code, Error, Result};
+use tokio_postgres::Client;
+
+use super::PostgresAddress;
+use super::fault::Fault;
+use crate::store::SCHEMA_VERSION;
+
+/// Applied in order. A released migration is never edited: add the next one.
+const MIGRATIONS: [&str; SCHEMA_VERSION as usize] = [include_str!("migrations/0001_mail.sql")];
+
+/// `idle_session_timeout` came with it.
+const OLDEST_SERVER: i32 = 14;
+
+/// Replicas that start together queue at this advisory lock ("Crew", 1), and all but the first
+/// find nothing left to do.
+const BEGIN: &str = "BEGIN ISOLATION LEVEL READ COMMITTED;
+                     SELECT pg_advisory_xact_lock(1131570551, 1)";
+
+const SURVEY: &str = "
+    SELECT current_setting('server_version_num')::integer / 10000,
+           current_setting('server_encoding'),
+           EXISTS (SELECT FROM pg_namespace WHERE nspname = 'crewline'),
+           array(SELECT relname::text FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace
+                 WHERE nspname = 'crewline')";
+
+pub async fn migrate(address: &PostgresAddress) -> Result<()> {
+    let (client, wire) = address.connect().await?;
+    let migrated = tokio::select! {
+        migrated = apply(address, &client) => migrated,
+        ended = wire => Err(ended.err().map_or(Fault::Silent, Fault::from)),
+    };
+    migrated.map_err(|fault| fault.into_error(address))
+}
+
+async fn apply(address: &PostgresAddress, client: &Client) -> Result<(), Fault> {
+    client.batch_execute(BEGIN).await?;
+    let found = client.query_one(SURVEY, &[]).await?;
+    let (server, encoding): (i32, &str) = (found.try_get(0)?, found.try_get(1)?);
+    let (has_schema, tables): (bool, Vec<&str>) = (found.try_get(2)?, found.try_get(3)?);
+    let unfit = |cause: String, hint: &str| {
+        Err(Fault::Failed(Error::new(Code::NotADatabase, format!("{address} {cause}")).hint(hint)))
+    };
+    if server < OLDEST_SERVER {
+        let hint = format!("Use PostgreSQL {OLDEST_SERVER} or later.");
+        return unfit(format!("is on PostgreSQL {server}"), &hint);
+    }
+    if !["UTF8", "SQL_ASCII"].contains(&encoding) {
+        return unfit(format!("is encoded in {encoding}"), "Create it with ENCODING 'UTF8'.");
+    }
+    if !tables.is_empty() && !tables.contains(&"format") {
+        let cause = "has a schema `crewline` that is not Crewline's".into();
+        return unfit(cause, "Use another database. This one was not changed.");
+    }
+
+    let version = if tables.is_empty() { 0 } else { version(client).await? };
+    check_version(address, version).map_err(Fault::Failed)?;
+    // Not `IF NOT EXISTS`, which needs the right to create one even so.
+    if !has_schema {
+        client.batch_execute("CREATE SCHEMA crewline").await?;
+    }
+    for (number, migration) in (1_i64..).zip(MIGRATIONS).filter(|(number, _)| *number > version) {
+        tracing::info!(format = number, "migrating the database");
+        client.batch_execute(migration).await?;
+        client.execute("UPDATE format SET version = $1", &[&number]).await?;
+    }
+    Ok(client.batch_execute("COMMIT").await?)
+}
+
+pub async fn version(client: &Client) -> Result<i64, Fault> {
+    Ok(client.query_one("SELECT version FROM format", &[]).await?.try_get(0)?)
+}
+
+pub fn check_version(address: &PostgresAddress, version: i64) -> Result<()> {
+    if version > SCHEMA_VERSION {
+        let cause = format!(
+            "{address} has format {version}, and this Crewline reads up to format {SCHEMA_VERSION}"
+        );
+        return Err(Error::new(Code::SchemaTooNew, cause));
+    }
+    Ok(())
+}

@@ -1,0 +1,150 @@
+//! Calls that overlap. Each must end as it would have in some order, one at a time.
+
+use std::collections::BTreeSet;
+
+use crewline_protocol::Who;
+
+use crate::fixture::*;
+
+/// Begins every call before it waits for any.
+fn race<'a>(
+    calls: impl IntoIterator<Item = (&'a Actor<'a>, &'a str, Value)>,
+) -> Vec<Result<Value>> {
+    let begun: Vec<_> =
+        calls.into_iter().map(|(by, op, input)| (by, by.begin(op, input))).collect();
+    begun.into_iter().map(|(by, call)| by.finish(call)).collect()
+}
+
+fn joining(key: usize, name: Option<&str>) -> Value {
+    let seat =
+        json!({ "key": key.to_string(), "client": "codex", "locator": "", "cwd": "/src/api" });
+    json!({ "seat": seat, "name": name, "asked": true, "reports_turns": true, "events": [] })
+}
+
+#[test]
+fn of_32_callers_who_want_one_name_one_gets_it() {
+    let crew = crew();
+    let scripts: Vec<_> = (0..32).map(|number| crew.script(&format!("s{number}"))).collect();
+    let station = crew.actor(Who::Station);
+    let renamings = scripts.iter().map(|by| (by, "register_agent", json!({ "name": "first" })));
+    let joinings = (0..32).map(|key| (&station, "join", joining(key, Some("second"))));
+    for results in [race(renamings), race(joinings)] {
+        let refusals: Vec<_> =
+            results.into_iter().filter_map(Result::err).map(|it| it.code).collect();
+        assert_eq!(refusals, [Code::NameTaken; 31]);
+    }
+    assert_eq!(crew.agents().len(), 33);
+}
+
+#[test]
+fn windows_that_open_at_once_make_one_team_and_get_a_label_each() {
+    let crew = crew();
+    let station = crew.actor(Who::Station);
+    // Each twice, as a hook and a bridge do.
+    let joined = race((0..32).map(|key| (&station, "join", joining(key / 2, None))));
+    let joined: Vec<_> = joined.into_iter().map(Result::unwrap).collect();
+    assert_eq!(each(&joined, "team"), ["api"; 32]);
+    assert_eq!((BTreeSet::from_iter(each(&joined, "name")).len(), crew.agents().len()), (16, 16));
+}
+
+#[test]
+fn of_32_calls_with_one_key_one_stores_a_message() {
+    let crew = crew();
+    let (ann, _bob) = (crew.script("ann"), crew.script("bob"));
+    let input = json!({ "to": "bob", "body": "once", "key": "k" });
+    let sent = race((0..32).map(|_| (&ann, "send_message", input.clone())));
+    let ids: BTreeSet<_> = sent.into_iter().map(|it| text(&it.unwrap()["id"])).collect();
+    assert_eq!(Vec::from_iter(ids), each(&crew.log(), "id"));
+    assert_eq!((crew.log().len(), &crew.agent("bob")["unread"]), (1, &json!(1)));
+}
+
+#[test]
+fn mail_that_crosses_between_teams_as_it_is_read_keeps_every_count_true() {
+    let crew = crew();
+    let teams = ["api", "web", "ops"];
+    let mut callers: Vec<_> = teams.iter().map(|team| crew.seat_in(team, "ann")).collect();
+    callers.push(crew.owner());
+    let addresses = ["api/ann", "web/ann", "ops/ann", "human"];
+    let mut seen = vec![BTreeSet::new(); callers.len()];
+    for round in 0..5 {
+        let sends = callers.iter().flat_map(|by| {
+            addresses.map(|to| (by, "send_message", json!({ "to": to, "body": round.to_string() })))
+        });
+        let reads =
+            callers.iter().zip(&seen).map(|(by, ids)| (by, "get_inbox", json!({ "ack": ids })));
+        let mut results =
+            race(sends.chain(reads).collect::<Vec<_>>()).into_iter().map(Result::unwrap);
+        results.by_ref().take(16).for_each(drop);
+        for (ids, inbox) in seen.iter_mut().zip(results) {
+            ids.extend(each(&items(&inbox["messages"]), "id"));
+        }
+    }
+    for (caller, ids) in callers.iter().zip(&mut seen) {
+        ids.extend(each(&caller.inbox(), "id"));
+        assert_eq!(ids.len(), 20);
+    }
+    for team in teams {
+        assert_eq!(
+            crew.owner().call("list_agents", json!({ "team": team }))["agents"][0]["unread"],
+            0
+        );
+    }
+}
+
+#[test]
+fn a_wake_or_an_alert_that_several_claim_is_given_once() {
+    let crew = crew();
+    let (ann, station) = (crew.seat("ann"), crew.actor(Who::Station));
+    crew.owner().send("ann", "hello");
+    ann.send("human", "hello");
+    let claim = json!({ "seat": ann.key(), "talking": false, "room": 1000 });
+    for op in ["claim_wake", "claim_alert"] {
+        let claims = race((0..8).map(|_| (&station, op, claim.clone())));
+        assert_eq!(claims.into_iter().filter(|it| !it.as_ref().unwrap().is_null()).count(), 1);
+    }
+}
+
+#[test]
+fn a_question_that_meets_its_recipients_exit_still_ends() {
+    let crew = crew();
+    let (asker, station) = (crew.seat_in("web", "bob"), crew.actor(Who::Station));
+    for _ in 0..20 {
+        let ann = crew.seat("ann");
+        let ask = (&asker, "talk", json!({ "to": "api/ann", "body": "?", "timeout_s": 0 }));
+        let results = race([ask, (&station, "leave", json!({ "seat": ann.key() }))]);
+        assert_eq!(asker.outcome(&text(&results[0].as_ref().unwrap()["id"]))["status"], "gone");
+    }
+}
+
+#[test]
+fn reports_on_one_seat_do_not_undo_each_other() {
+    let crew = crew();
+    let (ann, station) = (crew.seat("ann"), crew.actor(Who::Station));
+    for round in 0..20 {
+        let state = [Presence::Busy, Presence::Idle][round % 2];
+        let events = [SeatEvent::State(state), SeatEvent::Asked(round.to_string())];
+        let report =
+            |event| (&station, "report_seat", json!({ "seat": ann.key(), "events": [event] }));
+        assert!(race(events.map(report)).iter().all(Result::is_ok));
+        let listed = crew.agent("ann");
+        assert_eq!(
+            (&listed["state"], text(&listed["last_asked"])),
+            (&json!(state), round.to_string())
+        );
+    }
+}
+
+#[test]
+fn a_report_that_is_sent_again_is_applied_once() {
+    let crew = crew();
+    let (ann, station) = (crew.seat("ann"), crew.actor(Who::Station));
+    let question = crew.owner().ask("ann", "?");
+    let input = |turn: &str, source| SeatEvent::Input { turn: turn.into(), source };
+    let wake = InputSource::Wake(ann.post_wake().unwrap().id);
+    // Applied twice, its first event would be taken to interrupt the second turn.
+    let events = [input("first", InputSource::Person), input("second", wake)];
+    for _ in 0..2 {
+        station.call("report_seat", json!({ "seat": ann.key(), "id": 7, "events": events }));
+    }
+    assert_eq!(crew.owner().outcome(&question)["status"], "timeout");
+}

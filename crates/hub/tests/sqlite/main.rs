@@ -1,0 +1,30 @@
+//! The hub on SQLite.
+
+#![allow(clippy::unwrap_used, reason = "helpers here fail the test that calls them")]
+
+mod files;
+#[path = "../rules/mod.rs"]
+mod rules;
+
+use crewline_hub::Database;
+use rules::fixture;
+use tempfile::TempDir;
+
+pub struct Backing(TempDir);
+
+impl Backing {
+    const REPLICAS: usize = 1;
+
+    fn empty() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    fn database(&self) -> Database {
+        Database::Sqlite(self.0.path().join("data.db"))
+    }
+
+    fn execute(&self, sql: &str) {
+        let database = rusqlite::Connection::open(self.0.path().join("data.db")).unwrap();
+        database.execute_batch(sql).unwrap();
+    }
+}

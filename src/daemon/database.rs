@@ -1,0 +1,20 @@
+//! What `--db` names.
+
+use std::path::Path;
+
+use crewline_hub::{Database, PostgresAddress};
+use crewline_protocol::{Error, Result};
+
+/// The database, and the way to name it again from any folder, which holds no password.
+pub fn named(text: &str) -> Result<(Database, String)> {
+    // A slip in a URL, or libpq's other form, must not become the name of a file, password and all.
+    let marks = ["://", "postgres:", "postgresql:", "host=", "dbname=", "password="];
+    if marks.iter().any(|mark| text.contains(mark)) {
+        let address = PostgresAddress::parse(text, std::env::var("PGPASSWORD").ok().as_deref())?;
+        let shown = address.to_string();
+        return Ok((Database::Postgres(address.into()), shown));
+    }
+    let path =
+        std::path::absolute(text).map_err(|cause| Error::file("find", Path::new(text), cause))?;
+    Ok((Database::Sqlite(path.clone()), path.display().to_string()))
+}
