@@ -10,21 +10,12 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::mpsc;
 use std::{fs, thread};
 
-use crewline_rig::{
-    Command, McpClient, Running, Signal, World, alive, ancestors, eventually, http, signal,
-};
+use crewline_rig::{McpClient, Signal, World, alive, ancestors, eventually, http, signal};
 use serde_json::{Value, json};
 
 use crate::support::*;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-
-/// Starts a daemon in the foreground, and waits until it serves.
-fn by_hand(command: Command<'_>) -> Running {
-    let daemon = command.spawn();
-    assert_has(daemon.read_line(), "listening");
-    daemon
-}
 
 fn kill_daemon(world: &World) {
     let pid = world.daemon_pid();

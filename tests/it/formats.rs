@@ -1,32 +1,50 @@
 //! A home of each released format, which every later release must open whole.
 //!
-//! `tests/formats/N/` holds the home, and in `expected.json` what calls gave when it was made.
+//! `tests/formats/N/STORE/` holds the home, and in `expected.json` what calls gave when it was made.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use crewline_hub::SCHEMA_VERSION;
-use crewline_rig::{McpClient, eventually};
+use crewline_rig::{McpClient, Postgres, eventually};
 use serde_json::{Value, json};
 
 use crate::support::*;
+use crate::tidy::{path, read};
 
-const FILES: [&str; 4] = ["data.db", "device", "token", "config.toml"];
+const FILES: [&str; 3] = ["device", "token", "config.toml"];
 
-fn folder(format: i64) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/formats/{format}"))
+#[test]
+fn a_home_of_every_format_opens_whole_on_sqlite() {
+    assert_all_open(None);
 }
 
 #[test]
-fn a_home_of_every_format_opens_whole() {
+fn a_home_of_every_format_opens_whole_on_postgresql() {
+    assert_all_open(Some(&Postgres::start()));
+}
+
+fn assert_all_open(postgres: Option<&Postgres>) {
+    let store = if postgres.is_some() { "postgres" } else { "sqlite" };
+    let folder = |format| path(&format!("tests/formats/{format}/{store}"));
     if std::env::var_os("UPDATE_DOCS").is_some() && !folder(SCHEMA_VERSION).exists() {
-        store_a_home(&folder(SCHEMA_VERSION));
+        store_a_home(postgres, &folder(SCHEMA_VERSION));
     }
     for format in 1..=SCHEMA_VERSION {
         let (world, stored) = (world(), folder(format));
-        for file in FILES {
+        let restore = |file| {
             let copied = fs::copy(stored.join(file), world.crewline_home().join(file));
             copied.expect("a stored home: run this test with UPDATE_DOCS=1");
+        };
+        FILES.into_iter().for_each(restore);
+        match postgres {
+            None => restore("data.db"),
+            Some(postgres) => {
+                let (name, dump) =
+                    (postgres.new_database(), fs::read_to_string(stored.join("dump.sql")));
+                postgres.sql(&name, &format!("SET ROLE crew;\n{}", dump.unwrap()));
+                by_hand(world.crewline(["daemon", "--db", &postgres.url(&name)]));
+            }
         }
         let expected: Value =
             fs::read_to_string(stored.join("expected.json")).unwrap().parse().unwrap();
@@ -47,12 +65,8 @@ fn a_home_of_every_format_opens_whole() {
             each(&world.json(["search", "upgrade", "--team", "api"])["messages"], "id"),
             [id]
         );
-        assert_has(read_docs(), &format!("| {format} | `"));
+        assert_has(read("docs/storage.md"), &format!("| {format} | `"));
     }
-}
-
-fn read_docs() -> String {
-    fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/storage.md")).unwrap()
 }
 
 /// A later release may add fields, and word its explanations anew.
@@ -86,8 +100,11 @@ fn assert_holds(actual: &Value, expected: &Value, path: &str) {
 }
 
 /// Fills a home with every kind of thing that can be stored, in states that time does not change.
-fn store_a_home(to: &Path) {
-    let world = world();
+fn store_a_home(postgres: Option<&Postgres>, to: &Path) {
+    let (world, postgres) = (world(), postgres.map(|it| (it, it.new_database())));
+    if let Some((postgres, name)) = &postgres {
+        by_hand(world.crewline(["daemon", "--db", &postgres.url(name)]));
+    }
     for (key, value) in [("retentionDays", "0"), ("maxHops", "50"), ("notify", "true")] {
         world.json(["config", "set", key, value, "--global"]);
     }
@@ -127,7 +144,12 @@ fn store_a_home(to: &Path) {
     drop(bridge);
     eventually("cat to leave", || state() == "gone");
     call(&ann, "talk", json!({ "to": "cat", "body": "Still there?", "timeout_s": 0 }));
-    wait_for_upkeep(&world);
+    match &postgres {
+        Some((postgres, name)) => {
+            eventually("upkeep", || postgres.sql(name, UPKEEP_LEFT).is_empty())
+        }
+        None => wait_for_upkeep(&world),
+    }
 
     let calls = [
         (&owner, "list_agents", json!({ "team": "api" })),
@@ -144,9 +166,14 @@ fn store_a_home(to: &Path) {
     // The copy comes first, since some of these calls change receipts.
     world.json(["daemon", "stop"]);
     fs::create_dir_all(to).unwrap();
-    let database = rusqlite::Connection::open(world.crewline_home().join("data.db")).unwrap();
-    database.pragma_update(None, "wal_checkpoint", "TRUNCATE").unwrap();
-    drop(database);
+    if let Some((postgres, name)) = &postgres {
+        fs::write(to.join("dump.sql"), postgres.dump(name)).unwrap();
+    } else {
+        let file = world.crewline_home().join("data.db");
+        let database = rusqlite::Connection::open(&file).unwrap();
+        database.pragma_update(None, "wal_checkpoint", "TRUNCATE").unwrap();
+        fs::copy(file, to.join("data.db")).unwrap();
+    }
     for file in FILES {
         fs::copy(world.crewline_home().join(file), to.join(file)).unwrap();
     }

@@ -148,11 +148,24 @@ impl Crewline for World {
     }
 
     fn post(&self, token: &str, op: &str, input: Value) -> (u16, Value) {
-        let (url, bearer) = (format!("{}/api/v1/{op}", self.url()), format!("Bearer {token}"));
-        let headers = [("Authorization", bearer.as_str())];
-        let (status, body) = http("POST", &url, &headers, input.to_string().as_bytes()).unwrap();
-        (status, body.parse().unwrap())
+        try_post(&self.url(), token, op, &input).unwrap()
     }
+}
+
+/// Starts a daemon in the foreground, and waits until it serves.
+#[track_caller]
+pub fn by_hand(command: Command<'_>) -> Running {
+    let daemon = command.spawn();
+    assert_has(daemon.read_line(), " pid=");
+    daemon
+}
+
+/// Calls an operation of the hub at `url`, unless that does not answer.
+pub fn try_post(url: &str, token: &str, op: &str, input: &Value) -> Option<(u16, Value)> {
+    let (url, bearer) = (format!("{url}/api/v1/{op}"), format!("Bearer {token}"));
+    let headers = [("Authorization", bearer.as_str())];
+    let (status, body) = http("POST", &url, &headers, input.to_string().as_bytes()).ok()?;
+    Some((status, body.parse().unwrap()))
 }
 
 /// Runs a shell script that must succeed, and gives what it printed.
@@ -161,11 +174,13 @@ pub fn sh(world: &World, cwd: impl AsRef<Path>, script: &str) -> String {
     world.command("sh").args(["-ec", script]).cwd(cwd).run().ok().stdout
 }
 
+pub const UPKEEP_LEFT: &str =
+    "SELECT 1 FROM teams WHERE index_seq < last_seq UNION SELECT 1 FROM alerts";
+
 /// Waits until mail is indexed and its alerts are taken, which is a few seconds after it is sent.
 pub fn wait_for_upkeep(world: &World) {
     let database = rusqlite::Connection::open(world.crewline_home().join("data.db")).unwrap();
-    let left = "SELECT 1 FROM teams WHERE index_seq < last_seq UNION SELECT 1 FROM alerts";
-    eventually("upkeep to finish", || !database.prepare(left).unwrap().exists([]).unwrap());
+    eventually("upkeep to finish", || !database.prepare(UPKEEP_LEFT).unwrap().exists([]).unwrap());
 }
 
 /// What a process's descriptors lead to.

@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 use crewline_protocol::ops::{Access, OpName, Runs};
 use crewline_protocol::{Code, Key};
 
-fn path(relative: &str) -> PathBuf {
+pub fn path(relative: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(relative)
 }
 
-fn read(relative: &str) -> String {
+pub fn read(relative: &str) -> String {
     fs::read_to_string(path(relative)).unwrap()
 }
 

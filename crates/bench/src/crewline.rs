@@ -25,10 +25,21 @@ pub struct Daemon {
 
 impl Daemon {
     pub fn fresh(programs: &Programs) -> Result<Self> {
+        Self::start(programs, &[])
+    }
+
+    /// Two that serve one database, and whose plans and connections have been used.
+    pub fn replicas(programs: &Programs, database: &str) -> Result<[Self; 2]> {
+        let start = || Self::start(programs, &["--db", database]);
+        Ok([start()?.warmed()?, start()?.warmed()?])
+    }
+
+    fn start(programs: &Programs, flags: &[&str]) -> Result<Self> {
         let (program, home) = (programs.crewline.clone(), sandbox::new_folder()?);
         let errors = home.path().join("stderr");
         let child = Command::new(&program)
             .args(["daemon", "--port", "0"])
+            .args(flags)
             .env("CREWLINE_HOME", home.path())
             .stdout(Stdio::null())
             .stderr(File::create(&errors)?)
@@ -45,12 +56,15 @@ impl Daemon {
 
     /// A daemon whose write-ahead log has stopped growing, like that of [`crate::sqlite::Sqlite`].
     pub fn warm(programs: &Programs) -> Result<Self> {
-        let daemon = Self::fresh(programs)?;
-        let mut connection = daemon.connect("warm-up")?;
+        Self::fresh(programs)?.warmed()
+    }
+
+    fn warmed(self) -> Result<Self> {
+        let mut connection = self.connect("warm-up")?;
         for number in 0..WARMING_SENDS {
             connection.call("send_message", &json!({"to": "me", "body": timing::body(number)}))?;
         }
-        Ok(daemon)
+        Ok(self)
     }
 
     pub fn pid(&self) -> u32 {
@@ -59,15 +73,22 @@ impl Daemon {
 
     /// A connection as the agent `name`, which is made if it is new.
     pub fn connect(&self, name: &str) -> Result<Connection> {
-        Connection::open(&self.url, &self.token(name)?)
+        self.connect_in("bench", name)
+    }
+
+    pub fn connect_in(&self, team: &str, name: &str) -> Result<Connection> {
+        Connection::open(&self.url, &self.token(&[name, "--team", team])?)
     }
 
     pub fn shell(&self) -> Result<Shell<'_>> {
-        Ok(Shell { daemon: self, receiver_token: self.token("receiver")? })
+        Ok(Shell { daemon: self, receiver_token: self.token(&["receiver"])? })
     }
 
-    fn token(&self, name: &str) -> Result<String> {
-        Ok(self.run(&["token", name])?["token"].as_str().ok_or("no token was given")?.to_owned())
+    fn token(&self, args: &[&str]) -> Result<String> {
+        Ok(self.run(&[&["token"], args].concat())?["token"]
+            .as_str()
+            .ok_or("no token was given")?
+            .to_owned())
     }
 
     fn run(&self, args: &[&str]) -> Result<Value> {

@@ -1,12 +1,12 @@
 //! What a run was taken on, without which its figures mean little.
 
-use std::path::Path;
 use std::process::Command;
 use std::{env, fmt, fs, thread};
 
 use serde::Serialize;
 
 use crate::hcom::Hcom;
+use crate::postgres::Postgres;
 use crate::{Programs, Result, process};
 
 #[derive(Serialize)]
@@ -20,11 +20,13 @@ pub struct Machine {
     crewline: String,
     hcom: String,
     sqlite: &'static str,
+    postgres: String,
     pub warning: Option<String>,
 }
 
 impl Machine {
-    pub fn describe(programs: &Programs, dir: &Path) -> Result<Self> {
+    pub fn describe(programs: &Programs) -> Result<Self> {
+        let dir = &programs.dir;
         let cpuinfo = fs::read_to_string("/proc/cpuinfo")?;
         // Of mounts on top of each other, the last is the one in use.
         let mount = |column| -> Result<String> {
@@ -51,6 +53,7 @@ impl Machine {
             crewline: version(Command::new(&programs.crewline).arg("--version"))?,
             hcom: version(&mut Hcom::start(programs)?.command(&["--version"]))?,
             sqlite: rusqlite::version(),
+            postgres: Postgres::version(),
             warning,
         })
     }
@@ -65,7 +68,8 @@ impl fmt::Display for Machine {
         let Self { processor, cores, memory_gib, kernel, crewline, hcom, sqlite, .. } = self;
         writeln!(f, "Hardware    {processor}, {cores} cores, {memory_gib:.1} GiB")?;
         writeln!(f, "Filesystem  {} on {}", self.filesystem, self.device)?;
-        write!(f, "Versions    Crewline {crewline}, hcom {hcom}, SQLite {sqlite}, Linux {kernel}")?;
+        write!(f, "Versions    Crewline {crewline}, hcom {hcom}, SQLite {sqlite}, ")?;
+        write!(f, "PostgreSQL {}, Linux {kernel}", self.postgres)?;
         self.warning.iter().try_for_each(|warning| write!(f, "\n\nWARNING: {warning}"))
     }
 }

@@ -1,4 +1,4 @@
-//! Measures Crewline beside hcom and bare SQLite. `scripts/bench` builds and runs it.
+//! Measures Crewline beside hcom and bare databases. `scripts/bench` builds and runs it.
 //!
 //! Times vary with the machine and the minute, so both sides take turns in one run, on one disk,
 //! and the result is a ratio. Like the test rig it knows nothing of the product's code. Linux only.
@@ -11,6 +11,7 @@ mod http;
 mod machine;
 mod measures;
 mod messenger;
+mod postgres;
 mod process;
 mod report;
 mod sandbox;
@@ -31,7 +32,7 @@ use crate::report::Report;
 /// Nothing is recovered from: one failed operation voids the run.
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-/// Measure Crewline beside hcom and bare SQLite
+/// Measure Crewline beside hcom, bare SQLite and bare PostgreSQL
 ///
 /// It fails if an operation fails or a message does not arrive, but not if a target is missed.
 #[derive(Parser)]
@@ -40,9 +41,6 @@ struct Args {
     /// Take only these measures
     #[arg(value_parser = PossibleValuesParser::new(measures::ALL.iter().map(|it| it.0)))]
     measures: Vec<String>,
-    /// A folder on the disk to measure
-    #[arg(long, env = "BENCH_DIR")]
-    dir: PathBuf,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -61,6 +59,9 @@ struct Programs {
     /// The hcom to compare it with
     #[arg(long, env = "BENCH_HCOM", value_name = "PATH")]
     hcom: PathBuf,
+    /// A folder on the disk to measure
+    #[arg(long, env = "BENCH_DIR")]
+    dir: PathBuf,
 }
 
 fn main() -> ExitCode {
@@ -82,11 +83,11 @@ fn launch(args: &Args) -> Result<String> {
     let mut words = vec![std::env::current_exe()?, "--inside".into()];
     words.extend(["--crewline".into(), find(&args.programs.crewline)?]);
     words.extend(["--hcom".into(), find(&args.programs.hcom)?]);
-    words.extend(["--dir".into(), find(&args.dir)?]);
+    words.extend(["--dir".into(), find(&args.programs.dir)?]);
     words.extend(args.json.then(|| "--json".into()));
     words.extend(args.measures.iter().map(PathBuf::from));
     // An orphan's exit status cannot be collected, but it prints nothing unless all went well.
-    let report = sandbox::run(&find(&args.dir)?, &words)?;
+    let report = sandbox::run(&find(&args.programs.dir)?, &words)?;
     if report.is_empty() {
         return Err("the benchmark did not finish".into());
     }
@@ -94,7 +95,7 @@ fn launch(args: &Args) -> Result<String> {
 }
 
 fn measure(args: &Args) -> Result<String> {
-    let machine = Machine::describe(&args.programs, &args.dir)?;
+    let machine = Machine::describe(&args.programs)?;
     machine.warning.iter().for_each(|warning| eprintln!("WARNING: {warning}"));
     let mut rows = Vec::new();
     for (name, take) in measures::ALL {

@@ -82,6 +82,11 @@ impl Postgres {
         postgres
     }
 
+    pub fn version() -> String {
+        let line = finish(Command::new(installed::postgres().join("postgres")).arg("-V"), "");
+        line.split_whitespace().nth(2).expect("a version").to_owned()
+    }
+
     /// Makes an empty database, and gives its name.
     pub fn new_database(&self) -> String {
         let name = format!("db{}", self.databases_made.fetch_add(1, Ordering::Relaxed));

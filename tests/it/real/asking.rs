@@ -16,7 +16,7 @@ for_each_client!(
 );
 
 /// `asked` is woken by the other client, and answers with `reply`.
-fn exchange(world: &World, asked: Client) {
+pub fn exchange(world: &World, asked: Client) {
     let asker = asked.other();
     let (asking, answering) = (asker.open(world), asked.open(world));
     asker

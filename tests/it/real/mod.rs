@@ -1,5 +1,6 @@
 //! Tests with real Claude Code and real Codex, as terminal windows against scripted models.
 
+mod apart;
 mod asking;
 mod context;
 mod doctor;

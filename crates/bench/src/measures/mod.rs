@@ -17,6 +17,8 @@ pub const ALL: &[(&str, Take)] = &[
     ("cli-send", cli_send::take),
     ("cli-to-line", cli_to_line::take),
     ("open-send", open_send::take),
+    ("replica-send", open_send::take_across_replicas),
     ("throughput", throughput::take),
+    ("replica-throughput", throughput::take_on_replicas),
     ("fresh-memory", fresh_memory::take),
 ];

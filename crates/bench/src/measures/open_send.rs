@@ -3,6 +3,8 @@
 use serde_json::json;
 
 use crate::crewline::{Daemon, holds_only};
+use crate::http::Connection;
+use crate::postgres::Postgres;
 use crate::process::PATIENCE;
 use crate::report::{Row, Target, Unit};
 use crate::sqlite::Sqlite;
@@ -13,7 +15,26 @@ const ROUNDS: Rounds = Rounds { warm_up: 100, measured: 2000 };
 
 pub fn take(programs: &Programs) -> Result<Vec<Row>> {
     let (daemon, sqlite) = (Daemon::warm(programs)?, Sqlite::warm()?);
-    let (mut sender, mut receiver) = (daemon.connect("sender")?, daemon.connect("receiver")?);
+    let ends = [daemon.connect("sender")?, daemon.connect("receiver")?];
+    let measures = ["HTTP send to a blocked receiver, p50", "HTTP send to a blocked receiver, p99"];
+    compare(ends, &[daemon.pid()], |body| sqlite.commit(body), measures)
+}
+
+pub fn take_across_replicas(programs: &Programs) -> Result<Vec<Row>> {
+    let postgres = Postgres::warm(&programs.dir)?;
+    let [one, other] = Daemon::replicas(programs, &postgres.url())?;
+    let ends = [one.connect("sender")?, other.connect("receiver")?];
+    let idle = [vec![one.pid(), other.pid()], postgres.backends()?].concat();
+    let measures = ["The same across two replicas, p50", "The same across two replicas, p99"];
+    compare(ends, &idle, |body| postgres.commit(body), measures)
+}
+
+fn compare(
+    [mut sender, mut receiver]: [Connection; 2],
+    idle: &[u32],
+    commit: impl Fn(&str) -> Result<()>,
+    [p50, p99]: [&'static str; 2],
+) -> Result<Vec<Row>> {
     let mut ack = Vec::new();
     let pass = |round| {
         // With no seat, the receiver would be given the last message again unless it said so.
@@ -21,7 +42,7 @@ pub fn take(programs: &Programs) -> Result<Vec<Row>> {
         receiver.write(&receiver.request("get_inbox", &wait))?;
         let body = timing::body(round);
         let send = sender.request("send_message", &json!({"to": "receiver", "body": body}));
-        let (time, inbox) = timing::paced(&[daemon.pid()], || {
+        let (time, inbox) = timing::paced(idle, || {
             sender.write(&send)?;
             receiver.read()
         })?;
@@ -34,15 +55,12 @@ pub fn take(programs: &Programs) -> Result<Vec<Row>> {
     };
     let commit = |round| {
         let body = timing::body(round);
-        Ok(timing::paced(&[daemon.pid()], || sqlite.commit(&body))?.0)
+        Ok(timing::paced(idle, || commit(&body))?.0)
     };
     let (ours, theirs) = ROUNDS.interleave(pass, commit)?;
     let row = |percent, measure| {
         Row::percentile(percent, measure, Unit::Milliseconds, &ours)
             .against("paced commit", &theirs)
     };
-    Ok(vec![
-        row(50, "HTTP send to a blocked receiver, p50").target(Target::RatioAtMost(5.0)),
-        row(99, "HTTP send to a blocked receiver, p99"),
-    ])
+    Ok(vec![row(50, p50).target(Target::RatioAtMost(5.0)), row(99, p99)])
 }

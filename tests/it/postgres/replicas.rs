@@ -1,0 +1,111 @@
+//! Two hubs that serve one database, with no caller tied to either.
+
+use std::collections::BTreeSet;
+use std::sync::Barrier;
+use std::thread;
+
+use crewline_rig::{HttpMcpClient, Postgres, eventually};
+use serde_json::{Value, json};
+
+use super::{OWNER, Replica, two_replicas};
+use crate::support::*;
+
+#[test]
+fn a_talk_through_one_is_answered_through_the_other() {
+    let (_postgres, [one, other]) = two_replicas();
+    let (ann, bob) = (one.token("ann"), other.token("bob"));
+    let remote = |token, replica: &Replica, args: &[&str]| {
+        one.world.with_token(token, ["--json"]).args(args).env("CREWLINE_HUB", &replica.url).spawn()
+    };
+    let waiting = remote(&bob, &other, &["inbox", "--wait", "60"]);
+    let asking = remote(&ann, &one, &["talk", "bob", "Which port?"]);
+
+    let question = waiting.wait().json()["messages"][0].take();
+    assert_eq!((&question["from"], &question["body"]), (&json!("ann"), &json!("Which port?")));
+    other.call(&bob, "reply", json!({ "id": question["id"], "body": "8080" }));
+    assert_eq!(asking.wait().json()["response"], "8080");
+}
+
+/// Makes 32 calls at one instant, half on each replica.
+fn race(
+    replicas: &[Replica; 2],
+    op: &str,
+    call: impl Fn(usize) -> (String, Value),
+) -> Vec<(u16, Value)> {
+    let (start, calls) = (&Barrier::new(32), Vec::from_iter((0..32).map(call)));
+    thread::scope(|scope| {
+        let callers =
+            calls.into_iter().zip(replicas.iter().cycle()).map(|((token, input), replica)| {
+                scope.spawn(move || {
+                    start.wait();
+                    replica.post(&token, op, input)
+                })
+            });
+        Vec::from_iter(callers).into_iter().map(|caller| caller.join().unwrap()).collect()
+    })
+}
+
+#[test]
+fn callers_that_race_on_both_make_one_winner_of_a_name_and_one_message_of_a_key() {
+    let (_postgres, replicas) = two_replicas();
+    let tokens = Vec::from_iter((0..32).map(|number| replicas[0].token(&format!("s{number}"))));
+
+    let named =
+        race(&replicas, "register_agent", |n| (tokens[n].clone(), json!({ "name": "lead" })));
+    let (winners, losers): (Vec<_>, Vec<_>) = named.iter().partition(|(status, _)| *status == 200);
+    assert_eq!(winners.len(), 1);
+    losers.iter().for_each(|(_, error)| assert_error(error, "name_taken"));
+
+    let input = json!({ "to": "lead", "body": "once", "key": "k" });
+    let sent = race(&replicas, "send_message", |_| (tokens[0].clone(), input.clone()));
+    let ids = BTreeSet::from_iter(sent.iter().map(|(_, output)| text(&output["id"])));
+    assert_eq!(
+        Vec::from_iter(ids),
+        each(&replicas[1].call(OWNER, "read_log", json!({}))["messages"], "id")
+    );
+    assert_eq!(items(&replicas[0].call(OWNER, "read_log", json!({}))["messages"]).len(), 1);
+}
+
+#[test]
+fn an_mcp_session_that_one_opened_goes_on_at_the_other() {
+    let (_postgres, [one, other]) = two_replicas();
+    let mut client = HttpMcpClient::in_session(&format!("{}/mcp", one.url), OWNER);
+    client.call("register_agent", json!({ "name": "ann" })).unwrap();
+    one.daemon.kill();
+    client.url = format!("{}/mcp", other.url);
+    assert_eq!(client.call("list_agents", json!({})).unwrap()["you"], "ann");
+}
+
+#[test]
+fn one_does_the_upkeep_and_the_other_takes_it_over() {
+    const LEADS: &str = "this replica does the upkeep";
+    let (postgres, replicas) = two_replicas();
+    let leader = eventually("a leader", || replicas.iter().position(|it| it.has_logged(LEADS)));
+    let (leader, other) = (&replicas[leader], &replicas[1 - leader]);
+    let is_indexed_by_upkeep = |count: &str| {
+        other.call(OWNER, "send_message", json!({ "to": "me", "body": "hello" }));
+        eventually("upkeep", || postgres.sql("db0", "SELECT count(*) FROM message_grams") == count);
+    };
+    is_indexed_by_upkeep("1");
+    assert!(!other.has_logged(LEADS));
+    assert_eq!(replicas.iter().filter(|it| it.has_logged("migrating")).count(), 1);
+
+    leader.daemon.kill();
+    is_indexed_by_upkeep("2");
+    assert!(other.has_logged(LEADS));
+}
+
+#[test]
+fn a_token_that_a_replica_makes_leaves_the_others_be_and_a_given_one_replaces_all() {
+    let postgres = Postgres::start();
+    let database = postgres.url(&postgres.new_database());
+    let worlds = [world(), world()];
+    let _daemons = worlds.each_ref().map(|it| by_hand(it.crewline(["daemon", "--db", &database])));
+    let statuses = || {
+        worlds.each_ref().map(|it| worlds[0].post(&it.owner_token(), "list_agents", json!({})).0)
+    };
+    assert_eq!(statuses(), [200; 2]);
+
+    let _third = Replica::start(world(), &database);
+    assert_eq!((statuses(), worlds[0].post(OWNER, "list_agents", json!({})).0), ([401; 2], 200));
+}
