@@ -1,8 +1,10 @@
 //! The bridge's standing connection to the daemon, by which its seat joins and its wakes arrive.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use crewline_protocol::Code;
+use crewline_protocol::mcp::{Patience, Wording};
 use crewline_station::claude_inbox::Inbox;
 use crewline_station::wire::{self, Ask, Post, Posted, Response};
 use serde::Deserialize;
@@ -23,6 +25,8 @@ pub struct Attachment {
     is_attached: watch::Sender<bool>,
     /// A call needs the daemon, so it is to be started even if someone stopped it.
     wanted: Notify,
+    /// The daemon has said that it cannot wake this bridge's client.
+    must_fetch: AtomicBool,
 }
 
 #[derive(Deserialize)]
@@ -43,6 +47,17 @@ impl Attachment {
         }
     }
 
+    /// How this bridge's model gets its mail.
+    pub fn wording(&self, client: &Client) -> Wording {
+        if client.context.token.is_some() {
+            Wording::Pulls { longest_wait: Patience::USUAL.longest_wait, must_register: false }
+        } else if self.must_fetch.load(Ordering::SeqCst) {
+            Wording::Fetches
+        } else {
+            Wording::Woken
+        }
+    }
+
     /// Stays attached for ever, through any number of daemons.
     pub async fn keep(&self, client: &Client) {
         if client.remote.is_some() {
@@ -59,7 +74,8 @@ impl Attachment {
             let mut is_due_a_start = false;
             if let Some(mut connection) = connection {
                 match connection.ask(&client.context, Ask::Attach).await {
-                    Some(Response::Done { .. }) => {
+                    Some(Response::Done { output, .. }) => {
+                        self.must_fetch.store(output["is_woken"] == false, Ordering::SeqCst);
                         self.is_attached.send_replace(true);
                         let has_parted = carry(connection, inbox.as_mut(), &mut posted).await;
                         self.is_attached.send_replace(false);

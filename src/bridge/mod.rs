@@ -8,7 +8,7 @@ mod attachment;
 use std::sync::Arc;
 
 use crewline_hub::mcp::Tools;
-use crewline_protocol::mcp::{Patience, Wording, calling_thread};
+use crewline_protocol::mcp::{Patience, calling_thread};
 use crewline_protocol::ops::ToolSet;
 use crewline_protocol::{Error, Result};
 use rmcp::model::{
@@ -50,7 +50,7 @@ struct Bridge {
 
 impl ServerHandler for Bridge {
     fn get_info(&self) -> ServerConfig {
-        Tools::server(crate::version(), Wording::Woken)
+        Tools::server(crate::version(), self.attachment.wording(&self.client))
     }
 
     async fn list_tools(

@@ -40,7 +40,7 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
     let (log, reply) = client.call(query).await?;
     output.show(&reply.output, || {
         let Some(oldest) = log.messages.first() else {
-            return output.chat("Nothing has been said.");
+            return if log.more { Ok(()) } else { output.chat("Nothing has been said.") };
         };
         if log.more {
             output.chat(format_args!("Older messages: --before {}", oldest.message.id))?;

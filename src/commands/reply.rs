@@ -7,6 +7,7 @@ use crate::output::Output;
 
 /// Answer a message
 #[derive(clap::Args)]
+#[command(override_usage = "crewline reply [OPTIONS] <ID> <MESSAGE|--file <PATH>>")]
 #[command(after_help = "Examples:
   crewline reply m1a2b3c4d5 \"Yes, go ahead\"
   crewline reply m1a2b3c4d5 --file review.md")]

@@ -36,6 +36,7 @@ pub async fn run(
     output.show(&reply.output, || {
         found.messages.iter().try_for_each(|found| output.found(found))?;
         match found.messages.last() {
+            None if found.more => Ok(()),
             None => output.chat("No message has that."),
             Some(oldest) if found.more => {
                 output.chat(format_args!("Older matches: --before {}", oldest.id))

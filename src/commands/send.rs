@@ -9,6 +9,7 @@ use crate::output::Output;
 ///
 /// It is on disk when the command returns, and waits for a recipient that is not running.
 #[derive(clap::Args)]
+#[command(override_usage = "crewline send [OPTIONS] <TO> <MESSAGE|--file <PATH>>")]
 #[command(after_help = "Examples:
   crewline send codex \"The plan has changed: keep the old API\"
   cargo test 2>&1 | crewline send @reviewer -

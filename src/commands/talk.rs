@@ -16,6 +16,7 @@ const PROGRESS_EVERY: Duration = Duration::from_millis(500);
 /// An idle recipient is woken. The answer alone goes to standard output. The exit code is 4 if the
 /// time runs out, 3 if the recipient is gone, and 1 if it stops without answering.
 #[derive(clap::Args)]
+#[command(override_usage = "crewline talk [OPTIONS] <TO> <MESSAGE|--file <PATH>>")]
 #[command(after_help = "Examples:
   crewline talk codex \"Is the retry logic in src/net.rs safe?\"
   crewline talk claude \"Review this\" --attach diff --timeout 10m
@@ -113,7 +114,7 @@ fn print(talked: &Talked, output: &Output) -> Result<()> {
             }
             TalkStatus::Completed => {
                 let answer = response.strip_suffix('\n').unwrap_or(response);
-                // A program gets the very bytes.
+                // A program gets the very bytes, ending in a newline.
                 output.print(if output.is_terminal { inert(answer) } else { answer.to_owned() })?;
             }
             TalkStatus::Timeout => output.note(format_args!("No answer yet: {}. {go_on} goes on waiting.", progress(outcome))),

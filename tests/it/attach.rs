@@ -205,3 +205,35 @@ fn a_command_attaches_for_a_hub_over_http_which_itself_reads_no_file() {
     assert_eq!((log.len(), &log[0]["origin"]["branch"]), (1, &json!("main")));
     assert_has(&log[0]["body"], &world.repo().display().to_string());
 }
+
+#[test]
+fn a_diff_names_a_submodule_with_edits_and_has_new_files_outside_a_sparse_checkout() {
+    let (world, script) = (
+        world(),
+        "
+        git -c protocol.file.allow=always submodule -q add ../lib lib; mkdir in; echo x > in/x
+        git add .; git commit -qm More; git sparse-checkout set in
+        echo edited > lib/README.md; mkdir out; echo fresh > out/new",
+    );
+    world.new_repo("lib");
+    sh(&world, world.repo(), script);
+    let body = attach(&world, world.repo(), "diff").unwrap();
+    assert_has(&body, "-dirty\n");
+    assert_has(&body, "\n+fresh\n");
+}
+
+#[test]
+fn a_repository_of_dotfiles_gives_only_what_it_tracks_and_no_repository_gives_the_token() {
+    let world = world();
+    let script = "git init -q --template=; git add .profile; git commit -qm Dots
+                  echo '# mine' >> .profile; echo hunter2 > .netrc";
+    sh(&world, world.home(), script);
+    let body = attach(&world, world.home(), "diff").unwrap();
+    assert!(body.contains("+# mine") && body.contains("without new files"), "{body}");
+    assert!(!body.contains("hunter2") && !body.contains(&world.owner_token()), "{body}");
+    assert_has(attach(&world, world.home(), ".netrc").unwrap_err(), "does not track it");
+
+    world.set_env("CREWLINE_HOME", world.repo().join("state"));
+    assert_has(attach(&world, world.repo(), "diff").unwrap_err(), "is empty");
+    assert_has(attach(&world, world.repo(), "state/token").unwrap_err(), "ignores");
+}

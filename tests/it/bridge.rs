@@ -173,3 +173,24 @@ fn a_bridge_acts_as_an_agents_token_and_never_as_the_owners() {
     }
     assert_eq!(world.names(), ["ci"]);
 }
+
+#[test]
+fn a_model_that_nothing_can_wake_is_told_to_fetch_its_mail() {
+    let world = world();
+    let with_token = McpClient::start(world.with_token(&world.token("ci"), ["mcp"]));
+    for bridge in [world.bridge("ann"), with_token] {
+        assert_has(&bridge.handshake()["instructions"], "Nothing wakes you: call get_inbox");
+    }
+}
+
+#[test]
+fn an_id_that_a_model_leaves_blank_is_no_id() {
+    let world = world();
+    let (ann, bob) = (world.bridge("ann"), world.bridge("bob"));
+    ann.call("send_message", json!({ "to": "bob", "body": "one", "reply_to": "" })).unwrap();
+    let asked = ann.call("talk", json!({ "to": "bob", "body": "two", "id": "", "timeout_s": 0 }));
+    let again = json!({ "to": "", "body": "", "id": asked.unwrap()["id"], "timeout_s": 0 });
+    assert_eq!(ann.call("talk", again).unwrap()["status"], "timeout");
+    let inbox = bob.call("get_inbox", json!({ "id": "" })).unwrap();
+    assert_eq!(each(&inbox["messages"], "body"), ["one", "two"]);
+}

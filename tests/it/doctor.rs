@@ -97,3 +97,12 @@ fn completion_works_in_bash_and_is_there_for_other_shells() {
     }
     assert_eq!(world.crewline(["completion", "csh"]).run().code, 2);
 }
+
+#[test]
+fn a_codex_that_is_set_up_over_http_by_hand_is_no_failure() {
+    let world = world();
+    let entry = "[mcp_servers.crewline]\nurl = 'http://127.0.0.1:9100/mcp/codex'\n";
+    fs::create_dir(world.home().join(".codex")).unwrap();
+    fs::write(world.home().join(".codex/config.toml"), entry).unwrap();
+    assert_eq!(world.check("codex", "entries")["status"], "warning");
+}

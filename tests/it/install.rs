@@ -151,6 +151,16 @@ fn a_dry_run_names_the_changes_and_makes_none() {
 fn a_foreign_entry_or_a_broken_config_stops_the_whole_install() {
     for (file, text, code) in [
         (".codex/config.toml", "[mcp_servers.crewline]\ncommand = 'other'\n", "foreign_entry"),
+        (
+            ".codex/config.toml",
+            "[mcp_servers.crewline]\ncommand = 'npx'\nargs = ['@acme/crewline-mcp']\n",
+            "foreign_entry",
+        ),
+        (
+            ".codex/config.toml",
+            "[mcp_servers.crewline]\ncommand = 'crewline' # mine\nargs = ['mcp']\n",
+            "foreign_entry",
+        ),
         (".codex/config.toml", "[mcp_servers\n", "invalid_config"),
         (".claude/skills/crewline/SKILL.md", "mine", "foreign_entry"),
     ] {

@@ -8,8 +8,8 @@ use crewline_protocol::{AgentId, Code, Error, Name, Result};
 
 use crate::caller::wrong_token;
 use crate::clock::{MINUTE, Millis};
-use crate::names;
 use crate::store::{Agent, AgentKind, BindingKey, Store, Team, Tx};
+use crate::{names, roster};
 
 /// Longer than any one call waits, so a model that keeps waiting for mail keeps its name.
 const HOLD: Millis = 2 * MINUTE;
@@ -40,15 +40,7 @@ pub fn register(tx: &Tx, token: &str, binding: &str, team: &Team, name: &Name) -
     let key = BindingKey::new(token, binding);
     let current = bound(tx, &key)?.map(|agent| tx.agent_now(agent)).transpose()?.map(|it| it.id);
     let agent = names::choose(tx, team, name, current)?;
-    if Some(agent) != current {
-        if tx.is_bound_and_held(agent)? {
-            return Err(names::taken(team, name).hint(
-                "Choose another name. If that was you before a restart, it is free two minutes \
-                 after your last call.",
-            ));
-        }
-        tx.unbind(agent)?;
-    }
+    roster::expect_without_a_seat(tx, agent)?;
     save(tx, &key, Some(agent))?;
     tx.set_home_team(agent, team.id)?;
     Ok(agent)

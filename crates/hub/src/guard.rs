@@ -1,13 +1,13 @@
 //! The loop guard, which bounds what agents can make each other spend.
 
-use crewline_protocol::ops::AlertKind;
+use crewline_protocol::ops::{AlertKind, Presence};
 use crewline_protocol::{Address, AgentId, Result, WakeId};
 
-use crate::alerts;
-use crate::clock::HOUR;
+use crate::clock::{HOUR, MINUTE};
 use crate::context::Work;
 use crate::post::{Draft, Sender, post};
 use crate::store::{Agent, AgentKind, Stage, Team};
+use crate::{alerts, roster};
 
 /// Whether new mail from `sender` is to be held from `recipient`. Trips the guard if need be.
 pub fn holds(work: &Work, team: &Team, sender: &Sender, recipient: &Agent) -> Result<bool> {
@@ -41,14 +41,14 @@ pub fn allows_wake(work: &Work, team: &Team, agent: AgentId, wake: WakeId) -> Re
 }
 
 fn trip(work: &Work, team: &Team, agent: AgentId, why: &str) -> Result<()> {
-    // One loop can stop at several agents, and the owner hears of it once.
-    let owner_knows = work.any_guarded(team.id)?;
+    let owner_knows = has_just_stopped_a_loop(work, team)?;
     work.set_guard(agent, Some(why))?;
     if !owner_knows {
         let (name, team_name) = (work.name_in(team.id, agent)?, &team.name);
         let body = format!(
             "Mail from agents to {name} in {team_name} is being held: {why}. Nothing is lost. \
-             `crewline log` shows what was said, and `crewline resume all` lets it go on."
+             `crewline log --team {team_name}` shows what was said, and \
+             `crewline resume {team_name}/all` lets it go on."
         );
         let human = work.standing_agent(team.owner_id, AgentKind::Human)?;
         let draft = Draft::new(team, Sender::crewline(work, team)?, Address::Human, &body);
@@ -58,4 +58,15 @@ fn trip(work: &Work, team: &Team, agent: AgentId, why: &str) -> Result<()> {
         alerts::raise(work, team.owner_id, AlertKind::Loop, agent, notice)?;
     }
     Ok(())
+}
+
+/// One loop can stop at several agents, and the owner hears of it once. One that was stopped long
+/// ago, or whose agents have gone, is another loop.
+fn has_just_stopped_a_loop(work: &Work, team: &Team) -> Result<bool> {
+    for agent in work.guarded_since(team.id, work.now - 30 * MINUTE)? {
+        if roster::presence(&agent, work.seat_of(agent.id)?.as_ref()) != Presence::Gone {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }

@@ -50,6 +50,11 @@ fn named(tx: &Tx, caller: &Caller, address: &str) -> Result<(Team, Vec<(AgentId,
         .hint("Name an agent, all or @role."));
     }
     let team = caller.addressed_team(tx, team.as_ref())?;
+    // Unlike mail, this is also for automatic names that are free: their conversations can come back.
+    let members = if address == Address::All { tx.members(team.id)? } else { Vec::new() };
+    if !members.is_empty() {
+        return Ok((team, members.into_iter().map(|it| (it.agent_id, it.name)).collect()));
+    }
     let recipients = names::resolve(tx, &team, &caller.agent, &address)?;
     let agents = recipients.iter().map(|it| Ok((it.agent.id, tx.name_in(team.id, it.agent.id)?)));
     let agents = agents.collect::<Result<_>>()?;

@@ -10,12 +10,19 @@ use crate::store::{Agent, AgentKind, Member, Naming, Stage, Team, Tx};
 
 /// Gives the chosen `name` to `agent`, or to a new agent, and says who holds it now.
 ///
-/// That is someone else when the name was chosen before by an agent that has no seat.
+/// That is someone else when the name was chosen before by an agent that nobody is using.
 pub fn choose(tx: &Tx, team: &Team, name: &Name, agent: Option<AgentId>) -> Result<AgentId> {
     let holder = tx.member_named(team.id, name)?.filter(|holder| Some(holder.agent_id) != agent);
     match &holder {
         Some(holder) if tx.seat_of(holder.agent_id)?.is_some() => Err(taken(team, name)),
-        Some(holder) if holder.naming == Naming::Chosen => Ok(holder.agent_id),
+        Some(holder) if tx.is_bound_and_held(holder.agent_id)? => Err(taken(team, name).hint(
+            "Choose another name. A client that has it over HTTP keeps it until two minutes after \
+             its last call.",
+        )),
+        Some(holder) if holder.naming == Naming::Chosen => {
+            tx.unbind(holder.agent_id)?;
+            Ok(holder.agent_id)
+        }
         _ => grant(tx, team, name, Naming::Chosen, agent, holder),
     }
 }

@@ -107,11 +107,17 @@ pub fn presence(agent: &Agent, seat: Option<&Seat>) -> Presence {
     }
 }
 
+/// An agent that is to call by a token or a binding is no longer `gone` for want of a seat.
+pub fn expect_without_a_seat(tx: &Tx, agent: AgentId) -> Result<()> {
+    if tx.seat_of(agent)?.is_none() { tx.set_client(agent, None) } else { Ok(()) }
+}
+
 pub async fn issue_token(cx: Cx, input: IssueToken) -> Result<Token> {
     let (name, token) = (Name::for_agent(&input.name)?, new_token()?);
     cx.write(move |work, caller| {
         let team = caller.wanted_team(work, IfNew::Make)?;
         let agent = ensure_agent(work, &team, &name)?;
+        expect_without_a_seat(work, agent)?;
         work.insert_token(&token, team.owner_id, Some((agent, team.id)))?;
         Ok(Token { agent: work.name_in(team.id, agent)?, team: team.name, token })
     })

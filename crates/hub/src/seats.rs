@@ -115,11 +115,13 @@ fn returning_agent(tx: &Tx, seat: &Seat) -> Result<Option<AgentId>> {
 /// Puts `agent` in `seat`. What waited for it is now its own, and its questions are open again.
 fn occupy(tx: &Tx, seat: &mut Seat, agent: AgentId) -> Result<()> {
     seat.agent_id = agent;
-    tx.set_client(agent, seat.client)?;
-    for mut delivery in tx.whole_mailbox(agent, &[Stage::Fresh, Stage::Held])? {
-        if delivery.for_label || delivery.ending.is_some() {
+    tx.set_client(agent, Some(seat.client))?;
+    for mut delivery in tx.whole_mailbox(agent, &[Stage::Fresh, Stage::Held, Stage::Quiet])? {
+        // Quiet mail for a label stays the label's until it is read.
+        let is_adopted = delivery.for_label && delivery.stage != Stage::Quiet;
+        if is_adopted || delivery.ending.is_some() {
             tx.update_delivery(&mut delivery, |it| {
-                it.for_label = false;
+                it.for_label &= !is_adopted;
                 it.reopen();
                 it.due_at = it.is_open_question().then_some(tx.now + UNREAD_PATIENCE);
             })?;

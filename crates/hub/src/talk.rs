@@ -16,7 +16,7 @@ pub async fn talk(cx: Cx, input: Talk) -> Result<Handed<Talked>> {
     let input = Talk { timeout_s: None, ..input };
     let key = RetryKey::of(&cx, &input)?;
     let id = match input {
-        Talk { id: Some(id), body: None, .. } => {
+        Talk { id: Some(id), body, .. } if body.as_ref().is_none_or(String::is_empty) => {
             cx.read(move |work, caller| own_message(work, caller, &id)).await?
         }
         Talk { id: None, to: Some(to), body: Some(body), attach, .. } => {

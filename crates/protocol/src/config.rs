@@ -130,7 +130,9 @@ impl Key {
                 "Seconds that an agent with a question open waits on you before an alert"
             }
             Self::RetentionDays => "Days that mail is kept once it is done; 0 keeps it for ever",
-            Self::Port => "The daemon's HTTP port, from its next start; 0 picks a free one",
+            Self::Port => {
+                "The daemon's HTTP port from its next start, unless it last had --port; 0 is any"
+            }
         }
     }
 

@@ -45,6 +45,8 @@ impl Patience {
 #[derive(Debug, Clone, Copy)]
 pub enum Wording {
     Woken,
+    /// Its seat is under a client that no route reaches.
+    Fetches,
     /// It has no seat, so it fetches and acknowledges.
     Pulls {
         longest_wait: Duration,
@@ -64,6 +66,10 @@ impl Wording {
             Self::Woken => {
                 format!("{PURPOSE}\nTheir messages reach you by themselves, so never poll. {PEERS}")
             }
+            Self::Fetches => format!(
+                "{PURPOSE}\nNothing wakes you: call get_inbox for your mail, with wait_s if you \
+                 expect some. {PEERS}"
+            ),
             Self::Pulls { longest_wait, must_register } => {
                 let first = if must_register { " Call register_agent first." } else { "" };
                 let seconds = longest_wait.as_secs();

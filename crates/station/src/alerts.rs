@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use crewline_protocol::ops::{Alert, AwaitAlert, ClaimAlert};
 use crewline_protocol::{Result, first_words};
+use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 
@@ -39,8 +40,7 @@ impl Station {
                 "" => (on_the_desktop(&alert), Vec::new()),
                 script => (in_a_shell(script), wire::encode(&alert)),
             };
-        let shown = tokio::time::timeout(PATIENCE, run(command, &input)).await;
-        if let Err(cause) = shown.unwrap_or_else(|_| Err("it ran for 30 s, and was ended".into())) {
+        if let Err(cause) = run(command, &input, PATIENCE).await {
             tracing::warn!(kind = %alert.kind, cause, "an alert was not shown");
             self.seats.signs.note_alert(Some(&cause));
         } else {
@@ -80,17 +80,48 @@ fn without_markup(text: &str) -> String {
 }
 
 /// What it prints is dropped, since that can quote a message and the log holds none.
-async fn run(mut command: Command, input: &[u8]) -> Result<(), String> {
+async fn run(mut command: Command, input: &[u8], patience: Duration) -> Result<(), String> {
     let program = command.as_std().get_program().to_string_lossy().into_owned();
     let failed = |cause| format!("cannot run {program}: {cause}");
-    command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).kill_on_drop(true);
-    let mut child = command.spawn().map_err(failed)?;
-    if let Some(mut stdin) = child.stdin.take() {
-        // A command need not read it.
-        let _ = stdin.write_all(input).await;
+    command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+    let mut child = command.process_group(0).kill_on_drop(true).spawn().map_err(failed)?;
+    let group = child.id().and_then(|pid| Pid::from_raw(pid.try_into().ok()?));
+    let ended = tokio::time::timeout(patience, async {
+        if let Some(mut stdin) = child.stdin.take() {
+            // A command need not read it.
+            let _ = stdin.write_all(input).await;
+        }
+        child.wait().await
+    });
+    match ended.await {
+        Ok(Ok(status)) if status.success() => Ok(()),
+        Ok(ended) => Err(format!("it ended with {}", ended.map_err(failed)?)),
+        Err(_) => {
+            // The shell has not been reaped, so its id is still its group's.
+            let _ = group.map(|group| kill_process_group(group, Signal::KILL));
+            Err(format!("it ran for {} s, and was ended", patience.as_secs()))
+        }
     }
-    match child.wait().await.map_err(failed)? {
-        status if status.success() => Ok(()),
-        status => Err(format!("it ended with {status}")),
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::io::AsyncReadExt;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_command_that_hangs_is_ended_with_all_that_it_started() {
+        let folder = tempfile::tempdir().unwrap();
+        let pipe = folder.path().join("pipe");
+        assert!(Command::new("mkfifo").arg(&pipe).status().await.unwrap().success());
+        let mut held = tokio::net::unix::pipe::OpenOptions::new().open_receiver(&pipe).unwrap();
+        let command = in_a_shell(&format!("(echo up; sleep 600) > {}; true", pipe.display()));
+
+        assert!(run(command, b"", Duration::from_secs(2)).await.is_err());
+        let mut said = String::new();
+        let closed = tokio::time::timeout(Duration::from_secs(60), held.read_to_string(&mut said));
+        closed.await.expect("its child still has the pipe open").unwrap();
+        assert_eq!(said, "up\n");
     }
 }

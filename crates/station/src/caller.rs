@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use crewline_protocol::{Code, Error, Result, Who};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::Station;
 use crate::clients::{self, Patience, claude, codex, plain};
@@ -100,7 +100,9 @@ impl Station {
     /// Serves a bridge that has started, or found the daemon again, until it goes.
     pub(crate) async fn attach(&self, peer: &Peer, connection: &mut Connection) -> Result<()> {
         let context = &peer.context;
-        let joined = match self.origin(peer)? {
+        let origin = self.origin(peer)?;
+        let is_woken = matches!(origin, Origin::Codex(_));
+        let joined = match origin {
             Origin::Claude(process) => {
                 return self.claude.attach(process, context, connection).await;
             }
@@ -114,7 +116,7 @@ impl Station {
             // Its first tool call tries again, and shows the error where someone will see it.
             tracing::info!(%error, "a bridge did not join");
         }
-        say(connection, Value::Null, false).await;
+        say(connection, json!({ "is_woken": is_woken }), false).await;
         while wire::read::<Posted>(connection).await?.is_some() {}
         Ok(())
     }

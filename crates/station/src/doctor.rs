@@ -7,13 +7,13 @@ use std::path::Path;
 use std::process::Stdio;
 use std::time::{Duration, SystemTime};
 
-use crewline_protocol::{ClientKind, Error, Settings};
+use crewline_protocol::{ClientKind, Code, Error, Settings};
 use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::alerts::DESKTOP_PROGRAM;
 use crate::clients::{claude, codex};
-use crate::install::{Action, Installer, Plan};
+use crate::install::{Action, Installer, Plan, config_dir};
 use crate::signs::{Sign, Signs};
 use crate::station::numbers;
 
@@ -116,7 +116,7 @@ impl Installer {
         let mut checks = vec![self.check_version(client).await];
         let plan = match self.plan_install(client) {
             Ok(plan) => plan,
-            Err(error) => return [checks, vec![Check::of_error("entries", error)]].concat(),
+            Err(error) => return [checks, vec![self.check_refusal(client, error)]].concat(),
         };
         checks.push(check_entries(&plan));
         if plan.changes.is_empty() {
@@ -129,6 +129,18 @@ impl Installer {
             checks.extend(self.check_windows(client, &plan.dir));
         }
         checks
+    }
+
+    fn check_refusal(&self, client: ClientKind, error: Error) -> Check {
+        let is_by_hand = client == ClientKind::Codex
+            && error.code == Code::ForeignEntry
+            && config_dir(client, &self.vars)
+                .is_ok_and(|dir| codex::install::is_set_up_by_hand(&dir));
+        if !is_by_hand {
+            return Check::of_error("entries", error);
+        }
+        let remedy = "To have it checked and woken, remove it and run `crewline install codex`.";
+        Check::warning("entries", "its entry was written by hand, and is not checked", remedy)
     }
 
     async fn check_version(&self, client: ClientKind) -> Check {

@@ -9,6 +9,8 @@ use crewline_protocol::{ClientKind, Code, DeviceId, Error, Result};
 use crate::files::{read_optional, write_private};
 use crate::signs::Signs;
 
+const IGNORE_ALL: &str = "# Crewline's mail and token are never committed or attached.\n*\n";
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Home(PathBuf);
 
@@ -73,9 +75,11 @@ impl Home {
 
     /// Makes the folder if need be, and keeps other users out of it.
     pub fn create(&self) -> Result<()> {
+        let is_new = !self.0.exists();
         (DirBuilder::new().recursive(true).mode(0o700).create(&self.0))
             .and_then(|()| fs::set_permissions(&self.0, Permissions::from_mode(0o700)))
-            .map_err(|cause| Error::file("create", &self.0, cause))
+            .map_err(|cause| Error::file("create", &self.0, cause))?;
+        if is_new { write_private(&self.0.join(".gitignore"), IGNORE_ALL) } else { Ok(()) }
     }
 
     /// Deletes Crewline's own files, and the folder if nothing else is in it.
@@ -88,6 +92,10 @@ impl Home {
                 }
                 _ => {}
             }
+        }
+        let ignore = self.0.join(".gitignore");
+        if fs::read_to_string(&ignore).is_ok_and(|text| text == IGNORE_ALL) {
+            fs::remove_file(&ignore).map_err(|cause| Error::file("delete", &ignore, cause))?;
         }
         Signs::of(self).note_alert(None);
         ClientKind::ALL.iter().for_each(|client| Signs::of(self).forget(*client));

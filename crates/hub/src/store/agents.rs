@@ -13,7 +13,7 @@ record! {
         pub kind: AgentKind,
         /// The team that it acts in unless it names another.
         pub team_id: Option<TeamId>,
-        /// The client of its latest seat; none if it has never had one.
+        /// The client of its latest seat; none if it has never had one, or has a token instead.
         pub client: Option<ClientKind>,
         /// The agent that its seat became on taking a name that was already known.
         pub successor_id: Option<AgentId>,
@@ -90,7 +90,7 @@ impl Tx<'_> {
         self.execute("UPDATE agents SET team_id = ?2 WHERE id = ?1", &[&agent, &team])
     }
 
-    pub fn set_client(&self, agent: AgentId, client: ClientKind) -> Result<()> {
+    pub fn set_client(&self, agent: AgentId, client: Option<ClientKind>) -> Result<()> {
         self.lock_agent(agent)?;
         self.execute("UPDATE agents SET client = ?2 WHERE id = ?1", &[&agent, &client])
     }
@@ -125,17 +125,21 @@ impl Tx<'_> {
 
     pub fn set_guard(&self, agent: AgentId, reason: Option<&str>) -> Result<()> {
         self.lock_agent(agent)?;
-        self.execute("UPDATE agents SET guard = ?2 WHERE id = ?1", &[&agent, &reason])
+        let sql = "UPDATE agents SET guard = ?2, guarded_at = ?3 WHERE id = ?1";
+        self.execute(sql, &[&agent, &reason, &reason.map(|_| self.now)])
     }
 
-    /// Whether the loop guard holds the mail of anyone who is listed in `team`.
-    pub fn any_guarded(&self, team: TeamId) -> Result<bool> {
+    /// Those listed in `team` whose mail the loop guard began to hold after `since`.
+    pub fn guarded_since(&self, team: TeamId, since: Millis) -> Result<Vec<Agent>> {
         self.lock_team(team)?;
-        let sql = "SELECT 1 FROM agents WHERE guard IS NOT NULL AND EXISTS (
-                       SELECT 1 FROM members
-                       WHERE team_id = ?1 AND agent_id = agents.id AND naming <> 'retired'
-                   ) LIMIT 1";
-        self.exists(sql, &[&team])
+        let sql = sql!(
+            "SELECT {} FROM agents WHERE guard IS NOT NULL AND guarded_at > ?2 AND EXISTS (
+                 SELECT 1 FROM members
+                 WHERE team_id = ?1 AND agent_id = agents.id AND naming <> 'retired'
+             )",
+            Agent::COLUMNS
+        );
+        self.all_locked(sql, &[&team, &since], |agent: &Agent| agent.id)
     }
 
     /// Forgets the wakes up to `until`, and counts the rest.

@@ -71,3 +71,25 @@ fn mail_that_a_model_has_not_acknowledged_does_not_end_its_wait() {
     let bodies: Vec<_> = items(&inbox["messages"]).iter().map(|it| text(&it["body"])).collect();
     assert_eq!(bodies, ["old", "new"]);
 }
+
+#[test]
+fn i5_a_seat_cannot_take_a_name_that_is_in_use_over_http() {
+    let crew = crew();
+    let (ann, bob) = (registered(&crew, "ann"), crew.seat("bob"));
+    assert_eq!(bob.refusal("register_agent", json!({ "name": "ann" })), Code::NameTaken);
+    assert_eq!(crew.join(|it| it.name = Some("ann".into())).err().unwrap().code, Code::NameTaken);
+
+    crew.pass(3 * MINUTE);
+    bob.call("register_agent", json!({ "name": "ann" }));
+    assert_eq!(ann.refusal("get_inbox", json!({})), Code::NotRegistered);
+}
+
+#[test]
+fn a_name_that_moves_from_a_seat_to_http_is_waited_for() {
+    let crew = crew();
+    ["ann", "bob"].into_iter().for_each(|name| crew.seat(name).leave());
+    let _ = (registered(&crew, "ann"), crew.script("bob"));
+    for name in ["ann", "bob"] {
+        assert_eq!(crew.owner().outcome(&crew.owner().ask(name, "?"))["status"], "timeout");
+    }
+}

@@ -152,3 +152,26 @@ fn m9_taking_another_name_does_not_lift_the_guard() {
     crew.owner().call("resume", json!({ "name": "spare" }));
     assert_eq!(carried(&window.claim().unwrap()), ["ping", "must not overtake"]);
 }
+
+#[test]
+fn m9_a_later_loop_is_told_of_whatever_became_of_the_last() {
+    let crew = crew();
+    crew.set(Key::MaxHops, 1);
+    let run_into_the_guard = |[one, other]: &[Actor; 2]| {
+        one.send(&other.name(), "thanks");
+        other.inbox();
+        other.send(&one.name(), "thanks");
+        let notices = notices_to_the_owner(&crew);
+        let latest = notices.last().unwrap();
+        assert_has(latest, &format!("to {} in api", one.name()));
+        assert_has(latest, "crewline resume api/all");
+    };
+    let closed = ["a", "b"].map(|conversation| crew.window(conversation));
+    run_into_the_guard(&closed);
+    closed.iter().for_each(Actor::leave);
+    run_into_the_guard(&["ann", "bob"].map(|name| crew.seat(name)));
+    crew.pass(31 * MINUTE);
+    run_into_the_guard(&["cat", "dan"].map(|name| crew.seat(name)));
+
+    assert_eq!(crew.owner().call("resume", json!({ "name": "all" }))["released"], 3);
+}

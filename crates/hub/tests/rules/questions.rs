@@ -183,3 +183,17 @@ fn a_question_that_is_read_and_left_ends_after_ten_minutes_unless_its_reader_is_
     ci.reply(&to_ci, "late");
     assert_eq!(owner.bodies(), ["late"]);
 }
+
+#[test]
+fn m8_a_question_left_for_a_label_can_be_waited_on_once_a_new_window_has_it() {
+    let crew = crew();
+    crew.window("a").leave();
+    let id = crew.owner().ask("claude", "?");
+    assert_eq!(crew.owner().outcome(&id)["status"], "gone");
+
+    let window = crew.window("b");
+    let outcome = crew.owner().outcome(&id);
+    assert_eq!([&outcome["status"], &outcome["reason"]], ["timeout", "stored without a wake"]);
+    window.reply(&id, "yes");
+    assert_eq!(crew.owner().outcome(&id)["response"], "yes");
+}

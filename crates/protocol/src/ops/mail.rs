@@ -18,6 +18,7 @@ pub struct SendMessage {
     /// diff, diff:REF or file paths
     pub attach: Option<Vec<String>>,
     /// A message id
+    #[serde(default, deserialize_with = "unless_blank", skip_serializing_if = "Option::is_none")]
     pub reply_to: Option<String>,
     /// false: leave it for later
     pub wake: Option<bool>,
@@ -39,6 +40,7 @@ pub struct Talk {
     pub attach: Option<Vec<String>>,
     pub timeout_s: Option<f64>,
     /// Alone: keep waiting on an earlier question
+    #[serde(default, deserialize_with = "unless_blank", skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
 }
 
@@ -129,6 +131,7 @@ pub struct GetInbox {
     /// Ids you have dealt with
     pub ack: Option<Vec<String>>,
     /// Read this one message
+    #[serde(default, deserialize_with = "unless_blank", skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
     /// With id: the next_offset you were given
     pub offset: Option<usize>,
@@ -188,4 +191,9 @@ pub struct Receipt {
 
 crate::words! {
     pub enum DeliveryState { Stored = "stored", Woken = "woken", Read = "read", Done = "done" }
+}
+
+/// Some models fill in every field, and leave blank those that they do not mean.
+fn unless_blank<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Option<String>, D::Error> {
+    Ok(Option::<String>::deserialize(input)?.filter(|text| !text.trim().is_empty()))
 }

@@ -218,7 +218,10 @@ impl OpName {
             return Ok(default);
         }
         let seconds = input[field].as_f64().filter(|seconds| *seconds >= 0.0).ok_or_else(|| {
-            Error::new(Code::InvalidInput, format!("`{field}` must be 0 or more seconds"))
+            Error::new(
+                Code::InvalidInput,
+                format!("`{field}` must be a number of seconds, 0 or more"),
+            )
         })?;
         Ok(Duration::from_secs_f64(seconds.min(limits::LONGEST_WAIT.as_secs_f64())))
     }

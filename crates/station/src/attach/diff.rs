@@ -25,13 +25,17 @@ pub async fn read(git: &Git, since: &str) -> Result<(String, String)> {
                 "" => ("uncommitted work".to_owned(), head_or_nothing(git).await?),
                 _ => (format!("all work since {since}"), fork_point(git, since, "HEAD").await?),
             };
-            (what, with_new_files(git, scratch.path()).await?, vec![base])
+            match git.holds_the_home() {
+                true => (format!("{what}, without new files"), git.clone(), vec![base]),
+                false => (what, with_new_files(git, scratch.path()).await?, vec![base]),
+            }
         }
     };
     // Whatever the person's settings: plain, and made by no program that a repository names.
     let mut args = vec!["diff", "--no-color", "--no-ext-diff", "--no-textconv"];
     args.extend(["--src-prefix=a/", "--dst-prefix=b/"]);
-    args.extend(["--submodule=short", "--ignore-submodules=dirty"]);
+    // A submodule with edits is named as dirty. Their text would be made under its own settings.
+    args.extend(["--submodule=short", "--ignore-submodules=untracked"]);
     args.extend(ends.iter().map(String::as_str).chain(["--"]));
     let ran = git.run(&args).await?;
     if ran.output.len() > limits::BODY_BYTES {
@@ -87,7 +91,9 @@ async fn with_new_files(git: &Git, scratch: &Path) -> Result<Git> {
     lay_out(scratch, &index, &objects).map_err(|cause| Error::file("copy", &index, cause))?;
     let git = (git.clone().with_var("GIT_INDEX_FILE", scratch.join("index")))
         .with_var("GIT_OBJECT_DIRECTORY", scratch.join("objects"));
-    let added = git.run(&["add", "--intent-to-add", "--ignore-errors", "."]).await?;
+    let added = git
+        .run(&["-c", "core.sparseCheckout=false", "add", "--intent-to-add", "--ignore-errors", "."])
+        .await?;
     // 1 says that something cannot be added at all, such as an empty repository inside this one.
     if added.code == Some(1) { Ok(git) } else { added.ok().map(|_| git) }
 }

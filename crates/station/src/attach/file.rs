@@ -24,7 +24,8 @@ pub async fn read(git: &Git, cwd: &Path, entry: &str) -> Result<(PathBuf, String
         return Err(refuse("it is not a plain file"));
     }
     if !is_shown_by_git(git, &path).await? {
-        return Err(refuse("Git ignores it"));
+        let untracked = "Git does not track it, and this checkout holds your home folder";
+        return Err(refuse(if git.holds_the_home() { untracked } else { "Git ignores it" }));
     }
     let mut bytes = Vec::new();
     File::open(&path)
@@ -46,8 +47,10 @@ async fn is_shown_by_git(git: &Git, path: &Path) -> Result<bool> {
     let mut path = path.to_owned();
     while path != git.top {
         let Some(top) = path.parent().and_then(folder::checkout) else { return Ok(false) };
-        let list = ["ls-files", "--cached", "--others", "--exclude-standard", "--"].map(Path::new);
-        let listed = git.in_checkout(&top).run(&[&list[..], &[&path]].concat()).await?.ok()?;
+        let git = git.in_checkout(&top);
+        let also = if git.holds_the_home() { "--cached" } else { "--others" };
+        let list = ["ls-files", "--cached", also, "--exclude-standard", "--"].map(Path::new);
+        let listed = git.run(&[&list[..], &[&path]].concat()).await?.ok()?;
         if listed.is_empty() {
             return Ok(false);
         }

@@ -9,6 +9,7 @@ use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::Command;
 
 use super::refused;
+use crate::folder;
 use crate::wire::Context;
 
 /// Where the person's Git settings are, and with them their list of ignored files.
@@ -32,6 +33,12 @@ impl Git {
         let var = |name| context.var(name).map(OsString::from).or_else(|| std::env::var_os(name));
         let vars = VARS.iter().chain(&["PATH"]).filter_map(|&name| Some((name, var(name)?)));
         Self { top: top.to_owned(), vars: vars.collect() }
+    }
+
+    /// In a repository of dotfiles, all of the person's secrets are new files that nothing ignores.
+    pub fn holds_the_home(&self) -> bool {
+        let home = self.vars.iter().find(|(name, _)| *name == "HOME");
+        home.is_some_and(|(_, home)| folder::resolved(home.as_ref()).starts_with(&self.top))
     }
 
     pub fn in_checkout(&self, top: &Path) -> Self {

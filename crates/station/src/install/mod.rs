@@ -173,7 +173,7 @@ impl Installer {
     }
 }
 
-fn config_dir(client: ClientKind, vars: &Vars) -> Result<PathBuf> {
+pub(crate) fn config_dir(client: ClientKind, vars: &Vars) -> Result<PathBuf> {
     let var = |name: &str| vars.get(name).map(String::as_str).filter(|value| !value.is_empty());
     let dir = match client {
         ClientKind::ClaudeCode => claude::config_dir(var),

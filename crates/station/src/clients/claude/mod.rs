@@ -199,7 +199,7 @@ impl Claude {
             Ok(None) => {}
             Err(error) => tracing::info!(%error, "a Claude Code window did not join"),
         }
-        say(connection, Value::Null, false).await;
+        say(connection, serde_json::json!({ "is_woken": true }), false).await;
         let later_failure = |wake, failure| {
             if let Some(window) = self.known(process) {
                 tokio::spawn(async move {

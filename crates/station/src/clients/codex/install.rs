@@ -26,7 +26,10 @@ pub fn with_crewline(dir: &Path, installer: &Installer) -> Result<Vec<Wanted>> {
     let text = read_optional(&path)?.unwrap_or_default();
     let current = entry(&parse(&path, &text)?);
     if current.as_ref().is_some_and(|entry| !is_ours(entry)) {
-        let cause = format!("{} has another MCP server called crewline", path.display());
+        let cause = format!(
+            "{} has an MCP server called crewline that `install` did not add",
+            path.display()
+        );
         return Err(Error::new(Code::ForeignEntry, cause));
     }
     let mut wanted = current.clone().unwrap_or_default();
@@ -77,12 +80,17 @@ fn entry(document: &DocumentMut) -> Option<Table> {
     document.get(SERVERS)?.get(NAME)?.clone().into_table().ok()
 }
 
-/// Whether it runs Crewline's bridge, however it got there.
+/// Whether `install` wrote it. Its comment cannot tell, since Codex drops that when it edits.
 fn is_ours(entry: &Table) -> bool {
-    let words =
-        ["command", "args"].map(|key| entry.get(key).map(Item::to_string).unwrap_or_default());
-    words.concat().contains(NAME) && words[1].contains("mcp")
-        || entry.get("env").is_some_and(|env| env.get("CREWLINE_HOME").is_some())
+    let has = |table, key| entry.get(table).is_some_and(|table| table.get(key).is_some());
+    has("env", "CREWLINE_HOME") && has("tools", "get_inbox")
+}
+
+/// Whether the person has written an entry of their own that leads to Crewline.
+pub fn is_set_up_by_hand(dir: &Path) -> bool {
+    let text = |key| setting(dir, key).and_then(|it| Some(it.as_str()?.to_owned()));
+    text("command").is_some_and(|command| Path::new(&command).ends_with(NAME))
+        || text("url").is_some_and(|url| url.contains("/mcp"))
 }
 
 /// Sets what Crewline needs, and keeps whatever else the person has put there.

@@ -41,6 +41,7 @@ CREATE TABLE agents (
     last_position BIGINT NOT NULL DEFAULT 0,
     hops          BIGINT NOT NULL DEFAULT 0,
     guard         TEXT COLLATE "C",
+    guarded_at    BIGINT,
     muted         BIGINT NOT NULL DEFAULT 0,
     created_at    BIGINT NOT NULL
 );

@@ -41,6 +41,7 @@ CREATE TABLE agents (
     last_position INTEGER NOT NULL DEFAULT 0,
     hops          INTEGER NOT NULL DEFAULT 0,
     guard         TEXT,
+    guarded_at    INTEGER,
     muted         INTEGER NOT NULL DEFAULT 0,
     created_at    INTEGER NOT NULL
 ) STRICT;
