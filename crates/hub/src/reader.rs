@@ -29,11 +29,15 @@ impl Reader<'_> {
     }
 
     pub fn show(self, tx: &Tx, message: &StoredMessage) -> Result<Message> {
+        self.show_with(tx, message, tx.body(message.id)?)
+    }
+
+    fn show_with(self, tx: &Tx, message: &StoredMessage, body: String) -> Result<Message> {
         Ok(Message {
             id: message.id,
             from: self.address(tx, message.team_id, message.sender_id)?,
             team: tx.team(message.team_id)?.name,
-            body: tx.body(message.id)?,
+            body,
             sent_at: timestamp(message.sent_at),
             needs_reply: message.question,
             reply_to: message.reply_to,
@@ -45,8 +49,8 @@ impl Reader<'_> {
     }
 
     pub fn show_delivery(self, tx: &Tx, delivery: &Delivery) -> Result<Message> {
-        let message = self.show(tx, &tx.message(delivery.message_id)?)?;
-        Ok(Message { redelivered: delivery.redelivered, ..message })
+        let (message, body) = tx.message_with_body(delivery.message_id)?;
+        Ok(Message { redelivered: delivery.redelivered, ..self.show_with(tx, &message, body)? })
     }
 
     /// How this reader writes to `agent`, who took part in something in `team`.

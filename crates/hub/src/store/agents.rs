@@ -3,6 +3,7 @@
 use crewline_protocol::{AgentId, ClientKind, DeviceId, Error, OwnerId, Result, TeamId, WakeId};
 
 use super::Tx;
+use super::session::Params;
 use super::tx::{record, sql};
 use crate::clock::Millis;
 
@@ -66,7 +67,32 @@ impl Tx<'_> {
 
     pub fn agent(&self, id: AgentId) -> Result<Agent> {
         self.lock_agent(id)?;
-        self.one(sql!("SELECT {} FROM agents WHERE id = ?1", Agent::COLUMNS), &[&id])
+        let sql = sql!("SELECT {} FROM agents WHERE id = ?1", Agent::COLUMNS);
+        self.agents.or_read(id, || self.one(sql, &[&id]))
+    }
+
+    fn update_agent(&self, id: AgentId, sql: &str, params: Params) -> Result<()> {
+        self.lock_agent(id)?;
+        self.agents.forget(&id);
+        self.execute(sql, params)
+    }
+
+    /// Takes the next place in the agent's mailbox.
+    pub(super) fn next_position(&self, id: AgentId, is_unread: bool) -> Result<i64> {
+        self.lock_agent(id)?;
+        let sql = sql!(
+            "UPDATE agents SET last_position = last_position + 1, unread = unread + ?2
+             WHERE id = ?1 RETURNING last_position, {}",
+            Agent::COLUMNS
+        );
+        let (position, agent) = self.one(sql, &[&id, &is_unread])?;
+        self.agents.put(id, agent);
+        Ok(position)
+    }
+
+    pub(super) fn add_unread(&self, id: AgentId, gained: i64) -> Result<()> {
+        let sql = "UPDATE agents SET unread = unread + ?2 WHERE id = ?1";
+        if gained == 0 { Ok(()) } else { self.update_agent(id, sql, &[&id, &gained]) }
     }
 
     /// The agent that `id` is now, which is itself unless it has a successor.
@@ -86,30 +112,25 @@ impl Tx<'_> {
     }
 
     pub fn set_home_team(&self, agent: AgentId, team: TeamId) -> Result<()> {
-        self.lock_agent(agent)?;
-        self.execute("UPDATE agents SET team_id = ?2 WHERE id = ?1", &[&agent, &team])
+        self.update_agent(agent, "UPDATE agents SET team_id = ?2 WHERE id = ?1", &[&agent, &team])
     }
 
     pub fn set_client(&self, agent: AgentId, client: Option<ClientKind>) -> Result<()> {
-        self.lock_agent(agent)?;
-        self.execute("UPDATE agents SET client = ?2 WHERE id = ?1", &[&agent, &client])
+        self.update_agent(agent, "UPDATE agents SET client = ?2 WHERE id = ?1", &[&agent, &client])
     }
 
     pub fn set_successor(&self, agent: AgentId, successor: AgentId) -> Result<()> {
-        self.lock_agent(agent)?;
         let sql = "UPDATE agents SET successor_id = ?2 WHERE id = ?1";
-        self.execute(sql, &[&agent, &successor])
+        self.update_agent(agent, sql, &[&agent, &successor])
     }
 
     pub fn raise_hops(&self, agent: AgentId, hops: i64) -> Result<()> {
-        self.lock_agent(agent)?;
         let sql = "UPDATE agents SET hops = ?2 WHERE id = ?1 AND hops < ?2";
-        self.execute(sql, &[&agent, &hops])
+        self.update_agent(agent, sql, &[&agent, &hops])
     }
 
     pub fn reset_hops(&self, agent: AgentId) -> Result<()> {
-        self.lock_agent(agent)?;
-        self.execute("UPDATE agents SET hops = 0 WHERE id = ?1 AND hops > 0", &[&agent])
+        self.update_agent(agent, "UPDATE agents SET hops = 0 WHERE id = ?1 AND hops > 0", &[&agent])
     }
 
     pub fn reset_owners_hops(&self, owner: OwnerId) -> Result<()> {
@@ -118,15 +139,13 @@ impl Tx<'_> {
     }
 
     pub fn set_muted(&self, agent: AgentId, muted: bool) -> Result<()> {
-        self.lock_agent(agent)?;
         self.hint(agent);
-        self.execute("UPDATE agents SET muted = ?2 WHERE id = ?1", &[&agent, &muted])
+        self.update_agent(agent, "UPDATE agents SET muted = ?2 WHERE id = ?1", &[&agent, &muted])
     }
 
     pub fn set_guard(&self, agent: AgentId, reason: Option<&str>) -> Result<()> {
-        self.lock_agent(agent)?;
         let sql = "UPDATE agents SET guard = ?2, guarded_at = ?3 WHERE id = ?1";
-        self.execute(sql, &[&agent, &reason, &reason.map(|_| self.now)])
+        self.update_agent(agent, sql, &[&agent, &reason, &reason.map(|_| self.now)])
     }
 
     /// Those listed in `team` whose mail the loop guard began to hold after `since`.

@@ -2,10 +2,13 @@
 //!
 //! Every query of a mailbox repeats `stage <> 'done'`, which lets it use the partial index.
 
+use std::sync::LazyLock;
+
 use crewline_protocol::{AgentId, MessageId, Result, Route, TeamId, WakeId};
 
 use super::Tx;
 use super::tx::{record, sql};
+use super::value::ToValue;
 use crate::clock::Millis;
 
 record! {
@@ -95,10 +98,26 @@ pub struct Filter {
     pub fewer_wakes_than: Option<i64>,
 }
 
-/// `?1` is the agent, `?2` the stage, and `?3` to `?6` are a [`Filter`].
-const MAILBOX: &str = "agent_id = ?1 AND stage = ?2 AND stage <> 'done'
-                       AND (?3 = 0 OR team_id = ?3) AND (?4 = '' OR purpose = ?4)
-                       AND trusted >= ?5 AND wakes < ?6";
+/// `?1` is the agent, and `?2` to `?5` are a [`Filter`].
+const MAILBOX: &str = "agent_id = ?1 AND stage <> 'done'
+                       AND (?2 = 0 OR team_id = ?2) AND (?3 = '' OR purpose = ?3)
+                       AND trusted >= ?4 AND wakes < ?5";
+
+/// The first `?6` deliveries in each of `count` stages, which are `?7` and on.
+///
+/// A part for each stage reads the index in order, where `IN` would sort the whole mailbox.
+fn firsts_of_stages(count: usize) -> String {
+    let part = |index| {
+        format!(
+            "SELECT * FROM (
+                 SELECT {} FROM deliveries WHERE {MAILBOX} AND stage = ?{} ORDER BY position LIMIT ?6
+             ) AS firsts",
+            Delivery::COLUMNS,
+            7 + index
+        )
+    };
+    (0..count).map(part).collect::<Vec<_>>().join(" UNION ALL ")
+}
 
 impl Filter {
     fn values(self) -> (TeamId, &'static str, bool, i64) {
@@ -114,10 +133,7 @@ impl Filter {
 impl Tx<'_> {
     /// Puts `delivery` at the end of its agent's mailbox.
     pub fn insert_delivery(&self, delivery: &mut Delivery) -> Result<()> {
-        self.lock_agent(delivery.agent_id)?;
-        let sql = "UPDATE agents SET last_position = last_position + 1, unread = unread + ?2
-                   WHERE id = ?1 RETURNING last_position";
-        delivery.position = self.one(sql, &[&delivery.agent_id, &delivery.stage.is_unread()])?;
+        delivery.position = self.next_position(delivery.agent_id, delivery.stage.is_unread())?;
         let sql = sql!(
             "INSERT INTO deliveries ({}) VALUES ({})",
             Delivery::COLUMNS,
@@ -153,16 +169,6 @@ impl Tx<'_> {
         self.add_unread(delivery.agent_id, -i64::from(delivery.stage.is_unread()))
     }
 
-    fn add_unread(&self, agent: AgentId, gained: i64) -> Result<()> {
-        if gained != 0 {
-            self.execute(
-                "UPDATE agents SET unread = unread + ?2 WHERE id = ?1",
-                &[&agent, &gained],
-            )?;
-        }
-        Ok(())
-    }
-
     pub fn delivery(&self, message: MessageId, agent: AgentId) -> Result<Option<Delivery>> {
         self.lock_agent(agent)?;
         let sql = sql!(
@@ -189,18 +195,13 @@ impl Tx<'_> {
         limit: usize,
     ) -> Result<Vec<Delivery>> {
         self.lock_agent(agent)?;
-        let sql = sql!(
-            "SELECT {} FROM deliveries WHERE {MAILBOX} ORDER BY position LIMIT ?7",
-            Delivery::COLUMNS
-        );
+        static SQL: LazyLock<Vec<String>> =
+            LazyLock::new(|| (0..=Stage::ALL.len()).map(firsts_of_stages).collect());
         let (team, purpose, trusted, wakes) = filter.values();
         let most = i64::try_from(limit).unwrap_or(i64::MAX);
-        let mut found: Vec<Delivery> = Vec::new();
-        // A query for each stage reads the index in order, where `IN` would sort the whole mailbox.
-        for stage in stages {
-            found
-                .extend(self.all(sql, &[&agent, stage, &team, &purpose, &trusted, &wakes, &most])?);
-        }
+        let mut params: Vec<&dyn ToValue> = vec![&agent, &team, &purpose, &trusted, &wakes, &most];
+        params.extend(stages.iter().map(|stage| stage as &dyn ToValue));
+        let mut found: Vec<Delivery> = self.all(&SQL[stages.len()], &params)?;
         found.sort_by_key(|delivery| delivery.position);
         found.truncate(limit);
         Ok(found)
@@ -219,9 +220,11 @@ impl Tx<'_> {
         wake: WakeId,
     ) -> Result<()> {
         self.lock_agent(agent)?;
-        let sql = sql!("UPDATE deliveries SET wakes = wakes + 1, wake_id = ?7 WHERE {MAILBOX}");
+        let sql = sql!(
+            "UPDATE deliveries SET wakes = wakes + 1, wake_id = ?7 WHERE {MAILBOX} AND stage = ?6"
+        );
         let (team, purpose, trusted, wakes) = filter.values();
-        self.execute(sql, &[&agent, &stage, &team, &purpose, &trusted, &wakes, &wake])
+        self.execute(sql, &[&agent, &team, &purpose, &trusted, &wakes, &stage, &wake])
     }
 
     /// The unread deliveries that `wake` was for, or carried.

@@ -135,6 +135,12 @@ impl Tx<'_> {
         self.find_message(id)?.ok_or_else(|| Error::internal(format!("message {id} is missing")))
     }
 
+    pub fn message_with_body(&self, id: MessageId) -> Result<(StoredMessage, String)> {
+        let sql = sql!("SELECT {}, body FROM messages WHERE id = ?1", StoredMessage::COLUMNS);
+        let (message, body) = self.one(sql, &[&id])?;
+        Ok((message, String::from_utf8(body).map_err(Error::internal)?))
+    }
+
     pub fn body(&self, id: MessageId) -> Result<String> {
         String::from_utf8(self.one("SELECT body FROM messages WHERE id = ?1", &[&id])?)
             .map_err(Error::internal)

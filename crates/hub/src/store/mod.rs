@@ -12,6 +12,7 @@ mod bindings;
 mod deliveries;
 mod grams;
 mod keys;
+mod known;
 mod locks;
 mod messages;
 mod postgres;

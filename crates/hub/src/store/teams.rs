@@ -108,14 +108,15 @@ impl Tx<'_> {
         self.lock_team(team)?;
         let sql =
             sql!("SELECT {} FROM members WHERE team_id = ?1 AND agent_id = ?2", Member::COLUMNS);
-        self.optional(sql, &[&team, &agent])
+        self.members.or_read((team, agent), || self.optional(sql, &[&team, &agent]))
     }
 
     pub fn member_named(&self, team: TeamId, name: &Name) -> Result<Option<Member>> {
         self.lock_team(team)?;
         let sql =
             sql!("SELECT {} FROM members WHERE team_id = ?1 AND name_key = ?2", Member::COLUMNS);
-        self.optional(sql, &[&team, &name.key()])
+        let found: Option<Member> = self.optional(sql, &[&team, &name.key()])?;
+        Ok(found.inspect(|member| self.know(member)))
     }
 
     /// Everyone who is listed, by name.
@@ -125,7 +126,11 @@ impl Tx<'_> {
             "SELECT {} FROM members WHERE team_id = ?1 AND naming <> 'retired' ORDER BY name_key",
             Member::COLUMNS
         );
-        self.all(sql, &[&team])
+        self.all(sql, &[&team]).inspect(|all| all.iter().for_each(|member| self.know(member)))
+    }
+
+    fn know(&self, member: &Member) {
+        self.members.put((member.team_id, member.agent_id), Some(member.clone()));
     }
 
     pub fn save_member(&self, member: &Member) -> Result<()> {
@@ -137,6 +142,7 @@ impl Tx<'_> {
             Member::COLUMNS,
             Member::placeholders()
         );
+        self.know(member);
         let key = member.name.key();
         self.execute(sql, &[member.values(), vec![&key]].concat())
     }

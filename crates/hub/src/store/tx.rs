@@ -2,11 +2,12 @@
 
 use std::cell::RefCell;
 
-use crewline_protocol::{Error, Result};
+use crewline_protocol::{AgentId, Error, Result, TeamId};
 
-use super::Shared;
+use super::known::Known;
 use super::session::{Columns, Params, Session};
 use super::value::FromValue;
+use super::{Agent, Member, Shared};
 use crate::clock::Millis;
 use crate::hints::Topic;
 
@@ -16,11 +17,14 @@ pub struct Tx<'a> {
     /// One time for the whole transaction.
     pub now: Millis,
     hinted: RefCell<Vec<Topic>>,
+    pub(super) agents: Known<AgentId, Agent>,
+    pub(super) members: Known<(TeamId, AgentId), Option<Member>>,
 }
 
 impl<'a> Tx<'a> {
     pub(super) fn new(session: &'a dyn Session, shared: &'a Shared) -> Self {
-        Self { session, shared, now: shared.clock.now(), hinted: RefCell::default() }
+        let (now, agents, members) = (shared.clock.now(), Known::new(), Known::new());
+        Self { session, shared, now, hinted: RefCell::default(), agents, members }
     }
 
     /// Once this commits, whatever waits on `topic` looks again.

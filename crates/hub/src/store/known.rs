@@ -1,0 +1,33 @@
+//! Rows that a transaction has read already.
+//!
+//! Rules ask for the same few again and again, and on PostgreSQL each time is a round trip. A row
+//! here was read under its lock or from a snapshot, so only this transaction can change it. Any
+//! statement that does must put or forget it.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
+use crewline_protocol::Result;
+
+pub struct Known<K, V>(RefCell<BTreeMap<K, V>>);
+
+impl<K: Ord, V: Clone> Known<K, V> {
+    pub fn new() -> Self {
+        Self(RefCell::default())
+    }
+
+    pub fn or_read(&self, key: K, read: impl FnOnce() -> Result<V>) -> Result<V> {
+        if let Some(row) = self.0.borrow().get(&key) {
+            return Ok(row.clone());
+        }
+        read().inspect(|row| self.put(key, row.clone()))
+    }
+
+    pub fn put(&self, key: K, row: V) {
+        self.0.borrow_mut().insert(key, row);
+    }
+
+    pub fn forget(&self, key: &K) {
+        self.0.borrow_mut().remove(key);
+    }
+}
