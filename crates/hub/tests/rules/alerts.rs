@@ -6,7 +6,10 @@ use crate::fixture::*;
 fn mail_and_questions_to_the_owner_each_raise_one() {
     let crew = crew();
     let ann = crew.seat("ann");
-    let (note, question) = (ann.send("human", "all green"), ann.ask("human", "ship it?"));
+    let note = ann.send("human", "all green");
+    // Those that two replicas raise within one millisecond come in either order.
+    crew.pass(1);
+    let question = ann.ask("human", "ship it?");
     ann.call("send_message", json!({ "to": "human", "body": "no hurry", "wake": false }));
 
     let alerts = crew.alerts();
