@@ -29,10 +29,12 @@ impl Remote {
                 .hint("Give one such as http://127.0.0.1:9100.")
         };
         let url = Url::parse(&format!("{}/", text.trim().trim_end_matches('/')));
-        let url = url
+        let mut url = url
             .ok()
             .filter(|url| url.scheme() == "http")
             .ok_or_else(|| invalid("is not an http:// URL"))?;
+        // They would be sent in the token's place. Only a URL with no host refuses this.
+        let _ = (url.set_username(""), url.set_password(None));
         let is_this_machine = is_loopback(url.host_str().unwrap_or_default());
         // A redirect could carry the message to another host.
         let http = reqwest::Client::builder()
@@ -161,7 +163,6 @@ impl Remote {
         }))
     }
 
-    /// Without any password that the address holds.
     pub fn origin(&self) -> String {
         self.url.origin().ascii_serialization()
     }

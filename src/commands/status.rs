@@ -2,6 +2,7 @@ use crewline_protocol::Result;
 use crewline_protocol::ops::{OpName, Status};
 
 use crate::client::Client;
+use crate::daemon::LastRun;
 use crate::output::{DIM, GOOD, Output, inert, short_path};
 
 /// Say whether the daemon is running, without starting it
@@ -24,6 +25,8 @@ pub async fn run(client: &Client, output: &Output) -> Result<()> {
         version: crate::version().into(),
         home,
     });
+    let database = || LastRun::load(&client.local.home).ok()?.db;
+    let is_on_postgres = || database().is_some_and(|name| name.starts_with("postgres"));
     output.show(&status, || {
         let line = |label: &str, value: String| {
             output.print(format_args!("{} {value}", output.paint(DIM, format_args!("{label:<7}"))))
@@ -31,6 +34,9 @@ pub async fn run(client: &Client, output: &Output) -> Result<()> {
         let (label, state) = match (&client.remote, status.pid) {
             (None, Some(pid)) => {
                 ("daemon", format!("{}, pid {pid}", output.paint(GOOD, "running")))
+            }
+            (None, None) if is_on_postgres() => {
+                ("daemon", "not running; start it by hand if its database needs a password".into())
             }
             (None, None) => ("daemon", "not running; it starts when it is needed".into()),
             (Some(_), _) if status.running => ("hub", output.paint(GOOD, "running")),

@@ -9,7 +9,8 @@ use crewline_protocol::{Error, Result};
 pub fn named(text: &str) -> Result<(Database, String)> {
     // A slip in a URL, or libpq's other form, must not become the name of a file, password and all.
     let marks = ["://", "postgres:", "postgresql:", "host=", "dbname=", "password="];
-    if marks.iter().any(|mark| text.contains(mark)) {
+    let signs_in = |part: &str| part.split_once(':').is_some_and(|(_, rest)| rest.contains('@'));
+    if marks.iter().any(|mark| text.contains(mark)) || text.split('/').any(signs_in) {
         let address = PostgresAddress::parse(text, std::env::var("PGPASSWORD").ok().as_deref())?;
         let shown = address.to_string();
         return Ok((Database::Postgres(address.into()), shown));

@@ -127,13 +127,13 @@ struct Reached {
 }
 
 /// Leaves in `flags` the database's name as it may be kept.
-async fn open_hub(home: &Home, flags: &mut LastRun, token: OwnerToken) -> Result<Reached> {
+async fn open_hub(home: &Home, flags: &mut LastRun, mut token: OwnerToken) -> Result<Reached> {
     let (database, name) = flags.db.as_deref().map(database::named).transpose()?.unzip();
     flags.db = name;
     let (tcp, url) =
         listen::tcp(flags.port(home)?, flags.port.is_some() && !flags.automatic).await?;
     let database = database.unwrap_or(Database::Sqlite(home.database()));
-    let hub = Hub::open(&database, token.clone(), Clock::default()).await?;
+    let hub = Hub::open(&database, &mut token, Clock::default()).await?;
     Ok(Reached {
         link: Arc::new(InProcess(hub.clone())),
         url,

@@ -57,3 +57,17 @@ fn a_station_keeps_its_seats_through_a_restart_of_its_hub_and_of_itself() {
     assert!(!world.crewline_home().join("data.db").exists());
     assert_eq!(world.check("crewline", "storage")["status"], "ok");
 }
+
+#[test]
+fn a_hub_that_cannot_show_alerts_leaves_them_to_a_station_that_can() {
+    let (hub, world) = (world(), world());
+    let crewline = env!("CARGO_BIN_EXE_crewline");
+    let _hub = by_hand(hub.command(crewline).args(["daemon", "--port", "0"]).env("PATH", "/none"));
+    let _station = station_of(&hub, &world);
+    world.json(["config", "set", "notify", "cat >> alerts", "--global"]);
+    (0..5).for_each(|_| drop(hub.send("human", "after")));
+    eventually("every alert", || {
+        let shown = std::fs::read_to_string(world.home().join("alerts")).unwrap_or_default();
+        shown.matches(r#""after""#).count() == 5
+    });
+}

@@ -12,6 +12,8 @@ use crate::store::{AgentKind, Seat, StoredAlert, Tx};
 
 /// A person who is still waiting for an outcome has read it by then, and needs no alert.
 const OUTCOME_GRACE: Millis = 2 * SECOND;
+/// How long an alert is left for a station that can show it.
+const OTHER_STATIONS_GRACE: Millis = 60 * SECOND;
 
 pub fn raise(
     tx: &Tx,
@@ -57,9 +59,10 @@ pub async fn await_alert(cx: Cx, _: AwaitAlert) -> Result<bool> {
 }
 
 /// Gives `None` if the alert has been taken, or overtaken by events.
-pub async fn claim_alert(cx: Cx, _: ClaimAlert) -> Result<Option<Alert>> {
-    let job = cx.job(|work, request| {
-        match work.next_alert(request.owner)?.filter(|alert| alert.due_at <= work.now) {
+pub async fn claim_alert(cx: Cx, input: ClaimAlert) -> Result<Option<Alert>> {
+    let grace = if input.is_last_resort { OTHER_STATIONS_GRACE } else { 0 };
+    let job = cx.job(move |work, request| {
+        match work.next_alert(request.owner)?.filter(|alert| alert.due_at + grace <= work.now) {
             Some(alert) if work.delete_alert(&alert)? => compose(work, &alert),
             _ => Ok(None),
         }

@@ -67,20 +67,22 @@ struct Inner {
     prune_at: AtomicI64,
 }
 
-/// The owner's token that a hub is opened with. If it is new, it replaces the earlier ones.
+/// The owner's token that a hub is opened with.
 #[derive(Clone)]
 pub struct OwnerToken {
     pub text: String,
-    /// A person gave it. One that a replica made for itself leaves those of the others be.
+    /// A person gave it just now, so it ends every other, on whichever replica that was made.
     pub is_chosen: bool,
 }
 
 impl Hub {
-    pub async fn open(database: &Database, token: OwnerToken, clock: Clock) -> Result<Self> {
+    /// Leaves in `token` the one that is in force, which on a replica can be a new one.
+    pub async fn open(database: &Database, token: &mut OwnerToken, clock: Clock) -> Result<Self> {
         let hints = Arc::new(Hints::default());
         let store = Store::open(database, clock, hints.clone()).await?;
-        let replaces = token.is_chosen || !store.has_replicas();
-        let owner = store.write(move |tx| roster::set_up_owner(tx, &token.text, replaces)).await?;
+        let (text, is_sole) = (token.text.clone(), token.is_chosen || !store.has_replicas());
+        let (owner, text) = store.write(move |tx| roster::set_up_owner(tx, text, is_sole)).await?;
+        token.text = text;
         let (config, health, prune_at) = Default::default();
         Ok(Self(Arc::new(Inner { store, hints, config, owner, health, prune_at })))
     }

@@ -131,21 +131,25 @@ pub fn new_token() -> Result<String> {
     Ok(format!("crew_{}", hex::encode(bytes)))
 }
 
+/// Gives the owner, and the token that this hub is to hand out as theirs.
+///
 /// Writes only what has changed, so that a hub on a full disk still opens to be read.
-pub fn set_up_owner(tx: &Tx, token: &str, replaces: bool) -> Result<OwnerId> {
+pub fn set_up_owner(tx: &Tx, mut token: String, is_sole: bool) -> Result<(OwnerId, String)> {
     let owner = tx.ensure_owner("local")?;
-    match tx.bearer(token)? {
+    match tx.bearer(&token)? {
         Some(bearer) if bearer.agent_id.is_none() => {}
         Some(_) => {
             let cause = "that token is an agent's, so it cannot be the owner's";
             return Err(Error::new(crewline_protocol::Code::InvalidInput, cause));
         }
         None => {
-            if replaces {
-                tx.delete_owner_tokens(owner)?;
-            }
-            tx.insert_token(token, owner, None)?;
+            // What a replica has kept from its last run may have been ended on another since.
+            token = if is_sole { token } else { new_token()? };
+            tx.insert_token(&token, owner, None)?;
         }
     }
-    Ok(owner)
+    if is_sole {
+        tx.delete_other_owner_tokens(owner, &token)?;
+    }
+    Ok((owner, token))
 }

@@ -157,7 +157,7 @@ codes! {
     HubUnreachable "hub_unreachable" Unavailable "Check that it runs. This machine's hub is used without CREWLINE_HUB or `daemon --hub`.";
     SandboxDenied "sandbox_denied" Unavailable "Use Crewline's MCP tools, which run outside the sandbox.";
     StorageFailed "storage_failed" Unavailable "Nothing was accepted. Free disk space or repair the database, then try again.";
-    DatabaseUnreachable "database_unreachable" Unavailable "Try again once PostgreSQL is back, with the same `key`.";
+    DatabaseUnreachable "database_unreachable" Unavailable "Try again once PostgreSQL is back.";
     DatabaseRefused "database_refused" Unavailable "Check the database's URL, its user and that user's rights.";
     SchemaTooNew "schema_too_new" Failed "Upgrade Crewline. The database was not changed.";
     NotADatabase "not_a_database" Failed "Point --db at a Crewline database or a new file. This one was not changed.";

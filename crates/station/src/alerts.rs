@@ -4,18 +4,18 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use crewline_protocol::ops::{Alert, AwaitAlert, ClaimAlert};
-use crewline_protocol::{Result, first_words};
+use crewline_protocol::{Config, Result, first_words};
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 
-use crate::{Station, wire};
+use crate::{Station, files, wire};
 
 pub const DESKTOP_PROGRAM: &str =
     if cfg!(target_os = "macos") { "osascript" } else { "notify-send" };
 
 const LONG_POLL: Duration = Duration::from_secs(600);
-const PAUSE_AFTER_ERROR: Duration = Duration::from_secs(1);
+const PAUSE: Duration = Duration::from_secs(1);
 /// Alerts are shown one at a time, so one that hangs must not keep the rest back for long.
 const PATIENCE: Duration = Duration::from_secs(30);
 const DESKTOP_CHARS: usize = 200;
@@ -25,7 +25,7 @@ impl Station {
         loop {
             if let Err(error) = self.next_alert().await {
                 tracing::warn!(%error, "alerts could not be fetched");
-                tokio::time::sleep(PAUSE_AFTER_ERROR).await;
+                tokio::time::sleep(PAUSE).await;
             }
         }
     }
@@ -34,7 +34,13 @@ impl Station {
         if !self.hub.ask(AwaitAlert { wait_s: LONG_POLL.as_secs_f64() }).await? {
             return Ok(());
         }
-        let Some(alert) = self.hub.ask(ClaimAlert {}).await? else { return Ok(()) };
+        let is_last_resort = !can_show(&self.config.current());
+        let Some(alert) = self.hub.ask(ClaimAlert { is_last_resort }).await? else {
+            if is_last_resort {
+                tokio::time::sleep(PAUSE).await;
+            }
+            return Ok(());
+        };
         let (command, input) =
             match &*self.config.current().settings(Some(alert.team.as_str())).notify {
                 "" => (on_the_desktop(&alert), Vec::new()),
@@ -48,6 +54,13 @@ impl Station {
         }
         Ok(())
     }
+}
+
+/// A hub on a server has a station too, which would be the first to take every alert.
+fn can_show(config: &Config) -> bool {
+    let teams = config.teams.keys().map(|team| Some(team.as_str()));
+    teams.chain([None]).any(|team| !config.settings(team).notify.is_empty())
+        || std::env::var("PATH").is_ok_and(|path| files::on_path(&path, DESKTOP_PROGRAM).is_some())
 }
 
 /// An agent's words reach it only on standard input.

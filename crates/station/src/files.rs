@@ -8,6 +8,10 @@ use std::time::SystemTime;
 
 use crewline_protocol::{Error, Result};
 
+pub fn on_path(path: &str, program: &str) -> Option<PathBuf> {
+    std::env::split_paths(path).map(|dir| dir.join(program)).find(|path| path.is_file())
+}
+
 /// The text of a file, or `None` if there is none.
 pub fn read_optional(path: &Path) -> Result<Option<String>> {
     match fs::read_to_string(path) {

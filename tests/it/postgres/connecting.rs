@@ -51,8 +51,14 @@ fn a_password_from_the_url_or_the_environment_is_never_shown_logged_kept_or_pass
         assert_error(error, "database_refused");
         assert_has(&error["hint"], hint);
     }
-    for slip in [plain.replace('@', ":open-s@same@"), "host=db password=open-s@same".into()] {
-        let error = refusal(&world, &slip);
+    for slip in [
+        &plain.replace('@', ":open-s@same@"),
+        "host=db password=open-s@same",
+        "guarded:open-sesame@db:5432",
+        "postgres//guarded:open-sesame@db/x",
+        "postgres://guarded@db/x&password=open-sesame",
+    ] {
+        let error = refusal(&world, slip);
         assert_error(&error, "invalid_input");
         shown += &error.to_string();
     }
@@ -85,6 +91,16 @@ fn a_database_that_cannot_be_used_is_named_and_is_not_remembered() {
         assert_has(error, words);
     }
     world.send("human", "SQLite is still the default");
+}
+
+#[test]
+fn hosts_that_are_down_or_frozen_are_passed_over() {
+    let (postgres, world) = (Postgres::start(), world());
+    // The kernel completes a connection to it, and nothing ever answers.
+    let frozen = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let others = format!("@127.0.0.1:{},{},", free_port(), frozen.local_addr().unwrap());
+    let url = postgres.url(&postgres.new_database()).replace('@', &others);
+    assert_serves(&world, &(url + "?connect_timeout=1"));
 }
 
 #[test]

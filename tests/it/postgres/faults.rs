@@ -153,8 +153,11 @@ fn a_replica_that_freezes_in_a_write_does_not_keep_its_team_locked() {
     let (ann, bob) = (one.token("ann"), one.token("bob"));
     postgres.sql(
         "db0",
-        "CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql
-         AS 'BEGIN PERFORM pg_sleep(2); RETURN NEW; END';
+        "SET ROLE crew;
+         CREATE TABLE gate ();
+         CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN
+             WHILE NOT EXISTS (SELECT FROM gate) LOOP PERFORM pg_sleep(0.01); END LOOP; RETURN NEW;
+         END';
          CREATE TRIGGER dawdle BEFORE INSERT ON messages
          FOR EACH ROW WHEN (NEW.body = 'slow') EXECUTE FUNCTION dawdle()",
     );
@@ -163,10 +166,17 @@ fn a_replica_that_freezes_in_a_write_does_not_keep_its_team_locked() {
             scope.spawn(|| one.post(&ann, "send_message", json!({ "to": "me", "body": "slow" })));
         let activity = || postgres.sql("db0", "SELECT wait_event FROM pg_stat_activity");
         eventually("the write to be under way", || activity().contains("PgSleep"));
+        // If each had the lock in its turn, they would outlast the other replica's patience.
+        for _ in 0..4 {
+            scope.spawn(|| one.post(&ann, "register_agent", json!({ "name": "ann" })));
+        }
+        eventually("writes to queue behind it", || activity().matches("tuple").count() == 3);
         one.daemon.signal(Signal::STOP);
+        postgres.sql("db0", "INSERT INTO gate DEFAULT VALUES");
 
-        other.call(&bob, "send_message", json!({ "to": "me", "body": "quick" }));
+        let quick = other.post(&bob, "send_message", json!({ "to": "me", "body": "quick" }));
         one.daemon.signal(Signal::CONT);
+        assert_eq!(quick.0, 200, "{}", quick.1);
         let was_accepted = slow.join().unwrap().0 == 200;
         let expected = ["quick", "slow"];
         assert_eq!(each(&record(&other).into(), "body"), expected[..1 + usize::from(was_accepted)]);

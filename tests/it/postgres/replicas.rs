@@ -100,12 +100,22 @@ fn a_token_that_a_replica_makes_leaves_the_others_be_and_a_given_one_replaces_al
     let postgres = Postgres::start();
     let database = postgres.url(&postgres.new_database());
     let worlds = [world(), world()];
-    let _daemons = worlds.each_ref().map(|it| by_hand(it.crewline(["daemon", "--db", &database])));
+    let [_one, other] =
+        worlds.each_ref().map(|it| by_hand(it.crewline(["daemon", "--db", &database])));
     let statuses = || {
         worlds.each_ref().map(|it| worlds[0].post(&it.owner_token(), "list_agents", json!({})).0)
     };
     assert_eq!(statuses(), [200; 2]);
 
-    let _third = Replica::start(world(), &database);
-    assert_eq!((statuses(), worlds[0].post(OWNER, "list_agents", json!({})).0), ([401; 2], 200));
+    let mut third = Replica::start(world(), &database);
+    let status_of = |token: &str| worlds[0].post(token, "list_agents", json!({})).0;
+    assert_eq!((statuses(), status_of(OWNER)), ([401; 2], 200));
+
+    let ended = worlds[1].owner_token();
+    other.kill();
+    let _other = by_hand(worlds[1].crewline(["daemon", "--db", &database]));
+    assert_eq!((statuses(), status_of(&ended)), ([401, 200], 401));
+    third.daemon.kill();
+    third.start_again();
+    assert_eq!((statuses(), status_of(OWNER)), ([401; 2], 200));
 }

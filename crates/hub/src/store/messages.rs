@@ -153,10 +153,11 @@ impl Tx<'_> {
     }
 
     pub fn log(&self, query: &LogQuery) -> Result<Vec<StoredMessage>> {
-        const ABOUT: &str = "(?4 = 0 OR sender_id = ?4 OR EXISTS (
+        // Not `EXISTS`, for which PostgreSQL can read all deliveries ahead of the first row.
+        const ABOUT: &str = "(?4 = 0 OR sender_id = ?4 OR (
                                  SELECT 1 FROM deliveries
                                  WHERE message_id = messages.id AND agent_id = ?4
-                             ))";
+                             ) IS NOT NULL)";
         const IN_THREAD: &str = "id IN (
                                      SELECT id FROM messages
                                      WHERE thread_id = ?6 AND reply_to IS NOT NULL
@@ -171,15 +172,17 @@ impl Tx<'_> {
         let mut found: Vec<StoredMessage> = Vec::new();
         // A query for each reads its index in order, where `OR` would sort the whole record.
         for side in ["", "guest_"] {
-            let stretch = match query.thread {
-                None => format!("{side}team_id = ?1"),
-                // The sum keeps the team's index from being walked in place of the thread's.
-                Some(_) => format!("{IN_THREAD} AND {side}team_id + 0 = ?1"),
+            let (stretch, seq) = match query.thread {
+                None => (format!("{side}team_id = ?1"), format!("{side}seq")),
+                // The sums keep the team's index from being walked in place of the thread's.
+                Some(_) => {
+                    (format!("{IN_THREAD} AND {side}team_id + 0 = ?1"), format!("{side}seq + 0"))
+                }
             };
             let sql = format!(
                 "SELECT {} FROM messages
-                 WHERE {stretch} AND {side}seq > ?2 AND {side}seq < ?3 AND {ABOUT}
-                 ORDER BY {side}seq {order} LIMIT ?5",
+                 WHERE {stretch} AND {seq} > ?2 AND {seq} < ?3 AND {ABOUT}
+                 ORDER BY {seq} {order} LIMIT ?5",
                 StoredMessage::COLUMNS
             );
             found.extend(self.all(&sql, &params)?);

@@ -35,9 +35,9 @@ impl Tx<'_> {
         self.execute(sql, &[&hash(token), &owner, &agent, &team, &self.now])
     }
 
-    pub fn delete_owner_tokens(&self, owner: OwnerId) -> Result<()> {
-        let sql = "DELETE FROM tokens WHERE owner_id = ?1 AND agent_id IS NULL";
-        self.execute(sql, &[&owner])
+    pub fn delete_other_owner_tokens(&self, owner: OwnerId, token: &str) -> Result<()> {
+        let sql = "DELETE FROM tokens WHERE owner_id = ?1 AND agent_id IS NULL AND hash <> ?2";
+        self.execute(sql, &[&owner, &hash(token)])
     }
 }
 

@@ -79,3 +79,15 @@ fn a_dialog_that_holds_up_nobody_raises_none_until_it_does() {
     crew.pass(SECOND);
     assert_eq!(each(&crew.alerts(), "kind"), ["waiting"]);
 }
+
+#[test]
+fn a_station_that_cannot_show_one_takes_it_only_after_a_minute() {
+    let crew = crew();
+    let station = crew.actor(crewline_protocol::Who::Station);
+    let claim = || station.call("claim_alert", json!({ "is_last_resort": true }));
+    crew.seat("ann").send("human", "hello");
+    crew.pass(MINUTE - 1);
+    assert_eq!(claim(), Value::Null);
+    crew.pass(1);
+    assert_eq!(claim()["body"], "hello");
+}

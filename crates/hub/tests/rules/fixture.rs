@@ -41,7 +41,8 @@ pub fn crew() -> Crew {
 }
 
 pub async fn open(database: Database, clock: Clock) -> Result<Hub> {
-    Hub::open(&database, OwnerToken { text: OWNER_TOKEN.into(), is_chosen: true }, clock).await
+    let mut token = OwnerToken { text: OWNER_TOKEN.into(), is_chosen: true };
+    Hub::open(&database, &mut token, clock).await
 }
 
 pub fn runtime() -> Runtime {

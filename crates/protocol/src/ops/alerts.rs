@@ -10,7 +10,11 @@ pub struct AwaitAlert {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct ClaimAlert {}
+pub struct ClaimAlert {
+    /// The station has no means of showing it, and takes only what the owner's others have left.
+    #[serde(default)]
+    pub is_last_resort: bool,
+}
 
 /// What the `notify` command is given.
 #[derive(Debug, Clone, Serialize, Deserialize)]

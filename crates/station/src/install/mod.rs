@@ -86,8 +86,7 @@ impl Installer {
     }
 
     pub(crate) fn on_path(&self, program: &str) -> Option<PathBuf> {
-        let dirs = std::env::split_paths(self.vars.get("PATH")?);
-        dirs.map(|dir| dir.join(program)).find(|path| path.is_file())
+        crate::files::on_path(self.vars.get("PATH")?, program)
     }
 
     pub fn plan_install(&self, client: ClientKind) -> Result<Plan> {

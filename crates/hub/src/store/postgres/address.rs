@@ -17,11 +17,12 @@ const CONNECT_PATIENCE: Duration = Duration::from_secs(5);
 const DEFAULT_POOL_SIZE: usize = 16;
 
 /// Every query is written to walk an index. A plan is made once, perhaps while its table is still
-/// empty, and must hold when that has grown. A replica that freezes must not keep its locks.
+/// empty, and must hold when that has grown. A replica that freezes must not keep its locks,
+/// or its places in the queue for one, each of which would then hold that lock in turn.
 const SESSION: &str = "
     SET search_path = crewline; SET plan_cache_mode = force_generic_plan;
     SET enable_seqscan = off; SET jit = off; SET max_parallel_workers_per_gather = 0;
-    SET idle_in_transaction_session_timeout = '5s';
+    SET idle_in_transaction_session_timeout = '5s'; SET lock_timeout = '1s';
     SELECT set_config('synchronous_commit', 'on', false)
     WHERE current_setting('synchronous_commit') = 'off'";
 
@@ -32,7 +33,8 @@ pub type Wire =
 /// It is displayed without its password, and has no `Debug` that could show that.
 #[derive(Clone)]
 pub struct PostgresAddress {
-    config: Config,
+    /// One for each host, in order.
+    configs: Vec<Config>,
     tls: MakeRustlsConnect,
     shown: String,
     pub(super) pool_size: usize,
@@ -52,7 +54,7 @@ impl PostgresAddress {
         }
         let (place, query) = place.split_once('?').unwrap_or((place, ""));
         let params: Vec<_> = query.split('&').filter(|param| !param.is_empty()).collect();
-        let join = |credentials: &str, params: Vec<&str>| {
+        let join = |credentials: &str, place: &str, params: &[&str]| {
             let at = if credentials.is_empty() { "" } else { "@" };
             let mark = if params.is_empty() { "" } else { "?" };
             format!("{scheme}://{credentials}{at}{place}{mark}{}", params.join("&"))
@@ -76,32 +78,40 @@ impl PostgresAddress {
                 _ => for_the_driver.push(param),
             }
         }
-        let mut config: Config = join(credentials, for_the_driver)
-            .parse()
-            .map_err(|cause| invalid(&format!("is not valid: {}", fault::describe(&cause))))?;
-        if let (None | Some([]), Some(password)) = (config.get_password(), password) {
-            config.password(password);
+        let shown = join(credentials.split(':').next().unwrap_or_default(), place, &public);
+        if shown.to_lowercase().contains("password=") {
+            return Err(invalid("has a password that is not a parameter of its own")
+                .hint("Parameters follow a ?, with & between them."));
         }
-        if config.get_hosts().is_empty() && config.get_hostaddrs().is_empty() {
-            config.host("/var/run/postgresql").host("/tmp");
-        }
-        if config.get_application_name().is_none() {
-            config.application_name("crewline");
-        }
-        if config.get_connect_timeout().is_none() {
-            config.connect_timeout(CONNECT_PATIENCE);
-        }
-        // Of several hosts, only the primary will do.
-        config.target_session_attrs(TargetSessionAttrs::ReadWrite);
+
         let (mode, tls) = tls.prepare()?;
-        config.ssl_mode(mode);
-        let shown = join(credentials.split(':').next().unwrap_or_default(), public);
-        Ok(Self { config, tls, shown, pool_size })
+        let (hosts, database) = place.split_at(place.find('/').unwrap_or(place.len()));
+        let configure = |host| {
+            let url = join(credentials, &format!("{host}{database}"), &for_the_driver);
+            let mut config = with_defaults(&url, password)?;
+            config.ssl_mode(mode);
+            Ok(config)
+        };
+        let configs = hosts.split(',').map(configure).collect::<Result<_>>()?;
+        Ok(Self { configs, tls, shown, pool_size })
     }
 
     pub(super) async fn connect(&self) -> Result<(Client, Wire)> {
+        let mut errors = Vec::new();
+        for config in &self.configs {
+            match self.connect_to(config).await {
+                Ok(connected) => return Ok(connected),
+                Err(error) => errors.push(error),
+            }
+        }
+        // A refusal says more than a host that is down.
+        let telling = errors.into_iter().min_by_key(|it| it.code == Code::DatabaseUnreachable);
+        Err(telling.unwrap_or_else(|| invalid("names no host")))
+    }
+
+    async fn connect_to(&self, config: &Config) -> Result<(Client, Wire)> {
         let connect = async {
-            let (client, mut wire) = self.config.connect(self.tls.clone()).await?;
+            let (client, mut wire) = config.connect(self.tls.clone()).await?;
             tokio::select! {
                 set = client.batch_execute(SESSION) => set?,
                 ended = &mut wire => ended?,
@@ -109,13 +119,32 @@ impl PostgresAddress {
             Ok((client, wire))
         };
         // The driver's own timeout ends at the TCP handshake, which a frozen server still makes.
-        let each = self.config.get_connect_timeout().copied().unwrap_or_default();
-        let hosts = u32::try_from(self.config.get_hosts().len()).unwrap_or(1).max(1);
-        match tokio::time::timeout(each * hosts, connect).await {
+        let patience = config.get_connect_timeout().copied().unwrap_or_default();
+        match tokio::time::timeout(patience, connect).await {
             Ok(connected) => connected.map_err(|cause| fault::refusal(self, &cause)),
             Err(_) => Err(Fault::Silent.into_error(self)),
         }
     }
+}
+
+fn with_defaults(url: &str, password: Option<&str>) -> Result<Config> {
+    let mut config: Config = (url.parse())
+        .map_err(|cause| invalid(&format!("is not valid: {}", fault::describe(&cause))))?;
+    if let (None | Some([]), Some(password)) = (config.get_password(), password) {
+        config.password(password);
+    }
+    if config.get_hosts().is_empty() && config.get_hostaddrs().is_empty() {
+        config.host("/var/run/postgresql").host("/tmp");
+    }
+    if config.get_application_name().is_none() {
+        config.application_name("crewline");
+    }
+    if config.get_connect_timeout().is_none() {
+        config.connect_timeout(CONNECT_PATIENCE);
+    }
+    // Of several hosts, only the primary will do.
+    config.target_session_attrs(TargetSessionAttrs::ReadWrite);
+    Ok(config)
 }
 
 impl fmt::Display for PostgresAddress {
@@ -142,10 +171,10 @@ mod tests {
         ] {
             let address = PostgresAddress::parse(url, Some("another")).unwrap();
             assert_eq!(address.to_string(), shown);
-            assert_eq!(address.config.get_password(), Some(&b"s@cret"[..]));
+            assert_eq!(address.configs[0].get_password(), Some(&b"s@cret"[..]));
         }
         let address = PostgresAddress::parse("postgres://ann:@db/x", Some("another")).unwrap();
-        assert_eq!(address.config.get_password(), Some(&b"another"[..]));
+        assert_eq!(address.configs[0].get_password(), Some(&b"another"[..]));
     }
 
     #[test]
@@ -159,6 +188,8 @@ mod tests {
             "postgres://ann:secret@db/x?sslmode=maybe",
             "postgres://ann:secret@db/x?pool_size=1",
             "postgres://ann:secret@db/x?colour=red",
+            "postgres://ann@db/x&password=secret",
+            "postgres://ann@db/x?application_name=a;password=secret",
         ] {
             let error = PostgresAddress::parse(url, None).err().unwrap();
             assert!(error.code == Code::InvalidInput && !error.message.contains("cret"), "{error}");

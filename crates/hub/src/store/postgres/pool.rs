@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
 use crewline_protocol::{Class, Code, Error, Result};
 use tokio::sync::Semaphore;
@@ -80,7 +81,7 @@ impl Pool {
     }
 
     fn run_until_done<T>(&self, mode: Mode, job: impl Job<T>) -> Result<T> {
-        let (mut locks, mut tries) = (BTreeSet::new(), 0);
+        let (mut locks, mut tries, begun) = (BTreeSet::new(), 0, Instant::now());
         loop {
             tries += 1;
             let idle = lock(&self.idle).pop();
@@ -98,11 +99,15 @@ impl Pool {
             if is_sound {
                 lock(&self.idle).push(connection);
             }
+            if matches!(tried, Ok(Ended::InDoubt(Fault::Silent)) | Err(Fault::Silent)) {
+                // Whatever dropped this one without a word may have dropped the others.
+                self.clear();
+            }
             match tried {
                 Ok(Ended::Committed(output)) => return Ok(output),
                 Ok(Ended::Undone(result)) => return result,
                 Ok(Ended::InDoubt(fault)) => return Err(self.in_doubt(fault)),
-                Err(Fault::Clash(_)) if tries < MOST_TRIES => {}
+                Err(Fault::Clash(_)) if tries < MOST_TRIES && begun.elapsed() < PATIENCE => {}
                 // It may have ended long ago, with a server that is back by now.
                 Err(Fault::Lost(_)) if was_idle && tries < MOST_TRIES => self.clear(),
                 Err(fault) => return Err(fault.into_error(&self.address)),
@@ -150,6 +155,7 @@ impl Pool {
     fn in_doubt(&self, fault: Fault) -> Error {
         let cause = fault.into_error(&self.address).message;
         Error::new(Code::DatabaseUnreachable, format!("a commit went unconfirmed, because {cause}"))
+            .hint("Try again once PostgreSQL is back, with the same `key`.")
     }
 }
 

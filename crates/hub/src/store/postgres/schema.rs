@@ -15,7 +15,7 @@ const OLDEST_SERVER: i32 = 14;
 
 /// Replicas that start together queue at this advisory lock ("Crew", 1), and all but the first
 /// find nothing left to do.
-const BEGIN: &str = "BEGIN ISOLATION LEVEL READ COMMITTED;
+const BEGIN: &str = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = 0;
                      SELECT pg_advisory_xact_lock(1131570551, 1)";
 
 const SURVEY: &str = "
