@@ -26,6 +26,15 @@ pub(crate) fn codex_package() -> PathBuf {
     pinned(&format!("@openai/codex-linux-{}/vendor/{target}", npm_arch()))
 }
 
+pub(crate) fn gemini_launcher() -> PathBuf {
+    pinned("@google/gemini-cli/bundle/gemini.js")
+}
+
+/// The native binary, which npm's install script would put in place of the launcher.
+pub(crate) fn opencode() -> PathBuf {
+    pinned(&format!("opencode-linux-{}/bin/opencode", npm_arch()))
+}
+
 /// The conformance suite does not start on a Node before 22, which the machine's own may be.
 pub(crate) fn recent_node() -> PathBuf {
     in_clients("node/bin/node")

@@ -4,7 +4,9 @@ use std::ffi::OsStr;
 use std::path::PathBuf;
 use std::{fs, process};
 
-use crate::{Command, eventually, installed};
+use rustix::process::getuid;
+
+use crate::{Command, World, eventually, installed};
 
 /// The only pane of a tmux session of its own.
 #[derive(Clone)]
@@ -26,37 +28,65 @@ pub(crate) struct View {
 
 const EXITED: &str = "exited with ";
 
+/// The world's `TMUX_TMPDIR`. The server has the default socket there, so plain `tmux` finds it.
+pub(crate) fn folder(world: &World) -> PathBuf {
+    world.root().join("tmux")
+}
+
+/// The world's `tmux`. A program that filters its environment would otherwise reach the server of
+/// whoever runs the tests.
+pub(crate) fn launcher(world: &World) -> String {
+    let (folder, tmux) = (quote(folder(world)), quote(installed::program("tmux")));
+    format!("export TMUX_TMPDIR=${{TMUX_TMPDIR:-{folder}}}\nexec {tmux} \"$@\"")
+}
+
 impl Pane {
     /// Starts the command in a new pane, and also returns its process id.
     pub(crate) fn open(command: &Command<'_>) -> (Self, u32) {
         let world = command.world;
-        let (script, pid_file) = (world.scratch_path(), world.scratch_path());
-        let env = command.whole_env();
-        let env = env.iter().map(|(key, value)| format!("{}={}", quote(key), quote(value)));
-        let words: Vec<String> = env.chain(command.words.iter().map(quote)).collect();
+        let pid_file = world.scratch_path();
         // The shell outlives the command as a user's would, which also keeps the screen readable.
         // The exit code travels in the title, so it cannot be seen before the last of the output.
         let source = format!(
             "trap : INT\n\
-             (read -r pid _ </proc/self/stat; echo $pid >{}; cd {} && exec env {})\n\
+             (read -r pid _ </proc/self/stat; echo $pid >{}; {})\n\
              printf '\\033]2;{EXITED}%s\\007' $?\n\
              trap '' INT\n\
              exec sleep infinity\n",
             quote(&pid_file),
-            quote(&command.cwd),
-            words.join(" "),
+            exec(command),
         );
-        fs::write(&script, source).expect("write the pane's script");
-
-        let socket = world.root().join("tmux");
-        // This may start the server, so it goes through the world to be detached.
-        let tmux = world.command("tmux").args(["-f", "/dev/null", "-S"]).arg(&socket);
-        let session = tmux.args(["new-session", "-d", "-x200", "-y100", "-P", "-F#{pane_id}"]);
-        let id = session.arg("/bin/sh").arg(&script).run().ok().stdout.trim().to_owned();
-        let pane = Self { socket, id, label: command.label(), clipboard: world.scratch_path() };
-        world.show_on_failure(pane.clone());
+        let pane = Self::start(command, &source);
         let read_pid = || fs::read_to_string(&pid_file).ok()?.strip_suffix('\n')?.parse().ok();
         (pane, eventually("the pane's command to start", read_pid))
+    }
+
+    /// Like [`Self::open`], but the command is the pane's own process.
+    pub(crate) fn open_directly(command: &Command<'_>) -> (Self, u32) {
+        let pane = Self::start(command, &exec(command));
+        let pid = pane.tmux(&["display", "-pt", &pane.id, "#{pane_pid}"]);
+        (pane, pid.trim().parse().expect("a pid is a number"))
+    }
+
+    fn start(command: &Command<'_>, source: &str) -> Self {
+        let world = command.world;
+        let script = world.scratch_path();
+        fs::write(&script, source).expect("write the pane's script");
+        // This may start the server, so it goes through the world to be detached.
+        let session = ["new-session", "-d", "-x200", "-y100", "-P", "-F#{pane_id}", "/bin/sh"];
+        let id = world.tmux(session.map(OsStr::new).into_iter().chain([script.as_os_str()]));
+        let pane = Self {
+            socket: folder(world).join(format!("tmux-{}/default", getuid().as_raw())),
+            id: id.trim().to_owned(),
+            label: command.label(),
+            clipboard: world.scratch_path(),
+        };
+        world.show_on_failure(pane.clone());
+        pane
+    }
+
+    pub(crate) fn id(&self) -> &str {
+        &self.id
     }
 
     pub(crate) fn view(&self) -> View {
@@ -113,6 +143,14 @@ impl View {
     pub(crate) fn exit_code(&self) -> Option<i32> {
         self.title.strip_prefix(EXITED)?.parse().ok()
     }
+}
+
+/// Shell code that becomes the command. What tmux sets, such as `TMUX_PANE`, is kept.
+fn exec(command: &Command<'_>) -> String {
+    let env = command.whole_env();
+    let env = env.iter().map(|(key, value)| format!("{}={}", quote(key), quote(value)));
+    let words: Vec<String> = env.chain(command.words.iter().map(quote)).collect();
+    format!("cd {} && exec env {}", quote(&command.cwd), words.join(" "))
 }
 
 fn quote(word: impl AsRef<OsStr>) -> String {

@@ -8,17 +8,17 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, OnceLock};
 use std::{fs, thread};
 
-use crate::client::{Client, claude, codex};
+use crate::client::{Client, claude, codex, gemini, opencode};
 use crate::reaper::Reaper;
-use crate::tmux::Pane;
+use crate::tmux::{self, Pane};
 use crate::{Command, Model, Window, WindowBuilder, installed, lock};
 
 /// A throwaway root folder. Dropping it kills every process started in it and deletes it.
 pub struct World {
     root: PathBuf,
     env: Mutex<BTreeMap<OsString, OsString>>,
-    claude_model: OnceLock<Model>,
-    codex_model: OnceLock<Model>,
+    /// One for each client, by its number.
+    models: [OnceLock<Model>; Client::ALL.len()],
     codex_model_name: OnceLock<String>,
     /// Held while a client's configuration is edited, since threads may open windows at once.
     configuring: Mutex<()>,
@@ -36,14 +36,13 @@ impl World {
             reaper: Reaper::watch(&root, "KILL"),
             root,
             env: Mutex::default(),
-            claude_model: OnceLock::new(),
-            codex_model: OnceLock::new(),
+            models: Default::default(),
             codex_model_name: OnceLock::new(),
             configuring: Mutex::default(),
             panes: Mutex::default(),
             names_given: AtomicU64::new(0),
         };
-        for folder in ["bin", "home", "rig", "run", "tmp"] {
+        for folder in ["bin", "home", "rig", "run", "tmp", "tmux"] {
             let created = fs::DirBuilder::new().mode(0o700).create(world.root.join(folder));
             created.expect("create a folder in the world");
         }
@@ -102,10 +101,8 @@ impl World {
 
     /// Any program, found on the world's `PATH`. Naming a client also prepares it.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command<'_> {
-        match program.as_ref().to_str() {
-            Some("claude") => self.prepare_claude(),
-            Some("codex") => self.prepare_codex(),
-            _ => {}
+        if let Some(client) = Client::ALL.into_iter().find(|it| program.as_ref() == it.program()) {
+            self.model(client);
         }
         Command::new(self, program.as_ref())
     }
@@ -127,6 +124,26 @@ impl World {
         WindowBuilder::new(self.command("codex"), Client::Codex)
     }
 
+    pub fn gemini(&self) -> WindowBuilder<'_> {
+        WindowBuilder::new(self.command("gemini"), Client::Gemini)
+    }
+
+    pub fn opencode(&self) -> WindowBuilder<'_> {
+        WindowBuilder::new(self.command("opencode"), Client::Opencode)
+    }
+
+    /// An interactive Bash at the prompt `$ `. It is the pane's own process, and ends the pane.
+    #[track_caller]
+    pub fn shell(&self) -> Window {
+        Window::shell(&self.command("bash").args(["--norc", "--noprofile"]).env("PS1", "$ "))
+    }
+
+    /// Runs a command of the tmux server that holds the windows, and gives what it prints.
+    #[track_caller]
+    pub fn tmux(&self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> String {
+        self.command("tmux").args(["-f", "/dev/null"]).args(args).run().ok().stdout
+    }
+
     /// Runs a shell command on a terminal. Its screen can still be read after it ends.
     pub fn terminal(&self, shell_command: &str) -> Window {
         Window::terminal(&self.command("sh").args(["-c", shell_command]))
@@ -142,6 +159,16 @@ impl World {
         self.model(Client::Codex)
     }
 
+    /// The model behind every Gemini CLI in this world.
+    pub fn gemini_model(&self) -> Model {
+        self.model(Client::Gemini)
+    }
+
+    /// The model behind every opencode in this world.
+    pub fn opencode_model(&self) -> Model {
+        self.model(Client::Opencode)
+    }
+
     /// Starts Claude Code's model and configures the client to use it with no account.
     pub fn prepare_claude(&self) {
         self.claude_model();
@@ -152,6 +179,16 @@ impl World {
         self.codex_model();
     }
 
+    /// Puts `gemini` on the `PATH`, starts its model and configures it to use that with no account.
+    pub fn prepare_gemini(&self) {
+        self.gemini_model();
+    }
+
+    /// Puts `opencode` on the `PATH`, starts its model and configures it to use that.
+    pub fn prepare_opencode(&self) {
+        self.opencode_model();
+    }
+
     /// Names Codex's model. A real name changes how tools are offered; the default is unknown.
     #[track_caller]
     pub fn use_codex_model(&self, name: &str) {
@@ -160,18 +197,16 @@ impl World {
     }
 
     pub(crate) fn model(&self, client: Client) -> Model {
-        let cell = match client {
-            Client::Claude => &self.claude_model,
-            Client::Codex => &self.codex_model,
-        };
-        let model = cell.get_or_init(|| {
-            let model = Model::start(client);
+        let model = self.models[client as usize].get_or_init(|| {
+            let model = Model::start(client, self.root.join("rig"));
             match client {
                 Client::Claude => claude::configure(self, &model.url()),
                 Client::Codex => {
                     let name = self.codex_model_name.get_or_init(|| "scripted-model".to_owned());
                     codex::configure(self, &model.url(), name);
                 }
+                Client::Gemini => gemini::configure(self, &model.url()),
+                Client::Opencode => opencode::configure(self, &model.url()),
             }
             self.trust(client, &self.repo());
             model
@@ -185,6 +220,8 @@ impl World {
         match client {
             Client::Claude => claude::trust(&self.home(), &folder),
             Client::Codex => codex::trust(&self.home(), &folder),
+            Client::Gemini => gemini::trust(&self.home(), &folder),
+            Client::Opencode => {}
         }
     }
 
@@ -201,6 +238,19 @@ impl World {
         lock(&self.panes).push(pane);
     }
 
+    /// Puts a program on the `PATH`.
+    pub(crate) fn link(&self, name: &str, target: &Path) {
+        symlink(target, self.root.join("bin").join(name)).expect("link a program");
+    }
+
+    /// A shell writes it: a child that another thread forks could hold our descriptor, and keep the
+    /// file busy.
+    fn add_script(&self, name: &str, source: &str) {
+        let write = format!("cat > ../bin/{name} && chmod +x ../bin/{name}");
+        let script = format!("#!/bin/sh\n{source}\n");
+        self.command("sh").args(["-c", &write]).cwd(self.home()).stdin(script).run().ok();
+    }
+
     fn link_programs(&self, crewline: &Path) {
         let crewline = crewline.canonicalize().expect("the crewline binary exists");
         let pinned = [
@@ -208,16 +258,15 @@ impl World {
             ("claude", installed::claude()),
             ("codex", installed::codex_launcher()),
         ];
-        let system = ["git", "node", "tmux"].map(|name| (name, installed::program(name)));
+        let system = ["git", "node"].map(|name| (name, installed::program(name)));
         for (name, target) in pinned.into_iter().chain(system) {
-            symlink(target, self.root.join("bin").join(name)).expect("link a program");
+            self.link(name, &target);
         }
-        // In place of the real one, which would reach the desktop of whoever runs the tests. A shell
-        // writes it: a child that another thread forks could hold our descriptor, and keep it busy.
+        self.add_script("tmux", &tmux::launcher(self));
+        // In place of the real one, which would reach the desktop of whoever runs the tests.
         let kept = self.root.join("rig/notifications");
-        let script = format!("#!/bin/sh\n(printf '%s\\0' \"$@\"; echo) >> {}\n", kept.display());
-        let write = "cat > ../bin/notify-send && chmod +x ../bin/notify-send";
-        self.command("sh").args(["-c", write]).cwd(self.home()).stdin(script).run().ok();
+        let record = format!("(printf '%s\\0' \"$@\"; echo) >> {}", kept.display());
+        self.add_script("notify-send", &record);
     }
 
     fn set_up_environment(&self) {
@@ -227,6 +276,7 @@ impl World {
         self.set_env("TMPDIR", self.root.join("tmp"));
         // Claude Code puts its inbox sockets here, rather than in a folder shared under /tmp.
         self.set_env("XDG_RUNTIME_DIR", self.root.join("run"));
+        self.set_env("TMUX_TMPDIR", tmux::folder(self));
         self.set_env("LANG", "C.UTF-8");
         self.set_env("SHELL", "/bin/bash");
         self.set_env("GIT_CONFIG_NOSYSTEM", "1");
@@ -243,9 +293,9 @@ impl World {
         for pane in lock(&self.panes).iter() {
             eprintln!("--- {}", pane.describe());
         }
-        for (name, model) in [("Claude", &self.claude_model), ("Codex", &self.codex_model)] {
-            if let Some(model) = model.get() {
-                eprintln!("--- requests to {name}'s model\n{}", model.digest());
+        for client in Client::ALL {
+            if let Some(model) = self.models[client as usize].get() {
+                eprintln!("--- requests to {client:?}'s model\n{}", model.digest());
             }
         }
         if let Ok(log) = fs::read(self.crewline_home().join("daemon.log")) {
@@ -263,7 +313,7 @@ impl Drop for World {
             self.report();
         }
         let reaped = self.reaper.reap();
-        for model in [&self.claude_model, &self.codex_model].into_iter().filter_map(OnceLock::get) {
+        for model in self.models.iter().filter_map(OnceLock::get) {
             model.stop();
         }
         let clean = reaped.is_ok_and(|status| status.success());

@@ -1,4 +1,4 @@
-//! The rig against both real clients. Each story runs once for every kind of client and model.
+//! The rig against the real clients. Most stories run once for every kind of client and model.
 
 use std::fs;
 
@@ -38,6 +38,74 @@ for_every_client!(
     unrestricted_windows_run_other_clients,
     dropping_the_world_leaves_nothing,
 );
+
+#[test]
+fn gemini_does_the_same() {
+    one_window_does_everything(&Setup::new(Kind::Gemini));
+}
+
+#[test]
+fn opencode_does_the_same() {
+    one_window_does_everything(&Setup::new(Kind::Opencode));
+}
+
+/// The stories below in one, for the clients that are slow to start.
+fn one_window_does_everything(setup: &Setup) {
+    let (world, gate) = (&setup.world, Gate::new());
+    let found = world.command("sh").args(["-c", "ls ../bin | grep -e gemini -e opencode"]).run();
+    assert_eq!(found.stdout, "", "a client is on the PATH only once it is prepared");
+    let window = setup.window_with_echo_server().open();
+    let model = setup.model();
+
+    model.when(
+        "use the tools",
+        [
+            shell("echo found-$(basename $(command -v crewline)) in $TMUX_PANE"),
+            tool("echo", json!({ "word": "a \"quoted\" word" })),
+            computed(|request| tool("echo", json!({ "inner": request.last_tool_json() }))),
+            background_shell("sleep 600"),
+            needs_approval("touch one"),
+            needs_approval("touch two"),
+            say("at last").after(&gate),
+        ],
+    );
+    window.submit("use the tools");
+    window.wait_for_dialog();
+    let requests = model.requests();
+    assert!(requests[1].fresh.contains(&format!("found-crewline in {}", window.pane())));
+    assert_eq!(requests[3].last_tool_json(), json!({ "inner": { "word": "a \"quoted\" word" } }));
+    let parent = fs::read_to_string(world.root().join("parent")).expect("the server has started");
+    assert_eq!(parent.trim(), window.pid().to_string());
+
+    let made = || ["one", "two"].map(|name| world.repo().join(name).exists());
+    assert_eq!(made(), [false, false]);
+    window.approve();
+    window.wait_for_dialog();
+    assert_eq!(made(), [true, false]);
+    window.approve();
+    gate.wait_reached();
+    window.type_draft("second-");
+    gate.open();
+    window.wait_idle();
+    assert!(window.screen().contains("at last") && made() == [true, true]);
+
+    model.when("second-prompt", [fail(500)]);
+    window.submit("prompt\nwith\nseveral\nmore\nshort\nlines");
+    window.wait_idle();
+    assert_eq!(model.wait_for("second-prompt").conversation, requests[0].conversation);
+    window.submit("/compact");
+    window.wait_idle();
+    assert_eq!(model.count(), 8, "titles and summaries are not recorded");
+
+    window.submit("/new");
+    window.submit("third prompt");
+    let third = model.wait_for("third prompt");
+    assert_ne!(third.conversation, requests[0].conversation);
+    assert!(!third.text().contains("second-prompt"));
+    window.wait_idle();
+    window.quit();
+    assert!(!alive(window.pid()));
+}
 
 fn a_window_holds_a_conversation(setup: Setup) {
     let (model, window) = (setup.model(), setup.window().open());
@@ -173,6 +241,8 @@ enum Kind {
     Claude,
     Codex,
     CodexInCodeMode,
+    Gemini,
+    Opencode,
 }
 
 struct Setup {
@@ -190,21 +260,53 @@ impl Setup {
     }
 
     fn model(&self) -> Model {
-        if self.kind == Kind::Claude { self.world.claude_model() } else { self.world.codex_model() }
+        match self.kind {
+            Kind::Claude => self.world.claude_model(),
+            Kind::Codex | Kind::CodexInCodeMode => self.world.codex_model(),
+            Kind::Gemini => self.world.gemini_model(),
+            Kind::Opencode => self.world.opencode_model(),
+        }
     }
 
     fn window(&self) -> WindowBuilder<'_> {
-        if self.kind == Kind::Claude { self.world.claude() } else { self.world.codex() }
+        match self.kind {
+            Kind::Claude => self.world.claude(),
+            Kind::Codex | Kind::CodexInCodeMode => self.world.codex(),
+            Kind::Gemini => self.world.gemini(),
+            Kind::Opencode => self.world.opencode(),
+        }
     }
 
     /// The server goes under the names that Crewline's has in each client.
     fn window_with_echo_server(&self) -> WindowBuilder<'_> {
         let server = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/echo-server.cjs");
-        if self.kind != Kind::Claude {
-            let add = ["mcp", "add", "crewline", "--", "node", server];
-            self.world.command("codex").args(add).run().ok();
-            return self.window();
-        }
+        let args = ["-c", r#"echo $PPID >~/../parent; exec node "$0""#, server];
+        let (path, config) = match self.kind {
+            Kind::Claude => return self.claude_with_plugin(server),
+            Kind::Codex | Kind::CodexInCodeMode => {
+                let add = ["mcp", "add", "crewline", "--", "node", server];
+                self.world.command("codex").args(add).run().ok();
+                return self.window();
+            }
+            Kind::Gemini => {
+                let entry = json!({ "command": "sh", "args": args, "trust": true });
+                (".gemini/settings.json", json!({ "mcpServers": { "crewline": entry } }))
+            }
+            Kind::Opencode => {
+                let command = [&["sh"], &args[..]].concat();
+                let entry = json!({ "type": "local", "command": command });
+                (".config/opencode/config.json", json!({ "mcp": { "crewline": entry } }))
+            }
+        };
+        // The rig has yet to prepare the client, and must keep this when it does.
+        let path = self.world.home().join(path);
+        fs::create_dir_all(path.parent().expect("a file has a folder"))
+            .and_then(|()| fs::write(&path, config.to_string()))
+            .expect("write the configuration");
+        self.window()
+    }
+
+    fn claude_with_plugin(&self, server: &str) -> WindowBuilder<'_> {
         let plugin = self.world.home().join(".claude/skills/crewline");
         let servers =
             json!({ "mcpServers": { "crewline": { "command": "node", "args": [server] } } });

@@ -63,6 +63,22 @@ fn a_terminal_keeps_its_screen_after_the_command_ends() {
 }
 
 #[test]
+fn plain_tmux_reaches_only_the_server_of_the_world() {
+    let world = World::new("/bin/true");
+    let shell = world.shell();
+    let pane = shell.pane();
+    let shown = world.tmux(["display", "-pt", &pane, "#{pane_pid} #{pane_current_command}"]);
+    assert_eq!(shown, format!("{} bash\n", shell.pid()));
+
+    let socket = world.tmux(["display", "-p", "#{socket_path}"]);
+    assert!(socket.starts_with(world.root().to_str().unwrap()));
+    shell.submit("echo $TMUX_PANE ${PWD##*/} ${TMUX%%,*}");
+    assert!(shell.wait_for(&format!("{pane} api {socket}")).starts_with("$ echo"));
+    let filtered = ["-u", "TMUX_TMPDIR", "tmux", "display", "-p", "#{socket_path}"];
+    assert_eq!(world.command("env").args(filtered).run().stdout, socket);
+}
+
+#[test]
 fn a_world_is_cleaned_up_when_its_test_is_killed() {
     // The test runs a second copy of itself, which makes a world and waits to be killed.
     const NAME: &str = "a_world_is_cleaned_up_when_its_test_is_killed";

@@ -5,10 +5,9 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
+use super::ASK_FIRST;
+use super::config::{edit, push};
 use crate::{Command, World, eventually};
-
-/// A command that does nothing, and is the only one that the settings put behind a dialog.
-pub(crate) const ASK_FIRST: &str = "true needs-approval";
 
 pub(crate) fn configure(world: &World, model_url: &str) {
     let env = [
@@ -67,24 +66,4 @@ pub(crate) fn default_to_manual(mut command: Command<'_>) -> Command<'_> {
 pub(crate) fn presence(home: &Path, pid: u32) -> Value {
     let text = fs::read_to_string(home.join(format!(".claude/sessions/{pid}.json")));
     text.ok().and_then(|text| text.parse().ok()).unwrap_or_default()
-}
-
-/// Keeps what is already in the file, and never lets a reader see half of it.
-fn edit(path: &Path, change: impl FnOnce(&mut Value)) {
-    let mut value = match fs::read(path) {
-        Ok(bytes) => serde_json::from_slice(&bytes).expect("Claude Code's configuration is JSON"),
-        Err(_) => json!({}),
-    };
-    change(&mut value);
-    let draft = path.with_extension("draft");
-    fs::create_dir_all(path.parent().expect("a file has a folder")).expect("create the folder");
-    fs::write(&draft, format!("{value:#}\n")).expect("write the configuration");
-    fs::rename(&draft, path).expect("replace the configuration");
-}
-
-fn push(list: &mut Value, item: &str) {
-    match list.as_array_mut() {
-        Some(items) => items.push(json!(item)),
-        None => *list = json!([item]),
-    }
 }

@@ -2,39 +2,73 @@
 
 pub(crate) mod claude;
 pub(crate) mod codex;
+mod config;
+pub(crate) mod gemini;
+pub(crate) mod opencode;
 
 use crate::tmux::View;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// A command that does nothing, and is the only one that the rig's settings put behind a dialog.
+pub(crate) const ASK_FIRST: &str = "true needs-approval";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Client {
     Claude,
     Codex,
+    Gemini,
+    Opencode,
 }
 
 impl Client {
+    pub(crate) const ALL: [Self; 4] = [Self::Claude, Self::Codex, Self::Gemini, Self::Opencode];
+
+    pub(crate) fn program(self) -> &'static str {
+        match self {
+            Self::Claude => "claude",
+            Self::Codex => "codex",
+            Self::Gemini => "gemini",
+            Self::Opencode => "opencode",
+        }
+    }
+
     /// The lines of an open permission dialog that tell it from the next one.
     pub(crate) fn dialog(self, view: &View) -> Option<String> {
         let (opening, choice) = match self {
             Self::Claude => ("\n─", "❯ 1. "),
-            Self::Codex if view.title.contains("Action Required") => ("\n\n\n", "› 1. "),
-            Self::Codex => return None,
+            Self::Codex | Self::Gemini if !view.title.contains("Action Required") => return None,
+            Self::Codex => ("\n\n\n", "› 1. "),
+            Self::Gemini => ("\n╭", "● 1. "),
+            Self::Opencode => ("△ Permission required", "Allow once"),
         };
-        let (above, _) = view.text.rsplit_once(choice).filter(|_| self.composer(view).is_none())?;
+        let (above, _) = view.text.rsplit_once(choice).filter(|_| !self.has_composer(view))?;
         above.trim_end().rsplit(opening).next().map(str::to_owned)
     }
 
     /// Placeholder text looks like a draft, so this goes by where the cursor is.
     pub(crate) fn composer_is_empty(self, view: &View) -> bool {
-        self.composer(view).is_some_and(|row| view.cursor == (2, row))
+        let column = match self {
+            Self::Claude | Self::Codex => 2,
+            Self::Gemini => 3,
+            Self::Opencode => return opencode::composer_is_empty(view),
+        };
+        self.composer(view).is_some_and(|row| view.cursor == (column, row))
     }
 
-    /// The row of the composer. Its mark also leads past prompts, but those have no rule above.
-    pub(crate) fn composer(self, view: &View) -> Option<usize> {
+    pub(crate) fn has_composer(self, view: &View) -> bool {
+        self.composer(view).is_some()
+    }
+
+    /// The first row of the composer.
+    fn composer(self, view: &View) -> Option<usize> {
+        let rows: Vec<&str> = view.text.lines().collect();
         let mark = match self {
             Self::Claude => '❯',
             Self::Codex => '›',
+            Self::Gemini => return gemini::composer(&rows),
+            Self::Opencode if opencode::shows_picker(view) => return None,
+            Self::Opencode => return opencode::composer(&rows).map(|text| text.start),
         };
-        let rows: Vec<&str> = view.text.lines().collect();
+        // The mark also leads past prompts, but those have no rule above.
         (1..rows.len()).rfind(|&row| rows[row].starts_with(mark) && rows[row - 1].starts_with('─'))
     }
 }

@@ -2,28 +2,30 @@
 
 use serde_json::{Value, json};
 
+use super::Request;
 use super::request::{list, prose};
 use super::server::{Format, Reply, unique_id};
 use super::step::Action;
-use crate::client::claude::ASK_FIRST;
+use crate::client::ASK_FIRST;
 use crate::http::Head;
 
 pub(super) struct Messages;
 
 impl Format for Messages {
-    fn path(&self) -> &'static str {
-        "/v1/messages"
+    fn serves(&self, path: &str) -> bool {
+        path == "/v1/messages"
     }
 
-    fn side_answer(&self, _: &Head, body: &Value) -> Option<&'static str> {
+    fn side_answer(&self, _: &Head, body: &Value) -> Option<Reply> {
+        let say = |text| message(json!({ "type": "text", "text": text }), body);
         // A request for a summary carries the main loop's tools, so only its words give it away.
         if self.fresh(body).contains("CRITICAL: Respond with TEXT ONLY.") {
-            return Some("<summary>A summary.</summary>");
+            return Some(say("<summary>A summary.</summary>"));
         }
-        list(&body["tools"]).is_empty().then_some("ok")
+        list(&body["tools"]).is_empty().then(|| say("ok"))
     }
 
-    fn conversation(&self, head: &Head) -> String {
+    fn conversation(&self, head: &Head, _: &Value, _: &[Request]) -> String {
         let session = head.header("x-claude-code-session-id").unwrap_or_default();
         // A subagent shares its parent's session, and must not take its parent's steps.
         match head.header("x-claude-code-agent-id") {
@@ -42,7 +44,7 @@ impl Format for Messages {
         blocks.rfind(|block| block["type"] == "tool_result").map(|block| prose([block]))
     }
 
-    fn reply(&self, action: Action, body: &Value) -> Reply {
+    fn reply(&self, action: Action, request: &Request) -> Reply {
         let block = match action {
             Action::Fail(status) => return Reply::failure(status),
             Action::Say(text) => json!({ "type": "text", "text": text }),
@@ -58,7 +60,7 @@ impl Format for Messages {
                 call("Bash", json!({ "command": format!("{ASK_FIRST}; {command}") }))
             }
         };
-        message(block, body)
+        message(block, &request.body)
     }
 }
 

@@ -1,6 +1,8 @@
-//! A scripted model on loopback, with one vocabulary for both clients' wire formats.
+//! A scripted model on loopback, with one vocabulary for every client's wire format.
 
 mod anthropic;
+mod chat;
+mod generate;
 mod request;
 mod responses;
 mod server;
@@ -8,6 +10,7 @@ mod step;
 
 use std::collections::{HashMap, VecDeque};
 use std::net::SocketAddr;
+use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 
@@ -28,6 +31,8 @@ pub struct Model(Arc<Shared>);
 struct Shared {
     client: Client,
     address: SocketAddr,
+    /// A folder in the world for files that a reply needs.
+    scratch: PathBuf,
     stopped: AtomicBool,
     script: Mutex<Script>,
     requests: Mutex<Vec<Request>>,

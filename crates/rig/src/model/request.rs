@@ -9,7 +9,8 @@ use serde_json::{Deserializer, Value};
 #[derive(Clone)]
 pub struct Request {
     pub at: Instant,
-    /// Codex's thread id, or Claude Code's session id with `/AGENT_ID` added for a subagent.
+    /// Codex's thread id, opencode's session id, or Claude Code's with `/AGENT_ID` added for a
+    /// subagent. Gemini sends none, so its conversations get names of the rig's own.
     pub conversation: String,
     pub body: Value,
     /// The size of the body as sent.

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::Request;
 use super::request::{list, prose};
 use super::server::{Format, Reply, unique_id};
 use super::step::Action;
@@ -13,19 +14,19 @@ pub(super) struct Responses;
 const CALL_PREFIX: &str = "call_scripted_";
 
 impl Format for Responses {
-    fn path(&self) -> &'static str {
-        "/v1/responses"
+    fn serves(&self, path: &str) -> bool {
+        path == "/v1/responses"
     }
 
-    fn side_answer(&self, head: &Head, body: &Value) -> Option<&'static str> {
+    fn side_answer(&self, head: &Head, body: &Value) -> Option<Reply> {
         let turn = head.header("x-codex-turn-metadata").and_then(|it| it.parse::<Value>().ok());
         if turn.is_some_and(|turn| turn["request_kind"] == "compaction") {
-            return Some("A summary.");
+            return Some(response(&message("A summary.")));
         }
-        body["text"]["format"].is_object().then_some(r#"{"title":"Scripted"}"#)
+        body["text"]["format"].is_object().then(|| response(&message(r#"{"title":"Scripted"}"#)))
     }
 
-    fn conversation(&self, head: &Head) -> String {
+    fn conversation(&self, head: &Head, _: &Value, _: &[Request]) -> String {
         head.header("thread-id").unwrap_or_default().to_owned()
     }
 
@@ -39,8 +40,8 @@ impl Format for Responses {
         result.map(|item| prose([item]))
     }
 
-    fn reply(&self, action: Action, body: &Value) -> Reply {
-        let code_mode = in_code_mode(body);
+    fn reply(&self, action: Action, request: &Request) -> Reply {
+        let code_mode = in_code_mode(&request.body);
         let run = |args: Value| {
             if code_mode {
                 script(&format!("text((await tools.exec_command({args})).output)"))
@@ -50,11 +51,7 @@ impl Format for Responses {
         };
         let item = match action {
             Action::Fail(status) => return Reply::failure(status),
-            Action::Say(text) => json!({
-                "type": "message",
-                "role": "assistant",
-                "content": [{ "type": "output_text", "text": text }],
-            }),
+            Action::Say(text) => message(&text),
             Action::Tool(name, args) if code_mode => script(&format!(
                 "const result = await tools.mcp__crewline__{name}({args});\n\
                  for (const block of result.content) text(block.text);"
@@ -70,14 +67,23 @@ impl Format for Responses {
                 "justification": "The script asks for it.",
             })),
         };
-        let id = unique_id("resp_");
-        let usage = json!({ "input_tokens": 100, "output_tokens": 10, "total_tokens": 110 });
-        Reply::Events(vec![
-            json!({ "type": "response.created", "response": { "id": id } }),
-            json!({ "type": "response.output_item.done", "item": item }),
-            json!({ "type": "response.completed", "response": { "id": id, "usage": usage } }),
-        ])
+        response(&item)
     }
+}
+
+fn message(text: &str) -> Value {
+    let content = json!([{ "type": "output_text", "text": text }]);
+    json!({ "type": "message", "role": "assistant", "content": content })
+}
+
+fn response(item: &Value) -> Reply {
+    let id = unique_id("resp_");
+    let usage = json!({ "input_tokens": 100, "output_tokens": 10, "total_tokens": 110 });
+    Reply::Events(vec![
+        json!({ "type": "response.created", "response": { "id": id } }),
+        json!({ "type": "response.output_item.done", "item": item }),
+        json!({ "type": "response.completed", "response": { "id": id, "usage": usage } }),
+    ])
 }
 
 fn is_scripted(item: &Value, type_suffix: &str) -> bool {

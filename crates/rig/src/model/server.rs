@@ -2,6 +2,7 @@
 
 use std::io::{self, BufReader, Write};
 use std::net::{TcpListener, TcpStream};
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::thread;
@@ -10,36 +11,44 @@ use std::time::Instant;
 use serde_json::{Value, json};
 
 use super::step::Action;
-use super::{Model, Request, Shared, anthropic, responses};
+use super::{Model, Request, Shared, anthropic, chat, generate, responses};
 use crate::client::Client;
 use crate::http::Head;
+use crate::lock;
 
 /// One vendor's model API.
 pub(super) trait Format {
-    fn path(&self) -> &'static str;
+    fn serves(&self, path: &str) -> bool;
 
-    /// The text to answer with, if the request is not from the client's main loop.
-    fn side_answer(&self, head: &Head, body: &Value) -> Option<&'static str>;
+    /// The answer, if the request is not from the client's main loop.
+    fn side_answer(&self, head: &Head, body: &Value) -> Option<Reply>;
 
-    fn conversation(&self, head: &Head) -> String;
+    fn conversation(&self, head: &Head, body: &Value, earlier: &[Request]) -> String;
 
     fn fresh(&self, body: &Value) -> String;
 
     fn last_tool_result(&self, body: &Value) -> Option<String>;
 
-    fn reply(&self, action: Action, body: &Value) -> Reply;
+    fn reply(&self, action: Action, request: &Request) -> Reply;
 }
 
 pub(super) enum Reply {
     Events(Vec<Value>),
+    /// Server-sent events with no names.
+    Data(Vec<String>),
     Json(u16, Value),
 }
 
 impl Reply {
-    /// An error in a shape that both clients read.
+    /// An error in a shape that every client reads.
     pub(super) fn failure(status: u16) -> Self {
-        let error = json!({ "type": "api_error", "message": "scripted failure" });
+        let error = json!({ "type": "api_error", "code": status, "message": "scripted failure" });
         Self::Json(status, json!({ "type": "error", "error": error }))
+    }
+
+    /// For a client whose retries cannot be turned off: a status that it would retry becomes 400.
+    pub(super) fn final_failure(status: u16) -> Self {
+        Self::failure(if matches!(status, 408 | 409 | 429 | 499..) { 400 } else { status })
     }
 }
 
@@ -50,11 +59,12 @@ pub(super) fn unique_id(prefix: &str) -> String {
 }
 
 impl Model {
-    pub(crate) fn start(client: Client) -> Self {
+    pub(crate) fn start(client: Client, scratch: PathBuf) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").expect("listen on loopback");
         let model = Self(Arc::new(Shared {
             client,
             address: listener.local_addr().expect("a listener has an address"),
+            scratch,
             stopped: AtomicBool::new(false),
             script: Mutex::default(),
             requests: Mutex::default(),
@@ -87,6 +97,10 @@ impl Model {
             Some(Reply::Events(events)) => {
                 (200, "text/event-stream", events.iter().map(server_sent).collect())
             }
+            Some(Reply::Data(events)) => {
+                let events = events.iter().map(|event| format!("data: {event}\n\n"));
+                (200, "text/event-stream", events.collect())
+            }
             Some(Reply::Json(status, value)) => (status, "application/json", value.to_string()),
             None => (404, "text/plain", String::new()),
         };
@@ -103,24 +117,27 @@ impl Model {
         let format: &dyn Format = match self.0.client {
             Client::Claude => &anthropic::Messages,
             Client::Codex => &responses::Responses,
+            Client::Gemini => &generate::GenerateContent { scripts: &self.0.scratch },
+            Client::Opencode => &chat::ChatCompletions,
         };
-        if head.second_word().split('?').next() != Some(format.path()) {
+        if !head.second_word().split('?').next().is_some_and(|path| format.serves(path)) {
             return None;
         }
         let body: Value = serde_json::from_slice(bytes).expect("a model request is JSON");
-        if let Some(text) = format.side_answer(head, &body) {
-            return Some(format.reply(Action::Say(text.to_owned()), &body));
+        if let Some(reply) = format.side_answer(head, &body) {
+            return Some(reply);
         }
+        let conversation = format.conversation(head, &body, &lock(&self.0.requests));
         let request = Request {
             at,
-            conversation: format.conversation(head),
+            conversation,
             bytes: bytes.len(),
             fresh: format.fresh(&body),
             last_tool_result: format.last_tool_result(&body),
             body,
         };
         let action = self.next_step(&request).resolve(&request, &self.0.stopped)?;
-        Some(format.reply(action, &request.body))
+        Some(format.reply(action, &request))
     }
 }
 

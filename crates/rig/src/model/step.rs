@@ -61,7 +61,8 @@ pub fn needs_approval(command: impl Into<String>) -> Step {
     Step(Kind::Fixed(Action::NeedsApproval(command.into())))
 }
 
-/// Answers with an HTTP error.
+/// Answers with an HTTP error, which ends the turn. Gemini and opencode get 400 in place of any
+/// status that they would retry.
 pub fn fail(status: u16) -> Step {
     Step(Kind::Fixed(Action::Fail(status)))
 }

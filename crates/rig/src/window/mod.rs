@@ -1,6 +1,7 @@
 //! A program on a terminal, used as a person would use it.
 
 mod builder;
+mod gemini;
 
 use std::path::PathBuf;
 use std::sync::Mutex;
@@ -8,7 +9,7 @@ use std::time::{Duration, Instant};
 
 pub use builder::WindowBuilder;
 
-use crate::client::{Client, claude, codex};
+use crate::client::{self, Client, claude, codex, opencode};
 use crate::tmux::{Pane, View};
 use crate::{Command, Model, Signal, alive, eventually, lock, signal};
 
@@ -24,7 +25,17 @@ pub struct Window {
 
 impl Window {
     pub(crate) fn terminal(command: &Command<'_>) -> Self {
-        let (pane, pid) = Pane::open(command);
+        Self::new(command, Pane::open(command))
+    }
+
+    #[track_caller]
+    pub(crate) fn shell(command: &Command<'_>) -> Self {
+        let window = Self::new(command, Pane::open_directly(command));
+        window.until("the shell's prompt", |view| view.text.starts_with('$'));
+        window
+    }
+
+    fn new(command: &Command<'_>, (pane, pid): (Pane, u32)) -> Self {
         Self { pane, pid, home: command.world.home(), client: None, submitted: Mutex::default() }
     }
 
@@ -36,8 +47,13 @@ impl Window {
             assert_eq!(view.exit_code(), None, "the client exited as it started");
             window.is_ready(view)
         });
-        if client == Client::Codex {
-            window.pid = codex::native_pid(window.pid);
+        match client {
+            Client::Codex => window.pid = codex::native_pid(window.pid),
+            Client::Gemini => {
+                window.pid = client::gemini::relaunched_pid(window.pid);
+                window.wait_for_gemini_history(command);
+            }
+            Client::Claude | Client::Opencode => {}
         }
         window
     }
@@ -47,9 +63,15 @@ impl Window {
         self.pid
     }
 
+    /// The pane's id in tmux, such as `%3`.
+    pub fn pane(&self) -> String {
+        self.pane.id().to_owned()
+    }
+
     /// Pastes `text` after any draft, presses Enter, and waits until the client has taken it.
     ///
-    /// After `/clear` or `/new`, the new conversation exists when this returns.
+    /// After `/clear` or `/new`, the new conversation exists when this returns. opencode
+    /// goes to its home screen, and starts one with the next prompt.
     #[track_caller]
     pub fn submit(&self, text: &str) {
         let Some((client, model)) = &self.client else {
@@ -62,11 +84,16 @@ impl Window {
         match (client, line) {
             (Client::Claude, "/clear" | "/new") => self.start_claude_session(),
             (Client::Codex, "/clear" | "/new") => self.start_codex_thread(),
+            (Client::Gemini, _) => self.submit_in_gemini(line),
+            (Client::Opencode, "/clear" | "/new") => {
+                self.press("Enter");
+                self.until("the home screen", |view| view.text.contains("Ask anything"));
+            }
             _ => self.press("Enter"),
         }
         self.until("the text to be taken", |view| {
             client.composer_is_empty(view)
-                || client.composer(view).is_none()
+                || !client.has_composer(view)
                 || view.exit_code().is_some()
         });
     }
@@ -139,8 +166,12 @@ impl Window {
         let submitted = lock(&self.submitted).take();
         if let (Some((count, line)), Some((_, model))) = (submitted, &self.client) {
             if line == "/compact" {
-                // One client capitalises the word.
-                self.wait_for("ompacted");
+                self.wait_for(match self.kind() {
+                    // One of the two capitalises the word.
+                    Client::Claude | Client::Codex => "ompacted",
+                    Client::Gemini => "ompress",
+                    Client::Opencode => "Compaction · scripted-model · ",
+                });
             } else if !line.starts_with(['/', '!']) {
                 eventually("the prompt to reach the model", || model.find(count, &line));
             }
@@ -199,20 +230,28 @@ impl Window {
     }
 
     fn is_ready(&self, view: &View) -> bool {
-        self.kind().composer(view).is_some()
+        self.kind().has_composer(view)
             && match self.kind() {
                 Client::Claude => claude::presence(&self.home, self.pid)["status"].is_string(),
                 Client::Codex => codex::has_thread(view),
+                // The title names the folder once the interface has been drawn.
+                Client::Gemini => view.title.contains('('),
+                Client::Opencode => view.text.contains(" · scripted-model"),
             }
     }
 
     fn is_busy(&self, view: &View) -> bool {
-        // Claude Code hides this hint while there is a draft, so its own account counts as well.
-        let at_rest = || {
-            let presence = claude::presence(&self.home, self.pid);
-            matches!(presence["status"].as_str(), Some("idle" | "shell"))
-        };
-        view.text.contains("esc to interrupt") || (self.kind() == Client::Claude && !at_rest())
+        let hint = view.text.contains("esc to interrupt");
+        match self.kind() {
+            // Claude Code hides the hint while there is a draft, so its own account counts as well.
+            Client::Claude => {
+                let presence = claude::presence(&self.home, self.pid);
+                hint || !matches!(presence["status"].as_str(), Some("idle" | "shell"))
+            }
+            Client::Codex => hint,
+            Client::Gemini => client::gemini::is_busy(view),
+            Client::Opencode => opencode::is_busy(view, &self.home, self.pid),
+        }
     }
 
     fn dialog(&self) -> Option<String> {

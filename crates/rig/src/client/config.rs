@@ -1,0 +1,30 @@
+//! Changing a client's JSON configuration.
+
+use std::fs;
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+/// Keeps what is already in the file, and never lets a reader see half of it.
+pub(super) fn edit(path: &Path, change: impl FnOnce(&mut Value)) {
+    let mut value = match fs::read(path) {
+        Ok(bytes) => serde_json::from_slice(&bytes).expect("the client's configuration is JSON"),
+        Err(_) => json!({}),
+    };
+    change(&mut value);
+    let draft = path.with_extension("draft");
+    write(&draft, &format!("{value:#}\n"));
+    fs::rename(&draft, path).expect("replace the configuration");
+}
+
+pub(super) fn write(path: &Path, text: &str) {
+    fs::create_dir_all(path.parent().expect("a file has a folder")).expect("create the folder");
+    fs::write(path, text).expect("write the configuration");
+}
+
+pub(super) fn push(list: &mut Value, item: &str) {
+    match list.as_array_mut() {
+        Some(items) => items.push(json!(item)),
+        None => *list = json!([item]),
+    }
+}
