@@ -48,6 +48,7 @@ pub enum Command {
     Reply(reply::Args),
     Inbox(inbox::Args),
     Result(result::Args),
+    Poke(poke::Args),
     Log(log::Args),
     Search(search::Args),
     Mute(mute::Args),
@@ -55,6 +56,14 @@ pub enum Command {
     #[command(visible_alias = "ls")]
     List(list::Args),
     This(this::Args),
+    Add(add::Args),
+    Update(update::Args),
+    #[command(visible_alias = "remove")]
+    Rm(rm::Args),
+    Check(check::Args),
+    Team(team::Args),
+    Preamble(preamble::Args),
+    Migrate(migrate::Args),
     Daemon(daemon::Args),
     Token(token::Args),
     #[command(visible_alias = "serve")]
@@ -64,13 +73,16 @@ pub enum Command {
 
 const GROUPS: &[(&str, &[&str])] = &[
     ("Set up", &["install", "uninstall", "doctor", "status", "config", "learn", "completion"]),
-    ("Talk", &["talk", "send", "reply", "inbox", "result", "log", "search", "mute", "resume"]),
-    ("Team", &["list", "this"]),
+    (
+        "Talk",
+        &["talk", "send", "reply", "inbox", "result", "poke", "log", "search", "mute", "resume"],
+    ),
+    ("Team", &["list", "this", "add", "update", "rm", "check", "team", "preamble", "migrate"]),
     ("Hub", &["daemon", "token", "mcp", "hook"]),
 ];
 
 const EXAMPLES: &str = "\
-  crewline install                      Set up Claude Code and Codex, then open them as always
+  crewline install                      Set up your coding clients, then open them as always
   crewline list                         See who is in this repository's team
   crewline talk codex \"Is this safe?\"   Ask, and print the answer
   make 2>&1 | crewline send claude -    Send standard input";

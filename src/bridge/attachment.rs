@@ -12,6 +12,7 @@ use tokio::io::BufReader;
 use tokio::sync::{Notify, mpsc, watch};
 use tokio::time::timeout;
 
+use super::channel::Channel;
 use crate::client::{Client, Connection};
 use crate::daemon::LastRun;
 
@@ -59,7 +60,7 @@ impl Attachment {
     }
 
     /// Stays attached for ever, through any number of daemons.
-    pub async fn keep(&self, client: &Client) {
+    pub async fn keep(&self, client: &Client, channel: Option<&Channel>) {
         if client.remote.is_some() {
             return std::future::pending().await;
         }
@@ -77,7 +78,8 @@ impl Attachment {
                     Some(Response::Done { output, .. }) => {
                         self.must_fetch.store(output["is_woken"] == false, Ordering::SeqCst);
                         self.is_attached.send_replace(true);
-                        let has_parted = carry(connection, inbox.as_mut(), &mut posted).await;
+                        let has_parted =
+                            carry(connection, inbox.as_mut(), channel, &mut posted).await;
                         self.is_attached.send_replace(false);
                         // A daemon that is stopping still has its pid file, as a crashed one does.
                         is_due_a_start = !has_parted && has_crashed(client);
@@ -100,6 +102,7 @@ impl Attachment {
 async fn carry(
     connection: Connection,
     mut inbox: Option<&mut Inbox>,
+    channel: Option<&Channel>,
     posted: &mut mpsc::UnboundedReceiver<Posted>,
 ) -> bool {
     let (reading, mut writing) = tokio::io::split(connection.0);
@@ -107,6 +110,9 @@ async fn carry(
     let post = async {
         while let Ok(Some(message)) = wire::read(&mut reading).await {
             match (message, &mut inbox) {
+                (FromDaemon::Post(post), _) if post.is_for_channel => {
+                    channel.into_iter().for_each(|it| it.post(post.clone()))
+                }
                 (FromDaemon::Post(post), Some(inbox)) => inbox.post(post).await,
                 (FromDaemon::Parting(Response::Failed(_)), _) => return true,
                 _ => {}

@@ -4,6 +4,7 @@
 //! daemon. Its tools and their results take the shapes that the hub's own MCP server gives them.
 
 mod attachment;
+mod channel;
 
 use std::sync::Arc;
 
@@ -12,21 +13,29 @@ use crewline_protocol::mcp::{Patience, calling_thread};
 use crewline_protocol::ops::ToolSet;
 use crewline_protocol::{Error, Result};
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, ListToolsResult, PaginatedRequestParams, ServerConfig,
+    CallToolRequestParams, CallToolResponse, DiscoverRequestMethod, DiscoverResult,
+    ListToolsResult, PaginatedRequestParams, ServerConfig,
 };
-use rmcp::service::RequestContext;
+use rmcp::service::{NotificationContext, RequestContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::Value;
 
 use self::attachment::Attachment;
+use self::channel::Channel;
 use crate::client::Client;
 
 /// Serves on standard input and output until the client goes.
-pub async fn run(client: Client, sets: &[ToolSet]) -> Result<()> {
+pub async fn run(mut client: Client, sets: &[ToolSet], with_channel: bool) -> Result<()> {
+    let channel = with_channel.then(|| Arc::new(Channel::new()));
+    client.context.channel = channel.as_ref().map(|channel| channel.id.clone());
     let ending = crate::daemon::ending_signal()?;
     let attachment = Arc::new(Attachment::default());
-    let bridge =
-        Bridge { client: client.clone(), tools: Tools::of(sets), attachment: attachment.clone() };
+    let bridge = Bridge {
+        client: client.clone(),
+        tools: Tools::of(sets),
+        attachment: attachment.clone(),
+        channel: channel.clone(),
+    };
     let serve = async {
         // So that a client which has shaken hands is already in its team.
         attachment.ready(&client).await;
@@ -37,7 +46,7 @@ pub async fn run(client: Client, sets: &[ToolSet]) -> Result<()> {
     };
     tokio::select! {
         served = serve => served,
-        () = attachment.keep(&client) => Ok(()),
+        () = attachment.keep(&client, channel.as_deref()) => Ok(()),
         () = ending => Ok(()),
     }
 }
@@ -46,11 +55,32 @@ struct Bridge {
     client: Client,
     tools: Tools,
     attachment: Arc<Attachment>,
+    channel: Option<Arc<Channel>>,
 }
 
 impl ServerHandler for Bridge {
     fn get_info(&self) -> ServerConfig {
-        Tools::server(crate::version(), self.attachment.wording(&self.client))
+        let mut info = Tools::server(crate::version(), self.attachment.wording(&self.client));
+        if self.channel.is_some() {
+            info.capabilities.experimental =
+                Some([(channel::CAPABILITY.to_owned(), Default::default())].into());
+        }
+        info
+    }
+
+    async fn discover(&self, _: RequestContext<RoleServer>) -> Result<DiscoverResult, ErrorData> {
+        // A channel works only after `initialize`, which this answer makes a client fall back to.
+        if self.channel.is_some() {
+            return Err(ErrorData::method_not_found::<DiscoverRequestMethod>());
+        }
+        let revisions = self.supported_protocol_versions().into_owned();
+        Ok(DiscoverResult::from_server_info(revisions, self.get_info()))
+    }
+
+    async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
+        if let Some(channel) = self.channel.clone() {
+            tokio::spawn(async move { channel.serve(context.peer).await });
+        }
     }
 
     async fn list_tools(

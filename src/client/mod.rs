@@ -62,6 +62,10 @@ impl Client {
         Ok(Self { local: Local::new(home), remote, context: Context::new(via, cwd, var), team })
     }
 
+    pub fn in_team(&self, team: String) -> Self {
+        Self { team: Some(team), ..self.clone() }
+    }
+
     pub async fn call<I: Op>(&self, input: I) -> Result<(I::Output, Reply)> {
         let reply = self.call_raw(I::NAME, to_json(input)).await?;
         Ok((typed(&reply.output)?, reply))

@@ -21,6 +21,7 @@ const KEPT_VARS: &[&str] = &[
     "PATH",
     "LANG",
     "TMPDIR",
+    "TMUX_TMPDIR",
     "TZ",
     "XDG_CONFIG_HOME",
     // The way to the desktop, for alerts.

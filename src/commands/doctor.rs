@@ -8,7 +8,7 @@ use crewline_station::install::{CLIENTS, Installer};
 use serde::Serialize;
 use serde_json::json;
 
-use super::install::installer;
+use super::install::{NO_CLIENT, installer};
 use crate::client::{Client, Remote};
 use crate::output::{BAD, BOLD, DIM, GOOD, Output, WARNING, count, inert, local_time};
 
@@ -21,7 +21,7 @@ use crate::output::{BAD, BOLD, DIM, GOOD, Output, WARNING, count, inert, local_t
   crewline doctor
   crewline doctor --client codex --json")]
 pub struct Args {
-    /// claude or codex [default: every one that is found]
+    /// claude, codex, gemini or opencode [default: every one that is found]
     #[arg(long)]
     client: Option<String>,
     /// Check this hub, with CREWLINE_TOKEN [default: CREWLINE_HUB, or this machine's]
@@ -48,11 +48,7 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<ExitCod
     }
     if sections.len() == 1 {
         let remedy = "Install one. Any other MCP client can run `crewline mcp`.";
-        sections[0].2.push(Check::warning(
-            "clients",
-            "neither Claude Code nor Codex was found",
-            remedy,
-        ));
+        sections[0].2.push(Check::warning("clients", NO_CLIENT, remedy));
     }
 
     let findings = sections.iter().flat_map(|(subject, _, checks)| {

@@ -12,7 +12,7 @@ use crate::output::Output;
 /// The client waits for its hooks, so a daemon that hangs must cost it little.
 const PATIENCE: Duration = Duration::from_millis(750);
 
-/// Handle a Claude Code hook; its plugin runs this
+/// Handle a hook of Claude Code or Gemini CLI, which run this themselves
 ///
 /// It never starts the daemon, and always exits 0.
 #[derive(clap::Args)]

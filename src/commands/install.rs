@@ -7,16 +7,18 @@ use serde_json::json;
 
 use crate::output::{BOLD, DIM, Output, short_path};
 
-/// Set up Claude Code and Codex to use Crewline
+pub const NO_CLIENT: &str = "none of Claude Code, Codex, Gemini CLI and opencode was found";
+
+/// Set up Claude Code, Codex, Gemini CLI and opencode to use Crewline
 ///
-/// Claude Code gets a plugin, and Codex an MCP entry and a skill. Each may then call Crewline's own
-/// tools without asking. Your other settings are left as they are, and running it again is safe.
+/// Each gets Crewline's tools, which it may call without asking, and a skill. Your other settings
+/// are left as they are, and running it again is safe.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   crewline install
   crewline install codex --dry-run")]
 pub struct Args {
-    /// claude or codex [default: every one that is found]
+    /// claude, codex, gemini or opencode [default: every one that is found]
     #[arg(value_name = "CLIENT")]
     clients: Vec<String>,
     /// Show what would change, and change nothing
@@ -33,10 +35,7 @@ pub fn run(args: Args, home: Home, output: &Output) -> Result<()> {
     };
     let clients: Vec<_> = CLIENTS.into_iter().filter(is_wanted).collect();
     if clients.is_empty() {
-        return Err(Error::new(
-            Code::ClientNotFound,
-            "neither Claude Code nor Codex is on this machine",
-        ));
+        return Err(Error::new(Code::ClientNotFound, NO_CLIENT));
     }
     let plans =
         clients.iter().map(|client| installer.plan_install(*client)).collect::<Result<Vec<_>>>()?;
@@ -52,17 +51,22 @@ pub fn run(args: Args, home: Home, output: &Output) -> Result<()> {
             return output.print("\nThis was a dry run. Nothing was changed.");
         }
         print_restarts(&restart, output)?;
-        let first = clients[clients.len() - 1].label();
+        let first = clients.get(1).unwrap_or(&clients[0]).label();
         output.print(format_args!("\n{}", output.paint(BOLD, "Try it")))?;
         if clients.len() > 1 {
-            output.print(
-                "  Open `claude` in one terminal and `codex` in another, in the same repository.",
-            )?;
+            let other = clients[0].label();
+            output.print(format_args!(
+                "  Open `{other}` in one terminal and `{first}` in another, in the same repository."
+            ))?;
             output.print(
                 "  Tell either one: \"Ask the other agent what it makes of this project.\"",
             )?;
         } else {
             output.print(format_args!("  Open `{first}` in a repository."))?;
+        }
+        if clients.contains(&ClientKind::Gemini) {
+            output
+                .print("  Run `gemini` inside tmux: nothing else can wake it while it is idle.")?;
         }
         output.print(format_args!(
             "  From a shell there: crewline talk {first} \"What does this project do?\""

@@ -6,7 +6,7 @@ use crate::output::Output;
 
 /// Print the guide that tells a model how to use Crewline
 ///
-/// `install` gives it to Claude Code and Codex as a skill. Any other agent can be given it from here.
+/// `install` gives it to each client as a skill. Any other agent can be given it from here.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   crewline learn

@@ -10,23 +10,35 @@ use crate::output::{ACTIVE, BOLD, Cell, DIM, GOOD, Output, PLAIN, WARNING, liste
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   crewline list
-  crewline list api --json")]
+  crewline list api --json
+  crewline list %12")]
 pub struct Args {
-    /// A team other than the current folder's
-    #[arg(value_name = "TEAM")]
-    pub of_team: Option<String>,
+    /// A team other than the current folder's, or a tmux pane whose names to show
+    #[arg(value_name = "TEAM|PANE")]
+    of_team: Option<String>,
 }
 
-pub async fn run(client: &Client, output: &Output) -> Result<()> {
+pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
+    match args.of_team {
+        // No name has any of these.
+        Some(pane) if pane.contains(['%', '.', ':']) => {
+            super::team::panes(Some(pane), client, output).await
+        }
+        Some(team) => roster(&client.in_team(team), output).await,
+        None => roster(client, output).await,
+    }
+}
+
+pub async fn roster(client: &Client, output: &Output) -> Result<()> {
     let (roster, reply) = client.call(ListAgents {}).await?;
     output.show(&reply.output, || {
         let team = output.paint(BOLD, &roster.team);
         if roster.agents.is_empty() {
-            output.chat(format_args!("Nobody is in the team {team} yet. After `crewline install`, open claude or codex here."))?;
+            output.chat(format_args!("Nobody is in the team {team} yet. After `crewline install`, open a client here, or `crewline add` a tmux pane."))?;
         } else {
             output.chat(format_args!("Team {team}. You are {}.", roster.you))?;
-            let header = ["NAME", "STATE", "CLIENT", "UNREAD", "ROLE", "BRANCH", "FOLDER", "REMARK", "LAST ASKED"];
-            output.table(header, roster.agents.iter().map(|agent| row(agent.clone(), output)).collect())?;
+            let header = in_order(output, ["NAME", "STATE", "CLIENT", "UNREAD", "ROLE", "BRANCH", "FOLDER", "REMARK", "LAST ASKED", "PANE"]);
+            output.table(header, roster.agents.iter().map(|agent| in_order(output, row(agent.clone(), output))).collect())?;
         }
         for Listed { name, held, muted, .. } in &roster.agents {
             match held {
@@ -35,13 +47,22 @@ pub async fn run(client: &Client, output: &Output) -> Result<()> {
                 None => {}
             }
         }
+        roster.hint.iter().for_each(|hint| output.note(hint));
         let Some(first) = roster.other_teams.first() else { return Ok(()) };
         let others = listed(&roster.other_teams);
         output.chat(output.paint(DIM, format_args!("Other teams: {others}. See `crewline list {first}`; write to {first}/NAME.")))
     })
 }
 
-fn row(agent: Listed, output: &Output) -> [Cell; 9] {
+/// A person is shown the pane beside the client. A script counts columns, and has it last.
+fn in_order<T>(output: &Output, mut columns: [T; 10]) -> [T; 10] {
+    if output.is_terminal {
+        columns[3..].rotate_right(1);
+    }
+    columns
+}
+
+fn row(agent: Listed, output: &Output) -> [Cell; 10] {
     let style = match agent.state {
         Presence::Idle => GOOD,
         Presence::Busy => ACTIVE,
@@ -58,5 +79,6 @@ fn row(agent: Listed, output: &Output) -> [Cell; 9] {
         Cell::optional(agent.cwd.map(|cwd| if output.is_terminal { short_path(cwd) } else { cwd })),
         Cell::optional(agent.remark),
         Cell::optional(agent.last_asked),
+        Cell::optional(agent.pane),
     ]
 }

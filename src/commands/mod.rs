@@ -1,5 +1,7 @@
 //! A file for each command. Each makes calls from the table of operations, and prints the result.
 
+pub mod add;
+pub mod check;
 pub mod completion;
 pub mod config;
 pub mod daemon;
@@ -11,17 +13,23 @@ pub mod learn;
 pub mod list;
 pub mod log;
 pub mod mcp;
+pub mod migrate;
 pub mod mute;
+pub mod poke;
+pub mod preamble;
 pub mod reply;
 pub mod result;
 pub mod resume;
+pub mod rm;
 pub mod search;
 pub mod send;
 pub mod status;
 pub mod talk;
+pub mod team;
 pub mod this;
 pub mod token;
 pub mod uninstall;
+pub mod update;
 
 use std::process::ExitCode;
 
@@ -36,16 +44,14 @@ use crate::output::Output;
 pub async fn run(Cli { global, command }: Cli, output: &Output) -> Result<ExitCode> {
     let home =
         Home::locate(global.home.or_else(|| Some(std::env::var_os("CREWLINE_HOME")?.into())))?;
-    let client = |via, team: Option<String>, hub| {
-        Client::new(home.clone(), via, team.or(global.team.clone()), hub)
-    };
-    let usual = || client(Via::Command, None, None);
+    let client = |via, hub| Client::new(home.clone(), via, global.team.clone(), hub);
+    let usual = || client(Via::Command, None);
     let done = |result: Result<()>| result.map(|()| ExitCode::SUCCESS);
     match command {
         Command::Install(args) => done(install::run(args, home, output)),
         Command::Uninstall(args) => done(uninstall::run(args, home, output).await),
         Command::Doctor(args) => {
-            let client = client(Via::Command, None, args.hub.clone())?;
+            let client = client(Via::Command, args.hub.clone())?;
             doctor::run(args, &client, output).await
         }
         Command::Status(_) => done(status::run(&usual()?, output).await),
@@ -61,9 +67,15 @@ pub async fn run(Cli { global, command }: Cli, output: &Output) -> Result<ExitCo
         Command::Search(args) => done(search::run(args, &usual()?, output).await),
         Command::Mute(args) => done(mute::run(args, &usual()?, output).await),
         Command::Resume(args) => done(resume::run(args, &usual()?, output).await),
-        Command::List(args) => {
-            done(list::run(&client(Via::Command, args.of_team, None)?, output).await)
-        }
+        Command::Poke(args) => done(poke::run(args, &usual()?, output).await),
+        Command::List(args) => done(list::run(args, &usual()?, output).await),
+        Command::Add(args) => done(add::run(args, &usual()?, output).await),
+        Command::Update(args) => done(update::run(args, &usual()?, output).await),
+        Command::Rm(args) => done(rm::run(args, &usual()?, output).await),
+        Command::Check(args) => done(check::run(args, &usual()?, output).await),
+        Command::Team(args) => done(team::run(args, &usual()?, output).await),
+        Command::Preamble(args) => done(preamble::run(args, &usual()?, output).await),
+        Command::Migrate(args) => migrate::run(args, &usual()?, output).await,
         Command::This(args) => done(this::run(args, &usual()?, output).await),
         Command::Daemon(args) => done(daemon::run(args, home, output).await),
         Command::Token(args) => done(token::run(args, &usual()?, output).await),
@@ -74,7 +86,7 @@ pub async fn run(Cli { global, command }: Cli, output: &Output) -> Result<ExitCo
             done(mcp::run(args, client).await)
         }
         Command::Hook(_) => {
-            hook::run(client(Via::Hook, None, None).ok(), output).await;
+            hook::run(client(Via::Hook, None).ok(), output).await;
             Ok(ExitCode::SUCCESS)
         }
     }

@@ -22,6 +22,9 @@ pub struct Args {
     /// Leave it to be read later
     #[arg(long)]
     no_wake: bool,
+    /// Leave the recipient's preamble out
+    #[arg(long)]
+    no_preamble: bool,
     /// Add it to this message's thread
     #[arg(long, value_name = "ID")]
     reply_to: Option<String>,
@@ -32,8 +35,14 @@ pub struct Args {
 
 pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
     let ((body, attach), wake) = (args.message.read()?, args.no_wake.then_some(false));
-    let mut input =
-        to_json(SendMessage { to: args.to, body, attach, reply_to: args.reply_to, wake });
+    let mut input = to_json(SendMessage {
+        to: args.to,
+        body,
+        attach,
+        reply_to: args.reply_to,
+        wake,
+        preamble: args.no_preamble.then_some(false),
+    });
     input["key"] = args.key.into();
     let reply = client.call_raw(SendMessage::NAME, input).await?;
     output.show(&reply.output, || {

@@ -29,11 +29,27 @@ pub struct Args {
     /// How long to wait; `result` can wait again afterwards
     #[arg(long, value_name = "DURATION", default_value = "180", value_parser = duration)]
     timeout: Duration,
+    /// The most lines of an answer that is read off a pane's screen [default: 100]
+    #[arg(long, value_name = "N")]
+    lines: Option<u32>,
+    /// Leave the recipient's preamble out
+    #[arg(long)]
+    no_preamble: bool,
+    /// Accepted for scripts written for tmux-team: `talk` always waits
+    #[arg(long, hide = true)]
+    wait: bool,
 }
 
 pub async fn run(args: Args, client: &Client, output: &Output) -> Result<ExitCode> {
     let (body, attach) = args.message.read()?;
-    let question = Talk { to: Some(args.to), body: Some(body), attach, ..Talk::default() };
+    let question = Talk {
+        to: Some(args.to),
+        body: Some(body),
+        attach,
+        lines: args.lines,
+        preamble: args.no_preamble.then_some(false),
+        ..Talk::default()
+    };
     converse(question, args.timeout, client, output).await
 }
 
@@ -121,6 +137,9 @@ fn print(talked: &Talked, output: &Output) -> Result<()> {
             TalkStatus::Interrupted => output.note(format_args!("You were asked something. `crewline reply` to it, and then {go_on}.")),
             TalkStatus::Gone => output.note(format_args!("{target} is not running. The question is stored; once it is back, {go_on} waits for the answer.")),
             TalkStatus::Unanswered => output.note(format_args!("{target} stopped without answering. A later reply will be in `crewline inbox`.")),
+        }
+        if outcome.truncated {
+            output.note(format_args!("The answer of {target} is truncated: its start is past --lines, or off its screen. `crewline check {target} 1000` shows more."));
         }
     }
     talked.messages.iter().try_for_each(|question| output.message(question, None))

@@ -9,8 +9,8 @@ use crate::output::Output;
 
 /// Show or choose the name of the agent that runs this command
 ///
-/// Run it inside a client; in Claude Code or Codex, type it after `!`. A chosen name keeps its
-/// mailbox when the window closes.
+/// Inside a client, type it after `!`. From a shell in tmux it names that pane, and whatever you
+/// start there. A chosen name keeps its mailbox when the window closes.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   crewline this
@@ -35,7 +35,8 @@ pub async fn run(
         let (Roster { you, team, .. }, _) = client.call(ListAgents {}).await?;
         return output.show(json!({ "name": you, "team": team }), || print(&you, &team, output));
     };
-    let (registered, reply) = client.call(RegisterAgent { name, role, remark }).await?;
+    let (registered, reply) =
+        client.call(RegisterAgent { name, role, remark, ..RegisterAgent::default() }).await?;
     output.show(&reply.output, || print(&registered.name, &registered.team, output))
 }
 

@@ -18,7 +18,7 @@ use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 
 pub use self::last_run::LastRun;
-use self::link::{InProcess, OverHttp};
+use self::link::{Beside, InProcess, OverHttp};
 use self::ownership::{Ownership, PidFile};
 pub use self::ownership::{open_lock, stop, try_lock};
 use crate::client::{Local, Remote};
@@ -83,6 +83,7 @@ async fn serve(
         automatic: flags.automatic,
     })
     .await?;
+    own.iter().for_each(|(hub, _)| hub.serve_beside(Beside(Arc::downgrade(&station))));
     // Only now, so that flags or a token that do not work are not the ones that are kept.
     if stored_token.as_ref() != Some(&token) {
         write_private(&home.token(), &format!("{token}\n"))?;

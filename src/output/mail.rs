@@ -22,10 +22,13 @@ impl Output {
             (message.needs_reply, "question"),
             (message.implicit, "implicit"),
             (message.redelivered, "redelivered"),
+            (message.truncated, "truncated"),
         ];
         heading.extend(marks.iter().filter(|mark| mark.0).map(|mark| self.paint(WARNING, mark.1)));
         heading.extend(message.origin.as_ref().and_then(elsewhere).map(|it| self.paint(DIM, it)));
         self.print(heading.join("  "))?;
+        // Not indented, so that no body can pass for one.
+        message.preamble.iter().try_for_each(|preamble| self.print(inert(preamble)))?;
         self.indented(&message.body)
     }
 

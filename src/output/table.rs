@@ -24,6 +24,18 @@ impl Cell {
 }
 
 impl Output {
+    /// For one table among several, which needs its header even in a pipe.
+    pub fn headed_table<const N: usize>(
+        &self,
+        header: [&str; N],
+        rows: Vec<[Cell; N]>,
+    ) -> Result<()> {
+        if !self.is_terminal {
+            self.print(header.join("\t"))?;
+        }
+        self.table(header, rows)
+    }
+
     pub fn table<const N: usize>(&self, header: [&str; N], rows: Vec<[Cell; N]>) -> Result<()> {
         if !self.is_terminal {
             let line = |row: [Cell; N]| row.map(|cell| cell.text).join("\t");

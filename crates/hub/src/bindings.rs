@@ -23,12 +23,17 @@ pub fn agent(tx: &Tx, op: OpName, token: &str, binding: &str) -> Result<Agent> {
     let bearer = tx.bearer(token)?.filter(|it| it.agent_id.is_none()).ok_or_else(wrong_token)?;
     match bound(tx, &BindingKey::new(token, binding))? {
         Some(agent) => tx.agent_now(agent),
-        None if op == OpName::RegisterAgent => tx.standing_agent(bearer.owner_id, AgentKind::Human),
+        None if is_open_to_all(op) => tx.standing_agent(bearer.owner_id, AgentKind::Human),
         None => Err(Error::new(
             Code::NotRegistered,
             "you have no name here yet, or another client took it while you were away",
         )),
     }
+}
+
+/// Whether a model may make this call before it has a name.
+pub fn is_open_to_all(op: OpName) -> bool {
+    matches!(op, OpName::RegisterAgent | OpName::Identify)
 }
 
 fn bound(tx: &Tx, key: &BindingKey) -> Result<Option<AgentId>> {

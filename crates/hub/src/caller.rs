@@ -1,11 +1,11 @@
 //! Who is calling, and whether they may.
 
-use crewline_protocol::ops::{Access, OpName};
+use crewline_protocol::ops::Access;
 use crewline_protocol::{Code, Error, MessageId, Result, TeamId, Who};
 
-use crate::bindings;
 use crate::context::Request;
 use crate::store::{Agent, AgentKind, Seat, StoredMessage, Tx};
+use crate::{bindings, teams};
 
 pub struct Caller<'a> {
     pub request: &'a Request,
@@ -34,6 +34,11 @@ impl<'a> Caller<'a> {
                 let seat = tx.seat(request.device()?, key)?.ok_or_else(seat_ended)?;
                 (tx.agent(seat.agent_id)?, Some(seat), None)
             }
+            Who::Pane(key) => {
+                let pane = tx.pane(request.device()?, key)?.ok_or_else(seat_ended)?;
+                let seat = tx.seat_of(pane.agent_id)?.filter(|seat| seat.key == pane.key);
+                (tx.agent(pane.agent_id)?, seat, teams::of_member(tx, request, pane.agent_id)?)
+            }
             Who::Owner => (tx.standing_agent(request.owner, AgentKind::Human)?, None, None),
             Who::Station => return Err(Error::internal("a station called for nobody")),
         };
@@ -46,7 +51,7 @@ impl<'a> Caller<'a> {
         let Request { op, acting, .. } = self.request;
         let refuse = |cause: String| Err(Error::new(Code::Forbidden, cause));
         match op.entry().access {
-            _ if *op == OpName::RegisterAgent && matches!(acting.who, Who::Bound { .. }) => Ok(()),
+            _ if bindings::is_open_to_all(*op) && matches!(acting.who, Who::Bound { .. }) => Ok(()),
             _ if self.is_owner() && acting.page_bytes.is_some() => {
                 refuse("a model cannot act as the owner, and this is the owner's token".into())
                     .map_err(|error| error.hint("Give it a token from `crewline token NAME`."))
@@ -62,6 +67,11 @@ impl<'a> Caller<'a> {
 
     pub fn is_owner(&self) -> bool {
         self.agent.kind == AgentKind::Human
+    }
+
+    /// Whether it is the owner, or a model that the owner has given their token.
+    pub fn is_trusted(&self) -> bool {
+        self.is_owner() || matches!(self.request.acting.who, Who::Bound { .. })
     }
 
     /// Whether a model writes what this caller sends. People and scripts start no chain.

@@ -4,34 +4,28 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use crewline_protocol::{AgentId, OwnerId, TeamId};
+use crewline_protocol::{AgentId, DeviceId, OwnerId, TeamId, WakeId};
 use tokio::sync::watch;
 
 use crate::lock;
 
-/// An agent's mailbox and seat, a team's record, or an owner's alerts.
+/// An agent's mailbox and seat, a team's record, an owner's alerts, a device's pokes or one poke.
 ///
-/// Ids of all kinds come from one sequence, and a clash would only cost a needless look.
+/// A clash between ids of two kinds would only cost a needless look.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Topic(pub i64);
 
-impl From<AgentId> for Topic {
-    fn from(id: AgentId) -> Self {
-        Self(id.0)
-    }
+macro_rules! topics {
+    ($($id:ty),*) => {$(
+        impl From<$id> for Topic {
+            fn from(id: $id) -> Self {
+                Self(id.0)
+            }
+        }
+    )*};
 }
 
-impl From<TeamId> for Topic {
-    fn from(id: TeamId) -> Self {
-        Self(id.0)
-    }
-}
-
-impl From<OwnerId> for Topic {
-    fn from(id: OwnerId) -> Self {
-        Self(id.0)
-    }
-}
+topics!(AgentId, DeviceId, OwnerId, TeamId, WakeId);
 
 #[derive(Default)]
 pub struct Hints {

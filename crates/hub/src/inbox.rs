@@ -10,7 +10,7 @@ use crate::caller::{Caller, unknown_message};
 use crate::context::{Cx, Handed, Look};
 use crate::page::{self, Page};
 use crate::store::{Filter, Stage, Tx};
-use crate::{progress, unacknowledged};
+use crate::{progress, unacknowledged, wakes};
 
 const DEFAULT_LIMIT: u32 = 100;
 
@@ -117,15 +117,18 @@ pub fn confirm_behind(cx: &Cx, handover: Handover) {
 }
 
 fn record_handover(tx: &Tx, caller: &mut Caller, handover: &Handover) -> Result<()> {
+    let mut fetched_after = Vec::new();
     for &message in &handover.messages {
         // It may have moved to another mailbox since, with its label.
         let Some(mut delivery) = tx.delivery(message, caller.agent.id)? else { continue };
+        fetched_after.extend(delivery.wake_id);
         progress::read(tx, &mut delivery, caller.seat.as_mut())?;
         if handover.ack {
             progress::acknowledge(tx, &mut delivery)?;
         }
     }
-    caller.seat.iter().try_for_each(|seat| tx.save_seat(seat))
+    caller.seat.iter().try_for_each(|seat| tx.save_seat(seat))?;
+    wakes::fetched(tx, caller.agent.id, &fetched_after)
 }
 
 /// Adds `unread` to a tool's result, which is all the notice that a model gets if it only pulls.

@@ -9,6 +9,7 @@ mod bindings;
 mod caller;
 mod clock;
 mod context;
+mod directory;
 mod guard;
 mod health;
 mod hints;
@@ -19,13 +20,18 @@ mod keys;
 pub mod mcp;
 mod names;
 mod page;
+mod panes;
+mod pokes;
 mod post;
+mod preambles;
 mod progress;
 mod reader;
 mod receipts;
 mod record;
+mod removal;
 mod retention;
 mod roster;
+mod screens;
 mod search;
 mod seats;
 mod send;
@@ -38,8 +44,9 @@ mod unacknowledged;
 mod upkeep;
 mod wakes;
 
+use std::pin::Pin;
 use std::sync::atomic::AtomicI64;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use crewline_protocol::ops::{Op, OpName, parse_input, to_json};
 use crewline_protocol::{Answer, Call, Code, Config, Error, OwnerId, Result};
@@ -65,6 +72,12 @@ struct Inner {
     health: health::Health,
     /// When old mail is next to be looked for.
     prune_at: AtomicI64,
+    station: OnceLock<Box<dyn StationLink>>,
+}
+
+/// The station in the hub's own process, which runs the manual operations of callers over HTTP.
+pub trait StationLink: Send + Sync + 'static {
+    fn call(&self, call: Call) -> Pin<Box<dyn Future<Output = Result<Answer>> + Send + '_>>;
 }
 
 /// The owner's token that a hub is opened with.
@@ -83,14 +96,29 @@ impl Hub {
         let (text, is_sole) = (token.text.clone(), token.is_chosen || !store.has_replicas());
         let (owner, text) = store.write(move |tx| roster::set_up_owner(tx, text, is_sole)).await?;
         token.text = text;
-        let (config, health, prune_at) = Default::default();
-        Ok(Self(Arc::new(Inner { store, hints, config, owner, health, prune_at })))
+        let (config, health, prune_at, station) = Default::default();
+        Ok(Self(Arc::new(Inner { store, hints, config, owner, health, prune_at, station })))
     }
 
     /// Puts new settings in force.
     pub fn configure(&self, config: Arc<Config>) {
         *lock(&self.0.config) = config;
         self.0.hints.send_to_all();
+    }
+
+    /// Only the first station that is given counts.
+    pub fn serve_beside(&self, station: impl StationLink) {
+        self.0.station.get_or_init(|| Box::new(station));
+    }
+
+    /// Runs a call that came over HTTP.
+    async fn call_over_http(&self, call: Call) -> Result<Answer> {
+        // A station's own calls name their device, and have been through a station already.
+        let is_manual = call.acting.device.is_none() && call.op.is_manual(&call.input);
+        match self.0.station.get().filter(|_| is_manual) {
+            Some(station) => station.call(call).await,
+            None => self.call(call).await,
+        }
     }
 
     /// Runs one operation for a station that is trusted to say who is calling.
@@ -115,13 +143,38 @@ impl Hub {
             OpName::Resume => run(&cx, input, holds::resume).await,
             OpName::AwaitAlert => run(&cx, input, alerts::await_alert).await,
             OpName::ClaimAlert => run(&cx, input, alerts::claim_alert).await,
-            OpName::ListSeats => run(&cx, input, seats::list_seats).await,
+            OpName::ListSeats => run(&cx, input, directory::list_seats).await,
+            OpName::Identify => run(&cx, input, directory::identify).await,
+            OpName::NamePane => run(&cx, input, panes::name_pane).await,
+            OpName::ForgetPane => run(&cx, input, panes::forget_pane).await,
+            OpName::RemoveAgent => run(&cx, input, removal::remove_agent).await,
+            OpName::RemoveTeam => run(&cx, input, removal::remove_team).await,
+            OpName::DropBorrowed => run(&cx, input, removal::drop_borrowed).await,
+            OpName::ListTeams => run(&cx, input, teams::list_teams).await,
+            OpName::GetPreambles => run(&cx, input, preambles::get_preambles).await,
+            OpName::SetPreamble => run(&cx, input, preambles::set_preamble).await,
+            OpName::Poke => run(&cx, input, pokes::poke).await,
+            OpName::AwaitPokes => run(&cx, input, pokes::await_pokes).await,
+            OpName::EndPoke => run(&cx, input, pokes::end_poke).await,
+            OpName::AwaitOwed => run(&cx, input, screens::await_owed).await,
             OpName::Join => run(&cx, input, seats::join).await,
             OpName::ReportSeat => run(&cx, input, seats::report_seat).await,
             OpName::Leave => run(&cx, input, seats::leave).await,
             OpName::AwaitWake => run(&cx, input, wakes::await_wake).await,
             OpName::ClaimWake => run(&cx, input, wakes::claim_wake).await,
-            OpName::GetConfig | OpName::SetConfig | OpName::GetStatus | OpName::StopDaemon => {
+            OpName::GetConfig
+            | OpName::SetConfig
+            | OpName::GetStatus
+            | OpName::StopDaemon
+            | OpName::AddPane
+            | OpName::UpdateAgent
+            | OpName::ListPanes
+            | OpName::CheckPane
+            | OpName::Migrate
+            | OpName::RegisterClaudeSelf
+            | OpName::BindRuntimeIdentity
+            | OpName::BindChannel
+            | OpName::DetectTmuxPane => {
                 let cause = format!("`{op}` is run by a machine's own daemon, not by a hub");
                 Err(Error::new(Code::UnknownOperation, cause)
                     .hint("Run the command on that machine, without CREWLINE_HUB."))

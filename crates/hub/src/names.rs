@@ -3,8 +3,10 @@
 //! A chosen name is granted or refused, and keeps its mailbox. An automatic name is only a label:
 //! whoever takes it up gets the mail that was sent while it was free, and nothing else.
 
+use crewline_protocol::ops::Presence;
 use crewline_protocol::{Address, AgentId, ClientKind, Code, Error, Name, Result};
 
+use crate::caller::Caller;
 use crate::progress;
 use crate::store::{Agent, AgentKind, Member, Naming, Stage, Team, Tx};
 
@@ -13,6 +15,18 @@ use crate::store::{Agent, AgentKind, Member, Naming, Stage, Team, Tx};
 /// That is someone else when the name was chosen before by an agent that nobody is using.
 pub fn choose(tx: &Tx, team: &Team, name: &Name, agent: Option<AgentId>) -> Result<AgentId> {
     let holder = tx.member_named(team.id, name)?.filter(|holder| Some(holder.agent_id) != agent);
+    if let Some(holder) = &holder {
+        if let Some(pane) = tx.pane_of(holder.agent_id)? {
+            let label = pane.label;
+            return Err(taken(team, name).hint(format!(
+                "It is in the pane {label}. Choose another name, or move it: `crewline update {name} --pane PANE`."
+            )));
+        }
+        // A seat that was bound by hand is kept while it is away, but gives way to a live one.
+        if tx.seat_of(holder.agent_id)?.is_some_and(|seat| seat.state == Presence::Gone) {
+            tx.delete_seat(holder.agent_id)?;
+        }
+    }
     match &holder {
         Some(holder) if tx.seat_of(holder.agent_id)?.is_some() => Err(taken(team, name)),
         Some(holder) if tx.is_bound_and_held(holder.agent_id)? => Err(taken(team, name).hint(
@@ -60,6 +74,7 @@ fn grant(
 ) -> Result<AgentId> {
     let new_agent = || tx.insert_agent(team.owner_id, AgentKind::Agent, Some(team.id));
     let agent = agent.map_or_else(new_agent, Ok)?;
+    let inherited = last_holder.as_ref().and_then(|it| it.preamble.clone());
     if let Some(last_holder) = last_holder {
         let mail = tx.whole_mailbox(last_holder.agent_id, &Stage::UNREAD)?;
         for mut delivery in mail.into_iter().filter(|it| it.for_label && it.team_id == team.id) {
@@ -70,16 +85,31 @@ fn grant(
         }
         retire(tx, last_holder)?;
     }
-    let (role, remark) = tx.member(team.id, agent)?.map_or((None, None), |it| (it.role, it.remark));
-    let name = name.clone();
-    tx.save_member(&Member { team_id: team.id, agent_id: agent, name, naming, role, remark })?;
+    let member = tx.member(team.id, agent)?;
+    let member = member.unwrap_or_else(|| Member::new(team.id, agent, name.clone(), naming));
+    // The owner sets a preamble for a name, whichever conversation has that.
+    let preamble = inherited.or(member.preamble.clone());
+    tx.save_member(&Member { name: name.clone(), naming, preamble, ..member })?;
     Ok(agent)
 }
 
-/// Frees a member's label. It keeps a name of its own, so that what it sent has a valid sender.
+/// Gives `holder`'s name in `team`, and its mail there, to an agent that cannot become it.
+pub fn hand_over(tx: &Tx, team: &Team, holder: AgentId, agent: AgentId) -> Result<()> {
+    let Some(member) = tx.member(team.id, holder)? else { return Ok(()) };
+    for mut delivery in tx.whole_mailbox(holder, &Stage::UNREAD)? {
+        if delivery.team_id == team.id {
+            delivery.reopen();
+            progress::redirect(tx, delivery, agent)?;
+        }
+    }
+    retire(tx, member.clone())?;
+    tx.save_member(&Member { agent_id: agent, ..member })
+}
+
+/// Frees a member's name. It keeps a name of its own, so that what it sent has a valid sender.
 pub fn retire(tx: &Tx, mut member: Member) -> Result<()> {
     member.name = member.name.with_suffix(AgentId(tx.new_id()));
-    member.naming = Naming::Retired;
+    (member.naming, member.preamble, member.borrowed) = (Naming::Retired, None, false);
     tx.save_member(&member)
 }
 
@@ -149,8 +179,24 @@ pub fn resolve_answer(
     resolve(tx, team, sender, address)
 }
 
+/// The team and the member that `name` or `team/name` means.
+pub fn member(tx: &Tx, caller: &Caller, address: &str) -> Result<(Team, Member)> {
+    let (team, Address::Agent(name)) = Address::parse_with_team(address)? else {
+        return Err(Error::new(
+            Code::InvalidInput,
+            format!("`{}` is no agent's name", address.trim()),
+        )
+        .hint("Name one agent."));
+    };
+    let team = caller.addressed_team(tx, team.as_ref())?;
+    match tx.member_named(team.id, &name)? {
+        Some(member) => Ok((team, member)),
+        None => Err(unknown(tx, &team, &name)?),
+    }
+}
+
 /// The error for a name that is not in `team`, with what may have been meant.
-fn unknown(tx: &Tx, team: &Team, name: &Name) -> Result<Error> {
+pub fn unknown(tx: &Tx, team: &Team, name: &Name) -> Result<Error> {
     let key = name.key();
     if key == AgentKind::Crewline.as_str() {
         return Ok(notices_take_no_answer());

@@ -51,6 +51,7 @@ impl Page {
             return Err(Error::new(Code::InvalidInput, cause).hint("Use a `next_offset`, or 0."));
         }
         message.body.drain(..offset);
+        message.preamble.take_if(|_| offset > 0);
         if self.take_whole(&message) {
             return Ok(Some(message));
         }
@@ -67,7 +68,10 @@ impl Page {
 
 fn fields_bytes(message: &Message) -> usize {
     let origin = message.origin.as_ref().map_or(0, Origin::shown_bytes);
-    FIELDS_BYTES + message.from.as_str().len() + message.team.as_str().len() + origin
+    let preamble = message.preamble.as_ref().map_or(0, |it| fitting(it, usize::MAX).1 + 16);
+    let mark = if message.truncated { r#","truncated":true"#.len() } else { 0 };
+    let names = message.from.as_str().len() + message.team.as_str().len();
+    FIELDS_BYTES + names + origin + preamble + mark
 }
 
 /// How many bytes of `text` fit in `room` once JSON has escaped them, and the room that they take.

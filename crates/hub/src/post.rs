@@ -9,7 +9,7 @@ use crate::reader::Reader;
 use crate::store::{
     Agent, AgentKind, Delivery, Ending, NewMessage, Purpose, Seat, Stage, StoredMessage, Team, Tx,
 };
-use crate::{alerts, guard, progress, roster};
+use crate::{alerts, guard, preambles, progress, roster};
 
 pub struct Draft<'a> {
     pub team: &'a Team,
@@ -23,6 +23,10 @@ pub struct Draft<'a> {
     pub origin: Option<&'a Origin>,
     /// The recipient to whom this is the outcome of a question.
     pub outcome_for: Option<AgentId>,
+    /// Whether it counts toward its recipients' preambles.
+    pub preamble: bool,
+    pub screen_lines: Option<u32>,
+    pub truncated: bool,
 }
 
 impl<'a> Draft<'a> {
@@ -39,6 +43,9 @@ impl<'a> Draft<'a> {
             wake: true,
             origin: None,
             outcome_for: None,
+            preamble: false,
+            screen_lines: None,
+            truncated: false,
         }
     }
 }
@@ -132,6 +139,8 @@ fn deliver(work: &Work, draft: &Draft, id: MessageId, recipient: &Recipient) -> 
         };
         alerts::raise(work, agent.owner_id, kind, sender.agent.id, id)?;
     }
+    let takes_preamble = draft.preamble && !is_outcome && agent.kind == AgentKind::Agent;
+    let preamble = if takes_preamble { preambles::next(work, draft.team, agent.id)? } else { None };
     work.insert_delivery(&mut Delivery {
         message_id: id,
         agent_id: agent.id,
@@ -156,6 +165,9 @@ fn deliver(work: &Work, draft: &Draft, id: MessageId, recipient: &Recipient) -> 
         woken_at: None,
         read_at: None,
         done_at: None,
+        preamble,
+        screen_lines: draft.screen_lines.map(i64::from),
+        truncated: draft.truncated,
     })
 }
 

@@ -2,7 +2,7 @@
 //!
 //! A question always ends, in one of three ways: answered, recipient gone, or unanswered.
 
-use crewline_protocol::{AgentId, MessageId, Result, first_words, limits};
+use crewline_protocol::{AgentId, MessageId, Result, Route, first_words, limits};
 
 use crate::clock::{MINUTE, Millis};
 use crate::context::Work;
@@ -26,6 +26,11 @@ impl Delivery {
         }
     }
 
+    /// Whether it was typed into a pane, and nothing has shown since that it was read.
+    pub fn was_only_typed(&self) -> bool {
+        !self.stage.is_unread() && self.read_at.is_none() && self.route == Some(Route::TmuxPoke)
+    }
+
     /// The stage in which it waits to be read.
     pub fn stored_stage(&self) -> Stage {
         if self.may_wake { Stage::Fresh } else { Stage::Quiet }
@@ -34,6 +39,9 @@ impl Delivery {
 
 /// Records that unread mail reached its reader. The caller saves `seat`.
 pub fn read(tx: &Tx, delivery: &mut Delivery, seat: Option<&mut Seat>) -> Result<()> {
+    if delivery.was_only_typed() {
+        return tx.update_delivery(delivery, |it| it.read_at = Some(tx.now));
+    }
     if !delivery.stage.is_unread() {
         return Ok(());
     }
@@ -81,6 +89,7 @@ pub fn answered(tx: &Tx, delivery: &mut Delivery, answer: MessageId) -> Result<(
         if !stands {
             (it.ending, it.ending_id) = (Some(Ending::Answered), Some(answer));
         }
+        it.read_at.get_or_insert(tx.now);
         finish(it, tx.now);
     })
 }

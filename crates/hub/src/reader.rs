@@ -37,6 +37,7 @@ impl Reader<'_> {
             id: message.id,
             from: self.address(tx, message.team_id, message.sender_id)?,
             team: tx.team(message.team_id)?.name,
+            preamble: None,
             body,
             sent_at: timestamp(message.sent_at),
             needs_reply: message.question,
@@ -44,13 +45,19 @@ impl Reader<'_> {
             origin: message.origin().filter(|origin| Some(origin.cwd.as_str()) != self.folder),
             redelivered: false,
             implicit: message.implicit,
+            truncated: false,
             next_offset: None,
         })
     }
 
     pub fn show_delivery(self, tx: &Tx, delivery: &Delivery) -> Result<Message> {
         let (message, body) = tx.message_with_body(delivery.message_id)?;
-        Ok(Message { redelivered: delivery.redelivered, ..self.show_with(tx, &message, body)? })
+        Ok(Message {
+            preamble: delivery.preamble.as_ref().map(|text| format!("[SYSTEM: {text}]")),
+            redelivered: delivery.redelivered,
+            truncated: delivery.truncated,
+            ..self.show_with(tx, &message, body)?
+        })
     }
 
     /// How this reader writes to `agent`, who took part in something in `team`.

@@ -30,6 +30,7 @@ pub fn of_message(work: &Work, reader: Reader, id: MessageId) -> Result<Vec<Rece
 
 pub fn of_delivery(work: &Work, reader: Reader, delivery: &Delivery) -> Result<Receipt> {
     let state = match delivery.stage {
+        _ if delivery.was_only_typed() => DeliveryState::Woken,
         Stage::Fresh | Stage::Quiet | Stage::Held => DeliveryState::Stored,
         Stage::Woken => DeliveryState::Woken,
         Stage::Read | Stage::Acked => DeliveryState::Read,
@@ -38,7 +39,10 @@ pub fn of_delivery(work: &Work, reader: Reader, delivery: &Delivery) -> Result<R
     let to = reader.address(work, delivery.team_id, delivery.agent_id)?;
     let reason = match delivery.stage.is_unread() {
         true => explain(work, delivery, &to)?,
-        false => (delivery.ending == Some(Ending::Unanswered)).then(|| "unanswered".to_owned()),
+        false if delivery.ending == Some(Ending::Unanswered) => Some("unanswered".to_owned()),
+        false => delivery
+            .was_only_typed()
+            .then(|| "typed into its pane, which cannot confirm reading".to_owned()),
     };
     let transport_used = delivery.route.filter(|_| state != DeliveryState::Stored);
     Ok(Receipt { to, state, transport_used, reason })
@@ -73,7 +77,10 @@ fn explain(work: &Work, delivery: &Delivery, to: &AgentAddress) -> Result<Option
         return Ok(Some(format!("held by the loop guard{why}; `crewline resume {to}` lets it go")));
     }
     let Some(seat) = work.seat_of(agent.id)? else {
-        return Ok(agent.client.map(|_| format!("{to} is not running")));
+        let place = work.pane_of(agent.id)?.map(|pane| format!(" in its pane {}", pane.label));
+        return Ok(agent
+            .client
+            .map(|_| format!("{to} is not running{}", place.unwrap_or_default())));
     };
     Ok(if delivery.stage == Stage::Quiet {
         Some("stored without a wake".to_owned())
@@ -86,7 +93,7 @@ fn explain(work: &Work, delivery: &Delivery, to: &AgentAddress) -> Result<Option
             "held: {to} bypasses approvals; its owner can allow such wakes with \
              `crewline config set wakeUnrestricted true`"
         ))
-    } else if let Some(problem) = seat.problem {
+    } else if let Some(problem) = seat.hold.or(seat.problem) {
         Some(problem)
     } else if delivery.wakes >= MOST_WAKES && seat.wake_id != delivery.wake_id {
         Some(format!("still unread after {MOST_WAKES} wakes; `crewline resume {to}` tries again"))

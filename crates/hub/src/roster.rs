@@ -8,17 +8,19 @@ use crewline_protocol::{AgentId, Error, Name, OwnerId, Result, Who, limits, shor
 use crate::caller::Caller;
 use crate::context::Cx;
 use crate::keys::RetryKey;
-use crate::store::{Agent, Seat, Team, Tx};
+use crate::store::{Agent, Member, Seat, Team, Tx};
 use crate::teams::IfNew;
 use crate::{bindings, names, receipts, seats};
 
 pub async fn register_agent(cx: Cx, input: RegisterAgent) -> Result<Registered> {
     let key = RetryKey::of(&cx, &input)?;
     let name = Name::for_agent(&input.name)?;
-    let line = |what, text: Option<String>, most| text.map(|it| short_text(what, &it, most));
-    let role = line("role", input.role, limits::NAME_CHARS).transpose()?;
-    let remark = line("remark", input.remark, limits::NOTE_CHARS).transpose()?;
+    let details = Details::check(input.role, input.remark)?;
+    let client_name = line("client_name", input.manual.client_name, limits::NAME_CHARS)?;
+    let model = line("model", input.manual.model, limits::NOTE_CHARS)?;
     cx.write(move |work, caller| {
+        // Its station has put that folder in place of the caller's own.
+        caller.home.take_if(|_| input.manual.project_dir.is_some());
         key.once(work, caller.agent.id, || {
             let team = caller.wanted_team(work, IfNew::Make)?;
             let agent = if let Who::Bound { token, binding } = &caller.request.acting.who {
@@ -30,18 +32,46 @@ pub async fn register_agent(cx: Cx, input: RegisterAgent) -> Result<Registered> 
             };
             let mut member =
                 work.member(team.id, agent)?.ok_or_else(|| Error::internal("no name"))?;
-            // What is left out stays, and what is given empty is cleared.
-            let kept = |new: Option<String>, old| new.or(old).filter(|text| !text.is_empty());
-            member.role = kept(role.map(|role| role.trim_start_matches('@').into()), member.role);
-            member.remark = kept(remark, member.remark);
+            details.apply(&mut member);
+            member.borrowed = false;
             work.save_member(&member)?;
+            work.describe_agent(agent, client_name.as_deref(), model.as_deref())?;
             let can_be_woken = work.seat_of(agent)?.is_some_and(|seat| seat.obstacle.is_none());
-            let hint = "Nothing can wake this agent, so call get_inbox (with wait_s) for its mail.";
-            let hint = (!can_be_woken).then(|| hint.to_owned());
-            Ok(Registered { agent_id: agent, name: member.name, team: team.name, hint })
+            let hint = (!can_be_woken).then(|| NO_ROUTE.to_owned());
+            Ok(Registered { hint, ..Registered::new(agent, member.name, team.name) })
         })
     })
     .await
+}
+
+const NO_ROUTE: &str = "Nothing can wake this agent, so call get_inbox (with wait_s) for its mail. \
+    To be woken, use the manual tools: bind_runtime_identity in a tmux pane, bind_channel with a \
+    channel, or register_agent with thread_id from Codex.";
+
+fn line(what: &str, text: Option<String>, most: usize) -> Result<Option<String>> {
+    text.map(|text| short_text(what, &text, most)).transpose()
+}
+
+/// What is said of a member beside its name.
+#[derive(Clone)]
+pub struct Details {
+    role: Option<String>,
+    pub remark: Option<String>,
+}
+
+impl Details {
+    pub fn check(role: Option<String>, remark: Option<String>) -> Result<Self> {
+        let role = line("role", role, limits::NAME_CHARS)?;
+        let role = role.map(|role| role.trim_start_matches('@').to_owned());
+        Ok(Self { role, remark: line("remark", remark, limits::NOTE_CHARS)? })
+    }
+
+    /// What is left out stays, and what is given empty is cleared.
+    pub fn apply(self, member: &mut Member) {
+        let kept = |new: Option<String>, old| new.or(old).filter(|text| !text.is_empty());
+        member.role = kept(self.role, member.role.take());
+        member.remark = kept(self.remark, member.remark.take());
+    }
 }
 
 fn rename(
@@ -90,11 +120,14 @@ pub async fn list_agents(cx: Cx, _: ListAgents) -> Result<Roster> {
                 last_asked,
                 held,
                 muted: agent.muted,
+                pane: work.pane_of(agent.id)?.map(|pane| pane.label),
+                client_name: agent.client_name,
+                model: agent.model,
             });
         }
         let (you, other_teams) =
             (work.address_in(team.id, caller.agent.id)?, work.other_live_teams(&team)?);
-        Ok(Roster { you, team: team.name, agents, other_teams })
+        Ok(Roster { you, team: team.name, agents, other_teams, hint: None })
     })
     .await
 }
@@ -109,7 +142,8 @@ pub fn presence(agent: &Agent, seat: Option<&Seat>) -> Presence {
 
 /// An agent that is to call by a token or a binding is no longer `gone` for want of a seat.
 pub fn expect_without_a_seat(tx: &Tx, agent: AgentId) -> Result<()> {
-    if tx.seat_of(agent)?.is_none() { tx.set_client(agent, None) } else { Ok(()) }
+    let is_unplaced = tx.seat_of(agent)?.is_none() && tx.pane_of(agent)?.is_none();
+    if is_unplaced { tx.set_client(agent, None) } else { Ok(()) }
 }
 
 pub async fn issue_token(cx: Cx, input: IssueToken) -> Result<Token> {

@@ -1,37 +1,27 @@
 //! Seats: joining, what happens at one, and leaving.
 
 use crewline_protocol::ops::{
-    Join, Joined, Leave, ListSeats, Presence, ReportSeat, Reported, SeatEvent, SeatRecord, Seats,
+    Join, Joined, Leave, Presence, ReportSeat, Reported, SeatEvent, SeatRecord,
 };
-use crewline_protocol::{AgentId, Error, Name, Origin, Result, first_words, limits};
+use crewline_protocol::{
+    AgentId, Code, DeviceId, Error, Name, Origin, Result, first_words, limits,
+};
 
-use crate::caller::seat_ended;
+use crate::caller::{Caller, seat_ended};
 use crate::context::{Cx, Request, Work};
 use crate::progress::{self, UNREAD_PATIENCE};
-use crate::store::{Naming, Seat, Stage, Team, Tx};
-use crate::{names, teams, turns, wakes};
-
-pub async fn list_seats(cx: Cx, _: ListSeats) -> Result<Seats> {
-    let device = cx.device()?;
-    let seats = cx.store().read(move |tx| tx.seats_on(device)).await?;
-    let record =
-        |Seat { key, client, locator, conversation, cwd, turn, turn_open, .. }| SeatRecord {
-            key,
-            client,
-            locator,
-            conversation,
-            cwd,
-            open_turn: turn.filter(|_| turn_open),
-        };
-    Ok(Seats { seats: seats.into_iter().map(record).collect() })
-}
+use crate::store::{Naming, Pane, Seat, Stage, Team, Tx};
+use crate::{names, screens, teams, turns, wakes};
 
 /// Gives `None` when `autoJoin` keeps the seat out.
 pub async fn join(cx: Cx, input: Join) -> Result<Option<Joined>> {
     let name = input.name.as_deref().map(Name::for_agent).transpose()?;
     let job = cx.job(move |work, request| {
         let mut seat = match work.seat(request.device()?, &input.seat.key)? {
-            Some(seat) => seat,
+            Some(seat) => match input.agent.filter(|agent| *agent != seat.agent_id) {
+                Some(agent) => hand_to(work, seat, agent)?,
+                None => seat,
+            },
             None => match admit(work, request, &input, name.as_ref())? {
                 Some(seat) => seat,
                 None => return Ok(None),
@@ -51,15 +41,57 @@ fn admit(
     input: &Join,
     name: Option<&Name>,
 ) -> Result<Option<Seat>> {
-    let team = teams::for_joining(work, request)?;
-    if !(input.asked || name.is_some() || work.config.settings(Some(team.name.as_str())).auto_join)
-    {
+    let mut seat = vacant(work, request.device()?, input);
+    work.ensure_device(seat.device_id, request.owner)?;
+    if let Some(agent) = input.agent.or(agent_of_pane(work, &seat, input, name)?) {
+        // What was typed into its pane stays in hand: it is the same agent, in the same place.
+        work.delete_seat(agent)?;
+        occupy(work, &mut seat, agent)?;
+        return Ok(Some(seat));
+    }
+    let (team, client) = (teams::for_joining(work, request)?, seat.client);
+    let may_join =
+        input.asked || name.is_some() || work.config.settings(Some(team.name.as_str())).auto_join;
+    if !may_join || input.pane.as_ref() == Some(&seat.key) {
         return Ok(None);
     }
-    let SeatRecord { key, client, locator, conversation, cwd, .. } = input.seat.clone();
-    let mut seat = Seat {
+    let returning = returning_agent(work, &seat)?;
+    let agent = match name {
+        Some(name) => match returning {
+            // A name chosen earlier keeps its mailbox, so it is not renamed to the one given now.
+            Some(agent) if work.has_chosen_name(&team, agent)? => {
+                names::choose(work, &team, name, None)?
+            }
+            _ => names::choose(work, &team, name, returning)?,
+        },
+        None => names::label(work, &team, client, returning)?,
+    };
+    work.set_home_team(agent, team.id)?;
+    occupy(work, &mut seat, agent)?;
+    Ok(Some(seat))
+}
+
+/// The agent of the registered pane that `seat` is in, unless that has a client already or the
+/// seat has asked for a name that is not its.
+fn agent_of_pane(
+    tx: &Tx,
+    seat: &Seat,
+    input: &Join,
+    name: Option<&Name>,
+) -> Result<Option<AgentId>> {
+    let pane = input.pane.as_ref().map(|key| tx.pane(seat.device_id, key)).transpose()?;
+    let Some(pane) = pane.flatten() else { return Ok(None) };
+    let is_free = tx.seat_of(pane.agent_id)?.is_none_or(|seat| seat.key == pane.key);
+    let names = tx.names_of(pane.agent_id)?;
+    let is_meant = name.is_none_or(|name| names.iter().any(|it| it.name.key() == name.key()));
+    Ok((is_free && is_meant).then_some(pane.agent_id))
+}
+
+fn vacant(work: &Work, device_id: DeviceId, input: &Join) -> Seat {
+    let SeatRecord { key, client, locator, conversation, cwd, routes, .. } = input.seat.clone();
+    Seat {
         agent_id: AgentId(0),
-        device_id: request.device()?,
+        device_id,
         key,
         client,
         locator,
@@ -84,22 +116,9 @@ fn admit(
         retry_at: 0,
         problem: None,
         report_id: None,
-    };
-    work.ensure_device(seat.device_id, request.owner)?;
-    let returning = returning_agent(work, &seat)?;
-    let agent = match name {
-        Some(name) => match returning {
-            // A name chosen earlier keeps its mailbox, so it is not renamed to the one given now.
-            Some(agent) if work.has_chosen_name(&team, agent)? => {
-                names::choose(work, &team, name, None)?
-            }
-            _ => names::choose(work, &team, name, returning)?,
-        },
-        None => names::label(work, &team, client, returning)?,
-    };
-    work.set_home_team(agent, team.id)?;
-    occupy(work, &mut seat, agent)?;
-    Ok(Some(seat))
+        hold: None,
+        routes,
+    }
 }
 
 /// The agent that the seat's conversation belongs to, if it is free to come back.
@@ -109,13 +128,19 @@ fn returning_agent(tx: &Tx, seat: &Seat) -> Result<Option<AgentId>> {
         return Ok(None);
     };
     let agent = tx.agent_now(known)?.id;
-    Ok(tx.seat_of(agent)?.is_none().then_some(agent))
+    Ok((tx.seat_of(agent)?.is_none() && tx.pane_of(agent)?.is_none()).then_some(agent))
 }
 
 /// Puts `agent` in `seat`. What waited for it is now its own, and its questions are open again.
 fn occupy(tx: &Tx, seat: &mut Seat, agent: AgentId) -> Result<()> {
     seat.agent_id = agent;
     tx.set_client(agent, Some(seat.client))?;
+    reopen_mail(tx, agent)?;
+    tx.save_seat(seat)?;
+    tx.save_conversation(seat)
+}
+
+fn reopen_mail(tx: &Tx, agent: AgentId) -> Result<()> {
     for mut delivery in tx.whole_mailbox(agent, &[Stage::Fresh, Stage::Held, Stage::Quiet])? {
         // Quiet mail for a label stays the label's until it is read.
         let is_adopted = delivery.for_label && delivery.stage != Stage::Quiet;
@@ -127,8 +152,7 @@ fn occupy(tx: &Tx, seat: &mut Seat, agent: AgentId) -> Result<()> {
             })?;
         }
     }
-    tx.save_seat(seat)?;
-    tx.save_conversation(seat)
+    Ok(())
 }
 
 pub async fn report_seat(cx: Cx, input: ReportSeat) -> Result<Reported> {
@@ -149,10 +173,26 @@ fn apply(work: &Work, seat: &mut Seat, events: Vec<SeatEvent>) -> Result<Reporte
         match event {
             SeatEvent::State(state) if state == seat.state => {}
             SeatEvent::State(state) => {
+                if state == Presence::Gone {
+                    wakes::forget(seat);
+                    give_back_mail(work, seat.agent_id)?;
+                } else if seat.state == Presence::Gone {
+                    reopen_mail(work, seat.agent_id)?;
+                }
                 (seat.state, seat.state_at, seat.alerted) = (state, work.now, false)
             }
             SeatEvent::Unrestricted(unrestricted) => seat.unrestricted = unrestricted,
             SeatEvent::Obstacle(obstacle) => seat.obstacle = obstacle,
+            SeatEvent::Hold(hold) => seat.hold = hold,
+            SeatEvent::Routes(routes) => seat.routes = Some(routes),
+            SeatEvent::Client { client, reports_turns } => {
+                (seat.client, seat.reports_turns) = (client, reports_turns);
+                work.set_client(seat.agent_id, Some(client))?;
+            }
+            SeatEvent::WakeTyped(wake) => screens::typed(work, seat, wake)?,
+            SeatEvent::Answered { question, text, truncated } => {
+                screens::answered(work, seat, question, text, truncated)?;
+            }
             SeatEvent::Place(Origin { cwd, branch, commit }) => {
                 (seat.cwd, seat.branch, seat.git_commit) = (cwd, branch, commit);
             }
@@ -182,7 +222,11 @@ fn switch_conversation(work: &Work, seat: &mut Seat, conversation: String) -> Re
     }
     turns::abandon(work, seat)?;
     (seat.conversation, seat.last_asked) = (Some(conversation), None);
-    let Some(returning) = returning_agent(work, seat)? else { return work.save_conversation(seat) };
+    // Whatever runs in a registered pane is that agent.
+    let is_pinned = work.pane_of(seat.agent_id)?.is_some();
+    let Some(returning) = returning_agent(work, seat)?.filter(|_| !is_pinned) else {
+        return work.save_conversation(seat);
+    };
     let team = work.home_team(seat.agent_id)?;
     vacate(work, seat.agent_id)?;
     names::label(work, &team, seat.client, Some(returning))?;
@@ -191,10 +235,37 @@ fn switch_conversation(work: &Work, seat: &mut Seat, conversation: String) -> Re
     occupy(work, seat, returning)
 }
 
+/// Whether a caller that has registered from outside any seat may have the one of `other`.
+///
+/// A window that joined by itself has only a label, and is most likely the caller's own.
+pub fn gives_way(tx: &Tx, caller: &Caller, other: AgentId) -> Result<bool> {
+    Ok(caller.is_trusted()
+        && tx.seat_of(caller.agent.id)?.is_none()
+        && has_only_a_label(tx, other)?)
+}
+
+fn has_only_a_label(tx: &Tx, agent: AgentId) -> Result<bool> {
+    Ok(tx.names_of(agent)?.iter().all(|member| member.naming != Naming::Chosen))
+}
+
+fn hand_to(work: &Work, seat: Seat, agent: AgentId) -> Result<Seat> {
+    if !has_only_a_label(work, seat.agent_id)? || work.seat_of(agent)?.is_some() {
+        let name = work.address_in(work.home_team(agent)?.id, seat.agent_id)?;
+        return Err(Error::new(Code::NameTaken, format!("that window has joined as {name}"))
+            .hint(format!("Write to it as {name}, or register from its own tools.")));
+    }
+    take_over(work, seat, agent)?;
+    work.seat_of(agent)?.ok_or_else(seat_ended)
+}
+
 /// Moves `seat` to `holder`, an agent with no seat whose name it has asked for.
 pub fn take_over(work: &Work, mut seat: Seat, holder: AgentId) -> Result<()> {
     let former = work.agent(seat.agent_id)?;
     let team = work.home_team(former.id)?;
+    if let Some(pane) = work.pane_of(former.id)? {
+        work.delete_pane(former.id)?;
+        work.save_pane(&Pane { agent_id: holder, ..pane })?;
+    }
     // The same model goes on in the same conversation, and so does any chain that it is in.
     work.raise_hops(holder, former.hops)?;
     if let Some(why) = &former.guard {
@@ -237,8 +308,12 @@ pub async fn leave(cx: Cx, input: Leave) -> Result<()> {
 }
 
 /// Ends an agent's seat. What it had not dealt with waits for the next, and its askers are told.
-fn vacate(work: &Work, agent: AgentId) -> Result<()> {
+pub fn vacate(work: &Work, agent: AgentId) -> Result<()> {
     work.delete_seat(agent)?;
+    give_back_mail(work, agent)
+}
+
+fn give_back_mail(work: &Work, agent: AgentId) -> Result<()> {
     for mut delivery in work.whole_mailbox(agent, &Stage::IN_HAND)? {
         progress::redeliver(work, &mut delivery)?;
     }

@@ -9,7 +9,7 @@ use crate::keys::RetryKey;
 use crate::names::{self, Recipient};
 use crate::post::{Draft, Sender, post};
 use crate::store::{AgentKind, Delivery, Purpose, Seat, StoredMessage, Team, Tx};
-use crate::{progress, receipts};
+use crate::{progress, receipts, wakes};
 
 pub async fn send_message(cx: Cx, input: SendMessage) -> Result<Sent> {
     let key = RetryKey::of(&cx, &input)?;
@@ -31,6 +31,7 @@ pub async fn send_message(cx: Cx, input: SendMessage) -> Result<Sent> {
             let draft = Draft {
                 parent: parent.as_ref(),
                 wake: input.wake.unwrap_or(true),
+                preamble: input.preamble.unwrap_or(true),
                 ..caller.draft(work, &team, &address, &body)?
             };
             match caller.answerable(work, parent.as_ref(), &recipients)? {
@@ -106,24 +107,31 @@ impl<'a> Caller<'a> {
         if delivery.stage.is_unread() {
             progress::read(work, &mut delivery, self.seat.as_mut())?;
             self.seat.iter().try_for_each(|seat| work.save_seat(seat))?;
+            wakes::fetched(work, self.agent.id, delivery.wake_id.as_slice())?;
             draft.sender = self.as_sender(work)?;
         }
         answer(work, delivery, draft, recipients)
     }
 }
 
-/// Takes a turn's last message as the answer to `question`.
-pub fn answer_implicitly(work: &Work, seat: &Seat, question: Delivery, body: &Body) -> Result<()> {
+/// Answers `question` with words that the seat did not send itself. `mark` says how they were had.
+pub fn answer_for(
+    work: &Work,
+    seat: &Seat,
+    question: Delivery,
+    body: &Body,
+    mark: impl FnOnce(&mut Draft),
+) -> Result<()> {
     let parent = work.message(question.message_id)?;
     let (team, asker) = (work.team(parent.team_id)?, work.agent_now(parent.sender_id)?);
     let sender = Sender::new(work, seat.agent_id, Some(seat), true)?;
     let origin = seat.origin();
-    let draft = Draft {
+    let mut draft = Draft {
         parent: Some(&parent),
-        implicit: true,
         origin: Some(&origin),
         ..Draft::new(&team, sender, work.address_in(team.id, asker.id)?, body.as_str())
     };
+    mark(&mut draft);
     answer(work, question, draft, &[asker.into()]).map(drop)
 }
 

@@ -26,7 +26,7 @@ impl Stopping {
         let may_block = !call.op.wait_of(&call.input)?.is_zero();
         tokio::select! {
             biased;
-            answer = hub.call(call) => answer,
+            answer = hub.call_over_http(call) => answer,
             why = self.clone().begun(), if may_block => Err(why),
         }
     }

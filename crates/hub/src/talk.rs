@@ -1,6 +1,6 @@
 //! Asking, and waiting for the outcome.
 
-use crewline_protocol::ops::{Message, Outcome, Talk, TalkStatus, Talked};
+use crewline_protocol::ops::{Message, Outcome, Talk, TalkStatus, Talked, check_lines};
 use crewline_protocol::{Address, Body, Code, Error, MessageId, Name, Result};
 
 use crate::caller::Caller;
@@ -19,11 +19,14 @@ pub async fn talk(cx: Cx, input: Talk) -> Result<Handed<Talked>> {
         Talk { id: Some(id), body, .. } if body.as_ref().is_none_or(String::is_empty) => {
             cx.read(move |work, caller| own_message(work, caller, &id)).await?
         }
-        Talk { id: None, to: Some(to), body: Some(body), attach, .. } => {
+        Talk { id: None, to: Some(to), body: Some(body), attach, preamble, lines, .. } => {
             let (team, to) = Address::parse_with_team(&to)?;
+            let manner = (preamble.unwrap_or(true), lines.map(check_lines).transpose()?);
             let body = cx.body(body, attach.as_deref())?;
             cx.write(move |work, caller| {
-                key.once(work, caller.agent.id, || ask(work, caller, team.as_ref(), &to, &body))
+                key.once(work, caller.agent.id, || {
+                    ask(work, caller, team.as_ref(), &to, &body, manner)
+                })
             })
             .await?
         }
@@ -50,6 +53,7 @@ fn ask(
     team: Option<&Name>,
     to: &Address,
     body: &Body,
+    (preamble, screen_lines): (bool, Option<u32>),
 ) -> Result<MessageId> {
     let team = caller.addressed_team(work, team)?;
     let recipients = names::resolve(work, &team, &caller.agent, to)?;
@@ -58,7 +62,7 @@ fn ask(
         return Err(Error::new(Code::TalkToSelf, cause));
     }
     let draft = caller.draft(work, &team, to, body)?;
-    post(work, &Draft { question: true, ..draft }, &recipients)
+    post(work, &Draft { question: true, preamble, screen_lines, ..draft }, &recipients)
 }
 
 fn own_message(work: &Work, caller: &Caller, id: &str) -> Result<MessageId> {
@@ -130,7 +134,9 @@ fn outcome_of(
     let mut outcome =
         Outcome::new(delivery.message_id, receipt.to.to_string(), TalkStatus::Timeout);
     let told_by = delivery.ending_id.map(|id| work.delivery(id, caller.agent.id)).transpose()?;
-    if let Some(held) = told_by.flatten().filter(|told_by| told_by.stage == Stage::Held) {
+    let told_by = told_by.flatten();
+    outcome.truncated = told_by.as_ref().is_some_and(|answer| answer.truncated);
+    if let Some(held) = told_by.filter(|told_by| told_by.stage == Stage::Held) {
         outcome.reason =
             receipts::why_unread(work, &held)?.map(|why| format!("the outcome is {why}"));
         return Ok((outcome, None));

@@ -1,10 +1,11 @@
-//! Which team a call is about.
+//! Which team a call is about, and which teams there are.
 
-use crewline_protocol::{Code, Error, Name, OwnerId, Result, TeamId};
+use crewline_protocol::ops::{ListTeams, ListedTeam, Teams};
+use crewline_protocol::{AgentId, Code, Error, Name, OwnerId, Result, TeamId};
 
 use crate::caller::Caller;
 use crate::context::{Cx, Request};
-use crate::store::{Team, Tx};
+use crate::store::{Naming, Team, Tx};
 
 /// What to do when the call names a team that does not exist.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -84,6 +85,25 @@ impl Cx {
 pub fn for_joining(tx: &Tx, request: &Request) -> Result<Team> {
     find(tx, request.owner, request)?
         .map_or_else(|| make(tx, request.owner, request, IfNew::Make), Ok)
+}
+
+/// The team that the call implies, if `agent` is listed there. A pane can be in several.
+pub fn of_member(tx: &Tx, request: &Request, agent: AgentId) -> Result<Option<TeamId>> {
+    let Some(team) = find(tx, request.owner, request)? else { return Ok(None) };
+    Ok(tx.member(team.id, agent)?.filter(|it| it.naming != Naming::Retired).map(|_| team.id))
+}
+
+pub async fn list_teams(cx: Cx, _: ListTeams) -> Result<Teams> {
+    cx.read(|work, caller| {
+        let mut teams = Vec::new();
+        for team in work.named_teams(caller.agent.owner_id)? {
+            let agents: Vec<_> = work.members(team.id)?.into_iter().map(|it| it.name).collect();
+            // A team is kept for its record after its last name has gone.
+            teams.extend((!agents.is_empty()).then_some(ListedTeam { name: team.name, agents }));
+        }
+        Ok(Teams { teams })
+    })
+    .await
 }
 
 enum Wanted<'a> {

@@ -106,7 +106,7 @@ fn completed(
         if let Some(answer) = last_words
             && was_only_about(work, seat, &delivery)?
         {
-            return send::answer_implicitly(work, seat, delivery, answer);
+            return send::answer_for(work, seat, delivery, answer, |it| it.implicit = true);
         }
         progress::unanswered(work, &mut delivery, "ended its turn")?;
     }

@@ -4,7 +4,7 @@
 //! missed by a restart or a race, and a station can always simply ask again.
 
 use crewline_protocol::ops::{AwaitWake, ClaimWake, Message, Presence};
-use crewline_protocol::{Error, Result, Route, Wake, WakeContent, WakeId, rides_in_a_wake};
+use crewline_protocol::{AgentId, Carries, Error, Result, Route, Wake, WakeContent, WakeId};
 
 use crate::caller::seat_ended;
 use crate::clock::{MINUTE, Millis, SECOND};
@@ -67,15 +67,15 @@ pub async fn claim_wake(cx: Cx, input: ClaimWake) -> Result<Option<Wake>> {
     let job = cx.job(move |work, request| {
         let mut seat = work.seat(request.device()?, &input.seat)?.ok_or_else(seat_ended)?;
         let filter = wakeable(work, &seat, input.talking)?;
-        if due_at(work, &seat, filter)?.is_none_or(|due| due > work.now) {
+        if !input.is_poke && due_at(work, &seat, filter)?.is_none_or(|due| due > work.now) {
             return Ok(None);
         }
-        let wake = if seat.wake_id.is_some() {
+        let wake = if seat.wake_id.is_some() && !input.is_poke {
             let problem = format!("unconfirmed: {} did not take the wake in", seat.client.title());
             give_up(&mut seat, work.now, problem);
             None
         } else {
-            compose(work, &mut seat, filter, input.room)?
+            compose(work, &mut seat, filter, &input)?
         };
         work.save_seat(&seat)?;
         Ok(wake)
@@ -83,26 +83,39 @@ pub async fn claim_wake(cx: Cx, input: ClaimWake) -> Result<Option<Wake>> {
     cx.store().write(job).await
 }
 
-fn compose(work: &Work, seat: &mut Seat, filter: Filter, room: usize) -> Result<Option<Wake>> {
+fn compose(
+    work: &Work,
+    seat: &mut Seat,
+    filter: Filter,
+    claim: &ClaimWake,
+) -> Result<Option<Wake>> {
     let (agent, id) = (seat.agent_id, WakeId(work.new_id()));
     let team = work.home_team(agent)?;
-    let fresh = work.mailbox(agent, &[Stage::Fresh], filter, MOST_CARRIED)?;
+    let most = match claim.carries {
+        // A poke carries nothing, and was counted when it was made.
+        _ if claim.is_poke => 0,
+        Carries::AnyOne => 1,
+        Carries::Exact | Carries::Prose => MOST_CARRIED,
+    };
+    let fresh = work.mailbox(agent, &[Stage::Fresh], filter, most)?;
     // A reminder is bounded by its cap, and the owner's mail wakes whatever else rides along.
     let caused_by_agents = !fresh.is_empty() && fresh.iter().all(|delivery| delivery.by_agent);
     if caused_by_agents && !guard::allows_wake(work, &team, agent, id)? {
         return Ok(None);
     }
 
-    let (carried, mail) = carriable(work, seat, fresh, filter, room)?;
+    let (carried, mail) = carriable(work, seat, fresh, filter, claim)?;
     let unread = work.agent(agent)?.unread - carried.len() as i64;
     for mut delivery in carried {
         work.update_delivery(&mut delivery, |it| {
             (it.wakes, it.wake_id, it.carried_by) = (it.wakes + 1, Some(id), Some(id));
+            // Noted now, since a client can confirm a wake before its station has reported it sent.
+            it.route = claim.route.or(it.route);
         })?;
     }
     let content = if mail.is_empty() {
-        work.count_wake(agent, Stage::Woken, filter, id)?;
-        work.count_wake(agent, Stage::Fresh, filter, id)?;
+        work.count_wake(agent, Stage::Woken, filter, (id, claim.route))?;
+        work.count_wake(agent, Stage::Fresh, filter, (id, claim.route))?;
         WakeContent::Notice
     } else {
         WakeContent::Mail(mail)
@@ -121,7 +134,7 @@ fn carriable(
     seat: &Seat,
     fresh: Vec<Delivery>,
     filter: Filter,
-    room: usize,
+    claim: &ClaimWake,
 ) -> Result<(Vec<Delivery>, Vec<Message>)> {
     let any_wakes = Filter { fewer_wakes_than: None, ..filter };
     let mut queue =
@@ -129,16 +142,16 @@ fn carriable(
     queue.retain(|earlier| {
         let precedes =
             |it: &Delivery| it.sender_id == earlier.sender_id && it.position > earlier.position;
-        !earlier.for_label && fresh.iter().any(precedes)
+        !earlier.for_label && claim.carries != Carries::AnyOne && fresh.iter().any(precedes)
     });
     queue.extend(fresh);
     queue.sort_by_key(|delivery| delivery.position);
 
     let reader = Reader { team: tx.agent(seat.agent_id)?.team_id, folder: Some(&seat.cwd) };
-    let (mut page, mut mail) = (Page::new(room), Vec::new());
+    let (mut page, mut mail) = (Page::new(claim.room), Vec::new());
     for delivery in &queue {
         let message = reader.show_delivery(tx, delivery)?;
-        if !(page.take_whole(&message) && rides_in_a_wake(&message.body)) {
+        if !(page.take_whole(&message) && claim.carries.takes(&message.body)) {
             break;
         }
         mail.push(message);
@@ -176,6 +189,20 @@ pub fn confirmed(tx: &Tx, seat: &mut Seat, wake: WakeId) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Mail that `wakes` were for has been fetched, which is all the confirmation that some seats give.
+pub fn fetched(tx: &Tx, agent: AgentId, wakes: &[WakeId]) -> Result<()> {
+    let seat = if wakes.is_empty() { None } else { tx.seat_of(agent)? };
+    match seat {
+        Some(mut seat)
+            if !seat.reports_turns && seat.wake_id.is_some_and(|it| wakes.contains(&it)) =>
+        {
+            forget(&mut seat);
+            tx.save_seat(&seat)
+        }
+        _ => Ok(()),
+    }
 }
 
 pub fn failed(tx: &Tx, seat: &mut Seat, wake: WakeId, reason: String, refused: bool) -> Result<()> {

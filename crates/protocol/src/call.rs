@@ -25,11 +25,14 @@ pub struct Acting {
     pub team: Option<String>,
     /// Set when a model reads the result: the most that it is to be shown at once.
     pub page_bytes: Option<usize>,
+    /// The Codex thread that the call's own metadata names.
+    #[serde(default)]
+    pub thread: Option<String>,
 }
 
 impl Acting {
     pub fn new(who: Who) -> Self {
-        Self { who, device: None, folder: None, team: None, page_bytes: None }
+        Self { who, device: None, folder: None, team: None, page_bytes: None, thread: None }
     }
 }
 
@@ -46,6 +49,8 @@ pub enum Who {
     Seat(String),
     /// A detached job of that seat, which may send but not read.
     Job(String),
+    /// A command on the terminal of the registered pane with this key.
+    Pane(String),
     Owner,
     /// The station itself.
     Station,

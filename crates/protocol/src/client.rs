@@ -6,7 +6,9 @@ crate::words! {
     pub enum ClientKind {
         ClaudeCode = "claude-code",
         Codex = "codex",
-        /// Any other MCP client, known only by its bridge.
+        Gemini = "gemini",
+        Opencode = "opencode",
+        /// Any other program, known only by its bridge or its pane.
         Custom = "custom",
     }
 }
@@ -17,6 +19,8 @@ impl ClientKind {
         match text.trim().to_lowercase().replace('_', "-").as_str() {
             "claude" | "claude-code" => Ok(Self::ClaudeCode),
             "codex" | "codex-cli" => Ok(Self::Codex),
+            "gemini" | "gemini-cli" => Ok(Self::Gemini),
+            "opencode" | "open-code" => Ok(Self::Opencode),
             _ => Err(Error::new(Code::UnknownClient, format!("no client is called {text:?}"))),
         }
     }
@@ -26,6 +30,8 @@ impl ClientKind {
         Name::from_folder(match self {
             Self::ClaudeCode => "claude",
             Self::Codex => "codex",
+            Self::Gemini => "gemini",
+            Self::Opencode => "opencode",
             Self::Custom => "agent",
         })
     }
@@ -35,7 +41,9 @@ impl ClientKind {
         match self {
             Self::ClaudeCode => "Claude Code",
             Self::Codex => "Codex",
-            Self::Custom => "an MCP client",
+            Self::Gemini => "Gemini CLI",
+            Self::Opencode => "opencode",
+            Self::Custom => "its client",
         }
     }
 }

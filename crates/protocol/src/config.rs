@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Code, Error, Result};
+use crate::{Code, Error, Result, Route};
 
 /// Everything in `config.toml`.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -14,6 +14,8 @@ pub struct Config {
     pub global: Layer,
     /// By the key of the team's name.
     pub teams: BTreeMap<String, Layer>,
+    /// From the `tmux-team.json` of each team that has yet to be migrated.
+    pub borrowed: BTreeMap<String, Layer>,
 }
 
 /// Values that have passed [`Key::check`].
@@ -21,12 +23,15 @@ pub type Layer = BTreeMap<Key, Value>;
 
 impl Config {
     pub fn lookup(&self, key: Key, team: Option<&str>) -> Setting {
-        let of_team = team.and_then(|team| self.teams.get(&team.to_lowercase())?.get(&key));
-        let (value, source) = match (of_team, self.global.get(&key)) {
-            (Some(value), _) => (value.clone(), Source::Team),
-            (None, Some(value)) => (value.clone(), Source::Global),
-            (None, None) => (key.default(), Source::Default),
-        };
+        let team = team.map(str::to_lowercase);
+        let layers = [
+            (team.as_ref().and_then(|team| self.teams.get(team)), Source::Team),
+            (team.as_ref().and_then(|team| self.borrowed.get(team)), Source::TmuxTeam),
+            (Some(&self.global), Source::Global),
+        ];
+        let found =
+            layers.iter().find_map(|(it, source)| Some(((*it)?.get(&key)?.clone(), *source)));
+        let (value, source) = found.unwrap_or_else(|| (key.default(), Source::Default));
         Setting { key, value, source }
     }
 
@@ -44,6 +49,48 @@ impl Config {
             port: u16::try_from(number(Key::Port)).unwrap_or_default(),
         }
     }
+
+    /// The items of a setting that is a list.
+    pub fn list(&self, key: Key, team: Option<&str>) -> Vec<String> {
+        let value = self.lookup(key, team).value;
+        items(value.as_str().unwrap_or_default()).map(str::to_owned).collect()
+    }
+
+    /// The routes that may be used, in order.
+    pub fn routes(&self, team: Option<&str>) -> Vec<Route> {
+        match &self.list(Key::Routes, team)[..] {
+            [] => Route::ALL.to_vec(),
+            named => named.iter().filter_map(|word| Route::from_word(word)).collect(),
+        }
+    }
+
+    pub fn panes(&self, team: Option<&str>) -> PaneSettings {
+        let value = |key| self.lookup(key, team).value;
+        let pattern = |key| value(key).as_str().filter(|it| !it.is_empty()).map(str::to_owned);
+        PaneSettings {
+            enter_delay_ms: value(Key::PasteEnterDelayMs).as_u64(),
+            prompt: pattern(Key::PanePrompt),
+            busy: pattern(Key::PaneBusy),
+            dialog: pattern(Key::PaneDialog),
+            allowed: self.list(Key::PaneAllow, team),
+            one_line: value(Key::PaneOneLine) == true,
+        }
+    }
+}
+
+fn items(list: &str) -> impl Iterator<Item = &str> {
+    list.split(',').map(str::trim).filter(|item| !item.is_empty())
+}
+
+/// How one team's panes are typed into.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct PaneSettings {
+    pub enter_delay_ms: Option<u64>,
+    pub prompt: Option<String>,
+    pub busy: Option<String>,
+    pub dialog: Option<String>,
+    pub allowed: Vec<String>,
+    pub one_line: bool,
 }
 
 /// The values in force for one team.
@@ -67,7 +114,12 @@ pub struct Setting {
 }
 
 crate::words! {
-    pub enum Source { Default = "default", Global = "global", Team = "team" }
+    pub enum Source {
+        Default = "default",
+        Global = "global",
+        Team = "team",
+        TmuxTeam = "tmux-team.json",
+    }
 }
 
 crate::words! {
@@ -80,6 +132,16 @@ crate::words! {
         NotifyAfter = "notifyAfter",
         RetentionDays = "retentionDays",
         Port = "port",
+        Routes = "routes",
+        PreambleEvery = "preambleEvery",
+        PasteEnterDelayMs = "pasteEnterDelayMs",
+        PanePrompt = "panePrompt",
+        PaneBusy = "paneBusy",
+        PaneDialog = "paneDialog",
+        PaneAllow = "paneAllow",
+        PaneOneLine = "paneOneLine",
+        CodexServers = "codexServers",
+        ReadTmuxTeam = "readTmuxTeam",
     }
 }
 
@@ -87,13 +149,19 @@ crate::words! {
 #[derive(Debug, Clone, Copy)]
 pub enum Kind {
     Switch(bool),
-    /// Empty by default.
+    /// Empty by default, as are the next two.
     Text,
+    /// Text that is a regular expression.
+    Pattern,
+    /// Text with commas between its items.
+    List,
     Number {
         default: i64,
         least: i64,
         most: i64,
     },
+    /// Milliseconds, and null by default.
+    Delay,
 }
 
 impl Key {
@@ -116,6 +184,12 @@ impl Key {
             Self::NotifyAfter => Kind::Number { default: 60, least: 0, most: 86_400 },
             Self::RetentionDays => Kind::Number { default: 90, least: 0, most: 36_500 },
             Self::Port => Kind::Number { default: 9100, least: 0, most: 65_535 },
+            Self::Routes | Self::PaneAllow | Self::CodexServers => Kind::List,
+            Self::PreambleEvery => Kind::Number { default: 3, least: 0, most: 1_000_000 },
+            Self::PasteEnterDelayMs => Kind::Delay,
+            Self::PanePrompt | Self::PaneBusy | Self::PaneDialog => Kind::Pattern,
+            Self::PaneOneLine => Kind::Switch(false),
+            Self::ReadTmuxTeam => Kind::Switch(true),
         }
     }
 
@@ -133,26 +207,59 @@ impl Key {
             Self::Port => {
                 "The daemon's HTTP port from its next start, unless it last had --port; 0 is any"
             }
+            Self::Routes => "The only routes to wake by, in order, or `none`; empty is all",
+            Self::PreambleEvery => "A preamble goes with one message in this many; 0 is never",
+            Self::PasteEnterDelayMs => {
+                "The pause between a paste and its Enter; unset is what the client needs, or 500"
+            }
+            Self::PanePrompt => "A pattern for an unknown program's empty prompt line",
+            Self::PaneBusy => "A pattern for a line near its prompt that shows it to be busy",
+            Self::PaneDialog => "A further pattern for a line near its prompt that shows a dialog",
+            Self::PaneAllow => "Programs to type into though they can lead to a shell, such as ssh",
+            Self::PaneOneLine => "Paste one line, for a program that takes each line as a prompt",
+            Self::CodexServers => {
+                "App-servers off loopback, each as its URL and the variables that may be sent to it"
+            }
+            Self::ReadTmuxTeam => "Use the folder's tmux-team.json; `migrate` turns this off",
         }
     }
 
     /// Whether a team can have its own value.
     pub const fn per_team(self) -> bool {
-        !matches!(self, Self::Port)
+        !matches!(self, Self::Port | Self::CodexServers)
     }
 
     pub fn default(self) -> Value {
         match self.kind() {
             Kind::Switch(default) => default.into(),
-            Kind::Text => "".into(),
+            Kind::Text | Kind::Pattern | Kind::List => "".into(),
+            Kind::Delay => Value::Null,
             Kind::Number { default, .. } => default.into(),
         }
     }
 
     /// Reads a value as a person types it.
     pub fn check(self, text: &str) -> Result<Value> {
+        let number = |least: i64, most: i64| {
+            let value = text.trim().parse::<i64>().ok().filter(|n| (least..=most).contains(n));
+            (value.map(Value::from), format!("a whole number from {least} to {most}"))
+        };
         let (value, wanted) = match self.kind() {
             Kind::Text => return Ok(text.trim().into()),
+            Kind::Pattern => match regex_lite::Regex::new(text) {
+                Ok(_) => return Ok(text.into()),
+                Err(cause) => (None, format!("a regular expression ({cause})")),
+            },
+            Kind::List if self == Self::Routes => {
+                let words: Vec<_> = items(text).map(str::to_lowercase).collect();
+                let are_known =
+                    words == ["none"] || words.iter().all(|it| Route::from_word(it).is_some());
+                let known: Vec<_> = Route::ALL.iter().map(|route| route.as_str()).collect();
+                let wanted = format!("none, or some of these with commas: {}", known.join(", "));
+                (are_known.then(|| words.join(", ").into()), wanted)
+            }
+            Kind::List => return Ok(items(text).collect::<Vec<_>>().join(", ").into()),
+            Kind::Delay => number(0, 10_000),
             Kind::Switch(_) => {
                 let value = match text.trim().to_lowercase().as_str() {
                     "true" | "on" | "yes" | "1" => Some(true.into()),
@@ -161,10 +268,7 @@ impl Key {
                 };
                 (value, "true or false".to_owned())
             }
-            Kind::Number { least, most, .. } => {
-                let value = text.trim().parse::<i64>().ok().filter(|n| (least..=most).contains(n));
-                (value.map(Value::from), format!("a whole number from {least} to {most}"))
-            }
+            Kind::Number { least, most, .. } => number(least, most),
         };
         value.ok_or_else(|| {
             Error::new(Code::InvalidConfig, format!("{self} cannot be {text:?}"))
@@ -182,6 +286,7 @@ mod tests {
         let config = Config {
             global: Layer::from([(Key::MaxHops, 7.into())]),
             teams: [("api".to_owned(), Layer::from([(Key::MaxHops, 3.into())]))].into(),
+            ..Config::default()
         };
         assert_eq!(config.settings(Some("API")).max_hops, 3);
         assert_eq!(config.settings(Some("web")).max_hops, 7);

@@ -14,12 +14,15 @@ pub struct Error {
     pub message: String,
     #[serde(default)]
     pub hint: String,
+    /// What the caller could have named, where that is the trouble.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub candidates: Vec<String>,
 }
 
 impl Error {
     /// An error with its code's usual next step.
     pub fn new(code: Code, message: impl Into<String>) -> Self {
-        Self { code, message: message.into(), hint: code.hint().to_owned() }
+        Self { code, message: message.into(), hint: code.hint().to_owned(), candidates: Vec::new() }
     }
 
     #[must_use]
@@ -128,7 +131,9 @@ codes! {
     InvalidConfig "invalid_config" Usage "`crewline config show` lists the settings.";
     AttachmentRefused "attachment_refused" Usage "Attach `diff`, `diff:REF`, or a text file in your checkout that Git does not ignore.";
     TalkToSelf "talk_to_self" Usage "Ask another agent, or leave yourself a note with `send`.";
-    UnknownClient "unknown_client" Usage "Name claude or codex.";
+    UnknownClient "unknown_client" Usage "Name claude, codex, gemini or opencode.";
+    ThreadIdRequired "thread_id_required" Usage "Call again with your own thread as `thread_id`; a command in it sees CODEX_THREAD_ID.";
+    MissingAuthToken "missing_auth_token" Usage "Set that variable, and start the daemon by hand: `crewline daemon`.";
     WrongMethod "wrong_method" WrongMethod "Call operations with POST, and /health with GET.";
     TooLarge "too_large" TooLarge "Put the text in a file and send its path.";
     Unauthorized "unauthorized" Unauthorized "Send `Authorization: Bearer TOKEN`; `crewline token NAME` makes a token.";
@@ -138,14 +143,22 @@ codes! {
     UnknownCaller "unknown_caller" Forbidden "Run it from a fresh shell, or set CREWLINE_TOKEN to an agent's token.";
     NotRegistered "not_registered" Forbidden "Call register_agent with a name for yourself, then try again.";
     NotAMember "not_a_member" Forbidden "Write to its agents as `team/name`, or join it: register_agent with `team`.";
+    ServerNotAllowed "server_not_allowed" Forbidden "The owner can allow it: `crewline config set codexServers 'URL VARIABLE'`.";
     UnknownOperation "unknown_operation" NotFound "docs/operations.md lists the operations. After an upgrade, run `crewline daemon stop`.";
     UnknownRecipient "unknown_recipient" NotFound "`crewline list` or list_agents shows who is here.";
     UnknownMessage "unknown_message" NotFound "Copy the id from the message or from `crewline log`.";
     UnknownTeam "unknown_team" NotFound "Leave the team out to use this folder's.";
     UnknownSession "unknown_session" NotFound "Send `initialize` again, without an Mcp-Session-Id.";
-    NoSeat "no_seat" NotFound "Run it inside a client, or start one with CREWLINE_NAME set.";
-    ClientNotFound "client_not_found" NotFound "Install Claude Code or Codex, or name one: `crewline install claude`.";
+    NoSeat "no_seat" NotFound "Run it inside a client or a tmux pane, or start a client with CREWLINE_NAME set.";
+    UnknownPane "unknown_pane" NotFound "`crewline team panes` lists the panes.";
+    UnknownChannel "unknown_channel" NotFound "Use the channel_session_id that a running `crewline mcp --channel` announced.";
+    NoLoadedThreads "no_loaded_threads" NotFound "Open a window on that app-server first: `codex --remote URL`.";
+    NothingToMigrate "nothing_to_migrate" NotFound "Run it in the folder that has tmux-team.json, or inside the tmux server that tmux-team used.";
+    ClientNotFound "client_not_found" NotFound "Install a client, or name one: `crewline install claude`.";
     NameTaken "name_taken" Conflict "Choose another name.";
+    PaneTaken "pane_taken" Conflict "The owner can free it with `crewline rm NAME`.";
+    ThreadTaken "thread_taken" Conflict "Register from that thread itself, or write to the agent that has it.";
+    NotWoken "not_woken" Conflict "Its mail is kept. `crewline list` shows what holds it.";
     KeyReused "key_reused" Conflict "Use a new key for new input.";
     MailboxFull "mailbox_full" Conflict "Try again when the recipient has read its mail.";
     ForeignEntry "foreign_entry" Conflict "Rename or remove it, then install again.";
@@ -159,6 +172,11 @@ codes! {
     StorageFailed "storage_failed" Unavailable "Nothing was accepted. Free disk space or repair the database, then try again.";
     DatabaseUnreachable "database_unreachable" Unavailable "Try again once PostgreSQL is back.";
     DatabaseRefused "database_refused" Unavailable "Check the database's URL, its user and that user's rights.";
+    TmuxUnavailable "tmux_unavailable" Unavailable "Start tmux. For a server other than the default, run this inside it.";
+    CodexConnectFailed "codex_connect_failed" Unavailable "Check `ws_url`, that `codex app-server --listen` runs there, and its token.";
+    CodexInitializeFailed "codex_initialize_failed" Unavailable "Check that `ws_url` is a Codex app-server, and upgrade it.";
+    CodexResumeFailed "codex_resume_failed" Unavailable "Check `thread_id`, and that its window is open on that app-server.";
+    CodexTurnStartFailed "codex_turn_start_failed" Unavailable "Look at the thread's window, and try again.";
     SchemaTooNew "schema_too_new" Failed "Upgrade Crewline. The database was not changed.";
     NotADatabase "not_a_database" Failed "Point --db at a Crewline database or a new file. This one was not changed.";
     FileError "file_error" Failed "Check the path and its permissions.";

@@ -22,11 +22,13 @@ mod words;
 pub use address::{Address, AgentAddress};
 pub use call::{Acting, Answer, Call, Folder, Handover, Who};
 pub use client::ClientKind;
-pub use config::{Config, Key, Kind, Layer, Setting, Settings, Source};
+pub use config::{Config, Key, Kind, Layer, PaneSettings, Setting, Settings, Source};
 pub use error::{Class, Code, Error, Result};
 pub use id::{AgentId, DeviceId, MessageId, OwnerId, TeamId, WakeId};
 pub use name::{Body, Name, first_words, short_text};
 pub use origin::Origin;
 #[doc(hidden)]
 pub use schemars;
-pub use wake::{Route, Wake, WakeContent, rides_in_a_wake};
+pub use wake::{
+    Carries, Route, Wake, WakeContent, acts_on_a_display, names_a_frame, rides_in_a_wake,
+};

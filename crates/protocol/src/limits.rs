@@ -18,6 +18,14 @@ pub const NOTE_CHARS: usize = 200;
 pub const ASKED_CHARS: usize = 80;
 /// A message's origin, as it is shown.
 pub const ORIGIN_BYTES: usize = 5000;
+/// A preamble, in bytes. It shares a page with its message.
+pub const PREAMBLE_BYTES: usize = 2000;
+/// A message that is typed into a pane, in bytes. For a longer one a notice is.
+pub const TYPED_BYTES: usize = 128 << 10;
+/// The lines that are taken from a pane unless a number is given,
+pub const USUAL_LINES: u32 = 100;
+/// and the most.
+pub const LINES: u32 = 10_000;
 /// The entries of one `attach`.
 pub const ATTACHMENTS: usize = 100;
 /// The text to search for, in characters.

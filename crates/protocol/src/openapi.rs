@@ -113,6 +113,7 @@ fn error() -> Value {
             "error": { "type": "string", "enum": Code::ALL, "description": "A stable code" },
             "message": { "type": "string", "description": "The cause" },
             "hint": { "type": "string", "description": "The next step" },
+            "candidates": { "type": "array", "items": { "type": "string" }, "description": "What could have been named" },
         },
         "required": ["error", "message", "hint"],
     })

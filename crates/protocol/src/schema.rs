@@ -35,6 +35,10 @@ fn flat_property(property: &Value) -> Value {
     if let Some(items) = property.get("items") {
         flat["items"] = flat_property(items);
     }
+    if let Some(fields) = property["properties"].as_object() {
+        let fields = fields.iter().map(|(name, field)| (name.clone(), flat_property(field)));
+        flat["properties"] = fields.collect::<Map<_, _>>().into();
+    }
     if let Some(description) = property.get("description") {
         flat["description"] = description.clone();
     }

@@ -20,29 +20,61 @@ pub struct Wake {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum WakeContent {
-    /// Whole messages, each of which passes [`rides_in_a_wake`].
+    /// Whole messages, each of which the route [`Carries`].
     Mail(Vec<Message>),
     /// No peer's text: only that there is mail to fetch.
     Notice,
 }
 
 crate::words! {
+    /// In the order in which they are tried.
     pub enum Route {
         ClaudeInbox = "claude-inbox",
         CodexAppServer = "codex-appserver",
         CodexQueue = "codex-queue",
+        GeminiHook = "gemini-hook",
+        OpencodePlugin = "opencode-plugin",
+        ClaudeChannel = "claude-channel",
+        TmuxPoke = "tmux-poke",
+    }
+}
+
+/// Which mail a route can take in a wake.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Carries {
+    /// What [`rides_in_a_wake`].
+    #[default]
+    Exact,
+    /// The same, for a client that would respell anything that looks like markup.
+    Prose,
+    /// One message of any text, which the station makes inert. Its reader has no tools to fetch it.
+    AnyOne,
+}
+
+impl Carries {
+    pub fn takes(self, body: &str) -> bool {
+        match self {
+            Self::Exact => rides_in_a_wake(body),
+            Self::Prose => {
+                rides_in_a_wake(body) && !body.contains(['<', '>']) && !body.contains("&lt")
+            }
+            Self::AnyOne => true,
+        }
     }
 }
 
 /// Names of tags that Crewline or a client gives a meaning to.
-const FRAME_TAGS: [&str; 9] = [
+const FRAME_TAGS: [&str; 11] = [
     "crewline",
     "cross-session",
+    "channel",
     "system",
     "task-notification",
     "teammate-message",
     "user_instructions",
     "environment_context",
+    "pasted_content",
     "function_",
     "antml",
 ];
@@ -50,17 +82,20 @@ const FRAME_TAGS: [&str; 9] = [
 /// Whether a body can stand in a wake exactly as it is: unable to open or close a frame, or to act
 /// on a terminal. Any other body is fetched instead, so that none is ever escaped or altered.
 pub fn rides_in_a_wake(body: &str) -> bool {
-    let acts_on_display = |c: char| {
-        (c.is_control() && c != '\n' && c != '\t')
-            || matches!(c, '\u{200b}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}')
-    };
-    let names_a_frame = |after_bracket: &str| {
-        let tag = after_bracket.trim_start_matches(|c: char| c == '/' || c.is_whitespace());
-        FRAME_TAGS
-            .iter()
-            .any(|name| tag.get(..name.len()).is_some_and(|start| start.eq_ignore_ascii_case(name)))
-    };
-    !body.chars().any(acts_on_display) && !body.split('<').skip(1).any(names_a_frame)
+    !body.chars().any(acts_on_a_display) && !body.split('<').skip(1).any(names_a_frame)
+}
+
+pub fn acts_on_a_display(c: char) -> bool {
+    (c.is_control() && c != '\n' && c != '\t')
+        || matches!(c, '\u{200b}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}')
+}
+
+/// Whether the text after a `<` would open or close a frame.
+pub fn names_a_frame(after_bracket: &str) -> bool {
+    let tag = after_bracket.trim_start_matches(|c: char| c == '/' || c.is_whitespace());
+    FRAME_TAGS
+        .iter()
+        .any(|name| tag.get(..name.len()).is_some_and(|start| start.eq_ignore_ascii_case(name)))
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! A scripted MCP client over standard input and output.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -26,6 +26,7 @@ pub struct McpClient {
     next_id: AtomicU64,
     /// Responses that arrived while another was awaited.
     responses: Mutex<HashMap<u64, Value>>,
+    notifications: Mutex<VecDeque<Value>>,
 }
 
 impl McpClient {
@@ -37,6 +38,7 @@ impl McpClient {
             handshake: Value::Null,
             next_id: AtomicU64::new(1),
             responses: Mutex::default(),
+            notifications: Mutex::default(),
         };
         let hello = json!({
             "protocolVersion": "2025-11-25",
@@ -85,6 +87,18 @@ impl McpClient {
         self.notify("notifications/cancelled", json!({ "requestId": id }));
     }
 
+    /// The next notification from the server, past or future.
+    #[track_caller]
+    pub fn notification(&self) -> Value {
+        let mut responses = lock(&self.responses);
+        loop {
+            if let Some(notification) = lock(&self.notifications).pop_front() {
+                return notification;
+            }
+            self.read_one(&mut responses);
+        }
+    }
+
     pub fn pid(&self) -> u32 {
         self.server.pid()
     }
@@ -120,11 +134,18 @@ impl McpClient {
                     None => Ok(response["result"].take()),
                 };
             }
-            let line = self.server.read_line();
-            let Ok(message) = line.parse::<Value>() else { panic!("not JSON-RPC: {line}") };
-            if let (Some(id), None) = (message["id"].as_u64(), message.get("method")) {
-                responses.insert(id, message);
-            }
+            self.read_one(&mut responses);
+        }
+    }
+
+    #[track_caller]
+    fn read_one(&self, responses: &mut HashMap<u64, Value>) {
+        let line = self.server.read_line();
+        let Ok(message) = line.parse::<Value>() else { panic!("not JSON-RPC: {line}") };
+        match (message["id"].as_u64(), message.get("method")) {
+            (Some(id), None) => drop(responses.insert(id, message)),
+            (None, Some(_)) => lock(&self.notifications).push_back(message),
+            _ => {}
         }
     }
 }

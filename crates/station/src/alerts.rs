@@ -34,7 +34,7 @@ impl Station {
         if !self.hub.ask(AwaitAlert { wait_s: LONG_POLL.as_secs_f64() }).await? {
             return Ok(());
         }
-        let is_last_resort = !can_show(&self.config.current());
+        let is_last_resort = !can_show(&self.config().current());
         let Some(alert) = self.hub.ask(ClaimAlert { is_last_resort }).await? else {
             if is_last_resort {
                 tokio::time::sleep(PAUSE).await;
@@ -42,7 +42,7 @@ impl Station {
             return Ok(());
         };
         let (command, input) =
-            match &*self.config.current().settings(Some(alert.team.as_str())).notify {
+            match &*self.config().current().settings(Some(alert.team.as_str())).notify {
                 "" => (on_the_desktop(&alert), Vec::new()),
                 script => (in_a_shell(script), wire::encode(&alert)),
             };

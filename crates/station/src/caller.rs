@@ -1,19 +1,20 @@
 //! Who is calling, worked out from the calling process.
 //!
 //! The first that applies: a token; the nearest ancestor that is a client; a live seat's session
-//! variables; the owner. When unsure, refuse.
+//! variables; a registered pane whose terminal it is on; the owner. When unsure, refuse.
 
 use std::sync::Arc;
 
 use crewline_protocol::{Code, Error, Result, Who};
 use serde_json::{Value, json};
+use tokio::io::AsyncBufReadExt;
 
-use crate::Station;
-use crate::clients::{self, Patience, claude, codex, plain};
+use crate::clients::{self, Patience, claude, codex, gemini, opencode, plain};
 use crate::process::{self, Process};
 use crate::seat::Seat;
 use crate::socket::{Connection, say};
-use crate::wire::{self, Context, Posted, Via};
+use crate::wire::{self, Context, Via};
+use crate::{Station, channels};
 
 pub struct Peer {
     /// As the kernel gives it.
@@ -26,10 +27,17 @@ pub enum Origin {
     Token(String),
     Claude(Process),
     Codex(Process),
+    Gemini(Process),
+    Opencode(Process),
     /// A bridge under no client that is known.
     Bridge(Process),
     /// A detached job of this seat.
     Job(Arc<Seat>),
+    /// On the terminal of the registered pane with this key.
+    Pane {
+        key: String,
+        is_owners_shell: bool,
+    },
     Owner,
 }
 
@@ -47,28 +55,44 @@ impl Station {
         if let Some(token) = &context.token {
             return Ok(Origin::Token(token.clone()));
         }
-        let mut lineage = peer.pid.into_iter().flat_map(process::lineage);
-        let own = lineage
-            .next()
+        let lineage: Vec<_> = peer.pid.into_iter().flat_map(process::lineage).collect();
+        let (own, ancestors) = lineage
+            .split_first()
             .ok_or_else(|| unknown("the calling process cannot be seen from here"))?;
-        for ancestor in lineage {
-            if claude::is_client(&ancestor, context) {
+        for ancestor in ancestors {
+            if claude::is_client(ancestor, context) {
                 return Ok(Origin::Claude(ancestor.process));
             }
-            if codex::is_client(&ancestor) {
+            if codex::is_client(ancestor) {
                 return Ok(Origin::Codex(ancestor.process));
+            }
+            if gemini::is_client(ancestor) {
+                return Ok(Origin::Gemini(ancestor.process));
+            }
+            if opencode::is_program(&ancestor.name) {
+                return Ok(Origin::Opencode(ancestor.process));
             }
         }
         match context.via {
             Via::Bridge => Ok(Origin::Bridge(own.process)),
             Via::Hook => Err(unknown("a hook ran under no client that Crewline knows")),
             Via::Command => match clients::session_var(context) {
-                None => Ok(Origin::Owner),
-                Some((name, conversation)) => self.seats.with_conversation(conversation).map(Origin::Job).ok_or_else(|| {
+                None => Ok(match self.panes.around(&lineage) {
+                    Some((key, is_owners_shell)) => Origin::Pane { key, is_owners_shell },
+                    None => Origin::Owner,
+                }),
+                Some((name, value)) => self.seat_of_session(name, value).map(Origin::Job).ok_or_else(|| {
                     unknown(&format!("{name} says that this runs under a client, but it is no live seat's"))
                         .hint(format!("If this is your own shell, unset {name} and that client's other variables."))
                 }),
             },
+        }
+    }
+
+    fn seat_of_session(&self, var: &str, value: &str) -> Option<Arc<Seat>> {
+        match var {
+            opencode::PID_VAR => self.opencode.seat_with_pid(value.parse().ok()?),
+            _ => self.seats.with_conversation(value),
         }
     }
 
@@ -79,6 +103,16 @@ impl Station {
             Origin::Token(token) => return seatless(Who::Token(token)),
             Origin::Job(seat) => return seatless(Who::Job(seat.key.clone())),
             Origin::Owner => return seatless(Who::Owner),
+            Origin::Pane { key, .. } => {
+                let seat = self.seats.get(&key);
+                return Ok(Caller { who: Who::Pane(key), seat, patience: Patience::USUAL });
+            }
+            Origin::Gemini(process) => {
+                (self.gemini.seat_of_call(process, context).await?, Patience::USUAL)
+            }
+            Origin::Opencode(process) => {
+                (self.opencode.seat_of_call(process, context).await?, Patience::USUAL)
+            }
             Origin::Claude(process) => {
                 (self.claude.seat_of_call(process, context).await?, claude::patience(context))
             }
@@ -93,6 +127,7 @@ impl Station {
     pub(crate) async fn hook(&self, peer: &Peer, input: &Value) -> Result<Value> {
         match self.origin(peer)? {
             Origin::Claude(process) => self.claude.hook(process, &peer.context, input).await,
+            Origin::Gemini(process) => self.gemini.hook(process, &peer.context, input).await,
             _ => Ok(Value::Null),
         }
     }
@@ -101,14 +136,31 @@ impl Station {
     pub(crate) async fn attach(&self, peer: &Peer, connection: &mut Connection) -> Result<()> {
         let context = &peer.context;
         let origin = self.origin(peer)?;
-        let is_woken = matches!(origin, Origin::Codex(_));
+        let bridge = peer.pid.and_then(process::info);
+        let around = &self.seats.around;
+        let mut channel = context
+            .channel
+            .as_ref()
+            .zip(bridge)
+            .map(|(id, it)| around.channels.open(id, it.process));
+        if channel.is_some() {
+            // A seat may have been bound to it before the daemon restarted.
+            self.seats.review().await;
+        }
+        let mut is_woken = channel.is_some()
+            || matches!(origin, Origin::Codex(_) | Origin::Gemini(_) | Origin::Opencode(_));
         let joined = match origin {
             Origin::Claude(process) => {
-                return self.claude.attach(process, context, connection).await;
+                return self.claude.attach(process, context, connection, channel).await;
             }
             Origin::Codex(process) => self.codex.notice_bridge(process, context).await,
-            Origin::Bridge(process) if context.name.is_some() => {
-                plain::bridge(&self.seats, process, context).await.map(drop)
+            Origin::Gemini(process) => self.gemini.notice_bridge(process, context).await,
+            Origin::Opencode(process) => self.opencode.notice_bridge(process, context).await,
+            Origin::Bridge(process)
+                if context.name.is_some() || self.is_in_a_registered_pane(process) =>
+            {
+                let seat = plain::bridge(&self.seats, process, context).await;
+                seat.map(|seat| is_woken = seat.open_routes().is_ok())
             }
             _ => Ok(()),
         };
@@ -117,8 +169,17 @@ impl Station {
             tracing::info!(%error, "a bridge did not join");
         }
         say(connection, json!({ "is_woken": is_woken }), false).await;
-        while wire::read::<Posted>(connection).await?.is_some() {}
-        Ok(())
+        loop {
+            tokio::select! {
+                // Such a bridge says nothing, so this is its going away.
+                _ = connection.fill_buf() => return Ok(()),
+                Some(post) = channels::next(&mut channel) => drop(wire::write(connection, &post).await),
+            }
+        }
+    }
+
+    fn is_in_a_registered_pane(&self, process: Process) -> bool {
+        self.panes.around(&process::lineage(process.pid).collect::<Vec<_>>()).is_some()
     }
 }
 

@@ -1,22 +1,40 @@
-//! Running a local caller's operation: here if it is the station's, and otherwise at the hub.
+//! Running a caller's operation: here if it is the station's, and otherwise at the hub.
+
+use std::sync::Arc;
 
 use crewline_protocol::ops::{
-    Access, Common, ConfigView, GetConfig, OpName, RegisterAgent, Roster, SetConfig, parse_input,
-    to_json,
+    Access, AddPane, Common, Identify, Op, OpName, RegisterAgent, Runs, parse_input, to_json,
 };
-use crewline_protocol::{Acting, Address, Answer, Call, Code, Error, Key, Name, Result, Who};
-use serde_json::{Value, json};
+use crewline_protocol::{Acting, Answer, Call, Code, Error, Result, Who};
+use serde_json::Value;
 
 use crate::caller::{Origin, Peer};
+use crate::process::LOOKING_SPAWNS;
 use crate::seat::{OpenWait, Seat};
 use crate::signs::Sign;
-use crate::wire::Via;
-use crate::{Station, attach, config, folder};
+use crate::wire::{Context, Via};
+use crate::{Station, attach, folder, manual};
+
+/// A caller, with all that is known of where it is.
+#[derive(Clone)]
+pub struct Asker {
+    pub acting: Acting,
+    /// The call's own `team`.
+    pub team: Option<String>,
+    pub context: Context,
+    /// It has neither of these over HTTP.
+    pub pid: Option<u32>,
+    pub seat: Option<Arc<Seat>>,
+}
 
 /// A call whose caller is known.
 pub struct Prepared {
-    call: Call,
+    op: OpName,
+    input: Value,
+    asker: Asker,
     wait: Option<OpenWait>,
+    /// What there is to say of the folder's `tmux-team.json`.
+    fallback: Option<String>,
 }
 
 pub struct Reply {
@@ -32,120 +50,226 @@ impl Station {
         op: OpName,
         mut input: Value,
     ) -> Result<Prepared> {
+        let mut asker = Asker {
+            acting: Acting::new(Who::Station),
+            team: input["team"].as_str().map(str::to_owned),
+            context: peer.context.clone(),
+            pid: peer.pid,
+            seat: None,
+        };
+        // Anyone who can reach the socket could also signal the daemon.
         if matches!(op, OpName::GetStatus | OpName::StopDaemon) {
-            // Anyone who can reach the socket could also signal the daemon.
-            let call = Call { op, input, acting: Acting::new(Who::Station) };
-            return Ok(Prepared { call, wait: None });
+            return Ok(Prepared { op, input, asker, wait: None, fallback: None });
         }
-        let (origin, mut context) = (self.origin(peer)?, peer.context.clone());
-        match (&origin, op) {
-            (Origin::Owner, OpName::RegisterAgent) => {
-                return Err(Error::new(
-                    Code::NoSeat,
-                    "this shell is not inside a client, so it has no seat to name",
-                ));
-            }
-            (Origin::Owner | Origin::Token(_), _) => {}
+        self.config().reload_if_changed();
+        let fallback = if uses_names(op, &input, &asker) {
+            self.borrow_from_tmux_team(&asker).await
+        } else {
+            None
+        };
+
+        let (mut origin, mut op) = (self.origin(peer)?, op);
+        if op == OpName::RegisterAgent && matches!(origin, Origin::Owner | Origin::Pane { .. }) {
+            let RegisterAgent { name, role, remark, .. } = parse_input(&input)?;
+            (op, input) = (AddPane::NAME, to_json(AddPane { name, pane: None, remark, role }));
+        }
+        let is_the_owners = op.entry().access == Access::Owner;
+        let sets_up = is_the_owners
+            || matches!(op, OpName::AddPane | OpName::GetConfig | OpName::GetPreambles);
+        match origin {
+            Origin::Pane { is_owners_shell: true, .. } if sets_up => origin = Origin::Owner,
+            Origin::Owner | Origin::Token(_) => {}
             // Refused here, so that trying does not join the caller to a team.
-            _ if op.entry().access == Access::Owner => return Err(only_the_owner(op)),
-            // A seat that has yet to join does so under this name, without taking a label first.
-            (_, OpName::RegisterAgent) => {
-                context.name = Some(parse_input::<RegisterAgent>(&input)?.name);
-                context.team = parse_input::<Common>(&input)?.team.or(context.team);
-            }
+            _ if is_the_owners => return Err(only_the_owner(op)),
             _ => {}
         }
-        self.config.reload_if_changed();
-        let asks_anew = op == OpName::Talk && input["id"].is_null();
-        if asks_anew || matches!(op, OpName::ListAgents | OpName::RegisterAgent) {
-            self.look_around().await;
+        if matches!(op, OpName::RegisterAgent | OpName::RegisterClaudeSelf) {
+            let Common { team, .. } = parse_input(&input)?;
+            enter_project(&input, &mut asker);
+            asker.context.team = team.or(asker.context.team);
+            if !op.is_manual(&input) {
+                // A seat that has yet to join does so under this name, without taking a label first.
+                asker.context.name = Some(parse_input::<RegisterAgent>(&input)?.name);
+            }
         }
-        if op == OpName::ListAgents {
-            self.seats.report_branches().await;
-        }
+        self.look_ahead_of(op, &input).await;
 
-        let caller = self.caller(origin, &context).await?;
+        let context = &asker.context;
+        let caller = self.caller(origin, context).await?;
         // A command runs where its writer stands. A bridge stays where it was started.
         let cwd = match caller.seat.as_ref().filter(|_| context.via == Via::Bridge) {
             Some(seat) => {
                 seat.note(Sign::Tool);
+                seat.routes().unconfirmed = None;
                 folder_of_tool_call(seat, &input)
             }
             None => context.cwd.clone(),
         };
-        attach::enclose(op, &mut input, cwd.as_ref(), &context).await?;
-        let mut acting = Acting::new(caller.who);
-        if caller.seat.is_none() {
-            (acting.folder, acting.team) = (Some(context.folder()), context.team);
+        attach::enclose(op, &mut input, cwd.as_ref(), context).await?;
+        let mut acting = Acting { thread: context.thread.clone(), ..Acting::new(caller.who) };
+        if !matches!(acting.who, Who::Seat(_)) || input["project_dir"].is_string() {
+            (acting.folder, acting.team) = (Some(context.folder()), context.team.clone());
         }
         if context.via == Via::Bridge {
             acting.page_bytes = Some(caller.patience.page_bytes);
             op.limit_wait(&mut input, caller.patience.longest_wait);
         }
-        let wait = caller.seat.and_then(|seat| seat.open_wait(op));
-        Ok(Prepared { call: Call { op, input, acting }, wait })
+        let wait = caller.seat.clone().and_then(|seat| seat.open_wait(op));
+        Ok(Prepared {
+            op,
+            input,
+            asker: Asker { acting, seat: caller.seat, ..asker },
+            wait,
+            fallback,
+        })
+    }
+
+    /// Brings presence up to date for a call whose result depends on it.
+    async fn look_ahead_of(&self, op: OpName, input: &Value) {
+        let asks_anew = op == OpName::Talk && input["id"].is_null();
+        if asks_anew || matches!(op, OpName::ListAgents | OpName::RegisterAgent | OpName::Poke) {
+            self.look_around().await;
+        }
+        if op == OpName::ListAgents {
+            self.seats.report_branches().await;
+            self.panes.report_presence().await;
+        }
+    }
+
+    /// Runs a manual operation that came to the hub beside this station over HTTP.
+    pub async fn call_from_http(&self, Call { op, input, acting }: Call) -> Result<Answer> {
+        let (team, context) = (parse_input::<Common>(&input)?.team, Context::default());
+        let mut asker = Asker { acting, team, context, pid: None, seat: None };
+        if enter_project(&input, &mut asker) {
+            asker.acting.folder =
+                Some(asker.context.folder()).filter(|_| asker.context.team.is_none());
+            asker.acting.team.clone_from(&asker.context.team);
+        }
+        self.config().reload_if_changed();
+        self.answer(op, input, &asker).await
     }
 
     /// Dropping the future cancels a wait.
-    pub(crate) async fn run(&self, Prepared { call, wait }: Prepared) -> Result<Reply> {
-        let acting = call.acting.clone();
-        let local = |output| Answer { output, handover: None };
-        let answer = match call.op {
-            OpName::GetStatus => local(to_json(&self.status)),
+    pub(crate) async fn run(
+        &self,
+        Prepared { op, input, asker, wait, fallback }: Prepared,
+    ) -> Result<Reply> {
+        let mut answer = self.answer(op, input, &asker).await.map_err(|error| match &fallback {
+            Some(hint) if error.code == Code::UnknownRecipient => error.hint(hint),
+            _ => error,
+        })?;
+        if let Some(hint) = fallback.filter(|_| op == OpName::ListAgents) {
+            answer.output["hint"] = hint.into();
+        }
+        Ok(Reply { answer, acting: asker.acting, wait })
+    }
+
+    async fn answer(&self, op: OpName, input: Value, asker: &Asker) -> Result<Answer> {
+        let is_status = matches!(op, OpName::GetStatus | OpName::StopDaemon);
+        if op.entry().runs == Runs::Station && !is_status {
+            // Only the hub knows whose a token is.
+            let caller =
+                self.ask_for(&Asker { team: None, ..asker.clone() }, Identify::default()).await?;
+            if op.entry().access == Access::Owner && caller.agent.is_some() {
+                return Err(only_the_owner(op));
+            }
+        }
+        let output = match op {
+            OpName::GetStatus => to_json(&self.status),
             OpName::StopDaemon => {
                 self.stop();
-                local(to_json(&self.status))
+                to_json(&self.status)
             }
-            OpName::GetConfig => {
-                let GetConfig { global } = parse_input(&call.input)?;
-                local(to_json(self.config_view(self.config_team(&call, global).await?)?))
+            OpName::GetConfig => to_json(self.get_config(asker, parse_input(&input)?).await?),
+            OpName::SetConfig => to_json(self.set_config(asker, parse_input(&input)?).await?),
+            OpName::AddPane => to_json(self.add_pane(asker, parse_input(&input)?).await?),
+            OpName::UpdateAgent => to_json(self.update_agent(asker, parse_input(&input)?).await?),
+            OpName::ListPanes => to_json(self.list_panes(asker, parse_input(&input)?).await?),
+            OpName::CheckPane => to_json(self.check_pane(asker, parse_input(&input)?).await?),
+            OpName::Migrate => to_json(self.migrate(asker, parse_input(&input)?).await?),
+            OpName::BindChannel => to_json(self.bind_channel(asker, parse_input(&input)?).await?),
+            OpName::BindRuntimeIdentity => {
+                to_json(self.bind_runtime_identity(asker, parse_input(&input)?).await?)
             }
-            OpName::SetConfig => local(to_json(self.set_config(&call).await?)),
+            OpName::DetectTmuxPane => {
+                to_json(self.detect_tmux_pane(asker, parse_input(&input)?).await?)
+            }
+            OpName::RegisterClaudeSelf => to_json(
+                self.register_by_hand(asker, manual::as_register_agent(parse_input(&input)?))
+                    .await?,
+            ),
+            OpName::RegisterAgent if op.is_manual(&input) => {
+                to_json(self.register_by_hand(asker, parse_input(&input)?).await?)
+            }
+            _ => {
+                return self
+                    .answer_at_the_hub(Call { op, input, acting: asker.acting.clone() })
+                    .await;
+            }
+        };
+        Ok(Answer { output, handover: None })
+    }
+
+    async fn answer_at_the_hub(&self, call: Call) -> Result<Answer> {
+        match call.op {
             OpName::SendMessage => match self.hub.call(call.clone()).await {
                 // A window that opened a moment ago may not have been noticed. Looking first would
                 // slow every send, and a refused one has stored nothing.
                 Err(error) if error.code == Code::UnknownRecipient => {
                     self.look_around().await;
-                    self.hub.call(call).await?
+                    self.hub.call(call).await
                 }
-                sent => sent?,
+                // There, nothing looks for a pane's new program on a timer.
+                Ok(sent) if LOOKING_SPAWNS => {
+                    self.panes.tend(true).await;
+                    Ok(sent)
+                }
+                sent => sent,
             },
-            _ => self.hub.call(call).await?,
-        };
-        Ok(Reply { answer, acting, wait })
-    }
-
-    async fn set_config(&self, call: &Call) -> Result<ConfigView> {
-        let input: SetConfig = parse_input(&call.input)?;
-        let key = Key::parse(&input.setting)?;
-        let value = input.value.map(|value| key.check(&value)).transpose()?;
-        // Only the hub knows whose a token is.
-        let roster = self.roster(call).await?;
-        if Address::parse_with_team(roster.you.as_str())?.1 != Address::Human {
-            return Err(only_the_owner(call.op));
+            OpName::RegisterAgent | OpName::RemoveAgent | OpName::RemoveTeam => {
+                let answer = self.hub.call(call).await?;
+                self.panes.renew().await.map(|()| answer)
+            }
+            _ => self.hub.call(call).await,
         }
-        let team = Some(roster.team).filter(|_| key.per_team() && input.global != Some(true));
-        config::edit(&self.config.path, key, team.as_ref(), value.as_ref())?;
-        self.config_view(team)
     }
 
-    async fn config_team(&self, call: &Call, global: Option<bool>) -> Result<Option<Name>> {
-        Ok(if global == Some(true) { None } else { Some(self.roster(call).await?.team) })
+    /// Calls the hub as the caller, in the team that it named.
+    pub(crate) async fn ask_for<I: Op>(&self, asker: &Asker, input: I) -> Result<I::Output> {
+        let mut input = to_json(input);
+        input["team"] = asker.team.clone().into();
+        let answer =
+            self.hub.call(Call { op: I::NAME, input, acting: asker.acting.clone() }).await?;
+        serde_json::from_value(answer.output).map_err(Error::internal)
     }
+}
 
-    async fn roster(&self, call: &Call) -> Result<Roster> {
-        let input = json!({ "team": call.input["team"] });
-        let call = Call { op: OpName::ListAgents, input, acting: call.acting.clone() };
-        serde_json::from_value(self.hub.call(call).await?.output).map_err(Error::internal)
-    }
+/// Whether a call is about who is in the caller's folder's team.
+fn uses_names(op: OpName, input: &Value, asker: &Asker) -> bool {
+    use OpName::*;
+    let Context { token, team, .. } = &asker.context;
+    let is_about_names = matches!(
+        op,
+        ListAgents
+            | SendMessage
+            | Poke
+            | CheckPane
+            | ListPanes
+            | UpdateAgent
+            | GetPreambles
+            | SetPreamble
+            | GetConfig
+    );
+    (is_about_names || op == Talk && input["id"].is_null())
+        && token.is_none()
+        && team.is_none()
+        && asker.team.is_none()
+}
 
-    fn config_view(&self, team: Option<Name>) -> Result<ConfigView> {
-        let loaded = self.config.reload()?;
-        let lookup = |&key| loaded.config.lookup(key, team.as_ref().map(Name::as_str));
-        let settings = Key::ALL.iter().map(lookup).collect();
-        let path = self.config.path.display().to_string();
-        Ok(ConfigView { path, team, settings, ignored: loaded.ignored })
-    }
+/// Gives whether the call has a `project_dir`.
+fn enter_project(input: &Value, asker: &mut Asker) -> bool {
+    let project_dir = input["project_dir"].as_str().filter(|dir| !dir.trim().is_empty());
+    project_dir.map(|dir| manual::enter_project(dir, &mut asker.context)).is_some()
 }
 
 /// A hook can say that a turn, or its subagent, has moved to another folder. So can a model, so that

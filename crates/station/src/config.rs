@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use crewline_protocol::{Code, Config, Error, Key, Layer, Name, Result};
+use crewline_protocol::{Code, Config, Error, Key, Kind, Layer, Name, Result};
 use serde_json::Value;
 use toml_edit::{DocumentMut, Item, Table, TableLike};
 
@@ -58,6 +58,7 @@ fn layer(table: &dyn TableLike, team: Option<&str>, ignored: &mut Vec<String>) -
         let text = (item.as_str().map(str::to_owned))
             .or(item.as_integer().map(|number| number.to_string()))
             .or(item.as_array().filter(|_| key == Key::Notify).and_then(shell_words))
+            .or(item.as_array().filter(|_| matches!(key.kind(), Kind::List)).and_then(with_commas))
             .or(item.as_bool().map(|switch| switch.to_string()))
             .unwrap_or_else(|| {
                 item.clone()
@@ -65,16 +66,25 @@ fn layer(table: &dyn TableLike, team: Option<&str>, ignored: &mut Vec<String>) -
                     .map(|it| it.decorated("", "").to_string())
                     .unwrap_or_default()
             });
-        layer.insert(key, key.check(&text)?);
+        // An empty list is no route at all, where empty text is every one.
+        let is_none = key == Key::Routes && item.as_array().is_some_and(|routes| routes.is_empty());
+        layer.insert(key, key.check(if is_none { "none" } else { &text })?);
     }
     Ok(layer)
 }
 
 /// A program and its arguments, as Codex's own `notify` is written, as one shell command.
 fn shell_words(words: &toml_edit::Array) -> Option<String> {
-    let quoted =
-        words.iter().map(|word| Some(format!("'{}'", word.as_str()?.replace('\'', r"'\''"))));
+    let quoted = words.iter().map(|word| word.as_str().map(shell_word));
     Some(quoted.collect::<Option<Vec<_>>>()?.join(" "))
+}
+
+pub(crate) fn shell_word(word: &str) -> String {
+    format!("'{}'", word.replace('\'', r"'\''"))
+}
+
+fn with_commas(items: &toml_edit::Array) -> Option<String> {
+    Some(items.iter().map(|item| item.as_str()).collect::<Option<Vec<_>>>()?.join(", "))
 }
 
 /// Sets or clears one value, keeping the rest of the file as it is.
@@ -119,7 +129,7 @@ fn spelling(table: &dyn TableLike, name: &str) -> String {
 }
 
 /// Passes the settings on whenever the file changes.
-pub(crate) struct Watcher {
+pub struct Watcher {
     pub path: PathBuf,
     seen: Mutex<Stamp>,
     current: Mutex<Arc<Config>>,
@@ -135,10 +145,19 @@ impl Watcher {
 
     pub fn reload(&self) -> Result<Loaded> {
         *lock(&self.seen) = files::stamp(&self.path);
-        let loaded = load(&self.path)?;
+        let mut loaded = load(&self.path)?;
+        loaded.config.borrowed.clone_from(&self.current().borrowed);
         *lock(&self.current) = Arc::new(loaded.config.clone());
         (self.apply)(self.current());
         Ok(loaded)
+    }
+
+    /// Puts the settings of a team's `tmux-team.json` in force, in place of any earlier ones.
+    pub fn borrow(&self, team: &Name, layer: Layer) {
+        Arc::make_mut(&mut lock(&self.current))
+            .borrowed
+            .insert(team.as_str().to_lowercase(), layer);
+        (self.apply)(self.current());
     }
 
     pub fn current(&self) -> Arc<Config> {

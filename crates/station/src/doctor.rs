@@ -12,8 +12,8 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::alerts::DESKTOP_PROGRAM;
-use crate::clients::{claude, codex};
-use crate::install::{Action, Installer, Plan, config_dir};
+use crate::clients::codex;
+use crate::install::{Action, Installer, Plan, Setup, config_dir, setup};
 use crate::signs::{Sign, Signs};
 use crate::station::numbers;
 
@@ -77,6 +77,7 @@ pub(crate) struct Examination<'a> {
     /// Where `doctor` was run.
     pub cwd: &'a Path,
     pub signs: Signs,
+    pub has_tmux: bool,
 }
 
 impl Examination<'_> {
@@ -113,20 +114,27 @@ impl Examination<'_> {
 
 impl Installer {
     pub async fn examine(&self, client: ClientKind, cwd: &Path) -> Vec<Check> {
-        let mut checks = vec![self.check_version(client).await];
+        let setup = match setup(client) {
+            Ok(setup) => setup,
+            Err(error) => return vec![Check::of_error("entries", error)],
+        };
+        let mut checks = vec![self.check_version(client, setup.tested_version).await];
         let plan = match self.plan_install(client) {
             Ok(plan) => plan,
             Err(error) => return [checks, vec![self.check_refusal(client, error)]].concat(),
         };
         checks.push(check_entries(&plan));
         if plan.changes.is_empty() {
-            let exam = Examination { client, dir: &plan.dir, cwd, signs: Signs::of(&self.home) };
+            let exam = Examination {
+                client,
+                dir: &plan.dir,
+                cwd,
+                signs: Signs::of(&self.home),
+                has_tmux: self.on_path("tmux").is_some(),
+            };
             checks.extend(exam.usual_signs());
-            checks.extend(match client {
-                ClientKind::Codex => codex::doctor::examine(&exam),
-                _ => claude::doctor::examine(&exam),
-            });
-            checks.extend(self.check_windows(client, &plan.dir));
+            checks.extend((setup.examine)(&exam));
+            checks.extend(self.check_windows(client, setup, &plan.dir));
         }
         checks
     }
@@ -143,7 +151,7 @@ impl Installer {
         Check::warning("entries", "its entry was written by hand, and is not checked", remedy)
     }
 
-    async fn check_version(&self, client: ClientKind) -> Check {
+    async fn check_version(&self, client: ClientKind, tested: &str) -> Check {
         let (name, title) = (client.label(), client.title());
         let Some(program) = self.on_path(name.as_str()) else {
             let remedy = format!("Install {title}, or add its folder to PATH.");
@@ -154,10 +162,6 @@ impl Installer {
         let printed = tokio::time::timeout(VERSION_PATIENCE, run).await.ok().and_then(Result::ok);
         let printed =
             String::from_utf8_lossy(&printed.map(|it| it.stdout).unwrap_or_default()).into_owned();
-        let tested = match client {
-            ClientKind::Codex => codex::doctor::TESTED_VERSION,
-            _ => claude::doctor::TESTED_VERSION,
-        };
         match printed.split_whitespace().find(|word| word.starts_with(|c: char| c.is_ascii_digit()))
         {
             None => {
@@ -174,12 +178,8 @@ impl Installer {
     }
 
     /// A client reads its settings when it starts.
-    fn check_windows(&self, client: ClientKind, dir: &Path) -> Vec<Check> {
-        let written = match client {
-            ClientKind::Codex => codex::install::skill_path(dir),
-            _ => claude::install::manifest_path(dir),
-        };
-        let written = written.metadata().and_then(|file| file.modified()).ok();
+    fn check_windows(&self, client: ClientKind, setup: &Setup, dir: &Path) -> Vec<Check> {
+        let written = (setup.marker)(dir).metadata().and_then(|file| file.modified()).ok();
         let written = written.and_then(|at| Timestamp::try_from(at).ok()).unwrap_or_default();
         // A process's start is known only to the second.
         let is_older = |started_ms| started_ms + 1000 < written.as_millisecond();

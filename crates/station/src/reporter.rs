@@ -67,6 +67,13 @@ fn is_standing(event: &SeatEvent) -> bool {
     use SeatEvent::*;
     matches!(
         event,
-        State(_) | Unrestricted(_) | Obstacle(_) | Place(_) | Locator(_) | Conversation(_)
+        State(_)
+            | Unrestricted(_)
+            | Obstacle(_)
+            | Hold(_)
+            | Routes(_)
+            | Place(_)
+            | Locator(_)
+            | Conversation(_)
     )
 }

@@ -1,145 +1,58 @@
-//! This device's live seats: what they have in common, whatever their client.
+//! One live seat: what all have in common, whatever their client.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use crewline_protocol::ops::{
-    InputSource, Join, Joined, Leave, OpName, Reported, SeatEvent, SeatRecord,
+    InputSource, Leave, OpName, Presence, Reported, SeatEvent, SeatRecord, to_json,
 };
-use crewline_protocol::{Acting, ClientKind, Code, Result, Who, first_words, limits};
-use tokio::sync::watch;
+use crewline_protocol::{ClientKind, Code, Result, Route, WakeId, first_words, limits};
+use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 
+use crate::courier::{self, Carrier};
 use crate::link::Hub;
+use crate::panes::typist::Habits;
 use crate::process::Process;
 use crate::reporter::{Reporter, is_outage};
+use crate::routes::{Bound, Routes, Surroundings};
 use crate::signs::{Sign, Signs};
-use crate::wire::Context;
+use crate::tmux::Pane;
 use crate::{folder, lock};
-
-pub struct Seats {
-    hub: Hub,
-    pub signs: Signs,
-    live: Mutex<HashMap<String, Arc<Seat>>>,
-    /// A client's hook and its bridge start at the same moment, and must make one seat.
-    joining: tokio::sync::Mutex<()>,
-}
 
 pub struct Seat {
     pub key: String,
     /// The process whose end is the seat's. Without one, its client's module ends it.
-    process: Option<Process>,
+    pub process: Option<Process>,
     pub ended: CancellationToken,
     pub hub: Hub,
-    client: ClientKind,
+    pub around: Arc<Surroundings>,
+    pub habits: Habits,
     signs: Signs,
-    cwd: Mutex<String>,
-    /// Those that it has shown, newest last.
-    conversations: Mutex<Vec<String>>,
+    known: Mutex<Known>,
+    routes: Mutex<Routes>,
+    /// Cancelled when its client's route is replaced.
+    tenure: Mutex<CancellationToken>,
     waits: watch::Sender<Waits>,
+    pokes: mpsc::UnboundedSender<WakeId>,
     reporter: tokio::sync::Mutex<Reporter>,
 }
 
-/// The calls that are open at a seat and will take mail themselves.
+/// What has been reported of a seat.
+struct Known {
+    client: ClientKind,
+    cwd: String,
+    presence: Option<Presence>,
+    /// Those that it has shown, the current one last.
+    conversations: Vec<String>,
+}
+
+/// What decides whether a wake is worth waiting for.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Waits {
+    /// The calls that are open at the seat, and will take mail themselves.
     pub inbox: usize,
     pub talk: usize,
-}
-
-pub struct Admitted {
-    pub seat: Arc<Seat>,
-    /// `None` if it had joined already.
-    pub joined: Option<Joined>,
-}
-
-impl Seats {
-    pub fn new(hub: Hub, signs: Signs) -> Self {
-        Self { hub, signs, live: Mutex::default(), joining: tokio::sync::Mutex::default() }
-    }
-
-    pub fn get(&self, key: &str) -> Option<Arc<Seat>> {
-        lock(&self.live).get(key).filter(|seat| !seat.ended.is_cancelled()).cloned()
-    }
-
-    fn all(&self) -> Vec<Arc<Seat>> {
-        let mut live = lock(&self.live);
-        live.retain(|_, seat| !seat.ended.is_cancelled());
-        live.values().cloned().collect()
-    }
-
-    pub fn with_conversation(&self, conversation: &str) -> Option<Arc<Seat>> {
-        self.all().into_iter().find(|seat| seat.has_shown(conversation))
-    }
-
-    /// Joins a seat, unless `autoJoin` keeps it out.
-    pub async fn join(
-        &self,
-        mut join: Join,
-        process: Option<Process>,
-        context: &Context,
-    ) -> Result<Option<Admitted>> {
-        let _one_at_a_time = self.joining.lock().await;
-        if let Some(seat) = self.get(&join.seat.key) {
-            return Ok(Some(Admitted { seat, joined: None }));
-        }
-        // The name that it wants may be held by a process that has only just died.
-        self.sweep().await;
-        let record = join.seat.clone();
-        join.events.push(place(&record.cwd));
-        let acting = Acting {
-            folder: Some(folder::of(record.cwd.as_ref())),
-            team: context.team.clone(),
-            ..Acting::new(Who::Station)
-        };
-        let Some(joined) = self.hub.ask_as(acting, join).await? else { return Ok(None) };
-        tracing::info!(seat = record.key, name = %joined.name, team = %joined.team, "joined");
-        self.signs.note(record.client, Sign::Window);
-        Ok(Some(Admitted { seat: self.adopt(&record, process), joined: Some(joined) }))
-    }
-
-    /// Takes charge of a seat that the hub knows.
-    pub fn adopt(&self, record: &SeatRecord, process: Option<Process>) -> Arc<Seat> {
-        let reporter = Reporter::new(self.hub.clone(), record.key.clone());
-        let seat = Arc::new(Seat {
-            key: record.key.clone(),
-            process,
-            ended: CancellationToken::new(),
-            hub: self.hub.clone(),
-            client: record.client,
-            signs: self.signs.clone(),
-            cwd: Mutex::new(record.cwd.clone()),
-            conversations: Mutex::new(Vec::from_iter(record.conversation.clone())),
-            waits: watch::Sender::default(),
-            reporter: reporter.into(),
-        });
-        lock(&self.live).insert(seat.key.clone(), seat.clone());
-        seat
-    }
-
-    /// Ends the seats whose processes have.
-    pub async fn sweep(&self) {
-        for seat in self.all() {
-            if seat.process.is_some_and(|process| !process.is_alive()) {
-                seat.end().await;
-            }
-        }
-    }
-
-    /// Sends the reports that an outage has kept back.
-    pub async fn catch_up(&self) {
-        for seat in self.all() {
-            if seat.is_behind() {
-                seat.tell(Vec::new()).await;
-            }
-        }
-    }
-
-    pub async fn report_branches(&self) {
-        for seat in self.all() {
-            seat.tell(vec![place(&seat.cwd())]).await;
-        }
-    }
+    pub is_reachable: bool,
 }
 
 pub fn place(cwd: &str) -> SeatEvent {
@@ -152,6 +65,38 @@ pub fn asked(typed: &str) -> SeatEvent {
 }
 
 impl Seat {
+    pub fn start(
+        record: &SeatRecord,
+        process: Option<Process>,
+        hub: Hub,
+        signs: Signs,
+        around: Arc<Surroundings>,
+    ) -> Arc<Self> {
+        let SeatRecord { key, client, conversation, cwd, routes: bound, .. } = record.clone();
+        let mut routes = Routes::default();
+        routes.bound = bound.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default();
+        let known =
+            Known { client, cwd, presence: None, conversations: Vec::from_iter(conversation) };
+        let (pokes, wanted) = mpsc::unbounded_channel();
+        let seat = Arc::new(Self {
+            reporter: Reporter::new(hub.clone(), key.clone()).into(),
+            key,
+            process,
+            ended: CancellationToken::new(),
+            hub,
+            around,
+            habits: Habits::default(),
+            signs,
+            known: known.into(),
+            routes: routes.into(),
+            tenure: Mutex::default(),
+            waits: watch::Sender::default(),
+            pokes,
+        });
+        tokio::spawn(courier::run(seat.clone(), wanted));
+        seat
+    }
+
     /// Tells the hub that the seat is over. If that fails the seat stays, to be ended again.
     pub async fn end(&self) {
         // Its last turn may have ended with an answer.
@@ -168,18 +113,84 @@ impl Seat {
     }
 
     pub fn cwd(&self) -> String {
-        lock(&self.cwd).clone()
+        lock(&self.known).cwd.clone()
     }
 
-    pub fn note(&self, sign: Sign) {
-        self.signs.note(self.client, sign);
+    pub fn client(&self) -> ClientKind {
+        lock(&self.known).client
+    }
+
+    pub fn presence(&self) -> Option<Presence> {
+        lock(&self.known).presence
+    }
+
+    pub fn conversation(&self) -> Option<String> {
+        lock(&self.known).conversations.last().cloned()
     }
 
     pub fn has_shown(&self, conversation: &str) -> bool {
-        lock(&self.conversations).iter().any(|shown| shown == conversation)
+        lock(&self.known).conversations.iter().any(|shown| shown == conversation)
     }
 
-    fn is_behind(&self) -> bool {
+    pub fn note(&self, sign: Sign) {
+        // A client that is only typed at says nothing of what `install` gave it.
+        if !self.is_only_a_pane() {
+            self.signs.note(self.client(), sign);
+        }
+    }
+
+    pub fn routes(&self) -> MutexGuard<'_, Routes> {
+        lock(&self.routes)
+    }
+
+    pub fn team(&self) -> Option<String> {
+        self.routes().team.clone()
+    }
+
+    pub fn pane(&self) -> Option<Pane> {
+        self.routes().bound.pane.as_ref().map(|place| place.pane.clone())
+    }
+
+    /// Whether it is whatever runs in a registered pane, and no client that has joined.
+    pub fn is_only_a_pane(&self) -> bool {
+        Pane::is_key(&self.key)
+    }
+
+    /// The routes to try, or why there is none.
+    pub fn open_routes(&self) -> Result<Vec<Route>, String> {
+        let client = self.client();
+        self.routes().open(client, &self.around)
+    }
+
+    /// Gives it its client's own route. What it gives is cancelled when that is replaced or ends.
+    pub fn wake_through(&self, carrier: Arc<impl Carrier>) -> CancellationToken {
+        self.routes().own = Some(carrier);
+        let tenure = self.ended.child_token();
+        std::mem::replace(&mut *lock(&self.tenure), tenure.clone()).cancel();
+        tenure
+    }
+
+    pub async fn bind(&self, change: impl FnOnce(&mut Bound)) -> Result<()> {
+        change(&mut self.routes().bound);
+        let (bound, obstacle) = {
+            let routes = self.routes();
+            (to_json(&routes.bound).to_string(), routes.obstacle.clone())
+        };
+        self.report(vec![SeatEvent::Routes(bound), SeatEvent::Obstacle(obstacle)]).await.map(drop)
+    }
+
+    /// Tells the hub of any change in whether it can be reached.
+    pub async fn review(&self) {
+        let obstacle = self.routes().obstacle.clone();
+        self.tell(vec![SeatEvent::Obstacle(obstacle)]).await;
+    }
+
+    /// Gives whether it is still there to be poked.
+    pub fn poke(&self, id: WakeId) -> bool {
+        self.pokes.send(id).is_ok()
+    }
+
+    pub fn is_behind(&self) -> bool {
         self.reporter.try_lock().is_ok_and(|reporter| reporter.is_behind())
     }
 
@@ -188,16 +199,29 @@ impl Seat {
         self.reporter.lock().await
     }
 
+    /// An `Obstacle` among `events` is that of its client's own route, and others may yet reach it.
     pub async fn report(&self, mut events: Vec<SeatEvent>) -> Result<Reported> {
-        for event in &events {
+        for event in &mut events {
+            self.routes().note(event);
             match event {
-                SeatEvent::Place(origin) => origin.cwd.clone_into(&mut lock(&self.cwd)),
+                SeatEvent::Obstacle(obstacle) => {
+                    *obstacle = self.open_routes().err();
+                    let is_reachable = obstacle.is_none();
+                    self.waits.send_if_modified(|it| {
+                        std::mem::replace(&mut it.is_reachable, is_reachable) != is_reachable
+                    });
+                }
+                SeatEvent::State(presence) => lock(&self.known).presence = Some(*presence),
+                SeatEvent::Client { client, .. } => lock(&self.known).client = *client,
+                SeatEvent::Place(origin) => origin.cwd.clone_into(&mut lock(&self.known).cwd),
                 SeatEvent::Input {
                     source: InputSource::Wake(_) | InputSource::WakeOnApproval(_),
                     ..
                 } => self.note(Sign::Wake),
-                SeatEvent::Conversation(shown) if !self.has_shown(shown) => {
-                    lock(&self.conversations).push(shown.clone());
+                SeatEvent::Conversation(shown) => {
+                    let conversations = &mut lock(&self.known).conversations;
+                    conversations.retain(|earlier| earlier != shown);
+                    conversations.push(shown.clone());
                 }
                 _ => {}
             }

@@ -42,6 +42,7 @@ impl Station {
             () = accept => {}
             () = self.keep_watch() => {}
             () = self.pass_alerts_on() => {}
+            () = self.pass_pokes_on() => {}
             _ = self.stopping() => {}
         }
         drop(listener);
@@ -80,6 +81,10 @@ impl Station {
                 say(connection, output, false).await;
                 Ok(())
             }
+            Ask::Plugin => tokio::select! {
+                served = self.opencode.serve(&peer, connection) => served,
+                why = self.stopping() => Err(why),
+            },
             Ask::Attach => {
                 self.yield_to(&version)?;
                 tokio::select! {

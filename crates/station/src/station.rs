@@ -3,16 +3,22 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crewline_protocol::ops::{ListSeats, Status};
+use crewline_protocol::ops::{ListSeats, SeatRecord, Status};
 use crewline_protocol::{ClientKind, Code, Config, Error, Result};
 use tokio::sync::watch;
 
 use crate::clients::claude::Claude;
-use crate::clients::codex::Codex;
+use crate::clients::codex::{Codex, by_hand};
+use crate::clients::gemini::Gemini;
+use crate::clients::opencode::Opencode;
 use crate::clients::plain;
 use crate::link::{Hub, HubLink};
-use crate::seat::Seats;
+use crate::panes::Panes;
+use crate::routes::Surroundings;
+use crate::seats::Seats;
 use crate::signs::Signs;
+use crate::tmux::Pane;
+use crate::tmux_team::Fallbacks;
 use crate::{Home, config};
 
 /// How often seats are checked, which bounds how long a dead one goes unnoticed.
@@ -35,7 +41,10 @@ pub struct Station {
     pub(crate) seats: Arc<Seats>,
     pub(crate) claude: Arc<Claude>,
     pub(crate) codex: Codex,
-    pub(crate) config: config::Watcher,
+    pub(crate) gemini: Gemini,
+    pub(crate) opencode: Opencode,
+    pub(crate) panes: Panes,
+    pub(crate) fallbacks: Fallbacks,
     pub(crate) status: Status,
     automatic: bool,
     stop: watch::Sender<Option<Error>>,
@@ -45,9 +54,14 @@ impl Station {
     /// Finds again the seats that were live when the last daemon ended, and any that are new.
     pub async fn start(options: Options) -> Result<Arc<Self>> {
         let hub = Hub::new(options.link, options.home.device_id()?);
-        let seats = Arc::new(Seats::new(hub.clone(), Signs::of(&options.home)));
+        let config = config::Watcher::new(options.home.config(), options.configure)?;
+        let around = Arc::new(Surroundings::new(options.home.clone(), config));
+        let seats = Arc::new(Seats::new(hub.clone(), Signs::of(&options.home), around));
         let station = Arc::new(Self {
-            config: config::Watcher::new(options.home.config(), options.configure)?,
+            gemini: Gemini::new(seats.clone()),
+            opencode: Opencode::new(seats.clone()),
+            panes: Panes::new(seats.clone(), hub.clone()),
+            fallbacks: Fallbacks::default(),
             claude: Arc::new(Claude::new(seats.clone())),
             codex: Codex::new(seats.clone(), options.home),
             status: options.status,
@@ -57,32 +71,72 @@ impl Station {
             hub,
         });
         for record in station.hub.ask(ListSeats {}).await?.seats {
-            let is_restored = match record.client {
-                ClientKind::ClaudeCode => station.claude.restore(&record),
-                ClientKind::Codex if station.codex.restore(&record).await => true,
-                ClientKind::Codex | ClientKind::Custom => plain::restore(&station.seats, &record),
-            };
-            if !is_restored {
+            if !station.restore(&record).await {
                 station.seats.adopt(&record, None).end().await;
             }
         }
         station.seats.sweep().await;
         station.claude.refresh().await;
+        station.panes.renew().await?;
+        station.panes.tend(false).await;
         // A starting Codex may be waiting for its bridge, and that for this daemon.
         let starting = station.clone();
         tokio::spawn(async move { starting.codex.refresh().await });
         Ok(station)
     }
 
-    pub(crate) async fn keep_watch(&self) {
-        loop {
-            tokio::time::sleep(TICK).await;
-            self.config.reload_if_changed();
-            self.seats.catch_up().await;
-            self.seats.sweep().await;
-            self.claude.refresh().await;
-            self.codex.follow_installs();
+    async fn restore(&self, record: &SeatRecord) -> bool {
+        if Pane::is_key(&record.key) {
+            self.panes.restore(record);
+            return true;
         }
+        let is_restored = match record.client {
+            ClientKind::ClaudeCode => self.claude.restore(record),
+            ClientKind::Codex => self.codex.restore(record).await,
+            ClientKind::Gemini => self.gemini.restore(record),
+            ClientKind::Opencode => self.opencode.restore(record),
+            ClientKind::Custom => false,
+        };
+        if !is_restored && !plain::restore(&self.seats, record) {
+            return false;
+        }
+        let Some(seat) = self.seats.get(&record.key) else { return true };
+        let endpoint = seat.routes().bound.codex.clone();
+        if let Some(endpoint) = endpoint {
+            // Its app-server may be slow to answer, or to refuse.
+            let open_turn = record.open_turn.clone();
+            tokio::spawn(async move { by_hand::bind(&seat, endpoint, open_turn).await });
+        }
+        true
+    }
+
+    pub(crate) fn config(&self) -> &config::Watcher {
+        &self.seats.around.config
+    }
+
+    pub(crate) async fn keep_watch(&self) {
+        let ticks = async {
+            loop {
+                tokio::time::sleep(TICK).await;
+                self.config().reload_if_changed();
+                self.seats.catch_up().await;
+                self.seats.sweep().await;
+                self.claude.refresh().await;
+                self.gemini.refresh().await;
+                self.codex.follow_installs();
+                self.panes.tend(false).await;
+                self.seats.review().await;
+            }
+        };
+        let renewals = async {
+            loop {
+                self.seats.changed.notified().await;
+                while self.panes.renew().await.is_err() {
+                    tokio::time::sleep(TICK).await;
+                }
+            }
+        };
+        tokio::join!(ticks, renewals);
     }
 
     /// Brings presence up to date now, for a call whose result depends on it.
@@ -90,6 +144,7 @@ impl Station {
         self.seats.sweep().await;
         self.claude.refresh().await;
         let _ = tokio::time::timeout(LOOK_PATIENCE, self.codex.refresh()).await;
+        self.panes.tend(true).await;
     }
 
     /// Ends [`Station::serve`]. Callers that are waiting are told, and do not start it again.

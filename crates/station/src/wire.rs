@@ -30,10 +30,12 @@ pub enum Ask {
         op: String,
         input: Value,
     },
-    /// What Claude Code gave a hook. The output is what the hook is to print.
+    /// What a client gave a hook. The output is what the hook is to print.
     Hook(Value),
     /// Keeps the connection open, for [`Post`]s one way and [`Posted`] the other.
     Attach,
+    /// Keeps the connection open, for what opencode's plugin and the daemon tell each other.
+    Plugin,
 }
 
 /// What a caller knows of itself. It can choose among identities, but the process decides.
@@ -49,6 +51,8 @@ pub struct Context {
     pub stays_out: bool,
     /// The Codex thread that made this tool call.
     pub thread: Option<String>,
+    /// The `channel_session_id` of a bridge that was started with `--channel`.
+    pub channel: Option<String>,
     /// Those of its variables that a client sets, or is set up by. None is a secret.
     pub vars: BTreeMap<String, String>,
 }
@@ -76,6 +80,7 @@ impl Context {
             team: var("CREWLINE_TEAM"),
             stays_out: var("CREWLINE_JOIN").is_some_and(is_off),
             thread: None,
+            channel: None,
             vars: clients::vars().filter_map(|name| Some((name.to_owned(), var(name)?))).collect(),
         }
     }
@@ -107,6 +112,9 @@ pub struct Confirm {
 pub struct Post {
     pub wake: WakeId,
     pub text: String,
+    /// It is for the bridge's channel, not its client's inbox, and is not answered.
+    #[serde(default)]
+    pub is_for_channel: bool,
 }
 
 /// What came of a [`Post`]. A failure can follow a success, when the client sends word later.
@@ -121,11 +129,14 @@ pub struct Failure {
     pub reason: String,
     /// By the client's own setting.
     pub refused: bool,
+    /// For a caller that is waiting on this very wake.
+    #[serde(default)]
+    pub code: Option<Code>,
 }
 
 impl Failure {
     pub fn new(reason: impl Into<String>) -> Self {
-        Self { reason: reason.into(), refused: false }
+        Self { reason: reason.into(), refused: false, code: None }
     }
 }
 

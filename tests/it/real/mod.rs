@@ -1,18 +1,21 @@
-//! Tests with real Claude Code and real Codex, as terminal windows against scripted models.
+//! Tests with the real clients, as terminal windows against scripted models.
 
 mod apart;
 mod asking;
+mod by_hand;
 mod context;
 mod doctor;
+mod four;
 mod identity;
 mod over_http;
 mod queue;
 mod review;
 mod turns;
+mod typed;
 mod waking;
 mod windows;
 
-use crewline_rig::{Model, Request, Step, Window, WindowBuilder, World, computed, tool};
+use crewline_rig::{Model, Request, Step, Window, WindowBuilder, World, computed, say, tool};
 use serde_json::json;
 
 use crate::support::{Crewline, world};
@@ -21,23 +24,23 @@ use crate::support::{Crewline, world};
 pub enum Client {
     Claude,
     Codex,
+    Gemini,
+    Opencode,
 }
 
-/// Declares a module with the test `name(client)` for each client.
+/// Declares a module with the test `name(client)` for each client: Claude Code and Codex, unless
+/// some are listed first.
 macro_rules! for_each_client {
-    ($($name:ident),* $(,)?) => {$(
-        mod $name {
+    (@one $name:ident [$($test:ident: $client:ident),*]) => {
+        mod $name {$(
             #[test]
-            fn claude() {
-                super::$name($crate::real::Client::Claude);
+            fn $test() {
+                super::$name($crate::real::Client::$client);
             }
-
-            #[test]
-            fn codex() {
-                super::$name($crate::real::Client::Codex);
-            }
-        }
-    )*};
+        )*}
+    };
+    ($clients:tt: $($name:ident),* $(,)?) => {$($crate::real::for_each_client!(@one $name $clients);)*};
+    ($($name:ident),* $(,)?) => {$crate::real::for_each_client!([claude: Claude, codex: Codex]: $($name),*);};
 }
 use for_each_client;
 
@@ -46,6 +49,8 @@ impl Client {
         match self {
             Self::Claude => "claude",
             Self::Codex => "codex",
+            Self::Gemini => "gemini",
+            Self::Opencode => "opencode",
         }
     }
 
@@ -58,17 +63,29 @@ impl Client {
     }
 
     pub fn model(self, world: &World) -> Model {
-        if self == Self::Claude { world.claude_model() } else { world.codex_model() }
+        match self {
+            Self::Claude => world.claude_model(),
+            Self::Codex => world.codex_model(),
+            Self::Gemini => world.gemini_model(),
+            Self::Opencode => world.opencode_model(),
+        }
     }
 
     pub fn window(self, world: &World) -> WindowBuilder<'_> {
-        if self == Self::Claude { world.claude() } else { world.codex() }
+        match self {
+            Self::Claude => world.claude(),
+            Self::Codex => world.codex(),
+            Self::Gemini => world.gemini(),
+            Self::Opencode => world.opencode(),
+        }
     }
 
     pub fn unrestricted_window(self, world: &World) -> WindowBuilder<'_> {
         self.window(world).arg(match self {
             Self::Claude => "--dangerously-skip-permissions",
             Self::Codex => "--dangerously-bypass-approvals-and-sandbox",
+            Self::Gemini => "--yolo",
+            Self::Opencode => "--auto",
         })
     }
 
@@ -83,6 +100,25 @@ impl Client {
 /// A world where `crewline install` has been run.
 pub fn installed() -> World {
     install(world())
+}
+
+/// A world where Crewline has been installed to these clients alone.
+pub fn installed_to(clients: &[Client]) -> World {
+    let world = world();
+    clients.iter().for_each(|client| drop(client.model(&world)));
+    world.crewline(["install"]).args(clients.iter().map(|client| client.name())).run().ok();
+    world
+}
+
+/// Makes a model fetch its mail at a notice, and answer a question in it with `answer`.
+pub fn answer_notices(model: &Model, answer: &'static str) {
+    let answers = computed(move |request| match &request.last_tool_json()["messages"][0] {
+        mail if mail["needs_reply"] == true => {
+            tool("reply", json!({ "id": mail["id"], "body": answer }))
+        }
+        _ => say("ok"),
+    });
+    model.when("Read it with Crewline's get_inbox tool", [tool("get_inbox", json!({})), answers]);
 }
 
 pub fn install(world: World) -> World {

@@ -47,7 +47,7 @@ fn open(world: &World, client: Client) -> Window {
 fn call(client: Client, name: &str, input: Value) -> Step {
     match client {
         Client::Claude => native(&format!("mcp__crewline__{name}"), input),
-        Client::Codex => tool(name, input),
+        _ => tool(name, input),
     }
 }
 

@@ -100,8 +100,7 @@ async fn admit(Served { hub, stopping }: Served, parts: &Parts) -> Result<Server
         token,
         must_register: bearer.agent_id.is_none(),
         client: named.and_then(Result::ok).unwrap_or(ClientKind::Custom),
-        tools: Tools::of(&ToolSet::parse_list(tools.as_deref().unwrap_or(ToolSet::DEFAULT))?)
-            .run_by_hub(),
+        tools: Tools::of(&ToolSet::parse_list(tools.as_deref().unwrap_or(ToolSet::DEFAULT))?),
         team,
         session: None,
     })

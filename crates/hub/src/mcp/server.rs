@@ -103,8 +103,10 @@ impl Server {
         // Only Codex names a thread, and it would cut a larger page whatever the URL says.
         let patience =
             Patience::over_http(if thread.is_some() { ClientKind::Codex } else { self.client });
+        let conversation = thread.clone();
         let thread = thread.filter(|_| self.must_register).map(|id| format!("thread {id}"));
-        let is_binding = self.must_register && op == OpName::RegisterAgent;
+        let is_binding =
+            self.must_register && matches!(op, OpName::RegisterAgent | OpName::RegisterClaudeSelf);
         if is_binding {
             // Binding is safe to repeat, and a stored result would skip it.
             arguments.remove("key");
@@ -114,6 +116,7 @@ impl Server {
         let acting = Acting {
             team: self.team.clone(),
             page_bytes: Some(patience.page_bytes),
+            thread: conversation,
             ..Acting::new(self.who(thread.as_ref())?)
         };
 

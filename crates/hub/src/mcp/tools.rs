@@ -2,7 +2,7 @@
 
 use crewline_protocol::Error;
 use crewline_protocol::mcp::Wording;
-use crewline_protocol::ops::{OpName, Runs, ToolSet, to_json};
+use crewline_protocol::ops::{OpName, ToolSet, to_json};
 use rmcp::ErrorData;
 use rmcp::model::{
     CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult, MetaObject,
@@ -12,17 +12,11 @@ use serde_json::Value;
 
 /// The tools that one client is offered.
 #[derive(Clone)]
-pub struct Tools(Vec<OpName>);
+pub struct Tools(Vec<ToolSet>);
 
 impl Tools {
     pub fn of(sets: &[ToolSet]) -> Self {
-        Self(OpName::tools(sets).collect())
-    }
-
-    /// Leaves out those that need a station, which a caller over HTTP does not have.
-    pub(super) fn run_by_hub(mut self) -> Self {
-        self.0.retain(|op| op.entry().runs == Runs::Hub);
-        self
+        Self(sets.to_vec())
     }
 
     /// What a server of tools says of itself.
@@ -33,11 +27,13 @@ impl Tools {
     }
 
     pub fn list(&self) -> ListToolsResult {
-        ListToolsResult::with_all_items(self.0.iter().copied().map(tool).collect())
+        ListToolsResult::with_all_items(
+            OpName::tools(&self.0).map(|op| tool(op, &self.0)).collect(),
+        )
     }
 
     pub fn named(&self, name: &str) -> Result<OpName, ErrorData> {
-        OpName::from_word(name).filter(|op| self.0.contains(op)).ok_or_else(|| {
+        OpName::tools(&self.0).find(|op| op.as_str() == name).ok_or_else(|| {
             ErrorData::invalid_params(format!("no tool is called `{name:.80}`"), None)
         })
     }
@@ -56,9 +52,13 @@ impl Tools {
     }
 }
 
-fn tool(op: OpName) -> Tool {
+fn tool(op: OpName, sets: &[ToolSet]) -> Tool {
     let entry = op.entry();
-    let schema = entry.schema.map(|schema| schema()).unwrap_or_default();
+    let mut schema = entry.schema.map(|schema| schema()).unwrap_or_default();
+    if let Some(Value::Object(fields)) = schema.get_mut("properties") {
+        let unlisted = op.unlisted_fields(sets);
+        fields.retain(|name, _| !unlisted.contains(name));
+    }
     let tool = Tool::new(op.as_str(), entry.summary, schema);
     if entry.set != Some(ToolSet::Core) {
         return tool;

@@ -25,6 +25,9 @@ record! {
         pub guard: Option<String>,
         /// Its owner has said that nothing is to wake it.
         pub muted: bool,
+        /// What it said of itself when it registered by hand.
+        pub client_name: Option<String>,
+        pub model: Option<String>,
     }
 }
 
@@ -117,6 +120,19 @@ impl Tx<'_> {
 
     pub fn set_client(&self, agent: AgentId, client: Option<ClientKind>) -> Result<()> {
         self.update_agent(agent, "UPDATE agents SET client = ?2 WHERE id = ?1", &[&agent, &client])
+    }
+
+    /// What is left out stays.
+    pub fn describe_agent(
+        &self,
+        agent: AgentId,
+        client_name: Option<&str>,
+        model: Option<&str>,
+    ) -> Result<()> {
+        let sql =
+            "UPDATE agents SET client_name = coalesce(?2, client_name), model = coalesce(?3, model)
+                   WHERE id = ?1";
+        self.update_agent(agent, sql, &[&agent, &client_name, &model])
     }
 
     pub fn set_successor(&self, agent: AgentId, successor: AgentId) -> Result<()> {

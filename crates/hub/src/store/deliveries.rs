@@ -43,8 +43,15 @@ record! {
         /// When upkeep is to look at it.
         pub due_at: Option<Millis>,
         pub woken_at: Option<Millis>,
+        /// It can be past `woken` without one, if it was only typed into a pane.
         pub read_at: Option<Millis>,
         pub done_at: Option<Millis>,
+        /// The recipient's, if it was this message's turn to have it.
+        pub preamble: Option<String>,
+        /// The most lines that the asker wants of an answer on a screen.
+        pub screen_lines: Option<i64>,
+        /// It is an answer from a screen, and its start is missing.
+        pub truncated: bool,
     }
 }
 
@@ -217,14 +224,15 @@ impl Tx<'_> {
         agent: AgentId,
         stage: Stage,
         filter: Filter,
-        wake: WakeId,
+        (wake, route): (WakeId, Option<Route>),
     ) -> Result<()> {
         self.lock_agent(agent)?;
         let sql = sql!(
-            "UPDATE deliveries SET wakes = wakes + 1, wake_id = ?7 WHERE {MAILBOX} AND stage = ?6"
+            "UPDATE deliveries SET wakes = wakes + 1, wake_id = ?7, route = coalesce(?8, route)
+             WHERE {MAILBOX} AND stage = ?6"
         );
         let (team, purpose, trusted, wakes) = filter.values();
-        self.execute(sql, &[&agent, &team, &purpose, &trusted, &wakes, &stage, &wake])
+        self.execute(sql, &[&agent, &team, &purpose, &trusted, &wakes, &stage, &wake, &route])
     }
 
     /// The unread deliveries that `wake` was for, or carried.

@@ -15,7 +15,7 @@ use super::tx::FromRow;
 pub enum Lock {
     /// Its names, and the end of its record.
     Team(i64),
-    /// Its own row, seat, mailbox, retry keys, recent wakes and bindings.
+    /// Its own row, seat, pane, mailbox, retry keys, recent wakes and bindings.
     Agent(i64),
 }
 

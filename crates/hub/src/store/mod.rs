@@ -15,6 +15,8 @@ mod keys;
 mod known;
 mod locks;
 mod messages;
+mod panes;
+mod pokes;
 mod postgres;
 mod seats;
 mod session;
@@ -38,6 +40,7 @@ pub use self::bindings::BindingKey;
 pub use self::deliveries::{Delivery, Ending, Filter, Purpose, Stage};
 pub use self::grams::Gram;
 pub use self::messages::{Direction, LogQuery, NewMessage, StoredMessage};
+pub use self::panes::Pane;
 use self::postgres::Postgres;
 pub use self::postgres::PostgresAddress;
 pub use self::seats::Seat;
@@ -48,7 +51,7 @@ use crate::clock::{Clock, Ids};
 use crate::hints::Hints;
 
 /// The format that this build writes. Each database has one migration for each number up to it.
-pub const SCHEMA_VERSION: i64 = 1;
+pub const SCHEMA_VERSION: i64 = 2;
 
 /// Where a hub keeps its state.
 #[derive(Clone)]

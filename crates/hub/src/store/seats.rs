@@ -46,6 +46,10 @@ record! {
         pub problem: Option<String>,
         /// The latest report that was applied.
         pub report_id: Option<i64>,
+        /// Why the station keeps back a wake that is due.
+        pub hold: Option<String>,
+        /// The station's own description of the routes that were bound to it.
+        pub routes: Option<String>,
     }
 }
 

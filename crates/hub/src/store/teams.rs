@@ -21,6 +21,18 @@ record! {
         pub naming: Naming,
         pub role: Option<String>,
         pub remark: Option<String>,
+        pub preamble: Option<String>,
+        /// How many messages could have had the preamble since it was set.
+        pub preamble_count: i64,
+        /// A `tmux-team.json` that has not been migrated says who it is.
+        pub borrowed: bool,
+    }
+}
+
+impl Member {
+    pub fn new(team_id: TeamId, agent_id: AgentId, name: Name, naming: Naming) -> Self {
+        let (role, remark, preamble, preamble_count, borrowed) = Default::default();
+        Self { team_id, agent_id, name, naming, role, remark, preamble, preamble_count, borrowed }
     }
 }
 
@@ -68,6 +80,19 @@ impl Tx<'_> {
 
     pub fn teams(&self) -> Result<Vec<Team>> {
         self.all(sql!("SELECT {} FROM teams", Team::COLUMNS), &[])
+    }
+
+    /// The owner's teams that are no repository's.
+    pub fn named_teams(&self, owner: OwnerId) -> Result<Vec<Team>> {
+        let sql = sql!(
+            "SELECT {} FROM teams WHERE owner_id = ?1 AND root IS NULL ORDER BY name_key",
+            Team::COLUMNS
+        );
+        self.all(sql, &[&owner])
+    }
+
+    pub fn team_root(&self, team: TeamId) -> Result<Option<String>> {
+        self.one("SELECT root FROM teams WHERE id = ?1", &[&team])
     }
 
     /// Takes the next place in the team's record, and hints whoever follows that.
@@ -129,16 +154,26 @@ impl Tx<'_> {
         self.all(sql, &[&team]).inspect(|all| all.iter().for_each(|member| self.know(member)))
     }
 
+    /// The names under which `agent` is listed, in all its teams.
+    pub fn names_of(&self, agent: AgentId) -> Result<Vec<Member>> {
+        // Whoever gives an agent a name, or takes one away, has its lock.
+        self.lock_agent(agent)?;
+        let sql = "SELECT team_id FROM members WHERE agent_id = ?1 ORDER BY team_id";
+        let members = self.all(sql, &[&agent])?.into_iter().map(|team| self.member(team, agent));
+        let members: Vec<_> = members.collect::<Result<_>>()?;
+        Ok(members.into_iter().flatten().filter(|it| it.naming != Naming::Retired).collect())
+    }
+
     fn know(&self, member: &Member) {
         self.members.put((member.team_id, member.agent_id), Some(member.clone()));
     }
 
     pub fn save_member(&self, member: &Member) -> Result<()> {
         self.lock_team(member.team_id)?;
+        self.lock_agent(member.agent_id)?;
         let sql = sql!(
-            "INSERT INTO members ({}, name_key) VALUES ({}, ?7)
-             ON CONFLICT (team_id, agent_id) DO UPDATE
-             SET name = ?3, naming = ?4, role = ?5, remark = ?6, name_key = ?7",
+            "INSERT INTO members ({0}, name_key) VALUES ({1}, ?10)
+             ON CONFLICT (team_id, agent_id) DO UPDATE SET ({0}, name_key) = ({1}, ?10)",
             Member::COLUMNS,
             Member::placeholders()
         );

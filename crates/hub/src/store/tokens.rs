@@ -35,6 +35,11 @@ impl Tx<'_> {
         self.execute(sql, &[&hash(token), &owner, &agent, &team, &self.now])
     }
 
+    pub fn delete_tokens(&self, agent: AgentId, team: TeamId) -> Result<()> {
+        self.lock_agent(agent)?;
+        self.execute("DELETE FROM tokens WHERE agent_id = ?1 AND team_id = ?2", &[&agent, &team])
+    }
+
     pub fn delete_other_owner_tokens(&self, owner: OwnerId, token: &str) -> Result<()> {
         let sql = "DELETE FROM tokens WHERE owner_id = ?1 AND agent_id IS NULL AND hash <> ?2";
         self.execute(sql, &[&owner, &hash(token)])

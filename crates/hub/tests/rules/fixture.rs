@@ -91,8 +91,9 @@ impl Crew {
             conversation: None,
             cwd: "/src/api".into(),
             open_turn: None,
+            routes: None,
         };
-        let mut join = Join { seat, name: None, asked: false, reports_turns: true, events: vec![] };
+        let mut join = Join::new(seat, None, false, vec![]);
         adjust(&mut join);
         station.try_call("join", to_json(join))?;
         Ok(self.actor(Who::Seat(key)).by_model())

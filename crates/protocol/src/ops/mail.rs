@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::is_false;
+use super::{is_false, unless_blank};
 use crate::{AgentAddress, MessageId, Name, Origin, Route};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -22,6 +22,8 @@ pub struct SendMessage {
     pub reply_to: Option<String>,
     /// false: leave it for later
     pub wake: Option<bool>,
+    /// false: without the recipient's preamble
+    pub preamble: Option<bool>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -42,6 +44,10 @@ pub struct Talk {
     /// Alone: keep waiting on an earlier question
     #[serde(default, deserialize_with = "unless_blank", skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
+    /// false: without the recipient's preamble
+    pub preamble: Option<bool>,
+    /// The most lines of an answer that is read off a pane's screen; 100 by default
+    pub lines: Option<u32>,
 }
 
 /// For one recipient, its outcome. For a group, the least finished status, and each one's outcome.
@@ -72,6 +78,9 @@ pub struct Outcome {
     pub next_offset: Option<usize>,
     #[serde(default, skip_serializing_if = "is_false")]
     pub implicit: bool,
+    /// The response was read off a screen, and its start is missing.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub truncated: bool,
     /// Where the response was written.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub origin: Option<Origin>,
@@ -92,6 +101,7 @@ impl Outcome {
             response_id: None,
             next_offset: None,
             implicit: false,
+            truncated: false,
             origin: None,
             state: None,
             reason: None,
@@ -150,6 +160,9 @@ pub struct Message {
     pub id: MessageId,
     pub from: AgentAddress,
     pub team: Name,
+    /// `[SYSTEM: …]`: what the recipient's owner has set to go with its mail.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub preamble: Option<String>,
     pub body: String,
     #[schemars(schema_with = "crate::schema::time")]
     pub sent_at: Timestamp,
@@ -164,6 +177,9 @@ pub struct Message {
     /// It is the last message of a turn, taken as the answer.
     #[serde(default, skip_serializing_if = "is_false")]
     pub implicit: bool,
+    /// It was read off a screen, and its start is missing.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub truncated: bool,
     /// Where the rest of a body that was cut short begins.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_offset: Option<usize>,
@@ -191,9 +207,4 @@ pub struct Receipt {
 
 crate::words! {
     pub enum DeliveryState { Stored = "stored", Woken = "woken", Read = "read", Done = "done" }
-}
-
-/// Some models fill in every field, and leave blank those that they do not mean.
-fn unless_blank<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Option<String>, D::Error> {
-    Ok(Option::<String>::deserialize(input)?.filter(|text| !text.trim().is_empty()))
 }

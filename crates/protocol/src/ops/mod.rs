@@ -4,7 +4,9 @@
 
 mod alerts;
 mod mail;
+mod manual;
 mod owner;
+mod panes;
 mod record;
 mod seats;
 mod team;
@@ -18,7 +20,9 @@ use serde_json::{Map, Value};
 
 pub use self::alerts::*;
 pub use self::mail::*;
+pub use self::manual::*;
 pub use self::owner::*;
+pub use self::panes::*;
 pub use self::record::*;
 pub use self::seats::*;
 pub use self::team::*;
@@ -142,6 +146,38 @@ table! {
     "get_delivery_status" GetDeliveryStatus -> Receipts, Hub, Sender, stores: false, tool: Core,
         "How far a message got: stored, woken, read or done.";
 
+    "register_claude_self" RegisterClaudeSelf -> Registered, Station, Reader, stores: false, tool: Manual,
+        "From Claude Code: choose your name, and bind your channel if you have one.";
+    "bind_runtime_identity" BindRuntimeIdentity -> PaneBound, Station, Reader, stores: false, tool: Manual,
+        "Be woken in your tmux pane. Give ui_pid, or both ui_tty and tmux_pane_id.";
+    "bind_channel" BindChannel -> Done, Station, Reader, stores: false, tool: Manual,
+        "Be woken through a claude-channel, by the id that it announced.";
+    "detect_tmux_pane" DetectTmuxPane -> Detected, Station, Reader, stores: false, tool: Manual,
+        "List the tmux panes that run a client. It binds nothing.";
+    "poke" Poke -> Poked, Hub, Sender, stores: false, tool: Manual,
+        "Tell an agent now to look at its inbox. Mail does this by itself.";
+
+    "add_pane" AddPane -> Added, Station, Reader, stores: false,
+        "Name whatever runs in a tmux pane.";
+    "update_agent" UpdateAgent -> Added, Station, Owner, stores: false,
+        "Move an agent to another pane, or change its remark.";
+    "remove_agent" RemoveAgent -> Removed, Hub, Owner, stores: true,
+        "Take a name out of its team. The record keeps what it said.";
+    "list_panes" ListPanes -> Panes, Station, Reader, stores: false,
+        "The tmux panes, and who is in each.";
+    "check_pane" CheckPane -> Checked, Station, Reader, stores: false,
+        "The last lines of an agent's pane.";
+    "list_teams" ListTeams -> Teams, Hub, Reader, stores: false,
+        "The named teams.";
+    "remove_team" RemoveTeam -> Removed, Hub, Owner, stores: true,
+        "Take every name out of the team that `team` names. Its record is kept.";
+    "get_preambles" GetPreambles -> Preambles, Hub, Reader, stores: false,
+        "The team's preambles.";
+    "set_preamble" SetPreamble -> Preambles, Hub, Owner, stores: true,
+        "Set or clear the words that go with an agent's mail.";
+    "migrate" Migrate -> Migrated, Station, Owner, stores: false,
+        "Take over the agents and settings of tmux-team.";
+
     "read_log" ReadLog -> Log, Hub, Reader, stores: false,
         "The team's record, oldest first. Reading it changes no receipt.";
     "search_log" SearchLog -> Found, Hub, Reader, stores: false,
@@ -174,6 +210,20 @@ table! {
         "Wait until a seat is due a wake.";
     "claim_wake" ClaimWake -> Option<crate::Wake>, Hub, Station, stores: false,
         "Take the wake that is due.";
+    "await_owed" AwaitOwed -> Vec<Owed>, Hub, Station, stores: false,
+        "Wait until a seat has a question in hand.";
+    "await_pokes" AwaitPokes -> Vec<PendingPoke>, Hub, Station, stores: false,
+        "Wait until a seat on the calling device is to be poked.";
+    "end_poke" EndPoke -> (), Hub, Station, stores: false,
+        "Say what came of a poke.";
+    "identify" Identify -> Identity, Hub, Station, stores: false,
+        "Who a caller is, or whom it means by a name.";
+    "name_pane" NamePane -> Registered, Hub, Station, stores: false,
+        "Register a pane.";
+    "forget_pane" ForgetPane -> (), Hub, Station, stores: false,
+        "Drop the registration of a pane that has closed.";
+    "drop_borrowed" DropBorrowed -> (), Hub, Station, stores: false,
+        "Remove the names that a tmux-team.json no longer has.";
     "await_alert" AwaitAlert -> bool, Hub, Station, stores: false,
         "Wait until an alert is due.";
     "claim_alert" ClaimAlert -> Option<Alert>, Hub, Station, stores: false,
@@ -195,6 +245,26 @@ impl OpName {
         Self::ALL.iter().copied().filter(|op| op.entry().set.is_some_and(|set| sets.contains(&set)))
     }
 
+    /// The input fields that a tool's schema leaves out, since every conversation pays for those.
+    pub fn unlisted_fields(self, sets: &[ToolSet]) -> Vec<String> {
+        match self {
+            Self::Talk | Self::SendMessage => vec!["preamble".into(), "lines".into()],
+            Self::RegisterAgent if !sets.contains(&ToolSet::Manual) => ManualFields::names(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// Whether a call is about a machine's processes, panes or clients, and is open to HTTP as well.
+    /// The station beside the hub then runs it.
+    pub fn is_manual(self, input: &Value) -> bool {
+        match self {
+            Self::RegisterAgent => {
+                parse_input(input).is_ok_and(|given: ManualFields| given != ManualFields::default())
+            }
+            _ => self.entry().set == Some(ToolSet::Manual) && self.entry().runs == Runs::Station,
+        }
+    }
+
     /// Whether a call with this input writes a message, which has an origin and can have attachments.
     pub fn writes_mail(self, input: &Value) -> bool {
         matches!(self, Self::SendMessage | Self::Reply | Self::Talk) && input["body"].is_string()
@@ -204,9 +274,12 @@ impl OpName {
     pub const fn wait_field(self) -> Option<(&'static str, Duration)> {
         match self {
             Self::Talk => Some(("timeout_s", limits::DEFAULT_WAIT)),
-            Self::GetInbox | Self::ReadLog | Self::AwaitWake | Self::AwaitAlert => {
-                Some(("wait_s", Duration::ZERO))
-            }
+            Self::GetInbox
+            | Self::ReadLog
+            | Self::AwaitWake
+            | Self::AwaitAlert
+            | Self::AwaitOwed
+            | Self::AwaitPokes => Some(("wait_s", Duration::ZERO)),
             _ => None,
         }
     }
@@ -283,6 +356,11 @@ pub fn to_json(value: impl Serialize) -> Value {
 
 fn is_false(value: &bool) -> bool {
     !value
+}
+
+/// Some models fill in every field, and leave blank those that they do not mean.
+fn unless_blank<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Option<String>, D::Error> {
+    Ok(Option::<String>::deserialize(input)?.filter(|text| !text.trim().is_empty()))
 }
 
 #[cfg(test)]

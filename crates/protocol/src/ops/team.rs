@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::is_false;
+use super::{ManualFields, is_false};
 use crate::{AgentAddress, AgentId, ClientKind, Name};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -11,6 +11,8 @@ pub struct RegisterAgent {
     pub name: String,
     pub role: Option<String>,
     pub remark: Option<String>,
+    #[serde(flatten)]
+    pub manual: ManualFields,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -20,6 +22,20 @@ pub struct Registered {
     pub team: Name,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hint: Option<String>,
+    /// For Codex registered by hand: its thread, and the app-server that has it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub thread_id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ws_url: Option<String>,
+    /// The pane that the call bound.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tmux_pane_id: Option<String>,
+}
+
+impl Registered {
+    pub fn new(agent_id: AgentId, name: Name, team: Name) -> Self {
+        Self { agent_id, name, team, hint: None, thread_id: None, ws_url: None, tmux_pane_id: None }
+    }
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -32,6 +48,8 @@ pub struct Roster {
     pub agents: Vec<Listed>,
     /// The owner's other teams in which an agent is running. Write to one as `team/name`.
     pub other_teams: Vec<Name>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hint: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -56,6 +74,67 @@ pub struct Listed {
     pub held: Option<String>,
     #[serde(default, skip_serializing_if = "is_false")]
     pub muted: bool,
+    /// The `%id` of its registered pane.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pane: Option<String>,
+    /// As it gave them to `register_agent`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub client_name: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct RemoveAgent {
+    pub name: String,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct RemoveTeam {}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Removed {
+    pub team: Name,
+    pub agents: Vec<Name>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct ListTeams {}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Teams {
+    pub teams: Vec<ListedTeam>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct ListedTeam {
+    pub name: Name,
+    pub agents: Vec<Name>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct GetPreambles {
+    /// Only this agent's
+    pub name: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct SetPreamble {
+    pub name: String,
+    /// Leave it out to clear the preamble
+    pub text: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Preambles {
+    pub team: Name,
+    pub preambles: Vec<Preamble>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Preamble {
+    pub agent: Name,
+    pub preamble: String,
 }
 
 crate::words! {

@@ -13,14 +13,16 @@ use crewline_protocol::{ClientKind, Code, Error, Result};
 use serde::Serialize;
 
 pub(crate) use self::record::Record;
-use crate::clients::{claude, codex};
+use crate::clients;
+use crate::doctor::{Check, Examination};
 use crate::files::{follow_links, read_optional, write_private};
 use crate::process::{self, Info, Vars};
 use crate::signs::Signs;
 use crate::{Home, folder};
 
 /// The clients that can be installed to.
-pub const CLIENTS: [ClientKind; 2] = [ClientKind::ClaudeCode, ClientKind::Codex];
+pub const CLIENTS: [ClientKind; 4] =
+    [ClientKind::ClaudeCode, ClientKind::Codex, ClientKind::Gemini, ClientKind::Opencode];
 
 /// How a model is to use Crewline.
 pub const GUIDE: &str = include_str!("guide.md");
@@ -32,9 +34,44 @@ pub(crate) fn granted_tools() -> impl Iterator<Item = OpName> {
 
 /// The skill that tells a model how to use Crewline.
 pub(crate) fn skill(name: &str) -> String {
-    let description =
-        "Ask, tell or hand work to another coding agent (Codex, Claude Code) through Crewline.";
+    let description = "Ask, tell or hand work to another coding agent (Codex, Claude, Gemini, opencode) through Crewline.";
     format!("---\nname: {name}\ndescription: {description}\n---\n\n{GUIDE}")
+}
+
+/// How Crewline is put into one client.
+pub(crate) struct Setup {
+    pub config_dir: fn(&Vars) -> Option<PathBuf>,
+    pub with_crewline: fn(&Path, &Installer) -> Result<Vec<Wanted>>,
+    pub without_crewline: fn(&Path, WasMade) -> Result<Vec<Wanted>>,
+    /// A file that every install has, by whose time a window is known to be older.
+    pub marker: fn(&Path) -> PathBuf,
+    pub is_window: fn(&Info) -> bool,
+    pub tested_version: &'static str,
+    /// What `doctor` checks beyond what it does for every client.
+    pub examine: fn(&Examination) -> Vec<Check>,
+}
+
+/// What a file says that is wholly Crewline's.
+pub(crate) const SIGNATURE: &str = "Written by `crewline install`.";
+
+/// Whether a file is Crewline's, if it is there.
+pub(crate) fn is_signed(path: &Path) -> Result<Option<bool>> {
+    Ok(read_optional(path)?.map(|text| text.contains(SIGNATURE)))
+}
+
+/// Says whether `install` made the file at a relative path.
+pub(crate) type WasMade<'a> = &'a dyn Fn(&Path) -> bool;
+
+pub(crate) fn setup(client: ClientKind) -> Result<&'static Setup> {
+    let facts = clients::facts(client);
+    facts
+        .map(|it| &it.setup)
+        .ok_or_else(|| Error::new(Code::UnknownClient, format!("{client} cannot be installed to")))
+}
+
+/// A variable that is set to something.
+pub(crate) fn var<'a>(vars: &'a Vars, name: &str) -> Option<&'a str> {
+    vars.get(name).map(String::as_str).filter(|value| !value.is_empty())
 }
 
 pub struct Installer {
@@ -85,17 +122,20 @@ impl Installer {
             || self.on_path(client.label().as_str()).is_some()
     }
 
+    /// The arguments with which a client is to run one of Crewline's commands.
+    pub(crate) fn args(&self, command: &str) -> Vec<String> {
+        let home = (!self.home.is_usual())
+            .then(|| ["--home".into(), self.home.path().to_string_lossy().into()]);
+        [command.to_owned()].into_iter().chain(home.into_iter().flatten()).collect()
+    }
+
     pub(crate) fn on_path(&self, program: &str) -> Option<PathBuf> {
         crate::files::on_path(self.vars.get("PATH")?, program)
     }
 
     pub fn plan_install(&self, client: ClientKind) -> Result<Plan> {
         let dir = config_dir(client, &self.vars)?;
-        let wanted = match client {
-            ClientKind::ClaudeCode => claude::install::with_crewline(&dir, self)?,
-            ClientKind::Codex => codex::install::with_crewline(&dir, self)?,
-            ClientKind::Custom => Vec::new(),
-        };
+        let wanted = (setup(client)?.with_crewline)(&dir, self)?;
         Plan::new(client, dir, wanted)
     }
 
@@ -108,13 +148,8 @@ impl Installer {
             .filter(|dir| folder::resolved(dir) != folder::resolved(&dirs[0]));
         dirs.extend(elsewhere.map(Path::to_owned).collect::<Vec<_>>());
         let plan = |dir: PathBuf| {
-            let wanted = match client {
-                ClientKind::ClaudeCode => claude::install::without_crewline(&dir)?,
-                ClientKind::Codex => {
-                    codex::install::without_crewline(&dir, |file| record.made(client, file))?
-                }
-                ClientKind::Custom => Vec::new(),
-            };
+            let wanted =
+                (setup(client)?.without_crewline)(&dir, &|file| record.made(client, file))?;
             Plan::new(client, dir, wanted)
         };
         dirs.into_iter().map(plan).collect()
@@ -158,12 +193,8 @@ impl Installer {
 
     pub fn open_windows(&self, client: ClientKind) -> Vec<OpenWindow> {
         let ours = config_dir(client, &self.vars).ok();
-        let found = process::named(match client {
-            ClientKind::Codex => codex::is_program,
-            _ => claude::is_program,
-        });
-        (found.into_iter())
-            .filter(|info| client != ClientKind::Codex || codex::is_window(info.process))
+        (process::all().into_iter())
+            .filter(|info| setup(client).is_ok_and(|setup| (setup.is_window)(info)))
             .filter(|info| config_dir(client, &info.process.vars()).ok() == ours)
             .filter_map(|Info { process, started_ms, .. }| {
                 Some(OpenWindow { client, pid: process.pid, cwd: process.cwd()?, started_ms })
@@ -173,12 +204,7 @@ impl Installer {
 }
 
 pub(crate) fn config_dir(client: ClientKind, vars: &Vars) -> Result<PathBuf> {
-    let var = |name: &str| vars.get(name).map(String::as_str).filter(|value| !value.is_empty());
-    let dir = match client {
-        ClientKind::ClaudeCode => claude::config_dir(var),
-        ClientKind::Codex => codex::config_dir(var),
-        ClientKind::Custom => None,
-    };
+    let dir = (setup(client)?.config_dir)(vars);
     dir.and_then(|dir| std::path::absolute(dir).ok()).ok_or_else(|| {
         Error::new(
             Code::FileError,

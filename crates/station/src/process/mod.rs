@@ -4,19 +4,20 @@
 mod procfs;
 #[cfg(any(test, not(target_os = "linux")))]
 mod ps;
+mod terminal;
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use rustix::fs::{Mode, OFlags, open};
-use rustix::termios::{LocalModes, tcgetattr};
 use serde::{Deserialize, Serialize};
 
 #[cfg(target_os = "linux")]
 use self::procfs as system;
 #[cfg(not(target_os = "linux"))]
 use self::ps as system;
+pub use self::system::{all, info};
+pub use self::terminal::Terminal;
 
 /// Whether looking into a process starts another, and so may not be done on a timer.
 pub const LOOKING_SPAWNS: bool = cfg!(not(target_os = "linux"));
@@ -36,6 +37,11 @@ pub struct Info {
     /// The start of its program's file name.
     pub name: String,
     pub started_ms: i64,
+    pub group: u32,
+    /// Its controlling terminal, in a form that is good only for comparing.
+    pub terminal: Option<String>,
+    /// The process group that has that terminal now.
+    pub front: Option<u32>,
 }
 
 pub type Vars = BTreeMap<String, String>;
@@ -57,11 +63,17 @@ impl Process {
 
     /// Whether its terminal is taking whole lines, as none does under a full-screen program.
     pub fn has_left_the_screen(self) -> bool {
-        let flags = OFlags::RDONLY | OFlags::NOCTTY | OFlags::NONBLOCK | OFlags::CLOEXEC;
-        let terminal =
-            system::terminal(self.pid).and_then(|path| open(path, flags, Mode::empty()).ok());
-        let modes = terminal.and_then(|terminal| tcgetattr(terminal).ok());
-        modes.is_some_and(|modes| modes.local_modes.contains(LocalModes::ICANON))
+        self.input().and_then(|path| Terminal::open(&path)).is_some_and(|it| it.takes_lines())
+    }
+
+    /// The device that is its standard input. Without `/proc`, its controlling terminal.
+    pub fn input(self) -> Option<PathBuf> {
+        system::terminal(self.pid)
+    }
+
+    /// Whether its event loop is known to be waiting for input from `terminal`.
+    pub fn polls(self, terminal: &Path) -> bool {
+        system::polls(self.pid, terminal)
     }
 
     pub fn cwd(self) -> Option<PathBuf> {
@@ -87,17 +99,17 @@ impl fmt::Display for Process {
 
 /// The process with this pid, and then its ancestors, nearest first.
 pub fn lineage(pid: u32) -> impl Iterator<Item = Info> {
-    std::iter::successors(system::info(pid), |child| {
+    std::iter::successors(info(pid), |child| {
         // A parent that is younger than its child is a stranger with the dead parent's pid.
         let is_older = |parent: &Info| parent.started_ms <= child.started_ms + 1000;
-        (child.parent > 0).then(|| system::info(child.parent))?.filter(is_older)
+        (child.parent > 0).then(|| info(child.parent))?.filter(is_older)
     })
     .take(256)
 }
 
 /// Every live process whose name passes `wanted`.
 pub fn named(wanted: impl Fn(&str) -> bool) -> Vec<Info> {
-    system::all().into_iter().filter(|info| wanted(&info.name)).collect()
+    all().into_iter().filter(|info| wanted(&info.name)).collect()
 }
 
 #[cfg(test)]
@@ -121,7 +133,7 @@ mod tests {
             .spawn()
             .unwrap();
         BufReader::new(child.stdout.take().unwrap()).read_line(&mut String::new()).unwrap();
-        let (ours, theirs) = (system::info(child.id()).unwrap(), ps::info(child.id()).unwrap());
+        let (ours, theirs) = (info(child.id()).unwrap(), ps::info(child.id()).unwrap());
 
         assert_eq!((ours.parent, ours.name.as_str()), (std::process::id(), "sh"));
         assert_eq!((theirs.parent, &theirs.name), (ours.parent, &ours.name));

@@ -1,7 +1,7 @@
 //! Processes as Linux shows them in `/proc`.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use rustix::time::{ClockId, clock_gettime};
@@ -24,14 +24,18 @@ pub fn info(pid: u32) -> Option<Info> {
         return None;
     }
     let parent = fields.next()?.parse().ok()?;
-    let ticks: u64 = fields.nth(17)?.parse().ok()?;
+    let group = fields.next()?.parse().ok()?;
+    let terminal = Some(fields.nth(1)?).filter(|device| *device != "0").map(str::to_owned);
+    let front = fields.next()?.parse().ok().filter(|group| *group > 0);
+    let ticks: u64 = fields.nth(13)?.parse().ok()?;
 
     let uptime = clock_gettime(ClockId::Boottime);
     let booted_ms = crate::now_ms() - uptime.tv_sec * 1000 - uptime.tv_nsec / 1_000_000;
     let since_boot_ms =
         i64::try_from(ticks * 1000 / rustix::param::clock_ticks_per_second()).ok()?;
     let process = Process { pid, stamp: *BOOT ^ ticks };
-    Some(Info { process, parent, name: name.to_owned(), started_ms: booted_ms + since_boot_ms })
+    let (name, started_ms) = (name.to_owned(), booted_ms + since_boot_ms);
+    Some(Info { process, parent, name, started_ms, group, terminal, front })
 }
 
 pub fn is_alive(process: Process) -> bool {
@@ -71,6 +75,22 @@ pub fn open_files(pid: u32) -> Vec<PathBuf> {
 
 pub fn terminal(pid: u32) -> Option<PathBuf> {
     fs::read_link(format!("/proc/{pid}/fd/0")).ok().filter(|path| path.starts_with("/dev"))
+}
+
+pub fn polls(pid: u32, terminal: &Path) -> bool {
+    const EPOLLIN: u32 = 1;
+    // Such as `tfd:       17 events:       19 data: …`, in what is said of an epoll descriptor.
+    let is_for_input = |line: &str| {
+        let ["tfd:", fd, "events:", events, ..] = line.split_whitespace().collect::<Vec<_>>()[..]
+        else {
+            return false;
+        };
+        u32::from_str_radix(events, 16).is_ok_and(|events| events & EPOLLIN != 0)
+            && fs::read_link(format!("/proc/{pid}/fd/{fd}")).is_ok_and(|path| path == terminal)
+    };
+    let entries = fs::read_dir(format!("/proc/{pid}/fdinfo")).into_iter().flatten().flatten();
+    let mut described = entries.filter_map(|entry| fs::read_to_string(entry.path()).ok());
+    described.any(|text| text.lines().any(is_for_input))
 }
 
 fn strings(pid: u32, file: &str) -> Vec<String> {

@@ -4,7 +4,7 @@ use std::process::{Command, Stdio};
 
 use super::{Info, Process, Vars};
 
-const COLUMNS: &str = "pid=,ppid=,state=,lstart=,comm=";
+const COLUMNS: &str = "pid=,ppid=,pgid=,tpgid=,tty=,state=,lstart=,comm=";
 
 pub fn info(pid: u32) -> Option<Info> {
     parse(&run("ps", &["-o", COLUMNS, "-p", &pid.to_string()]))
@@ -68,10 +68,29 @@ pub fn terminal(pid: u32) -> Option<std::path::PathBuf> {
     name.trim().starts_with("tty").then(|| format!("/dev/{}", name.trim()).into())
 }
 
-/// `123 1 S Fri Dec 25 20:08:57 2026 /path/to/program`
+#[cfg(not(target_os = "linux"))]
+pub fn polls(_: u32, _: &std::path::Path) -> bool {
+    false
+}
+
+/// `123 1 123 123 ttys001 S Fri Dec 25 20:08:57 2026 /path/to/program`
 fn parse(line: &str) -> Option<Info> {
     let words: Vec<&str> = line.split_whitespace().collect();
-    let [pid, parent, state, _weekday, month, day, time, year, program @ ..] = &words[..] else {
+    let [
+        pid,
+        parent,
+        group,
+        front,
+        terminal,
+        state,
+        _weekday,
+        month,
+        day,
+        time,
+        year,
+        program @ ..,
+    ] = &words[..]
+    else {
         return None;
     };
     if state.starts_with('Z') {
@@ -84,6 +103,9 @@ fn parse(line: &str) -> Option<Info> {
         parent: parent.parse().ok()?,
         name: program.join(" ").rsplit('/').next()?.to_owned(),
         started_ms: started.as_millisecond(),
+        group: group.parse().ok()?,
+        terminal: (!terminal.starts_with('?')).then(|| (*terminal).to_owned()),
+        front: front.parse().ok().filter(|group| *group > 0),
     })
 }
 

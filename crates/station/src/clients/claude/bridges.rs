@@ -9,6 +9,7 @@ use std::sync::Mutex;
 use crewline_protocol::{Result, WakeId};
 use tokio::sync::{mpsc, oneshot};
 
+use crate::channels::{self, ChannelPosts};
 use crate::lock;
 use crate::process::Process;
 use crate::socket::Connection;
@@ -68,14 +69,22 @@ impl Bridge {
     pub async fn serve(
         mut self,
         connection: &mut Connection,
+        mut channel: Option<ChannelPosts>,
         later_failure: impl Fn(WakeId, Failure),
     ) -> Result<()> {
         let (reading, mut writing) = tokio::io::split(connection);
         let mut reading = tokio::io::BufReader::new(reading);
         let unanswered = Mutex::new(HashMap::new());
         let send = async {
-            while let Some((post, posted)) = self.errands.recv().await {
-                lock(&unanswered).insert(post.wake, posted);
+            loop {
+                let post = tokio::select! {
+                    Some((post, posted)) = self.errands.recv() => {
+                        lock(&unanswered).insert(post.wake, posted);
+                        post
+                    }
+                    Some(post) = channels::next(&mut channel) => post,
+                    else => break,
+                };
                 if wire::write(&mut writing, &post).await.is_err() {
                     break;
                 }

@@ -35,9 +35,11 @@ impl Input {
     /// Where a prompt came from. The hook also fires for peers and for background tasks.
     pub fn sources(&self) -> Vec<InputSource> {
         let prompt = self.prompt.trim_start();
-        let is_from_a_peer = prompt.starts_with("<cross-session-message");
+        let is_from_a_peer =
+            ["<cross-session-message", "<channel "].iter().any(|tag| prompt.starts_with(tag));
         match frame::wake_in(prompt) {
             Some(wake) if is_from_a_peer => vec![InputSource::WakeOnApproval(wake)],
+            Some(wake) if frame::is_typed_notice(prompt) => vec![InputSource::WakeOnApproval(wake)],
             // Queued input may be joined into one prompt, and the person's must not be dropped.
             Some(wake) => vec![InputSource::Wake(wake), InputSource::Person],
             None if is_from_a_peer || prompt.starts_with("<task-notification") => {

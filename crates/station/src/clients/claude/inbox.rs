@@ -41,7 +41,7 @@ impl Inbox {
     }
 
     /// Posts a wake. What comes of it goes to `results`.
-    pub async fn post(&mut self, Post { wake, text }: Post) {
+    pub async fn post(&mut self, Post { wake, text, .. }: Post) {
         let id = new_uuid();
         {
             let mut recent = lock(&self.recent);
@@ -104,8 +104,10 @@ struct Notice {
 impl Notice {
     fn failure(&self) -> Option<Failure> {
         let by_setting = |what| Failure {
-            reason: format!("Claude Code {what} it, as its crossSessionInbound setting asks"),
             refused: true,
+            ..Failure::new(format!(
+                "Claude Code {what} it, as its crossSessionInbound setting asks"
+            ))
         };
         match self.status.as_str() {
             "held" => Some(by_setting("held")),
@@ -134,7 +136,7 @@ async fn take_notices(
     }
 }
 
-fn new_uuid() -> String {
+pub fn new_uuid() -> String {
     let hex = format!("{:032x}", fastrand::u128(..));
     format!("{}-{}-4{}-8{}-{}", &hex[..8], &hex[8..12], &hex[13..16], &hex[17..20], &hex[20..])
 }

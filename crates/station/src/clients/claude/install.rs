@@ -25,12 +25,8 @@ pub fn with_crewline(dir: &Path, installer: &Installer) -> Result<Vec<Wanted>> {
             format!("{} is not Crewline's plugin", plugin.display()),
         ));
     }
-    let args = |command: &str| match installer.home.is_usual() {
-        true => json!([command]),
-        false => json!([command, "--home", installer.home.path().to_string_lossy()]),
-    };
     // With `args` no shell is involved, so no path needs quoting.
-    let hook = json!([{ "type": "command", "command": installer.program, "args": args("hook"), "timeout": 5 }]);
+    let hook = json!([{ "type": "command", "command": installer.program, "args": installer.args("hook"), "timeout": 5 }]);
     let always = json!([{ "hooks": hook }]);
     let hooks = json!({ "hooks": {
         SESSION_START: always, PROMPT: always, STOP: always, STOP_FAILURE: always,
@@ -42,7 +38,7 @@ pub fn with_crewline(dir: &Path, installer: &Installer) -> Result<Vec<Wanted>> {
         "version": env!("CARGO_PKG_VERSION"),
         "description": "Ask, tell and wake other coding agents. Written by `crewline install`.",
     });
-    let servers = json!({ "mcpServers": { "crewline": { "command": installer.program, "args": args("mcp") } } });
+    let servers = json!({ "mcpServers": { "crewline": { "command": installer.program, "args": installer.args("mcp") } } });
     let pretty = |value: Value| format!("{value:#}\n");
     let files = [
         (MANIFEST, pretty(manifest)),

@@ -9,6 +9,7 @@ pub mod doctor;
 pub mod hook;
 pub mod inbox;
 pub mod install;
+mod screen;
 mod session_file;
 mod window;
 
@@ -24,9 +25,12 @@ use serde_json::Value;
 use self::bridges::Bridges;
 use self::hook::Input;
 use self::window::{Locator, Window};
-use super::Patience;
+use super::{Facts, Patience};
+use crate::channels::{self, ChannelPosts};
+use crate::install::{Setup, var};
 use crate::process::{Info, Process};
-use crate::seat::{Seat, Seats};
+use crate::seat::Seat;
+use crate::seats::Seats;
 use crate::signs::Sign;
 use crate::socket::{Connection, say};
 use crate::wire::{Context, Via};
@@ -47,6 +51,21 @@ pub const VARS: &[&str] = &[
     TIMEOUT_VAR,
     inbox::SOCKET_VAR,
 ];
+
+pub const FACTS: Facts = Facts {
+    is_command: |name, _| is_program(name),
+    starts_unrestricted,
+    screen: screen::RULES,
+    setup: Setup {
+        config_dir: |vars| config_dir(|name| var(vars, name)),
+        with_crewline: install::with_crewline,
+        without_crewline: |dir, _| install::without_crewline(dir),
+        marker: install::manifest_path,
+        is_window: |info| is_program(&info.name),
+        tested_version: doctor::TESTED_VERSION,
+        examine: doctor::examine,
+    },
+};
 
 pub fn is_program(name: &str) -> bool {
     matches!(name, "claude" | "claude.exe")
@@ -91,10 +110,11 @@ impl Claude {
 
     fn open(&self, seat: Arc<Seat>, locator: Locator, open_turn: Option<String>) -> Arc<Window> {
         let mut windows = lock(&self.windows);
+        windows.retain(|_, window| !window.seat.ended.is_cancelled());
         let window = windows.entry(locator.process).or_insert_with(|| {
             let window =
                 Arc::new(Window::new(seat.clone(), locator, self.bridges.clone(), open_turn));
-            courier::start(seat, window.clone());
+            seat.wake_through(window.clone());
             window
         });
         window.clone()
@@ -112,7 +132,7 @@ impl Claude {
     }
 
     fn known(&self, process: Process) -> Option<Arc<Window>> {
-        lock(&self.windows).get(&process).cloned()
+        lock(&self.windows).get(&process).filter(|it| !it.seat.ended.is_cancelled()).cloned()
     }
 
     pub async fn seat_of_call(&self, process: Process, context: &Context) -> Result<Arc<Seat>> {
@@ -153,13 +173,16 @@ impl Claude {
             conversation,
             cwd: context.var(PROJECT_VAR).unwrap_or(&context.cwd).to_owned(),
             open_turn: None,
+            routes: None,
         };
         let events = vec![
             SeatEvent::Unrestricted(starts_unrestricted(&process.args())),
             SeatEvent::Obstacle(locator.obstacle(&self.bridges)),
         ];
-        let join = Join { seat, name: context.name.clone(), asked, reports_turns: true, events };
-        let Some(admitted) = self.seats.join(join, Some(process), context).await? else {
+        let join = Join::new(seat, context.name.clone(), asked, events);
+        let seen = attended.then_some(process);
+        let Some(admitted) = self.seats.join_window(join, Some(process), seen, context).await?
+        else {
             return Ok(None);
         };
         let window = self.open(admitted.seat, locator, None);
@@ -192,10 +215,14 @@ impl Claude {
         process: Process,
         context: &Context,
         connection: &mut Connection,
+        channel: Option<ChannelPosts>,
     ) -> Result<()> {
         let bridge = self.bridges.add(process, context.var(inbox::SOCKET_VAR).is_some());
         match self.window(process, context, None, false).await {
-            Ok(Some(window)) => window.refresh().await,
+            Ok(Some(window)) => {
+                channels::bind_own(&window.seat, context).await;
+                window.refresh().await;
+            }
             Ok(None) => {}
             Err(error) => tracing::info!(%error, "a Claude Code window did not join"),
         }
@@ -207,7 +234,7 @@ impl Claude {
                 });
             }
         };
-        bridge.serve(connection, later_failure).await
+        bridge.serve(connection, channel, later_failure).await
     }
 }
 

@@ -14,6 +14,7 @@ use tokio::sync::Mutex;
 use super::bridges::Bridges;
 use super::hook::{self, Input};
 use super::session_file::{self, SessionFile};
+use crate::clients::UNATTENDED;
 use crate::courier::Carrier;
 use crate::process::Process;
 use crate::seat::{self, Seat};
@@ -36,9 +37,7 @@ impl Locator {
     pub fn obstacle(&self, bridges: &Bridges) -> Option<String> {
         let obstacle = match bridges.can_post(self.process) {
             // A wake would add a turn to the run, and a second answer to what it prints.
-            _ if !self.attended => {
-                "it is an unattended run, and reads mail when it calls get_inbox"
-            }
+            _ if !self.attended => UNATTENDED,
             None => {
                 "its Crewline bridge is not connected: run `crewline install claude`, and restart it"
             }
@@ -202,11 +201,19 @@ impl Window {
 }
 
 impl Carrier for Window {
-    const ROUTE: Route = Route::ClaudeInbox;
-    const ROOM: usize = limits::PAGE_BYTES;
+    fn room(&self) -> usize {
+        limits::PAGE_BYTES
+    }
+
+    fn route(&self) -> Option<Route> {
+        // A bridge that is away is expected back, and no other route would give the model its tools.
+        (self.bridges.can_post(self.locator.process) != Some(false)).then_some(Route::ClaudeInbox)
+    }
 
     /// Its prompt hook makes the check instead, with the permission mode of that very moment.
-    async fn check(&self) {}
+    async fn check(&self) -> Result<(), Failure> {
+        Ok(())
+    }
 
     async fn send(&self, wake: &Wake) -> Result<(), Failure> {
         self.expect_hooks();
@@ -217,6 +224,8 @@ impl Carrier for Window {
         let text = format!(
             "<cross-session-message from-name=\"{from}\">\n{text}\n</cross-session-message>"
         );
-        self.bridges.post(self.locator.process, Post { wake: wake.id, text }).await
+        self.bridges
+            .post(self.locator.process, Post { wake: wake.id, text, is_for_channel: false })
+            .await
     }
 }

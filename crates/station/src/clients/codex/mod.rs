@@ -6,12 +6,15 @@
 //!
 //! A window that is off that daemon has no socket, and is the business of [`lone`].
 
+pub mod by_hand;
 pub mod doctor;
+mod endpoint;
 pub mod install;
 mod launch;
 mod lone;
 mod pairing;
 mod rpc;
+mod screen;
 mod seating;
 mod survey;
 mod thread;
@@ -25,15 +28,17 @@ use std::sync::{Arc, Mutex};
 use crewline_protocol::ops::SeatRecord;
 use crewline_protocol::{ClientKind, Result};
 
-use self::launch::Launch;
+pub use self::endpoint::Endpoint;
+use self::launch::{Args, Launch};
 use self::lone::LoneWindows;
 use self::thread::Locator;
 use self::watcher::Watcher;
-use super::{Patience, plain};
+use super::{Facts, Patience, UNATTENDED, plain};
 use crate::files::{self, Stamp};
-use crate::install::Record;
+use crate::install::{Record, Setup, var};
 use crate::process::{Info, Process};
-use crate::seat::{Seat, Seats};
+use crate::seat::Seat;
+use crate::seats::Seats;
 use crate::wire::Context;
 use crate::{Home, caller, folder, lock};
 
@@ -44,6 +49,21 @@ pub const VARS: &[&str] = &[THREAD_VAR, SESSION_VAR];
 
 /// Codex cuts the middle out of a tool's output from about 10,000 bytes, with some models.
 const ROOM: usize = Patience::CODEX.page_bytes;
+
+pub const FACTS: Facts = Facts {
+    is_command: |name, _| is_program(name),
+    starts_unrestricted: |args| Args::parse(args).unrestricted() == Some(true),
+    screen: screen::RULES,
+    setup: Setup {
+        config_dir: |vars| config_dir(|name| var(vars, name)),
+        with_crewline: install::with_crewline,
+        without_crewline: |dir, was_made| install::without_crewline(dir, was_made),
+        marker: install::skill_path,
+        is_window: |info| is_program(&info.name) && is_window(info.process),
+        tested_version: doctor::TESTED_VERSION,
+        examine: doctor::examine,
+    },
+};
 
 pub fn is_program(name: &str) -> bool {
     name == "codex" || name.starts_with("codex-x86_64") || name.starts_with("codex-aarch64")
@@ -57,6 +77,10 @@ pub fn is_client(process: &Info) -> bool {
 pub fn is_window(process: Process) -> bool {
     let launch = Launch::of(&process.args());
     matches!(launch, Launch::Window { .. } | Launch::LoneWindow | Launch::RemoteWindow)
+}
+
+fn socket_in(home: &Path) -> PathBuf {
+    home.join("app-server-control/app-server-control.sock")
 }
 
 pub fn config_dir<'a>(var: impl Fn(&str) -> Option<&'a str>) -> Option<PathBuf> {
@@ -112,6 +136,12 @@ impl Codex {
         *installs = (stamp, homes);
     }
 
+    /// The folders in which a shared daemon may be running.
+    pub fn homes(&self) -> Vec<PathBuf> {
+        let usual = std::env::home_dir().map(|home| folder::resolved(&home.join(".codex")));
+        lock(&self.watchers).keys().cloned().chain(usual).collect()
+    }
+
     pub async fn refresh(&self) {
         self.follow_installs();
         let watchers: Vec<_> = lock(&self.watchers).values().cloned().collect();
@@ -163,6 +193,9 @@ impl Codex {
         let home = home_of(&process.vars());
         let patience = patience(home.as_deref());
         let thread = context.thread.as_deref().or(context.var(THREAD_VAR));
+        if let Some(seat) = thread.and_then(|thread| by_hand::seat_of(&self.seats, thread)) {
+            return Ok((seat, patience));
+        }
         let no_thread = || caller::unknown("it comes from Codex's daemon, and names no thread");
         let plain = async |thread, obstacle| {
             plain::join(
@@ -190,16 +223,13 @@ impl Codex {
                 self.lone.seat_of_call(process, &own_context(process, context)).await?
             }
             (Launch::RemoteWindow, _) => plain(None, ON_ANOTHER_SERVER).await?,
-            _ => {
-                plain(None, "it is an unattended run, and reads mail when it calls get_inbox")
-                    .await?
-            }
+            _ => plain(None, UNATTENDED).await?,
         };
         Ok((seat, patience))
     }
 }
 
-const ON_ANOTHER_SERVER: &str = "this Codex is on an app-server of its own (--remote, or an editor's), and reads mail when it calls get_inbox";
+const ON_ANOTHER_SERVER: &str = "this Codex is on an app-server of its own (--remote, or an editor's), and reads mail when it calls get_inbox; register_agent with `ws_url` has it woken";
 
 /// Codex gives its bridge none of the person's variables, so they are read from Codex itself.
 fn own_context(process: Process, caller: &Context) -> Context {

@@ -1,19 +1,21 @@
-//! JSON-RPC to an app-server, over WebSocket on its Unix socket.
+//! JSON-RPC to an app-server, over WebSocket.
 
 use std::collections::HashMap;
 use std::fmt;
 use std::path::Path;
 use std::time::Duration;
 
+use crewline_protocol::{Code, Error};
 use futures_util::{SinkExt, StreamExt};
 use serde_json::{Value, json};
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::UnixStream;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::timeout;
 use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::Message;
 
-const PATIENCE: Duration = Duration::from_secs(4);
+pub const PATIENCE: Duration = Duration::from_secs(4);
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Fault {
@@ -31,9 +33,24 @@ impl fmt::Display for Fault {
     }
 }
 
-fn unreachable(cause: impl fmt::Display) -> Fault {
+impl Fault {
+    /// `if_refused` is the code for the app-server's own no.
+    pub fn into_error(self, if_refused: Code) -> Error {
+        let code =
+            if matches!(self, Self::Refused(_)) { if_refused } else { Code::CodexConnectFailed };
+        Error::new(code, self.to_string())
+    }
+}
+
+pub fn unreachable(cause: impl fmt::Display) -> Fault {
     Fault::Unreachable(cause.to_string())
 }
+
+pub trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
+
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
+
+pub type Socket = WebSocketStream<Box<dyn Stream>>;
 
 type Reply = oneshot::Sender<Result<Value, Fault>>;
 
@@ -49,23 +66,23 @@ impl Rpc {
         socket: &Path,
         notifications: mpsc::UnboundedSender<Value>,
     ) -> Result<Self, Fault> {
-        let open = async {
-            // The path is a link, made because the path itself may be too long for a socket.
-            let stream =
-                UnixStream::connect(crate::folder::resolved(socket)).await.map_err(unreachable)?;
-            tokio_tungstenite::client_async("ws://localhost/", stream).await.map_err(unreachable)
-        };
-        let (stream, _) = timeout(PATIENCE, open).await.map_err(unreachable)??;
+        let rpc = Self::over(open(socket).await?, notifications);
+        rpc.initialize().await.map(|()| rpc)
+    }
+
+    pub fn over(socket: Socket, notifications: mpsc::UnboundedSender<Value>) -> Self {
         let (outgoing, queue) = mpsc::unbounded_channel();
-        tokio::spawn(pump(stream, queue, notifications));
-        let rpc = Self { outgoing };
+        tokio::spawn(pump(socket, queue, notifications));
+        Self { outgoing }
+    }
+
+    pub async fn initialize(&self) -> Result<(), Fault> {
         let hello = json!({
             "clientInfo": { "name": "crewline", "version": env!("CARGO_PKG_VERSION") },
             "capabilities": { "experimentalApi": true },
         });
-        rpc.call("initialize", hello).await?;
-        rpc.outgoing.send((json!({ "method": "initialized" }), None)).map_err(unreachable)?;
-        Ok(rpc)
+        self.call("initialize", hello).await?;
+        self.outgoing.send((json!({ "method": "initialized" }), None)).map_err(unreachable)
     }
 
     pub fn is_open(&self) -> bool {
@@ -83,8 +100,19 @@ impl Rpc {
     }
 }
 
+pub async fn open(socket: &Path) -> Result<Socket, Fault> {
+    let open = async {
+        // The path is a link, made because the path itself may be too long for a socket.
+        let stream =
+            UnixStream::connect(crate::folder::resolved(socket)).await.map_err(unreachable)?;
+        let stream: Box<dyn Stream> = Box::new(stream);
+        tokio_tungstenite::client_async("ws://localhost/", stream).await.map_err(unreachable)
+    };
+    Ok(timeout(PATIENCE, open).await.map_err(unreachable)??.0)
+}
+
 async fn pump(
-    mut stream: WebSocketStream<UnixStream>,
+    mut stream: Socket,
     mut queue: mpsc::UnboundedReceiver<(Value, Option<Reply>)>,
     notifications: mpsc::UnboundedSender<Value>,
 ) {

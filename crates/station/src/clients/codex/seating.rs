@@ -42,6 +42,7 @@ impl Survey {
         Some(View {
             locator: Locator { home: self.home.clone(), thread: thread.to_owned(), pairing },
             live: self.rpc().zip(self.loaded.get(thread).map(|it| it.presence)),
+            by_hand: None,
             has_subagents: at_work
                 .into_iter()
                 .any(|(id, _)| id != thread && self.main_thread(id) == thread),
@@ -64,6 +65,11 @@ impl Survey {
                 None => {}
             }
         }
+        // Its name has been removed, and it stays out until it calls a tool.
+        for (id, _) in self.seated.iter().filter(|(_, it)| it.seat.ended.is_cancelled()) {
+            self.declined.insert(id.clone());
+        }
+        self.seated.retain(|_, it| !it.seat.ended.is_cancelled());
         for (id, thread) in self.seated.clone() {
             // A thread that joined with no window, by calling a tool, stays for that turn.
             let had_window = !thread.view().locator.pairing.windows.is_empty();
@@ -90,6 +96,7 @@ impl Survey {
             if is_new
                 && !pairing.windows.is_empty()
                 && self.loaded.contains_key(&id)
+                && super::by_hand::seat_of(&self.seats, &id).is_none()
                 && let Err(error) = self.join(&id, false, None).await
             {
                 tracing::info!(%error, "a Codex window did not join");
@@ -120,6 +127,7 @@ impl Survey {
                 conversation: Some(id.to_owned()),
                 cwd: context.cwd.clone(),
                 open_turn: None,
+                routes: None,
             },
             name: name.map(str::to_owned).or(context.name.clone()),
             asked,
@@ -128,9 +136,11 @@ impl Survey {
                 SeatEvent::Unrestricted(window.iter().any(is_unrestricted)),
                 SeatEvent::Obstacle(view.obstacle()),
             ],
+            pane: None,
+            agent: None,
         };
         let admitted = match asked || !context.stays_out {
-            true => self.seats.join(join, None, &context).await?,
+            true => self.seats.join_window(join, None, window, &context).await?,
             false => None,
         };
         let Some(admitted) = admitted else {

@@ -14,7 +14,7 @@ use super::launch::Launch;
 use super::pairing::{Pairings, Place, Window};
 use super::rpc::{Fault, Rpc};
 use super::thread::Thread;
-use crate::seat::Seats;
+use crate::seats::Seats;
 use crate::{folder, now_ms, process};
 
 /// Codex names its first client in every model request, so a window gets to be that.
@@ -54,7 +54,7 @@ pub enum Kind {
 
 impl Survey {
     fn socket(&self) -> PathBuf {
-        self.home.join("app-server-control/app-server-control.sock")
+        super::socket_in(&self.home)
     }
 
     pub fn rpc(&self) -> Option<Rpc> {
@@ -207,7 +207,7 @@ fn place(cwd: &Path) -> Place {
 }
 
 /// `None` for a thread that is not loaded.
-fn presence(status: &Value) -> Option<Presence> {
+pub fn presence(status: &Value) -> Option<Presence> {
     match status["type"].as_str()? {
         // Its last turn failed, and it takes the next as usual.
         "idle" | "systemError" => Some(Presence::Idle),

@@ -5,16 +5,17 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use crewline_protocol::ops::{InputSource, Presence, SeatEvent, to_json};
-use crewline_protocol::{Route, Wake, WakeId};
+use crewline_protocol::{Code, Route, Wake, WakeId};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::sync::Notify;
 use tokio::time::{Instant, timeout};
+use tokio_util::sync::CancellationToken;
 
 use super::pairing::Pairing;
 use super::rpc::{Fault, Rpc};
 use super::turns::{Cursor, OUTPUT_NAME};
-use crate::courier::{self, Carrier};
+use crate::courier::Carrier;
 use crate::seat::{self, Seat};
 use crate::wire::Failure;
 use crate::{frame, lock};
@@ -38,10 +39,16 @@ pub struct View {
     /// `None` while the app-server is away, or does not have the thread.
     pub live: Option<(Rpc, Presence)>,
     pub has_subagents: bool,
+    /// For a thread that was registered by hand, of whose window nothing is known: what is wrong
+    /// while it is not `live`.
+    pub by_hand: Option<Failure>,
 }
 
 impl View {
     pub fn obstacle(&self) -> Option<String> {
+        if let Some(failure) = &self.by_hand {
+            return self.live.is_none().then(|| failure.reason.clone());
+        }
         let obstacle = match &self.locator.pairing {
             _ if self.live.is_none() => "Codex's app-server cannot be reached",
             pairing if pairing.windows.is_empty() => "no window is known to show its thread",
@@ -57,6 +64,7 @@ impl View {
         match &self.live {
             Some((_, Presence::Idle)) if !self.locator.pairing.sure => Presence::Unknown,
             Some((_, presence)) => *presence,
+            None if self.by_hand.is_some() => Presence::Gone,
             None => Presence::Unknown,
         }
     }
@@ -75,6 +83,15 @@ pub struct Thread {
 
 impl Thread {
     pub fn start(seat: Arc<Seat>, view: View, open_turn: Option<String>) -> Arc<Self> {
+        Self::start_tenure(seat, view, open_turn).0
+    }
+
+    /// Also gives what is cancelled when the seat ends, or is bound to another thread.
+    pub fn start_tenure(
+        seat: Arc<Seat>,
+        view: View,
+        open_turn: Option<String>,
+    ) -> (Arc<Self>, CancellationToken) {
         let thread = Arc::new(Self {
             seat: seat.clone(),
             cursor: (view.locator.thread.clone(), Cursor::in_turn(open_turn)).into(),
@@ -83,9 +100,9 @@ impl Thread {
             changed_at: Instant::now().into(),
             unconfirmed: Mutex::default(),
         });
-        tokio::spawn(seat.ended.clone().run_until_cancelled_owned(thread.clone().follow()));
-        courier::start(seat, thread.clone());
-        thread
+        let tenure = seat.wake_through(thread.clone());
+        tokio::spawn(tenure.clone().run_until_cancelled_owned(thread.clone().follow()));
+        (thread, tenure)
     }
 
     pub fn view(&self) -> View {
@@ -132,11 +149,12 @@ impl Thread {
         let mut read = self.cursor.lock().await;
         let view = self.view();
         let Locator { thread, pairing, .. } = &view.locator;
-        let mut events = vec![
-            SeatEvent::Conversation(thread.clone()),
-            SeatEvent::Locator(to_json(&view.locator).to_string()),
-            seat::place(&pairing.place.cwd.to_string_lossy()),
-        ];
+        let mut events = Vec::new();
+        if view.by_hand.is_none() {
+            events.push(SeatEvent::Conversation(thread.clone()));
+            events.push(SeatEvent::Locator(to_json(&view.locator).to_string()));
+            events.push(seat::place(&pairing.place.cwd.to_string_lossy()));
+        }
         let mut cursor = if read.0 == *thread { read.1.clone() } else { Cursor::default() };
         let mut is_settled = true;
         if let Some((rpc, presence)) = &view.live {
@@ -200,11 +218,20 @@ async fn unrestricted(rpc: &Rpc, thread: &str) -> Result<bool, Fault> {
 }
 
 impl Carrier for Thread {
-    const ROUTE: Route = Route::CodexAppServer;
-    const ROOM: usize = super::ROOM;
+    fn room(&self) -> usize {
+        super::ROOM
+    }
 
-    async fn check(&self) {
-        let View { live: Some((rpc, Presence::Idle)), locator, .. } = self.view() else { return };
+    fn route(&self) -> Option<Route> {
+        Some(Route::CodexAppServer)
+    }
+
+    async fn check(&self) -> Result<(), Failure> {
+        let (rpc, locator) = match self.view() {
+            View { live: Some((rpc, Presence::Idle)), locator, .. } => (rpc, locator),
+            View { live: None, by_hand: Some(failure), .. } => return Err(failure),
+            _ => return Ok(()),
+        };
         let mut found = unrestricted(&rpc, &locator.thread).await;
         if matches!(found, Err(Fault::Refused(_))) {
             // A thread cannot be resumed until it has some history.
@@ -215,6 +242,7 @@ impl Carrier for Thread {
             found = unrestricted(&rpc, &locator.thread).await;
         }
         self.seat.tell(Vec::from_iter(found.ok().map(SeatEvent::Unrestricted))).await;
+        Ok(())
     }
 
     async fn send(&self, wake: &Wake) -> Result<(), Failure> {
@@ -244,9 +272,7 @@ impl Carrier for Thread {
         params["threadId"] = view.locator.thread.as_str().into();
         *lock(&self.unconfirmed) = Some(wake.id);
         self.mark_changed();
-        rpc.call("turn/start", params)
-            .await
-            .map(drop)
-            .map_err(|fault| Failure::new(fault.to_string()))
+        let started = rpc.call("turn/start", params).await;
+        started.map(drop).map_err(|fault| fault.into_error(Code::CodexTurnStartFailed).into())
     }
 }

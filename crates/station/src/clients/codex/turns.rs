@@ -120,6 +120,8 @@ fn source(item: &Value) -> Option<InputSource> {
         ("userMessage", _) => {
             // A window's own ids are UUIDs, which no wake's id looks like.
             let wake = item["clientId"].as_str().and_then(WakeId::parse);
+            let typed = Some(typed(item)).filter(|text| frame::is_typed_notice(text));
+            let wake = wake.or_else(|| frame::wake_in(typed?));
             Some(wake.map_or(InputSource::Person, InputSource::Wake))
         }
         ("functionCallOutput", Some(OUTPUT_NAME)) => {
@@ -133,8 +135,12 @@ fn source(item: &Value) -> Option<InputSource> {
 
 /// What a person typed, from an item that holds their message.
 pub fn asked(item: &Value) -> SeatEvent {
+    seat::asked(typed(item))
+}
+
+fn typed(item: &Value) -> &str {
     let mut parts = item["content"].as_array().into_iter().flatten();
-    seat::asked(parts.find_map(|part| part["text"].as_str()).unwrap_or_default())
+    parts.find_map(|part| part["text"].as_str()).unwrap_or_default()
 }
 
 fn last_message(turn: &Value) -> Option<String> {

@@ -13,7 +13,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::survey::{Survey, THREAD_STARTS_WITHIN_MS};
 use super::thread::{Locator, Thread, View};
-use crate::seat::{Seat, Seats};
+use crate::seat::Seat;
+use crate::seats::Seats;
 use crate::{caller, now_ms};
 
 const TICK: Duration = Duration::from_millis(500);
@@ -83,8 +84,10 @@ impl Watcher {
         let mut survey = self.survey.lock().await;
         survey.pairings.threads.insert(locator.thread.clone(), locator.pairing.clone());
         let seat = survey.seats.adopt(record, None);
-        let (id, view) =
-            (locator.thread.clone(), View { locator, live: None, has_subagents: false });
+        let (id, view) = (
+            locator.thread.clone(),
+            View { locator, live: None, has_subagents: false, by_hand: None },
+        );
         survey.seated.insert(id, Thread::start(seat, view, record.open_turn.clone()));
         survey.scan_windows();
     }

@@ -19,7 +19,8 @@ use self::threads::Threads;
 use self::window::{Locator, Window};
 use crate::lock;
 use crate::process::Process;
-use crate::seat::{Seat, Seats};
+use crate::seat::Seat;
+use crate::seats::Seats;
 use crate::wire::Context;
 
 pub struct LoneWindows {
@@ -47,6 +48,7 @@ impl LoneWindows {
 
     fn open(&self, seat: Arc<Seat>, locator: Locator, threads: Threads) -> Arc<Window> {
         let mut windows = lock(&self.windows);
+        windows.retain(|_, window| !window.seat.ended.is_cancelled());
         let window = windows.entry(locator.window);
         window.or_insert_with(|| Window::start(seat, locator, threads)).clone()
     }
@@ -58,7 +60,9 @@ impl LoneWindows {
         context: &Context,
         asked: bool,
     ) -> Result<Option<Arc<Window>>> {
-        if let Some(window) = lock(&self.windows).get(&process) {
+        if let Some(window) =
+            lock(&self.windows).get(&process).filter(|it| !it.seat.ended.is_cancelled())
+        {
             return Ok(Some(window.clone()));
         }
         let mut threads = Threads::new(process, None);
@@ -72,13 +76,16 @@ impl LoneWindows {
                 conversation: threads.shown().map(|thread| thread.id.clone()),
                 cwd: context.cwd.clone(),
                 open_turn: None,
+                routes: None,
             },
             name: context.name.clone(),
             asked,
             reports_turns: true,
             events: vec![SeatEvent::Unrestricted(threads.is_unrestricted())],
+            pane: None,
+            agent: None,
         };
-        let admitted = self.seats.join(join, Some(process), context).await?;
+        let admitted = self.seats.join_window(join, Some(process), Some(process), context).await?;
         Ok(admitted.map(|it| self.open(it.seat, locator, threads)))
     }
 

@@ -96,7 +96,7 @@ impl Window {
             changed: Notify::new(),
         });
         tokio::spawn(window.clone().follow());
-        courier::start(seat, window.clone());
+        seat.wake_through(window.clone());
         window
     }
 
@@ -240,11 +240,17 @@ impl State {
 }
 
 impl Carrier for Window {
-    const ROUTE: Route = Route::CodexQueue;
-    const ROOM: usize = 0;
+    fn room(&self) -> usize {
+        0
+    }
 
-    async fn check(&self) {
+    fn route(&self) -> Option<Route> {
+        Some(Route::CodexQueue)
+    }
+
+    async fn check(&self) -> Result<(), Failure> {
         self.refresh().await;
+        Ok(())
     }
 
     async fn send(&self, wake: &Wake) -> Result<(), Failure> {

@@ -1,0 +1,73 @@
+//! Taking names out of a team. What they sent stays in its record.
+
+use crewline_protocol::ops::{DropBorrowed, RemoveAgent, RemoveTeam, Removed};
+use crewline_protocol::{Code, Error, Result};
+
+use crate::context::{Cx, Work};
+use crate::keys::RetryKey;
+use crate::store::{Member, Stage};
+use crate::{names, panes, progress, seats};
+
+pub async fn remove_agent(cx: Cx, input: RemoveAgent) -> Result<Removed> {
+    let key = RetryKey::of(&cx, &input)?;
+    cx.write(move |work, caller| {
+        key.once(work, caller.agent.id, || {
+            let (team, member) = names::member(work, caller, &input.name)?;
+            remove(work, &member)?;
+            Ok(Removed { team: team.name, agents: vec![member.name] })
+        })
+    })
+    .await
+}
+
+pub async fn remove_team(cx: Cx, input: RemoveTeam) -> Result<Removed> {
+    let key = RetryKey::of(&cx, &input)?;
+    if cx.common.team.is_none() {
+        return Err(Error::new(Code::InvalidInput, "`team` must name the team to remove"));
+    }
+    cx.write(move |work, caller| {
+        key.once(work, caller.agent.id, || {
+            let team = caller.team(work)?;
+            let members = work.members(team.id)?;
+            members.iter().try_for_each(|member| remove(work, member))?;
+            Ok(Removed { team: team.name, agents: members.into_iter().map(|it| it.name).collect() })
+        })
+    })
+    .await
+}
+
+pub async fn drop_borrowed(cx: Cx, input: DropBorrowed) -> Result<()> {
+    cx.write(move |work, caller| {
+        let is_kept = |member: &Member| input.keep.iter().any(|it| it.key() == member.name.key());
+        let members = work.members(caller.team(work)?.id)?;
+        members.iter().filter(|it| it.borrowed && !is_kept(it)).try_for_each(|it| remove(work, it))
+    })
+    .await
+}
+
+fn remove(work: &Work, member: &Member) -> Result<()> {
+    let (agent, team) = (member.agent_id, member.team_id);
+    // While it still has the name by which its askers know it.
+    for mut delivery in
+        work.whole_mailbox(agent, &[&Stage::UNREAD[..], &Stage::IN_HAND].concat())?
+    {
+        if delivery.team_id == team && delivery.is_open_question() {
+            progress::recipient_gone(work, &mut delivery)?;
+        }
+    }
+    let others: Vec<_> =
+        work.names_of(agent)?.into_iter().filter(|it| it.team_id != team).collect();
+    match others.first() {
+        Some(other) if work.agent(agent)?.team_id == Some(team) => {
+            work.set_home_team(agent, other.team_id)?;
+        }
+        Some(_) => {}
+        None => {
+            panes::release(work, agent)?;
+            seats::vacate(work, agent)?;
+            work.unbind(agent)?;
+        }
+    }
+    work.delete_tokens(agent, team)?;
+    names::retire(work, Member { role: None, remark: None, ..member.clone() })
+}

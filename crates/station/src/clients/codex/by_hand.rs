@@ -1,0 +1,197 @@
+//! A thread that was registered by hand, on whichever app-server has it.
+//!
+//! Nothing is known of its window. The seat is kept while the server or the thread is away, and is
+//! `gone` meanwhile, so that a restart takes no second registration.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crewline_protocol::ops::{Presence, SeatEvent};
+use crewline_protocol::{ClientKind, Code, Config, Error, Result};
+use serde_json::{Value, json};
+use tokio::sync::mpsc;
+
+use super::endpoint::{self, Address, Endpoint, UNIX, USUAL_URL};
+use super::pairing::{Pairing, Place};
+use super::rpc::Rpc;
+use super::survey::presence;
+use super::thread::{Locator, Thread, View};
+use crate::seat::Seat;
+use crate::seats::Seats;
+
+const FIRST_PAUSE: Duration = Duration::from_millis(250);
+const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+
+/// What a caller has said of its thread.
+pub struct Given {
+    pub thread: Option<String>,
+    pub url: Option<String>,
+    pub token_var: Option<String>,
+}
+
+pub fn seat_of(seats: &Seats, thread: &str) -> Option<Arc<Seat>> {
+    let is_its =
+        |seat: &Arc<Seat>| seat.routes().bound.codex.as_ref().is_some_and(|it| it.thread == thread);
+    seats.all().into_iter().find(is_its)
+}
+
+/// Finds the thread, and proves that it can be reached. `homes` may each have a shared daemon.
+pub async fn verify(given: Given, homes: &[PathBuf], config: &Config) -> Result<Endpoint> {
+    let Given { thread, url, token_var } = given;
+    if thread.as_deref().is_some_and(|thread| !is_uuid(thread)) {
+        return Err(Error::new(Code::InvalidInput, "`thread_id` must be a UUID")
+            .hint(Code::ThreadIdRequired.hint()));
+    }
+    let thread = thread.map(|thread| thread.to_lowercase());
+    url.as_deref().map(Address::parse).transpose()?;
+    let connect = async |url: &str| {
+        endpoint::connect(url, token_var.as_deref(), config, mpsc::unbounded_channel().0).await
+    };
+
+    let mut shared = None;
+    for home in homes.iter().filter(|_| url.is_none() && token_var.is_none()) {
+        let url = format!("{UNIX}{}", super::socket_in(home).display());
+        let Ok(rpc) = connect(&url).await else { continue };
+        let holds = |loaded: Vec<String>| {
+            thread.as_ref().map_or(!loaded.is_empty(), |it| loaded.contains(it))
+        };
+        if loaded(&rpc).await.is_ok_and(holds) {
+            shared = Some((url, rpc));
+            break;
+        }
+    }
+    let (url, rpc) = match (shared, url.unwrap_or(USUAL_URL.to_owned())) {
+        (Some(shared), _) => shared,
+        (None, url) => connect(&url).await.map(|rpc| (url, rpc))?,
+    };
+    let Some(thread) = thread else { return Err(which_thread(&rpc, &url).await?) };
+    open(&rpc, &thread).await?;
+    Ok(Endpoint { url, token_var, thread })
+}
+
+fn is_uuid(text: &str) -> bool {
+    text.split('-').map(str::len).eq([8, 4, 4, 4, 12])
+        && text.chars().all(|c| c == '-' || c.is_ascii_hexdigit())
+}
+
+async fn loaded(rpc: &Rpc) -> Result<Vec<String>> {
+    let listed = rpc.call("thread/loaded/list", json!({})).await;
+    let listed = listed.map_err(|fault| fault.into_error(Code::CodexInitializeFailed))?;
+    Ok(listed["data"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(|id| Some(id.as_str()?.to_owned()))
+        .collect())
+}
+
+/// Even a sole thread is only offered: it may be somebody else's.
+async fn which_thread(rpc: &Rpc, url: &str) -> Result<Error> {
+    let mut candidates = Vec::new();
+    for id in loaded(rpc).await? {
+        let read = rpc.call("thread/read", json!({ "threadId": id })).await.unwrap_or_default();
+        if read["thread"]["ephemeral"] != true && read["thread"]["parentThreadId"].is_null() {
+            candidates.push(id);
+        }
+    }
+    if candidates.is_empty() {
+        return Ok(Error::new(Code::NoLoadedThreads, format!("{url} has no thread loaded")));
+    }
+    let cause = format!("the call names no thread, and {url} has: {}", candidates.join(", "));
+    Ok(Error { candidates, ..Error::new(Code::ThreadIdRequired, cause) })
+}
+
+/// Loads the thread if need be. One that has never been used cannot be resumed, and need not be.
+async fn open(rpc: &Rpc, thread: &str) -> Result<()> {
+    let resumed =
+        rpc.call("thread/resume", json!({ "threadId": thread, "excludeTurns": true })).await;
+    // A subscriber would keep it loaded after its window has closed.
+    let _ = rpc.call("thread/unsubscribe", json!({ "threadId": thread })).await;
+    match resumed {
+        Err(fault) if !matches!(state(rpc, thread).await, Ok(Some(_))) => {
+            Err(fault.into_error(Code::CodexResumeFailed))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// `None` if the thread is not loaded.
+async fn state(rpc: &Rpc, thread: &str) -> Result<Option<Presence>> {
+    let read = rpc.call("thread/read", json!({ "threadId": thread })).await;
+    Ok(presence(
+        &read.map_err(|fault| fault.into_error(Code::CodexResumeFailed))?["thread"]["status"],
+    ))
+}
+
+/// Makes the thread the seat's own route, and resolves once that has been tried.
+pub async fn bind(seat: &Arc<Seat>, endpoint: Endpoint, open_turn: Option<String>) -> Result<()> {
+    let (notifications, mut received) = mpsc::unbounded_channel();
+    let live = attach(seat, &endpoint, notifications).await;
+    let (thread, tenure) = Thread::start_tenure(seat.clone(), view(&endpoint, &live), open_turn);
+    let client = SeatEvent::Client { client: ClientKind::Codex, reports_turns: true };
+    seat.report(vec![client, SeatEvent::Obstacle(None)]).await?;
+    seat.bind(|bound| bound.codex = Some(endpoint.clone())).await?;
+    thread.catch_up().await;
+
+    let seat = seat.clone();
+    tokio::spawn(tenure.run_until_cancelled_owned(async move {
+        let (mut live, mut pause) = (live, FIRST_PAUSE);
+        loop {
+            // The connection holds the only sender, so this ends when that closes.
+            while let Some(notification) = received.recv().await {
+                let params: &Value = &notification["params"];
+                if let Ok((_, state)) = &mut live
+                    && params["threadId"].as_str().or(params["thread"]["id"].as_str())
+                        == Some(&endpoint.thread)
+                {
+                    *state =
+                        params.get("status").or(params["thread"].get("status")).and_then(presence);
+                    thread.set_view(view(&endpoint, &live));
+                }
+                pause = FIRST_PAUSE;
+            }
+            let lost = Error::new(Code::CodexConnectFailed, "Codex's app-server has hung up");
+            thread.set_view(view(&endpoint, &live.and(Err(lost))));
+            tokio::time::sleep(pause).await;
+            pause = LONGEST_PAUSE.min(pause * 2);
+            let notifications;
+            (notifications, received) = mpsc::unbounded_channel();
+            live = attach(&seat, &endpoint, notifications).await;
+            thread.set_view(view(&endpoint, &live));
+        }
+    }));
+    Ok(())
+}
+
+type Live = Result<(Rpc, Option<Presence>)>;
+
+async fn attach(
+    seat: &Seat,
+    endpoint: &Endpoint,
+    notifications: mpsc::UnboundedSender<Value>,
+) -> Live {
+    let Endpoint { url, token_var, thread } = endpoint;
+    let rpc =
+        endpoint::connect(url, token_var.as_deref(), &seat.around.config.current(), notifications)
+            .await?;
+    let state = match state(&rpc, thread).await {
+        Ok(state) => state,
+        Err(_) => loaded(&rpc).await?.contains(thread).then_some(Presence::Idle),
+    };
+    Ok((rpc, state))
+}
+
+fn view(endpoint: &Endpoint, live: &Live) -> View {
+    let place = Place { cwd: PathBuf::new(), root: String::new() };
+    let pairing = Pairing { place, since_ms: 0, windows: BTreeSet::new(), sure: true };
+    let unloaded =
+        Error::new(Code::CodexResumeFailed, "its thread is not loaded on its app-server");
+    View {
+        locator: Locator { home: PathBuf::new(), thread: endpoint.thread.clone(), pairing },
+        live: live.clone().ok().and_then(|(rpc, presence)| Some((rpc, presence?))),
+        has_subagents: false,
+        by_hand: Some(live.clone().err().unwrap_or(unloaded).into()),
+    }
+}

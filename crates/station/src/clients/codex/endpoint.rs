@@ -1,0 +1,194 @@
+//! An app-server that was named by hand, and whether the daemon may call it with a secret.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use crewline_protocol::{Code, Config, Error, Key, Result};
+use rustls::{ClientConfig, RootCertStore};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tokio::net::{TcpStream, lookup_host};
+use tokio::sync::mpsc;
+use tokio::time::timeout;
+use tokio_rustls::TlsConnector;
+use tokio_tungstenite::tungstenite::client::IntoClientRequest;
+use tokio_tungstenite::tungstenite::http::{HeaderValue, Uri, header};
+
+use super::rpc::{self, Fault, PATIENCE, Rpc, Socket, Stream, unreachable};
+
+pub const USUAL_URL: &str = "ws://127.0.0.1:8799";
+/// Leads the path of a shared daemon's socket. Only the station writes one.
+pub const UNIX: &str = "unix://";
+/// The daemon's own secrets, which are no app-server's.
+const NEVER_SENT: [&str; 2] = ["CREWLINE_", "PG"];
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Endpoint {
+    pub url: String,
+    /// The name of the daemon's variable that holds the token.
+    pub token_var: Option<String>,
+    pub thread: String,
+}
+
+/// What a URL is compared by.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Address {
+    is_tls: bool,
+    host: String,
+    port: u16,
+}
+
+impl Address {
+    pub fn parse(url: &str) -> Result<Self> {
+        let address = url.parse::<Uri>().ok().and_then(|uri| {
+            let is_tls = uri.scheme_str().filter(|it| ["ws", "wss"].contains(it))? == "wss";
+            // `ws://127.0.0.1@elsewhere` reads as if it were this machine.
+            let authority = uri.authority().filter(|it| !it.as_str().contains('@'))?;
+            let host = authority.host().trim_matches(['[', ']']).to_lowercase();
+            Some(Self {
+                is_tls,
+                host,
+                port: authority.port_u16().unwrap_or(if is_tls { 443 } else { 80 }),
+            })
+        });
+        address.ok_or_else(|| {
+            Error::new(
+                Code::InvalidInput,
+                "`ws_url` must be a ws:// or wss:// URL, with no user name",
+            )
+            .hint(format!("Give one such as {USUAL_URL}."))
+        })
+    }
+
+    fn is_loopback(&self) -> bool {
+        self.host == "localhost" || self.host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
+    }
+
+    /// It is asked at every connection, so a server that is taken out of the settings is dropped.
+    fn check(&self, token_var: Option<&str>, config: &Config) -> Result<()> {
+        let refuse = |cause: String| Err(Error::new(Code::ServerNotAllowed, cause));
+        if let Some(var) = token_var.filter(|var| NEVER_SENT.iter().any(|it| var.starts_with(it))) {
+            return refuse(format!("{var:.80} is the daemon's own, and is sent to no app-server"))
+                .map_err(|error| error.hint("Keep the app-server's token in another variable."));
+        }
+        if self.is_loopback() {
+            return Ok(());
+        }
+        let entries = config.list(Key::CodexServers, None);
+        let entries = entries.iter().map(|entry| entry.split_whitespace().collect::<Vec<_>>());
+        let mine: Vec<_> =
+            entries.filter(|words| Self::parse(words[0]).is_ok_and(|it| it == *self)).collect();
+        let (host, port) = (&self.host, self.port);
+        match token_var {
+            _ if mine.is_empty() => {
+                refuse(format!("{host}:{port} is off this machine, and not in `codexServers`"))
+            }
+            Some(var) if mine.iter().all(|words| !words[1..].contains(&var)) => {
+                refuse(format!("`codexServers` does not let {var:.80} be sent to {host}:{port}"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    async fn open(&self, url: &str, bearer: Option<HeaderValue>) -> Result<Socket, Fault> {
+        let found = lookup_host((self.host.as_str(), self.port)).await.map_err(unreachable)?;
+        let found: Vec<_> =
+            found.filter(|at| at.ip().is_loopback() || !self.is_loopback()).collect();
+        let tcp = TcpStream::connect(&found[..]).await.map_err(unreachable)?;
+        tcp.set_nodelay(true).map_err(unreachable)?;
+        let stream: Box<dyn Stream> = match self.is_tls {
+            true => {
+                let name = self.host.clone().try_into().map_err(unreachable)?;
+                Box::new(tls()?.connect(name, tcp).await.map_err(unreachable)?)
+            }
+            false => Box::new(tcp),
+        };
+        let mut request = url.into_client_request().map_err(unreachable)?;
+        request.headers_mut().extend(bearer.map(|bearer| (header::AUTHORIZATION, bearer)));
+        Ok(tokio_tungstenite::client_async(request, stream).await.map_err(unreachable)?.0)
+    }
+}
+
+fn tls() -> Result<TlsConnector, Fault> {
+    let mut roots = RootCertStore::empty();
+    roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
+    #[expect(deprecated, reason = "the other provider needs far more of a C toolchain")]
+    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let builder =
+        ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions();
+    Ok(Arc::new(builder.map_err(unreachable)?.with_root_certificates(roots).with_no_client_auth())
+        .into())
+}
+
+pub async fn connect(
+    url: &str,
+    token_var: Option<&str>,
+    config: &Config,
+    notifications: mpsc::UnboundedSender<Value>,
+) -> Result<Rpc> {
+    let socket = match url.strip_prefix(UNIX) {
+        Some(path) => rpc::open(path.as_ref()).await,
+        None => {
+            let address = Address::parse(url)?;
+            address.check(token_var, config)?;
+            let opened =
+                timeout(PATIENCE, address.open(url, token_var.map(bearer).transpose()?)).await;
+            opened.unwrap_or_else(|cause| Err(unreachable(cause)))
+        }
+    };
+    let rpc = Rpc::over(
+        socket.map_err(|fault| fault.into_error(Code::CodexConnectFailed))?,
+        notifications,
+    );
+    match rpc.initialize().await {
+        Ok(()) => Ok(rpc),
+        Err(fault) => Err(Error::new(Code::CodexInitializeFailed, fault.to_string())),
+    }
+}
+
+fn bearer(var: &str) -> Result<HeaderValue> {
+    // The name is not repeated, in case a token was given in its place.
+    let token =
+        std::env::vars_os().find(|(name, _)| name == var).and_then(|it| it.1.into_string().ok());
+    let header = token
+        .filter(|it| !it.trim().is_empty())
+        .and_then(|it| format!("Bearer {}", it.trim()).parse().ok());
+    header.ok_or_else(|| {
+        Error::new(
+            Code::MissingAuthToken,
+            "`auth_token_ref` names no variable of the daemon's that holds a token",
+        )
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use crewline_protocol::Layer;
+
+    use super::*;
+
+    #[test]
+    fn a_secret_leaves_the_machine_only_as_the_owner_has_allowed() {
+        let servers = "wss://build.example:8799 BUILD, ws://open.example";
+        let config = Config {
+            global: Layer::from([(Key::CodexServers, servers.into())]),
+            ..Config::default()
+        };
+        for (url, var, is_allowed) in [
+            ("ws://127.0.0.1:1", Some("ANY"), true),
+            ("ws://[::1]:1/path", None, true),
+            ("ws://localhost", Some("PGPASSWORD"), false),
+            ("wss://BUILD.example:8799/", Some("BUILD"), true),
+            ("wss://build.example:8799", Some("OTHER"), false),
+            ("ws://build.example:8799", Some("BUILD"), false),
+            ("ws://open.example:80", None, true),
+            ("ws://open.example", Some("BUILD"), false),
+            ("ws://127.0.0.1.example", None, false),
+            ("ws://127.0.0.1@build.example", None, false),
+            ("unix:///run/other.sock", None, false),
+        ] {
+            let checked = Address::parse(url).and_then(|address| address.check(var, &config));
+            assert_eq!(checked.is_ok(), is_allowed, "{url} {var:?}");
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! Installing to Gemini CLI, as an extension and a policy. None of the person's own files is edited.
+
+use std::path::{Path, PathBuf};
+
+use crewline_protocol::{Code, Error, Result};
+use serde_json::{Map, Value, json};
+
+use super::window::{AFTER_TOOL, NOTIFICATION, PROMPT, SESSION_START, STOP};
+use crate::doctor::{Check, Examination};
+use crate::files::read_optional;
+use crate::install::{Installer, SIGNATURE, Setup, Wanted, granted_tools, is_signed, skill, var};
+use crate::signs::Sign;
+
+const MANIFEST: &str = "extensions/crewline/gemini-extension.json";
+const HOOKS: &str = "extensions/crewline/hooks/hooks.json";
+const SKILL: &str = "extensions/crewline/skills/crewline/SKILL.md";
+/// An extension cannot grant its own tools.
+const POLICY: &str = "policies/crewline.toml";
+
+pub const SETUP: Setup = Setup {
+    config_dir: |vars| {
+        Some(PathBuf::from(var(vars, "GEMINI_CLI_HOME").or(var(vars, "HOME"))?).join(".gemini"))
+    },
+    with_crewline,
+    without_crewline: |dir, _| without_crewline(dir),
+    marker: |dir| dir.join(MANIFEST),
+    is_window: super::is_window,
+    tested_version: "0.72.0",
+    examine,
+};
+
+fn with_crewline(dir: &Path, installer: &Installer) -> Result<Vec<Wanted>> {
+    for path in [MANIFEST, POLICY].map(|file| dir.join(file)) {
+        if is_signed(&path)? == Some(false) {
+            return Err(Error::new(
+                Code::ForeignEntry,
+                format!("{} was not written by `install`", path.display()),
+            ));
+        }
+    }
+    let manifest = json!({
+        "name": "crewline",
+        "version": env!("CARGO_PKG_VERSION"),
+        "description": format!("Ask, tell and wake other coding agents. {SIGNATURE}"),
+        "mcpServers": { "crewline": { "command": installer.program, "args": installer.args("mcp") } },
+    });
+    // A hook is run by a shell.
+    let words = [installer.program.clone()].into_iter().chain(installer.args("hook"));
+    let command = words.map(|word| crate::config::shell_word(&word)).collect::<Vec<_>>().join(" ");
+    let hook = json!([{ "hooks": [{ "type": "command", "name": "crewline", "command": command, "timeout": 5000 }] }]);
+    let events = [SESSION_START, PROMPT, AFTER_TOOL, STOP, NOTIFICATION];
+    let hooks: Map<_, _> = events.iter().map(|event| (event.to_string(), hook.clone())).collect();
+    let rule = |tool| {
+        format!(
+            "\n[[rule]]\nmcpName = \"crewline\"\ntoolName = \"{tool}\"\ndecision = \"allow\"\npriority = 100\n"
+        )
+    };
+    let files = [
+        (MANIFEST, format!("{manifest:#}\n")),
+        (HOOKS, format!("{:#}\n", json!({ "hooks": hooks }))),
+        (SKILL, skill("crewline")),
+        (POLICY, format!("# {SIGNATURE}\n{}", granted_tools().map(rule).collect::<String>())),
+    ];
+    Ok(files.map(|(file, text)| (dir.join(file), Some(text))).into())
+}
+
+fn without_crewline(dir: &Path) -> Result<Vec<Wanted>> {
+    let mut wanted = Vec::new();
+    // The file that shows the others to be ours goes last.
+    for (signed, files) in [(MANIFEST, &[SKILL, HOOKS, MANIFEST][..]), (POLICY, &[POLICY])] {
+        if is_signed(&dir.join(signed))? == Some(true) {
+            wanted.extend(files.iter().map(|file| (dir.join(file), None)));
+        }
+    }
+    Ok(wanted)
+}
+
+fn examine(exam: &Examination) -> Vec<Check> {
+    let path = exam.dir.join("settings.json");
+    let settings = read_optional(&path)
+        .ok()
+        .flatten()
+        .and_then(|it| it.parse::<Value>().ok())
+        .unwrap_or_default();
+    let hooks = match settings["hooksConfig"]["enabled"] == false {
+        true => Check::failed(
+            "hooks",
+            format!("installed, but hooksConfig.enabled is false in {}", path.display()),
+            "Take that setting out. Without hooks, no mail reaches a turn and wakes go unconfirmed.",
+        ),
+        false => exam.seen("hooks", Sign::Hook, "Open `gemini` in a folder that it trusts.".into()),
+    };
+    let tmux = (!exam.has_tmux).then(|| {
+        Check::warning(
+            "tmux",
+            "tmux is not on PATH, and nothing else wakes an idle Gemini CLI",
+            "Install tmux, and run `gemini` in it.",
+        )
+    });
+    [hooks].into_iter().chain(tmux).collect()
+}

@@ -1,0 +1,216 @@
+//! One Gemini CLI process: following its turns, and handing it mail from its hooks.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::time::Duration;
+
+use crewline_protocol::ops::{InputSource, Joined, Presence, SeatEvent, TurnEnd};
+use crewline_protocol::{Carries, Result, Route, Wake, WakeId, limits};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use tokio::sync::Mutex;
+use tokio::time::Instant;
+
+use crate::clients::UNATTENDED;
+use crate::courier::{self, Carrier};
+use crate::panes::typist;
+use crate::process::{self, Process};
+use crate::seat::{self, Seat};
+use crate::wire::Failure;
+use crate::{frame, now_ms};
+
+pub const SESSION_START: &str = "SessionStart";
+pub const PROMPT: &str = "BeforeAgent";
+pub const AFTER_TOOL: &str = "AfterTool";
+pub const STOP: &str = "AfterAgent";
+pub const NOTIFICATION: &str = "Notification";
+
+pub const IDLE: &str =
+    "an idle Gemini CLI can be woken only in tmux, so it is told at its next prompt";
+const UNTIL_A_TOOL: &str = "held until its next tool call or its turn ends";
+/// What it gives as the response of a turn whose model request failed.
+const NO_RESPONSE: &str = "[no response text]";
+
+/// Its prompt is drawn before it has started up, and what is sent that early loses its history.
+const START_PATIENCE_MS: i64 = 20_000;
+/// How long a turn's screen must be idle for it to have been ended by Esc, which fires no hook.
+const IDLE_PATIENCE: Duration = Duration::from_millis(900);
+/// A hook gives up on the daemon soon after this, and would then have shown nothing.
+const HOOK_PATIENCE: Duration = Duration::from_millis(500);
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct Locator {
+    pub process: Process,
+    pub attended: bool,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Hook {
+    hook_event_name: String,
+    pub session_id: String,
+    cwd: Option<String>,
+    prompt: String,
+    prompt_response: String,
+    notification_type: String,
+}
+
+pub struct Window {
+    pub seat: Arc<Seat>,
+    locator: Locator,
+    turn: Mutex<Option<Turn>>,
+    is_in_a_turn: AtomicBool,
+    has_run_a_hook: AtomicBool,
+    /// Mail that the model has yet to be told is waiting.
+    untold: AtomicUsize,
+}
+
+struct Turn {
+    id: String,
+    presence: Presence,
+    idle_since: Option<Instant>,
+    /// A wake that a hook has printed. The next one shows that the turn went on with it.
+    handed: Option<WakeId>,
+}
+
+impl Turn {
+    fn new(id: String) -> Self {
+        Self { id, presence: Presence::Busy, idle_since: None, handed: None }
+    }
+
+    fn ended(self, end: TurnEnd) -> SeatEvent {
+        SeatEvent::TurnEnded { turn: self.id, end }
+    }
+
+    fn confirmation(&mut self) -> Option<SeatEvent> {
+        Some(SeatEvent::Input {
+            turn: self.id.clone(),
+            source: InputSource::Wake(self.handed.take()?),
+        })
+    }
+}
+
+impl Window {
+    pub fn start(seat: Arc<Seat>, locator: Locator, open_turn: Option<String>) -> Arc<Self> {
+        let (is_in_a_turn, has_run_a_hook, untold) = Default::default();
+        let turn = open_turn.map(Turn::new).into();
+        let window = Arc::new(Self { seat, locator, turn, is_in_a_turn, has_run_a_hook, untold });
+        window.seat.wake_through(window.clone());
+        window
+    }
+
+    pub fn welcome(&self, joined: Joined) {
+        self.untold.store(joined.waiting, Ordering::SeqCst);
+    }
+
+    /// How it stands with `turn` open, or none.
+    fn standing(&self, turn: Option<&Turn>) -> [SeatEvent; 2] {
+        self.is_in_a_turn.store(turn.is_some(), Ordering::SeqCst);
+        let is_young = || {
+            process::info(self.locator.process.pid)
+                .is_some_and(|it| now_ms() - it.started_ms < START_PATIENCE_MS)
+        };
+        let is_starting =
+            self.locator.attended && !self.has_run_a_hook.load(Ordering::SeqCst) && is_young();
+        let (presence, obstacle) = match turn {
+            Some(turn) => (turn.presence, None),
+            None => (if is_starting { Presence::Busy } else { Presence::Idle }, Some(IDLE)),
+        };
+        let obstacle = if self.locator.attended { obstacle } else { Some(UNATTENDED) };
+        [SeatEvent::State(presence), SeatEvent::Obstacle(obstacle.map(str::to_owned))]
+    }
+
+    /// Only while a turn is open is its screen looked at.
+    pub async fn refresh(&self) {
+        let shown = match self.is_in_a_turn.load(Ordering::SeqCst) {
+            true => typist::presence(&self.seat).await,
+            false => None,
+        };
+        let mut turn = self.turn.lock().await;
+        if let Some(turn) = turn.as_mut() {
+            turn.idle_since =
+                turn.idle_since.or(Some(Instant::now())).filter(|_| shown == Some(Presence::Idle));
+            turn.presence = shown.filter(|it| *it != Presence::Idle).unwrap_or(turn.presence);
+        }
+        let escaped =
+            turn.take_if(|turn| turn.idle_since.is_some_and(|at| at.elapsed() > IDLE_PATIENCE));
+        let mut events = Vec::from_iter(escaped.map(|turn| turn.ended(TurnEnd::Interrupted)));
+        events.extend(self.standing(turn.as_ref()));
+        self.seat.tell(events).await;
+    }
+
+    pub async fn hook(&self, hook: Hook) -> Result<Value> {
+        let (began, event) = (Instant::now(), hook.hook_event_name.as_str());
+        self.has_run_a_hook.store(true, Ordering::SeqCst);
+        let mut turn = self.turn.lock().await;
+        let left = turn.take_if(|_| [SESSION_START, PROMPT].contains(&event));
+        let mut events = Vec::from_iter(left.map(|turn| turn.ended(TurnEnd::Interrupted)));
+        events.push(SeatEvent::Conversation(hook.session_id));
+        events.extend(hook.cwd.as_deref().map(seat::place));
+        if event != SESSION_START {
+            // A run that joined by calling a tool is in a turn already.
+            let open = turn.get_or_insert_with(|| Turn::new(now_ms().to_string()));
+            events.extend(open.confirmation());
+            open.idle_since = None;
+            let is_asking = event == NOTIFICATION && hook.notification_type == "ToolPermission";
+            open.presence = if is_asking { Presence::Waiting } else { Presence::Busy };
+            if event == PROMPT {
+                events.extend(frame::inputs(&open.id, &hook.prompt));
+            }
+        }
+        let end = match hook.prompt_response.as_str() {
+            NO_RESPONSE => TurnEnd::Failed,
+            _ => TurnEnd::Completed {
+                last_message: Some(hook.prompt_response),
+                background_work: false,
+            },
+        };
+        events.extend(turn.take_if(|_| event == STOP).map(|turn| turn.ended(end)));
+        events.extend(self.standing(turn.as_ref()));
+        self.seat.report(events).await?;
+
+        let Some(turn) = turn.as_mut().filter(|_| [PROMPT, AFTER_TOOL].contains(&event)) else {
+            return Ok(Value::Null);
+        };
+        // After a tool this joins its result. With a prompt it joins the person's own words.
+        let room = if event == AFTER_TOOL { limits::PAGE_BYTES } else { 0 };
+        let context = match courier::take_now(&self.seat, Route::GeminiHook, room, Carries::Prose)
+            .await?
+        {
+            Some(wake) => {
+                turn.handed = Some(wake.id).filter(|_| began.elapsed() < HOOK_PATIENCE);
+                frame::text(&wake, Some("Your user cannot see this, so tell them that it came."))
+            }
+            None => match self.untold.swap(0, Ordering::SeqCst) {
+                0 => return Ok(Value::Null),
+                count => frame::mail_is_waiting(count),
+            },
+        };
+        Ok(
+            json!({ "hookSpecificOutput": { "hookEventName": event, "additionalContext": context } }),
+        )
+    }
+}
+
+/// Its hooks take each wake themselves, so for the courier it is never ready.
+impl Carrier for Window {
+    fn room(&self) -> usize {
+        0
+    }
+
+    fn route(&self) -> Option<Route> {
+        self.is_in_a_turn.load(Ordering::SeqCst).then_some(Route::GeminiHook)
+    }
+
+    async fn check(&self) -> Result<(), Failure> {
+        if self.is_in_a_turn.load(Ordering::SeqCst) {
+            Err(Failure::new(UNTIL_A_TOOL))
+        } else {
+            Ok(())
+        }
+    }
+
+    async fn send(&self, _: &Wake) -> Result<(), Failure> {
+        Err(Failure::new(UNTIL_A_TOOL))
+    }
+}

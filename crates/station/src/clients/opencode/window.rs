@@ -1,0 +1,190 @@
+//! One opencode process, and the daemon's side of its plugin (`window.mjs`).
+
+use std::sync::{Arc, Mutex};
+
+use crewline_protocol::ops::{Presence, SeatEvent, TurnEnd};
+use crewline_protocol::{ClientKind, Result, Route, Wake, WakeContent, WakeId, limits};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tokio::io::BufReader;
+use tokio::sync::{mpsc, oneshot};
+
+use crate::courier::Carrier;
+use crate::seat::Seat;
+use crate::signs::Sign;
+use crate::socket::{Connection, say};
+use crate::wire::{self, Failure};
+use crate::{frame, lock};
+
+pub const NO_PLUGIN: &str =
+    "its Crewline plugin is not connected: run `crewline install opencode`, and restart it";
+
+#[derive(Debug, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum FromPlugin {
+    /// `session` is none on the home screen, and `hold` why that cannot take a prompt.
+    Standing {
+        session: Option<String>,
+        state: Presence,
+        hold: Option<String>,
+    },
+    /// The model is being shown a prompt.
+    Input {
+        session: String,
+        turn: String,
+        text: String,
+    },
+    Ended {
+        turn: String,
+        error: Option<String>,
+        last_message: Option<String>,
+    },
+    Posted {
+        failure: Option<String>,
+    },
+    /// From a newer plugin.
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Debug, Serialize)]
+struct ToPlugin {
+    wake: WakeId,
+    text: String,
+    /// Only a fixed notice may go through the input box, where text can act.
+    is_notice: bool,
+}
+
+pub struct Window {
+    pub seat: Arc<Seat>,
+    plugin: Mutex<Plugin>,
+}
+
+#[derive(Default)]
+struct Plugin {
+    posts: Option<mpsc::UnboundedSender<ToPlugin>>,
+    /// Wakes are sent one at a time.
+    posted: Option<oneshot::Sender<Option<String>>>,
+    shows_a_session: bool,
+    hold: Option<String>,
+}
+
+impl Window {
+    pub fn start(seat: Arc<Seat>) -> Arc<Self> {
+        let window = Arc::new(Self { seat, plugin: Mutex::default() });
+        window.seat.wake_through(window.clone());
+        window
+    }
+
+    pub async fn serve(&self, connection: &mut Connection) -> Result<()> {
+        self.seat.note(Sign::Hook);
+        say(connection, Value::Null, false).await;
+        let (posts, mut to_post) = mpsc::unbounded_channel();
+        *lock(&self.plugin) = Plugin {
+            posts: Some(posts),
+            hold: Some("held: it is starting".into()),
+            ..Plugin::default()
+        };
+        let client = SeatEvent::Client { client: ClientKind::Opencode, reports_turns: true };
+        self.seat.tell(vec![client, SeatEvent::Obstacle(None)]).await;
+
+        let (reading, mut writing) = tokio::io::split(connection);
+        let (mut reading, (news, mut to_report)) =
+            (BufReader::new(reading), mpsc::unbounded_channel());
+        let send = async {
+            while let Some(post) = to_post.recv().await
+                && wire::write(&mut writing, &post).await.is_ok()
+            {}
+        };
+        // Apart from reading, since a wake holds the reporter until the plugin has answered it.
+        let report = async {
+            while let Some(events) = to_report.recv().await {
+                self.seat.tell(events).await;
+            }
+        };
+        let receive = async move {
+            while let Ok(Some(message)) = wire::read(&mut reading).await {
+                let _ = news.send(self.hear(message));
+            }
+        };
+        tokio::select! {
+            () = send => {}
+            _ = async { tokio::join!(receive, report) } => {}
+            () = self.seat.ended.cancelled() => {}
+        }
+        drop(to_post);
+        self.seat
+            .tell(vec![SeatEvent::Obstacle(
+                Some(NO_PLUGIN.to_owned()).filter(|_| self.route().is_none()),
+            )])
+            .await;
+        Ok(())
+    }
+
+    fn hear(&self, message: FromPlugin) -> Vec<SeatEvent> {
+        let mut plugin = lock(&self.plugin);
+        match message {
+            FromPlugin::Standing { session, state, hold } => {
+                (plugin.shows_a_session, plugin.hold) = (session.is_some(), hold);
+                session
+                    .map(SeatEvent::Conversation)
+                    .into_iter()
+                    .chain([SeatEvent::State(state)])
+                    .collect()
+            }
+            FromPlugin::Input { session, turn, text } => {
+                [vec![SeatEvent::Conversation(session)], frame::inputs(&turn, &text)].concat()
+            }
+            FromPlugin::Ended { turn, error, last_message } => {
+                let end = match error.as_deref() {
+                    None => TurnEnd::Completed { last_message, background_work: false },
+                    Some("MessageAbortedError") => TurnEnd::Interrupted,
+                    Some(_) => TurnEnd::Failed,
+                };
+                vec![SeatEvent::TurnEnded { turn, end }]
+            }
+            FromPlugin::Posted { failure } => {
+                plugin.posted.take().map(|posted| posted.send(failure));
+                Vec::new()
+            }
+            FromPlugin::Other => Vec::new(),
+        }
+    }
+}
+
+impl Carrier for Window {
+    fn room(&self) -> usize {
+        if lock(&self.plugin).shows_a_session { limits::PAGE_BYTES } else { 0 }
+    }
+
+    fn route(&self) -> Option<Route> {
+        lock(&self.plugin)
+            .posts
+            .as_ref()
+            .filter(|posts| !posts.is_closed())
+            .map(|_| Route::OpencodePlugin)
+    }
+
+    async fn check(&self) -> Result<(), Failure> {
+        lock(&self.plugin).hold.clone().map_or(Ok(()), |hold| Err(Failure::new(hold)))
+    }
+
+    async fn send(&self, wake: &Wake) -> Result<(), Failure> {
+        let is_notice = matches!(wake.content, WakeContent::Notice);
+        let text =
+            if is_notice { frame::typed_notice(wake, true) } else { frame::text(wake, None) };
+        let (posted, answer) = oneshot::channel();
+        {
+            let mut plugin = lock(&self.plugin);
+            let sent = plugin
+                .posts
+                .as_ref()
+                .and_then(|posts| posts.send(ToPlugin { wake: wake.id, text, is_notice }).ok());
+            plugin.posted = sent.map(|()| posted);
+        }
+        answer
+            .await
+            .unwrap_or(Some("its plugin has gone".into()))
+            .map_or(Ok(()), |cause| Err(Failure::new(cause)))
+    }
+}

@@ -1,0 +1,462 @@
+//! The manual operations: binding a pane, a channel or a Codex thread that a caller names.
+//!
+//! A caller on the socket has a seat, and the route is bound to that. One over HTTP has none, and
+//! is given one.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use crewline_protocol::ops::{
+    BindChannel, BindRuntimeIdentity, Candidate, DetectTmuxPane, Detected, Done, Identify, Join,
+    ManualFields, NamePane, PaneBound, PaneNaming, RegisterAgent, RegisterClaudeSelf, Registered,
+    SeatRecord,
+};
+use crewline_protocol::{AgentId, ClientKind, Code, Error, Name, Result, Route};
+
+use crate::calls::Asker;
+use crate::clients::codex::by_hand::{self, Given};
+use crate::clients::codex::{self, Endpoint};
+use crate::clients::plain;
+use crate::panes::{Front, Locator};
+use crate::process::{self, Process};
+use crate::routes::InPane;
+use crate::seat::Seat;
+use crate::tmux::{self, Listed, Pane};
+use crate::wire::Context;
+use crate::{Station, folder};
+
+/// The agent that a route is being bound for.
+struct Target {
+    agent: AgentId,
+    /// Set when the owner is registering it, and so does not call as it.
+    name: Option<String>,
+    seat: Option<Arc<Seat>>,
+}
+
+/// Where `project_dir` puts a caller: in a folder of this machine, or else in a team by its name.
+pub fn enter_project(project_dir: &str, context: &mut Context) {
+    let path = Path::new(&context.cwd).join(project_dir.trim());
+    if path.is_absolute() && path.is_dir() {
+        (context.cwd, context.team) = (path.to_string_lossy().into_owned(), None);
+    } else {
+        let last = project_dir.trim().rsplit(['/', '\\']).find(|part| !part.is_empty());
+        context.team = Some(Name::from_folder(last.unwrap_or_default()).to_string());
+    }
+}
+
+/// `register_claude_self` is `register_agent` with its client filled in.
+pub fn as_register_agent(
+    RegisterClaudeSelf { name, role, project_dir, channel_session_id }: RegisterClaudeSelf,
+) -> RegisterAgent {
+    let given = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
+    let manual = ManualFields {
+        client: Some(ClientKind::ClaudeCode.to_string()),
+        project_dir: given(project_dir),
+        channel_session_id: given(channel_session_id),
+        ..ManualFields::default()
+    };
+    RegisterAgent { name, role, remark: None, manual }
+}
+
+impl Station {
+    pub(crate) async fn register_by_hand(
+        &self,
+        asker: &Asker,
+        mut input: RegisterAgent,
+    ) -> Result<Registered> {
+        Name::for_agent(&input.name)?;
+        let only = take_delivery(&mut input.manual)?;
+        let manual = input.manual.clone();
+        let client = manual.client.as_deref().and_then(|name| ClientKind::parse(name).ok());
+        if client.is_none() {
+            let unknown = manual.client.clone().filter(|name| name != ClientKind::Custom.as_str());
+            input.manual.client_name = manual.client_name.clone().or(unknown);
+        }
+
+        // All that can be refused comes first, so that a refusal has named nobody.
+        let is_trusted = self.ask_for(asker, Identify::default()).await?.is_trusted;
+        let window = manual.ui_pid.map(process_of).transpose()?;
+        let pane = match window {
+            Some(window) => tmux::pane_of(window.pid).await.zip(Some(window)),
+            None => None,
+        };
+        if let (Some((pane, window)), Some(seat)) = (&pane, &asker.seat)
+            && !self.is_own_window(seat, pane, *window, client)
+        {
+            let RegisterAgent { name, role, remark, .. } = input;
+            let naming = NamePane { name: Some(name), role, remark, ..NamePane::default() };
+            let added = self
+                .name_pane(asker, Some(Locator { pane: pane.clone(), has_tools: false }), naming)
+                .await?;
+            return Ok(Registered { tmux_pane_id: added.pane, ..added.registered });
+        }
+        if let Some(id) = &manual.channel_session_id {
+            self.seats.around.channels.get(id)?;
+        }
+        let names_a_thread = manual.thread_id.is_some()
+            || manual.ws_url.is_some()
+            || manual.auth_token_ref.is_some();
+        let is_codex = names_a_thread
+            || only == Some(Route::CodexAppServer)
+            || client == Some(ClientKind::Codex) && window.is_none();
+        let endpoint =
+            if is_codex { self.find_thread(asker, &manual, is_trusted).await? } else { None };
+
+        let mut registered = self.ask_for(asker, input).await?;
+        let name = Some(format!("{}/{}", registered.team, registered.name));
+        let seat =
+            self.ask_for(asker, Identify { name }).await?.seat.and_then(|key| self.seats.get(&key));
+        let is_owners_call =
+            asker.seat.is_none() && self.ask_for(asker, Identify::default()).await?.agent.is_none();
+        let name = is_owners_call.then(|| registered.name.to_string());
+        let mut target = Target { agent: registered.agent_id, name, seat };
+
+        if let Some(endpoint) = endpoint {
+            (registered.thread_id, registered.ws_url) =
+                (Some(endpoint.thread.clone()), Some(endpoint.url.clone()));
+            self.bind_thread(asker, &mut target, endpoint).await?;
+        } else if is_codex {
+            registered.thread_id = target.seat.as_ref().and_then(|seat| seat.conversation());
+        }
+        if let Some(id) = manual.channel_session_id {
+            self.bind_channel_to(asker, &mut target, id).await?;
+        }
+        if let Some((pane, window)) = pane {
+            registered.tmux_pane_id = Some(pane.id.clone());
+            self.bind_pane(asker, &target, pane, Some(window)).await?;
+        }
+        if let Some(seat) =
+            target.seat.as_ref().filter(|seat| only.is_some() || seat.routes().bound.only.is_some())
+        {
+            seat.bind(|bound| bound.only = only).await?;
+        }
+        self.panes.renew().await?;
+        if registered.tmux_pane_id.is_some()
+            || target.seat.is_some_and(|seat| seat.open_routes().is_ok())
+        {
+            registered.hint = None;
+        }
+        Ok(registered)
+    }
+
+    fn is_own_window(
+        &self,
+        seat: &Seat,
+        pane: &Pane,
+        window: Process,
+        client: Option<ClientKind>,
+    ) -> bool {
+        match seat.pane() {
+            Some(own) => own.root == pane.root,
+            // Codex's calls come from its app-server, so only the caller can say which window is its.
+            None => {
+                let is_codex = process::lineage(window.pid)
+                    .next()
+                    .is_some_and(|it| codex::is_program(&it.name));
+                seat.client() == ClientKind::Codex
+                    && (is_codex || client == Some(ClientKind::Codex))
+            }
+        }
+    }
+
+    /// `None` if it is the caller's own, and is woken already by a route that has no URL.
+    async fn find_thread(
+        &self,
+        asker: &Asker,
+        manual: &ManualFields,
+        is_trusted: bool,
+    ) -> Result<Option<Endpoint>> {
+        let own = asker.acting.thread.as_deref().or(asker.context.var(codex::THREAD_VAR));
+        let thread = manual.thread_id.as_deref().or(own).map(|id| id.trim().to_owned());
+        let native = asker.seat.as_ref().filter(|seat| is_native(seat));
+        if let Some(seat) = native {
+            if seat.client() != ClientKind::Codex
+                || thread.as_ref().is_some_and(|it| !seat.has_shown(it))
+            {
+                return Err(Error::new(
+                    Code::ThreadTaken,
+                    "this window has a route of its own, and that thread is not its",
+                ));
+            }
+            if seat.process.is_some() {
+                return Ok(None);
+            }
+        }
+        let given = Given {
+            thread,
+            url: manual
+                .ws_url
+                .as_deref()
+                .map(|url| url.trim().to_owned())
+                .filter(|_| native.is_none()),
+            token_var: manual
+                .auth_token_ref
+                .as_deref()
+                .map(|var| var.trim().to_owned())
+                .filter(|_| native.is_none()),
+        };
+        let endpoint =
+            by_hand::verify(given, &self.codex.homes(), &self.config().current()).await?;
+        self.look_around().await;
+        let is_anothers =
+            |seat: &Arc<Seat>| asker.seat.as_ref().is_none_or(|own| own.key != seat.key);
+        let may_take_over = asker.seat.is_none() && is_trusted;
+        if self.native_seat_of(&endpoint.thread).as_ref().is_some_and(is_anothers) && !may_take_over
+        {
+            return Err(Error::new(
+                Code::ThreadTaken,
+                format!("the thread {} has joined by itself", endpoint.thread),
+            ));
+        }
+        Ok(Some(endpoint))
+    }
+
+    fn native_seat_of(&self, thread: &str) -> Option<Arc<Seat>> {
+        self.seats.with_conversation(thread).filter(|seat| is_native(seat))
+    }
+
+    async fn bind_thread(
+        &self,
+        asker: &Asker,
+        target: &mut Target,
+        endpoint: Endpoint,
+    ) -> Result<()> {
+        if let Some(seat) = self.native_seat_of(&endpoint.thread) {
+            return self.take_seat(target, seat).await;
+        }
+        let own = target.seat.clone().filter(|seat| !seat.is_only_a_pane() && !is_native(seat));
+        let seat = match own {
+            Some(seat) => seat,
+            None => {
+                self.new_seat(
+                    target,
+                    plain::record(ClientKind::Codex, None, None, &asker.context.cwd),
+                    None,
+                )
+                .await?
+            }
+        };
+        // A thread is one agent, so its last registration ends.
+        if let Some(last) =
+            by_hand::seat_of(&self.seats, &endpoint.thread).filter(|it| it.key != seat.key)
+        {
+            last.end().await;
+        }
+        by_hand::bind(&seat, endpoint, None).await
+    }
+
+    pub(crate) async fn bind_channel(&self, asker: &Asker, input: BindChannel) -> Result<Done> {
+        let mut target = self.caller_as_target(asker).await?;
+        self.bind_channel_to(asker, &mut target, input.channel_session_id.trim().to_owned())
+            .await?;
+        Ok(Done { ok: true })
+    }
+
+    async fn bind_channel_to(&self, asker: &Asker, target: &mut Target, id: String) -> Result<()> {
+        let bridge = self.seats.around.channels.get(&id)?.bridge;
+        if target.seat.as_ref().is_none_or(|seat| seat.is_only_a_pane()) {
+            // Knowing the id shows the caller to be in that bridge's window.
+            let is_its = |seat: &Arc<Seat>| {
+                seat.process
+                    .is_some_and(|own| process::lineage(bridge.pid).any(|it| it.process == own))
+            };
+            match self.seats.all().into_iter().find(is_its) {
+                Some(seat) => self.take_seat(target, seat).await?,
+                None => {
+                    let cwd = bridge
+                        .cwd()
+                        .map_or(asker.context.cwd.clone(), |it| it.to_string_lossy().into());
+                    let record = plain::record(ClientKind::Custom, Some(bridge), None, &cwd);
+                    self.new_seat(target, record, Some(bridge)).await?;
+                }
+            }
+        }
+        let seat = target.seat.as_ref().ok_or_else(|| Error::internal("no seat was made"))?;
+        seat.bind(|bound| bound.channel = Some(id)).await
+    }
+
+    pub(crate) async fn bind_runtime_identity(
+        &self,
+        asker: &Asker,
+        input: BindRuntimeIdentity,
+    ) -> Result<PaneBound> {
+        let target = self.caller_as_target(asker).await?;
+        let (pane, window) = match input {
+            BindRuntimeIdentity { ui_pid: Some(pid), .. } => {
+                let window = process_of(pid)?;
+                let pane = tmux::pane_of(pid).await;
+                (
+                    pane.ok_or_else(|| {
+                        Error::new(
+                            Code::UnknownPane,
+                            format!("the process {pid} is in no tmux pane"),
+                        )
+                    })?,
+                    Some(window),
+                )
+            }
+            BindRuntimeIdentity { ui_tty: Some(tty), tmux_pane_id: Some(id), .. } => {
+                let path = Path::new("/dev").join(tty.trim());
+                let mut panes =
+                    self.every_pane(asker).await?.into_iter().filter_map(|it| it.1.pane);
+                let pane = panes.find(|pane| pane.id == id.trim() && pane.tty == path);
+                (
+                    pane.ok_or_else(|| {
+                        Error::new(
+                            Code::UnknownPane,
+                            format!("no pane {id:.40} has the terminal {tty:.80}"),
+                        )
+                    })?,
+                    None,
+                )
+            }
+            _ => {
+                return Err(Error::new(
+                    Code::InvalidInput,
+                    "give `ui_pid`, or both `ui_tty` and `tmux_pane_id`",
+                )
+                .hint("detect_tmux_pane lists them."));
+            }
+        };
+        let tmux_pane_id = pane.id.clone();
+        self.bind_pane(asker, &target, pane, window).await?;
+        Ok(PaneBound { ok: true, tmux_pane_id })
+    }
+
+    async fn bind_pane(
+        &self,
+        asker: &Asker,
+        target: &Target,
+        pane: Pane,
+        window: Option<Process>,
+    ) -> Result<()> {
+        let has_tools = asker.acting.page_bytes.is_some();
+        let client = target.seat.as_ref().filter(|seat| !seat.is_only_a_pane());
+        let how = if target.name.is_some() { PaneNaming::Update } else { PaneNaming::Add };
+        let naming = NamePane { name: target.name.clone(), how, ..NamePane::default() };
+        // A seat's tools end with it, and whatever runs in the pane next is typed at.
+        let locator = Locator { pane: pane.clone(), has_tools: has_tools && asker.seat.is_none() };
+        self.name_pane(asker, Some(locator), naming).await?;
+        let Some(seat) = client else { return Ok(()) };
+        seat.bind(|bound| {
+            bound.pane = Some(InPane { pane, window, by_hand: true, has_tools: true })
+        })
+        .await?;
+        self.panes.renew().await
+    }
+
+    pub(crate) async fn detect_tmux_pane(
+        &self,
+        asker: &Asker,
+        input: DetectTmuxPane,
+    ) -> Result<Detected> {
+        let client = ClientKind::parse(&input.agent).unwrap_or(ClientKind::Custom);
+        let within = input.cwd.map(|cwd| folder::resolved(cwd.as_ref()));
+        let candidate = |Listed { pane, target, cwd, command, .. }| {
+            let pane: Pane =
+                pane.filter(|_| within.as_ref().is_none_or(|it| Path::new(&cwd).starts_with(it)))?;
+            let front = Front::of(&pane, &[]).ok()?;
+            let is_called_so = command.eq_ignore_ascii_case(input.agent.trim());
+            (front.client == client || is_called_so).then(|| Candidate {
+                ui_pid: front.main().pid,
+                ui_tty: pane.tty.to_string_lossy().into_owned(),
+                tmux_pane_id: pane.id,
+                target,
+                cwd,
+                command,
+            })
+        };
+        Ok(Detected {
+            candidates: self
+                .every_pane(asker)
+                .await?
+                .into_iter()
+                .map(|it| it.1)
+                .filter_map(candidate)
+                .collect(),
+        })
+    }
+
+    async fn caller_as_target(&self, asker: &Asker) -> Result<Target> {
+        let caller = self.ask_for(asker, Identify::default()).await?;
+        let agent = caller.agent.ok_or_else(|| {
+            Error::new(Code::NotRegistered, "only an agent can be woken, and you are none")
+        })?;
+        let seat = caller.seat.and_then(|key| self.seats.get(&key));
+        Ok(Target { agent, name: None, seat })
+    }
+
+    /// Makes a window that joined by itself the target's.
+    async fn take_seat(&self, target: &mut Target, seat: Arc<Seat>) -> Result<()> {
+        if target.seat.as_ref().is_some_and(|own| own.key == seat.key) {
+            return Ok(());
+        }
+        if let Some(own) = target.seat.take() {
+            own.end().await;
+        }
+        let record =
+            SeatRecord { key: seat.key.clone(), ..plain::record(seat.client(), None, None, "") };
+        self.hub
+            .ask(Join { agent: Some(target.agent), ..Join::new(record, None, true, Vec::new()) })
+            .await?;
+        target.seat = Some(seat);
+        Ok(())
+    }
+
+    async fn new_seat(
+        &self,
+        target: &mut Target,
+        record: SeatRecord,
+        process: Option<Process>,
+    ) -> Result<Arc<Seat>> {
+        let join = Join {
+            agent: Some(target.agent),
+            reports_turns: false,
+            ..Join::new(record, None, true, Vec::new())
+        };
+        let admitted = self.seats.join(join, process, &Context::default()).await?;
+        let seat =
+            admitted.ok_or_else(|| Error::internal("a seat that asked to join was kept out"))?.seat;
+        // The hub has put it in the place of any other.
+        if let Some(last) = target.seat.replace(seat.clone()) {
+            last.ended.cancel();
+            let place = last.routes().bound.pane.clone().map(|it| InPane { has_tools: true, ..it });
+            seat.bind(|bound| bound.pane = place).await?;
+        }
+        Ok(seat)
+    }
+}
+
+/// Whether it is woken by a route that its client's module keeps.
+fn is_native(seat: &Seat) -> bool {
+    let routes = seat.routes();
+    routes.own.is_some() && routes.bound.codex.is_none()
+}
+
+fn process_of(pid: u32) -> Result<Process> {
+    process::info(pid).map(|info| info.process).ok_or_else(|| {
+        Error::new(Code::InvalidInput, format!("no process on this machine has the `ui_pid` {pid}"))
+            .hint("Give the pid of the client's own window. detect_tmux_pane lists them.")
+    })
+}
+
+/// Folds `delivery` into the other fields, and gives the one route that it asks for.
+fn take_delivery(manual: &mut ManualFields) -> Result<Option<Route>> {
+    let Some(delivery) = manual.delivery.take().filter(|it| *it != Default::default()) else {
+        return Ok(None);
+    };
+    manual.thread_id = delivery.thread_id.or(manual.thread_id.take());
+    manual.ws_url = delivery.ws_url.or(manual.ws_url.take());
+    manual.auth_token_ref = delivery.auth_token_ref.or(manual.auth_token_ref.take());
+    manual.channel_session_id = delivery.channel_session_id.or(manual.channel_session_id.take());
+    match delivery.kind.as_deref().and_then(Route::from_word) {
+        Some(Route::CodexAppServer) => Ok(Some(Route::CodexAppServer)),
+        Some(Route::ClaudeChannel) if manual.channel_session_id.is_some() => {
+            Ok(Some(Route::ClaudeChannel))
+        }
+        _ => Err(Error::new(
+            Code::InvalidInput,
+            "`delivery` must be codex-appserver, or claude-channel with its channel_session_id",
+        )),
+    }
+}

@@ -1,0 +1,140 @@
+//! Answers that a program prints between markers, having no other way to send them.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use crewline_protocol::ops::{AwaitOwed, Owed, SeatEvent};
+use crewline_protocol::{ClientKind, Result};
+use tokio::time::Instant;
+use unicode_width::UnicodeWidthStr;
+
+use super::typist;
+use crate::frame;
+use crate::seat::Seat;
+
+/// Followed by `BEGIN-` or `END-`, and the question's id.
+pub const MARKER: &str = "CREWLINE-";
+
+const LONG_POLL: Duration = Duration::from_secs(600);
+const LONGEST_PAUSE: Duration = Duration::from_millis(400);
+const PRESENCE_EVERY: Duration = Duration::from_secs(2);
+/// Rows to read beyond the lines that are wanted, for those that wrap and for what came after.
+const SPARE_ROWS: u32 = 2000;
+
+/// Reads the seat's screen for as long as it has a question open, and never otherwise.
+pub async fn watch(seat: Arc<Seat>) {
+    let (mut pause, mut newest, mut observed) = (Duration::ZERO, None, Instant::now());
+    loop {
+        match collect(&seat, LONG_POLL).await {
+            Ok(owed) => {
+                let was = std::mem::replace(&mut newest, owed.last().map(|it| it.question));
+                // An answer is looked for often at first, so the wait is a share of the time taken.
+                pause = if was == newest { pause * 5 / 4 } else { Duration::ZERO };
+                pause = pause.clamp(Duration::from_millis(5), LONGEST_PAUSE);
+            }
+            Err(_) => pause = LONGEST_PAUSE,
+        }
+        if newest.is_some() && observed.elapsed() > PRESENCE_EVERY {
+            typist::report_presence(&seat).await;
+            observed = Instant::now();
+        }
+        tokio::time::sleep(pause).await;
+    }
+}
+
+/// Waits up to `wait` for an open question, and reports each answer that the screen shows.
+pub async fn collect(seat: &Seat, wait: Duration) -> Result<Vec<Owed>> {
+    let owed =
+        seat.hub.ask(AwaitOwed { seat: seat.key.clone(), wait_s: wait.as_secs_f64() }).await?;
+    let most = owed.iter().map(|it| it.lines).max();
+    let Some((most, place)) = most.zip(seat.routes().bound.pane.clone()) else { return Ok(owed) };
+    let (width, lines) = place.pane.lines(most * 2 + SPARE_ROWS).await?;
+    // A known client wraps its own lines, where tmux cannot see that they did.
+    let width = (seat.client() != ClientKind::Custom).then_some(width);
+    let answers = owed.iter().filter_map(|owed| answer(&lines, owed, width));
+    seat.report(answers.collect()).await?;
+    Ok(owed)
+}
+
+fn answer(lines: &[String], owed: &Owed, wrapped_at: Option<usize>) -> Option<SeatEvent> {
+    let question = owed.question;
+    // A client may put a bullet before a marker, or a model quote it.
+    let is_marker = |line: &str, kind: &str| {
+        line.trim_matches(|c: char| !c.is_alphanumeric()) == format!("{MARKER}{kind}-{question}")
+    };
+    let end = lines.iter().rposition(|line| is_marker(line, "END"))?;
+    let begin = lines[..end].iter().rposition(|line| is_marker(line, "BEGIN"));
+    let echo = || lines[..end].iter().rposition(|line| frame::wake_in(line).is_some());
+    let start = begin.or_else(echo);
+
+    let margin =
+        &lines[end][..lines[end].find(|c: char| !c.is_whitespace() && !"│┃".contains(c))?];
+    let between = lines[start.map_or(0, |at| at + 1)..end].iter();
+    let between = between.map(|it| {
+        it.strip_prefix(margin).unwrap_or(if *it == margin.trim_end() { "" } else { it })
+    });
+    let mut answer = match wrapped_at {
+        Some(width) => rejoined(between, width.saturating_sub(margin.width())),
+        None => between.map(str::to_owned).collect(),
+    };
+    while answer.pop_if(|line| line.is_empty()).is_some() {}
+    let first = answer.iter().position(|line| !line.is_empty()).unwrap_or_default();
+    let kept = answer.len().saturating_sub(owed.lines as usize).max(first);
+    let truncated = start.is_none() || kept > first;
+    Some(SeatEvent::Answered { question, text: answer[kept..].join("\n"), truncated })
+}
+
+/// A row goes on in the next if that one's first word would not have fitted.
+fn rejoined<'a>(rows: impl Iterator<Item = &'a str>, width: usize) -> Vec<String> {
+    const RIGHT_MARGIN: usize = 2;
+    let (mut lines, mut last_width) = (Vec::<String>::new(), 0);
+    for row in rows {
+        let word = row.split_whitespace().next().unwrap_or_default();
+        let starts_an_item =
+            ["-", "*", "•"].contains(&word) || word.trim_start_matches(char::is_numeric) == ".";
+        let is_overflow = !word.is_empty()
+            && !starts_an_item
+            && last_width + 1 + word.width() + RIGHT_MARGIN > width;
+        match lines.last_mut().filter(|last| is_overflow && !last.is_empty()) {
+            Some(last) => last.extend([" ", row.trim_start()]),
+            None => lines.push(row.to_owned()),
+        }
+        last_width = row.width();
+    }
+    lines
+}
+
+#[cfg(test)]
+mod tests {
+    use crewline_protocol::MessageId;
+
+    use super::*;
+
+    fn found(screen: &str, lines: u32, width: Option<usize>) -> Option<(String, bool)> {
+        let screen: Vec<_> = screen.lines().map(str::to_owned).collect();
+        match answer(&screen, &Owed { question: MessageId(1), lines }, width)? {
+            SeatEvent::Answered { text, truncated, .. } => Some((text, truncated)),
+            _ => None,
+        }
+    }
+
+    #[test]
+    fn an_answer_is_what_stands_between_its_own_markers() {
+        let whole = |text: &str| Some((text.to_owned(), false));
+        let screen = "> hi\n● CREWLINE-BEGIN-m1\n\n  one\n    two\n\n  CREWLINE-END-m1\n> ";
+        assert_eq!(found(screen, 100, None), whole("one\n  two"));
+        assert_eq!(found(screen, 2, None), whole("one\n  two"));
+        assert_eq!(found(screen, 1, None), Some(("  two".into(), true)));
+        assert_eq!(found("lost\nCREWLINE-END-m1", 100, None), Some(("lost".into(), true)));
+        assert_eq!(found("x [crewline wake w2]\nbare\nCREWLINE-END-m1", 100, None), whole("bare"));
+        assert_eq!(found("CREWLINE-BEGIN-m2\nother\nCREWLINE-END-m2", 100, None), None);
+        assert_eq!(found("I will use CREWLINE-BEGIN-m1 and CREWLINE-END-m1", 100, None), None);
+    }
+
+    #[test]
+    fn what_a_client_wrapped_is_rejoined() {
+        let screen = "CREWLINE-BEGIN-m1\nthe quick brown fox\njumps\nover the lazy dog a\n- item\nCREWLINE-END-m1";
+        let expected = "the quick brown fox jumps\nover the lazy dog a\n- item";
+        assert_eq!(found(screen, 100, Some(22)), Some((expected.into(), false)));
+    }
+}

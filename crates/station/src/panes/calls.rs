@@ -1,0 +1,145 @@
+//! The operations on panes.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use crewline_protocol::ops::{
+    AddPane, Added, CheckPane, Checked, Identify, ListPanes, ListedPane, Membership, NamePane,
+    PaneNaming, Panes, Registration, ScopeType, UpdateAgent, check_lines,
+};
+use crewline_protocol::{Code, Error, Result, limits};
+
+use super::Locator;
+use crate::Station;
+use crate::calls::Asker;
+use crate::tmux::{self, Listed, Pane, Server};
+
+impl Asker {
+    /// The pane that the caller is in.
+    pub(crate) async fn pane(&self) -> Option<Pane> {
+        match &self.seat {
+            // Its own process says less: Codex runs every window's commands under the first.
+            Some(seat) => seat.pane(),
+            None => tmux::pane_of(self.pid?).await,
+        }
+    }
+
+    pub(crate) async fn find_pane(&self, target: &str) -> Result<Listed> {
+        Server::of(&self.context).find(target, self.pane().await.as_ref()).await
+    }
+}
+
+impl Station {
+    pub(crate) async fn add_pane(&self, asker: &Asker, input: AddPane) -> Result<Added> {
+        let AddPane { name, pane, remark, role } = input;
+        let pane = match pane {
+            Some(target) => asker.find_pane(&target).await?.live()?,
+            None => asker.pane().await.ok_or_else(|| {
+                Error::new(Code::NoSeat, "this shell is in neither a client nor a tmux pane, so there is nothing to name")
+            })?,
+        };
+        let naming = NamePane { name: Some(name), remark, role, ..NamePane::default() };
+        self.name_pane(asker, Some(Locator { pane, has_tools: false }), naming).await
+    }
+
+    pub(crate) async fn update_agent(&self, asker: &Asker, input: UpdateAgent) -> Result<Added> {
+        let UpdateAgent { name, pane, remark } = input;
+        let locator = match pane {
+            Some(target) => {
+                Some(Locator { pane: asker.find_pane(&target).await?.live()?, has_tools: false })
+            }
+            None if remark.is_some() => None,
+            None => {
+                return Err(Error::new(Code::Usage, "there is nothing to change")
+                    .hint("Give a pane, a remark or both."));
+            }
+        };
+        let naming =
+            NamePane { name: Some(name), remark, how: PaneNaming::Update, ..NamePane::default() };
+        self.name_pane(asker, locator, naming).await
+    }
+
+    /// Registers a pane, and has its seat ready for the very next call.
+    pub(crate) async fn name_pane(
+        &self,
+        asker: &Asker,
+        locator: Option<Locator>,
+        mut naming: NamePane,
+    ) -> Result<Added> {
+        if let Some(locator) = &locator {
+            self.look_around().await;
+            naming.seat = self.seats.client_in(&locator.pane).map(|seat| seat.key.clone());
+            naming.pane = Some(locator.record());
+        }
+        let registered = self.ask_for(asker, naming).await?;
+        self.panes.renew().await?;
+        self.panes.tend(true).await;
+        Ok(Added { registered, pane: locator.map(|it| it.pane.id) })
+    }
+
+    pub(crate) async fn list_panes(&self, asker: &Asker, input: ListPanes) -> Result<Panes> {
+        self.panes.renew().await?;
+        let found = match &input.pane {
+            Some(target) => vec![(Server::of(&asker.context), asker.find_pane(target).await?)],
+            None => self.every_pane(asker).await?,
+        };
+        let (mut teams, mut panes) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
+        for (server, Listed { id, pane, target, cwd, command, .. }) in found {
+            let names = pane.map(|pane| self.panes.names(&pane)).unwrap_or_default();
+            for named in names.iter().filter(|it| it.root.is_none()) {
+                teams.entry(named.team.to_string()).or_default().push(named.name.clone());
+            }
+            let socket = server.socket.to_string_lossy().into_owned();
+            let registrations = names.into_iter().map(registration).collect();
+            panes.push(ListedPane { pane: id, target, cwd, command, socket, registrations });
+        }
+        Ok(Panes { teams, panes })
+    }
+
+    /// The panes of the caller's server and of those that are in use. It fails only if all do.
+    pub(crate) async fn every_pane(&self, asker: &Asker) -> Result<Vec<(Server, Listed)>> {
+        let (mut found, mut failure) = (Vec::<(Server, Listed)>::new(), None);
+        for server in self.panes.servers(&asker.context) {
+            match server.panes().await {
+                Ok(panes) => {
+                    for listed in panes {
+                        // A window that is linked into several sessions is listed for each.
+                        if !found.iter().any(|it| it.0 == server && it.1.id == listed.id) {
+                            found.push((server.clone(), listed));
+                        }
+                    }
+                }
+                Err(error) => failure = failure.or(Some(error)),
+            }
+        }
+        failure.filter(|_| found.is_empty()).map_or(Ok(found), Err)
+    }
+
+    pub(crate) async fn check_pane(&self, asker: &Asker, input: CheckPane) -> Result<Checked> {
+        let most = check_lines(input.lines.unwrap_or(limits::USUAL_LINES))?;
+        let target = input.name;
+        let agent = self.ask_for(asker, Identify { name: Some(target.clone()) }).await?;
+        let of_seat = agent.seat.and_then(|key| self.seats.get(&key)?.pane());
+        let pane = of_seat.or_else(|| self.panes.registered(&agent.pane?)).ok_or_else(|| {
+            Error::new(Code::UnknownPane, format!("{target} is in no tmux pane on this machine"))
+                .hint(format!("`crewline log --agent {target}` shows its mail."))
+        })?;
+        let (_, lines) = pane.lines(most).await?;
+        let last = &lines[lines.len().saturating_sub(most as usize)..];
+        Ok(Checked { target, pane: pane.id, lines: last.len(), output: last.join("\n") })
+    }
+}
+
+fn registration(Membership { team, root, name, remark }: Membership) -> Registration {
+    let (scope_type, scope) = match root {
+        Some(root) => (ScopeType::Workspace, folder_of(&root)),
+        None => (ScopeType::Team, team.to_string()),
+    };
+    Registration { scope_type, scope, team, agent: name, remark }
+}
+
+/// A repository's team is keyed by its Git directory, and people know it by the folder around that.
+fn folder_of(root: &str) -> String {
+    let around = Path::new(root).parent().filter(|_| root.ends_with("/.git"));
+    around.map_or(root.to_owned(), |folder| folder.to_string_lossy().into_owned())
+}

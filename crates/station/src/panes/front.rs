@@ -1,0 +1,249 @@
+//! What has a pane's terminal now, and so would get whatever is typed there.
+
+use crewline_protocol::ClientKind;
+
+use crate::clients;
+use crate::process::{self, Info, Process, Terminal};
+use crate::tmux::Pane;
+
+const SHELLS: &[&str] = &[
+    "ash", "bash", "busybox", "csh", "dash", "elvish", "fish", "ksh", "mksh", "nu", "oil", "osh",
+    "pwsh", "sh", "tcsh", "xonsh", "yash", "zsh",
+];
+
+/// With no script to run, each of these runs what is typed.
+const INTERPRETERS: &[&str] = &[
+    "bun", "deno", "erl", "guile", "julia", "lua", "node", "perl", "php", "python", "R", "ruby",
+    "tclsh",
+];
+
+/// Each of these leads to a shell, runs what is typed, or takes keys as commands.
+const NO_AGENTS: &[&str] = &[
+    "crewline",
+    "doas",
+    "docker",
+    "duckdb",
+    "emacs",
+    "et",
+    "ftp",
+    "fzf",
+    "gdb",
+    "ghci",
+    "git",
+    "htop",
+    "hx",
+    "iex",
+    "ipython",
+    "irb",
+    "kubectl",
+    "less",
+    "lldb",
+    "login",
+    "man",
+    "mariadb",
+    "mongosh",
+    "more",
+    "mosh",
+    "mosh-client",
+    "mysql",
+    "nano",
+    "nc",
+    "nvim",
+    "podman",
+    "psql",
+    "redis-cli",
+    "screen",
+    "script",
+    "sftp",
+    "sqlite",
+    "ssh",
+    "su",
+    "sudo",
+    "telnet",
+    "tmux",
+    "top",
+    "vi",
+    "vim",
+    "zellij",
+];
+
+pub struct Front {
+    leader: Process,
+    /// Those in the foreground that have the terminal as their input, outermost first.
+    programs: Vec<Program>,
+    pub client: ClientKind,
+}
+
+struct Program {
+    process: Process,
+    name: String,
+    args: Vec<String>,
+}
+
+impl Front {
+    /// The error is why nothing may be typed. `allowed` are programs that the owner has excepted.
+    pub fn of(pane: &Pane, allowed: &[String]) -> Result<Self, String> {
+        let root = process::info(pane.root.pid).filter(|info| info.process == pane.root);
+        let group = root.ok_or("its pane has closed")?.front;
+        let leader = group.and_then(process::info).ok_or("nothing is running in its pane")?;
+        // The usual case, which need not cost a look at every process.
+        Program::of(&leader).check(allowed)?;
+
+        let all = process::all();
+        let members: Vec<_> = all.iter().filter(|info| info.group == leader.group).collect();
+        let is_outermost = |info: &&&Info| members.iter().all(|it| it.process.pid != info.parent);
+        let mut programs: Vec<_> =
+            members.iter().filter(is_outermost).map(|it| Program::of(it)).collect();
+        let (outermost, mut next) = (programs.len(), 0);
+        while let Some(parent) = programs.get(next).map(|program| program.process.pid) {
+            let children = members.iter().filter(|info| info.parent == parent);
+            let children = children.filter(|it| it.process.input().as_ref() == Some(&pane.tty));
+            programs.extend(children.map(|it| Program::of(it)));
+            next += 1;
+        }
+
+        let known = programs.iter().find_map(|it| clients::of_command(&it.name, &it.args));
+        if known.is_none() && !programs.iter().any(|it| allowed.contains(&it.name)) {
+            // An agent may itself be running Crewline, as a bridge or a command.
+            let is_its_own =
+                |(index, it): &(usize, &Program)| *index >= outermost && it.name == "crewline";
+            programs
+                .iter()
+                .enumerate()
+                .filter(|it| !is_its_own(it))
+                .try_for_each(|it| it.1.check(&[]))?;
+            refuse_a_shell_within(&programs, &all, &leader)?;
+        }
+        Ok(Self { leader: leader.process, programs, client: known.unwrap_or(ClientKind::Custom) })
+    }
+
+    /// The process whose end is the end of what runs here.
+    ///
+    /// A script that starts an agent can outlast it. But a script can also be the agent, and start
+    /// other things, so this is certain only at a prompt.
+    pub fn main(&self) -> Process {
+        let main = self.programs.iter().find(|it| !SHELLS.contains(&it.name.as_str()));
+        main.map_or(self.leader, |program| program.process)
+    }
+
+    pub fn leader(&self) -> Process {
+        self.leader
+    }
+
+    /// Whether `window` is among these programs, or was started by one.
+    pub fn includes(&self, window: Process) -> bool {
+        window.is_alive() && process::lineage(window.pid).any(|info| info.group == self.leader.pid)
+    }
+
+    /// Whether input would be read now, and not be left for the shell that comes next.
+    pub fn is_reading(&self, pane: &Pane, terminal: &Terminal) -> bool {
+        !terminal.takes_lines()
+            || terminal.has_a_reader()
+            || self.programs.iter().any(|program| program.process.polls(&pane.tty))
+    }
+
+    /// Whether its flags say that it bypasses approvals.
+    pub fn is_unrestricted(&self) -> bool {
+        self.programs.iter().any(|it| clients::starts_unrestricted(self.client, &it.args))
+    }
+}
+
+/// A program such as `poetry shell` only passes keys on, to a shell on a terminal of its own.
+fn refuse_a_shell_within(programs: &[Program], all: &[Info], leader: &Info) -> Result<(), String> {
+    let is_within = |info: &&Info| {
+        info.terminal.is_some()
+            && info.terminal != leader.terminal
+            && programs.iter().any(|it| it.process.pid == info.parent)
+    };
+    all.iter().filter(is_within).try_for_each(|info| Program::of(info).check(&[]))
+}
+
+/// Whether a process is a shell, interactive or not.
+pub fn is_shell(info: &Info) -> bool {
+    SHELLS.contains(&Program::of(info).name.as_str())
+}
+
+/// Whether a process has become, or always was, a shell that runs what is typed.
+pub fn is_interactive_shell(process: Process) -> bool {
+    process::info(process.pid).is_some_and(|info| Program::of(&info).is_interactive(SHELLS))
+}
+
+impl Program {
+    fn of(info: &Info) -> Self {
+        Self::new(info.process, &info.name, info.process.args())
+    }
+
+    fn new(process: Process, short_name: &str, args: Vec<String>) -> Self {
+        // A script's short name is the script's, and says nothing of what runs it.
+        let file = args.first().and_then(|path| path.rsplit('/').next()).unwrap_or(short_name);
+        let name =
+            file.trim_start_matches('-').trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+        Self { process, name: name.to_owned(), args }
+    }
+
+    fn is_interactive(&self, kinds: &[&str]) -> bool {
+        const WITH_VALUE: &[&str] =
+            &["-o", "+o", "-O", "--rcfile", "--init-file", "-C", "-W", "-X", "-r"];
+        if !kinds.contains(&self.name.as_str()) {
+            return false;
+        }
+        let mut args = self.args.iter().skip(1).map(String::as_str);
+        while let Some(arg) = args.next() {
+            match arg.strip_prefix(['-', '+']) {
+                _ if WITH_VALUE.contains(&arg) => drop(args.next()),
+                Some(letters) if !letters.starts_with('-') && letters.contains('i') => {
+                    return !letters.contains('c');
+                }
+                Some("s") if kinds == SHELLS => return true,
+                Some(_) => {}
+                // A script, or the text after `-c`.
+                None => return false,
+            }
+        }
+        true
+    }
+
+    fn check(&self, allowed: &[String]) -> Result<(), String> {
+        let name = &self.name;
+        if self.is_interactive(SHELLS) {
+            return Err("its pane is at a shell".into());
+        }
+        if (NO_AGENTS.contains(&name.as_str()) || self.is_interactive(INTERPRETERS))
+            && !allowed.contains(name)
+        {
+            return Err(format!("its pane is running {name}, which `paneAllow` does not list"));
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_runs_its_input_is_told_from_what_runs_a_script() {
+        for (command, may_type) in [
+            ("-bash", false),
+            ("/bin/bash --norc --noprofile", false),
+            ("bash --rcfile my.rc -i", false),
+            ("bash -o vi", false),
+            ("zsh -l", false),
+            ("sh -s one two", false),
+            ("python3.11", false),
+            ("python3 -i agent.py", false),
+            ("sqlite3 data.db", false),
+            ("/usr/bin/ssh build", false),
+            ("/bin/bash ./agent.sh", true),
+            ("zsh -ic aider", true),
+            ("python3 -u agent.py -i", true),
+            ("python3 -m aider", true),
+            ("node agent.js", true),
+            ("aider", true),
+        ] {
+            let args = command.split(' ').map(str::to_owned).collect();
+            let program = Program::new(Process { pid: 1, stamp: 1 }, "", args);
+            assert_eq!(program.check(&[]).is_ok(), may_type, "{command}");
+        }
+    }
+}

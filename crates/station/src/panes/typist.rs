@@ -1,0 +1,294 @@
+//! The `tmux-poke` route: look, paste, look again, Enter, and see that it was taken.
+//!
+//! No key but Enter is ever sent, and no timer ends a hold.
+
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use crewline_protocol::ops::{Presence, SeatEvent};
+use crewline_protocol::{ClientKind, PaneSettings, Wake, WakeContent};
+use tokio::sync::OwnedMutexGuard;
+use tokio::time::{Instant, sleep};
+
+use super::front::Front;
+use super::seen::Seen;
+use super::{text, unknown};
+use crate::process::{Process, Terminal};
+use crate::routes::InPane;
+use crate::seat::Seat;
+use crate::wire::Failure;
+use crate::{clients, frame, lock};
+
+/// How long a program that is not known to echo gets to show a paste.
+const ECHO_PATIENCE: Duration = Duration::from_millis(60);
+/// How long any program gets, before the paste is taken for lost.
+const PASTE_PATIENCE: Duration = Duration::from_secs(3);
+const ENTER_PATIENCE: Duration = Duration::from_secs(1);
+const MOST_ENTERS: u32 = 3;
+/// How long a client that Crewline is installed to gets to join, once it shows its prompt.
+const JOIN_PATIENCE: Duration = Duration::from_secs(3);
+const LONGEST_PAUSE: Duration = Duration::from_millis(500);
+
+const IN_COPY_MODE: &str = "held: its pane is in copy mode, or takes no input";
+const NOT_READING: &str = "held: the program in its pane is not reading its terminal";
+
+/// What has been learnt of the program at one seat.
+#[derive(Default)]
+pub struct Habits {
+    /// So a blank line is not its prompt.
+    marks_its_prompt: AtomicBool,
+    echoes: AtomicBool,
+    /// What was in front when a prompt was last seen.
+    pub main: Mutex<Option<Process>>,
+    first_prompt_at: Mutex<Option<Instant>>,
+}
+
+/// Has a pane to itself, at a prompt that was empty a moment ago.
+pub struct Typist<'a> {
+    eyes: Eyes<'a>,
+    first: Sight,
+    _one_writer: OwnedMutexGuard<()>,
+}
+
+struct Eyes<'a> {
+    seat: &'a Seat,
+    place: InPane,
+    settings: PaneSettings,
+}
+
+struct Sight {
+    /// The error is why the pane takes no input for now.
+    seen: Result<Seen, &'static str>,
+    front: Front,
+    terminal: Terminal,
+}
+
+impl<'a> Eyes<'a> {
+    fn of(seat: &'a Seat) -> Result<Self, String> {
+        let place = seat.routes().bound.pane.clone().ok_or("it has no pane")?;
+        let settings = seat.around.config.current().panes(seat.team().as_deref());
+        Ok(Self { seat, place, settings })
+    }
+
+    /// The error is that something else has the pane, or that there is none.
+    async fn look(&self, typed: Option<&str>) -> Result<Sight, String> {
+        let (pane, habits) = (&self.place.pane, &self.seat.habits);
+        let screen = pane.screen().await.map_err(|error| error.message)?;
+        // After the screen, which a program that has only just exited leaves as it was.
+        let front = Front::of(pane, &self.settings.allowed)?;
+        if self.place.window.is_some_and(|window| !front.includes(window)) {
+            return Err("another program is in front in its pane".into());
+        }
+        let terminal = Terminal::open(&pane.tty).ok_or("its pane has closed")?;
+        let seen = match clients::screen_rules(front.client) {
+            // It has yet to start, is closing, or has given way to a command.
+            Some(_) if terminal.takes_lines() => Seen::Unrecognised,
+            Some(rules) => rules.judge(&screen, typed),
+            None if terminal.hides_lines()
+                && !screen.row(screen.cursor.1).is_empty()
+                && typed.is_none() =>
+            {
+                Seen::Dialog
+            }
+            None => unknown::judge(&screen, &self.settings, typed),
+        };
+        // A person can switch approvals off at any time, and these seats have no other way to say so.
+        let shows_mode = self.seat.is_only_a_pane() || front.client == ClientKind::Gemini;
+        let rules = clients::screen_rules(front.client).filter(|_| shows_mode && typed.is_none());
+        if let Some(is_unrestricted) = rules.and_then(|rules| rules.is_unrestricted(&screen)) {
+            self.seat.tell(vec![SeatEvent::Unrestricted(is_unrestricted)]).await;
+        }
+        // Only Linux tells who is reading, so elsewhere a prompt has to be believed.
+        let is_believed = !cfg!(target_os = "linux") && seen != Seen::Blank;
+        let seen = match seen {
+            _ if screen.is_deaf => Err(IN_COPY_MODE),
+            Seen::Blank if habits.marks_its_prompt.load(Ordering::SeqCst) => Ok(Seen::Unrecognised),
+            Seen::Empty { .. } | Seen::Blank | Seen::Ours | Seen::BelowOurs
+                if terminal.has_unread_input()
+                    || !(is_believed || front.is_reading(pane, &terminal)) =>
+            {
+                Err(NOT_READING)
+            }
+            Seen::Blank => Ok(Seen::Empty { is_bare: true }),
+            Seen::Empty { .. } => {
+                habits.marks_its_prompt.store(true, Ordering::SeqCst);
+                Ok(seen)
+            }
+            _ => Ok(seen),
+        };
+        Ok(Sight { seen, front, terminal })
+    }
+}
+
+impl Sight {
+    fn reason(&self) -> &'static str {
+        self.seen.map_or_else(|reason| reason, Seen::reason)
+    }
+
+    fn is_empty(&self) -> bool {
+        matches!(self.seen, Ok(Seen::Empty { .. }))
+    }
+}
+
+/// What the seat's screen says that it is doing, if that can be told.
+pub async fn presence(seat: &Seat) -> Option<Presence> {
+    match Eyes::of(seat).ok()?.look(None).await.ok()?.seen.ok()? {
+        Seen::Busy => Some(Presence::Busy),
+        Seen::Dialog => Some(Presence::Waiting),
+        Seen::Empty { .. } | Seen::Draft => Some(Presence::Idle),
+        _ => None,
+    }
+}
+
+/// For a seat that has no other sign of what it is doing.
+pub async fn report_presence(seat: &Seat) {
+    let presence = presence(seat).await.unwrap_or(Presence::Idle);
+    seat.tell(vec![SeatEvent::State(presence)]).await;
+}
+
+impl<'a> Typist<'a> {
+    /// The error is why the wake is held.
+    pub async fn ready(seat: &'a Seat) -> Result<Self, String> {
+        let eyes = Eyes::of(seat)?;
+        match seat.presence().filter(|_| !seat.is_only_a_pane()) {
+            Some(Presence::Busy) => return Err(Seen::Busy.reason().into()),
+            Some(Presence::Waiting) => return Err(Seen::Dialog.reason().into()),
+            _ => {}
+        }
+        let one_writer = seat.around.writer_of(&eyes.place.pane).lock_owned().await;
+        let first = eyes.look(None).await.map_err(|why| format!("held: {why}"))?;
+        if !first.is_empty() {
+            let is_unknown =
+                first.seen == Ok(Seen::Unrecognised) && first.front.client == ClientKind::Custom;
+            return Err(format!(
+                "{}{}",
+                first.reason(),
+                if is_unknown { "; see `panePrompt`" } else { "" }
+            ));
+        }
+        *lock(&seat.habits.main) = Some(first.front.main());
+        let since = *lock(&seat.habits.first_prompt_at).get_or_insert_with(Instant::now);
+        if seat.is_only_a_pane()
+            && since.elapsed() < JOIN_PATIENCE
+            && seat.around.is_installed(first.front.client)
+        {
+            return Err("held: its client is starting".into());
+        }
+        Ok(Self { eyes, first, _one_writer: one_writer })
+    }
+
+    pub fn has_tools(&self) -> bool {
+        self.eyes.place.has_tools
+    }
+
+    /// Resolves once the program has taken the wake from its input, however long a person is in the way.
+    pub async fn send(self, wake: &Wake) -> Result<(), Failure> {
+        let rules = clients::screen_rules(self.first.front.client);
+        let text = match &wake.content {
+            WakeContent::Mail(mail) if !self.has_tools() && mail.len() == 1 => {
+                text::message(wake, &mail[0], rules.is_some())
+            }
+            _ => frame::typed_notice(wake, self.has_tools()),
+        };
+        // Each further line would be a prompt of its own, and a shell's if the program exits first.
+        let inputs = match (self.first.terminal.takes_lines(), self.eyes.settings.one_line) {
+            (true, _) => text::as_lines(&text, Terminal::LONGEST_LINE),
+            (false, true) if rules.is_none() => text::as_lines(&text, usize::MAX),
+            (false, _) => vec![text],
+        };
+        let usual = rules.map_or(unknown::ENTER_DELAY_MS, |rules| rules.enter_delay_ms);
+        let delay = Duration::from_millis(self.eyes.settings.enter_delay_ms.unwrap_or(usual));
+        for (index, input) in inputs.iter().enumerate() {
+            if index > 0 {
+                self.until(None, |sight, _| sight.is_empty()).await?;
+            }
+            if !self.eyes.place.pane.paste(input).await.map_err(Failure::from)? {
+                return Err(Failure::new("its pane stopped taking input"));
+            }
+            sleep(delay).await;
+            self.submit(input).await?;
+        }
+        Ok(())
+    }
+
+    async fn submit(&self, input: &str) -> Result<(), Failure> {
+        for _ in 0..MOST_ENTERS {
+            self.see_paste(input).await?;
+            // It is refused if copy mode began a moment ago, and the next look then waits for that.
+            if self.eyes.place.pane.press_enter().await.map_err(Failure::from)?
+                && self.is_taken(input).await
+            {
+                return Ok(());
+            }
+        }
+        let stuck = "not woken: it did not take Enter, and Crewline's text is in its input box";
+        self.eyes.seat.tell(vec![SeatEvent::Hold(Some(stuck.into()))]).await;
+        while self.eyes.look(Some(input)).await.is_ok_and(|sight| sight.seen == Ok(Seen::Ours)) {
+            sleep(LONGEST_PAUSE).await;
+        }
+        Err(Failure::new("it did not take Enter"))
+    }
+
+    /// Waits until Enter would submit the paste, and nothing else.
+    async fn see_paste(&self, input: &str) -> Result<(), Failure> {
+        let (echoes, was_in_the_way) = (&self.eyes.seat.habits.echoes, AtomicBool::new(false));
+        let may_submit = |sight: &Sight, waited: Duration| match sight.seen {
+            Ok(Seen::Ours | Seen::BelowOurs) => true,
+            Ok(Seen::Empty { is_bare }) => {
+                let shows_nothing =
+                    !echoes.load(Ordering::SeqCst) && !was_in_the_way.load(Ordering::SeqCst);
+                is_bare && shows_nothing && waited >= ECHO_PATIENCE
+            }
+            _ => false,
+        };
+        let mut empty_since = None;
+        let last = self.until(Some(input), |sight, waited| {
+            // A dialog can swallow a paste, and a person can delete or send it.
+            was_in_the_way
+                .fetch_or(matches!(sight.seen, Ok(Seen::Dialog | Seen::Draft)), Ordering::SeqCst);
+            empty_since = empty_since.or(Some(waited)).filter(|_| sight.is_empty());
+            may_submit(sight, waited)
+                || empty_since.is_some_and(|since| waited - since > PASTE_PATIENCE)
+        });
+        let last = last.await?;
+        if !may_submit(&last, Duration::MAX) {
+            return Err(Failure::new("the paste did not stay in its input box"));
+        }
+        echoes.fetch_or(!last.is_empty(), Ordering::SeqCst);
+        Ok(())
+    }
+
+    async fn is_taken(&self, input: &str) -> bool {
+        let started = Instant::now();
+        while started.elapsed() < ENTER_PATIENCE {
+            // A program that has exited or moved on has taken it too.
+            match self.eyes.look(Some(input)).await {
+                Ok(sight) if sight.seen == Ok(Seen::Ours) || sight.terminal.has_unread_input() => {}
+                _ => return true,
+            }
+            sleep(started.elapsed() / 2).await;
+        }
+        // An Enter that has yet to be read is on its way, and a second would land on what it brings.
+        self.first.terminal.has_unread_input()
+    }
+
+    /// Looks until `is_over`, which is told how long that has taken, and says meanwhile what holds it.
+    async fn until(
+        &self,
+        typed: Option<&str>,
+        mut is_over: impl FnMut(&Sight, Duration) -> bool,
+    ) -> Result<Sight, Failure> {
+        let started = Instant::now();
+        loop {
+            let sight = self.eyes.look(typed).await.map_err(Failure::new)?;
+            if is_over(&sight, started.elapsed()) {
+                return Ok(sight);
+            }
+            if started.elapsed() > LONGEST_PAUSE && !sight.is_empty() {
+                self.eyes.seat.tell(vec![SeatEvent::Hold(Some(sight.reason().into()))]).await;
+            }
+            sleep((started.elapsed() / 2).min(LONGEST_PAUSE)).await;
+        }
+    }
+}

@@ -1,0 +1,190 @@
+//! tmux: finding servers and panes, reading a pane, and the only writes that are made to one.
+
+mod pane;
+mod screen;
+
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::time::Duration;
+
+use crewline_protocol::{Code, Error, Result};
+use serde::{Deserialize, Serialize};
+use tokio::io::AsyncWriteExt;
+use tokio::process::Command;
+
+pub use self::pane::Pane;
+pub use self::screen::Screen;
+use crate::process::{self, Info};
+use crate::wire::Context;
+
+const SERVER_VAR: &str = "TMUX";
+const FOLDER_VAR: &str = "TMUX_TMPDIR";
+pub const VARS: &[&str] = &[SERVER_VAR, FOLDER_VAR];
+
+const PATIENCE: Duration = Duration::from_secs(3);
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Server {
+    program: PathBuf,
+    pub socket: PathBuf,
+}
+
+/// A pane as tmux lists it.
+#[derive(Debug, Clone)]
+pub struct Listed {
+    pub id: String,
+    /// `None` if it is dead.
+    pub pane: Option<Pane>,
+    pub target: String,
+    pub cwd: String,
+    pub command: String,
+    /// The value of tmux-team's option.
+    pub tmux_team: String,
+}
+
+const FIELDS: [&str; 9] = [
+    "#{pane_id}",
+    "#{pid}",
+    "#{pane_pid}",
+    "#{pane_dead}",
+    "#{pane_tty}",
+    "#{session_name}:#{window_index}.#{pane_index}",
+    "#{pane_current_path}",
+    "#{pane_current_command}",
+    "#{@tmux-team.agent}",
+];
+
+impl Server {
+    /// The one that `tmux` would reach, if the caller ran it.
+    pub fn of(context: &Context) -> Self {
+        let socket = context.var(SERVER_VAR).and_then(socket_in).unwrap_or_else(|| {
+            let folder = context.var(FOLDER_VAR).map(PathBuf::from);
+            let folder = folder.or_else(|| Some(std::env::var_os(FOLDER_VAR)?.into()));
+            let user = rustix::process::getuid().as_raw();
+            folder.unwrap_or("/tmp".into()).join(format!("tmux-{user}/default"))
+        });
+        Self { program: "tmux".into(), socket }
+    }
+
+    pub async fn panes(&self) -> Result<Vec<Listed>> {
+        self.list(&["list-panes", "-a", "-F"], None).await
+    }
+
+    /// The pane that a person means by `target`, from the pane `here`.
+    pub async fn find(&self, target: &str, here: Option<&Pane>) -> Result<Listed> {
+        let unknown = || Error::new(Code::UnknownPane, format!("tmux has no pane {target:.80?}"));
+        let target = spelled_for_tmux(target).ok_or_else(unknown)?;
+        // `display-message` alone would settle for some other pane.
+        let args = ["has-session", "-t", &target, ";", "display-message", "-p", "-t", &target];
+        match self.list(&args, here.filter(|it| it.server.socket == self.socket)).await {
+            Ok(mut found) => found.pop().ok_or_else(unknown),
+            Err(error) if error.message.contains("can't find") => Err(unknown()),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Runs a command that is to be given a format last.
+    async fn list(&self, args: &[&str], here: Option<&Pane>) -> Result<Vec<Listed>> {
+        // A folder's name can hold anything, and some versions respell control characters.
+        let mark = format!("<{:x}>", fastrand::u64(..));
+        let format = FIELDS.map(|field| format!("{field}{mark}")).concat();
+        let mut command = self.command(&[args, &[&format]].concat());
+        command.envs(here.map(|pane| ("TMUX_PANE", &pane.id)));
+        let printed = self.finish(command, "").await?;
+        let fields: Vec<_> = printed.split(&mark).collect();
+        Ok(fields.as_chunks().0.iter().map(|fields| self.listed(*fields)).collect())
+    }
+
+    fn listed(&self, fields: [&str; FIELDS.len()]) -> Listed {
+        let [id, server_pid, pid, dead, tty, target, cwd, command, tmux_team] =
+            fields.map(str::to_owned);
+        let id = id.trim().to_owned();
+        let live = || {
+            let root = process::info(pid.parse().ok()?).filter(|_| dead != "1")?.process;
+            let (server, id, server_pid) = (self.clone(), id.clone(), server_pid.parse().ok()?);
+            Some(Pane { server, server_pid, id, root, tty: tty.into() })
+        };
+        Listed { pane: live(), id, target, cwd, command, tmux_team }
+    }
+
+    async fn run(&self, args: &[&str], input: &str) -> Result<String> {
+        self.finish(self.command(args), input).await
+    }
+
+    fn command(&self, args: &[&str]) -> Command {
+        let mut command = Command::new(&self.program);
+        // None of the commands given here starts a server.
+        command.arg("-u").arg("-S").arg(&self.socket).args(args);
+        command.env_remove(SERVER_VAR).env_remove("TMUX_PANE").kill_on_drop(true);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    async fn finish(&self, mut command: Command, input: &str) -> Result<String> {
+        let failed =
+            |cause: &str| Error::new(Code::TmuxUnavailable, format!("tmux: {}", cause.trim()));
+        let run = async {
+            let mut child = command.spawn()?;
+            if let Some(mut stdin) = child.stdin.take() {
+                // If it has ended already, its own words say why.
+                let _ = stdin.write_all(input.as_bytes()).await;
+            }
+            child.wait_with_output().await
+        };
+        match tokio::time::timeout(PATIENCE, run).await {
+            Ok(Ok(done)) if done.status.success() => {
+                Ok(String::from_utf8_lossy(&done.stdout).into())
+            }
+            Ok(Ok(done)) => Err(failed(&String::from_utf8_lossy(&done.stderr))),
+            Ok(Err(cause)) => Err(failed(&format!("it cannot be run: {cause}"))),
+            Err(_) => Err(failed("its server does not answer")),
+        }
+    }
+}
+
+impl Listed {
+    pub fn live(self) -> Result<Pane> {
+        self.pane.ok_or_else(|| {
+            Error::new(Code::UnknownPane, format!("the pane {} is dead", self.id))
+                .hint("Start something in it with `tmux respawn-pane`, or name another.")
+        })
+    }
+}
+
+/// The pane on whose terminal a process runs, or else its nearest ancestor that has one.
+///
+/// Variables only say where to ask. The server's own list decides.
+pub async fn pane_of(pid: u32) -> Option<Pane> {
+    let lineage: Vec<Info> = process::lineage(pid).collect();
+    let depth = lineage.iter().position(|it| it.name == "tmux" || it.name.starts_with("tmux:"))?;
+    let (inside, server) = (&lineage[..depth], lineage[depth].process);
+    let root = inside.last()?;
+    // A terminal within the pane, such as an editor's, is not the pane's.
+    inside
+        .iter()
+        .find_map(|it| it.terminal.as_ref())
+        .filter(|it| Some(*it) == root.terminal.as_ref())?;
+    let socket =
+        inside.iter().rev().find_map(|it| socket_in(it.process.vars().get(SERVER_VAR)?))?;
+    // A client must be of its server's version, whatever is on the daemon's PATH.
+    let server = Server { program: server.program()?, socket };
+    let panes = server.panes().await.ok()?;
+    panes.into_iter().filter_map(|it| it.pane).find(|pane| pane.root == root.process)
+}
+
+/// `TMUX` is the socket, the server's pid and a session, with commas.
+fn socket_in(var: &str) -> Option<PathBuf> {
+    var.rsplitn(3, ',').last().filter(|path| path.starts_with('/')).map(PathBuf::from)
+}
+
+fn spelled_for_tmux(target: &str) -> Option<String> {
+    let target = target.trim();
+    // tmux would take the first for the current pane, and the second for the end of a command.
+    if target.is_empty() || target.ends_with(';') || target.contains(char::is_control) {
+        return None;
+    }
+    Some(match target.split('.').collect::<Vec<_>>()[..] {
+        [session, window, pane] if !target.contains(':') => format!("{session}:{window}.{pane}"),
+        _ => target.to_owned(),
+    })
+}

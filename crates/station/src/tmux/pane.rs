@@ -1,0 +1,110 @@
+//! One pane, and the commands that are run on it.
+
+use std::path::PathBuf;
+
+use crewline_protocol::{Code, Error, Result};
+use serde::{Deserialize, Serialize};
+
+use super::{Screen, Server};
+use crate::process::Process;
+
+/// Ids repeat across servers and restarts, so a pane is also its server and its first process.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Pane {
+    pub server: Server,
+    pub(super) server_pid: u32,
+    pub id: String,
+    pub root: Process,
+    pub tty: PathBuf,
+}
+
+impl Pane {
+    /// Unique on this device, for ever.
+    pub fn key(&self) -> String {
+        format!("pane:{}", self.root)
+    }
+
+    pub fn is_key(key: &str) -> bool {
+        key.starts_with("pane:")
+    }
+
+    /// A tmux format that is 1 if each of `facts` has its value, on this very pane.
+    fn holds(&self, facts: &[(&str, &str)]) -> String {
+        let server_pid = self.server_pid.to_string();
+        let facts = [&[("pid", &*server_pid), ("pane_id", &self.id)], facts].concat();
+        let names: Vec<_> = facts.iter().map(|(name, _)| format!("#{{{name}}}")).collect();
+        let values: Vec<_> = facts.iter().map(|fact| fact.1).collect();
+        format!("#{{==:{},{}}}", names.join("/"), values.join("/"))
+    }
+
+    /// Its rows, after a line of `format`. tmux runs both commands with nothing in between.
+    async fn capture(&self, format: &str, flags: &[&str]) -> Result<(String, String)> {
+        let is_itself = self.holds(&[("pane_pid", &self.root.pid.to_string())]);
+        let format = format!("{is_itself} {format}");
+        let first = ["display-message", "-p", "-t", &self.id, &format, ";"];
+        let args = [&first[..], &["capture-pane", "-p", "-t", &self.id], flags].concat();
+        let printed = self.server.run(&args, "").await?;
+        let (status, rows) =
+            printed.strip_prefix("1 ").and_then(|it| it.split_once('\n')).ok_or_else(|| {
+                Error::new(Code::UnknownPane, format!("the pane {} has closed", self.id))
+            })?;
+        Ok((status.to_owned(), rows.to_owned()))
+    }
+
+    pub async fn screen(&self) -> Result<Screen> {
+        let (status, rows) = self.capture(Screen::STATUS, &["-e"]).await?;
+        Screen::parse(&status, &rows)
+            .ok_or_else(|| Error::internal(format!("tmux said {status:?}")))
+    }
+
+    /// Its width, and its lines from `rows_back` above the screen, with those that wrapped rejoined.
+    pub async fn lines(&self, rows_back: u32) -> Result<(usize, Vec<String>)> {
+        let (width, text) =
+            self.capture("#{pane_width}", &["-J", "-S", &format!("-{rows_back}")]).await?;
+        let lines = text.trim_end().lines().map(|line| line.trim_end().to_owned());
+        Ok((width.parse().map_err(Error::internal)?, lines.collect()))
+    }
+
+    /// Gives `false`, having written nothing, if the pane would not take it as typed input.
+    pub async fn paste(&self, text: &str) -> Result<bool> {
+        self.write(text, "-p").await
+    }
+
+    /// Not `send-keys`, which `synchronize-panes` would repeat in every pane of the window.
+    pub async fn press_enter(&self) -> Result<bool> {
+        self.write("\r", "").await
+    }
+
+    async fn write(&self, text: &str, flag: &str) -> Result<bool> {
+        let (id, pid) = (&self.id, self.root.pid.to_string());
+        // The default buffer is the person's, and is shared by every pane.
+        let buffer = format!("crewline-{:x}", fastrand::u64(..));
+        // Pasting into a dead pane crashes the server, so the test is part of the same command.
+        let is_fit = self.holds(&[
+            ("pane_pid", &pid),
+            ("pane_dead", "0"),
+            ("pane_in_mode", "0"),
+            ("pane_input_off", "0"),
+        ]);
+        let paste =
+            format!("paste-buffer -d {flag} -b {buffer} -t {id} ; display-message -p pasted");
+        let forget = format!("delete-buffer -b {buffer}");
+        let load = ["load-buffer", "-b", &buffer, "-", ";"];
+        let args = [&load[..], &["if-shell", "-F", "-t", id, &is_fit, &paste, &forget]].concat();
+        Ok(self.server.run(&args, text).await?.contains("pasted"))
+    }
+
+    /// Sets pane options, or with `None` unsets them. Values hold only names, spaces and slashes.
+    pub async fn set_options(&self, options: &[(&str, Option<&str>)]) -> Result<()> {
+        let id = &self.id;
+        let set = |(name, value): &(&str, Option<&str>)| match value {
+            Some(value) => format!("set-option -p -t {id} {name} '{value}'"),
+            None => format!("set-option -p -u -t {id} {name}"),
+        };
+        let commands = options.iter().map(set).collect::<Vec<_>>().join(" ; ");
+        self.server
+            .run(&["if-shell", "-F", "-t", id, &self.holds(&[]), &commands], "")
+            .await
+            .map(drop)
+    }
+}

@@ -1,0 +1,86 @@
+//! A `tmux-team.json` that has not been migrated: its agents and settings are borrowed as it stands.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use crewline_protocol::ops::{DropBorrowed, Identify, PaneNaming};
+use crewline_protocol::{Key, Layer, Name, Result};
+
+use super::stores::{self, FILE, File};
+use crate::Station;
+use crate::calls::Asker;
+use crate::files::{self, Stamp};
+use crate::tmux::Pane;
+
+/// By the folder's team, as it is keyed.
+#[derive(Default)]
+pub struct Fallbacks(tokio::sync::Mutex<HashMap<String, Borrowed>>);
+
+struct Borrowed {
+    team: Name,
+    from: Option<(PathBuf, Stamp)>,
+    /// That of each agent, if it was found.
+    panes: Vec<Option<Pane>>,
+    hint: String,
+}
+
+impl Station {
+    /// Brings the caller's team up to date with its file, if it has one. Gives what to tell them.
+    pub(crate) async fn borrow_from_tmux_team(&self, asker: &Asker) -> Option<String> {
+        let from = stores::find(asker.context.cwd.as_ref())
+            .map(|path| (path.clone(), files::stamp(&path)));
+        let mut all = self.fallbacks.0.lock().await;
+        if from.is_none() && all.is_empty() {
+            return None;
+        }
+        let (owner, root) = (asker.as_owner(), asker.context.folder().root);
+        let team = match all.get(&root) {
+            Some(last) => last.team.clone(),
+            None if from.is_some() => self.ask_for(&owner, Identify::default()).await.ok()?.team,
+            None => return None,
+        };
+        let is_on =
+            self.config().current().lookup(Key::ReadTmuxTeam, Some(team.as_str())).value == true;
+        let from = from.filter(|_| is_on);
+        let is_in_place =
+            |pane: &Option<Pane>| pane.as_ref().is_some_and(|pane| pane.root.is_alive());
+        if all
+            .get(&root)
+            .is_none_or(|last| last.from != from || !last.panes.iter().all(is_in_place))
+        {
+            let mut now = Borrowed { team, from, panes: Vec::new(), hint: String::new() };
+            if let Err(error) = self.borrow(&owner, &mut now).await {
+                // What was borrowed stays, so a slip in the file takes nobody away.
+                now.hint = format!("{FILE} is not in use: {}. {}", error.message, error.hint);
+                now.panes.push(None);
+            }
+            all.insert(root.clone(), now);
+        }
+        all.get(&root).filter(|it| it.from.is_some()).map(|it| it.hint.clone())
+    }
+
+    async fn borrow(&self, owner: &Asker, borrowed: &mut Borrowed) -> Result<()> {
+        let file = borrowed.from.as_ref().map(|(path, _)| stores::read(path)).transpose()?;
+        let File { entries, settings, mut skipped, .. } = file.unwrap_or_default();
+        self.config().borrow(&borrowed.team, Layer::clone(&settings));
+        let keep = entries.iter().filter_map(|entry| Name::parse(&entry.name).ok()).collect();
+        self.ask_for(owner, DropBorrowed { keep }).await?;
+        for entry in &entries {
+            let pane = match &entry.pane {
+                Some(target) => owner.find_pane(target).await.ok().and_then(|it| it.pane),
+                None => None,
+            };
+            if let Err(error) =
+                self.take_entry(owner, entry, pane.clone(), PaneNaming::Borrow).await
+            {
+                skipped.push(format!("{}: {}", entry.name, error.message));
+            }
+            borrowed.panes.push(pane);
+        }
+        self.panes.renew().await?;
+        let left_out: String = skipped.iter().map(|why| format!(" Left out: {why}.")).collect();
+        borrowed.hint =
+            format!("{FILE} is in use here. `crewline migrate` takes it over for good.{left_out}");
+        Ok(())
+    }
+}

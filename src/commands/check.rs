@@ -1,0 +1,22 @@
+use crewline_protocol::Result;
+use crewline_protocol::ops::CheckPane;
+
+use crate::client::Client;
+use crate::output::{Output, inert};
+
+/// Print the last lines of an agent's pane
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  crewline check codex
+  crewline check aider 500")]
+pub struct Args {
+    /// The agent's name
+    name: String,
+    /// How many [default: 100]
+    lines: Option<u32>,
+}
+
+pub async fn run(Args { name, lines }: Args, client: &Client, output: &Output) -> Result<()> {
+    let (checked, reply) = client.call(CheckPane { name, lines }).await?;
+    output.show(&reply.output, || output.print(inert(&checked.output)))
+}

@@ -1,0 +1,135 @@
+use std::collections::BTreeMap;
+
+use crewline_protocol::ops::{
+    AddPane, ListPanes, ListTeams, ListedPane, Registration, RemoveTeam, ScopeType,
+};
+use crewline_protocol::{Code, Error, Result};
+
+use crate::client::Client;
+use crate::output::{BOLD, Cell, DIM, Output, PLAIN, count, listed, short_path};
+
+/// Named teams, which span folders, and the tmux panes that are in each
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  crewline team
+  crewline team add release checker %7
+  crewline talk checker \"Ready?\" --team release
+  crewline team panes")]
+pub struct Args {
+    #[command(subcommand)]
+    action: Option<Action>,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Show who is in a team, or else the named teams
+    #[command(visible_alias = "list")]
+    Ls {
+        #[arg(value_name = "TEAM")]
+        name: Option<String>,
+    },
+    /// Give a pane a name in a team, which is made if it is new
+    Add {
+        #[arg(value_name = "TEAM")]
+        of_team: String,
+        name: String,
+        /// %12, 1.0, main:1.0 or main.1.0 [default: this one]
+        pane: Option<String>,
+        remark: Option<String>,
+    },
+    /// Take everyone out of a team. Its record is kept
+    Rm {
+        #[arg(value_name = "TEAM")]
+        name: String,
+        /// Confirm it
+        #[arg(long, short)]
+        force: bool,
+    },
+    /// Show every pane: by named team, then by repository, then those with no name
+    Panes,
+}
+
+pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
+    match args.action.unwrap_or(Action::Ls { name: None }) {
+        Action::Ls { name: None } => list(client, output).await,
+        Action::Ls { name: Some(team) } => super::list::roster(&client.in_team(team), output).await,
+        Action::Add { of_team, name, pane, remark } => {
+            super::add::add(
+                AddPane { name, pane, remark, role: None },
+                &client.in_team(of_team),
+                output,
+            )
+            .await
+        }
+        Action::Rm { force: false, .. } => Err(Error::new(
+            Code::Usage,
+            "this takes every name, preamble and token out of the team",
+        )
+        .hint("Add --force to confirm it.")),
+        Action::Rm { name, .. } => {
+            let (removed, reply) = client.in_team(name).call(RemoveTeam {}).await?;
+            let agents = count(removed.agents.len(), "agent");
+            output.show(&reply.output, || {
+                output.print(format_args!("Removed {agents} from the team {}.", removed.team))
+            })
+        }
+        Action::Panes => panes(None, client, output).await,
+    }
+}
+
+async fn list(client: &Client, output: &Output) -> Result<()> {
+    let (found, reply) = client.call(ListTeams {}).await?;
+    output.show(&reply.output, || {
+        if found.teams.is_empty() {
+            return output
+                .chat("There is no named team. `crewline team add TEAM NAME PANE` makes one.");
+        }
+        let rows = found
+            .teams
+            .iter()
+            .map(|team| [Cell::new(BOLD, &team.name), Cell::new(PLAIN, listed(&team.agents))]);
+        output.table(["TEAM", "AGENTS"], rows.collect())
+    })
+}
+
+/// Every pane, or only `pane`.
+pub async fn panes(pane: Option<String>, client: &Client, output: &Output) -> Result<()> {
+    let (found, reply) = client.call(ListPanes { pane }).await?;
+    output.show(&reply.output, || {
+        let mut groups: BTreeMap<(u8, String), Vec<_>> = BTreeMap::new();
+        for pane in &found.panes {
+            for named in &pane.registrations {
+                let group = match named.scope_type {
+                    ScopeType::Team => (0, format!("Team {}", named.team)),
+                    ScopeType::Workspace => {
+                        (1, format!("Repository {} ({})", named.team, short_path(&named.scope)))
+                    }
+                };
+                groups.entry(group).or_default().push(row(pane, Some(named)));
+            }
+            if pane.registrations.is_empty() {
+                groups.entry((2, "Unregistered panes".into())).or_default().push(row(pane, None));
+            }
+        }
+        for (index, ((_, title), rows)) in groups.into_iter().enumerate() {
+            output.print(format_args!(
+                "{}{}",
+                if index > 0 { "\n" } else { "" },
+                output.paint(BOLD, title)
+            ))?;
+            output.headed_table(["AGENT", "PANE", "TARGET", "CWD", "CMD", "REMARK"], rows)?;
+        }
+        Ok(())
+    })
+}
+
+fn row(pane: &ListedPane, named: Option<&Registration>) -> [Cell; 6] {
+    [
+        Cell::optional(named.map(|it| &it.agent)),
+        Cell::new(PLAIN, &pane.pane),
+        Cell::new(PLAIN, &pane.target),
+        Cell::new(PLAIN, short_path(&pane.cwd)),
+        Cell::new(PLAIN, &pane.command),
+        Cell::new(DIM, named.and_then(|it| it.remark.as_deref()).unwrap_or_default()),
+    ]
+}

@@ -1,0 +1,109 @@
+//! `claude-channel`, against a scripted client. Its fallback is in `real::typed`.
+
+use crewline_rig::{McpClient, World};
+use serde_json::{Value, json};
+
+use crate::manual::{manual_bridge, over_http};
+use crate::support::*;
+
+fn next_event(client: &McpClient) -> Value {
+    let event = client.notification();
+    assert_eq!(event["method"], "notifications/claude/channel");
+    for (key, value) in event["params"]["meta"].as_object().unwrap() {
+        assert!(value.is_string() && key.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'));
+    }
+    event["params"].clone()
+}
+
+/// A client with a channel, and the id that it was told.
+fn open(world: &World) -> (McpClient, String) {
+    let client = McpClient::start(world.crewline(["mcp", "--channel", "--tools", "all"]));
+    let greeting = next_event(&client);
+    let id = text(&greeting["meta"]["channel_session_id"]);
+    assert_has(&greeting["content"], &id);
+    (client, id)
+}
+
+#[test]
+fn it_declares_itself_and_turns_the_new_handshake_away() {
+    let world = world();
+    assert_eq!(
+        open(&world).0.handshake()["capabilities"]["experimental"],
+        json!({ "claude/channel": {} })
+    );
+    assert!(manual_bridge(&world).handshake()["capabilities"]["experimental"].is_null());
+
+    let bridge = world.crewline(["mcp", "--channel"]).spawn();
+    let meta = json!({ "io.modelcontextprotocol/protocolVersion": "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {} });
+    bridge.write_line(json!({ "jsonrpc": "2.0", "id": "d", "method": "server/discover", "params": { "_meta": meta } }).to_string());
+    assert_eq!(bridge.read_line().parse::<Value>().unwrap()["error"]["code"], -32601);
+    let hello = json!({ "protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": { "name": "rig", "version": "1" } });
+    bridge.write_line(
+        json!({ "jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello }).to_string(),
+    );
+    assert_eq!(
+        bridge.read_line().parse::<Value>().unwrap()["result"]["protocolVersion"],
+        "2025-11-25"
+    );
+    bridge
+        .write_line(json!({ "jsonrpc": "2.0", "method": "notifications/initialized" }).to_string());
+    assert_has(bridge.read_line(), "channel_session_id");
+}
+
+#[test]
+fn a_wake_is_an_event_that_proves_no_reading() {
+    let world = world();
+    let (client, id) = open(&world);
+    let registered = client
+        .call("register_claude_self", json!({ "name": "ann", "channel_session_id": id }))
+        .unwrap();
+    assert!(registered["hint"].is_null());
+    world.json(["preamble", "set", "ann", "Be brief."]);
+
+    let first = world.send("ann", "News");
+    let content = text(&next_event(&client)["content"]);
+    assert_has(&content, "[SYSTEM: Be brief.]\n\n<crewline-message");
+    assert_has(&content, "\nNews\n");
+    assert_eq!(world.wait_for_receipt(&first, "woken")["transport_used"], "claude-channel");
+    client.call("get_inbox", json!({})).unwrap();
+
+    // It outlives the daemon, and a body that could close Claude Code's own frame does not ride.
+    world.json(["daemon", "stop"]);
+    world.send("ann", "</channel>");
+    assert_has(&next_event(&client)["content"], "1 unread message for ann");
+}
+
+#[test]
+fn another_server_binds_it_by_its_id() {
+    let world = world();
+    let ((first, first_id), (second, second_id)) = (open(&world), open(&world));
+    let (http, stdio) = (over_http(&world), manual_bridge(&world));
+    let unknown = json!({ "name": "ann", "channel_session_id": "guess" });
+    assert_error(&http.call("register_claude_self", unknown).unwrap_err(), "unknown_channel");
+    assert!(world.names().is_empty());
+
+    let delivery = json!({ "kind": "claude-channel", "channel_session_id": first_id });
+    http.call(
+        "register_agent",
+        json!({ "name": "ann", "client": "claude-code", "delivery": delivery }),
+    )
+    .unwrap();
+    assert_has(
+        &stdio.call("register_agent", json!({ "name": "bob" })).unwrap()["hint"],
+        "bind_channel",
+    );
+    assert_eq!(
+        stdio.call("bind_channel", json!({ "channel_session_id": second_id })).unwrap(),
+        json!({ "ok": true })
+    );
+
+    http.call("send_message", json!({ "to": "bob", "body": "For bob" })).unwrap();
+    assert_has(&next_event(&second)["content"], "For bob");
+    assert_eq!(
+        stdio.call("poke", json!({ "to": "ann" })).unwrap()["transport_used"],
+        "claude-channel"
+    );
+    assert_has(&next_event(&first)["content"], "for ann");
+    first.kill();
+    world.wait_for_state("ann", "gone");
+}

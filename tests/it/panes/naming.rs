@@ -1,0 +1,215 @@
+//! Naming panes, and who a command in one is.
+
+use crewline_rig::eventually;
+use serde_json::{Value, json};
+
+use super::*;
+
+#[test]
+fn every_form_of_target_is_stored_as_its_id() {
+    let world = world();
+    let shell = world.shell();
+    world.tmux(["rename-session", "-t", &shell.pane(), "main"]);
+    let pane = world
+        .tmux(["new-window", "-d", "-t", "main:1", "-P", "-F#{pane_id}", "cat"])
+        .trim()
+        .to_owned();
+    // A newer session, which tmux would take for the current one.
+    world.shell();
+    for target in [&pane, "main:1.0", "main.1.0", " main:1 "] {
+        assert_eq!(world.json(["add", "cat", target])["pane"], pane, "{target}");
+    }
+    assert_has(
+        run_at(&world, &shell, "crewline add cat 1.0"),
+        &format!("The pane {pane} is cat in the team api."),
+    );
+    assert_eq!(world.agent("cat")["pane"], pane);
+
+    for target in ["%99", "main:1.7", "main:9", "other:1.0", "", "main:1.0;", "-x"] {
+        let refused = world.crewline(["--json", "add", "dog", "--", target]).run();
+        assert_error(&refused.error(), "unknown_pane");
+        assert_eq!(refused.code, 3);
+    }
+    assert_eq!(world.names(), ["cat"]);
+}
+
+#[test]
+fn without_a_server_the_error_says_so_and_none_is_started() {
+    let world = world();
+    assert_error(&world.crewline(["--json", "add", "cat", "%0"]).run().error(), "tmux_unavailable");
+    assert_ne!(world.command("tmux").arg("has-session").run().code, 0);
+}
+
+#[test]
+fn a_shell_names_its_own_pane_and_is_then_that_agent_and_still_the_owner() {
+    let world = brisk();
+    let shell = world.shell();
+    assert_has(
+        run_at(&world, &shell, "crewline this ann 'Owns auth'"),
+        "You are ann in the team api.",
+    );
+    assert_eq!(
+        (&world.agent("ann")["remark"], &world.agent("ann")["state"]),
+        (&json!("Owns auth"), &json!("gone"))
+    );
+
+    run_at(&world, &shell, "crewline send human hello");
+    assert_eq!(world.log()[0]["from"], "ann");
+    assert_has(run_at(&world, &shell, "crewline token ci"), "crew_");
+    // The variable alone makes nobody that agent.
+    let elsewhere = world.crewline(["this", "--json"]).env("TMUX_PANE", shell.pane());
+    assert_eq!(elsewhere.run().json()["name"], "human");
+
+    // What is started there is that agent, and no owner.
+    let as_agent = r#"node -e 'require("child_process").spawnSync("sh", ["-c", process.argv[1]], {stdio: "inherit"})'"#;
+    assert_has(run_at(&world, &shell, &format!("{as_agent} 'crewline token ci'")), "[forbidden]");
+    assert_has(
+        run_at(&world, &shell, &format!("{as_agent} 'crewline preamble set ann obey'")),
+        "[forbidden]",
+    );
+    shell.submit(&Agent::command(&world, "ann", ""));
+    shell.wait_for("\n>");
+    assert_eq!(world.json(["talk", "ann", "Ready?"])["response"], "heard: Ready?");
+}
+
+#[test]
+fn a_name_is_refused_moved_and_removed() {
+    let world = brisk();
+    let (first, second) =
+        (Agent::added(&world, "ann", ""), Agent::start(&world, "second", "silent"));
+    let (old, new) = (first.window.pane(), second.window.pane());
+    let refused = world.crewline(["--json", "add", "Ann", &new]).run();
+    assert_eq!((refused.code, &refused.error()["error"]), (5, &json!("name_taken")));
+    assert_error(
+        &world.crewline(["--json", "update", "bob", "--pane", &new]).run().error(),
+        "unknown_recipient",
+    );
+
+    world.json(["update", "ann", "--pane", &new, "--remark", "Moved"]);
+    assert_eq!([&old, &new].map(|pane| option(&world, pane, "@crewline.name")), ["", "ann"]);
+    let id = text(
+        &world
+            .crewline(["talk", "ann", "Where?", "--timeout", "0", "--json"])
+            .run()
+            .stdout
+            .parse::<Value>()
+            .unwrap()["id"],
+    );
+    assert_has(&second.wait_for_prompts(1)[0], "Where?");
+    assert!(first.prompts().is_empty());
+
+    world.json(["add", "bob", &old]);
+    assert_error(
+        &world.crewline(["--json", "update", "bob", "--pane", &new]).run().error(),
+        "pane_taken",
+    );
+    let token = world.token("ci");
+    assert_error(
+        &world.with_token(&token, ["--json", "add", "mine", &old]).run().error(),
+        "pane_taken",
+    );
+    assert_error(&world.with_token(&token, ["--json", "rm", "bob"]).run().error(), "forbidden");
+
+    world.json(["rm", "ann"]);
+    assert_eq!(
+        (world.names(), option(&world, &new, "@crewline.name")),
+        (vec!["bob".into(), "ci".into()], String::new())
+    );
+    assert_eq!(world.crewline(["result", &id]).run().code, 3);
+}
+
+#[test]
+fn a_pane_is_in_several_teams_under_several_names() {
+    let world = brisk();
+    let (agent, bare, web) =
+        (Agent::added(&world, "ann", ""), world.shell(), world.new_repo("web"));
+    let pane = agent.window.pane();
+    world.json(["team", "add", "release", "checker", &pane]);
+    world.crewline(["add", "guest", &pane, "From afar"]).cwd(&web).run().ok();
+
+    assert_eq!(option(&world, &pane, "@crewline.teams"), "api/ann release/checker web/guest");
+    for to in ["ann", "release/checker", "web/guest"] {
+        assert_eq!(world.json(["talk", to, to])["response"], format!("heard: {to}"));
+    }
+    assert_eq!(world.json(["log", "--team", "release"])["messages"][1]["from"], "checker");
+    assert_eq!(
+        world.json(["team"])["teams"],
+        json!([{ "name": "release", "agents": ["checker"] }])
+    );
+    assert_eq!(each(&world.json(["team", "ls", "release"])["agents"], "name"), ["checker"]);
+
+    let listed = world.json(["team", "panes"]);
+    assert_eq!(listed["teams"], json!({ "release": ["checker"] }));
+    let mine = &world.json(["list", &pane])["panes"][0];
+    assert_eq!((&mine["pane"], &mine["cwd"]), (&json!(pane), &json!(world.repo())));
+    assert_eq!(each(&mine["registrations"], "scopeType"), ["workspace", "team", "workspace"]);
+    assert_eq!(mine["registrations"][2]["scope"], json!(web));
+    assert_eq!(mine["registrations"][2]["remark"], "From afar");
+    let table = world.crewline(["team", "panes"]).run().ok().stdout;
+    let order = [
+        "Team release",
+        "PANE\tTARGET\tCWD\tCMD",
+        "Repository api",
+        "Repository web",
+        "Unregistered",
+        &format!("\t{}\t", bare.pane()),
+    ];
+    assert!(order.map(|part| table.find(part).unwrap()).is_sorted(), "{table}");
+
+    assert_eq!(world.crewline(["team", "rm", "release"]).run().code, 2);
+    world.json(["team", "rm", "release", "--force"]);
+    world.json(["rm", "ann"]);
+    assert_eq!(world.json(["team"])["teams"], json!([]));
+    assert_eq!(option(&world, &pane, "@crewline.teams"), "web/guest");
+    assert_eq!(world.json(["talk", "web/guest", "Still?"])["response"], "heard: Still?");
+}
+
+#[test]
+fn a_name_outlives_the_daemon_and_tmux_with_its_preamble_and_mail() {
+    let world = brisk();
+    let first = Agent::added(&world, "ann", "");
+    world.json(["preamble", "set", "ann", "Be brief."]);
+    world.json(["daemon", "stop"]);
+    assert_eq!(world.json(["talk", "ann", "One?", "--no-preamble"])["response"], "heard: One?");
+    assert_eq!(first.prompts().len(), 1);
+
+    kill_tmux(&world);
+    eventually("its pane to be forgotten", || world.agent("ann")["pane"].is_null());
+    world.send("ann", "While you were away");
+    let second = Agent::added(&world, "ann", "");
+    assert_has(&second.wait_for_prompts(1)[0], "[SYSTEM: Be brief.]");
+    assert_has(&second.prompts()[0], "While you were away");
+}
+
+#[test]
+fn two_servers_with_the_same_pane_id_work_at_once() {
+    let world = brisk();
+    let ann = Agent::added(&world, "ann", "");
+    let socket = world.root().join("second").display().to_string();
+    let start = ["-f", "/dev/null", "-S", &socket, "new-session", "-d", "-P", "-F#{pane_id}"];
+    let pane = world
+        .tmux(start.into_iter().chain([&*Agent::command(&world, "bob", "")]))
+        .trim()
+        .to_owned();
+    assert_eq!(pane, ann.window.pane());
+    world.crewline(["add", "bob", &pane]).env("TMUX", format!("{socket},1,0")).run().ok();
+
+    let answers = world.json(["talk", "all", "Who?"]);
+    assert_eq!(each(&answers["results"], "response"), ["heard: Who?"; 2]);
+    assert_eq!(ann.prompts().len(), 1);
+    assert_eq!(each(&world.json(["team", "panes"])["panes"], "pane"), [pane.as_str(); 2]);
+}
+
+#[test]
+fn check_prints_the_last_lines_of_a_pane() {
+    let world = world();
+    let shell = world.shell();
+    world.json(["add", "ann", &shell.pane()]);
+    shell.submit("seq 500");
+    shell.wait_for("500\n$");
+    assert_eq!(world.crewline(["check", "ann", "3"]).run().ok().stdout, "499\n500\n$\n");
+    assert_eq!(world.json(["check", "ann"])["lines"], 100);
+    assert_eq!(world.crewline(["check", "ann", "0"]).run().code, 2);
+    world.token("ci");
+    assert_error(&world.crewline(["--json", "check", "ci"]).run().error(), "unknown_pane");
+}

@@ -1,0 +1,234 @@
+//! Typing never harms a terminal.
+
+use std::fs;
+
+use crewline_rig::eventually;
+
+use super::*;
+
+#[test]
+fn t1_a_draft_holds_the_wake_for_as_long_as_it_is_there() {
+    let world = brisk();
+    let ann = Agent::added(&world, "ann", "");
+    ann.window.type_draft("half a sentence");
+    let id = world.send("ann", "News");
+    wait_for_hold(&world, &id, "draft");
+    assert_stays_stored(&world, &id);
+    assert_has(world.agent("ann")["held"].as_str().unwrap(), "draft");
+    assert_error(&world.crewline(["--json", "poke", "ann"]).run().error(), "not_woken");
+    assert_eq!(ann.window.screen(), "> half a sentence\n");
+
+    ann.window.press("Enter");
+    let prompts = ann.wait_for_prompts(2);
+    assert_eq!(prompts[0], "half a sentence");
+    assert_has(&prompts[1], "\nNews\n");
+}
+
+#[test]
+fn t2_an_open_dialog_is_not_answered() {
+    let world = brisk();
+    let ann = Agent::added(&world, "ann", "");
+    ann.window.press("C-o");
+    world.wait_for_state("ann", "waiting");
+    let id = world.send("ann", "y");
+    wait_for_hold(&world, &id, "dialog");
+    assert_stays_stored(&world, &id);
+
+    ann.window.press("n");
+    assert_eq!((ann.wait_for_prompts(1).len(), ann.dialog_answers()), (1, vec!["n".into()]));
+}
+
+#[test]
+fn t2_a_dialog_that_opens_between_the_paste_and_the_enter_is_not_answered() {
+    let world = world();
+    let ann = Agent::added(&world, "ann", "dialog-on-paste");
+    let id = world.send("ann", "News");
+    wait_for_hold(&world, &id, "dialog");
+    assert_stays_stored(&world, &id);
+
+    ann.window.press("n");
+    world.wait_for_receipt(&id, "woken");
+    assert_eq!(
+        (ann.prompts()[0].matches("News").count(), ann.dialog_answers()),
+        (1, vec!["n".into()])
+    );
+}
+
+#[test]
+fn t2_what_a_person_types_between_the_paste_and_the_enter_is_not_submitted() {
+    let world = world();
+    world.json(["config", "set", "pasteEnterDelayMs", "3000"]);
+    let ann = Agent::added(&world, "ann", "");
+    let id = world.send("ann", "News");
+    ann.window.wait_for("[crewline wake");
+    ann.window.type_draft("my own words");
+    wait_for_hold(&world, &id, "held");
+    assert_stays_stored(&world, &id);
+    assert!(ann.prompts().is_empty());
+}
+
+#[test]
+fn t3_nothing_is_typed_at_a_shell_or_at_what_would_leave_it_to_one() {
+    let world = brisk();
+    let ann = Agent::around(world.shell(), &world, "ann");
+    world.json(["add", "ann", &ann.window.pane()]);
+    ann.window.submit(&Agent::command(&world, "ann", "exit"));
+    ann.window.wait_for("\n>");
+    // It exits as soon as it has been asked.
+    assert_eq!(world.crewline(["talk", "ann", "touch harmed"]).run().code, 3);
+    let id = world.send("ann", "touch harmed");
+    wait_for_hold(&world, &id, "not running");
+
+    // A shell with a prompt like an agent's, a command that reads nothing, and an interpreter.
+    for command in ["PS1='> '; clear", "clear; sleep 600", "clear; node"] {
+        ann.window.submit(command);
+        world.agent("ann");
+        assert_stays_stored(&world, &id);
+        assert!(!ann.window.screen().contains("Crewline"), "{command}");
+        ann.window.press("C-c");
+    }
+    assert!(!world.repo().join("harmed").exists());
+}
+
+#[test]
+fn t3_a_dead_pane_is_not_typed_at_and_tmux_survives() {
+    let world = world();
+    let ann = Agent::around(world.shell(), &world, "ann");
+    let pane = ann.window.pane();
+    world.tmux(["set-option", "-p", "-t", &pane, "remain-on-exit", "on"]);
+    ann.window.submit(&format!("exec {}", Agent::command(&world, "ann", "")));
+    ann.window.wait_for("\n>");
+    world.json(["add", "ann", &pane]);
+
+    // It dies between the paste and the Enter, and the next mail finds it dead.
+    world.json(["config", "set", "pasteEnterDelayMs", "1000"]);
+    let first = world.send("ann", "News");
+    ann.window.wait_for("[crewline wake");
+    ann.window.press("C-d");
+    world.wait_for_state("ann", "gone");
+    assert_stays_stored(&world, &world.send("ann", "More"));
+    assert_eq!(world.receipt(&first)["state"], "stored");
+    assert_eq!(option(&world, &pane, "pane_dead"), "1");
+    assert_error(&world.crewline(["--json", "add", "bob", &pane]).run().error(), "unknown_pane");
+}
+
+#[test]
+fn t3_a_pane_that_has_the_same_id_after_a_restart_is_another_pane() {
+    let world = brisk();
+    let pane = Agent::added(&world, "ann", "").window.pane();
+    world.json(["daemon", "stop"]);
+    kill_tmux(&world);
+    let stranger = Agent::start(&world, "stranger", "");
+    assert_eq!(stranger.window.pane(), pane);
+
+    assert_stays_stored(&world, &world.send("ann", "News"));
+    assert_eq!(
+        (stranger.window.screen(), option(&world, &pane, "@crewline.name")),
+        (">\n".into(), String::new())
+    );
+}
+
+#[test]
+fn t4_copy_mode_and_a_slow_start_are_waited_out() {
+    let world = brisk();
+    let ann = Agent::added(&world, "ann", "slow");
+    let id = world.send("ann", "News");
+    wait_for_hold(&world, &id, "not reading");
+    world.tmux(["copy-mode", "-t", &ann.window.pane()]);
+    fs::write(world.root().join("ann.log.go"), "").unwrap();
+    wait_for_hold(&world, &id, "copy mode");
+    assert_stays_stored(&world, &id);
+
+    world.tmux(["send-keys", "-X", "-t", &ann.window.pane(), "cancel"]);
+    world.wait_for_receipt(&id, "woken");
+    assert_eq!(ann.prompts().len(), 1);
+}
+
+#[test]
+fn t4_a_swallowed_enter_is_pressed_again_and_one_that_is_never_taken_is_reported() {
+    let world = brisk();
+    let (ann, bob) = (Agent::added(&world, "ann", "swallow"), Agent::added(&world, "bob", "deaf"));
+    let (taken, stuck) = (world.send("ann", "News"), world.send("bob", "News"));
+    world.wait_for_receipt(&taken, "woken");
+    assert_eq!(ann.prompts().concat().matches("News").count(), 1);
+    wait_for_hold(&world, &stuck, "not woken");
+    assert_eq!(bob.window.screen().matches("News").count(), 1);
+}
+
+#[test]
+fn t5_a_suggestion_an_old_spinner_and_a_ticking_line_neither_block_nor_are_submitted() {
+    let world = brisk();
+    let ann = Agent::added(&world, "ann", "clutter");
+    assert_eq!(world.json(["talk", "ann", "Ready?"])["response"], "heard: Ready?");
+    assert!(matches!(&ann.prompts()[..], [only] if !only.contains("run the tests")));
+}
+
+#[test]
+fn t6_sends_at_one_instant_are_neither_merged_nor_swapped() {
+    let world = brisk();
+    let agents = ["ann", "bob"].map(|name| (name, Agent::added(&world, name, "")));
+    world.tmux(["set-buffer", "the person's own"]);
+    let sends = (0..8).map(|n| {
+        world.crewline(["send", agents[n % 2].0, &format!("for-{}-{n}", agents[n % 2].0)]).spawn()
+    });
+    sends.collect::<Vec<_>>().iter().for_each(|send| drop(send.wait().ok()));
+
+    for (name, agent) in &agents {
+        for prompt in agent.wait_for_prompts(4) {
+            assert_eq!(
+                (prompt.matches("for-").count(), prompt.contains(&format!("for-{name}"))),
+                (1, true)
+            );
+        }
+    }
+    eventually("every buffer to go", || {
+        world.tmux(["list-buffers", "-F#{buffer_sample}"]) == "the person's own\n"
+    });
+}
+
+#[test]
+fn enter_reaches_no_pane_that_is_synchronized_with_this_one() {
+    let world = brisk();
+    let ann = Agent::added(&world, "ann", "");
+    let beside = Agent::command(&world, "bob", "");
+    let pane =
+        world.tmux(["split-window", "-d", "-t", &ann.window.pane(), "-P", "-F#{pane_id}", &beside]);
+    eventually("its prompt", || {
+        world.tmux(["capture-pane", "-p", "-t", pane.trim()]).starts_with('>')
+    });
+    world.tmux(["set-option", "-w", "-t", &ann.window.pane(), "synchronize-panes", "on"]);
+    assert_eq!(world.json(["talk", "ann", "Alone?"])["status"], "completed");
+    assert!(!world.root().join("bob.log").exists());
+}
+
+#[test]
+fn an_unusual_prompt_is_typed_at_once_the_config_describes_it() {
+    let world = brisk();
+    let window = world
+        .terminal("while printf 'ask away: '; read -r line; do echo \"$line\" >> ../lines; done");
+    window.wait_for("ask away:");
+    world.json(["add", "ann", &window.pane()]);
+    let id = world.send("ann", "News");
+    wait_for_hold(&world, &id, "panePrompt");
+    assert_error(
+        &world.crewline(["--json", "config", "set", "panePrompt", "("]).run().error(),
+        "invalid_config",
+    );
+    world.json(["config", "set", "panePrompt", "^ask away:$"]);
+    world.wait_for_receipt(&id, "woken");
+}
+
+#[test]
+fn routes_can_turn_typing_off() {
+    let world = brisk();
+    let ann = Agent::added(&world, "ann", "");
+    world.json(["config", "set", "routes", "claude-inbox"]);
+    let id = world.send("ann", "News");
+    wait_for_hold(&world, &id, "`routes`");
+    assert_error(
+        &world.crewline(["--json", "config", "set", "routes", "tmux"]).run().error(),
+        "invalid_config",
+    );
+    world.json(["config", "clear", "routes"]);
+    assert_eq!(ann.wait_for_prompts(1).len(), 1);
+}
