@@ -136,6 +136,11 @@ fn store_a_home(postgres: Option<&Postgres>, to: &Path) {
     call(&zoe, "get_inbox", json!({}));
     call(&bob, "get_inbox", json!({ "limit": 1 }));
     call(&owner, "mute", json!({ "name": "web/zoe" }));
+    // A named team, with a pane that will have closed.
+    world.json(["team", "add", "room", "dan", &world.shell().pane(), "Owns docs"]);
+    world.json(["preamble", "set", "dan", "Be brief.", "--team", "room"]);
+    world.json(["preamble", "set", "ann", "Never edit.\n只读", "--team", "api"]);
+    send(&bob, json!({ "to": "ann", "body": "With a preamble" }));
     // An agent whose seat has ended, with a question waiting for its next.
     let bridge = world.crewline(["mcp", "--name", "cat"]).env("CREWLINE_TEAM", "api");
     let bridge = McpClient::start(bridge);
@@ -156,6 +161,7 @@ fn store_a_home(postgres: Option<&Postgres>, to: &Path) {
         (&zoe, "list_agents", json!({})),
         (&owner, "read_log", json!({ "team": "api" })),
         (&owner, "read_log", json!({ "team": "web" })),
+        (&owner, "get_preambles", json!({ "team": "room" })),
         (&owner, "get_inbox", json!({ "peek": true })),
         (&ann, "get_inbox", json!({ "peek": true })),
         (&bob, "get_inbox", json!({ "peek": true })),

@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crewline_protocol::ops::{Access, OpName, Runs};
+use crewline_protocol::ops::{Access, OpName};
 use crewline_protocol::{Code, Key};
 
 pub fn path(relative: &str) -> PathBuf {
@@ -109,7 +109,7 @@ fn the_reference_of_operations_is_current() {
         ];
         notes.extend(entry.set.map(|set| format!("a tool of the `{set}` set")));
         notes.extend(entry.stores.then(|| "takes `key`".to_owned()));
-        notes.extend((entry.runs == Runs::Station).then(|| "not over HTTP".to_owned()));
+        notes.extend((!op.is_served_over_http()).then(|| "not over HTTP".to_owned()));
         writeln!(text, "\n### `{op}`\n\n{}\n\n{}.", entry.summary, notes.join("; ")).unwrap();
 
         let fields = schema["properties"].as_object().unwrap();

@@ -91,11 +91,11 @@ impl Daemon {
             .to_owned())
     }
 
-    fn run(&self, args: &[&str]) -> Result<Value> {
+    pub fn run(&self, args: &[&str]) -> Result<Value> {
         Ok(process::run(&mut self.command(args))?.parse()?)
     }
 
-    fn command(&self, args: &[&str]) -> Command {
+    pub fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(&self.program);
         command.arg("--json").args(args).env("CREWLINE_HOME", self.home.path());
         command

@@ -18,6 +18,7 @@ mod sandbox;
 mod sqlite;
 mod stats;
 mod timing;
+mod tmux;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};

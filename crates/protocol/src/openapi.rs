@@ -4,7 +4,7 @@ use schemars::SchemaGenerator;
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 
-use crate::ops::{Access, OpName, Runs};
+use crate::ops::{Access, OpName};
 use crate::{Code, limits};
 
 pub fn document() -> Value {
@@ -47,7 +47,7 @@ pub fn document() -> Value {
 
 /// Nothing for an operation that is not served over HTTP.
 fn operation(op: OpName, types: &mut SchemaGenerator) -> Option<Value> {
-    let entry = Some(op.entry()).filter(|entry| entry.runs == Runs::Hub)?;
+    let entry = Some(op.entry()).filter(|_| op.is_served_over_http())?;
     let (mut input, output) = (entry.schema?(), entry.output?(types));
     input["properties"]["team"] = json!({
         "type": "string",

@@ -42,6 +42,7 @@ struct Known {
     client: ClientKind,
     cwd: String,
     presence: Option<Presence>,
+    hold: Option<String>,
     /// Those that it has shown, the current one last.
     conversations: Vec<String>,
 }
@@ -75,8 +76,13 @@ impl Seat {
         let SeatRecord { key, client, conversation, cwd, routes: bound, .. } = record.clone();
         let mut routes = Routes::default();
         routes.bound = bound.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default();
-        let known =
-            Known { client, cwd, presence: None, conversations: Vec::from_iter(conversation) };
+        let known = Known {
+            client,
+            cwd,
+            presence: None,
+            hold: None,
+            conversations: Vec::from_iter(conversation),
+        };
         let (pokes, wanted) = mpsc::unbounded_channel();
         let seat = Arc::new(Self {
             reporter: Reporter::new(hub.clone(), key.clone()).into(),
@@ -212,6 +218,12 @@ impl Seat {
                     });
                 }
                 SeatEvent::State(presence) => lock(&self.known).presence = Some(*presence),
+                SeatEvent::Hold(hold) => {
+                    let was = std::mem::replace(&mut lock(&self.known).hold, hold.clone());
+                    if let Some(reason) = hold.as_ref().filter(|_| was != *hold) {
+                        tracing::info!(seat = self.key, reason, "a wake is held");
+                    }
+                }
                 SeatEvent::Client { client, .. } => lock(&self.known).client = *client,
                 SeatEvent::Place(origin) => origin.cwd.clone_into(&mut lock(&self.known).cwd),
                 SeatEvent::Input {

@@ -176,7 +176,8 @@ fn a_name_outlives_the_daemon_and_tmux_with_its_preamble_and_mail() {
     kill_tmux(&world);
     eventually("its pane to be forgotten", || world.agent("ann")["pane"].is_null());
     world.send("ann", "While you were away");
-    let second = Agent::added(&world, "ann", "");
+    let second = Agent::start(&world, "second", "");
+    world.json(["add", "ann", &second.window.pane()]);
     assert_has(&second.wait_for_prompts(1)[0], "[SYSTEM: Be brief.]");
     assert_has(&second.prompts()[0], "While you were away");
 }

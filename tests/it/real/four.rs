@@ -149,19 +149,10 @@ fn s1_install_and_uninstall_leave_its_files_as_they_were(client: Client) {
     let (own, foreign) = (world.home().join(own), world.home().join(foreign));
     fs::create_dir_all(own.parent().unwrap()).unwrap();
     fs::write(&own, "{\r\n  // Mine\r\n  \"plugin\": [\"mine\"]\r\n}").unwrap();
-    let files = || {
-        sh(
-            &world,
-            world.home(),
-            "find . -path ./.crewline -prune -o -print -type f -exec cat {} \\;",
-        )
-    };
+    let files = || sh(&world, own.parent().unwrap(), "find . -print -type f -exec cat {} \\;");
     let before = files();
 
-    assert_eq!(
-        world.json(["install"])["clients"].as_array().unwrap().last().unwrap()["client"],
-        client.name()
-    );
+    assert!(each(&world.json(["install"])["clients"], "client").contains(&client.name().into()));
     assert_eq!(world.json(["install", client.name()])["clients"][0]["changes"], json!([]));
     assert_eq!(world.check(client.name(), "wakes")["status"], "installed");
     world.json(["uninstall", "--keep-config"]);

@@ -6,6 +6,7 @@ mod cli_send;
 mod cli_to_line;
 mod fresh_memory;
 mod open_send;
+mod pane_talk;
 mod throughput;
 
 use crate::report::Row;
@@ -20,5 +21,6 @@ pub const ALL: &[(&str, Take)] = &[
     ("replica-send", open_send::take_across_replicas),
     ("throughput", throughput::take),
     ("replica-throughput", throughput::take_on_replicas),
+    ("pane-talk", pane_talk::take),
     ("fresh-memory", fresh_memory::take),
 ];

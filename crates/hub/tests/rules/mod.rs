@@ -12,6 +12,7 @@ mod keys;
 mod limits;
 mod mail;
 mod names;
+mod panes;
 mod questions;
 mod races;
 mod random;

@@ -261,8 +261,12 @@ impl OpName {
             Self::RegisterAgent => {
                 parse_input(input).is_ok_and(|given: ManualFields| given != ManualFields::default())
             }
-            _ => self.entry().set == Some(ToolSet::Manual) && self.entry().runs == Runs::Station,
+            _ => self.entry().runs == Runs::Station && self.is_served_over_http(),
         }
+    }
+
+    pub fn is_served_over_http(self) -> bool {
+        self.entry().runs == Runs::Hub || self.entry().set == Some(ToolSet::Manual)
     }
 
     /// Whether a call with this input writes a message, which has an origin and can have attachments.

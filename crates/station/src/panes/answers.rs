@@ -17,6 +17,7 @@ pub const MARKER: &str = "CREWLINE-";
 
 const LONG_POLL: Duration = Duration::from_secs(600);
 const LONGEST_PAUSE: Duration = Duration::from_millis(400);
+const PAINTING: Duration = Duration::from_millis(150);
 const PRESENCE_EVERY: Duration = Duration::from_secs(2);
 /// Rows to read beyond the lines that are wanted, for those that wrap and for what came after.
 const SPARE_ROWS: u32 = 2000;
@@ -48,11 +49,20 @@ pub async fn collect(seat: &Seat, wait: Duration) -> Result<Vec<Owed>> {
         seat.hub.ask(AwaitOwed { seat: seat.key.clone(), wait_s: wait.as_secs_f64() }).await?;
     let most = owed.iter().map(|it| it.lines).max();
     let Some((most, place)) = most.zip(seat.routes().bound.pane.clone()) else { return Ok(owed) };
-    let (width, lines) = place.pane.lines(most * 2 + SPARE_ROWS).await?;
     // A known client wraps its own lines, where tmux cannot see that they did.
-    let width = (seat.client() != ClientKind::Custom).then_some(width);
-    let answers = owed.iter().filter_map(|owed| answer(&lines, owed, width));
-    seat.report(answers.collect()).await?;
+    let is_known = seat.client() != ClientKind::Custom;
+    let read = async || -> Result<Vec<_>> {
+        let (width, lines) = place.pane.lines(most * 2 + SPARE_ROWS).await?;
+        Ok(owed.iter().filter_map(|it| answer(&lines, it, is_known.then_some(width))).collect())
+    };
+    let mut answers = read().await?;
+    if is_known && !answers.is_empty() {
+        // It also paints rows out of order, so the last marker can stand before the rest does.
+        tokio::time::sleep(PAINTING).await;
+        let again = read().await?;
+        answers.retain(|answer| again.contains(answer));
+    }
+    seat.report(answers).await?;
     Ok(owed)
 }
 

@@ -91,7 +91,10 @@ impl ScreenRules {
             |rule: &Regex, row| Some(rule.find(&(screen.row(row) + "   "))?.as_str().width());
         let edge = |row| Some((row, bottom.find(&screen.row(row))?.as_str().width()));
         let (below, right) = (screen.cursor.1 + 1..screen.height()).find_map(edge)?;
-        let is_top = |row| top.as_ref().is_some_and(|top| top.is_match(&screen.row(row)));
+        // Where a blank row is an edge, the cursor can be on one that is not.
+        let is_top = |row| {
+            row != screen.cursor.1 && top.as_ref().is_some_and(|top| top.is_match(&screen.row(row)))
+        };
         let first = (0..below)
             .rev()
             .take_while(|row| !is_top(*row) && lead_of(&lead, *row).is_some())
@@ -108,5 +111,44 @@ impl ScreenRules {
             right: if right == 0 { usize::MAX } else { right },
             edges: (first, below),
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    /// Each file is a real client's screen: a line of [`Screen::STATUS`], then `capture-pane -e`.
+    #[test]
+    fn only_an_idle_clients_empty_box_is_a_prompt() {
+        let notice = "Crewline: 1 unread message from claude-api. Call the crewline inbox tool to \
+            read it, then act on it and reply if it asks for one.";
+        let mut judged = 0;
+        for client in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/screens")).unwrap() {
+            let client = client.unwrap();
+            let name = client.file_name().into_string().unwrap();
+            let kind = crewline_protocol::ClientKind::parse(name.split('-').next().unwrap());
+            let rules = crate::clients::screen_rules(kind.unwrap()).unwrap();
+            for file in fs::read_dir(client.path()).unwrap().map(|file| file.unwrap().path()) {
+                let text = fs::read_to_string(&file).unwrap();
+                let (status, rows) = text.split_once('\n').unwrap();
+                let screen = Screen::parse(status, rows).unwrap();
+                let (before, after) =
+                    (rules.judge(&screen, None), rules.judge(&screen, Some(notice)));
+                let is_right = match file.file_stem().unwrap().to_str().unwrap() {
+                    "idle-fresh" | "idle-after-turn" => matches!(before, Seen::Empty { .. }),
+                    "pasted" | "pasted-long" => (before, after) == (Seen::Draft, Seen::Ours),
+                    "busy" => before == Seen::Busy,
+                    "dialog" => (before, after) == (Seen::Dialog, Seen::Dialog),
+                    draft if draft.starts_with("draft") => after == Seen::Draft,
+                    _ => !matches!(after, Seen::Empty { .. } | Seen::Ours),
+                };
+                assert!(is_right, "{}: {before:?}, then {after:?}", file.display());
+                judged += 1;
+            }
+        }
+        assert_eq!(judged, 60);
     }
 }

@@ -206,6 +206,10 @@ impl<'a> Typist<'a> {
             if !self.eyes.place.pane.paste(input).await.map_err(Failure::from)? {
                 return Err(Failure::new("its pane stopped taking input"));
             }
+            if rules.is_some() {
+                // What a client needs counts from when it has read the paste.
+                self.see_paste(input).await?;
+            }
             sleep(delay).await;
             self.submit(input).await?;
         }

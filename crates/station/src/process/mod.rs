@@ -137,6 +137,8 @@ mod tests {
 
         assert_eq!((ours.parent, ours.name.as_str()), (std::process::id(), "sh"));
         assert_eq!((theirs.parent, &theirs.name), (ours.parent, &ours.name));
+        assert_eq!((theirs.group, theirs.front), (ours.group, ours.front));
+        assert_eq!(theirs.terminal.is_some(), ours.terminal.is_some());
         assert!((ours.started_ms - theirs.started_ms).abs() < 3000);
         assert!(ps::all().iter().any(|info| info.process == theirs.process));
         assert_eq!(ours.process.args()[1], ps::args(child.id())[1]);

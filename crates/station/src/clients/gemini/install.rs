@@ -50,9 +50,10 @@ fn with_crewline(dir: &Path, installer: &Installer) -> Result<Vec<Wanted>> {
     let hook = json!([{ "hooks": [{ "type": "command", "name": "crewline", "command": command, "timeout": 5000 }] }]);
     let events = [SESSION_START, PROMPT, AFTER_TOOL, STOP, NOTIFICATION];
     let hooks: Map<_, _> = events.iter().map(|event| (event.to_string(), hook.clone())).collect();
+    // With `mcpName`, Gemini warns at every start that `reply` may be a misspelt `replace`.
     let rule = |tool| {
         format!(
-            "\n[[rule]]\nmcpName = \"crewline\"\ntoolName = \"{tool}\"\ndecision = \"allow\"\npriority = 100\n"
+            "\n[[rule]]\ntoolName = \"mcp_crewline_{tool}\"\ndecision = \"allow\"\npriority = 100\n"
         )
     };
     let files = [

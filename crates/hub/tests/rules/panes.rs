@@ -1,0 +1,101 @@
+//! Registered panes, and what goes with them: typed mail, preambles, pokes and removal.
+
+use crewline_protocol::Who;
+
+use super::fixture::*;
+
+fn add(crew: &Crew, name: &str, pane: &str, team: Option<&str>) -> Result<Value> {
+    let pane = json!({ "key": pane, "label": "%1", "locator": "{}" });
+    let input = json!({ "name": name, "pane": pane, "how": "add", "team": team });
+    crew.owner().try_call("name_pane", input)
+}
+
+fn sit_in<'a>(crew: &'a Crew, pane: &str) -> Actor<'a> {
+    crew.join(|join| (join.pane, join.reports_turns) = (Some(pane.into()), false)).unwrap()
+}
+
+#[test]
+fn a_pane_is_one_agent_in_all_its_teams_and_its_names_outlive_it() {
+    let (crew, occupants) = (crew(), |crew: &Crew| {
+        items(&crew.actor(Who::Station).call("list_seats", json!({}))["occupants"])
+    });
+    add(&crew, "ann", "p1", None).unwrap();
+    add(&crew, "reviewer", "p1", Some("room")).unwrap();
+    assert_eq!(add(&crew, "ann", "p2", None).unwrap_err().code, Code::NameTaken);
+    assert_eq!(each(&items(&occupants(&crew)[0]["names"]), "name"), ["ann", "reviewer"]);
+    assert_eq!(
+        each(&items(&crew.owner().call("list_teams", json!({}))["teams"]), "name"),
+        ["room"]
+    );
+
+    crew.owner().send("room/reviewer", "Kept");
+    crew.actor(Who::Station).call("forget_pane", json!({ "pane": "p1" }));
+    assert!(occupants(&crew).is_empty());
+    add(&crew, "ann", "p2", None).unwrap();
+    assert_eq!(sit_in(&crew, "p2").bodies(), ["Kept"]);
+}
+
+#[test]
+fn typed_mail_is_never_called_read_and_can_be_answered_from_a_screen() {
+    let crew = crew();
+    add(&crew, "ann", "p1", None).unwrap();
+    let (ann, id) = (sit_in(&crew, "p1"), crew.owner().ask("ann", "Ready?"));
+    ann.report([SeatEvent::Hold(Some("held: a draft".into())), SeatEvent::Routes("{}".into())]);
+    assert_eq!(crew.reason(&id), "held: a draft");
+
+    let wake = ann.post_wake().unwrap();
+    ann.report([SeatEvent::Hold(None), SeatEvent::WakeTyped(wake.id)]);
+    crew.pass(MINUTE);
+    assert_eq!((crew.state(&id).as_str(), ann.claim().is_none()), ("woken", true));
+
+    let owed =
+        crew.actor(Who::Station).call("await_owed", json!({ "seat": ann.key(), "wait_s": 0 }));
+    assert_eq!(owed, json!([{ "question": id, "lines": 100 }]));
+    let question = serde_json::from_value(json!(id)).unwrap();
+    ann.report([SeatEvent::Answered { question, text: "Yes".into(), truncated: true }]);
+    let outcome = crew.owner().outcome(&id);
+    assert_eq!((&outcome["response"], &outcome["truncated"]), (&json!("Yes"), &json!(true)));
+}
+
+#[test]
+fn a_preamble_goes_with_every_third_message_and_only_the_owner_sets_it() {
+    let crew = crew();
+    let (ann, set) = (crew.seat("ann"), json!({ "name": "ann", "text": "Be brief." }));
+    assert_eq!(ann.refusal("set_preamble", set.clone()), Code::Forbidden);
+    crew.owner().call("set_preamble", set);
+    crew.owner().call("send_message", json!({ "to": "ann", "body": "0", "preamble": false }));
+    (1..=7).for_each(|number| drop(crew.owner().send("ann", &number.to_string())));
+
+    let mut mail = ann.inbox();
+    mail.retain(|message| message["preamble"] == "[SYSTEM: Be brief.]");
+    assert_eq!(each(&mail, "body"), ["1", "4", "7"]);
+}
+
+#[test]
+fn a_poke_reaches_its_station_once_and_its_result_comes_back() {
+    let crew = crew();
+    let (ann, station, owner) = (crew.seat("ann"), crew.actor(Who::Station), crew.owner());
+    let poking = owner.begin("poke", json!({ "to": "ann" }));
+    let pokes = station.call("await_pokes", json!({ "wait_s": 60 }));
+    assert_eq!(each(&items(&pokes), "seat"), [ann.key()]);
+    assert_eq!(station.call("await_pokes", json!({ "wait_s": 0 })), json!([]));
+
+    let poked = json!({ "ok": true, "transport_used": "tmux-poke" });
+    station.call("end_poke", json!({ "id": pokes[0]["id"], "result": { "Ok": poked } }));
+    assert_eq!(owner.finish(poking).unwrap(), poked);
+}
+
+#[test]
+fn removing_a_name_ends_its_questions_and_tokens_and_keeps_the_record() {
+    let crew = crew();
+    let ann = crew.script("ann");
+    ann.send("human", "Said");
+    let id = crew.owner().ask("ann", "Open?");
+
+    crew.owner().call("remove_agent", json!({ "name": "ann" }));
+
+    assert_eq!(crew.owner().outcome(&id)["status"], "gone");
+    assert_eq!(ann.refusal("list_agents", json!({})), Code::Unauthorized);
+    assert!(crew.agents().is_empty());
+    assert_eq!(each(&crew.log()[..2], "body"), ["Said", "Open?"]);
+}
