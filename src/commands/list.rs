@@ -18,6 +18,19 @@ pub struct Args {
     of_team: Option<String>,
 }
 
+const HEADER: [&str; 10] = [
+    "NAME",
+    "STATE",
+    "CLIENT",
+    "PANE",
+    "UNREAD",
+    "ROLE",
+    "BRANCH",
+    "FOLDER",
+    "REMARK",
+    "LAST ASKED",
+];
+
 pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
     match args.of_team {
         // No name has any of these.
@@ -37,8 +50,7 @@ pub async fn roster(client: &Client, output: &Output) -> Result<()> {
             output.chat(format_args!("Nobody is in the team {team} yet. After `crewline install`, open a client here, or `crewline add` a tmux pane."))?;
         } else {
             output.chat(format_args!("Team {team}. You are {}.", roster.you))?;
-            let header = in_order(output, ["NAME", "STATE", "CLIENT", "UNREAD", "ROLE", "BRANCH", "FOLDER", "REMARK", "LAST ASKED", "PANE"]);
-            output.table(header, roster.agents.iter().map(|agent| in_order(output, row(agent.clone(), output))).collect())?;
+            table(&roster.agents, output)?;
         }
         for Listed { name, held, muted, .. } in &roster.agents {
             match held {
@@ -54,12 +66,17 @@ pub async fn roster(client: &Client, output: &Output) -> Result<()> {
     })
 }
 
-/// A person is shown the pane beside the client. A script counts columns, and has it last.
-fn in_order<T>(output: &Output, mut columns: [T; 10]) -> [T; 10] {
+fn table(agents: &[Listed], output: &Output) -> Result<()> {
+    let rows = agents.iter().map(|agent| row(agent.clone(), output));
     if output.is_terminal {
-        columns[3..].rotate_right(1);
+        return output.table(HEADER, rows.collect());
     }
-    columns
+    // Scripts count on these columns.
+    output.table(without_pane(HEADER), rows.map(without_pane).collect())
+}
+
+fn without_pane<T>([name, state, client, _pane, a, b, c, d, e, f]: [T; 10]) -> [T; 9] {
+    [name, state, client, a, b, c, d, e, f]
 }
 
 fn row(agent: Listed, output: &Output) -> [Cell; 10] {
@@ -73,12 +90,12 @@ fn row(agent: Listed, output: &Output) -> [Cell; 10] {
         Cell::new(BOLD, agent.name),
         Cell::new(style, agent.state),
         Cell::optional(agent.client),
+        Cell::optional(agent.pane),
         Cell::new(if agent.unread > 0 { WARNING } else { PLAIN }, agent.unread),
         Cell::optional(agent.role),
         Cell::optional(agent.branch),
         Cell::optional(agent.cwd.map(|cwd| if output.is_terminal { short_path(cwd) } else { cwd })),
         Cell::optional(agent.remark),
         Cell::optional(agent.last_asked),
-        Cell::optional(agent.pane),
     ]
 }

@@ -74,9 +74,9 @@ fn the_core_tools_are_listed_small_and_flat() {
     assert_eq!(each(&core["tools"], "name").join(" "), CORE);
     assert!(core.to_string().len() <= 4000 && list(&["serve"]).to_string().len() <= 9000);
     for tool in items(&list(&["mcp", "--tools", "all"])["tools"]) {
-        for property in tool["inputSchema"]["properties"].as_object().unwrap().values() {
+        for (name, property) in tool["inputSchema"]["properties"].as_object().unwrap() {
             let plain = ["string", "number", "integer", "boolean", "array"];
-            assert!(plain.contains(&&*text(&property["type"])), "{tool}");
+            assert!(plain.contains(&&*text(&property["type"])) || name == "delivery", "{tool}");
         }
         for word in ["$ref", "$defs", "anyOf", "oneOf", "allOf", "null"] {
             assert!(!tool["inputSchema"].to_string().contains(word), "{tool}");

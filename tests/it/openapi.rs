@@ -1,6 +1,6 @@
 //! The OpenAPI document, and what the API really answers, before a real validator.
 
-use crewline_protocol::ops::{OpName, Runs};
+use crewline_protocol::ops::OpName;
 use crewline_rig::{World, http};
 use serde_json::{Map, Value, json};
 
@@ -23,8 +23,7 @@ fn exchange(op: &str, input: &Value, status: u16, output: &Value) -> Value {
 }
 
 fn served() -> impl Iterator<Item = OpName> {
-    let is_served =
-        |op: &OpName| op.entry().runs == Runs::Hub && OpName::public(op.as_str()).is_ok();
+    let is_served = |op: &OpName| op.is_served_over_http() && OpName::public(op.as_str()).is_ok();
     OpName::ALL.iter().copied().filter(is_served)
 }
 
@@ -32,7 +31,7 @@ fn served() -> impl Iterator<Item = OpName> {
 fn the_document_lists_what_is_served_and_real_exchanges_fit_it() {
     let world = world();
     let (ann, bob, owner) = (world.token("ann"), world.token("bob"), world.owner_token());
-    let _seat = world.bridge("cyd");
+    let (_seat, _pane) = (world.bridge("cyd"), world.shell());
     let document = get(&world, "/openapi.json");
     assert_eq!(document, get(&world, "/api/v1/openapi.json"));
     let paths: Vec<_> =

@@ -129,6 +129,9 @@ pub struct Failure {
     pub reason: String,
     /// By the client's own setting.
     pub refused: bool,
+    /// The route works, and the client wants its wakes further apart.
+    #[serde(default)]
+    pub is_too_soon: bool,
     /// For a caller that is waiting on this very wake.
     #[serde(default)]
     pub code: Option<Code>,
@@ -136,7 +139,7 @@ pub struct Failure {
 
 impl Failure {
     pub fn new(reason: impl Into<String>) -> Self {
-        Self { reason: reason.into(), refused: false, code: None }
+        Self { reason: reason.into(), refused: false, is_too_soon: false, code: None }
     }
 }
 

@@ -82,7 +82,9 @@ fn with_a_token_it_is_registered_over_http_and_each_fault_has_its_code() {
 
     let remote = ["--remote", &url, "--remote-auth-token-env", "WS_TOKEN"];
     let window = world.codex().args(remote).env("WS_TOKEN", "the-token").open();
-    let unsure = register(json!({})).unwrap_err();
+    let unsure = eventually("its thread to load", || {
+        register(json!({})).err().filter(|error| error["error"] != "no_loaded_threads")
+    });
     assert_error(&unsure, "thread_id_required");
     let [thread] = items(&unsure["candidates"]) else { panic!("{unsure}") };
     assert!(world.names().is_empty());

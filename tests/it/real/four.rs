@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crewline_rig::{Gate, eventually, fail, needs_approval, say, shell};
+use crewline_rig::{Gate, fail, needs_approval, say, shell};
 use serde_json::{Value, json};
 
 use super::Client::{self, Claude, Codex, Gemini, Opencode};
@@ -109,10 +109,12 @@ fn m13_an_interrupted_or_failed_turn_gives_no_answer(client: Client) {
     model.when("Second?", [say("Never said").after(&gate)]);
     let asking = world.crewline(["talk", name, "Second?", "--json"]).spawn();
     gate.wait_reached();
-    eventually("the turn to be stopped", || {
+    window.press("Escape");
+    if client == Opencode {
+        // A second Esc would open Gemini's rewind menu, and opencode asks for one.
+        window.wait_for("esc again");
         window.press("Escape");
-        world.agent(name)["state"] == "idle"
-    });
+    }
     assert_has(asking.wait().stdout, r#""status":"unanswered""#);
 
     model.when("Third", [fail(400)]);

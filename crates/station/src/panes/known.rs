@@ -125,6 +125,8 @@ mod tests {
     fn only_an_idle_clients_empty_box_is_a_prompt() {
         let notice = "Crewline: 1 unread message from claude-api. Call the crewline inbox tool to \
             read it, then act on it and reply if it asks for one.";
+        let long =
+            (1..=30).map(|n| format!("line {n} of a long paste")).collect::<Vec<_>>().join("\n");
         let mut judged = 0;
         for client in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/screens")).unwrap() {
             let client = client.unwrap();
@@ -135,9 +137,11 @@ mod tests {
                 let text = fs::read_to_string(&file).unwrap();
                 let (status, rows) = text.split_once('\n').unwrap();
                 let screen = Screen::parse(status, rows).unwrap();
+                let state = file.file_stem().unwrap().to_str().unwrap();
+                let typed = if state == "pasted-long" { &long } else { notice };
                 let (before, after) =
-                    (rules.judge(&screen, None), rules.judge(&screen, Some(notice)));
-                let is_right = match file.file_stem().unwrap().to_str().unwrap() {
+                    (rules.judge(&screen, None), rules.judge(&screen, Some(typed)));
+                let is_right = match state {
                     "idle-fresh" | "idle-after-turn" => matches!(before, Seen::Empty { .. }),
                     "pasted" | "pasted-long" => (before, after) == (Seen::Draft, Seen::Ours),
                     "busy" => before == Seen::Busy,

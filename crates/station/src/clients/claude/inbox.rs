@@ -112,7 +112,10 @@ impl Notice {
         match self.status.as_str() {
             "held" => Some(by_setting("held")),
             "expired" | "denied" | "refused" => Some(by_setting("refused")),
-            "dropped" => Some(Failure::new("Claude Code dropped the wake")),
+            // It takes a burst of 30 from one sender, and then one every two seconds or so.
+            "dropped" => {
+                Some(Failure { is_too_soon: true, ..Failure::new("Claude Code dropped the wake") })
+            }
             _ => None,
         }
     }

@@ -33,7 +33,7 @@ use crate::seat::Seat;
 use crate::seats::Seats;
 use crate::signs::Sign;
 use crate::socket::{Connection, say};
-use crate::wire::{Context, Via};
+use crate::wire::{Context, Failure, Via};
 use crate::{courier, lock};
 
 pub const SESSION_VAR: &str = "CLAUDE_CODE_SESSION_ID";
@@ -227,8 +227,10 @@ impl Claude {
             Err(error) => tracing::info!(%error, "a Claude Code window did not join"),
         }
         say(connection, serde_json::json!({ "is_woken": true }), false).await;
-        let later_failure = |wake, failure| {
+        let later_failure = |wake, failure: Failure| {
             if let Some(window) = self.known(process) {
+                // Typing is no way round a client's own limit.
+                window.seat.routes().unconfirmed.take_if(|_| failure.is_too_soon);
                 tokio::spawn(async move {
                     window.seat.tell(vec![courier::failed(wake, failure)]).await
                 });
