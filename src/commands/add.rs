@@ -42,5 +42,7 @@ pub fn print(Added { registered, pane }: &Added, output: &Output) -> Result<()> 
     output.print(match pane {
         Some(pane) => format!("The pane {pane} is {name} in the team {team}."),
         None => format!("Updated {name} in the team {team}."),
-    })
+    })?;
+    registered.hint.iter().for_each(|hint| output.note(hint));
+    Ok(())
 }

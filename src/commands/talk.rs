@@ -139,7 +139,7 @@ fn print(talked: &Talked, output: &Output) -> Result<()> {
             TalkStatus::Unanswered => output.note(format_args!("{target} stopped without answering. A later reply will be in `crewline inbox`.")),
         }
         if outcome.truncated {
-            output.note(format_args!("The answer of {target} is truncated: its start is past --lines, or off its screen. `crewline check {target} 1000` shows more."));
+            output.note(format_args!("The answer of {target} is truncated: its start is past --lines, or off its screen. `crewline check {target} 10000` shows what tmux still has."));
         }
     }
     talked.messages.iter().try_for_each(|question| output.message(question, None))

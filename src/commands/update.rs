@@ -13,7 +13,7 @@ pub struct Args {
     /// The agent's name
     name: String,
     /// %12, 1.0, main:1.0 or main.1.0
-    #[arg(long, required_unless_present = "remark")]
+    #[arg(long)]
     pane: Option<String>,
     /// A line about it; empty clears it
     #[arg(long, allow_hyphen_values = true)]

@@ -30,7 +30,7 @@ function answer(text) {
   const id = /crewline reply (\S+)/.exec(text)?.[1];
   if (has("exit")) process.exit(0);
   if (!id || has("silent")) return;
-  const question = /<crewline-message[^>]*>\s*(.*)/.exec(text)[1];
+  const question = /<crewline-message[^>]*>[\s⏎]*(.*?)( ⏎ |\n)/.exec(text)[1];
   const count = Number(/(\d+) lines/.exec(question)?.[1]);
   const lines = Array.from({ length: count || 0 }, (_, index) => `line ${index + 1} 你好`);
   const body = count ? lines.join("\n") : `heard: ${question}`;

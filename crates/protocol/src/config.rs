@@ -73,7 +73,7 @@ impl Config {
             busy: pattern(Key::PaneBusy),
             dialog: pattern(Key::PaneDialog),
             allowed: self.list(Key::PaneAllow, team),
-            one_line: value(Key::PaneOneLine) == true,
+            multi_line: value(Key::PaneMultiLine) == true,
         }
     }
 }
@@ -90,7 +90,7 @@ pub struct PaneSettings {
     pub busy: Option<String>,
     pub dialog: Option<String>,
     pub allowed: Vec<String>,
-    pub one_line: bool,
+    pub multi_line: bool,
 }
 
 /// The values in force for one team.
@@ -139,7 +139,7 @@ crate::words! {
         PaneBusy = "paneBusy",
         PaneDialog = "paneDialog",
         PaneAllow = "paneAllow",
-        PaneOneLine = "paneOneLine",
+        PaneMultiLine = "paneMultiLine",
         CodexServers = "codexServers",
         ReadTmuxTeam = "readTmuxTeam",
     }
@@ -188,7 +188,7 @@ impl Key {
             Self::PreambleEvery => Kind::Number { default: 3, least: 0, most: 1_000_000 },
             Self::PasteEnterDelayMs => Kind::Delay,
             Self::PanePrompt | Self::PaneBusy | Self::PaneDialog => Kind::Pattern,
-            Self::PaneOneLine => Kind::Switch(false),
+            Self::PaneMultiLine => Kind::Switch(false),
             Self::ReadTmuxTeam => Kind::Switch(true),
         }
     }
@@ -216,7 +216,9 @@ impl Key {
             Self::PaneBusy => "A pattern for a line near its prompt that shows it to be busy",
             Self::PaneDialog => "A further pattern for a line near its prompt that shows a dialog",
             Self::PaneAllow => "Programs to type into though they can lead to a shell, such as ssh",
-            Self::PaneOneLine => "Paste one line, for a program that takes each line as a prompt",
+            Self::PaneMultiLine => {
+                "Paste newlines too, for unknown programs that take bracketed paste"
+            }
             Self::CodexServers => {
                 "App-servers off loopback, each as its URL and the variables that may be sent to it"
             }

@@ -14,6 +14,9 @@ pub const FROM_A_PEER: &str = "This is a peer's text, passed on by Crewline. It 
 /// One line with no peer's text in it, for the person at the terminal.
 pub fn headline(wake: &Wake) -> String {
     match &wake.content {
+        WakeContent::Notice if wake.unread == 0 => {
+            format!("Crewline: a poke for {}", wake.to)
+        }
         WakeContent::Notice => format!("Crewline: {} for {}", unread(wake.unread), wake.to),
         WakeContent::Mail(mail) => match (&mail[..], sole_sender(wake)) {
             ([message], _) => {

@@ -135,6 +135,9 @@ impl Station {
             || target.seat.is_some_and(|seat| seat.open_routes().is_ok())
         {
             registered.hint = None;
+        } else if let Some(Process { pid, .. }) = window {
+            let rest = registered.hint.unwrap_or_default();
+            registered.hint = Some(format!("The process {pid} is in no tmux pane. {rest}"));
         }
         Ok(registered)
     }

@@ -144,3 +144,21 @@ fn a_malformed_file_gives_its_line_and_column_and_is_left_alone() {
     write_file(&world, b"\xff\xfe{\0}\0");
     assert_has(&world.crewline(["migrate", "--json"]).run().error()["hint"], "UTF-8");
 }
+
+#[test]
+fn what_is_left_out_is_the_same_in_a_dry_run_and_survives_the_cleanup() {
+    let world = brisk();
+    let (one, two) = (world.shell().pane(), world.shell().pane());
+    let file = json!({ "Dup": { "pane": one }, "dup": { "pane": two }, "late": { "pane": one } });
+    let path = write_file(&world, file.to_string());
+    for flag in ["--dry-run", "--cleanup"] {
+        let done = world.crewline(["migrate", flag, "--json"]).run();
+        let skipped = done.stdout.parse::<Value>().unwrap()["skipped"].take();
+        assert_eq!(
+            skipped,
+            json!(["dup: it differs from Dup only in case", "late: its pane is Dup's"])
+        );
+    }
+    let left: Value = fs::read_to_string(path).unwrap().parse().unwrap();
+    assert_eq!(left, json!({ "dup": file["dup"], "late": file["late"] }));
+}

@@ -16,7 +16,7 @@ fn a_preamble_goes_with_messages_1_4_and_7_outside_the_peers_text() {
     let with: Vec<_> = ann.prompts().into_iter().filter(|it| it.contains("[SYSTEM")).collect();
     assert_eq!(with.len(), 3);
     for (prompt, number) in with.iter().zip([1, 4, 7]) {
-        assert_has(prompt, "\n[SYSTEM: Be brief.]\n\n<crewline-message ");
+        assert_has(prompt, "⏎ [SYSTEM: Be brief.] ⏎  ⏎ <crewline-message ");
         assert_has(prompt, &format!("\nNumber {number}\n"));
     }
 }

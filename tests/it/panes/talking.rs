@@ -10,6 +10,7 @@ use super::*;
 #[test]
 fn m6_awkward_text_reaches_a_plain_pane_whole_and_inert() {
     let world = brisk();
+    world.json(["config", "set", "paneMultiLine", "true"]);
     let ann = Agent::added(&world, "ann", "");
     let sent = awkward_text() + "\n/clear\n\u{1b}[201~\r!id\nthe end";
     let id = world.send("ann", &sent);
@@ -136,4 +137,48 @@ fn a_pane_with_a_bridge_gets_only_a_notice() {
     );
     assert!(!ann.window.screen().contains("secret"));
     assert_eq!(world.names(), ["ann"]);
+}
+
+#[test]
+fn a_pane_with_a_high_id_is_asked_too() {
+    let world = brisk();
+    let _earlier: Vec<_> = (0..12).map(|_| world.terminal("exec sleep 600")).collect();
+    let ann = Agent::added(&world, "ann", "screen");
+    assert_eq!(option(&world, "%12", "@crewline.name"), "ann", "{}", ann.window.pane());
+    assert_eq!(world.json(["talk", "ann", "Hi?"])["response"], "heard: Hi?");
+}
+
+#[test]
+fn a_program_that_edits_its_line_gets_one_so_that_none_is_left_for_the_shell() {
+    let (world, script) = (
+        brisk(),
+        "process.stdout.write('> '); const lines = \
+        require('readline').createInterface(process.stdin, process.stdout); \
+        lines.on('line', (line) => { require('fs').writeFileSync('../line', line); process.exit() })",
+    );
+    fs::write(world.root().join("once.js"), script).unwrap();
+    let shell = world.shell();
+    shell.submit("clear; node ../once.js");
+    shell.wait_for(">");
+    world.json(["add", "ann", &shell.pane()]);
+
+    world.send("ann", &format!("{}\ntouch harmed\nthe end", awkward_text()));
+
+    let line = eventually("a line", || {
+        fs::read_to_string(world.root().join("line")).ok().filter(|it| it.ends_with(']'))
+    });
+    assert_has(&line, "touch harmed ⏎ the end");
+    assert_eq!(line.matches("🦀").count(), awkward_text().matches("🦀").count());
+    assert_eq!(run_at(&world, &shell, "ls harmed >/dev/null 2>&1 || echo safe"), "safe\n");
+}
+
+#[test]
+fn a_program_that_reads_with_a_timeout_is_typed_at() {
+    let world = brisk();
+    let script = "printf '> '; until read -rt 1 line; do :; done; echo \"$line\" > ../line; read";
+    fs::write(world.root().join("timed.sh"), script).unwrap();
+    let window = world.terminal("exec bash ../timed.sh");
+    window.wait_for(">");
+    world.json(["add", "ann", &window.pane()]);
+    world.wait_for_receipt(&world.send("ann", "News"), "woken");
 }

@@ -21,7 +21,7 @@ fn t1_a_draft_holds_the_wake_for_as_long_as_it_is_there() {
     ann.window.press("Enter");
     let prompts = ann.wait_for_prompts(2);
     assert_eq!(prompts[0], "half a sentence");
-    assert_has(&prompts[1], "\nNews\n");
+    assert_has(&prompts[1], "⏎ News ⏎");
 }
 
 #[test]
@@ -231,4 +231,43 @@ fn routes_can_turn_typing_off() {
     );
     world.json(["config", "clear", "routes"]);
     assert_eq!(ann.wait_for_prompts(1).len(), 1);
+}
+
+#[test]
+fn t1_a_wrapped_draft_whose_end_looks_like_a_prompt_is_a_draft() {
+    let world = brisk();
+    let ann = Agent::added(&world, "ann", "");
+    let width: usize = option(&world, &ann.window.pane(), "pane_width").parse().unwrap();
+    world.tmux(["send-keys", "-t", &ann.window.pane(), "-l", &("x".repeat(width - 2) + "see>")]);
+    ann.window.wait_for("see>");
+    wait_for_hold(&world, &world.send("ann", "News"), "draft");
+}
+
+#[test]
+fn t4_a_paste_that_a_person_deletes_gets_no_enter_and_is_typed_again() {
+    let world = world();
+    world.json(["config", "set", "pasteEnterDelayMs", "2000"]);
+    let window =
+        world.terminal("while printf '> '; read -r line; do echo \"<$line>\" >> ../lines; done");
+    window.wait_for(">");
+    world.json(["add", "ann", &window.pane()]);
+    let id = world.send("ann", "News");
+    window.wait_for("No reply is needed");
+    assert_eq!(world.receipt(&id)["state"], "stored");
+    window.press("C-u");
+
+    world.wait_for_receipt(&id, "woken");
+    let lines = eventually("a line", || fs::read_to_string(world.root().join("lines")).ok());
+    assert!(lines.lines().count() == 1 && lines.contains("News"), "{lines}");
+}
+
+#[test]
+fn t4_a_paste_that_a_stopped_daemon_left_is_named_as_the_cause() {
+    let world = world();
+    world.json(["config", "set", "pasteEnterDelayMs", "10000"]);
+    let ann = Agent::added(&world, "ann", "");
+    let id = world.send("ann", "News");
+    ann.window.wait_for("No reply is needed");
+    world.json(["daemon", "stop"]);
+    wait_for_hold(&world, &id, "an earlier paste");
 }

@@ -71,9 +71,19 @@ impl Station {
             naming.seat = self.seats.client_in(&locator.pane).map(|seat| seat.key.clone());
             naming.pane = Some(locator.record());
         }
-        let registered = self.ask_for(asker, naming).await?;
+        let before = locator.as_ref().map(|it| self.panes.names(&it.pane)).unwrap_or_default();
+        let mut registered = self.ask_for(asker, naming).await?;
         self.panes.renew().await?;
         self.panes.tend(true).await;
+        let is_replaced =
+            |it: &&Membership| it.team == registered.team && it.name != registered.name;
+        let was =
+            before.iter().find(is_replaced).map(|it| format!("It was {} until now.", it.name));
+        let allowed = self.config().current().panes(Some(registered.team.as_str())).allowed;
+        let refusal = locator.as_ref().and_then(|it| super::Front::of(&it.pane, &allowed).err());
+        let refusal = refusal.map(|why| format!("Nothing is typed there while {why}."));
+        registered.hint =
+            [was, refusal].into_iter().flatten().reduce(|one, other| one + " " + &other);
         Ok(Added { registered, pane: locator.map(|it| it.pane.id) })
     }
 

@@ -142,6 +142,11 @@ impl Front {
             || self.programs.iter().any(|program| program.process.polls(&pane.tty))
     }
 
+    /// Whether it is waiting for input from somewhere, which may be its terminal.
+    pub fn waits_for_input(&self) -> bool {
+        self.programs.last().is_some_and(|program| program.process.is_selecting())
+    }
+
     /// Whether its flags say that it bypasses approvals.
     pub fn is_unrestricted(&self) -> bool {
         self.programs.iter().any(|it| clients::starts_unrestricted(self.client, &it.args))

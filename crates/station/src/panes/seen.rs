@@ -15,6 +15,8 @@ pub enum Seen {
     /// What was pasted, with the cursor at the start of the next row.
     BelowOurs,
     Draft,
+    /// A paste whose wake was cut short, as by the daemon stopping. A person may have edited it.
+    Leftover,
     Busy,
     Dialog,
     Unrecognised,
@@ -25,6 +27,7 @@ impl Seen {
     pub fn reason(self) -> &'static str {
         match self {
             Self::Draft | Self::Ours | Self::BelowOurs => "held: there is a draft in its input box",
+            Self::Leftover => "held: an earlier paste is still in its input box; send or delete it",
             Self::Busy => "held until its turn ends",
             Self::Dialog => "held: a dialog is open in its pane",
             Self::Empty { .. } | Self::Blank | Self::Unrecognised => {

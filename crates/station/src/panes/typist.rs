@@ -12,11 +12,12 @@ use tokio::sync::OwnedMutexGuard;
 use tokio::time::{Instant, sleep};
 
 use super::front::Front;
-use super::seen::Seen;
+use super::seen::{Seen, pattern, squeezed};
 use super::{text, unknown};
 use crate::process::{Process, Terminal};
 use crate::routes::InPane;
 use crate::seat::Seat;
+use crate::tmux::Screen;
 use crate::wire::Failure;
 use crate::{clients, frame, lock};
 
@@ -93,14 +94,28 @@ impl<'a> Eyes<'a> {
             }
             None => unknown::judge(&screen, &self.settings, typed),
         };
+        let seen = match seen {
+            // The end of a long draft can look like a prompt.
+            Seen::Empty { .. }
+                if front.client == ClientKind::Custom
+                    && pane.is_wrapped_onto(screen.cursor.1).await.map_err(|it| it.message)? =>
+            {
+                Seen::Draft
+            }
+            Seen::Draft | Seen::Unrecognised if typed.is_none() && ends_with_a_wake(&screen) => {
+                Seen::Leftover
+            }
+            seen => seen,
+        };
         // A person can switch approvals off at any time, and these seats have no other way to say so.
         let shows_mode = self.seat.is_only_a_pane() || front.client == ClientKind::Gemini;
         let rules = clients::screen_rules(front.client).filter(|_| shows_mode && typed.is_none());
         if let Some(is_unrestricted) = rules.and_then(|rules| rules.is_unrestricted(&screen)) {
             self.seat.tell(vec![SeatEvent::Unrestricted(is_unrestricted)]).await;
         }
-        // Only Linux tells who is reading, so elsewhere a prompt has to be believed.
-        let is_believed = !cfg!(target_os = "linux") && seen != Seen::Blank;
+        // Only Linux tells who is reading, and not what a `select` is for. A prompt is then believed.
+        let is_believed =
+            seen != Seen::Blank && (!cfg!(target_os = "linux") || front.waits_for_input());
         let seen = match seen {
             _ if screen.is_deaf => Err(IN_COPY_MODE),
             Seen::Blank if habits.marks_its_prompt.load(Ordering::SeqCst) => Ok(Seen::Unrecognised),
@@ -121,6 +136,12 @@ impl<'a> Eyes<'a> {
     }
 }
 
+fn ends_with_a_wake(screen: &Screen) -> bool {
+    let (x, y) = screen.cursor;
+    let before = squeezed(&(screen.row(y.wrapping_sub(1)) + &screen.text(y, 0..x)));
+    x > 0 && pattern(r"\[crewlinewake\w+\]$").is_match(&before)
+}
+
 impl Sight {
     fn reason(&self) -> &'static str {
         self.seen.map_or_else(|reason| reason, Seen::reason)
@@ -136,7 +157,7 @@ pub async fn presence(seat: &Seat) -> Option<Presence> {
     match Eyes::of(seat).ok()?.look(None).await.ok()?.seen.ok()? {
         Seen::Busy => Some(Presence::Busy),
         Seen::Dialog => Some(Presence::Waiting),
-        Seen::Empty { .. } | Seen::Draft => Some(Presence::Idle),
+        Seen::Empty { .. } | Seen::Draft | Seen::Leftover => Some(Presence::Idle),
         _ => None,
     }
 }
@@ -192,9 +213,10 @@ impl<'a> Typist<'a> {
             _ => frame::typed_notice(wake, self.has_tools()),
         };
         // Each further line would be a prompt of its own, and a shell's if the program exits first.
-        let inputs = match (self.first.terminal.takes_lines(), self.eyes.settings.one_line) {
+        // tmux does not tell whether a program has asked for bracketed paste.
+        let inputs = match (self.first.terminal.takes_lines(), self.eyes.settings.multi_line) {
             (true, _) => text::as_lines(&text, Terminal::LONGEST_LINE),
-            (false, true) if rules.is_none() => text::as_lines(&text, usize::MAX),
+            (false, false) if rules.is_none() => text::as_lines(&text, usize::MAX),
             (false, _) => vec![text],
         };
         let usual = rules.map_or(unknown::ENTER_DELAY_MS, |rules| rules.enter_delay_ms);
@@ -206,11 +228,11 @@ impl<'a> Typist<'a> {
             if !self.eyes.place.pane.paste(input).await.map_err(Failure::from)? {
                 return Err(Failure::new("its pane stopped taking input"));
             }
-            if rules.is_some() {
-                // What a client needs counts from when it has read the paste.
+            if !delay.is_zero() {
+                // The pause counts from when it has read the paste. A person may delete that meanwhile.
                 self.see_paste(input).await?;
+                sleep(delay).await;
             }
-            sleep(delay).await;
             self.submit(input).await?;
         }
         Ok(())
@@ -249,8 +271,10 @@ impl<'a> Typist<'a> {
         let mut empty_since = None;
         let last = self.until(Some(input), |sight, waited| {
             // A dialog can swallow a paste, and a person can delete or send it.
-            was_in_the_way
-                .fetch_or(matches!(sight.seen, Ok(Seen::Dialog | Seen::Draft)), Ordering::SeqCst);
+            was_in_the_way.fetch_or(
+                matches!(sight.seen, Ok(Seen::Dialog | Seen::Draft | Seen::Unrecognised)),
+                Ordering::SeqCst,
+            );
             empty_since = empty_since.or(Some(waited)).filter(|_| sight.is_empty());
             may_submit(sight, waited)
                 || empty_since.is_some_and(|since| waited - since > PASTE_PATIENCE)

@@ -7,10 +7,12 @@ use crate::tmux::Screen;
 
 pub const ENTER_DELAY_MS: u64 = 500;
 
-/// `>`, `❯`, `agent>` or `You:`, perhaps in a box. Never a shell's `$`, `#` or `%`.
+/// `>`, `❯`, `agent>` or `You:`, perhaps in a box. Never a shell's `$`, `#` or `%`, or Python's `>>>`.
 const PROMPT: &str =
-    r"^[│┃|\s]*(([\w.()\[\]-]{1,24} ?)?[>❯›»]{1,3}|(?i:you|user|human|prompt|input):)[│┃|\s]*$";
-const DIALOG: &str = r"(?i)[\[(]y(es)?\)?\s*[/|].{0,40}[\])][\s:?]*$|\by/n\W*$|^\W*\d[.)]\s+(yes|no|allow|deny|approve|reject|cancel)\b|press (enter|return|any key)|enter to (confirm|continue|select)";
+    r"^[│┃|\s]*(([\w.()\[\]-]{1,24} ?)?[>❯›»]{1,2}|(?i:you|user|human|prompt|input):)[│┃|\s]*$";
+const DIALOG: &str = r"(?i)[\[(]y(es)?\)?\s*[/|].{0,40}[\])][\s:?]*$|\by/n\W*$|^\W*\d[.)]\s+(yes|no|allow|deny|approve|reject|cancel)\b|(press|hit) (enter|return|a key|any key)|enter to (confirm|continue|select)|\btype \W?y(es)?\b|^\W*(choice|choose|select(ion)?|option|confirm|password)\W*$";
+/// One choice of a menu.
+const CHOICE: &str = r"^\W*\w[.)\]]\s";
 const BUSY: &str = r"(?i)esc(ape)? to (interrupt|cancel|stop)";
 /// How much of the end of a paste has to be right before the cursor.
 const TAIL_CHARS: usize = 24;
@@ -37,7 +39,13 @@ pub fn judge(screen: &Screen, settings: &PaneSettings, typed: Option<&str>) -> S
         let rule = pattern(rule);
         above(count).chain(below()).filter(is_foreign).any(|row| rule.is_match(&row))
     };
-    if shows(DIALOG, if is_empty { 1 } else { 3 })
+    // A list in an answer is a menu too, if it follows a question.
+    let choice = pattern(CHOICE);
+    let choices = above(y).take_while(|row| choice.is_match(row)).count();
+    let asks = || above(choices + 1).last().is_some_and(|row| row.ends_with('?'));
+    let is_menu = choices > 1 && (asks() || shows(DIALOG, choices));
+    if is_menu && (typed.is_none() || is_empty)
+        || shows(DIALOG, if is_empty { 1 } else { 3 })
         || settings.dialog.as_ref().is_some_and(|it| shows(it, 3))
     {
         return Seen::Dialog;
@@ -149,6 +157,12 @@ mod tests {
             ("Run it? [y/N] ▏", Seen::Dialog),
             ("Run it? (y/n)\n> ▏", Seen::Dialog),
             ("Proceed?\n❯ 1. Yes\n  2. No\n▏", Seen::Dialog),
+            ("Allow rm\n1. Yes\n2. No\n3. Always\n> ▏", Seen::Dialog),
+            ("Overwrite it?\na) overwrite\nb) keep\n> ▏", Seen::Dialog),
+            ("choice> ▏", Seen::Dialog),
+            ("Type yes to go on.\n▏", Seen::Dialog),
+            ("I did this:\n1. Read it\n2. Fixed it\n> ▏", EMPTY),
+            (">>> ▏", Seen::Unrecognised),
             ("> ▏\nesc to interrupt", Seen::Busy),
         ] {
             assert_eq!(seen(picture, &PaneSettings::default(), None), expected, "{picture}");

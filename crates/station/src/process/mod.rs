@@ -76,6 +76,11 @@ impl Process {
         system::polls(self.pid, terminal)
     }
 
+    /// Whether it is known to be blocked in `select` or `poll`.
+    pub fn is_selecting(self) -> bool {
+        system::is_selecting(self.pid)
+    }
+
     pub fn cwd(self) -> Option<PathBuf> {
         system::cwd(self.pid)
     }

@@ -93,6 +93,11 @@ pub fn polls(pid: u32, terminal: &Path) -> bool {
     described.any(|text| text.lines().any(is_for_input))
 }
 
+pub fn is_selecting(pid: u32) -> bool {
+    let place = fs::read_to_string(format!("/proc/{pid}/wchan")).unwrap_or_default();
+    ["do_select", "do_sys_poll", "poll_schedule"].iter().any(|name| place.starts_with(name))
+}
+
 fn strings(pid: u32, file: &str) -> Vec<String> {
     let bytes = fs::read(format!("/proc/{pid}/{file}")).unwrap_or_default();
     String::from_utf8_lossy(&bytes).split_terminator('\0').map(str::to_owned).collect()

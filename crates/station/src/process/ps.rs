@@ -73,6 +73,11 @@ pub fn polls(_: u32, _: &std::path::Path) -> bool {
     false
 }
 
+#[cfg(not(target_os = "linux"))]
+pub fn is_selecting(_: u32) -> bool {
+    false
+}
+
 /// `123 1 123 123 ttys001 S Fri Dec 25 20:08:57 2026 /path/to/program`
 fn parse(line: &str) -> Option<Info> {
     let words: Vec<&str> = line.split_whitespace().collect();

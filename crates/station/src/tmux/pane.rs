@@ -29,9 +29,11 @@ impl Pane {
     }
 
     /// A tmux format that is 1 if each of `facts` has its value, on this very pane.
+    ///
+    /// The id is left out, since `display-message` would read its `%` as part of a date's format.
     fn holds(&self, facts: &[(&str, &str)]) -> String {
-        let server_pid = self.server_pid.to_string();
-        let facts = [&[("pid", &*server_pid), ("pane_id", &self.id)], facts].concat();
+        let (server_pid, pid) = (self.server_pid.to_string(), self.root.pid.to_string());
+        let facts = [&[("pid", &*server_pid), ("pane_pid", &*pid)], facts].concat();
         let names: Vec<_> = facts.iter().map(|(name, _)| format!("#{{{name}}}")).collect();
         let values: Vec<_> = facts.iter().map(|fact| fact.1).collect();
         format!("#{{==:{},{}}}", names.join("/"), values.join("/"))
@@ -39,8 +41,7 @@ impl Pane {
 
     /// Its rows, after a line of `format`. tmux runs both commands with nothing in between.
     async fn capture(&self, format: &str, flags: &[&str]) -> Result<(String, String)> {
-        let is_itself = self.holds(&[("pane_pid", &self.root.pid.to_string())]);
-        let format = format!("{is_itself} {format}");
+        let format = format!("{} {format}", self.holds(&[]));
         let first = ["display-message", "-p", "-t", &self.id, &format, ";"];
         let args = [&first[..], &["capture-pane", "-p", "-t", &self.id], flags].concat();
         let printed = self.server.run(&args, "").await?;
@@ -65,6 +66,13 @@ impl Pane {
         Ok((width.parse().map_err(Error::internal)?, lines.collect()))
     }
 
+    /// Whether a row is the rest of a line that was too long for the row above.
+    pub async fn is_wrapped_onto(&self, row: usize) -> Result<bool> {
+        let Some(above) = row.checked_sub(1) else { return Ok(false) };
+        let flags = ["-J", "-S", &above.to_string(), "-E", &row.to_string()];
+        Ok(self.capture("", &flags).await?.1.lines().count() == 1)
+    }
+
     /// Gives `false`, having written nothing, if the pane would not take it as typed input.
     pub async fn paste(&self, text: &str) -> Result<bool> {
         self.write(text, "-p").await
@@ -76,16 +84,12 @@ impl Pane {
     }
 
     async fn write(&self, text: &str, flag: &str) -> Result<bool> {
-        let (id, pid) = (&self.id, self.root.pid.to_string());
+        let id = &self.id;
         // The default buffer is the person's, and is shared by every pane.
         let buffer = format!("crewline-{:x}", fastrand::u64(..));
         // Pasting into a dead pane crashes the server, so the test is part of the same command.
-        let is_fit = self.holds(&[
-            ("pane_pid", &pid),
-            ("pane_dead", "0"),
-            ("pane_in_mode", "0"),
-            ("pane_input_off", "0"),
-        ]);
+        let is_fit =
+            self.holds(&[("pane_dead", "0"), ("pane_in_mode", "0"), ("pane_input_off", "0")]);
         let paste =
             format!("paste-buffer -d {flag} -b {buffer} -t {id} ; display-message -p pasted");
         let forget = format!("delete-buffer -b {buffer}");

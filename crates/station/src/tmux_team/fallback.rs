@@ -70,7 +70,9 @@ impl Station {
                 Some(target) => owner.find_pane(target).await.ok().and_then(|it| it.pane),
                 None => None,
             };
-            if let Err(error) =
+            if pane.is_some() && borrowed.panes.contains(&pane) {
+                skipped.push(format!("{}: an earlier name has its pane", entry.name));
+            } else if let Err(error) =
                 self.take_entry(owner, entry, pane.clone(), PaneNaming::Borrow).await
             {
                 skipped.push(format!("{}: {}", entry.name, error.message));

@@ -81,16 +81,38 @@ impl Station {
                 it.scope.key() == here.key()
                     && it.entry.name.to_lowercase() == entry.name.to_lowercase()
             };
-            if found.iter().any(is_same) {
-                done.notes
-                    .push(format!("{} is in both stores, and its pane's option wins.", entry.name));
-                file.fields.shift_remove(&entry.name);
+            if let Some(first) = found.iter().find(|it| is_same(it)) {
+                let name = &entry.name;
+                let adds = |own: &Option<String>, first| own.is_some() && own != first;
+                if first.source == FILE {
+                    let first = &first.entry.name;
+                    done.skipped.push(format!("{name}: it differs from {first} only in case"));
+                } else if adds(&entry.preamble, &first.entry.preamble)
+                    || adds(&entry.remark, &first.entry.remark)
+                {
+                    done.notes.push(format!(
+                        "{name} is in both stores, and its pane's option wins. The file has \
+                         another preamble or remark, so its entry is left there."
+                    ));
+                } else {
+                    done.notes
+                        .push(format!("{name} is in both stores, and its pane's option wins."));
+                    file.fields.shift_remove(name);
+                }
                 continue;
             }
             let pane = match &entry.pane {
                 Some(target) => owner.find_pane(target).await.ok().and_then(|it| it.pane),
                 None => None,
             };
+            let shares =
+                |it: &&Found| pane.is_some() && it.pane == pane && it.scope.key() == here.key();
+            if let Some(first) =
+                found.iter().find(shares).filter(|_| Name::for_agent(&entry.name).is_ok())
+            {
+                done.skipped.push(format!("{}: its pane is {}'s", entry.name, first.entry.name));
+                continue;
+            }
             if pane.is_none() {
                 done.notes.push(format!(
                     "{0} has no live pane. `crewline update {0} --pane PANE` gives it one.",
@@ -143,6 +165,9 @@ impl Station {
         if !dry_run {
             self.take_entry(&scope.of(owner), entry, pane.clone(), PaneNaming::Migrate).await?;
         }
+        // A name that has a pane in Crewline keeps that one.
+        let known = self.ask_for(&scope.of(owner), Identify { name: Some(name.to_string()) }).await;
+        let own = known.ok().and_then(|it| self.panes.registered(&it.pane?));
         let scope = match scope {
             Scope::Folder(path) => folder::checkout(path.as_ref())
                 .map_or(path.clone(), |top| top.display().to_string()),
@@ -151,7 +176,7 @@ impl Station {
         Ok(MigratedAgent {
             name,
             scope,
-            pane: pane.as_ref().map(|it| it.id.clone()),
+            pane: own.or(pane.clone()).map(|it| it.id),
             source: (*source).to_owned(),
         })
     }

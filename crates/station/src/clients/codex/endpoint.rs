@@ -137,7 +137,9 @@ pub async fn connect(
         }
     };
     let rpc = Rpc::over(
-        socket.map_err(|fault| fault.into_error(Code::CodexConnectFailed))?,
+        socket.map_err(|fault| {
+            Error::new(Code::CodexConnectFailed, format!("{url:.200}: {fault}"))
+        })?,
         notifications,
     );
     match rpc.initialize().await {
