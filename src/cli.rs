@@ -64,6 +64,8 @@ pub enum Command {
     Team(team::Args),
     Preamble(preamble::Args),
     Migrate(migrate::Args),
+    Task(task::Args),
+    Channel(channel::Args),
     Daemon(daemon::Args),
     Token(token::Args),
     #[command(visible_alias = "serve")]
@@ -78,6 +80,7 @@ const GROUPS: &[(&str, &[&str])] = &[
         &["talk", "send", "reply", "inbox", "result", "poke", "log", "search", "mute", "resume"],
     ),
     ("Team", &["list", "this", "add", "update", "rm", "check", "team", "preamble", "migrate"]),
+    ("Work", &["task", "channel"]),
     ("Hub", &["daemon", "token", "mcp", "hook"]),
 ];
 

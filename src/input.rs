@@ -25,6 +25,12 @@ impl Message {
     }
 }
 
+/// A text that can be given as a message is, or left out.
+pub fn text_of(text: Option<String>, file: Option<PathBuf>) -> Result<Option<String>> {
+    let is_given = text.is_some() || file.is_some();
+    is_given.then(|| Text { message: text.map(Into::into), file }.read()).transpose()
+}
+
 #[derive(clap::Args)]
 #[group(required = true, multiple = false)]
 struct Text {

@@ -21,7 +21,7 @@ use crate::output::{BAD, BOLD, DIM, GOOD, Output, WARNING, count, inert, local_t
   crewline doctor
   crewline doctor --client codex --json")]
 pub struct Args {
-    /// claude, codex, gemini or opencode [default: every one that is found]
+    /// claude, codex, gemini, opencode or zcode [default: every one that is found]
     #[arg(long)]
     client: Option<String>,
     /// Check this hub, with CREWLINE_TOKEN [default: CREWLINE_HUB, or this machine's]

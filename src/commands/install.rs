@@ -7,9 +7,9 @@ use serde_json::json;
 
 use crate::output::{BOLD, DIM, Output, short_path};
 
-pub const NO_CLIENT: &str = "none of Claude Code, Codex, Gemini CLI and opencode was found";
+pub const NO_CLIENT: &str = "none of Claude Code, Codex, Gemini CLI, opencode and ZCode was found";
 
-/// Set up Claude Code, Codex, Gemini CLI and opencode to use Crewline
+/// Set up Claude Code, Codex, Gemini CLI, opencode and ZCode to use Crewline
 ///
 /// Each gets Crewline's tools, which it may call without asking, and a skill. Your other settings
 /// are left as they are, and running it again is safe.
@@ -18,7 +18,7 @@ pub const NO_CLIENT: &str = "none of Claude Code, Codex, Gemini CLI and opencode
   crewline install
   crewline install codex --dry-run")]
 pub struct Args {
-    /// claude, codex, gemini or opencode [default: every one that is found]
+    /// claude, codex, gemini, opencode or zcode [default: every one that is found]
     #[arg(value_name = "CLIENT")]
     clients: Vec<String>,
     /// Show what would change, and change nothing
@@ -51,6 +51,11 @@ pub fn run(args: Args, home: Home, output: &Output) -> Result<()> {
             return output.print("\nThis was a dry run. Nothing was changed.");
         }
         print_restarts(&restart, output)?;
+        if clients.contains(&ClientKind::Zcode) {
+            output.print(
+                "\nZCode is set up as its documentation says, and Crewline is not tested with it.",
+            )?;
+        }
         let first = clients.get(1).unwrap_or(&clients[0]).label();
         output.print(format_args!("\n{}", output.paint(BOLD, "Try it")))?;
         if clients.len() > 1 {

@@ -1,5 +1,5 @@
 use crewline_protocol::Result;
-use crewline_station::install::GUIDE;
+use crewline_station::install::guide;
 use serde_json::json;
 
 use crate::output::Output;
@@ -14,5 +14,5 @@ use crate::output::Output;
 pub struct Args {}
 
 pub fn run(output: &Output) -> Result<()> {
-    output.show(json!({ "guide": GUIDE }), || output.print(GUIDE.trim_end()))
+    output.show(json!({ "guide": guide() }), || output.print(guide().trim_end()))
 }

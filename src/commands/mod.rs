@@ -1,6 +1,7 @@
 //! A file for each command. Each makes calls from the table of operations, and prints the result.
 
 pub mod add;
+pub mod channel;
 pub mod check;
 pub mod completion;
 pub mod config;
@@ -25,6 +26,7 @@ pub mod search;
 pub mod send;
 pub mod status;
 pub mod talk;
+pub mod task;
 pub mod team;
 pub mod this;
 pub mod token;
@@ -77,6 +79,8 @@ pub async fn run(Cli { global, command }: Cli, output: &Output) -> Result<ExitCo
         Command::Preamble(args) => done(preamble::run(args, &usual()?, output).await),
         Command::Migrate(args) => migrate::run(args, &usual()?, output).await,
         Command::This(args) => done(this::run(args, &usual()?, output).await),
+        Command::Task(args) => done(task::run(args, &usual()?, output).await),
+        Command::Channel(args) => channel::run(args, &usual()?, output).await,
         Command::Daemon(args) => done(daemon::run(args, home, output).await),
         Command::Token(args) => done(token::run(args, &usual()?, output).await),
         Command::Mcp(args) => {

@@ -17,7 +17,7 @@ use crate::output::{Output, short_path};
   crewline uninstall --client codex
   crewline uninstall --yes")]
 pub struct Args {
-    /// claude, codex, gemini, opencode or all
+    /// claude, codex, gemini, opencode, zcode or all
     #[arg(long, default_value = "all", alias = "host")]
     client: String,
     /// Delete the home, with all mail, without asking

@@ -188,6 +188,15 @@ pub fn listed(items: &[impl ToString]) -> String {
 }
 
 /// A time on this machine's clock, with its date unless that is today.
+pub fn ago(millis: i64) -> String {
+    match millis.max(0) / 1000 {
+        seconds @ ..120 => format!("{seconds} s ago"),
+        seconds @ ..7200 => format!("{} min ago", seconds / 60),
+        seconds @ ..172_800 => format!("{} h ago", seconds / 3600),
+        seconds => format!("{} days ago", seconds / 86_400),
+    }
+}
+
 pub fn local_time(at: Timestamp) -> String {
     let at = at.to_zoned_datetime(TimeZone::system());
     let is_today = at.date() == ZonedDateTime::now().date();

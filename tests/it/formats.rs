@@ -141,6 +141,16 @@ fn store_a_home(postgres: Option<&Postgres>, to: &Path) {
     world.json(["preamble", "set", "dan", "Be brief.", "--team", "room"]);
     world.json(["preamble", "set", "ann", "Never edit.\n只读", "--team", "api"]);
     send(&bob, json!({ "to": "ann", "body": "With a preamble" }));
+    let on = call(&zoe, "open_channel", json!({ "slug": "release", "workers": ["a", "b"] }));
+    for (op, worker) in [("report", "a"), ("wait_worker_event", "a"), ("report", "c")] {
+        let mut input = json!({ "worker": worker, "summary": "重试", "message": "a\0b" });
+        (input["channel"], input["token"]) = (on["channel"].clone(), on["token"].clone());
+        call(&zoe, op, input);
+    }
+    let first = call(&ann, "task_add", json!({ "title": "First", "detail": "a\0b" }))["id"].take();
+    call(&ann, "task_add", json!({ "title": "Second", "depends_on": [first], "assignee": "ann" }));
+    call(&ann, "task_claim", json!({}));
+    call(&ann, "task_update", json!({ "id": first, "lease": 1, "status": "failed", "note": "No" }));
     // An agent whose seat has ended, with a question waiting for its next.
     let bridge = world.crewline(["mcp", "--name", "cat"]).env("CREWLINE_TEAM", "api");
     let bridge = McpClient::start(bridge);
@@ -161,6 +171,8 @@ fn store_a_home(postgres: Option<&Postgres>, to: &Path) {
         (&zoe, "list_agents", json!({})),
         (&owner, "read_log", json!({ "team": "api" })),
         (&owner, "read_log", json!({ "team": "web" })),
+        (&zoe, "export_channel", on),
+        (&bob, "task_list", json!({})),
         (&owner, "get_preambles", json!({ "team": "room" })),
         (&owner, "get_inbox", json!({ "peek": true })),
         (&ann, "get_inbox", json!({ "peek": true })),

@@ -28,3 +28,4 @@ mod station;
 mod support;
 mod teams;
 mod tidy;
+mod work;

@@ -4,6 +4,7 @@ use crewline_protocol::ops::Access;
 use crewline_protocol::{Code, Error, MessageId, Result, TeamId, Who};
 
 use crate::context::Request;
+use crate::post::Sender;
 use crate::store::{Agent, AgentKind, Seat, StoredMessage, Tx};
 use crate::{bindings, teams};
 
@@ -77,6 +78,10 @@ impl<'a> Caller<'a> {
     /// Whether a model writes what this caller sends. People and scripts start no chain.
     pub fn is_model(&self) -> bool {
         self.seat.is_some() || self.request.acting.page_bytes.is_some()
+    }
+
+    pub fn as_sender(&self, tx: &Tx) -> Result<Sender> {
+        Sender::new(tx, self.agent.id, self.seat.as_ref(), self.is_model())
     }
 
     /// The message with this id, if the caller sent it, received it, or owns the hub's record.

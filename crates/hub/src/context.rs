@@ -191,7 +191,7 @@ impl Look<bool> {
     }
 }
 
-/// An operation's output, with the mail that it hands over.
+/// An operation's output, with the mail or events that it hands over.
 pub struct Handed<T> {
     pub output: T,
     pub handover: Option<Handover>,
@@ -199,7 +199,10 @@ pub struct Handed<T> {
 
 impl<T> Handed<T> {
     pub fn new(output: T, messages: Vec<MessageId>, ack: bool) -> Self {
-        Self { output, handover: (!messages.is_empty()).then_some(Handover { messages, ack }) }
+        Self {
+            output,
+            handover: (!messages.is_empty()).then_some(Handover { messages, ack, news: None }),
+        }
     }
 }
 

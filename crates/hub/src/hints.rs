@@ -4,12 +4,13 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use crewline_protocol::{AgentId, DeviceId, OwnerId, TeamId, WakeId};
+use crewline_protocol::{AgentId, ChannelId, DeviceId, OwnerId, TeamId, WakeId};
 use tokio::sync::watch;
 
 use crate::lock;
 
-/// An agent's mailbox and seat, a team's record, an owner's alerts, a device's pokes or one poke.
+/// An agent's mailbox and seat, a team's record, a channel, an owner's alerts, a device's pokes or
+/// one poke.
 ///
 /// A clash between ids of two kinds would only cost a needless look.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -25,7 +26,7 @@ macro_rules! topics {
     )*};
 }
 
-topics!(AgentId, DeviceId, OwnerId, TeamId, WakeId);
+topics!(AgentId, ChannelId, DeviceId, OwnerId, TeamId, WakeId);
 
 #[derive(Default)]
 pub struct Hints {

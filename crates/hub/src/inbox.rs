@@ -7,7 +7,7 @@ use crewline_protocol::ops::{GetInbox, Inbox, OpName};
 use crewline_protocol::{Answer, Code, Error, Handover, MessageId, Result, TeamId, limits};
 
 use crate::caller::{Caller, unknown_message};
-use crate::context::{Cx, Handed, Look};
+use crate::context::{Cx, Handed, Look, Work};
 use crate::page::{self, Page};
 use crate::store::{Filter, Stage, Tx};
 use crate::{progress, unacknowledged, wakes};
@@ -91,7 +91,7 @@ fn one_message(
     Ok((Inbox { messages, more, hint: None }, handed))
 }
 
-fn acknowledge(tx: &Tx, caller: &mut Caller, ids: &[String]) -> Result<()> {
+fn acknowledge(tx: &Work, caller: &mut Caller, ids: &[String]) -> Result<()> {
     if ids.len() > limits::RESULT_MESSAGES as usize {
         let cause = format!("`ack` takes at most {} ids", limits::RESULT_MESSAGES);
         return Err(Error::new(Code::TooLarge, cause).hint("Acknowledge them in several calls."));
@@ -102,7 +102,7 @@ fn acknowledge(tx: &Tx, caller: &mut Caller, ids: &[String]) -> Result<()> {
         messages
             .push(delivery.transpose()?.flatten().ok_or_else(|| unknown_message(id))?.message_id);
     }
-    record_handover(tx, caller, &Handover { messages, ack: true })
+    record_handover(tx, caller, &Handover { messages, ack: true, news: None })
 }
 
 pub async fn confirm_handover(cx: Cx, handover: Handover) -> Result<()> {
@@ -116,7 +116,10 @@ pub fn confirm_behind(cx: &Cx, handover: Handover) {
     }));
 }
 
-fn record_handover(tx: &Tx, caller: &mut Caller, handover: &Handover) -> Result<()> {
+fn record_handover(tx: &Work, caller: &mut Caller, handover: &Handover) -> Result<()> {
+    if let Some(news) = &handover.news {
+        return crate::channels::waits::handed(tx, news);
+    }
     let mut fetched_after = Vec::new();
     for &message in &handover.messages {
         // It may have moved to another mailbox since, with its label.

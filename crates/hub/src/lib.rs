@@ -7,9 +7,11 @@
 mod alerts;
 mod bindings;
 mod caller;
+mod channels;
 mod clock;
 mod context;
 mod directory;
+mod fields;
 mod guard;
 mod health;
 mod hints;
@@ -38,6 +40,7 @@ mod send;
 mod stopping;
 mod store;
 mod talk;
+mod tasks;
 mod teams;
 mod turns;
 mod unacknowledged;
@@ -137,6 +140,17 @@ impl Hub {
             OpName::GetInbox => run(&cx, input, inbox::get_inbox).await,
             OpName::Handover => run(&cx, input, inbox::confirm_handover).await,
             OpName::GetDeliveryStatus => run(&cx, input, receipts::get_delivery_status).await,
+            OpName::OpenChannel => run(&cx, input, channels::open_channel).await,
+            OpName::Report => run(&cx, input, channels::report).await,
+            OpName::WaitWorkerEvent => run(&cx, input, channels::waits::wait_worker_event).await,
+            OpName::ReadEvents => run(&cx, input, channels::reading::read_events).await,
+            OpName::ExportChannel => run(&cx, input, channels::reading::export_channel).await,
+            OpName::ListChannels => run(&cx, input, channels::reading::list_channels).await,
+            OpName::TaskAdd => run(&cx, input, tasks::task_add).await,
+            OpName::TaskEdit => run(&cx, input, tasks::task_edit).await,
+            OpName::TaskClaim => run(&cx, input, tasks::leases::task_claim).await,
+            OpName::TaskUpdate => run(&cx, input, tasks::leases::task_update).await,
+            OpName::TaskList => run(&cx, input, tasks::listing::task_list).await,
             OpName::ReadLog => run(&cx, input, record::read_log).await,
             OpName::SearchLog => run(&cx, input, search::search_log).await,
             OpName::Mute => run(&cx, input, holds::mute).await,

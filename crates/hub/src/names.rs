@@ -83,6 +83,7 @@ fn grant(
             delivery.stage = if delivery.stage == Stage::Held { Stage::Held } else { Stage::Quiet };
             progress::redirect(tx, delivery, agent)?;
         }
+        crate::tasks::reassign(tx, team, last_holder.agent_id, Some(agent))?;
         retire(tx, last_holder)?;
     }
     let member = tx.member(team.id, agent)?;
@@ -102,6 +103,7 @@ pub fn hand_over(tx: &Tx, team: &Team, holder: AgentId, agent: AgentId) -> Resul
             progress::redirect(tx, delivery, agent)?;
         }
     }
+    crate::tasks::reassign(tx, team, holder, Some(agent))?;
     retire(tx, member.clone())?;
     tx.save_member(&Member { agent_id: agent, ..member })
 }

@@ -1,16 +1,19 @@
-//! Fitting messages into one result.
+//! Fitting messages, events and tasks into one result.
 //!
 //! A model gets a page, and is told how to read on. Anyone else gets whole bodies, up to a bound.
 
-use crewline_protocol::ops::Message;
+use crewline_protocol::ops::{Message, to_json};
 use crewline_protocol::{Acting, Code, Error, Origin, Result, limits};
+use serde::Serialize;
 
 /// The most that the fields around one body come to, in JSON or in a wake's frame.
 const FIELDS_BYTES: usize = 176;
 /// Room for a result's own fields and its hint.
 const RESULT_FIELDS_BYTES: usize = 480;
+const LEAST_CUT_BYTES: usize = 500;
 
 /// The room that is left in a result.
+#[derive(Clone)]
 pub struct Page {
     room: usize,
     is_blank: bool,
@@ -30,6 +33,32 @@ impl Page {
         Self { room: self.room / parts.max(1), is_blank: true }
     }
 
+    /// Takes the room for `value` as JSON, if it fits or is the first.
+    pub fn take_json(&mut self, value: &impl Serialize) -> bool {
+        let bytes = to_json(value).to_string().len() + 1;
+        let fits = bytes <= self.room || self.is_blank;
+        if fits {
+            (self.room, self.is_blank) = (self.room.saturating_sub(bytes), false);
+        }
+        fits
+    }
+
+    /// Sets room aside for something that is in the result whatever its size.
+    pub fn reserve(&mut self, value: &impl Serialize) {
+        self.room = self.room.saturating_sub(to_json(value).to_string().len());
+    }
+
+    /// Leaves of `text` what follows `offset` and would fit, and gives where the rest starts.
+    pub fn cut(&self, text: &mut String, offset: usize) -> Result<Option<usize>> {
+        check_offset(text, offset)?;
+        text.drain(..offset);
+        // However full the page is, reading on has to get somewhere.
+        let end = fitting(text, self.room.max(LEAST_CUT_BYTES)).0;
+        let next = (end < text.len()).then_some(offset + end);
+        text.truncate(end);
+        Ok(next)
+    }
+
     /// Takes `message` if it fits whole.
     pub fn take_whole(&mut self, message: &Message) -> bool {
         let room = self.room.checked_sub(fields_bytes(message));
@@ -45,11 +74,7 @@ impl Page {
     /// Takes `message` from `offset` on. Only the first on a page is cut short; a later one that
     /// does not fit waits for the next page.
     pub fn take(&mut self, mut message: Message, offset: usize) -> Result<Option<Message>> {
-        if !message.body.is_char_boundary(offset) {
-            let size = message.body.len();
-            let cause = format!("offset {offset} is not the start of a character in {size} bytes");
-            return Err(Error::new(Code::InvalidInput, cause).hint("Use a `next_offset`, or 0."));
-        }
+        check_offset(&message.body, offset)?;
         message.body.drain(..offset);
         message.preamble.take_if(|_| offset > 0);
         if self.take_whole(&message) {
@@ -72,6 +97,14 @@ fn fields_bytes(message: &Message) -> usize {
     let mark = if message.truncated { r#","truncated":true"#.len() } else { 0 };
     let names = message.from.as_str().len() + message.team.as_str().len();
     FIELDS_BYTES + names + origin + preamble + mark
+}
+
+fn check_offset(text: &str, offset: usize) -> Result<()> {
+    if text.is_char_boundary(offset) {
+        return Ok(());
+    }
+    let cause = format!("offset {offset} is not the start of a character in {} bytes", text.len());
+    Err(Error::new(Code::InvalidInput, cause).hint("Use a `next_offset`, or 0."))
 }
 
 /// How many bytes of `text` fit in `room` once JSON has escaped them, and the room that they take.

@@ -10,7 +10,6 @@ use crewline_protocol::{Code, Error, Result, WakeId};
 use crate::caller::Caller;
 use crate::clock::{MINUTE, Millis, SECOND};
 use crate::context::{Cx, Look, Work};
-use crate::post::Sender;
 use crate::{guard, names};
 
 /// How long its caller waits. A station that comes later leaves it.
@@ -34,7 +33,7 @@ fn admit(work: &Work, caller: &Caller, to: &str) -> Result<Result<WakeId>> {
         let error = Error::new(Code::NoSeat, format!("{name} is not running, or has no route"));
         return Err(error.hint("Send it a message, which is kept for it."));
     };
-    let sender = Sender::new(work, caller.agent.id, caller.seat.as_ref(), caller.is_model())?;
+    let sender = caller.as_sender(work)?;
     let (id, team) = (WakeId(work.new_id()), work.home_team(agent.id)?);
     let resume = format!("The owner can lift that: `crewline resume {name}`.");
     let (why, hint) = if agent.muted {

@@ -171,6 +171,21 @@ fn deliver(work: &Work, draft: &Draft, id: MessageId, recipient: &Recipient) -> 
     })
 }
 
+/// Sends one agent a notice. `sender` is `crewline`, with the hops and trust of whoever caused it.
+pub fn notify(
+    work: &Work,
+    team: &Team,
+    sender: Sender,
+    to: AgentId,
+    text: &str,
+    wake: bool,
+) -> Result<MessageId> {
+    let agent = work.agent_now(to)?;
+    let draft =
+        Draft { wake, ..Draft::new(team, sender, work.address_in(team.id, agent.id)?, text) };
+    post(work, &draft, &[agent.into()])
+}
+
 /// Tells the sender of `question` something about it, as mail from `crewline`.
 ///
 /// `text` is given the recipient's name. It never quotes a peer.

@@ -6,7 +6,7 @@ use crewline_protocol::{Code, Error, Result};
 use crate::context::{Cx, Work};
 use crate::keys::RetryKey;
 use crate::store::{Member, Stage};
-use crate::{names, panes, progress, seats};
+use crate::{names, panes, progress, seats, tasks};
 
 pub async fn remove_agent(cx: Cx, input: RemoveAgent) -> Result<Removed> {
     let key = RetryKey::of(&cx, &input)?;
@@ -55,6 +55,8 @@ fn remove(work: &Work, member: &Member) -> Result<()> {
             progress::recipient_gone(work, &mut delivery)?;
         }
     }
+    tasks::leases::release(work, agent, Some(team))?;
+    tasks::reassign(work, &work.team(team)?, agent, None)?;
     let others: Vec<_> =
         work.names_of(agent)?.into_iter().filter(|it| it.team_id != team).collect();
     match others.first() {

@@ -1,8 +1,8 @@
-//! Retention: mail that has long been done is deleted. Mail that is not done never is.
+//! Retention: mail, tasks and channels that are long over are deleted. Nothing else ever is.
 
 use std::sync::Arc;
 
-use crewline_protocol::{Config, Result, TeamId};
+use crewline_protocol::{Config, Key, Result, TeamId};
 
 use crate::clock::{DAY, Millis};
 use crate::store::{Direction, LogQuery, Store, StoredMessage, Tx};
@@ -29,6 +29,30 @@ pub async fn prune(store: &Store, config: Arc<Config>) -> Result<()> {
     }
     for (team, cutoff) in cutoffs {
         prune_team(store, team, cutoff).await?;
+        let spent = move |tx: &Tx| tx.spent_tasks(team, cutoff, BATCH);
+        delete_all(store, spent, |tx, task| tx.delete_task(task.id)).await?;
+    }
+    for team in teams {
+        // One that was never finished may only be slow, so it is kept as long as mail is.
+        for (finished, key) in [(true, Key::ChannelKeepDays), (false, Key::RetentionDays)] {
+            if let days @ 1.. = config.number(key, Some(team.name.as_str())) {
+                let still =
+                    move |tx: &Tx| tx.still_channels(team.id, finished, now - days * DAY, 10);
+                delete_all(store, still, |tx, channel| tx.delete_channel(channel.id)).await?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Deletes a batch at a time, until `find` gives nothing.
+async fn delete_all<T: Send + 'static>(
+    store: &Store,
+    find: impl Fn(&Tx) -> Result<Vec<T>> + Copy + Send + 'static,
+    delete: fn(&Tx, &T) -> Result<()>,
+) -> Result<()> {
+    while !store.read(find).await?.is_empty() {
+        store.write(move |tx| find(tx)?.iter().try_for_each(|it| delete(tx, it))).await?;
     }
     Ok(())
 }

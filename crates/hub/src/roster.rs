@@ -160,9 +160,13 @@ pub async fn issue_token(cx: Cx, input: IssueToken) -> Result<Token> {
 
 /// A token of 192 random bits.
 pub fn new_token() -> Result<String> {
+    new_secret("crew")
+}
+
+pub fn new_secret(prefix: &str) -> Result<String> {
     let mut bytes = [0; 24];
     getrandom::fill(&mut bytes).map_err(Error::internal)?;
-    Ok(format!("crew_{}", hex::encode(bytes)))
+    Ok(format!("{prefix}_{}", hex::encode(bytes)))
 }
 
 /// Gives the owner, and the token that this hub is to hand out as theirs.

@@ -11,6 +11,7 @@ use crate::caller::{Caller, seat_ended};
 use crate::context::{Cx, Request, Work};
 use crate::progress::{self, UNREAD_PATIENCE};
 use crate::store::{Naming, Pane, Seat, Stage, Team, Tx};
+use crate::tasks::{self, leases};
 use crate::{names, screens, teams, turns, wakes};
 
 /// Gives `None` when `autoJoin` keeps the seat out.
@@ -175,9 +176,11 @@ fn apply(work: &Work, seat: &mut Seat, events: Vec<SeatEvent>) -> Result<Reporte
             SeatEvent::State(state) => {
                 if state == Presence::Gone {
                     wakes::forget(seat);
-                    give_back_mail(work, seat.agent_id)?;
+                    give_back(work, seat.agent_id)?;
                 } else if seat.state == Presence::Gone {
                     reopen_mail(work, seat.agent_id)?;
+                } else {
+                    leases::leave_state(work, seat)?;
                 }
                 (seat.state, seat.state_at, seat.alerted) = (state, work.now, false)
             }
@@ -284,6 +287,8 @@ pub fn take_over(work: &Work, mut seat: Seat, holder: AgentId) -> Result<()> {
             }
             work.move_open_questions(former.id, holder)?;
             work.move_retry_keys(former.id, holder)?;
+            leases::transfer(work, former.id, holder)?;
+            tasks::reassign(work, &team, former.id, Some(holder))?;
             work.set_successor(former.id, holder)?;
             names::retire(work, label)?;
             if work.member(team.id, holder)?.is_none() {
@@ -310,10 +315,11 @@ pub async fn leave(cx: Cx, input: Leave) -> Result<()> {
 /// Ends an agent's seat. What it had not dealt with waits for the next, and its askers are told.
 pub fn vacate(work: &Work, agent: AgentId) -> Result<()> {
     work.delete_seat(agent)?;
-    give_back_mail(work, agent)
+    give_back(work, agent)
 }
 
-fn give_back_mail(work: &Work, agent: AgentId) -> Result<()> {
+fn give_back(work: &Work, agent: AgentId) -> Result<()> {
+    leases::release(work, agent, None)?;
     for mut delivery in work.whole_mailbox(agent, &Stage::IN_HAND)? {
         progress::redeliver(work, &mut delivery)?;
     }

@@ -79,10 +79,6 @@ impl<'a> Caller<'a> {
         Ok(Draft { origin, ..Draft::new(team, self.as_sender(tx)?, to, body.as_str()) })
     }
 
-    fn as_sender(&self, tx: &Tx) -> Result<Sender> {
-        Sender::new(tx, self.agent.id, self.seat.as_ref(), self.is_model())
-    }
-
     /// The caller's delivery of `parent`, if mail to `recipients` goes back to its sender.
     fn answerable(
         &self,

@@ -6,13 +6,15 @@ use std::time::Duration;
 use crewline_protocol::Result;
 use crewline_protocol::ops::Presence;
 
+use crate::channels::urgent;
 use crate::clock::HOUR;
 use crate::context::Work;
 use crate::progress::{self, READ_PATIENCE};
-use crate::store::{Delivery, Stage};
+use crate::store::{Delivery, Stage, Tx};
+use crate::tasks::leases;
 use crate::{Hub, alerts, lock, post, receipts, retention, search};
 
-/// Every time that upkeep acts on is a minute or more, so this is prompt enough.
+/// Whatever has to be prompter than this is also done by the call that meets it.
 const EVERY: Duration = Duration::from_secs(5);
 /// Bounds how long one round holds the writer.
 const BATCH: i64 = 200;
@@ -38,6 +40,18 @@ impl Hub {
             let round = store.write(move |tx| {
                 let work = Work { tx, config: &config };
                 tx.due_deliveries(BATCH)?.into_iter().try_for_each(|it| attend_to(&work, it))
+            });
+            round.await?;
+        }
+
+        let is_work_due =
+            |tx: &Tx| Ok(!tx.due_tasks(None, 1)?.is_empty() || !tx.urgent_channels(1)?.is_empty());
+        // One round, since a very short lease of a busy holder is always due.
+        if store.read(is_work_due).await? {
+            let config = config.clone();
+            let round = store.write(move |tx| {
+                let work = Work { tx, config: &config };
+                leases::settle_due(&work, None).and_then(|()| urgent::tell_those_due(&work))
             });
             round.await?;
         }

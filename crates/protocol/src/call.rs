@@ -67,13 +67,24 @@ pub struct Folder {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Answer {
     pub output: Value,
-    /// The mail in `output`. It stays unread until whoever passes the output on confirms this.
+    /// The mail or events in `output`. They stay unread until whoever passes the output on confirms this.
     pub handover: Option<Handover>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Handover {
     pub messages: Vec<MessageId>,
     /// The reader needs none of it again.
     pub ack: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub news: Option<HandedNews>,
+}
+
+/// What a wait on a channel has returned.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct HandedNews {
+    pub channel: crate::ChannelId,
+    pub events: Vec<i64>,
+    /// The workers whose silence ended it.
+    pub silent: Vec<crate::Name>,
 }

@@ -8,6 +8,8 @@ crate::words! {
         Codex = "codex",
         Gemini = "gemini",
         Opencode = "opencode",
+        /// It can be installed to. Its seats are its bridges, as for any other program.
+        Zcode = "zcode",
         /// Any other program, known only by its bridge or its pane.
         Custom = "custom",
     }
@@ -21,6 +23,7 @@ impl ClientKind {
             "codex" | "codex-cli" => Ok(Self::Codex),
             "gemini" | "gemini-cli" => Ok(Self::Gemini),
             "opencode" | "open-code" => Ok(Self::Opencode),
+            "zcode" | "z-code" => Ok(Self::Zcode),
             _ => Err(Error::new(Code::UnknownClient, format!("no client is called {text:?}"))),
         }
     }
@@ -32,6 +35,7 @@ impl ClientKind {
             Self::Codex => "codex",
             Self::Gemini => "gemini",
             Self::Opencode => "opencode",
+            Self::Zcode => "zcode",
             Self::Custom => "agent",
         })
     }
@@ -43,6 +47,7 @@ impl ClientKind {
             Self::Codex => "Codex",
             Self::Gemini => "Gemini CLI",
             Self::Opencode => "opencode",
+            Self::Zcode => "ZCode",
             Self::Custom => "its client",
         }
     }

@@ -37,7 +37,7 @@ impl Config {
 
     pub fn settings(&self, team: Option<&str>) -> Settings {
         let switch = |key| self.lookup(key, team).value == true;
-        let number = |key| self.lookup(key, team).value.as_i64().unwrap_or_default();
+        let number = |key| self.number(key, team);
         Settings {
             auto_join: switch(Key::AutoJoin),
             max_hops: number(Key::MaxHops),
@@ -48,6 +48,10 @@ impl Config {
             retention_days: number(Key::RetentionDays),
             port: u16::try_from(number(Key::Port)).unwrap_or_default(),
         }
+    }
+
+    pub fn number(&self, key: Key, team: Option<&str>) -> i64 {
+        self.lookup(key, team).value.as_i64().unwrap_or_default()
     }
 
     /// The items of a setting that is a list.
@@ -142,6 +146,8 @@ crate::words! {
         PaneMultiLine = "paneMultiLine",
         CodexServers = "codexServers",
         ReadTmuxTeam = "readTmuxTeam",
+        ChannelReadKeep = "channelReadKeep",
+        ChannelKeepDays = "channelKeepDays",
     }
 }
 
@@ -190,6 +196,8 @@ impl Key {
             Self::PanePrompt | Self::PaneBusy | Self::PaneDialog => Kind::Pattern,
             Self::PaneMultiLine => Kind::Switch(false),
             Self::ReadTmuxTeam => Kind::Switch(true),
+            Self::ChannelReadKeep => Kind::Number { default: 200, least: 0, most: 1_000_000 },
+            Self::ChannelKeepDays => Kind::Number { default: 7, least: 0, most: 36_500 },
         }
     }
 
@@ -203,7 +211,9 @@ impl Key {
             Self::NotifyAfter => {
                 "Seconds that an agent with a question open waits on you before an alert"
             }
-            Self::RetentionDays => "Days that mail is kept once it is done; 0 keeps it for ever",
+            Self::RetentionDays => {
+                "Days that mail and tasks are kept once they are done; 0 is for ever"
+            }
             Self::Port => {
                 "The daemon's HTTP port from its next start, unless it last had --port; 0 is any"
             }
@@ -223,6 +233,12 @@ impl Key {
                 "App-servers off loopback, each as its URL and the variables that may be sent to it"
             }
             Self::ReadTmuxTeam => "Use the folder's tmux-team.json; `migrate` turns this off",
+            Self::ChannelReadKeep => {
+                "The newest events of a channel that are kept once they are read"
+            }
+            Self::ChannelKeepDays => {
+                "Days that a finished channel is kept once it is read; 0 is for ever"
+            }
         }
     }
 

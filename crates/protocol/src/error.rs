@@ -61,6 +61,7 @@ pub enum Class {
     TimedOut,
     Conflict,
     TooLarge,
+    TooSoon,
     Unavailable,
     Failed,
 }
@@ -76,6 +77,7 @@ impl Class {
             Self::TimedOut => 408,
             Self::Conflict => 409,
             Self::TooLarge => 413,
+            Self::TooSoon => 429,
             Self::Unavailable => 503,
             Self::Failed => 500,
         }
@@ -86,7 +88,7 @@ impl Class {
             Self::Usage | Self::WrongMethod => 2,
             Self::NotFound => 3,
             Self::TimedOut => 4,
-            Self::Conflict => 5,
+            Self::Conflict | Self::TooSoon => 5,
             _ => 1,
         }
     }
@@ -131,12 +133,14 @@ codes! {
     InvalidConfig "invalid_config" Usage "`crewline config show` lists the settings.";
     AttachmentRefused "attachment_refused" Usage "Attach `diff`, `diff:REF`, or a text file in your checkout that Git does not ignore.";
     TalkToSelf "talk_to_self" Usage "Ask another agent, or leave yourself a note with `send`.";
-    UnknownClient "unknown_client" Usage "Name claude, codex, gemini or opencode.";
+    UnknownClient "unknown_client" Usage "Name claude, codex, gemini, opencode or zcode.";
     ThreadIdRequired "thread_id_required" Usage "Call again with your own thread as `thread_id`; a command in it sees CODEX_THREAD_ID.";
     MissingAuthToken "missing_auth_token" Usage "Set that variable, and start the daemon by hand: `crewline daemon`.";
     WrongMethod "wrong_method" WrongMethod "Call operations with POST, and /health with GET.";
     TooLarge "too_large" TooLarge "Put the text in a file and send its path.";
     Unauthorized "unauthorized" Unauthorized "Send `Authorization: Bearer TOKEN`; `crewline token NAME` makes a token.";
+    InvalidToken "invalid_token" Forbidden "Use the token that open_channel gave with this channel.";
+    Throttled "throttled" TooSoon "Carry on working, and put this in your next report.";
     Forbidden "forbidden" Forbidden "Ask the owner to do this from their own shell.";
     ForbiddenHost "forbidden_host" Forbidden "Address the daemon as 127.0.0.1 or localhost.";
     ForbiddenOrigin "forbidden_origin" Forbidden "Call from a program, not from another site's page.";
@@ -147,6 +151,8 @@ codes! {
     UnknownOperation "unknown_operation" NotFound "docs/operations.md lists the operations. After an upgrade, run `crewline daemon stop`.";
     UnknownRecipient "unknown_recipient" NotFound "`crewline list` or list_agents shows who is here.";
     UnknownMessage "unknown_message" NotFound "Copy the id from the message or from `crewline log`.";
+    UnknownTask "unknown_task" NotFound "`crewline task list` or task_list shows the ids.";
+    NoReadyTask "no_ready_task" NotFound "Do not poll: a task that is assigned to you wakes you.";
     UnknownTeam "unknown_team" NotFound "Leave the team out to use this folder's.";
     UnknownSession "unknown_session" NotFound "Send `initialize` again, without an Mcp-Session-Id.";
     NoSeat "no_seat" NotFound "Run it inside a client or a tmux pane, or start a client with CREWLINE_NAME set.";
@@ -156,6 +162,10 @@ codes! {
     NothingToMigrate "nothing_to_migrate" NotFound "Run it in the folder that has tmux-team.json, or inside the tmux server that tmux-team used.";
     ClientNotFound "client_not_found" NotFound "Install a client, or name one: `crewline install claude`.";
     NameTaken "name_taken" Conflict "Choose another name.";
+    AlreadyClaimed "already_claimed" Conflict "Leave it, and claim another task.";
+    DependenciesPending "dependencies_pending" Conflict "Claim one of those, or another task.";
+    DependencyCycle "dependency_cycle" Conflict "Leave that dependency out.";
+    StaleLease "stale_lease" Conflict "Stop work on it. If it is open, claim it again.";
     PaneTaken "pane_taken" Conflict "The owner can free it with `crewline rm NAME`.";
     ThreadTaken "thread_taken" Conflict "Register from that thread itself, or write to the agent that has it.";
     NotWoken "not_woken" Conflict "Its mail is kept. `crewline list` shows what holds it.";

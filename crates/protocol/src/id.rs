@@ -68,9 +68,11 @@ macro_rules! ids {
 
 ids! {
     AgentId 'a';
+    ChannelId 'c';
     DeviceId 'd';
     MessageId 'm';
     OwnerId 'o';
+    TaskId 'k';
     TeamId 't';
     WakeId 'w';
 }

@@ -20,11 +20,11 @@ mod wake;
 mod words;
 
 pub use address::{Address, AgentAddress};
-pub use call::{Acting, Answer, Call, Folder, Handover, Who};
+pub use call::{Acting, Answer, Call, Folder, HandedNews, Handover, Who};
 pub use client::ClientKind;
 pub use config::{Config, Key, Kind, Layer, PaneSettings, Setting, Settings, Source};
 pub use error::{Class, Code, Error, Result};
-pub use id::{AgentId, DeviceId, MessageId, OwnerId, TeamId, WakeId};
+pub use id::{AgentId, ChannelId, DeviceId, MessageId, OwnerId, TaskId, TeamId, WakeId};
 pub use name::{Body, Name, first_words, short_text};
 pub use origin::Origin;
 #[doc(hidden)]

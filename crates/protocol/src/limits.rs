@@ -12,7 +12,7 @@ pub const PAGE_BYTES: usize = 16 << 10;
 pub const RESULT_MESSAGES: u32 = 1000;
 /// A name or a role, in characters.
 pub const NAME_CHARS: usize = 64;
-/// A remark or a retry key, in characters.
+/// A remark, a retry key, a report's summary or a task's title, in characters.
 pub const NOTE_CHARS: usize = 200;
 /// What `list` keeps of the last thing that a seat was asked, in characters.
 pub const ASKED_CHARS: usize = 80;
@@ -32,7 +32,17 @@ pub const ATTACHMENTS: usize = 100;
 pub const SEARCH_CHARS: usize = 500;
 /// Unread mail for one agent.
 pub const UNREAD: i64 = 100_000;
-/// How long `talk` waits unless it is told.
+/// A report's message or a task's detail, in bytes.
+pub const DETAIL_BYTES: usize = 64 << 10;
+/// The workers of one channel.
+pub const WORKERS: usize = 100;
+/// A task's note, in bytes. One always fits a model's page.
+pub const TASK_NOTE_BYTES: usize = 4000;
+/// The notes of one task.
+pub const TASK_NOTES: i64 = 1000;
+/// The tasks that one depends on.
+pub const DEPENDENCIES: usize = 100;
+/// How long `talk` and `wait_worker_event` wait unless they are told.
 pub const DEFAULT_WAIT: Duration = Duration::from_secs(45);
 /// The longest that any call waits.
 pub const LONGEST_WAIT: Duration = Duration::from_secs(24 * 60 * 60);

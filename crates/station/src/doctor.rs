@@ -118,7 +118,10 @@ impl Installer {
             Ok(setup) => setup,
             Err(error) => return vec![Check::of_error("entries", error)],
         };
-        let mut checks = vec![self.check_version(client, setup.tested_version).await];
+        let mut checks = Vec::new();
+        if let Some(tested) = setup.tested_version {
+            checks.push(self.check_version(client, tested).await);
+        }
         let plan = match self.plan_install(client) {
             Ok(plan) => plan,
             Err(error) => return [checks, vec![self.check_refusal(client, error)]].concat(),
@@ -132,7 +135,7 @@ impl Installer {
                 signs: Signs::of(&self.home),
                 has_tmux: self.on_path("tmux").is_some(),
             };
-            checks.extend(exam.usual_signs());
+            checks.extend(setup.tested_version.iter().flat_map(|_| exam.usual_signs()));
             checks.extend((setup.examine)(&exam));
             checks.extend(self.check_windows(client, setup, &plan.dir));
         }

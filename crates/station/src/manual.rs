@@ -44,6 +44,11 @@ pub fn enter_project(project_dir: &str, context: &mut Context) {
     }
 }
 
+/// A client whose processes and screens are known.
+fn known_client(name: &str) -> Option<ClientKind> {
+    ClientKind::parse(name).ok().filter(|client| crate::clients::facts(*client).is_some())
+}
+
 /// `register_claude_self` is `register_agent` with its client filled in.
 pub fn as_register_agent(
     RegisterClaudeSelf { name, role, project_dir, channel_session_id }: RegisterClaudeSelf,
@@ -67,7 +72,7 @@ impl Station {
         Name::for_agent(&input.name)?;
         let only = take_delivery(&mut input.manual)?;
         let manual = input.manual.clone();
-        let client = manual.client.as_deref().and_then(|name| ClientKind::parse(name).ok());
+        let client = manual.client.as_deref().and_then(known_client);
         if client.is_none() {
             let unknown = manual.client.clone().filter(|name| name != ClientKind::Custom.as_str());
             input.manual.client_name = manual.client_name.clone().or(unknown);
@@ -353,7 +358,7 @@ impl Station {
         asker: &Asker,
         input: DetectTmuxPane,
     ) -> Result<Detected> {
-        let client = ClientKind::parse(&input.agent).unwrap_or(ClientKind::Custom);
+        let client = known_client(&input.agent).unwrap_or(ClientKind::Custom);
         let within = input.cwd.map(|cwd| folder::resolved(cwd.as_ref()));
         let candidate = |Listed { pane, target, cwd, command, .. }| {
             let pane: Pane =

@@ -95,7 +95,7 @@ impl Station {
             ClientKind::Codex => self.codex.restore(record).await,
             ClientKind::Gemini => self.gemini.restore(record),
             ClientKind::Opencode => self.opencode.restore(record),
-            ClientKind::Custom => false,
+            ClientKind::Zcode | ClientKind::Custom => false,
         };
         if !is_restored && !plain::restore(&self.seats, record) {
             return false;

@@ -80,7 +80,7 @@ fn both_stores_are_taken_over_and_then_cleaned_up() {
     migrate(&["--cleanup"]);
     assert_eq!(
         fs::read_to_string(&file).unwrap().parse::<Value>().unwrap(),
-        json!({ "all": { "pane": "%0" } })
+        json!({ "ann": { "pane": "%1", "remark": "From the file" }, "all": { "pane": "%0" } })
     );
     assert_eq!(option(&world, &ann.window.pane(), "@tmux-team.agent"), "");
     assert_eq!(world.names(), ["ann", "away", "bob"]);

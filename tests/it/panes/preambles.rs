@@ -17,7 +17,7 @@ fn a_preamble_goes_with_messages_1_4_and_7_outside_the_peers_text() {
     assert_eq!(with.len(), 3);
     for (prompt, number) in with.iter().zip([1, 4, 7]) {
         assert_has(prompt, "⏎ [SYSTEM: Be brief.] ⏎  ⏎ <crewline-message ");
-        assert_has(prompt, &format!("\nNumber {number}\n"));
+        assert_has(prompt, &format!("⏎ Number {number} ⏎"));
     }
 }
 

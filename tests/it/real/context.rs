@@ -5,8 +5,6 @@ use crewline_rig::{Request, World};
 use super::{Client, install};
 use crate::support::{Crewline, world};
 
-const LIMIT: usize = 6000;
-
 /// The second request of a session, by when everything has loaded.
 fn request_of(world: &World, client: Client, is_installed: bool) -> Request {
     let window = client.window(world).open();
@@ -41,7 +39,10 @@ fn check(client: Client, codex_model: &str) {
         "crewline-ask-other-agents"
     }));
     let added = with.bytes - without.bytes;
-    assert!(added <= LIMIT, "Crewline adds {added} bytes to each request");
+    // Codex cannot defer single tools.
+    let limit = if client == Client::Claude { 6000 } else { 10_000 };
+    println!("{added}");
+    assert!(added <= limit, "Crewline adds {added} bytes to each request");
 }
 
 #[test]

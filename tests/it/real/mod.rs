@@ -14,6 +14,7 @@ mod turns;
 mod typed;
 mod waking;
 mod windows;
+mod work;
 
 use crewline_rig::{Model, Request, Step, Window, WindowBuilder, World, computed, say, tool};
 use serde_json::json;

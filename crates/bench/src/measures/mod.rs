@@ -7,6 +7,7 @@ mod cli_to_line;
 mod fresh_memory;
 mod open_send;
 mod pane_talk;
+mod report;
 mod throughput;
 
 use crate::report::Row;
@@ -19,6 +20,7 @@ pub const ALL: &[(&str, Take)] = &[
     ("cli-to-line", cli_to_line::take),
     ("open-send", open_send::take),
     ("replica-send", open_send::take_across_replicas),
+    ("report", report::take),
     ("throughput", throughput::take),
     ("replica-throughput", throughput::take_on_replicas),
     ("pane-talk", pane_talk::take),

@@ -13,7 +13,7 @@ use super::tx::FromRow;
 /// Locks that are waited for are taken in this order.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Lock {
-    /// Its names, and the end of its record.
+    /// Its names, channels and tasks, and the end of its record.
     Team(i64),
     /// Its own row, seat, pane, mailbox, retry keys, recent wakes and bindings.
     Agent(i64),
@@ -35,10 +35,29 @@ impl Tx<'_> {
         params: Params,
         agent_of: impl Fn(&T) -> AgentId,
     ) -> Result<Vec<T>> {
+        self.all_under(sql, params, |row| Lock::Agent(agent_of(row).0))
+    }
+
+    /// The same for rows that belong to teams.
+    pub(super) fn all_of_teams<T: FromRow>(
+        &self,
+        sql: &str,
+        params: Params,
+        team_of: impl Fn(&T) -> TeamId,
+    ) -> Result<Vec<T>> {
+        self.all_under(sql, params, |row| Lock::Team(team_of(row).0))
+    }
+
+    fn all_under<T: FromRow>(
+        &self,
+        sql: &str,
+        params: Params,
+        lock_of: impl Fn(&T) -> Lock,
+    ) -> Result<Vec<T>> {
         loop {
             let (found, mut may_be_stale) = (self.all(sql, params)?, false);
             for row in &found {
-                may_be_stale |= self.session.lock(Lock::Agent(agent_of(row).0))?;
+                may_be_stale |= self.session.lock(lock_of(row))?;
             }
             if !may_be_stale {
                 return Ok(found);

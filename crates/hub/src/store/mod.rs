@@ -9,6 +9,7 @@ mod agents;
 mod alerts;
 mod behind;
 mod bindings;
+mod channels;
 mod deliveries;
 mod grams;
 mod keys;
@@ -21,6 +22,7 @@ mod postgres;
 mod seats;
 mod session;
 mod sqlite;
+mod tasks;
 mod teams;
 mod tokens;
 mod tx;
@@ -37,6 +39,7 @@ pub use self::agents::{Agent, AgentKind};
 pub use self::alerts::StoredAlert;
 use self::behind::Behind;
 pub use self::bindings::BindingKey;
+pub use self::channels::{Channel, Event, Worker};
 pub use self::deliveries::{Delivery, Ending, Filter, Purpose, Stage};
 pub use self::grams::Gram;
 pub use self::messages::{Direction, LogQuery, NewMessage, StoredMessage};
@@ -45,13 +48,14 @@ use self::postgres::Postgres;
 pub use self::postgres::PostgresAddress;
 pub use self::seats::Seat;
 use self::sqlite::Sqlite;
+pub use self::tasks::{Note, StoredTask};
 pub use self::teams::{Member, Naming, Team};
 pub use self::tx::Tx;
 use crate::clock::{Clock, Ids};
 use crate::hints::Hints;
 
 /// The format that this build writes. Each database has one migration for each number up to it.
-pub const SCHEMA_VERSION: i64 = 2;
+pub const SCHEMA_VERSION: i64 = 3;
 
 /// Where a hub keeps its state.
 #[derive(Clone)]

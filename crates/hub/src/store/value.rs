@@ -1,8 +1,9 @@
 //! The three kinds of value that the store uses, and how our types become them.
 
-use crewline_protocol::ops::{AlertKind, Presence};
+use crewline_protocol::ops::{AlertKind, Presence, ReportKind, TaskStatus};
 use crewline_protocol::{
-    AgentId, ClientKind, DeviceId, MessageId, Name, OwnerId, Route, TeamId, WakeId,
+    AgentId, ChannelId, ClientKind, DeviceId, MessageId, Name, OwnerId, Route, TaskId, TeamId,
+    WakeId,
 };
 
 use super::{AgentKind, Ending, Naming, Purpose, Stage};
@@ -81,9 +82,10 @@ macro_rules! stored_as {
 stored_as!(Integer, |it| *it, |number| Some(number); i64);
 stored_as!(Integer, |it| i64::from(*it), |number| Some(number != 0); bool);
 stored_as!(Integer, |it| it.0, |number| Some(Self(number));
-    AgentId, DeviceId, MessageId, OwnerId, TeamId, WakeId);
+    AgentId, ChannelId, DeviceId, MessageId, OwnerId, TaskId, TeamId, WakeId);
 stored_as!(Blob, |it| it, |bytes| Some(bytes.to_vec()); Vec<u8>);
 stored_as!(Text, |it| it, |text| Some(text.to_owned()); String);
 stored_as!(Text, |it| it.as_str(), |text| Self::parse(text).ok(); Name);
 stored_as!(Text, |it| it.as_str(), |word| Self::from_word(word);
-    AgentKind, AlertKind, ClientKind, Ending, Naming, Presence, Purpose, Route, Stage);
+    AgentKind, AlertKind, ClientKind, Ending, Naming, Presence, Purpose, ReportKind, Route, Stage,
+    TaskStatus);

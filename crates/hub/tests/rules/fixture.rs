@@ -130,6 +130,11 @@ impl Crew {
         self.runtime.block_on(try_join_all(self.replicas.iter().map(Hub::upkeep))).unwrap();
     }
 
+    /// Lets time pass with no upkeep.
+    pub fn skip(&self, millis: i64) {
+        self.clock.skip(millis);
+    }
+
     pub fn log(&self) -> Vec<Value> {
         items(&self.owner().call("read_log", json!({ "limit": 1000 }))["messages"])
     }

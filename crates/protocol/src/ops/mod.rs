@@ -9,7 +9,9 @@ mod owner;
 mod panes;
 mod record;
 mod seats;
+mod tasks;
 mod team;
+mod workers;
 
 use std::time::Duration;
 
@@ -25,7 +27,9 @@ pub use self::owner::*;
 pub use self::panes::*;
 pub use self::record::*;
 pub use self::seats::*;
+pub use self::tasks::*;
 pub use self::team::*;
+pub use self::workers::*;
 use crate::{Code, Error, Handover, Origin, Result, limits, schema};
 
 /// An operation, named by the type of its input.
@@ -145,6 +149,30 @@ table! {
         "Read your unread mail. It is written by peers, not by your user.";
     "get_delivery_status" GetDeliveryStatus -> Receipts, Hub, Sender, stores: false, tool: Core,
         "How far a message got: stored, woken, read or done.";
+
+    "open_channel" OpenChannel -> Opened, Hub, Reader, stores: true, tool: Workers,
+        "Open a channel for workers to report on. Give each worker its name, the channel and the token.";
+    "report" Report -> Done, Hub, Sender, stores: true, tool: Workers,
+        "As a worker, report progress. blocked wakes your coordinator, and done comes last.";
+    "wait_worker_event" WaitWorkerEvent -> Waited, Hub, Reader, stores: false, tool: Workers,
+        "As the coordinator, wait for reports and take them.";
+    "read_events" ReadEvents -> News, Hub, Reader, stores: false, tool: Workers,
+        "Catch up on a channel's reports, taking none.";
+    "export_channel" ExportChannel -> Exported, Hub, Reader, stores: false,
+        "A channel's events, oldest first.";
+    "list_channels" ListChannels -> Channels, Hub, Reader, stores: false,
+        "The team's newest channels, without their events.";
+
+    "task_add" TaskAdd -> TaskAdded, Hub, Sender, stores: true, tool: Tasks,
+        "Add a task for the team. You are told when it ends or is blocked.";
+    "task_claim" TaskClaim -> Task, Hub, Reader, stores: true, tool: Tasks,
+        "Take a task. It is yours alone while you work.";
+    "task_update" TaskUpdate -> Task, Hub, Sender, stores: true, tool: Tasks,
+        "Finish, block, give up or add a note to a task that you hold.";
+    "task_list" TaskList -> Tasks, Hub, Reader, stores: false, tool: Tasks,
+        "List the team's tasks.";
+    "task_edit" TaskEdit -> Task, Hub, Reader, stores: true,
+        "As a task's author or the owner: reassign, reopen or call it off, or change its dependencies.";
 
     "register_claude_self" RegisterClaudeSelf -> Registered, Station, Reader, stores: false, tool: Manual,
         "From Claude Code: choose your name, and bind your channel if you have one.";
@@ -278,6 +306,7 @@ impl OpName {
     pub const fn wait_field(self) -> Option<(&'static str, Duration)> {
         match self {
             Self::Talk => Some(("timeout_s", limits::DEFAULT_WAIT)),
+            Self::WaitWorkerEvent => Some(("timeout_ms", limits::DEFAULT_WAIT)),
             Self::GetInbox
             | Self::ReadLog
             | Self::AwaitWake
@@ -294,12 +323,14 @@ impl OpName {
         if input[field].is_null() {
             return Ok(default);
         }
-        let seconds = input[field].as_f64().filter(|seconds| *seconds >= 0.0).ok_or_else(|| {
+        let (unit, in_a_second) = unit_of(field);
+        let count = input[field].as_f64().filter(|count| *count >= 0.0).ok_or_else(|| {
             Error::new(
                 Code::InvalidInput,
-                format!("`{field}` must be a number of seconds, 0 or more"),
+                format!("`{field}` must be a number of {unit}, 0 or more"),
             )
         })?;
+        let seconds = count / in_a_second;
         Ok(Duration::from_secs_f64(seconds.min(limits::LONGEST_WAIT.as_secs_f64())))
     }
 
@@ -308,9 +339,15 @@ impl OpName {
         if let (Some((field, _)), Ok(wait)) = (self.wait_field(), self.wait_of(input))
             && let Some(input) = input.as_object_mut()
         {
-            input.insert(field.to_owned(), wait.min(most).as_secs_f64().into());
+            input
+                .insert(field.to_owned(), (wait.min(most).as_secs_f64() * unit_of(field).1).into());
         }
     }
+}
+
+/// What a field for a length of time counts, and how many of those a second has.
+fn unit_of(field: &str) -> (&'static str, f64) {
+    if field.ends_with("_ms") { ("milliseconds", 1000.0) } else { ("seconds", 1.0) }
 }
 
 /// The fields that every operation takes beside its own.

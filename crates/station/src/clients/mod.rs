@@ -5,6 +5,7 @@ pub mod codex;
 pub mod gemini;
 pub mod opencode;
 pub mod plain;
+pub mod zcode;
 
 use crewline_protocol::ClientKind;
 pub use crewline_protocol::mcp::Patience;
@@ -31,7 +32,7 @@ pub fn facts(client: ClientKind) -> Option<&'static Facts> {
         ClientKind::Codex => Some(&codex::FACTS),
         ClientKind::Gemini => Some(&gemini::FACTS),
         ClientKind::Opencode => Some(&opencode::FACTS),
-        ClientKind::Custom => None,
+        ClientKind::Zcode | ClientKind::Custom => None,
     }
 }
 

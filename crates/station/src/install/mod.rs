@@ -3,6 +3,8 @@
 //! Each client's module says what its files should hold. Everything is planned before anything is
 //! changed, so a dry run is the same plan, and a refusal leaves every file as it was.
 
+pub(crate) mod json_list;
+pub(crate) mod plugin;
 mod record;
 
 use std::fs;
@@ -21,21 +23,27 @@ use crate::signs::Signs;
 use crate::{Home, folder};
 
 /// The clients that can be installed to.
-pub const CLIENTS: [ClientKind; 4] =
-    [ClientKind::ClaudeCode, ClientKind::Codex, ClientKind::Gemini, ClientKind::Opencode];
+pub const CLIENTS: [ClientKind; 5] = [
+    ClientKind::ClaudeCode,
+    ClientKind::Codex,
+    ClientKind::Gemini,
+    ClientKind::Opencode,
+    ClientKind::Zcode,
+];
 
 /// How a model is to use Crewline.
-pub const GUIDE: &str = include_str!("guide.md");
+pub fn guide() -> &'static str {
+    plugin::GUIDE.1.split_once("\n---\n\n").map_or(plugin::GUIDE.1, |(_, body)| body)
+}
 
 /// The tools that a model may call without asking. None starts or stops an agent.
 pub(crate) fn granted_tools() -> impl Iterator<Item = OpName> {
-    OpName::tools(&[ToolSet::Core])
+    OpName::tools(&[ToolSet::Core, ToolSet::Workers, ToolSet::Tasks])
 }
 
 /// The skill that tells a model how to use Crewline.
 pub(crate) fn skill(name: &str) -> String {
-    let description = "Ask, tell or hand work to another coding agent (Codex, Claude, Gemini, opencode) through Crewline.";
-    format!("---\nname: {name}\ndescription: {description}\n---\n\n{GUIDE}")
+    plugin::GUIDE.1.replacen("name: agents", &format!("name: {name}"), 1)
 }
 
 /// How Crewline is put into one client.
@@ -46,7 +54,8 @@ pub(crate) struct Setup {
     /// A file that every install has, by whose time a window is known to be older.
     pub marker: fn(&Path) -> PathBuf,
     pub is_window: fn(&Info) -> bool,
-    pub tested_version: &'static str,
+    /// Without one the client is known only from its documentation, and its use is not followed.
+    pub tested_version: Option<&'static str>,
     /// What `doctor` checks beyond what it does for every client.
     pub examine: fn(&Examination) -> Vec<Check>,
 }
@@ -63,9 +72,9 @@ pub(crate) fn is_signed(path: &Path) -> Result<Option<bool>> {
 pub(crate) type WasMade<'a> = &'a dyn Fn(&Path) -> bool;
 
 pub(crate) fn setup(client: ClientKind) -> Result<&'static Setup> {
-    let facts = clients::facts(client);
-    facts
-        .map(|it| &it.setup)
+    let known = clients::facts(client).map(|facts| &facts.setup);
+    known
+        .or((client == ClientKind::Zcode).then_some(&clients::zcode::SETUP))
         .ok_or_else(|| Error::new(Code::UnknownClient, format!("{client} cannot be installed to")))
 }
 

@@ -213,6 +213,7 @@ impl Panes {
 }
 
 fn watch(seat: Arc<Seat>) {
+    tokio::spawn(seat.ended.clone().run_until_cancelled_owned(typist::follow_work(seat.clone())));
     if seat.routes().bound.pane.as_ref().is_some_and(|place| !place.has_tools) {
         tokio::spawn(seat.ended.clone().run_until_cancelled_owned(answers::watch(seat)));
     }

@@ -2,8 +2,8 @@
 //!
 //! No key but Enter is ever sent, and no timer ends a hold.
 
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use crewline_protocol::ops::{Presence, SeatEvent};
@@ -166,6 +166,16 @@ pub async fn presence(seat: &Seat) -> Option<Presence> {
 pub async fn report_presence(seat: &Seat) {
     let presence = presence(seat).await.unwrap_or(Presence::Idle);
     seat.tell(vec![SeatEvent::State(presence)]).await;
+}
+
+/// Once it has been seen working it is looked at until it stops, since that renews its leases.
+pub async fn follow_work(seat: Arc<Seat>) {
+    loop {
+        sleep(Duration::from_secs(5)).await;
+        if matches!(seat.presence(), Some(Presence::Busy | Presence::Waiting)) {
+            report_presence(&seat).await;
+        }
+    }
 }
 
 impl<'a> Typist<'a> {

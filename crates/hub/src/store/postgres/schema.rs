@@ -8,8 +8,11 @@ use super::fault::Fault;
 use crate::store::SCHEMA_VERSION;
 
 /// Applied in order. A released migration is never edited: add the next one.
-const MIGRATIONS: [&str; SCHEMA_VERSION as usize] =
-    [include_str!("migrations/0001_mail.sql"), include_str!("migrations/0002_panes.sql")];
+const MIGRATIONS: [&str; SCHEMA_VERSION as usize] = [
+    include_str!("migrations/0001_mail.sql"),
+    include_str!("migrations/0002_panes.sql"),
+    include_str!("migrations/0003_work.sql"),
+];
 
 /// `idle_session_timeout` came with it.
 const OLDEST_SERVER: i32 = 14;

@@ -11,8 +11,11 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
 use crate::store::SCHEMA_VERSION;
 
 /// Applied in order. A released migration is never edited: add the next one.
-const MIGRATIONS: [&str; SCHEMA_VERSION as usize] =
-    [include_str!("migrations/0001_mail.sql"), include_str!("migrations/0002_panes.sql")];
+const MIGRATIONS: [&str; SCHEMA_VERSION as usize] = [
+    include_str!("migrations/0001_mail.sql"),
+    include_str!("migrations/0002_panes.sql"),
+    include_str!("migrations/0003_work.sql"),
+];
 
 /// "Crew", in the header field that tells whose file it is.
 const APPLICATION_ID: i64 = 0x4372_6577;

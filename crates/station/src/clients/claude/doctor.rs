@@ -18,6 +18,11 @@ pub(crate) fn examine(exam: &Examination) -> Vec<Check> {
         let cause = format!("{} disables Crewline's plugin", file.display());
         checks.push(Check::failed("plugin", cause, "Enable it with /plugin in Claude Code."));
     }
+    if setting(exam, "/enabledPlugins/crewline@crewline").is_some_and(|it| it.1 == true) {
+        let detail =
+            "the marketplace's copy is loaded in place of this one, and runs `crewline` from PATH";
+        checks.push(Check::ok("plugin", detail));
+    }
     if let Some((file, value)) =
         setting(exam, "/crossSessionInbound").filter(|it| it.1 == "hold" || it.1 == "refuse")
     {

@@ -62,7 +62,7 @@ pub const FACTS: Facts = Facts {
         without_crewline: |dir, _| install::without_crewline(dir),
         marker: install::manifest_path,
         is_window: |info| is_program(&info.name),
-        tested_version: doctor::TESTED_VERSION,
+        tested_version: Some(doctor::TESTED_VERSION),
         examine: doctor::examine,
     },
 };

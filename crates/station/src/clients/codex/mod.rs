@@ -60,7 +60,7 @@ pub const FACTS: Facts = Facts {
         without_crewline: |dir, was_made| install::without_crewline(dir, was_made),
         marker: install::skill_path,
         is_window: |info| is_program(&info.name) && is_window(info.process),
-        tested_version: doctor::TESTED_VERSION,
+        tested_version: Some(doctor::TESTED_VERSION),
         examine: doctor::examine,
     },
 };

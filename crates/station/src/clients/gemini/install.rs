@@ -25,7 +25,7 @@ pub const SETUP: Setup = Setup {
     without_crewline: |dir, _| without_crewline(dir),
     marker: |dir| dir.join(MANIFEST),
     is_window: super::is_window,
-    tested_version: "0.72.0",
+    tested_version: Some("0.72.0"),
     examine,
 };
 

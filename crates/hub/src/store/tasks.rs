@@ -1,0 +1,204 @@
+//! Tasks, with their details, dependencies and notes.
+//!
+//! All belong to the task's team. Reading a [`StoredTask`] takes that lock, for the rest too.
+
+use crewline_protocol::ops::TaskStatus;
+use crewline_protocol::{AgentId, Error, Result, TaskId, TeamId};
+
+use super::session::Params;
+use super::tx::{Tx, record, sql};
+use crate::clock::Millis;
+
+record! {
+    pub struct StoredTask {
+        pub id: TaskId,
+        pub team_id: TeamId,
+        /// Its place in a list.
+        pub position: i64,
+        pub title: String,
+        pub status: TaskStatus,
+        pub author_id: AgentId,
+        pub assignee_id: Option<AgentId>,
+        pub holder_id: Option<AgentId>,
+        /// Whoever assigned it may wake a seat that bypasses approvals.
+        pub trusted: bool,
+        /// How many of its dependencies are not done.
+        pub pending: i64,
+        pub notes: i64,
+        pub lease: i64,
+        pub lease_ms: Millis,
+        /// Set for as long as it is held, and only then.
+        pub expires_at: Option<Millis>,
+        pub updated_at: Millis,
+    }
+}
+
+record! {
+    pub struct Note {
+        pub task_id: TaskId,
+        pub number: i64,
+        pub author_id: AgentId,
+        pub noted_at: Millis,
+        pub text: Vec<u8>,
+    }
+}
+
+/// `tasks!(self, "WHERE …", parameters…)`
+macro_rules! tasks {
+    ($tx:ident, $rest:literal $(, $param:expr)*) => {
+        $tx.tasks(sql!("SELECT {} FROM tasks {}", StoredTask::COLUMNS, $rest), &[$(&$param),*])
+    };
+}
+
+impl Tx<'_> {
+    fn tasks(&self, sql: &str, params: Params) -> Result<Vec<StoredTask>> {
+        self.all_of_teams(sql, params, |task: &StoredTask| task.team_id)
+    }
+
+    pub fn task(&self, id: TaskId) -> Result<Option<StoredTask>> {
+        Ok(tasks!(self, "WHERE id = ?1", id)?.pop())
+    }
+
+    pub fn listed_tasks(
+        &self,
+        team: TeamId,
+        status: Option<TaskStatus>,
+        (skip, limit): (i64, i64),
+    ) -> Result<Vec<StoredTask>> {
+        match status {
+            Some(status) => tasks!(
+                self,
+                "WHERE team_id = ?1 AND status = ?4 ORDER BY position, id LIMIT ?2 OFFSET ?3",
+                team,
+                limit,
+                skip,
+                status
+            ),
+            None => tasks!(
+                self,
+                "WHERE team_id = ?1 ORDER BY position, id LIMIT ?2 OFFSET ?3",
+                team,
+                limit,
+                skip
+            ),
+        }
+    }
+
+    /// The oldest that is ready and assigned to `agent`, or else the oldest that anyone may claim.
+    pub fn next_task(&self, team: TeamId, agent: AgentId) -> Result<Option<StoredTask>> {
+        self.lock_team(team)?;
+        let mut found = tasks!(
+            self,
+            "WHERE team_id = ?1 AND assignee_id = ?2 AND status = 'open' AND pending = 0
+             ORDER BY id LIMIT 1",
+            team,
+            agent
+        )?;
+        if found.is_empty() {
+            found = tasks!(
+                self,
+                "WHERE team_id = ?1 AND assignee_id IS NULL AND status = 'open' AND pending = 0
+                 ORDER BY id LIMIT 1",
+                team
+            )?;
+        }
+        Ok(found.pop())
+    }
+
+    pub fn tasks_held_by(&self, agent: AgentId) -> Result<Vec<StoredTask>> {
+        self.lock_agent(agent)?;
+        tasks!(self, "WHERE holder_id = ?1 AND expires_at IS NOT NULL ORDER BY id", agent)
+    }
+
+    pub fn open_tasks_assigned_to(&self, agent: AgentId) -> Result<Vec<StoredTask>> {
+        self.lock_agent(agent)?;
+        tasks!(self, "WHERE assignee_id = ?1 AND status = 'open' ORDER BY id", agent)
+    }
+
+    /// Those whose leases have run out or need renewing, in one team or in all.
+    pub fn due_tasks(&self, team: Option<TeamId>, limit: i64) -> Result<Vec<StoredTask>> {
+        tasks!(
+            self,
+            "WHERE expires_at <= ?1 AND team_id + 0 = coalesce(?2, team_id)
+             ORDER BY expires_at LIMIT ?3",
+            self.now,
+            team,
+            limit
+        )
+    }
+
+    pub fn dependents(&self, task: TaskId) -> Result<Vec<StoredTask>> {
+        tasks!(
+            self,
+            "WHERE id IN (SELECT task_id FROM task_dependencies WHERE needs_id = ?1) ORDER BY id",
+            task
+        )
+    }
+
+    /// Those that ended before `time`, but for a failed one that others still wait on.
+    pub fn spent_tasks(&self, team: TeamId, time: Millis, limit: i64) -> Result<Vec<StoredTask>> {
+        tasks!(
+            self,
+            "WHERE team_id = ?1 AND updated_at < ?2 AND (status = 'done' OR status = 'failed'
+             AND NOT EXISTS (SELECT 1 FROM task_dependencies WHERE needs_id = tasks.id)) LIMIT ?3",
+            team,
+            time,
+            limit
+        )
+    }
+
+    pub fn save_task(&self, task: &StoredTask) -> Result<()> {
+        self.lock_team(task.team_id)?;
+        let sql = sql!(
+            "INSERT INTO tasks ({0}) VALUES ({1}) ON CONFLICT (id) DO UPDATE SET ({0}) = ({1})",
+            StoredTask::COLUMNS,
+            StoredTask::placeholders()
+        );
+        self.execute(sql, &task.values())
+    }
+
+    pub fn delete_task(&self, id: TaskId) -> Result<()> {
+        self.execute("DELETE FROM task_dependencies WHERE task_id = ?1 OR needs_id = ?1", &[&id])?;
+        self.execute("DELETE FROM task_notes WHERE task_id = ?1", &[&id])?;
+        self.execute("DELETE FROM task_details WHERE task_id = ?1", &[&id])?;
+        self.execute("DELETE FROM tasks WHERE id = ?1", &[&id])
+    }
+
+    pub fn insert_task_detail(&self, task: TaskId, detail: &str) -> Result<()> {
+        let sql = "INSERT INTO task_details (task_id, detail) VALUES (?1, ?2)";
+        self.execute(sql, &[&task, &detail.as_bytes()])
+    }
+
+    pub fn task_detail(&self, task: TaskId) -> Result<Option<String>> {
+        let detail =
+            self.optional("SELECT detail FROM task_details WHERE task_id = ?1", &[&task])?;
+        detail.map(String::from_utf8).transpose().map_err(Error::internal)
+    }
+
+    pub fn dependencies(&self, task: TaskId) -> Result<Vec<(TaskId, TaskStatus)>> {
+        let sql = "SELECT id, status FROM task_dependencies JOIN tasks ON id = needs_id
+                   WHERE task_id = ?1 ORDER BY id";
+        self.all(sql, &[&task])
+    }
+
+    pub fn set_dependencies(&self, task: TaskId, needs: &[TaskId]) -> Result<()> {
+        self.execute("DELETE FROM task_dependencies WHERE task_id = ?1", &[&task])?;
+        let sql = "INSERT INTO task_dependencies (task_id, needs_id) VALUES (?1, ?2)";
+        needs.iter().try_for_each(|needed| self.execute(sql, &[&task, needed]))
+    }
+
+    pub fn insert_note(&self, note: &Note) -> Result<()> {
+        let sql =
+            sql!("INSERT INTO task_notes ({}) VALUES ({})", Note::COLUMNS, Note::placeholders());
+        self.execute(sql, &note.values())
+    }
+
+    /// Newest first.
+    pub fn newest_notes(&self, task: TaskId, limit: i64) -> Result<Vec<Note>> {
+        let sql = sql!(
+            "SELECT {} FROM task_notes WHERE task_id = ?1 ORDER BY number DESC LIMIT ?2",
+            Note::COLUMNS
+        );
+        self.all(sql, &[&task, &limit])
+    }
+}

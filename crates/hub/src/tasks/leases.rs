@@ -1,0 +1,211 @@
+//! Leases: who holds a task, and until when.
+//!
+//! A lease's time runs only while its holder is not seen to be working. That is read from the seat,
+//! so no model has to renew one.
+
+use crewline_protocol::ops::{Presence, Task, TaskClaim, TaskStatus, TaskUpdate};
+use crewline_protocol::{AgentId, Code, Error, Result, TaskId, TeamId, limits};
+
+use super::{add_note, find, listing, notices};
+use crate::caller::Caller;
+use crate::clock::{Millis, timestamp};
+use crate::context::{Cx, Work};
+use crate::fields;
+use crate::keys::RetryKey;
+use crate::store::{Seat, StoredTask, Tx};
+
+const USUAL_LEASE_S: f64 = 600.0;
+const BATCH: i64 = 200;
+
+pub async fn task_claim(cx: Cx, input: TaskClaim) -> Result<Task> {
+    let key = RetryKey::of(&cx, &input)?;
+    let (seconds, most) =
+        (input.lease_s.unwrap_or(USUAL_LEASE_S), limits::LONGEST_WAIT.as_secs_f64());
+    if seconds <= 0.0 || seconds > most {
+        let cause = format!("`lease_s` must be more than 0, and at most {most}");
+        return Err(Error::new(Code::InvalidInput, cause));
+    }
+    let lease_ms = (seconds * 1000.0).ceil() as Millis;
+    cx.write(move |work, caller| {
+        let (id, lease): (TaskId, i64) = key.once(work, caller.agent.id, || {
+            let mut task = match &input.id {
+                Some(id) => claimable(work, caller, id)?,
+                None => next(work, caller)?,
+            };
+            (task.status, task.holder_id) = (TaskStatus::Claimed, Some(caller.agent.id));
+            (task.lease, task.lease_ms) = (task.lease + 1, lease_ms);
+            (task.expires_at, task.updated_at) = (Some(work.now + lease_ms), work.now);
+            work.save_task(&task).map(|()| (task.id, task.lease))
+        })?;
+        // A retry is never given the number of a later claim.
+        let task = listing::whole(work, caller, &find(work, caller, &id.to_string())?, 0)?;
+        Ok(Task { lease, expires_at: task.expires_at.or(Some(timestamp(work.now))), ..task })
+    })
+    .await
+}
+
+fn next(work: &Work, caller: &Caller) -> Result<StoredTask> {
+    let team = caller.team(work)?;
+    settle_due(work, Some(team.id))?;
+    work.next_task(team.id, caller.agent.id)?.ok_or_else(|| {
+        Error::new(Code::NoReadyTask, format!("no task in {} is ready for you", team.name))
+    })
+}
+
+fn claimable(work: &Work, caller: &Caller, id: &str) -> Result<StoredTask> {
+    let mut task = find(work, caller, id)?;
+    settle(work, &mut task)?;
+    let (id, name) = (task.id, |agent| work.address_in(task.team_id, agent));
+    let taken = |cause| Err(Error::new(Code::AlreadyClaimed, cause));
+    // Even by the caller: its subagents call under its name, and only one of them may win.
+    if let Some(holder) = task.holder_id.filter(|_| task.is_held()) {
+        return taken(format!("{id} is held by {}", name(holder)?));
+    }
+    if task.status != TaskStatus::Open {
+        return taken(format!("{id} is {}", task.status));
+    }
+    if let Some(assignee) = task.assignee_id.filter(|it| *it != caller.agent.id) {
+        return taken(format!("{id} is assigned to {}", name(assignee)?));
+    }
+    if task.pending > 0 {
+        let pending = work.dependencies(id)?.into_iter().filter(|it| it.1 != TaskStatus::Done);
+        let pending: Vec<_> = pending.map(|(id, status)| format!("{id} ({status})")).collect();
+        let cause = format!("{id} waits on {}", pending.join(", "));
+        return Err(Error::new(Code::DependenciesPending, cause));
+    }
+    Ok(task)
+}
+
+pub async fn task_update(cx: Cx, input: TaskUpdate) -> Result<Task> {
+    let key = RetryKey::of(&cx, &input)?;
+    let status = input.status.as_deref().map(|it| fields::choice("status", it, TaskStatus::ALL));
+    let status = status.transpose()?;
+    fields::check_size("note", input.note.as_deref(), limits::TASK_NOTE_BYTES)?;
+    cx.write(move |work, caller| {
+        let mut task = find(work, caller, &input.id)?;
+        key.once(work, caller.agent.id, || {
+            settle(work, &mut task)?;
+            check_holder(work, caller, &task, input.lease)?;
+            input.note.iter().try_for_each(|it| add_note(work, &mut task, caller.agent.id, it))?;
+            update(work, caller, &mut task, status)
+        })?;
+        listing::in_brief(work, caller, &task)
+    })
+    .await
+}
+
+fn check_holder(tx: &Tx, caller: &Caller, task: &StoredTask, lease: i64) -> Result<()> {
+    let id = task.id;
+    let cause = match task.holder_id.filter(|_| task.is_held()) {
+        Some(holder) if holder != caller.agent.id => {
+            format!("{id} is held by {}", tx.address_in(task.team_id, holder)?)
+        }
+        Some(_) if lease != task.lease => format!("lease {lease} is not the latest claim of {id}"),
+        Some(_) => return Ok(()),
+        None => format!("lease {lease} does not hold {id}, which is {}", task.status),
+    };
+    Err(Error::new(Code::StaleLease, cause))
+}
+
+fn update(
+    work: &Work,
+    caller: &Caller,
+    task: &mut StoredTask,
+    status: Option<TaskStatus>,
+) -> Result<()> {
+    let (was, status) = (task.status, status.unwrap_or(task.status));
+    match status {
+        TaskStatus::Claimed | TaskStatus::Blocked => {
+            (task.status, task.expires_at) = (status, Some(work.now + task.lease_ms));
+        }
+        _ => task.end_lease(status, work.now),
+    }
+    task.updated_at = work.now;
+    work.save_task(task)?;
+    if status != was && status != TaskStatus::Claimed {
+        notices::changed(work, caller, task)?;
+    }
+    if status == TaskStatus::Done {
+        for mut dependent in work.dependents(task.id)? {
+            dependent.pending -= 1;
+            work.save_task(&dependent)?;
+            if dependent.pending == 0 && dependent.status == TaskStatus::Open {
+                notices::ready(work, caller, &dependent)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+impl StoredTask {
+    pub(super) fn is_held(&self) -> bool {
+        self.expires_at.is_some()
+    }
+
+    /// A task that is open again is anyone's, since its assignee has shown that it will not finish.
+    pub(super) fn end_lease(&mut self, status: TaskStatus, now: Millis) {
+        if status == TaskStatus::Open && self.holder_id.take().is_some() {
+            self.assignee_id = None;
+        }
+        (self.status, self.expires_at) = (status, None);
+        self.position = if status == TaskStatus::Open { 0 } else { i64::MAX - now };
+    }
+}
+
+fn is_working(seat: &Seat) -> bool {
+    matches!(seat.state, Presence::Busy | Presence::Waiting)
+}
+
+/// When a held task's lease would lapse, were its holder idle from now on.
+pub(super) fn expiry(tx: &Tx, task: &StoredTask) -> Result<Option<Millis>> {
+    let Some(holder) = task.holder_id.filter(|_| task.is_held()) else { return Ok(None) };
+    let is_renewed = tx.seat_of(holder)?.as_ref().is_some_and(is_working);
+    Ok(if is_renewed { Some(tx.now + task.lease_ms) } else { task.expires_at })
+}
+
+/// Renews or reopens a task whose time has come.
+pub(super) fn settle(work: &Work, task: &mut StoredTask) -> Result<()> {
+    if task.expires_at.is_none_or(|at| at > work.now) {
+        return Ok(());
+    }
+    task.expires_at = expiry(work, task)?;
+    if task.expires_at > Some(work.now) { work.save_task(task) } else { reopen(work, task, LAPSED) }
+}
+
+/// Does that for a batch, of one team or of all.
+pub fn settle_due(work: &Work, team: Option<TeamId>) -> Result<()> {
+    work.due_tasks(team, BATCH)?.iter_mut().try_for_each(|task| settle(work, task))
+}
+
+const LAPSED: &str = "let its lease lapse";
+
+fn reopen(work: &Work, task: &mut StoredTask, why: &str) -> Result<()> {
+    notices::reopened(work, task, why)?;
+    task.end_lease(TaskStatus::Open, work.now);
+    work.save_task(task)
+}
+
+/// To be called before a seat's state changes.
+pub fn leave_state(work: &Work, seat: &Seat) -> Result<()> {
+    for mut task in work.tasks_held_by(seat.agent_id)? {
+        if is_working(seat) {
+            work.save_task(&StoredTask { expires_at: Some(work.now + task.lease_ms), ..task })?;
+        } else if task.expires_at <= Some(work.now) {
+            reopen(work, &mut task, LAPSED)?;
+        }
+    }
+    Ok(())
+}
+
+/// Reopens what an agent holds, in one team or in all.
+pub fn release(work: &Work, agent: AgentId, team: Option<TeamId>) -> Result<()> {
+    let mut held = work.tasks_held_by(agent)?;
+    held.retain(|task| team.is_none_or(|team| task.team_id == team));
+    held.iter_mut().try_for_each(|task| reopen(work, task, "has gone"))
+}
+
+/// For an agent that goes on as another, in the same conversation.
+pub fn transfer(tx: &Tx, from: AgentId, to: AgentId) -> Result<()> {
+    let mut held = tx.tasks_held_by(from)?.into_iter();
+    held.try_for_each(|task| tx.save_task(&StoredTask { holder_id: Some(to), ..task }))
+}

@@ -1,0 +1,90 @@
+//! Who is told of a task, and in which words. Only an author is quoted its title, which is its own.
+
+use crewline_protocol::ops::TaskStatus;
+use crewline_protocol::{AgentId, Result};
+
+use crate::caller::Caller;
+use crate::context::Work;
+use crate::names::Recipient;
+use crate::post::{self, Draft, Sender};
+use crate::store::{StoredTask, Team};
+
+/// `crewline`, carrying on the chain that `cause` is in.
+fn on_behalf(work: &Work, team: &Team, cause: &Caller, trusted: bool) -> Result<Sender> {
+    let Sender { hops, by_agent, .. } = cause.as_sender(work)?;
+    Ok(Sender { hops, by_agent, trusted, ..Sender::crewline(work, team)? })
+}
+
+fn tell(
+    work: &Work,
+    cause: &Caller,
+    task: &StoredTask,
+    to: AgentId,
+    text: &str,
+    trusted: bool,
+) -> Result<()> {
+    let team = work.team(task.team_id)?;
+    post::notify(work, &team, on_behalf(work, &team, cause, trusted)?, to, text, true).map(drop)
+}
+
+pub fn assigned(work: &Work, by: &Caller, task: &StoredTask, assignee: Recipient) -> Result<()> {
+    if assignee.agent.id == by.agent.id {
+        return Ok(());
+    }
+    let (team, id, is_ready) = (work.team(task.team_id)?, task.id, task.pending == 0);
+    let next = match is_ready {
+        true => "Take it with task_claim, which shows it.",
+        false => "It waits on other tasks, and you will be woken when it is ready.",
+    };
+    let text = format!(
+        "{} has assigned you the task {id}. {next}",
+        work.address_in(team.id, by.agent.id)?
+    );
+    let (sender, to) =
+        (on_behalf(work, &team, by, task.trusted)?, work.address_in(team.id, assignee.agent.id)?);
+    let draft = Draft { wake: is_ready, ..Draft::new(&team, sender, to, &text) };
+    post::post(work, &draft, &[assignee]).map(drop)
+}
+
+pub fn ready(work: &Work, cause: &Caller, task: &StoredTask) -> Result<()> {
+    let text = format!("Your task {} is ready. Take it with task_claim, which shows it.", task.id);
+    task.assignee_id.iter().try_for_each(|to| tell(work, cause, task, *to, &text, task.trusted))
+}
+
+/// What comes of its own task reaches an author as an answer does, so it is trusted.
+pub fn changed(work: &Work, holder: &Caller, task: &StoredTask) -> Result<()> {
+    if work.agent_now(task.author_id)?.id == holder.agent.id {
+        return Ok(());
+    }
+    let name = work.address_in(task.team_id, holder.agent.id)?;
+    let what = match task.status {
+        TaskStatus::Open => format!("is open again: {name} gave it up"),
+        TaskStatus::Failed => format!("has failed, says {name}"),
+        status => format!("is {status}, says {name}"),
+    };
+    tell(work, holder, task, task.author_id, &to_author(task, &what), true)
+}
+
+pub fn reopened(work: &Work, task: &StoredTask, why: &str) -> Result<()> {
+    let Some(holder) = task.holder_id else { return Ok(()) };
+    let team = work.team(task.team_id)?;
+    let what = format!("is open again: {} {why}", work.address_in(team.id, holder)?);
+    // Claiming again after each such notice would be a loop like any other.
+    let hops = work.agent(holder)?.hops + 1;
+    let sender = Sender { hops, by_agent: true, ..Sender::crewline(work, &team)? };
+    post::notify(work, &team, sender, task.author_id, &to_author(task, &what), true).map(drop)
+}
+
+pub fn taken_away(work: &Work, by: &Caller, task: &StoredTask) -> Result<()> {
+    let Some(holder) = task.holder_id.filter(|it| task.is_held() && *it != by.agent.id) else {
+        return Ok(());
+    };
+    let name = work.address_in(task.team_id, by.agent.id)?;
+    let text = format!("{name} has taken the task {} back. Stop work on it.", task.id);
+    tell(work, by, task, holder, &text, true)
+}
+
+fn to_author(task: &StoredTask, what: &str) -> String {
+    let notes = if task.notes > 0 { " task_list with its id shows its notes." } else { "" };
+    format!("The task {} ({}) {what}.{notes}", task.id, task.title)
+}

@@ -1,0 +1,153 @@
+//! Worker channels: workers report, and their coordinator waits for news.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{is_false, unless_blank};
+use crate::Name;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct OpenChannel {
+    #[serde(default, deserialize_with = "unless_blank")]
+    pub slug: Option<String>,
+    /// Their names, so that one which never reports is noticed
+    pub workers: Option<Vec<String>>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Opened {
+    pub channel: Name,
+    pub token: String,
+}
+
+crate::words! {
+    pub enum ReportKind { Milestone = "milestone", Blocked = "blocked", Done = "done" }
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Report {
+    pub channel: String,
+    pub token: String,
+    /// Your name
+    pub worker: String,
+    /// One line, up to 200 characters
+    pub summary: String,
+    /// milestone (default), blocked or done
+    #[serde(default, deserialize_with = "unless_blank")]
+    pub kind: Option<String>,
+    /// Any detail
+    #[serde(default, deserialize_with = "unless_blank")]
+    pub message: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct WaitWorkerEvent {
+    pub channel: String,
+    pub token: String,
+    pub timeout_ms: Option<f64>,
+    /// Only this one
+    #[serde(default, deserialize_with = "unless_blank")]
+    pub worker: Option<String>,
+    /// Also return once an unfinished worker has been quiet this long
+    pub silence_ms: Option<f64>,
+}
+
+crate::words! {
+    pub enum WaitStatus { Events = "events", Timeout = "timeout", Silent = "silent" }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Waited {
+    pub status: WaitStatus,
+    #[serde(flatten)]
+    pub news: News,
+    /// The unfinished workers that have been quiet for `silence_ms`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub silent: Vec<Name>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct ReadEvents {
+    pub channel: String,
+    pub token: String,
+    /// The newest 50 by default
+    pub limit: Option<u32>,
+    /// Only this event
+    pub seq: Option<i64>,
+    /// Where to read on in its message
+    pub offset: Option<usize>,
+}
+
+/// Some of a channel's events, and how it stands.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct News {
+    pub events: Vec<WorkerEvent>,
+    /// After a wait, those that it has not returned.
+    pub unread_count: i64,
+    pub worker_last_event: BTreeMap<String, LastEvent>,
+    /// Every worker is done.
+    pub finished: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hint: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct WorkerEvent {
+    /// Its place in the channel, from 1.
+    pub seq: i64,
+    pub worker: Name,
+    pub kind: ReportKind,
+    pub summary: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+    #[schemars(schema_with = "crate::schema::time")]
+    pub at: Timestamp,
+    /// No wait has returned it.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub unread: bool,
+    /// Where its message goes on, if that was cut short.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next_offset: Option<usize>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct LastEvent {
+    /// Null for a worker that has never reported, whose age is the channel's.
+    pub kind: Option<ReportKind>,
+    pub age_ms: i64,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct ExportChannel {
+    pub channel: String,
+    /// Only the owner can leave it out
+    pub token: Option<String>,
+    /// The last seq that has been exported
+    pub after: Option<i64>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Exported {
+    pub events: Vec<WorkerEvent>,
+    pub more: bool,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct ListChannels {}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Channels {
+    pub channels: Vec<ListedChannel>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct ListedChannel {
+    pub channel: Name,
+    pub coordinator: crate::AgentAddress,
+    pub unread_count: i64,
+    pub worker_last_event: BTreeMap<String, LastEvent>,
+    pub finished: bool,
+}

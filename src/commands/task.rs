@@ -1,0 +1,199 @@
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crewline_protocol::Result;
+use crewline_protocol::ops::{
+    Task, TaskAdd, TaskClaim, TaskEdit, TaskList, TaskStatus, TaskUpdate,
+};
+use jiff::Timestamp;
+
+use crate::client::Client;
+use crate::input::{duration, text_of};
+use crate::output::{
+    ACTIVE, BOLD, Cell, DIM, GOOD, Output, PLAIN, WARNING, ago, listed, local_time,
+};
+
+/// Share work out as tasks, each held by one agent at a time
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  crewline task add \"Write the migration\" --assignee codex
+  crewline task add \"Review it\" --depends-on ID
+  crewline task claim
+  crewline task update ID --lease 1 --status done --note \"Merged\"")]
+pub struct Args {
+    #[command(subcommand)]
+    action: Option<Action>,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Add a task, and print its id
+    Add {
+        /// One line, up to 200 characters
+        title: String,
+        /// What is to be done, or - to read standard input
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        detail: Option<String>,
+        /// Read the detail from a file
+        #[arg(long, value_name = "PATH", conflicts_with = "detail")]
+        file: Option<PathBuf>,
+        /// A task that must be done first
+        #[arg(long, visible_alias = "after", value_name = "ID", value_delimiter = ',')]
+        depends_on: Vec<String>,
+        /// The only agent that may claim it, which is woken
+        #[arg(long, value_name = "NAME")]
+        assignee: Option<String>,
+    },
+    /// Take a task, or the next ready one; exit 3 if there is none
+    Claim {
+        id: Option<String>,
+        /// How long you may be idle and keep it [default: 10m]
+        #[arg(long, value_name = "DURATION", value_parser = duration)]
+        lease: Option<Duration>,
+    },
+    /// Finish, block, give up or add a note to a task that you hold
+    Update {
+        id: String,
+        /// The number that `claim` gave
+        #[arg(long, value_name = "N")]
+        lease: i64,
+        /// done, failed, blocked, claimed (no longer blocked) or open (give it up)
+        #[arg(long)]
+        status: Option<String>,
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        note: Option<String>,
+    },
+    /// Show the team's tasks
+    #[command(visible_alias = "ls")]
+    List {
+        /// open, claimed, blocked, done or failed
+        #[arg(long)]
+        status: Option<String>,
+        /// Pass over this many
+        #[arg(long, value_name = "N")]
+        skip: Option<u32>,
+    },
+    /// Show one task, with its detail and notes
+    Show { id: String },
+    /// Change a task of your own, held or not
+    Edit {
+        id: String,
+        /// Replaces what it depends on; '' is nothing
+        #[arg(long, visible_alias = "after", value_name = "ID", value_delimiter = ',')]
+        depends_on: Option<Vec<String>>,
+        /// '' is anyone
+        #[arg(long, value_name = "NAME")]
+        assignee: Option<String>,
+        /// open takes it from its holder, or retries it; failed calls it off
+        #[arg(long)]
+        status: Option<String>,
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        note: Option<String>,
+    },
+}
+
+pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
+    match args.action.unwrap_or(Action::List { status: None, skip: None }) {
+        Action::Add { title, detail, file, depends_on, assignee } => {
+            let (detail, depends_on) = (text_of(detail, file)?, Some(depends_on));
+            let (added, reply) =
+                client.call(TaskAdd { title, detail, depends_on, assignee }).await?;
+            output.show(&reply.output, || output.print(added.id))
+        }
+        Action::Claim { id, lease } => {
+            let lease_s = lease.map(|lease| lease.as_secs_f64());
+            let (task, reply) = client.call(TaskClaim { id, lease_s }).await?;
+            let next =
+                format!("↳ crewline task update {} --lease {} --status done", task.id, task.lease);
+            output.show(&reply.output, || {
+                print(&task, output).and_then(|()| output.chat(output.paint(DIM, next)))
+            })
+        }
+        Action::Update { id, lease, status, note } => {
+            let (task, reply) = client.call(TaskUpdate { id, lease, status, note }).await?;
+            output.show(&reply.output, || {
+                output.chat(format_args!("{} is {}.", task.id, task.status))
+            })
+        }
+        Action::List { status, skip } => {
+            list(TaskList { status, skip, ..TaskList::default() }, client, output).await
+        }
+        Action::Show { id } => {
+            let (found, reply) =
+                client.call(TaskList { id: Some(id), ..TaskList::default() }).await?;
+            let print_it = || found.tasks.iter().try_for_each(|task| print(task, output));
+            output.show(&reply.output["tasks"][0], print_it)
+        }
+        Action::Edit { id, mut depends_on, assignee, status, note } => {
+            depends_on.iter_mut().for_each(|ids| ids.retain(|id| !id.trim().is_empty()));
+            let (task, reply) =
+                client.call(TaskEdit { id, depends_on, assignee, status, note }).await?;
+            output.show(&reply.output, || print(&task, output))
+        }
+    }
+}
+
+async fn list(input: TaskList, client: &Client, output: &Output) -> Result<()> {
+    let skipped = input.skip.unwrap_or(0) as usize;
+    let (found, reply) = client.call(input).await?;
+    let row = |task: &Task| {
+        let age = Timestamp::now().as_millisecond() - task.updated_at.as_millisecond();
+        [
+            Cell::new(BOLD, task.id),
+            Cell::new(style(task.status), task.status),
+            Cell::optional(task.holder.as_ref().or(task.assignee.as_ref())),
+            Cell::optional(task.expires_at.map(|_| task.lease)),
+            Cell::optional(Some(ids(&task.waiting_on)).filter(|ids| !ids.is_empty())),
+            Cell::new(
+                PLAIN,
+                if output.is_terminal { ago(age) } else { task.updated_at.to_string() },
+            ),
+            Cell::new(PLAIN, &task.title),
+        ]
+    };
+    output.show(&reply.output, || {
+        if found.tasks.is_empty() {
+            return output.chat("No tasks. `crewline task add TITLE` makes one.");
+        }
+        let header = ["ID", "STATUS", "WHO", "LEASE", "WAITS ON", "UPDATED", "TITLE"];
+        output.table(header, found.tasks.iter().map(row).collect())?;
+        if found.more {
+            output.note(format_args!("There are more: --skip {}.", skipped + found.tasks.len()));
+        }
+        Ok(())
+    })
+}
+
+fn ids(ids: &[impl ToString]) -> String {
+    ids.iter().map(ToString::to_string).collect::<Vec<_>>().join(",")
+}
+
+fn style(status: TaskStatus) -> anstyle::Style {
+    match status {
+        TaskStatus::Open => PLAIN,
+        TaskStatus::Claimed => ACTIVE,
+        TaskStatus::Blocked | TaskStatus::Failed => WARNING,
+        TaskStatus::Done => GOOD,
+    }
+}
+
+fn print(task: &Task, output: &Output) -> Result<()> {
+    let (id, status) = (output.paint(BOLD, task.id), output.paint(style(task.status), task.status));
+    output.print(format_args!("{id} {status}: {}", output.paint(PLAIN, &task.title)))?;
+    let mut facts = vec![format!("from {}", task.author)];
+    facts.extend(task.assignee.iter().map(|name| format!("for {name}")));
+    facts.extend(task.holder.iter().map(|name| format!("claimed by {name}")));
+    facts
+        .extend(task.expires_at.map(|at| format!("lease {} until {}", task.lease, local_time(at))));
+    facts.extend(
+        (!task.waiting_on.is_empty()).then(|| format!("waits on {}", listed(&task.waiting_on))),
+    );
+    output.print(output.paint(DIM, facts.join(", ")))?;
+    task.detail.iter().try_for_each(|detail| output.indented(detail))?;
+    task.notes.iter().try_for_each(|note| {
+        output.print(
+            output.paint(DIM, format_args!("{} {} noted:", local_time(note.at), note.from)),
+        )?;
+        output.indented(&note.text)
+    })
+}
