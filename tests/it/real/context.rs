@@ -41,7 +41,6 @@ fn check(client: Client, codex_model: &str) {
     let added = with.bytes - without.bytes;
     // Codex cannot defer single tools.
     let limit = if client == Client::Claude { 6000 } else { 10_000 };
-    println!("{added}");
     assert!(added <= limit, "Crewline adds {added} bytes to each request");
 }
 

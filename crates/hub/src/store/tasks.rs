@@ -13,7 +13,7 @@ record! {
     pub struct StoredTask {
         pub id: TaskId,
         pub team_id: TeamId,
-        /// Its place in a list.
+        /// Its place in its team's queue. Once it is over, a number that falls with the time.
         pub position: i64,
         pub title: String,
         pub status: TaskStatus,
@@ -90,7 +90,7 @@ impl Tx<'_> {
         let mut found = tasks!(
             self,
             "WHERE team_id = ?1 AND assignee_id = ?2 AND status = 'open' AND pending = 0
-             ORDER BY id LIMIT 1",
+             ORDER BY position LIMIT 1",
             team,
             agent
         )?;
@@ -98,7 +98,7 @@ impl Tx<'_> {
             found = tasks!(
                 self,
                 "WHERE team_id = ?1 AND assignee_id IS NULL AND status = 'open' AND pending = 0
-                 ORDER BY id LIMIT 1",
+                 ORDER BY position LIMIT 1",
                 team
             )?;
         }
@@ -147,10 +147,27 @@ impl Tx<'_> {
         )
     }
 
-    pub fn save_task(&self, task: &StoredTask) -> Result<()> {
+    /// Ids would not do, since those of two replicas are not in order.
+    pub fn end_of_queue(&self, team: TeamId) -> Result<i64> {
+        self.lock_team(team)?;
+        let sql =
+            "SELECT coalesce(max(position), 0) + 1 FROM tasks WHERE team_id = ?1 AND position < ?2";
+        self.one(sql, &[&team, &(i64::MAX / 2)])
+    }
+
+    pub fn insert_task(&self, task: &StoredTask) -> Result<()> {
         self.lock_team(task.team_id)?;
         let sql = sql!(
-            "INSERT INTO tasks ({0}) VALUES ({1}) ON CONFLICT (id) DO UPDATE SET ({0}) = ({1})",
+            "INSERT INTO tasks ({}) VALUES ({})",
+            StoredTask::COLUMNS,
+            StoredTask::placeholders()
+        );
+        self.execute(sql, &task.values())
+    }
+
+    pub fn save_task(&self, task: &StoredTask) -> Result<()> {
+        let sql = sql!(
+            "UPDATE tasks SET ({}) = ({}) WHERE id = ?1",
             StoredTask::COLUMNS,
             StoredTask::placeholders()
         );

@@ -148,7 +148,9 @@ impl StoredTask {
             self.assignee_id = None;
         }
         (self.status, self.expires_at) = (status, None);
-        self.position = if status == TaskStatus::Open { 0 } else { i64::MAX - now };
+        if status != TaskStatus::Open {
+            self.position = i64::MAX - now;
+        }
     }
 }
 

@@ -32,7 +32,7 @@ pub async fn task_add(cx: Cx, input: TaskAdd) -> Result<TaskAdded> {
             let mut task = StoredTask {
                 id,
                 team_id: team.id,
-                position: 0,
+                position: work.end_of_queue(team.id)?,
                 title,
                 status: TaskStatus::Open,
                 author_id: caller.agent.id,
@@ -46,7 +46,7 @@ pub async fn task_add(cx: Cx, input: TaskAdd) -> Result<TaskAdded> {
                 expires_at: None,
                 updated_at: work.now,
             };
-            work.save_task(&task)?;
+            work.insert_task(&task)?;
             input.detail.iter().try_for_each(|detail| work.insert_task_detail(id, detail))?;
             if let Some(ids) = &input.depends_on {
                 depend(work, caller, &mut task, ids)?;
@@ -91,6 +91,9 @@ fn edit(
     leases::settle(work, task)?;
     if let Some(status) = status.filter(|_| task.status != TaskStatus::Done) {
         notices::taken_away(work, caller, task)?;
+        if task.status == TaskStatus::Failed {
+            task.position = work.end_of_queue(team.id)?;
+        }
         task.end_lease(status, work.now);
     }
     let needs_it_open = input.depends_on.is_some() || input.assignee.is_some();

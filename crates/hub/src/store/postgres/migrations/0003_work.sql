@@ -70,7 +70,7 @@ CREATE TABLE tasks (
 );
 CREATE INDEX tasks_in_order ON tasks (team_id, position, id);
 CREATE INDEX tasks_by_status ON tasks (team_id, status, position, id);
-CREATE INDEX tasks_ready ON tasks (team_id, assignee_id, id) WHERE status = 'open' AND pending = 0;
+CREATE INDEX tasks_ready ON tasks (team_id, assignee_id, position) WHERE status = 'open' AND pending = 0;
 CREATE INDEX tasks_assigned ON tasks (assignee_id) WHERE status = 'open';
 CREATE INDEX tasks_held ON tasks (holder_id) WHERE expires_at IS NOT NULL;
 CREATE INDEX tasks_due ON tasks (expires_at) WHERE expires_at IS NOT NULL;
