@@ -9,7 +9,9 @@ use crewline_protocol::{Class, Result};
 
 use crate::client::Client;
 use crate::input::duration;
-use crate::output::{BOLD, Cell, DIM, GOOD, Output, PLAIN, WARNING, ago, listed, local_time};
+use crate::output::{
+    BOLD, Cell, DIM, GOOD, Output, PLAIN, WARNING, ago, inert, listed, local_time,
+};
 
 /// Have workers report to a coordinator, who waits for their news
 #[derive(clap::Args)]
@@ -151,7 +153,7 @@ fn print(news: &News, output: &Output) -> Result<()> {
             output.paint(DIM, local_time(event.at)),
             output.paint(BOLD, &event.worker),
             output.paint(style, event.kind),
-            output.paint(PLAIN, &event.summary),
+            inert(&event.summary),
         ))?;
         event.message.iter().try_for_each(|message| output.indented(message))?;
     }

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use crate::client::Client;
 use crate::input::{duration, text_of};
 use crate::output::{
-    ACTIVE, BOLD, Cell, DIM, GOOD, Output, PLAIN, WARNING, ago, listed, local_time,
+    ACTIVE, BOLD, Cell, DIM, GOOD, Output, PLAIN, WARNING, ago, inert, listed, local_time,
 };
 
 /// Share work out as tasks, each held by one agent at a time
@@ -124,8 +124,7 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
             let print_it = || found.tasks.iter().try_for_each(|task| print(task, output));
             output.show(&reply.output["tasks"][0], print_it)
         }
-        Action::Edit { id, mut depends_on, assignee, status, note } => {
-            depends_on.iter_mut().for_each(|ids| ids.retain(|id| !id.trim().is_empty()));
+        Action::Edit { id, depends_on, assignee, status, note } => {
             let (task, reply) =
                 client.call(TaskEdit { id, depends_on, assignee, status, note }).await?;
             output.show(&reply.output, || print(&task, output))
@@ -179,7 +178,7 @@ fn style(status: TaskStatus) -> anstyle::Style {
 
 fn print(task: &Task, output: &Output) -> Result<()> {
     let (id, status) = (output.paint(BOLD, task.id), output.paint(style(task.status), task.status));
-    output.print(format_args!("{id} {status}: {}", output.paint(PLAIN, &task.title)))?;
+    output.print(format_args!("{id} {status}: {}", inert(&task.title)))?;
     let mut facts = vec![format!("from {}", task.author)];
     facts.extend(task.assignee.iter().map(|name| format!("for {name}")));
     facts.extend(task.holder.iter().map(|name| format!("claimed by {name}")));

@@ -145,4 +145,6 @@ fn s1_zcode_gets_the_plugin_once_and_its_config_back() {
     fs::write(&config, r#"{ "plugins": { "enabledPlugins": { "crewline@crewline": true } } }"#)
         .unwrap();
     assert_eq!(world.json(["install", "zcode"])["clients"][0]["changes"], json!([]));
+    fs::write(&config, "{ // Mine\n}").unwrap();
+    assert_error(&world.crewline(["install", "zcode", "--json"]).run().error(), "invalid_config");
 }

@@ -7,11 +7,13 @@ pub fn headline(field: &str, text: &str) -> Result<String> {
     if text.trim().is_empty() {
         return Err(Error::new(Code::InvalidInput, format!("`{field}` cannot be empty")));
     }
-    short_text(field, text, limits::NOTE_CHARS).map_err(|error| {
-        let is_one_line = !text.trim().contains(char::is_control);
-        Error { code: if is_one_line { Code::TooLarge } else { error.code }, ..error }
-            .hint("Shorten it. A report's `message` or a task's `detail` takes the rest.")
-    })
+    let hint = "A report's `message` or a task's `detail` takes the rest.";
+    if text.trim().contains(char::is_control) {
+        let cause = format!("`{field}` must be one line, with no control characters");
+        return Err(Error::new(Code::InvalidInput, cause).hint(hint));
+    }
+    short_text(field, text, limits::NOTE_CHARS)
+        .map_err(|error| Error::new(Code::TooLarge, error.message).hint(hint))
 }
 
 pub fn check_size(field: &str, text: Option<&str>, most_bytes: usize) -> Result<()> {

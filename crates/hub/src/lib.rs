@@ -194,7 +194,8 @@ impl Hub {
                     .hint("Run the command on that machine, without CREWLINE_HUB."))
             }
         }?;
-        if cx.acting.page_bytes.is_some() && op.entry().set.is_some() {
+        // A worker calls as its parent, whose mail is not for it.
+        if cx.acting.page_bytes.is_some() && op.entry().set.is_some() && op != OpName::Report {
             inbox::mention_unread(&cx, &mut answer).await;
         }
         Ok(answer)

@@ -319,7 +319,7 @@ pub fn vacate(work: &Work, agent: AgentId) -> Result<()> {
 }
 
 fn give_back(work: &Work, agent: AgentId) -> Result<()> {
-    leases::release(work, agent, None)?;
+    leases::abandon(work, agent)?;
     for mut delivery in work.whole_mailbox(agent, &Stage::IN_HAND)? {
         progress::redeliver(work, &mut delivery)?;
     }

@@ -140,7 +140,7 @@ codes! {
     TooLarge "too_large" TooLarge "Put the text in a file and send its path.";
     Unauthorized "unauthorized" Unauthorized "Send `Authorization: Bearer TOKEN`; `crewline token NAME` makes a token.";
     InvalidToken "invalid_token" Forbidden "Use the token that open_channel gave with this channel.";
-    Throttled "throttled" TooSoon "Carry on working, and put this in your next report.";
+    Throttled "throttled" TooSoon "Put this in your next report. If it is urgent, report it again in 2 s.";
     Forbidden "forbidden" Forbidden "Ask the owner to do this from their own shell.";
     ForbiddenHost "forbidden_host" Forbidden "Address the daemon as 127.0.0.1 or localhost.";
     ForbiddenOrigin "forbidden_origin" Forbidden "Call from a program, not from another site's page.";
@@ -163,7 +163,7 @@ codes! {
     ClientNotFound "client_not_found" NotFound "Install a client, or name one: `crewline install claude`.";
     NameTaken "name_taken" Conflict "Choose another name.";
     AlreadyClaimed "already_claimed" Conflict "Leave it, and claim another task.";
-    DependenciesPending "dependencies_pending" Conflict "Claim one of those, or another task.";
+    DependenciesPending "dependencies_pending" Conflict "Claim another task. Its author can retry one that failed, with `crewline task edit`.";
     DependencyCycle "dependency_cycle" Conflict "Leave that dependency out.";
     StaleLease "stale_lease" Conflict "Stop work on it. If it is open, claim it again.";
     PaneTaken "pane_taken" Conflict "The owner can free it with `crewline rm NAME`.";

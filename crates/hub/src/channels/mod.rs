@@ -22,7 +22,8 @@ const REPORT_GAP: Millis = 2 * SECOND;
 pub async fn open_channel(cx: Cx, input: OpenChannel) -> Result<Opened> {
     let key = RetryKey::of(&cx, &input)?;
     let slug = Name::parse(&Name::parse(input.slug.as_deref().unwrap_or("work"))?.key())?;
-    let names = input.workers.unwrap_or_default();
+    let mut names = input.workers.unwrap_or_default();
+    names.retain(|name| !name.trim().is_empty());
     if names.len() > limits::WORKERS {
         return Err(too_many_workers());
     }

@@ -18,10 +18,9 @@ const DEFAULT_LIMIT: u32 = 50;
 const MOST_LISTED: i64 = 100;
 
 pub async fn read_events(cx: Cx, input: ReadEvents) -> Result<News> {
-    let limit = match input.limit.unwrap_or(DEFAULT_LIMIT) {
-        0 => return Err(Error::new(Code::InvalidInput, "`limit` must be 1 or more")),
-        limit => limit.min(limits::RESULT_MESSAGES),
-    };
+    // A model that fills in every field gives 0 for those that it does not mean.
+    let limit =
+        input.limit.filter(|it| *it > 0).unwrap_or(DEFAULT_LIMIT).min(limits::RESULT_MESSAGES);
     cx.store().caught_up().await;
     cx.read(move |work, caller| {
         let channel = admit(work, &input.channel, &input.token)?;
@@ -58,8 +57,13 @@ pub(super) fn news(
             "A message is cut short. Read on with read_events, seq {seq}, offset {offset}."
         ))
     });
-    let Channel { unread, finished, .. } = *channel;
-    Ok(News { events, unread_count: unread, worker_last_event, finished, hint })
+    let finished = is_finished(channel, workers);
+    Ok(News { events, unread_count: channel.unread, worker_last_event, finished, hint })
+}
+
+/// Where no workers were declared, another may yet report.
+fn is_finished(channel: &Channel, workers: &[Worker]) -> bool {
+    channel.finished && workers.iter().any(|worker| worker.declared)
 }
 
 /// Only the first on a page is cut short. A later one that does not fit waits for the next page.
@@ -123,12 +127,13 @@ pub async fn list_channels(cx: Cx, _: ListChannels) -> Result<Channels> {
     cx.store().caught_up().await;
     cx.read(move |work, _| {
         let listed = |channel: Channel| {
+            let workers = work.workers(channel.id)?;
             Ok(ListedChannel {
+                finished: is_finished(&channel, &workers),
                 coordinator: work.address_in(team.id, channel.coordinator_id)?,
-                worker_last_event: last_events(&work.workers(channel.id)?, work.now),
+                worker_last_event: last_events(&workers, work.now),
                 channel: channel.name,
                 unread_count: channel.unread,
-                finished: channel.finished,
             })
         };
         let channels = work.newest_channels(team.id, MOST_LISTED)?;

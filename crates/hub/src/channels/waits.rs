@@ -53,6 +53,9 @@ pub async fn wait_worker_event(cx: Cx, input: WaitWorkerEvent) -> Result<Handed<
         if news.finished && news.unread_count == 0 {
             news.hint.get_or_insert("Every worker is done, so stop waiting.".into());
         }
+        if only.is_some() && watched.is_empty() {
+            news.hint = Some("No worker of that name has been declared or has reported.".into());
+        }
         let handed = HandedNews {
             channel: channel.id,
             events: news.events.iter().map(|event| event.seq).collect(),

@@ -10,17 +10,21 @@ use super::{add_note, find, listing, notices};
 use crate::caller::Caller;
 use crate::clock::{Millis, timestamp};
 use crate::context::{Cx, Work};
-use crate::fields;
 use crate::keys::RetryKey;
 use crate::store::{Seat, StoredTask, Tx};
+use crate::{fields, roster};
 
 const USUAL_LEASE_S: f64 = 600.0;
 const BATCH: i64 = 200;
+const RENEW_IT: &str =
+    "Nothing shows that you are working, so call task_update before expires_at to keep it.";
 
 pub async fn task_claim(cx: Cx, input: TaskClaim) -> Result<Task> {
     let key = RetryKey::of(&cx, &input)?;
-    let (seconds, most) =
-        (input.lease_s.unwrap_or(USUAL_LEASE_S), limits::LONGEST_WAIT.as_secs_f64());
+    let (seconds, most) = (
+        input.lease_s.filter(|it| *it != 0.0).unwrap_or(USUAL_LEASE_S),
+        limits::LONGEST_WAIT.as_secs_f64(),
+    );
     if seconds <= 0.0 || seconds > most {
         let cause = format!("`lease_s` must be more than 0, and at most {most}");
         return Err(Error::new(Code::InvalidInput, cause));
@@ -39,7 +43,10 @@ pub async fn task_claim(cx: Cx, input: TaskClaim) -> Result<Task> {
         })?;
         // A retry is never given the number of a later claim.
         let task = listing::whole(work, caller, &find(work, caller, &id.to_string())?, 0)?;
-        Ok(Task { lease, expires_at: task.expires_at.or(Some(timestamp(work.now))), ..task })
+        let is_unseen = caller.seat.as_ref().is_none_or(|seat| !seat.reports_turns);
+        let hint = task.hint.iter().map(String::as_str).chain(is_unseen.then_some(RENEW_IT));
+        let hint = Some(hint.collect::<Vec<_>>().join(" ")).filter(|hint| !hint.is_empty());
+        Ok(Task { lease, expires_at: task.expires_at.or(Some(timestamp(work.now))), hint, ..task })
     })
     .await
 }
@@ -64,7 +71,10 @@ fn claimable(work: &Work, caller: &Caller, id: &str) -> Result<StoredTask> {
     if task.status != TaskStatus::Open {
         return taken(format!("{id} is {}", task.status));
     }
-    if let Some(assignee) = task.assignee_id.filter(|it| *it != caller.agent.id) {
+    if let Some(assignee) = task.assignee_id.filter(|it| *it != caller.agent.id)
+        && roster::presence(&work.agent(assignee)?, work.seat_of(assignee)?.as_ref())
+            != Presence::Gone
+    {
         return taken(format!("{id} is assigned to {}", name(assignee)?));
     }
     if task.pending > 0 {
@@ -104,7 +114,12 @@ fn check_holder(tx: &Tx, caller: &Caller, task: &StoredTask, lease: i64) -> Resu
         Some(_) => return Ok(()),
         None => format!("lease {lease} does not hold {id}, which is {}", task.status),
     };
-    Err(Error::new(Code::StaleLease, cause))
+    let next = match task.status {
+        TaskStatus::Open => "Claim it again before you go on.",
+        TaskStatus::Done | TaskStatus::Failed => "It is over, so leave it.",
+        _ => "Stop work on it.",
+    };
+    Err(Error::new(Code::StaleLease, cause).hint(next))
 }
 
 fn update(
@@ -171,7 +186,7 @@ pub(super) fn settle(work: &Work, task: &mut StoredTask) -> Result<()> {
         return Ok(());
     }
     task.expires_at = expiry(work, task)?;
-    if task.expires_at > Some(work.now) { work.save_task(task) } else { reopen(work, task, LAPSED) }
+    if task.expires_at > Some(work.now) { work.save_task(task) } else { lapse(work, task) }
 }
 
 /// Does that for a batch, of one team or of all.
@@ -179,7 +194,10 @@ pub fn settle_due(work: &Work, team: Option<TeamId>) -> Result<()> {
     work.due_tasks(team, BATCH)?.iter_mut().try_for_each(|task| settle(work, task))
 }
 
-const LAPSED: &str = "let its lease lapse";
+fn lapse(work: &Work, task: &mut StoredTask) -> Result<()> {
+    notices::lapsed(work, task)?;
+    reopen(work, task, "let its lease lapse")
+}
 
 fn reopen(work: &Work, task: &mut StoredTask, why: &str) -> Result<()> {
     notices::reopened(work, task, why)?;
@@ -193,7 +211,7 @@ pub fn leave_state(work: &Work, seat: &Seat) -> Result<()> {
         if is_working(seat) {
             work.save_task(&StoredTask { expires_at: Some(work.now + task.lease_ms), ..task })?;
         } else if task.expires_at <= Some(work.now) {
-            reopen(work, &mut task, LAPSED)?;
+            lapse(work, &mut task)?;
         }
     }
     Ok(())
@@ -204,6 +222,13 @@ pub fn release(work: &Work, agent: AgentId, team: Option<TeamId>) -> Result<()> 
     let mut held = work.tasks_held_by(agent)?;
     held.retain(|task| team.is_none_or(|team| task.team_id == team));
     held.iter_mut().try_for_each(|task| reopen(work, task, "has gone"))
+}
+
+/// For an agent whose seat has ended.
+pub fn abandon(work: &Work, agent: AgentId) -> Result<()> {
+    release(work, agent, None)?;
+    let mut ready = work.open_tasks_assigned_to(agent)?.into_iter().filter(|it| it.pending == 0);
+    ready.try_for_each(|task| notices::assignee_gone(work, &task, agent))
 }
 
 /// For an agent that goes on as another, in the same conversation.

@@ -89,12 +89,13 @@ fn edit(
         ));
     }
     leases::settle(work, task)?;
-    if let Some(status) = status.filter(|_| task.status != TaskStatus::Done) {
+    if let Some(status) = status.filter(|it| ![*it, TaskStatus::Done].contains(&task.status)) {
         notices::taken_away(work, caller, task)?;
         if task.status == TaskStatus::Failed {
             task.position = work.end_of_queue(team.id)?;
         }
         task.end_lease(status, work.now);
+        notices::changed(work, caller, task)?;
     }
     let needs_it_open = input.depends_on.is_some() || input.assignee.is_some();
     if task.status != TaskStatus::Open && needs_it_open
@@ -149,7 +150,7 @@ fn depend(tx: &Tx, caller: &Caller, task: &mut StoredTask, ids: &[String]) -> Re
         return Err(Error::new(Code::TooLarge, cause).hint("Put a task between them."));
     }
     let (mut needs, mut pending) = (Vec::new(), Vec::new());
-    for id in ids {
+    for id in ids.iter().filter(|id| !id.trim().is_empty()) {
         let needed = find(tx, caller, id)?;
         if needed.team_id != task.team_id {
             return Err(Error::new(Code::UnknownTask, format!("{} is another team's", needed.id)));
@@ -169,8 +170,7 @@ fn refuse_a_cycle(tx: &Tx, task: TaskId, needs: &[TaskId]) -> Result<()> {
     let (mut seen, mut to_visit) = (HashSet::from([task]), vec![task]);
     while let Some(next) = to_visit.pop() {
         if needs.contains(&next) {
-            let cause =
-                format!("{task} cannot depend on {next}, which cannot start before {task} is done");
+            let cause = format!("{task} would wait on itself, by depending on {next}");
             return Err(Error::new(Code::DependencyCycle, cause));
         }
         to_visit.extend(tx.dependents(next)?.iter().map(|it| it.id).filter(|id| seen.insert(*id)));

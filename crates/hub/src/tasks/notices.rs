@@ -52,27 +52,51 @@ pub fn ready(work: &Work, cause: &Caller, task: &StoredTask) -> Result<()> {
 }
 
 /// What comes of its own task reaches an author as an answer does, so it is trusted.
-pub fn changed(work: &Work, holder: &Caller, task: &StoredTask) -> Result<()> {
-    if work.agent_now(task.author_id)?.id == holder.agent.id {
+pub fn changed(work: &Work, by: &Caller, task: &StoredTask) -> Result<()> {
+    if work.agent_now(task.author_id)?.id == by.agent.id {
         return Ok(());
     }
-    let name = work.address_in(task.team_id, holder.agent.id)?;
+    let name = work.address_in(task.team_id, by.agent.id)?;
     let what = match task.status {
+        TaskStatus::Open if by.is_owner() => format!("is open again, says {name}"),
         TaskStatus::Open => format!("is open again: {name} gave it up"),
         TaskStatus::Failed => format!("has failed, says {name}"),
         status => format!("is {status}, says {name}"),
     };
-    tell(work, holder, task, task.author_id, &to_author(task, &what), true)
+    tell(work, by, task, task.author_id, &to_author(task, &what), true)
 }
 
 pub fn reopened(work: &Work, task: &StoredTask, why: &str) -> Result<()> {
     let Some(holder) = task.holder_id else { return Ok(()) };
+    let what = format!("is open again: {} {why}", work.address_in(task.team_id, holder)?);
+    tell_author_of(work, task, holder, &what)
+}
+
+pub fn assignee_gone(work: &Work, task: &StoredTask, assignee: AgentId) -> Result<()> {
+    if work.agent_now(task.author_id)?.id == assignee {
+        return Ok(());
+    }
+    let name = work.address_in(task.team_id, assignee)?;
+    let what = format!("is unclaimed, and {name} has gone. Anyone can now claim it by its id");
+    tell_author_of(work, task, assignee, &what)
+}
+
+/// For what befell `agent`, which made no call.
+fn tell_author_of(work: &Work, task: &StoredTask, agent: AgentId, what: &str) -> Result<()> {
     let team = work.team(task.team_id)?;
-    let what = format!("is open again: {} {why}", work.address_in(team.id, holder)?);
-    // Claiming again after each such notice would be a loop like any other.
-    let hops = work.agent(holder)?.hops + 1;
+    // Trying again after each such notice would be a loop like any other.
+    let hops = work.agent(agent)?.hops + 1;
     let sender = Sender { hops, by_agent: true, ..Sender::crewline(work, &team)? };
-    post::notify(work, &team, sender, task.author_id, &to_author(task, &what), true).map(drop)
+    post::notify(work, &team, sender, task.author_id, &to_author(task, what), true).map(drop)
+}
+
+/// It does not wake: a holder that is idle is doing no harm.
+pub fn lapsed(work: &Work, task: &StoredTask) -> Result<()> {
+    let author = work.agent_now(task.author_id)?.id;
+    let Some(holder) = task.holder_id.filter(|holder| *holder != author) else { return Ok(()) };
+    let (team, id) = (work.team(task.team_id)?, task.id);
+    let text = format!("Your lease on the task {id} has lapsed. Claim it again before you go on.");
+    post::notify(work, &team, Sender::crewline(work, &team)?, holder, &text, false).map(drop)
 }
 
 pub fn taken_away(work: &Work, by: &Caller, task: &StoredTask) -> Result<()> {

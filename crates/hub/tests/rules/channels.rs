@@ -166,7 +166,7 @@ fn only_blocked_and_the_last_done_wake_a_coordinator_that_is_not_waiting() {
     assert_has(wake_after("a", "blocked").unwrap(), "a is blocked");
     assert_eq!([wake_after("a", "done"), wake_after("stranger", "done")], [None, None]);
     assert_has(wake_after("b", "done").unwrap(), "every declared worker is done");
-    assert_eq!(wake_after("b", "done"), None);
+    assert_eq!((wake_after("b", "done"), &on.read(&lead)["finished"]), (None, &json!(true)));
 
     // One that a wait takes in time sends no notice, and one that it takes later has that withdrawn.
     let notices = crew.log().len();
@@ -196,7 +196,8 @@ fn only_read_events_are_dropped_and_a_finished_channel_expires() {
     crew.pass(30 * DAY);
     assert_eq!(workers(&on.read(&lead)), ["a", "d", "e"]);
 
-    assert_eq!(on.take(&lead, json!({}))["finished"], true);
+    // With none declared, it cannot be known that no other worker will report.
+    assert_eq!(on.take(&lead, json!({}))["finished"], false);
     crew.pass(8 * DAY);
     assert_eq!(lead.refusal("read_events", on.0.clone()), Code::UnknownChannel);
     assert_eq!(slow.read(&lead)["finished"], false);

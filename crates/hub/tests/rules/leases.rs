@@ -14,6 +14,7 @@ fn h5_a_holder_that_stalls_past_its_lease_is_refused_and_its_notes_reach_the_nex
 
     crew.pass(MINUTE);
     assert_has(woken_by(&lead), "is open again: ann let its lease lapse");
+    assert_has(ann.bodies().concat(), "has lapsed");
     let second = bob.call("task_claim", json!({}));
     assert_eq!(
         (&second["lease"], &second["notes"][0]["text"]),

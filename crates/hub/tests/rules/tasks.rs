@@ -175,3 +175,17 @@ fn only_tasks_that_are_over_and_not_waited_on_are_pruned() {
     crew.pass(91 * DAY);
     assert_eq!(each(&items(&lead.call("task_list", json!({}))["tasks"]), "id"), [waiting, needed]);
 }
+
+#[test]
+fn a_task_whose_assignee_has_gone_is_told_of_and_can_be_claimed_by_another() {
+    let crew = crew();
+    let (lead, ann, script) = (crew.seat("lead"), crew.seat("ann"), crew.script("ci"));
+    let id = add(&lead, json!({ "assignee": "ann", "depends_on": [""], "detail": "" }));
+    ann.leave();
+    assert_has(woken_by(&lead), "ann has gone");
+    let task = script.call("task_claim", json!({ "id": id, "lease_s": 0 }));
+    assert_has(&task["hint"], "call task_update before");
+
+    crew.owner().call("task_edit", json!({ "id": id, "status": "failed" }));
+    assert_has(woken_by(&lead), "has failed, says human");
+}

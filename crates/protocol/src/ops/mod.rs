@@ -166,7 +166,7 @@ table! {
     "task_add" TaskAdd -> TaskAdded, Hub, Sender, stores: true, tool: Tasks,
         "Add a task for the team. You are told when it ends or is blocked.";
     "task_claim" TaskClaim -> Task, Hub, Reader, stores: true, tool: Tasks,
-        "Take a task. It is yours alone while you work.";
+        "Take a task. It is yours alone until its lease ends.";
     "task_update" TaskUpdate -> Task, Hub, Sender, stores: true, tool: Tasks,
         "Finish, block, give up or add a note to a task that you hold.";
     "task_list" TaskList -> Tasks, Hub, Reader, stores: false, tool: Tasks,

@@ -47,6 +47,7 @@ pub struct Report {
 pub struct WaitWorkerEvent {
     pub channel: String,
     pub token: String,
+    /// 45000 by default; 0 does not wait
     pub timeout_ms: Option<f64>,
     /// Only this one
     #[serde(default, deserialize_with = "unless_blank")]
@@ -88,7 +89,7 @@ pub struct News {
     /// After a wait, those that it has not returned.
     pub unread_count: i64,
     pub worker_last_event: BTreeMap<String, LastEvent>,
-    /// Every worker is done.
+    /// Workers were declared, and every worker is done.
     pub finished: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hint: Option<String>,

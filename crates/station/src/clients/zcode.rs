@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::doctor::Check;
 use crate::files::read_optional;
-use crate::install::json_list::{EMPTY, Entry};
+use crate::install::json_list::{EMPTY, Entry, invalid};
 use crate::install::plugin::ZCODE;
 use crate::install::{Installer, Setup, Wanted, WasMade, var};
 
@@ -36,19 +36,28 @@ fn entry(dir: &Path) -> Entry {
 fn with_crewline(dir: &Path, installer: &Installer) -> Result<Vec<Wanted>> {
     let (path, entry) = (dir.join(CONFIG), entry(dir));
     let text = read_optional(&path)?.unwrap_or(EMPTY.to_owned());
-    if has_it_from_a_marketplace(&text) {
+    // ZCode takes strict JSON alone.
+    let config: Value = match text.trim_start_matches('\u{feff}').trim() {
+        "" => Value::Null,
+        json => json.parse().map_err(|cause| invalid(&path, cause))?,
+    };
+    if config["plugins"]["enabledPlugins"]["crewline@crewline"] == true {
         return without_crewline(dir, &|_| false);
     }
     let mut wanted = ZCODE.written_to(&dir.join(PLUGIN), installer)?;
-    if !entry.is_in(&text) {
+    let is_its = |listed: &str| {
+        [dir, "~/.zcode".as_ref()].iter().any(|it| it.join(PLUGIN) == Path::new(listed))
+    };
+    if !config["plugins"]["dirs"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(Value::as_str)
+        .any(is_its)
+    {
         wanted.push((path.clone(), Some(entry.added(&path, &text)?)));
     }
     Ok(wanted)
-}
-
-fn has_it_from_a_marketplace(config: &str) -> bool {
-    let config: Value = config.trim_start_matches('\u{feff}').parse().unwrap_or_default();
-    config["plugins"]["enabledPlugins"]["crewline@crewline"] == true
 }
 
 fn without_crewline(dir: &Path, was_made: WasMade) -> Result<Vec<Wanted>> {

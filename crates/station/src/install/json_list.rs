@@ -29,7 +29,10 @@ impl Entry {
     }
 
     pub fn is_in(&self, text: &str) -> bool {
-        text.contains(&self.quoted)
+        match CstRootNode::parse(text.trim_start_matches('\u{feff}'), &Default::default()) {
+            Ok(root) => !self.nodes(&root).is_empty(),
+            Err(_) => text.contains(&self.quoted),
+        }
     }
 
     pub fn added(&self, path: &Path, text: &str) -> Result<String> {
@@ -121,7 +124,7 @@ impl Entry {
     }
 }
 
-fn invalid(path: &Path, cause: impl std::fmt::Display) -> Error {
+pub fn invalid(path: &Path, cause: impl std::fmt::Display) -> Error {
     Error::new(Code::InvalidConfig, format!("{}: {cause}", path.display()))
         .hint("Correct the file. It was not changed.")
 }
