@@ -37,8 +37,9 @@ impl Window {
     fn try_enter(&self) -> bool {
         let before = eventually("the cursor to rest", || gemini::cursor(&self.pane.view()));
         let taken = |view: &View| {
-            Client::Gemini.composer_is_empty(view)
-                || gemini::shows_box(view)
+            // Half a redraw can look like an empty composer, but has no placeholder.
+            Client::Gemini.composer_is_empty(view) && view.text.contains("Type your")
+                || gemini::shows_box(view) && gemini::shows_box(&self.pane.view())
                 || view.exit_code().is_some()
         };
         let moved = |view: &View| gemini::cursor(view).is_some_and(|now| now != before);
