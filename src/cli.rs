@@ -66,6 +66,13 @@ pub enum Command {
     Migrate(migrate::Args),
     Task(task::Args),
     Channel(channel::Args),
+    Supervise(supervise::Args),
+    Watch(watch::Args),
+    Spawn(spawn::Args),
+    Stop(stop::Args),
+    Open(open::Args),
+    Usage(usage::Args),
+    Budget(budget::Args),
     Daemon(daemon::Args),
     Token(token::Args),
     #[command(visible_alias = "serve")]
@@ -81,6 +88,7 @@ const GROUPS: &[(&str, &[&str])] = &[
     ),
     ("Team", &["list", "this", "add", "update", "rm", "check", "team", "preamble", "migrate"]),
     ("Work", &["task", "channel"]),
+    ("Run", &["supervise", "watch", "spawn", "stop", "open", "usage", "budget"]),
     ("Hub", &["daemon", "token", "mcp", "hook"]),
 ];
 

@@ -3,8 +3,8 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use crewline_protocol::Code;
 use crewline_protocol::mcp::{Patience, Wording};
+use crewline_protocol::{Code, Who};
 use crewline_station::claude_inbox::Inbox;
 use crewline_station::wire::{self, Ask, Post, Posted, Response};
 use serde::Deserialize;
@@ -50,9 +50,9 @@ impl Attachment {
 
     /// How this bridge's model gets its mail.
     pub fn wording(&self, client: &Client) -> Wording {
-        if client.context.token.is_some() {
+        if client.context.token.clone().is_some_and(|token| !Who::Token(token).is_a_turn()) {
             Wording::Pulls { longest_wait: Patience::USUAL.longest_wait, must_register: false }
-        } else if self.must_fetch.load(Ordering::SeqCst) {
+        } else if self.must_fetch.load(Ordering::SeqCst) && client.context.token.is_none() {
             Wording::Fetches
         } else {
             Wording::Woken

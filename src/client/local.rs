@@ -31,6 +31,10 @@ impl Local {
         Self { home, program: std::env::current_exe().ok() }
     }
 
+    pub fn program(&self) -> Result<PathBuf> {
+        self.program.clone().ok_or_else(|| Error::internal("this binary cannot be found"))
+    }
+
     /// `None` if no daemon is listening.
     pub async fn connect(&self) -> Result<Option<Connection>> {
         let link = self.home.socket();

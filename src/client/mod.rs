@@ -66,6 +66,17 @@ impl Client {
         Self { team: Some(team), ..self.clone() }
     }
 
+    /// The team that `--team` or `CREWLINE_TEAM` names.
+    pub fn named_team(&self) -> Option<&str> {
+        self.team.as_deref().or(self.context.team.as_deref())
+    }
+
+    /// Whether a call might start this home's daemon.
+    pub async fn is_own_daemon_down(&self) -> bool {
+        let is_own = self.remote.as_ref().is_none_or(|it| it.is_daemon_of(&self.local.home));
+        is_own && matches!(self.local.connect().await, Ok(None))
+    }
+
     pub async fn call<I: Op>(&self, input: I) -> Result<(I::Output, Reply)> {
         let reply = self.call_raw(I::NAME, to_json(input)).await?;
         Ok((typed(&reply.output)?, reply))

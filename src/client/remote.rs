@@ -5,6 +5,7 @@ use std::time::Duration;
 use crewline_hub::http::{MODEL_HEADER, STATION_PATH, is_loopback};
 use crewline_protocol::ops::{OpName, Status, to_json};
 use crewline_protocol::{Answer, Call, Code, Error, Result};
+use crewline_station::Home;
 use crewline_station::wire::Via;
 use reqwest::header::CONTENT_TYPE;
 use reqwest::{Response, Url};
@@ -126,16 +127,18 @@ impl Remote {
         if errno == Some(rustix::io::Errno::PERM) {
             return Failure::Refused(local::sandboxed());
         }
-        let home = &client.local.home;
-        let own_port = LastRun::load(home).and_then(|flags| flags.port(home)).ok();
-        let is_own_daemon = self.is_this_machine && own_port == self.url.port_or_known_default();
-        if !is_own_daemon || !matches!(client.local.connect().await, Ok(None)) {
+        if !client.is_own_daemon_down().await {
             return Failure::Refused(self.unreachable(&cause));
         }
         match client.local.connect_or_start().await {
             Ok(_) => Failure::CutOff(cause),
             Err(error) => Failure::Refused(error),
         }
+    }
+
+    pub(super) fn is_daemon_of(&self, home: &Home) -> bool {
+        let own_port = LastRun::load(home).and_then(|flags| flags.port(home)).ok();
+        self.is_this_machine && own_port == self.url.port_or_known_default()
     }
 
     /// What `/health` says, or `None` if it cannot be reached.

@@ -1,10 +1,10 @@
 use crewline_protocol::Result;
-use crewline_protocol::ops::CheckPane;
+use crewline_protocol::ops::{CheckPane, GetRunner};
 
 use crate::client::Client;
 use crate::output::{Output, inert};
 
-/// Print the last lines of an agent's pane
+/// Print the last lines of an agent's pane, or of its headless turn
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   crewline check codex
@@ -17,6 +17,12 @@ pub struct Args {
 }
 
 pub async fn run(Args { name, lines }: Args, client: &Client, output: &Output) -> Result<()> {
+    if client.remote.is_some() {
+        // A hub elsewhere has no panes to show, only what headless turns have printed.
+        let checked =
+            client.call(GetRunner { name: name.clone() }).await?.0.checked(name, lines)?;
+        return output.show(&checked, || output.print(inert(&checked.output)));
+    }
     let (checked, reply) = client.call(CheckPane { name, lines }).await?;
     output.show(&reply.output, || output.print(inert(&checked.output)))
 }

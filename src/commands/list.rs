@@ -52,8 +52,9 @@ pub async fn roster(client: &Client, output: &Output) -> Result<()> {
             output.chat(format_args!("Team {team}. You are {}.", roster.you))?;
             table(&roster.agents, output)?;
         }
-        for Listed { name, held, muted, .. } in &roster.agents {
+        for Listed { name, held, muted, problem, .. } in &roster.agents {
             match held {
+                _ if problem.is_some() => output.note(format_args!("{name}: {}.", problem.as_deref().unwrap_or_default())),
                 Some(why) => output.note(format_args!("Mail for {name} is waiting: {why}.")),
                 None if *muted => output.note(format_args!("{name} is muted, until `crewline resume {name}`.")),
                 None => {}
@@ -90,7 +91,7 @@ fn row(agent: Listed, output: &Output) -> [Cell; 10] {
         Cell::new(BOLD, agent.name),
         Cell::new(style, agent.state),
         Cell::optional(agent.client),
-        Cell::optional(agent.pane),
+        Cell::optional(agent.pane.or(agent.headless.map(|mode| format!("headless, {mode}")))),
         Cell::new(if agent.unread > 0 { WARNING } else { PLAIN }, agent.unread),
         Cell::optional(agent.role),
         Cell::optional(agent.branch),

@@ -1,6 +1,7 @@
 //! A file for each command. Each makes calls from the table of operations, and prints the result.
 
 pub mod add;
+pub mod budget;
 pub mod channel;
 pub mod check;
 pub mod completion;
@@ -16,6 +17,7 @@ pub mod log;
 pub mod mcp;
 pub mod migrate;
 pub mod mute;
+pub mod open;
 pub mod poke;
 pub mod preamble;
 pub mod reply;
@@ -24,7 +26,10 @@ pub mod resume;
 pub mod rm;
 pub mod search;
 pub mod send;
+pub mod spawn;
 pub mod status;
+pub mod stop;
+pub mod supervise;
 pub mod talk;
 pub mod task;
 pub mod team;
@@ -32,6 +37,8 @@ pub mod this;
 pub mod token;
 pub mod uninstall;
 pub mod update;
+pub mod usage;
+pub mod watch;
 
 use std::process::ExitCode;
 
@@ -81,6 +88,19 @@ pub async fn run(Cli { global, command }: Cli, output: &Output) -> Result<ExitCo
         Command::This(args) => done(this::run(args, &usual()?, output).await),
         Command::Task(args) => done(task::run(args, &usual()?, output).await),
         Command::Channel(args) => channel::run(args, &usual()?, output).await,
+        Command::Supervise(args) => {
+            let client = client(Via::Command, args.seat.hub.clone())?;
+            done(supervise::run(args, client, output).await)
+        }
+        Command::Watch(args) => {
+            let client = client(Via::Command, args.seat.hub.clone())?;
+            done(watch::run(args, &client, output).await)
+        }
+        Command::Spawn(args) => done(spawn::run(args, &usual()?, output).await),
+        Command::Stop(args) => stop::run(args, &usual()?, output).await,
+        Command::Open(args) => open::run(args, &usual()?, output).await,
+        Command::Usage(args) => done(usage::run(args, &usual()?, output).await),
+        Command::Budget(args) => done(budget::run(args, &usual()?, output).await),
         Command::Daemon(args) => done(daemon::run(args, home, output).await),
         Command::Token(args) => done(token::run(args, &usual()?, output).await),
         Command::Mcp(args) => {

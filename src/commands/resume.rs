@@ -4,7 +4,7 @@ use crewline_protocol::ops::Resume;
 use crate::client::Client;
 use crate::output::{Output, count, listed};
 
-/// Lift a mute or the loop guard, and start waking an agent again
+/// Lift a mute, the loop guard, a stop or a pause, and start waking an agent again
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   crewline resume codex

@@ -2,27 +2,41 @@ use crewline_protocol::Result;
 use crewline_protocol::ops::RemoveAgent;
 
 use crate::client::Client;
-use crate::output::{Output, listed};
+use crate::output::{Output, inert, listed};
 
 /// Take an agent out of the team
 ///
 /// Its name, preamble and tokens there go, and the record keeps what it said. Its pane is left
-/// running. A client that is still open joins again, under an automatic name, when it is next used.
+/// running, unless `spawn` made it. A client that is still open joins again, under an automatic
+/// name, when it is next used.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  crewline rm aider")]
+  crewline rm aider
+  crewline rm fixer --worktree")]
 pub struct Args {
     /// The agent's name
     name: String,
+    /// Also remove the worktree and the branch that `spawn` made for it
+    #[arg(long)]
+    worktree: bool,
+    /// Even if they hold work that is not committed, or not merged
+    #[arg(long, requires = "worktree")]
+    force: bool,
 }
 
-pub async fn run(Args { name }: Args, client: &Client, output: &Output) -> Result<()> {
-    let (removed, reply) = client.call(RemoveAgent { name }).await?;
+pub async fn run(
+    Args { name, worktree, force }: Args,
+    client: &Client,
+    output: &Output,
+) -> Result<()> {
+    let (worktree, force) = (worktree.then_some(true), force.then_some(true));
+    let (removed, reply) = client.call(RemoveAgent { name, worktree, force }).await?;
     output.show(&reply.output, || {
         output.print(format_args!(
             "Removed {} from the team {}.",
             listed(&removed.agents),
             removed.team
-        ))
+        ))?;
+        removed.hint.iter().try_for_each(|hint| output.print(inert(hint)))
     })
 }

@@ -13,7 +13,7 @@ const PROGRESS_EVERY: Duration = Duration::from_millis(500);
 
 /// Ask, wait, and print the answer
 ///
-/// An idle recipient is woken. The answer alone goes to standard output. The exit code is 4 if the
+/// An idle recipient is woken, and a client that is not open is started headless. The answer alone goes to standard output. The exit code is 4 if the
 /// time runs out, 3 if the recipient is gone, and 1 if it stops without answering.
 #[derive(clap::Args)]
 #[command(override_usage = "crewline talk [OPTIONS] <TO> <MESSAGE|--file <PATH>>")]
@@ -64,6 +64,7 @@ pub async fn converse(
         Some(line) => wait_visibly(question, wait, client, line).await?,
         None => client.call(Talk { timeout_s: Some(wait.as_secs_f64()), ..question }).await?,
     };
+    talked.spawned.iter().for_each(|spawned| output.note(spawned));
     output.show(&reply.output, || print(&talked, output))?;
     reply.confirm(true).await;
     Ok(match talked.outcome.status {
@@ -84,8 +85,10 @@ async fn wait_visibly(
     let deadline = Instant::now() + wait;
     let mut latest =
         line.during("sending", client.call(Talk { timeout_s: Some(0.0), ..question })).await?;
-    let mut interrupted = std::pin::pin!(tokio::signal::ctrl_c());
+    let (spawned, mut interrupted) =
+        (latest.0.spawned.clone(), std::pin::pin!(tokio::signal::ctrl_c()));
     loop {
+        latest.0.spawned.clone_from(&spawned);
         let left = deadline.saturating_duration_since(Instant::now());
         if latest.0.outcome.status != TalkStatus::Timeout || left.is_zero() {
             return Ok(latest);
@@ -124,6 +127,7 @@ fn print(talked: &Talked, output: &Output) -> Result<()> {
         let response = outcome.response.as_deref().unwrap_or_default();
         let go_on = format!("`crewline result {id} --wait 5m`");
         match outcome.status {
+            TalkStatus::Gone | TalkStatus::Unanswered if outcome.reason.is_some() => output.note(format_args!("{target} cannot answer: {}. The question is kept.", outcome.reason.as_deref().unwrap_or_default())),
             TalkStatus::Completed if !talked.results.is_empty() => {
                 output.print(output.paint(BOLD, format_args!("{target}:")))?;
                 output.indented(response)?;

@@ -34,7 +34,7 @@ pub async fn run(
     home.create()?;
     let ownership = Ownership::take(local).await?;
     log::start(home, !flags.automatic);
-    let served = serve(home, &ownership, flags, token, ready).await;
+    let served = serve(local, &ownership, flags, token, ready).await;
     match &served {
         Ok(()) => tracing::info!("stopped"),
         Err(error) => tracing::error!(%error, "the daemon failed"),
@@ -43,13 +43,13 @@ pub async fn run(
 }
 
 async fn serve(
-    home: &Home,
+    local: &Local,
     ownership: &Ownership,
     mut flags: LastRun,
     token: Option<String>,
     ready: impl FnOnce(&Status) -> Result<()>,
 ) -> Result<()> {
-    let ending = ending_signal()?;
+    let (home, ending) = (&local.home, ending_signal()?);
     // Every open wait is a descriptor. Failing to raise the limit only leaves it as it was.
     let most = getrlimit(Resource::Nofile).maximum.unwrap_or(10_240);
     let _ =
@@ -80,6 +80,7 @@ async fn serve(
         link,
         configure: Box::new(move |config| hub.iter().for_each(|hub| hub.configure(config.clone()))),
         status: status.clone(),
+        program: local.program()?,
         automatic: flags.automatic,
     })
     .await?;

@@ -15,6 +15,8 @@ use crate::client::Local;
 
 /// How long a daemon that is starting or ending gets to be done with that.
 const PATIENCE: Duration = Duration::from_secs(4);
+/// A daemon that is stopping first ends its headless turns.
+const STOP_PATIENCE: Duration = Duration::from_secs(12);
 const POLL: Duration = Duration::from_millis(5);
 
 /// The lock that makes a process the daemon. The kernel frees it however the process ends.
@@ -58,7 +60,7 @@ pub async fn stop(local: &Local) -> Result<Option<Status>> {
     if !path.exists() {
         return Ok(None);
     }
-    let (lock, deadline) = (open_lock(&path)?, Instant::now() + PATIENCE);
+    let (lock, deadline) = (open_lock(&path)?, Instant::now() + STOP_PATIENCE);
     let mut stopped = None;
     while !try_lock(&lock, &path)? {
         // One that is still starting is asked again once it serves.

@@ -88,6 +88,17 @@ impl Output {
         }
     }
 
+    /// Prints on standard error how a command that runs for long is getting on.
+    pub fn progress(&self, text: impl Display) {
+        let time = painted(self.stderr_has_colour(), DIM, local_time(Timestamp::now()));
+        self.to_stderr(&format!("{time} {}", inert(&text.to_string())));
+    }
+
+    /// Prints a line of JSON on standard error.
+    pub fn json_note(&self, json: impl Serialize) {
+        self.to_stderr(&json_text(json, false));
+    }
+
     pub fn fail(&self, error: &Error) -> ExitCode {
         let colour = self.stderr_has_colour();
         self.to_stderr(&match self.json {
@@ -187,7 +198,6 @@ pub fn listed(items: &[impl ToString]) -> String {
     items.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
 }
 
-/// A time on this machine's clock, with its date unless that is today.
 pub fn ago(millis: i64) -> String {
     match millis.max(0) / 1000 {
         seconds @ ..120 => format!("{seconds} s ago"),
@@ -197,6 +207,7 @@ pub fn ago(millis: i64) -> String {
     }
 }
 
+/// A time on this machine's clock, with its date unless that is today.
 pub fn local_time(at: Timestamp) -> String {
     let at = at.to_zoned_datetime(TimeZone::system());
     let is_today = at.date() == ZonedDateTime::now().date();

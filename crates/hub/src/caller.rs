@@ -6,12 +6,12 @@ use crewline_protocol::{Code, Error, MessageId, Result, TeamId, Who};
 use crate::context::Request;
 use crate::post::Sender;
 use crate::store::{Agent, AgentKind, Seat, StoredMessage, Tx};
-use crate::{bindings, teams};
+use crate::{bindings, runs, teams};
 
 pub struct Caller<'a> {
     pub request: &'a Request,
     pub agent: Agent,
-    /// The seat that the call came from. A token has none, even while its agent does.
+    /// The seat that the call came from. A token has none, unless it is a headless turn's.
     pub seat: Option<Seat>,
     /// The team that it acts in unless it names another. The owner's depends on the folder.
     pub home: Option<TeamId>,
@@ -26,7 +26,8 @@ impl<'a> Caller<'a> {
                     Some(agent) => tx.agent_now(agent)?,
                     None => tx.standing_agent(bearer.owner_id, AgentKind::Human)?,
                 };
-                (agent, None, bearer.team_id)
+                let seat = request.acting.who.is_a_turn().then(|| runs::seat_of(tx, agent.id));
+                (agent, seat.transpose()?.flatten(), bearer.team_id)
             }
             Who::Bound { token, binding } => {
                 (bindings::agent(tx, request.op, token, binding)?, None, None)

@@ -157,7 +157,7 @@ impl Cx {
 
     /// Whether the caller has no seat whose turns would show that it dealt with its mail.
     pub fn is_seatless(&self) -> bool {
-        !matches!(self.acting.who, Who::Seat(_))
+        !matches!(self.acting.who, Who::Seat(_)) && !self.acting.who.is_a_turn()
     }
 }
 

@@ -1,5 +1,6 @@
 //! Checks of the input fields that reports and tasks share.
 
+pub use crewline_protocol::choice;
 use crewline_protocol::{Code, Error, Result, limits, short_text};
 
 /// A summary or a title.
@@ -24,16 +25,4 @@ pub fn check_size(field: &str, text: Option<&str>, most_bytes: usize) -> Result<
         )),
         None => Ok(()),
     }
-}
-
-/// The one of `choices` that `text` names.
-pub fn choice<T: ToString + Copy>(field: &str, text: &str, choices: &[T]) -> Result<T> {
-    let named = choices.iter().find(|it| it.to_string().eq_ignore_ascii_case(text.trim()));
-    named.copied().ok_or_else(|| {
-        let known = choices.iter().map(T::to_string).collect::<Vec<_>>().join(", ");
-        Error::new(
-            Code::InvalidInput,
-            format!("`{field}` must be one of {known}, not `{text:.40}`"),
-        )
-    })
 }

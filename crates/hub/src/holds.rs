@@ -4,10 +4,10 @@ use crewline_protocol::ops::{Mute, Muted, Resume, Resumed};
 use crewline_protocol::{Address, AgentId, Code, Error, Name, Result};
 
 use crate::caller::Caller;
-use crate::context::Cx;
+use crate::context::{Cx, Work};
 use crate::keys::RetryKey;
 use crate::store::{Stage, Team, Tx};
-use crate::{names, wakes};
+use crate::{names, runs, wakes};
 
 pub async fn mute(cx: Cx, input: Mute) -> Result<Muted> {
     let key = RetryKey::of(&cx, &input)?;
@@ -62,7 +62,7 @@ fn named(tx: &Tx, caller: &Caller, address: &str) -> Result<(Team, Vec<(AgentId,
 }
 
 /// Gives how many messages were being held.
-fn release(tx: &Tx, agent: AgentId) -> Result<usize> {
+fn release(tx: &Work, agent: AgentId) -> Result<usize> {
     let mut released = match tx.agent(agent)?.muted {
         true => tx.whole_mailbox(agent, &[Stage::Fresh])?.len(),
         false => 0,
@@ -78,6 +78,7 @@ fn release(tx: &Tx, agent: AgentId) -> Result<usize> {
         wakes::start_afresh(tx, &mut seat)?;
         tx.save_seat(&seat)?;
     }
+    runs::halts::resume(tx, agent)?;
     Ok(released)
 }
 

@@ -31,6 +31,9 @@ pub const MODEL_HEADER: &str = "crewline-model";
 /// Takes a [`Call`] and gives its answer. A station says who is calling, so it needs the owner's token.
 pub const STATION_PATH: &str = "/station/v1/call";
 
+/// Another path to `report_usage`.
+const USAGE_PATH: &str = "/api/usage/report";
+
 /// How long calls that are under way get to finish when the server stops.
 const DRAIN: Duration = Duration::from_secs(2);
 
@@ -51,6 +54,7 @@ pub async fn serve(hub: Hub, listener: TcpListener, stop: impl Future<Output = E
     let routes = Router::new()
         .route("/health", get(health))
         .route("/api/v1/{operation}", post(operation))
+        .route(USAGE_PATH, post(operation))
         .route("/api/v1/openapi.json", get(describe))
         .route("/openapi.json", get(describe))
         .route(STATION_PATH, post(for_a_station))
@@ -113,7 +117,10 @@ async fn operation(State(served): State<Served>, request: Request) -> Response {
 async fn run(Served { hub, stopping }: &Served, token: String, request: Request) -> Result<Value> {
     let (parts, body) = request.into_parts();
     // Not the `Path` extractor, which refuses a name that is not UTF-8 in plain text.
-    let op = OpName::public(parts.uri.path().rsplit('/').next().unwrap_or_default())?;
+    let op = match parts.uri.path() {
+        USAGE_PATH => OpName::ReportUsage,
+        path => OpName::public(path.rsplit('/').next().unwrap_or_default())?,
+    };
     let is_model = parts.headers.contains_key(MODEL_HEADER);
     let input = {
         let body = read_body(&parts.headers, body).await?;

@@ -6,6 +6,7 @@
 
 mod alerts;
 mod bindings;
+mod budgets;
 mod caller;
 mod channels;
 mod clock;
@@ -33,6 +34,7 @@ mod record;
 mod removal;
 mod retention;
 mod roster;
+mod runs;
 mod screens;
 mod search;
 mod seats;
@@ -45,6 +47,7 @@ mod teams;
 mod turns;
 mod unacknowledged;
 mod upkeep;
+mod usage;
 mod wakes;
 
 use std::pin::Pin;
@@ -151,6 +154,20 @@ impl Hub {
             OpName::TaskClaim => run(&cx, input, tasks::leases::task_claim).await,
             OpName::TaskUpdate => run(&cx, input, tasks::leases::task_update).await,
             OpName::TaskList => run(&cx, input, tasks::listing::task_list).await,
+            OpName::Enlist => run(&cx, input, runs::spawning::enlist).await,
+            OpName::StopAgent => run(&cx, input, runs::halts::stop_agent).await,
+            OpName::GetRunner => run(&cx, input, runs::halts::get_runner).await,
+            OpName::LendConversation => run(&cx, input, runs::halts::lend_conversation).await,
+            OpName::OpenRun => run(&cx, input, runs::open_run).await,
+            OpName::TakeTurn => run(&cx, input, runs::turns::take_turn).await,
+            OpName::AwaitStop => run(&cx, input, runs::turns::await_stop).await,
+            OpName::NoteTurn => run(&cx, input, runs::turns::note_turn).await,
+            OpName::EndTurn => run(&cx, input, runs::endings::end_turn).await,
+            OpName::CloseRun => run(&cx, input, runs::close_run).await,
+            OpName::ReportUsage => run(&cx, input, usage::report_usage).await,
+            OpName::GetUsage => run(&cx, input, usage::get_usage).await,
+            OpName::SetBudget => run(&cx, input, budgets::set_budget).await,
+            OpName::GetBudgets => run(&cx, input, budgets::get_budgets).await,
             OpName::ReadLog => run(&cx, input, record::read_log).await,
             OpName::SearchLog => run(&cx, input, search::search_log).await,
             OpName::Mute => run(&cx, input, holds::mute).await,
@@ -185,6 +202,7 @@ impl Hub {
             | OpName::ListPanes
             | OpName::CheckPane
             | OpName::Migrate
+            | OpName::SpawnAgent
             | OpName::RegisterClaudeSelf
             | OpName::BindRuntimeIdentity
             | OpName::BindChannel

@@ -7,8 +7,8 @@ use crewline_protocol::ops::Presence;
 use crewline_protocol::{Address, AgentId, ClientKind, Code, Error, Name, Result};
 
 use crate::caller::Caller;
-use crate::progress;
 use crate::store::{Agent, AgentKind, Member, Naming, Stage, Team, Tx};
+use crate::{progress, runs};
 
 /// Gives the chosen `name` to `agent`, or to a new agent, and says who holds it now.
 ///
@@ -28,6 +28,9 @@ pub fn choose(tx: &Tx, team: &Team, name: &Name, agent: Option<AgentId>) -> Resu
         }
     }
     match &holder {
+        Some(last) if is_a_stand_in(tx, last)? => {
+            grant(tx, team, name, Naming::Chosen, agent, holder)
+        }
         Some(holder) if tx.seat_of(holder.agent_id)?.is_some() => Err(taken(team, name)),
         Some(holder) if tx.is_bound_and_held(holder.agent_id)? => Err(taken(team, name).hint(
             "Choose another name. A client that has it over HTTP keeps it until two minutes after \
@@ -53,11 +56,26 @@ pub fn label(tx: &Tx, team: &Team, client: ClientKind, agent: Option<AgentId>) -
     }
     for name in client.label().numbered() {
         let holder = tx.member_named(team.id, &name)?;
-        if holder.as_ref().map_or(Ok(true), |holder| is_free_label(tx, holder))? {
+        let gives_way =
+            |holder| Ok::<_, Error>(is_free_label(tx, holder)? || is_a_stand_in(tx, holder)?);
+        if holder.as_ref().map_or(Ok(true), gives_way)? {
             return grant(tx, team, &name, Naming::Automatic, agent, holder);
         }
     }
     Err(Error::internal("every numbered name is taken"))
+}
+
+/// Makes an agent under a client's own label, unless somebody has that.
+pub fn stand_in(tx: &Tx, team: &Team, client: ClientKind) -> Result<Option<AgentId>> {
+    let (name, naming) = (client.label(), Naming::Automatic);
+    let holder = tx.member_named(team.id, &name)?;
+    let is_free = holder.as_ref().map_or(Ok(true), |holder| is_free_label(tx, holder))?;
+    is_free.then(|| grant(tx, team, &name, naming, None, holder)).transpose()
+}
+
+/// Whether it runs headless under a label, which it gives up to whoever wants that.
+fn is_a_stand_in(tx: &Tx, member: &Member) -> Result<bool> {
+    Ok(member.naming == Naming::Automatic && runs::seat_of(tx, member.agent_id)?.is_some())
 }
 
 fn is_free_label(tx: &Tx, member: &Member) -> Result<bool> {
@@ -112,6 +130,7 @@ pub fn hand_over(tx: &Tx, team: &Team, holder: AgentId, agent: AgentId) -> Resul
 pub fn retire(tx: &Tx, mut member: Member) -> Result<()> {
     member.name = member.name.with_suffix(AgentId(tx.new_id()));
     (member.naming, member.preamble, member.borrowed) = (Naming::Retired, None, false);
+    tx.hint(member.agent_id);
     tx.save_member(&member)
 }
 
@@ -219,7 +238,8 @@ pub fn unknown(tx: &Tx, team: &Team, name: &Name) -> Result<Error> {
     } else if let Ok(client) = ClientKind::parse(name.as_str()) {
         let title = client.title();
         error(String::new()).hint(format!(
-            "Open {title} in this repository. If it is open, run `crewline install` and restart it."
+            "Open {title} in this repository, or `crewline spawn {name}`. If it is open, run \
+             `crewline install` and restart it."
         ))
     } else if members.is_empty() {
         error("; nobody has joined it yet".into())

@@ -183,7 +183,10 @@ pub fn release(work: &Work, agent: AgentId) -> Result<()> {
 
 pub async fn forget_pane(cx: Cx, input: ForgetPane) -> Result<()> {
     let job = cx.job(move |work, request| match work.pane(request.device()?, &input.pane)? {
-        Some(pane) => release(work, pane.agent_id),
+        Some(pane) => {
+            release(work, pane.agent_id)?;
+            crate::runs::spawning::pane_closed(work, pane.agent_id)
+        }
         None => Ok(()),
     });
     cx.store().write(job).await

@@ -33,6 +33,13 @@ fn admit(work: &Work, caller: &Caller, to: &str) -> Result<Result<WakeId>> {
         let error = Error::new(Code::NoSeat, format!("{name} is not running, or has no route"));
         return Err(error.hint("Send it a message, which is kept for it."));
     };
+    if seat.is_a_run() {
+        let error = Error::new(
+            Code::NotWoken,
+            format!("{name} is headless, and only mail starts its turns"),
+        );
+        return Err(error.hint("Send it a message."));
+    }
     let sender = caller.as_sender(work)?;
     let (id, team) = (WakeId(work.new_id()), work.home_team(agent.id)?);
     let resume = format!("The owner can lift that: `crewline resume {name}`.");

@@ -129,8 +129,11 @@ fn deliver(work: &Work, draft: &Draft, id: MessageId, recipient: &Recipient) -> 
         (false, false) => Stage::Quiet,
     };
     // The asker learns this from its own call, so no notice is sent.
-    let gone = draft.question
-        && roster::presence(agent, work.seat_of(agent.id)?.as_ref()) == Presence::Gone;
+    let gone = draft.question && {
+        let seat = work.seat_of(agent.id)?;
+        roster::presence(agent, seat.as_ref()) == Presence::Gone
+            || seat.is_some_and(|seat| seat.is_a_run() && seat.obstacle.is_some())
+    };
     if agent.kind == AgentKind::Human && draft.wake {
         let kind = match purpose {
             Purpose::Plain => AlertKind::Mail,

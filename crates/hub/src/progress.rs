@@ -111,7 +111,7 @@ pub fn recipient_gone(work: &Work, question: &mut Delivery) -> Result<()> {
     })
 }
 
-fn end(
+pub fn end(
     work: &Work,
     question: &mut Delivery,
     ending: Ending,

@@ -5,6 +5,7 @@ use crewline_protocol::{AgentAddress, MessageId, Result};
 
 use crate::context::{Cx, Work};
 use crate::reader::Reader;
+use crate::runs;
 use crate::store::{Agent, Delivery, Ending, Filter, Seat, Stage};
 use crate::wakes::MOST_WAKES;
 
@@ -86,6 +87,8 @@ fn explain(work: &Work, delivery: &Delivery, to: &AgentAddress) -> Result<Option
         Some("stored without a wake".to_owned())
     } else if agent.muted {
         Some(format!("held: {to} is muted; `crewline resume {to}` lets it go"))
+    } else if seat.is_a_run() {
+        runs::why_unread(work, delivery)?
     } else if seat.obstacle.is_some() {
         seat.obstacle
     } else if !delivery.trusted && work.takes_only_trusted(&seat)? {

@@ -6,15 +6,19 @@ use crewline_protocol::{Code, Error, Result};
 use crate::context::{Cx, Work};
 use crate::keys::RetryKey;
 use crate::store::{Member, Stage};
-use crate::{names, panes, progress, seats, tasks};
+use crate::{names, panes, progress, runs, seats, tasks};
 
 pub async fn remove_agent(cx: Cx, input: RemoveAgent) -> Result<Removed> {
+    if input.worktree == Some(true) {
+        return Err(Error::new(Code::InvalidInput, "a hub cannot remove a worktree")
+            .hint("Run the command on the worktree's machine, without CREWLINE_HUB."));
+    }
     let key = RetryKey::of(&cx, &input)?;
     cx.write(move |work, caller| {
         key.once(work, caller.agent.id, || {
             let (team, member) = names::member(work, caller, &input.name)?;
             remove(work, &member)?;
-            Ok(Removed { team: team.name, agents: vec![member.name] })
+            Ok(Removed { team: team.name, agents: vec![member.name], hint: None })
         })
     })
     .await
@@ -30,7 +34,8 @@ pub async fn remove_team(cx: Cx, input: RemoveTeam) -> Result<Removed> {
             let team = caller.team(work)?;
             let members = work.members(team.id)?;
             members.iter().try_for_each(|member| remove(work, member))?;
-            Ok(Removed { team: team.name, agents: members.into_iter().map(|it| it.name).collect() })
+            let agents = members.into_iter().map(|it| it.name).collect();
+            Ok(Removed { team: team.name, agents, hint: None })
         })
     })
     .await
@@ -57,6 +62,10 @@ fn remove(work: &Work, member: &Member) -> Result<()> {
     }
     tasks::leases::release(work, agent, Some(team))?;
     tasks::reassign(work, &work.team(team)?, agent, None)?;
+    if work.runner(agent)?.is_some_and(|runner| runner.team_id == team) {
+        runs::remove(work, agent)?;
+    }
+    work.delete_budget(team, agent)?;
     let others: Vec<_> =
         work.names_of(agent)?.into_iter().filter(|it| it.team_id != team).collect();
     match others.first() {

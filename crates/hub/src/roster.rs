@@ -3,14 +3,14 @@
 use crewline_protocol::ops::{
     IssueToken, ListAgents, Listed, Presence, RegisterAgent, Registered, Roster, Token,
 };
-use crewline_protocol::{AgentId, Error, Name, OwnerId, Result, Who, limits, short_text};
+use crewline_protocol::{AgentId, Code, Error, Name, OwnerId, Result, Who, limits, short_text};
 
 use crate::caller::Caller;
 use crate::context::Cx;
 use crate::keys::RetryKey;
-use crate::store::{Agent, Member, Seat, Team, Tx};
+use crate::store::{Agent, Member, RunnerKind, Seat, Team, Tx};
 use crate::teams::IfNew;
-use crate::{bindings, names, receipts, seats};
+use crate::{bindings, names, receipts, runs, seats};
 
 pub async fn register_agent(cx: Cx, input: RegisterAgent) -> Result<Registered> {
     let key = RetryKey::of(&cx, &input)?;
@@ -80,6 +80,13 @@ fn rename(
     team: &Team,
     name: &Name,
 ) -> Result<AgentId> {
+    let own = work.member(team.id, caller.agent.id)?.filter(|it| it.name.key() == name.key());
+    if caller.request.acting.who.is_a_turn() {
+        return own.map(|it| it.agent_id).ok_or_else(|| {
+            Error::new(Code::Forbidden, "a headless agent keeps its name and its team")
+                .hint("Go on under the name that you have.")
+        });
+    }
     let holder = names::choose(work, team, name, Some(caller.agent.id))?;
     if holder != caller.agent.id {
         // A seat can move to a known name's mailbox. A token stays with its own agent.
@@ -106,6 +113,9 @@ pub async fn list_agents(cx: Cx, _: ListAgents) -> Result<Roster> {
             let (agent, seat) = (work.agent(member.agent_id)?, work.seat_of(member.agent_id)?);
             let state = presence(&agent, seat.as_ref());
             let held = receipts::why_held(work, &agent, seat.as_ref())?;
+            let is_a_window = seat.as_ref().is_some_and(|seat| !seat.is_a_run());
+            let runner = if is_a_window { None } else { work.runner(agent.id)? };
+            let runner = runner.filter(|it| it.kind != RunnerKind::Pane);
             let (cwd, branch, last_asked) =
                 seat.map(|seat| (Some(seat.cwd), seat.branch, seat.last_asked)).unwrap_or_default();
             agents.push(Listed {
@@ -121,6 +131,8 @@ pub async fn list_agents(cx: Cx, _: ListAgents) -> Result<Roster> {
                 held,
                 muted: agent.muted,
                 pane: work.pane_of(agent.id)?.map(|pane| pane.label),
+                headless: runner.as_ref().map(|it| it.mode),
+                problem: runner.map(|it| runs::problem(work, &it)).transpose()?.flatten(),
                 client_name: agent.client_name,
                 model: agent.model,
             });
@@ -178,7 +190,7 @@ pub fn set_up_owner(tx: &Tx, mut token: String, is_sole: bool) -> Result<(OwnerI
         Some(bearer) if bearer.agent_id.is_none() => {}
         Some(_) => {
             let cause = "that token is an agent's, so it cannot be the owner's";
-            return Err(Error::new(crewline_protocol::Code::InvalidInput, cause));
+            return Err(Error::new(Code::InvalidInput, cause));
         }
         None => {
             // What a replica has kept from its last run may have been ended on another since.

@@ -90,35 +90,13 @@ fn agent_of_pane(
 
 fn vacant(work: &Work, device_id: DeviceId, input: &Join) -> Seat {
     let SeatRecord { key, client, locator, conversation, cwd, routes, .. } = input.seat.clone();
+    let reports_turns = input.reports_turns;
     Seat {
-        agent_id: AgentId(0),
-        device_id,
-        key,
-        client,
         locator,
         conversation,
-        cwd,
-        branch: None,
-        git_commit: None,
-        last_asked: None,
-        state: Presence::Idle,
-        state_at: work.now,
-        alerted: false,
-        unrestricted: false,
-        reports_turns: input.reports_turns,
-        obstacle: None,
-        turn: None,
-        turn_open: false,
-        turn_wake_id: None,
-        turn_questions: 0,
-        wake_id: None,
-        wake_at: 0,
-        failures: 0,
-        retry_at: 0,
-        problem: None,
-        report_id: None,
-        hold: None,
         routes,
+        reports_turns,
+        ..Seat::vacant(work.now, device_id, key, client, cwd)
     }
 }
 
@@ -133,7 +111,7 @@ fn returning_agent(tx: &Tx, seat: &Seat) -> Result<Option<AgentId>> {
 }
 
 /// Puts `agent` in `seat`. What waited for it is now its own, and its questions are open again.
-fn occupy(tx: &Tx, seat: &mut Seat, agent: AgentId) -> Result<()> {
+pub fn occupy(tx: &Tx, seat: &mut Seat, agent: AgentId) -> Result<()> {
     seat.agent_id = agent;
     tx.set_client(agent, Some(seat.client))?;
     reopen_mail(tx, agent)?;
@@ -141,7 +119,7 @@ fn occupy(tx: &Tx, seat: &mut Seat, agent: AgentId) -> Result<()> {
     tx.save_conversation(seat)
 }
 
-fn reopen_mail(tx: &Tx, agent: AgentId) -> Result<()> {
+pub fn reopen_mail(tx: &Tx, agent: AgentId) -> Result<()> {
     for mut delivery in tx.whole_mailbox(agent, &[Stage::Fresh, Stage::Held, Stage::Quiet])? {
         // Quiet mail for a label stays the label's until it is read.
         let is_adopted = delivery.for_label && delivery.stage != Stage::Quiet;

@@ -9,7 +9,7 @@ use crate::keys::RetryKey;
 use crate::page::{self, Page};
 use crate::post::{Draft, post};
 use crate::store::{Delivery, Ending, Filter, Purpose, Stage};
-use crate::{names, receipts};
+use crate::{names, receipts, runs};
 
 pub async fn talk(cx: Cx, input: Talk) -> Result<Handed<Talked>> {
     // How long it waits is no part of what it stores, so a retry may wait for less.
@@ -121,7 +121,10 @@ fn look(work: &Work, caller: &Caller, id: MessageId) -> Result<((Talked, Vec<Mes
     let hint = hint.or(messages.iter().find_map(page::how_to_read_on));
     let hint =
         [next_step(caller, &outcome), hint].into_iter().flatten().reduce(|a, b| a + " " + &b);
-    Ok(((Talked { outcome, results, messages, hint }, handed), status != TalkStatus::Timeout))
+    Ok((
+        (Talked { outcome, results, messages, hint, spawned: None }, handed),
+        status != TalkStatus::Timeout,
+    ))
 }
 
 /// One recipient's outcome so far, and the message that tells it.
@@ -146,6 +149,9 @@ fn outcome_of(
         Some(Ending::Gone) => outcome.status = TalkStatus::Gone,
         Some(Ending::Unanswered) => outcome.status = TalkStatus::Unanswered,
         None => (outcome.state, outcome.reason) = (Some(receipt.state), receipt.reason),
+    }
+    if delivery.ending.is_some() && delivery.stage.is_unread() {
+        outcome.reason = runs::why_unread(work, delivery)?;
     }
     Ok((outcome, delivery.ending_id))
 }
@@ -181,6 +187,9 @@ fn next_step(caller: &Caller, outcome: &Outcome) -> Option<String> {
             "You have been asked something: answer it with reply. Then call talk {{\"id\":\"{id}\"}} \
              to keep waiting."
         ),
+        TalkStatus::Gone | TalkStatus::Unanswered if outcome.reason.is_some() => {
+            "The recipient cannot answer now: see `reason`. The question is stored for it.".into()
+        }
         TalkStatus::Gone => "The recipient is not running. The question is stored for it.".into(),
         TalkStatus::Unanswered => "The recipient stopped without answering.".into(),
         TalkStatus::Completed => return None,

@@ -4,15 +4,14 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use crewline_protocol::Result;
-use crewline_protocol::ops::Presence;
 
 use crate::channels::urgent;
 use crate::clock::HOUR;
 use crate::context::Work;
 use crate::progress::{self, READ_PATIENCE};
-use crate::store::{Delivery, Stage, Tx};
+use crate::store::{Delivery, Seat, Stage, Tx};
 use crate::tasks::leases;
-use crate::{Hub, alerts, lock, post, receipts, retention, search};
+use crate::{Hub, alerts, lock, post, receipts, retention, runs, search};
 
 /// Whatever has to be prompter than this is also done by the call that meets it.
 const EVERY: Duration = Duration::from_secs(5);
@@ -56,6 +55,13 @@ impl Hub {
             round.await?;
         }
 
+        if !store.read(|tx| tx.quiet_runners(1)).await?.is_empty() {
+            let config = config.clone();
+            store
+                .write(move |tx| runs::attend_to_quiet(&Work { tx, config: &config }, BATCH))
+                .await?;
+        }
+
         let settings = config.clone();
         let look = store
             .read(move |tx| Ok((alerts::stuck_seats(&Work { tx, config: &settings })?, tx.now)));
@@ -82,7 +88,7 @@ fn attend_to(work: &Work, mut delivery: Delivery) -> Result<()> {
         return if delivery.is_open_question() { still_unread(work, &delivery) } else { Ok(()) };
     }
     let seat = work.seat_of(delivery.agent_id)?;
-    if seat.as_ref().is_some_and(|seat| matches!(seat.state, Presence::Busy | Presence::Waiting)) {
+    if seat.as_ref().is_some_and(Seat::is_working) {
         return work
             .update_delivery(&mut delivery, |it| it.due_at = Some(work.now + READ_PATIENCE));
     }

@@ -56,6 +56,21 @@ pub enum Who {
     Station,
 }
 
+impl Who {
+    /// Whether it shows the token of a headless turn, which acts from its agent's seat.
+    pub fn is_a_turn(&self) -> bool {
+        self.has_token_of(crate::ops::TURN_TOKEN)
+    }
+
+    pub fn is_a_runner(&self) -> bool {
+        self.has_token_of(crate::ops::RUN_TOKEN)
+    }
+
+    fn has_token_of(&self, kind: &str) -> bool {
+        matches!(self, Self::Token(token) if token.split_once('_').is_some_and(|it| it.0 == kind))
+    }
+}
+
 /// What makes a folder's team.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Folder {

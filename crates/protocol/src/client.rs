@@ -10,6 +10,9 @@ crate::words! {
         Opencode = "opencode",
         /// It can be installed to. Its seats are its bridges, as for any other program.
         Zcode = "zcode",
+        /// These two are run headless. Otherwise they are any other program.
+        OpenClaw = "openclaw",
+        Hermes = "hermes",
         /// Any other program, known only by its bridge or its pane.
         Custom = "custom",
     }
@@ -24,6 +27,8 @@ impl ClientKind {
             "gemini" | "gemini-cli" => Ok(Self::Gemini),
             "opencode" | "open-code" => Ok(Self::Opencode),
             "zcode" | "z-code" => Ok(Self::Zcode),
+            "openclaw" | "open-claw" => Ok(Self::OpenClaw),
+            "hermes" | "hermes-agent" => Ok(Self::Hermes),
             _ => Err(Error::new(Code::UnknownClient, format!("no client is called {text:?}"))),
         }
     }
@@ -36,6 +41,8 @@ impl ClientKind {
             Self::Gemini => "gemini",
             Self::Opencode => "opencode",
             Self::Zcode => "zcode",
+            Self::OpenClaw => "openclaw",
+            Self::Hermes => "hermes",
             Self::Custom => "agent",
         })
     }
@@ -48,6 +55,8 @@ impl ClientKind {
             Self::Gemini => "Gemini CLI",
             Self::Opencode => "opencode",
             Self::Zcode => "ZCode",
+            Self::OpenClaw => "OpenClaw",
+            Self::Hermes => "Hermes",
             Self::Custom => "its client",
         }
     }

@@ -54,6 +54,10 @@ impl Config {
         self.lookup(key, team).value.as_i64().unwrap_or_default()
     }
 
+    pub fn is_on(&self, key: Key, team: &str) -> bool {
+        self.lookup(key, Some(team)).value == true
+    }
+
     /// The items of a setting that is a list.
     pub fn list(&self, key: Key, team: Option<&str>) -> Vec<String> {
         let value = self.lookup(key, team).value;
@@ -63,7 +67,7 @@ impl Config {
     /// The routes that may be used, in order.
     pub fn routes(&self, team: Option<&str>) -> Vec<Route> {
         match &self.list(Key::Routes, team)[..] {
-            [] => Route::ALL.to_vec(),
+            [] => Route::attended().collect(),
             named => named.iter().filter_map(|word| Route::from_word(word)).collect(),
         }
     }
@@ -148,6 +152,12 @@ crate::words! {
         ReadTmuxTeam = "readTmuxTeam",
         ChannelReadKeep = "channelReadKeep",
         ChannelKeepDays = "channelKeepDays",
+        AutoSpawn = "autoSpawn",
+        MaxSpawned = "maxSpawned",
+        MaxSpawnDepth = "maxSpawnDepth",
+        SpawnWrite = "spawnWrite",
+        TurnTimeout = "turnTimeout",
+        HeadlessEnv = "headlessEnv",
     }
 }
 
@@ -182,7 +192,11 @@ impl Key {
 
     pub const fn kind(self) -> Kind {
         match self {
-            Self::AutoJoin => Kind::Switch(true),
+            Self::AutoJoin | Self::AutoSpawn => Kind::Switch(true),
+            Self::MaxSpawned => Kind::Number { default: 4, least: 0, most: 1000 },
+            Self::MaxSpawnDepth => Kind::Number { default: 1, least: 0, most: 100 },
+            Self::SpawnWrite => Kind::Switch(false),
+            Self::TurnTimeout => Kind::Number { default: 900, least: 1, most: 86_400 },
             Self::MaxHops => Kind::Number { default: 100, least: 1, most: 1_000_000_000 },
             Self::MaxWakesPerHour => Kind::Number { default: 120, least: 1, most: 1_000_000_000 },
             Self::WakeUnrestricted => Kind::Switch(false),
@@ -190,7 +204,7 @@ impl Key {
             Self::NotifyAfter => Kind::Number { default: 60, least: 0, most: 86_400 },
             Self::RetentionDays => Kind::Number { default: 90, least: 0, most: 36_500 },
             Self::Port => Kind::Number { default: 9100, least: 0, most: 65_535 },
-            Self::Routes | Self::PaneAllow | Self::CodexServers => Kind::List,
+            Self::Routes | Self::PaneAllow | Self::CodexServers | Self::HeadlessEnv => Kind::List,
             Self::PreambleEvery => Kind::Number { default: 3, least: 0, most: 1_000_000 },
             Self::PasteEnterDelayMs => Kind::Delay,
             Self::PanePrompt | Self::PaneBusy | Self::PaneDialog => Kind::Pattern,
@@ -233,6 +247,12 @@ impl Key {
                 "App-servers off loopback, each as its URL and the variables that may be sent to it"
             }
             Self::ReadTmuxTeam => "Use the folder's tmux-team.json; `migrate` turns this off",
+            Self::AutoSpawn => "`talk` to an installed client that is not open starts it headless",
+            Self::MaxSpawned => "Agents that agents may have spawned, and not stopped, in a team",
+            Self::MaxSpawnDepth => "1 lets agents spawn, 2 lets those that they spawned, and so on",
+            Self::SpawnWrite => "Agents may spawn agents that edit files",
+            Self::TurnTimeout => "Seconds after which a headless turn is ended",
+            Self::HeadlessEnv => "Further variables that headless turns get, as NAME or PREFIX*",
             Self::ChannelReadKeep => {
                 "The newest events of a channel that are kept once they are read"
             }
@@ -270,9 +290,10 @@ impl Key {
             },
             Kind::List if self == Self::Routes => {
                 let words: Vec<_> = items(text).map(str::to_lowercase).collect();
+                let known: Vec<_> = Route::attended().map(Route::as_str).collect();
                 let are_known =
-                    words == ["none"] || words.iter().all(|it| Route::from_word(it).is_some());
-                let known: Vec<_> = Route::ALL.iter().map(|route| route.as_str()).collect();
+                    words == ["none"] || words.iter().all(|it| known.contains(&it.as_str()));
+
                 let wanted = format!("none, or some of these with commas: {}", known.join(", "));
                 (are_known.then(|| words.join(", ").into()), wanted)
             }

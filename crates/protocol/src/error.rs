@@ -136,6 +136,8 @@ codes! {
     UnknownClient "unknown_client" Usage "Name claude, codex, gemini, opencode or zcode.";
     ThreadIdRequired "thread_id_required" Usage "Call again with your own thread as `thread_id`; a command in it sees CODEX_THREAD_ID.";
     MissingAuthToken "missing_auth_token" Usage "Set that variable, and start the daemon by hand: `crewline daemon`.";
+    NoReadOnlyMode "no_read_only_mode" Usage "Pass --write if it may edit files, or choose another client.";
+    NotARepository "not_a_repository" Usage "Run it in a Git repository that has a commit, or leave out the worktree.";
     WrongMethod "wrong_method" WrongMethod "Call operations with POST, and /health with GET.";
     TooLarge "too_large" TooLarge "Put the text in a file and send its path.";
     Unauthorized "unauthorized" Unauthorized "Send `Authorization: Bearer TOKEN`; `crewline token NAME` makes a token.";
@@ -148,6 +150,8 @@ codes! {
     NotRegistered "not_registered" Forbidden "Call register_agent with a name for yourself, then try again.";
     NotAMember "not_a_member" Forbidden "Write to its agents as `team/name`, or join it: register_agent with `team`.";
     ServerNotAllowed "server_not_allowed" Forbidden "The owner can allow it: `crewline config set codexServers 'URL VARIABLE'`.";
+    SpawnLimit "spawn_limit" Forbidden "Do it yourself, or ask the owner to raise the limit.";
+    NotHeadless "not_headless" NotFound "`crewline list` shows which agents are headless.";
     UnknownOperation "unknown_operation" NotFound "docs/operations.md lists the operations. After an upgrade, run `crewline daemon stop`.";
     UnknownRecipient "unknown_recipient" NotFound "`crewline list` or list_agents shows who is here.";
     UnknownMessage "unknown_message" NotFound "Copy the id from the message or from `crewline log`.";
@@ -169,6 +173,10 @@ codes! {
     PaneTaken "pane_taken" Conflict "The owner can free it with `crewline rm NAME`.";
     ThreadTaken "thread_taken" Conflict "Register from that thread itself, or write to the agent that has it.";
     NotWoken "not_woken" Conflict "Its mail is kept. `crewline list` shows what holds it.";
+    StateInUse "state_in_use" Conflict "End the other one first, or give another --state.";
+    StateMismatch "state_mismatch" Conflict "Give another --state, or leave it out.";
+    BranchExists "branch_exists" Conflict "Choose another name, or merge and delete that branch.";
+    UnsavedWork "unsaved_work" Conflict "Commit and merge it, or give it up with --force.";
     KeyReused "key_reused" Conflict "Use a new key for new input.";
     MailboxFull "mailbox_full" Conflict "Try again when the recipient has read its mail.";
     ForeignEntry "foreign_entry" Conflict "Rename or remove it, then install again.";
@@ -189,6 +197,7 @@ codes! {
     CodexTurnStartFailed "codex_turn_start_failed" Unavailable "Look at the thread's window, and try again.";
     SchemaTooNew "schema_too_new" Failed "Upgrade Crewline. The database was not changed.";
     NotADatabase "not_a_database" Failed "Point --db at a Crewline database or a new file. This one was not changed.";
+    GitFailed "git_failed" Failed "See whether `git status` works in that folder.";
     FileError "file_error" Failed "Check the path and its permissions.";
     Internal "internal" Failed "Please report this, with daemon.log from the Crewline home.";
 }

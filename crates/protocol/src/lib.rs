@@ -32,3 +32,4 @@ pub use schemars;
 pub use wake::{
     Carries, Route, Wake, WakeContent, acts_on_a_display, names_a_frame, rides_in_a_wake,
 };
+pub use words::choice;

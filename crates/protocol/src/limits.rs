@@ -42,6 +42,12 @@ pub const TASK_NOTE_BYTES: usize = 4000;
 pub const TASK_NOTES: i64 = 1000;
 /// The tasks that one depends on.
 pub const DEPENDENCIES: usize = 100;
+/// The mail in one headless turn's prompt, in bytes. A longer message is read on with `get_inbox`.
+pub const PROMPT_BYTES: usize = 128 << 10;
+/// What is kept of a headless turn's output, in bytes.
+pub const OUTPUT_BYTES: usize = 64 << 10;
+/// The rows of one report of usage.
+pub const USAGE_ROWS: i64 = 10_000;
 /// How long `talk` and `wait_worker_event` wait unless they are told.
 pub const DEFAULT_WAIT: Duration = Duration::from_secs(45);
 /// The longest that any call waits.

@@ -36,6 +36,15 @@ crate::words! {
         OpencodePlugin = "opencode-plugin",
         ClaudeChannel = "claude-channel",
         TmuxPoke = "tmux-poke",
+/// A turn of a runner, which is a headless agent's only route.
+Headless = "headless",
+    }
+}
+
+impl Route {
+    /// The routes to a window or a pane, which the `routes` setting chooses among.
+    pub fn attended() -> impl Iterator<Item = Self> {
+        Self::ALL.iter().copied().filter(|route| *route != Self::Headless)
     }
 }
 

@@ -1,5 +1,7 @@
 //! Enums whose variants have one fixed spelling, the same in JSON, in the store and on screen.
 
+use crate::{Code, Error, Result};
+
 /// Declares an enum with `ALL`, `as_str`, `from_word`, `Display`, serde and a schema, from one list.
 #[macro_export]
 macro_rules! words {
@@ -41,4 +43,16 @@ macro_rules! words {
             }
         }
     };
+}
+
+/// The one of `choices` that `text` names.
+pub fn choice<T: ToString + Copy>(field: &str, text: &str, choices: &[T]) -> Result<T> {
+    let named = choices.iter().find(|it| it.to_string().eq_ignore_ascii_case(text.trim()));
+    named.copied().ok_or_else(|| {
+        let known = choices.iter().map(T::to_string).collect::<Vec<_>>().join(", ");
+        Error::new(
+            Code::InvalidInput,
+            format!("`{field}` must be one of {known}, not `{text:.40}`"),
+        )
+    })
 }

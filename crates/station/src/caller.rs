@@ -1,6 +1,6 @@
 //! Who is calling, worked out from the calling process.
 //!
-//! The first that applies: a token; the nearest ancestor that is a client; a live seat's session
+//! The first that applies: a token, or the headless turn that it is part of; the nearest ancestor that is a client; a live seat's session
 //! variables; a registered pane whose terminal it is on; the owner. When unsure, refuse.
 
 use std::sync::Arc;
@@ -59,6 +59,9 @@ impl Station {
         let (own, ancestors) = lineage
             .split_first()
             .ok_or_else(|| unknown("the calling process cannot be seen from here"))?;
+        if let Some(token) = self.tethers.turn_of(&lineage, self.spawns.has_runners()) {
+            return Ok(Origin::Token(token));
+        }
         for ancestor in ancestors {
             if claude::is_client(ancestor, context) {
                 return Ok(Origin::Claude(ancestor.process));
@@ -100,7 +103,13 @@ impl Station {
     pub(crate) async fn caller(&self, origin: Origin, context: &Context) -> Result<Caller> {
         let seatless = |who| Ok(Caller { who, seat: None, patience: Patience::USUAL });
         let (seat, patience) = match origin {
-            Origin::Token(token) => return seatless(Who::Token(token)),
+            Origin::Token(token) => {
+                let patience =
+                    if context.thread.is_some() { Patience::CODEX } else { Patience::USUAL };
+                let who = Who::Token(token);
+                let patience = if who.is_a_turn() { patience } else { Patience::USUAL };
+                return Ok(Caller { who, seat: None, patience });
+            }
             Origin::Job(seat) => return seatless(Who::Job(seat.key.clone())),
             Origin::Owner => return seatless(Who::Owner),
             Origin::Pane { key, .. } => {
@@ -136,6 +145,7 @@ impl Station {
     pub(crate) async fn attach(&self, peer: &Peer, connection: &mut Connection) -> Result<()> {
         let context = &peer.context;
         let origin = self.origin(peer)?;
+        self.spawns.recover_secrets_from(peer.pid);
         let bridge = peer.pid.and_then(process::info);
         let around = &self.seats.around;
         let mut channel = context

@@ -35,6 +35,8 @@ pub struct Prepared {
     wait: Option<OpenWait>,
     /// What there is to say of the folder's `tmux-team.json`.
     fallback: Option<String>,
+    /// Says that a stand-in has been started for it.
+    spawned: Option<String>,
 }
 
 pub struct Reply {
@@ -59,9 +61,10 @@ impl Station {
         };
         // Anyone who can reach the socket could also signal the daemon.
         if matches!(op, OpName::GetStatus | OpName::StopDaemon) {
-            return Ok(Prepared { op, input, asker, wait: None, fallback: None });
+            return Ok(Prepared { op, input, asker, wait: None, fallback: None, spawned: None });
         }
         self.config().reload_if_changed();
+        self.spawns.recover_secrets_from(peer.pid);
         let fallback = if uses_names(op, &input, &asker) {
             self.borrow_from_tmux_team(&asker).await
         } else {
@@ -75,7 +78,8 @@ impl Station {
         }
         let is_the_owners = op.entry().access == Access::Owner;
         let sets_up = is_the_owners
-            || matches!(op, OpName::AddPane | OpName::GetConfig | OpName::GetPreambles);
+            || matches!(op, OpName::AddPane | OpName::GetConfig | OpName::GetPreambles)
+            || matches!(op, OpName::OpenRun | OpName::SpawnAgent | OpName::StopAgent);
         match origin {
             Origin::Pane { is_owners_shell: true, .. } if sets_up => origin = Origin::Owner,
             Origin::Owner | Origin::Token(_) => {}
@@ -114,14 +118,15 @@ impl Station {
             acting.page_bytes = Some(caller.patience.page_bytes);
             op.limit_wait(&mut input, caller.patience.longest_wait);
         }
+        self.tethers.note(peer.pid, op, &input, &acting);
         let wait = caller.seat.clone().and_then(|seat| seat.open_wait(op));
-        Ok(Prepared {
-            op,
-            input,
-            asker: Asker { acting, seat: caller.seat, ..asker },
-            wait,
-            fallback,
-        })
+        let asker = Asker { acting, seat: caller.seat, ..asker };
+        let spawned =
+            match input["to"].as_str().filter(|_| op == OpName::Talk && op.writes_mail(&input)) {
+                Some(to) => self.stand_in_for(&asker, to).await?,
+                None => None,
+            };
+        Ok(Prepared { op, input, asker, wait, fallback, spawned })
     }
 
     /// Brings presence up to date for a call whose result depends on it.
@@ -152,7 +157,7 @@ impl Station {
     /// Dropping the future cancels a wait.
     pub(crate) async fn run(
         &self,
-        Prepared { op, input, asker, wait, fallback }: Prepared,
+        Prepared { op, input, asker, wait, fallback, spawned }: Prepared,
     ) -> Result<Reply> {
         let mut answer = self.answer(op, input, &asker).await.map_err(|error| match &fallback {
             Some(hint) if error.code == Code::UnknownRecipient => error.hint(hint),
@@ -160,6 +165,9 @@ impl Station {
         })?;
         if let Some(hint) = fallback.filter(|_| op == OpName::ListAgents) {
             answer.output["hint"] = hint.into();
+        }
+        if let Some(spawned) = spawned {
+            answer.output["spawned"] = spawned.into();
         }
         Ok(Reply { answer, acting: asker.acting, wait })
     }
@@ -187,6 +195,10 @@ impl Station {
             OpName::ListPanes => to_json(self.list_panes(asker, parse_input(&input)?).await?),
             OpName::CheckPane => to_json(self.check_pane(asker, parse_input(&input)?).await?),
             OpName::Migrate => to_json(self.migrate(asker, parse_input(&input)?).await?),
+            OpName::SpawnAgent => {
+                to_json(self.spawn_agent(asker, parse_input(&input)?, &input["key"]).await?)
+            }
+            OpName::StopAgent => to_json(self.stop_agent(asker, parse_input(&input)?).await?),
             OpName::BindChannel => to_json(self.bind_channel(asker, parse_input(&input)?).await?),
             OpName::BindRuntimeIdentity => {
                 to_json(self.bind_runtime_identity(asker, parse_input(&input)?).await?)
@@ -203,15 +215,20 @@ impl Station {
             }
             _ => {
                 return self
-                    .answer_at_the_hub(Call { op, input, acting: asker.acting.clone() })
+                    .answer_at_the_hub(asker, Call { op, input, acting: asker.acting.clone() })
                     .await;
             }
         };
         Ok(Answer { output, handover: None })
     }
 
-    async fn answer_at_the_hub(&self, call: Call) -> Result<Answer> {
+    async fn answer_at_the_hub(&self, asker: &Asker, call: Call) -> Result<Answer> {
         match call.op {
+            OpName::Resume => {
+                self.before_resuming(asker, &parse_input(&call.input)?).await?;
+                self.hub.call(call).await
+            }
+            OpName::RemoveAgent => self.remove_agent(asker, call).await,
             OpName::SendMessage => match self.hub.call(call.clone()).await {
                 // A window that opened a moment ago may not have been noticed. Looking first would
                 // slow every send, and a refused one has stored nothing.
@@ -226,7 +243,7 @@ impl Station {
                 }
                 sent => sent,
             },
-            OpName::RegisterAgent | OpName::RemoveAgent | OpName::RemoveTeam => {
+            OpName::RegisterAgent | OpName::RemoveTeam => {
                 let answer = self.hub.call(call).await?;
                 self.panes.renew().await.map(|()| answer)
             }
@@ -280,7 +297,7 @@ fn folder_of_tool_call(seat: &Seat, input: &Value) -> String {
     input["origin"]["cwd"].as_str().filter(is_near).map_or(own.clone(), str::to_owned)
 }
 
-fn only_the_owner(op: OpName) -> Error {
+pub(crate) fn only_the_owner(op: OpName) -> Error {
     Error::new(
         Code::Forbidden,
         format!("only the owner may call `{op}`, and this runs as an agent"),

@@ -73,6 +73,15 @@ impl Home {
         self.0.join("seen")
     }
 
+    /// The folder of every runner's state.
+    pub(crate) fn runs(&self) -> PathBuf {
+        self.0.join("runs")
+    }
+
+    pub(crate) fn worktrees(&self) -> PathBuf {
+        self.0.join("worktrees")
+    }
+
     /// Makes the folder if need be, and keeps other users out of it.
     pub fn create(&self) -> Result<()> {
         let is_new = !self.0.exists();
@@ -92,6 +101,11 @@ impl Home {
                 }
                 _ => {}
             }
+        }
+        // Worktrees stay, since they hold work.
+        if self.runs().exists() {
+            fs::remove_dir_all(self.runs())
+                .map_err(|cause| Error::file("delete", &self.runs(), cause))?;
         }
         let ignore = self.0.join(".gitignore");
         if fs::read_to_string(&ignore).is_ok_and(|text| text == IGNORE_ALL) {

@@ -47,7 +47,7 @@ impl Station {
         }
         drop(listener);
         connections.close();
-        let _ = timeout(DRAIN, connections.wait()).await;
+        let _ = tokio::join!(timeout(DRAIN, connections.wait()), self.spawns.wind_down());
     }
 
     async fn converse(self: Arc<Self>, stream: UnixStream) {

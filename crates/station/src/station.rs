@@ -1,5 +1,6 @@
 //! The station's state, its start, and the watch that it keeps.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,11 +13,14 @@ use crate::clients::codex::{Codex, by_hand};
 use crate::clients::gemini::Gemini;
 use crate::clients::opencode::Opencode;
 use crate::clients::plain;
+use crate::headless::WayBack;
 use crate::link::{Hub, HubLink};
 use crate::panes::Panes;
 use crate::routes::Surroundings;
 use crate::seats::Seats;
 use crate::signs::Signs;
+use crate::spawns::Spawns;
+use crate::tethers::Tethers;
 use crate::tmux::Pane;
 use crate::tmux_team::Fallbacks;
 use crate::{Home, config};
@@ -32,6 +36,8 @@ pub struct Options {
     /// Given the settings now, and again whenever they change.
     pub configure: Box<dyn Fn(Arc<Config>) + Send + Sync>,
     pub status: Status,
+    /// The binary that a headless turn runs as its bridge.
+    pub program: PathBuf,
     /// It was started on demand, so a newer binary may replace it.
     pub automatic: bool,
 }
@@ -45,6 +51,8 @@ pub struct Station {
     pub(crate) opencode: Opencode,
     pub(crate) panes: Panes,
     pub(crate) fallbacks: Fallbacks,
+    pub(crate) spawns: Spawns,
+    pub(crate) tethers: Tethers,
     pub(crate) status: Status,
     automatic: bool,
     stop: watch::Sender<Option<Error>>,
@@ -53,7 +61,8 @@ pub struct Station {
 impl Station {
     /// Finds again the seats that were live when the last daemon ended, and any that are new.
     pub async fn start(options: Options) -> Result<Arc<Self>> {
-        let hub = Hub::new(options.link, options.home.device_id()?);
+        let hub = Hub::new(options.link.clone(), options.home.device_id()?);
+        let way_back = WayBack { home: options.home.clone(), program: options.program, hub: None };
         let config = config::Watcher::new(options.home.config(), options.configure)?;
         let around = Arc::new(Surroundings::new(options.home.clone(), config));
         let seats = Arc::new(Seats::new(hub.clone(), Signs::of(&options.home), around));
@@ -62,6 +71,8 @@ impl Station {
             opencode: Opencode::new(seats.clone()),
             panes: Panes::new(seats.clone(), hub.clone()),
             fallbacks: Fallbacks::default(),
+            spawns: Spawns::new(options.link, way_back),
+            tethers: Tethers::default(),
             claude: Arc::new(Claude::new(seats.clone())),
             codex: Codex::new(seats.clone(), options.home),
             status: options.status,
@@ -79,6 +90,7 @@ impl Station {
         station.claude.refresh().await;
         station.panes.renew().await?;
         station.panes.tend(false).await;
+        station.spawns.restore().await;
         // A starting Codex may be waiting for its bridge, and that for this daemon.
         let starting = station.clone();
         tokio::spawn(async move { starting.codex.refresh().await });
@@ -95,7 +107,9 @@ impl Station {
             ClientKind::Codex => self.codex.restore(record).await,
             ClientKind::Gemini => self.gemini.restore(record),
             ClientKind::Opencode => self.opencode.restore(record),
-            ClientKind::Zcode | ClientKind::Custom => false,
+            ClientKind::Zcode | ClientKind::OpenClaw | ClientKind::Hermes | ClientKind::Custom => {
+                false
+            }
         };
         if !is_restored && !plain::restore(&self.seats, record) {
             return false;
@@ -119,6 +133,7 @@ impl Station {
             loop {
                 tokio::time::sleep(TICK).await;
                 self.config().reload_if_changed();
+                self.tethers.sweep(&self.hub);
                 self.seats.catch_up().await;
                 self.seats.sweep().await;
                 self.claude.refresh().await;
@@ -167,7 +182,8 @@ impl Station {
 
     /// Makes way for a caller that is newer, which then starts its own daemon. Never the reverse.
     pub(crate) fn yield_to(&self, version: &str) -> Result<()> {
-        if !self.automatic || numbers(version) <= numbers(&self.status.version) {
+        let is_newer = numbers(version) > numbers(&self.status.version);
+        if !self.automatic || !is_newer || self.spawns.has_a_turn_running() {
             return Ok(());
         }
         tracing::info!(version, "a newer Crewline is taking over");

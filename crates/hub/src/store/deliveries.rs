@@ -255,6 +255,15 @@ impl Tx<'_> {
         self.optional(sql, &[&asker])
     }
 
+    /// Whether `asker` has asked a question since the message `since` that has yet to end.
+    pub fn has_open_question_after(&self, asker: AgentId, since: MessageId) -> Result<bool> {
+        self.lock_agent(asker)?;
+        let sql = "SELECT message_id FROM deliveries
+                   WHERE sender_id = ?1 AND purpose = 'question' AND ending IS NULL AND message_id > ?2
+                   LIMIT 1";
+        Ok(self.optional::<MessageId>(sql, &[&asker, &since])?.is_some())
+    }
+
     /// A question to `agent` that has yet to end.
     pub fn open_question_to(&self, agent: AgentId) -> Result<Option<MessageId>> {
         self.lock_agent(agent)?;

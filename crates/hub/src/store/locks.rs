@@ -13,9 +13,9 @@ use super::tx::FromRow;
 /// Locks that are waited for are taken in this order.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Lock {
-    /// Its names, channels and tasks, and the end of its record.
+    /// Its names, channels, tasks and budgets, and the end of its record.
     Team(i64),
-    /// Its own row, seat, pane, mailbox, retry keys, recent wakes and bindings.
+    /// Its own row, seat, pane, runner, usage, mailbox, retry keys, recent wakes and bindings.
     Agent(i64),
 }
 

@@ -19,6 +19,7 @@ mod messages;
 mod panes;
 mod pokes;
 mod postgres;
+mod runners;
 mod seats;
 mod session;
 mod sqlite;
@@ -26,6 +27,7 @@ mod tasks;
 mod teams;
 mod tokens;
 mod tx;
+mod usage;
 mod value;
 
 use std::path::PathBuf;
@@ -46,16 +48,18 @@ pub use self::messages::{Direction, LogQuery, NewMessage, StoredMessage};
 pub use self::panes::Pane;
 use self::postgres::Postgres;
 pub use self::postgres::PostgresAddress;
+pub use self::runners::{Runner, RunnerKind};
 pub use self::seats::Seat;
 use self::sqlite::Sqlite;
 pub use self::tasks::{Note, StoredTask};
 pub use self::teams::{Member, Naming, Team};
 pub use self::tx::Tx;
+pub use self::usage::{StoredBudget, Sums, UsageEvent, UsageQuery};
 use crate::clock::{Clock, Ids};
 use crate::hints::Hints;
 
 /// The format that this build writes. Each database has one migration for each number up to it.
-pub const SCHEMA_VERSION: i64 = 3;
+pub const SCHEMA_VERSION: i64 = 4;
 
 /// Where a hub keeps its state.
 #[derive(Clone)]

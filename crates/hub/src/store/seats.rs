@@ -54,6 +54,51 @@ record! {
 }
 
 impl Seat {
+    /// An idle seat that is nobody's yet.
+    pub fn vacant(
+        now: Millis,
+        device_id: DeviceId,
+        key: String,
+        client: ClientKind,
+        cwd: String,
+    ) -> Self {
+        Self {
+            agent_id: AgentId(0),
+            device_id,
+            key,
+            client,
+            locator: String::new(),
+            conversation: None,
+            cwd,
+            branch: None,
+            git_commit: None,
+            last_asked: None,
+            state: Presence::Idle,
+            state_at: now,
+            alerted: false,
+            unrestricted: false,
+            reports_turns: true,
+            obstacle: None,
+            turn: None,
+            turn_open: false,
+            turn_wake_id: None,
+            turn_questions: 0,
+            wake_id: None,
+            wake_at: 0,
+            failures: 0,
+            retry_at: 0,
+            problem: None,
+            report_id: None,
+            hold: None,
+            routes: None,
+        }
+    }
+
+    /// Whether it is in a turn. A window that waits on a person is, and a run is not.
+    pub fn is_working(&self) -> bool {
+        self.state == Presence::Busy || self.state == Presence::Waiting && !self.is_a_run()
+    }
+
     pub fn origin(&self) -> Origin {
         Origin {
             cwd: self.cwd.clone(),

@@ -35,6 +35,28 @@ impl Tx<'_> {
         self.execute(sql, &[&hash(token), &owner, &agent, &team, &self.now])
     }
 
+    /// A token that ends with the agent's run or turn, which `lasts_for` names.
+    pub fn insert_passing_token(
+        &self,
+        token: &str,
+        lasts_for: &str,
+        agent: AgentId,
+        team: TeamId,
+    ) -> Result<()> {
+        let owner = self.agent(agent)?.owner_id;
+        let sql = "INSERT INTO tokens (hash, owner_id, agent_id, team_id, created_at, lasts_for)
+                   VALUES (?1, ?2, ?3, ?4, ?5, ?6)";
+        self.execute(sql, &[&hash(token), &owner, &agent, &team, &self.now, &lasts_for])
+    }
+
+    pub fn delete_passing_tokens(&self, agent: AgentId, lasts_for: &str) -> Result<()> {
+        self.lock_agent(agent)?;
+        self.execute(
+            "DELETE FROM tokens WHERE agent_id = ?1 AND lasts_for = ?2",
+            &[&agent, &lasts_for],
+        )
+    }
+
     pub fn delete_tokens(&self, agent: AgentId, team: TeamId) -> Result<()> {
         self.lock_agent(agent)?;
         self.execute("DELETE FROM tokens WHERE agent_id = ?1 AND team_id = ?2", &[&agent, &team])

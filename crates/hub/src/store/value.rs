@@ -1,12 +1,12 @@
 //! The three kinds of value that the store uses, and how our types become them.
 
-use crewline_protocol::ops::{AlertKind, Presence, ReportKind, TaskStatus};
+use crewline_protocol::ops::{AlertKind, Halt, Mode, Presence, ReportKind, TaskStatus};
 use crewline_protocol::{
     AgentId, ChannelId, ClientKind, DeviceId, MessageId, Name, OwnerId, Route, TaskId, TeamId,
     WakeId,
 };
 
-use super::{AgentKind, Ending, Naming, Purpose, Stage};
+use super::{AgentKind, Ending, Naming, Purpose, RunnerKind, Stage};
 
 #[derive(Debug, Clone, Copy)]
 pub enum Value<'a> {
@@ -88,4 +88,4 @@ stored_as!(Text, |it| it, |text| Some(text.to_owned()); String);
 stored_as!(Text, |it| it.as_str(), |text| Self::parse(text).ok(); Name);
 stored_as!(Text, |it| it.as_str(), |word| Self::from_word(word);
     AgentKind, AlertKind, ClientKind, Ending, Naming, Presence, Purpose, ReportKind, Route, Stage,
-    TaskStatus);
+    TaskStatus, Halt, Mode, RunnerKind);

@@ -14,7 +14,7 @@ use crate::keys::RetryKey;
 use crate::store::{Seat, StoredTask, Tx};
 use crate::{fields, roster};
 
-const USUAL_LEASE_S: f64 = 600.0;
+pub(super) const USUAL_LEASE_S: f64 = 600.0;
 const BATCH: i64 = 200;
 const RENEW_IT: &str =
     "Nothing shows that you are working, so call task_update before expires_at to keep it.";
@@ -36,9 +36,7 @@ pub async fn task_claim(cx: Cx, input: TaskClaim) -> Result<Task> {
                 Some(id) => claimable(work, caller, id)?,
                 None => next(work, caller)?,
             };
-            (task.status, task.holder_id) = (TaskStatus::Claimed, Some(caller.agent.id));
-            (task.lease, task.lease_ms) = (task.lease + 1, lease_ms);
-            (task.expires_at, task.updated_at) = (Some(work.now + lease_ms), work.now);
+            task.begin_lease(caller.agent.id, lease_ms, work.now);
             work.save_task(&task).map(|()| (task.id, task.lease))
         })?;
         // A retry is never given the number of a later claim.
@@ -157,6 +155,12 @@ impl StoredTask {
         self.expires_at.is_some()
     }
 
+    pub(super) fn begin_lease(&mut self, holder: AgentId, lease_ms: Millis, now: Millis) {
+        (self.status, self.holder_id) = (TaskStatus::Claimed, Some(holder));
+        (self.lease, self.lease_ms) = (self.lease + 1, lease_ms);
+        (self.expires_at, self.updated_at) = (Some(now + lease_ms), now);
+    }
+
     /// A task that is open again is anyone's, since its assignee has shown that it will not finish.
     pub(super) fn end_lease(&mut self, status: TaskStatus, now: Millis) {
         if status == TaskStatus::Open && self.holder_id.take().is_some() {
@@ -169,14 +173,10 @@ impl StoredTask {
     }
 }
 
-fn is_working(seat: &Seat) -> bool {
-    matches!(seat.state, Presence::Busy | Presence::Waiting)
-}
-
 /// When a held task's lease would lapse, were its holder idle from now on.
 pub(super) fn expiry(tx: &Tx, task: &StoredTask) -> Result<Option<Millis>> {
     let Some(holder) = task.holder_id.filter(|_| task.is_held()) else { return Ok(None) };
-    let is_renewed = tx.seat_of(holder)?.as_ref().is_some_and(is_working);
+    let is_renewed = tx.seat_of(holder)?.as_ref().is_some_and(Seat::is_working);
     Ok(if is_renewed { Some(tx.now + task.lease_ms) } else { task.expires_at })
 }
 
@@ -208,7 +208,7 @@ fn reopen(work: &Work, task: &mut StoredTask, why: &str) -> Result<()> {
 /// To be called before a seat's state changes.
 pub fn leave_state(work: &Work, seat: &Seat) -> Result<()> {
     for mut task in work.tasks_held_by(seat.agent_id)? {
-        if is_working(seat) {
+        if seat.is_working() {
             work.save_task(&StoredTask { expires_at: Some(work.now + task.lease_ms), ..task })?;
         } else if task.expires_at <= Some(work.now) {
             lapse(work, &mut task)?;

@@ -144,6 +144,32 @@ fn assign(
     notices::assigned(work, caller, task, assignee)
 }
 
+/// Gives a task to an agent that has just been spawned: under a lease, if it is ready.
+pub fn give(work: &Work, caller: &Caller, team: &Team, id: &str, agent: AgentId) -> Result<()> {
+    let mut task = find(work, caller, id)?;
+    leases::settle(work, &mut task)?;
+    let id = task.id;
+    if task.team_id != team.id {
+        return Err(Error::new(Code::UnknownTask, format!("{id} is another team's")));
+    }
+    let is_anothers = task.assignee_id.is_some_and(|it| it != caller.agent.id)
+        && !caller.is_owner()
+        && work.agent_now(task.author_id)?.id != caller.agent.id;
+    if task.status != TaskStatus::Open || is_anothers {
+        let state = if is_anothers { "assigned to another" } else { task.status.as_str() };
+        return Err(Error::new(Code::AlreadyClaimed, format!("{id} is {state}"))
+            .hint("Give it a task that is open."));
+    }
+    (task.assignee_id, task.trusted) = (Some(agent), caller.as_sender(work)?.trusted);
+    if task.pending == 0 {
+        task.begin_lease(agent, leases::USUAL_LEASE_S as i64 * 1000, work.now);
+        notices::given(work, caller, &task, agent)?;
+    } else {
+        notices::assigned(work, caller, &task, work.agent(agent)?.into())?;
+    }
+    work.save_task(&task)
+}
+
 fn depend(tx: &Tx, caller: &Caller, task: &mut StoredTask, ids: &[String]) -> Result<()> {
     if ids.len() > limits::DEPENDENCIES {
         let cause = format!("a task can depend on at most {} others", limits::DEPENDENCIES);

@@ -46,6 +46,15 @@ pub fn assigned(work: &Work, by: &Caller, task: &StoredTask, assignee: Recipient
     post::post(work, &draft, &[assignee]).map(drop)
 }
 
+pub fn given(work: &Work, by: &Caller, task: &StoredTask, to: AgentId) -> Result<()> {
+    let (name, id, lease) = (work.address_in(task.team_id, by.agent.id)?, task.id, task.lease);
+    let text = format!(
+        "{name} has given you the task {id}, which you hold under lease {lease}. task_list with its \
+         id shows it. End it with task_update."
+    );
+    tell(work, by, task, to, &text, task.trusted)
+}
+
 pub fn ready(work: &Work, cause: &Caller, task: &StoredTask) -> Result<()> {
     let text = format!("Your task {} is ready. Take it with task_claim, which shows it.", task.id);
     task.assignee_id.iter().try_for_each(|to| tell(work, cause, task, *to, &text, task.trusted))

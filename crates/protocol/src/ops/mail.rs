@@ -62,6 +62,9 @@ pub struct Talked {
     pub messages: Vec<Message>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hint: Option<String>,
+    /// Says that a headless agent was started to answer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub spawned: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]

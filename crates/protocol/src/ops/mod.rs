@@ -3,14 +3,17 @@
 //! A new operation is one entry here, and one handler in the hub or the station.
 
 mod alerts;
+mod headless;
 mod mail;
 mod manual;
 mod owner;
 mod panes;
 mod record;
+mod runs;
 mod seats;
 mod tasks;
 mod team;
+mod usage;
 mod workers;
 
 use std::time::Duration;
@@ -21,14 +24,17 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 pub use self::alerts::*;
+pub use self::headless::*;
 pub use self::mail::*;
 pub use self::manual::*;
 pub use self::owner::*;
 pub use self::panes::*;
 pub use self::record::*;
+pub use self::runs::*;
 pub use self::seats::*;
 pub use self::tasks::*;
 pub use self::team::*;
+pub use self::usage::*;
 pub use self::workers::*;
 use crate::{Code, Error, Handover, Origin, Result, limits, schema};
 
@@ -163,6 +169,37 @@ table! {
     "list_channels" ListChannels -> Channels, Hub, Reader, stores: false,
         "The team's newest channels, without their events.";
 
+    "spawn_agent" SpawnAgent -> Spawned, Station, Reader, stores: true, tool: Workers,
+        "Start a new teammate of any vendor, headless and read-only by default. You are told when it finishes, fails or is blocked.";
+    "stop_agent" StopAgent -> Stopped, Hub, Reader, stores: false, tool: Workers,
+        "Stop an agent that you spawned.";
+    "get_runner" GetRunner -> RunnerView, Hub, Reader, stores: false,
+        "How a headless agent is run, and what its latest turn printed.";
+    "lend_conversation" LendConversation -> RunnerView, Hub, Owner, stores: false,
+        "Have a headless agent's runner stand aside, once its turn is over, for a person's window.";
+
+    "open_run" OpenRun -> Run, Hub, Reader, stores: false,
+        "As a runner: take an agent's seat. The calls that follow need the token that it gives.";
+    "take_turn" TakeTurn -> Taken, Hub, Reader, stores: false,
+        "As a runner: wait for mail that is to start a turn.";
+    "await_stop" AwaitStop -> StopOrder, Hub, Reader, stores: false,
+        "As a runner: wait, during a turn, to be told to end it.";
+    "note_turn" NoteTurn -> Done, Hub, Reader, stores: false,
+        "As a runner: say how a turn is going.";
+    "end_turn" EndTurn -> Done, Hub, Reader, stores: false,
+        "As a runner: say how a turn ended. Saying it again changes nothing.";
+    "close_run" CloseRun -> Done, Hub, Reader, stores: false,
+        "As a runner: leave the seat.";
+
+    "report_usage" ReportUsage -> UsageReported, Hub, Sender, stores: false,
+        "Record tokens and cost. Also at `POST /api/usage/report`.";
+    "get_usage" GetUsage -> Usage, Hub, Reader, stores: false,
+        "What the team's turns have used.";
+    "set_budget" SetBudget -> Budgets, Hub, Owner, stores: true,
+        "Set or clear what an agent, or the team, may use in a day.";
+    "get_budgets" GetBudgets -> Budgets, Hub, Reader, stores: false,
+        "The team's budgets, and how much of each is used.";
+
     "task_add" TaskAdd -> TaskAdded, Hub, Sender, stores: true, tool: Tasks,
         "Add a task for the team. You are told when it ends or is blocked.";
     "task_claim" TaskClaim -> Task, Hub, Reader, stores: true, tool: Tasks,
@@ -194,7 +231,7 @@ table! {
     "list_panes" ListPanes -> Panes, Station, Reader, stores: false,
         "The tmux panes, and who is in each.";
     "check_pane" CheckPane -> Checked, Station, Reader, stores: false,
-        "The last lines of an agent's pane.";
+        "The last lines of an agent's pane, or of its headless turn.";
     "list_teams" ListTeams -> Teams, Hub, Reader, stores: false,
         "The named teams.";
     "remove_team" RemoveTeam -> Removed, Hub, Owner, stores: true,
@@ -215,7 +252,7 @@ table! {
     "mute" Mute -> Muted, Hub, Owner, stores: true,
         "Stop waking an agent. Its mail is kept, and it can still fetch it.";
     "resume" Resume -> Resumed, Hub, Owner, stores: true,
-        "Lift a mute or the loop guard, and start waking again.";
+        "Lift a mute, the loop guard, a stop or a pause, and start waking again.";
 
     "get_config" GetConfig -> ConfigView, Station, Reader, stores: false,
         "The settings in force, and where each comes from.";
@@ -252,6 +289,8 @@ table! {
         "Drop the registration of a pane that has closed.";
     "drop_borrowed" DropBorrowed -> (), Hub, Station, stores: false,
         "Remove the names that a tmux-team.json no longer has.";
+    "enlist" Enlist -> Option<Spawned>, Hub, Station, stores: true,
+        "Make the agent of a spawn, if its caller may.";
     "await_alert" AwaitAlert -> bool, Hub, Station, stores: false,
         "Wait until an alert is due.";
     "claim_alert" ClaimAlert -> Option<Alert>, Hub, Station, stores: false,
@@ -277,6 +316,7 @@ impl OpName {
     pub fn unlisted_fields(self, sets: &[ToolSet]) -> Vec<String> {
         match self {
             Self::Talk | Self::SendMessage => vec!["preamble".into(), "lines".into()],
+            Self::SpawnAgent => vec!["phase".into()],
             Self::RegisterAgent if !sets.contains(&ToolSet::Manual) => ManualFields::names(),
             _ => Vec::new(),
         }
@@ -309,6 +349,9 @@ impl OpName {
             Self::WaitWorkerEvent => Some(("timeout_ms", limits::DEFAULT_WAIT)),
             Self::GetInbox
             | Self::ReadLog
+            | Self::TakeTurn
+            | Self::AwaitStop
+            | Self::LendConversation
             | Self::AwaitWake
             | Self::AwaitAlert
             | Self::AwaitOwed

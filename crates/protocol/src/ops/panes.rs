@@ -93,6 +93,7 @@ pub struct CheckPane {
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Checked {
     pub target: String,
+    /// Its `%id`, or `headless`.
     pub pane: String,
     pub lines: usize,
     pub output: String,

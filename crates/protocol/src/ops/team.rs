@@ -77,6 +77,12 @@ pub struct Listed {
     /// The `%id` of its registered pane.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pane: Option<String>,
+    /// What it may do, if it is headless.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub headless: Option<super::Mode>,
+    /// Why its headless turns are stopped, paused or failing, or what one was denied.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub problem: Option<String>,
     /// As it gave them to `register_agent`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub client_name: Option<String>,
@@ -87,6 +93,10 @@ pub struct Listed {
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct RemoveAgent {
     pub name: String,
+    /// Also remove the worktree and branch that `spawn` made for it; not over HTTP
+    pub worktree: Option<bool>,
+    /// Even if they hold work that is nowhere else
+    pub force: Option<bool>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -96,6 +106,9 @@ pub struct RemoveTeam {}
 pub struct Removed {
     pub team: Name,
     pub agents: Vec<Name>,
+    /// What became of a worktree.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hint: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]

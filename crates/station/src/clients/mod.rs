@@ -3,6 +3,8 @@
 pub mod claude;
 pub mod codex;
 pub mod gemini;
+pub mod hermes;
+pub mod openclaw;
 pub mod opencode;
 pub mod plain;
 pub mod zcode;
@@ -10,6 +12,7 @@ pub mod zcode;
 use crewline_protocol::ClientKind;
 pub use crewline_protocol::mcp::Patience;
 
+use crate::headless::RUN_VAR;
 use crate::install::Setup;
 use crate::panes::ScreenRules;
 use crate::wire::Context;
@@ -32,7 +35,7 @@ pub fn facts(client: ClientKind) -> Option<&'static Facts> {
         ClientKind::Codex => Some(&codex::FACTS),
         ClientKind::Gemini => Some(&gemini::FACTS),
         ClientKind::Opencode => Some(&opencode::FACTS),
-        ClientKind::Zcode | ClientKind::Custom => None,
+        ClientKind::Zcode | ClientKind::OpenClaw | ClientKind::Hermes | ClientKind::Custom => None,
     }
 }
 
@@ -55,7 +58,7 @@ pub fn starts_unrestricted(client: ClientKind, args: &[String]) -> bool {
 
 /// The variables that a caller passes on to the daemon.
 pub fn vars() -> impl Iterator<Item = &'static str> {
-    let of_clients = [claude::VARS, codex::VARS, &[gemini::INSIDE_VAR, opencode::PID_VAR]];
+    let of_clients = [claude::VARS, codex::VARS, &[gemini::INSIDE_VAR, opencode::PID_VAR, RUN_VAR]];
     of_clients.into_iter().chain([crate::attach::VARS, crate::tmux::VARS]).flatten().copied()
 }
 
@@ -67,6 +70,7 @@ pub fn session_var(context: &Context) -> Option<(&'static str, &str)> {
         opencode::PID_VAR,
         claude::INSIDE_VAR,
         gemini::INSIDE_VAR,
+        RUN_VAR,
     ];
     names.into_iter().find_map(|name| Some((name, context.var(name)?)))
 }

@@ -38,7 +38,8 @@ pub fn guide() -> &'static str {
 
 /// The tools that a model may call without asking. None starts or stops an agent.
 pub(crate) fn granted_tools() -> impl Iterator<Item = OpName> {
-    OpName::tools(&[ToolSet::Core, ToolSet::Workers, ToolSet::Tasks])
+    let tools = OpName::tools(&[ToolSet::Core, ToolSet::Workers, ToolSet::Tasks]);
+    tools.filter(|op| !matches!(op, OpName::SpawnAgent | OpName::StopAgent))
 }
 
 /// The skill that tells a model how to use Crewline.

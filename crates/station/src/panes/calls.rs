@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use crewline_protocol::ops::{
-    AddPane, Added, CheckPane, Checked, Identify, ListPanes, ListedPane, Membership, NamePane,
-    PaneNaming, Panes, Registration, ScopeType, UpdateAgent, check_lines,
+    AddPane, Added, CheckPane, Checked, GetRunner, Identify, ListPanes, ListedPane, Membership,
+    NamePane, PaneNaming, Panes, Registration, ScopeType, UpdateAgent, check_lines,
 };
 use crewline_protocol::{Code, Error, Result, limits};
 
@@ -130,10 +130,14 @@ impl Station {
         let target = input.name;
         let agent = self.ask_for(asker, Identify { name: Some(target.clone()) }).await?;
         let of_seat = agent.seat.and_then(|key| self.seats.get(&key)?.pane());
-        let pane = of_seat.or_else(|| self.panes.registered(&agent.pane?)).ok_or_else(|| {
-            Error::new(Code::UnknownPane, format!("{target} is in no tmux pane on this machine"))
-                .hint(format!("`crewline log --agent {target}` shows its mail."))
-        })?;
+        let Some(pane) = of_seat.or_else(|| self.panes.registered(&agent.pane?)) else {
+            if let Ok(headless) = self.ask_for(asker, GetRunner { name: target.clone() }).await {
+                return headless.checked(target, input.lines);
+            }
+            let cause = format!("{target} is in no tmux pane on this machine");
+            return Err(Error::new(Code::UnknownPane, cause)
+                .hint(format!("`crewline log --agent {target}` shows its mail.")));
+        };
         let (_, lines) = pane.lines(most).await?;
         let last = &lines[lines.len().saturating_sub(most as usize)..];
         Ok(Checked { target, pane: pane.id, lines: last.len(), output: last.join("\n") })

@@ -5,6 +5,7 @@ mod procfs;
 #[cfg(any(test, not(target_os = "linux")))]
 mod ps;
 mod terminal;
+mod tree;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -16,8 +17,10 @@ use serde::{Deserialize, Serialize};
 use self::procfs as system;
 #[cfg(not(target_os = "linux"))]
 use self::ps as system;
+use self::system::with_var;
 pub use self::system::{all, info};
 pub use self::terminal::Terminal;
+pub use self::tree::Tree;
 
 /// Whether looking into a process starts another, and so may not be done on a timer.
 pub const LOOKING_SPAWNS: bool = cfg!(not(target_os = "linux"));
@@ -149,6 +152,10 @@ mod tests {
         assert_eq!(ours.process.args()[1], ps::args(child.id())[1]);
         assert_eq!(ours.process.vars()["CODEX_HOME"], "/a folder/x");
         assert_eq!(ps::vars(child.id())["CODEX_HOME"], "/a folder/x");
+        for with_var in [with_var, ps::with_var] {
+            let found = |value| with_var(std::slice::from_ref(&ours), "Z", &|it| it == value);
+            assert_eq!((found("1"), found("2")), (vec![child.id()], vec![]));
+        }
         assert_eq!(ours.process.cwd(), Some("/".into()));
         assert_eq!(ours.process.program(), Some(crate::folder::resolved("/bin/sh".as_ref())));
         assert!(ours.process.is_alive() && ps::is_alive(theirs.process));

@@ -57,6 +57,12 @@ pub fn vars(pid: u32) -> Vars {
     strings(pid, "environ").iter().filter_map(pair).collect()
 }
 
+/// The pids of those of `among` whose variable `name` has a value that is `wanted`.
+pub fn with_var(among: &[Info], name: &str, wanted: &dyn Fn(&str) -> bool) -> Vec<u32> {
+    let pids = among.iter().map(|info| info.process.pid);
+    pids.filter(|pid| vars(*pid).get(name).is_some_and(|value| wanted(value))).collect()
+}
+
 pub fn cwd(pid: u32) -> Option<PathBuf> {
     fs::read_link(format!("/proc/{pid}/cwd")).ok()
 }

@@ -40,6 +40,20 @@ pub fn vars(pid: u32) -> Vars {
     vars.into_iter().collect()
 }
 
+/// The pids of those of `among` whose variable `name` has a value that is `wanted`.
+pub fn with_var(among: &[Info], name: &str, wanted: &dyn Fn(&str) -> bool) -> Vec<u32> {
+    let pids: Vec<_> = among.iter().map(|info| info.process.pid.to_string()).collect();
+    let listed = run("ps", &["eww", "-o", "pid=,args=", "-p", &pids.join(",")]);
+    let prefix = format!("{name}=");
+    let has_it =
+        |line: &&str| line.split(' ').any(|it| it.strip_prefix(&prefix).is_some_and(wanted));
+    listed
+        .lines()
+        .filter(has_it)
+        .filter_map(|it| it.split_whitespace().next()?.parse().ok())
+        .collect()
+}
+
 #[cfg(not(target_os = "linux"))]
 pub fn cwd(pid: u32) -> Option<std::path::PathBuf> {
     files(pid, "cwd").into_iter().next()

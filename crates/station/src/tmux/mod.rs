@@ -83,12 +83,36 @@ impl Server {
         }
     }
 
+    /// Runs a shell script in a new pane, beside another if there is room. The focus stays.
+    pub async fn open_pane(&self, script: &str, beside: Option<&Pane>) -> Result<Pane> {
+        let (shown, command) = (["-d", "-P", "-F"], ["--", "/bin/sh", script]);
+        let mut opened = Err(Error::internal("no pane to split"));
+        if let Some(pane) = beside {
+            let split = [&["split-window", "-h", "-t", &pane.id], &shown[..]].concat();
+            opened = self.list_around(&split, &command, beside).await;
+        }
+        if opened.is_err() {
+            opened =
+                self.list_around(&[&["new-window"], &shown[..]].concat(), &command, beside).await;
+        }
+        opened?.pop().ok_or_else(|| Error::internal("tmux named no new pane"))?.live()
+    }
+
     /// Runs a command that is to be given a format last.
     async fn list(&self, args: &[&str], here: Option<&Pane>) -> Result<Vec<Listed>> {
+        self.list_around(args, &[], here).await
+    }
+
+    async fn list_around(
+        &self,
+        args: &[&str],
+        after: &[&str],
+        here: Option<&Pane>,
+    ) -> Result<Vec<Listed>> {
         // A folder's name can hold anything, and some versions respell control characters.
         let mark = format!("<{:x}>", fastrand::u64(..));
         let format = FIELDS.map(|field| format!("{field}{mark}")).concat();
-        let mut command = self.command(&[args, &[&format]].concat());
+        let mut command = self.command(&[args, &[&format], after].concat());
         command.envs(here.map(|pane| ("TMUX_PANE", &pane.id)));
         let printed = self.finish(command, "").await?;
         let fields: Vec<_> = printed.split(&mark).collect();

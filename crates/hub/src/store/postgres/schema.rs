@@ -12,6 +12,7 @@ const MIGRATIONS: [&str; SCHEMA_VERSION as usize] = [
     include_str!("migrations/0001_mail.sql"),
     include_str!("migrations/0002_panes.sql"),
     include_str!("migrations/0003_work.sql"),
+    include_str!("migrations/0004_headless.sql"),
 ];
 
 /// `idle_session_timeout` came with it.

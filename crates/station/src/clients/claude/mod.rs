@@ -6,6 +6,7 @@
 
 mod bridges;
 pub mod doctor;
+pub mod headless;
 pub mod hook;
 pub mod inbox;
 pub mod install;

@@ -9,6 +9,7 @@
 pub mod by_hand;
 pub mod doctor;
 mod endpoint;
+pub mod headless;
 pub mod install;
 mod launch;
 mod lone;

@@ -1,0 +1,162 @@
+//! What the ending of a headless turn means for its mail and its agent.
+
+use crewline_protocol::ops::{Done, EndTurn, Halt, Mode, TurnEnding};
+use crewline_protocol::{Body, MessageId, Result, first_words};
+
+use super::{halts, notices, turns};
+use crate::context::{Cx, Work};
+use crate::progress::{self, READ_PATIENCE};
+use crate::send;
+use crate::store::{Delivery, Ending, Filter, Purpose, Runner, Stage};
+use crate::wakes::{self, MOST_WAKES};
+
+/// The failures in a row that pause an agent.
+pub const MOST_FAILURES: i64 = 3;
+const CAUSE_CHARS: usize = 400;
+
+pub async fn end_turn(cx: Cx, mut input: EndTurn) -> Result<Done> {
+    turns::check_report(input.conversation.as_deref(), &input.output)?;
+    input.origin.iter().try_for_each(|origin| origin.check())?;
+    // Both go into notices, which are one line of Crewline's own.
+    for text in [&mut input.problem, &mut input.diffstat].into_iter().flatten() {
+        *text = first_words(text, CAUSE_CHARS);
+    }
+    cx.write(move |work, caller| {
+        let mut runner = super::of(work, caller)?;
+        if runner.turn_id != Some(input.turn) {
+            return Ok(Done { ok: false });
+        }
+        work.save_turn_output(runner.agent_id, &input.output)?;
+        runner.conversation = input.conversation.clone().or(runner.conversation);
+        runner.diffstat = input.diffstat.clone().or(runner.diffstat);
+        if let Some(origin) = &input.origin {
+            runner.branch.clone_from(&origin.branch);
+        }
+        take_up_again(work, &runner, &input.messages)?;
+        match input.ending {
+            TurnEnding::Completed => completed(work, &mut runner, input)?,
+            TurnEnding::Denied => denied(work, &mut runner, input.problem)?,
+            TurnEnding::Failed => failed(work, &mut runner, input.problem)?,
+            TurnEnding::Lost if runner.conversation.take().is_none() => {
+                failed(work, &mut runner, input.problem)?;
+            }
+            TurnEnding::Interrupted | TurnEnding::Lost => super::give_mail_back(work, &runner, 0)?,
+        }
+        work.delete_passing_tokens(runner.agent_id, crewline_protocol::ops::TURN_TOKEN)?;
+        (runner.turn_id, runner.in_turn) = (None, false);
+        halts::save(work, &runner).map(|()| Done { ok: true })
+    })
+    .await
+}
+
+/// An ending can come after its run was closed, which gave the turn's mail back.
+fn take_up_again(work: &Work, runner: &Runner, messages: &[MessageId]) -> Result<()> {
+    for id in messages.iter().chain(&runner.question_id).filter(|_| !runner.in_turn) {
+        if let Some(mut delivery) =
+            work.delivery(*id, runner.agent_id)?.filter(|it| it.stage.is_unread())
+        {
+            work.update_delivery(&mut delivery, |it| {
+                it.stage = Stage::Woken;
+                if it.ending != Some(Ending::Answered) {
+                    (it.ending, it.ending_id) = (None, None);
+                }
+            })?;
+        }
+    }
+    Ok(())
+}
+
+fn completed(work: &Work, runner: &mut Runner, input: EndTurn) -> Result<()> {
+    let agent = runner.agent_id;
+    for mut delivery in work.whole_mailbox(agent, &[Stage::Woken])? {
+        progress::read(work, &mut delivery, None)?;
+    }
+    let was_blocked = runner.blocked;
+    (runner.failures, runner.retry_at) = (0, 0);
+    (runner.blocked, runner.problem) = (input.problem.is_some(), input.problem);
+    if runner.mode == Mode::Watch {
+        let mut written = work.whole_mailbox(agent, &[Stage::Read])?.into_iter();
+        return written.try_for_each(|mut it| progress::acknowledge(work, &mut it));
+    }
+    let mut seat = super::new_seat(work, runner)?;
+    seat.git_commit = input.origin.and_then(|origin| origin.commit);
+    let last_words = input.last_message.and_then(|text| Body::parse(text).ok());
+    let (mut is_finished, mut has_answered) = (true, false);
+    for mut delivery in work.whole_mailbox(agent, &Stage::IN_HAND)? {
+        if !delivery.is_open_question() {
+            progress::acknowledge(work, &mut delivery)?;
+        } else if awaits_an_answer(work, &delivery)? {
+            is_finished = false;
+            work.update_delivery(&mut delivery, |it| it.due_at = Some(work.now + READ_PATIENCE))?;
+        } else if Some(delivery.message_id) != runner.question_id {
+            // It came by `get_inbox`, or an earlier turn left it, so it gets a turn of its own.
+            is_finished = false;
+            progress::redeliver(work, &mut delivery)?;
+        } else if let Some(answer) = &last_words {
+            has_answered = true;
+            send::answer_for(work, &seat, delivery, answer, |it| it.implicit = true)?;
+        } else {
+            progress::unanswered(work, &mut delivery, "ended its turn")?;
+            progress::acknowledge(work, &mut delivery)?;
+        }
+    }
+    let ends_errand = is_finished && std::mem::take(&mut runner.errand);
+    match runner.problem.as_ref().filter(|_| !was_blocked) {
+        Some(cause) => {
+            let what = format!("has ended a turn in which it was denied a permission ({cause})");
+            notices::tell_spawner(work, runner, &what, true)
+        }
+        None if ends_errand || input.committed == Some(true) => {
+            let what = if is_finished { "has finished" } else { "has committed work" };
+            // A person is alerted to the answer already.
+            let wakes = is_finished && !(has_answered && notices::is_the_owners(work, runner)?);
+            notices::tell_spawner(work, runner, what, wakes)
+        }
+        None => Ok(()),
+    }
+}
+
+/// Whether the agent has asked something since `question`, and has yet to read the outcome.
+fn awaits_an_answer(work: &Work, question: &Delivery) -> Result<bool> {
+    let outcomes = Filter {
+        purpose: Some(Purpose::Outcome),
+        fewer_wakes_than: Some(MOST_WAKES),
+        ..Filter::default()
+    };
+    Ok(work.has_open_question_after(question.agent_id, question.message_id)?
+        || !work.mailbox(question.agent_id, &[Stage::Fresh], outcomes, 1)?.is_empty())
+}
+
+/// The same mail would only be denied again, so it waits for `resume`. Other mail does not.
+fn denied(work: &Work, runner: &mut Runner, cause: Option<String>) -> Result<()> {
+    let cause = cause.unwrap_or_else(|| "no cause was given".into());
+    super::give_mail_back(work, runner, MOST_WAKES)?;
+    let name = work.name_in(runner.team_id, runner.agent_id)?;
+    let what = format!(
+        "is blocked: it was denied a permission ({cause}). `crewline check {name}` shows the turn, \
+         and `crewline resume {name}` tries again"
+    );
+    let is_parked = |it: &Delivery| it.wakes >= MOST_WAKES;
+    let askers = notices::end_questions(work, runner, is_parked, Ending::Unanswered, &what)?;
+    (runner.blocked, runner.problem) = (true, Some(cause));
+    notices::tell_whoever_can_help(work, runner, &what, &askers)
+}
+
+fn failed(work: &Work, runner: &mut Runner, cause: Option<String>) -> Result<()> {
+    let cause = cause.unwrap_or_else(|| "no cause was given".into());
+    super::give_mail_back(work, runner, 0)?;
+    runner.failures += 1;
+    runner.retry_at = work.now + wakes::back_off(runner.failures);
+    let what = format!("has had a turn fail ({cause}), which is tried again");
+    (runner.blocked, runner.problem) = (false, Some(cause));
+    if runner.failures >= MOST_FAILURES && runner.halt.is_none() {
+        runner.halt = Some(Halt::Paused);
+        let what = format!("is {}", halts::describe(work, runner)?.unwrap_or_default());
+        let askers = notices::end_questions(work, runner, |_| true, Ending::Unanswered, &what)?;
+        notices::tell_whoever_can_help(work, runner, &what, &askers)
+    } else if runner.failures == 1 {
+        notices::tell_spawner(work, runner, &what, true)
+    } else {
+        Ok(())
+    }
+}

@@ -1,0 +1,141 @@
+//! Stopping a headless agent, lending its conversation to a person, and letting it go on.
+
+use std::time::Duration;
+
+use crewline_protocol::ops::{GetRunner, Halt, LendConversation, RunnerView, StopAgent, Stopped};
+use crewline_protocol::{AgentId, Code, Error, Result};
+
+use super::endings::MOST_FAILURES;
+use super::notices;
+use crate::caller::Caller;
+use crate::context::{Cx, Look, Work};
+use crate::store::{Ending, Runner, RunnerKind, Seat, Tx};
+use crate::tasks::leases;
+use crate::{names, seats};
+
+/// Longer than a runner gives a turn between SIGTERM and SIGKILL.
+const STOP_PATIENCE: Duration = Duration::from_secs(12);
+
+pub async fn stop_agent(cx: Cx, input: StopAgent) -> Result<Stopped> {
+    let stopping = cx.write(move |work, caller| {
+        let mut runner = named(work, caller, &input.name)?;
+        let name = work.name_in(runner.team_id, runner.agent_id)?;
+        let spawner = runner.spawner_id.map(|agent| work.agent_now(agent)).transpose()?;
+        let is_spawner = spawner.is_some_and(|spawner| spawner.id == caller.agent.id);
+        if !is_spawner && !caller.is_owner() {
+            let cause = format!("only the owner and whoever spawned {name} may stop it");
+            return Err(Error::new(Code::Forbidden, cause));
+        }
+        if runner.halt.replace(Halt::Stopped) != Some(Halt::Stopped) && !is_spawner {
+            notices::tell_spawner(work, &runner, "has been stopped by its owner", true)?;
+        }
+        // Only the station that spawned it can end its pane.
+        let has_pane = runner.kind == RunnerKind::Pane && work.pane_of(runner.agent_id)?.is_some();
+        save(work, &runner).map(|()| (name, runner.agent_id, has_pane))
+    });
+    let (name, agent_id, has_pane) = stopping.await?;
+    let still_running = has_pane || !turn_ends(&cx, agent_id, STOP_PATIENCE).await?;
+    Ok(Stopped { name, agent_id, still_running })
+}
+
+async fn turn_ends(cx: &Cx, agent: AgentId, within: Duration) -> Result<bool> {
+    cx.wait(within, move |work, _| {
+        let is_over = work.runner(agent)?.is_none_or(|runner| !runner.in_turn);
+        Ok(Look::ready_if(is_over, is_over, agent))
+    })
+    .await
+}
+
+/// Saves a runner. If it is halted and its turn is over, nobody is left waiting on it.
+pub(super) fn save(work: &Work, runner: &Runner) -> Result<()> {
+    super::save(work, runner)?;
+    let is_seated = super::seat_of(work, runner.agent_id)?.is_some();
+    if let Some(why) = describe(work, runner)?.filter(|_| is_seated && !runner.in_turn) {
+        notices::end_questions(work, runner, |_| true, Ending::Gone, &format!("is {why}"))?;
+        leases::release(work, runner.agent_id, None)?;
+    }
+    Ok(())
+}
+
+pub(super) fn describe(tx: &Tx, runner: &Runner) -> Result<Option<String>> {
+    let Some(halt) = runner.halt else { return Ok(None) };
+    let resume = format!("`crewline resume {}`", tx.name_in(runner.team_id, runner.agent_id)?);
+    Ok(Some(match halt {
+        Halt::Stopped => format!("stopped, until {resume}"),
+        Halt::Paused => {
+            let cause = runner.problem.as_deref().unwrap_or_default();
+            format!("paused after {MOST_FAILURES} failed turns ({cause}), until {resume}")
+        }
+    }))
+}
+
+/// Lifts a stop, a pause or a loan.
+pub fn resume(work: &Work, agent: AgentId) -> Result<()> {
+    let Some(runner) = work.runner(agent)? else { return Ok(()) };
+    if runner.halt.is_some() {
+        seats::reopen_mail(work, agent)?;
+    }
+    let (halt, problem, lent, blocked) = (None, None, false, false);
+    save(work, &Runner { halt, problem, lent, blocked, failures: 0, retry_at: 0, ..runner })
+}
+
+pub async fn get_runner(cx: Cx, input: GetRunner) -> Result<RunnerView> {
+    // Finding a team by its folder can make it.
+    cx.write(move |work, caller| view(work, named(work, caller, &input.name)?)).await
+}
+
+pub async fn lend_conversation(cx: Cx, input: LendConversation) -> Result<RunnerView> {
+    let lends = input.is_over != Some(true);
+    let name = input.name.clone();
+    let asked = cx.write(move |work, caller| {
+        let runner = named(work, caller, &name)?;
+        if lends && runner.conversation.is_none() && !runner.in_turn {
+            return Err(Error::new(Code::NoSeat, format!("{name} has had no turn yet"))
+                .hint(format!("Ask it something first: `crewline talk {name} …`.")));
+        }
+        work.save_runner(&Runner { lent: lends, ..runner }).map(|()| runner.agent_id)
+    });
+    let agent = asked.await?;
+    turn_ends(&cx, agent, cx.wait).await?;
+    cx.write(move |work, caller| {
+        let runner = named(work, caller, &input.name)?;
+        if let Some(seat) = super::seat_of(work, agent)?.filter(|_| runner.lent && !runner.in_turn)
+        {
+            // Nobody is told that it has gone, since the window that resumes this is the same agent.
+            work.delete_seat(agent)?;
+            let (device_id, conversation) = (runner.device_id, runner.conversation.clone());
+            work.save_conversation(&Seat { device_id, conversation, ..seat })?;
+        }
+        view(work, runner)
+    })
+    .await
+}
+
+fn named(tx: &Tx, caller: &Caller, address: &str) -> Result<Runner> {
+    let (_, member) = names::member(tx, caller, address)?;
+    tx.runner(member.agent_id)?.ok_or_else(|| {
+        let name = member.name;
+        Error::new(Code::NotHeadless, format!("{name} is neither headless nor spawned"))
+            .hint(format!("Use its own window. `crewline mute {name}` stops its wakes."))
+    })
+}
+
+fn view(tx: &Tx, runner: Runner) -> Result<RunnerView> {
+    let (agent_id, team) = (runner.agent_id, runner.team_id);
+    Ok(RunnerView {
+        name: tx.name_in(team, agent_id)?,
+        team: tx.team(team)?.name,
+        agent_id,
+        spawner: runner.spawner_id.map(|agent| tx.address_in(team, agent)).transpose()?,
+        problem: super::problem(tx, &runner)?,
+        output: tx.turn_output(agent_id)?,
+        client: runner.client,
+        mode: runner.mode,
+        halt: runner.halt,
+        in_turn: runner.in_turn,
+        is_lent: runner.lent,
+        is_stand_in: runner.kind == RunnerKind::StandIn,
+        cwd: runner.cwd,
+        conversation: runner.conversation,
+    })
+}

@@ -1,0 +1,67 @@
+//! Who is told what befalls a headless agent. `what` always follows its name.
+
+use crewline_protocol::{AgentId, Result};
+
+use crate::context::Work;
+use crate::post::{self, Sender};
+use crate::progress;
+use crate::store::{AgentKind, Delivery, Ending, Runner, RunnerKind, Stage};
+
+fn spawner(runner: &Runner) -> Option<AgentId> {
+    // Whoever caused a stand-in only asked it something.
+    runner.spawner_id.filter(|_| runner.kind != RunnerKind::StandIn)
+}
+
+pub fn is_the_owners(work: &Work, runner: &Runner) -> Result<bool> {
+    spawner(runner).map_or(Ok(true), |agent| Ok(work.agent(agent)?.kind == AgentKind::Human))
+}
+
+pub fn tell_spawner(work: &Work, runner: &Runner, what: &str, wake: bool) -> Result<()> {
+    spawner(runner).into_iter().try_for_each(|to| tell(work, runner, to, what, wake))
+}
+
+/// Tells its spawner, or else its owner unless they are among the `askers`, who know.
+pub fn tell_whoever_can_help(
+    work: &Work,
+    runner: &Runner,
+    what: &str,
+    askers: &[AgentId],
+) -> Result<()> {
+    let owner = work.standing_agent(work.agent(runner.agent_id)?.owner_id, AgentKind::Human)?.id;
+    let to = spawner(runner).or((!askers.contains(&owner)).then_some(owner));
+    to.into_iter().try_for_each(|to| tell(work, runner, to, what, true))
+}
+
+fn tell(work: &Work, runner: &Runner, to: AgentId, what: &str, wake: bool) -> Result<()> {
+    let team = work.team(runner.team_id)?;
+    let (name, folder) = (work.address_in(team.id, runner.agent_id)?, &runner.cwd);
+    let mut text = format!("{name} {what}. Folder: {folder}.");
+    text.extend(runner.branch.iter().map(|branch| format!(" Branch: {branch}.")));
+    text.extend(runner.diffstat.iter().map(|changes| format!(" Changes: {changes}.")));
+    // Spawning again after each such notice would be a loop like any other.
+    let hops = work.agent(runner.agent_id)?.hops + 1;
+    let sender = Sender { hops, by_agent: true, ..Sender::crewline(work, &team)? };
+    post::notify(work, &team, sender, to, &text, wake).map(drop)
+}
+
+/// Ends its open questions that are `meant`, which stay in its mailbox. Gives their askers.
+pub fn end_questions(
+    work: &Work,
+    runner: &Runner,
+    is_meant: impl Fn(&Delivery) -> bool,
+    ending: Ending,
+    what: &str,
+) -> Result<Vec<AgentId>> {
+    let stages = [&Stage::UNREAD[..], &Stage::IN_HAND].concat();
+    let mut askers = Vec::new();
+    for mut question in work.whole_mailbox(runner.agent_id, &stages)? {
+        if question.is_open_question() && is_meant(&question) {
+            let id = question.message_id;
+            let text =
+                |name: &str| format!("Your question {id} is kept, unanswered. {name} {what}.");
+            progress::end(work, &mut question, ending, text)?;
+            askers.push(question.sender_id);
+        }
+    }
+    Ok(askers)
+}

@@ -1,0 +1,161 @@
+//! Who may spawn what, and the agent that a spawn makes. Its station then starts the client.
+
+use crewline_protocol::ops::{Enlist, Halt, Mode, SpawnAgent, Spawned, branch_of};
+use crewline_protocol::{AgentId, Body, ClientKind, Code, Error, Key, Name, Result};
+
+use super::notices;
+use crate::caller::Caller;
+use crate::context::{Cx, Work};
+use crate::keys::RetryKey;
+use crate::post::{Draft, post};
+use crate::store::{Runner, RunnerKind, Team, Tx};
+use crate::{names, roster, tasks};
+
+/// Gives `None` for a stand-in that is not needed, or not wanted.
+pub async fn enlist(cx: Cx, input: Enlist) -> Result<Option<Spawned>> {
+    let key = RetryKey::of(&cx, &input.asked)?;
+    let client = ClientKind::parse(&input.asked.client)?;
+    let prompt = input.asked.prompt.clone().map(Body::parse).transpose()?;
+    cx.write(move |work, caller| {
+        key.once(work, caller.agent.id, || {
+            let (team, asked) = (caller.team(work)?, &input.asked);
+            let depth = depth_under(work, caller)?;
+            let (agent, kind) = if input.is_stand_in {
+                let is_wanted = work.config.is_on(Key::AutoSpawn, team.name.as_str());
+                let agent = if is_wanted { names::stand_in(work, &team, client)? } else { None };
+                let Some(agent) = agent else { return Ok(None) };
+                (agent, RunnerKind::StandIn)
+            } else {
+                check_limits(work, caller, &team, asked, depth)?;
+                let kind =
+                    if asked.pane == Some(true) { RunnerKind::Pane } else { RunnerKind::Spawned };
+                (new_agent(work, &team, client, &input)?, kind)
+            };
+            let name = work.name_in(team.id, agent)?;
+            let mode = Mode::writing_if(asked.write == Some(true));
+            let branch = (asked.worktree == Some(true)).then(|| branch_of(&name));
+            let cwd = if branch.is_some() { format!("{}/{name}", input.cwd) } else { input.cwd };
+            let device = caller.request.device()?;
+            work.ensure_device(device, team.owner_id)?;
+            work.save_runner(&Runner {
+                spawner_id: Some(caller.agent.id),
+                depth,
+                errand: prompt.is_some() || asked.task.is_some(),
+                branch: branch.clone(),
+                ..Runner::new((agent, team.id), kind, device, (client, mode), cwd.clone())
+            })?;
+            roster::expect_without_a_seat(work, agent)?;
+            asked.task.iter().try_for_each(|id| tasks::give(work, caller, &team, id, agent))?;
+            let ask = |body: &Body| {
+                let draft = Draft {
+                    question: true,
+                    preamble: true,
+                    ..caller.draft(work, &team, &name, body)?
+                };
+                post(work, &draft, &[work.agent(agent)?.into()])
+            };
+            let id = prompt.as_ref().map(ask).transpose()?;
+            let (team, pane, hint) = (team.name, None, None);
+            Ok(Some(Spawned {
+                name,
+                team,
+                agent_id: agent,
+                client,
+                mode,
+                cwd,
+                branch,
+                pane,
+                id,
+                hint,
+            }))
+        })
+    })
+    .await
+}
+
+fn depth_under(tx: &Tx, caller: &Caller) -> Result<i64> {
+    Ok(match caller.is_owner() {
+        true => 0,
+        false => tx.runner(caller.agent.id)?.map_or(0, |runner| runner.depth) + 1,
+    })
+}
+
+fn check_limits(
+    work: &Work,
+    caller: &Caller,
+    team: &Team,
+    asked: &SpawnAgent,
+    depth: i64,
+) -> Result<()> {
+    if caller.is_owner() {
+        return Ok(());
+    }
+    let limit = |key| work.config.number(key, Some(team.name.as_str()));
+    let raise = |key: Key| format!("The owner can raise it: `crewline config set {key} N`.");
+    if depth > limit(Key::MaxSpawnDepth) {
+        let cause =
+            format!("spawns may go {} deep, and this would be {depth}", limit(Key::MaxSpawnDepth));
+        return Err(Error::new(Code::SpawnLimit, cause).hint(raise(Key::MaxSpawnDepth)));
+    }
+    let counts = |it: &&Runner| {
+        it.depth > 0 && it.kind != RunnerKind::StandIn && it.halt != Some(Halt::Stopped)
+    };
+    let (live, most) =
+        (work.runners_in(team.id)?.iter().filter(counts).count(), limit(Key::MaxSpawned));
+    if live as i64 >= most {
+        let cause = format!("agents have spawned {live} in {}, and the limit is {most}", team.name);
+        let hint = format!("Use stop_agent on one that has finished. {}", raise(Key::MaxSpawned));
+        return Err(Error::new(Code::SpawnLimit, cause).hint(hint));
+    }
+    let is_read_only = work.runner(caller.agent.id)?.is_some_and(|it| it.mode == Mode::ReadOnly);
+    match asked.write == Some(true) {
+        true if is_read_only => {
+            Err(Error::new(Code::Forbidden, "a read-only agent cannot spawn one that writes")
+                .hint("Spawn it read-only."))
+        }
+        true if !work.config.is_on(Key::SpawnWrite, team.name.as_str()) => {
+            Err(Error::new(Code::Forbidden, "agents may spawn only read-only agents in this team")
+                .hint("The owner can allow it: `crewline config set spawnWrite true`."))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn new_agent(work: &Work, team: &Team, client: ClientKind, input: &Enlist) -> Result<AgentId> {
+    let has_branch = |name: &Name| input.taken.iter().any(|it| it.to_lowercase() == name.key());
+    let Some(name) = &input.asked.name else {
+        for name in client.label().with_suffix("worker").numbered() {
+            if work.member_named(team.id, &name)?.is_none() && !has_branch(&name) {
+                return names::choose(work, team, &name, None);
+            }
+        }
+        return Err(Error::internal("every numbered name is taken"));
+    };
+    let name = Name::for_agent(name)?;
+    // A name that is known has a mailbox, and perhaps a token, which are not the spawner's to give.
+    if work
+        .member_named(team.id, &name)?
+        .is_some_and(|it| it.naming == crate::store::Naming::Chosen)
+    {
+        let hint = format!("Choose another name. The owner can free it with `crewline rm {name}`.");
+        return Err(names::taken(team, &name).hint(hint));
+    }
+    if has_branch(&name) {
+        return Err(Error::new(
+            Code::BranchExists,
+            format!("the branch {} exists", branch_of(&name)),
+        ));
+    }
+    names::choose(work, team, &name, None)
+}
+
+/// For an agent whose registered pane has closed.
+pub fn pane_closed(work: &Work, agent: AgentId) -> Result<()> {
+    let Some(runner) = work.runner(agent)?.filter(|it| it.kind == RunnerKind::Pane) else {
+        return Ok(());
+    };
+    if runner.halt.is_none() {
+        notices::tell_spawner(work, &runner, "has gone: its pane has closed", true)?;
+    }
+    work.save_runner(&Runner { halt: Some(Halt::Stopped), ..runner })
+}

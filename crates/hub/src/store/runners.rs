@@ -1,0 +1,152 @@
+//! How each headless or spawned agent is run, and what its latest turn printed.
+
+use crewline_protocol::ops::{Halt, Mode};
+use crewline_protocol::{AgentId, ClientKind, DeviceId, MessageId, Result, TeamId, WakeId};
+
+use super::Tx;
+use super::tx::{record, sql};
+use crate::clock::Millis;
+
+record! {
+    pub struct Runner {
+        pub agent_id: AgentId,
+        pub team_id: TeamId,
+        pub kind: RunnerKind,
+        pub spawner_id: Option<AgentId>,
+        /// How many agents in a row spawned it. The owner's have none.
+        pub depth: i64,
+        /// It has yet to finish what it was spawned for.
+        pub errand: bool,
+        pub device_id: DeviceId,
+        /// Who had its latest run.
+        pub holder: Option<String>,
+        /// When upkeep is to doubt that its run lives. Without it, there is no run.
+        pub check_at: Option<Millis>,
+        pub doubted: bool,
+        pub client: ClientKind,
+        pub mode: Mode,
+        pub cwd: String,
+        pub branch: Option<String>,
+        pub diffstat: Option<String>,
+        pub conversation: Option<String>,
+        /// The latest turn, until its ending is known. That can come from a later run.
+        pub turn_id: Option<WakeId>,
+        pub in_turn: bool,
+        /// What that turn's final message answers.
+        pub question_id: Option<MessageId>,
+        pub halt: Option<Halt>,
+        /// It stands aside for a person's window.
+        pub lent: bool,
+        /// Its latest turn was denied a permission.
+        pub blocked: bool,
+        pub problem: Option<String>,
+        /// How many turns in a row failed.
+        pub failures: i64,
+        /// No turn before this.
+        pub retry_at: Millis,
+    }
+}
+
+crewline_protocol::words! {
+    pub enum RunnerKind {
+        Supervised = "supervised",
+        Spawned = "spawned",
+        /// It was spawned by `talk`, for want of a window.
+        StandIn = "stand-in",
+        /// It was spawned into a pane, so it has no run.
+        Pane = "pane",
+    }
+}
+
+impl Runner {
+    pub fn new(
+        (agent_id, team_id): (AgentId, TeamId),
+        kind: RunnerKind,
+        device_id: DeviceId,
+        (client, mode): (ClientKind, Mode),
+        cwd: String,
+    ) -> Self {
+        Self {
+            agent_id,
+            team_id,
+            kind,
+            spawner_id: None,
+            depth: 0,
+            errand: false,
+            device_id,
+            holder: None,
+            check_at: None,
+            doubted: false,
+            client,
+            mode,
+            cwd,
+            branch: None,
+            diffstat: None,
+            conversation: None,
+            turn_id: None,
+            in_turn: false,
+            question_id: None,
+            halt: None,
+            lent: false,
+            blocked: false,
+            problem: None,
+            failures: 0,
+            retry_at: 0,
+        }
+    }
+}
+
+impl Tx<'_> {
+    pub fn runner(&self, agent: AgentId) -> Result<Option<Runner>> {
+        self.lock_agent(agent)?;
+        self.optional(
+            sql!("SELECT {} FROM runners WHERE agent_id = ?1", Runner::COLUMNS),
+            &[&agent],
+        )
+    }
+
+    pub fn runners_in(&self, team: TeamId) -> Result<Vec<Runner>> {
+        self.lock_team(team)?;
+        let sql = sql!("SELECT {} FROM runners WHERE team_id = ?1", Runner::COLUMNS);
+        self.all_locked(sql, &[&team], |runner: &Runner| runner.agent_id)
+    }
+
+    /// Those that have not been heard from in time.
+    pub fn quiet_runners(&self, limit: i64) -> Result<Vec<Runner>> {
+        let sql = sql!("SELECT {} FROM runners WHERE check_at <= ?1 LIMIT ?2", Runner::COLUMNS);
+        self.all_locked(sql, &[&self.now, &limit], |runner: &Runner| runner.agent_id)
+    }
+
+    /// Writes the whole row, and hints its agent.
+    pub fn save_runner(&self, runner: &Runner) -> Result<()> {
+        self.lock_agent(runner.agent_id)?;
+        let sql = sql!(
+            "INSERT INTO runners ({0}) VALUES ({1}) ON CONFLICT (agent_id) DO UPDATE SET ({0}) = ({1})",
+            Runner::COLUMNS,
+            Runner::placeholders()
+        );
+        self.hint(runner.agent_id);
+        self.execute(sql, &runner.values())
+    }
+
+    pub fn delete_runner(&self, agent: AgentId) -> Result<()> {
+        self.lock_agent(agent)?;
+        self.hint(agent);
+        self.execute("DELETE FROM turn_outputs WHERE agent_id = ?1", &[&agent])?;
+        self.execute("DELETE FROM runners WHERE agent_id = ?1", &[&agent])
+    }
+
+    pub fn turn_output(&self, agent: AgentId) -> Result<String> {
+        self.lock_agent(agent)?;
+        let sql = "SELECT output FROM turn_outputs WHERE agent_id = ?1";
+        let bytes: Vec<u8> = self.optional(sql, &[&agent])?.unwrap_or_default();
+        Ok(String::from_utf8_lossy(&bytes).into())
+    }
+
+    pub fn save_turn_output(&self, agent: AgentId, output: &str) -> Result<()> {
+        self.lock_agent(agent)?;
+        let sql = "INSERT INTO turn_outputs (agent_id, output) VALUES (?1, ?2)
+                   ON CONFLICT (agent_id) DO UPDATE SET output = ?2";
+        self.execute(sql, &[&agent, &output.as_bytes()])
+    }
+}

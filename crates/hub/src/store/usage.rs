@@ -1,0 +1,170 @@
+//! Reports of usage, their high-water marks, and budgets. Cost is in millionths of a dollar.
+
+use crewline_protocol::ops::UsageBy;
+use crewline_protocol::{AgentId, Result, TeamId};
+
+use super::Tx;
+use super::tx::{record, sql};
+use crate::clock::Millis;
+
+record! {
+    pub struct UsageEvent {
+        pub agent_id: AgentId,
+        pub event_id: String,
+        pub team_id: TeamId,
+        /// Counted from 1970, in UTC.
+        pub day: i64,
+        pub reported_at: Millis,
+        pub conversation: String,
+        pub turn: String,
+        pub model: Option<String>,
+        pub task: Option<String>,
+        pub phase: Option<String>,
+        pub input_tokens: Option<i64>,
+        pub output_tokens: Option<i64>,
+        pub cached_tokens: Option<i64>,
+        pub cost: Option<i64>,
+    }
+}
+
+record! {
+    #[derive(Default)]
+    pub struct Mark {
+        pub input_tokens: i64,
+        pub output_tokens: i64,
+        pub cached_tokens: i64,
+        pub cost: i64,
+    }
+}
+
+record! {
+    pub struct Sums {
+        pub turns: i64,
+        pub input_tokens: Option<i64>,
+        pub output_tokens: Option<i64>,
+        pub cached_tokens: Option<i64>,
+        pub cost: Option<i64>,
+        pub without_tokens: i64,
+        pub without_cost: i64,
+        pub last_at: Option<Millis>,
+    }
+}
+
+record! {
+    pub struct StoredBudget {
+        pub team_id: TeamId,
+        /// 0 for the whole team's.
+        pub agent_id: AgentId,
+        pub tokens: Option<i64>,
+        pub cost: Option<i64>,
+        /// The latest day on which the owner was told that it is spent.
+        pub told_day: i64,
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct UsageQuery {
+    pub team: TeamId,
+    pub first_day: i64,
+    /// 0 for every one.
+    pub agent: AgentId,
+}
+
+/// The columns of [`Sums`]. PostgreSQL's sums are decimals unless they are cast.
+const SUMS: &str = "count(DISTINCT turn), CAST(sum(input_tokens) AS BIGINT),
+                    CAST(sum(output_tokens) AS BIGINT), CAST(sum(cached_tokens) AS BIGINT),
+                    CAST(sum(cost) AS BIGINT), count(*) - count(input_tokens),
+                    count(*) - count(cost), max(reported_at)";
+const MATCHING: &str =
+    "FROM usage_events WHERE team_id = ?1 AND day >= ?2 AND (?3 = 0 OR agent_id = ?3)";
+
+impl Tx<'_> {
+    pub fn has_usage_event(&self, agent: AgentId, event: &str) -> Result<bool> {
+        self.lock_agent(agent)?;
+        let sql = "SELECT day FROM usage_events WHERE agent_id = ?1 AND event_id = ?2";
+        self.exists(sql, &[&agent, &event])
+    }
+
+    pub fn insert_usage_event(&self, event: &UsageEvent) -> Result<()> {
+        // So that a budget's sum, which is taken under this lock, misses no report.
+        self.lock_team(event.team_id)?;
+        let sql = sql!(
+            "INSERT INTO usage_events ({}) VALUES ({})",
+            UsageEvent::COLUMNS,
+            UsageEvent::placeholders()
+        );
+        self.execute(sql, &event.values())
+    }
+
+    pub fn usage_mark(&self, agent: AgentId, conversation: &str, counter: &str) -> Result<Mark> {
+        self.lock_agent(agent)?;
+        let sql = sql!(
+            "SELECT {} FROM usage_marks WHERE agent_id = ?1 AND conversation = ?2 AND counter = ?3",
+            Mark::COLUMNS
+        );
+        Ok(self.optional(sql, &[&agent, &conversation, &counter])?.unwrap_or_default())
+    }
+
+    pub fn save_usage_mark(
+        &self,
+        agent: AgentId,
+        conversation: &str,
+        counter: &str,
+        mark: &Mark,
+    ) -> Result<()> {
+        self.require_lock(agent)?;
+        let sql = sql!(
+            "INSERT INTO usage_marks ({0}, agent_id, conversation, counter) VALUES ({1}, ?5, ?6, ?7)
+             ON CONFLICT (agent_id, conversation, counter) DO UPDATE SET ({0}) = ({1})",
+            Mark::COLUMNS,
+            Mark::placeholders()
+        );
+        self.execute(sql, &[&mark.values()[..], &[&agent, &conversation, &counter]].concat())
+    }
+
+    pub fn usage_sums(&self, query: UsageQuery) -> Result<Sums> {
+        self.lock_team(query.team)?;
+        self.one(sql!("SELECT {SUMS} {MATCHING}"), &[&query.team, &query.first_day, &query.agent])
+    }
+
+    /// The most recently used first. An agent or a day is given as its number.
+    pub fn usage_rows(
+        &self,
+        query: UsageQuery,
+        by: UsageBy,
+        limit: i64,
+    ) -> Result<Vec<(Option<String>, Sums)>> {
+        self.lock_team(query.team)?;
+        let column = if by == UsageBy::Agent { "agent_id" } else { by.as_str() };
+        let sql = format!(
+            "SELECT CAST({column} AS TEXT), {SUMS} {MATCHING}
+             GROUP BY {column} ORDER BY max(reported_at) DESC, 1 LIMIT ?4"
+        );
+        self.all(&sql, &[&query.team, &query.first_day, &query.agent, &limit])
+    }
+
+    pub fn budgets(&self, team: TeamId) -> Result<Vec<StoredBudget>> {
+        self.lock_team(team)?;
+        let sql = sql!(
+            "SELECT {} FROM budgets WHERE team_id = ?1 ORDER BY agent_id",
+            StoredBudget::COLUMNS
+        );
+        self.all(sql, &[&team])
+    }
+
+    pub fn save_budget(&self, budget: &StoredBudget) -> Result<()> {
+        self.lock_team(budget.team_id)?;
+        let sql = sql!(
+            "INSERT INTO budgets ({0}) VALUES ({1})
+             ON CONFLICT (team_id, agent_id) DO UPDATE SET ({0}) = ({1})",
+            StoredBudget::COLUMNS,
+            StoredBudget::placeholders()
+        );
+        self.execute(sql, &budget.values())
+    }
+
+    pub fn delete_budget(&self, team: TeamId, agent: AgentId) -> Result<()> {
+        self.lock_team(team)?;
+        self.execute("DELETE FROM budgets WHERE team_id = ?1 AND agent_id = ?2", &[&team, &agent])
+    }
+}

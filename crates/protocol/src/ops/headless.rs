@@ -1,0 +1,153 @@
+//! Agents with no terminal, as people and other agents start, look at and stop them.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Checked, check_lines, is_false, unless_blank};
+use crate::{AgentAddress, AgentId, ClientKind, MessageId, Name, Result, limits};
+
+crate::words! {
+    /// What a runner's turns may do.
+    pub enum Mode {
+        ReadOnly = "read-only",
+        Write = "write",
+        /// There is no model: its mail is written to files.
+        Watch = "watch",
+    }
+}
+
+impl Mode {
+    pub const fn writing_if(write: bool) -> Self {
+        if write { Self::Write } else { Self::ReadOnly }
+    }
+}
+
+crate::words! {
+    /// Why a runner starts no turn.
+    pub enum Halt {
+        Stopped = "stopped",
+        /// Too many turns in a row failed.
+        Paused = "paused",
+    }
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct SpawnAgent {
+    /// claude, codex, gemini, opencode, openclaw or hermes
+    pub client: String,
+    /// Its job. Its answer wakes you
+    #[serde(default, deserialize_with = "unless_blank")]
+    pub prompt: Option<String>,
+    #[serde(default, deserialize_with = "unless_blank")]
+    pub name: Option<String>,
+    /// Let it edit files, if the owner allows that
+    pub write: Option<bool>,
+    /// Give it its own checkout, on the branch crewline/NAME
+    pub worktree: Option<bool>,
+    /// Show it in a tmux pane
+    pub pane: Option<bool>,
+    /// The id of a task to give it
+    #[serde(default, deserialize_with = "unless_blank")]
+    pub task: Option<String>,
+    #[serde(default, deserialize_with = "unless_blank")]
+    pub model: Option<String>,
+    /// implementation, review or coordination
+    #[serde(default, deserialize_with = "unless_blank")]
+    pub phase: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Spawned {
+    pub name: Name,
+    pub team: Name,
+    pub agent_id: AgentId,
+    pub client: ClientKind,
+    pub mode: Mode,
+    pub cwd: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
+    /// The `%id` of its pane.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pane: Option<String>,
+    /// The question that holds its prompt.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<MessageId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hint: Option<String>,
+}
+
+/// The hub's part of a spawn. Made as the caller.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Enlist {
+    pub asked: SpawnAgent,
+    /// It stands in for a window, under the client's label, and only if nobody has that.
+    pub is_stand_in: bool,
+    /// Its folder or, for a worktree, the one in which that is made.
+    pub cwd: String,
+    /// Names whose branch exists already.
+    pub taken: Vec<String>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct StopAgent {
+    pub name: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Stopped {
+    pub name: Name,
+    pub agent_id: AgentId,
+    /// Its runner has yet to say that the turn is over, or it has a pane on another machine.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub still_running: bool,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct GetRunner {
+    pub name: String,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct LendConversation {
+    pub name: String,
+    /// Give it back to the runner
+    pub is_over: Option<bool>,
+    /// How long to wait for a turn to end
+    pub wait_s: Option<f64>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct RunnerView {
+    pub name: Name,
+    pub team: Name,
+    pub agent_id: AgentId,
+    pub client: ClientKind,
+    pub mode: Mode,
+    pub cwd: String,
+    pub conversation: Option<String>,
+    pub spawner: Option<AgentAddress>,
+    pub halt: Option<Halt>,
+    pub problem: Option<String>,
+    pub in_turn: bool,
+    /// Its runner stands aside for a person's window.
+    pub is_lent: bool,
+    /// Its name is a client's label, which it gives up to a window.
+    pub is_stand_in: bool,
+    /// The end of what its latest turn printed.
+    pub output: String,
+}
+
+impl RunnerView {
+    /// The last `lines` of its output, as `check` shows them.
+    pub fn checked(&self, target: String, lines: Option<u32>) -> Result<Checked> {
+        let most = check_lines(lines.unwrap_or(limits::USUAL_LINES))? as usize;
+        let lines: Vec<_> = self.output.lines().collect();
+        let last = &lines[lines.len().saturating_sub(most)..];
+        Ok(Checked { target, pane: "headless".into(), lines: last.len(), output: last.join("\n") })
+    }
+}
+
+/// The branch of a spawned agent's worktree.
+pub fn branch_of(name: &Name) -> String {
+    format!("crewline/{name}")
+}

@@ -1,0 +1,39 @@
+//! Renewing the one lease that a runner was given.
+
+use std::time::Duration;
+
+use crewline_protocol::Code;
+use crewline_protocol::ops::TaskUpdate;
+
+use super::runner::is_passing;
+use super::{News, Runner};
+
+const SOONEST: Duration = Duration::from_millis(100);
+const LATEST: Duration = Duration::from_secs(60);
+
+#[derive(Debug, Clone)]
+pub struct Lease {
+    pub task: String,
+    pub number: i64,
+}
+
+/// Returns when the lease is stale. It never claims the task anew.
+pub async fn renew(runner: &Runner, Lease { task, number }: &Lease) {
+    loop {
+        let update = TaskUpdate { id: task.clone(), lease: *number, status: None, note: None };
+        let pause = match runner.ask(update).await {
+            Ok(held) => {
+                let left = held
+                    .expires_at
+                    .map_or(0, |at| at.as_millisecond() - held.updated_at.as_millisecond());
+                Duration::from_millis(left.try_into().unwrap_or(0)) / 3
+            }
+            // The run is about to be opened again.
+            Err(error) if is_passing(&error) || error.code == Code::Unauthorized => {
+                Duration::from_secs(1)
+            }
+            Err(error) => return (runner.tell)(News::LeaseStale { task, reason: &error.message }),
+        };
+        tokio::time::sleep(pause.clamp(SOONEST, LATEST)).await;
+    }
+}

@@ -1,0 +1,274 @@
+//! A runner's dealings with its hub, from opening its run to closing it.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use crewline_protocol::ops::{
+    CloseRun, EndTurn, Mode, Op, OpenRun, ReportUsage, Run, TakeTurn, Turn, TurnEnding,
+};
+use crewline_protocol::{Acting, AgentId, Class, Code, DeviceId, Error, Result, Who};
+use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    Binding, Inherited, Lease, Listener, News, State, WayBack, filing, lease, state, turn,
+};
+use crate::link::{Hub, HubLink};
+use crate::lock;
+use crate::process::{self, Tree};
+
+/// How long one call waits. The hub doubts a runner that is silent for a minute.
+pub(super) const POLL_S: f64 = 25.0;
+const LONGEST_PAUSE: Duration = Duration::from_secs(2);
+/// How long a runner that is ending tries to be heard. What is not is kept for its next start.
+const LAST_WORDS: Duration = Duration::from_secs(3);
+const USAGE: &str = "usage";
+const ENDINGS: &str = "endings";
+
+pub struct Start {
+    pub link: Arc<dyn HubLink>,
+    pub way_back: WayBack,
+    pub state: State,
+    pub binding: Binding,
+    pub inherited: Inherited,
+    pub lease: Option<Lease>,
+    pub tell: Listener,
+    /// The agent's name, unless the link has its token, or `agent_id` is given.
+    pub name: Option<String>,
+    pub agent_id: Option<AgentId>,
+    pub cwd_is_default: bool,
+    pub retry_failed: bool,
+}
+
+/// What becomes of the seat when a runner is told to end.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Parting {
+    Leave,
+    /// The next daemon goes on with it.
+    KeepSeat,
+}
+
+pub struct Runner {
+    pub(super) way_back: WayBack,
+    pub(super) state: State,
+    pub(super) binding: Binding,
+    pub(super) tell: Listener,
+    pub(super) lease: Option<Lease>,
+    pub(crate) inherited: Mutex<Inherited>,
+    /// Cancelled to interrupt its turn, and end it.
+    pub ending: CancellationToken,
+    hub: Hub,
+    device: DeviceId,
+    opening: OpenRun,
+    run: Mutex<Run>,
+    in_turn: AtomicBool,
+}
+
+impl Runner {
+    /// Takes the agent's seat.
+    pub async fn open(start: Start) -> Result<Self> {
+        let Start { link, way_back, state, mut binding, inherited, lease, tell, .. } = start;
+        way_back.home.create()?;
+        let device = way_back.home.device_id()?;
+        let hub = Hub::new(link, device);
+        let mut opening = OpenRun {
+            name: start.name,
+            agent_id: start.agent_id,
+            holder: state.holder.clone(),
+            device,
+            client: binding.client,
+            mode: binding.mode,
+            cwd: binding.cwd.to_string_lossy().into_owned(),
+            cwd_is_default: Some(start.cwd_is_default),
+            retry_failed: Some(start.retry_failed),
+        };
+        let run = hub.ask_as(Acting::new(Who::Owner), opening.clone()).await?;
+        opening.agent_id = Some(run.agent_id);
+        if start.cwd_is_default {
+            binding.cwd = run.cwd.clone().into();
+        }
+        let (inherited, run) = (Mutex::new(inherited), Mutex::new(run));
+        let (ending, in_turn) = Default::default();
+        Ok(Self {
+            way_back,
+            state,
+            binding,
+            tell,
+            lease,
+            inherited,
+            ending,
+            hub,
+            device,
+            opening,
+            run,
+            in_turn,
+        })
+    }
+
+    /// Takes turns until [`Runner::ending`] is cancelled, or the agent is no longer its to run.
+    pub async fn serve(&self, parting: Parting) -> Result<()> {
+        let (run, prefix) = (self.run(), self.agents_mark());
+        Tree::marked(move |mark| mark.starts_with(&prefix)).end().await;
+        (self.tell)(News::Ready { name: &run.name, team: &run.team, cwd: &run.cwd });
+        let renewals = async {
+            if let Some(lease) = &self.lease {
+                lease::renew(self, lease).await;
+            }
+            std::future::pending().await
+        };
+        tokio::select! {
+            served = self.take_turns() => served?,
+            () = renewals => {}
+        }
+        let last_words = async {
+            self.upload().await?;
+            match parting {
+                Parting::Leave => self.ask(CloseRun {}).await.map(drop),
+                Parting::KeepSeat => Ok(()),
+            }
+        };
+        let _ = timeout(LAST_WORDS, last_words).await;
+        Ok(())
+    }
+
+    async fn take_turns(&self) -> Result<()> {
+        let (mut held, mut troubles) = (None, 0);
+        loop {
+            let next = async {
+                self.upload().await?;
+                // After any break, a wait would keep back the news that nothing starts.
+                let wait_s = Some(if held.is_none() { 0.0 } else { POLL_S });
+                self.ask(TakeTurn { wait_s }).await
+            };
+            let Some(taken) = self.ending.run_until_cancelled(next).await else { return Ok(()) };
+            let error = match taken {
+                Ok(taken) if taken.is_over => return Ok(()),
+                Ok(taken) => {
+                    if let Some(reason) =
+                        taken.held.as_ref().filter(|_| held.as_ref() != Some(&taken.held))
+                    {
+                        (self.tell)(News::Held { reason });
+                    }
+                    (held, troubles) = (Some(taken.held).filter(|_| taken.turn.is_none()), 0);
+                    if let Some(turn) = taken.turn {
+                        self.take(turn).await;
+                    }
+                    continue;
+                }
+                Err(error) if error.code == Code::Unauthorized => match self.open_again().await {
+                    Ok(()) => continue,
+                    Err(error) => error,
+                },
+                Err(error) => error,
+            };
+            if !is_passing(&error) {
+                return Err(error);
+            }
+            if troubles == 0 {
+                (self.tell)(News::Trouble { error: &error });
+            }
+            troubles += 1;
+            let pause = (Duration::from_millis(100) * troubles).min(LONGEST_PAUSE);
+            self.ending.run_until_cancelled(sleep(pause)).await;
+        }
+    }
+
+    /// The hub closes the run of a runner that it has not heard from.
+    async fn open_again(&self) -> Result<()> {
+        let run = self.hub.ask_as(Acting::new(Who::Owner), self.opening.clone()).await?;
+        *lock(&self.run) = run;
+        Ok(())
+    }
+
+    async fn take(&self, turn: Turn) {
+        self.in_turn.store(true, Ordering::SeqCst);
+        let (ended, usage) = if self.binding.mode == Mode::Watch {
+            let filed = self
+                .state
+                .folder("inbox")
+                .and_then(|inbox| filing::file(&turn, &inbox, &self.tell));
+            filed.as_ref().err().into_iter().for_each(|error| (self.tell)(News::Trouble { error }));
+            let ending = if filed.is_ok() { TurnEnding::Completed } else { TurnEnding::Failed };
+            (turn::ended(&turn, ending, filed.err().map(|error| error.message)), Vec::new())
+        } else {
+            (self.tell)(News::TurnStarted {
+                messages: turn.messages.iter().map(|it| it.id).collect(),
+            });
+            let (ended, usage) = turn::run(self, &turn).await;
+            (self.tell)(News::TurnEnded {
+                ending: ended.ending,
+                problem: ended.problem.as_deref(),
+            });
+            (ended, usage)
+        };
+        for report in usage {
+            self.keep(USAGE, report.event_id.clone(), report).await;
+        }
+        self.keep(ENDINGS, turn.id.to_string(), ended).await;
+        self.in_turn.store(false, Ordering::SeqCst);
+    }
+
+    async fn keep(&self, queue: &str, name: String, call: impl Op) {
+        if let Err(error) = self.state.keep(queue, &name, &call) {
+            // With a full disk it is better told at once than never.
+            (self.tell)(News::Trouble { error: &error });
+            let _ = self.ask(call).await;
+        }
+    }
+
+    /// Usage goes first, so that a budget is seen to be spent. If it cannot, it holds nothing up.
+    async fn upload(&self) -> Result<()> {
+        let _ = self.upload_queue::<ReportUsage>(USAGE).await;
+        self.upload_queue::<EndTurn>(ENDINGS).await
+    }
+
+    async fn upload_queue<I: Op>(&self, queue: &str) -> Result<()> {
+        for path in self.state.kept(queue) {
+            let told = match state::load::<I>(&path) {
+                Ok(Some(call)) => self.ask(call).await.map(drop),
+                unread => unread.map(drop),
+            };
+            match told {
+                Err(error)
+                    if error.code == Code::FileError
+                        || matches!(error.code.class(), Class::Usage | Class::TooLarge) =>
+                {
+                    // It would never be taken.
+                    (self.tell)(News::Trouble { error: &error });
+                }
+                told => told?,
+            }
+            std::fs::remove_file(&path).map_err(|cause| Error::file("delete", &path, cause))?;
+        }
+        Ok(())
+    }
+
+    pub(super) async fn ask<I: Op>(&self, input: I) -> Result<I::Output> {
+        self.hub.ask_as(Acting::new(Who::Token(self.run().token)), input).await
+    }
+
+    pub(crate) fn run(&self) -> Run {
+        lock(&self.run).clone()
+    }
+
+    pub(crate) fn is_in_turn(&self) -> bool {
+        self.in_turn.load(Ordering::SeqCst)
+    }
+
+    fn agents_mark(&self) -> String {
+        format!("{}/{}/", self.device, self.run().agent_id)
+    }
+
+    /// The value of [`super::RUN_VAR`] in this runner's turns.
+    pub(super) fn mark(&self) -> String {
+        let own = process::info(std::process::id()).map(|info| info.process.to_string());
+        self.agents_mark() + &own.unwrap_or_default()
+    }
+}
+
+/// Whether the same call may succeed later.
+pub(super) fn is_passing(error: &Error) -> bool {
+    matches!(error.code.class(), Class::Unavailable | Class::TimedOut | Class::TooSoon)
+        || matches!(error.code, Code::Internal | Code::FileError)
+}

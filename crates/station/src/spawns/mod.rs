@@ -1,0 +1,164 @@
+//! The agents that this station has spawned: a runner or a pane for each, across restarts.
+
+mod calls;
+mod pane;
+mod removal;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use crewline_protocol::{AgentId, Code, Name, Result};
+use serde::{Deserialize, Serialize};
+use tokio_util::task::TaskTracker;
+
+use crate::headless::{
+    Binding, Identity, Inherited, News, Parting, Runner, Start, State, WayBack, state,
+};
+use crate::link::HubLink;
+use crate::lock;
+use crate::process::{self, Process, Vars};
+
+const RECORD: &str = "spawn.json";
+
+/// How a spawned agent is run.
+#[derive(Serialize, Deserialize)]
+struct Record {
+    agent: AgentId,
+    team: Name,
+    binding: Binding,
+    inherited: Inherited,
+    /// Its pane's first process, if it is not headless.
+    pane: Option<Process>,
+}
+
+pub struct Spawns {
+    link: Arc<dyn HubLink>,
+    way_back: WayBack,
+    runners: Arc<Mutex<HashMap<AgentId, Arc<Runner>>>>,
+    tasks: TaskTracker,
+    /// Held from an agent's making until it has its seat, since a label with no seat is free.
+    spawning: tokio::sync::Mutex<()>,
+}
+
+impl Spawns {
+    pub fn new(link: Arc<dyn HubLink>, way_back: WayBack) -> Self {
+        let (runners, tasks, spawning) = Default::default();
+        Self { link, way_back, runners, tasks, spawning }
+    }
+
+    /// Goes on with the runs that the last daemon had.
+    pub async fn restore(&self) {
+        let entries = std::fs::read_dir(self.all_dirs()).into_iter().flatten().flatten();
+        for agent in entries.filter_map(|entry| AgentId::parse(entry.file_name().to_str()?)) {
+            let restored = match self.record(agent) {
+                Ok(Some(record)) if record.pane.is_none() => self.run(record).await,
+                other => other.map(drop),
+            };
+            match restored {
+                Err(error) if error.code == Code::UnknownRecipient => self.forget(agent).await,
+                Err(error) => tracing::warn!(%agent, %error, "a spawned agent was not restored"),
+                Ok(()) => {}
+            }
+        }
+    }
+
+    async fn run(&self, Record { agent, team, binding, inherited, .. }: Record) -> Result<()> {
+        let (dir, mode) = (self.dir(agent), binding.mode);
+        let identity =
+            Identity { hub: "local".into(), team: team.to_string(), name: agent.to_string(), mode };
+        let runner = Runner::open(Start {
+            link: self.link.clone(),
+            way_back: self.way_back.clone(),
+            state: State::open(&dir.join("state"), identity)?,
+            binding,
+            inherited,
+            lease: None,
+            tell: Box::new(move |news| log(agent, &news)),
+            name: None,
+            agent_id: Some(agent),
+            cwd_is_default: false,
+            retry_failed: false,
+        });
+        let (runner, runners) = (Arc::new(runner.await?), self.runners.clone());
+        lock(&runners).insert(agent, runner.clone());
+        self.tasks.spawn(async move {
+            match runner.serve(Parting::KeepSeat).await {
+                Ok(()) if runner.ending.is_cancelled() => {}
+                Err(error) if error.code != Code::UnknownRecipient => {
+                    tracing::warn!(%agent, %error, "a spawned agent's runner has ended");
+                }
+                _ => drop(std::fs::remove_dir_all(dir)),
+            }
+            lock(&runners).remove(&agent);
+        });
+        Ok(())
+    }
+
+    /// Ends whatever is running of an agent that has been removed.
+    async fn forget(&self, agent: AgentId) {
+        self.end_pane(agent).await;
+        if !lock(&self.runners).contains_key(&agent) {
+            let _ = std::fs::remove_dir_all(self.dir(agent));
+        }
+    }
+
+    /// Interrupts every turn. The next daemon replays them.
+    pub async fn wind_down(&self) {
+        lock(&self.runners).values().for_each(|runner| runner.ending.cancel());
+        self.tasks.close();
+        self.tasks.wait().await;
+    }
+
+    pub fn has_a_turn_running(&self) -> bool {
+        lock(&self.runners).values().any(|runner| runner.is_in_turn())
+    }
+
+    pub fn has_runners(&self) -> bool {
+        !lock(&self.runners).is_empty()
+    }
+
+    /// Gives back to restored agents the secrets that this caller has too.
+    pub fn recover_secrets_from(&self, pid: Option<u32>) {
+        let runners = lock(&self.runners);
+        let mut offered = None;
+        for mut inherited in runners.values().map(|runner| lock(&runner.inherited)) {
+            if !inherited.missing().is_empty() {
+                inherited.recover(offered.get_or_insert_with(|| vars_of(pid, true)));
+            }
+        }
+    }
+
+    fn record(&self, agent: AgentId) -> Result<Option<Record>> {
+        state::load(&self.dir(agent).join(RECORD))
+    }
+
+    fn save(&self, record: &Record) -> Result<()> {
+        state::make_private(&self.dir(record.agent))?;
+        state::save(&self.dir(record.agent).join(RECORD), record)
+    }
+
+    fn dir(&self, agent: AgentId) -> PathBuf {
+        self.all_dirs().join(agent.to_string())
+    }
+
+    fn all_dirs(&self) -> PathBuf {
+        self.way_back.home.runs().join("spawned")
+    }
+}
+
+/// A caller's variables. Clients keep most of theirs from a bridge, so its parent's count too.
+fn vars_of(pid: Option<u32>, with_parents: bool) -> Vars {
+    let lineage = pid.into_iter().flat_map(process::lineage).take(1 + usize::from(with_parents));
+    lineage.collect::<Vec<_>>().iter().rev().flat_map(|info| info.process.vars()).collect()
+}
+
+fn log(agent: AgentId, news: &News) {
+    match news {
+        News::TurnEnded { ending, problem } => {
+            tracing::info!(%agent, %ending, problem, "a turn ended")
+        }
+        News::Trouble { error } => tracing::warn!(%agent, %error, "a runner is in trouble"),
+        _ => {}
+    }
+}

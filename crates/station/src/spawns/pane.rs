@@ -1,0 +1,81 @@
+//! Spawning an agent in a tmux pane, where it is a window like any other.
+
+use crewline_protocol::ops::NamePane;
+use crewline_protocol::{AgentId, Name, Result};
+
+use super::{Record, Spawns};
+use crate::Station;
+use crate::calls::Asker;
+use crate::config::shell_word;
+use crate::files::write_private;
+use crate::headless::{self, Window, state};
+use crate::panes::Locator;
+use crate::process::Tree;
+use crate::tmux::Server;
+
+impl Station {
+    /// Gives the pane's id.
+    pub(super) async fn show_in_a_pane(
+        &self,
+        asker: &Asker,
+        name: &Name,
+        mut record: Record,
+    ) -> Result<String> {
+        let (dir, mut vars) = (self.spawns.dir(record.agent), record.inherited.vars());
+        state::make_private(&dir)?;
+        let Window { program, args, vars: added } =
+            headless::window(&record.binding, None, &vars, &dir)?;
+        vars.extend(added);
+        vars.insert(
+            "CREWLINE_HOME".into(),
+            self.spawns.way_back.home.path().to_string_lossy().into(),
+        );
+
+        // A file, because tmux's arguments are public and its own parser reads them.
+        let is_a_name =
+            |name: &&String| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        let mut script =
+            String::from("rm -- \"$0\"\nunset CREWLINE_TOKEN CREWLINE_HUB CREWLINE_NAME\n");
+        script.extend(
+            vars.keys()
+                .filter(is_a_name)
+                .map(|name| format!("export {name}={}\n", shell_word(&vars[name]))),
+        );
+        let words = [program.to_string_lossy().into_owned()].into_iter().chain(args);
+        let words: Vec<_> = words.map(|word| shell_word(&word)).collect();
+        script += &format!(
+            "cd {} && exec {}\n",
+            shell_word(&record.binding.cwd.to_string_lossy()),
+            words.join(" ")
+        );
+        let path = dir.join("start.sh");
+        write_private(&path, &script)?;
+
+        let beside = asker.pane().await;
+        let server =
+            beside.as_ref().map_or_else(|| Server::of(&asker.context), |it| it.server.clone());
+        let pane = server.open_pane(&path.to_string_lossy(), beside.as_ref()).await?;
+        record.pane = Some(pane.root);
+        self.spawns.save(&record)?;
+        let locator = Locator { pane, has_tools: false };
+        // At once, so that the client finds its name there when it has started.
+        let naming = NamePane {
+            name: Some(name.to_string()),
+            pane: Some(locator.record()),
+            ..NamePane::default()
+        };
+        self.ask_for(asker, naming).await?;
+        self.panes.renew().await.map(|()| locator.pane.id)
+    }
+}
+
+impl Spawns {
+    /// Gives whether the agent was spawned in a pane.
+    pub(super) async fn end_pane(&self, agent: AgentId) -> bool {
+        let root = self.record(agent).ok().flatten().and_then(|record| record.pane);
+        if root.is_some_and(|root| root.is_alive()) {
+            Tree::marked(|_| false).under(root).end().await;
+        }
+        root.is_some()
+    }
+}

@@ -1,0 +1,80 @@
+use std::process::ExitCode;
+
+use crewline_protocol::ops::{GetRunner, LendConversation, RunnerView};
+use crewline_protocol::{Code, Error, Result};
+use crewline_station::headless::{self, Binding, Window};
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::client::Client;
+use crate::output::Output;
+
+/// Resume a headless agent's conversation in this terminal
+///
+/// Its runner stands aside until the window closes. The window has the same access.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  crewline open reviewer")]
+pub struct Args {
+    /// The agent's name
+    name: String,
+}
+
+pub async fn run(Args { name }: Args, client: &Client, output: &Output) -> Result<ExitCode> {
+    let (view, _) = client.call(GetRunner { name: name.clone() }).await?;
+    if view.is_lent {
+        return Err(Error::new(Code::StateInUse, format!("{name} is open in a window already"))
+            .hint(format!("Close that one. If there is none, run `crewline resume {name}`.")));
+    }
+    let scratch =
+        tempfile::tempdir().map_err(|cause| Error::file("create", &std::env::temp_dir(), cause))?;
+    let window = |view: &RunnerView| {
+        let (client, mode, cwd) = (view.client, view.mode, view.cwd.clone().into());
+        let binding =
+            Binding { client, mode, cwd, model: None, phase: None, timeout: None, worktree: None };
+        headless::window(
+            &binding,
+            view.conversation.as_deref(),
+            &headless::own_vars(),
+            scratch.path(),
+        )
+    };
+    window(&view)?;
+    if !output.is_terminal {
+        return Err(Error::new(Code::Usage, "`open` needs a terminal")
+            .hint(format!("`crewline check {name}` prints its latest turn.")));
+    }
+    let lend = |is_over| LendConversation {
+        name: name.clone(),
+        is_over: Some(is_over),
+        wait_s: Some(if is_over { 0.0 } else { 25.0 }),
+    };
+    if view.in_turn {
+        output.note(format_args!(
+            "Waiting for the turn of {name} to end. `crewline stop {name}` ends it now."
+        ));
+    }
+    let shown = async {
+        let view = loop {
+            let (view, _) = tokio::select! {
+                lent = client.call(lend(false)) => lent?,
+                _ = tokio::signal::ctrl_c() => return Ok(ExitCode::FAILURE),
+            };
+            if !view.in_turn {
+                break view;
+            }
+        };
+        show(window(&view)?, &view.cwd).await
+    };
+    let shown = shown.await;
+    client.call(lend(true)).await?;
+    shown
+}
+
+async fn show(Window { program, args, vars }: Window, cwd: &str) -> Result<ExitCode> {
+    // These are the window's to act on, and this must outlive it to give the conversation back.
+    let _caught = [SignalKind::interrupt(), SignalKind::quit(), SignalKind::hangup()].map(signal);
+    let mut command = tokio::process::Command::new(&program);
+    let status = command.args(args).envs(vars).env("PWD", cwd).current_dir(cwd).status().await;
+    let status = status.map_err(|cause| Error::file("run", &program, cause))?;
+    Ok(if status.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}

@@ -1,0 +1,78 @@
+use std::path::PathBuf;
+
+use crewline_protocol::Result;
+use crewline_protocol::ops::{SpawnAgent, Spawned};
+
+use crate::client::Client;
+use crate::input::text_of;
+use crate::output::{BOLD, Output, short_path};
+
+/// Start a new teammate, headless under the daemon or in a tmux pane
+///
+/// It is read-only unless --write is given. Whoever spawns it is told when it finishes, fails, is
+/// blocked or dies.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  crewline spawn codex \"Find out why the build is slow\"
+  crewline spawn claude --name fixer --write --worktree --task t4k2
+  crewline spawn gemini --pane")]
+pub struct Args {
+    /// claude, codex, gemini, opencode, openclaw or hermes
+    client: String,
+    /// Its job, or - to read standard input. It is sent as a question
+    #[arg(allow_hyphen_values = true)]
+    prompt: Option<String>,
+    /// Read its job from a file
+    #[arg(long, value_name = "PATH", conflicts_with = "prompt")]
+    file: Option<PathBuf>,
+    /// Its name [default: CLIENT-worker]
+    #[arg(long)]
+    name: Option<String>,
+    /// Show it in a tmux pane
+    #[arg(long)]
+    pane: bool,
+    /// Give it its own checkout, on the branch crewline/NAME from HEAD
+    #[arg(long)]
+    worktree: bool,
+    /// Give it this task
+    #[arg(long, value_name = "ID")]
+    task: Option<String>,
+    /// Let it edit files
+    #[arg(long)]
+    write: bool,
+    /// The model, as its client names it
+    #[arg(long)]
+    model: Option<String>,
+    /// What its usage is counted as: implementation, review or coordination
+    #[arg(long)]
+    phase: Option<String>,
+}
+
+pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
+    let asked = SpawnAgent {
+        client: args.client,
+        prompt: text_of(args.prompt, args.file)?,
+        name: args.name,
+        write: Some(args.write),
+        worktree: Some(args.worktree),
+        pane: Some(args.pane),
+        task: args.task,
+        model: args.model,
+        phase: args.phase,
+    };
+    let (Spawned { name, client, mode, cwd, branch, pane, id, .. }, reply) =
+        client.call(asked).await?;
+    output.show(&reply.output, || {
+        if !output.is_terminal {
+            return output.print(&name);
+        }
+        let place = pane.map_or("headless".into(), |pane| format!("in the pane {pane}"));
+        let branch = branch.map(|branch| format!(", on {branch}")).unwrap_or_default();
+        let (shown, title, cwd) = (output.paint(BOLD, &name), client.title(), short_path(cwd));
+        output.print(format_args!("Spawned {shown}: {title}, {place}, {mode}, in {cwd}{branch}."))?;
+        output.print(match id {
+            Some(id) => format!("`crewline result {id} --wait 15m` waits for its answer, and `crewline check {name}` shows its work."),
+            None => format!("Ask it with `crewline talk {name} …`, and end it with `crewline rm {name}`."),
+        })
+    })
+}

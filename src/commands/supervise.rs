@@ -1,0 +1,64 @@
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crewline_protocol::ops::{Mode, Phase};
+use crewline_protocol::{ClientKind, Error, Result, choice};
+use crewline_station::headless::{self, Binding};
+
+use crate::client::Client;
+use crate::foreground::{self, Manner, Seat};
+use crate::input::duration;
+use crate::output::Output;
+
+/// Run a teammate with no terminal, until Ctrl-C
+///
+/// Its client is started only when it has mail, and resumes the same conversation each time. A
+/// turn's final message answers the question that started it.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  crewline supervise --client codex --name reviewer
+  crewline supervise --client claude --name fixer --write --phase implementation")]
+pub struct Args {
+    /// claude, codex, gemini, opencode, openclaw or hermes
+    #[arg(long)]
+    client: String,
+    #[command(flatten)]
+    pub seat: Seat,
+    /// Its folder [default: that of its conversation, or this one]
+    #[arg(long, value_name = "DIR")]
+    cwd: Option<PathBuf>,
+    /// Let it edit files. Changing this starts a new conversation
+    #[arg(long)]
+    write: bool,
+    /// The model, as its client names it
+    #[arg(long)]
+    model: Option<String>,
+    /// What its usage is counted as: implementation, review or coordination
+    #[arg(long)]
+    phase: Option<String>,
+    /// End a turn after this long [default: the turnTimeout setting, 15m]
+    #[arg(long, value_name = "DURATION", value_parser = turn_limit)]
+    timeout: Option<Duration>,
+    /// Go on, though three failed turns have paused it
+    #[arg(long)]
+    retry_failed: bool,
+}
+
+pub async fn run(args: Args, mut client: Client, output: &Output) -> Result<()> {
+    let (kind, mode) = (ClientKind::parse(&args.client)?, Mode::writing_if(args.write));
+    let phase = args.phase.map(|it| choice("--phase", &it, Phase::ALL)).transpose()?;
+    headless::check(kind, mode, &headless::own_vars())?;
+    let given = args.cwd.clone().unwrap_or(client.context.cwd.clone().into());
+    let cwd =
+        given.join(".").canonicalize().map_err(|cause| Error::file("enter", &given, cause))?;
+    // Its team is that of its own folder.
+    client.context.cwd = cwd.to_string_lossy().into_owned();
+    let (model, timeout) = (args.model, args.timeout);
+    let binding = Binding { client: kind, mode, cwd, model, phase, timeout, worktree: None };
+    let manner = Manner { cwd_is_default: args.cwd.is_none(), retry_failed: args.retry_failed };
+    foreground::run(args.seat, binding, manner, &client, output).await
+}
+
+fn turn_limit(text: &str) -> Result<Duration, String> {
+    Some(duration(text)?).filter(|limit| !limit.is_zero()).ok_or("it must be more than 0".into())
+}

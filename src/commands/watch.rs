@@ -1,0 +1,40 @@
+use crewline_protocol::ops::Mode;
+use crewline_protocol::{ClientKind, Result};
+use crewline_station::headless::Binding;
+
+use crate::client::Client;
+use crate::foreground::{self, Manner, Seat};
+use crate::output::Output;
+
+/// Write an agent's mail to files, with no model, until Ctrl-C
+///
+/// Each message that would wake it becomes inbox/ID.json in its folder, and a line of JSON with
+/// that path on standard output. Whoever deals with the file deletes it.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  crewline watch --name ci
+  crewline watch --name ci --state ./mail | jq -r --unbuffered .path")]
+pub struct Args {
+    #[command(flatten)]
+    pub seat: Seat,
+}
+
+pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
+    let binding = Binding {
+        client: ClientKind::Custom,
+        mode: Mode::Watch,
+        cwd: client.context.cwd.clone().into(),
+        model: None,
+        phase: None,
+        timeout: None,
+        worktree: None,
+    };
+    foreground::run(
+        args.seat,
+        binding,
+        Manner { retry_failed: true, ..Manner::default() },
+        client,
+        output,
+    )
+    .await
+}

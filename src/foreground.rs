@@ -1,0 +1,171 @@
+//! A runner in the foreground, as `supervise` and `watch` are.
+
+use std::path::PathBuf;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use crewline_protocol::ops::{ListAgents, Mode};
+use crewline_protocol::{Answer, Call, Code, Error, Key, Name, Result, Who};
+use crewline_station::headless::{
+    self, Binding, Identity, Inherited, Lease, News, Parting, Runner, Start, State, WayBack,
+};
+use crewline_station::{HubLink, config};
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::client::Client;
+use crate::daemon::ending_signal;
+use crate::output::{Output, listed, short_path};
+
+#[derive(clap::Args)]
+pub struct Seat {
+    /// The agent, which is made if it is new [default: that of CREWLINE_TOKEN, or CREWLINE_NAME]
+    #[arg(long)]
+    name: Option<String>,
+    /// Keep renewing the lease on this task
+    #[arg(long, value_name = "ID", requires = "lease")]
+    task: Option<String>,
+    /// The number of that lease
+    #[arg(long, value_name = "N", requires = "task")]
+    lease: Option<i64>,
+    /// Its private folder [default: one in the Crewline home for each hub, agent and mode]
+    #[arg(long, value_name = "DIR")]
+    state: Option<PathBuf>,
+    /// Use this hub, with CREWLINE_TOKEN [default: CREWLINE_HUB, or this machine's]
+    #[arg(long, value_name = "URL", alias = "host")]
+    pub hub: Option<String>,
+}
+
+/// What `supervise` alone can be asked.
+#[derive(Default)]
+pub struct Manner {
+    pub cwd_is_default: bool,
+    pub retry_failed: bool,
+}
+
+/// Runs until a signal ends it, or its agent is taken from it.
+pub async fn run(
+    seat: Seat,
+    binding: Binding,
+    manner: Manner,
+    client: &Client,
+    output: &Output,
+) -> Result<()> {
+    let (ending, mut hangup) =
+        (ending_signal()?, signal(SignalKind::hangup()).map_err(Error::internal)?);
+    let (home, hub) = (client.local.home.clone(), client.remote.as_ref().map(|it| it.origin()));
+    let name = seat.name.or(client.context.name.clone().filter(|_| client.context.token.is_none()));
+    let (team, agent) = team_and_name(name.as_deref(), client).await?;
+    let inherited = match binding.mode {
+        Mode::Watch => Inherited::default(),
+        _ => {
+            let added = config::load(&home.config())?.config.list(Key::HeadlessEnv, Some(&team));
+            Inherited::of(binding.client, &headless::own_vars(), &added)?
+        }
+    };
+    let identity = Identity {
+        hub: hub.clone().unwrap_or("local".into()),
+        team,
+        name: agent,
+        mode: binding.mode,
+    };
+    home.create()?;
+    let state = State::open(&seat.state.unwrap_or_else(|| identity.usual_dir(&home)), identity)?;
+    let (output, mode) = (Output::new(output.json), binding.mode);
+    let runner = Runner::open(Start {
+        link: Arc::new(Link { client: client.clone(), was_stopped: AtomicBool::new(false) }),
+        way_back: WayBack { home, program: client.local.program()?, hub },
+        state,
+        binding,
+        inherited,
+        lease: seat.task.zip(seat.lease).map(|(task, number)| Lease { task, number }),
+        tell: Box::new(move |news| tell(&news, mode, &output)),
+        name,
+        agent_id: None,
+        cwd_is_default: manner.cwd_is_default,
+        retry_failed: manner.retry_failed,
+    })
+    .await?;
+    let told = runner.ending.clone();
+    tokio::spawn(async move {
+        tokio::select! {
+            () = ending => {}
+            _ = hangup.recv() => {}
+        }
+        told.cancel();
+    });
+    runner.serve(Parting::Leave).await
+}
+
+/// Each in lower case, as names are compared.
+async fn team_and_name(name: Option<&str>, client: &Client) -> Result<(String, String)> {
+    let name = name.map(Name::for_agent).transpose()?;
+    let roster = client.call(ListAgents {}).await.map(|it| it.0);
+    match (roster, name) {
+        (Ok(roster), Some(name)) => Ok((roster.team.key(), name.key())),
+        (Ok(roster), None) if client.context.token.is_some() && roster.you.as_str() != "human" => {
+            Ok((roster.team.key(), roster.you.as_str().to_lowercase()))
+        }
+        (Ok(_), None) => Err(Error::new(Code::Usage, "the agent needs a name")
+            .hint("Give --name, or set CREWLINE_TOKEN to its token.")),
+        // Opening the run makes it.
+        (Err(error), Some(name)) if error.code == Code::UnknownTeam => {
+            Ok((client.named_team().ok_or(error)?.trim().to_lowercase(), name.key()))
+        }
+        (Err(error), _) => Err(error),
+    }
+}
+
+/// A watcher's standard output holds messages alone.
+fn tell(news: &News, mode: Mode, output: &Output) {
+    let line = match news {
+        News::Message { .. } => return drop(output.json_line(news)),
+        _ if output.json && mode == Mode::Watch => return output.json_note(news),
+        _ if output.json => return drop(output.json_line(news)),
+        News::Ready { name, team, .. } if mode == Mode::Watch => {
+            format!("Watching the mail of {name} in {team}. Ctrl-C ends it.")
+        }
+        News::Ready { name, team, cwd } => {
+            format!("{name} is in the team {team}, {mode}, in {}. Ctrl-C ends it.", short_path(cwd))
+        }
+        News::Held { reason } => format!("No turn starts: {reason}."),
+        News::TurnStarted { messages } => format!("A turn has started on {}.", listed(messages)),
+        News::TurnEnded { ending, problem: None } => format!("The turn has ended: {ending}."),
+        News::TurnEnded { ending, problem: Some(why) } => {
+            format!("The turn has ended: {ending} ({why}).")
+        }
+        News::LeaseStale { task, reason } => {
+            format!("The lease on {task} is renewed no more: {reason}.")
+        }
+        News::Trouble { error } => format!("Trying again, since {}.", error.message),
+    };
+    output.progress(line);
+}
+
+/// Makes a runner's calls as any command's are made.
+struct Link {
+    client: Client,
+    /// After `daemon stop` a runner waits for the daemon, and does not start it.
+    was_stopped: AtomicBool,
+}
+
+impl HubLink for Link {
+    fn call(
+        &self,
+        Call { op, input, acting }: Call,
+    ) -> Pin<Box<dyn Future<Output = Result<Answer>> + Send + '_>> {
+        Box::pin(async move {
+            let mut client = self.client.clone();
+            if let Who::Token(token) = acting.who {
+                client.context.token = Some(token);
+            }
+            if self.was_stopped.load(Ordering::SeqCst) && client.is_own_daemon_down().await {
+                return Err(Error::new(Code::DaemonStopped, "the daemon was stopped"));
+            }
+            let reply = client.call_raw(op, input).await;
+            let is_stopped = reply.as_ref().is_err_and(|error| error.code == Code::DaemonStopped);
+            self.was_stopped.store(is_stopped, Ordering::SeqCst);
+            Ok(Answer { output: reply?.output, handover: None })
+        })
+    }
+}
