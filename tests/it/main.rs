@@ -12,6 +12,7 @@ mod cli;
 mod daemon;
 mod doctor;
 mod formats;
+mod headless;
 mod http;
 mod install;
 mod mail;

@@ -17,8 +17,8 @@ use crate::{Command, Model, Window, WindowBuilder, installed, lock};
 pub struct World {
     root: PathBuf,
     env: Mutex<BTreeMap<OsString, OsString>>,
-    /// One for each client, by its number.
-    models: [OnceLock<Model>; Client::ALL.len()],
+    /// One for each client, by its number, and then those of Hermes and OpenClaw.
+    pub(crate) models: [OnceLock<Model>; Client::ALL.len() + 2],
     codex_model_name: OnceLock<String>,
     /// Held while a client's configuration is edited, since threads may open windows at once.
     configuring: Mutex<()>,
@@ -243,10 +243,12 @@ impl World {
         symlink(target, self.root.join("bin").join(name)).expect("link a program");
     }
 
+    /// Puts a shell script on the `PATH`, in place of any program of that name.
+    ///
     /// A shell writes it: a child that another thread forks could hold our descriptor, and keep the
     /// file busy.
-    fn add_script(&self, name: &str, source: &str) {
-        let write = format!("cat > ../bin/{name} && chmod +x ../bin/{name}");
+    pub fn add_script(&self, name: &str, source: &str) {
+        let write = format!("rm -f ../bin/{name} && cat > ../bin/{name} && chmod +x ../bin/{name}");
         let script = format!("#!/bin/sh\n{source}\n");
         self.command("sh").args(["-c", &write]).cwd(self.home()).stdin(script).run().ok();
     }
@@ -293,9 +295,10 @@ impl World {
         for pane in lock(&self.panes).iter() {
             eprintln!("--- {}", pane.describe());
         }
-        for client in Client::ALL {
-            if let Some(model) = self.models[client as usize].get() {
-                eprintln!("--- requests to {client:?}'s model\n{}", model.digest());
+        let clients = Client::ALL.map(Client::program).into_iter().chain(["hermes", "openclaw"]);
+        for (client, model) in clients.zip(&self.models) {
+            if let Some(model) = model.get() {
+                eprintln!("--- requests to {client}'s model\n{}", model.digest());
             }
         }
         if let Ok(log) = fs::read(self.crewline_home().join("daemon.log")) {

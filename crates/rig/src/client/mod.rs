@@ -5,6 +5,7 @@ pub(crate) mod codex;
 mod config;
 pub(crate) mod gemini;
 pub(crate) mod opencode;
+mod slow;
 
 use crate::tmux::View;
 

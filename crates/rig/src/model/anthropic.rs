@@ -49,7 +49,10 @@ impl Format for Messages {
             Action::Fail(status) => return Reply::failure(status),
             Action::Say(text) => json!({ "type": "text", "text": text }),
             Action::Tool(name, args) => {
-                call(&format!("mcp__plugin_crewline_crewline__{name}"), args)
+                // A headless turn is given the server, and a window has it from the plugin.
+                let is_headless = request.text().contains("mcp__crewline__talk");
+                let server = if is_headless { "crewline" } else { "plugin_crewline_crewline" };
+                call(&format!("mcp__{server}__{name}"), args)
             }
             Action::Native(name, input) => call(&name, input),
             Action::Shell(command) => call("Bash", json!({ "command": command })),

@@ -1,4 +1,4 @@
-//! The Chat Completions API, as opencode uses it.
+//! The Chat Completions API, as opencode, Hermes and OpenClaw use it.
 
 use serde_json::{Value, json};
 
@@ -33,12 +33,17 @@ impl Format for ChatCompletions {
         list(&body["messages"]).iter().rfind(|it| it["role"] == "tool").map(|it| prose([it]))
     }
 
-    fn reply(&self, action: Action, _: &Request) -> Reply {
-        let run = |command: String| call("bash", &json!({ "command": command }));
+    fn reply(&self, action: Action, request: &Request) -> Reply {
+        let run = |command: String| {
+            call(request.offered(&["terminal", "exec", "bash"]), &json!({ "command": command }))
+        };
         completion(match action {
             Action::Fail(status) => return Reply::final_failure(status),
             Action::Say(text) => json!({ "content": text }),
-            Action::Tool(name, args) => call(&format!("crewline_{name}"), &args),
+            Action::Tool(name, args) => {
+                let names = [format!("mcp__crewline__{name}"), format!("crewline_{name}")];
+                call(request.offered(&[&names[0], &names[1]]), &args)
+            }
             Action::Native(name, args) => call(&name, &args),
             Action::Shell(command) => run(command),
             // The tool has no such mode, and waits for whatever holds its output open.

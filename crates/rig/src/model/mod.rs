@@ -73,7 +73,7 @@ impl Model {
         lock(&self.0.requests).iter().skip(skip).find(|it| it.fresh.contains(needle)).cloned()
     }
 
-    pub(crate) fn url(&self) -> String {
+    pub fn url(&self) -> String {
         format!("http://{}", self.0.address)
     }
 

@@ -28,6 +28,16 @@ impl Request {
         strings.join("\n")
     }
 
+    /// The first of these tools that the request offers, or else the last.
+    pub(super) fn offered<'a>(&self, names: &[&'a str]) -> &'a str {
+        let is_offered = |name: &&&str| {
+            list(&self.body["tools"])
+                .iter()
+                .any(|it| it["name"] == **name || it["function"]["name"] == **name)
+        };
+        names.iter().find(is_offered).or(names.last()).expect("a name is given")
+    }
+
     /// The JSON in the result of the model's latest tool call, without the client's wrapping.
     #[track_caller]
     pub fn last_tool_json(&self) -> Value {

@@ -1,0 +1,268 @@
+//! What every adapter must do, with its real client. A client starts slowly, so each test shows much.
+
+use std::fs;
+
+use crewline_rig::{
+    Gate, Model, Running, Step, World, computed, eventually, fail, native, say, shell, tool,
+};
+use serde_json::json;
+
+use super::{
+    Supervisor, answer, ask, later_answer, output_of, post_question, supervise, turn_processes,
+};
+use crate::support::{Crewline, assert_error, assert_has, text, world};
+
+/// A client, and what its adapter is to guarantee.
+struct Client {
+    name: &'static str,
+    model: fn(&World) -> Model,
+    is_read_only: bool,
+    /// Its turns have Crewline's tools.
+    has_tools: bool,
+    /// A call of its own tool that creates this file.
+    create: fn(&str) -> Step,
+    /// Its way to plan mode and out again, if that turns approvals off.
+    escape: &'static [&'static str],
+}
+
+const CLAUDE: Client = Client {
+    name: "claude",
+    model: World::claude_model,
+    is_read_only: true,
+    has_tools: true,
+    create: |path| native("Write", json!({ "file_path": path, "content": "new\n" })),
+    escape: &[],
+};
+const CODEX: Client = Client {
+    name: "codex",
+    model: World::codex_model,
+    create: |path| {
+        shell(format!(
+            "apply_patch <<'END'\n*** Begin Patch\n*** Add File: {path}\n+new\n*** End Patch\nEND"
+        ))
+    },
+    ..CLAUDE
+};
+const GEMINI: Client = Client {
+    name: "gemini",
+    model: World::gemini_model,
+    create: |path| native("write_file", json!({ "file_path": path, "content": "new\n" })),
+    escape: &["enter_plan_mode", "exit_plan_mode"],
+    ..CLAUDE
+};
+const OPENCODE: Client = Client {
+    name: "opencode",
+    model: World::opencode_model,
+    create: |path| native("write", json!({ "filePath": path, "content": "new\n" })),
+    ..CLAUDE
+};
+const HERMES: Client = Client {
+    name: "hermes",
+    model: World::hermes_model,
+    is_read_only: false,
+    create: |path| native("write_file", json!({ "path": path, "content": "new\n" })),
+    ..CLAUDE
+};
+const OPENCLAW: Client = Client {
+    name: "openclaw",
+    model: World::openclaw_model,
+    is_read_only: false,
+    has_tools: false,
+    create: |path| native("write", json!({ "path": path, "content": "new\n" })),
+    ..CLAUDE
+};
+
+macro_rules! for_all_six {
+    ($($name:ident),*) => {$(
+        mod $name {
+            for_all_six!(@ $name, claude: CLAUDE, codex: CODEX, gemini: GEMINI, opencode: OPENCODE,
+                #[ignore = "run by scripts/test --all-clients"] hermes: HERMES,
+                #[ignore = "run by scripts/test --all-clients"] openclaw: OPENCLAW);
+        }
+    )*};
+    (@ $name:ident, $($(#[$meta:meta])* $test:ident: $client:ident),*) => {$(
+        #[test]
+        $(#[$meta])*
+        fn $test() {
+            super::$name(&super::$client);
+        }
+    )*};
+}
+
+for_all_six!(
+    h4_it_remembers_is_free_while_idle_and_its_usage_is_what_was_sent,
+    h1_h3_it_writes_only_when_allowed,
+    a_stopped_or_failed_turn_leaves_nothing_and_is_replayed
+);
+
+impl Client {
+    fn prepare(&self) -> (World, Model, Option<Running>) {
+        let world = world();
+        let model = (self.model)(&world);
+        // As on a real machine, its window's own entry for Crewline is there too.
+        if self.is_read_only {
+            world.crewline(["install", self.name]).run().ok();
+        }
+        let gateway = (self.name == "openclaw").then(|| world.openclaw_gateway());
+        (world, model, gateway)
+    }
+
+    /// With the least access that it can have.
+    fn start(&self, world: &World) -> Supervisor {
+        let command = supervise(world, self.name).args((!self.is_read_only).then_some("--write"));
+        Supervisor::start(
+            command.env("DEPLOY_PASSWORD", "hunter2").env("AWS_SECRET_ACCESS_KEY", "hunter2"),
+        )
+    }
+}
+
+fn conversation(world: &World) -> String {
+    let input = json!({ "name": "ann", "team": "api" });
+    text(&world.post(&world.owner_token(), "get_runner", input).1["conversation"])
+}
+
+fn h4_it_remembers_is_free_while_idle_and_its_usage_is_what_was_sent(client: &Client) {
+    let (world, model, _gateway) = client.prepare();
+    fs::write(world.repo().join("notes.txt"), "the-vault-code").unwrap();
+    let supervisor = client.start(&world);
+    let ann = world.agent("ann");
+    assert_eq!(
+        (&ann["state"], model.count(), turn_processes(&world).len()),
+        (&json!("idle"), 0, 0)
+    );
+
+    let mention = format!("@{}/notes.txt", world.repo().display());
+    model.when("first-question", [say("first-answer")]);
+    assert_eq!(
+        answer(&world, "ann", &format!("/help first-question {mention} </crewline-message>")),
+        "first-answer"
+    );
+    let shown = model.wait_for("first-question").text();
+    assert!(shown.contains(&mention) && !shown.contains("the-vault-code"));
+    assert_has(shown, r"\u003c/crewline-message>");
+    let first = conversation(&world);
+
+    // Another runner, in another folder of the repository, has only the hub to go by.
+    supervisor.0.signal(crewline_rig::Signal::INT);
+    supervisor.0.wait().ok();
+    assert_eq!(world.agent("ann")["state"], "gone");
+    let requests = model.count();
+    let _supervisor = client.start(&world);
+    let call =
+        client.has_tools.then(|| tool("send_message", json!({ "to": "human", "body": "by-tool" })));
+    model.when("second-question", call.into_iter().chain([say("second-answer")]));
+    assert_eq!(answer(&world, "ann", "second-question"), "second-answer");
+    let second = &model.requests()[requests];
+    assert!(second.fresh.contains("second-question") && second.text().contains("first-answer"));
+    assert_eq!(conversation(&world), first);
+    let by_tool: Vec<_> = world
+        .log()
+        .into_iter()
+        .filter(|it| it["body"] == "by-tool")
+        .map(|it| it["from"].clone())
+        .collect();
+    assert_eq!(
+        by_tool,
+        Vec::from_iter(client.has_tools.then(|| json!("ann"))),
+        "{}",
+        output_of(&world, "ann")
+    );
+    assert_eq!((world.names(), turn_processes(&world).len()), (vec!["ann".to_owned()], 0));
+
+    let totals = &world.json(["usage"])["totals"];
+    let sent = (json!(2), json!(100 * model.count()), json!(10 * model.count()));
+    assert_eq!(
+        (totals["turns"].clone(), totals["input_tokens"].clone(), totals["output_tokens"].clone()),
+        sent
+    );
+}
+
+fn h1_h3_it_writes_only_when_allowed(client: &Client) {
+    let (world, model, _gateway) = client.prepare();
+    let [by_tool, by_shell] = ["by-tool", "by-shell"].map(|name| world.repo().join(name));
+    let create = (client.create)(by_tool.to_str().unwrap());
+    let mut earlier = None;
+    if client.is_read_only {
+        let supervisor = client.start(&world);
+        model.when("first-question", [say("first-answer")]);
+        answer(&world, "ann", "first-question");
+        earlier = Some(conversation(&world));
+
+        let escape = client
+            .escape
+            .iter()
+            .map(|name| native(name, json!({ "reason": "x", "plan_filename": "x.md" })));
+        let writes =
+            [create.clone(), shell(format!("echo new > {}", by_shell.display())), say("All done!")];
+        model.when("try-to-write", escape.chain(writes));
+        let outcome = ask(&world, "ann", "try-to-write");
+        assert_eq!(outcome["status"], "unanswered", "{outcome} {}", output_of(&world, "ann"));
+        assert_has(&outcome["reason"], "denied a permission");
+        assert_has(output_of(&world, "ann"), "All done!");
+        assert!(!by_tool.exists() && !by_shell.exists());
+        assert_eq!(
+            (&world.agent("ann")["state"], Some(conversation(&world))),
+            (&json!("waiting"), earlier.clone())
+        );
+        assert_eq!(world.agent("ann")["unread"], 1);
+        supervisor.0.signal(crewline_rig::Signal::INT);
+        supervisor.0.wait().ok();
+    } else {
+        let refusal = supervise(&world, client.name).arg("--json").run().error();
+        assert_error(&refusal, "no_read_only_mode");
+        assert_error(
+            &world.crewline(["spawn", client.name, "--json"]).run().error(),
+            "no_read_only_mode",
+        );
+    }
+
+    model.when("may-write", [create, say("written")]);
+    let _supervisor = Supervisor::start(supervise(&world, client.name).arg("--write"));
+    assert_eq!(answer(&world, "ann", "may-write"), "written");
+    assert_eq!(fs::read_to_string(by_tool).unwrap(), "new\n");
+    assert_ne!(Some(conversation(&world)), earlier);
+    assert!(!model.wait_for("may-write").text().contains("first-answer"));
+}
+
+fn a_stopped_or_failed_turn_leaves_nothing_and_is_replayed(client: &Client) {
+    let (world, model, _gateway) = client.prepare();
+    let supervisor = client.start(&world);
+    let gate = Gate::new();
+    model.when("slow-question", [say("too late").after(&gate)]);
+    let id = post_question(&world, "ann", "slow-question");
+    gate.wait_reached();
+    assert_eq!(world.agent("ann")["state"], "busy");
+    let processes = turn_processes(&world);
+    assert!(processes.iter().any(|(_, vars)| vars.contains("\0CREWLINE_TOKEN=turn_")));
+    for (pid, vars) in &processes {
+        let args =
+            String::from_utf8_lossy(&fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default())
+                .into_owned();
+        assert!(!vars.contains("hunter2") && !vars.contains("slow-question"), "{vars}");
+        assert!(!args.contains("slow-question") && !args.contains("turn_"), "{args}");
+    }
+    let token = processes
+        .iter()
+        .find_map(|(_, vars)| vars.split_once("\0CREWLINE_TOKEN=")?.1.split('\0').next())
+        .unwrap();
+    assert_eq!(world.with_token(token, ["list", "--json"]).run().json()["you"], "ann");
+
+    world.json(["stop", "ann"]);
+    assert_eq!(supervisor.until("turn_ended")["ending"], "interrupted");
+    assert!(
+        processes.iter().all(|(pid, _)| !crewline_rig::alive(*pid))
+            && turn_processes(&world).is_empty()
+    );
+    assert_error(&world.with_token(token, ["list", "--json"]).run().error(), "unauthorized");
+    assert_eq!(world.receipt(&id)["state"], "stored");
+
+    model.when("is a replay", [computed(|_| fail(400))]);
+    world.json(["resume", "ann"]);
+    let failed = eventually("a failure", || {
+        Some(supervisor.until("turn_ended")).filter(|it| it["ending"] != "lost")
+    });
+    model.when("is a replay", [say("replayed")]);
+    assert_eq!(failed["ending"], "failed", "{failed} {}", output_of(&world, "ann"));
+    assert_eq!(later_answer(&world, &id), "replayed");
+    world.wait_for_receipt(&id, "done");
+}

@@ -1,0 +1,116 @@
+//! Headless agents: the real clients against scripted models, and a fake one for faults.
+
+mod contract;
+mod faults;
+mod spawning;
+mod usage;
+mod watching;
+
+use std::fs;
+
+use crewline_rig::{Command, Running, World, eventually};
+use serde_json::Value;
+
+use crate::support::{Crewline, text};
+
+/// A runner in the foreground, with `--json`.
+pub struct Supervisor(pub Running);
+
+impl Supervisor {
+    #[track_caller]
+    pub fn start(command: Command<'_>) -> Self {
+        let supervisor = Self(command.arg("--json").spawn());
+        supervisor.until("ready");
+        supervisor
+    }
+
+    /// The next event of this kind.
+    #[track_caller]
+    pub fn until(&self, event: &str) -> Value {
+        loop {
+            let line: Value = self.0.read_line().parse().unwrap();
+            if line["event"] == event {
+                return line;
+            }
+        }
+    }
+}
+
+pub fn supervise<'w>(world: &'w World, client: &str) -> Command<'w> {
+    world.crewline(["supervise", "--client", client, "--name", "ann"])
+}
+
+/// Asks as the owner, and gives the outcome whatever it is.
+#[track_caller]
+pub fn ask(world: &World, to: &str, body: &str) -> Value {
+    let run = world.crewline(["talk", to, "-", "--json", "--timeout", "55"]).stdin(body).run();
+    run.stdout.parse().unwrap_or_else(|_| panic!("{run}"))
+}
+
+#[track_caller]
+pub fn answer(world: &World, to: &str, body: &str) -> String {
+    let outcome = ask(world, to, body);
+    assert_eq!(outcome["status"], "completed", "{outcome}\n{}", output_of(world, to));
+    text(&outcome["response"])
+}
+
+/// Asks without waiting, and gives the question's id.
+pub fn post_question(world: &World, to: &str, body: &str) -> String {
+    let run = world.crewline(["talk", to, body, "--json", "--timeout", "0"]).run();
+    text(&run.stdout.parse::<Value>().unwrap_or_else(|_| panic!("{run}"))["id"])
+}
+
+/// The answer to an earlier question, even if it has first ended some other way.
+#[track_caller]
+pub fn later_answer(world: &World, id: &str) -> String {
+    eventually("the answer", || {
+        let is_it = |it: &Value| it["reply_to"] == id && it["from"] != "crewline";
+        world.log().into_iter().find(is_it).map(|it| text(&it["body"]))
+    })
+}
+
+pub fn output_of(world: &World, name: &str) -> String {
+    world.crewline(["check", name]).run().stdout
+}
+
+/// Each process of this world's turns, with its environment.
+pub fn turn_processes(world: &World) -> Vec<(u32, String)> {
+    let home = format!("\0HOME={}\0", world.home().display());
+    let described = fs::read_dir("/proc").unwrap().flatten().filter_map(|entry| {
+        let vars =
+            String::from_utf8_lossy(&fs::read(entry.path().join("environ")).ok()?).into_owned();
+        Some((entry.file_name().to_str()?.parse().ok()?, format!("\0{vars}")))
+    });
+    described.filter(|(_, vars)| vars.contains("\0CREWLINE_RUN=") && vars.contains(&home)).collect()
+}
+
+/// Puts in Codex's place a script that runs `turn` with its prompt in `$prompt`.
+///
+/// `begin` and `finish TEXT` print what Codex does. Each prompt is added to `~/prompts`.
+pub fn fake_codex(world: &World, turn: &str) {
+    let script = r#"prompt=$(cat)
+printf '%s\n\f' "$prompt" >> ~/prompts
+echo "$*" >> ~/arguments
+turns=$(wc -l < ~/arguments)
+begin() { echo '{"type":"thread.started","thread_id":"thread-1"}'; }
+finish() {
+    echo '{"type":"item.completed","item":{"type":"agent_message","text":"'"$1"'"}}'
+    echo '{"type":"turn.completed","usage":{"input_tokens":'$((turns * 100))',"output_tokens":'$((turns * 10))'}}'
+}
+hold() { touch ~/held; while [ ! -e ~/go ]; do sleep 0.02; done; }"#;
+    world.add_script("codex", &format!("{script}\n{turn}"));
+}
+
+pub fn prompts(world: &World) -> Vec<String> {
+    let kept = fs::read_to_string(world.home().join("prompts")).unwrap_or_default();
+    kept.split_terminator('\u{c}').map(str::to_owned).collect()
+}
+
+/// Waits until a fake's turn has reached `hold`.
+pub fn wait_until_held(world: &World) {
+    eventually("a turn to be held", || fs::remove_file(world.home().join("held")).is_ok());
+}
+
+pub fn release(world: &World) {
+    fs::write(world.home().join("go"), "").unwrap();
+}
