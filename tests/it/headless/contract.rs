@@ -8,7 +8,8 @@ use crewline_rig::{
 use serde_json::json;
 
 use super::{
-    Supervisor, answer, ask, later_answer, output_of, post_question, supervise, turn_processes,
+    Supervisor, answer, ask, later_answer, output_of, post_question, runner, supervise,
+    turn_processes,
 };
 use crate::support::{Crewline, assert_error, assert_has, text, world};
 
@@ -92,7 +93,8 @@ macro_rules! for_all_six {
 for_all_six!(
     h4_it_remembers_is_free_while_idle_and_its_usage_is_what_was_sent,
     h1_h3_it_writes_only_when_allowed,
-    a_stopped_or_failed_turn_leaves_nothing_and_is_replayed
+    a_stopped_or_failed_turn_leaves_nothing_and_is_replayed,
+    h3_a_person_can_open_its_conversation_and_one_that_is_lost_is_begun_anew
 );
 
 impl Client {
@@ -117,8 +119,7 @@ impl Client {
 }
 
 fn conversation(world: &World) -> String {
-    let input = json!({ "name": "ann", "team": "api" });
-    text(&world.post(&world.owner_token(), "get_runner", input).1["conversation"])
+    text(&runner(world, "ann")["conversation"])
 }
 
 fn h4_it_remembers_is_free_while_idle_and_its_usage_is_what_was_sent(client: &Client) {
@@ -143,8 +144,7 @@ fn h4_it_remembers_is_free_while_idle_and_its_usage_is_what_was_sent(client: &Cl
     let first = conversation(&world);
 
     // Another runner, in another folder of the repository, has only the hub to go by.
-    supervisor.0.signal(crewline_rig::Signal::INT);
-    supervisor.0.wait().ok();
+    supervisor.end();
     assert_eq!(world.agent("ann")["state"], "gone");
     let requests = model.count();
     let _supervisor = client.start(&world);
@@ -205,8 +205,7 @@ fn h1_h3_it_writes_only_when_allowed(client: &Client) {
             (&json!("waiting"), earlier.clone())
         );
         assert_eq!(world.agent("ann")["unread"], 1);
-        supervisor.0.signal(crewline_rig::Signal::INT);
-        supervisor.0.wait().ok();
+        supervisor.end();
     } else {
         let refusal = supervise(&world, client.name).arg("--json").run().error();
         assert_error(&refusal, "no_read_only_mode");
@@ -265,4 +264,36 @@ fn a_stopped_or_failed_turn_leaves_nothing_and_is_replayed(client: &Client) {
     assert_eq!(failed["ending"], "failed", "{failed} {}", output_of(&world, "ann"));
     assert_eq!(later_answer(&world, &id), "replayed");
     world.wait_for_receipt(&id, "done");
+}
+
+fn h3_a_person_can_open_its_conversation_and_one_that_is_lost_is_begun_anew(client: &Client) {
+    let (world, model, _gateway) = client.prepare();
+    let supervisor = client.start(&world);
+    model.when("first-question", [say("first-answer")]);
+    answer(&world, "ann", "first-question");
+    supervisor.until("turn_ended");
+    let first = conversation(&world);
+    if client.name == "openclaw" {
+        // Its Gateway makes a session for any key, so none is lost.
+        return assert_has(world.crewline(["open", "ann"]).run().stderr, "OpenClaw");
+    }
+
+    let window = world.terminal("crewline open ann");
+    window.wait_for("first-answer");
+    assert_eq!(supervisor.until("held")["reason"], "it is open in a window");
+    window.kill();
+    eventually("the runner to have it back", || runner(&world, "ann")["is_lent"] != true);
+    model.when("second-question", [say("second-answer")]);
+    assert_eq!(answer(&world, "ann", "second-question"), "second-answer");
+    assert_has(model.wait_for("second-question").text(), "first-answer");
+    assert_eq!((conversation(&world), world.names()), (first.clone(), vec!["ann".to_owned()]));
+    supervisor.until("turn_ended");
+
+    let unknown = format!("{}0000", &first[..first.len() - 4]);
+    let database = rusqlite::Connection::open(world.crewline_home().join("data.db")).unwrap();
+    database.execute("UPDATE runners SET conversation = ?", [&unknown]).unwrap();
+    model.when("third-question", [say("third-answer")]);
+    assert_eq!(answer(&world, "ann", "third-question"), "third-answer");
+    assert_eq!(supervisor.until("turn_ended")["ending"], "lost");
+    assert!(![first, unknown].contains(&conversation(&world)));
 }

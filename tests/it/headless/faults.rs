@@ -1,1 +1,290 @@
+//! Faults that a real client cannot be made to show, or only slowly.
 
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
+use crewline_rig::{Signal, World, alive, eventually, signal};
+use serde_json::{Value, json};
+
+use super::*;
+use crate::support::{Crewline, assert_error, assert_has, each, text, world};
+
+/// A world whose `codex` runs `turn`, and `ann` in it.
+fn ann(turn: &str) -> (World, Supervisor) {
+    let world = world();
+    fake_codex(&world, turn);
+    let supervisor = Supervisor::start(supervise(&world, "codex"));
+    (world, supervisor)
+}
+
+const HOLDS_THE_FIRST: &str = r#"begin; [ "$turns" != 1 ] || hold; finish "answer-$turns""#;
+
+#[test]
+fn h1_death_at_launch_pauses_the_agent_with_its_cause_and_keeps_the_mail() {
+    let (world, supervisor) =
+        ann("[ -e ~/go ] || { echo 'Error: not signed in' >&2; exit 0; }; begin; finish mended");
+    let outcome = ask(&world, "ann", "Are you there?");
+    assert_eq!(outcome["status"], "unanswered");
+    for shown in [text(&outcome["reason"]), world.crewline(["list"]).run().ok().stdout] {
+        assert_has(&shown, "paused after 3 failed turns");
+        assert_has(&shown, "not signed in");
+    }
+    assert_eq!((prompts(&world).len(), &world.agent("ann")["unread"]), (3, &json!(1)));
+
+    // Merely starting it again, as a service manager would, lifts nothing.
+    supervisor.end();
+    release(&world);
+    let supervisor = Supervisor::start(supervise(&world, "codex"));
+    assert_has(&supervisor.until("held")["reason"], "paused");
+    supervisor.end();
+    let _supervisor = Supervisor::start(supervise(&world, "codex").arg("--retry-failed"));
+    assert_eq!(later_answer(&world, &text(&outcome["id"])), "mended");
+    assert_eq!(prompts(&world).len(), 4);
+}
+
+#[test]
+fn h1_a_turn_whose_api_never_answers_is_ended_and_replayed() {
+    let world = world();
+    fake_codex(
+        &world,
+        r#"begin; echo '{"type":"error","message":"Reconnecting"}'; hold; finish late"#,
+    );
+    let supervisor = Supervisor::start(supervise(&world, "codex").args(["--timeout", "2"]));
+    let id = post_question(&world, "ann", "Anyone?");
+    let ended = supervisor.until("turn_ended");
+    assert_eq!(ended["problem"], "it was ended after 2 s: Reconnecting");
+    assert_ne!(world.receipt(&id)["state"], "done");
+    release(&world);
+    assert_eq!(later_answer(&world, &id), "late");
+    assert_has(prompts(&world).last().unwrap(), "is a replay");
+}
+
+#[test]
+fn h2_stop_ends_every_descendant_and_no_namesake() {
+    let (world, _supervisor) = ann(r#"begin
+        setsid sh -c 'trap "" TERM; echo $$ > ~/deaf; exec sleep 600' &
+        (setsid sh -c 'echo $$ > ~/orphan; exec sleep 600' &)
+        env -i HOME="$HOME" PATH="$PATH" setsid sh -c 'echo $$ > ~/unmarked; exec sleep 600' &
+        hold"#);
+    let namesake = world.command("sleep").arg("600").spawn();
+    world.send("ann", "Go");
+    let pids = ["deaf", "orphan", "unmarked"].map(|name| pid_in(&world, name));
+    world.json(["stop", "ann"]);
+    assert_eq!((pids.map(alive), alive(namesake.pid())), ([false; 3], true));
+    assert!(turn_processes(&world).is_empty());
+}
+
+#[test]
+fn ctrl_c_ends_the_turn_and_the_next_supervisor_replays_it() {
+    let (world, supervisor) = ann(HOLDS_THE_FIRST);
+    let id = post_question(&world, "ann", "Well?");
+    wait_until_held(&world);
+    supervisor.end();
+    assert!(turn_processes(&world).is_empty());
+    let _supervisor = Supervisor::start(supervise(&world, "codex"));
+    assert_eq!(later_answer(&world, &id), "answer-2");
+    assert_has(&prompts(&world)[1], "is a replay");
+}
+
+#[test]
+fn a_killed_supervisor_is_gone_and_its_turn_is_ended() {
+    let (world, supervisor) = ann(HOLDS_THE_FIRST);
+    let asker = world.crewline(["talk", "ann", "Well?"]).spawn();
+    wait_until_held(&world);
+    supervisor.0.signal(Signal::KILL);
+    assert_eq!(asker.wait().code, 3);
+    eventually("its turn to end", || turn_processes(&world).is_empty());
+}
+
+#[test]
+fn after_supervisor_and_hub_are_both_killed_the_next_start_ends_the_old_turn() {
+    let (world, supervisor) = ann(HOLDS_THE_FIRST);
+    let id = post_question(&world, "ann", "Well?");
+    wait_until_held(&world);
+    let (old, daemon) = (turn_processes(&world), world.daemon_pid());
+    // Stopped first, so that neither can act on the other's death.
+    signal(daemon, Signal::STOP);
+    supervisor.0.signal(Signal::KILL);
+    signal(daemon, Signal::KILL);
+    supervisor.0.wait();
+    assert!(old.iter().any(|(pid, _)| alive(*pid)));
+
+    let _supervisor = Supervisor::start(supervise(&world, "codex"));
+    assert!(old.iter().all(|(pid, _)| !alive(*pid)));
+    assert_eq!(later_answer(&world, &id), "answer-2");
+}
+
+#[test]
+fn a_turn_outlives_a_killed_hub_and_is_not_run_again() {
+    let (world, _supervisor) = ann(HOLDS_THE_FIRST);
+    let id = post_question(&world, "ann", "Well?");
+    wait_until_held(&world);
+    signal(world.daemon_pid(), Signal::KILL);
+    release(&world);
+    assert_eq!(later_answer(&world, &id), "answer-1");
+    assert_eq!(answer(&world, "ann", "And?"), "answer-2");
+}
+
+#[test]
+fn what_a_turn_did_while_the_hub_was_down_is_told_by_the_next_supervisor() {
+    let (world, supervisor) = ann(HOLDS_THE_FIRST);
+    let id = post_question(&world, "ann", "Well?");
+    wait_until_held(&world);
+    world.json(["daemon", "stop"]);
+    release(&world);
+    assert_eq!(supervisor.until("turn_ended")["ending"], "completed");
+    supervisor.end();
+    assert_eq!(
+        world.crewline(["status", "--json"]).run().stdout.parse::<Value>().unwrap()["running"],
+        false
+    );
+
+    let _supervisor = Supervisor::start(supervise(&world, "codex"));
+    assert_eq!(later_answer(&world, &id), "answer-1");
+    assert_eq!(world.json(["usage"])["totals"]["input_tokens"], 100);
+    assert_eq!(prompts(&world).len(), 1);
+}
+
+#[test]
+fn mail_is_coalesced_with_one_question_to_a_turn() {
+    let (world, _supervisor) = ann(HOLDS_THE_FIRST);
+    world.send("ann", "note-0");
+    wait_until_held(&world);
+    world.send("ann", "note-1");
+    let first = post_question(&world, "ann", "question-1");
+    world.send("ann", "note-2");
+    let second = post_question(&world, "ann", "question-2");
+    release(&world);
+    assert_eq!(later_answer(&world, &first), "answer-2");
+    assert_eq!(later_answer(&world, &second), "answer-3");
+    let prompts = prompts(&world);
+    for part in ["note-1", "question-1", "note-2"] {
+        assert_has(&prompts[1], part);
+    }
+    assert!(!prompts[1].contains("question-2") && !prompts[2].contains("note-"));
+}
+
+#[test]
+fn a_state_folder_is_private_and_for_one_runner() {
+    let world = world();
+    fake_codex(&world, "");
+    let dir = world.root().join("state");
+    let with_state = |name| {
+        world.crewline(["supervise", "--client", "codex", "--name", name, "--state"]).arg(&dir)
+    };
+    let refusal = |command: Command| command.arg("--json").run().error();
+    let supervisor = Supervisor::start(with_state("ann"));
+    assert_eq!(fs::metadata(&dir).unwrap().permissions().mode() & 0o777, 0o700);
+    assert_error(&refusal(with_state("ann")), "state_in_use");
+    assert_error(&refusal(supervise(&world, "codex")), "name_taken");
+
+    supervisor.0.kill();
+    supervisor.0.wait();
+    assert_error(&refusal(with_state("bob")), "state_mismatch");
+    assert_error(&refusal(with_state("ann").arg("--write")), "state_mismatch");
+    assert_error(&refusal(supervise(&world, "codex").args(["--state", "."])), "state_mismatch");
+    Supervisor::start(with_state("ann"));
+}
+
+#[test]
+fn a_conversation_is_resumed_by_its_id_in_its_own_folder() {
+    let (world, supervisor) = ann(r#"begin; finish "$PWD""#);
+    let folder = answer(&world, "ann", "Where?");
+    supervisor.end();
+    let _supervisor = Supervisor::start(supervise(&world, "codex").cwd(world.worktree("other")));
+    assert_eq!(answer(&world, "ann", "And now?"), folder);
+    let arguments = fs::read_to_string(world.home().join("arguments")).unwrap();
+    assert!(arguments.ends_with("resume -- thread-1 -\n"), "{arguments}");
+}
+
+#[test]
+fn a_flood_of_output_is_bounded() {
+    let (world, supervisor) = ann(
+        r#"begin; head -c 60000000 /dev/zero | tr '\0' x; echo; yes flood | head -n 200000 >&2; finish survived"#,
+    );
+    assert_eq!(answer(&world, "ann", "Shout"), "survived");
+    let kept = world.crewline(["check", "ann", "2000"]).run().ok().stdout;
+    assert!(kept.len() <= crewline_protocol::limits::OUTPUT_BYTES && kept.contains("flood"));
+    let status = fs::read_to_string(format!("/proc/{}/status", supervisor.0.pid())).unwrap();
+    let peak = status.split_once("VmHWM:").unwrap().1.split_whitespace().next().unwrap();
+    assert!(peak.parse::<u32>().unwrap() < 60_000, "{peak} KiB");
+}
+
+#[test]
+fn a_turn_that_drops_its_token_is_still_not_the_owner() {
+    let (world, _supervisor) = ann(r#"begin
+        env -i HOME="$HOME" PATH="$PATH" CREWLINE_HOME="$CREWLINE_HOME" sh -c '
+            crewline send human "from a turn"; crewline budget set --tokens 1 --json' > ~/said 2>&1
+        finish over"#);
+    answer(&world, "ann", "Try");
+    assert_has(fs::read_to_string(world.home().join("said")).unwrap(), r#""error":"forbidden""#);
+    assert_eq!(each(&world.log().into(), "from"), ["human", "ann", "ann"]);
+}
+
+#[test]
+fn the_config_adds_to_the_variables_that_a_turn_gets() {
+    let world = world();
+    fake_codex(&world, r#"begin; finish "$OPENAI_API_KEY,$BUILD_CACHE,$DATABASE_URL""#);
+    world.json(["config", "set", "headlessEnv", "BUILD_*"]);
+    let command = supervise(&world, "codex").env("OPENAI_API_KEY", "key");
+    let _supervisor = Supervisor::start(command.env("BUILD_CACHE", "on").env("DATABASE_URL", "db"));
+    assert_eq!(answer(&world, "ann", "Well?"), "key,on,");
+}
+
+#[test]
+fn a_token_stands_in_for_the_name_and_a_hub_for_the_daemon() {
+    let (hub, far) = (world(), world());
+    fake_codex(&far, "begin; crewline send human 'from afar' >&2; finish here");
+    let token = hub.token("ann");
+    let command = far.with_token(&token, ["supervise", "--client", "codex", "--hub", &hub.url()]);
+    let _supervisor = Supervisor::start(command);
+    assert_eq!(answer(&hub, "ann", "Where?"), "here");
+    assert_eq!(each(&hub.log().into(), "body"), ["Where?", "from afar", "here"]);
+    assert!(!far.crewline_home().join("data.db").exists());
+}
+
+#[test]
+fn openclaw_is_ended_if_it_falls_back_and_the_wake_is_tried_again() {
+    let world = world();
+    world.add_script(
+        "openclaw",
+        r#"if [ ! -e ~/fell ]; then
+            echo $$ > ~/fell
+            echo 'EMBEDDED FALLBACK: Gateway agent failed' >&2
+            sleep 600
+        fi
+        echo '{"runId":"r","status":"ok","result":{"payloads":[{"text":"by the Gateway"}]}}'"#,
+    );
+    let supervisor = Supervisor::start(supervise(&world, "openclaw").arg("--write"));
+    assert_eq!(answer(&world, "ann", "Well?"), "by the Gateway");
+    assert_has(&supervisor.until("turn_ended")["problem"], "lost its Gateway");
+    assert!(!alive(pid_in(&world, "fell")));
+}
+
+#[test]
+fn hermes_is_resumed_by_the_id_that_its_last_turn_ended_with() {
+    let world = world();
+    world.add_script(
+        "hermes",
+        r#"while read -r line; do
+            echo "$line" >> ~/requests
+            id=$(echo "$line" | sed 's/.*"method":"\([^"]*\)".*/\1/')
+            update() { echo '{"method":"session/update","params":{"update":'"$1"'}}'; }
+            case $id in
+            session/new) result='{"sessionId":"first"}' ;;
+            session/prompt)
+                update '{"_meta":{"hermes":{"sessionProvenance":{"currentHermesSessionId":"second"}}}}'
+                update '{"sessionUpdate":"agent_message_chunk","content":{"text":"said"}}'
+                result='{"stopReason":"end_turn","usage":{}}' ;;
+            *) result='{"modes":{}}' ;;
+            esac
+            echo '{"id":"'"$id"'","result":'"$result"'}'
+        done"#,
+    );
+    let _supervisor = Supervisor::start(supervise(&world, "hermes").arg("--write"));
+    for question in ["One", "Two"] {
+        assert_eq!(answer(&world, "ann", question), "said");
+    }
+    let requests = fs::read_to_string(world.home().join("requests")).unwrap();
+    assert_has(requests.lines().find(|it| it.contains("session/load")).unwrap(), r#""second""#);
+}

@@ -8,7 +8,7 @@ mod watching;
 
 use std::fs;
 
-use crewline_rig::{Command, Running, World, eventually};
+use crewline_rig::{Command, Running, Signal, World, eventually};
 use serde_json::Value;
 
 use crate::support::{Crewline, text};
@@ -22,6 +22,13 @@ impl Supervisor {
         let supervisor = Self(command.arg("--json").spawn());
         supervisor.until("ready");
         supervisor
+    }
+
+    /// As Ctrl-C does.
+    #[track_caller]
+    pub fn end(self) {
+        self.0.signal(Signal::INT);
+        self.0.wait().ok();
     }
 
     /// The next event of this kind.
@@ -113,4 +120,15 @@ pub fn wait_until_held(world: &World) {
 
 pub fn release(world: &World) {
     fs::write(world.home().join("go"), "").unwrap();
+}
+
+/// The pid that a fake writes to this file of its home.
+pub fn pid_in(world: &World, file: &str) -> u32 {
+    eventually(file, || fs::read_to_string(world.home().join(file)).ok()?.trim().parse().ok())
+}
+
+/// What the hub knows of how an agent is run.
+pub fn runner(world: &World, name: &str) -> Value {
+    let input = serde_json::json!({ "name": name, "team": "api" });
+    world.post(&world.owner_token(), "get_runner", input).1
 }

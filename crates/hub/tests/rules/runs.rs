@@ -1,0 +1,169 @@
+//! Headless runs, with the test playing the runner.
+
+use crewline_protocol::Who;
+
+use crate::fixture::*;
+
+pub struct Runner<'a>(pub Actor<'a>);
+
+fn opening(name: &str, holder: &str) -> Value {
+    let device = crewline_protocol::DeviceId(1);
+    json!({ "name": name, "holder": holder, "device": device, "client": "codex", "mode": "read-only", "cwd": "/src/api" })
+}
+
+impl<'a> Runner<'a> {
+    pub fn open(crew: &'a Crew, name: &str) -> Self {
+        let run = crew.owner().call("open_run", opening(name, "holder"));
+        Self(crew.actor(Who::Token(text(&run["token"]))))
+    }
+
+    /// The turn that is due, or null.
+    pub fn take(&self) -> Value {
+        self.0.call("take_turn", json!({}))["turn"].take()
+    }
+
+    pub fn held(&self) -> String {
+        text(&self.0.call("take_turn", json!({}))["held"])
+    }
+
+    pub fn end(&self, turn: &Value, ending: &str) -> Value {
+        let problem = (ending != "completed").then_some("the cause");
+        let messages = each(&items(&turn["messages"]), "id");
+        let input = json!({
+            "turn": turn["id"], "ending": ending, "messages": messages, "problem": problem,
+            "conversation": "c1", "last_message": "Last words", "output": "a\0b",
+        });
+        self.0.call("end_turn", input)
+    }
+}
+
+#[test]
+fn mail_is_read_on_the_clients_word_and_done_only_after_success() {
+    let crew = crew();
+    let (lead, ann) = (crew.seat("lead"), Runner::open(&crew, "ann"));
+    assert!(ann.take().is_null());
+    let id = lead.ask("ann", "Safe?");
+    let turn = ann.take();
+    assert_eq!((crew.state(&id), &crew.agent("ann")["state"]), ("woken".into(), &json!("busy")));
+    ann.0.call("note_turn", json!({ "turn": turn["id"], "conversation": "c1", "output": "" }));
+    assert_eq!(crew.state(&id), "read");
+    ann.end(&turn, "interrupted");
+    assert_eq!(crew.state(&id), "stored");
+
+    let turn = ann.take();
+    assert_eq!(
+        (&turn["conversation"], &turn["messages"][0]["redelivered"]),
+        (&json!("c1"), &json!(true))
+    );
+    assert_eq!(ann.end(&turn, "completed")["ok"], true);
+    assert_eq!(ann.end(&turn, "completed")["ok"], false);
+    assert_eq!(
+        (crew.state(&id), &lead.outcome(&id)["response"]),
+        ("done".into(), &json!("Last words"))
+    );
+    assert_eq!(crew.log().len(), 2);
+}
+
+#[test]
+fn failures_back_off_and_the_third_pauses_until_resume() {
+    let crew = crew();
+    let (lead, ann) = (crew.seat("lead"), Runner::open(&crew, "ann"));
+    let id = lead.ask("ann", "Safe?");
+    for _ in 0..3 {
+        ann.end(&ann.take(), "failed");
+        assert!(ann.take().is_null());
+        crew.pass(30 * SECOND);
+    }
+    assert_has(ann.held(), "paused after 3 failed turns (the cause)");
+    assert_eq!(lead.outcome(&id)["status"], "unanswered");
+    assert_has(crew.owner().bodies().concat(), "ann is paused");
+    crew.owner().call("resume", json!({ "name": "ann" }));
+    assert_eq!(ann.take()["question"], id);
+}
+
+#[test]
+fn denied_mail_waits_for_a_person_and_other_mail_does_not() {
+    let crew = crew();
+    let (lead, ann) = (crew.seat("lead"), Runner::open(&crew, "ann"));
+    let denied = lead.ask("ann", "Deploy");
+    ann.end(&ann.take(), "denied");
+    assert_eq!(crew.agent("ann")["state"], "waiting");
+    assert_has(crew.reason(&denied), "denied a permission");
+    lead.send("ann", "Just read, then");
+    let turn = ann.take();
+    assert_eq!(each(&items(&turn["messages"]), "body"), ["Just read, then"]);
+    ann.end(&turn, "completed");
+    assert!(ann.take().is_null());
+    crew.owner().call("resume", json!({ "name": "ann" }));
+    assert_eq!(ann.take()["question"], denied);
+}
+
+#[test]
+fn a_silent_runner_is_taken_for_dead_and_its_late_ending_still_counts() {
+    let crew = crew();
+    let (lead, ann) = (crew.seat("lead"), Runner::open(&crew, "ann"));
+    let id = lead.ask("ann", "Safe?");
+    let turn = ann.take();
+    assert_eq!(crew.owner().refusal("open_run", opening("ann", "another")), Code::NameTaken);
+    crew.pass(MINUTE + SECOND);
+    assert_eq!(crew.agent("ann")["state"], "busy");
+    crew.pass(20 * SECOND);
+    assert_eq!(lead.outcome(&id)["status"], "gone");
+    assert_eq!(ann.0.refusal("take_turn", json!({})), Code::Unauthorized);
+
+    let ann = Runner::open(&crew, "ann");
+    ann.end(&turn, "completed");
+    assert_eq!(lead.outcome(&id)["response"], "Last words");
+    assert!(ann.take().is_null());
+}
+
+#[test]
+fn a_turns_token_acts_as_its_agent_for_that_turn_and_cannot_run_it() {
+    let crew = crew();
+    let ann = Runner::open(&crew, "ann");
+    crew.owner().send("ann", "Go");
+    let turn = ann.take();
+    let child = crew.actor(Who::Token(text(&turn["token"])));
+    assert_eq!(child.name(), "ann");
+    for (op, input) in [
+        ("take_turn", json!({})),
+        ("close_run", json!({})),
+        ("open_run", opening("ann", "holder")),
+        ("set_budget", json!({})),
+    ] {
+        assert_eq!(child.refusal(op, input), Code::Forbidden, "{op}");
+    }
+    ann.end(&turn, "completed");
+    assert_eq!(child.refusal("list_agents", json!({})), Code::Unauthorized);
+}
+
+#[test]
+fn a_question_stays_open_while_its_answerer_waits_for_an_answer_of_its_own() {
+    let crew = crew();
+    let (lead, bob, ann) = (crew.seat("lead"), crew.seat("bob"), Runner::open(&crew, "ann"));
+    let id = lead.ask("ann", "Safe?");
+    let turn = ann.take();
+    let own = crew.actor(Who::Token(text(&turn["token"]))).ask("bob", "Is it?");
+    ann.end(&turn, "completed");
+    assert_eq!(lead.outcome(&id)["status"], "timeout");
+    bob.reply(&own, "Yes");
+    ann.end(&ann.take(), "completed");
+    assert_eq!(lead.outcome(&id)["response"], "Last words");
+}
+
+#[test]
+fn m9_two_headless_agents_cannot_wake_each_other_for_ever() {
+    let crew = crew();
+    crew.set(Key::MaxHops, 4);
+    let runners = [(Runner::open(&crew, "ann"), "bob"), (Runner::open(&crew, "bob"), "ann")];
+    crew.owner().send("ann", "Begin");
+    let turns = runners.iter().cycle().take(20).take_while(|(runner, other)| {
+        let turn = runner.take();
+        if let Some(token) = turn["token"].as_str() {
+            crew.actor(Who::Token(token.into())).send(other, "Thanks");
+            runner.end(&turn, "completed");
+        }
+        !turn.is_null()
+    });
+    assert_eq!(turns.count(), 5);
+}
