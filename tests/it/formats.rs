@@ -9,6 +9,7 @@ use crewline_hub::SCHEMA_VERSION;
 use crewline_rig::{McpClient, Postgres, eventually};
 use serde_json::{Value, json};
 
+use crate::headless::{Supervisor, fake_codex, supervise};
 use crate::support::*;
 use crate::tidy::{path, read};
 
@@ -79,6 +80,8 @@ fn assert_holds(actual: &Value, expected: &Value, path: &str) {
                     "hint" | "reason" | "held" | "message" | "meaning" => {
                         assert!(actual[name].is_string(), "{path} has no {name}: {actual}");
                     }
+                    // These are of the day on which they are asked for.
+                    "resets_at" | "used_tokens" => assert!(!actual[name].is_null(), "{actual}"),
                     _ => assert_holds(&actual[name], field, &format!("{path}.{name}")),
                 }
             }
@@ -159,6 +162,15 @@ fn store_a_home(postgres: Option<&Postgres>, to: &Path) {
     drop(bridge);
     eventually("cat to leave", || state() == "gone");
     call(&ann, "talk", json!({ "to": "cat", "body": "Still there?", "timeout_s": 0 }));
+    // A headless agent that has had a turn, in a team of its own, and whose runner has ended.
+    fake_codex(&world, "begin; echo 重试 >&2; finish Done");
+    let supervisor = Supervisor::start(supervise(&world, "codex").args(["--team", "runs"]));
+    call(&owner, "talk", json!({ "team": "runs", "to": "ann", "body": "Go" }));
+    supervisor.end();
+    call(&owner, "set_budget", json!({ "team": "runs", "agent": "ann", "cost_usd": 2.5 }));
+    let report =
+        json!({ "event_id": "e1", "conversation": "c", "input_tokens": 7, "phase": "review" });
+    call(&zoe, "report_usage", report.clone());
     match &postgres {
         Some((postgres, name)) => {
             eventually("upkeep", || postgres.sql(name, UPKEEP_LEFT).is_empty())
@@ -173,6 +185,10 @@ fn store_a_home(postgres: Option<&Postgres>, to: &Path) {
         (&owner, "read_log", json!({ "team": "web" })),
         (&zoe, "export_channel", on),
         (&bob, "task_list", json!({})),
+        (&owner, "get_runner", json!({ "team": "runs", "name": "ann" })),
+        (&owner, "get_usage", json!({ "team": "runs" })),
+        (&owner, "get_budgets", json!({ "team": "runs" })),
+        (&zoe, "report_usage", report),
         (&owner, "get_preambles", json!({ "team": "room" })),
         (&owner, "get_inbox", json!({ "peek": true })),
         (&ann, "get_inbox", json!({ "peek": true })),

@@ -25,7 +25,7 @@ fn h1_death_at_launch_pauses_the_agent_with_its_cause_and_keeps_the_mail() {
         ann("[ -e ~/go ] || { echo 'Error: not signed in' >&2; exit 0; }; begin; finish mended");
     let outcome = ask(&world, "ann", "Are you there?");
     assert_eq!(outcome["status"], "unanswered");
-    for shown in [text(&outcome["reason"]), world.crewline(["list"]).run().ok().stdout] {
+    for shown in [text(&outcome["reason"]), world.crewline(["list"]).run().ok().stderr] {
         assert_has(&shown, "paused after 3 failed turns");
         assert_has(&shown, "not signed in");
     }
@@ -255,6 +255,9 @@ fn openclaw_is_ended_if_it_falls_back_and_the_wake_is_tried_again() {
         fi
         echo '{"runId":"r","status":"ok","result":{"payloads":[{"text":"by the Gateway"}]}}'"#,
     );
+    for flag in ["--pane", "--worktree", "--task=t1"] {
+        assert_eq!(world.crewline(["spawn", "openclaw", "--write", flag]).run().code, 2, "{flag}");
+    }
     let supervisor = Supervisor::start(supervise(&world, "openclaw").arg("--write"));
     assert_eq!(answer(&world, "ann", "Well?"), "by the Gateway");
     assert_has(&supervisor.until("turn_ended")["problem"], "lost its Gateway");
@@ -267,8 +270,8 @@ fn hermes_is_resumed_by_the_id_that_its_last_turn_ended_with() {
     world.add_script(
         "hermes",
         r#"while read -r line; do
-            echo "$line" >> ~/requests
-            id=$(echo "$line" | sed 's/.*"method":"\([^"]*\)".*/\1/')
+            printf '%s\n' "$line" >> ~/requests
+            id=$(printf '%s' "$line" | sed 's/.*"method":"\([^"]*\)".*/\1/')
             update() { echo '{"method":"session/update","params":{"update":'"$1"'}}'; }
             case $id in
             session/new) result='{"sessionId":"first"}' ;;

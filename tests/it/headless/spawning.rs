@@ -36,7 +36,10 @@ fn a_lead_hears_of_a_worker_that_finishes_one_that_is_denied_and_one_that_is_kil
     let world = installed();
     world.json(["config", "set", "spawnWrite", "true"]);
     let (claude, codex) = (world.claude_model(), world.codex_model());
-    let window = world.claude().args(["--allowedTools", "mcp__crewline__spawn_agent"]).open();
+    let window = world
+        .claude()
+        .args(["--allowedTools", "mcp__plugin_crewline_crewline__spawn_agent"])
+        .open();
     let spawn = |client, name| {
         let prompt = format!("job-of-{name}");
         let job = json!({ "client": client, "name": name, "prompt": prompt, "write": true, "worktree": true });
@@ -48,8 +51,8 @@ fn a_lead_hears_of_a_worker_that_finishes_one_that_is_denied_and_one_that_is_kil
     claude.when("job-of-bob", [shell("curl http://127.0.0.1:1/"), say("bob-gave-up")]);
     codex.when("job-of-cat", [say("too late").after(&gate)]);
     let spawns = [spawn("claude", "ann"), spawn("claude", "bob"), spawn("codex", "cat"), say("ok")];
-    claude.when("fan-out", spawns);
-    window.submit("fan-out");
+    claude.when("hire-three", spawns);
+    window.submit("hire-three");
 
     gate.wait_reached();
     let of_cat = turn_processes(&world).into_iter().filter(|(_, vars)| vars.contains("/api/cat\0"));
@@ -120,7 +123,7 @@ fn a_spawned_agent_is_given_its_task_and_check_shows_its_turn() {
     let task = text(&world.json(["task", "add", "Mend the parser"])["id"]);
     world.json(["spawn", "codex", "--name", "ann", "--task", &task]);
     eventually("its output", || output_of(&world, "ann").contains("half way"));
-    assert_has(&prompts(&world)[0], "Mend the parser");
+    assert_has(&prompts(&world)[0], &format!("the task {task}, which you hold"));
     assert_eq!(world.json(["task", "list"])["tasks"][0]["assignee"], "ann");
 
     world.json(["rm", "ann"]);
@@ -152,7 +155,7 @@ fn a_worktree_is_removed_only_once_its_work_is_safe() {
     sh(
         &world,
         world.repo(),
-        "printf '#!/bin/sh\\ntouch ~/hooked' > .git/hooks/pre-commit; chmod +x .git/hooks/*",
+        "mkdir -p .git/hooks; printf '#!/bin/sh\\ntouch ~/hooked' > .git/hooks/pre-commit; chmod +x .git/hooks/*",
     );
     let spawn = |name| {
         let spawned = world.json(["spawn", "codex", "--name", name, "--write", "--worktree", "Go"]);

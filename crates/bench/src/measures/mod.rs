@@ -5,6 +5,7 @@
 mod cli_send;
 mod cli_to_line;
 mod fresh_memory;
+mod headless;
 mod open_send;
 mod pane_talk;
 mod report;
@@ -24,5 +25,6 @@ pub const ALL: &[(&str, Take)] = &[
     ("throughput", throughput::take),
     ("replica-throughput", throughput::take_on_replicas),
     ("pane-talk", pane_talk::take),
+    ("headless", headless::take),
     ("fresh-memory", fresh_memory::take),
 ];

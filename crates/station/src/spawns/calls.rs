@@ -86,6 +86,10 @@ impl Station {
         if in_pane && adapter.window.is_none() {
             return Err(adapter::no_window(client));
         }
+        if asked.task.is_some() && adapter.runs_elsewhere {
+            let cause = format!("{} has no tool to read or end a task with", client.title());
+            return Err(Error::new(Code::Usage, cause).hint("Give it a prompt instead."));
+        }
         if in_worktree && adapter.runs_elsewhere {
             let cause = format!(
                 "{} works in a folder of its own, and would not use a worktree",

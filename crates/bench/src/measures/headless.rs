@@ -1,0 +1,91 @@
+//! What a supervisor adds to the start of a client, and what it holds while idle.
+
+use std::cell::RefCell;
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader};
+use std::os::unix::fs::PermissionsExt;
+use std::process::{Child, Command, Stdio};
+
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::json;
+
+use crate::crewline::Daemon;
+use crate::report::{Row, Target, Unit};
+use crate::stats::Samples;
+use crate::timing::{self, Rounds};
+use crate::{Programs, Result, process, sandbox};
+
+const ROUNDS: Rounds = Rounds { warm_up: 10, measured: 100 };
+
+/// In Codex's place, since a real client's own start would hide ours. Its first act is to say so.
+const CLIENT: &str = r#"#!/bin/sh
+echo > "${0%/*}/started"
+cat > /dev/null
+echo '{"type":"thread.started","thread_id":"t"}'
+echo '{"type":"turn.completed"}'
+"#;
+
+struct Supervisor(Child);
+
+impl Drop for Supervisor {
+    fn drop(&mut self) {
+        let _ = kill_process(Pid::from_child(&self.0), Signal::TERM);
+        let _ = self.0.wait();
+    }
+}
+
+pub fn take(programs: &Programs) -> Result<Vec<Row>> {
+    let (daemon, bin) = (Daemon::warm(programs)?, sandbox::new_folder()?);
+    let (client, pipe) = (bin.path().join("codex"), bin.path().join("started"));
+    fs::write(&client, CLIENT)?;
+    fs::set_permissions(&client, fs::Permissions::from_mode(0o755))?;
+    process::run(Command::new("mkfifo").arg(&pipe))?;
+    // Open for writing too, so that it never ends.
+    let starts = RefCell::new(BufReader::new(File::options().read(true).write(true).open(&pipe)?));
+
+    let mut command = daemon.command(&["supervise", "--client", "codex", "--name", "ann"]);
+    command
+        .args(["--team", "bench"])
+        .env("PATH", format!("{}:/usr/bin:/bin", bin.path().display()));
+    let supervisor = Supervisor(process::start(&mut command)?);
+    let mut sender = daemon.connect("sender")?;
+    process::until("the supervisor to start", || {
+        Ok(daemon.run(&["check", "ann", "--team", "bench"]).ok())
+    })?;
+
+    let idle = [daemon.pid(), supervisor.0.id()];
+    let await_start = || Ok(starts.borrow_mut().read_line(&mut String::new()).map(drop)?);
+    let (ours, theirs) = ROUNDS.interleave(
+        |round| {
+            let message = json!({"to": "ann", "body": timing::body(round)});
+            let (time, sent) = timing::paced(&idle, || {
+                let sent = sender.call("send_message", &message)?;
+                await_start().map(|()| sent)
+            })?;
+            process::until("the turn to end", || {
+                let status = sender.call("get_delivery_status", &json!({"id": sent["id"]}))?;
+                Ok((status["deliveries"][0]["state"] == "done").then_some(time))
+            })
+        },
+        |_| {
+            let mut bare = Command::new(&client);
+            let (time, child) = timing::paced(&idle, || {
+                let child = process::start(bare.stdin(Stdio::null()))?;
+                await_start().map(|()| child)
+            })?;
+            process::finish(child, &bare).map(|_| time)
+        },
+    )?;
+    process::settle(&idle)?;
+    let size = process::mebibytes(&format!("/proc/{}/smaps_rollup", idle[1]), "Rss")?;
+    let start = Row::median("Send to a headless client's start", Unit::Milliseconds, &ours);
+    let memory = Row::median(
+        "An idle supervisor's resident memory",
+        Unit::Mebibytes,
+        &Samples::new(vec![size]),
+    );
+    Ok(vec![
+        start.against("a bare start", &theirs).target(Target::Under(50.0)),
+        memory.target(Target::Under(20.0)),
+    ])
+}
