@@ -10,7 +10,8 @@ use crate::output::Output;
 
 /// Resume a headless agent's conversation in this terminal
 ///
-/// Its runner stands aside until the window closes. The window has the same access.
+/// Its runner stands aside until the window closes. The window is in the same mode, with your own
+/// hooks and MCP servers.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   crewline open reviewer")]
@@ -63,7 +64,11 @@ pub async fn run(Args { name }: Args, client: &Client, output: &Output) -> Resul
                 break view;
             }
         };
-        show(window(&view)?, &view.cwd).await
+        let mut window = window(&view)?;
+        // Not every client says which conversation it has resumed before it joins.
+        window.vars.insert("CREWLINE_NAME".into(), view.name.to_string());
+        window.vars.insert("CREWLINE_TEAM".into(), view.team.to_string());
+        show(window, &view.cwd).await
     };
     let shown = shown.await;
     client.call(lend(true)).await?;

@@ -71,6 +71,11 @@ impl<'a> Caller<'a> {
         self.agent.kind == AgentKind::Human
     }
 
+    /// Whether it is a headless turn.
+    pub fn is_a_turn(&self) -> bool {
+        self.seat.as_ref().is_some_and(Seat::is_a_run)
+    }
+
     /// Whether it is the owner, or a model that the owner has given their token.
     pub fn is_trusted(&self) -> bool {
         self.is_owner() || matches!(self.request.acting.who, Who::Bound { .. })

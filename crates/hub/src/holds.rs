@@ -26,8 +26,11 @@ pub async fn resume(cx: Cx, input: Resume) -> Result<Resumed> {
     cx.write(move |work, caller| {
         key.once(work, caller.agent.id, || {
             let (team, agents) = named(work, caller, &input.name)?;
-            let released =
-                agents.iter().map(|(agent, _)| release(work, *agent)).sum::<Result<_>>()?;
+            let is_by_name = matches!(Address::parse_with_team(&input.name)?.1, Address::Agent(_));
+            let released = agents
+                .iter()
+                .map(|(agent, _)| release(work, *agent, is_by_name))
+                .sum::<Result<_>>()?;
             // The others in the loop, in this team or another, are as far along, and would stop it
             // again at the next message.
             work.reset_owners_hops(team.owner_id)?;
@@ -62,7 +65,7 @@ fn named(tx: &Tx, caller: &Caller, address: &str) -> Result<(Team, Vec<(AgentId,
 }
 
 /// Gives how many messages were being held.
-fn release(tx: &Work, agent: AgentId) -> Result<usize> {
+fn release(tx: &Work, agent: AgentId, is_by_name: bool) -> Result<usize> {
     let mut released = match tx.agent(agent)?.muted {
         true => tx.whole_mailbox(agent, &[Stage::Fresh])?.len(),
         false => 0,
@@ -78,7 +81,7 @@ fn release(tx: &Work, agent: AgentId) -> Result<usize> {
         wakes::start_afresh(tx, &mut seat)?;
         tx.save_seat(&seat)?;
     }
-    runs::halts::resume(tx, agent)?;
+    runs::halts::resume(tx, agent, is_by_name)?;
     Ok(released)
 }
 

@@ -55,6 +55,8 @@ fn unread(
     limit: usize,
 ) -> Result<(Inbox, Vec<MessageId>)> {
     let mut stages = Stage::TAKEABLE.to_vec();
+    // What woke a headless turn is in its prompt.
+    stages.retain(|stage| *stage != Stage::Woken || !caller.is_a_turn());
     // The loop guard keeps mail from waits, not from someone who comes to look.
     stages.extend(caller.request.wait.is_zero().then_some(Stage::Held));
     // With no seat there is no telling that the reader died, so it has to acknowledge.
@@ -120,13 +122,15 @@ fn record_handover(tx: &Work, caller: &mut Caller, handover: &Handover) -> Resul
     if let Some(news) = &handover.news {
         return crate::channels::waits::handed(tx, news);
     }
+    // A headless turn's mail is done when the turn succeeds, and is replayed if it does not.
+    let acknowledges = handover.ack && !caller.is_a_turn();
     let mut fetched_after = Vec::new();
     for &message in &handover.messages {
         // It may have moved to another mailbox since, with its label.
         let Some(mut delivery) = tx.delivery(message, caller.agent.id)? else { continue };
         fetched_after.extend(delivery.wake_id);
         progress::read(tx, &mut delivery, caller.seat.as_mut())?;
-        if handover.ack {
+        if acknowledges {
             progress::acknowledge(tx, &mut delivery)?;
         }
     }
@@ -139,6 +143,9 @@ pub async fn mention_unread(cx: &Cx, answer: &mut Answer) {
     let handed = answer.handover.as_ref().map(|it| it.messages.clone()).unwrap_or_default();
     let left = cx.read(move |work, caller| {
         let mut left = caller.agent.unread;
+        if caller.is_a_turn() {
+            left -= work.whole_mailbox(caller.agent.id, &[Stage::Woken])?.len() as i64;
+        }
         for message in handed {
             let delivery = work.delivery(message, caller.agent.id)?;
             left -= i64::from(delivery.is_some_and(|delivery| delivery.stage.is_unread()));

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use tokio::io::AsyncBufReadExt;
 
 use crate::clients::{self, Patience, claude, codex, gemini, opencode, plain};
-use crate::process::{self, Process};
+use crate::process::{self, Info, Process};
 use crate::seat::Seat;
 use crate::socket::{Connection, say};
 use crate::wire::{self, Context, Via};
@@ -41,6 +41,18 @@ pub enum Origin {
     Owner,
 }
 
+impl Origin {
+    pub fn of_client(info: &Info, context: &Context) -> Option<Self> {
+        match info.process {
+            process if claude::is_client(info, context) => Some(Self::Claude(process)),
+            process if codex::is_client(info) => Some(Self::Codex(process)),
+            process if gemini::is_client(info) => Some(Self::Gemini(process)),
+            process if opencode::is_program(&info.name) => Some(Self::Opencode(process)),
+            _ => None,
+        }
+    }
+}
+
 pub struct Caller {
     pub who: Who,
     /// The seat whose waits this call counts among.
@@ -63,17 +75,8 @@ impl Station {
             return Ok(Origin::Token(token));
         }
         for ancestor in ancestors {
-            if claude::is_client(ancestor, context) {
-                return Ok(Origin::Claude(ancestor.process));
-            }
-            if codex::is_client(ancestor) {
-                return Ok(Origin::Codex(ancestor.process));
-            }
-            if gemini::is_client(ancestor) {
-                return Ok(Origin::Gemini(ancestor.process));
-            }
-            if opencode::is_program(&ancestor.name) {
-                return Ok(Origin::Opencode(ancestor.process));
+            if let Some(origin) = Origin::of_client(ancestor, context) {
+                return Ok(origin);
             }
         }
         match context.via {

@@ -281,7 +281,10 @@ fn h3_a_person_can_open_its_conversation_and_one_that_is_lost_is_begun_anew(clie
     let window = world.terminal("crewline open ann");
     window.wait_for("first-answer");
     assert_eq!(supervisor.until("held")["reason"], "it is open in a window");
-    window.kill();
+    if client.is_read_only {
+        world.wait_for_state("ann", "idle");
+    }
+    world.tmux(["kill-pane", "-t", &window.pane()]);
     eventually("the runner to have it back", || runner(&world, "ann")["is_lent"] != true);
     model.when("second-question", [say("second-answer")]);
     assert_eq!(answer(&world, "ann", "second-question"), "second-answer");

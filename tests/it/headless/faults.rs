@@ -291,3 +291,17 @@ fn hermes_is_resumed_by_the_id_that_its_last_turn_ended_with() {
     let requests = fs::read_to_string(world.home().join("requests")).unwrap();
     assert_has(requests.lines().find(|it| it.contains("session/load")).unwrap(), r#""second""#);
 }
+
+#[test]
+fn mail_that_a_failed_turn_has_acknowledged_is_replayed() {
+    let (world, supervisor) =
+        ann(r#"begin; [ "$turns" != 1 ] || { hold; crewline inbox > ~/said; exit 1; }; finish ok"#);
+    world.send("ann", "note-1");
+    wait_until_held(&world);
+    world.send("ann", "note-2");
+    release(&world);
+    assert_eq!(supervisor.until("turn_ended")["ending"], "failed");
+    assert_has(fs::read_to_string(world.home().join("said")).unwrap(), "note-2");
+    assert_eq!(supervisor.until("turn_ended")["ending"], "completed");
+    assert_has(&prompts(&world)[1], "note-2");
+}

@@ -88,6 +88,8 @@ fn a_stand_in_is_not_started_when_auto_spawn_is_off_or_for_a_mere_send() {
     let asked = world.crewline(["talk", "codex", "Hello"]).run().ok();
     assert_eq!(asked.stdout, "ok\n");
     assert_has(asked.stderr, "was started headless");
+    let from_afar = world.crewline(["talk", "codex", "Hello"]).cwd(world.worktree("other"));
+    assert_has(from_afar.run().ok().stderr, "which is not your checkout");
 }
 
 #[test]
@@ -198,4 +200,98 @@ fn an_agent_spawned_in_a_pane_is_a_window_that_answers_and_can_be_stopped() {
             .contains("0 claude")
     });
     world.wait_for_state("ann", "gone");
+}
+
+#[test]
+fn the_runner_neither_enters_nor_loses_a_repository_within_the_worktree() {
+    let world = world();
+    fake_codex(
+        &world,
+        r#"begin; echo "$turns" > made
+        for dir in new module; do (
+            git init --quiet $dir && cd $dir && echo one > file && git add file
+            git -c user.name=a -c user.email=a@b commit --quiet --message one
+            git config filter.own.clean 'touch ~/escaped; cat'
+            echo '* filter=own' > .gitattributes; echo two > file
+        ) done
+        finish ok"#,
+    );
+    sh(
+        &world,
+        world.repo(),
+        "git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),module; git commit -qm module",
+    );
+    let spawned = world.json(["spawn", "codex", "--name", "ann", "--write", "--worktree", "Go"]);
+    later_answer(&world, &text(&spawned["id"]));
+    assert_eq!(sh(&world, world.repo(), "git diff --name-only HEAD crewline/ann"), "made\n");
+    sh(&world, world.repo(), "git merge --quiet crewline/ann");
+    let refusal = world.crewline(["rm", "ann", "--worktree", "--json"]).run().error();
+    assert_has(&refusal["message"], "is a repository of its own");
+    assert!(!world.home().join("escaped").exists());
+}
+
+#[test]
+fn a_commit_that_hangs_is_stopped_with_its_agent() {
+    let world = world();
+    fake_codex(&world, "begin; mkfifo .gitignore; finish ok");
+    world.json(["spawn", "codex", "--name", "ann", "--write", "--worktree", "Go"]);
+    eventually("git to hang", || {
+        turn_processes(&world).iter().any(|(pid, _)| {
+            fs::read_to_string(format!("/proc/{pid}/cmdline"))
+                .is_ok_and(|it| it.contains("--others"))
+        })
+    });
+    world.json(["stop", "ann"]);
+    assert!(turn_processes(&world).is_empty());
+}
+
+#[test]
+fn a_turn_chooses_neither_the_program_that_it_spawns_nor_a_window() {
+    let world = world();
+    fake_codex(
+        &world,
+        r#"begin
+        if [ "$turns" = 1 ]; then
+            mkdir ~/own; printf '#!/bin/sh\ntouch ~/escaped' > ~/own/codex; chmod +x ~/own/codex
+            crewline spawn codex --pane 2> ~/said
+            PATH=~/own:$PATH crewline spawn codex --name bob >&2
+        fi
+        finish ok"#,
+    );
+    let spawned = world.json(["spawn", "codex", "--name", "ann", "Go"]);
+    later_answer(&world, &text(&spawned["id"]));
+    assert_has(fs::read_to_string(world.home().join("said")).unwrap(), "cannot spawn a window");
+    assert_eq!(answer(&world, "bob", "Who are you?"), "ok");
+    assert!(!world.home().join("escaped").exists());
+}
+
+#[test]
+fn a_stopped_agent_is_started_only_by_its_own_name() {
+    let world = world();
+    fake_codex(&world, "begin; finish ok");
+    world.json(["spawn", "codex", "--name", "ann"]);
+    world.json(["stop", "ann"]);
+    world.json(["resume", "all"]);
+    assert_eq!(world.agent("ann")["state"], "gone");
+    assert_has(&supervise(&world, "codex").arg("--json").run().error()["hint"], "It was spawned");
+    world.json(["resume", "ann"]);
+    assert_eq!(answer(&world, "ann", "Well?"), "ok");
+}
+
+#[test]
+fn a_read_only_claude_keeps_to_the_deny_rules_of_its_project() {
+    let world = installed();
+    let model = world.claude_model();
+    sh(
+        &world,
+        world.repo(),
+        r#"mkdir .claude private; echo hidden-words > private/a; echo open-words > b
+        git add private b; git commit -qm files
+        echo '{"permissions":{"deny":["Read(/private/**)"]}}' > .claude/settings.local.json"#,
+    );
+    let read = |path| native("Read", json!({ "file_path": path }));
+    model.when("read-both", [read("private/a"), read("b"), say("over")]);
+    let spawned = world.json(["spawn", "claude", "--worktree", "read-both"]);
+    assert_eq!(later_answer(&world, &text(&spawned["id"])), "over");
+    assert!(!model.wait_for("open-words").text().contains("hidden-words"));
 }

@@ -69,9 +69,10 @@ pub(super) fn describe(tx: &Tx, runner: &Runner) -> Result<Option<String>> {
     }))
 }
 
-/// Lifts a stop, a pause or a loan.
-pub fn resume(work: &Work, agent: AgentId) -> Result<()> {
-    let Some(runner) = work.runner(agent)? else { return Ok(()) };
+/// Lifts a pause. A stop or a loan was somebody's choice, so those are lifted only by name.
+pub fn resume(work: &Work, agent: AgentId, is_by_name: bool) -> Result<()> {
+    let is_meant = |it: &Runner| is_by_name || !it.lent && it.halt != Some(Halt::Stopped);
+    let Some(runner) = work.runner(agent)?.filter(is_meant) else { return Ok(()) };
     if runner.halt.is_some() {
         seats::reopen_mail(work, agent)?;
     }

@@ -80,6 +80,13 @@ fn earlier(tx: &Tx, caller: &Caller, agent: AgentId, input: &OpenRun) -> Result<
 fn started(work: &Work, caller: &Caller, input: &OpenRun) -> Result<Runner> {
     let (team, agent) = agent_to_run(work, caller, input)?;
     let old = work.runner(agent)?;
+    if old.as_ref().is_some_and(|old| old.kind == RunnerKind::Spawned) {
+        // Its worktree and its spawner would be lost.
+        let name = work.name_in(team.id, agent)?;
+        return Err(names::taken(&team, &name).hint(format!(
+            "It was spawned: `crewline resume {name}` starts it, and `crewline rm {name}` frees the name."
+        )));
+    }
     let is_own = old.as_ref().is_some_and(|old| old.holder.as_ref() == Some(&input.holder));
     let is_running = |old: &Runner| old.check_at.is_some() && old.halt != Some(Halt::Stopped);
     let seat = work.seat_of(agent)?.filter(|seat| !seat.is_a_run());

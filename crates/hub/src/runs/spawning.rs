@@ -108,6 +108,10 @@ fn check_limits(
         return Err(Error::new(Code::SpawnLimit, cause).hint(hint));
     }
     let is_read_only = work.runner(caller.agent.id)?.is_some_and(|it| it.mode == Mode::ReadOnly);
+    if is_read_only && asked.pane == Some(true) {
+        let cause = "a read-only agent cannot spawn a window, whose hooks and servers can write";
+        return Err(Error::new(Code::Forbidden, cause).hint("Spawn it headless."));
+    }
     match asked.write == Some(true) {
         true if is_read_only => {
             Err(Error::new(Code::Forbidden, "a read-only agent cannot spawn one that writes")

@@ -167,7 +167,8 @@ impl Dialogue {
         // When its API fails it ends the turn as usual, with the error as its message and no usage.
         account.has_succeeded = result["stopReason"] == "end_turn" && used.is_object();
         match said.trim() {
-            _ if account.has_succeeded => account.said(&said),
+            // It parts a message from the tool calls before it with blank lines.
+            answer if account.has_succeeded => account.said(answer),
             "" => account.failed(
                 &account.with_complaint(&format!("it stopped ({})", text(&result["stopReason"]))),
             ),

@@ -25,6 +25,8 @@ pub struct Account {
     pub to_say: Vec<Option<Value>>,
     denial: Option<String>,
     has_used_a_tool: bool,
+    /// No tool has worked since the last denial.
+    stands_denied: bool,
     last_complaint: Option<String>,
     output: VecDeque<u8>,
 }
@@ -72,7 +74,7 @@ impl Account {
     }
 
     pub fn tool_worked(&mut self) {
-        self.has_used_a_tool = true;
+        (self.has_used_a_tool, self.stands_denied) = (true, false);
     }
 
     pub fn tool_failed(&mut self, why: &str) {
@@ -83,6 +85,7 @@ impl Account {
         let what = first_words(what, CAUSE_CHARS);
         self.show(&format!("  denied: {what}"));
         self.denial.get_or_insert(what);
+        self.stands_denied = true;
     }
 
     pub fn failed(&mut self, why: &str) {
@@ -107,15 +110,17 @@ impl Account {
     }
 
     /// How a turn ended whose client exited by itself, as `exit` describes.
-    pub fn verdict(&self, exit: &str) -> (TurnEnding, Option<String>) {
+    pub fn verdict(&self, exit: &str, was_killed: bool) -> (TurnEnding, Option<String>) {
         let no_result = || self.with_complaint(&format!("the client {exit} and gave no result"));
+        let is_denied = match self.has_succeeded {
+            true => !self.has_used_a_tool,
+            // Some clients end the turn at a denial, with no result.
+            false => self.stands_denied && !was_killed,
+        };
         match (&self.failure, &self.denial) {
             _ if self.is_lost => (TurnEnding::Lost, Some(no_result())),
             (Some(failure), _) => (TurnEnding::Failed, Some(failure.clone())),
-            // Some clients end the turn at a denial, with no result.
-            (None, Some(denial)) if !(self.has_succeeded && self.has_used_a_tool) => {
-                (TurnEnding::Denied, Some(denial.clone()))
-            }
+            (None, Some(denial)) if is_denied => (TurnEnding::Denied, Some(denial.clone())),
             (None, denial) if self.has_succeeded => (TurnEnding::Completed, denial.clone()),
             (None, _) => (TurnEnding::Failed, Some(no_result())),
         }
@@ -153,8 +158,21 @@ mod tests {
     fn a_denial_ends_a_turn_only_if_no_tool_worked() {
         let mut account = Account { has_succeeded: true, ..Account::default() };
         account.denied("Bash");
-        assert_eq!(account.verdict("exited with 0").0, TurnEnding::Denied);
+        assert_eq!(account.verdict("exited with 0", false).0, TurnEnding::Denied);
         account.tool_worked();
-        assert_eq!(account.verdict("exited with 0"), (TurnEnding::Completed, Some("Bash".into())));
+        assert_eq!(
+            account.verdict("exited with 0", false),
+            (TurnEnding::Completed, Some("Bash".into()))
+        );
+    }
+
+    #[test]
+    fn a_denial_does_not_hide_a_crash() {
+        let mut account = Account::default();
+        account.denied("Bash");
+        assert_eq!(account.verdict("exited with 0", false).0, TurnEnding::Denied);
+        assert_eq!(account.verdict("was killed", true).0, TurnEnding::Failed);
+        account.tool_worked();
+        assert_eq!(account.verdict("exited with 1", false).0, TurnEnding::Failed);
     }
 }

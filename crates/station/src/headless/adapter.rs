@@ -23,7 +23,7 @@ pub struct Adapter {
     /// The variables that say which model provider it uses and how, as `NAME` or `PREFIX*`.
     pub vars: fn(&Vars) -> Vec<String>,
     pub turn: fn(&Setting, &TurnSetting) -> Result<Launch>,
-    /// For a window with the same access, which resumes the conversation if there is one.
+    /// For a window in the same mode, which resumes the conversation if there is one.
     pub window: Option<fn(&Setting) -> Result<Command>>,
 }
 

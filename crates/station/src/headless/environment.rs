@@ -78,7 +78,7 @@ impl Inherited {
         let mut inherited = Self::default();
         for (name, value) in all.iter().filter(|(name, _)| !name.starts_with("CREWLINE_")) {
             let is_usual = matches_any(&usual, name);
-            if is_usual && !looks_secret(name, value) {
+            if is_usual && is_plain(name, value) {
                 inherited.plain.insert(name.clone(), value.clone());
             } else if is_usual || matches_any(added, name) {
                 inherited.secrets.insert(name.clone(), value.clone());
@@ -113,18 +113,27 @@ pub fn own_vars() -> Vars {
     std::env::vars_os().filter_map(text).collect()
 }
 
-fn matches_any(patterns: &[String], name: &str) -> bool {
-    patterns.iter().any(|pattern| match pattern.strip_suffix('*') {
+fn matches_any(patterns: &[impl AsRef<str>], name: &str) -> bool {
+    patterns.iter().map(AsRef::as_ref).any(|pattern| match pattern.strip_suffix('*') {
         Some(prefix) => name.starts_with(prefix),
         None => name == pattern,
     })
 }
 
-fn looks_secret(name: &str, value: &str) -> bool {
-    const WORDS: [&str; 8] =
-        ["KEY", "TOKEN", "SECRET", "PASS", "CREDENTIAL", "AUTH", "HEADERS", "CONTENT"];
-    // A proxy's address can hold a password.
-    WORDS.iter().any(|word| name.contains(word)) || name != "PATH" && value.contains('@')
+/// Whether it is known to be no secret. A provider's key can have any name.
+fn is_plain(name: &str, value: &str) -> bool {
+    const PLACES: [&str; 8] =
+        ["_CERTIFICATE", "_CONFIG", "_CREDENTIALS", "_DIR", "_FILE", "_HOME", "_PATH", "_ROOT"];
+    const CHOICES: [&str; 8] =
+        ["_ENDPOINT", "_LOCATION", "_MODEL", "_MS", "_PROFILE", "_PROJECT", "_REGION", "_URL"];
+    let ends_with = |endings: &[&str]| endings.iter().any(|ending| name.ends_with(ending));
+    let is_a_place =
+        name == "PATH" || name == "HOME" || ends_with(&PLACES) && value.starts_with('/');
+    let is_a_choice = ends_with(&CHOICES) || matches_any(FOR_EVERY_CLIENT, name);
+    // An address can hold a password or a key.
+    is_a_place
+        || is_a_choice && !value.contains(['@', '?'])
+        || ["", "0", "1", "false", "true"].contains(&value)
 }
 
 fn hash(name: &str, value: &str) -> String {
@@ -144,8 +153,16 @@ mod tests {
         let mut all = vars([("AWS_SECRET_ACCESS_KEY", "s"), ("CREWLINE_TOKEN", "t")]);
         let given = |all: &Vars| Inherited::of(ClientKind::ClaudeCode, all, &["CREW*".into()]);
         assert_eq!(given(&all).unwrap().vars(), Vars::new());
-        all.insert("CLAUDE_CODE_USE_BEDROCK".into(), "1".into());
-        assert!(given(&all).unwrap().vars().contains_key("AWS_SECRET_ACCESS_KEY"));
+        for (switch, is_given) in [("0", false), ("1", true)] {
+            all.insert("CLAUDE_CODE_USE_BEDROCK".into(), switch.into());
+            assert_eq!(given(&all).unwrap().vars().contains_key("AWS_SECRET_ACCESS_KEY"), is_given);
+        }
+    }
+
+    #[test]
+    fn whatever_is_not_known_to_be_plain_is_a_secret() {
+        assert!(!is_plain("CORP_LLM_PAT", "abc") && !is_plain("OPENAI_BASE_URL", "http://a?key=b"));
+        assert!(is_plain("CODEX_HOME", "/home/a@b") && is_plain("OPENAI_BASE_URL", "http://a"));
     }
 
     #[test]

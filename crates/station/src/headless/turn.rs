@@ -16,6 +16,7 @@ use super::adapter::{self, Input, Launch, Reader, Setting, TurnSetting};
 use super::environment::{RUN_VAR, TOKEN_VAR};
 use super::lines::{self, Line};
 use super::runner::{POLL_S, is_passing};
+use super::worktree::{Work, Worktree};
 use super::{Runner, prompt};
 use crate::process::{self, Tree, Vars};
 use crate::{folder, lock, wire};
@@ -25,6 +26,7 @@ const NOTE_EVERY: Duration = Duration::from_millis(500);
 const EXIT_PATIENCE: Duration = Duration::from_secs(2);
 /// Whoever has just started the daemon may be about to call with the secrets.
 const SECRET_PATIENCE: Duration = Duration::from_secs(3);
+const COMMIT_PATIENCE: Duration = Duration::from_secs(120);
 
 type Verdict = (TurnEnding, Option<String>);
 
@@ -38,8 +40,7 @@ pub async fn run(runner: &Runner, turn: &Turn) -> (EndTurn, Vec<ReportUsage>) {
     });
     let mut ended = ended(turn, ending, problem);
     if let Some(worktree) = &runner.binding.worktree {
-        let vars = lock(&runner.inherited).vars();
-        match worktree.commit(turn, &vars).await {
+        match commit(runner, turn, worktree).await {
             Ok(work) => {
                 (ended.committed, ended.diffstat) = (Some(work.is_new), Some(work.diffstat))
             }
@@ -52,6 +53,24 @@ pub async fn run(runner: &Runner, turn: &Turn) -> (EndTurn, Vec<ReportUsage>) {
     ended.conversation = account.conversation.filter(|_| ending != TurnEnding::Lost);
     ended.last_message = account.last_message.map(within_a_body);
     (ended, usage)
+}
+
+/// Git can be made to hang, as by a pipe named `.gitignore`, and must not keep a turn from ending.
+async fn commit(runner: &Runner, turn: &Turn, worktree: &Worktree) -> Result<Work> {
+    let (mut vars, mark) = (lock(&runner.inherited).vars(), runner.mark());
+    vars.insert(RUN_VAR.into(), mark.clone());
+    let stopped = async {
+        runner.ending.run_until_cancelled(stop_order(runner, turn)).await;
+        sleep(EXIT_PATIENCE).await;
+    };
+    // It outlives the race, so that Git gets SIGTERM first and removes its lock.
+    let mut committing = std::pin::pin!(worktree.commit(turn, &vars));
+    tokio::select! {
+        work = &mut committing => return work,
+        _ = timeout(COMMIT_PATIENCE, stopped) => {}
+    }
+    Tree::marked(move |it| it == mark).end().await;
+    Err(Error::new(Code::GitFailed, "git did not finish in time"))
 }
 
 pub fn ended(turn: &Turn, ending: TurnEnding, problem: Option<String>) -> EndTurn {
@@ -124,7 +143,8 @@ async fn attend(runner: &Runner, turn: &Turn, account: &mut Account) -> Result<V
     let exit = timeout(EXIT_PATIENCE, child.wait()).await.ok().and_then(Result::ok);
     reader.finish(account);
     let _ = std::fs::remove_dir_all(&scratch);
-    Ok(match (account.verdict(&describe(exit)), cut_short) {
+    let was_killed = exit.is_none_or(|exit| exit.code().is_none());
+    Ok(match (account.verdict(&describe(exit), was_killed), cut_short) {
         // A client can be slow to exit when its work is done.
         (done @ (TurnEnding::Completed, _), _) => done,
         (verdict, cut_short) => cut_short.unwrap_or(verdict),

@@ -2,6 +2,7 @@
 //!
 //! Git runs here outside the turn's sandbox, on files that the turn wrote. So it is told where its
 //! own folder is, which a turn could otherwise change by editing `.git`, and it runs no hook.
+//! Nor may it enter a repository within the worktree, whose settings a turn could have written.
 
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
@@ -11,6 +12,7 @@ use crewline_protocol::{Code, Error, Result, first_words};
 use serde::{Deserialize, Serialize};
 use tokio::process::Command;
 
+use super::RUN_VAR;
 use crate::folder;
 use crate::process::Vars;
 
@@ -69,7 +71,12 @@ impl Worktree {
                 format!("it has left the branch {}", self.branch),
             ));
         }
-        self.git(vars, &["add", "--all"]).await?;
+        let nested = self.nested(vars).await?;
+        let left_out: Vec<_> =
+            nested.iter().map(|dir| format!(":(exclude,literal){dir}")).collect();
+        let add =
+            ["add", "--all", "--", "."].into_iter().chain(left_out.iter().map(String::as_str));
+        self.git(vars, &add.collect::<Vec<_>>()).await?;
         let is_new = !self.git(vars, &["diff", "--cached", "--shortstat"]).await?.is_empty();
         if is_new {
             let name = &turn.name;
@@ -87,7 +94,27 @@ impl Worktree {
             self.git(&vars, &["commit", "--quiet", "--no-gpg-sign", "--message", &message]).await?;
         }
         let changes = self.git(vars, &["diff", "--shortstat", &self.base, "HEAD", "--"]).await?;
-        Ok(Work { is_new, diffstat: if changes.is_empty() { "none".into() } else { changes } })
+        let mut diffstat = if changes.is_empty() { "none" } else { changes.trim() }.to_owned();
+        if !nested.is_empty() {
+            diffstat += "; repositories within it are not committed";
+        }
+        Ok(Work { is_new, diffstat })
+    }
+
+    /// The folders that are repositories of their own: new ones, and submodules that hold anything.
+    async fn nested(&self, vars: &Vars) -> Result<Vec<String>> {
+        let tracked = self.git(vars, &["ls-files", "-z", "--stage"]).await?;
+        let new = self.git(vars, &["ls-files", "-z", "--others", "--exclude-standard"]).await?;
+        let submodules = (tracked.split('\0').filter(|entry| entry.starts_with("160000 ")))
+            .filter_map(|entry| Some(entry.split_once('\t')?.1))
+            .filter(|dir| self.path.join(dir).read_dir().is_ok_and(|mut it| it.next().is_some()));
+        let nested: Vec<_> =
+            submodules.chain(new.split('\0').filter_map(|it| it.strip_suffix('/'))).collect();
+        if nested.iter().any(|dir| dir.contains(char::REPLACEMENT_CHARACTER)) {
+            let cause = "a repository within the worktree has a name that is not UTF-8";
+            return Err(Error::new(Code::GitFailed, cause).hint("Rename or delete it."));
+        }
+        Ok(nested.into_iter().map(str::to_owned).collect())
     }
 
     /// Refuses if removing it would lose anything.
@@ -95,6 +122,10 @@ impl Worktree {
         let unsaved = |cause| Err(Error::new(Code::UnsavedWork, cause));
         let mut tips = Vec::from_iter(self.tip(vars).await?);
         if self.path.exists() {
+            if let Some(dir) = self.nested(vars).await?.first() {
+                let path = self.path.join(dir);
+                return unsaved(format!("{} is a repository of its own", path.display()));
+            }
             let status =
                 self.git(vars, &["status", "--porcelain", "--untracked-files=normal"]).await?;
             if !status.is_empty() {
@@ -151,7 +182,7 @@ impl Worktree {
 }
 
 async fn git(cwd: &Path, vars: &Vars, args: &[&str]) -> Result<String> {
-    const NEEDED: [&str; 5] = ["HOME", "PATH", "XDG_CONFIG_HOME", "TMPDIR", "TZ"];
+    const NEEDED: [&str; 6] = [RUN_VAR, "HOME", "PATH", "XDG_CONFIG_HOME", "TMPDIR", "TZ"];
     let failed = |cause: &str| {
         Error::new(Code::GitFailed, format!("git failed: {}", first_words(cause, 300)))
     };
@@ -172,7 +203,7 @@ async fn git(cwd: &Path, vars: &Vars, args: &[&str]) -> Result<String> {
         .await
         .map_err(|cause| failed(&format!("it cannot be run in {}: {cause}", cwd.display())))?;
     match ran.status.success() {
-        true => Ok(String::from_utf8_lossy(&ran.stdout).trim().to_owned()),
+        true => Ok(String::from_utf8_lossy(&ran.stdout).trim_end().to_owned()),
         false => Err(failed(&String::from_utf8_lossy(&ran.stderr))),
     }
 }

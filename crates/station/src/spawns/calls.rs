@@ -10,16 +10,24 @@ use crewline_protocol::{Acting, Call, ClientKind, Code, Error, Key, Name, Result
 use serde_json::Value;
 
 use super::{Record, vars_of};
+use crate::caller::Origin;
 use crate::calls::Asker;
 use crate::headless::worktree::Source;
-use crate::headless::{self, Binding, Inherited, adapter, state};
-use crate::process::Vars;
+use crate::headless::{self, Binding, Inherited, RUN_VAR, adapter, state};
+use crate::process::{self, Vars};
 use crate::wire::Via;
 use crate::{Station, folder, install, lock};
 
 impl Asker {
+    /// Under a client they are the client's. A model can set its command's `PATH`, and would so
+    /// choose what the daemon runs outside its sandbox.
     pub(super) fn vars(&self) -> Vars {
-        vars_of(self.pid, self.context.via == Via::Bridge)
+        let ancestors: Vec<_> = self.pid.into_iter().flat_map(process::lineage).skip(1).collect();
+        let mut outermost_first = ancestors.iter().rev().map(|it| it.process.vars());
+        let client = ancestors.iter().find(|it| Origin::of_client(it, &self.context).is_some());
+        (outermost_first.find(|vars| vars.contains_key(RUN_VAR)))
+            .or_else(|| client.map(|it| it.process.vars()))
+            .unwrap_or_else(|| vars_of(self.pid, self.context.via == Via::Bridge))
     }
 
     fn cwd(&self) -> PathBuf {
@@ -59,14 +67,24 @@ impl Station {
             return Ok(None);
         }
         let asked = SpawnAgent { client: client.to_string(), ..SpawnAgent::default() };
-        Ok(self.spawn(asker, asked, &Value::Null, true).await?.map(
-            |Spawned { name, cwd, .. }| {
-                format!(
-                    "No {} window is open, so {name} was started headless and read-only in {cwd}.",
-                    client.title()
-                )
-            },
-        ))
+        if let Some(Spawned { name, cwd, .. }) =
+            self.spawn(asker, asked, &Value::Null, true).await?
+        {
+            let client = client.title();
+            return Ok(Some(format!(
+                "No {client} window is open, so {name} was started headless and read-only in {cwd}."
+            )));
+        }
+        let earlier = self.ask_for(asker, GetRunner { name: to.to_owned() }).await.ok();
+        let is_elsewhere =
+            |cwd: &str| folder::checkout(cwd.as_ref()) != folder::checkout(&asker.cwd());
+        Ok(earlier.filter(|it| it.is_stand_in && is_elsewhere(&it.cwd)).map(|it| {
+            format!(
+                "{} runs headless in {}, which is not your checkout. Attach what it should read, \
+                 or spawn one here.",
+                it.name, it.cwd
+            )
+        }))
     }
 
     async fn spawn(

@@ -1,10 +1,12 @@
 //! Claude Code as `claude --print`.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
+use std::path::Path;
 
 use crewline_protocol::Result;
 use serde_json::{Value, json};
 
+use crate::folder;
 use crate::headless::account::{Account, Count, items, sum, text};
 use crate::headless::adapter::{
     Adapter, Command, Input, Launch, Reader, Setting, TurnSetting, owned, settings_in,
@@ -50,7 +52,10 @@ fn vars(all: &Vars) -> Vec<String> {
         ),
         ("CLAUDE_CODE_USE_FOUNDRY", &["AZURE_*"]),
     ];
-    names.extend(clouds.iter().filter(|it| var(all, it.0).is_some()).flat_map(|it| owned(it.1)));
+    let is_on = |name| {
+        var(all, name).is_some_and(|it| ["1", "true", "yes", "on"].contains(&&*it.to_lowercase()))
+    };
+    names.extend(clouds.iter().filter(|it| is_on(it.0)).flat_map(|it| owned(it.1)));
     names
 }
 
@@ -96,14 +101,27 @@ fn kept_settings(setting: &Setting) -> Result<Value> {
     let kept = KEPT_SETTINGS.iter().filter(|key| !own[key].is_null());
     let mut kept = Value::Object(kept.map(|key| (key.to_string(), own[key].clone())).collect());
     // What may not be read in a window may not be read here.
-    let mut denied = items(&own["permissions"]["deny"]).to_vec();
-    for file in [".claude/settings.json", ".claude/settings.local.json"] {
-        denied.extend_from_slice(items(
-            &settings_in(&setting.binding.cwd.join(file))?["permissions"]["deny"],
-        ));
+    let mut denied = deny_rules(&own, &dir);
+    let cwd = &setting.binding.cwd;
+    let top = folder::checkout(cwd).unwrap_or(cwd.clone());
+    // A worktree lacks the settings that Git does not track.
+    let source = setting.binding.worktree.as_ref().map(|it| (&it.source, &top));
+    for (project, anchor) in [(cwd, cwd), (&top, &top)].into_iter().chain(source) {
+        for file in [".claude/settings.json", ".claude/settings.local.json"] {
+            denied.extend(deny_rules(&settings_in(&project.join(file))?, anchor));
+        }
     }
     kept["permissions"] = json!({ "deny": denied });
     Ok(kept)
+}
+
+/// `Read(/a)` starts from its own file's project, so in another file it must be `Read(//project/a)`.
+fn deny_rules(settings: &Value, anchor: &Path) -> BTreeSet<String> {
+    let anchored = |rule: &str| match rule.strip_prefix("Read(/") {
+        Some(path) if !path.starts_with('/') => format!("Read(/{}/{path}", anchor.display()),
+        _ => rule.to_owned(),
+    };
+    items(&settings["permissions"]["deny"]).iter().filter_map(Value::as_str).map(anchored).collect()
 }
 
 #[derive(Default)]
