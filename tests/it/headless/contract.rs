@@ -179,7 +179,8 @@ fn h4_it_remembers_is_free_while_idle_and_its_usage_is_what_was_sent(client: &Cl
 
 fn h1_h3_it_writes_only_when_allowed(client: &Client) {
     let (world, model, _gateway) = client.prepare();
-    let [by_tool, by_shell] = ["by-tool", "by-shell"].map(|name| world.repo().join(name));
+    // After a change to what may be code, Hermes has its model go on to check it.
+    let [by_tool, by_shell] = ["by-tool.txt", "by-shell.txt"].map(|name| world.repo().join(name));
     let create = (client.create)(by_tool.to_str().unwrap());
     let mut earlier = None;
     if client.is_read_only {

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crewline_rig::{Gate, Signal, alive, eventually, native, say, shell, signal, tool};
+use crewline_rig::{Gate, Signal, alive, eventually, native, needs_approval, say, signal, tool};
 use serde_json::json;
 
 use super::*;
@@ -48,7 +48,7 @@ fn a_lead_hears_of_a_worker_that_finishes_one_that_is_denied_and_one_that_is_kil
     let gate = Gate::new();
     let write = native("Write", json!({ "file_path": "new.txt", "content": "new\n" }));
     claude.when("job-of-ann", [write, say("ann-is-done")]);
-    claude.when("job-of-bob", [shell("curl http://127.0.0.1:1/"), say("bob-gave-up")]);
+    claude.when("job-of-bob", [needs_approval("touch denied"), say("bob-gave-up")]);
     codex.when("job-of-cat", [say("too late").after(&gate)]);
     let spawns = [spawn("claude", "ann"), spawn("claude", "bob"), spawn("codex", "cat"), say("ok")];
     claude.when("hire-three", spawns);
@@ -65,7 +65,7 @@ fn a_lead_hears_of_a_worker_that_finishes_one_that_is_denied_and_one_that_is_kil
     for news in [
         "ann-is-done",
         &finished,
-        "bob is blocked: it was denied a permission (Bash curl",
+        "bob is blocked: it was denied a permission (Bash true needs-approval",
         "cat has had a turn fail (the client was killed by signal 9",
     ] {
         claude.wait_for(news);

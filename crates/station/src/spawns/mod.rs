@@ -162,3 +162,32 @@ fn log(agent: AgentId, news: &News) {
         _ => {}
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crewline_protocol::ops::Mode;
+
+    use super::*;
+
+    #[test]
+    fn the_files_of_a_released_spawn_still_open() {
+        let record: Record = serde_json::from_str(
+            r#"{"agent": "awzsw72x52", "team": "api", "pane": {"pid": 7, "stamp": 9},
+            "binding": {"client": "codex", "mode": "write", "cwd": "/w", "model": "m",
+                "phase": "review", "timeout": null,
+                "worktree": {"path": "/w", "branch": "crewline/ann", "source": "/api",
+                    "git_dir": "/api/.git/worktrees/ann", "common_dir": "/api/.git", "base": "0a"}},
+            "inherited": {"plain": {"TZ": "UTC"}, "hashes": {"OPENAI_API_KEY": "0b"}}}"#,
+        )
+        .unwrap();
+        assert_eq!(record.binding.worktree.unwrap().branch, "crewline/ann");
+        assert_eq!(record.inherited.missing(), ["OPENAI_API_KEY"]);
+
+        let dir = tempfile::tempdir().unwrap();
+        let saved =
+            r#"{"hub": "local", "team": "api", "name": "a", "mode": "write", "holder": "1"}"#;
+        std::fs::write(dir.path().join("state.json"), saved).unwrap();
+        let (hub, team, name) = ("local".into(), "api".into(), "a".into());
+        State::open(dir.path(), Identity { hub, team, name, mode: Mode::Write }).unwrap();
+    }
+}
