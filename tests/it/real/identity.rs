@@ -338,6 +338,8 @@ fn a_new_window_is_told_of_mail_that_was_sent_while_its_name_was_free(client: Cl
     let (world, name) = (installed(), client.name());
     client.open(&world).quit();
     world.wait_for_state(name, "gone");
+    // Otherwise a stand-in would answer, and no mail would be left.
+    world.json(["config", "set", "autoSpawn", "false"]);
     assert_eq!(world.crewline(["talk", name, "Anyone there?"]).run().code, 3);
 
     let window = client.open(&world);
