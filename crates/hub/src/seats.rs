@@ -12,7 +12,7 @@ use crate::context::{Cx, Request, Work};
 use crate::progress::{self, UNREAD_PATIENCE};
 use crate::store::{Naming, Pane, Seat, Stage, Team, Tx};
 use crate::tasks::{self, leases};
-use crate::{names, screens, teams, turns, wakes};
+use crate::{names, runs, screens, teams, turns, wakes};
 
 /// Gives `None` when `autoJoin` keeps the seat out.
 pub async fn join(cx: Cx, input: Join) -> Result<Option<Joined>> {
@@ -284,7 +284,11 @@ pub fn take_over(work: &Work, mut seat: Seat, holder: AgentId) -> Result<()> {
 
 pub async fn leave(cx: Cx, input: Leave) -> Result<()> {
     let job = cx.job(move |work, request| match work.seat(request.device()?, &input.seat)? {
-        Some(seat) => vacate(work, seat.agent_id),
+        Some(Seat { agent_id, .. }) => {
+            work.delete_seat(agent_id)?;
+            runs::take_seat_back(work, agent_id)?;
+            give_back(work, agent_id)
+        }
         None => Ok(()),
     });
     cx.store().write(job).await
@@ -297,6 +301,7 @@ pub fn vacate(work: &Work, agent: AgentId) -> Result<()> {
 }
 
 fn give_back(work: &Work, agent: AgentId) -> Result<()> {
+    let is_gone = runs::seat_of(work, agent)?.is_none();
     leases::abandon(work, agent)?;
     for mut delivery in work.whole_mailbox(agent, &Stage::IN_HAND)? {
         progress::redeliver(work, &mut delivery)?;
@@ -305,7 +310,7 @@ fn give_back(work: &Work, agent: AgentId) -> Result<()> {
         if delivery.wakes > 0 {
             work.update_delivery(&mut delivery, wakes::unwake)?;
         }
-        if delivery.is_open_question() {
+        if is_gone && delivery.is_open_question() {
             progress::recipient_gone(work, &mut delivery)?;
         }
     }

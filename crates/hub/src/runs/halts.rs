@@ -94,7 +94,9 @@ pub async fn lend_conversation(cx: Cx, input: LendConversation) -> Result<Runner
             return Err(Error::new(Code::NoSeat, format!("{name} has had no turn yet"))
                 .hint(format!("Ask it something first: `crewline talk {name} …`.")));
         }
-        work.save_runner(&Runner { lent: lends, ..runner }).map(|()| runner.agent_id)
+        let agent = runner.agent_id;
+        work.save_runner(&Runner { lent: lends, ..runner })?;
+        super::take_seat_back(work, agent).map(|()| agent)
     });
     let agent = asked.await?;
     turn_ends(&cx, agent, cx.wait).await?;

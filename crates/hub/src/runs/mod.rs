@@ -238,6 +238,17 @@ fn lacks_its_seat(tx: &Tx, runner: &Runner) -> Result<bool> {
     Ok(!runner.lent && tx.seat_of(agent)?.is_none() && tx.pane_of(agent)?.is_none())
 }
 
+/// Seats a runner that was only standing aside. Until its own next call it would pass for gone.
+pub fn take_seat_back(work: &Work, agent: AgentId) -> Result<()> {
+    match work.runner(agent)?.filter(|it| it.check_at.is_some() && it.halt.is_none()) {
+        Some(runner) if lacks_its_seat(work, &runner)? => {
+            take_seat(work, &runner)?;
+            save(work, &runner)
+        }
+        _ => Ok(()),
+    }
+}
+
 fn take_seat(work: &Work, runner: &Runner) -> Result<()> {
     if seat_of(work, runner.agent_id)?.is_none() && !lacks_its_seat(work, runner)? {
         return Ok(());

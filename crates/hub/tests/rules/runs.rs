@@ -167,3 +167,31 @@ fn m9_two_headless_agents_cannot_wake_each_other_for_ever() {
     });
     assert_eq!(turns.count(), 5);
 }
+
+#[test]
+fn an_agent_is_not_gone_when_its_window_closes_whichever_the_hub_hears_of_first() {
+    for leaves_first in [true, false] {
+        let crew = crew();
+        let (lead, ann) = (crew.seat("lead"), Runner::open(&crew, "ann"));
+        lead.send("ann", "Begin a conversation");
+        ann.end(&ann.take(), "completed");
+        let lend = |is_over| {
+            crew.owner().call("lend_conversation", json!({ "name": "ann", "is_over": is_over }))
+        };
+        lend(false);
+        let window = crew.seat("ann");
+
+        if leaves_first {
+            window.leave();
+        }
+        lend(true);
+        let id = lead.ask("ann", "Still there?");
+        if !leaves_first {
+            window.leave();
+        }
+
+        assert_eq!(lead.outcome(&id)["status"], "timeout");
+        ann.end(&ann.take(), "completed");
+        assert_eq!(lead.outcome(&id)["response"], "Last words");
+    }
+}
