@@ -27,7 +27,10 @@ impl Window {
         if matches!(line, "/clear" | "/new") {
             // The screen is cleared last, after the hooks for the new session.
             eventually("a new session", || !gemini::sessions(&self.home).is_subset(&old));
-            self.until("the screen to clear", |view| !view.text.contains(&format!("> {line}")));
+            // Until the command has ended there is no composer, and a paste is lost.
+            self.until("the screen to clear", |view| {
+                !view.text.contains(&format!("> {line}")) && shows_placeholder(view)
+            });
         }
     }
 
@@ -37,8 +40,7 @@ impl Window {
     fn try_enter(&self) -> bool {
         let before = eventually("the cursor to rest", || gemini::cursor(&self.pane.view()));
         let taken = |view: &View| {
-            // Half a redraw can look like an empty composer, but has no placeholder.
-            Client::Gemini.composer_is_empty(view) && view.text.contains("Type your")
+            shows_placeholder(view)
                 || gemini::shows_box(view) && gemini::shows_box(&self.pane.view())
                 || view.exit_code().is_some()
         };
@@ -53,4 +55,9 @@ impl Window {
         }
         taken(&view)
     }
+}
+
+/// Half a redraw can look like an empty composer, but has no placeholder.
+fn shows_placeholder(view: &View) -> bool {
+    Client::Gemini.composer_is_empty(view) && view.text.contains("Type your")
 }
