@@ -2,6 +2,7 @@
 
 mod apart;
 mod asking;
+mod burst;
 mod by_hand;
 mod context;
 mod doctor;

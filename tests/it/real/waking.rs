@@ -11,7 +11,6 @@ use crate::support::{Crewline, text, wait_for_upkeep};
 for_each_client!(
     a_half_typed_draft_is_untouched,
     an_open_permission_dialog_is_untouched,
-    m10_mail_timed_around_the_end_of_a_turn_is_all_seen,
     m11_mail_is_seen_at_the_next_tool_boundary,
     a_seat_that_bypasses_approvals_is_woken_only_by_those_it_trusts,
 );
@@ -50,27 +49,6 @@ fn an_open_permission_dialog_is_untouched(client: Client) {
     model.wait_for("news for you");
     assert!(marker.exists());
     world.wait_for_receipt(&id, "done");
-}
-
-fn m10_mail_timed_around_the_end_of_a_turn_is_all_seen(client: Client) {
-    let world = installed();
-    let (_window, model) = (client.open(&world), client.model(&world));
-    let mut random = fastrand::Rng::with_seed(10);
-    let mut ids = Vec::new();
-    for number in 0..200 {
-        ids.push(world.send(client.name(), &format!("note #{number}#")));
-        // The model answers at once, so from here its turn is ending. The next send lands at a
-        // varying point of that: the pause is the input, not a wait for anything.
-        model.wait_for(&format!("note #{number}#"));
-        std::thread::sleep(Duration::from_millis(random.u64(0..60)));
-    }
-    world.wait_for_receipt(&ids[199], "done");
-
-    let seen: String = model.requests().iter().map(|request| request.fresh.clone()).collect();
-    assert!(!seen.contains("unread message for"), "a wake had to be sent again");
-    let log = world.log();
-    assert_eq!(log.len(), 200);
-    assert!(log.iter().all(|message| message["deliveries"][0]["state"] == "done"));
 }
 
 fn m11_mail_is_seen_at_the_next_tool_boundary(client: Client) {
