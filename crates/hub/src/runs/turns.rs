@@ -20,9 +20,9 @@ const MOST_CARRIED: usize = 50;
 const MAY_START: Filter =
     Filter { team: None, purpose: None, trusted_only: false, fewer_wakes_than: Some(MOST_WAKES) };
 
-pub async fn take_turn(cx: Cx, _: TakeTurn) -> Result<Taken> {
+pub async fn take_turn(cx: Cx, input: TakeTurn) -> Result<Taken> {
     super::check_in(&cx).await?;
-    let looked = cx.wait(cx.wait, |work, request| {
+    let looked = cx.wait(cx.wait, move |work, request| {
         let runner = super::of(work, &Caller::of(work, request)?)?;
         let (due, held) = outlook(work, &runner)?;
         let needs_a_write = due.is_some_and(|at| at <= work.now)
@@ -31,7 +31,7 @@ pub async fn take_turn(cx: Cx, _: TakeTurn) -> Result<Taken> {
             || is_needed_no_more(work, &runner)?;
         Ok(match (needs_a_write, held) {
             (true, _) => Look::Ready(None),
-            (false, held) if runner.doubted => Look::Ready(Some(held)),
+            (false, held) if runner.doubted || held != input.held => Look::Ready(Some(held)),
             (false, held) => Look::Pending {
                 so_far: Some(held),
                 topic: runner.agent_id.into(),

@@ -51,6 +51,8 @@ pub struct Run {
 pub struct TakeTurn {
     /// Call again within a minute, or the run is taken for dead
     pub wait_s: Option<f64>,
+    /// The `held` that the last call gave. The wait ends when it changes.
+    pub held: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]

@@ -137,20 +137,16 @@ impl Runner {
         loop {
             let next = async {
                 self.upload().await?;
-                // After any break, a wait would keep back the news that nothing starts.
-                let wait_s = Some(if held.is_none() { 0.0 } else { POLL_S });
-                self.ask(TakeTurn { wait_s }).await
+                self.ask(TakeTurn { wait_s: Some(POLL_S), held: held.clone() }).await
             };
             let Some(taken) = self.ending.run_until_cancelled(next).await else { return Ok(()) };
             let error = match taken {
                 Ok(taken) if taken.is_over => return Ok(()),
                 Ok(taken) => {
-                    if let Some(reason) =
-                        taken.held.as_ref().filter(|_| held.as_ref() != Some(&taken.held))
-                    {
+                    if let Some(reason) = taken.held.as_ref().filter(|_| held != taken.held) {
                         (self.tell)(News::Held { reason });
                     }
-                    (held, troubles) = (Some(taken.held).filter(|_| taken.turn.is_none()), 0);
+                    (held, troubles) = (taken.held, 0);
                     if let Some(turn) = taken.turn {
                         self.take(turn).await;
                     }
