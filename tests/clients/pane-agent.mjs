@@ -95,5 +95,7 @@ process.stdin.on("data", (chunk) => {
     if (isAsking) key(pasted);
     else type(pasted);
     if (once("dialog-on-paste")) ask();
+    // Synchronous, so that nothing more is read meanwhile.
+    if (once("stall")) while (!existsSync(`${log}.go`)) execFileSync("sleep", ["0.02"]);
   }
 });

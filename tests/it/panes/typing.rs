@@ -156,6 +156,19 @@ fn t4_a_swallowed_enter_is_pressed_again_and_one_that_is_never_taken_is_reported
 }
 
 #[test]
+fn t4_an_enter_that_is_read_late_and_then_swallowed_is_pressed_again() {
+    let world = brisk();
+    let ann = Agent::added(&world, "ann", "stall swallow");
+    let id = world.send("ann", "News");
+    wait_for_hold(&world, &id, "not reading");
+    assert_stays_stored(&world, &id);
+
+    fs::write(world.root().join("ann.log.go"), "").unwrap();
+    world.wait_for_receipt(&id, "woken");
+    assert_eq!(ann.prompts().concat().matches("News").count(), 1);
+}
+
+#[test]
 fn t5_a_suggestion_an_old_spinner_and_a_ticking_line_neither_block_nor_are_submitted() {
     let world = brisk();
     let ann = Agent::added(&world, "ann", "clutter");

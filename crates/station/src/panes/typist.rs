@@ -298,17 +298,35 @@ impl<'a> Typist<'a> {
     }
 
     async fn is_taken(&self, input: &str) -> bool {
+        // A known client redraws its box, and half a redraw can look like a draft, or like no box.
+        let redraws = clients::screen_rules(self.first.front.client).is_some();
         let started = Instant::now();
-        while started.elapsed() < ENTER_PATIENCE {
-            // A program that has exited or moved on has taken it too.
-            match self.eyes.look(Some(input)).await {
-                Ok(sight) if sight.seen == Ok(Seen::Ours) || sight.terminal.has_unread_input() => {}
+        let mut unread_at = started;
+        loop {
+            // A program that has exited has taken it too.
+            let Ok(sight) = self.eyes.look(Some(input)).await else { return true };
+            let is_unread = sight.terminal.has_unread_input();
+            let is_late = unread_at.elapsed() >= ENTER_PATIENCE;
+            match sight.seen {
+                // It may yet be swallowed, and a second would land on whatever it brings.
+                _ if is_unread && !sight.terminal.takes_lines() => {
+                    unread_at = Instant::now();
+                    if started.elapsed() >= ENTER_PATIENCE {
+                        self.eyes.seat.tell(vec![SeatEvent::Hold(Some(NOT_READING.into()))]).await;
+                    }
+                }
+                // The terminal has made a line of it, so the Enter cannot be lost.
+                _ if is_unread && is_late => return true,
+                _ if is_unread => {}
+                Ok(Seen::Ours) if is_late => return false,
+                Ok(Seen::Ours) => {}
+                Ok(Seen::Draft | Seen::Unrecognised) if redraws && !is_late => {}
+                // The Enter was read between the look and now.
+                Err(NOT_READING) if !sight.terminal.takes_lines() && !is_late => {}
                 _ => return true,
             }
-            sleep(started.elapsed() / 2).await;
+            sleep((started.elapsed() / 2).min(LONGEST_PAUSE)).await;
         }
-        // An Enter that has yet to be read is on its way, and a second would land on what it brings.
-        self.first.terminal.has_unread_input()
     }
 
     /// Looks until `is_over`, which is told how long that has taken, and says meanwhile what holds it.
