@@ -3,8 +3,8 @@
 use std::fs;
 
 use crewline_rig::{
-    Gate, Model, Signal, WindowBuilder, World, alive, ancestors, background_shell, computed,
-    eventually, fail, needs_approval, say, shell, signal, tool,
+    Gate, Model, Signal, Window, WindowBuilder, World, alive, ancestors, background_shell,
+    computed, eventually, fail, needs_approval, say, shell, signal, tool,
 };
 use serde_json::json;
 
@@ -79,8 +79,7 @@ fn one_window_does_everything(setup: &Setup) {
 
     let made = || ["one", "two"].map(|name| world.repo().join(name).exists());
     assert_eq!(made(), [false, false]);
-    window.approve();
-    window.wait_for_dialog();
+    approve_and_wait_for_the_next(&window, &model);
     assert_eq!(made(), [true, false]);
     window.approve();
     gate.wait_reached();
@@ -105,6 +104,14 @@ fn one_window_does_everything(setup: &Setup) {
     window.wait_idle();
     window.quit();
     assert!(!alive(window.pid()));
+}
+
+/// A dialog that is half erased can pass for a new one, so the model's next step is awaited first.
+fn approve_and_wait_for_the_next(window: &Window, model: &Model) {
+    let before = model.count();
+    window.approve();
+    eventually("the approved command's result", || model.count() > before);
+    window.wait_for_dialog();
 }
 
 fn a_window_holds_a_conversation(setup: Setup) {
@@ -159,8 +166,7 @@ fn steps_reach_tools_and_dialogs(setup: Setup) {
 
     let made = || ["one", "two"].map(|name| setup.world.repo().join(name).exists());
     assert_eq!(made(), [false, false]);
-    window.approve();
-    window.wait_for_dialog();
+    approve_and_wait_for_the_next(&window, &model);
     assert_eq!(made(), [true, false]);
     window.approve();
     window.wait_idle();
