@@ -80,7 +80,8 @@ fn claude_dispatches_two_workers_from_the_marketplaces_plugin_and_gets_both_done
         let taken = model.wait_for(&format!(r#""summary":"{name} has finished""#));
         assert!(!taken.conversation.contains('/') && taken.fresh.contains(r#""kind":"done""#));
     }
-    let lead = tools_of(&model.wait_for("fan out"));
+    // Its first request can go out before the plugin's server has connected.
+    let lead = tools_of(&model.wait_for(r#""summary":"two has finished""#));
     assert_eq!(lead.iter().filter(|name| name.ends_with("__talk")).count(), 1);
     assert!(!window.has_dialog() && world.names() == ["claude"]);
     assert_has(world.check("claude-code", "plugin").to_string(), "marketplace");
