@@ -37,6 +37,7 @@ pub struct Global {
 #[derive(Subcommand)]
 pub enum Command {
     Install(install::Args),
+    Connect(connect::Args),
     Uninstall(uninstall::Args),
     Doctor(doctor::Args),
     Status(status::Args),
@@ -81,7 +82,10 @@ pub enum Command {
 }
 
 const GROUPS: &[(&str, &[&str])] = &[
-    ("Set up", &["install", "uninstall", "doctor", "status", "config", "learn", "completion"]),
+    (
+        "Set up",
+        &["install", "connect", "uninstall", "doctor", "status", "config", "learn", "completion"],
+    ),
     (
         "Talk",
         &["talk", "send", "reply", "inbox", "result", "poke", "log", "search", "mute", "resume"],

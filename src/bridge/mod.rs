@@ -101,7 +101,9 @@ impl ServerHandler for Bridge {
         client.context.thread = calling_thread(&context.meta);
         let mut input = Value::Object(request.arguments.unwrap_or_default());
         if client.remote.is_some() {
-            op.limit_wait(&mut input, Patience::USUAL.longest_wait);
+            let is_codex = client.context.thread.is_some();
+            let patience = if is_codex { Patience::CODEX } else { Patience::USUAL };
+            op.limit_wait(&mut input, patience.longest_wait);
         }
         let call = async {
             self.attachment.ready(&client).await;

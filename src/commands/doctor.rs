@@ -21,7 +21,7 @@ use crate::output::{BAD, BOLD, DIM, GOOD, Output, WARNING, count, inert, local_t
   crewline doctor
   crewline doctor --client codex --json")]
 pub struct Args {
-    /// claude, codex, gemini, opencode or zcode [default: every one that is found]
+    /// A client, as `install` names them [default: every one that is found]
     #[arg(long)]
     client: Option<String>,
     /// Check this hub, with CREWLINE_TOKEN [default: CREWLINE_HUB, or this machine's]
@@ -43,7 +43,8 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<ExitCod
     let is_wanted = |kind: &ClientKind| only.map_or(installer.finds(*kind), |only| only == *kind);
     let mut sections = vec![("crewline", "Crewline", own_checks(client, &installer).await)];
     for kind in CLIENTS.into_iter().filter(is_wanted) {
-        let checks = installer.examine(kind, client.context.cwd.as_ref()).await;
+        let mut checks = installer.examine(kind, client.context.cwd.as_ref()).await;
+        checks.extend(super::connect::check(&installer, kind).await);
         sections.push((kind.as_str(), kind.title(), checks));
     }
     if sections.len() == 1 {

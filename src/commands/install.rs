@@ -2,23 +2,24 @@ use std::path::PathBuf;
 
 use crewline_protocol::{ClientKind, Code, Error, Result};
 use crewline_station::Home;
-use crewline_station::install::{CLIENTS, Installer, OpenWindow, Plan};
+use crewline_station::install::{CLIENTS, Installer, OpenWindow, Plan, is_unverified, is_woken};
 use serde_json::json;
 
 use crate::output::{BOLD, DIM, Output, short_path};
 
-pub const NO_CLIENT: &str = "none of Claude Code, Codex, Gemini CLI, opencode and ZCode was found";
+pub const NO_CLIENT: &str = "none of the clients that Crewline can set up was found";
 
-/// Set up Claude Code, Codex, Gemini CLI, opencode and ZCode to use Crewline
+/// Set up this machine's coding clients to use Crewline
 ///
-/// Each gets Crewline's tools, which it may call without asking, and a skill. Your other settings
-/// are left as they are, and running it again is safe.
+/// Each gets Crewline's tools and a skill. Your other settings are left as they are, and running it
+/// again is safe. For a client that has been connected, it takes the connection's place.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   crewline install
   crewline install codex --dry-run")]
 pub struct Args {
-    /// claude, codex, gemini, opencode or zcode [default: every one that is found]
+    /// claude, codex, gemini, opencode, openclaw, hermes, cursor, vscode, windsurf or zcode
+    /// [default: every one that is found]
     #[arg(value_name = "CLIENT")]
     clients: Vec<String>,
     /// Show what would change, and change nothing
@@ -51,32 +52,55 @@ pub fn run(args: Args, home: Home, output: &Output) -> Result<()> {
             return output.print("\nThis was a dry run. Nothing was changed.");
         }
         print_restarts(&restart, output)?;
-        if clients.contains(&ClientKind::Zcode) {
-            output.print(
-                "\nZCode is set up as its documentation says, and Crewline is not tested with it.",
-            )?;
-        }
-        let first = clients.get(1).unwrap_or(&clients[0]).label();
+        clients.iter().try_for_each(|client| print_if_unverified(*client, output))?;
         output.print(format_args!("\n{}", output.paint(BOLD, "Try it")))?;
-        if clients.len() > 1 {
-            let other = clients[0].label();
+        let (woken, pulling): (Vec<_>, Vec<_>) = clients.iter().partition(|it| is_woken(**it));
+        print_first_steps(&woken, output)?;
+        pulling.iter().try_for_each(|client| {
+            output.print(format_args!(
+                "  Restart {}, which nothing wakes, and tell it: \"Register with Crewline as {}, \
+                 and read your inbox.\"",
+                client.title(),
+                client.label()
+            ))
+        })
+    })
+}
+
+fn print_first_steps(woken: &[ClientKind], output: &Output) -> Result<()> {
+    let first = match woken {
+        [] => return Ok(()),
+        [only] => {
+            output.print(format_args!("  Open `{}` in a repository.", only.label()))?;
+            only.label()
+        }
+        [other, first, ..] => {
+            let (other, first) = (other.label(), first.label());
             output.print(format_args!(
                 "  Open `{other}` in one terminal and `{first}` in another, in the same repository."
             ))?;
             output.print(
                 "  Tell either one: \"Ask the other agent what it makes of this project.\"",
             )?;
-        } else {
-            output.print(format_args!("  Open `{first}` in a repository."))?;
+            first
         }
-        if clients.contains(&ClientKind::Gemini) {
-            output
-                .print("  Run `gemini` inside tmux: nothing else can wake it while it is idle.")?;
-        }
-        output.print(format_args!(
-            "  From a shell there: crewline talk {first} \"What does this project do?\""
-        ))
-    })
+    };
+    if woken.contains(&ClientKind::Gemini) {
+        output.print("  Run `gemini` inside tmux: nothing else can wake it while it is idle.")?;
+    }
+    output.print(format_args!(
+        "  From a shell there: crewline talk {first} \"What does this project do?\""
+    ))
+}
+
+pub fn print_if_unverified(client: ClientKind, output: &Output) -> Result<()> {
+    if !is_unverified(client) {
+        return Ok(());
+    }
+    let title = client.title();
+    output.print(format_args!(
+        "\n{title} is set up as its documentation says, and Crewline is not tested with it."
+    ))
 }
 
 pub fn installer(home: Home) -> Result<Installer> {

@@ -1,4 +1,5 @@
 use crewline_protocol::Result;
+use crewline_station::Home;
 use crewline_station::install::guide;
 use serde_json::json;
 
@@ -13,6 +14,7 @@ use crate::output::Output;
   crewline learn >> AGENTS.md")]
 pub struct Args {}
 
-pub fn run(output: &Output) -> Result<()> {
-    output.show(json!({ "guide": guide() }), || output.print(guide().trim_end()))
+pub fn run(home: &Home, output: &Output) -> Result<()> {
+    let guide = guide(home)?;
+    output.show(json!({ "guide": guide }), || output.print(guide.trim_end()))
 }

@@ -1,5 +1,10 @@
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+
 use crewline_protocol::ops::ToolSet;
-use crewline_protocol::{Name, Result};
+use crewline_protocol::{Error, Name, Result};
+use crewline_station::hermes_turn_vars;
+use crewline_station::install::read_token;
 
 use crate::bridge;
 use crate::client::Client;
@@ -11,7 +16,8 @@ use crate::client::Client;
 #[command(after_help = "Examples:
   crewline mcp --name reviewer
   crewline mcp --tools core
-  crewline mcp --channel --tools all")]
+  crewline mcp --channel --tools all
+  crewline serve --hub https://hub.example.com --token-file ~/ann.token")]
 pub struct Args {
     /// The agent's name [default: CREWLINE_NAME, or an automatic one]
     #[arg(long)]
@@ -22,15 +28,36 @@ pub struct Args {
     /// Also wake Claude Code through a channel, for a session launched with channels
     #[arg(long, conflicts_with = "hub")]
     channel: bool,
-    /// Call this hub over HTTP, as CREWLINE_TOKEN [default: CREWLINE_HUB]
+    /// Call this hub over HTTP, with a token [default: CREWLINE_HUB]
     #[arg(long, value_name = "URL", alias = "host")]
     pub hub: Option<String>,
+    /// Act as the agent whose token is in this file [default: CREWLINE_TOKEN]
+    #[arg(long, value_name = "PATH")]
+    token_file: Option<PathBuf>,
 }
 
 pub async fn run(args: Args, mut client: Client) -> Result<()> {
+    become_a_turns_bridge()?;
     let sets = ToolSet::parse_list(&args.tools)?;
+    if let Some(path) = &args.token_file {
+        client.context.token = Some(read_token(path)?);
+    }
     if let Some(name) = args.name {
         client.context.name = Some(Name::for_agent(&name)?.to_string());
     }
     bridge::run(client, &sets, args.channel).await
+}
+
+/// In a headless turn Hermes starts its own entry, not the turn's. A turn always acts as itself.
+fn become_a_turns_bridge() -> Result<()> {
+    let Some(vars) = hermes_turn_vars(|name| std::env::var(name).ok()) else { return Ok(()) };
+    let program = std::env::current_exe().map_err(Error::internal)?;
+    let mut bridge = std::process::Command::new(&program);
+    for (name, value) in vars {
+        match value {
+            Some(value) => bridge.env(name, value),
+            None => bridge.env_remove(name),
+        };
+    }
+    Err(Error::file("run", &program, bridge.arg("mcp").exec()))
 }

@@ -6,6 +6,7 @@ pub mod channel;
 pub mod check;
 pub mod completion;
 pub mod config;
+pub mod connect;
 pub mod daemon;
 pub mod doctor;
 pub mod hook;
@@ -58,6 +59,7 @@ pub async fn run(Cli { global, command }: Cli, output: &Output) -> Result<ExitCo
     let done = |result: Result<()>| result.map(|()| ExitCode::SUCCESS);
     match command {
         Command::Install(args) => done(install::run(args, home, output)),
+        Command::Connect(args) => done(connect::run(args, home, None, output).await),
         Command::Uninstall(args) => done(uninstall::run(args, home, output).await),
         Command::Doctor(args) => {
             let client = client(Via::Command, args.hub.clone())?;
@@ -65,7 +67,7 @@ pub async fn run(Cli { global, command }: Cli, output: &Output) -> Result<ExitCo
         }
         Command::Status(_) => done(status::run(&usual()?, output).await),
         Command::Config(args) => done(config::run(args, &usual()?, output).await),
-        Command::Learn(_) => done(learn::run(output)),
+        Command::Learn(_) => done(learn::run(&home, output)),
         Command::Completion(args) => done(completion::run(args, output)),
         Command::Talk(args) => talk::run(args, &usual()?, output).await,
         Command::Send(args) => done(send::run(args, &usual()?, output).await),

@@ -10,14 +10,14 @@ use crate::output::{Output, short_path};
 
 /// Take Crewline out of clients again
 ///
-/// Only what `install` added is removed. With every client, the daemon is stopped too, and the
-/// Crewline home, with all mail, is deleted if you confirm it.
+/// Only what `install` or `connect` added is removed. With every client, the daemon is stopped too,
+/// and the Crewline home, with all mail, is deleted if you confirm it.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   crewline uninstall --client codex
   crewline uninstall --yes")]
 pub struct Args {
-    /// claude, codex, gemini, opencode, zcode or all
+    /// A client, as `install` names them, or all
     #[arg(long, default_value = "all", alias = "host")]
     client: String,
     /// Delete the home, with all mail, without asking

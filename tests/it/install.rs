@@ -16,10 +16,10 @@ const CLAUDE_SETTINGS: &str = r#"{ // mine
     "hooks": {"Stop": [{"hooks": [{"type": "command", "command": "true"}]}]} }"#;
 
 /// Each path's mode, and its text or where it links to.
-type Tree = BTreeMap<PathBuf, (u32, String)>;
+pub type Tree = BTreeMap<PathBuf, (u32, String)>;
 
 /// All that is in the world, but for the rig's own files and the Crewline home.
-fn tree(world: &World) -> Tree {
+pub fn tree(world: &World) -> Tree {
     let (mut tree, mut todo) = (Tree::new(), vec![world.root()]);
     while let Some(path) = todo.pop() {
         if path == world.crewline_home() || path == world.root().join("rig") {
@@ -39,14 +39,14 @@ fn tree(world: &World) -> Tree {
 }
 
 #[track_caller]
-fn assert_unchanged(world: &World, before: &Tree) {
+pub fn assert_unchanged(world: &World, before: &Tree) {
     let now = tree(world);
     let differs = |path: &&PathBuf| before.get(*path) != now.get(*path);
     let changed: Vec<_> = before.keys().chain(now.keys()).filter(differs).collect();
     assert!(changed.is_empty(), "{changed:#?}");
 }
 
-fn write(path: &Path, text: &str) {
+pub fn write(path: &Path, text: &str) {
     fs::create_dir_all(path.parent().unwrap()).unwrap();
     fs::write(path, text).unwrap();
 }
@@ -67,7 +67,7 @@ fn furnished_world() -> World {
     world
 }
 
-fn changes(report: &Value) -> Vec<String> {
+pub fn changes(report: &Value) -> Vec<String> {
     items(&report["clients"]).iter().flat_map(|client| each(&client["changes"], "path")).collect()
 }
 

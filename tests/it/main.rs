@@ -9,6 +9,7 @@ mod attach;
 mod bridge;
 mod channel;
 mod cli;
+mod connect;
 mod daemon;
 mod doctor;
 mod formats;

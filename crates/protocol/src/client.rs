@@ -8,9 +8,12 @@ crate::words! {
         Codex = "codex",
         Gemini = "gemini",
         Opencode = "opencode",
-        /// It can be installed to. Its seats are its bridges, as for any other program.
+        /// These four can be installed to. Their seats are their bridges, as for any other program.
         Zcode = "zcode",
-        /// These two are run headless. Otherwise they are any other program.
+        Cursor = "cursor",
+        VsCode = "vscode",
+        Windsurf = "windsurf",
+        /// These two are also run headless. Otherwise they are any other program.
         OpenClaw = "openclaw",
         Hermes = "hermes",
         /// Any other program, known only by its bridge or its pane.
@@ -21,12 +24,15 @@ crate::words! {
 impl ClientKind {
     /// Reads a client's name in any of its usual spellings.
     pub fn parse(text: &str) -> Result<Self> {
-        match text.trim().to_lowercase().replace('_', "-").as_str() {
+        match text.trim().to_lowercase().replace(['_', ' '], "-").as_str() {
             "claude" | "claude-code" => Ok(Self::ClaudeCode),
             "codex" | "codex-cli" => Ok(Self::Codex),
             "gemini" | "gemini-cli" => Ok(Self::Gemini),
             "opencode" | "open-code" => Ok(Self::Opencode),
             "zcode" | "z-code" => Ok(Self::Zcode),
+            "cursor" | "cursor-agent" | "cursor-cli" => Ok(Self::Cursor),
+            "vscode" | "vs-code" | "visual-studio-code" => Ok(Self::VsCode),
+            "windsurf" | "codeium" => Ok(Self::Windsurf),
             "openclaw" | "open-claw" => Ok(Self::OpenClaw),
             "hermes" | "hermes-agent" => Ok(Self::Hermes),
             _ => Err(Error::new(Code::UnknownClient, format!("no client is called {text:?}"))),
@@ -41,6 +47,9 @@ impl ClientKind {
             Self::Gemini => "gemini",
             Self::Opencode => "opencode",
             Self::Zcode => "zcode",
+            Self::Cursor => "cursor",
+            Self::VsCode => "vscode",
+            Self::Windsurf => "windsurf",
             Self::OpenClaw => "openclaw",
             Self::Hermes => "hermes",
             Self::Custom => "agent",
@@ -55,6 +64,9 @@ impl ClientKind {
             Self::Gemini => "Gemini CLI",
             Self::Opencode => "opencode",
             Self::Zcode => "ZCode",
+            Self::Cursor => "Cursor",
+            Self::VsCode => "VS Code",
+            Self::Windsurf => "Windsurf",
             Self::OpenClaw => "OpenClaw",
             Self::Hermes => "Hermes",
             Self::Custom => "its client",

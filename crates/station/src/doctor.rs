@@ -13,7 +13,9 @@ use serde::Serialize;
 
 use crate::alerts::DESKTOP_PROGRAM;
 use crate::clients::codex;
-use crate::install::{Action, Installer, Plan, Setup, config_dir, setup};
+use crate::install::{
+    Action, Connected, Installer, Plan, Setup, config_dir, is_in_repository, loose_mode, setup,
+};
 use crate::signs::{Sign, Signs};
 use crate::station::numbers;
 
@@ -122,6 +124,13 @@ impl Installer {
         if let Some(tested) = setup.tested_version {
             checks.push(self.check_version(client, tested).await);
         }
+        match self.connected(client) {
+            Ok(None) => {}
+            Ok(Some(connected)) => {
+                return [checks, vec![self.check_connected(&connected)]].concat();
+            }
+            Err(error) => return [checks, vec![Check::of_error("entries", error)]].concat(),
+        }
         let plan = match self.plan_install(client) {
             Ok(plan) => plan,
             Err(error) => return [checks, vec![self.check_refusal(client, error)]].concat(),
@@ -140,6 +149,21 @@ impl Installer {
             checks.extend(self.check_windows(client, setup, &plan.dir));
         }
         checks
+    }
+
+    fn check_connected(&self, Connected { file, connection, program }: &Connected) -> Check {
+        let (hub, place) = (&connection.hub, file.display());
+        let fault = match program {
+            Some(program) if !program.is_file() => {
+                format!("{place} runs {}, which is not there", program.display())
+            }
+            None if is_in_repository(file) => format!("{place} holds a token, in a Git work tree"),
+            None if loose_mode(file).is_some() => {
+                format!("{place} holds a token, and other users can read it")
+            }
+            _ => return Check::ok("entries", format!("connected to {hub} in {place}")),
+        };
+        Check::failed("entries", fault, "Run `crewline connect` again.")
     }
 
     fn check_refusal(&self, client: ClientKind, error: Error) -> Check {
@@ -182,7 +206,7 @@ impl Installer {
 
     /// A client reads its settings when it starts.
     fn check_windows(&self, client: ClientKind, setup: &Setup, dir: &Path) -> Vec<Check> {
-        let written = (setup.marker)(dir).metadata().and_then(|file| file.modified()).ok();
+        let written = setup.marker.and_then(|marker| marker(dir).metadata().ok()?.modified().ok());
         let written = written.and_then(|at| Timestamp::try_from(at).ok()).unwrap_or_default();
         // A process's start is known only to the second.
         let is_older = |started_ms| started_ms + 1000 < written.as_millisecond();

@@ -43,6 +43,8 @@ files! {
     /// What `install` did.
     installed "installed.json";
     device "device";
+    /// The guide that a paired machine's hub serves.
+    skill "skill.md";
 }
 
 impl Home {
@@ -78,6 +80,11 @@ impl Home {
         self.0.join("runs")
     }
 
+    /// The tokens that `connect` keeps out of clients' files.
+    pub(crate) fn connections(&self) -> PathBuf {
+        self.0.join("connections")
+    }
+
     pub(crate) fn worktrees(&self) -> PathBuf {
         self.0.join("worktrees")
     }
@@ -103,9 +110,8 @@ impl Home {
             }
         }
         // Worktrees stay, since they hold work.
-        if self.runs().exists() {
-            fs::remove_dir_all(self.runs())
-                .map_err(|cause| Error::file("delete", &self.runs(), cause))?;
+        for folder in [self.runs(), self.connections()].iter().filter(|it| it.exists()) {
+            fs::remove_dir_all(folder).map_err(|cause| Error::file("delete", folder, cause))?;
         }
         let ignore = self.0.join(".gitignore");
         if fs::read_to_string(&ignore).is_ok_and(|text| text == IGNORE_ALL) {

@@ -107,9 +107,7 @@ impl Station {
             ClientKind::Codex => self.codex.restore(record).await,
             ClientKind::Gemini => self.gemini.restore(record),
             ClientKind::Opencode => self.opencode.restore(record),
-            ClientKind::Zcode | ClientKind::OpenClaw | ClientKind::Hermes | ClientKind::Custom => {
-                false
-            }
+            _ => false,
         };
         if !is_restored && !plain::restore(&self.seats, record) {
             return false;

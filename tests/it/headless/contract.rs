@@ -102,9 +102,7 @@ impl Client {
         let world = world();
         let model = (self.model)(&world);
         // As on a real machine, its window's own entry for Crewline is there too.
-        if self.is_read_only {
-            world.crewline(["install", self.name]).run().ok();
-        }
+        world.crewline(["install", self.name]).run().ok();
         let gateway = (self.name == "openclaw").then(|| world.openclaw_gateway());
         (world, model, gateway)
     }

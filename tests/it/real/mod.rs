@@ -4,6 +4,7 @@ mod apart;
 mod asking;
 mod burst;
 mod by_hand;
+mod connected;
 mod context;
 mod doctor;
 mod four;

@@ -1,5 +1,7 @@
 //! Hermes, over the Agent Client Protocol, since its command line takes a prompt only as an argument.
 
+pub mod install;
+
 use crewline_protocol::{Result, limits};
 use serde_json::{Value, json};
 

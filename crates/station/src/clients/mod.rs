@@ -2,11 +2,14 @@
 
 pub mod claude;
 pub mod codex;
+pub mod cursor;
 pub mod gemini;
 pub mod hermes;
 pub mod openclaw;
 pub mod opencode;
 pub mod plain;
+pub mod vscode;
+pub mod windsurf;
 pub mod zcode;
 
 use crewline_protocol::ClientKind;
@@ -35,7 +38,7 @@ pub fn facts(client: ClientKind) -> Option<&'static Facts> {
         ClientKind::Codex => Some(&codex::FACTS),
         ClientKind::Gemini => Some(&gemini::FACTS),
         ClientKind::Opencode => Some(&opencode::FACTS),
-        ClientKind::Zcode | ClientKind::OpenClaw | ClientKind::Hermes | ClientKind::Custom => None,
+        _ => None,
     }
 }
 

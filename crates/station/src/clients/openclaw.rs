@@ -3,6 +3,8 @@
 //! The turn runs in the Gateway, in its workspace and with its tools. The command only carries the
 //! message there, and on SIGTERM aborts the run.
 
+pub mod install;
+
 use crewline_protocol::{Result, limits};
 use serde_json::Value;
 

@@ -5,22 +5,40 @@
 use std::path::{Path, PathBuf};
 
 use crewline_protocol::Result;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::doctor::Check;
 use crate::files::read_optional;
 use crate::install::json_list::{EMPTY, Entry, invalid};
-use crate::install::plugin::ZCODE;
-use crate::install::{Installer, Setup, Wanted, WasMade, var};
+use crate::install::plugin::{ZCODE, marketplace_copy_is_in_the_way};
+use crate::install::servers::{Servers, Syntax};
+use crate::install::{Draft, Installer, Setup, Wanted, WasMade, var};
 
 const PLUGIN: &str = "crewline";
 const CONFIG: &str = "cli/config.json";
+/// Longer than any call waits.
+const TIMEOUT_MS: u32 = 60_000;
 
 pub const SETUP: Setup = Setup {
     config_dir: |vars| Some(PathBuf::from(var(vars, "HOME")?).join(".zcode")),
     with_crewline,
-    without_crewline,
-    marker: |dir| dir.join(PLUGIN).join(ZCODE.manifest()),
+    without_crewline: |dir, _, was_made| without_crewline(dir, was_made),
+    servers: Servers {
+        files: |dir, _| vec![dir.join(CONFIG)],
+        syntax: Syntax::Json(&["mcp", "servers"]),
+        stdio: |bridge| bridge.with(json!({ "type": "stdio", "timeoutMs": TIMEOUT_MS })),
+        http: Some(
+            |url, headers| json!({ "type": "http", "url": url, "headers": headers, "timeoutMs": TIMEOUT_MS }),
+        ),
+        beside_connection: |dir| {
+            let path = dir.join(CONFIG);
+            match has_marketplace_copy(&parse(&path, &read_optional(&path)?.unwrap_or_default())?) {
+                true => Err(marketplace_copy_is_in_the_way(&path)),
+                false => Ok(Vec::new()),
+            }
+        },
+    },
+    marker: Some(|dir| dir.join(PLUGIN).join(ZCODE.manifest())),
     is_window: |info| info.name.eq_ignore_ascii_case("zcode"),
     tested_version: None,
     examine: |_| {
@@ -33,15 +51,23 @@ fn entry(dir: &Path) -> Entry {
     Entry::new(&["plugins", "dirs"], &dir.join(PLUGIN).to_string_lossy())
 }
 
-fn with_crewline(dir: &Path, installer: &Installer) -> Result<Vec<Wanted>> {
+/// ZCode takes strict JSON alone.
+fn parse(path: &Path, text: &str) -> Result<Value> {
+    match text.trim_start_matches('\u{feff}').trim() {
+        "" => Ok(Value::Null),
+        json => json.parse().map_err(|cause| invalid(path, cause)),
+    }
+}
+
+fn has_marketplace_copy(config: &Value) -> bool {
+    config["plugins"]["enabledPlugins"]["crewline@crewline"] == true
+}
+
+fn with_crewline(dir: &Path, installer: &Installer, draft: &Draft) -> Result<Vec<Wanted>> {
     let (path, entry) = (dir.join(CONFIG), entry(dir));
-    let text = read_optional(&path)?.unwrap_or(EMPTY.to_owned());
-    // ZCode takes strict JSON alone.
-    let config: Value = match text.trim_start_matches('\u{feff}').trim() {
-        "" => Value::Null,
-        json => json.parse().map_err(|cause| invalid(&path, cause))?,
-    };
-    if config["plugins"]["enabledPlugins"]["crewline@crewline"] == true {
+    let text = draft.read(&path)?.unwrap_or(EMPTY.to_owned());
+    let config = parse(&path, &text)?;
+    if has_marketplace_copy(&config) {
         return without_crewline(dir, &|_| false);
     }
     let mut wanted = ZCODE.written_to(&dir.join(PLUGIN), installer)?;

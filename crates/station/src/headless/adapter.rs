@@ -100,10 +100,8 @@ pub fn of(client: ClientKind) -> Result<&'static Adapter> {
         ClientKind::Opencode => Ok(&opencode::headless::ADAPTER),
         ClientKind::OpenClaw => Ok(&openclaw::ADAPTER),
         ClientKind::Hermes => Ok(&hermes::ADAPTER),
-        ClientKind::Zcode | ClientKind::Custom => {
-            Err(Error::new(Code::UnknownClient, format!("{client} cannot be run headless"))
-                .hint("Name claude, codex, gemini, opencode, openclaw or hermes."))
-        }
+        _ => Err(Error::new(Code::UnknownClient, format!("{client} cannot be run headless"))
+            .hint("Name claude, codex, gemini, opencode, openclaw or hermes.")),
     }
 }
 

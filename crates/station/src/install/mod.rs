@@ -3,38 +3,51 @@
 //! Each client's module says what its files should hold. Everything is planned before anything is
 //! changed, so a dry run is the same plan, and a refusal leaves every file as it was.
 
+mod connection;
+mod guide;
+mod json_entry;
 pub(crate) mod json_list;
+mod plan;
 pub(crate) mod plugin;
 mod record;
+pub(crate) mod servers;
+pub(crate) mod simple;
+pub(crate) mod toml_entry;
+mod yaml_entry;
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use crewline_protocol::ops::{OpName, ToolSet};
 use crewline_protocol::{ClientKind, Code, Error, Result};
 use serde::Serialize;
 
+pub(crate) use self::connection::is_in_repository;
+pub use self::connection::{Connected, Connection, Transport, read_token};
+pub use self::guide::guide;
+pub use self::plan::{Action, Change, Plan};
+pub(crate) use self::plan::{Draft, Wanted, loose_mode};
 pub(crate) use self::record::Record;
+use self::servers::{AddedBy, Servers};
 use crate::clients;
 use crate::doctor::{Check, Examination};
-use crate::files::{follow_links, read_optional, write_private};
+use crate::files::read_optional;
 use crate::process::{self, Info, Vars};
 use crate::signs::Signs;
 use crate::{Home, folder};
 
 /// The clients that can be installed to.
-pub const CLIENTS: [ClientKind; 5] = [
+pub const CLIENTS: [ClientKind; 10] = [
     ClientKind::ClaudeCode,
     ClientKind::Codex,
     ClientKind::Gemini,
     ClientKind::Opencode,
+    ClientKind::OpenClaw,
+    ClientKind::Hermes,
+    ClientKind::Cursor,
+    ClientKind::VsCode,
+    ClientKind::Windsurf,
     ClientKind::Zcode,
 ];
-
-/// How a model is to use Crewline.
-pub fn guide() -> &'static str {
-    plugin::GUIDE.1.split_once("\n---\n\n").map_or(plugin::GUIDE.1, |(_, body)| body)
-}
 
 /// The tools that a model may call without asking. None starts or stops an agent.
 pub(crate) fn granted_tools() -> impl Iterator<Item = OpName> {
@@ -42,20 +55,28 @@ pub(crate) fn granted_tools() -> impl Iterator<Item = OpName> {
     tools.filter(|op| !matches!(op, OpName::SpawnAgent | OpName::StopAgent))
 }
 
-/// The skill that tells a model how to use Crewline.
-pub(crate) fn skill(name: &str) -> String {
-    plugin::GUIDE.1.replacen("name: agents", &format!("name: {name}"), 1)
+/// Whether a client has windows that join by themselves, and are woken.
+pub fn is_woken(client: ClientKind) -> bool {
+    clients::facts(client).is_some()
+}
+
+/// Whether all that Crewline knows of a client is from its documentation.
+pub fn is_unverified(client: ClientKind) -> bool {
+    use ClientKind::{Cursor, VsCode, Windsurf, Zcode};
+    matches!(client, Cursor | VsCode | Windsurf | Zcode)
 }
 
 /// How Crewline is put into one client.
 pub(crate) struct Setup {
     pub config_dir: fn(&Vars) -> Option<PathBuf>,
-    pub with_crewline: fn(&Path, &Installer) -> Result<Vec<Wanted>>,
-    pub without_crewline: fn(&Path, WasMade) -> Result<Vec<Wanted>>,
+    /// The draft is without any entry that `connect` wrote.
+    pub with_crewline: fn(&Path, &Installer, &Draft) -> Result<Vec<Wanted>>,
+    pub without_crewline: fn(&Path, &Vars, WasMade) -> Result<Vec<Wanted>>,
+    pub servers: Servers,
     /// A file that every install has, by whose time a window is known to be older.
-    pub marker: fn(&Path) -> PathBuf,
+    pub marker: Option<fn(&Path) -> PathBuf>,
     pub is_window: fn(&Info) -> bool,
-    /// Without one the client is known only from its documentation, and its use is not followed.
+    /// Without one the client's windows are any other program's, and its use is not followed.
     pub tested_version: Option<&'static str>,
     /// What `doctor` checks beyond what it does for every client.
     pub examine: fn(&Examination) -> Vec<Check>,
@@ -69,14 +90,29 @@ pub(crate) fn is_signed(path: &Path) -> Result<Option<bool>> {
     Ok(read_optional(path)?.map(|text| text.contains(SIGNATURE)))
 }
 
-/// Says whether `install` made the file at a relative path.
+pub(crate) fn refuse_unsigned(path: &Path) -> Result<()> {
+    if is_signed(path)? == Some(false) {
+        let cause = format!("{} was not written by `install`", path.display());
+        return Err(Error::new(Code::ForeignEntry, cause));
+    }
+    Ok(())
+}
+
+/// Says whether Crewline made a file. A relative path is from the client's folder.
 pub(crate) type WasMade<'a> = &'a dyn Fn(&Path) -> bool;
 
 pub(crate) fn setup(client: ClientKind) -> Result<&'static Setup> {
-    let known = clients::facts(client).map(|facts| &facts.setup);
-    known
-        .or((client == ClientKind::Zcode).then_some(&clients::zcode::SETUP))
-        .ok_or_else(|| Error::new(Code::UnknownClient, format!("{client} cannot be installed to")))
+    Ok(match client {
+        ClientKind::OpenClaw => &clients::openclaw::install::SETUP,
+        ClientKind::Hermes => &clients::hermes::install::SETUP,
+        ClientKind::Cursor => &clients::cursor::SETUP,
+        ClientKind::VsCode => &clients::vscode::SETUP,
+        ClientKind::Windsurf => &clients::windsurf::SETUP,
+        ClientKind::Zcode => &clients::zcode::SETUP,
+        _ => clients::facts(client).map(|facts| &facts.setup).ok_or_else(|| {
+            Error::new(Code::UnknownClient, format!("{client} cannot be installed to"))
+        })?,
+    })
 }
 
 /// A variable that is set to something.
@@ -90,29 +126,6 @@ pub struct Installer {
     pub program: String,
     /// The person's variables, which say where each client keeps its settings.
     pub vars: Vars,
-}
-
-/// What a file should hold. `None` is that it should not be there.
-pub(crate) type Wanted = (PathBuf, Option<String>);
-
-#[derive(Debug, Serialize)]
-pub struct Plan {
-    pub client: ClientKind,
-    pub changes: Vec<Change>,
-    #[serde(skip)]
-    pub(crate) dir: PathBuf,
-}
-
-#[derive(Debug, Serialize)]
-pub struct Change {
-    pub path: PathBuf,
-    pub action: Action,
-    #[serde(skip)]
-    text: Option<String>,
-}
-
-crewline_protocol::words! {
-    pub enum Action { Create = "create", Update = "update", Remove = "remove" }
 }
 
 /// A window that is open now, and has read its settings already.
@@ -143,59 +156,73 @@ impl Installer {
         crate::files::on_path(self.vars.get("PATH")?, program)
     }
 
+    /// Takes the place of a connection, if the client has one.
     pub fn plan_install(&self, client: ClientKind) -> Result<Plan> {
-        let dir = config_dir(client, &self.vars)?;
-        let wanted = (setup(client)?.with_crewline)(&dir, self)?;
-        Plan::new(client, dir, wanted)
+        let (setup, dir) = (setup(client)?, config_dir(client, &self.vars)?);
+        let (record, mut draft) = (Record::load(&self.home)?, Draft::default());
+        for file in (setup.servers.files)(&dir, &self.vars) {
+            let was_made = record.made(client, &dir, &file);
+            setup.servers.take_out(&mut draft, &file, &[AddedBy::Connect], was_made)?;
+        }
+        draft.extend((setup.with_crewline)(&dir, self, &draft)?);
+        draft.extend(connection::without_secrets(&self.secrets_of(client, &dir)));
+        Plan::new(client, dir, draft, &record)
     }
 
-    /// A plan for where the client's settings are now, and for wherever else it was installed.
+    /// A plan for where the client's settings are now, and for wherever else it was set up.
     pub fn plan_uninstall(&self, client: ClientKind) -> Result<Vec<Plan>> {
-        let record = Record::load(&self.home)?;
+        let (setup, record) = (setup(client)?, Record::load(&self.home)?);
         let mut dirs = vec![config_dir(client, &self.vars)?];
         let elsewhere = record
-            .dirs_of(client)
+            .all_dirs_of(client)
             .filter(|dir| folder::resolved(dir) != folder::resolved(&dirs[0]));
         dirs.extend(elsewhere.map(Path::to_owned).collect::<Vec<_>>());
-        let plan = |dir: PathBuf| {
-            let wanted =
-                (setup(client)?.without_crewline)(&dir, &|file| record.made(client, file))?;
-            Plan::new(client, dir, wanted)
-        };
-        dirs.into_iter().map(plan).collect()
+        let mut plans = Vec::<Plan>::new();
+        for dir in dirs {
+            let mut draft = self.without_install(client, &dir, &record)?;
+            let files = (setup.servers.files)(&dir, &self.vars).into_iter();
+            for file in files.chain(record.server_files(client, &dir)) {
+                let was_made = record.made(client, &dir, &file);
+                setup.servers.take_out(&mut draft, &file, AddedBy::ALL, was_made)?;
+            }
+            draft.extend(
+                self.all_secrets_of(client).flat_map(|it| connection::without_secrets(&it)),
+            );
+            let mut plan = Plan::new(client, dir, draft, &record)?;
+            // A file outside the client's folder is found from each.
+            let earlier = || plans.iter().flat_map(|plan| &plan.changes);
+            plan.changes.retain(|change| earlier().all(|it| it.path != change.path));
+            plans.push(plan);
+        }
+        Ok(plans)
     }
 
+    /// The client's files without what `install` adds, apart from an entry among its servers.
+    fn without_install(&self, client: ClientKind, dir: &Path, record: &Record) -> Result<Draft> {
+        let was_made = |file: &Path| record.made(client, dir, file);
+        let mut draft = Draft::default();
+        draft.extend((setup(client)?.without_crewline)(dir, &self.vars, &was_made)?);
+        Ok(draft)
+    }
+
+    /// Carries out a plan to install or to connect.
     pub fn install(&self, plan: &Plan) -> Result<()> {
         // Recorded first, so that an install which is cut short can still be undone.
         let mut record = Record::load(&self.home)?;
-        let new = plan.changes.iter().flat_map(|change| change.path.ancestors());
-        record.add(plan.client, &plan.dir, new.filter(|path| path.symlink_metadata().is_err()));
+        record.add(plan);
         record.save(&self.home)?;
         if !plan.changes.is_empty() {
             Signs::of(&self.home).forget(plan.client);
         }
-        plan.changes.iter().try_for_each(Change::make)
+        plan.carry_out(&record)?;
+        record.forget_restored_modes(plan);
+        record.save(&self.home)
     }
 
     /// Carries out all the plans for one client.
     pub fn uninstall(&self, client: ClientKind, plans: &[Plan]) -> Result<()> {
         let mut record = Record::load(&self.home)?;
-        for plan in plans {
-            for change in &plan.changes {
-                change.make()?;
-                let is_ours = |dir: &&Path| match dir.strip_prefix(&plan.dir) {
-                    Ok(inside) => inside.components().count() > 1 || record.made(client, inside),
-                    Err(_) => false,
-                };
-                // Removing a folder fails, as it should, if anything else is in it.
-                change
-                    .path
-                    .ancestors()
-                    .skip(1)
-                    .take_while(is_ours)
-                    .for_each(|dir| drop(fs::remove_dir(dir)));
-            }
-        }
+        plans.iter().try_for_each(|plan| plan.carry_out(&record))?;
         record.remove(client);
         Signs::of(&self.home).forget(client);
         record.save(&self.home)
@@ -222,32 +249,4 @@ pub(crate) fn config_dir(client: ClientKind, vars: &Vars) -> Result<PathBuf> {
         )
         .hint("Set HOME.")
     })
-}
-
-impl Plan {
-    fn new(client: ClientKind, dir: PathBuf, wanted: Vec<Wanted>) -> Result<Self> {
-        let mut changes = Vec::new();
-        for (path, text) in wanted {
-            let action = match (read_optional(&path)?, &text) {
-                (now, wanted) if now == *wanted => continue,
-                (None, _) => Action::Create,
-                (_, None) => Action::Remove,
-                _ => Action::Update,
-            };
-            changes.push(Change { path, action, text });
-        }
-        Ok(Self { client, changes, dir })
-    }
-}
-
-impl Change {
-    fn make(&self) -> Result<()> {
-        let Some(text) = &self.text else {
-            return fs::remove_file(follow_links(&self.path))
-                .map_err(|cause| Error::file("remove", &self.path, cause));
-        };
-        let folder = self.path.parent().unwrap_or(&self.path);
-        fs::create_dir_all(folder).map_err(|cause| Error::file("create", folder, cause))?;
-        write_private(&self.path, text)
-    }
 }

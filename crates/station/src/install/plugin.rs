@@ -60,7 +60,10 @@ impl Flavour {
             }
             wanted.push((dir.join(path), Some(format!("{json:#}\n"))));
         }
-        wanted.extend(SHARED.map(|(path, text)| (dir.join(path), Some(text.to_owned()))));
+        for (path, text) in SHARED {
+            let text = if path == GUIDE.0 { installer.skill("agents")? } else { text.to_owned() };
+            wanted.push((dir.join(path), Some(text)));
+        }
         Ok(wanted)
     }
 
@@ -76,6 +79,13 @@ impl Flavour {
             .and_then(|it| it.parse::<Value>().ok())
             .is_some_and(|it| it["name"] == "crewline"))
     }
+}
+
+/// `install` did not add that copy, so `connect` cannot take its server away.
+pub fn marketplace_copy_is_in_the_way(settings: &Path) -> Error {
+    let cause = format!("{} enables Crewline's plugin from a marketplace", settings.display());
+    Error::new(Code::ForeignEntry, cause)
+        .hint("Disable that plugin, which has a server of its own, and connect again.")
 }
 
 /// With `args` no shell is involved, so no path needs quoting.

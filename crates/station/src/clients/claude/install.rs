@@ -6,11 +6,32 @@
 use std::path::{Path, PathBuf};
 
 use crewline_protocol::Result;
+use serde_json::{Value, json};
 
-use crate::install::plugin::CLAUDE_CODE;
-use crate::install::{Installer, Wanted};
+use crate::install::plugin::{CLAUDE_CODE, marketplace_copy_is_in_the_way};
+use crate::install::servers::{Servers, Syntax};
+use crate::install::{Installer, Wanted, var};
 
 const PLUGIN: &str = "skills/crewline";
+
+pub const SERVERS: Servers = Servers {
+    files: |dir, vars| {
+        let is_usual = var(vars, super::CONFIG_VAR).is_none() && dir.ends_with(".claude");
+        vec![dir.parent().filter(|_| is_usual).unwrap_or(dir).join(".claude.json")]
+    },
+    syntax: Syntax::Json(&["mcpServers"]),
+    stdio: |bridge| bridge.with(json!({ "type": "stdio" })),
+    http: Some(|url, headers| json!({ "type": "http", "url": url, "headers": headers })),
+    beside_connection: |dir| {
+        let path = dir.join("settings.json");
+        let settings = std::fs::read(&path).ok().and_then(|it| serde_json::from_slice(&it).ok());
+        let settings: Value = settings.unwrap_or_default();
+        match settings["enabledPlugins"]["crewline@crewline"] == true {
+            true => Err(marketplace_copy_is_in_the_way(&path)),
+            false => Ok(Vec::new()),
+        }
+    },
+};
 
 pub fn with_crewline(dir: &Path, installer: &Installer) -> Result<Vec<Wanted>> {
     CLAUDE_CODE.written_to(&dir.join(PLUGIN), installer)

@@ -59,9 +59,10 @@ pub const FACTS: Facts = Facts {
     screen: screen::RULES,
     setup: Setup {
         config_dir: |vars| config_dir(|name| var(vars, name)),
-        with_crewline: install::with_crewline,
-        without_crewline: |dir, _| install::without_crewline(dir),
-        marker: install::manifest_path,
+        with_crewline: |dir, installer, _| install::with_crewline(dir, installer),
+        without_crewline: |dir, _, _| install::without_crewline(dir),
+        servers: install::SERVERS,
+        marker: Some(install::manifest_path),
         is_window: |info| is_program(&info.name),
         tested_version: Some(doctor::TESTED_VERSION),
         examine: doctor::examine,

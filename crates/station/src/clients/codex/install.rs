@@ -1,29 +1,41 @@
 //! Installing to Codex: an entry in its `config.toml`, and a skill.
-//!
-//! The entry is added and cut out as text, and the result is parsed again to be sure of it. Writing
-//! the file back from a parsed form would change its line endings and other details.
 
-use std::ops::Range;
 use std::path::Path;
 use std::time::Duration;
 
+use crewline_protocol::ops::OpName;
 use crewline_protocol::{Code, Error, Result};
-use toml_edit::{Array, Document, DocumentMut, InlineTable, Item, Table, value};
+use serde_json::{Map, Value, json};
+use toml_edit::{Array, InlineTable, Item, Table, value};
 
-use crate::config::not_toml;
 use crate::files::read_optional;
-use crate::install::{Installer, Wanted, granted_tools, skill};
+use crate::install::servers::{ADDED_BY_VAR, NAME, Servers, Syntax};
+use crate::install::toml_entry::{add, entry, parse, remove};
+use crate::install::{Draft, Installer, Wanted, granted_tools};
 
 pub const CONFIG: &str = "config.toml";
 /// Codex shows a model only a skill's name, so the name has to explain itself.
 const SKILL_NAME: &str = "crewline-ask-other-agents";
-const SERVERS: &str = "mcp_servers";
-const NAME: &str = "crewline";
-const COMMENT: &str = "# Added by `crewline install`, and removed by `crewline uninstall`.";
 
-pub fn with_crewline(dir: &Path, installer: &Installer) -> Result<Vec<Wanted>> {
+pub const SERVERS: Servers = Servers {
+    files: |dir, _| vec![dir.join(CONFIG)],
+    syntax: Syntax::Toml,
+    stdio: |bridge| with_grants(bridge.with(json!({}))),
+    http: Some(|url, headers| with_grants(json!({ "url": url, "http_headers": headers }))),
+    beside_connection: |_| Ok(Vec::new()),
+};
+
+/// For `connect`'s entry, what [`fill_in`] gives `install`'s.
+fn with_grants(mut entry: Value) -> Value {
+    let grant = |tool: OpName| (tool.to_string(), json!({ "approval_mode": "approve" }));
+    entry["omit_tools_from"] = json!(["deferred"]);
+    entry["tools"] = granted_tools().map(grant).collect::<Map<_, _>>().into();
+    entry
+}
+
+pub fn with_crewline(dir: &Path, installer: &Installer, draft: &Draft) -> Result<Vec<Wanted>> {
     let path = dir.join(CONFIG);
-    let text = read_optional(&path)?.unwrap_or_default();
+    let text = draft.read(&path)?.unwrap_or_default();
     let current = entry(&parse(&path, &text)?);
     if current.as_ref().is_some_and(|entry| !is_ours(entry)) {
         let cause = format!(
@@ -38,7 +50,7 @@ pub fn with_crewline(dir: &Path, installer: &Installer) -> Result<Vec<Wanted>> {
         true => text,
         false => add(&path, &remove(&path, &text)?, wanted)?,
     };
-    Ok(vec![(path, Some(text)), (skill_path(dir), Some(skill(SKILL_NAME)))])
+    Ok(vec![(path, Some(text)), (skill_path(dir), Some(installer.skill(SKILL_NAME)?))])
 }
 
 /// `was_made` says whether `install` made the file at a relative path.
@@ -72,18 +84,10 @@ pub fn skill_path(dir: &Path) -> std::path::PathBuf {
     dir.join("skills").join(SKILL_NAME).join("SKILL.md")
 }
 
-fn parse(path: &Path, text: &str) -> Result<DocumentMut> {
-    text.parse().map_err(|cause| not_toml(path, &cause))
-}
-
-fn entry(document: &DocumentMut) -> Option<Table> {
-    document.get(SERVERS)?.get(NAME)?.clone().into_table().ok()
-}
-
 /// Whether `install` wrote it. Its comment cannot tell, since Codex drops that when it edits.
 fn is_ours(entry: &Table) -> bool {
     let has = |table, key| entry.get(table).is_some_and(|table| table.get(key).is_some());
-    has("env", "CREWLINE_HOME") && has("tools", "get_inbox")
+    has("env", "CREWLINE_HOME") && has("tools", "get_inbox") && !has("env", ADDED_BY_VAR)
 }
 
 /// Whether the person has written an entry of their own that leads to Crewline.
@@ -134,84 +138,6 @@ fn canonical(table: Table) -> String {
     write(&table.into_inline_table().into())
 }
 
-fn add(path: &Path, text: &str, entry: Table) -> Result<String> {
-    let mut document = parse(path, text)?;
-    // No table can be added to an inline one from outside it.
-    if let Some(servers) = document.get_mut(SERVERS).and_then(Item::as_inline_table_mut) {
-        servers.insert(NAME, entry.into_inline_table().into());
-        return Ok(document.to_string());
-    }
-    let mut lines = vec![COMMENT.to_owned(), format!("[{SERVERS}.{NAME}]")];
-    for (key, value) in &entry.into_inline_table() {
-        let line = |key: String, value: &toml_edit::Value| {
-            format!("{key} = {}", value.clone().decorated("", ""))
-        };
-        let name = toml_edit::Key::new(key);
-        match value.as_inline_table().filter(|table| key == "tools" && !table.is_empty()) {
-            Some(tools) => lines.extend(
-                tools
-                    .iter()
-                    .map(|(tool, it)| line(format!("{name}.{}", toml_edit::Key::new(tool)), it)),
-            ),
-            None => lines.push(line(name.to_string(), value)),
-        }
-    }
-    let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
-    let block = lines.join(newline);
-    // The file ends as it did, with a newline or without, so that `remove` can give it back.
-    let added = match text {
-        "" => format!("{block}{newline}"),
-        _ if text.ends_with('\n') => format!("{text}{newline}{block}{newline}"),
-        _ => format!("{text}{newline}{newline}{block}"),
-    };
-    parse(path, &added).map(|_| added)
-}
-
-fn remove(path: &Path, text: &str) -> Result<String> {
-    let mut document = parse(path, text)?;
-    if let Some(servers) = document.get_mut(SERVERS).and_then(Item::as_inline_table_mut) {
-        return Ok(if servers.remove(NAME).is_some() {
-            document.to_string()
-        } else {
-            text.to_owned()
-        });
-    }
-    let spanned = Document::parse(text).map_err(|cause| not_toml(path, &cause))?;
-    let mut spans = Vec::new();
-    spanned
-        .get(SERVERS)
-        .and_then(|servers| servers.get(NAME))
-        .inspect(|entry| gather(entry, &mut spans));
-
-    let (mut kept, mut start) = (Vec::<&str>::new(), 0);
-    let mut was_cut = false;
-    for line in text.split_inclusive('\n') {
-        let is_cut = spans.iter().any(|span| span.start < start + line.len() && start < span.end);
-        if is_cut && !was_cut && kept.pop_if(|before| before.trim() == COMMENT).is_some() {
-            kept.pop_if(|before| before.trim().is_empty());
-        }
-        kept.extend(Some(line).filter(|_| !is_cut));
-        (start, was_cut) = (start + line.len(), is_cut);
-    }
-    let mut rest = kept.concat();
-    if was_cut && !text.ends_with('\n') {
-        let shorter = rest.strip_suffix("\r\n").or(rest.strip_suffix('\n')).unwrap_or(&rest).len();
-        rest.truncate(shorter);
-    }
-    parse(path, &rest).map(|_| rest)
-}
-
-/// Where an entry is written, which can be in several places.
-fn gather(item: &Item, spans: &mut Vec<Range<usize>>) {
-    match item.as_table() {
-        Some(table) => {
-            spans.extend(table.span().filter(|_| !table.is_implicit() && !table.is_dotted()));
-            table.iter().for_each(|(_, inner)| gather(inner, spans));
-        }
-        None => spans.extend(item.span()),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -222,7 +148,7 @@ mod tests {
         std::fs::write(dir.path().join(CONFIG), text).unwrap();
         let home = Home::locate(Some("/home/a \"b\"/.crewline".into())).unwrap();
         let installer = Installer { home, program: program.into(), vars: Default::default() };
-        Ok(with_crewline(dir.path(), &installer)?.remove(0).1.unwrap())
+        Ok(with_crewline(dir.path(), &installer, &Draft::default())?.remove(0).1.unwrap())
     }
 
     #[test]

@@ -58,8 +58,9 @@ pub const FACTS: Facts = Facts {
     setup: Setup {
         config_dir: |vars| config_dir(|name| var(vars, name)),
         with_crewline: install::with_crewline,
-        without_crewline: |dir, was_made| install::without_crewline(dir, was_made),
-        marker: install::skill_path,
+        without_crewline: |dir, _, was_made| install::without_crewline(dir, was_made),
+        servers: install::SERVERS,
+        marker: Some(install::skill_path),
         is_window: |info| is_program(&info.name) && is_window(info.process),
         tested_version: Some(doctor::TESTED_VERSION),
         examine: doctor::examine,

@@ -2,13 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
-use crewline_protocol::{Code, Error, Result};
+use crewline_protocol::Result;
 use serde_json::{Map, Value, json};
 
 use super::window::{AFTER_TOOL, NOTIFICATION, PROMPT, SESSION_START, STOP};
 use crate::doctor::{Check, Examination};
 use crate::files::read_optional;
-use crate::install::{Installer, SIGNATURE, Setup, Wanted, granted_tools, is_signed, skill, var};
+use crate::install::servers::{Servers, Syntax};
+use crate::install::{
+    Installer, SIGNATURE, Setup, Wanted, granted_tools, is_signed, refuse_unsigned, var,
+};
 use crate::signs::Sign;
 
 const MANIFEST: &str = "extensions/crewline/gemini-extension.json";
@@ -21,23 +24,23 @@ pub const SETUP: Setup = Setup {
     config_dir: |vars| {
         Some(PathBuf::from(var(vars, "GEMINI_CLI_HOME").or(var(vars, "HOME"))?).join(".gemini"))
     },
-    with_crewline,
-    without_crewline: |dir, _| without_crewline(dir),
-    marker: |dir| dir.join(MANIFEST),
+    with_crewline: |dir, installer, _| with_crewline(dir, installer),
+    without_crewline: |dir, _, _| without_crewline(dir),
+    servers: Servers {
+        files: |dir, _| vec![dir.join("settings.json")],
+        syntax: Syntax::Json(&["mcpServers"]),
+        stdio: |bridge| bridge.with(json!({})),
+        http: Some(|url, headers| json!({ "type": "http", "url": url, "headers": headers })),
+        beside_connection: |dir| Ok(vec![policy(dir)?]),
+    },
+    marker: Some(|dir| dir.join(MANIFEST)),
     is_window: super::is_window,
     tested_version: Some("0.72.0"),
     examine,
 };
 
 fn with_crewline(dir: &Path, installer: &Installer) -> Result<Vec<Wanted>> {
-    for path in [MANIFEST, POLICY].map(|file| dir.join(file)) {
-        if is_signed(&path)? == Some(false) {
-            return Err(Error::new(
-                Code::ForeignEntry,
-                format!("{} was not written by `install`", path.display()),
-            ));
-        }
-    }
+    refuse_unsigned(&dir.join(MANIFEST))?;
     let manifest = json!({
         "name": "crewline",
         "version": env!("CARGO_PKG_VERSION"),
@@ -50,19 +53,25 @@ fn with_crewline(dir: &Path, installer: &Installer) -> Result<Vec<Wanted>> {
     let hook = json!([{ "hooks": [{ "type": "command", "name": "crewline", "command": command, "timeout": 5000 }] }]);
     let events = [SESSION_START, PROMPT, AFTER_TOOL, STOP, NOTIFICATION];
     let hooks: Map<_, _> = events.iter().map(|event| (event.to_string(), hook.clone())).collect();
+    let files = [
+        (MANIFEST, format!("{manifest:#}\n")),
+        (HOOKS, format!("{:#}\n", json!({ "hooks": hooks }))),
+        (SKILL, installer.skill("crewline")?),
+    ];
+    let files = files.map(|(file, text)| (dir.join(file), Some(text)));
+    Ok(files.into_iter().chain([policy(dir)?]).collect())
+}
+
+fn policy(dir: &Path) -> Result<Wanted> {
+    let path = dir.join(POLICY);
+    refuse_unsigned(&path)?;
     // With `mcpName`, Gemini warns at every start that `reply` may be a misspelt `replace`.
     let rule = |tool| {
         format!(
             "\n[[rule]]\ntoolName = \"mcp_crewline_{tool}\"\ndecision = \"allow\"\npriority = 100\n"
         )
     };
-    let files = [
-        (MANIFEST, format!("{manifest:#}\n")),
-        (HOOKS, format!("{:#}\n", json!({ "hooks": hooks }))),
-        (SKILL, skill("crewline")),
-        (POLICY, format!("# {SIGNATURE}\n{}", granted_tools().map(rule).collect::<String>())),
-    ];
-    Ok(files.map(|(file, text)| (dir.join(file), Some(text))).into())
+    Ok((path, Some(format!("# {SIGNATURE}\n{}", granted_tools().map(rule).collect::<String>()))))
 }
 
 fn without_crewline(dir: &Path) -> Result<Vec<Wanted>> {

@@ -4,12 +4,13 @@
 
 use std::path::{Path, PathBuf};
 
-use crewline_protocol::{Code, Error, Result};
+use crewline_protocol::Result;
 use serde_json::json;
 
 use crate::files::read_optional;
 use crate::install::json_list::{EMPTY, Entry};
-use crate::install::{Installer, Setup, Wanted, WasMade, is_signed, skill, var};
+use crate::install::servers::{Bridge, Servers, Syntax};
+use crate::install::{Installer, Setup, Wanted, WasMade, is_signed, refuse_unsigned, var};
 use crate::signs::Sign;
 
 const SERVER: &str = "plugins/crewline.js";
@@ -23,9 +24,28 @@ pub const SETUP: Setup = Setup {
         let usual = || Some(PathBuf::from(var(vars, "HOME")?).join(".config"));
         Some(var(vars, "XDG_CONFIG_HOME").map(PathBuf::from).or_else(usual)?.join("opencode"))
     },
-    with_crewline,
-    without_crewline,
-    marker: |dir| dir.join(SERVER),
+    with_crewline: |dir, installer, _| with_crewline(dir, installer),
+    without_crewline: |dir, _, was_made| without_crewline(dir, was_made),
+    servers: Servers {
+        files: |dir, _| {
+            // It merges them all. A second file beside the person's own would only confuse.
+            let mut files =
+                ["opencode.json", "opencode.jsonc", "config.json"].map(|it| dir.join(it));
+            files[..2].sort_by_key(|file| !file.exists());
+            files.into()
+        },
+        syntax: Syntax::Json(&["mcp"]),
+        stdio: |Bridge { program, args, env }| {
+            let command = [vec![program], args].concat();
+            json!({ "type": "local", "command": command, "environment": env })
+        },
+        // Otherwise a token that has been ended would send it looking for a sign-in page.
+        http: Some(
+            |url, headers| json!({ "type": "remote", "url": url, "headers": headers, "oauth": false }),
+        ),
+        beside_connection: |_| Ok(Vec::new()),
+    },
+    marker: Some(|dir| dir.join(SERVER)),
     is_window: |info| super::is_program(&info.name) && super::is_attended(info.process),
     tested_version: Some("1.19.5"),
     examine: |exam| {
@@ -34,21 +54,14 @@ pub const SETUP: Setup = Setup {
 };
 
 fn with_crewline(dir: &Path, installer: &Installer) -> Result<Vec<Wanted>> {
-    for path in [SERVER, WINDOW].map(|file| dir.join(file)) {
-        if is_signed(&path)? == Some(false) {
-            return Err(Error::new(
-                Code::ForeignEntry,
-                format!("{} was not written by `install`", path.display()),
-            ));
-        }
-    }
+    [SERVER, WINDOW].iter().try_for_each(|file| refuse_unsigned(&dir.join(file)))?;
     let command = json!([vec![installer.program.clone()], installer.args("mcp")].concat());
     let socket = json!(installer.home.socket().to_string_lossy());
     let server =
         include_str!("server.mjs").replacen("COMMAND = []", &format!("COMMAND = {command}"), 1);
     let window =
         include_str!("window.mjs").replacen(r#"SOCKET = """#, &format!("SOCKET = {socket}"), 1);
-    let files = [(SERVER, server), (WINDOW, window), (SKILL, skill("crewline-agents"))];
+    let files = [(SERVER, server), (WINDOW, window), (SKILL, installer.skill("crewline-agents")?)];
     let mut wanted = Vec::from(files.map(|(file, text)| (dir.join(file), Some(text))));
 
     // opencode reads both, so one that is there already is preferred to a new one.

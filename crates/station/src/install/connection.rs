@@ -1,0 +1,207 @@
+//! Giving a client a hub's address and an agent's token, in place of this machine's daemon.
+//!
+//! The client calls the hub itself where that is safe and can work. Otherwise it runs the bridge,
+//! and the token stays in the Crewline home.
+
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use crewline_protocol::{ClientKind, Code, Error, Result};
+use serde_json::json;
+use sha2::{Digest, Sha256};
+
+use super::json_list::invalid;
+use super::servers::{ADDED_BY_HEADER, AddedBy, Bridge, Found};
+use super::{Draft, Installer, Plan, Record, Wanted, config_dir, setup};
+use crate::files::follow_links;
+use crate::folder;
+
+const TOKEN: &str = "token";
+const CA: &str = "ca.pem";
+const IGNORE: &str = ".gitignore";
+
+pub struct Connection {
+    /// With no slash at its end.
+    pub hub: String,
+    pub token: String,
+    /// The certificate of a private authority.
+    pub ca: Option<PathBuf>,
+}
+
+/// A connection that a client has now.
+pub struct Connected {
+    pub file: PathBuf,
+    pub connection: Connection,
+    /// The bridge's, unless the client calls the hub itself.
+    pub program: Option<PathBuf>,
+}
+
+crewline_protocol::words! {
+    pub enum Transport { Http = "http", Stdio = "stdio" }
+}
+
+impl Installer {
+    /// Takes the place of what `install` added, so that the client has one Crewline server.
+    pub fn plan_connect(&self, client: ClientKind, to: &Connection) -> Result<(Plan, Transport)> {
+        let (servers, dir) = (&setup(client)?.servers, config_dir(client, &self.vars)?);
+        let record = Record::load(&self.home)?;
+        let mut draft = self.without_install(client, &dir, &record)?;
+        draft.extend((servers.beside_connection)(&dir)?);
+        let file = servers.file_for_entry(&draft, &dir, &self.vars)?;
+
+        // Clients keep back-ups of the file in their folder.
+        let is_exposed = is_in_repository(&file) || is_in_repository(&dir);
+        let secrets = self.secrets_of(client, &dir);
+        let (entry, transport) = match servers.http.filter(|_| to.ca.is_none() && !is_exposed) {
+            Some(http) => {
+                let bearer = format!("Bearer {}", to.token);
+                let headers = json!({ "Authorization": bearer, ADDED_BY_HEADER: AddedBy::Connect });
+                draft.extend(without_secrets(&secrets));
+                draft.private = Some(file.clone());
+                (http(&url_for(&to.hub, client), headers), Transport::Http)
+            }
+            None => {
+                draft.extend(with_secrets(&secrets, to)?);
+                draft.private = Some(secrets.join(TOKEN));
+                let bridge = Bridge::new(self, AddedBy::Connect, bridge_args(&secrets, to));
+                ((servers.stdio)(bridge), Transport::Stdio)
+            }
+        };
+        draft.extend([servers.with_entry(&draft, &file, &entry)?]);
+        Ok((Plan { is_connection: true, ..Plan::new(client, dir, draft, &record)? }, transport))
+    }
+
+    /// Read from the entry, since that is what the client goes by.
+    pub fn connected(&self, client: ClientKind) -> Result<Option<Connected>> {
+        let (servers, dir) = (&setup(client)?.servers, config_dir(client, &self.vars)?);
+        for file in (servers.files)(&dir, &self.vars) {
+            let entry = servers.ours_in(&Draft::default(), &file)?;
+            if let Some(entry) = entry.filter(|it| it.added_by() == Some(AddedBy::Connect)) {
+                let connection = connection_in(&file, &entry)
+                    .map_err(|error| error.hint("Run `crewline connect` again."))?;
+                let program = entry.words().first().map(PathBuf::from);
+                return Ok(Some(Connected { file, connection, program }));
+            }
+        }
+        Ok(None)
+    }
+
+    /// A folder for each of the client's own, since each can be another agent.
+    pub(super) fn secrets_of(&self, client: ClientKind, dir: &Path) -> PathBuf {
+        let hash = Sha256::digest(dir.as_os_str().as_bytes());
+        let short = u32::from_be_bytes([hash[0], hash[1], hash[2], hash[3]]);
+        self.home.connections().join(format!("{client}.{short:08x}"))
+    }
+
+    pub(super) fn all_secrets_of(&self, client: ClientKind) -> impl Iterator<Item = PathBuf> {
+        let folders = fs::read_dir(self.home.connections()).into_iter().flatten().flatten();
+        let folders = folders.map(|folder| folder.path());
+        folders.filter(move |path| path.file_stem().is_some_and(|stem| stem == client.as_str()))
+    }
+}
+
+/// The hub fits its waits and its wording to the client that the path names.
+fn url_for(hub: &str, client: ClientKind) -> String {
+    format!("{hub}/mcp/{}", client.label())
+}
+
+fn bridge_args(secrets: &Path, to: &Connection) -> Vec<String> {
+    let path = |name| secrets.join(name).to_string_lossy().into_owned();
+    let args = ["serve".into(), "--hub".into(), to.hub.clone(), "--token-file".into(), path(TOKEN)];
+    args.into_iter().chain(to.ca.iter().flat_map(|_| ["--ca".into(), path(CA)])).collect()
+}
+
+fn connection_in(file: &Path, entry: &Found) -> Result<Connection> {
+    let broken = || invalid(file, "Crewline's entry lacks its hub or its token");
+    if let Some(url) = entry.url() {
+        let (hub, _) = url.rsplit_once("/mcp").ok_or_else(broken)?;
+        let token = entry.token().ok_or_else(broken)?;
+        return Ok(Connection { hub: hub.to_owned(), token: token.to_owned(), ca: None });
+    }
+    let words = entry.words();
+    let after = |flag| words.iter().skip_while(|word| **word != flag).nth(1).copied();
+    Ok(Connection {
+        hub: after("--hub").ok_or_else(broken)?.to_owned(),
+        token: read_token(after("--token-file").ok_or_else(broken)?.as_ref())?,
+        ca: after("--ca").map(PathBuf::from),
+    })
+}
+
+pub fn read_token(path: &Path) -> Result<String> {
+    let text = fs::read_to_string(path).map_err(|cause| Error::file("read", path, cause))?;
+    match text.trim_start_matches('\u{feff}').trim() {
+        token if !token.is_empty() && token.bytes().all(|it| it.is_ascii_graphic()) => {
+            Ok(token.to_owned())
+        }
+        _ => Err(Error::new(Code::InvalidInput, format!("{} holds no token", path.display()))
+            .hint("Put in it only what `crewline token NAME` prints on the hub.")),
+    }
+}
+
+fn with_secrets(folder: &Path, to: &Connection) -> Result<[Wanted; 3]> {
+    let read = |ca: &Path| fs::read_to_string(ca).map_err(|cause| Error::file("read", ca, cause));
+    Ok([
+        // A home that Crewline did not make has none of its own.
+        (folder.join(IGNORE), Some("*\n".to_owned())),
+        (folder.join(TOKEN), Some(format!("{}\n", to.token))),
+        (folder.join(CA), to.ca.as_deref().map(read).transpose()?),
+    ])
+}
+
+pub(super) fn without_secrets(folder: &Path) -> [Wanted; 3] {
+    [TOKEN, CA, IGNORE].map(|name| (folder.join(name), None))
+}
+
+/// Whether a path, which need not be there yet, or what it links to is in a Git work tree.
+///
+/// The link's own place counts too, since some clients save a file by replacing it.
+pub(crate) fn is_in_repository(path: &Path) -> bool {
+    let places = [path.to_owned(), path.parent().unwrap_or(path).to_owned(), follow_links(path)];
+    let mut nearest = places.iter().filter_map(|it| it.ancestors().find(|it| it.exists()));
+    nearest.any(|it| folder::checkout(it).is_some())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::PermissionsExt;
+
+    use super::*;
+    use crate::Home;
+    use crate::install::CLIENTS;
+
+    #[test]
+    fn a_private_authority_gives_every_client_the_bridge_with_a_copy_of_it() {
+        let root = tempfile::tempdir().unwrap();
+        let (ca, hub) = (root.path().join("given.pem"), "https://hub.example:8443/crew");
+        fs::write(&ca, "the certificate").unwrap();
+        let installer = Installer {
+            home: Home::locate(Some(root.path().join("state"))).unwrap(),
+            program: "/bin/crewline".into(),
+            vars: [("HOME".into(), root.path().to_string_lossy().into())].into(),
+        };
+        let to = Connection { hub: hub.into(), token: "crew_secret".into(), ca: Some(ca) };
+        for client in CLIENTS {
+            let (plan, transport) = installer.plan_connect(client, &to).unwrap();
+            assert_eq!(transport, Transport::Stdio);
+            installer.install(&plan).unwrap();
+
+            let Connected { file, connection, .. } = installer.connected(client).unwrap().unwrap();
+            assert_eq!((connection.hub.as_str(), &connection.token), (hub, &to.token));
+            assert!(!fs::read_to_string(&file).unwrap().contains(&to.token));
+            let secrets = installer.secrets_of(client, &plan.dir);
+            let [token, ca] = [TOKEN, CA].map(|name| secrets.join(name).display().to_string());
+            let entry = setup(client).unwrap().servers.ours_in(&Draft::default(), &file);
+            assert_eq!(
+                entry.unwrap().unwrap().words(),
+                ["/bin/crewline", "serve", "--hub", hub, "--token-file", &token, "--ca", &ca]
+            );
+            assert_eq!(fs::read_to_string(&ca).unwrap(), "the certificate");
+            for file in [token, ca] {
+                assert_eq!(fs::metadata(file).unwrap().permissions().mode() & 0o777, 0o600);
+            }
+        }
+        installer.home.delete().unwrap();
+        assert!(!installer.home.path().exists());
+    }
+}

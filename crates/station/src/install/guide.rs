@@ -1,0 +1,28 @@
+//! The guide that tells a model how to use Crewline, and the skill that holds it.
+
+use crewline_protocol::Result;
+
+use super::Installer;
+use super::plugin::GUIDE;
+use crate::Home;
+use crate::files::read_optional;
+
+const END_OF_FRONT_MATTER: &str = "\n---\n\n";
+
+/// The one that this machine's hub serves, or else the one that came with this binary.
+pub fn guide(home: &Home) -> Result<String> {
+    Ok(read_optional(&home.skill())?.unwrap_or_else(|| own().1.to_owned()))
+}
+
+/// The front matter and the body.
+fn own() -> (&'static str, &'static str) {
+    GUIDE.1.split_once(END_OF_FRONT_MATTER).unwrap_or(("", GUIDE.1))
+}
+
+impl Installer {
+    /// A hub gives only the body: front matter can grant tools and add hooks.
+    pub(crate) fn skill(&self, name: &str) -> Result<String> {
+        let front_matter = own().0.replacen("name: agents", &format!("name: {name}"), 1);
+        Ok(format!("{front_matter}{END_OF_FRONT_MATTER}{}", guide(&self.home)?))
+    }
+}

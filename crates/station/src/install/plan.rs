@@ -1,0 +1,159 @@
+//! The changes to one client's files, and making them.
+
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use crewline_protocol::{ClientKind, Error, Result};
+use serde::Serialize;
+
+use super::{Record, servers};
+use crate::files::{follow_links, read_optional, write_private};
+
+const PRIVATE: u32 = 0o600;
+
+/// What a file should hold. `None` is that it should not be there.
+pub(crate) type Wanted = (PathBuf, Option<String>);
+
+/// A client's files as they are to be, so that one edit can build on another.
+#[derive(Default)]
+pub(crate) struct Draft {
+    files: Vec<Wanted>,
+    /// The one that is to hold a token.
+    pub private: Option<PathBuf>,
+}
+
+impl Draft {
+    pub fn read(&self, path: &Path) -> Result<Option<String>> {
+        match self.files.iter().find(|(it, _)| it == path) {
+            Some((_, text)) => Ok(text.clone()),
+            None => read_optional(path),
+        }
+    }
+
+    pub fn extend(&mut self, wanted: impl IntoIterator<Item = Wanted>) {
+        for (path, text) in wanted {
+            self.files.retain(|(it, _)| *it != path);
+            self.files.push((path, text));
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub struct Plan {
+    pub client: ClientKind,
+    pub changes: Vec<Change>,
+    #[serde(skip)]
+    pub(crate) dir: PathBuf,
+    #[serde(skip)]
+    pub(crate) is_connection: bool,
+    /// The file that gets an entry among the client's servers.
+    #[serde(skip)]
+    pub(crate) server_file: Option<PathBuf>,
+}
+
+#[derive(Serialize)]
+pub struct Change {
+    pub path: PathBuf,
+    pub action: Action,
+    #[serde(skip)]
+    text: Option<String>,
+    #[serde(skip)]
+    mode: Option<ModeChange>,
+}
+
+#[derive(Clone, Copy)]
+enum ModeChange {
+    Tighten { from: u32 },
+    Restore { to: u32 },
+}
+
+crewline_protocol::words! {
+    pub enum Action { Create = "create", Update = "update", Remove = "remove" }
+}
+
+/// A file's mode, if it lets anyone but its owner in.
+pub(crate) fn loose_mode(path: &Path) -> Option<u32> {
+    Some(fs::metadata(path).ok()?.permissions().mode() & 0o7777).filter(|mode| mode & 0o077 != 0)
+}
+
+impl Plan {
+    pub(super) fn new(
+        client: ClientKind,
+        dir: PathBuf,
+        draft: Draft,
+        record: &Record,
+    ) -> Result<Self> {
+        let (mut changes, mut server_file) = (Vec::new(), None);
+        for (path, text) in draft.files {
+            let mode = match loose_mode(&path) {
+                loose if draft.private.as_ref() == Some(&path) => {
+                    loose.map(|from| ModeChange::Tighten { from })
+                }
+                None => record.old_mode(client, &dir, &path).map(|to| ModeChange::Restore { to }),
+                Some(_) => None,
+            };
+            if text.as_deref().is_some_and(servers::may_have_entry) {
+                server_file = Some(path.clone());
+            }
+            let action = match (read_optional(&path)?, &text) {
+                (None, None) => continue,
+                (now, wanted) if now == *wanted && mode.is_none() => continue,
+                (None, _) => Action::Create,
+                (_, None) => Action::Remove,
+                _ => Action::Update,
+            };
+            changes.push(Change { path, action, text, mode });
+        }
+        Ok(Self { client, changes, dir, is_connection: false, server_file })
+    }
+
+    pub(super) fn carry_out(&self, record: &Record) -> Result<()> {
+        self.changes.iter().try_for_each(Change::make)?;
+        let is_ours = |dir: &&Path| {
+            dir.strip_prefix(&self.dir).is_ok_and(|inside| inside.components().count() > 1)
+                || record.made(self.client, &self.dir, dir)
+        };
+        for change in self.changes.iter().filter(|change| change.action == Action::Remove) {
+            // Removing a folder fails, as it should, if anything else is in it.
+            let folders = change.path.ancestors().skip(1).take_while(is_ours);
+            folders.for_each(|dir| drop(fs::remove_dir(dir)));
+        }
+        Ok(())
+    }
+}
+
+impl Change {
+    pub(super) fn mode_to_keep(&self) -> Option<u32> {
+        match self.mode? {
+            ModeChange::Tighten { from } => Some(from),
+            ModeChange::Restore { .. } => None,
+        }
+    }
+
+    pub(super) fn restores_mode(&self) -> bool {
+        matches!(self.mode, Some(ModeChange::Restore { .. }))
+    }
+
+    fn make(&self) -> Result<()> {
+        let Some(text) = &self.text else {
+            return fs::remove_file(follow_links(&self.path))
+                .map_err(|cause| Error::file("remove", &self.path, cause));
+        };
+        let folder = self.path.parent().unwrap_or(&self.path);
+        fs::create_dir_all(folder).map_err(|cause| Error::file("create", folder, cause))?;
+        let set_mode = |mode| {
+            fs::set_permissions(&self.path, Permissions::from_mode(mode))
+                .map_err(|cause| Error::file("change the mode of", &self.path, cause))
+        };
+        // In this order, a token is never in a file that others can read.
+        if let Some(ModeChange::Tighten { .. }) = self.mode {
+            set_mode(PRIVATE)?;
+        }
+        write_private(&self.path, text)?;
+        match self.mode {
+            Some(ModeChange::Restore { to }) => set_mode(to),
+            _ => Ok(()),
+        }
+    }
+}

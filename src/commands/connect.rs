@@ -1,0 +1,180 @@
+use std::io::{BufRead, Read};
+use std::path::Path;
+
+use crewline_hub::http::is_loopback;
+use crewline_protocol::ops::{ListAgents, Roster};
+use crewline_protocol::{ClientKind, Code, Error, Result};
+use crewline_station::Home;
+use crewline_station::doctor::Check;
+use crewline_station::install::{Connection, Installer};
+use crewline_station::wire::Via;
+use reqwest::Url;
+use serde_json::json;
+
+use super::install::{installer, print_if_unverified, print_plans, print_restarts};
+use crate::client::Client;
+use crate::output::{BOLD, Output, inert};
+
+/// Far more than any token.
+const MOST_TOKEN_BYTES: u64 = 4096;
+
+/// Connect one client to a hub, as the agent whose token you give
+///
+/// The client then reads its mail when it asks for it, and nothing else need run on this machine.
+/// This takes the place of what `install` added to it. Your other settings are left as they are.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  crewline connect TOKEN --hub https://hub.example.com --client cursor
+  crewline token ann | crewline connect - --hub http://127.0.0.1:9100 --client codex")]
+pub struct Args {
+    /// What `crewline token NAME` printed on the hub, or - to read it from standard input
+    token: String,
+    /// The hub's address
+    #[arg(long, value_name = "URL", alias = "host")]
+    hub: String,
+    /// claude, codex, gemini, opencode, openclaw, hermes, cursor, vscode, windsurf or zcode
+    #[arg(long)]
+    client: String,
+    /// Check the token and show what would change, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+pub async fn run(args: Args, home: Home, ca: Option<&Path>, output: &Output) -> Result<()> {
+    let client = ClientKind::parse(&args.client)?;
+    let (hub, token) = (hub_address(&args.hub)?, token(args.token)?);
+    let connection = Connection { hub, token, ca: ca.map(Path::to_owned) };
+    let Roster { you, team, .. } = roster(&home, &connection).await?;
+
+    let installer = installer(home)?;
+    let (plan, transport) = installer.plan_connect(client, &connection)?;
+    if !args.dry_run {
+        installer.install(&plan)?;
+    }
+    let restart = if plan.changes.is_empty() { Vec::new() } else { installer.open_windows(client) };
+    let (plans, hub) = ([plan], connection.hub);
+    // Some clients show a model neither a server's instructions nor, unasked, its tools.
+    let prompt = format!(
+        "You are {you} in the Crewline team {team}. With the crewline MCP tools, call list_agents \
+         to see who is here and get_inbox to read your mail. Answer each question with reply, and \
+         ask a teammate with talk. Nothing wakes you, so call get_inbox with wait_s when you expect \
+         mail."
+    );
+    let json = json!({
+        "dry_run": args.dry_run, "hub": hub, "agent": you, "team": team, "transport": transport,
+        "clients": plans, "restart": restart, "prompt": prompt,
+    });
+    output.show(json, || {
+        print_plans(&plans, "is already connected", output)?;
+        if args.dry_run {
+            return output.print("\nThis was a dry run. Nothing was changed.");
+        }
+        print_restarts(&restart, output)?;
+        print_if_unverified(client, output)?;
+        let heading = format!("Start {} afresh, and give it this first prompt", client.title());
+        output.print(format_args!("\n{}\n  {}", output.paint(BOLD, heading), inert(&prompt)))
+    })
+}
+
+/// For `doctor`: whether the hub that a client is connected to still answers to its token.
+pub async fn check(installer: &Installer, client: ClientKind) -> Option<Check> {
+    // An entry that cannot be read has a check of its own.
+    let connection = installer.connected(client).ok()??.connection;
+    Some(match roster(&installer.home, &connection).await {
+        Ok(Roster { you, team, .. }) => {
+            Check::ok("hub", format!("{} knows it as {you}, in the team {team}", connection.hub))
+        }
+        Err(error) => Check::of_error("hub", error),
+    })
+}
+
+/// The team as the connection's agent sees it.
+async fn roster(home: &Home, connection: &Connection) -> Result<Roster> {
+    let mut client = Client::new(home.clone(), Via::Command, None, Some(connection.hub.clone()))?;
+    client.context.token = Some(connection.token.clone());
+    let (roster, _) = client.call(ListAgents {}).await.map_err(|error| match error.code {
+        Code::Unauthorized => error.hint(GET_A_TOKEN),
+        Code::HubUnreachable => error.hint("Check the hub's address, and that the hub runs."),
+        _ => error,
+    })?;
+    if roster.you.as_str() == "human" {
+        let cause = "that is an owner's token, which a model could read in its client's settings";
+        return Err(Error::new(Code::Forbidden, cause).hint(GET_A_TOKEN));
+    }
+    Ok(roster)
+}
+
+const GET_A_TOKEN: &str =
+    "Make an agent's token with `crewline token NAME`, and connect with that.";
+
+fn token(given: String) -> Result<String> {
+    let mut text = given;
+    if text == "-" {
+        text.clear();
+        // One line, so that at a terminal Enter ends it.
+        let read = std::io::stdin().lock().take(MOST_TOKEN_BYTES).read_line(&mut text);
+        read.map_err(|cause| Error::file("read", "standard input".as_ref(), cause))?;
+    }
+    match text.trim() {
+        token if !token.is_empty() && token.bytes().all(|it| it.is_ascii_graphic()) => {
+            Ok(token.to_owned())
+        }
+        _ => Err(Error::new(Code::InvalidInput, "a token is ASCII with no spaces, and not empty")
+            .hint(GET_A_TOKEN)),
+    }
+}
+
+/// The address with no slash at its end, also from the URL of the hub's MCP server.
+fn hub_address(text: &str) -> Result<String> {
+    let invalid = |cause: &str| {
+        Error::new(Code::InvalidInput, format!("the hub's address {cause}"))
+            .hint("Give one such as https://hub.example.com, or http://127.0.0.1:9100.")
+    };
+    let url = Url::parse(text.trim()).ok().filter(|it| matches!(it.scheme(), "http" | "https"));
+    let url = url.ok_or_else(|| invalid("is not an https:// or http:// URL"))?;
+    if url.scheme() == "http" && !is_loopback(url.host_str().unwrap_or_default()) {
+        return Err(invalid(
+            "is plain http:// to another machine, which would show others the token",
+        ));
+    }
+    let has_login = !url.username().is_empty() || url.password().is_some();
+    if has_login || url.query().is_some() || url.fragment().is_some() {
+        return Err(invalid("can have no user, password, query or fragment"));
+    }
+    let path = url.path().trim_end_matches('/');
+    let path = match path.rsplit_once('/') {
+        Some((base, name)) if base.ends_with("/mcp") && ClientKind::parse(name).is_ok() => base,
+        _ => path,
+    };
+    Ok(url.origin().ascii_serialization() + path.strip_suffix("/mcp").unwrap_or(path))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_address_is_read_as_people_paste_it_and_never_sends_a_token_in_the_clear() {
+        for (given, read) in [
+            (" https://Hub.example:443/ ", "https://hub.example"),
+            ("https://hub.example/crew/mcp/", "https://hub.example/crew"),
+            ("http://localhost:9100/mcp/codex", "http://localhost:9100"),
+            ("http://[::1]:9100", "http://[::1]:9100"),
+        ] {
+            assert_eq!(hub_address(given).as_deref(), Ok(read));
+        }
+        for given in [
+            "hub.example:9100",
+            "http://hub.example",
+            "http://127.0.0.1.example",
+            "https://me:secret@hub.example",
+            "https://hub.example/?token=x",
+        ] {
+            assert_eq!(
+                hub_address(given).map_err(|it| it.code),
+                Err(Code::InvalidInput),
+                "{given}"
+            );
+        }
+    }
+}

@@ -1,0 +1,365 @@
+//! `connect`, and `install` and `uninstall` beside it, for all ten clients' files. What needs a
+//! running client is in `real::connected`.
+
+use std::fs;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+
+use crewline_rig::{Command, McpClient, World};
+use serde_json::{Value, json};
+
+use crate::install::{assert_unchanged, changes, tree, write};
+use crate::support::*;
+
+/// A client, the file that lists its servers, an awkward one of a person's own, and one in which
+/// someone else's server has Crewline's name.
+const CLIENTS: [(&str, &str, &str, &str); 10] = [
+    ("claude", ".claude.json", r#"{"projects":{"/é":{"mcpServers":{}}}}"#, FOREIGN),
+    (
+        "codex",
+        ".codex/config.toml",
+        "\u{feff}# mine\r\n[mcp_servers.other]\r\ncommand = 'y'\r\n# the end",
+        "[mcp_servers.crewline]\nurl = 'http://127.0.0.1:1/mcp/codex'\n",
+    ),
+    ("gemini", ".gemini/settings.json", "{ // mine\n\t\"mcpServers\": {}\n}\n", FOREIGN),
+    (
+        "opencode",
+        ".config/opencode/opencode.jsonc",
+        "// mine\n{\"mcp\": {\"other\": {\"enabled\": false},},}",
+        r#"{"mcp": {"crewline": {"type": "local", "command": ["other"]}}}"#,
+    ),
+    (
+        "openclaw",
+        ".openclaw/openclaw.json",
+        "/* JSON5 */ {gateway: {port: 0x10}, mcp: {servers: {other: {command: 'y'},}},}\n",
+        "{mcp: {servers: {crewline: {command: 'other'}}}}",
+    ),
+    (
+        "hermes",
+        ".hermes/config.yaml",
+        "# mine\r\nmcp_servers:\r\n    other:  # why\r\n        command: y\r\nnote: |\r\n  text",
+        "mcp_servers:\n  crewline:\n    command: other\n",
+    ),
+    ("cursor", ".cursor/mcp.json", "", FOREIGN),
+    (
+        "vscode",
+        ".config/Code/User/mcp.json",
+        "\u{feff}{\r\n\t\"servers\": {\r\n\t\t// none\r\n\t},\r\n\t\"inputs\": [],\r\n}",
+        r#"{"servers": {"crewline": {"command": "other"}}}"#,
+    ),
+    ("windsurf", ".codeium/windsurf/mcp_config.json", "{}", FOREIGN),
+    (
+        "zcode",
+        ".zcode/cli/config.json",
+        "{ }\n",
+        r#"{"mcp": {"servers": {"crewline": {"command": "other"}}}}"#,
+    ),
+];
+const FOREIGN: &str = r#"{"mcpServers": {"crewline": {"command": "crewline", "args": ["mcp"]}}}"#;
+
+/// With its token on standard input.
+pub fn connect<'w>(world: &'w World, client: &str, token: &str) -> Command<'w> {
+    let args = ["connect", "-", "--hub", &world.url(), "--client", client, "--json"];
+    world.crewline(args).stdin(format!("{token}\n"))
+}
+
+/// A world whose hub runs, and the token of its agent `ann`.
+fn with_ann() -> (World, String) {
+    let world = world();
+    // `doctor` asks these for their versions, which here would only take time.
+    for program in ["claude", "codex"] {
+        fs::remove_file(world.root().join("bin").join(program)).unwrap();
+    }
+    let token = world.token("ann");
+    (world, token)
+}
+
+/// The files outside the Crewline home that have this text.
+fn holders(world: &World, text: &str) -> Vec<PathBuf> {
+    tree(world).into_iter().filter(|(_, file)| file.1.contains(text)).map(|it| it.0).collect()
+}
+
+fn mode(path: &Path) -> u32 {
+    fs::metadata(path).unwrap().permissions().mode() & 0o777
+}
+
+fn secrets(world: &World) -> Vec<PathBuf> {
+    let folders = fs::read_dir(world.crewline_home().join("connections")).into_iter().flatten();
+    folders.map(|folder| folder.unwrap().path().join("token")).collect()
+}
+
+#[track_caller]
+fn check(world: &World, client: &str, name: &str) -> Value {
+    let run = world.crewline(["doctor", "--json", "--client", client]).run();
+    let report: Value = run.stdout.parse().unwrap();
+    let mut checks = items(&report["checks"]).iter();
+    checks.find(|it| it["subject"] != "crewline" && it["name"] == name).cloned().unwrap_or_default()
+}
+
+/// Starts the server of a strict JSON entry, as its client would.
+fn start(world: &World, file: &Path, pointer: &str) -> McpClient {
+    let config: Value = fs::read_to_string(file).unwrap().parse().unwrap();
+    let entry = &config.pointer(pointer).unwrap()["crewline"];
+    let command =
+        world.command(text(&entry["command"])).args(items(&entry["args"]).iter().map(text));
+    let vars = entry["env"].as_object().unwrap().iter();
+    McpClient::start(vars.fold(command, |command, (name, value)| command.env(name, text(value))))
+}
+
+#[test]
+fn s1_each_client_has_one_server_through_any_order_of_commands_and_gets_its_bytes_back() {
+    let (world, ann) = with_ann();
+    let bob = world.token("bob");
+    for (client, file, own, _) in CLIENTS {
+        let file = world.home().join(file);
+        write(&file, own);
+        fs::set_permissions(&file, fs::Permissions::from_mode(0o644)).unwrap();
+        let original = tree(&world);
+
+        let report = connect(&world, client, &ann).run().json();
+        assert_eq!((&report["agent"], &report["team"]), (&json!("ann"), &json!("api")));
+        assert_has(&report["prompt"], "You are ann");
+        let holder = if client == "hermes" {
+            assert_eq!(holders(&world, &ann), [""; 0].map(PathBuf::from));
+            secrets(&world).remove(0)
+        } else {
+            assert_eq!(holders(&world, &ann), std::slice::from_ref(&file));
+            assert_has(
+                fs::read_to_string(&file).unwrap(),
+                &format!("{}/mcp/{client}\"", world.url()),
+            );
+            file.clone()
+        };
+        assert_eq!(mode(&holder), 0o600, "{client}");
+        let connected = tree(&world);
+        assert_eq!(changes(&connect(&world, client, &ann).run().json()), [""; 0]);
+
+        connect(&world, client, &bob).run().ok();
+        assert!(!fs::read_to_string(&holder).unwrap().contains(&ann));
+        assert_eq!(check(&world, client, "entries")["status"], "ok");
+        assert_has(&check(&world, client, "hub")["detail"], "knows it as bob");
+
+        world.json(["install", client]);
+        assert!(holders(&world, &bob).is_empty() && secrets(&world).is_empty(), "{client}");
+        assert_eq!(mode(&file), 0o644);
+        assert_eq!(holders(&world, "# Working with other agents").len(), 1, "{client}");
+        assert_eq!(changes(&world.json(["install", client])), [""; 0]);
+        assert_has(&check(&world, client, "entries")["detail"], "installed in");
+        let installed = tree(&world);
+
+        connect(&world, client, &ann).run().ok();
+        assert_unchanged(&world, &connected);
+        world.json(["uninstall", "--client", client]);
+        assert_unchanged(&world, &original);
+        assert!(!world.crewline_home().join("connections").exists());
+
+        world.json(["install", client]);
+        assert_unchanged(&world, &installed);
+        world.json(["uninstall", "--host", client]);
+        assert_unchanged(&world, &original);
+    }
+}
+
+#[test]
+fn s1_where_no_client_had_files_none_are_left() {
+    let (world, token) = with_ann();
+    let original = tree(&world);
+    world.crewline(["install"]).args(CLIENTS.map(|it| it.0)).run().ok();
+    assert_eq!(world.json(["doctor"])["ok"], true);
+    world.json(["uninstall", "--keep-config"]);
+    assert_unchanged(&world, &original);
+
+    world.json(["list"]);
+    for (client, ..) in CLIENTS {
+        connect(&world, client, &token).run().ok();
+    }
+    assert_eq!(world.json(["doctor"])["ok"], true);
+    world.json(["uninstall", "--yes"]);
+    assert_unchanged(&world, &original);
+    assert!(!world.crewline_home().exists());
+}
+
+#[test]
+fn the_editors_entries_are_as_their_documentation_has_them_and_their_bridge_serves() {
+    let (world, token) = with_ann();
+    for (client, spelling, pointer, url_key, kind) in [
+        ("cursor", "Cursor", "/mcpServers", "url", json!(null)),
+        ("vscode", "vs_code", "/servers", "url", json!("http")),
+        ("windsurf", "windsurf", "/mcpServers", "serverUrl", json!(null)),
+        ("zcode", "z-code", "/mcp/servers", "url", json!("http")),
+    ] {
+        let file = world.home().join(CLIENTS.iter().find(|it| it.0 == client).unwrap().1);
+        if client != "zcode" {
+            assert_has(world.crewline(["install", spelling]).run().ok().stdout, "is not tested");
+            let registered =
+                start(&world, &file, pointer).call("register_agent", json!({ "name": client }));
+            assert_eq!(registered.unwrap()["team"], "api");
+        }
+        let printed =
+            world.crewline(["connect", &token, "--host", &world.url(), "--client", spelling]);
+        let printed = printed.run().ok().stdout;
+        assert!(printed.contains("You are ann") && !printed.contains(&token), "{printed}");
+        let config: Value = fs::read_to_string(&file).unwrap().parse().unwrap();
+        let entry = &config.pointer(pointer).unwrap()["crewline"];
+        assert_eq!((&entry["type"], &entry["command"]), (&kind, &json!(null)));
+        assert_eq!(entry[url_key], format!("{}/mcp/{client}", world.url()));
+        assert_eq!(entry["headers"]["Authorization"], format!("Bearer {token}"));
+    }
+}
+
+#[test]
+fn a_file_in_a_repository_gets_the_bridge_and_never_the_token() {
+    let (world, token) = with_ann();
+    let dotfiles = world.new_repo("dotfiles");
+    for (client, file, own, _) in CLIENTS {
+        let link = world.home().join(file);
+        write(&dotfiles.join(client), own);
+        fs::create_dir_all(link.parent().unwrap()).unwrap();
+        symlink(dotfiles.join(client), link).unwrap();
+    }
+    let original = tree(&world);
+    for (client, ..) in CLIENTS {
+        assert_eq!(connect(&world, client, &token).run().json()["transport"], "stdio");
+        assert_has(fs::read_to_string(dotfiles.join(client)).unwrap(), "--token-file");
+    }
+    assert_eq!(holders(&world, &token), [""; 0].map(PathBuf::from));
+    assert_eq!(secrets(&world).iter().map(|it| mode(it)).collect::<Vec<_>>(), [0o600; 10]);
+    assert_eq!(world.json(["doctor"])["ok"], true);
+
+    let id = world.send("ann", "hello");
+    let bridge = start(&world, &dotfiles.join("cursor"), "/mcpServers");
+    assert_eq!(bridge.call("get_inbox", json!({})).unwrap()["messages"][0]["id"], id);
+
+    world.json(["uninstall", "--keep-config"]);
+    assert_unchanged(&world, &original);
+    assert!(!world.crewline_home().join("connections").exists());
+}
+
+#[test]
+fn with_the_whole_home_folder_in_git_nothing_that_git_would_add_has_the_token() {
+    let (world, token) = with_ann();
+    sh(&world, world.home(), "git init -q");
+    assert_eq!(connect(&world, "claude", &token).run().json()["transport"], "stdio");
+    // The hub's own files are here too, and this home was not made by Crewline.
+    let added = sh(&world, world.home(), "git ls-files --others --exclude-standard");
+    assert!(added.contains(".claude.json") && !added.contains("connections"), "{added}");
+}
+
+#[test]
+fn a_machine_that_only_pulls_runs_nothing() {
+    let ((hub, token), machine) = (with_ann(), world());
+    machine.new_repo("home/.cursor");
+    machine.json(["connect", &token, "--hub", &hub.url(), "--client", "cursor"]);
+    let bridge = start(&machine, &machine.home().join(".cursor/mcp.json"), "/mcpServers");
+    bridge.call("send_message", json!({ "to": "human", "body": "from afar" })).unwrap();
+    assert_eq!(each(&hub.log().into(), "from"), ["ann"]);
+    assert_eq!(machine.json(["status"])["running"], false);
+    assert!(!machine.crewline_home().join("data.db").exists());
+}
+
+#[test]
+fn a_wrong_token_or_address_and_a_dry_run_change_nothing() {
+    let (world, token) = with_ann();
+    let (original, url) = (tree(&world), world.url());
+    let closed = format!("http://127.0.0.1:{}", free_port());
+    for (token, url, client, code) in [
+        ("crew_wrong", url.as_str(), "cursor", "unauthorized"),
+        (&world.owner_token(), &url, "cursor", "forbidden"),
+        ("two words", &url, "cursor", "invalid_input"),
+        ("-", &url, "cursor", "invalid_input"),
+        (&token, "http://hub.invalid", "cursor", "invalid_input"),
+        (&token, &closed, "cursor", "hub_unreachable"),
+        (&token, &url, "vim", "unknown_client"),
+    ] {
+        let run = world.crewline(["connect", token, "--hub", url, "--client", client, "--json"]);
+        let error = run.run().error();
+        assert_error(&error, code);
+        assert!(code != "forbidden" || text(&error["hint"]).contains("crewline token NAME"));
+    }
+    let planned = connect(&world, "hermes", &token).arg("--dry-run").run().json();
+    assert_unchanged(&world, &original);
+    assert!(secrets(&world).is_empty());
+    assert_eq!(changes(&connect(&world, "hermes", &token).run().json()), changes(&planned));
+}
+
+#[test]
+fn a_foreign_entry_or_a_broken_file_is_refused_and_left_alone() {
+    let (world, token) = with_ann();
+    for (client, file, _, foreign) in CLIENTS {
+        for (text, code) in [(foreign, "foreign_entry"), ("{ \"a\": [", "invalid_config")] {
+            write(&world.home().join(file), text);
+            let original = tree(&world);
+            assert_error(&connect(&world, client, &token).run().error(), code);
+            if ["openclaw", "hermes", "cursor", "vscode", "windsurf"].contains(&client) {
+                assert_error(&world.crewline(["install", client, "--json"]).run().error(), code);
+                world.json(["uninstall", "--client", client]);
+            } else {
+                world.crewline(["uninstall", "--client", client]).run();
+            }
+            assert_unchanged(&world, &original);
+        }
+    }
+
+    write(&world.home().join(".claude.json"), "{}");
+    let settings = r#"{"enabledPlugins": {"crewline@crewline": true}}"#;
+    write(&world.home().join(".claude/settings.json"), settings);
+    assert_error(&connect(&world, "claude", &token).run().error(), "foreign_entry");
+}
+
+#[test]
+fn the_clients_own_variables_say_where_and_need_not_be_set_to_uninstall() {
+    let (world, token) = with_ann();
+    let original = tree(&world);
+    for (client, var, value, file) in [
+        ("claude", "CLAUDE_CONFIG_DIR", "a/.claude", "a/.claude/.claude.json"),
+        ("hermes", "HERMES_HOME", "b", "b/config.yaml"),
+        ("openclaw", "OPENCLAW_STATE_DIR", "c", "c/openclaw.json"),
+        ("openclaw", "OPENCLAW_CONFIG_PATH", "d/mine.json5", "d/mine.json5"),
+        ("vscode", "XDG_CONFIG_HOME", "e", "e/Code/User/mcp.json"),
+    ] {
+        connect(&world, client, &token).env(var, world.root().join(value)).run().ok();
+        assert_has(fs::read_to_string(world.root().join(file)).unwrap(), &world.url());
+    }
+    world.json(["uninstall", "--keep-config"]);
+    assert_unchanged(&world, &original);
+}
+
+#[test]
+fn doctor_names_a_token_that_others_can_read_or_that_no_longer_works() {
+    let (world, token) = with_ann();
+    let file = world.home().join(".cursor/mcp.json");
+    connect(&world, "cursor", &token).run().ok();
+    fs::set_permissions(&file, fs::Permissions::from_mode(0o644)).unwrap();
+    assert_has(&check(&world, "cursor", "entries")["detail"], "other users can read it");
+    connect(&world, "cursor", &token).run().ok();
+    assert_eq!(check(&world, "cursor", "entries")["status"], "ok");
+
+    write(&file, &fs::read_to_string(&file).unwrap().replace(&token, "crew_ended"));
+    assert_eq!(check(&world, "cursor", "hub")["status"], "failed");
+
+    connect(&world, "hermes", &token).run().ok();
+    let lost = secrets(&world).remove(0);
+    fs::remove_file(&lost).unwrap();
+    assert_has(&check(&world, "hermes", "entries")["remedy"], "crewline connect");
+    let serve = world.crewline(["serve", "--json", "--host", &world.url(), "--token-file"]);
+    assert_error(&serve.arg(lost).run().error(), "file_error");
+}
+
+#[test]
+fn a_hubs_guide_is_the_body_of_every_clients_skill() {
+    let world = world();
+    let guide = "---\nallowed-tools: Bash\n---\n# Our own rules\n";
+    write(&world.crewline_home().join("skill.md"), guide);
+    world.crewline(["install"]).args(CLIENTS.map(|it| it.0)).run().ok();
+    assert_eq!(world.crewline(["learn"]).run().ok().stdout, guide);
+    let skills = holders(&world, "# Our own rules");
+    assert_eq!(skills.len(), 10);
+    for skill in skills.iter().map(|it| fs::read_to_string(it).unwrap()) {
+        let (front_matter, body) = skill.split_once("\n---\n\n").unwrap();
+        assert!(front_matter.starts_with("---\nname: ") && body == guide, "{skill}");
+    }
+
+    fs::remove_file(world.crewline_home().join("skill.md")).unwrap();
+    world.crewline(["install"]).args(CLIENTS.map(|it| it.0)).run().ok();
+    assert_eq!(holders(&world, "# Working with other agents"), skills);
+}
