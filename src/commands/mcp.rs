@@ -3,8 +3,7 @@ use std::path::PathBuf;
 
 use crewline_protocol::ops::ToolSet;
 use crewline_protocol::{Error, Name, Result};
-use crewline_station::hermes_turn_vars;
-use crewline_station::install::read_token;
+use crewline_station::install::{read_token, turn_vars};
 
 use crate::bridge;
 use crate::client::Client;
@@ -48,9 +47,9 @@ pub async fn run(args: Args, mut client: Client) -> Result<()> {
     bridge::run(client, &sets, args.channel).await
 }
 
-/// In a headless turn Hermes starts its own entry, not the turn's. A turn always acts as itself.
+/// In a headless turn some clients start their own entry, not the turn's. A turn always acts as itself.
 fn become_a_turns_bridge() -> Result<()> {
-    let Some(vars) = hermes_turn_vars(|name| std::env::var(name).ok()) else { return Ok(()) };
+    let Some(vars) = turn_vars(|name| std::env::var(name).ok()) else { return Ok(()) };
     let program = std::env::current_exe().map_err(Error::internal)?;
     let mut bridge = std::process::Command::new(&program);
     for (name, value) in vars {

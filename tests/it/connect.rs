@@ -57,6 +57,8 @@ const CLIENTS: [(&str, &str, &str, &str); 10] = [
 ];
 const FOREIGN: &str = r#"{"mcpServers": {"crewline": {"command": "crewline", "args": ["mcp"]}}}"#;
 
+pub const ALWAYS_BRIDGED: [&str; 2] = ["gemini", "hermes"];
+
 /// With its token on standard input.
 pub fn connect<'w>(world: &'w World, client: &str, token: &str) -> Command<'w> {
     let args = ["connect", "-", "--hub", &world.url(), "--client", client, "--json"];
@@ -119,7 +121,7 @@ fn s1_each_client_has_one_server_through_any_order_of_commands_and_gets_its_byte
         let report = connect(&world, client, &ann).run().json();
         assert_eq!((&report["agent"], &report["team"]), (&json!("ann"), &json!("api")));
         assert_has(&report["prompt"], "You are ann");
-        let holder = if client == "hermes" {
+        let holder = if ALWAYS_BRIDGED.contains(&client) {
             assert_eq!(holders(&world, &ann), [""; 0].map(PathBuf::from));
             secrets(&world).remove(0)
         } else {

@@ -41,7 +41,6 @@ pub mod wire;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use crate::clients::claude::{hook as claude_hook, inbox as claude_inbox};
-pub use crate::clients::hermes::install::turn_vars as hermes_turn_vars;
 pub use crate::files::{read_optional, write_private};
 pub use crate::home::Home;
 pub use crate::link::HubLink;

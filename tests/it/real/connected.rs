@@ -1,11 +1,11 @@
 //! The real clients, reaching a hub through the entries that `connect` and `install` write.
 
-use crewline_rig::{Model, Step, World, computed, native, say, tool};
+use crewline_rig::{Model, Step, World, native, say, tool};
 use serde_json::json;
 
-use crate::connect::connect;
+use crate::connect::{ALWAYS_BRIDGED, connect};
 use crate::headless::{Supervisor, answer};
-use crate::support::{Crewline, assert_has, each, text, world};
+use crate::support::{Crewline, assert_has, each, world};
 
 struct Client {
     name: &'static str,
@@ -51,7 +51,7 @@ const OPENCLAW: Client = Client {
     name: "openclaw",
     model: World::openclaw_model,
     dir: ".openclaw",
-    args: &["agent", "--local", "--session-key", "test", "--message"],
+    args: &["agent", "--session-key", "test", "--message"],
 };
 
 macro_rules! tests {
@@ -75,10 +75,10 @@ tests!(it_acts_as_its_token_in_place_of_an_install,
     slow: [hermes HERMES, openclaw OPENCLAW]);
 tests!(with_its_settings_in_git_it_runs_the_bridge,
     always: [claude CLAUDE, codex CODEX],
-    slow: [gemini GEMINI, opencode OPENCODE, openclaw OPENCLAW]);
+    slow: [opencode OPENCODE, openclaw OPENCLAW]);
 tests!(its_headless_turns_still_act_as_themselves,
-    always: [codex CODEX],
-    slow: [claude CLAUDE, gemini GEMINI, opencode OPENCODE, hermes HERMES]);
+    always: [gemini GEMINI],
+    slow: [claude CLAUDE, codex CODEX, opencode OPENCODE, hermes HERMES]);
 tests!(installed_it_has_the_tools_and_the_skill,
     always: [],
     slow: [hermes HERMES, openclaw OPENCLAW]);
@@ -98,6 +98,7 @@ impl Client {
     fn report(&self, world: &World) -> Vec<String> {
         let report = self.call("send_message", json!({ "to": "human", "body": "here" }));
         (self.model)(world).when("please report", [report, say("I have reported")]);
+        let _gateway = (self.name == "openclaw").then(|| world.openclaw_gateway());
         let run = world.command(self.name).args(self.args).arg("please report").run().ok();
         assert_has(run.stdout, "I have reported");
         each(&world.log().into(), "from")
@@ -109,7 +110,7 @@ fn it_acts_as_its_token_in_place_of_an_install(client: &Client) {
     let (model, token) = ((client.model)(&world), world.token("ann"));
     world.json(["install", client.name]);
     let transport = connect(&world, client.name, &token).run().json()["transport"].take();
-    assert_eq!(transport, if client.name == "hermes" { "stdio" } else { "http" });
+    assert_eq!(transport, if ALWAYS_BRIDGED.contains(&client.name) { "stdio" } else { "http" });
     assert_eq!(client.report(&world), ["ann"]);
     assert_eq!(world.names(), ["ann"]);
     assert!(!model.wait_for("please report").text().contains("plugin_crewline"));
@@ -135,9 +136,15 @@ fn its_headless_turns_still_act_as_themselves(client: &Client) {
     connect(&world, client.name, &token).run().ok();
     let supervise = ["supervise", "--client", client.name, "--name", "bob", "--write"];
     let _supervisor = Supervisor::start(world.crewline(supervise));
-    let tell = computed(|request| say(text(&request.last_tool_json()["you"])));
-    model.when("who-are-you", [tool("list_agents", json!({})), tell]);
-    assert_eq!(answer(&world, "bob", "who-are-you"), "bob");
+    let input = json!({ "to": "human", "body": "here" });
+    let report = match client.name {
+        // Beside an entry with a URL, the turn's server has another name.
+        "codex" => native("mcp__crewline_turn.send_message", input),
+        _ => tool("send_message", input),
+    };
+    model.when("please report", [report, say("I have reported")]);
+    assert_eq!(answer(&world, "bob", "please report"), "I have reported");
+    assert_eq!(world.log().iter().find(|it| it["body"] == "here").unwrap()["from"], "bob");
 }
 
 fn installed_it_has_the_tools_and_the_skill(client: &Client) {

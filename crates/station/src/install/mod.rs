@@ -5,6 +5,7 @@
 
 mod connection;
 mod guide;
+mod handover;
 mod json_entry;
 pub(crate) mod json_list;
 mod plan;
@@ -24,6 +25,7 @@ use serde::Serialize;
 pub(crate) use self::connection::is_in_repository;
 pub use self::connection::{Connected, Connection, Transport, read_token};
 pub use self::guide::guide;
+pub use self::handover::turn_vars;
 pub use self::plan::{Action, Change, Plan};
 pub(crate) use self::plan::{Draft, Wanted, loose_mode};
 pub(crate) use self::record::Record;

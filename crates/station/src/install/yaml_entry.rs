@@ -122,15 +122,15 @@ pub fn added(path: &Path, text: &str, new: &Value) -> Result<String> {
             value.map(|null| (start(&null), pieces.over_null.clone())),
         ],
         (Some(root), ..) if root.is_flow_style() => vec![in_flow(root, &pieces.flow_with_key)],
-        // The file ends as it did, with a newline or without.
-        _ if body.is_empty() || body.ends_with('\n') => vec![
-            Some((body.len(), format!("{block}{newline}"))),
-            root.as_ref().and_then(first_key).map(|at| (at, format!("{block}{newline}"))),
-        ],
-        _ => vec![
-            Some((body.len(), format!("{newline}{block}"))),
-            root.as_ref().and_then(first_key).map(|at| (at, format!("{block}{newline}"))),
-        ],
+        _ => {
+            let lines = format!("{block}{newline}");
+            let at_top = root.as_ref().and_then(first_key).map(|at| (at, lines.clone()));
+            match body.is_empty() || body.ends_with('\n') {
+                true => vec![Some((body.len(), lines)), at_top],
+                // A newline at the end would become part of a block of text that is there.
+                false => vec![at_top, Some((body.len(), format!("{newline}{block}")))],
+            }
+        }
     };
     let expected = Ok((meaning(path, body)?.0, Some(new.clone())));
     let edits = places.into_iter().flatten();

@@ -29,8 +29,9 @@ pub const SETUP: Setup = Setup {
     servers: Servers {
         files: |dir, _| vec![dir.join("settings.json")],
         syntax: Syntax::Json(&["mcpServers"]),
-        stdio: |bridge| bridge.with(json!({})),
-        http: Some(|url, headers| json!({ "type": "http", "url": url, "headers": headers })),
+        // It skips a headless turn's settings unless root alone can write every folder above them.
+        stdio: |bridge| bridge.handed_a_turns_vars().with(json!({})),
+        http: None,
         beside_connection: |dir| Ok(vec![policy(dir)?]),
     },
     marker: Some(|dir| dir.join(MANIFEST)),
