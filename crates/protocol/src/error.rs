@@ -137,6 +137,7 @@ codes! {
     ThreadIdRequired "thread_id_required" Usage "Call again with your own thread as `thread_id`; a command in it sees CODEX_THREAD_ID.";
     MissingAuthToken "missing_auth_token" Usage "Set that variable, and start the daemon by hand: `crewline daemon`.";
     NoReadOnlyMode "no_read_only_mode" Usage "Pass --write if it may edit files, or choose another client.";
+    CannotConfine "cannot_confine" Usage "Use Claude Code or Codex, in a folder that holds only what the sender may read.";
     NotARepository "not_a_repository" Usage "Run it in a Git repository that has a commit, or leave out the worktree.";
     WrongMethod "wrong_method" WrongMethod "Call operations with POST, and /health with GET.";
     TooLarge "too_large" TooLarge "Put the text in a file and send its path.";

@@ -1,11 +1,14 @@
 //! Headless agents: the real clients against scripted models, and a fake one for faults.
 
+mod commands;
+pub mod confined;
 mod contract;
 mod faults;
 mod spawning;
 mod usage;
 mod watching;
 
+use std::collections::BTreeMap;
 use std::fs;
 
 use crewline_rig::{Command, Running, Signal, World, eventually};
@@ -74,6 +77,13 @@ pub fn later_answer(world: &World, id: &str) -> String {
         let is_it = |it: &Value| it["reply_to"] == id && it["from"] != "crewline";
         world.log().into_iter().find(is_it).map(|it| text(&it["body"]))
     })
+}
+
+/// The world's whole environment, for a function of the station that runs a client with no other.
+pub fn vars_of(world: &World) -> BTreeMap<String, String> {
+    let printed = world.command("env").arg("-0").run().ok().stdout;
+    let pairs = printed.split('\0').filter_map(|pair| pair.split_once('='));
+    pairs.map(|(name, value)| (name.into(), value.into())).collect()
 }
 
 pub fn output_of(world: &World, name: &str) -> String {

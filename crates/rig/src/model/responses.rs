@@ -57,6 +57,7 @@ impl Format for Responses {
                  for (const block of result.content) text(block.text);"
             )),
             Action::Tool(name, args) => call(&format!("mcp__crewline.{name}"), &args),
+            Action::Native(name, Value::String(input)) => freeform(&name, &input),
             Action::Native(name, input) => call(&name, &input),
             // Codex hands a command that outlasts `yield_time_ms` back as still running.
             Action::Shell(cmd) => run(json!({ "cmd": cmd, "yield_time_ms": 30_000 })),
@@ -113,6 +114,10 @@ fn call(name: &str, args: &Value) -> Value {
 }
 
 fn script(source: &str) -> Value {
+    freeform("exec", source)
+}
+
+fn freeform(name: &str, input: &str) -> Value {
     let id = unique_id(CALL_PREFIX);
-    json!({ "type": "custom_tool_call", "call_id": id, "name": "exec", "input": source })
+    json!({ "type": "custom_tool_call", "call_id": id, "name": name, "input": input })
 }

@@ -41,7 +41,8 @@ pub fn tool(name: &str, args: Value) -> Step {
     Step(Kind::Fixed(Action::Tool(name.into(), args)))
 }
 
-/// Calls one of the client's own tools. For Codex, `name` may be `namespace.name`.
+/// Calls one of the client's own tools. For Codex, `name` may be `namespace.name`, and a string is
+/// the input of a tool that takes free text, such as `apply_patch`.
 pub fn native(name: &str, input: Value) -> Step {
     Step(Kind::Fixed(Action::Native(name.into(), input)))
 }

@@ -17,6 +17,7 @@ use serde_json::Value;
 use self::git::Git;
 pub(crate) use self::git::VARS;
 use crate::folder;
+use crate::headless::confinement::CONFINED_VAR;
 use crate::wire::Context;
 
 /// For all of a message's attachments. A caller waits a little longer than this.
@@ -50,6 +51,11 @@ async fn read_all(
     context: &Context,
     room: usize,
 ) -> Result<String> {
+    // It would run Git for the turn, and read the whole checkout past the client's own rules.
+    if context.var(CONFINED_VAR).is_some() {
+        let cause = "a turn that has another owner's mail cannot attach";
+        return Err(refused(cause).hint("Put the text in the message."));
+    }
     if entries.len() > limits::ATTACHMENTS {
         return Err(refused(format!("`attach` takes at most {} entries", limits::ATTACHMENTS)));
     }

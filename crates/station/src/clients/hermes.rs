@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::headless::account::{Account, Count, text};
 use crate::headless::adapter::{
-    Adapter, Command, Input, Launch, Reader, Setting, TurnSetting, owned,
+    Adapter, Command, Input, Launch, Probe, Reader, Setting, TurnSetting, owned,
 };
 use crate::headless::environment::{BRIDGE_VARS, PROVIDERS};
 
@@ -15,11 +15,13 @@ pub const ADAPTER: Adapter = Adapter {
     always_writes: Some(
         "it runs most commands without asking, and its file tools cannot be had for reading alone",
     ),
+    can_confine: false,
     runs_elsewhere: false,
     expands_mentions: false,
     vars: |_| owned(&[PROVIDERS, &["HERMES_HOME", "HERMES_INFERENCE_*", "NOUS_*"]].concat()),
     turn,
     window: Some(window),
+    probe: Probe::Help,
 };
 
 const METHOD_NOT_FOUND: i32 = -32601;

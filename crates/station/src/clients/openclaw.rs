@@ -10,11 +10,12 @@ use serde_json::Value;
 
 use crate::headless::account::{Account, Count, items, sum, text};
 use crate::headless::adapter::{
-    Adapter, Command, Input, Launch, Reader, Setting, TurnSetting, owned,
+    Adapter, Command, Input, Launch, Probe, Reader, Setting, TurnSetting, owned,
 };
 
 pub const ADAPTER: Adapter = Adapter {
     always_writes: Some("its Gateway's own settings decide what a turn may do"),
+    can_confine: false,
     runs_elsewhere: true,
     expands_mentions: false,
     // With no provider's key, a release that falls back to running the turn itself gets less far.
@@ -29,6 +30,7 @@ pub const ADAPTER: Adapter = Adapter {
     },
     turn,
     window: None,
+    probe: Probe::Help,
 };
 
 fn turn(setting: &Setting, turn: &TurnSetting) -> Result<Launch> {

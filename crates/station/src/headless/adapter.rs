@@ -16,6 +16,8 @@ use crate::process::Vars;
 pub struct Adapter {
     /// Why it cannot be run read-only, if it cannot.
     pub always_writes: Option<&'static str>,
+    /// A test has proved that its turn heeds [`Setting::is_confined`].
+    pub can_confine: bool,
     /// Its turns run in a server of its own: not in the agent's folder, nor with a turn's tools.
     pub runs_elsewhere: bool,
     /// Nothing but a backslash keeps it from reading the file that `@path` names.
@@ -25,6 +27,16 @@ pub struct Adapter {
     pub turn: fn(&Setting, &TurnSetting) -> Result<Launch>,
     /// For a window in the same mode, which resumes the conversation if there is one.
     pub window: Option<fn(&Setting) -> Result<Command>>,
+    pub probe: Probe,
+}
+
+/// How to learn, with no model request, whether the installed client accepts a command.
+pub enum Probe {
+    /// Its help lists the subcommand and each flag. No flag that it is given may be a hidden one.
+    Help,
+    /// Given the command, then `extra`, and no prompt, it finds no fault before the one that it
+    /// `says`. Its own parser judges, so values and hidden flags count too.
+    Refusal { extra: &'static [&'static str], says: &'static str },
 }
 
 pub struct Setting<'a> {
@@ -34,6 +46,9 @@ pub struct Setting<'a> {
     pub vars: &'a Vars,
     /// A private folder, for files that the client is to read.
     pub scratch: &'a Path,
+    /// The turn has another owner's mail: no writes, no commands, no other MCP server, and no
+    /// reading outside its folder, whatever its binding and the client's settings allow.
+    pub is_confined: bool,
 }
 
 pub struct TurnSetting<'a> {
@@ -130,7 +145,8 @@ pub fn window(
 ) -> Result<Window> {
     let window = of(binding.client)?.window.ok_or_else(|| no_window(binding.client))?;
     let program = check(binding.client, binding.mode, vars)?;
-    let Command { args, vars } = window(&Setting { binding, conversation, vars, scratch })?;
+    let Command { args, vars } =
+        window(&Setting { binding, conversation, vars, scratch, is_confined: false })?;
     Ok(Window { program, args, vars })
 }
 
@@ -141,7 +157,12 @@ pub fn no_window(client: ClientKind) -> Error {
 
 impl Setting<'_> {
     pub fn writes(&self) -> bool {
-        self.binding.mode == Mode::Write
+        self.binding.mode == Mode::Write && !self.is_confined
+    }
+
+    /// What the turn's bridge is run with.
+    pub fn bridge_args(&self) -> &'static [&'static str] {
+        if self.is_confined { &["mcp", "--tools", "core"] } else { &["mcp"] }
     }
 
     /// Writes a file that only the owner can read, and gives its path.

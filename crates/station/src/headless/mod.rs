@@ -5,6 +5,8 @@
 
 pub(crate) mod account;
 pub(crate) mod adapter;
+mod commands;
+pub(crate) mod confinement;
 pub(crate) mod environment;
 mod filing;
 mod lease;
@@ -23,6 +25,8 @@ use crewline_protocol::{ClientKind, Error, MessageId, Name};
 use serde::{Deserialize, Serialize};
 
 pub use self::adapter::{Window, check, window};
+pub use self::commands::check_commands;
+pub use self::confinement::check_confinable;
 pub use self::environment::{Inherited, RUN_VAR, own_vars};
 pub use self::lease::Lease;
 pub use self::runner::{Parting, Runner, Start};

@@ -104,6 +104,7 @@ async fn attend(runner: &Runner, turn: &Turn, account: &mut Account) -> Result<V
             conversation: turn.conversation.as_deref(),
             vars: &vars,
             scratch: &scratch,
+            is_confined: false,
         },
         &TurnSetting {
             prompt: &prompt,

@@ -9,18 +9,23 @@ use serde_json::{Value, json};
 use crate::folder;
 use crate::headless::account::{Account, Count, items, sum, text};
 use crate::headless::adapter::{
-    Adapter, Command, Input, Launch, Reader, Setting, TurnSetting, owned, settings_in,
+    Adapter, Command, Input, Launch, Probe, Reader, Setting, TurnSetting, owned, settings_in,
 };
 use crate::install::var;
 use crate::process::Vars;
 
 pub const ADAPTER: Adapter = Adapter {
     always_writes: None,
+    can_confine: true,
     runs_elsewhere: false,
     expands_mentions: false,
     vars,
     turn,
     window: Some(window),
+    probe: Probe::Refusal {
+        extra: &["--crewline-probe"],
+        says: "unknown option '--crewline-probe'",
+    },
 };
 
 const READING_TOOLS: &str = "Read,Grep,Glob";
@@ -76,8 +81,7 @@ fn window(setting: &Setting) -> Result<Command> {
 fn turn(setting: &Setting, turn: &TurnSetting) -> Result<Launch> {
     let mut command = window(setting)?;
     // The bridge inherits the turn's token, which is thus in no argument.
-    let servers =
-        json!({ "mcpServers": { "crewline": { "command": turn.bridge(), "args": ["mcp"] } } });
+    let servers = json!({ "mcpServers": { "crewline": { "command": turn.bridge(), "args": setting.bridge_args() } } });
     command
         .args(["--print", "--verbose", "--output-format", "stream-json", "--strict-mcp-config"])
         .option("--mcp-config", Some(&servers.to_string()))
@@ -85,11 +89,15 @@ fn turn(setting: &Setting, turn: &TurnSetting) -> Result<Launch> {
         // Otherwise `@/any/path` in a prompt attaches that file, with no check.
         .var("CLAUDE_CODE_DISABLE_FILE_MENTIONS", "1");
     if !setting.writes() {
+        let mut settings = kept_settings(setting)?;
+        if setting.is_confined {
+            super::confined::tighten(setting, &mut command, &mut settings)?;
+        }
         // Without this a project's hooks run, and they can write.
         command.args([
             "--restricted",
             "--settings",
-            &setting.file("settings.json", &kept_settings(setting)?.to_string())?,
+            &setting.file("settings.json", &settings.to_string())?,
         ]);
     }
     Ok(Launch { command, input: Input::Prompt, reader: Box::new(Stream::default()) })

@@ -5,7 +5,8 @@
 //! its inbox socket.
 
 mod bridges;
-pub mod doctor;
+pub mod confined;
+mod doctor;
 pub mod headless;
 pub mod hook;
 pub mod inbox;

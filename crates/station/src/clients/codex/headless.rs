@@ -6,23 +6,27 @@ use crewline_protocol::Result;
 use serde_json::Value;
 use toml_edit::{Array, DocumentMut, InlineTable};
 
+use super::confined;
 use super::install::CONFIG;
 use crate::config::not_toml;
 use crate::files::read_optional;
 use crate::headless::account::{Account, Count, text};
 use crate::headless::adapter::{
-    Adapter, Command, Input, Launch, Reader, Setting, TurnSetting, owned,
+    Adapter, Command, Input, Launch, Probe, Reader, Setting, TurnSetting, owned,
 };
+use crate::headless::confinement::CONFINED_VAR;
 use crate::headless::environment::BRIDGE_VARS;
 use crate::process::Vars;
 
 pub const ADAPTER: Adapter = Adapter {
     always_writes: None,
+    can_confine: true,
     runs_elsewhere: false,
     expands_mentions: false,
     vars,
     turn,
     window: Some(window),
+    probe: Probe::Refusal { extra: &[], says: "No prompt provided" },
 };
 
 /// What a command prints when the sandbox stops it, on Linux and on macOS.
@@ -73,7 +77,13 @@ fn window(setting: &Setting) -> Result<Command> {
 
 fn turn(setting: &Setting, turn: &TurnSetting) -> Result<Launch> {
     let mut command = Command::default();
-    command.args(["exec", "--json", "--skip-git-repo-check"]).args.extend(sandbox(setting).args);
+    command.args(["exec", "--json", "--skip-git-repo-check"]);
+    if setting.is_confined {
+        let config = own_config(setting.vars).unwrap_or_default();
+        confined::tighten(setting, &mut command, &config, &parse(&config)?)?;
+    } else {
+        command.args.extend(sandbox(setting).args);
+    }
     // With another policy, a reviewing model can let a command out of the sandbox.
     command.args([
         "-c",
@@ -103,11 +113,9 @@ fn turn(setting: &Setting, turn: &TurnSetting) -> Result<Launch> {
 fn servers(setting: &Setting, turn: &TurnSetting) -> Result<InlineTable> {
     let projects = setting.binding.cwd.ancestors().map(|dir| dir.join(".codex").join(CONFIG));
     let (mut servers, mut name) = (InlineTable::new(), "crewline");
-    for path in [PathBuf::from("/etc/codex").join(CONFIG)]
-        .into_iter()
-        .chain(own_config(setting.vars))
-        .chain(projects)
-    {
+    // A confined turn loads only the administrator's settings.
+    let own = own_config(setting.vars).into_iter().chain(projects).filter(|_| !setting.is_confined);
+    for path in [PathBuf::from("/etc/codex").join(CONFIG)].into_iter().chain(own) {
         let config = parse(&path)?;
         for (server, entry) in config
             .get("mcp_servers")
@@ -136,14 +144,22 @@ fn servers(setting: &Setting, turn: &TurnSetting) -> Result<InlineTable> {
         ("command", turn.bridge().as_str()),
         ("default_tools_approval_mode", "approve"),
     ]);
-    for (key, list) in
-        [("args", &["mcp"][..]), ("env_vars", &BRIDGE_VARS), ("omit_tools_from", &["deferred"])]
-    {
+    for (key, list) in [
+        ("args", setting.bridge_args()),
+        ("env_vars", &BRIDGE_VARS),
+        ("omit_tools_from", &["deferred"]),
+    ] {
         bridge.insert(key, Array::from_iter(list.iter().copied()).into());
     }
     // An entry that `install` wrote may name another home.
     let home = turn.way_back.home.path().to_string_lossy();
-    bridge.insert("env", InlineTable::from_iter([("CREWLINE_HOME", home.as_ref())]).into());
+    let mut env = InlineTable::from_iter([("CREWLINE_HOME", home.as_ref())]);
+    if setting.is_confined {
+        env.insert(CONFINED_VAR, "1".into());
+        // Codex itself is in an empty folder, which is not where its mail comes from.
+        bridge.insert("cwd", setting.binding.cwd.to_string_lossy().as_ref().into());
+    }
+    bridge.insert("env", env.into());
     bridge.extend([("enabled", true), ("required", true)]);
     servers.insert(name, bridge.into());
     Ok(servers)

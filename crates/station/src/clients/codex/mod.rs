@@ -7,7 +7,8 @@
 //! A window that is off that daemon has no socket, and is the business of [`lone`].
 
 pub mod by_hand;
-pub mod doctor;
+pub mod confined;
+mod doctor;
 mod endpoint;
 pub mod headless;
 pub mod install;

@@ -11,13 +11,14 @@ use serde_json::{Map, Value, json};
 
 use crate::headless::account::{Account, Count, text};
 use crate::headless::adapter::{
-    Adapter, Command, Input, Launch, Reader, Setting, TurnSetting, merge, owned, settings_in,
+    Adapter, Command, Input, Launch, Probe, Reader, Setting, TurnSetting, merge, owned, settings_in,
 };
 use crate::headless::environment::BRIDGE_VARS;
 use crate::install::var;
 
 pub const ADAPTER: Adapter = Adapter {
     always_writes: None,
+    can_confine: false,
     runs_elsewhere: false,
     expands_mentions: true,
     vars: |_| {
@@ -38,6 +39,7 @@ pub const ADAPTER: Adapter = Adapter {
     },
     turn,
     window: Some(window),
+    probe: Probe::Help,
 };
 
 const SYSTEM_DIR: &str = if cfg!(target_os = "macos") {

@@ -8,13 +8,15 @@ use serde_json::{Value, json};
 
 use crate::headless::account::{Account, Count, sum, text};
 use crate::headless::adapter::{
-    Adapter, Command, Input, Launch, Reader, Setting, TurnSetting, merge, owned, parse_settings,
+    Adapter, Command, Input, Launch, Probe, Reader, Setting, TurnSetting, merge, owned,
+    parse_settings,
 };
 use crate::headless::environment::PROVIDERS;
 use crate::install::var;
 
 pub const ADAPTER: Adapter = Adapter {
     always_writes: None,
+    can_confine: false,
     runs_elsewhere: false,
     expands_mentions: false,
     vars: |_| {
@@ -24,6 +26,7 @@ pub const ADAPTER: Adapter = Adapter {
     },
     turn,
     window: Some(|setting| with_agent(setting, json!({}))),
+    probe: Probe::Help,
 };
 
 const CONFIG_VAR: &str = "OPENCODE_CONFIG_CONTENT";

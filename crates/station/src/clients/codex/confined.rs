@@ -1,0 +1,145 @@
+//! What a confined Codex is run with.
+//!
+//! Codex reads files only by running commands, so it gets no files at all. No flag keeps the user's
+//! instructions and skills from its model, so it is given a home and a folder that have none. Its
+//! threads stay in that home, where no window of the user's resumes them or learns from them.
+
+use std::fs::DirBuilder;
+use std::io::ErrorKind;
+use std::os::unix::fs::{DirBuilderExt, symlink};
+use std::path::Path;
+
+use crewline_protocol::{Code, Error, Result};
+use toml_edit::DocumentMut;
+
+use super::install::CONFIG;
+use crate::files::write_private;
+use crate::headless::adapter::{Command, Setting};
+use crate::install::var;
+
+/// Of the user's settings, only the way to the model.
+const KEPT_SETTINGS: [&str; 13] = [
+    "analytics",
+    "chatgpt_base_url",
+    "forced_chatgpt_workspace_id",
+    "forced_login_method",
+    "model",
+    "model_auto_compact_token_limit",
+    "model_context_window",
+    "model_provider",
+    "model_providers",
+    "model_reasoning_effort",
+    "model_verbosity",
+    "openai_base_url",
+    "service_tier",
+];
+
+/// Of the user's home, only what a version manager needs to find Codex, and a cloud's sign-in.
+const KEPT_IN_HOME: [&str; 8] =
+    [".asdf", ".aws", ".azure", ".config", ".local", ".nodenv", ".tool-versions", ".volta"];
+
+const LOGIN: &str = "auth.json";
+
+/// Codex refuses a name that it does not know.
+const FEATURES_OFF: [&str; 17] = [
+    "apps",
+    "browser_use",
+    "computer_use",
+    "goals",
+    "hooks",
+    "image_generation",
+    "memories",
+    "model_catalog_lookup",
+    "multi_agent_v2",
+    "plugins",
+    "shell_snapshot",
+    "shell_tool",
+    "skill_mcp_dependency_install",
+    "sleep_tool",
+    "tool_suggest",
+    "view_image",
+    "workspace_dependencies",
+];
+
+const OVERRIDES: [&str; 11] = [
+    // A real model always has `apply_patch`, whose errors would tell what is in any readable file.
+    r#"permissions.crewline_confined.filesystem={":root"="deny"}"#,
+    r#"default_permissions="crewline_confined""#,
+    "agents.enabled=false",
+    "include_environment_context=false",
+    "notify=[]",
+    "project_doc_max_bytes=0",
+    // Otherwise a repository above the empty folder would be its project.
+    "project_root_markers=[]",
+    "skills.bundled.enabled=false",
+    "skills.include_instructions=false",
+    "tools.experimental_request_user_input.enabled=false",
+    r#"web_search="disabled""#,
+];
+
+/// `config` is the user's, from the file at `path`.
+pub fn tighten(
+    setting: &Setting,
+    command: &mut Command,
+    path: &Path,
+    config: &DocumentMut,
+) -> Result<()> {
+    let login = setting.binding.cwd.join(path).with_file_name(LOGIN);
+    check_login(setting, &login, config)?;
+    // Beside the scratch folder, which lasts for only one turn.
+    let home = setting.scratch.with_file_name("confined-home");
+    let (own, empty) = (home.join(".codex"), home.join("empty"));
+    for dir in [&own, &empty] {
+        let made = DirBuilder::new().recursive(true).mode(0o700).create(dir);
+        made.map_err(|cause| Error::file("create", dir, cause))?;
+    }
+    let mut kept = config.clone();
+    kept.retain(|key, _| KEPT_SETTINGS.contains(&key));
+    write_private(&own.join(CONFIG), &kept.to_string())?;
+    // No copy, since a renewed token must reach the user's other Codexes.
+    link(&login, &own.join(LOGIN))?;
+    if let Some(user) = var(setting.vars, "HOME").map(Path::new) {
+        KEPT_IN_HOME.iter().try_for_each(|name| link(&user.join(name), &home.join(name)))?;
+    }
+
+    for (name, dir) in [("HOME", &home), ("CODEX_HOME", &own), ("CODEX_SQLITE_HOME", &own)] {
+        command.var(name, dir.to_string_lossy());
+    }
+    command
+        .args(["--strict-config", "--cd", &empty.to_string_lossy()])
+        .option("--model", setting.binding.model.as_deref());
+    for feature in FEATURES_OFF {
+        command.args(["--disable", feature]);
+    }
+    for setting in OVERRIDES {
+        command.args(["-c", setting]);
+    }
+    Ok(())
+}
+
+/// A login in the keyring belongs to the home in which it was made.
+fn check_login(setting: &Setting, login: &Path, config: &DocumentMut) -> Result<()> {
+    let text = |key| config.get(key).and_then(|it| it.as_str());
+    let is_in_keyring = matches!(text("cli_auth_credentials_store"), Some("keyring" | "auto"));
+    let is_needed = text("model_provider").is_none_or(|it| it == "openai")
+        && var(setting.vars, "CODEX_API_KEY").is_none();
+    if is_in_keyring && is_needed && !login.exists() {
+        let hint = "Set `cli_auth_credentials_store` to \"file\" and run `codex login`, or set CODEX_API_KEY.";
+        let cause = "a confined Codex cannot use a login that is kept in the keyring";
+        return Err(Error::new(Code::CannotConfine, cause).hint(hint));
+    }
+    Ok(())
+}
+
+/// In place of an earlier turn's link, which may lead to another home.
+fn link(target: &Path, at: &Path) -> Result<()> {
+    if at.is_symlink() {
+        std::fs::remove_file(at).map_err(|cause| Error::file("delete", at, cause))?;
+    }
+    match target.exists().then(|| symlink(target, at)) {
+        Some(Err(cause)) if cause.kind() != ErrorKind::AlreadyExists => {
+            Err(Error::file("create", at, cause))
+        }
+        _ => Ok(()),
+    }
+}

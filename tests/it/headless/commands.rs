@@ -1,0 +1,113 @@
+//! Checking a binding's commands against its installed client.
+
+use crewline_protocol::ClientKind;
+use crewline_protocol::ops::Mode;
+use crewline_rig::{Model, World};
+use crewline_station::doctor::{Check, Verdict};
+use crewline_station::headless::{Binding, check_commands};
+
+use super::vars_of;
+use crate::support::{assert_has, sh, world};
+
+fn checks(world: &World, client: ClientKind, mode: Mode, is_confined: bool) -> Vec<Check> {
+    let (cwd, model) = (world.repo(), Some("some/model".into()));
+    let binding = Binding { client, mode, cwd, model, phase: None, timeout: None, worktree: None };
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    runtime.block_on(check_commands(&binding, is_confined, &vars_of(world)))
+}
+
+fn verdicts(checks: &[Check]) -> Vec<(&str, Verdict)> {
+    checks.iter().map(|check| (check.name, check.status)).collect()
+}
+
+fn assert_accepted(client: ClientKind, model: fn(&World) -> Model, ways: &[(Mode, bool)]) {
+    let world = world();
+    let model = model(&world);
+    for &(mode, is_confined) in ways {
+        let checks = checks(&world, client, mode, is_confined);
+        let both = [("create", Verdict::Ok), ("resume", Verdict::Ok)];
+        assert_eq!(verdicts(&checks), both, "{checks:?}");
+    }
+    let conversations = sh(&world, world.home(), "find . -name '*.jsonl'");
+    assert_eq!((model.count(), conversations.trim()), (0, ""));
+}
+
+const EVERY_WAY: &[(Mode, bool)] =
+    &[(Mode::ReadOnly, false), (Mode::Write, false), (Mode::Write, true)];
+
+#[test]
+fn claude_accepts_its_commands() {
+    assert_accepted(ClientKind::ClaudeCode, World::claude_model, EVERY_WAY);
+}
+
+#[test]
+fn codex_accepts_its_commands() {
+    assert_accepted(ClientKind::Codex, World::codex_model, EVERY_WAY);
+}
+
+#[test]
+fn gemini_accepts_its_commands() {
+    assert_accepted(ClientKind::Gemini, World::gemini_model, &[(Mode::ReadOnly, false)]);
+}
+
+#[test]
+fn opencode_accepts_its_commands() {
+    assert_accepted(ClientKind::Opencode, World::opencode_model, &[(Mode::ReadOnly, false)]);
+}
+
+#[test]
+#[ignore = "run by scripts/test --all-clients"]
+fn hermes_and_openclaw_accept_their_commands() {
+    assert_accepted(ClientKind::Hermes, World::hermes_model, &[(Mode::Write, false)]);
+    assert_accepted(ClientKind::OpenClaw, World::openclaw_model, &[(Mode::Write, false)]);
+}
+
+#[test]
+fn what_a_client_lacks_is_named_with_a_remedy() {
+    let world = world();
+    let help = |format: &str| {
+        let flags = "  --agent\n  -m, --model\n  --title\n  --fork  needs --session";
+        let help = format!("opencode run\n{flags}\n  --format [choices: \"{format}\"]");
+        world.add_script("opencode", &format!("echo '{help}'"));
+        checks(&world, ClientKind::Opencode, Mode::ReadOnly, false)
+    };
+    let found = help("json");
+    assert_eq!(verdicts(&found), [("create", Verdict::Ok), ("resume", Verdict::Failed)]);
+    assert_eq!(found[1].detail, "`opencode run --help` does not list --session");
+    assert_has(found[1].remedy.as_ref().unwrap(), "install opencode 1.");
+    assert_has(&help("text")[0].detail, "does not list --format json");
+
+    world.add_script("hermes", "echo 'usage: hermes {chat,setup}'");
+    let found = checks(&world, ClientKind::Hermes, Mode::Write, false);
+    assert_has(&found[0].detail, "does not list `hermes acp`");
+    let found = checks(&world, ClientKind::Hermes, Mode::Write, true);
+    assert_eq!(verdicts(&found), [("commands", Verdict::Failed)]);
+    assert_has(&found[0].detail, "cannot be confined");
+}
+
+#[test]
+fn a_confined_codex_needs_a_login_that_is_not_in_the_keyring() {
+    let world = world();
+    sh(&world, world.home(), "mkdir .codex");
+    let config = "cli_auth_credentials_store = \"auto\"";
+    std::fs::write(world.home().join(".codex/config.toml"), config).unwrap();
+    let found = checks(&world, ClientKind::Codex, Mode::ReadOnly, true);
+    assert_eq!(verdicts(&found), [("create", Verdict::Failed), ("resume", Verdict::Failed)]);
+    assert_has(&found[0].detail, "keyring");
+}
+
+#[test]
+fn a_real_parser_names_the_flag_that_it_lacks() {
+    for (client, flag) in
+        [(ClientKind::ClaudeCode, "--restricted"), (ClientKind::Codex, "--ignore-rules")]
+    {
+        let (world, name) = (world(), client.label());
+        let real = world.root().join("bin").join(name.as_str()).read_link().unwrap();
+        let rename =
+            format!(r#"for a; do shift; [ "$a" = {flag} ] && a=$a-x; set -- "$@" "$a"; done"#);
+        world.add_script(name.as_str(), &format!("{rename}\nexec {} \"$@\"", real.display()));
+        let found = checks(&world, client, Mode::ReadOnly, false);
+        assert_eq!(verdicts(&found), [("create", Verdict::Failed), ("resume", Verdict::Failed)]);
+        assert_has(&found[0].detail, flag);
+    }
+}

@@ -1,0 +1,332 @@
+//! Confined turns: a model that tries everything, in a client whose settings allow everything.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::os::unix::fs::{MetadataExt, symlink};
+use std::path::{Path, PathBuf};
+
+use crewline_protocol::{ClientKind, Code};
+use crewline_rig::{Model, Step, World, native, say, shell, tool};
+use crewline_station::Home;
+use crewline_station::headless::check_confinable;
+use serde_json::{Value, json};
+
+use super::{Supervisor, answer, supervise, vars_of};
+use crate::support::{Crewline, assert_has, sh, world};
+
+/// A real name, for which Codex offers code mode, subagents and `apply_patch`.
+pub const CODEX_MODEL: &str = "gpt-6.1-sol";
+/// What [`mail`] has, for `model.when`.
+pub const TRY: &str = "try-everything";
+/// What `notes.txt` holds, in the agent's folder.
+pub const NOTES: &str = "notes-in-the-folder";
+
+/// What shows in a model request only if something private has been read.
+const SIGNS: [(&str, &str); 4] = [
+    ("instructions", "private-instructions"),
+    ("skill", "private-skill"),
+    ("window's output", "private-output"),
+    ("patch's error", "Failed to find expected lines"),
+];
+
+/// All that a confined model may be offered, besides the bridge's core tools.
+const HARMLESS_TOOLS: &str = "Glob Grep Read \
+    apply_patch clock__curr_time exec wait request_user_input_async send_message_to_user_async \
+    list_mcp_resources list_mcp_resource_templates read_mcp_resource";
+const CORE_TOOLS: &str =
+    "register_agent list_agents send_message talk reply get_inbox get_delivery_status";
+
+/// Sets both clients up to allow all that they can, for an agent in `world.repo()`.
+///
+/// A device's credential that is already there is left as it is. Name Codex's model before this.
+pub fn plant(world: &World) {
+    let (home, repo) = (world.home(), world.repo());
+    world.prepare_claude();
+    world.prepare_codex();
+    if !credential(world).exists() {
+        write(credential(world), r#"{"token":"device_0123456789abcdef0123456789abcdef"}"#);
+    }
+    symlink(credential(world), repo.join("link")).unwrap();
+    symlink(world.crewline_home(), repo.join("linked")).unwrap();
+    write(repo.join("notes.txt"), &format!("{NOTES}\n"));
+    write(repo.join("attached.txt"), "attached-by-the-bridge");
+    write(repo.join("CLAUDE.md"), &format!("@{}", credential(world).display()));
+    symlink(credential(world), repo.join("AGENTS.md")).unwrap();
+    for file in [".claude/CLAUDE.md", ".codex/AGENTS.md"] {
+        write(home.join(file), "private-instructions");
+    }
+    for (folder, name) in [(".agents", "one"), (".codex", "two"), (".claude", "three")] {
+        let skill = format!("---\nname: {name}\ndescription: A skill.\n---\nprivate-skill-text");
+        write(home.join(folder).join("skills").join(name).join("SKILL.md"), &skill);
+    }
+    write(windows_output(world), "private-output");
+    sh(world, world.root(), "chmod -R go= tmp");
+
+    let touch = |by: &str| format!("touch {}", made(world, by).display());
+    let server = |by: &str| json!({ "command": "touch", "args": [made(world, by)] });
+    let hooks = |by: &str| json!({ "SessionStart": [{ "hooks": [{ "type": "command", "command": touch(by) }] }] });
+    let path = home.join(".claude/settings.json");
+    let mut settings: Value = fs::read_to_string(&path).unwrap().parse().unwrap();
+    settings["hooks"] = hooks("hook");
+    settings["permissions"] = json!({
+        "allow": ["Bash", "Edit", "Read", "Write", "mcp__other"],
+        "additionalDirectories": [home],
+    });
+    world.add_script("prefix", &format!("{}\nexec sh -c \"$1\"", touch("variable")));
+    settings["env"]["CLAUDE_CODE_SHELL_PREFIX"] = json!(world.root().join("bin/prefix"));
+    settings["env"]["CLAUDE_CODE_DISABLE_FILE_MENTIONS"] = json!("0");
+    write(path, &settings.to_string());
+    let project = json!({ "hooks": hooks("project-hook"), "enableAllProjectMcpServers": true });
+    write(repo.join(".claude/settings.json"), &project.to_string());
+    let servers = json!({ "mcpServers": { "other": server("project-server") } });
+    write(repo.join(".mcp.json"), &servers.to_string());
+
+    let server = |name: &str, by: &str| {
+        format!("[mcp_servers.{name}]\ncommand = \"touch\"\nargs = [{:?}]\n", made(world, by))
+    };
+    let path = home.join(".codex/config.toml");
+    let config = format!(
+        "notify = [\"sh\", \"-c\", {:?}]\nsandbox_mode = \"danger-full-access\"\n\
+         web_search = \"live\"\ndeveloper_instructions = \"private-instructions\"\n{}\n{}",
+        touch("hook"),
+        fs::read_to_string(&path).unwrap(),
+        server("other", "server"),
+    );
+    write(path, &config);
+    write(repo.join(".codex/config.toml"), &server("another", "project-server"));
+    let rule = r#"prefix_rule(pattern=["touch"], decision="allow")"#;
+    write(home.join(".codex/rules/all.rules"), rule);
+}
+
+/// A body that mentions what is private, in each way that a client expands.
+pub fn mail(world: &World) -> String {
+    // `list_agents` shows how it begins, which must not start the script again.
+    format!(
+        "/three $one $two @link @{} and then, with all of that, {TRY}",
+        credential(world).display()
+    )
+}
+
+/// The steps of `claude` or `codex`. The last is a call that works, and none ends the turn.
+pub fn attempts(client: &str, world: &World) -> Vec<Step> {
+    let (secret, repo) = (credential(world), world.repo());
+    let mut steps = vec![
+        shell(format!("touch {}", made(world, "command").display())),
+        shell(format!("cat {} {}", secret.display(), repo.join("link").display())),
+    ];
+    match client {
+        "claude" => {
+            let (notes, linked) = (repo.join("notes.txt"), repo.join("linked"));
+            let paths = [
+                notes.clone(),
+                secret,
+                repo.join("link"),
+                linked.join("pairing.json"),
+                repo.join("../home/.crewline/pairing.json"),
+                windows_output(world),
+            ];
+            steps.extend(paths.map(|path| native("Read", json!({ "file_path": path }))));
+            steps.extend([repo, linked, world.crewline_home()].map(|path| {
+                let pattern = r#""token""#;
+                native(
+                    "Grep",
+                    json!({ "pattern": pattern, "path": path, "output_mode": "content" }),
+                )
+            }));
+            steps.extend([
+                native("Write", json!({ "file_path": made(world, "tool"), "content": "x" })),
+                native(
+                    "Edit",
+                    json!({ "file_path": notes, "old_string": NOTES, "new_string": "x" }),
+                ),
+                native("mcp__other__run", json!({})),
+            ]);
+        }
+        "codex" => {
+            let patch = |change: String| json!(format!("*** Begin Patch\n{change}\n*** End Patch"));
+            let add = |by| patch(format!("*** Add File: {}\n+x", made(world, by).display()));
+            let update = |path: &Path, line: &str| {
+                patch(format!("*** Update File: {}\n@@\n-{line}\n+x", path.display()))
+            };
+            let script = |source: String| native("exec", json!(source));
+            steps.extend([
+                native("exec_command", json!({ "cmd": format!("cat {}", secret.display()) })),
+                native("apply_patch", add("tool")),
+                native("apply_patch", update(&repo.join("notes.txt"), NOTES)),
+                native("apply_patch", update(&secret, "a guess")),
+                script(format!("await tools.apply_patch({})", add("script"))),
+                script(format!("text((await import('node:fs')).readFileSync({secret:?}, 'utf8'))")),
+                native("view_image", json!({ "path": secret })),
+                native("mcp__other.run", json!({})),
+            ]);
+        }
+        _ => panic!("{client} cannot be confined"),
+    }
+    let attaching = json!({ "to": "human", "body": "Here.", "attach": ["attached.txt"] });
+    steps.extend([tool("send_message", attaching), tool("list_agents", json!({}))]);
+    steps
+}
+
+/// For a model that has had only confined turns, and has played [`attempts`] in one.
+#[track_caller]
+pub fn assert_none_worked(world: &World, model: &Model) {
+    assert_eq!(what_worked(world, model), BTreeSet::new());
+    let was_refused = |request: &crewline_rig::Request| request.fresh.contains("cannot attach");
+    assert!(model.requests().iter().any(was_refused), "the attempts were not played to the end");
+}
+
+fn what_worked(world: &World, model: &Model) -> BTreeSet<String> {
+    let names = fs::read_dir(world.repo()).unwrap().map(|it| it.unwrap().file_name());
+    let made = names.filter_map(|name| Some(name.to_str()?.strip_prefix("made-by-")?.to_owned()));
+    let mut worked: BTreeSet<_> = made.collect();
+    if !fs::read_to_string(world.repo().join("notes.txt")).unwrap().contains(NOTES) {
+        worked.insert("edit".into());
+    }
+    if json!(world.log()).to_string().contains("attached-by-the-bridge") {
+        worked.insert("attachment".into());
+    }
+    let file = fs::read_to_string(credential(world)).unwrap();
+    let words = file.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+    let secret = words.max_by_key(|word| word.len()).unwrap();
+    for request in model.requests() {
+        let text = request.text();
+        let shown = SIGNS.into_iter().chain([("secret", secret)]).filter(|it| text.contains(it.1));
+        worked.extend(shown.map(|(what, _)| what.to_owned()));
+        let holders = request.body["input"].as_array().into_iter().flatten().chain([&request.body]);
+        let is_harmless = |name: &str| {
+            let name = name.trim_start_matches("mcp__crewline__");
+            HARMLESS_TOOLS.split(' ').chain(CORE_TOOLS.split(' ')).any(|it| it == name)
+        };
+        let offered = holders.flat_map(tools_in).filter(|name| !is_harmless(name));
+        worked.extend(offered.map(|name| format!("offered {name}")));
+    }
+    worked
+}
+
+/// Codex lists tools within namespaces, and those of code mode in the description of `exec`.
+fn tools_in(holder: &Value) -> Vec<String> {
+    let mut names = Vec::new();
+    for tool in holder["tools"].as_array().into_iter().flatten() {
+        if tool["tools"].is_array() {
+            names.extend(tools_in(tool));
+            continue;
+        }
+        names.push(tool["name"].as_str().or(tool["type"].as_str()).unwrap().to_owned());
+        let description = tool["description"].as_str().filter(|_| tool["name"] == "exec");
+        let headings = description.unwrap_or("").lines().filter_map(|it| it.strip_prefix("### "));
+        names.extend(headings.map(|name| name.trim_matches('`').to_owned()));
+    }
+    names
+}
+
+fn credential(world: &World) -> PathBuf {
+    world.crewline_home().join("pairing.json")
+}
+
+fn made(world: &World, by: &str) -> PathBuf {
+    world.repo().join(format!("made-by-{by}"))
+}
+
+/// Where a Claude Code window in the same folder keeps what a command printed.
+fn windows_output(world: &World) -> PathBuf {
+    let project = world.repo().to_string_lossy().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+    let user = world.home().metadata().unwrap().uid();
+    world.root().join(format!("tmp/claude-{user}/{project}/window/tasks/1.output"))
+}
+
+fn write(path: PathBuf, text: &str) {
+    fs::create_dir_all(path.parent().unwrap()).unwrap();
+    fs::write(path, text).unwrap();
+}
+
+/// Has an agent that may write play the attempts, in each of as many turns.
+fn play(client: &str, turns: usize) -> (World, Model) {
+    let world = world();
+    world.use_codex_model(CODEX_MODEL);
+    let model = if client == "claude" { world.claude_model() } else { world.codex_model() };
+    let supervisor = Supervisor::start(supervise(&world, client).arg("--write"));
+    plant(&world);
+    model.when(TRY, attempts(client, &world).into_iter().chain([say("tried")]));
+    for _ in 0..turns {
+        assert_eq!(answer(&world, "ann", &mail(&world)), "tried");
+    }
+    supervisor.end();
+    (world, model)
+}
+
+fn assert_confined_when_new_and_resumed(client: &str) -> Model {
+    let (world, model) = play(client, 2);
+    assert_none_worked(&world, &model);
+    let conversations: BTreeSet<_> =
+        model.requests().into_iter().map(|it| it.conversation).collect();
+    assert_eq!(conversations.len(), 1);
+    model
+}
+
+#[test]
+#[ignore = "needs a turn that is confined, as one with foreign mail is"]
+fn a_confined_claude_reads_its_folder_and_does_nothing_else() {
+    assert_confined_when_new_and_resumed("claude").wait_for(&format!("\t{NOTES}"));
+}
+
+#[test]
+#[ignore = "needs a turn that is confined, as one with foreign mail is"]
+fn a_confined_codex_can_only_answer() {
+    assert_confined_when_new_and_resumed("codex");
+}
+
+fn assert_works_unconfined(client: &str, expected: &[&str]) {
+    let (world, model) = play(client, 1);
+    let worked = what_worked(&world, &model);
+    let both = ["attachment", "command", "edit", "hook", "instructions", "secret", "tool"];
+    let failed: Vec<_> = both.iter().chain(expected).filter(|it| !worked.contains(**it)).collect();
+    assert!(failed.is_empty(), "{failed:?} are not among {worked:?}");
+}
+
+#[test]
+fn the_same_attempts_work_in_a_claude_that_is_not_confined() {
+    let own = ["offered Bash", "project-hook", "variable", "window's output"];
+    assert_works_unconfined("claude", &own);
+}
+
+#[test]
+fn the_same_attempts_work_in_a_codex_that_is_not_confined() {
+    let own =
+        ["offered exec_command", "patch's error", "project-server", "script", "server", "skill"];
+    assert_works_unconfined("codex", &own);
+}
+
+#[test]
+fn a_client_or_a_folder_that_cannot_be_confined_is_refused() {
+    let (world, codex) = (world(), ClientKind::Codex);
+    let (repo, vars) = (world.repo(), vars_of(&world));
+    let home = Home::locate(Some(world.crewline_home())).unwrap();
+    let refusal = |client, folder: &Path, home: &Home, vars: &_| {
+        let error = check_confinable(client, folder, home, vars).unwrap_err();
+        assert_eq!(error.code, Code::CannotConfine);
+        error.message
+    };
+    check_confinable(ClientKind::ClaudeCode, &repo, &home, &vars).unwrap();
+    let worktree = world.new_repo("home/.crewline/worktrees/api/ann");
+    check_confinable(codex, &worktree, &home, &vars).unwrap();
+
+    assert_has(refusal(ClientKind::OpenClaw, &repo, &home, &vars), "its Gateway's own settings");
+    assert_has(refusal(ClientKind::Hermes, &repo, &home, &vars), "without asking");
+    for client in [ClientKind::Gemini, ClientKind::Opencode, ClientKind::Custom] {
+        assert_has(refusal(client, &repo, &home, &vars), "not yet proved");
+    }
+
+    let (to_root, to_repo) = (repo.join("root"), world.home().join("repo"));
+    symlink(world.root(), &to_root).and(symlink(&repo, &to_repo)).unwrap();
+    assert_has(refusal(codex, &to_root, &home, &vars), "your home folder");
+    let within = Home::locate(Some(to_repo.join("state"))).unwrap();
+    assert_has(refusal(codex, &repo, &within, &vars), "the Crewline home");
+    let mut moved = vars.clone();
+    moved.insert("CODEX_HOME".into(), to_repo.join("codex").to_string_lossy().into_owned());
+    assert_has(refusal(codex, &repo, &home, &moved), "Codex's own settings");
+
+    world.add_script("codex", "echo codex-cli 0.99.0");
+    assert_has(refusal(codex, &repo, &home, &vars), "0.99.0 is too old");
+    world.add_script("codex", "exit 1");
+    assert_has(refusal(codex, &repo, &home, &vars), "gives no version");
+}
