@@ -32,6 +32,9 @@ pub struct Global {
     /// Keep state here [default: CREWLINE_HOME, or ~/.crewline]
     #[arg(long, global = true, value_name = "DIR")]
     pub home: Option<PathBuf>,
+    /// Trust this authority alone for a hub's certificate [default: CREWLINE_CA, or the system's]
+    #[arg(long, global = true, value_name = "FILE")]
+    pub ca: Option<PathBuf>,
 }
 
 #[derive(Subcommand)]
@@ -79,6 +82,12 @@ pub enum Command {
     #[command(visible_alias = "serve")]
     Mcp(mcp::Args),
     Hook(hook::Args),
+    Start(start::Args),
+    Init(init::Args),
+    Listen(listen::Args),
+    Owner(owner::Args),
+    Device(device::Args),
+    Audit(audit::Args),
 }
 
 const GROUPS: &[(&str, &[&str])] = &[
@@ -94,6 +103,7 @@ const GROUPS: &[(&str, &[&str])] = &[
     ("Work", &["task", "channel"]),
     ("Run", &["supervise", "watch", "spawn", "stop", "open", "usage", "budget"]),
     ("Hub", &["daemon", "token", "mcp", "hook"]),
+    ("Share", &["start", "init", "listen", "owner", "device", "audit"]),
 ];
 
 const EXAMPLES: &str = "\

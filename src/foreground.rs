@@ -53,7 +53,7 @@ pub async fn run(
 ) -> Result<()> {
     let (ending, mut hangup) =
         (ending_signal()?, signal(SignalKind::hangup()).map_err(Error::internal)?);
-    let (home, hub) = (client.local.home.clone(), client.remote.as_ref().map(|it| it.origin()));
+    let (home, hub) = (client.local.home.clone(), client.remote.as_ref().map(|it| it.address()));
     let name = seat.name.or(client.context.name.clone().filter(|_| client.context.token.is_none()));
     let (team, agent) = team_and_name(name.as_deref(), client).await?;
     let inherited = match binding.mode {
@@ -64,7 +64,7 @@ pub async fn run(
         }
     };
     let identity = Identity {
-        hub: hub.clone().unwrap_or("local".into()),
+        hub: client.remote.as_ref().map_or("local".into(), |it| it.origin()),
         team,
         name: agent,
         mode: binding.mode,
@@ -74,14 +74,21 @@ pub async fn run(
     let (output, mode) = (Output::new(output.json), binding.mode);
     let runner = Runner::open(Start {
         link: Arc::new(Link { client: client.clone(), was_stopped: AtomicBool::new(false) }),
-        way_back: WayBack { home, program: client.local.program()?, hub },
+        way_back: WayBack {
+            home,
+            program: client.local.program()?,
+            hub,
+            authority: client.ca.clone(),
+        },
         state,
         binding,
         inherited,
         lease: seat.task.zip(seat.lease).map(|(task, number)| Lease { task, number }),
         tell: Box::new(move |news| tell(&news, mode, &output)),
         name,
+        team: None,
         agent_id: None,
+        is_dry_run: false,
         cwd_is_default: manner.cwd_is_default,
         retry_failed: manner.retry_failed,
     })
@@ -118,28 +125,42 @@ async fn team_and_name(name: Option<&str>, client: &Client) -> Result<(String, S
 
 /// A watcher's standard output holds messages alone.
 fn tell(news: &News, mode: Mode, output: &Output) {
-    let line = match news {
-        News::Message { .. } => return drop(output.json_line(news)),
-        _ if output.json && mode == Mode::Watch => return output.json_note(news),
-        _ if output.json => return drop(output.json_line(news)),
-        News::Ready { name, team, .. } if mode == Mode::Watch => {
+    match in_words(news, Some(mode)) {
+        Some(_) if output.json && mode == Mode::Watch => output.json_note(news),
+        Some(line) if !output.json => output.progress(line),
+        _ => drop(output.json_line(news)),
+    }
+}
+
+/// `mode` is that of a runner that has the terminal to itself. A message is never put in words.
+pub fn in_words(news: &News, mode: Option<Mode>) -> Option<String> {
+    Some(match (news, mode) {
+        (News::Message { .. }, _) => return None,
+        (News::Ready { name, team, .. }, Some(Mode::Watch)) => {
             format!("Watching the mail of {name} in {team}. Ctrl-C ends it.")
         }
-        News::Ready { name, team, cwd } => {
+        (News::Ready { name, team, cwd }, Some(mode)) => {
             format!("{name} is in the team {team}, {mode}, in {}. Ctrl-C ends it.", short_path(cwd))
         }
-        News::Held { reason } => format!("No turn starts: {reason}."),
-        News::TurnStarted { messages } => format!("A turn has started on {}.", listed(messages)),
-        News::TurnEnded { ending, problem: None } => format!("The turn has ended: {ending}."),
-        News::TurnEnded { ending, problem: Some(why) } => {
+        (News::Ready { cwd, .. }, None) => format!("Ready, in {}.", short_path(cwd)),
+        (News::Held { reason }, _) => format!("No turn starts: {reason}."),
+        (News::TurnStarted { messages }, _) => {
+            format!("A turn has started on {}.", listed(messages))
+        }
+        (News::WouldStart { messages, access }, _) => format!(
+            "Verified: a {} turn would start on {}.",
+            access.map_or("", |it| it.as_str()),
+            listed(messages)
+        ),
+        (News::TurnEnded { ending, problem: None }, _) => format!("The turn has ended: {ending}."),
+        (News::TurnEnded { ending, problem: Some(why) }, _) => {
             format!("The turn has ended: {ending} ({why}).")
         }
-        News::LeaseStale { task, reason } => {
+        (News::LeaseStale { task, reason }, _) => {
             format!("The lease on {task} is renewed no more: {reason}.")
         }
-        News::Trouble { error } => format!("Trying again, since {}.", error.message),
-    };
-    output.progress(line);
+        (News::Trouble { error }, _) => format!("Trying again, since {}.", error.message),
+    })
 }
 
 /// Makes a runner's calls as any command's are made.

@@ -83,8 +83,15 @@ fn refuse_stray_flag(text: OsString) -> Result<OsString> {
     Ok(text)
 }
 
-/// Seconds, or a number with `ms`, `s`, `m` or `h`.
+/// How long to wait.
 pub fn duration(text: &str) -> Result<Duration, String> {
+    Some(lifetime(text)?)
+        .filter(|it| *it <= limits::LONGEST_WAIT)
+        .ok_or("the longest wait is 24h".into())
+}
+
+/// Seconds, or a number with `ms`, `s`, `m`, `h` or `d`.
+pub fn lifetime(text: &str) -> Result<Duration, String> {
     let text = text.trim().to_lowercase();
     let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
     let scale = match unit {
@@ -92,16 +99,13 @@ pub fn duration(text: &str) -> Result<Duration, String> {
         "" | "s" => Some(1.0),
         "m" => Some(60.0),
         "h" => Some(3600.0),
+        "d" => Some(86_400.0),
         _ => None,
     };
     let seconds =
         number.trim().parse::<f64>().ok().zip(scale).map(|(number, scale)| number * scale);
     let duration = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    let duration = duration.ok_or("give seconds, or a time such as 500ms, 5m or 2h")?;
-    if duration > limits::LONGEST_WAIT {
-        return Err("the longest wait is 24h".into());
-    }
-    Ok(duration)
+    duration.ok_or("give seconds, or a time such as 500ms, 5m or 2h".into())
 }
 
 #[cfg(test)]

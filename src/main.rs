@@ -2,6 +2,7 @@
 //! and station into a daemon. It holds no rule.
 
 mod bridge;
+mod checkup;
 mod cli;
 mod client;
 mod commands;

@@ -1,9 +1,12 @@
 //! Calling operations: on this machine's daemon, or over HTTP on the hub in `CREWLINE_HUB`.
 
 mod local;
+mod pairing;
 mod remote;
 mod start;
+mod trust;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -15,6 +18,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 pub use self::local::{Connection, Local};
+pub use self::pairing::About;
 pub use self::remote::Remote;
 
 /// How long past its own wait a call may go unanswered.
@@ -27,6 +31,8 @@ pub struct Client {
     pub local: Local,
     pub remote: Option<Arc<Remote>>,
     pub context: Context,
+    /// A private authority for a hub's certificate.
+    pub ca: Option<PathBuf>,
     /// `--team`.
     team: Option<String>,
 }
@@ -52,14 +58,28 @@ enum Failure {
 }
 
 impl Client {
-    pub fn new(home: Home, via: Via, team: Option<String>, hub: Option<String>) -> Result<Self> {
+    pub fn new(
+        home: Home,
+        via: Via,
+        team: Option<String>,
+        hub: Option<String>,
+        ca: Option<PathBuf>,
+    ) -> Result<Self> {
         let var = |name: &str| std::env::var(name).ok();
         // A shell can be left in a folder that has been deleted.
         let cwd =
             std::env::current_dir().ok().or_else(|| Some(var("PWD")?.into())).unwrap_or_default();
         let hub = hub.or_else(|| var("CREWLINE_HUB")).filter(|url| !url.trim().is_empty());
-        let remote = hub.map(|url| Remote::new(&url).map(Arc::new)).transpose()?;
-        Ok(Self { local: Local::new(home), remote, context: Context::new(via, cwd, var), team })
+        let remote = hub.map(|url| Remote::new(&url, ca.as_deref()).map(Arc::new)).transpose()?;
+        Ok(Self { local: Local::new(home), remote, context: Context::new(via, cwd, var), ca, team })
+    }
+
+    /// The same, for what is about this machine whatever `CREWLINE_HUB` says.
+    pub fn of_this_machine(mut self) -> Self {
+        if self.remote.take().is_some() {
+            self.context.token = None;
+        }
+        self
     }
 
     pub fn in_team(&self, team: String) -> Self {

@@ -1,18 +1,19 @@
 //! A hub that is reached over HTTP.
 
+use std::path::Path;
 use std::time::Duration;
 
 use crewline_hub::http::{MODEL_HEADER, STATION_PATH, is_loopback};
 use crewline_protocol::ops::{OpName, Status, to_json};
 use crewline_protocol::{Answer, Call, Code, Error, Result};
-use crewline_station::Home;
 use crewline_station::wire::Via;
+use crewline_station::{Home, Pairing};
 use reqwest::header::CONTENT_TYPE;
-use reqwest::{Response, Url};
+use reqwest::{RequestBuilder, Response, StatusCode, Url};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::{Client, Failure, Receipt, Reply, local};
+use super::{Client, Failure, Receipt, Reply, local, trust};
 use crate::daemon::LastRun;
 
 const CONNECT_PATIENCE: Duration = Duration::from_secs(3);
@@ -24,26 +25,42 @@ pub struct Remote {
 }
 
 impl Remote {
-    pub fn new(text: &str) -> Result<Self> {
+    pub fn new(text: &str, authority: Option<&Path>) -> Result<Self> {
         let invalid = |cause: &str| {
             Error::new(Code::InvalidInput, format!("the hub's address {cause}"))
-                .hint("Give one such as http://127.0.0.1:9100.")
+                .hint("Give one such as https://crew.example.com or http://127.0.0.1:9100.")
         };
         let url = Url::parse(&format!("{}/", text.trim().trim_end_matches('/')));
         let mut url = url
             .ok()
-            .filter(|url| url.scheme() == "http")
-            .ok_or_else(|| invalid("is not an http:// URL"))?;
+            .filter(|url| ["http", "https"].contains(&url.scheme()))
+            .ok_or_else(|| invalid("is not an http:// or https:// URL"))?;
         // They would be sent in the token's place. Only a URL with no host refuses this.
         let _ = (url.set_username(""), url.set_password(None));
         let is_this_machine = is_loopback(url.host_str().unwrap_or_default());
         // A redirect could carry the message to another host.
         let http = reqwest::Client::builder()
+            .tls_backend_preconfigured(trust::config(authority, url.scheme() == "https")?)
             .connect_timeout(CONNECT_PATIENCE)
             .redirect(reqwest::redirect::Policy::none());
         // A proxy's loopback is not ours, and it has no business seeing the token.
         let http = if is_this_machine { http.no_proxy() } else { http };
         Ok(Self { url, is_this_machine, http: http.build().map_err(Error::internal)? })
+    }
+
+    pub fn of(pairing: &Pairing, home: &Home) -> Result<Self> {
+        Self::new(&pairing.hub, Pairing::authority(home).as_deref())
+    }
+
+    /// Refuses a hub that a new credential would be sent to in the clear.
+    pub fn require_privacy(&self) -> Result<()> {
+        if self.is_this_machine || self.url.scheme() == "https" {
+            return Ok(());
+        }
+        Err(Error::new(
+            Code::TlsRequired,
+            format!("{} is on another machine, and has no TLS", self.origin()),
+        ))
     }
 
     pub(super) async fn call(
@@ -83,13 +100,35 @@ impl Remote {
         })
     }
 
-    /// One try, with the owner's `token`. What to try again is for the station to decide.
+    /// One try, with a device's credential or an owner's token. What to try again is for the station to decide.
     pub async fn call_as_station(&self, token: &str, call: Call) -> Result<Answer> {
-        let url = format!("{}{STATION_PATH}", self.url.as_str().trim_end_matches('/'));
-        let request = (self.http.post(url).bearer_auth(token))
+        let request = (self.post(STATION_PATH).bearer_auth(token))
             .timeout(call.op.wait_of(&call.input)? + super::PATIENCE)
             .header(CONTENT_TYPE, "application/json")
             .body(to_json(call).to_string());
+        self.exchange(request).await
+    }
+
+    pub(super) fn get(&self, path: &str) -> RequestBuilder {
+        self.http.get(self.address() + path).timeout(super::PATIENCE)
+    }
+
+    pub(super) fn post(&self, path: &str) -> RequestBuilder {
+        self.http.post(self.address() + path).timeout(super::PATIENCE)
+    }
+
+    /// Whatever answers, with its status.
+    pub(super) async fn fetch(&self, request: RequestBuilder) -> Result<(StatusCode, Vec<u8>)> {
+        let fetched = async {
+            let response = request.send().await?;
+            Ok((response.status(), response.bytes().await?.into()))
+        };
+        fetched
+            .await
+            .map_err(|cause: reqwest::Error| self.unreachable(&root_cause(&cause).to_string()))
+    }
+
+    pub(super) async fn exchange<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T> {
         let response = request.send().await;
         let response =
             response.map_err(|cause| self.unreachable(&root_cause(&cause).to_string()))?;
@@ -111,8 +150,12 @@ impl Remote {
             .bytes()
             .await
             .map_err(|cause| Failure::CutOff(root_cause(&cause).to_string()))?;
-        let not_a_hub = |_| {
-            Failure::Refused(self.unreachable(&format!("something else answered, with {status}")))
+        let not_a_hub = |_| match status {
+            // A proxy has lost the hub, or has tired of a long wait.
+            StatusCode::BAD_GATEWAY | StatusCode::GATEWAY_TIMEOUT => {
+                Failure::CutOff(format!("its proxy answered {status}"))
+            }
+            _ => Failure::Refused(self.not_a_hub(status)),
         };
         if !status.is_success() {
             return Err(Failure::Refused(serde_json::from_slice(&body).map_err(not_a_hub)?));
@@ -136,7 +179,11 @@ impl Remote {
         }
     }
 
-    pub(super) fn is_daemon_of(&self, home: &Home) -> bool {
+    pub fn is_daemon_of(&self, home: &Home) -> bool {
+        // A paired home has no hub of its own.
+        if home.pairing().exists() {
+            return false;
+        }
         let own_port = LastRun::load(home).and_then(|flags| flags.port(home)).ok();
         self.is_this_machine && own_port == self.url.port_or_known_default()
     }
@@ -147,23 +194,32 @@ impl Remote {
         let health: Value =
             serde_json::from_slice(&request.send().await.ok()?.bytes().await.ok()?).ok()?;
         let version = health["version"].as_str()?.to_owned();
-        Some(Status { running: true, pid: None, url: Some(self.origin()), version, home })
+        Some(Status {
+            running: true,
+            pid: None,
+            url: Some(self.origin()),
+            version,
+            home,
+            ..Status::default()
+        })
     }
 
     /// Whether the hub can write, as `/health` tells.
     pub async fn check_health(&self) -> Result<()> {
-        let request = self.http.get(format!("{}health", self.url)).timeout(super::PATIENCE);
-        let response = request.send().await;
-        let response =
-            response.map_err(|cause| self.unreachable(&root_cause(&cause).to_string()))?;
-        let status = response.status();
+        let (status, body) = self.fetch(self.get("/health")).await?;
         if status.is_success() {
             return Ok(());
         }
-        let error = serde_json::from_slice(&response.bytes().await.unwrap_or_default());
-        Err(error.unwrap_or_else(|_| {
-            self.unreachable(&format!("something else answered, with {status}"))
-        }))
+        Err(serde_json::from_slice(&body).unwrap_or_else(|_| self.not_a_hub(status)))
+    }
+
+    /// With any path that a proxy serves it under, and no slash at its end.
+    pub fn address(&self) -> String {
+        self.url.as_str().trim_end_matches('/').to_owned()
+    }
+
+    pub(super) fn not_a_hub(&self, status: StatusCode) -> Error {
+        self.unreachable(&format!("something else answered, with {status}"))
     }
 
     pub fn origin(&self) -> String {
@@ -171,10 +227,15 @@ impl Remote {
     }
 
     pub(super) fn unreachable(&self, cause: &str) -> Error {
-        Error::new(
+        let error = Error::new(
             Code::HubUnreachable,
             format!("the hub at {} cannot be reached: {cause}", self.origin()),
-        )
+        );
+        match cause.contains("certificate") {
+true => error.hint("Use a name that its certificate has. For a private authority, give --ca FILE or CREWLINE_CA."),
+false if self.is_this_machine => error,
+false => error.hint("Check its address, and that it runs. `crewline doctor` tries each step."),
+}
     }
 }
 

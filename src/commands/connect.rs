@@ -90,11 +90,19 @@ pub async fn check(installer: &Installer, client: ClientKind) -> Option<Check> {
 
 /// The team as the connection's agent sees it.
 async fn roster(home: &Home, connection: &Connection) -> Result<Roster> {
-    let mut client = Client::new(home.clone(), Via::Command, None, Some(connection.hub.clone()))?;
+    let mut client = Client::new(
+        home.clone(),
+        Via::Command,
+        None,
+        Some(connection.hub.clone()),
+        connection.ca.clone(),
+    )?;
     client.context.token = Some(connection.token.clone());
     let (roster, _) = client.call(ListAgents {}).await.map_err(|error| match error.code {
         Code::Unauthorized => error.hint(GET_A_TOKEN),
-        Code::HubUnreachable => error.hint("Check the hub's address, and that the hub runs."),
+        Code::HubUnreachable if !error.message.contains("certificate") => {
+            error.hint("Check the hub's address, and that the hub runs.")
+        }
         _ => error,
     })?;
     if roster.you.as_str() == "human" {

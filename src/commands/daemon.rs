@@ -1,14 +1,15 @@
 use std::fs::File;
+use std::net::IpAddr;
 use std::path::PathBuf;
 use std::process::Command;
 
 use crewline_protocol::ops::{Status, to_json};
 use crewline_protocol::{Code, Error, Result};
-use crewline_station::Home;
+use crewline_station::{Home, Pairing};
 use serde_json::json;
 
 use crate::client::Local;
-use crate::daemon::{self, LastRun};
+use crate::daemon::{self, LastRun, Manner};
 use crate::output::Output;
 
 /// Run the daemon in the foreground, or stop it
@@ -20,14 +21,30 @@ use crate::output::Output;
     after_help = "Examples:
   crewline daemon --port 0 --db /var/tmp/crew.db
   PGPASSWORD=… crewline daemon --db postgres://crew@db/crewline?sslmode=verify-full
+  crewline daemon --bind 0.0.0.0 --tls-cert hub.pem --tls-key hub.key
   crewline daemon stop"
 )]
 pub struct Args {
     #[command(subcommand)]
     action: Option<Action>,
-    /// The HTTP port on 127.0.0.1; 0 picks a free one [default: the `port` setting, 9100]
+    /// The HTTP port; 0 picks a free one [default: the `port` setting, 9100]
     #[arg(long)]
     port: Option<u16>,
+    /// The IP address to listen on. Off loopback it needs TLS, or --behind-proxy [default: 127.0.0.1]
+    #[arg(long, value_name = "ADDR")]
+    bind: Option<IpAddr>,
+    /// Serve HTTPS with this certificate chain in PEM, which is read again when it changes
+    #[arg(long, value_name = "FILE", requires = "tls_key")]
+    tls_cert: Option<PathBuf>,
+    /// Its private key
+    #[arg(long, value_name = "FILE", requires = "tls_cert")]
+    tls_key: Option<PathBuf>,
+    /// State that a proxy at this https:// address provides TLS, and that only it can reach the port
+    #[arg(long, value_name = "URL")]
+    behind_proxy: Option<String>,
+    /// Requests a minute for each token; 0 is no limit [default: 6000, or 0 for a hub on loopback alone]
+    #[arg(long, value_name = "N")]
+    rate_limit: Option<u32>,
     /// The owner's token for HTTP [default: the one in the home, or a new one]
     #[arg(long)]
     token: Option<String>,
@@ -37,7 +54,7 @@ pub struct Args {
     db: Option<String>,
     /// Run no hub here: serve this machine's clients from the one at URL, whose owner's token is
     /// --token
-    #[arg(long, value_name = "URL", conflicts_with_all = ["db", "port"])]
+    #[arg(long, value_name = "URL", conflicts_with_all = ["db", "port", "bind", "tls_cert", "behind_proxy", "rate_limit"])]
     hub: Option<String>,
     /// Where to write the process id [default: daemon.pid in the home]
     #[arg(long, value_name = "PATH")]
@@ -56,7 +73,7 @@ enum Action {
     Stop,
 }
 
-pub async fn run(args: Args, home: Home, output: &Output) -> Result<()> {
+pub async fn run(args: Args, home: Home, ca: Option<PathBuf>, output: &Output) -> Result<()> {
     let local = Local::new(home);
     match args {
         Args { action: Some(Action::Stop), .. } => stop(&local, output).await,
@@ -64,11 +81,16 @@ pub async fn run(args: Args, home: Home, output: &Output) -> Result<()> {
             let ran = if detach { detach_daemon(&local) } else { run_on_demand(&local).await };
             ran.inspect_err(|error| drop(output.print(to_json(error))))
         }
-        _ => run_by_hand(args, &local, output).await,
+        _ => run_by_hand(args, ca, &local, output).await,
     }
 }
 
-async fn run_by_hand(args: Args, local: &Local, output: &Output) -> Result<()> {
+async fn run_by_hand(
+    args: Args,
+    ca: Option<PathBuf>,
+    local: &Local,
+    output: &Output,
+) -> Result<()> {
     if args
         .token
         .as_ref()
@@ -84,18 +106,40 @@ async fn run_by_hand(args: Args, local: &Local, output: &Output) -> Result<()> {
         std::path::absolute(&path).map_err(|cause| Error::file("find", &path, cause))
     };
     let (db, hub, pid_file) = (args.db, args.hub, args.pid_file.map(absolute).transpose()?);
-    let doing = if hub.is_some() { "using the hub at" } else { "listening on" };
+    let tls = args.tls_cert.map(absolute).transpose()?.zip(args.tls_key.map(absolute).transpose()?);
+    let (port, bind, behind_proxy, rate_limit) =
+        (args.port, args.bind, args.behind_proxy, args.rate_limit);
+    let ca = ca.filter(|_| hub.is_some());
+    let mut flags = LastRun {
+        port,
+        db,
+        hub,
+        pid_file,
+        bind,
+        tls,
+        behind_proxy,
+        rate_limit,
+        ca,
+        automatic: false,
+    };
+    let pairing = Pairing::load(&local.home)?;
+    if let Some(Pairing { hub, .. }) = &pairing {
+        let pid_file = flags.pid_file.take();
+        if flags != LastRun::default() || args.token.is_some() {
+            return Err(Error::new(
+                Code::AlreadyPaired,
+                format!("this home is paired with {hub}, and can use no other hub"),
+            ));
+        }
+        flags = LastRun { pid_file, automatic: false, ..LastRun::load(&local.home)? };
+    }
+    let doing =
+        if flags.hub.is_some() || pairing.is_some() { "using the hub at" } else { "listening on" };
     let ready = |status: &Status| {
         let (url, pid) = (status.url.as_deref().unwrap_or_default(), std::process::id());
         output.show(status, || output.print(format_args!("daemon {doing} {url} pid={pid}")))
     };
-    daemon::run(
-        local,
-        LastRun { port: args.port, db, hub, pid_file, automatic: false },
-        args.token,
-        ready,
-    )
-    .await
+    daemon::run(local, flags, Manner::quiet(args.token), ready).await
 }
 
 async fn run_on_demand(local: &Local) -> Result<()> {
@@ -105,7 +149,7 @@ async fn run_on_demand(local: &Local) -> Result<()> {
         let null = File::options().write(true).open("/dev/null").map_err(Error::internal)?;
         rustix::stdio::dup2_stdout(null).map_err(Error::internal)
     };
-    daemon::run(local, flags, None, ready).await
+    daemon::run(local, flags, Manner::quiet(None), ready).await
 }
 
 /// The daemon must not be a descendant of its caller, which may be a client that ends its whole

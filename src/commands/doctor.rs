@@ -1,7 +1,7 @@
 use std::process::ExitCode;
 
-use crewline_protocol::ops::{ListAgents, OpName, Roster};
-use crewline_protocol::{ClientKind, Result};
+use crewline_protocol::ops::{CheckHub, HubChecked, ListAgents, OpName, Roster};
+use crewline_protocol::{ClientKind, Code, Error, Result};
 use crewline_station::config;
 use crewline_station::doctor::{Check, Verdict};
 use crewline_station::install::{CLIENTS, Installer};
@@ -9,10 +9,11 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::install::{NO_CLIENT, installer};
-use crate::client::{Client, Remote};
+use crate::checkup;
+use crate::client::Client;
 use crate::output::{BAD, BOLD, DIM, GOOD, Output, WARNING, count, inert, local_time};
 
-/// Check the daemon and each client, and say how to mend what is wrong
+/// Check the daemon, its hub, bindings and each client, and say how to mend what is wrong
 ///
 /// It makes no model request. `installed` means that an entry is in place, and `working` that the
 /// client has been seen to use it. The exit code is 1 if a check has failed.
@@ -71,17 +72,29 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<ExitCod
 }
 
 async fn own_checks(client: &Client, installer: &Installer) -> Vec<Check> {
+    let was_running = client.local.status(OpName::GetStatus).await.is_ok_and(|it| it.is_some());
     let roster = client.call(ListAgents {}).await.map(|(roster, _)| roster);
     let mut checks = match (&client.remote, &roster) {
         (Some(_), Err(error)) => vec![Check::of_error("hub", error.clone())],
-        (None, Err(error)) => vec![Check::of_error("daemon", error.clone())],
         (Some(remote), Ok(_)) => {
-            vec![Check::ok("hub", remote.origin()), check_storage(remote).await]
+            [checkup::of_hub(remote, client).await, vec![check_storage(client).await]].concat()
         }
+        // The hub's trouble, which has checks of its own.
+        (None, Err(error))
+            if matches!(error.code, Code::HubUnreachable | Code::DeviceRevoked)
+                && installer.home.pairing().exists() =>
+        {
+            Vec::new()
+        }
+        (None, Err(error)) => vec![Check::of_error("daemon", error.clone())],
         (None, Ok(_)) => check_daemon(client)
             .await
             .unwrap_or_else(|error| vec![Check::of_error("daemon", error)]),
     };
+    if client.remote.is_none() {
+        let listener = checkup::of_listener(client, was_running).await;
+        checks.extend(listener.unwrap_or_else(|error| vec![Check::of_error("listener", error)]));
+    }
     let path = installer.home.config();
     match config::load(&path) {
         Err(error) => checks.push(Check::of_error("settings", error)),
@@ -117,11 +130,19 @@ async fn check_daemon(client: &Client) -> Result<Vec<Check>> {
             "Keep one Crewline on PATH, and run `crewline daemon stop`.",
         ),
     };
-    Ok(vec![daemon, check_storage(&Remote::new(&url)?).await])
+    Ok(vec![daemon, check_storage(client).await])
 }
 
-async fn check_storage(hub: &Remote) -> Check {
-    match hub.check_health().await {
+async fn check_storage(client: &Client) -> Check {
+    let checked = match (client.call(CheckHub {}).await, &client.remote) {
+        (Ok((HubChecked { failure: Some(cause), .. }, _)), _) => {
+            Err(Error::new(Code::StorageFailed, cause))
+        }
+        // A hub of an earlier release.
+        (Err(error), Some(hub)) if error.code == Code::UnknownOperation => hub.check_health().await,
+        (other, _) => other.map(drop),
+    };
+    match checked {
         Ok(()) => Check::ok("storage", "a write has just been synced"),
         Err(error) => Check::of_error("storage", error),
     }
@@ -147,6 +168,6 @@ fn print(Check { name, status, detail, remedy, seen_at }: &Check, output: &Outpu
     };
     let when = seen_at.map(|at| format!(", last at {}", local_time(at))).unwrap_or_default();
     let status = output.paint(style, format_args!("{status:<9}"));
-    output.print(format_args!("  {status}  {name:<8}  {}{when}", inert(detail)))?;
-    remedy.iter().try_for_each(|remedy| output.print(format_args!("{:23}↳ {}", "", inert(remedy))))
+    output.print(format_args!("  {status}  {name:<10}  {}{when}", inert(detail)))?;
+    remedy.iter().try_for_each(|remedy| output.print(format_args!("{:25}↳ {}", "", inert(remedy))))
 }

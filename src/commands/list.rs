@@ -18,8 +18,9 @@ pub struct Args {
     of_team: Option<String>,
 }
 
-const HEADER: [&str; 10] = [
+const HEADER: [&str; 11] = [
     "NAME",
+    "OWNER",
     "STATE",
     "CLIENT",
     "PANE",
@@ -73,14 +74,14 @@ fn table(agents: &[Listed], output: &Output) -> Result<()> {
         return output.table(HEADER, rows.collect());
     }
     // Scripts count on these columns.
-    output.table(without_pane(HEADER), rows.map(without_pane).collect())
+    output.table(for_scripts(HEADER), rows.map(for_scripts).collect())
 }
 
-fn without_pane<T>([name, state, client, _pane, a, b, c, d, e, f]: [T; 10]) -> [T; 9] {
+fn for_scripts<T>([name, _owner, state, client, _pane, a, b, c, d, e, f]: [T; 11]) -> [T; 9] {
     [name, state, client, a, b, c, d, e, f]
 }
 
-fn row(agent: Listed, output: &Output) -> [Cell; 10] {
+fn row(agent: Listed, output: &Output) -> [Cell; 11] {
     let style = match agent.state {
         Presence::Idle => GOOD,
         Presence::Busy => ACTIVE,
@@ -89,6 +90,13 @@ fn row(agent: Listed, output: &Output) -> [Cell; 10] {
     };
     [
         Cell::new(BOLD, agent.name),
+        Cell::optional(agent.owner.map(|owner| {
+            if agent.include_cross_owner {
+                format!("{owner}, open to others")
+            } else {
+                owner.to_string()
+            }
+        })),
         Cell::new(style, agent.state),
         Cell::optional(agent.client),
         Cell::optional(agent.pane.or(agent.headless.map(|mode| format!("headless, {mode}")))),

@@ -1,6 +1,7 @@
 //! A file for each command. Each makes calls from the table of operations, and prints the result.
 
 pub mod add;
+pub mod audit;
 pub mod budget;
 pub mod channel;
 pub mod check;
@@ -8,17 +9,21 @@ pub mod completion;
 pub mod config;
 pub mod connect;
 pub mod daemon;
+pub mod device;
 pub mod doctor;
 pub mod hook;
 pub mod inbox;
+pub mod init;
 pub mod install;
 pub mod learn;
 pub mod list;
+pub mod listen;
 pub mod log;
 pub mod mcp;
 pub mod migrate;
 pub mod mute;
 pub mod open;
+pub mod owner;
 pub mod poke;
 pub mod preamble;
 pub mod reply;
@@ -28,6 +33,7 @@ pub mod rm;
 pub mod search;
 pub mod send;
 pub mod spawn;
+pub mod start;
 pub mod status;
 pub mod stop;
 pub mod supervise;
@@ -54,12 +60,17 @@ use crate::output::Output;
 pub async fn run(Cli { global, command }: Cli, output: &Output) -> Result<ExitCode> {
     let home =
         Home::locate(global.home.or_else(|| Some(std::env::var_os("CREWLINE_HOME")?.into())))?;
-    let client = |via, hub| Client::new(home.clone(), via, global.team.clone(), hub);
+    let ca = global
+        .ca
+        .or_else(|| Some(std::env::var_os("CREWLINE_CA").filter(|it| !it.is_empty())?.into()));
+    // It is handed to turns, which run in other folders.
+    let ca = ca.map(|path| std::path::absolute(&path).unwrap_or(path));
+    let client = |via, hub| Client::new(home.clone(), via, global.team.clone(), hub, ca.clone());
     let usual = || client(Via::Command, None);
     let done = |result: Result<()>| result.map(|()| ExitCode::SUCCESS);
     match command {
         Command::Install(args) => done(install::run(args, home, output)),
-        Command::Connect(args) => done(connect::run(args, home, None, output).await),
+        Command::Connect(args) => done(connect::run(args, home, ca.as_deref(), output).await),
         Command::Uninstall(args) => done(uninstall::run(args, home, output).await),
         Command::Doctor(args) => {
             let client = client(Via::Command, args.hub.clone())?;
@@ -103,11 +114,17 @@ pub async fn run(Cli { global, command }: Cli, output: &Output) -> Result<ExitCo
         Command::Open(args) => open::run(args, &usual()?, output).await,
         Command::Usage(args) => done(usage::run(args, &usual()?, output).await),
         Command::Budget(args) => done(budget::run(args, &usual()?, output).await),
-        Command::Daemon(args) => done(daemon::run(args, home, output).await),
+        Command::Daemon(args) => done(daemon::run(args, home, ca, output).await),
         Command::Token(args) => done(token::run(args, &usual()?, output).await),
+        Command::Start(args) => start::run(args, &usual()?.of_this_machine(), output).await,
+        Command::Init(args) => done(init::run(args, usual()?.of_this_machine(), output).await),
+        Command::Listen(args) => done(listen::run(args, home, output).await),
+        Command::Owner(args) => done(owner::run(args, &usual()?, output).await),
+        Command::Device(args) => done(device::run(args, &usual()?, output).await),
+        Command::Audit(args) => done(audit::run(args, &usual()?, output).await),
         Command::Mcp(args) => {
             // A bridge's team is where it joins, not something that each call repeats.
-            let mut client = Client::new(home, Via::Bridge, None, args.hub.clone())?;
+            let mut client = Client::new(home, Via::Bridge, None, args.hub.clone(), ca)?;
             client.context.team = global.team.or(client.context.team);
             done(mcp::run(args, client).await)
         }

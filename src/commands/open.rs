@@ -30,8 +30,16 @@ pub async fn run(Args { name }: Args, client: &Client, output: &Output) -> Resul
         tempfile::tempdir().map_err(|cause| Error::file("create", &std::env::temp_dir(), cause))?;
     let window = |view: &RunnerView| {
         let (client, mode, cwd) = (view.client, view.mode, view.cwd.clone().into());
-        let binding =
-            Binding { client, mode, cwd, model: None, phase: None, timeout: None, worktree: None };
+        let binding = Binding {
+            client,
+            mode,
+            cwd,
+            model: None,
+            phase: None,
+            timeout: None,
+            worktree: None,
+            include_cross_owner: None,
+        };
         headless::window(
             &binding,
             view.conversation.as_deref(),

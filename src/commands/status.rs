@@ -1,11 +1,13 @@
 use crewline_protocol::Result;
-use crewline_protocol::ops::{OpName, Status};
+use crewline_protocol::ops::{ListedBinding, Listening, OpName, PairedDevice, Status};
+use crewline_station::listener::Record;
+use crewline_station::{Home, Pairing};
 
 use crate::client::Client;
 use crate::daemon::LastRun;
-use crate::output::{DIM, GOOD, Output, inert, short_path};
+use crate::output::{DIM, GOOD, Output, WARNING, count, inert, short_path};
 
-/// Say whether the daemon is running, without starting it
+/// Show the daemon, and any pairing and bindings, without starting anything
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   crewline status
@@ -18,18 +20,22 @@ pub async fn run(client: &Client, output: &Output) -> Result<()> {
         Some(remote) => remote.status(home.clone()).await,
         None => client.local.status(OpName::GetStatus).await?,
     };
-    let status = status.unwrap_or(Status {
-        running: false,
-        pid: None,
-        url: None,
-        version: crate::version().into(),
-        home,
-    });
+    let status = match status {
+        Some(status) => status,
+        None if client.remote.is_some() => {
+            Status { version: crate::version().into(), home, ..Status::default() }
+        }
+        None => Status { home, ..from_files(&client.local.home)? },
+    };
     let database = || LastRun::load(&client.local.home).ok()?.db;
     let is_on_postgres = || database().is_some_and(|name| name.starts_with("postgres"));
+    let width = if status.listener.is_some() { 8 } else { 7 };
     output.show(&status, || {
         let line = |label: &str, value: String| {
-            output.print(format_args!("{} {value}", output.paint(DIM, format_args!("{label:<7}"))))
+            output.print(format_args!(
+                "{} {value}",
+                output.paint(DIM, format_args!("{label:<width$}"))
+            ))
         };
         let (label, state) = match (&client.remote, status.pid) {
             (None, Some(pid)) => {
@@ -45,6 +51,54 @@ pub async fn run(client: &Client, output: &Output) -> Result<()> {
         line(label, state)?;
         status.url.iter().try_for_each(|url| line("url", inert(url)))?;
         line("version", inert(&status.version))?;
-        line("home", short_path(&status.home))
+        line("home", short_path(&status.home))?;
+        if let Some(PairedDevice { id, name, owner, hub, hub_key }) = &status.device {
+            line("device", inert(&format!("{name} ({id}) of {owner}, paired with {hub}")))?;
+            line("hub key", inert(hub_key))?;
+        }
+        status
+            .listener
+            .iter()
+            .try_for_each(|listener| line("listener", of_listener(listener, output)))?;
+        status.bindings.iter().try_for_each(|binding| line("binding", of_binding(binding, output)))
     })
+}
+
+/// What there is to say when no daemon runs.
+fn from_files(home: &Home) -> Result<Status> {
+    let device = Pairing::load(home)?.map(|pairing| pairing.shown());
+    let (records, unread): (Vec<_>, Vec<_>) =
+        Record::all(home)?.into_iter().partition(Result::is_ok);
+    let bindings: Vec<_> = records.iter().flatten().map(|record| record.listed(home)).collect();
+    let problem = unread.into_iter().find_map(Result::err).map(|error| error.message);
+    let listener = (device.is_some() || !bindings.is_empty() || problem.is_some())
+        .then(|| Listening { problem, ..Listening::default() });
+    Ok(Status { version: crate::version().into(), device, bindings, listener, ..Status::default() })
+}
+
+fn of_listener(
+    Listening { running, connected, dry_run, problem }: &Listening,
+    output: &Output,
+) -> String {
+    let state = match (running, connected) {
+        (false, _) => output
+            .paint(WARNING, "not running, so nothing here is woken; `crewline listen` runs it"),
+        (true, false) => output.paint(WARNING, "reconnecting"),
+        (true, true) if *dry_run => output.paint(WARNING, "connected, as a dry run"),
+        (true, true) => output.paint(GOOD, "connected"),
+    };
+    problem.iter().fold(state, |line, problem| format!("{line}: {}", inert(problem)))
+}
+
+fn of_binding(binding: &ListedBinding, output: &Output) -> String {
+    let notes = [
+        binding.in_turn.then(|| "in a turn".to_owned()),
+        (binding.unsent > 0)
+            .then(|| format!("{} kept for the hub", count(binding.unsent, "result"))),
+        binding.problem.as_ref().map(|problem| output.paint(WARNING, inert(problem))),
+    ];
+    notes
+        .iter()
+        .flatten()
+        .fold(super::init::described(binding), |line, note| format!("{line}; {note}"))
 }

@@ -1,19 +1,23 @@
 use std::collections::BTreeMap;
 
 use crewline_protocol::ops::{
-    AddPane, ListPanes, ListTeams, ListedPane, Registration, RemoveTeam, ScopeType,
+    AddPane, IncludeCrossOwner, Included, Invite, JoinTeam, LeaveTeam, ListPanes, ListTeams,
+    ListedPane, Registration, RemoveTeam, ScopeType, SharedTeam,
 };
 use crewline_protocol::{Code, Error, Result};
+use std::time::Duration;
 
 use crate::client::Client;
-use crate::output::{BOLD, Cell, DIM, Output, PLAIN, count, listed, short_path};
+use crate::input::lifetime;
+use crate::output::{BOLD, Cell, DIM, Output, PLAIN, count, listed, local_time, short_path};
 
-/// Named teams, which span folders, and the tmux panes that are in each
+/// Named teams, which span folders, machines and owners
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   crewline team
   crewline team add release checker %7
   crewline talk checker \"Ready?\" --team release
+  crewline team invite release --expires 2h
   crewline team panes")]
 pub struct Args {
     #[command(subcommand)]
@@ -47,6 +51,37 @@ enum Action {
     },
     /// Show every pane: by named team, then by repository, then those with no name
     Panes,
+    /// Print an invitation with which one other owner can join a team, which is made if it is new
+    Invite {
+        #[arg(value_name = "TEAM")]
+        name: String,
+        /// How long it is good for, up to 30d
+        #[arg(long, value_name = "DURATION", value_parser = lifetime, default_value = "1d")]
+        expires: Duration,
+    },
+    /// Join another owner's team
+    Join {
+        invite: String,
+        /// A new name for a team of your own that has this one's
+        #[arg(long, value_name = "NAME")]
+        rename_own: Option<String>,
+    },
+    /// Leave another owner's team, with your agents
+    Leave {
+        #[arg(value_name = "TEAM")]
+        name: String,
+        /// For a team that you made: the owner who is to leave it
+        #[arg(long, value_name = "NAME")]
+        owner: Option<String>,
+    },
+    /// Let one of your agents be sent, and read, other owners' text
+    IncludeCrossOwner {
+        /// NAME or TEAM/NAME
+        agent: String,
+        /// Take that back
+        #[arg(long)]
+        off: bool,
+    },
 }
 
 pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
@@ -74,7 +109,48 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
             })
         }
         Action::Panes => panes(None, client, output).await,
+        Action::Invite { name, expires } => invite(expires, &client.in_team(name), output).await,
+        Action::Join { invite, rename_own } => {
+            let (SharedTeam { team, owners }, reply) =
+                client.call(JoinTeam { invite, rename_own }).await?;
+            output.show(&reply.output, || {
+                output
+                    .print(format_args!("You are in {team}, which {} share.", listed(&owners)))?;
+                output.chat(format_args!(
+                    "Bind an agent there: crewline init --agent NAME --room {team}"
+                ))
+            })
+        }
+        Action::Leave { name, owner } => {
+            let (SharedTeam { team, owners }, reply) =
+                client.in_team(name).call(LeaveTeam { owner }).await?;
+            output.show(&reply.output, || {
+                output.print(format_args!("{team} is left to {}.", listed(&owners)))
+            })
+        }
+        Action::IncludeCrossOwner { agent, off } => {
+            let (Included { agent, team, .. }, reply) =
+                client.call(IncludeCrossOwner { name: agent, include: Some(!off) }).await?;
+            let takes = if off {
+                "takes no mail from other owners, but for answers"
+            } else {
+                "takes other owners' mail"
+            };
+            output.show(&reply.output, || output.print(format_args!("{agent} in {team} {takes}.")))
+        }
     }
+}
+
+async fn invite(expires: Duration, client: &Client, output: &Output) -> Result<()> {
+    let (made, reply) = client.call(Invite { expires_s: Some(expires.as_secs_f64()) }).await?;
+    output.show(&reply.output, || {
+        output.print(&made.invite)?;
+        output.chat(format_args!(
+            "One owner can join {} with it, until {}: crewline team join INVITE",
+            made.team,
+            local_time(made.expires_at)
+        ))
+    })
 }
 
 async fn list(client: &Client, output: &Output) -> Result<()> {
@@ -84,11 +160,17 @@ async fn list(client: &Client, output: &Output) -> Result<()> {
             return output
                 .chat("There is no named team. `crewline team add TEAM NAME PANE` makes one.");
         }
-        let rows = found
-            .teams
-            .iter()
-            .map(|team| [Cell::new(BOLD, &team.name), Cell::new(PLAIN, listed(&team.agents))]);
-        output.table(["TEAM", "AGENTS"], rows.collect())
+        let rows = found.teams.iter().map(|team| {
+            [
+                Cell::new(BOLD, &team.name),
+                Cell::new(PLAIN, listed(&team.agents)),
+                Cell::new(PLAIN, listed(&team.owners)),
+            ]
+        });
+        if found.teams.iter().any(|team| !team.owners.is_empty()) {
+            return output.table(["TEAM", "AGENTS", "OWNERS"], rows.collect());
+        }
+        output.table(["TEAM", "AGENTS"], rows.map(|[name, agents, _]| [name, agents]).collect())
     })
 }
 

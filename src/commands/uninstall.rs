@@ -1,6 +1,8 @@
+use crewline_protocol::ops::ListedBinding;
 use crewline_protocol::{ClientKind, Result};
-use crewline_station::Home;
 use crewline_station::install::CLIENTS;
+use crewline_station::listener::Record;
+use crewline_station::{Home, Pairing};
 use serde_json::json;
 
 use super::install::{installer, print_plans, print_restarts};
@@ -11,7 +13,7 @@ use crate::output::{Output, short_path};
 /// Take Crewline out of clients again
 ///
 /// Only what `install` or `connect` added is removed. With every client, the daemon is stopped too,
-/// and the Crewline home, with all mail, is deleted if you confirm it.
+/// a paired device is revoked, and the Crewline home, with all mail, is deleted if you confirm it.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   crewline uninstall --client codex
@@ -29,8 +31,7 @@ pub struct Args {
     /// Leave the home, with its mail and settings
     #[arg(long)]
     keep_config: bool,
-    /// Do not contact a hub on another machine
-    // None is contacted as long as nothing is kept there for this device.
+    /// Do not have the hub revoke this device, as when it cannot be reached
     #[arg(long)]
     local_only: bool,
 }
@@ -50,10 +51,22 @@ pub async fn run(args: Args, home: Home, output: &Output) -> Result<()> {
     let confirms =
         || output.ask(&format!("Also delete {place}, with all mail?"), false) == Some(true);
     let deletes_home = may_delete && (args.yes || !args.dry_run && confirms());
+    let (local, pairing) = (Local::new(home.clone()), Pairing::load(&home)?);
+    // A credential that is neither revoked nor deleted is still of use.
+    let pairing = pairing.filter(|_| only.is_none() && !(args.local_only && args.keep_config));
+    let mut bindings: Vec<_> = Record::all(&home)?.into_iter().flatten().collect();
+    bindings.retain(|it| {
+        only.map_or(pairing.is_some() || !args.keep_config, |only| only == it.binding.client)
+    });
+    let unbound: Vec<_> = bindings.iter().map(|record| record.listed(&home)).collect();
     if !args.dry_run {
+        if let Some(pairing) = &pairing {
+            super::device::leave(pairing, &local, args.local_only).await?;
+        }
+        bindings.iter().try_for_each(|record| record.delete(&home))?;
         planned.iter().try_for_each(|(client, plans)| installer.uninstall(*client, plans))?;
         if only.is_none() {
-            daemon::stop(&Local::new(home.clone())).await?;
+            daemon::stop(&local).await?;
         }
         if deletes_home {
             home.delete()?;
@@ -65,10 +78,22 @@ pub async fn run(args: Args, home: Home, output: &Output) -> Result<()> {
         .into_iter()
         .filter(|client| plans.iter().any(|it| it.client == *client && !it.changes.is_empty()));
     let restart: Vec<_> = changed.flat_map(|client| installer.open_windows(client)).collect();
-    let json = json!({ "dry_run": args.dry_run, "clients": plans, "restart": restart, "home_deleted": deletes_home });
+    let json = json!({
+        "dry_run": args.dry_run, "clients": plans, "restart": restart, "home_deleted": deletes_home,
+        "bindings": unbound, "device": pairing.as_ref().map(Pairing::shown),
+        "revoked": pairing.is_some() && !args.local_only,
+    });
     output.show(json, || {
         print_plans(&plans, "has nothing of Crewline's", output)?;
-        match (deletes_home, args.dry_run) {
+        let is = if args.dry_run { "would be" } else { "is" };
+for ListedBinding { name, team, .. } in &unbound { output.print(format_args!("The binding of {name} in {team} {is} dropped."))?; }
+if let Some(Pairing { hub, device, .. }) = &pairing {
+output.print(match args.local_only {
+true => format!("This device {is} forgotten here. `crewline device revoke {device}` ends it at {hub}."),
+false => format!("This device {is} revoked at {hub}."),
+})?;
+}
+match (deletes_home, args.dry_run) {
             (true, true) => output.print(format_args!("{place} would be deleted."))?,
             (true, false) => output.print(format_args!("Deleted {place}."))?,
             (false, _) if may_delete => {

@@ -28,6 +28,7 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
         phase: None,
         timeout: None,
         worktree: None,
+        include_cross_owner: None,
     };
     foreground::run(
         args.seat,

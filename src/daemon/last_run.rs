@@ -1,5 +1,6 @@
 //! The flags that the daemon last ran with, which a start on demand uses again.
 
+use std::net::IpAddr;
 use std::path::PathBuf;
 
 use crewline_protocol::{Error, Result};
@@ -14,6 +15,18 @@ pub struct LastRun {
     pub db: Option<String>,
     pub hub: Option<String>,
     pub pid_file: Option<PathBuf>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bind: Option<IpAddr>,
+    /// The files of the certificate and of its key.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tls: Option<(PathBuf, PathBuf)>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub behind_proxy: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rate_limit: Option<u32>,
+    /// The authority for the certificate of `hub`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ca: Option<PathBuf>,
     /// It was started on demand, not by hand.
     pub automatic: bool,
 }

@@ -2,7 +2,7 @@
 
 use std::fs::{self, Permissions};
 use std::io::ErrorKind;
-use std::net::Ipv4Addr;
+use std::net::{IpAddr, SocketAddr as Address};
 use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::os::unix::net::{SocketAddr, UnixStream};
 use std::path::{Path, PathBuf};
@@ -12,21 +12,30 @@ use crewline_station::Home;
 use tempfile::TempDir;
 use tokio::net::{TcpListener, UnixListener};
 
-/// Listens on loopback, and gives the URL. Unless the port is `insisted` on, another will do:
+/// Gives the address that it has. Unless the port is `insisted` on, another will do:
 /// agents on this machine use the socket, and should not be cut off for want of a port.
-pub async fn tcp(port: u16, insisted: bool) -> Result<(TcpListener, String)> {
-    let failed =
-        |cause| Error::new(Code::PortInUse, format!("cannot listen on 127.0.0.1:{port}: {cause}"));
-    let listener = match TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await {
+pub async fn tcp(address: IpAddr, port: u16, insisted: bool) -> Result<(TcpListener, Address)> {
+    let failed = |cause: std::io::Error| {
+        let error = Error::new(
+            Code::PortInUse,
+            format!("cannot listen on {}: {cause}", Address::new(address, port)),
+        );
+        if cause.kind() == ErrorKind::AddrNotAvailable {
+            error.hint("Give --bind one of this machine's addresses, or 0.0.0.0.")
+        } else {
+            error
+        }
+    };
+    let listener = match TcpListener::bind((address, port)).await {
         Err(cause) if !insisted => {
             tracing::warn!(port, %cause, "the port cannot be had, so a free one is used");
-            TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await
+            TcpListener::bind((address, 0)).await
         }
         bound => bound,
     };
     let listener = listener.map_err(failed)?;
-    let url = format!("http://{}", listener.local_addr().map_err(failed)?);
-    Ok((listener, url))
+    let bound = listener.local_addr().map_err(failed)?;
+    Ok((listener, bound))
 }
 
 /// Removes the socket when it is dropped.

@@ -1,6 +1,7 @@
 //! The daemon: a station and, unless that is elsewhere, its hub.
 
 mod database;
+mod exposure;
 mod last_run;
 mod link;
 mod listen;
@@ -12,7 +13,8 @@ use std::sync::Arc;
 use crewline_hub::{Clock, Database, Hub, OwnerToken};
 use crewline_protocol::ops::Status;
 use crewline_protocol::{Code, Error, Result};
-use crewline_station::{Home, HubLink, Options, Station, read_optional, write_private};
+use crewline_station::listener::Audience;
+use crewline_station::{Home, HubLink, Options, Pairing, Station, read_optional, write_private};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
@@ -23,18 +25,31 @@ use self::ownership::{Ownership, PidFile};
 pub use self::ownership::{open_lock, stop, try_lock};
 use crate::client::{Local, Remote};
 
+/// What a daemon is given for this run alone.
+pub struct Manner {
+    pub token: Option<String>,
+    pub audience: Audience,
+    pub is_dry_run: bool,
+}
+
+impl Manner {
+    pub fn quiet(token: Option<String>) -> Self {
+        Self { token, audience: Arc::new(|_, _, _| {}), is_dry_run: false }
+    }
+}
+
 /// Runs until it is stopped. `ready` is called once it serves.
 pub async fn run(
     local: &Local,
     flags: LastRun,
-    token: Option<String>,
+    manner: Manner,
     ready: impl FnOnce(&Status) -> Result<()>,
 ) -> Result<()> {
     let home = &local.home;
     home.create()?;
     let ownership = Ownership::take(local).await?;
     log::start(home, !flags.automatic);
-    let served = serve(local, &ownership, flags, token, ready).await;
+    let served = serve(local, &ownership, flags, manner, ready).await;
     match &served {
         Ok(()) => tracing::info!("stopped"),
         Err(error) => tracing::error!(%error, "the daemon failed"),
@@ -46,7 +61,7 @@ async fn serve(
     local: &Local,
     ownership: &Ownership,
     mut flags: LastRun,
-    token: Option<String>,
+    Manner { token, audience, is_dry_run }: Manner,
     ready: impl FnOnce(&Status) -> Result<()>,
 ) -> Result<()> {
     let (home, ending) = (&local.home, ending_signal()?);
@@ -59,9 +74,15 @@ async fn serve(
         .map(|text| text.trim().to_owned())
         .filter(|it| !it.is_empty());
     let (is_chosen, token) = (token.is_some(), token.or(stored_token.clone()));
-    let Reached { link, url, token, own } = match &flags.hub {
-        Some(url) => reach_hub(url, token)?,
-        None => {
+    let pairing = Pairing::load(home)?;
+    // A paired home keeps its own hub's flags and token as they are, for when it leaves.
+    let Reached { link, url, token, own } = match (&pairing, &flags.hub) {
+        (Some(pairing), _) => Reached {
+            token: None,
+            ..reach_hub(Remote::of(pairing, home)?, Some(pairing.credential.clone()))?
+        },
+        (None, Some(url)) => reach_hub(Remote::new(url, flags.ca.as_deref())?, token)?,
+        (None, None) => {
             let text = token.map_or_else(crewline_hub::new_token, Ok)?;
             open_hub(home, &mut flags, OwnerToken { text, is_chosen }).await?
         }
@@ -73,6 +94,8 @@ async fn serve(
         url: Some(url),
         version: crate::version().into(),
         home: home.path().display().to_string(),
+        device: pairing.as_ref().map(Pairing::shown),
+        ..Status::default()
     };
     let hub = own.as_ref().map(|(hub, _)| hub.clone());
     let station = Station::start(Options {
@@ -82,11 +105,14 @@ async fn serve(
         status: status.clone(),
         program: local.program()?,
         automatic: flags.automatic,
+        pairing,
+        audience,
+        is_dry_run,
     })
     .await?;
     own.iter().for_each(|(hub, _)| hub.serve_beside(Beside(Arc::downgrade(&station))));
     // Only now, so that flags or a token that do not work are not the ones that are kept.
-    if stored_token.as_ref() != Some(&token) {
+    if let Some(token) = token.filter(|token| stored_token.as_ref() != Some(token)) {
         write_private(&home.token(), &format!("{token}\n"))?;
     }
     flags.save(home)?;
@@ -94,7 +120,7 @@ async fn serve(
     // Last, so that a daemon which accepts a connection is one that answers.
     let (unix, _socket) = listen::unix(home)?;
     tracing::info!(pid = status.pid, url = status.url, version = status.version, "serving");
-    ready(&status)?;
+    ready(&station.status())?;
 
     let until_told = async {
         tokio::select! {
@@ -123,7 +149,8 @@ async fn serve(
 struct Reached {
     link: Arc<dyn HubLink>,
     url: String,
-    token: String,
+    /// The owner's, which the home is to keep.
+    token: Option<String>,
     /// What there is to serve, if it is in this process.
     own: Option<(Hub, TcpListener)>,
 }
@@ -132,28 +159,30 @@ struct Reached {
 async fn open_hub(home: &Home, flags: &mut LastRun, mut token: OwnerToken) -> Result<Reached> {
     let (database, name) = flags.db.as_deref().map(database::named).transpose()?.unzip();
     flags.db = name;
-    let (tcp, url) =
-        listen::tcp(flags.port(home)?, flags.port.is_some() && !flags.automatic).await?;
+    let insisted = flags.is_shared() || flags.port.is_some() && !flags.automatic;
+    let exposure = flags.exposure(home)?;
+    let (tcp, address) = listen::tcp(flags.address(), flags.port(home)?, insisted).await?;
+    let url = format!("{}://{address}", if exposure.tls.is_some() { "https" } else { "http" });
     let database = database.unwrap_or(Database::Sqlite(home.database()));
     let hub = Hub::open(&database, &mut token, Clock::default()).await?;
+    hub.expose(exposure);
     Ok(Reached {
         link: Arc::new(InProcess(hub.clone())),
         url,
-        token: token.text,
+        token: Some(token.text),
         own: Some((hub, tcp)),
     })
 }
 
-fn reach_hub(url: &str, token: Option<String>) -> Result<Reached> {
-    let hub = Remote::new(url)?;
+fn reach_hub(hub: Remote, token: Option<String>) -> Result<Reached> {
     let token = token.ok_or_else(|| {
         Error::new(Code::Unauthorized, "--hub needs the owner's token of that hub")
             .hint("Give --token what is in the `token` file of the hub's home.")
     })?;
     Ok(Reached {
-        url: hub.origin(),
+        url: hub.address(),
         link: Arc::new(OverHttp { hub, token: token.clone() }),
-        token,
+        token: Some(token),
         own: None,
     })
 }

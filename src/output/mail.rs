@@ -20,6 +20,7 @@ impl Output {
         heading.extend(message.reply_to.map(|id| self.paint(DIM, format_args!("re {id}"))));
         let marks = [
             (message.needs_reply, "question"),
+            (message.foreign, "foreign"),
             (message.implicit, "implicit"),
             (message.redelivered, "redelivered"),
             (message.truncated, "truncated"),
@@ -40,6 +41,7 @@ impl Output {
             (found.thread != found.id)
                 .then(|| self.paint(DIM, format_args!("thread {}", found.thread))),
         );
+        heading.extend(found.foreign.then(|| self.paint(WARNING, "foreign")));
         self.print(heading.join("  "))?;
         let part = |from, to| inert(found.excerpt.get(from..to).unwrap_or_default());
         let (mut text, mut at) = (String::new(), 0);

@@ -104,9 +104,12 @@ fn the_reference_of_operations_is_current() {
                 Access::Sender => "For agents, their detached jobs and the owner",
                 Access::Reader => "For agents and the owner",
                 Access::Owner | Access::Station => "For the owner",
+                Access::InPerson => "For the owner, and not by a device's credential",
+                Access::Admin => "For the hub's administrator",
             }
             .to_owned(),
         ];
+        notes.extend(entry.confined.then(|| "open to a confined turn".to_owned()));
         notes.extend(entry.set.map(|set| format!("a tool of the `{set}` set")));
         notes.extend(entry.stores.then(|| "takes `key`".to_owned()));
         notes.extend((!op.is_served_over_http()).then(|| "not over HTTP".to_owned()));

@@ -4,7 +4,7 @@
 //! can vanish without a word, so a binding holds its name against others only while it is in use.
 
 use crewline_protocol::ops::OpName;
-use crewline_protocol::{AgentId, Code, Error, Name, Result};
+use crewline_protocol::{AgentId, Code, Error, Name, OwnerId, Result};
 
 use crate::caller::wrong_token;
 use crate::clock::{MINUTE, Millis};
@@ -41,10 +41,16 @@ fn bound(tx: &Tx, key: &BindingKey) -> Result<Option<AgentId>> {
 }
 
 /// Names or renames the binding's agent, or moves the binding to the mailbox of a known name.
-pub fn register(tx: &Tx, token: &str, binding: &str, team: &Team, name: &Name) -> Result<AgentId> {
+pub fn register(
+    tx: &Tx,
+    owner: OwnerId,
+    (token, binding): (&str, &str),
+    team: &Team,
+    name: &Name,
+) -> Result<AgentId> {
     let key = BindingKey::new(token, binding);
     let current = bound(tx, &key)?.map(|agent| tx.agent_now(agent)).transpose()?.map(|it| it.id);
-    let agent = names::choose(tx, team, name, current)?;
+    let agent = names::choose(tx, owner, team, name, current)?;
     roster::expect_without_a_seat(tx, agent)?;
     save(tx, &key, Some(agent))?;
     tx.set_home_team(agent, team.id)?;

@@ -1,7 +1,7 @@
 //! Who is calling, and whether they may.
 
-use crewline_protocol::ops::Access;
-use crewline_protocol::{Code, Error, MessageId, Result, TeamId, Who};
+use crewline_protocol::ops::{Access, Scope};
+use crewline_protocol::{Code, Error, MessageId, OwnerId, Result, TeamId, Who};
 
 use crate::context::Request;
 use crate::post::Sender;
@@ -15,13 +15,28 @@ pub struct Caller<'a> {
     pub seat: Option<Seat>,
     /// The team that it acts in unless it names another. The owner's depends on the folder.
     pub home: Option<TeamId>,
+    /// The one team that its token is for.
+    pub only_team: Option<TeamId>,
+    /// For a confined turn: the owner whose mail started it.
+    pub confined_to: Option<OwnerId>,
+    /// What the audit log is to say that the call was about.
+    pub subject: String,
 }
 
 impl<'a> Caller<'a> {
     pub fn of(tx: &Tx, request: &'a Request) -> Result<Self> {
+        let caller = Self::unchecked(tx, request)?;
+        caller.check_access().map(|()| caller)
+    }
+
+    /// Whoever is calling, whether or not they may.
+    pub fn unchecked(tx: &Tx, request: &'a Request) -> Result<Self> {
+        let (mut only_team, mut confined_to) = (None, None);
         let (agent, seat, team) = match &request.acting.who {
             Who::Token(token) => {
                 let bearer = tx.bearer(token)?.ok_or_else(wrong_token)?;
+                only_team = bearer.team_id.filter(|_| bearer.scope == Scope::Team);
+                confined_to = bearer.foreign_id;
                 let agent = match bearer.agent_id {
                     Some(agent) => tx.agent_now(agent)?,
                     None => tx.standing_agent(bearer.owner_id, AgentKind::Human)?,
@@ -44,9 +59,8 @@ impl<'a> Caller<'a> {
             Who::Owner => (tx.standing_agent(request.owner, AgentKind::Human)?, None, None),
             Who::Station => return Err(Error::internal("a station called for nobody")),
         };
-        let caller = Self { request, home: team.or(agent.team_id), agent, seat };
-        caller.check_access()?;
-        Ok(caller)
+        let (home, subject) = (team.or(agent.team_id), request.subject.clone());
+        Ok(Self { request, home, agent, seat, only_team, confined_to, subject })
     }
 
     fn check_access(&self) -> Result<()> {
@@ -58,7 +72,19 @@ impl<'a> Caller<'a> {
                 refuse("a model cannot act as the owner, and this is the owner's token".into())
                     .map_err(|error| error.hint("Give it a token from `crewline token NAME`."))
             }
-            Access::Owner if !self.is_owner() => refuse(format!("only the owner may call `{op}`")),
+            _ if self.confined_to.is_some()
+                && (!op.entry().confined || self.request.common.attached.is_some()) =>
+            {
+                Err(Error::confined(*op))
+            }
+            access if access.is_an_owners() && !self.is_owner() => {
+                refuse(format!("only the owner may call `{op}`"))
+            }
+            Access::Admin if !self.is_admin() => {
+                refuse(format!("only the hub's administrator may call `{op}`"))
+                    .map_err(|error| error.hint("Ask whoever runs the hub."))
+            }
+            Access::Admin | Access::InPerson => self.check_in_person(),
             Access::Reader if matches!(acting.who, Who::Job(_)) => {
                 refuse(format!("a detached job may send as its agent, but not call `{op}`"))
                     .map_err(|error| error.hint("Use `send`, or run it from the client itself."))
@@ -69,6 +95,24 @@ impl<'a> Caller<'a> {
 
     pub fn is_owner(&self) -> bool {
         self.agent.kind == AgentKind::Human
+    }
+
+    /// Whether it is the hub's own owner.
+    pub fn is_admin(&self) -> bool {
+        self.is_owner() && self.agent.owner_id == self.request.admin
+    }
+
+    /// A device's credential must not be able to make another, or revoking it would not be the end.
+    pub fn check_in_person(&self) -> Result<()> {
+        if self.request.paired_device().is_none()
+            || matches!(self.request.acting.who, Who::Token(_))
+        {
+            return Ok(());
+        }
+        let cause =
+            format!("a paired device's credential is not enough for this `{}`", self.request.op);
+        Err(Error::new(Code::Forbidden, cause)
+            .hint("Set CREWLINE_TOKEN to your owner's token, or run it on the hub's machine."))
     }
 
     /// Whether it is a headless turn.
@@ -87,17 +131,19 @@ impl<'a> Caller<'a> {
     }
 
     pub fn as_sender(&self, tx: &Tx) -> Result<Sender> {
-        Sender::new(tx, self.agent.id, self.seat.as_ref(), self.is_model())
+        let sender = Sender::new(tx, self.agent.id, self.seat.as_ref(), self.is_model())?;
+        Ok(Sender { confined_to: self.confined_to, ..sender })
     }
 
-    /// The message with this id, if the caller sent it, received it, or owns the hub's record.
+    /// The message with this id, if the caller sent it, received it, or is an owner who has it in a record.
     pub fn message(&self, tx: &Tx, id: &str) -> Result<StoredMessage> {
         let found = MessageId::parse(id).map(|id| tx.find_message(id)).transpose()?.flatten();
         match found {
             Some(message)
-                if self.sent(tx, &message)?
+                if (self.sent(tx, &message)?
                     || tx.delivery(message.id, self.agent.id)?.is_some()
-                    || self.is_owner() && message.owner_id == self.agent.owner_id =>
+                    || self.is_owner() && self.has_in_record(tx, &message)?)
+                    && self.may_be_shown(tx, &message)? =>
             {
                 Ok(message)
             }

@@ -15,7 +15,7 @@ use crate::caller::Caller;
 use crate::clock::Millis;
 use crate::hints::{Topic, Watch};
 use crate::store::{Store, Tx};
-use crate::{Hub, lock};
+use crate::{Credential, Hub, audit, lock, stations};
 
 #[derive(Clone)]
 pub struct Cx {
@@ -32,12 +32,30 @@ pub struct Request {
     pub wait: Duration,
     /// The owner of the station that made it.
     pub owner: OwnerId,
+    /// The hub's own owner.
+    pub admin: OwnerId,
+    /// What that station has shown, unless it is the one beside the hub.
+    pub credential: Option<Credential>,
+    /// What it is about, for the audit log.
+    pub subject: String,
 }
 
 impl Request {
     /// The device of a call that only a station makes.
     pub fn device(&self) -> Result<DeviceId> {
         self.acting.device.ok_or_else(|| Error::internal("a station's call names no device"))
+    }
+
+    /// The token that the call was made with, or else its station's.
+    pub fn token(&self) -> Option<&str> {
+        match &self.acting.who {
+            Who::Token(token) | Who::Bound { token, .. } => Some(token),
+            _ => self.credential.as_ref().map(|it| it.token.as_str()),
+        }
+    }
+
+    pub fn paired_device(&self) -> Option<DeviceId> {
+        self.credential.as_ref()?.device
     }
 
     /// What is to be stored of a message: its text, and that of what it attaches.
@@ -79,9 +97,25 @@ impl<'a> Deref for Work<'a> {
 
 impl Cx {
     pub fn new(hub: &Hub, op: OpName, input: &Value, acting: Acting) -> Result<Self> {
+        Self::with_credential(hub, op, input, acting, None)
+    }
+
+    pub fn with_credential(
+        hub: &Hub,
+        op: OpName,
+        input: &Value,
+        acting: Acting,
+        credential: Option<Credential>,
+    ) -> Result<Self> {
         let (common, wait) = (parse_input(input)?, op.wait_of(input)?);
-        let request = Request { op, acting, common, wait, owner: hub.0.owner };
+        let (admin, subject) = (hub.0.owner, audit::subject_of(op, input));
+        let owner = credential.as_ref().map_or(admin, |station| station.owner);
+        let request = Request { op, acting, common, wait, owner, admin, credential, subject };
         Ok(Self { hub: hub.clone(), request: Arc::new(request) })
+    }
+
+    pub fn hub(&self) -> &Hub {
+        &self.hub
     }
 
     pub fn store(&self) -> &Store {
@@ -94,7 +128,12 @@ impl Cx {
         F: FnOnce(&Work, &Request) -> Result<T> + Clone + Send,
     {
         let (config, request) = (lock(&self.hub.0.config).clone(), self.request.clone());
-        move |tx| job(&Work { tx, config: &config }, &request)
+        move |tx| {
+            if let Some(station) = &request.credential {
+                stations::admit(tx, &station.token)?;
+            }
+            job(&Work { tx, config: &config }, &request)
+        }
     }
 
     /// Writes as the caller, who is looked up in the same transaction.
@@ -102,9 +141,15 @@ impl Cx {
         &self,
         job: impl FnOnce(&Work, &mut Caller) -> Result<T> + Clone + Send + 'static,
     ) -> Result<T> {
-        self.store()
-            .write(self.job(|work, request| job(work, &mut Caller::of(work, request)?)))
-            .await
+        let audited = self.job(|work, request| {
+            let mut caller = Caller::of(work, request)?;
+            let output = job(work, &mut caller)?;
+            if audit::covers(request.op) {
+                audit::record_call(work, &caller)?;
+            }
+            Ok(output)
+        });
+        self.store().write(audited).await
     }
 
     pub async fn read<T: Send + 'static>(

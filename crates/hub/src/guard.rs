@@ -1,7 +1,7 @@
 //! The loop guard, which bounds what agents can make each other spend.
 
 use crewline_protocol::ops::{AlertKind, Presence};
-use crewline_protocol::{Address, AgentId, Result, WakeId};
+use crewline_protocol::{Address, AgentId, OwnerId, Result, WakeId};
 
 use crate::clock::{HOUR, MINUTE};
 use crate::context::Work;
@@ -41,7 +41,8 @@ pub fn allows_wake(work: &Work, team: &Team, agent: AgentId, wake: WakeId) -> Re
 }
 
 fn trip(work: &Work, team: &Team, agent: AgentId, why: &str) -> Result<()> {
-    let owner_knows = has_just_stopped_a_loop(work, team)?;
+    let owner = work.agent(agent)?.owner_id;
+    let owner_knows = has_just_stopped_a_loop(work, owner, team)?;
     work.set_guard(agent, Some(why))?;
     if !owner_knows {
         let (name, team_name) = (work.name_in(team.id, agent)?, &team.name);
@@ -50,21 +51,23 @@ fn trip(work: &Work, team: &Team, agent: AgentId, why: &str) -> Result<()> {
              `crewline log --team {team_name}` shows what was said, and \
              `crewline resume {team_name}/all` lets it go on."
         );
-        let human = work.standing_agent(team.owner_id, AgentKind::Human)?;
-        let draft = Draft::new(team, Sender::crewline(work, team)?, Address::Human, &body);
+        let human = work.standing_agent(owner, AgentKind::Human)?;
+        let draft = Draft::new(team, Sender::crewline(work, human.id)?, Address::Human, &body);
         // Its alert is one of its own kind.
         let draft = Draft { wake: false, ..draft };
         let notice = post(work, &draft, &[human.into()])?;
-        alerts::raise(work, team.owner_id, AlertKind::Loop, agent, notice)?;
+        alerts::raise(work, owner, AlertKind::Loop, agent, notice)?;
     }
     Ok(())
 }
 
 /// One loop can stop at several agents, and the owner hears of it once. One that was stopped long
 /// ago, or whose agents have gone, is another loop.
-fn has_just_stopped_a_loop(work: &Work, team: &Team) -> Result<bool> {
+fn has_just_stopped_a_loop(work: &Work, owner: OwnerId, team: &Team) -> Result<bool> {
     for agent in work.guarded_since(team.id, work.now - 30 * MINUTE)? {
-        if roster::presence(&agent, work.seat_of(agent.id)?.as_ref()) != Presence::Gone {
+        if agent.owner_id == owner
+            && roster::presence(&agent, work.seat_of(agent.id)?.as_ref()) != Presence::Gone
+        {
             return Ok(true);
         }
     }

@@ -2,10 +2,14 @@
 
 use std::time::{Duration, Instant};
 
+use crewline_protocol::envelope::PROTOCOL;
+use crewline_protocol::ops::{CheckHub, HubChecked};
 use crewline_protocol::{Result, limits};
 use tokio::sync::Mutex;
 
 use crate::Hub;
+use crate::clock::timestamp;
+use crate::context::Cx;
 
 /// `/health` needs no token, so it must not let anyone keep the disk busy.
 const KEEP_FOR: Duration = Duration::from_secs(1);
@@ -33,4 +37,11 @@ impl Hub {
         *latest = Some((Instant::now(), result.clone()));
         result
     }
+}
+
+pub async fn check_hub(cx: Cx, _: CheckHub) -> Result<HubChecked> {
+    let owner = cx.read(|work, caller| work.owner_name(caller.agent.owner_id)).await?;
+    let failure = cx.hub().check_writes().await.err().map(|error| error.message);
+    let (version, time) = (env!("CARGO_PKG_VERSION").into(), timestamp(cx.store().now()));
+    Ok(HubChecked { version, protocol: PROTOCOL, time, owner, failure })
 }

@@ -16,6 +16,11 @@ use crate::lock;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Topic(pub i64);
 
+impl Topic {
+    /// Every wait looks again. No id is 0.
+    pub const ALL: Self = Self(0);
+}
+
 macro_rules! topics {
     ($($id:ty),*) => {$(
         impl From<$id> for Topic {
@@ -35,6 +40,9 @@ pub struct Hints {
 
 impl Hints {
     pub fn send(&self, topics: &[Topic]) {
+        if topics.contains(&Topic::ALL) {
+            return self.send_to_all();
+        }
         let watched = lock(&self.watched);
         topics.iter().filter_map(|topic| watched.get(topic)).for_each(|it| it.send_replace(()));
     }

@@ -33,8 +33,8 @@ pub async fn resume(cx: Cx, input: Resume) -> Result<Resumed> {
                 .sum::<Result<_>>()?;
             // The others in the loop, in this team or another, are as far along, and would stop it
             // again at the next message.
-            work.reset_owners_hops(team.owner_id)?;
-            for member in work.members(team.id)? {
+            work.reset_owners_hops(caller.agent.owner_id)?;
+            for member in names::own_members(work, caller, &team)? {
                 forget_hops_of_mail(work, member.agent_id)?;
             }
             Ok(Resumed { agents: agents.into_iter().map(|(_, name)| name).collect(), released })
@@ -54,11 +54,17 @@ fn named(tx: &Tx, caller: &Caller, address: &str) -> Result<(Team, Vec<(AgentId,
     }
     let team = caller.addressed_team(tx, team.as_ref())?;
     // Unlike mail, this is also for automatic names that are free: their conversations can come back.
-    let members = if address == Address::All { tx.members(team.id)? } else { Vec::new() };
+    let members =
+        if address == Address::All { names::own_members(tx, caller, &team)? } else { Vec::new() };
     if !members.is_empty() {
         return Ok((team, members.into_iter().map(|it| (it.agent_id, it.name)).collect()));
     }
-    let recipients = names::resolve(tx, &team, &caller.agent, &address)?;
+    let mut recipients = names::resolve(tx, &team, caller, &address)?;
+    let first = tx.name_in(team.id, recipients[0].agent.id)?;
+    recipients.retain(|it| it.agent.owner_id == caller.agent.owner_id);
+    if recipients.is_empty() {
+        return Err(names::anothers(&first));
+    }
     let agents = recipients.iter().map(|it| Ok((it.agent.id, tx.name_in(team.id, it.agent.id)?)));
     let agents = agents.collect::<Result<_>>()?;
     Ok((team, agents))

@@ -9,7 +9,7 @@ use crewline_protocol::{Answer, Code, Error, Handover, MessageId, Result, TeamId
 use crate::caller::{Caller, unknown_message};
 use crate::context::{Cx, Handed, Look, Work};
 use crate::page::{self, Page};
-use crate::store::{Filter, Stage, Tx};
+use crate::store::{Stage, Tx};
 use crate::{progress, unacknowledged, wakes};
 
 const DEFAULT_LIMIT: u32 = 100;
@@ -61,12 +61,12 @@ fn unread(
     stages.extend(caller.request.wait.is_zero().then_some(Stage::Held));
     // With no seat there is no telling that the reader died, so it has to acknowledge.
     stages.extend(caller.seat.is_none().then_some(Stage::Read));
-    let found =
-        tx.mailbox(caller.agent.id, &stages, Filter { team, ..Filter::default() }, limit + 1)?;
+    let found = tx.mailbox(caller.agent.id, &stages, caller.mail().within(team), limit + 1)?;
 
     let mut page = Page::for_caller(&caller.request.acting);
     let mut messages = Vec::new();
-    for delivery in found.iter().take(limit) {
+    // One owner's mail never shares a result with another's.
+    for delivery in found.iter().take(limit).take_while(|it| it.foreign_id == found[0].foreign_id) {
         let Some(mut message) = page.take(caller.reader().show_delivery(tx, delivery)?, 0)? else {
             break;
         };
@@ -101,8 +101,8 @@ fn acknowledge(tx: &Work, caller: &mut Caller, ids: &[String]) -> Result<()> {
     let mut messages = Vec::new();
     for id in ids {
         let delivery = MessageId::parse(id).map(|id| tx.delivery(id, caller.agent.id));
-        messages
-            .push(delivery.transpose()?.flatten().ok_or_else(|| unknown_message(id))?.message_id);
+        let delivery = delivery.transpose()?.flatten().filter(|it| caller.mail().admits(it));
+        messages.push(delivery.ok_or_else(|| unknown_message(id))?.message_id);
     }
     record_handover(tx, caller, &Handover { messages, ack: true, news: None })
 }
@@ -120,7 +120,7 @@ pub fn confirm_behind(cx: &Cx, handover: Handover) {
 
 fn record_handover(tx: &Work, caller: &mut Caller, handover: &Handover) -> Result<()> {
     if let Some(news) = &handover.news {
-        return crate::channels::waits::handed(tx, news);
+        return crate::channels::waits::handed(tx, caller, news);
     }
     // A headless turn's mail is done when the turn succeeds, and is replayed if it does not.
     let acknowledges = handover.ack && !caller.is_a_turn();
@@ -142,9 +142,13 @@ fn record_handover(tx: &Work, caller: &mut Caller, handover: &Handover) -> Resul
 pub async fn mention_unread(cx: &Cx, answer: &mut Answer) {
     let handed = answer.handover.as_ref().map(|it| it.messages.clone()).unwrap_or_default();
     let left = cx.read(move |work, caller| {
-        let mut left = caller.agent.unread;
-        if caller.is_a_turn() {
-            left -= work.whole_mailbox(caller.agent.id, &[Stage::Woken])?.len() as i64;
+        let (agent, mut left) = (caller.agent.id, caller.agent.unread);
+        if left > 0 && caller.is_a_turn() {
+            // It has in its prompt what woke it, and may not read another conversation's mail.
+            let stages = [Stage::Fresh, Stage::Quiet, Stage::Held];
+            left = work
+                .mailbox(agent, &stages, caller.mail(), limits::RESULT_MESSAGES as usize)?
+                .len() as i64;
         }
         for message in handed {
             let delivery = work.delivery(message, caller.agent.id)?;

@@ -5,14 +5,17 @@
 //! in, and [`http`] puts that on the network.
 
 mod alerts;
+mod audit;
 mod bindings;
 mod budgets;
 mod caller;
 mod channels;
 mod clock;
 mod context;
+mod devices;
 mod directory;
 mod fields;
+mod foreign;
 mod guard;
 mod health;
 mod hints;
@@ -22,7 +25,9 @@ mod inbox;
 mod keys;
 pub mod mcp;
 mod names;
+mod owners;
 mod page;
+mod pairing;
 mod panes;
 mod pokes;
 mod post;
@@ -39,11 +44,14 @@ mod screens;
 mod search;
 mod seats;
 mod send;
+mod sharing;
+mod stations;
 mod stopping;
 mod store;
 mod talk;
 mod tasks;
 mod teams;
+mod tokens;
 mod turns;
 mod unacknowledged;
 mod upkeep;
@@ -54,16 +62,18 @@ use std::pin::Pin;
 use std::sync::atomic::AtomicI64;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
-use crewline_protocol::ops::{Op, OpName, parse_input, to_json};
-use crewline_protocol::{Answer, Call, Code, Config, Error, OwnerId, Result};
+use crewline_protocol::envelope::SigningKey;
+use crewline_protocol::ops::{Op, OpName, Scope, parse_input, to_json};
+use crewline_protocol::{Answer, Call, Code, Config, Error, OwnerId, Result, Who};
 use serde_json::Value;
 
 pub use crate::clock::Clock;
 use crate::context::{Cx, Handed};
 use crate::hints::Hints;
-pub use crate::roster::new_token;
+pub use crate::stations::Credential;
 use crate::store::Store;
 pub use crate::store::{Database, PostgresAddress, SCHEMA_VERSION};
+pub use crate::tokens::new_token;
 
 /// A handle to the hub. Clones share it.
 #[derive(Clone)]
@@ -73,12 +83,14 @@ struct Inner {
     store: Store,
     hints: Arc<Hints>,
     config: Mutex<Arc<Config>>,
-    /// The one owner of a local hub.
+    /// The hub's own owner, who administers it.
     owner: OwnerId,
     health: health::Health,
     /// When old mail is next to be looked for.
     prune_at: AtomicI64,
     station: OnceLock<Box<dyn StationLink>>,
+    exposure: OnceLock<http::Exposure>,
+    signing_key: tokio::sync::OnceCell<SigningKey>,
 }
 
 /// The station in the hub's own process, which runs the manual operations of callers over HTTP.
@@ -100,10 +112,20 @@ impl Hub {
         let hints = Arc::new(Hints::default());
         let store = Store::open(database, clock, hints.clone()).await?;
         let (text, is_sole) = (token.text.clone(), token.is_chosen || !store.has_replicas());
-        let (owner, text) = store.write(move |tx| roster::set_up_owner(tx, text, is_sole)).await?;
+        let (owner, text) = store.write(move |tx| owners::set_up(tx, text, is_sole)).await?;
         token.text = text;
-        let (config, health, prune_at, station) = Default::default();
-        Ok(Self(Arc::new(Inner { store, hints, config, owner, health, prune_at, station })))
+        let (config, health, prune_at, station, exposure, signing_key) = Default::default();
+        Ok(Self(Arc::new(Inner {
+            store,
+            hints,
+            config,
+            owner,
+            health,
+            prune_at,
+            station,
+            exposure,
+            signing_key,
+        })))
     }
 
     /// Puts new settings in force.
@@ -117,26 +139,68 @@ impl Hub {
         self.0.station.get_or_init(|| Box::new(station));
     }
 
-    /// Runs a call that came over HTTP.
-    async fn call_over_http(&self, call: Call) -> Result<Answer> {
-        // A station's own calls name their device, and have been through a station already.
-        let is_manual = call.acting.device.is_none() && call.op.is_manual(&call.input);
-        match self.0.station.get().filter(|_| is_manual) {
-            Some(station) => station.call(call).await,
-            None => self.call(call).await,
-        }
+    /// Says how [`http::serve`] is reached, if that is not by plain HTTP on loopback. Only the first counts.
+    pub fn expose(&self, exposure: http::Exposure) {
+        self.0.exposure.get_or_init(|| exposure);
     }
 
-    /// Runs one operation for a station that is trusted to say who is calling.
+    /// Runs a call that came over HTTP with a token.
+    async fn call_over_http(&self, call: Call) -> Result<Answer> {
+        let Some(station) = self.0.station.get().filter(|_| call.op.is_manual(&call.input)) else {
+            return self.call(call).await;
+        };
+        let (Who::Token(token) | Who::Bound { token, .. }) = call.acting.who.clone() else {
+            return self.call(call).await;
+        };
+        let bearer = self
+            .0
+            .store
+            .read(move |tx| tx.bearer(&token))
+            .await?
+            .ok_or_else(caller::wrong_token)?;
+        if bearer.owner_id != self.0.owner || bearer.scope == Scope::Team {
+            let cause = format!(
+                "`{}` is about the hub's own machine, which this token is not for",
+                call.op
+            );
+            return Err(Error::new(Code::Forbidden, cause)
+                .hint("Pair your machine with `crewline start`, and call it there."));
+        }
+        station.call(call).await
+    }
+
+    /// Runs one operation for the station beside the hub, which is trusted to say who is calling.
     ///
     /// Dropping the future cancels a wait and consumes nothing.
     pub async fn call(&self, call: Call) -> Result<Answer> {
-        let Call { op, input, acting } = call;
-        let cx = Cx::new(self, op, &input, acting)?;
-        let mut answer = match op {
+        self.call_as(call, None).await
+    }
+
+    async fn call_as(
+        &self,
+        Call { op, input, acting }: Call,
+        station: Option<Credential>,
+    ) -> Result<Answer> {
+        let cx = Cx::with_credential(self, op, &input, acting, station)?;
+        let answered = match op {
             OpName::RegisterAgent => run(&cx, input, roster::register_agent).await,
             OpName::ListAgents => run(&cx, input, roster::list_agents).await,
-            OpName::IssueToken => run(&cx, input, roster::issue_token).await,
+            OpName::IssueToken => run(&cx, input, tokens::issue_token).await,
+            OpName::ListTokens => run(&cx, input, tokens::list_tokens).await,
+            OpName::RevokeToken => run(&cx, input, tokens::revoke_token).await,
+            OpName::AddOwner => run(&cx, input, owners::add_owner).await,
+            OpName::ListOwners => run(&cx, input, owners::list_owners).await,
+            OpName::RemoveOwner => run(&cx, input, owners::remove_owner).await,
+            OpName::ApproveDevice => run(&cx, input, pairing::approve_device).await,
+            OpName::ListDevices => run(&cx, input, devices::list_devices).await,
+            OpName::RevokeDevice => run(&cx, input, devices::revoke_device).await,
+            OpName::Invite => run(&cx, input, sharing::invite).await,
+            OpName::JoinTeam => run(&cx, input, sharing::join_team).await,
+            OpName::LeaveTeam => run(&cx, input, sharing::leave_team).await,
+            OpName::IncludeCrossOwner => run(&cx, input, foreign::include_cross_owner).await,
+            OpName::ReadAudit => run(&cx, input, audit::read_audit).await,
+            OpName::CheckHub => run(&cx, input, health::check_hub).await,
+            OpName::Probe => run(&cx, input, stations::probe).await,
             OpName::SendMessage => run(&cx, input, send::send_message).await,
             OpName::Reply => run(&cx, input, send::reply).await,
             OpName::Talk => run(&cx, input, talk::talk).await,
@@ -203,6 +267,9 @@ impl Hub {
             | OpName::CheckPane
             | OpName::Migrate
             | OpName::SpawnAgent
+            | OpName::AddBinding
+            | OpName::RemoveBinding
+            | OpName::CheckSignature
             | OpName::RegisterClaudeSelf
             | OpName::BindRuntimeIdentity
             | OpName::BindChannel
@@ -211,7 +278,12 @@ impl Hub {
                 Err(Error::new(Code::UnknownOperation, cause)
                     .hint("Run the command on that machine, without CREWLINE_HUB."))
             }
-        }?;
+        };
+        if audit::covers(op) && answered.as_ref().is_err_and(|error| error.code == Code::Forbidden)
+        {
+            audit::record_refusal(&cx);
+        }
+        let mut answer = answered?;
         // A worker calls as its parent, whose mail is not for it.
         if cx.acting.page_bytes.is_some() && op.entry().set.is_some() && op != OpName::Report {
             inbox::mention_unread(&cx, &mut answer).await;

@@ -4,16 +4,23 @@
 //! whoever takes it up gets the mail that was sent while it was free, and nothing else.
 
 use crewline_protocol::ops::Presence;
-use crewline_protocol::{Address, AgentId, ClientKind, Code, Error, Name, Result};
+use crewline_protocol::{Address, AgentId, ClientKind, Code, Error, Name, OwnerId, Result};
 
 use crate::caller::Caller;
 use crate::store::{Agent, AgentKind, Member, Naming, Stage, Team, Tx};
-use crate::{progress, runs};
+use crate::{foreign, progress, runs};
 
 /// Gives the chosen `name` to `agent`, or to a new agent, and says who holds it now.
 ///
 /// That is someone else when the name was chosen before by an agent that nobody is using.
-pub fn choose(tx: &Tx, team: &Team, name: &Name, agent: Option<AgentId>) -> Result<AgentId> {
+pub fn choose(
+    tx: &Tx,
+    owner: OwnerId,
+    team: &Team,
+    name: &Name,
+    agent: Option<AgentId>,
+) -> Result<AgentId> {
+    refuse_anothers(tx, owner, team, name)?;
     let holder = tx.member_named(team.id, name)?.filter(|holder| Some(holder.agent_id) != agent);
     if let Some(holder) = &holder {
         if let Some(pane) = tx.pane_of(holder.agent_id)? {
@@ -29,7 +36,7 @@ pub fn choose(tx: &Tx, team: &Team, name: &Name, agent: Option<AgentId>) -> Resu
     }
     match &holder {
         Some(last) if is_a_stand_in(tx, last)? => {
-            grant(tx, team, name, Naming::Chosen, agent, holder)
+            grant(tx, (owner, team), name, Naming::Chosen, agent, holder)
         }
         Some(holder) if tx.seat_of(holder.agent_id)?.is_some() => Err(taken(team, name)),
         Some(holder) if tx.is_bound_and_held(holder.agent_id)? => Err(taken(team, name).hint(
@@ -40,7 +47,22 @@ pub fn choose(tx: &Tx, team: &Team, name: &Name, agent: Option<AgentId>) -> Resu
             tx.unbind(holder.agent_id)?;
             Ok(holder.agent_id)
         }
-        _ => grant(tx, team, name, Naming::Chosen, agent, holder),
+        _ => grant(tx, (owner, team), name, Naming::Chosen, agent, holder),
+    }
+}
+
+/// Another owner's name comes with a mailbox, whether or not anyone is using it.
+pub fn refuse_anothers(tx: &Tx, owner: OwnerId, team: &Team, name: &Name) -> Result<()> {
+    if team.shared && foreign::looks_human(name) {
+        return Err(Error::new(
+            Code::InvalidName,
+            format!("in a shared team, `{name}` would pass for a person"),
+        )
+        .hint("Choose a name that does not begin with `human-`."));
+    }
+    match tx.member_named(team.id, name)? {
+        Some(holder) if tx.agent(holder.agent_id)?.owner_id != owner => Err(taken(team, name)),
+        _ => Ok(()),
     }
 }
 
@@ -49,28 +71,45 @@ pub fn taken(team: &Team, name: &Name) -> Error {
 }
 
 /// Lets `agent` keep the name that it has, or gives it, or a new agent, the first free label.
-pub fn label(tx: &Tx, team: &Team, client: ClientKind, agent: Option<AgentId>) -> Result<AgentId> {
+pub fn label(
+    tx: &Tx,
+    owner: OwnerId,
+    team: &Team,
+    client: ClientKind,
+    agent: Option<AgentId>,
+) -> Result<AgentId> {
     let current = agent.map(|agent| tx.member(team.id, agent)).transpose()?.flatten();
     if let Some(current) = current.filter(|member| member.naming != Naming::Retired) {
         return Ok(current.agent_id);
     }
     for name in client.label().numbered() {
         let holder = tx.member_named(team.id, &name)?;
-        let gives_way =
-            |holder| Ok::<_, Error>(is_free_label(tx, holder)? || is_a_stand_in(tx, holder)?);
+        let gives_way = |holder: &Member| {
+            Ok::<_, Error>(
+                tx.agent(holder.agent_id)?.owner_id == owner
+                    && (is_free_label(tx, holder)? || is_a_stand_in(tx, holder)?),
+            )
+        };
         if holder.as_ref().map_or(Ok(true), gives_way)? {
-            return grant(tx, team, &name, Naming::Automatic, agent, holder);
+            return grant(tx, (owner, team), &name, Naming::Automatic, agent, holder);
         }
     }
     Err(Error::internal("every numbered name is taken"))
 }
 
 /// Makes an agent under a client's own label, unless somebody has that.
-pub fn stand_in(tx: &Tx, team: &Team, client: ClientKind) -> Result<Option<AgentId>> {
+pub fn stand_in(
+    tx: &Tx,
+    owner: OwnerId,
+    team: &Team,
+    client: ClientKind,
+) -> Result<Option<AgentId>> {
     let (name, naming) = (client.label(), Naming::Automatic);
     let holder = tx.member_named(team.id, &name)?;
-    let is_free = holder.as_ref().map_or(Ok(true), |holder| is_free_label(tx, holder))?;
-    is_free.then(|| grant(tx, team, &name, naming, None, holder)).transpose()
+    let is_free = holder.as_ref().map_or(Ok(true), |holder| {
+        Ok::<_, Error>(tx.agent(holder.agent_id)?.owner_id == owner && is_free_label(tx, holder)?)
+    })?;
+    is_free.then(|| grant(tx, (owner, team), &name, naming, None, holder)).transpose()
 }
 
 /// Whether it runs headless under a label, which it gives up to whoever wants that.
@@ -84,13 +123,13 @@ fn is_free_label(tx: &Tx, member: &Member) -> Result<bool> {
 
 fn grant(
     tx: &Tx,
-    team: &Team,
+    (owner, team): (OwnerId, &Team),
     name: &Name,
     naming: Naming,
     agent: Option<AgentId>,
     last_holder: Option<Member>,
 ) -> Result<AgentId> {
-    let new_agent = || tx.insert_agent(team.owner_id, AgentKind::Agent, Some(team.id));
+    let new_agent = || tx.insert_agent(owner, AgentKind::Agent, Some(team.id));
     let agent = agent.map_or_else(new_agent, Ok)?;
     let inherited = last_holder.as_ref().and_then(|it| it.preamble.clone());
     if let Some(last_holder) = last_holder {
@@ -146,8 +185,9 @@ impl From<Agent> for Recipient {
     }
 }
 
-/// Whom `sender` means by `address`. Never empty.
-pub fn resolve(tx: &Tx, team: &Team, sender: &Agent, address: &Address) -> Result<Vec<Recipient>> {
+/// Whom `caller` means by `address`. Never empty.
+pub fn resolve(tx: &Tx, team: &Team, caller: &Caller, address: &Address) -> Result<Vec<Recipient>> {
+    let sender = &caller.agent;
     let role = match address {
         Address::Me => return Ok(vec![sender.clone().into()]),
         Address::Human => {
@@ -155,7 +195,10 @@ pub fn resolve(tx: &Tx, team: &Team, sender: &Agent, address: &Address) -> Resul
         }
         Address::Agent(name) => {
             let Some(member) = tx.member_named(team.id, name)? else {
-                return Err(unknown(tx, team, name)?);
+                return match foreign::human_named(tx, team, name)? {
+                    Some(human) => Ok(vec![human.into()]),
+                    None => Err(unknown(tx, caller, team, name)?),
+                };
             };
             let (agent, by_free_label) =
                 (tx.agent_now(member.agent_id)?, is_free_label(tx, &member)?);
@@ -169,7 +212,13 @@ pub fn resolve(tx: &Tx, team: &Team, sender: &Agent, address: &Address) -> Resul
         let in_group = role.is_none() || member.role.as_deref().map(str::to_lowercase) == role;
         // A free label stands for nobody, and its next holder has no use for old broadcasts.
         if in_group && member.agent_id != sender.id && !is_free_label(tx, &member)? {
-            recipients.push(tx.agent(member.agent_id)?.into());
+            let agent = tx.agent(member.agent_id)?;
+            // A group is whoever in it may be written to.
+            if !team.shared
+                || foreign::refusal(tx, team, &caller.as_sender(tx)?, &agent, false)?.is_none()
+            {
+                recipients.push(agent.into());
+            }
         }
     }
     if recipients.is_empty() {
@@ -179,13 +228,13 @@ pub fn resolve(tx: &Tx, team: &Team, sender: &Agent, address: &Address) -> Resul
     Ok(recipients)
 }
 
-/// Whom `sender` means by `address` in answer to a message from `author`.
+/// Whom `caller` means by `address` in answer to a message from `author`.
 ///
 /// The label that the author wrote under still means the author, though it be free or taken now.
 pub fn resolve_answer(
     tx: &Tx,
     team: &Team,
-    sender: &Agent,
+    caller: &Caller,
     address: &Address,
     author: AgentId,
 ) -> Result<Vec<Recipient>> {
@@ -197,10 +246,10 @@ pub fn resolve_answer(
             return Ok(vec![author.into()]);
         }
     }
-    resolve(tx, team, sender, address)
+    resolve(tx, team, caller, address)
 }
 
-/// The team and the member that `name` or `team/name` means.
+/// The team and the member that `name` or `team/name` means, which must be the caller's owner's.
 pub fn member(tx: &Tx, caller: &Caller, address: &str) -> Result<(Team, Member)> {
     let (team, Address::Agent(name)) = Address::parse_with_team(address)? else {
         return Err(Error::new(
@@ -211,13 +260,30 @@ pub fn member(tx: &Tx, caller: &Caller, address: &str) -> Result<(Team, Member)>
     };
     let team = caller.addressed_team(tx, team.as_ref())?;
     match tx.member_named(team.id, &name)? {
-        Some(member) => Ok((team, member)),
-        None => Err(unknown(tx, &team, &name)?),
+        Some(member) if caller.owns(tx, member.agent_id)? => Ok((team, member)),
+        Some(_) => Err(anothers(&name)),
+        None => Err(unknown(tx, caller, &team, &name)?),
     }
 }
 
+/// Those listed in `team` that are the caller's owner's.
+pub fn own_members(tx: &Tx, caller: &Caller, team: &Team) -> Result<Vec<Member>> {
+    let mut own = Vec::new();
+    for member in tx.members(team.id)? {
+        if caller.owns(tx, member.agent_id)? {
+            own.push(member);
+        }
+    }
+    Ok(own)
+}
+
+pub fn anothers(name: &Name) -> Error {
+    Error::new(Code::Forbidden, format!("{name} is another owner's agent"))
+        .hint("Only its own owner decides that. It can be written to if it takes others' mail.")
+}
+
 /// The error for a name that is not in `team`, with what may have been meant.
-pub fn unknown(tx: &Tx, team: &Team, name: &Name) -> Result<Error> {
+pub fn unknown(tx: &Tx, caller: &Caller, team: &Team, name: &Name) -> Result<Error> {
     let key = name.key();
     if key == AgentKind::Crewline.as_str() {
         return Ok(notices_take_no_answer());
@@ -227,7 +293,8 @@ pub fn unknown(tx: &Tx, team: &Team, name: &Name) -> Result<Error> {
         .map(|known| (strsim::damerau_levenshtein(&key, &known.to_lowercase()), known))
         .filter(|(distance, _)| *distance <= (key.chars().count() / 3).max(1))
         .min();
-    let elsewhere = tx.teams_with_name(team.owner_id, name)?;
+    let elsewhere =
+        caller.knows_of().map_or(Ok(Vec::new()), |owner| tx.teams_with_name(owner, name))?;
     let cause = format!("nobody in the team {} is called {name}", team.name);
     let error = |more: String| Error::new(Code::UnknownRecipient, cause + &more);
     Ok(if !elsewhere.is_empty() {

@@ -95,6 +95,7 @@ fn fields_bytes(message: &Message) -> usize {
     let origin = message.origin.as_ref().map_or(0, Origin::shown_bytes);
     let preamble = message.preamble.as_ref().map_or(0, |it| fitting(it, usize::MAX).1 + 16);
     let mark = if message.truncated { r#","truncated":true"#.len() } else { 0 };
+    let mark = mark + if message.foreign { r#","foreign":true"#.len() } else { 0 };
     let names = message.from.as_str().len() + message.team.as_str().len();
     FIELDS_BYTES + names + origin + preamble + mark
 }

@@ -19,6 +19,9 @@ pub async fn name_pane(cx: Cx, input: NamePane) -> Result<Registered> {
     cx.write(move |work, caller| {
         let is_update = input.how == PaneNaming::Update;
         let team = caller.wanted_team(work, if is_update { IfNew::Refuse } else { IfNew::Make })?;
+        name.iter().try_for_each(|name| {
+            names::refuse_anothers(work, caller.agent.owner_id, &team, name)
+        })?;
         let naming = Request { work, caller, team: &team, input: &input };
         let known = match &name {
             Some(name) => work.member_named(team.id, name)?,
@@ -26,7 +29,7 @@ pub async fn name_pane(cx: Cx, input: NamePane) -> Result<Registered> {
         };
         let agent = match &name {
             Some(name) if is_update && known.is_none() => {
-                return Err(names::unknown(work, &team, name)?);
+                return Err(names::unknown(work, caller, &team, name)?);
             }
             Some(name) => naming.by_name(name, known.as_ref())?,
             None => naming.for_the_caller()?,
@@ -108,7 +111,7 @@ impl Request<'_> {
             None => sitter,
         };
 
-        let holder = names::choose(work, team, name, stays)?;
+        let holder = names::choose(work, caller.agent.owner_id, team, name, stays)?;
         let agent = match stays {
             Some(sitter) if sitter != holder && !elsewhere.is_empty() => {
                 names::hand_over(work, team, holder, sitter)?;
@@ -153,7 +156,7 @@ impl Request<'_> {
             if let Some(last) = work.pane(device_id, &key)?.filter(|it| it.agent_id != agent_id) {
                 release(work, last.agent_id)?;
             }
-            work.ensure_device(device_id, self.team.owner_id)?;
+            work.ensure_device(device_id, self.caller.agent.owner_id)?;
             work.save_pane(&Pane { agent_id, device_id, key, label, locator })?;
         }
         // With no seat it is `gone`, since nothing is going to fetch its mail.

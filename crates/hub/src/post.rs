@@ -1,7 +1,7 @@
 //! Storing a message and its deliveries. All mail comes through here, Crewline's own included.
 
 use crewline_protocol::ops::{AlertKind, Presence};
-use crewline_protocol::{AgentId, Code, Error, MessageId, Origin, Result, TeamId, limits};
+use crewline_protocol::{AgentId, Code, Error, MessageId, Origin, OwnerId, Result, TeamId, limits};
 
 use crate::context::Work;
 use crate::names::Recipient;
@@ -9,7 +9,7 @@ use crate::reader::Reader;
 use crate::store::{
     Agent, AgentKind, Delivery, Ending, NewMessage, Purpose, Seat, Stage, StoredMessage, Team, Tx,
 };
-use crate::{alerts, guard, preambles, progress, roster};
+use crate::{alerts, foreign, guard, preambles, progress, roster};
 
 pub struct Draft<'a> {
     pub team: &'a Team,
@@ -59,6 +59,8 @@ pub struct Sender {
     pub by_agent: bool,
     /// Its mail may wake a seat that bypasses approvals.
     pub trusted: bool,
+    /// For a confined turn: the owner whose mail started it.
+    pub confined_to: Option<OwnerId>,
 }
 
 impl Sender {
@@ -71,17 +73,24 @@ impl Sender {
             by_agent,
             trusted: !by_agent || seat.is_some_and(|seat| seat.unrestricted),
             agent,
+            confined_to: None,
         })
     }
 
-    pub fn crewline(tx: &Tx, team: &Team) -> Result<Self> {
-        Self::new(tx, tx.standing_agent(team.owner_id, AgentKind::Crewline)?.id, None, false)
+    /// For a notice to `to`. Each owner has their own, so a notice is never foreign.
+    pub fn crewline(tx: &Tx, to: AgentId) -> Result<Self> {
+        Self::new(
+            tx,
+            tx.standing_agent(tx.agent(to)?.owner_id, AgentKind::Crewline)?.id,
+            None,
+            false,
+        )
     }
 }
 
 pub fn post(work: &Work, draft: &Draft, recipients: &[Recipient]) -> Result<MessageId> {
     let id = work.insert_message(&NewMessage {
-        owner: draft.sender.agent.owner_id,
+        owner: draft.sender.stored_under(),
         team: draft.team.id,
         guest_team: guest_team(work, draft, recipients)?,
         sender: draft.sender.agent.id,
@@ -112,6 +121,13 @@ fn guest_team(tx: &Tx, draft: &Draft, recipients: &[Recipient]) -> Result<Option
 fn deliver(work: &Work, draft: &Draft, id: MessageId, recipient: &Recipient) -> Result<()> {
     let (sender, agent) = (&draft.sender, &recipient.agent);
     let is_outcome = draft.outcome_for == Some(agent.id);
+    if let Some(refusal) = foreign::refusal(work, draft.team, sender, agent, is_outcome)? {
+        return Err(refusal);
+    }
+    let foreign_id = sender.source_for(agent);
+    // Another owner in person is no more to spend this one's quota than their agents are.
+    let stranger = foreign_id.map(|_| Sender { by_agent: true, trusted: false, ..sender.clone() });
+    let sender = stranger.as_ref().unwrap_or(sender);
     // Refusing a notice would undo whatever it reports, and a question has to be able to end.
     if agent.unread >= limits::UNREAD && !is_outcome && sender.agent.kind != AgentKind::Crewline {
         let name = work.address_in(draft.team.id, agent.id)?;
@@ -171,6 +187,7 @@ fn deliver(work: &Work, draft: &Draft, id: MessageId, recipient: &Recipient) -> 
         preamble,
         screen_lines: draft.screen_lines.map(i64::from),
         truncated: draft.truncated,
+        foreign_id,
     })
 }
 
@@ -204,9 +221,9 @@ pub fn tell_asker(
     let sender = Sender {
         hops: question.hops,
         by_agent: question.by_agent,
-        ..Sender::crewline(work, &team)?
+        ..Sender::crewline(work, asker.id)?
     };
-    let reader = Reader { team: asker.team_id, folder: None };
+    let reader = Reader::of(&asker);
     let body = text(reader.address(work, team.id, question.agent_id)?.as_str());
     let draft = Draft {
         parent: Some(&parent),

@@ -59,7 +59,7 @@ pub async fn get_preambles(cx: Cx, input: GetPreambles) -> Result<Preambles> {
     cx.read(move |work, caller| {
         Ok(match &input.name {
             Some(name) => names::member(work, caller, name).map(|it| listed(it.0, vec![it.1]))?,
-            None => listed(team.clone(), work.members(team.id)?),
+            None => listed(team.clone(), names::own_members(work, caller, &team)?),
         })
     })
     .await

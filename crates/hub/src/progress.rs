@@ -48,8 +48,11 @@ pub fn read(tx: &Tx, delivery: &mut Delivery, seat: Option<&mut Seat>) -> Result
     let no_turn_will_end = seat.as_ref().is_some_and(|seat| !seat.reports_turns);
     if let Some(seat) = seat.filter(|_| delivery.purpose == Purpose::Question) {
         seat.turn_questions += 1;
-        let start = tx.body_start(delivery.message_id)?;
-        seat.last_asked = Some(first_words(&start, limits::ASKED_CHARS));
+        // `list` shows it to agents that take no foreign text.
+        if delivery.foreign_id.is_none() {
+            let start = tx.body_start(delivery.message_id)?;
+            seat.last_asked = Some(first_words(&start, limits::ASKED_CHARS));
+        }
     }
     tx.raise_hops(delivery.agent_id, delivery.hops)?;
     tx.update_delivery(delivery, |it| {

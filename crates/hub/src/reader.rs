@@ -1,11 +1,12 @@
 //! A stored message as one reader sees it: with addresses that work from where the reader is.
 
 use crewline_protocol::ops::Message;
-use crewline_protocol::{AgentAddress, AgentId, Name, Result, TeamId};
+use crewline_protocol::{AgentAddress, AgentId, Name, OwnerId, Result, TeamId};
 
 use crate::caller::Caller;
 use crate::clock::timestamp;
-use crate::store::{Delivery, StoredMessage, Tx};
+use crate::foreign;
+use crate::store::{Agent, AgentKind, Delivery, StoredMessage, Tx};
 
 #[derive(Clone, Copy)]
 pub struct Reader<'a> {
@@ -13,19 +14,34 @@ pub struct Reader<'a> {
     pub team: Option<TeamId>,
     /// A folder that it need not be told a message came from.
     pub folder: Option<&'a str>,
+    /// Whose it is. Without one, nothing is marked foreign, and `human` is never its own.
+    pub owner: Option<OwnerId>,
 }
 
 impl Caller<'_> {
     pub fn reader(&self) -> Reader<'_> {
         // A model pays for every byte, and a program is better served by a field that is always there.
         let seat = self.seat.as_ref().filter(|_| self.request.acting.page_bytes.is_some());
-        Reader { team: self.home, folder: seat.map(|seat| seat.cwd.as_str()) }
+        Reader {
+            team: self.home,
+            folder: seat.map(|seat| seat.cwd.as_str()),
+            ..Reader::of(&self.agent)
+        }
     }
 }
 
 impl Reader<'_> {
-    pub fn in_team(team: TeamId) -> Self {
-        Self { team: Some(team), folder: None }
+    pub fn of(agent: &Agent) -> Self {
+        Self { team: agent.team_id, folder: None, owner: Some(agent.owner_id) }
+    }
+
+    /// The same reader, looking at one team as a whole.
+    pub fn within(self, team: TeamId) -> Self {
+        Self { team: Some(team), folder: None, ..self }
+    }
+
+    pub fn is_foreign(self, tx: &Tx, message: &StoredMessage) -> Result<bool> {
+        self.owner.map_or(Ok(false), |owner| Ok(foreign::source_of(tx, message, owner)?.is_some()))
     }
 
     pub fn show(self, tx: &Tx, message: &StoredMessage) -> Result<Message> {
@@ -44,6 +60,7 @@ impl Reader<'_> {
             reply_to: message.reply_to,
             origin: message.origin().filter(|origin| Some(origin.cwd.as_str()) != self.folder),
             redelivered: false,
+            foreign: self.is_foreign(tx, message)?,
             implicit: message.implicit,
             truncated: false,
             next_offset: None,
@@ -74,6 +91,17 @@ impl Reader<'_> {
                 None => {}
             }
         }
+        if agent.kind == AgentKind::Human && self.owner != Some(agent.owner_id) {
+            let team = tx.team(team)?;
+            if team.shared {
+                let name = foreign::human_of(tx, agent.owner_id)?;
+                return Ok(if team.id == own {
+                    name.into()
+                } else {
+                    AgentAddress::in_team(&team.name, &name)
+                });
+            }
+        }
         Name::parse(agent.kind.as_str()).map(Into::into)
     }
 }
@@ -81,7 +109,7 @@ impl Reader<'_> {
 impl Tx<'_> {
     /// How `agent` is written to from `team`.
     pub fn address_in(&self, team: TeamId, agent: AgentId) -> Result<AgentAddress> {
-        Reader::in_team(team).address(self, team, agent)
+        Reader { team: Some(team), folder: None, owner: None }.address(self, team, agent)
     }
 
     /// The name of someone who is known to be in `team`, or of `human`.

@@ -1,13 +1,13 @@
 //! Receipts: how far a message got, and what keeps it there.
 
 use crewline_protocol::ops::{DeliveryState, GetDeliveryStatus, Receipt, Receipts};
-use crewline_protocol::{AgentAddress, MessageId, Result};
+use crewline_protocol::{AgentAddress, Error, MessageId, Result};
 
 use crate::context::{Cx, Work};
 use crate::reader::Reader;
-use crate::runs;
 use crate::store::{Agent, Delivery, Ending, Filter, Seat, Stage};
 use crate::wakes::MOST_WAKES;
+use crate::{foreign, runs};
 
 pub async fn get_delivery_status(cx: Cx, input: GetDeliveryStatus) -> Result<Receipts> {
     cx.store().caught_up().await;
@@ -38,7 +38,15 @@ pub fn of_delivery(work: &Work, reader: Reader, delivery: &Delivery) -> Result<R
         Stage::Done => DeliveryState::Done,
     };
     let to = reader.address(work, delivery.team_id, delivery.agent_id)?;
+    // What holds another owner's own mail is about their machine.
+    let is_private = || {
+        Ok::<_, Error>(
+            delivery.foreign_id.is_none()
+                && reader.owner != Some(work.agent(delivery.agent_id)?.owner_id),
+        )
+    };
     let reason = match delivery.stage.is_unread() {
+        true if is_private()? => None,
         true => explain(work, delivery, &to)?,
         false if delivery.ending == Some(Ending::Unanswered) => Some("unanswered".to_owned()),
         false => delivery
@@ -67,11 +75,14 @@ pub fn why_held(work: &Work, agent: &Agent, seat: Option<&Seat>) -> Result<Optio
 }
 
 pub fn why_unread(work: &Work, delivery: &Delivery) -> Result<Option<String>> {
-    let reader = Reader { team: work.agent(delivery.agent_id)?.team_id, folder: None };
+    let reader = Reader::of(&work.agent(delivery.agent_id)?);
     explain(work, delivery, &reader.address(work, delivery.team_id, delivery.agent_id)?)
 }
 
 fn explain(work: &Work, delivery: &Delivery, to: &AgentAddress) -> Result<Option<String>> {
+    if delivery.foreign_id.is_some() {
+        return Ok(foreign::why_unread(work, delivery)?.map(Into::into));
+    }
     let agent = work.agent(delivery.agent_id)?;
     if delivery.stage == Stage::Held {
         let why = agent.guard.map(|why| format!(": {why}")).unwrap_or_default();

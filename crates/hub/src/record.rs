@@ -6,7 +6,7 @@ use crewline_protocol::{Address, AgentId, Code, Error, MessageId, Result, limits
 use crate::caller::{Caller, unknown_message};
 use crate::context::{Cx, Look, Work};
 use crate::page::Page;
-use crate::reader::Reader;
+
 use crate::store::{Direction, LogQuery, StoredMessage, Team, Tx};
 use crate::{names, receipts};
 
@@ -16,7 +16,9 @@ pub async fn read_log(cx: Cx, input: ReadLog) -> Result<Log> {
     cx.store().caught_up().await;
     let team = cx.team().await?;
     cx.wait(cx.wait, move |work, request| {
-        let log = stretch(work, &Caller::of(work, request)?, &team, &input)?;
+        let caller = Caller::of(work, request)?;
+        // It can have been shared, or left, since the wait began.
+        let log = stretch(work, &caller, &caller.still_shared(work, work.team(team.id)?)?, &input)?;
         Ok(Look::ready_if(
             input.after.is_none() || log.more || !log.messages.is_empty(),
             log,
@@ -31,15 +33,23 @@ fn stretch(work: &Work, caller: &Caller, team: &Team, input: &ReadLog) -> Result
     let direction =
         if input.after.is_some() { Direction::OldestFirst } else { Direction::NewestFirst };
     let message = |id: &Option<String>| id.as_ref().map(|id| in_record(work, team, id)).transpose();
-    let found = work.log(&LogQuery {
-        agent: about(work, caller, team, input.agent.as_deref())?,
-        thread: message(&input.thread)?.map(|message| message.thread_id),
-        after_seq: input.after.unwrap_or_default(),
-        before_seq: message(&input.before)?.and_then(|it| it.seq_in(team.id)).unwrap_or(i64::MAX),
-        ..LogQuery::new(team.id, direction, i64::from(limit) + 1)
-    })?;
+    let found = readable(
+        work,
+        caller,
+        team,
+        LogQuery {
+            agent: about(work, caller, team, input.agent.as_deref())?,
+            thread: message(&input.thread)?.map(|message| message.thread_id),
+            after_seq: input.after.unwrap_or_default(),
+            before_seq: message(&input.before)?
+                .and_then(|it| it.seq_in(team.id))
+                .unwrap_or(i64::MAX),
+            ..LogQuery::new(team.id, direction, i64::from(limit) + 1)
+        },
+    )?;
 
-    let (mut page, reader) = (Page::for_caller(&caller.request.acting), Reader::in_team(team.id));
+    let (mut page, reader) =
+        (Page::for_caller(&caller.request.acting), caller.reader().within(team.id));
     let mut messages = Vec::new();
     for stored in found.iter().take(limit as usize) {
         let Some(message) = page.take(reader.show(work, stored)?, 0)? else { break };
@@ -56,6 +66,34 @@ fn stretch(work: &Work, caller: &Caller, team: &Team, input: &ReadLog) -> Result
         messages.reverse();
     }
     Ok(Log { more: left_out.is_some(), messages, cursor })
+}
+
+/// What `query` gives of the messages that the caller may read.
+fn readable(
+    tx: &Tx,
+    caller: &Caller,
+    team: &Team,
+    mut query: LogQuery,
+) -> Result<Vec<StoredMessage>> {
+    let (wanted, mut found) = (query.limit as usize, Vec::new());
+    loop {
+        let some = tx.log(&query)?;
+        let next = some
+            .last()
+            .filter(|_| some.len() as i64 == query.limit)
+            .and_then(|it| it.seq_in(team.id));
+        for message in some {
+            if found.len() < wanted && caller.may_read(tx, team, &message)? {
+                found.push(message);
+            }
+        }
+        match (next.filter(|_| found.len() < wanted), query.direction) {
+            (None, _) => return Ok(found),
+            (Some(seq), Direction::NewestFirst) => query.before_seq = seq,
+            (Some(seq), Direction::OldestFirst) => query.after_seq = seq,
+        }
+        query.limit = query.limit.max(200);
+    }
 }
 
 /// The message with this id, if it stands in the team's record.
@@ -78,7 +116,7 @@ pub fn about(
         return Err(Error::new(Code::InvalidInput, "`agent` must be one name"));
     }
     let other = named.map(|name| caller.addressed_team(tx, Some(&name))).transpose()?;
-    let found = names::resolve(tx, other.as_ref().unwrap_or(team), &caller.agent, &address)?;
+    let found = names::resolve(tx, other.as_ref().unwrap_or(team), caller, &address)?;
     Ok(found.first().map(|recipient| recipient.agent.id))
 }
 

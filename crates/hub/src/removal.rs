@@ -1,12 +1,12 @@
 //! Taking names out of a team. What they sent stays in its record.
 
 use crewline_protocol::ops::{DropBorrowed, RemoveAgent, RemoveTeam, Removed};
-use crewline_protocol::{Code, Error, Result};
+use crewline_protocol::{AgentId, Code, Error, Result, TeamId};
 
 use crate::context::{Cx, Work};
 use crate::keys::RetryKey;
 use crate::store::{Member, Stage};
-use crate::{names, panes, progress, runs, seats, tasks};
+use crate::{names, panes, progress, runs, seats, sharing, tasks, teams};
 
 pub async fn remove_agent(cx: Cx, input: RemoveAgent) -> Result<Removed> {
     if input.worktree == Some(true) {
@@ -26,14 +26,15 @@ pub async fn remove_agent(cx: Cx, input: RemoveAgent) -> Result<Removed> {
 
 pub async fn remove_team(cx: Cx, input: RemoveTeam) -> Result<Removed> {
     let key = RetryKey::of(&cx, &input)?;
-    if cx.common.team.is_none() {
-        return Err(Error::new(Code::InvalidInput, "`team` must name the team to remove"));
-    }
+    teams::require_a_name(&cx)?;
     cx.write(move |work, caller| {
         key.once(work, caller.agent.id, || {
             let team = caller.team(work)?;
+            sharing::only_its_maker(work, caller, &team, "remove it")?;
             let members = work.members(team.id)?;
-            members.iter().try_for_each(|member| remove(work, member))?;
+            work.owners_of(&team)?
+                .into_iter()
+                .try_for_each(|owner| sharing::part(work, &team, owner))?;
             let agents = members.into_iter().map(|it| it.name).collect();
             Ok(Removed { team: team.name, agents, hint: None })
         })
@@ -45,14 +46,18 @@ pub async fn drop_borrowed(cx: Cx, input: DropBorrowed) -> Result<()> {
     cx.write(move |work, caller| {
         let is_kept = |member: &Member| input.keep.iter().any(|it| it.key() == member.name.key());
         let members = work.members(caller.team(work)?.id)?;
-        members.iter().filter(|it| it.borrowed && !is_kept(it)).try_for_each(|it| remove(work, it))
+        for member in members.iter().filter(|it| it.borrowed && !is_kept(it)) {
+            if caller.owns(work, member.agent_id)? {
+                remove(work, member)?;
+            }
+        }
+        Ok(())
     })
     .await
 }
 
-fn remove(work: &Work, member: &Member) -> Result<()> {
-    let (agent, team) = (member.agent_id, member.team_id);
-    // While it still has the name by which its askers know it.
+/// Ends the questions that it has been asked in a team, and frees its tasks there.
+pub fn drop_duties(work: &Work, agent: AgentId, team: TeamId) -> Result<()> {
     for mut delivery in
         work.whole_mailbox(agent, &[&Stage::UNREAD[..], &Stage::IN_HAND].concat())?
     {
@@ -61,7 +66,13 @@ fn remove(work: &Work, member: &Member) -> Result<()> {
         }
     }
     tasks::leases::release(work, agent, Some(team))?;
-    tasks::reassign(work, &work.team(team)?, agent, None)?;
+    tasks::reassign(work, &work.team(team)?, agent, None)
+}
+
+pub fn remove(work: &Work, member: &Member) -> Result<()> {
+    let (agent, team) = (member.agent_id, member.team_id);
+    // While it still has the name by which its askers know it.
+    drop_duties(work, agent, team)?;
     if work.runner(agent)?.is_some_and(|runner| runner.team_id == team) {
         runs::remove(work, agent)?;
     }

@@ -1,9 +1,10 @@
-//! Retention: mail, tasks and channels that are long over are deleted. Nothing else ever is.
+//! Retention: mail, tasks, channels and audit entries that are long over are deleted. Nothing else ever is.
 
 use std::sync::Arc;
 
 use crewline_protocol::{Config, Key, Result, TeamId};
 
+use crate::audit;
 use crate::clock::{DAY, Millis};
 use crate::store::{Direction, LogQuery, Store, StoredMessage, Tx};
 
@@ -32,6 +33,12 @@ pub async fn prune(store: &Store, config: Arc<Config>) -> Result<()> {
         let spent = move |tx: &Tx| tx.spent_tasks(team, cutoff, BATCH);
         delete_all(store, spent, |tx, task| tx.delete_task(task.id)).await?;
     }
+    delete_all(
+        store,
+        move |tx| tx.old_audited(now - audit::LIFE, BATCH),
+        |tx, it| tx.delete_audited(it),
+    )
+    .await?;
     for team in teams {
         // One that was never finished may only be slow, so it is kept as long as mail is.
         for (finished, key) in [(true, Key::ChannelKeepDays), (false, Key::RetentionDays)] {

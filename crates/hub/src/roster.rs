@@ -1,12 +1,10 @@
-//! Naming oneself, listing a team, and tokens.
+//! Naming oneself, and listing a team.
 
-use crewline_protocol::ops::{
-    IssueToken, ListAgents, Listed, Presence, RegisterAgent, Registered, Roster, Token,
-};
+use crewline_protocol::ops::{ListAgents, Listed, Presence, RegisterAgent, Registered, Roster};
 use crewline_protocol::{AgentId, Code, Error, Name, OwnerId, Result, Who, limits, short_text};
 
 use crate::caller::Caller;
-use crate::context::Cx;
+use crate::context::{Cx, Work};
 use crate::keys::RetryKey;
 use crate::store::{Agent, Member, RunnerKind, Seat, Team, Tx};
 use crate::teams::IfNew;
@@ -24,9 +22,9 @@ pub async fn register_agent(cx: Cx, input: RegisterAgent) -> Result<Registered> 
         key.once(work, caller.agent.id, || {
             let team = caller.wanted_team(work, IfNew::Make)?;
             let agent = if let Who::Bound { token, binding } = &caller.request.acting.who {
-                bindings::register(work, token, binding, &team, &name)?
+                bindings::register(work, caller.agent.owner_id, (token, binding), &team, &name)?
             } else if caller.is_owner() {
-                ensure_agent(work, &team, &name)?
+                ensure_agent(work, caller.agent.owner_id, &team, &name)?
             } else {
                 rename(work, caller, &team, &name)?
             };
@@ -74,12 +72,7 @@ impl Details {
     }
 }
 
-fn rename(
-    work: &crate::context::Work,
-    caller: &Caller,
-    team: &Team,
-    name: &Name,
-) -> Result<AgentId> {
+fn rename(work: &Work, caller: &Caller, team: &Team, name: &Name) -> Result<AgentId> {
     let own = work.member(team.id, caller.agent.id)?.filter(|it| it.name.key() == name.key());
     if caller.request.acting.who.is_a_turn() {
         return own.map(|it| it.agent_id).ok_or_else(|| {
@@ -87,7 +80,7 @@ fn rename(
                 .hint("Go on under the name that you have.")
         });
     }
-    let holder = names::choose(work, team, name, Some(caller.agent.id))?;
+    let holder = names::choose(work, caller.agent.owner_id, team, name, Some(caller.agent.id))?;
     if holder != caller.agent.id {
         // A seat can move to a known name's mailbox. A token stays with its own agent.
         let seat = caller.seat.clone().ok_or_else(|| names::taken(team, name))?;
@@ -98,50 +91,69 @@ fn rename(
 }
 
 /// The agent called `name`, made if it is new. From here on the name is a chosen one.
-fn ensure_agent(tx: &Tx, team: &Team, name: &Name) -> Result<AgentId> {
+pub fn ensure_agent(tx: &Tx, owner: OwnerId, team: &Team, name: &Name) -> Result<AgentId> {
     let holder = tx.member_named(team.id, name)?;
     let name = holder.as_ref().map_or(name, |holder| &holder.name);
-    names::choose(tx, team, name, holder.as_ref().map(|holder| holder.agent_id))
+    names::choose(tx, owner, team, name, holder.as_ref().map(|holder| holder.agent_id))
 }
 
 pub async fn list_agents(cx: Cx, _: ListAgents) -> Result<Roster> {
     cx.store().caught_up().await;
     let team = cx.any_team().await?;
     cx.read(move |work, caller| {
-        let mut agents = Vec::new();
-        for member in work.members(team.id)? {
-            let (agent, seat) = (work.agent(member.agent_id)?, work.seat_of(member.agent_id)?);
-            let state = presence(&agent, seat.as_ref());
-            let held = receipts::why_held(work, &agent, seat.as_ref())?;
-            let is_a_window = seat.as_ref().is_some_and(|seat| !seat.is_a_run());
-            let runner = if is_a_window { None } else { work.runner(agent.id)? };
-            let runner = runner.filter(|it| it.kind != RunnerKind::Pane);
-            let (cwd, branch, last_asked) =
-                seat.map(|seat| (Some(seat.cwd), seat.branch, seat.last_asked)).unwrap_or_default();
-            agents.push(Listed {
-                name: member.name,
-                role: member.role,
-                client: agent.client,
-                state,
-                unread: agent.unread,
-                remark: member.remark,
-                cwd,
-                branch,
-                last_asked,
-                held,
-                muted: agent.muted,
-                pane: work.pane_of(agent.id)?.map(|pane| pane.label),
-                headless: runner.as_ref().map(|it| it.mode),
-                problem: runner.map(|it| runs::problem(work, &it)).transpose()?.flatten(),
-                client_name: agent.client_name,
-                model: agent.model,
-            });
-        }
-        let (you, other_teams) =
-            (work.address_in(team.id, caller.agent.id)?, work.other_live_teams(&team)?);
+        let agents =
+            work.members(team.id)?.into_iter().map(|member| listed(work, caller, &team, member));
+        let agents = agents.collect::<Result<_>>()?;
+        let you = caller.reader().within(team.id).address(work, team.id, caller.agent.id)?;
+        let other_teams = caller
+            .knows_of()
+            .map_or(Ok(Vec::new()), |owner| work.other_live_teams(owner, &team))?;
         Ok(Roster { you, team: team.name, agents, other_teams, hint: None })
     })
     .await
+}
+
+fn listed(work: &Work, caller: &Caller, team: &Team, member: Member) -> Result<Listed> {
+    let (agent, seat) = (work.agent(member.agent_id)?, work.seat_of(member.agent_id)?);
+    let is_a_window = seat.as_ref().is_some_and(|seat| !seat.is_a_run());
+    let runner = if is_a_window { None } else { work.runner(agent.id)? };
+    let runner = runner.filter(|it| it.kind != RunnerKind::Pane);
+    let foreign = agent.owner_id != caller.agent.owner_id;
+    // A role or a remark is for the whole team to read, and is still its owner's text.
+    let is_shown = caller.confined_to.is_none() && (!foreign || caller.sees_foreign());
+    let mut listed = Listed {
+        name: member.name,
+        role: member.role.filter(|_| is_shown),
+        client: agent.client,
+        state: presence(&agent, seat.as_ref()),
+        unread: agent.unread,
+        remark: member.remark.filter(|_| is_shown),
+        cwd: None,
+        branch: None,
+        last_asked: None,
+        held: None,
+        muted: agent.muted,
+        pane: None,
+        headless: runner.as_ref().map(|it| it.mode),
+        problem: None,
+        client_name: None,
+        model: None,
+        owner: team.shared.then(|| work.owner_name(agent.owner_id)).transpose()?,
+        foreign,
+        include_cross_owner: agent.takes_foreign,
+    };
+    // The rest is about its owner's machine, and what they type there.
+    if !foreign && caller.confined_to.is_none() {
+        listed.held = receipts::why_held(work, &agent, seat.as_ref())?;
+        listed.pane = work.pane_of(agent.id)?.map(|pane| pane.label);
+        listed.problem = runner.map(|it| runs::problem(work, &it)).transpose()?.flatten();
+        (listed.client_name, listed.model) = (agent.client_name, agent.model);
+        if let Some(seat) = seat {
+            (listed.cwd, listed.branch, listed.last_asked) =
+                (Some(seat.cwd), seat.branch, seat.last_asked);
+        }
+    }
+    Ok(listed)
 }
 
 pub fn presence(agent: &Agent, seat: Option<&Seat>) -> Presence {
@@ -156,50 +168,4 @@ pub fn presence(agent: &Agent, seat: Option<&Seat>) -> Presence {
 pub fn expect_without_a_seat(tx: &Tx, agent: AgentId) -> Result<()> {
     let is_unplaced = tx.seat_of(agent)?.is_none() && tx.pane_of(agent)?.is_none();
     if is_unplaced { tx.set_client(agent, None) } else { Ok(()) }
-}
-
-pub async fn issue_token(cx: Cx, input: IssueToken) -> Result<Token> {
-    let (name, token) = (Name::for_agent(&input.name)?, new_token()?);
-    cx.write(move |work, caller| {
-        let team = caller.wanted_team(work, IfNew::Make)?;
-        let agent = ensure_agent(work, &team, &name)?;
-        expect_without_a_seat(work, agent)?;
-        work.insert_token(&token, team.owner_id, Some((agent, team.id)))?;
-        Ok(Token { agent: work.name_in(team.id, agent)?, team: team.name, token })
-    })
-    .await
-}
-
-/// A token of 192 random bits.
-pub fn new_token() -> Result<String> {
-    new_secret("crew")
-}
-
-pub fn new_secret(prefix: &str) -> Result<String> {
-    let mut bytes = [0; 24];
-    getrandom::fill(&mut bytes).map_err(Error::internal)?;
-    Ok(format!("{prefix}_{}", hex::encode(bytes)))
-}
-
-/// Gives the owner, and the token that this hub is to hand out as theirs.
-///
-/// Writes only what has changed, so that a hub on a full disk still opens to be read.
-pub fn set_up_owner(tx: &Tx, mut token: String, is_sole: bool) -> Result<(OwnerId, String)> {
-    let owner = tx.ensure_owner("local")?;
-    match tx.bearer(&token)? {
-        Some(bearer) if bearer.agent_id.is_none() => {}
-        Some(_) => {
-            let cause = "that token is an agent's, so it cannot be the owner's";
-            return Err(Error::new(Code::InvalidInput, cause));
-        }
-        None => {
-            // What a replica has kept from its last run may have been ended on another since.
-            token = if is_sole { token } else { new_token()? };
-            tx.insert_token(&token, owner, None)?;
-        }
-    }
-    if is_sole {
-        tx.delete_other_owner_tokens(owner, &token)?;
-    }
-    Ok((owner, token))
 }

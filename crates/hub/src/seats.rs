@@ -18,6 +18,14 @@ use crate::{names, runs, screens, teams, turns, wakes};
 pub async fn join(cx: Cx, input: Join) -> Result<Option<Joined>> {
     let name = input.name.as_deref().map(Name::for_agent).transpose()?;
     let job = cx.job(move |work, request| {
+        if input
+            .agent
+            .map(|agent| work.agent(agent))
+            .transpose()?
+            .is_some_and(|it| it.owner_id != request.owner)
+        {
+            return Err(Error::new(Code::Forbidden, "that agent is another owner's"));
+        }
         let mut seat = match work.seat(request.device()?, &input.seat.key)? {
             Some(seat) => match input.agent.filter(|agent| *agent != seat.agent_id) {
                 Some(agent) => hand_to(work, seat, agent)?,
@@ -61,11 +69,11 @@ fn admit(
         Some(name) => match returning {
             // A name chosen earlier keeps its mailbox, so it is not renamed to the one given now.
             Some(agent) if work.has_chosen_name(&team, agent)? => {
-                names::choose(work, &team, name, None)?
+                names::choose(work, request.owner, &team, name, None)?
             }
-            _ => names::choose(work, &team, name, returning)?,
+            _ => names::choose(work, request.owner, &team, name, returning)?,
         },
-        None => names::label(work, &team, client, returning)?,
+        None => names::label(work, request.owner, &team, client, returning)?,
     };
     work.set_home_team(agent, team.id)?;
     occupy(work, &mut seat, agent)?;
@@ -150,18 +158,7 @@ fn apply(work: &Work, seat: &mut Seat, events: Vec<SeatEvent>) -> Result<Reporte
     let mut reported = Reported::default();
     for event in events {
         match event {
-            SeatEvent::State(state) if state == seat.state => {}
-            SeatEvent::State(state) => {
-                if state == Presence::Gone {
-                    wakes::forget(seat);
-                    give_back(work, seat.agent_id)?;
-                } else if seat.state == Presence::Gone {
-                    reopen_mail(work, seat.agent_id)?;
-                } else {
-                    leases::leave_state(work, seat)?;
-                }
-                (seat.state, seat.state_at, seat.alerted) = (state, work.now, false)
-            }
+            SeatEvent::State(state) => set_state(work, seat, state)?,
             SeatEvent::Unrestricted(unrestricted) => seat.unrestricted = unrestricted,
             SeatEvent::Obstacle(obstacle) => seat.obstacle = obstacle,
             SeatEvent::Hold(hold) => seat.hold = hold,
@@ -196,6 +193,21 @@ fn apply(work: &Work, seat: &mut Seat, events: Vec<SeatEvent>) -> Result<Reporte
     Ok(reported)
 }
 
+/// The caller saves `seat`.
+pub fn set_state(work: &Work, seat: &mut Seat, state: Presence) -> Result<()> {
+    match (seat.state, state) {
+        (was, _) if was == state => return Ok(()),
+        (_, Presence::Gone) => {
+            wakes::forget(seat);
+            give_back(work, seat.agent_id)?;
+        }
+        (Presence::Gone, _) => reopen_mail(work, seat.agent_id)?,
+        _ => leases::leave_state(work, seat)?,
+    }
+    (seat.state, seat.state_at, seat.alerted) = (state, work.now, false);
+    Ok(())
+}
+
 /// A new conversation in a window is the same agent. A resumed one gets its own agent back.
 fn switch_conversation(work: &Work, seat: &mut Seat, conversation: String) -> Result<()> {
     if seat.conversation.as_ref() == Some(&conversation) {
@@ -210,7 +222,7 @@ fn switch_conversation(work: &Work, seat: &mut Seat, conversation: String) -> Re
     };
     let team = work.home_team(seat.agent_id)?;
     vacate(work, seat.agent_id)?;
-    names::label(work, &team, seat.client, Some(returning))?;
+    names::label(work, work.agent(returning)?.owner_id, &team, seat.client, Some(returning))?;
     work.set_home_team(returning, team.id)?;
     wakes::forget(seat);
     occupy(work, seat, returning)
@@ -271,7 +283,7 @@ pub fn take_over(work: &Work, mut seat: Seat, holder: AgentId) -> Result<()> {
             names::retire(work, label)?;
             if work.member(team.id, holder)?.is_none() {
                 // What the label sent in its own team must still have a sender there.
-                names::label(work, &team, seat.client, Some(holder))?;
+                names::label(work, former.owner_id, &team, seat.client, Some(holder))?;
             }
         }
         None => {

@@ -25,8 +25,8 @@ pub async fn send_message(cx: Cx, input: SendMessage) -> Result<Sent> {
                 _ => caller.addressed_team(work, named.as_ref())?,
             };
             let recipients = match parent.as_ref().map(|parent| parent.sender_id) {
-                Some(author) => names::resolve_answer(work, &team, &caller.agent, &address, author),
-                None => names::resolve(work, &team, &caller.agent, &address),
+                Some(author) => names::resolve_answer(work, &team, caller, &address, author),
+                None => names::resolve(work, &team, caller, &address),
             }?;
             let draft = Draft {
                 parent: parent.as_ref(),

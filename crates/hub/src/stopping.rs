@@ -5,7 +5,7 @@
 use crewline_protocol::{Answer, Call, Error, Result};
 use tokio::sync::watch;
 
-use crate::Hub;
+use crate::{Credential, Hub};
 
 #[derive(Clone, Default)]
 pub struct Stopping(watch::Sender<Option<Error>>);
@@ -22,11 +22,17 @@ impl Stopping {
     }
 
     /// Runs a call. One that may block is cut short by a stop, and any other is let finish.
-    pub async fn call(&self, hub: &Hub, call: Call) -> Result<Answer> {
+    pub async fn call(&self, hub: &Hub, call: Call, station: Option<Credential>) -> Result<Answer> {
         let may_block = !call.op.wait_of(&call.input)?.is_zero();
+        let answer = async {
+            match station {
+                Some(station) => hub.call_for_station(station, call).await,
+                None => hub.call_over_http(call).await,
+            }
+        };
         tokio::select! {
             biased;
-            answer = hub.call_over_http(call) => answer,
+            answer = answer => answer,
             why = self.clone().begun(), if may_block => Err(why),
         }
     }

@@ -8,8 +8,8 @@ use crate::context::{Cx, Handed, Look, Work};
 use crate::keys::RetryKey;
 use crate::page::{self, Page};
 use crate::post::{Draft, post};
-use crate::store::{Delivery, Ending, Filter, Purpose, Stage};
-use crate::{names, receipts, runs};
+use crate::store::{Delivery, Ending, Filter, Foreign, Purpose, Stage};
+use crate::{foreign, names, receipts, runs};
 
 pub async fn talk(cx: Cx, input: Talk) -> Result<Handed<Talked>> {
     // How long it waits is no part of what it stores, so a retry may wait for less.
@@ -56,7 +56,7 @@ fn ask(
     (preamble, screen_lines): (bool, Option<u32>),
 ) -> Result<MessageId> {
     let team = caller.addressed_team(work, team)?;
-    let recipients = names::resolve(work, &team, &caller.agent, to)?;
+    let recipients = names::resolve(work, &team, caller, to)?;
     if recipients.iter().any(|recipient| recipient.agent.id == caller.agent.id) {
         let cause = format!("you are {to}, so nobody would be left to answer");
         return Err(Error::new(Code::TalkToSelf, cause));
@@ -98,6 +98,7 @@ fn look(work: &Work, caller: &Caller, id: MessageId) -> Result<((Talked, Vec<Mes
             (outcome.response_id, outcome.next_offset) = (Some(answer.id), answer.next_offset);
             (outcome.response, outcome.implicit) = (Some(answer.body), answer.implicit);
             outcome.origin = answer.origin;
+            outcome.foreign = answer.foreign;
         }
         results.push(outcome);
     }
@@ -114,13 +115,16 @@ fn look(work: &Work, caller: &Caller, id: MessageId) -> Result<((Talked, Vec<Mes
         }
     }
 
+    let is_abroad = deliveries.iter().any(|it| it.foreign_id.is_some());
     let address = work.message(id)?.address;
     let status = results.iter().map(|outcome| outcome.status).max().unwrap_or(TalkStatus::Gone);
     let only = if Address::parse_with_team(&address)?.1.is_group() { None } else { results.pop() };
     let outcome = only.unwrap_or_else(|| Outcome::new(id, address, status));
     let hint = hint.or(messages.iter().find_map(page::how_to_read_on));
-    let hint =
-        [next_step(caller, &outcome), hint].into_iter().flatten().reduce(|a, b| a + " " + &b);
+    let hint = [next_step(caller, &outcome, is_abroad), hint]
+        .into_iter()
+        .flatten()
+        .reduce(|a, b| a + " " + &b);
     Ok((
         (Talked { outcome, results, messages, hint, spawned: None }, handed),
         status != TalkStatus::Timeout,
@@ -151,7 +155,10 @@ fn outcome_of(
         None => (outcome.state, outcome.reason) = (Some(receipt.state), receipt.reason),
     }
     if delivery.ending.is_some() && delivery.stage.is_unread() {
-        outcome.reason = runs::why_unread(work, delivery)?;
+        outcome.reason = match delivery.foreign_id {
+            Some(_) => foreign::why_unread(work, delivery)?.map(Into::into),
+            None => runs::why_unread(work, delivery)?,
+        };
     }
     Ok((outcome, delivery.ending_id))
 }
@@ -164,17 +171,19 @@ fn incoming_question(work: &Work, caller: &Caller) -> Result<Option<Message>> {
             .seat
             .as_ref()
             .map_or(Ok(false), |seat| work.takes_only_trusted(seat))?,
-        ..Filter::default()
+        foreign: Foreign::Own,
+        ..caller.mail()
     };
     let found = work.mailbox(caller.agent.id, &[Stage::Fresh, Stage::Woken], filter, 1)?;
     found.first().map(|delivery| caller.reader().show_delivery(work, delivery)).transpose()
 }
 
-/// What a model should do now.
-fn next_step(caller: &Caller, outcome: &Outcome) -> Option<String> {
+/// What a model should do now. `is_abroad`: it has asked another owner's agent.
+fn next_step(caller: &Caller, outcome: &Outcome, is_abroad: bool) -> Option<String> {
     let id = outcome.id;
     let has_route = caller.seat.as_ref().is_some_and(|seat| seat.obstacle.is_none());
-    let will_be_woken = has_route && !caller.agent.muted;
+    // A foreign answer never starts a turn in the conversation that asked for it.
+    let will_be_woken = has_route && !caller.agent.muted && !(is_abroad && caller.is_a_turn());
     let text = match outcome.status {
         TalkStatus::Timeout if will_be_woken => {
             "No answer yet. Do not poll or ask again: end your turn, and the outcome will wake you."

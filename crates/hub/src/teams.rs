@@ -1,10 +1,11 @@
 //! Which team a call is about, and which teams there are.
 
-use crewline_protocol::ops::{ListTeams, ListedTeam, Teams};
+use crewline_protocol::ops::{ListTeams, ListedTeam, Scope, Teams};
 use crewline_protocol::{AgentId, Code, Error, Name, OwnerId, Result, TeamId};
 
 use crate::caller::Caller;
 use crate::context::{Cx, Request};
+use crate::sharing;
 use crate::store::{Naming, Team, Tx};
 
 /// What to do when the call names a team that does not exist.
@@ -24,7 +25,8 @@ impl Caller<'_> {
     /// The team in which an address is looked up. `team/name` reaches any of the owner's teams.
     pub fn addressed_team(&self, tx: &Tx, named: Option<&Name>) -> Result<Team> {
         let Some(name) = named else { return self.team(tx) };
-        tx.team_named(self.agent.owner_id, name)?.ok_or_else(|| {
+        let team = tx.team_named(self.agent.owner_id, name)?;
+        self.within_scope(tx, team)?.ok_or_else(|| {
             unknown_team(name).hint("`crewline list` or list_agents names your other teams.")
         })
     }
@@ -39,17 +41,49 @@ impl Caller<'_> {
 
     fn find_team(&self, tx: &Tx) -> Result<Option<Team>> {
         match self.home.filter(|_| self.request.common.team.is_none()) {
-            Some(home) => tx.team(home).map(Some),
-            None => find(tx, self.agent.owner_id, self.request),
+            Some(home) => self.still_shared(tx, tx.team(home)?).map(Some),
+            None => self.within_scope(tx, find(tx, self.agent.owner_id, self.request)?),
         }
     }
 
+    /// A token for one team is told nothing of any other, not even whether it exists.
+    fn within_scope(&self, tx: &Tx, found: Option<Team>) -> Result<Option<Team>> {
+        match self.only_team.filter(|only| found.as_ref().is_none_or(|team| team.id != *only)) {
+            Some(only) => Err(Error::new(
+                Code::NotAMember,
+                format!("you can act in the team {} alone", tx.team(only)?.name),
+            )
+            .hint("Leave the team out.")),
+            None => Ok(found),
+        }
+    }
+
+    /// An owner can leave a team, or be made to.
+    pub fn still_shared(&self, tx: &Tx, team: Team) -> Result<Team> {
+        if tx.has_team(self.agent.owner_id, &team)? {
+            return Ok(team);
+        }
+        Err(Error::new(Code::NotAMember, format!("your owner has left the team {}", team.name))
+            .hint("It takes a new invitation to join again."))
+    }
+
+    /// The owner whose other teams it may be told of.
+    pub fn knows_of(&self) -> Option<OwnerId> {
+        self.only_team.is_none().then_some(self.agent.owner_id)
+    }
+
     pub fn is_in(&self, tx: &Tx, team: TeamId) -> Result<bool> {
+        Ok(self.only_team.is_none_or(|only| only == team)
+            && tx.has_team(self.agent.owner_id, &tx.team(team)?)?
+            && self.is_a_member(tx, team)?)
+    }
+
+    fn is_a_member(&self, tx: &Tx, team: TeamId) -> Result<bool> {
         Ok(self.is_owner() || tx.member(team, self.agent.id)?.is_some())
     }
 
     fn as_member(&self, tx: &Tx, team: Team) -> Result<Team> {
-        if self.is_in(tx, team.id)? {
+        if self.is_a_member(tx, team.id)? {
             return Ok(team);
         }
         Err(Error::new(Code::NotAMember, format!("you are not in the team {}", team.name)))
@@ -95,15 +129,31 @@ pub fn of_member(tx: &Tx, request: &Request, agent: AgentId) -> Result<Option<Te
 
 pub async fn list_teams(cx: Cx, _: ListTeams) -> Result<Teams> {
     cx.read(|work, caller| {
-        let mut teams = Vec::new();
+        let (mut teams, tokens) = (Vec::new(), work.tokens_of(caller.agent.owner_id)?);
         for team in work.named_teams(caller.agent.owner_id)? {
+            if caller.only_team.is_some_and(|only| only != team.id) {
+                continue;
+            }
+            let owners = Some(sharing::owners_of(work, &team)?)
+                .filter(|it| it.len() > 1)
+                .unwrap_or_default();
             let agents: Vec<_> = work.members(team.id)?.into_iter().map(|it| it.name).collect();
             // A team is kept for its record after its last name has gone.
-            teams.extend((!agents.is_empty()).then_some(ListedTeam { name: team.name, agents }));
+            let is_invited_to =
+                tokens.iter().any(|it| it.scope == Scope::Invite && it.team_id == Some(team.id));
+            if !agents.is_empty() || !owners.is_empty() || is_invited_to {
+                teams.push(ListedTeam { name: team.name, agents, owners });
+            }
         }
         Ok(Teams { teams })
     })
     .await
+}
+
+/// For an operation that is too weighty to be about whichever folder it is called from.
+pub fn require_a_name(request: &Request) -> Result<()> {
+    let cause = || format!("`team` must name the team that `{}` is for", request.op);
+    request.common.team.as_ref().map(drop).ok_or_else(|| Error::new(Code::InvalidInput, cause()))
 }
 
 enum Wanted<'a> {

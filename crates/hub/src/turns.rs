@@ -104,7 +104,7 @@ fn completed(
                 .update_delivery(&mut delivery, |it| it.due_at = Some(work.now + READ_PATIENCE));
         }
         if let Some(answer) = last_words
-            && was_only_about(work, seat, &delivery)?
+            && was_only_about(seat, &delivery)
         {
             return send::answer_for(work, seat, delivery, answer, |it| it.implicit = true);
         }
@@ -114,12 +114,10 @@ fn completed(
 }
 
 /// Whether `question` started the turn, nothing else steered it, and its own owner asked.
-fn was_only_about(work: &Work, seat: &Seat, question: &Delivery) -> Result<bool> {
+fn was_only_about(seat: &Seat, question: &Delivery) -> bool {
     let started_it = seat.turn_wake_id.is_some()
         && (seat.turn_wake_id == question.wake_id || seat.turn_wake_id == question.carried_by);
-    Ok(started_it
-        && seat.turn_questions == 1
-        && work.agent(question.sender_id)?.owner_id == work.agent(seat.agent_id)?.owner_id)
+    started_it && seat.turn_questions == 1 && question.foreign_id.is_none()
 }
 
 /// Whether the seat asked something whose outcome it has not read yet.

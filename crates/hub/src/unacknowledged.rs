@@ -5,7 +5,7 @@ use crewline_protocol::{MessageId, Result, TeamId};
 
 use crate::caller::Caller;
 use crate::context::Cx;
-use crate::store::{Filter, Stage, Tx};
+use crate::store::{Stage, Tx};
 
 /// As many ids as a page has room for in its hint.
 const IDS_SPELLED_OUT: usize = 8;
@@ -13,7 +13,7 @@ const IDS_SPELLED_OUT: usize = 8;
 /// Whether such a model has nothing new. Mail that it has seen does not end its wait, since a model
 /// that forgot to acknowledge would then spend a request every few seconds.
 pub fn is_all_there_is(tx: &Tx, caller: &Caller, team: Option<TeamId>) -> Result<bool> {
-    let filter = Filter { team, ..Filter::default() };
+    let filter = caller.mail().within(team);
     Ok(caller.seat.is_none()
         && caller.is_model()
         && tx.mailbox(caller.agent.id, &Stage::TAKEABLE, filter, 1)?.is_empty())

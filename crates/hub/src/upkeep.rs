@@ -11,7 +11,7 @@ use crate::context::Work;
 use crate::progress::{self, READ_PATIENCE};
 use crate::store::{Delivery, Seat, Stage, Tx};
 use crate::tasks::leases;
-use crate::{Hub, alerts, lock, post, receipts, retention, runs, search};
+use crate::{Hub, alerts, devices, lock, post, receipts, retention, runs, search};
 
 /// Whatever has to be prompter than this is also done by the call that meets it.
 const EVERY: Duration = Duration::from_secs(5);
@@ -62,6 +62,12 @@ impl Hub {
                 .await?;
         }
 
+        if !store.read(|tx| tx.quiet_devices(1)).await?.is_empty() {
+            let config = config.clone();
+            store
+                .write(move |tx| devices::attend_to_quiet(&Work { tx, config: &config }, BATCH))
+                .await?;
+        }
         let settings = config.clone();
         let look = store
             .read(move |tx| Ok((alerts::stuck_seats(&Work { tx, config: &settings })?, tx.now)));

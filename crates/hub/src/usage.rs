@@ -59,7 +59,7 @@ pub async fn report_usage(cx: Cx, input: ReportUsage) -> Result<UsageReported> {
             keep_what_is_new(work, &mut event, &counter)?;
         }
         work.insert_usage_event(&event)?;
-        budgets::tell_of_spent(work, &team)?;
+        budgets::tell_of_spent(work, caller.agent.owner_id, &team)?;
         Ok(UsageReported { ok: true, duplicate: false })
     })
     .await
@@ -109,7 +109,7 @@ pub async fn get_usage(cx: Cx, input: GetUsage) -> Result<Usage> {
         let named = input.agent.as_deref().map(|it| names::member(work, caller, it)).transpose()?;
         let (team, agent) = named.map_or((team, AgentId(0)), |(team, it)| (team, it.agent_id));
         let first_day = input.days.map_or(0, |days| work.now / DAY + 1 - i64::from(days));
-        let query = UsageQuery { team: team.id, first_day, agent };
+        let query = UsageQuery { team: team.id, owner: caller.agent.owner_id, first_day, agent };
         let found = work.usage_rows(query, by, limits::USAGE_ROWS + 1)?;
         let more = found.len() as i64 > limits::USAGE_ROWS;
         let mut rows = Vec::new();

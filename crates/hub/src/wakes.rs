@@ -11,7 +11,7 @@ use crate::clock::{MINUTE, Millis, SECOND};
 use crate::context::{Cx, Look, Work};
 use crate::page::Page;
 use crate::reader::Reader;
-use crate::store::{Delivery, Filter, Purpose, Seat, Stage, Tx};
+use crate::store::{Delivery, Filter, Foreign, Purpose, Seat, Stage, Tx};
 use crate::{guard, progress};
 
 /// The cap on wakes for one message.
@@ -43,6 +43,7 @@ fn wakeable(work: &Work, seat: &Seat, talking: bool) -> Result<Filter> {
         purpose: talking.then_some(Purpose::Plain),
         trusted_only: work.takes_only_trusted(seat)?,
         fewer_wakes_than: Some(MOST_WAKES),
+        foreign: Foreign::Answers,
     })
 }
 
@@ -147,9 +148,10 @@ fn carriable(
     queue.extend(fresh);
     queue.sort_by_key(|delivery| delivery.position);
 
-    let reader = Reader { team: tx.agent(seat.agent_id)?.team_id, folder: Some(&seat.cwd) };
+    let reader = Reader { folder: Some(&seat.cwd), ..Reader::of(&tx.agent(seat.agent_id)?) };
     let (mut page, mut mail) = (Page::new(claim.room), Vec::new());
-    for delivery in &queue {
+    // Foreign text never rides: its reader gets the notice, and fetches it.
+    for delivery in queue.iter().take_while(|it| it.foreign_id.is_none()) {
         let message = reader.show_delivery(tx, delivery)?;
         if !(page.take_whole(&message) && claim.carries.takes(&message.body)) {
             break;

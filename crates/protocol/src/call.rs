@@ -66,6 +66,11 @@ impl Who {
         self.has_token_of(crate::ops::RUN_TOKEN)
     }
 
+    /// Whether it shows the token of a turn on foreign mail.
+    pub fn is_confined(&self) -> bool {
+        matches!(self, Self::Token(token) if token.starts_with(crate::ops::CONFINED_TOKEN))
+    }
+
     fn has_token_of(&self, kind: &str) -> bool {
         matches!(self, Self::Token(token) if token.split_once('_').is_some_and(|it| it.0 == kind))
     }

@@ -62,7 +62,8 @@ fn operation(op: OpName, types: &mut SchemaGenerator) -> Option<Value> {
         });
     }
     let callers = match entry.access {
-        Access::Owner => "For the owner's token only.",
+        Access::Owner | Access::InPerson => "For an owner's token only.",
+        Access::Admin => "For the token of the hub's own owner only.",
         _ => "For any token.",
     };
     Some(json!({
@@ -89,6 +90,8 @@ fn health() -> Value {
                 "status": { "type": "string", "const": status },
                 "writable": { "type": "boolean", "const": writable },
                 "version": { "type": "string" },
+                "protocol": { "type": "integer" },
+                "time": { "type": "string", "format": "date-time" },
             },
             "required": ["status", "writable", "version"],
         })

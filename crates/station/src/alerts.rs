@@ -24,7 +24,10 @@ impl Station {
     pub(crate) async fn pass_alerts_on(&self) {
         loop {
             if let Err(error) = self.next_alert().await {
-                tracing::warn!(%error, "alerts could not be fetched");
+                // A paired link says once that its hub is lost.
+                if self.guarded.is_none() {
+                    tracing::warn!(%error, "alerts could not be fetched");
+                }
                 tokio::time::sleep(PAUSE).await;
             }
         }

@@ -71,7 +71,10 @@ impl Station {
         let (own, ancestors) = lineage
             .split_first()
             .ok_or_else(|| unknown("the calling process cannot be seen from here"))?;
-        if let Some(token) = self.tethers.turn_of(&lineage, self.spawns.has_runners()) {
+        if let Some(token) = self
+            .tethers
+            .turn_of(&lineage, self.spawns.has_runners() || self.listener.has_bindings())
+        {
             return Ok(Origin::Token(token));
         }
         for ancestor in ancestors {
@@ -148,7 +151,7 @@ impl Station {
     pub(crate) async fn attach(&self, peer: &Peer, connection: &mut Connection) -> Result<()> {
         let context = &peer.context;
         let origin = self.origin(peer)?;
-        self.spawns.recover_secrets_from(peer.pid);
+        self.recover_secrets_from(peer.pid);
         let bridge = peer.pid.and_then(process::info);
         let around = &self.seats.around;
         let mut channel = context

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crewline_protocol::ops::{
-    Access, AddPane, Common, Identify, Op, OpName, RegisterAgent, Runs, parse_input, to_json,
+    AddPane, Common, Identify, Op, OpName, RegisterAgent, Runs, parse_input, to_json,
 };
 use crewline_protocol::{Acting, Answer, Call, Code, Error, Result, Who};
 use serde_json::Value;
@@ -64,7 +64,7 @@ impl Station {
             return Ok(Prepared { op, input, asker, wait: None, fallback: None, spawned: None });
         }
         self.config().reload_if_changed();
-        self.spawns.recover_secrets_from(peer.pid);
+        self.recover_secrets_from(peer.pid);
         let fallback = if uses_names(op, &input, &asker) {
             self.borrow_from_tmux_team(&asker).await
         } else {
@@ -76,7 +76,13 @@ impl Station {
             let RegisterAgent { name, role, remark, .. } = parse_input(&input)?;
             (op, input) = (AddPane::NAME, to_json(AddPane { name, pane: None, remark, role }));
         }
-        let is_the_owners = op.entry().access == Access::Owner;
+        // The hub refuses the same, but this machine would have acted on some by then.
+        if matches!(&origin, Origin::Token(token) if Who::Token(token.clone()).is_confined())
+            && !op.entry().confined
+        {
+            return Err(Error::confined(op));
+        }
+        let is_the_owners = op.entry().access.is_an_owners();
         let sets_up = is_the_owners
             || matches!(op, OpName::AddPane | OpName::GetConfig | OpName::GetPreambles)
             || matches!(op, OpName::OpenRun | OpName::SpawnAgent | OpName::StopAgent);
@@ -178,18 +184,23 @@ impl Station {
             // Only the hub knows whose a token is.
             let caller =
                 self.ask_for(&Asker { team: None, ..asker.clone() }, Identify::default()).await?;
-            if op.entry().access == Access::Owner && caller.agent.is_some() {
+            if op.entry().access.is_an_owners() && caller.agent.is_some() {
                 return Err(only_the_owner(op));
             }
         }
         let output = match op {
-            OpName::GetStatus => to_json(&self.status),
+            OpName::GetStatus => to_json(self.status()),
             OpName::StopDaemon => {
                 self.stop();
-                to_json(&self.status)
+                to_json(self.status())
             }
             OpName::GetConfig => to_json(self.get_config(asker, parse_input(&input)?).await?),
             OpName::SetConfig => to_json(self.set_config(asker, parse_input(&input)?).await?),
+            OpName::AddBinding => to_json(self.add_binding(asker, parse_input(&input)?).await?),
+            OpName::RemoveBinding => {
+                to_json(self.remove_binding(asker, parse_input(&input)?).await?)
+            }
+            OpName::CheckSignature => to_json(self.check_signature().await?),
             OpName::AddPane => to_json(self.add_pane(asker, parse_input(&input)?).await?),
             OpName::UpdateAgent => to_json(self.update_agent(asker, parse_input(&input)?).await?),
             OpName::ListPanes => to_json(self.list_panes(asker, parse_input(&input)?).await?),

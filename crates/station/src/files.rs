@@ -58,3 +58,13 @@ pub fn stamp(path: &Path) -> Stamp {
     let metadata = fs::metadata(path).ok()?;
     Some((metadata.modified().ok()?, metadata.len(), metadata.ino()))
 }
+
+/// Deletes a file or a folder of Crewline's own, if it is there.
+pub fn remove_all(path: &Path) -> Result<()> {
+    match if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) } {
+        Err(cause) if cause.kind() != ErrorKind::NotFound => {
+            Err(Error::file("delete", path, cause))
+        }
+        _ => Ok(()),
+    }
+}

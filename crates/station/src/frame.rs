@@ -70,6 +70,7 @@ pub fn tagged(message: &Message) -> String {
     attributes.extend(message.reply_to.map(|id| format!(r#" reply_to="{id}""#)));
     let switches = [
         ("needs_reply", message.needs_reply),
+        ("foreign", message.foreign),
         ("implicit", message.implicit),
         ("redelivered", message.redelivered),
         ("truncated", message.truncated),
@@ -157,6 +158,7 @@ mod tests {
             redelivered: false,
             implicit: false,
             truncated: false,
+            foreign: false,
             preamble: None,
             next_offset: None,
         };

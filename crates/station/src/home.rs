@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 
 use crewline_protocol::{ClientKind, Code, DeviceId, Error, Result};
 
-use crate::files::{read_optional, write_private};
+use crate::Pairing;
+use crate::files::{read_optional, remove_all, write_private};
 use crate::signs::Signs;
 
 const IGNORE_ALL: &str = "# Crewline's mail and token are never committed or attached.\n*\n";
@@ -43,6 +44,11 @@ files! {
     /// What `install` did.
     installed "installed.json";
     device "device";
+    /// The hub that this home is paired with, and the device's credential.
+    pairing "pairing.json";
+    hub_authority "hub-ca.pem";
+    /// The signed wakes that have been used.
+    seen_wakes "wakes.json";
     /// The guide that a paired machine's hub serves.
     skill "skill.md";
 }
@@ -80,6 +86,10 @@ impl Home {
         self.0.join("runs")
     }
 
+    pub(crate) fn bindings(&self) -> PathBuf {
+        self.0.join("bindings")
+    }
+
     /// The tokens that `connect` keeps out of clients' files.
     pub(crate) fn connections(&self) -> PathBuf {
         self.0.join("connections")
@@ -110,9 +120,9 @@ impl Home {
             }
         }
         // Worktrees stay, since they hold work.
-        for folder in [self.runs(), self.connections()].iter().filter(|it| it.exists()) {
-            fs::remove_dir_all(folder).map_err(|cause| Error::file("delete", folder, cause))?;
-        }
+        [self.runs(), self.bindings(), self.connections()]
+            .iter()
+            .try_for_each(|dir| remove_all(dir))?;
         let ignore = self.0.join(".gitignore");
         if fs::read_to_string(&ignore).is_ok_and(|text| text == IGNORE_ALL) {
             fs::remove_file(&ignore).map_err(|cause| Error::file("delete", &ignore, cause))?;
@@ -124,15 +134,25 @@ impl Home {
         Ok(())
     }
 
+    /// The id that its hub gave it at pairing, or else its own, unless it has none yet.
+    pub(crate) fn known_device_id(&self) -> Result<Option<DeviceId>> {
+        if let Some(pairing) = Pairing::load(self)? {
+            return Ok(Some(pairing.device));
+        }
+        let path = self.device();
+        let parse = |text: String| {
+            DeviceId::parse(&text).ok_or_else(|| Error::file("read", &path, "it holds no id"))
+        };
+        read_optional(&path)?.map(parse).transpose()
+    }
+
     /// This machine's id, made on first use.
     pub(crate) fn device_id(&self) -> Result<DeviceId> {
-        let path = self.device();
-        if let Some(text) = read_optional(&path)? {
-            return DeviceId::parse(&text)
-                .ok_or_else(|| Error::file("read", &path, "it holds no id"));
+        if let Some(known) = self.known_device_id()? {
+            return Ok(known);
         }
         let device = DeviceId(fastrand::i64(1..));
-        write_private(&path, &format!("{device}\n"))?;
+        write_private(&self.device(), &format!("{device}\n"))?;
         Ok(device)
     }
 }

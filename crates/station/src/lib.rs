@@ -20,7 +20,9 @@ pub mod headless;
 mod home;
 pub mod install;
 mod link;
+pub mod listener;
 mod manual;
+mod paired;
 mod panes;
 mod pokes;
 mod process;
@@ -44,6 +46,7 @@ pub use crate::clients::claude::{hook as claude_hook, inbox as claude_inbox};
 pub use crate::files::{read_optional, write_private};
 pub use crate::home::Home;
 pub use crate::link::HubLink;
+pub use crate::paired::Pairing;
 pub use crate::station::{Options, Station};
 
 /// Nothing here is left half-changed under a lock, so a panic elsewhere need not spread.

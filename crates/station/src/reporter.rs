@@ -4,7 +4,7 @@ use std::collections::{HashMap, VecDeque};
 use std::mem::{Discriminant, discriminant};
 
 use crewline_protocol::ops::{ReportSeat, Reported, SeatEvent};
-use crewline_protocol::{Class, Error, Result};
+use crewline_protocol::{Class, Code, Error, Result};
 
 use crate::link::Hub;
 
@@ -59,7 +59,7 @@ impl Reporter {
 
 /// Whether the hub, or its database, is out of reach or out of room.
 pub fn is_outage(error: &Error) -> bool {
-    error.code.class() == Class::Unavailable
+    error.code.class() == Class::Unavailable || error.code == Code::RateLimited
 }
 
 /// Whether an event says how things stand, rather than that something happened.

@@ -41,13 +41,18 @@ impl Station {
         tokio::select! {
             () = accept => {}
             () = self.keep_watch() => {}
+            () = self.listener.keep_up() => {}
             () = self.pass_alerts_on() => {}
             () = self.pass_pokes_on() => {}
             _ = self.stopping() => {}
         }
         drop(listener);
         connections.close();
-        let _ = tokio::join!(timeout(DRAIN, connections.wait()), self.spawns.wind_down());
+        let _ = tokio::join!(
+            timeout(DRAIN, connections.wait()),
+            self.spawns.wind_down(),
+            self.listener.wind_down()
+        );
     }
 
     async fn converse(self: Arc<Self>, stream: UnixStream) {
@@ -73,20 +78,23 @@ impl Station {
                 // `status` and `daemon stop` start nothing, so they must not cause a restart.
                 if ![OpName::GetStatus, OpName::StopDaemon].iter().any(|it| it.as_str() == op) {
                     self.yield_to(&version)?;
+                    self.settle().await?;
                 }
                 self.respond_to_call(connection, peer, OpName::public(&op)?, input).await
             }
             Ask::Hook(input) => {
+                self.settle().await?;
                 let output = self.hook(&peer, &input).await?;
                 say(connection, output, false).await;
                 Ok(())
             }
             Ask::Plugin => tokio::select! {
-                served = self.opencode.serve(&peer, connection) => served,
+                served = async { self.settle().await?; self.opencode.serve(&peer, connection).await } => served,
                 why = self.stopping() => Err(why),
             },
             Ask::Attach => {
                 self.yield_to(&version)?;
+                self.settle().await?;
                 tokio::select! {
                     attached = self.attach(&peer, connection) => attached,
                     why = self.stopping() => Err(why),

@@ -15,6 +15,8 @@ use crate::clients::opencode::Opencode;
 use crate::clients::plain;
 use crate::headless::WayBack;
 use crate::link::{Hub, HubLink};
+use crate::listener::{Audience, Listener};
+use crate::paired::Guarded;
 use crate::panes::Panes;
 use crate::routes::Surroundings;
 use crate::seats::Seats;
@@ -23,7 +25,7 @@ use crate::spawns::Spawns;
 use crate::tethers::Tethers;
 use crate::tmux::Pane;
 use crate::tmux_team::Fallbacks;
-use crate::{Home, config};
+use crate::{Home, Pairing, config};
 
 /// How often seats are checked, which bounds how long a dead one goes unnoticed.
 const TICK: Duration = Duration::from_millis(500);
@@ -40,6 +42,11 @@ pub struct Options {
     pub program: PathBuf,
     /// It was started on demand, so a newer binary may replace it.
     pub automatic: bool,
+    /// With it, `link` leads to that hub, and every wake must be signed.
+    pub pairing: Option<Pairing>,
+    pub audience: Audience,
+    /// No headless turn is to start.
+    pub is_dry_run: bool,
 }
 
 pub struct Station {
@@ -52,6 +59,9 @@ pub struct Station {
     pub(crate) panes: Panes,
     pub(crate) fallbacks: Fallbacks,
     pub(crate) spawns: Spawns,
+    pub(crate) listener: Listener,
+    pub(crate) guarded: Option<Arc<Guarded>>,
+    settled: tokio::sync::OnceCell<()>,
     pub(crate) tethers: Tethers,
     pub(crate) status: Status,
     automatic: bool,
@@ -61,8 +71,18 @@ pub struct Station {
 impl Station {
     /// Finds again the seats that were live when the last daemon ended, and any that are new.
     pub async fn start(options: Options) -> Result<Arc<Self>> {
-        let hub = Hub::new(options.link.clone(), options.home.device_id()?);
-        let way_back = WayBack { home: options.home.clone(), program: options.program, hub: None };
+        let guard =
+            |pairing| Guarded::new(options.link.clone(), pairing, &options.home).map(Arc::new);
+        let (guarded, is_dry_run) =
+            (options.pairing.as_ref().map(guard).transpose()?, options.is_dry_run);
+        let link = guarded.clone().map_or(options.link, |guarded| guarded as Arc<dyn HubLink>);
+        let hub = Hub::new(link.clone(), options.home.device_id()?);
+        let way_back = WayBack {
+            home: options.home.clone(),
+            program: options.program,
+            hub: None,
+            authority: None,
+        };
         let config = config::Watcher::new(options.home.config(), options.configure)?;
         let around = Arc::new(Surroundings::new(options.home.clone(), config));
         let seats = Arc::new(Seats::new(hub.clone(), Signs::of(&options.home), around));
@@ -71,7 +91,10 @@ impl Station {
             opencode: Opencode::new(seats.clone()),
             panes: Panes::new(seats.clone(), hub.clone()),
             fallbacks: Fallbacks::default(),
-            spawns: Spawns::new(options.link, way_back),
+            listener: Listener::new(link.clone(), way_back.clone(), options.audience, is_dry_run)?,
+            spawns: Spawns::new(link, way_back, options.pairing.map(|it| it.device), is_dry_run),
+            guarded,
+            settled: Default::default(),
             tethers: Tethers::default(),
             claude: Arc::new(Claude::new(seats.clone())),
             codex: Codex::new(seats.clone(), options.home),
@@ -81,20 +104,34 @@ impl Station {
             seats,
             hub,
         });
-        for record in station.hub.ask(ListSeats {}).await?.seats {
-            if !station.restore(&record).await {
-                station.seats.adopt(&record, None).end().await;
+        // A paired device starts though it is offline, as a laptop often is, and settles later.
+        if station.guarded.is_none() {
+            station.settle().await?;
+        }
+        station.listener.catch_up().await;
+        Ok(station)
+    }
+
+    /// Returns at once after it has first succeeded. No seat may join before then.
+    pub(crate) async fn settle(self: &Arc<Self>) -> Result<()> {
+        self.settled.get_or_try_init(|| self.find_seats()).await.copied()
+    }
+
+    async fn find_seats(self: &Arc<Self>) -> Result<()> {
+        for record in self.hub.ask(ListSeats {}).await?.seats {
+            if self.seats.get(&record.key).is_none() && !self.restore(&record).await {
+                self.seats.adopt(&record, None).end().await;
             }
         }
-        station.seats.sweep().await;
-        station.claude.refresh().await;
-        station.panes.renew().await?;
-        station.panes.tend(false).await;
-        station.spawns.restore().await;
+        self.seats.sweep().await;
+        self.claude.refresh().await;
+        self.panes.renew().await?;
+        self.panes.tend(false).await;
+        self.spawns.restore().await;
         // A starting Codex may be waiting for its bridge, and that for this daemon.
-        let starting = station.clone();
+        let starting = self.clone();
         tokio::spawn(async move { starting.codex.refresh().await });
-        Ok(station)
+        Ok(())
     }
 
     async fn restore(&self, record: &SeatRecord) -> bool {
@@ -126,7 +163,13 @@ impl Station {
         &self.seats.around.config
     }
 
-    pub(crate) async fn keep_watch(&self) {
+    pub(crate) async fn keep_watch(self: &Arc<Self>) {
+        while self.settle().await.is_err() {
+            tokio::time::sleep(TICK).await;
+            if let Some(guarded) = &self.guarded {
+                guarded.back_off().await;
+            }
+        }
         let ticks = async {
             loop {
                 tokio::time::sleep(TICK).await;
@@ -150,6 +193,12 @@ impl Station {
             }
         };
         tokio::join!(ticks, renewals);
+    }
+
+    /// Gives agents that have outlived a daemon the secrets that this caller has too.
+    pub(crate) fn recover_secrets_from(&self, pid: Option<u32>) {
+        self.spawns.recover_secrets_from(pid);
+        self.listener.recover_secrets(|| crate::spawns::vars_of(pid, true));
     }
 
     /// Brings presence up to date now, for a call whose result depends on it.
@@ -181,7 +230,11 @@ impl Station {
     /// Makes way for a caller that is newer, which then starts its own daemon. Never the reverse.
     pub(crate) fn yield_to(&self, version: &str) -> Result<()> {
         let is_newer = numbers(version) > numbers(&self.status.version);
-        if !self.automatic || !is_newer || self.spawns.has_a_turn_running() {
+        if !self.automatic
+            || !is_newer
+            || self.spawns.has_a_turn_running()
+            || self.listener.has_a_turn_running()
+        {
             return Ok(());
         }
         tracing::info!(version, "a newer Crewline is taking over");

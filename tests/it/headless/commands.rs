@@ -11,7 +11,16 @@ use crate::support::{assert_has, sh, world};
 
 fn checks(world: &World, client: ClientKind, mode: Mode, is_confined: bool) -> Vec<Check> {
     let (cwd, model) = (world.repo(), Some("some/model".into()));
-    let binding = Binding { client, mode, cwd, model, phase: None, timeout: None, worktree: None };
+    let binding = Binding {
+        client,
+        mode,
+        cwd,
+        model,
+        phase: None,
+        timeout: None,
+        worktree: None,
+        include_cross_owner: None,
+    };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     runtime.block_on(check_commands(&binding, is_confined, &vars_of(world)))
 }

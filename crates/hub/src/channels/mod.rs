@@ -15,7 +15,7 @@ use crate::clock::{Millis, SECOND};
 use crate::context::{Cx, Work};
 use crate::keys::RetryKey;
 use crate::store::{Channel, Event, Tx, Worker};
-use crate::{fields, roster};
+use crate::{fields, tokens};
 
 const REPORT_GAP: Millis = 2 * SECOND;
 
@@ -28,7 +28,7 @@ pub async fn open_channel(cx: Cx, input: OpenChannel) -> Result<Opened> {
         return Err(too_many_workers());
     }
     let names = names.iter().map(|name| Name::parse(name)).collect::<Result<Vec<_>>>()?;
-    let token = roster::new_secret("chan")?;
+    let token = tokens::new_secret("chan")?;
     cx.write(move |work, caller| {
         let name = key.once(work, caller.agent.id, || open(work, caller, &slug, &names))?;
         let (channel, _) = work.channel_named(&name, "")?.ok_or_else(|| unknown(&name))?;
@@ -86,7 +86,7 @@ pub async fn report(cx: Cx, input: Report) -> Result<Done> {
     let kind = input.kind.as_deref().map(|kind| fields::choice("kind", kind, ReportKind::ALL));
     let kind = kind.transpose()?.unwrap_or(ReportKind::Milestone);
     let once = move |work: &Work, caller: &mut Caller| {
-        let mut channel = admit(work, &input.channel, &input.token)?;
+        let mut channel = admit(work, caller, &input.channel, &input.token)?;
         key.once(work, caller.agent.id, || {
             let (worker, is_urgent) = note_worker(work, &mut channel, &name, kind)?;
             (channel.last_seq, channel.unread) = (channel.last_seq + 1, channel.unread + 1);
@@ -157,12 +157,21 @@ impl Worker {
     }
 }
 
-/// The channel of this name, if `token` is its.
-fn admit(tx: &Tx, name: &str, token: &str) -> Result<Channel> {
+/// The channel of this name, if `token` is its. Reports would be foreign text to any other owner.
+fn admit(tx: &Tx, caller: &Caller, name: &str, token: &str) -> Result<Channel> {
     let name = Name::parse(name)?;
     match tx.channel_named(&name, token.trim())?.ok_or_else(|| unknown(&name))? {
+        (channel, _) if !caller.may_use(tx, &channel)? => Err(unknown(&name)),
         (channel, true) => Ok(channel),
         _ => Err(Error::new(Code::InvalidToken, format!("that is not the token of {name}"))),
+    }
+}
+
+impl Caller<'_> {
+    fn may_use(&self, tx: &Tx, channel: &Channel) -> Result<bool> {
+        Ok(self.only_team.is_none_or(|team| team == channel.team_id)
+            && self.confined_to.is_none()
+            && self.owns(tx, channel.coordinator_id)?)
     }
 }
 

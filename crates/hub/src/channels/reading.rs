@@ -23,7 +23,7 @@ pub async fn read_events(cx: Cx, input: ReadEvents) -> Result<News> {
         input.limit.filter(|it| *it > 0).unwrap_or(DEFAULT_LIMIT).min(limits::RESULT_MESSAGES);
     cx.store().caught_up().await;
     cx.read(move |work, caller| {
-        let channel = admit(work, &input.channel, &input.token)?;
+        let channel = admit(work, caller, &input.channel, &input.token)?;
         let (events, offset) = match input.seq.filter(|seq| *seq > 0) {
             Some(seq) => {
                 let gone = || Error::new(Code::InvalidInput, format!("no event {seq} is kept"));
@@ -108,10 +108,9 @@ pub async fn export_channel(cx: Cx, input: ExportChannel) -> Result<Exported> {
             None if caller.is_owner() => {
                 let name = Name::parse(&input.channel)?;
                 let (channel, _) = work.channel_named(&name, "")?.ok_or_else(|| unknown(&name))?;
-                let is_theirs = work.team(channel.team_id)?.owner_id == caller.agent.owner_id;
-                is_theirs.then_some(channel).ok_or_else(|| unknown(&name))?
+                caller.may_use(work, &channel)?.then_some(channel).ok_or_else(|| unknown(&name))?
             }
-            token => admit(work, &input.channel, &token.unwrap_or_default())?,
+            token => admit(work, caller, &input.channel, &token.unwrap_or_default())?,
         };
         let most = i64::from(limits::RESULT_MESSAGES);
         let found = work.events_after(channel.id, input.after.unwrap_or(0), most + 1)?;
@@ -125,7 +124,7 @@ pub async fn export_channel(cx: Cx, input: ExportChannel) -> Result<Exported> {
 pub async fn list_channels(cx: Cx, _: ListChannels) -> Result<Channels> {
     let team = cx.team().await?;
     cx.store().caught_up().await;
-    cx.read(move |work, _| {
+    cx.read(move |work, caller| {
         let listed = |channel: Channel| {
             let workers = work.workers(channel.id)?;
             Ok(ListedChannel {
@@ -136,8 +135,13 @@ pub async fn list_channels(cx: Cx, _: ListChannels) -> Result<Channels> {
                 unread_count: channel.unread,
             })
         };
-        let channels = work.newest_channels(team.id, MOST_LISTED)?;
-        Ok(Channels { channels: channels.into_iter().map(listed).collect::<Result<_>>()? })
+        let mut channels = Vec::new();
+        for channel in work.newest_channels(team.id, MOST_LISTED)? {
+            if caller.may_use(work, &channel)? {
+                channels.push(listed(channel)?);
+            }
+        }
+        Ok(Channels { channels })
     })
     .await
 }

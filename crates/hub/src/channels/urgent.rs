@@ -41,7 +41,7 @@ pub fn tell_those_due(work: &Work) -> Result<()> {
         if !due.is_empty() {
             let team = work.team(channel.team_id)?;
             // It is trusted as an answer is: the coordinator gave its workers the token.
-            let crewline = Sender::crewline(work, &team)?;
+            let crewline = Sender::crewline(work, channel.coordinator_id)?;
             let sender = Sender { hops: channel.urgent_hops, by_agent: true, ..crewline };
             let text = words(&channel.name, &due);
             let notice = post::notify(work, &team, sender, channel.coordinator_id, &text, true)?;

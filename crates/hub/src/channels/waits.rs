@@ -21,8 +21,7 @@ pub async fn wait_worker_event(cx: Cx, input: WaitWorkerEvent) -> Result<Handed<
     };
     cx.store().caught_up().await;
     cx.wait(cx.wait, move |work, request| {
-        Caller::of(work, request)?;
-        let channel = admit(work, &input.channel, &input.token)?;
+        let channel = admit(work, &Caller::of(work, request)?, &input.channel, &input.token)?;
         let workers = work.workers(channel.id)?;
         let watched: Vec<_> = workers
             .iter()
@@ -74,8 +73,11 @@ pub async fn wait_worker_event(cx: Cx, input: WaitWorkerEvent) -> Result<Handed<
 }
 
 /// Records that a wait's result has reached its caller.
-pub fn handed(work: &Work, news: &HandedNews) -> Result<()> {
+pub fn handed(work: &Work, caller: &Caller, news: &HandedNews) -> Result<()> {
     let Some(mut channel) = work.channel(news.channel)? else { return Ok(()) };
+    if !caller.may_use(work, &channel)? {
+        return Ok(());
+    }
     let mut notices = Vec::new();
     for &seq in &news.events {
         // Another wait may have returned it too.

@@ -85,7 +85,7 @@ async fn respond(served: Served, request: Request) -> Result<Response> {
 }
 
 /// The server for one request, fitted to its token and its URL.
-async fn admit(Served { hub, stopping }: Served, parts: &Parts) -> Result<Server> {
+async fn admit(Served { hub, stopping, .. }: Served, parts: &Parts) -> Result<Server> {
     let token = bearer(&parts.headers)?;
     let shown = token.clone();
     let bearer = hub.0.store.read(move |tx| tx.bearer(&shown)).await?.ok_or_else(wrong_token)?;

@@ -126,7 +126,7 @@ impl Server {
             bindings::touch(store, key(thread), session.clone()).await?;
         }
         let Answer { output, handover } =
-            self.stopping.call(&self.hub, Call { op, input, acting: acting.clone() }).await?;
+            self.stopping.call(&self.hub, Call { op, input, acting: acting.clone() }, None).await?;
         if let Some(thread) = thread.filter(|_| is_binding) {
             bindings::hold(store, key(&thread), session).await;
         }

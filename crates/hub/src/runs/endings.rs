@@ -3,11 +3,11 @@
 use crewline_protocol::ops::{Done, EndTurn, Halt, Mode, TurnEnding};
 use crewline_protocol::{Body, MessageId, Result, first_words};
 
-use super::{halts, notices, turns};
+use super::{halts, mail, notices, turns};
 use crate::context::{Cx, Work};
 use crate::progress::{self, READ_PATIENCE};
 use crate::send;
-use crate::store::{Delivery, Ending, Filter, Purpose, Runner, Stage};
+use crate::store::{Delivery, Ending, Filter, Foreign, Purpose, Runner, Stage};
 use crate::wakes::{self, MOST_WAKES};
 
 /// The failures in a row that pause an agent.
@@ -27,7 +27,12 @@ pub async fn end_turn(cx: Cx, mut input: EndTurn) -> Result<Done> {
             return Ok(Done { ok: false });
         }
         work.save_turn_output(runner.agent_id, &input.output)?;
-        runner.conversation = input.conversation.clone().or(runner.conversation);
+        if input.conversation.is_some() {
+            mail::set_conversation(work, &mut runner, input.conversation.clone())?;
+        }
+        if runner.foreign_id.is_some() {
+            confine(&mut input);
+        }
         runner.diffstat = input.diffstat.clone().or(runner.diffstat);
         if let Some(origin) = &input.origin {
             runner.branch.clone_from(&origin.branch);
@@ -37,10 +42,14 @@ pub async fn end_turn(cx: Cx, mut input: EndTurn) -> Result<Done> {
             TurnEnding::Completed => completed(work, &mut runner, input)?,
             TurnEnding::Denied => denied(work, &mut runner, input.problem)?,
             TurnEnding::Failed => failed(work, &mut runner, input.problem)?,
-            TurnEnding::Lost if runner.conversation.take().is_none() => {
+            TurnEnding::Lost if mail::conversation(work, &runner)?.is_none() => {
                 failed(work, &mut runner, input.problem)?;
             }
-            TurnEnding::Interrupted | TurnEnding::Lost => super::give_mail_back(work, &runner, 0)?,
+            TurnEnding::Lost => {
+                mail::set_conversation(work, &mut runner, None)?;
+                super::give_mail_back(work, &runner, 0)?;
+            }
+            TurnEnding::Interrupted => super::give_mail_back(work, &runner, 0)?,
         }
         work.delete_passing_tokens(runner.agent_id, crewline_protocol::ops::TURN_TOKEN)?;
         (runner.turn_id, runner.in_turn) = (None, false);
@@ -49,8 +58,30 @@ pub async fn end_turn(cx: Cx, mut input: EndTurn) -> Result<Done> {
     .await
 }
 
-/// An ending can come after its run was closed, which gave the turn's mail back.
-fn take_up_again(work: &Work, runner: &Runner, messages: &[MessageId]) -> Result<()> {
+/// Keeps a confined turn's words from the notices that its owner's other agents read. That it was
+/// denied something is its confinement at work, and holds nothing up.
+fn confine(ended: &mut EndTurn) {
+    if ended.ending == TurnEnding::Denied {
+        ended.ending = TurnEnding::Completed;
+    }
+    let cause = "it was on another owner's mail, and `crewline check` shows why".to_owned();
+    ended.problem = (ended.ending != TurnEnding::Completed).then_some(cause);
+    ended.last_message = None;
+}
+
+/// For a turn that its runner would not start. It pauses nothing, since the cause is in no turn.
+pub fn dropped(work: &Work, mut runner: Runner, why: &str) -> Result<()> {
+    if runner.in_turn {
+        super::abandon_turn(work, &mut runner)?;
+        (runner.turn_id, runner.failures) = (None, runner.failures + 1);
+        runner.retry_at = work.now + wakes::back_off(runner.failures);
+        (runner.blocked, runner.problem) = (false, Some(first_words(why, CAUSE_CHARS)));
+    }
+    halts::save(work, &runner)
+}
+
+/// A turn can outlast its run, whose closing gave the turn's mail back.
+pub(super) fn take_up_again(work: &Work, runner: &Runner, messages: &[MessageId]) -> Result<()> {
     for id in messages.iter().chain(&runner.question_id).filter(|_| !runner.in_turn) {
         if let Some(mut delivery) =
             work.delivery(*id, runner.agent_id)?.filter(|it| it.stage.is_unread())
@@ -68,7 +99,7 @@ fn take_up_again(work: &Work, runner: &Runner, messages: &[MessageId]) -> Result
 
 fn completed(work: &Work, runner: &mut Runner, input: EndTurn) -> Result<()> {
     let agent = runner.agent_id;
-    for mut delivery in work.whole_mailbox(agent, &[Stage::Woken])? {
+    for mut delivery in mail::of_turn(work, runner, &[Stage::Woken])? {
         progress::read(work, &mut delivery, None)?;
     }
     let was_blocked = runner.blocked;
@@ -82,10 +113,10 @@ fn completed(work: &Work, runner: &mut Runner, input: EndTurn) -> Result<()> {
     seat.git_commit = input.origin.and_then(|origin| origin.commit);
     let last_words = input.last_message.and_then(|text| Body::parse(text).ok());
     let (mut is_finished, mut has_answered) = (true, false);
-    for mut delivery in work.whole_mailbox(agent, &Stage::IN_HAND)? {
+    for mut delivery in mail::of_turn(work, runner, &Stage::IN_HAND)? {
         if !delivery.is_open_question() {
             progress::acknowledge(work, &mut delivery)?;
-        } else if awaits_an_answer(work, &delivery)? {
+        } else if runner.foreign_id.is_none() && awaits_an_answer(work, &delivery)? {
             is_finished = false;
             work.update_delivery(&mut delivery, |it| it.due_at = Some(work.now + READ_PATIENCE))?;
         } else if Some(delivery.message_id) != runner.question_id {
@@ -99,6 +130,9 @@ fn completed(work: &Work, runner: &mut Runner, input: EndTurn) -> Result<()> {
             progress::unanswered(work, &mut delivery, "ended its turn")?;
             progress::acknowledge(work, &mut delivery)?;
         }
+    }
+    if runner.foreign_id.is_some() {
+        return Ok(());
     }
     let ends_errand = is_finished && std::mem::take(&mut runner.errand);
     match runner.problem.as_ref().filter(|_| !was_blocked) {
@@ -121,6 +155,7 @@ fn awaits_an_answer(work: &Work, question: &Delivery) -> Result<bool> {
     let outcomes = Filter {
         purpose: Some(Purpose::Outcome),
         fewer_wakes_than: Some(MOST_WAKES),
+        foreign: Foreign::Own,
         ..Filter::default()
     };
     Ok(work.has_open_question_after(question.agent_id, question.message_id)?
@@ -144,6 +179,17 @@ fn denied(work: &Work, runner: &mut Runner, cause: Option<String>) -> Result<()>
 
 fn failed(work: &Work, runner: &mut Runner, cause: Option<String>) -> Result<()> {
     let cause = cause.unwrap_or_else(|| "no cause was given".into());
+    if runner.foreign_id.is_some() && runner.failures + 1 >= MOST_FAILURES {
+        // Another owner's mail must not be able to pause an agent, so it is that mail which waits.
+        super::give_mail_back(work, runner, MOST_WAKES)?;
+        (runner.failures, runner.retry_at, runner.problem) = (0, 0, None);
+        let is_parked = |it: &Delivery| it.foreign_id.is_some() && it.wakes >= MOST_WAKES;
+        let askers = notices::end_questions(work, runner, is_parked, Ending::Unanswered, "")?;
+        let what = format!(
+            "has had {MOST_FAILURES} turns fail ({cause}). That mail waits for `crewline resume`"
+        );
+        return notices::tell_whoever_can_help(work, runner, &what, &askers);
+    }
     super::give_mail_back(work, runner, 0)?;
     runner.failures += 1;
     runner.retry_at = work.now + wakes::back_off(runner.failures);

@@ -82,7 +82,14 @@ pub fn resume(work: &Work, agent: AgentId, is_by_name: bool) -> Result<()> {
 
 pub async fn get_runner(cx: Cx, input: GetRunner) -> Result<RunnerView> {
     // Finding a team by its folder can make it.
-    cx.write(move |work, caller| view(work, named(work, caller, &input.name)?)).await
+    cx.write(move |work, caller| {
+        let runner = named(work, caller, &input.name)?;
+        // What a confined turn printed comes of foreign text.
+        let is_hidden = runner.foreign_id.is_some() && !caller.is_owner();
+        view(work, runner)
+            .map(|view| if is_hidden { RunnerView { output: String::new(), ..view } } else { view })
+    })
+    .await
 }
 
 pub async fn lend_conversation(cx: Cx, input: LendConversation) -> Result<RunnerView> {

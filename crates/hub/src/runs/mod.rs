@@ -5,6 +5,7 @@
 
 pub mod endings;
 pub mod halts;
+pub mod mail;
 mod notices;
 pub mod spawning;
 pub mod turns;
@@ -23,7 +24,7 @@ use crate::store::{Delivery, Runner, RunnerKind, Seat, Stage, Team, Tx};
 use crate::tasks::leases;
 use crate::teams::IfNew;
 use crate::wakes::MOST_WAKES;
-use crate::{budgets, names, progress, roster, seats};
+use crate::{audit, budgets, names, progress, seats, tokens};
 
 /// How long a runner may be silent before it is doubted,
 const PATIENCE: Millis = MINUTE;
@@ -38,26 +39,50 @@ impl Seat {
 }
 
 pub async fn open_run(cx: Cx, input: OpenRun) -> Result<Run> {
-    let token = roster::new_secret(RUN_TOKEN)?;
+    let token = tokens::new_secret(RUN_TOKEN)?;
     short_text("holder", &input.holder, limits::NOTE_CHARS)?;
     Origin { cwd: input.cwd.clone(), branch: None, commit: None }.check()?;
+    if input
+        .running
+        .as_ref()
+        .is_some_and(|it| !Who::Token(it.token.clone()).is_a_turn() || it.token.len() < token.len())
+    {
+        return Err(Error::new(Code::InvalidInput, "`running.token` is not a turn's"));
+    }
     cx.write(move |work, caller| {
         let who = &caller.request.acting.who;
         if !matches!(who, Who::Owner | Who::Token(_)) || caller.is_model() || who.is_a_runner() {
             return Err(Error::new(Code::Forbidden, "an agent that has a seat cannot be a runner")
                 .hint("Start a teammate with `spawn`, or wait for mail with `inbox --wait`."));
         }
+        // Revoking a device ends the runs that are its, so a paired one cannot name another.
+        let input =
+            OpenRun { device: caller.request.paired_device().unwrap_or(input.device), ..input };
         let mut runner = match input.agent_id {
             Some(agent) => earlier(work, caller, agent, &input)?,
             None => started(work, caller, &input)?,
         };
         let (agent, team) = (runner.agent_id, runner.team_id);
         end_tokens(work, agent)?;
-        work.insert_passing_token(&token, RUN_TOKEN, agent, team)?;
+        work.insert_passing_token(&token, RUN_TOKEN, (agent, team), None, caller.request.token())?;
         abandon_turn(work, &mut runner)?;
+        opt_in(work, caller, &mut runner, &input)?;
         runner.holder = Some(input.holder);
         (runner.check_at, runner.doubted) = (Some(work.now + PATIENCE), false);
         take_seat(work, &runner)?;
+        if let Some(turn) =
+            input.running.filter(|it| runner.turn_id == Some(it.id) && runner.halt.is_none())
+        {
+            endings::take_up_again(work, &runner, &turn.messages)?;
+            work.insert_passing_token(
+                &turn.token,
+                TURN_TOKEN,
+                (agent, team),
+                runner.foreign_id,
+                Some(&token),
+            )?;
+            runner.in_turn = true;
+        }
         halts::save(work, &runner)?;
         let (name, team) = (work.name_in(team, agent)?, work.team(team)?.name);
         Ok(Run { agent_id: agent, name, team, cwd: runner.cwd, token })
@@ -65,11 +90,39 @@ pub async fn open_run(cx: Cx, input: OpenRun) -> Result<Run> {
     .await
 }
 
+/// Only a runner that says it confines them gets turns on foreign mail.
+fn opt_in(tx: &Tx, caller: &mut Caller, runner: &mut Runner, input: &OpenRun) -> Result<()> {
+    runner.confines = input.include_cross_owner == Some(true);
+    // Going on with a run lifts nothing, and so does not undo what the owner has said since.
+    let Some(include) = input.include_cross_owner.filter(|_| input.agent_id.is_none()) else {
+        return Ok(());
+    };
+    if include == tx.agent(runner.agent_id)?.takes_foreign {
+        return Ok(());
+    }
+    if !caller.is_owner() {
+        return Err(Error::new(
+            Code::Forbidden,
+            "only its owner may opt an agent in to foreign mail",
+        ));
+    }
+    let (name, team) =
+        (tx.name_in(runner.team_id, runner.agent_id)?, tx.team(runner.team_id)?.name);
+    caller.subject = format!(
+        "{name} in {team}, {} other owners' mail",
+        if include { "with" } else { "without" }
+    );
+    audit::record_call(tx, caller)?;
+    tx.set_takes_foreign(runner.agent_id, include)
+}
+
 fn earlier(tx: &Tx, caller: &Caller, agent: AgentId, input: &OpenRun) -> Result<Runner> {
     let is_allowed = caller.is_owner() || caller.agent.id == agent;
-    let runner = tx.runner(agent)?.filter(|_| is_allowed).ok_or_else(|| {
-        Error::new(Code::UnknownRecipient, "the agent has been removed from its team")
-    })?;
+    let removed = || Error::new(Code::UnknownRecipient, "the agent has been removed from its team");
+    let runner = tx.runner(agent)?.filter(|_| is_allowed).ok_or_else(removed)?;
+    if !caller.owns(tx, agent)? || caller.only_team.is_some_and(|team| team != runner.team_id) {
+        return Err(removed());
+    }
     if runner.holder.as_ref().is_some_and(|holder| *holder != input.holder) {
         return Err(names::taken(&tx.team(runner.team_id)?, &tx.name_in(runner.team_id, agent)?));
     }
@@ -97,7 +150,7 @@ fn started(work: &Work, caller: &Caller, input: &OpenRun) -> Result<Runner> {
         return Err(names::taken(&team, &work.name_in(team.id, agent)?)
             .hint("End its window or its other runner, or choose another name."));
     }
-    work.ensure_device(input.device, team.owner_id)?;
+    work.ensure_device(input.device, caller.agent.owner_id)?;
     let (kind, how) = (RunnerKind::Supervised, (input.client, input.mode));
     let mut runner = Runner::new((agent, team.id), kind, input.device, how, input.cwd.clone());
     let Some(mut old) = old else { return Ok(runner) };
@@ -107,7 +160,11 @@ fn started(work: &Work, caller: &Caller, input: &OpenRun) -> Result<Runner> {
     let keeps_folder = input.cwd_is_default == Some(true) && old.conversation.is_some();
     if is_alike && (keeps_folder || old.cwd == input.cwd) {
         (runner.cwd, runner.conversation) = (old.cwd, old.conversation);
-        (runner.turn_id, runner.question_id) = (old.turn_id, old.question_id);
+        (runner.turn_id, runner.question_id, runner.foreign_id) =
+            (old.turn_id, old.question_id, old.foreign_id);
+    } else {
+        work.delete_foreign_conversations(agent)?;
+        work.save_turn_output(agent, "")?;
     }
     // Whoever starts it means to lift a stop. A pause needs saying, or a restart would loop.
     if is_alike && old.halt == Some(Halt::Paused) && input.retry_failed != Some(true) {
@@ -132,11 +189,12 @@ fn agent_to_run(work: &Work, caller: &Caller, input: &OpenRun) -> Result<(Team, 
             .hint("Give --name, or set CREWLINE_TOKEN.")
     })?;
     let team = caller.wanted_team(work, IfNew::Make)?;
+    names::refuse_anothers(work, caller.agent.owner_id, &team, &name)?;
     let holder = work.member_named(team.id, &name)?.map(|member| member.agent_id);
     let known = holder.map(|agent| work.runner(agent)).transpose()?.flatten();
     let agent = match known.filter(|runner| runner.kind != RunnerKind::StandIn) {
         Some(runner) => runner.agent_id,
-        None => names::choose(work, &team, &name, None)?,
+        None => names::choose(work, caller.agent.owner_id, &team, &name, None)?,
     };
     Ok((team, agent))
 }
@@ -183,7 +241,7 @@ pub async fn close_run(cx: Cx, _: CloseRun) -> Result<Done> {
     cx.write(|work, caller| close(work, of(work, caller)?).map(|()| Done { ok: true })).await
 }
 
-fn close(work: &Work, mut runner: Runner) -> Result<()> {
+pub fn close(work: &Work, mut runner: Runner) -> Result<()> {
     if runner.halt.is_none() {
         notices::tell_spawner(work, &runner, "has died: its runner is gone", true)?;
     }
@@ -222,7 +280,7 @@ fn give_mail_back(work: &Work, runner: &Runner, wakes: i64) -> Result<()> {
     let taken = [Stage::Woken, Stage::Read, Stage::Acked];
     // A watcher's consumer has the questions that are acknowledged, and may yet answer them.
     let taken = if runner.mode == Mode::Watch { &taken[..1] } else { &taken };
-    for mut delivery in work.whole_mailbox(runner.agent_id, taken)? {
+    for mut delivery in mail::of_turn(work, runner, taken)? {
         progress::redeliver(work, &mut delivery)?;
         work.update_delivery(&mut delivery, |it| it.wakes = wakes)?;
     }

@@ -40,7 +40,7 @@ fn tell(work: &Work, runner: &Runner, to: AgentId, what: &str, wake: bool) -> Re
     text.extend(runner.diffstat.iter().map(|changes| format!(" Changes: {changes}.")));
     // Spawning again after each such notice would be a loop like any other.
     let hops = work.agent(runner.agent_id)?.hops + 1;
-    let sender = Sender { hops, by_agent: true, ..Sender::crewline(work, &team)? };
+    let sender = Sender { hops, by_agent: true, ..Sender::crewline(work, to)? };
     post::notify(work, &team, sender, to, &text, wake).map(drop)
 }
 
@@ -56,6 +56,8 @@ pub fn end_questions(
     let mut askers = Vec::new();
     for mut question in work.whole_mailbox(runner.agent_id, &stages)? {
         if question.is_open_question() && is_meant(&question) {
+            // The cause is in its own owner's words, and about their machine.
+            let what = if question.foreign_id.is_some() { "cannot answer it now" } else { what };
             let id = question.message_id;
             let text =
                 |name: &str| format!("Your question {id} is kept, unanswered. {name} {what}.");

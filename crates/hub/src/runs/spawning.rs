@@ -1,7 +1,7 @@
 //! Who may spawn what, and the agent that a spawn makes. Its station then starts the client.
 
 use crewline_protocol::ops::{Enlist, Halt, Mode, SpawnAgent, Spawned, branch_of};
-use crewline_protocol::{AgentId, Body, ClientKind, Code, Error, Key, Name, Result};
+use crewline_protocol::{AgentId, Body, ClientKind, Code, Error, Key, Name, OwnerId, Result};
 
 use super::notices;
 use crate::caller::Caller;
@@ -18,25 +18,26 @@ pub async fn enlist(cx: Cx, input: Enlist) -> Result<Option<Spawned>> {
     let prompt = input.asked.prompt.clone().map(Body::parse).transpose()?;
     cx.write(move |work, caller| {
         key.once(work, caller.agent.id, || {
-            let (team, asked) = (caller.team(work)?, &input.asked);
+            let (team, asked, owner) = (caller.team(work)?, &input.asked, caller.agent.owner_id);
             let depth = depth_under(work, caller)?;
             let (agent, kind) = if input.is_stand_in {
                 let is_wanted = work.config.is_on(Key::AutoSpawn, team.name.as_str());
-                let agent = if is_wanted { names::stand_in(work, &team, client)? } else { None };
+                let agent =
+                    if is_wanted { names::stand_in(work, owner, &team, client)? } else { None };
                 let Some(agent) = agent else { return Ok(None) };
                 (agent, RunnerKind::StandIn)
             } else {
                 check_limits(work, caller, &team, asked, depth)?;
                 let kind =
                     if asked.pane == Some(true) { RunnerKind::Pane } else { RunnerKind::Spawned };
-                (new_agent(work, &team, client, &input)?, kind)
+                (new_agent(work, owner, &team, client, &input)?, kind)
             };
             let name = work.name_in(team.id, agent)?;
             let mode = Mode::writing_if(asked.write == Some(true));
             let branch = (asked.worktree == Some(true)).then(|| branch_of(&name));
             let cwd = if branch.is_some() { format!("{}/{name}", input.cwd) } else { input.cwd };
             let device = caller.request.device()?;
-            work.ensure_device(device, team.owner_id)?;
+            work.ensure_device(device, owner)?;
             work.save_runner(&Runner {
                 spawner_id: Some(caller.agent.id),
                 depth,
@@ -100,9 +101,11 @@ fn check_limits(
     let counts = |it: &&Runner| {
         it.depth > 0 && it.kind != RunnerKind::StandIn && it.halt != Some(Halt::Stopped)
     };
-    let (live, most) =
-        (work.runners_in(team.id)?.iter().filter(counts).count(), limit(Key::MaxSpawned));
-    if live as i64 >= most {
+    let (mut live, most) = (0, limit(Key::MaxSpawned));
+    for runner in work.runners_in(team.id)?.iter().filter(counts) {
+        live += i64::from(caller.owns(work, runner.agent_id)?);
+    }
+    if live >= most {
         let cause = format!("agents have spawned {live} in {}, and the limit is {most}", team.name);
         let hint = format!("Use stop_agent on one that has finished. {}", raise(Key::MaxSpawned));
         return Err(Error::new(Code::SpawnLimit, cause).hint(hint));
@@ -125,12 +128,18 @@ fn check_limits(
     }
 }
 
-fn new_agent(work: &Work, team: &Team, client: ClientKind, input: &Enlist) -> Result<AgentId> {
+fn new_agent(
+    work: &Work,
+    owner: OwnerId,
+    team: &Team,
+    client: ClientKind,
+    input: &Enlist,
+) -> Result<AgentId> {
     let has_branch = |name: &Name| input.taken.iter().any(|it| it.to_lowercase() == name.key());
     let Some(name) = &input.asked.name else {
         for name in client.label().with_suffix("worker").numbered() {
             if work.member_named(team.id, &name)?.is_none() && !has_branch(&name) {
-                return names::choose(work, team, &name, None);
+                return names::choose(work, owner, team, &name, None);
             }
         }
         return Err(Error::internal("every numbered name is taken"));
@@ -150,7 +159,7 @@ fn new_agent(work: &Work, team: &Team, client: ClientKind, input: &Enlist) -> Re
             format!("the branch {} exists", branch_of(&name)),
         ));
     }
-    names::choose(work, team, &name, None)
+    names::choose(work, owner, team, &name, None)
 }
 
 /// For an agent whose registered pane has closed.

@@ -1,27 +1,32 @@
 //! When a headless turn starts, and with which mail.
 
+use crewline_protocol::envelope::Grant;
 use crewline_protocol::ops::{
-    AwaitStop, Done, Halt, Message, Mode, NoteTurn, StopOrder, TURN_TOKEN, TakeTurn, Taken, Turn,
+    AwaitStop, CONFINED_TOKEN, Done, Halt, Message, NoteTurn, StopOrder, TURN_TOKEN, TakeTurn,
+    Taken, Turn,
 };
 use crewline_protocol::{Key, MessageId, Result, Route, WakeId, first_words, limits, short_text};
 
-use super::halts;
+use super::{endings, halts, mail};
 use crate::caller::Caller;
 use crate::clock::Millis;
 use crate::context::{Cx, Look, Work};
-use crate::page::Page;
-use crate::reader::Reader;
-use crate::store::{Delivery, Ending, Filter, Naming, Purpose, Runner, RunnerKind, Stage, Tx};
-use crate::wakes::MOST_WAKES;
-use crate::{budgets, fields, guard, progress, roster};
 
-const MOST_CARRIED: usize = 50;
-/// Leaves out the mail that waits for `resume`.
-const MAY_START: Filter =
-    Filter { team: None, purpose: None, trusted_only: false, fewer_wakes_than: Some(MOST_WAKES) };
+use crate::store::{
+    Delivery, Ending, Filter, Foreign, Naming, Purpose, Runner, RunnerKind, Stage, Tx,
+};
+
+use crate::{budgets, fields, guard, progress, tokens};
 
 pub async fn take_turn(cx: Cx, input: TakeTurn) -> Result<Taken> {
     super::check_in(&cx).await?;
+    if let Some(after) = input.dry_run_after {
+        return dry_run(&cx, after).await;
+    }
+    if let Some(why) = input.dropped {
+        cx.write(move |work, caller| endings::dropped(work, super::of(work, caller)?, &why))
+            .await?;
+    }
     let looked = cx.wait(cx.wait, move |work, request| {
         let runner = super::of(work, &Caller::of(work, request)?)?;
         let (due, held) = outlook(work, &runner)?;
@@ -42,7 +47,7 @@ pub async fn take_turn(cx: Cx, input: TakeTurn) -> Result<Taken> {
     if let Some(held) = looked.await? {
         return Ok(Taken { held, ..Taken::default() });
     }
-    let token = roster::new_secret(TURN_TOKEN)?;
+
     cx.write(move |work, caller| {
         let mut runner = super::of(work, caller)?;
         // If it has one open, the answer that gave it was lost.
@@ -56,9 +61,26 @@ pub async fn take_turn(cx: Cx, input: TakeTurn) -> Result<Taken> {
         }
         let (due, held) = outlook(work, &runner)?;
         let is_due = due.is_some_and(|at| at <= work.now);
-        let turn = if is_due { begin(work, &mut runner, token)? } else { None };
+        let turn = if is_due { begin(work, caller, &mut runner)? } else { None };
         halts::save(work, &runner)?;
         Ok(Taken { turn, held, is_over: false })
+    })
+    .await
+}
+
+/// The turn that the next message would get by itself. Its mail stays as it is, and it has no token.
+async fn dry_run(cx: &Cx, after: i64) -> Result<Taken> {
+    cx.wait(cx.wait, move |work, request| {
+        let runner = super::of(work, &Caller::of(work, request)?)?;
+        let due = mail::due(work, &runner, limits::RESULT_MESSAGES as usize)?;
+        let Some(first) = due.into_iter().find(|it| it.position > after) else {
+            return Ok(Look::ready_if(runner.doubted, Taken::default(), runner.agent_id));
+        };
+        let runner =
+            Runner { foreign_id: mail::confined_to(&runner, &first), question_id: None, ..runner };
+        let mail = mail::fitting(work, &runner, vec![first])?;
+        let turn = described(work, &runner, WakeId(work.new_id()), String::new(), mail)?;
+        Ok(Look::Ready(Taken { turn: Some(turn), ..Taken::default() }))
     })
     .await
 }
@@ -73,7 +95,7 @@ fn outlook(work: &Work, runner: &Runner) -> Result<(Option<Millis>, Option<Strin
     } else {
         halts::describe(work, runner)?
     };
-    if held.is_some() || work.mailbox(agent, &[Stage::Fresh], MAY_START, 1)?.is_empty() {
+    if held.is_some() || mail::due(work, runner, 1)?.is_empty() {
         return Ok((None, held));
     }
     Ok(match budgets::why_spent(work, runner)? {
@@ -88,27 +110,29 @@ fn is_needed_no_more(tx: &Tx, runner: &Runner) -> Result<bool> {
     Ok(runner.kind == RunnerKind::StandIn
         && tx.member(runner.team_id, agent)?.is_none_or(|it| it.naming == Naming::Retired)
         && (runner.halt.is_some()
-            || tx.mailbox(agent, &[Stage::Fresh], MAY_START, 1)?.is_empty()
-                && owed(tx, runner)?.is_none()))
+            || mail::due(tx, runner, 1)?.is_empty() && owed(tx, runner)?.is_none()))
 }
 
 /// The oldest question that an earlier turn left open.
 fn owed(tx: &Tx, runner: &Runner) -> Result<Option<MessageId>> {
-    let questions = Filter { purpose: Some(Purpose::Question), ..Filter::default() };
-    let in_hand = tx.mailbox(runner.agent_id, &Stage::IN_HAND, questions, MOST_CARRIED)?;
+    let questions =
+        Filter { purpose: Some(Purpose::Question), foreign: Foreign::Own, ..Filter::default() };
+    let in_hand = tx.mailbox(runner.agent_id, &Stage::IN_HAND, questions, mail::MOST_CARRIED)?;
     Ok(in_hand.into_iter().find(Delivery::is_open_question).map(|it| it.message_id))
 }
 
-fn begin(work: &Work, runner: &mut Runner, token: String) -> Result<Option<Turn>> {
+fn begin(work: &Work, caller: &Caller, runner: &mut Runner) -> Result<Option<Turn>> {
     let (agent, id, team) = (runner.agent_id, WakeId(work.new_id()), work.team(runner.team_id)?);
-    let (carried, messages): (Vec<_>, Vec<_>) = next_mail(work, runner)?.into_iter().unzip();
-    let caused_by_agents = carried.iter().all(|it| it.by_agent || it.stage == Stage::Quiet);
+    let Some(first) = mail::due(work, runner, 1)?.pop() else { return Ok(None) };
+    let mail = mail::batch(work, runner, &first)?;
+    let caused_by_agents = mail.iter().all(|(it, _)| it.by_agent || it.stage == Stage::Quiet);
     if caused_by_agents && !guard::allows_wake(work, &team, agent, id)? {
         return Ok(None);
     }
-    let asked = carried.iter().find(|it| it.purpose == Purpose::Question).map(|it| it.message_id);
-    let question = asked.or(owed(work, runner)?);
-    for mut delivery in carried {
+    runner.foreign_id = mail::confined_to(runner, &first);
+    let asked = mail.iter().find(|(it, _)| it.purpose == Purpose::Question).map(|it| it.1.id);
+    let question = asked.or(owed(work, runner)?.filter(|_| runner.foreign_id.is_none()));
+    for (mut delivery, _) in mail.clone() {
         // Now, since the turn can send before its mail is known to have been read.
         work.raise_hops(agent, delivery.hops)?;
         work.update_delivery(&mut delivery, |it| {
@@ -120,50 +144,52 @@ fn begin(work: &Work, runner: &mut Runner, token: String) -> Result<Option<Turn>
             }
         })?;
     }
-    if messages.iter().any(|message| message.from.as_str() == "human") {
+    if mail.iter().any(|(_, message)| message.from.as_str() == "human") {
         // The owner's mail is all the typing that a headless agent ever gets.
         work.reset_hops(agent)?;
     }
-    if let (Some(mut seat), Some(last)) = (super::seat_of(work, agent)?, messages.last()) {
+    let last = mail.last().map(|it| &it.1).filter(|message| !message.foreign);
+    if let (Some(mut seat), Some(last)) = (super::seat_of(work, agent)?, last) {
         seat.last_asked = Some(first_words(&last.body, limits::ASKED_CHARS));
         work.save_seat(&seat)?;
     }
-    work.insert_passing_token(&token, TURN_TOKEN, agent, team.id)?;
+    let token =
+        tokens::new_secret(if runner.foreign_id.is_some() { CONFINED_TOKEN } else { TURN_TOKEN })?;
+    work.insert_passing_token(
+        &token,
+        TURN_TOKEN,
+        (agent, team.id),
+        runner.foreign_id,
+        caller.request.token(),
+    )?;
     work.save_turn_output(agent, "")?;
     (runner.turn_id, runner.in_turn, runner.question_id) = (Some(id), true, question);
-    let held = work.tasks_held_by(agent)?;
-    Ok(Some(Turn {
-        id,
-        token,
-        name: work.name_in(team.id, agent)?,
-        conversation: runner.conversation.clone(),
-        messages,
-        question,
-        task: held.first().filter(|_| held.len() == 1).map(|task| task.id),
-        timeout_s: work.config.number(Key::TurnTimeout, Some(team.name.as_str())),
-    }))
+    described(work, runner, id, token, mail).map(Some)
 }
 
-/// As much unread mail as one turn takes, in order.
-fn next_mail(tx: &Tx, runner: &Runner) -> Result<Vec<(Delivery, Message)>> {
-    let is_watch = runner.mode == Mode::Watch;
-    let (stages, room) = match is_watch {
-        true => (&[Stage::Fresh][..], limits::CALL_BYTES),
-        false => (&[Stage::Fresh, Stage::Quiet][..], limits::PROMPT_BYTES),
-    };
-    let folder = Some(runner.cwd.as_str()).filter(|_| !is_watch);
-    let (reader, mut page) = (Reader { team: Some(runner.team_id), folder }, Page::new(room));
-    let (mut mail, mut has_question) = (Vec::new(), false);
-    for delivery in tx.mailbox(runner.agent_id, stages, MAY_START, MOST_CARRIED)? {
-        let is_question = delivery.purpose == Purpose::Question && !is_watch;
-        if is_question && has_question {
-            break;
-        }
-        let Some(message) = page.take(reader.show_delivery(tx, &delivery)?, 0)? else { break };
-        has_question |= is_question;
-        mail.push((delivery, message));
-    }
-    Ok(mail)
+fn described(
+    work: &Work,
+    runner: &Runner,
+    id: WakeId,
+    token: String,
+    mail: Vec<(Delivery, Message)>,
+) -> Result<Turn> {
+    let (team, held) = (work.team(runner.team_id)?, work.tasks_held_by(runner.agent_id)?);
+    let is_confined = runner.foreign_id.is_some();
+    Ok(Turn {
+        id,
+        token,
+        name: work.name_in(team.id, runner.agent_id)?,
+        conversation: mail::conversation(work, runner)?,
+        position: mail.last().map_or(0, |(delivery, _)| delivery.position),
+        messages: mail.into_iter().map(|(_, message)| message).collect(),
+        // Last words are taken for an answer only to its own owner.
+        question: runner.question_id.filter(|_| !is_confined),
+        task: held.first().filter(|_| held.len() == 1 && !is_confined).map(|task| task.id),
+        timeout_s: work.config.number(Key::TurnTimeout, Some(team.name.as_str())),
+        holder: runner.holder.clone().unwrap_or_default(),
+        access: Some(if is_confined { Grant::Confined } else { runner.mode.into() }),
+    })
 }
 
 pub async fn await_stop(cx: Cx, input: AwaitStop) -> Result<StopOrder> {
@@ -189,10 +215,10 @@ pub async fn note_turn(cx: Cx, input: NoteTurn) -> Result<Done> {
         }
         work.save_turn_output(runner.agent_id, &input.output)?;
         if input.conversation.is_some() {
-            for mut delivery in work.whole_mailbox(runner.agent_id, &[Stage::Woken])? {
+            for mut delivery in mail::of_turn(work, &runner, &[Stage::Woken])? {
                 progress::read(work, &mut delivery, None)?;
             }
-            runner.conversation = input.conversation;
+            mail::set_conversation(work, &mut runner, input.conversation)?;
             work.save_runner(&runner)?;
         }
         Ok(Done { ok: true })

@@ -10,9 +10,10 @@ use crewline_protocol::ops::{Found, Match, SearchLog};
 use crewline_protocol::{AgentId, Result, limits};
 
 use self::text::Terms;
+use crate::caller::Caller;
 use crate::clock::timestamp;
 use crate::context::Cx;
-use crate::reader::Reader;
+
 use crate::record;
 use crate::store::{Direction, LogQuery, StoredMessage, Team, Tx};
 
@@ -26,7 +27,8 @@ pub async fn search_log(cx: Cx, input: SearchLog) -> Result<Found> {
     cx.read(move |work, caller| {
         let agent = record::about(work, caller, &team, input.agent.as_deref())?;
         let before = input.before.map(|id| record::in_record(work, &team, &id)).transpose()?;
-        let search = Search { tx: work, team, agent, terms, wanted: limit + 1, found: Vec::new() };
+        let search =
+            Search { tx: work, caller, team, agent, terms, wanted: limit + 1, found: Vec::new() };
         let mut messages = search.run(before.as_ref())?;
         let more = messages.len() > limit;
         messages.truncate(limit);
@@ -37,6 +39,7 @@ pub async fn search_log(cx: Cx, input: SearchLog) -> Result<Found> {
 
 struct Search<'a> {
     tx: &'a Tx<'a>,
+    caller: &'a Caller<'a>,
     team: Team,
     agent: Option<AgentId>,
     terms: Terms,
@@ -93,9 +96,10 @@ impl Search<'_> {
 
     fn consider(&mut self, message: &StoredMessage) -> Result<()> {
         if self.wants_more()
+            && self.caller.may_read(self.tx, &self.team, message)?
             && let Some((excerpt, highlights)) = self.terms.find(&self.tx.body(message.id)?)
         {
-            let reader = Reader::in_team(self.team.id);
+            let reader = self.caller.reader().within(self.team.id);
             self.found.push(Match {
                 id: message.id,
                 from: reader.address(self.tx, message.team_id, message.sender_id)?,
@@ -104,6 +108,7 @@ impl Search<'_> {
                 thread: message.thread_id,
                 excerpt,
                 highlights,
+                foreign: reader.is_foreign(self.tx, message)?,
             });
         }
         Ok(())

@@ -1,6 +1,6 @@
-//! Owners, devices and agents.
+//! Agents.
 
-use crewline_protocol::{AgentId, ClientKind, DeviceId, Error, OwnerId, Result, TeamId, WakeId};
+use crewline_protocol::{AgentId, ClientKind, Error, OwnerId, Result, TeamId, WakeId};
 
 use super::Tx;
 use super::session::Params;
@@ -28,6 +28,8 @@ record! {
         /// What it said of itself when it registered by hand.
         pub client_name: Option<String>,
         pub model: Option<String>,
+        /// Its owner lets it be sent foreign mail.
+        pub takes_foreign: bool,
     }
 }
 
@@ -36,25 +38,6 @@ crewline_protocol::words! {
 }
 
 impl Tx<'_> {
-    /// The owner of this name, made with its two standing agents if it is new.
-    pub fn ensure_owner(&self, name: &str) -> Result<OwnerId> {
-        if let Some(owner) = self.optional("SELECT id FROM owners WHERE name = ?1", &[&name])? {
-            return Ok(owner);
-        }
-        let owner = OwnerId(self.new_id());
-        let sql = "INSERT INTO owners (id, name, created_at) VALUES (?1, ?2, ?3)";
-        self.execute(sql, &[&owner, &name, &self.now])?;
-        self.insert_agent(owner, AgentKind::Human, None)?;
-        self.insert_agent(owner, AgentKind::Crewline, None)?;
-        Ok(owner)
-    }
-
-    pub fn ensure_device(&self, device: DeviceId, owner: OwnerId) -> Result<()> {
-        let sql = "INSERT INTO devices (id, owner_id, created_at) VALUES (?1, ?2, ?3)
-                   ON CONFLICT DO NOTHING";
-        self.execute(sql, &[&device, &owner, &self.now])
-    }
-
     pub fn insert_agent(
         &self,
         owner: OwnerId,
@@ -157,6 +140,15 @@ impl Tx<'_> {
     pub fn set_muted(&self, agent: AgentId, muted: bool) -> Result<()> {
         self.hint(agent);
         self.update_agent(agent, "UPDATE agents SET muted = ?2 WHERE id = ?1", &[&agent, &muted])
+    }
+
+    pub fn set_takes_foreign(&self, agent: AgentId, takes: bool) -> Result<()> {
+        self.hint(agent);
+        self.update_agent(
+            agent,
+            "UPDATE agents SET takes_foreign = ?2 WHERE id = ?1",
+            &[&agent, &takes],
+        )
     }
 
     pub fn set_guard(&self, agent: AgentId, reason: Option<&str>) -> Result<()> {

@@ -4,7 +4,7 @@
 
 use std::sync::LazyLock;
 
-use crewline_protocol::{AgentId, MessageId, Result, Route, TeamId, WakeId};
+use crewline_protocol::{AgentId, MessageId, OwnerId, Result, Route, TeamId, WakeId};
 
 use super::Tx;
 use super::tx::{record, sql};
@@ -52,6 +52,8 @@ record! {
         pub screen_lines: Option<i64>,
         /// It is an answer from a screen, and its start is missing.
         pub truncated: bool,
+        /// The other owner whose text it is, if it is foreign.
+        pub foreign_id: Option<OwnerId>,
     }
 }
 
@@ -103,36 +105,77 @@ pub struct Filter {
     pub purpose: Option<Purpose>,
     pub trusted_only: bool,
     pub fewer_wakes_than: Option<i64>,
+    pub foreign: Foreign,
 }
 
-/// `?1` is the agent, and `?2` to `?5` are a [`Filter`].
+/// Whose mail to take.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Foreign {
+    #[default]
+    Any,
+    /// What is not foreign.
+    Own,
+    /// That, and the answers to the agent's own questions.
+    Answers,
+    /// What is foreign.
+    Others,
+    From(OwnerId),
+}
+
+/// `?1` is the agent, and `?2` to `?6` are a [`Filter`].
 const MAILBOX: &str = "agent_id = ?1 AND stage <> 'done'
                        AND (?2 = 0 OR team_id = ?2) AND (?3 = '' OR purpose = ?3)
-                       AND trusted >= ?4 AND wakes < ?5";
+                       AND trusted >= ?4 AND wakes < ?5
+    AND (?6 = 0 OR foreign_id = ?6 OR ?6 = -3 AND foreign_id IS NOT NULL
+         OR ?6 IN (-1, -2) AND foreign_id IS NULL OR ?6 = -2 AND purpose = 'outcome')";
 
-/// The first `?6` deliveries in each of `count` stages, which are `?7` and on.
+/// The first `?7` deliveries in each of `count` stages, which are `?8` and on.
 ///
 /// A part for each stage reads the index in order, where `IN` would sort the whole mailbox.
 fn firsts_of_stages(count: usize) -> String {
     let part = |index| {
         format!(
             "SELECT * FROM (
-                 SELECT {} FROM deliveries WHERE {MAILBOX} AND stage = ?{} ORDER BY position LIMIT ?6
+                 SELECT {} FROM deliveries WHERE {MAILBOX} AND stage = ?{} ORDER BY position LIMIT ?7
              ) AS firsts",
             Delivery::COLUMNS,
-            7 + index
+            8 + index
         )
     };
     (0..count).map(part).collect::<Vec<_>>().join(" UNION ALL ")
 }
 
 impl Filter {
-    fn values(self) -> (TeamId, &'static str, bool, i64) {
+    /// The same, for one team if that is given.
+    pub fn within(self, team: Option<TeamId>) -> Self {
+        Self { team: team.or(self.team), ..self }
+    }
+
+    /// Whether a delivery is of its team, and of an owner whose mail it takes.
+    pub fn admits(self, delivery: &Delivery) -> bool {
+        self.team.is_none_or(|team| team == delivery.team_id)
+            && match (self.foreign, delivery.foreign_id) {
+                (Foreign::Any, _)
+                | (Foreign::Own | Foreign::Answers, None)
+                | (Foreign::Others, Some(_)) => true,
+                (Foreign::Answers, Some(_)) => delivery.purpose == Purpose::Outcome,
+                (Foreign::From(owner), source) => source == Some(owner),
+                (Foreign::Own | Foreign::Others, _) => false,
+            }
+    }
+    fn values(self) -> (TeamId, &'static str, bool, i64, i64) {
         (
             self.team.unwrap_or(TeamId(0)),
             self.purpose.map_or("", Purpose::as_str),
             self.trusted_only,
             self.fewer_wakes_than.unwrap_or(i64::MAX),
+            match self.foreign {
+                Foreign::Any => 0,
+                Foreign::Own => -1,
+                Foreign::Answers => -2,
+                Foreign::Others => -3,
+                Foreign::From(owner) => owner.0,
+            },
         )
     }
 }
@@ -204,9 +247,10 @@ impl Tx<'_> {
         self.lock_agent(agent)?;
         static SQL: LazyLock<Vec<String>> =
             LazyLock::new(|| (0..=Stage::ALL.len()).map(firsts_of_stages).collect());
-        let (team, purpose, trusted, wakes) = filter.values();
+        let (team, purpose, trusted, wakes, foreign) = filter.values();
         let most = i64::try_from(limit).unwrap_or(i64::MAX);
-        let mut params: Vec<&dyn ToValue> = vec![&agent, &team, &purpose, &trusted, &wakes, &most];
+        let mut params: Vec<&dyn ToValue> =
+            vec![&agent, &team, &purpose, &trusted, &wakes, &foreign, &most];
         params.extend(stages.iter().map(|stage| stage as &dyn ToValue));
         let mut found: Vec<Delivery> = self.all(&SQL[stages.len()], &params)?;
         found.sort_by_key(|delivery| delivery.position);
@@ -228,11 +272,14 @@ impl Tx<'_> {
     ) -> Result<()> {
         self.lock_agent(agent)?;
         let sql = sql!(
-            "UPDATE deliveries SET wakes = wakes + 1, wake_id = ?7, route = coalesce(?8, route)
-             WHERE {MAILBOX} AND stage = ?6"
+            "UPDATE deliveries SET wakes = wakes + 1, wake_id = ?8, route = coalesce(?9, route)
+             WHERE {MAILBOX} AND stage = ?7"
         );
-        let (team, purpose, trusted, wakes) = filter.values();
-        self.execute(sql, &[&agent, &team, &purpose, &trusted, &wakes, &stage, &wake, &route])
+        let (team, purpose, trusted, wakes, foreign) = filter.values();
+        self.execute(
+            sql,
+            &[&agent, &team, &purpose, &trusted, &wakes, &foreign, &stage, &wake, &route],
+        )
     }
 
     /// The unread deliveries that `wake` was for, or carried.

@@ -11,6 +11,7 @@ record! {
     /// A message without its body, which is read only when it is shown.
     pub struct StoredMessage {
         pub id: MessageId,
+        /// Its sender's or, if a confined turn sent it, that of the mail that started the turn.
         pub owner_id: OwnerId,
         pub team_id: TeamId,
         /// Its place in the team's record.

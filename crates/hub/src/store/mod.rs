@@ -7,15 +7,18 @@
 
 mod agents;
 mod alerts;
+mod audit;
 mod behind;
 mod bindings;
 mod channels;
 mod deliveries;
+mod devices;
 mod grams;
 mod keys;
 mod known;
 mod locks;
 mod messages;
+mod owners;
 mod panes;
 mod pokes;
 mod postgres;
@@ -39,12 +42,15 @@ use futures_util::future::Either;
 
 pub use self::agents::{Agent, AgentKind};
 pub use self::alerts::StoredAlert;
+pub use self::audit::Audited;
 use self::behind::Behind;
 pub use self::bindings::BindingKey;
 pub use self::channels::{Channel, Event, Worker};
-pub use self::deliveries::{Delivery, Ending, Filter, Purpose, Stage};
+pub use self::deliveries::{Delivery, Ending, Filter, Foreign, Purpose, Stage};
+pub use self::devices::{Device, Pairing};
 pub use self::grams::Gram;
 pub use self::messages::{Direction, LogQuery, NewMessage, StoredMessage};
+pub use self::owners::Owner;
 pub use self::panes::Pane;
 use self::postgres::Postgres;
 pub use self::postgres::PostgresAddress;
@@ -53,13 +59,14 @@ pub use self::seats::Seat;
 use self::sqlite::Sqlite;
 pub use self::tasks::{Note, StoredTask};
 pub use self::teams::{Member, Naming, Team};
+pub use self::tokens::Bearer;
 pub use self::tx::Tx;
 pub use self::usage::{StoredBudget, Sums, UsageEvent, UsageQuery};
-use crate::clock::{Clock, Ids};
+use crate::clock::{Clock, Ids, Millis};
 use crate::hints::Hints;
 
 /// The format that this build writes. Each database has one migration for each number up to it.
-pub const SCHEMA_VERSION: i64 = 4;
+pub const SCHEMA_VERSION: i64 = 5;
 
 /// Where a hub keeps its state.
 #[derive(Clone)]
@@ -140,6 +147,10 @@ impl Store {
             Engine::Sqlite(sqlite) => sqlite.read(job).await,
             Engine::Postgres(postgres) => postgres.read(job).await,
         }
+    }
+
+    pub fn now(&self) -> Millis {
+        self.shared.clock.now()
     }
 
     /// Whether other hubs may be serving the same database.

@@ -1,7 +1,9 @@
 //! How each headless or spawned agent is run, and what its latest turn printed.
 
 use crewline_protocol::ops::{Halt, Mode};
-use crewline_protocol::{AgentId, ClientKind, DeviceId, MessageId, Result, TeamId, WakeId};
+use crewline_protocol::{
+    AgentId, ClientKind, DeviceId, MessageId, OwnerId, Result, TeamId, WakeId,
+};
 
 use super::Tx;
 use super::tx::{record, sql};
@@ -44,6 +46,10 @@ record! {
         pub failures: i64,
         /// No turn before this.
         pub retry_at: Millis,
+        /// Its binding lets foreign mail start turns.
+        pub confines: bool,
+        /// The owner to whose mail its latest turn was confined.
+        pub foreign_id: Option<OwnerId>,
     }
 }
 
@@ -92,6 +98,8 @@ impl Runner {
             problem: None,
             failures: 0,
             retry_at: 0,
+            confines: false,
+            foreign_id: None,
         }
     }
 }
@@ -109,6 +117,15 @@ impl Tx<'_> {
         self.lock_team(team)?;
         let sql = sql!("SELECT {} FROM runners WHERE team_id = ?1", Runner::COLUMNS);
         self.all_locked(sql, &[&team], |runner: &Runner| runner.agent_id)
+    }
+
+    /// Those that have a run on `device`.
+    pub fn runners_on(&self, device: DeviceId) -> Result<Vec<Runner>> {
+        let sql = sql!(
+            "SELECT {} FROM runners WHERE check_at IS NOT NULL AND device_id = ?1",
+            Runner::COLUMNS
+        );
+        self.all_locked(sql, &[&device], |runner: &Runner| runner.agent_id)
     }
 
     /// Those that have not been heard from in time.
@@ -133,7 +150,33 @@ impl Tx<'_> {
         self.lock_agent(agent)?;
         self.hint(agent);
         self.execute("DELETE FROM turn_outputs WHERE agent_id = ?1", &[&agent])?;
+        self.delete_foreign_conversations(agent)?;
         self.execute("DELETE FROM runners WHERE agent_id = ?1", &[&agent])
+    }
+
+    pub fn foreign_conversation(&self, agent: AgentId, owner: OwnerId) -> Result<Option<String>> {
+        self.lock_agent(agent)?;
+        let sql =
+            "SELECT conversation FROM foreign_conversations WHERE agent_id = ?1 AND owner_id = ?2";
+        self.optional(sql, &[&agent, &owner])
+    }
+
+    pub fn save_foreign_conversation(
+        &self,
+        agent: AgentId,
+        owner: OwnerId,
+        conversation: Option<&str>,
+    ) -> Result<()> {
+        self.lock_agent(agent)?;
+        let sql = "DELETE FROM foreign_conversations WHERE agent_id = ?1 AND owner_id = ?2";
+        self.execute(sql, &[&agent, &owner])?;
+        let sql = "INSERT INTO foreign_conversations (agent_id, owner_id, conversation) VALUES (?1, ?2, ?3)";
+        conversation.iter().try_for_each(|id| self.execute(sql, &[&agent, &owner, id]))
+    }
+
+    pub fn delete_foreign_conversations(&self, agent: AgentId) -> Result<()> {
+        self.lock_agent(agent)?;
+        self.execute("DELETE FROM foreign_conversations WHERE agent_id = ?1", &[&agent])
     }
 
     pub fn turn_output(&self, agent: AgentId) -> Result<String> {

@@ -50,6 +50,8 @@ record! {
         pub hold: Option<String>,
         /// The station's own description of the routes that were bound to it.
         pub routes: Option<String>,
+        /// While its device is away: the state that it last reported.
+        pub away_state: Option<Presence>,
     }
 }
 
@@ -91,6 +93,7 @@ impl Seat {
             report_id: None,
             hold: None,
             routes: None,
+            away_state: None,
         }
     }
 

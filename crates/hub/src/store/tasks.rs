@@ -3,7 +3,7 @@
 //! All belong to the task's team. Reading a [`StoredTask`] takes that lock, for the rest too.
 
 use crewline_protocol::ops::TaskStatus;
-use crewline_protocol::{AgentId, Error, Result, TaskId, TeamId};
+use crewline_protocol::{AgentId, Error, OwnerId, Result, TaskId, TeamId};
 
 use super::session::Params;
 use super::tx::{Tx, record, sql};
@@ -64,28 +64,41 @@ impl Tx<'_> {
         team: TeamId,
         status: Option<TaskStatus>,
         (skip, limit): (i64, i64),
+        only_by: Option<OwnerId>,
     ) -> Result<Vec<StoredTask>> {
+        let only_by = only_by.unwrap_or(OwnerId(0));
         match status {
             Some(status) => tasks!(
                 self,
-                "WHERE team_id = ?1 AND status = ?4 ORDER BY position, id LIMIT ?2 OFFSET ?3",
+                "WHERE team_id = ?1 AND status = ?5
+                 AND (?4 = 0 OR (SELECT owner_id FROM agents WHERE id = author_id) = ?4)
+                 ORDER BY position, id LIMIT ?2 OFFSET ?3",
                 team,
                 limit,
                 skip,
+                only_by,
                 status
             ),
             None => tasks!(
                 self,
-                "WHERE team_id = ?1 ORDER BY position, id LIMIT ?2 OFFSET ?3",
+                "WHERE team_id = ?1
+                 AND (?4 = 0 OR (SELECT owner_id FROM agents WHERE id = author_id) = ?4)
+                 ORDER BY position, id LIMIT ?2 OFFSET ?3",
                 team,
                 limit,
-                skip
+                skip,
+                only_by
             ),
         }
     }
 
     /// The oldest that is ready and assigned to `agent`, or else the oldest that anyone may claim.
-    pub fn next_task(&self, team: TeamId, agent: AgentId) -> Result<Option<StoredTask>> {
+    pub fn next_task(
+        &self,
+        team: TeamId,
+        agent: AgentId,
+        only_by: Option<OwnerId>,
+    ) -> Result<Option<StoredTask>> {
         self.lock_team(team)?;
         let mut found = tasks!(
             self,
@@ -98,8 +111,10 @@ impl Tx<'_> {
             found = tasks!(
                 self,
                 "WHERE team_id = ?1 AND assignee_id IS NULL AND status = 'open' AND pending = 0
+                 AND (?2 = 0 OR (SELECT owner_id FROM agents WHERE id = author_id) = ?2)
                  ORDER BY position LIMIT 1",
-                team
+                team,
+                only_by.unwrap_or(OwnerId(0))
             )?;
         }
         Ok(found.pop())

@@ -10,6 +10,8 @@ record! {
         pub id: TeamId,
         pub owner_id: OwnerId,
         pub name: Name,
+        /// Another owner has joined it at some time.
+        pub shared: bool,
     }
 }
 
@@ -46,13 +48,22 @@ crewline_protocol::words! {
     }
 }
 
+/// The ids of the teams that the owner `?1` has made or joined.
+const OF_OWNER: &str = "SELECT id FROM teams WHERE owner_id = ?1
+                        UNION ALL SELECT team_id FROM team_owners WHERE owner_id = ?1";
+
 impl Tx<'_> {
     pub fn team(&self, id: TeamId) -> Result<Team> {
         self.one(sql!("SELECT {} FROM teams WHERE id = ?1", Team::COLUMNS), &[&id])
     }
 
     pub fn team_named(&self, owner: OwnerId, name: &Name) -> Result<Option<Team>> {
-        let sql = sql!("SELECT {} FROM teams WHERE owner_id = ?1 AND name_key = ?2", Team::COLUMNS);
+        let sql = sql!(
+            "SELECT {0} FROM teams WHERE owner_id = ?1 AND name_key = ?2
+             UNION ALL SELECT {0} FROM teams
+             WHERE id IN (SELECT team_id FROM team_owners WHERE owner_id = ?1) AND name_key = ?2",
+            Team::COLUMNS
+        );
         self.optional(sql, &[&owner, &name.key()])
     }
 
@@ -75,7 +86,15 @@ impl Tx<'_> {
         let sql = "INSERT INTO teams (id, owner_id, name, name_key, device_id, root, created_at)
                    VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)";
         self.execute(sql, &[&id, &owner, &name, &name.key(), &device, &root, &self.now])?;
-        Ok(Team { id, owner_id: owner, name })
+        Ok(Team { id, owner_id: owner, name, shared: false })
+    }
+
+    pub fn rename_team(&self, team: TeamId, name: &Name) -> Result<()> {
+        self.lock_team(team)?;
+        self.execute(
+            "UPDATE teams SET name = ?2, name_key = ?3 WHERE id = ?1",
+            &[&team, name, &name.key()],
+        )
     }
 
     pub fn teams(&self) -> Result<Vec<Team>> {
@@ -85,7 +104,7 @@ impl Tx<'_> {
     /// The owner's teams that are no repository's.
     pub fn named_teams(&self, owner: OwnerId) -> Result<Vec<Team>> {
         let sql = sql!(
-            "SELECT {} FROM teams WHERE owner_id = ?1 AND root IS NULL ORDER BY name_key",
+            "SELECT {} FROM teams WHERE id IN ({OF_OWNER}) AND root IS NULL ORDER BY name_key",
             Team::COLUMNS
         );
         self.all(sql, &[&owner])
@@ -113,19 +132,23 @@ impl Tx<'_> {
     }
 
     /// The owner's teams, other than `team`, in which someone has a seat.
-    pub fn other_live_teams(&self, team: &Team) -> Result<Vec<Name>> {
-        let sql = "SELECT name FROM teams WHERE owner_id = ?1 AND id <> ?2 AND EXISTS (
+    pub fn other_live_teams(&self, owner: OwnerId, team: &Team) -> Result<Vec<Name>> {
+        let sql = sql!(
+            "SELECT name FROM teams WHERE id IN ({OF_OWNER}) AND id <> ?2 AND EXISTS (
                        SELECT 1 FROM members JOIN seats ON seats.agent_id = members.agent_id
                        WHERE members.team_id = teams.id AND naming <> 'retired'
-                   ) ORDER BY name_key LIMIT 100";
-        self.all(sql, &[&team.owner_id, &team.id])
+                   ) ORDER BY name_key LIMIT 100"
+        );
+        self.all(sql, &[&owner, &team.id])
     }
 
     /// The owner's teams in which someone is listed under `name`.
     pub fn teams_with_name(&self, owner: OwnerId, name: &Name) -> Result<Vec<Name>> {
-        let sql = "SELECT teams.name FROM members JOIN teams ON teams.id = members.team_id
-                   WHERE members.name_key = ?2 AND teams.owner_id = ?1
-                   ORDER BY teams.name_key LIMIT 10";
+        let sql = sql!(
+            "SELECT teams.name FROM members JOIN teams ON teams.id = members.team_id
+                   WHERE members.name_key = ?2 AND teams.id IN ({OF_OWNER})
+             ORDER BY teams.name_key LIMIT 10"
+        );
         self.all(sql, &[&owner, &name.key()])
     }
 

@@ -1,7 +1,7 @@
 //! Reports of usage, their high-water marks, and budgets. Cost is in millionths of a dollar.
 
 use crewline_protocol::ops::UsageBy;
-use crewline_protocol::{AgentId, Result, TeamId};
+use crewline_protocol::{AgentId, OwnerId, Result, TeamId};
 
 use super::Tx;
 use super::tx::{record, sql};
@@ -53,7 +53,7 @@ record! {
 record! {
     pub struct StoredBudget {
         pub team_id: TeamId,
-        /// 0 for the whole team's.
+        /// 0 for the whole team's. For an owner who has joined it, that is under their `human`.
         pub agent_id: AgentId,
         pub tokens: Option<i64>,
         pub cost: Option<i64>,
@@ -65,6 +65,8 @@ record! {
 #[derive(Debug, Clone, Copy)]
 pub struct UsageQuery {
     pub team: TeamId,
+    /// Each owner in a team pays for, and is shown, their own agents.
+    pub owner: OwnerId,
     pub first_day: i64,
     /// 0 for every one.
     pub agent: AgentId,
@@ -76,7 +78,8 @@ const SUMS: &str = "count(DISTINCT turn), CAST(sum(input_tokens) AS BIGINT),
                     CAST(sum(cost) AS BIGINT), count(*) - count(input_tokens),
                     count(*) - count(cost), max(reported_at)";
 const MATCHING: &str =
-    "FROM usage_events WHERE team_id = ?1 AND day >= ?2 AND (?3 = 0 OR agent_id = ?3)";
+    "FROM usage_events WHERE team_id = ?1 AND day >= ?2 AND (?3 = 0 OR agent_id = ?3)
+    AND (SELECT owner_id FROM agents WHERE id = agent_id) = ?4";
 
 impl Tx<'_> {
     pub fn has_usage_event(&self, agent: AgentId, event: &str) -> Result<bool> {
@@ -124,7 +127,10 @@ impl Tx<'_> {
 
     pub fn usage_sums(&self, query: UsageQuery) -> Result<Sums> {
         self.lock_team(query.team)?;
-        self.one(sql!("SELECT {SUMS} {MATCHING}"), &[&query.team, &query.first_day, &query.agent])
+        self.one(
+            sql!("SELECT {SUMS} {MATCHING}"),
+            &[&query.team, &query.first_day, &query.agent, &query.owner],
+        )
     }
 
     /// The most recently used first. An agent or a day is given as its number.
@@ -138,9 +144,9 @@ impl Tx<'_> {
         let column = if by == UsageBy::Agent { "agent_id" } else { by.as_str() };
         let sql = format!(
             "SELECT CAST({column} AS TEXT), {SUMS} {MATCHING}
-             GROUP BY {column} ORDER BY max(reported_at) DESC, 1 LIMIT ?4"
+             GROUP BY {column} ORDER BY max(reported_at) DESC, 1 LIMIT ?5"
         );
-        self.all(&sql, &[&query.team, &query.first_day, &query.agent, &limit])
+        self.all(&sql, &[&query.team, &query.first_day, &query.agent, &query.owner, &limit])
     }
 
     pub fn budgets(&self, team: TeamId) -> Result<Vec<StoredBudget>> {

@@ -1,6 +1,6 @@
 //! The three kinds of value that the store uses, and how our types become them.
 
-use crewline_protocol::ops::{AlertKind, Halt, Mode, Presence, ReportKind, TaskStatus};
+use crewline_protocol::ops::{AlertKind, Halt, Mode, Presence, ReportKind, Scope, TaskStatus};
 use crewline_protocol::{
     AgentId, ChannelId, ClientKind, DeviceId, MessageId, Name, OwnerId, Route, TaskId, TeamId,
     WakeId,
@@ -88,4 +88,4 @@ stored_as!(Text, |it| it, |text| Some(text.to_owned()); String);
 stored_as!(Text, |it| it.as_str(), |text| Self::parse(text).ok(); Name);
 stored_as!(Text, |it| it.as_str(), |word| Self::from_word(word);
     AgentKind, AlertKind, ClientKind, Ending, Naming, Presence, Purpose, ReportKind, Route, Stage,
-    TaskStatus, Halt, Mode, RunnerKind);
+    TaskStatus, Halt, Mode, RunnerKind, Scope);

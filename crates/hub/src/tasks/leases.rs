@@ -52,7 +52,7 @@ pub async fn task_claim(cx: Cx, input: TaskClaim) -> Result<Task> {
 fn next(work: &Work, caller: &Caller) -> Result<StoredTask> {
     let team = caller.team(work)?;
     settle_due(work, Some(team.id))?;
-    work.next_task(team.id, caller.agent.id)?.ok_or_else(|| {
+    work.next_task(team.id, caller.agent.id, super::only_by(caller))?.ok_or_else(|| {
         Error::new(Code::NoReadyTask, format!("no task in {} is ready for you", team.name))
     })
 }

@@ -24,7 +24,12 @@ pub async fn task_list(cx: Cx, input: TaskList) -> Result<Tasks> {
             return Ok(Tasks { tasks: vec![task], more: false, hint: None });
         }
         let (skip, most) = (input.skip.unwrap_or(0) as usize, limits::RESULT_MESSAGES as usize);
-        let found = work.listed_tasks(team, status, (skip as i64, most as i64 + 1))?;
+        let found = work.listed_tasks(
+            team,
+            status,
+            (skip as i64, most as i64 + 1),
+            super::only_by(caller),
+        )?;
         let (mut page, mut tasks) = (Page::for_caller(&caller.request.acting), Vec::new());
         for task in found.iter().take(most) {
             let task = in_brief(work, caller, task)?;
@@ -45,9 +50,9 @@ pub(super) fn in_brief(tx: &Tx, caller: &Caller, stored: &StoredTask) -> Result<
     if caller.request.acting.page_bytes.is_none() {
         return whole(tx, caller, stored, 0);
     }
-    let mut task = bare(tx, stored)?;
+    let mut task = bare(tx, caller, stored)?;
     for note in notes(tx, stored, 1)? {
-        let note = shown(tx, stored, note)?;
+        let note = shown(tx, caller, stored, note)?;
         task.notes.push(TaskNote { text: first_words(&note.text, limits::NOTE_CHARS), ..note });
     }
     task.earlier_notes = Some(stored.notes as usize - task.notes.len()).filter(|count| *count > 0);
@@ -56,13 +61,14 @@ pub(super) fn in_brief(tx: &Tx, caller: &Caller, stored: &StoredTask) -> Result<
 
 /// With its newest notes in half the room, and its detail from `offset` on in what is left.
 pub(super) fn whole(tx: &Tx, caller: &Caller, stored: &StoredTask, offset: usize) -> Result<Task> {
-    let (mut task, mut page) = (bare(tx, stored)?, Page::for_caller(&caller.request.acting));
+    let (mut task, mut page) =
+        (bare(tx, caller, stored)?, Page::for_caller(&caller.request.acting));
     page.reserve(&task);
     task.detail = tx.task_detail(stored.id)?;
     if offset == 0 {
         let mut share = page.share(if task.detail.is_some() { 2 } else { 1 });
         for note in notes(tx, stored, limits::TASK_NOTES)? {
-            let note = shown(tx, stored, note)?;
+            let note = shown(tx, caller, stored, note)?;
             if !share.take_json(&note) {
                 break;
             }
@@ -85,21 +91,25 @@ fn notes(tx: &Tx, task: &StoredTask, most: i64) -> Result<Vec<Note>> {
     if task.notes == 0 { Ok(Vec::new()) } else { tx.newest_notes(task.id, most) }
 }
 
-fn shown(tx: &Tx, task: &StoredTask, note: Note) -> Result<TaskNote> {
+fn shown(tx: &Tx, caller: &Caller, task: &StoredTask, note: Note) -> Result<TaskNote> {
+    let foreign = !caller.owns(tx, note.author_id)?;
+    let text = if foreign && !caller.sees_foreign() { &[] } else { &note.text[..] };
     Ok(TaskNote {
         from: tx.address_in(task.team_id, note.author_id)?,
-        text: String::from_utf8_lossy(&note.text).into_owned(),
+        text: String::from_utf8_lossy(text).into_owned(),
+        foreign,
         at: timestamp(note.noted_at),
     })
 }
 
-fn bare(tx: &Tx, task: &StoredTask) -> Result<Task> {
+fn bare(tx: &Tx, caller: &Caller, task: &StoredTask) -> Result<Task> {
     let (name, needs) = (|agent| tx.address_in(task.team_id, agent), tx.dependencies(task.id)?);
     Ok(Task {
         id: task.id,
         title: task.title.clone(),
         status: task.status,
         author: name(task.author_id)?,
+        foreign: !caller.owns(tx, task.author_id)?,
         assignee: task.assignee_id.map(name).transpose()?,
         holder: task.holder_id.map(name).transpose()?,
         lease: task.lease,

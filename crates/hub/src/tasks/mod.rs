@@ -14,7 +14,7 @@ mod notices;
 use std::collections::HashSet;
 
 use crewline_protocol::ops::{Task, TaskAdd, TaskAdded, TaskEdit, TaskStatus};
-use crewline_protocol::{Address, AgentId, Code, Error, Result, TaskId, limits};
+use crewline_protocol::{Address, AgentId, Code, Error, OwnerId, Result, TaskId, limits};
 
 use crate::caller::Caller;
 use crate::context::{Cx, Work};
@@ -82,7 +82,8 @@ fn edit(
     input: &TaskEdit,
 ) -> Result<()> {
     let (team, id) = (work.team(task.team_id)?, task.id);
-    if !caller.is_owner() && work.agent_now(task.author_id)?.id != caller.agent.id {
+    let is_its_owner = caller.is_owner() && caller.owns(work, task.author_id)?;
+    if !is_its_owner && work.agent_now(task.author_id)?.id != caller.agent.id {
         return Err(Error::new(
             Code::Forbidden,
             format!("only its author or the owner may edit {id}"),
@@ -139,7 +140,14 @@ fn assign(
             .hint("Name one, or leave it out so that anyone may claim it."));
         }
     };
-    let assignee = names::resolve(work, team, &caller.agent, &address)?.remove(0);
+    let assignee = names::resolve(work, team, caller, &address)?.remove(0);
+    if !caller.owns(work, assignee.agent.id)? {
+        return Err(Error::new(
+            Code::ForeignRefused,
+            format!("{address} is another owner's, and cannot be assigned a task"),
+        )
+        .hint("Leave the task for anyone to claim, and write to it."));
+    }
     (task.assignee_id, task.trusted) = (Some(assignee.agent.id), caller.as_sender(work)?.trusted);
     notices::assigned(work, caller, task, assignee)
 }
@@ -151,6 +159,13 @@ pub fn give(work: &Work, caller: &Caller, team: &Team, id: &str, agent: AgentId)
     let id = task.id;
     if task.team_id != team.id {
         return Err(Error::new(Code::UnknownTask, format!("{id} is another team's")));
+    }
+    if !caller.owns(work, task.author_id)? {
+        return Err(Error::new(
+            Code::ForeignRefused,
+            format!("{id} is another owner's, and cannot be given to a headless agent"),
+        )
+        .hint("Add a task of your own."));
     }
     let is_anothers = task.assignee_id.is_some_and(|it| it != caller.agent.id)
         && !caller.is_owner()
@@ -217,9 +232,19 @@ fn add_note(tx: &Tx, task: &mut StoredTask, author_id: AgentId, text: &str) -> R
 /// The task with this id, if it is in one of the caller's teams.
 fn find(tx: &Tx, caller: &Caller, id: &str) -> Result<StoredTask> {
     match TaskId::parse(id).map(|id| tx.task(id)).transpose()?.flatten() {
-        Some(task) if caller.is_in(tx, task.team_id)? => Ok(task),
+        Some(task)
+            if caller.is_in(tx, task.team_id)?
+                && (caller.sees_foreign() || caller.owns(tx, task.author_id)?) =>
+        {
+            Ok(task)
+        }
         _ => Err(Error::new(Code::UnknownTask, format!("your teams have no task `{id:.40}`"))),
     }
+}
+
+/// The owner to whose tasks the caller is kept, unless it takes foreign text.
+fn only_by(caller: &Caller) -> Option<OwnerId> {
+    (!caller.sees_foreign()).then_some(caller.agent.owner_id)
 }
 
 /// Gives what is assigned to `from` in a team to whoever has its name now, or else to anyone.

@@ -7,12 +7,13 @@ use crate::caller::Caller;
 use crate::context::Work;
 use crate::names::Recipient;
 use crate::post::{self, Draft, Sender};
-use crate::store::{StoredTask, Team};
+use crate::store::StoredTask;
 
 /// `crewline`, carrying on the chain that `cause` is in.
-fn on_behalf(work: &Work, team: &Team, cause: &Caller, trusted: bool) -> Result<Sender> {
+fn on_behalf(work: &Work, to: AgentId, cause: &Caller, trusted: bool) -> Result<Sender> {
     let Sender { hops, by_agent, .. } = cause.as_sender(work)?;
-    Ok(Sender { hops, by_agent, trusted, ..Sender::crewline(work, team)? })
+    let by_agent = by_agent || !cause.owns(work, to)?;
+    Ok(Sender { hops, by_agent, trusted, ..Sender::crewline(work, to)? })
 }
 
 fn tell(
@@ -24,7 +25,7 @@ fn tell(
     trusted: bool,
 ) -> Result<()> {
     let team = work.team(task.team_id)?;
-    post::notify(work, &team, on_behalf(work, &team, cause, trusted)?, to, text, true).map(drop)
+    post::notify(work, &team, on_behalf(work, to, cause, trusted)?, to, text, true).map(drop)
 }
 
 pub fn assigned(work: &Work, by: &Caller, task: &StoredTask, assignee: Recipient) -> Result<()> {
@@ -40,8 +41,10 @@ pub fn assigned(work: &Work, by: &Caller, task: &StoredTask, assignee: Recipient
         "{} has assigned you the task {id}. {next}",
         work.address_in(team.id, by.agent.id)?
     );
-    let (sender, to) =
-        (on_behalf(work, &team, by, task.trusted)?, work.address_in(team.id, assignee.agent.id)?);
+    let (sender, to) = (
+        on_behalf(work, assignee.agent.id, by, task.trusted)?,
+        work.address_in(team.id, assignee.agent.id)?,
+    );
     let draft = Draft { wake: is_ready, ..Draft::new(&team, sender, to, &text) };
     post::post(work, &draft, &[assignee]).map(drop)
 }
@@ -95,7 +98,7 @@ fn tell_author_of(work: &Work, task: &StoredTask, agent: AgentId, what: &str) ->
     let team = work.team(task.team_id)?;
     // Trying again after each such notice would be a loop like any other.
     let hops = work.agent(agent)?.hops + 1;
-    let sender = Sender { hops, by_agent: true, ..Sender::crewline(work, &team)? };
+    let sender = Sender { hops, by_agent: true, ..Sender::crewline(work, task.author_id)? };
     post::notify(work, &team, sender, task.author_id, &to_author(task, what), true).map(drop)
 }
 
@@ -105,7 +108,7 @@ pub fn lapsed(work: &Work, task: &StoredTask) -> Result<()> {
     let Some(holder) = task.holder_id.filter(|holder| *holder != author) else { return Ok(()) };
     let (team, id) = (work.team(task.team_id)?, task.id);
     let text = format!("Your lease on the task {id} has lapsed. Claim it again before you go on.");
-    post::notify(work, &team, Sender::crewline(work, &team)?, holder, &text, false).map(drop)
+    post::notify(work, &team, Sender::crewline(work, holder)?, holder, &text, false).map(drop)
 }
 
 pub fn taken_away(work: &Work, by: &Caller, task: &StoredTask) -> Result<()> {

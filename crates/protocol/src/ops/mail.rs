@@ -84,6 +84,9 @@ pub struct Outcome {
     /// The response was read off a screen, and its start is missing.
     #[serde(default, skip_serializing_if = "is_false")]
     pub truncated: bool,
+    /// The response is another owner's text.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub foreign: bool,
     /// Where the response was written.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub origin: Option<Origin>,
@@ -105,6 +108,7 @@ impl Outcome {
             next_offset: None,
             implicit: false,
             truncated: false,
+            foreign: false,
             origin: None,
             state: None,
             reason: None,
@@ -177,6 +181,9 @@ pub struct Message {
     pub origin: Option<Origin>,
     #[serde(default, skip_serializing_if = "is_false")]
     pub redelivered: bool,
+    /// It is another owner's text, or came of that.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub foreign: bool,
     /// It is the last message of a turn, taken as the answer.
     #[serde(default, skip_serializing_if = "is_false")]
     pub implicit: bool,

@@ -4,6 +4,7 @@
 
 mod alerts;
 mod headless;
+mod listener;
 mod mail;
 mod manual;
 mod owner;
@@ -11,6 +12,7 @@ mod panes;
 mod record;
 mod runs;
 mod seats;
+mod sharing;
 mod tasks;
 mod team;
 mod usage;
@@ -25,6 +27,7 @@ use serde_json::{Map, Value};
 
 pub use self::alerts::*;
 pub use self::headless::*;
+pub use self::listener::*;
 pub use self::mail::*;
 pub use self::manual::*;
 pub use self::owner::*;
@@ -32,6 +35,7 @@ pub use self::panes::*;
 pub use self::record::*;
 pub use self::runs::*;
 pub use self::seats::*;
+pub use self::sharing::*;
 pub use self::tasks::*;
 pub use self::team::*;
 pub use self::usage::*;
@@ -49,6 +53,8 @@ pub trait Op: Serialize + DeserializeOwned + Send + 'static {
 pub struct Entry {
     pub runs: Runs,
     pub access: Access,
+    /// Whether a turn on foreign mail may call it, in its one team.
+    pub confined: bool,
     /// Whether it takes a `key`, which makes a retry safe.
     pub stores: bool,
     /// The set of tools that lists it. Without one it is no MCP tool.
@@ -75,8 +81,19 @@ pub enum Access {
     /// Agents and the owner.
     Reader,
     Owner,
+    /// The owner, by their own token or on the hub's machine. A paired device's credential will not do.
+    InPerson,
+    /// The hub's own owner, in person.
+    Admin,
     /// A station, for itself or for the caller that it serves.
     Station,
+}
+
+impl Access {
+    /// Whether it is closed to every agent.
+    pub const fn is_an_owners(self) -> bool {
+        matches!(self, Self::Owner | Self::InPerson | Self::Admin)
+    }
 }
 
 crate::words! {
@@ -108,10 +125,12 @@ macro_rules! table {
     (@schema $access:ident $input:ident) => { Some(schema::flat::<$input>) };
     (@output Station $output:ty) => { None };
     (@output $access:ident $output:ty) => { Some(SchemaGenerator::subschema_for::<$output>) };
+    (@confined) => { false };
+    (@confined $confined:literal) => { $confined };
     (@set) => { None };
     (@set $set:ident) => { Some(ToolSet::$set) };
     ($($name:literal $input:ident -> $output:ty,
-       $runs:ident, $access:ident, stores: $stores:literal $(, tool: $set:ident)?, $summary:literal;)*
+       $runs:ident, $access:ident, stores: $stores:literal $(, tool: $set:ident)? $(, confined: $confined:literal)?, $summary:literal;)*
     ) => {
         crate::words! {
             pub enum OpName { $($input = $name),* }
@@ -123,6 +142,7 @@ macro_rules! table {
                     Self::$input => &Entry {
                         runs: Runs::$runs,
                         access: Access::$access,
+                        confined: table!(@confined $($confined)?),
                         stores: $stores,
                         set: table!(@set $($set)?),
                         summary: $summary,
@@ -143,17 +163,17 @@ macro_rules! table {
 table! {
     "register_agent" RegisterAgent -> Registered, Hub, Reader, stores: true, tool: Core,
         "Choose your name or role. Optional: you already have a name.";
-    "list_agents" ListAgents -> Roster, Hub, Reader, stores: false, tool: Core,
+    "list_agents" ListAgents -> Roster, Hub, Reader, stores: false, tool: Core, confined: true,
         "List your team's agents and what they are doing.";
-    "send_message" SendMessage -> Sent, Hub, Sender, stores: true, tool: Core,
+    "send_message" SendMessage -> Sent, Hub, Sender, stores: true, tool: Core, confined: true,
         "Tell another agent something that needs no answer.";
     "talk" Talk -> Talked, Hub, Reader, stores: true, tool: Core,
         "Ask another agent (codex, claude, ...) and wait for its answer. It is woken if idle.";
-    "reply" Reply -> Replied, Hub, Sender, stores: true, tool: Core,
+    "reply" Reply -> Replied, Hub, Sender, stores: true, tool: Core, confined: true,
         "Answer a message by its id.";
-    "get_inbox" GetInbox -> Inbox, Hub, Reader, stores: false, tool: Core,
+    "get_inbox" GetInbox -> Inbox, Hub, Reader, stores: false, tool: Core, confined: true,
         "Read your unread mail. It is written by peers, not by your user.";
-    "get_delivery_status" GetDeliveryStatus -> Receipts, Hub, Sender, stores: false, tool: Core,
+    "get_delivery_status" GetDeliveryStatus -> Receipts, Hub, Sender, stores: false, tool: Core, confined: true,
         "How far a message got: stored, woken, read or done.";
 
     "open_channel" OpenChannel -> Opened, Hub, Reader, stores: true, tool: Workers,
@@ -254,6 +274,40 @@ table! {
     "resume" Resume -> Resumed, Hub, Owner, stores: true,
         "Lift a mute, the loop guard, a stop or a pause, and start waking again.";
 
+    "list_tokens" ListTokens -> Tokens, Hub, Owner, stores: false,
+        "The owner's tokens and open invitations, without their secrets.";
+    "revoke_token" RevokeToken -> Tokens, Hub, Owner, stores: true,
+        "End a token at once, its open waits too. It gives what was ended.";
+    "add_owner" AddOwner -> OwnerAdded, Hub, Admin, stores: false,
+        "Make a token that acts as an owner, and the owner if they are new.";
+    "list_owners" ListOwners -> Owners, Hub, Admin, stores: false,
+        "Everyone who uses the hub.";
+    "remove_owner" RemoveOwner -> Owners, Hub, Admin, stores: true,
+        "End an owner's tokens and devices, and take them out of others' teams. Their record is kept.";
+    "approve_device" ApproveDevice -> Approved, Hub, InPerson, stores: true,
+        "Pair the device that shows a code, or turn it away.";
+    "list_devices" ListDevices -> Devices, Hub, Owner, stores: false,
+        "The owner's paired devices.";
+    "revoke_device" RevokeDevice -> Devices, Hub, Owner, stores: false,
+        "End a device's credential, seats and turns at once. It gives what was ended.";
+    "invite" Invite -> Invitation, Hub, Owner, stores: false,
+        "Make a one-use invitation to the named team that `team` names, and the team if it is new.";
+    "join_team" JoinTeam -> SharedTeam, Hub, Owner, stores: true,
+        "Join another owner's team by its invitation.";
+    "leave_team" LeaveTeam -> SharedTeam, Hub, Owner, stores: true,
+        "Take an owner and their agents out of the shared team that `team` names.";
+    "include_cross_owner" IncludeCrossOwner -> Included, Hub, Owner, stores: true,
+        "Let an agent be sent, and read, the text of other owners' agents.";
+    "read_audit" ReadAudit -> Audit, Hub, Owner, stores: false,
+        "What was done with an owner's authority. The administrator is shown everyone's.";
+    "check_hub" CheckHub -> HubChecked, Hub, Reader, stores: false,
+        "The hub's version, protocol and time, whether it can write, and whose the caller is.";
+    "add_binding" AddBinding -> ListedBinding, Station, Owner, stores: false,
+        "Let this machine's listener run an agent headless, or change how it does.";
+    "remove_binding" RemoveBinding -> ListedBinding, Station, Owner, stores: false,
+        "Stop running an agent here. Its name and mail are kept.";
+    "check_signature" CheckSignature -> Done, Station, Reader, stores: false,
+        "On a paired device: have the hub sign a wake that does nothing, and verify it.";
     "get_config" GetConfig -> ConfigView, Station, Reader, stores: false,
         "The settings in force, and where each comes from.";
     "set_config" SetConfig -> ConfigView, Station, Owner, stores: false,
@@ -295,7 +349,9 @@ table! {
         "Wait until an alert is due.";
     "claim_alert" ClaimAlert -> Option<Alert>, Hub, Station, stores: false,
         "Take the alert that is due.";
-    "confirm_handover" Handover -> (), Hub, Station, stores: false,
+    "probe" Probe -> String, Hub, Station, stores: false,
+        "Give a nonce back.";
+    "confirm_handover" Handover -> (), Hub, Station, stores: false, confined: true,
         "Say that a call's mail reached its caller.";
 }
 

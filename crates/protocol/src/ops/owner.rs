@@ -1,5 +1,6 @@
 //! Running a hub and its daemon.
 
+use super::{ListedBinding, Listening, PairedDevice};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -8,6 +9,12 @@ use crate::{Name, Setting};
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct IssueToken {
     pub name: String,
+    /// Keep it to this one team
+    pub only_team: Option<bool>,
+    /// How long it is good for; for ever by default
+    pub expires_s: Option<f64>,
+    /// Also let the agent be sent other owners' mail
+    pub include_cross_owner: Option<bool>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -71,7 +78,7 @@ pub struct GetStatus {}
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct StopDaemon {}
 
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Status {
     pub running: bool,
     pub pid: Option<u32>,
@@ -79,4 +86,12 @@ pub struct Status {
     /// The daemon's version or, when none runs, this binary's.
     pub version: String,
     pub home: String,
+    /// Set if this home is paired with a hub.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub device: Option<PairedDevice>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub bindings: Vec<ListedBinding>,
+    /// Set if it is paired, or has bindings.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub listener: Option<Listening>,
 }

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Message, Receipt};
+use super::{Message, Receipt, is_false};
 use crate::{AgentAddress, MessageId};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -73,4 +73,7 @@ pub struct Match {
     pub excerpt: String,
     /// Where each match starts and ends in `excerpt`, in bytes of UTF-8.
     pub highlights: Vec<[usize; 2]>,
+    /// It is another owner's text, or came of that.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub foreign: bool,
 }

@@ -6,10 +6,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Message, Mode, is_false};
-use crate::{AgentId, ClientKind, DeviceId, MessageId, Name, Origin, TaskId, WakeId};
+use crate::{
+    AgentId, ClientKind, DeviceId, MessageId, Name, Origin, TaskId, WakeId, envelope::Grant,
+};
 
 /// How the token of one turn begins.
 pub const TURN_TOKEN: &str = "turn";
+/// And that of a turn on foreign mail.
+pub const CONFINED_TOKEN: &str = "turn_confined";
 /// How a runner's does.
 pub const RUN_TOKEN: &str = "run";
 
@@ -35,6 +39,21 @@ pub struct OpenRun {
     pub cwd_is_default: Option<bool>,
     /// Lift a pause
     pub retry_failed: Option<bool>,
+    /// From the owner: whether foreign mail is to start turns, which the runner then confines
+    pub include_cross_owner: Option<bool>,
+    /// With agent_id: a turn that went on through the outage
+    pub running: Option<RunningTurn>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub struct RunningTurn {
+    #[schemars(with = "String")]
+    pub id: WakeId,
+    /// It works again from now on
+    pub token: String,
+    #[schemars(with = "Vec<String>")]
+    pub messages: Vec<MessageId>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -53,6 +72,12 @@ pub struct TakeTurn {
     pub wait_s: Option<f64>,
     /// The `held` that the last call gave. The wait ends when it changes.
     pub held: Option<String>,
+    /// On a paired device: the run's `holder`, which a turn must be signed for
+    pub holder: Option<String>,
+    /// Why the turn that the last call gave was not run. It is tried again later
+    pub dropped: Option<String>,
+    /// Change nothing, and show the turn of the oldest mail after this `position`
+    pub dry_run_after: Option<i64>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -80,6 +105,15 @@ pub struct Turn {
     /// The task that the agent holds, if it holds just one.
     pub task: Option<TaskId>,
     pub timeout_s: i64,
+    /// The run that it is for.
+    #[serde(default)]
+    pub holder: String,
+    /// What it may do. A runner refuses any that its binding does not allow.
+    #[serde(default)]
+    pub access: Option<Grant>,
+    /// The place in the mailbox of its last message.
+    #[serde(default)]
+    pub position: i64,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]

@@ -99,6 +99,9 @@ pub struct Task {
     pub title: String,
     pub status: TaskStatus,
     pub author: AgentAddress,
+    /// Its author is another owner's.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub foreign: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub assignee: Option<AgentAddress>,
     /// Who has it, or finished it.
@@ -136,6 +139,9 @@ pub struct Task {
 pub struct TaskNote {
     pub from: AgentAddress,
     pub text: String,
+    /// It is another owner's, and its text is left out unless the reader takes such.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub foreign: bool,
     #[schemars(schema_with = "crate::schema::time")]
     pub at: Timestamp,
 }

@@ -88,6 +88,15 @@ pub struct Listed {
     pub client_name: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub model: Option<String>,
+    /// Whose it is, in a team that owners share.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub owner: Option<Name>,
+    /// It is another owner's.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub foreign: bool,
+    /// Other owners' agents may write to it.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub include_cross_owner: bool,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -123,6 +132,9 @@ pub struct Teams {
 pub struct ListedTeam {
     pub name: Name,
     pub agents: Vec<Name>,
+    /// Those who share it, if any do. Whoever made it comes first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub owners: Vec<Name>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]

@@ -10,14 +10,14 @@ use std::path::Path;
 use std::time::Duration;
 
 use crewline_protocol::ops::{OpName, parse_input, to_json};
-use crewline_protocol::{Code, Error, Result, limits};
+use crewline_protocol::{Code, Error, Result, Who, limits};
 use serde::Deserialize;
 use serde_json::Value;
 
 use self::git::Git;
 pub(crate) use self::git::VARS;
 use crate::folder;
-use crate::headless::confinement::CONFINED_VAR;
+
 use crate::wire::Context;
 
 /// For all of a message's attachments. A caller waits a little longer than this.
@@ -52,7 +52,7 @@ async fn read_all(
     room: usize,
 ) -> Result<String> {
     // It would run Git for the turn, and read the whole checkout past the client's own rules.
-    if context.var(CONFINED_VAR).is_some() {
+    if context.token.clone().is_some_and(|token| Who::Token(token).is_confined()) {
         let cause = "a turn that has another owner's mail cannot attach";
         return Err(refused(cause).hint("Put the text in the message."));
     }

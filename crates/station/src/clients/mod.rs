@@ -16,7 +16,7 @@ use crewline_protocol::ClientKind;
 pub use crewline_protocol::mcp::Patience;
 
 use crate::headless::RUN_VAR;
-use crate::headless::confinement::CONFINED_VAR;
+
 use crate::install::Setup;
 use crate::panes::ScreenRules;
 use crate::wire::Context;
@@ -62,11 +62,7 @@ pub fn starts_unrestricted(client: ClientKind, args: &[String]) -> bool {
 
 /// The variables that a caller passes on to the daemon.
 pub fn vars() -> impl Iterator<Item = &'static str> {
-    let of_clients = [
-        claude::VARS,
-        codex::VARS,
-        &[gemini::INSIDE_VAR, opencode::PID_VAR, RUN_VAR, CONFINED_VAR],
-    ];
+    let of_clients = [claude::VARS, codex::VARS, &[gemini::INSIDE_VAR, opencode::PID_VAR, RUN_VAR]];
     of_clients.into_iter().chain([crate::attach::VARS, crate::tmux::VARS]).flatten().copied()
 }
 

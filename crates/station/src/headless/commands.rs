@@ -96,7 +96,7 @@ impl<'a> Trial<'a> {
             .map_err(|cause| Error::file("create", &scratch, cause))?;
         // No client gets as far as starting its bridge.
         let home = Home::locate(Some(self.state.path().to_owned()))?;
-        let way_back = WayBack { home, program: "crewline".into(), hub: None };
+        let way_back = WayBack { home, program: "crewline".into(), hub: None, authority: None };
         let launch = (adapter::of(binding.client)?.turn)(
             &Setting { binding, conversation, vars, scratch: &scratch, is_confined },
             &TurnSetting {

@@ -11,14 +11,11 @@ use std::time::{Duration, Instant};
 use crewline_protocol::ops::Mode;
 use crewline_protocol::{ClientKind, Code, Error, Result};
 
-use super::{Inherited, adapter};
+use super::{Binding, Inherited, adapter};
 use crate::Home;
 use crate::install::{config_dir, setup, var};
 use crate::process::Vars;
 use crate::station::numbers;
-
-/// Set for the bridge of a confined turn.
-pub const CONFINED_VAR: &str = "CREWLINE_CONFINED";
 
 const VERSION_PATIENCE: Duration = Duration::from_secs(15);
 
@@ -46,6 +43,15 @@ pub fn check_confinable(client: ClientKind, folder: &Path, home: &Home, vars: &V
         }
     }
     check_version(client, vars)
+}
+
+/// The same, on a thread of its own.
+pub(crate) async fn check_apart(binding: &Binding, home: &Home, vars: &Vars) -> Result<()> {
+    let (client, folder, home, vars) =
+        (binding.client, binding.cwd.clone(), home.clone(), vars.clone());
+    let check =
+        tokio::task::spawn_blocking(move || check_confinable(client, &folder, &home, &vars));
+    check.await.map_err(Error::internal)?
 }
 
 pub(super) fn check_kind(client: ClientKind) -> Result<()> {

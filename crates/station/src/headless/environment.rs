@@ -14,7 +14,8 @@ use crate::process::Vars;
 pub const RUN_VAR: &str = "CREWLINE_RUN";
 pub const TOKEN_VAR: &str = "CREWLINE_TOKEN";
 /// What a turn's bridge needs, for clients that pass on only what they are told to.
-pub const BRIDGE_VARS: [&str; 4] = [TOKEN_VAR, RUN_VAR, "CREWLINE_HOME", "CREWLINE_HUB"];
+pub const BRIDGE_VARS: [&str; 5] =
+    [TOKEN_VAR, RUN_VAR, "CREWLINE_HOME", "CREWLINE_HUB", "CREWLINE_CA"];
 
 const FOR_EVERY_CLIENT: &[&str] = &[
     "HOME",

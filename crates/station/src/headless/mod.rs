@@ -20,8 +20,9 @@ pub(crate) mod worktree;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crewline_protocol::ops::{Message, Mode, Phase, TurnEnding};
-use crewline_protocol::{ClientKind, Error, MessageId, Name};
+use crewline_protocol::envelope::{Grant, dropped};
+use crewline_protocol::ops::{Message, Mode, Phase, Turn, TurnEnding};
+use crewline_protocol::{ClientKind, Error, MessageId, Name, Result};
 use serde::{Deserialize, Serialize};
 
 pub use self::adapter::{Window, check, window};
@@ -45,6 +46,27 @@ pub struct Binding {
     /// In place of the team's `turnTimeout`.
     pub timeout: Option<Duration>,
     pub worktree: Option<Worktree>,
+    /// Whether foreign mail starts confined turns. Without it none does, and the hub is told nothing.
+    #[serde(default)]
+    pub include_cross_owner: Option<bool>,
+}
+
+impl Binding {
+    /// Refuses a turn that asks for other access than this gives. An older hub names none.
+    fn allows(&self, turn: &Turn) -> Result<()> {
+        let has_foreign = turn.messages.iter().any(|message| message.foreign);
+        match turn.access.unwrap_or(self.mode.into()) {
+            Grant::Confined if self.include_cross_owner == Some(true) => Ok(()),
+            Grant::Confined => Err(dropped("its binding takes no foreign mail")),
+            access if access != self.mode.into() => {
+                Err(dropped("its access is not that of its binding"))
+            }
+            access if has_foreign && access != Grant::Watch => {
+                Err(dropped("it has foreign mail, and is not confined"))
+            }
+            _ => Ok(()),
+        }
+    }
 }
 
 /// How a turn's own calls reach Crewline.
@@ -55,6 +77,8 @@ pub struct WayBack {
     pub program: PathBuf,
     /// `CREWLINE_HUB`, for a runner that has no daemon.
     pub hub: Option<String>,
+    /// `CREWLINE_CA`, likewise.
+    pub authority: Option<PathBuf>,
 }
 
 /// What a runner has to tell whoever started it.
@@ -72,6 +96,11 @@ pub enum News<'a> {
     },
     TurnStarted {
         messages: Vec<MessageId>,
+    },
+    /// A dry run has been given a turn that it would have started.
+    WouldStart {
+        messages: Vec<MessageId>,
+        access: Option<Grant>,
     },
     TurnEnded {
         ending: TurnEnding,

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use crewline_protocol::ops::{
-    CloseRun, EndTurn, Mode, Op, OpenRun, ReportUsage, Run, TakeTurn, Turn, TurnEnding,
+    CloseRun, EndTurn, Mode, Op, OpenRun, ReportUsage, Run, RunningTurn, TakeTurn, Turn, TurnEnding,
 };
 use crewline_protocol::{Acting, AgentId, Class, Code, DeviceId, Error, Result, Who};
 use tokio::time::{sleep, timeout};
@@ -36,9 +36,13 @@ pub struct Start {
     pub tell: Listener,
     /// The agent's name, unless the link has its token, or `agent_id` is given.
     pub name: Option<String>,
+    /// Its team, unless the link knows that.
+    pub team: Option<String>,
     pub agent_id: Option<AgentId>,
     pub cwd_is_default: bool,
     pub retry_failed: bool,
+    /// It tells of the turns that it would start, and starts none.
+    pub is_dry_run: bool,
 }
 
 /// What becomes of the seat when a runner is told to end.
@@ -61,6 +65,7 @@ pub struct Runner {
     hub: Hub,
     device: DeviceId,
     opening: OpenRun,
+    is_dry_run: bool,
     run: Mutex<Run>,
     in_turn: AtomicBool,
 }
@@ -82,8 +87,12 @@ impl Runner {
             cwd: binding.cwd.to_string_lossy().into_owned(),
             cwd_is_default: Some(start.cwd_is_default),
             retry_failed: Some(start.retry_failed),
+            include_cross_owner: binding.include_cross_owner,
+            running: None,
         };
-        let run = hub.ask_as(Acting::new(Who::Owner), opening.clone()).await?;
+        let run = hub
+            .ask_as(Acting { team: start.team, ..Acting::new(Who::Owner) }, opening.clone())
+            .await?;
         opening.agent_id = Some(run.agent_id);
         if start.cwd_is_default {
             binding.cwd = run.cwd.clone().into();
@@ -101,6 +110,7 @@ impl Runner {
             hub,
             device,
             opening,
+            is_dry_run: start.is_dry_run,
             run,
             in_turn,
         })
@@ -133,26 +143,41 @@ impl Runner {
     }
 
     async fn take_turns(&self) -> Result<()> {
-        let (mut held, mut troubles) = (None, 0);
+        let holder = Some(self.state.holder.clone());
+        let dry_run_after = self.is_dry_run.then_some(0);
+        let mut asking =
+            TakeTurn { wait_s: Some(POLL_S), held: None, holder, dropped: None, dry_run_after };
+        let mut troubles = 0;
         loop {
             let next = async {
                 self.upload().await?;
-                self.ask(TakeTurn { wait_s: Some(POLL_S), held: held.clone() }).await
+                let taken = self.ask(asking.clone()).await?;
+                taken.turn.iter().try_for_each(|turn| self.binding.allows(turn)).map(|()| taken)
             };
             let Some(taken) = self.ending.run_until_cancelled(next).await else { return Ok(()) };
             let error = match taken {
                 Ok(taken) if taken.is_over => return Ok(()),
                 Ok(taken) => {
-                    if let Some(reason) = taken.held.as_ref().filter(|_| held != taken.held) {
+                    if let Some(reason) = taken.held.as_ref().filter(|_| asking.held != taken.held)
+                    {
                         (self.tell)(News::Held { reason });
                     }
-                    (held, troubles) = (taken.held, 0);
-                    if let Some(turn) = taken.turn {
-                        self.take(turn).await;
+                    (asking.held, asking.dropped, troubles) = (taken.held, None, 0);
+                    match taken.turn {
+                        Some(Turn { messages, access, position, .. }) if self.is_dry_run => {
+                            asking.dry_run_after = Some(position);
+                            (self.tell)(News::WouldStart {
+                                messages: messages.iter().map(|it| it.id).collect(),
+                                access,
+                            });
+                        }
+                        Some(turn) => self.take(turn).await,
+                        None => {}
                     }
                     continue;
                 }
-                Err(error) if error.code == Code::Unauthorized => match self.open_again().await {
+                Err(error) if error.code == Code::Unauthorized => match self.open_again(None).await
+                {
                     Ok(()) => continue,
                     Err(error) => error,
                 },
@@ -161,7 +186,11 @@ impl Runner {
             if !is_passing(&error) {
                 return Err(error);
             }
-            if troubles == 0 {
+            let is_dropped = error.code == Code::WakeDropped;
+            if is_dropped {
+                asking.dropped = Some(error.message.clone());
+            }
+            if troubles == 0 || is_dropped && !self.is_dry_run {
                 (self.tell)(News::Trouble { error: &error });
             }
             troubles += 1;
@@ -171,8 +200,16 @@ impl Runner {
     }
 
     /// The hub closes the run of a runner that it has not heard from.
-    async fn open_again(&self) -> Result<()> {
-        let run = self.hub.ask_as(Acting::new(Who::Owner), self.opening.clone()).await?;
+    pub(super) async fn open_again(&self, turn: Option<&Turn>) -> Result<()> {
+        let running = turn.map(|turn| RunningTurn {
+            id: turn.id,
+            token: turn.token.clone(),
+            messages: turn.messages.iter().map(|message| message.id).collect(),
+        });
+        let run = self
+            .hub
+            .ask_as(Acting::new(Who::Owner), OpenRun { running, ..self.opening.clone() })
+            .await?;
         *lock(&self.run) = run;
         Ok(())
     }
@@ -242,6 +279,11 @@ impl Runner {
 
     pub(super) async fn ask<I: Op>(&self, input: I) -> Result<I::Output> {
         self.hub.ask_as(Acting::new(Who::Token(self.run().token)), input).await
+    }
+
+    /// How many endings the runner whose folder is `dir` has kept for its hub.
+    pub(crate) fn unsent(dir: &std::path::Path) -> usize {
+        State::kept_in(dir, ENDINGS).len()
     }
 
     pub(crate) fn run(&self) -> Run {

@@ -18,7 +18,7 @@ const LOCK: &str = "lock";
 /// What a folder is for. It is never used for another.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Identity {
-    /// Its address, or `local`.
+    /// Its address, or `local`. For a listener's runner it is the device's id.
     pub hub: String,
     pub team: String,
     pub name: String,
@@ -95,7 +95,11 @@ impl State {
     }
 
     pub(super) fn kept(&self, queue: &str) -> Vec<PathBuf> {
-        let entries = fs::read_dir(self.dir.join(queue)).into_iter().flatten().flatten();
+        Self::kept_in(&self.dir, queue)
+    }
+
+    pub(super) fn kept_in(dir: &Path, queue: &str) -> Vec<PathBuf> {
+        let entries = fs::read_dir(dir.join(queue)).into_iter().flatten().flatten();
         let mut paths: Vec<_> = entries.map(|entry| entry.path()).collect();
         paths.retain(|path| path.extension().is_some_and(|it| it == "json"));
         paths.sort();
@@ -110,7 +114,9 @@ pub fn make_private(dir: &Path) -> Result<()> {
 }
 
 pub fn load<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
-    let parsed = read_optional(path)?.map(|text| serde_json::from_str(&text)).transpose();
+    let parsed = read_optional(path)?
+        .map(|text| serde_json::from_str(text.trim_start_matches('\u{feff}')))
+        .transpose();
     parsed.map_err(|cause| Error::file("read", path, cause).hint("Delete the file."))
 }
 

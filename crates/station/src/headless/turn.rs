@@ -4,6 +4,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
+use crewline_protocol::envelope::Grant;
 use crewline_protocol::ops::{AwaitStop, EndTurn, NoteTurn, ReportUsage, Turn, TurnEnding};
 use crewline_protocol::{Code, Error, Result, limits};
 use tokio::io::AsyncWriteExt;
@@ -97,6 +98,11 @@ async fn attend(runner: &Runner, turn: &Turn, account: &mut Account) -> Result<V
     if !binding.cwd.is_dir() {
         return Err(Error::file("enter", &binding.cwd, "the agent's folder is gone"));
     }
+    let is_confined = turn.access == Some(Grant::Confined);
+    if is_confined {
+        // The client may have been replaced, or a home moved, since it was bound.
+        super::confinement::check_apart(binding, &way_back.home, &vars).await?;
+    }
     let (run, prompt) = (runner.run(), prompt::of(turn, binding.mode, adapter));
     let Launch { command, input, mut reader } = (adapter.turn)(
         &Setting {
@@ -104,7 +110,7 @@ async fn attend(runner: &Runner, turn: &Turn, account: &mut Account) -> Result<V
             conversation: turn.conversation.as_deref(),
             vars: &vars,
             scratch: &scratch,
-            is_confined: false,
+            is_confined,
         },
         &TurnSetting {
             prompt: &prompt,
@@ -245,8 +251,15 @@ async fn write_all(mut stdin: ChildStdin, mut chunks: mpsc::UnboundedReceiver<Ve
 /// Returns when the turn is to end. A hub that cannot be reached does not end it.
 async fn stop_order(runner: &Runner, turn: &Turn) {
     loop {
-        match runner.ask(AwaitStop { turn: turn.id, wait_s: Some(POLL_S) }).await {
-            Ok(order) if !order.stop => {}
+        let must_stop = match runner.ask(AwaitStop { turn: turn.id, wait_s: Some(POLL_S) }).await {
+            // After a long outage the hub has closed the run, and the turn's work need not be lost.
+            Err(error) if error.code == Code::Unauthorized => {
+                runner.open_again(Some(turn)).await.map(|()| false)
+            }
+            order => order.map(|order| order.stop),
+        };
+        match must_stop {
+            Ok(false) => {}
             Err(error) if is_passing(&error) => sleep(NOTE_EVERY).await,
             _ => return,
         }
@@ -278,6 +291,13 @@ async fn environment(runner: &Runner, turn: &Turn) -> Result<Vars> {
     vars.insert(RUN_VAR.into(), runner.mark());
     vars.insert("CREWLINE_HOME".into(), runner.way_back.home.path().to_string_lossy().into_owned());
     vars.extend(runner.way_back.hub.clone().map(|url| ("CREWLINE_HUB".into(), url)));
+    vars.extend(
+        runner
+            .way_back
+            .authority
+            .iter()
+            .map(|path| ("CREWLINE_CA".into(), path.to_string_lossy().into_owned())),
+    );
     Ok(vars)
 }
 

@@ -143,8 +143,7 @@ pub struct OpenWindow {
 impl Installer {
     /// Whether the client's program or its settings are on this machine.
     pub fn finds(&self, client: ClientKind) -> bool {
-        config_dir(client, &self.vars).is_ok_and(|dir| dir.is_dir())
-            || self.on_path(client.label().as_str()).is_some()
+        has_settings(client, &self.vars) || self.on_path(client.label().as_str()).is_some()
     }
 
     /// The arguments with which a client is to run one of Crewline's commands.
@@ -251,4 +250,9 @@ pub(crate) fn config_dir(client: ClientKind, vars: &Vars) -> Result<PathBuf> {
         )
         .hint("Set HOME.")
     })
+}
+
+/// Whether the client has been set up by its user.
+pub fn has_settings(client: ClientKind, vars: &Vars) -> bool {
+    config_dir(client, vars).is_ok_and(|dir| dir.is_dir())
 }

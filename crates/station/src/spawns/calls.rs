@@ -21,7 +21,7 @@ use crate::{Station, folder, install, lock};
 impl Asker {
     /// Under a client they are the client's. A model can set its command's `PATH`, and would so
     /// choose what the daemon runs outside its sandbox.
-    pub(super) fn vars(&self) -> Vars {
+    pub(crate) fn vars(&self) -> Vars {
         let ancestors: Vec<_> = self.pid.into_iter().flat_map(process::lineage).skip(1).collect();
         let mut outermost_first = ancestors.iter().rev().map(|it| it.process.vars());
         let client = ancestors.iter().find(|it| Origin::of_client(it, &self.context).is_some());
@@ -62,7 +62,7 @@ impl Station {
         let vars = asker.vars();
         // One that has no settings has never been signed in to.
         let is_installed = headless::check(client, Mode::ReadOnly, &vars).is_ok()
-            && install::config_dir(client, &vars).is_ok_and(|dir| dir.is_dir());
+            && install::has_settings(client, &vars);
         if !is_installed {
             return Ok(None);
         }
@@ -150,6 +150,7 @@ impl Station {
                 phase,
                 timeout: None,
                 worktree: None,
+                include_cross_owner: None,
             },
             inherited: self.inherit(client, &vars, &spawned.team)?,
             pane: None,
@@ -190,7 +191,12 @@ impl Station {
         Ok(Some(spawned))
     }
 
-    fn inherit(&self, client: ClientKind, vars: &Vars, team: &Name) -> Result<Inherited> {
+    pub(crate) fn inherit(
+        &self,
+        client: ClientKind,
+        vars: &Vars,
+        team: &Name,
+    ) -> Result<Inherited> {
         Inherited::of(
             client,
             vars,

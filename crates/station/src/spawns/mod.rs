@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use crewline_protocol::{AgentId, Code, Name, Result};
+use crewline_protocol::{AgentId, Code, DeviceId, Name, Result};
 use serde::{Deserialize, Serialize};
 use tokio_util::task::TaskTracker;
 
@@ -36,20 +36,33 @@ pub struct Spawns {
     link: Arc<dyn HubLink>,
     way_back: WayBack,
     runners: Arc<Mutex<HashMap<AgentId, Arc<Runner>>>>,
+    /// Each hub has its own, since an agent that its hub does not know is forgotten.
+    dirs: PathBuf,
+    is_dry_run: bool,
     tasks: TaskTracker,
     /// Held from an agent's making until it has its seat, since a label with no seat is free.
     spawning: tokio::sync::Mutex<()>,
 }
 
 impl Spawns {
-    pub fn new(link: Arc<dyn HubLink>, way_back: WayBack) -> Self {
+    pub fn new(
+        link: Arc<dyn HubLink>,
+        way_back: WayBack,
+        paired: Option<DeviceId>,
+        is_dry_run: bool,
+    ) -> Self {
+        let dirs = way_back
+            .home
+            .runs()
+            .join(paired.map(|it| it.to_string()).unwrap_or_default())
+            .join("spawned");
         let (runners, tasks, spawning) = Default::default();
-        Self { link, way_back, runners, tasks, spawning }
+        Self { link, way_back, dirs, is_dry_run, runners, tasks, spawning }
     }
 
     /// Goes on with the runs that the last daemon had.
     pub async fn restore(&self) {
-        let entries = std::fs::read_dir(self.all_dirs()).into_iter().flatten().flatten();
+        let entries = std::fs::read_dir(&self.dirs).into_iter().flatten().flatten();
         for agent in entries.filter_map(|entry| AgentId::parse(entry.file_name().to_str()?)) {
             let restored = match self.record(agent) {
                 Ok(Some(record)) if record.pane.is_none() => self.run(record).await,
@@ -79,6 +92,8 @@ impl Spawns {
             agent_id: Some(agent),
             cwd_is_default: false,
             retry_failed: false,
+            team: None,
+            is_dry_run: self.is_dry_run,
         });
         let (runner, runners) = (Arc::new(runner.await?), self.runners.clone());
         lock(&runners).insert(agent, runner.clone());
@@ -139,24 +154,23 @@ impl Spawns {
     }
 
     fn dir(&self, agent: AgentId) -> PathBuf {
-        self.all_dirs().join(agent.to_string())
-    }
-
-    fn all_dirs(&self) -> PathBuf {
-        self.way_back.home.runs().join("spawned")
+        self.dirs.join(agent.to_string())
     }
 }
 
 /// A caller's variables. Clients keep most of theirs from a bridge, so its parent's count too.
-fn vars_of(pid: Option<u32>, with_parents: bool) -> Vars {
+pub(crate) fn vars_of(pid: Option<u32>, with_parents: bool) -> Vars {
     let lineage = pid.into_iter().flat_map(process::lineage).take(1 + usize::from(with_parents));
     lineage.collect::<Vec<_>>().iter().rev().flat_map(|info| info.process.vars()).collect()
 }
 
-fn log(agent: AgentId, news: &News) {
+pub(crate) fn log(agent: impl std::fmt::Display, news: &News) {
     match news {
         News::TurnEnded { ending, problem } => {
             tracing::info!(%agent, %ending, problem, "a turn ended")
+        }
+        News::WouldStart { messages, .. } => {
+            tracing::info!(%agent, messages = messages.len(), "a dry run has verified a turn")
         }
         News::Trouble { error } => tracing::warn!(%agent, %error, "a runner is in trouble"),
         _ => {}

@@ -13,6 +13,7 @@ const MIGRATIONS: [&str; SCHEMA_VERSION as usize] = [
     include_str!("migrations/0002_panes.sql"),
     include_str!("migrations/0003_work.sql"),
     include_str!("migrations/0004_headless.sql"),
+    include_str!("migrations/0005_sharing.sql"),
 ];
 
 /// `idle_session_timeout` came with it.

@@ -15,6 +15,7 @@ use tokio_postgres::config::SslMode;
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::address::invalid;
+use crate::http::{certificates, provider};
 
 /// The URL's `sslmode`, `sslrootcert`, `sslcert` and `sslkey`.
 #[derive(Default)]
@@ -46,8 +47,7 @@ impl TlsOptions {
                 return Err(invalid(&format!("has an sslmode that is not {modes}")));
             }
         };
-        #[expect(deprecated, reason = "the other provider needs far more of a C toolchain")]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let provider = provider();
         let verifier = Verifier {
             roots: checks_chain.then(|| authorities(roots)).transpose()?,
             checks_name,
@@ -62,7 +62,8 @@ impl TlsOptions {
             (None, None) => builder.with_no_client_auth(),
             (Some(certificate), Some(path)) => {
                 let key = PrivateKeyDer::from_pem_file(path).map_err(|it| unreadable(path, it))?;
-                let with_key = builder.with_client_auth_cert(certificates(certificate)?, key);
+                let with_key =
+                    builder.with_client_auth_cert(certificates(certificate.as_ref())?, key);
                 with_key.map_err(|cause| unreadable(path, cause))?
             }
             _ => return Err(invalid("has only one of sslcert and sslkey")),
@@ -76,16 +77,9 @@ fn authorities(file: Option<&str>) -> Result<RootCertStore> {
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(match file {
         None | Some("system") => rustls_native_certs::load_native_certs().certs,
-        Some(path) => certificates(path)?,
+        Some(path) => certificates(path.as_ref())?,
     });
     Ok(roots)
-}
-
-fn certificates(path: &str) -> Result<Vec<CertificateDer<'static>>> {
-    match CertificateDer::pem_file_iter(path).and_then(Iterator::collect::<Result<Vec<_>, _>>) {
-        Ok(found) if found.is_empty() => Err(unreadable(path, "it holds no certificate in PEM")),
-        found => found.map_err(|cause| unreadable(path, cause)),
-    }
 }
 
 fn unreadable(path: &str, cause: impl std::fmt::Display) -> Error {

@@ -16,6 +16,7 @@ const MIGRATIONS: [&str; SCHEMA_VERSION as usize] = [
     include_str!("migrations/0002_panes.sql"),
     include_str!("migrations/0003_work.sql"),
     include_str!("migrations/0004_headless.sql"),
+    include_str!("migrations/0005_sharing.sql"),
 ];
 
 /// "Crew", in the header field that tells whose file it is.

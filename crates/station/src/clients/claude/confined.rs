@@ -8,10 +8,8 @@ use serde_json::{Value, json};
 
 use crate::headless::Inherited;
 use crate::headless::adapter::{Command, Setting};
-use crate::headless::confinement::CONFINED_VAR;
 
-const SWITCHES: [&str; 6] = [
-    CONFINED_VAR,
+const SWITCHES: [&str; 5] = [
     "CLAUDE_CODE_DISABLE_ATTACHMENTS",
     "CLAUDE_CODE_DISABLE_AUTO_MEMORY",
     // Even a project's can import a file from anywhere.

@@ -14,7 +14,7 @@ use crate::headless::account::{Account, Count, text};
 use crate::headless::adapter::{
     Adapter, Command, Input, Launch, Probe, Reader, Setting, TurnSetting, owned,
 };
-use crate::headless::confinement::CONFINED_VAR;
+
 use crate::headless::environment::BRIDGE_VARS;
 use crate::process::Vars;
 
@@ -153,9 +153,8 @@ fn servers(setting: &Setting, turn: &TurnSetting) -> Result<InlineTable> {
     }
     // An entry that `install` wrote may name another home.
     let home = turn.way_back.home.path().to_string_lossy();
-    let mut env = InlineTable::from_iter([("CREWLINE_HOME", home.as_ref())]);
+    let env = InlineTable::from_iter([("CREWLINE_HOME", home.as_ref())]);
     if setting.is_confined {
-        env.insert(CONFINED_VAR, "1".into());
         // Codex itself is in an empty folder, which is not where its mail comes from.
         bridge.insert("cwd", setting.binding.cwd.to_string_lossy().as_ref().into());
     }

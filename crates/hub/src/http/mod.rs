@@ -1,25 +1,38 @@
 //! The HTTP server: `/api/v1/OPERATION` for each operation in the table, the OpenAPI document that
-//! describes them, `/health`, MCP, and the way in for a station in another process.
+//! describes them, `/health`, MCP, pairing, and the way in for a station in another process.
 
-use std::net::IpAddr;
+mod approval;
+mod edge;
+mod limiter;
+mod pairing;
+mod tls;
+
+use std::net::SocketAddr;
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
 use axum::body::{Body, Bytes, to_bytes};
 use axum::extract::{Request, State};
-use axum::http::uri::Authority;
+
 use axum::http::{HeaderMap, HeaderName, StatusCode, header};
-use axum::middleware::{self, Next};
+use axum::middleware;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::serve::ListenerExt;
+use crewline_protocol::envelope::PROTOCOL;
 use crewline_protocol::ops::{OpName, call_too_large, parse_json, to_json};
 use crewline_protocol::{Acting, Call, Class, Code, Error, Result, Who, limits, openapi};
 use http_body_util::LengthLimitError;
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
+pub use self::edge::{Exposure, is_loopback};
+use self::limiter::Limiter;
+use self::tls::Connections;
+pub use self::tls::{Tls, certificates, provider};
 use crate::caller::wrong_token;
+use crate::clock::timestamp;
 use crate::context::Cx;
 use crate::stopping::Stopping;
 use crate::{Hub, inbox, mcp};
@@ -28,7 +41,8 @@ use crate::{Hub, inbox, mcp};
 /// sends counts toward the loop guard.
 pub const MODEL_HEADER: &str = "crewline-model";
 
-/// Takes a [`Call`] and gives its answer. A station says who is calling, so it needs the owner's token.
+/// Takes a [`Call`] and gives its answer. A station says who is calling, so it needs a paired
+/// device's credential or an owner's token.
 pub const STATION_PATH: &str = "/station/v1/call";
 
 /// Another path to `report_usage`.
@@ -42,15 +56,18 @@ const DRAIN: Duration = Duration::from_secs(2);
 pub(crate) struct Served {
     pub hub: Hub,
     pub stopping: Stopping,
+    exposure: Arc<Exposure>,
+    limiter: Option<Arc<Limiter>>,
 }
 
 /// Serves until `stop` gives the error that open waits are to end with.
 pub async fn serve(hub: Hub, listener: TcpListener, stop: impl Future<Output = Error>) {
     let stopping = Stopping::default();
-    let listener = listener.tap_io(|stream| {
-        // Without it a result can sit in the kernel for 40 ms. Failing to set it loses nothing.
-        let _ = stream.set_nodelay(true);
-    });
+    let exposure = Arc::new(hub.0.exposure.get().cloned().unwrap_or_default());
+    // Only through `tap_io` does axum give a listener of ours its peers' addresses.
+    let listener = Connections::new(listener, exposure.tls.clone()).tap_io(|_| {});
+    let limiter = (exposure.rate_limit > 0).then(|| Arc::new(Limiter::new(exposure.rate_limit)));
+    let served = Served { hub, stopping: stopping.clone(), exposure, limiter };
     let routes = Router::new()
         .route("/health", get(health))
         .route("/api/v1/{operation}", post(operation))
@@ -59,16 +76,17 @@ pub async fn serve(hub: Hub, listener: TcpListener, stop: impl Future<Output = E
         .route("/openapi.json", get(describe))
         .route(STATION_PATH, post(for_a_station))
         .merge(mcp::routes())
+        .merge(pairing::routes())
         .fallback(async || {
             refusal(Error::new(Code::UnknownOperation, "there is nothing at this path"))
         })
         .method_not_allowed_fallback(async || {
             refusal(Error::new(Code::WrongMethod, "this path does not take that method"))
         })
-        .layer(middleware::from_fn(only_from_this_machine))
-        .with_state(Served { hub, stopping: stopping.clone() });
+        .layer(middleware::from_fn_with_state(served.clone(), edge::guard))
+        .with_state(served);
     let begun = stopping.clone().begun();
-    let server = axum::serve(listener, routes.into_make_service())
+    let server = axum::serve(listener, routes.into_make_service_with_connect_info::<SocketAddr>())
         .with_graceful_shutdown(async { drop(begun.await) });
     let out_of_time = async {
         stopping.begin(stop.await);
@@ -89,6 +107,8 @@ async fn health(State(Served { hub, .. }): State<Served>) -> Response {
     body["status"] = if status.is_success() { "ok" } else { "failing" }.into();
     body["writable"] = status.is_success().into();
     body["version"] = env!("CARGO_PKG_VERSION").into();
+    body["protocol"] = PROTOCOL.into();
+    body["time"] = to_json(timestamp(hub.0.store.now()));
     reply(status, &body)
 }
 
@@ -114,7 +134,11 @@ async fn operation(State(served): State<Served>, request: Request) -> Response {
     refusal(if matches!(known, Ok(None)) { wrong_token() } else { error })
 }
 
-async fn run(Served { hub, stopping }: &Served, token: String, request: Request) -> Result<Value> {
+async fn run(
+    Served { hub, stopping, .. }: &Served,
+    token: String,
+    request: Request,
+) -> Result<Value> {
     let (parts, body) = request.into_parts();
     // Not the `Path` extractor, which refuses a name that is not UTF-8 in plain text.
     let op = match parts.uri.path() {
@@ -129,7 +153,7 @@ async fn run(Served { hub, stopping }: &Served, token: String, request: Request)
     let page_bytes = is_model.then_some(limits::PAGE_BYTES);
     let acting = Acting { page_bytes, ..Acting::new(Who::Token(token)) };
     // If the connection closes during a wait, this future is dropped and nothing is confirmed.
-    let answer = stopping.call(hub, Call { op, input, acting: acting.clone() }).await?;
+    let answer = stopping.call(hub, Call { op, input, acting: acting.clone() }, None).await?;
     if let Some(handover) = answer.handover {
         inbox::confirm_behind(&Cx::new(hub, OpName::Handover, &json!({}), acting)?, handover);
     }
@@ -137,23 +161,14 @@ async fn run(Served { hub, stopping }: &Served, token: String, request: Request)
 }
 
 async fn for_a_station(
-    State(Served { hub, stopping }): State<Served>,
+    State(Served { hub, stopping, .. }): State<Served>,
     request: Request,
 ) -> Response {
     let (parts, body) = request.into_parts();
     let answer = async {
-        let token = bearer(&parts.headers)?;
-        let bearer =
-            hub.0.store.read(move |tx| tx.bearer(&token)).await?.ok_or_else(wrong_token)?;
-        if bearer.agent_id.is_some() {
-            return Err(Error::new(
-                Code::Forbidden,
-                "a station needs the owner's token, not an agent's",
-            )
-            .hint("Give it the `token` file of the hub's home."));
-        }
+        let station = hub.admit_station(bearer(&parts.headers)?).await?;
         let call = parse_json(&read_body(&parts.headers, body).await?)?;
-        stopping.call(&hub, call).await
+        stopping.call(&hub, call, Some(station)).await
     };
     answer.await.map_or_else(refusal, |answer| reply(StatusCode::OK, &to_json(answer)))
 }
@@ -177,31 +192,6 @@ pub(crate) fn bearer(headers: &HeaderMap) -> Result<String> {
         .ok_or_else(|| Error::new(Code::Unauthorized, "the request has no bearer token"))
 }
 
-/// Any web page can make a browser call a loopback port, under its own origin or, by rebinding its
-/// name, under its own host.
-async fn only_from_this_machine(request: Request, next: Next) -> Response {
-    let host = text_of(request.headers(), header::HOST).unwrap_or_default();
-    if !is_loopback(host) {
-        return refusal(Error::new(
-            Code::ForbiddenHost,
-            "the Host header does not name this machine",
-        ));
-    }
-    if let Some(origin) = request.headers().get(header::ORIGIN)
-        && origin.as_bytes().strip_prefix(b"http://") != Some(host.as_bytes())
-    {
-        return refusal(Error::new(Code::ForbiddenOrigin, "the request comes from another origin"));
-    }
-    next.run(request).await
-}
-
-/// Whether `host`, with or without a port, is this machine.
-pub fn is_loopback(host: &str) -> bool {
-    let Ok(authority) = host.parse::<Authority>() else { return false };
-    let name = authority.host().trim_matches(['[', ']']);
-    name.eq_ignore_ascii_case("localhost") || name.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
-}
-
 pub(crate) fn text_of(headers: &HeaderMap, name: HeaderName) -> Option<&str> {
     headers.get(name)?.to_str().ok()
 }
@@ -211,7 +201,8 @@ pub(crate) fn refusal(error: Error) -> Response {
     let status = StatusCode::from_u16(class.http_status()).unwrap_or_default();
     let challenge =
         (class == Class::Unauthorized).then_some([(header::WWW_AUTHENTICATE, "Bearer")]);
-    (challenge, reply(status, &to_json(error))).into_response()
+    let pause = (error.code == Code::RateLimited).then_some([(header::RETRY_AFTER, "1")]);
+    (challenge, pause, reply(status, &to_json(error))).into_response()
 }
 
 fn reply(status: StatusCode, body: &Value) -> Response {

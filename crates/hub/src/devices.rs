@@ -1,0 +1,111 @@
+//! Paired devices: whether each is there, and revoking one.
+
+use crewline_protocol::ops::{Devices, ListDevices, ListedDevice, Presence, RevokeDevice, Scope};
+use crewline_protocol::{Code, DeviceId, Error, Result};
+
+use crate::clock::{MINUTE, Millis, SECOND, timestamp};
+use crate::context::{Cx, Work};
+use crate::store::{Bearer, Device, Tx};
+use crate::{panes, runs, seats};
+
+/// How long a device may be silent before it is doubted. Its station calls more often than this.
+pub const PATIENCE: Millis = 90 * SECOND;
+/// How long it then has to call. It may be the hub that was away.
+const GRACE: Millis = MINUTE;
+/// So that most calls write nothing.
+const NOTE_EVERY: Millis = 30 * SECOND;
+
+pub async fn list_devices(cx: Cx, _: ListDevices) -> Result<Devices> {
+    cx.read(|work, caller| {
+        let (owner, mut devices) = (caller.agent.owner_id, Vec::new());
+        let tokens = work.tokens_of(owner)?;
+        devices.extend(work.devices_of(owner)?.iter().map(|device| listed(device, &tokens)));
+        Ok(Devices { devices })
+    })
+    .await
+}
+
+pub async fn revoke_device(cx: Cx, input: RevokeDevice) -> Result<Devices> {
+    cx.write(move |work, caller| {
+        let (owner, wanted) = (caller.agent.owner_id, input.device.trim());
+        let mut found = work.devices_of(owner)?;
+        // An id comes first, since a device chooses its own name.
+        match found.iter().position(|it| Some(it.id) == DeviceId::parse(wanted)) {
+            Some(index) => found = vec![found.swap_remove(index)],
+            None => found.retain(|it| it.name.eq_ignore_ascii_case(wanted)),
+        }
+        let [device] = &found[..] else {
+            let count = if found.is_empty() { "no" } else { "more than one" };
+            let error =
+                Error::new(Code::UnknownDevice, format!("you have {count} device `{wanted:.64}`"));
+            return Err(Error {
+                candidates: found.iter().map(|it| it.id.to_string()).collect(),
+                ..error
+            });
+        };
+        revoke(work, device)?;
+        caller.subject = format!("{} ({})", device.name, device.id);
+        let revoked = ListedDevice { is_online: false, ..listed(device, &work.tokens_of(owner)?) };
+        Ok(Devices { devices: vec![revoked] })
+    })
+    .await
+}
+
+/// Its agents keep their names and their mail.
+pub fn revoke(work: &Work, device: &Device) -> Result<()> {
+    for bearer in work.tokens_of(device.owner_id)? {
+        if bearer.scope == Scope::Device && bearer.device_id == Some(device.id) {
+            work.delete_token(&bearer)?;
+        }
+    }
+    work.runners_on(device.id)?.into_iter().try_for_each(|runner| runs::close(work, runner))?;
+    work.panes_on(device.id)?.iter().try_for_each(|pane| panes::release(work, pane.agent_id))?;
+    work.seats_on(device.id)?.iter().try_for_each(|seat| seats::vacate(work, seat.agent_id))?;
+    work.delete_paired_device(device.id)
+}
+
+pub fn is_due_a_note(tx: &Tx, device: DeviceId) -> Result<bool> {
+    Ok(tx.paired_device(device)?.is_some_and(|it| it.seen_at + NOTE_EVERY <= tx.now))
+}
+
+/// Records that a device has called. If it was away, its seats are as it last reported them.
+pub fn note_call(work: &Work, id: DeviceId) -> Result<()> {
+    let Some(device) = work.paired_device(id)? else { return Ok(()) };
+    let (seen_at, check_at) = (work.now, Some(work.now + PATIENCE));
+    work.update_device(&Device { seen_at, check_at, doubted: false, ..device }, Millis::MAX)?;
+    for mut seat in work.seats_on(id)? {
+        if let Some(state) = seat.away_state.take() {
+            seats::set_state(work, &mut seat, state)?;
+            work.save_seat(&seat)?;
+        }
+    }
+    Ok(())
+}
+
+/// Doubts the devices that have gone quiet, and takes the seats of those that stay so for gone.
+pub fn attend_to_quiet(work: &Work, limit: i64) -> Result<()> {
+    for device in work.quiet_devices(limit)? {
+        let (id, seen_at, is_away) = (device.id, device.seen_at, device.doubted);
+        let check_at = (!is_away).then_some(work.now + GRACE);
+        if work.update_device(&Device { check_at, doubted: true, ..device }, seen_at)? && is_away {
+            for mut seat in work.seats_on(id)?.into_iter().filter(|it| it.state != Presence::Gone) {
+                seat.away_state = Some(seat.state);
+                seats::set_state(work, &mut seat, Presence::Gone)?;
+                work.save_seat(&seat)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn listed(device: &Device, tokens: &[Bearer]) -> ListedDevice {
+    let made_there = |it: &&Bearer| it.device_id == Some(device.id) && it.scope != Scope::Device;
+    ListedDevice {
+        id: device.id,
+        name: device.name.clone(),
+        is_online: !device.doubted,
+        paired_at: timestamp(device.paired_at),
+        seen_at: timestamp(device.seen_at),
+        tokens: tokens.iter().filter(made_there).map(Bearer::id).collect(),
+    }
+}

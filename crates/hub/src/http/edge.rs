@@ -1,0 +1,111 @@
+//! What every request passes first: its `Host` and `Origin`, and the rate limits.
+
+use std::net::{IpAddr, SocketAddr};
+use std::time::Instant;
+
+use axum::extract::{ConnectInfo, Request, State};
+use axum::http::uri::Authority;
+use axum::http::{HeaderMap, HeaderName, StatusCode, header};
+use axum::middleware::Next;
+use axum::response::Response;
+use crewline_protocol::{Code, Error, Result};
+
+use super::{Served, Tls, bearer, refusal, text_of};
+
+const FORWARDED_FOR: HeaderName = HeaderName::from_static("x-forwarded-for");
+
+/// How a hub is reached. The default is plain HTTP, from this machine alone.
+#[derive(Clone, Default)]
+pub struct Exposure {
+    pub tls: Option<Tls>,
+    /// The `https://` address of a proxy that is in front of it, with no slash at its end.
+    pub proxy: Option<String>,
+    /// Requests a minute for each token. 0 turns every rate limit off.
+    pub rate_limit: u32,
+    /// The guide that paired devices give their agents.
+    pub skill: String,
+}
+
+impl Exposure {
+    /// The address by which the sender of a request knows the hub.
+    pub(super) fn base(&self, headers: &HeaderMap) -> String {
+        let scheme = if self.tls.is_some() { "https" } else { "http" };
+        let direct =
+            || format!("{scheme}://{}", text_of(headers, header::HOST).unwrap_or_default());
+        self.proxy.clone().unwrap_or_else(direct)
+    }
+
+    /// Any web page can make a browser call a port, under its own origin or, by rebinding its name,
+    /// under its own host. Against the second, TLS has the certificate's name.
+    fn check(&self, headers: &HeaderMap) -> Result<()> {
+        let is_plain = self.tls.is_none() && self.proxy.is_none();
+        if is_plain && !is_loopback(text_of(headers, header::HOST).unwrap_or_default()) {
+            return Err(Error::new(
+                Code::ForbiddenHost,
+                "the Host header does not name this machine",
+            ));
+        }
+        let is_own = |origin: &[u8]| {
+            self.base(headers).splitn(4, '/').take(3).collect::<Vec<_>>().join("/").as_bytes()
+                == origin
+        };
+        match headers.get(header::ORIGIN).is_none_or(|origin| is_own(origin.as_bytes())) {
+            true => Ok(()),
+            false => {
+                Err(Error::new(Code::ForbiddenOrigin, "the request comes from another origin"))
+            }
+        }
+    }
+
+    /// A proxy puts the address that it saw last. Those before it are whatever the sender wrote.
+    fn sender(&self, peer: IpAddr, headers: &HeaderMap) -> IpAddr {
+        let header =
+            headers.get_all(FORWARDED_FOR).iter().next_back().filter(|_| self.proxy.is_some());
+        let last = header.and_then(|it| it.to_str().ok()?.rsplit(',').next()?.trim().parse().ok());
+        last.unwrap_or(peer).to_canonical()
+    }
+}
+
+/// The address that a request comes from.
+#[derive(Clone, Copy)]
+pub(super) struct Sender(pub IpAddr);
+
+pub(super) async fn guard(
+    State(Served { exposure, limiter, .. }): State<Served>,
+    ConnectInfo(peer): ConnectInfo<SocketAddr>,
+    mut request: Request,
+    next: Next,
+) -> Response {
+    if let Err(error) = exposure.check(request.headers()) {
+        return refusal(error);
+    }
+    let sender = exposure.sender(peer.ip(), request.headers());
+    request.extensions_mut().insert(Sender(sender));
+    let path = request.uri().path();
+    // Only where it is checked does a token show anything.
+    let takes_a_token = ["/api/", "/mcp", "/station/"].iter().any(|it| path.starts_with(it))
+        && !path.ends_with(".json");
+    let Some(limiter) = limiter.filter(|_| path != "/health") else {
+        return next.run(request).await;
+    };
+    let token = bearer(request.headers()).ok().filter(|_| takes_a_token);
+    if let Err(error) = limiter.admit(token.as_deref(), sender, Instant::now()) {
+        return refusal(error);
+    }
+    let response = next.run(request).await;
+    if let Some(token) = token {
+        let status = response.status();
+        let is_good = status.is_success().then_some(true);
+        if let Some(is_good) = is_good.or((status == StatusCode::UNAUTHORIZED).then_some(false)) {
+            limiter.judge(&token, sender, is_good, Instant::now());
+        }
+    }
+    response
+}
+
+/// Whether `host`, with or without a port, is this machine.
+pub fn is_loopback(host: &str) -> bool {
+    let Ok(authority) = host.parse::<Authority>() else { return false };
+    let name = authority.host().trim_matches(['[', ']']);
+    name.eq_ignore_ascii_case("localhost") || name.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
+}

@@ -1,0 +1,129 @@
+//! Accepting connections, with TLS if the hub has a certificate.
+
+use std::io;
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, SystemTime};
+
+use axum::serve::Listener;
+use crewline_protocol::{Error, Result};
+use rustls::ServerConfig;
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::task::JoinSet;
+use tokio::time::timeout;
+use tokio_rustls::TlsAcceptor;
+use tokio_rustls::server::TlsStream;
+use tokio_util::either::Either;
+
+use crate::lock;
+
+const HANDSHAKE_PATIENCE: Duration = Duration::from_secs(10);
+
+/// A certificate and its key, which are read again when their files change, as at a renewal.
+#[derive(Clone)]
+pub struct Tls {
+    files: [PathBuf; 2],
+    loaded: Arc<Mutex<(Stamps, TlsAcceptor)>>,
+}
+
+type Stamps = [Option<SystemTime>; 2];
+
+impl Tls {
+    pub fn load(certificate: PathBuf, key: PathBuf) -> Result<Self> {
+        let files = [certificate, key];
+        Ok(Self { loaded: Arc::new(Mutex::new((stamps(&files), read(&files)?))), files })
+    }
+
+    fn acceptor(&self) -> TlsAcceptor {
+        let (mut loaded, now) = (lock(&self.loaded), stamps(&self.files));
+        if std::mem::replace(&mut loaded.0, now) != now {
+            match read(&self.files) {
+                Ok(acceptor) => loaded.1 = acceptor,
+                Err(error) => tracing::warn!(%error, "the earlier certificate is still used"),
+            }
+        }
+        loaded.1.clone()
+    }
+}
+
+fn stamps(files: &[PathBuf; 2]) -> Stamps {
+    files.each_ref().map(|path| path.metadata().and_then(|it| it.modified()).ok())
+}
+
+fn read([certificate, key]: &[PathBuf; 2]) -> Result<TlsAcceptor> {
+    let chain = certificates(certificate)?;
+    let secret = PrivateKeyDer::from_pem_file(key).map_err(|cause| {
+        Error::file("read", key, cause).hint("Give a private key in PEM, with no password.")
+    })?;
+    let builder =
+        ServerConfig::builder_with_provider(provider()).with_safe_default_protocol_versions();
+    let builder = builder.map_err(Error::internal)?.with_no_client_auth();
+    let config = builder.with_single_cert(chain, secret).map_err(|cause| {
+        Error::file("use", key, cause).hint("Give the key that the first certificate was made for.")
+    })?;
+    Ok(Arc::new(config).into())
+}
+
+/// The certificates in a PEM file, of which there is at least one.
+pub fn certificates(path: &std::path::Path) -> Result<Vec<CertificateDer<'static>>> {
+    let bytes = std::fs::read(path).map_err(|cause| Error::file("read", path, cause))?;
+    let pem = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+    let cause = match CertificateDer::pem_slice_iter(pem).collect::<Result<Vec<_>, _>>() {
+        Ok(found) if found.is_empty() => "it holds no certificate in PEM".to_owned(),
+        Ok(found) => return Ok(found),
+        Err(cause) => cause.to_string(),
+    };
+    Err(Error::file("read", path, cause)
+        .hint("Give a file that has BEGIN CERTIFICATE, in ASCII or UTF-8."))
+}
+
+#[expect(deprecated, reason = "the other provider needs far more of a C toolchain")]
+pub fn provider() -> Arc<rustls::crypto::CryptoProvider> {
+    Arc::new(rustls::crypto::ring::default_provider())
+}
+
+type Stream = Either<TcpStream, Box<TlsStream<TcpStream>>>;
+
+pub(super) struct Connections {
+    tcp: TcpListener,
+    tls: Option<Tls>,
+    /// Each in a task of its own, so that a slow one keeps nobody else out.
+    handshakes: JoinSet<Option<(Stream, SocketAddr)>>,
+}
+
+impl Connections {
+    pub fn new(tcp: TcpListener, tls: Option<Tls>) -> Self {
+        Self { tcp, tls, handshakes: JoinSet::new() }
+    }
+}
+
+impl Listener for Connections {
+    type Io = Stream;
+    type Addr = SocketAddr;
+
+    async fn accept(&mut self) -> (Stream, SocketAddr) {
+        loop {
+            let (stream, peer) = tokio::select! {
+                accepted = Listener::accept(&mut self.tcp) => accepted,
+                Some(shaken) = self.handshakes.join_next() => match shaken {
+                    Ok(Some(connection)) => return connection,
+                    _ => continue,
+                },
+            };
+            // Without it a result can sit in the kernel for 40 ms. Failing to set it loses nothing.
+            let _ = stream.set_nodelay(true);
+            let Some(tls) = &self.tls else { return (Either::Left(stream), peer) };
+            let handshake = timeout(HANDSHAKE_PATIENCE, tls.acceptor().accept(stream));
+            self.handshakes.spawn(async move {
+                Some((Either::Right(handshake.await.ok()?.ok()?.into()), peer))
+            });
+        }
+    }
+
+    fn local_addr(&self) -> io::Result<SocketAddr> {
+        self.tcp.local_addr()
+    }
+}

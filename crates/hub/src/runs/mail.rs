@@ -1,0 +1,116 @@
+//! Which mail a runner's turns take, and in which conversation.
+//!
+//! A turn has its own owner's mail or one other owner's, never both. Each has its own conversation.
+
+use crewline_protocol::ops::{Message, Mode};
+use crewline_protocol::{OwnerId, Result, limits};
+
+use crate::page::Page;
+use crate::reader::Reader;
+use crate::store::{Delivery, Filter, Foreign, Purpose, Runner, Stage, Tx};
+use crate::wakes::MOST_WAKES;
+
+pub const MOST_CARRIED: usize = 50;
+
+/// What a turn on the mail of `source` may start with. It leaves out what waits for `resume`.
+fn startable(runner: &Runner, source: Foreign) -> Filter {
+    // A watcher's files may be of any team, but a confined turn's token is for one.
+    let is_confined = source != Foreign::Own && runner.mode != Mode::Watch;
+    let team = Some(runner.team_id).filter(|_| is_confined);
+    Filter { team, foreign: source, fewer_wakes_than: Some(MOST_WAKES), ..Filter::default() }
+}
+
+/// The foreign mail that it takes, if any. A watcher has no model to confine.
+fn foreign_part(tx: &Tx, runner: &Runner) -> Result<Option<Foreign>> {
+    let is_watch = runner.mode == Mode::Watch;
+    Ok(match tx.agent(runner.agent_id)?.takes_foreign {
+        true if is_watch || runner.confines => Some(Foreign::Others),
+        _ => is_watch.then_some(Foreign::Answers),
+    })
+}
+
+/// Whether foreign mail can start a turn.
+pub fn takes(tx: &Tx, runner: &Runner, delivery: &Delivery) -> Result<bool> {
+    let part = foreign_part(tx, runner)?;
+    Ok(part.is_some_and(|it| it == Foreign::Others || delivery.purpose == Purpose::Outcome))
+}
+
+/// The first `limit` messages that are due a turn.
+pub fn due(tx: &Tx, runner: &Runner, limit: usize) -> Result<Vec<Delivery>> {
+    let mut found = Vec::new();
+    for part in [Foreign::Own].into_iter().chain(foreign_part(tx, runner)?) {
+        found.extend(tx.mailbox(
+            runner.agent_id,
+            &[Stage::Fresh],
+            startable(runner, part),
+            limit,
+        )?);
+    }
+    found.sort_by_key(|delivery| delivery.position);
+    found.truncate(limit);
+    Ok(found)
+}
+
+/// As much unread mail as one turn takes, in order, of the same owner as `first`.
+pub fn batch(tx: &Tx, runner: &Runner, first: &Delivery) -> Result<Vec<(Delivery, Message)>> {
+    let is_watch = runner.mode == Mode::Watch;
+    let stages = if is_watch { &[Stage::Fresh][..] } else { &[Stage::Fresh, Stage::Quiet] };
+    let mut filter = startable(runner, first.foreign_id.map_or(Foreign::Own, Foreign::From));
+    if first.foreign_id.is_some() && foreign_part(tx, runner)? == Some(Foreign::Answers) {
+        filter.purpose = Some(Purpose::Outcome);
+    }
+    fitting(tx, runner, tx.mailbox(runner.agent_id, stages, filter, MOST_CARRIED)?)
+}
+
+pub fn fitting(tx: &Tx, runner: &Runner, found: Vec<Delivery>) -> Result<Vec<(Delivery, Message)>> {
+    let is_watch = runner.mode == Mode::Watch;
+    let reader = Reader {
+        folder: Some(runner.cwd.as_str()).filter(|_| !is_watch),
+        team: Some(runner.team_id),
+        ..Reader::of(&tx.agent(runner.agent_id)?)
+    };
+    let mut page = Page::new(if is_watch { limits::CALL_BYTES } else { limits::PROMPT_BYTES });
+    let (mut mail, mut has_question) = (Vec::new(), false);
+    for delivery in found {
+        let is_question = delivery.purpose == Purpose::Question && !is_watch;
+        if is_question && has_question {
+            break;
+        }
+        let Some(message) = page.take(reader.show_delivery(tx, &delivery)?, 0)? else { break };
+        has_question |= is_question;
+        mail.push((delivery, message));
+    }
+    Ok(mail)
+}
+
+/// The owner to whose mail a turn that starts with `first` is confined, if it is.
+pub fn confined_to(runner: &Runner, first: &Delivery) -> Option<OwnerId> {
+    first.foreign_id.filter(|_| runner.mode != Mode::Watch)
+}
+
+/// What its latest turn can have had in these stages. The rest is another conversation's.
+pub fn of_turn(tx: &Tx, runner: &Runner, stages: &[Stage]) -> Result<Vec<Delivery>> {
+    let own = if runner.mode == Mode::Watch { Foreign::Any } else { Foreign::Answers };
+    let filter =
+        Filter { foreign: runner.foreign_id.map_or(own, Foreign::From), ..Filter::default() };
+    tx.mailbox(runner.agent_id, stages, filter, usize::MAX)
+}
+
+/// That of its latest turn.
+pub fn conversation(tx: &Tx, runner: &Runner) -> Result<Option<String>> {
+    match runner.foreign_id {
+        Some(owner) => tx.foreign_conversation(runner.agent_id, owner),
+        None => Ok(runner.conversation.clone()),
+    }
+}
+
+/// The caller saves `runner`.
+pub fn set_conversation(tx: &Tx, runner: &mut Runner, conversation: Option<String>) -> Result<()> {
+    match runner.foreign_id {
+        Some(owner) => {
+            tx.save_foreign_conversation(runner.agent_id, owner, conversation.as_deref())?
+        }
+        None => runner.conversation = conversation,
+    }
+    Ok(())
+}

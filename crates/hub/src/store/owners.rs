@@ -1,0 +1,80 @@
+//! Owners, and the teams that they share.
+
+use crewline_protocol::{Name, OwnerId, Result, TeamId};
+
+use super::tx::{record, sql};
+use super::{AgentKind, Team, Tx};
+
+record! {
+    pub struct Owner {
+        pub id: OwnerId,
+        /// In the form in which names are compared.
+        pub name: Name,
+    }
+}
+
+impl Tx<'_> {
+    /// The owner of this name, made with its two standing agents if it is new.
+    pub fn ensure_owner(&self, name: &str) -> Result<OwnerId> {
+        if let Some(owner) = self.owner_named(name)? {
+            return Ok(owner);
+        }
+        let owner = OwnerId(self.new_id());
+        let sql = "INSERT INTO owners (id, name, created_at) VALUES (?1, ?2, ?3)";
+        self.execute(sql, &[&owner, &name, &self.now])?;
+        self.insert_agent(owner, AgentKind::Human, None)?;
+        self.insert_agent(owner, AgentKind::Crewline, None)?;
+        Ok(owner)
+    }
+
+    pub fn owner_named(&self, name: &str) -> Result<Option<OwnerId>> {
+        self.optional("SELECT id FROM owners WHERE name = ?1", &[&name])
+    }
+
+    pub fn owner_name(&self, owner: OwnerId) -> Result<Name> {
+        self.one("SELECT name FROM owners WHERE id = ?1", &[&owner])
+    }
+
+    pub fn is_an_owners_id(&self, id: i64) -> Result<bool> {
+        self.exists("SELECT id FROM owners WHERE id = ?1", &[&id])
+    }
+
+    pub fn owners(&self) -> Result<Vec<Owner>> {
+        self.all(sql!("SELECT {} FROM owners ORDER BY name", Owner::COLUMNS), &[])
+    }
+
+    /// Whoever made the team, and then those who have joined it.
+    pub fn owners_of(&self, team: &Team) -> Result<Vec<OwnerId>> {
+        self.lock_team(team.id)?;
+        let sql =
+            "SELECT owner_id FROM team_owners WHERE team_id = ?1 ORDER BY joined_at, owner_id";
+        Ok([vec![team.owner_id], self.all(sql, &[&team.id])?].concat())
+    }
+
+    /// Whether `owner` made the team, or has joined it.
+    pub fn has_team(&self, owner: OwnerId, team: &Team) -> Result<bool> {
+        if team.owner_id == owner {
+            return Ok(true);
+        }
+        self.lock_team(team.id)?;
+        let sql = "SELECT joined_at FROM team_owners WHERE team_id = ?1 AND owner_id = ?2";
+        self.exists(sql, &[&team.id, &owner])
+    }
+
+    pub fn insert_team_owner(&self, team: TeamId, owner: OwnerId) -> Result<()> {
+        self.lock_team(team)?;
+        self.execute("UPDATE teams SET shared = 1 WHERE id = ?1", &[&team])?;
+        let sql = "INSERT INTO team_owners (team_id, owner_id, joined_at) VALUES (?1, ?2, ?3)";
+        self.execute(sql, &[&team, &owner, &self.now])
+    }
+
+    /// It hints the team, so that whoever follows its record is checked again.
+    pub fn delete_team_owner(&self, team: TeamId, owner: OwnerId) -> Result<()> {
+        self.lock_team(team)?;
+        self.hint(team);
+        self.execute(
+            "DELETE FROM team_owners WHERE team_id = ?1 AND owner_id = ?2",
+            &[&team, &owner],
+        )
+    }
+}

@@ -1,0 +1,191 @@
+//! Signed wakes: a compact JWS (RFC 7515) with Ed25519 (RFC 8037), whose payload is the wake itself.
+//!
+//! There is one algorithm and one pinned key, so nothing in a header chooses how it is checked.
+
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD as BASE64;
+use ring::digest::{SHA256, digest};
+use ring::signature::{ED25519, Ed25519KeyPair, KeyPair, UnparsedPublicKey};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::ops::{Mode, to_json};
+use crate::{Code, DeviceId, Error, Result};
+
+/// Changes when a station and a hub of different releases can no longer work together.
+pub const PROTOCOL: u32 = 1;
+
+/// How long an envelope is good for, and how far a device's clock may be from its hub's.
+pub const LIFE_S: i64 = 120;
+
+const TYPE: &str = "crewline-wake+jwt";
+
+crate::words! {
+    /// The most that a wake may do.
+    pub enum Grant {
+        /// Make a window notice its mail.
+        Attended = "attended",
+        ReadOnly = "read-only",
+        Write = "write",
+        Watch = "watch",
+        /// Start a turn on foreign mail, with no writes, commands or reading outside its folder.
+        Confined = "confined",
+        /// Nothing. `doctor` asks for one.
+        Probe = "probe",
+    }
+}
+
+impl From<Mode> for Grant {
+    fn from(mode: Mode) -> Self {
+        match mode {
+            Mode::ReadOnly => Self::ReadOnly,
+            Mode::Write => Self::Write,
+            Mode::Watch => Self::Watch,
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Claims {
+    /// The fingerprint of the hub's key.
+    pub iss: String,
+    pub aud: DeviceId,
+    /// The binding: a runner's `holder`, or a window's seat.
+    pub sub: String,
+    pub access: Grant,
+    /// In seconds since 1970, as is `exp`.
+    pub iat: i64,
+    pub exp: i64,
+    /// It is accepted once.
+    pub jti: String,
+    pub content: Value,
+}
+
+pub struct SigningKey(Ed25519KeyPair);
+
+impl SigningKey {
+    pub fn from_seed(seed: &[u8]) -> Result<Self> {
+        Ed25519KeyPair::from_seed_unchecked(seed).map(Self).map_err(Error::internal)
+    }
+
+    pub fn public(&self) -> HubKey {
+        HubKey(BASE64.encode(self.0.public_key()))
+    }
+
+    pub fn seal(&self, claims: &Claims) -> String {
+        let header = json!({ "alg": "EdDSA", "typ": TYPE, "kid": self.public().fingerprint() });
+        let signed = [header, to_json(claims)].map(|it| BASE64.encode(it.to_string())).join(".");
+        format!("{signed}.{}", BASE64.encode(self.0.sign(signed.as_bytes())))
+    }
+}
+
+/// A hub's public key, as the `x` of its JWK.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct HubKey(String);
+
+impl HubKey {
+    /// Its JWK thumbprint (RFC 7638).
+    pub fn fingerprint(&self) -> String {
+        let jwk = json!({ "crv": "Ed25519", "kty": "OKP", "x": self.0 });
+        BASE64.encode(digest(&SHA256, jwk.to_string().as_bytes()))
+    }
+
+    /// The claims of an envelope that this hub has made for `binding` on `device`, around `now_s`.
+    ///
+    /// Whether it has been seen before is for the caller to know.
+    pub fn open(&self, jws: &str, device: DeviceId, binding: &str, now_s: i64) -> Result<Claims> {
+        let (signed, signature) = jws.rsplit_once('.').ok_or_else(|| dropped("it is no JWS"))?;
+        let key = UnparsedPublicKey::new(&ED25519, BASE64.decode(&self.0).unwrap_or_default());
+        if key.verify(signed.as_bytes(), &BASE64.decode(signature).unwrap_or_default()).is_err() {
+            return Err(dropped("its signature is not that of the hub's pinned key"));
+        }
+        let (header, payload) = signed.split_once('.').ok_or_else(|| dropped("it is no JWS"))?;
+        let (header, claims): (Value, Claims) = (part(header)?, part(payload)?);
+        let is_ours = header["alg"] == "EdDSA" && header["typ"] == TYPE && header["crit"].is_null();
+        let faults = [
+            (!is_ours, "it is no wake"),
+            (claims.iss != self.fingerprint(), "it is from another hub"),
+            (claims.aud != device, "it is for another device"),
+            (claims.sub != binding, "it is for another binding"),
+            (claims.exp.saturating_sub(claims.iat) > LIFE_S, "it would be good for too long"),
+            (claims.exp <= now_s, "it is stale, or this machine's clock is ahead"),
+            (
+                claims.iat > now_s + LIFE_S,
+                "it is from the future, or this machine's clock is behind",
+            ),
+        ];
+        faults.iter().find(|it| it.0).map_or(Ok(claims), |(_, fault)| Err(dropped(fault)))
+    }
+}
+
+fn part<T: DeserializeOwned>(text: &str) -> Result<T> {
+    let bytes = BASE64.decode(text).unwrap_or_default();
+    serde_json::from_slice(&bytes).map_err(|_| dropped("it cannot be read"))
+}
+
+pub fn dropped(why: &str) -> Error {
+    Error::new(Code::WakeDropped, format!("a wake was dropped: {why}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn key(seed: u8) -> SigningKey {
+        SigningKey::from_seed(&[seed; 32]).expect("a seed")
+    }
+
+    fn claims() -> Claims {
+        Claims {
+            iss: key(1).public().fingerprint(),
+            aud: DeviceId(7),
+            sub: "binding".into(),
+            access: Grant::ReadOnly,
+            iat: 1000,
+            exp: 1000 + LIFE_S,
+            jti: "once".into(),
+            content: json!({ "body": "重试" }),
+        }
+    }
+
+    fn open(jws: &str) -> Result<Claims> {
+        key(1).public().open(jws, DeviceId(7), "binding", 1001)
+    }
+
+    #[test]
+    fn a_key_and_its_fingerprint_are_those_of_rfc_8037() {
+        let seed = BASE64.decode("nWGxne_9WmC6hEr0kuwsxERJxWl7MmkZcDusAxyuf2A").expect("base64");
+        let public = SigningKey::from_seed(&seed).expect("a seed").public();
+        assert_eq!(public.0, "11qYAYKxCrfVS_7TyWQHOg7hcvPapiMlrwIaaPcHURo");
+        assert_eq!(public.fingerprint(), "kPrK_qmxVWaYVA9wwBF6Iuo3vVzz7TxHCTwXBygrS4k");
+    }
+
+    #[test]
+    fn no_change_of_one_character_and_no_prefix_opens() {
+        let jws = key(1).seal(&claims());
+        assert_eq!(open(&jws), Ok(claims()));
+        for at in 0..jws.len() {
+            let other = if &jws[at..=at] == "A" { "B" } else { "A" };
+            assert!(open(&format!("{}{other}{}", &jws[..at], &jws[at + 1..])).is_err(), "{at}");
+            assert!(open(&jws[..at]).is_err(), "{at}");
+        }
+    }
+
+    #[test]
+    fn each_wrong_claim_is_named() {
+        let wrong = [
+            (Claims { iss: "other".into(), ..claims() }, "another hub"),
+            (Claims { aud: DeviceId(8), ..claims() }, "another device"),
+            (Claims { sub: "other".into(), ..claims() }, "another binding"),
+            (Claims { exp: 1001, ..claims() }, "stale"),
+            (Claims { exp: 9000, ..claims() }, "too long"),
+            (Claims { iat: 2000, exp: 2001, ..claims() }, "future"),
+        ];
+        for (claims, cause) in wrong {
+            let error = open(&key(1).seal(&claims)).expect_err(cause);
+            assert!(error.message.contains(cause), "{error}");
+        }
+        assert!(open(&key(2).seal(&claims())).is_err_and(|it| it.message.contains("signature")));
+    }
+}

@@ -1,0 +1,67 @@
+//! A machine's bindings, and how the listener that serves them is doing.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Mode;
+use crate::{ClientKind, DeviceId, Name};
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct AddBinding {
+    /// The agent's name in the team
+    pub name: String,
+    /// claude, codex, gemini, opencode, openclaw or hermes
+    pub client: String,
+    /// The folder that its turns run in
+    pub workspace: String,
+    /// Let it edit files, on its own owner's mail
+    pub write: Option<bool>,
+    /// Let other owners' mail start confined turns
+    pub include_cross_owner: Option<bool>,
+    pub model: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct RemoveBinding {
+    pub name: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct ListedBinding {
+    pub name: Name,
+    pub team: Name,
+    pub client: ClientKind,
+    pub workspace: String,
+    pub mode: Mode,
+    pub include_cross_owner: bool,
+    pub model: Option<String>,
+    /// The listener holds its agent's seat.
+    pub is_served: bool,
+    pub in_turn: bool,
+    /// How many results of its turns are kept for the hub.
+    pub unsent: usize,
+    pub problem: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct PairedDevice {
+    pub id: DeviceId,
+    pub name: String,
+    pub owner: Name,
+    pub hub: String,
+    /// The fingerprint of the key that wakes must be signed with.
+    pub hub_key: String,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Listening {
+    pub running: bool,
+    /// Its latest call reached the hub.
+    pub connected: bool,
+    /// It starts no turn.
+    pub dry_run: bool,
+    pub problem: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct CheckSignature {}

@@ -1,0 +1,95 @@
+//! A binding as it is kept: a file of its own, under the id of the device that it is for.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crewline_protocol::ops::{ListedBinding, to_json};
+use crewline_protocol::{AgentId, Name, Result};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::Home;
+use crate::files::remove_all;
+use crate::headless::{Binding, Identity, Inherited, Runner, state};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Record {
+    pub name: Name,
+    pub team: Name,
+    #[serde(flatten)]
+    pub binding: Binding,
+    pub(super) inherited: Inherited,
+    /// Its agent, and what the hub was told of the binding.
+    #[serde(default)]
+    pub(super) opened: Option<(AgentId, Value)>,
+}
+
+impl Record {
+    pub fn path(dir: &Path, team: &Name, name: &Name) -> PathBuf {
+        dir.join(format!("{}.{}.json", team.key(), name.key()))
+    }
+
+    /// None, for a home that has never had a daemon.
+    pub fn dir(home: &Home) -> Result<Option<PathBuf>> {
+        Ok(home.known_device_id()?.map(|device| home.bindings().join(device.to_string())))
+    }
+
+    pub fn paths_in(dir: &Path) -> Vec<PathBuf> {
+        let mut paths: Vec<_> =
+            fs::read_dir(dir).into_iter().flatten().flatten().map(|it| it.path()).collect();
+        paths.retain(|path| path.extension().is_some_and(|it| it == "json"));
+        paths.sort();
+        paths
+    }
+
+    /// Each of a home's bindings, or why its file cannot be read.
+    pub fn all(home: &Home) -> Result<Vec<Result<Self>>> {
+        let paths = Self::dir(home)?.map(|dir| Self::paths_in(&dir)).unwrap_or_default();
+        Ok(paths.iter().filter_map(|path| state::load(path).transpose()).collect())
+    }
+
+    /// A listener that serves it then ends its runner.
+    pub fn delete(&self, home: &Home) -> Result<()> {
+        Self::dir(home)?
+            .iter()
+            .try_for_each(|dir| remove_all(&Self::path(dir, &self.team, &self.name)))
+    }
+
+    /// What a runner has to be started again for, if it changes.
+    pub(super) fn terms(&self) -> Value {
+        to_json((&self.name, &self.team, &self.binding))
+    }
+
+    /// The agent whose run is to go on. With other terms it is started anew.
+    pub(super) fn agent(&self) -> Option<AgentId> {
+        self.opened.as_ref().filter(|it| it.1 == self.terms()).map(|it| it.0)
+    }
+
+    pub(super) fn identity(&self, home: &Home) -> Result<Identity> {
+        let (team, name) = (self.team.key(), self.name.key());
+        Ok(Identity { hub: home.device_id()?.to_string(), team, name, mode: self.binding.mode })
+    }
+
+    /// The variables that its turns get, but for secrets.
+    pub fn vars(&self) -> crate::process::Vars {
+        self.inherited.vars()
+    }
+
+    /// As it stands when no listener serves it.
+    pub fn listed(&self, home: &Home) -> ListedBinding {
+        let Binding { client, mode, cwd, model, include_cross_owner, .. } = self.binding.clone();
+        ListedBinding {
+            name: self.name.clone(),
+            team: self.team.clone(),
+            client,
+            workspace: cwd.to_string_lossy().into_owned(),
+            mode,
+            include_cross_owner: include_cross_owner == Some(true),
+            model,
+            is_served: false,
+            in_turn: false,
+            unsent: self.identity(home).map_or(0, |it| Runner::unsent(&it.usual_dir(home))),
+            problem: None,
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! A device that is paired with a hub: what it keeps of that, and its guarded way there.
+
+mod ledger;
+mod link;
+
+use std::path::PathBuf;
+
+use crewline_protocol::envelope::HubKey;
+use crewline_protocol::ops::PairedDevice;
+use crewline_protocol::{DeviceId, Error, Name, Result};
+use serde::{Deserialize, Serialize};
+
+pub(crate) use self::link::Guarded;
+use crate::Home;
+use crate::files::{read_optional, remove_all};
+use crate::headless::state;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Pairing {
+    pub hub: String,
+    /// Pinned: a wake that another key has signed is dropped.
+    pub hub_key: HubKey,
+    pub device: DeviceId,
+    pub name: String,
+    pub owner: Name,
+    /// Only the daemon reads it, and it is given to no child.
+    pub credential: String,
+}
+
+impl Pairing {
+    pub fn load(home: &Home) -> Result<Option<Self>> {
+        let path = home.pairing();
+        let text = read_optional(&path)?;
+        let parsed = text.map(|text| serde_json::from_str(text.trim_start_matches('\u{feff}')));
+        parsed.transpose().map_err(|cause| {
+            Error::file("read", &path, cause)
+                .hint("Delete it, and pair again with `crewline start`.")
+        })
+    }
+
+    pub fn save(&self, home: &Home) -> Result<()> {
+        home.create()?;
+        state::save(&home.pairing(), self)
+    }
+
+    /// The authority that the hub's certificate is checked against, if it is a private one.
+    pub fn authority(home: &Home) -> Option<PathBuf> {
+        Some(home.hub_authority()).filter(|path| path.exists())
+    }
+
+    /// Gives the home back to its own hub. What that had is as it was.
+    pub fn delete(&self, home: &Home) -> Result<()> {
+        self.delete_bindings(home)?;
+        let files = [home.seen_wakes(), home.skill(), home.hub_authority(), home.pairing()];
+        files.iter().try_for_each(|path| remove_all(path))
+    }
+
+    /// With what their runners, and those of spawned agents, have kept.
+    pub fn delete_bindings(&self, home: &Home) -> Result<()> {
+        [home.bindings(), home.runs()]
+            .iter()
+            .try_for_each(|dir| remove_all(&dir.join(self.device.to_string())))
+    }
+
+    pub fn shown(&self) -> PairedDevice {
+        let Self { hub, hub_key, device, name, owner, .. } = self.clone();
+        PairedDevice { id: device, name, owner, hub, hub_key: hub_key.fingerprint() }
+    }
+}

@@ -1,0 +1,170 @@
+//! What `doctor` checks of a hub on another machine, and of this machine's listener and bindings.
+
+use crewline_protocol::envelope::LIFE_S;
+use crewline_protocol::ops::{CheckHub, CheckSignature, ListAgents, ListedBinding, OpName, Status};
+use crewline_protocol::{Code, Result};
+use crewline_station::doctor::Check;
+use crewline_station::listener::Record;
+use crewline_station::{Pairing, headless};
+use jiff::Timestamp;
+
+use crate::client::{About, Client, Remote};
+use crate::commands::init::described;
+use crate::output::count;
+
+/// Past this many seconds a clock is worth mending, before it costs a wake.
+const NOTABLE_SKEW_S: i64 = 30;
+
+/// Reachability, protocol, clock and credential, as far as each lets the next be tried.
+pub async fn of_hub(hub: &Remote, client: &Client) -> Vec<Check> {
+    let about = match hub.about().await {
+        Ok(about) => about,
+        Err(error) => return vec![Check::of_error("hub", error)],
+    };
+    let protocol = match about.check_protocol() {
+        Ok(()) => Check::ok("protocol", format!("the same, in version {:.20}", about.version)),
+        // Calls by a token need no pairing.
+        Err(error) if client.remote.is_some() => {
+            Check::warning("protocol", error.message, error.hint)
+        }
+        Err(error) => Check::of_error("protocol", error),
+    };
+    let credential = match client.call(CheckHub {}).await {
+        Ok((checked, _)) => {
+            Some(Check::ok("credential", format!("accepted, as one of {}'s", checked.owner)))
+        }
+        Err(error) if error.code == Code::UnknownOperation => None,
+        Err(error) => Some(Check::of_error("credential", error)),
+    };
+    [Some(Check::ok("hub", hub.address())), Some(protocol), clock(&about), credential]
+        .into_iter()
+        .flatten()
+        .collect()
+}
+
+fn clock(About { time, .. }: &About) -> Option<Check> {
+    let ahead_s = Timestamp::now().as_second() - time.as_ref()?.as_second();
+    let detail = format!(
+        "{} s {} the hub's",
+        ahead_s.abs(),
+        if ahead_s < 0 { "behind" } else { "ahead of" }
+    );
+    let remedy = format!("Set both by NTP. At {LIFE_S} s apart, every wake is dropped.");
+    Some(match ahead_s.abs() {
+        ..NOTABLE_SKEW_S => {
+            Check::ok("clock", format!("within {} s of the hub's", ahead_s.abs().max(1)))
+        }
+        NOTABLE_SKEW_S..LIFE_S => Check::warning("clock", detail, remedy),
+        _ => Check::failed("clock", detail, remedy),
+    })
+}
+
+/// Nothing, for a home with no pairing and no binding. `was_running` is from before any check.
+pub async fn of_listener(client: &Client, was_running: bool) -> Result<Vec<Check>> {
+    let (home, mut checks) = (&client.local.home, Vec::new());
+    let (pairing, records) = (Pairing::load(home)?, Record::all(home)?);
+    if let Some(pairing) = &pairing {
+        checks.extend(of_hub(&Remote::of(pairing, home)?, client).await);
+        if checks.iter().any(|it| it.name == "credential" && it.remedy.is_none()) {
+            checks.push(signature(client, pairing).await);
+        }
+    } else if records.is_empty() {
+        return Ok(checks);
+    }
+    let status = client.local.status(OpName::GetStatus).await?.unwrap_or_default();
+    checks.push(listener(&status, was_running));
+    for record in records {
+        let record = match record {
+            Ok(record) => record,
+            Err(error) => {
+                checks.push(Check::of_error("binding", error));
+                continue;
+            }
+        };
+        let served =
+            status.bindings.iter().find(|it| (&it.team, &it.name) == (&record.team, &record.name));
+        let binding = served.cloned().unwrap_or_else(|| record.listed(home));
+        checks.extend([of_binding(&binding), queue(client, &binding).await]);
+        for is_confined in [false].into_iter().chain(binding.include_cross_owner.then_some(true)) {
+            checks.extend(
+                headless::check_commands(&record.binding, is_confined, &record.vars()).await,
+            );
+        }
+    }
+    Ok(checks)
+}
+
+async fn signature(client: &Client, pairing: &Pairing) -> Check {
+    let remedy = "If the clock is right, the hub's key is not the one that was pinned. Find out why, \
+                  and then run `crewline device leave` and `crewline start`.";
+    match client.call(CheckSignature {}).await {
+        Ok((done, _)) if done.ok => Check::ok(
+            "signature",
+            format!("a wake came back signed by {}", pairing.hub_key.fingerprint()),
+        ),
+        Ok(_) => Check::failed("signature", "the hub signed something else", remedy),
+        Err(error) if error.code == Code::WakeDropped => {
+            Check::failed("signature", error.message, remedy)
+        }
+        Err(error) => Check::of_error("signature", error),
+    }
+}
+
+fn listener(status: &Status, was_running: bool) -> Check {
+    let keep_it = "Run `crewline listen` from your service manager, so that it outlives a reboot.";
+    let Some(listener) = &status.listener else {
+        return Check::failed("listener", "it is not running", "Run `crewline listen` to see why.");
+    };
+    match &listener.problem {
+        Some(problem) => {
+            Check::failed("listener", problem, "It keeps trying, so mend that and wait.")
+        }
+        None if listener.dry_run => Check::warning(
+            "listener",
+            "it is a dry run, and starts no turn",
+            "End it, and run `crewline listen`.",
+        ),
+        None if !was_running => {
+            Check::warning("listener", "it was not running, and is now", keep_it)
+        }
+        None => Check::ok("listener", "running, and connected"),
+    }
+}
+
+fn of_binding(binding: &ListedBinding) -> Check {
+    let what = described(binding);
+    match &binding.problem {
+        Some(problem) => Check::failed("binding", what, problem),
+        None if !binding.is_served => Check::warning(
+            "binding",
+            format!("{what}; not served yet"),
+            "Look again with `crewline status`.",
+        ),
+        None => Check::ok("binding", what),
+    }
+}
+
+async fn queue(client: &Client, ListedBinding { name, team, unsent, .. }: &ListedBinding) -> Check {
+    let roster = client.in_team(team.to_string()).call(ListAgents {}).await.map(|it| it.0.agents);
+    let agent = roster
+        .as_ref()
+        .ok()
+        .and_then(|agents| agents.iter().find(|it| it.name.key() == name.key()));
+    let kept = format!("{} kept for the hub", count(*unsent, "result"));
+    let Some(agent) = agent else {
+        return Check::warning(
+            "queue",
+            format!("{name} in {team} has {kept}, which says nothing of it"),
+            "Mend what is above.",
+        );
+    };
+    let detail = format!("{name} in {team} has {} unread, and {kept}", agent.unread);
+    match agent.problem.as_ref().or(agent.held.as_ref()) {
+        Some(why) => Check::warning(
+            "queue",
+            format!("{detail}: {why}"),
+            format!("`crewline check {team}/{name}` shows its last turn."),
+        ),
+        None => Check::ok("queue", detail),
+    }
+}
