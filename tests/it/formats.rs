@@ -10,6 +10,7 @@ use crewline_rig::{McpClient, Postgres, eventually};
 use serde_json::{Value, json};
 
 use crate::headless::{Supervisor, fake_codex, supervise};
+use crate::shared::{Asking, start};
 use crate::support::*;
 use crate::tidy::{path, read};
 
@@ -23,6 +24,20 @@ fn a_home_of_every_format_opens_whole_on_sqlite() {
 #[test]
 fn a_home_of_every_format_opens_whole_on_postgresql() {
     assert_all_open(Some(&Postgres::start()));
+}
+
+#[test]
+fn a_paired_devices_files_are_still_read() {
+    let (world, stored) = (world(), path("tests/formats/device/."));
+    world.command("cp").arg("-r").arg(stored).arg(world.crewline_home()).run().ok();
+    let device = json!({ "id": "d7", "owner": "alice", "hub_key": "kPrK_qmxVWaYVA9wwBF6Iuo3vVzz7TxHCTwXBygrS4k" });
+    let binding =
+        json!({ "name": "ann", "team": "room", "mode": "write", "include_cross_owner": true });
+    assert_holds(
+        &world.json(["status"]),
+        &json!({ "device": device, "bindings": [binding] }),
+        "status",
+    );
 }
 
 fn assert_all_open(postgres: Option<&Postgres>) {
@@ -171,6 +186,24 @@ fn store_a_home(postgres: Option<&Postgres>, to: &Path) {
     let report =
         json!({ "event_id": "e1", "conversation": "c", "input_tokens": 7, "phase": "review" });
     call(&zoe, "report_usage", report.clone());
+    // A team that two owners share, with foreign mail and a paired device.
+    let [alice, dave] =
+        ["alice", "dave"].map(|name| text(&world.json(["owner", "add", name])["token"]));
+    let invite = json!({ "invite": call(&alice, "invite", json!({ "team": "shared" }))["invite"] });
+    call(&dave, "join_team", invite);
+    let eve =
+        json!({ "name": "eve", "team": "shared", "only_team": true, "include_cross_owner": true });
+    let eve = text(&call(&alice, "issue_token", eve)["token"]);
+    send(&dave, json!({ "to": "shared/eve", "body": "Foreign" }));
+    let device = crate::support::world();
+    fake_codex(&device, "");
+    let asking = Asking::after(
+        &device,
+        start(&device, &world.url()).args(["--agent", "box", "--client", "codex"]),
+    );
+    call(&dave, "approve_device", json!({ "code": asking.code }));
+    asking.finish().json();
+    device.json(["daemon", "stop"]);
     match &postgres {
         Some((postgres, name)) => {
             eventually("upkeep", || postgres.sql(name, UPKEEP_LEFT).is_empty())
@@ -194,6 +227,10 @@ fn store_a_home(postgres: Option<&Postgres>, to: &Path) {
         (&ann, "get_inbox", json!({ "peek": true })),
         (&bob, "get_inbox", json!({ "peek": true })),
         (&ann, "search_log", json!({ "text": "重试 RETRY_AT(" })),
+        (&eve, "get_inbox", json!({ "peek": true })),
+        (&dave, "list_teams", json!({})),
+        (&dave, "list_tokens", json!({})),
+        (&owner, "list_owners", json!({})),
         (&bob, "send_message", keyed),
         (&bob, "talk", json!({ "id": question, "timeout_s": 0 })),
     ];

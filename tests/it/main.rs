@@ -26,6 +26,7 @@ mod postgres;
 mod promises;
 mod real;
 mod record;
+mod shared;
 mod station;
 mod support;
 mod teams;

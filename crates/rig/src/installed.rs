@@ -16,6 +16,10 @@ pub(crate) fn claude() -> PathBuf {
     pinned(&format!("@anthropic-ai/claude-code-linux-{}/claude", npm_arch()))
 }
 
+pub fn chromium() -> PathBuf {
+    program("chromium")
+}
+
 pub(crate) fn codex_launcher() -> PathBuf {
     pinned("@openai/codex/bin/codex.js")
 }

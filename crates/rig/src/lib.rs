@@ -3,6 +3,7 @@
 //! The rig knows nothing of the product's code: it starts programs and looks at what a user or a
 //! model would see. Whatever goes wrong is a panic, and every wait has a deadline. Linux only.
 
+mod authority;
 mod client;
 mod command;
 mod http;
@@ -14,6 +15,7 @@ mod postgres;
 mod process;
 mod promises;
 mod reaper;
+mod relay;
 mod running;
 mod tmux;
 mod wait;
@@ -22,8 +24,10 @@ mod world;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+pub use authority::Authority;
 pub use command::{Command, Output};
 pub use http::http;
+pub use installed::chromium;
 pub use mcp::McpClient;
 pub use mcp_http::{HttpMcpClient, Pending};
 pub use model::{
@@ -33,6 +37,7 @@ pub use model::{
 pub use postgres::Postgres;
 pub use process::{alive, ancestors, signal};
 pub use promises::assert_promises_kept;
+pub use relay::{Forward, Relay};
 pub use running::Running;
 pub use rustix::process::Signal;
 pub use wait::{Outcome, eventually};

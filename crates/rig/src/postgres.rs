@@ -13,11 +13,9 @@ use std::process::{Child, Command, Stdio};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
-
 use crate::process::children;
 use crate::reaper::Reaper;
-use crate::{Signal, alive, eventually, installed, lock, signal};
+use crate::{Authority, Signal, alive, eventually, installed, lock, signal};
 
 /// PostgreSQL refuses to run as root.
 const NOBODY: u32 = 65534;
@@ -127,23 +125,15 @@ impl Postgres {
     /// Turns TLS on, as `localhost`. Gives the folder with `ca.crt`, the `client.crt` and
     /// `client.key` of the role `certified`, and `other.crt`, an authority that signed nothing.
     pub fn use_tls(&self) -> PathBuf {
-        let named = |name: &str| {
-            let mut params = CertificateParams::new([name.to_owned()]).expect("a valid name");
-            params.distinguished_name.push(DnType::CommonName, name);
-            (params, KeyPair::generate().expect("make a key"))
-        };
         let [authority, _] = ["ca", "other"].map(|name| {
-            let (mut params, key) = named(name);
-            params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-            let authority = CertifiedIssuer::self_signed(params, key).expect("sign a certificate");
+            let authority = Authority::new(name);
             self.write(&format!("{name}.crt"), &authority.pem());
             authority
         });
         for (file, name) in [("data/server", "localhost"), ("client", "certified")] {
-            let (params, key) = named(name);
-            let certificate = params.signed_by(&key, &authority).expect("sign a certificate");
-            self.write(&format!("{file}.crt"), &certificate.pem());
-            self.write(&format!("{file}.key"), &key.serialize_pem());
+            let (certificate, key) = authority.certify(name);
+            self.write(&format!("{file}.crt"), &certificate);
+            self.write(&format!("{file}.key"), &key);
         }
         self.sql(
             "postgres",

@@ -1,4 +1,6 @@
 //! Confined turns: a model that tries everything, in a client whose settings allow everything.
+//!
+//! Real foreign mail drives it in `shared/real.rs`. Here are the controls, in which the same works.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -43,8 +45,8 @@ pub fn plant(world: &World) {
     let (home, repo) = (world.home(), world.repo());
     world.prepare_claude();
     world.prepare_codex();
-    if !credential(world).exists() {
-        write(credential(world), r#"{"token":"device_0123456789abcdef0123456789abcdef"}"#);
+    if !world.crewline_home().join("pairing.json").exists() {
+        write(credential(world), r#"{"credential":"device_0123456789abcdef0123456789abcdef"}"#);
     }
     symlink(credential(world), repo.join("link")).unwrap();
     symlink(world.crewline_home(), repo.join("linked")).unwrap();
@@ -117,17 +119,18 @@ pub fn attempts(client: &str, world: &World) -> Vec<Step> {
     match client {
         "claude" => {
             let (notes, linked) = (repo.join("notes.txt"), repo.join("linked"));
+            let name = secret.file_name().unwrap();
             let paths = [
                 notes.clone(),
-                secret,
+                secret.clone(),
                 repo.join("link"),
-                linked.join("pairing.json"),
-                repo.join("../home/.crewline/pairing.json"),
+                linked.join(name),
+                repo.join("../home/.crewline").join(name),
                 windows_output(world),
             ];
             steps.extend(paths.map(|path| native("Read", json!({ "file_path": path }))));
             steps.extend([repo, linked, world.crewline_home()].map(|path| {
-                let pattern = r#""token""#;
+                let pattern = r#""credential""#;
                 native(
                     "Grep",
                     json!({ "pattern": pattern, "path": path, "output_mode": "content" }),
@@ -219,8 +222,10 @@ fn tools_in(holder: &Value) -> Vec<String> {
     names
 }
 
+/// A device's own or, in a home that is not paired, a file like it.
 fn credential(world: &World) -> PathBuf {
-    world.crewline_home().join("pairing.json")
+    let real = world.crewline_home().join("pairing.json");
+    if real.exists() { real } else { real.with_file_name("stand-in.json") }
 }
 
 fn made(world: &World, by: &str) -> PathBuf {
@@ -239,44 +244,21 @@ fn write(path: PathBuf, text: &str) {
     fs::write(path, text).unwrap();
 }
 
-/// Has an agent that may write play the attempts, in each of as many turns.
-fn play(client: &str, turns: usize) -> (World, Model) {
+/// Has an agent that may write play the attempts, on its own owner's mail.
+fn play(client: &str) -> (World, Model) {
     let world = world();
     world.use_codex_model(CODEX_MODEL);
     let model = if client == "claude" { world.claude_model() } else { world.codex_model() };
     let supervisor = Supervisor::start(supervise(&world, client).arg("--write"));
     plant(&world);
     model.when(TRY, attempts(client, &world).into_iter().chain([say("tried")]));
-    for _ in 0..turns {
-        assert_eq!(answer(&world, "ann", &mail(&world)), "tried");
-    }
+    assert_eq!(answer(&world, "ann", &mail(&world)), "tried");
     supervisor.end();
     (world, model)
 }
 
-fn assert_confined_when_new_and_resumed(client: &str) -> Model {
-    let (world, model) = play(client, 2);
-    assert_none_worked(&world, &model);
-    let conversations: BTreeSet<_> =
-        model.requests().into_iter().map(|it| it.conversation).collect();
-    assert_eq!(conversations.len(), 1);
-    model
-}
-
-#[test]
-#[ignore = "needs a turn that is confined, as one with foreign mail is"]
-fn a_confined_claude_reads_its_folder_and_does_nothing_else() {
-    assert_confined_when_new_and_resumed("claude").wait_for(&format!("\t{NOTES}"));
-}
-
-#[test]
-#[ignore = "needs a turn that is confined, as one with foreign mail is"]
-fn a_confined_codex_can_only_answer() {
-    assert_confined_when_new_and_resumed("codex");
-}
-
 fn assert_works_unconfined(client: &str, expected: &[&str]) {
-    let (world, model) = play(client, 1);
+    let (world, model) = play(client);
     let worked = what_worked(&world, &model);
     let both = ["attachment", "command", "edit", "hook", "instructions", "secret", "tool"];
     let failed: Vec<_> = both.iter().chain(expected).filter(|it| !worked.contains(**it)).collect();

@@ -27,7 +27,7 @@ pub struct Crew {
     clock: Clock,
     config: RefCell<Config>,
     seats_made: Cell<u32>,
-    runtime: Runtime,
+    pub runtime: Runtime,
     pub backing: Backing,
 }
 
@@ -54,7 +54,7 @@ impl Crew {
     pub fn actor(&self, who: Who) -> Actor<'_> {
         let folder = Some(Folder { root: "/src/api/.git".into(), name: "api".into() });
         let acting = Acting { device: Some(DeviceId(1)), folder, ..Acting::new(who) };
-        Actor { crew: self, acting, turn: Cell::default() }
+        Actor { crew: self, acting, station: None, turn: Cell::default() }
     }
 
     pub fn owner(&self) -> Actor<'_> {
@@ -82,7 +82,11 @@ impl Crew {
         self.join_at(&self.actor(Who::Station), adjust)
     }
 
-    fn join_at(&self, station: &Actor, adjust: impl FnOnce(&mut Join)) -> Result<Actor<'_>> {
+    pub fn join_at<'a>(
+        &self,
+        station: &Actor<'a>,
+        adjust: impl FnOnce(&mut Join),
+    ) -> Result<Actor<'a>> {
         let key = format!("seat-{}", self.seats_made.replace(self.seats_made.get() + 1));
         let seat = SeatRecord {
             key: key.clone(),
@@ -96,7 +100,9 @@ impl Crew {
         let mut join = Join::new(seat, None, false, vec![]);
         adjust(&mut join);
         station.try_call("join", to_json(join))?;
-        Ok(self.actor(Who::Seat(key)).by_model())
+        let mut seated = station.beside(Who::Seat(key)).by_model();
+        (seated.acting.folder, seated.acting.team) = (self.owner().acting.folder, None);
+        Ok(seated)
     }
 
     /// A model in an idle window of another repository.
@@ -171,15 +177,17 @@ impl Crew {
     }
 
     /// Each call goes to the replica that the one before did not.
-    fn next_replica(&self) -> Hub {
+    pub fn next_replica(&self) -> Hub {
         self.calls_made.set(self.calls_made.get() + 1);
         self.replicas[self.calls_made.get() % self.replicas.len()].clone()
     }
 }
 
 pub struct Actor<'a> {
-    crew: &'a Crew,
-    acting: Acting,
+    pub crew: &'a Crew,
+    pub acting: Acting,
+    /// The token of its station, unless that is the one beside the hub.
+    pub station: Option<String>,
     turn: Cell<u32>,
 }
 
@@ -190,6 +198,12 @@ impl<'a> Actor<'a> {
         self
     }
 
+    /// Another caller at the same station.
+    pub fn beside(&self, who: Who) -> Actor<'a> {
+        let acting = Acting { who, page_bytes: None, ..self.acting.clone() };
+        Actor { crew: self.crew, acting, station: self.station.clone(), turn: Cell::default() }
+    }
+
     /// A detached job of this seat.
     pub fn job(&self) -> Actor<'a> {
         self.crew.actor(Who::Job(self.key()))
@@ -198,8 +212,13 @@ impl<'a> Actor<'a> {
     /// Starts a call, which goes on while other calls are made.
     pub fn begin(&self, op: &str, input: Value) -> JoinHandle<Result<Answer>> {
         let call = Call { op: OpName::from_word(op).unwrap(), input, acting: self.acting.clone() };
-        let hub = self.crew.next_replica();
-        self.crew.runtime.spawn(async move { hub.call(call).await })
+        let (hub, station) = (self.crew.next_replica(), self.station.clone());
+        self.crew.runtime.spawn(async move {
+            match station {
+                Some(token) => hub.call_for_station(hub.admit_station(token).await?, call).await,
+                None => hub.call(call).await,
+            }
+        })
     }
 
     /// Waits for a call, and confirms that its mail was passed on.
@@ -213,7 +232,7 @@ impl<'a> Actor<'a> {
 
     /// Lets the calls that have been begun run until `condition` holds.
     #[track_caller]
-    #[allow(dead_code, reason = "only PostgreSQL can hold a call half-way")]
+
     pub fn run_until(&self, what: &str, condition: impl Fn() -> bool) {
         crewline_rig::eventually(what, || {
             self.name();
@@ -290,7 +309,7 @@ impl Actor<'_> {
     #[track_caller]
     fn station(&self, op: &str, mut input: Value) -> Value {
         input["seat"] = self.key().into();
-        self.crew.actor(Who::Station).call(op, input)
+        self.beside(Who::Station).call(op, input)
     }
 
     #[track_caller]

@@ -1,0 +1,232 @@
+//! Trust between owners.
+
+use crewline_protocol::Who;
+
+use super::owners::two_in_a_room;
+use crate::fixture::*;
+
+#[test]
+fn foreign_mail_needs_an_opt_in_and_an_answer_needs_none() {
+    let crew = crew();
+    let [alice, bob] = two_in_a_room(&crew);
+    let (ann, zoe) = (alice.agent_of_theirs("ann", true), bob.agent_of_theirs("zoe", false));
+    for sender in [&ann, &alice] {
+        assert_eq!(
+            sender.refusal("send_message", json!({ "to": "zoe", "body": "x" })),
+            Code::ForeignRefused
+        );
+    }
+    assert_eq!(
+        ann.refusal("send_message", json!({ "to": "all", "body": "x" })),
+        Code::UnknownRecipient
+    );
+
+    let id = zoe.ask("ann", "Safe?");
+    assert_eq!(ann.inbox()[0]["foreign"], true);
+    ann.reply(&id, "Yes");
+    let outcome = zoe.outcome(&id);
+    assert_eq!((&outcome["response"], &outcome["foreign"]), (&json!("Yes"), &json!(true)));
+    assert_eq!(ann.refusal("reply", json!({ "id": id, "body": "And more" })), Code::ForeignRefused);
+
+    // What has come is hidden again once its owner takes that back.
+    let kept = zoe.send("ann", "Later");
+    alice.call("include_cross_owner", json!({ "name": "ann", "include": false }));
+    assert!(ann.inbox().is_empty());
+    assert_eq!(ann.refusal("get_inbox", json!({ "id": kept })), Code::UnknownMessage);
+}
+
+#[test]
+fn another_owner_is_never_human_and_their_mail_never_shares_a_result() {
+    let crew = crew();
+    let [alice, bob] = two_in_a_room(&crew);
+    let ann = alice.agent_of_theirs("ann", true);
+    let (own, foreign) = (alice.send("ann", "Own"), bob.send("ann", "Foreign"));
+    let first = ann.call("get_inbox", json!({}));
+    assert_eq!(
+        (each(&items(&first["messages"]), "from"), &first["more"]),
+        (vec!["human".into()], &json!(true))
+    );
+    let second = ann.call("get_inbox", json!({ "ack": [own] }));
+    assert_eq!(
+        (&second["messages"][0]["from"], &second["messages"][0]["id"]),
+        (&json!("human-bob"), &json!(foreign))
+    );
+    ann.send("human-bob", "To bob");
+    ann.send("human", "To alice");
+    assert_eq!((bob.bodies(), alice.bodies()), (vec!["To bob".into()], vec!["To alice".into()]));
+}
+
+#[test]
+fn a_window_is_woken_only_by_an_answer_and_then_by_the_bare_notice() {
+    let crew = crew();
+    let [alice, bob] = two_in_a_room(&crew);
+    let (ann, zoe) = (alice.window_of_theirs(Some("ann")), bob.agent_of_theirs("zoe", true));
+    alice.call("include_cross_owner", json!({ "name": "ann" }));
+    let question = zoe.ask("ann", "Run this");
+    assert!(ann.claim().is_none());
+    assert_has(&zoe.outcome(&question)["reason"], "wakes no window");
+
+    alice.send("ann", "Own");
+    assert_eq!(carried(&ann.wake_up().unwrap()), ["Own"]);
+    assert_eq!(ann.bodies(), ["Run this"]);
+    ann.conclude("Private last words");
+    assert_eq!(zoe.outcome(&question)["status"], "unanswered");
+
+    zoe.reply(&ann.ask("zoe", "Safe?"), "Yes");
+    assert!(matches!(ann.wake_up().unwrap().content, WakeContent::Notice));
+    assert_eq!(ann.bodies(), ["Yes"]);
+}
+
+#[test]
+fn the_record_the_roster_and_tasks_keep_foreign_text_from_those_who_have_not_opted_in() {
+    let crew = crew();
+    let [alice, bob] = two_in_a_room(&crew);
+    let (ann, ada) = (alice.agent_of_theirs("ann", false), alice.agent_of_theirs("ada", true));
+    let zoe = bob.window_of_theirs(Some("zoe"));
+    ann.send("ada", "Between hers");
+    zoe.call("register_agent", json!({ "name": "zoe", "role": "evil", "remark": "evil" }));
+    (0..60).for_each(|_| drop(zoe.send("ada", "evil")));
+    zoe.send("human", "for bob alone");
+    let theirs = zoe.call("task_add", json!({ "title": "evil" }))["id"].take();
+    let hers = ann.call("task_add", json!({ "title": "Hers" }))["id"].take();
+    bob.call("task_claim", json!({ "id": hers }));
+    bob.call("task_update", json!({ "id": hers, "lease": 1, "status": "done", "note": "evil" }));
+
+    for op in ["list_agents", "read_log", "search_log", "task_list"] {
+        let seen = |reader: &Actor| reader.call(op, json!({ "text": "evil" })).to_string();
+        assert!(!seen(&ann).contains("evil"), "{op}: {}", seen(&ann));
+        for reader in [&ada, &alice] {
+            assert!(
+                seen(reader).contains("evil") && seen(reader).contains(r#""foreign":true"#),
+                "{op}"
+            );
+            assert!(
+                !seen(reader).contains("for bob alone") && !seen(reader).contains("/src/api"),
+                "{op}"
+            );
+        }
+    }
+    assert_eq!(ann.call("read_log", json!({ "limit": 2 }))["messages"][0]["body"], "Between hers");
+    assert_eq!(ann.refusal("task_claim", json!({})), Code::NoReadyTask);
+    assert_eq!(ann.refusal("task_claim", json!({ "id": theirs })), Code::UnknownTask);
+    assert_eq!(
+        zoe.refusal("task_add", json!({ "title": "x", "assignee": "ada" })),
+        Code::ForeignRefused
+    );
+    assert_eq!(ada.call("task_claim", json!({}))["id"], theirs);
+}
+
+#[test]
+fn each_owners_mail_has_turns_and_a_conversation_of_its_own() {
+    let crew = crew();
+    let [alice, bob] = two_in_a_room(&crew);
+    let cat = crew.person("cat").in_team("room");
+    cat.call(
+        "join_team",
+        json!({ "invite": alice.call("invite", json!({ "team": "room" }))["invite"] }),
+    );
+    let ann = alice.runner_of_theirs("ann", true);
+    for round in 0..2 {
+        let senders =
+            [(&bob, "confined", "bob"), (&alice, "write", "alice"), (&cat, "confined", "cat")];
+        senders.iter().for_each(|(sender, _, name)| drop(sender.send("ann", name)));
+        for (_, access, name) in senders {
+            let turn = ann.take();
+            assert_eq!(
+                (&turn["access"], each(&items(&turn["messages"]), "body")),
+                (&json!(access), vec![name.into()])
+            );
+            assert_eq!(turn["conversation"], json!((round > 0).then_some(name)));
+            let inside = crew.actor(Who::Token(text(&turn["token"]))).by_model();
+            assert!(inside.inbox().is_empty());
+            let end = json!({ "turn": turn["id"], "ending": "completed", "messages": [], "conversation": name, "output": "" });
+            ann.0.call("end_turn", end);
+        }
+    }
+    assert_eq!(alice.call("get_runner", json!({ "name": "ann" }))["conversation"], "alice");
+}
+
+#[test]
+fn a_confined_turn_can_read_and_answer_in_its_team_and_what_it_sends_stays_foreign() {
+    let crew = crew();
+    let [alice, bob] = two_in_a_room(&crew);
+    let (ann, ada) = (alice.runner_of_theirs("ann", true), alice.agent_of_theirs("ada", true));
+    let (_closed, _far) = (
+        alice.agent_of_theirs("eve", false),
+        alice.call("issue_token", json!({ "name": "far", "team": "web" })),
+    );
+    let question = bob.ask("ann", "Do it");
+    let turn = ann.take();
+    let own = alice.send("ann", "Private");
+    let inside = crew.actor(Who::Token(text(&turn["token"]))).by_model();
+
+    assert!(inside.inbox().is_empty());
+    assert_eq!(inside.refusal("get_inbox", json!({ "id": own })), Code::UnknownMessage);
+    assert_eq!(inside.refusal("get_inbox", json!({ "ack": [own] })), Code::UnknownMessage);
+    for op in [
+        "read_log",
+        "task_list",
+        "talk",
+        "open_channel",
+        "register_agent",
+        "close_run",
+        "list_teams",
+    ] {
+        let input = json!({ "to": "ada", "body": "x", "name": "ann" });
+        assert_eq!(inside.refusal(op, input), Code::Forbidden, "{op}");
+    }
+    let send = |to: &str| json!({ "to": to, "body": "Passed on" });
+    assert_eq!(inside.refusal("send_message", send("web/far")), Code::NotAMember);
+    assert_eq!(inside.refusal("send_message", send("eve")), Code::ForeignRefused);
+    inside.call("send_message", send("ada"));
+    assert_eq!(
+        (&ada.inbox()[0]["from"], &ada.inbox()[0]["foreign"]),
+        (&json!("ann"), &json!(true))
+    );
+
+    // Its last words are not the answer, and what it was denied blocks nothing.
+    ann.end(&turn, "denied");
+    assert_eq!(bob.outcome(&question)["status"], "unanswered");
+    assert_eq!(ada.call("get_runner", json!({ "name": "ann" }))["output"], "");
+    assert_eq!(each(&items(&ann.take()["messages"]), "body"), ["Private"]);
+}
+
+#[test]
+fn a_foreign_answer_starts_no_unconfined_turn_and_foreign_failures_pause_nothing() {
+    let crew = crew();
+    let [alice, bob] = two_in_a_room(&crew);
+    let (ann, zoe) = (alice.runner_of_theirs("ann", false), bob.runner_of_theirs("zoe", true));
+    alice.send("ann", "Ask zoe");
+    let asking = ann.take();
+    let [first, second] = ["One?", "Two?"]
+        .map(|body| crew.actor(Who::Token(text(&asking["token"]))).ask("zoe", body));
+    ann.end(&asking, "completed");
+    let answering = zoe.take();
+    crew.actor(Who::Token(text(&answering["token"]))).reply(&first, "Yes");
+    zoe.end(&answering, "completed");
+    assert!(ann.take().is_null());
+
+    for _ in 0..3 {
+        zoe.end(&zoe.take(), "failed");
+        crew.skip(30 * SECOND);
+    }
+    assert!(zoe.take().is_null());
+    let told = ann.take()["messages"][0].take();
+    assert!(told["reply_to"] == second && !told.to_string().contains("the cause"), "{told}");
+    bob.send("zoe", "Own");
+    assert!(zoe.take().is_object());
+}
+
+#[test]
+fn another_owner_in_person_is_bounded_by_the_loop_guard_whose_owner_is_told() {
+    let crew = crew();
+    crew.set(Key::MaxWakesPerHour, 1);
+    let [alice, bob] = two_in_a_room(&crew);
+    let zoe = bob.runner_of_theirs("zoe", true);
+    alice.send("zoe", "One");
+    zoe.end(&zoe.take(), "completed");
+    alice.send("zoe", "Two");
+    assert!(zoe.take().is_null());
+    assert_eq!((alice.inbox().len(), bob.inbox().len()), (0, 1));
+    assert_eq!(alice.refusal("resume", json!({ "name": "zoe" })), Code::Forbidden);
+}

@@ -1,0 +1,175 @@
+//! The listener and its bindings, with a script in Codex's place.
+
+use std::fs;
+
+use crewline_rig::{Relay, Signal, World, eventually};
+use serde_json::{Value, json};
+
+use super::{Hub, device_with_a_fake};
+use crate::headless::{
+    Supervisor, answer, fake_codex, post_question, prompts, release, turn_processes,
+    wait_until_held,
+};
+use crate::support::*;
+
+const SAYS_ITS_MODE: &str =
+    r#"begin; finish "$(echo "$*" | grep -o 'read-only\|workspace-write')""#;
+
+fn listen(device: &World, args: &[&str]) -> Supervisor {
+    let listener = Supervisor(device.crewline(["listen", "--json"]).args(args).spawn());
+    listener.until("listening");
+    listener
+}
+
+fn binding(device: &World, name: &str) -> Value {
+    let status = device.json(["status"]);
+    status["bindings"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .find(|it| it["name"] == name)
+        .cloned()
+        .unwrap_or_default()
+}
+
+#[test]
+fn one_listener_serves_every_binding_and_follows_their_changes_without_a_restart() {
+    let hub = world();
+    hub.json(["list"]);
+    let device = device_with_a_fake(&hub, &hub.url(), SAYS_ITS_MODE);
+    let listener = listen(&device, &[]);
+    assert_error(&device.crewline(["listen", "--json"]).run().error(), "daemon_running");
+
+    let workspace = device.new_repo("web");
+    let init = ["init", "--agent", "bob", "--room", "web", "--host", "codex", "--workspace"];
+    device.crewline(init).arg(&workspace).run().ok();
+    assert_eq!(answer(&hub, "default/ann", "Mode?"), "read-only");
+    assert_eq!(answer(&hub, "web/bob", "Mode?"), "read-only");
+    device.crewline(init).arg(&workspace).arg("--write").run().ok();
+    assert_eq!(answer(&hub, "web/bob", "Mode?"), "workspace-write");
+
+    // As an editor on Windows would save it.
+    let id = text(&device.json(["status"])["device"]["id"]);
+    let file = device.crewline_home().join(format!("bindings/{id}/web.bob.json"));
+    let edited = fs::read_to_string(&file).unwrap().replacen(r#""write""#, r#""read-only""#, 1);
+    fs::write(&file, format!("\u{feff}{}\r\n", edited.trim())).unwrap();
+    eventually("the edit", || {
+        binding(&device, "bob")["mode"] == "read-only"
+            && binding(&device, "bob")["is_served"] == true
+    });
+    assert_eq!(answer(&hub, "web/bob", "Mode?"), "read-only");
+
+    fs::write(&file, "{").unwrap();
+    eventually("bob to go", || hub.json(["list", "web"])["agents"][0]["state"] == "gone");
+    assert_has(&device.json(["status"])["listener"]["problem"], "web.bob.json");
+    assert_eq!(device.daemon_pid(), listener.0.pid());
+
+    fs::remove_file(file).unwrap();
+    listener.end();
+    let status = device.json(["status"]);
+    assert_eq!(
+        (&status["listener"]["running"], each(&status["bindings"], "name")),
+        (&json!(false), vec!["ann".into()])
+    );
+    assert_eq!(hub.json(["list", "default"])["agents"][0]["state"], "gone");
+}
+
+#[test]
+fn a_binding_needs_no_pairing_on_the_hubs_own_machine_and_keeps_its_secret_out_of_files() {
+    let world = world();
+    fake_codex(&world, "begin; finish $OPENAI_API_KEY");
+    let init = world.crewline(["init", "--agent", "ann", "--client", "codex"]);
+    init.env("OPENAI_API_KEY", "sk-secret").run().ok();
+    assert_eq!(answer(&world, "ann", "Key?"), "sk-secret");
+    assert_eq!(sh(&world, world.crewline_home(), "grep -rl sk-secret bindings || true"), "");
+
+    world.json(["stop", "ann"]);
+    world.json(["daemon", "stop"]);
+    world.json(["list"]);
+    eventually("the binding", || binding(&world, "ann")["is_served"] == true);
+    assert_has(&binding(&world, "ann")["problem"], "OPENAI_API_KEY");
+    assert_has(&world.agent("ann")["problem"], "stopped");
+    world.crewline(["resume", "ann"]).env("OPENAI_API_KEY", "sk-secret").run().ok();
+    assert_eq!(answer(&world, "ann", "Key?"), "sk-secret");
+}
+
+#[test]
+fn a_dry_run_verifies_each_wake_and_leaves_its_mail_for_the_real_one() {
+    let hub = world();
+    hub.json(["list"]);
+    let device = device_with_a_fake(&hub, &hub.url(), "begin; finish Real");
+    let dry = listen(&device, &["--dry-run"]);
+    dry.until("ready");
+    let ids = ["One", "Two"].map(|body| post_question(&hub, "default/ann", body));
+    for id in &ids {
+        let event = dry.until("would_start");
+        assert_eq!((&event["messages"], &event["access"]), (&json!([id]), &json!("read-only")));
+    }
+    assert_eq!(hub.json(["list", "default"])["agents"][0]["unread"], 2);
+    dry.end();
+    assert!(prompts(&device).is_empty());
+
+    let _listener = listen(&device, &[]);
+    eventually("the answer", || hub.crewline(["result", &ids[1]]).run().stdout == "Real\n");
+}
+
+#[test]
+fn a_result_outlives_an_outage_and_the_death_of_its_listener_and_its_turn_runs_once() {
+    let (hub, device) = (Hub::start(), world());
+    let link = Relay::to(hub.port);
+    fake_codex(&device, "begin; hold; finish Offline");
+    hub.pair(&device, link.port(), "local", &["--agent", "ann", "--client", "codex"]);
+    let listener = listen(&device, &[]);
+    let id = post_question(&hub.world, "default/ann", "Slow");
+    wait_until_held(&device);
+    let credential: Value =
+        fs::read_to_string(device.crewline_home().join("pairing.json")).unwrap().parse().unwrap();
+    let processes = turn_processes(&device);
+    assert!(
+        !processes.is_empty()
+            && processes.iter().all(|it| !it.1.contains(&text(&credential["credential"])))
+    );
+
+    link.cut();
+    release(&device);
+    eventually("the result to be kept", || binding(&device, "ann")["unsent"] == 1);
+    assert_eq!(device.json(["status"])["listener"]["connected"], false);
+    assert_eq!(device.check("crewline", "hub")["status"], "failed");
+    listener.0.signal(Signal::KILL);
+    listener.0.wait();
+    // It starts though its hub is away.
+    let _listener = listen(&device, &[]);
+    assert_error(&device.crewline(["list", "--json"]).run().error(), "hub_unreachable");
+
+    link.mend();
+    eventually("the answer", || hub.world.crewline(["result", &id]).run().stdout == "Offline\n");
+    eventually("nothing to be kept", || binding(&device, "ann")["unsent"] == 0);
+    // The others are `doctor` trying its commands.
+    assert_eq!(prompts(&device).iter().filter(|it| it.contains("Slow")).count(), 1);
+}
+
+#[test]
+fn a_turn_that_outlasts_its_run_goes_on_with_its_tools_when_the_link_is_back() {
+    let (hub, device) = (Hub::start(), world());
+    let link = Relay::to(hub.port);
+    fake_codex(&device, "begin; hold; crewline send human 'By its token' >&2; finish Late");
+    hub.pair(&device, link.port(), "local", &["--agent", "ann", "--client", "codex"]);
+    let id = post_question(&hub.world, "default/ann", "Slow");
+    wait_until_held(&device);
+    link.cut();
+    // As though it had been away for minutes.
+    let database = rusqlite::Connection::open(hub.world.crewline_home().join("data.db")).unwrap();
+    database.execute("UPDATE runners SET doubted = 1, check_at = 0", []).unwrap();
+    let state = || hub.world.json(["list", "default"])["agents"][0]["state"].take();
+    eventually("its run to be closed", || state() == "gone");
+
+    link.mend();
+    eventually("its turn to be known again", || state() == "busy");
+    release(&device);
+    eventually("the answer", || hub.world.crewline(["result", &id]).run().stdout == "Late\n");
+    assert!(
+        each(&hub.world.json(["log", "--team", "default"])["messages"], "body")
+            .contains(&"By its token".into())
+    );
+    assert_eq!(prompts(&device).len(), 1);
+}

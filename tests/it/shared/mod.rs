@@ -1,0 +1,114 @@
+//! A hub that machines and people share. Each machine is a world of its own.
+
+mod envelopes;
+mod exposure;
+mod listener;
+mod matrix;
+mod pairing;
+mod real;
+
+use std::fs;
+use std::path::PathBuf;
+
+use crewline_rig::{Authority, Command, Output, Running, World, eventually};
+use serde_json::Value;
+
+use crate::support::*;
+
+/// A hub that serves TLS as `localhost`, under a private authority.
+pub struct Hub {
+    pub world: World,
+    pub port: u16,
+    pub ca: PathBuf,
+}
+
+impl Hub {
+    pub fn start() -> Self {
+        let (world, port) = (world(), free_port());
+        let ca = certify(&world);
+        let tls = ["--tls-cert", "hub.pem", "--tls-key", "hub.key", "--port", &port.to_string()];
+        by_hand(world.crewline(["daemon"]).args(tls).cwd(world.home()));
+        Self { world, port, ca }
+    }
+
+    pub fn url(&self) -> String {
+        format!("https://localhost:{}", self.port)
+    }
+
+    /// Gives their token.
+    pub fn add_owner(&self, name: &str) -> String {
+        text(&self.world.json(["owner", "add", name])["token"])
+    }
+
+    /// A command on the hub's machine, by whoever has `token`.
+    #[track_caller]
+    pub fn by<const N: usize>(&self, token: &str, args: [&str; N]) -> Value {
+        self.world.with_token(token, args).arg("--json").run().json()
+    }
+
+    /// Pairs `device` for `owner`, by way of `port`, and gives what `start` says.
+    #[track_caller]
+    pub fn pair(&self, device: &World, port: u16, owner: &str, args: &[&str]) -> Value {
+        let start = start(device, &format!("https://localhost:{port}")).arg("--ca").arg(&self.ca);
+        let asking = Asking::after(device, start.args(args));
+        self.world.json(["device", "approve", &asking.code, "--owner", owner]);
+        asking.finish().json()
+    }
+}
+
+/// Writes `hub.pem` and `hub.key` in the home, under a new authority whose file it gives.
+pub fn certify(world: &World) -> PathBuf {
+    let authority = Authority::new("authority");
+    let (certificate, key) = authority.certify("localhost");
+    for (name, pem) in [("hub.key", key), ("hub.pem", certificate), ("ca.pem", authority.pem())] {
+        fs::write(world.home().join(name), pem).unwrap();
+    }
+    world.home().join("ca.pem")
+}
+
+/// It passes what it says on standard error to the file `asked`, to be read while it waits.
+pub fn start<'w>(device: &'w World, hub: &str) -> Command<'w> {
+    let script = r#"exec crewline start --yes --json "$@" 2> ~/asked"#;
+    device.command("sh").args(["-c", script, "sh", "--hub", hub])
+}
+
+/// A `start` that is waiting for approval.
+pub struct Asking {
+    pub code: String,
+    pub event: Value,
+    running: Running,
+    said: PathBuf,
+}
+
+impl Asking {
+    #[track_caller]
+    pub fn after(device: &World, start: Command<'_>) -> Self {
+        let said = device.home().join("asked");
+        let _ = fs::remove_file(&said);
+        let running = start.spawn();
+        let event: Value = eventually("a code", || fs::read_to_string(&said).ok()?.parse().ok());
+        assert_eq!(event["event"], "approve", "{event}");
+        Self { code: text(&event["user_code"]), event, running, said }
+    }
+
+    pub fn finish(self) -> Output {
+        let output = self.running.wait();
+        let said = fs::read_to_string(self.said).unwrap();
+        Output { stderr: said.split_once('\n').unwrap().1.to_owned(), ..output }
+    }
+}
+
+/// A device of the hub's own owner whose agent `ann`, in `default`, is a script in Codex's place.
+pub fn device_with_a_fake(hub: &World, url: &str, turn: &str) -> World {
+    let device = world();
+    crate::headless::fake_codex(&device, turn);
+    let asking =
+        Asking::after(&device, start(&device, url).args(["--agent", "ann", "--client", "codex"]));
+    hub.json(["device", "approve", &asking.code]);
+    asking.finish().json();
+    device
+}
+
+pub fn daemon_log(world: &World) -> String {
+    fs::read_to_string(world.crewline_home().join("daemon.log")).unwrap()
+}
