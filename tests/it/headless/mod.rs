@@ -4,6 +4,7 @@ mod commands;
 pub mod confined;
 mod contract;
 mod faults;
+mod gemini;
 mod spawning;
 mod usage;
 mod watching;

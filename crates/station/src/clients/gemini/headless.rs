@@ -9,12 +9,12 @@ use std::path::Path;
 use crewline_protocol::{Code, Error, Result};
 use serde_json::{Map, Value, json};
 
+use super::home::{self, SYSTEM_DIR};
 use crate::headless::account::{Account, Count, text};
 use crate::headless::adapter::{
-    Adapter, Command, Input, Launch, Probe, Reader, Setting, TurnSetting, merge, owned, settings_in,
+    Adapter, Command, Input, Launch, Probe, Reader, Setting, TurnSetting, owned, settings_in,
 };
 use crate::headless::environment::BRIDGE_VARS;
-use crate::install::var;
 
 pub const ADAPTER: Adapter = Adapter {
     always_writes: None,
@@ -42,12 +42,6 @@ pub const ADAPTER: Adapter = Adapter {
     probe: Probe::Help,
 };
 
-const SYSTEM_DIR: &str = if cfg!(target_os = "macos") {
-    "/Library/Application Support/GeminiCli"
-} else {
-    "/etc/gemini-cli"
-};
-const SETTINGS_VAR: &str = "GEMINI_CLI_SYSTEM_SETTINGS_PATH";
 const PLAN_TOOLS: [&str; 2] = ["enter_plan_mode", "exit_plan_mode"];
 const CHANGING_TOOLS: [&str; 5] =
     ["write_file", "replace", "run_shell_command", "invoke_agent", "save_memory"];
@@ -98,21 +92,14 @@ fn is_trusted(setting: &Setting, folder: &Path) -> Result<bool> {
 fn turn(setting: &Setting, turn: &TurnSetting) -> Result<Launch> {
     let granted = "\n[[rule]]\nmcpName = \"crewline\"\ntoolName = \"*\"\ndecision = \"allow\"\npriority = 900\n";
     let mut command = with_policy(setting, granted)?;
-    // This file takes the place of the administrator's, so it holds all that that does.
-    let usual = Path::new(SYSTEM_DIR).join("settings.json");
-    let mut settings = settings_in(var(setting.vars, SETTINGS_VAR).map_or(&usual, Path::new))?;
     // Gemini keeps from its servers any variable that looks secret, unless it is named here.
     let passed = BRIDGE_VARS.iter().filter(|name| setting.vars.contains_key(**name));
     let env: Map<_, _> = passed.map(|name| (name.to_string(), format!("${name}").into())).collect();
-    merge(
-        &mut settings,
-        json!({ "mcpServers": { "crewline": { "command": turn.bridge(), "args": ["mcp"], "env": env } } }),
-    );
+    let server = json!({ "command": turn.bridge(), "args": ["mcp"], "env": env });
+    command.var("GEMINI_CLI_HOME", home::make(setting, server)?.to_string_lossy());
     if !setting.writes() {
-        merge(&mut settings, json!({ "hooksConfig": { "enabled": false } }));
         command.option("--allowed-mcp-server-names", Some("crewline"));
     }
-    command.var(SETTINGS_VAR, setting.file("settings.json", &settings.to_string())?);
     command.args(["--output-format", "stream-json"]);
     Ok(Launch { command, input: Input::Prompt, reader: Box::new(Stream::default()) })
 }

@@ -29,7 +29,7 @@ pub const SETUP: Setup = Setup {
     servers: Servers {
         files: |dir, _| vec![dir.join("settings.json")],
         syntax: Syntax::Json(&["mcpServers"]),
-        // It skips a headless turn's settings unless root alone can write every folder above them.
+        // To a headless turn in the home folder, this file is the project's, and outranks its own.
         stdio: |bridge| bridge.handed_a_turns_vars().with(json!({})),
         http: None,
         beside_connection: |dir| Ok(vec![policy(dir)?]),
