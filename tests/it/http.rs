@@ -44,8 +44,10 @@ impl Api {
 fn health_needs_no_token() {
     let api = Api::start();
     let (status, body) = http("GET", &(api.url + "/health"), &[], b"").unwrap();
-    let health = json!({ "status": "ok", "writable": true, "version": env!("CARGO_PKG_VERSION") });
-    assert_eq!((status, body.parse::<Value>().unwrap()), (200, health));
+    let body: Value = body.parse().unwrap();
+    assert!(body["time"].is_string());
+    let health = json!({ "status": "ok", "writable": true, "version": env!("CARGO_PKG_VERSION"), "protocol": 1, "time": body["time"] });
+    assert_eq!((status, body), (200, health));
 }
 
 #[test]

@@ -1,11 +1,11 @@
 //! Who is calling, and whether they may.
 
-use crewline_protocol::ops::{Access, Scope};
+use crewline_protocol::ops::{Access, Mode, Scope};
 use crewline_protocol::{Code, Error, MessageId, OwnerId, Result, TeamId, Who};
 
 use crate::context::Request;
 use crate::post::Sender;
-use crate::store::{Agent, AgentKind, Seat, StoredMessage, Tx};
+use crate::store::{Agent, AgentKind, Runner, Seat, StoredMessage, Tx};
 use crate::{bindings, runs, teams};
 
 pub struct Caller<'a> {
@@ -19,6 +19,8 @@ pub struct Caller<'a> {
     pub only_team: Option<TeamId>,
     /// For a confined turn: the owner whose mail started it.
     pub confined_to: Option<OwnerId>,
+    /// Its agent takes foreign mail in confined turns, and not here.
+    pub keeps_foreign_for_confined: bool,
     /// What the audit log is to say that the call was about.
     pub subject: String,
 }
@@ -60,7 +62,20 @@ impl<'a> Caller<'a> {
             Who::Station => return Err(Error::internal("a station called for nobody")),
         };
         let (home, subject) = (team.or(agent.team_id), request.subject.clone());
-        Ok(Self { request, home, agent, seat, only_team, confined_to, subject })
+        let confines = |it: Runner| it.confines && it.mode != Mode::Watch;
+        let keeps_foreign_for_confined = agent.takes_foreign
+            && (request.acting.who.is_a_turn()
+                || seat.is_some() && tx.runner(agent.id)?.is_some_and(confines));
+        Ok(Self {
+            request,
+            home,
+            agent,
+            seat,
+            only_team,
+            confined_to,
+            keeps_foreign_for_confined,
+            subject,
+        })
     }
 
     fn check_access(&self) -> Result<()> {

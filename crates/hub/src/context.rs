@@ -143,6 +143,14 @@ impl Cx {
     ) -> Result<T> {
         let audited = self.job(|work, request| {
             let mut caller = Caller::of(work, request)?;
+            if audit::covers(request.op) {
+                // It may have waited for its owner's lock behind its own revocation.
+                request
+                    .credential
+                    .iter()
+                    .try_for_each(|it| stations::admit(work, &it.token).map(drop))?;
+                caller = Caller::of(work, request)?;
+            }
             let output = job(work, &mut caller)?;
             if audit::covers(request.op) {
                 audit::record_call(work, &caller)?;

@@ -6,7 +6,7 @@ use crewline_protocol::{Code, DeviceId, Error, Result};
 use crate::clock::{MINUTE, Millis, SECOND, timestamp};
 use crate::context::{Cx, Work};
 use crate::store::{Bearer, Device, Tx};
-use crate::{panes, runs, seats};
+use crate::{panes, runs, seats, tokens};
 
 /// How long a device may be silent before it is doubted. Its station calls more often than this.
 pub const PATIENCE: Millis = 90 * SECOND;
@@ -55,7 +55,7 @@ pub async fn revoke_device(cx: Cx, input: RevokeDevice) -> Result<Devices> {
 pub fn revoke(work: &Work, device: &Device) -> Result<()> {
     for bearer in work.tokens_of(device.owner_id)? {
         if bearer.scope == Scope::Device && bearer.device_id == Some(device.id) {
-            work.delete_token(&bearer)?;
+            tokens::end(work, &bearer)?;
         }
     }
     work.runners_on(device.id)?.into_iter().try_for_each(|runner| runs::close(work, runner))?;

@@ -7,13 +7,13 @@ use crewline_protocol::ops::{IncludeCrossOwner, Included};
 use crewline_protocol::{AgentId, Code, Error, Name, OwnerId, Result};
 
 use crate::caller::Caller;
-use crate::context::Cx;
+use crate::context::{Cx, Work};
 use crate::keys::RetryKey;
-use crate::names;
 use crate::post::Sender;
 use crate::store::{
     Agent, AgentKind, Delivery, Filter, Foreign, Naming, Purpose, Stage, StoredMessage, Team, Tx,
 };
+use crate::{names, progress};
 
 /// In a shared team, `human-NAME` is that owner.
 const HUMAN: &str = "human-";
@@ -78,9 +78,9 @@ fn takes_it(tx: &Tx, team: &Team, agent: &Agent) -> Result<bool> {
 impl Caller<'_> {
     /// Whether it is shown other owners' text beyond the answers to its own questions.
     ///
-    /// A headless turn is not, whatever its agent takes: that is for confined turns.
+    /// A headless turn is not, nor a window on its conversation: its agent takes that in confined turns.
     pub fn sees_foreign(&self) -> bool {
-        self.is_owner() || self.agent.takes_foreign && !self.request.acting.who.is_a_turn()
+        self.is_owner() || self.agent.takes_foreign && !self.keeps_foreign_for_confined
     }
 
     /// The part of its mailbox that it may read.
@@ -113,7 +113,7 @@ impl Caller<'_> {
         }
         let recipients = tx.deliveries_of(message.id)?.into_iter().map(|it| tx.agent(it.agent_id));
         let recipients = recipients.collect::<Result<Vec<_>>>()?;
-        let is_open = sender.kind != AgentKind::Crewline
+        let is_open = sender.kind == AgentKind::Agent
             && message.guest_team_id.is_none()
             && recipients.iter().all(|it| it.kind == AgentKind::Agent);
         Ok(recipients.iter().any(|it| it.owner_id == owner)
@@ -176,6 +176,19 @@ pub fn looks_human(name: &Name) -> bool {
     name.key().starts_with(HUMAN)
 }
 
+/// Ends other owners' open questions to an agent that is no longer shown them.
+pub fn end_unwanted_questions(work: &Work, agent: AgentId) -> Result<()> {
+    if work.agent(agent)?.takes_foreign {
+        return Ok(());
+    }
+    let stages = [&Stage::UNREAD[..], &Stage::IN_HAND].concat();
+    let filter = Filter { foreign: Foreign::Others, ..Filter::default() };
+    let mail = work.mailbox(agent, &stages, filter, usize::MAX)?;
+    mail.into_iter().filter(Delivery::is_open_question).try_for_each(|mut question| {
+        progress::unanswered(work, &mut question, "stopped taking other owners' mail")
+    })
+}
+
 pub async fn include_cross_owner(cx: Cx, input: IncludeCrossOwner) -> Result<Included> {
     let (key, include) = (RetryKey::of(&cx, &input)?, input.include != Some(false));
     cx.write(move |work, caller| {
@@ -183,6 +196,7 @@ pub async fn include_cross_owner(cx: Cx, input: IncludeCrossOwner) -> Result<Inc
         key.once(work, caller.agent.id, || {
             let (team, member) = names::member(work, caller, &input.name)?;
             work.set_takes_foreign(member.agent_id, include)?;
+            end_unwanted_questions(work, member.agent_id)?;
             Ok(Included { agent: member.name, team: team.name, include_cross_owner: include })
         })
     })

@@ -13,6 +13,8 @@ use crate::store::{Stage, Tx};
 use crate::{progress, unacknowledged, wakes};
 
 const DEFAULT_LIMIT: u32 = 100;
+/// Up to this much unread mail, a result's count leaves out what its caller may not read.
+const COUNTED: i64 = 100;
 
 pub async fn get_inbox(cx: Cx, input: GetInbox) -> Result<Handed<Inbox>> {
     let limit = match input.limit.unwrap_or(DEFAULT_LIMIT) {
@@ -149,6 +151,10 @@ pub async fn mention_unread(cx: &Cx, answer: &mut Answer) {
             left = work
                 .mailbox(agent, &stages, caller.mail(), limits::RESULT_MESSAGES as usize)?
                 .len() as i64;
+        } else if (1..=COUNTED).contains(&left)
+            && (caller.only_team.is_some() || !caller.sees_foreign())
+        {
+            left = work.mailbox(agent, &Stage::UNREAD, caller.mail(), left as usize)?.len() as i64;
         }
         for message in handed {
             let delivery = work.delivery(message, caller.agent.id)?;

@@ -63,7 +63,7 @@ use std::sync::atomic::AtomicI64;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use crewline_protocol::envelope::SigningKey;
-use crewline_protocol::ops::{Op, OpName, Scope, parse_input, to_json};
+use crewline_protocol::ops::{ManualFields, Op, OpName, Scope, parse_input, to_json};
 use crewline_protocol::{Answer, Call, Code, Config, Error, OwnerId, Result, Who};
 use serde_json::Value;
 
@@ -159,6 +159,11 @@ impl Hub {
             .await?
             .ok_or_else(caller::wrong_token)?;
         if bearer.owner_id != self.0.owner || bearer.scope == Scope::Team {
+            if call.op == OpName::RegisterAgent
+                && parse_input(&call.input).is_ok_and(ManualFields::only_describe)
+            {
+                return self.call(call).await;
+            }
             let cause = format!(
                 "`{}` is about the hub's own machine, which this token is not for",
                 call.op

@@ -7,7 +7,7 @@ use crewline_protocol::ops::Presence;
 use crewline_protocol::{Address, AgentId, ClientKind, Code, Error, Name, OwnerId, Result};
 
 use crate::caller::Caller;
-use crate::store::{Agent, AgentKind, Member, Naming, Stage, Team, Tx};
+use crate::store::{Agent, AgentKind, Delivery, Member, Naming, Stage, Team, Tx};
 use crate::{foreign, progress, runs};
 
 /// Gives the chosen `name` to `agent`, or to a new agent, and says who holds it now.
@@ -134,7 +134,10 @@ fn grant(
     let inherited = last_holder.as_ref().and_then(|it| it.preamble.clone());
     if let Some(last_holder) = last_holder {
         let mail = tx.whole_mailbox(last_holder.agent_id, &Stage::UNREAD)?;
-        for mut delivery in mail.into_iter().filter(|it| it.for_label && it.team_id == team.id) {
+        // It was the last holder that was opted in to foreign mail.
+        let passes_on =
+            |it: &Delivery| it.for_label && it.team_id == team.id && it.foreign_id.is_none();
+        for mut delivery in mail.into_iter().filter(passes_on) {
             // A new conversation is told of it, but was not the one that it was written for.
             delivery.may_wake = false;
             delivery.stage = if delivery.stage == Stage::Held { Stage::Held } else { Stage::Quiet };

@@ -7,8 +7,8 @@ use crewline_protocol::{Code, Error, Name, OwnerId, Result};
 
 use crate::context::Cx;
 use crate::keys::RetryKey;
-use crate::store::{Bearer, Owner, Tx};
-use crate::{devices, sharing, tokens};
+use crate::store::{AgentKind, Bearer, Owner, Tx};
+use crate::{devices, runs, sharing, tokens};
 
 /// The hub's own.
 const ADMIN: &str = "local";
@@ -32,8 +32,12 @@ pub fn set_up(tx: &Tx, mut token: String, is_sole: bool) -> Result<(OwnerId, Str
             tx.insert_token(&Bearer::new(&token, Scope::Owner, owner, tx.now))?;
         }
     }
-    if is_sole {
-        tx.delete_other_owner_tokens(owner, &token)?;
+    let is_replaced =
+        |it: &Bearer| is_sole && it.scope == Scope::Owner && it.id() != Bearer::id_of(&token);
+    for bearer in tx.tokens_of(owner)?.into_iter().filter(is_replaced) {
+        // Upkeep closes those runs, which can no longer call.
+        tx.agents_run_with(&bearer)?.into_iter().try_for_each(|it| runs::end_tokens(tx, it))?;
+        tx.delete_token(&bearer)?;
     }
     Ok((owner, token))
 }
@@ -65,11 +69,16 @@ pub async fn remove_owner(cx: Cx, input: RemoveOwner) -> Result<Owners> {
     cx.write(move |work, caller| {
         key.once(work, caller.agent.id, || {
             let id = named(work, name.as_str())?;
+            // For its lock: a call of theirs that is making a token ends first.
+            work.standing_agent(id, AgentKind::Human)?;
             let owners = vec![listed(work, Owner { id, name })?];
             work.devices_of(id)?.iter().try_for_each(|device| devices::revoke(work, device))?;
             work.delete_pairings_of(id)?;
             for team in work.named_teams(id)?.iter().filter(|team| team.shared) {
-                sharing::part(work, team, id)?;
+                match team.owner_id == id {
+                    true => sharing::disband(work, team)?,
+                    false => sharing::part(work, team, id)?,
+                }
             }
             work.delete_tokens_of_owner(id).map(|()| Owners { owners })
         })

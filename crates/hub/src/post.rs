@@ -128,10 +128,11 @@ fn deliver(work: &Work, draft: &Draft, id: MessageId, recipient: &Recipient) -> 
     // Another owner in person is no more to spend this one's quota than their agents are.
     let stranger = foreign_id.map(|_| Sender { by_agent: true, trusted: false, ..sender.clone() });
     let sender = stranger.as_ref().unwrap_or(sender);
+    let most = if foreign_id.is_some() { limits::UNREAD_FOREIGN } else { limits::UNREAD };
     // Refusing a notice would undo whatever it reports, and a question has to be able to end.
-    if agent.unread >= limits::UNREAD && !is_outcome && sender.agent.kind != AgentKind::Crewline {
+    if agent.unread >= most && !is_outcome && sender.agent.kind != AgentKind::Crewline {
         let name = work.address_in(draft.team.id, agent.id)?;
-        let cause = format!("{name} has {} unread messages, which is the limit", agent.unread);
+        let cause = format!("{name} has {} unread messages, and the limit is {most}", agent.unread);
         return Err(Error::new(Code::MailboxFull, cause));
     }
     let purpose = match (draft.question, is_outcome) {

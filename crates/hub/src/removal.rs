@@ -32,9 +32,7 @@ pub async fn remove_team(cx: Cx, input: RemoveTeam) -> Result<Removed> {
             let team = caller.team(work)?;
             sharing::only_its_maker(work, caller, &team, "remove it")?;
             let members = work.members(team.id)?;
-            work.owners_of(&team)?
-                .into_iter()
-                .try_for_each(|owner| sharing::part(work, &team, owner))?;
+            sharing::disband(work, &team)?;
             let agents = members.into_iter().map(|it| it.name).collect();
             Ok(Removed { team: team.name, agents, hint: None })
         })

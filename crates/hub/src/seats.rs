@@ -10,22 +10,23 @@ use crewline_protocol::{
 use crate::caller::{Caller, seat_ended};
 use crate::context::{Cx, Request, Work};
 use crate::progress::{self, UNREAD_PATIENCE};
-use crate::store::{Naming, Pane, Seat, Stage, Team, Tx};
+use crate::store::{AgentKind, Naming, Pane, Seat, Stage, Team, Tx};
 use crate::tasks::{self, leases};
-use crate::{names, runs, screens, teams, turns, wakes};
+use crate::{foreign, names, runs, screens, teams, turns, wakes};
 
 /// Gives `None` when `autoJoin` keeps the seat out.
 pub async fn join(cx: Cx, input: Join) -> Result<Option<Joined>> {
     let name = input.name.as_deref().map(Name::for_agent).transpose()?;
     let job = cx.job(move |work, request| {
-        if input
-            .agent
-            .map(|agent| work.agent(agent))
-            .transpose()?
-            .is_some_and(|it| it.owner_id != request.owner)
+        // As it is now, or two agents could be made each other's successors.
+        let agent = input.agent.map(|agent| work.agent_now(agent)).transpose()?;
+        if agent
+            .as_ref()
+            .is_some_and(|it| it.owner_id != request.owner || it.kind != AgentKind::Agent)
         {
-            return Err(Error::new(Code::Forbidden, "that agent is another owner's"));
+            return Err(Error::new(Code::Forbidden, "that is no agent of this station's owner"));
         }
+        let input = Join { agent: agent.map(|it| it.id), ..input };
         let mut seat = match work.seat(request.device()?, &input.seat.key)? {
             Some(seat) => match input.agent.filter(|agent| *agent != seat.agent_id) {
                 Some(agent) => hand_to(work, seat, agent)?,
@@ -276,6 +277,7 @@ pub fn take_over(work: &Work, mut seat: Seat, holder: AgentId) -> Result<()> {
                 progress::redirect(work, delivery, holder)?;
             }
             work.move_open_questions(former.id, holder)?;
+            foreign::end_unwanted_questions(work, holder)?;
             work.move_retry_keys(former.id, holder)?;
             leases::transfer(work, former.id, holder)?;
             tasks::reassign(work, &team, former.id, Some(holder))?;

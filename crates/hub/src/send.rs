@@ -54,7 +54,8 @@ pub async fn reply(cx: Cx, input: Reply) -> Result<Replied> {
                 Error::new(Code::UnknownMessage, format!("{} was not sent to you", parent.id))
                     .hint("To add to its thread, send a message with reply_to.")
             })?;
-            let (team, asker) = (work.team(parent.team_id)?, work.agent_now(parent.sender_id)?);
+            let team = caller.still_shared(work, work.team(parent.team_id)?)?;
+            let asker = work.agent_now(parent.sender_id)?;
             if asker.kind == AgentKind::Crewline {
                 return Err(names::notices_take_no_answer());
             }

@@ -25,6 +25,13 @@ pub async fn invite(cx: Cx, input: Invite) -> Result<Invitation> {
                 Error::new(Code::InvalidInput, cause).hint("Give a new name, which makes one.")
             );
         }
+        if team.name.key() == teams::DEFAULT {
+            let cause =
+                "`default` is where a call lands that names no team, so it cannot be shared";
+            return Err(
+                Error::new(Code::InvalidInput, cause).hint("Give a new name, which makes one.")
+            );
+        }
         let expires_at = work.now + life;
         let bearer = Bearer {
             team_id: Some(team.id),
@@ -122,13 +129,25 @@ pub fn part(work: &Work, team: &Team, owner: OwnerId) -> Result<()> {
             removal::remove(work, &member)?;
         }
     }
+    let human = work.standing_agent(owner, AgentKind::Human)?.id;
+    if team.shared {
+        removal::drop_duties(work, human, team.id)?;
+    }
     if owner == team.owner_id {
         return Ok(());
     }
-    let human = work.standing_agent(owner, AgentKind::Human)?.id;
-    removal::drop_duties(work, human, team.id)?;
     work.delete_budget(team.id, human)?;
     work.delete_team_owner(team.id, owner)
+}
+
+/// Takes everyone out of a team, and ends the invitations to it. Its maker keeps the record.
+pub fn disband(work: &Work, team: &Team) -> Result<()> {
+    for bearer in work.tokens_of(team.owner_id)? {
+        if bearer.scope == Scope::Invite && bearer.team_id == Some(team.id) {
+            work.delete_token(&bearer)?;
+        }
+    }
+    work.owners_of(team)?.into_iter().try_for_each(|owner| part(work, team, owner))
 }
 
 pub fn only_its_maker(tx: &Tx, caller: &Caller, team: &Team, what: &str) -> Result<()> {

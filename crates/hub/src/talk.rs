@@ -87,8 +87,22 @@ fn look(work: &Work, caller: &Caller, id: MessageId) -> Result<((Talked, Vec<Mes
     let part = || page.share(if caller.request.acting.page_bytes.is_some() { parts } else { 1 });
 
     let (mut results, mut handed, mut hint) = (Vec::new(), Vec::new(), None);
+    // A model's result holds one owner's text. A question that breaks in is its own owner's.
+    let breaks_in = questions.is_some() && deliveries.iter().any(Delivery::is_open_question);
+    let mut shown = breaks_in.then_some(None);
     for delivery in &deliveries {
-        let (mut outcome, told_by) = outcome_of(work, caller, delivery)?;
+        let (mut outcome, mut told_by) = outcome_of(work, caller, delivery)?;
+        if let Some(answer) =
+            told_by.filter(|_| caller.is_model() && outcome.status == TalkStatus::Completed)
+        {
+            let source = foreign::source_of(work, &work.message(answer)?, caller.agent.owner_id)?;
+            if *shown.get_or_insert(source) != source {
+                outcome.reason = Some(format!(
+                    "another owner's text is here: read this answer with get_inbox {{\"id\":\"{answer}\"}}"
+                ));
+                (outcome.response_id, outcome.foreign) = (told_by.take(), source.is_some());
+            }
+        }
         handed.extend(told_by);
         if let (TalkStatus::Completed, Some(answer)) = (outcome.status, told_by)
             && let Some(answer) =

@@ -8,6 +8,9 @@ use crate::context::{Cx, Request};
 use crate::sharing;
 use crate::store::{Naming, Team, Tx};
 
+/// The team of a call that names none and has no folder.
+pub const DEFAULT: &str = "default";
+
 /// What to do when the call names a team that does not exist.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum IfNew {
@@ -165,7 +168,7 @@ fn wanted(request: &Request) -> Result<Wanted<'_>> {
     match (request.common.team.as_ref().or(request.acting.team.as_ref()), &request.acting.folder) {
         (Some(name), _) => Name::parse(name).map(Wanted::Named),
         (None, Some(folder)) => Ok(Wanted::OfFolder(folder)),
-        (None, None) => Name::parse("default").map(Wanted::Named),
+        (None, None) => Name::parse(DEFAULT).map(Wanted::Named),
     }
 }
 

@@ -6,7 +6,7 @@ use crewline_protocol::ops::{
 use crewline_protocol::{Code, Error, Name, Result};
 
 use crate::clock::{DAY, Millis, SECOND, timestamp};
-use crate::context::Cx;
+use crate::context::{Cx, Work};
 use crate::keys::RetryKey;
 use crate::store::{Bearer, Tx};
 use crate::teams::IfNew;
@@ -95,14 +95,7 @@ pub async fn revoke_token(cx: Cx, input: RevokeToken) -> Result<Tokens> {
             let device = bearer.device_id.filter(|_| bearer.scope == Scope::Device);
             match device.map(|id| work.paired_device(id)).transpose()?.flatten() {
                 Some(device) => devices::revoke(work, &device)?,
-                None => {
-                    for agent in work.agents_run_with(&bearer)? {
-                        work.runner(agent)?
-                            .into_iter()
-                            .try_for_each(|runner| runs::close(work, runner))?;
-                    }
-                    work.delete_token(&bearer)?;
-                }
+                None => end(work, &bearer)?,
             }
             Ok(Tokens { tokens })
         })?;
@@ -111,6 +104,14 @@ pub async fn revoke_token(cx: Cx, input: RevokeToken) -> Result<Tokens> {
         Ok(revoked)
     })
     .await
+}
+
+/// Ends a token, and the runs that were opened with it.
+pub fn end(work: &Work, bearer: &Bearer) -> Result<()> {
+    for agent in work.agents_run_with(bearer)? {
+        work.runner(agent)?.into_iter().try_for_each(|runner| runs::close(work, runner))?;
+    }
+    work.delete_token(bearer).map(drop)
 }
 
 fn listed(tx: &Tx, bearer: &Bearer) -> Result<ListedToken> {

@@ -32,6 +32,8 @@ pub const ATTACHMENTS: usize = 100;
 pub const SEARCH_CHARS: usize = 500;
 /// Unread mail for one agent.
 pub const UNREAD: i64 = 100_000;
+/// Past this much, an agent takes no more from other owners. The rest is kept for its own.
+pub const UNREAD_FOREIGN: i64 = 10_000;
 /// A report's message or a task's detail, in bytes.
 pub const DETAIL_BYTES: usize = 64 << 10;
 /// The workers of one channel.

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
-use axum::body::{Body, Bytes, to_bytes};
+use axum::body::{Body, Bytes, HttpBody, to_bytes};
 use axum::extract::{Request, State};
 
 use axum::http::{HeaderMap, HeaderName, StatusCode, header};
@@ -50,6 +50,9 @@ const USAGE_PATH: &str = "/api/usage/report";
 
 /// How long calls that are under way get to finish when the server stops.
 const DRAIN: Duration = Duration::from_secs(2);
+/// The most of a body that is taken in before its token is known to be good.
+const UNCHECKED_BYTES: u64 = 64 << 10;
+const BODY_PATIENCE: Duration = Duration::from_secs(120);
 
 /// What every route is given.
 #[derive(Clone)]
@@ -145,6 +148,10 @@ async fn run(
         USAGE_PATH => OpName::ReportUsage,
         path => OpName::public(path.rsplit('/').next().unwrap_or_default())?,
     };
+    if body.size_hint().upper().is_none_or(|bytes| bytes > UNCHECKED_BYTES) {
+        let token = token.clone();
+        hub.0.store.read(move |tx| tx.bearer(&token)).await?.ok_or_else(wrong_token)?;
+    }
     let is_model = parts.headers.contains_key(MODEL_HEADER);
     let input = {
         let body = read_body(&parts.headers, body).await?;
@@ -178,7 +185,10 @@ pub(crate) async fn read_body(headers: &HeaderMap, body: Body) -> Result<Bytes> 
     if declared.is_some_and(|bytes: usize| bytes > limits::CALL_BYTES) {
         return Err(call_too_large());
     }
-    to_bytes(body, limits::CALL_BYTES).await.map_err(|cause| match cause.into_inner() {
+    let read = tokio::time::timeout(BODY_PATIENCE, to_bytes(body, limits::CALL_BYTES)).await;
+    let late =
+        |_| Error::new(Code::InvalidJson, "the request's body did not arrive in two minutes");
+    read.map_err(late)?.map_err(|cause| match cause.into_inner() {
         cause if cause.is::<LengthLimitError>() => call_too_large(),
         cause => Error::new(Code::InvalidJson, format!("the request's body is broken: {cause}")),
     })

@@ -3,7 +3,7 @@
 //! A turn has its own owner's mail or one other owner's, never both. Each has its own conversation.
 
 use crewline_protocol::ops::{Message, Mode};
-use crewline_protocol::{OwnerId, Result, limits};
+use crewline_protocol::{OwnerId, Result, TeamId, limits};
 
 use crate::page::Page;
 use crate::reader::Reader;
@@ -13,10 +13,10 @@ use crate::wakes::MOST_WAKES;
 pub const MOST_CARRIED: usize = 50;
 
 /// What a turn on the mail of `source` may start with. It leaves out what waits for `resume`.
-fn startable(runner: &Runner, source: Foreign) -> Filter {
+fn startable(runner: &Runner, source: Foreign, only_team: Option<TeamId>) -> Filter {
     // A watcher's files may be of any team, but a confined turn's token is for one.
     let is_confined = source != Foreign::Own && runner.mode != Mode::Watch;
-    let team = Some(runner.team_id).filter(|_| is_confined);
+    let team = Some(runner.team_id).filter(|_| is_confined).or(only_team);
     Filter { team, foreign: source, fewer_wakes_than: Some(MOST_WAKES), ..Filter::default() }
 }
 
@@ -35,14 +35,19 @@ pub fn takes(tx: &Tx, runner: &Runner, delivery: &Delivery) -> Result<bool> {
     Ok(part.is_some_and(|it| it == Foreign::Others || delivery.purpose == Purpose::Outcome))
 }
 
-/// The first `limit` messages that are due a turn.
-pub fn due(tx: &Tx, runner: &Runner, limit: usize) -> Result<Vec<Delivery>> {
+/// The first `limit` messages that are due a turn. `only_team` is that of the run's token.
+pub fn due(
+    tx: &Tx,
+    runner: &Runner,
+    only_team: Option<TeamId>,
+    limit: usize,
+) -> Result<Vec<Delivery>> {
     let mut found = Vec::new();
     for part in [Foreign::Own].into_iter().chain(foreign_part(tx, runner)?) {
         found.extend(tx.mailbox(
             runner.agent_id,
             &[Stage::Fresh],
-            startable(runner, part),
+            startable(runner, part, only_team),
             limit,
         )?);
     }
@@ -52,10 +57,16 @@ pub fn due(tx: &Tx, runner: &Runner, limit: usize) -> Result<Vec<Delivery>> {
 }
 
 /// As much unread mail as one turn takes, in order, of the same owner as `first`.
-pub fn batch(tx: &Tx, runner: &Runner, first: &Delivery) -> Result<Vec<(Delivery, Message)>> {
+pub fn batch(
+    tx: &Tx,
+    runner: &Runner,
+    only_team: Option<TeamId>,
+    first: &Delivery,
+) -> Result<Vec<(Delivery, Message)>> {
     let is_watch = runner.mode == Mode::Watch;
     let stages = if is_watch { &[Stage::Fresh][..] } else { &[Stage::Fresh, Stage::Quiet] };
-    let mut filter = startable(runner, first.foreign_id.map_or(Foreign::Own, Foreign::From));
+    let mut filter =
+        startable(runner, first.foreign_id.map_or(Foreign::Own, Foreign::From), only_team);
     if first.foreign_id.is_some() && foreign_part(tx, runner)? == Some(Foreign::Answers) {
         filter.purpose = Some(Purpose::Outcome);
     }

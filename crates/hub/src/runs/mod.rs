@@ -24,7 +24,7 @@ use crate::store::{Delivery, Runner, RunnerKind, Seat, Stage, Team, Tx};
 use crate::tasks::leases;
 use crate::teams::IfNew;
 use crate::wakes::MOST_WAKES;
-use crate::{audit, budgets, names, progress, seats, tokens};
+use crate::{audit, budgets, foreign, names, progress, seats, tokens};
 
 /// How long a runner may be silent before it is doubted,
 const PATIENCE: Millis = MINUTE;
@@ -91,7 +91,7 @@ pub async fn open_run(cx: Cx, input: OpenRun) -> Result<Run> {
 }
 
 /// Only a runner that says it confines them gets turns on foreign mail.
-fn opt_in(tx: &Tx, caller: &mut Caller, runner: &mut Runner, input: &OpenRun) -> Result<()> {
+fn opt_in(tx: &Work, caller: &mut Caller, runner: &mut Runner, input: &OpenRun) -> Result<()> {
     runner.confines = input.include_cross_owner == Some(true);
     // Going on with a run lifts nothing, and so does not undo what the owner has said since.
     let Some(include) = input.include_cross_owner.filter(|_| input.agent_id.is_none()) else {
@@ -113,7 +113,8 @@ fn opt_in(tx: &Tx, caller: &mut Caller, runner: &mut Runner, input: &OpenRun) ->
         if include { "with" } else { "without" }
     );
     audit::record_call(tx, caller)?;
-    tx.set_takes_foreign(runner.agent_id, include)
+    tx.set_takes_foreign(runner.agent_id, include)?;
+    foreign::end_unwanted_questions(tx, runner.agent_id)
 }
 
 fn earlier(tx: &Tx, caller: &Caller, agent: AgentId, input: &OpenRun) -> Result<Runner> {
@@ -262,7 +263,7 @@ fn leave(work: &Work, agent: AgentId) -> Result<()> {
     if seat_of(work, agent)?.is_some() { seats::vacate(work, agent) } else { Ok(()) }
 }
 
-fn end_tokens(tx: &Tx, agent: AgentId) -> Result<()> {
+pub fn end_tokens(tx: &Tx, agent: AgentId) -> Result<()> {
     [RUN_TOKEN, TURN_TOKEN].iter().try_for_each(|kind| tx.delete_passing_tokens(agent, kind))
 }
 

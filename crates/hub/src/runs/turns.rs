@@ -28,8 +28,9 @@ pub async fn take_turn(cx: Cx, input: TakeTurn) -> Result<Taken> {
             .await?;
     }
     let looked = cx.wait(cx.wait, move |work, request| {
-        let runner = super::of(work, &Caller::of(work, request)?)?;
-        let (due, held) = outlook(work, &runner)?;
+        let caller = Caller::of(work, request)?;
+        let runner = super::of(work, &caller)?;
+        let (due, held) = outlook(work, &caller, &runner)?;
         let needs_a_write = due.is_some_and(|at| at <= work.now)
             || runner.in_turn
             || super::lacks_its_seat(work, &runner)?
@@ -59,7 +60,7 @@ pub async fn take_turn(cx: Cx, input: TakeTurn) -> Result<Taken> {
         if super::lacks_its_seat(work, &runner)? {
             super::take_seat(work, &runner)?;
         }
-        let (due, held) = outlook(work, &runner)?;
+        let (due, held) = outlook(work, caller, &runner)?;
         let is_due = due.is_some_and(|at| at <= work.now);
         let turn = if is_due { begin(work, caller, &mut runner)? } else { None };
         halts::save(work, &runner)?;
@@ -71,8 +72,9 @@ pub async fn take_turn(cx: Cx, input: TakeTurn) -> Result<Taken> {
 /// The turn that the next message would get by itself. Its mail stays as it is, and it has no token.
 async fn dry_run(cx: &Cx, after: i64) -> Result<Taken> {
     cx.wait(cx.wait, move |work, request| {
-        let runner = super::of(work, &Caller::of(work, request)?)?;
-        let due = mail::due(work, &runner, limits::RESULT_MESSAGES as usize)?;
+        let caller = Caller::of(work, request)?;
+        let runner = super::of(work, &caller)?;
+        let due = mail::due(work, &runner, caller.only_team, limits::RESULT_MESSAGES as usize)?;
         let Some(first) = due.into_iter().find(|it| it.position > after) else {
             return Ok(Look::ready_if(runner.doubted, Taken::default(), runner.agent_id));
         };
@@ -86,7 +88,11 @@ async fn dry_run(cx: &Cx, after: i64) -> Result<Taken> {
 }
 
 /// When a turn may next start if nothing changes, and what keeps any from starting.
-fn outlook(work: &Work, runner: &Runner) -> Result<(Option<Millis>, Option<String>)> {
+fn outlook(
+    work: &Work,
+    caller: &Caller,
+    runner: &Runner,
+) -> Result<(Option<Millis>, Option<String>)> {
     let agent = runner.agent_id;
     let held = if runner.lent || super::seat_of(work, agent)?.is_none() {
         Some("it is open in a window".to_owned())
@@ -95,7 +101,7 @@ fn outlook(work: &Work, runner: &Runner) -> Result<(Option<Millis>, Option<Strin
     } else {
         halts::describe(work, runner)?
     };
-    if held.is_some() || mail::due(work, runner, 1)?.is_empty() {
+    if held.is_some() || mail::due(work, runner, caller.only_team, 1)?.is_empty() {
         return Ok((None, held));
     }
     Ok(match budgets::why_spent(work, runner)? {
@@ -110,7 +116,7 @@ fn is_needed_no_more(tx: &Tx, runner: &Runner) -> Result<bool> {
     Ok(runner.kind == RunnerKind::StandIn
         && tx.member(runner.team_id, agent)?.is_none_or(|it| it.naming == Naming::Retired)
         && (runner.halt.is_some()
-            || mail::due(tx, runner, 1)?.is_empty() && owed(tx, runner)?.is_none()))
+            || mail::due(tx, runner, None, 1)?.is_empty() && owed(tx, runner)?.is_none()))
 }
 
 /// The oldest question that an earlier turn left open.
@@ -123,8 +129,8 @@ fn owed(tx: &Tx, runner: &Runner) -> Result<Option<MessageId>> {
 
 fn begin(work: &Work, caller: &Caller, runner: &mut Runner) -> Result<Option<Turn>> {
     let (agent, id, team) = (runner.agent_id, WakeId(work.new_id()), work.team(runner.team_id)?);
-    let Some(first) = mail::due(work, runner, 1)?.pop() else { return Ok(None) };
-    let mail = mail::batch(work, runner, &first)?;
+    let Some(first) = mail::due(work, runner, caller.only_team, 1)?.pop() else { return Ok(None) };
+    let mail = mail::batch(work, runner, caller.only_team, &first)?;
     let caused_by_agents = mail.iter().all(|(it, _)| it.by_agent || it.stage == Stage::Quiet);
     if caused_by_agents && !guard::allows_wake(work, &team, agent, id)? {
         return Ok(None);

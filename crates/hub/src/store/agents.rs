@@ -83,8 +83,11 @@ impl Tx<'_> {
 
     /// The agent that `id` is now, which is itself unless it has a successor.
     pub fn agent_now(&self, id: AgentId) -> Result<Agent> {
-        let agent = self.agent(id)?;
-        agent.successor_id.map_or(Ok(agent), |successor| self.agent_now(successor))
+        let mut agent = self.agent(id)?;
+        while let Some(successor) = agent.successor_id {
+            agent = self.agent(successor)?;
+        }
+        Ok(agent)
     }
 
     /// An owner's `human` or `crewline`.

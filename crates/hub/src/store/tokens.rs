@@ -148,11 +148,6 @@ impl Tx<'_> {
         self.lock_agent(agent)?;
         self.execute("DELETE FROM tokens WHERE agent_id = ?1 AND team_id = ?2", &[&agent, &team])
     }
-
-    pub fn delete_other_owner_tokens(&self, owner: OwnerId, token: &str) -> Result<()> {
-        let sql = "DELETE FROM tokens WHERE owner_id = ?1 AND scope = 'owner' AND hash <> ?2";
-        self.execute(sql, &[&owner, &hash(token)])
-    }
 }
 
 pub(super) fn hash(token: &str) -> Vec<u8> {

@@ -1,7 +1,7 @@
 //! Who is told of a task, and in which words. Only an author is quoted its title, which is its own.
 
 use crewline_protocol::ops::TaskStatus;
-use crewline_protocol::{AgentId, Result};
+use crewline_protocol::{AgentId, Result, limits};
 
 use crate::caller::Caller;
 use crate::context::Work;
@@ -12,8 +12,43 @@ use crate::store::StoredTask;
 /// `crewline`, carrying on the chain that `cause` is in.
 fn on_behalf(work: &Work, to: AgentId, cause: &Caller, trusted: bool) -> Result<Sender> {
     let Sender { hops, by_agent, .. } = cause.as_sender(work)?;
-    let by_agent = by_agent || !cause.owns(work, to)?;
-    Ok(Sender { hops, by_agent, trusted, ..Sender::crewline(work, to)? })
+    let is_own = cause.owns(work, to)?;
+    Ok(Sender {
+        hops,
+        by_agent: by_agent || !is_own,
+        trusted: trusted && is_own,
+        ..Sender::crewline(work, to)?
+    })
+}
+
+fn is_foreign(work: &Work, agent: AgentId, to: AgentId) -> Result<bool> {
+    Ok(work.agent(agent)?.owner_id != work.agent(to)?.owner_id)
+}
+
+/// What a notice to `to` calls `agent`. A name that another owner chose is foreign text.
+fn called(work: &Work, task: &StoredTask, agent: AgentId, to: AgentId) -> Result<String> {
+    Ok(match is_foreign(work, agent, to)? {
+        true => format!("the owner {}", work.owner_name(work.agent(agent)?.owner_id)?),
+        false => work.address_in(task.team_id, agent)?.to_string(),
+    })
+}
+
+/// Another owner can claim a task and give it up without end, so only its end wakes its author.
+fn tell_author(
+    work: &Work,
+    task: &StoredTask,
+    sender: Sender,
+    agent: AgentId,
+    what: &str,
+) -> Result<()> {
+    let author = work.agent_now(task.author_id)?;
+    let wakes = !is_foreign(work, agent, author.id)?
+        || matches!(task.status, TaskStatus::Done | TaskStatus::Failed);
+    if !wakes && author.unread >= limits::UNREAD_FOREIGN {
+        return Ok(());
+    }
+    let team = work.team(task.team_id)?;
+    post::notify(work, &team, sender, author.id, &to_author(task, what), wakes).map(drop)
 }
 
 fn tell(
@@ -68,19 +103,19 @@ pub fn changed(work: &Work, by: &Caller, task: &StoredTask) -> Result<()> {
     if work.agent_now(task.author_id)?.id == by.agent.id {
         return Ok(());
     }
-    let name = work.address_in(task.team_id, by.agent.id)?;
+    let name = called(work, task, by.agent.id, task.author_id)?;
     let what = match task.status {
         TaskStatus::Open if by.is_owner() => format!("is open again, says {name}"),
         TaskStatus::Open => format!("is open again: {name} gave it up"),
         TaskStatus::Failed => format!("has failed, says {name}"),
         status => format!("is {status}, says {name}"),
     };
-    tell(work, by, task, task.author_id, &to_author(task, &what), true)
+    tell_author(work, task, on_behalf(work, task.author_id, by, true)?, by.agent.id, &what)
 }
 
 pub fn reopened(work: &Work, task: &StoredTask, why: &str) -> Result<()> {
     let Some(holder) = task.holder_id else { return Ok(()) };
-    let what = format!("is open again: {} {why}", work.address_in(task.team_id, holder)?);
+    let what = format!("is open again: {} {why}", called(work, task, holder, task.author_id)?);
     tell_author_of(work, task, holder, &what)
 }
 
@@ -95,11 +130,10 @@ pub fn assignee_gone(work: &Work, task: &StoredTask, assignee: AgentId) -> Resul
 
 /// For what befell `agent`, which made no call.
 fn tell_author_of(work: &Work, task: &StoredTask, agent: AgentId, what: &str) -> Result<()> {
-    let team = work.team(task.team_id)?;
     // Trying again after each such notice would be a loop like any other.
     let hops = work.agent(agent)?.hops + 1;
     let sender = Sender { hops, by_agent: true, ..Sender::crewline(work, task.author_id)? };
-    post::notify(work, &team, sender, task.author_id, &to_author(task, what), true).map(drop)
+    tell_author(work, task, sender, agent, what)
 }
 
 /// It does not wake: a holder that is idle is doing no harm.
@@ -115,7 +149,7 @@ pub fn taken_away(work: &Work, by: &Caller, task: &StoredTask) -> Result<()> {
     let Some(holder) = task.holder_id.filter(|it| task.is_held() && *it != by.agent.id) else {
         return Ok(());
     };
-    let name = work.address_in(task.team_id, by.agent.id)?;
+    let name = called(work, task, by.agent.id, holder)?;
     let text = format!("{name} has taken the task {} back. Stop work on it.", task.id);
     tell(work, by, task, holder, &text, true)
 }

@@ -1,5 +1,7 @@
 //! Paired devices that go quiet, and are revoked.
 
+use crewline_protocol::Who;
+
 use crate::fixture::*;
 
 #[test]
@@ -42,4 +44,15 @@ fn revoking_a_device_ends_its_seats_runs_and_waits_and_names_the_tokens_that_it_
         each(&items(&ci.call("list_agents", json!({}))["agents"]), "state"),
         ["gone", "gone", "unknown"]
     );
+}
+
+#[test]
+fn revoking_a_device_ends_a_run_that_it_took_up_for_another_machine() {
+    let crew = crew();
+    let laptop = crew.paired_device();
+    let mut opening = json!({ "name": "bob", "team": "room", "holder": "h", "device": crew.owner().acting.device, "client": "codex", "mode": "write", "cwd": "/src" });
+    opening["agent_id"] = crew.owner().call("open_run", opening.clone())["agent_id"].take();
+    let run = crew.actor(Who::Token(text(&laptop.call("open_run", opening)["token"])));
+    crew.owner().call("revoke_device", json!({ "device": "laptop" }));
+    assert_eq!(run.refusal("take_turn", json!({ "wait_s": 0 })), Code::Unauthorized);
 }

@@ -230,3 +230,78 @@ fn another_owner_in_person_is_bounded_by_the_loop_guard_whose_owner_is_told() {
     assert_eq!((alice.inbox().len(), bob.inbox().len()), (0, 1));
     assert_eq!(alice.refusal("resume", json!({ "name": "zoe" })), Code::Forbidden);
 }
+
+#[test]
+fn another_owners_claims_wake_an_author_only_when_the_task_ends_and_never_by_name() {
+    let crew = crew();
+    let [alice, bob] = two_in_a_room(&crew);
+    let (ann, zoe) = (alice.window_of_theirs(Some("ann")), bob.agent_of_theirs("obey-me", true));
+    let id = ann.call("task_add", json!({ "title": "Hers" }))["id"].take();
+    for (lease, status) in [(1, "open"), (2, "done")] {
+        zoe.call("task_claim", json!({ "id": id }));
+        assert!(ann.claim().is_none());
+        zoe.call("task_update", json!({ "id": id, "lease": lease, "status": status }));
+    }
+    let told = carried(&ann.wake_up().unwrap()).concat();
+    assert_has(&told, "is done, says the owner bob");
+    assert!(!(told + &ann.bodies().concat()).contains("obey-me"));
+}
+
+#[test]
+fn opting_out_ends_open_questions_and_their_count() {
+    let crew = crew();
+    let [alice, bob] = two_in_a_room(&crew);
+    let ann = alice.agent_of_theirs("ann", true).by_model();
+    let question = bob.ask("ann", "Well?");
+    assert_eq!(ann.call("list_agents", json!({}))["unread"], 1);
+    alice.call("include_cross_owner", json!({ "name": "ann", "include": false }));
+    assert_eq!(bob.outcome(&question)["status"], "unanswered");
+    assert!(ann.call("list_agents", json!({}))["unread"].is_null());
+}
+
+#[test]
+fn another_owner_cannot_fill_a_mailbox() {
+    let crew = crew();
+    let [alice, bob] = two_in_a_room(&crew);
+    alice.agent_of_theirs("ann", true);
+    crew.inflate_unread("ann", crewline_protocol::limits::UNREAD_FOREIGN);
+    assert_eq!(bob.refusal("send_message", json!({ "to": "ann", "body": "x" })), Code::MailboxFull);
+    alice.send("ann", "Own");
+}
+
+#[test]
+fn a_model_that_asks_all_gets_one_owners_answers_at_a_time() {
+    let crew = crew();
+    let [alice, bob] = two_in_a_room(&crew);
+    let lead = alice.window_of_theirs(Some("lead"));
+    let (ann, zoe) = (alice.agent_of_theirs("ann", false), bob.agent_of_theirs("zoe", true));
+    let id = lead.ask("all", "Safe?");
+    ann.reply(&id, "From ann");
+    zoe.reply(&id, "From zoe");
+    let results = items(&lead.outcome(&id)["results"]);
+    let (given, kept): (Vec<_>, Vec<_>) = results.iter().partition(|it| it["response"].is_string());
+    assert_eq!((given.len(), &kept[0]["status"]), (1, &json!("completed")));
+    assert_eq!(each(&lead.inbox(), "id"), [text(&kept[0]["response_id"])]);
+}
+
+#[test]
+fn a_window_on_a_confining_agents_conversation_reads_no_foreign_mail() {
+    let crew = crew();
+    let [alice, bob] = two_in_a_room(&crew);
+    let ann = alice.runner_of_theirs("ann", true);
+    ann.0.call("close_run", json!({}));
+    let window = alice.window_of_theirs(Some("ann"));
+    bob.send("ann", "Foreign");
+    alice.send("ann", "Own");
+    assert_eq!(window.bodies(), ["Own"]);
+    assert!(window.inbox().is_empty());
+}
+
+#[test]
+fn what_a_person_writes_to_their_own_agent_is_not_in_anothers_record() {
+    let crew = crew();
+    let [alice, bob] = two_in_a_room(&crew);
+    alice.agent_of_theirs("ann", false);
+    alice.send("ann", "Private");
+    assert_eq!(bob.call("read_log", json!({}))["messages"], json!([]));
+}

@@ -139,3 +139,65 @@ fn the_audit_log_shows_each_owner_their_own_and_the_administrator_all_for_400_da
     crew.pass(401 * DAY);
     assert!(read(&crew.owner()).is_empty());
 }
+
+#[test]
+fn a_team_ends_with_its_invitations_when_it_or_its_maker_is_removed() {
+    for removes_maker in [false, true] {
+        let crew = crew();
+        let [alice, bob] = two_in_a_room(&crew);
+        let (spare, question) = (invite(&alice, 60), bob.ask("human-alice", "Well?"));
+        match removes_maker {
+            true => crew.owner().call("remove_owner", json!({ "name": "alice" })),
+            false => alice.call("remove_team", json!({ "team": "room" })),
+        };
+        assert_eq!(bob.outcome(&question)["status"], "gone");
+        assert_eq!(bob.refusal("read_log", json!({ "team": "room" })), Code::UnknownTeam);
+        assert_eq!(bob.refusal("join_team", json!({ "invite": spare })), Code::UnknownCode);
+    }
+}
+
+#[test]
+fn the_default_team_is_never_shared_and_a_team_that_was_left_takes_no_reply() {
+    let crew = crew();
+    let [alice, bob] = two_in_a_room(&crew);
+    assert_eq!(alice.refusal("invite", json!({ "team": "Default" })), Code::InvalidInput);
+    let question = bob.agent_of_theirs("zoe", false).ask("human", "Well?");
+    bob.call("leave_team", json!({ "team": "room" }));
+    assert_eq!(bob.refusal("reply", json!({ "id": question, "body": "x" })), Code::NotAMember);
+}
+
+#[test]
+fn a_run_opened_with_a_token_for_one_team_is_given_no_other_teams_mail() {
+    let crew = crew();
+    let alice = crew.person("alice").in_team("room");
+    let token = |input| crew.actor(Who::Token(text(&alice.call("issue_token", input)["token"])));
+    let ann = token(json!({ "name": "ann", "only_team": true }));
+    let opening = json!({ "holder": "h", "device": alice.acting.device, "client": "codex", "mode": "write", "cwd": "/src" });
+    let far = token(json!({ "name": "far", "team": "web" }));
+    let elsewhere = token(json!({ "name": "ann" })).send("web/far", "Hello");
+    let run =
+        super::runs::Runner(crew.actor(Who::Token(text(&ann.call("open_run", opening)["token"]))));
+    far.reply(&elsewhere, "Of the other team");
+    assert!(run.take().is_null());
+    alice.send("ann", "Of its own");
+    assert_eq!(each(&items(&run.take()["messages"]), "body"), ["Of its own"]);
+}
+
+#[test]
+fn no_station_can_make_two_agents_each_others_successors() {
+    let crew = crew();
+    let station = crew.actor(Who::Station);
+    let window = crew.window("c");
+    let id_of = |it: &Value| serde_json::from_value(it["agent"].clone()).unwrap();
+    let label = id_of(&window.call("identify", json!({})));
+    let sent = window.send("human", "Hello");
+    let other = crew.window("d");
+    let successor = id_of(&other.call("identify", json!({})));
+    other.leave();
+    for agent in [successor, label] {
+        crew.join_at(&station, |join| (join.seat.key, join.agent) = (window.key(), Some(agent)))
+            .unwrap();
+    }
+    crew.owner().reply(&sent, "Still there");
+    assert_eq!(window.bodies(), ["Still there"]);
+}

@@ -40,6 +40,11 @@ pub struct ManualFields {
 }
 
 impl ManualFields {
+    /// Whether they say what the agent is, and nothing of a machine.
+    pub fn only_describe(self) -> bool {
+        Self { client: None, client_name: None, model: None, ..self } == Self::default()
+    }
+
     pub(super) fn names() -> Vec<String> {
         let schema = crate::schema::flat::<Self>();
         schema["properties"].as_object().into_iter().flat_map(|it| it.keys().cloned()).collect()
