@@ -88,6 +88,8 @@ pub enum Command {
     Owner(owner::Args),
     Device(device::Args),
     Audit(audit::Args),
+    Ui(ui::Args),
+    Demo(demo::Args),
 }
 
 const GROUPS: &[(&str, &[&str])] = &[
@@ -101,6 +103,7 @@ const GROUPS: &[(&str, &[&str])] = &[
     ),
     ("Team", &["list", "this", "add", "update", "rm", "check", "team", "preamble", "migrate"]),
     ("Work", &["task", "channel"]),
+    ("See", &["ui", "demo"]),
     ("Run", &["supervise", "watch", "spawn", "stop", "open", "usage", "budget"]),
     ("Hub", &["daemon", "token", "mcp", "hook"]),
     ("Share", &["start", "init", "listen", "owner", "device", "audit"]),

@@ -7,6 +7,7 @@ mod cli;
 mod client;
 mod commands;
 mod daemon;
+mod demo;
 mod foreground;
 mod input;
 mod output;

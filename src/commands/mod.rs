@@ -9,6 +9,7 @@ pub mod completion;
 pub mod config;
 pub mod connect;
 pub mod daemon;
+pub mod demo;
 pub mod device;
 pub mod doctor;
 pub mod hook;
@@ -42,6 +43,7 @@ pub mod task;
 pub mod team;
 pub mod this;
 pub mod token;
+pub mod ui;
 pub mod uninstall;
 pub mod update;
 pub mod usage;
@@ -122,6 +124,8 @@ pub async fn run(Cli { global, command }: Cli, output: &Output) -> Result<ExitCo
         Command::Owner(args) => done(owner::run(args, &usual()?, output).await),
         Command::Device(args) => done(device::run(args, &usual()?, output).await),
         Command::Audit(args) => done(audit::run(args, &usual()?, output).await),
+        Command::Ui(args) => done(ui::run(args, &usual()?, output).await),
+        Command::Demo(args) => done(demo::run(args, output).await),
         Command::Mcp(args) => {
             // A bridge's team is where it joins, not something that each call repeats.
             let mut client = Client::new(home, Via::Bridge, None, args.hub.clone(), ca)?;

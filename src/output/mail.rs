@@ -61,7 +61,7 @@ impl Output {
     }
 
     pub fn receipts(&self, receipts: &[Receipt]) -> Result<()> {
-        let one = |Receipt { to, state, transport_used, reason }: &Receipt| {
+        let one = |Receipt { to, state, transport_used, reason, .. }: &Receipt| {
             let route = transport_used.map(|route| format!(" by {route}")).unwrap_or_default();
             let reason =
                 reason.as_ref().map(|reason| format!(" ({})", inert(reason))).unwrap_or_default();

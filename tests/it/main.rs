@@ -11,6 +11,7 @@ mod channel;
 mod cli;
 mod connect;
 mod daemon;
+mod dashboard;
 mod doctor;
 mod formats;
 mod headless;

@@ -1,7 +1,7 @@
 //! Budgets: what an agent or a team may use in a day, which begins at midnight UTC.
 
 use crewline_protocol::ops::{Budget, Budgets, GetBudgets, Mode, SetBudget};
-use crewline_protocol::{AgentId, OwnerId, Result, TeamId};
+use crewline_protocol::{AgentId, Name, OwnerId, Result, TeamId};
 
 use crate::clock::{DAY, Millis, timestamp};
 use crate::context::{Cx, Work};
@@ -105,6 +105,12 @@ fn standing(tx: &Tx, budget: &StoredBudget) -> Result<Budget> {
         is_spent: budget.tokens.is_some_and(|most| used_tokens >= most)
             || budget.cost.is_some_and(|most| used_cost >= most),
     })
+}
+
+/// The owner's budgets in `team` that are spent: whose each is, and what is to be said of it.
+pub fn spent(tx: &Tx, owner: OwnerId, team: &Team) -> Result<Vec<(Option<Name>, String)>> {
+    let budgets = listing(tx, owner, team.clone())?.budgets.into_iter().filter(|it| it.is_spent);
+    Ok(budgets.map(|it| (it.agent.clone(), describe(&it))).collect())
 }
 
 /// Why no turn of this runner may start today.

@@ -23,6 +23,7 @@ pub struct Caller<'a> {
     pub keeps_foreign_for_confined: bool,
     /// What the audit log is to say that the call was about.
     pub subject: String,
+    is_a_browser: bool,
 }
 
 impl<'a> Caller<'a> {
@@ -33,12 +34,13 @@ impl<'a> Caller<'a> {
 
     /// Whoever is calling, whether or not they may.
     pub fn unchecked(tx: &Tx, request: &'a Request) -> Result<Self> {
-        let (mut only_team, mut confined_to) = (None, None);
+        let (mut only_team, mut confined_to, mut is_a_browser) = (None, None, false);
         let (agent, seat, team) = match &request.acting.who {
             Who::Token(token) => {
                 let bearer = tx.bearer(token)?.ok_or_else(wrong_token)?;
                 only_team = bearer.team_id.filter(|_| bearer.scope == Scope::Team);
                 confined_to = bearer.foreign_id;
+                is_a_browser = bearer.scope == Scope::Browser;
                 let agent = match bearer.agent_id {
                     Some(agent) => tx.agent_now(agent)?,
                     None => tx.standing_agent(bearer.owner_id, AgentKind::Human)?,
@@ -75,6 +77,7 @@ impl<'a> Caller<'a> {
             confined_to,
             keeps_foreign_for_confined,
             subject,
+            is_a_browser,
         })
     }
 
@@ -119,13 +122,14 @@ impl<'a> Caller<'a> {
 
     /// A device's credential must not be able to make another, or revoking it would not be the end.
     pub fn check_in_person(&self) -> Result<()> {
-        if self.request.paired_device().is_none()
-            || matches!(self.request.acting.who, Who::Token(_))
-        {
+        let by_token = matches!(self.request.acting.who, Who::Token(_));
+        if !self.is_a_browser && (by_token || self.request.paired_device().is_none()) {
             return Ok(());
         }
-        let cause =
-            format!("a paired device's credential is not enough for this `{}`", self.request.op);
+        let cause = format!(
+            "a device's or a browser's credential is not enough for this `{}`",
+            self.request.op
+        );
         Err(Error::new(Code::Forbidden, cause)
             .hint("Set CREWLINE_TOKEN to your owner's token, or run it on the hub's machine."))
     }

@@ -7,6 +7,7 @@
 mod alerts;
 mod audit;
 mod bindings;
+mod browsers;
 mod budgets;
 mod caller;
 mod channels;
@@ -23,8 +24,10 @@ mod holds;
 pub mod http;
 mod inbox;
 mod keys;
+mod markdown;
 pub mod mcp;
 mod names;
+mod overview;
 mod owners;
 mod page;
 mod pairing;
@@ -158,7 +161,7 @@ impl Hub {
             .read(move |tx| tx.bearer(&token))
             .await?
             .ok_or_else(caller::wrong_token)?;
-        if bearer.owner_id != self.0.owner || bearer.scope == Scope::Team {
+        if bearer.owner_id != self.0.owner || matches!(bearer.scope, Scope::Team | Scope::Browser) {
             if call.op == OpName::RegisterAgent
                 && parse_input(&call.input).is_ok_and(ManualFields::only_describe)
             {
@@ -205,6 +208,8 @@ impl Hub {
             OpName::IncludeCrossOwner => run(&cx, input, foreign::include_cross_owner).await,
             OpName::ReadAudit => run(&cx, input, audit::read_audit).await,
             OpName::CheckHub => run(&cx, input, health::check_hub).await,
+            OpName::MakeSignInLink => run(&cx, input, browsers::make_sign_in_link).await,
+            OpName::GetOverview => run(&cx, input, overview::get_overview).await,
             OpName::Probe => run(&cx, input, stations::probe).await,
             OpName::SendMessage => run(&cx, input, send::send_message).await,
             OpName::Reply => run(&cx, input, send::reply).await,

@@ -3,6 +3,7 @@
 use crewline_protocol::ops::{DeliveryState, GetDeliveryStatus, Receipt, Receipts};
 use crewline_protocol::{AgentAddress, Error, MessageId, Result};
 
+use crate::clock::{Millis, timestamp};
 use crate::context::{Cx, Work};
 use crate::reader::Reader;
 use crate::store::{Agent, Delivery, Ending, Filter, Seat, Stage};
@@ -20,11 +21,31 @@ pub async fn get_delivery_status(cx: Cx, input: GetDeliveryStatus) -> Result<Rec
 }
 
 pub fn of_message(work: &Work, reader: Reader, id: MessageId) -> Result<Vec<Receipt>> {
+    each_of(work, id, |delivery| of_delivery(work, reader, delivery))
+}
+
+/// The same with the time of each state that it has reached, which a model would pay for in vain.
+pub fn with_times(work: &Work, reader: Reader, id: MessageId) -> Result<Vec<Receipt>> {
+    each_of(work, id, |delivery| {
+        let receipt = of_delivery(work, reader, delivery)?;
+        let reached =
+            |state, at: Option<Millis>| at.filter(|_| receipt.state >= state).map(timestamp);
+        Ok(Receipt {
+            woken_at: reached(DeliveryState::Woken, delivery.woken_at),
+            read_at: reached(DeliveryState::Read, delivery.read_at),
+            done_at: reached(DeliveryState::Done, delivery.done_at),
+            ..receipt
+        })
+    })
+}
+
+fn each_of(
+    work: &Work,
+    id: MessageId,
+    receipt: impl Fn(&Delivery) -> Result<Receipt>,
+) -> Result<Vec<Receipt>> {
     let deliveries = work.deliveries_of(id)?;
-    let mut receipts: Vec<_> = deliveries
-        .iter()
-        .map(|delivery| of_delivery(work, reader, delivery))
-        .collect::<Result<_>>()?;
+    let mut receipts: Vec<_> = deliveries.iter().map(receipt).collect::<Result<_>>()?;
     receipts.sort_by_key(|receipt| receipt.to.as_str().to_lowercase());
     Ok(receipts)
 }
@@ -54,7 +75,7 @@ pub fn of_delivery(work: &Work, reader: Reader, delivery: &Delivery) -> Result<R
             .then(|| "typed into its pane, which cannot confirm reading".to_owned()),
     };
     let transport_used = delivery.route.filter(|_| state != DeliveryState::Stored);
-    Ok(Receipt { to, state, transport_used, reason })
+    Ok(Receipt { to, state, transport_used, reason, woken_at: None, read_at: None, done_at: None })
 }
 
 /// Why mail is waiting that would otherwise have woken the agent, if any is.

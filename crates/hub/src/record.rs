@@ -8,9 +8,11 @@ use crate::context::{Cx, Look, Work};
 use crate::page::Page;
 
 use crate::store::{Direction, LogQuery, StoredMessage, Team, Tx};
-use crate::{names, receipts};
+use crate::{markdown, names, receipts};
 
 const DEFAULT_LIMIT: u32 = 50;
+const BRIEF_CHARS: usize = 300;
+const HTML_BYTES: usize = 128 << 10;
 
 pub async fn read_log(cx: Cx, input: ReadLog) -> Result<Log> {
     cx.store().caught_up().await;
@@ -52,10 +54,19 @@ fn stretch(work: &Work, caller: &Caller, team: &Team, input: &ReadLog) -> Result
         (Page::for_caller(&caller.request.acting), caller.reader().within(team.id));
     let mut messages = Vec::new();
     for stored in found.iter().take(limit as usize) {
-        let Some(message) = page.take(reader.show(work, stored)?, 0)? else { break };
-        let deliveries = receipts::of_message(work, reader, stored.id)?;
+        let mut message = reader.show(work, stored)?;
+        let html = (input.html == Some(true)).then(|| markdown::html(&message.body, HTML_BYTES));
+        if html.is_some() || input.brief == Some(true) {
+            message.next_offset = message.body.char_indices().nth(BRIEF_CHARS).map(|(at, _)| at);
+            message.body.truncate(message.next_offset.unwrap_or(usize::MAX));
+        }
+        if html.as_ref().is_some_and(|html| !page.take_json(html)) {
+            break;
+        }
+        let Some(message) = page.take(message, 0)? else { break };
+        let deliveries = receipts::with_times(work, reader, stored.id)?;
         let (to, thread) = (addressee(work, team, stored)?, stored.thread_id);
-        messages.push(Logged { message, to, thread, deliveries });
+        messages.push(Logged { message, to, thread, deliveries, html });
     }
     let left_out = found.get(messages.len());
     let cursor = match left_out.and_then(|next| next.seq_in(team.id)) {

@@ -39,6 +39,7 @@ pub async fn prune(store: &Store, config: Arc<Config>) -> Result<()> {
         |tx, it| tx.delete_audited(it),
     )
     .await?;
+    delete_all(store, |tx| tx.expired_tokens(BATCH), |tx, it| tx.spend_token(it).map(drop)).await?;
     for team in teams {
         // One that was never finished may only be slow, so it is kept as long as mail is.
         for (finished, key) in [(true, Key::ChannelKeepDays), (false, Key::RetentionDays)] {

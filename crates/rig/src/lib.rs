@@ -11,6 +11,7 @@ mod installed;
 mod mcp;
 mod mcp_http;
 mod model;
+mod page;
 mod postgres;
 mod process;
 mod promises;
@@ -34,6 +35,7 @@ pub use model::{
     Gate, Model, Request, Step, background_shell, computed, fail, native, needs_approval, say,
     shell, tool,
 };
+pub use page::Page;
 pub use postgres::Postgres;
 pub use process::{alive, ancestors, signal};
 pub use promises::assert_promises_kept;

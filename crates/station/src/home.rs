@@ -49,6 +49,8 @@ files! {
     hub_authority "hub-ca.pem";
     /// The signed wakes that have been used.
     seen_wakes "wakes.json";
+    /// It leads a browser to the latest sign-in link.
+    sign_in_page "sign-in.html";
     /// The guide that a paired machine's hub serves.
     skill "skill.md";
 }

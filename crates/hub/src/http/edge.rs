@@ -85,7 +85,7 @@ pub(super) async fn guard(
     // Only where it is checked does a token show anything.
     let takes_a_token = ["/api/", "/mcp", "/station/"].iter().any(|it| path.starts_with(it))
         && !path.ends_with(".json");
-    let Some(limiter) = limiter.filter(|_| path != "/health") else {
+    let Some(limiter) = limiter.filter(|_| path != "/health" && !path.starts_with("/ui/")) else {
         return next.run(request).await;
     };
     let token = bearer(request.headers()).ok().filter(|_| takes_a_token);

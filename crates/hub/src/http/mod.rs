@@ -1,7 +1,9 @@
 //! The HTTP server: `/api/v1/OPERATION` for each operation in the table, the OpenAPI document that
-//! describes them, `/health`, MCP, pairing, and the way in for a station in another process.
+//! describes them, `/health`, MCP, pairing, the dashboard, and the way in for a station in another
+//! process.
 
 mod approval;
+mod dashboard;
 mod edge;
 mod limiter;
 mod pairing;
@@ -80,6 +82,7 @@ pub async fn serve(hub: Hub, listener: TcpListener, stop: impl Future<Output = E
         .route(STATION_PATH, post(for_a_station))
         .merge(mcp::routes())
         .merge(pairing::routes())
+        .merge(dashboard::routes())
         .fallback(async || {
             refusal(Error::new(Code::UnknownOperation, "there is nothing at this path"))
         })
@@ -199,6 +202,7 @@ pub(crate) fn bearer(headers: &HeaderMap) -> Result<String> {
         .and_then(|value| value.trim().split_once(' '))
         .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
         .map(|(_, token)| token.trim().to_owned())
+        .or_else(|| dashboard::token(headers))
         .ok_or_else(|| Error::new(Code::Unauthorized, "the request has no bearer token"))
 }
 

@@ -18,6 +18,7 @@ mod keys;
 mod known;
 mod locks;
 mod messages;
+mod overview;
 mod owners;
 mod panes;
 mod pokes;

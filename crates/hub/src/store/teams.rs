@@ -49,7 +49,7 @@ crewline_protocol::words! {
 }
 
 /// The ids of the teams that the owner `?1` has made or joined.
-const OF_OWNER: &str = "SELECT id FROM teams WHERE owner_id = ?1
+pub(super) const OF_OWNER: &str = "SELECT id FROM teams WHERE owner_id = ?1
                         UNION ALL SELECT team_id FROM team_owners WHERE owner_id = ?1";
 
 impl Tx<'_> {

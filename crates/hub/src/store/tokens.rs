@@ -26,7 +26,7 @@ record! {
         pub foreign_id: Option<OwnerId>,
         /// Set if it ends with its agent's `run` or `turn`.
         pub lasts_for: Option<String>,
-        /// For one that does: the hash of the token that it was had with.
+        /// For one that does, and for a browser's: the hash of the token that it was had with.
         pub parent: Option<Vec<u8>>,
         pub created_at: Millis,
         pub expires_at: Option<Millis>,
@@ -64,7 +64,9 @@ impl Bearer {
 impl Tx<'_> {
     /// A token that can make calls. A device's credential is only for its station.
     pub fn bearer(&self, token: &str) -> Result<Option<Bearer>> {
-        Ok(self.any_bearer(token)?.filter(|it| !matches!(it.scope, Scope::Device | Scope::Invite)))
+        Ok(self
+            .any_bearer(token)?
+            .filter(|it| !matches!(it.scope, Scope::Device | Scope::Invite | Scope::Link)))
     }
 
     pub fn any_bearer(&self, token: &str) -> Result<Option<Bearer>> {
@@ -128,7 +130,28 @@ impl Tx<'_> {
     /// Gives whether it was still there. Its waits can be on anything, so all look again.
     pub fn delete_token(&self, bearer: &Bearer) -> Result<bool> {
         self.hint(Topic::ALL);
+        let was_there = self.spend_token(bearer)?;
+        self.delete_orphaned_browsers(bearer.owner_id).map(|()| was_there)
+    }
+
+    /// The same for one that has no waits.
+    pub fn spend_token(&self, bearer: &Bearer) -> Result<bool> {
         self.changes("DELETE FROM tokens WHERE hash = ?1", &[&bearer.hash])
+    }
+
+    /// A browser's token, and its link, end with the token that they were had with.
+    fn delete_orphaned_browsers(&self, owner: OwnerId) -> Result<()> {
+        let sql = "DELETE FROM tokens WHERE owner_id = ?1 AND lasts_for IS NULL AND parent IS NOT NULL
+                   AND NOT EXISTS (SELECT 1 FROM tokens AS parents WHERE parents.hash = tokens.parent)";
+        self.execute(sql, &[&owner])
+    }
+
+    pub fn expired_tokens(&self, limit: i64) -> Result<Vec<Bearer>> {
+        let sql = sql!(
+            "SELECT {} FROM tokens WHERE expires_at <= ?1 AND lasts_for IS NULL LIMIT ?2",
+            Bearer::COLUMNS
+        );
+        self.all(sql, &[&self.now, &limit])
     }
 
     pub fn delete_tokens_of_owner(&self, owner: OwnerId) -> Result<()> {

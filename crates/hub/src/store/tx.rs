@@ -133,7 +133,7 @@ macro_rules! record {
 
         #[allow(dead_code, reason = "not every record is both read and written whole")]
         impl $name {
-            const COLUMNS: &str = stringify!($($field),*);
+            pub(in crate::store) const COLUMNS: &str = stringify!($($field),*);
 
             fn values(&self) -> Vec<&dyn $crate::store::value::ToValue> {
                 vec![$(&self.$field),*]

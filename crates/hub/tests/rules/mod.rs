@@ -16,6 +16,7 @@ mod leases;
 mod limits;
 mod mail;
 mod names;
+mod overview;
 mod owners;
 mod panes;
 mod questions;

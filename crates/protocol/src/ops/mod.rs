@@ -7,6 +7,7 @@ mod headless;
 mod listener;
 mod mail;
 mod manual;
+mod overview;
 mod owner;
 mod panes;
 mod record;
@@ -30,6 +31,7 @@ pub use self::headless::*;
 pub use self::listener::*;
 pub use self::mail::*;
 pub use self::manual::*;
+pub use self::overview::*;
 pub use self::owner::*;
 pub use self::panes::*;
 pub use self::record::*;
@@ -302,6 +304,10 @@ table! {
         "What was done with an owner's authority. The administrator is shown everyone's.";
     "check_hub" CheckHub -> HubChecked, Hub, Reader, stores: false,
         "The hub's version, protocol and time, whether it can write, and whose the caller is.";
+    "make_sign_in_link" MakeSignInLink -> SignInLink, Hub, Owner, stores: false,
+        "Make a link that signs one browser in to the dashboard, once and within five minutes.";
+    "get_overview" GetOverview -> Overview, Hub, Owner, stores: false,
+        "What needs the owner in all their teams and, with `team`, who there waits on whom.";
     "add_binding" AddBinding -> ListedBinding, Station, Owner, stores: false,
         "Let this machine's listener run an agent headless, or change how it does.";
     "remove_binding" RemoveBinding -> ListedBinding, Station, Owner, stores: false,

@@ -21,6 +21,10 @@ pub struct ReadLog {
     pub after: Option<i64>,
     /// With after: how long to wait for one
     pub wait_s: Option<f64>,
+    /// Give only the start of each body
+    pub brief: Option<bool>,
+    /// The same, and its first 128 KiB of Markdown as HTML that can do nothing
+    pub html: Option<bool>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -39,6 +43,8 @@ pub struct Logged {
     pub to: String,
     pub thread: MessageId,
     pub deliveries: Vec<Receipt>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub html: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]

@@ -53,6 +53,10 @@ crate::words! {
         Device = "device",
         /// Joining one team, once.
         Invite = "invite",
+        /// Signing one browser in, once.
+        Link = "link",
+        /// The owner, from the dashboard, though not in person.
+        Browser = "browser",
     }
 }
 

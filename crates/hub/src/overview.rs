@@ -1,0 +1,139 @@
+//! What needs an owner, in all their teams, and who in one team is waiting on whom.
+
+use crewline_protocol::ops::{GetOverview, Need, NeedKind, Overview, Presence, Remedy, Wait};
+use crewline_protocol::{AgentAddress, AgentId, Result, first_words, limits};
+
+use crate::caller::Caller;
+use crate::clock::timestamp;
+use crate::context::{Cx, Work};
+use crate::store::{Filter, Foreign, Seat, Stage, Team};
+use crate::teams::IfNew;
+use crate::wakes::MOST_WAKES;
+use crate::{budgets, markdown, receipts, runs};
+
+/// Of each of questions, agents and waits.
+const MOST: usize = 200;
+/// The thread has the rest.
+const QUESTION_BYTES: usize = 4000;
+
+pub async fn get_overview(cx: Cx, _: GetOverview) -> Result<Overview> {
+    cx.store().caught_up().await;
+    cx.read(|work, caller| {
+        let owner = caller.agent.owner_id;
+        let (teams, mut needs) = (work.used_teams(owner)?, questions(work, caller)?);
+        let (agents, mut more) = (work.agents_in_need(owner, MOST as i64 + 1)?, needs.len() > MOST);
+        more |= agents.len() > MOST;
+        needs.truncate(MOST);
+        for agent in agents.into_iter().take(MOST) {
+            needs.extend(of_agent(work, agent)?);
+        }
+        for team in &teams {
+            for (agent, why) in budgets::spent(work, owner, team)? {
+                needs.push(need(
+                    NeedKind::Budget,
+                    Remedy::SetBudget,
+                    team,
+                    agent.map(Into::into),
+                    why,
+                ));
+            }
+        }
+        let teams = teams.into_iter().map(|team| team.name).collect();
+        let (waits, machines) = Default::default();
+        let mut overview =
+            Overview { owner: work.owner_name(owner)?, teams, needs, more, waits, machines };
+        if caller.request.common.team.is_some() {
+            let team = caller.wanted_team(work, IfNew::Refuse)?;
+            overview.waits = waits_in(work, caller, &team)?;
+            overview.machines = work.machines_in(team.id, owner)?.into_iter().collect();
+        }
+        Ok(overview)
+    })
+    .await
+}
+
+fn need(
+    kind: NeedKind,
+    remedy: Remedy,
+    team: &Team,
+    agent: Option<AgentAddress>,
+    text: String,
+) -> Need {
+    let (id, html, since, foreign) = Default::default();
+    Need { kind, remedy, team: team.name.clone(), agent, text, id, html, since, foreign }
+}
+
+fn questions(work: &Work, caller: &Caller) -> Result<Vec<Need>> {
+    let asked = |id| {
+        let message = work.message(id)?;
+        let team = work.team(message.team_id)?;
+        let shown = caller.reader().within(team.id).show(work, &message)?;
+        let text = first_words(&shown.body, limits::NOTE_CHARS);
+        Ok(Need {
+            id: Some(id),
+            html: Some(markdown::html(&shown.body, QUESTION_BYTES)),
+            since: Some(shown.sent_at),
+            foreign: shown.foreign,
+            ..need(NeedKind::Question, Remedy::Reply, &team, Some(shown.from), text)
+        })
+    };
+    work.open_questions_to(caller.agent.id, MOST as i64 + 1)?.into_iter().map(asked).collect()
+}
+
+fn of_agent(work: &Work, id: AgentId) -> Result<Option<Need>> {
+    let (agent, seat, team) = (work.agent(id)?, work.seat_of(id)?, work.home_team(id)?);
+    let runner = work.runner(id)?.filter(|_| seat.as_ref().is_some_and(Seat::is_a_run));
+    let (kind, remedy, text) = match (&agent.guard, &seat, &runner) {
+        (Some(why), ..) => (NeedKind::Loop, Remedy::Resume, why.clone()),
+        (_, Some(seat), Some(runner)) if seat.state == Presence::Waiting => {
+            (NeedKind::Waiting, Remedy::Resume, runs::problem(work, runner)?.unwrap_or_default())
+        }
+        (_, Some(seat), None) if seat.state == Presence::Waiting => {
+            let pane =
+                work.pane_of(id)?.map(|pane| format!(", pane {}", pane.label)).unwrap_or_default();
+            let (client, folder) = (seat.client.title(), &seat.cwd);
+            (
+                NeedKind::Waiting,
+                Remedy::Window,
+                format!("{client} in {folder}{pane} needs an approval or an answer"),
+            )
+        }
+        (_, Some(seat), _) => {
+            let own = Filter { foreign: Foreign::Own, ..Filter::default() };
+            let Some(first) = work.mailbox(id, &[Stage::Fresh], own, 1)?.pop() else {
+                return Ok(None);
+            };
+            let is_parked = agent.muted || first.wakes >= MOST_WAKES;
+            let remedy = match &runner {
+                // A budget that holds it is a need of its own.
+                Some(runner) if is_parked || runner.halt.is_some() || runner.failures > 0 => {
+                    Remedy::Resume
+                }
+                Some(_) => return Ok(None),
+                None if is_parked => Remedy::Resume,
+                None if seat.obstacle.is_some() || seat.hold.is_some() => Remedy::Window,
+                None => Remedy::Poke,
+            };
+            let Some(why) = receipts::why_unread(work, &first)? else { return Ok(None) };
+            (NeedKind::Held, remedy, why)
+        }
+        (None, None, _) => return Ok(None),
+    };
+    let since = seat.filter(|_| kind == NeedKind::Waiting).map(|seat| timestamp(seat.state_at));
+    Ok(Some(Need { since, ..need(kind, remedy, &team, Some(work.address_in(team.id, id)?), text) }))
+}
+
+fn waits_in(work: &Work, caller: &Caller, team: &Team) -> Result<Vec<Wait>> {
+    let (reader, mut waits) = (caller.reader().within(team.id), Vec::new());
+    for question in work.open_questions_in(team.id, caller.agent.id, MOST as i64)? {
+        if caller.may_read(work, team, &work.message(question.message_id)?)? {
+            let name = |agent| reader.address(work, team.id, agent);
+            waits.push(Wait {
+                id: question.message_id,
+                from: name(question.sender_id)?,
+                on: name(question.agent_id)?,
+            });
+        }
+    }
+    Ok(waits)
+}

@@ -1,0 +1,81 @@
+//! The queries of an owner's overview. They are made only in reads, and so take no locks.
+
+use crewline_protocol::{AgentId, MessageId, OwnerId, Result, TeamId};
+
+use super::teams::OF_OWNER;
+use super::tx::{record, sql};
+use super::{Team, Tx};
+
+record! {
+    pub struct OpenQuestion {
+        pub message_id: MessageId,
+        pub sender_id: AgentId,
+        pub agent_id: AgentId,
+    }
+}
+
+impl Tx<'_> {
+    /// The owner's teams that have an agent or a record, the most recently written in first.
+    pub fn used_teams(&self, owner: OwnerId) -> Result<Vec<Team>> {
+        let sql = sql!(
+            "SELECT {} FROM teams WHERE id IN ({OF_OWNER}) AND (last_seq > 0 OR shared = 1
+                 OR EXISTS (SELECT 1 FROM members WHERE team_id = teams.id AND naming <> 'retired'))
+             ORDER BY coalesce(
+                 (SELECT sent_at FROM messages WHERE team_id = teams.id AND seq = teams.last_seq),
+                 created_at
+             ) DESC, name_key LIMIT 1000",
+            Team::COLUMNS
+        );
+        self.all(sql, &[&owner])
+    }
+
+    /// Those of the owner's listed agents that are guarded, wait on a person, or are due a wake.
+    pub fn agents_in_need(&self, owner: OwnerId, limit: i64) -> Result<Vec<AgentId>> {
+        let sql = sql!(
+            "SELECT agents.id FROM members
+             JOIN agents ON agents.id = members.agent_id AND agents.team_id = members.team_id
+             LEFT JOIN seats ON seats.agent_id = agents.id
+             WHERE members.team_id IN ({OF_OWNER}) AND naming <> 'retired' AND agents.owner_id = ?1
+             AND (guard IS NOT NULL OR seats.state = 'waiting' OR seats.agent_id IS NOT NULL AND EXISTS (
+                 SELECT 1 FROM deliveries
+                 WHERE deliveries.agent_id = agents.id AND stage = 'fresh' AND stage <> 'done'
+             )) ORDER BY agents.id LIMIT ?2"
+        );
+        self.all(sql, &[&owner, &limit])
+    }
+
+    /// Oldest first. One that has been given up on is still there to be answered, until it is done.
+    pub fn open_questions_to(&self, agent: AgentId, limit: i64) -> Result<Vec<MessageId>> {
+        let sql = "SELECT message_id FROM deliveries
+                   WHERE agent_id = ?1 AND stage <> 'done' AND purpose = 'question'
+                   ORDER BY position LIMIT ?2";
+        self.all(sql, &[&agent, &limit])
+    }
+
+    /// Those that its agents, or `human`, have asked there.
+    pub fn open_questions_in(
+        &self,
+        team: TeamId,
+        human: AgentId,
+        limit: i64,
+    ) -> Result<Vec<OpenQuestion>> {
+        let sql = sql!(
+            "SELECT {} FROM deliveries WHERE purpose = 'question' AND ending IS NULL AND team_id = ?1
+             AND sender_id IN (SELECT agent_id FROM members WHERE team_id = ?1 UNION ALL SELECT ?2)
+             LIMIT ?3",
+            OpenQuestion::COLUMNS
+        );
+        self.all(sql, &[&team, &human, &limit])
+    }
+
+    /// The names of the owner's agents that are on a paired device, each with that device's.
+    pub fn machines_in(&self, team: TeamId, owner: OwnerId) -> Result<Vec<(String, String)>> {
+        let sql = "SELECT members.name, paired_devices.name FROM members
+                   LEFT JOIN seats ON seats.agent_id = members.agent_id
+                   LEFT JOIN runners ON runners.agent_id = members.agent_id
+                   JOIN paired_devices ON paired_devices.id = CASE
+                       WHEN seats.key NOT LIKE 'run:%' THEN seats.device_id ELSE runners.device_id END
+                   WHERE members.team_id = ?1 AND naming <> 'retired' AND paired_devices.owner_id = ?2";
+        self.all(sql, &[&team, &owner])
+    }
+}

@@ -1,0 +1,90 @@
+//! What needs an owner.
+
+use super::fixture::*;
+use super::owners::two_in_a_room;
+
+/// Each need's kind, agent and remedy.
+fn needs(owner: &Actor) -> Vec<String> {
+    let needs = items(&owner.call("get_overview", json!({}))["needs"]);
+    let line = |it: &Value| {
+        ["kind", "agent", "remedy"].map(|field| it[field].as_str().unwrap_or("-")).join(" ")
+    };
+    needs.iter().map(line).collect()
+}
+
+#[test]
+fn a_question_is_a_need_until_it_is_answered_though_it_has_been_read() {
+    let crew = crew();
+    let (ann, owner) = (crew.seat("ann"), crew.owner());
+    ann.send("human", "Only news");
+    let id = ann.ask("human", "May **I**?");
+    owner.call("get_inbox", json!({ "ack": [id] }));
+    let overview = owner.call("get_overview", json!({ "team": "api" }));
+    assert_eq!(overview["needs"][0]["html"], "<p>May <strong>I</strong>?</p>\n");
+    assert_eq!(overview["waits"], json!([{ "id": id, "from": "ann", "on": "human" }]));
+    assert_eq!(needs(&owner), ["question ann reply"]);
+    owner.reply(&id, "Yes");
+    assert!(needs(&owner).is_empty());
+    assert_eq!(ann.refusal("get_overview", json!({})), Code::Forbidden);
+}
+
+#[test]
+fn a_dialog_a_held_wake_a_loop_and_a_budget_each_come_with_what_clears_them() {
+    let crew = crew();
+    let (owner, ann, bob) = (crew.owner(), crew.seat("ann"), crew.seat("bob"));
+    let resume = || owner.call("resume", json!({ "name": "ann" }));
+
+    ann.report([SeatEvent::State(Presence::Waiting)]);
+    assert_eq!(needs(&owner), ["waiting ann window"]);
+    ann.report([SeatEvent::State(Presence::Idle)]);
+
+    owner.call("mute", json!({ "name": "ann" }));
+    assert!(needs(&owner).is_empty());
+    bob.send("ann", "Hello");
+    assert_eq!(needs(&owner), ["held ann resume"]);
+    resume();
+    assert!(needs(&owner).is_empty());
+
+    crew.set(Key::MaxHops, 1);
+    bob.send("ann", "Again");
+    ann.inbox();
+    ann.send("bob", "And on");
+    assert_eq!(needs(&owner), ["loop bob resume"]);
+    owner.call("resume", json!({ "name": "bob" }));
+
+    owner.call("set_budget", json!({ "tokens": 1 }));
+    ann.call("report_usage", json!({ "event_id": "e", "conversation": "c", "input_tokens": 5 }));
+    assert_eq!(needs(&owner), ["budget - set_budget"]);
+    owner.call("set_budget", json!({ "tokens": 100 }));
+    assert!(needs(&owner).is_empty());
+}
+
+#[test]
+fn another_owners_needs_teams_and_private_waits_are_left_out() {
+    let crew = crew();
+    let [alice, bob] = two_in_a_room(&crew);
+    let zoe = bob.window_of_theirs(Some("zoe"));
+    bob.call("issue_token", json!({ "name": "far", "team": "web" }));
+    zoe.ask("human", "Private");
+    zoe.report([SeatEvent::State(Presence::Waiting)]);
+    let id = zoe.ask("human-alice", "Shared");
+    let overview = alice.call("get_overview", json!({ "team": "room" }));
+    assert_eq!(
+        (&overview["teams"], each(&items(&overview["waits"]), "id")),
+        (&json!(["room"]), vec![id])
+    );
+    assert_eq!(needs(&alice), ["question zoe reply"]);
+    assert_eq!(needs(&bob), ["question zoe reply", "waiting zoe window"]);
+}
+
+#[test]
+fn a_sign_in_link_lasts_five_minutes_and_makes_no_call() {
+    let crew = crew();
+    let path = text(&crew.owner().call("make_sign_in_link", json!({}))["path"]);
+    let link = crew.actor(crewline_protocol::Who::Token(path.split_once('=').unwrap().1.into()));
+    assert_eq!(link.refusal("list_agents", json!({})), Code::Unauthorized);
+    let scopes = || each(&items(&crew.owner().call("list_tokens", json!({}))["tokens"]), "scope");
+    assert!(scopes().contains(&"link".into()));
+    crew.pass(5 * MINUTE);
+    assert_eq!(scopes(), ["owner"]);
+}

@@ -1,0 +1,186 @@
+// The team's record by thread, with search, and the boxes to send and to answer from.
+
+import { h } from "./dom.mjs";
+import { message } from "./message.mjs";
+import { badge, button, composer, empty, time, who } from "./parts.mjs";
+
+/** @typedef {import("./types.d.ts").App} App */
+/** @typedef {import("./types.d.ts").Log} Log */
+/** @typedef {import("./types.d.ts").Match} Match */
+/** @typedef {import("./types.d.ts").Message} Message */
+
+const PAGE = 60;
+/** The most that `read_log` gives at once. */
+const MOST = 1000;
+
+/**
+ * `known`, and after it those of `news` that came later.
+ *
+ * @param {Message[]} known
+ * @param {Message[]} news
+ */
+export function withNews(known, news) {
+  const last = known.at(-1);
+  const ids = new Set(known.map((it) => it.id));
+  const isLater = (/** @type {Message} */ it) => !last || Date.parse(it.sent_at) >= Date.parse(last.sent_at);
+  return [...known, ...news.filter((it) => !ids.has(it.id) && isLater(it))];
+}
+
+/**
+ * The most recently written in first.
+ *
+ * @param {Message[]} messages
+ */
+export const threadsOf = (messages) => [...Map.groupBy(messages.toReversed(), (it) => it.thread).values()];
+
+/**
+ * @param {App} app
+ * @param {{key: string, thread: string, from: string, to: string, sent_at: string}} about
+ * @param {import("./dom.mjs").Child} marks
+ * @param {import("./dom.mjs").Child} words
+ */
+function row(app, { key, thread, from, to, sent_at }, marks, words) {
+  const href = app.href({ view: "threads", thread });
+  const heading = h("span", { class: "row" }, h("strong", {}, `${who(from)} → ${who(to)}`), marks, h("small", { class: "end" }, time(sent_at)));
+  return h("li", { "data-key": key }, h("a", { href, "aria-current": thread === app.place.thread && "true" }, heading, h("span", { class: "words" }, words)));
+}
+
+/**
+ * @param {App} app
+ * @param {Message[]} thread Newest first.
+ */
+export function threadRow(app, thread) {
+  const isOpen = thread.some((it) => app.overview.waits.some((wait) => wait.id === it.id));
+  const marks = [isOpen && badge("open", "question"), thread.length > 1 && h("small", {}, `${thread.length} messages`)];
+  return row(app, { ...thread[0], key: thread[0].thread }, marks, thread[0].body.slice(0, 300).replaceAll(/\*\*|`+/g, ""));
+}
+
+/**
+ * @param {App} app
+ * @param {Match} match
+ */
+function matchRow(app, match) {
+  // Its highlights count bytes.
+  const bytes = new TextEncoder().encode(match.excerpt);
+  const edges = [0, ...match.highlights.flat(), bytes.length];
+  const parts = edges.slice(1).map((end, index) => {
+    const text = new TextDecoder().decode(bytes.subarray(edges[index], end));
+    return index % 2 ? h("mark", {}, text) : text;
+  });
+  return row(app, { ...match, key: match.id }, null, parts);
+}
+
+/**
+ * @param {App} app
+ * @param {string[]} names
+ */
+function newThread(app, names) {
+  const options = [...names, "all"].map((name) => h("option", { "data-key": name }, name));
+  /** @type {Parameters<typeof composer>[1]} */
+  const send = (body, key, fields) => {
+    const to = String(fields.get("to"));
+    return fields.get("how") === "ask"
+      ? app.act("talk", { to, body, key, timeout_s: 0 }, `Asked ${to}.`)
+      : app.act("send_message", { to, body, key }, `Sent to ${to}.`);
+  };
+  return h("div", { class: "card", "data-key": "new" }, h("h2", {}, "New message"), composer(
+    "Message",
+    send,
+    h("label", { class: "row" }, "To", h("select", { name: "to" }, options)),
+    [h("button", { class: "primary", name: "how", value: "ask" }, "Ask"), h("button", { name: "how", value: "send" }, "Send without asking")],
+  ));
+}
+
+/**
+ * It answers a question that waits for the person, or else writes to whoever spoke last.
+ *
+ * @param {App} app
+ * @param {Message[]} thread
+ */
+function replyBox(app, thread) {
+  const asked = thread.findLast((it) => app.overview.needs.some((need) => need.id === it.id));
+  const last = asked ?? thread.at(-1);
+  const names = thread.toReversed().flatMap((it) => [it.from, it.to]);
+  const to = asked?.from ?? names.find((name) => name !== "human" && name !== "crewline");
+  if (!last || !to) return null;
+  /** @type {Parameters<typeof composer>[1]} */
+  const send = (body, key) =>
+    asked
+      ? app.act("reply", { id: asked.id, body, key }, `Answered ${to}.`)
+      : app.act("send_message", { to, body, key, reply_to: thread[0].id }, `Sent to ${to}.`);
+  const label = asked ? `Answer ${to}` : `Send to ${to}`;
+  return h("div", { class: "card", "data-key": `reply ${last.thread}` }, composer("Reply", send, null, h("button", { class: "primary" }, label)));
+}
+
+/**
+ * @param {App} app
+ * @returns {import("./types.d.ts").View}
+ */
+export function threads(app) {
+  /** @type {Log[]} */
+  let [recent, open] = [0, 0].map(() => ({ messages: [], more: false, cursor: 0 }));
+  /** @type {{messages: Match[], more: boolean}} */
+  let found = { messages: [], more: false };
+  /** @type {string[]} */
+  let names = [];
+  let [limit, threadLimit, opened, searched] = [PAGE, PAGE, "", ""];
+
+  /** @param {SubmitEvent & {currentTarget: HTMLFormElement}} event */
+  function search(event) {
+    event.preventDefault();
+    location.hash = app.href({ search: String(new FormData(event.currentTarget).get("text")).trim() });
+  }
+
+  /** @param {() => void} widen */
+  const older = (widen) => button("Show older", "messages", () => (widen(), app.refresh()));
+
+  function list() {
+    const { search: text } = app.place;
+    const rows = text ? found.messages.map((it) => matchRow(app, it)) : threadsOf(recent.messages).map((it) => threadRow(app, it));
+    const nothing = text
+      ? searched === text && empty("Nothing matches.", "Every word must occur in a message, in any case.")
+      : empty("No mail yet.", "Write to an agent here, or tell one to ask another.");
+    const box = h("input", { type: "search", name: "text", value: text, placeholder: "Search this team's mail", "aria-label": "Search" });
+    return h(
+      "section",
+      { class: "list", "aria-label": "Threads" },
+      h("div", { class: "row" }, h("form", { role: "search", onsubmit: search }, box), h("a", { class: "button", href: app.href({ thread: "" }) }, "New")),
+      rows.length > 0 ? h("ul", { class: "card threads", "data-key": "rows" }, rows) : nothing,
+      (text ? found : recent).more && limit < MOST && older(() => (limit = Math.min(MOST, limit * 2))),
+    );
+  }
+
+  return {
+    async load() {
+      const { thread, search: text } = app.place;
+      /** @type {[Log, Log | "", typeof found | "", {agents: import("./types.d.ts").Agent[]} | false]} */
+      const [log, whole, matches, roster] = await Promise.all([
+        app.call("read_log", { limit, brief: true }),
+        thread && app.call("read_log", { thread, limit: threadLimit, html: true }),
+        text && app.call("search_log", { text, limit }),
+        !thread && app.call("list_agents"),
+      ]);
+      recent = { ...log, messages: withNews(log.messages, recent.messages) };
+      if (whole) [open, opened] = [{ ...whole, messages: withNews(whole.messages, opened === thread ? open.messages : []) }, thread];
+      if (matches) [found, searched] = [matches, text];
+      if (roster) names = roster.agents.map((it) => it.name);
+    },
+    arrived(messages) {
+      recent.messages = withNews(recent.messages, messages);
+      open.messages = withNews(open.messages, messages.filter((it) => it.thread === open.messages[0]?.thread));
+    },
+    render() {
+      const { thread } = app.place;
+      const shown = thread && opened === thread ? open.messages : [];
+      const detail = h(
+        "section",
+        { class: "detail", "aria-label": "Thread" },
+        thread && h("a", { class: "back", "data-key": "back", href: app.href({ thread: "" }) }, "← All threads"),
+        shown.length > 0 && open.more && threadLimit < MOST && older(() => (threadLimit = Math.min(MOST, threadLimit * 2))),
+        shown.map(message),
+        thread ? replyBox(app, shown) : newThread(app, names),
+      );
+      return h("div", { class: `split ${thread ? "opened" : ""}` }, list(), detail);
+    },
+  };
+}

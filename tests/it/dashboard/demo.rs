@@ -1,0 +1,57 @@
+//! `crewline demo`, which also fills every view for the accessibility checker.
+
+use std::fs;
+
+use crewline_rig::Signal;
+use serde_json::{Value, json};
+
+use super::{VIEWS, assert_no_complaints};
+use crate::support::{bare_world, text};
+
+#[test]
+fn scripted_agents_finish_their_tasks_on_a_page_that_is_accessible_in_each_theme_and_width() {
+    let (world, screenshots) = (bare_world(), std::env::var("SCREENSHOTS").ok());
+    let temporary = world.home().join("tmp");
+    fs::create_dir(&temporary).unwrap();
+    let demo = world.crewline(["demo", "--print", "--json"]).env("TMPDIR", &temporary).spawn();
+    let page = world.page(&text(&demo.read_line().parse::<Value>().unwrap()["url"]));
+    page.see("Scripted: no model is running");
+    page.see("May I release 1.4.1?");
+    page.wait_for_title("(1) Crewline");
+
+    let audit = |name: &str, shown: &str| {
+        page.see(shown);
+        for (width, scheme) in [(390, "light"), (1280, "dark"), (1280, "light")] {
+            page.step(json!(["look", width, scheme]));
+            if let Some(folder) = &screenshots {
+                page.step(json!(["screenshot", format!("{folder}/{name}-{width}-{scheme}.png")]));
+            }
+            assert_eq!(page.step(json!(["audit"])), json!([]), "{name}, {width}, {scheme}");
+        }
+    };
+    for (view, shown) in
+        VIEWS.into_iter().zip(["planner", "New message", "retries", "By agent", "Tokens"])
+    {
+        page.follow(view);
+        audit(view, shown);
+    }
+    page.follow("Threads");
+    page.follow("reviewer → builder");
+    audit("Thread", "sleep(jitter");
+
+    page.follow("Overview");
+    page.fill("Answer planner", "Yes");
+    page.click("Answer");
+    page.see("That is the demo");
+    page.follow("Work");
+    page.see("Over 4");
+    assert_no_complaints(&page);
+
+    // A checker that finds nothing must be able to find something.
+    page.evaluate("void document.body.append(document.createElement('button'))");
+    assert!(text(&page.step(json!(["audit"]))[0]).starts_with("button-name"));
+
+    demo.signal(Signal::INT);
+    demo.wait().ok();
+    assert!(fs::read_dir(temporary).unwrap().next().is_none() && !world.crewline_home().exists());
+}

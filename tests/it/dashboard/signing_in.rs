@@ -1,0 +1,112 @@
+//! Who gets into the page, and what they are shown there.
+
+use std::fs;
+
+use crewline_rig::{eventually, http};
+use serde_json::{Value, json};
+
+use super::{VIEWS, assert_no_complaints, link, open};
+use crate::shared::Hub;
+use crate::support::{Crewline, assert_has, text, world};
+
+#[test]
+fn a_used_link_signs_nobody_in_and_neither_half_of_the_credential_is_enough() {
+    let world = world();
+    world.send("human", "For the owner alone");
+    let url = link(&world);
+    let page = world.page(&url);
+    page.see("For the owner alone");
+    page.step(json!(["reload"]));
+    page.see("For the owner alone");
+    assert!(!text(&page.evaluate("location.href")).contains("link_"));
+    assert_eq!(page.evaluate("document.cookie"), "");
+    let policy =
+        text(&page.evaluate("fetch('.').then((it) => it.headers.get('content-security-policy'))"));
+    ["default-src 'none'", "frame-ancestors 'none'"].iter().for_each(|it| assert_has(&policy, it));
+    assert!(!policy.contains("unsafe"));
+
+    let jar = page.step(json!(["cookies"]))[0].take();
+    assert_eq!(jar["sameSite"], "Strict");
+    let cookie = format!("{}={}", text(&jar["name"]), text(&jar["value"]));
+    let key = text(&page.evaluate("Object.values(localStorage)[0]"));
+    let (cookie, key) = (("Cookie", cookie.as_str()), ("Crewline-Key", key.as_str()));
+    let status = |op: &str, headers: &[_]| {
+        http("POST", &format!("{}/api/v1/{op}", world.url()), headers, br#"{"name":"eve"}"#)
+            .unwrap()
+            .0
+    };
+    let elsewhere = ("Origin", "http://127.0.0.1:1");
+    let tries = [&[cookie, key][..], &[cookie], &[key], &[cookie, key, elsewhere]];
+    assert_eq!(tries.map(|headers| status("list_agents", headers)), [200, 401, 401, 403]);
+    for op in ["add_owner", "make_sign_in_link"] {
+        assert_eq!(status(op, &[cookie, key]), 403, "{op}");
+    }
+    page.click("Sign out");
+    page.see("You are not signed in");
+    assert_eq!(status("list_agents", &[cookie, key]), 401);
+
+    page.step(json!(["open", url]));
+    page.see("That link has been used");
+    assert_eq!(page.step(json!(["cookies"])), json!([]));
+    assert!(!page.text().contains("For the owner alone"));
+    assert_eq!(page.step(json!(["audit"])), json!([]));
+}
+
+#[test]
+fn ui_opens_the_browser_with_no_link_in_its_arguments() {
+    let world = world();
+    world.add_script("xdg-open", r#"echo "$@" > ~/opened"#);
+    assert_eq!(world.json(["ui"])["opened"], true);
+    let opened = eventually("the browser", || {
+        fs::read_to_string(world.home().join("opened")).ok().filter(|it| it.ends_with('\n'))
+    });
+    assert!(!opened.contains("link_"), "{opened}");
+    world.page(&format!("file://{}", opened.trim())).see("Needs you");
+}
+
+#[test]
+fn on_a_shared_hub_each_owner_sees_their_own_and_revoking_a_device_signs_its_browser_out() {
+    let hub = Hub::start();
+    let [alice, bob] = ["alice", "bob"].map(|name| hub.add_owner(name));
+    let invite = text(&hub.by(&alice, ["team", "invite", "room"])["invite"]);
+    hub.by(&bob, ["team", "join", &invite]);
+    let token =
+        |owner: &str, name, team| text(&hub.by(owner, ["token", name, "--team", team])["token"]);
+    let (zoe, spy) = (token(&bob, "zoe", "room"), token(&bob, "secret-agent", "secret-team"));
+    hub.by(&spy, ["send", "human", "secret of another team"]);
+    hub.by(&zoe, ["send", "human", "secret for bob"]);
+    hub.by(&zoe, ["send", "human-alice", "Hello alice"]);
+    let ci = token(&alice, "ci", "room");
+    let device = world();
+    crate::headless::fake_codex(&device, "begin; finish Hello");
+    let paired: Value =
+        hub.pair(&device, hub.port, "alice", &["--agent", "ann", "--client", "codex"]);
+    let machine = text(&paired["device"]["name"]);
+
+    let page = open(&device);
+    page.step(json!(["choose", "Team", "room"]));
+    ["Hello alice", &machine].iter().for_each(|it| page.see(it));
+    for (view, shown) in
+        VIEWS.into_iter().zip(["zoe", "Hello alice", "Latest turn", "Set budget", "online"])
+    {
+        page.follow(view);
+        page.see(shown);
+        assert!(!page.text().contains("secret"), "{view}: {}", page.text());
+    }
+    assert_eq!(page.step(json!(["cookies"]))[0]["secure"], true);
+
+    let revoke = |what: &str| {
+        page.click(&format!("Revoke {what}"));
+        page.step(json!(["tabTo", "Revoke"]));
+        page.step(json!(["press", "Enter"]));
+    };
+    revoke("ci's token");
+    page.see("Revoked ci's token");
+    assert_eq!(
+        hub.world.with_token(&ci, ["list", "--json"]).run().error()["error"],
+        "unauthorized"
+    );
+    revoke(&machine);
+    page.see("You are not signed in");
+    assert_no_complaints(&page);
+}
