@@ -12,6 +12,8 @@ use serde_json::{Value, json};
 use crate::client::{Client, typed};
 
 pub const TEAM: &str = "demo";
+/// Only a label: nothing runs there.
+const FOLDER: &str = "/demo/uploader";
 const REMARK: &str = "Scripted: no model is running";
 /// Between the steps of a turn, so that a person can follow them.
 const PACE: Duration = Duration::from_millis(600);
@@ -49,7 +51,7 @@ impl Crew {
         for (name, role) in story::CAST {
             let opening = json!({
                 "name": name, "holder": name, "device": DeviceId(1), "client": "custom",
-                "mode": "read-only", "cwd": owner.context.cwd,
+                "mode": "read-only", "cwd": FOLDER,
             });
             let run = call(owner, OpName::OpenRun, opening).await?;
             call(

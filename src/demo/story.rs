@@ -8,7 +8,7 @@ use super::{Playing, call};
 use crate::client::Client;
 
 pub const CAST: [(&str, &str); 3] =
-    [("planner", "lead"), ("builder", "engineer"), ("reviewer", "reviewer")];
+    [("planner", "lead"), ("builder", "engineer"), ("reviewer", "qa")];
 
 const BRIEF: &str = "Uploads hammer the server when it is down. Plan a fix, and have it reviewed.";
 

@@ -10,7 +10,7 @@ import { threadRow, threadsOf, withNews } from "./threads.mjs";
 
 const ORDER = ["waiting", "busy", "idle", "unknown", "gone"];
 const HEADINGS = ["Agent", "State", "Client", "Where", "Waiting on"];
-const LATEST = 5;
+const [LATEST, LOOKED_AT] = [4, 40];
 
 /**
  * @param {App} app
@@ -43,9 +43,9 @@ export function team(app) {
     async load() {
       if (!app.place.team) return;
       /** @type {[{agents: Agent[]}, import("./types.d.ts").Log]} */
-      const [roster, log] = await Promise.all([app.call("list_agents"), app.call("read_log", { limit: 20, brief: true })]);
+      const [roster, log] = await Promise.all([app.call("list_agents"), app.call("read_log", { limit: LOOKED_AT, brief: true })]);
       agents = roster.agents.toSorted((a, b) => ORDER.indexOf(a.state) - ORDER.indexOf(b.state));
-      latest = withNews(log.messages, latest).slice(-20);
+      latest = withNews(log.messages, latest).slice(-LOOKED_AT);
     },
     arrived(messages) {
       latest = withNews(latest, messages);

@@ -27,11 +27,14 @@ export function withNews(known, news) {
 }
 
 /**
- * The most recently written in first.
+ * The most recently written in first. Crewline's notices to agents would drown what they tell each other.
  *
  * @param {Message[]} messages
  */
-export const threadsOf = (messages) => [...Map.groupBy(messages.toReversed(), (it) => it.thread).values()];
+export function threadsOf(messages, withNotices = false) {
+  const kept = messages.filter((it) => withNotices || it.from !== "crewline" || it.to === "human");
+  return [...Map.groupBy(kept.toReversed(), (it) => it.thread).values()];
+}
 
 /**
  * @param {App} app
@@ -124,6 +127,7 @@ export function threads(app) {
   /** @type {string[]} */
   let names = [];
   let [limit, threadLimit, opened, searched] = [PAGE, PAGE, "", ""];
+  let withNotices = false;
 
   /** @param {SubmitEvent & {currentTarget: HTMLFormElement}} event */
   function search(event) {
@@ -136,16 +140,18 @@ export function threads(app) {
 
   function list() {
     const { search: text } = app.place;
-    const rows = text ? found.messages.map((it) => matchRow(app, it)) : threadsOf(recent.messages).map((it) => threadRow(app, it));
+    const rows = text ? found.messages.map((it) => matchRow(app, it)) : threadsOf(recent.messages, withNotices).map((it) => threadRow(app, it));
     const nothing = text
       ? searched === text && empty("Nothing matches.", "Every word must occur in a message, in any case.")
       : empty("No mail yet.", "Write to an agent here, or tell one to ask another.");
     const box = h("input", { type: "search", name: "text", value: text, placeholder: "Search this team's mail", "aria-label": "Search" });
+    const onchange = () => ((withNotices = !withNotices), app.draw());
     return h(
       "section",
       { class: "list", "aria-label": "Threads" },
       h("div", { class: "row" }, h("form", { role: "search", onsubmit: search }, box), h("a", { class: "button", href: app.href({ thread: "" }) }, "New")),
       rows.length > 0 ? h("ul", { class: "card threads", "data-key": "rows" }, rows) : nothing,
+      !text && h("label", { class: "row quiet", "data-key": "notices" }, h("input", { type: "checkbox", onchange }), "Show Crewline's notices to agents"),
       (text ? found : recent).more && limit < MOST && older(() => (limit = Math.min(MOST, limit * 2))),
     );
   }

@@ -51,12 +51,12 @@ function standing({ agent, tokens, cost_usd: cost, used_tokens, used_cost_usd, i
   const meter = (used, most, show) =>
     most === null
       ? null
-      : h("div", {}, h("progress", { value: Math.min(used, most), max: most || 1, "aria-label": `Used by ${name}` }), h("small", {}, `${show(used)} of ${show(most)}`));
+      : h("div", {}, h("progress", { value: Math.min(used, most), max: most || 1, "aria-label": `Used by ${name}` }), h("small", {}, `${show(used)} of ${show(most)}${show === compact ? " tokens" : ""}`));
   return h(
     "article",
     { class: `card ${is_spent ? "spent" : ""}`, "data-key": name },
     h("header", { class: "row" }, h("strong", {}, name), is_spent && badge("spent", "failed")),
-    meter(used_tokens, tokens, (amount) => `${compact(amount)} tokens`),
+    meter(used_tokens, tokens, compact),
     meter(used_cost_usd, cost, dollars),
   );
 }
@@ -64,8 +64,16 @@ function standing({ agent, tokens, cost_usd: cost, used_tokens, used_cost_usd, i
 /**
  * @param {App} app
  * @param {string[]} names
+ * @param {Budget[]} budgets
+ * @param {{name: string}} chosen Whose budget the form is for.
  */
-function budgetForm(app, names) {
+function budgetForm(app, names, budgets, chosen) {
+  // Both limits are set at once, so each field starts with what is in force.
+  const { tokens: mostTokens, cost_usd: mostCost } = budgets.find((it) => (it.agent ?? "") === chosen.name) ?? {};
+  /** @type {(label: string, name: string, step: string, value?: number | null) => Element} */
+  const field = (label, name, step, value) =>
+    h("label", { "data-key": `${name} ${chosen.name} ${value}` }, label, h("input", { name, type: "number", min: 0, step, value, placeholder: "No limit" }));
+  const onchange = (/** @type {{target: HTMLSelectElement}} */ { target }) => ((chosen.name = target.value), app.draw());
   /** @param {SubmitEvent & {currentTarget: HTMLFormElement}} event */
   function onsubmit(event) {
     event.preventDefault();
@@ -78,10 +86,10 @@ function budgetForm(app, names) {
   return h(
     "form",
     { class: "card row fields", "data-key": "set", onsubmit },
-    h("label", {}, "For", h("select", { name: "agent" }, options)),
-    h("label", {}, "Tokens a day", h("input", { name: "tokens", type: "number", min: 0, step: 1, placeholder: "No limit" })),
-    h("label", {}, "Dollars a day", h("input", { name: "cost", type: "number", min: 0, step: "any", placeholder: "No limit" })),
-    h("button", { class: "primary" }, "Set budget"),
+    h("label", {}, "For", h("select", { name: "agent", onchange }, options)),
+    field("Tokens a day", "tokens", "1", mostTokens),
+    field("Dollars a day", "cost", "any", mostCost),
+    h("button", { class: "primary", "data-key": "set" }, "Set budget"),
   );
 }
 
@@ -92,6 +100,7 @@ function budgetForm(app, names) {
 export function usage(app) {
   /** @type {[{rows: UsageRow[]}, {rows: UsageRow[]}, {budgets: Budget[]}, {agents: import("./types.d.ts").Agent[]}]} */
   let loaded = [{ rows: [] }, { rows: [] }, { budgets: [] }, { agents: [] }];
+  const chosen = { name: "" };
   return {
     async load() {
       loaded = await Promise.all([
@@ -113,7 +122,7 @@ export function usage(app) {
         "div",
         {},
         section(`Tokens in the last ${DAYS} days`, days.length > 0 ? chart(days, budgets.find((it) => it.agent === null)?.tokens) : nothing),
-        section("Today's budgets", h("div", { class: "grid" }, budgets.map(standing)), budgetForm(app, roster.agents.filter((it) => !it.foreign).map((it) => it.name))),
+        section("Today's budgets", h("div", { class: "grid" }, budgets.map(standing)), budgetForm(app, roster.agents.filter((it) => !it.foreign).map((it) => it.name), budgets, chosen)),
         rows.length > 0 && section("By agent", table(["Agent", "Turns", "Input", "Output", "Cost"], rows)),
       );
     },

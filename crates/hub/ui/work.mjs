@@ -11,7 +11,7 @@ import { badge, button, empty, section, sentence, span, time, who, withCode } fr
 /** @typedef {import("./types.d.ts").WorkerEvent} WorkerEvent */
 
 /** @type {Record<string, string[]>} */
-const COLUMNS = { "To do": ["open"], "In hand": ["claimed"], Blocked: ["blocked"], Over: ["done", "failed"] };
+const COLUMNS = { "To do": ["open"], "In hand": ["claimed"], Blocked: ["blocked"], Finished: ["done", "failed"] };
 const IN_A_COLUMN = 50;
 /** Each output is a call a second, so only the first few are open unasked. */
 const OPEN_AT_FIRST = 4;

@@ -44,7 +44,7 @@ fn scripted_agents_finish_their_tasks_on_a_page_that_is_accessible_in_each_theme
     page.click("Answer");
     page.see("That is the demo");
     page.follow("Work");
-    page.see("Over 4");
+    page.see("Finished 4");
     assert_no_complaints(&page);
 
     // A checker that finds nothing must be able to find something.
