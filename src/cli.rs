@@ -79,6 +79,9 @@ pub enum Command {
     Budget(budget::Args),
     Daemon(daemon::Args),
     Token(token::Args),
+    Backup(backup::Args),
+    Export(export::Args),
+    Import(import::Args),
     #[command(visible_alias = "serve")]
     Mcp(mcp::Args),
     Hook(hook::Args),
@@ -105,7 +108,7 @@ const GROUPS: &[(&str, &[&str])] = &[
     ("Work", &["task", "channel"]),
     ("See", &["ui", "demo"]),
     ("Run", &["supervise", "watch", "spawn", "stop", "open", "usage", "budget"]),
-    ("Hub", &["daemon", "token", "mcp", "hook"]),
+    ("Hub", &["daemon", "token", "backup", "export", "import", "mcp", "hook"]),
     ("Share", &["start", "init", "listen", "owner", "device", "audit"]),
 ];
 

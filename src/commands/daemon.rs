@@ -45,6 +45,12 @@ pub struct Args {
     /// Requests a minute for each token; 0 is no limit [default: 6000, or 0 for a hub on loopback alone]
     #[arg(long, value_name = "N")]
     rate_limit: Option<u32>,
+    /// HTTP connections at once; past it, idle and slow ones make way [default: 20000]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    max_connections: Option<u32>,
+    /// Write the log as a JSON object a line, and to standard error too
+    #[arg(long)]
+    log_json: bool,
     /// The owner's token for HTTP [default: the one in the home, or a new one]
     #[arg(long)]
     token: Option<String>,
@@ -119,19 +125,21 @@ async fn run_by_hand(
         tls,
         behind_proxy,
         rate_limit,
+        max_connections: args.max_connections,
+        log_json: args.log_json,
         ca,
         automatic: false,
     };
     let pairing = Pairing::load(&local.home)?;
     if let Some(Pairing { hub, .. }) = &pairing {
-        let pid_file = flags.pid_file.take();
+        let (pid_file, log_json) = (flags.pid_file.take(), std::mem::take(&mut flags.log_json));
         if flags != LastRun::default() || args.token.is_some() {
             return Err(Error::new(
                 Code::AlreadyPaired,
                 format!("this home is paired with {hub}, and can use no other hub"),
             ));
         }
-        flags = LastRun { pid_file, automatic: false, ..LastRun::load(&local.home)? };
+        flags = LastRun { pid_file, log_json, automatic: false, ..LastRun::load(&local.home)? };
     }
     let doing =
         if flags.hub.is_some() || pairing.is_some() { "using the hub at" } else { "listening on" };

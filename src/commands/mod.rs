@@ -2,6 +2,7 @@
 
 pub mod add;
 pub mod audit;
+pub mod backup;
 pub mod budget;
 pub mod channel;
 pub mod check;
@@ -12,7 +13,9 @@ pub mod daemon;
 pub mod demo;
 pub mod device;
 pub mod doctor;
+pub mod export;
 pub mod hook;
+pub mod import;
 pub mod inbox;
 pub mod init;
 pub mod install;
@@ -56,7 +59,7 @@ use crewline_station::Home;
 use crewline_station::wire::Via;
 
 use crate::cli::{Cli, Command};
-use crate::client::Client;
+use crate::client::{Client, Local};
 use crate::output::Output;
 
 pub async fn run(Cli { global, command }: Cli, output: &Output) -> Result<ExitCode> {
@@ -118,6 +121,9 @@ pub async fn run(Cli { global, command }: Cli, output: &Output) -> Result<ExitCo
         Command::Budget(args) => done(budget::run(args, &usual()?, output).await),
         Command::Daemon(args) => done(daemon::run(args, home, ca, output).await),
         Command::Token(args) => done(token::run(args, &usual()?, output).await),
+        Command::Backup(args) => done(backup::run(args, &home, output).await),
+        Command::Export(args) => done(export::run(args, &home, output).await),
+        Command::Import(args) => done(import::run(args, &Local::new(home), output).await),
         Command::Start(args) => start::run(args, &usual()?.of_this_machine(), output).await,
         Command::Init(args) => done(init::run(args, usual()?.of_this_machine(), output).await),
         Command::Listen(args) => done(listen::run(args, home, output).await),

@@ -4,6 +4,9 @@ use std::path::Path;
 
 use crewline_hub::{Database, PostgresAddress};
 use crewline_protocol::{Error, Result};
+use crewline_station::Home;
+
+use super::LastRun;
 
 /// The database, and the way to name it again from any folder, which holds no password.
 pub fn named(text: &str) -> Result<(Database, String)> {
@@ -18,4 +21,12 @@ pub fn named(text: &str) -> Result<(Database, String)> {
     let path =
         std::path::absolute(text).map_err(|cause| Error::file("find", Path::new(text), cause))?;
     Ok((Database::Sqlite(path.clone()), path.display().to_string()))
+}
+
+/// The one that is `given`, or else the home's own.
+pub fn chosen(given: Option<String>, home: &Home) -> Result<(Database, String)> {
+    match given.map_or_else(|| LastRun::load(home).map(|it| it.db), |it| Ok(Some(it)))? {
+        Some(text) => named(&text),
+        None => Ok((Database::Sqlite(home.database()), home.database().display().to_string())),
+    }
 }

@@ -8,9 +8,11 @@ use crewline_station::Home;
 use reqwest::Url;
 
 use super::LastRun;
+use rustix::process::{Resource, getrlimit};
 
 /// A minute's requests for each token, on a hub that others can reach.
 const USUAL_RATE_LIMIT: u32 = 6000;
+const USUAL_CONNECTIONS: u32 = 20_000;
 
 impl LastRun {
     pub(super) fn address(&self) -> IpAddr {
@@ -20,6 +22,12 @@ impl LastRun {
     /// Whether it is meant for other machines, which know it by its port.
     pub(super) fn is_shared(&self) -> bool {
         !self.address().is_loopback() || self.tls.is_some() || self.behind_proxy.is_some()
+    }
+
+    /// A quarter of the descriptors is kept for the socket, the database and clients.
+    fn most_connections(&self) -> usize {
+        let room = getrlimit(Resource::Nofile).current.map_or(u64::MAX, |most| most / 4 * 3);
+        room.min(self.max_connections.unwrap_or(USUAL_CONNECTIONS).into()) as usize
     }
 
     pub(super) fn exposure(&self, home: &Home) -> Result<Exposure> {
@@ -44,6 +52,7 @@ impl LastRun {
             } else {
                 0
             }),
+            most_connections: Some(self.most_connections()),
             skill: crewline_station::install::guide(home)?,
         })
     }

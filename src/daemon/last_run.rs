@@ -24,6 +24,10 @@ pub struct LastRun {
     pub behind_proxy: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rate_limit: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_connections: Option<u32>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub log_json: bool,
     /// The authority for the certificate of `hub`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ca: Option<PathBuf>,

@@ -7,22 +7,29 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::sync::Mutex;
 
 use crewline_station::Home;
+use tracing_subscriber::Layer as _;
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
+use super::LastRun;
+
 const ROTATE_AT_BYTES: u64 = 1 << 20;
 
-pub fn start(home: &Home, in_foreground: bool) {
-    // Not into a pipe, which would stop the daemon if nobody read it.
-    let log = Log { home: home.clone(), echo: in_foreground && io::stderr().is_terminal() };
-    tracing_subscriber::fmt()
+pub fn start(home: &Home, flags: &LastRun) {
+    // Not into a pipe unasked, which would stop the daemon if nobody read it.
+    let echo = !flags.automatic && (flags.log_json || io::stderr().is_terminal());
+    let lines = tracing_subscriber::fmt::layer()
         .with_target(false)
         .log_internal_errors(false)
-        .with_writer(Mutex::new(log))
-        .finish()
-        // The MCP library writes several lines for each request, and some quote it.
-        .with(Targets::new().with_default(LevelFilter::INFO).with_target("rmcp", LevelFilter::OFF))
-        .init();
+        .with_writer(Mutex::new(Log { home: home.clone(), echo }));
+    let lines = match flags.log_json {
+        true => lines.json().flatten_event(true).boxed(),
+        false => lines.boxed(),
+    };
+    // The MCP library writes several lines for each request, and some quote it.
+    let wanted =
+        Targets::new().with_default(LevelFilter::INFO).with_target("rmcp", LevelFilter::OFF);
+    tracing_subscriber::registry().with(lines).with(wanted).init();
     std::panic::set_hook(Box::new(|panic| tracing::error!(%panic)));
 }
 

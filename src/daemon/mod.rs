@@ -1,14 +1,16 @@
 //! The daemon: a station and, unless that is elsewhere, its hub.
 
-mod database;
+pub mod database;
 mod exposure;
 mod last_run;
 mod link;
 mod listen;
 mod log;
+mod memory;
 mod ownership;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use crewline_hub::{Clock, Database, Hub, OwnerToken};
 use crewline_protocol::ops::Status;
@@ -21,9 +23,12 @@ use tokio::signal::unix::{SignalKind, signal};
 
 pub use self::last_run::LastRun;
 use self::link::{Beside, InProcess, OverHttp};
-use self::ownership::{Ownership, PidFile};
-pub use self::ownership::{open_lock, stop, try_lock};
+use self::ownership::PidFile;
+pub use self::ownership::{Ownership, open_lock, stop, try_lock};
 use crate::client::{Local, Remote};
+
+/// From a signal to the end. A turn that will not stop is killed after 4 s.
+const DRAIN: Duration = Duration::from_millis(4700);
 
 /// What a daemon is given for this run alone.
 pub struct Manner {
@@ -48,7 +53,7 @@ pub async fn run(
     let home = &local.home;
     home.create()?;
     let ownership = Ownership::take(local).await?;
-    log::start(home, !flags.automatic);
+    log::start(home, &flags);
     let served = serve(local, &ownership, flags, manner, ready).await;
     match &served {
         Ok(()) => tracing::info!("stopped"),
@@ -128,7 +133,8 @@ async fn serve(
             () = ownership.lost() => tracing::warn!("the Crewline home has been deleted"),
         }
         station.stop();
-        std::future::pending().await
+        tokio::time::sleep(DRAIN).await;
+        tracing::warn!("the daemon is ending before all its turns have been put away");
     };
     let hub = async {
         let Some((hub, tcp)) = own else { return };
@@ -141,6 +147,7 @@ async fn serve(
         // Each lets its calls finish, so neither may end the other.
         _ = async { tokio::join!(station.serve(unix), hub) } => {}
         () = until_told => {}
+        () = memory::keep_trim() => {}
     }
     Ok(())
 }

@@ -177,6 +177,7 @@ impl Cx {
     {
         let deadline = Instant::now() + wait;
         let mut watch: Option<Watch> = None;
+        let _waiting = (!wait.is_zero()).then(|| self.hub.0.metrics.wait());
         loop {
             let (so_far, topic, again_in) = match self.store().read(self.job(look.clone())).await {
                 Ok(Look::Ready(result)) => return Ok(result),

@@ -26,6 +26,7 @@ mod inbox;
 mod keys;
 mod markdown;
 pub mod mcp;
+mod metrics;
 mod names;
 mod overview;
 mod owners;
@@ -75,7 +76,7 @@ use crate::context::{Cx, Handed};
 use crate::hints::Hints;
 pub use crate::stations::Credential;
 use crate::store::Store;
-pub use crate::store::{Database, PostgresAddress, SCHEMA_VERSION};
+pub use crate::store::{Contents, Database, PostgresAddress, SCHEMA_VERSION, export, import};
 pub use crate::tokens::new_token;
 
 /// A handle to the hub. Clones share it.
@@ -89,6 +90,7 @@ struct Inner {
     /// The hub's own owner, who administers it.
     owner: OwnerId,
     health: health::Health,
+    metrics: metrics::Metrics,
     /// When old mail is next to be looked for.
     prune_at: AtomicI64,
     station: OnceLock<Box<dyn StationLink>>,
@@ -117,13 +119,15 @@ impl Hub {
         let (text, is_sole) = (token.text.clone(), token.is_chosen || !store.has_replicas());
         let (owner, text) = store.write(move |tx| owners::set_up(tx, text, is_sole)).await?;
         token.text = text;
-        let (config, health, prune_at, station, exposure, signing_key) = Default::default();
+        let (config, health, metrics, prune_at, station, exposure, signing_key) =
+            Default::default();
         Ok(Self(Arc::new(Inner {
             store,
             hints,
             config,
             owner,
             health,
+            metrics,
             prune_at,
             station,
             exposure,
@@ -190,6 +194,7 @@ impl Hub {
         station: Option<Credential>,
     ) -> Result<Answer> {
         let cx = Cx::with_credential(self, op, &input, acting, station)?;
+        let began = std::time::Instant::now();
         let answered = match op {
             OpName::RegisterAgent => run(&cx, input, roster::register_agent).await,
             OpName::ListAgents => run(&cx, input, roster::list_agents).await,
@@ -289,8 +294,9 @@ impl Hub {
                     .hint("Run the command on that machine, without CREWLINE_HUB."))
             }
         };
-        if audit::covers(op) && answered.as_ref().is_err_and(|error| error.code == Code::Forbidden)
-        {
+        let (code, time) = (answered.as_ref().err().map(|it| it.code), began.elapsed());
+        self.0.metrics.called(op, code, cx.wait.is_zero().then_some(time));
+        if audit::covers(op) && code == Some(Code::Forbidden) {
             audit::record_refusal(&cx);
         }
         let mut answer = answered?;

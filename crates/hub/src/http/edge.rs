@@ -10,7 +10,7 @@ use axum::middleware::Next;
 use axum::response::Response;
 use crewline_protocol::{Code, Error, Result};
 
-use super::{Served, Tls, bearer, refusal, text_of};
+use super::{Served, Tls, bearer, probes, refusal, text_of};
 
 const FORWARDED_FOR: HeaderName = HeaderName::from_static("x-forwarded-for");
 
@@ -22,6 +22,8 @@ pub struct Exposure {
     pub proxy: Option<String>,
     /// Requests a minute for each token. 0 turns every rate limit off.
     pub rate_limit: u32,
+    /// Past it, idle and slow connections make way for new ones.
+    pub most_connections: Option<usize>,
     /// The guide that paired devices give their agents.
     pub skill: String,
 }
@@ -83,9 +85,12 @@ pub(super) async fn guard(
     request.extensions_mut().insert(Sender(sender));
     let path = request.uri().path();
     // Only where it is checked does a token show anything.
-    let takes_a_token = ["/api/", "/mcp", "/station/"].iter().any(|it| path.starts_with(it))
-        && !path.ends_with(".json");
-    let Some(limiter) = limiter.filter(|_| path != "/health" && !path.starts_with("/ui/")) else {
+    let takes_a_token =
+        ["/api/", "/mcp", "/metrics", "/station/"].iter().any(|it| path.starts_with(it))
+            && !path.ends_with(".json");
+    let Some(limiter) =
+        limiter.filter(|_| !probes::OPEN.contains(&path) && !path.starts_with("/ui/"))
+    else {
         return next.run(request).await;
     };
     let token = bearer(request.headers()).ok().filter(|_| takes_a_token);

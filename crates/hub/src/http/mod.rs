@@ -3,13 +3,14 @@
 //! process.
 
 mod approval;
+mod connections;
 mod dashboard;
 mod edge;
 mod limiter;
 mod pairing;
+mod probes;
 mod tls;
 
-use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -21,20 +22,17 @@ use axum::http::{HeaderMap, HeaderName, StatusCode, header};
 use axum::middleware;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
-use axum::serve::ListenerExt;
-use crewline_protocol::envelope::PROTOCOL;
 use crewline_protocol::ops::{OpName, call_too_large, parse_json, to_json};
 use crewline_protocol::{Acting, Call, Class, Code, Error, Result, Who, limits, openapi};
 use http_body_util::LengthLimitError;
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
+use self::connections::Connections;
 pub use self::edge::{Exposure, is_loopback};
 use self::limiter::Limiter;
-use self::tls::Connections;
 pub use self::tls::{Tls, certificates, provider};
 use crate::caller::wrong_token;
-use crate::clock::timestamp;
 use crate::context::Cx;
 use crate::stopping::Stopping;
 use crate::{Hub, inbox, mcp};
@@ -54,7 +52,6 @@ const USAGE_PATH: &str = "/api/usage/report";
 const DRAIN: Duration = Duration::from_secs(2);
 /// The most of a body that is taken in before its token is known to be good.
 const UNCHECKED_BYTES: u64 = 64 << 10;
-const BODY_PATIENCE: Duration = Duration::from_secs(120);
 
 /// What every route is given.
 #[derive(Clone)]
@@ -69,12 +66,10 @@ pub(crate) struct Served {
 pub async fn serve(hub: Hub, listener: TcpListener, stop: impl Future<Output = Error>) {
     let stopping = Stopping::default();
     let exposure = Arc::new(hub.0.exposure.get().cloned().unwrap_or_default());
-    // Only through `tap_io` does axum give a listener of ours its peers' addresses.
-    let listener = Connections::new(listener, exposure.tls.clone()).tap_io(|_| {});
     let limiter = (exposure.rate_limit > 0).then(|| Arc::new(Limiter::new(exposure.rate_limit)));
     let served = Served { hub, stopping: stopping.clone(), exposure, limiter };
     let routes = Router::new()
-        .route("/health", get(health))
+        .merge(probes::routes())
         .route("/api/v1/{operation}", post(operation))
         .route(USAGE_PATH, post(operation))
         .route("/api/v1/openapi.json", get(describe))
@@ -90,32 +85,14 @@ pub async fn serve(hub: Hub, listener: TcpListener, stop: impl Future<Output = E
             refusal(Error::new(Code::WrongMethod, "this path does not take that method"))
         })
         .layer(middleware::from_fn_with_state(served.clone(), edge::guard))
-        .with_state(served);
-    let begun = stopping.clone().begun();
-    let server = axum::serve(listener, routes.into_make_service_with_connect_info::<SocketAddr>())
-        .with_graceful_shutdown(async { drop(begun.await) });
-    let out_of_time = async {
-        stopping.begin(stop.await);
-        tokio::time::sleep(DRAIN).await;
-    };
+        .with_state(served.clone());
+    let connections = Connections::default();
     tokio::select! {
-        // It never fails: after an error in accepting it pauses, and tries again.
-        _ = server => {}
-        () = out_of_time => {}
+        () = connections.accept(listener, routes, served) => {}
+        why = stop => stopping.begin(why),
     }
-}
-
-async fn health(State(Served { hub, .. }): State<Served>) -> Response {
-    let (status, mut body) = match hub.check_writes().await {
-        Ok(()) => (StatusCode::OK, json!({})),
-        Err(error) => (StatusCode::SERVICE_UNAVAILABLE, to_json(error)),
-    };
-    body["status"] = if status.is_success() { "ok" } else { "failing" }.into();
-    body["writable"] = status.is_success().into();
-    body["version"] = env!("CARGO_PKG_VERSION").into();
-    body["protocol"] = PROTOCOL.into();
-    body["time"] = to_json(timestamp(hub.0.store.now()));
-    reply(status, &body)
+    connections.tasks.close();
+    let _ = tokio::time::timeout(DRAIN, connections.tasks.wait()).await;
 }
 
 async fn describe() -> Response {
@@ -188,10 +165,8 @@ pub(crate) async fn read_body(headers: &HeaderMap, body: Body) -> Result<Bytes> 
     if declared.is_some_and(|bytes: usize| bytes > limits::CALL_BYTES) {
         return Err(call_too_large());
     }
-    let read = tokio::time::timeout(BODY_PATIENCE, to_bytes(body, limits::CALL_BYTES)).await;
-    let late =
-        |_| Error::new(Code::InvalidJson, "the request's body did not arrive in two minutes");
-    read.map_err(late)?.map_err(|cause| match cause.into_inner() {
+    let read = to_bytes(body, limits::CALL_BYTES).await;
+    read.inspect(|_| connections::keep()).map_err(|cause| match cause.into_inner() {
         cause if cause.is::<LengthLimitError>() => call_too_large(),
         cause => Error::new(Code::InvalidJson, format!("the request's body is broken: {cause}")),
     })

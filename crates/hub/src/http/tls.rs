@@ -1,26 +1,16 @@
-//! Accepting connections, with TLS if the hub has a certificate.
+//! The hub's certificate.
 
-use std::io;
-use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
-use axum::serve::Listener;
 use crewline_protocol::{Error, Result};
 use rustls::ServerConfig;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
-use tokio::net::{TcpListener, TcpStream};
-use tokio::task::JoinSet;
-use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
-use tokio_rustls::server::TlsStream;
-use tokio_util::either::Either;
 
 use crate::lock;
-
-const HANDSHAKE_PATIENCE: Duration = Duration::from_secs(10);
 
 /// A certificate and its key, which are read again when their files change, as at a renewal.
 #[derive(Clone)]
@@ -37,7 +27,7 @@ impl Tls {
         Ok(Self { loaded: Arc::new(Mutex::new((stamps(&files), read(&files)?))), files })
     }
 
-    fn acceptor(&self) -> TlsAcceptor {
+    pub(super) fn acceptor(&self) -> TlsAcceptor {
         let (mut loaded, now) = (lock(&self.loaded), stamps(&self.files));
         if std::mem::replace(&mut loaded.0, now) != now {
             match read(&self.files) {
@@ -83,47 +73,4 @@ pub fn certificates(path: &std::path::Path) -> Result<Vec<CertificateDer<'static
 #[expect(deprecated, reason = "the other provider needs far more of a C toolchain")]
 pub fn provider() -> Arc<rustls::crypto::CryptoProvider> {
     Arc::new(rustls::crypto::ring::default_provider())
-}
-
-type Stream = Either<TcpStream, Box<TlsStream<TcpStream>>>;
-
-pub(super) struct Connections {
-    tcp: TcpListener,
-    tls: Option<Tls>,
-    /// Each in a task of its own, so that a slow one keeps nobody else out.
-    handshakes: JoinSet<Option<(Stream, SocketAddr)>>,
-}
-
-impl Connections {
-    pub fn new(tcp: TcpListener, tls: Option<Tls>) -> Self {
-        Self { tcp, tls, handshakes: JoinSet::new() }
-    }
-}
-
-impl Listener for Connections {
-    type Io = Stream;
-    type Addr = SocketAddr;
-
-    async fn accept(&mut self) -> (Stream, SocketAddr) {
-        loop {
-            let (stream, peer) = tokio::select! {
-                accepted = Listener::accept(&mut self.tcp) => accepted,
-                Some(shaken) = self.handshakes.join_next() => match shaken {
-                    Ok(Some(connection)) => return connection,
-                    _ => continue,
-                },
-            };
-            // Without it a result can sit in the kernel for 40 ms. Failing to set it loses nothing.
-            let _ = stream.set_nodelay(true);
-            let Some(tls) = &self.tls else { return (Either::Left(stream), peer) };
-            let handshake = timeout(HANDSHAKE_PATIENCE, tls.acceptor().accept(stream));
-            self.handshakes.spawn(async move {
-                Some((Either::Right(handshake.await.ok()?.ok()?.into()), peer))
-            });
-        }
-    }
-
-    fn local_addr(&self) -> io::Result<SocketAddr> {
-        self.tcp.local_addr()
-    }
 }

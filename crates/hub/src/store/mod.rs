@@ -30,6 +30,7 @@ mod sqlite;
 mod tasks;
 mod teams;
 mod tokens;
+mod transfer;
 mod tx;
 mod usage;
 mod value;
@@ -61,6 +62,7 @@ use self::sqlite::Sqlite;
 pub use self::tasks::{Note, StoredTask};
 pub use self::teams::{Member, Naming, Team};
 pub use self::tokens::Bearer;
+pub use self::transfer::{Contents, export, import};
 pub use self::tx::Tx;
 pub use self::usage::{StoredBudget, Sums, UsageEvent, UsageQuery};
 use crate::clock::{Clock, Ids, Millis};
@@ -101,10 +103,16 @@ struct Shared {
     fault: AtomicBool,
 }
 
+impl Shared {
+    fn new(clock: Clock, hints: Arc<Hints>) -> Self {
+        Self { clock, ids: Ids::default(), hints, fault: false.into() }
+    }
+}
+
 impl Store {
     /// Opens the database, making or migrating it as needed.
     pub async fn open(database: &Database, clock: Clock, hints: Arc<Hints>) -> Result<Self> {
-        let shared = Arc::new(Shared { clock, ids: Ids::default(), hints, fault: false.into() });
+        let shared = Arc::new(Shared::new(clock, hints));
         let engine = match database {
             Database::Sqlite(path) => Engine::Sqlite(Sqlite::open(path, shared.clone())?),
             Database::Postgres(address) => {

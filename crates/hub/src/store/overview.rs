@@ -1,4 +1,4 @@
-//! The queries of an owner's overview. They are made only in reads, and so take no locks.
+//! The queries of an owner's overview, and of metrics. Only reads make them, so they take no locks.
 
 use crewline_protocol::{AgentId, MessageId, OwnerId, Result, TeamId};
 
@@ -14,7 +14,26 @@ record! {
     }
 }
 
+record! {
+    pub struct Totals {
+        pub agents: i64,
+        pub unread: i64,
+        pub seats: i64,
+        pub questions: i64,
+        pub unindexed: i64,
+    }
+}
+
 impl Tx<'_> {
+    pub fn totals(&self) -> Result<Totals> {
+        let sql = "SELECT (SELECT count(*) FROM agents WHERE kind = 'agent'),
+                   (SELECT CAST(coalesce(sum(unread), 0) AS BIGINT) FROM agents),
+                   (SELECT count(*) FROM seats),
+                   (SELECT count(*) FROM deliveries WHERE purpose = 'question' AND ending IS NULL),
+                   (SELECT CAST(coalesce(sum(last_seq - index_seq), 0) AS BIGINT) FROM teams)";
+        self.one(sql, &[])
+    }
+
     /// The owner's teams that have an agent or a record, the most recently written in first.
     pub fn used_teams(&self, owner: OwnerId) -> Result<Vec<Team>> {
         let sql = sql!(

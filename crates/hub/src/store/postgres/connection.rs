@@ -22,7 +22,7 @@ use super::PostgresAddress;
 use super::address::Wire;
 use super::fault::Fault;
 use crate::store::session::Params;
-use crate::store::value::Value;
+use crate::store::value::Owned;
 
 /// How long the server may take over one round trip, with any lock that it waits for.
 pub const PATIENCE: Duration = Duration::from_secs(10);
@@ -37,7 +37,7 @@ pub struct Connection {
     runtime: OwnRuntime,
 }
 
-pub struct Bound(Statement, Vec<Param>);
+pub struct Bound(Statement, Vec<Owned>);
 
 #[derive(Default)]
 pub struct Outcome {
@@ -54,12 +54,12 @@ impl Connection {
     }
 
     pub fn bind(&mut self, sql: &str, params: Params) -> Result<Bound, Fault> {
-        let params: Vec<_> = params.iter().map(|param| Param::from(param.to_value())).collect();
+        let params: Vec<_> = params.iter().map(|param| Owned::from(param.to_value())).collect();
         if let Some(statement) = self.statements.get(sql) {
             return Ok(Bound(statement.clone(), params));
         }
         // Left to itself the server would take the `?1` of `?1 = 0` for a 32-bit integer.
-        let types: Vec<_> = params.iter().map(Param::kind).collect();
+        let types: Vec<_> = params.iter().map(Owned::kind).collect();
         let numbered = sql.replace('?', "$");
         let prepared = self.client.prepare_typed(&numbered, &types);
         let statement = self.runtime.drive(&mut self.wire, prepared)?;
@@ -160,26 +160,7 @@ impl Drop for OwnRuntime {
     }
 }
 
-#[derive(Debug)]
-enum Param {
-    Null,
-    Integer(i64),
-    Text(String),
-    Blob(Vec<u8>),
-}
-
-impl From<Value<'_>> for Param {
-    fn from(value: Value<'_>) -> Self {
-        match value {
-            Value::Null => Self::Null,
-            Value::Integer(number) => Self::Integer(number),
-            Value::Text(text) => Self::Text(text.to_owned()),
-            Value::Blob(bytes) => Self::Blob(bytes.to_owned()),
-        }
-    }
-}
-
-impl Param {
+impl Owned {
     fn kind(&self) -> Type {
         match self {
             Self::Null => Type::UNKNOWN,
@@ -190,7 +171,7 @@ impl Param {
     }
 }
 
-impl ToSql for Param {
+impl ToSql for Owned {
     fn to_sql(
         &self,
         _: &Type,

@@ -13,7 +13,7 @@ mod transaction;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crewline_protocol::{Error, Result};
+use crewline_protocol::{Code, Error, Result};
 use tokio::task::AbortHandle;
 
 pub use self::address::PostgresAddress;
@@ -51,6 +51,32 @@ impl Postgres {
     pub fn leads(&self) -> bool {
         self.leads.load(Ordering::SeqCst)
     }
+}
+
+/// Reads a database that this process does not serve, and so must not migrate.
+pub(super) async fn read_alone<T: Send + 'static>(
+    address: &PostgresAddress,
+    shared: Arc<Shared>,
+    job: impl Job<T>,
+) -> Result<T> {
+    let pool = Arc::new(Pool::new(address.clone(), shared));
+    let address = address.clone();
+    pool.run(Mode::Read, move |tx: &super::Tx| {
+        let is_ours = tx.exists(
+            "SELECT 1 FROM pg_tables WHERE schemaname = 'crewline' AND tablename = 'format'",
+            &[],
+        )?;
+        let version = if is_ours { tx.one("SELECT version FROM format", &[])? } else { 0 };
+        schema::check_version(&address, version)?;
+        if version < super::SCHEMA_VERSION {
+            let cause = format!("{address} holds no hub of this release's format");
+            return Err(Error::new(Code::NotADatabase, cause).hint(
+                "Check the URL. If the hub is older, upgrade it first, or use its own binary.",
+            ));
+        }
+        job(tx)
+    })
+    .await
 }
 
 impl Drop for Postgres {

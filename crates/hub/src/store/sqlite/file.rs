@@ -44,6 +44,12 @@ pub fn open_writer(path: &Path) -> Result<Connection> {
     Ok(connection)
 }
 
+/// An empty database of this build's format.
+pub fn in_memory() -> Result<Connection> {
+    let connection = Connection::open_in_memory().map_err(failure)?;
+    connection.execute_batch(&MIGRATIONS.concat()).map(|()| connection).map_err(failure)
+}
+
 pub fn open_reader(path: &Path) -> Result<Connection> {
     open(path, OpenFlags::SQLITE_OPEN_READ_ONLY)
 }
@@ -57,7 +63,7 @@ fn open(path: &Path, mode: OpenFlags) -> Result<Connection> {
 }
 
 /// The file's schema version, if it is one that this build can use.
-fn check_format(connection: &Connection, path: &Path) -> Result<i64> {
+pub fn check_format(connection: &Connection, path: &Path) -> Result<i64> {
     let foreign =
         || Error::new(Code::NotADatabase, format!("{} is not a Crewline database", path.display()));
     let number = |sql| {

@@ -3,6 +3,7 @@
 mod file;
 mod search;
 mod session;
+mod transfer;
 mod writer;
 
 use std::path::{Path, PathBuf};
@@ -12,6 +13,7 @@ use crewline_protocol::{Error, Result};
 use rusqlite::Connection;
 use tokio::sync::Semaphore;
 
+pub use self::transfer::{Table, Transfer};
 use self::writer::Writer;
 use super::{Job, Shared, Tx};
 use crate::lock;

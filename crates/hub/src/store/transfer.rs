@@ -1,0 +1,183 @@
+//! Copying a whole hub into a file, and out of one.
+//!
+//! That file is a SQLite database of the usual format, whichever store it came from. So a later
+//! release reads it by the same migrations, and its own schema says what there is to copy.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use crewline_protocol::{Code, Error, Result};
+use serde::Serialize;
+
+use super::session::Session;
+use super::sqlite::{Table, Transfer};
+use super::value::{Owned, ToValue};
+use super::{Database, Shared, Store, Tx, postgres};
+use crate::Clock;
+
+/// With bodies of 1 MiB, this bounds the memory.
+const BATCH: usize = 100;
+
+/// What a copy holds.
+#[derive(Debug, Clone, Copy, Serialize)]
+pub struct Contents {
+    pub owners: i64,
+    pub teams: i64,
+    pub agents: i64,
+    pub messages: i64,
+    pub tasks: i64,
+}
+
+/// Writes one instant of `database`, which may be in use, to `file`, which is there and empty.
+pub async fn export(database: &Database, file: &Path) -> Result<Contents> {
+    match database {
+        Database::Sqlite(path) => Transfer::snapshot(path, file)?,
+        Database::Postgres(address) => {
+            let file = file.to_owned();
+            let copied = postgres::read_alone(
+                address,
+                Arc::new(Shared::new(Clock::default(), Arc::default())),
+                move |tx| {
+                    let target = Transfer::create(&file)?;
+                    copy(&Transfer::tables()?, tx.session, target.session())?;
+                    target.finish()
+                },
+            );
+            copied.await?;
+        }
+    }
+    contents(Transfer::open(file)?.session())
+}
+
+/// Puts all of `file` in `database`, which must be unused, or else nothing.
+pub async fn import(file: &Path, database: &Database) -> Result<Contents> {
+    let source = Arc::new(std::sync::Mutex::new(Transfer::open_checked(file)?));
+    let store = Store::open(database, Clock::default(), Arc::default()).await?;
+    let copied = store.write(move |tx| {
+        let source = crate::lock(&source);
+        let tables = Transfer::tables()?;
+        clear(tx, &tables)?;
+        copy(&tables, source.session(), tx.session)?;
+        contents(tx.session)
+    });
+    copied.await
+}
+
+/// A daemon that has merely run has left its owner and a team, which are of no worth.
+fn clear(tx: &Tx, tables: &[Table]) -> Result<()> {
+    let Contents { owners, agents, messages, tasks, .. } = contents(tx.session)?;
+    let others: i64 = tx.one(
+        "SELECT (SELECT count(*) FROM paired_devices) + (SELECT count(*) FROM channels)",
+        &[],
+    )?;
+    if owners > 1 || agents + messages + tasks + others > 0 {
+        return Err(Error::new(
+            Code::DatabaseInUse,
+            "that database has a hub in it already, and two are never merged",
+        ));
+    }
+    tables
+        .iter()
+        .rev()
+        .try_for_each(|table| tx.execute(&format!("DELETE FROM {}", table.name), &[]))
+}
+
+fn contents(session: &dyn Session) -> Result<Contents> {
+    let count =
+        |rows: &str| match rows_of(session, &format!("SELECT count(*) FROM {rows}"), &[], 1)?
+            .concat()[..]
+        {
+            [Owned::Integer(count)] => Ok(count),
+            _ => Err(Error::internal("a count is no number")),
+        };
+    Ok(Contents {
+        owners: count("owners")?,
+        teams: count("teams")?,
+        agents: count("agents WHERE kind = 'agent'")?,
+        messages: count("messages")?,
+        tasks: count("tasks")?,
+    })
+}
+
+fn copy(tables: &[Table], from: &dyn Session, to: &dyn Session) -> Result<()> {
+    for table in tables {
+        let (name, key) = (&table.name, &table.key);
+        let columns = [&key[..], &table.plain].concat();
+        let insert = format!(
+            "INSERT INTO {name} ({}) VALUES ({})",
+            columns.join(", "),
+            places(columns.len())
+        );
+        each_row(from, table, &columns, |row| to.execute(&insert, row))?;
+    }
+    for table in tables {
+        for column in &table.forward {
+            let (name, key) = (&table.name, &table.key);
+            let update = format!(
+                "UPDATE {name} SET {column} = ?{} WHERE ({}) = ({})",
+                key.len() + 1,
+                key.join(", "),
+                places(key.len())
+            );
+            each_row(from, table, &[&key[..], std::slice::from_ref(column)].concat(), |row| {
+                to.execute(&update, row)
+            })?;
+        }
+    }
+    // Each store has its own kind of search index, which upkeep now builds.
+    to.execute("UPDATE teams SET index_seq = 0", &[])
+}
+
+/// `columns` begin with the table's key, by which it is read a batch at a time.
+fn each_row(
+    session: &dyn Session,
+    table: &Table,
+    columns: &[String],
+    mut take: impl FnMut(&[&dyn ToValue]) -> Result<()>,
+) -> Result<()> {
+    let (key, mut last) = (table.key.join(", "), Vec::new());
+    loop {
+        let after = if last.is_empty() {
+            String::new()
+        } else {
+            format!("WHERE ({key}) > ({})", places(last.len()))
+        };
+        let sql = format!(
+            "SELECT {} FROM {} {after} ORDER BY {key} LIMIT {BATCH}",
+            columns.join(", "),
+            table.name
+        );
+        let rows = rows_of(session, &sql, &last, columns.len())?;
+        rows.iter().try_for_each(|row| take(&params(row)))?;
+        let Some(row) = rows.get(BATCH - 1) else { return Ok(()) };
+        last = row[..table.key.len()].to_vec();
+    }
+}
+
+fn rows_of(
+    session: &dyn Session,
+    sql: &str,
+    given: &[Owned],
+    width: usize,
+) -> Result<Vec<Vec<Owned>>> {
+    let mut rows = Vec::new();
+    session.query(sql, &params(given), &mut |columns| {
+        let cell = |column| {
+            columns
+                .get(column)?
+                .map(Owned::from)
+                .ok_or_else(|| Error::internal(format!("an unknown kind of value in: {sql}")))
+        };
+        rows.push((0..width).map(cell).collect::<Result<_>>()?);
+        Ok(())
+    })?;
+    Ok(rows)
+}
+
+fn params(row: &[Owned]) -> Vec<&dyn ToValue> {
+    row.iter().map(|value| value as &dyn ToValue).collect()
+}
+
+fn places(count: usize) -> String {
+    (1..=count).map(|number| format!("?{number}")).collect::<Vec<_>>().join(", ")
+}

@@ -1,0 +1,41 @@
+use std::path::PathBuf;
+
+use crewline_protocol::{Error, Result};
+
+use super::export;
+use crate::client::Local;
+use crate::daemon::{self, Ownership};
+use crate::output::{Output, inert};
+
+/// Put a hub from `export` or `backup` in an unused database
+///
+/// All of it arrives, or nothing. No daemon may be running on that database.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  crewline import hub.db
+  PGPASSWORD=… crewline import hub.db --db postgres://crew@db/crewline")]
+pub struct Args {
+    file: PathBuf,
+    /// A SQLite file or a postgres:// URL [default: the one that the daemon last ran with]
+    #[arg(long, value_name = "PATH|URL")]
+    db: Option<String>,
+}
+
+pub async fn run(Args { file, db }: Args, local: &Local, output: &Output) -> Result<()> {
+    file.metadata().map_err(|cause| Error::file("read", &file, cause))?;
+    let (own, (database, name)) = (
+        daemon::database::chosen(None, &local.home)?.1,
+        daemon::database::chosen(db, &local.home)?,
+    );
+    local.home.create()?;
+    // So that no command starts the daemon meanwhile.
+    let _ownership = if name == own { Some(Ownership::take(local).await?) } else { None };
+    let contents = crewline_hub::import(&file, &database).await?;
+    export::report(contents, &file.display().to_string(), &name, output)?;
+    if name != own {
+        output.chat(inert(&format!(
+            "To use it: crewline daemon stop; crewline daemon --db '{name}'"
+        )))?;
+    }
+    Ok(())
+}
