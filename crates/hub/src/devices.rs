@@ -3,6 +3,7 @@
 use crewline_protocol::ops::{Devices, ListDevices, ListedDevice, Presence, RevokeDevice, Scope};
 use crewline_protocol::{Code, DeviceId, Error, Result};
 
+use crate::caller::Caller;
 use crate::clock::{MINUTE, Millis, SECOND, timestamp};
 use crate::context::{Cx, Work};
 use crate::store::{Bearer, Device, Tx};
@@ -17,27 +18,38 @@ const NOTE_EVERY: Millis = 30 * SECOND;
 
 pub async fn list_devices(cx: Cx, _: ListDevices) -> Result<Devices> {
     cx.read(|work, caller| {
-        let (owner, mut devices) = (caller.agent.owner_id, Vec::new());
-        let tokens = work.tokens_of(owner)?;
-        devices.extend(work.devices_of(owner)?.iter().map(|device| listed(device, &tokens)));
-        Ok(Devices { devices })
+        let devices = within_reach(work, caller)?;
+        Ok(Devices { devices: devices.iter().map(|it| listed(work, it)).collect::<Result<_>>()? })
     })
     .await
 }
 
+/// The administrator answers for everyone's. One of their own devices, which can be stolen, does not.
+fn within_reach(tx: &Tx, caller: &Caller) -> Result<Vec<Device>> {
+    if !caller.is_admin() || caller.check_in_person().is_err() {
+        return tx.devices_of(caller.agent.owner_id);
+    }
+    let each = tx.owners()?.into_iter().map(|owner| tx.devices_of(owner.id));
+    Ok(each.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+}
+
 pub async fn revoke_device(cx: Cx, input: RevokeDevice) -> Result<Devices> {
     cx.write(move |work, caller| {
-        let (owner, wanted) = (caller.agent.owner_id, input.device.trim());
-        let mut found = work.devices_of(owner)?;
+        let (wanted, mut found) = (input.device.trim(), within_reach(work, caller)?);
         // An id comes first, since a device chooses its own name.
         match found.iter().position(|it| Some(it.id) == DeviceId::parse(wanted)) {
             Some(index) => found = vec![found.swap_remove(index)],
             None => found.retain(|it| it.name.eq_ignore_ascii_case(wanted)),
         }
         let [device] = &found[..] else {
-            let count = if found.is_empty() { "no" } else { "more than one" };
-            let error =
-                Error::new(Code::UnknownDevice, format!("you have {count} device `{wanted:.64}`"));
+            let error = match found.len() {
+                0 => Error::new(Code::UnknownDevice, format!("you have no device `{wanted:.64}`")),
+                _ => Error::new(
+                    Code::UnknownDevice,
+                    format!("more than one device is called `{wanted:.64}`"),
+                )
+                .hint("Give its id in place of its name. `crewline device list` shows the ids."),
+            };
             return Err(Error {
                 candidates: found.iter().map(|it| it.id.to_string()).collect(),
                 ..error
@@ -45,7 +57,7 @@ pub async fn revoke_device(cx: Cx, input: RevokeDevice) -> Result<Devices> {
         };
         revoke(work, device)?;
         caller.subject = format!("{} ({})", device.name, device.id);
-        let revoked = ListedDevice { is_online: false, ..listed(device, &work.tokens_of(owner)?) };
+        let revoked = ListedDevice { is_online: false, ..listed(work, device)? };
         Ok(Devices { devices: vec![revoked] })
     })
     .await
@@ -98,14 +110,16 @@ pub fn attend_to_quiet(work: &Work, limit: i64) -> Result<()> {
     Ok(())
 }
 
-fn listed(device: &Device, tokens: &[Bearer]) -> ListedDevice {
+fn listed(tx: &Tx, device: &Device) -> Result<ListedDevice> {
+    let tokens = tx.tokens_of(device.owner_id)?;
     let made_there = |it: &&Bearer| it.device_id == Some(device.id) && it.scope != Scope::Device;
-    ListedDevice {
+    Ok(ListedDevice {
         id: device.id,
         name: device.name.clone(),
+        owner: tx.owner_name(device.owner_id)?,
         is_online: !device.doubted,
         paired_at: timestamp(device.paired_at),
         seen_at: timestamp(device.seen_at),
         tokens: tokens.iter().filter(made_there).map(Bearer::id).collect(),
-    }
+    })
 }

@@ -289,7 +289,7 @@ table! {
     "approve_device" ApproveDevice -> Approved, Hub, InPerson, stores: true,
         "Pair the device that shows a code, or turn it away.";
     "list_devices" ListDevices -> Devices, Hub, Owner, stores: false,
-        "The owner's paired devices.";
+        "The owner's paired devices. The administrator, in person, is given everyone's.";
     "revoke_device" RevokeDevice -> Devices, Hub, Owner, stores: false,
         "End a device's credential, seats and turns at once. It gives what was ended.";
     "invite" Invite -> Invitation, Hub, Owner, stores: false,

@@ -129,6 +129,7 @@ pub struct Devices {
 pub struct ListedDevice {
     pub id: DeviceId,
     pub name: String,
+    pub owner: Name,
     /// It has called within the last few minutes.
     pub is_online: bool,
     #[schemars(schema_with = "crate::schema::time")]
