@@ -229,7 +229,7 @@ codes! {
     DaemonUnavailable "daemon_unavailable" Unavailable "Read daemon.log in the Crewline home, or run `crewline daemon` to see why.";
     DaemonStopped "daemon_stopped" Unavailable "Nothing was lost. The next call starts it again.";
     DaemonRestarting "daemon_restarting" Unavailable "Try again.";
-    HubUnreachable "hub_unreachable" Unavailable "Check that it runs. This machine's hub is used without CREWLINE_HUB or `daemon --hub`.";
+    HubUnreachable "hub_unreachable" Unavailable "Check that it runs, and that any tunnel to it is up. `crewline status` shows which hub is in use.";
     WakeDropped "wake_dropped" Unavailable
         "Nothing was run, and the mail is kept. `crewline doctor` checks the clock and the key.";
     ProtocolMismatch "protocol_mismatch" Failed

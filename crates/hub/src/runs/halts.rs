@@ -59,7 +59,10 @@ pub(super) fn save(work: &Work, runner: &Runner) -> Result<()> {
 
 pub(super) fn describe(tx: &Tx, runner: &Runner) -> Result<Option<String>> {
     let Some(halt) = runner.halt else { return Ok(None) };
-    let resume = format!("`crewline resume {}`", tx.name_in(runner.team_id, runner.agent_id)?);
+    // With its team, since whoever reads this may be in another folder or on another machine.
+    let (team, name) =
+        (tx.team(runner.team_id)?.name, tx.name_in(runner.team_id, runner.agent_id)?);
+    let resume = format!("`crewline resume {team}/{name}`");
     Ok(Some(match halt {
         Halt::Stopped => format!("stopped, until {resume}"),
         Halt::Paused => {
@@ -136,6 +139,7 @@ fn view(tx: &Tx, runner: Runner) -> Result<RunnerView> {
         name: tx.name_in(team, agent_id)?,
         team: tx.team(team)?.name,
         agent_id,
+        device: Some(runner.device_id),
         spawner: runner.spawner_id.map(|agent| tx.address_in(team, agent)).transpose()?,
         problem: super::problem(tx, &runner)?,
         output: tx.turn_output(agent_id)?,

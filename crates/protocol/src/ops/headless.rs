@@ -121,6 +121,8 @@ pub struct RunnerView {
     pub name: Name,
     pub team: Name,
     pub agent_id: AgentId,
+    /// The machine that runs it. An older hub does not say.
+    pub device: Option<crate::DeviceId>,
     pub client: ClientKind,
     pub mode: Mode,
     pub cwd: String,
