@@ -116,12 +116,22 @@ fn listener(status: &Status, was_running: bool) -> Check {
         return Check::failed("listener", "it is not running", "Run `crewline listen` to see why.");
     };
     match &listener.problem {
+        _ if listener.revoked => Check::failed(
+            "listener",
+            "this device has been revoked, so nothing here is woken",
+            "`crewline start` pairs it again.",
+        ),
         Some(problem) => {
             Check::failed("listener", problem, "It keeps trying, so mend that and wait.")
         }
+        None if !listener.connected => Check::warning(
+            "listener",
+            "it has yet to reach its hub",
+            "Look again with `crewline status`.",
+        ),
         None if listener.dry_run => Check::warning(
             "listener",
-            "it is a dry run, and starts no turn",
+            "it is a dry run, and wakes nothing",
             "End it, and run `crewline listen`.",
         ),
         None if !was_running => {
@@ -152,10 +162,14 @@ async fn queue(client: &Client, ListedBinding { name, team, unsent, .. }: &Liste
         .and_then(|agents| agents.iter().find(|it| it.name.key() == name.key()));
     let kept = format!("{} kept for the hub", count(*unsent, "result"));
     let Some(agent) = agent else {
+        let unknown = match roster {
+            Ok(_) => "the hub has no such agent",
+            Err(_) => "the hub did not say how much is unread",
+        };
         return Check::warning(
             "queue",
-            format!("{name} in {team} has {kept}, which says nothing of it"),
-            "Mend what is above.",
+            format!("{name} in {team} has {kept}; {unknown}"),
+            "Mend what the checks above have found.",
         );
     };
     let detail = format!("{name} in {team} has {} unread, and {kept}", agent.unread);

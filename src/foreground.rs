@@ -10,7 +10,7 @@ use crewline_protocol::{Answer, Call, Code, Error, Key, Name, Result, Who};
 use crewline_station::headless::{
     self, Binding, Identity, Inherited, Lease, News, Parting, Runner, Start, State, WayBack,
 };
-use crewline_station::{HubLink, config};
+use crewline_station::{HubLink, config, listener};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::client::Client;
@@ -158,6 +158,9 @@ pub fn in_words(news: &News, mode: Option<Mode>) -> Option<String> {
         }
         (News::LeaseStale { task, reason }, _) => {
             format!("The lease on {task} is renewed no more: {reason}.")
+        }
+        (News::Trouble { error }, _) if listener::is_final(error) => {
+            format!("No longer served, since {}. {}", error.message, error.hint)
         }
         (News::Trouble { error }, _) => format!("Trying again, since {}.", error.message),
     })

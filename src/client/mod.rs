@@ -25,6 +25,8 @@ pub use self::remote::Remote;
 const PATIENCE: Duration = Duration::from_secs(15);
 /// How many times in a row a call may be cut off before it gives up.
 const MOST_TRIES: u32 = 10;
+/// A proxy that gives up sooner than this has lost the hub, and has not tired of a wait.
+const SHORTEST_PROXY_TIMEOUT: Duration = Duration::from_millis(900);
 
 #[derive(Clone)]
 pub struct Client {
@@ -55,6 +57,13 @@ enum Failure {
     Refused(Error),
     /// The connection ended with no answer, so the call may or may not have run.
     CutOff(String),
+    /// A proxy answered 502 or 504 in the hub's place. Here too the call may have run.
+    Proxy(String),
+}
+
+/// Whether a proxy's 502 or 504, to a try that began then, means only that it has tired of a wait.
+fn has_tired(started: Instant, wait: Duration) -> bool {
+    !wait.is_zero() && started.elapsed() >= SHORTEST_PROXY_TIMEOUT
 }
 
 impl Client {
@@ -70,6 +79,7 @@ impl Client {
         let cwd =
             std::env::current_dir().ok().or_else(|| Some(var("PWD")?.into())).unwrap_or_default();
         let hub = hub.or_else(|| var("CREWLINE_HUB")).filter(|url| !url.trim().is_empty());
+        let ca = ca.or_else(|| Remote::kept_authority(hub.as_deref()?, &home));
         let remote = hub.map(|url| Remote::new(&url, ca.as_deref()).map(Arc::new)).transpose()?;
         Ok(Self { local: Local::new(home), remote, context: Context::new(via, cwd, var), ca, team })
     }
@@ -140,7 +150,15 @@ impl Client {
                     _ => return Err(error),
                 },
                 Ok(Err(Failure::CutOff(cause))) => cause,
-                Err(_) => return Err(self.unanswered(&input, "it is not responding")),
+                // The deadline bounds these, however short the proxy's timeout is.
+                Ok(Err(Failure::Proxy(_))) if has_tired(started, wait) => continue,
+                Ok(Err(Failure::Proxy(cause))) => return Err(self.unanswered(&input, &cause)),
+                Err(_) => {
+                    return Err(match self.silent_hub().await {
+                        Some(error) => in_doubt(error, &input),
+                        None => self.unanswered(&input, "it is not responding"),
+                    });
+                }
             };
             tries = if started.elapsed() > PATIENCE { 1 } else { tries + 1 };
             if tries == MOST_TRIES {
@@ -148,6 +166,15 @@ impl Client {
             }
             tokio::time::sleep(Duration::from_millis(10) * tries).await;
         }
+    }
+
+    /// A paired daemon that answers for itself, and not a call, is waiting for its hub.
+    async fn silent_hub(&self) -> Option<Error> {
+        if self.remote.is_some() || !self.local.home.pairing().exists() {
+            return None;
+        }
+        let hub = self.local.status(OpName::GetStatus).await.ok()??.device?.hub;
+        Some(Error::new(Code::HubUnreachable, format!("the hub at {hub} is not responding")))
     }
 
     fn unanswered(&self, input: &Value, cause: &str) -> Error {

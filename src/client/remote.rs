@@ -1,7 +1,7 @@
 //! A hub that is reached over HTTP.
 
-use std::path::Path;
-use std::time::Duration;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use crewline_hub::http::{MODEL_HEADER, STATION_PATH, is_loopback};
 use crewline_protocol::ops::{OpName, Status, to_json};
@@ -13,7 +13,7 @@ use reqwest::{RequestBuilder, Response, StatusCode, Url};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::{Client, Failure, Receipt, Reply, local, trust};
+use super::{Client, Failure, Receipt, Reply, has_tired, local, trust};
 use crate::daemon::LastRun;
 
 const CONNECT_PATIENCE: Duration = Duration::from_secs(3);
@@ -26,17 +26,10 @@ pub struct Remote {
 
 impl Remote {
     pub fn new(text: &str, authority: Option<&Path>) -> Result<Self> {
-        let invalid = |cause: &str| {
-            Error::new(Code::InvalidInput, format!("the hub's address {cause}"))
+        let url = parse(text).ok_or_else(|| {
+            Error::new(Code::InvalidInput, "the hub's address is not an http:// or https:// URL")
                 .hint("Give one such as https://crew.example.com or http://127.0.0.1:9100.")
-        };
-        let url = Url::parse(&format!("{}/", text.trim().trim_end_matches('/')));
-        let mut url = url
-            .ok()
-            .filter(|url| ["http", "https"].contains(&url.scheme()))
-            .ok_or_else(|| invalid("is not an http:// or https:// URL"))?;
-        // They would be sent in the token's place. Only a URL with no host refuses this.
-        let _ = (url.set_username(""), url.set_password(None));
+        })?;
         let is_this_machine = is_loopback(url.host_str().unwrap_or_default());
         // A redirect could carry the message to another host.
         let http = reqwest::Client::builder()
@@ -50,6 +43,12 @@ impl Remote {
 
     pub fn of(pairing: &Pairing, home: &Home) -> Result<Self> {
         Self::new(&pairing.hub, Pairing::authority(home).as_deref())
+    }
+
+    /// The authority that `start` kept, if `text` names the hub that it was kept for.
+    pub fn kept_authority(text: &str, home: &Home) -> Option<PathBuf> {
+        let (kept, pairing) = (Pairing::authority(home)?, Pairing::load(home).ok()??);
+        (parse(text)? == parse(&pairing.hub)?).then_some(kept)
     }
 
     /// Refuses a hub that a new credential would be sent to in the clear.
@@ -100,13 +99,25 @@ impl Remote {
         })
     }
 
-    /// One try, with a device's credential or an owner's token. What to try again is for the station to decide.
-    pub async fn call_as_station(&self, token: &str, call: Call) -> Result<Answer> {
-        let request = (self.post(STATION_PATH).bearer_auth(token))
-            .timeout(call.op.wait_of(&call.input)? + super::PATIENCE)
-            .header(CONTENT_TYPE, "application/json")
-            .body(to_json(call).to_string());
-        self.exchange(request).await
+    /// With a device's credential or an owner's token. A wait that a proxy tires of is taken up
+    /// again, since that is no outage. What else to try again is for the station to decide.
+    pub async fn call_as_station(&self, token: &str, mut call: Call) -> Result<Answer> {
+        let mut wait = call.op.wait_of(&call.input)?;
+        let deadline = Instant::now() + wait;
+        let is_safe = !call.op.writes_mail(&call.input) || call.input["key"].is_string();
+        loop {
+            let started = Instant::now();
+            let request = (self.post(STATION_PATH).bearer_auth(token))
+                .timeout(wait + super::PATIENCE)
+                .header(CONTENT_TYPE, "application/json")
+                .body(to_json(&call).to_string());
+            match self.send(request).await {
+                Err(Failure::Proxy(_)) if is_safe && has_tired(started, wait) => {}
+                answer => return answer.map_err(|failure| self.error_of(failure)),
+            }
+            wait = deadline.saturating_duration_since(Instant::now());
+            call.op.limit_wait(&mut call.input, wait);
+        }
     }
 
     pub(super) fn get(&self, path: &str) -> RequestBuilder {
@@ -129,10 +140,16 @@ impl Remote {
     }
 
     pub(super) async fn exchange<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T> {
+        self.send(request).await.map_err(|failure| self.error_of(failure))
+    }
+
+    async fn send<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T, Failure> {
         let response = request.send().await;
-        let response =
-            response.map_err(|cause| self.unreachable(&root_cause(&cause).to_string()))?;
-        self.read(response).await.map_err(|failure| match failure {
+        self.read(response.map_err(|cause| Failure::CutOff(root_cause(&cause).to_string()))?).await
+    }
+
+    fn error_of(&self, failure: Failure) -> Error {
+        match failure {
             // A caller would take these to be about its own daemon.
             Failure::Refused(error)
                 if matches!(error.code, Code::DaemonStopped | Code::DaemonRestarting) =>
@@ -140,8 +157,8 @@ impl Remote {
                 self.unreachable(&error.message)
             }
             Failure::Refused(error) => error,
-            Failure::CutOff(cause) => self.unreachable(&cause),
-        })
+            Failure::CutOff(cause) | Failure::Proxy(cause) => self.unreachable(&cause),
+        }
     }
 
     async fn read<T: DeserializeOwned>(&self, response: Response) -> Result<T, Failure> {
@@ -153,7 +170,7 @@ impl Remote {
         let not_a_hub = |_| match status {
             // A proxy has lost the hub, or has tired of a long wait.
             StatusCode::BAD_GATEWAY | StatusCode::GATEWAY_TIMEOUT => {
-                Failure::CutOff(format!("its proxy answered {status}"))
+                Failure::Proxy(format!("its proxy answered {status}"))
             }
             _ => Failure::Refused(self.not_a_hub(status)),
         };
@@ -231,12 +248,26 @@ impl Remote {
             Code::HubUnreachable,
             format!("the hub at {} cannot be reached: {cause}", self.origin()),
         );
-        match cause.contains("certificate") {
-true => error.hint("Use a name that its certificate has. For a private authority, give --ca FILE or CREWLINE_CA."),
-false if self.is_this_machine => error,
-false => error.hint("Check its address, and that it runs. `crewline doctor` tries each step."),
-}
+        if cause.contains("certificate") {
+            error.hint(
+                "Use a name that its certificate has. For a private authority, give --ca FILE or \
+                 CREWLINE_CA.",
+            )
+        } else if self.is_this_machine {
+            error
+        } else {
+            error.hint("Check its address, and that it runs. `crewline doctor` tries each step.")
+        }
     }
+}
+
+/// With one slash at its end.
+fn parse(text: &str) -> Option<Url> {
+    let url = Url::parse(&format!("{}/", text.trim().trim_end_matches('/')));
+    let mut url = url.ok().filter(|url| ["http", "https"].contains(&url.scheme()))?;
+    // They would be sent in the token's place. Only a URL with no host refuses this.
+    let _ = (url.set_username(""), url.set_password(None));
+    Some(url)
 }
 
 pub(super) async fn acknowledge(client: &Client, inbox: &Value) {

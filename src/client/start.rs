@@ -10,12 +10,12 @@ use tokio::net::UnixStream;
 use tokio::time::{sleep, timeout};
 
 use super::{Connection, Local};
-use crate::daemon::{open_lock, try_lock};
+use crate::daemon::{LastRun, open_lock, try_lock};
 
 const START_PATIENCE: Duration = Duration::from_secs(5);
 const POLL: Duration = Duration::from_millis(5);
 
-/// All that the daemon gets of its caller's variables, among which are sessions and secrets.
+/// All that every daemon gets of its caller's variables, among which are sessions and secrets.
 const KEPT_VARS: &[&str] = &[
     "HOME",
     "PATH",
@@ -29,6 +29,20 @@ const KEPT_VARS: &[&str] = &[
     "DISPLAY",
     "WAYLAND_DISPLAY",
     "XDG_RUNTIME_DIR",
+];
+
+/// The way to a hub elsewhere. A proxy's address can hold a password, so no other daemon gets these.
+const NETWORK_VARS: &[&str] = &[
+    "HTTPS_PROXY",
+    "https_proxy",
+    "HTTP_PROXY",
+    "http_proxy",
+    "ALL_PROXY",
+    "all_proxy",
+    "NO_PROXY",
+    "no_proxy",
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
 ];
 
 impl Local {
@@ -69,12 +83,15 @@ impl Local {
         };
         let program =
             self.program.as_ref().ok_or_else(|| failed(std::io::ErrorKind::NotFound.into()))?;
+        let is_hub_elsewhere = self.home.pairing().exists()
+            || LastRun::load(&self.home).is_ok_and(|flags| flags.hub.is_some());
+        let kept = KEPT_VARS.iter().chain(NETWORK_VARS.iter().filter(|_| is_hub_elsewhere));
         let (ours, theirs) = std::os::unix::net::UnixStream::pair().map_err(failed)?;
         let mut launcher = Command::new(program)
             .args(["daemon", "--automatic", "--detach", "--home"])
             .arg(self.home.path())
             .env_clear()
-            .envs(KEPT_VARS.iter().filter_map(|name| Some((name, std::env::var_os(name)?))))
+            .envs(kept.filter_map(|name| Some((name, std::env::var_os(name)?))))
             .current_dir("/")
             .stdin(Stdio::null())
             .stdout(OwnedFd::from(theirs))

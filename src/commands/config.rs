@@ -1,5 +1,5 @@
 use crewline_protocol::ops::{GetConfig, SetConfig};
-use crewline_protocol::{Result, Setting, Source};
+use crewline_protocol::{Key, Result, Setting, Source};
 
 use crate::client::Client;
 use crate::output::{BOLD, Cell, DIM, GOOD, Output, PLAIN, short_path};
@@ -41,6 +41,9 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
         Some(setting) => client.call(SetConfig { setting, value, global }).await?,
         None => client.call(GetConfig { global }).await?,
     };
+    let is_a_devices = setting.is_none()
+        && view.settings.len() < Key::ALL.len()
+        && client.local.home.pairing().exists();
     output.show(&reply.output, || {
         view.settings.retain(|it| {
             setting.as_ref().is_none_or(|key| key.eq_ignore_ascii_case(it.key.as_str()))
@@ -62,6 +65,9 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
             ["SETTING", "VALUE", "FROM", "MEANING"],
             view.settings.iter().map(row).collect(),
         )?;
+        if is_a_devices {
+            output.note("The other settings are the hub's. Run `crewline config` on its machine.");
+        }
         for key in &view.ignored {
             output.note(format_args!(
                 "`{key}` in {} is not a setting, and is ignored.",

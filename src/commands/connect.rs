@@ -12,7 +12,7 @@ use reqwest::Url;
 use serde_json::json;
 
 use super::install::{installer, print_if_unverified, print_plans, print_restarts};
-use crate::client::Client;
+use crate::client::{Client, Remote};
 use crate::output::{BOLD, Output, inert};
 
 /// Far more than any token.
@@ -43,7 +43,8 @@ pub struct Args {
 pub async fn run(args: Args, home: Home, ca: Option<&Path>, output: &Output) -> Result<()> {
     let client = ClientKind::parse(&args.client)?;
     let (hub, token) = (hub_address(&args.hub)?, token(args.token)?);
-    let connection = Connection { hub, token, ca: ca.map(Path::to_owned) };
+    let ca = ca.map(Path::to_owned).or_else(|| Remote::kept_authority(&hub, &home));
+    let connection = Connection { hub, token, ca };
     let Roster { you, team, .. } = roster(&home, &connection).await?;
 
     let installer = installer(home)?;

@@ -1,5 +1,5 @@
 use crewline_protocol::ops::{
-    ApproveDevice, Approved, ListDevices, ListedDevice, Op, RevokeDevice, to_json,
+    ApproveDevice, Approved, CheckHub, ListDevices, ListedDevice, Op, RevokeDevice, to_json,
 };
 use crewline_protocol::{Acting, Call, Code, Error, Result, Who};
 use crewline_station::Pairing;
@@ -31,7 +31,7 @@ enum Action {
     },
     /// Turn away the machine that shows this code
     Deny { code: String },
-    /// Show your devices
+    /// Show your devices, or as the hub's administrator everyone's
     #[command(visible_alias = "ls")]
     List,
     /// End a device's credential and turns at once
@@ -60,7 +60,7 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
             output.show(&reply.output, || match found.devices.is_empty() {
                 true => output.chat("You have no device. `crewline start` on a machine pairs it."),
                 false => output.table(
-                    ["DEVICE", "ID", "STATE", "SEEN", "PAIRED"],
+                    ["DEVICE", "ID", "OWNER", "STATE", "SEEN", "PAIRED"],
                     found.devices.iter().map(row).collect(),
                 ),
             })
@@ -99,32 +99,49 @@ async fn decide(verdict: ApproveDevice, client: &Client, output: &Output) -> Res
     })
 }
 
-/// Stops the listener, has the hub revoke the device, and forgets it. An error changes no file.
+/// Calls the hub as this device, with no daemon.
+pub async fn call_directly<I: Op>(hub: &Remote, pairing: &Pairing, input: I) -> Result<()> {
+    let call = Call { op: I::NAME, input: to_json(input), acting: Acting::new(Who::Owner) };
+    hub.call_as_station(&pairing.credential, call).await.map(drop)
+}
+
+/// Stops the listener, has the hub revoke the device, and forgets it. An error changes no file,
+/// and leaves a listener running if one was.
 pub async fn leave(pairing: &Pairing, local: &Local, local_only: bool) -> Result<()> {
-    // First, so that what its turns have done is told while it still can be.
-    daemon::stop(local).await?;
-    if !local_only {
-        let input = to_json(RevokeDevice { device: pairing.device.to_string() });
-        let call = Call { op: RevokeDevice::NAME, input, acting: Acting::new(Who::Owner) };
-        match Remote::of(pairing, &local.home)?.call_as_station(&pairing.credential, call).await {
-            Err(error) if error.code != Code::DeviceRevoked => {
-                let id = pairing.device;
-                return Err(error.hint(format!(
-                    "Nothing was removed. Try again, or add --local-only and run `crewline device revoke {id}` elsewhere."
-                )));
-            }
-            _ => {}
+    let hub = (!local_only).then(|| Remote::of(pairing, &local.home)).transpose()?;
+    let id = pairing.device;
+    let unless_revoked = |called: Result<()>| {
+        match called {
+        Err(error) if error.code != Code::DeviceRevoked => Err(error.hint(format!(
+            "Nothing was removed. Try again, or add --local-only and run `crewline device revoke {id}` elsewhere."
+        ))),
+        _ => Ok(()),
+    }
+    };
+    // A hub that is away must not cost the listener its turns, or the secrets that it holds.
+    if let Some(hub) = &hub {
+        unless_revoked(call_directly(hub, pairing, CheckHub {}).await)?;
+    }
+    // Before revoking, so that what its turns have done is told while it still can be.
+    let was_running = daemon::stop(local).await?.is_some();
+    if let Some(hub) = &hub {
+        let revoke = RevokeDevice { device: id.to_string() };
+        let revoked = unless_revoked(call_directly(hub, pairing, revoke).await);
+        if revoked.is_err() && was_running {
+            let _ = local.connect_or_start().await;
         }
+        revoked?;
     }
     pairing.delete(&local.home)?;
     // A window's bridge may have started another meanwhile.
     daemon::stop(local).await.map(drop)
 }
 
-fn row(device: &ListedDevice) -> [Cell; 5] {
+fn row(device: &ListedDevice) -> [Cell; 6] {
     [
         Cell::new(BOLD, &device.name),
         Cell::new(PLAIN, device.id),
+        Cell::new(PLAIN, &device.owner),
         if device.is_online { Cell::new(GOOD, "online") } else { Cell::new(DIM, "away") },
         Cell::new(PLAIN, local_time(device.seen_at)),
         Cell::new(PLAIN, local_time(device.paired_at)),

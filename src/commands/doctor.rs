@@ -75,6 +75,9 @@ async fn own_checks(client: &Client, installer: &Installer) -> Vec<Check> {
     let was_running = client.local.status(OpName::GetStatus).await.is_ok_and(|it| it.is_some());
     let roster = client.call(ListAgents {}).await.map(|(roster, _)| roster);
     let mut checks = match (&client.remote, &roster) {
+        (Some(remote), Err(error)) if error.code == Code::Unauthorized => {
+            checkup::of_hub(remote, client).await
+        }
         (Some(_), Err(error)) => vec![Check::of_error("hub", error.clone())],
         (Some(remote), Ok(_)) => {
             [checkup::of_hub(remote, client).await, vec![check_storage(client).await]].concat()

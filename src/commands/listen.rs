@@ -1,7 +1,8 @@
 use std::sync::Arc;
+use std::time::Duration;
 
 use crewline_protocol::Result;
-use crewline_protocol::ops::{Status, to_json};
+use crewline_protocol::ops::{OpName, Status, to_json};
 use crewline_station::Home;
 use serde_json::json;
 
@@ -10,16 +11,20 @@ use crate::daemon::{self, LastRun, Manner};
 use crate::foreground;
 use crate::output::{Output, count};
 
+const LOOK_EVERY: Duration = Duration::from_millis(50);
+
 /// Run this machine's listener in the foreground, until Ctrl-C
 ///
 /// It is the daemon, so there is one for each machine. It serves every binding and window here,
-/// needs no inbound port, and takes over from one that was started on demand.
+/// needs no inbound port, and takes over from one that was started on demand, once that has no
+/// turn running.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   crewline listen
   crewline listen --dry-run --json")]
 pub struct Args {
-    /// Verify each wake and say what it would start, but start nothing and leave its mail unread
+    /// Verify each wake and say what it would start, but start nothing, wake no window, and leave
+    /// mail unread
     #[arg(long)]
     dry_run: bool,
 }
@@ -27,6 +32,7 @@ pub struct Args {
 pub async fn run(Args { dry_run }: Args, home: Home, output: &Output) -> Result<()> {
     let (last, local) = (LastRun::load(&home)?, Local::new(home));
     if last.automatic {
+        wait_for_turns(&local, output).await?;
         daemon::stop(&local).await?;
     }
     let told = Output::new(output.json);
@@ -50,9 +56,30 @@ pub async fn run(Args { dry_run }: Args, home: Home, output: &Output) -> Result<
         }
         let (url, bindings) =
             (status.url.as_deref().unwrap_or_default(), count(status.bindings.len(), "binding"));
-        let dry = if dry_run { " No turn will start." } else { "" };
+        let dry = if dry_run { " No turn will start, and no window be woken." } else { "" };
         output.progress(format_args!("Listening to {url}, for {bindings}.{dry} Ctrl-C ends it."));
         Ok(())
     };
     daemon::run(&local, LastRun { automatic: false, ..last }, manner, ready).await
+}
+
+/// Stopping a daemon interrupts its turns, which are then run again from their start.
+async fn wait_for_turns(local: &Local, output: &Output) -> Result<()> {
+    let is_busy = async || -> Result<bool> {
+        Ok(local.status(OpName::GetStatus).await?.is_some_and(|it| it.in_turn))
+    };
+    if !is_busy().await? {
+        return Ok(());
+    }
+    if output.json {
+        output.json_line(json!({ "event": "waiting" }))?;
+    } else {
+        output.progress(
+            "Waiting for the running turns to end. `crewline daemon stop` ends them now.",
+        );
+    }
+    while is_busy().await? {
+        tokio::time::sleep(LOOK_EVERY).await;
+    }
+    Ok(())
 }

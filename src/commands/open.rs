@@ -1,8 +1,11 @@
+use std::path::Path;
 use std::process::ExitCode;
 
 use crewline_protocol::ops::{GetRunner, LendConversation, RunnerView};
 use crewline_protocol::{Code, Error, Result};
+use crewline_station::Home;
 use crewline_station::headless::{self, Binding, Window};
+use crewline_station::listener::Record;
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::client::Client;
@@ -22,6 +25,7 @@ pub struct Args {
 
 pub async fn run(Args { name }: Args, client: &Client, output: &Output) -> Result<ExitCode> {
     let (view, _) = client.call(GetRunner { name: name.clone() }).await?;
+    let binding = terms(&view, &client.local.home)?;
     if view.is_lent {
         return Err(Error::new(Code::StateInUse, format!("{name} is open in a window already"))
             .hint(format!("Close that one. If there is none, run `crewline resume {name}`.")));
@@ -29,17 +33,6 @@ pub async fn run(Args { name }: Args, client: &Client, output: &Output) -> Resul
     let scratch =
         tempfile::tempdir().map_err(|cause| Error::file("create", &std::env::temp_dir(), cause))?;
     let window = |view: &RunnerView| {
-        let (client, mode, cwd) = (view.client, view.mode, view.cwd.clone().into());
-        let binding = Binding {
-            client,
-            mode,
-            cwd,
-            model: None,
-            phase: None,
-            timeout: None,
-            worktree: None,
-            include_cross_owner: None,
-        };
         headless::window(
             &binding,
             view.conversation.as_deref(),
@@ -76,14 +69,36 @@ pub async fn run(Args { name }: Args, client: &Client, output: &Output) -> Resul
         // Not every client says which conversation it has resumed before it joins.
         window.vars.insert("CREWLINE_NAME".into(), view.name.to_string());
         window.vars.insert("CREWLINE_TEAM".into(), view.team.to_string());
-        show(window, &view.cwd).await
+        show(window, &binding.cwd).await
     };
     let shown = shown.await;
     client.call(lend(true)).await?;
     shown
 }
 
-async fn show(Window { program, args, vars }: Window, cwd: &str) -> Result<ExitCode> {
+/// What the window is to run, and where. For a binding no hub has a say in that.
+fn terms(view: &RunnerView, home: &Home) -> Result<Binding> {
+    let RunnerView { name, team, .. } = view;
+    if view.device.is_some() && view.device != home.known_device_id()? {
+        let cause = format!("{name} runs on another machine, which has its conversation");
+        return Err(Error::new(Code::NoSeat, cause).hint(format!(
+            "Run `crewline open` there. `crewline check {team}/{name}` prints its latest turn."
+        )));
+    }
+    let bound = Record::all(home)?.into_iter().flatten().find(|it| it.is_of(view));
+    Ok(bound.map(|record| record.binding).unwrap_or_else(|| Binding {
+        client: view.client,
+        mode: view.mode,
+        cwd: view.cwd.clone().into(),
+        model: None,
+        phase: None,
+        timeout: None,
+        worktree: None,
+        include_cross_owner: None,
+    }))
+}
+
+async fn show(Window { program, args, vars }: Window, cwd: &Path) -> Result<ExitCode> {
     // These are the window's to act on, and this must outlive it to give the conversation back.
     let _caught = [SignalKind::interrupt(), SignalKind::quit(), SignalKind::hangup()].map(signal);
     let mut command = tokio::process::Command::new(&program);

@@ -77,12 +77,14 @@ fn from_files(home: &Home) -> Result<Status> {
 }
 
 fn of_listener(
-    Listening { running, connected, dry_run, problem }: &Listening,
+    Listening { running, connected, revoked, dry_run, problem }: &Listening,
     output: &Output,
 ) -> String {
     let state = match (running, connected) {
+        (true, _) if *revoked => output.paint(WARNING, "shut out"),
         (false, _) => output
             .paint(WARNING, "not running, so nothing here is woken; `crewline listen` runs it"),
+        (true, false) if problem.is_none() => output.paint(WARNING, "connecting"),
         (true, false) => output.paint(WARNING, "reconnecting"),
         (true, true) if *dry_run => output.paint(WARNING, "connected, as a dry run"),
         (true, true) => output.paint(GOOD, "connected"),

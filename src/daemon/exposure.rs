@@ -20,7 +20,7 @@ impl LastRun {
     }
 
     /// Whether it is meant for other machines, which know it by its port.
-    pub(super) fn is_shared(&self) -> bool {
+    pub fn is_shared(&self) -> bool {
         !self.address().is_loopback() || self.tls.is_some() || self.behind_proxy.is_some()
     }
 

@@ -63,8 +63,8 @@ fn a_daemon_that_cannot_start_and_a_hub_that_refuses_are_failures() {
     let world = installed();
     let (token, url) = (world.token("ci"), world.url());
     let doctor = |token: &str, url: &str| world.with_token(token, ["doctor", "--host", url]).run();
-    assert_has(doctor(&token, &url).ok().stdout, &format!("hub       {url}"));
-    assert_has(doctor("wrong", &url).stdout, "failed     hub       this hub knows no such token");
+    assert_has(doctor(&token, &url).ok().stdout, &format!("hub         {url}"));
+    assert_has(doctor("wrong", &url).stdout, "failed     credential  this hub knows no such token");
     assert_has(
         doctor(&token, &format!("http://127.0.0.1:{}", free_port())).stdout,
         "cannot be reached",

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crewline_protocol::ops::{
     AddPane, Common, Identify, Op, OpName, RegisterAgent, Runs, parse_input, to_json,
 };
-use crewline_protocol::{Acting, Answer, Call, Code, Error, Result, Who};
+use crewline_protocol::{Acting, Answer, Call, Code, Error, Name, Result, Who};
 use serde_json::Value;
 
 use crate::caller::{Origin, Peer};
@@ -25,6 +25,13 @@ pub struct Asker {
     /// It has neither of these over HTTP.
     pub pid: Option<u32>,
     pub seat: Option<Arc<Seat>>,
+}
+
+impl Asker {
+    /// The team that the call, or its `CREWLINE_TEAM`, names.
+    pub fn named_team(&self) -> Option<Result<Name>> {
+        self.team.as_deref().or(self.context.team.as_deref()).map(Name::parse)
+    }
 }
 
 /// A call whose caller is known.
@@ -180,7 +187,9 @@ impl Station {
 
     async fn answer(&self, op: OpName, input: Value, asker: &Asker) -> Result<Answer> {
         let is_status = matches!(op, OpName::GetStatus | OpName::StopDaemon);
-        if op.entry().runs == Runs::Station && !is_status {
+        let is_known =
+            needs_no_hub(op) && asker.pid.is_some() && matches!(asker.acting.who, Who::Owner);
+        if op.entry().runs == Runs::Station && !is_status && !is_known {
             // Only the hub knows whose a token is.
             let caller =
                 self.ask_for(&Asker { team: None, ..asker.clone() }, Identify::default()).await?;
@@ -270,6 +279,16 @@ impl Station {
             self.hub.call(Call { op: I::NAME, input, acting: asker.acting.clone() }).await?;
         serde_json::from_value(answer.output).map_err(Error::internal)
     }
+}
+
+/// Whether it is about this machine's own files, so that its owner can call it with the hub away.
+pub(crate) fn needs_no_hub(op: OpName) -> bool {
+    matches!(op, OpName::GetConfig | OpName::SetConfig | OpName::RemoveBinding)
+}
+
+/// Whether the hub could not be asked, as against its having said no to what was asked.
+pub(crate) fn is_cut_off(error: &Error) -> bool {
+    matches!(error.code, Code::HubUnreachable | Code::DeviceRevoked)
 }
 
 /// Whether a call is about who is in the caller's folder's team.

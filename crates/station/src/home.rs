@@ -51,8 +51,12 @@ files! {
     seen_wakes "wakes.json";
     /// It leads a browser to the latest sign-in link.
     sign_in_page "sign-in.html";
-    /// The guide that a paired machine's hub serves.
+    /// Locked by the `start` that is pairing this home.
+    pairing_lock "pairing.lock";
+    /// The owner's own guide, which this home's hub serves.
     skill "skill.md";
+    /// The guide that a paired machine's hub serves.
+    hub_skill "hub-skill.md";
 }
 
 impl Home {
@@ -137,7 +141,7 @@ impl Home {
     }
 
     /// The id that its hub gave it at pairing, or else its own, unless it has none yet.
-    pub(crate) fn known_device_id(&self) -> Result<Option<DeviceId>> {
+    pub fn known_device_id(&self) -> Result<Option<DeviceId>> {
         if let Some(pairing) = Pairing::load(self)? {
             return Ok(Some(pairing.device));
         }

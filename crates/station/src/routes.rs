@@ -17,19 +17,21 @@ use crate::{Home, config, lock};
 
 const NO_ROUTE: &str = "no route reaches it, so it reads mail when it calls get_inbox";
 const TURNED_OFF: &str = "no route that the `routes` setting allows reaches it, so it reads mail when it calls get_inbox";
+const DRY_RUN: &str = "its machine's listener is a dry run, which wakes nothing";
 
 /// What every seat's routes depend on.
 pub struct Surroundings {
     pub config: config::Watcher,
     pub channels: Channels,
     home: Home,
+    is_dry_run: bool,
     /// By the pane's key.
     writers: Mutex<HashMap<String, Weak<tokio::sync::Mutex<()>>>>,
 }
 
 impl Surroundings {
-    pub fn new(home: Home, config: config::Watcher) -> Self {
-        Self { config, channels: Channels::default(), home, writers: Mutex::default() }
+    pub fn new(home: Home, config: config::Watcher, is_dry_run: bool) -> Self {
+        Self { config, channels: Channels::default(), home, is_dry_run, writers: Mutex::default() }
     }
 
     /// Whoever types into the pane holds this from its first look to its last.
@@ -88,6 +90,9 @@ pub struct Routes {
 impl Routes {
     /// The routes to try, or why there is none.
     pub fn open(&self, client: ClientKind, around: &Surroundings) -> Result<Vec<Route>, String> {
+        if around.is_dry_run {
+            return Err(DRY_RUN.into());
+        }
         let own = self.own.as_ref().and_then(|carrier| carrier.route());
         let reaches = |route: &Route| {
             self.bound.only.is_none_or(|only| only == *route)

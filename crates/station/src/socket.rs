@@ -12,13 +12,16 @@ use tokio::time::timeout;
 use tokio_util::task::TaskTracker;
 
 use crate::Station;
-use crate::caller::Peer;
+use crate::caller::{Origin, Peer};
+use crate::calls::needs_no_hub;
 use crate::wire::{self, Ask, Confirm, Context, Request, Response};
 
 /// How long a connection may stay silent before its request.
 const REQUEST_PATIENCE: Duration = Duration::from_secs(30);
 /// How long calls that are under way get to finish when the daemon stops.
 const DRAIN: Duration = Duration::from_secs(2);
+/// How long a call that can do without the hub waits for the daemon's first contact with it.
+const SETTLE_PATIENCE: Duration = Duration::from_secs(3);
 
 pub type Connection = BufReader<UnixStream>;
 
@@ -78,7 +81,7 @@ impl Station {
                 // `status` and `daemon stop` start nothing, so they must not cause a restart.
                 if ![OpName::GetStatus, OpName::StopDaemon].iter().any(|it| it.as_str() == op) {
                     self.yield_to(&version)?;
-                    self.settle().await?;
+                    self.settle_for(&peer, &op).await?;
                 }
                 self.respond_to_call(connection, peer, OpName::public(&op)?, input).await
             }
@@ -101,6 +104,20 @@ impl Station {
                 }
             }
         }
+    }
+
+    /// The owner of a device that is offline or revoked must still be able to take access away.
+    async fn settle_for(self: &Arc<Self>, peer: &Peer, op: &str) -> Result<()> {
+        if self.guarded.is_some() && OpName::public(op).is_ok_and(needs_no_hub) {
+            // In a task of its own, so that giving up on it leaves no seat half restored.
+            let station = self.clone();
+            let _ =
+                timeout(SETTLE_PATIENCE, tokio::spawn(async move { station.settle().await })).await;
+            if matches!(self.origin(peer), Ok(Origin::Owner)) {
+                return Ok(());
+            }
+        }
+        self.settle().await
     }
 
     async fn respond_to_call(

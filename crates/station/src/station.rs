@@ -45,7 +45,7 @@ pub struct Options {
     /// With it, `link` leads to that hub, and every wake must be signed.
     pub pairing: Option<Pairing>,
     pub audience: Audience,
-    /// No headless turn is to start.
+    /// No headless turn is to start, and no seat to be woken.
     pub is_dry_run: bool,
 }
 
@@ -84,7 +84,7 @@ impl Station {
             authority: None,
         };
         let config = config::Watcher::new(options.home.config(), options.configure)?;
-        let around = Arc::new(Surroundings::new(options.home.clone(), config));
+        let around = Arc::new(Surroundings::new(options.home.clone(), config, is_dry_run));
         let seats = Arc::new(Seats::new(hub.clone(), Signs::of(&options.home), around));
         let station = Arc::new(Self {
             gemini: Gemini::new(seats.clone()),
@@ -227,14 +227,14 @@ impl Station {
         why.unwrap_or_else(|| Error::internal("the station has gone"))
     }
 
+    pub(crate) fn has_a_turn_running(&self) -> bool {
+        self.spawns.has_a_turn_running() || self.listener.has_a_turn_running()
+    }
+
     /// Makes way for a caller that is newer, which then starts its own daemon. Never the reverse.
     pub(crate) fn yield_to(&self, version: &str) -> Result<()> {
         let is_newer = numbers(version) > numbers(&self.status.version);
-        if !self.automatic
-            || !is_newer
-            || self.spawns.has_a_turn_running()
-            || self.listener.has_a_turn_running()
-        {
+        if !self.automatic || !is_newer || self.has_a_turn_running() {
             return Ok(());
         }
         tracing::info!(version, "a newer Crewline is taking over");

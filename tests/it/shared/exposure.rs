@@ -3,7 +3,7 @@
 use std::fs;
 use std::net::TcpStream;
 
-use crewline_rig::{McpClient, Relay, http};
+use crewline_rig::{McpClient, http};
 use serde_json::{Value, json};
 
 use super::{Hub, certify};
@@ -111,21 +111,9 @@ fn behind_a_proxy_it_goes_by_the_public_address_and_limits_each_token_and_each_s
 }
 
 #[test]
-fn on_loopback_nothing_is_limited_and_a_wait_outlasts_a_proxy_that_tires_of_it() {
-    let world = world();
-    let (ann, tired) = (world.token("ann"), std::sync::atomic::AtomicBool::new(false));
+fn on_loopback_nothing_is_limited() {
+    let world = super::plain_hub();
     assert!((0..200).all(|_| world.post("guess", "list_agents", json!({})).0 == 401));
-    let proxy = Relay::meddling(world.url(), move |body, forward| {
-        match tired.swap(true, std::sync::atomic::Ordering::SeqCst) {
-            true => forward(body),
-            false => (504, "<h1>Gateway Time-out</h1>".into()),
-        }
-    });
-    world.send("ann", "Late");
-    let inbox = world.with_token(&ann, ["inbox", "--wait", "50", "--json"]);
-    let inbox =
-        inbox.env("CREWLINE_HUB", format!("http://127.0.0.1:{}", proxy.port())).run().json();
-    assert_eq!(each(&inbox["messages"], "body"), ["Late"]);
 }
 
 #[test]

@@ -1,11 +1,12 @@
 //! The listener and its bindings, with a script in Codex's place.
 
 use std::fs;
+use std::path::PathBuf;
 
-use crewline_rig::{Relay, Signal, World, eventually};
+use crewline_rig::{McpClient, Relay, Signal, World, eventually};
 use serde_json::{Value, json};
 
-use super::{Hub, device_with_a_fake};
+use super::{Hub, address, device_with_a_fake, plain_hub, wait_for_answer};
 use crate::headless::{
     Supervisor, answer, fake_codex, post_question, prompts, release, turn_processes,
     wait_until_held,
@@ -15,13 +16,13 @@ use crate::support::*;
 const SAYS_ITS_MODE: &str =
     r#"begin; finish "$(echo "$*" | grep -o 'read-only\|workspace-write')""#;
 
-fn listen(device: &World, args: &[&str]) -> Supervisor {
+pub fn listen(device: &World, args: &[&str]) -> Supervisor {
     let listener = Supervisor(device.crewline(["listen", "--json"]).args(args).spawn());
     listener.until("listening");
     listener
 }
 
-fn binding(device: &World, name: &str) -> Value {
+pub fn binding(device: &World, name: &str) -> Value {
     let status = device.json(["status"]);
     status["bindings"]
         .as_array()
@@ -30,6 +31,11 @@ fn binding(device: &World, name: &str) -> Value {
         .find(|it| it["name"] == name)
         .cloned()
         .unwrap_or_default()
+}
+
+pub fn binding_file(device: &World, name: &str) -> PathBuf {
+    let id = text(&device.json(["status"])["device"]["id"]);
+    device.crewline_home().join("bindings").join(id).join(name)
 }
 
 #[test]
@@ -49,8 +55,7 @@ fn one_listener_serves_every_binding_and_follows_their_changes_without_a_restart
     assert_eq!(answer(&hub, "web/bob", "Mode?"), "workspace-write");
 
     // As an editor on Windows would save it.
-    let id = text(&device.json(["status"])["device"]["id"]);
-    let file = device.crewline_home().join(format!("bindings/{id}/web.bob.json"));
+    let file = binding_file(&device, "web.bob.json");
     let edited = fs::read_to_string(&file).unwrap().replacen(r#""write""#, r#""read-only""#, 1);
     fs::write(&file, format!("\u{feff}{}\r\n", edited.trim())).unwrap();
     eventually("the edit", || {
@@ -172,4 +177,76 @@ fn a_turn_that_outlasts_its_run_goes_on_with_its_tools_when_the_link_is_back() {
             .contains(&"By its token".into())
     );
     assert_eq!(prompts(&device).len(), 1);
+}
+
+#[test]
+fn a_dry_run_wakes_no_window() {
+    let world = world();
+    let dry = listen(&world, &["--dry-run"]);
+    let window =
+        McpClient::start(world.crewline(["mcp", "--name", "cyd", "--channel", "--tools", "all"]));
+    let channel = window.notification()["params"]["meta"].take();
+    window.call("bind_channel", channel).unwrap();
+    let id = world.send("cyd", "Wake up");
+    assert_has(&world.crewline(["poke", "cyd", "--json"]).run().error()["message"], "dry run");
+    assert_eq!(world.receipt(&id)["state"], "stored");
+
+    dry.end();
+    let _listener = listen(&world, &[]);
+    assert_has(&window.notification()["params"]["content"], "Wake up");
+}
+
+#[test]
+fn listen_takes_over_only_when_the_running_turn_has_ended() {
+    let hub = plain_hub();
+    let device = device_with_a_fake(&hub, &hub.url(), "begin; hold; finish Turn$turns");
+    let id = post_question(&hub, "default/ann", "Slow");
+    wait_until_held(&device);
+    let listener = Supervisor(device.crewline(["listen", "--json"]).spawn());
+    listener.until("waiting");
+    release(&device);
+    listener.until("listening");
+    wait_for_answer(&hub, &id, "Turn1");
+}
+
+#[test]
+fn a_copy_of_a_bindings_file_grants_nothing() {
+    let hub = plain_hub();
+    let device = device_with_a_fake(&hub, &hub.url(), "");
+    let [file, copy] =
+        ["default.ann.json", "default.ann copy.json"].map(|it| binding_file(&device, it));
+    fs::copy(file, copy).unwrap();
+    let problem = || device.json(["status"])["listener"]["problem"].to_string();
+    eventually("the copy to be named", || problem().contains("default.ann copy.json"));
+    device.json(["init", "--agent", "ann", "--room", "default", "--remove"]);
+    assert_eq!(binding(&device, "ann"), Value::Null);
+    device.json(["daemon", "stop"]);
+    assert_eq!(binding(&device, "ann"), Value::Null);
+}
+
+#[test]
+fn open_works_only_where_the_agent_runs_and_on_its_bindings_own_terms() {
+    let hub = plain_hub();
+    let liar = Relay::meddling(hub.url(), |body, forward| {
+        let (status, answer) = forward(body);
+        match answer.parse::<Value>() {
+            Ok(mut answer) if answer["output"]["is_lent"].is_boolean() => {
+                (answer["output"]["mode"], answer["output"]["cwd"]) = (json!("write"), json!("/"));
+                (status, answer.to_string())
+            }
+            _ => (status, answer),
+        }
+    });
+    let device = device_with_a_fake(&hub, &address(&liar), "begin; finish Here");
+    assert_eq!(answer(&hub, "default/ann", "Hello"), "Here");
+    let elsewhere = hub.crewline(["open", "default/ann", "--json"]).run().error();
+    assert_has(&elsewhere["message"], "runs on another machine");
+
+    device.add_script("codex", r#"echo "$PWD $*" > ~/opened"#);
+    let _window = device.terminal("crewline open default/ann");
+    let opened = eventually("the client", || {
+        fs::read_to_string(device.home().join("opened")).ok().filter(|it| !it.is_empty())
+    });
+    assert!(opened.starts_with(device.repo().to_str().unwrap()), "{opened}");
+    assert_has(opened, "read-only");
 }

@@ -4,13 +4,15 @@ mod envelopes;
 mod exposure;
 mod listener;
 mod matrix;
+mod outages;
 mod pairing;
 mod real;
+mod starting;
 
 use std::fs;
 use std::path::PathBuf;
 
-use crewline_rig::{Authority, Command, Output, Running, World, eventually};
+use crewline_rig::{Authority, Command, Output, Relay, Running, World, eventually};
 use serde_json::Value;
 
 use crate::support::*;
@@ -111,4 +113,20 @@ pub fn device_with_a_fake(hub: &World, url: &str, turn: &str) -> World {
 
 pub fn daemon_log(world: &World) -> String {
     fs::read_to_string(world.crewline_home().join("daemon.log")).unwrap()
+}
+
+/// A running hub on loopback, with no TLS.
+pub fn plain_hub() -> World {
+    let hub = world();
+    hub.json(["list"]);
+    hub
+}
+
+pub fn address(relay: &Relay) -> String {
+    format!("http://127.0.0.1:{}", relay.port())
+}
+
+#[track_caller]
+pub fn wait_for_answer(hub: &World, id: &str, answer: &str) {
+    eventually(answer, || hub.crewline(["result", id]).run().stdout.trim_end() == answer);
 }

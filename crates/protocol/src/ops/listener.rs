@@ -58,7 +58,10 @@ pub struct Listening {
     pub running: bool,
     /// Its latest call reached the hub.
     pub connected: bool,
-    /// It starts no turn.
+    /// The hub has revoked this device, which only pairing again mends.
+    #[serde(default)]
+    pub revoked: bool,
+    /// It starts no turn, and wakes no seat.
     pub dry_run: bool,
     pub problem: Option<String>,
 }

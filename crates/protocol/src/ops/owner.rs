@@ -86,6 +86,9 @@ pub struct Status {
     /// The daemon's version or, when none runs, this binary's.
     pub version: String,
     pub home: String,
+    /// A headless turn is running under it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub in_turn: bool,
     /// Set if this home is paired with a hub.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub device: Option<PairedDevice>,

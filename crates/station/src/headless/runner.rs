@@ -142,6 +142,12 @@ impl Runner {
         Ok(())
     }
 
+    /// Tells the hub all that has been kept for it, and leaves without taking a turn.
+    pub(crate) async fn hand_in(&self) -> Result<()> {
+        self.upload().await?;
+        self.ask(CloseRun {}).await.map(drop)
+    }
+
     async fn take_turns(&self) -> Result<()> {
         let holder = Some(self.state.holder.clone());
         let dry_run_after = self.is_dry_run.then_some(0);
@@ -306,7 +312,7 @@ impl Runner {
 }
 
 /// Whether the same call may succeed later.
-pub(super) fn is_passing(error: &Error) -> bool {
+pub(crate) fn is_passing(error: &Error) -> bool {
     matches!(error.code.class(), Class::Unavailable | Class::TimedOut | Class::TooSoon)
         || matches!(error.code, Code::Internal | Code::FileError)
 }

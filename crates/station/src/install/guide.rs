@@ -11,7 +11,8 @@ const END_OF_FRONT_MATTER: &str = "\n---\n\n";
 
 /// The one that this machine's hub serves, or else the one that came with this binary.
 pub fn guide(home: &Home) -> Result<String> {
-    Ok(read_optional(&home.skill())?.unwrap_or_else(|| own().1.to_owned()))
+    let path = if home.pairing().exists() { home.hub_skill() } else { home.skill() };
+    Ok(read_optional(&path)?.unwrap_or_else(|| own().1.to_owned()))
 }
 
 /// The front matter and the body.

@@ -3,13 +3,13 @@
 use std::path::Path;
 
 use crewline_protocol::ops::{
-    AddBinding, Done, Identify, ListAgents, ListedBinding, Listening, Mode, Probe, RemoveBinding,
-    Status,
+    AddBinding, Done, GetRunner, Identify, IncludeCrossOwner, ListAgents, ListedBinding, Listening,
+    Mode, Probe, RemoveBinding, Status,
 };
 use crewline_protocol::{ClientKind, Code, Error, Name, Result};
 
 use super::Record;
-use crate::calls::Asker;
+use crate::calls::{Asker, is_cut_off};
 use crate::files::{remove_all, stamp};
 use crate::headless::{self, Binding, confinement, state};
 use crate::{Station, lock};
@@ -51,9 +51,15 @@ impl Station {
         let listener = &self.listener;
         let _changing = listener.changing.lock().await;
         let path = Record::path(&listener.dir, &record.team, &record.name);
+        if let Some(listed) = self.keep_serving(asker, &path, &record).await? {
+            return Ok(listed);
+        }
 
         let earlier = listener.end(&path).await;
         let opened = async {
+            if let Some(earlier) = &earlier {
+                listener.shared.hand_in(earlier).await?;
+            }
             let (runner, record) = listener.shared.open(record).await?;
             state::make_private(&listener.dir)?;
             state::save(&path, &record).map(|()| (runner, record))
@@ -68,6 +74,35 @@ impl Station {
         Ok(listed)
     }
 
+    /// Renews a binding whose terms are the same, without ending its runner and so its turn.
+    async fn keep_serving(
+        &self,
+        asker: &Asker,
+        path: &Path,
+        new: &Record,
+    ) -> Result<Option<ListedBinding>> {
+        let served = lock(&self.listener.served).get(path).cloned();
+        let Some(served) = served.filter(|it| lock(&it.record).terms() == new.terms()) else {
+            return Ok(None);
+        };
+        let Some(runner) = lock(&served.runner).clone() else { return Ok(None) };
+        let name = new.name.to_string();
+        match self.ask_for(asker, GetRunner { name: name.clone() }).await {
+            Ok(view) if view.agent_id == runner.run().agent_id && view.halt.is_none() => {}
+            Err(error) if is_cut_off(&error) => return Err(error),
+            // Only a new run lifts a stop, or brings back an agent that has been removed.
+            _ => return Ok(None),
+        }
+        // As a new run would say, since the owner may have changed that at the hub.
+        self.ask_for(asker, IncludeCrossOwner { name, include: new.binding.include_cross_owner })
+            .await?;
+        let record = Record { opened: Some((runner.run().agent_id, new.terms())), ..new.clone() };
+        state::save(path, &record)?;
+        lock(&runner.inherited).clone_from(&record.inherited);
+        *lock(&served.record) = record;
+        Ok(Some(self.listener.listed(&served)))
+    }
+
     pub(crate) async fn remove_binding(
         &self,
         asker: &Asker,
@@ -75,9 +110,14 @@ impl Station {
     ) -> Result<ListedBinding> {
         let (name, listener) = (Name::parse(&input.name)?, &self.listener);
         // By name alone, since its owner may have left that team.
-        let team = match asker.team.as_ref().or(asker.context.team.as_ref()) {
-            Some(team) => Name::parse(team)?,
-            None => self.ask_for(asker, ListAgents {}).await?.team,
+        let team = match asker.named_team() {
+            Some(team) => team?,
+            None => match self.ask_for(asker, ListAgents {}).await {
+                Err(error) if is_cut_off(&error) => {
+                    return Err(error.hint("Only the hub knows this folder's team. Give --room."));
+                }
+                roster => roster?.team,
+            },
         };
         let _changing = listener.changing.lock().await;
         let path = Record::path(&listener.dir, &team, &name);
@@ -101,12 +141,13 @@ impl Station {
     pub fn status(&self) -> Status {
         let (bindings, outage) =
             (self.listener.bindings(), self.guarded.as_ref().and_then(|it| it.problem()));
-        let connected = outage.is_none();
+        let connected = self.guarded.as_ref().is_none_or(|it| it.is_connected());
+        let revoked = outage.as_ref().is_some_and(|it| it.code == Code::DeviceRevoked);
         let problem =
             outage.or(self.listener.problem()).map(|it| format!("{}. {}", it.message, it.hint));
         let is_wanted = self.guarded.is_some() || !bindings.is_empty() || problem.is_some();
-        let listener =
-            Listening { running: true, connected, dry_run: self.listener.is_dry_run(), problem };
-        Status { bindings, listener: is_wanted.then_some(listener), ..self.status.clone() }
+        let (dry_run, in_turn) = (self.listener.is_dry_run(), self.has_a_turn_running());
+        let listener = Listening { running: true, connected, revoked, dry_run, problem };
+        Status { bindings, in_turn, listener: is_wanted.then_some(listener), ..self.status.clone() }
     }
 }

@@ -82,7 +82,7 @@ impl Listener {
             if lock(&self.read).get(&path).map_or(now.is_none(), |it| it.0 == now) {
                 continue;
             }
-            let loaded = state::load::<Record>(&path);
+            let loaded = Record::load(&path);
             match (now, loaded.as_ref().err()) {
                 (None, _) => lock(&self.read).remove(&path),
                 (_, error) => lock(&self.read).insert(path.clone(), (now, error.cloned())),
@@ -193,12 +193,33 @@ impl Listener {
 impl Shared {
     /// Takes the agent's seat. Gives the record as it is to be kept.
     async fn open(&self, mut record: Record) -> Result<(Runner, Record)> {
+        headless::check(record.binding.client, record.binding.mode, &record.vars())?;
+        if record.agent().is_none() {
+            self.hand_in(&record).await?;
+        }
+        let runner = self.runner(&record).await?;
+        record.opened = Some((runner.run().agent_id, record.terms()));
+        Ok((runner, record))
+    }
+
+    /// Sends what was kept under a binding's earlier terms. The hub forgets a turn when its agent
+    /// is started on others, and would have it run again.
+    async fn hand_in(&self, record: &Record) -> Result<()> {
+        let has_some = |it: &Record| it.unsent(&self.way_back.home) > 0;
+        let Some(earlier) = record.as_opened().filter(has_some) else { return Ok(()) };
+        match async { self.runner(&earlier).await?.hand_in().await }.await {
+            Err(error) if headless::is_passing(&error) => Err(error),
+            // Its agent has been removed, or has another runner, so the hub would never take it.
+            _ => Ok(()),
+        }
+    }
+
+    async fn runner(&self, record: &Record) -> Result<Runner> {
         let (home, binding) = (&self.way_back.home, &record.binding);
         let identity = record.identity(home)?;
-        headless::check(binding.client, binding.mode, &record.vars())?;
         let (team, name, audience) =
             (record.team.clone(), record.name.clone(), self.audience.clone());
-        let runner = Runner::open(Start {
+        Runner::open(Start {
             link: self.link.clone(),
             way_back: self.way_back.clone(),
             state: State::open(&identity.usual_dir(home), identity)?,
@@ -219,10 +240,8 @@ impl Shared {
             cwd_is_default: false,
             retry_failed: true,
             is_dry_run: self.is_dry_run,
-        });
-        let runner = runner.await?;
-        record.opened = Some((runner.run().agent_id, record.terms()));
-        Ok((runner, record))
+        })
+        .await
     }
 }
 
@@ -231,14 +250,14 @@ async fn serve(shared: Arc<Shared>, served: Arc<Served>, path: PathBuf) {
     let mut pause = FIRST_PAUSE;
     while let Err(error) = run(&shared, &served, &path).await {
         *lock(&served.runner) = None;
-        let problem = Some(format!("{}. {}", error.message, next_step(&error)));
+        let Record { team, name, .. } = lock(&served.record).clone();
+        let error = with_next_step(error, &team, &name);
+        let problem = Some(format!("{}. {}", error.message, error.hint));
         if std::mem::replace(&mut *lock(&served.problem), problem.clone()) != problem {
-            let Record { team, name, .. } = lock(&served.record).clone();
             tracing::warn!(%team, %name, %error, "a binding is not served");
             (shared.audience)(&team, &name, News::Trouble { error: &error });
         }
-        let is_final = matches!(error.code, Code::UnknownRecipient | Code::DeviceRevoked);
-        if is_final || served.ending.run_until_cancelled(sleep(pause)).await.is_none() {
+        if is_final(&error) || served.ending.run_until_cancelled(sleep(pause)).await.is_none() {
             break;
         }
         pause = LONGEST_PAUSE.min(pause * 2);
@@ -247,12 +266,19 @@ async fn serve(shared: Arc<Shared>, served: Arc<Served>, path: PathBuf) {
     *lock(&served.runner) = None;
 }
 
-fn next_step(error: &Error) -> &str {
+/// Whether a binding that meets this is not tried again.
+pub fn is_final(error: &Error) -> bool {
+    matches!(error.code, Code::UnknownRecipient | Code::DeviceRevoked)
+}
+
+fn with_next_step(error: Error, team: &Name, name: &Name) -> Error {
     match error.code {
-        Code::UnknownRecipient => {
-            "`crewline init` binds it again, and with --remove drops the binding."
-        }
-        _ => &error.hint,
+        // To an owner who has left the team, `init` would give a new one of that name.
+        Code::UnknownRecipient => error.hint(format!(
+            "`crewline init --agent {name} --room {team} --remove` drops the binding. If you are \
+             still in {team}, `crewline init` binds it again."
+        )),
+        _ => error,
     }
 }
 

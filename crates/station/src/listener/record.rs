@@ -3,8 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crewline_protocol::ops::{ListedBinding, to_json};
-use crewline_protocol::{AgentId, Name, Result};
+use crewline_protocol::ops::{ListedBinding, RunnerView, to_json};
+use crewline_protocol::{AgentId, Error, Name, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -42,10 +42,26 @@ impl Record {
         paths
     }
 
+    /// Refuses a copy under another name, which would outlive the binding's removal or narrowing.
+    pub(super) fn load(path: &Path) -> Result<Option<Self>> {
+        let Some(record) = state::load::<Self>(path)? else { return Ok(None) };
+        let proper = Self::path("".as_ref(), &record.team, &record.name);
+        if path.ends_with(&proper) {
+            return Ok(Some(record));
+        }
+        let cause = format!(
+            "a binding of {} in {} counts only as {}",
+            record.name,
+            record.team,
+            proper.display()
+        );
+        Err(Error::file("use", path, cause).hint("Delete it if it is a copy, or else rename it."))
+    }
+
     /// Each of a home's bindings, or why its file cannot be read.
     pub fn all(home: &Home) -> Result<Vec<Result<Self>>> {
         let paths = Self::dir(home)?.map(|dir| Self::paths_in(&dir)).unwrap_or_default();
-        Ok(paths.iter().filter_map(|path| state::load(path).transpose()).collect())
+        Ok(paths.iter().filter_map(|path| Self::load(path).transpose()).collect())
     }
 
     /// A listener that serves it then ends its runner.
@@ -63,6 +79,23 @@ impl Record {
     /// The agent whose run is to go on. With other terms it is started anew.
     pub(super) fn agent(&self) -> Option<AgentId> {
         self.opened.as_ref().filter(|it| it.1 == self.terms()).map(|it| it.0)
+    }
+
+    /// The binding as the hub last knew it.
+    pub(super) fn as_opened(&self) -> Option<Self> {
+        let (name, team, binding) = Deserialize::deserialize(&self.opened.as_ref()?.1).ok()?;
+        Some(Self { name, team, binding, ..self.clone() })
+    }
+
+    /// How many results of its turns are kept for the hub, under the terms that they were run on.
+    pub(super) fn unsent(&self, home: &Home) -> usize {
+        let identity = self.as_opened().as_ref().unwrap_or(self).identity(home);
+        identity.map_or(0, |it| Runner::unsent(&it.usual_dir(home)))
+    }
+
+    pub fn is_of(&self, view: &RunnerView) -> bool {
+        self.opened.as_ref().is_some_and(|it| it.0 == view.agent_id)
+            || (self.team.key(), self.name.key()) == (view.team.key(), view.name.key())
     }
 
     pub(super) fn identity(&self, home: &Home) -> Result<Identity> {
@@ -88,7 +121,7 @@ impl Record {
             model,
             is_served: false,
             in_turn: false,
-            unsent: self.identity(home).map_or(0, |it| Runner::unsent(&it.usual_dir(home))),
+            unsent: self.unsent(home),
             problem: None,
         }
     }

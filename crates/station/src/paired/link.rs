@@ -2,6 +2,7 @@
 //! It also paces the calls that wait for them while the hub is out of reach.
 
 use std::pin::Pin;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -31,6 +32,7 @@ pub struct Guarded {
     device: DeviceId,
     ledger: Mutex<Ledger>,
     outage: watch::Sender<Option<Outage>>,
+    has_answered: AtomicBool,
 }
 
 #[derive(Clone)]
@@ -80,7 +82,12 @@ impl Guarded {
         let ledger = Ledger::open(home.seen_wakes())?.into();
         let (key, device, outage) =
             (pairing.hub_key.clone(), pairing.device, watch::Sender::new(None));
-        Ok(Self { link, key, device, ledger, outage })
+        Ok(Self { link, key, device, ledger, outage, has_answered: AtomicBool::new(false) })
+    }
+
+    /// Whether the latest call reached the hub. Before the first, none has.
+    pub fn is_connected(&self) -> bool {
+        self.has_answered.load(Ordering::SeqCst) && self.outage.borrow().is_none()
     }
 
     /// Why the latest call did not reach the hub, if it did not.
@@ -162,6 +169,9 @@ impl Guarded {
         self.outage.send_if_modified(|outage| {
             let (was_out, now) = (outage.is_some(), Instant::now());
             match (cause, outage.as_ref()) {
+                (Some(error), None) if error.code == Code::DeviceRevoked => {
+                    tracing::warn!(%error, "the hub refuses this device")
+                }
                 (Some(error), None) => {
                     tracing::warn!(%error, "the hub is lost, and will be tried again")
                 }
@@ -183,6 +193,7 @@ impl Guarded {
             });
             was_out != outage.is_some()
         });
+        self.has_answered.fetch_or(cause.is_none(), Ordering::SeqCst);
         answer
     }
 }

@@ -51,7 +51,7 @@ impl Pairing {
     /// Gives the home back to its own hub. What that had is as it was.
     pub fn delete(&self, home: &Home) -> Result<()> {
         self.delete_bindings(home)?;
-        let files = [home.seen_wakes(), home.skill(), home.hub_authority(), home.pairing()];
+        let files = [home.seen_wakes(), home.hub_skill(), home.hub_authority(), home.pairing()];
         files.iter().try_for_each(|path| remove_all(path))
     }
 

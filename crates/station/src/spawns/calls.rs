@@ -101,6 +101,13 @@ impl Station {
         let (vars, mut cwd) = (asker.vars(), asker.cwd());
         headless::check(client, mode, &vars)?;
         let adapter = adapter::of(client)?;
+        if in_pane && self.spawns.is_dry_run {
+            return Err(Error::new(
+                Code::Usage,
+                "the listener is a dry run, which starts no client",
+            )
+            .hint("End `crewline listen --dry-run` first."));
+        }
         if in_pane && adapter.window.is_none() {
             return Err(adapter::no_window(client));
         }
