@@ -37,7 +37,9 @@ pub struct Global {
     pub ca: Option<PathBuf>,
 }
 
+// Only the chosen one is built, since start-up is most of a command's time.
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     Install(install::Args),
     Connect(connect::Args),
@@ -141,7 +143,8 @@ fn report(fault: &clap::Error) -> ExitCode {
 }
 
 /// Clap lists subcommands under one heading, so the groups are written into its template.
-fn with_grouped_help(command: clap::Command) -> clap::Command {
+fn with_grouped_help(mut command: clap::Command) -> clap::Command {
+    command.build();
     let (heading, literal) =
         (*command.get_styles().get_header(), *command.get_styles().get_literal());
     let mut template = String::from("{about}\n\n{usage-heading} {usage}\n");
@@ -163,9 +166,19 @@ fn with_grouped_help(command: clap::Command) -> clap::Command {
 mod tests {
     use super::*;
 
+    /// With every command's arguments, and without what clap adds by itself.
+    fn built() -> clap::Command {
+        let mut cli = Cli::command()
+            .disable_help_flag(true)
+            .disable_help_subcommand(true)
+            .disable_version_flag(true);
+        cli.build();
+        cli
+    }
+
     #[test]
     fn every_command_is_in_a_group_and_has_an_example() {
-        let cli = Cli::command();
+        let cli = built();
         let grouped: Vec<_> = GROUPS.iter().flat_map(|(_, names)| names.iter().copied()).collect();
         assert_eq!(cli.get_subcommands().map(clap::Command::get_name).collect::<Vec<_>>(), grouped);
         for command in cli.get_subcommands() {
@@ -177,14 +190,14 @@ mod tests {
 
     #[test]
     fn commands_and_flags_only_grow() {
-        crewline_rig::assert_promises_kept("commands", facts_of("crewline", &Cli::command()));
+        crewline_rig::assert_promises_kept("commands", facts_of("crewline", &built()));
     }
 
     fn facts_of(path: &str, command: &clap::Command) -> Vec<String> {
         let mut facts = vec![path.to_owned()];
         facts.extend(command.get_all_aliases().map(|alias| format!("{path} alias {alias}")));
         let mut places = 1..;
-        for arg in command.get_arguments() {
+        for arg in command.get_arguments().filter(|it| !it.is_global_set() || path == "crewline") {
             let longs = arg.get_long().into_iter().chain(arg.get_all_aliases().unwrap_or_default());
             let mut names: Vec<_> = longs.map(|long| format!("--{long}")).collect();
             names.extend(arg.get_short().map(|short| format!("-{short}")));

@@ -6,9 +6,9 @@ use crewline_hub::http::{Exposure, Tls};
 use crewline_protocol::{Code, Error, Result};
 use crewline_station::Home;
 use reqwest::Url;
+use rustix::process::{Resource, getrlimit};
 
 use super::LastRun;
-use rustix::process::{Resource, getrlimit};
 
 /// A minute's requests for each token, on a hub that others can reach.
 const USUAL_RATE_LIMIT: u32 = 6000;

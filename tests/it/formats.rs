@@ -6,7 +6,7 @@ use std::fs;
 use std::path::Path;
 
 use crewline_hub::SCHEMA_VERSION;
-use crewline_rig::{McpClient, Postgres, eventually};
+use crewline_rig::{McpClient, Postgres, World, eventually};
 use serde_json::{Value, json};
 
 use crate::headless::{Supervisor, fake_codex, supervise};
@@ -62,27 +62,44 @@ fn assert_all_open(postgres: Option<&Postgres>) {
                 by_hand(world.crewline(["daemon", "--db", &postgres.url(&name)]));
             }
         }
-        let expected: Value =
-            fs::read_to_string(stored.join("expected.json")).unwrap().parse().unwrap();
-        assert_holds(
-            &world.json(["config", "--global"])["settings"],
-            &expected["settings"],
-            "config",
-        );
-        for call in items(&expected["calls"]) {
-            let op = text(&call["op"]);
-            let (_, output) = world.post(&text(&call["token"]), &op, call["input"].clone());
-            assert_holds(&output, &call["output"], &format!("format {format}: {op}"));
-        }
-
-        // It can be written to as well.
-        let id = text(&world.json(["send", "api/ann", "After the upgrade"])["id"]);
-        assert_eq!(
-            each(&world.json(["search", "upgrade", "--team", "api"])["messages"], "id"),
-            [id]
-        );
+        assert_is_whole(&world, &stored);
         assert_has(read("docs/storage.md"), &format!("| {format} | `"));
     }
+}
+
+#[test]
+fn a_hub_of_every_format_moves_whole_to_postgresql_and_back() {
+    let postgres = Postgres::start();
+    for format in 1..=SCHEMA_VERSION {
+        let stored = path(&format!("tests/formats/{format}/sqlite"));
+        let ([there, back], url) = ([world(), world()], postgres.url(&postgres.new_database()));
+        for (world, file) in [&there, &back].iter().flat_map(|it| FILES.map(|file| (it, file))) {
+            fs::copy(stored.join(file), world.crewline_home().join(file)).unwrap();
+        }
+        let (old, exported) = (there.root().join("old.db"), there.root().join("exported.db"));
+        fs::copy(stored.join("data.db"), &old).unwrap();
+        there.crewline(["import", "--db", &url]).arg(old).run().ok();
+        by_hand(there.crewline(["daemon", "--db", &url]));
+        there.crewline(["export"]).arg(&exported).run().ok();
+        back.crewline(["import"]).arg(exported).run().ok();
+        assert_is_whole(&there, &stored);
+        assert_is_whole(&back, &stored);
+    }
+}
+
+fn assert_is_whole(world: &World, stored: &Path) {
+    let expected: Value =
+        fs::read_to_string(stored.join("expected.json")).unwrap().parse().unwrap();
+    assert_holds(&world.json(["config", "--global"])["settings"], &expected["settings"], "config");
+    for call in items(&expected["calls"]) {
+        let op = text(&call["op"]);
+        let (_, output) = world.post(&text(&call["token"]), &op, call["input"].clone());
+        assert_holds(&output, &call["output"], &format!("{}: {op}", stored.display()));
+    }
+
+    // It can be written to as well.
+    let id = text(&world.json(["send", "api/ann", "After the upgrade"])["id"]);
+    assert_eq!(each(&world.json(["search", "upgrade", "--team", "api"])["messages"], "id"), [id]);
 }
 
 /// A later release may add fields, and word its explanations anew.

@@ -9,7 +9,15 @@ use serde_json::Value;
 
 /// A world with no Crewline home yet, whose daemon will want port 9100.
 pub fn bare_world() -> World {
-    World::new(env!("CARGO_BIN_EXE_crewline"))
+    World::new(std::env::var_os(SOAK_BINARY).unwrap_or(env!("CARGO_BIN_EXE_crewline").into()))
+}
+
+/// `scripts/soak` names a release build here.
+const SOAK_BINARY: &str = "SOAK_BINARY";
+
+/// Whether the tests that have a long form are to take it.
+pub fn is_long() -> bool {
+    std::env::var_os(SOAK_BINARY).is_some()
 }
 
 /// A world whose daemon takes a free port, so that tests do not compete for one.

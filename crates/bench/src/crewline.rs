@@ -3,12 +3,14 @@
 use std::fs::{self, File};
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
+use std::thread;
+use std::time::Duration;
 
+use crewline_rig::Connection;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::http::Connection;
 use crate::messenger::Messenger;
 use crate::process::{self, PATIENCE};
 use crate::{Programs, Result, sandbox, timing};
@@ -77,7 +79,41 @@ impl Daemon {
     }
 
     pub fn connect_in(&self, team: &str, name: &str) -> Result<Connection> {
-        Connection::open(&self.url, &self.token(&[name, "--team", team])?)
+        self.connect_with(&self.token(&[name, "--team", team])?)
+    }
+
+    pub fn connect_as_owner(&self) -> Result<Connection> {
+        self.connect_with(fs::read_to_string(self.home.path().join("token"))?.trim())
+    }
+
+    pub fn connect_with(&self, token: &str) -> Result<Connection> {
+        Ok(Connection::open(&self.url, token)?)
+    }
+
+    pub fn database(&self) -> PathBuf {
+        self.home.path().join("data.db")
+    }
+
+    /// Until upkeep has put all mail in the search index, for as long as it is getting there.
+    pub fn wait_for_index(&self) -> Result<()> {
+        let (mut owner, mut left) = (self.connect_as_owner()?, f64::MAX);
+        while left > 0.0 {
+            left = process::until("more mail to be indexed", || {
+                thread::sleep(Duration::from_millis(500));
+                Ok(owner.metric("crewline_unindexed_messages")?.filter(|now| *now < left))
+            })?;
+        }
+        Ok(())
+    }
+
+    /// In MiB. Counted page by page, where `status` gives an estimate.
+    pub fn resident(&self) -> Result<f64> {
+        process::mebibytes(&format!("/proc/{}/smaps_rollup", self.pid()), "Rss")
+    }
+
+    pub fn resident_after_a_minute(&self) -> Result<f64> {
+        thread::sleep(Duration::from_secs(60));
+        self.resident()
     }
 
     pub fn shell(&self) -> Result<Shell<'_>> {

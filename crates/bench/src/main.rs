@@ -7,15 +7,17 @@
 
 mod crewline;
 mod hcom;
-mod http;
 mod machine;
 mod measures;
 mod messenger;
+mod pair;
 mod postgres;
 mod process;
 mod report;
+mod ring;
 mod sandbox;
 mod sqlite;
+mod stand_in;
 mod stats;
 mod timing;
 mod tmux;
@@ -66,15 +68,19 @@ struct Programs {
 }
 
 fn main() -> ExitCode {
-    let args = Args::parse();
-    let output = if args.inside { measure(&args) } else { launch(&args) };
-    match output.and_then(|text| Ok(writeln!(std::io::stdout(), "{text}")?)) {
+    let is_a_stand_in = std::env::args().next().is_some_and(|name| name.ends_with(stand_in::NAME));
+    match if is_a_stand_in { stand_in::serve() } else { run(&Args::parse()) } {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("error: {error}");
             ExitCode::FAILURE
         }
     }
+}
+
+fn run(args: &Args) -> Result<()> {
+    let text = if args.inside { measure(args) } else { launch(args) }?;
+    Ok(writeln!(std::io::stdout(), "{text}")?)
 }
 
 fn launch(args: &Args) -> Result<String> {

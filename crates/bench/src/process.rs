@@ -82,6 +82,25 @@ pub fn until<T>(what: &str, mut check: impl FnMut() -> Result<Option<T>>) -> Res
     Err(format!("gave up waiting for {what}").into())
 }
 
+/// The share of one core that these processes use together while nothing is asked of them.
+pub fn idle_percent(pids: &[u32]) -> Result<f64> {
+    let used_ns = || {
+        let mut sum = 0.0;
+        for pid in pids {
+            for task in fs::read_dir(format!("/proc/{pid}/task"))? {
+                let stat = fs::read_to_string(task?.path().join("schedstat"))?;
+                sum += stat.split(' ').next().unwrap_or_default().parse::<f64>()?;
+            }
+        }
+        Result::Ok(sum)
+    };
+    // A thread that ends takes its time with it, and a spare one does so after 10 s.
+    thread::sleep(Duration::from_secs(12));
+    let (before, start) = (used_ns()?, Instant::now());
+    thread::sleep(Duration::from_secs(20));
+    Ok((used_ns()? - before) / start.elapsed().as_nanos() as f64 * 100.0)
+}
+
 /// A size from a file such as `/proc/meminfo`.
 pub fn mebibytes(path: &str, name: &str) -> Result<f64> {
     let text = fs::read_to_string(path)?;

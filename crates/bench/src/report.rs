@@ -15,7 +15,7 @@ pub struct Report {
 
 #[derive(Serialize)]
 pub struct Row {
-    measure: &'static str,
+    measure: String,
     unit: Unit,
     percentile: usize,
     samples: usize,
@@ -39,24 +39,37 @@ pub enum Unit {
     Milliseconds,
     Mebibytes,
     PerSecond,
+    PercentOfACore,
 }
 
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Target {
     RatioAtMost(f64),
+    RatioAtLeast(f64),
+    /// Over the baseline, in the row's unit.
+    Within(f64),
     /// In the row's unit.
     Under(f64),
 }
 
 impl Row {
-    pub fn median(measure: &'static str, unit: Unit, samples: &Samples) -> Self {
+    pub fn once(measure: &str, unit: Unit, value: f64) -> Self {
+        Self::median(measure, unit, &Samples::new(vec![value]))
+    }
+
+    pub fn median(measure: impl Into<String>, unit: Unit, samples: &Samples) -> Self {
         Self::percentile(50, measure, unit, samples)
     }
 
-    pub fn percentile(percent: usize, measure: &'static str, unit: Unit, of: &Samples) -> Self {
+    pub fn percentile(
+        percent: usize,
+        measure: impl Into<String>,
+        unit: Unit,
+        of: &Samples,
+    ) -> Self {
         Self {
-            measure,
+            measure: measure.into(),
             unit,
             percentile: percent,
             samples: of.count(),
@@ -79,8 +92,11 @@ impl Row {
     }
 
     pub fn target(self, target: Target) -> Self {
+        let baseline = || self.baseline.as_ref().expect("the baseline comes first").value;
         let met = match target {
-            Target::RatioAtMost(most) => self.ratio.expect("the baseline comes first") <= most,
+            Target::RatioAtMost(most) => self.crewline <= most * baseline(),
+            Target::RatioAtLeast(least) => self.crewline >= least * baseline(),
+            Target::Within(most) => self.crewline <= baseline() + most,
             Target::Under(limit) => self.crewline < limit,
         };
         Self { target: Some(target), met: Some(met), ..self }
@@ -89,12 +105,14 @@ impl Row {
     fn cells(&self) -> [String; 6] {
         let unit = self.unit;
         [
-            Some(self.measure.to_owned()),
+            Some(self.measure.clone()),
             Some(unit.show(self.crewline)),
             self.baseline.as_ref().map(|it| format!("{} ({})", unit.show(it.value), it.name)),
             self.ratio.map(|ratio| format!("{ratio:.2}×")),
             self.target.map(|target| match target {
-                Target::RatioAtMost(most) => format!("at most {most}×"),
+                Target::RatioAtMost(most) => format!("at most {most:.2}×"),
+                Target::RatioAtLeast(least) => format!("at least {least:.2}×"),
+                Target::Within(most) => format!("within {}", unit.show(most)),
                 Target::Under(limit) => format!("under {}", unit.show(limit)),
             }),
             self.met.map(|met| if met { "yes" } else { "NO" }.to_owned()),
@@ -109,6 +127,7 @@ impl Unit {
             Self::Milliseconds => format!("{value:.3} ms"),
             Self::Mebibytes => format!("{value:.1} MiB"),
             Self::PerSecond => format!("{value:.0}/s"),
+            Self::PercentOfACore => format!("{value:.3}% of a core"),
         }
     }
 }

@@ -173,6 +173,31 @@ mod tests {
     }
 
     #[test]
+    fn only_what_was_sealed_for_now_opens_and_it_opens_as_it_was() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let (times, mut opened) =
+            ([i64::MIN, -1, 881, 900, 1001, 1002, 1020, 1121, 1122, i64::MAX], 0);
+        for _ in 0..300 {
+            let [iat, exp] = [(); 2].map(|()| times[random.usize(..times.len())]);
+            let content =
+                String::from_iter((0..random.usize(..40)).map(|_| random.char(..))).into();
+            let claims = Claims { iat, exp, content, ..claims() };
+            let jws = key(1).seal(&claims);
+            let is_for_now = exp > 1001 && iat <= 1121 && i128::from(exp) - i128::from(iat) <= 120;
+            opened += u32::from(is_for_now);
+            assert_eq!(open(&jws).ok(), is_for_now.then_some(claims));
+
+            // Parts of good envelopes, in any number and order.
+            let other = key(1).seal(&self::claims());
+            let parts = Vec::from_iter(jws.split('.').chain(other.split('.')).chain([""]));
+            let spliced = (0..random.usize(1..5)).map(|_| parts[random.usize(..parts.len())]);
+            let spliced = Vec::from_iter(spliced).join(".");
+            assert!(spliced == jws || spliced == other || open(&spliced).is_err(), "{spliced}");
+        }
+        assert!(opened > 10);
+    }
+
+    #[test]
     fn each_wrong_claim_is_named() {
         let wrong = [
             (Claims { iss: "other".into(), ..claims() }, "another hub"),

@@ -6,6 +6,7 @@
 mod authority;
 mod client;
 mod command;
+mod connection;
 mod http;
 mod installed;
 mod mcp;
@@ -27,6 +28,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use authority::Authority;
 pub use command::{Command, Output};
+pub use connection::{Connection, Response};
 pub use http::http;
 pub use installed::chromium;
 pub use mcp::McpClient;
@@ -37,7 +39,7 @@ pub use model::{
 };
 pub use page::Page;
 pub use postgres::Postgres;
-pub use process::{alive, ancestors, signal};
+pub use process::{alive, ancestors, children, private_mebibytes, signal};
 pub use promises::assert_promises_kept;
 pub use relay::{Forward, Relay};
 pub use running::Running;

@@ -26,7 +26,14 @@ pub fn ancestors(pid: u32) -> Vec<u32> {
     std::iter::successors(parent(pid), |&pid| parent(pid)).collect()
 }
 
-pub(crate) fn children(pid: u32) -> Vec<u32> {
+/// The memory that it has written to, which leaves out its program's code.
+pub fn private_mebibytes(pid: u32) -> f64 {
+    let sums = fs::read_to_string(format!("/proc/{pid}/smaps_rollup")).expect("a live process");
+    let size = sums.lines().find_map(|line| line.strip_prefix("Anonymous:")?.strip_suffix("kB"));
+    size.and_then(|size| size.trim().parse::<f64>().ok()).expect("a size") / 1024.0
+}
+
+pub fn children(pid: u32) -> Vec<u32> {
     let entries = fs::read_dir("/proc").expect("list /proc").flatten();
     let pids = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
     pids.filter(|&other| parent(other) == Some(pid)).collect()

@@ -26,6 +26,8 @@ mod paired;
 mod panes;
 mod pokes;
 mod process;
+#[cfg(test)]
+mod properties;
 mod reporter;
 mod routes;
 mod seat;

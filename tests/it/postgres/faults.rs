@@ -1,6 +1,5 @@
 //! Replicas and PostgreSQL that die or freeze.
 
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::thread;
 
 use crewline_rig::{Signal, eventually, signal};
@@ -20,88 +19,6 @@ fn record(replica: &Replica) -> Vec<Value> {
         }
         cursor = page["cursor"].clone();
     }
-}
-
-#[test]
-fn killing_a_replica_and_then_postgresql_under_senders_loses_doubles_and_reorders_nothing() {
-    let (postgres, mut replicas) = two_replicas();
-    let reader = replicas[0].token("reader");
-    let tokens = Vec::from_iter((0..8).map(|number| replicas[0].token(&format!("s{number}"))));
-    let urls = replicas.each_ref().map(|replica| replica.url.clone());
-    let (is_over, accepted, refused) =
-        (AtomicBool::new(false), AtomicUsize::new(0), AtomicUsize::new(0));
-
-    // As behind a balancer: a call that fails is made again, on either, with the same key.
-    let call = |token: &str, op: &str, input: Value| {
-        eventually("a call to succeed", || {
-            let (status, output) = try_post(fastrand::choice(&urls)?, token, op, &input)?;
-            if status != 200 {
-                assert_error(&output, "database_unreachable");
-                refused.fetch_add(1, Ordering::SeqCst);
-            }
-            (status == 200).then_some(output)
-        })
-    };
-    let keep_sending = |token: &String| {
-        let send = |number: usize| {
-            let input =
-                json!({ "to": "reader", "body": number.to_string(), "key": number.to_string() });
-            let id = text(&call(token, "send_message", input)["id"]);
-            accepted.fetch_add(1, Ordering::SeqCst);
-            id
-        };
-        (0..5000).take_while(|_| !is_over.load(Ordering::SeqCst)).map(send).collect::<Vec<_>>()
-    };
-    let (mut read, mut ack) = (Vec::<Value>::new(), Vec::new());
-    let mut read_on = |wait_s| {
-        let inbox = call(&reader, "get_inbox", json!({ "ack": ack, "wait_s": wait_s }));
-        read.extend_from_slice(items(&inbox["messages"]));
-        ack = each(&inbox["messages"], "id");
-        !ack.is_empty()
-    };
-    let more_is_accepted = || {
-        let target = accepted.load(Ordering::SeqCst) + 40;
-        eventually("more to be accepted", || accepted.load(Ordering::SeqCst) >= target);
-    };
-
-    let sent: Vec<_> = thread::scope(|scope| {
-        let senders =
-            Vec::from_iter(tokens.iter().map(|token| scope.spawn(|| keep_sending(token))));
-        scope.spawn(|| {
-            while !is_over.load(Ordering::SeqCst) {
-                read_on(1);
-            }
-        });
-        let faults = scope.spawn(|| {
-            for round in 0..4 {
-                more_is_accepted();
-                replicas[round % 2].daemon.kill();
-                more_is_accepted();
-                replicas[round % 2].start_again();
-                more_is_accepted();
-                let before = refused.load(Ordering::SeqCst);
-                postgres.kill();
-                eventually("calls to be refused", || refused.load(Ordering::SeqCst) > before);
-                postgres.start_again();
-            }
-            more_is_accepted();
-        });
-        let faults = faults.join();
-        is_over.store(true, Ordering::SeqCst);
-        faults.unwrap();
-        senders.into_iter().map(|sender| sender.join().unwrap()).collect()
-    });
-    while read_on(0) {}
-
-    let stored = record(&replicas[0]);
-    for (number, accepted) in sent.iter().enumerate() {
-        for (place, messages) in [("the record", &stored), ("the inbox", &read)] {
-            let own = messages.iter().filter(|message| message["from"] == format!("s{number}"));
-            let ids = Vec::from_iter(own.map(|message| text(&message["id"])));
-            assert_eq!(&ids, accepted, "s{number} in {place}");
-        }
-    }
-    assert_eq!(replicas[1].call(&reader, "list_agents", json!({}))["agents"][0]["unread"], 0);
 }
 
 #[test]

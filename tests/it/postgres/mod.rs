@@ -17,7 +17,7 @@ pub const OWNER: &str = "the-owners-token";
 pub struct Replica {
     pub world: World,
     pub url: String,
-    daemon: Running,
+    pub daemon: Running,
     flags: [String; 6],
 }
 
@@ -36,7 +36,7 @@ impl Replica {
         Self { world, url: format!("http://127.0.0.1:{port}"), daemon, flags }
     }
 
-    fn start_again(&mut self) {
+    pub fn start_again(&mut self) {
         self.daemon = by_hand(self.world.crewline(["daemon"]).args(&self.flags));
     }
 
@@ -52,7 +52,7 @@ impl Replica {
     }
 
     /// A token for an agent in the team `default`.
-    fn token(&self, name: &str) -> String {
+    pub fn token(&self, name: &str) -> String {
         text(&self.call(OWNER, "issue_token", json!({ "name": name }))["token"])
     }
 

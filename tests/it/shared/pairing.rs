@@ -95,7 +95,7 @@ fn the_endpoints_answer_as_rfc_8628_says() {
         "unsupported_grant_type"
     );
     assert_eq!(refusal(form(&url, "/oauth/device_authorization", "")).1, "invalid_request");
-    assert!((0..21).map(|_| ask()).last().unwrap()["error"] == "rate_limited");
+    assert_eq!([(); 21].map(|()| ask())[20]["error"], "rate_limited");
 }
 
 #[test]

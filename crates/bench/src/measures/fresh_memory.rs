@@ -14,7 +14,7 @@ pub fn take(programs: &Programs) -> Result<Vec<Row>> {
     let sizes = (0..DAEMONS).map(|_| resident(programs)).collect::<Result<_>>()?;
     let row =
         Row::median("A fresh daemon's resident memory", Unit::Mebibytes, &Samples::new(sizes));
-    Ok(vec![row.target(Target::Under(25.0))])
+    Ok(vec![row.target(Target::Under(20.0))])
 }
 
 fn resident(programs: &Programs) -> Result<f64> {
@@ -24,6 +24,5 @@ fn resident(programs: &Programs) -> Result<f64> {
     shell.check(&body, &sent, &process::run(&mut shell.receive())?)?;
     daemon.connect("sender")?.call("list_agents", &json!({}))?;
     process::settle(&[daemon.pid()])?;
-    // Counted page by page, where `status` gives an estimate.
-    process::mebibytes(&format!("/proc/{}/smaps_rollup", daemon.pid()), "Rss")
+    daemon.resident()
 }

@@ -11,7 +11,6 @@ use serde_json::json;
 
 use crate::crewline::Daemon;
 use crate::report::{Row, Target, Unit};
-use crate::stats::Samples;
 use crate::timing::{self, Rounds};
 use crate::{Programs, Result, process, sandbox};
 
@@ -79,11 +78,7 @@ pub fn take(programs: &Programs) -> Result<Vec<Row>> {
     process::settle(&idle)?;
     let size = process::mebibytes(&format!("/proc/{}/smaps_rollup", idle[1]), "Rss")?;
     let start = Row::median("Send to a headless client's start", Unit::Milliseconds, &ours);
-    let memory = Row::median(
-        "An idle supervisor's resident memory",
-        Unit::Mebibytes,
-        &Samples::new(vec![size]),
-    );
+    let memory = Row::once("An idle supervisor's resident memory", Unit::Mebibytes, size);
     Ok(vec![
         start.against("a bare start", &theirs).target(Target::Under(50.0)),
         memory.target(Target::Under(20.0)),

@@ -4,10 +4,15 @@
 
 mod cli_send;
 mod cli_to_line;
+mod crowd;
+mod dashboard;
 mod fresh_memory;
 mod headless;
+mod history;
+mod hook;
 mod open_send;
 mod pane_talk;
+mod real_client;
 mod report;
 mod throughput;
 
@@ -19,6 +24,8 @@ type Take = fn(&Programs) -> Result<Vec<Row>>;
 pub const ALL: &[(&str, Take)] = &[
     ("cli-send", cli_send::take),
     ("cli-to-line", cli_to_line::take),
+    ("hook", hook::take),
+    ("real-client", real_client::take),
     ("open-send", open_send::take),
     ("replica-send", open_send::take_across_replicas),
     ("report", report::take),
@@ -27,4 +34,7 @@ pub const ALL: &[(&str, Take)] = &[
     ("pane-talk", pane_talk::take),
     ("headless", headless::take),
     ("fresh-memory", fresh_memory::take),
+    ("crowd", crowd::take),
+    ("history", history::take),
+    ("dashboard", dashboard::take),
 ];

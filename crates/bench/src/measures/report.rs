@@ -15,7 +15,7 @@ pub fn take(programs: &Programs) -> Result<Vec<Row>> {
     let (mut worker, mut lead) = (daemon.connect("worker")?, daemon.connect("lead")?);
     let (on, idle) = (lead.call("open_channel", &json!({}))?, [daemon.pid()]);
     let pass = |round: usize| {
-        lead.write(&lead.request("wait_worker_event", &on))?;
+        lead.begin("wait_worker_event", &on)?;
         let (mut report, summary) = (on.clone(), timing::body(round));
         // It is the one kind that is never throttled.
         (report["kind"], report["summary"]) = ("done".into(), summary.as_str().into());
@@ -23,7 +23,7 @@ pub fn take(programs: &Programs) -> Result<Vec<Row>> {
         let report = worker.request("report", &report);
         let (time, news) = timing::paced(&idle, || {
             worker.write(&report)?;
-            lead.read()
+            Ok(lead.read()?)
         })?;
         let (_, news) = (worker.read()?.json()?, news.json()?);
         match news["events"].as_array().map(Vec::as_slice) {

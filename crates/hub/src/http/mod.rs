@@ -27,6 +27,7 @@ use crewline_protocol::{Acting, Call, Class, Code, Error, Result, Who, limits, o
 use http_body_util::LengthLimitError;
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
+use tokio::sync::Semaphore;
 
 use self::connections::Connections;
 pub use self::edge::{Exposure, is_loopback};
@@ -52,6 +53,8 @@ const USAGE_PATH: &str = "/api/usage/report";
 const DRAIN: Duration = Duration::from_secs(2);
 /// The most of a body that is taken in before its token is known to be good.
 const UNCHECKED_BYTES: u64 = 64 << 10;
+/// How many that are larger are taken in at once.
+const MOST_LARGE_BODIES: usize = 32;
 
 /// What every route is given.
 #[derive(Clone)]
@@ -128,7 +131,7 @@ async fn run(
         USAGE_PATH => OpName::ReportUsage,
         path => OpName::public(path.rsplit('/').next().unwrap_or_default())?,
     };
-    if body.size_hint().upper().is_none_or(|bytes| bytes > UNCHECKED_BYTES) {
+    if is_large(&body) {
         let token = token.clone();
         hub.0.store.read(move |tx| tx.bearer(&token)).await?.ok_or_else(wrong_token)?;
     }
@@ -165,11 +168,18 @@ pub(crate) async fn read_body(headers: &HeaderMap, body: Body) -> Result<Bytes> 
     if declared.is_some_and(|bytes: usize| bytes > limits::CALL_BYTES) {
         return Err(call_too_large());
     }
+    // Otherwise each connection could hold a whole call's worth. One that dawdles is soon closed.
+    static LARGE: Semaphore = Semaphore::const_new(MOST_LARGE_BODIES);
+    let _turn = if is_large(&body) { LARGE.acquire().await.ok() } else { None };
     let read = to_bytes(body, limits::CALL_BYTES).await;
     read.inspect(|_| connections::keep()).map_err(|cause| match cause.into_inner() {
         cause if cause.is::<LengthLimitError>() => call_too_large(),
         cause => Error::new(Code::InvalidJson, format!("the request's body is broken: {cause}")),
     })
+}
+
+fn is_large(body: &Body) -> bool {
+    body.size_hint().upper().is_none_or(|bytes| bytes > UNCHECKED_BYTES)
 }
 
 pub(crate) fn bearer(headers: &HeaderMap) -> Result<String> {

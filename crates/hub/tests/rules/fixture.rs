@@ -232,7 +232,6 @@ impl<'a> Actor<'a> {
 
     /// Lets the calls that have been begun run until `condition` holds.
     #[track_caller]
-
     pub fn run_until(&self, what: &str, condition: impl Fn() -> bool) {
         crewline_rig::eventually(what, || {
             self.name();

@@ -6,10 +6,10 @@ mod answers;
 mod calls;
 mod front;
 mod known;
-mod seen;
+pub(crate) mod seen;
 mod text;
 pub mod typist;
-mod unknown;
+pub(crate) mod unknown;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};

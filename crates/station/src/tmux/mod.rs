@@ -201,7 +201,7 @@ fn socket_in(var: &str) -> Option<PathBuf> {
     var.rsplitn(3, ',').last().filter(|path| path.starts_with('/')).map(PathBuf::from)
 }
 
-fn spelled_for_tmux(target: &str) -> Option<String> {
+pub(crate) fn spelled_for_tmux(target: &str) -> Option<String> {
     let target = target.trim();
     // tmux would take the first for the current pane, and the second for the end of a command.
     if target.is_empty() || target.ends_with(';') || target.contains(char::is_control) {

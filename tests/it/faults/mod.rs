@@ -1,0 +1,110 @@
+//! The fault run: agents work while hubs and PostgreSQL are killed and connections are cut, and then
+//! their history is checked. `scripts/soak` runs it at full length.
+//!
+//! `FAULT_SEED` chooses the faults and what each agent does. How those interleave is up to the machine.
+
+mod agents;
+mod history;
+
+use std::thread;
+
+use crewline_rig::{Postgres, Relay, eventually};
+use fastrand::Rng;
+use serde_json::json;
+
+use self::agents::Crew;
+use self::history::{Event, Violation, violations};
+use crate::postgres::{OWNER, Replica, two_replicas};
+use crate::support::*;
+
+#[test]
+fn a_hub_on_sqlite_keeps_every_promise_through_kills_and_cuts() {
+    assert_eq!(violations(&run(&mut [on_sqlite()], None, rounds())), []);
+}
+
+#[test]
+fn replicas_on_postgresql_keep_every_promise_through_kills_and_cuts() {
+    let (postgres, mut replicas) = two_replicas();
+    assert_eq!(violations(&run(&mut replicas, Some(&postgres), rounds())), []);
+}
+
+#[test]
+fn a_loss_that_is_planted_in_the_database_is_found() {
+    let hub = on_sqlite();
+    let plant = "CREATE TRIGGER lose BEFORE INSERT ON deliveries
+        WHEN (SELECT CAST(body AS TEXT) FROM messages WHERE id = NEW.message_id) = 'sender-1 2'
+        BEGIN SELECT RAISE(IGNORE); END";
+    let database = rusqlite::Connection::open(hub.world.crewline_home().join("data.db")).unwrap();
+    database.execute_batch(plant).unwrap();
+    assert_eq!(violations(&run(&mut [hub], None, 1)), [Violation::Lost("sender-1 2".into())]);
+}
+
+fn on_sqlite() -> Replica {
+    let world = world();
+    let database = world.crewline_home().join("data.db");
+    Replica::start(world, database.to_str().unwrap())
+}
+
+fn rounds() -> usize {
+    if is_long() { 150 } else { 3 }
+}
+
+#[derive(Clone, Copy)]
+enum Fault {
+    KillHub,
+    Cut,
+    KillPostgres,
+}
+
+/// Each round has every fault once, in any order, and every agent gets something done between two.
+#[expect(clippy::print_stdout, reason = "a failure, and `scripts/soak`, show it")]
+fn run(hubs: &mut [Replica], postgres: Option<&Postgres>, rounds: usize) -> Vec<Event> {
+    let seed = std::env::var("FAULT_SEED").map_or(1, |seed| seed.parse().unwrap());
+    let mut random = Rng::with_seed(seed);
+    let port_of = |hub: &Replica| hub.url.rsplit(':').next().unwrap().parse().unwrap();
+    let links = Vec::from_iter(hubs.iter().map(|hub| Relay::to(port_of(hub))));
+    let crew = Crew::new(&links, |name| hubs[0].token(name));
+    let mut faults = vec![Fault::KillHub, Fault::Cut];
+    faults.extend(postgres.map(|_| Fault::KillPostgres));
+
+    thread::scope(|scope| {
+        let _working = crew.start(scope, random.fork());
+        for _ in 0..rounds {
+            random.shuffle(&mut faults);
+            for fault in &faults {
+                crew.wait_for_progress(random.usize(2..5));
+                let (which, failed) = (random.usize(..hubs.len()), crew.failed_calls());
+                let is_felt = || eventually("a call to fail", || crew.failed_calls() > failed);
+                match (fault, postgres) {
+                    (Fault::KillPostgres, Some(postgres)) => {
+                        postgres.kill();
+                        is_felt();
+                        postgres.start_again();
+                    }
+                    (Fault::Cut, _) => {
+                        links[which].cut();
+                        is_felt();
+                        links[which].mend();
+                    }
+                    _ => {
+                        hubs[which].daemon.kill();
+                        is_felt();
+                        hubs[which].start_again();
+                    }
+                }
+            }
+        }
+        crew.wait_for_progress(2);
+    });
+
+    let (failed, mut history) = (crew.failed_calls(), crew.into_history());
+    let mut page = json!({ "cursor": 0 });
+    while page["more"] != false {
+        page = hubs[0].call(OWNER, "read_log", json!({ "after": page["cursor"], "limit": 1000 }));
+        let mail = items(&page["messages"]).iter().filter(|it| it["from"] != "crewline");
+        history.extend(mail.map(|it| Event::Recorded(text(&it["body"]))));
+    }
+    let (faults, events) = (rounds * faults.len(), history.len());
+    println!("FAULT_SEED={seed}: {faults} faults, {failed} calls cut short, {events} events");
+    history
+}

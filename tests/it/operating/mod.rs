@@ -1,0 +1,21 @@
+//! Running a hub for others: watching it, stopping it, moving it, and callers that misbehave.
+
+mod abuse;
+mod endurance;
+mod moving;
+mod watching;
+
+use crewline_rig::{Connection, World, eventually};
+
+use crate::support::*;
+
+/// A connection as the agent `name`, which is made if it is new.
+fn connect(world: &World, name: &str) -> Connection {
+    let token = world.token(name);
+    Connection::open(&world.url(), &token).unwrap()
+}
+
+#[track_caller]
+fn wait_for_metric(connection: &mut Connection, series: &str, holds: impl Fn(f64) -> bool) {
+    eventually(series, || connection.metric(series).unwrap().is_some_and(&holds));
+}
