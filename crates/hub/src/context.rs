@@ -179,7 +179,13 @@ impl Cx {
         let mut watch: Option<Watch> = None;
         let _waiting = (!wait.is_zero()).then(|| self.hub.0.metrics.wait());
         loop {
-            let (so_far, topic, again_in) = match self.store().read(self.job(look.clone())).await {
+            let job = self.job(look.clone());
+            // A filtered look at the record can pass over all of it. Any other is bounded.
+            let looked = match self.op {
+                OpName::ReadLog => self.store().read(job).await,
+                _ => self.store().glance(job).await,
+            };
+            let (so_far, topic, again_in) = match looked {
                 Ok(Look::Ready(result)) => return Ok(result),
                 Ok(Look::Pending { so_far, topic, again_in }) => (so_far, topic, again_in),
                 Err(error) => match &mut watch {

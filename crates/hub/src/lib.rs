@@ -69,6 +69,8 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use crewline_protocol::envelope::SigningKey;
 use crewline_protocol::ops::{ManualFields, Op, OpName, Scope, parse_input, to_json};
 use crewline_protocol::{Answer, Call, Code, Config, Error, OwnerId, Result, Who};
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
 use serde_json::Value;
 
 pub use crate::clock::Clock;
@@ -195,83 +197,83 @@ impl Hub {
     ) -> Result<Answer> {
         let cx = Cx::with_credential(self, op, &input, acting, station)?;
         let began = std::time::Instant::now();
-        let answered = match op {
-            OpName::RegisterAgent => run(&cx, input, roster::register_agent).await,
-            OpName::ListAgents => run(&cx, input, roster::list_agents).await,
-            OpName::IssueToken => run(&cx, input, tokens::issue_token).await,
-            OpName::ListTokens => run(&cx, input, tokens::list_tokens).await,
-            OpName::RevokeToken => run(&cx, input, tokens::revoke_token).await,
-            OpName::AddOwner => run(&cx, input, owners::add_owner).await,
-            OpName::ListOwners => run(&cx, input, owners::list_owners).await,
-            OpName::RemoveOwner => run(&cx, input, owners::remove_owner).await,
-            OpName::ApproveDevice => run(&cx, input, pairing::approve_device).await,
-            OpName::ListDevices => run(&cx, input, devices::list_devices).await,
-            OpName::RevokeDevice => run(&cx, input, devices::revoke_device).await,
-            OpName::Invite => run(&cx, input, sharing::invite).await,
-            OpName::JoinTeam => run(&cx, input, sharing::join_team).await,
-            OpName::LeaveTeam => run(&cx, input, sharing::leave_team).await,
-            OpName::IncludeCrossOwner => run(&cx, input, foreign::include_cross_owner).await,
-            OpName::ReadAudit => run(&cx, input, audit::read_audit).await,
-            OpName::CheckHub => run(&cx, input, health::check_hub).await,
-            OpName::MakeSignInLink => run(&cx, input, browsers::make_sign_in_link).await,
-            OpName::GetOverview => run(&cx, input, overview::get_overview).await,
-            OpName::Probe => run(&cx, input, stations::probe).await,
-            OpName::SendMessage => run(&cx, input, send::send_message).await,
-            OpName::Reply => run(&cx, input, send::reply).await,
-            OpName::Talk => run(&cx, input, talk::talk).await,
-            OpName::GetInbox => run(&cx, input, inbox::get_inbox).await,
-            OpName::Handover => run(&cx, input, inbox::confirm_handover).await,
-            OpName::GetDeliveryStatus => run(&cx, input, receipts::get_delivery_status).await,
-            OpName::OpenChannel => run(&cx, input, channels::open_channel).await,
-            OpName::Report => run(&cx, input, channels::report).await,
-            OpName::WaitWorkerEvent => run(&cx, input, channels::waits::wait_worker_event).await,
-            OpName::ReadEvents => run(&cx, input, channels::reading::read_events).await,
-            OpName::ExportChannel => run(&cx, input, channels::reading::export_channel).await,
-            OpName::ListChannels => run(&cx, input, channels::reading::list_channels).await,
-            OpName::TaskAdd => run(&cx, input, tasks::task_add).await,
-            OpName::TaskEdit => run(&cx, input, tasks::task_edit).await,
-            OpName::TaskClaim => run(&cx, input, tasks::leases::task_claim).await,
-            OpName::TaskUpdate => run(&cx, input, tasks::leases::task_update).await,
-            OpName::TaskList => run(&cx, input, tasks::listing::task_list).await,
-            OpName::Enlist => run(&cx, input, runs::spawning::enlist).await,
-            OpName::StopAgent => run(&cx, input, runs::halts::stop_agent).await,
-            OpName::GetRunner => run(&cx, input, runs::halts::get_runner).await,
-            OpName::LendConversation => run(&cx, input, runs::halts::lend_conversation).await,
-            OpName::OpenRun => run(&cx, input, runs::open_run).await,
-            OpName::TakeTurn => run(&cx, input, runs::turns::take_turn).await,
-            OpName::AwaitStop => run(&cx, input, runs::turns::await_stop).await,
-            OpName::NoteTurn => run(&cx, input, runs::turns::note_turn).await,
-            OpName::EndTurn => run(&cx, input, runs::endings::end_turn).await,
-            OpName::CloseRun => run(&cx, input, runs::close_run).await,
-            OpName::ReportUsage => run(&cx, input, usage::report_usage).await,
-            OpName::GetUsage => run(&cx, input, usage::get_usage).await,
-            OpName::SetBudget => run(&cx, input, budgets::set_budget).await,
-            OpName::GetBudgets => run(&cx, input, budgets::get_budgets).await,
-            OpName::ReadLog => run(&cx, input, record::read_log).await,
-            OpName::SearchLog => run(&cx, input, search::search_log).await,
-            OpName::Mute => run(&cx, input, holds::mute).await,
-            OpName::Resume => run(&cx, input, holds::resume).await,
-            OpName::AwaitAlert => run(&cx, input, alerts::await_alert).await,
-            OpName::ClaimAlert => run(&cx, input, alerts::claim_alert).await,
-            OpName::ListSeats => run(&cx, input, directory::list_seats).await,
-            OpName::Identify => run(&cx, input, directory::identify).await,
-            OpName::NamePane => run(&cx, input, panes::name_pane).await,
-            OpName::ForgetPane => run(&cx, input, panes::forget_pane).await,
-            OpName::RemoveAgent => run(&cx, input, removal::remove_agent).await,
-            OpName::RemoveTeam => run(&cx, input, removal::remove_team).await,
-            OpName::DropBorrowed => run(&cx, input, removal::drop_borrowed).await,
-            OpName::ListTeams => run(&cx, input, teams::list_teams).await,
-            OpName::GetPreambles => run(&cx, input, preambles::get_preambles).await,
-            OpName::SetPreamble => run(&cx, input, preambles::set_preamble).await,
-            OpName::Poke => run(&cx, input, pokes::poke).await,
-            OpName::AwaitPokes => run(&cx, input, pokes::await_pokes).await,
-            OpName::EndPoke => run(&cx, input, pokes::end_poke).await,
-            OpName::AwaitOwed => run(&cx, input, screens::await_owed).await,
-            OpName::Join => run(&cx, input, seats::join).await,
-            OpName::ReportSeat => run(&cx, input, seats::report_seat).await,
-            OpName::Leave => run(&cx, input, seats::leave).await,
-            OpName::AwaitWake => run(&cx, input, wakes::await_wake).await,
-            OpName::ClaimWake => run(&cx, input, wakes::claim_wake).await,
+        let answering = match op {
+            OpName::RegisterAgent => run(&cx, input, roster::register_agent),
+            OpName::ListAgents => run(&cx, input, roster::list_agents),
+            OpName::IssueToken => run(&cx, input, tokens::issue_token),
+            OpName::ListTokens => run(&cx, input, tokens::list_tokens),
+            OpName::RevokeToken => run(&cx, input, tokens::revoke_token),
+            OpName::AddOwner => run(&cx, input, owners::add_owner),
+            OpName::ListOwners => run(&cx, input, owners::list_owners),
+            OpName::RemoveOwner => run(&cx, input, owners::remove_owner),
+            OpName::ApproveDevice => run(&cx, input, pairing::approve_device),
+            OpName::ListDevices => run(&cx, input, devices::list_devices),
+            OpName::RevokeDevice => run(&cx, input, devices::revoke_device),
+            OpName::Invite => run(&cx, input, sharing::invite),
+            OpName::JoinTeam => run(&cx, input, sharing::join_team),
+            OpName::LeaveTeam => run(&cx, input, sharing::leave_team),
+            OpName::IncludeCrossOwner => run(&cx, input, foreign::include_cross_owner),
+            OpName::ReadAudit => run(&cx, input, audit::read_audit),
+            OpName::CheckHub => run(&cx, input, health::check_hub),
+            OpName::MakeSignInLink => run(&cx, input, browsers::make_sign_in_link),
+            OpName::GetOverview => run(&cx, input, overview::get_overview),
+            OpName::Probe => run(&cx, input, stations::probe),
+            OpName::SendMessage => run(&cx, input, send::send_message),
+            OpName::Reply => run(&cx, input, send::reply),
+            OpName::Talk => run(&cx, input, talk::talk),
+            OpName::GetInbox => run(&cx, input, inbox::get_inbox),
+            OpName::Handover => run(&cx, input, inbox::confirm_handover),
+            OpName::GetDeliveryStatus => run(&cx, input, receipts::get_delivery_status),
+            OpName::OpenChannel => run(&cx, input, channels::open_channel),
+            OpName::Report => run(&cx, input, channels::report),
+            OpName::WaitWorkerEvent => run(&cx, input, channels::waits::wait_worker_event),
+            OpName::ReadEvents => run(&cx, input, channels::reading::read_events),
+            OpName::ExportChannel => run(&cx, input, channels::reading::export_channel),
+            OpName::ListChannels => run(&cx, input, channels::reading::list_channels),
+            OpName::TaskAdd => run(&cx, input, tasks::task_add),
+            OpName::TaskEdit => run(&cx, input, tasks::task_edit),
+            OpName::TaskClaim => run(&cx, input, tasks::leases::task_claim),
+            OpName::TaskUpdate => run(&cx, input, tasks::leases::task_update),
+            OpName::TaskList => run(&cx, input, tasks::listing::task_list),
+            OpName::Enlist => run(&cx, input, runs::spawning::enlist),
+            OpName::StopAgent => run(&cx, input, runs::halts::stop_agent),
+            OpName::GetRunner => run(&cx, input, runs::halts::get_runner),
+            OpName::LendConversation => run(&cx, input, runs::halts::lend_conversation),
+            OpName::OpenRun => run(&cx, input, runs::open_run),
+            OpName::TakeTurn => run(&cx, input, runs::turns::take_turn),
+            OpName::AwaitStop => run(&cx, input, runs::turns::await_stop),
+            OpName::NoteTurn => run(&cx, input, runs::turns::note_turn),
+            OpName::EndTurn => run(&cx, input, runs::endings::end_turn),
+            OpName::CloseRun => run(&cx, input, runs::close_run),
+            OpName::ReportUsage => run(&cx, input, usage::report_usage),
+            OpName::GetUsage => run(&cx, input, usage::get_usage),
+            OpName::SetBudget => run(&cx, input, budgets::set_budget),
+            OpName::GetBudgets => run(&cx, input, budgets::get_budgets),
+            OpName::ReadLog => run(&cx, input, record::read_log),
+            OpName::SearchLog => run(&cx, input, search::search_log),
+            OpName::Mute => run(&cx, input, holds::mute),
+            OpName::Resume => run(&cx, input, holds::resume),
+            OpName::AwaitAlert => run(&cx, input, alerts::await_alert),
+            OpName::ClaimAlert => run(&cx, input, alerts::claim_alert),
+            OpName::ListSeats => run(&cx, input, directory::list_seats),
+            OpName::Identify => run(&cx, input, directory::identify),
+            OpName::NamePane => run(&cx, input, panes::name_pane),
+            OpName::ForgetPane => run(&cx, input, panes::forget_pane),
+            OpName::RemoveAgent => run(&cx, input, removal::remove_agent),
+            OpName::RemoveTeam => run(&cx, input, removal::remove_team),
+            OpName::DropBorrowed => run(&cx, input, removal::drop_borrowed),
+            OpName::ListTeams => run(&cx, input, teams::list_teams),
+            OpName::GetPreambles => run(&cx, input, preambles::get_preambles),
+            OpName::SetPreamble => run(&cx, input, preambles::set_preamble),
+            OpName::Poke => run(&cx, input, pokes::poke),
+            OpName::AwaitPokes => run(&cx, input, pokes::await_pokes),
+            OpName::EndPoke => run(&cx, input, pokes::end_poke),
+            OpName::AwaitOwed => run(&cx, input, screens::await_owed),
+            OpName::Join => run(&cx, input, seats::join),
+            OpName::ReportSeat => run(&cx, input, seats::report_seat),
+            OpName::Leave => run(&cx, input, seats::leave),
+            OpName::AwaitWake => run(&cx, input, wakes::await_wake),
+            OpName::ClaimWake => run(&cx, input, wakes::claim_wake),
             OpName::GetConfig
             | OpName::SetConfig
             | OpName::GetStatus
@@ -294,6 +296,7 @@ impl Hub {
                     .hint("Run the command on that machine, without CREWLINE_HUB."))
             }
         };
+        let answered = async { answering?.await }.await;
         let (code, time) = (answered.as_ref().err().map(|it| it.code), began.elapsed());
         self.0.metrics.called(op, code, cx.wait.is_zero().then_some(time));
         if audit::covers(op) && code == Some(Code::Forbidden) {
@@ -308,17 +311,21 @@ impl Hub {
     }
 }
 
-async fn run<I, R, F>(cx: &Cx, input: Value, handler: impl FnOnce(Cx, I) -> F) -> Result<Answer>
+/// Boxed, so that a wait holds only its own operation's state, and no second copy of its input.
+fn run<I, R, F>(
+    cx: &Cx,
+    input: Value,
+    handler: impl FnOnce(Cx, I) -> F,
+) -> Result<BoxFuture<'static, Result<Answer>>>
 where
     I: Op,
     R: Into<Handed<I::Output>>,
-    F: Future<Output = Result<R>>,
+    F: Future<Output = Result<R>> + Send + 'static,
 {
-    let parsed = parse_input(&input)?;
-    // A wait would otherwise hold a second copy of the body.
-    drop(input);
-    let Handed { output, handover } = handler(cx.clone(), parsed).await?.into();
-    Ok(Answer { output: to_json(output), handover })
+    Ok(Box::pin(handler(cx.clone(), parse_input(&input)?).map(|result| {
+        let Handed { output, handover } = result?.into();
+        Ok(Answer { output: to_json(output), handover })
+    })))
 }
 
 /// Nothing here is left half-changed under a lock, so a panic elsewhere need not spread.

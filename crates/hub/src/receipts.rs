@@ -110,10 +110,11 @@ fn explain(work: &Work, delivery: &Delivery, to: &AgentAddress) -> Result<Option
         return Ok(Some(format!("held by the loop guard{why}; `crewline resume {to}` lets it go")));
     }
     let Some(seat) = work.seat_of(agent.id)? else {
+        if agent.client.is_none() {
+            return Ok(None);
+        }
         let place = work.pane_of(agent.id)?.map(|pane| format!(" in its pane {}", pane.label));
-        return Ok(agent
-            .client
-            .map(|_| format!("{to} is not running{}", place.unwrap_or_default())));
+        return Ok(Some(format!("{to} is not running{}", place.unwrap_or_default())));
     };
     Ok(if delivery.stage == Stage::Quiet {
         Some("stored without a wake".to_owned())

@@ -66,14 +66,10 @@ impl Tx<'_> {
     /// Takes the next place in the agent's mailbox.
     pub(super) fn next_position(&self, id: AgentId, is_unread: bool) -> Result<i64> {
         self.lock_agent(id)?;
-        let sql = sql!(
-            "UPDATE agents SET last_position = last_position + 1, unread = unread + ?2
-             WHERE id = ?1 RETURNING last_position, {}",
-            Agent::COLUMNS
-        );
-        let (position, agent) = self.one(sql, &[&id, &is_unread])?;
-        self.agents.put(id, agent);
-        Ok(position)
+        let sql = "UPDATE agents SET last_position = last_position + 1, unread = unread + ?2 WHERE id = ?1";
+        self.execute(sql, &[&id, &is_unread])?;
+        self.agents.change(&id, |agent| agent.unread += i64::from(is_unread));
+        self.one("SELECT last_position FROM agents WHERE id = ?1", &[&id])
     }
 
     pub(super) fn add_unread(&self, id: AgentId, gained: i64) -> Result<()> {

@@ -2,7 +2,7 @@
 //!
 //! Rules ask for the same few again and again, and on PostgreSQL each time is a round trip. A row
 //! here was read under its lock or from a snapshot, so only this transaction can change it. Any
-//! statement that does must put or forget it.
+//! statement that does must put, change or forget it.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -25,6 +25,10 @@ impl<K: Ord, V: Clone> Known<K, V> {
 
     pub fn put(&self, key: K, row: V) {
         self.0.borrow_mut().insert(key, row);
+    }
+
+    pub fn change(&self, key: &K, change: impl FnOnce(&mut V)) {
+        self.0.borrow_mut().get_mut(key).map(change);
     }
 
     pub fn forget(&self, key: &K) {

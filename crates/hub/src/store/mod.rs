@@ -14,6 +14,7 @@ mod channels;
 mod deliveries;
 mod devices;
 mod grams;
+mod job;
 mod keys;
 mod known;
 mod locks;
@@ -40,7 +41,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crewline_protocol::Result;
-use futures_util::future::Either;
+use futures_util::future::{BoxFuture, Either};
 
 pub use self::agents::{Agent, AgentKind};
 pub use self::alerts::StoredAlert;
@@ -51,6 +52,8 @@ pub use self::channels::{Channel, Event, Worker};
 pub use self::deliveries::{Delivery, Ending, Filter, Foreign, Purpose, Stage};
 pub use self::devices::{Device, Pairing};
 pub use self::grams::Gram;
+pub use self::job::Job;
+use self::job::{AnyJob, AnyOutput, typed};
 pub use self::messages::{Direction, LogQuery, NewMessage, StoredMessage};
 pub use self::owners::Owner;
 pub use self::panes::Pane;
@@ -77,11 +80,6 @@ pub enum Database {
     Sqlite(PathBuf),
     Postgres(Box<PostgresAddress>),
 }
-
-/// A transaction's work. It may be run more than once, so it changes nothing but the database.
-pub trait Job<T>: FnOnce(&Tx) -> Result<T> + Clone + Send + 'static {}
-
-impl<T, F: FnOnce(&Tx) -> Result<T> + Clone + Send + 'static> Job<T> for F {}
 
 pub struct Store {
     engine: Engine,
@@ -130,6 +128,11 @@ impl Store {
         T: Send + 'static,
         F: FnOnce(&Tx) -> Result<T> + Clone + Send + 'static,
     {
+        let written = self.write_any(AnyJob::of(job));
+        async { typed(written.await) }
+    }
+
+    fn write_any(&self, job: AnyJob) -> impl Future<Output = Result<AnyOutput>> + use<> {
         match &self.engine {
             Engine::Sqlite(sqlite) => Either::Left(sqlite.write(job)),
             Engine::Postgres(postgres) => Either::Right(postgres.write(job)),
@@ -147,15 +150,28 @@ impl Store {
     }
 
     /// Runs `job` on one snapshot of the database.
-    pub async fn read<T, F>(&self, job: F) -> Result<T>
+    pub fn read<T, F>(&self, job: F) -> impl Future<Output = Result<T>>
     where
         T: Send + 'static,
         F: FnOnce(&Tx) -> Result<T> + Clone + Send + 'static,
     {
+        let read = self.read_any(AnyJob::of(job));
+        async { typed(read.await) }
+    }
+
+    fn read_any(&self, job: AnyJob) -> BoxFuture<'_, Result<AnyOutput>> {
         match &self.engine {
-            Engine::Sqlite(sqlite) => sqlite.read(job).await,
-            Engine::Postgres(postgres) => postgres.read(job).await,
+            Engine::Sqlite(sqlite) => Box::pin(sqlite.read(job)),
+            Engine::Postgres(postgres) => Box::pin(postgres.read(job)),
         }
+    }
+
+    /// A [`Self::read`] of a few rows, which SQLite does in less time than it takes to wake a thread.
+    pub async fn glance<T: Send + 'static>(&self, job: impl Job<T>) -> Result<T> {
+        let Engine::Sqlite(sqlite) = &self.engine else { return self.read(job).await };
+        // Or a loop of these would never let another task run.
+        tokio::task::coop::consume_budget().await;
+        typed(sqlite.read_here(&AnyJob::of(job)))
     }
 
     pub fn now(&self) -> Millis {

@@ -121,10 +121,9 @@ impl Tx<'_> {
     pub(super) fn next_seq(&self, team: TeamId) -> Result<i64> {
         self.lock_team(team)?;
         self.hint(team);
-        self.one(
-            "UPDATE teams SET last_seq = last_seq + 1 WHERE id = ?1 RETURNING last_seq",
-            &[&team],
-        )
+        // Not `RETURNING`, for which SQLite makes a table. These two are one round trip all the same.
+        self.execute("UPDATE teams SET last_seq = last_seq + 1 WHERE id = ?1", &[&team])?;
+        self.last_seq(team)
     }
 
     pub fn last_seq(&self, team: TeamId) -> Result<i64> {

@@ -18,6 +18,7 @@ use tokio::task::AbortHandle;
 
 pub use self::address::PostgresAddress;
 use self::pool::{Mode, Pool};
+use super::job::{AnyJob, AnyOutput, typed};
 use super::{Job, Shared};
 
 pub struct Postgres {
@@ -35,16 +36,12 @@ impl Postgres {
         Ok(Self { pool, leads, listener })
     }
 
-    pub fn write<T, F>(&self, job: F) -> impl Future<Output = Result<T>> + use<T, F>
-    where
-        T: Send + 'static,
-        F: Job<T>,
-    {
+    pub fn write(&self, job: AnyJob) -> impl Future<Output = Result<AnyOutput>> + use<> {
         let written = tokio::spawn(self.pool.clone().run(Mode::Write, job));
         async { written.await.map_err(Error::internal)? }
     }
 
-    pub async fn read<T: Send + 'static>(&self, job: impl Job<T>) -> Result<T> {
+    pub async fn read(&self, job: AnyJob) -> Result<AnyOutput> {
         self.pool.clone().run(Mode::Read, job).await
     }
 
@@ -61,7 +58,7 @@ pub(super) async fn read_alone<T: Send + 'static>(
 ) -> Result<T> {
     let pool = Arc::new(Pool::new(address.clone(), shared));
     let address = address.clone();
-    pool.run(Mode::Read, move |tx: &super::Tx| {
+    let checked = AnyJob::of(move |tx: &super::Tx| {
         let is_ours = tx.exists(
             "SELECT 1 FROM pg_tables WHERE schemaname = 'crewline' AND tablename = 'format'",
             &[],
@@ -75,8 +72,8 @@ pub(super) async fn read_alone<T: Send + 'static>(
             ));
         }
         job(tx)
-    })
-    .await
+    });
+    typed(pool.run(Mode::Read, checked).await)
 }
 
 impl Drop for Postgres {

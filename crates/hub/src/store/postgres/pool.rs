@@ -14,8 +14,9 @@ use super::transaction::Transaction;
 use super::{PostgresAddress, listener};
 use crate::hints::Topic;
 use crate::lock;
+use crate::store::job::{AnyJob, AnyOutput};
 use crate::store::locks::Lock;
-use crate::store::{Job, Shared, Tx};
+use crate::store::{Shared, Tx};
 
 /// Each try starts with more locks than the last, so two are nearly always enough.
 const MOST_TRIES: u32 = 50;
@@ -55,18 +56,14 @@ impl Pool {
         }
     }
 
-    pub async fn run<T: Send + 'static>(
-        self: Arc<Self>,
-        mode: Mode,
-        job: impl Job<T>,
-    ) -> Result<T> {
+    pub async fn run(self: Arc<Self>, mode: Mode, job: AnyJob) -> Result<AnyOutput> {
         lock(&self.barred).clone().map_or(Ok(()), Err)?;
         let turns = if mode == Mode::Read { &self.reads } else { &self.writes };
         let turn = tokio::time::timeout(PATIENCE, turns.clone().acquire_owned()).await;
         let turn = turn.map_err(|_| Fault::Silent.into_error(&self.address))?;
         let ran = tokio::task::spawn_blocking(move || {
             let _turn = turn;
-            self.run_until_done(mode, job).inspect_err(|error| {
+            self.run_until_done(mode, &job).inspect_err(|error| {
                 self.shared
                     .fault
                     .fetch_or(error.code.class() == Class::Unavailable, Ordering::SeqCst);
@@ -80,7 +77,7 @@ impl Pool {
         lock(&self.idle).clear();
     }
 
-    fn run_until_done<T>(&self, mode: Mode, job: impl Job<T>) -> Result<T> {
+    fn run_until_done(&self, mode: Mode, job: &AnyJob) -> Result<AnyOutput> {
         let (mut locks, mut tries, begun) = (BTreeSet::new(), 0, Instant::now());
         loop {
             tries += 1;
@@ -88,7 +85,7 @@ impl Pool {
             let was_idle = idle.is_some();
             let mut connection = idle.map_or_else(|| Connection::open(&self.address), Ok)?;
             let locks = (mode == Mode::Write).then_some(&mut locks);
-            let tried = self.try_once(&mut connection, locks, job.clone());
+            let tried = self.try_once(&mut connection, locks, job);
             let is_sound = match &tried {
                 Ok(Ended::Committed(_)) => true,
                 Ok(Ended::Undone(_)) | Err(Fault::Clash(_) | Fault::Failed(_)) => {
@@ -116,16 +113,16 @@ impl Pool {
     }
 
     /// A fault means that nothing was stored.
-    fn try_once<T>(
+    fn try_once(
         &self,
         connection: &mut Connection,
         locks: Option<&mut BTreeSet<Lock>>,
-        job: impl Job<T>,
-    ) -> Result<Ended<T>, Fault> {
+        job: &AnyJob,
+    ) -> Result<Ended, Fault> {
         let is_write = locks.is_some();
         let transaction = Transaction::begin(connection, locks)?;
         let tx = Tx::new(&transaction, &self.shared);
-        let (result, hinted) = (job(&tx), tx.into_hinted());
+        let (result, hinted) = (job.run(&tx), tx.into_hinted());
         transaction.into_fault().map_or(Ok(()), Err)?;
         match result {
             Ok(output) if is_write => self.commit(connection, output, &hinted),
@@ -133,12 +130,12 @@ impl Pool {
         }
     }
 
-    fn commit<T>(
+    fn commit(
         &self,
         connection: &mut Connection,
-        output: T,
+        output: AnyOutput,
         hinted: &[Topic],
-    ) -> Result<Ended<T>, Fault> {
+    ) -> Result<Ended, Fault> {
         // Not inside the transaction: PostgreSQL commits those that notify one at a time, sync and all.
         let notify = |text: String| connection.bind(listener::NOTIFY, &[&text]);
         let notices =
@@ -159,10 +156,10 @@ impl Pool {
     }
 }
 
-enum Ended<T> {
-    Committed(T),
+enum Ended {
+    Committed(AnyOutput),
     /// It was a read, or its rule refused it.
-    Undone(Result<T>),
+    Undone(Result<AnyOutput>),
     /// Its commit was sent, and may have been made.
     InDoubt(Fault),
 }

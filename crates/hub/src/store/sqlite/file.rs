@@ -6,6 +6,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use crewline_protocol::{Code, Error, Result};
+use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
 
 use crate::store::SCHEMA_VERSION;
@@ -36,8 +37,10 @@ pub fn open_writer(path: &Path) -> Result<Connection> {
 
     let mut connection = open(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
     // `fullfsync` is for macOS, where a plain fsync leaves the data in the drive's cache.
+    // A checkpoint holds up the send that meets it, so they are kept rare: one in 32 MB of log.
     let pragmas = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
-                   PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = 16777216;
+                   PRAGMA foreign_keys = ON; PRAGMA wal_autocheckpoint = 8000; PRAGMA cache_size = -8000;
+                   PRAGMA journal_size_limit = 50331648;
                    PRAGMA temp_store = MEMORY";
     connection.execute_batch(pragmas).map_err(failure)?;
     migrate(&mut connection, path)?;
@@ -58,7 +61,10 @@ fn open(path: &Path, mode: OpenFlags) -> Result<Connection> {
     let connection = Connection::open_with_flags(path, mode | OpenFlags::SQLITE_OPEN_NO_MUTEX)
         .map_err(|cause| Error::file("open", path, cause))?;
     connection.busy_timeout(Duration::from_secs(5)).map_err(failure)?;
-    connection.set_prepared_statement_cache_capacity(128);
+    connection.set_prepared_statement_cache_capacity(256);
+    // Otherwise a query with a bound `LIMIT`, or one that might use a partial index, is parsed anew
+    // each time. So a query must spell out a partial index's condition to use it.
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true).map_err(failure)?;
     Ok(connection)
 }
 

@@ -15,7 +15,8 @@ use tokio::sync::Semaphore;
 
 pub use self::transfer::{Table, Transfer};
 use self::writer::Writer;
-use super::{Job, Shared, Tx};
+use super::job::{AnyJob, AnyOutput};
+use super::{Shared, Tx};
 use crate::lock;
 
 const READERS: usize = 4;
@@ -33,20 +34,20 @@ impl Sqlite {
         Ok(Self { writer, readers, reader_turns: Arc::new(Semaphore::new(READERS)) })
     }
 
-    pub fn write<T, F>(&self, job: F) -> impl Future<Output = Result<T>> + use<T, F>
-    where
-        T: Send + 'static,
-        F: Job<T>,
-    {
+    pub fn write(&self, job: AnyJob) -> impl Future<Output = Result<AnyOutput>> + use<> {
         self.writer.submit(job)
     }
 
-    pub async fn read<T: Send + 'static>(&self, job: impl Job<T>) -> Result<T> {
+    pub fn read_here(&self, job: &AnyJob) -> Result<AnyOutput> {
+        self.readers.run(job)
+    }
+
+    pub async fn read(&self, job: AnyJob) -> Result<AnyOutput> {
         let turn = self.reader_turns.clone().acquire_owned().await.map_err(Error::internal)?;
         let readers = self.readers.clone();
         let read = tokio::task::spawn_blocking(move || {
             let _turn = turn;
-            readers.run(job)
+            readers.run(&job)
         });
         read.await.map_err(Error::internal)?
     }
@@ -59,11 +60,11 @@ struct Readers {
 }
 
 impl Readers {
-    fn run<T>(&self, job: impl Job<T>) -> Result<T> {
+    fn run(&self, job: &AnyJob) -> Result<AnyOutput> {
         let idle = lock(&self.idle).pop();
         let connection = idle.map_or_else(|| file::open_reader(&self.path), Ok)?;
         file::control(&connection, "BEGIN")?;
-        let result = job(&Tx::new(&connection, &self.shared));
+        let result = job.run(&Tx::new(&connection, &self.shared));
         // A connection that cannot end its snapshot is not fit to be used again.
         if file::control(&connection, "ROLLBACK").is_ok() {
             lock(&self.idle).push(connection);

@@ -1,9 +1,8 @@
 //! The one thread that writes, and its grouped commits.
 //!
-//! It takes whatever is queued, gives each job a savepoint, commits once, and only then hints and
-//! replies. So a reply means "on disk", and many senders share the cost of one sync.
+//! It runs whatever is queued, commits once, and only then hints and replies. So a reply means "on
+//! disk", and many senders share the cost of one sync.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, mpsc};
 use std::thread::JoinHandle;
@@ -14,46 +13,41 @@ use tokio::sync::oneshot;
 
 use super::file::control;
 use crate::hints::Topic;
+use crate::store::job::{AnyJob, AnyOutput};
 use crate::store::{Shared, Tx};
 
 /// Bounds how long the first job of a group waits for the last.
 const MOST_JOBS: usize = 256;
 
 pub struct Writer {
-    queue: Option<mpsc::Sender<Box<dyn Job>>>,
+    queue: Option<mpsc::Sender<Queued>>,
     thread: Option<JoinHandle<()>>,
+}
+
+struct Queued {
+    job: AnyJob,
+    reply: oneshot::Sender<Result<AnyOutput>>,
 }
 
 impl Writer {
     pub(in crate::store) fn start(connection: Connection, shared: Arc<Shared>) -> Result<Self> {
-        let (queue, jobs) = mpsc::channel::<Box<dyn Job>>();
+        let (queue, waiting) = mpsc::channel();
         let thread = std::thread::Builder::new().name("writer".into()).spawn(move || {
-            while let Ok(first) = jobs.recv() {
-                let mut group = vec![first];
-                let committed = commit(&connection, &shared, &mut group, &jobs);
-                if committed.is_err() {
-                    shared.fault.store(true, Ordering::SeqCst);
-                    // SQLite may already have rolled back by itself.
-                    let _ = control(&connection, "ROLLBACK");
-                }
-                committed.iter().for_each(|hinted| shared.hints.send(hinted));
-                group.into_iter().for_each(|job| job.reply(committed.as_ref().err()));
+            while let Ok(first) = waiting.recv() {
+                Group { connection: &connection, shared: &shared, jobs: vec![first] }
+                    .settle(&waiting);
             }
         });
         Ok(Self { queue: Some(queue), thread: Some(thread.map_err(Error::internal)?) })
     }
 
-    pub fn submit<T, F>(&self, job: F) -> impl Future<Output = Result<T>> + use<T, F>
-    where
-        T: Send + 'static,
-        F: FnOnce(&Tx) -> Result<T> + Send + 'static,
-    {
-        let (sender, reply) = oneshot::channel();
+    pub fn submit(&self, job: AnyJob) -> impl Future<Output = Result<AnyOutput>> + use<> {
+        let (reply, replied) = oneshot::channel();
         if let Some(queue) = &self.queue {
-            // If the thread has gone, the job is dropped and `reply` says so.
-            let _ = queue.send(Box::new(Queued { job: Some(job), result: None, sender }));
+            // If the thread has gone, the job is dropped and `replied` says so.
+            let _ = queue.send(Queued { job, reply });
         }
-        async { reply.await.map_err(|_| Error::internal("the database writer has stopped"))? }
+        async { replied.await.map_err(|_| Error::internal("the database writer has stopped"))? }
     }
 }
 
@@ -69,58 +63,105 @@ impl Drop for Writer {
     }
 }
 
-/// Runs `group`, adding to it what arrives meanwhile. Gives what to hint.
-fn commit(
-    connection: &Connection,
-    shared: &Shared,
-    group: &mut Vec<Box<dyn Job>>,
-    queue: &mpsc::Receiver<Box<dyn Job>>,
-) -> Result<Vec<Topic>> {
-    let mut hinted = Vec::new();
-    control(connection, "BEGIN IMMEDIATE")?;
-    while let Some(job) = group.last_mut() {
-        control(connection, "SAVEPOINT job")?;
-        let tx = Tx::new(connection, shared);
-        match job.run(&tx) {
-            Ok(()) => hinted.extend(tx.into_hinted()),
-            // The whole transaction may be gone, and the earlier jobs with it.
-            Err(error) if error.code == Code::StorageFailed => return Err(error),
-            Err(_) => control(connection, "ROLLBACK TO job")?,
-        }
-        control(connection, "RELEASE job")?;
-        match (group.len() < MOST_JOBS).then(|| queue.try_recv()) {
-            Some(Ok(next)) => group.push(next),
-            _ => break,
-        }
-    }
-    control(connection, "COMMIT")?;
-    Ok(hinted)
+/// The jobs of one commit.
+struct Group<'a> {
+    connection: &'a Connection,
+    shared: &'a Shared,
+    jobs: Vec<Queued>,
 }
 
-trait Job: Send {
-    fn run(&mut self, tx: &Tx) -> Result<()>;
-    fn reply(self: Box<Self>, failed_commit: Option<&Error>);
+#[derive(Default)]
+struct Committed {
+    /// One for each job.
+    results: Vec<Result<AnyOutput>>,
+    hinted: Vec<Topic>,
 }
 
-struct Queued<T, F> {
-    job: Option<F>,
-    result: Option<Result<T>>,
-    sender: oneshot::Sender<Result<T>>,
-}
-
-impl<T: Send, F: FnOnce(&Tx) -> Result<T> + Send> Job for Queued<T, F> {
-    fn run(&mut self, tx: &Tx) -> Result<()> {
-        let Some(job) = self.job.take() else { return Ok(()) };
-        // A panic ends one call, not the hub.
-        let result = catch_unwind(AssertUnwindSafe(|| job(tx)))
-            .unwrap_or_else(|_| Err(Error::internal("a write panicked")));
-        self.result.insert(result).as_ref().map(drop).map_err(Error::clone)
-    }
-
-    fn reply(self: Box<Self>, failed_commit: Option<&Error>) {
-        if let Some(result) = failed_commit.cloned().map(Err).or(self.result) {
+impl Group<'_> {
+    fn settle(mut self, waiting: &mpsc::Receiver<Queued>) {
+        let results = match self.commit(waiting, false) {
+            Ok(Committed { results, hinted }) => {
+                self.shared.hints.send(&hinted);
+                results
+            }
+            Err(error) => {
+                self.shared.fault.store(true, Ordering::SeqCst);
+                // SQLite may already have rolled back by itself.
+                let _ = control(self.connection, "ROLLBACK");
+                self.jobs.iter().map(|_| Err(error.clone())).collect()
+            }
+        };
+        for (Queued { reply, .. }, result) in self.jobs.into_iter().zip(results) {
             // The caller may have gone. The write stands, and a retry with its key will find it.
-            let _ = self.sender.send(result);
+            let _ = reply.send(result);
         }
+    }
+
+    /// Runs its jobs, and those that come meanwhile.
+    ///
+    /// A savepoint copies each page that its job changes, and nearly every job that is refused has
+    /// changed none. So the group goes without, and starts again with them if one has to be undone.
+    fn commit(
+        &mut self,
+        waiting: &mpsc::Receiver<Queued>,
+        with_savepoints: bool,
+    ) -> Result<Committed> {
+        let (connection, mut done) = (self.connection, Committed::default());
+        let savepoint = |sql| if with_savepoints { control(connection, sql) } else { Ok(()) };
+        control(connection, "BEGIN IMMEDIATE")?;
+        while let Some(Queued { job, .. }) = self.jobs.get(done.results.len()) {
+            savepoint("SAVEPOINT job")?;
+            let (tx, changes) = (Tx::new(connection, self.shared), connection.total_changes());
+            let result = job.run(&tx);
+            match &result {
+                Ok(_) => done.hinted.extend(tx.into_hinted()),
+                // The whole transaction may be gone, and the earlier jobs with it.
+                Err(error) if error.code == Code::StorageFailed => return Err(error.clone()),
+                Err(_) if with_savepoints => savepoint("ROLLBACK TO job")?,
+                Err(_) if connection.total_changes() == changes => {}
+                Err(_) => {
+                    control(connection, "ROLLBACK")?;
+                    return self.commit(waiting, true);
+                }
+            }
+            savepoint("RELEASE job")?;
+            done.results.push(result);
+            if self.jobs.len() < MOST_JOBS {
+                self.jobs.extend(waiting.try_recv());
+            }
+        }
+        control(connection, "COMMIT").map(|()| done)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Clock;
+    use crate::store::job::typed;
+
+    #[test]
+    fn a_job_that_fails_after_writing_is_undone_alone() {
+        let connection = &Connection::open_in_memory().unwrap();
+        connection.execute_batch("CREATE TABLE kept (number INTEGER)").unwrap();
+        let (queue, waiting) = mpsc::channel();
+        let replies = [1, 2, 3, 4, 5_i64].map(|number| {
+            let job = AnyJob::of(move |tx: &Tx| {
+                tx.execute("INSERT INTO kept VALUES (?1)", &[&number])?;
+                assert_ne!(number, 4);
+                if number == 2 { Err(Error::internal("refused")) } else { Ok(number) }
+            });
+            let (reply, replied) = oneshot::channel();
+            queue.send(Queued { job, reply }).unwrap();
+            replied
+        });
+        let shared = &Shared::new(Clock::default(), Arc::default());
+        Group { connection, shared, jobs: vec![waiting.recv().unwrap()] }.settle(&waiting);
+        let results = replies.map(|it| typed::<i64>(it.blocking_recv().unwrap()).ok());
+        assert_eq!(results, [Some(1), None, Some(3), None, Some(5)]);
+        assert_eq!(
+            Tx::new(connection, shared).all::<i64>("SELECT * FROM kept", &[]),
+            Ok(vec![1, 3, 5])
+        );
     }
 }
