@@ -72,6 +72,8 @@ pub enum Command {
     Migrate(migrate::Args),
     Task(task::Args),
     Channel(channel::Args),
+    Ui(ui::Args),
+    Demo(demo::Args),
     Supervise(supervise::Args),
     Watch(watch::Args),
     Spawn(spawn::Args),
@@ -93,8 +95,6 @@ pub enum Command {
     Owner(owner::Args),
     Device(device::Args),
     Audit(audit::Args),
-    Ui(ui::Args),
-    Demo(demo::Args),
 }
 
 const GROUPS: &[(&str, &[&str])] = &[
@@ -190,14 +190,14 @@ mod tests {
 
     #[test]
     fn commands_and_flags_only_grow() {
-        crewline_rig::assert_promises_kept("commands", facts_of("crewline", &built()));
+        crewline_rig::assert_promises_kept("commands", facts_of("crewline", &built(), &[]));
     }
 
-    fn facts_of(path: &str, command: &clap::Command) -> Vec<String> {
+    fn facts_of(path: &str, command: &clap::Command, inherited: &[&clap::Arg]) -> Vec<String> {
         let mut facts = vec![path.to_owned()];
         facts.extend(command.get_all_aliases().map(|alias| format!("{path} alias {alias}")));
         let mut places = 1..;
-        for arg in command.get_arguments().filter(|it| !it.is_global_set() || path == "crewline") {
+        for arg in command.get_arguments().filter(|it| !inherited.contains(it)) {
             let longs = arg.get_long().into_iter().chain(arg.get_all_aliases().unwrap_or_default());
             let mut names: Vec<_> = longs.map(|long| format!("--{long}")).collect();
             names.extend(arg.get_short().map(|short| format!("-{short}")));
@@ -209,8 +209,9 @@ mod tests {
             let choices = arg.get_possible_values().into_iter().filter(|_| !value.is_empty());
             facts.extend(choices.map(|it| format!("{path} {} = {}", names[0], it.get_name())));
         }
+        let globals = Vec::from_iter(command.get_arguments().filter(|it| it.is_global_set()));
         for inner in command.get_subcommands() {
-            facts.extend(facts_of(&format!("{path} {}", inner.get_name()), inner));
+            facts.extend(facts_of(&format!("{path} {}", inner.get_name()), inner, &globals));
         }
         facts
     }

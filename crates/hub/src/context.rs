@@ -177,7 +177,9 @@ impl Cx {
     {
         let deadline = Instant::now() + wait;
         let mut watch: Option<Watch> = None;
-        let _waiting = (!wait.is_zero()).then(|| self.hub.0.metrics.wait());
+        // The station in this process always has a few, which say nothing of the load.
+        let is_own = matches!(self.acting.who, Who::Station) && self.credential.is_none();
+        let _waiting = (!wait.is_zero() && !is_own).then(|| self.hub.0.metrics.wait());
         loop {
             let job = self.job(look.clone());
             // A filtered look at the record can pass over all of it. Any other is bounded.

@@ -22,7 +22,9 @@ impl Relay {
     /// Passes bytes on, so TLS goes through it.
     pub fn to(port: u16) -> Self {
         Self::start(move |near| {
-            let far = TcpStream::connect(("127.0.0.1", port))?;
+            // The relay holds a copy of `near`, so dropping it would leave its peer waiting.
+            let far = TcpStream::connect(("127.0.0.1", port))
+                .inspect_err(|_| drop(near.shutdown(Shutdown::Both)))?;
             let copy = |mut from: &TcpStream, mut to: &TcpStream| {
                 let _ = io::copy(&mut from, &mut to);
                 let _ = (from.shutdown(Shutdown::Both), to.shutdown(Shutdown::Both));

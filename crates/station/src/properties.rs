@@ -88,7 +88,12 @@ fn whatever_is_typed_in_an_idle_clients_box_is_never_an_empty_prompt() {
         let (left, row) = idle.cursor;
         let judge = |draft: &str, cursor: usize| {
             let mut rows = Vec::from_iter(rows.lines().map(str::to_owned));
-            rows[row] = format!("\x1b[0m{:left$}{draft}", idle.text(row, 0..left));
+            // Some clients hide the terminal's cursor, and draw their own.
+            let cells = draft.chars().chain("   ".chars()).enumerate();
+            let cells =
+                cells.map(|(at, it)| format!("\x1b[{}m{it}", if at == cursor { 7 } else { 0 }));
+            rows[row] =
+                format!("\x1b[0m{:left$}{}", idle.text(row, 0..left), String::from_iter(cells));
             let mut screen = Screen::parse(&status, &rows.join("\n")).unwrap();
             screen.cursor.0 = left + cursor;
             rules.judge(&screen, None)

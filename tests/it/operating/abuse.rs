@@ -126,7 +126,7 @@ fn deep_json_and_long_lines_are_refused_at_every_door() {
         assert_error(&refusal(&deep), "invalid_json");
         assert_error(&refusal(&" ".repeat(8 << 20)), "too_large");
     }
-    let long = "x".repeat(100_000);
+    let long = "x".repeat(400_000);
     let status = http("GET", &(url.clone() + "/health"), &[("X-Long", &long)], b"");
     // The hub may close before all of it is written, and its answer is then lost.
     assert!(status.is_err() || status.is_ok_and(|it| it.0 == 431));
