@@ -104,7 +104,9 @@ fn the_reference_of_operations_is_current() {
                 Access::Sender => "For agents, their detached jobs and the owner",
                 Access::Reader => "For agents and the owner",
                 Access::Owner | Access::Station => "For the owner",
-                Access::InPerson => "For the owner, and not by a device's credential",
+                Access::InPerson => {
+                    "For the owner, and not by a device's credential or a browser's"
+                }
                 Access::Admin => "For the hub's administrator",
             }
             .to_owned(),

@@ -134,6 +134,11 @@ impl<'a> Caller<'a> {
             .hint("Set CREWLINE_TOKEN to your owner's token, or run it on the hub's machine."))
     }
 
+    /// What a browser makes would outlive its signing out.
+    pub fn check_may_make_credentials(&self) -> Result<()> {
+        if self.is_a_browser { self.check_in_person() } else { Ok(()) }
+    }
+
     /// Whether it is a headless turn.
     pub fn is_a_turn(&self) -> bool {
         self.seat.as_ref().is_some_and(Seat::is_a_run)

@@ -6,8 +6,7 @@ use crewline_protocol::{Address, AgentId, Code, Error, MessageId, Result, limits
 use crate::caller::{Caller, unknown_message};
 use crate::context::{Cx, Look, Work};
 use crate::page::Page;
-
-use crate::store::{Direction, LogQuery, StoredMessage, Team, Tx};
+use crate::store::{AgentKind, Direction, LogQuery, StoredMessage, Team, Tx};
 use crate::{markdown, names, receipts};
 
 const DEFAULT_LIMIT: u32 = 50;
@@ -35,10 +34,16 @@ fn stretch(work: &Work, caller: &Caller, team: &Team, input: &ReadLog) -> Result
     let direction =
         if input.after.is_some() { Direction::OldestFirst } else { Direction::NewestFirst };
     let message = |id: &Option<String>| id.as_ref().map(|id| in_record(work, team, id)).transpose();
-    let found = readable(
+    let is_wanted = |message: &StoredMessage| {
+        let is_left_out = input.notices == Some(false)
+            && work.agent(message.sender_id)?.kind == AgentKind::Crewline
+            && work.delivery(message.id, caller.agent.id)?.is_none();
+        Ok(!is_left_out && caller.may_read(work, team, message)?)
+    };
+    let found = kept(
         work,
-        caller,
         team,
+        is_wanted,
         LogQuery {
             agent: about(work, caller, team, input.agent.as_deref())?,
             thread: message(&input.thread)?.map(|message| message.thread_id),
@@ -79,11 +84,11 @@ fn stretch(work: &Work, caller: &Caller, team: &Team, input: &ReadLog) -> Result
     Ok(Log { more: left_out.is_some(), messages, cursor })
 }
 
-/// What `query` gives of the messages that the caller may read.
-fn readable(
+/// What `query` gives of the messages that are wanted.
+fn kept(
     tx: &Tx,
-    caller: &Caller,
     team: &Team,
+    is_wanted: impl Fn(&StoredMessage) -> Result<bool>,
     mut query: LogQuery,
 ) -> Result<Vec<StoredMessage>> {
     let (wanted, mut found) = (query.limit as usize, Vec::new());
@@ -94,7 +99,7 @@ fn readable(
             .filter(|_| some.len() as i64 == query.limit)
             .and_then(|it| it.seq_in(team.id));
         for message in some {
-            if found.len() < wanted && caller.may_read(tx, team, &message)? {
+            if found.len() < wanted && is_wanted(&message)? {
                 found.push(message);
             }
         }

@@ -16,6 +16,7 @@ pub async fn invite(cx: Cx, input: Invite) -> Result<Invitation> {
     let life = input.expires_s.map_or(Ok(DAY), |seconds| tokens::life(seconds, 30 * DAY))?;
     let invite = tokens::new_secret("invite")?;
     cx.write(move |work, caller| {
+        caller.check_may_make_credentials()?;
         let team = caller.wanted_team(work, IfNew::Make)?;
         only_its_maker(work, caller, &team, "invite to it")?;
         if work.team_root(team.id)?.is_some() {

@@ -41,6 +41,7 @@ pub async fn issue_token(cx: Cx, input: IssueToken) -> Result<Token> {
     let life = input.expires_s.map(|seconds| life(seconds, LONGEST_LIFE)).transpose()?;
     let scope = if input.only_team == Some(true) { Scope::Team } else { Scope::Agent };
     cx.write(move |work, caller| {
+        caller.check_may_make_credentials()?;
         let (team, owner) = (caller.wanted_team(work, IfNew::Make)?, caller.agent.owner_id);
         let agent = roster::ensure_agent(work, owner, &team, &name)?;
         roster::expect_without_a_seat(work, agent)?;

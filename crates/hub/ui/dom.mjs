@@ -4,7 +4,7 @@
 /** @typedef {Part | Part[]} Child */
 
 const SVG_TAGS = new Set(["svg", "g", "rect", "line", "text", "title"]);
-const EVENTS = ["onclick", "onchange", "onsubmit", "onkeydown", "ontoggle"];
+const EVENTS = ["onclick", "onchange", "oninput", "onsubmit", "onkeydown", "ontoggle"];
 
 /**
  * Strings become text, so nobody's words can become markup.
@@ -84,4 +84,7 @@ function update(old, node) {
   }
   for (const name of EVENTS) Reflect.set(old, name, Reflect.get(node, name));
   if (!node.hasAttribute("data-fixed")) morph(old, node);
+  // A menu's choice moves by itself when its options change.
+  const choice = old.getAttribute("data-value");
+  if (old instanceof HTMLSelectElement && choice !== null && old.value !== choice) old.value = choice;
 }

@@ -44,7 +44,7 @@ const app = {
   overview: { owner: "", teams: [], needs: [], more: false, waits: [], machines: {} },
   href(change) {
     const isElsewhere = change.team !== undefined && change.team !== app.place.team;
-    const place = { ...app.place, ...(isElsewhere && { thread: "", search: "" }), ...change };
+    const place = { ...app.place, agent: "", ...(isElsewhere && { thread: "", search: "" }), ...change };
     return `#${new URLSearchParams(Object.entries(place).filter(([, value]) => value))}`;
   },
   call: (operation, input, signal) => call(operation, { team: app.place.team || null, ...input }, signal),
@@ -69,8 +69,8 @@ const app = {
  */
 function placeIn(hash) {
   const given = new URLSearchParams(hash.slice(1));
-  const [view, name, thread, search] = ["view", "team", "thread", "search"].map((it) => given.get(it) ?? "");
-  return { view: VIEWS.has(view) ? view : "home", team: name, thread, search };
+  const [view, name, thread, search, agent] = ["view", "team", "thread", "search", "agent"].map((it) => given.get(it) ?? "");
+  return { view: VIEWS.has(view) ? view : "home", team: name, thread, search, agent };
 }
 
 function dismiss() {
@@ -185,7 +185,7 @@ function header() {
     "header",
     { class: "top", "data-key": "top" },
     h("h1", {}, h("img", { src: "icon.svg", alt: "", width: 24, height: 24 }), "Crewline"),
-    names.length > 0 && h("select", { "aria-label": "Team", "data-key": "teams", onchange }, options),
+    names.length > 0 && h("select", { "aria-label": "Team", "data-key": "teams", "data-value": app.place.team, onchange }, options),
     h("nav", { "aria-label": "Views", "data-key": "views" }, tabs),
     h("button", { class: "plain end", onclick: leave, "data-key": "out" }, owner && owner !== "local" ? `Sign ${owner} out` : "Sign out"),
   );
@@ -218,13 +218,12 @@ function draw() {
   const count = isOut ? 0 : app.overview.needs.length;
   document.title = count > 0 ? `(${count}${app.overview.more ? "+" : ""}) Crewline` : "Crewline";
   morph(root, h("div", {}, isOut ? signedOut() : signedIn()));
-  const choice = root.querySelector("header.top select");
-  if (choice instanceof HTMLSelectElement && choice.value !== app.place.team) choice.value = app.place.team;
 }
 
 async function arrive() {
   const link = new URLSearchParams(location.hash.slice(1)).get("link");
   app.place = placeIn(location.hash);
+  page.notice = null;
   if (link) {
     history.replaceState(null, "", app.href({}));
     page.linkFault = await signIn(link).then(() => "", (error) => sentence(error.message));

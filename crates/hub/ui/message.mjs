@@ -1,7 +1,7 @@
 // One message: its Markdown, its diffs and its receipts.
 
 import { h } from "./dom.mjs";
-import { badge, time, who, withCode } from "./parts.mjs";
+import { badge, button, time, who, withCode } from "./parts.mjs";
 
 /** @typedef {import("./types.d.ts").Message} Message */
 
@@ -23,7 +23,8 @@ export function body(id, html) {
   const shown = document.getElementById(element.id);
   if (shown) return shown.cloneNode(true);
   element.innerHTML = html;
-  for (const code of element.querySelectorAll("code.language-diff, code.language-patch")) {
+  for (const code of element.querySelectorAll("pre code")) {
+    if (!(code.className ? /-(diff|patch)$/.test(code.className) : /^(diff --git|@@) /m.test(code.textContent ?? ""))) continue;
     const lines = (code.textContent ?? "").replace(/\n$/, "").split("\n");
     code.textContent = "";
     for (const line of lines) {
@@ -43,14 +44,27 @@ function receipt({ to, state, transport_used: route, reason, woken_at, read_at, 
     "li",
     {},
     badge(state),
-    h("span", {}, who(to), route && ` by ${route}`),
+    h("span", {}, who(to), route && `, route: ${route}`),
     steps.map(([step, at]) => at && h("span", {}, `${step} `, time(at))),
     reason && h("span", {}, withCode(reason)),
   );
 }
 
-/** @param {Message} it */
-export function message(it) {
+/** @type {Map<string, string>} The messages that are shown as they were written, by id. */
+const written = new Map();
+
+/**
+ * @param {import("./types.d.ts").App} app
+ * @param {Message} it
+ */
+export function message(app, it) {
+  async function toggle() {
+    // A failure is the hub's, and the next refresh tells of it.
+    const fetched = () => app.call("get_inbox", { id: it.id, peek: true }).then((inbox) => written.set(it.id, inbox.messages[0].body), app.refresh);
+    if (!written.delete(it.id)) await fetched();
+    app.draw();
+  }
+  const text = written.get(it.id);
   const marks = Object.entries({ question: it.needs_reply, implicit: it.implicit, foreign: it.foreign });
   return h(
     "article",
@@ -63,8 +77,9 @@ export function message(it) {
       marks.map(([mark, is]) => is && badge(mark)),
       it.origin?.branch && h("code", { title: it.origin.cwd }, it.origin.branch),
       h("span", { class: "quiet end" }, time(it.sent_at)),
+      button(text === undefined ? "As written" : "As Markdown", `by ${who(it.from)}`, toggle, "plain"),
     ),
-    body(it.id, it.html ?? ""),
+    text === undefined ? body(it.id, it.html ?? "") : h("pre", { class: "written", "data-key": "written" }, text),
     h("ul", { class: "receipts", "aria-label": "Receipts" }, it.deliveries.map(receipt)),
   );
 }

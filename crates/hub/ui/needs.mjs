@@ -1,8 +1,9 @@
 // What needs the person, in all their teams, each with what clears it.
 
+import { asker, composer } from "./composer.mjs";
 import { h } from "./dom.mjs";
 import { body } from "./message.mjs";
-import { badge, button, composer, section, sentence, span, withCode } from "./parts.mjs";
+import { badge, button, section, sentence, span, withCode } from "./parts.mjs";
 
 /** @typedef {import("./types.d.ts").App} App */
 /** @typedef {import("./types.d.ts").Need} Need */
@@ -16,6 +17,22 @@ const HEADLINES = {
 };
 
 /**
+ * A question begins its thread, so this box shares a draft with that thread's.
+ *
+ * @param {App} app
+ * @param {{team: string, id: string, from: string}} question
+ */
+function answerBox(app, question) {
+  const [{ team, id, from }, to] = [question, asker(app, question)];
+  const after = [
+    h("a", { class: "end", href: app.href({ view: "threads", team, thread: id }) }, "Open the thread"),
+    button("Decline", `the question from ${from}`, () => to.send("I will not answer this.", `decline ${id}`, ""), "plain"),
+  ];
+  const buttons = (/** @type {typeof to} */ chosen) => h("button", { class: "primary" }, chosen.label === to.label ? "Answer" : "Send");
+  return composer(app, { id, label: `Answer ${from}`, recipients: [to], buttons, after });
+}
+
+/**
  * @param {App} app
  * @param {Need} need
  */
@@ -23,21 +40,13 @@ function remedy(app, { remedy: kind, team, agent, id }) {
   const name = agent ?? "";
   switch (kind) {
     case "reply":
-      return composer(
-        `Answer ${name}`,
-        (text, key) => app.act("reply", { team, id, body: text, key }, `Answered ${name}.`),
-        null,
-        [
-          h("button", { class: "primary" }, "Answer"),
-          h("a", { href: app.href({ view: "threads", team, thread: id ?? "" }) }, "Open the thread"),
-        ],
-      );
+      return answerBox(app, { team, id: id ?? "", from: name });
     case "resume":
       return button("Resume", name, () => app.act("resume", { team, name }, `Resumed ${name}.`), "primary");
     case "poke":
       return button("Wake", name, () => app.act("poke", { team, to: name }, `Woke ${name}.`), "primary");
     case "set_budget":
-      return h("a", { class: "button primary", href: app.href({ view: "usage", team }) }, "Raise the budget");
+      return h("a", { class: "button primary", href: app.href({ view: "usage", team, agent: name }) }, "Raise the budget");
     default:
       return h("p", { class: "quiet" }, "Go to its window: Crewline never answers a dialog or touches a draft.");
   }

@@ -39,11 +39,18 @@ export const withCode = (text) => text.split("`").map((part, index) => (index % 
 /** @param {string} name */
 export const who = (name) => (name === "human" ? "you" : name);
 
+const MEANINGS = new Map([
+  ["implicit", "The last words of a turn, taken for its answer"],
+  ["foreign", "From another owner, or their agent"],
+  ["stored", "On disk, and not yet read"],
+  ["woken", "A wake has been sent, and it is not yet read"],
+]);
+
 /**
  * @param {string} word
  * @param {string} [tone] The word itself, if the style sheet knows that.
  */
-export const badge = (word, tone = word) => h("span", { class: "badge", "data-tone": tone }, word);
+export const badge = (word, tone = word) => h("span", { class: "badge", "data-tone": tone, title: MEANINGS.get(tone) }, word);
 
 /**
  * @param {string} title
@@ -80,36 +87,6 @@ export function table(headings, rows) {
  */
 export const button = (label, about, onclick, kind = "") =>
   h("button", { type: "button", class: kind, "aria-label": `${label} ${about}`, onclick, "data-key": label }, label);
-
-/**
- * A form whose text is kept until the hub has it. Its key stays the same through failed tries of the
- * same text, so one whose answer was lost does not send it twice.
- *
- * @param {string} label
- * @param {(body: string, key: string, fields: FormData) => Promise<boolean>} send
- * @param {Child} before
- * @param {Child} buttons
- */
-export function composer(label, send, before, buttons) {
-  /** @param {SubmitEvent & {currentTarget: HTMLFormElement & {tried?: [string, string]}}} event */
-  async function onsubmit(event) {
-    event.preventDefault();
-    const form = event.currentTarget;
-    const [fields, box] = [new FormData(form, event.submitter), form.querySelector("textarea")];
-    const [body, all] = [String(fields.get("body")), JSON.stringify([...fields])];
-    if (form.tried?.[0] !== all) form.tried = [all, crypto.randomUUID()];
-    if (!(await send(body, form.tried[1], fields))) return;
-    form.tried = undefined;
-    if (box?.value.replaceAll("\r\n", "\n") === body.replaceAll("\r\n", "\n")) box.value = "";
-  }
-  /** @param {KeyboardEvent & {currentTarget: HTMLTextAreaElement}} event */
-  function onkeydown(event) {
-    const { form } = event.currentTarget;
-    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form?.requestSubmit(form.querySelector("button"));
-  }
-  const box = h("textarea", { name: "body", rows: 2, required: true, "aria-label": label, placeholder: `${label}…`, onkeydown });
-  return h("form", { class: "composer", "data-key": label, onsubmit }, before, box, h("div", { class: "row" }, buttons, h("small", {}, "Ctrl+Enter")));
-}
 
 /**
  * @param {string} question

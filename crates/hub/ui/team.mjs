@@ -18,7 +18,7 @@ const [LATEST, LOOKED_AT] = [4, 40];
  */
 function cells(app, agent) {
   const { name, role, remark, state, unread, client, headless, cwd, branch, foreign } = agent;
-  const machine = Object.hasOwn(app.overview.machines, name) ? app.overview.machines[name] : cwd && "hub";
+  const machine = Object.hasOwn(app.overview.machines, name) ? app.overview.machines[name] : cwd && "The hub's machine";
   const waits = app.overview.waits.filter((wait) => wait.from === name);
   const small = (/** @type {import("./dom.mjs").Child[]} */ ...parts) => h("small", {}, ...parts);
   return [
@@ -43,7 +43,7 @@ export function team(app) {
     async load() {
       if (!app.place.team) return;
       /** @type {[{agents: Agent[]}, import("./types.d.ts").Log]} */
-      const [roster, log] = await Promise.all([app.call("list_agents"), app.call("read_log", { limit: LOOKED_AT, brief: true })]);
+      const [roster, log] = await Promise.all([app.call("list_agents"), app.call("read_log", { limit: LOOKED_AT, brief: true, notices: false })]);
       agents = roster.agents.toSorted((a, b) => ORDER.indexOf(a.state) - ORDER.indexOf(b.state));
       latest = withNews(log.messages, latest).slice(-LOOKED_AT);
     },
@@ -59,8 +59,8 @@ export function team(app) {
         "div",
         {},
         needs(app),
-        threads.length > 0 && section("Latest", h("ul", { class: "card threads" }, threads.map((it) => threadRow(app, it)))),
         section("Team", roster),
+        threads.length > 0 && section("Latest", h("ul", { class: "card threads" }, threads.map((it) => threadRow(app, it)))),
       );
     },
   };

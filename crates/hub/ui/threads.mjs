@@ -1,9 +1,11 @@
 // The team's record by thread, with search, and the boxes to send and to answer from.
 
+import { asker, composer } from "./composer.mjs";
 import { h } from "./dom.mjs";
 import { message } from "./message.mjs";
-import { badge, button, composer, empty, time, who } from "./parts.mjs";
+import { badge, button, empty, time, who } from "./parts.mjs";
 
+/** @typedef {import("./composer.mjs").Recipient} Recipient */
 /** @typedef {import("./types.d.ts").App} App */
 /** @typedef {import("./types.d.ts").Log} Log */
 /** @typedef {import("./types.d.ts").Match} Match */
@@ -49,13 +51,21 @@ function row(app, { key, thread, from, to, sent_at }, marks, words) {
 }
 
 /**
+ * A question stays unread, and in the owner's inbox, until it is answered.
+ *
+ * @param {Message} message
+ */
+const isUnread = ({ needs_reply, deliveries }) => !needs_reply && deliveries.some((it) => it.to === "human" && it.state === "stored");
+
+/**
  * @param {App} app
  * @param {Message[]} thread Newest first.
  */
 export function threadRow(app, thread) {
   const isOpen = thread.some((it) => app.overview.waits.some((wait) => wait.id === it.id));
-  const marks = [isOpen && badge("open", "question"), thread.length > 1 && h("small", {}, `${thread.length} messages`)];
-  return row(app, { ...thread[0], key: thread[0].thread }, marks, thread[0].body.slice(0, 300).replaceAll(/\*\*|`+/g, ""));
+  const marks = [isOpen && badge("open", "question"), thread.some(isUnread) && badge("unread", "busy")];
+  const count = thread.length > 1 && `${thread.length} messages · `;
+  return row(app, { ...thread[0], key: thread[0].thread }, marks, [count, thread[0].body.slice(0, 300).replaceAll(/\*\*|`+/g, "")]);
 }
 
 /**
@@ -78,20 +88,15 @@ function matchRow(app, match) {
  * @param {string[]} names
  */
 function newThread(app, names) {
-  const options = [...names, "all"].map((name) => h("option", { "data-key": name }, name));
-  /** @type {Parameters<typeof composer>[1]} */
-  const send = (body, key, fields) => {
-    const to = String(fields.get("to"));
-    return fields.get("how") === "ask"
-      ? app.act("talk", { to, body, key, timeout_s: 0 }, `Asked ${to}.`)
-      : app.act("send_message", { to, body, key }, `Sent to ${to}.`);
-  };
-  return h("div", { class: "card", "data-key": "new" }, h("h2", {}, "New message"), composer(
-    "Message",
-    send,
-    h("label", { class: "row" }, "To", h("select", { name: "to" }, options)),
-    [h("button", { class: "primary", name: "how", value: "ask" }, "Ask"), h("button", { name: "how", value: "send" }, "Send without asking")],
-  ));
+  /** @type {Recipient[]} */
+  const recipients = [...names, "all"].map((to) => ({
+    label: to,
+    send: (body, key, how) =>
+      how === "ask" ? app.act("talk", { to, body, key, timeout_s: 0 }, `Asked ${to}.`) : app.act("send_message", { to, body, key }, `Sent to ${to}.`),
+  }));
+  const buttons = () => [h("button", { class: "primary", value: "ask" }, "Ask"), h("button", { value: "send" }, "Send without asking")];
+  const box = names.length > 0 ? composer(app, { id: `new ${app.place.team}`, label: "Message", recipients, buttons }) : h("p", { class: "quiet" }, "Nobody is in this team yet.");
+  return h("div", { class: "card", "data-key": "new" }, h("h2", {}, "New message"), box);
 }
 
 /**
@@ -101,18 +106,24 @@ function newThread(app, names) {
  * @param {Message[]} thread
  */
 function replyBox(app, thread) {
+  const { team } = app.place;
   const asked = thread.findLast((it) => app.overview.needs.some((need) => need.id === it.id));
-  const last = asked ?? thread.at(-1);
-  const names = thread.toReversed().flatMap((it) => [it.from, it.to]);
-  const to = asked?.from ?? names.find((name) => name !== "human" && name !== "crewline");
-  if (!last || !to) return null;
-  /** @type {Parameters<typeof composer>[1]} */
-  const send = (body, key) =>
-    asked
-      ? app.act("reply", { id: asked.id, body, key }, `Answered ${to}.`)
-      : app.act("send_message", { to, body, key, reply_to: thread[0].id }, `Sent to ${to}.`);
-  const label = asked ? `Answer ${to}` : `Send to ${to}`;
-  return h("div", { class: "card", "data-key": `reply ${last.thread}` }, composer("Reply", send, null, h("button", { class: "primary" }, label)));
+  const names = new Set(thread.toReversed().flatMap((it) => [it.from, it.to]));
+  /** @type {Recipient[]} */
+  const others = [...names].filter((to) => !["human", "crewline", "me", asked?.from].includes(to)).map((to) => ({
+    label: to,
+    send: (body, key) => app.act("send_message", { team, to, body, key, reply_to: thread[0].id }, `Sent to ${to}.`),
+  }));
+  const recipients = asked ? [asker(app, { ...asked, team }), ...others] : others;
+  if (recipients.length === 0) return null;
+  const buttons = (/** @type {Recipient} */ to) => h("button", { class: "primary" }, `Send to ${to.label}`);
+  return h("div", { class: "card", "data-key": "reply" }, composer(app, { id: thread[0].thread, label: "Reply", recipients, buttons }));
+}
+
+/** @param {import("./hub.mjs").Refusal} error */
+function asEmpty(error) {
+  if (error.code !== "unknown_message") throw error;
+  return { messages: [], more: false, cursor: 0 };
 }
 
 /**
@@ -144,8 +155,12 @@ export function threads(app) {
     const nothing = text
       ? searched === text && empty("Nothing matches.", "Every word must occur in a message, in any case.")
       : empty("No mail yet.", "Write to an agent here, or tell one to ask another.");
-    const box = h("input", { type: "search", name: "text", value: text, placeholder: "Search this team's mail", "aria-label": "Search" });
-    const onchange = () => ((withNotices = !withNotices), app.draw());
+    const oninput = (/** @type {{target: HTMLInputElement}} */ { target }) => target.value || target.form?.requestSubmit();
+    const box = h("input", { type: "search", name: "text", value: text, placeholder: "Search this team's mail", "aria-label": "Search", oninput });
+    // The address can change without the box, as by the browser's Back.
+    const shown = document.querySelector("input[type=search]");
+    if (shown instanceof HTMLInputElement && shown !== document.activeElement && shown.defaultValue !== text) shown.value = text;
+    const onchange = () => ((withNotices = !withNotices), app.refresh());
     return h(
       "section",
       { class: "list", "aria-label": "Threads" },
@@ -161,8 +176,8 @@ export function threads(app) {
       const { thread, search: text } = app.place;
       /** @type {[Log, Log | "", typeof found | "", {agents: import("./types.d.ts").Agent[]} | false]} */
       const [log, whole, matches, roster] = await Promise.all([
-        app.call("read_log", { limit, brief: true }),
-        thread && app.call("read_log", { thread, limit: threadLimit, html: true }),
+        app.call("read_log", { limit, brief: true, notices: withNotices }),
+        thread && app.call("read_log", { thread, limit: threadLimit, html: true }).catch(asEmpty),
         text && app.call("search_log", { text, limit }),
         !thread && app.call("list_agents"),
       ]);
@@ -170,6 +185,8 @@ export function threads(app) {
       if (whole) [open, opened] = [{ ...whole, messages: withNews(whole.messages, opened === thread ? open.messages : []) }, thread];
       if (matches) [found, searched] = [matches, text];
       if (roster) names = roster.agents.map((it) => it.name);
+      const ack = whole && !document.hidden ? whole.messages.filter(isUnread).map((it) => it.id) : [];
+      if (ack.length > 0) await app.call("get_inbox", { ack, peek: true, limit: 1 });
     },
     arrived(messages) {
       recent.messages = withNews(recent.messages, messages);
@@ -183,7 +200,8 @@ export function threads(app) {
         { class: "detail", "aria-label": "Thread" },
         thread && h("a", { class: "back", "data-key": "back", href: app.href({ thread: "" }) }, "← All threads"),
         shown.length > 0 && open.more && threadLimit < MOST && older(() => (threadLimit = Math.min(MOST, threadLimit * 2))),
-        shown.map(message),
+        shown.map((it) => message(app, it)),
+        thread && opened === thread && shown.length === 0 && empty("There is no such thread.", "It is another team's, or has been pruned."),
         thread ? replyBox(app, shown) : newThread(app, names),
       );
       return h("div", { class: `split ${thread ? "opened" : ""}` }, list(), detail);

@@ -156,6 +156,8 @@ export interface Place {
   team: string;
   thread: string;
   search: string;
+  /** Whose budget is to be changed. */
+  agent: string;
 }
 
 /** What every view is given. */

@@ -82,11 +82,11 @@ function budgetForm(app, names, budgets, chosen) {
     const done = tokens === null && cost_usd === null ? "The budget is cleared." : "The budget is set.";
     return app.act("set_budget", { agent: fields.get("agent") || null, tokens, cost_usd }, done);
   }
-  const options = [h("option", { value: "" }, "The whole team"), ...names.map((name) => h("option", { "data-key": name }, name))];
+  const options = [h("option", { value: "" }, "The whole team"), ...names.map((name) => h("option", { "data-key": name, selected: name === chosen.name }, name))];
   return h(
     "form",
     { class: "card row fields", "data-key": "set", onsubmit },
-    h("label", {}, "For", h("select", { name: "agent", onchange }, options)),
+    h("label", {}, "For", h("select", { name: "agent", "data-value": chosen.name, onchange }, options)),
     field("Tokens a day", "tokens", "1", mostTokens),
     field("Dollars a day", "cost", "any", mostCost),
     h("button", { class: "primary", "data-key": "set" }, "Set budget"),
@@ -100,7 +100,7 @@ function budgetForm(app, names, budgets, chosen) {
 export function usage(app) {
   /** @type {[{rows: UsageRow[]}, {rows: UsageRow[]}, {budgets: Budget[]}, {agents: import("./types.d.ts").Agent[]}]} */
   let loaded = [{ rows: [] }, { rows: [] }, { budgets: [] }, { agents: [] }];
-  const chosen = { name: "" };
+  const chosen = { name: app.place.agent };
   return {
     async load() {
       loaded = await Promise.all([
@@ -121,7 +121,7 @@ export function usage(app) {
       return h(
         "div",
         {},
-        section(`Tokens in the last ${DAYS} days`, days.length > 0 ? chart(days, budgets.find((it) => it.agent === null)?.tokens) : nothing),
+        section(`Model tokens in the last ${DAYS} days (UTC)`, days.length > 0 ? chart(days, budgets.find((it) => it.agent === null)?.tokens) : nothing),
         section("Today's budgets", h("div", { class: "grid" }, budgets.map(standing)), budgetForm(app, roster.agents.filter((it) => !it.foreign).map((it) => it.name), budgets, chosen)),
         rows.length > 0 && section("By agent", table(["Agent", "Turns", "Input", "Output", "Cost"], rows)),
       );

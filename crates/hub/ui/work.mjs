@@ -1,7 +1,7 @@
 // Headless turns, the task board, and workers' channels.
 
 import { h } from "./dom.mjs";
-import { badge, button, empty, section, sentence, span, time, who, withCode } from "./parts.mjs";
+import { badge, button, confirmed, empty, section, sentence, span, time, who, withCode } from "./parts.mjs";
 
 /** @typedef {import("./types.d.ts").Agent} Agent */
 /** @typedef {import("./types.d.ts").App} App */
@@ -30,7 +30,11 @@ function taskCard(app, task, all) {
     const isPending = task.waiting_on?.includes(other);
     return h("li", {}, badge(isPending ? "waits on" : "after", isPending ? "waiting" : "gone"), ` ${all.get(other)?.title ?? other}`);
   };
-  const reopen = (/** @type {string} */ verb) => button(verb, title, () => app.act("task_edit", { id, status: "open" }, "The task is open again."));
+  const reopen = (/** @type {string} */ verb) =>
+    button(verb, title, async () => {
+      if (status === "claimed" && !(await confirmed(`Take it from ${holder}? Whatever they then report on it is refused.`, verb))) return;
+      await app.act("task_edit", { id, status: "open" }, "The task is open again.");
+    });
   return h(
     "li",
     { class: "card task", "data-key": id },
@@ -99,7 +103,7 @@ export function work(app) {
       "article",
       { class: "card", "data-key": name },
       h("header", { class: "row" }, h("strong", {}, name), badge(state), h("small", {}, `${client}, ${mode}`), h("span", { class: "end" }, action)),
-      h("p", { class: "quiet words" }, problem ? withCode(sentence(problem)) : (asked ?? "It has had no turn yet.")),
+      h("p", { class: problem ? "quiet" : "quiet words" }, problem ? withCode(sentence(problem)) : (asked ?? "It has had no turn yet.")),
       fold(`run ${name}`, "Latest turn", h("div", { class: "output", tabindex: 0, role: "log", "aria-label": `Output of ${name}` }, h("pre", {}, output || "Nothing has been printed."))),
     );
   }

@@ -31,14 +31,19 @@ fn a_used_link_signs_nobody_in_and_neither_half_of_the_credential_is_enough() {
     let key = text(&page.evaluate("Object.values(localStorage)[0]"));
     let (cookie, key) = (("Cookie", cookie.as_str()), ("Crewline-Key", key.as_str()));
     let status = |op: &str, headers: &[_]| {
-        http("POST", &format!("{}/api/v1/{op}", world.url()), headers, br#"{"name":"eve"}"#)
-            .unwrap()
-            .0
+        http(
+            "POST",
+            &format!("{}/api/v1/{op}", world.url()),
+            headers,
+            br#"{"name":"eve","team":"api"}"#,
+        )
+        .unwrap()
+        .0
     };
     let elsewhere = ("Origin", "http://127.0.0.1:1");
     let tries = [&[cookie, key][..], &[cookie], &[key], &[cookie, key, elsewhere]];
     assert_eq!(tries.map(|headers| status("list_agents", headers)), [200, 401, 401, 403]);
-    for op in ["add_owner", "make_sign_in_link"] {
+    for op in ["add_owner", "make_sign_in_link", "issue_token", "invite"] {
         assert_eq!(status(op, &[cookie, key]), 403, "{op}");
     }
     page.click("Sign out");

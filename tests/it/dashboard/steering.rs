@@ -76,6 +76,69 @@ fn mail_arrives_is_searched_and_answered_and_a_draft_outlives_a_daemon_restart()
 }
 
 #[test]
+fn a_draft_keeps_its_text_and_its_recipient_and_mail_is_read_by_opening_it() {
+    let world = world();
+    let [bob, cy] = ["bob", "cy"].map(|name| world.token(name));
+    let bodies = |token| each(&world.post(token, "get_inbox", json!({})).1["messages"], "body");
+    let page = open(&world);
+    page.follow("Threads");
+    page.step(json!(["choose", "To", "cy"]));
+    page.fill("Message", "For cy only");
+    world.token("aaron");
+    eventually("aaron to be offered", || page.text().contains("aaron"));
+    page.click("Send without asking");
+    page.see("Sent to cy");
+    assert_eq!(bodies(&cy), ["For cy only"]);
+
+    let id = world
+        .post(&bob, "talk", json!({ "to": "human", "body": "Ship it?", "timeout_s": 0 }))
+        .1["id"]
+        .take();
+    page.follow("Overview");
+    page.fill("Answer bob", "Not yet");
+    page.follow("Open the thread");
+    page.see("Send to bob, as the answer");
+    page.follow("Overview");
+    page.see("Needs you");
+    let aside = json!({ "to": "cy", "body": "Is it *green*?", "reply_to": id });
+    let id = world.post(&bob, "send_message", aside).1["id"].take();
+    world.post(
+        &cy,
+        "send_message",
+        json!({ "to": "human", "body": "It *failed*", "reply_to": id }),
+    );
+    page.see("It *failed*");
+    let unread = || page.evaluate("document.querySelectorAll('.threads [data-tone=busy]').length");
+    assert_eq!(unread(), 1);
+    page.follow("cy → you");
+    page.see("It failed");
+    page.evaluate("document.querySelectorAll('.message .plain')[1].click()");
+    page.see("Is it *green*?");
+    eventually("it to be read", || unread() == 0);
+    page.click("Send to bob, as the answer");
+    page.see("Answered bob");
+    assert_eq!(bodies(&bob), ["Not yet"]);
+
+    page.lose("as the answer");
+    page.fill("Reply", "For bob only");
+    world.post(
+        &cy,
+        "send_message",
+        json!({ "to": "bob", "body": "One more thing", "reply_to": id }),
+    );
+    page.see("One more thing");
+    page.click("Send to bob");
+    page.see("Sent to bob");
+
+    world.post(&cy, "talk", json!({ "to": "human", "body": "Lunch?", "timeout_s": 0 }));
+    page.follow("Overview");
+    page.click("Decline");
+    page.see("Nothing needs you");
+    assert_eq!(bodies(&cy), ["For cy only", "I will not answer this."]);
+    assert_no_complaints(&page);
+}
+
+#[test]
 fn a_turn_is_watched_stopped_and_resumed_and_a_spent_budget_is_raised() {
     let world = world();
     let working = r#"echo '{"type":"item.completed","item":{"type":"agent_message","text":"Reading the parser"}}'"#;
@@ -130,7 +193,7 @@ fn script_and_html_stay_text_in_every_view() {
     }
     is_inert();
     page.follow("Open the thread");
-    page.see("Answer ann");
+    page.see("Send to ann, as the answer");
     page.fill("Search", "onerror");
     page.step(json!(["press", "Enter"]));
     eventually("a match", || page.evaluate("document.querySelectorAll('mark').length") == 1);

@@ -35,6 +35,7 @@ const FILES: &[(&str, &str)] = files![
     "hub.mjs",
     "dom.mjs",
     "parts.mjs",
+    "composer.mjs",
     "needs.mjs",
     "team.mjs",
     "threads.mjs",

@@ -25,6 +25,8 @@ pub struct ReadLog {
     pub brief: Option<bool>,
     /// The same, and its first 128 KiB of Markdown as HTML that can do nothing
     pub html: Option<bool>,
+    /// False leaves out Crewline's notices to agents
+    pub notices: Option<bool>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
