@@ -8,7 +8,8 @@ use crate::output::Output;
 
 /// Copy the hub's database to a file, while it runs
 ///
-/// It is `export` of this home's own hub. To restore, `import` it or give it to `daemon --db`.
+/// It is `export` of this home's own hub. To restore it, stop the daemon, move data.db* out of the
+/// home, and `import` it.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   crewline backup /var/backups/crewline-$(date +%F).db")]

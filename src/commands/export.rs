@@ -38,8 +38,12 @@ pub async fn run(Args { file, db }: Args, home: &Home, output: &Output) -> Resul
     }
     let whole = std::path::absolute(file).map_err(failed)?;
     let folder = whole.parent().unwrap_or(&whole);
-    let partial =
-        tempfile::Builder::new().prefix(".crewline-").tempfile_in(folder).map_err(failed)?;
+    // Not hidden, since it stays behind if this process is killed.
+    let partial = tempfile::Builder::new()
+        .prefix("crewline-")
+        .suffix(".partial")
+        .tempfile_in(folder)
+        .map_err(failed)?;
     let contents = crewline_hub::export(database, partial.path()).await?;
     partial.as_file().sync_all().map_err(failed)?;
     partial.persist_noclobber(file).map_err(|it| failed(it.error))?;

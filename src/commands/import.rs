@@ -23,16 +23,14 @@ pub struct Args {
 
 pub async fn run(Args { file, db }: Args, local: &Local, output: &Output) -> Result<()> {
     file.metadata().map_err(|cause| Error::file("read", &file, cause))?;
-    let (own, (database, name)) = (
-        daemon::database::chosen(None, &local.home)?.1,
-        daemon::database::chosen(db, &local.home)?,
-    );
+    let (database, name) = daemon::database::chosen(db, &local.home)?;
+    let is_own = daemon::database::chosen(None, &local.home).is_ok_and(|own| own.1 == name);
     local.home.create()?;
     // So that no command starts the daemon meanwhile.
-    let _ownership = if name == own { Some(Ownership::take(local).await?) } else { None };
+    let _ownership = if is_own { Some(Ownership::take(local).await?) } else { None };
     let contents = crewline_hub::import(&file, &database).await?;
     export::report(contents, &file.display().to_string(), &name, output)?;
-    if name != own {
+    if !is_own {
         output.chat(inert(&format!(
             "To use it: crewline daemon stop; crewline daemon --db '{name}'"
         )))?;

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use crewline_hub::{Database, PostgresAddress};
-use crewline_protocol::{Error, Result};
-use crewline_station::Home;
+use crewline_protocol::{Code, Error, Result};
+use crewline_station::{Home, Pairing};
 
 use super::LastRun;
 
@@ -25,7 +25,16 @@ pub fn named(text: &str) -> Result<(Database, String)> {
 
 /// The one that is `given`, or else the home's own.
 pub fn chosen(given: Option<String>, home: &Home) -> Result<(Database, String)> {
-    match given.map_or_else(|| LastRun::load(home).map(|it| it.db), |it| Ok(Some(it)))? {
+    if let Some(text) = given {
+        return named(&text);
+    }
+    let LastRun { db, hub, .. } = LastRun::load(home)?;
+    // Its `data.db` is then only what it held before.
+    if let Some(hub) = Pairing::load(home)?.map(|pairing| pairing.hub).or(hub) {
+        return Err(Error::new(Code::InvalidInput, format!("this home uses the hub at {hub}"))
+            .hint("Run this on that hub's machine, or give --db to `export` or `import`."));
+    }
+    match db {
         Some(text) => named(&text),
         None => Ok((Database::Sqlite(home.database()), home.database().display().to_string())),
     }

@@ -29,6 +29,8 @@ use crate::client::{Local, Remote};
 
 /// From a signal to the end. A turn that will not stop is killed after 4 s.
 const DRAIN: Duration = Duration::from_millis(4700);
+/// Closing the database waits for its writes, and a disk can stall for ever.
+const LAST_MOMENT: Duration = Duration::from_millis(4900);
 
 /// What a daemon is given for this run alone.
 pub struct Manner {
@@ -133,6 +135,13 @@ async fn serve(
             () = ownership.lost() => tracing::warn!("the Crewline home has been deleted"),
         }
         station.stop();
+        std::thread::spawn(|| {
+            std::thread::sleep(LAST_MOMENT);
+            tracing::warn!(
+                "the database has not closed; what it has not synced was never accepted"
+            );
+            std::process::exit(1);
+        });
         tokio::time::sleep(DRAIN).await;
         tracing::warn!("the daemon is ending before all its turns have been put away");
     };

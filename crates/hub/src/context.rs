@@ -181,12 +181,7 @@ impl Cx {
         let is_own = matches!(self.acting.who, Who::Station) && self.credential.is_none();
         let _waiting = (!wait.is_zero() && !is_own).then(|| self.hub.0.metrics.wait());
         loop {
-            let job = self.job(look.clone());
-            // A filtered look at the record can pass over all of it. Any other is bounded.
-            let looked = match self.op {
-                OpName::ReadLog => self.store().read(job).await,
-                _ => self.store().glance(job).await,
-            };
+            let looked = self.store().glance(self.job(look.clone())).await;
             let (so_far, topic, again_in) = match looked {
                 Ok(Look::Ready(result)) => return Ok(result),
                 Ok(Look::Pending { so_far, topic, again_in }) => (so_far, topic, again_in),

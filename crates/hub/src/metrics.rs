@@ -100,7 +100,7 @@ impl Hub {
         registry.register("connections", "Open HTTP connections", metrics.connections.clone());
         registry.register(
             "connections_refused",
-            "Those closed at once, since all others were in use",
+            "Those refused, since all others were in use",
             metrics.turned_away.clone(),
         );
         for (name, help, value) in [

@@ -221,7 +221,8 @@ codes! {
     KeyReused "key_reused" Conflict "Use a new key for new input.";
     MailboxFull "mailbox_full" Conflict "Try again when the recipient has read its mail.";
     ForeignEntry "foreign_entry" Conflict "Rename or remove it, then install again.";
-    DatabaseInUse "database_in_use" Conflict "Give --db a new file, or an empty PostgreSQL database.";
+    DatabaseInUse "database_in_use" Conflict
+        "Give --db a new file or an empty PostgreSQL database, or move the file aside with its -wal and -shm.";
     DaemonRunning "daemon_running" Conflict "`crewline daemon stop` ends it.";
     AlreadyPaired "already_paired" Conflict
         "`crewline device leave` ends that. Or use another CREWLINE_HOME.";

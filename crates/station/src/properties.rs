@@ -98,7 +98,7 @@ fn whatever_is_typed_in_an_idle_clients_box_is_never_an_empty_prompt() {
             screen.cursor.0 = left + cursor;
             rules.judge(&screen, None)
         };
-        assert!(matches!(judge("", 0), Seen::Empty { .. }));
+        assert!(matches!(judge(&idle.solid_text(row, left..usize::MAX), 0), Seen::Empty { .. }));
         for _ in 0..15 {
             let draft = some_of(&mut random, &keys, 4) + "x" + &some_of(&mut random, &keys, 3);
             let seen = judge(&draft, random.usize(..3));

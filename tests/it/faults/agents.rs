@@ -117,8 +117,10 @@ impl Agent<'_> {
     fn try_call(&mut self, op: &str, mut input: Value) -> Result<Value, Value> {
         self.calls += 1;
         input["key"] = self.calls.to_string().into();
+        // Apart, so that how often a call is tried changes none of the agent's later choices.
+        let mut balancer = self.random.fork();
         eventually("a hub to answer", || {
-            match try_post(fastrand::choice(&self.crew.urls)?, self.token, op, &input) {
+            match try_post(balancer.choice(&self.crew.urls)?, self.token, op, &input) {
                 Some((200, output)) => return Some(Ok(output)),
                 Some((503, error)) => assert_error(&error, "database_unreachable"),
                 Some((_, error)) => return Some(Err(error)),

@@ -34,7 +34,7 @@ fn a_flood_of_connections_ends_no_wait_and_keeps_nobody_out() {
 }
 
 #[test]
-fn when_every_connection_is_a_wait_one_more_is_closed_and_the_socket_still_serves() {
+fn when_every_connection_is_a_wait_one_more_is_refused_and_probes_and_the_socket_still_serve() {
     let world = world();
     by_hand(world.crewline(["daemon", "--max-connections", "3"]));
     let mut waits = ["ann", "bob", "cat"].map(|name| connect(&world, name));
@@ -44,12 +44,15 @@ fn when_every_connection_is_a_wait_one_more_is_closed_and_the_socket_still_serve
         wait.write(&calls.map(|(op, input)| wait.request(op, &input)).concat()).unwrap();
         wait.read().unwrap();
     }
-    assert!(connect(&world, "dan").call("list_agents", &json!({})).is_err());
+    assert_has(connect(&world, "dan").call("list_agents", &json!({})).unwrap_err(), "rate_limited");
+    assert_eq!(http("GET", &(world.url() + "/live"), &[], b"").unwrap().0, 200);
+    let refused = connect(&world, "dan").metric("crewline_connections_refused_total");
+    assert_eq!(refused.unwrap(), Some(1.0));
     world.send("all", "through");
     for wait in &mut waits {
         assert_eq!(wait.read().unwrap().json().unwrap()["messages"][0]["body"], "through");
     }
-    assert_eq!(waits[0].metric("crewline_connections_refused_total").unwrap(), Some(1.0));
+    connect(&world, "dan").call("list_agents", &json!({})).unwrap();
 }
 
 #[test]
@@ -80,7 +83,7 @@ fn readers_that_never_read_hold_little_and_lose_nothing() {
 }
 
 #[test]
-fn large_requests_that_never_end_take_turns_and_small_ones_pass_them() {
+fn large_requests_that_never_end_take_turns_and_hold_up_nobody_else() {
     let world = world();
     let mut other = connect(&world, "bob");
     let (daemon, url, token) = (world.daemon_pid(), world.url(), world.token("ann"));
@@ -102,8 +105,30 @@ fn large_requests_that_never_end_take_turns_and_small_ones_pass_them() {
         other.call("send_message", &json!({ "to": "human", "body": "served" })).unwrap();
     }
     assert!(private_mebibytes(daemon) < before + 100.0);
-    drop(streams);
     other.call("send_message", &json!({ "to": "human", "body": "x".repeat(1 << 20) })).unwrap();
+    let headers =
+        [("Authorization", &*format!("Bearer {token}")), ("Transfer-Encoding", "chunked")];
+    let small = http("POST", &(url + "/api/v1/list_agents"), &headers, b"2\r\n{}\r\n0\r\n\r\n");
+    assert_eq!(small.unwrap().0, 200);
+}
+
+#[test]
+fn past_their_allowance_the_oldest_answers_that_are_not_read_are_dropped() {
+    let world = world();
+    by_hand(world.crewline(["daemon", "--max-connections", "20"]));
+    let (mut other, body) = (connect(&world, "bob"), "x".repeat(1 << 20));
+    let mut slow = [(); 4].map(|()| connect(&world, "ann"));
+    for _ in 0..6 {
+        other.call("send_message", &json!({ "to": "ann", "body": body })).unwrap();
+    }
+    // Each is more than the kernel takes, and the allowance holds two.
+    for (count, slow) in slow.iter_mut().enumerate() {
+        slow.begin("get_inbox", &json!({})).unwrap();
+        let answered = r#"crewline_calls_total{operation="get_inbox",result="ok"}"#;
+        wait_for_metric(&mut other, answered, |it| it > count as f64);
+    }
+    wait_for_metric(&mut other, "crewline_connections", |it| it == 3.0);
+    assert_eq!(slow.map(|mut it| it.read().is_ok()), [false, false, true, true]);
 }
 
 #[test]

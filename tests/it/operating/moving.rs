@@ -1,18 +1,22 @@
 //! `backup`, `export` and `import`. That every format moves whole is shown in `formats.rs`.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::thread;
 
-use crewline_rig::eventually;
+use crewline_rig::{Postgres, eventually};
+use rusqlite::types::Value as SqlValue;
 use serde_json::json;
 
 use super::connect;
+use crate::postgres::Replica;
 use crate::support::*;
 
 #[test]
-fn a_backup_of_a_busy_hub_is_one_instant_of_it_and_can_be_served() {
+fn a_backup_of_a_busy_hub_is_one_instant_of_it_and_can_be_restored() {
     let world = world();
     let (mut ann, file) = (connect(&world, "ann"), world.root().join("hub backup.db"));
     let (sent, is_over) = (AtomicUsize::new(0), AtomicBool::new(false));
@@ -35,7 +39,8 @@ fn a_backup_of_a_busy_hub_is_one_instant_of_it_and_can_be_served() {
     assert_error(&world.crewline(["backup", "--json"]).arg(&file).run().error(), "file_error");
 
     world.json(["daemon", "stop"]);
-    by_hand(world.crewline(["daemon", "--db"]).arg(&file));
+    sh(&world, world.crewline_home(), "mkdir before && mv data.db* before");
+    world.crewline(["import"]).arg(&file).run().ok();
     let expected = Vec::from_iter((0..count).map(|number| format!("number {number}")));
     assert_eq!(each(&world.log().into(), "body"), expected);
     assert_eq!(world.json(["inbox", "--limit", "1000"])["messages"][count - 1]["from"], "ann");
@@ -60,4 +65,73 @@ fn an_import_that_is_refused_changes_nothing() {
     target.json(["daemon", "stop"]);
     assert_error(&import(&good).error(), "database_in_use");
     assert_eq!(each(&target.log().into(), "body"), ["its own"]);
+
+    // An unused hub of another home, first while it runs and then with a fault late in the copy.
+    let unused = world();
+    unused.json(["list"]);
+    let database = unused.crewline_home().join("data.db");
+    let import = || target.crewline(["import", "--json", "--db"]).arg(&database).arg(&good).run();
+    assert_error(&import().error(), "daemon_running");
+    unused.json(["daemon", "stop"]);
+    let fault = "CREATE TRIGGER fault BEFORE INSERT ON deliveries BEGIN SELECT RAISE(ABORT, 'planted'); END";
+    rusqlite::Connection::open(&database).unwrap().execute_batch(fault).unwrap();
+    let before = rows_in(&database);
+    assert_has(import().error(), "planted");
+    assert!(rows_in(&database) == before);
+}
+
+#[test]
+fn every_row_comes_back_from_postgresql_and_no_import_goes_under_a_replica() {
+    let (world, postgres) = (world(), Postgres::start());
+    let mut ann = connect(&world, "ann");
+    for number in 0..250 {
+        ann.call(
+            "send_message",
+            &json!({ "to": "me", "body": format!("\0{number}字"), "key": number.to_string() }),
+        )
+        .unwrap();
+    }
+    let [there, back] = ["there.db", "back.db"].map(|name| world.root().join(name));
+    let [url, served] = [(); 2].map(|()| postgres.url(&postgres.new_database()));
+    world.crewline(["backup"]).arg(&there).run().ok();
+    world.crewline(["import", "--db", &url]).arg(&there).run().ok();
+    world.crewline(["export", "--db", &url]).arg(&back).run().ok();
+    assert_eq!(rows_in(&there)["messages"].len(), 250);
+    assert!(rows_in(&there) == rows_in(&back));
+
+    let replica = Replica::start(crate::support::world(), &served);
+    eventually("it to lead", || replica.has_logged("does the upkeep"));
+    let refused = world.crewline(["import", "--json", "--db", &served]).arg(&there).run();
+    assert_error(&refused.error(), "daemon_running");
+}
+
+#[test]
+fn a_home_whose_hub_is_elsewhere_has_nothing_to_back_up() {
+    let (hub, station) = (world(), world());
+    hub.json(["list"]);
+    station.send("human", "from before");
+    station.json(["daemon", "stop"]);
+    by_hand(station.crewline(["daemon", "--hub", &hub.url(), "--token", &hub.owner_token()]));
+    assert_has(station.crewline(["backup", "--json", "stale.db"]).run().error(), &hub.url());
+}
+
+/// Every table, but for the search index and how far that has come.
+fn rows_in(file: &Path) -> BTreeMap<String, BTreeSet<String>> {
+    let database = rusqlite::Connection::open(file).unwrap();
+    let rows = |sql: &str| -> Vec<Vec<SqlValue>> {
+        let mut query = database.prepare(sql).unwrap();
+        let names = Vec::from_iter(query.column_names().map(String::from));
+        let kept = names.iter().filter(|name| *name != "index_seq");
+        let rows = query.query_map([], |row| kept.clone().map(|name| row.get(&**name)).collect());
+        rows.unwrap().map(Result::unwrap).collect()
+    };
+    let tables = rows(
+        "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'message_grams%'",
+    );
+    let dump = |table: &[SqlValue]| {
+        let [SqlValue::Text(name)] = table else { panic!("{table:?}") };
+        let all = rows(&format!("SELECT * FROM {name}"));
+        (name.clone(), all.iter().map(|row| format!("{row:?}")).collect())
+    };
+    tables.iter().map(|table| dump(table)).collect()
 }

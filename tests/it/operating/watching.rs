@@ -92,3 +92,22 @@ fn sigterm_ends_waits_finishes_calls_and_is_logged_as_json() {
     assert_eq!(each(&lines, "level"), ["INFO", "INFO"]);
     assert!(lines[0]["timestamp"].is_string() && lines[0]["pid"] == daemon.pid(), "{lines}");
 }
+
+#[test]
+fn sigterm_ends_a_daemon_whose_writes_are_stuck() {
+    let world = world();
+    let daemon = by_hand(world.crewline(["daemon", "--log-json"]));
+    let mut senders = ["ann", "bob", "cat"].map(|name| connect(&world, name));
+    let database = rusqlite::Connection::open(world.crewline_home().join("data.db")).unwrap();
+    database.execute_batch("BEGIN IMMEDIATE").unwrap();
+    for sender in &mut senders {
+        // The first call's answer shows that the hub has read the second.
+        let calls =
+            [("list_agents", json!({})), ("send_message", json!({ "to": "human", "body": "x" }))];
+        sender.write(&calls.map(|(op, input)| sender.request(op, &input)).concat()).unwrap();
+        sender.read().unwrap();
+    }
+    daemon.signal(Signal::TERM);
+    assert_has(daemon.wait().stderr, "the database has not closed");
+    assert!(senders.iter_mut().all(|sender| sender.read().is_err()));
+}

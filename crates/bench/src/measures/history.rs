@@ -37,7 +37,11 @@ pub fn take(programs: &Programs) -> Result<Vec<Row>> {
             rows.push(row.against("an empty hub", &without).target(Target::RatioAtMost(1.1)));
         }
         let slowest = slowest_search(&mut ours, &idle)?;
-        let row = Row::median(format!("Search, {label} stored"), Unit::Milliseconds, &slowest);
+        let row = Row::median(
+            format!("The slowest search, {label} stored"),
+            Unit::Milliseconds,
+            &slowest,
+        );
         rows.push(row.target(Target::Under(50.0)));
         // Its connections have been idle for longer than a hub keeps them.
         ring.reconnect(&full)?;
@@ -86,7 +90,10 @@ fn inbox(connection: &mut Connection, idle: &[u32], round: usize) -> Result<f64>
 }
 
 fn list(connection: &mut Connection, idle: &[u32], _: usize) -> Result<f64> {
-    Ok(timed(connection, idle, "list_agents", json!({}))?.0)
+    match timed(connection, idle, "list_agents", json!({}))? {
+        (time, listed) if listed["agents"][Ring::USUAL_SIZE].is_object() => Ok(time),
+        (_, listed) => Err(format!("agents are missing from {listed}").into()),
+    }
 }
 
 /// Of words that all mail has, a number that only old mail has, and those with a word that none has.

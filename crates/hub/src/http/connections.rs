@@ -5,6 +5,7 @@
 //! of them ends no wait and keeps no caller out.
 
 use std::collections::BTreeMap;
+use std::convert::Infallible;
 use std::net::SocketAddr;
 use std::pin::pin;
 use std::sync::{Arc, Mutex};
@@ -23,12 +24,17 @@ use tokio::time::{Instant, sleep};
 use tokio_util::task::TaskTracker;
 
 use super::Served;
+use super::unwritten::Unwritten;
 use crate::lock;
 
 /// Longer than HTTP clients keep an idle connection, so that none reuses one as it closes.
 const SLACK_PATIENCE: Duration = Duration::from_secs(120);
 /// Bounds a request's head.
 const BUFFER_BYTES: usize = 64 << 10;
+/// Connections past the limit, so that a full hub is not taken for a dead one.
+const SPARE: usize = 8;
+/// The allowance for large answers that are not yet read: this for each connection, and at least that.
+const UNWRITTEN_BYTES: (usize, usize) = (8 << 10, 16 << 20);
 
 tokio::task_local! {
     static PLACE: Arc<Place>;
@@ -36,17 +42,31 @@ tokio::task_local! {
 
 /// Says that the calling connection has its whole request, and is to be kept until that is answered.
 pub(super) fn keep() {
-    let _ = PLACE.try_with(|place| place.set_slack(false));
+    let _ = PLACE.try_with(|place| {
+        place.set(|slack| {
+            slack.kept += 1;
+            State::Kept
+        });
+    });
 }
 
-#[derive(Default)]
 pub(super) struct Connections {
     pub tasks: TaskTracker,
+    most: usize,
     slack: Arc<Mutex<Slack>>,
+    unwritten: Unwritten,
+}
+
+pub(super) struct Routes {
+    pub usual: Router,
+    /// For a connection that comes when all the others are being answered. None of these keeps it.
+    pub when_full: Router,
 }
 
 #[derive(Default)]
 struct Slack {
+    /// How many connections are not slack.
+    kept: usize,
     tickets: u64,
     /// By ticket, and so oldest first: since when, and how to close it.
     all: BTreeMap<u64, (Instant, Arc<Notify>)>,
@@ -55,31 +75,56 @@ struct Slack {
 /// One connection's entry among the slack.
 struct Place {
     slack: Arc<Mutex<Slack>>,
-    ticket: Mutex<Option<u64>>,
+    state: Mutex<State>,
     close: Arc<Notify>,
+    unwritten: Unwritten,
+}
+
+enum State {
+    Absent,
+    Slack(u64),
+    Kept,
 }
 
 impl Place {
-    fn set_slack(&self, is_slack: bool) {
-        let (mut ticket, mut slack) = (lock(&self.ticket), lock(&self.slack));
-        ticket.take().and_then(|it| slack.all.remove(&it));
-        if is_slack {
+    fn set_slack(&self) {
+        self.set(|slack| {
             slack.tickets += 1;
-            let new = *ticket.insert(slack.tickets);
-            slack.all.insert(new, (Instant::now(), self.close.clone()));
+            slack.all.insert(slack.tickets, (Instant::now(), self.close.clone()));
+            State::Slack(slack.tickets)
+        });
+    }
+
+    fn set(&self, enter: impl FnOnce(&mut Slack) -> State) {
+        let (mut state, mut slack) = (lock(&self.state), lock(&self.slack));
+        match *state {
+            State::Absent => {}
+            State::Slack(ticket) => drop(slack.all.remove(&ticket)),
+            State::Kept => slack.kept -= 1,
         }
+        *state = enter(&mut slack);
     }
 }
 
 impl Drop for Place {
     fn drop(&mut self) {
-        self.set_slack(false);
+        self.set(|_| State::Absent);
     }
 }
 
 impl Connections {
+    pub fn up_to(most: usize) -> Self {
+        let bytes = most.saturating_mul(UNWRITTEN_BYTES.0).max(UNWRITTEN_BYTES.1);
+        Self {
+            tasks: TaskTracker::new(),
+            most,
+            slack: Arc::default(),
+            unwritten: Unwritten::within(bytes),
+        }
+    }
+
     /// Never returns.
-    pub async fn accept(&self, listener: TcpListener, routes: Router, served: Served) {
+    pub async fn accept(&self, listener: TcpListener, routes: Routes, served: Served) {
         let mut sweeps = tokio::time::interval(SLACK_PATIENCE / 10);
         loop {
             let accepted = tokio::select! {
@@ -90,10 +135,11 @@ impl Connections {
                 }
             };
             match accepted {
-                Ok((stream, peer)) if self.make_room(&served).await => {
-                    self.start(stream, peer, routes.clone(), served.clone())
+                Ok((stream, peer)) => {
+                    let routes =
+                        if self.make_room().await { &routes.usual } else { &routes.when_full };
+                    self.start(stream, peer, routes.clone(), served.clone());
                 }
-                Ok(_) => served.hub.0.metrics.turned_away(),
                 // Out of descriptors, most likely, and trying again at once would only spin.
                 Err(_) => {
                     self.close_oldest(Duration::ZERO);
@@ -103,14 +149,15 @@ impl Connections {
         }
     }
 
-    async fn make_room(&self, served: &Served) -> bool {
-        if served.exposure.most_connections.is_none_or(|most| self.tasks.len() < most) {
-            return true;
+    /// Whether there is any but a spare place.
+    async fn make_room(&self) -> bool {
+        let has_room = lock(&self.slack).kept < self.most;
+        if self.tasks.len() >= self.most.saturating_add(if has_room { 0 } else { SPARE }) {
+            self.close_oldest(Duration::ZERO);
+            // It closes meanwhile, and those that have just come get to show their requests.
+            tokio::task::yield_now().await;
         }
-        let is_made = self.close_oldest(Duration::ZERO);
-        // It closes meanwhile, and those that have just come get to show their requests.
-        tokio::task::yield_now().await;
-        is_made
+        has_room
     }
 
     fn close_oldest(&self, least_age: Duration) -> bool {
@@ -125,10 +172,11 @@ impl Connections {
         let close = Arc::new(Notify::new());
         let place = Arc::new(Place {
             slack: self.slack.clone(),
-            ticket: None.into(),
+            state: State::Absent.into(),
             close: close.clone(),
+            unwritten: self.unwritten.clone(),
         });
-        place.set_slack(true);
+        place.set_slack();
         self.tasks.spawn(PLACE.scope(place, async move {
             let _open = served.hub.0.metrics.connection();
             let talk = async {
@@ -161,13 +209,13 @@ async fn converse(
     let routes = TowerToHyperService::new(routes);
     let service = service_fn(|mut request: hyper::Request<_>| {
         request.extensions_mut().insert(ConnectInfo(peer));
-        let start_afresh = || PLACE.with(|place| place.set_slack(true));
-        start_afresh();
+        let place = PLACE.get();
+        place.set_slack();
         let response = routes.call(request);
         async move {
-            let response = response.await;
-            start_afresh();
-            response
+            let Ok(response) = response.await;
+            place.set_slack();
+            Ok::<_, Infallible>(place.unwritten.enter(response, place.close.clone()).await)
         }
     });
     let mut builder = http1::Builder::new();

@@ -3,6 +3,7 @@
 //! process.
 
 mod approval;
+mod bodies;
 mod connections;
 mod dashboard;
 mod edge;
@@ -10,26 +11,25 @@ mod limiter;
 mod pairing;
 mod probes;
 mod tls;
+mod unwritten;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
-use axum::body::{Body, Bytes, HttpBody, to_bytes};
+use axum::body::Body;
 use axum::extract::{Request, State};
-
 use axum::http::{HeaderMap, HeaderName, StatusCode, header};
 use axum::middleware;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
-use crewline_protocol::ops::{OpName, call_too_large, parse_json, to_json};
+use crewline_protocol::ops::{OpName, parse_json, to_json};
 use crewline_protocol::{Acting, Call, Class, Code, Error, Result, Who, limits, openapi};
-use http_body_util::LengthLimitError;
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
-use tokio::sync::Semaphore;
 
-use self::connections::Connections;
+pub(crate) use self::bodies::read_body;
+use self::connections::{Connections, Routes};
 pub use self::edge::{Exposure, is_loopback};
 use self::limiter::Limiter;
 pub use self::tls::{Tls, certificates, provider};
@@ -51,10 +51,6 @@ const USAGE_PATH: &str = "/api/usage/report";
 
 /// How long calls that are under way get to finish when the server stops.
 const DRAIN: Duration = Duration::from_secs(2);
-/// The most of a body that is taken in before its token is known to be good.
-const UNCHECKED_BYTES: u64 = 64 << 10;
-/// How many that are larger are taken in at once.
-const MOST_LARGE_BODIES: usize = 32;
 
 /// What every route is given.
 #[derive(Clone)]
@@ -71,7 +67,7 @@ pub async fn serve(hub: Hub, listener: TcpListener, stop: impl Future<Output = E
     let exposure = Arc::new(hub.0.exposure.get().cloned().unwrap_or_default());
     let limiter = (exposure.rate_limit > 0).then(|| Arc::new(Limiter::new(exposure.rate_limit)));
     let served = Served { hub, stopping: stopping.clone(), exposure, limiter };
-    let routes = Router::new()
+    let usual = Router::new()
         .merge(probes::routes())
         .route("/api/v1/{operation}", post(operation))
         .route(USAGE_PATH, post(operation))
@@ -86,16 +82,28 @@ pub async fn serve(hub: Hub, listener: TcpListener, stop: impl Future<Output = E
         })
         .method_not_allowed_fallback(async || {
             refusal(Error::new(Code::WrongMethod, "this path does not take that method"))
-        })
-        .layer(middleware::from_fn_with_state(served.clone(), edge::guard))
-        .with_state(served.clone());
-    let connections = Connections::default();
+        });
+    let when_full = probes::routes().fallback(turn_away).layer(middleware::map_response(
+        async |response: Response| ([(header::CONNECTION, "close")], response),
+    ));
+    let [usual, when_full] = [usual, when_full].map(|routes| {
+        routes
+            .layer(middleware::from_fn_with_state(served.clone(), edge::guard))
+            .with_state(served.clone())
+    });
+    let connections = Connections::up_to(served.exposure.most_connections.unwrap_or(usize::MAX));
     tokio::select! {
-        () = connections.accept(listener, routes, served) => {}
+        () = connections.accept(listener, Routes { usual, when_full }, served) => {}
         why = stop => stopping.begin(why),
     }
     connections.tasks.close();
     let _ = tokio::time::timeout(DRAIN, connections.tasks.wait()).await;
+}
+
+async fn turn_away(State(Served { hub, .. }): State<Served>) -> Response {
+    hub.0.metrics.turned_away();
+    let full = Error::new(Code::RateLimited, "all of the hub's connections are in use");
+    refusal(full.hint("Try again. Its administrator can raise --max-connections."))
 }
 
 async fn describe() -> Response {
@@ -131,7 +139,7 @@ async fn run(
         USAGE_PATH => OpName::ReportUsage,
         path => OpName::public(path.rsplit('/').next().unwrap_or_default())?,
     };
-    if is_large(&body) {
+    if bodies::may_be_large(&body) {
         let token = token.clone();
         hub.0.store.read(move |tx| tx.bearer(&token)).await?.ok_or_else(wrong_token)?;
     }
@@ -161,25 +169,6 @@ async fn for_a_station(
         stopping.call(&hub, call, Some(station)).await
     };
     answer.await.map_or_else(refusal, |answer| reply(StatusCode::OK, &to_json(answer)))
-}
-
-pub(crate) async fn read_body(headers: &HeaderMap, body: Body) -> Result<Bytes> {
-    let declared = text_of(headers, header::CONTENT_LENGTH).and_then(|it| it.parse().ok());
-    if declared.is_some_and(|bytes: usize| bytes > limits::CALL_BYTES) {
-        return Err(call_too_large());
-    }
-    // Otherwise each connection could hold a whole call's worth. One that dawdles is soon closed.
-    static LARGE: Semaphore = Semaphore::const_new(MOST_LARGE_BODIES);
-    let _turn = if is_large(&body) { LARGE.acquire().await.ok() } else { None };
-    let read = to_bytes(body, limits::CALL_BYTES).await;
-    read.inspect(|_| connections::keep()).map_err(|cause| match cause.into_inner() {
-        cause if cause.is::<LengthLimitError>() => call_too_large(),
-        cause => Error::new(Code::InvalidJson, format!("the request's body is broken: {cause}")),
-    })
-}
-
-fn is_large(body: &Body) -> bool {
-    body.size_hint().upper().is_none_or(|bytes| bytes > UNCHECKED_BYTES)
 }
 
 pub(crate) fn bearer(headers: &HeaderMap) -> Result<String> {

@@ -166,12 +166,17 @@ impl Store {
         }
     }
 
-    /// A [`Self::read`] of a few rows, which SQLite does in less time than it takes to wake a thread.
+    /// A [`Self::read`] that is likely to be of a few rows, which SQLite does in less time than it
+    /// takes to wake a thread. If it proves longer, it is begun again on one.
     pub async fn glance<T: Send + 'static>(&self, job: impl Job<T>) -> Result<T> {
         let Engine::Sqlite(sqlite) = &self.engine else { return self.read(job).await };
         // Or a loop of these would never let another task run.
         tokio::task::coop::consume_budget().await;
-        typed(sqlite.read_here(&AnyJob::of(job)))
+        let job = AnyJob::of(job);
+        typed(match sqlite.read_here(&job) {
+            Some(output) => output,
+            None => self.read_any(job).await,
+        })
     }
 
     pub fn now(&self) -> Millis {

@@ -39,11 +39,11 @@ pub async fn export(database: &Database, file: &Path) -> Result<Contents> {
                 Arc::new(Shared::new(Clock::default(), Arc::default())),
                 move |tx| {
                     let target = Transfer::create(&file)?;
-                    copy(&Transfer::tables()?, tx.session, target.session())?;
-                    target.finish()
+                    copy(&Transfer::tables()?, tx.session, target.session()).map(|()| target)
                 },
             );
-            copied.await?;
+            // Syncing it can take longer than PostgreSQL lets a transaction stand idle.
+            copied.await?.finish()?;
         }
     }
     contents(Transfer::open(file)?.session())
@@ -52,6 +52,14 @@ pub async fn export(database: &Database, file: &Path) -> Result<Contents> {
 /// Puts all of `file` in `database`, which must be unused, or else nothing.
 pub async fn import(file: &Path, database: &Database) -> Result<Contents> {
     let source = Arc::new(std::sync::Mutex::new(Transfer::open_checked(file)?));
+    let is_served = match database {
+        Database::Sqlite(path) => Transfer::is_open_elsewhere(path)?,
+        Database::Postgres(address) => postgres::is_served(address).await?,
+    };
+    if is_served {
+        return Err(Error::new(Code::DaemonRunning, "a daemon is running on that database")
+            .hint("Stop every daemon that uses it, and start them after the import."));
+    }
     let store = Store::open(database, Clock::default(), Arc::default()).await?;
     let copied = store.write(move |tx| {
         let source = crate::lock(&source);

@@ -10,7 +10,7 @@ use crewline_protocol::{Error, Result};
 use tokio::time::{sleep, timeout};
 use tokio_postgres::{AsyncMessage, Client};
 
-use super::address::Wire;
+use super::address::{PostgresAddress, Wire};
 use super::connection::PATIENCE;
 use super::fault::Fault;
 use super::pool::Pool;
@@ -61,6 +61,14 @@ pub async fn listen(pool: Arc<Pool>, leads: Arc<AtomicBool>) {
         }
     };
     tokio::join!(stay_connected, poll);
+}
+
+/// While any replica runs, one of them has the lead.
+pub async fn is_served(address: &PostgresAddress) -> Result<bool> {
+    let (client, wire) = address.connect().await?;
+    tokio::spawn(wire);
+    let asked = client.query_one("SELECT NOT pg_try_advisory_xact_lock(1131570551, 2)", &[]).await;
+    asked.and_then(|row| row.try_get(0)).map_err(|cause| Fault::from(cause).into_error(address))
 }
 
 async fn listen_once(pool: &Pool, leads: &AtomicBool, is_down: &mut bool) -> Error {

@@ -17,6 +17,7 @@ use crewline_protocol::{Code, Error, Result};
 use tokio::task::AbortHandle;
 
 pub use self::address::PostgresAddress;
+pub use self::listener::is_served;
 use self::pool::{Mode, Pool};
 use super::job::{AnyJob, AnyOutput, typed};
 use super::{Job, Shared};

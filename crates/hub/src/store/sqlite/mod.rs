@@ -7,6 +7,8 @@ mod transfer;
 mod writer;
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicI32;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
 use crewline_protocol::{Error, Result};
@@ -20,6 +22,9 @@ use super::{Shared, Tx};
 use crate::lock;
 
 const READERS: usize = 4;
+/// Of SQLite's virtual machine: about a millisecond's worth.
+const MOST_STEPS_HERE: i32 = 20_000;
+const STEPS_A_CHECK: i32 = 1000;
 
 pub struct Sqlite {
     writer: Writer,
@@ -38,8 +43,18 @@ impl Sqlite {
         self.writer.submit(job)
     }
 
-    pub fn read_here(&self, job: &AnyJob) -> Result<AnyOutput> {
-        self.readers.run(job)
+    /// `None` if it would hold up the calling thread.
+    pub fn read_here(&self, job: &AnyJob) -> Option<Result<AnyOutput>> {
+        let steps = Arc::new(AtomicI32::new(0));
+        let counted = steps.clone();
+        let is_too_long = move || counted.fetch_add(STEPS_A_CHECK, Relaxed) >= MOST_STEPS_HERE;
+        let output = self.readers.with(|connection| {
+            connection.progress_handler(STEPS_A_CHECK, Some(is_too_long)).map_err(file::failure)?;
+            let output = job.run(&Tx::new(&*connection, &self.readers.shared));
+            connection.progress_handler(0, None::<fn() -> bool>).map_err(file::failure)?;
+            output
+        });
+        (steps.load(Relaxed) <= MOST_STEPS_HERE).then_some(output)
     }
 
     pub async fn read(&self, job: AnyJob) -> Result<AnyOutput> {
@@ -47,7 +62,7 @@ impl Sqlite {
         let readers = self.readers.clone();
         let read = tokio::task::spawn_blocking(move || {
             let _turn = turn;
-            readers.run(&job)
+            readers.with(|connection| job.run(&Tx::new(&*connection, &readers.shared)))
         });
         read.await.map_err(Error::internal)?
     }
@@ -60,15 +75,36 @@ struct Readers {
 }
 
 impl Readers {
-    fn run(&self, job: &AnyJob) -> Result<AnyOutput> {
+    fn with(&self, read: impl FnOnce(&mut Connection) -> Result<AnyOutput>) -> Result<AnyOutput> {
         let idle = lock(&self.idle).pop();
-        let connection = idle.map_or_else(|| file::open_reader(&self.path), Ok)?;
+        let mut connection = idle.map_or_else(|| file::open_reader(&self.path), Ok)?;
         file::control(&connection, "BEGIN")?;
-        let result = job.run(&Tx::new(&connection, &self.shared));
+        let result = read(&mut connection);
         // A connection that cannot end its snapshot is not fit to be used again.
         if file::control(&connection, "ROLLBACK").is_ok() {
             lock(&self.idle).push(connection);
         }
         result
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Clock;
+    use crate::store::job::typed;
+
+    #[test]
+    fn only_a_short_read_is_done_on_the_calling_thread() {
+        let folder = tempfile::tempdir().unwrap();
+        let shared = Arc::new(Shared::new(Clock::default(), Arc::default()));
+        let sqlite = Sqlite::open(&folder.path().join("data.db"), shared).unwrap();
+        let count = |rows: i64| {
+            let sql =
+                "WITH RECURSIVE up(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM up WHERE n < ?1)
+                       SELECT count(*) FROM up";
+            sqlite.read_here(&AnyJob::of(move |tx: &Tx| tx.one::<i64>(sql, &[&rows]))).map(typed)
+        };
+        assert_eq!([100, 100_000, 100].map(count), [Some(Ok(100_i64)), None, Some(Ok(100))]);
     }
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crewline_protocol::{Code, Error, Result};
-use rusqlite::Connection;
+use rusqlite::{Connection, ErrorCode};
 use tempfile::TempDir;
 
 use super::file::{self, control, failure};
@@ -64,6 +64,18 @@ impl Transfer {
             transfer = Self { connection: file::open_writer(&copy)?, _scratch: Some(scratch) };
         }
         control(&transfer.connection, "BEGIN").map(|()| transfer)
+    }
+
+    /// In WAL mode a connection holds a shared lock for as long as it is open.
+    pub fn is_open_elsewhere(path: &Path) -> Result<bool> {
+        if !path.exists() || file::check_format(&file::open_reader(path)?, path)? == 0 {
+            return Ok(false);
+        }
+        let alone = "PRAGMA busy_timeout = 0; PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE";
+        match Connection::open(path).and_then(|connection| connection.execute_batch(alone)) {
+            Err(cause) if cause.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) => Ok(true),
+            locked => locked.map(|()| false).map_err(failure),
+        }
     }
 
     /// It holds nothing until [`Self::finish`].
