@@ -154,10 +154,15 @@ impl Hub {
     }
 
     /// Runs a call that came over HTTP with a token.
-    async fn call_over_http(&self, call: Call) -> Result<Answer> {
-        let Some(station) = self.0.station.get().filter(|_| call.op.is_manual(&call.input)) else {
-            return self.call(call).await;
-        };
+    fn call_over_http(&self, call: Call) -> BoxFuture<'_, Result<Answer>> {
+        match call.op.is_manual(&call.input) {
+            true => Box::pin(self.call_manual(call)),
+            false => Box::pin(self.call_as(call, None)),
+        }
+    }
+
+    async fn call_manual(&self, call: Call) -> Result<Answer> {
+        let Some(station) = self.0.station.get() else { return self.call(call).await };
         let (Who::Token(token) | Who::Bound { token, .. }) = call.acting.who.clone() else {
             return self.call(call).await;
         };
@@ -190,90 +195,96 @@ impl Hub {
         self.call_as(call, None).await
     }
 
-    async fn call_as(
+    /// Not an `async fn`, which would hold room for its arguments through every wait.
+    fn call_as(
         &self,
         Call { op, input, acting }: Call,
         station: Option<Credential>,
-    ) -> Result<Answer> {
-        let cx = Cx::with_credential(self, op, &input, acting, station)?;
-        let began = std::time::Instant::now();
-        let answering = match op {
-            OpName::RegisterAgent => run(&cx, input, roster::register_agent),
-            OpName::ListAgents => run(&cx, input, roster::list_agents),
-            OpName::IssueToken => run(&cx, input, tokens::issue_token),
-            OpName::ListTokens => run(&cx, input, tokens::list_tokens),
-            OpName::RevokeToken => run(&cx, input, tokens::revoke_token),
-            OpName::AddOwner => run(&cx, input, owners::add_owner),
-            OpName::ListOwners => run(&cx, input, owners::list_owners),
-            OpName::RemoveOwner => run(&cx, input, owners::remove_owner),
-            OpName::ApproveDevice => run(&cx, input, pairing::approve_device),
-            OpName::ListDevices => run(&cx, input, devices::list_devices),
-            OpName::RevokeDevice => run(&cx, input, devices::revoke_device),
-            OpName::Invite => run(&cx, input, sharing::invite),
-            OpName::JoinTeam => run(&cx, input, sharing::join_team),
-            OpName::LeaveTeam => run(&cx, input, sharing::leave_team),
-            OpName::IncludeCrossOwner => run(&cx, input, foreign::include_cross_owner),
-            OpName::ReadAudit => run(&cx, input, audit::read_audit),
-            OpName::CheckHub => run(&cx, input, health::check_hub),
-            OpName::MakeSignInLink => run(&cx, input, browsers::make_sign_in_link),
-            OpName::GetOverview => run(&cx, input, overview::get_overview),
-            OpName::Probe => run(&cx, input, stations::probe),
-            OpName::SendMessage => run(&cx, input, send::send_message),
-            OpName::Reply => run(&cx, input, send::reply),
-            OpName::Talk => run(&cx, input, talk::talk),
-            OpName::GetInbox => run(&cx, input, inbox::get_inbox),
-            OpName::Handover => run(&cx, input, inbox::confirm_handover),
-            OpName::GetDeliveryStatus => run(&cx, input, receipts::get_delivery_status),
-            OpName::OpenChannel => run(&cx, input, channels::open_channel),
-            OpName::Report => run(&cx, input, channels::report),
-            OpName::WaitWorkerEvent => run(&cx, input, channels::waits::wait_worker_event),
-            OpName::ReadEvents => run(&cx, input, channels::reading::read_events),
-            OpName::ExportChannel => run(&cx, input, channels::reading::export_channel),
-            OpName::ListChannels => run(&cx, input, channels::reading::list_channels),
-            OpName::TaskAdd => run(&cx, input, tasks::task_add),
-            OpName::TaskEdit => run(&cx, input, tasks::task_edit),
-            OpName::TaskClaim => run(&cx, input, tasks::leases::task_claim),
-            OpName::TaskUpdate => run(&cx, input, tasks::leases::task_update),
-            OpName::TaskList => run(&cx, input, tasks::listing::task_list),
-            OpName::Enlist => run(&cx, input, runs::spawning::enlist),
-            OpName::StopAgent => run(&cx, input, runs::halts::stop_agent),
-            OpName::GetRunner => run(&cx, input, runs::halts::get_runner),
-            OpName::LendConversation => run(&cx, input, runs::halts::lend_conversation),
-            OpName::OpenRun => run(&cx, input, runs::open_run),
-            OpName::TakeTurn => run(&cx, input, runs::turns::take_turn),
-            OpName::AwaitStop => run(&cx, input, runs::turns::await_stop),
-            OpName::NoteTurn => run(&cx, input, runs::turns::note_turn),
-            OpName::EndTurn => run(&cx, input, runs::endings::end_turn),
-            OpName::CloseRun => run(&cx, input, runs::close_run),
-            OpName::ReportUsage => run(&cx, input, usage::report_usage),
-            OpName::GetUsage => run(&cx, input, usage::get_usage),
-            OpName::SetBudget => run(&cx, input, budgets::set_budget),
-            OpName::GetBudgets => run(&cx, input, budgets::get_budgets),
-            OpName::ReadLog => run(&cx, input, record::read_log),
-            OpName::SearchLog => run(&cx, input, search::search_log),
-            OpName::Mute => run(&cx, input, holds::mute),
-            OpName::Resume => run(&cx, input, holds::resume),
-            OpName::AwaitAlert => run(&cx, input, alerts::await_alert),
-            OpName::ClaimAlert => run(&cx, input, alerts::claim_alert),
-            OpName::ListSeats => run(&cx, input, directory::list_seats),
-            OpName::Identify => run(&cx, input, directory::identify),
-            OpName::NamePane => run(&cx, input, panes::name_pane),
-            OpName::ForgetPane => run(&cx, input, panes::forget_pane),
-            OpName::RemoveAgent => run(&cx, input, removal::remove_agent),
-            OpName::RemoveTeam => run(&cx, input, removal::remove_team),
-            OpName::DropBorrowed => run(&cx, input, removal::drop_borrowed),
-            OpName::ListTeams => run(&cx, input, teams::list_teams),
-            OpName::GetPreambles => run(&cx, input, preambles::get_preambles),
-            OpName::SetPreamble => run(&cx, input, preambles::set_preamble),
-            OpName::Poke => run(&cx, input, pokes::poke),
-            OpName::AwaitPokes => run(&cx, input, pokes::await_pokes),
-            OpName::EndPoke => run(&cx, input, pokes::end_poke),
-            OpName::AwaitOwed => run(&cx, input, screens::await_owed),
-            OpName::Join => run(&cx, input, seats::join),
-            OpName::ReportSeat => run(&cx, input, seats::report_seat),
-            OpName::Leave => run(&cx, input, seats::leave),
-            OpName::AwaitWake => run(&cx, input, wakes::await_wake),
-            OpName::ClaimWake => run(&cx, input, wakes::claim_wake),
+    ) -> impl Future<Output = Result<Answer>> + use<> {
+        let cx = Cx::with_credential(self, op, &input, acting, station);
+        let begun = cx.map(|cx| (Self::begin(&cx, input), cx));
+        async { Self::finish(begun?).await }
+    }
+
+    fn begin(cx: &Cx, input: Value) -> Answering {
+        let op = cx.op;
+        match op {
+            OpName::RegisterAgent => run(cx, input, roster::register_agent),
+            OpName::ListAgents => run(cx, input, roster::list_agents),
+            OpName::IssueToken => run(cx, input, tokens::issue_token),
+            OpName::ListTokens => run(cx, input, tokens::list_tokens),
+            OpName::RevokeToken => run(cx, input, tokens::revoke_token),
+            OpName::AddOwner => run(cx, input, owners::add_owner),
+            OpName::ListOwners => run(cx, input, owners::list_owners),
+            OpName::RemoveOwner => run(cx, input, owners::remove_owner),
+            OpName::ApproveDevice => run(cx, input, pairing::approve_device),
+            OpName::ListDevices => run(cx, input, devices::list_devices),
+            OpName::RevokeDevice => run(cx, input, devices::revoke_device),
+            OpName::Invite => run(cx, input, sharing::invite),
+            OpName::JoinTeam => run(cx, input, sharing::join_team),
+            OpName::LeaveTeam => run(cx, input, sharing::leave_team),
+            OpName::IncludeCrossOwner => run(cx, input, foreign::include_cross_owner),
+            OpName::ReadAudit => run(cx, input, audit::read_audit),
+            OpName::CheckHub => run(cx, input, health::check_hub),
+            OpName::MakeSignInLink => run(cx, input, browsers::make_sign_in_link),
+            OpName::GetOverview => run(cx, input, overview::get_overview),
+            OpName::Probe => run(cx, input, stations::probe),
+            OpName::SendMessage => run(cx, input, send::send_message),
+            OpName::Reply => run(cx, input, send::reply),
+            OpName::Talk => run(cx, input, talk::talk),
+            OpName::GetInbox => run(cx, input, inbox::get_inbox),
+            OpName::Handover => run(cx, input, inbox::confirm_handover),
+            OpName::GetDeliveryStatus => run(cx, input, receipts::get_delivery_status),
+            OpName::OpenChannel => run(cx, input, channels::open_channel),
+            OpName::Report => run(cx, input, channels::report),
+            OpName::WaitWorkerEvent => run(cx, input, channels::waits::wait_worker_event),
+            OpName::ReadEvents => run(cx, input, channels::reading::read_events),
+            OpName::ExportChannel => run(cx, input, channels::reading::export_channel),
+            OpName::ListChannels => run(cx, input, channels::reading::list_channels),
+            OpName::TaskAdd => run(cx, input, tasks::task_add),
+            OpName::TaskEdit => run(cx, input, tasks::task_edit),
+            OpName::TaskClaim => run(cx, input, tasks::leases::task_claim),
+            OpName::TaskUpdate => run(cx, input, tasks::leases::task_update),
+            OpName::TaskList => run(cx, input, tasks::listing::task_list),
+            OpName::Enlist => run(cx, input, runs::spawning::enlist),
+            OpName::StopAgent => run(cx, input, runs::halts::stop_agent),
+            OpName::GetRunner => run(cx, input, runs::halts::get_runner),
+            OpName::LendConversation => run(cx, input, runs::halts::lend_conversation),
+            OpName::OpenRun => run(cx, input, runs::open_run),
+            OpName::TakeTurn => run(cx, input, runs::turns::take_turn),
+            OpName::AwaitStop => run(cx, input, runs::turns::await_stop),
+            OpName::NoteTurn => run(cx, input, runs::turns::note_turn),
+            OpName::EndTurn => run(cx, input, runs::endings::end_turn),
+            OpName::CloseRun => run(cx, input, runs::close_run),
+            OpName::ReportUsage => run(cx, input, usage::report_usage),
+            OpName::GetUsage => run(cx, input, usage::get_usage),
+            OpName::SetBudget => run(cx, input, budgets::set_budget),
+            OpName::GetBudgets => run(cx, input, budgets::get_budgets),
+            OpName::ReadLog => run(cx, input, record::read_log),
+            OpName::SearchLog => run(cx, input, search::search_log),
+            OpName::Mute => run(cx, input, holds::mute),
+            OpName::Resume => run(cx, input, holds::resume),
+            OpName::AwaitAlert => run(cx, input, alerts::await_alert),
+            OpName::ClaimAlert => run(cx, input, alerts::claim_alert),
+            OpName::ListSeats => run(cx, input, directory::list_seats),
+            OpName::Identify => run(cx, input, directory::identify),
+            OpName::NamePane => run(cx, input, panes::name_pane),
+            OpName::ForgetPane => run(cx, input, panes::forget_pane),
+            OpName::RemoveAgent => run(cx, input, removal::remove_agent),
+            OpName::RemoveTeam => run(cx, input, removal::remove_team),
+            OpName::DropBorrowed => run(cx, input, removal::drop_borrowed),
+            OpName::ListTeams => run(cx, input, teams::list_teams),
+            OpName::GetPreambles => run(cx, input, preambles::get_preambles),
+            OpName::SetPreamble => run(cx, input, preambles::set_preamble),
+            OpName::Poke => run(cx, input, pokes::poke),
+            OpName::AwaitPokes => run(cx, input, pokes::await_pokes),
+            OpName::EndPoke => run(cx, input, pokes::end_poke),
+            OpName::AwaitOwed => run(cx, input, screens::await_owed),
+            OpName::Join => run(cx, input, seats::join),
+            OpName::ReportSeat => run(cx, input, seats::report_seat),
+            OpName::Leave => run(cx, input, seats::leave),
+            OpName::AwaitWake => run(cx, input, wakes::await_wake),
+            OpName::ClaimWake => run(cx, input, wakes::claim_wake),
             OpName::GetConfig
             | OpName::SetConfig
             | OpName::GetStatus
@@ -295,28 +306,30 @@ impl Hub {
                 Err(Error::new(Code::UnknownOperation, cause)
                     .hint("Run the command on that machine, without CREWLINE_HUB."))
             }
-        };
+        }
+    }
+
+    async fn finish((answering, cx): (Answering, Cx)) -> Result<Answer> {
+        let (op, began) = (cx.op, std::time::Instant::now());
         let answered = async { answering?.await }.await;
         let (code, time) = (answered.as_ref().err().map(|it| it.code), began.elapsed());
-        self.0.metrics.called(op, code, cx.wait.is_zero().then_some(time));
+        cx.hub().0.metrics.called(op, code, cx.wait.is_zero().then_some(time));
         if audit::covers(op) && code == Some(Code::Forbidden) {
             audit::record_refusal(&cx);
         }
         let mut answer = answered?;
         // A worker calls as its parent, whose mail is not for it.
         if cx.acting.page_bytes.is_some() && op.entry().set.is_some() && op != OpName::Report {
-            inbox::mention_unread(&cx, &mut answer).await;
+            Box::pin(inbox::mention_unread(&cx, &mut answer)).await;
         }
         Ok(answer)
     }
 }
 
+type Answering = Result<BoxFuture<'static, Result<Answer>>>;
+
 /// Boxed, so that a wait holds only its own operation's state, and no second copy of its input.
-fn run<I, R, F>(
-    cx: &Cx,
-    input: Value,
-    handler: impl FnOnce(Cx, I) -> F,
-) -> Result<BoxFuture<'static, Result<Answer>>>
+fn run<I, R, F>(cx: &Cx, input: Value, handler: impl FnOnce(Cx, I) -> F) -> Answering
 where
     I: Op,
     R: Into<Handed<I::Output>>,

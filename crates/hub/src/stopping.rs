@@ -22,18 +22,24 @@ impl Stopping {
     }
 
     /// Runs a call. One that may block is cut short by a stop, and any other is let finish.
-    pub async fn call(&self, hub: &Hub, call: Call, station: Option<Credential>) -> Result<Answer> {
-        let may_block = !call.op.wait_of(&call.input)?.is_zero();
-        let answer = async {
-            match station {
-                Some(station) => hub.call_for_station(station, call).await,
-                None => hub.call_over_http(call).await,
-            }
+    pub fn call<'a>(
+        &'a self,
+        hub: &'a Hub,
+        call: Call,
+        station: Option<Credential>,
+    ) -> impl Future<Output = Result<Answer>> + 'a {
+        // Bad input is for the call itself to refuse.
+        let may_block = call.op.wait_of(&call.input).is_ok_and(|wait| !wait.is_zero());
+        let answer = match station {
+            Some(station) => Box::pin(hub.call_for_station(station, call)),
+            None => hub.call_over_http(call),
         };
-        tokio::select! {
-            biased;
-            answer = answer => answer,
-            why = self.clone().begun(), if may_block => Err(why),
+        async move {
+            tokio::select! {
+                biased;
+                answer = answer => answer,
+                why = self.clone().begun(), if may_block => Err(why),
+            }
         }
     }
 }

@@ -110,30 +110,35 @@ async fn describe() -> Response {
     reply(StatusCode::OK, &openapi::document())
 }
 
-async fn operation(State(served): State<Served>, request: Request) -> Response {
-    let token = match bearer(request.headers()) {
-        Ok(token) => token,
-        Err(error) => return refusal(error),
-    };
-    let error = match run(&served, token.clone(), request).await {
-        Ok(output) => return reply(StatusCode::OK, &output),
-        Err(error) => error,
-    };
+/// A hub holds thousands of waits, so all that a call needs only before or after its wait is boxed,
+/// and its request is let go of, with the buffer that it was read into.
+fn operation(State(served): State<Served>, request: Request) -> impl Future<Output = Response> {
+    let (token, hub) = (bearer(request.headers()), served.hub.clone());
+    let call = Box::pin(read_call(hub, request));
+    async move {
+        let token = match token {
+            Ok(token) => token,
+            Err(error) => return refusal(error),
+        };
+        match run(&served, call).await {
+            Ok(output) => reply(StatusCode::OK, &output),
+            Err(error) => Box::pin(refuse_call(&served.hub, token, error)).await,
+        }
+    }
+}
+
+async fn refuse_call(hub: &Hub, token: String, error: Error) -> Response {
     if error.code.class() == Class::Unavailable {
         return refusal(error);
     }
     // A call checks its token in its own transaction, which bad input never reaches. A stranger
     // is still told only that the token is wrong.
-    let known = served.hub.0.store.read(move |tx| tx.bearer(&token)).await;
+    let known = hub.0.store.read(move |tx| tx.bearer(&token)).await;
     refusal(if matches!(known, Ok(None)) { wrong_token() } else { error })
 }
 
-async fn run(
-    Served { hub, stopping, .. }: &Served,
-    token: String,
-    request: Request,
-) -> Result<Value> {
-    let (parts, body) = request.into_parts();
+async fn read_call(hub: Hub, request: Request) -> Result<Call> {
+    let (token, (parts, body)) = (bearer(request.headers())?, request.into_parts());
     // Not the `Path` extractor, which refuses a name that is not UTF-8 in plain text.
     let op = match parts.uri.path() {
         USAGE_PATH => OpName::ReportUsage,
@@ -143,17 +148,24 @@ async fn run(
         let token = token.clone();
         hub.0.store.read(move |tx| tx.bearer(&token)).await?.ok_or_else(wrong_token)?;
     }
-    let is_model = parts.headers.contains_key(MODEL_HEADER);
-    let input = {
-        let body = read_body(&parts.headers, body).await?;
-        if body.is_empty() { json!({}) } else { parse_json(&body)? }
+    let body = read_body(&parts.headers, body).await?;
+    let input = if body.is_empty() { json!({}) } else { parse_json(&body)? };
+    let page_bytes = parts.headers.contains_key(MODEL_HEADER).then_some(limits::PAGE_BYTES);
+    Ok(Call { op, input, acting: Acting { page_bytes, ..Acting::new(Who::Token(token)) } })
+}
+
+async fn run(
+    Served { hub, stopping, .. }: &Served,
+    call: impl Future<Output = Result<Call>>,
+) -> Result<Value> {
+    let (acting, answering) = {
+        let call = call.await?;
+        (Box::new(call.acting.clone()), stopping.call(hub, call, None))
     };
-    let page_bytes = is_model.then_some(limits::PAGE_BYTES);
-    let acting = Acting { page_bytes, ..Acting::new(Who::Token(token)) };
     // If the connection closes during a wait, this future is dropped and nothing is confirmed.
-    let answer = stopping.call(hub, Call { op, input, acting: acting.clone() }, None).await?;
+    let answer = answering.await?;
     if let Some(handover) = answer.handover {
-        inbox::confirm_behind(&Cx::new(hub, OpName::Handover, &json!({}), acting)?, handover);
+        inbox::confirm_behind(&Cx::new(hub, OpName::Handover, &json!({}), *acting)?, handover);
     }
     Ok(answer.output)
 }
@@ -162,10 +174,13 @@ async fn for_a_station(
     State(Served { hub, stopping, .. }): State<Served>,
     request: Request,
 ) -> Response {
-    let (parts, body) = request.into_parts();
-    let answer = async {
+    let read = Box::pin(async {
+        let (parts, body) = request.into_parts();
         let station = hub.admit_station(bearer(&parts.headers)?).await?;
-        let call = parse_json(&read_body(&parts.headers, body).await?)?;
+        Ok((station, parse_json(&read_body(&parts.headers, body).await?)?))
+    });
+    let answer = async {
+        let (station, call) = read.await?;
         stopping.call(&hub, call, Some(station)).await
     };
     answer.await.map_or_else(refusal, |answer| reply(StatusCode::OK, &to_json(answer)))

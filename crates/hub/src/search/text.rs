@@ -12,7 +12,7 @@ use crate::store::Gram;
 const EXCERPT_BYTES: usize = 320;
 /// How much of an excerpt comes before its first match.
 const LEAD_BYTES: usize = 80;
-/// More would narrow a search little, and each is a list to be read.
+/// More would narrow a search little.
 const MOST_GRAMS: usize = 24;
 
 /// The folded parts of a search, each of which must occur.
@@ -34,8 +34,11 @@ impl Terms {
     }
 
     /// Grams that every match holds. There are none if each term is under three bytes.
+    ///
+    /// They cover each term and overlap only at its end, since each is a list to be read.
     pub fn grams(&self) -> Vec<Gram> {
-        let all = grams_of_folded(&self.0.join(" "));
+        let runs = self.0.iter().map(|term| term.as_bytes().windows(3));
+        let all = distinct(runs.flat_map(|runs| runs.clone().step_by(3).chain(runs.last())));
         all.iter().copied().step_by(all.len().div_ceil(MOST_GRAMS).max(1)).collect()
     }
 
@@ -77,11 +80,10 @@ impl Terms {
 ///
 /// That is three letters of ASCII, and one Chinese character.
 pub fn grams(text: &str) -> Vec<Gram> {
-    grams_of_folded(&fold(text))
+    distinct(fold(text).split_whitespace().flat_map(|word| word.as_bytes().windows(3)))
 }
 
-fn grams_of_folded(folded: &str) -> Vec<Gram> {
-    let runs = folded.split_whitespace().flat_map(|word| word.as_bytes().windows(3));
+fn distinct<'a>(runs: impl Iterator<Item = &'a [u8]>) -> Vec<Gram> {
     let mut grams: Vec<_> = runs.map(|it| Gram::from_be_bytes([0, it[0], it[1], it[2]])).collect();
     grams.sort_unstable();
     grams.dedup();
