@@ -11,10 +11,12 @@ use crate::support::*;
 /// A leak of `least_leak` bytes a step would fail it.
 #[expect(clippy::print_stdout, reason = "`scripts/soak` shows the figures")]
 fn assert_flat(world: &World, count: usize, least_leak: usize, mut step: impl FnMut(usize)) {
-    let (mut watcher, daemon) = (connect(world, "watcher"), world.daemon_pid());
+    let daemon = world.daemon_pid();
     let warming = count / 4;
     let mut run = |steps: std::ops::Range<usize>| {
         steps.for_each(&mut step);
+        // Only now, since the hub closes a connection that stays idle.
+        let mut watcher = connect(world, "watcher");
         wait_for_metric(&mut watcher, "crewline_waits", |it| it == 0.0);
         wait_for_metric(&mut watcher, "crewline_connections", |it| it < 10.0);
         (private_mebibytes(daemon), open_files(daemon).len())
