@@ -6,19 +6,20 @@ use std::time::{Duration, Instant};
 /// Long enough for a loaded machine. Only a failing test ever waits this long.
 pub(crate) const DEADLINE: Duration = Duration::from_secs(60);
 
+const SHORTEST_PAUSE: Duration = Duration::from_millis(1);
+const LONGEST_PAUSE: Duration = Duration::from_millis(200);
+
 /// Polls until `check` gives `true` or `Some`, and panics naming `what` after a minute.
 #[track_caller]
 pub fn eventually<O: Outcome>(what: &str, mut check: impl FnMut() -> O) -> O::Value {
     let start = Instant::now();
-    let mut pause = Duration::from_millis(1);
     loop {
         if let Some(value) = check().reached() {
             return value;
         }
         assert!(start.elapsed() < DEADLINE, "gave up after {DEADLINE:?} waiting for: {what}");
-        thread::sleep(pause);
         // Many checks start a process, and would starve what they wait for.
-        pause = (pause * 2).min(Duration::from_millis(50));
+        thread::sleep((start.elapsed() / 4).clamp(SHORTEST_PAUSE, LONGEST_PAUSE));
     }
 }
 

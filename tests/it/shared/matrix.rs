@@ -13,6 +13,8 @@ const SECRET: &str = "hush-hush";
 
 struct Target {
     world: World,
+    /// Asked once, since asking starts a process.
+    url: String,
     alice: String,
     /// What a field of this name is filled with.
     fields: Value,
@@ -55,7 +57,11 @@ impl Target {
             "ending": "completed", "lease": 1, "timeout_s": 0, "timeout_ms": 0,
         });
         let ids = vec![question["id"].clone(), task["id"].clone(), token];
-        Self { world, alice, fields, ids }
+        Self { url: world.url(), world, alice, fields, ids }
+    }
+
+    fn post(&self, token: &str, op: &str, input: Value) -> (u16, Value) {
+        try_post(&self.url, token, op, &input).unwrap()
     }
 
     /// With only what is required, with all that is known, and with each id, by team and by address.
@@ -89,9 +95,7 @@ impl Target {
     /// All that alice can see of her own.
     fn state(&self) -> Value {
         let look = |op| {
-            self.world
-                .post(&self.alice, op, json!({ "team": "vault", "name": "ann", "peek": true }))
-                .1
+            self.post(&self.alice, op, json!({ "team": "vault", "name": "ann", "peek": true })).1
         };
         let ann =
             items(&look("list_agents")["agents"]).iter().find(|it| it["name"] == "ann").cloned();
@@ -118,7 +122,7 @@ impl Target {
         assert_has(&before, SECRET);
         for op in served().filter(|op| !but.contains(op)) {
             for input in self.inputs(op) {
-                let (status, output) = self.world.post(token, op.as_str(), input.clone());
+                let (status, output) = self.post(token, op.as_str(), input.clone());
                 assert!(
                     status < 500 && !output.to_string().contains(SECRET),
                     "{op} {input}: {output}"
@@ -141,7 +145,7 @@ impl Target {
         let call = json!({ "op": op, "input": input, "acting": acting }).to_string();
         let bearer = format!("Bearer {token}");
         let headers = [("Authorization", bearer.as_str())];
-        let url = self.world.url() + "/station/v1/call";
+        let url = self.url.clone() + "/station/v1/call";
         http("POST", &url, &headers[..usize::from(!token.is_empty())], call.as_bytes()).unwrap()
     }
 }
@@ -161,7 +165,7 @@ fn assert_none_is(succeeded: &[OpName], is_closed: fn(Access) -> bool) {
 #[test]
 fn no_token_a_revoked_one_and_an_expired_one_get_nothing_by_any_path() {
     let target = Target::new();
-    let (world, url) = (&target.world, target.world.url());
+    let (world, url) = (&target.world, &target.url);
     let issue = |input| text(&world.post(&target.alice, "issue_token", input).1["token"]);
     let revoked = issue(json!({ "name": "ann", "team": "vault" }));
     let expired = issue(json!({ "name": "ann", "team": "vault", "expires_s": 0.001 }));

@@ -6,17 +6,15 @@
 
 use std::collections::BTreeMap;
 use std::convert::Infallible;
-use std::net::SocketAddr;
+use std::net::IpAddr;
 use std::pin::pin;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use axum::Router;
-use axum::extract::ConnectInfo;
+use axum::body::Body;
 use hyper::server::conn::http1;
-use hyper::service::{Service, service_fn};
+use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
-use hyper_util::service::TowerToHyperService;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Notify;
@@ -24,6 +22,7 @@ use tokio::time::{Instant, sleep};
 use tokio_util::task::TaskTracker;
 
 use super::Served;
+use super::routes::Routes;
 use super::unwritten::Unwritten;
 use crate::lock;
 
@@ -55,12 +54,6 @@ pub(super) struct Connections {
     most: usize,
     slack: Arc<Mutex<Slack>>,
     unwritten: Unwritten,
-}
-
-pub(super) struct Routes {
-    pub usual: Router,
-    /// For a connection that comes when all the others are being answered. None of these keeps it.
-    pub when_full: Router,
 }
 
 #[derive(Default)]
@@ -124,7 +117,9 @@ impl Connections {
     }
 
     /// Never returns.
-    pub async fn accept(&self, listener: TcpListener, routes: Routes, served: Served) {
+    pub async fn accept(&self, listener: TcpListener, served: Served) {
+        let (usual, when_full) =
+            (Arc::new(Routes::usual(served.clone())), Arc::new(Routes::when_full(served)));
         let mut sweeps = tokio::time::interval(SLACK_PATIENCE / 10);
         loop {
             let accepted = tokio::select! {
@@ -136,9 +131,8 @@ impl Connections {
             };
             match accepted {
                 Ok((stream, peer)) => {
-                    let routes =
-                        if self.make_room().await { &routes.usual } else { &routes.when_full };
-                    self.start(stream, peer, routes.clone(), served.clone());
+                    let routes = if self.make_room().await { &usual } else { &when_full };
+                    self.start(stream, peer.ip(), routes.clone());
                 }
                 // Out of descriptors, most likely, and trying again at once would only spin.
                 Err(_) => {
@@ -166,7 +160,7 @@ impl Connections {
         oldest.map(|it| it.remove().1.notify_one()).is_some()
     }
 
-    fn start(&self, stream: TcpStream, peer: SocketAddr, routes: Router, served: Served) {
+    fn start(&self, stream: TcpStream, peer: IpAddr, routes: Arc<Routes>) {
         // Without it a result can sit in the kernel for 40 ms. Failing to set it loses nothing.
         let _ = stream.set_nodelay(true);
         let close = Arc::new(Notify::new());
@@ -178,15 +172,15 @@ impl Connections {
         });
         place.set_slack();
         self.tasks.spawn(PLACE.scope(place, async move {
-            let _open = served.hub.0.metrics.connection();
+            let _open = routes.served.hub.0.metrics.connection();
             let talk = async {
-                let Some(tls) = &served.exposure.tls else {
-                    return converse(stream, peer, routes, &served).await;
+                let Some(tls) = &routes.served.exposure.tls else {
+                    return converse(stream, peer, &routes).await;
                 };
                 // Boxed, or every plain connection would have room for it.
                 Box::pin(async {
                     if let Ok(stream) = tls.acceptor().accept(stream).await {
-                        converse(stream, peer, routes, &served).await;
+                        converse(stream, peer, &routes).await;
                     }
                 })
                 .await;
@@ -200,22 +194,17 @@ impl Connections {
 }
 
 /// However it ends, its peer is the only one who could be told.
-async fn converse(
-    stream: impl AsyncRead + AsyncWrite + Unpin,
-    peer: SocketAddr,
-    routes: Router,
-    served: &Served,
-) {
-    let routes = TowerToHyperService::new(routes);
-    let service = service_fn(|mut request: hyper::Request<_>| {
-        request.extensions_mut().insert(ConnectInfo(peer));
+async fn converse(stream: impl AsyncRead + AsyncWrite + Unpin, peer: IpAddr, routes: &Routes) {
+    let service = service_fn(|request: hyper::Request<_>| {
         let place = PLACE.get();
         place.set_slack();
-        let response = routes.call(request);
+        let response = routes.answer(peer, request.map(Body::new));
         async move {
-            let Ok(response) = response.await;
+            let response = response.await;
             place.set_slack();
-            Ok::<_, Infallible>(place.unwritten.enter(response, place.close.clone()).await)
+            Ok::<_, Infallible>(
+                Box::pin(place.unwritten.enter(response, place.close.clone())).await,
+            )
         }
     });
     let mut builder = http1::Builder::new();
@@ -223,7 +212,7 @@ async fn converse(
         pin!(builder.max_buf_size(BUFFER_BYTES).serve_connection(TokioIo::new(stream), service));
     tokio::select! {
         _ = connection.as_mut() => return,
-        _ = served.stopping.clone().begun() => connection.as_mut().graceful_shutdown(),
+        _ = routes.served.stopping.clone().begun() => connection.as_mut().graceful_shutdown(),
     }
     let _ = connection.await;
 }

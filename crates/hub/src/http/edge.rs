@@ -1,16 +1,15 @@
 //! What every request passes first: its `Host` and `Origin`, and the rate limits.
 
-use std::net::{IpAddr, SocketAddr};
+use std::net::IpAddr;
+use std::sync::Arc;
 use std::time::Instant;
 
-use axum::extract::{ConnectInfo, Request, State};
+use axum::extract::Request;
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, HeaderName, StatusCode, header};
-use axum::middleware::Next;
-use axum::response::Response;
 use crewline_protocol::{Code, Error, Result};
 
-use super::{Served, Tls, bearer, probes, refusal, text_of};
+use super::{Limiter, Served, Tls, bearer, probes, text_of};
 
 const FORWARDED_FOR: HeaderName = HeaderName::from_static("x-forwarded-for");
 
@@ -68,44 +67,41 @@ impl Exposure {
     }
 }
 
-/// The address that a request comes from.
+/// The address that a request with no token comes from.
 #[derive(Clone, Copy)]
 pub(super) struct Sender(pub IpAddr);
 
-pub(super) async fn guard(
-    State(Served { exposure, limiter, .. }): State<Served>,
-    ConnectInfo(peer): ConnectInfo<SocketAddr>,
-    mut request: Request,
-    next: Next,
-) -> Response {
-    if let Err(error) = exposure.check(request.headers()) {
-        return refusal(error);
-    }
-    let sender = exposure.sender(peer.ip(), request.headers());
-    request.extensions_mut().insert(Sender(sender));
+/// A request that has been let in. If it was on the strength of a token, its answer judges that.
+pub(super) struct Admitted(Option<(Arc<Limiter>, String, IpAddr)>);
+
+pub(super) fn admit(served: &Served, peer: IpAddr, request: &mut Request) -> Result<Admitted> {
+    served.exposure.check(request.headers())?;
+    let sender = served.exposure.sender(peer, request.headers());
     let path = request.uri().path();
+    let is_limited = !probes::OPEN.contains(&path) && !path.starts_with("/ui/");
     // Only where it is checked does a token show anything.
     let takes_a_token =
         ["/api/", "/mcp", "/metrics", "/station/"].iter().any(|it| path.starts_with(it))
             && !path.ends_with(".json");
-    let Some(limiter) =
-        limiter.filter(|_| !probes::OPEN.contains(&path) && !path.starts_with("/ui/"))
-    else {
-        return next.run(request).await;
+    if !takes_a_token {
+        request.extensions_mut().insert(Sender(sender));
+    }
+    let Some(limiter) = served.limiter.as_ref().filter(|_| is_limited) else {
+        return Ok(Admitted(None));
     };
     let token = bearer(request.headers()).ok().filter(|_| takes_a_token);
-    if let Err(error) = limiter.admit(token.as_deref(), sender, Instant::now()) {
-        return refusal(error);
-    }
-    let response = next.run(request).await;
-    if let Some(token) = token {
-        let status = response.status();
-        let is_good = status.is_success().then_some(true);
-        if let Some(is_good) = is_good.or((status == StatusCode::UNAUTHORIZED).then_some(false)) {
-            limiter.judge(&token, sender, is_good, Instant::now());
+    limiter.admit(token.as_deref(), sender, Instant::now())?;
+    Ok(Admitted(token.map(|token| (limiter.clone(), token, sender))))
+}
+
+impl Admitted {
+    pub fn answered(self, status: StatusCode) {
+        if let Some((limiter, token, sender)) = self.0
+            && (status.is_success() || status == StatusCode::UNAUTHORIZED)
+        {
+            limiter.judge(&token, sender, status.is_success(), Instant::now());
         }
     }
-    response
 }
 
 /// Whether `host`, with or without a port, is this machine.

@@ -10,33 +10,32 @@ mod edge;
 mod limiter;
 mod pairing;
 mod probes;
+mod routes;
 mod tls;
 mod unwritten;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::Router;
 use axum::body::Body;
-use axum::extract::{Request, State};
+use axum::extract::Request;
 use axum::http::{HeaderMap, HeaderName, StatusCode, header};
-use axum::middleware;
 use axum::response::{IntoResponse, Response};
-use axum::routing::{get, post};
 use crewline_protocol::ops::{OpName, parse_json, to_json};
-use crewline_protocol::{Acting, Call, Class, Code, Error, Result, Who, limits, openapi};
+use crewline_protocol::{Acting, Call, Class, Code, Error, Result, Who, limits};
+use futures_util::FutureExt;
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
 pub(crate) use self::bodies::read_body;
-use self::connections::{Connections, Routes};
+use self::connections::Connections;
 pub use self::edge::{Exposure, is_loopback};
 use self::limiter::Limiter;
 pub use self::tls::{Tls, certificates, provider};
 use crate::caller::wrong_token;
 use crate::context::Cx;
 use crate::stopping::Stopping;
-use crate::{Hub, inbox, mcp};
+use crate::{Hub, inbox};
 
 /// Says that a model makes the call, as it does through a bridge: results are paged, and what it
 /// sends counts toward the loop guard.
@@ -67,52 +66,18 @@ pub async fn serve(hub: Hub, listener: TcpListener, stop: impl Future<Output = E
     let exposure = Arc::new(hub.0.exposure.get().cloned().unwrap_or_default());
     let limiter = (exposure.rate_limit > 0).then(|| Arc::new(Limiter::new(exposure.rate_limit)));
     let served = Served { hub, stopping: stopping.clone(), exposure, limiter };
-    let usual = Router::new()
-        .merge(probes::routes())
-        .route("/api/v1/{operation}", post(operation))
-        .route(USAGE_PATH, post(operation))
-        .route("/api/v1/openapi.json", get(describe))
-        .route("/openapi.json", get(describe))
-        .route(STATION_PATH, post(for_a_station))
-        .merge(mcp::routes())
-        .merge(pairing::routes())
-        .merge(dashboard::routes())
-        .fallback(async || {
-            refusal(Error::new(Code::UnknownOperation, "there is nothing at this path"))
-        })
-        .method_not_allowed_fallback(async || {
-            refusal(Error::new(Code::WrongMethod, "this path does not take that method"))
-        });
-    let when_full = probes::routes().fallback(turn_away).layer(middleware::map_response(
-        async |response: Response| ([(header::CONNECTION, "close")], response),
-    ));
-    let [usual, when_full] = [usual, when_full].map(|routes| {
-        routes
-            .layer(middleware::from_fn_with_state(served.clone(), edge::guard))
-            .with_state(served.clone())
-    });
     let connections = Connections::up_to(served.exposure.most_connections.unwrap_or(usize::MAX));
     tokio::select! {
-        () = connections.accept(listener, Routes { usual, when_full }, served) => {}
+        () = connections.accept(listener, served) => {}
         why = stop => stopping.begin(why),
     }
     connections.tasks.close();
     let _ = tokio::time::timeout(DRAIN, connections.tasks.wait()).await;
 }
 
-async fn turn_away(State(Served { hub, .. }): State<Served>) -> Response {
-    hub.0.metrics.turned_away();
-    let full = Error::new(Code::RateLimited, "all of the hub's connections are in use");
-    refusal(full.hint("Try again. Its administrator can raise --max-connections."))
-}
-
-async fn describe() -> Response {
-    reply(StatusCode::OK, &openapi::document())
-}
-
 /// A hub holds thousands of waits, so all that a call needs only before or after its wait is boxed,
 /// and its request is let go of, with the buffer that it was read into.
-fn operation(State(served): State<Served>, request: Request) -> impl Future<Output = Response> {
+fn operation(served: Served, request: Request) -> impl Future<Output = Response> {
     let (token, hub) = (bearer(request.headers()), served.hub.clone());
     let call = Box::pin(read_call(hub, request));
     async move {
@@ -170,20 +135,18 @@ async fn run(
     Ok(answer.output)
 }
 
-async fn for_a_station(
-    State(Served { hub, stopping, .. }): State<Served>,
-    request: Request,
-) -> Response {
-    let read = Box::pin(async {
+fn for_a_station(served: Served, request: Request) -> impl Future<Output = Response> {
+    let hub = served.hub.clone();
+    let read = Box::pin(async move {
         let (parts, body) = request.into_parts();
         let station = hub.admit_station(bearer(&parts.headers)?).await?;
         Ok((station, parse_json(&read_body(&parts.headers, body).await?)?))
     });
-    let answer = async {
+    let answer = async move {
         let (station, call) = read.await?;
-        stopping.call(&hub, call, Some(station)).await
+        served.stopping.call(&served.hub, call, Some(station)).await
     };
-    answer.await.map_or_else(refusal, |answer| reply(StatusCode::OK, &to_json(answer)))
+    answer.map(|it| it.map_or_else(refusal, |answer| reply(StatusCode::OK, &to_json(answer))))
 }
 
 pub(crate) fn bearer(headers: &HeaderMap) -> Result<String> {
