@@ -71,12 +71,15 @@ pub async fn run(
     };
     home.create()?;
     let state = State::open(&seat.state.unwrap_or_else(|| identity.usual_dir(&home)), identity)?;
+    if binding.mode != Mode::Watch {
+        crate::package::updates::tell_daily(home.clone(), output);
+    }
     let (output, mode) = (Output::new(output.json), binding.mode);
     let runner = Runner::open(Start {
         link: Arc::new(Link { client: client.clone(), was_stopped: AtomicBool::new(false) }),
         way_back: WayBack {
             home,
-            program: client.local.program()?,
+            program: client.local.lasting_program()?,
             hub,
             authority: client.ca.clone(),
         },

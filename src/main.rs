@@ -11,6 +11,7 @@ mod demo;
 mod foreground;
 mod input;
 mod output;
+mod package;
 
 use std::process::ExitCode;
 

@@ -14,6 +14,7 @@ use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::net::UnixStream;
 
 use super::{Failure, Receipt, Reply, typed};
+use crate::package::copy;
 
 const STATUS_PATIENCE: Duration = Duration::from_secs(5);
 
@@ -21,7 +22,7 @@ const STATUS_PATIENCE: Duration = Duration::from_secs(5);
 pub struct Local {
     pub home: Home,
     /// This binary's path when it started. Whatever is there later is what starts a daemon.
-    pub(super) program: Option<PathBuf>,
+    program: Option<PathBuf>,
 }
 
 pub struct Connection(pub BufReader<UnixStream>);
@@ -31,8 +32,18 @@ impl Local {
         Self { home, program: std::env::current_exe().ok() }
     }
 
+    /// The home's copy stands in for a package that has been deleted since.
     pub fn program(&self) -> Result<PathBuf> {
-        self.program.clone().ok_or_else(|| Error::internal("this binary cannot be found"))
+        let mut paths = self.program.clone().into_iter().chain([copy::path(&self.home)]);
+        paths.find(|path| path.exists()).ok_or_else(|| {
+            Error::new(Code::DaemonUnavailable, "this binary has been moved or deleted")
+                .hint("Run `crewline install` again, and restart this window.")
+        })
+    }
+
+    /// The path for turns to run Crewline by, for as long as this process lives.
+    pub fn lasting_program(&self) -> Result<PathBuf> {
+        copy::lasting(&self.home).map_or_else(|| self.program(), Ok)
     }
 
     /// `None` if no daemon is listening.

@@ -1,10 +1,10 @@
 //! Calling operations: on this machine's daemon, or over HTTP on the hub in `CREWLINE_HUB`.
 
+mod http;
 mod local;
 mod pairing;
 mod remote;
 mod start;
-mod trust;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -17,6 +17,7 @@ use crewline_station::{Home, attach};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+pub use self::http::{http_client, root_cause};
 pub use self::local::{Connection, Local};
 pub use self::pairing::About;
 pub use self::remote::Remote;

@@ -1,7 +1,7 @@
 //! A hub that is reached over HTTP.
 
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use crewline_hub::http::{MODEL_HEADER, STATION_PATH, is_loopback};
 use crewline_protocol::ops::{OpName, Status, to_json};
@@ -13,10 +13,9 @@ use reqwest::{RequestBuilder, Response, StatusCode, Url};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::{Client, Failure, Receipt, Reply, has_tired, local, trust};
+use super::http::CONNECT_PATIENCE;
+use super::{Client, Failure, Receipt, Reply, has_tired, http_client, local, root_cause};
 use crate::daemon::LastRun;
-
-const CONNECT_PATIENCE: Duration = Duration::from_secs(3);
 
 pub struct Remote {
     url: Url,
@@ -31,14 +30,7 @@ impl Remote {
                 .hint("Give one such as https://crew.example.com or http://127.0.0.1:9100.")
         })?;
         let is_this_machine = is_loopback(url.host_str().unwrap_or_default());
-        // A redirect could carry the message to another host.
-        let http = reqwest::Client::builder()
-            .tls_backend_preconfigured(trust::config(authority, url.scheme() == "https")?)
-            .connect_timeout(CONNECT_PATIENCE)
-            .redirect(reqwest::redirect::Policy::none());
-        // A proxy's loopback is not ours, and it has no business seeing the token.
-        let http = if is_this_machine { http.no_proxy() } else { http };
-        Ok(Self { url, is_this_machine, http: http.build().map_err(Error::internal)? })
+        Ok(Self { http: http_client(&url, authority)?, url, is_this_machine })
     }
 
     pub fn of(pairing: &Pairing, home: &Home) -> Result<Self> {
@@ -277,10 +269,4 @@ pub(super) async fn acknowledge(client: &Client, inbox: &Value) {
         let input = json!({ "ack": ids, "peek": true, "limit": 1 });
         let _ = client.call_raw(OpName::GetInbox, input).await;
     }
-}
-
-fn root_cause<'a>(
-    error: &'a (dyn std::error::Error + 'static),
-) -> &'a (dyn std::error::Error + 'static) {
-    error.source().map_or(error, root_cause)
 }

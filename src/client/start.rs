@@ -81,8 +81,7 @@ impl Local {
         let failed = |cause| {
             Error::new(Code::DaemonUnavailable, format!("the daemon could not be started: {cause}"))
         };
-        let program =
-            self.program.as_ref().ok_or_else(|| failed(std::io::ErrorKind::NotFound.into()))?;
+        let program = self.program()?;
         let is_hub_elsewhere = self.home.pairing().exists()
             || LastRun::load(&self.home).is_ok_and(|flags| flags.hub.is_some());
         let kept = KEPT_VARS.iter().chain(NETWORK_VARS.iter().filter(|_| is_hub_elsewhere));

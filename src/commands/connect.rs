@@ -50,7 +50,7 @@ pub async fn run(args: Args, home: Home, ca: Option<&Path>, output: &Output) -> 
     let installer = installer(home)?;
     let (plan, transport) = installer.plan_connect(client, &connection)?;
     if !args.dry_run {
-        installer.install(&plan)?;
+        super::install::carry_out(&installer, std::slice::from_ref(&plan))?;
     }
     let restart = if plan.changes.is_empty() { Vec::new() } else { installer.open_windows(client) };
     let (plans, hub) = ([plan], connection.hub);

@@ -6,6 +6,7 @@ use crewline_station::install::{CLIENTS, Installer, OpenWindow, Plan, is_unverif
 use serde_json::json;
 
 use crate::output::{BOLD, DIM, Output, short_path};
+use crate::package::{self, Label};
 
 pub const NO_CLIENT: &str = "none of the clients that Crewline can set up was found";
 
@@ -41,7 +42,7 @@ pub fn run(args: Args, home: Home, output: &Output) -> Result<()> {
     let plans =
         clients.iter().map(|client| installer.plan_install(*client)).collect::<Result<Vec<_>>>()?;
     if !args.dry_run {
-        plans.iter().try_for_each(|plan| installer.install(plan))?;
+        carry_out(&installer, &plans)?;
     }
     let changed = plans.iter().filter(|plan| !plan.changes.is_empty());
     let restart: Vec<_> = changed.flat_map(|plan| installer.open_windows(plan.client)).collect();
@@ -88,8 +89,11 @@ fn print_first_steps(woken: &[ClientKind], output: &Output) -> Result<()> {
     if woken.contains(&ClientKind::Gemini) {
         output.print("  Run `gemini` inside tmux: nothing else can wake it while it is idle.")?;
     }
+    // `npx` leaves no command behind.
+    let npx =
+        if std::env::var_os("npm_command").is_some_and(|it| it == "exec") { "npx " } else { "" };
     output.print(format_args!(
-        "  From a shell there: crewline talk {first} \"What does this project do?\""
+        "  From a shell there: {npx}crewline talk {first} \"What does this project do?\""
     ))
 }
 
@@ -106,7 +110,7 @@ pub fn print_if_unverified(client: ClientKind, output: &Output) -> Result<()> {
 pub fn installer(home: Home) -> Result<Installer> {
     let vars = std::env::vars_os()
         .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
-    let program = program()?;
+    let program = program(&home)?;
     let program = program
         .to_str()
         .ok_or_else(|| Error::file("use", &program, "its path is not UTF-8"))?
@@ -114,9 +118,17 @@ pub fn installer(home: Home) -> Result<Installer> {
     Ok(Installer { home, program, vars: vars.collect() })
 }
 
-/// This binary, by its link on `PATH` if it has one, since an upgrade moves what is behind that.
-fn program() -> Result<PathBuf> {
-    let own = std::env::current_exe().and_then(std::fs::canonicalize).map_err(Error::internal)?;
+pub fn carry_out(installer: &Installer, plans: &[Plan]) -> Result<()> {
+    package::copy::keep(&installer.home)?;
+    plans.iter().try_for_each(|plan| installer.install(plan))
+}
+
+/// A path to this binary that outlasts an upgrade: a package's copy, or else its link on `PATH`.
+fn program(home: &Home) -> Result<PathBuf> {
+    if Label::own().is_some() {
+        return Ok(package::copy::path(home));
+    }
+    let own = package::own_path().map_err(Error::internal)?;
     let path = std::env::var_os("PATH").unwrap_or_default();
     let mut links = std::env::split_paths(&path)
         .filter(|dir| dir.is_absolute())

@@ -51,6 +51,7 @@ pub async fn run(Args { dry_run }: Args, home: Home, output: &Output) -> Result<
         }),
     };
     let ready = |status: &Status| {
+        crate::package::updates::tell_daily(local.home.clone(), output);
         if output.json {
             return output.json_line(json!({ "event": "listening", "status": status }));
         }

@@ -23,6 +23,7 @@ pub mod learn;
 pub mod list;
 pub mod listen;
 pub mod log;
+pub mod man;
 pub mod mcp;
 pub mod migrate;
 pub mod mute;
@@ -49,6 +50,7 @@ pub mod token;
 pub mod ui;
 pub mod uninstall;
 pub mod update;
+pub mod update_check;
 pub mod usage;
 pub mod watch;
 
@@ -85,6 +87,8 @@ pub async fn run(Cli { global, command }: Cli, output: &Output) -> Result<ExitCo
         Command::Config(args) => done(config::run(args, &usual()?, output).await),
         Command::Learn(_) => done(learn::run(&home, output)),
         Command::Completion(args) => done(completion::run(args, output)),
+        Command::Man(args) => done(man::run(args, output)),
+        Command::UpdateCheck(args) => done(update_check::run(args, output).await),
         Command::Talk(args) => talk::run(args, &usual()?, output).await,
         Command::Send(args) => done(send::run(args, &usual()?, output).await),
         Command::Reply(args) => done(reply::run(args, &usual()?, output).await),

@@ -96,7 +96,7 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<ExitCod
         write_private(&home.hub_skill(), &skill)?;
         let installer = installer(home.clone())?;
         let plan = installer.plan_install(kind)?;
-        installer.install(&plan)?;
+        super::install::carry_out(&installer, std::slice::from_ref(&plan))?;
         let restart =
             if plan.changes.is_empty() { Vec::new() } else { installer.open_windows(kind) };
         Ok((plan, restart, bind(args.terms.binding(kind, &workspace), client).await?))

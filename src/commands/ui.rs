@@ -2,13 +2,12 @@ use std::process::{Command, Stdio};
 
 use crewline_protocol::Result;
 use crewline_protocol::ops::{ListAgents, MakeSignInLink, OpName};
+use crewline_station::platform::OPENER;
 use crewline_station::{Home, write_private};
 use serde_json::json;
 
 use crate::client::Client;
 use crate::output::{Output, inert};
-
-const OPENER: &str = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
 
 /// Open the dashboard in your browser
 ///

@@ -67,6 +67,7 @@ pub async fn run(args: Args, home: Home, output: &Output) -> Result<()> {
         planned.iter().try_for_each(|(client, plans)| installer.uninstall(*client, plans))?;
         if only.is_none() {
             daemon::stop(&local).await?;
+            crate::package::copy::delete(&home);
         }
         if deletes_home {
             home.delete()?;

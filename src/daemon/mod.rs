@@ -6,7 +6,6 @@ mod last_run;
 mod link;
 mod listen;
 mod log;
-mod memory;
 mod ownership;
 
 use std::sync::Arc;
@@ -72,6 +71,8 @@ async fn serve(
     ready: impl FnOnce(&Status) -> Result<()>,
 ) -> Result<()> {
     let (home, ending) = (&local.home, ending_signal()?);
+    // Before the database is opened, and perhaps migrated past what an older copy reads.
+    let program = local.lasting_program()?;
     // Every open wait is a descriptor. Failing to raise the limit only leaves it as it was.
     let most = getrlimit(Resource::Nofile).maximum.unwrap_or(10_240);
     let _ =
@@ -110,7 +111,7 @@ async fn serve(
         link,
         configure: Box::new(move |config| hub.iter().for_each(|hub| hub.configure(config.clone()))),
         status: status.clone(),
-        program: local.program()?,
+        program,
         automatic: flags.automatic,
         pairing,
         audience,
@@ -156,9 +157,17 @@ async fn serve(
         // Each lets its calls finish, so neither may end the other.
         _ = async { tokio::join!(station.serve(unix), hub) } => {}
         () = until_told => {}
-        () = memory::keep_trim() => {}
+        () = keep_trim() => {}
     }
     Ok(())
+}
+
+/// Never returns. With no memory to give back, a round takes microseconds.
+async fn keep_trim() {
+    loop {
+        tokio::time::sleep(Duration::from_secs(20)).await;
+        crewline_station::platform::trim_memory();
+    }
 }
 
 /// The daemon's hub.

@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixStream;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::mpsc;
 use std::{fs, thread};
@@ -14,8 +14,6 @@ use crewline_rig::{McpClient, Signal, World, alive, ancestors, eventually, http,
 use serde_json::{Value, json};
 
 use crate::support::*;
-
-const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 fn kill_daemon(world: &World) {
     let pid = world.daemon_pid();
@@ -29,18 +27,6 @@ fn starts(world: &World) -> usize {
 
 fn mode(path: impl AsRef<Path>) -> u32 {
     fs::metadata(path).unwrap().permissions().mode() & 0o777
-}
-
-/// A copy of the binary that takes itself for an older version, and that version.
-fn older_binary(world: &World) -> (PathBuf, String) {
-    let older = VERSION.replace(|c: char| c.is_ascii_digit(), "0");
-    let path = world.root().join("older");
-    // Written by other processes: a descriptor open here could make running it fail as busy.
-    let script =
-        r#"LC_ALL=C sed "s/crewline-version=$1/crewline-version=$2/g" "$0" >"$3" && chmod +x "$3""#;
-    let args = ["-c", script, env!("CARGO_BIN_EXE_crewline"), VERSION, &older];
-    world.command("sh").args(args).arg(&path).run().ok();
-    (path, older)
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! What a program written against a release relies on. The commands' list is kept in `src/cli.rs`.
+//! What a program written against a release relies on. The commands' list is kept in `src/cli/tests.rs`.
 
 use crewline_protocol::ops::OpName;
 use crewline_protocol::schemars::generate::SchemaSettings;

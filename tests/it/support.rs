@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 use crewline_rig::{Command, McpClient, Running, World, eventually, http};
 use serde_json::Value;
 
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+
 /// A world with no Crewline home yet, whose daemon will want port 9100.
 pub fn bare_world() -> World {
     World::new(std::env::var_os(SOAK_BINARY).unwrap_or(env!("CARGO_BIN_EXE_crewline").into()))
@@ -26,6 +28,18 @@ pub fn world() -> World {
     fs::create_dir(world.crewline_home()).unwrap();
     fs::write(world.crewline_home().join("config.toml"), "port = 0\n").unwrap();
     world
+}
+
+/// A copy of the binary that takes itself for an older version, and that version.
+pub fn older_binary(world: &World) -> (PathBuf, String) {
+    let older = VERSION.replace(|c: char| c.is_ascii_digit(), "0");
+    let path = world.root().join("older");
+    // Written by other processes: a descriptor open here could make running it fail as busy.
+    let script =
+        r#"LC_ALL=C sed "s/crewline-version=$1/crewline-version=$2/g" "$0" >"$3" && chmod +x "$3""#;
+    let args = ["-c", script, env!("CARGO_BIN_EXE_crewline"), VERSION, &older];
+    world.command("sh").args(args).arg(&path).run().ok();
+    (path, older)
 }
 
 pub trait Crewline {

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use crewline_protocol::ops::{Access, OpName};
 use crewline_protocol::{Code, Key};
+use crewline_rig::assert_generated;
 
 pub fn path(relative: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(relative)
@@ -26,15 +27,6 @@ fn sources(folder: &Path) -> Vec<(PathBuf, String)> {
         }
     }
     found
-}
-
-/// Compares a generated file with what is committed, or writes it when `UPDATE_DOCS` is set.
-#[track_caller]
-pub fn assert_generated(relative: &str, text: &str) {
-    if std::env::var_os("UPDATE_DOCS").is_some() {
-        fs::write(path(relative), text).unwrap();
-    }
-    assert!(read(relative) == text, "{relative} is stale: run this test with UPDATE_DOCS=1");
 }
 
 #[test]

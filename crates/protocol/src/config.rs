@@ -158,6 +158,7 @@ crate::words! {
         SpawnWrite = "spawnWrite",
         TurnTimeout = "turnTimeout",
         HeadlessEnv = "headlessEnv",
+        UpdateCheck = "updateCheck",
     }
 }
 
@@ -192,7 +193,7 @@ impl Key {
 
     pub const fn kind(self) -> Kind {
         match self {
-            Self::AutoJoin | Self::AutoSpawn => Kind::Switch(true),
+            Self::AutoJoin | Self::AutoSpawn | Self::UpdateCheck => Kind::Switch(true),
             Self::MaxSpawned => Kind::Number { default: 4, least: 0, most: 1000 },
             Self::MaxSpawnDepth => Kind::Number { default: 1, least: 0, most: 100 },
             Self::SpawnWrite => Kind::Switch(false),
@@ -253,6 +254,7 @@ impl Key {
             Self::SpawnWrite => "Agents may spawn agents that edit files",
             Self::TurnTimeout => "Seconds after which a headless turn is ended",
             Self::HeadlessEnv => "Further variables that headless turns get, as NAME or PREFIX*",
+            Self::UpdateCheck => "`supervise` and `listen` look daily for a newer package",
             Self::ChannelReadKeep => {
                 "The newest events of a channel that are kept once they are read"
             }
@@ -264,7 +266,7 @@ impl Key {
 
     /// Whether a team can have its own value.
     pub const fn per_team(self) -> bool {
-        !matches!(self, Self::Port | Self::CodexServers)
+        !matches!(self, Self::Port | Self::CodexServers | Self::UpdateCheck)
     }
 
     pub fn default(self) -> Value {

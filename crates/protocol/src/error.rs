@@ -145,31 +145,20 @@ codes! {
     NoReadOnlyMode "no_read_only_mode" Usage "Pass --write if it may edit files, or choose another client.";
     CannotConfine "cannot_confine" Usage "Use Claude Code or Codex, in a folder that holds only what the sender may read.";
     NotARepository "not_a_repository" Usage "Run it in a Git repository that has a commit, or leave out the worktree.";
-    TlsRequired "tls_required" Usage
-        "Use TLS, or a tunnel to loopback. docs/sharing.md shows both.";
-    AuthorizationPending "authorization_pending" Usage
-        "Ask again after the interval.";
-    SlowDown "slow_down" Usage
-        "Add five seconds to the interval.";
-    AccessDenied "access_denied" Usage
-        "Ask the hub's administrator, and run `crewline start` again.";
-    ExpiredToken "expired_token" Usage
-        "Run `crewline start` again for a new code.";
-    InvalidGrant "invalid_grant" Usage
-        "Run `crewline start` again for a new code.";
-    InvalidRequest "invalid_request" Usage
-        "Send the form that RFC 8628 describes.";
-    UnsupportedGrantType "unsupported_grant_type" Usage
-        "Use the device code grant of RFC 8628.";
+    TlsRequired "tls_required" Usage "Use TLS, or a tunnel to loopback. docs/sharing.md shows both.";
+    AuthorizationPending "authorization_pending" Usage "Ask again after the interval.";
+    SlowDown "slow_down" Usage "Add five seconds to the interval.";
+    AccessDenied "access_denied" Usage "Ask the hub's administrator, and run `crewline start` again.";
+    ExpiredToken "expired_token" Usage "Run `crewline start` again for a new code.";
+    InvalidGrant "invalid_grant" Usage "Run `crewline start` again for a new code.";
+    InvalidRequest "invalid_request" Usage "Send the form that RFC 8628 describes.";
+    UnsupportedGrantType "unsupported_grant_type" Usage "Use the device code grant of RFC 8628.";
     WrongMethod "wrong_method" WrongMethod "Call operations with POST, and /health with GET.";
     TooLarge "too_large" TooLarge "Put the text in a file and send its path.";
     Unauthorized "unauthorized" Unauthorized "Send `Authorization: Bearer TOKEN`; `crewline token NAME` makes a token.";
-    DeviceRevoked "device_revoked" Unauthorized
-        "Pair it again: `crewline device leave`, and then `crewline start`.";
-    RateLimited "rate_limited" TooSoon
-        "Wait a moment, and try again.";
-    ForeignRefused "foreign_refused" Forbidden
-        "Its owner can opt in, with --include-cross-owner.";
+    DeviceRevoked "device_revoked" Unauthorized "Pair it again: `crewline device leave`, and then `crewline start`.";
+    RateLimited "rate_limited" TooSoon "Wait a moment, and try again.";
+    ForeignRefused "foreign_refused" Forbidden "Its owner can opt in, with --include-cross-owner.";
     InvalidToken "invalid_token" Forbidden "Use the token that open_channel gave with this channel.";
     Throttled "throttled" TooSoon "Put this in your next report. If it is urgent, report it again in 2 s.";
     Forbidden "forbidden" Forbidden "Ask the owner to do this from their own shell.";
@@ -184,18 +173,12 @@ codes! {
     UnknownOperation "unknown_operation" NotFound "docs/operations.md lists the operations. After an upgrade, run `crewline daemon stop`.";
     UnknownRecipient "unknown_recipient" NotFound "`crewline list` or list_agents shows who is here.";
     UnknownMessage "unknown_message" NotFound "Copy the id from the message or from `crewline log`.";
-    UnknownOwner "unknown_owner" NotFound
-        "`crewline owner list` on the hub shows the owners.";
-    UnknownDevice "unknown_device" NotFound
-        "`crewline device list` shows your devices.";
-    UnknownToken "unknown_token" NotFound
-        "`crewline token --list` shows the ids.";
-    UnknownCode "unknown_code" NotFound
-        "Check it. It is good once, and for a limited time, so you may need a new one.";
-    UnknownBinding "unknown_binding" NotFound
-        "`crewline status` shows this machine's bindings.";
-    NotPaired "not_paired" NotFound
-        "`crewline start --hub URL --agent NAME` pairs it.";
+    UnknownOwner "unknown_owner" NotFound "`crewline owner list` on the hub shows the owners.";
+    UnknownDevice "unknown_device" NotFound "`crewline device list` shows your devices.";
+    UnknownToken "unknown_token" NotFound "`crewline token --list` shows the ids.";
+    UnknownCode "unknown_code" NotFound "Check it. It is good once, and for a limited time, so you may need a new one.";
+    UnknownBinding "unknown_binding" NotFound "`crewline status` shows this machine's bindings.";
+    NotPaired "not_paired" NotFound "`crewline start --hub URL --agent NAME` pairs it.";
     UnknownTask "unknown_task" NotFound "`crewline task list` or task_list shows the ids.";
     NoReadyTask "no_ready_task" NotFound "Do not poll: a task that is assigned to you wakes you.";
     UnknownTeam "unknown_team" NotFound "Leave the team out to use this folder's.";
@@ -221,20 +204,16 @@ codes! {
     KeyReused "key_reused" Conflict "Use a new key for new input.";
     MailboxFull "mailbox_full" Conflict "Try again when the recipient has read its mail.";
     ForeignEntry "foreign_entry" Conflict "Rename or remove it, then install again.";
-    DatabaseInUse "database_in_use" Conflict
-        "Give --db a new file or an empty PostgreSQL database, or move the file aside with its -wal and -shm.";
+    DatabaseInUse "database_in_use" Conflict "Give --db a new file or an empty PostgreSQL database, or move the file aside with its -wal and -shm.";
     DaemonRunning "daemon_running" Conflict "`crewline daemon stop` ends it.";
-    AlreadyPaired "already_paired" Conflict
-        "`crewline device leave` ends that. Or use another CREWLINE_HOME.";
+    AlreadyPaired "already_paired" Conflict "`crewline device leave` ends that. Or use another CREWLINE_HOME.";
     PortInUse "port_in_use" Conflict "Choose another with --port; 0 picks a free one.";
     DaemonUnavailable "daemon_unavailable" Unavailable "Read daemon.log in the Crewline home, or run `crewline daemon` to see why.";
     DaemonStopped "daemon_stopped" Unavailable "Nothing was lost. The next call starts it again.";
     DaemonRestarting "daemon_restarting" Unavailable "Try again.";
     HubUnreachable "hub_unreachable" Unavailable "Check that it runs, and that any tunnel to it is up. `crewline status` shows which hub is in use.";
-    WakeDropped "wake_dropped" Unavailable
-        "Nothing was run, and the mail is kept. `crewline doctor` checks the clock and the key.";
-    ProtocolMismatch "protocol_mismatch" Failed
-        "Upgrade whichever of the two is older.";
+    WakeDropped "wake_dropped" Unavailable "Nothing was run, and the mail is kept. `crewline doctor` checks the clock and the key.";
+    ProtocolMismatch "protocol_mismatch" Failed "Upgrade whichever of the two is older.";
     SandboxDenied "sandbox_denied" Unavailable "Use Crewline's MCP tools, which run outside the sandbox.";
     StorageFailed "storage_failed" Unavailable "Nothing was accepted. Free disk space or repair the database, then try again.";
     DatabaseUnreachable "database_unreachable" Unavailable "Try again once PostgreSQL is back.";
@@ -244,6 +223,8 @@ codes! {
     CodexInitializeFailed "codex_initialize_failed" Unavailable "Check that `ws_url` is a Codex app-server, and upgrade it.";
     CodexResumeFailed "codex_resume_failed" Unavailable "Check `thread_id`, and that its window is open on that app-server.";
     CodexTurnStartFailed "codex_turn_start_failed" Unavailable "Look at the thread's window, and try again.";
+    RegistryUnreachable "registry_unreachable" Unavailable "Try again later, or name a mirror with --registry.";
+    PackageMismatch "package_mismatch" Failed "Do not upgrade from there. See what the repository says.";
     SchemaTooNew "schema_too_new" Failed "Upgrade Crewline. The database was not changed.";
     NotADatabase "not_a_database" Failed "Point --db at a Crewline database or a new file. This one was not changed.";
     GitFailed "git_failed" Failed "See whether `git status` works in that folder.";

@@ -40,7 +40,7 @@ pub use model::{
 pub use page::Page;
 pub use postgres::Postgres;
 pub use process::{alive, ancestors, children, private_mebibytes, signal};
-pub use promises::assert_promises_kept;
+pub use promises::{assert_generated, assert_promises_kept};
 pub use relay::{Forward, Relay};
 pub use running::Running;
 pub use rustix::process::Signal;

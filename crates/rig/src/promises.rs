@@ -1,8 +1,9 @@
-//! Lists of what released programs rely on, which may only grow.
+//! Committed files that must agree with the code: generated pages, and the lists of what released
+//! programs rely on, which may only grow.
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// Joins a subject to something that its callers must give.
 const NEEDS: &str = " needs ";
@@ -14,17 +15,27 @@ const NEEDS: &str = " needs ";
 #[track_caller]
 pub fn assert_promises_kept(name: &str, facts: impl IntoIterator<Item = String>) {
     let file = format!("tests/promises/{name}.txt");
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(&file);
-    let promised = fs::read_to_string(&path).expect("read the promises");
+    let promised = fs::read_to_string(in_checkout(&file)).expect("read the promises");
     let facts: BTreeSet<_> = facts.into_iter().collect();
     let broken = broken(&promised, &facts);
     assert!(broken.is_empty(), "this breaks programs that rely on {file}:\n{}", broken.join("\n"));
 
     let text: String = facts.iter().map(|fact| format!("{fact}\n")).collect();
+    assert_generated(&file, &text);
+}
+
+/// Compares a generated file with what is committed, or writes it when `UPDATE_DOCS` is set.
+#[track_caller]
+pub fn assert_generated(file: &str, text: &str) {
     if std::env::var_os("UPDATE_DOCS").is_some() {
-        return fs::write(path, text).expect("write the promises");
+        fs::write(in_checkout(file), text).expect("write the generated file");
     }
-    assert!(promised == text, "{file} lacks what is new: run this test with UPDATE_DOCS=1");
+    let committed = fs::read_to_string(in_checkout(file)).unwrap_or_default();
+    assert!(committed == text, "{file} is stale: run this test with UPDATE_DOCS=1");
+}
+
+fn in_checkout(file: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(file)
 }
 
 fn broken(promised: &str, facts: &BTreeSet<String>) -> Vec<String> {

@@ -238,6 +238,11 @@ impl World {
         lock(&self.panes).push(pane);
     }
 
+    /// Puts one of this machine's programs on the `PATH`, wherever it is installed.
+    pub fn lend(&self, name: &str) {
+        self.link(name, &installed::program(name));
+    }
+
     /// Puts a program on the `PATH`.
     pub(crate) fn link(&self, name: &str, target: &Path) {
         symlink(target, self.root.join("bin").join(name)).expect("link a program");

@@ -9,10 +9,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 
-use crate::{Station, files, wire};
-
-pub const DESKTOP_PROGRAM: &str =
-    if cfg!(target_os = "macos") { "osascript" } else { "notify-send" };
+use crate::{Station, files, platform, wire};
 
 const LONG_POLL: Duration = Duration::from_secs(600);
 const PAUSE: Duration = Duration::from_secs(1);
@@ -63,7 +60,8 @@ impl Station {
 fn can_show(config: &Config) -> bool {
     let teams = config.teams.keys().map(|team| Some(team.as_str()));
     teams.chain([None]).any(|team| !config.settings(team).notify.is_empty())
-        || std::env::var("PATH").is_ok_and(|path| files::on_path(&path, DESKTOP_PROGRAM).is_some())
+        || std::env::var("PATH")
+            .is_ok_and(|path| files::on_path(&path, platform::NOTIFIER).is_some())
 }
 
 /// An agent's words reach it only on standard input.
@@ -75,24 +73,7 @@ fn in_a_shell(script: &str) -> Command {
 }
 
 fn on_the_desktop(alert: &Alert) -> Command {
-    let (title, body) = (&alert.title, first_words(&alert.body, DESKTOP_CHARS));
-    let mut command = Command::new(DESKTOP_PROGRAM);
-    if cfg!(target_os = "macos") {
-        let script = "display notification (item 2 of words_) with title (item 1 of words_)";
-        command.args(["-e", "on run words_", "-e", script, "-e", "end run", "--", title, &body]);
-        return command;
-    }
-    command.args(["--app-name=Crewline", "--", title, &without_markup(&body)]);
-    // Codex starts the daemon with almost no variables, and the session's bus is found by this one.
-    if std::env::var_os("XDG_RUNTIME_DIR").is_none() {
-        command.env("XDG_RUNTIME_DIR", format!("/run/user/{}", rustix::process::getuid().as_raw()));
-    }
-    command
-}
-
-/// `notify-send` reads escapes in a body, and the desktop then reads tags.
-fn without_markup(text: &str) -> String {
-    text.replace('\\', r"\\").replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+    platform::notification(&alert.title, &first_words(&alert.body, DESKTOP_CHARS))
 }
 
 /// What it prints is dropped, since that can quote a message and the log holds none.

@@ -11,13 +11,13 @@ use crewline_protocol::{ClientKind, Code, Error, Settings};
 use jiff::Timestamp;
 use serde::Serialize;
 
-use crate::alerts::DESKTOP_PROGRAM;
 use crate::clients::codex;
 use crate::install::{
     Action, Connected, Installer, Plan, Setup, config_dir, is_in_repository, loose_mode, setup,
 };
+use crate::platform::NOTIFIER;
 use crate::signs::{Sign, Signs};
-use crate::station::numbers;
+use crate::version::is_newer;
 
 const VERSION_PATIENCE: Duration = Duration::from_secs(15);
 
@@ -195,7 +195,7 @@ impl Installer {
                 let cause = format!("`{} --version` gives no version", program.display());
                 Check::failed("version", cause, format!("Install {title} again."))
             }
-            Some(version) if numbers(version) < numbers(tested) => {
+            Some(version) if is_newer(tested, version) => {
                 let cause =
                     format!("{version} is older than {tested}, which Crewline is tested with");
                 Check::warning("version", cause, format!("Upgrade {title}."))
@@ -223,15 +223,15 @@ impl Installer {
         let set_it =
             "`crewline config set notify COMMAND --global` sends alerts to a command of yours.";
         match (settings.notify.as_str(), Signs::of(&self.home).failed_alert()) {
-            ("", _) if self.on_path(DESKTOP_PROGRAM).is_none() => {
-                let cause = format!("{DESKTOP_PROGRAM} is not installed, so none is shown");
+            ("", _) if self.on_path(NOTIFIER).is_none() => {
+                let cause = format!("{NOTIFIER} is not installed, so none is shown");
                 Check::warning("alerts", cause, format!("Install it. Or: {set_it}"))
             }
             (_, Some(cause)) => {
                 let remedy = format!("{set_it} `crewline send human test` raises one.");
                 Check::warning("alerts", format!("the latest was not shown: {cause}"), remedy)
             }
-            ("", None) => Check::ok("alerts", format!("on the desktop, by {DESKTOP_PROGRAM}")),
+            ("", None) => Check::ok("alerts", format!("on the desktop, by {NOTIFIER}")),
             (_, None) => Check::ok("alerts", "by your `notify` command"),
         }
     }

@@ -57,6 +57,8 @@ files! {
     skill "skill.md";
     /// The guide that a paired machine's hub serves.
     hub_skill "hub-skill.md";
+    /// When the registry was last asked for a newer version, and what it said.
+    update_check "update-check.json";
 }
 
 impl Home {
@@ -80,6 +82,11 @@ impl Home {
 
     pub fn path(&self) -> &Path {
         &self.0
+    }
+
+    /// The folder of a packaged binary's copy.
+    pub fn program(&self) -> PathBuf {
+        self.0.join("program")
     }
 
     /// A folder of [`Signs`].

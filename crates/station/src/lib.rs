@@ -24,6 +24,7 @@ pub mod listener;
 mod manual;
 mod paired;
 mod panes;
+pub mod platform;
 mod pokes;
 mod process;
 #[cfg(test)]
@@ -40,6 +41,7 @@ mod station;
 mod tethers;
 mod tmux;
 mod tmux_team;
+pub mod version;
 pub mod wire;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

@@ -57,7 +57,7 @@ fn is_a_devices(key: Key) -> bool {
     use Key::*;
     match key {
         Notify | Routes | HeadlessEnv | CodexServers | ReadTmuxTeam | PasteEnterDelayMs
-        | PanePrompt | PaneBusy | PaneDialog | PaneAllow | PaneMultiLine => true,
+        | PanePrompt | PaneBusy | PaneDialog | PaneAllow | PaneMultiLine | UpdateCheck => true,
         AutoJoin | MaxHops | MaxWakesPerHour | WakeUnrestricted | NotifyAfter | RetentionDays
         | Port | PreambleEvery | ChannelReadKeep | ChannelKeepDays | AutoSpawn | MaxSpawned
         | MaxSpawnDepth | SpawnWrite | TurnTimeout => false,

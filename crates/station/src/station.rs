@@ -233,7 +233,7 @@ impl Station {
 
     /// Makes way for a caller that is newer, which then starts its own daemon. Never the reverse.
     pub(crate) fn yield_to(&self, version: &str) -> Result<()> {
-        let is_newer = numbers(version) > numbers(&self.status.version);
+        let is_newer = crate::version::is_newer(version, &self.status.version);
         if !self.automatic || !is_newer || self.has_a_turn_running() {
             return Ok(());
         }
@@ -241,21 +241,5 @@ impl Station {
         let why = Error::new(Code::DaemonRestarting, "a newer Crewline is taking over the daemon");
         self.stop_with(why.clone());
         Err(why)
-    }
-}
-
-/// A version's numbers, and then whether it is a release, which comes after its pre-releases.
-pub(crate) fn numbers(version: &str) -> (Vec<u64>, bool) {
-    let (release, is_final) = version.split_once('-').map_or((version, true), |it| (it.0, false));
-    (release.split('.').map(|number| number.parse().unwrap_or_default()).collect(), is_final)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn versions_compare_by_number() {
-        assert!(["0.9.0", "0.10.0-rc.1", "0.10.0", "1.0.0"].map(numbers).is_sorted());
     }
 }

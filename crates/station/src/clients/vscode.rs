@@ -9,14 +9,7 @@ use crate::install::{Setup, simple, var};
 use crate::process::Vars;
 
 pub const SETUP: Setup = Setup {
-    config_dir: |vars| {
-        let in_home = |folder| Some(PathBuf::from(var(vars, "HOME")?).join(folder));
-        let base = match cfg!(target_os = "macos") {
-            true => in_home("Library/Application Support"),
-            false => var(vars, "XDG_CONFIG_HOME").map(PathBuf::from).or_else(|| in_home(".config")),
-        };
-        Some(base?.join("Code/User"))
-    },
+    config_dir: |vars| Some(crate::platform::settings_dir(vars)?.join("Code/User")),
     with_crewline: |dir, installer, _| {
         simple::with_crewline(&SERVERS, dir, &skills_in(dir, &installer.vars), installer)
     },

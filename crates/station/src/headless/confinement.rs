@@ -15,7 +15,7 @@ use super::{Binding, Inherited, adapter};
 use crate::Home;
 use crate::install::{config_dir, setup, var};
 use crate::process::Vars;
-use crate::station::numbers;
+use crate::version::is_newer;
 
 const VERSION_PATIENCE: Duration = Duration::from_secs(15);
 
@@ -69,7 +69,7 @@ pub(super) fn check_version(client: ClientKind, vars: &Vars) -> Result<()> {
     let version = version_of(&program, &Inherited::of(client, vars, &[])?.vars());
     let (title, proved) = (client.title(), setup(client)?.tested_version.unwrap_or_default());
     let cause = match version {
-        Some(version) if numbers(&version) >= numbers(proved) => return Ok(()),
+        Some(version) if !is_newer(proved, &version) => return Ok(()),
         Some(version) => format!("{title} {version} is too old to be confined"),
         None => format!("`{} --version` gives no version", program.display()),
     };

@@ -113,9 +113,9 @@ impl<'a> Eyes<'a> {
         if let Some(is_unrestricted) = rules.and_then(|rules| rules.is_unrestricted(&screen)) {
             self.seat.tell(vec![SeatEvent::Unrestricted(is_unrestricted)]).await;
         }
-        // Only Linux tells who is reading, and not what a `select` is for. A prompt is then believed.
+        // No system tells what a `select` is for, and some not who is reading. A prompt is then believed.
         let is_believed =
-            seen != Seen::Blank && (!cfg!(target_os = "linux") || front.waits_for_input());
+            seen != Seen::Blank && (!crate::platform::SHOWS_WHO_READS || front.waits_for_input());
         let seen = match seen {
             _ if screen.is_deaf => Err(IN_COPY_MODE),
             Seen::Blank if habits.marks_its_prompt.load(Ordering::SeqCst) => Ok(Seen::Unrecognised),
@@ -225,7 +225,7 @@ impl<'a> Typist<'a> {
         // Each further line would be a prompt of its own, and a shell's if the program exits first.
         // tmux does not tell whether a program has asked for bracketed paste.
         let inputs = match (self.first.terminal.takes_lines(), self.eyes.settings.multi_line) {
-            (true, _) => text::as_lines(&text, Terminal::LONGEST_LINE),
+            (true, _) => text::as_lines(&text, crate::platform::LONGEST_LINE),
             (false, false) if rules.is_none() => text::as_lines(&text, usize::MAX),
             (false, _) => vec![text],
         };

@@ -1,9 +1,5 @@
 //! Other processes: who they are, and whether they still live.
 
-#[cfg(target_os = "linux")]
-mod procfs;
-#[cfg(any(test, not(target_os = "linux")))]
-mod ps;
 mod terminal;
 mod tree;
 
@@ -13,17 +9,11 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-#[cfg(target_os = "linux")]
-use self::procfs as system;
-#[cfg(not(target_os = "linux"))]
-use self::ps as system;
-use self::system::with_var;
-pub use self::system::{all, info};
 pub use self::terminal::Terminal;
 pub use self::tree::Tree;
-
-/// Whether looking into a process starts another, and so may not be done on a timer.
-pub const LOOKING_SPAWNS: bool = cfg!(not(target_os = "linux"));
+pub(crate) use crate::platform::LOOKING_SPAWNS;
+use crate::platform::processes::{self as system, with_var};
+pub(crate) use crate::platform::processes::{all, info, is_run_by_pid};
 
 /// One process. A pid alone would be mistaken for whatever reuses it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -126,6 +116,7 @@ mod tests {
     use std::process::{Command, Stdio};
 
     use super::*;
+    use crate::platform::macos::processes as ps;
 
     /// `ps` is the only source on macOS. Where there is `/proc` too, each checks the other.
     #[test]

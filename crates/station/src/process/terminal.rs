@@ -10,9 +10,6 @@ use rustix::termios::{LocalModes, tcgetattr, tcgetpgrp};
 pub struct Terminal(OwnedFd);
 
 impl Terminal {
-    /// The longest line, in bytes, that one which takes lines passes on whole, with some to spare.
-    pub const LONGEST_LINE: usize = if cfg!(target_os = "linux") { 4000 } else { 1000 };
-
     pub fn open(path: &Path) -> Option<Self> {
         let flags = OFlags::RDONLY | OFlags::NOCTTY | OFlags::NONBLOCK | OFlags::CLOEXEC;
         open(path, flags, Mode::empty()).ok().map(Self)

@@ -9,12 +9,13 @@ use std::path::Path;
 use crewline_protocol::{Code, Error, Result};
 use serde_json::{Map, Value, json};
 
-use super::home::{self, SYSTEM_DIR};
+use super::home;
 use crate::headless::account::{Account, Count, text};
 use crate::headless::adapter::{
     Adapter, Command, Input, Launch, Probe, Reader, Setting, TurnSetting, owned, settings_in,
 };
 use crate::headless::environment::BRIDGE_VARS;
+use crate::platform::GEMINI_SYSTEM_DIR;
 
 pub const ADAPTER: Adapter = Adapter {
     always_writes: None,
@@ -51,7 +52,7 @@ fn window(setting: &Setting) -> Result<Command> {
 }
 
 fn with_policy(setting: &Setting, more_rules: &str) -> Result<Command> {
-    let policies = Path::new(SYSTEM_DIR).join("policies");
+    let policies = Path::new(GEMINI_SYSTEM_DIR).join("policies");
     let mut files = std::fs::read_dir(&policies).into_iter().flatten().flatten();
     if files.any(|file| file.path().extension().is_some_and(|it| it == "toml")) {
         let cause =

@@ -15,12 +15,8 @@ use crate::files::{remove_all, write_private};
 use crate::headless::RUN_VAR;
 use crate::headless::adapter::{Setting, merge, settings_in};
 use crate::install::var;
+use crate::platform::GEMINI_SYSTEM_DIR;
 
-pub const SYSTEM_DIR: &str = if cfg!(target_os = "macos") {
-    "/Library/Application Support/GeminiCli"
-} else {
-    "/etc/gemini-cli"
-};
 const DIR: &str = ".gemini";
 const SETTINGS: &str = "settings.json";
 const SANDBOX_VAR: &str = "GEMINI_SANDBOX";
@@ -41,7 +37,9 @@ pub fn make(setting: &Setting, server: Value) -> Result<PathBuf> {
     let dir = setting.binding.cwd.join(dir);
     let persons_home = dir.parent().unwrap_or(&dir);
     let system = |name, file| {
-        Layer::read(var(setting.vars, name).map_or(Path::new(SYSTEM_DIR).join(file), Into::into))
+        Layer::read(
+            var(setting.vars, name).map_or(Path::new(GEMINI_SYSTEM_DIR).join(file), Into::into),
+        )
     };
     let admin = system("GEMINI_CLI_SYSTEM_SETTINGS_PATH", SETTINGS)?;
     let project = Layer::read(setting.binding.cwd.join(DIR).join(SETTINGS))?;

@@ -168,10 +168,11 @@ impl Window {
     async fn clear(&self, notice: &Notice) {
         let window = lock(&self.state).locator.window;
         // A deleted program is run by its process's pid, which may be anyone's by now.
-        let cleared = match notice.queue.program.starts_with("/proc") && !window.is_alive() {
-            true => Err(io::Error::other("the window's program has been deleted")),
-            false => notice.queue.clear().await,
-        };
+        let cleared =
+            match crate::process::is_run_by_pid(&notice.queue.program) && !window.is_alive() {
+                true => Err(io::Error::other("the window's program has been deleted")),
+                false => notice.queue.clear().await,
+            };
         if let Err(error) = cleared {
             tracing::warn!(seat = self.seat.key, %error, "a notice stays in Codex's queue");
         }

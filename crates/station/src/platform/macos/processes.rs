@@ -1,8 +1,9 @@
 //! Processes as `ps` shows them, for systems that have no `/proc`.
 
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use super::{Info, Process, Vars};
+use crate::process::{Info, Process, Vars};
 
 const COLUMNS: &str = "pid=,ppid=,pgid=,tpgid=,tty=,state=,lstart=,comm=";
 
@@ -54,40 +55,37 @@ pub fn with_var(among: &[Info], name: &str, wanted: &dyn Fn(&str) -> bool) -> Ve
         .collect()
 }
 
-#[cfg(not(target_os = "linux"))]
-pub fn cwd(pid: u32) -> Option<std::path::PathBuf> {
+pub fn cwd(pid: u32) -> Option<PathBuf> {
     files(pid, "cwd").into_iter().next()
 }
 
 /// Its own program is listed ahead of the libraries that it has mapped.
-#[cfg(not(target_os = "linux"))]
-pub fn program(pid: u32) -> Option<std::path::PathBuf> {
+pub fn program(pid: u32) -> Option<PathBuf> {
     files(pid, "txt").into_iter().next()
 }
 
-#[cfg(not(target_os = "linux"))]
-pub fn open_files(pid: u32) -> Vec<std::path::PathBuf> {
+pub fn is_run_by_pid(_: &Path) -> bool {
+    false
+}
+
+pub fn open_files(pid: u32) -> Vec<PathBuf> {
     files(pid, "^cwd,^txt")
 }
 
-#[cfg(not(target_os = "linux"))]
-fn files(pid: u32, descriptors: &str) -> Vec<std::path::PathBuf> {
+fn files(pid: u32, descriptors: &str) -> Vec<PathBuf> {
     let fields = run("lsof", &["-nP", "-a", "-d", descriptors, "-Fn", "-p", &pid.to_string()]);
     fields.lines().filter_map(|field| field.strip_prefix('n')).map(Into::into).collect()
 }
 
-#[cfg(not(target_os = "linux"))]
-pub fn terminal(pid: u32) -> Option<std::path::PathBuf> {
+pub fn terminal(pid: u32) -> Option<PathBuf> {
     let name = run("ps", &["-o", "tty=", "-p", &pid.to_string()]);
     name.trim().starts_with("tty").then(|| format!("/dev/{}", name.trim()).into())
 }
 
-#[cfg(not(target_os = "linux"))]
-pub fn polls(_: u32, _: &std::path::Path) -> bool {
+pub fn polls(_: u32, _: &Path) -> bool {
     false
 }
 
-#[cfg(not(target_os = "linux"))]
 pub fn is_selecting(_: u32) -> bool {
     false
 }

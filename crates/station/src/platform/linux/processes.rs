@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use rustix::time::{ClockId, clock_gettime};
 
-use super::{Info, Process, Vars};
+use crate::process::{Info, Process, Vars};
 
 /// Start times count from boot, and seats are remembered across one.
 static BOOT: LazyLock<u64> = LazyLock::new(|| {
@@ -72,6 +72,11 @@ pub fn program(pid: u32) -> Option<PathBuf> {
     let path = fs::read_link(&link).ok()?;
     // The link still runs a program that an upgrade has deleted.
     Some(if path.exists() { path } else { link })
+}
+
+/// Whether a path that [`program`] gave is good only while its process lives.
+pub fn is_run_by_pid(program: &Path) -> bool {
+    program.starts_with("/proc")
 }
 
 pub fn open_files(pid: u32) -> Vec<PathBuf> {

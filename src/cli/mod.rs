@@ -1,5 +1,8 @@
 //! The command line. Doc comments here and on each command's arguments are its help.
 
+#[cfg(test)]
+mod tests;
+
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -12,7 +15,7 @@ use crate::output::Output;
 
 /// Let coding agents ask, tell and wake each other
 #[derive(Parser)]
-#[command(name = "crewline", version, max_term_width = 100)]
+#[command(name = "crewline", version = crate::version(), max_term_width = 100)]
 pub struct Cli {
     #[command(flatten)]
     pub global: Global,
@@ -49,6 +52,8 @@ pub enum Command {
     Config(config::Args),
     Learn(learn::Args),
     Completion(completion::Args),
+    Man(man::Args),
+    UpdateCheck(update_check::Args),
     Talk(talk::Args),
     Send(send::Args),
     Reply(reply::Args),
@@ -100,7 +105,18 @@ pub enum Command {
 const GROUPS: &[(&str, &[&str])] = &[
     (
         "Set up",
-        &["install", "connect", "uninstall", "doctor", "status", "config", "learn", "completion"],
+        &[
+            "install",
+            "connect",
+            "uninstall",
+            "doctor",
+            "status",
+            "config",
+            "learn",
+            "completion",
+            "man",
+            "update-check",
+        ],
     ),
     (
         "Talk",
@@ -122,10 +138,28 @@ const EXAMPLES: &str = "\
 
 /// Reads the arguments, or prints help or the fault and gives the code to exit with.
 pub fn parse() -> Result<Cli, ExitCode> {
-    // Laying out the help is left until it is wanted: start-up is most of a command's time.
-    Cli::try_parse().or_else(|_| {
+    // Start-up is most of a command's time. So the busiest are read without building the others, and
+    // help is laid out only when it is wanted.
+    let alone = match std::env::args_os().nth(1).unwrap_or_default().to_str() {
+        Some("hook") => parse_alone(Command::Hook),
+        Some("inbox") => parse_alone(Command::Inbox),
+        Some("reply") => parse_alone(Command::Reply),
+        Some("send") => parse_alone(Command::Send),
+        Some("talk") => parse_alone(Command::Talk),
+        _ => Cli::try_parse(),
+    };
+    alone.or_else(|_| {
         let matches = with_grouped_help(Cli::command()).try_get_matches();
         matches.and_then(|matches| Cli::from_arg_matches(&matches)).map_err(|fault| report(&fault))
+    })
+}
+
+fn parse_alone<A: clap::Args>(command: fn(A) -> Command) -> Result<Cli, clap::Error> {
+    let parser = A::augment_args(<Global as clap::Args>::augment_args(clap::Command::new("")));
+    let matches = parser.try_get_matches_from(std::env::args_os().skip(1))?;
+    Ok(Cli {
+        global: Global::from_arg_matches(&matches)?,
+        command: command(A::from_arg_matches(&matches)?),
     })
 }
 
@@ -153,66 +187,11 @@ fn with_grouped_help(mut command: clap::Command) -> clap::Command {
         for subcommand in names.iter().filter_map(|name| command.find_subcommand(name)) {
             let (name, about) =
                 (subcommand.get_name(), subcommand.get_about().cloned().unwrap_or_default());
-            template += &format!("  {literal}{name:<12}{literal:#}{about}\n");
+            template += &format!("  {literal}{name:<14}{literal:#}{about}\n");
         }
     }
     template += &format!(
         "\n{heading}Options:{heading:#}\n{{options}}\n\n{heading}Examples:{heading:#}\n  {EXAMPLES}\n"
     );
     command.help_template(template)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    /// With every command's arguments, and without what clap adds by itself.
-    fn built() -> clap::Command {
-        let mut cli = Cli::command()
-            .disable_help_flag(true)
-            .disable_help_subcommand(true)
-            .disable_version_flag(true);
-        cli.build();
-        cli
-    }
-
-    #[test]
-    fn every_command_is_in_a_group_and_has_an_example() {
-        let cli = built();
-        let grouped: Vec<_> = GROUPS.iter().flat_map(|(_, names)| names.iter().copied()).collect();
-        assert_eq!(cli.get_subcommands().map(clap::Command::get_name).collect::<Vec<_>>(), grouped);
-        for command in cli.get_subcommands() {
-            let examples = command.get_after_help().map(ToString::to_string).unwrap_or_default();
-            assert!(examples.contains(&format!("crewline {}", command.get_name())), "{command}");
-        }
-        cli.debug_assert();
-    }
-
-    #[test]
-    fn commands_and_flags_only_grow() {
-        crewline_rig::assert_promises_kept("commands", facts_of("crewline", &built(), &[]));
-    }
-
-    fn facts_of(path: &str, command: &clap::Command, inherited: &[&clap::Arg]) -> Vec<String> {
-        let mut facts = vec![path.to_owned()];
-        facts.extend(command.get_all_aliases().map(|alias| format!("{path} alias {alias}")));
-        let mut places = 1..;
-        for arg in command.get_arguments().filter(|it| !inherited.contains(it)) {
-            let longs = arg.get_long().into_iter().chain(arg.get_all_aliases().unwrap_or_default());
-            let mut names: Vec<_> = longs.map(|long| format!("--{long}")).collect();
-            names.extend(arg.get_short().map(|short| format!("-{short}")));
-            names.extend(arg.is_positional().then(|| format!("${}", places.next().unwrap())));
-            let value = if arg.get_action().takes_values() { " VALUE" } else { "" };
-            facts.extend(names.iter().map(|name| format!("{path} {name}{value}")));
-            facts.extend(arg.is_required_set().then(|| format!("{path} needs {}", names[0])));
-            facts.extend(arg.get_env().map(|var| format!("{path} {} from {var:?}", names[0])));
-            let choices = arg.get_possible_values().into_iter().filter(|_| !value.is_empty());
-            facts.extend(choices.map(|it| format!("{path} {} = {}", names[0], it.get_name())));
-        }
-        let globals = Vec::from_iter(command.get_arguments().filter(|it| it.is_global_set()));
-        for inner in command.get_subcommands() {
-            facts.extend(facts_of(&format!("{path} {}", inner.get_name()), inner, &globals));
-        }
-        facts
-    }
 }

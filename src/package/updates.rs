@@ -1,0 +1,209 @@
+//! Asking the package's registry whether there is a newer version. Nothing here installs one.
+
+use std::time::Duration;
+
+use crewline_protocol::ops::to_json;
+use crewline_protocol::{Code, Error, Key, Result};
+use crewline_station::version::is_newer;
+use crewline_station::{Home, config, read_optional, write_private};
+use jiff::{SignedDuration, Timestamp};
+use reqwest::{StatusCode, Url};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::{Label, Registry};
+use crate::client::{http_client, root_cause};
+use crate::output::Output;
+
+const NAME: &str = "crewline";
+const PATIENCE: Duration = Duration::from_secs(10);
+/// PyPI's answer lists every file of every version.
+const MOST_BYTES: usize = 8 << 20;
+const DAY: SignedDuration = SignedDuration::from_hours(24);
+/// A timer stands still while a laptop sleeps, so the clock is looked at more often than daily.
+const LOOK_EVERY: Duration = Duration::from_secs(3600);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "status", rename_all = "lowercase")]
+pub enum Finding {
+    /// It was built from source, or its registry has no such package.
+    Unpublished,
+    Current {
+        latest: String,
+    },
+    Available {
+        latest: String,
+        upgrade: String,
+    },
+}
+
+impl Finding {
+    pub fn in_words(&self) -> String {
+        let own = crate::version();
+        match self {
+            Self::Unpublished => format!(
+                "Crewline {own} is unpublished: it came from no registry. To upgrade, build it again \
+                 from newer source."
+            ),
+            Self::Current { .. } => format!("Crewline {own} is current."),
+            Self::Available { latest, upgrade } => format!(
+                "Crewline {latest} is available, and this is {own}. Upgrade it as you installed it, \
+                 such as by `{upgrade}`, and run `crewline install`."
+            ),
+        }
+    }
+}
+
+/// The registry and repository of a package that was built to be published.
+fn publication() -> Option<(Registry, String)> {
+    Label::own().and_then(|label| label.registry.zip(label.repository))
+}
+
+/// `mirror` stands in for the registry's own address.
+pub async fn check(mirror: Option<&str>) -> Result<Finding> {
+    let Some((registry, repository)) = publication() else { return Ok(Finding::Unpublished) };
+    let (usual, path) = match registry {
+        Registry::Npm => ("https://registry.npmjs.org", format!("{NAME}/latest")),
+        Registry::Pypi => ("https://pypi.org", format!("pypi/{NAME}/json")),
+    };
+    let base = mirror.filter(|it| !it.is_empty()).unwrap_or(usual).trim_end_matches('/');
+    let url =
+        Url::parse(&format!("{base}/{path}")).ok().filter(Url::has_host).ok_or_else(|| {
+            Error::new(
+                Code::InvalidInput,
+                "the registry's address is not an http:// or https:// URL",
+            )
+        })?;
+    match fetch(url).await? {
+        Some(listing) => judge(registry, &listing, &repository, crate::version()),
+        None => Ok(Finding::Unpublished),
+    }
+}
+
+async fn fetch(url: Url) -> Result<Option<Value>> {
+    let place = url.origin().ascii_serialization();
+    let failed = |cause: String| {
+        Error::new(Code::RegistryUnreachable, format!("cannot ask {place}: {cause}"))
+    };
+    let broken = |cause: reqwest::Error| failed(root_cause(&cause.without_url()).to_string());
+    let request = http_client(&url, None)?.get(url).timeout(PATIENCE);
+    let mut response = request.send().await.map_err(broken)?;
+    match response.status() {
+        StatusCode::OK => {}
+        StatusCode::NOT_FOUND => return Ok(None),
+        status => return Err(failed(format!("it answered {status}"))),
+    }
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await.map_err(broken)? {
+        body.extend_from_slice(&chunk);
+        if body.len() > MOST_BYTES {
+            return Err(failed(format!("its answer is over {MOST_BYTES} bytes")));
+        }
+    }
+    serde_json::from_slice(&body).map_err(|_| failed("its answer is not JSON".into()))
+}
+
+/// Anyone can have taken the name, so nothing of a listing is repeated unless it is ours and a version.
+fn judge(registry: Registry, listing: &Value, repository: &str, own: &str) -> Result<Finding> {
+    let (package, source) = match registry {
+        Registry::Npm => (listing, listing["repository"].get("url").or(listing.get("repository"))),
+        Registry::Pypi => (&listing["info"], listing["info"]["project_urls"].get("Repository")),
+    };
+    let is_ours = |source: &str| plain(source).eq_ignore_ascii_case(plain(repository));
+    if package["name"] != NAME || !source.and_then(Value::as_str).is_some_and(is_ours) {
+        let cause = format!("the registry's package is not `{NAME}` from {repository}");
+        return Err(Error::new(Code::PackageMismatch, cause));
+    }
+    let latest = package["version"].as_str().and_then(|it| semver::Version::parse(it).ok());
+    let Some(latest) = latest.filter(|it| it.pre.is_empty() && it.build.is_empty()) else {
+        let cause = "the registry's latest version is not that of a release";
+        return Err(Error::new(Code::PackageMismatch, cause));
+    };
+    let upgrade = match registry {
+        Registry::Npm => format!("npm install -g {NAME}@{latest}"),
+        Registry::Pypi => format!("pipx install --force {NAME}=={latest}"),
+    };
+    let latest = latest.to_string();
+    Ok(match is_newer(&latest, own) {
+        true => Finding::Available { latest, upgrade },
+        false => Finding::Current { latest },
+    })
+}
+
+/// A repository's address without what npm adds to it.
+fn plain(address: &str) -> &str {
+    address.trim_start_matches("git+").trim_end_matches('/').trim_end_matches(".git")
+}
+
+/// The latest daily check, which all of a home's supervisors share.
+#[derive(Serialize, Deserialize)]
+struct Checked {
+    at: Timestamp,
+    /// Of the binary that made it.
+    version: String,
+    /// None if it failed.
+    finding: Option<Finding>,
+}
+
+impl Checked {
+    fn holds(&self, version: &str, now: Timestamp) -> bool {
+        self.version == version && now.duration_since(self.at).abs() < DAY
+    }
+}
+
+/// For as long as this process runs, says once a day if there is a newer version.
+pub fn tell_daily(home: Home, output: &Output) {
+    if publication().is_none() {
+        return;
+    }
+    let output = Output::new(output.json);
+    tokio::spawn(async move {
+        let mut told_of = None;
+        loop {
+            // Its work goes on whatever a registry does, and `update-check` shows what that is.
+            if let Ok(Some(Checked { at, finding: Some(finding), .. })) = todays(&home).await
+                && let Finding::Available { latest, upgrade } = &finding
+                && told_of.replace(at) != Some(at)
+            {
+                match output.json {
+                    true => output.json_note(
+                        json!({ "event": "update_available", "latest": latest, "upgrade": upgrade }),
+                    ),
+                    false => output.progress(finding.in_words()),
+                }
+            }
+            tokio::time::sleep(LOOK_EVERY).await;
+        }
+    });
+}
+
+async fn todays(home: &Home) -> Result<Option<Checked>> {
+    if config::load(&home.config())?.config.lookup(Key::UpdateCheck, None).value != true {
+        return Ok(None);
+    }
+    let (at, version) = (Timestamp::now(), crate::version());
+    let last = read_optional(&home.update_check())?.and_then(|it| serde_json::from_str(&it).ok());
+    if let Some(last) = last.filter(|last: &Checked| last.holds(version, at)) {
+        return Ok(Some(last));
+    }
+    let finding = check(std::env::var(MIRROR_VAR).ok().as_deref()).await.ok();
+    let checked = Checked { at, version: version.into(), finding };
+    write_private(&home.update_check(), &format!("{}\n", to_json(&checked)))?;
+    Ok(Some(checked))
+}
+
+pub const MIRROR_VAR: &str = "CREWLINE_REGISTRY";
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_check_holds_for_a_day_and_for_the_version_that_made_it() {
+        let at = Timestamp::UNIX_EPOCH + 10 * DAY;
+        let checked = Checked { at, version: "1.0.0".into(), finding: None };
+        let holds = |hours| checked.holds("1.0.0", at + SignedDuration::from_hours(hours));
+        assert_eq!([0, 23, 24, -24].map(holds), [true, true, false, false]);
+        assert!(!checked.holds("1.1.0", at));
+    }
+}
