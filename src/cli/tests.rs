@@ -59,8 +59,7 @@ fn the_reference_of_commands_is_current() {
     let cli = built();
     let mut page = "# Commands\n\n<!-- Generated from the command line's own help. -->\n\n\
                     [Using Crewline](usage.md) has the exit codes, and how messages and durations are given.\n\n\
-                    | Group | Commands |\n|---|---|\n"
-        .to_owned();
+                    | Group | Commands |\n|---|---|\n".to_owned();
     for (group, names) in GROUPS {
         let links =
             Vec::from_iter(names.iter().map(|name| format!("[`{name}`](#crewline-{name})")));

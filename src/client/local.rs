@@ -108,7 +108,10 @@ impl Local {
         };
         tokio::time::timeout(STATUS_PATIENCE, ask).await.unwrap_or_else(|_| {
             Err(Error::new(Code::DaemonUnavailable, "the daemon is running and does not answer")
-                .hint("End it with `kill`: its pid is in daemon.pid in the Crewline home. No accepted mail is lost."))
+                .hint(
+                    "End it with `kill`: its pid is in daemon.pid in the Crewline home. No \
+                     accepted mail is lost.",
+                ))
         })
     }
 }

@@ -42,7 +42,8 @@ pub struct Args {
     /// State that a proxy at this https:// address provides TLS, and that only it can reach the port
     #[arg(long, value_name = "URL")]
     behind_proxy: Option<String>,
-    /// Requests a minute for each token; 0 is no limit [default: 6000, or 0 for a hub on loopback alone]
+    /// Requests a minute for each token; 0 is no limit [default: 6000, or 0 for a hub on loopback
+    /// alone]
     #[arg(long, value_name = "N")]
     rate_limit: Option<u32>,
     /// HTTP connections at once; past it, idle and slow ones make way [default: 20000]

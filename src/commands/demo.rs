@@ -60,7 +60,10 @@ pub async fn run(args: Args, output: &Output) -> Result<()> {
     let owner = owner.in_team(demo::TEAM.into());
     let crew = demo::Crew::gather(&owner).await?;
     ui::show(&ui::link(&owner).await?, args.ui, &home, output)?;
-    output.chat("Three scripted agents are at work there, and will have a question for you. Ctrl-C ends it.")?;
+    output.chat(
+        "Three scripted agents are at work there, and will have a question for you. Ctrl-C \
+         ends it.",
+    )?;
     let played = tokio::select! {
         played = crew.play() => played,
         () = ending => Ok(()),

@@ -70,7 +70,11 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
             output.show(&reply.output, || {
                 revoked.devices.iter().try_for_each(|ListedDevice { name, id, tokens, .. }| {
                     if !tokens.is_empty() {
-                        output.note(format_args!("Tokens that were made from it still work: {}. `crewline token --revoke ID` ends one.", listed(tokens)));
+                        output.note(format_args!(
+                            "Tokens that were made from it still work: {}. \
+                             `crewline token --revoke ID` ends one.",
+                            listed(tokens)
+                        ));
                     }
                     output.print(format_args!("Revoked {} ({id}).", inert(name)))
                 })
@@ -82,7 +86,11 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
                 .ok_or_else(|| Error::new(Code::NotPaired, "this machine is paired with no hub"))?;
             leave(&pairing, &client.local, local_only).await?;
             output.show(json!({ "device": pairing.shown(), "revoked": !local_only }), || {
-                output.print(format_args!("This machine has left {}, and uses its own hub again. `crewline install` gives clients its own skill.", pairing.hub))
+                output.print(format_args!(
+                    "This machine has left {}, and uses its own hub again. \
+                     `crewline install` gives clients its own skill.",
+                    pairing.hub
+                ))
             })
         }
     }
@@ -110,13 +118,12 @@ pub async fn call_directly<I: Op>(hub: &Remote, pairing: &Pairing, input: I) -> 
 pub async fn leave(pairing: &Pairing, local: &Local, local_only: bool) -> Result<()> {
     let hub = (!local_only).then(|| Remote::of(pairing, &local.home)).transpose()?;
     let id = pairing.device;
-    let unless_revoked = |called: Result<()>| {
-        match called {
+    let unless_revoked = |called: Result<()>| match called {
         Err(error) if error.code != Code::DeviceRevoked => Err(error.hint(format!(
-            "Nothing was removed. Try again, or add --local-only and run `crewline device revoke {id}` elsewhere."
+            "Nothing was removed. Try again, or add --local-only and run \
+             `crewline device revoke {id}` elsewhere."
         ))),
         _ => Ok(()),
-    }
     };
     // A hub that is away must not cost the listener its turns, or the secrets that it holds.
     if let Some(hub) = &hub {

@@ -48,23 +48,35 @@ pub async fn roster(client: &Client, output: &Output) -> Result<()> {
     output.show(&reply.output, || {
         let team = output.paint(BOLD, &roster.team);
         if roster.agents.is_empty() {
-            output.chat(format_args!("Nobody is in the team {team} yet. After `crewline install`, open a client here, or `crewline add` a tmux pane."))?;
+            output.chat(format_args!(
+                "Nobody is in the team {team} yet. After `crewline install`, open a client \
+                 here, or `crewline add` a tmux pane."
+            ))?;
         } else {
             output.chat(format_args!("Team {team}. You are {}.", roster.you))?;
             table(&roster.agents, output)?;
         }
         for Listed { name, held, muted, problem, .. } in &roster.agents {
             match held {
-                _ if problem.is_some() => output.note(format_args!("{name}: {}.", problem.as_deref().unwrap_or_default())),
+                _ if problem.is_some() => {
+                    output.note(format_args!("{name}: {}.", problem.as_deref().unwrap_or_default()))
+                }
                 Some(why) => output.note(format_args!("Mail for {name} is waiting: {why}.")),
-                None if *muted => output.note(format_args!("{name} is muted, until `crewline resume {name}`.")),
+                None if *muted => {
+                    output.note(format_args!("{name} is muted, until `crewline resume {name}`."))
+                }
                 None => {}
             }
         }
         roster.hint.iter().for_each(|hint| output.note(hint));
         let Some(first) = roster.other_teams.first() else { return Ok(()) };
         let others = listed(&roster.other_teams);
-        output.chat(output.paint(DIM, format_args!("Other teams: {others}. See `crewline list {first}`; write to {first}/NAME.")))
+        output.chat(output.paint(
+            DIM,
+            format_args!(
+                "Other teams: {others}. See `crewline list {first}`; write to {first}/NAME."
+            ),
+        ))
     })
 }
 

@@ -69,10 +69,16 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
         let place = pane.map_or("headless".into(), |pane| format!("in the pane {pane}"));
         let branch = branch.map(|branch| format!(", on {branch}")).unwrap_or_default();
         let (shown, title, cwd) = (output.paint(BOLD, &name), client.title(), short_path(cwd));
-        output.print(format_args!("Spawned {shown}: {title}, {place}, {mode}, in {cwd}{branch}."))?;
+        output
+            .print(format_args!("Spawned {shown}: {title}, {place}, {mode}, in {cwd}{branch}."))?;
         output.print(match id {
-            Some(id) => format!("`crewline result {id} --wait 15m` waits for its answer, and `crewline check {name}` shows its work."),
-            None => format!("Ask it with `crewline talk {name} …`, and end it with `crewline rm {name}`."),
+            Some(id) => format!(
+                "`crewline result {id} --wait 15m` waits for its answer, and \
+                 `crewline check {name}` shows its work."
+            ),
+            None => format!(
+                "Ask it with `crewline talk {name} …`, and end it with `crewline rm {name}`."
+            ),
         })
     })
 }

@@ -101,15 +101,16 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<ExitCod
             if plan.changes.is_empty() { Vec::new() } else { installer.open_windows(kind) };
         Ok((plan, restart, bind(args.terms.binding(kind, &workspace), client).await?))
     };
-    let (plan, restart, Bound { bindings, kept, refused }) = set_up.await.map_err(|error: Error| {
-        let Pairing { name, hub, .. } = &pairing;
-        let hint = format!(
-            "{} This machine is paired with {hub} as {name}, so `start` will need no new approval. \
-             `crewline device leave` undoes that.",
-            error.hint
-        );
-        error.hint(hint)
-    })?;
+    let (plan, restart, Bound { bindings, kept, refused }) =
+        set_up.await.map_err(|error: Error| {
+            let Pairing { name, hub, .. } = &pairing;
+            let hint = format!(
+                "{} This machine is paired with {hub} as {name}, so `start` will need no new \
+                 approval. `crewline device leave` undoes that.",
+                error.hint
+            );
+            error.hint(hint)
+        })?;
     let errors: Vec<_> =
         refused.iter().map(|(team, error)| json!({ "team": team, "error": error })).collect();
     let json = json!({
@@ -268,7 +269,8 @@ fn intentions(
         false => "Windows and commands here will use that hub. There is no local mail.".to_owned(),
     };
     format!(
-        "This enables local waking: mail for {} at {} will start {} on this machine, in {}, {access}. {foreign}\n{mail}",
+        "This enables local waking: mail for {} at {} will start {} on this machine, in {}, \
+         {access}. {foreign}\n{mail}",
         terms.agent,
         hub.address(),
         kind.title(),
@@ -372,7 +374,9 @@ pub fn detect(agent: &Name, mode: Mode) -> Result<ClientKind> {
     let is_used = |it: &&ClientKind| crewline_station::install::has_settings(**it, &vars);
     let found = usable.iter().find(is_named).or(usable.iter().find(is_used)).or(usable.first());
     found.copied().ok_or_else(|| {
-        Error::new(Code::ClientNotFound, "no client that can run headless is on PATH")
-            .hint("Install one, or name it with --client. `crewline connect` sets up one that only pulls.")
+        Error::new(Code::ClientNotFound, "no client that can run headless is on PATH").hint(
+            "Install one, or name it with --client. `crewline connect` sets up one that \
+             only pulls.",
+        )
     })
 }

@@ -13,8 +13,9 @@ const PROGRESS_EVERY: Duration = Duration::from_millis(500);
 
 /// Ask, wait, and print the answer
 ///
-/// An idle recipient is woken, and a client that is not open is started headless. The answer alone goes to standard output. The exit code is 4 if the
-/// time runs out, 3 if the recipient is gone, and 1 if it stops without answering.
+/// An idle recipient is woken, and a client that is not open is started headless. The answer alone
+/// goes to standard output. The exit code is 4 if the time runs out, 3 if the recipient is gone,
+/// and 1 if it stops without answering.
 #[derive(clap::Args)]
 #[command(override_usage = "crewline talk [OPTIONS] <TO> <MESSAGE|--file <PATH>>")]
 #[command(after_help = "Examples:
@@ -127,7 +128,12 @@ fn print(talked: &Talked, output: &Output) -> Result<()> {
         let response = outcome.response.as_deref().unwrap_or_default();
         let go_on = format!("`crewline result {id} --wait 5m`");
         match outcome.status {
-            TalkStatus::Gone | TalkStatus::Unanswered if outcome.reason.is_some() => output.note(format_args!("{target} cannot answer: {}. The question is kept.", outcome.reason.as_deref().unwrap_or_default())),
+            TalkStatus::Gone | TalkStatus::Unanswered if outcome.reason.is_some() => {
+                output.note(format_args!(
+                    "{target} cannot answer: {}. The question is kept.",
+                    outcome.reason.as_deref().unwrap_or_default()
+                ))
+            }
             TalkStatus::Completed if !talked.results.is_empty() => {
                 output.print(output.paint(BOLD, format_args!("{target}:")))?;
                 output.indented(response)?;
@@ -137,13 +143,27 @@ fn print(talked: &Talked, output: &Output) -> Result<()> {
                 // A program gets the very bytes, ending in a newline.
                 output.print(if output.is_terminal { inert(answer) } else { answer.to_owned() })?;
             }
-            TalkStatus::Timeout => output.note(format_args!("No answer yet: {}. {go_on} goes on waiting.", progress(outcome))),
-            TalkStatus::Interrupted => output.note(format_args!("You were asked something. `crewline reply` to it, and then {go_on}.")),
-            TalkStatus::Gone => output.note(format_args!("{target} is not running. The question is stored; once it is back, {go_on} waits for the answer.")),
-            TalkStatus::Unanswered => output.note(format_args!("{target} stopped without answering. A later reply will be in `crewline inbox`.")),
+            TalkStatus::Timeout => output.note(format_args!(
+                "No answer yet: {}. {go_on} goes on waiting.",
+                progress(outcome)
+            )),
+            TalkStatus::Interrupted => output.note(format_args!(
+                "You were asked something. `crewline reply` to it, and then {go_on}."
+            )),
+            TalkStatus::Gone => output.note(format_args!(
+                "{target} is not running. The question is stored; once it is back, \
+                 {go_on} waits for the answer."
+            )),
+            TalkStatus::Unanswered => output.note(format_args!(
+                "{target} stopped without answering. A later reply will be in \
+                 `crewline inbox`."
+            )),
         }
         if outcome.truncated {
-            output.note(format_args!("The answer of {target} is truncated: its start is past --lines, or off its screen. `crewline check {target} 10000` shows what tmux still has."));
+            output.note(format_args!(
+                "The answer of {target} is truncated: its start is past --lines, or off \
+                 its screen. `crewline check {target} 10000` shows what tmux still has."
+            ));
         }
     }
     talked.messages.iter().try_for_each(|question| output.message(question, None))

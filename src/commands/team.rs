@@ -1,11 +1,11 @@
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use crewline_protocol::ops::{
     AddPane, IncludeCrossOwner, Included, Invite, JoinTeam, LeaveTeam, ListPanes, ListTeams,
     ListedPane, Registration, RemoveTeam, ScopeType, SharedTeam,
 };
 use crewline_protocol::{Code, Error, Result};
-use std::time::Duration;
 
 use crate::client::Client;
 use crate::input::lifetime;

@@ -87,14 +87,19 @@ pub async fn run(args: Args, home: Home, output: &Output) -> Result<()> {
     output.show(json, || {
         print_plans(&plans, "has nothing of Crewline's", output)?;
         let is = if args.dry_run { "would be" } else { "is" };
-for ListedBinding { name, team, .. } in &unbound { output.print(format_args!("The binding of {name} in {team} {is} dropped."))?; }
-if let Some(Pairing { hub, device, .. }) = &pairing {
-output.print(match args.local_only {
-true => format!("This device {is} forgotten here. `crewline device revoke {device}` ends it at {hub}."),
-false => format!("This device {is} revoked at {hub}."),
-})?;
-}
-match (deletes_home, args.dry_run) {
+        for ListedBinding { name, team, .. } in &unbound {
+            output.print(format_args!("The binding of {name} in {team} {is} dropped."))?;
+        }
+        if let Some(Pairing { hub, device, .. }) = &pairing {
+            output.print(match args.local_only {
+                true => format!(
+                    "This device {is} forgotten here. `crewline device revoke {device}` ends \
+                     it at {hub}."
+                ),
+                false => format!("This device {is} revoked at {hub}."),
+            })?;
+        }
+        match (deletes_home, args.dry_run) {
             (true, true) => output.print(format_args!("{place} would be deleted."))?,
             (true, false) => output.print(format_args!("Deleted {place}."))?,
             (false, _) if may_delete => {

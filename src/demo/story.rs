@@ -131,7 +131,8 @@ async fn work(it: &Playing<'_>, task: &Value, is_answered: bool) -> Result<()> {
         }
         _ if !is_answered => return Ok(()),
         _ => {
-            let told = "Thank you. A script cannot tell yes from no, so I have closed the task. That is the demo.";
+            let told = "Thank you. A script cannot tell yes from no, so I have closed the task. \
+                 That is the demo.";
             it.call(OpName::SendMessage, json!({ "to": "human", "body": told })).await?;
             "The person has answered."
         }

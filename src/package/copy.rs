@@ -1,7 +1,8 @@
 //! The copy of a packaged binary that the home keeps, for whatever must run Crewline later.
 //!
 //! A package's own path does not last: `npx` and `uvx` run it from a cache, and pnpm and Node's
-//! version managers move it at an upgrade. npm's command also starts Node, which no hook should wait for.
+//! version managers move it at an upgrade. npm's command also starts Node, which no hook should
+//! wait for.
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};

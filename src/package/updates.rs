@@ -41,15 +41,19 @@ impl Finding {
     pub fn in_words(&self) -> String {
         let own = crate::version();
         match self {
-            Self::Unpublished => format!(
-                "Crewline {own} is unpublished: it came from no registry. To upgrade, build it again \
-                 from newer source."
-            ),
+            Self::Unpublished => {
+                format!(
+                    "Crewline {own} is unpublished: it came from no registry. To upgrade, build it again \
+                     from newer source."
+                )
+            }
             Self::Current { .. } => format!("Crewline {own} is current."),
-            Self::Available { latest, upgrade } => format!(
-                "Crewline {latest} is available, and this is {own}. Upgrade it as you installed it, \
-                 such as by `{upgrade}`, and run `crewline install`."
-            ),
+            Self::Available { latest, upgrade } => {
+                format!(
+                    "Crewline {latest} is available, and this is {own}. Upgrade it as you installed it, \
+                     such as by `{upgrade}`, and run `crewline install`."
+                )
+            }
         }
     }
 }

@@ -159,7 +159,8 @@ impl<'a> Caller<'a> {
         Ok(Sender { confined_to: self.confined_to, ..sender })
     }
 
-    /// The message with this id, if the caller sent it, received it, or is an owner who has it in a record.
+    /// The message with this id, if the caller sent it, received it, or is an owner who has it in a
+    /// record.
     pub fn message(&self, tx: &Tx, id: &str) -> Result<StoredMessage> {
         let found = MessageId::parse(id).map(|id| tx.find_message(id)).transpose()?.flatten();
         match found {

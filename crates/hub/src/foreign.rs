@@ -78,7 +78,8 @@ fn takes_it(tx: &Tx, team: &Team, agent: &Agent) -> Result<bool> {
 impl Caller<'_> {
     /// Whether it is shown other owners' text beyond the answers to its own questions.
     ///
-    /// A headless turn is not, nor a window on its conversation: its agent takes that in confined turns.
+    /// A headless turn is not, nor a window on its conversation: its agent takes that in confined
+    /// turns.
     pub fn sees_foreign(&self) -> bool {
         self.is_owner() || self.agent.takes_foreign && !self.keeps_foreign_for_confined
     }

@@ -148,7 +148,8 @@ impl Hub {
         self.0.station.get_or_init(|| Box::new(station));
     }
 
-    /// Says how [`http::serve`] is reached, if that is not by plain HTTP on loopback. Only the first counts.
+    /// Says how [`http::serve`] is reached, if that is not by plain HTTP on loopback. Only the
+    /// first counts.
     pub fn expose(&self, exposure: http::Exposure) {
         self.0.exposure.get_or_init(|| exposure);
     }

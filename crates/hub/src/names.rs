@@ -26,7 +26,8 @@ pub fn choose(
         if let Some(pane) = tx.pane_of(holder.agent_id)? {
             let label = pane.label;
             return Err(taken(team, name).hint(format!(
-                "It is in the pane {label}. Choose another name, or move it: `crewline update {name} --pane PANE`."
+                "It is in the pane {label}. Choose another name, or move it: \
+                 `crewline update {name} --pane PANE`."
             )));
         }
         // A seat that was bound by hand is kept while it is away, but gives way to a live one.

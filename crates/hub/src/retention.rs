@@ -1,4 +1,5 @@
-//! Retention: mail, tasks, channels and audit entries that are long over are deleted. Nothing else ever is.
+//! Retention: mail, tasks, channels and audit entries that are long over are deleted. Nothing else
+//! ever is.
 
 use std::sync::Arc;
 

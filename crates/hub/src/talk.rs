@@ -98,7 +98,8 @@ fn look(work: &Work, caller: &Caller, id: MessageId) -> Result<((Talked, Vec<Mes
             let source = foreign::source_of(work, &work.message(answer)?, caller.agent.owner_id)?;
             if *shown.get_or_insert(source) != source {
                 outcome.reason = Some(format!(
-                    "another owner's text is here: read this answer with get_inbox {{\"id\":\"{answer}\"}}"
+                    "another owner's text is here: read this answer with get_inbox \
+                     {{\"id\":\"{answer}\"}}"
                 ));
                 (outcome.response_id, outcome.foreign) = (told_by.take(), source.is_some());
             }

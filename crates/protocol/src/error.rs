@@ -38,8 +38,14 @@ impl Error {
 
     /// The refusal of what a turn on foreign mail may not do.
     pub fn confined(op: crate::ops::OpName) -> Self {
-        Self::new(Code::Forbidden, format!("a turn on another owner's mail may only read and answer, with no attachment, and this is `{op}`"))
-.hint("Answer with reply, in text alone.")
+        Self::new(
+            Code::Forbidden,
+            format!(
+                "a turn on another owner's mail may only read and answer, with no \
+                 attachment, and this is `{op}`"
+            ),
+        )
+        .hint("Answer with reply, in text alone.")
     }
 
     /// A file that could not be used. `doing` reads as "cannot DOING PATH".

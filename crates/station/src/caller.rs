@@ -1,7 +1,8 @@
 //! Who is calling, worked out from the calling process.
 //!
-//! The first that applies: a token, or the headless turn that it is part of; the nearest ancestor that is a client; a live seat's session
-//! variables; a registered pane whose terminal it is on; the owner. When unsure, refuse.
+//! The first that applies: a token, or the headless turn that it is part of; the nearest ancestor
+//! that is a client; a live seat's session variables; a registered pane whose terminal it is on;
+//! the owner. When unsure, refuse.
 
 use std::sync::Arc;
 
@@ -90,10 +91,16 @@ impl Station {
                     Some((key, is_owners_shell)) => Origin::Pane { key, is_owners_shell },
                     None => Origin::Owner,
                 }),
-                Some((name, value)) => self.seat_of_session(name, value).map(Origin::Job).ok_or_else(|| {
-                    unknown(&format!("{name} says that this runs under a client, but it is no live seat's"))
-                        .hint(format!("If this is your own shell, unset {name} and that client's other variables."))
-                }),
+                Some((name, value)) => {
+                    self.seat_of_session(name, value).map(Origin::Job).ok_or_else(|| {
+                        unknown(&format!(
+                            "{name} says that this runs under a client, but it is no live seat's"
+                        ))
+                        .hint(format!(
+                            "If this is your own shell, unset {name} and that client's other variables."
+                        ))
+                    })
+                }
             },
         }
     }

@@ -16,7 +16,9 @@ use crate::tmux::Pane;
 use crate::{Home, config, lock};
 
 const NO_ROUTE: &str = "no route reaches it, so it reads mail when it calls get_inbox";
-const TURNED_OFF: &str = "no route that the `routes` setting allows reaches it, so it reads mail when it calls get_inbox";
+const TURNED_OFF: &str = "\
+    no route that the `routes` setting allows reaches it, so it reads mail when it calls \
+    get_inbox";
 const DRY_RUN: &str = "its machine's listener is a dry run, which wakes nothing";
 
 /// What every seat's routes depend on.

@@ -267,9 +267,7 @@ fn openclaw_is_ended_if_it_falls_back_and_the_wake_is_tried_again() {
 #[test]
 fn hermes_is_resumed_by_the_id_that_its_last_turn_ended_with() {
     let world = world();
-    world.add_script(
-        "hermes",
-        r#"while read -r line; do
+    world.add_script("hermes", r#"while read -r line; do
             printf '%s\n' "$line" >> ~/requests
             id=$(printf '%s' "$line" | sed 's/.*"method":"\([^"]*\)".*/\1/')
             update() { echo '{"method":"session/update","params":{"update":'"$1"'}}'; }
@@ -282,8 +280,7 @@ fn hermes_is_resumed_by_the_id_that_its_last_turn_ended_with() {
             *) result='{"modes":{}}' ;;
             esac
             echo '{"id":"'"$id"'","result":'"$result"'}'
-        done"#,
-    );
+        done"#);
     let _supervisor = Supervisor::start(supervise(&world, "hermes").arg("--write"));
     for question in ["One", "Two"] {
         assert_eq!(answer(&world, "ann", question), "said");

@@ -116,7 +116,8 @@ pub async fn report(cx: Cx, input: Report) -> Result<Done> {
     Ok(Done { ok: true })
 }
 
-/// Takes a report from a worker, or refuses it. Gives its name as first spelt, and whether it is urgent.
+/// Takes a report from a worker, or refuses it. Gives its name as first spelt, and whether it is
+/// urgent.
 fn note_worker(
     tx: &Tx,
     channel: &mut Channel,

@@ -14,7 +14,9 @@ use crate::store::Pairing;
 use crate::{Hub, pairing};
 
 const PAGE: &str = include_str!("approval.html");
-const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'";
+const POLICY: &str = "\
+    default-src 'none'; style-src 'unsafe-inline'; form-action 'self'; frame-ancestors \
+    'none'; base-uri 'none'";
 
 const ASK_FOR_A_CODE: &str = r#"<h1>Pair a device</h1>
 <p>Enter the code that <code>crewline start</code> shows.</p>
@@ -59,7 +61,8 @@ pub(super) async fn decide(
         Ok(Approved { name, owner, approved: true, .. }) => {
             let (name, owner) = (escaped(&name), escaped(owner.as_str()));
             let done = format!(
-                "<h1>Approved</h1><p><b>{name}</b> is now a device of <b>{owner}</b>. You can close this page.</p>"
+                "<h1>Approved</h1><p><b>{name}</b> is now a device of <b>{owner}</b>. You \
+                 can close this page.</p>"
             );
             return page(None, &done);
         }

@@ -138,7 +138,8 @@ fn started(work: &Work, caller: &Caller, input: &OpenRun) -> Result<Runner> {
         // Its worktree and its spawner would be lost.
         let name = work.name_in(team.id, agent)?;
         return Err(names::taken(&team, &name).hint(format!(
-            "It was spawned: `crewline resume {name}` starts it, and `crewline rm {name}` frees the name."
+            "It was spawned: `crewline resume {name}` starts it, and `crewline rm {name}` \
+             frees the name."
         )));
     }
     let is_own = old.as_ref().is_some_and(|old| old.holder.as_ref() == Some(&input.holder));

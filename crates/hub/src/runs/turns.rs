@@ -11,11 +11,9 @@ use super::{endings, halts, mail};
 use crate::caller::Caller;
 use crate::clock::Millis;
 use crate::context::{Cx, Look, Work};
-
 use crate::store::{
     Delivery, Ending, Filter, Foreign, Naming, Purpose, Runner, RunnerKind, Stage, Tx,
 };
-
 use crate::{budgets, fields, guard, progress, tokens};
 
 pub async fn take_turn(cx: Cx, input: TakeTurn) -> Result<Taken> {

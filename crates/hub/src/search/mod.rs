@@ -13,7 +13,6 @@ use self::text::Terms;
 use crate::caller::Caller;
 use crate::clock::timestamp;
 use crate::context::Cx;
-
 use crate::record;
 use crate::store::{Direction, LogQuery, StoredMessage, Team, Tx};
 

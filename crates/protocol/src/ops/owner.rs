@@ -1,9 +1,9 @@
 //! Running a hub and its daemon.
 
-use super::{ListedBinding, Listening, PairedDevice};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::{ListedBinding, Listening, PairedDevice};
 use crate::{Name, Setting};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]

@@ -17,7 +17,6 @@ use serde_json::Value;
 use self::git::Git;
 pub(crate) use self::git::VARS;
 use crate::folder;
-
 use crate::wire::Context;
 
 /// For all of a message's attachments. A caller waits a little longer than this.

@@ -16,7 +16,6 @@ use crewline_protocol::ClientKind;
 pub use crewline_protocol::mcp::Patience;
 
 use crate::headless::RUN_VAR;
-
 use crate::install::Setup;
 use crate::panes::ScreenRules;
 use crate::wire::Context;

@@ -35,7 +35,10 @@ impl Station {
         let pane = match pane {
             Some(target) => asker.find_pane(&target).await?.live()?,
             None => asker.pane().await.ok_or_else(|| {
-                Error::new(Code::NoSeat, "this shell is in neither a client nor a tmux pane, so there is nothing to name")
+                Error::new(
+                    Code::NoSeat,
+                    "this shell is in neither a client nor a tmux pane, so there is nothing to name",
+                )
             })?,
         };
         let naming = NamePane { name: Some(name), remark, role, ..NamePane::default() };

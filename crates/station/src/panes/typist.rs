@@ -113,7 +113,8 @@ impl<'a> Eyes<'a> {
         if let Some(is_unrestricted) = rules.and_then(|rules| rules.is_unrestricted(&screen)) {
             self.seat.tell(vec![SeatEvent::Unrestricted(is_unrestricted)]).await;
         }
-        // No system tells what a `select` is for, and some not who is reading. A prompt is then believed.
+        // No system tells what a `select` is for, and some not who is reading. A prompt is then
+        // believed.
         let is_believed =
             seen != Seen::Blank && (!crate::platform::SHOWS_WHO_READS || front.waits_for_input());
         let seen = match seen {
@@ -213,7 +214,8 @@ impl<'a> Typist<'a> {
         self.eyes.place.has_tools
     }
 
-    /// Resolves once the program has taken the wake from its input, however long a person is in the way.
+    /// Resolves once the program has taken the wake from its input, however long a person is in the
+    /// way.
     pub async fn send(self, wake: &Wake) -> Result<(), Failure> {
         let rules = clients::screen_rules(self.first.front.client);
         let text = match &wake.content {

@@ -124,7 +124,8 @@ fn check_login(setting: &Setting, login: &Path, config: &DocumentMut) -> Result<
     let is_needed = text("model_provider").is_none_or(|it| it == "openai")
         && var(setting.vars, "CODEX_API_KEY").is_none();
     if is_in_keyring && is_needed && !login.exists() {
-        let hint = "Set `cli_auth_credentials_store` to \"file\" and run `codex login`, or set CODEX_API_KEY.";
+        let hint = "Set `cli_auth_credentials_store` to \"file\" and run `codex login`, or set \
+             CODEX_API_KEY.";
         let cause = "a confined Codex cannot use a login that is kept in the keyring";
         return Err(Error::new(Code::CannotConfine, cause).hint(hint));
     }

@@ -14,7 +14,6 @@ use crate::headless::account::{Account, Count, text};
 use crate::headless::adapter::{
     Adapter, Command, Input, Launch, Probe, Reader, Setting, TurnSetting, owned,
 };
-
 use crate::headless::environment::BRIDGE_VARS;
 use crate::process::Vars;
 

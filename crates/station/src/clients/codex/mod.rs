@@ -232,7 +232,9 @@ impl Codex {
     }
 }
 
-const ON_ANOTHER_SERVER: &str = "this Codex is on an app-server of its own (--remote, or an editor's), and reads mail when it calls get_inbox; register_agent with `ws_url` has it woken";
+const ON_ANOTHER_SERVER: &str = "\
+    this Codex is on an app-server of its own (--remote, or an editor's), and reads mail \
+    when it calls get_inbox; register_agent with `ws_url` has it woken";
 
 /// Codex gives its bridge none of the person's variables, so they are read from Codex itself.
 fn own_context(process: Process, caller: &Context) -> Context {

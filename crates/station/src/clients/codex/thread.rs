@@ -53,7 +53,8 @@ impl View {
             _ if self.live.is_none() => "Codex's app-server cannot be reached",
             pairing if pairing.windows.is_empty() => "no window is known to show its thread",
             pairing if !pairing.sure => {
-                "held until its thread closes or is used: it is not certain that a window still shows it"
+                "held until its thread closes or is used: it is not certain that a window \
+                 still shows it"
             }
             _ => return None,
         };
