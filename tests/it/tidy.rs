@@ -43,17 +43,53 @@ fn dependencies_point_the_way_that_the_architecture_draws_them() {
     }
 }
 
-#[test]
-fn sql_stays_in_the_store() {
-    let is_sql = |text: &str| {
-        ["\"SELECT ", "\"INSERT ", "\"UPDATE ", "\"DELETE "].iter().any(|it| text.contains(it))
-    };
+/// Asserts that some of the product's files hold one of `marks`, and that all of those are in `place`.
+#[track_caller]
+fn assert_only_in(place: &str, marks: &[&str]) {
     let folders = ["src", "crates/protocol/src", "crates/hub/src", "crates/station/src"];
     let files = folders.iter().flat_map(|folder| sources(&path(folder)));
-    let with_sql: Vec<_> = files.filter(|(_, text)| is_sql(text)).map(|(file, _)| file).collect();
-    assert!(!with_sql.is_empty());
-    for file in with_sql {
-        assert!(file.starts_with(path("crates/hub/src/store")), "{} holds SQL", file.display());
+    let marked: Vec<_> =
+        files.filter(|(_, text)| marks.iter().any(|it| text.contains(it))).collect();
+    assert!(!marked.is_empty());
+    for (file, _) in marked {
+        assert!(file.starts_with(path(place)), "{} holds one of {marks:?}", file.display());
+    }
+}
+
+#[test]
+fn sql_stays_in_the_store() {
+    assert_only_in("crates/hub/src/store", &["\"SELECT ", "\"INSERT ", "\"UPDATE ", "\"DELETE "]);
+}
+
+#[test]
+fn what_differs_between_systems_stays_in_their_modules() {
+    assert_only_in("crates/station/src/platform", &["target_os", "\"/proc", "libc::"]);
+}
+
+#[test]
+fn every_link_in_the_manual_leads_somewhere_and_every_page_is_listed() {
+    let pages = fs::read_dir(path("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let pages = Vec::from_iter(pages.filter(|page| page.extension().unwrap() == "md"));
+    let anchor = |heading: &str| {
+        let words = heading.trim_start_matches('#').trim().to_lowercase().replace(' ', "-");
+        words.replace(|c: char| !c.is_alphanumeric() && !"-_".contains(c), "")
+    };
+    for page in pages.iter().chain([&path("README.md")]) {
+        let text = fs::read_to_string(page).unwrap();
+        let links = text.split("](").skip(1).filter_map(|rest| Some(rest.split_once(')')?.0));
+        for link in links.filter(|link| !link.contains("://")) {
+            let (file, heading) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            let has_heading = |text: String| {
+                text.lines().any(|line| line.starts_with('#') && anchor(line) == heading)
+            };
+            let leads = target.exists()
+                && (heading.is_empty() || has_heading(fs::read_to_string(target).unwrap()));
+            assert!(leads, "{}: {link} leads nowhere", page.display());
+        }
+    }
+    for name in pages.iter().map(|page| page.file_name().unwrap().display()) {
+        assert!(read("README.md").contains(&format!("(docs/{name}) |")), "README.md lacks {name}");
     }
 }
 

@@ -29,7 +29,7 @@ fn what_npx_installed_works_once_its_cache_is_emptied_and_uninstalls_whole() {
 
     symlink(copy_in(world), world.root().join("bin/crewline")).unwrap();
     assert_two_clients_talk(world);
-    assert_eq!(world.check("codex", "entries")["status"], "installed");
+    assert_eq!(world.check("codex", "entries")["status"], "ok");
     world.json(["uninstall", "--yes"]);
     assert!(!world.crewline_home().join("program").exists());
 }
