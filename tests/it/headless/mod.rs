@@ -5,6 +5,7 @@ pub mod confined;
 mod contract;
 mod faults;
 mod gemini;
+mod recipes;
 mod spawning;
 mod usage;
 mod watching;
