@@ -55,7 +55,7 @@ try {
 
   /** @type {(...args: string[]) => string} */
   const crewline = (...args) => run(binary, args, { cwd: work, env: { HOME: work } });
-  crewline('man', join(files, 'share/man/man1'));
+  crewline('man', '--out', join(files, 'share/man/man1'));
   for (const [shell, path] of Object.entries(COMPLETIONS)) write(join(files, path), crewline('completion', shell));
 
   const [version, summary] = [crewline('--version').trim().split(' ')[1], crewline('-h').split('\n')[0]];

@@ -13,7 +13,7 @@ const platform = `crewline-${process.platform}-${process.arch}`;
 function fail(cause) {
   const hint =
     'Crewline has packages for Linux with glibc and for macOS, on x64 and arm64, and runs on Windows through WSL. ' +
-    'On those, install it again without --omit=optional.';
+    `On those, install it again, with ${platform} and without --omit=optional.`;
   const error = JSON.stringify({ error: 'file_error', message: cause, hint });
   console.error(process.argv.includes('--json') ? error : `error: ${cause} [file_error]\n${hint}`);
   process.exit(1);
@@ -27,6 +27,9 @@ function binary() {
     return fail(`the package ${platform} is not installed`);
   }
 }
+
+// From 22.15 Node can become the binary, which then cannot outlive a command that is killed.
+process.execve?.(binary(), [binary(), ...process.argv.slice(2)], process.env);
 
 const child = spawn(binary(), process.argv.slice(2), { stdio: 'inherit' });
 child.on('error', (error) => fail(error.message));

@@ -18,7 +18,7 @@ use crate::daemon::ending_signal;
 use crate::output::{Output, listed, short_path};
 
 #[derive(clap::Args)]
-pub struct Seat {
+pub struct RunnerArgs {
     /// The agent, which is made if it is new [default: that of CREWLINE_TOKEN, or CREWLINE_NAME]
     #[arg(long)]
     name: Option<String>,
@@ -45,7 +45,7 @@ pub struct Manner {
 
 /// Runs until a signal ends it, or its agent is taken from it.
 pub async fn run(
-    seat: Seat,
+    args: RunnerArgs,
     binding: Binding,
     manner: Manner,
     client: &Client,
@@ -54,7 +54,7 @@ pub async fn run(
     let (ending, mut hangup) =
         (ending_signal()?, signal(SignalKind::hangup()).map_err(Error::internal)?);
     let (home, hub) = (client.local.home.clone(), client.remote.as_ref().map(|it| it.address()));
-    let name = seat.name.or(client.context.name.clone().filter(|_| client.context.token.is_none()));
+    let name = args.name.or(client.context.name.clone().filter(|_| client.context.token.is_none()));
     let (team, agent) = team_and_name(name.as_deref(), client).await?;
     let inherited = match binding.mode {
         Mode::Watch => Inherited::default(),
@@ -70,7 +70,7 @@ pub async fn run(
         mode: binding.mode,
     };
     home.create()?;
-    let state = State::open(&seat.state.unwrap_or_else(|| identity.usual_dir(&home)), identity)?;
+    let state = State::open(&args.state.unwrap_or_else(|| identity.usual_dir(&home)), identity)?;
     if binding.mode != Mode::Watch {
         crate::package::updates::tell_daily(home.clone(), output);
     }
@@ -86,7 +86,7 @@ pub async fn run(
         state,
         binding,
         inherited,
-        lease: seat.task.zip(seat.lease).map(|(task, number)| Lease { task, number }),
+        lease: args.task.zip(args.lease).map(|(task, number)| Lease { task, number }),
         tell: Box::new(move |news| tell(&news, mode, &output)),
         name,
         team: None,

@@ -37,8 +37,8 @@ jobs:
   test:
     needs: version
     runs-on: ubuntu-24.04
-    # As root on Debian, where the tests install what they need.
-    container: { image: "rust:1-bookworm", options: --init }
+    # As root on Debian, where the tests install what they need. Codex's sandbox needs namespaces.
+    container: { image: "rust:1.95-bookworm", options: --init --privileged }
     timeout-minutes: 120
     steps:
       - uses: actions/checkout@v6
@@ -58,8 +58,8 @@ jobs:
       matrix:
         include:
           # Debian 12, since a binary needs the glibc that it was built against.
-          - { name: linux-x64, runner: ubuntu-24.04, container: "rust:1-bookworm" }
-          - { name: linux-arm64, runner: ubuntu-24.04-arm, container: "rust:1-bookworm" }
+          - { name: linux-x64, runner: ubuntu-24.04, container: "rust:1.95-bookworm" }
+          - { name: linux-arm64, runner: ubuntu-24.04-arm, container: "rust:1.95-bookworm" }
           - { name: darwin-x64, runner: macos-15-intel, container: "" }
           - { name: darwin-arm64, runner: macos-15, container: "" }
     runs-on: ${{ matrix.runner }}

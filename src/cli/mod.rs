@@ -53,6 +53,7 @@ pub enum Command {
     Learn(learn::Args),
     Completion(completion::Args),
     Man(man::Args),
+    #[command(alias = "upgrade")]
     UpdateCheck(update_check::Args),
     Talk(talk::Args),
     Send(send::Args),
@@ -173,6 +174,13 @@ fn report(fault: &clap::Error) -> ExitCode {
     }
     // If this cannot be printed, neither can the reason.
     let _ = fault.print();
+    let takes_a_message =
+        |name: std::ffi::OsString| ["talk", "send", "reply"].iter().any(|it| name == *it);
+    if fault.kind() == ErrorKind::UnknownArgument
+        && std::env::args_os().nth(1).is_some_and(takes_a_message)
+    {
+        Output::new(false).note("A message of several words goes in quotes.");
+    }
     ExitCode::from(if is_help { 0 } else { 2 })
 }
 

@@ -23,7 +23,15 @@ fn every_command_is_in_a_group_and_has_an_example() {
         let examples = command.get_after_help().map(ToString::to_string).unwrap_or_default();
         assert!(examples.contains(&format!("crewline {}", command.get_name())), "{command}");
     }
+    assert_all_explained(&cli);
     cli.debug_assert();
+}
+
+fn assert_all_explained(command: &clap::Command) {
+    for arg in command.get_arguments() {
+        assert!(arg.get_help().is_some(), "{arg} of {command} has no help");
+    }
+    command.get_subcommands().for_each(assert_all_explained);
 }
 
 #[test]

@@ -39,6 +39,7 @@ enum Action {
     Report {
         #[command(flatten)]
         on: On,
+        /// The name to report under
         worker: String,
         /// One line, up to 200 characters
         #[arg(allow_hyphen_values = true)]
@@ -54,6 +55,7 @@ enum Action {
     Wait {
         #[command(flatten)]
         on: On,
+        /// How long to wait
         #[arg(long, value_name = "DURATION", value_parser = duration, default_value = "180")]
         timeout: Duration,
         /// Only this one
@@ -73,6 +75,7 @@ enum Action {
     },
     /// Print every report that is kept, as JSON Lines
     Export {
+        /// Its name, as `channel open` gave it
         channel: String,
         /// The owner needs none
         #[arg(long, env = TOKEN_VAR, hide_env_values = true)]
@@ -87,6 +90,7 @@ const TOKEN_VAR: &str = "CREWLINE_CHANNEL_TOKEN";
 
 #[derive(clap::Args)]
 struct On {
+    /// Its name, as `channel open` gave it
     channel: String,
     /// What `channel open` gave
     #[arg(long, env = TOKEN_VAR, hide_env_values = true)]

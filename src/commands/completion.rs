@@ -13,6 +13,7 @@ use crate::output::Output;
   crewline completion zsh > ~/.zfunc/_crewline
   crewline completion fish > ~/.config/fish/completions/crewline.fish")]
 pub struct Args {
+    /// Your shell
     #[arg(ignore_case = true)]
     shell: Shell,
 }

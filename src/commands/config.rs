@@ -25,9 +25,17 @@ enum Action {
     /// Show each setting, and where its value comes from
     Show,
     /// Give a setting a value
-    Set { key: String, value: String },
+    Set {
+        /// The setting, as `config show` lists it
+        key: String,
+        /// Its value
+        value: String,
+    },
     /// Take a value away again
-    Clear { key: String },
+    Clear {
+        /// The setting, as `config show` lists it
+        key: String,
+    },
 }
 
 pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {

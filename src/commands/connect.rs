@@ -58,7 +58,7 @@ pub async fn run(args: Args, home: Home, ca: Option<&Path>, output: &Output) -> 
     let prompt = format!(
         "You are {you} in the Crewline team {team}. With the crewline MCP tools, call list_agents \
          to see who is here and get_inbox to read your mail. Answer each question with reply, and \
-         ask a teammate with talk. Nothing wakes you, so call get_inbox with wait_s when you expect \
+         ask another agent with talk. Nothing wakes you, so call get_inbox with wait_s when you expect \
          mail."
     );
     let json = json!({
@@ -68,7 +68,7 @@ pub async fn run(args: Args, home: Home, ca: Option<&Path>, output: &Output) -> 
     output.show(json, || {
         print_plans(&plans, "is already connected", output)?;
         if args.dry_run {
-            return output.print("\nThis was a dry run. Nothing was changed.");
+            return output.end_dry_run();
         }
         print_restarts(&restart, output)?;
         print_if_unverified(client, output)?;

@@ -24,13 +24,17 @@ pub struct Args {
 enum Action {
     /// Pair the machine that shows this code. It will act as you
     Approve {
+        /// What `crewline start` shows there
         code: String,
         /// As the hub's administrator: make it this owner's instead
         #[arg(long, value_name = "NAME")]
         owner: Option<String>,
     },
     /// Turn away the machine that shows this code
-    Deny { code: String },
+    Deny {
+        /// What `crewline start` shows there
+        code: String,
+    },
     /// Show your devices, or as the hub's administrator everyone's
     #[command(visible_alias = "ls")]
     List,

@@ -83,12 +83,7 @@ async fn own_checks(client: &Client, installer: &Installer) -> Vec<Check> {
             [checkup::of_hub(remote, client).await, vec![check_storage(client).await]].concat()
         }
         // The hub's trouble, which has checks of its own.
-        (None, Err(error))
-            if matches!(error.code, Code::HubUnreachable | Code::DeviceRevoked)
-                && installer.home.pairing().exists() =>
-        {
-            Vec::new()
-        }
+        (None, Err(error)) if error.is_cut_off() && installer.home.pairing().exists() => Vec::new(),
         (None, Err(error)) => vec![Check::of_error("daemon", error.clone())],
         (None, Ok(_)) => check_daemon(client)
             .await

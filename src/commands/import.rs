@@ -15,6 +15,7 @@ use crate::output::{Output, inert};
   crewline import hub.db
   PGPASSWORD=… crewline import hub.db --db postgres://crew@db/crewline")]
 pub struct Args {
+    /// What `export` or `backup` wrote
     file: PathBuf,
     /// A SQLite file or a postgres:// URL [default: the one that the daemon last ran with]
     #[arg(long, value_name = "PATH|URL")]

@@ -1,7 +1,9 @@
 use std::path::{Path, PathBuf};
 
+use crewline_protocol::Code;
 use crewline_protocol::ops::{AddBinding, ListedBinding, Mode, RemoveBinding};
 use crewline_protocol::{ClientKind, Error, Name, Result};
+use crewline_station::install::CLIENTS;
 use crewline_station::{Home, headless};
 
 use crate::client::Client;
@@ -57,11 +59,10 @@ impl Terms {
         let (name, vars) = (Name::for_agent(&self.agent)?, headless::own_vars());
         let client = match &self.client {
             Some(client) => ClientKind::parse(client)?,
-            None => super::start::detect(&name, self.mode())?,
+            None => detect(&name, self.mode())?,
         };
         let given = self.workspace.as_deref().unwrap_or(".".as_ref());
-        let folder =
-            given.join(".").canonicalize().map_err(|cause| Error::file("enter", given, cause))?;
+        let folder = crewline_station::folder::enter(given)?;
         if self.include_cross_owner {
             headless::check_confinable(client, &folder, home, &vars)?;
         }
@@ -92,7 +93,7 @@ pub async fn run(args: Args, mut client: Client, output: &Output) -> Result<()> 
         });
     }
     let (kind, workspace) = args.terms.check(&client.local.home)?;
-    // Without a room, its team is that of its own folder.
+    // Without a team named, its team is that of its own folder.
     client.context.cwd = workspace.to_string_lossy().into_owned();
     let (binding, reply) = client.call(args.terms.binding(kind, &workspace)).await?;
     output.show(&reply.output, || output.print(described(&binding)))
@@ -102,4 +103,21 @@ pub fn described(binding: &ListedBinding) -> String {
     let ListedBinding { name, team, client, workspace, mode, include_cross_owner, .. } = binding;
     let foreign = if *include_cross_owner { ", and confined for other owners" } else { "" };
     format!("{name} in {team}: {} in {}, {mode}{foreign}", client.title(), short_path(workspace))
+}
+
+/// The client that an agent's name suggests, or else the first that can be run here.
+fn detect(agent: &Name, mode: Mode) -> Result<ClientKind> {
+    let vars = headless::own_vars();
+    let usable: Vec<_> =
+        CLIENTS.into_iter().filter(|it| headless::check(*it, mode, &vars).is_ok()).collect();
+    let is_named = |it: &&ClientKind| agent.key().contains(it.label().as_str());
+    // One that has no settings has never been signed in to.
+    let is_used = |it: &&ClientKind| crewline_station::install::has_settings(**it, &vars);
+    let found = usable.iter().find(is_named).or(usable.iter().find(is_used)).or(usable.first());
+    found.copied().ok_or_else(|| {
+        Error::new(Code::ClientNotFound, "no client that can run headless is on PATH").hint(
+            "Install one, or name it with --client. `crewline connect` sets up one that \
+             only pulls.",
+        )
+    })
 }

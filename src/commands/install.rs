@@ -23,6 +23,9 @@ pub struct Args {
     /// [default: every one that is found]
     #[arg(value_name = "CLIENT")]
     clients: Vec<String>,
+    /// As the other commands name one
+    #[arg(long, hide = true)]
+    client: Vec<String>,
     /// Show what would change, and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -30,8 +33,12 @@ pub struct Args {
 
 pub fn run(args: Args, home: Home, output: &Output) -> Result<()> {
     let installer = installer(home)?;
-    let named =
-        args.clients.iter().map(|name| ClientKind::parse(name)).collect::<Result<Vec<_>>>()?;
+    let named = args
+        .clients
+        .iter()
+        .chain(&args.client)
+        .map(|name| ClientKind::parse(name))
+        .collect::<Result<Vec<_>>>()?;
     let is_wanted = |client: &ClientKind| {
         if named.is_empty() { installer.finds(*client) } else { named.contains(client) }
     };
@@ -40,7 +47,8 @@ pub fn run(args: Args, home: Home, output: &Output) -> Result<()> {
         return Err(Error::new(Code::ClientNotFound, NO_CLIENT));
     }
     let plans =
-        clients.iter().map(|client| installer.plan_install(*client)).collect::<Result<Vec<_>>>()?;
+        clients.iter().map(|client| installer.plan_install(*client)).collect::<Result<Vec<_>>>();
+    let plans = plans.map_err(|error| for_all(error, clients.len() > 1, "install"))?;
     if !args.dry_run {
         carry_out(&installer, &plans)?;
     }
@@ -49,8 +57,14 @@ pub fn run(args: Args, home: Home, output: &Output) -> Result<()> {
 
     output.show(json!({ "dry_run": args.dry_run, "clients": plans, "restart": restart }), || {
         print_plans(&plans, "is already set up", output)?;
+        if Label::own().is_some() {
+            output.print(format_args!(
+                "Clients run a copy of Crewline, {}.",
+                short_path(&installer.program)
+            ))?;
+        }
         if args.dry_run {
-            return output.print("\nThis was a dry run. Nothing was changed.");
+            return output.end_dry_run();
         }
         print_restarts(&restart, output)?;
         clients.iter().try_for_each(|client| print_if_unverified(*client, output))?;
@@ -116,6 +130,15 @@ pub fn installer(home: Home) -> Result<Installer> {
         .ok_or_else(|| Error::file("use", &program, "its path is not UTF-8"))?
         .to_owned();
     Ok(Installer { home, program, vars: vars.collect() })
+}
+
+/// One client's refusal stops them all, so it says how to get on with the others.
+pub fn for_all(error: Error, are_several: bool, command: &str) -> Error {
+    let hint = format!(
+        "{} No client was changed. `crewline {command} CLIENT` does one alone.",
+        error.hint
+    );
+    if are_several { error.hint(hint) } else { error }
 }
 
 pub fn carry_out(installer: &Installer, plans: &[Plan]) -> Result<()> {

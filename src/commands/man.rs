@@ -1,5 +1,5 @@
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::CommandFactory;
 use crewline_protocol::{Error, Result};
@@ -10,21 +10,29 @@ use crate::output::{Output, short_path};
 
 /// Write a man page for each command
 ///
-/// The npm and PyPI packages come with them.
+/// The npm and PyPI packages come with them. `crewline COMMAND --help` shows the same text.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  crewline man ~/.local/share/man/man1")]
+  crewline man --out ~/.local/share/man/man1")]
 pub struct Args {
     /// The folder, which is made if need be
-    dir: PathBuf,
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
 }
 
-pub fn run(Args { dir }: Args, output: &Output) -> Result<()> {
+pub fn run(Args { out: dir }: Args, output: &Output) -> Result<()> {
     let mut cli = Cli::command().disable_help_subcommand(true);
     cli.build();
-    (fs::create_dir_all(&dir).and_then(|()| clap_mangen::generate_to(cli, &dir)))
+    (fs::create_dir_all(&dir).and_then(|()| write_pages(&cli, &dir)))
         .map_err(|cause| Error::file("write to", &dir, cause))?;
     output.show(json!({ "dir": dir.to_string_lossy() }), || {
-        output.chat(format_args!("Wrote crewline.1 and the rest to {}.", short_path(&dir)))
+        output.print(format_args!("Wrote crewline.1 and the rest to {}.", short_path(&dir)))
     })
+}
+
+fn write_pages(command: &clap::Command, dir: &Path) -> std::io::Result<()> {
+    let page =
+        clap_mangen::Man::new(command.clone()).source(format!("crewline {}", crate::version()));
+    page.generate_to(dir)?;
+    command.get_subcommands().try_for_each(|inner| write_pages(inner, dir))
 }

@@ -24,7 +24,7 @@ pub struct Args {
     /// The sets of tools to list, or all
     #[arg(long, value_name = "SETS", default_value = ToolSet::DEFAULT)]
     tools: String,
-    /// Also wake Claude Code through a channel, for a session launched with channels
+    /// Also wake Claude Code through a channel, for a window launched with channels
     #[arg(long, conflicts_with = "hub")]
     channel: bool,
     /// Call this hub over HTTP, with a token [default: CREWLINE_HUB]

@@ -111,11 +111,11 @@ pub async fn run(Cli { global, command }: Cli, output: &Output) -> Result<ExitCo
         Command::Task(args) => done(task::run(args, &usual()?, output).await),
         Command::Channel(args) => channel::run(args, &usual()?, output).await,
         Command::Supervise(args) => {
-            let client = client(Via::Command, args.seat.hub.clone())?;
+            let client = client(Via::Command, args.runner.hub.clone())?;
             done(supervise::run(args, client, output).await)
         }
         Command::Watch(args) => {
-            let client = client(Via::Command, args.seat.hub.clone())?;
+            let client = client(Via::Command, args.runner.hub.clone())?;
             done(watch::run(args, &client, output).await)
         }
         Command::Spawn(args) => done(spawn::run(args, &usual()?, output).await),

@@ -17,12 +17,18 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Action {
     /// Print a token for an owner, who is made if they are new. With it they approve their devices
-    Add { name: String },
+    Add {
+        /// The owner
+        name: String,
+    },
     /// Show the owners
     #[command(visible_alias = "ls")]
     List,
     /// End an owner's tokens and devices at once. Their record is kept
-    Rm { name: String },
+    Rm {
+        /// The owner
+        name: String,
+    },
 }
 
 pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {

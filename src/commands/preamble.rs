@@ -21,15 +21,23 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Action {
     /// Show one agent's preamble, or everyone's
-    Show { name: Option<String> },
+    Show {
+        /// The agent
+        name: Option<String>,
+    },
     /// Give an agent a preamble
     Set {
+        /// The agent
         name: String,
+        /// Your words to it
         #[arg(required = true)]
         text: Vec<String>,
     },
     /// Take an agent's preamble away
-    Clear { name: String },
+    Clear {
+        /// The agent
+        name: String,
+    },
 }
 
 pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {

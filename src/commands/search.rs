@@ -13,6 +13,7 @@ use crate::output::Output;
   crewline search 'Vec<u8>' --agent codex
   crewline search -- --no-wake")]
 pub struct Args {
+    /// Words that must all occur
     #[arg(required = true)]
     text: Vec<String>,
     /// Only mail from or to this agent

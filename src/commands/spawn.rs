@@ -7,7 +7,7 @@ use crate::client::Client;
 use crate::input::text_of;
 use crate::output::{BOLD, Output, short_path};
 
-/// Start a new teammate, headless under the daemon or in a tmux pane
+/// Start a new agent, headless under the daemon or in a tmux pane
 ///
 /// It is read-only unless --write is given. Whoever spawns it is told when it finishes, fails, is
 /// blocked or dies.

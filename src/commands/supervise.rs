@@ -2,15 +2,15 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use crewline_protocol::ops::{Mode, Phase};
-use crewline_protocol::{ClientKind, Error, Result, choice};
+use crewline_protocol::{ClientKind, Result, choice};
 use crewline_station::headless::{self, Binding};
 
 use crate::client::Client;
-use crate::foreground::{self, Manner, Seat};
+use crate::foreground::{self, Manner, RunnerArgs};
 use crate::input::duration;
 use crate::output::Output;
 
-/// Run a teammate with no terminal, until Ctrl-C
+/// Run an agent with no terminal, until Ctrl-C
 ///
 /// Its client is started only when it has mail, and resumes the same conversation each time. A
 /// turn's final message answers the question that started it.
@@ -23,7 +23,7 @@ pub struct Args {
     #[arg(long)]
     client: String,
     #[command(flatten)]
-    pub seat: Seat,
+    pub runner: RunnerArgs,
     /// Its folder [default: that of its conversation, or this one]
     #[arg(long, value_name = "DIR")]
     cwd: Option<PathBuf>,
@@ -49,8 +49,7 @@ pub async fn run(args: Args, mut client: Client, output: &Output) -> Result<()> 
     let phase = args.phase.map(|it| choice("--phase", &it, Phase::ALL)).transpose()?;
     headless::check(kind, mode, &headless::own_vars())?;
     let given = args.cwd.clone().unwrap_or(client.context.cwd.clone().into());
-    let cwd =
-        given.join(".").canonicalize().map_err(|cause| Error::file("enter", &given, cause))?;
+    let cwd = crewline_station::folder::enter(&given)?;
     // Its team is that of its own folder.
     client.context.cwd = cwd.to_string_lossy().into_owned();
     let (model, timeout) = (args.model, args.timeout);
@@ -65,7 +64,7 @@ pub async fn run(args: Args, mut client: Client, output: &Output) -> Result<()> 
         include_cross_owner: None,
     };
     let manner = Manner { cwd_is_default: args.cwd.is_none(), retry_failed: args.retry_failed };
-    foreground::run(args.seat, binding, manner, &client, output).await
+    foreground::run(args.runner, binding, manner, &client, output).await
 }
 
 fn turn_limit(text: &str) -> Result<Duration, String> {

@@ -46,6 +46,7 @@ enum Action {
     },
     /// Take a task, or the next ready one; exit 3 if there is none
     Claim {
+        /// The task's id
         id: Option<String>,
         /// How long you may be idle and keep it [default: 10m]
         #[arg(long, value_name = "DURATION", value_parser = duration)]
@@ -53,6 +54,7 @@ enum Action {
     },
     /// Finish, block, give up or add a note to a task that you hold
     Update {
+        /// The task's id
         id: String,
         /// The number that `claim` gave
         #[arg(long, value_name = "N")]
@@ -60,6 +62,7 @@ enum Action {
         /// done, failed, blocked, claimed (no longer blocked) or open (give it up)
         #[arg(long)]
         status: Option<String>,
+        /// A note, which its next holder sees too
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
         note: Option<String>,
     },
@@ -74,9 +77,13 @@ enum Action {
         skip: Option<u32>,
     },
     /// Show one task, with its detail and notes
-    Show { id: String },
+    Show {
+        /// The task's id
+        id: String,
+    },
     /// Change a task of your own, held or not
     Edit {
+        /// The task's id
         id: String,
         /// Replaces what it depends on; '' is nothing
         #[arg(long, visible_alias = "after", value_name = "ID", value_delimiter = ',')]
@@ -87,6 +94,7 @@ enum Action {
         /// open takes it from its holder, or retries it; failed calls it off
         #[arg(long)]
         status: Option<String>,
+        /// A note, which its next holder sees too
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
         note: Option<String>,
     },

@@ -29,20 +29,25 @@ enum Action {
     /// Show who is in a team, or else the named teams
     #[command(visible_alias = "list")]
     Ls {
+        /// The team
         #[arg(value_name = "TEAM")]
         name: Option<String>,
     },
     /// Give a pane a name in a team, which is made if it is new
     Add {
+        /// The team
         #[arg(value_name = "TEAM")]
         of_team: String,
+        /// The pane's name there
         name: String,
         /// %12, 1.0, main:1.0 or main.1.0 [default: this one]
         pane: Option<String>,
+        /// What it is for, which the others see
         remark: Option<String>,
     },
     /// Take everyone out of a team. Its record is kept
     Rm {
+        /// The team
         #[arg(value_name = "TEAM")]
         name: String,
         /// Confirm it
@@ -53,6 +58,7 @@ enum Action {
     Panes,
     /// Print an invitation with which one other owner can join a team, which is made if it is new
     Invite {
+        /// The team
         #[arg(value_name = "TEAM")]
         name: String,
         /// How long it is good for, up to 30d
@@ -61,6 +67,7 @@ enum Action {
     },
     /// Join another owner's team
     Join {
+        /// What `team invite` printed
         invite: String,
         /// A new name for a team of your own that has this one's
         #[arg(long, value_name = "NAME")]
@@ -68,6 +75,7 @@ enum Action {
     },
     /// Leave another owner's team, with your agents
     Leave {
+        /// The team
         #[arg(value_name = "TEAM")]
         name: String,
         /// For a team that you made: the owner who is to leave it

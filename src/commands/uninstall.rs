@@ -5,7 +5,7 @@ use crewline_station::listener::Record;
 use crewline_station::{Home, Pairing};
 use serde_json::json;
 
-use super::install::{installer, print_plans, print_restarts};
+use super::install::{for_all, installer, print_plans, print_restarts};
 use crate::client::Local;
 use crate::daemon;
 use crate::output::{Output, short_path};
@@ -16,12 +16,15 @@ use crate::output::{Output, short_path};
 /// a paired device is revoked, and the Crewline home, with all mail, is deleted if you confirm it.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  crewline uninstall --client codex
+  crewline uninstall codex
   crewline uninstall --yes")]
 pub struct Args {
     /// A client, as `install` names them, or all
     #[arg(long, default_value = "all", alias = "host")]
     client: String,
+    /// The same as --client
+    #[arg(value_name = "CLIENT", conflicts_with = "client")]
+    named: Option<String>,
     /// Delete the home, with all mail, without asking
     #[arg(long, short)]
     yes: bool,
@@ -37,14 +40,15 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, home: Home, output: &Output) -> Result<()> {
-    let only = (!args.client.eq_ignore_ascii_case("all"))
-        .then(|| ClientKind::parse(&args.client))
-        .transpose()?;
+    let named = args.named.as_ref().unwrap_or(&args.client);
+    let only =
+        (!named.eq_ignore_ascii_case("all")).then(|| ClientKind::parse(named)).transpose()?;
     let installer = installer(home.clone())?;
     let clients = CLIENTS.into_iter().filter(|client| only.is_none_or(|only| only == *client));
     let planned = clients
         .map(|client| Ok((client, installer.plan_uninstall(client)?)))
-        .collect::<Result<Vec<_>>>()?;
+        .collect::<Result<Vec<_>>>()
+        .map_err(|error| for_all(error, only.is_none(), "uninstall"))?;
 
     let place = short_path(home.path());
     let may_delete = only.is_none() && !args.keep_config && home.path().exists();
@@ -85,7 +89,15 @@ pub async fn run(args: Args, home: Home, output: &Output) -> Result<()> {
         "revoked": pairing.is_some() && !args.local_only,
     });
     output.show(json, || {
-        print_plans(&plans, "has nothing of Crewline's", output)?;
+        if plans.iter().all(|plan| plan.changes.is_empty()) {
+            output.print(only.map_or("No client has anything of Crewline's.".into(), |it| {
+                format!("{} has nothing of Crewline's.", it.title())
+            }))?;
+        }
+        plans
+            .iter()
+            .filter(|plan| !plan.changes.is_empty())
+            .try_for_each(|plan| print_plans(std::slice::from_ref(plan), "", output))?;
         let is = if args.dry_run { "would be" } else { "is" };
         for ListedBinding { name, team, .. } in &unbound {
             output.print(format_args!("The binding of {name} in {team} {is} dropped."))?;
@@ -107,10 +119,6 @@ pub async fn run(args: Args, home: Home, output: &Output) -> Result<()> {
             }
             (false, _) => {}
         }
-        if args.dry_run {
-            output.print("\nThis was a dry run. Nothing was changed.")
-        } else {
-            print_restarts(&restart, output)
-        }
+        if args.dry_run { output.end_dry_run() } else { print_restarts(&restart, output) }
     })
 }

@@ -3,7 +3,7 @@ use crewline_protocol::{ClientKind, Result};
 use crewline_station::headless::Binding;
 
 use crate::client::Client;
-use crate::foreground::{self, Manner, Seat};
+use crate::foreground::{self, Manner, RunnerArgs};
 use crate::output::Output;
 
 /// Write an agent's mail to files, with no model, until Ctrl-C
@@ -16,7 +16,7 @@ use crate::output::Output;
   crewline watch --name ci --state ./mail | jq -r --unbuffered .path")]
 pub struct Args {
     #[command(flatten)]
-    pub seat: Seat,
+    pub runner: RunnerArgs,
 }
 
 pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
@@ -31,7 +31,7 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
         include_cross_owner: None,
     };
     foreground::run(
-        args.seat,
+        args.runner,
         binding,
         Manner { retry_failed: true, ..Manner::default() },
         client,

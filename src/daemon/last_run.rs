@@ -4,7 +4,7 @@ use std::net::IpAddr;
 use std::path::PathBuf;
 
 use crewline_protocol::{Error, Result};
-use crewline_station::{Home, config, read_optional, write_private};
+use crewline_station::{Home, config, read_json, write_private};
 use serde::{Deserialize, Serialize};
 
 /// `--token` is not here: it is kept as the owner's token. A database's password is not kept at all.
@@ -37,13 +37,9 @@ pub struct LastRun {
 
 impl LastRun {
     pub fn load(home: &Home) -> Result<Self> {
-        let path = home.last_run();
-        let Some(text) = read_optional(&path)? else { return Ok(Self::default()) };
         // Falling back to the defaults could open another database than the one with the mail.
-        serde_json::from_str(&text).map_err(|cause| {
-            Error::file("read", &path, cause)
-                .hint("Run `crewline daemon` once, with the flags you want.")
-        })
+        let hint = "Run `crewline daemon` once, with the flags you want.";
+        Ok(read_json(&home.last_run(), hint)?.unwrap_or_default())
     }
 
     pub(super) fn save(&self, home: &Home) -> Result<()> {

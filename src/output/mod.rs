@@ -6,22 +6,21 @@
 mod mail;
 mod status_line;
 mod table;
+mod text;
 
 use std::fmt::Display;
 use std::io::{ErrorKind, IsTerminal, Write};
-use std::os::fd::AsFd;
 use std::process::ExitCode;
 
 use anstyle::{AnsiColor, Style};
-use crewline_protocol::ops::to_json;
 use crewline_protocol::{Error, Result};
-use jiff::tz::TimeZone;
-use jiff::{Timestamp, ZonedDateTime};
+use jiff::Timestamp;
 use serde::Serialize;
-use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 pub use self::status_line::StatusLine;
 pub use self::table::Cell;
+pub use self::text::{ago, count, inert, listed, local_time, short_path};
+use self::text::{columns_of, cut_to, json_text};
 
 pub const PLAIN: Style = Style::new();
 pub const BOLD: Style = Style::new().bold();
@@ -69,6 +68,10 @@ impl Output {
         for_people: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
         if self.json { self.print(json_text(json, self.is_terminal)) } else { for_people() }
+    }
+
+    pub fn end_dry_run(&self) -> Result<()> {
+        self.print("\nThis was a dry run. Nothing was changed.")
     }
 
     /// Prints JSON on one line, as one of many.
@@ -140,98 +143,4 @@ impl Output {
 
 fn painted(colour: bool, style: Style, text: impl Display) -> String {
     if colour { format!("{style}{text}{style:#}") } else { text.to_string() }
-}
-
-fn acts_on_a_terminal(c: char) -> bool {
-    (c.is_control() && c != '\n' && c != '\t')
-        || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-}
-
-fn escaped(text: &str, escape: impl Fn(char) -> String) -> String {
-    text.chars().fold(String::with_capacity(text.len()), |mut safe, c| {
-        match acts_on_a_terminal(c) {
-            true => safe.push_str(&escape(c)),
-            false => safe.push(c),
-        }
-        safe
-    })
-}
-
-/// `text` with whatever a terminal would obey spelled out instead.
-pub fn inert(text: &str) -> String {
-    escaped(&text.replace("\r\n", "\n"), |c| c.escape_default().to_string())
-}
-
-/// JSON leaves some such characters as they are, though it allows them to be escaped.
-fn json_text(value: impl Serialize, pretty: bool) -> String {
-    let value = to_json(value);
-    let text = if pretty { format!("{value:#}") } else { value.to_string() };
-    escaped(&text, |c| format!("\\u{:04x}", u32::from(c)))
-}
-
-/// How wide a terminal is.
-fn columns_of(terminal: impl AsFd) -> usize {
-    let columns = rustix::termios::tcgetwinsize(terminal).map_or(0, |size| size.ws_col);
-    if columns == 0 { 80 } else { columns.into() }
-}
-
-/// As much of `text` as fits in `columns`.
-fn cut_to(columns: usize, text: &str) -> String {
-    if text.width() <= columns {
-        return text.to_owned();
-    }
-    let mut taken = 0;
-    let fits = |c: &char| {
-        taken += c.width().unwrap_or(0);
-        taken < columns
-    };
-    text.chars().take_while(fits).chain(['…']).collect()
-}
-
-/// `1 message`, `2 messages`.
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
-/// `a, b, c`.
-pub fn listed(items: &[impl ToString]) -> String {
-    items.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
-}
-
-pub fn ago(millis: i64) -> String {
-    match millis.max(0) / 1000 {
-        seconds @ ..120 => format!("{seconds} s ago"),
-        seconds @ ..7200 => format!("{} min ago", seconds / 60),
-        seconds @ ..172_800 => format!("{} h ago", seconds / 3600),
-        seconds => format!("{} days ago", seconds / 86_400),
-    }
-}
-
-/// A time on this machine's clock, with its date unless that is today.
-pub fn local_time(at: Timestamp) -> String {
-    let at = at.to_zoned_datetime(TimeZone::system());
-    let is_today = at.date() == ZonedDateTime::now().date();
-    at.strftime(if is_today { "%H:%M:%S" } else { "%Y-%m-%d %H:%M" }).to_string()
-}
-
-/// A path as people write it, with `~` for their home.
-pub fn short_path(path: impl AsRef<std::path::Path>) -> String {
-    let path = path.as_ref();
-    let inside =
-        std::env::home_dir().and_then(|home| Some(path.strip_prefix(home).ok()?.to_owned()));
-    inert(&inside.map_or(path.display().to_string(), |inside| format!("~/{}", inside.display())))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn escapes_are_spelled_out_and_json_still_means_the_same() {
-        let hostile = "a\u{1b}[2J\u{9b}\rb\u{202e}\n\t字";
-        assert_eq!(inert(hostile), "a\\u{1b}[2J\\u{9b}\\rb\\u{202e}\n\t字");
-        let json = json_text(hostile, false);
-        assert!(!json.contains(acts_on_a_terminal));
-        assert_eq!(serde_json::from_str::<String>(&json).unwrap(), hostile);
-    }
 }

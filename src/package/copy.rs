@@ -10,11 +10,12 @@ use std::path::{Path, PathBuf};
 use crewline_protocol::ops::to_json;
 use crewline_protocol::{Error, Result};
 use crewline_station::version::is_newer;
-use crewline_station::{Home, write_private};
+use crewline_station::{Home, is_executable, write_private};
 
 use super::{LABEL, Label, own_path};
 
 const BINARY: &str = "bin/crewline";
+const UNFINISHED: &str = "bin/crewline.new";
 
 pub fn path(home: &Home) -> PathBuf {
     home.program().join(BINARY)
@@ -23,29 +24,47 @@ pub fn path(home: &Home) -> PathBuf {
 /// Makes the copy if this binary is a package's. Any binary renews an older one, which could not
 /// open the database that it leaves.
 pub fn keep(home: &Home) -> Result<()> {
-    let (folder, version, own) = (home.program(), crate::version(), Label::own());
-    let is_due = match Label::in_folder(&folder).filter(|_| path(home).exists()) {
-        Some(kept) => is_newer(version, &kept.version),
-        None => own.is_some(),
-    };
-    if !is_due {
+    if !is_due(home) {
         return Ok(());
     }
     home.create()?;
-    write(&folder).map_err(|cause| Error::file("copy Crewline to", &path(home), cause))?;
-    let label = own.unwrap_or(Label { version: version.into(), registry: None, repository: None });
-    write_private(&folder.join(LABEL), &format!("{}\n", to_json(label)))
+    let failed = |cause| Error::file("copy Crewline to", &path(home), cause);
+    let folder = home.program();
+    for file in [BINARY, LABEL] {
+        folder.join(file).parent().map_or(Ok(()), fs::create_dir_all).map_err(failed)?;
+    }
+    // Or two versions could leave one's binary under the other's label.
+    let lock = File::open(&folder).and_then(|it| it.lock().map(|()| it)).map_err(failed)?;
+    if is_due(home) {
+        write(&folder)
+            .inspect_err(|_| drop(fs::remove_file(folder.join(UNFINISHED))))
+            .map_err(failed)?;
+        let unpublished =
+            || Label { version: crate::version().into(), registry: None, repository: None };
+        write_private(
+            &folder.join(LABEL),
+            &format!("{}\n", to_json(Label::own().unwrap_or_else(unpublished))),
+        )?;
+    }
+    drop(lock);
+    Ok(())
+}
+
+fn is_due(home: &Home) -> bool {
+    let size = |path: std::io::Result<PathBuf>| Some(fs::metadata(path.ok()?).ok()?.len());
+    match Label::in_folder(&home.program()).filter(|_| is_executable(&path(home))) {
+        Some(kept) if kept.version != crate::version() => is_newer(crate::version(), &kept.version),
+        Some(_) => Label::own().is_some() && size(own_path()) != size(Ok(path(home))),
+        None => Label::own().is_some(),
+    }
 }
 
 /// In one step, since clients may be starting it.
 fn write(folder: &Path) -> std::io::Result<()> {
-    for file in [BINARY, LABEL] {
-        folder.join(file).parent().map_or(Ok(()), fs::create_dir_all)?;
-    }
-    let new = tempfile::NamedTempFile::new_in(folder)?.into_temp_path();
+    let new = folder.join(UNFINISHED);
     fs::copy(own_path()?, &new)?;
     File::open(&new)?.sync_all()?;
-    Ok(new.persist(folder.join(BINARY))?)
+    fs::rename(new, folder.join(BINARY))
 }
 
 /// The copy, if this binary is a package's and one can be had.
@@ -59,10 +78,7 @@ pub fn lasting(home: &Home) -> Option<PathBuf> {
 /// Leaves whatever else someone has put in its folders.
 pub fn delete(home: &Home) {
     let folder = home.program();
-    if Label::in_folder(&folder).is_none() {
-        return;
-    }
-    for file in [BINARY, LABEL].map(Path::new) {
+    for file in [UNFINISHED, BINARY, LABEL].map(Path::new) {
         let _ = fs::remove_file(folder.join(file));
         file.ancestors().skip(1).for_each(|above| drop(fs::remove_dir(folder.join(above))));
     }

@@ -233,3 +233,45 @@ fn a_home_elsewhere_is_written_into_every_entry() {
     }
     assert!(!world.crewline_home().exists());
 }
+
+#[test]
+fn a_guide_of_your_own_gives_one_skill_however_it_was_saved() {
+    let world = world();
+    let guide = |text: &str| {
+        fs::write(world.crewline_home().join("skill.md"), text).unwrap();
+        world.crewline(["learn"]).run().ok().stdout
+    };
+    for text in ["\u{feff}# Ours\r\nAsk.\r\n", "---\r\nname: x\r\n---\r\n\r\n# Ours\r\nAsk."] {
+        assert_eq!(guide(text), "# Ours\nAsk.\n");
+    }
+    assert_has(guide("\u{feff} \n"), "list_agents");
+}
+
+#[test]
+fn a_comment_where_none_may_be_is_named_and_the_other_clients_can_still_be_done() {
+    let world = world();
+    world.json(["install", "--client", "cursor"]);
+    sh(
+        &world,
+        world.home(),
+        "mkdir -p .zcode/cli && printf '{\\n // mine\\n}' > .zcode/cli/config.json",
+    );
+    let refused = world.crewline(["install", "--json"]).run().error();
+    assert_has(&refused["message"], "line 2 column 2: this file cannot have comments");
+    assert_has(&refused["hint"], "`crewline install CLIENT`");
+    world.json(["uninstall", "cursor"]);
+    assert!(!world.home().join(".cursor").exists());
+}
+
+#[test]
+fn changing_a_setting_keeps_how_the_file_was_saved() {
+    let world = world();
+    let file = world.crewline_home().join("config.toml");
+    fs::write(&file, "\u{feff}# Mine\r\nport = 0\r\n").unwrap();
+    world.json(["config", "set", "maxHops", "7", "--global"]);
+    assert_eq!(fs::read_to_string(file).unwrap(), "\u{feff}# Mine\r\nport = 0\r\nmaxHops = 7\r\n");
+    assert_has(
+        world.crewline(["config", "set", "maxHop", "7"]).run().stderr,
+        "did you mean maxHops?",
+    );
+}

@@ -6,7 +6,7 @@ use crewline_protocol::{Code, Error, MessageId, OwnerId, Result, TeamId, Who};
 use crate::context::Request;
 use crate::post::Sender;
 use crate::store::{Agent, AgentKind, Runner, Seat, StoredMessage, Tx};
-use crate::{bindings, runs, teams};
+use crate::{mcp_callers, runs, teams};
 
 pub struct Caller<'a> {
     pub request: &'a Request,
@@ -49,7 +49,7 @@ impl<'a> Caller<'a> {
                 (agent, seat.transpose()?.flatten(), bearer.team_id)
             }
             Who::Bound { token, binding } => {
-                (bindings::agent(tx, request.op, token, binding)?, None, None)
+                (mcp_callers::agent(tx, request.op, token, binding)?, None, None)
             }
             Who::Seat(key) | Who::Job(key) => {
                 let seat = tx.seat(request.device()?, key)?.ok_or_else(seat_ended)?;
@@ -85,7 +85,9 @@ impl<'a> Caller<'a> {
         let Request { op, acting, .. } = self.request;
         let refuse = |cause: String| Err(Error::new(Code::Forbidden, cause));
         match op.entry().access {
-            _ if bindings::is_open_to_all(*op) && matches!(acting.who, Who::Bound { .. }) => Ok(()),
+            _ if mcp_callers::is_open_to_all(*op) && matches!(acting.who, Who::Bound { .. }) => {
+                Ok(())
+            }
             _ if self.is_owner() && acting.page_bytes.is_some() => {
                 refuse("a model cannot act as the owner, and this is the owner's token".into())
                     .map_err(|error| error.hint("Give it a token from `crewline token NAME`."))

@@ -1,11 +1,12 @@
 //! Tells whoever waits on something to look again. A hint carries nothing: the tables decide.
 
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use crewline_protocol::{AgentId, ChannelId, DeviceId, OwnerId, TeamId, WakeId};
-use tokio::sync::watch;
+use tokio::sync::Notify;
 
 use crate::lock;
 
@@ -35,7 +36,22 @@ topics!(AgentId, ChannelId, DeviceId, OwnerId, TeamId, WakeId);
 
 #[derive(Default)]
 pub struct Hints {
-    watched: Mutex<HashMap<Topic, watch::Sender<()>>>,
+    /// With how many watch each.
+    watched: Mutex<HashMap<Topic, (Arc<Signal>, usize)>>,
+}
+
+/// Far smaller than a `watch` channel, and every waiting agent has one.
+#[derive(Default)]
+struct Signal {
+    sent: AtomicU64,
+    notify: Notify,
+}
+
+impl Signal {
+    fn send(&self) {
+        self.sent.fetch_add(1, Ordering::SeqCst);
+        self.notify.notify_waiters();
+    }
 }
 
 impl Hints {
@@ -44,11 +60,11 @@ impl Hints {
             return self.send_to_all();
         }
         let watched = lock(&self.watched);
-        topics.iter().filter_map(|topic| watched.get(topic)).for_each(|it| it.send_replace(()));
+        topics.iter().filter_map(|topic| watched.get(topic)).for_each(|it| it.0.send());
     }
 
     pub fn send_to_all(&self) {
-        lock(&self.watched).values().for_each(|sender| sender.send_replace(()));
+        lock(&self.watched).values().for_each(|it| it.0.send());
     }
 
     /// The same, at a pace that leaves the database free for calls however many wait.
@@ -61,30 +77,43 @@ impl Hints {
     }
 
     pub fn watch(self: &Arc<Self>, topic: Topic) -> Watch {
-        let receiver = lock(&self.watched).entry(topic).or_default().subscribe();
-        Watch { topic, receiver, hints: self.clone() }
+        let mut watched = lock(&self.watched);
+        let (signal, watchers) = watched.entry(topic).or_default();
+        *watchers += 1;
+        Watch {
+            topic,
+            seen: signal.sent.load(Ordering::SeqCst),
+            signal: signal.clone(),
+            hints: self.clone(),
+        }
     }
 }
 
 pub struct Watch {
     pub topic: Topic,
-    receiver: watch::Receiver<()>,
+    signal: Arc<Signal>,
+    seen: u64,
     hints: Arc<Hints>,
 }
 
 impl Watch {
     /// Resolves once there has been a hint since it last did.
     pub async fn hinted(&mut self) {
-        // The sender stays in the map for as long as this receiver lives.
-        let _ = self.receiver.changed().await;
+        // Made first, since from then on it misses no hint.
+        let notified = self.signal.notify.notified();
+        if self.signal.sent.load(Ordering::SeqCst) == self.seen {
+            notified.await;
+        }
+        self.seen = self.signal.sent.load(Ordering::SeqCst);
     }
 }
 
 impl Drop for Watch {
     fn drop(&mut self) {
         let mut watched = lock(&self.hints.watched);
-        if watched.get(&self.topic).is_some_and(|sender| sender.receiver_count() == 1) {
-            watched.remove(&self.topic);
+        match watched.get_mut(&self.topic) {
+            Some((_, watchers @ 2..)) => *watchers -= 1,
+            _ => drop(watched.remove(&self.topic)),
         }
     }
 }

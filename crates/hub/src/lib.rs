@@ -6,7 +6,6 @@
 
 mod alerts;
 mod audit;
-mod bindings;
 mod browsers;
 mod budgets;
 mod caller;
@@ -26,6 +25,7 @@ mod inbox;
 mod keys;
 mod markdown;
 pub mod mcp;
+mod mcp_callers;
 mod metrics;
 mod names;
 mod overview;
@@ -69,8 +69,8 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use crewline_protocol::envelope::SigningKey;
 use crewline_protocol::ops::{ManualFields, Op, OpName, Scope, parse_input, to_json};
 use crewline_protocol::{Answer, Call, Code, Config, Error, OwnerId, Result, Who};
-use futures_util::FutureExt;
-use futures_util::future::BoxFuture;
+use futures_util::future::{BoxFuture, ready};
+use futures_util::{FutureExt, TryFutureExt};
 use serde_json::Value;
 
 pub use crate::clock::Clock;
@@ -203,8 +203,13 @@ impl Hub {
         station: Option<Credential>,
     ) -> impl Future<Output = Result<Answer>> + use<> {
         let cx = Cx::with_credential(self, op, &input, acting, station);
-        let begun = cx.map(|cx| (Self::begin(&cx, input), cx));
-        async { Self::finish(begun?).await }
+        let begun = cx.map(|cx| {
+            (Self::begin(&cx, input).unwrap_or_else(|error| ready(Err(error)).boxed()), cx)
+        });
+        ready(begun).and_then(|(answering, cx)| {
+            let began = std::time::Instant::now();
+            answering.then(move |answered| Box::pin(Self::finish(cx, answered, began)))
+        })
     }
 
     fn begin(cx: &Cx, input: Value) -> Answering {
@@ -310,9 +315,8 @@ impl Hub {
         }
     }
 
-    async fn finish((answering, cx): (Answering, Cx)) -> Result<Answer> {
-        let (op, began) = (cx.op, std::time::Instant::now());
-        let answered = async { answering?.await }.await;
+    async fn finish(cx: Cx, answered: Result<Answer>, began: std::time::Instant) -> Result<Answer> {
+        let op = cx.op;
         let (code, time) = (answered.as_ref().err().map(|it| it.code), began.elapsed());
         cx.hub().0.metrics.called(op, code, cx.wait.is_zero().then_some(time));
         if audit::covers(op) && code == Some(Code::Forbidden) {

@@ -11,8 +11,8 @@ use pulldown_cmark::{
 
 /// Of the first `most_bytes` of `text`.
 pub fn html(text: &str, most_bytes: usize) -> String {
-    let end = (0..=most_bytes.min(text.len())).rfind(|at| text.is_char_boundary(*at)).unwrap_or(0);
-    let (start, mut rendered) = (&text[..end], String::new());
+    let (start, mut rendered) =
+        (crewline_protocol::limits::start_of(text, most_bytes), String::new());
     let (prose, diff) = start.split_at(bare_diff_at(start).unwrap_or(start.len()));
     let parser = Parser::new_ext(prose, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH);
     let mut links = Vec::new();
@@ -23,8 +23,9 @@ pub fn html(text: &str, most_bytes: usize) -> String {
         let events = [Event::Start(block), Event::Text(diff.into()), Event::End(TagEnd::CodeBlock)];
         html::push_html(&mut rendered, events.into_iter());
     }
-    if end < text.len() {
-        rendered += &format!("<p><em>{} more bytes are not shown.</em></p>", text.len() - end);
+    if start.len() < text.len() {
+        rendered +=
+            &format!("<p><em>{} more bytes are not shown.</em></p>", text.len() - start.len());
     }
     rendered
 }

@@ -307,10 +307,13 @@ pub fn unknown(tx: &Tx, caller: &Caller, team: &Team, name: &Name) -> Result<Err
     } else if let Some((_, nearest)) = nearest {
         error(format!("; did you mean {nearest}?"))
     } else if let Ok(client) = ClientKind::parse(name.as_str()) {
+        if tx.member_named(team.id, &client.label())?.is_some() {
+            return Ok(error(format!("; did you mean {}?", client.label())));
+        }
         let title = client.title();
         error(String::new()).hint(format!(
-            "Open {title} in this repository, or `crewline spawn {name}`. If it is open, run \
-             `crewline install` and restart it."
+            "Open {title} in this repository or, if it is installed, `crewline spawn {name}`. If it \
+             is open, run `crewline install` and restart it."
         ))
     } else if members.is_empty() {
         error("; nobody has joined it yet".into())

@@ -8,7 +8,7 @@ use crate::context::{Cx, Work};
 use crate::keys::RetryKey;
 use crate::store::{Agent, Member, RunnerKind, Seat, Team, Tx};
 use crate::teams::IfNew;
-use crate::{bindings, names, receipts, runs, seats};
+use crate::{mcp_callers, names, receipts, runs, seats};
 
 pub async fn register_agent(cx: Cx, input: RegisterAgent) -> Result<Registered> {
     let key = RetryKey::of(&cx, &input)?;
@@ -22,7 +22,7 @@ pub async fn register_agent(cx: Cx, input: RegisterAgent) -> Result<Registered> 
         key.once(work, caller.agent.id, || {
             let team = caller.wanted_team(work, IfNew::Make)?;
             let agent = if let Who::Bound { token, binding } = &caller.request.acting.who {
-                bindings::register(work, caller.agent.owner_id, (token, binding), &team, &name)?
+                mcp_callers::register(work, caller.agent.owner_id, (token, binding), &team, &name)?
             } else if caller.is_owner() {
                 ensure_agent(work, caller.agent.owner_id, &team, &name)?
             } else {

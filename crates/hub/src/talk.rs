@@ -32,7 +32,7 @@ pub async fn talk(cx: Cx, input: Talk) -> Result<Handed<Talked>> {
         }
         _ => {
             return Err(Error::new(Code::InvalidInput, "talk takes `to` and `body`, or else `id`")
-                .hint("To answer a message, use `reply`."));
+                .hint("The question goes in `body`. To answer a message, use `reply`."));
         }
     };
     let (talked, handed) = cx

@@ -185,9 +185,23 @@ impl Key {
     pub fn parse(text: &str) -> Result<Self> {
         let known = || Self::ALL.iter().copied();
         known().find(|key| key.as_str().eq_ignore_ascii_case(text)).ok_or_else(|| {
+            let near = known().map(|key| {
+                (
+                    strsim::levenshtein(
+                        &key.as_str().to_lowercase(),
+                        &format!("{text:.64}").to_lowercase(),
+                    ),
+                    key,
+                )
+            });
+            let near =
+                near.min().filter(|it| it.0 <= 2).map(|it| format!("; did you mean {}?", it.1));
             let known = known().map(Self::as_str).collect::<Vec<_>>().join(", ");
-            Error::new(Code::InvalidConfig, format!("no setting is called {text:?}"))
-                .hint(format!("The settings are {known}."))
+            Error::new(
+                Code::InvalidConfig,
+                format!("no setting is called {text:?}{}", near.unwrap_or_default()),
+            )
+            .hint(format!("The settings are {known}."))
         })
     }
 

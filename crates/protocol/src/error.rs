@@ -48,6 +48,22 @@ impl Error {
         .hint("Answer with reply, in text alone.")
     }
 
+    /// Whether the hub could not be asked, as against its having said no to what was asked.
+    pub fn is_cut_off(&self) -> bool {
+        matches!(self.code, Code::HubUnreachable | Code::DeviceRevoked)
+    }
+
+    /// Whether the hub, or its database, is out of reach or out of room.
+    pub fn is_outage(&self) -> bool {
+        self.code.class() == Class::Unavailable || self.code == Code::RateLimited
+    }
+
+    /// Whether the same call may succeed later.
+    pub fn is_passing(&self) -> bool {
+        matches!(self.code.class(), Class::Unavailable | Class::TimedOut | Class::TooSoon)
+            || matches!(self.code, Code::Internal | Code::FileError)
+    }
+
     /// A file that could not be used. `doing` reads as "cannot DOING PATH".
     pub fn file(doing: &str, path: &std::path::Path, cause: impl fmt::Display) -> Self {
         Self::new(Code::FileError, format!("cannot {doing} {}: {cause}", path.display()))
@@ -234,7 +250,7 @@ codes! {
     SchemaTooNew "schema_too_new" Failed "Upgrade Crewline. The database was not changed.";
     NotADatabase "not_a_database" Failed "Point --db at a Crewline database or a new file. This one was not changed.";
     GitFailed "git_failed" Failed "See whether `git status` works in that folder.";
-    FileError "file_error" Failed "Check the path and its permissions.";
+    FileError "file_error" Failed "Check the path, its permissions and the free space.";
     Internal "internal" Failed "Please report this, with daemon.log from the Crewline home.";
 }
 

@@ -54,3 +54,8 @@ pub const USAGE_ROWS: i64 = 10_000;
 pub const DEFAULT_WAIT: Duration = Duration::from_secs(45);
 /// The longest that any call waits.
 pub const LONGEST_WAIT: Duration = Duration::from_secs(24 * 60 * 60);
+
+/// As much of the start of `text` as fits, in whole characters.
+pub fn start_of(text: &str, most_bytes: usize) -> &str {
+    &text[..(0..=most_bytes.min(text.len())).rfind(|at| text.is_char_boundary(*at)).unwrap_or(0)]
+}

@@ -286,11 +286,6 @@ pub(crate) fn needs_no_hub(op: OpName) -> bool {
     matches!(op, OpName::GetConfig | OpName::SetConfig | OpName::RemoveBinding)
 }
 
-/// Whether the hub could not be asked, as against its having said no to what was asked.
-pub(crate) fn is_cut_off(error: &Error) -> bool {
-    matches!(error.code, Code::HubUnreachable | Code::DeviceRevoked)
-}
-
 /// Whether a call is about who is in the caller's folder's team.
 fn uses_names(op: OpName, input: &Value, asker: &Asker) -> bool {
     use OpName::*;

@@ -119,7 +119,10 @@ pub(crate) fn edit(
         (Some(value), None) => drop(table.insert(&name, value.into())),
         (None, _) => drop(table.remove(&name)),
     }
-    write_private(path, &document.to_string())
+    // The parser keeps neither of these.
+    let old = read_optional(path)?.unwrap_or_default();
+    let text = document.to_string().replace("\r\n", "\n").replace('\n', files::newline_of(&old));
+    write_private(path, &format!("{}{text}", files::split_mark(&old).0))
 }
 
 /// How the file already spells `name`, since names are compared without case.

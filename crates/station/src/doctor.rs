@@ -4,22 +4,21 @@
 //! apart from what has been seen working.
 
 use std::path::Path;
-use std::process::Stdio;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use crewline_protocol::{ClientKind, Code, Error, Settings};
 use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::clients::codex;
+use crate::files::is_executable;
 use crate::install::{
-    Action, Connected, Installer, Plan, Setup, config_dir, is_in_repository, loose_mode, setup,
+    Action, Connected, Installer, Plan, Record, Setup, config_dir, is_in_repository, loose_mode,
+    setup,
 };
 use crate::platform::NOTIFIER;
 use crate::signs::{Sign, Signs};
-use crate::version::is_newer;
-
-const VERSION_PATIENCE: Duration = Duration::from_secs(15);
+use crate::version::{is_newer, version_of};
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Check {
@@ -135,7 +134,23 @@ impl Installer {
             Ok(plan) => plan,
             Err(error) => return [checks, vec![self.check_refusal(client, error)]].concat(),
         };
-        checks.push(check_entries(&plan));
+        let is_recorded = |it: Record| it.dirs_of(client).next().is_some();
+        if !plan.changes.is_empty() && !Record::load(&self.home).is_ok_and(is_recorded) {
+            let remedy = format!("Run `crewline install {}`.", client.label());
+            return [
+                checks,
+                vec![Check::failed("entries", "Crewline is not installed in it", remedy)],
+            ]
+            .concat();
+        }
+        checks.push(match plan.changes.is_empty() && !is_executable(self.program.as_ref()) {
+            true => Check::failed(
+                "entries",
+                format!("they name {}, which cannot be run", self.program),
+                "Run `crewline install`.",
+            ),
+            false => check_entries(&plan),
+        });
         if plan.changes.is_empty() {
             let exam = Examination {
                 client,
@@ -184,13 +199,9 @@ impl Installer {
             let remedy = format!("Install {title}, or add its folder to PATH.");
             return Check::warning("version", format!("`{name}` is not on PATH"), remedy);
         };
-        let mut command = tokio::process::Command::new(&program);
-        let run = command.arg("--version").stdin(Stdio::null()).kill_on_drop(true).output();
-        let printed = tokio::time::timeout(VERSION_PATIENCE, run).await.ok().and_then(Result::ok);
-        let printed =
-            String::from_utf8_lossy(&printed.map(|it| it.stdout).unwrap_or_default()).into_owned();
-        match printed.split_whitespace().find(|word| word.starts_with(|c: char| c.is_ascii_digit()))
-        {
+        let (path, vars) = (program.clone(), self.vars.clone());
+        let version = tokio::task::spawn_blocking(move || version_of(&path, &vars)).await;
+        match version.ok().flatten().as_deref() {
             None => {
                 let cause = format!("`{} --version` gives no version", program.display());
                 Check::failed("version", cause, format!("Install {title} again."))
@@ -242,7 +253,7 @@ fn check_entries(plan: &Plan) -> Check {
         format!("Run `crewline install {}`, and restart its windows.", plan.client.label());
     let faults = plan.changes.iter().map(|change| match change.action {
         Action::Create => format!("{} is missing", change.path.display()),
-        _ => format!("{} does not have this Crewline's entry", change.path.display()),
+        _ => format!("{} lacks this Crewline's entry, or is out of date", change.path.display()),
     });
     match faults.collect::<Vec<_>>().as_slice() {
         [] => Check::ok("entries", format!("installed in {}", plan.dir.display())),

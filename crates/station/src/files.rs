@@ -1,15 +1,23 @@
 //! Reading and writing small files.
 
-use std::fs::{self, Permissions};
+use std::fs::{self, DirBuilder, Permissions};
 use std::io::{ErrorKind, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use crewline_protocol::ops::to_json;
 use crewline_protocol::{Error, Result};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 pub fn on_path(path: &str, program: &str) -> Option<PathBuf> {
     std::env::split_paths(path).map(|dir| dir.join(program)).find(|path| path.is_file())
+}
+
+pub fn is_executable(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|it| it.is_file() && it.len() > 0 && it.mode() & 0o100 != 0)
 }
 
 /// The text of a file, or `None` if there is none.
@@ -22,6 +30,50 @@ pub fn read_optional(path: &Path) -> Result<Option<String>> {
         }
         Err(cause) => Err(Error::file("read", path, cause)),
     }
+}
+
+/// Parts a file's byte order mark, if it has one, from the rest.
+pub fn split_mark(text: &str) -> (&str, &str) {
+    text.split_at(text.len() - text.trim_start_matches('\u{feff}').len())
+}
+
+pub fn newline_of(text: &str) -> &'static str {
+    if text.contains("\r\n") { "\r\n" } else { "\n" }
+}
+
+/// One of Crewline's own files of JSON, or `None` if there is none. `hint` is for one that is spoilt.
+pub fn read_json<T: DeserializeOwned>(path: &Path, hint: &str) -> Result<Option<T>> {
+    let parsed = read_optional(path)?.map(|text| serde_json::from_str(split_mark(&text).1));
+    parsed.transpose().map_err(|cause| Error::file("read", path, cause).hint(hint))
+}
+
+/// The same, for a file that nothing much is lost with.
+pub fn load<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
+    read_json(path, "Delete the file.")
+}
+
+pub fn save(path: &Path, value: &impl Serialize) -> Result<()> {
+    write_private(path, &format!("{}\n", to_json(value)))
+}
+
+/// A client's settings, which may have comments. Null if there is no such file.
+pub fn settings_in(path: &Path) -> Result<Value> {
+    let text = read_optional(path)?.unwrap_or_default();
+    parse_settings(&text).map_err(|cause| Error::file("read", path, cause))
+}
+
+pub fn parse_settings(text: &str) -> Result<Value, String> {
+    let parsed = jsonc_parser::parse_to_serde_value(split_mark(text).1, &Default::default());
+    match parsed.map_err(|cause| cause.to_string())? {
+        settings @ (Value::Object(_) | Value::Null) => Ok(settings),
+        _ => Err("it holds no JSON object".into()),
+    }
+}
+
+pub fn make_private(dir: &Path) -> Result<()> {
+    (DirBuilder::new().recursive(true).mode(0o700).create(dir))
+        .and_then(|()| fs::set_permissions(dir, Permissions::from_mode(0o700)))
+        .map_err(|cause| Error::file("create", dir, cause))
 }
 
 /// Replaces a file in one step, so that a reader or a crash never meets half of it.

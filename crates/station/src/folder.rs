@@ -88,3 +88,9 @@ fn pointer(file: &Path, prefix: &str) -> Option<PathBuf> {
 pub(crate) fn resolved(path: &Path) -> PathBuf {
     fs::canonicalize(path).unwrap_or_else(|_| path.to_owned())
 }
+
+/// A folder's real path. The `.` makes a file an error.
+pub fn enter(path: &Path) -> crewline_protocol::Result<PathBuf> {
+    let entered = path.join(".").canonicalize();
+    entered.map_err(|cause| crewline_protocol::Error::file("enter", path, cause))
+}

@@ -1,13 +1,12 @@
 //! The Crewline home, and the files in it.
 
-use std::fs::{self, DirBuilder, Permissions};
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::fs::{self};
 use std::path::{Path, PathBuf};
 
 use crewline_protocol::{ClientKind, Code, DeviceId, Error, Result};
 
 use crate::Pairing;
-use crate::files::{read_optional, remove_all, write_private};
+use crate::files::{make_private, read_optional, remove_all, write_private};
 use crate::signs::Signs;
 
 const IGNORE_ALL: &str = "# Crewline's mail and token are never committed or attached.\n*\n";
@@ -115,9 +114,7 @@ impl Home {
     /// Makes the folder if need be, and keeps other users out of it.
     pub fn create(&self) -> Result<()> {
         let is_new = !self.0.exists();
-        (DirBuilder::new().recursive(true).mode(0o700).create(&self.0))
-            .and_then(|()| fs::set_permissions(&self.0, Permissions::from_mode(0o700)))
-            .map_err(|cause| Error::file("create", &self.0, cause))?;
+        make_private(&self.0)?;
         if is_new { write_private(&self.0.join(".gitignore"), IGNORE_ALL) } else { Ok(()) }
     }
 

@@ -47,7 +47,7 @@ pub mod wire;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use crate::clients::claude::{hook as claude_hook, inbox as claude_inbox};
-pub use crate::files::{read_optional, write_private};
+pub use crate::files::{is_executable, read_json, read_optional, write_private};
 pub use crate::home::Home;
 pub use crate::link::HubLink;
 pub use crate::paired::Pairing;

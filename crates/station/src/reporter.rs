@@ -3,8 +3,8 @@
 use std::collections::{HashMap, VecDeque};
 use std::mem::{Discriminant, discriminant};
 
+use crewline_protocol::Result;
 use crewline_protocol::ops::{ReportSeat, Reported, SeatEvent};
-use crewline_protocol::{Class, Code, Error, Result};
 
 use crate::link::Hub;
 
@@ -47,7 +47,7 @@ impl Reporter {
         while let Some(report) = self.kept.front() {
             latest = self.hub.ask(report.clone()).await;
             match &latest {
-                Err(error) if is_outage(error) => return latest,
+                Err(error) if error.is_outage() => return latest,
                 Err(_) => self.told.clear(),
                 Ok(_) => {}
             }
@@ -55,11 +55,6 @@ impl Reporter {
         }
         if is_news { latest } else { Ok(Reported::default()) }
     }
-}
-
-/// Whether the hub, or its database, is out of reach or out of room.
-pub fn is_outage(error: &Error) -> bool {
-    error.code.class() == Class::Unavailable || error.code == Code::RateLimited
 }
 
 /// Whether an event says how things stand, rather than that something happened.

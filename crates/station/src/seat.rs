@@ -11,9 +11,9 @@ use tokio_util::sync::CancellationToken;
 
 use crate::courier::{self, Carrier};
 use crate::link::Hub;
-use crate::panes::typist::Habits;
+use crate::panes::eyes::Habits;
 use crate::process::Process;
-use crate::reporter::{Reporter, is_outage};
+use crate::reporter::Reporter;
 use crate::routes::{Bound, Routes, Surroundings};
 use crate::signs::{Sign, Signs};
 use crate::tmux::Pane;
@@ -252,7 +252,7 @@ impl Seat {
         if error.code != Code::NoSeat && !was_behind {
             tracing::warn!(seat = self.key, %error, "a report was not recorded");
         }
-        is_outage(&error)
+        error.is_outage()
     }
 
     pub fn waits(&self) -> watch::Receiver<Waits> {

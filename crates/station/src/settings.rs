@@ -3,7 +3,7 @@
 use crewline_protocol::ops::{ConfigView, GetConfig, ListAgents, SetConfig};
 use crewline_protocol::{Code, Error, Key, Name, Result};
 
-use crate::calls::{Asker, is_cut_off};
+use crate::calls::Asker;
 use crate::{Station, config};
 
 impl Station {
@@ -12,7 +12,7 @@ impl Station {
             return self.config_view(None);
         }
         match self.team_of(asker).await {
-            Err(error) if is_cut_off(&error) => self.config_view(None),
+            Err(error) if error.is_cut_off() => self.config_view(None),
             team => self.config_view(Some(team?)),
         }
     }
@@ -35,7 +35,7 @@ impl Station {
 
     async fn team_of(&self, asker: &Asker) -> Result<Name> {
         match self.ask_for(asker, ListAgents {}).await {
-            Err(error) if is_cut_off(&error) => asker.named_team().unwrap_or_else(|| {
+            Err(error) if error.is_cut_off() => asker.named_team().unwrap_or_else(|| {
                 Err(error.hint("Only the hub knows this folder's team. Give --team or --global."))
             }),
             roster => Ok(roster?.team),

@@ -49,8 +49,11 @@ fn fanning_out_gathers_every_answer_and_gives_each_task_a_branch() {
 
     follow(&world, "--worktree");
     for part in ["parser", "cache"] {
-        let is_of_it = |it: &serde_json::Value| text(&it["body"]).contains(&format!("crewline/{part}"));
-        eventually("its spawner to be told", || items(&world.json(["inbox", "--peek"])["messages"]).iter().any(is_of_it));
+        let is_of_it =
+            |it: &serde_json::Value| text(&it["body"]).contains(&format!("crewline/{part}"));
+        eventually("its spawner to be told", || {
+            items(&world.json(["inbox", "--peek"])["messages"]).iter().any(is_of_it)
+        });
         world.json(["rm", part, "--worktree"]);
     }
 }

@@ -295,3 +295,12 @@ fn a_read_only_claude_keeps_to_the_deny_rules_of_its_project() {
     assert_eq!(later_answer(&world, &text(&spawned["id"])), "over");
     assert!(!model.wait_for("open-words").text().contains("hidden-words"));
 }
+
+#[test]
+fn a_stand_in_for_a_window_that_has_not_joined_says_so() {
+    let world = world();
+    world.claude_model().when("Anyone?", [say("Me.")]);
+    let window = world.claude().open();
+    let asked = world.crewline(["talk", "claude", "Anyone?"]).run().ok();
+    assert_has(asked.stderr, &format!("(pid {}) has not joined", window.pid()));
+}

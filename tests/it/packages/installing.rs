@@ -80,6 +80,17 @@ fn an_upgrade_by_npm_reaches_the_entries_and_an_older_package_does_not_undo_it()
     let waiting = start_waiting(world, world.crewline(["inbox", "--wait", "60"]));
     waiting.signal(Signal::TERM);
     assert_eq!(waiting.wait().code, 128 + 15);
+    let launcher = world.root().join("bin/crewline");
+    let waiting = start_waiting(
+        world,
+        world
+            .command(path("tests/clients/node/bin/node"))
+            .arg(launcher)
+            .args(["inbox", "--wait", "60"]),
+    );
+    let program = fs::read_link(format!("/proc/{}/exe", waiting.pid())).unwrap();
+    waiting.kill();
+    assert!(program.ends_with("bin/crewline") && waiting.wait().stderr.is_empty());
     assert_has(sh(world, world.root(), "cat share/man/man1/crewline-task-add.1"), "depends");
     fs::remove_dir_all(world.root().join("lib/node_modules/crewline/node_modules")).unwrap();
     assert_error(&world.crewline(["list", "--json"]).run().error(), "file_error");
@@ -101,11 +112,13 @@ fn the_wheel_brings_its_pages_and_notices_and_its_entry_outlasts_its_environment
     ] {
         assert_has(fs::read_to_string(world.root().join("venv/share").join(file)).unwrap(), part);
     }
-    world
-        .command(world.root().join("venv/bin/crewline"))
-        .args(["install", "claude", "codex"])
-        .run()
-        .ok();
+    let packaged =
+        |args: &[&str]| world.command(world.root().join("venv/bin/crewline")).args(args).run();
+    packaged(&["install", "codex"]).ok();
+    packaged(&["list"]).ok();
+    fs::write(copy_in(world), "").unwrap();
+    assert_has(packaged(&["doctor"]).stdout, "which cannot be run");
+    packaged(&["install", "claude", "codex"]).ok();
     fs::remove_dir_all(world.root().join("venv")).unwrap();
 
     symlink(copy_in(world), world.root().join("bin/crewline")).unwrap();

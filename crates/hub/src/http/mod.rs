@@ -22,8 +22,9 @@ use axum::extract::Request;
 use axum::http::{HeaderMap, HeaderName, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use crewline_protocol::ops::{OpName, parse_json, to_json};
-use crewline_protocol::{Acting, Call, Class, Code, Error, Result, Who, limits};
-use futures_util::FutureExt;
+use crewline_protocol::{Acting, Answer, Call, Class, Code, Error, Result, Who, limits};
+use futures_util::future::{BoxFuture, ready};
+use futures_util::{FutureExt, TryFutureExt};
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
@@ -77,19 +78,34 @@ pub async fn serve(hub: Hub, listener: TcpListener, stop: impl Future<Output = E
 
 /// A hub holds thousands of waits, so all that a call needs only before or after its wait is boxed,
 /// and its request is let go of, with the buffer that it was read into.
-fn operation(served: Served, request: Request) -> impl Future<Output = Response> {
-    let (token, hub) = (bearer(request.headers()), served.hub.clone());
-    let call = Box::pin(read_call(hub, request));
-    async move {
-        let token = match token {
-            Ok(token) => token,
-            Err(error) => return refusal(error),
-        };
-        match run(&served, call).await {
+fn operation(served: Served, request: Request) -> BoxFuture<'static, Response> {
+    let token = match bearer(request.headers()) {
+        Ok(token) => token,
+        Err(error) => return ready(refusal(error)).boxed(),
+    };
+    let is_a_models = request.headers().contains_key(MODEL_HEADER);
+    let call = Box::pin(read_call(served.hub.clone(), acting(&token, is_a_models), request));
+    Box::pin(async move {
+        let Served { hub, stopping, .. } = &served;
+        // If the connection closes during a wait, this future is dropped and nothing is confirmed.
+        let answer = call.and_then(|call| stopping.call(hub, call, None)).await;
+        match answer.and_then(|answer| hand_over(hub, acting(&token, is_a_models), answer)) {
             Ok(output) => reply(StatusCode::OK, &output),
-            Err(error) => Box::pin(refuse_call(&served.hub, token, error)).await,
+            Err(error) => Box::pin(refuse_call(hub, token, error)).await,
         }
+    })
+}
+
+fn acting(token: &str, is_a_models: bool) -> Acting {
+    let page_bytes = is_a_models.then_some(limits::PAGE_BYTES);
+    Acting { page_bytes, ..Acting::new(Who::Token(token.to_owned())) }
+}
+
+fn hand_over(hub: &Hub, acting: Acting, answer: Answer) -> Result<Value> {
+    if let Some(handover) = answer.handover {
+        inbox::confirm_behind(&Cx::new(hub, OpName::Handover, &json!({}), acting)?, handover);
     }
+    Ok(answer.output)
 }
 
 async fn refuse_call(hub: &Hub, token: String, error: Error) -> Response {
@@ -102,37 +118,19 @@ async fn refuse_call(hub: &Hub, token: String, error: Error) -> Response {
     refusal(if matches!(known, Ok(None)) { wrong_token() } else { error })
 }
 
-async fn read_call(hub: Hub, request: Request) -> Result<Call> {
-    let (token, (parts, body)) = (bearer(request.headers())?, request.into_parts());
-    // Not the `Path` extractor, which refuses a name that is not UTF-8 in plain text.
+async fn read_call(hub: Hub, acting: Acting, request: Request) -> Result<Call> {
+    let (parts, body) = request.into_parts();
     let op = match parts.uri.path() {
         USAGE_PATH => OpName::ReportUsage,
         path => OpName::public(path.rsplit('/').next().unwrap_or_default())?,
     };
     if bodies::may_be_large(&body) {
-        let token = token.clone();
+        let token = bearer(&parts.headers)?;
         hub.0.store.read(move |tx| tx.bearer(&token)).await?.ok_or_else(wrong_token)?;
     }
     let body = read_body(&parts.headers, body).await?;
     let input = if body.is_empty() { json!({}) } else { parse_json(&body)? };
-    let page_bytes = parts.headers.contains_key(MODEL_HEADER).then_some(limits::PAGE_BYTES);
-    Ok(Call { op, input, acting: Acting { page_bytes, ..Acting::new(Who::Token(token)) } })
-}
-
-async fn run(
-    Served { hub, stopping, .. }: &Served,
-    call: impl Future<Output = Result<Call>>,
-) -> Result<Value> {
-    let (acting, answering) = {
-        let call = call.await?;
-        (Box::new(call.acting.clone()), stopping.call(hub, call, None))
-    };
-    // If the connection closes during a wait, this future is dropped and nothing is confirmed.
-    let answer = answering.await?;
-    if let Some(handover) = answer.handover {
-        inbox::confirm_behind(&Cx::new(hub, OpName::Handover, &json!({}), *acting)?, handover);
-    }
-    Ok(answer.output)
+    Ok(Call { op, input, acting })
 }
 
 fn for_a_station(served: Served, request: Request) -> impl Future<Output = Response> {

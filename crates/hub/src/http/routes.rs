@@ -84,9 +84,7 @@ impl Routes {
         let is_a_call = self.takes_calls && request.method() == Method::POST;
         match request.uri().path() {
             STATION_PATH if is_a_call => for_a_station(self.served.clone(), request).boxed(),
-            path if is_a_call && is_an_operations(path) => {
-                operation(self.served.clone(), request).boxed()
-            }
+            path if is_a_call && is_an_operations(path) => operation(self.served.clone(), request),
             _ => self.router.call(request).map(|Ok(response)| response).boxed(),
         }
     }

@@ -16,8 +16,8 @@ use serde_json::{Map, Value, json};
 use super::{Session, Tools};
 use crate::context::Cx;
 use crate::stopping::Stopping;
-use crate::store::BindingKey;
-use crate::{Hub, bindings, inbox};
+use crate::store::McpCallerKey;
+use crate::{Hub, inbox, mcp_callers};
 
 #[derive(Clone)]
 pub struct Server {
@@ -120,15 +120,15 @@ impl Server {
             ..Acting::new(self.who(thread.as_ref())?)
         };
 
-        let key = |binding: &String| BindingKey::new(&self.token, binding);
+        let key = |binding: &String| McpCallerKey::new(&self.token, binding);
         let (store, session) = (&self.hub.0.store, self.session.as_ref().map(Session::key));
         if let Some(thread) = &thread {
-            bindings::touch(store, key(thread), session.clone()).await?;
+            mcp_callers::touch(store, key(thread), session.clone()).await?;
         }
         let Answer { output, handover } =
             self.stopping.call(&self.hub, Call { op, input, acting: acting.clone() }, None).await?;
         if let Some(thread) = thread.filter(|_| is_binding) {
-            bindings::hold(store, key(&thread), session).await;
+            mcp_callers::hold(store, key(&thread), session).await;
         }
         if let Some(handover) = handover
             && self.is_awaited(id).await

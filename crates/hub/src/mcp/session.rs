@@ -8,8 +8,8 @@ use crewline_protocol::{Code, Error, Result};
 use rmcp::model::RequestId;
 
 use crate::clock::{MINUTE, Millis};
-use crate::store::BindingKey;
-use crate::{Hub, bindings, new_token};
+use crate::store::McpCallerKey;
+use crate::{Hub, mcp_callers, new_token};
 
 /// Longer than any one call waits.
 const CANCELLATION_LIFE: Millis = 2 * MINUTE;
@@ -17,14 +17,14 @@ const CANCELLATION_LIFE: Millis = 2 * MINUTE;
 #[derive(Clone)]
 pub struct Session {
     hub: Hub,
-    key: BindingKey,
+    key: McpCallerKey,
     pub binding: String,
 }
 
 impl Session {
     fn new(hub: &Hub, token: &str, id: &str) -> Self {
         let binding = format!("session {id}");
-        Self { hub: hub.clone(), key: BindingKey::new(token, &binding), binding }
+        Self { hub: hub.clone(), key: McpCallerKey::new(token, &binding), binding }
     }
 
     /// Gives the id of a new session, which is of use only with this token.
@@ -32,13 +32,13 @@ impl Session {
         // As hard to guess as a token, and not to be mistaken for one.
         let id = new_token()?.replace("crew_", "");
         let key = Self::new(hub, token, &id).key;
-        hub.0.store.write(move |tx| bindings::open_session(tx, &key)).await?;
+        hub.0.store.write(move |tx| mcp_callers::open_session(tx, &key)).await?;
         Ok(id)
     }
 
     pub async fn resume(hub: &Hub, token: &str, id: &str) -> Result<Self> {
         let session = Self::new(hub, token, id);
-        match bindings::touch(&hub.0.store, session.key(), None).await? {
+        match mcp_callers::touch(&hub.0.store, session.key(), None).await? {
             true => Ok(session),
             false => Err(Error::new(Code::UnknownSession, "this token has no such MCP session")),
         }
@@ -49,7 +49,7 @@ impl Session {
         hub.0.store.write(move |tx| tx.delete_session(&key)).await
     }
 
-    pub fn key(&self) -> BindingKey {
+    pub fn key(&self) -> McpCallerKey {
         self.key.clone()
     }
 
@@ -66,7 +66,7 @@ impl Session {
     pub async fn awaits(&self, call: &RequestId) -> bool {
         let (key, call) = (self.key(), to_json(call).to_string());
         let awaited = self.hub.0.store.read(move |tx| {
-            Ok(tx.binding(&key)?.is_some()
+            Ok(tx.mcp_caller(&key)?.is_some()
                 && !tx.is_cancelled_since(&key, &call, tx.now - CANCELLATION_LIFE)?)
         });
         awaited.await.unwrap_or(false)

@@ -53,7 +53,7 @@ pub async fn open_run(cx: Cx, input: OpenRun) -> Result<Run> {
         let who = &caller.request.acting.who;
         if !matches!(who, Who::Owner | Who::Token(_)) || caller.is_model() || who.is_a_runner() {
             return Err(Error::new(Code::Forbidden, "an agent that has a seat cannot be a runner")
-                .hint("Start a teammate with `spawn`, or wait for mail with `inbox --wait`."));
+                .hint("Start an agent with `spawn`, or wait for mail with `inbox --wait`."));
         }
         // Revoking a device ends the runs that are its, so a paired one cannot name another.
         let input =

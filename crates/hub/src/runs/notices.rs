@@ -44,7 +44,7 @@ fn tell(work: &Work, runner: &Runner, to: AgentId, what: &str, wake: bool) -> Re
     post::notify(work, &team, sender, to, &text, wake).map(drop)
 }
 
-/// Ends its open questions that are `meant`, which stay in its mailbox. Gives their askers.
+/// Ends its open questions for which `is_meant` holds, which stay in its mailbox. Gives their askers.
 pub fn end_questions(
     work: &Work,
     runner: &Runner,

@@ -6,6 +6,8 @@
 pub mod index;
 mod text;
 
+use std::collections::BTreeSet;
+
 use crewline_protocol::ops::{Found, Match, SearchLog};
 use crewline_protocol::{AgentId, Result, limits};
 
@@ -14,11 +16,13 @@ use crate::caller::Caller;
 use crate::clock::timestamp;
 use crate::context::Cx;
 use crate::record;
-use crate::store::{Direction, LogQuery, StoredMessage, Team, Tx};
+use crate::store::{Direction, Gram, LogQuery, StoredMessage, Team, Tx};
 
 const DEFAULT_LIMIT: u32 = 20;
 /// How much of the record is fetched at a time.
 const STEP: i64 = 200;
+/// How many messages show which grams nearly all have.
+const SAMPLE: i64 = 20;
 
 pub async fn search_log(cx: Cx, input: SearchLog) -> Result<Found> {
     let limit = input.limit.unwrap_or(DEFAULT_LIMIT).min(limits::RESULT_MESSAGES) as usize;
@@ -66,7 +70,8 @@ impl Search<'_> {
 
         let mut before = before.cloned();
         while self.wants_more() && indexed > 0 {
-            let candidates = tx.holders_of(team, &grams, before.as_ref())?;
+            let at = before.as_ref().and_then(|it| it.seq_in(team)).unwrap_or(limit);
+            let candidates = tx.holders_of(team, &self.telling(&grams, at)?, before.as_ref())?;
             if candidates.is_empty() {
                 break;
             }
@@ -82,6 +87,20 @@ impl Search<'_> {
             }
         }
         Ok(self.found)
+    }
+
+    /// Those of `grams` that rule out some of the mail just before `seq`, or else any one.
+    ///
+    /// The index reads each gram's whole list on its way back to an old match, and the longest lists
+    /// rule out the least.
+    fn telling(&self, grams: &[Gram], seq: i64) -> Result<Vec<Gram>> {
+        let query = LogQuery::new(self.team.id, Direction::NewestFirst, SAMPLE);
+        let mut telling = BTreeSet::new();
+        for message in self.tx.log(&LogQuery { before_seq: seq, ..query })? {
+            let held = text::grams(&self.tx.body_start(message.id)?);
+            telling.extend(grams.iter().filter(|gram| held.binary_search(gram).is_err()));
+        }
+        Ok(if telling.is_empty() { grams[..1].to_vec() } else { telling.into_iter().collect() })
     }
 
     fn wants_more(&self) -> bool {

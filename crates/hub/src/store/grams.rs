@@ -35,7 +35,7 @@ impl Tx<'_> {
         self.session.search_index().delete(self, message)
     }
 
-    /// The newest few of the team's messages that may hold all of `grams`, newest first.
+    /// The newest few of the team's messages that hold all of `grams`, newest first.
     pub fn holders_of(
         &self,
         team: TeamId,

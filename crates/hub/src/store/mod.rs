@@ -9,7 +9,6 @@ mod agents;
 mod alerts;
 mod audit;
 mod behind;
-mod bindings;
 mod channels;
 mod deliveries;
 mod devices;
@@ -18,6 +17,7 @@ mod job;
 mod keys;
 mod known;
 mod locks;
+mod mcp_callers;
 mod messages;
 mod overview;
 mod owners;
@@ -40,20 +40,20 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crewline_protocol::Result;
+use crewline_protocol::{Code, Error, Result};
 use futures_util::future::{BoxFuture, Either};
 
 pub use self::agents::{Agent, AgentKind};
 pub use self::alerts::StoredAlert;
 pub use self::audit::Audited;
 use self::behind::Behind;
-pub use self::bindings::BindingKey;
 pub use self::channels::{Channel, Event, Worker};
 pub use self::deliveries::{Delivery, Ending, Filter, Foreign, Purpose, Stage};
 pub use self::devices::{Device, Pairing};
 pub use self::grams::Gram;
 pub use self::job::Job;
 use self::job::{AnyJob, AnyOutput, typed};
+pub use self::mcp_callers::McpCallerKey;
 pub use self::messages::{Direction, LogQuery, NewMessage, StoredMessage};
 pub use self::owners::Owner;
 pub use self::panes::Pane;
@@ -209,4 +209,14 @@ impl Store {
     pub fn take_fault(&self) -> bool {
         self.shared.fault.swap(false, Ordering::SeqCst)
     }
+}
+
+fn check_version(place: impl std::fmt::Display, version: i64) -> Result<()> {
+    if version > SCHEMA_VERSION {
+        let cause = format!(
+            "{place} has format {version}, and this Crewline reads up to format {SCHEMA_VERSION}"
+        );
+        return Err(Error::new(Code::SchemaTooNew, cause));
+    }
+    Ok(())
 }

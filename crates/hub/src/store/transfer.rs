@@ -11,6 +11,7 @@ use serde::Serialize;
 
 use super::session::Session;
 use super::sqlite::{Table, Transfer};
+use super::tx::places;
 use super::value::{Owned, ToValue};
 use super::{Database, Shared, Store, Tx, postgres};
 use crate::Clock;
@@ -184,8 +185,4 @@ fn rows_of(
 
 fn params(row: &[Owned]) -> Vec<&dyn ToValue> {
     row.iter().map(|value| value as &dyn ToValue).collect()
-}
-
-fn places(count: usize) -> String {
-    (1..=count).map(|number| format!("?{number}")).collect::<Vec<_>>().join(", ")
 }

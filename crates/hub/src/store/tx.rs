@@ -118,6 +118,11 @@ impl<A: FromRow, B: FromRow> FromRow for (A, B) {
     }
 }
 
+/// `?1, ?2, …`
+pub(super) fn places(count: usize) -> String {
+    (1..=count).map(|number| format!("?{number}")).collect::<Vec<_>>().join(", ")
+}
+
 /// Declares a struct whose fields are the columns of the same names.
 ///
 /// It gets `COLUMNS` for a select list and `values()` to bind as `?1`, `?2`, … in that order.
@@ -141,8 +146,7 @@ macro_rules! record {
 
             /// `?1, ?2, …`, one for each column.
             fn placeholders() -> String {
-                let numbers = 1..=[$(stringify!($field)),*].len();
-                numbers.map(|number| format!("?{number}")).collect::<Vec<_>>().join(", ")
+                $crate::store::tx::places([$(stringify!($field)),*].len())
             }
         }
 

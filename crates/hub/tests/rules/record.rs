@@ -111,3 +111,14 @@ fn a_search_pages_through_a_long_record_in_order() {
     }
     assert_eq!(found, sent);
 }
+
+#[test]
+fn words_that_all_the_newest_mail_has_are_still_required_of_older_mail() {
+    let crew = crew();
+    let ann = crew.script("ann");
+    ["green needle", "red needle"].iter().for_each(|body| drop(ann.send("me", body)));
+    (0..25).for_each(|_| drop(ann.send("me", "green hay")));
+    crew.pass(0);
+    assert_eq!(search(&ann, json!({ "text": "green needle" })), ["green needle"]);
+    assert_eq!(search(&ann, json!({ "text": "green", "limit": 100 })).len(), 26);
+}

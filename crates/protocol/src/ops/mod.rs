@@ -4,6 +4,7 @@
 
 mod alerts;
 mod headless;
+mod json;
 mod listener;
 mod mail;
 mod manual;
@@ -22,12 +23,13 @@ mod workers;
 use std::time::Duration;
 
 use schemars::{Schema, SchemaGenerator};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 pub use self::alerts::*;
 pub use self::headless::*;
+pub use self::json::*;
 pub use self::listener::*;
 pub use self::mail::*;
 pub use self::manual::*;
@@ -42,7 +44,7 @@ pub use self::tasks::*;
 pub use self::team::*;
 pub use self::usage::*;
 pub use self::workers::*;
-use crate::{Code, Error, Handover, Origin, Result, limits, schema};
+use crate::{Code, Error, Handover, Result, limits, schema};
 
 /// An operation, named by the type of its input.
 pub trait Op: Serialize + DeserializeOwned + Send + 'static {
@@ -192,7 +194,7 @@ table! {
         "The team's newest channels, without their events.";
 
     "spawn_agent" SpawnAgent -> Spawned, Station, Reader, stores: true, tool: Workers,
-        "Start a new teammate of any vendor, headless and read-only by default. You are told when it finishes, fails or is blocked.";
+        "Start a new agent of any vendor, headless and read-only by default. You are told when it finishes, fails or is blocked.";
     "stop_agent" StopAgent -> Stopped, Hub, Reader, stores: false, tool: Workers,
         "Stop an agent that you spawned.";
     "get_runner" GetRunner -> RunnerView, Hub, Reader, stores: false,
@@ -453,60 +455,6 @@ impl OpName {
 /// What a field for a length of time counts, and how many of those a second has.
 fn unit_of(field: &str) -> (&'static str, f64) {
     if field.ends_with("_ms") { ("milliseconds", 1000.0) } else { ("seconds", 1.0) }
-}
-
-/// The fields that every operation takes beside its own.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Common {
-    pub team: Option<String>,
-    pub key: Option<String>,
-    /// Where a message is written. A station fills it in, and a caller over HTTP may.
-    pub origin: Option<Origin>,
-    /// The text that `attach` stands for, which a station reads. It is kept apart from the body so
-    /// that a retry is the same input though the checkout has changed.
-    pub attached: Option<String>,
-}
-
-/// Reads an operation's input, naming the field at fault. Unknown fields are ignored.
-pub fn parse_input<T: DeserializeOwned>(input: &Value) -> Result<T> {
-    if !input.is_object() {
-        return Err(Error::new(Code::InvalidInput, "the input must be a JSON object"));
-    }
-    serde_path_to_error::deserialize(input)
-        // The cause can quote the value, which can be a megabyte.
-        .map_err(|cause| Error::new(Code::InvalidInput, format!("{:.300}", cause.to_string())))
-}
-
-/// Reads one JSON value, telling bad UTF-8 from bad JSON.
-pub fn parse_json<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
-    let text = str::from_utf8(bytes).map_err(|cause| {
-        Error::new(Code::InvalidUtf8, format!("the request is not UTF-8: {cause}"))
-    })?;
-    serde_json::from_str(text).map_err(|cause| {
-        let cause = cause.to_string();
-        Error::new(Code::InvalidJson, format!("the request is not valid JSON: {cause:.300}"))
-    })
-}
-
-/// The refusal of a call that is past [`limits::CALL_BYTES`].
-pub fn call_too_large() -> Error {
-    let cause =
-        format!("a request can hold at most {} bytes, and a message 1 MiB", limits::CALL_BYTES);
-    Error::new(Code::TooLarge, cause)
-}
-
-/// The JSON of a value of this crate's types, all of which have one.
-pub fn to_json(value: impl Serialize) -> Value {
-    serde_json::to_value(value).expect("protocol types have string keys and no fallible fields")
-}
-
-fn is_false(value: &bool) -> bool {
-    !value
-}
-
-/// Some models fill in every field, and leave blank those that they do not mean.
-fn unless_blank<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Option<String>, D::Error> {
-    Ok(Option::<String>::deserialize(input)?.filter(|text| !text.trim().is_empty()))
 }
 
 #[cfg(test)]

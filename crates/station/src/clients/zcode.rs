@@ -9,7 +9,8 @@ use serde_json::{Value, json};
 
 use crate::doctor::Check;
 use crate::files::read_optional;
-use crate::install::json_list::{EMPTY, Entry, invalid};
+use crate::files::split_mark;
+use crate::install::json_list::{EMPTY, Entry, not_json};
 use crate::install::plugin::{ZCODE, marketplace_copy_is_in_the_way};
 use crate::install::servers::{Servers, Syntax};
 use crate::install::{Draft, Installer, Setup, Wanted, WasMade, var};
@@ -53,9 +54,9 @@ fn entry(dir: &Path) -> Entry {
 
 /// ZCode takes strict JSON alone.
 fn parse(path: &Path, text: &str) -> Result<Value> {
-    match text.trim_start_matches('\u{feff}').trim() {
-        "" => Ok(Value::Null),
-        json => json.parse().map_err(|cause| invalid(path, cause)),
+    match split_mark(text).1 {
+        blank if blank.trim().is_empty() => Ok(Value::Null),
+        json => json.parse().map_err(|cause| not_json(path, json, &cause)),
     }
 }
 

@@ -200,23 +200,6 @@ pub fn owned(names: &[&str]) -> Vec<String> {
     names.iter().map(|name| (*name).to_owned()).collect()
 }
 
-/// A client's settings, which may have comments. Null if there is no such file.
-pub fn settings_in(path: &Path) -> Result<Value> {
-    let text = crate::files::read_optional(path)?.unwrap_or_default();
-    parse_settings(&text).map_err(|cause| Error::file("read", path, cause))
-}
-
-pub fn parse_settings(text: &str) -> Result<Value, String> {
-    let parsed = jsonc_parser::parse_to_serde_value(
-        text.trim_start_matches('\u{feff}'),
-        &Default::default(),
-    );
-    match parsed.map_err(|cause| cause.to_string())? {
-        settings @ (Value::Object(_) | Value::Null) => Ok(settings),
-        _ => Err("it holds no JSON object".into()),
-    }
-}
-
 /// Puts `over` into `base`, object by object.
 pub fn merge(base: &mut Value, over: Value) {
     match (base, over) {

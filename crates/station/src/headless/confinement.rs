@@ -3,10 +3,7 @@
 //! How a turn is confined is in its client's module.
 
 use std::fs;
-use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
 
 use crewline_protocol::ops::Mode;
 use crewline_protocol::{ClientKind, Code, Error, Result};
@@ -15,9 +12,7 @@ use super::{Binding, Inherited, adapter};
 use crate::Home;
 use crate::install::{config_dir, setup, var};
 use crate::process::Vars;
-use crate::version::is_newer;
-
-const VERSION_PATIENCE: Duration = Duration::from_secs(15);
+use crate::version::{is_newer, version_of};
 
 /// Refuses a client that cannot be confined, and a folder in which confinement would protect nothing.
 ///
@@ -74,25 +69,6 @@ pub(super) fn check_version(client: ClientKind, vars: &Vars) -> Result<()> {
         None => format!("`{} --version` gives no version", program.display()),
     };
     Err(Error::new(Code::CannotConfine, cause).hint(format!("Install {title} {proved} or later.")))
-}
-
-fn version_of(program: &Path, vars: &Vars) -> Option<String> {
-    // Unlike a pipe, a file cannot be held open against its reader.
-    let mut output = tempfile::tempfile().ok()?;
-    let mut command = Command::new(program);
-    command.arg("--version").env_clear().envs(vars).current_dir("/");
-    command.stdin(Stdio::null()).stdout(output.try_clone().ok()?).stderr(Stdio::null());
-    let (mut child, deadline) = (command.spawn().ok()?, Instant::now() + VERSION_PATIENCE);
-    while child.try_wait().ok()?.is_none() {
-        if Instant::now() > deadline {
-            child.kill().ok()?;
-        }
-        std::thread::sleep(Duration::from_millis(5));
-    }
-    let mut printed = String::new();
-    output.rewind().and_then(|()| output.read_to_string(&mut printed)).ok()?;
-    let is_a_version = |word: &&str| word.starts_with(|c: char| c.is_ascii_digit());
-    printed.split_whitespace().find(is_a_version).map(str::to_owned)
 }
 
 /// With links followed as far as it exists, since a client makes its folder on first use.

@@ -5,7 +5,6 @@ use std::time::Duration;
 use crewline_protocol::Code;
 use crewline_protocol::ops::TaskUpdate;
 
-use super::runner::is_passing;
 use super::{News, Runner};
 
 const SOONEST: Duration = Duration::from_millis(100);
@@ -29,7 +28,7 @@ pub async fn renew(runner: &Runner, Lease { task, number }: &Lease) {
                 Duration::from_millis(left.try_into().unwrap_or(0)) / 3
             }
             // The run is about to be opened again.
-            Err(error) if is_passing(&error) || error.code == Code::Unauthorized => {
+            Err(error) if error.is_passing() || error.code == Code::Unauthorized => {
                 Duration::from_secs(1)
             }
             Err(error) => return (runner.tell)(News::LeaseStale { task, reason: &error.message }),

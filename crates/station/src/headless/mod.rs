@@ -30,7 +30,6 @@ pub use self::commands::check_commands;
 pub use self::confinement::check_confinable;
 pub use self::environment::{Inherited, RUN_VAR, own_vars};
 pub use self::lease::Lease;
-pub(crate) use self::runner::is_passing;
 pub use self::runner::{Parting, Runner, Start};
 pub use self::state::{Identity, State};
 use self::worktree::Worktree;

@@ -11,9 +11,8 @@ use crewline_protocol::{Acting, AgentId, Class, Code, DeviceId, Error, Result, W
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::{
-    Binding, Inherited, Lease, Listener, News, State, WayBack, filing, lease, state, turn,
-};
+use super::{Binding, Inherited, Lease, Listener, News, State, WayBack, filing, lease, turn};
+use crate::files;
 use crate::link::{Hub, HubLink};
 use crate::lock;
 use crate::process::{self, Tree};
@@ -189,7 +188,7 @@ impl Runner {
                 },
                 Err(error) => error,
             };
-            if !is_passing(&error) {
+            if !error.is_passing() {
                 return Err(error);
             }
             let is_dropped = error.code == Code::WakeDropped;
@@ -264,7 +263,7 @@ impl Runner {
 
     async fn upload_queue<I: Op>(&self, queue: &str) -> Result<()> {
         for path in self.state.kept(queue) {
-            let told = match state::load::<I>(&path) {
+            let told = match files::load::<I>(&path) {
                 Ok(Some(call)) => self.ask(call).await.map(drop),
                 unread => unread.map(drop),
             };
@@ -309,10 +308,4 @@ impl Runner {
         let own = process::info(std::process::id()).map(|info| info.process.to_string());
         self.agents_mark() + &own.unwrap_or_default()
     }
-}
-
-/// Whether the same call may succeed later.
-pub(crate) fn is_passing(error: &Error) -> bool {
-    matches!(error.code.class(), Class::Unavailable | Class::TimedOut | Class::TooSoon)
-        || matches!(error.code, Code::Internal | Code::FileError)
 }

@@ -1,16 +1,14 @@
 //! A runner's private, locked folder: whose it is, and what the hub has yet to hear.
 
-use std::fs::{self, DirBuilder, File, Permissions, TryLockError};
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 
-use crewline_protocol::ops::{Mode, to_json};
+use crewline_protocol::ops::Mode;
 use crewline_protocol::{Code, Error, Result};
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::Home;
-use crate::files::{read_optional, write_private};
+use crate::files::{load, make_private, save};
 
 const OWN_FILE: &str = "state.json";
 const LOCK: &str = "lock";
@@ -105,21 +103,4 @@ impl State {
         paths.sort();
         paths
     }
-}
-
-pub fn make_private(dir: &Path) -> Result<()> {
-    (DirBuilder::new().recursive(true).mode(0o700).create(dir))
-        .and_then(|()| fs::set_permissions(dir, Permissions::from_mode(0o700)))
-        .map_err(|cause| Error::file("create", dir, cause))
-}
-
-pub fn load<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
-    let parsed = read_optional(path)?
-        .map(|text| serde_json::from_str(text.trim_start_matches('\u{feff}')))
-        .transpose();
-    parsed.map_err(|cause| Error::file("read", path, cause).hint("Delete the file."))
-}
-
-pub fn save(path: &Path, value: &impl Serialize) -> Result<()> {
-    write_private(path, &format!("{}\n", to_json(value)))
 }

@@ -16,7 +16,7 @@ use super::account::{Account, Count};
 use super::adapter::{self, Input, Launch, Reader, Setting, TurnSetting};
 use super::environment::{RUN_VAR, TOKEN_VAR};
 use super::lines::{self, Line};
-use super::runner::{POLL_S, is_passing};
+use super::runner::POLL_S;
 use super::worktree::{Work, Worktree};
 use super::{Runner, prompt};
 use crate::process::{self, Tree, Vars};
@@ -260,7 +260,7 @@ async fn stop_order(runner: &Runner, turn: &Turn) {
         };
         match must_stop {
             Ok(false) => {}
-            Err(error) if is_passing(&error) => sleep(NOTE_EVERY).await,
+            Err(error) if error.is_passing() => sleep(NOTE_EVERY).await,
             _ => return,
         }
     }
@@ -328,8 +328,7 @@ fn usage_of(runner: &Runner, turn: &Turn, account: &Account) -> Vec<ReportUsage>
 fn within_a_body(mut message: String) -> String {
     const NOTE: &str = "\n[Crewline cut this answer short at 1 MiB.]";
     if message.len() > limits::BODY_BYTES {
-        let end = (0..=limits::BODY_BYTES - NOTE.len()).rfind(|at| message.is_char_boundary(*at));
-        message.truncate(end.unwrap_or(0));
+        message.truncate(limits::start_of(&message, limits::BODY_BYTES - NOTE.len()).len());
         message += NOTE;
     }
     message

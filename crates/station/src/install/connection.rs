@@ -15,6 +15,7 @@ use super::json_list::invalid;
 use super::servers::{ADDED_BY_HEADER, AddedBy, Bridge, Found};
 use super::{Draft, Installer, Plan, Record, Wanted, config_dir, setup};
 use crate::files::follow_links;
+use crate::files::split_mark;
 use crate::folder;
 
 const TOKEN: &str = "token";
@@ -130,7 +131,7 @@ fn connection_in(file: &Path, entry: &Found) -> Result<Connection> {
 
 pub fn read_token(path: &Path) -> Result<String> {
     let text = fs::read_to_string(path).map_err(|cause| Error::file("read", path, cause))?;
-    match text.trim_start_matches('\u{feff}').trim() {
+    match split_mark(&text).1.trim() {
         token if !token.is_empty() && token.bytes().all(|it| it.is_ascii_graphic()) => {
             Ok(token.to_owned())
         }

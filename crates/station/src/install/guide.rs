@@ -5,14 +5,20 @@ use crewline_protocol::Result;
 use super::Installer;
 use super::plugin::GUIDE;
 use crate::Home;
-use crate::files::read_optional;
+use crate::files::{read_optional, split_mark};
 
 const END_OF_FRONT_MATTER: &str = "\n---\n\n";
 
 /// The one that this machine's hub serves, or else the one that came with this binary.
 pub fn guide(home: &Home) -> Result<String> {
     let path = if home.pairing().exists() { home.hub_skill() } else { home.skill() };
-    Ok(read_optional(&path)?.unwrap_or_else(|| own().1.to_owned()))
+    let text = split_mark(&read_optional(&path)?.unwrap_or_default()).1.replace("\r\n", "\n");
+    // A skill that was copied here whole has front matter, and only Crewline's own is used.
+    let body = text
+        .strip_prefix("---\n")
+        .and_then(|rest| rest.split_once("\n---\n"))
+        .map_or(&*text, |it| it.1.trim_start_matches('\n'));
+    Ok(if body.trim().is_empty() { own().1 } else { body }.to_owned())
 }
 
 /// The front matter and the body.

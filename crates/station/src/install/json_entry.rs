@@ -14,7 +14,8 @@ use jsonc_parser::{ParseOptions, parse_to_ast, parse_to_serde_value};
 use serde_json::{Value, json};
 
 use super::json_list::invalid;
-use super::servers::{NAME, newline_of, split_mark};
+use super::servers::NAME;
+use crate::files::{newline_of, split_mark};
 
 const MARK: &str = "  ";
 

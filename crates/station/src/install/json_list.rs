@@ -12,6 +12,7 @@ use jsonc_parser::parse_to_ast;
 
 use super::{Wanted, WasMade};
 use crate::files::read_optional;
+use crate::files::split_mark;
 
 /// What a file that is not there is taken to hold.
 pub const EMPTY: &str = "{}\n";
@@ -29,14 +30,14 @@ impl Entry {
     }
 
     pub fn is_in(&self, text: &str) -> bool {
-        match CstRootNode::parse(text.trim_start_matches('\u{feff}'), &Default::default()) {
+        match CstRootNode::parse(split_mark(text).1, &Default::default()) {
             Ok(root) => !self.nodes(&root).is_empty(),
             Err(_) => text.contains(&self.quoted),
         }
     }
 
     pub fn added(&self, path: &Path, text: &str) -> Result<String> {
-        let body = text.trim_start_matches('\u{feff}');
+        let body = split_mark(text).1;
         let parsed = parse_to_ast(body, &Default::default(), &Default::default())
             .map_err(|cause| invalid(path, cause))?;
         let (mut value, mut depth) = (parsed.value.as_ref(), 0);
@@ -94,7 +95,7 @@ impl Entry {
             (0..=self.keys.len()).flat_map(|depth| [false, true].map(|it| self.piece(depth, it)));
         let exact = [self.whole_file()].into_iter().chain(pieces).find(|it| text.contains(it));
         let is_sound = |rest: &String| {
-            let rest = rest.trim_start_matches('\u{feff}');
+            let rest = split_mark(rest).1;
             parse_to_ast(rest, &Default::default(), &Default::default()).is_ok()
         };
         let is_bare =
@@ -104,7 +105,7 @@ impl Entry {
             return Ok(rest);
         }
         // The person, or their client, has laid the file out anew.
-        let body = text.trim_start_matches('\u{feff}');
+        let body = split_mark(text).1;
         let root =
             CstRootNode::parse(body, &Default::default()).map_err(|cause| invalid(path, cause))?;
         self.nodes(&root).into_iter().for_each(CstNode::remove);
@@ -121,6 +122,15 @@ impl Entry {
                 .is_some_and(|it| it.decoded_value().is_ok_and(|it| it == self.text))
         };
         list.into_iter().flat_map(|list| list.elements()).filter(is_ours).collect()
+    }
+}
+
+/// For a file that must be strict JSON, whose parser says of a comment only that it is unexpected.
+pub fn not_json(path: &Path, text: &str, cause: &serde_json::Error) -> Error {
+    let line = text.lines().nth(cause.line().saturating_sub(1)).unwrap_or_default();
+    match line.as_bytes().get(cause.column().saturating_sub(1)) {
+        Some(b'/' | b'#') => invalid(path, format!("{cause}: this file cannot have comments")),
+        _ => invalid(path, cause),
     }
 }
 
@@ -147,8 +157,7 @@ mod tests {
                 "{\n\t\"list\": [\n\t\t\"a\" // first\n\t], \"outer\": {\"on\": true}\n}\n",
             ] {
                 let with = entry.added(path, text).expect("it is added");
-                let root =
-                    CstRootNode::parse(with.trim_start_matches('\u{feff}'), &Default::default());
+                let root = CstRootNode::parse(split_mark(&with).1, &Default::default());
                 assert_eq!(entry.nodes(&root.expect("it is JSON")).len(), 1, "{with}");
                 assert_eq!(entry.removed(path, &with).as_deref(), Ok(text));
             }

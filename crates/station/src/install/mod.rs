@@ -5,7 +5,6 @@
 
 mod connection;
 mod guide;
-mod handover;
 mod json_entry;
 pub(crate) mod json_list;
 mod plan;
@@ -14,6 +13,7 @@ mod record;
 pub(crate) mod servers;
 pub(crate) mod simple;
 pub(crate) mod toml_entry;
+mod turn_vars;
 mod yaml_entry;
 
 use std::path::{Path, PathBuf};
@@ -25,11 +25,11 @@ use serde::Serialize;
 pub(crate) use self::connection::is_in_repository;
 pub use self::connection::{Connected, Connection, Transport, read_token};
 pub use self::guide::guide;
-pub use self::handover::turn_vars;
 pub use self::plan::{Action, Change, Plan};
 pub(crate) use self::plan::{Draft, Wanted, loose_mode};
 pub(crate) use self::record::Record;
 use self::servers::{AddedBy, Servers};
+pub use self::turn_vars::turn_vars;
 use crate::clients;
 use crate::doctor::{Check, Examination};
 use crate::files::read_optional;
@@ -230,15 +230,20 @@ impl Installer {
     }
 
     pub fn open_windows(&self, client: ClientKind) -> Vec<OpenWindow> {
-        let ours = config_dir(client, &self.vars).ok();
-        (process::all().into_iter())
-            .filter(|info| setup(client).is_ok_and(|setup| (setup.is_window)(info)))
-            .filter(|info| config_dir(client, &info.process.vars()).ok() == ours)
-            .filter_map(|Info { process, started_ms, .. }| {
-                Some(OpenWindow { client, pid: process.pid, cwd: process.cwd()?, started_ms })
-            })
-            .collect()
+        open_windows(client, &self.vars)
     }
+}
+
+/// Those that use the settings that `vars` lead to.
+pub(crate) fn open_windows(client: ClientKind, vars: &Vars) -> Vec<OpenWindow> {
+    let ours = config_dir(client, vars).ok();
+    (process::all().into_iter())
+        .filter(|info| setup(client).is_ok_and(|setup| (setup.is_window)(info)))
+        .filter(|info| config_dir(client, &info.process.vars()).ok() == ours)
+        .filter_map(|Info { process, started_ms, .. }| {
+            Some(OpenWindow { client, pid: process.pid, cwd: process.cwd()?, started_ms })
+        })
+        .collect()
 }
 
 pub(crate) fn config_dir(client: ClientKind, vars: &Vars) -> Result<PathBuf> {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Plan;
 use crate::Home;
-use crate::files::{read_optional, write_private};
+use crate::files::{read_json, read_optional, write_private};
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Record {
@@ -39,11 +39,7 @@ fn key<'a>(dir: &Path, path: &'a Path) -> &'a Path {
 
 impl Record {
     pub fn load(home: &Home) -> Result<Self> {
-        let path = home.installed();
-        let Some(text) = read_optional(&path)? else { return Ok(Self::default()) };
-        serde_json::from_str(&text).map_err(|cause| {
-            Error::file("read", &path, cause).hint("Delete it, and install again.")
-        })
+        Ok(read_json(&home.installed(), "Delete it, and install again.")?.unwrap_or_default())
     }
 
     pub fn save(&self, home: &Home) -> Result<()> {

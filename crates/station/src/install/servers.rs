@@ -224,15 +224,6 @@ impl Servers {
     }
 }
 
-/// Parts a file's byte order mark, if it has one, from the rest.
-pub fn split_mark(text: &str) -> (&str, &str) {
-    text.split_at(text.len() - text.trim_start_matches('\u{feff}').len())
-}
-
-pub fn newline_of(text: &str) -> &'static str {
-    if text.contains("\r\n") { "\r\n" } else { "\n" }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

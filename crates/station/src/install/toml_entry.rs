@@ -12,6 +12,7 @@ use toml_edit::{Document, DocumentMut, InlineTable, Item, Table};
 
 use super::servers::NAME;
 use crate::config::not_toml;
+use crate::files::newline_of;
 
 const SERVERS: &str = "mcp_servers";
 const COMMENT: &str = "# Added by `crewline install`, and removed by `crewline uninstall`.";
@@ -81,7 +82,7 @@ pub fn add(path: &Path, text: &str, entry: Table) -> Result<String> {
             None => lines.push(line(name.to_string(), value)),
         }
     }
-    let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
+    let newline = newline_of(text);
     let block = lines.join(newline);
     // The file ends as it did, with a newline or without, so that `remove` can give it back.
     let added = match text {

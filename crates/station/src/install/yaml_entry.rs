@@ -11,7 +11,8 @@ use serde_json::Value;
 use yaml_edit::{Mapping, YamlFile, YamlNode};
 
 use super::json_list::invalid;
-use super::servers::{NAME, newline_of, split_mark};
+use super::servers::NAME;
+use crate::files::{newline_of, split_mark};
 
 const SERVERS: &str = "mcp_servers";
 /// Tells a key that was added to hold the entry from an empty one of the person's.

@@ -9,9 +9,10 @@ use crewline_protocol::ops::{
 use crewline_protocol::{ClientKind, Code, Error, Name, Result};
 
 use super::Record;
-use crate::calls::{Asker, is_cut_off};
+use crate::calls::Asker;
+use crate::files;
 use crate::files::{remove_all, stamp};
-use crate::headless::{self, Binding, confinement, state};
+use crate::headless::{self, Binding, confinement};
 use crate::{Station, lock};
 
 impl Station {
@@ -22,8 +23,7 @@ impl Station {
     ) -> Result<ListedBinding> {
         let (name, client) = (Name::for_agent(&input.name)?, ClientKind::parse(&input.client)?);
         let given = Path::new(&asker.context.cwd).join(&input.workspace);
-        let cwd =
-            given.join(".").canonicalize().map_err(|cause| Error::file("enter", &given, cause))?;
+        let cwd = crate::folder::enter(&given)?;
         let team = self.ask_for(asker, Identify::default()).await?.team;
         let binding = Binding {
             client,
@@ -61,8 +61,8 @@ impl Station {
                 listener.shared.hand_in(earlier).await?;
             }
             let (runner, record) = listener.shared.open(record).await?;
-            state::make_private(&listener.dir)?;
-            state::save(&path, &record).map(|()| (runner, record))
+            files::make_private(&listener.dir)?;
+            files::save(&path, &record).map(|()| (runner, record))
         };
         let (runner, record) = opened.await.inspect_err(|_| {
             earlier.into_iter().for_each(|earlier| listener.start(path.clone(), earlier, None));
@@ -89,7 +89,7 @@ impl Station {
         let name = new.name.to_string();
         match self.ask_for(asker, GetRunner { name: name.clone() }).await {
             Ok(view) if view.agent_id == runner.run().agent_id && view.halt.is_none() => {}
-            Err(error) if is_cut_off(&error) => return Err(error),
+            Err(error) if error.is_cut_off() => return Err(error),
             // Only a new run lifts a stop, or brings back an agent that has been removed.
             _ => return Ok(None),
         }
@@ -97,7 +97,7 @@ impl Station {
         self.ask_for(asker, IncludeCrossOwner { name, include: new.binding.include_cross_owner })
             .await?;
         let record = Record { opened: Some((runner.run().agent_id, new.terms())), ..new.clone() };
-        state::save(path, &record)?;
+        files::save(path, &record)?;
         lock(&runner.inherited).clone_from(&record.inherited);
         *lock(&served.record) = record;
         Ok(Some(self.listener.listed(&served)))
@@ -113,7 +113,7 @@ impl Station {
         let team = match asker.named_team() {
             Some(team) => team?,
             None => match self.ask_for(asker, ListAgents {}).await {
-                Err(error) if is_cut_off(&error) => {
+                Err(error) if error.is_cut_off() => {
                     return Err(error.hint("Only the hub knows this folder's team. Give --room."));
                 }
                 roster => roster?.team,

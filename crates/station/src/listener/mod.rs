@@ -15,8 +15,9 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 pub use self::record::Record;
+use crate::files;
 use crate::files::{Stamp, stamp};
-use crate::headless::{self, News, Parting, Runner, Start, State, WayBack, state};
+use crate::headless::{self, News, Parting, Runner, Start, State, WayBack};
 use crate::link::HubLink;
 use crate::lock;
 use crate::process::Vars;
@@ -208,7 +209,7 @@ impl Shared {
         let has_some = |it: &Record| it.unsent(&self.way_back.home) > 0;
         let Some(earlier) = record.as_opened().filter(has_some) else { return Ok(()) };
         match async { self.runner(&earlier).await?.hand_in().await }.await {
-            Err(error) if headless::is_passing(&error) => Err(error),
+            Err(error) if error.is_passing() => Err(error),
             // Its agent has been removed, or has another runner, so the hub would never take it.
             _ => Ok(()),
         }
@@ -289,9 +290,9 @@ async fn run(shared: &Shared, served: &Served, path: &Path) -> Result<()> {
         None => {
             let opening = served.ending.run_until_cancelled(shared.open(record.clone()));
             let Some((runner, opened)) = opening.await.transpose()? else { return Ok(()) };
-            let on_disk = state::load::<Record>(path)?.map(|it| it.terms());
+            let on_disk = files::load::<Record>(path)?.map(|it| it.terms());
             if opened.opened != record.opened && on_disk == Some(opened.terms()) {
-                state::save(path, &opened)?;
+                files::save(path, &opened)?;
             }
             let mut record = lock(&served.record);
             record.opened = opened.opened;

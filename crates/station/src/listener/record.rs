@@ -9,8 +9,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::Home;
+use crate::files;
 use crate::files::remove_all;
-use crate::headless::{Binding, Identity, Inherited, Runner, state};
+use crate::headless::{Binding, Identity, Inherited, Runner};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Record {
@@ -44,7 +45,7 @@ impl Record {
 
     /// Refuses a copy under another name, which would outlive the binding's removal or narrowing.
     pub(super) fn load(path: &Path) -> Result<Option<Self>> {
-        let Some(record) = state::load::<Self>(path)? else { return Ok(None) };
+        let Some(record) = files::load::<Self>(path)? else { return Ok(None) };
         let proper = Self::path("".as_ref(), &record.team, &record.name);
         if path.ends_with(&proper) {
             return Ok(Some(record));

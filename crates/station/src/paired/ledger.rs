@@ -7,7 +7,7 @@ use crewline_protocol::Result;
 use crewline_protocol::envelope::{Claims, dropped};
 use serde::{Deserialize, Serialize};
 
-use crate::headless::state;
+use crate::files;
 
 /// Far more than a device is woken in the life of an envelope.
 const MOST_KEPT: usize = 10_000;
@@ -27,7 +27,7 @@ struct Seen {
 
 impl Ledger {
     pub fn open(path: PathBuf) -> Result<Self> {
-        Ok(Self { seen: state::load(&path)?.unwrap_or_default(), path })
+        Ok(Self { seen: files::load(&path)?.unwrap_or_default(), path })
     }
 
     /// Returns once it is on disk that the wake has been used.
@@ -40,7 +40,7 @@ impl Ledger {
         let expired = wakes.values().copied().filter(|exp| *exp <= now_s);
         *floor = expired.chain(oldest).fold(*floor, i64::max);
         wakes.retain(|_, exp| exp > floor);
-        state::save(&self.path, &self.seen)
+        files::save(&self.path, &self.seen)
     }
 }
 

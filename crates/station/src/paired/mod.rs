@@ -7,13 +7,13 @@ use std::path::PathBuf;
 
 use crewline_protocol::envelope::HubKey;
 use crewline_protocol::ops::PairedDevice;
-use crewline_protocol::{DeviceId, Error, Name, Result};
+use crewline_protocol::{DeviceId, Name, Result};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::link::Guarded;
 use crate::Home;
-use crate::files::{read_optional, remove_all};
-use crate::headless::state;
+use crate::files;
+use crate::files::remove_all;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Pairing {
@@ -29,18 +29,12 @@ pub struct Pairing {
 
 impl Pairing {
     pub fn load(home: &Home) -> Result<Option<Self>> {
-        let path = home.pairing();
-        let text = read_optional(&path)?;
-        let parsed = text.map(|text| serde_json::from_str(text.trim_start_matches('\u{feff}')));
-        parsed.transpose().map_err(|cause| {
-            Error::file("read", &path, cause)
-                .hint("Delete it, and pair again with `crewline start`.")
-        })
+        files::read_json(&home.pairing(), "Delete it, and pair again with `crewline start`.")
     }
 
     pub fn save(&self, home: &Home) -> Result<()> {
         home.create()?;
-        state::save(&home.pairing(), self)
+        files::save(&home.pairing(), self)
     }
 
     /// The authority that the hub's certificate is checked against, if it is a private one.

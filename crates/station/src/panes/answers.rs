@@ -8,7 +8,7 @@ use crewline_protocol::{ClientKind, Result};
 use tokio::time::Instant;
 use unicode_width::UnicodeWidthStr;
 
-use super::typist;
+use super::eyes;
 use crate::frame;
 use crate::seat::Seat;
 
@@ -36,7 +36,7 @@ pub async fn watch(seat: Arc<Seat>) {
             Err(_) => pause = LONGEST_PAUSE,
         }
         if newest.is_some() && observed.elapsed() > PRESENCE_EVERY {
-            typist::report_presence(&seat).await;
+            eyes::report_presence(&seat).await;
             observed = Instant::now();
         }
         tokio::time::sleep(pause).await;

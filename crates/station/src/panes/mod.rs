@@ -4,6 +4,7 @@
 
 mod answers;
 mod calls;
+pub mod eyes;
 mod front;
 mod known;
 pub(crate) mod seen;
@@ -207,13 +208,12 @@ impl Panes {
     pub async fn report_presence(&self) {
         let keys: Vec<_> = lock(&self.registered).keys().cloned().collect();
         let seats: Vec<_> = keys.iter().filter_map(|key| self.seats.get(key)).collect();
-        futures_util::future::join_all(seats.iter().map(|seat| typist::report_presence(seat)))
-            .await;
+        futures_util::future::join_all(seats.iter().map(|seat| eyes::report_presence(seat))).await;
     }
 }
 
 fn watch(seat: Arc<Seat>) {
-    tokio::spawn(seat.ended.clone().run_until_cancelled_owned(typist::follow_work(seat.clone())));
+    tokio::spawn(seat.ended.clone().run_until_cancelled_owned(eyes::follow_work(seat.clone())));
     if seat.routes().bound.pane.as_ref().is_some_and(|place| !place.has_tools) {
         tokio::spawn(seat.ended.clone().run_until_cancelled_owned(answers::watch(seat)));
     }

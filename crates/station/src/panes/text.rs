@@ -72,9 +72,7 @@ pub fn as_lines(text: &str, most_bytes: usize) -> Vec<String> {
     let mut rest = joined.as_str();
     while !rest.is_empty() {
         let lead = if lines.is_empty() { "" } else { CONTINUED };
-        let most = (0..=rest.len().min(most_bytes - lead.len()))
-            .rfind(|at| rest.is_char_boundary(*at))
-            .unwrap_or(rest.len());
+        let most = crewline_protocol::limits::start_of(rest, most_bytes - lead.len()).len();
         let between_words =
             rest[..most].rfind(' ').filter(|at| most < rest.len() && *at > most / 2);
         let (line, after) = rest.split_at(between_words.map_or(most, |at| at + 1));

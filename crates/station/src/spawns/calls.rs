@@ -12,8 +12,9 @@ use serde_json::Value;
 use super::{Record, vars_of};
 use crate::caller::Origin;
 use crate::calls::Asker;
+use crate::files;
 use crate::headless::worktree::Source;
-use crate::headless::{self, Binding, Inherited, RUN_VAR, adapter, state};
+use crate::headless::{self, Binding, Inherited, RUN_VAR, adapter};
 use crate::process::{self, Vars};
 use crate::wire::Via;
 use crate::{Station, folder, install, lock};
@@ -66,19 +67,25 @@ impl Station {
         if !is_installed {
             return Ok(None);
         }
+        let is_elsewhere =
+            |cwd: &std::path::Path| folder::checkout(cwd) != folder::checkout(&asker.cwd());
         let asked = SpawnAgent { client: client.to_string(), ..SpawnAgent::default() };
         if let Some(Spawned { name, cwd, .. }) =
             self.spawn(asker, asked, &Value::Null, true).await?
         {
-            let client = client.title();
-            return Ok(Some(format!(
-                "No {client} window is open, so {name} was started headless and read-only in {cwd}."
-            )));
+            let (title, mut windows) =
+                (client.title(), install::open_windows(client, &vars).into_iter());
+            let started = format!("{name} was started headless and read-only in {cwd}");
+            return Ok(Some(match windows.find(|it| !is_elsewhere(&it.cwd)) {
+                None => format!("No {title} window is open, so {started}."),
+                Some(install::OpenWindow { pid, .. }) => format!(
+                    "The {title} window here (pid {pid}) has not joined, so {started}. To have it \
+                     join, run `crewline install` and restart it."
+                ),
+            }));
         }
         let earlier = self.ask_for(asker, GetRunner { name: to.to_owned() }).await.ok();
-        let is_elsewhere =
-            |cwd: &str| folder::checkout(cwd.as_ref()) != folder::checkout(&asker.cwd());
-        Ok(earlier.filter(|it| it.is_stand_in && is_elsewhere(&it.cwd)).map(|it| {
+        Ok(earlier.filter(|it| it.is_stand_in && is_elsewhere(it.cwd.as_ref())).map(|it| {
             format!(
                 "{} runs headless in {}, which is not your checkout. Attach what it should read, \
                  or spawn one here.",
@@ -128,7 +135,7 @@ impl Station {
         if in_worktree {
             source = Some(Source::at(&cwd, &vars).await?);
             let team = self.ask_for(asker, Identify::default()).await?.team;
-            state::make_private(&self.spawns.way_back.home.worktrees())?;
+            files::make_private(&self.spawns.way_back.home.worktrees())?;
             cwd = folder::resolved(&self.spawns.way_back.home.worktrees()).join(team.as_str());
         }
         let (model, taken) = (asked.model.clone(), source.as_ref().map(|it| it.taken.clone()));

@@ -12,9 +12,8 @@ use crewline_protocol::{AgentId, Code, DeviceId, Name, Result};
 use serde::{Deserialize, Serialize};
 use tokio_util::task::TaskTracker;
 
-use crate::headless::{
-    Binding, Identity, Inherited, News, Parting, Runner, Start, State, WayBack, state,
-};
+use crate::files;
+use crate::headless::{Binding, Identity, Inherited, News, Parting, Runner, Start, State, WayBack};
 use crate::link::HubLink;
 use crate::lock;
 use crate::process::{self, Process, Vars};
@@ -145,12 +144,12 @@ impl Spawns {
     }
 
     fn record(&self, agent: AgentId) -> Result<Option<Record>> {
-        state::load(&self.dir(agent).join(RECORD))
+        files::load(&self.dir(agent).join(RECORD))
     }
 
     fn save(&self, record: &Record) -> Result<()> {
-        state::make_private(&self.dir(record.agent))?;
-        state::save(&self.dir(record.agent).join(RECORD), record)
+        files::make_private(&self.dir(record.agent))?;
+        files::save(&self.dir(record.agent).join(RECORD), record)
     }
 
     fn dir(&self, agent: AgentId) -> PathBuf {

@@ -8,7 +8,7 @@ use crate::Station;
 use crate::calls::Asker;
 use crate::config::shell_word;
 use crate::files::write_private;
-use crate::headless::{self, Window, state};
+use crate::headless::{self, Window};
 use crate::panes::Locator;
 use crate::process::Tree;
 use crate::tmux::Server;
@@ -22,7 +22,7 @@ impl Station {
         mut record: Record,
     ) -> Result<String> {
         let (dir, mut vars) = (self.spawns.dir(record.agent), record.inherited.vars());
-        state::make_private(&dir)?;
+        crate::files::make_private(&dir)?;
         let Window { program, args, vars: added } =
             headless::window(&record.binding, None, &vars, &dir)?;
         vars.extend(added);

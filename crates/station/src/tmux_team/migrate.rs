@@ -130,7 +130,7 @@ impl Station {
                         file.fields.shift_remove(&it.entry.name);
                     }
                 }
-                Err(error) if crate::reporter::is_outage(&error) => return Err(error),
+                Err(error) if error.is_outage() => return Err(error),
                 Err(error) => {
                     done.skipped.push(format!("{}: {}", it.entry.name, error.message));
                     let from = options

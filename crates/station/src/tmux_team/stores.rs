@@ -3,10 +3,12 @@
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use crewline_protocol::{Code, Error, Key, Layer, Result, first_words, limits};
+use crewline_protocol::{Key, Layer, Result, first_words, limits};
 use serde_json::{Map, Value};
 
 use crate::files::read_optional;
+use crate::files::split_mark;
+use crate::install::json_list::{invalid, not_json};
 
 pub const FILE: &str = "tmux-team.json";
 pub const OPTION: &str = "@tmux-team.agent";
@@ -41,18 +43,14 @@ pub fn find(cwd: &Path) -> Option<PathBuf> {
 }
 
 pub fn read(path: &Path) -> Result<File> {
-    let invalid = |cause: String| {
-        Error::new(Code::InvalidConfig, format!("{}: {cause}", path.display()))
-            .hint("Correct the file. It was not changed.")
-    };
     if path.metadata().is_ok_and(|file| file.len() > MOST_BYTES) {
-        return Err(invalid("it is larger than 1 MiB".into()));
+        return Err(invalid(path, "it is larger than 1 MiB"));
     }
     let text = read_optional(path)?.unwrap_or_default();
-    let text = text.trim_start_matches('\u{feff}');
+    let text = split_mark(&text).1;
     let fields = serde_json::from_str(if text.trim().is_empty() { "{}" } else { text });
     let mut file =
-        File { fields: fields.map_err(|cause| invalid(cause.to_string()))?, ..File::default() };
+        File { fields: fields.map_err(|cause| not_json(path, text, &cause))?, ..File::default() };
     for (name, value) in &file.fields.clone() {
         if name == CONFIG {
             file.read_settings(value);

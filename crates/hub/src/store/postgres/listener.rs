@@ -122,7 +122,7 @@ async fn keep_checking(
 }
 
 async fn check(pool: &Pool, client: &Client, leads: &AtomicBool) -> Result<(), Fault> {
-    let usable = schema::check_version(&pool.address, schema::version(client).await?);
+    let usable = crate::store::check_version(&pool.address, schema::version(client).await?);
     *lock(&pool.barred) = usable.clone().err();
     if let Err(error) = usable {
         // Ending the session hands the lead to the newer replica.

@@ -65,7 +65,7 @@ pub(super) async fn read_alone<T: Send + 'static>(
             &[],
         )?;
         let version = if is_ours { tx.one("SELECT version FROM format", &[])? } else { 0 };
-        schema::check_version(&address, version)?;
+        crate::store::check_version(&address, version)?;
         if version < super::SCHEMA_VERSION {
             let cause = format!("{address} holds no hub of this release's format");
             return Err(Error::new(Code::NotADatabase, cause).hint(

@@ -61,7 +61,7 @@ async fn apply(address: &PostgresAddress, client: &Client) -> Result<(), Fault> 
     }
 
     let version = if tables.is_empty() { 0 } else { version(client).await? };
-    check_version(address, version).map_err(Fault::Failed)?;
+    crate::store::check_version(address, version).map_err(Fault::Failed)?;
     // Not `IF NOT EXISTS`, which needs the right to create one even so.
     if !has_schema {
         client.batch_execute("CREATE SCHEMA crewline").await?;
@@ -76,14 +76,4 @@ async fn apply(address: &PostgresAddress, client: &Client) -> Result<(), Fault> 
 
 pub async fn version(client: &Client) -> Result<i64, Fault> {
     Ok(client.query_one("SELECT version FROM format", &[]).await?.try_get(0)?)
-}
-
-pub fn check_version(address: &PostgresAddress, version: i64) -> Result<()> {
-    if version > SCHEMA_VERSION {
-        let cause = format!(
-            "{address} has format {version}, and this Crewline reads up to format {SCHEMA_VERSION}"
-        );
-        return Err(Error::new(Code::SchemaTooNew, cause));
-    }
-    Ok(())
 }

@@ -88,13 +88,7 @@ pub fn check_format(connection: &Connection, path: &Path) -> Result<i64> {
     if !is_unused && application != APPLICATION_ID {
         return Err(foreign());
     }
-    if version > SCHEMA_VERSION {
-        let cause = format!(
-            "{} has format {version}, and this Crewline reads up to format {SCHEMA_VERSION}",
-            path.display()
-        );
-        return Err(Error::new(Code::SchemaTooNew, cause));
-    }
+    crate::store::check_version(path.display(), version)?;
     Ok(version)
 }
 

@@ -7,9 +7,6 @@ use crewline_protocol::{MessageId, Result, TeamId};
 use crate::store::session::SearchIndex;
 use crate::store::{Gram, StoredMessage, Tx};
 
-/// How many messages show which grams are common.
-const SAMPLE: i64 = 100;
-
 pub struct Fts;
 
 impl SearchIndex for Fts {
@@ -30,24 +27,10 @@ impl SearchIndex for Fts {
         grams: &[Gram],
         before: Option<&StoredMessage>,
     ) -> Result<Vec<MessageId>> {
+        let sql = "SELECT rowid FROM message_grams WHERE message_grams MATCH ?1 AND rowid < ?2
+                   ORDER BY rowid DESC LIMIT 200";
         let before = before.map_or(MessageId(i64::MAX), |message| message.id);
-        let newest = |grams: &[Gram], after: MessageId, most: i64| {
-            let sql = "SELECT rowid FROM message_grams
-                       WHERE message_grams MATCH ?1 AND rowid >= ?2 AND rowid < ?3
-                       ORDER BY rowid DESC LIMIT ?4";
-            tx.all::<MessageId>(sql, &[&words([team].into_iter(), grams), &after, &before, &most])
-        };
-        // FTS5 reads each word's whole list on its way back to an old match, and the longest lists
-        // rule out the least. So a gram that nearly all the mail here has is left to the body.
-        let sample = newest(&[], MessageId(0), SAMPLE)?;
-        let Some(&oldest) = sample.last() else { return Ok(sample) };
-        let mut telling = Vec::new();
-        for &gram in grams {
-            if newest(&[gram], oldest, SAMPLE)?.len() * 10 < sample.len() * 9 {
-                telling.push(gram);
-            }
-        }
-        newest(&telling, MessageId(0), 200)
+        tx.all(sql, &[&words([team].into_iter(), grams), &before])
     }
 }
 

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde_json::Value;
 
 use crate::doctor::{Check, Examination};
+use crate::files::settings_in;
 use crate::folder;
 use crate::signs::Sign;
 
@@ -60,7 +61,7 @@ fn setting(exam: &Examination, pointer: &str) -> Option<(PathBuf, Value)> {
         exam.dir.join("settings.json"),
     ];
     files.into_iter().find_map(|file| {
-        let settings: Value = serde_json::from_slice(&std::fs::read(&file).ok()?).ok()?;
+        let settings = settings_in(&file).ok()?;
         Some((file, settings.pointer(pointer)?.clone()))
     })
 }

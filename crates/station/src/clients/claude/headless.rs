@@ -6,10 +6,11 @@ use std::path::Path;
 use crewline_protocol::Result;
 use serde_json::{Value, json};
 
+use crate::files::settings_in;
 use crate::folder;
 use crate::headless::account::{Account, Count, items, sum, text};
 use crate::headless::adapter::{
-    Adapter, Command, Input, Launch, Probe, Reader, Setting, TurnSetting, owned, settings_in,
+    Adapter, Command, Input, Launch, Probe, Reader, Setting, TurnSetting, owned,
 };
 use crate::install::var;
 use crate::process::Vars;

@@ -140,6 +140,5 @@ async fn take_notices(
 }
 
 pub fn new_uuid() -> String {
-    let hex = format!("{:032x}", fastrand::u128(..));
-    format!("{}-{}-4{}-8{}-{}", &hex[..8], &hex[8..12], &hex[13..16], &hex[17..20], &hex[20..])
+    uuid::Uuid::new_v4().to_string()
 }

@@ -6,8 +6,9 @@
 use std::path::{Path, PathBuf};
 
 use crewline_protocol::Result;
-use serde_json::{Value, json};
+use serde_json::json;
 
+use crate::files::settings_in;
 use crate::install::plugin::{CLAUDE_CODE, marketplace_copy_is_in_the_way};
 use crate::install::servers::{Servers, Syntax};
 use crate::install::{Installer, Wanted, var};
@@ -24,8 +25,7 @@ pub const SERVERS: Servers = Servers {
     http: Some(|url, headers| json!({ "type": "http", "url": url, "headers": headers })),
     beside_connection: |dir| {
         let path = dir.join("settings.json");
-        let settings = std::fs::read(&path).ok().and_then(|it| serde_json::from_slice(&it).ok());
-        let settings: Value = settings.unwrap_or_default();
+        let settings = settings_in(&path).unwrap_or_default();
         match settings["enabledPlugins"]["crewline@crewline"] == true {
             true => Err(marketplace_copy_is_in_the_way(&path)),
             false => Ok(Vec::new()),

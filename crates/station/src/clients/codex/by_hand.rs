@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
 use super::endpoint::{self, Address, Endpoint, UNIX, USUAL_URL};
-use super::pairing::{Pairing, Place};
+use super::placement::{Place, Placement};
 use super::rpc::Rpc;
 use super::survey::presence;
 use super::thread::{Locator, Thread, View};
@@ -40,7 +40,7 @@ pub fn seat_of(seats: &Seats, thread: &str) -> Option<Arc<Seat>> {
 /// Finds the thread, and proves that it can be reached. `homes` may each have a shared daemon.
 pub async fn verify(given: Given, homes: &[PathBuf], config: &Config) -> Result<Endpoint> {
     let Given { thread, url, token_var } = given;
-    if thread.as_deref().is_some_and(|thread| !is_uuid(thread)) {
+    if thread.as_deref().is_some_and(|thread| thread.parse::<uuid::fmt::Hyphenated>().is_err()) {
         return Err(Error::new(Code::InvalidInput, "`thread_id` must be a UUID")
             .hint(Code::ThreadIdRequired.hint()));
     }
@@ -69,11 +69,6 @@ pub async fn verify(given: Given, homes: &[PathBuf], config: &Config) -> Result<
     let Some(thread) = thread else { return Err(which_thread(&rpc, &url).await?) };
     open(&rpc, &thread).await?;
     Ok(Endpoint { url, token_var, thread })
-}
-
-fn is_uuid(text: &str) -> bool {
-    text.split('-').map(str::len).eq([8, 4, 4, 4, 12])
-        && text.chars().all(|c| c == '-' || c.is_ascii_hexdigit())
 }
 
 async fn loaded(rpc: &Rpc) -> Result<Vec<String>> {
@@ -185,11 +180,11 @@ async fn attach(
 
 fn view(endpoint: &Endpoint, live: &Live) -> View {
     let place = Place { cwd: PathBuf::new(), root: String::new() };
-    let pairing = Pairing { place, since_ms: 0, windows: BTreeSet::new(), sure: true };
+    let placement = Placement { place, since_ms: 0, windows: BTreeSet::new(), sure: true };
     let unloaded =
         Error::new(Code::CodexResumeFailed, "its thread is not loaded on its app-server");
     View {
-        locator: Locator { home: PathBuf::new(), thread: endpoint.thread.clone(), pairing },
+        locator: Locator { home: PathBuf::new(), thread: endpoint.thread.clone(), placement },
         live: live.clone().ok().and_then(|(rpc, presence)| Some((rpc, presence?))),
         has_subagents: false,
         by_hand: Some(live.clone().err().unwrap_or(unloaded).into()),

@@ -4,15 +4,15 @@
 //! instructions and skills from its model, so it is given a home and a folder that have none. Its
 //! threads stay in that home, where no window of the user's resumes them or learns from them.
 
-use std::fs::DirBuilder;
 use std::io::ErrorKind;
-use std::os::unix::fs::{DirBuilderExt, symlink};
+use std::os::unix::fs::symlink;
 use std::path::Path;
 
 use crewline_protocol::{Code, Error, Result};
 use toml_edit::DocumentMut;
 
 use super::install::CONFIG;
+use crate::files::make_private;
 use crate::files::write_private;
 use crate::headless::adapter::{Command, Setting};
 use crate::install::var;
@@ -89,10 +89,7 @@ pub fn tighten(
     // Beside the scratch folder, which lasts for only one turn.
     let home = setting.scratch.with_file_name("confined-home");
     let (own, empty) = (home.join(".codex"), home.join("empty"));
-    for dir in [&own, &empty] {
-        let made = DirBuilder::new().recursive(true).mode(0o700).create(dir);
-        made.map_err(|cause| Error::file("create", dir, cause))?;
-    }
+    [&own, &empty].into_iter().try_for_each(|dir| make_private(dir))?;
     let mut kept = config.clone();
     kept.retain(|key, _| KEPT_SETTINGS.contains(&key));
     write_private(&own.join(CONFIG), &kept.to_string())?;

@@ -14,7 +14,7 @@ pub mod headless;
 pub mod install;
 mod launch;
 mod lone;
-mod pairing;
+mod placement;
 mod rpc;
 mod screen;
 mod seating;
@@ -229,6 +229,15 @@ impl Codex {
             _ => plain(None, UNATTENDED).await?,
         };
         Ok((seat, patience))
+    }
+}
+
+fn check_on_screen(window: Process) -> std::result::Result<(), crate::wire::Failure> {
+    match window.is_alive() && !window.has_left_the_screen() {
+        true => Ok(()),
+        false => {
+            Err(crate::wire::Failure::new("its window is closing, or is running another program"))
+        }
     }
 }
 

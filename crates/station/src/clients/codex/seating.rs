@@ -37,10 +37,10 @@ impl Survey {
     }
 
     fn view(&self, thread: &str) -> Option<View> {
-        let pairing = self.pairings.threads.get(thread)?.clone();
+        let placement = self.placements.threads.get(thread)?.clone();
         let at_work = self.loaded.iter().filter(|(_, loaded)| loaded.presence != Presence::Idle);
         Some(View {
-            locator: Locator { home: self.home.clone(), thread: thread.to_owned(), pairing },
+            locator: Locator { home: self.home.clone(), thread: thread.to_owned(), placement },
             live: self.rpc().zip(self.loaded.get(thread).map(|it| it.presence)),
             by_hand: None,
             has_subagents: at_work
@@ -49,19 +49,21 @@ impl Survey {
         })
     }
 
-    /// Makes the seats agree with the pairings.
+    /// Makes the seats agree with the placements.
     pub async fn reconcile(&mut self) {
         let has_waited = self
             .rpc
             .as_ref()
             .is_some_and(|(rpc, at)| rpc.is_open() && at.elapsed() > RELOAD_PATIENCE);
-        for (id, pairing) in self.pairings.threads.clone() {
+        for (id, placement) in self.placements.threads.clone() {
             match self.loaded.get_mut(&id) {
-                Some(loaded) if pairing.windows.is_empty() && loaded.presence == Presence::Idle => {
+                Some(loaded)
+                    if placement.windows.is_empty() && loaded.presence == Presence::Idle =>
+                {
                     loaded.left_at.get_or_insert_with(Instant::now);
                 }
                 Some(loaded) => loaded.left_at = None,
-                None if has_waited || pairing.windows.is_empty() => self.pairings.closed(&id),
+                None if has_waited || placement.windows.is_empty() => self.placements.closed(&id),
                 None => {}
             }
         }
@@ -72,12 +74,12 @@ impl Survey {
         self.seated.retain(|_, it| !it.seat.ended.is_cancelled());
         for (id, thread) in self.seated.clone() {
             // A thread that joined with no window, by calling a tool, stays for that turn.
-            let had_window = !thread.view().locator.pairing.windows.is_empty();
+            let had_window = !thread.view().locator.placement.windows.is_empty();
             let is_at_work =
                 |view: &View| view.live.as_ref().is_some_and(|live| live.1 != Presence::Idle);
             match self.view(&id) {
                 Some(view)
-                    if !view.locator.pairing.windows.is_empty()
+                    if !view.locator.placement.windows.is_empty()
                         || !had_window && is_at_work(&view) =>
                 {
                     thread.set_view(view);
@@ -91,10 +93,10 @@ impl Survey {
                 }
             }
         }
-        for (id, pairing) in self.pairings.threads.clone() {
+        for (id, placement) in self.placements.threads.clone() {
             let is_new = !self.seated.contains_key(&id) && !self.declined.contains(&id);
             if is_new
-                && !pairing.windows.is_empty()
+                && !placement.windows.is_empty()
                 && self.loaded.contains_key(&id)
                 && super::by_hand::seat_of(&self.seats, &id).is_none()
                 && let Err(error) = self.join(&id, false, None).await
@@ -108,13 +110,13 @@ impl Survey {
     pub async fn join(&mut self, id: &str, asked: bool, name: Option<&str>) -> Result<()> {
         let view =
             self.view(id).ok_or_else(|| Error::internal("a thread to be joined is unknown"))?;
-        let pairing = &view.locator.pairing;
+        let placement = &view.locator.placement;
         // The daemon has only the variables of whichever window started it, so each window's are
         // read from the window.
-        let window = pairing.windows.first().copied().filter(|_| pairing.windows.len() == 1);
+        let window = placement.windows.first().copied().filter(|_| placement.windows.len() == 1);
         let vars = window.map(Process::vars).unwrap_or_default();
         let context =
-            Context::new(Via::Bridge, pairing.place.cwd.clone(), |name| vars.get(name).cloned());
+            Context::new(Via::Bridge, placement.place.cwd.clone(), |name| vars.get(name).cloned());
         let is_unrestricted = |window: &Process| {
             matches!(Launch::of(&window.args()), Launch::Window { unrestricted: true, .. })
         };

@@ -11,7 +11,7 @@ use tokio::sync::mpsc;
 use tokio::time::Instant;
 
 use super::launch::Launch;
-use super::pairing::{Pairings, Place, Window};
+use super::placement::{Place, Placements, Window};
 use super::rpc::{Fault, Rpc};
 use super::thread::Thread;
 use crate::seats::Seats;
@@ -29,7 +29,7 @@ pub struct Survey {
     pub notifications: mpsc::UnboundedSender<Value>,
     pub rpc: Option<(Rpc, Instant)>,
     pub loaded: BTreeMap<String, Loaded>,
-    pub pairings: Pairings,
+    pub placements: Placements,
     /// By the thread that each shows.
     pub seated: BTreeMap<String, Arc<Thread>>,
     /// Threads that stay out until they call a tool.
@@ -70,9 +70,9 @@ impl Survey {
                 self.list_threads().await;
             }
         }
-        let mut windows = self.pairings.windows().to_vec();
+        let mut windows = self.placements.windows().to_vec();
         windows.retain(|window| window.process.is_alive());
-        self.pairings.set_windows(windows);
+        self.placements.set_windows(windows);
         if self.loaded.values().any(|it| it.left_at.is_some_and(|at| at.elapsed() >= UNLOADED_BY)) {
             self.scan_windows();
             self.find_resumed();
@@ -94,7 +94,7 @@ impl Survey {
         let Ok(listed) = rpc.call("thread/loaded/list", json!({})).await else { return };
         let mut ids: Vec<_> =
             listed["data"].as_array().into_iter().flatten().filter_map(Value::as_str).collect();
-        // Their ids rise with time, and pairing takes them in the order that they came.
+        // Their ids rise with time, and placement takes them in the order that they came.
         ids.sort_unstable();
         let is_first_look = self.loaded.is_empty();
         ids.retain(|id| !self.loaded.contains_key(*id));
@@ -109,7 +109,7 @@ impl Survey {
 
     fn find_resumed(&mut self) {
         let left_at = |thread: &str| self.loaded.get(thread).and_then(|it| it.left_at);
-        self.pairings.find_resumed(
+        self.placements.find_resumed(
             |thread| left_at(thread).is_some_and(|at| at.elapsed() >= UNLOADED_BY),
             now_ms(),
         );
@@ -124,11 +124,11 @@ impl Survey {
             None if thread["ephemeral"] == true => Kind::Ephemeral,
             None => Kind::Main,
         };
-        if matches!(kind, Kind::Main) && !self.pairings.threads.contains_key(id) {
+        if matches!(kind, Kind::Main) && !self.placements.threads.contains_key(id) {
             self.scan_windows();
             self.forget_closing_windows();
             let place = place(thread["cwd"].as_str().unwrap_or_default().as_ref());
-            let replaced = self.pairings.arrived(id, place, at_ms);
+            let replaced = self.placements.arrived(id, place, at_ms);
             self.hand_on(replaced, id);
         }
         self.loaded.insert(id.to_owned(), Loaded { presence, kind, left_at: None });
@@ -142,7 +142,7 @@ impl Survey {
         };
         let status = params.get("status").or(params["thread"].get("status"));
         match (status.and_then(presence), self.loaded.get_mut(id)) {
-            // Its pairing is left to `reconcile`, since a restarted app-server unloads a thread for
+            // Its placement is left to `reconcile`, since a restarted app-server unloads a thread for
             // a moment as its window comes back.
             (None, _) => {
                 self.loaded.remove(id);
@@ -151,10 +151,11 @@ impl Survey {
             (Some(presence), Some(loaded)) => {
                 let was = std::mem::replace(&mut loaded.presence, presence);
                 // Only a thread that is surely shown is ever woken, so for any other this is a person.
-                let is_unsure = self.pairings.threads.get(id).is_some_and(|pairing| !pairing.sure);
+                let is_unsure =
+                    self.placements.threads.get(id).is_some_and(|placement| !placement.sure);
                 if was == Presence::Idle && presence != Presence::Idle && is_unsure {
                     self.scan_windows();
-                    let replaced = self.pairings.used(id, now_ms());
+                    let replaced = self.placements.used(id, now_ms());
                     self.hand_on(replaced, id);
                 }
             }
@@ -179,19 +180,19 @@ impl Survey {
             Some(Window { process, started_ms: info.started_ms, place, resumes })
         };
         let windows = process::named(super::is_program).into_iter().filter_map(window).collect();
-        self.pairings.set_windows(windows);
+        self.placements.set_windows(windows);
     }
 
     /// A window that has been quit can take seconds to exit, and would keep its name from the one
     /// that replaces it. An external editor looks the same, so this is asked only at a new thread.
     fn forget_closing_windows(&mut self) {
-        let mut windows = self.pairings.windows().to_vec();
+        let mut windows = self.placements.windows().to_vec();
         let is_starting = |it: &Window| {
             it.started_ms > now_ms() - THREAD_STARTS_WITHIN_MS
-                && self.pairings.is_vacant(it.process)
+                && self.placements.is_vacant(it.process)
         };
         windows.retain(|it| is_starting(it) || !it.process.has_left_the_screen());
-        self.pairings.set_windows(windows);
+        self.placements.set_windows(windows);
     }
 
     pub fn main_thread<'a>(&'a self, thread: &'a str) -> &'a str {

@@ -12,7 +12,7 @@ use tokio::sync::Notify;
 use tokio::time::{Instant, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::pairing::Pairing;
+use super::placement::Placement;
 use super::rpc::{Fault, Rpc};
 use super::turns::{Cursor, OUTPUT_NAME};
 use crate::courier::Carrier;
@@ -29,7 +29,9 @@ const LONGEST_LAG: Duration = Duration::from_secs(8);
 pub struct Locator {
     pub home: PathBuf,
     pub thread: String,
-    pub pairing: Pairing,
+    /// Its name in seats that are stored already.
+    #[serde(rename = "pairing")]
+    pub placement: Placement,
 }
 
 /// What the watcher knows of a seat's thread.
@@ -49,10 +51,10 @@ impl View {
         if let Some(failure) = &self.by_hand {
             return self.live.is_none().then(|| failure.reason.clone());
         }
-        let obstacle = match &self.locator.pairing {
+        let obstacle = match &self.locator.placement {
             _ if self.live.is_none() => "Codex's app-server cannot be reached",
-            pairing if pairing.windows.is_empty() => "no window is known to show its thread",
-            pairing if !pairing.sure => {
+            placement if placement.windows.is_empty() => "no window is known to show its thread",
+            placement if !placement.sure => {
                 "held until its thread closes or is used: it is not certain that a window \
                  still shows it"
             }
@@ -63,7 +65,7 @@ impl View {
 
     fn presence(&self) -> Presence {
         match &self.live {
-            Some((_, Presence::Idle)) if !self.locator.pairing.sure => Presence::Unknown,
+            Some((_, Presence::Idle)) if !self.locator.placement.sure => Presence::Unknown,
             Some((_, presence)) => *presence,
             None if self.by_hand.is_some() => Presence::Gone,
             None => Presence::Unknown,
@@ -149,12 +151,12 @@ impl Thread {
     pub async fn catch_up(&self) -> bool {
         let mut read = self.cursor.lock().await;
         let view = self.view();
-        let Locator { thread, pairing, .. } = &view.locator;
+        let Locator { thread, placement, .. } = &view.locator;
         let mut events = Vec::new();
         if view.by_hand.is_none() {
             events.push(SeatEvent::Conversation(thread.clone()));
             events.push(SeatEvent::Locator(to_json(&view.locator).to_string()));
-            events.push(seat::place(&pairing.place.cwd.to_string_lossy()));
+            events.push(seat::place(&placement.place.cwd.to_string_lossy()));
         }
         let mut cursor = if read.0 == *thread { read.1.clone() } else { Cursor::default() };
         let mut is_settled = true;
@@ -251,10 +253,7 @@ impl Carrier for Thread {
         let (Some((rpc, presence)), None) = (&view.live, view.obstacle()) else {
             return Err(Failure::new(view.obstacle().unwrap_or_default()));
         };
-        if view.locator.pairing.windows.iter().any(|it| !it.is_alive() || it.has_left_the_screen())
-        {
-            return Err(Failure::new("its window is closing, or is running another program"));
-        }
+        view.locator.placement.windows.iter().copied().try_for_each(super::check_on_screen)?;
         // Either way the peer's text is a tool's output, never the user's words. No setting is
         // ever sent, since one would stay with the thread.
         let mut params = if *presence == Presence::Idle {
@@ -266,8 +265,7 @@ impl Carrier for Thread {
             })
         } else {
             // A visible line would make Codex drop the model request that is in flight.
-            let text =
-                frame::text(wake, Some("Your user cannot see this, so tell them that it came."));
+            let text = frame::text(wake, Some(frame::UNSEEN));
             json!({ "input": [], "toolOutput": { "name": OUTPUT_NAME, "output": text } })
         };
         params["threadId"] = view.locator.thread.as_str().into();

@@ -27,9 +27,9 @@ pub struct Watcher {
 impl Watcher {
     pub fn start(home: PathBuf, seats: Arc<Seats>) -> Arc<Self> {
         let (notifications, received) = mpsc::unbounded_channel();
-        let (loaded, pairings, seated, declined) = Default::default();
+        let (loaded, placements, seated, declined) = Default::default();
         let survey =
-            Survey { home, seats, notifications, rpc: None, loaded, pairings, seated, declined };
+            Survey { home, seats, notifications, rpc: None, loaded, placements, seated, declined };
         let watcher = Arc::new(Self { survey: survey.into(), closed: CancellationToken::new() });
         tokio::spawn(watcher.clone().watch(received));
         watcher
@@ -66,7 +66,7 @@ impl Watcher {
         survey.scan_windows();
         survey.list_threads().await;
         // A window shows its prompt a moment before it has a thread, and looks ready to be asked.
-        while survey.pairings.has_vacant_window_since(now_ms() - THREAD_STARTS_WITHIN_MS) {
+        while survey.placements.has_vacant_window_since(now_ms() - THREAD_STARTS_WITHIN_MS) {
             drop(survey);
             tokio::time::sleep(Duration::from_millis(25)).await;
             survey = self.survey.lock().await;
@@ -82,7 +82,7 @@ impl Watcher {
 
     pub async fn restore(&self, record: &SeatRecord, locator: Locator) {
         let mut survey = self.survey.lock().await;
-        survey.pairings.threads.insert(locator.thread.clone(), locator.pairing.clone());
+        survey.placements.threads.insert(locator.thread.clone(), locator.placement.clone());
         let seat = survey.seats.adopt(record, None);
         let (id, view) = (
             locator.thread.clone(),
@@ -98,7 +98,7 @@ impl Watcher {
         if survey.seat_of(thread).is_none() {
             survey.list_threads().await;
             let main = survey.main_thread(thread).to_owned();
-            if survey.seat_of(thread).is_none() && survey.pairings.threads.contains_key(&main) {
+            if survey.seat_of(thread).is_none() && survey.placements.threads.contains_key(&main) {
                 survey.join(&main, true, name).await?;
             }
         }

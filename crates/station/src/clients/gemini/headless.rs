@@ -10,9 +10,10 @@ use crewline_protocol::{Code, Error, Result};
 use serde_json::{Map, Value, json};
 
 use super::home;
+use crate::files::settings_in;
 use crate::headless::account::{Account, Count, text};
 use crate::headless::adapter::{
-    Adapter, Command, Input, Launch, Probe, Reader, Setting, TurnSetting, owned, settings_in,
+    Adapter, Command, Input, Launch, Probe, Reader, Setting, TurnSetting, owned,
 };
 use crate::headless::environment::BRIDGE_VARS;
 use crate::platform::GEMINI_SYSTEM_DIR;

@@ -11,9 +11,10 @@ use std::path::{Path, PathBuf};
 use crewline_protocol::{Code, Error, Result};
 use serde_json::{Value, json};
 
+use crate::files::settings_in;
 use crate::files::{remove_all, write_private};
 use crate::headless::RUN_VAR;
-use crate::headless::adapter::{Setting, merge, settings_in};
+use crate::headless::adapter::{Setting, merge};
 use crate::install::var;
 use crate::platform::GEMINI_SYSTEM_DIR;
 

@@ -13,7 +13,7 @@ use tokio::time::Instant;
 
 use crate::clients::UNATTENDED;
 use crate::courier::{self, Carrier};
-use crate::panes::typist;
+use crate::panes::eyes;
 use crate::process::{self, Process};
 use crate::seat::{self, Seat};
 use crate::wire::Failure;
@@ -123,7 +123,7 @@ impl Window {
     /// Only while a turn is open is its screen looked at.
     pub async fn refresh(&self) {
         let shown = match self.is_in_a_turn.load(Ordering::SeqCst) {
-            true => typist::presence(&self.seat).await,
+            true => eyes::presence(&self.seat).await,
             false => None,
         };
         let mut turn = self.turn.lock().await;
@@ -174,18 +174,17 @@ impl Window {
         };
         // After a tool this joins its result. With a prompt it joins the person's own words.
         let room = if event == AFTER_TOOL { limits::PAGE_BYTES } else { 0 };
-        let context = match courier::take_now(&self.seat, Route::GeminiHook, room, Carries::Prose)
-            .await?
-        {
-            Some(wake) => {
-                turn.handed = Some(wake.id).filter(|_| began.elapsed() < HOOK_PATIENCE);
-                frame::text(&wake, Some("Your user cannot see this, so tell them that it came."))
-            }
-            None => match self.untold.swap(0, Ordering::SeqCst) {
-                0 => return Ok(Value::Null),
-                count => frame::mail_is_waiting(count),
-            },
-        };
+        let context =
+            match courier::take_now(&self.seat, Route::GeminiHook, room, Carries::Prose).await? {
+                Some(wake) => {
+                    turn.handed = Some(wake.id).filter(|_| began.elapsed() < HOOK_PATIENCE);
+                    frame::text(&wake, Some(frame::UNSEEN))
+                }
+                None => match self.untold.swap(0, Ordering::SeqCst) {
+                    0 => return Ok(Value::Null),
+                    count => frame::mail_is_waiting(count),
+                },
+            };
         Ok(
             json!({ "hookSpecificOutput": { "hookEventName": event, "additionalContext": context } }),
         )

@@ -6,10 +6,10 @@
 use crewline_protocol::{Code, Error, Result};
 use serde_json::{Value, json};
 
+use crate::files::parse_settings;
 use crate::headless::account::{Account, Count, sum, text};
 use crate::headless::adapter::{
     Adapter, Command, Input, Launch, Probe, Reader, Setting, TurnSetting, merge, owned,
-    parse_settings,
 };
 use crate::headless::environment::PROVIDERS;
 use crate::install::var;

@@ -34,14 +34,14 @@ impl Queue {
     /// Success means that `fixed_text` is stored. Anyone on the machine can see it as an argument.
     pub async fn add(&self, fixed_text: &str) -> io::Result<()> {
         // A profile cannot be named, since Codex refuses one while its shared daemon runs. A home
-        // whose config does not load without it is left to the stand-in.
+        // whose config does not load without it is left to the stub home.
         if self.has_rollout && self.database.parent() == Some(&self.home) {
             match self.add_in(&self.home, fixed_text).await {
                 Ok(()) => return Ok(()),
                 Err(error) => tracing::info!(%error, "`codex queue` failed in the window's home"),
             }
         }
-        self.add_in(self.stand_in()?.path(), fixed_text).await
+        self.add_in(self.stub_home()?.path(), fixed_text).await
     }
 
     async fn add_in(&self, home: &Path, fixed_text: &str) -> io::Result<()> {
@@ -61,8 +61,8 @@ impl Queue {
 
     /// Takes out Crewline's notices, and leaves whatever else is queued. No command does that.
     pub async fn clear(&self) -> io::Result<()> {
-        let stand_in = self.stand_in()?;
-        let mut command = self.codex(stand_in.path());
+        let stub_home = self.stub_home()?;
+        let mut command = self.codex(stub_home.path());
         command
             .arg("app-server")
             .stdin(Stdio::piped())
@@ -122,7 +122,7 @@ impl Queue {
     /// Codex refuses to queue for a thread with no rollout, though the window would take the message.
     /// This home has a stub of one, so nothing is made up in the person's own. An app-server that is
     /// run here also starts none of what the person has configured.
-    fn stand_in(&self) -> io::Result<TempDir> {
+    fn stub_home(&self) -> io::Result<TempDir> {
         let private = Permissions::from_mode(0o700);
         let home = tempfile::Builder::new().prefix("crewline-").permissions(private).tempdir()?;
         // SQLite follows the link, and so shares the window's journal and locks.

@@ -17,7 +17,6 @@ use super::queue::Queue;
 use super::threads::{Threads, Told};
 use crate::courier::{self, Carrier};
 use crate::process::Process;
-use crate::reporter::is_outage;
 use crate::seat::{self, Seat};
 use crate::wire::Failure;
 use crate::{frame, lock, now_ms};
@@ -134,7 +133,7 @@ impl Window {
         events.extend(lock(&self.state).update(&threads));
         let reported = match self.seat.report(events).await {
             Ok(reported) => reported,
-            Err(error) if is_outage(&error) => Default::default(),
+            Err(error) if error.is_outage() => Default::default(),
             Err(_) => return,
         };
         let was_eventful = !std::mem::take(&mut threads.news).is_empty();
@@ -263,9 +262,7 @@ impl Carrier for Window {
             let queue = state.locator.notice.as_ref().map_or(state.way_in.clone(), |_| Err(QUEUED));
             (state.locator.window, queue.map_err(Failure::new)?)
         };
-        if !window.is_alive() || window.has_left_the_screen() {
-            return Err(Failure::new("its window is closing, or is running another program"));
-        }
+        crate::clients::codex::check_on_screen(window)?;
         // Noted first, since a command that is given up on may have queued it all the same.
         let notice = Notice { wake: wake.id, queue: queue.clone(), at_ms: now_ms() };
         lock(&self.state).locator.notice = Some(notice);

@@ -31,7 +31,7 @@ pub struct Place {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Pairing {
+pub struct Placement {
     pub place: Place,
     /// When it became some window's thread.
     pub since_ms: i64,
@@ -42,22 +42,22 @@ pub struct Pairing {
 }
 
 #[derive(Debug, Default)]
-pub struct Pairings {
-    pub threads: BTreeMap<String, Pairing>,
+pub struct Placements {
+    pub threads: BTreeMap<String, Placement>,
     windows: Vec<Window>,
 }
 
-impl Pairings {
+impl Placements {
     pub fn windows(&self) -> &[Window] {
         &self.windows
     }
 
     /// Takes the windows that are open now.
     pub fn set_windows(&mut self, windows: Vec<Window>) {
-        for pairing in self.threads.values_mut() {
-            let before = pairing.windows.len();
-            pairing.windows.retain(|process| windows.iter().any(|it| it.process == *process));
-            pairing.sure &= pairing.windows.len() == before;
+        for placement in self.threads.values_mut() {
+            let before = placement.windows.len();
+            placement.windows.retain(|process| windows.iter().any(|it| it.process == *process));
+            placement.sure &= placement.windows.len() == before;
         }
         self.windows = windows;
         self.settle();
@@ -77,9 +77,9 @@ impl Pairings {
         let vacant: BTreeSet<_> =
             candidates.iter().copied().filter(|it| self.is_vacant(*it)).collect();
 
-        let mut pairing = Pairing { place, since_ms: at_ms, windows: vacant, sure: true };
+        let mut placement = Placement { place, since_ms: at_ms, windows: vacant, sure: true };
         let mut replaced = None;
-        if pairing.windows.is_empty() {
+        if placement.windows.is_empty() {
             // Every window had a thread, so one of them has moved on, unless this is the older.
             let mut rivals: Vec<_> = self
                 .threads
@@ -95,22 +95,22 @@ impl Pairings {
                         .windows
                         .retain(|window| candidates.len() > 1 || !candidates.contains(window));
                 }
-                pairing.windows = candidates;
+                placement.windows = candidates;
             }
         }
-        self.threads.insert(thread.to_owned(), pairing);
+        self.threads.insert(thread.to_owned(), placement);
         self.settle();
         replaced
     }
 
     /// Someone is using a thread, so it has a window. Gives the thread that it certainly replaced.
     pub fn used(&mut self, thread: &str, now_ms: i64) -> Option<String> {
-        let pairing = self.threads.get_mut(thread)?;
-        if pairing.windows.is_empty() {
-            let place = pairing.place.clone();
+        let placement = self.threads.get_mut(thread)?;
+        if placement.windows.is_empty() {
+            let place = placement.place.clone();
             return self.arrived(thread, place, now_ms);
         }
-        pairing.sure = true;
+        placement.sure = true;
         self.settle();
         None
     }
@@ -129,16 +129,17 @@ impl Pairings {
             if !self.is_vacant(window.process) {
                 continue;
             }
-            let left = self.threads.iter_mut().filter(|(_, pairing)| pairing.windows.is_empty());
-            let resumed = left.filter(|(thread, pairing)| match &window.resumes {
+            let left =
+                self.threads.iter_mut().filter(|(_, placement)| placement.windows.is_empty());
+            let resumed = left.filter(|(thread, placement)| match &window.resumes {
                 Resumes::Thread(id) if id == *thread => true,
-                _ if pairing.place.root != window.place.root => false,
-                Resumes::Last => pairing.place.cwd == window.place.cwd,
+                _ if placement.place.root != window.place.root => false,
+                Resumes::Last => placement.place.cwd == window.place.cwd,
                 _ => outstayed(thread),
             });
-            if let Some((_, pairing)) = resumed.max_by_key(|(_, pairing)| pairing.since_ms) {
-                (pairing.windows, pairing.sure) = ([window.process].into(), true);
-                pairing.since_ms = now_ms;
+            if let Some((_, placement)) = resumed.max_by_key(|(_, placement)| placement.since_ms) {
+                (placement.windows, placement.sure) = ([window.process].into(), true);
+                placement.since_ms = now_ms;
             }
         }
     }
@@ -169,13 +170,13 @@ impl Pairings {
         for thread in self.threads.keys().cloned().collect::<Vec<_>>() {
             let (threads, windows) = self.group_of(&self.threads[&thread].windows);
             let shown = threads.iter().filter(|it| self.threads[*it].sure).count();
-            let Some(pairing) = self.threads.get_mut(&thread) else { continue };
-            if pairing.windows.is_empty() {
-                pairing.sure = false;
+            let Some(placement) = self.threads.get_mut(&thread) else { continue };
+            if placement.windows.is_empty() {
+                placement.sure = false;
             } else if threads.len() <= windows.len() {
-                pairing.sure = true;
-            } else if shown >= windows.len() && !pairing.sure {
-                pairing.windows.clear();
+                placement.sure = true;
+            } else if shown >= windows.len() && !placement.sure {
+                placement.windows.clear();
             }
         }
     }
@@ -190,23 +191,23 @@ mod tests {
     }
 
     /// Windows by the second at which each started, which is also its pid.
-    fn open(pairings: &mut Pairings, seconds: &[u32]) {
+    fn open(placements: &mut Placements, seconds: &[u32]) {
         let window = |&pid| Window {
             process: Process { pid, stamp: 0 },
             started_ms: i64::from(pid) * 1000,
             place: place(),
             resumes: Resumes::Unknown,
         };
-        pairings.set_windows(seconds.iter().map(window).collect());
+        placements.set_windows(seconds.iter().map(window).collect());
     }
 
-    fn arrive(pairings: &mut Pairings, thread: &str, second: i64) -> Option<String> {
-        pairings.arrived(thread, place(), second * 1000)
+    fn arrive(placements: &mut Placements, thread: &str, second: i64) -> Option<String> {
+        placements.arrived(thread, place(), second * 1000)
     }
 
     /// Each thread's name, followed by `!` if it is shown, `?` if it may be, and `-` if it is not.
-    fn summary(pairings: &Pairings) -> String {
-        let mark = |it: &Pairing| {
+    fn summary(placements: &Placements) -> String {
+        let mark = |it: &Placement| {
             if it.sure {
                 '!'
             } else if it.windows.is_empty() {
@@ -215,81 +216,81 @@ mod tests {
                 '?'
             }
         };
-        pairings.threads.iter().map(|(thread, it)| format!("{thread}{}", mark(it))).collect()
+        placements.threads.iter().map(|(thread, it)| format!("{thread}{}", mark(it))).collect()
     }
 
-    fn two_windows() -> Pairings {
-        let mut pairings = Pairings::default();
-        open(&mut pairings, &[10, 20]);
-        arrive(&mut pairings, "a", 11);
-        arrive(&mut pairings, "b", 21);
-        pairings
+    fn two_windows() -> Placements {
+        let mut placements = Placements::default();
+        open(&mut placements, &[10, 20]);
+        arrive(&mut placements, "a", 11);
+        arrive(&mut placements, "b", 21);
+        placements
     }
 
     #[test]
     fn with_one_window_the_newest_thread_replaces_the_last() {
-        let mut pairings = Pairings::default();
-        open(&mut pairings, &[10]);
-        assert_eq!(arrive(&mut pairings, "a", 11), None);
-        assert_eq!(arrive(&mut pairings, "b", 30).as_deref(), Some("a"));
-        assert_eq!(summary(&pairings), "a-b!");
-        assert_eq!(pairings.used("a", 40_000).as_deref(), Some("b"));
-        assert_eq!(summary(&pairings), "a!b-");
+        let mut placements = Placements::default();
+        open(&mut placements, &[10]);
+        assert_eq!(arrive(&mut placements, "a", 11), None);
+        assert_eq!(arrive(&mut placements, "b", 30).as_deref(), Some("a"));
+        assert_eq!(summary(&placements), "a-b!");
+        assert_eq!(placements.used("a", 40_000).as_deref(), Some("b"));
+        assert_eq!(summary(&placements), "a!b-");
     }
 
     #[test]
     fn a_thread_from_before_the_window_or_its_thread_is_left_behind() {
-        let mut pairings = Pairings::default();
-        open(&mut pairings, &[10]);
-        arrive(&mut pairings, "a", 2);
-        arrive(&mut pairings, "c", 30);
-        arrive(&mut pairings, "b", 11);
-        assert_eq!(summary(&pairings), "a-b-c!");
+        let mut placements = Placements::default();
+        open(&mut placements, &[10]);
+        arrive(&mut placements, "a", 2);
+        arrive(&mut placements, "c", 30);
+        arrive(&mut placements, "b", 11);
+        assert_eq!(summary(&placements), "a-b-c!");
     }
 
     #[test]
     fn closing_the_newer_window_leaves_the_older_thread_shown() {
-        let mut pairings = two_windows();
-        assert_eq!(summary(&pairings), "a!b!");
-        open(&mut pairings, &[10]);
-        assert_eq!(summary(&pairings), "a!b-");
+        let mut placements = two_windows();
+        assert_eq!(summary(&placements), "a!b!");
+        open(&mut placements, &[10]);
+        assert_eq!(summary(&placements), "a!b-");
     }
 
     #[test]
     fn a_new_thread_among_several_windows_leaves_the_others_unsure_until_one_closes_or_is_used() {
         let unsure = || {
-            let mut pairings = two_windows();
-            assert_eq!(arrive(&mut pairings, "c", 30), None);
-            assert_eq!(summary(&pairings), "a?b?c!");
-            pairings
+            let mut placements = two_windows();
+            assert_eq!(arrive(&mut placements, "c", 30), None);
+            assert_eq!(summary(&placements), "a?b?c!");
+            placements
         };
-        let mut pairings = unsure();
-        pairings.closed("a");
-        assert_eq!(summary(&pairings), "b!c!");
-        let mut pairings = unsure();
-        pairings.used("a", 40_000);
-        assert_eq!(summary(&pairings), "a!b-c!");
+        let mut placements = unsure();
+        placements.closed("a");
+        assert_eq!(summary(&placements), "b!c!");
+        let mut placements = unsure();
+        placements.used("a", 40_000);
+        assert_eq!(summary(&placements), "a!b-c!");
     }
 
     #[test]
     fn windows_that_opened_together_are_sure_until_one_closes() {
-        let mut pairings = Pairings::default();
-        open(&mut pairings, &[10, 11]);
-        arrive(&mut pairings, "a", 12);
-        arrive(&mut pairings, "b", 12);
-        assert_eq!(summary(&pairings), "a!b!");
-        open(&mut pairings, &[11]);
-        assert_eq!(summary(&pairings), "a?b?");
+        let mut placements = Placements::default();
+        open(&mut placements, &[10, 11]);
+        arrive(&mut placements, "a", 12);
+        arrive(&mut placements, "b", 12);
+        assert_eq!(summary(&placements), "a!b!");
+        open(&mut placements, &[11]);
+        assert_eq!(summary(&placements), "a?b?");
     }
 
     #[test]
     fn a_window_with_no_thread_takes_one_that_outstays_its_minute() {
-        let mut pairings = Pairings::default();
-        open(&mut pairings, &[10]);
-        arrive(&mut pairings, "a", 2);
-        pairings.find_resumed(|_| false, 11_000);
-        assert_eq!(summary(&pairings), "a-");
-        pairings.find_resumed(|_| true, 90_000);
-        assert_eq!(summary(&pairings), "a!");
+        let mut placements = Placements::default();
+        open(&mut placements, &[10]);
+        arrive(&mut placements, "a", 2);
+        placements.find_resumed(|_| false, 11_000);
+        assert_eq!(summary(&placements), "a-");
+        placements.find_resumed(|_| true, 90_000);
+        assert_eq!(summary(&placements), "a!");
     }
 }

@@ -3,27 +3,27 @@
 //! A caller on the socket has a seat, and the route is bound to that. One over HTTP has none, and
 //! is given one.
 
+mod pane;
+mod thread;
+
 use std::path::Path;
 use std::sync::Arc;
 
 use crewline_protocol::ops::{
-    BindChannel, BindRuntimeIdentity, Candidate, DetectTmuxPane, Detected, Done, Identify, Join,
-    ManualFields, NamePane, PaneBound, PaneNaming, RegisterAgent, RegisterClaudeSelf, Registered,
-    SeatRecord,
+    BindChannel, Done, Identify, Join, ManualFields, NamePane, RegisterAgent, RegisterClaudeSelf,
+    Registered, SeatRecord,
 };
 use crewline_protocol::{AgentId, ClientKind, Code, Error, Name, Result, Route};
 
+use crate::Station;
 use crate::calls::Asker;
-use crate::clients::codex::by_hand::{self, Given};
-use crate::clients::codex::{self, Endpoint};
 use crate::clients::plain;
-use crate::panes::{Front, Locator};
+use crate::panes::Locator;
 use crate::process::{self, Process};
 use crate::routes::InPane;
 use crate::seat::Seat;
-use crate::tmux::{self, Listed, Pane};
+use crate::tmux::{self};
 use crate::wire::Context;
-use crate::{Station, folder};
 
 /// The agent that a route is being bound for.
 struct Target {
@@ -147,112 +147,6 @@ impl Station {
         Ok(registered)
     }
 
-    fn is_own_window(
-        &self,
-        seat: &Seat,
-        pane: &Pane,
-        window: Process,
-        client: Option<ClientKind>,
-    ) -> bool {
-        match seat.pane() {
-            Some(own) => own.root == pane.root,
-            // Codex's calls come from its app-server, so only the caller can say which window is its.
-            None => {
-                let is_codex = process::lineage(window.pid)
-                    .next()
-                    .is_some_and(|it| codex::is_program(&it.name));
-                seat.client() == ClientKind::Codex
-                    && (is_codex || client == Some(ClientKind::Codex))
-            }
-        }
-    }
-
-    /// `None` if it is the caller's own, and is woken already by a route that has no URL.
-    async fn find_thread(
-        &self,
-        asker: &Asker,
-        manual: &ManualFields,
-        is_trusted: bool,
-    ) -> Result<Option<Endpoint>> {
-        let own = asker.acting.thread.as_deref().or(asker.context.var(codex::THREAD_VAR));
-        let thread = manual.thread_id.as_deref().or(own).map(|id| id.trim().to_owned());
-        let native = asker.seat.as_ref().filter(|seat| is_native(seat));
-        if let Some(seat) = native {
-            if seat.client() != ClientKind::Codex
-                || thread.as_ref().is_some_and(|it| !seat.has_shown(it))
-            {
-                return Err(Error::new(
-                    Code::ThreadTaken,
-                    "this window has a route of its own, and that thread is not its",
-                ));
-            }
-            if seat.process.is_some() {
-                return Ok(None);
-            }
-        }
-        let given = Given {
-            thread,
-            url: manual
-                .ws_url
-                .as_deref()
-                .map(|url| url.trim().to_owned())
-                .filter(|_| native.is_none()),
-            token_var: manual
-                .auth_token_ref
-                .as_deref()
-                .map(|var| var.trim().to_owned())
-                .filter(|_| native.is_none()),
-        };
-        let endpoint =
-            by_hand::verify(given, &self.codex.homes(), &self.config().current()).await?;
-        self.look_around().await;
-        let is_anothers =
-            |seat: &Arc<Seat>| asker.seat.as_ref().is_none_or(|own| own.key != seat.key);
-        let may_take_over = asker.seat.is_none() && is_trusted;
-        if self.native_seat_of(&endpoint.thread).as_ref().is_some_and(is_anothers) && !may_take_over
-        {
-            return Err(Error::new(
-                Code::ThreadTaken,
-                format!("the thread {} has joined by itself", endpoint.thread),
-            ));
-        }
-        Ok(Some(endpoint))
-    }
-
-    fn native_seat_of(&self, thread: &str) -> Option<Arc<Seat>> {
-        self.seats.with_conversation(thread).filter(|seat| is_native(seat))
-    }
-
-    async fn bind_thread(
-        &self,
-        asker: &Asker,
-        target: &mut Target,
-        endpoint: Endpoint,
-    ) -> Result<()> {
-        if let Some(seat) = self.native_seat_of(&endpoint.thread) {
-            return self.take_seat(target, seat).await;
-        }
-        let own = target.seat.clone().filter(|seat| !seat.is_only_a_pane() && !is_native(seat));
-        let seat = match own {
-            Some(seat) => seat,
-            None => {
-                self.new_seat(
-                    target,
-                    plain::record(ClientKind::Codex, None, None, &asker.context.cwd),
-                    None,
-                )
-                .await?
-            }
-        };
-        // A thread is one agent, so its last registration ends.
-        if let Some(last) =
-            by_hand::seat_of(&self.seats, &endpoint.thread).filter(|it| it.key != seat.key)
-        {
-            last.end().await;
-        }
-        by_hand::bind(&seat, endpoint, None).await
-    }
-
     pub(crate) async fn bind_channel(&self, asker: &Asker, input: BindChannel) -> Result<Done> {
         let mut target = self.caller_as_target(asker).await?;
         self.bind_channel_to(asker, &mut target, input.channel_session_id.trim().to_owned())
@@ -281,108 +175,6 @@ impl Station {
         }
         let seat = target.seat.as_ref().ok_or_else(|| Error::internal("no seat was made"))?;
         seat.bind(|bound| bound.channel = Some(id)).await
-    }
-
-    pub(crate) async fn bind_runtime_identity(
-        &self,
-        asker: &Asker,
-        input: BindRuntimeIdentity,
-    ) -> Result<PaneBound> {
-        let target = self.caller_as_target(asker).await?;
-        let (pane, window) = match input {
-            BindRuntimeIdentity { ui_pid: Some(pid), .. } => {
-                let window = process_of(pid)?;
-                let pane = tmux::pane_of(pid).await;
-                (
-                    pane.ok_or_else(|| {
-                        Error::new(
-                            Code::UnknownPane,
-                            format!("the process {pid} is in no tmux pane"),
-                        )
-                    })?,
-                    Some(window),
-                )
-            }
-            BindRuntimeIdentity { ui_tty: Some(tty), tmux_pane_id: Some(id), .. } => {
-                let path = Path::new("/dev").join(tty.trim());
-                let mut panes =
-                    self.every_pane(asker).await?.into_iter().filter_map(|it| it.1.pane);
-                let pane = panes.find(|pane| pane.id == id.trim() && pane.tty == path);
-                (
-                    pane.ok_or_else(|| {
-                        Error::new(
-                            Code::UnknownPane,
-                            format!("no pane {id:.40} has the terminal {tty:.80}"),
-                        )
-                    })?,
-                    None,
-                )
-            }
-            _ => {
-                return Err(Error::new(
-                    Code::InvalidInput,
-                    "give `ui_pid`, or both `ui_tty` and `tmux_pane_id`",
-                )
-                .hint("detect_tmux_pane lists them."));
-            }
-        };
-        let tmux_pane_id = pane.id.clone();
-        self.bind_pane(asker, &target, pane, window).await?;
-        Ok(PaneBound { ok: true, tmux_pane_id })
-    }
-
-    async fn bind_pane(
-        &self,
-        asker: &Asker,
-        target: &Target,
-        pane: Pane,
-        window: Option<Process>,
-    ) -> Result<()> {
-        let has_tools = asker.acting.page_bytes.is_some();
-        let client = target.seat.as_ref().filter(|seat| !seat.is_only_a_pane());
-        let how = if target.name.is_some() { PaneNaming::Update } else { PaneNaming::Add };
-        let naming = NamePane { name: target.name.clone(), how, ..NamePane::default() };
-        // A seat's tools end with it, and whatever runs in the pane next is typed at.
-        let locator = Locator { pane: pane.clone(), has_tools: has_tools && asker.seat.is_none() };
-        self.name_pane(asker, Some(locator), naming).await?;
-        let Some(seat) = client else { return Ok(()) };
-        seat.bind(|bound| {
-            bound.pane = Some(InPane { pane, window, by_hand: true, has_tools: true })
-        })
-        .await?;
-        self.panes.renew().await
-    }
-
-    pub(crate) async fn detect_tmux_pane(
-        &self,
-        asker: &Asker,
-        input: DetectTmuxPane,
-    ) -> Result<Detected> {
-        let client = known_client(&input.agent).unwrap_or(ClientKind::Custom);
-        let within = input.cwd.map(|cwd| folder::resolved(cwd.as_ref()));
-        let candidate = |Listed { pane, target, cwd, command, .. }| {
-            let pane: Pane =
-                pane.filter(|_| within.as_ref().is_none_or(|it| Path::new(&cwd).starts_with(it)))?;
-            let front = Front::of(&pane, &[]).ok()?;
-            let is_called_so = command.eq_ignore_ascii_case(input.agent.trim());
-            (front.client == client || is_called_so).then(|| Candidate {
-                ui_pid: front.main().pid,
-                ui_tty: pane.tty.to_string_lossy().into_owned(),
-                tmux_pane_id: pane.id,
-                target,
-                cwd,
-                command,
-            })
-        };
-        Ok(Detected {
-            candidates: self
-                .every_pane(asker)
-                .await?
-                .into_iter()
-                .map(|it| it.1)
-                .filter_map(candidate)
-                .collect(),
-        })
     }
 
     async fn caller_as_target(&self, asker: &Asker) -> Result<Target> {

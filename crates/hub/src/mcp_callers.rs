@@ -8,7 +8,7 @@ use crewline_protocol::{AgentId, Code, Error, Name, OwnerId, Result};
 
 use crate::caller::wrong_token;
 use crate::clock::{MINUTE, Millis};
-use crate::store::{Agent, AgentKind, BindingKey, Store, Team, Tx};
+use crate::store::{Agent, AgentKind, McpCallerKey, Store, Team, Tx};
 use crate::{names, roster};
 
 /// Longer than any one call waits, so a model that keeps waiting for mail keeps its name.
@@ -21,7 +21,7 @@ const LIFE: Millis = 30 * 24 * 60 * MINUTE;
 /// The agent that makes a call. Only in order to register may it be the owner.
 pub fn agent(tx: &Tx, op: OpName, token: &str, binding: &str) -> Result<Agent> {
     let bearer = tx.bearer(token)?.filter(|it| it.agent_id.is_none()).ok_or_else(wrong_token)?;
-    match bound(tx, &BindingKey::new(token, binding))? {
+    match bound(tx, &McpCallerKey::new(token, binding))? {
         Some(agent) => tx.agent_now(agent),
         None if is_open_to_all(op) => tx.standing_agent(bearer.owner_id, AgentKind::Human),
         None => Err(Error::new(
@@ -36,8 +36,8 @@ pub fn is_open_to_all(op: OpName) -> bool {
     matches!(op, OpName::RegisterAgent | OpName::Identify)
 }
 
-fn bound(tx: &Tx, key: &BindingKey) -> Result<Option<AgentId>> {
-    Ok(tx.binding(key)?.and_then(|binding| binding.agent_id))
+fn bound(tx: &Tx, key: &McpCallerKey) -> Result<Option<AgentId>> {
+    Ok(tx.mcp_caller(key)?.and_then(|binding| binding.agent_id))
 }
 
 /// Names or renames the binding's agent, or moves the binding to the mailbox of a known name.
@@ -48,7 +48,7 @@ pub fn register(
     team: &Team,
     name: &Name,
 ) -> Result<AgentId> {
-    let key = BindingKey::new(token, binding);
+    let key = McpCallerKey::new(token, binding);
     let current = bound(tx, &key)?.map(|agent| tx.agent_now(agent)).transpose()?.map(|it| it.id);
     let agent = names::choose(tx, owner, team, name, current)?;
     roster::expect_without_a_seat(tx, agent)?;
@@ -57,20 +57,20 @@ pub fn register(
     Ok(agent)
 }
 
-pub fn open_session(tx: &Tx, key: &BindingKey) -> Result<()> {
+pub fn open_session(tx: &Tx, key: &McpCallerKey) -> Result<()> {
     save(tx, key, None)
 }
 
 /// Only this adds a row, so clearing old ones here is enough to bound them.
-fn save(tx: &Tx, key: &BindingKey, agent: Option<AgentId>) -> Result<()> {
+fn save(tx: &Tx, key: &McpCallerKey, agent: Option<AgentId>) -> Result<()> {
     tx.delete_bindings_unused_since(tx.now - LIFE)?;
-    tx.save_binding(key, agent, tx.now + HOLD)
+    tx.save_mcp_caller(key, agent, tx.now + HOLD)
 }
 
 /// Notes that a binding is in use, and says whether it exists.
-pub async fn touch(store: &Store, key: BindingKey, via: Option<BindingKey>) -> Result<bool> {
+pub async fn touch(store: &Store, key: McpCallerKey, via: Option<McpCallerKey>) -> Result<bool> {
     let sought = key.clone();
-    let left = store.read(move |tx| Ok(tx.binding(&sought)?.map(|it| it.held_until - tx.now)));
+    let left = store.read(move |tx| Ok(tx.mcp_caller(&sought)?.map(|it| it.held_until - tx.now)));
     let Some(left) = left.await? else { return Ok(false) };
     if left < HOLD - SLACK {
         hold(store, key, via).await;
@@ -79,8 +79,8 @@ pub async fn touch(store: &Store, key: BindingKey, via: Option<BindingKey>) -> R
 }
 
 /// Marks a binding as in use from now, in the session `via`.
-pub async fn hold(store: &Store, key: BindingKey, via: Option<BindingKey>) {
-    let held = store.write(move |tx| tx.hold_binding(&key, via.as_ref(), tx.now + HOLD));
+pub async fn hold(store: &Store, key: McpCallerKey, via: Option<McpCallerKey>) {
+    let held = store.write(move |tx| tx.hold_mcp_caller(&key, via.as_ref(), tx.now + HOLD));
     // Mail can still be read from a full disk.
     if let Err(error) = held.await {
         tracing::warn!(%error, "an MCP client's hold on its name was not renewed");

@@ -9,9 +9,9 @@ use crate::clock::Millis;
 
 /// Names a binding among those of one token.
 #[derive(Debug, Clone)]
-pub struct BindingKey(Vec<u8>);
+pub struct McpCallerKey(Vec<u8>);
 
-impl BindingKey {
+impl McpCallerKey {
     pub fn new(token: &str, binding: &str) -> Self {
         Self(
             Sha256::new_with_prefix(Sha256::digest(token))
@@ -27,7 +27,7 @@ impl BindingKey {
 }
 
 record! {
-    pub struct Binding {
+    pub struct McpCaller {
         pub agent_id: Option<AgentId>,
         /// Until when it counts as in use.
         pub held_until: Millis,
@@ -35,16 +35,16 @@ record! {
 }
 
 impl Tx<'_> {
-    pub fn binding(&self, key: &BindingKey) -> Result<Option<Binding>> {
+    pub fn mcp_caller(&self, key: &McpCallerKey) -> Result<Option<McpCaller>> {
         self.optional(
-            sql!("SELECT {} FROM mcp_bindings WHERE hash = ?1", Binding::COLUMNS),
+            sql!("SELECT {} FROM mcp_bindings WHERE hash = ?1", McpCaller::COLUMNS),
             &[&key.0],
         )
     }
 
-    pub fn save_binding(
+    pub fn save_mcp_caller(
         &self,
-        key: &BindingKey,
+        key: &McpCallerKey,
         agent: Option<AgentId>,
         until: Millis,
     ) -> Result<()> {
@@ -53,10 +53,10 @@ impl Tx<'_> {
         self.execute(sql, &[&key.0, &agent, &until])
     }
 
-    pub fn hold_binding(
+    pub fn hold_mcp_caller(
         &self,
-        key: &BindingKey,
-        via: Option<&BindingKey>,
+        key: &McpCallerKey,
+        via: Option<&McpCallerKey>,
         until: Millis,
     ) -> Result<()> {
         let sql = "UPDATE mcp_bindings SET via = ?2, held_until = ?3 WHERE hash = ?1";
@@ -76,13 +76,13 @@ impl Tx<'_> {
     }
 
     /// The threads that were used in it keep their agents, and are no longer in use.
-    pub fn delete_session(&self, key: &BindingKey) -> Result<()> {
+    pub fn delete_session(&self, key: &McpCallerKey) -> Result<()> {
         let sql = "UPDATE mcp_bindings SET held_until = ?2 WHERE held_until > ?2 AND via = ?1";
         self.execute(sql, &[&key.0, &self.now])?;
         self.execute("DELETE FROM mcp_bindings WHERE hash = ?1", &[&key.0])
     }
 
-    pub fn insert_cancellation(&self, session: &BindingKey, call: &str) -> Result<()> {
+    pub fn insert_cancellation(&self, session: &McpCallerKey, call: &str) -> Result<()> {
         let sql = "INSERT INTO mcp_cancellations (hash, cancelled_at) VALUES (?1, ?2)
                    ON CONFLICT (hash) DO UPDATE SET cancelled_at = ?2";
         self.execute(sql, &[&session.of_call(call), &self.now])
@@ -90,7 +90,7 @@ impl Tx<'_> {
 
     pub fn is_cancelled_since(
         &self,
-        session: &BindingKey,
+        session: &McpCallerKey,
         call: &str,
         time: Millis,
     ) -> Result<bool> {

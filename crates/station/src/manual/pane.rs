@@ -1,0 +1,140 @@
+//! Finding and binding the pane of a process that a caller names.
+
+use super::{Target, known_client, process_of};
+use crate::calls::Asker;
+use crate::clients::codex::{self};
+use crate::panes::{Front, Locator};
+use crate::process::{self, Process};
+use crate::routes::InPane;
+use crate::seat::Seat;
+use crate::tmux::{self, Listed, Pane};
+use crate::{Station, folder};
+use crewline_protocol::ops::{
+    BindRuntimeIdentity, Candidate, DetectTmuxPane, Detected, NamePane, PaneBound, PaneNaming,
+};
+use crewline_protocol::{ClientKind, Code, Error, Result};
+use std::path::Path;
+
+impl Station {
+    pub(super) fn is_own_window(
+        &self,
+        seat: &Seat,
+        pane: &Pane,
+        window: Process,
+        client: Option<ClientKind>,
+    ) -> bool {
+        match seat.pane() {
+            Some(own) => own.root == pane.root,
+            // Codex's calls come from its app-server, so only the caller can say which window is its.
+            None => {
+                let is_codex = process::lineage(window.pid)
+                    .next()
+                    .is_some_and(|it| codex::is_program(&it.name));
+                seat.client() == ClientKind::Codex
+                    && (is_codex || client == Some(ClientKind::Codex))
+            }
+        }
+    }
+
+    pub(crate) async fn bind_runtime_identity(
+        &self,
+        asker: &Asker,
+        input: BindRuntimeIdentity,
+    ) -> Result<PaneBound> {
+        let target = self.caller_as_target(asker).await?;
+        let (pane, window) = match input {
+            BindRuntimeIdentity { ui_pid: Some(pid), .. } => {
+                let window = process_of(pid)?;
+                let pane = tmux::pane_of(pid).await;
+                (
+                    pane.ok_or_else(|| {
+                        Error::new(
+                            Code::UnknownPane,
+                            format!("the process {pid} is in no tmux pane"),
+                        )
+                    })?,
+                    Some(window),
+                )
+            }
+            BindRuntimeIdentity { ui_tty: Some(tty), tmux_pane_id: Some(id), .. } => {
+                let path = Path::new("/dev").join(tty.trim());
+                let mut panes =
+                    self.every_pane(asker).await?.into_iter().filter_map(|it| it.1.pane);
+                let pane = panes.find(|pane| pane.id == id.trim() && pane.tty == path);
+                (
+                    pane.ok_or_else(|| {
+                        Error::new(
+                            Code::UnknownPane,
+                            format!("no pane {id:.40} has the terminal {tty:.80}"),
+                        )
+                    })?,
+                    None,
+                )
+            }
+            _ => {
+                return Err(Error::new(
+                    Code::InvalidInput,
+                    "give `ui_pid`, or both `ui_tty` and `tmux_pane_id`",
+                )
+                .hint("detect_tmux_pane lists them."));
+            }
+        };
+        let tmux_pane_id = pane.id.clone();
+        self.bind_pane(asker, &target, pane, window).await?;
+        Ok(PaneBound { ok: true, tmux_pane_id })
+    }
+
+    pub(super) async fn bind_pane(
+        &self,
+        asker: &Asker,
+        target: &Target,
+        pane: Pane,
+        window: Option<Process>,
+    ) -> Result<()> {
+        let has_tools = asker.acting.page_bytes.is_some();
+        let client = target.seat.as_ref().filter(|seat| !seat.is_only_a_pane());
+        let how = if target.name.is_some() { PaneNaming::Update } else { PaneNaming::Add };
+        let naming = NamePane { name: target.name.clone(), how, ..NamePane::default() };
+        // A seat's tools end with it, and whatever runs in the pane next is typed at.
+        let locator = Locator { pane: pane.clone(), has_tools: has_tools && asker.seat.is_none() };
+        self.name_pane(asker, Some(locator), naming).await?;
+        let Some(seat) = client else { return Ok(()) };
+        seat.bind(|bound| {
+            bound.pane = Some(InPane { pane, window, by_hand: true, has_tools: true })
+        })
+        .await?;
+        self.panes.renew().await
+    }
+
+    pub(crate) async fn detect_tmux_pane(
+        &self,
+        asker: &Asker,
+        input: DetectTmuxPane,
+    ) -> Result<Detected> {
+        let client = known_client(&input.agent).unwrap_or(ClientKind::Custom);
+        let within = input.cwd.map(|cwd| folder::resolved(cwd.as_ref()));
+        let candidate = |Listed { pane, target, cwd, command, .. }| {
+            let pane: Pane =
+                pane.filter(|_| within.as_ref().is_none_or(|it| Path::new(&cwd).starts_with(it)))?;
+            let front = Front::of(&pane, &[]).ok()?;
+            let is_called_so = command.eq_ignore_ascii_case(input.agent.trim());
+            (front.client == client || is_called_so).then(|| Candidate {
+                ui_pid: front.main().pid,
+                ui_tty: pane.tty.to_string_lossy().into_owned(),
+                tmux_pane_id: pane.id,
+                target,
+                cwd,
+                command,
+            })
+        };
+        Ok(Detected {
+            candidates: self
+                .every_pane(asker)
+                .await?
+                .into_iter()
+                .map(|it| it.1)
+                .filter_map(candidate)
+                .collect(),
+        })
+    }
+}
