@@ -72,19 +72,22 @@ impl Search<'_> {
         while self.wants_more() && indexed > 0 {
             let at = before.as_ref().and_then(|it| it.seq_in(team)).unwrap_or(limit);
             let candidates = tx.holders_of(team, &self.telling(&grams, at)?, before.as_ref())?;
-            if candidates.is_empty() {
-                break;
-            }
+            let Some(&oldest) = candidates.last() else { break };
             for id in candidates {
                 if !self.wants_more() {
                     break;
                 }
-                let message = before.insert(tx.message(id)?);
+                // Most that do not match are then one read, and not three.
+                if self.agent.is_none() && self.terms.find(&tx.body(id)?).is_none() {
+                    continue;
+                }
+                let message = &tx.message(id)?;
                 // Another team's turn can have indexed what has just been read directly.
                 if message.seq_in(team).is_some_and(|seq| seq < limit) && self.is_about(message)? {
                     self.consider(message)?;
                 }
             }
+            before = Some(tx.message(oldest)?);
         }
         Ok(self.found)
     }
