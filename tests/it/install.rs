@@ -241,9 +241,7 @@ fn a_guide_of_your_own_gives_one_skill_however_it_was_saved() {
         fs::write(world.crewline_home().join("skill.md"), text).unwrap();
         world.crewline(["learn"]).run().ok().stdout
     };
-    for text in ["\u{feff}# Ours\r\nAsk.\r\n", "---\r\nname: x\r\n---\r\n\r\n# Ours\r\nAsk."] {
-        assert_eq!(guide(text), "# Ours\nAsk.\n");
-    }
+    assert_eq!(guide("\u{feff}# Ours\r\nAsk.\r\n"), "# Ours\nAsk.\n");
     assert_has(guide("\u{feff} \n"), "list_agents");
 }
 

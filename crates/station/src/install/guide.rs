@@ -13,12 +13,7 @@ const END_OF_FRONT_MATTER: &str = "\n---\n\n";
 pub fn guide(home: &Home) -> Result<String> {
     let path = if home.pairing().exists() { home.hub_skill() } else { home.skill() };
     let text = split_mark(&read_optional(&path)?.unwrap_or_default()).1.replace("\r\n", "\n");
-    // A skill that was copied here whole has front matter, and only Crewline's own is used.
-    let body = text
-        .strip_prefix("---\n")
-        .and_then(|rest| rest.split_once("\n---\n"))
-        .map_or(&*text, |it| it.1.trim_start_matches('\n'));
-    Ok(if body.trim().is_empty() { own().1 } else { body }.to_owned())
+    Ok(if text.trim().is_empty() { own().1.to_owned() } else { text })
 }
 
 /// The front matter and the body.
