@@ -28,7 +28,7 @@ pub fn input(
     if !is_known_turn {
         abandon(work, seat)?;
         (seat.turn, seat.turn_open) = (Some(turn), true);
-        (seat.turn_wake_id, seat.turn_questions) = (wake, 0);
+        (seat.turn_wake_id, seat.turn_questions) = (wake, fetched_ahead(work, seat)?);
     }
     match wake {
         Some(wake) => wakes::confirmed(work, seat, wake)?,
@@ -43,6 +43,16 @@ pub fn input(
         }
     }
     Ok(None)
+}
+
+/// How many open questions were read since the last turn ended. A client's tool call and the
+/// report that its turn has begun come by different ways, so the call can be first.
+fn fetched_ahead(work: &Work, seat: &Seat) -> Result<i64> {
+    if seat.turn_questions == 0 {
+        return Ok(0);
+    }
+    let in_hand = work.whole_mailbox(seat.agent_id, &Stage::IN_HAND)?;
+    Ok(seat.turn_questions.min(in_hand.iter().filter(|it| it.is_open_question()).count() as i64))
 }
 
 /// Ends the open turn, if any, when something shows that it is over though no end was reported.
@@ -88,6 +98,7 @@ pub fn ended(work: &Work, seat: &mut Seat, turn: String, end: TurnEnd) -> Result
             }
         }
     }
+    seat.turn_questions = 0;
     Ok(())
 }
 

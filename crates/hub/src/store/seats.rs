@@ -32,7 +32,7 @@ record! {
         pub turn_open: bool,
         /// The wake that started that turn, as long as nobody else has steered it.
         pub turn_wake_id: Option<WakeId>,
-        /// How many questions were read in it.
+        /// How many questions were read in it or, once it has ended, since.
         pub turn_questions: i64,
         /// The wake that is outstanding.
         pub wake_id: Option<WakeId>,

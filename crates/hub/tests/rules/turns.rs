@@ -35,6 +35,40 @@ fn a_question_that_was_fetched_after_a_notice_is_answered_by_last_words_too() {
 }
 
 #[test]
+fn a_question_fetched_before_its_turn_is_reported_belongs_to_that_turn() {
+    let crew = crew();
+    let (owner, bob) = (crew.owner(), crew.seat("bob"));
+    for earlier_turn_fetched_it in [false, true] {
+        let id = owner.ask("bob", "what does \u{1b}[2J do?");
+        let notice = bob.post_wake().unwrap();
+        if earlier_turn_fetched_it {
+            bob.start_turn(InputSource::Person);
+        }
+        bob.inbox();
+        if earlier_turn_fetched_it {
+            bob.end_turn(TurnEnd::Completed { last_message: None, background_work: true });
+        }
+        bob.start_turn(InputSource::Wake(notice.id));
+        bob.conclude("last words");
+        let status = if earlier_turn_fetched_it { "unanswered" } else { "completed" };
+        assert_eq!(owner.outcome(&id)["status"], status);
+    }
+}
+
+#[test]
+fn a_question_that_was_settled_between_turns_is_no_part_of_the_next() {
+    let crew = crew();
+    let (owner, bob) = (crew.owner(), crew.seat("bob"));
+    let first = owner.ask("bob", "first?");
+    bob.inbox();
+    bob.reply(&first, "from a background job");
+    let second = owner.ask("bob", "second?");
+    bob.wake_up().unwrap();
+    bob.conclude("yes");
+    assert_eq!(owner.outcome(&second)["response"], "yes");
+}
+
+#[test]
 fn a_reply_wins_over_last_words_before_or_after_them() {
     let before = outcome_after(|crew, bob, id| {
         bob.reply(id, "the answer");
