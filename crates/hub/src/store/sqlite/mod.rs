@@ -48,12 +48,18 @@ impl Sqlite {
         let steps = Arc::new(AtomicI32::new(0));
         let counted = steps.clone();
         let is_too_long = move || counted.fetch_add(STEPS_A_CHECK, Relaxed) >= MOST_STEPS_HERE;
-        let output = self.readers.with(|connection| {
+        let read = |connection: &mut Connection| {
             connection.progress_handler(STEPS_A_CHECK, Some(is_too_long)).map_err(file::failure)?;
             let output = job.run(&Tx::new(&*connection, &self.readers.shared));
             connection.progress_handler(0, None::<fn() -> bool>).map_err(file::failure)?;
             output
-        });
+        };
+        // A commit empties the cache of every connection but its own. A reader then fetches each
+        // level of each tree anew, which takes the longer the more is stored.
+        let output = match self.writer.lend() {
+            Some(mut connection) => in_snapshot(&mut connection, read),
+            None => self.readers.with(read),
+        };
         (steps.load(Relaxed) <= MOST_STEPS_HERE).then_some(output)
     }
 
@@ -78,14 +84,24 @@ impl Readers {
     fn with(&self, read: impl FnOnce(&mut Connection) -> Result<AnyOutput>) -> Result<AnyOutput> {
         let idle = lock(&self.idle).pop();
         let mut connection = idle.map_or_else(|| file::open_reader(&self.path), Ok)?;
-        file::control(&connection, "BEGIN")?;
-        let result = read(&mut connection);
+        let result = in_snapshot(&mut connection, read);
         // A connection that cannot end its snapshot is not fit to be used again.
-        if file::control(&connection, "ROLLBACK").is_ok() {
+        if connection.is_autocommit() {
             lock(&self.idle).push(connection);
         }
         result
     }
+}
+
+fn in_snapshot(
+    connection: &mut Connection,
+    read: impl FnOnce(&mut Connection) -> Result<AnyOutput>,
+) -> Result<AnyOutput> {
+    file::control(connection, "BEGIN")?;
+    let result = read(connection);
+    // SQLite may already have ended it by itself.
+    let _ = file::control(connection, "ROLLBACK");
+    result
 }
 
 #[cfg(test)]
@@ -106,5 +122,28 @@ mod tests {
             sqlite.read_here(&AnyJob::of(move |tx: &Tx| tx.one::<i64>(sql, &[&rows]))).map(typed)
         };
         assert_eq!([100, 100_000, 100].map(count), [Some(Ok(100_i64)), None, Some(Ok(100))]);
+    }
+
+    #[tokio::test]
+    async fn a_short_read_neither_waits_for_a_commit_nor_sees_it_early() {
+        let folder = tempfile::tempdir().unwrap();
+        let shared = Arc::new(Shared::new(Clock::default(), Arc::default()));
+        let sqlite = Sqlite::open(&folder.path().join("data.db"), shared).unwrap();
+        let tables = AnyJob::of(|tx: &Tx| {
+            tx.one::<i64>("SELECT count(*) FROM sqlite_schema WHERE name = 'added'", &[])
+        });
+        let midway = Arc::new(std::sync::Barrier::new(2));
+        let met = midway.clone();
+        let written = sqlite.write(AnyJob::of(move |tx: &Tx| {
+            let added = tx.execute("CREATE TABLE added (number INTEGER)", &[]);
+            met.wait();
+            met.wait();
+            added
+        }));
+        midway.wait();
+        let during = sqlite.read_here(&tables).map(typed);
+        midway.wait();
+        written.await.unwrap();
+        assert_eq!([during, sqlite.read_here(&tables).map(typed)], [Some(Ok(0_i64)), Some(Ok(1))]);
     }
 }

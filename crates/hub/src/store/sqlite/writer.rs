@@ -4,7 +4,7 @@
 //! disk", and many senders share the cost of one sync.
 
 use std::sync::atomic::Ordering;
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, Mutex, MutexGuard, mpsc};
 use std::thread::JoinHandle;
 
 use crewline_protocol::{Code, Error, Result};
@@ -13,6 +13,7 @@ use tokio::sync::oneshot;
 
 use super::file::control;
 use crate::hints::Topic;
+use crate::lock;
 use crate::store::job::{AnyJob, AnyOutput};
 use crate::store::{Shared, Tx};
 
@@ -20,6 +21,7 @@ use crate::store::{Shared, Tx};
 const MOST_JOBS: usize = 256;
 
 pub struct Writer {
+    connection: Arc<Mutex<Connection>>,
     queue: Option<mpsc::Sender<Queued>>,
     thread: Option<JoinHandle<()>>,
 }
@@ -32,13 +34,19 @@ struct Queued {
 impl Writer {
     pub(in crate::store) fn start(connection: Connection, shared: Arc<Shared>) -> Result<Self> {
         let (queue, waiting) = mpsc::channel();
+        let connection = Arc::new(Mutex::new(connection));
+        let own = connection.clone();
         let thread = std::thread::Builder::new().name("writer".into()).spawn(move || {
             while let Ok(first) = waiting.recv() {
-                Group { connection: &connection, shared: &shared, jobs: vec![first] }
-                    .settle(&waiting);
+                Group { shared: &shared, jobs: vec![first] }.settle(&own, &waiting);
             }
         });
-        Ok(Self { queue: Some(queue), thread: Some(thread.map_err(Error::internal)?) })
+        Ok(Self { connection, queue: Some(queue), thread: Some(thread.map_err(Error::internal)?) })
+    }
+
+    /// Its connection, if it is between commits. The next commit waits for it to be given back.
+    pub fn lend(&self) -> Option<MutexGuard<'_, Connection>> {
+        self.connection.try_lock().ok()
     }
 
     pub fn submit(&self, job: AnyJob) -> impl Future<Output = Result<AnyOutput>> + use<> {
@@ -65,7 +73,6 @@ impl Drop for Writer {
 
 /// The jobs of one commit.
 struct Group<'a> {
-    connection: &'a Connection,
     shared: &'a Shared,
     jobs: Vec<Queued>,
 }
@@ -78,16 +85,22 @@ struct Committed {
 }
 
 impl Group<'_> {
-    fn settle(mut self, waiting: &mpsc::Receiver<Queued>) {
-        let results = match self.commit(waiting, false) {
+    fn settle(mut self, connection: &Mutex<Connection>, waiting: &mpsc::Receiver<Queued>) {
+        let connection = lock(connection);
+        let committed = self.commit(&connection, waiting, false);
+        if committed.is_err() {
+            // SQLite may already have rolled back by itself.
+            let _ = control(&connection, "ROLLBACK");
+        }
+        // Before the hints, so that the waits which they wake can borrow it.
+        drop(connection);
+        let results = match committed {
             Ok(Committed { results, hinted }) => {
                 self.shared.hints.send(&hinted);
                 results
             }
             Err(error) => {
                 self.shared.fault.store(true, Ordering::SeqCst);
-                // SQLite may already have rolled back by itself.
-                let _ = control(self.connection, "ROLLBACK");
                 self.jobs.iter().map(|_| Err(error.clone())).collect()
             }
         };
@@ -103,10 +116,11 @@ impl Group<'_> {
     /// changed none. So the group goes without, and starts again with them if one has to be undone.
     fn commit(
         &mut self,
+        connection: &Connection,
         waiting: &mpsc::Receiver<Queued>,
         with_savepoints: bool,
     ) -> Result<Committed> {
-        let (connection, mut done) = (self.connection, Committed::default());
+        let mut done = Committed::default();
         let savepoint = |sql| if with_savepoints { control(connection, sql) } else { Ok(()) };
         control(connection, "BEGIN IMMEDIATE")?;
         while let Some(Queued { job, .. }) = self.jobs.get(done.results.len()) {
@@ -121,7 +135,7 @@ impl Group<'_> {
                 Err(_) if connection.total_changes() == changes => {}
                 Err(_) => {
                     control(connection, "ROLLBACK")?;
-                    return self.commit(waiting, true);
+                    return self.commit(connection, waiting, true);
                 }
             }
             savepoint("RELEASE job")?;
@@ -142,8 +156,8 @@ mod tests {
 
     #[test]
     fn a_job_that_fails_after_writing_is_undone_alone() {
-        let connection = &Connection::open_in_memory().unwrap();
-        connection.execute_batch("CREATE TABLE kept (number INTEGER)").unwrap();
+        let connection = &Mutex::new(Connection::open_in_memory().unwrap());
+        lock(connection).execute_batch("CREATE TABLE kept (number INTEGER)").unwrap();
         let (queue, waiting) = mpsc::channel();
         let replies = [1, 2, 3, 4, 5_i64].map(|number| {
             let job = AnyJob::of(move |tx: &Tx| {
@@ -156,11 +170,11 @@ mod tests {
             replied
         });
         let shared = &Shared::new(Clock::default(), Arc::default());
-        Group { connection, shared, jobs: vec![waiting.recv().unwrap()] }.settle(&waiting);
+        Group { shared, jobs: vec![waiting.recv().unwrap()] }.settle(connection, &waiting);
         let results = replies.map(|it| typed::<i64>(it.blocking_recv().unwrap()).ok());
         assert_eq!(results, [Some(1), None, Some(3), None, Some(5)]);
         assert_eq!(
-            Tx::new(connection, shared).all::<i64>("SELECT * FROM kept", &[]),
+            Tx::new(&*lock(connection), shared).all::<i64>("SELECT * FROM kept", &[]),
             Ok(vec![1, 3, 5])
         );
     }
