@@ -73,10 +73,13 @@ const OPENCLAW: Client = Client {
     ..CLAUDE
 };
 
+/// A test's attributes go on Gemini CLI's and opencode's runs of it, whose every turn starts slowly.
 macro_rules! for_all_six {
-    ($($name:ident),*) => {$(
+    ($($(#[$slow:meta])* $name:ident),*) => {$(
         mod $name {
-            for_all_six!(@ $name, claude: CLAUDE, codex: CODEX, gemini: GEMINI, opencode: OPENCODE,
+            for_all_six!(@ $name, claude: CLAUDE, codex: CODEX,
+                $(#[$slow])* gemini: GEMINI,
+                $(#[$slow])* opencode: OPENCODE,
                 #[ignore = "run by scripts/test --all-clients"] hermes: HERMES,
                 #[ignore = "run by scripts/test --all-clients"] openclaw: OPENCLAW);
         }
@@ -93,7 +96,9 @@ macro_rules! for_all_six {
 for_all_six!(
     h4_it_remembers_is_free_while_idle_and_its_usage_is_what_was_sent,
     h1_h3_it_writes_only_when_allowed,
+    #[ignore = "run by scripts/test --all-clients"]
     a_stopped_or_failed_turn_leaves_nothing_and_is_replayed,
+    #[ignore = "run by scripts/test --all-clients"]
     h3_a_person_can_open_its_conversation_and_one_that_is_lost_is_begun_anew
 );
 

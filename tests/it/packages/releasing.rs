@@ -24,6 +24,7 @@ fn a_licence_that_asks_for_more_than_a_notice_is_refused() {
 }
 
 #[test]
+#[ignore = "run by scripts/test --all-clients"]
 fn two_agents_talk_with_each_package_as_the_workflow_tries_it() {
     let Stranger { world, url, .. } = &Stranger::new().publish();
     let tried = world.command(path("scripts/try-packages")).args([VERSION, url]).run().ok();
