@@ -1,7 +1,7 @@
 //! What a seat's turns mean for the mail that was read in them.
 
 use crewline_protocol::ops::{InputSource, TurnEnd};
-use crewline_protocol::{Body, Result};
+use crewline_protocol::{Body, Result, WakeId};
 
 use crate::context::Work;
 use crate::progress::{self, READ_PATIENCE};
@@ -28,7 +28,7 @@ pub fn input(
     if !is_known_turn {
         abandon(work, seat)?;
         (seat.turn, seat.turn_open) = (Some(turn), true);
-        (seat.turn_wake_id, seat.turn_questions) = (wake, fetched_ahead(work, seat)?);
+        (seat.turn_wake_id, seat.turn_questions) = (wake, fetched_ahead(work, seat, wake)?);
     }
     match wake {
         Some(wake) => wakes::confirmed(work, seat, wake)?,
@@ -45,14 +45,15 @@ pub fn input(
     Ok(None)
 }
 
-/// How many open questions were read since the last turn ended. A client's tool call and the
-/// report that its turn has begun come by different ways, so the call can be first.
-fn fetched_ahead(work: &Work, seat: &Seat) -> Result<i64> {
-    if seat.turn_questions == 0 {
+/// How many questions a turn had read before it was reported. A client's tool call and that report
+/// come by different ways, so the call can be first. It shows in the wake's question being in hand.
+fn fetched_ahead(work: &Work, seat: &Seat, wake: Option<WakeId>) -> Result<i64> {
+    if seat.turn_questions == 0 || wake.is_none() {
         return Ok(0);
     }
     let in_hand = work.whole_mailbox(seat.agent_id, &Stage::IN_HAND)?;
-    Ok(seat.turn_questions.min(in_hand.iter().filter(|it| it.is_open_question()).count() as i64))
+    let is_ahead = in_hand.iter().any(|it| it.is_open_question() && it.wake_id == wake);
+    Ok(if is_ahead { seat.turn_questions } else { 0 })
 }
 
 /// Ends the open turn, if any, when something shows that it is over though no end was reported.

@@ -56,9 +56,25 @@ fn a_question_fetched_before_its_turn_is_reported_belongs_to_that_turn() {
 }
 
 #[test]
+fn two_questions_fetched_before_their_turn_is_reported_are_still_two() {
+    let crew = crew();
+    let (owner, bob) = (crew.owner(), crew.seat("bob"));
+    let ids = ["first \u{1b}?", "second?"].map(|body| owner.ask("bob", body));
+    let notice = bob.post_wake().unwrap();
+    bob.inbox();
+    bob.reply(&ids[0], "yes");
+    bob.start_turn(InputSource::Wake(notice.id));
+    bob.conclude("I answered the first");
+    assert_eq!(owner.outcome(&ids[1])["status"], "unanswered");
+}
+
+#[test]
 fn a_question_that_was_settled_between_turns_is_no_part_of_the_next() {
     let crew = crew();
     let (owner, bob) = (crew.owner(), crew.seat("bob"));
+    owner.ask("bob", "left open?");
+    bob.wake_up().unwrap();
+    bob.end_turn(TurnEnd::Completed { last_message: None, background_work: true });
     let first = owner.ask("bob", "first?");
     bob.inbox();
     bob.reply(&first, "from a background job");

@@ -3,7 +3,7 @@
 //! It runs whatever is queued, commits once, and only then hints and replies. So a reply means "on
 //! disk", and many senders share the cost of one sync.
 
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, mpsc};
 use std::thread::JoinHandle;
 
@@ -21,9 +21,28 @@ use crate::store::{Shared, Tx};
 const MOST_JOBS: usize = 256;
 
 pub struct Writer {
-    connection: Arc<Mutex<Connection>>,
+    connection: Arc<Lendable>,
     queue: Option<mpsc::Sender<Queued>>,
     thread: Option<JoinHandle<()>>,
+}
+
+struct Lendable {
+    connection: Mutex<Connection>,
+    /// A mutex is not fair: without this, a burst of reads could keep a commit from beginning.
+    is_wanted: AtomicBool,
+}
+
+impl Lendable {
+    fn new(connection: Connection) -> Self {
+        Self { connection: Mutex::new(connection), is_wanted: AtomicBool::new(false) }
+    }
+
+    fn take_back(&self) -> MutexGuard<'_, Connection> {
+        self.is_wanted.store(true, Ordering::Relaxed);
+        let connection = lock(&self.connection);
+        self.is_wanted.store(false, Ordering::Relaxed);
+        connection
+    }
 }
 
 struct Queued {
@@ -34,7 +53,7 @@ struct Queued {
 impl Writer {
     pub(in crate::store) fn start(connection: Connection, shared: Arc<Shared>) -> Result<Self> {
         let (queue, waiting) = mpsc::channel();
-        let connection = Arc::new(Mutex::new(connection));
+        let connection = Arc::new(Lendable::new(connection));
         let own = connection.clone();
         let thread = std::thread::Builder::new().name("writer".into()).spawn(move || {
             while let Ok(first) = waiting.recv() {
@@ -46,7 +65,8 @@ impl Writer {
 
     /// Its connection, if it is between commits. The next commit waits for it to be given back.
     pub fn lend(&self) -> Option<MutexGuard<'_, Connection>> {
-        self.connection.try_lock().ok()
+        let Lendable { connection, is_wanted } = &*self.connection;
+        if is_wanted.load(Ordering::Relaxed) { None } else { connection.try_lock().ok() }
     }
 
     pub fn submit(&self, job: AnyJob) -> impl Future<Output = Result<AnyOutput>> + use<> {
@@ -85,8 +105,8 @@ struct Committed {
 }
 
 impl Group<'_> {
-    fn settle(mut self, connection: &Mutex<Connection>, waiting: &mpsc::Receiver<Queued>) {
-        let connection = lock(connection);
+    fn settle(mut self, connection: &Lendable, waiting: &mpsc::Receiver<Queued>) {
+        let connection = connection.take_back();
         let committed = self.commit(&connection, waiting, false);
         if committed.is_err() {
             // SQLite may already have rolled back by itself.
@@ -156,8 +176,8 @@ mod tests {
 
     #[test]
     fn a_job_that_fails_after_writing_is_undone_alone() {
-        let connection = &Mutex::new(Connection::open_in_memory().unwrap());
-        lock(connection).execute_batch("CREATE TABLE kept (number INTEGER)").unwrap();
+        let connection = &Lendable::new(Connection::open_in_memory().unwrap());
+        connection.take_back().execute_batch("CREATE TABLE kept (number INTEGER)").unwrap();
         let (queue, waiting) = mpsc::channel();
         let replies = [1, 2, 3, 4, 5_i64].map(|number| {
             let job = AnyJob::of(move |tx: &Tx| {
@@ -174,7 +194,7 @@ mod tests {
         let results = replies.map(|it| typed::<i64>(it.blocking_recv().unwrap()).ok());
         assert_eq!(results, [Some(1), None, Some(3), None, Some(5)]);
         assert_eq!(
-            Tx::new(&*lock(connection), shared).all::<i64>("SELECT * FROM kept", &[]),
+            Tx::new(&*connection.take_back(), shared).all::<i64>("SELECT * FROM kept", &[]),
             Ok(vec![1, 3, 5])
         );
     }
