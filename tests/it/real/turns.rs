@@ -1,6 +1,8 @@
 //! What the end of a turn means for the question that started it.
 
-use crewline_rig::{Gate, Running, World, background_shell, fail, say, shell, tool};
+use std::path::PathBuf;
+
+use crewline_rig::{Gate, Running, World, background_shell, eventually, fail, say, shell, tool};
 use serde_json::{Value, json};
 
 use super::{Client, for_each_client, installed, question_in};
@@ -35,7 +37,7 @@ fn m13_last_words_of_a_steered_turn_are_no_answer(client: Client) {
     model.when("Is it safe?", [shell(&long_call)]);
     model.when("tell me a joke", [say("a joke for my user")]);
     let talk = ask(&world, client, "Is it safe?");
-    crewline_rig::eventually("the tool call", || started.exists());
+    eventually("the tool call", || started.exists());
 
     window.submit("never mind that, tell me a joke");
     window.wait_for("never mind that");
@@ -134,4 +136,58 @@ fn words_after_which_another_hook_continues_the_turn_are_no_answer() {
     world.claude_model().when("check it again", [say("the checked answer")]);
 
     assert_eq!(world.json(["talk", "claude", "Is it right?"])["response"], "the checked answer");
+}
+
+/// Claude Code does not wait for `StopFailure`. This makes it late, by running `first` before it.
+fn delay_the_failure_hook(world: &World, first: &str) {
+    let path = world.home().join(".claude/skills/crewline/hooks/hooks.json");
+    let mut file: Value = std::fs::read_to_string(&path).unwrap().parse().unwrap();
+    let script = format!("{first}; crewline hook; touch {}", hook_has_run(world).display());
+    file["hooks"]["StopFailure"][0]["hooks"][0] = json!({"type": "command", "command": script});
+    std::fs::write(path, file.to_string()).unwrap();
+}
+
+fn hook_has_run(world: &World) -> PathBuf {
+    world.root().join("hook-has-run")
+}
+
+#[test]
+fn a_failure_that_is_reported_once_the_window_is_idle_is_no_interruption() {
+    let world = installed();
+    // `list` makes the station look at the window.
+    delay_the_failure_hook(
+        &world,
+        r#"until grep -q '"status":"idle"' ~/.claude/sessions/*.json; do sleep 0.01; done; crewline list"#,
+    );
+    let (_window, model) = (Client::Claude.open(&world), world.claude_model());
+    model.when("Are you well?", [fail(401)]);
+    model.when("redelivered=\"true\"", [say("I am now.")]);
+
+    assert_eq!(world.json(["talk", "claude", "Are you well?"])["response"], "I am now.");
+    assert!(hook_has_run(&world).exists());
+}
+
+#[test]
+fn a_failure_that_is_reported_during_the_next_turn_does_not_end_that_one() {
+    let world = installed();
+    let release = world.root().join("release");
+    delay_the_failure_hook(
+        &world,
+        &format!("until [ -e {} ]; do sleep 0.05; done", release.display()),
+    );
+    let (window, model) = (Client::Claude.open(&world), world.claude_model());
+    let thinking = Gate::new();
+    model.when("try something", [fail(401)]);
+    model.when("Are you well?", [say("I am now.").after(&thinking)]);
+    window.submit("try something");
+    window.wait_idle();
+    let talk = ask(&world, Client::Claude, "Are you well?");
+    thinking.wait_reached();
+
+    std::fs::write(release, "").unwrap();
+    eventually("the late hook", || hook_has_run(&world).exists());
+    thinking.open();
+
+    let (code, result) = outcome(talk);
+    assert_eq!((code, &result["response"]), (0, &json!("I am now.")));
 }

@@ -22,6 +22,10 @@ use crate::signs::Sign;
 use crate::wire::{Failure, Post};
 use crate::{frame, lock, now_ms};
 
+/// How long a window must be idle for its turn to have been ended by Esc, which fires no hook. A
+/// failed turn looks the same at first, because Claude Code does not wait for `StopFailure`.
+const FAILURE_PATIENCE_MS: i64 = 2000;
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Locator {
     pub process: Process,
@@ -55,6 +59,8 @@ pub struct Window {
     locator: Locator,
     bridges: Arc<Bridges>,
     turn: Mutex<Option<Turn>>,
+    /// The id of the turn that ended last.
+    former_turn: std::sync::Mutex<Option<String>>,
     /// Mail that the model has yet to be told is waiting.
     untold: AtomicUsize,
     /// Its name, until the person has been shown it.
@@ -71,12 +77,6 @@ struct Turn {
     stopped: Option<TurnEnd>,
 }
 
-impl Turn {
-    fn ended(self) -> SeatEvent {
-        SeatEvent::TurnEnded { turn: self.id, end: self.stopped.unwrap_or(TurnEnd::Interrupted) }
-    }
-}
-
 impl Window {
     pub fn new(
         seat: Arc<Seat>,
@@ -85,8 +85,16 @@ impl Window {
         open_turn: Option<String>,
     ) -> Self {
         let turn = open_turn.map(|id| Turn { id, fed_at: 0, stopped: None });
-        let (has_run_a_hook, untold, greeting) = (turn.is_some().into(), 0.into(), None.into());
-        Self { seat, locator, bridges, turn: Mutex::new(turn), untold, greeting, has_run_a_hook }
+        Self {
+            seat,
+            locator,
+            bridges,
+            has_run_a_hook: turn.is_some().into(),
+            turn: Mutex::new(turn),
+            former_turn: None.into(),
+            untold: 0.into(),
+            greeting: None.into(),
+        }
     }
 
     /// Keeps what the model and the person are to be told, for the next hook that can tell them.
@@ -109,12 +117,15 @@ impl Window {
         let file = self.locator.session_file();
         let seen = file.as_ref().and_then(|file| Some((file.presence()?, file.status_updated_at)));
         let is_over = |turn: &mut Turn| match seen {
-            Some((Presence::Idle, since)) => turn.stopped.is_some() || since >= turn.fed_at,
+            Some((Presence::Idle, since)) => {
+                turn.stopped.is_some()
+                    || since >= turn.fed_at && now_ms() - since >= FAILURE_PATIENCE_MS
+            }
             // An unattended run exits as soon as its turn is over.
             Some(_) if self.locator.attended => false,
             _ => turn.stopped.is_some(),
         };
-        let mut events = Vec::from_iter(turn.take_if(is_over).map(Turn::ended));
+        let mut events = Vec::from_iter(turn.take_if(is_over).map(|turn| self.end(turn)));
         events.push(SeatEvent::State(match seen {
             Some((Presence::Idle, _)) | None if turn.is_some() => Presence::Busy,
             Some((presence, _)) => presence,
@@ -122,6 +133,11 @@ impl Window {
         }));
         events.push(SeatEvent::Obstacle(self.locator.obstacle(&self.bridges)));
         self.seat.tell(events).await;
+    }
+
+    fn end(&self, turn: Turn) -> SeatEvent {
+        *lock(&self.former_turn) = Some(turn.id.clone());
+        SeatEvent::TurnEnded { turn: turn.id, end: turn.stopped.unwrap_or(TurnEnd::Interrupted) }
     }
 
     pub async fn hook(self: Arc<Self>, input: Input) -> Result<Value> {
@@ -134,11 +150,16 @@ impl Window {
 
     async fn follow(self: Arc<Self>, input: Input) -> Result<Value> {
         let mut turn = self.turn.lock().await;
+        let is_late = input.prompt_id.is_some() && input.prompt_id == *lock(&self.former_turn);
+        if is_late && input.hook_event_name == hook::STOP_FAILURE {
+            // It says nothing of the turn that may have begun since.
+            return Ok(Value::Null);
+        }
         let is_another_turn = |turn: &mut Turn| match &input.prompt_id {
             Some(id) => *id != turn.id,
             None => !self.seat.has_shown(&input.session_id),
         };
-        let mut events = Vec::from_iter(turn.take_if(is_another_turn).map(Turn::ended));
+        let mut events = Vec::from_iter(turn.take_if(is_another_turn).map(|turn| self.end(turn)));
         events.push(SeatEvent::Conversation(input.session_id.clone()));
         events.extend(input.cwd.as_deref().map(seat::place));
         events.extend(
