@@ -18,7 +18,7 @@ use crate::install::{
 };
 use crate::platform::NOTIFIER;
 use crate::signs::{Sign, Signs};
-use crate::version::{is_newer, version_of};
+use crate::version::{NoVersion, is_newer, version_of};
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Check {
@@ -201,17 +201,19 @@ impl Installer {
         };
         let (path, vars) = (program.clone(), self.vars.clone());
         let version = tokio::task::spawn_blocking(move || version_of(&path, &vars)).await;
-        match version.ok().flatten().as_deref() {
-            None => {
-                let cause = format!("`{} --version` gives no version", program.display());
-                Check::failed("version", cause, format!("Install {title} again."))
+        match version.unwrap_or(Err(NoVersion::NotGiven)) {
+            Err(why @ NoVersion::TooSlow) => {
+                Check::warning("version", why.cause(&program), NoVersion::IF_TOO_SLOW)
             }
-            Some(version) if is_newer(tested, version) => {
+            Err(why) => {
+                Check::failed("version", why.cause(&program), format!("Install {title} again."))
+            }
+            Ok(version) if is_newer(tested, &version) => {
                 let cause =
                     format!("{version} is older than {tested}, which Crewline is tested with");
                 Check::warning("version", cause, format!("Upgrade {title}."))
             }
-            Some(version) => Check::ok("version", version),
+            Ok(version) => Check::ok("version", version),
         }
     }
 

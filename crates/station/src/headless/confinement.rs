@@ -12,7 +12,7 @@ use super::{Binding, Inherited, adapter};
 use crate::Home;
 use crate::install::{config_dir, setup, var};
 use crate::process::Vars;
-use crate::version::{is_newer, version_of};
+use crate::version::{NoVersion, is_newer, version_of};
 
 /// Refuses a client that cannot be confined, and a folder in which confinement would protect nothing.
 ///
@@ -63,12 +63,14 @@ pub(super) fn check_version(client: ClientKind, vars: &Vars) -> Result<()> {
     let program = adapter::check(client, Mode::ReadOnly, vars)?;
     let version = version_of(&program, &Inherited::of(client, vars, &[])?.vars());
     let (title, proved) = (client.title(), setup(client)?.tested_version.unwrap_or_default());
-    let cause = match version {
-        Some(version) if !is_newer(proved, &version) => return Ok(()),
-        Some(version) => format!("{title} {version} is too old to be confined"),
-        None => format!("`{} --version` gives no version", program.display()),
+    let upgrade = format!("Install {title} {proved} or later.");
+    let (cause, hint) = match version {
+        Ok(version) if !is_newer(proved, &version) => return Ok(()),
+        Ok(version) => (format!("{title} {version} is too old to be confined"), upgrade),
+        Err(why @ NoVersion::TooSlow) => (why.cause(&program), NoVersion::IF_TOO_SLOW.to_owned()),
+        Err(why) => (why.cause(&program), upgrade),
     };
-    Err(Error::new(Code::CannotConfine, cause).hint(format!("Install {title} {proved} or later.")))
+    Err(Error::new(Code::CannotConfine, cause).hint(hint))
 }
 
 /// With links followed as far as it exists, since a client makes its folder on first use.
