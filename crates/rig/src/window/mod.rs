@@ -101,9 +101,12 @@ impl Window {
     /// Leaves `text` in the composer, unsent.
     #[track_caller]
     pub fn type_draft(&self, text: &str) {
+        let client = self.client.as_ref().map(|(client, _)| client);
+        if matches!(client, Some(Client::Gemini)) {
+            return self.type_draft_in_gemini(text);
+        }
         let before = self.pane.view().cursor;
         self.pane.paste(text);
-        let client = self.client.as_ref().map(|(client, _)| client);
         self.until("the draft to appear", |view| {
             view.cursor != before && !client.is_some_and(|it| it.composer_is_empty(view))
         });
