@@ -35,6 +35,11 @@ pub trait Carrier: Send + Sync + 'static {
 
     /// Success means only that the client has the wake, not that it has taken it in.
     fn send(&self, wake: &Wake) -> impl Future<Output = Result<(), Failure>> + Send;
+
+    /// What it was not yet sure of, and has to report now that its seat is ending.
+    fn last_event(&self) -> impl Future<Output = Option<SeatEvent>> + Send {
+        async { None }
+    }
 }
 
 /// A [`Carrier`] of any type.
@@ -43,6 +48,7 @@ pub trait AnyCarrier: Send + Sync {
     fn route(&self) -> Option<Route>;
     fn check(&self) -> BoxFuture<'_, Result<(), Failure>>;
     fn send<'a>(&'a self, wake: &'a Wake) -> BoxFuture<'a, Result<(), Failure>>;
+    fn last_event(&self) -> BoxFuture<'_, Option<SeatEvent>>;
 }
 
 impl<C: Carrier> AnyCarrier for C {
@@ -60,6 +66,10 @@ impl<C: Carrier> AnyCarrier for C {
 
     fn send<'a>(&'a self, wake: &'a Wake) -> BoxFuture<'a, Result<(), Failure>> {
         Carrier::send(self, wake).boxed()
+    }
+
+    fn last_event(&self) -> BoxFuture<'_, Option<SeatEvent>> {
+        Carrier::last_event(self).boxed()
     }
 }
 

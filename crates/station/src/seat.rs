@@ -105,8 +105,13 @@ impl Seat {
 
     /// Tells the hub that the seat is over. If that fails the seat stays, to be ended again.
     pub async fn end(&self) {
+        let carrier = self.routes().own.clone();
+        let last = match carrier {
+            Some(carrier) => Vec::from_iter(carrier.last_event().await),
+            None => Vec::new(),
+        };
         // Its last turn may have ended with an answer.
-        if self.is_behind() && self.report(Vec::new()).await.is_err() {
+        if (self.is_behind() || !last.is_empty()) && self.report(last).await.is_err() {
             return;
         }
         match self.hub.ask(Leave { seat: self.key.clone() }).await {

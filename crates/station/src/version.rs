@@ -24,7 +24,8 @@ pub(crate) enum NoVersion {
 }
 
 impl NoVersion {
-    pub const IF_TOO_SLOW: &str = "Try again when the machine is less busy.";
+    pub const IF_TOO_SLOW: &str =
+        "Try again when the machine is less busy. If it still gives none, install it again.";
 
     pub fn cause(self, program: &Path) -> String {
         let what = match self {

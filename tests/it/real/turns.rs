@@ -142,7 +142,7 @@ fn words_after_which_another_hook_continues_the_turn_are_no_answer() {
 fn delay_the_failure_hook(world: &World, first: &str) {
     let path = world.home().join(".claude/skills/crewline/hooks/hooks.json");
     let mut file: Value = std::fs::read_to_string(&path).unwrap().parse().unwrap();
-    let script = format!("{first}; crewline hook; touch {}", hook_has_run(world).display());
+    let script = format!("{first} && crewline hook && touch {}", hook_has_run(world).display());
     file["hooks"]["StopFailure"][0]["hooks"][0] = json!({"type": "command", "command": script});
     std::fs::write(path, file.to_string()).unwrap();
 }
@@ -157,7 +157,7 @@ fn a_failure_that_is_reported_once_the_window_is_idle_is_no_interruption() {
     // `list` makes the station look at the window.
     delay_the_failure_hook(
         &world,
-        r#"until grep -q '"status":"idle"' ~/.claude/sessions/*.json; do sleep 0.01; done; crewline list"#,
+        r#"until grep -q '"status":"idle"' ~/.claude/sessions/*.json; do sleep 0.01; done && crewline list"#,
     );
     let (_window, model) = (Client::Claude.open(&world), world.claude_model());
     model.when("Are you well?", [fail(401)]);
@@ -165,6 +165,26 @@ fn a_failure_that_is_reported_once_the_window_is_idle_is_no_interruption() {
 
     assert_eq!(world.json(["talk", "claude", "Are you well?"])["response"], "I am now.");
     assert!(hook_has_run(&world).exists());
+}
+
+#[test]
+fn a_window_that_exits_just_after_esc_was_interrupted() {
+    let world = installed();
+    let (window, model) = (Client::Claude.open(&world), world.claude_model());
+    let thinking = Gate::new();
+    model.when("Is it safe?", [say("too late").after(&thinking)]);
+    let talk = ask(&world, Client::Claude, "Is it safe?");
+    thinking.wait_reached();
+
+    window.press("Escape");
+    window.wait_idle();
+    // It makes the station look at the window.
+    world.json(["list"]);
+    window.kill();
+
+    assert_eq!(outcome(talk).1["status"], "unanswered");
+    world.wait_for_state("claude", "gone");
+    assert_eq!(world.agent("claude")["unread"], 0);
 }
 
 #[test]

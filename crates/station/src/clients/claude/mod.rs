@@ -13,6 +13,7 @@ pub mod inbox;
 pub mod install;
 mod screen;
 mod session_file;
+mod turns;
 mod window;
 
 use std::collections::HashMap;

@@ -14,6 +14,7 @@ use tokio::sync::Mutex;
 use super::bridges::Bridges;
 use super::hook::{self, Input};
 use super::session_file::{self, SessionFile};
+use super::turns::Turns;
 use crate::clients::UNATTENDED;
 use crate::courier::Carrier;
 use crate::process::Process;
@@ -22,9 +23,10 @@ use crate::signs::Sign;
 use crate::wire::{Failure, Post};
 use crate::{frame, lock, now_ms};
 
-/// How long a window must be idle for its turn to have been ended by Esc, which fires no hook. A
-/// failed turn looks the same at first, because Claude Code does not wait for `StopFailure`.
-const FAILURE_PATIENCE_MS: i64 = 2000;
+/// How long a prompt is kept back for the hook of a failed turn that it may have overtaken. After
+/// Esc none comes, and the person waits this long.
+const OVERTAKING_PATIENCE: Duration = Duration::from_millis(200);
+const GLANCE: Duration = Duration::from_millis(10);
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Locator {
@@ -58,23 +60,12 @@ pub struct Window {
     pub seat: Arc<Seat>,
     locator: Locator,
     bridges: Arc<Bridges>,
-    turn: Mutex<Option<Turn>>,
-    /// The id of the turn that ended last.
-    former_turn: std::sync::Mutex<Option<String>>,
+    turns: Mutex<Turns>,
     /// Mail that the model has yet to be told is waiting.
     untold: AtomicUsize,
     /// Its name, until the person has been shown it.
     greeting: std::sync::Mutex<Option<String>>,
     has_run_a_hook: AtomicBool,
-}
-
-struct Turn {
-    id: String,
-    /// When it last took input.
-    fed_at: i64,
-    /// The `Stop` hook has fired. Someone else's may still make the turn go on, so it has ended
-    /// only once the window is idle or another turn begins.
-    stopped: Option<TurnEnd>,
 }
 
 impl Window {
@@ -84,17 +75,11 @@ impl Window {
         bridges: Arc<Bridges>,
         open_turn: Option<String>,
     ) -> Self {
-        let turn = open_turn.map(|id| Turn { id, fed_at: 0, stopped: None });
-        Self {
-            seat,
-            locator,
-            bridges,
-            has_run_a_hook: turn.is_some().into(),
-            turn: Mutex::new(turn),
-            former_turn: None.into(),
-            untold: 0.into(),
-            greeting: None.into(),
-        }
+        let (has_run_a_hook, untold, greeting) =
+            (open_turn.is_some().into(), 0.into(), None.into());
+        let mut turns = Turns::default();
+        open_turn.into_iter().for_each(|id| turns.feed(id, 0));
+        Self { seat, locator, bridges, turns: turns.into(), untold, greeting, has_run_a_hook }
     }
 
     /// Keeps what the model and the person are to be told, for the next hook that can tell them.
@@ -113,31 +98,17 @@ impl Window {
 
     /// Reports what the window is doing now, and the end of its turn if that has come.
     pub async fn refresh(&self) {
-        let mut turn = self.turn.lock().await;
+        let mut turns = self.turns.lock().await;
         let file = self.locator.session_file();
         let seen = file.as_ref().and_then(|file| Some((file.presence()?, file.status_updated_at)));
-        let is_over = |turn: &mut Turn| match seen {
-            Some((Presence::Idle, since)) => {
-                turn.stopped.is_some()
-                    || since >= turn.fed_at && now_ms() - since >= FAILURE_PATIENCE_MS
-            }
-            // An unattended run exits as soon as its turn is over.
-            Some(_) if self.locator.attended => false,
-            _ => turn.stopped.is_some(),
-        };
-        let mut events = Vec::from_iter(turn.take_if(is_over).map(|turn| self.end(turn)));
+        let mut events = Vec::from_iter(turns.end_if_over(seen, self.locator.attended, now_ms()));
         events.push(SeatEvent::State(match seen {
-            Some((Presence::Idle, _)) | None if turn.is_some() => Presence::Busy,
+            Some((Presence::Idle, _)) | None if turns.open_id().is_some() => Presence::Busy,
             Some((presence, _)) => presence,
             None => Presence::Idle,
         }));
         events.push(SeatEvent::Obstacle(self.locator.obstacle(&self.bridges)));
         self.seat.tell(events).await;
-    }
-
-    fn end(&self, turn: Turn) -> SeatEvent {
-        *lock(&self.former_turn) = Some(turn.id.clone());
-        SeatEvent::TurnEnded { turn: turn.id, end: turn.stopped.unwrap_or(TurnEnd::Interrupted) }
     }
 
     pub async fn hook(self: Arc<Self>, input: Input) -> Result<Value> {
@@ -149,17 +120,19 @@ impl Window {
     }
 
     async fn follow(self: Arc<Self>, input: Input) -> Result<Value> {
-        let mut turn = self.turn.lock().await;
-        let is_late = input.prompt_id.is_some() && input.prompt_id == *lock(&self.former_turn);
-        if is_late && input.hook_event_name == hook::STOP_FAILURE {
-            // It says nothing of the turn that may have begun since.
-            return Ok(Value::Null);
+        if let (hook::PROMPT, Some(id)) = (input.hook_event_name.as_str(), &input.prompt_id) {
+            let _ = tokio::time::timeout(OVERTAKING_PATIENCE, self.await_stop_before(id)).await;
         }
-        let is_another_turn = |turn: &mut Turn| match &input.prompt_id {
-            Some(id) => *id != turn.id,
+        let mut turns = self.turns.lock().await;
+        let is_another_turn = match &input.prompt_id {
+            // It says nothing of the turn that may have begun since.
+            Some(id) if input.hook_event_name == hook::STOP_FAILURE && turns.has_ended(id) => {
+                return Ok(Value::Null);
+            }
+            Some(id) => turns.open_id() != Some(id),
             None => !self.seat.has_shown(&input.session_id),
         };
-        let mut events = Vec::from_iter(turn.take_if(is_another_turn).map(|turn| self.end(turn)));
+        let mut events = Vec::from_iter(if is_another_turn { turns.end() } else { None });
         events.push(SeatEvent::Conversation(input.session_id.clone()));
         events.extend(input.cwd.as_deref().map(seat::place));
         events.extend(
@@ -169,7 +142,7 @@ impl Window {
                 .map(|mode| SeatEvent::Unrestricted(mode == hook::BYPASS_MODE)),
         );
 
-        let id = (input.prompt_id.clone().or(turn.as_ref().map(|turn| turn.id.clone())))
+        let id = (input.prompt_id.clone().or(turns.open_id().map(str::to_owned)))
             .unwrap_or_else(|| now_ms().to_string());
         match input.hook_event_name.as_str() {
             hook::PROMPT => {
@@ -185,7 +158,7 @@ impl Window {
                     return Ok(hook::block_prompt(reason));
                 }
                 // The prompt goes ahead whether or not the hub has heard of it yet.
-                *turn = Some(Turn { id, fed_at, stopped: None });
+                turns.feed(id, fed_at);
                 reported?;
                 return Ok(match self.untold.swap(0, Ordering::SeqCst) {
                     0 => Value::Null,
@@ -200,7 +173,7 @@ impl Window {
                     },
                     false => TurnEnd::Failed,
                 };
-                *turn = Some(Turn { id, fed_at: now_ms(), stopped: Some(end) });
+                turns.stop(id, end, now_ms());
                 tokio::spawn(self.clone().see_turn_out());
             }
             _ => {}
@@ -209,14 +182,21 @@ impl Window {
         Ok(Value::Null)
     }
 
+    /// Queued input begins a turn as soon as one has failed, so the two hooks run at once.
+    async fn await_stop_before(&self, next: &str) {
+        while self.turns.lock().await.is_cut_short_by(next) {
+            tokio::time::sleep(GLANCE).await;
+        }
+    }
+
     /// Looks more often than the station's watch does, since an asker may be waiting.
     async fn see_turn_out(self: Arc<Self>) {
         for _ in 0..50 {
             self.refresh().await;
-            if self.turn.lock().await.as_ref().is_none_or(|turn| turn.stopped.is_none()) {
+            if !self.turns.lock().await.has_stopped() {
                 break;
             }
-            tokio::time::sleep(Duration::from_millis(10)).await;
+            tokio::time::sleep(GLANCE).await;
         }
     }
 }
@@ -234,6 +214,10 @@ impl Carrier for Window {
     /// Its prompt hook makes the check instead, with the permission mode of that very moment.
     async fn check(&self) -> Result<(), Failure> {
         Ok(())
+    }
+
+    async fn last_event(&self) -> Option<SeatEvent> {
+        self.turns.lock().await.end_if_idle()
     }
 
     async fn send(&self, wake: &Wake) -> Result<(), Failure> {
