@@ -56,4 +56,10 @@ impl Ids {
         self.last.fetch_max(least - 1, Ordering::SeqCst);
         self.last.fetch_add(1, Ordering::SeqCst) + 1
     }
+
+    /// Leaves ids out after the `tries`th clash, up to a millisecond's worth. Another replica may have
+    /// used a long run of the next ones, if the clock has been set back.
+    pub fn leap(&self, tries: u32) {
+        self.last.fetch_add(1 << tries.min(10), Ordering::SeqCst);
+    }
 }

@@ -1,5 +1,7 @@
 //! What only several hubs on one database can meet. Two calls in a row go to different replicas.
 
+use std::collections::HashSet;
+
 use crate::fixture::*;
 
 #[test]
@@ -14,6 +16,21 @@ fn a_wait_is_woken_by_the_slow_poll_when_no_notification_comes() {
     for wait in waits {
         assert_eq!(ann.finish(wait).unwrap()["messages"][0]["body"], "hello");
     }
+}
+
+/// While the clock stands still, or is behind where it was, both count up from much the same id.
+#[test]
+fn a_replica_gets_past_a_long_run_of_ids_that_the_other_has_used() {
+    let crew = crew();
+    let (ann, mut ids) = (crew.script("ann"), HashSet::new());
+    for _replica in 0..2 {
+        for _ in 0..100 {
+            ids.insert(text(&ann.call("task_add", json!({ "title": "Fix it" }))["id"]));
+            crew.next_replica();
+        }
+        crew.next_replica();
+    }
+    assert_eq!(ids.len(), 200);
 }
 
 /// Makes a message whose body is `slow` hang in its commit until the table `gate` has a row.

@@ -104,7 +104,9 @@ impl Pool {
                 Ok(Ended::Committed(output)) => return Ok(output),
                 Ok(Ended::Undone(result)) => return result,
                 Ok(Ended::InDoubt(fault)) => return Err(self.in_doubt(fault)),
-                Err(Fault::Clash(_)) if tries < MOST_TRIES && begun.elapsed() < PATIENCE => {}
+                Err(Fault::Clash(_)) if tries < MOST_TRIES && begun.elapsed() < PATIENCE => {
+                    self.shared.ids.leap(tries);
+                }
                 // It may have ended long ago, with a server that is back by now.
                 Err(Fault::Lost(_)) if was_idle && tries < MOST_TRIES => self.clear(),
                 Err(fault) => return Err(fault.into_error(&self.address)),
