@@ -84,6 +84,17 @@ pub(crate) fn cursor(view: &View) -> Option<(usize, usize)> {
     (column >= 3 && (first..footer(&rows)?).contains(&row)).then(|| (column, row - first))
 }
 
+/// Whether the composer is whole, and has the end of `text` or what stands for a long paste.
+pub(crate) fn shows_draft(view: &View, text: &str) -> bool {
+    let rows: Vec<&str> = view.text.lines().collect();
+    let Some((first, footer)) = composer(&rows).zip(footer(&rows)) else { return false };
+    // Lines are wrapped at their spaces.
+    let shown: String = rows[first..footer].concat().split_whitespace().collect();
+    let pasted: String = text.split_whitespace().collect();
+    let end = pasted.char_indices().nth_back(20).map_or(&*pasted, |(at, _)| &pasted[at..]);
+    cursor(view).is_some() && (shown.contains(end) || shown.contains("[PastedText"))
+}
+
 /// Whether the list below the composer begins with this slash command. It shows no aliases.
 pub(crate) fn suggests(view: &View, command: &str) -> bool {
     let name = match command {

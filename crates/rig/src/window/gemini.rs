@@ -5,8 +5,6 @@ use crate::client::{Client, gemini};
 use crate::tmux::View;
 use crate::{Command, eventually};
 
-const PLACEHOLDER: &str = "Type your";
-
 impl Window {
     /// A prompt that is submitted before a resumed session has loaded is sent without its history.
     #[track_caller]
@@ -15,22 +13,6 @@ impl Window {
         if words.any(|word| word == "-r" || word.starts_with("--resume")) {
             self.until("the session to be resumed", gemini::shows_history);
         }
-    }
-
-    /// Its cursor also moves while the screen is redrawn, so only a place in the composer counts.
-    #[track_caller]
-    pub(super) fn type_draft_in_gemini(&self, text: &str) {
-        let before = self.resting_cursor();
-        self.pane.paste(text);
-        self.until("the draft to appear", |view| {
-            gemini::cursor(view).is_some_and(|now| now != before)
-                && !view.text.contains(PLACEHOLDER)
-        });
-    }
-
-    #[track_caller]
-    fn resting_cursor(&self) -> (usize, usize) {
-        eventually("the cursor to rest", || gemini::cursor(&self.pane.view()))
     }
 
     /// Submits the draft, whose first line is `line`.
@@ -56,7 +38,7 @@ impl Window {
     /// line. Such a line is taken back, so that the text arrives as it was given.
     #[track_caller]
     fn try_enter(&self) -> bool {
-        let before = self.resting_cursor();
+        let before = eventually("the cursor to rest", || gemini::cursor(&self.pane.view()));
         let taken = |view: &View| {
             shows_placeholder(view)
                 || gemini::shows_box(view) && gemini::shows_box(&self.pane.view())
@@ -77,5 +59,5 @@ impl Window {
 
 /// Half a redraw can look like an empty composer, but has no placeholder.
 fn shows_placeholder(view: &View) -> bool {
-    Client::Gemini.composer_is_empty(view) && view.text.contains(PLACEHOLDER)
+    Client::Gemini.composer_is_empty(view) && view.text.contains("Type your")
 }

@@ -101,14 +101,13 @@ impl Window {
     /// Leaves `text` in the composer, unsent.
     #[track_caller]
     pub fn type_draft(&self, text: &str) {
-        let client = self.client.as_ref().map(|(client, _)| client);
-        if matches!(client, Some(Client::Gemini)) {
-            return self.type_draft_in_gemini(text);
-        }
         let before = self.pane.view().cursor;
         self.pane.paste(text);
-        self.until("the draft to appear", |view| {
-            view.cursor != before && !client.is_some_and(|it| it.composer_is_empty(view))
+        let client = self.client.as_ref().map(|(client, _)| client);
+        self.until("the draft to appear", |view| match client {
+            // Its cursor also moves while the screen is redrawn.
+            Some(Client::Gemini) => client::gemini::shows_draft(view, text),
+            _ => view.cursor != before && !client.is_some_and(|it| it.composer_is_empty(view)),
         });
     }
 
