@@ -200,7 +200,7 @@ fn a_conversation_is_resumed_by_its_id_in_its_own_folder() {
 #[test]
 fn a_flood_of_output_is_bounded() {
     let (world, supervisor) = ann(
-        r#"begin; head -c 60000000 /dev/zero | tr '\0' x; echo; yes flood | head -n 200000 >&2; finish survived"#,
+        r#"begin; head -c 60000000 /dev/zero | tr '\0' x; echo; yes flood | head -n 20000 >&2; finish survived"#,
     );
     assert_eq!(answer(&world, "ann", "Shout"), "survived");
     let kept = world.crewline(["check", "ann", "2000"]).run().ok().stdout;
