@@ -5,6 +5,7 @@
 
 pub(crate) mod account;
 pub(crate) mod adapter;
+mod client;
 mod commands;
 pub(crate) mod confinement;
 pub(crate) mod environment;

@@ -1,41 +1,18 @@
-//! The operations that start, stop and look at spawned agents.
-
-use std::path::PathBuf;
+//! The operations that start and stop spawned agents.
 
 use crewline_protocol::ops::{
-    Enlist, GetRunner, Halt, Identify, Mode, Op, Phase, RemoveAgent, Resume, SpawnAgent, Spawned,
-    StopAgent, Stopped, to_json,
+    Enlist, Identify, Mode, Op, Phase, RemoveAgent, SpawnAgent, Spawned, StopAgent, Stopped,
+    to_json,
 };
-use crewline_protocol::{Acting, Call, ClientKind, Code, Error, Key, Name, Result, Who, choice};
+use crewline_protocol::{Acting, Call, ClientKind, Code, Error, Result, Who, choice};
 use serde_json::Value;
 
-use super::{Record, vars_of};
-use crate::caller::Origin;
+use super::Record;
 use crate::calls::Asker;
-use crate::files;
 use crate::headless::worktree::Source;
-use crate::headless::{self, Binding, Inherited, RUN_VAR, adapter};
-use crate::process::{self, Vars};
+use crate::headless::{self, Binding, adapter};
 use crate::wire::Via;
-use crate::{Station, folder, install, lock};
-
-impl Asker {
-    /// Under a client they are the client's. A model can set its command's `PATH`, and would so
-    /// choose what the daemon runs outside its sandbox.
-    pub(crate) fn vars(&self) -> Vars {
-        let ancestors: Vec<_> = self.pid.into_iter().flat_map(process::lineage).skip(1).collect();
-        let mut outermost_first = ancestors.iter().rev().map(|it| it.process.vars());
-        let client = ancestors.iter().find(|it| Origin::of_client(it, &self.context).is_some());
-        (outermost_first.find(|vars| vars.contains_key(RUN_VAR)))
-            .or_else(|| client.map(|it| it.process.vars()))
-            .unwrap_or_else(|| vars_of(self.pid, self.context.via == Via::Bridge))
-    }
-
-    fn cwd(&self) -> PathBuf {
-        let seat = self.seat.as_ref().filter(|_| self.context.via == Via::Bridge);
-        folder::resolved(seat.map_or(self.context.cwd.clone(), |seat| seat.cwd()).as_ref())
-    }
-}
+use crate::{Station, files, folder};
 
 impl Station {
     pub(crate) async fn spawn_agent(
@@ -56,45 +33,7 @@ impl Station {
         Ok(spawned)
     }
 
-    /// For a question to a client that nobody has open. Gives what its asker is to be told.
-    pub(crate) async fn stand_in_for(&self, asker: &Asker, to: &str) -> Result<Option<String>> {
-        let is_named = |client: &&ClientKind| client.label().key() == to.trim().to_lowercase();
-        let Some(&client) = ClientKind::ALL.iter().find(is_named) else { return Ok(None) };
-        let vars = asker.vars();
-        // One that has no settings has never been signed in to.
-        let is_installed = headless::check(client, Mode::ReadOnly, &vars).is_ok()
-            && install::has_settings(client, &vars);
-        if !is_installed {
-            return Ok(None);
-        }
-        let is_elsewhere =
-            |cwd: &std::path::Path| folder::checkout(cwd) != folder::checkout(&asker.cwd());
-        let asked = SpawnAgent { client: client.to_string(), ..SpawnAgent::default() };
-        if let Some(Spawned { name, cwd, .. }) =
-            self.spawn(asker, asked, &Value::Null, true).await?
-        {
-            let (title, mut windows) =
-                (client.title(), install::open_windows(client, &vars).into_iter());
-            let started = format!("{name} was started headless and read-only in {cwd}");
-            return Ok(Some(match windows.find(|it| !is_elsewhere(&it.cwd)) {
-                None => format!("No {title} window is open, so {started}."),
-                Some(install::OpenWindow { pid, .. }) => format!(
-                    "The {title} window here (pid {pid}) has not joined, so {started}. To have it \
-                     join, run `crewline install` and restart it."
-                ),
-            }));
-        }
-        let earlier = self.ask_for(asker, GetRunner { name: to.to_owned() }).await.ok();
-        Ok(earlier.filter(|it| it.is_stand_in && is_elsewhere(it.cwd.as_ref())).map(|it| {
-            format!(
-                "{} runs headless in {}, which is not your checkout. Attach what it should read, \
-                 or spawn one here.",
-                it.name, it.cwd
-            )
-        }))
-    }
-
-    async fn spawn(
+    pub(super) async fn spawn(
         &self,
         asker: &Asker,
         asked: SpawnAgent,
@@ -205,19 +144,6 @@ impl Station {
         Ok(Some(spawned))
     }
 
-    pub(crate) fn inherit(
-        &self,
-        client: ClientKind,
-        vars: &Vars,
-        team: &Name,
-    ) -> Result<Inherited> {
-        Inherited::of(
-            client,
-            vars,
-            &self.config().current().list(Key::HeadlessEnv, Some(team.as_str())),
-        )
-    }
-
     pub(crate) async fn stop_agent(&self, asker: &Asker, input: StopAgent) -> Result<Stopped> {
         let mut stopped = self.ask_for(asker, input).await?;
         if self.spawns.end_pane(stopped.agent_id).await {
@@ -225,25 +151,5 @@ impl Station {
             stopped.still_running = false;
         }
         Ok(stopped)
-    }
-
-    /// An agent that is failing takes its variables anew, since one of them may be the cause.
-    pub(crate) async fn before_resuming(&self, asker: &Asker, input: &Resume) -> Result<()> {
-        let Ok(view) = self.ask_for(asker, GetRunner { name: input.name.clone() }).await else {
-            return Ok(());
-        };
-        let runner = lock(&self.spawns.runners).get(&view.agent_id).cloned();
-        let Some((runner, mut record)) = runner.zip(self.spawns.record(view.agent_id)?) else {
-            return Ok(());
-        };
-        let is_failing = view.problem.is_some() && view.halt != Some(Halt::Stopped);
-        // Only the hub knows whose a token is.
-        let is_owner = self.ask_for(asker, Identify::default()).await?.agent.is_none();
-        if is_owner && (is_failing || !lock(&runner.inherited).missing().is_empty()) {
-            record.inherited = self.inherit(view.client, &asker.vars(), &view.team)?;
-            self.spawns.save(&record)?;
-            *lock(&runner.inherited) = record.inherited;
-        }
-        Ok(())
     }
 }

@@ -1,8 +1,10 @@
 //! The agents that this station has spawned: a runner or a pane for each, across restarts.
 
 mod calls;
+mod inheritance;
 mod pane;
 mod removal;
+mod stand_in;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
