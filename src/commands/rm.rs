@@ -16,10 +16,10 @@ use crate::output::{Output, inert, listed};
 pub struct Args {
     /// The agent's name
     name: String,
-    /// Also remove the worktree and the branch that `spawn` made for it
+    /// Also remove the worktree and the branch that `spawn` made for it, even if the agent is gone
     #[arg(long)]
     worktree: bool,
-    /// Even if they hold work that is not committed, or not merged
+    /// Even if they hold work that is not committed or not merged, or are in use
     #[arg(long, requires = "worktree")]
     force: bool,
 }
@@ -32,11 +32,10 @@ pub async fn run(
     let (worktree, force) = (worktree.then_some(true), force.then_some(true));
     let (removed, reply) = client.call(RemoveAgent { name, worktree, force }).await?;
     output.show(&reply.output, || {
-        output.print(format_args!(
-            "Removed {} from the team {}.",
-            listed(&removed.agents),
-            removed.team
-        ))?;
+        if !removed.agents.is_empty() {
+            let (agents, team) = (listed(&removed.agents), &removed.team);
+            output.print(format_args!("Removed {agents} from the team {team}."))?;
+        }
         removed.hint.iter().try_for_each(|hint| output.print(inert(hint)))
     })
 }

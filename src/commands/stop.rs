@@ -8,7 +8,8 @@ use crate::output::Output;
 
 /// End a headless or spawned agent's turn, and start no other
 ///
-/// Its mail and its conversation are kept, and `resume` lets it go on.
+/// Its mail and its conversation are kept, and `resume` lets it go on. Its tasks are open to
+/// others meanwhile, and it gets back those that nobody has claimed.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   crewline stop reviewer")]

@@ -120,7 +120,8 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
         Action::Update { id, lease, status, note } => {
             let (task, reply) = client.call(TaskUpdate { id, lease, status, note }).await?;
             output.show(&reply.output, || {
-                output.chat(format_args!("{} is {}.", task.id, task.status))
+                output.chat(format_args!("{} is {}.", task.id, task.status))?;
+                task.hint.iter().try_for_each(|hint| output.chat(inert(hint)))
             })
         }
         Action::List { status, skip } => {

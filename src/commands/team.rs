@@ -113,7 +113,8 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
             let (removed, reply) = client.in_team(name).call(RemoveTeam {}).await?;
             let agents = count(removed.agents.len(), "agent");
             output.show(&reply.output, || {
-                output.print(format_args!("Removed {agents} from the team {}.", removed.team))
+                output.print(format_args!("Removed {agents} from the team {}.", removed.team))?;
+                removed.hint.iter().try_for_each(|hint| output.print(crate::output::inert(hint)))
             })
         }
         Action::Panes => panes(None, client, output).await,

@@ -1,5 +1,6 @@
 use crewline_protocol::ops::ListedBinding;
 use crewline_protocol::{ClientKind, Result};
+use crewline_station::headless::worktree_folders;
 use crewline_station::install::CLIENTS;
 use crewline_station::listener::Record;
 use crewline_station::{Home, Pairing};
@@ -8,12 +9,13 @@ use serde_json::json;
 use super::install::{for_all, installer, print_plans, print_restarts};
 use crate::client::Local;
 use crate::daemon;
-use crate::output::{Output, short_path};
+use crate::output::{Output, inert, short_path};
 
 /// Take Crewline out of clients again
 ///
 /// Only what `install` or `connect` added is removed. With every client, the daemon is stopped too,
 /// a paired device is revoked, and the Crewline home, with all mail, is deleted if you confirm it.
+/// Agents' worktrees are never deleted.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   crewline uninstall codex
@@ -63,6 +65,7 @@ pub async fn run(args: Args, home: Home, output: &Output) -> Result<()> {
         only.map_or(pairing.is_some() || !args.keep_config, |only| only == it.binding.client)
     });
     let unbound: Vec<_> = bindings.iter().map(|record| record.listed(&home)).collect();
+    let worktrees = if only.is_none() { worktree_folders(&home) } else { Vec::new() };
     if !args.dry_run {
         if let Some(pairing) = &pairing {
             super::device::leave(pairing, &local, args.local_only).await?;
@@ -84,7 +87,9 @@ pub async fn run(args: Args, home: Home, output: &Output) -> Result<()> {
         .filter(|client| plans.iter().any(|it| it.client == *client && !it.changes.is_empty()));
     let restart: Vec<_> = changed.flat_map(|client| installer.open_windows(client)).collect();
     let json = json!({
-        "dry_run": args.dry_run, "clients": plans, "restart": restart, "home_deleted": deletes_home,
+        "dry_run": args.dry_run, "clients": plans, "restart": restart,
+        "home_deleted": deletes_home && worktrees.is_empty(), "mail_deleted": deletes_home,
+        "worktrees_kept": worktrees.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>(),
         "bindings": unbound, "device": pairing.as_ref().map(Pairing::shown),
         "revoked": pairing.is_some() && !args.local_only,
     });
@@ -112,12 +117,25 @@ pub async fn run(args: Args, home: Home, output: &Output) -> Result<()> {
             })?;
         }
         match (deletes_home, args.dry_run) {
+            (true, _) if !worktrees.is_empty() => output.print(format_args!(
+                "The mail and settings in {place} {} deleted.",
+                if args.dry_run { "would be" } else { "are" }
+            ))?,
             (true, true) => output.print(format_args!("{place} would be deleted."))?,
             (true, false) => output.print(format_args!("Deleted {place}."))?,
             (false, _) if may_delete => {
                 output.print(format_args!("Mail is kept in {place}; --yes deletes it."))?
             }
             (false, _) => {}
+        }
+        for path in &worktrees {
+            output.print(format_args!(
+                "The worktree {} is kept, with its branch.",
+                inert(&short_path(path))
+            ))?;
+        }
+        if !worktrees.is_empty() {
+            output.print("`git worktree remove PATH`, run in its repository, deletes one.")?;
         }
         if args.dry_run { output.end_dry_run() } else { print_restarts(&restart, output) }
     })

@@ -57,6 +57,11 @@ impl Ids {
         self.last.fetch_add(1, Ordering::SeqCst) + 1
     }
 
+    /// When an id was made. It can be a little late, since ids never repeat.
+    pub fn time_of(id: i64) -> Millis {
+        (id >> 10) + Self::EPOCH
+    }
+
     /// Leaves ids out after the `tries`th clash, up to a millisecond's worth. Another replica may have
     /// used a long run of the next ones, if the clock has been set back.
     pub fn leap(&self, tries: u32) {

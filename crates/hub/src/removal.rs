@@ -64,6 +64,7 @@ pub fn drop_duties(work: &Work, agent: AgentId, team: TeamId) -> Result<()> {
         }
     }
     tasks::leases::release(work, agent, Some(team))?;
+    tasks::interruptions::forget_all(work, team, agent)?;
     tasks::reassign(work, &work.team(team)?, agent, None)
 }
 

@@ -263,7 +263,8 @@ impl Station {
                 }
                 sent => sent,
             },
-            OpName::RegisterAgent | OpName::RemoveTeam => {
+            OpName::RemoveTeam => self.remove_team(call).await,
+            OpName::RegisterAgent => {
                 let answer = self.hub.call(call).await?;
                 self.panes.renew().await.map(|()| answer)
             }

@@ -134,7 +134,9 @@ impl Home {
             .iter()
             .try_for_each(|dir| remove_all(dir))?;
         let ignore = self.0.join(".gitignore");
-        if fs::read_to_string(&ignore).is_ok_and(|text| text == IGNORE_ALL) {
+        crate::headless::worktree::delete_leftovers(self)?;
+        let has_worktrees = self.worktrees().exists();
+        if !has_worktrees && fs::read_to_string(&ignore).is_ok_and(|text| text == IGNORE_ALL) {
             fs::remove_file(&ignore).map_err(|cause| Error::file("delete", &ignore, cause))?;
         }
         Signs::of(self).note_alert(None);

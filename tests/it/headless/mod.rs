@@ -9,6 +9,7 @@ mod recipes;
 mod spawning;
 mod usage;
 mod watching;
+mod worktrees;
 
 use std::collections::BTreeMap;
 use std::fs;

@@ -3,24 +3,28 @@
 use crewline_protocol::ops::{Done, EndTurn, Halt, Mode, TurnEnding};
 use crewline_protocol::{Body, MessageId, Result, first_words};
 
+use super::reports::{Mail, Report};
 use super::{halts, mail, notices, turns};
 use crate::context::{Cx, Work};
 use crate::progress::{self, READ_PATIENCE};
-use crate::send;
 use crate::store::{Delivery, Ending, Filter, Foreign, Purpose, Runner, Stage};
 use crate::wakes::{self, MOST_WAKES};
+use crate::{send, tasks};
 
 /// The failures in a row that pause an agent.
 pub const MOST_FAILURES: i64 = 3;
 const CAUSE_CHARS: usize = 400;
+/// A diffstat also names the files that were left out of the commit.
+const DIFFSTAT_CHARS: usize = 2000;
 
 pub async fn end_turn(cx: Cx, mut input: EndTurn) -> Result<Done> {
     turns::check_report(input.conversation.as_deref(), &input.output)?;
     input.origin.iter().try_for_each(|origin| origin.check())?;
-    // Both go into notices, which are one line of Crewline's own.
-    for text in [&mut input.problem, &mut input.diffstat].into_iter().flatten() {
+    // These go into notices, which are one line of Crewline's own.
+    for text in [&mut input.problem, &mut input.commit_problem].into_iter().flatten() {
         *text = first_words(text, CAUSE_CHARS);
     }
+    input.diffstat = input.diffstat.map(|text| first_words(&text, DIFFSTAT_CHARS));
     cx.write(move |work, caller| {
         let mut runner = super::of(work, caller)?;
         if runner.turn_id != Some(input.turn) {
@@ -33,13 +37,21 @@ pub async fn end_turn(cx: Cx, mut input: EndTurn) -> Result<Done> {
         if runner.foreign_id.is_some() {
             confine(&mut input);
         }
-        runner.diffstat = input.diffstat.clone().or(runner.diffstat);
+        let report = Report::new(work, &mut runner, &input)?;
         if let Some(origin) = &input.origin {
             runner.branch.clone_from(&origin.branch);
         }
         take_up_again(work, &runner, &input.messages)?;
+        if input.ending == TurnEnding::Completed {
+            report.add_to_task_notes(work, &runner)?;
+        }
+        // With its seat, the notices of finished tasks count toward the loop guard as the turn's do.
+        caller.seat = super::seat_of(work, runner.agent_id)?;
+        if input.committed.is_some() || input.commit_problem.is_some() {
+            tasks::commits::settle(work, caller, input.commit_problem.as_deref())?;
+        }
         match input.ending {
-            TurnEnding::Completed => completed(work, &mut runner, input)?,
+            TurnEnding::Completed => completed(work, &mut runner, input, &report)?,
             TurnEnding::Denied => denied(work, &mut runner, input.problem)?,
             TurnEnding::Failed => failed(work, &mut runner, input.problem)?,
             TurnEnding::Lost if mail::conversation(work, &runner)?.is_none() => {
@@ -49,7 +61,10 @@ pub async fn end_turn(cx: Cx, mut input: EndTurn) -> Result<Done> {
                 mail::set_conversation(work, &mut runner, None)?;
                 super::give_mail_back(work, &runner, 0)?;
             }
-            TurnEnding::Interrupted => super::give_mail_back(work, &runner, 0)?,
+            TurnEnding::Interrupted => {
+                super::give_mail_back(work, &runner, 0)?;
+                report.send_if_uncommitted(work, &runner)?;
+            }
         }
         work.delete_passing_tokens(runner.agent_id, crewline_protocol::ops::TURN_TOKEN)?;
         (runner.turn_id, runner.in_turn) = (None, false);
@@ -97,7 +112,7 @@ pub(super) fn take_up_again(work: &Work, runner: &Runner, messages: &[MessageId]
     Ok(())
 }
 
-fn completed(work: &Work, runner: &mut Runner, input: EndTurn) -> Result<()> {
+fn completed(work: &Work, runner: &mut Runner, input: EndTurn, report: &Report) -> Result<()> {
     let agent = runner.agent_id;
     for mut delivery in mail::of_turn(work, runner, &[Stage::Woken])? {
         progress::read(work, &mut delivery, None)?;
@@ -112,16 +127,16 @@ fn completed(work: &Work, runner: &mut Runner, input: EndTurn) -> Result<()> {
     let mut seat = super::new_seat(work, runner)?;
     seat.git_commit = input.origin.and_then(|origin| origin.commit);
     let last_words = input.last_message.and_then(|text| Body::parse(text).ok());
-    let (mut is_finished, mut has_answered) = (true, false);
+    let (mut is_settled, mut has_answered) = (true, false);
     for mut delivery in mail::of_turn(work, runner, &Stage::IN_HAND)? {
         if !delivery.is_open_question() {
             progress::acknowledge(work, &mut delivery)?;
         } else if runner.foreign_id.is_none() && awaits_an_answer(work, &delivery)? {
-            is_finished = false;
+            is_settled = false;
             work.update_delivery(&mut delivery, |it| it.due_at = Some(work.now + READ_PATIENCE))?;
         } else if Some(delivery.message_id) != runner.question_id {
             // It came by `get_inbox`, or an earlier turn left it, so it gets a turn of its own.
-            is_finished = false;
+            is_settled = false;
             progress::redeliver(work, &mut delivery)?;
         } else if let Some(answer) = &last_words {
             has_answered = true;
@@ -134,20 +149,8 @@ fn completed(work: &Work, runner: &mut Runner, input: EndTurn) -> Result<()> {
     if runner.foreign_id.is_some() {
         return Ok(());
     }
-    let ends_errand = is_finished && std::mem::take(&mut runner.errand);
-    match runner.problem.as_ref().filter(|_| !was_blocked) {
-        Some(cause) => {
-            let what = format!("has ended a turn in which it was denied a permission ({cause})");
-            notices::tell_spawner(work, runner, &what, true)
-        }
-        None if ends_errand || input.committed == Some(true) => {
-            let what = if is_finished { "has finished" } else { "has committed work" };
-            // A person is alerted to the answer already.
-            let wakes = is_finished && !(has_answered && notices::is_the_owners(work, runner)?);
-            notices::tell_spawner(work, runner, what, wakes)
-        }
-        None => Ok(()),
-    }
+    let denial = runner.problem.clone().filter(|_| !was_blocked);
+    report.send(work, runner, Mail { is_settled, has_answered }, denial.as_deref())
 }
 
 /// Whether the agent has asked something since `question`, and has yet to read the outcome.

@@ -10,7 +10,7 @@ use super::notices;
 use crate::caller::Caller;
 use crate::context::{Cx, Look, Work};
 use crate::store::{Ending, Runner, RunnerKind, Seat, Tx};
-use crate::tasks::leases;
+use crate::tasks::{interruptions, leases};
 use crate::{names, seats};
 
 /// Longer than a runner gives a turn between SIGTERM and SIGKILL.
@@ -52,7 +52,7 @@ pub(super) fn save(work: &Work, runner: &Runner) -> Result<()> {
     let is_seated = super::seat_of(work, runner.agent_id)?.is_some();
     if let Some(why) = describe(work, runner)?.filter(|_| is_seated && !runner.in_turn) {
         notices::end_questions(work, runner, |_| true, Ending::Gone, &format!("is {why}"))?;
-        leases::release(work, runner.agent_id, None)?;
+        interruptions::set_aside(work, runner)?;
     }
     Ok(())
 }
@@ -78,6 +78,9 @@ pub fn resume(work: &Work, agent: AgentId, is_by_name: bool) -> Result<()> {
     let Some(runner) = work.runner(agent)?.filter(is_meant) else { return Ok(()) };
     if runner.halt.is_some() {
         seats::reopen_mail(work, agent)?;
+        if runner.check_at.is_some() {
+            interruptions::take_back(work, &runner)?;
+        }
     }
     let (halt, problem, lent, blocked) = (None, None, false, false);
     save(work, &Runner { halt, problem, lent, blocked, failures: 0, retry_at: 0, ..runner })
@@ -105,6 +108,9 @@ pub async fn lend_conversation(cx: Cx, input: LendConversation) -> Result<Runner
                 .hint(format!("Ask it something first: `crewline talk {name} …`.")));
         }
         let agent = runner.agent_id;
+        if runner.lent && !lends {
+            leases::renew(work, agent)?;
+        }
         work.save_runner(&Runner { lent: lends, ..runner })?;
         super::take_seat_back(work, agent).map(|()| agent)
     });

@@ -7,6 +7,7 @@ pub mod endings;
 pub mod halts;
 pub mod mail;
 mod notices;
+mod reports;
 pub mod spawning;
 pub mod turns;
 
@@ -21,7 +22,7 @@ use crate::caller::{Caller, wrong_token};
 use crate::clock::{MINUTE, Millis, SECOND};
 use crate::context::{Cx, Work};
 use crate::store::{Delivery, Runner, RunnerKind, Seat, Stage, Team, Tx};
-use crate::tasks::leases;
+use crate::tasks::{interruptions, leases};
 use crate::teams::IfNew;
 use crate::wakes::MOST_WAKES;
 use crate::{audit, budgets, foreign, names, progress, seats, tokens};
@@ -69,7 +70,12 @@ pub async fn open_run(cx: Cx, input: OpenRun) -> Result<Run> {
         opt_in(work, caller, &mut runner, &input)?;
         runner.holder = Some(input.holder);
         (runner.check_at, runner.doubted) = (Some(work.now + PATIENCE), false);
+        runner.diffstat =
+            (input.commits == Some(true)).then(|| runner.diffstat.take().unwrap_or_default());
         take_seat(work, &runner)?;
+        if runner.halt.is_none() {
+            interruptions::take_back(work, &runner)?;
+        }
         if let Some(turn) =
             input.running.filter(|it| runner.turn_id == Some(it.id) && runner.halt.is_none())
         {
@@ -357,7 +363,8 @@ pub fn problem(tx: &Tx, runner: &Runner) -> Result<Option<String>> {
         true => format!("its last turn was denied a permission: {cause}"),
         false => format!("its last turn failed, and is tried again: {cause}"),
     });
-    Ok(halts::describe(tx, runner)?.or(failure))
+    let uncommitted = reports::uncommitted(runner).map(|why| format!("its work is {why}"));
+    Ok(halts::describe(tx, runner)?.or(failure).or(uncommitted))
 }
 
 /// Why unread mail starts no turn of a headless agent.

@@ -6,8 +6,9 @@ use crate::context::Work;
 use crate::post::{self, Sender};
 use crate::progress;
 use crate::store::{AgentKind, Delivery, Ending, Runner, RunnerKind, Stage};
+use crate::tasks::reports::quoted;
 
-fn spawner(runner: &Runner) -> Option<AgentId> {
+pub fn spawner(runner: &Runner) -> Option<AgentId> {
     // Whoever caused a stand-in only asked it something.
     runner.spawner_id.filter(|_| runner.kind != RunnerKind::StandIn)
 }
@@ -33,11 +34,24 @@ pub fn tell_whoever_can_help(
 }
 
 fn tell(work: &Work, runner: &Runner, to: AgentId, what: &str, wake: bool) -> Result<()> {
+    tell_quoting(work, runner, to, (what, None), wake)
+}
+
+/// Sends the notice, which ends with the agent's last `message` if there is one.
+pub fn tell_quoting(
+    work: &Work,
+    runner: &Runner,
+    to: AgentId,
+    (what, message): (&str, Option<&str>),
+    wake: bool,
+) -> Result<()> {
     let team = work.team(runner.team_id)?;
     let (name, folder) = (work.address_in(team.id, runner.agent_id)?, &runner.cwd);
     let mut text = format!("{name} {what}. Folder: {folder}.");
     text.extend(runner.branch.iter().map(|branch| format!(" Branch: {branch}.")));
-    text.extend(runner.diffstat.iter().map(|changes| format!(" Changes: {changes}.")));
+    let changes = runner.diffstat.as_ref().filter(|changes| !changes.is_empty());
+    text.extend(changes.map(|changes| format!(" Changes: {}.", changes.trim_end_matches('.'))));
+    text.extend(message.map(|message| format!(" {}", quoted(message))));
     // Spawning again after each such notice would be a loop like any other.
     let hops = work.agent(runner.agent_id)?.hops + 1;
     let sender = Sender { hops, by_agent: true, ..Sender::crewline(work, to)? };

@@ -29,6 +29,7 @@ record! {
         pub mode: Mode,
         pub cwd: String,
         pub branch: Option<String>,
+        /// Set if its runner commits after each turn, and empty until the first has ended.
         pub diffstat: Option<String>,
         pub conversation: Option<String>,
         /// The latest turn, until its ending is known. That can come from a later run.

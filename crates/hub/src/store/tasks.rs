@@ -19,6 +19,7 @@ record! {
         pub status: TaskStatus,
         pub author_id: AgentId,
         pub assignee_id: Option<AgentId>,
+        /// On an open task, the headless agent that gets it back if it runs again.
         pub holder_id: Option<AgentId>,
         /// Whoever assigned it may wake a seat that bypasses approvals.
         pub trusted: bool,
@@ -26,10 +27,26 @@ record! {
         pub pending: i64,
         pub notes: i64,
         pub lease: i64,
+        /// Negative while it awaits a commit. Use [`Self::lease_length`] to read it.
         pub lease_ms: Millis,
         /// Set for as long as it is held, and only then.
         pub expires_at: Option<Millis>,
         pub updated_at: Millis,
+    }
+}
+
+impl StoredTask {
+    pub fn lease_length(&self) -> Millis {
+        self.lease_ms.abs()
+    }
+
+    /// Whether its holder has said that it is done, and the work has yet to be committed.
+    pub fn awaits_commit(&self) -> bool {
+        self.lease_ms < 0
+    }
+
+    pub fn set_awaits_commit(&mut self, awaits: bool) {
+        self.lease_ms = if awaits { -self.lease_length() } else { self.lease_length() };
     }
 }
 
@@ -128,6 +145,39 @@ impl Tx<'_> {
     pub fn open_tasks_assigned_to(&self, agent: AgentId) -> Result<Vec<StoredTask>> {
         self.lock_agent(agent)?;
         tasks!(self, "WHERE assignee_id = ?1 AND status = 'open' ORDER BY id", agent)
+    }
+
+    /// The open tasks that `agent` held when it was interrupted.
+    pub fn tasks_set_aside_by(&self, team: TeamId, agent: AgentId) -> Result<Vec<StoredTask>> {
+        self.lock_team(team)?;
+        tasks!(
+            self,
+            "WHERE team_id = ?1 AND status = 'open' AND holder_id = ?2 ORDER BY id",
+            team,
+            agent
+        )
+    }
+
+    /// The tasks changed since `time` that `agent` holds or ended, or left a note on as a holder.
+    pub fn tasks_worked_on(
+        &self,
+        team: TeamId,
+        agent: AgentId,
+        time: Millis,
+    ) -> Result<Vec<StoredTask>> {
+        self.lock_team(team)?;
+        // The bound on `position` keeps the query from reading tasks that ended earlier.
+        tasks!(
+            self,
+            "WHERE team_id = ?1 AND position <= ?4 AND updated_at >= ?3
+             AND (holder_id = ?2 OR author_id <> ?2 AND EXISTS (SELECT 1 FROM task_notes
+                  WHERE task_id = tasks.id AND task_notes.author_id = ?2 AND noted_at >= ?3))
+             ORDER BY id",
+            team,
+            agent,
+            time,
+            i64::MAX - time
+        )
     }
 
     /// Those whose leases have run out or need renewing, in one team or in all.

@@ -6,7 +6,7 @@
 use crewline_protocol::ops::{Presence, Task, TaskClaim, TaskStatus, TaskUpdate};
 use crewline_protocol::{AgentId, Code, Error, Result, TaskId, TeamId, limits};
 
-use super::{add_note, find, listing, notices};
+use super::{add_note, commits, find, interruptions, listing, notices, reports};
 use crate::caller::Caller;
 use crate::clock::{Millis, timestamp};
 use crate::context::{Cx, Work};
@@ -36,6 +36,7 @@ pub async fn task_claim(cx: Cx, input: TaskClaim) -> Result<Task> {
                 Some(id) => claimable(work, caller, id)?,
                 None => next(work, caller)?,
             };
+            interruptions::forget_holder(work, &mut task, Some(caller.agent.id))?;
             task.begin_lease(caller.agent.id, lease_ms, work.now);
             work.save_task(&task).map(|()| (task.id, task.lease))
         })?;
@@ -52,7 +53,10 @@ pub async fn task_claim(cx: Cx, input: TaskClaim) -> Result<Task> {
 fn next(work: &Work, caller: &Caller) -> Result<StoredTask> {
     let team = caller.team(work)?;
     settle_due(work, Some(team.id))?;
-    work.next_task(team.id, caller.agent.id, super::only_by(caller))?.ok_or_else(|| {
+    if let Some(task) = work.next_task(team.id, caller.agent.id, super::only_by(caller))? {
+        return Ok(task);
+    }
+    commits::next_after_own(work, caller, team.id)?.ok_or_else(|| {
         Error::new(Code::NoReadyTask, format!("no task in {} is ready for you", team.name))
     })
 }
@@ -75,7 +79,7 @@ fn claimable(work: &Work, caller: &Caller, id: &str) -> Result<StoredTask> {
     {
         return taken(format!("{id} is assigned to {}", name(assignee)?));
     }
-    if task.pending > 0 {
+    if task.pending > 0 && !commits::waits_only_on(work, &task, caller.agent.id)? {
         let pending = work.dependencies(id)?.into_iter().filter(|it| it.1 != TaskStatus::Done);
         let pending: Vec<_> = pending.map(|(id, status)| format!("{id} ({status})")).collect();
         let cause = format!("{id} waits on {}", pending.join(", "));
@@ -95,9 +99,21 @@ pub async fn task_update(cx: Cx, input: TaskUpdate) -> Result<Task> {
             settle(work, &mut task)?;
             check_holder(work, caller, &task, input.lease)?;
             input.note.iter().try_for_each(|it| add_note(work, &mut task, caller.agent.id, it))?;
+            if status == Some(TaskStatus::Open) && input.note.is_none() && caller.is_a_turn() {
+                // The report of its turn finds a task that it no longer holds by its notes.
+                reports::add_automatic_note(work, &mut task, caller.agent.id, "I gave this up.")?;
+            }
+            let awaits_commit =
+                status == Some(TaskStatus::Done) && commits::is_due(work, caller.agent.id)?;
+            if status.is_some() {
+                task.set_awaits_commit(awaits_commit);
+            }
+            let status = if awaits_commit { Some(TaskStatus::Claimed) } else { status };
             update(work, caller, &mut task, status)
         })?;
-        listing::in_brief(work, caller, &task)
+        let shown = listing::in_brief(work, caller, &task)?;
+        let hint = task.awaits_commit().then(|| commits::HINT.to_owned());
+        Ok(Task { hint: hint.or(shown.hint), ..shown })
     })
     .await
 }
@@ -120,7 +136,7 @@ fn check_holder(tx: &Tx, caller: &Caller, task: &StoredTask, lease: i64) -> Resu
     Err(Error::new(Code::StaleLease, cause).hint(next))
 }
 
-fn update(
+pub(super) fn update(
     work: &Work,
     caller: &Caller,
     task: &mut StoredTask,
@@ -129,7 +145,7 @@ fn update(
     let (was, status) = (task.status, status.unwrap_or(task.status));
     match status {
         TaskStatus::Claimed | TaskStatus::Blocked => {
-            (task.status, task.expires_at) = (status, Some(work.now + task.lease_ms));
+            (task.status, task.expires_at) = (status, Some(work.now + task.lease_length()));
         }
         _ => task.end_lease(status, work.now),
     }
@@ -167,6 +183,7 @@ impl StoredTask {
             self.assignee_id = None;
         }
         (self.status, self.expires_at) = (status, None);
+        self.set_awaits_commit(false);
         if status != TaskStatus::Open {
             self.position = i64::MAX - now;
         }
@@ -176,8 +193,9 @@ impl StoredTask {
 /// When a held task's lease would lapse, were its holder idle from now on.
 pub(super) fn expiry(tx: &Tx, task: &StoredTask) -> Result<Option<Millis>> {
     let Some(holder) = task.holder_id.filter(|_| task.is_held()) else { return Ok(None) };
-    let is_renewed = tx.seat_of(holder)?.as_ref().is_some_and(Seat::is_working);
-    Ok(if is_renewed { Some(tx.now + task.lease_ms) } else { task.expires_at })
+    let is_renewed = tx.seat_of(holder)?.as_ref().is_some_and(Seat::is_working)
+        || tx.runner(holder)?.is_some_and(|runner| runner.lent && runner.check_at.is_some());
+    Ok(if is_renewed { Some(tx.now + task.lease_length()) } else { task.expires_at })
 }
 
 /// Renews or reopens a task whose time has come.
@@ -196,6 +214,7 @@ pub fn settle_due(work: &Work, team: Option<TeamId>) -> Result<()> {
 
 fn lapse(work: &Work, task: &mut StoredTask) -> Result<()> {
     notices::lapsed(work, task)?;
+    interruptions::cancel_errand(work, task)?;
     reopen(work, task, "let its lease lapse")
 }
 
@@ -209,12 +228,22 @@ fn reopen(work: &Work, task: &mut StoredTask, why: &str) -> Result<()> {
 pub fn leave_state(work: &Work, seat: &Seat) -> Result<()> {
     for mut task in work.tasks_held_by(seat.agent_id)? {
         if seat.is_working() {
-            work.save_task(&StoredTask { expires_at: Some(work.now + task.lease_ms), ..task })?;
+            work.save_task(&StoredTask {
+                expires_at: Some(work.now + task.lease_length()),
+                ..task
+            })?;
         } else if task.expires_at <= Some(work.now) {
             lapse(work, &mut task)?;
         }
     }
     Ok(())
+}
+
+/// Starts the time of all an agent's leases again.
+pub fn renew(work: &Work, agent: AgentId) -> Result<()> {
+    work.tasks_held_by(agent)?.into_iter().try_for_each(|task| {
+        work.save_task(&StoredTask { expires_at: Some(work.now + task.lease_length()), ..task })
+    })
 }
 
 /// Reopens what an agent holds, in one team or in all.
@@ -226,7 +255,14 @@ pub fn release(work: &Work, agent: AgentId, team: Option<TeamId>) -> Result<()> 
 
 /// For an agent whose seat has ended.
 pub fn abandon(work: &Work, agent: AgentId) -> Result<()> {
-    release(work, agent, None)?;
+    match work.runner(agent)? {
+        // Only a person's window has closed, and the runner takes the agent back.
+        Some(runner) if runner.check_at.is_some() && runner.halt.is_none() => {
+            return renew(work, agent);
+        }
+        Some(runner) => interruptions::set_aside(work, &runner)?,
+        None => release(work, agent, None)?,
+    }
     let mut ready = work.open_tasks_assigned_to(agent)?.into_iter().filter(|it| it.pending == 0);
     ready.try_for_each(|task| notices::assignee_gone(work, &task, agent))
 }

@@ -111,7 +111,7 @@ fn bare(tx: &Tx, caller: &Caller, task: &StoredTask) -> Result<Task> {
         author: name(task.author_id)?,
         foreign: !caller.owns(tx, task.author_id)?,
         assignee: task.assignee_id.map(name).transpose()?,
-        holder: task.holder_id.map(name).transpose()?,
+        holder: task.holder_id.filter(|_| task.status != TaskStatus::Open).map(name).transpose()?,
         lease: task.lease,
         expires_at: leases::expiry(tx, task)?.map(timestamp),
         updated_at: timestamp(task.updated_at),

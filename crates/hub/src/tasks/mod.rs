@@ -7,9 +7,12 @@
 //!   └─ edit ── failed ◀────┘
 //! ```
 
+pub mod commits;
+pub mod interruptions;
 pub mod leases;
 pub mod listing;
 mod notices;
+pub mod reports;
 
 use std::collections::HashSet;
 
@@ -90,8 +93,14 @@ fn edit(
         ));
     }
     leases::settle(work, task)?;
+    if status.is_some() || input.depends_on.is_some() || input.assignee.is_some() {
+        interruptions::forget_holder(work, task, None)?;
+    }
     if let Some(status) = status.filter(|it| ![*it, TaskStatus::Done].contains(&task.status)) {
         notices::taken_away(work, caller, task)?;
+        if task.is_held() {
+            interruptions::cancel_errand(work, task)?;
+        }
         if task.status == TaskStatus::Failed {
             task.position = work.end_of_queue(team.id)?;
         }
@@ -175,6 +184,7 @@ pub fn give(work: &Work, caller: &Caller, team: &Team, id: &str, agent: AgentId)
         return Err(Error::new(Code::AlreadyClaimed, format!("{id} is {state}"))
             .hint("Give it a task that is open."));
     }
+    interruptions::forget_holder(work, &mut task, Some(agent))?;
     (task.assignee_id, task.trusted) = (Some(agent), caller.as_sender(work)?.trusted);
     if task.pending == 0 {
         task.begin_lease(agent, leases::USUAL_LEASE_S as i64 * 1000, work.now);

@@ -145,6 +145,40 @@ pub fn lapsed(work: &Work, task: &StoredTask) -> Result<()> {
     post::notify(work, &team, Sender::crewline(work, holder)?, holder, &text, false).map(drop)
 }
 
+/// Tells an interrupted holder what its replayed mail cannot. It reads this with that mail.
+pub fn lost(work: &Work, task: &StoredTask, holder: AgentId) -> Result<()> {
+    let (team, id) = (work.team(task.team_id)?, task.id);
+    let text = format!(
+        "You no longer hold the task {id}, which was claimed or changed while you were not \
+         running. Stop work on it."
+    );
+    post::notify(work, &team, Sender::crewline(work, holder)?, holder, &text, false).map(drop)
+}
+
+pub fn taken_back(work: &Work, task: &StoredTask, holder: AgentId) -> Result<()> {
+    inform_author(work, task, holder, "is held again by", "")
+}
+
+pub fn last_message(work: &Work, task: &StoredTask, holder: AgentId, quote: &str) -> Result<()> {
+    inform_author(work, task, holder, "was worked on by", &format!(" {quote}"))
+}
+
+/// Tells an author what one of its owner's other agents did, without waking it.
+fn inform_author(
+    work: &Work,
+    task: &StoredTask,
+    agent: AgentId,
+    what: &str,
+    rest: &str,
+) -> Result<()> {
+    let (team, author) = (work.team(task.team_id)?, work.agent_now(task.author_id)?.id);
+    if author == agent || is_foreign(work, agent, author)? {
+        return Ok(());
+    }
+    let text = to_author(task, &format!("{what} {}", work.address_in(team.id, agent)?)) + rest;
+    post::notify(work, &team, Sender::crewline(work, author)?, author, &text, false).map(drop)
+}
+
 pub fn taken_away(work: &Work, by: &Caller, task: &StoredTask) -> Result<()> {
     let Some(holder) = task.holder_id.filter(|it| task.is_held() && *it != by.agent.id) else {
         return Ok(());

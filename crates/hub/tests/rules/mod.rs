@@ -31,3 +31,4 @@ mod turns;
 mod usage;
 mod wakes;
 mod windows;
+mod workers;

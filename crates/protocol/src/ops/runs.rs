@@ -43,6 +43,8 @@ pub struct OpenRun {
     pub include_cross_owner: Option<bool>,
     /// With agent_id: a turn that went on through the outage
     pub running: Option<RunningTurn>,
+    /// The runner commits after each turn, so a task is done only once that commit exists
+    pub commits: Option<bool>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -158,6 +160,8 @@ pub struct EndTurn {
     pub diffstat: Option<String>,
     /// The runner has committed its work
     pub committed: Option<bool>,
+    /// Why the runner could not commit its work
+    pub commit_problem: Option<String>,
     /// Its folder, as it is now
     #[schemars(skip)]
     pub origin: Option<Origin>,

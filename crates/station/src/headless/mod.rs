@@ -12,6 +12,7 @@ pub(crate) mod environment;
 mod filing;
 mod lease;
 mod lines;
+mod outbox;
 mod prompt;
 mod runner;
 pub(crate) mod state;
@@ -34,6 +35,7 @@ pub use self::lease::Lease;
 pub use self::runner::{Parting, Runner, Start};
 pub use self::state::{Identity, State};
 use self::worktree::Worktree;
+pub use self::worktree::folders as worktree_folders;
 use crate::Home;
 
 /// What a runner may run, and where. No hub can raise it.

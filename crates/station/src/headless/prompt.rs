@@ -59,6 +59,9 @@ pub fn of(turn: &Turn, mode: Mode, adapter: &Adapter) -> String {
             "Answer with Crewline's reply tool (id {id}). Your final message is sent to nobody."
         ),
         (Some(id), _) => format!("Your final message is sent as the answer to {id}."),
+        _ if turn.task.is_some() => {
+            "No answer is needed. Your final message is passed on as a report on your task.".into()
+        }
         _ => "No answer is needed, and your final message is sent to nobody.".into(),
     });
     let (name, notes) = (&turn.name, notes.join(" "));

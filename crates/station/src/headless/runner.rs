@@ -5,14 +5,15 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use crewline_protocol::ops::{
-    CloseRun, EndTurn, Mode, Op, OpenRun, ReportUsage, Run, RunningTurn, TakeTurn, Turn, TurnEnding,
+    CloseRun, Mode, Op, OpenRun, Run, RunningTurn, TakeTurn, Turn, TurnEnding,
 };
-use crewline_protocol::{Acting, AgentId, Class, Code, DeviceId, Error, Result, Who};
+use crewline_protocol::{Acting, AgentId, Code, DeviceId, Result, Who};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
+use super::outbox::Unwritten;
+use super::worktree::Worktree;
 use super::{Binding, Inherited, Lease, Listener, News, State, WayBack, filing, lease, turn};
-use crate::files;
 use crate::link::{Hub, HubLink};
 use crate::lock;
 use crate::process::{self, Tree};
@@ -22,8 +23,6 @@ pub(super) const POLL_S: f64 = 25.0;
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 /// How long a runner that is ending tries to be heard. What is not is kept for its next start.
 const LAST_WORDS: Duration = Duration::from_secs(3);
-const USAGE: &str = "usage";
-const ENDINGS: &str = "endings";
 
 pub struct Start {
     pub link: Arc<dyn HubLink>,
@@ -58,6 +57,9 @@ pub struct Runner {
     pub(super) binding: Binding,
     pub(super) tell: Listener,
     pub(super) lease: Option<Lease>,
+    /// The worktree that it commits after each turn: its own, or the one that its folder is in.
+    pub(super) commits_to: Option<Worktree>,
+    pub(super) unwritten: Unwritten,
     pub(crate) inherited: Mutex<Inherited>,
     /// Cancelled to interrupt its turn, and end it.
     pub ending: CancellationToken,
@@ -76,6 +78,7 @@ impl Runner {
         way_back.home.create()?;
         let device = way_back.home.device_id()?;
         let hub = Hub::new(link, device);
+        let mut commits_to = worktree_to_commit(&binding, &way_back);
         let mut opening = OpenRun {
             name: start.name,
             agent_id: start.agent_id,
@@ -88,22 +91,31 @@ impl Runner {
             retry_failed: Some(start.retry_failed),
             include_cross_owner: binding.include_cross_owner,
             running: None,
+            commits: commits_to.as_ref().map(|_| true),
         };
-        let run = hub
+        let mut run = hub
             .ask_as(Acting { team: start.team, ..Acting::new(Who::Owner) }, opening.clone())
             .await?;
         opening.agent_id = Some(run.agent_id);
         if start.cwd_is_default {
             binding.cwd = run.cwd.clone().into();
+            commits_to = worktree_to_commit(&binding, &way_back);
+        }
+        if opening.commits.is_some() != commits_to.is_some() {
+            // Only now is its folder known, and the hub must know whether to wait for commits.
+            opening.commits = commits_to.as_ref().map(|_| true);
+            run = hub.ask_as(Acting::new(Who::Owner), opening.clone()).await?;
         }
         let (inherited, run) = (Mutex::new(inherited), Mutex::new(run));
-        let (ending, in_turn) = Default::default();
+        let (ending, in_turn, unwritten) = Default::default();
         Ok(Self {
             way_back,
             state,
             binding,
             tell,
             lease,
+            commits_to,
+            unwritten,
             inherited,
             ending,
             hub,
@@ -240,55 +252,12 @@ impl Runner {
             });
             (ended, usage)
         };
-        for report in usage {
-            self.keep(USAGE, report.event_id.clone(), report).await;
-        }
-        self.keep(ENDINGS, turn.id.to_string(), ended).await;
+        self.keep(&ended, &usage);
         self.in_turn.store(false, Ordering::SeqCst);
-    }
-
-    async fn keep(&self, queue: &str, name: String, call: impl Op) {
-        if let Err(error) = self.state.keep(queue, &name, &call) {
-            // With a full disk it is better told at once than never.
-            (self.tell)(News::Trouble { error: &error });
-            let _ = self.ask(call).await;
-        }
-    }
-
-    /// Usage goes first, so that a budget is seen to be spent. If it cannot, it holds nothing up.
-    async fn upload(&self) -> Result<()> {
-        let _ = self.upload_queue::<ReportUsage>(USAGE).await;
-        self.upload_queue::<EndTurn>(ENDINGS).await
-    }
-
-    async fn upload_queue<I: Op>(&self, queue: &str) -> Result<()> {
-        for path in self.state.kept(queue) {
-            let told = match files::load::<I>(&path) {
-                Ok(Some(call)) => self.ask(call).await.map(drop),
-                unread => unread.map(drop),
-            };
-            match told {
-                Err(error)
-                    if error.code == Code::FileError
-                        || matches!(error.code.class(), Class::Usage | Class::TooLarge) =>
-                {
-                    // It would never be taken.
-                    (self.tell)(News::Trouble { error: &error });
-                }
-                told => told?,
-            }
-            std::fs::remove_file(&path).map_err(|cause| Error::file("delete", &path, cause))?;
-        }
-        Ok(())
     }
 
     pub(super) async fn ask<I: Op>(&self, input: I) -> Result<I::Output> {
         self.hub.ask_as(Acting::new(Who::Token(self.run().token)), input).await
-    }
-
-    /// How many endings the runner whose folder is `dir` has kept for its hub.
-    pub(crate) fn unsent(dir: &std::path::Path) -> usize {
-        State::kept_in(dir, ENDINGS).len()
     }
 
     pub(crate) fn run(&self) -> Run {
@@ -308,4 +277,13 @@ impl Runner {
         let own = process::info(std::process::id()).map(|info| info.process.to_string());
         self.agents_mark() + &own.unwrap_or_default()
     }
+}
+
+/// A read-only agent commits nothing, since any change in its folder is somebody else's.
+fn worktree_to_commit(binding: &Binding, way_back: &WayBack) -> Option<Worktree> {
+    let runs_here = super::adapter::of(binding.client).is_ok_and(|it| !it.runs_elsewhere);
+    if binding.mode != Mode::Write || !runs_here {
+        return None;
+    }
+    binding.worktree.clone().or_else(|| Worktree::containing(&way_back.home, &binding.cwd))
 }

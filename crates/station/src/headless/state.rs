@@ -81,6 +81,10 @@ impl State {
         Ok(Self { dir, holder, _lock: lock })
     }
 
+    pub(super) fn dir(&self) -> &Path {
+        &self.dir
+    }
+
     /// A private folder within this one.
     pub(super) fn folder(&self, name: &str) -> Result<PathBuf> {
         let dir = self.dir.join(name);

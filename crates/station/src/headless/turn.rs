@@ -11,7 +11,7 @@ use super::account::{Account, Count};
 use super::client::attend;
 use super::environment::RUN_VAR;
 use super::runner::POLL_S;
-use super::worktree::{Work, Worktree};
+use super::worktree::{Work, Worktree, is_git_setting};
 use crate::process::Tree;
 use crate::{folder, lock};
 
@@ -29,12 +29,16 @@ pub async fn run(runner: &Runner, turn: &Turn) -> (EndTurn, Vec<ReportUsage>) {
         (TurnEnding::Failed, Some(cause))
     });
     let mut ended = ended(turn, ending, problem);
-    if let Some(worktree) = &runner.binding.worktree {
-        match commit(runner, turn, worktree).await {
+    if let Some(worktree) = &runner.commits_to {
+        match commit(runner, turn, worktree, ending == TurnEnding::Completed).await {
             Ok(work) => {
                 (ended.committed, ended.diffstat) = (Some(work.is_new), Some(work.diffstat))
             }
-            Err(error) => ended.diffstat = Some(format!("not committed, since {}", error.message)),
+            Err(error) => {
+                // An older hub reads only the diffstat.
+                ended.diffstat = Some(format!("not committed, since {}", error.message));
+                ended.commit_problem = Some(error.message);
+            }
         }
     }
     ended.origin = Some(folder::origin(&runner.binding.cwd)).filter(|it| it.check().is_ok());
@@ -46,7 +50,18 @@ pub async fn run(runner: &Runner, turn: &Turn) -> (EndTurn, Vec<ReportUsage>) {
 }
 
 /// Git can be made to hang, as by a pipe named `.gitignore`, and must not keep a turn from ending.
-async fn commit(runner: &Runner, turn: &Turn, worktree: &Worktree) -> Result<Work> {
+async fn commit(
+    runner: &Runner,
+    turn: &Turn,
+    worktree: &Worktree,
+    has_completed: bool,
+) -> Result<Work> {
+    let missing = lock(&runner.inherited).missing();
+    if let Some(name) = missing.iter().find(|name| is_git_setting(name)) {
+        let cause =
+            format!("{name}, which can name ignore rules, was lost when the daemon restarted");
+        return Err(Error::new(Code::MissingAuthToken, cause));
+    }
     let (mut vars, mark) = (lock(&runner.inherited).vars(), runner.mark());
     vars.insert(RUN_VAR.into(), mark.clone());
     let stopped = async {
@@ -54,7 +69,7 @@ async fn commit(runner: &Runner, turn: &Turn, worktree: &Worktree) -> Result<Wor
         sleep(STOP_GRACE).await;
     };
     // It outlives the race, so that Git gets SIGTERM first and removes its lock.
-    let mut committing = std::pin::pin!(worktree.commit(turn, &vars));
+    let mut committing = std::pin::pin!(worktree.commit(turn, has_completed, &vars));
     tokio::select! {
         work = &mut committing => return work,
         _ = timeout(COMMIT_TIMEOUT, stopped) => {}
@@ -74,6 +89,7 @@ pub fn ended(turn: &Turn, ending: TurnEnding, problem: Option<String>) -> EndTur
         output: String::new(),
         diffstat: None,
         committed: None,
+        commit_problem: None,
         origin: None,
     }
 }

@@ -1,18 +1,19 @@
 //! The operations that start and stop spawned agents.
 
 use crewline_protocol::ops::{
-    Enlist, Identify, Mode, Op, Phase, RemoveAgent, SpawnAgent, Spawned, StopAgent, Stopped,
-    to_json,
+    Enlist, Identify, Mode, Op, Phase, SpawnAgent, Spawned, StopAgent, Stopped, to_json,
 };
-use crewline_protocol::{Acting, Call, ClientKind, Code, Error, Result, Who, choice};
+use crewline_protocol::{Call, ClientKind, Code, Error, Result, choice};
 use serde_json::Value;
 
 use super::Record;
+use super::rollback::Starting;
 use crate::calls::Asker;
-use crate::headless::worktree::Source;
+use crate::headless::worktree::{self, Source};
 use crate::headless::{self, Binding, adapter};
+use crate::process::Vars;
 use crate::wire::Via;
-use crate::{Station, files, folder};
+use crate::{Station, folder, lock};
 
 impl Station {
     pub(crate) async fn spawn_agent(
@@ -69,79 +70,98 @@ impl Station {
             return Err(Error::new(Code::Usage, cause).hint("Leave the worktree out."));
         }
 
-        let _spawning = self.spawns.spawning.lock().await;
-        let mut source = None;
+        let (spawns, home) = (&self.spawns, &self.spawns.way_back.home);
+        let _spawning =
+            if in_worktree { &spawns.changing_worktrees } else { &spawns.spawning }.lock().await;
+        let (mut source, mut taken) = (None, Vec::new());
         if in_worktree {
-            source = Some(Source::at(&cwd, &vars).await?);
+            taken.clone_from(&source.insert(Source::at(&cwd, home, &vars).await?).taken);
             let team = self.ask_for(asker, Identify::default()).await?.team;
-            files::make_private(&self.spawns.way_back.home.worktrees())?;
-            cwd = folder::resolved(&self.spawns.way_back.home.worktrees()).join(team.as_str());
+            if asked.name.is_none() {
+                let folders = worktree::folders_in(home, &team).into_iter();
+                taken.extend(folders.filter_map(|it| Some(it.file_name()?.to_str()?.to_owned())));
+            }
+            crate::files::make_private(&home.worktrees())?;
+            cwd = folder::resolved(&home.worktrees()).join(team.as_str());
         }
-        let (model, taken) = (asked.model.clone(), source.as_ref().map(|it| it.taken.clone()));
-        let cwd = cwd.to_string_lossy().into_owned();
-        let mut input =
-            to_json(Enlist { asked, is_stand_in, cwd, taken: taken.unwrap_or_default() });
-        (input["team"], input["key"]) = (asker.team.clone().into(), key.clone());
-        let enlisted =
-            self.hub.call(Call { op: Enlist::NAME, input, acting: asker.acting.clone() }).await?;
-        let enlisted: Option<Spawned> =
-            serde_json::from_value(enlisted.output).map_err(Error::internal)?;
-        let Some(mut spawned) = enlisted else { return Ok(None) };
-        if self.spawns.record(spawned.agent_id)?.is_some() {
+        let (model, cwd) = (asked.model.clone(), cwd.to_string_lossy().into_owned());
+        let enlist = Enlist { asked, is_stand_in, cwd, taken };
+        let Some(mut spawned) = self.enlist(asker, enlist, key, &vars).await? else {
+            return Ok(None);
+        };
+        let (agent, team) = (spawned.agent_id, spawned.team.clone());
+        if spawns.record(agent)?.is_some() {
             // A retry of a call that was done.
             return Ok(Some(spawned));
         }
 
-        let mut record = Record {
-            agent: spawned.agent_id,
-            team: spawned.team.clone(),
-            binding: Binding {
-                client,
-                mode,
-                cwd: spawned.cwd.clone().into(),
-                model,
-                phase,
-                timeout: None,
-                worktree: None,
-                include_cross_owner: None,
-            },
-            inherited: self.inherit(client, &vars, &spawned.team)?,
-            pane: None,
+        let mut binding = Binding {
+            client,
+            mode,
+            cwd: spawned.cwd.clone().into(),
+            model,
+            phase,
+            timeout: None,
+            worktree: None,
+            include_cross_owner: None,
         };
-        let mut worktree = None;
+        let mut starting =
+            Starting { agent, team: team.clone(), name: spawned.name.clone(), worktree: None };
         let start = async {
+            let inherited = self.inherit(client, &vars, &team)?;
             if let Some((source, branch)) = source.zip(spawned.branch.as_ref()) {
-                worktree = Some(source.branch_off(branch, &record.binding.cwd, &vars).await?);
-                record.binding.worktree.clone_from(&worktree);
+                starting.worktree = Some(source.plan(branch, &binding.cwd)?);
             }
+            spawns.begin(&starting)?;
+            if let Some(plan) = &starting.worktree {
+                binding.worktree = Some(plan.carry_out(&vars).await?);
+            }
+            let record = Record { agent, team, binding, inherited, pane: None };
             if in_pane {
-                return self.show_in_a_pane(asker, &spawned.name, record).await.map(Some);
+                let pane = self.show_in_a_pane(asker, &spawned.name, record).await?;
+                return spawns.finish(&starting).map(|()| Some(pane));
             }
-            self.spawns.save(&record)?;
-            self.spawns.run(record).await.map(|()| None)
+            spawns.save(&record)?;
+            // Before its first turn can start, since a rollback is only for an agent that never ran.
+            spawns.finish(&starting)?;
+            spawns.run(record).await.map(|()| None)
         };
         match start.await {
             Ok(pane) => spawned.pane = pane,
             Err(error) => {
-                let owner = Asker {
-                    acting: Acting::new(Who::Owner),
-                    team: Some(spawned.team.to_string()),
-                    ..asker.clone()
-                };
-                let _ = self
-                    .ask_for(
-                        &owner,
-                        RemoveAgent { name: spawned.name.to_string(), ..RemoveAgent::default() },
-                    )
-                    .await;
-                self.spawns.forget(spawned.agent_id).await;
-                if let Some(worktree) = worktree {
-                    let _ = worktree.remove(&vars).await;
+                if let Err(error) = spawns.roll_back(starting, &vars).await {
+                    tracing::warn!(%agent, %error, "a failed spawn was not rolled back");
                 }
                 return Err(error);
             }
         }
         Ok(Some(spawned))
+    }
+
+    /// Has the hub make the agent. A retry of a spawn that was rolled back gets a new one.
+    async fn enlist(
+        &self,
+        asker: &Asker,
+        enlist: Enlist,
+        key: &Value,
+        vars: &Vars,
+    ) -> Result<Option<Spawned>> {
+        let mut input = to_json(enlist);
+        (input["team"], input["key"]) = (asker.team.clone().into(), key.clone());
+        loop {
+            let call =
+                Call { op: Enlist::NAME, input: input.clone(), acting: asker.acting.clone() };
+            let enlisted: Option<Spawned> =
+                serde_json::from_value(self.hub.call(call).await?.output)
+                    .map_err(Error::internal)?;
+            let Some(agent) = enlisted.as_ref().map(|it| it.agent_id) else { return Ok(None) };
+            self.spawns.roll_back_if_unfinished(agent, vars).await?;
+            if !lock(&self.spawns.rolled_back).contains(&agent) {
+                return Ok(enlisted);
+            }
+            // Every retry derives the same key, so the spawn still happens at most once.
+            input["key"] = format!("in-place-of-{agent}").into();
+        }
     }
 
     pub(crate) async fn stop_agent(&self, asker: &Asker, input: StopAgent) -> Result<Stopped> {

@@ -4,9 +4,10 @@ mod calls;
 mod inheritance;
 mod pane;
 mod removal;
+mod rollback;
 mod stand_in;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
@@ -15,6 +16,7 @@ use serde::{Deserialize, Serialize};
 use tokio_util::task::TaskTracker;
 
 use crate::files;
+use crate::headless::worktree;
 use crate::headless::{Binding, Identity, Inherited, News, Parting, Runner, Start, State, WayBack};
 use crate::link::HubLink;
 use crate::lock;
@@ -43,6 +45,10 @@ pub struct Spawns {
     tasks: TaskTracker,
     /// Held from an agent's making until it has its seat, since a label with no seat is free.
     spawning: tokio::sync::Mutex<()>,
+    /// Held while a worktree is made or removed. That can be slow, so no other spawn waits for it.
+    changing_worktrees: tokio::sync::Mutex<()>,
+    /// The agents whose spawn was rolled back. The hub still gives them to a retry of that call.
+    rolled_back: Mutex<HashSet<AgentId>>,
 }
 
 impl Spawns {
@@ -57,24 +63,46 @@ impl Spawns {
             .runs()
             .join(paired.map(|it| it.to_string()).unwrap_or_default())
             .join("spawned");
-        let (runners, tasks, spawning) = Default::default();
-        Self { link, way_back, dirs, is_dry_run, runners, tasks, spawning }
+        let (runners, tasks, spawning, changing_worktrees, rolled_back) = Default::default();
+        Self {
+            link,
+            way_back,
+            dirs,
+            is_dry_run,
+            runners,
+            tasks,
+            spawning,
+            changing_worktrees,
+            rolled_back,
+        }
     }
 
     /// Goes on with the runs that the last daemon had.
     pub async fn restore(&self) {
-        let entries = std::fs::read_dir(&self.dirs).into_iter().flatten().flatten();
-        for agent in entries.filter_map(|entry| AgentId::parse(entry.file_name().to_str()?)) {
-            let restored = match self.record(agent) {
-                Ok(Some(record)) if record.pane.is_none() => self.run(record).await,
-                other => other.map(drop),
-            };
+        worktree::empty_trash(&self.way_back.home);
+        for agent in self.agents() {
+            let restored = self.restore_one(agent).await;
             match restored {
                 Err(error) if error.code == Code::UnknownRecipient => self.forget(agent).await,
                 Err(error) => tracing::warn!(%agent, %error, "a spawned agent was not restored"),
                 Ok(()) => {}
             }
         }
+    }
+
+    async fn restore_one(&self, agent: AgentId) -> Result<()> {
+        self.roll_back_if_unfinished(agent, &crate::headless::own_vars()).await?;
+        let Some(record) = self.record(agent)? else { return Ok(()) };
+        if let Some(Err(error)) = record.binding.worktree.as_ref().map(|it| it.ensure_record()) {
+            tracing::warn!(%agent, %error, "a worktree's record was not written");
+        }
+        if record.pane.is_none() { self.run(record).await } else { Ok(()) }
+    }
+
+    /// The agents that have a folder here.
+    fn agents(&self) -> Vec<AgentId> {
+        let entries = std::fs::read_dir(&self.dirs).into_iter().flatten().flatten();
+        entries.filter_map(|entry| AgentId::parse(entry.file_name().to_str()?)).collect()
     }
 
     async fn run(&self, Record { agent, team, binding, inherited, .. }: Record) -> Result<()> {

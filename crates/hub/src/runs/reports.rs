@@ -1,0 +1,134 @@
+//! What a spawner is told of a turn's work: whether it is finished, and whether it is committed.
+
+use crewline_protocol::ops::EndTurn;
+use crewline_protocol::{AgentId, Result};
+
+use super::notices;
+use crate::clock::{Ids, Millis};
+use crate::context::Work;
+use crate::store::{AgentKind, Runner};
+use crate::tasks;
+
+const NOT_COMMITTED: &str = "not committed, since ";
+
+/// What is known of a turn that is ending, beyond what its runner's row says.
+pub struct Report {
+    started_at: Millis,
+    /// Who asked the question that its last message answers.
+    asker: Option<AgentId>,
+    has_committed: bool,
+    /// Its changes differ from those of the last report, as when it wrote only ignored files.
+    has_new_changes: bool,
+    has_commit_problem: bool,
+    message: Option<String>,
+}
+
+/// What a completed turn did with its mail.
+pub struct Mail {
+    /// It has no question left to answer.
+    pub is_settled: bool,
+    /// Its last message was sent as an answer.
+    pub has_answered: bool,
+}
+
+impl Report {
+    /// Records the turn's changes on `runner`, which the caller saves.
+    pub fn new(work: &Work, runner: &mut Runner, ended: &EndTurn) -> Result<Self> {
+        // After an outage the seat is newer than the turn.
+        let seat_time = super::seat_of(work, runner.agent_id)?.map_or(work.now, |it| it.state_at);
+        let question = runner.question_id.map(|id| work.delivery(id, runner.agent_id));
+        let problem = ended.commit_problem.as_ref().map(|why| format!("{NOT_COMMITTED}{why}"));
+        let changes = problem.or(ended.diffstat.clone());
+        let has_new_changes =
+            changes.as_ref().is_some_and(|it| it != "none") && changes != runner.diffstat;
+        runner.diffstat = changes.or(runner.diffstat.take());
+        Ok(Self {
+            started_at: Ids::time_of(ended.turn.0).min(seat_time),
+            asker: question.transpose()?.flatten().map(|question| question.sender_id),
+            has_committed: ended.committed == Some(true),
+            has_new_changes,
+            has_commit_problem: ended.commit_problem.is_some(),
+            message: ended.last_message.clone().filter(|message| !message.trim().is_empty()),
+        })
+    }
+
+    pub fn add_to_task_notes(&self, work: &Work, runner: &Runner) -> Result<()> {
+        let is_about_tasks =
+            self.asker.is_none() || runner.errand && self.asker == runner.spawner_id;
+        self.message.iter().try_for_each(|message| {
+            tasks::reports::keep_last_message(
+                work,
+                runner,
+                self.started_at,
+                message,
+                is_about_tasks,
+            )
+        })
+    }
+
+    /// Reports a completed turn, if it has any news. `denial` is a permission that it was denied.
+    pub fn send(
+        &self,
+        work: &Work,
+        runner: &mut Runner,
+        mail: Mail,
+        denial: Option<&str>,
+    ) -> Result<()> {
+        let tasks = tasks::reports::progress(work, runner, self.started_at)?;
+        let was_due = mail.is_settled && (runner.errand || tasks.has_changed);
+        let is_finished = mail.is_settled && (runner.errand || tasks.has_finished_one);
+        runner.errand &= !mail.is_settled || tasks.has_work_left || self.has_commit_problem;
+        let shortfall = tasks.shortfall();
+        let denial = denial
+            .map(|cause| format!("has ended a turn in which it was denied a permission ({cause})"));
+        let needs_help =
+            denial.is_some() || self.has_commit_problem || was_due && shortfall.is_some();
+        let what = match (denial, shortfall.filter(|_| was_due)) {
+            (Some(denial), Some(shortfall)) => format!("{denial}, and {shortfall}"),
+            (Some(denial), None) => denial,
+            _ if self.has_commit_problem => "has ended a turn whose work is not committed".into(),
+            (None, Some(shortfall)) => shortfall,
+            _ if is_finished => "has finished".into(),
+            _ if self.has_committed => "has committed work".into(),
+            _ if self.has_new_changes => "has ended a turn".into(),
+            _ => return Ok(()),
+        };
+        // A person is alerted to the answer already.
+        let wakes = needs_help
+            || mail.is_settled && !(mail.has_answered && notices::is_the_owners(work, runner)?);
+        let message = self.message.as_deref().filter(|_| !mail.has_answered);
+        if let Some(spawner) = notices::spawner(runner) {
+            notices::tell_quoting(work, runner, spawner, (&what, message), wakes)?;
+        }
+        if self.has_commit_problem {
+            self.warn_others(work, runner, &what)?;
+        }
+        Ok(())
+    }
+
+    /// The asker was given an answer that says the work is done, and the owner may be the only help.
+    fn warn_others(&self, work: &Work, runner: &Runner, what: &str) -> Result<()> {
+        let owner = work.agent(runner.agent_id)?.owner_id;
+        let other = match (self.asker, notices::spawner(runner)) {
+            (Some(asker), spawner) => Some(asker).filter(|it| spawner != Some(*it)),
+            (None, None) => Some(work.standing_agent(owner, AgentKind::Human)?.id),
+            (None, Some(_)) => None,
+        };
+        other
+            .into_iter()
+            .try_for_each(|to| notices::tell_quoting(work, runner, to, (what, None), true))
+    }
+
+    /// Reports a failed commit after a turn that was interrupted, which has no other notice.
+    pub fn send_if_uncommitted(&self, work: &Work, runner: &Runner) -> Result<()> {
+        if !self.has_commit_problem || !self.has_new_changes {
+            return Ok(());
+        }
+        notices::tell_whoever_can_help(work, runner, "has work that is not committed", &[])
+    }
+}
+
+/// "not committed, since …", if the agent's latest commit failed.
+pub fn uncommitted(runner: &Runner) -> Option<&str> {
+    runner.diffstat.as_deref().filter(|changes| changes.starts_with(NOT_COMMITTED))
+}

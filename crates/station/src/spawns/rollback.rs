@@ -1,0 +1,68 @@
+//! Undoing a spawn that failed, or that the daemon did not live to finish.
+
+use crewline_protocol::ops::{GetRunner, RemoveAgent};
+use crewline_protocol::{Acting, AgentId, Class, Name, Result, Who};
+use serde::{Deserialize, Serialize};
+
+use super::Spawns;
+use crate::headless::worktree::Plan;
+use crate::link::Hub;
+use crate::process::Vars;
+use crate::{files, lock};
+
+/// It is in an agent's folder from when the hub has made the agent until the agent can run.
+const JOURNAL: &str = "starting.json";
+
+/// What a spawn that is under way may have made.
+#[derive(Serialize, Deserialize)]
+pub struct Starting {
+    pub agent: AgentId,
+    pub team: Name,
+    pub name: Name,
+    pub worktree: Option<Plan>,
+}
+
+impl Spawns {
+    pub(super) fn begin(&self, starting: &Starting) -> Result<()> {
+        files::make_private(&self.dir(starting.agent))?;
+        files::save(&self.dir(starting.agent).join(JOURNAL), starting)
+    }
+
+    pub(super) fn finish(&self, starting: &Starting) -> Result<()> {
+        files::remove_all(&self.dir(starting.agent).join(JOURNAL))
+    }
+
+    pub(super) async fn roll_back_if_unfinished(&self, agent: AgentId, vars: &Vars) -> Result<()> {
+        match files::load(&self.dir(agent).join(JOURNAL))? {
+            Some(starting) => self.roll_back(starting, vars).await,
+            None => Ok(()),
+        }
+    }
+
+    /// If this fails too, the journal stays, and the next daemon tries again.
+    pub(super) async fn roll_back(&self, mut starting: Starting, vars: &Vars) -> Result<()> {
+        let agent = starting.agent;
+        // The journal is gone if it was the runner that failed to start. Disk space may be too.
+        let _ = self.begin(&starting);
+        self.end_pane(agent).await;
+        if let Some(plan) = starting.worktree.take() {
+            if let Err(error) = plan.undo(vars).await {
+                tracing::warn!(%agent, %error, "a failed spawn's worktree was not removed");
+            }
+            // Another agent may have that folder by the next try.
+            let _ = self.begin(&starting);
+        }
+        let hub = Hub::new(self.link.clone(), self.way_back.home.device_id()?);
+        let (owner, name) =
+            (Acting::new(Who::Owner), format!("{}/{}", starting.team, starting.name));
+        match hub.ask_as(owner.clone(), GetRunner { name: name.clone() }).await {
+            Ok(view) if view.agent_id == agent => {
+                hub.ask_as(owner, RemoveAgent { name, ..RemoveAgent::default() }).await?;
+            }
+            Err(error) if error.code.class() != Class::NotFound => return Err(error),
+            _ => {}
+        }
+        lock(&self.rolled_back).insert(agent);
+        files::remove_all(&self.dir(agent))
+    }
+}

@@ -1,0 +1,145 @@
+//! Spawns and turns that fail or are interrupted.
+
+use std::fs;
+
+use crewline_rig::{Gate, Signal, alive, eventually, signal, tool};
+
+use super::*;
+use crate::headless::{
+    later_answer, post_question, release, runner, turn_processes, wait_until_held,
+};
+use crate::real::{Client, installed_to};
+
+const SPAWN: [&str; 6] = ["spawn", "claude", "--name", "ann", "--write", "--worktree"];
+
+fn kill_daemon(world: &World) {
+    let daemon = world.daemon_pid();
+    signal(daemon, Signal::KILL);
+    eventually("the daemon to die", || !alive(daemon));
+}
+
+/// Has Git run `script` as it checks a file out.
+fn filter_checkouts(world: &World, script: &str) {
+    let setup = format!(
+        "mkdir -p .git/info; echo '* filter=own' > .git/info/attributes
+        git config filter.own.smudge '{script}'; git config filter.own.clean cat
+        git config filter.own.required true"
+    );
+    in_repo(world, &setup);
+}
+
+const HOLD: &str = "touch ~/held; while [ ! -e ~/go ]; do sleep 0.02; done; cat";
+
+#[test]
+fn a_spawn_that_is_killed_with_its_daemon_leaves_nothing() {
+    let world = world();
+    filter_checkouts(&world, HOLD);
+    let spawning = world.crewline(SPAWN).spawn();
+    wait_until_held(&world);
+    spawning.kill();
+    kill_daemon(&world);
+    assert_eq!(world.names(), [""; 0]);
+    assert_nothing_is_left(&world);
+    release(&world);
+    world.json(SPAWN);
+}
+
+#[test]
+fn a_spawn_that_outlives_its_daemon_is_done_by_the_next() {
+    let world = world();
+    filter_checkouts(&world, HOLD);
+    let spawning = world.crewline(SPAWN).spawn();
+    wait_until_held(&world);
+    kill_daemon(&world);
+    release(&world);
+    spawning.wait().ok();
+    assert_has(turn(&world, "ann", [write("made", "1\n")]), "Changes: 1 file changed");
+    world.json(["rm", "ann", "--worktree", "--force"]);
+    assert_nothing_is_left(&world);
+}
+
+#[test]
+fn a_spawn_that_fails_leaves_nothing_and_deletes_nothing_that_was_there() {
+    let world = world();
+    filter_checkouts(&world, "false");
+    assert_error(&world.crewline(SPAWN).arg("--json").run().error(), "git_failed");
+    assert_nothing_is_left(&world);
+
+    filter_checkouts(&world, "cat");
+    sh(
+        &world,
+        world.crewline_home(),
+        "mkdir -p worktrees/api/ann; echo 1 > worktrees/api/ann/notes",
+    );
+    assert_error(&world.crewline(SPAWN).arg("--json").run().error(), "branch_exists");
+    assert_eq!(in_repo(&world, "git branch --list 'crewline/*'"), "");
+    fs::remove_file(world.crewline_home().join("worktrees/api/ann/notes")).unwrap();
+    fs::remove_dir(world.crewline_home().join("worktrees/api/ann")).unwrap();
+    world.json(SPAWN);
+}
+
+#[test]
+fn a_worker_that_is_stopped_and_resumed_still_has_its_task() {
+    let world = world();
+    let (model, gate) = (world.claude_model(), Gate::new());
+    let task = text(&world.json(["task", "add", "Write it"])["id"]);
+    model.when("has given you the task", [say("too late").after(&gate)]);
+    world.crewline(SPAWN).args(["--task", &task]).run().ok();
+    gate.wait_reached();
+    world.json(["stop", "ann"]);
+
+    let done = tool("task_update", json!({ "id": task, "lease": 1, "status": "done" }));
+    model.when("is a replay", [done, say("over")]);
+    world.json(["resume", "ann"]);
+    eventually("the report", || notices(&world.log()).contains("Its last message"));
+    assert_eq!(world.json(["task", "list"])["tasks"][0]["status"], "done");
+}
+
+#[test]
+fn a_worker_that_is_opened_in_a_window_keeps_its_worktree_and_its_task() {
+    let world = installed_to(&[Client::Claude]);
+    let task = text(&world.json(["task", "add", "Write it"])["id"]);
+    world.claude_model().when("has given you the task", [say("half-way")]);
+    world.crewline(SPAWN).args(["--task", &task]).run().ok();
+    eventually("its turn", || notices(&world.log()).contains("which it still holds"));
+
+    let shell = world.shell();
+    shell.submit("crewline open ann");
+    shell.wait_for("half-way");
+    eventually("the window to join", || world.agent("ann")["state"] == "idle");
+    assert_removal_refused(&world, "ann", "open in a window");
+    shell.submit("/exit");
+    eventually("the window to close", || runner(&world, "ann")["is_lent"] == false);
+    assert_has(turn(&world, "ann", []), "which it still holds");
+    assert_eq!(world.json(["task", "list"])["tasks"][0]["lease"], 1);
+}
+
+#[test]
+fn a_turn_that_ends_on_a_full_disk_is_not_run_again() {
+    for daemon_survives in [true, false] {
+        let world = world();
+        let (model, gate) = (world.claude_model(), Gate::new());
+        model.when("paid-for-once", [say("the-answer").after(&gate)]);
+        world.json(["spawn", "claude", "--name", "ann"]);
+        let id = post_question(&world, "ann", "paid-for-once");
+        gate.wait_reached();
+        let pid = world.daemon_pid().to_string();
+        let limit = |bytes: &str| {
+            world.command("prlimit").args(["--pid", &pid, &format!("--fsize={bytes}:")]).run().ok();
+        };
+        limit("0");
+        gate.open();
+        eventually("the turn to end", || {
+            turn_processes(&world).is_empty() && world.json(["status"])["in_turn"] != true
+        });
+
+        if daemon_survives {
+            limit("unlimited");
+            assert_eq!(later_answer(&world, &id), "the-answer");
+        } else {
+            kill_daemon(&world);
+        }
+        world.wait_for_receipt(&id, "done");
+        assert_eq!(model.count(), 1);
+    }
+}
