@@ -248,6 +248,10 @@ impl Station {
                 self.before_resuming(asker, &parse_input(&call.input)?).await?;
                 self.hub.call(call).await
             }
+            OpName::TaskUpdate => {
+                self.before_updating_task(asker, &call.input).await?;
+                self.hub.call(call).await
+            }
             OpName::RemoveAgent => self.remove_agent(asker, call).await,
             OpName::SendMessage => match self.hub.call(call.clone()).await {
                 // A window that opened a moment ago may not have been noticed. Looking first would

@@ -6,6 +6,7 @@ mod pane;
 mod removal;
 mod rollback;
 mod stand_in;
+mod window_tasks;
 
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;

@@ -151,7 +151,9 @@ impl Station {
     async fn check_unused(&self, asker: &Asker, target: &Target, path: &Path) -> Result<()> {
         let Target { team, name, runner, .. } = target;
         if runner.as_ref().is_some_and(|it| it.is_lent) {
-            return Err(in_use(format!("{name} is open in a window"), "Close that window."));
+            let hint =
+                format!("Close that window. If there is none, run `crewline resume {name}`.");
+            return Err(in_use(format!("{name} is open in a window"), &hint));
         }
         let in_team = Asker { team: Some(team.to_string()), ..asker.clone() };
         let agents = match self.ask_for(&in_team, ListAgents {}).await {

@@ -108,6 +108,14 @@ fn a_worker_that_is_opened_in_a_window_keeps_its_worktree_and_its_task() {
     shell.wait_for("half-way");
     eventually("the window to join", || world.agent("ann")["state"] == "idle");
     assert_removal_refused(&world, "ann", "open in a window");
+    sh(&world, world.crewline_home(), "echo 1 > worktrees/api/ann/draft");
+    // By its full name, since the conversation also mentions the headless turn's tool.
+    let input = json!({ "id": task, "lease": 1, "status": "done" });
+    let done = native("mcp__plugin_crewline_crewline__task_update", input);
+    world.claude_model().when("finish-it", [done, say("was-refused")]);
+    shell.submit("finish-it");
+    world.claude_model().wait_for("Commit them, and then set the task to done");
+    shell.wait_for("was-refused");
     shell.submit("/exit");
     eventually("the window to close", || runner(&world, "ann")["is_lent"] == false);
     assert_has(turn(&world, "ann", []), "which it still holds");

@@ -84,16 +84,7 @@ impl Worktree {
                 let cause = format!("{} is a repository of its own", self.path.join(dir).display());
                 return Err(unsaved(cause).hint("Move it elsewhere, or delete it with --force."));
             }
-            let status = [
-                "status",
-                "--porcelain",
-                "-z",
-                "--no-renames",
-                "--untracked-files=no",
-                "--ignore-submodules=all",
-            ];
-            let status = git.bytes(&status, &[]).await?;
-            changed.extend(entries(&status).filter_map(|entry| entry.get(3..)).map(as_path));
+            changed.extend(self.modified(vars).await?);
             changed.extend(self.hidden_edits(&index, vars).await?);
             changed.extend(
                 [untracked.to_commit, untracked.credentials, untracked.outside_links].concat(),
@@ -119,6 +110,26 @@ impl Worktree {
                 .hint("Push any commits made in the submodule, and then use --force."));
         }
         Ok(())
+    }
+
+    /// Refuses if it has changes that the commit after a headless turn would include.
+    pub async fn check_committed(&self, vars: &Vars) -> Result<()> {
+        let index = self.git(vars).index().await?;
+        let mut changed = self.modified(vars).await?;
+        changed.extend(self.untracked(&index, &[], vars).await?.to_commit);
+        if changed.is_empty() {
+            return Ok(());
+        }
+        let (path, files) = (self.path.display(), listed(&changed));
+        Err(unsaved(format!("{path} has changes that are not committed: {files}")))
+    }
+
+    /// The tracked files that differ from `HEAD`, staged or not.
+    async fn modified(&self, vars: &Vars) -> Result<Vec<PathBuf>> {
+        let status =
+            ["status", "--porcelain", "-z", "--no-renames", "-uno", "--ignore-submodules=all"];
+        let status = self.git(vars).bytes(&status, &[]).await?;
+        Ok(entries(&status).filter_map(|entry| entry.get(3..)).map(as_path).collect())
     }
 
     /// Edits to files that Git has been told not to watch.

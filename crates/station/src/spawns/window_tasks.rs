@@ -1,0 +1,40 @@
+//! Tasks that a worker finishes in a window, where no runner commits for it.
+
+use std::time::Duration;
+
+use crewline_protocol::ops::{Identify, Mode, TaskStatus};
+use crewline_protocol::{Code, Result, choice};
+use serde_json::Value;
+use tokio::time::timeout;
+
+use crate::Station;
+use crate::calls::Asker;
+
+/// The check must end well before its caller gives up on the call.
+const CHECK_TIMEOUT: Duration = Duration::from_secs(10);
+
+impl Station {
+    /// Refuses `done` from a window whose own worktree has uncommitted work, since that would wake
+    /// dependents before the work is on the branch.
+    pub(crate) async fn before_updating_task(&self, asker: &Asker, input: &Value) -> Result<()> {
+        let status = input["status"].as_str().map(|it| choice("status", it, TaskStatus::ALL));
+        if status != Some(Ok(TaskStatus::Done)) || asker.seat.is_none() {
+            return Ok(());
+        }
+        let Some(agent) = self.ask_for(asker, Identify::default()).await?.agent else {
+            return Ok(());
+        };
+        let binding = self.spawns.record(agent).ok().flatten().map(|record| record.binding);
+        let Some(worktree) = binding.filter(|it| it.mode == Mode::Write).and_then(|it| it.worktree)
+        else {
+            return Ok(());
+        };
+        match timeout(CHECK_TIMEOUT, worktree.check_committed(&asker.vars())).await {
+            Ok(Err(error)) if error.code == Code::UnsavedWork => {
+                Err(error.hint("Commit them, and then set the task to done."))
+            }
+            // A worktree that cannot be checked, as after a move, must not keep a task from ending.
+            _ => Ok(()),
+        }
+    }
+}
