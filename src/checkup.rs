@@ -74,7 +74,7 @@ pub async fn of_listener(client: &Client, was_running: bool) -> Result<Vec<Check
     let status = client.local.status(OpName::GetStatus).await?.unwrap_or_default();
     checks.push(listener(&status, was_running));
     for record in records {
-        let record = match record {
+        let mut record = match record {
             Ok(record) => record,
             Err(error) => {
                 checks.push(Check::of_error("binding", error));
@@ -85,9 +85,13 @@ pub async fn of_listener(client: &Client, was_running: bool) -> Result<Vec<Check
             status.bindings.iter().find(|it| (&it.team, &it.name) == (&record.team, &record.name));
         let binding = served.cloned().unwrap_or_else(|| record.listed(home));
         checks.extend([of_binding(&binding), queue(client, &binding).await]);
+        record.inherited.recover(&headless::own_vars());
+        checks.push(headless::check_account(&record.binding, &record.inherited, home).await);
+        record.inherited.fill_missing();
         for is_confined in [false].into_iter().chain(binding.include_cross_owner.then_some(true)) {
             checks.extend(
-                headless::check_commands(&record.binding, is_confined, &record.vars()).await,
+                headless::check_commands(&record.binding, is_confined, &record.inherited, home)
+                    .await,
             );
         }
     }

@@ -60,7 +60,7 @@ pub async fn run(
         Mode::Watch => Inherited::default(),
         _ => {
             let added = config::load(&home.config())?.config.list(Key::HeadlessEnv, Some(&team));
-            Inherited::of(binding.client, &headless::own_vars(), &added)?
+            Inherited::of(&binding, &headless::own_vars(), &added)?
         }
     };
     let identity = Identity {

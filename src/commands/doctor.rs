@@ -1,9 +1,10 @@
 use std::process::ExitCode;
 
-use crewline_protocol::ops::{CheckHub, HubChecked, ListAgents, OpName, Roster};
-use crewline_protocol::{ClientKind, Code, Error, Result};
+use crewline_protocol::ops::{CheckHub, HubChecked, ListAgents, Mode, OpName, Roster};
+use crewline_protocol::{ClientKind, Code, Error, Key, Result};
 use crewline_station::config;
 use crewline_station::doctor::{Check, Verdict};
+use crewline_station::headless::{self, Binding, Inherited};
 use crewline_station::install::{CLIENTS, Installer};
 use serde::Serialize;
 use serde_json::json;
@@ -46,6 +47,7 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<ExitCod
     for kind in CLIENTS.into_iter().filter(is_wanted) {
         let mut checks = installer.examine(kind, client.context.cwd.as_ref()).await;
         checks.extend(super::connect::check(&installer, kind).await);
+        checks.extend(headless_checks(kind, client).await);
         sections.push((kind.as_str(), kind.title(), checks));
     }
     if sections.len() == 1 {
@@ -69,6 +71,27 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<ExitCod
         })
     })?;
     Ok(if failures == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// The account that a headless turn would use here, and what an administrator's settings block.
+async fn headless_checks(kind: ClientKind, client: &Client) -> Vec<Check> {
+    let (vars, home) = (headless::own_vars(), &client.local.home);
+    let can_run = |mode: &Mode| headless::check(kind, *mode, &vars).is_ok();
+    let Some(mode) = [Mode::ReadOnly, Mode::Write].into_iter().find(can_run) else {
+        return Vec::new();
+    };
+    let binding = Binding::new(kind, mode, client.context.cwd.clone().into());
+    let added = config::load(&home.config()).map(|it| it.config.list(Key::HeadlessEnv, None));
+    match Inherited::of(&binding, &vars, &added.unwrap_or_default()) {
+        Err(error) => vec![Check::of_error("account", error)],
+        Ok(inherited) => {
+            let (account, policy) = tokio::join!(
+                headless::check_account(&binding, &inherited, home),
+                headless::check_policy(&binding, &inherited, home),
+            );
+            [vec![account], policy].concat()
+        }
+    }
 }
 
 async fn own_checks(client: &Client, installer: &Installer) -> Vec<Check> {

@@ -3,9 +3,9 @@ use std::process::ExitCode;
 
 use crewline_protocol::ops::{GetRunner, LendConversation, RunnerView};
 use crewline_protocol::{Code, Error, Result};
-use crewline_station::Home;
-use crewline_station::headless::{self, Binding, Window};
+use crewline_station::headless::{self, Binding, Inherited, Window};
 use crewline_station::listener::Record;
+use crewline_station::{Home, spawned_binding};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::client::Client;
@@ -32,15 +32,8 @@ pub async fn run(Args { name }: Args, client: &Client, output: &Output) -> Resul
     }
     let scratch =
         tempfile::tempdir().map_err(|cause| Error::file("create", &std::env::temp_dir(), cause))?;
-    let window = |view: &RunnerView| {
-        headless::window(
-            &binding,
-            view.conversation.as_deref(),
-            &headless::own_vars(),
-            scratch.path(),
-        )
-    };
-    window(&view)?;
+    let inherited = Inherited::of(&binding, &headless::own_vars(), &[])?;
+    headless::check_window(&binding, &inherited.vars())?;
     if !output.is_terminal {
         return Err(Error::new(Code::Usage, "`open` needs a terminal")
             .hint(format!("`crewline check {name}` prints its latest turn.")));
@@ -65,7 +58,9 @@ pub async fn run(Args { name }: Args, client: &Client, output: &Output) -> Resul
                 break view;
             }
         };
-        let mut window = window(&view)?;
+        let (conversation, home) = (view.conversation.as_deref(), &client.local.home);
+        let mut window =
+            headless::window(&binding, conversation, &inherited, home, scratch.path()).await?;
         // Not every client says which conversation it has resumed before it joins.
         window.vars.insert("CREWLINE_NAME".into(), view.name.to_string());
         window.vars.insert("CREWLINE_TEAM".into(), view.team.to_string());
@@ -86,16 +81,8 @@ fn terms(view: &RunnerView, home: &Home) -> Result<Binding> {
         )));
     }
     let bound = Record::all(home)?.into_iter().flatten().find(|it| it.is_of(view));
-    Ok(bound.map(|record| record.binding).unwrap_or_else(|| Binding {
-        client: view.client,
-        mode: view.mode,
-        cwd: view.cwd.clone().into(),
-        model: None,
-        phase: None,
-        timeout: None,
-        worktree: None,
-        include_cross_owner: None,
-    }))
+    let known = bound.map(|record| record.binding).or(spawned_binding(home, view.agent_id)?);
+    Ok(known.unwrap_or_else(|| Binding::new(view.client, view.mode, view.cwd.clone().into())))
 }
 
 async fn show(Window { program, args, vars }: Window, cwd: &Path) -> Result<ExitCode> {

@@ -5,7 +5,7 @@ use crewline_protocol::ops::{SpawnAgent, Spawned};
 
 use crate::client::Client;
 use crate::input::text_of;
-use crate::output::{BOLD, Output, short_path};
+use crate::output::{BOLD, Output, inert, short_path};
 
 /// Start a new agent, headless under the daemon or in a tmux pane
 ///
@@ -60,10 +60,12 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
         model: args.model,
         phase: args.phase,
     };
-    let (Spawned { name, client, mode, cwd, branch, pane, id, .. }, reply) =
+    let (Spawned { name, client, mode, cwd, branch, pane, id, account, .. }, reply) =
         client.call(asked).await?;
     output.show(&reply.output, || {
+        let uses = account.map(|account| inert(&format!("It uses {account}.")).to_string());
         if !output.is_terminal {
+            uses.iter().for_each(|uses| output.note(uses));
             return output.print(&name);
         }
         let place = pane.map_or("headless".into(), |pane| format!("in the pane {pane}"));
@@ -71,6 +73,7 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
         let (shown, title, cwd) = (output.paint(BOLD, &name), client.title(), short_path(cwd));
         output
             .print(format_args!("Spawned {shown}: {title}, {place}, {mode}, in {cwd}{branch}."))?;
+        uses.iter().try_for_each(|uses| output.print(uses))?;
         output.print(match id {
             Some(id) => format!(
                 "`crewline result {id} --wait 15m` waits for its answer, and \

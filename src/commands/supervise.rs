@@ -53,16 +53,7 @@ pub async fn run(args: Args, mut client: Client, output: &Output) -> Result<()> 
     // Its team is that of its own folder.
     client.context.cwd = cwd.to_string_lossy().into_owned();
     let (model, timeout) = (args.model, args.timeout);
-    let binding = Binding {
-        client: kind,
-        mode,
-        cwd,
-        model,
-        phase,
-        timeout,
-        worktree: None,
-        include_cross_owner: None,
-    };
+    let binding = Binding { model, phase, timeout, ..Binding::new(kind, mode, cwd) };
     let manner = Manner { cwd_is_default: args.cwd.is_none(), retry_failed: args.retry_failed };
     foreground::run(args.runner, binding, manner, &client, output).await
 }

@@ -43,27 +43,34 @@ fn dependencies_point_the_way_that_the_architecture_draws_them() {
     }
 }
 
-/// Asserts that some of the product's files hold one of `marks`, and that all of those are in `place`.
+/// Asserts that some of the product's files hold one of `marks`, and that all of those are in `places`.
 #[track_caller]
-fn assert_only_in(place: &str, marks: &[&str]) {
+fn assert_only_in(places: &[&str], marks: &[&str]) {
     let folders = ["src", "crates/protocol/src", "crates/hub/src", "crates/station/src"];
     let files = folders.iter().flat_map(|folder| sources(&path(folder)));
     let marked: Vec<_> =
         files.filter(|(_, text)| marks.iter().any(|it| text.contains(it))).collect();
     assert!(!marked.is_empty());
     for (file, _) in marked {
-        assert!(file.starts_with(path(place)), "{} holds one of {marks:?}", file.display());
+        assert!(
+            places.iter().any(|it| file.starts_with(path(it))),
+            "{} holds one of {marks:?}",
+            file.display()
+        );
     }
 }
 
 #[test]
 fn sql_stays_in_the_store() {
-    assert_only_in("crates/hub/src/store", &["\"SELECT ", "\"INSERT ", "\"UPDATE ", "\"DELETE "]);
+    // The second has a query for opencode's own database.
+    let places =
+        ["crates/hub/src/store", "crates/station/src/clients/opencode/headless/session.rs"];
+    assert_only_in(&places, &["\"SELECT ", "\"INSERT ", "\"UPDATE ", "\"DELETE "]);
 }
 
 #[test]
 fn what_differs_between_systems_stays_in_their_modules() {
-    assert_only_in("crates/station/src/platform", &["target_os", "\"/proc", "libc::"]);
+    assert_only_in(&["crates/station/src/platform"], &["target_os", "\"/proc", "libc::"]);
 }
 
 #[test]

@@ -92,25 +92,50 @@ pub fn label(
             )
         };
         if holder.as_ref().map_or(Ok(true), gives_way)? {
-            return grant(tx, (owner, team), &name, Naming::Automatic, agent, holder);
+            let agent = grant(tx, (owner, team), &name, Naming::Automatic, agent, holder)?;
+            return retire_stand_ins(tx, owner, team, client).map(|()| agent);
         }
     }
     Err(Error::internal("every numbered name is taken"))
 }
 
-/// Makes an agent under a client's own label, unless somebody has that.
+/// Makes a stand-in under a client's label or, if other stand-ins have that, the next free number.
+///
+/// Gives `None` if the label belongs to an agent that is not a stand-in.
 pub fn stand_in(
     tx: &Tx,
     owner: OwnerId,
     team: &Team,
     client: ClientKind,
 ) -> Result<Option<AgentId>> {
-    let (name, naming) = (client.label(), Naming::Automatic);
-    let holder = tx.member_named(team.id, &name)?;
-    let is_free = holder.as_ref().map_or(Ok(true), |holder| {
-        Ok::<_, Error>(tx.agent(holder.agent_id)?.owner_id == owner && is_free_label(tx, holder)?)
-    })?;
-    is_free.then(|| grant(tx, (owner, team), &name, naming, None, holder)).transpose()
+    for (index, name) in client.label().numbered().enumerate() {
+        let Some(holder) = tx.member_named(team.id, &name)? else {
+            return grant(tx, (owner, team), &name, Naming::Automatic, None, None).map(Some);
+        };
+        let is_own = tx.agent(holder.agent_id)?.owner_id == owner;
+        if is_own && is_free_label(tx, &holder)? {
+            return grant(tx, (owner, team), &name, Naming::Automatic, None, Some(holder))
+                .map(Some);
+        }
+        if index == 0 && !(is_own && is_a_stand_in(tx, &holder)?) {
+            break;
+        }
+    }
+    Ok(None)
+}
+
+/// Ends an owner's stand-ins for a client once a window has its label, since nobody will ask them.
+fn retire_stand_ins(tx: &Tx, owner: OwnerId, team: &Team, client: ClientKind) -> Result<()> {
+    for runner in tx.runners_in(team.id)? {
+        if runner.client == client
+            && tx.agent(runner.agent_id)?.owner_id == owner
+            && let Some(member) = tx.member(team.id, runner.agent_id)?
+            && is_a_stand_in(tx, &member)?
+        {
+            retire(tx, member)?;
+        }
+    }
+    Ok(())
 }
 
 /// Whether it runs headless under a label, which it gives up to whoever wants that.

@@ -165,6 +165,9 @@ codes! {
     ThreadIdRequired "thread_id_required" Usage "Call again with your own thread as `thread_id`; a command in it sees CODEX_THREAD_ID.";
     MissingAuthToken "missing_auth_token" Usage "Set that variable, and start the daemon by hand: `crewline daemon`.";
     NoReadOnlyMode "no_read_only_mode" Usage "Pass --write if it may edit files, or choose another client.";
+    AccountUnclear "account_unclear" Usage "Open the client in that folder, and sign in or choose its model there.";
+    CannotRestrict "cannot_restrict" Usage "Change the setting that it names, or choose another client.";
+    ClientFailed "client_failed" Failed "Run the client by hand in that folder, to see what is wrong.";
     CannotConfine "cannot_confine" Usage "Use Claude Code or Codex, in a folder that holds only what the sender may read.";
     NotARepository "not_a_repository" Usage "Run it in a Git repository that has a commit, or leave out the worktree.";
     TlsRequired "tls_required" Usage "Use TLS, or a tunnel to loopback. docs/sharing.md shows both.";

@@ -134,11 +134,7 @@ impl Station {
         self.tethers.note(peer.pid, op, &input, &acting);
         let wait = caller.seat.clone().and_then(|seat| seat.open_wait(op));
         let asker = Asker { acting, seat: caller.seat, ..asker };
-        let spawned =
-            match input["to"].as_str().filter(|_| op == OpName::Talk && op.writes_mail(&input)) {
-                Some(to) => self.stand_in_for(&asker, to).await?,
-                None => None,
-            };
+        let spawned = self.route_to_stand_in(&asker, op, &mut input).await?;
         Ok(Prepared { op, input, asker, wait, fallback, spawned })
     }
 

@@ -1,13 +1,14 @@
 //! The Crewline home, and the files in it.
 
-use std::fs::{self};
+use std::collections::BTreeSet;
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use crewline_protocol::{ClientKind, Code, DeviceId, Error, Result};
 
-use crate::Pairing;
 use crate::files::{make_private, read_optional, remove_all, write_private};
 use crate::signs::Signs;
+use crate::{Pairing, folder};
 
 const IGNORE_ALL: &str = "# Crewline's mail and token are never committed or attached.\n*\n";
 
@@ -109,6 +110,26 @@ impl Home {
 
     pub(crate) fn worktrees(&self) -> PathBuf {
         self.0.join("worktrees")
+    }
+
+    /// The paths to hide from an agent that works in `folder`: the whole home, or everything in it
+    /// but the agent's own worktree. Not every client can allow a path inside one that it denies.
+    pub(crate) fn hidden_from(&self, folder: &Path) -> Vec<PathBuf> {
+        let home = folder::resolved(&self.0);
+        let worktrees = Self(home.clone()).worktrees();
+        let folder = folder::resolved(folder);
+        // A worktree is `worktrees/TEAM/NAME`.
+        let Some(own) = folder.ancestors().find(|it| it.ancestors().nth(2) == Some(&worktrees))
+        else {
+            return vec![home];
+        };
+        let parents = own.ancestors().skip(1).take_while(|parent| parent.starts_with(&home));
+        let entries = parents.flat_map(fs::read_dir).flatten().flatten().map(|entry| entry.path());
+        // A file that holds a secret may be created while the turn runs.
+        let later = [self.token(), self.pairing(), self.sign_in_page(), self.connections()];
+        let later = later.iter().filter_map(|path| Some(home.join(path.file_name()?)));
+        let hidden: BTreeSet<_> = entries.chain(later).collect();
+        hidden.into_iter().filter(|path| !own.starts_with(path) && !path.is_symlink()).collect()
     }
 
     /// Makes the folder if need be, and keeps other users out of it.

@@ -40,6 +40,7 @@ mod socket;
 mod spawns;
 mod station;
 mod tethers;
+mod tls;
 mod tmux;
 mod tmux_team;
 pub mod version;
@@ -52,6 +53,7 @@ pub use crate::files::{is_executable, read_json, read_optional, write_private};
 pub use crate::home::Home;
 pub use crate::link::HubLink;
 pub use crate::paired::Pairing;
+pub use crate::spawns::spawned_binding;
 pub use crate::station::{Options, Station};
 
 /// Nothing here is left half-changed under a lock, so a panic elsewhere need not spread.

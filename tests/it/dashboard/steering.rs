@@ -141,7 +141,7 @@ fn a_draft_keeps_its_text_and_its_recipient_and_mail_is_read_by_opening_it() {
 #[test]
 fn a_turn_is_watched_stopped_and_resumed_and_a_spent_budget_is_raised() {
     let world = world();
-    let working = r#"echo '{"type":"item.completed","item":{"type":"agent_message","text":"Reading the parser"}}'"#;
+    let working = "say 'Reading the parser'";
     fake_codex(&world, &format!("begin; {working}; echo $$ > ~/pid; hold; finish Finished"));
     let _supervisor = Supervisor::start(supervise(&world, "codex"));
     let page = open(&world);

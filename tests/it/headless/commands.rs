@@ -3,26 +3,20 @@
 use crewline_protocol::ClientKind;
 use crewline_protocol::ops::Mode;
 use crewline_rig::{Model, World};
+use crewline_station::Home;
 use crewline_station::doctor::{Check, Verdict};
-use crewline_station::headless::{Binding, check_commands};
+use crewline_station::headless::{Binding, Inherited, check_commands};
 
 use super::vars_of;
 use crate::support::{assert_has, sh, world};
 
 fn checks(world: &World, client: ClientKind, mode: Mode, is_confined: bool) -> Vec<Check> {
-    let (cwd, model) = (world.repo(), Some("some/model".into()));
-    let binding = Binding {
-        client,
-        mode,
-        cwd,
-        model,
-        phase: None,
-        timeout: None,
-        worktree: None,
-        include_cross_owner: None,
-    };
+    let model = Some("scripted/scripted-model".into());
+    let binding = Binding { model, ..Binding::new(client, mode, world.repo()) };
+    let inherited = Inherited::of(&binding, &vars_of(world), &[]).unwrap();
+    let home = Home::locate(Some(world.crewline_home())).unwrap();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-    runtime.block_on(check_commands(&binding, is_confined, &vars_of(world)))
+    runtime.block_on(check_commands(&binding, is_confined, &inherited, &home))
 }
 
 fn verdicts(checks: &[Check]) -> Vec<(&str, Verdict)> {
@@ -74,21 +68,15 @@ fn hermes_and_openclaw_accept_their_commands() {
 #[test]
 fn what_a_client_lacks_is_named_with_a_remedy() {
     let world = world();
-    let help = |format: &str| {
-        let flags = "  --agent\n  -m, --model\n  --title\n  --fork  needs --session";
-        let help = format!("opencode run\n{flags}\n  --format [choices: \"{format}\"]");
-        world.add_script("opencode", &format!("echo '{help}'"));
-        checks(&world, ClientKind::Opencode, Mode::ReadOnly, false)
-    };
-    let found = help("json");
-    assert_eq!(verdicts(&found), [("create", Verdict::Ok), ("resume", Verdict::Failed)]);
-    assert_eq!(found[1].detail, "`opencode run --help` does not list --session");
-    assert_has(found[1].remedy.as_ref().unwrap(), "install opencode 1.");
-    assert_has(&help("text")[0].detail, "does not list --format json");
+    let help = "  --json\n  --message-file\n  -m, --model\n  --timeout  needs --session-key";
+    world.add_script("openclaw", &format!("echo '{help}'"));
+    let found = checks(&world, ClientKind::OpenClaw, Mode::Write, false);
+    assert_eq!(found[0].detail, "`openclaw agent --help` does not list --session-key");
+    assert_has(found[0].remedy.as_ref().unwrap(), "Upgrade OpenClaw");
 
-    world.add_script("hermes", "echo 'usage: hermes {chat,setup}'");
+    world.add_script("hermes", r#"read -r _; echo '{"id":1,"result":{"protocolVersion":1}}'"#);
     let found = checks(&world, ClientKind::Hermes, Mode::Write, false);
-    assert_has(&found[0].detail, "does not list `hermes acp`");
+    assert_has(&found[1].detail, "cannot load an earlier session");
     let found = checks(&world, ClientKind::Hermes, Mode::Write, true);
     assert_eq!(verdicts(&found), [("commands", Verdict::Failed)]);
     assert_has(&found[0].detail, "cannot be confined");
@@ -108,14 +96,14 @@ fn a_confined_codex_needs_a_login_that_is_not_in_the_keyring() {
 #[test]
 fn a_real_parser_names_the_flag_that_it_lacks() {
     for (client, flag) in
-        [(ClientKind::ClaudeCode, "--restricted"), (ClientKind::Codex, "--ignore-rules")]
+        [(ClientKind::ClaudeCode, "--restricted"), (ClientKind::Codex, "--strict-config")]
     {
         let (world, name) = (world(), client.label());
         let real = world.root().join("bin").join(name.as_str()).read_link().unwrap();
         let rename =
             format!(r#"for a; do shift; [ "$a" = {flag} ] && a=$a-x; set -- "$@" "$a"; done"#);
         world.add_script(name.as_str(), &format!("{rename}\nexec {} \"$@\"", real.display()));
-        let found = checks(&world, client, Mode::ReadOnly, false);
+        let found = checks(&world, client, Mode::ReadOnly, true);
         assert_eq!(verdicts(&found), [("create", Verdict::Failed), ("resume", Verdict::Failed)]);
         assert_has(&found[0].detail, flag);
     }

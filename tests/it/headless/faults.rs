@@ -47,7 +47,7 @@ fn h1_a_turn_whose_api_never_answers_is_ended_and_replayed() {
     let world = world();
     fake_codex(
         &world,
-        r#"begin; echo '{"type":"error","message":"Reconnecting"}'; hold; finish late"#,
+        r#"begin; notify error '"error":{"message":"Reconnecting"}'; hold; finish late"#,
     );
     let supervisor = Supervisor::start(supervise(&world, "codex").args(["--timeout", "2"]));
     let id = post_question(&world, "ann", "Anyone?");
@@ -193,8 +193,7 @@ fn a_conversation_is_resumed_by_its_id_in_its_own_folder() {
     supervisor.end();
     let _supervisor = Supervisor::start(supervise(&world, "codex").cwd(world.worktree("other")));
     assert_eq!(answer(&world, "ann", "And now?"), folder);
-    let arguments = fs::read_to_string(world.home().join("arguments")).unwrap();
-    assert!(arguments.ends_with("resume -- thread-1 -\n"), "{arguments}");
+    assert_eq!(each(&requests(&world, "thread/resume").into(), "threadId"), ["thread-1"]);
 }
 
 #[test]
@@ -222,13 +221,14 @@ fn a_turn_that_drops_its_token_is_still_not_the_owner() {
 }
 
 #[test]
-fn the_config_adds_to_the_variables_that_a_turn_gets() {
+fn a_turn_gets_its_callers_settings_and_only_the_secrets_that_it_needs() {
     let world = world();
-    fake_codex(&world, r#"begin; finish "$OPENAI_API_KEY,$BUILD_CACHE,$DATABASE_URL""#);
+    fake_codex(&world, r#"begin; finish "$OPENAI_API_KEY,$BUILD_TOKEN,$RUST_LOG,$DATABASE_URL""#);
     world.json(["config", "set", "headlessEnv", "BUILD_*"]);
     let command = supervise(&world, "codex").env("OPENAI_API_KEY", "key");
-    let _supervisor = Supervisor::start(command.env("BUILD_CACHE", "on").env("DATABASE_URL", "db"));
-    assert_eq!(answer(&world, "ann", "Well?"), "key,on,");
+    let command = command.env("BUILD_TOKEN", "added").env("RUST_LOG", "info");
+    let _supervisor = Supervisor::start(command.env("DATABASE_URL", "db"));
+    assert_eq!(answer(&world, "ann", "Well?"), "key,added,info,");
 }
 
 #[test]
@@ -269,24 +269,24 @@ fn hermes_is_resumed_by_the_id_that_its_last_turn_ended_with() {
     let world = world();
     world.add_script("hermes", r#"while read -r line; do
             printf '%s\n' "$line" >> ~/requests
-            id=$(printf '%s' "$line" | sed 's/.*"method":"\([^"]*\)".*/\1/')
+            id=${line#*'"id":'}; id=${id%%,*}
             update() { echo '{"method":"session/update","params":{"update":'"$1"'}}'; }
-            case $id in
-            session/new) result='{"sessionId":"first"}' ;;
-            session/prompt)
+            case $line in
+            *'"initialize"'*) result='{"protocolVersion":1}' ;;
+            *session/new*) result='{"sessionId":"first"}' ;;
+            *session/prompt*)
                 update '{"_meta":{"hermes":{"sessionProvenance":{"currentHermesSessionId":"second"}}}}'
-                update '{"sessionUpdate":"agent_message_chunk","content":{"text":"said"}}'
-                result='{"stopReason":"end_turn","usage":{}}' ;;
+                update '{"sessionUpdate":"agent_message_chunk","content":{"type":"text","text":"said"}}'
+                result='{"stopReason":"end_turn","usage":{"totalTokens":2,"inputTokens":1,"outputTokens":1}}' ;;
             *) result='{"modes":{}}' ;;
             esac
-            echo '{"id":"'"$id"'","result":'"$result"'}'
+            echo '{"id":'"$id"',"result":'"$result"'}'
         done"#);
     let _supervisor = Supervisor::start(supervise(&world, "hermes").arg("--write"));
     for question in ["One", "Two"] {
         assert_eq!(answer(&world, "ann", question), "said");
     }
-    let requests = fs::read_to_string(world.home().join("requests")).unwrap();
-    assert_has(requests.lines().find(|it| it.contains("session/load")).unwrap(), r#""second""#);
+    assert_eq!(requests(&world, "session/load")[0]["sessionId"], "second");
 }
 
 #[test]

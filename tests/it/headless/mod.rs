@@ -5,6 +5,7 @@ pub mod confined;
 mod contract;
 mod faults;
 mod gemini;
+mod parity;
 mod recipes;
 mod spawning;
 mod usage;
@@ -104,26 +105,45 @@ pub fn turn_processes(world: &World) -> Vec<(u32, String)> {
     described.filter(|(_, vars)| vars.contains("\0CREWLINE_RUN=") && vars.contains(&home)).collect()
 }
 
-/// Puts in Codex's place a script that runs `turn` with its prompt in `$prompt`.
+/// Puts in Codex's place an app-server that runs the shell code `turn` for each prompt.
 ///
-/// `begin` and `finish TEXT` print what Codex does. Each prompt is added to `~/prompts`.
+/// `begin`, `say TEXT` and `finish TEXT` print what Codex does. Every request is added to `~/requests`.
 pub fn fake_codex(world: &World, turn: &str) {
-    let script = r#"prompt=$(cat)
-printf '%s\n\f' "$prompt" >> ~/prompts
-echo "$*" >> ~/arguments
-turns=$(wc -l < ~/arguments)
-begin() { echo '{"type":"thread.started","thread_id":"thread-1"}'; }
+    let helpers = r#"reply() { echo '{"id":'"$id"',"result":'"$1"'}'; }
+notify() { echo '{"method":"'"$1"'","params":{"threadId":"thread-1",'"$2"'}}'; }
+begin() { reply '{}'; notify turn/started '"turn":{}'; }
+say() { notify item/completed '"item":{"type":"agentMessage","text":"'"$1"'"}'; }
 finish() {
-    echo '{"type":"item.completed","item":{"type":"agent_message","text":"'"$1"'"}}'
-    echo '{"type":"turn.completed","usage":{"input_tokens":'$((turns * 100))',"output_tokens":'$((turns * 10))'}}'
+    say "$1"
+    notify thread/tokenUsage/updated '"tokenUsage":{"total":1,"last":{"inputTokens":100,"outputTokens":10}}'
+    notify turn/completed '"turn":{"status":"completed"}'
+    finished=1
 }
 hold() { touch ~/held; while [ ! -e ~/go ]; do sleep 0.02; done; }"#;
-    world.add_script("codex", &format!("{script}\n{turn}"));
+    let server = r#"while IFS= read -r line; do
+    printf '%s\n' "$line" >> ~/requests
+    id=${line#*'"id":'}; id=${id%%,*}
+    case $line in
+    *'"method":"turn/start"'*)
+        turns=$(grep -c '"method":"turn/start"' ~/requests)
+        turn < /dev/null
+        [ "$finished" ] || exit 0 ;;
+    *'"method":"initialized"'*) ;;
+    *) reply '{"thread":{"id":"thread-1"},"activePermissionProfile":{"id":"crewline"}}' ;;
+    esac
+done"#;
+    world.add_script("codex", &format!("{helpers}\nturn() {{\n:\n{turn}\n}}\n{server}"));
+}
+
+/// The parameters of each request of one kind that a fake has been sent.
+pub fn requests(world: &World, method: &str) -> Vec<Value> {
+    let kept = fs::read_to_string(world.home().join("requests")).unwrap_or_default();
+    let all = kept.lines().filter_map(|line| line.parse::<Value>().ok());
+    all.filter(|it| it["method"] == method).map(|it| it["params"].clone()).collect()
 }
 
 pub fn prompts(world: &World) -> Vec<String> {
-    let kept = fs::read_to_string(world.home().join("prompts")).unwrap_or_default();
-    kept.split_terminator('\u{c}').map(str::to_owned).collect()
+    requests(world, "turn/start").iter().map(|it| text(&it["input"][0]["text"])).collect()
 }
 
 /// Waits until a fake's turn has reached `hold`.

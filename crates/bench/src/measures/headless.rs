@@ -19,9 +19,13 @@ const ROUNDS: Rounds = Rounds { warm_up: 10, measured: 100 };
 /// In Codex's place, since a real client's own start would hide ours. Its first act is to say so.
 const CLIENT: &str = r#"#!/bin/sh
 echo > "${0%/*}/started"
-cat > /dev/null
-echo '{"type":"thread.started","thread_id":"t"}'
-echo '{"type":"turn.completed"}'
+while IFS= read -r line; do
+    case $line in *'"id":'*) id=${line#*'"id":'} ;; *) continue ;; esac
+    echo '{"id":'"${id%%,*}"',"result":{"thread":{"id":"t"},"activePermissionProfile":{"id":"crewline"}}}'
+    case $line in *'"turn/start"'*)
+        echo '{"method":"turn/completed","params":{"threadId":"t","turn":{"status":"completed"}}}'
+    esac
+done
 "#;
 
 struct Supervisor(Child);

@@ -67,6 +67,7 @@ pub async fn enlist(cx: Cx, input: Enlist) -> Result<Option<Spawned>> {
                 branch,
                 pane,
                 id,
+                account: None,
                 hint,
             }))
         })

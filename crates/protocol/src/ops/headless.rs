@@ -72,15 +72,39 @@ pub struct Spawned {
     /// The question that holds its prompt.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<MessageId>,
+    /// The provider and model that it will use. Left out if its client would not say.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub account: Option<ClientAccount>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hint: Option<String>,
+}
+
+/// Where a client sends its prompts, as far as can be known beforehand. It never holds a secret.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct ClientAccount {
+    pub provider: Option<String>,
+    /// The host and port, if a setting names them.
+    pub endpoint: Option<String>,
+    /// The kind of login, or the name of the variable that holds the key.
+    pub login: Option<String>,
+    /// Null if the client chooses it.
+    pub model: Option<String>,
+}
+
+impl std::fmt::Display for ClientAccount {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let model = self.model.as_deref().unwrap_or("its default model");
+        write!(f, "{model} from {}", self.provider.as_deref().unwrap_or("its default provider"))?;
+        self.endpoint.iter().try_for_each(|endpoint| write!(f, " at {endpoint}"))?;
+        self.login.iter().try_for_each(|login| write!(f, ", with {login}"))
+    }
 }
 
 /// The hub's part of a spawn. Made as the caller.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Enlist {
     pub asked: SpawnAgent,
-    /// It stands in for a window, under the client's label, and only if nobody has that.
+    /// It stands in for a window, and only if no window has the client's label.
     pub is_stand_in: bool,
     /// Its folder or, for a worktree, the one in which that is made.
     pub cwd: String,

@@ -2,14 +2,19 @@
 
 pub mod install;
 
-use crewline_protocol::{Result, limits};
-use serde_json::{Value, json};
+use async_trait::async_trait;
+use crewline_protocol::Result;
+use crewline_protocol::ops::ClientAccount;
+use serde_json::Value;
 
-use crate::headless::account::{Account, Count, text};
-use crate::headless::adapter::{
-    Adapter, Command, Input, Launch, Probe, Reader, Setting, TurnSetting, owned,
-};
-use crate::headless::environment::{BRIDGE_VARS, PROVIDERS};
+use crate::files::read_optional;
+use crate::headless::Binding;
+use crate::headless::acp::{self, Agent, Dialect};
+use crate::headless::adapter::{Adapter, Command, Driver, Setting, TurnSetting, endpoint_of};
+use crate::headless::turn_log::text;
+use crate::headless::variables::{named_in, patterns};
+use crate::install::yaml_entry;
+use crate::process::Vars;
 
 pub const ADAPTER: Adapter = Adapter {
     always_writes: Some(
@@ -17,173 +22,112 @@ pub const ADAPTER: Adapter = Adapter {
     ),
     can_confine: false,
     runs_elsewhere: false,
-    expands_mentions: false,
-    vars: |_| owned(&[PROVIDERS, &["HERMES_HOME", "HERMES_INFERENCE_*", "NOUS_*"]].concat()),
-    turn,
-    window: Some(window),
-    probe: Probe::Help,
+    project_files: &[],
+    driver: &Hermes,
 };
 
-const METHOD_NOT_FOUND: i32 = -32601;
+const DIALECT: Dialect = Dialect {
+    denial_signs: &[],
+    // Its log quotes the prompt.
+    log_signs: &["[INFO]"],
+    // Compressing a conversation can move it.
+    moved_session: Some("/_meta/hermes/sessionProvenance/currentHermesSessionId"),
+};
 
-fn window(setting: &Setting) -> Result<Command> {
-    let mut command = Command::default();
-    command
-        .args(["chat"])
-        .option("--resume", setting.conversation)
-        .option("--model", setting.binding.model.as_deref());
-    Ok(command)
-}
+/// The keys by which Hermes chooses a provider, if its config names none.
+const PROVIDER_KEYS: &str = "ALIBABA_CODING_PLAN_* ANTHROPIC_* ARCEEAI_API_KEY AZURE_FOUNDRY_* \
+    CLAUDE_CODE_OAUTH_TOKEN COPILOT_* DASHSCOPE_* DEEPINFRA_* DEEPSEEK_* FIREWORKS_* GEMINI_API_KEY \
+    GLM_* GMI_* GOOGLE_API_KEY KILOCODE_* KIMI_* LM_API_KEY MINIMAX_* NOUS_* NOVITA_* NVIDIA_API_KEY \
+    OLLAMA_* OPENAI_* OPENCODE_GO_* OPENCODE_ZEN_* OPENROUTER_* QWEN_* STEPFUN_* TOKENHUB_* \
+    UPSTAGE_* XAI_* XIAOMI_* ZAI_* Z_AI_*";
 
-fn turn(setting: &Setting, turn: &TurnSetting) -> Result<Launch> {
-    let passed = BRIDGE_VARS
-        .iter()
-        .filter_map(|name| Some(json!({ "name": name, "value": setting.vars.get(*name)? })));
-    let bridge = json!({ "name": "crewline", "command": turn.bridge(), "args": ["mcp"], "env": passed.collect::<Vec<_>>() });
-    let place = json!({ "cwd": setting.binding.cwd, "mcpServers": [bridge] });
-    let opening = if setting.conversation.is_some() { "session/load" } else { "session/new" };
-    // Edits in its folder are then made unasked.
-    let mut steps =
-        vec![(opening, place), ("session/set_mode", json!({ "modeId": "accept_edits" }))];
-    steps.extend(
-        setting
-            .binding
-            .model
-            .iter()
-            .map(|model| ("session/set_model", json!({ "modelId": model }))),
-    );
-    steps.push((PROMPT, json!({ "prompt": [{ "type": "text", "text": turn.prompt }] })));
-    steps.reverse();
+/// Providers whose keys open more than a model, and are passed on only if the config names them.
+const WIDE_KEYS: [(&str, &str); 4] = [
+    ("bedrock", "AWS_*"),
+    ("copilot", "GH_TOKEN GITHUB_TOKEN"),
+    ("huggingface", "HF_TOKEN"),
+    ("vertex", "GOOGLE_APPLICATION_CREDENTIALS GOOGLE_CLOUD_* VERTEX_*"),
+];
 
-    let mut command = Command::default();
-    command.args(["acp"]);
-    let hello = request("initialize", json!({ "protocolVersion": 1, "clientCapabilities": {} }));
-    let session = setting.conversation.map(str::to_owned);
-    let reader = Box::new(Dialogue { steps, session, ..Dialogue::default() });
-    Ok(Launch { command, input: Input::Dialogue(hello), reader })
-}
+/// The sections of its config that lead to a model.
+const MODEL_SECTIONS: [&str; 6] =
+    ["model", "providers", "custom_providers", "fallback_model", "fallback_providers", "auxiliary"];
 
-const PROMPT: &str = "session/prompt";
+struct Hermes;
 
-/// Each is made once, so its method serves as its id.
-fn request(method: &str, params: Value) -> Value {
-    json!({ "jsonrpc": "2.0", "id": method, "method": method, "params": params })
-}
-
-#[derive(Default)]
-struct Dialogue {
-    /// The requests that are yet to be made, the next last.
-    steps: Vec<(&'static str, Value)>,
-    session: Option<String>,
-    model: Option<String>,
-    /// What the model has said since its last call.
-    saying: String,
-    is_denied: bool,
-}
-
-impl Reader for Dialogue {
-    fn event(&mut self, event: &Value, account: &mut Account) {
-        let (id, params) = (&event["id"], &event["params"]);
-        match event["method"].as_str() {
-            None => self.answered(text(id), event, account),
-            // Loading a session plays its history again.
-            Some("session/update") if self.steps.is_empty() => {
-                self.update(&params["update"], account)
-            }
-            Some("session/request_permission") => {
-                account.denied(text(&params["toolCall"]["title"]));
-                self.is_denied = true;
-                let result = json!({ "outcome": { "outcome": "cancelled" } });
-                account.to_say.push(Some(json!({ "jsonrpc": "2.0", "id": id, "result": result })));
-            }
-            Some(_) if !id.is_null() => {
-                let error = json!({ "code": METHOD_NOT_FOUND, "message": "not supported" });
-                account.to_say.push(Some(json!({ "jsonrpc": "2.0", "id": id, "error": error })));
-            }
-            Some(_) => {}
-        }
+#[async_trait]
+impl Driver for Hermes {
+    fn account_vars(&self, binding: &Binding, all: &Vars) -> Vec<String> {
+        let config = config(all);
+        let models = MODEL_SECTIONS.map(|section| config[section].to_string()).join(" ");
+        let models = models + binding.model.as_deref().unwrap_or_default();
+        let wide = WIDE_KEYS.iter().filter(|(provider, _)| models.contains(provider));
+        let lists = wide.map(|it| it.1).chain(["HERMES_*", PROVIDER_KEYS]);
+        lists.flat_map(patterns).chain(named_in(&models)).collect()
     }
 
-    fn complaint(&mut self, line: &str, account: &mut Account) {
-        // Its log, which quotes the prompt.
-        if !line.contains("[INFO]") {
-            account.complained(line);
+    async fn account(&self, setting: &Setting) -> Result<ClientAccount> {
+        let model = config(&setting.vars)["model"].take();
+        let name =
+            setting.binding.model.as_deref().or(model.as_str()).or(model["default"].as_str());
+        Ok(ClientAccount {
+            provider: model["provider"].as_str().filter(|it| *it != "auto").map(str::to_owned),
+            endpoint: endpoint_of(text(&model["base_url"])),
+            login: None,
+            model: name.map(str::to_owned),
+        })
+    }
+
+    async fn run_turn(&self, setting: &Setting, turn: &TurnSetting) -> Result<()> {
+        let mut agent = Agent::start(setting, &Command::of(["acp"]), &DIALECT).await?;
+        let (cwd, servers) = (&setting.binding.cwd, acp::bridge(setting, turn));
+        let opened = match &setting.conversation {
+            None => agent.new_session(cwd, servers).await?,
+            Some(id) => agent.load_session(id, cwd, servers).await??,
+        };
+        if opened.as_object().is_none_or(|it| it.is_empty()) {
+            return Err(setting.lost("Hermes does not have it"));
         }
+        // Edits in its folder are then made unasked.
+        agent.set_mode("accept_edits").await?;
+        if let Some(model) = &setting.binding.model {
+            agent.set_model(model).await?;
+        }
+        let model =
+            setting.binding.model.as_deref().or(opened["models"]["currentModelId"].as_str());
+        let usage = agent.prompt(&turn.prompt).await?.usage;
+        {
+            let mut log = setting.log();
+            match usage {
+                Some(usage) => log.usage = vec![acp::count(&usage, model.map(str::to_owned))],
+                // When its API fails it ends the turn as usual, with the error as its message.
+                None => {
+                    let cause = log.last_message.take();
+                    let cause = cause.unwrap_or_else(|| log.with_complaint("it reached no model"));
+                    log.failed(&cause);
+                }
+            }
+        }
+        agent.close().await;
+        Ok(())
+    }
+
+    async fn window(&self, setting: &Setting) -> Result<Command> {
+        let mut command = Command::of(["chat"]);
+        command
+            .option("--resume", setting.conversation.as_deref())
+            .option("--model", setting.binding.model.as_deref());
+        Ok(command)
+    }
+
+    async fn check(&self, setting: &Setting, _: &TurnSetting) -> Result<()> {
+        Agent::start(setting, &Command::of(["acp"]), &DIALECT).await?.check().await
     }
 }
 
-impl Dialogue {
-    fn answered(&mut self, method: &str, answer: &Value, account: &mut Account) {
-        let result = &answer["result"];
-        account.is_lost = method == "session/load"
-            && result.as_object().is_none_or(|it| it.is_empty())
-            && answer["error"].is_null();
-        if answer["error"].is_object() {
-            let error = &answer["error"];
-            account.failed(&format!(
-                "{method}: {} {}",
-                text(&error["message"]),
-                text(&error["data"]["details"])
-            ));
-        } else if method == PROMPT {
-            self.prompt_ended(result, account);
-        }
-        self.session = result["sessionId"].as_str().map(str::to_owned).or(self.session.take());
-        self.model =
-            result["models"]["currentModelId"].as_str().map(str::to_owned).or(self.model.take());
-        let is_well = !account.is_lost && account.failure.is_none();
-        let next = self.steps.pop().filter(|_| is_well).map(|(method, mut params)| {
-            if let Some(session) = &self.session {
-                params["sessionId"] = session.as_str().into();
-            }
-            self.model = params["modelId"].as_str().map(str::to_owned).or(self.model.take());
-            request(method, params)
-        });
-        account.to_say.push(next);
-    }
-
-    fn update(&mut self, update: &Value, account: &mut Account) {
-        // Compressing a conversation can move it to a new session.
-        let now = update["_meta"]["hermes"]["sessionProvenance"]["currentHermesSessionId"].as_str();
-        self.session = now.map(str::to_owned).or(self.session.take());
-        match text(&update["sessionUpdate"]) {
-            "agent_message_chunk" if self.saying.len() <= limits::BODY_BYTES => {
-                self.saying += text(&update["content"]["text"])
-            }
-            "tool_call" => {
-                account.said(&std::mem::take(&mut self.saying));
-                account.called(text(&update["title"]), &update["rawInput"]);
-            }
-            "tool_call_update"
-                if !std::mem::take(&mut self.is_denied) && update["status"] == "completed" =>
-            {
-                account.tool_worked()
-            }
-            _ if now.is_none() => return,
-            _ => {}
-        }
-        account.conversation.clone_from(&self.session);
-    }
-
-    fn prompt_ended(&mut self, result: &Value, account: &mut Account) {
-        let (said, used) = (std::mem::take(&mut self.saying), &result["usage"]);
-        account.conversation.clone_from(&self.session);
-        // When its API fails it ends the turn as usual, with the error as its message and no usage.
-        account.has_succeeded = result["stopReason"] == "end_turn" && used.is_object();
-        match said.trim() {
-            // It parts a message from the tool calls before it with blank lines.
-            answer if account.has_succeeded => account.said(answer),
-            "" => account.failed(
-                &account.with_complaint(&format!("it stopped ({})", text(&result["stopReason"]))),
-            ),
-            error => account.failed(error),
-        }
-        account.usage.extend(used.is_object().then(|| Count {
-            model: self.model.clone(),
-            input: used["inputTokens"].as_i64(),
-            output: used["outputTokens"].as_i64(),
-            cached: used["cachedReadTokens"].as_i64(),
-            ..Count::default()
-        }));
-    }
+/// Null if it cannot be read, which Hermes itself then reports.
+fn config(vars: &Vars) -> Value {
+    let path = (install::SETUP.config_dir)(vars).unwrap_or_default().join("config.yaml");
+    let text = read_optional(&path).ok().flatten().unwrap_or_default();
+    yaml_entry::settings(&path, &text).unwrap_or_default()
 }

@@ -1,17 +1,25 @@
-//! What the runner needs to know of a client. Each client's module has one of these.
+//! What the runner needs to know of a client. Each client's module has one [`Adapter`].
+//!
+//! An adapter lets its client find the user's own account and settings, and only adds restrictions.
+//! Where it cannot be sure of either, it refuses before the prompt is sent.
 
 use std::path::{Path, PathBuf};
+use std::sync::MutexGuard;
 use std::time::Duration;
 
-use crewline_protocol::ops::Mode;
+use async_trait::async_trait;
+use crewline_protocol::ops::{ClientAccount, Mode};
 use crewline_protocol::{AgentId, ClientKind, Code, Error, Name, Result};
 use serde_json::Value;
 
-use super::account::Account;
-use super::{Binding, WayBack};
+use super::connection::Recorder;
+use super::turn_log::TurnLog;
+use super::{Binding, Inherited};
 use crate::clients::{claude, codex, gemini, hermes, openclaw, opencode};
+use crate::doctor::Check;
 use crate::files::{on_path, write_private};
 use crate::process::Vars;
+use crate::{Home, folder, lock};
 
 pub struct Adapter {
     /// Why it cannot be run read-only, if it cannot.
@@ -19,92 +27,81 @@ pub struct Adapter {
     /// A test has proved that its turn heeds [`Setting::is_confined`].
     pub can_confine: bool,
     /// Its turns run in a server of its own: not in the agent's folder, nor with a turn's tools.
+    /// It has no window either.
     pub runs_elsewhere: bool,
-    /// Nothing but a backslash keeps it from reading the file that `@path` names.
-    pub expands_mentions: bool,
-    /// The variables that say which model provider it uses and how, as `NAME` or `PREFIX*`.
-    pub vars: fn(&Vars) -> Vec<String>,
-    pub turn: fn(&Setting, &TurnSetting) -> Result<Launch>,
-    /// For a window in the same mode, which resumes the conversation if there is one.
-    pub window: Option<fn(&Setting) -> Result<Command>>,
-    pub probe: Probe,
+    /// The files and folders that hold a project's settings for this client.
+    pub project_files: &'static [&'static str],
+    pub driver: &'static dyn Driver,
 }
 
-/// How to learn, with no model request, whether the installed client accepts a command.
-pub enum Probe {
-    /// Its help lists the subcommand and each flag. No flag that it is given may be a hidden one.
-    Help,
-    /// Given the command, then `extra`, and no prompt, it finds no fault before the one that it
-    /// `says`. Its own parser judges, so values and hidden flags count too.
-    Refusal { extra: &'static [&'static str], says: &'static str },
+/// Talks to one client.
+#[async_trait]
+pub trait Driver: Sync {
+    /// The variables that decide the client's account under the user's settings, as `NAME` or
+    /// `PREFIX*`. They are the only secrets that it is given.
+    fn account_vars(&self, binding: &Binding, all: &Vars) -> Vec<String>;
+
+    /// The account that a turn would use, found with no model request.
+    async fn account(&self, setting: &Setting) -> Result<ClientAccount>;
+
+    /// Runs one turn, and writes what happens to the setting's log.
+    async fn run_turn(&self, setting: &Setting, turn: &TurnSetting) -> Result<()>;
+
+    /// Runs once a turn's processes have gone, however the turn ended.
+    async fn after_turn(&self, _: &Setting) -> Result<()> {
+        Ok(())
+    }
+
+    /// The command for a window in the same mode, which resumes the conversation if there is one.
+    async fn window(&self, setting: &Setting) -> Result<Command> {
+        Err(no_window(setting.binding.client))
+    }
+
+    /// For `doctor`: what an administrator's settings keep Crewline from doing in this client.
+    async fn check_policy(&self, _: &Setting) -> Result<Vec<Check>> {
+        Ok(Vec::new())
+    }
+
+    /// Checks, with no model request, that the installed client can start and resume turns.
+    async fn check(&self, setting: &Setting, turn: &TurnSetting) -> Result<()>;
 }
 
-pub struct Setting<'a> {
-    pub binding: &'a Binding,
-    pub conversation: Option<&'a str>,
-    /// What the client's environment holds.
-    pub vars: &'a Vars,
+/// All that a client is started with.
+pub struct Setting {
+    pub binding: Binding,
+    pub conversation: Option<String>,
+    pub program: PathBuf,
+    /// The client's environment.
+    pub vars: Vars,
+    /// Where `vars` came from. It also has the secrets that were left out of them.
+    pub inherited: Inherited,
+    /// The Crewline home, which the client is not to read.
+    pub home: Home,
     /// A private folder, for files that the client is to read.
-    pub scratch: &'a Path,
+    pub scratch: PathBuf,
     /// The turn has another owner's mail: no writes, no commands, no other MCP server, and no
     /// reading outside its folder, whatever its binding and the client's settings allow.
     pub is_confined: bool,
+    pub(super) recorder: Recorder,
 }
 
-pub struct TurnSetting<'a> {
-    pub prompt: &'a str,
-    pub way_back: &'a WayBack,
+pub struct TurnSetting {
+    pub prompt: String,
+    /// The binary that is the turn's MCP server.
+    pub bridge: String,
     pub agent: AgentId,
-    pub team: &'a Name,
+    pub team: Name,
     pub timeout: Duration,
 }
 
 /// A client's arguments, and the variables to add to its environment. Neither holds a prompt.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Clone)]
 pub struct Command {
     pub args: Vec<String>,
     pub vars: Vars,
-}
-
-pub struct Launch {
-    pub command: Command,
-    pub input: Input,
-    pub reader: Box<dyn Reader>,
-}
-
-pub enum Input {
-    /// The prompt, and then its end.
-    Prompt,
-    /// This line, and then whatever the reader has to say.
-    Dialogue(Value),
-    Nothing,
-}
-
-/// Reads one turn's output into its account.
-pub trait Reader: Send {
-    fn event(&mut self, event: &Value, account: &mut Account);
-
-    /// A line of standard output.
-    fn line(&mut self, line: &str, account: &mut Account) {
-        match serde_json::from_str::<Value>(line) {
-            Ok(event) if event.is_object() => self.event(&event, account),
-            _ => account.complained(line),
-        }
-    }
-
-    /// A line of standard error.
-    fn complaint(&mut self, line: &str, account: &mut Account);
-
-    /// The client has exited.
-    fn finish(&mut self, _: &mut Account) {}
-}
-
-/// A client as a person's window.
-#[derive(Debug)]
-pub struct Window {
-    pub program: PathBuf,
-    pub args: Vec<String>,
-    pub vars: Vars,
+    pub removed_vars: Vec<String>,
+    /// In place of the agent's folder.
+    pub cwd: Option<PathBuf>,
 }
 
 pub fn of(client: ClientKind) -> Result<&'static Adapter> {
@@ -136,18 +133,12 @@ pub fn check(client: ClientKind, mode: Mode, vars: &Vars) -> Result<PathBuf> {
     })
 }
 
-/// How to show a binding's client in a terminal. `scratch` must last as long as it does.
-pub fn window(
-    binding: &Binding,
-    conversation: Option<&str>,
-    vars: &Vars,
-    scratch: &Path,
-) -> Result<Window> {
-    let window = of(binding.client)?.window.ok_or_else(|| no_window(binding.client))?;
-    let program = check(binding.client, binding.mode, vars)?;
-    let Command { args, vars } =
-        window(&Setting { binding, conversation, vars, scratch, is_confined: false })?;
-    Ok(Window { program, args, vars })
+/// Refuses a client that cannot be shown in a terminal.
+pub fn check_window(binding: &Binding, vars: &Vars) -> Result<()> {
+    if of(binding.client)?.runs_elsewhere {
+        return Err(no_window(binding.client));
+    }
+    check(binding.client, binding.mode, vars).map(drop)
 }
 
 pub fn no_window(client: ClientKind) -> Error {
@@ -155,7 +146,42 @@ pub fn no_window(client: ClientKind) -> Error {
         .hint("Run it headless, and read its turns with `crewline check`.")
 }
 
-impl Setting<'_> {
+impl Setting {
+    /// For a new conversation that is not confined.
+    pub(super) fn new(
+        binding: &Binding,
+        inherited: Inherited,
+        home: &Home,
+        scratch: PathBuf,
+    ) -> Result<Self> {
+        let vars = inherited.current_vars(binding)?;
+        let program = check(binding.client, binding.mode, &vars)?;
+        if !binding.cwd.is_dir() {
+            return Err(Error::file("enter", &binding.cwd, "the agent's folder is gone"));
+        }
+        Ok(Self {
+            binding: binding.clone(),
+            conversation: None,
+            program,
+            vars,
+            inherited,
+            home: home.clone(),
+            scratch,
+            is_confined: false,
+            recorder: Recorder::default(),
+        })
+    }
+
+    pub fn log(&self) -> MutexGuard<'_, TurnLog> {
+        lock(&self.recorder.log)
+    }
+
+    /// The error for a conversation that cannot be resumed. The hub then begins a new one.
+    pub fn lost(&self, why: &str) -> Error {
+        self.log().is_lost = true;
+        Error::new(Code::ClientFailed, format!("the conversation cannot be resumed: {why}"))
+    }
+
     pub fn writes(&self) -> bool {
         self.binding.mode == Mode::Write && !self.is_confined
     }
@@ -170,15 +196,50 @@ impl Setting<'_> {
         let path = self.scratch.join(name);
         write_private(&path, text).map(|()| path.to_string_lossy().into_owned())
     }
+
+    /// The parts of the Crewline home that the client is to be denied.
+    pub fn hidden_paths(&self) -> Vec<PathBuf> {
+        self.home.hidden_from(&self.binding.cwd)
+    }
+
+    /// Refuses a folder that holds the Crewline home, for a client whose searches skip no path.
+    pub fn refuse_home_within(&self, folder: &Path) -> Result<()> {
+        let folder = folder::resolved(folder);
+        let overlaps = |hidden: &PathBuf| hidden.starts_with(&folder) || folder.starts_with(hidden);
+        if !self.hidden_paths().iter().any(overlaps) {
+            return Ok(());
+        }
+        let (title, folder) = (self.binding.client.title(), folder.display());
+        let cause = format!("{title} would be able to read the Crewline home, through {folder}");
+        let hint = "Run the agent in a project's own folder, or use Claude Code or Codex.";
+        Err(Error::new(Code::CannotRestrict, cause).hint(hint))
+    }
 }
 
-impl TurnSetting<'_> {
-    pub fn bridge(&self) -> String {
-        self.way_back.program.to_string_lossy().into_owned()
+impl Binding {
+    pub fn new(client: ClientKind, mode: Mode, cwd: PathBuf) -> Self {
+        let (model, phase, timeout, worktree, include_cross_owner) = Default::default();
+        Self { client, mode, cwd, model, phase, timeout, worktree, include_cross_owner }
+    }
+
+    /// The user's own checkout for a worktree, and otherwise the agent's folder.
+    pub(crate) fn users_folder(&self) -> &Path {
+        self.worktree.as_ref().map_or(&self.cwd, |worktree| &worktree.source)
+    }
+
+    /// A file of the user's checkout that the agent's worktree lacks, since Git does not track it.
+    pub(crate) fn left_behind(&self, relative: &str) -> Option<PathBuf> {
+        let worktree = self.worktree.as_ref()?;
+        let original = worktree.source.join(relative);
+        (original.exists() && !worktree.path.join(relative).exists()).then_some(original)
     }
 }
 
 impl Command {
+    pub fn of<const N: usize>(args: [&str; N]) -> Self {
+        Self { args: args.map(str::to_owned).into(), ..Self::default() }
+    }
+
     pub fn args<const N: usize>(&mut self, args: [&str; N]) -> &mut Self {
         self.args.extend(args.map(str::to_owned));
         self
@@ -196,16 +257,21 @@ impl Command {
     }
 }
 
-pub fn owned(names: &[&str]) -> Vec<String> {
-    names.iter().map(|name| (*name).to_owned()).collect()
+/// The host and port of an address. The rest of it can hold a key.
+pub fn endpoint_of(url: &str) -> Option<String> {
+    let url = reqwest::Url::parse(url).ok()?;
+    let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
+    Some(format!("{}{port}", url.host_str()?))
 }
 
-/// Puts `over` into `base`, object by object.
+/// Puts `over` into `base`, object by object. A file that is not there is null, and changes nothing.
 pub fn merge(base: &mut Value, over: Value) {
     match (base, over) {
+        (_, Value::Null) => {}
         (Value::Object(base), Value::Object(over)) => {
-            over.into_iter()
-                .for_each(|(key, value)| merge(base.entry(key).or_insert(Value::Null), value));
+            for (key, value) in over.into_iter().filter(|(_, value)| !value.is_null()) {
+                merge(base.entry(key).or_insert(Value::Null), value);
+            }
         }
         (base, over) => *base = over,
     }

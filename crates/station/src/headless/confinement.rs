@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use crewline_protocol::ops::Mode;
 use crewline_protocol::{ClientKind, Code, Error, Result};
 
-use super::{Binding, Inherited, adapter};
+use super::{Binding, adapter, variables};
 use crate::Home;
 use crate::install::{config_dir, setup, var};
 use crate::process::Vars;
@@ -61,7 +61,7 @@ pub(super) fn check_kind(client: ClientKind) -> Result<()> {
 /// An older client passes over a variable that it does not know, and can mean less by a flag.
 pub(super) fn check_version(client: ClientKind, vars: &Vars) -> Result<()> {
     let program = adapter::check(client, Mode::ReadOnly, vars)?;
-    let version = version_of(&program, &Inherited::of(client, vars, &[])?.vars());
+    let version = version_of(&program, &variables::without_secrets(vars));
     let (title, proved) = (client.title(), setup(client)?.tested_version.unwrap_or_default());
     let upgrade = format!("Install {title} {proved} or later.");
     let (cause, hint) = match version {

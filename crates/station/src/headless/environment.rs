@@ -1,13 +1,14 @@
-//! The variables that a turn gets: an allow-list of those of whoever started its agent.
+//! The environment of a turn: its caller's, without session state and unrelated secrets.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 
-use crewline_protocol::{ClientKind, Result};
+use crewline_protocol::{Code, Error, Result};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::adapter;
+use super::variables::{is_basic, is_known_setting, is_session_state, looks_harmless, matches_any};
+use super::{Binding, adapter};
 use crate::process::Vars;
 
 /// Marks every process of a turn, as `DEVICE/AGENT/RUNNER`.
@@ -17,85 +18,105 @@ pub const TOKEN_VAR: &str = "CREWLINE_TOKEN";
 pub const BRIDGE_VARS: [&str; 5] =
     [TOKEN_VAR, RUN_VAR, "CREWLINE_HOME", "CREWLINE_HUB", "CREWLINE_CA"];
 
-const FOR_EVERY_CLIENT: &[&str] = &[
-    "HOME",
-    "PATH",
-    "USER",
-    "LOGNAME",
-    "SHELL",
-    "LANG",
-    "LC_*",
-    "TZ",
-    "TMPDIR",
-    "XDG_CACHE_HOME",
-    "XDG_CONFIG_HOME",
-    "XDG_DATA_HOME",
-    "XDG_STATE_HOME",
-    "XDG_RUNTIME_DIR",
-    "HTTP_PROXY",
-    "HTTPS_PROXY",
-    "ALL_PROXY",
-    "NO_PROXY",
-    "http_proxy",
-    "https_proxy",
-    "all_proxy",
-    "no_proxy",
-    "SSL_CERT_FILE",
-    "SSL_CERT_DIR",
-    "NODE_EXTRA_CA_CERTS",
-    "REQUESTS_CA_BUNDLE",
-    "CURL_CA_BUNDLE",
-];
+/// Besides a client's own variables, these decide which settings and logins it finds.
+const HOME_VARS: [&str; 4] = ["HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"];
 
-/// For a client that can use any of them.
-pub const PROVIDERS: &[&str] = &[
-    "ANTHROPIC_*",
-    "OPENAI_*",
-    "AZURE_OPENAI_*",
-    "AZURE_RESOURCE_NAME",
-    "GEMINI_API_KEY",
-    "GOOGLE_API_KEY",
-    "GOOGLE_GENERATIVE_AI_API_KEY",
-    "OPENROUTER_*",
-    "DEEPSEEK_API_KEY",
-    "GROQ_API_KEY",
-    "MISTRAL_API_KEY",
-    "XAI_API_KEY",
-];
-
-/// The variables that an agent was started with. Secrets are never saved, only their hashes.
+/// The variables that an agent was started with. Secrets stay in memory, and are never saved.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Inherited {
     plain: Vars,
+    /// The secrets that its client needs.
     #[serde(skip)]
     secrets: Vars,
+    /// The hashes of `secrets`, by which they are recognised after a restart.
     hashes: BTreeMap<String, String>,
+    /// The other secrets. A later change of settings, or an agent that it spawns, may need one.
+    #[serde(skip)]
+    withheld: Vars,
+    #[serde(default)]
+    withheld_names: BTreeSet<String>,
 }
 
 impl Inherited {
     /// `added` is the `headlessEnv` setting.
-    pub fn of(client: ClientKind, all: &Vars, added: &[String]) -> Result<Self> {
-        let usual = [adapter::owned(FOR_EVERY_CLIENT), (adapter::of(client)?.vars)(all)].concat();
+    pub fn of(binding: &Binding, all: &Vars, added: &[String]) -> Result<Self> {
+        let of_account = adapter::of(binding.client)?.driver.account_vars(binding, all);
         let mut inherited = Self::default();
         for (name, value) in all.iter().filter(|(name, _)| !name.starts_with("CREWLINE_")) {
-            let is_usual = matches_any(&usual, name);
-            if is_usual && is_plain(name, value) {
+            let is_added = matches_any(added, name);
+            if is_session_state(name) && !is_added {
+                continue;
+            }
+            let is_needed = is_added || is_basic(name) || matches_any(&of_account, name);
+            // A key that the client's settings name can have any name and any value.
+            let is_harmless = looks_harmless(name, value) && !of_account.contains(name);
+            if is_harmless || is_needed && !is_added && is_known_setting(name, value) {
                 inherited.plain.insert(name.clone(), value.clone());
-            } else if is_usual || matches_any(added, name) {
+            } else if is_needed {
                 inherited.secrets.insert(name.clone(), value.clone());
                 inherited.hashes.insert(name.clone(), hash(name, value));
+            } else {
+                inherited.withheld.insert(name.clone(), value.clone());
+                inherited.withheld_names.insert(name.clone());
             }
+        }
+        // Git refuses to run if one of these is missing.
+        if inherited.withheld_names.iter().any(|name| name.starts_with("GIT_CONFIG_VALUE_")) {
+            inherited.plain.remove("GIT_CONFIG_COUNT");
         }
         Ok(inherited)
     }
 
+    /// The variables that its client needed when the agent was started.
     pub fn vars(&self) -> Vars {
         self.plain.clone().into_iter().chain(self.secrets.clone()).collect()
+    }
+
+    /// The variables that its client needs under the settings that it has now.
+    pub(super) fn current_vars(&self, binding: &Binding) -> Result<Vars> {
+        let of_account = adapter::of(binding.client)?.driver.account_vars(binding, &self.all());
+        Ok(self.vars().into_iter().chain(self.withheld_matching(&of_account)?).collect())
+    }
+
+    /// Refuses if one of them is gone, since the client would use another account without it.
+    pub(crate) fn withheld_matching(&self, patterns: &[String]) -> Result<Vars> {
+        let wanted = self.withheld_names.iter().filter(|name| matches_any(patterns, name));
+        let with_value = |name: &String| match self.withheld.get(name) {
+            Some(value) => Ok((name.clone(), value.clone())),
+            None => Err(lost(name, "NAME")),
+        };
+        wanted.map(with_value).collect()
+    }
+
+    /// Everything that the agent's caller had, and is still known.
+    pub(crate) fn all(&self) -> Vars {
+        self.vars().into_iter().chain(self.withheld.clone()).collect()
+    }
+
+    /// Whether `caller` would get the same account from the client as this agent does.
+    pub(crate) fn has_account_of(&self, binding: &Binding, caller: &Vars) -> Result<bool> {
+        let mut names = adapter::of(binding.client)?.driver.account_vars(binding, caller);
+        names.extend(HOME_VARS.map(str::to_owned));
+        let hashed = |vars: &Vars| -> BTreeMap<_, _> {
+            vars.iter().map(|(name, value)| (name.clone(), hash(name, value))).collect()
+        };
+        let (mut own, mut theirs) = (hashed(&self.all()), hashed(caller));
+        own.extend(self.hashes.clone());
+        for hashes in [&mut own, &mut theirs] {
+            hashes.retain(|name, _| matches_any(&names, name) && !is_session_state(name));
+        }
+        Ok(own == theirs)
     }
 
     /// The secrets that it had before it was saved and loaded.
     pub fn missing(&self) -> Vec<String> {
         self.hashes.keys().filter(|name| !self.secrets.contains_key(*name)).cloned().collect()
+    }
+
+    /// Gives each missing secret a made-up value, for a check that sends no request.
+    pub fn fill_missing(&mut self) {
+        self.secrets.extend(self.missing().into_iter().map(|name| (name, "unknown".to_owned())));
+        self.withheld_names.retain(|name| self.withheld.contains_key(name));
     }
 
     /// Takes back the secrets that `offered` has with the very values that they had.
@@ -108,33 +129,16 @@ impl Inherited {
     }
 }
 
+/// The error for secrets that only an earlier daemon had.
+pub(super) fn lost(names: &str, agent: &str) -> Error {
+    Error::new(Code::MissingAuthToken, format!("{names} was lost when the daemon restarted"))
+        .hint(format!("Run `crewline resume {agent}` in a shell that has it."))
+}
+
 pub fn own_vars() -> Vars {
     let text =
         |(name, value): (OsString, OsString)| name.into_string().ok().zip(value.into_string().ok());
     std::env::vars_os().filter_map(text).collect()
-}
-
-fn matches_any(patterns: &[impl AsRef<str>], name: &str) -> bool {
-    patterns.iter().map(AsRef::as_ref).any(|pattern| match pattern.strip_suffix('*') {
-        Some(prefix) => name.starts_with(prefix),
-        None => name == pattern,
-    })
-}
-
-/// Whether it is known to be no secret. A provider's key can have any name.
-fn is_plain(name: &str, value: &str) -> bool {
-    const PLACES: [&str; 8] =
-        ["_CERTIFICATE", "_CONFIG", "_CREDENTIALS", "_DIR", "_FILE", "_HOME", "_PATH", "_ROOT"];
-    const CHOICES: [&str; 8] =
-        ["_ENDPOINT", "_LOCATION", "_MODEL", "_MS", "_PROFILE", "_PROJECT", "_REGION", "_URL"];
-    let ends_with = |endings: &[&str]| endings.iter().any(|ending| name.ends_with(ending));
-    let is_a_place =
-        name == "PATH" || name == "HOME" || ends_with(&PLACES) && value.starts_with('/');
-    let is_a_choice = ends_with(&CHOICES) || matches_any(FOR_EVERY_CLIENT, name);
-    // An address can hold a password or a key.
-    is_a_place
-        || is_a_choice && !value.contains(['@', '?'])
-        || ["", "0", "1", "false", "true"].contains(&value)
 }
 
 fn hash(name: &str, value: &str) -> String {
@@ -143,41 +147,56 @@ fn hash(name: &str, value: &str) -> String {
 
 #[cfg(test)]
 mod tests {
+    use crewline_protocol::ClientKind;
+    use crewline_protocol::ops::Mode;
+
     use super::*;
 
     fn vars<const N: usize>(pairs: [(&str, &str); N]) -> Vars {
         pairs.into_iter().map(|(name, value)| (name.into(), value.into())).collect()
     }
 
+    fn binding(client: ClientKind) -> Binding {
+        Binding::new(client, Mode::ReadOnly, "/nowhere".into())
+    }
+
     #[test]
     fn a_cloud_key_goes_only_to_a_client_that_is_set_to_use_that_cloud() {
         let mut all = vars([("AWS_SECRET_ACCESS_KEY", "s"), ("CREWLINE_TOKEN", "t")]);
-        let given = |all: &Vars| Inherited::of(ClientKind::ClaudeCode, all, &["CREW*".into()]);
-        assert_eq!(given(&all).unwrap().vars(), Vars::new());
+        let claude = binding(ClientKind::ClaudeCode);
+        let given = |all: &Vars| Inherited::of(&claude, all, &["CREW*".into()]).unwrap().vars();
+        assert_eq!(given(&all), Vars::new());
         for (switch, is_given) in [("0", false), ("1", true)] {
             all.insert("CLAUDE_CODE_USE_BEDROCK".into(), switch.into());
-            assert_eq!(given(&all).unwrap().vars().contains_key("AWS_SECRET_ACCESS_KEY"), is_given);
+            assert_eq!(given(&all).contains_key("AWS_SECRET_ACCESS_KEY"), is_given);
         }
     }
 
     #[test]
-    fn whatever_is_not_known_to_be_plain_is_a_secret() {
-        assert!(!is_plain("CORP_LLM_PAT", "abc") && !is_plain("OPENAI_BASE_URL", "http://a?key=b"));
-        assert!(is_plain("CODEX_HOME", "/home/a@b") && is_plain("OPENAI_BASE_URL", "http://a"));
+    fn settings_are_passed_on_and_the_callers_session_is_not() {
+        let kept = [("CLAUDE_CODE_EFFORT_LEVEL", "high"), ("JAVA_HOME", "/usr/lib/jvm")];
+        let mut all = vars(kept);
+        all.extend(vars([("CLAUDE_CODE_MESSAGING_TOKEN", "t"), ("TMUX_PANE", "%1")]));
+        let inherited = Inherited::of(&binding(ClientKind::ClaudeCode), &all, &[]).unwrap();
+        assert_eq!(inherited.all(), vars(kept));
     }
 
     #[test]
     fn a_secret_is_not_saved_and_only_the_same_value_takes_its_place() {
-        let all =
+        let needed =
             vars([("OPENAI_API_KEY", "sk-1"), ("HTTPS_PROXY", "http://a:pw@p"), ("TZ", "UTC")]);
-        let saved = serde_json::to_string(&Inherited::of(ClientKind::Codex, &all, &[]).unwrap());
-        let saved = saved.unwrap();
-        assert!(!saved.contains("sk-1") && !saved.contains(":pw@"), "{saved}");
+        let mut all = needed.clone();
+        all.insert("ANTHROPIC_API_KEY".into(), "sk-3".into());
+        let inherited = Inherited::of(&binding(ClientKind::Codex), &all, &[]).unwrap();
+        let saved = serde_json::to_string(&inherited).unwrap();
+        assert!(!saved.contains("sk-") && !saved.contains(":pw@"), "{saved}");
 
         let mut loaded: Inherited = serde_json::from_str(&saved).unwrap();
         loaded.recover(&vars([("OPENAI_API_KEY", "sk-2"), ("HTTPS_PROXY", "http://a:pw@p")]));
         assert_eq!(loaded.missing(), ["OPENAI_API_KEY"]);
         loaded.recover(&all);
-        assert_eq!(loaded.vars(), all);
+        assert_eq!(loaded.vars(), needed);
+        let lost = loaded.withheld_matching(&["ANTHROPIC_*".into()]).unwrap_err();
+        assert_eq!(lost.code, Code::MissingAuthToken);
     }
 }

@@ -3,20 +3,24 @@
 //! The hub decides when a turn starts and what its ending means. This starts the client, reads what
 //! it prints, ends its processes, and keeps what is to be told until the hub has heard it.
 
-pub(crate) mod account;
+pub(crate) mod acp;
 pub(crate) mod adapter;
 mod client;
-mod commands;
 pub(crate) mod confinement;
+pub(crate) mod connection;
 pub(crate) mod environment;
 mod filing;
 mod lease;
-mod lines;
+pub(crate) mod lines;
 mod outbox;
+pub(crate) mod probe;
 mod prompt;
+pub(crate) mod rpc;
 mod runner;
 pub(crate) mod state;
 mod turn;
+pub(crate) mod turn_log;
+pub(crate) mod variables;
 pub(crate) mod worktree;
 
 use std::path::PathBuf;
@@ -27,11 +31,11 @@ use crewline_protocol::ops::{Message, Mode, Phase, Turn, TurnEnding};
 use crewline_protocol::{ClientKind, Error, MessageId, Name, Result};
 use serde::{Deserialize, Serialize};
 
-pub use self::adapter::{Window, check, window};
-pub use self::commands::check_commands;
+pub use self::adapter::{check, check_window};
 pub use self::confinement::check_confinable;
 pub use self::environment::{Inherited, RUN_VAR, own_vars};
 pub use self::lease::Lease;
+pub use self::probe::{Window, account, check_account, check_commands, check_policy, window};
 pub use self::runner::{Parting, Runner, Start};
 pub use self::state::{Identity, State};
 use self::worktree::Worktree;

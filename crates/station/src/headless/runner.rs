@@ -54,7 +54,7 @@ pub enum Parting {
 pub struct Runner {
     pub(super) way_back: WayBack,
     pub(super) state: State,
-    pub(super) binding: Binding,
+    pub(crate) binding: Binding,
     pub(super) tell: Listener,
     pub(super) lease: Option<Lease>,
     /// The worktree that it commits after each turn: its own, or the one that its folder is in.
@@ -273,7 +273,7 @@ impl Runner {
     }
 
     /// The value of [`super::RUN_VAR`] in this runner's turns.
-    pub(super) fn mark(&self) -> String {
+    pub(crate) fn mark(&self) -> String {
         let own = process::info(std::process::id()).map(|info| info.process.to_string());
         self.agents_mark() + &own.unwrap_or_default()
     }

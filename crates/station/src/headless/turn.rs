@@ -7,10 +7,10 @@ use crewline_protocol::{Code, Error, Result, limits};
 use tokio::time::{sleep, timeout};
 
 use super::Runner;
-use super::account::{Account, Count};
 use super::client::attend;
 use super::environment::RUN_VAR;
 use super::runner::POLL_S;
+use super::turn_log::{Count, TurnLog};
 use super::worktree::{Work, Worktree, is_git_setting};
 use crate::process::Tree;
 use crate::{folder, lock};
@@ -22,7 +22,7 @@ const COMMIT_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// Gives what the hub is to be told.
 pub async fn run(runner: &Runner, turn: &Turn) -> (EndTurn, Vec<ReportUsage>) {
-    let mut account = Account::default();
+    let mut account = TurnLog::default();
     let (ending, problem) = attend(runner, turn, &mut account).await.unwrap_or_else(|error| {
         let cause = format!("{}. {}", error.message, error.hint);
         account.failed(&cause);
@@ -113,7 +113,7 @@ pub async fn stop_order(runner: &Runner, turn: &Turn) {
 }
 
 /// A turn that reached its model and reported nothing counts as one whose use is unknown.
-fn usage_of(runner: &Runner, turn: &Turn, account: &Account) -> Vec<ReportUsage> {
+fn usage_of(runner: &Runner, turn: &Turn, account: &TurnLog) -> Vec<ReportUsage> {
     let Some(conversation) = &account.conversation else { return Vec::new() };
     let unknown = [Count::default()];
     let counts = if account.usage.is_empty() { &unknown[..] } else { &account.usage };

@@ -14,7 +14,7 @@ pub(crate) mod servers;
 pub(crate) mod simple;
 pub(crate) mod toml_entry;
 mod turn_vars;
-mod yaml_entry;
+pub(crate) mod yaml_entry;
 
 use std::path::{Path, PathBuf};
 

@@ -22,6 +22,11 @@ pub fn entry(path: &Path, text: &str) -> Result<Option<Value>> {
     Ok(meaning(path, split_mark(text).1)?.1)
 }
 
+/// All that a YAML text says, as JSON.
+pub fn settings(path: &Path, text: &str) -> Result<Value> {
+    Ok(parse(path, split_mark(text).1)?.1.map_or(Value::Null, |root| object(&root)))
+}
+
 fn parse(path: &Path, body: &str) -> Result<(YamlFile, Option<Mapping>)> {
     let file: YamlFile = body.parse().map_err(|cause| invalid(path, cause))?;
     let root = file.document().and_then(|document| document.as_mapping());

@@ -35,7 +35,7 @@ impl Station {
             worktree: None,
             include_cross_owner: Some(input.include_cross_owner == Some(true)),
         };
-        let inherited = self.inherit(client, &asker.vars(), &team)?;
+        let inherited = self.inherit(&binding, &asker.vars(), &team)?;
         // What can be refused here must not cost the earlier binding its turn.
         if binding.include_cross_owner == Some(true) {
             confinement::check_apart(

@@ -145,6 +145,10 @@ impl Listener {
         self.shared.is_dry_run
     }
 
+    pub(crate) fn runners(&self) -> Vec<Arc<Runner>> {
+        lock(&self.served).values().filter_map(|served| lock(&served.runner).clone()).collect()
+    }
+
     pub fn has_bindings(&self) -> bool {
         !lock(&self.served).is_empty()
     }
@@ -194,7 +198,7 @@ impl Listener {
 impl Shared {
     /// Takes the agent's seat. Gives the record as it is to be kept.
     async fn open(&self, mut record: Record) -> Result<(Runner, Record)> {
-        headless::check(record.binding.client, record.binding.mode, &record.vars())?;
+        headless::check(record.binding.client, record.binding.mode, &record.inherited.vars())?;
         if record.agent().is_none() {
             self.hand_in(&record).await?;
         }

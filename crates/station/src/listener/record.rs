@@ -19,7 +19,7 @@ pub struct Record {
     pub team: Name,
     #[serde(flatten)]
     pub binding: Binding,
-    pub(super) inherited: Inherited,
+    pub inherited: Inherited,
     /// Its agent, and what the hub was told of the binding.
     #[serde(default)]
     pub(super) opened: Option<(AgentId, Value)>,
@@ -102,11 +102,6 @@ impl Record {
     pub(super) fn identity(&self, home: &Home) -> Result<Identity> {
         let (team, name) = (self.team.key(), self.name.key());
         Ok(Identity { hub: home.device_id()?.to_string(), team, name, mode: self.binding.mode })
-    }
-
-    /// The variables that its turns get, but for secrets.
-    pub fn vars(&self) -> crate::process::Vars {
-        self.inherited.vars()
     }
 
     /// As it stands when no listener serves it.

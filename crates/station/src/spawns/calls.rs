@@ -45,7 +45,7 @@ impl Station {
             (ClientKind::parse(&asked.client)?, Mode::writing_if(asked.write == Some(true)));
         let phase = asked.phase.as_deref().map(|it| choice("phase", it, Phase::ALL)).transpose()?;
         let (in_pane, in_worktree) = (asked.pane == Some(true), asked.worktree == Some(true));
-        let (vars, mut cwd) = (asker.vars(), asker.cwd());
+        let (vars, mut cwd) = (self.vars_for(client, asker).await?, asker.cwd());
         headless::check(client, mode, &vars)?;
         let adapter = adapter::of(client)?;
         if in_pane && self.spawns.is_dry_run {
@@ -55,7 +55,7 @@ impl Station {
             )
             .hint("End `crewline listen --dry-run` first."));
         }
-        if in_pane && adapter.window.is_none() {
+        if in_pane && adapter.runs_elsewhere {
             return Err(adapter::no_window(client));
         }
         if asked.task.is_some() && adapter.runs_elsewhere {
@@ -95,20 +95,12 @@ impl Station {
             return Ok(Some(spawned));
         }
 
-        let mut binding = Binding {
-            client,
-            mode,
-            cwd: spawned.cwd.clone().into(),
-            model,
-            phase,
-            timeout: None,
-            worktree: None,
-            include_cross_owner: None,
-        };
+        let mut binding =
+            Binding { model, phase, ..Binding::new(client, mode, spawned.cwd.clone().into()) };
+        let mut account = None;
         let mut starting =
             Starting { agent, team: team.clone(), name: spawned.name.clone(), worktree: None };
         let start = async {
-            let inherited = self.inherit(client, &vars, &team)?;
             if let Some((source, branch)) = source.zip(spawned.branch.as_ref()) {
                 starting.worktree = Some(source.plan(branch, &binding.cwd)?);
             }
@@ -116,6 +108,12 @@ impl Station {
             if let Some(plan) = &starting.worktree {
                 binding.worktree = Some(plan.carry_out(&vars).await?);
             }
+            let inherited = self.inherit(&binding, &vars, &team)?;
+            account = match headless::account(&binding, &inherited, home).await {
+                // A window can ask its user what a turn has to refuse.
+                Err(_) if in_pane => None,
+                account => account?,
+            };
             let record = Record { agent, team, binding, inherited, pane: None };
             if in_pane {
                 let pane = self.show_in_a_pane(asker, &spawned.name, record).await?;
@@ -127,7 +125,7 @@ impl Station {
             spawns.run(record).await.map(|()| None)
         };
         match start.await {
-            Ok(pane) => spawned.pane = pane,
+            Ok(pane) => (spawned.pane, spawned.account) = (pane, account),
             Err(error) => {
                 if let Err(error) = spawns.roll_back(starting, &vars).await {
                     tracing::warn!(%agent, %error, "a failed spawn was not rolled back");

@@ -2,27 +2,52 @@
 
 use std::path::PathBuf;
 
-use crewline_protocol::ops::{GetRunner, Halt, Identify, Resume};
-use crewline_protocol::{ClientKind, Key, Name, Result};
+use crewline_protocol::ops::{GetRunner, Halt, Identify, Mode, Resume};
+use crewline_protocol::{ClientKind, Code, Error, Key, Name, Result};
 
 use super::vars_of;
 use crate::caller::Origin;
 use crate::calls::Asker;
-use crate::headless::{Inherited, RUN_VAR};
-use crate::process::{self, Vars};
+use crate::headless::{Binding, Inherited, RUN_VAR, adapter};
+use crate::process::{self, Info, Process, Vars};
 use crate::wire::Via;
 use crate::{Station, folder, lock};
 
+/// The process whose environment counts as a caller's.
+///
+/// It is never a model's own command. A model can set that command's `PATH`, and would so choose
+/// what the daemon runs outside its sandbox.
+enum Source {
+    /// The client of a headless turn, and the runner that started it.
+    Turn {
+        client: Process,
+        runner: u32,
+    },
+    Client(Process),
+    Caller,
+}
+
 impl Asker {
-    /// Under a client they are the client's. A model can set its command's `PATH`, and would so
-    /// choose what the daemon runs outside its sandbox.
+    /// Its variables, for Git. A client that it starts gets those of [`Station::vars_for`].
     pub(crate) fn vars(&self) -> Vars {
+        match self.source() {
+            Source::Turn { client, .. } | Source::Client(client) => client.vars(),
+            Source::Caller => vars_of(self.pid, self.context.via == Via::Bridge),
+        }
+    }
+
+    fn source(&self) -> Source {
         let ancestors: Vec<_> = self.pid.into_iter().flat_map(process::lineage).skip(1).collect();
-        let mut outermost_first = ancestors.iter().rev().map(|it| it.process.vars());
-        let client = ancestors.iter().find(|it| Origin::of_client(it, &self.context).is_some());
-        (outermost_first.find(|vars| vars.contains_key(RUN_VAR)))
-            .or_else(|| client.map(|it| it.process.vars()))
-            .unwrap_or_else(|| vars_of(self.pid, self.context.via == Via::Bridge))
+        if let Some(root) = ancestors.iter().rfind(|it| it.process.vars().contains_key(RUN_VAR)) {
+            return Source::Turn { client: root.process, runner: root.parent };
+        }
+        let origin = |info: &Info| Origin::of_client(info, &self.context);
+        let mut from_client = ancestors.iter().skip_while(|it| origin(it).is_none());
+        let Some(client) = from_client.next() else { return Source::Caller };
+        // Gemini CLI starts itself again, with the project's `.env` added to its variables.
+        let is_gemini = |info: &&Info| matches!(origin(info), Some(Origin::Gemini(_)));
+        let launcher = from_client.next().filter(|parent| is_gemini(parent) && is_gemini(&client));
+        Source::Client(launcher.unwrap_or(client).process)
     }
 
     pub(super) fn cwd(&self) -> PathBuf {
@@ -32,17 +57,54 @@ impl Asker {
 }
 
 impl Station {
-    pub(crate) fn inherit(
-        &self,
-        client: ClientKind,
-        vars: &Vars,
-        team: &Name,
-    ) -> Result<Inherited> {
-        Inherited::of(
-            client,
-            vars,
-            &self.config().current().list(Key::HeadlessEnv, Some(team.as_str())),
-        )
+    /// The variables that `client` would have if the asker's user started it from the same terminal.
+    pub(crate) async fn vars_for(&self, client: ClientKind, asker: &Asker) -> Result<Vars> {
+        let binding = Binding::new(client, Mode::ReadOnly, asker.cwd());
+        let unclear = |why: &str| {
+            let cause = format!("cannot tell which {} account to use: {why}", client.title());
+            let hint = format!("Open `{}` yourself, or spawn it from a shell.", client.label());
+            Error::new(Code::AccountUnclear, cause).hint(hint)
+        };
+        match asker.source() {
+            // A turn has only its own client's keys. Its runner has all that it was started with.
+            Source::Turn { runner, .. } if runner != std::process::id() => {
+                let vars = process::info(runner).map(|it| it.process.vars()).unwrap_or_default();
+                Some(vars)
+                    .filter(|it| !it.is_empty())
+                    .ok_or_else(|| unclear("the caller's runner is gone"))
+            }
+            Source::Turn { client: root, .. } => {
+                let mark = root.vars().remove(RUN_VAR).unwrap_or_default();
+                let mut runners: Vec<_> = lock(&self.spawns.runners).values().cloned().collect();
+                runners.extend(self.listener.runners());
+                let runner = runners.into_iter().find(|runner| runner.mark() == mark);
+                let runner = runner.ok_or_else(|| unclear("the caller's runner is gone"))?;
+                let inherited = lock(&runner.inherited).clone();
+                let vars = inherited.all();
+                let needed = adapter::of(client)?.driver.account_vars(&binding, &vars);
+                inherited.withheld_matching(&needed).map(|_| vars)
+            }
+            Source::Client(process) => {
+                let seat = asker.seat.as_deref();
+                let Some(windows) = self.codex.windows_behind(process, seat).await else {
+                    return Ok(process.vars());
+                };
+                let mut all = windows.into_iter().map(Process::vars);
+                let vars =
+                    all.next().ok_or_else(|| unclear("the caller's Codex thread has no window"))?;
+                let first = Inherited::of(&binding, &vars, &[])?;
+                match all.all(|other| first.has_account_of(&binding, &other).unwrap_or(false)) {
+                    true => Ok(vars),
+                    false => Err(unclear("several Codex windows here have different variables")),
+                }
+            }
+            Source::Caller => Ok(asker.vars()),
+        }
+    }
+
+    pub(crate) fn inherit(&self, binding: &Binding, vars: &Vars, team: &Name) -> Result<Inherited> {
+        let added = self.config().current().list(Key::HeadlessEnv, Some(team.as_str()));
+        Inherited::of(binding, vars, &added)
     }
 
     /// An agent that is failing takes its variables anew, since one of them may be the cause.
@@ -58,7 +120,7 @@ impl Station {
         // Only the hub knows whose a token is.
         let is_owner = self.ask_for(asker, Identify::default()).await?.agent.is_none();
         if is_owner && (is_failing || !lock(&runner.inherited).missing().is_empty()) {
-            record.inherited = self.inherit(view.client, &asker.vars(), &view.team)?;
+            record.inherited = self.inherit(&record.binding, &asker.vars(), &view.team)?;
             self.spawns.save(&record)?;
             *lock(&runner.inherited) = record.inherited;
         }

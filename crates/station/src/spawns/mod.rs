@@ -20,8 +20,8 @@ use crate::files;
 use crate::headless::worktree;
 use crate::headless::{Binding, Identity, Inherited, News, Parting, Runner, Start, State, WayBack};
 use crate::link::HubLink;
-use crate::lock;
 use crate::process::{self, Process, Vars};
+use crate::{Home, Pairing, lock};
 
 const RECORD: &str = "spawn.json";
 
@@ -48,6 +48,8 @@ pub struct Spawns {
     spawning: tokio::sync::Mutex<()>,
     /// Held while a worktree is made or removed. That can be slow, so no other spawn waits for it.
     changing_worktrees: tokio::sync::Mutex<()>,
+    /// Held while a stand-in is looked for and started, so that two askers do not start two.
+    standing_in: tokio::sync::Mutex<()>,
     /// The agents whose spawn was rolled back. The hub still gives them to a retry of that call.
     rolled_back: Mutex<HashSet<AgentId>>,
 }
@@ -59,11 +61,7 @@ impl Spawns {
         paired: Option<DeviceId>,
         is_dry_run: bool,
     ) -> Self {
-        let dirs = way_back
-            .home
-            .runs()
-            .join(paired.map(|it| it.to_string()).unwrap_or_default())
-            .join("spawned");
+        let dirs = dirs_in(&way_back.home, paired);
         let (runners, tasks, spawning, changing_worktrees, rolled_back) = Default::default();
         Self {
             link,
@@ -74,6 +72,7 @@ impl Spawns {
             tasks,
             spawning,
             changing_worktrees,
+            standing_in: Default::default(),
             rolled_back,
         }
     }
@@ -186,6 +185,17 @@ impl Spawns {
     fn dir(&self, agent: AgentId) -> PathBuf {
         self.dirs.join(agent.to_string())
     }
+}
+
+fn dirs_in(home: &Home, paired: Option<DeviceId>) -> PathBuf {
+    home.runs().join(paired.map(|it| it.to_string()).unwrap_or_default()).join("spawned")
+}
+
+/// How an agent that was spawned on this machine is run.
+pub fn spawned_binding(home: &Home, agent: AgentId) -> Result<Option<Binding>> {
+    let dirs = dirs_in(home, Pairing::load(home)?.map(|pairing| pairing.device));
+    let record: Option<Record> = files::load(&dirs.join(agent.to_string()).join(RECORD))?;
+    Ok(record.map(|record| record.binding))
 }
 
 /// A caller's variables. Clients keep most of theirs from a bridge, so its parent's count too.

@@ -8,7 +8,7 @@ use crate::Station;
 use crate::calls::Asker;
 use crate::config::shell_word;
 use crate::files::write_private;
-use crate::headless::{self, Window};
+use crate::headless::{self, Window, adapter};
 use crate::panes::Locator;
 use crate::process::Tree;
 use crate::tmux::Server;
@@ -23,8 +23,16 @@ impl Station {
     ) -> Result<String> {
         let (dir, mut vars) = (self.spawns.dir(record.agent), record.inherited.vars());
         crate::files::make_private(&dir)?;
-        let Window { program, args, vars: added } =
-            headless::window(&record.binding, None, &vars, &dir)?;
+        let Window { program, args, vars: added } = headless::window(
+            &record.binding,
+            None,
+            &record.inherited,
+            &self.spawns.way_back.home,
+            &dir,
+        )
+        .await?;
+        let of_account =
+            adapter::of(record.binding.client)?.driver.account_vars(&record.binding, &vars);
         vars.extend(added);
         vars.insert(
             "CREWLINE_HOME".into(),
@@ -32,13 +40,10 @@ impl Station {
         );
 
         // A file, because tmux's arguments are public and its own parser reads them.
-        let is_a_name =
-            |name: &&String| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-        let mut script =
-            String::from("rm -- \"$0\"\nunset CREWLINE_TOKEN CREWLINE_HUB CREWLINE_NAME\n");
+        let mut script = format!("rm -- \"$0\"\n{}", unsetting(of_account));
         script.extend(
             vars.keys()
-                .filter(is_a_name)
+                .filter(|name| is_a_name(name) && !is_the_terminals(name))
                 .map(|name| format!("export {name}={}\n", shell_word(&vars[name]))),
         );
         let words = [program.to_string_lossy().into_owned()].into_iter().chain(args);
@@ -67,6 +72,29 @@ impl Station {
         self.ask_for(asker, naming).await?;
         self.panes.renew().await.map(|()| locator.pane.id)
     }
+}
+
+/// Shell code that takes these variables, each `NAME` or `PREFIX*`, out of a pane's environment.
+///
+/// A pane starts with the tmux server's variables, which may lead to another project's account.
+fn unsetting(mut patterns: Vec<String>) -> String {
+    patterns.retain(|pattern| is_a_name(pattern.trim_end_matches('*')));
+    patterns.extend(["CREWLINE_*", "XDG_*_HOME"].map(str::to_owned));
+    let names = "$(awk 'BEGIN { for (name in ENVIRON) print name }')";
+    format!(
+        "for name in {names}; do case $name in ({}) unset \"$name\" ;; esac; done\n",
+        patterns.join("|")
+    )
+}
+
+fn is_a_name(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+}
+
+/// tmux sets these for the pane itself.
+fn is_the_terminals(name: &str) -> bool {
+    name.starts_with("TERM") || ["COLORTERM", "COLUMNS", "LINES"].contains(&name)
 }
 
 impl Spawns {

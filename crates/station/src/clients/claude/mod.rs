@@ -5,7 +5,6 @@
 //! its inbox socket.
 
 mod bridges;
-pub mod confined;
 mod doctor;
 pub mod headless;
 pub mod hook;

@@ -4,7 +4,7 @@ use std::net::IpAddr;
 use std::sync::Arc;
 
 use crewline_protocol::{Code, Config, Error, Key, Result};
-use rustls::{ClientConfig, RootCertStore};
+use rustls::RootCertStore;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::net::{TcpStream, lookup_host};
@@ -112,12 +112,7 @@ impl Address {
 fn tls() -> Result<TlsConnector, Fault> {
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
-    #[expect(deprecated, reason = "the other provider needs far more of a C toolchain")]
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
-    let builder =
-        ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions();
-    Ok(Arc::new(builder.map_err(unreachable)?.with_root_certificates(roots).with_no_client_auth())
-        .into())
+    Ok(Arc::new(crate::tls::config(roots).map_err(unreachable)?).into())
 }
 
 pub async fn connect(

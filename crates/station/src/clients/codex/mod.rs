@@ -7,7 +7,6 @@
 //! A window that is off that daemon has no socket, and is the business of [`lone`].
 
 pub mod by_hand;
-pub mod confined;
 mod doctor;
 mod endpoint;
 pub mod headless;
@@ -167,6 +166,24 @@ impl Codex {
         };
         self.watcher(locator.home.clone()).restore(record, locator).await;
         true
+    }
+
+    /// The windows that a seat's thread may be in, if `process` is the shared daemon.
+    ///
+    /// That daemon has the variables of whichever window started it, and not those of the caller's.
+    pub async fn windows_behind(
+        &self,
+        process: Process,
+        seat: Option<&Seat>,
+    ) -> Option<Vec<Process>> {
+        let is_codex = crate::process::info(process.pid).is_some_and(|it| is_program(&it.name));
+        if !is_codex || Launch::of(&process.args()) != Launch::SharedDaemon {
+            return None;
+        }
+        match home_of(&process.vars()).zip(seat.and_then(Seat::conversation)) {
+            Some((home, thread)) => Some(self.watcher(home).windows_of(&thread).await),
+            None => Some(Vec::new()),
+        }
     }
 
     pub async fn notice_bridge(&self, process: Process, context: &Context) -> Result<()> {

@@ -13,6 +13,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::survey::{Survey, THREAD_STARTS_WITHIN_MS};
 use super::thread::{Locator, Thread, View};
+use crate::process::Process;
 use crate::seat::Seat;
 use crate::seats::Seats;
 use crate::{caller, now_ms};
@@ -90,6 +91,12 @@ impl Watcher {
         );
         survey.seated.insert(id, Thread::start(seat, view, record.open_turn.clone()));
         survey.scan_windows();
+    }
+
+    pub async fn windows_of(&self, thread: &str) -> Vec<Process> {
+        let survey = self.survey.lock().await;
+        let placement = survey.placements.threads.get(thread);
+        placement.iter().flat_map(|placement| placement.windows.iter().copied()).collect()
     }
 
     /// The seat of the thread that made a call, joined now if need be, as `name` if one is given.

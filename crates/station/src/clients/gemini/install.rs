@@ -14,6 +14,7 @@ use crate::install::{
 };
 use crate::signs::Sign;
 
+pub const HOOK_NAME: &str = "crewline";
 const MANIFEST: &str = "extensions/crewline/gemini-extension.json";
 const HOOKS: &str = "extensions/crewline/hooks/hooks.json";
 const SKILL: &str = "extensions/crewline/skills/crewline/SKILL.md";
@@ -51,7 +52,7 @@ fn with_crewline(dir: &Path, installer: &Installer) -> Result<Vec<Wanted>> {
     // A hook is run by a shell.
     let words = [installer.program.clone()].into_iter().chain(installer.args("hook"));
     let command = words.map(|word| crate::config::shell_word(&word)).collect::<Vec<_>>().join(" ");
-    let hook = json!([{ "hooks": [{ "type": "command", "name": "crewline", "command": command, "timeout": 5000 }] }]);
+    let hook = json!([{ "hooks": [{ "type": "command", "name": HOOK_NAME, "command": command, "timeout": 5000 }] }]);
     let events = [SESSION_START, PROMPT, AFTER_TOOL, STOP, NOTIFICATION];
     let hooks: Map<_, _> = events.iter().map(|event| (event.to_string(), hook.clone())).collect();
     let files = [

@@ -4,7 +4,6 @@
 //! its terminal starts a turn, so an idle window is woken by `tmux-poke`.
 
 pub mod headless;
-mod home;
 mod install;
 mod screen;
 mod window;

@@ -11,9 +11,8 @@ use std::path::Path;
 use crewline_protocol::{Code, Error, Result};
 use toml_edit::DocumentMut;
 
-use super::install::CONFIG;
-use crate::files::make_private;
-use crate::files::write_private;
+use super::super::install::CONFIG;
+use crate::files::{make_private, write_private};
 use crate::headless::adapter::{Command, Setting};
 use crate::install::var;
 
@@ -61,10 +60,7 @@ const FEATURES_OFF: [&str; 17] = [
     "workspace_dependencies",
 ];
 
-const OVERRIDES: [&str; 11] = [
-    // A real model always has `apply_patch`, whose errors would tell what is in any readable file.
-    r#"permissions.crewline_confined.filesystem={":root"="deny"}"#,
-    r#"default_permissions="crewline_confined""#,
+const OVERRIDES: [&str; 9] = [
     "agents.enabled=false",
     "include_environment_context=false",
     "notify=[]",
@@ -95,16 +91,14 @@ pub fn tighten(
     write_private(&own.join(CONFIG), &kept.to_string())?;
     // No copy, since a renewed token must reach the user's other Codexes.
     link(&login, &own.join(LOGIN))?;
-    if let Some(user) = var(setting.vars, "HOME").map(Path::new) {
+    if let Some(user) = var(&setting.vars, "HOME").map(Path::new) {
         KEPT_IN_HOME.iter().try_for_each(|name| link(&user.join(name), &home.join(name)))?;
     }
 
     for (name, dir) in [("HOME", &home), ("CODEX_HOME", &own), ("CODEX_SQLITE_HOME", &own)] {
         command.var(name, dir.to_string_lossy());
     }
-    command
-        .args(["--strict-config", "--cd", &empty.to_string_lossy()])
-        .option("--model", setting.binding.model.as_deref());
+    command.args(["--strict-config"]).cwd = Some(empty);
     for feature in FEATURES_OFF {
         command.args(["--disable", feature]);
     }
@@ -119,7 +113,7 @@ fn check_login(setting: &Setting, login: &Path, config: &DocumentMut) -> Result<
     let text = |key| config.get(key).and_then(|it| it.as_str());
     let is_in_keyring = matches!(text("cli_auth_credentials_store"), Some("keyring" | "auto"));
     let is_needed = text("model_provider").is_none_or(|it| it == "openai")
-        && var(setting.vars, "CODEX_API_KEY").is_none();
+        && var(&setting.vars, super::KEY_VAR).is_none();
     if is_in_keyring && is_needed && !login.exists() {
         let hint = "Set `cli_auth_credentials_store` to \"file\" and run `codex login`, or set \
              CODEX_API_KEY.";

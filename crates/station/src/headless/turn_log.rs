@@ -7,9 +7,11 @@ use crewline_protocol::{first_words, limits};
 use serde_json::Value;
 
 const CAUSE_CHARS: usize = 300;
+/// Room for a cause and its next step.
+const MAX_FAILURE_CHARS: usize = 400;
 
 #[derive(Debug, Default)]
-pub struct Account {
+pub struct TurnLog {
     /// Its id, once the client has taken the prompt into it.
     pub conversation: Option<String>,
     pub last_message: Option<String>,
@@ -18,15 +20,11 @@ pub struct Account {
     pub failure: Option<String>,
     /// The client no longer has the conversation that it was to resume.
     pub is_lost: bool,
-    /// The client is to be ended now, as failed.
-    pub must_end: bool,
+    /// The conversation has been moved out of the way of the user's own.
+    pub is_put_away: bool,
     pub usage: Vec<Count>,
-    /// Lines for a client that is in dialogue with the runner. `None` closes its input.
-    pub to_say: Vec<Option<Value>>,
     denial: Option<String>,
     has_used_a_tool: bool,
-    /// No tool has worked since the last denial.
-    stands_denied: bool,
     last_complaint: Option<String>,
     output: VecDeque<u8>,
 }
@@ -44,7 +42,7 @@ pub struct Count {
     pub is_cumulative: bool,
 }
 
-impl Account {
+impl TurnLog {
     /// Adds a line for `check`, which keeps only the end.
     pub fn show(&mut self, text: &str) {
         let text = text.trim_end();
@@ -74,7 +72,7 @@ impl Account {
     }
 
     pub fn tool_worked(&mut self) {
-        (self.has_used_a_tool, self.stands_denied) = (true, false);
+        self.has_used_a_tool = true;
     }
 
     pub fn tool_failed(&mut self, why: &str) {
@@ -85,12 +83,11 @@ impl Account {
         let what = first_words(what, CAUSE_CHARS);
         self.show(&format!("  denied: {what}"));
         self.denial.get_or_insert(what);
-        self.stands_denied = true;
     }
 
     pub fn failed(&mut self, why: &str) {
         self.show(&format!("error: {why}"));
-        self.failure = Some(first_words(why, CAUSE_CHARS));
+        self.failure.get_or_insert_with(|| first_words(why, MAX_FAILURE_CHARS));
     }
 
     /// The client has printed something that is no result, and may be the only cause to be had.
@@ -98,7 +95,11 @@ impl Account {
         if !line.trim().is_empty() {
             self.show(line);
             // The last lines of a crash are its stack, which says less than its first.
-            if !line.starts_with(char::is_whitespace) || self.last_complaint.is_none() {
+            let is_an_error = |line: &str| line.to_lowercase().starts_with("error");
+            // Nor does advice on usage say as much as the error before it.
+            let says_more = !line.starts_with(char::is_whitespace)
+                && (is_an_error(line) || !self.last_complaint.as_deref().is_some_and(is_an_error));
+            if says_more || self.last_complaint.is_none() {
                 self.last_complaint = Some(first_words(line, CAUSE_CHARS));
             }
         }
@@ -109,21 +110,16 @@ impl Account {
         self.last_complaint.as_ref().map_or(what.to_owned(), |line| format!("{what}: {line}"))
     }
 
-    /// How a turn ended whose client exited by itself, as `exit` describes.
-    pub fn verdict(&self, exit: &str, was_killed: bool) -> (TurnEnding, Option<String>) {
-        let no_result = || self.with_complaint(&format!("the client {exit} and gave no result"));
-        let is_denied = match self.has_succeeded {
-            true => !self.has_used_a_tool,
-            // Some clients end the turn at a denial, with no result.
-            false => self.stands_denied && !was_killed,
+    /// How the turn ended, and why if it did not simply complete.
+    pub fn verdict(&self) -> (TurnEnding, Option<String>) {
+        let ending = match &self.denial {
+            _ if self.is_lost => TurnEnding::Lost,
+            _ if self.failure.is_some() || !self.has_succeeded => TurnEnding::Failed,
+            Some(_) if !self.has_used_a_tool => return (TurnEnding::Denied, self.denial.clone()),
+            _ => return (TurnEnding::Completed, self.denial.clone()),
         };
-        match (&self.failure, &self.denial) {
-            _ if self.is_lost => (TurnEnding::Lost, Some(no_result())),
-            (Some(failure), _) => (TurnEnding::Failed, Some(failure.clone())),
-            (None, Some(denial)) if is_denied => (TurnEnding::Denied, Some(denial.clone())),
-            (None, denial) if self.has_succeeded => (TurnEnding::Completed, denial.clone()),
-            (None, _) => (TurnEnding::Failed, Some(no_result())),
-        }
+        let no_result = || self.with_complaint("the client gave no result");
+        (ending, Some(self.failure.clone().unwrap_or_else(no_result)))
     }
 }
 
@@ -146,33 +142,27 @@ mod tests {
 
     #[test]
     fn only_the_end_of_the_output_is_kept_and_it_is_whole_characters() {
-        let mut account = Account::default();
-        account.show(&"字".repeat(limits::OUTPUT_BYTES));
-        account.show("end");
-        let output = account.output();
+        let mut log = TurnLog::default();
+        log.show(&"字".repeat(limits::OUTPUT_BYTES));
+        log.show("end");
+        let output = log.output();
         assert!((limits::OUTPUT_BYTES - 3..=limits::OUTPUT_BYTES).contains(&output.len()));
         assert!(output.starts_with('字') && output.ends_with("字\nend\n"));
     }
 
     #[test]
     fn a_denial_ends_a_turn_only_if_no_tool_worked() {
-        let mut account = Account { has_succeeded: true, ..Account::default() };
-        account.denied("Bash");
-        assert_eq!(account.verdict("exited with 0", false).0, TurnEnding::Denied);
-        account.tool_worked();
-        assert_eq!(
-            account.verdict("exited with 0", false),
-            (TurnEnding::Completed, Some("Bash".into()))
-        );
+        let mut log = TurnLog { has_succeeded: true, ..TurnLog::default() };
+        log.denied("Bash");
+        assert_eq!(log.verdict().0, TurnEnding::Denied);
+        log.tool_worked();
+        assert_eq!(log.verdict(), (TurnEnding::Completed, Some("Bash".into())));
     }
 
     #[test]
     fn a_denial_does_not_hide_a_crash() {
-        let mut account = Account::default();
-        account.denied("Bash");
-        assert_eq!(account.verdict("exited with 0", false).0, TurnEnding::Denied);
-        assert_eq!(account.verdict("was killed", true).0, TurnEnding::Failed);
-        account.tool_worked();
-        assert_eq!(account.verdict("exited with 1", false).0, TurnEnding::Failed);
+        let mut log = TurnLog::default();
+        log.denied("Bash");
+        assert_eq!(log.verdict().0, TurnEnding::Failed);
     }
 }

@@ -1,0 +1,57 @@
+//! Claude Code's permission rules, moved from the user's files into a turn's own settings.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use crate::folder;
+use crate::headless::Binding;
+use crate::headless::turn_log::{items, text};
+
+/// The rules that deny reading or ask about it, from the answer to `list_permission_rules`.
+///
+/// A turn denies both kinds, because a search skips a denied file and reads one that is asked about.
+pub fn against_reading(listed: &Value, config_dir: &Path, binding: &Binding) -> Vec<String> {
+    let mut rules = BTreeSet::new();
+    for entry in items(&listed["state"]["rules"]) {
+        let rule = text(&entry["rule"]);
+        let is_on_reading =
+            ["Read", "Grep", "Glob"].contains(&rule.split('(').next().unwrap_or(rule));
+        if is_on_reading && entry["behavior"] != "allow" {
+            let anchors = match entry["source"] == "userSettings" {
+                true => vec![config_dir.to_owned()],
+                false => project_folders(binding),
+            };
+            rules.extend(anchors.iter().map(|anchor| anchored(rule, anchor)));
+        }
+    }
+    rules.into_iter().collect()
+}
+
+/// The folders from which a project's rule may start: the agent's, and the top of its checkout.
+pub fn project_folders(binding: &Binding) -> Vec<PathBuf> {
+    let top = folder::checkout(&binding.cwd).filter(|top| *top != binding.cwd);
+    [binding.cwd.clone()].into_iter().chain(top).collect()
+}
+
+/// `Read(/a)` starts from its own file's project, so in another file it must be `Read(//project/a)`.
+pub fn anchored(rule: &str, anchor: &Path) -> String {
+    match rule.split_once("(/") {
+        Some((tool @ ("Read" | "Edit" | "Write"), path)) if !path.starts_with('/') => {
+            format!("{tool}(/{}/{path}", literal(anchor))
+        }
+        _ => rule.to_owned(),
+    }
+}
+
+/// The rules that keep every tool from a file or folder.
+pub fn hiding(path: &Path) -> [String; 2] {
+    ["Read", "Edit"].map(|tool| format!("{tool}(/{})", literal(path)))
+}
+
+/// A path in a rule is a pattern, as in `.gitignore`.
+fn literal(path: &Path) -> String {
+    let escape = |c: char| if "\\*?[]".contains(c) { format!("\\{c}") } else { c.to_string() };
+    path.to_string_lossy().chars().map(escape).collect()
+}

@@ -1,0 +1,145 @@
+//! The user's Claude Code files, for the few things that the client does not decide as a window would.
+
+use std::path::{Path, PathBuf};
+
+use crewline_protocol::{Code, Error, Result};
+use serde_json::{Value, json};
+
+use super::rules;
+use crate::files::settings_in;
+use crate::folder;
+use crate::headless::Binding;
+use crate::headless::adapter::{Setting, merge};
+use crate::headless::turn_log::{items, text};
+use crate::install::var;
+use crate::process::Vars;
+
+/// The later one outranks the earlier.
+pub const PROJECT_FILES: [&str; 2] = [".claude/settings.json", ".claude/settings.local.json"];
+
+/// The settings that name a command which gives a key or a login.
+pub const HELPERS: [&str; 4] =
+    ["apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh"];
+
+pub struct Files {
+    /// The user's folder of settings.
+    pub dir: PathBuf,
+    /// `.claude.json`, where a window keeps the user's answers to its questions.
+    pub answers: Value,
+    binding: Binding,
+}
+
+impl Files {
+    pub fn find(binding: &Binding, vars: &Vars) -> Self {
+        let dir = super::super::config_dir(|name| var(vars, name)).unwrap_or_default();
+        let dir = binding.cwd.join(dir);
+        let holder = var(vars, super::super::CONFIG_VAR).or(var(vars, "HOME")).unwrap_or_default();
+        // Claude Code replaces a file that it cannot read, and so trusts nothing.
+        let answers =
+            settings_in(&binding.cwd.join(holder).join(".claude.json")).unwrap_or_default();
+        Self { dir, answers, binding: binding.clone() }
+    }
+
+    /// Trust in a folder holds below it, within one repository, and for that repository's worktrees.
+    pub fn is_trusted(&self) -> bool {
+        let here = folder::resolved(self.binding.users_folder());
+        let top = folder::checkout(&here).unwrap_or_default();
+        let above = here.ancestors().take_while(|it| it.starts_with(&top));
+        let main = main_checkout(&here);
+        above.chain(main.as_deref()).any(|folder| {
+            self.answers["projects"][folder.to_string_lossy().as_ref()]["hasTrustDialogAccepted"]
+                == true
+        })
+    }
+
+    /// The user's settings and, if it is trusted, the project's. Unreadable files are left out.
+    pub fn all_settings(&self) -> Vec<Value> {
+        let mut paths = vec![self.dir.join("settings.json")];
+        if self.is_trusted() {
+            paths.extend(self.project_files());
+        }
+        paths.iter().flat_map(|path| settings_in(path)).collect()
+    }
+
+    fn project_files(&self) -> Vec<PathBuf> {
+        let mut folders = rules::project_folders(&self.binding);
+        folders.push(self.binding.users_folder().to_owned());
+        folders.extend(main_checkout(&self.binding.cwd));
+        folders.dedup();
+        folders.iter().flat_map(|folder| PROJECT_FILES.map(|file| folder.join(file))).collect()
+    }
+
+    /// The settings that Crewline adds to the user's, for a turn or a window.
+    pub fn additions(&self, setting: &Setting) -> Result<Value> {
+        let mut added = json!({});
+        if let Some(shared) =
+            self.binding.left_behind(PROJECT_FILES[0]).filter(|_| self.is_trusted())
+        {
+            let mut project = settings_in(&shared)?;
+            merge(&mut project, settings_in(&self.binding.users_folder().join(PROJECT_FILES[1]))?);
+            added = way_to_the_model(&project);
+        }
+        let hidden = setting.hidden_paths();
+        let mut deny: Vec<_> = hidden.iter().flat_map(|path| rules::hiding(path)).collect();
+        let mut ask = Vec::new();
+        // A project's restrictions hold even if it is not trusted, and in a worktree that lacks them.
+        let anchors = rules::project_folders(&self.binding);
+        for path in self.project_files() {
+            let permissions = settings_in(&path)?["permissions"].take();
+            for (kind, list) in [("deny", &mut deny), ("ask", &mut ask)] {
+                for rule in items(&permissions[kind]) {
+                    list.extend(anchors.iter().map(|anchor| rules::anchored(text(rule), anchor)));
+                }
+            }
+        }
+        added["permissions"] = json!({ "deny": deny, "ask": ask });
+        Ok(added)
+    }
+
+    /// With no terminal, Claude Code skips a file that is not valid and says nothing.
+    pub fn refuse_skipped(&self, loaded: &Value) -> Result<()> {
+        let mut expected = vec![("userSettings", self.dir.join("settings.json"))];
+        if self.is_trusted() {
+            let files = PROJECT_FILES.map(|file| self.binding.cwd.join(file));
+            expected.extend(["projectSettings", "localSettings"].into_iter().zip(files));
+        }
+        for (source, path) in expected {
+            let settings = settings_in(&path)?;
+            let matters = ["env", "permissions", "model", "hooks"].iter().chain(&HELPERS);
+            let matters = matters.into_iter().any(|key| settings.get(key).is_some());
+            // In the home folder, the project's file is the user's.
+            let is_the_users = source != "userSettings" && path.parent() == Some(&self.dir);
+            if matters
+                && !is_the_users
+                && !items(&loaded["sources"]).iter().any(|it| it["source"] == source)
+            {
+                let cause =
+                    format!("Claude Code would run without {}, which is not valid", path.display());
+                let hint = "Correct that file. `claude doctor` says what is wrong with it.";
+                return Err(Error::new(Code::CannotRestrict, cause).hint(hint));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The settings that choose the provider, the account and the model.
+pub fn way_to_the_model(settings: &Value) -> Value {
+    let keys =
+        ["env", "model", "effortLevel", "modelOverrides", "forceLoginMethod", "forceLoginOrgUUID"];
+    let kept =
+        keys.iter().chain(&HELPERS).filter_map(|key| Some((*key, settings.get(key)?.clone())));
+    kept.collect()
+}
+
+pub fn env_of(settings: &Value) -> Vars {
+    let as_text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    let env = settings["env"].as_object().into_iter().flatten();
+    env.map(|(name, value)| (name.clone(), as_text(value))).collect()
+}
+
+/// The checkout that holds a repository's `.git` folder.
+fn main_checkout(cwd: &Path) -> Option<PathBuf> {
+    let git_dir = PathBuf::from(folder::of(cwd).root);
+    git_dir.parent().filter(|_| git_dir.ends_with(".git")).map(Path::to_owned)
+}

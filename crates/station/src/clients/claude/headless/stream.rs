@@ -1,0 +1,84 @@
+//! Reading Claude Code's stream-json events into a turn's log.
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+
+use crate::headless::turn_log::{Count, TurnLog, items, sum, text};
+
+#[derive(Default)]
+pub struct Stream {
+    /// Each open call's tool, by its id.
+    calls: HashMap<String, String>,
+}
+
+impl Stream {
+    pub fn event(&mut self, event: &Value, log: &mut TurnLog) {
+        match (text(&event["type"]), text(&event["subtype"])) {
+            ("system", "init") => {
+                log.conversation = event["session_id"].as_str().map(str::to_owned)
+            }
+            ("system", "api_retry") => {
+                log.complained(&format!(
+                    "the API failed ({}), and is tried again",
+                    text(&event["error"])
+                ));
+            }
+            ("assistant" | "user", _) => {
+                items(&event["message"]["content"]).iter().for_each(|it| self.block(it, log))
+            }
+            ("result", _) => result(event, log),
+            _ => {}
+        }
+    }
+
+    fn block(&mut self, block: &Value, log: &mut TurnLog) {
+        match text(&block["type"]) {
+            "text" => log.show(text(&block["text"])),
+            "tool_use" => {
+                log.called(text(&block["name"]), &block["input"]);
+                self.calls.insert(text(&block["id"]).into(), text(&block["name"]).into());
+            }
+            "tool_result" => {
+                let tool = self.calls.remove(text(&block["tool_use_id"])).unwrap_or_default();
+                let said = block["content"].as_str().unwrap_or(text(&block["content"][0]["text"]));
+                let changes = ["Bash", "Edit", "Write", "NotebookEdit"].contains(&tool.as_str());
+                match block["is_error"] == true {
+                    true if changes && said.contains("No such tool available") => {
+                        log.denied(&format!("{tool}, which it does not have"));
+                    }
+                    true => log.tool_failed(said),
+                    // Loading a tool's description is no progress.
+                    false if tool == "ToolSearch" => {}
+                    false => log.tool_worked(),
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+fn result(event: &Value, log: &mut TurnLog) {
+    for denial in items(&event["permission_denials"]) {
+        let input = &denial["tool_input"];
+        let what = ["command", "file_path", "path"].iter().find_map(|key| input[key].as_str());
+        log.denied(&format!("{} {}", text(&denial["tool_name"]), what.unwrap_or_default()));
+    }
+    // An API error has the subtype `success` too.
+    log.has_succeeded = event["is_error"] == false && event["subtype"] == "success";
+    if log.has_succeeded {
+        log.last_message = event["result"].as_str().map(str::to_owned);
+    } else {
+        let causes = [&event["result"], &event["errors"][0], &event["subtype"]];
+        log.failed(causes.into_iter().find_map(Value::as_str).unwrap_or_default());
+    }
+    let count = |(model, used): (&String, &Value)| Count {
+        model: Some(model.clone()),
+        input: sum(used, &["inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens"]),
+        output: used["outputTokens"].as_i64(),
+        cached: used["cacheReadInputTokens"].as_i64(),
+        cost: used["costUSD"].as_f64(),
+        is_cumulative: true,
+    };
+    log.usage = event["modelUsage"].as_object().into_iter().flatten().map(count).collect();
+}

@@ -1,0 +1,137 @@
+//! Reading an app-server's notifications and requests into a turn's log.
+
+use std::collections::HashMap;
+
+use serde_json::{Value, json};
+
+use crate::headless::rpc::Handler;
+use crate::headless::turn_log::{Count, TurnLog, items, text};
+
+/// What a command prints when the sandbox stops it, on Linux and on macOS.
+const SANDBOX_SIGNS: [&str; 2] = ["Read-only file system", "Operation not permitted"];
+
+#[derive(Default)]
+pub struct Events {
+    /// The turn's thread. Subagents have threads of their own.
+    pub thread: String,
+    pub model: Option<String>,
+    pub has_ended: bool,
+    has_started: bool,
+    /// Each thread's total use, since a report can come twice.
+    totals: HashMap<String, Value>,
+}
+
+impl Handler for Events {
+    fn notification(&mut self, method: &str, params: &Value, log: &mut TurnLog) {
+        let thread = text(&params["threadId"]);
+        match method {
+            "thread/tokenUsage/updated" => self.count(thread, &params["tokenUsage"], log),
+            _ if thread != self.thread => {}
+            "turn/started" => self.has_started = true,
+            "item/started" if params["item"]["type"] == "commandExecution" => {
+                log.called("shell", &params["item"]["command"])
+            }
+            "item/completed" => item(&params["item"], log),
+            // Such as an attempt to reconnect, of which there is no last.
+            "error" => log.complained(text(&params["error"]["message"])),
+            "turn/completed" => {
+                let turn = &params["turn"];
+                (self.has_ended, log.has_succeeded) = (true, turn["status"] == "completed");
+                if !log.has_succeeded {
+                    log.failed(turn["error"]["message"].as_str().unwrap_or(text(&turn["status"])));
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn request(&mut self, method: &str, params: &Value, log: &mut TurnLog) -> Option<Value> {
+        let (what, refusal) = match method {
+            "item/commandExecution/requestApproval" => {
+                (text(&params["command"]), json!({ "decision": "decline" }))
+            }
+            // The request has no paths. Its item has, and is logged as declined.
+            "item/fileChange/requestApproval" => return Some(json!({ "decision": "decline" })),
+            "item/permissions/requestApproval" => {
+                ("more permissions", json!({ "permissions": {} }))
+            }
+            "mcpServer/elicitation/request" => {
+                (text(&params["message"]), json!({ "action": "decline" }))
+            }
+            "item/tool/requestUserInput" => return Some(json!({ "answers": {} })),
+            _ => return None,
+        };
+        log.denied(what);
+        Some(refusal)
+    }
+}
+
+impl Events {
+    /// Adds up each request's own use, because a full context sets the thread's total to zero.
+    fn count(&mut self, thread: &str, usage: &Value, log: &mut TurnLog) {
+        let earlier = self.totals.insert(thread.to_owned(), usage["total"].clone());
+        if !self.has_started || earlier.as_ref() == Some(&usage["total"]) {
+            return;
+        }
+        let so_far = log.usage.pop().unwrap_or_default();
+        let add = |sum: Option<i64>, field: &str| {
+            sum.into_iter().chain(usage["last"][field].as_i64()).reduce(i64::saturating_add)
+        };
+        log.usage.push(Count {
+            model: self.model.clone(),
+            input: add(so_far.input, "inputTokens"),
+            output: add(so_far.output, "outputTokens"),
+            cached: add(so_far.cached, "cachedInputTokens"),
+            ..so_far
+        });
+    }
+}
+
+fn item(item: &Value, log: &mut TurnLog) {
+    let status = text(&item["status"]);
+    match text(&item["type"]) {
+        "agentMessage" => log.said(text(&item["text"])),
+        "commandExecution" => {
+            let mut printed = text(&item["aggregatedOutput"]).lines();
+            match printed.find(|line| SANDBOX_SIGNS.iter().any(|sign| line.contains(sign))) {
+                _ if item["exitCode"] == 0 => log.tool_worked(),
+                Some(line) => log.denied(line),
+                None if status == "declined" => {}
+                None => log.tool_failed(&format!("it exited with {}", item["exitCode"])),
+            }
+        }
+        "fileChange" => {
+            let paths: Vec<_> =
+                items(&item["changes"]).iter().map(|it| text(&it["path"])).collect();
+            log.called("apply_patch", &paths.join(" ").into());
+            match status {
+                "completed" => log.tool_worked(),
+                "declined" => log.denied(&format!("apply_patch {}", paths.join(" "))),
+                _ => log.tool_failed("the patch was not applied"),
+            }
+        }
+        "mcpToolCall" => {
+            log.called(text(&item["tool"]), &item["arguments"]);
+            match text(&item["error"]["message"]) {
+                _ if status == "completed" => log.tool_worked(),
+                why if why.contains("approval") => log.denied(why),
+                why => log.tool_failed(why),
+            }
+        }
+        "webSearch" => log.called("web_search", &item["query"]),
+        _ => {}
+    }
+}
+
+/// Reads a line of the app-server's log. A call that is refused outright appears nowhere else.
+pub fn read_log(line: &str, log: &mut TurnLog) {
+    let is_a_denial = |why: &str| {
+        ["rejected", "approval policy", "sandbox"].iter().any(|sign| why.contains(sign))
+    };
+    match line.split_once("router: error=").map(|it| it.1) {
+        // Crewline's own refusal, which has been logged with what was refused.
+        Some(why) if why.contains("rejected by user") => {}
+        Some(why) if is_a_denial(why) => log.denied(why),
+        _ => log.complained(line),
+    }
+}

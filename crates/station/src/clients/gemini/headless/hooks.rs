@@ -1,0 +1,53 @@
+//! Which of the user's Gemini CLI hooks a turn runs.
+
+use serde_json::{Value, json};
+
+use super::settings::Settings;
+use crate::files::settings_in;
+use crate::headless::turn_log::{items, text};
+
+/// The event whose hooks can refuse a tool call, and so are among the user's restrictions.
+const GUARD_EVENT: &str = "BeforeTool";
+/// Events that Gemini CLI does not fire in its ACP mode.
+const SKIPPED_BY_ACP: [&str; 4] = [GUARD_EVENT, "AfterTool", "SessionStart", "SessionEnd"];
+
+/// The event of each hook, and the name by which it can be disabled.
+pub struct Hooks(Vec<(String, String)>);
+
+impl Hooks {
+    /// Those of the settings and of extensions.
+    pub fn find(settings: &Settings) -> Self {
+        let extensions = std::fs::read_dir(settings.dir.join("extensions")).into_iter().flatten();
+        let of_extensions =
+            extensions.flatten().flat_map(|it| settings_in(&it.path().join("hooks/hooks.json")));
+        let sources =
+            settings.layers().map(|it| it.settings.clone()).into_iter().chain(of_extensions);
+        let mut hooks = Vec::new();
+        for source in sources {
+            for (event, groups) in source["hooks"].as_object().into_iter().flatten() {
+                for hook in items(groups).iter().flat_map(|group| items(&group["hooks"])) {
+                    let name = hook["name"].as_str().unwrap_or(text(&hook["command"]));
+                    hooks.push((event.clone(), name.to_owned()));
+                }
+            }
+        }
+        Self(hooks)
+    }
+
+    /// Whether a turn in this mode has a hook to run that ACP would skip.
+    pub fn rule_out_acp(&self, writes: bool) -> bool {
+        let events = if writes { &SKIPPED_BY_ACP[..] } else { &[GUARD_EVENT] };
+        let is_the_users = |name: &str| name != super::super::install::HOOK_NAME;
+        self.0.iter().any(|(event, name)| events.contains(&event.as_str()) && is_the_users(name))
+    }
+
+    /// The `hooksConfig` of a read-only turn, which runs no hook but a guard. `users` is their own.
+    pub fn only_guards(&self, users: &Value) -> Value {
+        if !self.rule_out_acp(false) || users["enabled"] == false {
+            return json!({ "enabled": false });
+        }
+        let is_a_guard = |name: &str| self.0.iter().any(|it| it.0 == GUARD_EVENT && it.1 == name);
+        let others = self.0.iter().filter(|(_, name)| !is_a_guard(name)).map(|it| json!(it.1));
+        json!({ "disabled": others.chain(items(&users["disabled"]).to_vec()).collect::<Vec<_>>() })
+    }
+}

@@ -1,0 +1,52 @@
+//! The administrator's policy that holds Gemini CLI to an agent's mode.
+//!
+//! No approval mode is read-only: by leaving plan mode a model turns approvals off. An
+//! administrator's policy outranks that, and leaves the user's own policies in force.
+
+use std::path::Path;
+
+use crewline_protocol::{Code, Error, Result};
+use serde_json::json;
+
+use crate::headless::adapter::{Command, Setting};
+use crate::platform::GEMINI_SYSTEM_DIR;
+
+pub const PLAN_TOOLS: [&str; 2] = ["enter_plan_mode", "exit_plan_mode"];
+pub const CHANGING_TOOLS: [&str; 5] =
+    ["write_file", "replace", "run_shell_command", "invoke_agent", "save_memory"];
+
+/// The flags for the agent's mode and model. A turn may also call Crewline's tools unasked.
+pub fn command(setting: &Setting, is_a_turn: bool) -> Result<Command> {
+    let policies = Path::new(GEMINI_SYSTEM_DIR).join("policies");
+    let mut files = std::fs::read_dir(&policies).into_iter().flatten().flatten();
+    if files.any(|file| file.path().extension().is_some_and(|it| it == "toml")) {
+        let cause =
+            format!("Gemini CLI ignores Crewline's policy while {} has one", policies.display());
+        return Err(Error::new(Code::NoReadOnlyMode, cause).hint("Choose another client."));
+    }
+    if let Some(policies) = setting.binding.left_behind(".gemini/policies") {
+        let cause =
+            format!("Gemini CLI would run without {}, which a worktree lacks", policies.display());
+        return Err(Error::new(Code::CannotRestrict, cause).hint("Commit those policies."));
+    }
+    let deny = |tools: &[&str], condition: &str| {
+        format!(
+            "[[rule]]\ntoolName = {}\ndecision = \"deny\"\npriority = 999\n{condition}\n",
+            json!(tools)
+        )
+    };
+    let mut policy = deny(&PLAN_TOOLS, "");
+    if !setting.writes() {
+        // Without a pattern the tools are withheld, and ACP reports no attempt to call them.
+        policy += &deny(&CHANGING_TOOLS, if is_a_turn { "argsPattern = \".\"" } else { "" });
+    }
+    if is_a_turn {
+        policy += "[[rule]]\nmcpName = \"crewline\"\ntoolName = \"*\"\ndecision = \"allow\"\npriority = 900\n";
+    }
+    let mut command = Command::default();
+    command
+        .option("--admin-policy", Some(&setting.file("policy.toml", &policy)?))
+        .args(["--approval-mode", if setting.writes() { "auto_edit" } else { "default" }])
+        .option("--model", setting.binding.model.as_deref());
+    Ok(command)
+}

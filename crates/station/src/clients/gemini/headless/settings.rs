@@ -1,0 +1,215 @@
+//! The user's Gemini CLI settings, in the layers that the client reads.
+
+use std::path::{Path, PathBuf};
+
+use crewline_protocol::{Code, Error, Result};
+use serde_json::Value;
+
+use crate::files::{read_optional, settings_in, split_mark};
+use crate::folder;
+use crate::headless::adapter::{Setting, merge};
+use crate::headless::turn_log::{items, text};
+use crate::headless::variables::is_on;
+use crate::headless::{Binding, RUN_VAR};
+use crate::install::var;
+use crate::platform::GEMINI_SYSTEM_DIR;
+use crate::process::Vars;
+
+pub const DIR: &str = ".gemini";
+pub const SETTINGS: &str = "settings.json";
+const SANDBOX_VAR: &str = "GEMINI_SANDBOX";
+
+pub struct Settings {
+    /// The user's `.gemini`.
+    pub dir: PathBuf,
+    admin: Layer,
+    project: Layer,
+    /// It includes a project's file that the agent's worktree lacks.
+    pub user: Layer,
+    defaults: Layer,
+    /// The `.env` that the client loads in the user's folder, and its variables.
+    dotenv: Option<(PathBuf, Vars)>,
+}
+
+pub struct Layer {
+    path: PathBuf,
+    pub settings: Value,
+}
+
+/// The user's `.gemini`, as Gemini CLI would take it in the agent's folder.
+pub fn config_dir(binding: &Binding, vars: &Vars) -> Result<PathBuf> {
+    let dir = (super::super::FACTS.setup.config_dir)(vars).ok_or_else(|| {
+        Error::new(Code::InvalidConfig, "Gemini CLI has no home").hint("Set HOME.")
+    })?;
+    Ok(binding.cwd.join(dir))
+}
+
+impl Settings {
+    pub fn read(binding: &Binding, vars: &Vars) -> Result<Self> {
+        let dir = config_dir(binding, vars)?;
+        let system = |name, file| {
+            Layer::read(var(vars, name).map_or(Path::new(GEMINI_SYSTEM_DIR).join(file), Into::into))
+        };
+        let mut user = Layer::read(dir.join(SETTINGS))?;
+        if let Some(path) = binding.left_behind(&format!("{DIR}/{SETTINGS}")) {
+            merge(&mut user.settings, settings_in(&path)?);
+        }
+        let folders = binding.users_folder().ancestors().chain(dir.parent());
+        let mut files = folders.flat_map(|it| [it.join(DIR).join(".env"), it.join(".env")]);
+        let dotenv = files.find(|path| path.is_file()).map(|path| {
+            let text = read_optional(&path).ok().flatten().unwrap_or_default();
+            (path, split_mark(&text).1.lines().filter_map(assignment).collect())
+        });
+        Ok(Self {
+            admin: system("GEMINI_CLI_SYSTEM_SETTINGS_PATH", SETTINGS)?,
+            project: Layer::read(binding.cwd.join(DIR).join(SETTINGS))?,
+            defaults: system("GEMINI_CLI_SYSTEM_DEFAULTS_PATH", "system-defaults.json")?,
+            user,
+            dotenv,
+            dir,
+        })
+    }
+
+    pub fn home(&self) -> &Path {
+        self.dir.parent().unwrap_or(&self.dir)
+    }
+
+    /// The highest first.
+    pub fn layers(&self) -> [&Layer; 4] {
+        [&self.admin, &self.project, &self.user, &self.defaults]
+    }
+
+    /// A setting's value, from the highest layer that has it.
+    pub fn get(&self, pointer: &str) -> &Value {
+        self.layers().iter().find_map(|it| it.settings.pointer(pointer)).unwrap_or(&Value::Null)
+    }
+
+    /// The variables of the `.env` that the environment does not have already.
+    pub fn dotenv_beyond(&self, vars: &Vars) -> Vars {
+        let mut dotenv = self.dotenv.clone().unwrap_or_default().1;
+        dotenv.retain(|name, _| !vars.contains_key(name));
+        dotenv
+    }
+
+    /// Refuses what no turn could be run with.
+    pub fn check(&self, setting: &Setting) -> Result<()> {
+        for layer in [&self.admin, &self.project] {
+            layer.refuse_overruling(setting, &self.user)?;
+        }
+        self.refuse_sandbox(setting)?;
+        self.refuse_home_in_workspace(setting)?;
+        if self.is_trusted(setting)? {
+            return Ok(());
+        }
+        let folder = setting.binding.users_folder().display();
+        let cause = format!("Gemini CLI does not trust {folder}, and would ignore its settings");
+        let hint = "Open `gemini` there once, and trust the folder.";
+        Err(Error::new(Code::CannotRestrict, cause).hint(hint))
+    }
+
+    /// Whether the user trusts the agent's folder or, for a worktree, its source.
+    pub fn is_trusted(&self, setting: &Setting) -> Result<bool> {
+        let is_off = |it: &&Layer| it.settings["security"]["folderTrust"]["enabled"] == false;
+        let vars = &setting.vars;
+        if var(vars, "GEMINI_CLI_TRUST_WORKSPACE").is_some_and(is_on)
+            || [&self.admin, &self.user].iter().any(is_off)
+        {
+            return Ok(true);
+        }
+        let path = var(vars, "GEMINI_CLI_TRUSTED_FOLDERS_PATH").map(PathBuf::from);
+        let rules = settings_in(&path.unwrap_or(self.dir.join("trustedFolders.json")))?;
+        let here = folder::resolved(setting.binding.users_folder());
+        // On macOS Gemini CLI saves paths in lower case, and resolving one restores its case.
+        let covers = |(path, level): &(&String, &Value)| match folder::resolved(path.as_ref()) {
+            path if *level == "TRUST_PARENT" => here.starts_with(path.parent().unwrap_or(&path)),
+            path => here.starts_with(path),
+        };
+        let nearest =
+            rules.as_object().into_iter().flatten().filter(covers).max_by_key(|it| it.0.len());
+        Ok(nearest.is_some_and(|(_, level)| text(level).starts_with("TRUST_")))
+    }
+
+    /// Its file tools reach the agent's folder and those that settings add, and nothing else.
+    pub fn refuse_home_in_workspace(&self, setting: &Setting) -> Result<()> {
+        let layers = self.layers();
+        let added =
+            layers.iter().flat_map(|it| items(&it.settings["context"]["includeDirectories"]));
+        let expanded = |dir: &Value| match Path::new(text(dir)).strip_prefix("~") {
+            Ok(rest) => self.home().join(rest),
+            Err(_) => setting.binding.cwd.join(text(dir)),
+        };
+        let mut folders = added.map(expanded).chain([setting.binding.cwd.clone()]);
+        folders.try_for_each(|folder| setting.refuse_home_within(&folder))
+    }
+
+    /// A container is given neither the turn's policy nor its conversations, and the rules of macOS's
+    /// sandbox would guard the turn's home in place of the user's.
+    fn refuse_sandbox(&self, setting: &Setting) -> Result<()> {
+        let is_on = |word: &str| !["", "0", "false"].contains(&word.trim().to_lowercase().as_str());
+        let in_dotenv = || {
+            let (path, vars) = self.dotenv.as_ref()?;
+            is_on(vars.get(SANDBOX_VAR)?).then(|| path.clone())
+        };
+        let in_settings = || {
+            let (layer, sandbox) = self
+                .layers()
+                .into_iter()
+                .find_map(|it| Some((it, it.sets("tools", "sandbox")?)))?;
+            let switch = sandbox.get("enabled").unwrap_or(sandbox);
+            let is_off = switch.is_null() || !is_on(switch.to_string().trim_matches('"'));
+            (!is_off).then(|| layer.path.clone())
+        };
+        let source = match var(&setting.vars, SANDBOX_VAR).filter(|it| !it.trim().is_empty()) {
+            Some(word) => is_on(word).then(|| SANDBOX_VAR.to_owned()),
+            None => in_dotenv().or_else(in_settings).map(|path| path.display().to_string()),
+        };
+        source.map_or(Ok(()), |source| {
+            let cause = format!("{source} turns on Gemini CLI's sandbox, in which no turn can run");
+            let hint = "Start the agent with GEMINI_SANDBOX=false, or choose another client.";
+            Err(Error::new(Code::InvalidConfig, cause).hint(hint))
+        })
+    }
+}
+
+/// A line of a `.env`, as a name and a value.
+fn assignment(line: &str) -> Option<(String, String)> {
+    let (name, value) = line.trim().trim_start_matches("export ").split_once('=')?;
+    let value = value.trim();
+    let value = match value.chars().next() {
+        Some(quote @ ('"' | '\'' | '`')) => value[1..].split(quote).next(),
+        _ => value.split('#').next().map(str::trim),
+    };
+    Some((name.trim().to_owned(), value?.to_owned())).filter(|(name, _)| !name.starts_with('#'))
+}
+
+impl Layer {
+    fn read(path: PathBuf) -> Result<Self> {
+        Ok(Self { settings: settings_in(&path)?, path })
+    }
+
+    /// What it puts in the place of a lower layer's `key`. A section that is no object replaces all.
+    fn sets(&self, section: &str, key: &str) -> Option<&Value> {
+        let section = self.settings.get(section)?;
+        section.as_object().map_or(Some(section), |it| it.get(key))
+    }
+
+    fn refuse_overruling(&self, setting: &Setting, person: &Self) -> Result<()> {
+        let path = self.path.display();
+        if !setting.writes() && self.sets("hooksConfig", "enabled").is_some_and(|it| *it != false) {
+            let cause = format!("{path} turns hooks on, and a read-only turn cannot overrule it");
+            let hint = "Take hooksConfig.enabled out of it: hooks are on without. Or pass --write.";
+            return Err(Error::new(Code::NoReadOnlyMode, cause).hint(hint));
+        }
+        // In the home folder the person's file is the project's too, and a connection's entry in it
+        // acts as the turn.
+        let is_a_connection = |entry: &Value| {
+            entry["env"].to_string().contains(RUN_VAR) && self.settings == person.settings
+        };
+        if self.sets("mcpServers", "crewline").is_some_and(|entry| !is_a_connection(entry)) {
+            let cause = format!("{path} would replace the turn's own MCP server, `crewline`");
+            let hint = "Take that entry out. `crewline install gemini` gives windows the tools.";
+            return Err(Error::new(Code::ForeignEntry, cause).hint(hint));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,200 @@
+//! The user's opencode config files, and the config that Crewline lays over them.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crewline_protocol::{Code, Error, Result};
+use serde_json::{Value, json};
+
+use crate::files::{parse_settings, read_optional, split_mark};
+use crate::folder;
+use crate::headless::Binding;
+use crate::headless::adapter::merge;
+use crate::headless::turn_log::{items, text};
+use crate::install::{var, yaml_entry};
+use crate::process::Vars;
+
+pub const CONTENT_VAR: &str = "OPENCODE_CONFIG_CONTENT";
+const FILES: [&str; 2] = ["opencode.json", "opencode.jsonc"];
+const PROJECT_DIR: &str = ".opencode";
+/// The keys by which a config starts programs or loads code.
+const CODE_KEYS: [&str; 5] = ["mcp", "plugin", "plugins", "lsp", "formatter"];
+/// opencode uses the first of these names that it finds.
+const INSTRUCTION_FILES: [&str; 3] = ["AGENTS.md", "CLAUDE.md", "CONTEXT.md"];
+
+/// The layers, each outranking the one before.
+pub struct Config {
+    global: Value,
+    project: Value,
+    /// `~/.opencode` and `OPENCODE_CONFIG_DIR`.
+    extra: Value,
+    /// `OPENCODE_CONFIG_CONTENT`, which is also the only way to add to the rest.
+    content: Value,
+    /// The part of `project` that the agent's worktree lacks.
+    left_behind: Value,
+    /// The agent's folder and those above it, up to the top of its checkout.
+    folders: Vec<PathBuf>,
+}
+
+/// One of opencode's folders, such as `$XDG_STATE_HOME/opencode` or else `~/.local/state/opencode`.
+pub fn folder_in(vars: &Vars, name: &str, usual: &str) -> PathBuf {
+    let home = Path::new(var(vars, "HOME").unwrap_or_default());
+    var(vars, name).map_or(home.join(usual), PathBuf::from).join("opencode")
+}
+
+impl Config {
+    pub fn read(binding: &Binding, vars: &Vars) -> Result<Self> {
+        let (cwd, home) = (&binding.cwd, Path::new(var(vars, "HOME").unwrap_or_default()));
+        let dir = folder_in(vars, "XDG_CONFIG_HOME", ".config");
+        let mut global = read_files([dir.join("config.json")])?;
+        merge(&mut global, read_dir(&dir)?);
+        merge(&mut global, read_files(var(vars, "OPENCODE_CONFIG").map(|path| cwd.join(path)))?);
+
+        let top = folder::checkout(cwd).unwrap_or_default();
+        let folders: Vec<_> = cwd
+            .ancestors()
+            .take_while(|it| it.starts_with(&top) && *it != home)
+            .map(Path::to_owned)
+            .collect();
+        let mut left_behind =
+            read_files(FILES.iter().filter_map(|file| binding.left_behind(file)))?;
+        if let Some(dir) = binding.left_behind(PROJECT_DIR) {
+            merge(&mut left_behind, read_dir(&dir)?);
+        }
+        let mut project =
+            read_files(folders.iter().rev().flat_map(|it| FILES.map(|file| it.join(file))))?;
+        for folder in &folders {
+            merge(&mut project, read_dir(&folder.join(PROJECT_DIR))?);
+        }
+        merge(&mut project, left_behind.clone());
+
+        let mut extra = read_dir(&home.join(PROJECT_DIR))?;
+        if let Some(dir) = var(vars, "OPENCODE_CONFIG_DIR") {
+            merge(&mut extra, read_dir(&cwd.join(dir))?);
+        }
+        let content =
+            parse_settings(var(vars, CONTENT_VAR).unwrap_or_default()).map_err(|cause| {
+                Error::new(Code::InvalidConfig, format!("{CONTENT_VAR}: {cause}"))
+                    .hint("Correct or unset it.")
+            })?;
+        Ok(Self { global, project, extra, content, left_behind, folders })
+    }
+
+    /// All of the layers together. Variables are not filled in.
+    pub fn merged(&self) -> Value {
+        merged([&self.global, &self.project, &self.extra, &self.content])
+    }
+
+    /// The content for an opencode that loads the project's config itself.
+    pub fn with_project_loaded(&self) -> Value {
+        merged([&without_code(&self.left_behind), &self.content])
+    }
+
+    /// The content for an opencode that is told not to: the project's settings and instructions,
+    /// without its programs, and with the user's own MCP servers off.
+    pub fn with_project_inert(&self) -> Value {
+        let mut content =
+            merged([&without_code(&self.project), &without_code(&self.extra), &self.content]);
+        let named = self.merged()["instructions"].take();
+        let patterns = items(&named).iter().chain(items(&self.project["instructions"])).map(text);
+        let is_relative = |it: &&str| !it.starts_with(['/', '~']) && !it.contains("://");
+        let mut paths: Vec<_> =
+            patterns.filter(is_relative).flat_map(|it| self.in_each_folder(it)).collect();
+        let found = INSTRUCTION_FILES.iter().map(|name| self.in_each_folder(name));
+        paths.extend(
+            found.into_iter().find(|paths| paths.iter().any(|it| it.is_file())).unwrap_or_default(),
+        );
+        let mut instructions = items(&content["instructions"]).to_vec();
+        instructions.extend(paths.iter().map(|path| json!(path)));
+        merge(
+            &mut content,
+            json!({ "instructions": instructions, "lsp": false, "formatter": false }),
+        );
+
+        let users = merged([&self.global, &self.extra, &self.content]);
+        for name in users["mcp"].as_object().into_iter().flat_map(|it| it.keys()) {
+            merge(&mut content, json!({ "mcp": { name: { "enabled": false } } }));
+        }
+        content
+    }
+
+    /// Whether the project has plugins. opencode imports them at a prompt, whatever its flags say.
+    pub fn has_project_plugins(&self) -> bool {
+        let has_files = |dir: &PathBuf| fs::read_dir(dir).is_ok_and(|mut it| it.next().is_some());
+        ["plugin", "plugins"].iter().any(|key| {
+            let in_config = |folder: &PathBuf| {
+                let files = [folder.clone(), folder.join(PROJECT_DIR)]
+                    .map(|dir| FILES.map(|file| dir.join(file)));
+                files
+                    .concat()
+                    .into_iter()
+                    .flat_map(|it| read_files([it]))
+                    .any(|it| !items(&it[key]).is_empty())
+            };
+            self.in_each_folder(&format!("{PROJECT_DIR}/{key}")).iter().any(has_files)
+                || self.folders.iter().any(in_config)
+        })
+    }
+
+    fn in_each_folder(&self, relative: &str) -> Vec<PathBuf> {
+        self.folders.iter().map(|folder| folder.join(relative)).collect()
+    }
+}
+
+fn merged<const N: usize>(layers: [&Value; N]) -> Value {
+    let mut all = json!({});
+    layers.into_iter().for_each(|layer| merge(&mut all, layer.clone()));
+    all
+}
+
+fn without_code(config: &Value) -> Value {
+    let fields = config.as_object().into_iter().flatten();
+    fields
+        .filter(|(key, _)| !CODE_KEYS.contains(&key.as_str()))
+        .map(|(key, it)| (key.clone(), it.clone()))
+        .collect()
+}
+
+/// A folder's config files, and the agents that its Markdown files define.
+fn read_dir(dir: &Path) -> Result<Value> {
+    let mut config = read_files(FILES.map(|file| dir.join(file)))?;
+    let folders = ["agent", "agents", "mode", "modes"].map(|name| dir.join(name));
+    for path in folders.iter().flat_map(fs::read_dir).flatten().flatten().map(|it| it.path()) {
+        let name = path.file_name().and_then(|name| name.to_str()?.strip_suffix(".md"));
+        let (Some(name), true) = (name, path.is_file()) else { continue };
+        let page = read_optional(&path)?.unwrap_or_default();
+        let page = split_mark(&page).1;
+        let parts = page.strip_prefix("---").and_then(|rest| rest.split_once("\n---"));
+        let (front, prompt) = parts.unwrap_or(("", page));
+        // opencode is lenient about front matter, so one that does not parse must not stop a turn.
+        let mut agent = match yaml_entry::settings(&path, front.trim()) {
+            Err(error) if front.contains("permission") => return Err(error),
+            agent => agent.unwrap_or_default(),
+        };
+        merge(&mut agent, json!({ "prompt": prompt.trim() }));
+        merge(&mut config, json!({ "agent": { name: agent } }));
+    }
+    Ok(config)
+}
+
+/// `{file:PATH}` starts from its own file's folder, so it is made absolute.
+fn read_files(paths: impl IntoIterator<Item = PathBuf>) -> Result<Value> {
+    let mut config = json!({});
+    for path in paths.into_iter().filter(|path| path.is_file()) {
+        let text = read_optional(&path)?.unwrap_or_default();
+        let mut parts = text.split("{file:");
+        let mut text = parts.next().unwrap_or_default().to_owned();
+        for part in parts {
+            let dir = path.parent().filter(|_| !part.starts_with(['/', '~']));
+            text += &format!(
+                "{{file:{}{part}",
+                dir.map(|dir| format!("{}/", dir.display())).unwrap_or_default()
+            );
+        }
+        merge(
+            &mut config,
+            parse_settings(&text).map_err(|cause| Error::file("read", &path, cause))?,
+        );
+    }
+    Ok(config)
+}

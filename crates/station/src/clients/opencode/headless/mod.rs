@@ -1,0 +1,241 @@
+//! opencode, over the Agent Client Protocol, in a session whose rules and model Crewline sets.
+
+mod config;
+mod model;
+mod rules;
+mod server;
+mod session;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use crewline_protocol::ops::ClientAccount;
+use crewline_protocol::{Code, Error, Result};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use self::config::{CONTENT_VAR, Config};
+use self::rules::Rule;
+use self::server::Server;
+use crate::files::make_private;
+use crate::folder;
+use crate::headless::Binding;
+use crate::headless::acp::{Agent, Dialect};
+use crate::headless::adapter::{Adapter, Command, Driver, Setting, TurnSetting, merge};
+use crate::headless::turn_log::{items, text};
+use crate::process::Vars;
+
+pub const ADAPTER: Adapter = Adapter {
+    always_writes: None,
+    can_confine: false,
+    runs_elsewhere: false,
+    project_files: &["opencode.json", "opencode.jsonc", ".opencode"],
+    driver: &Opencode,
+};
+
+const DIALECT: Dialect = Dialect {
+    denial_signs: &["specified a rule", "unavailable tool"],
+    log_signs: &[],
+    moved_session: None,
+};
+
+/// How often a running turn's use is read, so that a turn which is stopped still counts.
+const USAGE_INTERVAL: Duration = Duration::from_secs(2);
+
+struct Opencode;
+
+/// A running opencode, and what it says that the user's window would use.
+struct Running<'a> {
+    agent: Agent<'a>,
+    server: Server,
+    /// The name of the user's agent.
+    mode: String,
+    /// The user's rules, within the agent's mode.
+    rules: Vec<Rule>,
+    model: Result<String>,
+    /// Keys that opencode turned out to need.
+    more_vars: Vars,
+}
+
+#[async_trait]
+impl Driver for Opencode {
+    fn account_vars(&self, binding: &Binding, all: &Vars) -> Vec<String> {
+        let config = Config::read(binding, all).map(|it| it.merged()).unwrap_or_default();
+        model::vars(binding, &config, all)
+    }
+
+    async fn account(&self, setting: &Setting) -> Result<ClientAccount> {
+        let config = read_config(setting)?.merged();
+        Ok(model::describe(&setting.binding, &config, &setting.vars))
+    }
+
+    async fn run_turn(&self, setting: &Setting, turn: &TurnSetting) -> Result<()> {
+        let config = read_config(setting)?;
+        let mut command = command(setting, &config, Some(turn));
+        let mut prompt = turn.prompt.clone();
+        let is_outside = !setting.writes() && config.has_project_plugins();
+        if is_outside {
+            // opencode would import the plugins of the project that it runs in.
+            let empty = setting.scratch.with_file_name("empty");
+            make_private(&empty)?;
+            command.cwd = Some(empty);
+            let project = setting.binding.cwd.display();
+            prompt += &format!("The project is in {project}. Give tools absolute paths in it.\n");
+        }
+        let dir = command.cwd.clone().unwrap_or(setting.binding.cwd.clone());
+        let Running { mut agent, server, mode, mut rules, model, .. } =
+            Running::start(setting, command).await?;
+        let model = model?;
+        if is_outside {
+            let (project, root) =
+                (project_of(setting), server.get("/path").await?["worktree"].take());
+            let base = folder::checkout(&project).unwrap_or("/".into());
+            let prefix = path_between(Path::new(text(&root)), &base);
+            rules = rules::from_outside(rules, &project.to_string_lossy(), &prefix);
+        }
+
+        let before = session::open(setting, &server, &dir, &rules).await?;
+        let id = text(&before["id"]);
+        agent.load_session(id, &dir, Vec::new()).await??;
+        agent.set_mode(&mode).await?;
+        agent.set_model(&model).await?;
+        let read_usage = async || {
+            if let Ok(now) = server.get(&format!("/session/{id}")).await {
+                setting.log().usage = vec![session::used(&before, &now, &model)];
+            }
+        };
+        let keep_reading = async {
+            loop {
+                tokio::time::sleep(USAGE_INTERVAL).await;
+                read_usage().await;
+            }
+        };
+        let ended = tokio::select! {
+            ended = agent.prompt(&prompt) => ended.map(drop),
+            never = keep_reading => never,
+        };
+        read_usage().await;
+        agent.close().await;
+        ended
+    }
+
+    async fn window(&self, setting: &Setting) -> Result<Command> {
+        let config = read_config(setting)?;
+        let Running { agent, rules, model, more_vars, .. } =
+            Running::start(setting, command(setting, &config, None)).await?;
+        agent.close().await;
+        if let Some(id) = &setting.conversation {
+            session::free_for_a_window(setting, id).await?;
+        }
+        // A project could add rules to an agent whose name it knew.
+        let name = format!("crewline-{:08x}", fastrand::u32(..));
+        let agent =
+            json!({ "mode": "primary", "model": model?, "permission": rules::as_config(&rules) });
+        let mut content = config.with_project_loaded();
+        merge(&mut content, json!({ "agent": { &name: agent } }));
+        let mut command = Command { vars: more_vars, ..Command::of(["--agent", &name]) };
+        command
+            .var(CONTENT_VAR, content.to_string())
+            .option("--session", setting.conversation.as_deref());
+        Ok(command)
+    }
+
+    async fn check(&self, setting: &Setting, _: &TurnSetting) -> Result<()> {
+        let command = command(setting, &read_config(setting)?, None);
+        let Running { agent, model, .. } = Running::start(setting, command).await?;
+        agent.check().await.and(model.map(drop))
+    }
+}
+
+impl<'a> Running<'a> {
+    async fn start(setting: &'a Setting, mut command: Command) -> Result<Self> {
+        let (running, missing) = Self::start_once(setting, command.clone()).await?;
+        if missing.is_empty() {
+            return Ok(running);
+        }
+        // The catalogue in opencode's binary names keys that no file of the user's does.
+        running.agent.close().await;
+        command.vars.extend(missing.clone());
+        Ok(Self { more_vars: missing, ..Self::start_once(setting, command).await?.0 })
+    }
+
+    /// Also gives the caller's keys that it lacks for the user's first choice of model.
+    async fn start_once(setting: &'a Setting, mut command: Command) -> Result<(Self, Vars)> {
+        let server = Server::for_command(&mut command)?;
+        let agent = Agent::start(setting, &command, &DIALECT).await?;
+        let mut config = server.get("/config").await?;
+        let agents = server.get("/agent").await?;
+        let is_primary = |it: &&Value| it["mode"] != "subagent" && it["hidden"] != true;
+        let users = items(&agents).iter().find(|it| it["name"] == model::agent_name(&config));
+        let users = users.or(items(&agents).iter().find(is_primary)).unwrap_or(&Value::Null);
+        let rules = Vec::<Rule>::deserialize(&users["permission"]).map_err(|cause| {
+            Error::new(
+                Code::ClientFailed,
+                format!("opencode did not list its agent's rules: {cause}"),
+            )
+        })?;
+        let mode = text(&users["name"]).to_owned();
+        config["default_agent"] = mode.as_str().into();
+
+        let chosen = model::chosen(&setting.binding, &config, &setting.vars);
+        let model = model::choose(&chosen, &server.get("/config/providers").await?);
+        let mut missing = Vars::new();
+        if model.as_ref().ok().is_none_or(|model| chosen.first().is_some_and(|it| it != model)) {
+            let catalogue = server.get("/provider").await?;
+            let is_wanted = |it: &&Value| {
+                chosen.is_empty()
+                    || chosen.iter().any(|model| it["id"] == model::provider_of(model))
+            };
+            let names =
+                items(&catalogue["all"]).iter().filter(is_wanted).flat_map(|it| items(&it["env"]));
+            missing = setting
+                .inherited
+                .withheld_matching(&names.map(|it| text(it).to_owned()).collect::<Vec<_>>())?;
+            missing.retain(|name, _| !setting.vars.contains_key(name));
+        }
+        let rules = rules::within_mode(&rules, setting.writes());
+        Ok((Self { agent, server, mode, rules, model, more_vars: Vars::new() }, missing))
+    }
+}
+
+fn read_config(setting: &Setting) -> Result<Config> {
+    setting.refuse_home_within(&project_of(setting))?;
+    Config::read(&setting.binding, &setting.vars)
+}
+
+/// What opencode's tools reach without asking: the whole checkout, or else the agent's folder.
+fn project_of(setting: &Setting) -> PathBuf {
+    folder::checkout(&setting.binding.cwd).unwrap_or(setting.binding.cwd.clone())
+}
+
+/// Without a turn, opencode is only asked about its settings, and runs nothing of the project's.
+fn command(setting: &Setting, config: &Config, turn: Option<&TurnSetting>) -> Command {
+    let mut command = Command::of(["acp"]);
+    let mut content = if setting.writes() && turn.is_some() {
+        config.with_project_loaded()
+    } else {
+        command.var("OPENCODE_DISABLE_PROJECT_CONFIG", "1");
+        config.with_project_inert()
+    };
+    // A denial would otherwise end the turn with no answer.
+    merge(
+        &mut content,
+        json!({ "share": "disabled", "experimental": { "continue_loop_on_deny": true } }),
+    );
+    if let Some(turn) = turn {
+        let bridge = json!({ "type": "local", "command": [turn.bridge, "mcp"], "enabled": true });
+        merge(&mut content, json!({ "mcp": { "crewline": bridge } }));
+    }
+    command.var(CONTENT_VAR, content.to_string());
+    command
+}
+
+/// The relative path from one folder to another, ending in a slash unless they are the same.
+fn path_between(from: &Path, to: &Path) -> String {
+    let (ups, common) =
+        from.ancestors().enumerate().find(|(_, it)| to.starts_with(it)).unwrap_or((0, from));
+    let down =
+        to.strip_prefix(common).unwrap_or(to).iter().map(|part| format!("{}/", part.display()));
+    "../".repeat(ups) + &down.collect::<String>()
+}

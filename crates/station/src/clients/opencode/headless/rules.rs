@@ -1,0 +1,87 @@
+//! The permission rules of an opencode agent: the user's own, for only the tools of its mode.
+//!
+//! The last rule that matches decides, and a session's or an agent's rules come after the user's.
+//! So a rule that merely allowed a tool would undo the user's denials.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+const READING_TOOLS: [&str; 4] = ["read", "glob", "grep", "list"];
+const OUTSIDE: &str = "external_directory";
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Rule {
+    pub permission: String,
+    pub pattern: String,
+    pub action: String,
+}
+
+impl Rule {
+    fn new(permission: &str, pattern: &str, action: &str) -> Self {
+        Self { permission: permission.into(), pattern: pattern.into(), action: action.into() }
+    }
+}
+
+/// `users` is the whole list of the agent that their window starts with.
+pub fn within_mode(users: &[Rule], writes: bool) -> Vec<Rule> {
+    let mut rules = vec![Rule::new("*", "*", "deny")];
+    for tool in READING_TOOLS.into_iter().chain(writes.then_some("edit")) {
+        let for_tool = users.iter().filter(|rule| matches(&rule.permission, tool));
+        rules.extend(for_tool.map(|rule| Rule::new(tool, &rule.pattern, &rule.action)));
+    }
+    // Where opencode keeps the rest of a long result, for its model to read.
+    let is_tool_output =
+        |rule: &&Rule| rule.permission == OUTSIDE && rule.pattern.ends_with("/tool-output/*");
+    rules.extend(users.iter().rfind(is_tool_output).cloned());
+    rules.push(Rule::new("crewline_*", "*", "allow"));
+    rules
+}
+
+/// The same rules, for a session that runs outside `project`. Paths then begin with `prefix`.
+pub fn from_outside(rules: Vec<Rule>, project: &str, prefix: &str) -> Vec<Rule> {
+    let with_prefixed = |rule: Rule| {
+        let is_a_path = rule.permission == "read" && !rule.pattern.starts_with(['*', '/']);
+        let prefixed = is_a_path
+            .then(|| Rule { pattern: format!("{prefix}{}", rule.pattern), ..rule.clone() });
+        [rule].into_iter().chain(prefixed)
+    };
+    let entry = Rule::new(OUTSIDE, &format!("{project}/*"), "allow");
+    rules.into_iter().flat_map(with_prefixed).chain([entry]).collect()
+}
+
+/// As the `permission` of an agent in a config, whose keys are read in order.
+pub fn as_config(rules: &[Rule]) -> Value {
+    let mut config = json!({});
+    for Rule { permission, pattern, action } in rules {
+        if let Some(patterns) = config[permission].as_object_mut() {
+            patterns.shift_remove(pattern);
+        }
+        config[permission][pattern] = action.as_str().into();
+    }
+    config
+}
+
+fn matches(pattern: &str, name: &str) -> bool {
+    let pattern = regex_lite::escape(pattern).replace(r"\*", ".*").replace(r"\?", ".");
+    regex_lite::Regex::new(&format!("^{pattern}$")).is_ok_and(|it| it.is_match(name))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_later_rule_of_the_users_still_wins_in_a_config() {
+        let users = [
+            ("*", "*", "allow"),
+            ("read", "a/*", "allow"),
+            ("re*", "*", "deny"),
+            ("bash", "*", "allow"),
+        ];
+        let users =
+            users.map(|(permission, pattern, action)| Rule::new(permission, pattern, action));
+        let config = as_config(&within_mode(&users, false));
+        assert_eq!(config["read"].to_string(), r#"{"a/*":"allow","*":"deny"}"#);
+        assert!(config["bash"].is_null() && config["edit"].is_null());
+    }
+}

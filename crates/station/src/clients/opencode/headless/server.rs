@@ -1,0 +1,61 @@
+//! The HTTP server that `opencode acp` always opens beside its standard input.
+//!
+//! It has what ACP lacks: the user's resolved rules, a session's own rules, and a whole turn's use.
+
+use std::net::{Ipv4Addr, TcpListener};
+
+use crewline_protocol::{Code, Error, Result, first_words};
+use reqwest::{Method, StatusCode};
+use serde_json::Value;
+
+use crate::headless::adapter::Command;
+
+const USER: &str = "opencode";
+
+pub struct Server {
+    http: reqwest::Client,
+    port: u16,
+    password: String,
+}
+
+impl Server {
+    /// Chooses a port and a password. Without a password, any user of the machine could run commands.
+    pub fn for_command(command: &mut Command) -> Result<Self> {
+        let free = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).and_then(|it| it.local_addr());
+        let (port, password) =
+            (free.map_err(Error::internal)?.port(), uuid::Uuid::new_v4().to_string());
+        command
+            .args(["--hostname=127.0.0.1", "--no-mdns", &format!("--port={port}")])
+            .var("OPENCODE_SERVER_USERNAME", USER)
+            .var("OPENCODE_SERVER_PASSWORD", &password);
+        // It is plain HTTP, but the library wants to be told whom to trust.
+        let tls = crate::tls::config(rustls::RootCertStore::empty()).map_err(Error::internal)?;
+        let http = reqwest::Client::builder().tls_backend_preconfigured(tls).no_proxy().build();
+        Ok(Self { http: http.map_err(Error::internal)?, port, password })
+    }
+
+    /// Gives null for something that the server does not have.
+    pub async fn get(&self, path: &str) -> Result<Value> {
+        self.send(Method::GET, path, None).await
+    }
+
+    pub async fn send(&self, method: Method, path: &str, body: Option<Value>) -> Result<Value> {
+        let failed = |cause: &dyn std::fmt::Display| {
+            Error::new(Code::ClientFailed, format!("opencode did not answer {path}: {cause}"))
+        };
+        let mut request =
+            self.http.request(method, format!("http://127.0.0.1:{}{path}", self.port));
+        if let Some(body) = body {
+            request = request.header("content-type", "application/json").body(body.to_string());
+        }
+        let response = request.basic_auth(USER, Some(&self.password)).send().await;
+        let response = response.map_err(|cause| failed(&cause))?;
+        let status = response.status();
+        let body = response.text().await.map_err(|cause| failed(&cause))?;
+        match status {
+            StatusCode::NOT_FOUND => Ok(Value::Null),
+            _ if status.is_success() => serde_json::from_str(&body).map_err(|cause| failed(&cause)),
+            _ => Err(failed(&first_words(&body, 300))),
+        }
+    }
+}
