@@ -12,6 +12,7 @@ mod channels;
 mod clients;
 pub mod config;
 mod courier;
+pub mod credentials;
 pub mod doctor;
 mod files;
 pub mod folder;
