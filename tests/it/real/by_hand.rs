@@ -65,13 +65,23 @@ fn with_a_token_it_is_registered_over_http_and_each_fault_has_its_code() {
         input.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
         client.call("register_agent", input)
     };
+    // Even on loopback, a variable goes only where the owner has listed it.
+    let refusal = register(json!({})).unwrap_err();
+    assert_error(&refusal, "server_not_allowed");
+    assert_has(&refusal["hint"], "config set codexServers");
+    let (nowhere, with_tls) =
+        (format!("ws://127.0.0.1:{}", free_port()), url.replace("ws:", "wss:"));
+    let servers = format!("{url} WS_TOKEN UNSET WRONG, {nowhere} WS_TOKEN, {with_tls} WS_TOKEN");
+    world.json(["config", "set", "codexServers", &servers]);
+
     for (more, code) in [
+        (json!({ "auth_token_ref": "PATH" }), "server_not_allowed"),
         (json!({}), "no_loaded_threads"),
         (json!({ "auth_token_ref": "UNSET" }), "missing_auth_token"),
         (json!({ "auth_token_ref": "WRONG" }), "codex_connect_failed"),
         (json!({ "auth_token_ref": null }), "codex_connect_failed"),
-        (json!({ "ws_url": format!("ws://127.0.0.1:{}", free_port()) }), "codex_connect_failed"),
-        (json!({ "ws_url": url.replace("ws:", "wss:") }), "codex_connect_failed"),
+        (json!({ "ws_url": nowhere }), "codex_connect_failed"),
+        (json!({ "ws_url": with_tls }), "codex_connect_failed"),
         (json!({ "thread_id": NO_SUCH_THREAD }), "codex_resume_failed"),
         (json!({ "thread_id": "latest" }), "invalid_input"),
         (json!({ "ws_url": "http://127.0.0.1:1" }), "invalid_input"),

@@ -71,7 +71,8 @@ impl Address {
             return refuse(format!("{var:.80} is the daemon's own, and is sent to no app-server"))
                 .map_err(|error| error.hint("Keep the app-server's token in another variable."));
         }
-        if self.is_loopback() {
+        // Any user of this machine can listen on loopback, so a secret needs listing there too.
+        if self.is_loopback() && token_var.is_none() {
             return Ok(());
         }
         let entries = config.list(Key::CodexServers, None);
@@ -80,11 +81,12 @@ impl Address {
             entries.filter(|words| Self::parse(words[0]).is_ok_and(|it| it == *self)).collect();
         let (host, port) = (&self.host, self.port);
         match token_var {
-            _ if mine.is_empty() => {
+            _ if mine.is_empty() && !self.is_loopback() => {
                 refuse(format!("{host}:{port} is off this machine, and not in `codexServers`"))
             }
+            // The name is not repeated, in case a token was given in its place.
             Some(var) if mine.iter().all(|words| !words[1..].contains(&var)) => {
-                refuse(format!("`codexServers` does not let {var:.80} be sent to {host}:{port}"))
+                refuse(format!("`codexServers` does not list that variable for {host}:{port}"))
             }
             _ => Ok(()),
         }
@@ -170,14 +172,16 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_secret_leaves_the_machine_only_as_the_owner_has_allowed() {
-        let servers = "wss://build.example:8799 BUILD, ws://open.example";
+    fn a_variable_is_sent_only_where_the_owner_has_listed_it() {
+        let servers = "wss://build.example:8799 BUILD, ws://open.example, ws://127.0.0.1:1 OWN";
         let config = Config {
             global: Layer::from([(Key::CodexServers, servers.into())]),
             ..Config::default()
         };
         for (url, var, is_allowed) in [
-            ("ws://127.0.0.1:1", Some("ANY"), true),
+            ("ws://127.0.0.1:1", Some("OWN"), true),
+            ("ws://127.0.0.1:1", Some("OPENAI_API_KEY"), false),
+            ("ws://127.0.0.1:2", Some("OWN"), false),
             ("ws://[::1]:1/path", None, true),
             ("ws://localhost", Some("PGPASSWORD"), false),
             ("wss://BUILD.example:8799/", Some("BUILD"), true),
