@@ -49,6 +49,11 @@ impl Reader<'_> {
     }
 
     fn show_with(self, tx: &Tx, message: &StoredMessage, body: String) -> Result<Message> {
+        // A path tells of its owner's machine and other work, and is of no use on another's.
+        let origin = match (message.origin(), self.owner) {
+            (Some(_), Some(owner)) if tx.agent(message.sender_id)?.owner_id != owner => None,
+            (origin, _) => origin,
+        };
         Ok(Message {
             id: message.id,
             from: self.address(tx, message.team_id, message.sender_id)?,
@@ -58,7 +63,7 @@ impl Reader<'_> {
             sent_at: timestamp(message.sent_at),
             needs_reply: message.question,
             reply_to: message.reply_to,
-            origin: message.origin().filter(|origin| Some(origin.cwd.as_str()) != self.folder),
+            origin: origin.filter(|origin| Some(origin.cwd.as_str()) != self.folder),
             redelivered: false,
             foreign: self.is_foreign(tx, message)?,
             implicit: message.implicit,

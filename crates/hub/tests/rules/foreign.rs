@@ -305,3 +305,26 @@ fn what_a_person_writes_to_their_own_agent_is_not_in_anothers_record() {
     alice.send("ann", "Private");
     assert_eq!(bob.call("read_log", json!({}))["messages"], json!([]));
 }
+
+#[test]
+fn another_owner_is_not_shown_the_folder_that_a_message_was_written_in() {
+    let crew = crew();
+    let [alice, bob] = two_in_a_room(&crew);
+    let (ann, zoe) = (alice.agent_of_theirs("ann", true), bob.agent_of_theirs("zoe", true));
+    let origin = json!({ "cwd": "/home/alice/secret-client", "branch": "main" });
+    let id = zoe.ask("ann", "Safe?");
+    ann.call("reply", json!({ "id": id, "body": "Yes", "origin": origin }));
+    ann.call("send_message", json!({ "to": "zoe", "body": "More", "origin": origin }));
+
+    let (log, search) = (json!({}), json!({ "text": "More" }));
+    assert_has(alice.call("read_log", log.clone()), "secret-client");
+    for shown in [
+        zoe.outcome(&id),
+        json!(zoe.inbox()),
+        bob.call("read_log", log),
+        bob.call("search_log", search),
+    ] {
+        let shown = shown.to_string();
+        assert!(shown.contains("\"foreign\":true") && !shown.contains("secret-client"), "{shown}");
+    }
+}
