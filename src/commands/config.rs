@@ -6,7 +6,8 @@ use crate::output::{BOLD, Cell, DIM, GOOD, Output, PLAIN, short_path};
 
 /// Show or change settings
 ///
-/// A change is for the current folder's team unless it is --global, and is in force at once.
+/// A change is for the current folder's team unless it is --global, and is in force at once. A
+/// hub's administrator names another owner's team with --team OWNER/NAME.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   crewline config
@@ -75,6 +76,11 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
         )?;
         if is_a_devices {
             output.note("The other settings are the hub's. Run `crewline config` on its machine.");
+        }
+        if let Some(section) = &view.section {
+            let path = short_path(&view.path);
+            output
+                .note(format_args!("This team's values are under [teams.{section:?}] in {path}."));
         }
         for key in &view.ignored {
             output.note(format_args!(

@@ -1,11 +1,12 @@
 use crewline_protocol::ops::{
-    ApproveDevice, Approved, CheckHub, ListDevices, ListedDevice, Op, RevokeDevice, to_json,
+    ApproveDevice, Approved, CheckHub, InvitedOwner, ListDevices, ListedDevice, Op, RevokeDevice,
+    to_json,
 };
 use crewline_protocol::{Acting, Call, Code, Error, Result, Who};
 use crewline_station::Pairing;
 use serde_json::json;
 
-use crate::client::{Client, Local, Remote};
+use crate::client::{Client, Local, Remote, typed};
 use crate::daemon;
 use crate::output::{BOLD, Cell, DIM, GOOD, Output, PLAIN, inert, listed, local_time};
 
@@ -38,10 +39,13 @@ enum Action {
     /// Show your devices, or as the hub's administrator everyone's
     #[command(visible_alias = "ls")]
     List,
-    /// End a device's credential and turns at once
+    /// End a device's credential and turns at once, and every token that was made from it
     Revoke {
         /// Its name or id
         device: String,
+        /// Let this token or invitation outlive it, by its id in `token --list`
+        #[arg(long, value_name = "ID")]
+        keep: Vec<String>,
     },
     /// Revoke this machine, and go back to its own hub and its local mail
     Leave {
@@ -69,18 +73,17 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
                 ),
             })
         }
-        Action::Revoke { device } => {
-            let (revoked, reply) = client.call(RevokeDevice { device }).await?;
+        Action::Revoke { device, keep } => {
+            let keep = Some(keep).filter(|keep| !keep.is_empty());
+            let (revoked, reply) = client.call(RevokeDevice { device, keep }).await?;
             output.show(&reply.output, || {
-                revoked.devices.iter().try_for_each(|ListedDevice { name, id, tokens, .. }| {
-                    if !tokens.is_empty() {
-                        output.note(format_args!(
-                            "Tokens that were made from it still work: {}. \
-                             `crewline token --revoke ID` ends one.",
-                            listed(tokens)
-                        ));
-                    }
-                    output.print(format_args!("Revoked {} ({id}).", inert(name)))
+                revoked.devices.iter().try_for_each(|device| {
+                    output.print(format_args!(
+                        "Revoked {} ({}).",
+                        inert(&device.name),
+                        device.id
+                    ))?;
+                    print_what_ended(device, output)
                 })
             })
         }
@@ -88,16 +91,36 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
             let pairing = Pairing::load(&client.local.home)?;
             let pairing = pairing
                 .ok_or_else(|| Error::new(Code::NotPaired, "this machine is paired with no hub"))?;
-            leave(&pairing, &client.local, local_only).await?;
-            output.show(json!({ "device": pairing.shown(), "revoked": !local_only }), || {
+            let ended = leave(&pairing, &client.local, local_only).await?;
+            let json = json!({ "device": pairing.shown(), "revoked": !local_only, "ended": ended });
+            output.show(json, || {
                 output.print(format_args!(
                     "This machine has left {}, and uses its own hub again. \
                      `crewline install` gives clients its own skill.",
                     pairing.hub
-                ))
+                ))?;
+                ended.iter().try_for_each(|device| print_what_ended(device, output))
             })
         }
     }
+}
+
+/// Says what became of the tokens and invitations of a device that has just been revoked.
+pub fn print_what_ended(device: &ListedDevice, output: &Output) -> Result<()> {
+    for (lead, ids) in
+        [("These tokens ended with it", &device.tokens), ("These were kept", &device.kept)]
+    {
+        if !ids.is_empty() {
+            output.print(format_args!("{lead}: {}.", listed(ids)))?;
+        }
+    }
+    for InvitedOwner { owner, team } in &device.invited {
+        output.note(format_args!(
+            "{owner} joined {team} by an invitation from it, and is still in that team. \
+             `crewline team leave {team} --owner {owner}` takes them out."
+        ));
+    }
+    Ok(())
 }
 
 async fn decide(verdict: ApproveDevice, client: &Client, output: &Output) -> Result<()> {
@@ -112,14 +135,18 @@ async fn decide(verdict: ApproveDevice, client: &Client, output: &Output) -> Res
 }
 
 /// Calls the hub as this device, with no daemon.
-pub async fn call_directly<I: Op>(hub: &Remote, pairing: &Pairing, input: I) -> Result<()> {
+pub async fn call_directly<I: Op>(hub: &Remote, pairing: &Pairing, input: I) -> Result<I::Output> {
     let call = Call { op: I::NAME, input: to_json(input), acting: Acting::new(Who::Owner) };
-    hub.call_as_station(&pairing.credential, call).await.map(drop)
+    typed(&hub.call_as_station(&pairing.credential, call).await?.output)
 }
 
 /// Stops the listener, has the hub revoke the device, and forgets it. An error changes no file,
-/// and leaves a listener running if one was.
-pub async fn leave(pairing: &Pairing, local: &Local, local_only: bool) -> Result<()> {
+/// and leaves a listener running if one was. Gives the device, if this call revoked it.
+pub async fn leave(
+    pairing: &Pairing,
+    local: &Local,
+    local_only: bool,
+) -> Result<Option<ListedDevice>> {
     let hub = (!local_only).then(|| Remote::of(pairing, &local.home)).transpose()?;
     let id = pairing.device;
     let unless_revoked = |called: Result<()>| match called {
@@ -131,13 +158,15 @@ pub async fn leave(pairing: &Pairing, local: &Local, local_only: bool) -> Result
     };
     // A hub that is away must not cost the listener its turns, or the secrets that it holds.
     if let Some(hub) = &hub {
-        unless_revoked(call_directly(hub, pairing, CheckHub {}).await)?;
+        unless_revoked(call_directly(hub, pairing, CheckHub {}).await.map(drop))?;
     }
     // Before revoking, so that what its turns have done is told while it still can be.
     let was_running = daemon::stop(local).await?.is_some();
+    let mut ended = None;
     if let Some(hub) = &hub {
-        let revoke = RevokeDevice { device: id.to_string() };
-        let revoked = unless_revoked(call_directly(hub, pairing, revoke).await);
+        let revoke = RevokeDevice { device: id.to_string(), keep: None };
+        let revoked = call_directly(hub, pairing, revoke).await;
+        let revoked = unless_revoked(revoked.map(|mut found| ended = found.devices.pop()));
         if revoked.is_err() && was_running {
             let _ = local.connect_or_start().await;
         }
@@ -145,7 +174,7 @@ pub async fn leave(pairing: &Pairing, local: &Local, local_only: bool) -> Result
     }
     pairing.delete(&local.home)?;
     // A window's bridge may have started another meanwhile.
-    daemon::stop(local).await.map(drop)
+    daemon::stop(local).await.map(|_| ended)
 }
 
 fn row(device: &ListedDevice) -> [Cell; 6] {

@@ -154,7 +154,8 @@ async fn invite(expires: Duration, client: &Client, output: &Output) -> Result<(
     output.show(&reply.output, || {
         output.print(&made.invite)?;
         output.chat(format_args!(
-            "One owner can join {} with it, until {}: crewline team join INVITE",
+            "One owner can join {} with it, until {}: crewline team join INVITE\n\
+             They will see the mail between its agents, earlier mail included.",
             made.team,
             local_time(made.expires_at)
         ))

@@ -63,9 +63,10 @@ pub async fn run(args: Args, home: Home, output: &Output) -> Result<()> {
         only.map_or(pairing.is_some() || !args.keep_config, |only| only == it.binding.client)
     });
     let unbound: Vec<_> = bindings.iter().map(|record| record.listed(&home)).collect();
+    let mut ended = None;
     if !args.dry_run {
         if let Some(pairing) = &pairing {
-            super::device::leave(pairing, &local, args.local_only).await?;
+            ended = super::device::leave(pairing, &local, args.local_only).await?;
         }
         bindings.iter().try_for_each(|record| record.delete(&home))?;
         planned.iter().try_for_each(|(client, plans)| installer.uninstall(*client, plans))?;
@@ -86,7 +87,7 @@ pub async fn run(args: Args, home: Home, output: &Output) -> Result<()> {
     let json = json!({
         "dry_run": args.dry_run, "clients": plans, "restart": restart, "home_deleted": deletes_home,
         "bindings": unbound, "device": pairing.as_ref().map(Pairing::shown),
-        "revoked": pairing.is_some() && !args.local_only,
+        "revoked": pairing.is_some() && !args.local_only, "ended": ended,
     });
     output.show(json, || {
         if plans.iter().all(|plan| plan.changes.is_empty()) {
@@ -110,6 +111,7 @@ pub async fn run(args: Args, home: Home, output: &Output) -> Result<()> {
                 ),
                 false => format!("This device {is} revoked at {hub}."),
             })?;
+            ended.iter().try_for_each(|device| super::device::print_what_ended(device, output))?;
         }
         match (deletes_home, args.dry_run) {
             (true, true) => output.print(format_args!("{place} would be deleted."))?,

@@ -4,7 +4,7 @@
 //! else: the mail is still in the inbox, and the state in `list`.
 
 use crewline_protocol::ops::{Alert, AlertKind, AwaitAlert, ClaimAlert};
-use crewline_protocol::{AgentId, MessageId, OwnerId, Result};
+use crewline_protocol::{AgentId, Key, MessageId, OwnerId, Result};
 
 use crate::clock::{Millis, SECOND};
 use crate::context::{Cx, Look, Work};
@@ -31,7 +31,7 @@ pub fn stuck_seats(work: &Work) -> Result<Vec<(Seat, MessageId)>> {
     let mut stuck = Vec::new();
     for seat in work.waiting_seats()? {
         let (agent, team) = (seat.agent_id, work.home_team(seat.agent_id)?);
-        let patience = work.config.settings(Some(team.name.as_str())).notify_after_s * SECOND;
+        let patience = work.number(Key::NotifyAfter, &team)? * SECOND;
         if seat.state_at + patience <= work.now {
             let question = work.open_question_to(agent)?.or(work.open_question_from(agent)?);
             stuck.extend(question.map(|question| (seat, question)));

@@ -67,7 +67,7 @@ pub async fn sign_in(store: &Store, link: String, token: String) -> Result<()> {
 pub async fn sign_out(store: &Store, token: String) -> Result<()> {
     let signed_out = store.write(move |tx| {
         let bearer = tx.bearer(&token)?.filter(|it| it.scope == Scope::Browser);
-        bearer.iter().try_for_each(|bearer| tx.delete_token(bearer).map(drop))
+        bearer.iter().try_for_each(|bearer| tokens::end_leaving_runs_to_upkeep(tx, bearer))
     });
     signed_out.await
 }

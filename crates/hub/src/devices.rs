@@ -1,12 +1,16 @@
 //! Paired devices: whether each is there, and revoking one.
 
-use crewline_protocol::ops::{Devices, ListDevices, ListedDevice, Presence, RevokeDevice, Scope};
+use std::collections::BTreeSet;
+
+use crewline_protocol::ops::{
+    Devices, InvitedOwner, ListDevices, ListedDevice, Presence, RevokeDevice, Scope,
+};
 use crewline_protocol::{Code, DeviceId, Error, Result};
 
 use crate::caller::Caller;
 use crate::clock::{MINUTE, Millis, SECOND, timestamp};
 use crate::context::{Cx, Work};
-use crate::store::{Bearer, Device, Tx};
+use crate::store::{AgentKind, Bearer, Device, Tx};
 use crate::{panes, runs, seats, tokens};
 
 /// How long a device may be silent before it is doubted. Its station calls more often than this.
@@ -55,21 +59,62 @@ pub async fn revoke_device(cx: Cx, input: RevokeDevice) -> Result<Devices> {
                 ..error
             });
         };
-        revoke(work, device)?;
         caller.subject = format!("{} ({})", device.name, device.id);
-        let revoked = ListedDevice { is_online: false, ..listed(work, device)? };
+        lock_tokens(work, device)?;
+        let kept = keep(work, caller, device, &input.keep.unwrap_or_default())?;
+        let revoked = ListedDevice { is_online: false, kept, ..listed(work, device)? };
+        revoke(work, device)?;
         Ok(Devices { devices: vec![revoked] })
     })
     .await
 }
 
-/// Its agents keep their names and their mail.
+/// Waits for any call of the device's owner that is making a token, so that none is missed.
+fn lock_tokens(tx: &Tx, device: &Device) -> Result<()> {
+    tx.standing_agent(device.owner_id, AgentKind::Human).map(drop)
+}
+
+/// Frees the tokens with these ids from the device, so that they outlive it. Gives their ids.
+fn keep(tx: &Tx, caller: &mut Caller, device: &Device, ids: &[String]) -> Result<Vec<String>> {
+    let ids = BTreeSet::from_iter(ids.iter().map(|id| id.trim().to_lowercase()));
+    if ids.is_empty() {
+        return Ok(Vec::new());
+    }
+    // Otherwise a stolen device could revoke itself and keep what it had made.
+    caller.check_in_person()?;
+    let mut tokens = made_from(tx, device)?;
+    tokens.retain(|it| matches!(it.scope, Scope::Agent | Scope::Team | Scope::Invite));
+    for id in &ids {
+        let bearer = tokens.iter().find(|it| it.id() == *id).ok_or_else(|| {
+            let cause = format!(
+                "`{id:.12}` is not the id of an agent's token or an invitation made from {}",
+                device.name
+            );
+            Error::new(Code::UnknownToken, cause)
+                .hint("Nothing was revoked. `crewline token --list` shows each id and its device.")
+        })?;
+        tx.detach_token(bearer)?;
+        caller.subject += &format!(", keeping token {id}");
+    }
+    Ok(ids.into_iter().collect())
+}
+
+/// The tokens, invitations, sign-in links and browsers that were made from a device.
+fn made_from(tx: &Tx, device: &Device) -> Result<Vec<Bearer>> {
+    let mut tokens = tx.tokens_of(device.owner_id)?;
+    tokens.retain(|it| it.device_id == Some(device.id) && it.scope != Scope::Device);
+    Ok(tokens)
+}
+
+/// Ends the device's credential and everything made from it. Its agents keep their names and mail.
 pub fn revoke(work: &Work, device: &Device) -> Result<()> {
+    lock_tokens(work, device)?;
     for bearer in work.tokens_of(device.owner_id)? {
-        if bearer.scope == Scope::Device && bearer.device_id == Some(device.id) {
+        if bearer.device_id == Some(device.id) {
             tokens::end(work, &bearer)?;
         }
     }
+    work.delete_tokens_from(device.owner_id, device.id)?;
     work.runners_on(device.id)?.into_iter().try_for_each(|runner| runs::close(work, runner))?;
     work.panes_on(device.id)?.iter().try_for_each(|pane| panes::release(work, pane.agent_id))?;
     work.seats_on(device.id)?.iter().try_for_each(|seat| seats::vacate(work, seat.agent_id))?;
@@ -111,8 +156,7 @@ pub fn attend_to_quiet(work: &Work, limit: i64) -> Result<()> {
 }
 
 fn listed(tx: &Tx, device: &Device) -> Result<ListedDevice> {
-    let tokens = tx.tokens_of(device.owner_id)?;
-    let made_there = |it: &&Bearer| it.device_id == Some(device.id) && it.scope != Scope::Device;
+    let invited = tx.invited_from(device.id)?.into_iter();
     Ok(ListedDevice {
         id: device.id,
         name: device.name.clone(),
@@ -120,6 +164,8 @@ fn listed(tx: &Tx, device: &Device) -> Result<ListedDevice> {
         is_online: !device.doubted,
         paired_at: timestamp(device.paired_at),
         seen_at: timestamp(device.seen_at),
-        tokens: tokens.iter().filter(made_there).map(Bearer::id).collect(),
+        tokens: made_from(tx, device)?.iter().map(Bearer::id).collect(),
+        kept: Vec::new(),
+        invited: invited.map(|(owner, team)| InvitedOwner { owner, team }).collect(),
     })
 }

@@ -1,7 +1,7 @@
 //! The loop guard, which bounds what agents can make each other spend.
 
 use crewline_protocol::ops::{AlertKind, Presence};
-use crewline_protocol::{Address, AgentId, OwnerId, Result, WakeId};
+use crewline_protocol::{Address, AgentId, Key, OwnerId, Result, WakeId};
 
 use crate::clock::{HOUR, MINUTE};
 use crate::context::Work;
@@ -14,7 +14,7 @@ pub fn holds(work: &Work, team: &Team, sender: &Sender, recipient: &Agent) -> Re
     if !sender.by_agent || recipient.kind != AgentKind::Agent {
         return Ok(false);
     }
-    let most = work.config.settings(Some(team.name.as_str())).max_hops;
+    let most = work.number(Key::MaxHops, team)?;
     if recipient.guard.is_none() && sender.hops > most {
         let why =
             format!("agents passed more than {most} messages in a row with no person (maxHops)");
@@ -26,7 +26,7 @@ pub fn holds(work: &Work, team: &Team, sender: &Sender, recipient: &Agent) -> Re
 
 /// Counts a wake that agents caused. Past the limit it trips the guard instead, and says no.
 pub fn allows_wake(work: &Work, team: &Team, agent: AgentId, wake: WakeId) -> Result<bool> {
-    let most = work.config.settings(Some(team.name.as_str())).max_wakes_per_hour;
+    let most = work.number(Key::MaxWakesPerHour, team)?;
     if work.recent_wakes(agent, work.now - HOUR)? < most {
         work.insert_recent_wake(agent, wake)?;
         return Ok(true);

@@ -48,6 +48,7 @@ mod screens;
 mod search;
 mod seats;
 mod send;
+mod settings;
 mod sharing;
 mod stations;
 mod stopping;
@@ -273,6 +274,8 @@ impl Hub {
             OpName::AwaitAlert => run(cx, input, alerts::await_alert),
             OpName::ClaimAlert => run(cx, input, alerts::claim_alert),
             OpName::ListSeats => run(cx, input, directory::list_seats),
+            OpName::ListSections => run(cx, input, settings::list_sections),
+            OpName::FindSection => run(cx, input, settings::find_section),
             OpName::Identify => run(cx, input, directory::identify),
             OpName::NamePane => run(cx, input, panes::name_pane),
             OpName::ForgetPane => run(cx, input, panes::forget_pane),

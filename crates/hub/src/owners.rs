@@ -8,10 +8,10 @@ use crewline_protocol::{Code, Error, Name, OwnerId, Result};
 use crate::context::Cx;
 use crate::keys::RetryKey;
 use crate::store::{AgentKind, Bearer, Owner, Tx};
-use crate::{devices, runs, sharing, tokens};
+use crate::{devices, sharing, tokens};
 
 /// The hub's own.
-const ADMIN: &str = "local";
+pub const ADMIN: &str = "local";
 /// It leaves room for `human-` in an address.
 const NAME_CHARS: usize = 40;
 
@@ -35,9 +35,7 @@ pub fn set_up(tx: &Tx, mut token: String, is_sole: bool) -> Result<(OwnerId, Str
     let is_replaced =
         |it: &Bearer| is_sole && it.scope == Scope::Owner && it.id() != Bearer::id_of(&token);
     for bearer in tx.tokens_of(owner)?.into_iter().filter(is_replaced) {
-        // Upkeep closes those runs, which can no longer call.
-        tx.agents_run_with(&bearer)?.into_iter().try_for_each(|it| runs::end_tokens(tx, it))?;
-        tx.delete_token(&bearer)?;
+        tokens::end_leaving_runs_to_upkeep(tx, &bearer)?;
     }
     Ok((owner, token))
 }

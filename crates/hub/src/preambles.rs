@@ -12,8 +12,7 @@ use crate::store::{Member, Team};
 pub fn next(work: &Work, team: &Team, agent: AgentId) -> Result<Option<String>> {
     let member = work.member(team.id, agent)?.filter(|member| member.preamble.is_some());
     let Some(member) = member else { return Ok(None) };
-    let every = work.config.lookup(Key::PreambleEvery, Some(team.name.as_str())).value;
-    let Some(every @ 1..) = every.as_i64() else { return Ok(None) };
+    let every @ 1.. = work.number(Key::PreambleEvery, team)? else { return Ok(None) };
     work.save_member(&Member { preamble_count: member.preamble_count + 1, ..member.clone() })?;
     Ok(member.preamble.filter(|_| member.preamble_count % every == 0))
 }

@@ -3,26 +3,30 @@
 
 use std::sync::Arc;
 
-use crewline_protocol::{Config, Key, Result, TeamId};
+use crewline_protocol::{Config, Error, Key, Result, TeamId};
 
 use crate::audit;
 use crate::clock::{DAY, Millis};
+use crate::context::Work;
 use crate::store::{Direction, LogQuery, Store, StoredMessage, Tx};
 
 /// Bounds how long one round holds the writer.
 const BATCH: i64 = 200;
 
 pub async fn prune(store: &Store, config: Arc<Config>) -> Result<()> {
-    let (teams, now) = store.read(|tx| Ok((tx.teams()?, tx.now))).await?;
-    let cutoff = |team: Option<&str>| {
-        Some(config.settings(team).retention_days)
-            .filter(|days| *days > 0)
-            .map(|days| now - days * DAY)
-    };
-    let cutoffs: Vec<_> = teams
-        .iter()
-        .filter_map(|team| Some((team.id, cutoff(Some(team.name.as_str()))?)))
-        .collect();
+    let found = store.read(move |tx| {
+        let (work, mut teams) = (Work { tx, config: &config }, Vec::new());
+        for team in tx.teams()? {
+            let cutoff = |key| {
+                let days = work.days_kept(key, &team)?;
+                Ok::<_, Error>((days > 0).then_some(tx.now - days * DAY))
+            };
+            teams.push((team.id, cutoff(Key::RetentionDays)?, cutoff(Key::ChannelKeepDays)?));
+        }
+        Ok((teams, tx.now))
+    });
+    let (teams, now) = found.await?;
+    let cutoffs = Vec::from_iter(teams.iter().filter_map(|&(team, mail, _)| Some((team, mail?))));
     // A key goes first, and no later than any message, so that a retry is never given a dead id.
     if let Some(latest) = cutoffs.iter().map(|(_, cutoff)| *cutoff).max() {
         while store.read(move |tx| tx.has_retry_keys_before(latest)).await? {
@@ -41,12 +45,11 @@ pub async fn prune(store: &Store, config: Arc<Config>) -> Result<()> {
     )
     .await?;
     delete_all(store, |tx| tx.expired_tokens(BATCH), |tx, it| tx.spend_token(it).map(drop)).await?;
-    for team in teams {
+    for (team, mail_cutoff, channel_cutoff) in teams {
         // One that was never finished may only be slow, so it is kept as long as mail is.
-        for (finished, key) in [(true, Key::ChannelKeepDays), (false, Key::RetentionDays)] {
-            if let days @ 1.. = config.number(key, Some(team.name.as_str())) {
-                let still =
-                    move |tx: &Tx| tx.still_channels(team.id, finished, now - days * DAY, 10);
+        for (finished, cutoff) in [(true, channel_cutoff), (false, mail_cutoff)] {
+            if let Some(cutoff) = cutoff {
+                let still = move |tx: &Tx| tx.still_channels(team, finished, cutoff, 10);
                 delete_all(store, still, |tx, channel| tx.delete_channel(channel.id)).await?;
             }
         }

@@ -4,7 +4,7 @@ use crewline_protocol::ops::{
     Join, Joined, Leave, Presence, ReportSeat, Reported, SeatEvent, SeatRecord,
 };
 use crewline_protocol::{
-    AgentId, Code, DeviceId, Error, Name, Origin, Result, first_words, limits,
+    AgentId, Code, DeviceId, Error, Key, Name, Origin, Result, first_words, limits,
 };
 
 use crate::caller::{Caller, seat_ended};
@@ -60,8 +60,7 @@ fn admit(
         return Ok(Some(seat));
     }
     let (team, client) = (teams::for_joining(work, request)?, seat.client);
-    let may_join =
-        input.asked || name.is_some() || work.config.settings(Some(team.name.as_str())).auto_join;
+    let may_join = input.asked || name.is_some() || work.is_on(Key::AutoJoin, &team)?;
     if !may_join || input.pane.as_ref() == Some(&seat.key) {
         return Ok(None);
     }
@@ -348,6 +347,6 @@ impl Work<'_> {
             return Ok(false);
         }
         let team = self.home_team(seat.agent_id)?;
-        Ok(!self.config.settings(Some(team.name.as_str())).wake_unrestricted)
+        Ok(!self.is_on(Key::WakeUnrestricted, &team)?)
     }
 }

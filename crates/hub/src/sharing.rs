@@ -9,7 +9,7 @@ use crate::context::{Cx, Work};
 use crate::keys::RetryKey;
 use crate::store::{AgentKind, Bearer, Team, Tx};
 use crate::teams::{self, IfNew};
-use crate::{foreign, owners, removal, tokens};
+use crate::{foreign, owners, removal, settings, tokens};
 
 pub async fn invite(cx: Cx, input: Invite) -> Result<Invitation> {
     teams::require_a_name(&cx)?;
@@ -64,7 +64,8 @@ pub async fn join_team(cx: Cx, input: JoinTeam) -> Result<SharedTeam> {
             if !work.has_team(owner, &team)? {
                 make_room(work, owner, &team, new_name)?;
                 work.delete_token(&bearer)?.then_some(()).ok_or_else(unknown)?;
-                work.insert_team_owner(team.id, owner)?;
+                settings::assign_section(work, owner, &team)?;
+                work.insert_team_owner(team.id, owner, bearer.device_id)?;
             }
             described(work, &team)
         })?;
@@ -91,7 +92,10 @@ fn make_room(tx: &Tx, owner: OwnerId, team: &Team, new_name: Option<Name>) -> Re
         }
         None => Err(taken(name).hint("Give yours a new name, with --rename-own NAME.")),
         Some(new) if tx.team_named(owner, &new)?.is_some() => Err(taken(&new)),
-        Some(new) => tx.rename_team(own.id, &new),
+        Some(new) => {
+            settings::keep_section(tx, owner, &own)?;
+            tx.rename_team(own.id, &new)
+        }
     }
 }
 
@@ -138,6 +142,7 @@ pub fn part(work: &Work, team: &Team, owner: OwnerId) -> Result<()> {
         return Ok(());
     }
     work.delete_budget(team.id, human)?;
+    settings::keep_section(work, owner, team)?;
     work.delete_team_owner(team.id, owner)
 }
 

@@ -5,8 +5,8 @@ use crewline_protocol::{AgentId, Code, Error, Name, OwnerId, Result, TeamId};
 
 use crate::caller::Caller;
 use crate::context::{Cx, Request};
-use crate::sharing;
 use crate::store::{Naming, Team, Tx};
+use crate::{settings, sharing};
 
 /// The team of a call that names none and has no folder.
 pub const DEFAULT: &str = "default";
@@ -180,6 +180,11 @@ fn find(tx: &Tx, owner: OwnerId, request: &Request) -> Result<Option<Team>> {
 }
 
 fn make(tx: &Tx, owner: OwnerId, request: &Request, if_new: IfNew) -> Result<Team> {
+    let team = insert(tx, owner, request, if_new)?;
+    settings::assign_to_new_team(tx, &team).map(|()| team)
+}
+
+fn insert(tx: &Tx, owner: OwnerId, request: &Request, if_new: IfNew) -> Result<Team> {
     match wanted(request)? {
         Wanted::Named(name) if request.common.team.is_some() && if_new == IfNew::Refuse => {
             Err(unknown_team(&name))

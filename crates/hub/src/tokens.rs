@@ -3,7 +3,7 @@
 use crewline_protocol::ops::{
     IssueToken, ListTokens, ListedToken, RevokeToken, Scope, Token, Tokens,
 };
-use crewline_protocol::{Code, Error, Name, Result};
+use crewline_protocol::{AgentId, Code, Error, Name, Result};
 
 use crate::clock::{DAY, Millis, SECOND, timestamp};
 use crate::context::{Cx, Work};
@@ -107,12 +107,29 @@ pub async fn revoke_token(cx: Cx, input: RevokeToken) -> Result<Tokens> {
     .await
 }
 
-/// Ends a token, and the runs that were opened with it.
+/// Ends a token, the browsers that were signed in with it, and the runs that any of those opened.
 pub fn end(work: &Work, bearer: &Bearer) -> Result<()> {
-    for agent in work.agents_run_with(bearer)? {
+    for agent in agents_run_under(work, bearer)? {
         work.runner(agent)?.into_iter().try_for_each(|runner| runs::close(work, runner))?;
     }
     work.delete_token(bearer).map(drop)
+}
+
+/// The same where no settings are at hand. Upkeep closes the runs, which can no longer call.
+pub fn end_leaving_runs_to_upkeep(tx: &Tx, bearer: &Bearer) -> Result<()> {
+    agents_run_under(tx, bearer)?.into_iter().try_for_each(|agent| runs::end_tokens(tx, agent))?;
+    tx.delete_token(bearer).map(drop)
+}
+
+/// The agents whose runs were opened with this token, or by a browser that it signed in.
+fn agents_run_under(tx: &Tx, bearer: &Bearer) -> Result<Vec<AgentId>> {
+    let mut agents = tx.agents_run_with(bearer)?;
+    for browser in tx.tokens_of(bearer.owner_id)? {
+        if browser.parent.as_ref() == Some(&bearer.hash) {
+            agents.extend(tx.agents_run_with(&browser)?);
+        }
+    }
+    Ok(agents)
 }
 
 fn listed(tx: &Tx, bearer: &Bearer) -> Result<ListedToken> {

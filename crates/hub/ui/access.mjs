@@ -24,7 +24,8 @@ export function access(app) {
    */
   const revoke = (what, operation, input) =>
     button("Revoke", what, async () => {
-      if (await confirmed(`Revoke ${what}? It stops working at once.`, "Revoke")) await app.act(operation, input, `Revoked ${what}.`);
+      const also = operation === "revoke_device" ? ", and so does every token that was made from it" : "";
+      if (await confirmed(`Revoke ${what}? It stops working at once${also}.`, "Revoke")) await app.act(operation, input, `Revoked ${what}.`);
     });
 
   /** @param {Device} device */

@@ -6,24 +6,48 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::ops::Sections;
 use crate::{Code, Error, Result, Route};
 
 /// Everything in `config.toml`.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Config {
     pub global: Layer,
-    /// By the key of the team's name.
+    /// By the key of each team's section, which is usually its name.
     pub teams: BTreeMap<String, Layer>,
     /// From the `tmux-team.json` of each team that has yet to be migrated.
     pub borrowed: BTreeMap<String, Layer>,
+    /// The teams of this home's owner whose section is not their name, as its hub last listed them.
+    pub sections: Sections,
 }
 
 /// Values that have passed [`Key::check`].
 pub type Layer = BTreeMap<Key, Value>;
 
 impl Config {
+    /// The form in which sections, and the team names that stand for them, are compared.
+    pub fn section_key(name: &str) -> String {
+        name.to_lowercase()
+    }
+
+    /// The section of the team that this home's owner knows by `name`.
+    pub fn section_of<'a>(&'a self, name: &'a str) -> &'a str {
+        self.sections.get(&Self::section_key(name)).map_or(name, String::as_str)
+    }
+
+    /// Looks a setting up for one of the teams of this home's owner, by its name.
+    ///
+    /// A hub has other owners' teams too, so it finds a team's section itself.
     pub fn lookup(&self, key: Key, team: Option<&str>) -> Setting {
-        let team = team.map(str::to_lowercase);
+        self.in_section(key, team.map(|name| self.section_of(name)))
+    }
+
+    pub fn varies_by_team(&self, key: Key) -> bool {
+        self.teams.values().chain(self.borrowed.values()).any(|layer| layer.contains_key(&key))
+    }
+
+    pub fn in_section(&self, key: Key, section: Option<&str>) -> Setting {
+        let team = section.map(Self::section_key);
         let layers = [
             (team.as_ref().and_then(|team| self.teams.get(team)), Source::Team),
             (team.as_ref().and_then(|team| self.borrowed.get(team)), Source::TmuxTeam),
@@ -36,26 +60,11 @@ impl Config {
     }
 
     pub fn settings(&self, team: Option<&str>) -> Settings {
-        let switch = |key| self.lookup(key, team).value == true;
-        let number = |key| self.number(key, team);
+        let value = |key| self.lookup(key, team).value;
         Settings {
-            auto_join: switch(Key::AutoJoin),
-            max_hops: number(Key::MaxHops),
-            max_wakes_per_hour: number(Key::MaxWakesPerHour),
-            wake_unrestricted: switch(Key::WakeUnrestricted),
-            notify: self.lookup(Key::Notify, team).value.as_str().unwrap_or_default().to_owned(),
-            notify_after_s: number(Key::NotifyAfter),
-            retention_days: number(Key::RetentionDays),
-            port: u16::try_from(number(Key::Port)).unwrap_or_default(),
+            notify: value(Key::Notify).as_str().unwrap_or_default().to_owned(),
+            port: value(Key::Port).as_u64().and_then(|it| it.try_into().ok()).unwrap_or_default(),
         }
-    }
-
-    pub fn number(&self, key: Key, team: Option<&str>) -> i64 {
-        self.lookup(key, team).value.as_i64().unwrap_or_default()
-    }
-
-    pub fn is_on(&self, key: Key, team: &str) -> bool {
-        self.lookup(key, Some(team)).value == true
     }
 
     /// The items of a setting that is a list.
@@ -101,16 +110,10 @@ pub struct PaneSettings {
     pub multi_line: bool,
 }
 
-/// The values in force for one team.
+/// The daemon's own values that are in force for one team.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Settings {
-    pub auto_join: bool,
-    pub max_hops: i64,
-    pub max_wakes_per_hour: i64,
-    pub wake_unrestricted: bool,
     pub notify: String,
-    pub notify_after_s: i64,
-    pub retention_days: i64,
     pub port: u16,
 }
 
@@ -259,7 +262,7 @@ impl Key {
                 "Paste newlines too, for unknown programs that take bracketed paste"
             }
             Self::CodexServers => {
-                "App-servers off loopback, each as its URL and the variables that may be sent to it"
+                "App-servers that are off loopback or need a token, each as its URL and the variables that may be sent to it"
             }
             Self::ReadTmuxTeam => "Use the folder's tmux-team.json; `migrate` turns this off",
             Self::AutoSpawn => "`talk` to an installed client that is not open starts it headless",
@@ -343,8 +346,8 @@ mod tests {
             teams: [("api".to_owned(), Layer::from([(Key::MaxHops, 3.into())]))].into(),
             ..Config::default()
         };
-        assert_eq!(config.settings(Some("API")).max_hops, 3);
-        assert_eq!(config.settings(Some("web")).max_hops, 7);
+        assert_eq!(config.lookup(Key::MaxHops, Some("API")).value, 3);
+        assert_eq!(config.lookup(Key::MaxHops, Some("web")).value, 7);
         assert_eq!(config.lookup(Key::AutoJoin, Some("api")).source, Source::Default);
     }
 }

@@ -4,7 +4,7 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use crewline_protocol::ops::{Alert, AwaitAlert, ClaimAlert};
-use crewline_protocol::{Config, Result, first_words};
+use crewline_protocol::{Config, Key, Result, first_words};
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
@@ -41,6 +41,7 @@ impl Station {
             }
             return Ok(());
         };
+        self.seats.refresh_sections().await;
         let (command, input) =
             match &*self.config().current().settings(Some(alert.team.as_str())).notify {
                 "" => (on_the_desktop(&alert), Vec::new()),
@@ -58,8 +59,8 @@ impl Station {
 
 /// A hub on a server has a station too, which would be the first to take every alert.
 fn can_show(config: &Config) -> bool {
-    let teams = config.teams.keys().map(|team| Some(team.as_str()));
-    teams.chain([None]).any(|team| !config.settings(team).notify.is_empty())
+    let sections = config.teams.keys().map(|section| Some(section.as_str()));
+    sections.chain([None]).any(|section| config.in_section(Key::Notify, section).value != "")
         || std::env::var("PATH")
             .is_ok_and(|path| files::on_path(&path, platform::NOTIFIER).is_some())
 }

@@ -1,8 +1,12 @@
-//! `config.toml`: global settings at the top, and a team's own under `[teams.NAME]`.
+//! `config.toml`: global settings at the top, and a team's own under `[teams.SECTION]`.
+//!
+//! A section is usually the team's name. The hub knows the exceptions, and a copy of them is kept
+//! beside the file for when there is no daemon, or no hub in reach.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
+use crewline_protocol::ops::Sections;
 use crewline_protocol::{Code, Config, Error, Key, Kind, Layer, Name, Result};
 use serde_json::Value;
 use toml_edit::{DocumentMut, Item, Table, TableLike};
@@ -11,6 +15,7 @@ use crate::files::{self, Stamp, read_optional, write_private};
 use crate::lock;
 
 const TEAMS: &str = "teams";
+pub(crate) const SECTIONS_FILE: &str = "sections.json";
 
 #[derive(Debug, Default)]
 pub struct Loaded {
@@ -31,11 +36,12 @@ pub fn load(path: &Path) -> Result<Loaded> {
         match item.as_table_like() {
             Some(table) => {
                 let layer = layer(table, Some(team), &mut loaded.ignored).map_err(in_file)?;
-                loaded.config.teams.insert(team.to_lowercase(), layer);
+                loaded.config.teams.insert(Config::section_key(team), layer);
             }
             None => loaded.ignored.push(format!("{TEAMS}.{team}")),
         }
     }
+    loaded.config.sections = files::load(&path.with_file_name(SECTIONS_FILE))?.unwrap_or_default();
     Ok(loaded)
 }
 
@@ -91,12 +97,12 @@ fn with_commas(items: &toml_edit::Array) -> Option<String> {
 pub(crate) fn edit(
     path: &Path,
     key: Key,
-    team: Option<&Name>,
+    section: Option<&str>,
     value: Option<&Value>,
 ) -> Result<()> {
     let mut document = parse(path)?;
     let mut table: &mut dyn TableLike = document.as_table_mut();
-    for name in team.iter().flat_map(|team| [TEAMS, team.as_str()]) {
+    for name in section.into_iter().flat_map(|section| [TEAMS, section]) {
         let mut new = Table::new();
         new.set_implicit(true);
         let name = spelling(table, name);
@@ -157,10 +163,21 @@ impl Watcher {
 
     /// Puts the settings of a team's `tmux-team.json` in force, in place of any earlier ones.
     pub fn borrow(&self, team: &Name, layer: Layer) {
-        Arc::make_mut(&mut lock(&self.current))
-            .borrowed
-            .insert(team.as_str().to_lowercase(), layer);
+        let section = Config::section_key(self.current().section_of(team.as_str()));
+        Arc::make_mut(&mut lock(&self.current)).borrowed.insert(section, layer);
         (self.apply)(self.current());
+    }
+
+    /// Gives whether they differ from those that were known.
+    pub fn set_sections(&self, sections: Sections) -> bool {
+        if self.current().sections == sections {
+            return false;
+        }
+        if let Err(error) = files::save(&self.path.with_file_name(SECTIONS_FILE), &sections) {
+            tracing::warn!(%error, "the teams' sections were not saved");
+        }
+        Arc::make_mut(&mut lock(&self.current)).sections = sections;
+        true
     }
 
     pub fn current(&self) -> Arc<Config> {
@@ -192,7 +209,7 @@ mod tests {
         let clean = load(file("maxHops = 7\n[teams.api]\nautoJoin = false\n").path()).unwrap();
         let typed = "\u{feff}# mine\r\nMaxHops = \"7\"\r\n[teams.API]\r\nautojoin = 'off'";
         assert_eq!(load(file(typed).path()).unwrap().config, clean.config);
-        assert_eq!(clean.config.settings(Some("api")).max_hops, 7);
+        assert_eq!(clean.config.lookup(Key::MaxHops, Some("api")).value, 7);
     }
 
     #[test]
@@ -213,8 +230,7 @@ mod tests {
     fn an_edit_keeps_comments() {
         let file = file("# why\nmaxHops = 7 # few\n");
         edit(file.path(), Key::MaxHops, None, Some(&9.into())).unwrap();
-        edit(file.path(), Key::AutoJoin, Some(&Name::from_folder("api")), Some(&false.into()))
-            .unwrap();
+        edit(file.path(), Key::AutoJoin, Some("api"), Some(&false.into())).unwrap();
         let text = std::fs::read_to_string(&file).unwrap();
         assert_eq!(text, "# why\nmaxHops = 9 # few\n\n[teams.api]\nautoJoin = false\n");
     }

@@ -27,6 +27,8 @@ macro_rules! files {
 files! {
     database "data.db";
     config "config.toml";
+    /// The teams whose section in `config.toml` is not their name.
+    sections "sections.json";
     /// The owner's token.
     token "token";
     /// The daemon's socket, or a link to it where this path is too long for one.

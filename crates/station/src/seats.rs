@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use crewline_protocol::ops::{self, Join, Joined, SeatEvent, SeatRecord, to_json};
+use crewline_protocol::ops::{self, Join, Joined, ListSections, SeatEvent, SeatRecord, to_json};
 use crewline_protocol::{Acting, Result, Who};
 use tokio::sync::Notify;
 
@@ -114,11 +114,34 @@ impl Seats {
             }
             self.changed.notify_one();
         }
+        self.refresh_sections().await;
         let seat = self.adopt(&record, process);
         seat.note(Sign::Window);
         seat.routes().team = Some(joined.team.to_string());
         events.iter().for_each(|event: &SeatEvent| seat.routes().note(event));
         Ok(Some(Admitted { seat, joined: Some(joined) }))
+    }
+
+    /// Learns of teams that were renamed or left elsewhere, before a team's settings are looked up.
+    ///
+    /// Gives whether anything changed. The last answer stands while the hub is out of reach.
+    pub async fn refresh_sections(&self) -> bool {
+        let config = self.around.config.current();
+        if config.teams.is_empty() && config.borrowed.is_empty() {
+            return false;
+        }
+        self.fetch_sections().await
+    }
+
+    /// The same, even if no team has settings yet.
+    pub async fn fetch_sections(&self) -> bool {
+        let fetched = self.hub.ask(ListSections {}).await;
+        let has_changed = fetched.is_ok_and(|sections| self.around.config.set_sections(sections));
+        if has_changed {
+            // Seats may still go by their team's old name.
+            self.changed.notify_one();
+        }
+        has_changed
     }
 
     /// Takes charge of a seat that the hub knows.

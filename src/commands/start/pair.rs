@@ -95,7 +95,7 @@ async fn own_hub_key(local: &Local) -> Option<HubKey> {
 pub async fn is_revoked(hub: &Remote, pairing: &Pairing) -> Result<bool> {
     match crate::commands::device::call_directly(hub, pairing, CheckHub {}).await {
         Err(error) if error.code == Code::DeviceRevoked => Ok(true),
-        checked => checked.map(|()| false),
+        checked => checked.map(|_| false),
     }
 }
 

@@ -46,9 +46,14 @@ fn a_used_link_signs_nobody_in_and_neither_half_of_the_credential_is_enough() {
     for op in ["add_owner", "make_sign_in_link", "issue_token", "invite"] {
         assert_eq!(status(op, &[cookie, key]), 403, "{op}");
     }
+    let opening =
+        br#"{"name":"eve","holder":"h","device":"d7","client":"codex","mode":"write","cwd":"/"}"#;
+    let run = http("POST", &format!("{}/api/v1/open_run", world.url()), &[cookie, key], opening);
+    let run = text(&run.unwrap().1.parse::<Value>().unwrap()["token"]);
     page.click("Sign out");
     page.see("You are not signed in");
     assert_eq!(status("list_agents", &[cookie, key]), 401);
+    assert_eq!(world.post(&run, "list_agents", json!({})).0, 401, "its run outlived the browser");
 
     page.step(json!(["open", url]));
     page.see("That link has been used");

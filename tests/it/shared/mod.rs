@@ -7,6 +7,8 @@ mod matrix;
 mod outages;
 mod pairing;
 mod real;
+mod revoking;
+mod settings;
 mod starting;
 
 use std::fs;

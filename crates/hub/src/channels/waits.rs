@@ -98,7 +98,7 @@ pub fn handed(work: &Work, caller: &Caller, news: &HandedNews) -> Result<()> {
         }
     }
     let team = work.team(channel.team_id)?;
-    let most = work.config.number(Key::ChannelReadKeep, Some(team.name.as_str()));
+    let most = work.number(Key::ChannelReadKeep, &team)?;
     if channel.kept > most {
         work.delete_oldest_read_events(channel.id, channel.kept - most)?;
         channel.kept = most;

@@ -21,7 +21,7 @@ pub async fn enlist(cx: Cx, input: Enlist) -> Result<Option<Spawned>> {
             let (team, asked, owner) = (caller.team(work)?, &input.asked, caller.agent.owner_id);
             let depth = depth_under(work, caller)?;
             let (agent, kind) = if input.is_stand_in {
-                let is_wanted = work.config.is_on(Key::AutoSpawn, team.name.as_str());
+                let is_wanted = work.is_on(Key::AutoSpawn, &team)?;
                 let agent =
                     if is_wanted { names::stand_in(work, owner, &team, client)? } else { None };
                 let Some(agent) = agent else { return Ok(None) };
@@ -91,17 +91,17 @@ fn check_limits(
     if caller.is_owner() {
         return Ok(());
     }
-    let limit = |key| work.config.number(key, Some(team.name.as_str()));
+    let limit = |key| work.number(key, team);
     let raise = |key: Key| format!("The owner can raise it: `crewline config set {key} N`.");
-    if depth > limit(Key::MaxSpawnDepth) {
+    if depth > limit(Key::MaxSpawnDepth)? {
         let cause =
-            format!("spawns may go {} deep, and this would be {depth}", limit(Key::MaxSpawnDepth));
+            format!("spawns may go {} deep, and this would be {depth}", limit(Key::MaxSpawnDepth)?);
         return Err(Error::new(Code::SpawnLimit, cause).hint(raise(Key::MaxSpawnDepth)));
     }
     let counts = |it: &&Runner| {
         it.depth > 0 && it.kind != RunnerKind::StandIn && it.halt != Some(Halt::Stopped)
     };
-    let (mut live, most) = (0, limit(Key::MaxSpawned));
+    let (mut live, most) = (0, limit(Key::MaxSpawned)?);
     for runner in work.runners_in(team.id)?.iter().filter(counts) {
         live += i64::from(caller.owns(work, runner.agent_id)?);
     }
@@ -120,7 +120,7 @@ fn check_limits(
             Err(Error::new(Code::Forbidden, "a read-only agent cannot spawn one that writes")
                 .hint("Spawn it read-only."))
         }
-        true if !work.config.is_on(Key::SpawnWrite, team.name.as_str()) => {
+        true if !work.is_on(Key::SpawnWrite, team)? => {
             Err(Error::new(Code::Forbidden, "agents may spawn only read-only agents in this team")
                 .hint("The owner can allow it: `crewline config set spawnWrite true`."))
         }

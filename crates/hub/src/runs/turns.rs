@@ -190,7 +190,7 @@ fn described(
         // Last words are taken for an answer only to its own owner.
         question: runner.question_id.filter(|_| !is_confined),
         task: held.first().filter(|_| held.len() == 1 && !is_confined).map(|task| task.id),
-        timeout_s: work.config.number(Key::TurnTimeout, Some(team.name.as_str())),
+        timeout_s: work.number(Key::TurnTimeout, &team)?,
         holder: runner.holder.clone().unwrap_or_default(),
         access: Some(if is_confined { Grant::Confined } else { runner.mode.into() }),
     })

@@ -26,6 +26,7 @@ mod pokes;
 mod postgres;
 mod runners;
 mod seats;
+mod sections;
 mod session;
 mod sqlite;
 mod tasks;
@@ -72,7 +73,7 @@ use crate::clock::{Clock, Ids, Millis};
 use crate::hints::Hints;
 
 /// The format that this build writes. Each database has one migration for each number up to it.
-pub const SCHEMA_VERSION: i64 = 5;
+pub const SCHEMA_VERSION: i64 = 6;
 
 /// Where a hub keeps its state.
 #[derive(Clone)]

@@ -1,6 +1,6 @@
 //! Owners, and the teams that they share.
 
-use crewline_protocol::{Name, OwnerId, Result, TeamId};
+use crewline_protocol::{DeviceId, Name, OwnerId, Result, TeamId};
 
 use super::tx::{record, sql};
 use super::{AgentKind, Team, Tx};
@@ -61,11 +61,27 @@ impl Tx<'_> {
         self.exists(sql, &[&team.id, &owner])
     }
 
-    pub fn insert_team_owner(&self, team: TeamId, owner: OwnerId) -> Result<()> {
+    /// `invited_from` is the paired device on which the invitation was made, if it was made on one.
+    pub fn insert_team_owner(
+        &self,
+        team: TeamId,
+        owner: OwnerId,
+        invited_from: Option<DeviceId>,
+    ) -> Result<()> {
         self.lock_team(team)?;
         self.execute("UPDATE teams SET shared = 1 WHERE id = ?1", &[&team])?;
-        let sql = "INSERT INTO team_owners (team_id, owner_id, joined_at) VALUES (?1, ?2, ?3)";
-        self.execute(sql, &[&team, &owner, &self.now])
+        let sql = "INSERT INTO team_owners (team_id, owner_id, joined_at, invited_from)
+                   VALUES (?1, ?2, ?3, ?4)";
+        self.execute(sql, &[&team, &owner, &self.now, &invited_from])
+    }
+
+    /// The names of each owner, and their team, who joined by an invitation from this device.
+    pub fn invited_from(&self, device: DeviceId) -> Result<Vec<(Name, Name)>> {
+        let sql = "SELECT owners.name, teams.name FROM team_owners
+                   JOIN owners ON owners.id = team_owners.owner_id
+                   JOIN teams ON teams.id = team_owners.team_id
+                   WHERE invited_from = ?1 ORDER BY joined_at, owners.name";
+        self.all(sql, &[&device])
     }
 
     /// It hints the team, so that whoever follows its record is checked again.

@@ -159,6 +159,17 @@ impl Tx<'_> {
         self.execute("DELETE FROM tokens WHERE owner_id = ?1", &[&owner])
     }
 
+    /// Also catches a browser that signed in while the device's other tokens were being ended.
+    pub fn delete_tokens_from(&self, owner: OwnerId, device: DeviceId) -> Result<()> {
+        let sql = "DELETE FROM tokens WHERE owner_id = ?1 AND lasts_for IS NULL AND device_id = ?2";
+        self.execute(sql, &[&owner, &device])
+    }
+
+    /// Forgets which device a token was made from.
+    pub fn detach_token(&self, bearer: &Bearer) -> Result<()> {
+        self.execute("UPDATE tokens SET device_id = NULL WHERE hash = ?1", &[&bearer.hash])
+    }
+
     pub fn delete_passing_tokens(&self, agent: AgentId, lasts_for: &str) -> Result<()> {
         self.lock_agent(agent)?;
         self.execute(

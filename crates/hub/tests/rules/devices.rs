@@ -28,22 +28,18 @@ fn the_seats_of_a_device_that_stays_away_are_gone_until_it_calls_again() {
 }
 
 #[test]
-fn revoking_a_device_ends_its_seats_runs_and_waits_and_names_the_tokens_that_it_made() {
+fn revoking_a_device_ends_its_seats_runs_and_waits() {
     let crew = crew();
     let laptop = crew.paired_device();
     let (ann, _bob) = (laptop.window_of_theirs(Some("ann")), laptop.runner_of_theirs("bob", false));
-    let ci = laptop.agent_of_theirs("ci", false);
     let waiting =
         ann.begin("await_wake", json!({ "seat": ann.key(), "talking": false, "wait_s": 3600 }));
     assert_eq!(laptop.refusal("add_owner", json!({ "name": "mallory" })), Code::Forbidden);
 
-    let revoked = crew.owner().call("revoke_device", json!({ "device": "LAPTOP" }));
-    assert_eq!(items(&revoked["devices"][0]["tokens"]).len(), 1);
+    crew.owner().call("revoke_device", json!({ "device": "LAPTOP" }));
     assert_eq!(ann.finish(waiting).unwrap_err().code, Code::DeviceRevoked);
-    assert_eq!(
-        each(&items(&ci.call("list_agents", json!({}))["agents"]), "state"),
-        ["gone", "gone", "unknown"]
-    );
+    let listed = crew.owner().call("list_agents", json!({ "team": "room" }));
+    assert_eq!(each(&items(&listed["agents"]), "state"), ["gone", "gone"]);
 }
 
 #[test]
@@ -55,4 +51,79 @@ fn revoking_a_device_ends_a_run_that_it_took_up_for_another_machine() {
     let run = crew.actor(Who::Token(text(&laptop.call("open_run", opening)["token"])));
     crew.owner().call("revoke_device", json!({ "device": "laptop" }));
     assert_eq!(run.refusal("take_turn", json!({ "wait_s": 0 })), Code::Unauthorized);
+}
+
+#[test]
+fn what_was_made_from_a_device_ends_with_it_and_so_does_what_was_made_from_that() {
+    let crew = crew();
+    let (laptop, alice, other) = (crew.paired_device(), crew.person("alice"), crew.script("other"));
+    let (ci, watcher) =
+        (laptop.agent_of_theirs("ci", false), laptop.agent_of_theirs("watcher", false));
+    let opening = json!({ "holder": "h", "device": crew.owner().acting.device, "client": "codex", "mode": "write", "cwd": "/src" });
+    let run = crew.actor(Who::Token(text(&ci.call("open_run", opening)["token"])));
+    let invite = laptop.call("invite", json!({ "team": "room" }));
+    laptop.call("make_sign_in_link", json!({}));
+    // This link hangs on the owner's own token, which is not revoked.
+    laptop.beside(Who::Token(OWNER_TOKEN.into())).call("make_sign_in_link", json!({}));
+    let waiting = watcher.begin("get_inbox", json!({ "wait_s": 3600 }));
+
+    let revoked = crew.owner().call("revoke_device", json!({ "device": "laptop" }));
+
+    assert_eq!(items(&revoked["devices"][0]["tokens"]).len(), 5);
+    assert_eq!(ci.refusal("list_agents", json!({})), Code::Unauthorized);
+    assert_eq!(watcher.finish(waiting).unwrap_err().code, Code::Unauthorized);
+    assert_eq!(run.refusal("take_turn", json!({ "wait_s": 0 })), Code::Unauthorized);
+    assert_eq!(
+        alice.refusal("join_team", json!({ "invite": invite["invite"] })),
+        Code::UnknownCode
+    );
+    let mut left = each(&items(&crew.owner().call("list_tokens", json!({}))["tokens"]), "scope");
+    left.sort();
+    assert_eq!((left, other.name()), (vec!["agent".into(), "owner".into()], "other".into()));
+}
+
+#[test]
+fn only_the_owner_in_person_can_keep_a_devices_token() {
+    let crew = crew();
+    let (laptop, owner) = (crew.paired_device(), crew.owner());
+    let (ci, stray) = (laptop.agent_of_theirs("ci", false), laptop.agent_of_theirs("stray", false));
+    let tokens = items(&owner.call("list_tokens", json!({}))["tokens"]);
+    let id_of =
+        |field: &str, value: &str| &tokens.iter().find(|it| it[field] == value).unwrap()["id"];
+    let keeping = |id: &Value| json!({ "device": "laptop", "keep": [id] });
+
+    assert_eq!(laptop.refusal("revoke_device", keeping(id_of("agent", "stray"))), Code::Forbidden);
+    for wrong in [&json!("0123456789ab"), id_of("scope", "device")] {
+        assert_eq!(owner.refusal("revoke_device", keeping(wrong)), Code::UnknownToken);
+    }
+    assert_eq!(stray.name(), "stray");
+
+    let revoked = &owner.call("revoke_device", keeping(id_of("agent", "ci")))["devices"][0];
+    assert_eq!(revoked["kept"], json!([id_of("agent", "ci")]));
+    assert_eq!(revoked["tokens"], json!([id_of("agent", "stray")]));
+    assert_eq!(
+        (ci.name(), stray.refusal("list_agents", json!({}))),
+        ("ci".into(), Code::Unauthorized)
+    );
+}
+
+#[test]
+fn revoking_a_devices_credential_as_a_token_ends_the_same_things() {
+    let crew = crew();
+    let laptop = crew.paired_device();
+    let ci = laptop.agent_of_theirs("ci", false);
+    crew.owner().call("revoke_token", json!({ "id": laptop.station }));
+    assert_eq!(ci.refusal("list_agents", json!({})), Code::Unauthorized);
+}
+
+#[test]
+fn revoking_a_device_names_the_owners_whom_it_invited() {
+    let crew = crew();
+    let (laptop, alice) = (crew.paired_device(), crew.person("alice"));
+    alice.call(
+        "join_team",
+        json!({ "invite": laptop.call("invite", json!({ "team": "room" }))["invite"] }),
+    );
+    let revoked = crew.owner().call("revoke_device", json!({ "device": "laptop" }));
+    assert_eq!(revoked["devices"][0]["invited"], json!([{ "owner": "alice", "team": "room" }]));
 }

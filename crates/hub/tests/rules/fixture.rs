@@ -130,6 +130,12 @@ impl Crew {
         self.replicas.iter().for_each(|hub| hub.configure(Arc::new(self.config.borrow().clone())));
     }
 
+    /// Sets a value under `[teams.SECTION]`.
+    pub fn set_in(&self, section: &str, key: Key, value: impl Into<Value>) {
+        self.config.borrow_mut().teams.entry(section.into()).or_default().insert(key, value.into());
+        self.replicas.iter().for_each(|hub| hub.configure(Arc::new(self.config.borrow().clone())));
+    }
+
     /// Lets time pass, and does what falls due. Replicas all do, as when the lead changes hands.
     pub fn pass(&self, millis: i64) {
         self.clock.skip(millis);

@@ -25,6 +25,7 @@ mod random;
 mod record;
 mod retention;
 mod runs;
+mod settings;
 mod sharing;
 mod tasks;
 mod turns;

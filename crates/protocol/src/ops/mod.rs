@@ -293,7 +293,7 @@ table! {
     "list_devices" ListDevices -> Devices, Hub, Owner, stores: false,
         "The owner's paired devices. The administrator, in person, is given everyone's.";
     "revoke_device" RevokeDevice -> Devices, Hub, Owner, stores: false,
-        "End a device's credential, seats and turns at once. It gives what was ended.";
+        "End a device's credential, seats and turns at once, and the tokens that were made from it. It gives what was ended.";
     "invite" Invite -> Invitation, Hub, Owner, stores: false,
         "Make a one-use invitation to the named team that `team` names, and the team if it is new.";
     "join_team" JoinTeam -> SharedTeam, Hub, Owner, stores: true,
@@ -343,6 +343,10 @@ table! {
         "Wait until a seat on the calling device is to be poked.";
     "end_poke" EndPoke -> (), Hub, Station, stores: false,
         "Say what came of a poke.";
+    "list_sections" ListSections -> Sections, Hub, Station, stores: false,
+        "The teams of the station's owner whose settings are not under their name.";
+    "find_section" FindSection -> TeamSection, Hub, Station, stores: false,
+        "Where the hub's config.toml keeps the settings of any owner's team.";
     "identify" Identify -> Identity, Hub, Station, stores: false,
         "Who a caller is, or whom it means by a name.";
     "name_pane" NamePane -> Registered, Hub, Station, stores: false,

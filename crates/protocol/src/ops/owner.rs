@@ -1,5 +1,7 @@
 //! Running a hub and its daemon.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -67,9 +69,31 @@ pub struct SetConfig {
 pub struct ConfigView {
     pub path: String,
     pub team: Option<Name>,
+    /// The team's values are under `[teams.SECTION]`. This is given when that is not its name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub section: Option<String>,
     pub settings: Vec<Setting>,
     /// Keys in the file that this version does not know.
     pub ignored: Vec<String>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct ListSections {}
+
+/// Sections of `config.toml` by team name, for the teams whose section is not their name.
+pub type Sections = BTreeMap<String, String>;
+
+/// Made as the caller.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct FindSection {
+    pub owner: String,
+    pub name: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct TeamSection {
+    pub team: Name,
+    pub section: String,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]

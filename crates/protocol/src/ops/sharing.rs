@@ -118,6 +118,8 @@ pub struct ListDevices {}
 pub struct RevokeDevice {
     /// Its id, or its name if no other has that
     pub device: String,
+    /// From the owner in person: ids of tokens or invitations made from it that are to outlive it
+    pub keep: Option<Vec<String>>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -137,8 +139,20 @@ pub struct ListedDevice {
     /// To within a minute.
     #[schemars(schema_with = "crate::schema::time")]
     pub seen_at: Timestamp,
-    /// The ids of agents' tokens and invitations that were made from it, and outlive it.
+    /// The ids of the tokens, invitations and browsers that were made from it, and end with it.
     pub tokens: Vec<String>,
+    /// From `revoke_device`: the ids of those that were kept.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub kept: Vec<String>,
+    /// Who has joined a team by an invitation that was made from it. They stay in that team.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub invited: Vec<InvitedOwner>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct InvitedOwner {
+    pub owner: Name,
+    pub team: Name,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]

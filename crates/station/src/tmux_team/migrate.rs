@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crewline_protocol::ops::{Identify, Migrate, Migrated, MigratedAgent, PaneNaming};
-use crewline_protocol::{Code, Error, Key, Name, Result};
+use crewline_protocol::{Code, Config, Error, Key, Name, Result};
 use serde_json::{Map, Value};
 
 use super::stores::{self, CONFIG, Entry, FILE, File, OPTION};
@@ -184,16 +184,13 @@ impl Station {
     /// A value that the team has in Crewline already stays.
     async fn migrate_settings(&self, scope: &Asker, file: &File) -> Result<()> {
         let team = self.ask_for(scope, Identify::default()).await?.team;
-        let own = self
-            .config()
-            .reload()?
-            .config
-            .teams
-            .remove(&team.as_str().to_lowercase())
-            .unwrap_or_default();
+        self.seats.fetch_sections().await;
+        let mut config = self.config().reload()?.config;
+        let section = config.section_of(team.as_str()).to_owned();
+        let own = config.teams.remove(&Config::section_key(&section)).unwrap_or_default();
         let new = file.settings.clone().into_iter().filter(|(key, _)| !own.contains_key(key));
         for (key, value) in new.chain([(Key::ReadTmuxTeam, false.into())]) {
-            config::edit(&self.config().path, key, Some(&team), Some(&value))?;
+            config::edit(&self.config().path, key, Some(&section), Some(&value))?;
         }
         self.config().borrow(&team, Default::default());
         self.config().reload().map(drop)

@@ -14,6 +14,7 @@ const MIGRATIONS: [&str; SCHEMA_VERSION as usize] = [
     include_str!("migrations/0003_work.sql"),
     include_str!("migrations/0004_headless.sql"),
     include_str!("migrations/0005_sharing.sql"),
+    include_str!("migrations/0006_sections.sql"),
 ];
 
 /// `idle_session_timeout` came with it.

@@ -18,6 +18,7 @@ const MIGRATIONS: [&str; SCHEMA_VERSION as usize] = [
     include_str!("migrations/0003_work.sql"),
     include_str!("migrations/0004_headless.sql"),
     include_str!("migrations/0005_sharing.sql"),
+    include_str!("migrations/0006_sections.sql"),
 ];
 
 /// "Crew", in the header field that tells whose file it is.
