@@ -95,6 +95,7 @@ fn talk_all_asks_every_pane_and_reports_each() {
 #[test]
 fn a_program_that_reads_lines_gets_a_message_as_one_and_a_long_one_in_parts() {
     let world = brisk();
+    world.json(["config", "set", "panePrompt", "^$"]);
     let window = world.terminal("echo ready; exec cat >> ../lines");
     window.wait_for("ready");
     world.json(["add", "cat", &window.pane()]);
@@ -181,4 +182,56 @@ fn a_program_that_reads_with_a_timeout_is_typed_at() {
     window.wait_for(">");
     world.json(["add", "ann", &window.pane()]);
     world.wait_for_receipt(&world.send("ann", "News"), "woken");
+}
+
+/// Adds a pane that closes when its script ends, which the rig's own terminals do not.
+///
+/// The script reads one question, and then runs `then`, in which `answer` prints an answer.
+fn added_for_one_question(world: &World, name: &str, then: &str) -> String {
+    let script = r#"printf '> '; read -r line; id=${line#*crewline reply }; id=${id%% *}
+        answer() { printf 'CREWLINE-BEGIN-%s\nLast words\nCREWLINE-END-%s\n' "$id" "$id"; }"#;
+    let file = world.root().join(format!("{name}.sh"));
+    fs::write(&file, format!("{script}\n{then}")).unwrap();
+    let pane =
+        world.tmux(["new-session", "-d", "-P", "-F#{pane_id}", "sh", file.to_str().unwrap()]);
+    let pane = pane.trim().to_owned();
+    eventually("its prompt", || world.tmux(["capture-pane", "-p", "-t", &pane]).starts_with('>'));
+    world.json(["add", name, &pane]);
+    pane
+}
+
+fn wait_until_closed(world: &World, pane: &str) {
+    eventually("the pane to close", || {
+        !world.tmux(["list-panes", "-a", "-F#{pane_id}"]).lines().any(|it| it == pane)
+    });
+}
+
+#[test]
+fn an_answer_that_is_printed_as_its_pane_closes_arrives_and_the_pane_still_closes() {
+    let world = brisk();
+    let _keeps_tmux_alive = world.shell();
+    let pane = added_for_one_question(&world, "ann", "answer");
+    assert_eq!(world.json(["talk", "ann", "Anything else?"])["response"], "Last words");
+    wait_until_closed(&world, &pane);
+}
+
+#[test]
+fn a_pane_is_kept_from_closing_only_while_it_owes_an_answer() {
+    let world = brisk();
+    let _keeps_tmux_alive = world.shell();
+    let ann = added_for_one_question(&world, "ann", "answer; read -r line");
+    world.json(["talk", "ann", "Well?"]);
+    eventually("its options and hooks to be as they were", || {
+        let set = world.tmux(["show-options", "-p", "-H", "-t", &ann]);
+        set.lines().all(|it| it.starts_with("@crewline.name") || it.starts_with("@crewline.teams"))
+    });
+
+    // With no daemon left to close it, tmux does.
+    let bob = added_for_one_question(&world, "bob", "read -r line");
+    world.crewline(["talk", "bob", "Well?", "--timeout=0"]).run();
+    world.wait_for_receipt(&text(&world.log()[2]["id"]), "woken");
+    assert_eq!(option(&world, &bob, "remain-on-exit"), "on");
+    world.json(["daemon", "stop"]);
+    world.tmux(["send-keys", "-t", &bob, "Enter"]);
+    wait_until_closed(&world, &bob);
 }

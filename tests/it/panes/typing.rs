@@ -131,6 +131,8 @@ fn t3_a_pane_that_has_the_same_id_after_a_restart_is_another_pane() {
 #[test]
 fn t4_copy_mode_and_a_slow_start_are_waited_out() {
     let world = brisk();
+    // A blank line may then be a prompt, so only the program's not reading holds the wake.
+    world.json(["config", "set", "panePrompt", "^>?$"]);
     let ann = Agent::added(&world, "ann", "slow");
     let id = world.send("ann", "News");
     wait_for_hold(&world, &id, "not reading");
@@ -283,4 +285,30 @@ fn t4_a_paste_that_a_stopped_daemon_left_is_named_as_the_cause() {
     ann.window.wait_for("No reply is needed");
     world.json(["daemon", "stop"]);
     wait_for_hold(&world, &id, "an earlier paste");
+}
+
+#[test]
+fn t3_mail_is_not_typed_into_a_file_that_a_person_is_writing() {
+    let world = brisk();
+    let shell = world.shell();
+    world.json(["add", "ann", &shell.pane()]);
+    let id = world.send("ann", "News");
+    fs::write(world.root().join("copy.sh"), "while read -r line; do echo \"$line\"; done").unwrap();
+
+    // A quotation in Markdown begins as a prompt does.
+    for (command, typed) in [("cat", ""), ("sh ../copy.sh", ""), ("cat", ">"), ("tee | sort", ">")]
+    {
+        shell.submit(&format!("clear; echo started; {command} > notes.txt"));
+        eventually("the command to start", || shell.screen().trim() == "started");
+        if !typed.is_empty() {
+            shell.type_draft(typed);
+        }
+        world.agent("ann");
+        wait_for_hold(&world, &id, "panePrompt");
+        assert_stays_stored(&world, &id);
+        shell.press("C-u");
+        shell.press("C-d");
+        world.wait_for_state("ann", "gone");
+        assert_eq!(run_at(&world, &shell, "cat notes.txt"), "", "{command}");
+    }
 }

@@ -57,12 +57,20 @@ fn t1_t2_with_its_own_route_off_a_draft_and_a_dialog_hold_the_wake(client: Clien
 }
 
 fn without_crewline_it_is_typed_the_message_and_answers_on_its_screen(client: Client) {
+    assert_answers_on_its_screen(client, "110");
+}
+
+#[test]
+fn opencodes_side_bar_is_no_part_of_an_answer_on_its_screen() {
+    assert_answers_on_its_screen(Client::Opencode, "160");
+}
+
+fn assert_answers_on_its_screen(client: Client, columns: &str) {
     const ANSWER: &str =
         "The quick brown fox jumps over the lazy dog and goes on for a while longer.";
     let world = world();
     let (window, model) = (client.window(&world).open(), client.model(&world));
-    // Wider, opencode has a side bar on the same rows.
-    world.tmux(["resize-window", "-t", &window.pane(), "-x", "110", "-y", "50"]);
+    world.tmux(["resize-window", "-t", &window.pane(), "-x", columns, "-y", "50"]);
     fs::write(world.repo().join("secret.txt"), "the secret itself").unwrap();
     model.when(
         "crewline reply ",

@@ -8,9 +8,10 @@ use crewline_protocol::{ClientKind, Result};
 use tokio::time::Instant;
 use unicode_width::UnicodeWidthStr;
 
-use super::eyes;
-use crate::frame;
+use super::{eyes, front};
 use crate::seat::Seat;
+use crate::tmux::Pane;
+use crate::{clients, frame};
 
 /// Followed by `BEGIN-` or `END-`, and the question's id.
 pub const MARKER: &str = "CREWLINE-";
@@ -26,9 +27,14 @@ const SPARE_ROWS: u32 = 2000;
 pub async fn watch(seat: Arc<Seat>) {
     let (mut pause, mut newest, mut observed) = (Duration::ZERO, None, Instant::now());
     loop {
-        match collect(&seat, LONG_POLL).await {
+        match collect(&seat, if newest.is_some() { Duration::ZERO } else { LONG_POLL }).await {
             Ok(owed) => {
                 let was = std::mem::replace(&mut newest, owed.last().map(|it| it.question));
+                match seat.pane().filter(|_| was != newest) {
+                    Some(pane) if newest.is_some() => keep_screen(&pane).await,
+                    Some(pane) => drop(pane.stop_lingering().await),
+                    None => {}
+                }
                 // An answer is looked for often at first, so the wait is a share of the time taken.
                 pause = if was == newest { pause * 5 / 4 } else { Duration::ZERO };
                 pause = pause.clamp(Duration::from_millis(5), LONGEST_PAUSE);
@@ -43,6 +49,15 @@ pub async fn watch(seat: Arc<Seat>) {
     }
 }
 
+/// Keeps the screen readable if the program closes its pane by exiting right after it answers.
+pub async fn keep_screen(pane: &Pane) {
+    if !front::is_interactive_shell(pane.root)
+        && let Err(error) = pane.linger_on_exit().await
+    {
+        tracing::info!(%error, "a pane could not be kept open for its answer");
+    }
+}
+
 /// Waits up to `wait` for an open question, and reports each answer that the screen shows.
 pub async fn collect(seat: &Seat, wait: Duration) -> Result<Vec<Owed>> {
     let owed =
@@ -52,7 +67,10 @@ pub async fn collect(seat: &Seat, wait: Duration) -> Result<Vec<Owed>> {
     // A known client wraps its own lines, where tmux cannot see that they did.
     let is_known = seat.client() != ClientKind::Custom;
     let read = async || -> Result<Vec<_>> {
-        let (width, lines) = place.pane.lines(most * 2 + SPARE_ROWS).await?;
+        let (mut width, mut lines) = place.pane.lines(most * 2 + SPARE_ROWS).await?;
+        if let Some(rules) = clients::screen_rules(seat.client()) {
+            width = rules.cut_side_bar(&mut lines).unwrap_or(width);
+        }
         Ok(owed.iter().filter_map(|it| answer(&lines, it, is_known.then_some(width))).collect())
     };
     let mut answers = read().await?;

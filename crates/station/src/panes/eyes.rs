@@ -10,7 +10,7 @@ use crate::seat::Seat;
 use crate::tmux::Screen;
 use crewline_protocol::ops::{Presence, SeatEvent};
 use crewline_protocol::{ClientKind, PaneSettings};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use tokio::time::{Instant, sleep};
@@ -22,8 +22,6 @@ pub(super) const NOT_READING: &str = "held: the program in its pane is not readi
 /// What has been learnt of the program at one seat.
 #[derive(Default)]
 pub struct Habits {
-    /// So a blank line is not its prompt.
-    pub(super) marks_its_prompt: AtomicBool,
     pub(super) echoes: AtomicBool,
     /// What was in front when a prompt was last seen.
     pub main: Mutex<Option<Process>>,
@@ -52,7 +50,7 @@ impl<'a> Eyes<'a> {
 
     /// The error is that something else has the pane, or that there is none.
     pub(super) async fn look(&self, typed: Option<&str>) -> Result<Sight, String> {
-        let (pane, habits) = (&self.place.pane, &self.seat.habits);
+        let pane = &self.place.pane;
         let screen = pane.screen().await.map_err(|error| error.message)?;
         // After the screen, which a program that has only just exited leaves as it was.
         let front = Front::of(pane, &self.settings.allowed)?;
@@ -69,6 +67,10 @@ impl<'a> Eyes<'a> {
                 && typed.is_none() =>
             {
                 Seen::Dialog
+            }
+            // What looks like a prompt there was typed by a person, or is left from earlier.
+            None if self.settings.prompt.is_none() && front.only_copies_input(pane) => {
+                Seen::Unrecognised
             }
             None => unknown::judge(&screen, &self.settings, typed),
         };
@@ -93,21 +95,14 @@ impl<'a> Eyes<'a> {
         }
         // No system tells what a `select` is for, and some not who is reading. A prompt is then
         // believed.
-        let is_believed =
-            seen != Seen::Blank && (!crate::platform::SHOWS_WHO_READS || front.waits_for_input());
+        let is_believed = !crate::platform::SHOWS_WHO_READS || front.waits_for_input();
         let seen = match seen {
             _ if screen.is_deaf => Err(IN_COPY_MODE),
-            Seen::Blank if habits.marks_its_prompt.load(Ordering::SeqCst) => Ok(Seen::Unrecognised),
-            Seen::Empty { .. } | Seen::Blank | Seen::Ours | Seen::BelowOurs
+            Seen::Empty { .. } | Seen::Ours | Seen::BelowOurs
                 if terminal.has_unread_input()
                     || !(is_believed || front.is_reading(pane, &terminal)) =>
             {
                 Err(NOT_READING)
-            }
-            Seen::Blank => Ok(Seen::Empty { is_bare: true }),
-            Seen::Empty { .. } => {
-                habits.marks_its_prompt.store(true, Ordering::SeqCst);
-                Ok(seen)
             }
             _ => Ok(seen),
         };

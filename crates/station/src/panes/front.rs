@@ -67,6 +67,13 @@ const NO_AGENTS: &[&str] = &[
     "zellij",
 ];
 
+/// Each of these passes what is typed on to a file or another program, and shows no prompt.
+const COPIERS: &[&str] = &[
+    "awk", "base", "cat", "cut", "dd", "gpg", "grep", "gzip", "head", "jq", "mail", "pbcopy",
+    "sed", "sort", "sponge", "tail", "tee", "tr", "uniq", "wc", "wl-copy", "xargs", "xclip",
+    "xsel",
+];
+
 pub struct Front {
     leader: Process,
     /// Those in the foreground that have the terminal as their input, outermost first.
@@ -140,6 +147,19 @@ impl Front {
         !terminal.takes_lines()
             || terminal.has_a_reader()
             || self.programs.iter().any(|program| program.process.polls(&pane.tty))
+    }
+
+    /// Whether the terminal is read only by programs such as `cat`, apart from their shell.
+    pub fn only_copies_input(&self, pane: &Pane) -> bool {
+        let is_copier = |program: &Program| COPIERS.contains(&program.name.as_str());
+        let is_other_reader = |program: &Program| {
+            !is_copier(program)
+                && !SHELLS.contains(&program.name.as_str())
+                && program.process.input().is_none_or(|input| input == pane.tty)
+        };
+        let reads_terminal = |it: &Program| it.process.input().as_ref() == Some(&pane.tty);
+        self.programs.iter().any(|it| is_copier(it) && reads_terminal(it))
+            && !self.programs.iter().any(is_other_reader)
     }
 
     /// Whether it is waiting for input from somewhere, which may be its terminal.

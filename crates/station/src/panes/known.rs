@@ -1,7 +1,7 @@
 //! Reading the screen of a known client, by the rules that its module gives.
 
 use regex_lite::Regex;
-use unicode_width::UnicodeWidthStr;
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use super::seen::{Seen, pattern, squeezed};
 use crate::tmux::Screen;
@@ -14,6 +14,8 @@ pub struct ScreenRules {
     pub top: Option<&'static str>,
     /// The row below it. Whatever is to the right of the match is no part of the box.
     pub bottom: &'static str,
+    /// If a side bar can stand to the right of the box and the conversation: the gap before it.
+    pub side_bar_gap: Option<usize>,
     /// What leads each of its rows, and what leads the first, which tells it from a shell mode's.
     pub row: &'static str,
     pub first_row: &'static str,
@@ -82,6 +84,23 @@ impl ScreenRules {
     pub fn is_unrestricted(&self, screen: &Screen) -> Option<bool> {
         let (rule, input) = (pattern(self.unrestricted?), self.input_box(screen)?);
         Some((input.edges.0..screen.height()).any(|row| rule.is_match(&screen.row(row))))
+    }
+
+    /// Cuts each line off where the input box ends, and gives the width that is left for the
+    /// conversation. Gives `None` for a client that has no side bar, or that shows no box.
+    pub fn cut_side_bar(&self, lines: &mut [String]) -> Option<usize> {
+        let (gap, bottom) = (self.side_bar_gap?, pattern(self.bottom));
+        let right =
+            lines.iter().rev().find_map(|line| Some(bottom.find(line)?.as_str().width()))?;
+        for line in lines {
+            let mut column = 0;
+            let end = line.find(|c: char| {
+                column += c.width().unwrap_or_default();
+                column > right
+            });
+            line.truncate(line[..end.unwrap_or(line.len())].trim_end().len());
+        }
+        Some(right + gap)
     }
 
     fn input_box(&self, screen: &Screen) -> Option<InputBox> {

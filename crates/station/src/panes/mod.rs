@@ -113,6 +113,7 @@ impl Panes {
     pub async fn renew(&self) -> Result<()> {
         let _tending = self.tending.lock().await;
         let listed = self.seats.agree_with(self.hub.ask(ListSeats {})).await?;
+        self.seats.refresh_sections().await;
         let (mut registered, mut named) = (BTreeMap::new(), BTreeMap::new());
         for Occupant { seat, pane, names } in listed.occupants {
             let locator = pane.and_then(|it| serde_json::from_str::<Locator>(&it.locator).ok());
@@ -155,7 +156,11 @@ impl Panes {
                 .filter(|seat| has_client || is_closed || has_exited(seat, is_asked))
             {
                 // Its last words may be an answer. If they cannot be read, it is gone all the same.
+                if is_closed {
+                    locator.pane.wait_until_drained().await;
+                }
                 let _ = answers::collect(&seat, Duration::ZERO).await;
+                let _ = locator.pane.stop_lingering().await;
                 seat.end().await;
             }
             if is_closed {

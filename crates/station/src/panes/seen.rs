@@ -8,8 +8,6 @@ pub enum Seen {
     Empty {
         is_bare: bool,
     },
-    /// A blank line, which is a prompt only if its program is reading.
-    Blank,
     /// A prompt that holds what was pasted, and nothing else.
     Ours,
     /// What was pasted, with the cursor at the start of the next row.
@@ -30,7 +28,7 @@ impl Seen {
             Self::Leftover => "held: an earlier paste is still in its input box; send or delete it",
             Self::Busy => "held until its turn ends",
             Self::Dialog => "held: a dialog is open in its pane",
-            Self::Empty { .. } | Self::Blank | Self::Unrecognised => {
+            Self::Empty { .. } | Self::Unrecognised => {
                 "held: its pane shows no prompt that is recognised as empty"
             }
         }

@@ -12,7 +12,7 @@ use tokio::time::{Instant, sleep};
 
 use super::eyes::{Eyes, NOT_READING, Sight};
 use super::seen::Seen;
-use super::{text, unknown};
+use super::{answers, text, unknown};
 use crate::seat::Seat;
 use crate::wire::Failure;
 use crate::{clients, frame, lock};
@@ -75,6 +75,9 @@ impl<'a> Typist<'a> {
         let rules = clients::screen_rules(self.first.front.client);
         let text = match &wake.content {
             WakeContent::Mail(mail) if !self.has_tools() && mail.len() == 1 => {
+                if mail[0].needs_reply {
+                    answers::keep_screen(&self.eyes.place.pane).await;
+                }
                 text::message(wake, &mail[0], rules.is_some())
             }
             _ => frame::typed_notice(wake, self.has_tools()),

@@ -7,7 +7,8 @@ use crate::tmux::Screen;
 
 pub const ENTER_DELAY_MS: u64 = 500;
 
-/// `>`, `❯`, `agent>` or `You:`, perhaps in a box. Never a shell's `$`, `#` or `%`, or Python's `>>>`.
+/// `>`, `❯`, `agent>` or `You:`, perhaps in a box. Never a shell's `$`, `#` or `%`, or Python's `>>>`,
+/// and never a blank line, at which any program that reads its input waits.
 const PROMPT: &str =
     r"^[│┃|\s]*(([\w.()\[\]-]{1,24} ?)?[>❯›»]{1,2}|(?i:you|user|human|prompt|input):)[│┃|\s]*$";
 const DIALOG: &str = r"(?i)[\[(]y(es)?\)?\s*[/|].{0,40}[\])][\s:?]*$|\by/n\W*$|^\W*\d[.)]\s+(yes|no|allow|deny|approve|reject|cancel)\b|(press|hit) (enter|return|a key|any key)|enter to (confirm|continue|select)|\btype \W?y(es)?\b|^\W*(choice|choose|select(ion)?|option|confirm|password)\W*$";
@@ -65,15 +66,12 @@ pub fn judge(screen: &Screen, settings: &PaneSettings, typed: Option<&str>) -> S
             return Seen::Ours;
         }
     }
-    let first_word = |row: &str| row.split_whitespace().next().unwrap_or_default().to_owned();
-    if screen.row(y).is_empty() && x == 0 {
-        // It can be the second line of a draft, or the place for an answer.
-        let last = above(1).next().unwrap_or_default();
-        let is_open =
-            screen.is_alternate || last.ends_with(['?', ':']) || is_prompt(&first_word(&last));
-        return if is_open || settings.prompt.is_some() { Seen::Unrecognised } else { Seen::Blank };
+    let row = screen.row(y);
+    if row.split_whitespace().next().is_some_and(is_prompt) {
+        Seen::Draft
+    } else {
+        Seen::Unrecognised
     }
-    if is_prompt(&first_word(&screen.row(y))) { Seen::Draft } else { Seen::Unrecognised }
 }
 
 /// Where the next key would land. A hidden cursor says nothing, so then it takes `panePrompt`.
@@ -145,7 +143,7 @@ mod tests {
             ("│ ❯ ▏     │\n12:00:01", EMPTY),
             ("Working (esc to interrupt)\nRun it? [y/N] y\nran\nYou: ▏", EMPTY),
             ("> ▏\x1b[2mtry asking", Seen::Empty { is_bare: false }),
-            ("ready\n▏", Seen::Blank),
+            ("ready\n▏", Seen::Unrecognised),
             ("> half a▏", Seen::Draft),
             ("> ▏half a sentence", Seen::Draft),
             ("> a -> ▏", Seen::Draft),
@@ -187,6 +185,12 @@ mod tests {
                 "{picture}"
             );
         }
+    }
+
+    #[test]
+    fn a_blank_line_is_a_prompt_if_the_owners_pattern_matches_it() {
+        let settings = PaneSettings { prompt: Some("^$".into()), ..PaneSettings::default() };
+        assert_eq!(seen("ready\n▏", &settings, None), EMPTY);
     }
 
     #[test]

@@ -1,5 +1,6 @@
 //! tmux: finding servers and panes, reading a pane, and the only writes that are made to one.
 
+mod lingering;
 mod pane;
 mod screen;
 

@@ -31,7 +31,7 @@ impl Pane {
     /// A tmux format that is 1 if each of `facts` has its value, on this very pane.
     ///
     /// The id is left out, since `display-message` would read its `%` as part of a date's format.
-    fn holds(&self, facts: &[(&str, &str)]) -> String {
+    pub(super) fn holds(&self, facts: &[(&str, &str)]) -> String {
         let (server_pid, pid) = (self.server_pid.to_string(), self.root.pid.to_string());
         let facts = [&[("pid", &*server_pid), ("pane_pid", &*pid)], facts].concat();
         let names: Vec<_> = facts.iter().map(|(name, _)| format!("#{{{name}}}")).collect();

@@ -10,8 +10,6 @@ pub struct Screen {
     /// Column and row, from zero.
     pub cursor: (usize, usize),
     pub shows_cursor: bool,
-    /// A program has taken the whole screen.
-    pub is_alternate: bool,
     /// It is in copy mode or the like, or its input is off.
     pub is_deaf: bool,
     pub title: String,
@@ -37,7 +35,7 @@ impl Screen {
 
     /// `rows` are as `capture-pane -e` prints them.
     pub fn parse(status: &str, rows: &str) -> Option<Self> {
-        let [x, y, shows, alternate, deaf, title] = status.splitn(6, ' ').collect::<Vec<_>>()[..]
+        let [x, y, shows, _alternate, deaf, title] = status.splitn(6, ' ').collect::<Vec<_>>()[..]
         else {
             return None;
         };
@@ -47,7 +45,6 @@ impl Screen {
             rows: rows.lines().map(|row| cells(row, &mut style)).collect(),
             cursor: (x.parse().ok()?, y.parse().ok()?),
             shows_cursor: shows == "1",
-            is_alternate: alternate == "1",
             is_deaf: deaf != "0",
             title: title.to_owned(),
         })

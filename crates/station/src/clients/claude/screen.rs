@@ -6,6 +6,7 @@ pub const RULES: ScreenRules = ScreenRules {
     // A session's name can stand in the upper rule.
     top: Some("^─{3}"),
     bottom: "^─{3}.*",
+    side_bar_gap: None,
     row: r"^[❯ ][ \u{a0}]",
     first_row: "^❯",
     margins: (0, 0),

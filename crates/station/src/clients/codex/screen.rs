@@ -5,6 +5,7 @@ use crate::panes::ScreenRules;
 pub const RULES: ScreenRules = ScreenRules {
     top: Some("^─{3}"),
     bottom: "^─{3}.*",
+    side_bar_gap: None,
     row: "^[› ] ",
     first_row: "^›",
     margins: (0, 0),

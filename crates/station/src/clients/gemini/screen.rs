@@ -6,6 +6,7 @@ pub const RULES: ScreenRules = ScreenRules {
     // Half blocks with true colour, blank rows without, and rules where backgrounds are off.
     top: Some("^(▄*|─+)$"),
     bottom: "^(▀*|─+)$",
+    side_bar_gap: None,
     row: "^ [>* ] ",
     first_row: "^ [>*]",
     margins: (0, 0),

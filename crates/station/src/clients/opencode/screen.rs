@@ -5,6 +5,7 @@ use crate::panes::ScreenRules;
 pub const RULES: ScreenRules = ScreenRules {
     top: None,
     bottom: r"^\s*╹▀+",
+    side_bar_gap: Some(2),
     row: r"^\s*┃  ",
     first_row: r"^\s*┃",
     // A blank row above, and below it another and the row that names the agent.
