@@ -124,9 +124,11 @@ impl Client {
                 fields.entry("key").or_insert_with(|| new_key().into());
             }
         }
+        let mut attached = None;
         if self.remote.is_some() {
             // No station stands between this process and such a hub.
-            attach::enclose(op, &mut input, self.context.cwd.as_ref(), &self.context).await?;
+            let (cwd, pid) = (self.context.cwd.as_ref(), Some(std::process::id()));
+            attached = attach::enclose(op, &mut input, cwd, pid, &self.context).await?;
         }
         let (deadline, mut tries) = (Instant::now() + op.wait_of(&input)?, 0);
         loop {
@@ -140,7 +142,12 @@ impl Client {
                 }
             };
             let cause = match tokio::time::timeout(wait + PATIENCE, once).await {
-                Ok(Ok(reply)) => return Ok(reply),
+                Ok(Ok(mut reply)) => {
+                    if let Some(attached) = attached {
+                        reply.output["attached"] = attached;
+                    }
+                    return Ok(reply);
+                }
                 Ok(Err(Failure::Refused(error))) => match error.code {
                     Code::DaemonRestarting => error.message,
                     Code::DatabaseUnreachable => return Err(in_doubt(error, &input)),

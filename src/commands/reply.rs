@@ -21,5 +21,6 @@ pub struct Args {
 pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
     let (body, attach) = args.message.read()?;
     let (replied, reply) = client.call(Reply { id: args.id, body, attach }).await?;
+    output.attached(replied.attached.as_ref());
     output.show(&reply.output, || output.print(replied.id))
 }

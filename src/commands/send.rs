@@ -47,6 +47,7 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
     let reply = client.call_raw(SendMessage::NAME, input).await?;
     output.show(&reply.output, || {
         let sent: Sent = typed(&reply.output)?;
+        output.attached(sent.attached.as_ref());
         output.print(sent.id)?;
         if output.is_terminal { output.receipts(&sent.deliveries) } else { Ok(()) }
     })

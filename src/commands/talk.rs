@@ -62,9 +62,10 @@ pub async fn converse(
     output: &Output,
 ) -> Result<ExitCode> {
     let (talked, reply) = match output.status_line().filter(|_| !wait.is_zero()) {
-        Some(line) => wait_visibly(question, wait, client, line).await?,
+        Some(line) => wait_visibly(question, wait, client, output, line).await?,
         None => client.call(Talk { timeout_s: Some(wait.as_secs_f64()), ..question }).await?,
     };
+    output.attached(talked.attached.as_ref());
     talked.spawned.iter().for_each(|spawned| output.note(spawned));
     output.show(&reply.output, || print(&talked, output))?;
     reply.confirm(true).await;
@@ -81,11 +82,16 @@ async fn wait_visibly(
     question: Talk,
     wait: Duration,
     client: &Client,
+    output: &Output,
     line: StatusLine,
 ) -> Result<(Talked, Reply)> {
     let deadline = Instant::now() + wait;
     let mut latest =
         line.during("sending", client.call(Talk { timeout_s: Some(0.0), ..question })).await?;
+    if let Some(attached) = latest.0.attached.take() {
+        line.erase();
+        output.attached(Some(&attached));
+    }
     let (spawned, mut interrupted) =
         (latest.0.spawned.clone(), std::pin::pin!(tokio::signal::ctrl_c()));
     loop {

@@ -2,13 +2,26 @@
 
 use std::path::Path;
 
-use crewline_protocol::ops::{Match, Message, Receipt};
+use crewline_protocol::ops::{Attached, LeftOut, Match, Message, Receipt};
 use crewline_protocol::{MessageId, Origin, Result};
 use jiff::Timestamp;
 
 use super::{BOLD, DIM, Output, WARNING, inert, local_time, short_path};
 
 impl Output {
+    /// Tells the sender, on standard error, which files went with a message and which did not.
+    pub fn attached(&self, attached: Option<&Attached>) {
+        let Some(Attached { files, left_out, .. }) = attached.filter(|_| !self.json) else {
+            return;
+        };
+        if !files.is_empty() {
+            self.to_stderr(&inert(&format!("Attached: {}", files.join(", "))));
+        }
+        for LeftOut { path, reason } in left_out {
+            self.note(format_args!("Left out {path}: {reason}."));
+        }
+    }
+
     /// A heading, and the body indented so that it cannot pass for another heading.
     pub fn message(&self, message: &Message, to: Option<&str>) -> Result<()> {
         let who = match to {

@@ -37,6 +37,11 @@ impl StatusLine {
         }
     }
 
+    /// Clears the line, so that something else can be printed there.
+    pub fn erase(&self) {
+        let _ = write!(std::io::stderr(), "{ERASE}");
+    }
+
     fn draw(&self, text: &str) {
         let elapsed = self.started.elapsed();
         let spinner = SPINNER[(elapsed.as_millis() / FRAME.as_millis()) as usize % SPINNER.len()];
@@ -49,6 +54,6 @@ impl StatusLine {
 
 impl Drop for StatusLine {
     fn drop(&mut self) {
-        let _ = write!(std::io::stderr(), "{ERASE}");
+        self.erase();
     }
 }

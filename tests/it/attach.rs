@@ -6,7 +6,7 @@ use std::path::Path;
 use crewline_rig::{McpClient, World};
 use serde_json::{Value, json};
 
-use crate::support::{Crewline, assert_error, assert_has, sh, text, world};
+use crate::support::{Crewline, assert_error, assert_has, each, items, sh, text, world};
 
 /// The body of a message sent from `cwd` with one attachment, or the refusal.
 fn attach(world: &World, cwd: impl AsRef<Path>, entry: &str) -> Result<String, Value> {
@@ -236,4 +236,166 @@ fn a_repository_of_dotfiles_gives_only_what_it_tracks_and_no_repository_gives_th
     world.set_env("CREWLINE_HOME", world.repo().join("state"));
     assert_has(attach(&world, world.repo(), "diff").unwrap_err(), "is empty");
     assert_has(attach(&world, world.repo(), "state/token").unwrap_err(), "ignores");
+}
+
+/// Made-up key material. `with_secret` splices it into a script, so that no scanner flags this file.
+const SECRET: &str = "q7Zk2Lw9Xb4Tn8Vc1Rd6Hs3Jm5Pf0GyAe7Ui";
+
+fn with_secret(world: &World, script: &str) {
+    sh(world, world.repo(), &script.replace("SECRET", SECRET));
+}
+
+/// What the sender is told with `--json`, and the body that was stored.
+fn send_attached(world: &World, entry: &str) -> (Value, String) {
+    let mut sent = world.json(["send", "me", "see", "--no-wake", "--attach", entry]);
+    (sent["attached"].take(), text(&world.json(["inbox"])["messages"][0]["body"]))
+}
+
+#[test]
+fn a_diff_leaves_out_uncommitted_credentials_and_names_what_went_and_what_did_not() {
+    let world = world();
+    let script = "
+        echo 'DEBUG=0' > .env.development; echo 'port = 1' > app.toml; echo hunter2 was the old one > old.env
+        git add .; git commit -qm More; git checkout -qb fix; git commit -q --allow-empty -m Fix
+        echo 'DEBUG=1' > .env.development; echo 'KEY=' > .env.example; echo 'fn main() {}' > main.rs
+        echo hunter2 > .env; ln -s .env link; mkdir -p 'a b/new'; echo hunter2 > 'a b/new/\"x\".env'
+        echo hunter2 > .netrc; git add .netrc; git rm -q old.env; printf '\\0\\1' > blob
+        echo 'My key is sk-SECRET' > notes.txt; echo 'api_key = \"SECRET\"' >> app.toml";
+    with_secret(&world, script);
+
+    for entry in ["diff", "diff:main"] {
+        let (attached, body) = send_attached(&world, entry);
+        assert!(!body.contains("hunter2") && !body.contains(SECRET), "{body}");
+        assert_eq!(
+            attached["files"],
+            json!([".env.development", ".env.example", "link", "main.rs"])
+        );
+        assert_eq!(
+            each(&attached["left_out"], "path"),
+            [".env", ".netrc", "a b/new/\"x\".env", "app.toml", "blob", "notes.txt", "old.env"]
+        );
+        assert_has(&attached["left_out"][5]["reason"], "API key");
+        assert_has(&body, "+fn main() {}\n");
+        assert_has(&body, "possibly secret: \".env\", \".netrc\"");
+    }
+
+    let told = world.crewline(["send", "me", "see", "--attach", "diff"]).run().ok().stderr;
+    assert_has(&told, "Attached: .env.development, .env.example, link, main.rs");
+    assert_has(&told, "Left out .env: its name is that of a credentials file.");
+}
+
+#[test]
+fn committed_work_is_left_out_only_if_both_name_and_content_look_like_credentials() {
+    let world = world();
+    let script = "
+        git checkout -qb fix; echo 'TOKEN=SECRET' > .env; echo 'DEBUG=1' > test.env
+        echo 'const FAKE = \"sk-fixture0SECRET\"' > fixture.js; git add .; git commit -qm All";
+    with_secret(&world, script);
+    for entry in ["diff:main", "diff:main..fix"] {
+        let (attached, body) = send_attached(&world, entry);
+        assert_eq!(attached["files"], json!(["fixture.js", "test.env"]));
+        assert_eq!(each(&attached["left_out"], "path"), [".env"]);
+        assert!(!body.contains("TOKEN="), "{body}");
+    }
+    assert_has(attach(&world, world.repo(), "fixture.js").unwrap(), "sk-fixture");
+    assert_has(attach(&world, world.repo(), ".env").unwrap_err(), "credentials");
+}
+
+#[test]
+fn a_model_cannot_attach_credentials_by_any_path_and_is_told_what_a_diff_left_out() {
+    let world = world();
+    let script = "
+        echo hunter2 > .env; ln -s .env link; ln -s . here; echo hunter2 > .pgpass; git add .pgpass
+        echo hunter2 > values; ln -s values .env.local; echo 'ghp_SECRET' >> README.md
+        git init -q --template= inner; echo hunter2 > inner/id_rsa";
+    with_secret(&world, script);
+    let bridge = McpClient::start(world.crewline(["mcp", "--name", "ann"]));
+    world.wait_for_state("ann", "idle");
+    let id = world.send("ann", "show me");
+    let input = |entry| json!({ "to": "human", "body": "see", "attach": [entry], "timeout_s": 0 });
+
+    for entry in [".env", "link", "here/.env", ".pgpass", ".env.local", "README.md", "inner/id_rsa"]
+    {
+        let refusal = bridge.call("send_message", input(entry)).unwrap_err();
+        assert_error(&refusal, "attachment_refused");
+        assert_has(&refusal["message"], "looks like credentials");
+    }
+    assert_eq!(world.log().len(), 1);
+
+    sh(&world, world.repo(), "rm values; for n in $(seq 900); do echo $n > file-$n; done");
+    let reply = json!({ "id": id, "body": "see", "attach": ["diff"] });
+    for (tool, input) in
+        [("send_message", input("diff")), ("talk", input("diff")), ("reply", reply)]
+    {
+        let attached = bridge.call(tool, input).unwrap()["attached"].take();
+        assert_eq!(each(&attached["left_out"], "path"), [".env", ".pgpass", "README.md"]);
+        let listed = items(&attached["files"]).len() as u64;
+        assert_eq!(listed + attached["more_files"].as_u64().unwrap(), 903);
+        assert!(attached.to_string().len() < 2500, "{attached}");
+    }
+}
+
+#[test]
+fn a_diff_of_nothing_but_credentials_is_refused_and_a_hub_over_http_gets_none_either() {
+    let world = world();
+    sh(&world, world.repo(), "echo hunter2 > .env");
+    let refusal = attach(&world, world.repo(), "diff").unwrap_err();
+    assert_error(&refusal, "attachment_refused");
+    assert_has(text(&refusal["message"]), "\".env\"");
+
+    sh(&world, world.repo(), "echo fresh > new");
+    let (token, talk) =
+        (world.token("ci"), ["talk", "human", "see", "--attach=diff", "--timeout=0"]);
+    let told = world.with_token(&token, talk).env("CREWLINE_HUB", world.url()).run().stderr;
+    assert_has(&told, "Attached: new");
+    assert_has(&told, "Left out .env");
+    assert!(!text(&world.log()[0]["body"]).contains("hunter2"));
+}
+
+#[test]
+fn a_diff_since_a_ref_is_refused_when_the_history_does_not_show_where_the_branch_began() {
+    let world = world();
+    let script = "
+        git checkout -qb fix; echo mine > mine; git add .; git commit -qm Mine
+        git checkout -q main; echo theirs > theirs; git add .; git commit -qm Theirs
+        git clone -q --depth 1 --no-single-branch -b fix \"file://$PWD\" ../shallow
+        git checkout -q --orphan unrelated; git commit -qm Unrelated";
+    sh(&world, world.repo(), script);
+    let shallow = world.root().join("shallow");
+    for entry in ["diff:origin/main", "diff:origin/main...HEAD"] {
+        let refusal = attach(&world, &shallow, entry).unwrap_err();
+        assert_error(&refusal, "attachment_refused");
+        assert_has(&refusal["message"], "shallow clone");
+        assert_has(&refusal["hint"], "git fetch --unshallow");
+    }
+    assert_has(attach(&world, world.repo(), "diff:fix").unwrap_err(), "no commit in common");
+
+    sh(&world, &shallow, "git fetch -q --deepen 1");
+    let body = attach(&world, &shallow, "diff:origin/main").unwrap();
+    assert!(body.contains("+mine") && !body.contains("theirs"), "{body}");
+}
+
+#[test]
+fn a_diff_since_a_ref_is_refused_when_a_shallow_clone_shows_only_an_older_common_commit() {
+    let world = world();
+    // `main` reaches the first commit through a short side branch, and the true base by a long way.
+    let script = "
+        git branch side; echo theirs > theirs; git add .; git commit -qm Base
+        git checkout -qb fix; echo mine > mine; git add .; git commit -qm Mine
+        git checkout -q side; git commit -q --allow-empty -m Side; git checkout -q main
+        for n in 1 2 3 4; do git commit -q --allow-empty -m $n; done; git merge -q --no-edit side
+        git clone -q --depth 3 --no-single-branch -b fix \"file://$PWD\" ../shallow";
+    sh(&world, world.repo(), script);
+    let refusal = attach(&world, world.root().join("shallow"), "diff:origin/main").unwrap_err();
+    assert_has(&refusal["message"], "shallow clone");
+}
+
+#[test]
+fn a_diff_since_a_ref_that_is_being_merged_has_none_of_its_work() {
+    let world = world();
+    let fix = world.worktree("fix");
+    sh(&world, world.repo(), "echo theirs > theirs; git add .; git commit -qm Theirs");
+    sh(&world, &fix, "echo mine > a; git add .; git commit -qm Mine; git merge --no-commit main");
+    let body = attach(&world, &fix, "diff:main").unwrap();
+    assert!(body.contains("+mine") && !body.contains("theirs"), "{body}");
 }

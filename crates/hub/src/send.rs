@@ -39,7 +39,11 @@ pub async fn send_message(cx: Cx, input: SendMessage) -> Result<Sent> {
                 None => post(work, &draft, &recipients),
             }
         })?;
-        Ok(Sent { id, deliveries: receipts::of_message(work, caller.reader(), id)? })
+        Ok(Sent {
+            id,
+            deliveries: receipts::of_message(work, caller.reader(), id)?,
+            attached: None,
+        })
     })
     .await
 }
@@ -61,7 +65,10 @@ pub async fn reply(cx: Cx, input: Reply) -> Result<Replied> {
             }
             let to = work.address_in(team.id, asker.id)?;
             let draft = Draft { parent: Some(&parent), ..caller.draft(work, &team, to, &body)? };
-            Ok(Replied { id: caller.answer(work, delivery, draft, &[asker.into()])? })
+            Ok(Replied {
+                id: caller.answer(work, delivery, draft, &[asker.into()])?,
+                attached: None,
+            })
         })
     })
     .await

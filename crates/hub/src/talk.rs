@@ -141,7 +141,7 @@ fn look(work: &Work, caller: &Caller, id: MessageId) -> Result<((Talked, Vec<Mes
         .flatten()
         .reduce(|a, b| a + " " + &b);
     Ok((
-        (Talked { outcome, results, messages, hint, spawned: None }, handed),
+        (Talked { outcome, results, messages, hint, spawned: None, attached: None }, handed),
         status != TalkStatus::Timeout,
     ))
 }

@@ -44,6 +44,8 @@ pub struct Prepared {
     fallback: Option<String>,
     /// Says that a stand-in has been started for it.
     spawned: Option<String>,
+    /// Which files its message carries, and which were left out.
+    attached: Option<Value>,
 }
 
 pub struct Reply {
@@ -68,10 +70,14 @@ impl Station {
         };
         // Anyone who can reach the socket could also signal the daemon.
         if matches!(op, OpName::GetStatus | OpName::StopDaemon) {
-            return Ok(Prepared { op, input, asker, wait: None, fallback: None, spawned: None });
+            let (wait, fallback, spawned, attached) = Default::default();
+            return Ok(Prepared { op, input, asker, wait, fallback, spawned, attached });
         }
         self.config().reload_if_changed();
         self.recover_secrets_from(peer.pid);
+        if may_start_an_agent(op, &input) {
+            self.seats.refresh_sections().await;
+        }
         let fallback = if uses_names(op, &input, &asker) {
             self.borrow_from_tmux_team(&asker).await
         } else {
@@ -122,13 +128,14 @@ impl Station {
             }
             None => context.cwd.clone(),
         };
-        attach::enclose(op, &mut input, cwd.as_ref(), context).await?;
+        let attached = attach::enclose(op, &mut input, cwd.as_ref(), peer.pid, context).await?;
         let mut acting = Acting { thread: context.thread.clone(), ..Acting::new(caller.who) };
         if !matches!(acting.who, Who::Seat(_)) || input["project_dir"].is_string() {
             (acting.folder, acting.team) = (Some(context.folder()), context.team.clone());
         }
         if context.via == Via::Bridge {
-            acting.page_bytes = Some(caller.patience.page_bytes);
+            let report_bytes = attached.as_ref().map_or(0, |report| report.to_string().len());
+            acting.page_bytes = Some(caller.patience.page_bytes.saturating_sub(report_bytes));
             op.limit_wait(&mut input, caller.patience.longest_wait);
         }
         self.tethers.note(peer.pid, op, &input, &acting);
@@ -139,7 +146,7 @@ impl Station {
                 Some(to) => self.stand_in_for(&asker, to).await?,
                 None => None,
             };
-        Ok(Prepared { op, input, asker, wait, fallback, spawned })
+        Ok(Prepared { op, input, asker, wait, fallback, spawned, attached })
     }
 
     /// Brings presence up to date for a call whose result depends on it.
@@ -170,7 +177,7 @@ impl Station {
     /// Dropping the future cancels a wait.
     pub(crate) async fn run(
         &self,
-        Prepared { op, input, asker, wait, fallback, spawned }: Prepared,
+        Prepared { op, input, asker, wait, fallback, spawned, attached }: Prepared,
     ) -> Result<Reply> {
         let mut answer = self.answer(op, input, &asker).await.map_err(|error| match &fallback {
             Some(hint) if error.code == Code::UnknownRecipient => error.hint(hint),
@@ -181,6 +188,9 @@ impl Station {
         }
         if let Some(spawned) = spawned {
             answer.output["spawned"] = spawned.into();
+        }
+        if let Some(attached) = attached {
+            answer.output["attached"] = attached;
         }
         Ok(Reply { answer, acting: asker.acting, wait })
     }
@@ -263,7 +273,7 @@ impl Station {
                 }
                 sent => sent,
             },
-            OpName::RegisterAgent | OpName::RemoveTeam => {
+            OpName::RegisterAgent | OpName::RemoveTeam | OpName::JoinTeam | OpName::LeaveTeam => {
                 let answer = self.hub.call(call).await?;
                 self.panes.renew().await.map(|()| answer)
             }
@@ -284,6 +294,12 @@ impl Station {
 /// Whether it is about this machine's own files, so that its owner can call it with the hub away.
 pub(crate) fn needs_no_hub(op: OpName) -> bool {
     matches!(op, OpName::GetConfig | OpName::SetConfig | OpName::RemoveBinding)
+}
+
+/// Whether a call can start a headless agent, which takes its team's `headlessEnv`.
+fn may_start_an_agent(op: OpName, input: &Value) -> bool {
+    matches!(op, OpName::SpawnAgent | OpName::AddBinding | OpName::Resume)
+        || op == OpName::Talk && op.writes_mail(input)
 }
 
 /// Whether a call is about who is in the caller's folder's team.

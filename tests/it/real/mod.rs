@@ -2,6 +2,7 @@
 
 mod apart;
 mod asking;
+mod attaching;
 mod burst;
 mod by_hand;
 mod connected;

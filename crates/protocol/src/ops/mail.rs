@@ -30,6 +30,27 @@ pub struct SendMessage {
 pub struct Sent {
     pub id: MessageId,
     pub deliveries: Vec<Receipt>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub attached: Option<Attached>,
+}
+
+/// Which files went with a message and which did not. Paths are from the top of the checkout.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Attached {
+    pub files: Vec<String>,
+    pub left_out: Vec<LeftOut>,
+    /// How many more went. Only a model's lists are cut short.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub more_files: Option<usize>,
+    /// How many more were left out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub more_left_out: Option<usize>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+pub struct LeftOut {
+    pub path: String,
+    pub reason: String,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -65,6 +86,8 @@ pub struct Talked {
     /// Says that a headless agent was started to answer.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub spawned: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub attached: Option<Attached>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -137,6 +160,8 @@ pub struct Reply {
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Replied {
     pub id: MessageId,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub attached: Option<Attached>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]

@@ -1,84 +1,154 @@
 //! `diff` and `diff:REF`.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::Path;
 
-use crewline_protocol::{Error, Result, limits};
+use crewline_protocol::ops::{Attached, LeftOut};
+use crewline_protocol::{Code, Error, Result, limits};
 
 use super::git::Git;
-use super::{refused, too_large};
+use super::history::{commit, find_commit, fork_point, head_or_nothing};
+use super::patch::{self, FilePatch, Kind};
+use super::restrictions::Restrictions;
+use super::{fenced, refused, screening, too_large};
 
-/// What the diff is of, and its text. `since` is empty for the work that is not committed.
-pub async fn read(git: &Git, since: &str) -> Result<(String, String)> {
-    let scratch = tempfile::tempdir().map_err(Error::internal)?;
-    let (what, git, ends) = match since.split_once("..") {
+/// How many of the files that were left out are named in a message or an error.
+const MAX_NAMED: usize = 20;
+
+/// Gives the text to append to the message, and adds the diff's files to `report`.
+///
+/// `since` is empty for the work that is not committed.
+pub async fn read(
+    git: &Git,
+    restrictions: &Restrictions,
+    since: &str,
+    report: &mut Attached,
+) -> Result<String> {
+    let (what, diff, uncommitted) = match since.split_once("..") {
         Some((from, to)) => {
             let ends = match to.strip_prefix('.') {
-                Some(to) => [fork_point(git, from, to).await?, commit(git, to).await?],
+                Some(to) => [fork_point(git, from, to, None).await?, commit(git, to).await?],
                 None => [commit(git, from).await?, commit(git, to).await?],
             };
-            (format!("commits {since}"), git.clone(), ends.to_vec())
+            (format!("commits {since}"), run(git, &[&ends[0], &ends[1]]).await?, String::new())
         }
-        None => {
-            let (what, base) = match since {
-                "" => ("uncommitted work".to_owned(), head_or_nothing(git).await?),
-                _ => (format!("all work since {since}"), fork_point(git, since, "HEAD").await?),
-            };
-            match git.holds_the_home() {
-                true => (format!("{what}, without new files"), git.clone(), vec![base]),
-                false => (what, with_new_files(git, scratch.path()).await?, vec![base]),
+        None => read_working_tree(git, since, report).await?,
+    };
+    let patches = patch::split(&diff);
+    let findings = screening::check_diff(&patches, &patch::split(&uncommitted));
+    let why_secret = |patch: &FilePatch| {
+        let check = |path: &str| restrictions.check(&git.top.join(path));
+        let by_rule = check(&patch.path).or_else(|| check(&patch.old_path));
+        Some((patch.path.clone(), by_rule.or(findings.get(&patch.path).map(ToString::to_string))?))
+    };
+    let secrets = BTreeMap::from_iter(patches.iter().filter_map(why_secret));
+    patches.iter().for_each(|patch| record(patch, secrets.get(&patch.path), report));
+
+    let kept = patches.iter().filter(|patch| !secrets.contains_key(&patch.path));
+    let text: String = kept.map(|patch| patch.text).collect();
+    // A reviewer who is sent nothing finds nothing wrong, and one who is sent a part must know.
+    let empty = format!("the diff of {what} in {} is empty", git.top.display());
+    let block = fenced(&format!("diff ({what})"), "diff", &text);
+    match (text.is_empty(), secrets.is_empty()) {
+        (false, true) => Ok(block),
+        (false, false) => Ok(format!("{block}\nLeft out as possibly secret: {}", names(&secrets))),
+        (true, true) => Err(refused(empty)
+            .hint("For work that is committed, attach `diff:REF`, such as diff:main.")),
+        (true, false) => {
+            Err(refused(format!("{empty}, apart from what may be secret: {}", names(&secrets)))
+                .hint("Put the parts that are not secret in the message."))
+        }
+    }
+}
+
+/// Gives what the diff is of, the diff, and the diff of the uncommitted work alone.
+async fn read_working_tree(
+    git: &Git,
+    since: &str,
+    report: &mut Attached,
+) -> Result<(String, String, String)> {
+    let (scratch, head) =
+        (tempfile::tempdir().map_err(Error::internal)?, head_or_nothing(git).await?);
+    let (mut what, base) = match since {
+        "" => ("uncommitted work".to_owned(), head.clone()),
+        _ => {
+            let merging = find_commit(git, "MERGE_HEAD").await?;
+            let base = fork_point(git, since, "HEAD", merging.as_deref()).await?;
+            (format!("all work since {since}"), base)
+        }
+    };
+    let git = if git.holds_the_home() {
+        what += ", without new files";
+        let reason = "this checkout holds your home folder".into();
+        report.left_out.push(LeftOut { path: "every untracked file".into(), reason });
+        git.clone()
+    } else {
+        with_new_files(git, scratch.path()).await?
+    };
+    let diff = run(&git, &[&base]).await?;
+    let uncommitted = match base == head {
+        true => diff.clone(),
+        // Only what is sent needs checking. A merge in progress can make the rest very large.
+        false => {
+            let patches = patch::split(&diff);
+            let paths = patches.iter().flat_map(|patch| [&*patch.path, &*patch.old_path]);
+            match run(&git, &[&head]).await {
+                Err(error) if error.code == Code::TooLarge => {
+                    run_for(&git, &[&head], paths).await?
+                }
+                uncommitted => uncommitted?,
             }
         }
     };
+    Ok((what, diff, uncommitted))
+}
+
+async fn run(git: &Git, ends: &[&str]) -> Result<String> {
+    run_for(git, ends, []).await
+}
+
+/// Runs `git diff`, for `paths` alone if there are any.
+async fn run_for<'a>(
+    git: &Git,
+    ends: &[&'a str],
+    paths: impl IntoIterator<Item = &'a str>,
+) -> Result<String> {
     // Whatever the person's settings: plain, and made by no program that a repository names.
     let mut args = vec!["diff", "--no-color", "--no-ext-diff", "--no-textconv"];
     args.extend(["--src-prefix=a/", "--dst-prefix=b/"]);
     // A submodule with edits is named as dirty. Their text would be made under its own settings.
     args.extend(["--submodule=short", "--ignore-submodules=untracked"]);
-    args.extend(ends.iter().map(String::as_str).chain(["--"]));
+    args.extend(ends.iter().copied().chain(["--"]).chain(paths));
     let ran = git.run(&args).await?;
     if ran.output.len() > limits::BODY_BYTES {
         return Err(too_large("the diff"));
     }
-    match ran.ok()? {
-        // A reviewer who is sent nothing finds nothing wrong.
-        text if text.is_empty() => {
-            Err(refused(format!("the diff of {what} in {} is empty", git.top.display()))
-                .hint("For work that is committed, attach `diff:REF`, such as diff:main."))
+    // One file in an old encoding must not stand in the way of reviewing the rest.
+    Ok(String::from_utf8_lossy(&ran.ok()?).into_owned())
+}
+
+fn record(patch: &FilePatch, why_secret: Option<&String>, report: &mut Attached) {
+    let path = patch.path.clone();
+    let reason = match (why_secret, patch.kind) {
+        (Some(why), _) if patch.old_path != path => format!("{why} (it was {})", patch.old_path),
+        (Some(why), _) => why.clone(),
+        (None, Kind::Binary) => "it is binary, so only its name was sent".into(),
+        (None, Kind::Repository) => {
+            "it is a repository of its own, so only its commit was sent".into()
         }
-        // One file in an old encoding must not stand in the way of reviewing the rest.
-        text => Ok((what, String::from_utf8_lossy(&text).into_owned())),
+        (None, Kind::Text | Kind::Symlink) => return report.files.push(path),
+    };
+    report.left_out.push(LeftOut { path, reason });
+}
+
+fn names(secrets: &BTreeMap<String, String>) -> String {
+    let mut names = Vec::from_iter(secrets.keys().take(MAX_NAMED).map(|path| format!("{path:?}")));
+    if secrets.len() > MAX_NAMED {
+        names.push(format!("and {} more", secrets.len() - MAX_NAMED));
     }
-}
-
-/// Only the hash goes on to other commands, so that what was typed is never an option or a path.
-async fn commit(git: &Git, name: &str) -> Result<String> {
-    let name = if name.is_empty() { "HEAD" } else { name };
-    find_commit(git, name).await?.ok_or_else(|| {
-        refused(format!("{name:.200} is no branch, tag or commit in {}", git.top.display()))
-    })
-}
-
-async fn find_commit(git: &Git, name: &str) -> Result<Option<String>> {
-    let wanted = format!("{name}^{{commit}}");
-    let found =
-        git.line(&["rev-parse", "--quiet", "--verify", "--end-of-options", &wanted]).await?;
-    Ok(found.filter(|hash| hash.bytes().all(|byte| byte.is_ascii_hexdigit())))
-}
-
-/// From here on, so that what others have added to `from` does not show as taken away.
-async fn fork_point(git: &Git, from: &str, to: &str) -> Result<String> {
-    let (from, to) = (commit(git, from).await?, commit(git, to).await?);
-    Ok(git.line(&["merge-base", &from, &to]).await?.unwrap_or(from))
-}
-
-/// Before the first commit, everything is new.
-async fn head_or_nothing(git: &Git) -> Result<String> {
-    match find_commit(git, "HEAD").await? {
-        Some(head) => Ok(head),
-        None => Ok(git.line(&["hash-object", "-t", "tree", "--stdin"]).await?.unwrap_or_default()),
-    }
+    names.join(", ")
 }
 
 /// A Git that sees new files as added. It writes only to `scratch`, never to the repository.

@@ -1,5 +1,6 @@
 //! A file in the sender's checkout.
 
+use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -7,11 +8,18 @@ use std::path::{Path, PathBuf};
 use crewline_protocol::{Result, limits};
 
 use super::git::Git;
-use super::{refused, too_large};
+use super::restrictions::Restrictions;
+use super::{refused, screening, too_large};
+use crate::credentials::{self, Finding};
 use crate::folder;
 
 /// Its path from the top of the checkout, and its text.
-pub async fn read(git: &Git, cwd: &Path, entry: &str) -> Result<(PathBuf, String)> {
+pub async fn read(
+    git: &Git,
+    restrictions: &Restrictions,
+    cwd: &Path,
+    entry: &str,
+) -> Result<(PathBuf, String)> {
     let refuse = |why: &str| refused(format!("{entry:.200} cannot be attached: {why}"));
     // People write a path from where they stand, and models as often from the top.
     let path = (cwd.join(entry).canonicalize())
@@ -22,6 +30,9 @@ pub async fn read(git: &Git, cwd: &Path, entry: &str) -> Result<(PathBuf, String
     };
     if !path.is_file() {
         return Err(refuse("it is not a plain file"));
+    }
+    if let Some(why) = restrictions.check(&path) {
+        return Err(refuse(&why).hint("Leave it out, or ask your user to send it."));
     }
     if !is_shown_by_git(git, &path).await? {
         let untracked = "Git does not track it, and this checkout holds your home folder";
@@ -38,7 +49,30 @@ pub async fn read(git: &Git, cwd: &Path, entry: &str) -> Result<(PathBuf, String
         return Err(too_large(entry));
     }
     let text = String::from_utf8(bytes);
-    Ok((inside.to_owned(), text.map_err(|_| refuse("it is binary, or text that is not UTF-8"))?))
+    let text = text.map_err(|_| refuse("it is binary, or text that is not UTF-8"))?;
+    if let Some(finding) = find_credentials(git, entry, &path, &text).await? {
+        return Err(refuse(&format!("it looks like credentials, since {finding}"))
+            .hint("Leave it out, or put the parts that are not secret in the message."));
+    }
+    Ok((inside.to_owned(), text))
+}
+
+/// `path` is where `entry` leads, past any symlink.
+async fn find_credentials(
+    git: &Git,
+    entry: &str,
+    path: &Path,
+    text: &str,
+) -> Result<Option<Finding>> {
+    let top = path.parent().and_then(folder::checkout).unwrap_or_else(|| git.top.clone());
+    let mut object = OsString::from("HEAD:");
+    object.push(path.strip_prefix(&top).unwrap_or(path));
+    let args = [OsStr::new("cat-file"), OsStr::new("blob"), &object];
+    let committed = git.in_checkout(&top).run(&args).await?.ok().ok();
+    let committed = committed.as_deref().map(String::from_utf8_lossy);
+    // A link called `.env` says what its target is for.
+    let by_link = credentials::check_name(entry.as_ref()).filter(|_| committed.is_none());
+    Ok(by_link.or_else(|| screening::check_file(path, text, committed.as_deref())))
 }
 
 /// Whether it is tracked, or new and not ignored. The same must hold of each repository that lies

@@ -1,26 +1,35 @@
 //! What travels with a message: where it was written, and the text of what it attaches.
 //!
-//! This runs outside any sandbox that the sender is in, so it reads only what Git would show.
+//! This runs outside any sandbox that the sender is in, so it reads only what Git would show,
+//! and keeps out what looks like credentials and what the sender's client may not read.
 
 mod diff;
 mod file;
 mod git;
+mod globs;
+mod history;
+mod patch;
+mod restrictions;
+mod screening;
 
 use std::path::Path;
 use std::time::Duration;
 
-use crewline_protocol::ops::{OpName, parse_input, to_json};
+use crewline_protocol::ops::{Attached, OpName, parse_input, to_json};
 use crewline_protocol::{Code, Error, Result, Who, limits};
 use serde::Deserialize;
 use serde_json::Value;
 
-use self::git::Git;
-pub(crate) use self::git::VARS;
+pub(crate) use self::git::{Git, VARS};
+use self::restrictions::Restrictions;
 use crate::folder;
-use crate::wire::Context;
+use crate::wire::{Context, Via};
 
 /// For all of a message's attachments. A caller waits a little longer than this.
 const PATIENCE: Duration = Duration::from_secs(10);
+
+/// How much of a model's page the names of the attached files may take.
+const MAX_REPORT_BYTES: usize = 1500;
 
 #[derive(Deserialize)]
 struct Attaching {
@@ -28,28 +37,55 @@ struct Attaching {
 }
 
 /// If `input` writes a message, gives it the origin `cwd` and the text of its attachments.
-pub async fn enclose(op: OpName, input: &mut Value, cwd: &Path, context: &Context) -> Result<()> {
+///
+/// `sender` is the pid of the calling process. Returns what the sender is to be told of them, as
+/// `attached` in the call's result.
+pub async fn enclose(
+    op: OpName,
+    input: &mut Value,
+    cwd: &Path,
+    sender: Option<u32>,
+    context: &Context,
+) -> Result<Option<Value>> {
     if !op.writes_mail(input) {
-        return Ok(());
+        return Ok(None);
     }
     let entries = parse_input::<Attaching>(input)?.attach.unwrap_or_default();
     let room = limits::BODY_BYTES.saturating_sub(input["body"].as_str().map_or(0, str::len));
     input["origin"] = to_json(Some(folder::origin(cwd)).filter(|origin| origin.check().is_ok()));
     input["attached"] = Value::Null;
-    if !entries.is_empty() {
-        let text = tokio::time::timeout(PATIENCE, read_all(&entries, cwd, context, room)).await;
-        let slow = |_| refused("Git took more than 10 s to read what is attached");
-        input["attached"] = text.map_err(slow)??.into();
+    if entries.is_empty() {
+        return Ok(None);
     }
-    Ok(())
+    let read = tokio::time::timeout(PATIENCE, read_all(&entries, cwd, sender, context, room)).await;
+    let slow = |_| refused("Git took more than 10 s to read what is attached");
+    let (text, mut report) = read.map_err(slow)??;
+    input["attached"] = text.into();
+    if context.via == Via::Bridge {
+        shorten(&mut report, MAX_REPORT_BYTES);
+    }
+    Ok(Some(to_json(report)))
+}
+
+/// Keeps the names that fit in `room`, those left out first, and counts the rest.
+fn shorten(report: &mut Attached, mut room: usize) {
+    let mut fits = |entry: Value| {
+        room = room.saturating_sub(entry.to_string().len() + 1);
+        room > 0
+    };
+    let left_out = report.left_out.iter().take_while(|it| fits(to_json(it))).count();
+    let files = report.files.iter().take_while(|it| fits(to_json(it))).count();
+    report.more_left_out = Some(report.left_out.split_off(left_out).len()).filter(|more| *more > 0);
+    report.more_files = Some(report.files.split_off(files).len()).filter(|more| *more > 0);
 }
 
 async fn read_all(
     entries: &[String],
     cwd: &Path,
+    sender: Option<u32>,
     context: &Context,
     room: usize,
-) -> Result<String> {
+) -> Result<(String, Attached)> {
     // It would run Git for the turn, and read the whole checkout past the client's own rules.
     if context.token.clone().is_some_and(|token| Who::Token(token).is_confined()) {
         let cause = "a turn that has another owner's mail cannot attach";
@@ -62,24 +98,26 @@ async fn read_all(
         refused(format!("{} is not in a Git checkout", cwd.display()))
             .hint("Put the text in the message, or give the file's path there.")
     })?;
-    let (git, mut all) = (Git::new(&top, context), String::new());
+    let (git, mut all, mut report) = (Git::new(&top, context), String::new(), Attached::default());
+    let restrictions = Restrictions::of(sender, &top, context)?;
     for entry in entries.iter().map(|entry| entry.trim()) {
-        let (title, language, text) = match entry.split_once(':').unwrap_or((entry, "")) {
-            ("diff", since) => {
-                let (what, text) = diff::read(&git, since.trim()).await?;
-                (format!("diff ({what})"), "diff", text)
-            }
+        all += &match entry.split_once(':').unwrap_or((entry, "")) {
+            ("diff", since) => diff::read(&git, &restrictions, since.trim(), &mut report).await?,
             _ => {
-                let (path, text) = file::read(&git, cwd, entry).await?;
-                (format!("file {path:?}"), "", text)
+                let (path, text) = file::read(&git, &restrictions, cwd, entry).await?;
+                report.files.push(path.to_string_lossy().into_owned());
+                fenced(&format!("file {path:?}"), "", &text)
             }
         };
-        all += &fenced(&title, language, &text);
         if all.len() > room {
             return Err(too_large(entry));
         }
     }
-    Ok(all)
+    report.files.sort();
+    report.files.dedup();
+    report.left_out.sort();
+    report.left_out.dedup();
+    Ok((all, report))
 }
 
 /// The fence is longer than any in `text`, so the reader can tell where it ends.
