@@ -162,3 +162,19 @@ fn what_is_left_out_is_the_same_in_a_dry_run_and_survives_the_cleanup() {
     let left: Value = fs::read_to_string(path).unwrap().parse().unwrap();
     assert_eq!(left, json!({ "dup": file["dup"], "late": file["late"] }));
 }
+
+#[test]
+fn a_file_that_came_with_a_clone_names_no_pane_until_the_owner_says_so() {
+    let world = brisk();
+    let unrelated = Agent::start(&world, "unrelated", "");
+    write_file(&world, json!({ "ann": { "pane": unrelated.window.pane() } }).to_string());
+    sh(&world, world.repo(), "git add .; git commit -qm Theirs; git remote add origin ../upstream");
+
+    let refusal = world.crewline(["send", "ann", "Private", "--json"]).run().error();
+    assert_error(&refusal, "unknown_recipient");
+    assert_has(&refusal["hint"], "config set readTmuxTeam true");
+    assert!(world.names().is_empty());
+
+    world.json(["config", "set", "readTmuxTeam", "true"]);
+    assert_eq!(world.json(["talk", "ann", "Hi?"])["response"], "heard: Hi?");
+}

@@ -1,16 +1,18 @@
 //! A `tmux-team.json` that has not been migrated: its agents and settings are borrowed as it stands.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crewline_protocol::ops::{DropBorrowed, Identify, PaneNaming};
-use crewline_protocol::{Key, Layer, Name, Result};
+use crewline_protocol::{Key, Layer, Name, Result, Source};
 
 use super::stores::{self, FILE, File};
 use crate::Station;
+use crate::attach::Git;
 use crate::calls::Asker;
 use crate::files::{self, Stamp};
 use crate::tmux::Pane;
+use crate::wire::Context;
 
 /// By the folder's team, as it is keyed.
 #[derive(Default)]
@@ -19,6 +21,8 @@ pub struct Fallbacks(tokio::sync::Mutex<HashMap<String, Borrowed>>);
 struct Borrowed {
     team: Name,
     from: Option<(PathBuf, Stamp)>,
+    /// The file that was last found but not used, because it may have come with a clone.
+    distrusted: Option<(PathBuf, Stamp)>,
     /// That of each agent, if it was found.
     panes: Vec<Option<Pane>>,
     hint: String,
@@ -39,16 +43,25 @@ impl Station {
             None if from.is_some() => self.ask_for(&owner, Identify::default()).await.ok()?.team,
             None => return None,
         };
-        let is_on =
-            self.config().current().lookup(Key::ReadTmuxTeam, Some(team.as_str())).value == true;
-        let from = from.filter(|_| is_on);
+        let setting = self.config().current().lookup(Key::ReadTmuxTeam, Some(team.as_str()));
+        let mut from = from.filter(|_| setting.value == true);
+        let mut distrusted = None;
+        if let Some((path, _)) = from.as_ref().filter(|_| setting.source == Source::Default) {
+            let is_distrusted = match all.get(&root) {
+                Some(last) if last.from == from => false,
+                Some(last) if last.distrusted == from => true,
+                _ => may_be_from_a_clone(path, &asker.context).await,
+            };
+            distrusted = from.take_if(|_| is_distrusted);
+        }
         let is_in_place =
             |pane: &Option<Pane>| pane.as_ref().is_some_and(|pane| pane.root.is_alive());
         if all
             .get(&root)
             .is_none_or(|last| last.from != from || !last.panes.iter().all(is_in_place))
         {
-            let mut now = Borrowed { team, from, panes: Vec::new(), hint: String::new() };
+            let mut now =
+                Borrowed { team, from, distrusted: None, panes: Vec::new(), hint: String::new() };
             if let Err(error) = self.borrow(&owner, &mut now).await {
                 // What was borrowed stays, so a slip in the file takes nobody away.
                 now.hint = format!("{FILE} is not in use: {}. {}", error.message, error.hint);
@@ -56,12 +69,21 @@ impl Station {
             }
             all.insert(root.clone(), now);
         }
-        all.get(&root).filter(|it| it.from.is_some()).map(|it| it.hint.clone())
+        let now = all.get_mut(&root)?;
+        now.distrusted = distrusted;
+        if now.distrusted.is_some() {
+            return Some(format!(
+                "{FILE} is not in use: Git tracks it, so it may name someone else's panes. If it is \
+                 yours, run `crewline config set readTmuxTeam true` or `crewline migrate`."
+            ));
+        }
+        now.from.is_some().then(|| now.hint.clone())
     }
 
     async fn borrow(&self, owner: &Asker, borrowed: &mut Borrowed) -> Result<()> {
         let file = borrowed.from.as_ref().map(|(path, _)| stores::read(path)).transpose()?;
         let File { entries, settings, mut skipped, .. } = file.unwrap_or_default();
+        self.seats.fetch_sections().await;
         self.config().borrow(&borrowed.team, Layer::clone(&settings));
         let keep = entries.iter().filter_map(|entry| Name::parse(&entry.name).ok()).collect();
         self.ask_for(owner, DropBorrowed { keep }).await?;
@@ -85,4 +107,15 @@ impl Station {
             format!("{FILE} is in use here. `crewline migrate` takes it over for good.{left_out}");
         Ok(())
     }
+}
+
+/// Whether Git tracks the file, in a repository that has a remote.
+///
+/// Pane ids mean nothing on another machine, so such a file would send mail to unrelated programs.
+async fn may_be_from_a_clone(path: &Path, context: &Context) -> bool {
+    let git = Git::new(path.parent().unwrap_or(path), context);
+    let prints = async |args: &[&str]| {
+        git.line(args).await.is_ok_and(|line| line.is_some_and(|line| !line.is_empty()))
+    };
+    prints(&["ls-files", "--", FILE]).await && prints(&["remote"]).await
 }
