@@ -96,6 +96,11 @@ fn assert_is_whole(world: &World, stored: &Path) {
         let (_, output) = world.post(&text(&call["token"]), &op, call["input"].clone());
         assert_holds(&output, &call["output"], &format!("{}: {op}", stored.display()));
     }
+    for command in expected["commands"].as_array().into_iter().flatten() {
+        let args = items(&command["args"]).iter().map(text);
+        let output = world.crewline(args).arg("--json").run().json();
+        assert_holds(&output, &command["output"], &command["args"].to_string());
+    }
 
     // It can be written to as well.
     let id = text(&world.json(["send", "api/ann", "After the upgrade"])["id"]);
@@ -220,6 +225,11 @@ fn store_a_home(postgres: Option<&Postgres>, to: &Path) {
     );
     call(&dave, "approve_device", json!({ "code": asking.code }));
     asking.finish().json();
+    // The administrator joins a team by that device's invitation, and renames their own of its name.
+    token("fay", "plans");
+    world.json(["config", "set", "maxHops", "9", "--team", "plans"]);
+    let invite = text(&device.json(["team", "invite", "plans"])["invite"]);
+    world.json(["team", "join", &invite, "--rename-own", "old-plans"]);
     device.json(["daemon", "stop"]);
     match &postgres {
         Some((postgres, name)) => {
@@ -271,6 +281,12 @@ fn store_a_home(postgres: Option<&Postgres>, to: &Path) {
         let output = call(token, op, input.clone());
         json!({ "token": token, "op": op, "input": input, "output": output })
     });
-    let expected = json!({ "settings": settings, "calls": calls });
+    // These give more than is stored here, some of which changes with time.
+    let commands = json!([
+        { "args": ["config", "--team", "old-plans"], "output": { "section": "plans" } },
+        { "args": ["config", "--team", "plans"], "output": { "section": "dave/plans" } },
+        { "args": ["device", "list"], "output": { "devices": [{ "invited": [{ "owner": "local", "team": "plans" }] }] } },
+    ]);
+    let expected = json!({ "settings": settings, "calls": calls, "commands": commands });
     fs::write(to.join("expected.json"), format!("{expected:#}\n")).unwrap();
 }
