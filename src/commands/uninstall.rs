@@ -66,9 +66,10 @@ pub async fn run(args: Args, home: Home, output: &Output) -> Result<()> {
     });
     let unbound: Vec<_> = bindings.iter().map(|record| record.listed(&home)).collect();
     let worktrees = if only.is_none() { worktree_folders(&home) } else { Vec::new() };
+    let mut ended = None;
     if !args.dry_run {
         if let Some(pairing) = &pairing {
-            super::device::leave(pairing, &local, args.local_only).await?;
+            ended = super::device::leave(pairing, &local, args.local_only).await?;
         }
         bindings.iter().try_for_each(|record| record.delete(&home))?;
         planned.iter().try_for_each(|(client, plans)| installer.uninstall(*client, plans))?;
@@ -91,7 +92,7 @@ pub async fn run(args: Args, home: Home, output: &Output) -> Result<()> {
         "home_deleted": deletes_home && worktrees.is_empty(), "mail_deleted": deletes_home,
         "worktrees_kept": worktrees.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>(),
         "bindings": unbound, "device": pairing.as_ref().map(Pairing::shown),
-        "revoked": pairing.is_some() && !args.local_only,
+        "revoked": pairing.is_some() && !args.local_only, "ended": ended,
     });
     output.show(json, || {
         if plans.iter().all(|plan| plan.changes.is_empty()) {
@@ -115,6 +116,7 @@ pub async fn run(args: Args, home: Home, output: &Output) -> Result<()> {
                 ),
                 false => format!("This device {is} revoked at {hub}."),
             })?;
+            ended.iter().try_for_each(|device| super::device::print_what_ended(device, output))?;
         }
         match (deletes_home, args.dry_run) {
             (true, _) if !worktrees.is_empty() => output.print(format_args!(
