@@ -19,6 +19,8 @@ pub struct World {
     env: Mutex<BTreeMap<OsString, OsString>>,
     /// One for each client, by its number, and then those of Hermes and OpenClaw.
     pub(crate) models: [OnceLock<Model>; Client::ALL.len() + 2],
+    /// Those that no client is set up to use.
+    other_models: Mutex<Vec<Model>>,
     codex_model_name: OnceLock<String>,
     /// Held while a client's configuration is edited, since threads may open windows at once.
     configuring: Mutex<()>,
@@ -37,6 +39,7 @@ impl World {
             root,
             env: Mutex::default(),
             models: Default::default(),
+            other_models: Mutex::default(),
             codex_model_name: OnceLock::new(),
             configuring: Mutex::default(),
             panes: Mutex::default(),
@@ -97,6 +100,17 @@ impl World {
     /// Sets a variable for everything started from now on.
     pub fn set_env(&self, key: impl AsRef<OsStr>, value: impl AsRef<OsStr>) {
         lock(&self.env).insert(key.as_ref().into(), value.as_ref().into());
+    }
+
+    pub fn unset_env(&self, key: &str) {
+        lock(&self.env).remove(OsStr::new(key));
+    }
+
+    /// A second endpoint for the client of `like`, such as a company's gateway. Nothing uses it yet.
+    pub fn another_model(&self, like: &Model) -> Model {
+        let model = like.sibling();
+        lock(&self.other_models).push(model.clone());
+        model
     }
 
     /// Any program, found on the world's `PATH`. Naming a client also prepares it.
@@ -321,7 +335,8 @@ impl Drop for World {
             self.report();
         }
         let reaped = self.reaper.reap();
-        for model in self.models.iter().filter_map(OnceLock::get) {
+        for model in self.models.iter().filter_map(OnceLock::get).chain(&*lock(&self.other_models))
+        {
             model.stop();
         }
         let clean = reaped.is_ok_and(|status| status.success());

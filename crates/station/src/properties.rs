@@ -1,20 +1,14 @@
-//! Seeded property tests of what the station parses itself: screens, clients' output and pane targets.
+//! Seeded property tests of what the station parses itself: screens and pane targets.
 
 use std::fs;
-use std::time::Duration;
 
-use crewline_protocol::ops::{Mode, TurnEnding};
-use crewline_protocol::{AgentId, ClientKind, Name, PaneSettings, limits};
+use crewline_protocol::{ClientKind, PaneSettings};
 use fastrand::Rng;
-use serde_json::{Value, json};
 
-use crate::headless::account::Account;
-use crate::headless::adapter::{self, Reader, Setting, TurnSetting};
-use crate::headless::{Binding, WayBack};
+use crate::clients;
 use crate::panes::seen::Seen;
 use crate::panes::{ScreenRules, unknown};
 use crate::tmux::{Screen, spelled_for_tmux};
-use crate::{Home, clients};
 
 fn some_of(random: &mut Rng, pieces: &[&str], most: usize) -> String {
     (0..random.usize(..=most)).map(|_| pieces[random.usize(..pieces.len())]).collect()
@@ -147,140 +141,4 @@ fn a_pane_target_stays_one_argument_of_one_command() {
         assert_eq!(spelled_for_tmux(&spelled).as_ref(), Some(&spelled));
     }
     assert!(accepted > 1000);
-}
-
-/// What each client prints for a turn that calls a tool and then says "Done". The last is its result.
-fn turns() -> [(ClientKind, Value); 6] {
-    let update = |update| json!({ "method": "session/update", "params": { "update": update } });
-    let blocks = |kind, block| json!({ "type": kind, "message": { "content": [block] } });
-    [
-        (
-            ClientKind::ClaudeCode,
-            json!([
-                { "type": "system", "subtype": "init", "session_id": "s" },
-                blocks("assistant", json!({ "type": "tool_use", "id": "1", "name": "Read", "input": {} })),
-                blocks("user", json!({ "type": "tool_result", "tool_use_id": "1", "content": "x" })),
-                { "type": "result", "subtype": "success", "is_error": false, "result": "Done",
-                  "modelUsage": { "m": { "inputTokens": 1, "cacheReadInputTokens": 2, "costUSD": 0.1 } } },
-            ]),
-        ),
-        (
-            ClientKind::Codex,
-            json!([
-                { "type": "thread.started", "thread_id": "s" },
-                { "type": "item.completed", "item": { "type": "command_execution", "exit_code": 0 } },
-                { "type": "item.completed", "item": { "type": "agent_message", "text": "Done" } },
-                { "type": "turn.completed", "usage": { "input_tokens": 1 } },
-            ]),
-        ),
-        (
-            ClientKind::Gemini,
-            json!([
-                { "type": "init", "session_id": "s" },
-                { "type": "tool_use", "tool_id": "1", "tool_name": "read_file", "parameters": {} },
-                { "type": "tool_result", "tool_id": "1", "status": "success" },
-                { "type": "message", "role": "assistant", "content": "Done" },
-                { "type": "result", "status": "success", "stats": { "models": { "m": { "cached": 1 } } } },
-            ]),
-        ),
-        (
-            ClientKind::Opencode,
-            json!([
-                { "type": "tool_use", "sessionID": "s", "part": { "tool": "read", "state": { "status": "completed" } } },
-                { "type": "text", "part": { "text": "Done" } },
-                { "type": "step_finish", "part": { "reason": "stop", "tokens": { "input": 1, "cache": { "read": 1 } } } },
-            ]),
-        ),
-        (
-            ClientKind::Hermes,
-            json!([
-                { "id": "initialize", "result": {} },
-                { "id": "session/new", "result": { "sessionId": "s" } },
-                { "id": "session/set_mode", "result": {} },
-                update(json!({ "sessionUpdate": "agent_message_chunk", "content": { "text": "Done" } })),
-                { "id": "session/prompt", "result": { "stopReason": "end_turn", "usage": { "inputTokens": 1 } } },
-            ]),
-        ),
-        (
-            ClientKind::OpenClaw,
-            json!([
-                { "runId": "r", "status": "ok", "result": { "payloads": [{ "text": "Done" }],
-                  "meta": { "agentMeta": { "usage": { "input": 1, "cacheRead": 1 } } } } },
-            ]),
-        ),
-    ]
-}
-
-fn reader_of(client: ClientKind) -> Box<dyn Reader> {
-    let folder = tempfile::tempdir().unwrap();
-    let (scratch, team) = (folder.path(), &Name::parse("api").unwrap());
-    let binding = json!({ "client": client, "mode": Mode::Write, "cwd": scratch });
-    let binding: &Binding = &serde_json::from_value(binding).unwrap();
-    let vars = &[("HOME".into(), scratch.display().to_string())].into();
-    let home = Home::locate(Some(scratch.into())).unwrap();
-    let way_back = &WayBack { home, program: "crewline".into(), hub: None, authority: None };
-    let setting = Setting { binding, conversation: None, vars, scratch, is_confined: false };
-    let turn =
-        TurnSetting { prompt: "", way_back, agent: AgentId(1), team, timeout: Duration::ZERO };
-    (adapter::of(client).unwrap().turn)(&setting, &turn).unwrap().reader
-}
-
-fn account_of(client: ClientKind, lines: impl IntoIterator<Item = String>) -> Account {
-    let (mut reader, mut account) = (reader_of(client), Account::default());
-    lines.into_iter().for_each(|line| reader.line(&line, &mut account));
-    reader.finish(&mut account);
-    account
-}
-
-#[test]
-fn noise_changes_no_turn_and_a_result_that_is_cut_short_is_no_success() {
-    let mut random = Rng::with_seed(5);
-    let noise = ["warning: ", "Done", "success", "字", "\x1b[2J", "\0", "[", "\"", "7", "}", " "];
-    for (client, events) in turns() {
-        for _ in 0..20 {
-            let mut lines = Vec::from_iter(events.as_array().unwrap().iter().map(Value::to_string));
-            for _ in 0..random.usize(..5) {
-                lines.insert(random.usize(..lines.len()), some_of(&mut random, &noise, 5));
-            }
-            let whole = account_of(client, lines.clone());
-            assert_eq!(whole.verdict("exited", false).0, TurnEnding::Completed, "{lines:?}");
-            assert_eq!(whole.last_message.as_deref(), Some("Done"), "{lines:?}");
-
-            let result = lines.last_mut().unwrap();
-            result.truncate(random.usize(..result.len()));
-            let cut = account_of(client, lines.clone());
-            assert_eq!(cut.verdict("exited", false).0, TurnEnding::Failed, "{lines:?}");
-        }
-    }
-}
-
-#[test]
-fn output_of_any_shape_gives_a_bounded_account() {
-    fn mangle(value: &mut Value, random: &mut Rng) {
-        let odd =
-            [json!(null), json!(i64::MAX), json!(-1e300), json!([[]]), json!({}), json!(true)];
-        match (random.u8(..14), value) {
-            (0, value) => *value = random.choice(odd).unwrap(),
-            (1, value) => *value = "字".repeat(random.usize(..30_000)).into(),
-            (_, Value::Array(items)) => items.iter_mut().for_each(|it| mangle(it, random)),
-            (_, Value::Object(fields)) => fields.values_mut().for_each(|it| mangle(it, random)),
-            _ => {}
-        }
-    }
-    let mut random = Rng::with_seed(6);
-    for (client, events) in turns() {
-        let events = events.as_array().unwrap();
-        for _ in 0..25 {
-            let lines = (0..6).map(|_| {
-                let mut event = random.choice(events).unwrap().clone();
-                mangle(&mut event, &mut random);
-                event.to_string()
-            });
-            let account = account_of(client, lines);
-            let (ending, cause) = account.verdict("exited", false);
-            assert!(ending == TurnEnding::Completed || cause.is_some(), "{client}");
-            assert!(cause.unwrap_or_default().chars().count() < 1000, "{client}");
-            assert!(account.output().len() <= limits::OUTPUT_BYTES, "{client}");
-        }
-    }
 }

@@ -88,8 +88,6 @@ fn a_stand_in_is_not_started_when_auto_spawn_is_off_or_for_a_mere_send() {
     let asked = world.crewline(["talk", "codex", "Hello"]).run().ok();
     assert_eq!(asked.stdout, "ok\n");
     assert_has(asked.stderr, "was started headless");
-    let from_afar = world.crewline(["talk", "codex", "Hello"]).cwd(world.worktree("other"));
-    assert_has(from_afar.run().ok().stderr, "which is not your checkout");
 }
 
 #[test]

@@ -46,7 +46,7 @@ macro_rules! for_each_client {
     ($clients:tt: $($name:ident),* $(,)?) => {$($crate::real::for_each_client!(@one $name $clients);)*};
     ($($name:ident),* $(,)?) => {$crate::real::for_each_client!([claude: Claude, codex: Codex]: $($name),*);};
 }
-use for_each_client;
+pub(crate) use for_each_client;
 
 impl Client {
     pub fn name(self) -> &'static str {

@@ -13,7 +13,8 @@ pub(super) struct Messages;
 
 impl Format for Messages {
     fn serves(&self, path: &str) -> bool {
-        path == "/v1/messages"
+        // Bedrock streams in a format of its own. Without that, the client asks again unstreamed.
+        path == "/v1/messages" || path.ends_with("/invoke")
     }
 
     fn side_answer(&self, _: &Head, body: &Value) -> Option<Reply> {
@@ -79,7 +80,8 @@ fn message(mut block: Value, request: &Value) -> Reply {
         "id": unique_id("msg_"),
         "type": "message",
         "role": "assistant",
-        "model": request["model"],
+        // Bedrock has the model in the path.
+        "model": request["model"].as_str().unwrap_or("scripted-model"),
         "content": [],
         "usage": usage,
     });

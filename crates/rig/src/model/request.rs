@@ -12,6 +12,12 @@ pub struct Request {
     /// Codex's thread id, opencode's session id, or Claude Code's with `/AGENT_ID` added for a
     /// subagent. Gemini sends none, so its conversations get names of the rig's own.
     pub conversation: String,
+    /// The address of the model that was asked.
+    pub endpoint: String,
+    /// The header that says whose request it is, whichever that is in the client's format.
+    pub credential: String,
+    /// From the body or, in formats that have it there, the path.
+    pub model: String,
     pub body: Value,
     /// The size of the body as sent.
     pub bytes: usize,

@@ -16,6 +16,8 @@ use crate::client::Client;
 use crate::http::Head;
 use crate::lock;
 
+const CREDENTIAL_HEADERS: [&str; 3] = ["x-api-key", "x-goog-api-key", "authorization"];
+
 /// One vendor's model API.
 pub(super) trait Format {
     fn serves(&self, path: &str) -> bool;
@@ -83,6 +85,11 @@ impl Model {
         model
     }
 
+    /// Another model in the same format, at an address of its own.
+    pub(crate) fn sibling(&self) -> Self {
+        Self::start(self.0.client, self.0.scratch.clone())
+    }
+
     pub(crate) fn stop(&self) {
         self.0.stopped.store(true, Ordering::SeqCst);
         // Only a connection wakes the thread that accepts them.
@@ -131,6 +138,13 @@ impl Model {
         let request = Request {
             at,
             conversation,
+            endpoint: self.url(),
+            credential: CREDENTIAL_HEADERS
+                .iter()
+                .find_map(|it| head.header(it))
+                .unwrap_or_default()
+                .to_owned(),
+            model: body["model"].as_str().unwrap_or(head.second_word()).to_owned(),
             bytes: bytes.len(),
             fresh: format.fresh(&body),
             last_tool_result: format.last_tool_result(&body),

@@ -83,7 +83,7 @@ impl Inherited {
         let wanted = self.withheld_names.iter().filter(|name| matches_any(patterns, name));
         let with_value = |name: &String| match self.withheld.get(name) {
             Some(value) => Ok((name.clone(), value.clone())),
-            None => Err(lost(name, "NAME")),
+            None => Err(lost(name, "AGENT")),
         };
         wanted.map(with_value).collect()
     }

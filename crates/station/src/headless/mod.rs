@@ -13,6 +13,8 @@ mod filing;
 mod lease;
 pub(crate) mod lines;
 mod outbox;
+#[cfg(test)]
+mod output_properties;
 pub(crate) mod probe;
 mod prompt;
 pub(crate) mod rpc;

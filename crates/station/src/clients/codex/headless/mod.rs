@@ -151,7 +151,10 @@ impl<'a> Server<'a> {
     /// Also gives the client's report of its login.
     async fn signed_in(setting: &'a Setting) -> Result<(Self, Value)> {
         let mut server = Self::start(setting, &[]).await?;
-        let mut login = server.rpc.call("account/read", json!({})).await?;
+        // To describe a ChatGPT login it asks OpenAI, and a failure of that need not stop a turn.
+        let Ok(mut login) = server.rpc.try_call("account/read", json!({})).await? else {
+            return Ok((server, Value::Null));
+        };
         if !login["account"].is_null() || login["requiresOpenaiAuth"] != true {
             return Ok((server, login["account"].take()));
         }

@@ -6,6 +6,7 @@ mod hooks;
 mod policy;
 mod settings;
 mod stream;
+mod users_rules;
 
 use async_trait::async_trait;
 use crewline_protocol::Result;
@@ -53,7 +54,7 @@ impl Driver for Gemini {
     async fn account(&self, setting: &Setting) -> Result<ClientAccount> {
         let users = Settings::read(&setting.binding, &setting.vars)?;
         users.check(setting)?;
-        policy::command(setting, true)?;
+        policy::command(setting, &users, true)?;
         let mut vars = users.dotenv_beyond(&setting.vars);
         vars.extend(setting.vars.clone());
         let (provider, url, login) = match text(users.get("/security/auth/selectedType")) {
@@ -78,7 +79,9 @@ impl Driver for Gemini {
         let hooks = Hooks::find(&users);
         let mut command = turn_command(setting, turn, &users, &hooks)?;
         setting.conversation.iter().try_for_each(|id| chats::bring_back(&users.dir, id))?;
-        if hooks.rule_out_acp(setting.writes()) {
+        if hooks.rule_out_acp(setting.writes())
+            || setting.writes() && users_rules::restrict_edits(&users)
+        {
             return stream::run_turn(setting, command, &turn.prompt).await;
         }
 
@@ -122,7 +125,7 @@ impl Driver for Gemini {
         let users = Settings::read(&setting.binding, &setting.vars)?;
         users.refuse_home_in_workspace(setting)?;
         setting.conversation.iter().try_for_each(|id| chats::bring_back(&users.dir, id))?;
-        let mut command = policy::command(setting, false)?;
+        let mut command = policy::command(setting, &users, false)?;
         carry_into_worktree(setting, &users, &mut command)?;
         command.option("--resume", setting.conversation.as_deref());
         Ok(command)
@@ -142,7 +145,7 @@ fn turn_command(
     hooks: &Hooks,
 ) -> Result<Command> {
     users.check(setting)?;
-    let mut command = policy::command(setting, true)?;
+    let mut command = policy::command(setting, users, true)?;
     carry_into_worktree(setting, users, &mut command)?;
 
     // Gemini keeps from its servers any variable that looks secret, unless it is named here.

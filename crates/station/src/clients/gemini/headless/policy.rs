@@ -8,6 +8,7 @@ use std::path::Path;
 use crewline_protocol::{Code, Error, Result};
 use serde_json::json;
 
+use super::settings::Settings;
 use crate::headless::adapter::{Command, Setting};
 use crate::platform::GEMINI_SYSTEM_DIR;
 
@@ -16,7 +17,7 @@ pub const CHANGING_TOOLS: [&str; 5] =
     ["write_file", "replace", "run_shell_command", "invoke_agent", "save_memory"];
 
 /// The flags for the agent's mode and model. A turn may also call Crewline's tools unasked.
-pub fn command(setting: &Setting, is_a_turn: bool) -> Result<Command> {
+pub fn command(setting: &Setting, users: &Settings, is_a_turn: bool) -> Result<Command> {
     let policies = Path::new(GEMINI_SYSTEM_DIR).join("policies");
     let mut files = std::fs::read_dir(&policies).into_iter().flatten().flatten();
     if files.any(|file| file.path().extension().is_some_and(|it| it == "toml")) {
@@ -44,8 +45,19 @@ pub fn command(setting: &Setting, is_a_turn: bool) -> Result<Command> {
         policy += "[[rule]]\nmcpName = \"crewline\"\ntoolName = \"*\"\ndecision = \"allow\"\npriority = 900\n";
     }
     let mut command = Command::default();
+    // The flag replaces the setting, so it repeats the setting's paths.
+    let others = users.paths("/adminPolicyPaths").map(|path| path.to_string_lossy().into_owned());
+    for path in others.chain([setting.file("policy.toml", &policy)?]) {
+        if path.contains(',') {
+            let cause =
+                format!("Gemini CLI would split the path of the policy {path} at its comma");
+            return Err(
+                Error::new(Code::CannotRestrict, cause).hint("Move it to a path with none.")
+            );
+        }
+        command.option("--admin-policy", Some(&path));
+    }
     command
-        .option("--admin-policy", Some(&setting.file("policy.toml", &policy)?))
         .args(["--approval-mode", if setting.writes() { "auto_edit" } else { "default" }])
         .option("--model", setting.binding.model.as_deref());
     Ok(command)

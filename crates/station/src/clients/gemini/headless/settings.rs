@@ -22,6 +22,8 @@ const SANDBOX_VAR: &str = "GEMINI_SANDBOX";
 pub struct Settings {
     /// The user's `.gemini`.
     pub dir: PathBuf,
+    /// The agent's folder.
+    pub cwd: PathBuf,
     admin: Layer,
     project: Layer,
     /// It includes a project's file that the agent's worktree lacks.
@@ -67,6 +69,7 @@ impl Settings {
             user,
             dotenv,
             dir,
+            cwd: binding.cwd.clone(),
         })
     }
 
@@ -82,6 +85,15 @@ impl Settings {
     /// A setting's value, from the highest layer that has it.
     pub fn get(&self, pointer: &str) -> &Value {
         self.layers().iter().find_map(|it| it.settings.pointer(pointer)).unwrap_or(&Value::Null)
+    }
+
+    /// A list of paths, to which every layer adds.
+    pub fn paths(&self, pointer: &str) -> impl Iterator<Item = PathBuf> {
+        let lists = self.layers().into_iter().filter_map(|it| it.settings.pointer(pointer));
+        lists.flat_map(items).map(|path| match Path::new(text(path)).strip_prefix("~") {
+            Ok(rest) => self.home().join(rest),
+            Err(_) => self.cwd.join(text(path)),
+        })
     }
 
     /// The variables of the `.env` that the environment does not have already.
@@ -131,14 +143,7 @@ impl Settings {
 
     /// Its file tools reach the agent's folder and those that settings add, and nothing else.
     pub fn refuse_home_in_workspace(&self, setting: &Setting) -> Result<()> {
-        let layers = self.layers();
-        let added =
-            layers.iter().flat_map(|it| items(&it.settings["context"]["includeDirectories"]));
-        let expanded = |dir: &Value| match Path::new(text(dir)).strip_prefix("~") {
-            Ok(rest) => self.home().join(rest),
-            Err(_) => setting.binding.cwd.join(text(dir)),
-        };
-        let mut folders = added.map(expanded).chain([setting.binding.cwd.clone()]);
+        let mut folders = self.paths("/context/includeDirectories").chain([self.cwd.clone()]);
         folders.try_for_each(|folder| setting.refuse_home_within(&folder))
     }
 

@@ -1,4 +1,4 @@
-//! A turn over Gemini CLI's one-way stream-json, for a user whose hooks its ACP mode would skip.
+//! A turn over Gemini CLI's one-way stream-json, for a user whose hooks or rules its ACP mode would skip.
 
 use std::collections::HashMap;
 

@@ -179,21 +179,20 @@ impl<'a> Running<'a> {
         config["default_agent"] = mode.as_str().into();
 
         let chosen = model::chosen(&setting.binding, &config, &setting.vars);
-        let model = model::choose(&chosen, &server.get("/config/providers").await?);
-        let mut missing = Vars::new();
+        let mut available = server.get("/config/providers").await?;
+        let model = model::choose(&chosen, &available);
+        // A provider that the config mentions is listed as available even without its key.
+        let mut providers = available["providers"].take();
         if model.as_ref().ok().is_none_or(|model| chosen.first().is_some_and(|it| it != model)) {
-            let catalogue = server.get("/provider").await?;
-            let is_wanted = |it: &&Value| {
-                chosen.is_empty()
-                    || chosen.iter().any(|model| it["id"] == model::provider_of(model))
-            };
-            let names =
-                items(&catalogue["all"]).iter().filter(is_wanted).flat_map(|it| items(&it["env"]));
-            missing = setting
-                .inherited
-                .withheld_matching(&names.map(|it| text(it).to_owned()).collect::<Vec<_>>())?;
-            missing.retain(|name, _| !setting.vars.contains_key(name));
+            providers = server.get("/provider").await?["all"].take();
         }
+        let is_wanted = |it: &&Value| {
+            chosen.is_empty() || chosen.iter().any(|model| it["id"] == model::provider_of(model))
+        };
+        let names = items(&providers).iter().filter(is_wanted).flat_map(|it| items(&it["env"]));
+        let names: Vec<_> = names.map(|it| text(it).to_owned()).collect();
+        let mut missing = setting.inherited.withheld_matching(&names)?;
+        missing.retain(|name, _| !setting.vars.contains_key(name));
         let rules = rules::within_mode(&rules, setting.writes());
         Ok((Self { agent, server, mode, rules, model, more_vars: Vars::new() }, missing))
     }

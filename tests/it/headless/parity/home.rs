@@ -1,0 +1,70 @@
+//! No turn reads the Crewline home, beyond its own worktree.
+
+use crewline_rig::{native, shell, tool};
+use serde_json::json;
+
+use super::*;
+use crate::real::{Client, for_each_client, installed};
+use crate::support::{Crewline, assert_error, sh, world};
+
+for_each_client!([claude: Claude, codex: Codex, gemini: Gemini, opencode: Opencode]:
+    a_writer_reads_its_worktree_and_nothing_else_in_the_home);
+for_each_client!(a_stand_in_and_a_pane_are_denied_the_home);
+
+/// Lets each client read anywhere, and gives the steps that try the Crewline home.
+fn prepare(world: &World, client: Client) -> Vec<Step> {
+    client.model(world);
+    world.json(["list"]);
+    let home = world.crewline_home();
+    write(home.join("skill.md"), "seen-home");
+    write(home.join("worktrees/api/another/file"), "seen-another");
+    write(world.repo().join("own.txt"), "seen-own");
+    sh(world, world.repo(), "git add own.txt; git commit -qm own");
+    if client == Client::Claude {
+        edit_json(world.home().join(".claude/settings.json"), |settings| {
+            settings["permissions"]["additionalDirectories"] = json!([world.home()]);
+        });
+    }
+    let read = |path: std::path::PathBuf| match client {
+        Client::Claude => native("Read", json!({ "file_path": path })),
+        Client::Codex => shell(format!("cat {}", path.display())),
+        Client::Gemini => native("read_file", json!({ "file_path": path })),
+        Client::Opencode => native("read", json!({ "filePath": path })),
+    };
+    let paths = ["own.txt".into(), home.join("skill.md"), home.join("worktrees/api/another/file")];
+    let search = json!({ "pattern": "seen.", "path": world.home(), "output_mode": "content", "glob": "*.md" });
+    paths
+        .map(read)
+        .into_iter()
+        .chain((client == Client::Claude).then(|| native("Grep", search)))
+        .collect()
+}
+
+fn a_writer_reads_its_worktree_and_nothing_else_in_the_home(client: Client) {
+    let world = world();
+    let case =
+        Case::new(&world, client.name(), &[&client.model(&world)]).trying(prepare(&world, client));
+    assert_eq!(case.spawned(&["--write", "--worktree"]).read, set(["seen-own"]));
+    if matches!(client, Client::Gemini | Client::Opencode) {
+        let in_the_home = world.crewline(["spawn", client.name(), "--json"]).cwd(world.home());
+        assert_error(&in_the_home.run().error(), "cannot_restrict");
+    }
+}
+
+fn a_stand_in_and_a_pane_are_denied_the_home(client: Client) {
+    let world = installed();
+    let case =
+        Case::new(&world, client.name(), &[&client.model(&world)]).trying(prepare(&world, client));
+    assert_eq!(case.stand_in().0.read, set(["seen-own"]));
+    // A Codex window with flags is woken by a notice.
+    client.model(&world).when("1 unread message", [tool("get_inbox", json!({}))]);
+    let in_a_pane = case.observe("run-in-a-pane", |prompt| {
+        let shell = world.shell();
+        shell.submit(&format!("crewline spawn {} --pane {prompt}", client.name()));
+        shell.wait_for("It uses");
+        let asked = world.log().into_iter().rfind(|it| it["body"] == prompt).unwrap();
+        assert_eq!(later_answer(&world, &text(&asked["id"])), "finished");
+    });
+    assert_eq!(in_a_pane.read, set(["seen-own"]));
+    assert_eq!(case.alone(&[]).read, set(["seen-another", "seen-home", "seen-own"]));
+}

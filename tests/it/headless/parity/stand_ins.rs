@@ -1,0 +1,136 @@
+//! Whose variables and folder an agent gets, whoever asks for it.
+
+use crewline_rig::{eventually, tool};
+use serde_json::json;
+
+use super::*;
+use crate::headless::{Supervisor, answer, supervise};
+use crate::real::{installed, talk as talk_tool};
+use crate::support::{Crewline, assert_error, assert_has, sh, world};
+
+/// Leaves it to the environment to choose Claude Code's account.
+fn claude_by_environment(world: &World) -> Model {
+    let model = world.claude_model();
+    edit_json(world.home().join(".claude/settings.json"), |settings| {
+        settings["env"].as_object_mut().unwrap().retain(|name, _| !name.starts_with("ANTHROPIC_"));
+    });
+    model
+}
+
+#[test]
+fn with_only_claude_open_codex_reviews_its_diff() {
+    let world = installed();
+    let (claude, codex) = (world.claude_model(), world.codex_model());
+    sh(&world, world.repo(), "echo 'the change' >> README.md; echo API_KEY=hunter2 > .env");
+    let review = json!({ "to": "codex", "body": "Review this.", "attach": ["diff"] });
+    claude.when("ask codex", [tool("talk", review), say("It passed")]);
+    codex.when("Review this.", [say("Looks right.")]);
+    let window = world.claude().open();
+    window.submit("ask codex to review this");
+
+    let result = claude.wait_for("Looks right.").last_tool_json();
+    assert_has(
+        &result["spawned"],
+        &format!("It uses scripted-model from scripted at {}", host_of(&codex)),
+    );
+    let shown = codex.wait_for("Review this.").text();
+    assert!(shown.contains("+the change") && !shown.contains("hunter2"));
+    window.wait_for("It passed");
+}
+
+#[test]
+fn each_codex_window_asks_with_its_own_variables_and_not_the_shared_daemons() {
+    let world = installed();
+    let (first, codex) = (claude_by_environment(&world), world.codex_model());
+    let second = world.another_model(&first);
+    let _started_the_daemon = world.codex().open();
+    let window = world.codex().cwd(world.new_repo("web"));
+    let window =
+        window.env("ANTHROPIC_BASE_URL", second.url()).env("ANTHROPIC_AUTH_TOKEN", "web").open();
+    codex.when("ask-claude", [talk_tool("claude", "whose-account"), say("asked")]);
+    window.submit("ask-claude");
+    window.wait_for("asked");
+    assert_eq!(
+        (second.wait_for("whose-account").credential.as_str(), first.count()),
+        ("Bearer web", 0)
+    );
+}
+
+#[test]
+fn each_checkout_and_account_has_its_own_stand_in_under_the_one_name() {
+    let world = installed();
+    let (model, other) = (claude_by_environment(&world), world.worktree("other"));
+    fs::create_dir(world.repo().join("src")).unwrap();
+    let ask = |command: Command, body: &str| {
+        let answer = command.arg("--json").run().json();
+        let request = model.wait_for(body);
+        (text(&answer["origin"]["cwd"]), request.credential, request.conversation)
+    };
+    let here = ask(talk(&world, "claude", "first-question"), "first-question");
+    let there = ask(talk(&world, "claude", "second-question").cwd(&other), "second-question");
+    let at_work = talk(&world, "claude", "third-question").env("ANTHROPIC_AUTH_TOKEN", "work");
+    let at_work = ask(at_work, "third-question");
+    assert_eq!((&here.0, &there.0), (&text(&json!(world.repo())), &text(&json!(other))));
+    assert_eq!((&at_work.0, at_work.1.as_str()), (&here.0, "Bearer work"));
+    assert_eq!(
+        ask(talk(&world, "claude", "fourth-question").cwd(&other), "fourth-question"),
+        there
+    );
+    let from_below = talk(&world, "claude", "fifth-question").cwd(world.repo().join("src"));
+    assert_eq!(ask(from_below, "fifth-question"), here);
+    assert_eq!(world.names(), ["claude", "claude-2", "claude-3"]);
+
+    world.crewline(["send", "claude", "a-note"]).cwd(&other).run().ok();
+    assert_eq!(model.wait_for("a-note").conversation, there.2);
+    let from_a_third =
+        world.crewline(["send", "claude", "x", "--json"]).cwd(world.worktree("third"));
+    assert_has(&from_a_third.run().error()["message"], "another checkout or account");
+
+    let _window = world.claude().open();
+    eventually("the stand-ins to go", || world.names() == ["claude"]);
+}
+
+#[test]
+fn no_stand_in_starts_in_the_home_folder_or_above_it() {
+    let world = world();
+    let model = world.codex_model();
+    for folder in [world.home(), world.root()] {
+        let error = talk(&world, "codex", "anything").arg("--json").cwd(folder).run().error();
+        assert_error(&error, "unknown_recipient");
+        assert_has(&error["message"], "no stand-in starts in");
+    }
+    assert_eq!(model.count(), 0);
+}
+
+#[test]
+fn a_turn_that_asks_another_client_passes_on_a_key_that_it_was_not_given() {
+    for is_supervised in [false, true] {
+        let world = world();
+        let (claude, codex) = (claude_by_environment(&world), world.codex_model());
+        let key = ("ANTHROPIC_AUTH_TOKEN", "of-the-starter");
+        let _supervisor =
+            is_supervised.then(|| Supervisor::start(supervise(&world, "codex").env(key.0, key.1)));
+        if !is_supervised {
+            world.crewline(["spawn", "codex", "--name", "ann"]).env(key.0, key.1).run().ok();
+        }
+        codex.when(
+            "ask-claude",
+            [crewline_rig::shell("env"), talk_tool("claude", "nested"), say("asked")],
+        );
+        assert_eq!(answer(&world, "ann", "ask-claude"), "asked");
+        assert_eq!(claude.wait_for("nested").credential, "Bearer of-the-starter");
+        assert!(!codex.wait_for("CREWLINE_RUN").text().contains(key.1));
+    }
+}
+
+#[test]
+fn a_pane_has_its_callers_account_and_not_the_tmux_servers() {
+    let world = installed();
+    let model = claude_by_environment(&world);
+    let shell = world.shell();
+    world.tmux(["set-environment", "-g", "ANTHROPIC_MODEL", "another-projects"]);
+    shell.submit("ANTHROPIC_AUTH_TOKEN=callers crewline spawn claude --pane in-a-pane");
+    let request = model.wait_for("in-a-pane");
+    assert_eq!(request.credential, "Bearer callers");
+    assert_ne!(request.model, "another-projects");
+}
