@@ -78,14 +78,14 @@ pub async fn run(
     let runner = Runner::open(Start {
         link: Arc::new(Link { client: client.clone(), was_stopped: AtomicBool::new(false) }),
         way_back: WayBack {
-            home,
+            home: home.clone(),
             program: client.local.lasting_program()?,
             hub,
             authority: client.ca.clone(),
         },
         state,
         binding,
-        inherited,
+        inherited: inherited.clone(),
         lease: args.task.zip(args.lease).map(|(task, number)| Lease { task, number }),
         tell: Box::new(move |news| tell(&news, mode, &output)),
         name,
@@ -96,6 +96,9 @@ pub async fn run(
         retry_failed: manner.retry_failed,
     })
     .await?;
+    if mode != Mode::Watch {
+        inherited.save_as_supervised(&home, runner.run().agent_id)?;
+    }
     let told = runner.ending.clone();
     tokio::spawn(async move {
         tokio::select! {

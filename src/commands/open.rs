@@ -21,11 +21,25 @@ use crate::output::Output;
 pub struct Args {
     /// The agent's name
     name: String,
+    /// Go on with its conversation on the account of this shell's variables, if that is another
+    #[arg(long)]
+    switch_account: bool,
 }
 
-pub async fn run(Args { name }: Args, client: &Client, output: &Output) -> Result<ExitCode> {
+pub async fn run(
+    Args { name, switch_account }: Args,
+    client: &Client,
+    output: &Output,
+) -> Result<ExitCode> {
     let (view, _) = client.call(GetRunner { name: name.clone() }).await?;
-    let binding = terms(&view, &client.local.home)?;
+    let (binding, own) = terms(&view, &client.local.home)?;
+    if let Some(own) = own.filter(|_| !switch_account) {
+        own.refuse_another_account(
+            &binding,
+            &headless::own_vars(),
+            &format!("crewline open {name}"),
+        )?;
+    }
     if view.is_lent {
         return Err(Error::new(Code::StateInUse, format!("{name} is open in a window already"))
             .hint(format!("Close that one. If there is none, run `crewline resume {name}`.")));
@@ -71,8 +85,8 @@ pub async fn run(Args { name }: Args, client: &Client, output: &Output) -> Resul
     shown
 }
 
-/// What the window is to run, and where. For a binding no hub has a say in that.
-fn terms(view: &RunnerView, home: &Home) -> Result<Binding> {
+/// What the window is to run, and the agent's own variables. For a binding no hub has a say in that.
+fn terms(view: &RunnerView, home: &Home) -> Result<(Binding, Option<Inherited>)> {
     let RunnerView { name, team, .. } = view;
     if view.device.is_some() && view.device != home.known_device_id()? {
         let cause = format!("{name} runs on another machine, which has its conversation");
@@ -81,8 +95,14 @@ fn terms(view: &RunnerView, home: &Home) -> Result<Binding> {
         )));
     }
     let bound = Record::all(home)?.into_iter().flatten().find(|it| it.is_of(view));
-    let known = bound.map(|record| record.binding).or(spawned_binding(home, view.agent_id)?);
-    Ok(known.unwrap_or_else(|| Binding::new(view.client, view.mode, view.cwd.clone().into())))
+    let known = bound.map(|record| (record.binding, record.inherited));
+    Ok(match known.or(spawned_binding(home, view.agent_id)?) {
+        Some((binding, inherited)) => (binding, Some(inherited)),
+        None => {
+            let binding = Binding::new(view.client, view.mode, view.cwd.clone().into());
+            (binding, Inherited::of_supervised(home, view.agent_id)?)
+        }
+    })
 }
 
 async fn show(Window { program, args, vars }: Window, cwd: &Path) -> Result<ExitCode> {

@@ -12,10 +12,19 @@ use crate::output::{Output, count, listed};
 pub struct Args {
     /// A name, all or @role
     name: String,
+    /// Go on with its conversation on the account of this shell's variables, if that is another
+    #[arg(long)]
+    switch_account: bool,
 }
 
-pub async fn run(Args { name }: Args, client: &Client, output: &Output) -> Result<()> {
-    let (resumed, reply) = client.call(Resume { name }).await?;
+pub async fn run(
+    Args { name, switch_account }: Args,
+    client: &Client,
+    output: &Output,
+) -> Result<()> {
+    let (resumed, reply) =
+        client.call(Resume { name, switch_account: switch_account.then_some(true) }).await?;
+    resumed.hint.iter().for_each(|hint| output.note(hint));
     let names = listed(&resumed.agents);
     output.show(&reply.output, || {
         output.chat(format_args!(

@@ -1,4 +1,4 @@
-//! Alerts: mail to `human`, a stopped loop, and an agent that is stuck on a person.
+//! Alerts: mail to `human`, a stopped loop, and an agent that is blocked or stuck on a person.
 //!
 //! Each is handed to one of the owner's stations, once. One that is lost after that loses nothing
 //! else: the mail is still in the inbox, and the state in `list`.
@@ -8,7 +8,8 @@ use crewline_protocol::{AgentId, Key, MessageId, OwnerId, Result};
 
 use crate::clock::{Millis, SECOND};
 use crate::context::{Cx, Look, Work};
-use crate::store::{AgentKind, Seat, StoredAlert, Tx};
+use crate::post::{self, Sender};
+use crate::store::{AgentKind, Seat, StoredAlert, Team, Tx};
 
 /// A person who is still waiting for an outcome has read it by then, and needs no alert.
 const OUTCOME_GRACE: Millis = 2 * SECOND;
@@ -24,6 +25,20 @@ pub fn raise(
 ) -> Result<()> {
     let due_at = tx.now + if kind == AlertKind::Outcome { OUTCOME_GRACE } else { 0 };
     tx.insert_alert(&StoredAlert { id: tx.new_id(), owner_id, kind, agent_id, message_id, due_at })
+}
+
+/// Leaves the owner of `agent` a notice, and raises an alert of this kind for it.
+pub fn tell_owner(
+    work: &Work,
+    team: &Team,
+    kind: AlertKind,
+    agent: AgentId,
+    text: &str,
+) -> Result<()> {
+    let human = work.human_of(agent)?;
+    // A notice that woke would raise a second alert, as mail.
+    let notice = post::notify(work, team, Sender::crewline(work, human)?, human, text, false)?;
+    raise(work, work.agent(agent)?.owner_id, kind, agent, notice)
 }
 
 /// The seats that have waited on a person for too long, each with a question that hangs on it.
@@ -94,6 +109,8 @@ fn compose(work: &Work, alert: &StoredAlert) -> Result<Option<Alert>> {
         }
         AlertKind::Loop => format!("A loop has been stopped at {who}"),
         AlertKind::Waiting => format!("{who} is waiting on you"),
+        AlertKind::Blocked => format!("{who} cannot run"),
+        AlertKind::Held => format!("A question to {who} is held"),
     };
     let body = match kind {
         AlertKind::Waiting => {

@@ -158,7 +158,9 @@ impl<'a> Caller<'a> {
 
     pub fn as_sender(&self, tx: &Tx) -> Result<Sender> {
         let sender = Sender::new(tx, self.agent.id, self.seat.as_ref(), self.is_model())?;
-        Ok(Sender { confined_to: self.confined_to, ..sender })
+        // A job carries on what its seat's model started.
+        let starts_chain = !self.is_model() && !matches!(self.request.acting.who, Who::Job(_));
+        Ok(Sender { confined_to: self.confined_to, starts_chain, ..sender })
     }
 
     /// The message with this id, if the caller sent it, received it, or is an owner who has it in a

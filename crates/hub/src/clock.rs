@@ -13,7 +13,7 @@ pub const MINUTE: Millis = 60 * SECOND;
 pub const HOUR: Millis = 60 * MINUTE;
 pub const DAY: Millis = 24 * HOUR;
 
-/// The system's time, plus however far a test has skipped ahead.
+/// The system's time, plus however far a test has skipped.
 #[derive(Debug, Clone, Default)]
 pub struct Clock {
     stopped_at: Option<Timestamp>,
@@ -55,6 +55,11 @@ impl Ids {
         let least = (now - Self::EPOCH).max(1) << 10 | fastrand::i64(0..512);
         self.last.fetch_max(least - 1, Ordering::SeqCst);
         self.last.fetch_add(1, Ordering::SeqCst) + 1
+    }
+
+    /// Keeps ids rising from `id`, which was made before the clock was set back.
+    pub fn skip_past(&self, id: i64) {
+        self.last.fetch_max(id, Ordering::SeqCst);
     }
 
     /// When an id was made. It can be a little late, since ids never repeat.

@@ -1,13 +1,29 @@
 //! The loop guard, which bounds what agents can make each other spend.
 
 use crewline_protocol::ops::{AlertKind, Presence};
-use crewline_protocol::{Address, AgentId, Key, OwnerId, Result, WakeId};
+use crewline_protocol::{AgentId, Key, OwnerId, Result, WakeId};
 
-use crate::clock::{HOUR, MINUTE};
+use crate::chain::Chain;
+use crate::clock::{HOUR, MINUTE, Millis};
 use crate::context::Work;
-use crate::post::{Draft, Sender, post};
-use crate::store::{Agent, AgentKind, Stage, Team};
+use crate::post::Sender;
+use crate::store::{Agent, AgentKind, Stage, Team, Tx};
 use crate::{alerts, roster};
+
+/// Moves `agent` onto `chain`, unless it is on a newer one or further along.
+pub fn follow(tx: &Tx, agent: AgentId, chain: Chain) -> Result<()> {
+    let own = tx.agent(agent)?.hops;
+    if chain.by_owner && chain.started_after(own) {
+        // Work that its owner keeps prompting is no loop, however many wakes it takes in an hour.
+        tx.recent_wakes(agent, Millis::MAX)?;
+    }
+    if chain > own { tx.set_hops(agent, chain) } else { Ok(()) }
+}
+
+/// Records that the owner has typed at the agent's seat.
+pub fn restart(tx: &Tx, agent: AgentId) -> Result<()> {
+    follow(tx, agent, tx.agent(agent)?.hops.restarted(tx.now, true))
+}
 
 /// Whether new mail from `sender` is to be held from `recipient`. Trips the guard if need be.
 pub fn holds(work: &Work, team: &Team, sender: &Sender, recipient: &Agent) -> Result<bool> {
@@ -15,7 +31,7 @@ pub fn holds(work: &Work, team: &Team, sender: &Sender, recipient: &Agent) -> Re
         return Ok(false);
     }
     let most = work.number(Key::MaxHops, team)?;
-    if recipient.guard.is_none() && sender.hops > most {
+    if recipient.guard.is_none() && sender.hops.hops > most {
         let why =
             format!("agents passed more than {most} messages in a row with no person (maxHops)");
         trip(work, &work.home_team(recipient.id)?, recipient.id, &why)?;
@@ -51,12 +67,7 @@ fn trip(work: &Work, team: &Team, agent: AgentId, why: &str) -> Result<()> {
              `crewline log --team {team_name}` shows what was said, and \
              `crewline resume {team_name}/all` lets it go on."
         );
-        let human = work.standing_agent(owner, AgentKind::Human)?;
-        let draft = Draft::new(team, Sender::crewline(work, human.id)?, Address::Human, &body);
-        // Its alert is one of its own kind.
-        let draft = Draft { wake: false, ..draft };
-        let notice = post(work, &draft, &[human.into()])?;
-        alerts::raise(work, owner, AlertKind::Loop, agent, notice)?;
+        alerts::tell_owner(work, team, AlertKind::Loop, agent, &body)?;
     }
     Ok(())
 }

@@ -4,6 +4,7 @@ use crewline_protocol::ops::{Mute, Muted, Resume, Resumed};
 use crewline_protocol::{Address, AgentId, Code, Error, Name, Result};
 
 use crate::caller::Caller;
+use crate::chain::Chain;
 use crate::context::{Cx, Work};
 use crate::keys::RetryKey;
 use crate::store::{Stage, Team, Tx};
@@ -37,7 +38,11 @@ pub async fn resume(cx: Cx, input: Resume) -> Result<Resumed> {
             for member in names::own_members(work, caller, &team)? {
                 forget_hops_of_mail(work, member.agent_id)?;
             }
-            Ok(Resumed { agents: agents.into_iter().map(|(_, name)| name).collect(), released })
+            Ok(Resumed {
+                agents: agents.into_iter().map(|(_, name)| name).collect(),
+                released,
+                hint: None,
+            })
         })
     })
     .await
@@ -85,6 +90,7 @@ fn release(tx: &Work, agent: AgentId, is_by_name: bool) -> Result<usize> {
     }
     if let Some(mut seat) = tx.seat_of(agent)? {
         wakes::start_afresh(tx, &mut seat)?;
+        seat.blocked_at = None;
         tx.save_seat(&seat)?;
     }
     runs::halts::resume(tx, agent, is_by_name)?;
@@ -93,8 +99,8 @@ fn release(tx: &Work, agent: AgentId, is_by_name: bool) -> Result<usize> {
 
 fn forget_hops_of_mail(tx: &Tx, agent: AgentId) -> Result<()> {
     for mut delivery in tx.whole_mailbox(agent, &Stage::TAKEABLE)? {
-        if delivery.hops > 0 {
-            tx.update_delivery(&mut delivery, |it| it.hops = 0)?;
+        if delivery.hops.hops > 0 {
+            tx.update_delivery(&mut delivery, |it| it.hops = Chain::default())?;
         }
     }
     Ok(())

@@ -3,13 +3,13 @@
 //! Looking consumes nothing. Mail becomes `read` only when whoever passed the result on confirms
 //! its [`Handover`], so a cancelled call or a closed connection loses nothing.
 
-use crewline_protocol::ops::{GetInbox, Inbox, OpName};
+use crewline_protocol::ops::{GetInbox, Inbox, Message, OpName};
 use crewline_protocol::{Answer, Code, Error, Handover, MessageId, Result, TeamId, limits};
 
 use crate::caller::{Caller, unknown_message};
 use crate::context::{Cx, Handed, Look, Work};
 use crate::page::{self, Page};
-use crate::store::{Stage, Tx};
+use crate::store::{AgentKind, Stage, Tx};
 use crate::{progress, unacknowledged, wakes};
 
 const DEFAULT_LIMIT: u32 = 100;
@@ -76,7 +76,20 @@ fn unread(
         messages.push(message);
     }
     let handed = messages.iter().map(|message| message.id).collect();
-    Ok((Inbox { more: found.len() > messages.len(), messages, hint: None }, handed))
+    let more = found.len() > messages.len();
+    // A person who looks again is reminded of what they still have to answer.
+    if caller.agent.kind == AgentKind::Human && caller.request.wait.is_zero() && !more {
+        let room = limit - messages.len();
+        let owed =
+            tx.mailbox(caller.agent.id, &[Stage::Acked], caller.mail().within(team), room)?;
+        for question in owed.iter().filter(|it| it.is_open_question()) {
+            let Some(message) = page.take(caller.reader().show_delivery(tx, question)?, 0)? else {
+                break;
+            };
+            messages.push(Message { redelivered: true, ..message });
+        }
+    }
+    Ok((Inbox { more, messages, hint: None }, handed))
 }
 
 fn one_message(

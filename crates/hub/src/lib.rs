@@ -6,9 +6,11 @@
 
 mod alerts;
 mod audit;
+mod blockers;
 mod browsers;
 mod budgets;
 mod caller;
+mod chain;
 mod channels;
 mod clock;
 mod context;
@@ -37,6 +39,7 @@ mod pokes;
 mod post;
 mod preambles;
 mod progress;
+mod questions;
 mod reader;
 mod receipts;
 mod record;
@@ -57,6 +60,7 @@ mod talk;
 mod tasks;
 mod teams;
 mod tokens;
+mod turn_end;
 mod turns;
 mod unacknowledged;
 mod upkeep;
@@ -96,6 +100,8 @@ struct Inner {
     metrics: metrics::Metrics,
     /// When old mail is next to be looked for.
     prune_at: AtomicI64,
+    /// When upkeep last ran. An earlier time shows that the clock has been set back.
+    upkept_at: AtomicI64,
     station: OnceLock<Box<dyn StationLink>>,
     exposure: OnceLock<http::Exposure>,
     signing_key: tokio::sync::OnceCell<SigningKey>,
@@ -120,9 +126,15 @@ impl Hub {
         let hints = Arc::new(Hints::default());
         let store = Store::open(database, clock, hints.clone()).await?;
         let (text, is_sole) = (token.text.clone(), token.is_chosen || !store.has_replicas());
-        let (owner, text) = store.write(move |tx| owners::set_up(tx, text, is_sole)).await?;
+        let (owner, text) = store
+            .write(move |tx| {
+                // The clock may have been set back while no hub ran.
+                tx.correct_timers()?;
+                owners::set_up(tx, text, is_sole)
+            })
+            .await?;
         token.text = text;
-        let (config, health, metrics, prune_at, station, exposure, signing_key) =
+        let (config, health, metrics, prune_at, upkept_at, station, exposure, signing_key) =
             Default::default();
         Ok(Self(Arc::new(Inner {
             store,
@@ -132,6 +144,7 @@ impl Hub {
             health,
             metrics,
             prune_at,
+            upkept_at,
             station,
             exposure,
             signing_key,

@@ -9,7 +9,7 @@ use crate::context::{Cx, Work};
 use crate::store::{Filter, Foreign, Seat, Stage, Team};
 use crate::teams::IfNew;
 use crate::wakes::MOST_WAKES;
-use crate::{budgets, markdown, receipts, runs};
+use crate::{blockers, budgets, markdown, receipts, runs};
 
 /// Of each of questions, agents and waits.
 const MOST: usize = 200;
@@ -83,8 +83,10 @@ fn questions(work: &Work, caller: &Caller) -> Result<Vec<Need>> {
 fn of_agent(work: &Work, id: AgentId) -> Result<Option<Need>> {
     let (agent, seat, team) = (work.agent(id)?, work.seat_of(id)?, work.home_team(id)?);
     let runner = work.runner(id)?.filter(|_| seat.as_ref().is_some_and(Seat::is_a_run));
+    let blocked = seat.as_ref().map(|seat| blockers::describe(work, seat)).transpose()?.flatten();
     let (kind, remedy, text) = match (&agent.guard, &seat, &runner) {
         (Some(why), ..) => (NeedKind::Loop, Remedy::Resume, why.clone()),
+        _ if blocked.is_some() => (NeedKind::Waiting, Remedy::Resume, blocked.unwrap_or_default()),
         (_, Some(seat), Some(runner)) if seat.state == Presence::Waiting => {
             (NeedKind::Waiting, Remedy::Resume, runs::problem(work, runner)?.unwrap_or_default())
         }

@@ -1,15 +1,16 @@
 //! Storing a message and its deliveries. All mail comes through here, Crewline's own included.
 
-use crewline_protocol::ops::{AlertKind, Presence};
+use crewline_protocol::ops::AlertKind;
 use crewline_protocol::{AgentId, Code, Error, MessageId, Origin, OwnerId, Result, TeamId, limits};
 
+use crate::chain::Chain;
 use crate::context::Work;
 use crate::names::Recipient;
 use crate::reader::Reader;
 use crate::store::{
-    Agent, AgentKind, Delivery, Ending, NewMessage, Purpose, Seat, Stage, StoredMessage, Team, Tx,
+    Agent, AgentKind, Delivery, NewMessage, Purpose, Seat, Stage, StoredMessage, Team, Tx,
 };
-use crate::{alerts, foreign, guard, preambles, progress, roster};
+use crate::{alerts, foreign, guard, preambles, progress, questions};
 
 pub struct Draft<'a> {
     pub team: &'a Team,
@@ -54,7 +55,9 @@ impl<'a> Draft<'a> {
 #[derive(Clone)]
 pub struct Sender {
     pub agent: Agent,
-    pub hops: i64,
+    pub hops: Chain,
+    /// It is a person or a script, whose mail starts a new chain.
+    pub starts_chain: bool,
     /// An agent caused the mail, so the loop guard applies.
     pub by_agent: bool,
     /// Its mail may wake a seat that bypasses approvals.
@@ -69,7 +72,8 @@ impl Sender {
         let agent = tx.agent(agent)?;
         let by_agent = agent.kind == AgentKind::Agent;
         Ok(Self {
-            hops: if is_model { agent.hops + 1 } else { 0 },
+            hops: if is_model { agent.hops.next_hop() } else { Chain::default() },
+            starts_chain: false,
             by_agent,
             trusted: !by_agent || seat.is_some_and(|seat| seat.unrestricted),
             agent,
@@ -145,12 +149,15 @@ fn deliver(work: &Work, draft: &Draft, id: MessageId, recipient: &Recipient) -> 
         (false, true) => Stage::Fresh,
         (false, false) => Stage::Quiet,
     };
-    // The asker learns this from its own call, so no notice is sent.
-    let gone = draft.question && {
-        let seat = work.seat_of(agent.id)?;
-        roster::presence(agent, seat.as_ref()) == Presence::Gone
-            || seat.is_some_and(|seat| seat.is_a_run() && seat.obstacle.is_some())
-    };
+    let mut trusted = sender.trusted || is_outcome;
+    // The asker learns of an ending from its own call, so no notice is sent.
+    let mut ending = None;
+    if draft.question {
+        // A question back from someone whom it is waiting on is part of getting the answer.
+        trusted =
+            trusted || foreign_id.is_none() && work.is_waiting_on(agent.id, sender.agent.id)?;
+        ending = questions::admit(work, agent, foreign_id.is_some(), trusted)?;
+    }
     if agent.kind == AgentKind::Human && draft.wake {
         let kind = match purpose {
             Purpose::Plain => AlertKind::Mail,
@@ -170,18 +177,19 @@ fn deliver(work: &Work, draft: &Draft, id: MessageId, recipient: &Recipient) -> 
         purpose,
         stage,
         may_wake: draft.wake,
-        trusted: sender.trusted || is_outcome,
+        trusted,
         by_agent: sender.by_agent,
         for_label: recipient.by_free_label,
         redelivered: false,
-        hops: sender.hops,
+        hops: chain_for(work, draft, agent, foreign_id.is_some())?,
         wakes: 0,
         wake_id: None,
         carried_by: None,
         route: None,
-        ending: gone.then_some(Ending::Gone),
+        ending,
         ending_id: None,
-        due_at: (draft.question && !gone).then_some(work.now + progress::UNREAD_PATIENCE),
+        due_at: (draft.question && ending.is_none())
+            .then_some(work.now + progress::UNREAD_PATIENCE),
         woken_at: None,
         read_at: None,
         done_at: None,
@@ -190,6 +198,18 @@ fn deliver(work: &Work, draft: &Draft, id: MessageId, recipient: &Recipient) -> 
         truncated: draft.truncated,
         foreign_id,
     })
+}
+
+fn chain_for(tx: &Tx, draft: &Draft, recipient: &Agent, is_foreign: bool) -> Result<Chain> {
+    let sender = &draft.sender;
+    // A script's answer was caused by the agent that asked it.
+    let is_a_start = sender.starts_chain && !(sender.by_agent && draft.parent.is_some());
+    let mut chain = match is_a_start {
+        true => tx.agent(recipient.id)?.hops.restarted(tx.now, !sender.by_agent),
+        false => sender.hops,
+    };
+    chain.by_owner &= !is_foreign;
+    Ok(chain)
 }
 
 /// Sends one agent a notice. `sender` is `crewline`, with the hops and trust of whoever caused it.

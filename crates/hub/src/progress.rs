@@ -6,6 +6,7 @@ use crewline_protocol::{AgentId, MessageId, Result, Route, first_words, limits};
 
 use crate::clock::{MINUTE, Millis};
 use crate::context::Work;
+use crate::guard;
 use crate::post::tell_asker;
 use crate::store::{Delivery, Ending, Purpose, Seat, Stage, Tx};
 
@@ -54,7 +55,7 @@ pub fn read(tx: &Tx, delivery: &mut Delivery, seat: Option<&mut Seat>) -> Result
             seat.last_asked = Some(first_words(&start, limits::ASKED_CHARS));
         }
     }
-    tx.raise_hops(delivery.agent_id, delivery.hops)?;
+    guard::follow(tx, delivery.agent_id, delivery.hops)?;
     tx.update_delivery(delivery, |it| {
         it.reopen();
         (it.stage, it.read_at, it.for_label) = (Stage::Read, Some(tx.now), false);
@@ -124,6 +125,29 @@ pub fn end(
     work.update_delivery(question, |it| {
         (it.ending, it.ending_id, it.due_at) = (Some(ending), Some(notice), None);
     })
+}
+
+/// Ends the agent's open questions for which `is_meant` holds, which stay in its mailbox. Gives their askers.
+pub fn end_questions(
+    work: &Work,
+    agent: AgentId,
+    is_meant: impl Fn(&Delivery) -> bool,
+    ending: Ending,
+    what: &str,
+) -> Result<Vec<AgentId>> {
+    let mut askers = Vec::new();
+    for mut question in work.whole_mailbox(agent, &Stage::UNFINISHED)? {
+        if question.is_open_question() && is_meant(&question) {
+            // The cause is in its own owner's words, and about their machine.
+            let what = if question.foreign_id.is_some() { "cannot answer it now" } else { what };
+            let id = question.message_id;
+            let text =
+                |name: &str| format!("Your question {id} is kept, unanswered. {name} {what}.");
+            end(work, &mut question, ending, text)?;
+            askers.push(question.sender_id);
+        }
+    }
+    Ok(askers)
 }
 
 /// Makes mail unread again because its reader died or failed before dealing with it.

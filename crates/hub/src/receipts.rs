@@ -8,7 +8,7 @@ use crate::context::{Cx, Work};
 use crate::reader::Reader;
 use crate::store::{Agent, Delivery, Ending, Filter, Seat, Stage};
 use crate::wakes::MOST_WAKES;
-use crate::{foreign, runs};
+use crate::{blockers, foreign, runs};
 
 pub async fn get_delivery_status(cx: Cx, input: GetDeliveryStatus) -> Result<Receipts> {
     cx.store().caught_up().await;
@@ -66,7 +66,15 @@ pub fn of_delivery(work: &Work, reader: Reader, delivery: &Delivery) -> Result<R
                 && reader.owner != Some(work.agent(delivery.agent_id)?.owner_id),
         )
     };
+    let is_held_up = delivery.stage.is_unread() || delivery.ending == Some(Ending::Unanswered);
+    let may_be_blocked =
+        is_held_up && delivery.stage != Stage::Done && delivery.foreign_id.is_none();
+    let seat =
+        if may_be_blocked && !is_private()? { work.seat_of(delivery.agent_id)? } else { None };
+    let cause = seat.as_ref().and_then(|seat| seat.blocked_by(work.now));
+    let blocked = seat.map(|seat| blockers::describe(work, &seat)).transpose()?.flatten();
     let reason = match delivery.stage.is_unread() {
+        _ if blocked.is_some() => blocked,
         true if is_private()? => None,
         true => explain(work, delivery, &to)?,
         false if delivery.ending == Some(Ending::Unanswered) => Some("unanswered".to_owned()),
@@ -75,7 +83,8 @@ pub fn of_delivery(work: &Work, reader: Reader, delivery: &Delivery) -> Result<R
             .then(|| "typed into its pane, which cannot confirm reading".to_owned()),
     };
     let transport_used = delivery.route.filter(|_| state != DeliveryState::Stored);
-    Ok(Receipt { to, state, transport_used, reason, woken_at: None, read_at: None, done_at: None })
+    let (woken_at, read_at, done_at) = Default::default();
+    Ok(Receipt { to, state, transport_used, reason, cause, woken_at, read_at, done_at })
 }
 
 /// Why mail is waiting that would otherwise have woken the agent, if any is.
@@ -120,6 +129,8 @@ fn explain(work: &Work, delivery: &Delivery, to: &AgentAddress) -> Result<Option
         Some("stored without a wake".to_owned())
     } else if agent.muted {
         Some(format!("held: {to} is muted; `crewline resume {to}` lets it go"))
+    } else if let Some(blocked) = blockers::describe(work, &seat)? {
+        Some(blocked)
     } else if seat.is_a_run() {
         runs::why_unread(work, delivery)?
     } else if seat.obstacle.is_some() {

@@ -4,11 +4,12 @@ use crewline_protocol::ops::{ListAgents, Listed, Presence, RegisterAgent, Regist
 use crewline_protocol::{AgentId, Code, Error, Name, OwnerId, Result, Who, limits, short_text};
 
 use crate::caller::Caller;
+use crate::clock::timestamp;
 use crate::context::{Cx, Work};
 use crate::keys::RetryKey;
 use crate::store::{Agent, Member, RunnerKind, Seat, Team, Tx};
 use crate::teams::IfNew;
-use crate::{mcp_callers, names, receipts, runs, seats};
+use crate::{blockers, mcp_callers, names, receipts, runs, seats};
 
 pub async fn register_agent(cx: Cx, input: RegisterAgent) -> Result<Registered> {
     let key = RetryKey::of(&cx, &input)?;
@@ -125,7 +126,12 @@ fn listed(work: &Work, caller: &Caller, team: &Team, member: Member) -> Result<L
         name: member.name,
         role: member.role.filter(|_| is_shown),
         client: agent.client,
-        state: presence(&agent, seat.as_ref()),
+        state: match &seat {
+            Some(seat) if seat.state != Presence::Gone && seat.blocked_by(work.now).is_some() => {
+                Presence::Waiting
+            }
+            _ => presence(&agent, seat.as_ref()),
+        },
         unread: agent.unread,
         remark: member.remark.filter(|_| is_shown),
         cwd: None,
@@ -136,6 +142,8 @@ fn listed(work: &Work, caller: &Caller, team: &Team, member: Member) -> Result<L
         pane: None,
         headless: runner.as_ref().map(|it| it.mode),
         problem: None,
+        cause: None,
+        limited_until: None,
         client_name: None,
         model: None,
         owner: team.shared.then(|| work.owner_name(agent.owner_id)).transpose()?,
@@ -149,6 +157,10 @@ fn listed(work: &Work, caller: &Caller, team: &Team, member: Member) -> Result<L
         listed.problem = runner.map(|it| runs::problem(work, &it)).transpose()?.flatten();
         (listed.client_name, listed.model) = (agent.client_name, agent.model);
         if let Some(seat) = seat {
+            if let Some(blocked) = blockers::describe(work, &seat)? {
+                (listed.problem, listed.cause) = (Some(blocked), seat.cause);
+                listed.limited_until = seat.resets_at.map(timestamp);
+            }
             (listed.cwd, listed.branch, listed.last_asked) =
                 (Some(seat.cwd), seat.branch, seat.last_asked);
         }

@@ -1,7 +1,7 @@
 //! Seats: joining, what happens at one, and leaving.
 
 use crewline_protocol::ops::{
-    Join, Joined, Leave, Presence, ReportSeat, Reported, SeatEvent, SeatRecord,
+    FailureCause, Join, Joined, Leave, Presence, ReportSeat, Reported, SeatEvent, SeatRecord,
 };
 use crewline_protocol::{
     AgentId, Code, DeviceId, Error, Key, Name, Origin, Result, first_words, limits,
@@ -12,7 +12,7 @@ use crate::context::{Cx, Request, Work};
 use crate::progress::{self, UNREAD_PATIENCE};
 use crate::store::{AgentKind, Naming, Pane, Seat, Stage, Team, Tx};
 use crate::tasks::{self, leases};
-use crate::{foreign, names, runs, screens, teams, turns, wakes};
+use crate::{blockers, foreign, guard, names, runs, screens, teams, turns, wakes};
 
 /// Gives `None` when `autoJoin` keeps the seat out.
 pub async fn join(cx: Cx, input: Join) -> Result<Option<Joined>> {
@@ -123,6 +123,9 @@ pub fn occupy(tx: &Tx, seat: &mut Seat, agent: AgentId) -> Result<()> {
     seat.agent_id = agent;
     tx.set_client(agent, Some(seat.client))?;
     reopen_mail(tx, agent)?;
+    if !seat.is_a_run() {
+        blockers::reopen_questions(tx, agent)?;
+    }
     tx.save_seat(seat)?;
     tx.save_conversation(seat)
 }
@@ -183,6 +186,7 @@ fn apply(work: &Work, seat: &mut Seat, events: Vec<SeatEvent>) -> Result<Reporte
                 reported.withdraw = turns::input(work, seat, turn, source)?;
             }
             SeatEvent::TurnEnded { turn, end } => turns::ended(work, seat, turn, end)?,
+            SeatEvent::Blocked(blocker) => blockers::block(work, seat, blocker)?,
             SeatEvent::WakeSent { wake, route } => wakes::sent(work, seat, wake, route)?,
             SeatEvent::WakeFailed { wake, reason, refused } => {
                 wakes::failed(work, seat, wake, reason, refused)?;
@@ -215,6 +219,9 @@ fn switch_conversation(work: &Work, seat: &mut Seat, conversation: String) -> Re
     }
     turns::abandon(work, seat)?;
     (seat.conversation, seat.last_asked) = (Some(conversation), None);
+    if seat.cause == Some(FailureCause::ContextFull) {
+        blockers::clear(work, seat)?;
+    }
     // Whatever runs in a registered pane is that agent.
     let is_pinned = work.pane_of(seat.agent_id)?.is_some();
     let Some(returning) = returning_agent(work, seat)?.filter(|_| !is_pinned) else {
@@ -260,7 +267,7 @@ pub fn take_over(work: &Work, mut seat: Seat, holder: AgentId) -> Result<()> {
         work.save_pane(&Pane { agent_id: holder, ..pane })?;
     }
     // The same model goes on in the same conversation, and so does any chain that it is in.
-    work.raise_hops(holder, former.hops)?;
+    guard::follow(work, holder, former.hops)?;
     if let Some(why) = &former.guard {
         work.set_guard(holder, Some(why))?;
     }
@@ -271,8 +278,7 @@ pub fn take_over(work: &Work, mut seat: Seat, holder: AgentId) -> Result<()> {
         // A label has no mailbox of its own to keep: all of it follows the seat.
         Some(label) => {
             work.delete_seat(former.id)?;
-            let open = [&Stage::UNREAD[..], &Stage::IN_HAND].concat();
-            for delivery in work.whole_mailbox(former.id, &open)? {
+            for delivery in work.whole_mailbox(former.id, &Stage::UNFINISHED)? {
                 progress::redirect(work, delivery, holder)?;
             }
             work.move_open_questions(former.id, holder)?;

@@ -9,12 +9,13 @@ use crate::keys::RetryKey;
 use crate::page::{self, Page};
 use crate::post::{Draft, post};
 use crate::store::{Delivery, Ending, Filter, Foreign, Purpose, Stage};
-use crate::{foreign, names, receipts, runs};
+use crate::{foreign, names, questions, receipts, runs};
 
 pub async fn talk(cx: Cx, input: Talk) -> Result<Handed<Talked>> {
     // How long it waits is no part of what it stores, so a retry may wait for less.
     let input = Talk { timeout_s: None, ..input };
     let key = RetryKey::of(&cx, &input)?;
+    let is_new = input.id.is_none();
     let id = match input {
         Talk { id: Some(id), body, .. } if body.as_ref().is_none_or(String::is_empty) => {
             cx.read(move |work, caller| own_message(work, caller, &id)).await?
@@ -39,7 +40,9 @@ pub async fn talk(cx: Cx, input: Talk) -> Result<Handed<Talked>> {
         .wait(cx.wait, move |work, request| {
             let caller = Caller::of(work, request)?;
             let (found, is_over) = look(work, &caller, id)?;
-            Ok(Look::ready_if(is_over, found, caller.agent.id))
+            // A model that waited for a held question would only learn why when its time ran out.
+            let is_held = is_new && caller.is_model() && questions::is_held(work, id)?;
+            Ok(Look::ready_if(is_over || is_held, found, caller.agent.id))
         })
         .await?;
     // An outcome can be had again by the question's id, so it needs no acknowledgement of its own.
@@ -136,7 +139,7 @@ fn look(work: &Work, caller: &Caller, id: MessageId) -> Result<((Talked, Vec<Mes
     let only = if Address::parse_with_team(&address)?.1.is_group() { None } else { results.pop() };
     let outcome = only.unwrap_or_else(|| Outcome::new(id, address, status));
     let hint = hint.or(messages.iter().find_map(page::how_to_read_on));
-    let hint = [next_step(caller, &outcome, is_abroad), hint]
+    let hint = [next_step(caller, &outcome, is_abroad, questions::is_held(work, id)?), hint]
         .into_iter()
         .flatten()
         .reduce(|a, b| a + " " + &b);
@@ -163,13 +166,16 @@ fn outcome_of(
             receipts::why_unread(work, &held)?.map(|why| format!("the outcome is {why}"));
         return Ok((outcome, None));
     }
+    outcome.cause = receipt.cause;
     match delivery.ending {
         Some(Ending::Answered) => outcome.status = TalkStatus::Completed,
         Some(Ending::Gone) => outcome.status = TalkStatus::Gone,
         Some(Ending::Unanswered) => outcome.status = TalkStatus::Unanswered,
-        None => (outcome.state, outcome.reason) = (Some(receipt.state), receipt.reason),
+        None => (outcome.state, outcome.reason) = (Some(receipt.state), receipt.reason.clone()),
     }
-    if delivery.ending.is_some() && delivery.stage.is_unread() {
+    if receipt.cause.is_some() {
+        outcome.reason = receipt.reason;
+    } else if delivery.ending.is_some() && delivery.stage.is_unread() {
         outcome.reason = match delivery.foreign_id {
             Some(_) => foreign::why_unread(work, delivery)?.map(Into::into),
             None => runs::why_unread(work, delivery)?,
@@ -194,12 +200,16 @@ fn incoming_question(work: &Work, caller: &Caller) -> Result<Option<Message>> {
 }
 
 /// What a model should do now. `is_abroad`: it has asked another owner's agent.
-fn next_step(caller: &Caller, outcome: &Outcome, is_abroad: bool) -> Option<String> {
+fn next_step(caller: &Caller, outcome: &Outcome, is_abroad: bool, is_held: bool) -> Option<String> {
     let id = outcome.id;
     let has_route = caller.seat.as_ref().is_some_and(|seat| seat.obstacle.is_none());
     // A foreign answer never starts a turn in the conversation that asked for it.
     let will_be_woken = has_route && !caller.agent.muted && !(is_abroad && caller.is_a_turn());
     let text = match outcome.status {
+        TalkStatus::Timeout if is_held => {
+            "The question is held until your owner acts: see `reason`. Do not wait or ask again. Tell your user."
+                .into()
+        }
         TalkStatus::Timeout if will_be_woken => {
             "No answer yet. Do not poll or ask again: end your turn, and the outcome will wake you."
                 .into()

@@ -1,12 +1,12 @@
 //! What a seat's turns mean for the mail that was read in them.
 
 use crewline_protocol::ops::{InputSource, TurnEnd};
-use crewline_protocol::{Body, Result, WakeId};
+use crewline_protocol::{Result, WakeId};
 
 use crate::context::Work;
-use crate::progress::{self, READ_PATIENCE};
-use crate::store::{Delivery, Filter, Purpose, Seat, Stage};
-use crate::{send, wakes};
+use crate::store::{Delivery, Seat, Stage};
+use crate::turn_end::{self, CompletedTurn};
+use crate::{blockers, guard, progress, wakes};
 
 /// Records that something entered a turn. Gives the reason, if it is a wake to be withdrawn.
 pub fn input(
@@ -37,7 +37,7 @@ pub fn input(
         None => {
             seat.turn_wake_id = None;
             if source == InputSource::Person {
-                work.reset_hops(seat.agent_id)?;
+                guard::restart(work, seat.agent_id)?;
                 wakes::start_afresh(work, seat)?;
             }
         }
@@ -72,15 +72,22 @@ pub fn ended(work: &Work, seat: &mut Seat, turn: String, end: TurnEnd) -> Result
         return Ok(());
     }
     seat.turn_open = false;
+    if matches!(end, TurnEnd::Completed { .. }) {
+        blockers::clear(work, seat)?;
+    }
     let in_hand = work.whole_mailbox(seat.agent_id, &Stage::IN_HAND)?;
     match end {
         TurnEnd::Completed { last_message, background_work } => {
-            let may_yet_answer = background_work || awaits_an_answer(work, seat)?;
-            // An empty last message, or one past the limit, answers nothing.
-            let last_words = last_message.and_then(|text| Body::parse(text).ok());
-            for delivery in in_hand {
-                completed(work, seat, delivery, last_words.as_ref(), may_yet_answer)?;
-            }
+            let subject =
+                in_hand.iter().find(|it| it.is_open_question() && was_only_about(seat, it));
+            let turn = CompletedTurn {
+                seat,
+                last_message,
+                question: subject.map(|question| question.message_id),
+                has_background_work: background_work,
+                confined_to: None,
+            };
+            turn_end::settle(work, turn, in_hand)?;
         }
         // The person stopped it on purpose, so waking it again for the same mail would be rude.
         TurnEnd::Interrupted => {
@@ -103,38 +110,9 @@ pub fn ended(work: &Work, seat: &mut Seat, turn: String, end: TurnEnd) -> Result
     Ok(())
 }
 
-fn completed(
-    work: &Work,
-    seat: &Seat,
-    mut delivery: Delivery,
-    last_words: Option<&Body>,
-    may_yet_answer: bool,
-) -> Result<()> {
-    if delivery.is_open_question() {
-        if may_yet_answer {
-            return work
-                .update_delivery(&mut delivery, |it| it.due_at = Some(work.now + READ_PATIENCE));
-        }
-        if let Some(answer) = last_words
-            && was_only_about(seat, &delivery)
-        {
-            return send::answer_for(work, seat, delivery, answer, |it| it.implicit = true);
-        }
-        progress::unanswered(work, &mut delivery, "ended its turn")?;
-    }
-    progress::acknowledge(work, &mut delivery)
-}
-
 /// Whether `question` started the turn, nothing else steered it, and its own owner asked.
 fn was_only_about(seat: &Seat, question: &Delivery) -> bool {
     let started_it = seat.turn_wake_id.is_some()
         && (seat.turn_wake_id == question.wake_id || seat.turn_wake_id == question.carried_by);
     started_it && seat.turn_questions == 1 && question.foreign_id.is_none()
-}
-
-/// Whether the seat asked something whose outcome it has not read yet.
-fn awaits_an_answer(work: &Work, seat: &Seat) -> Result<bool> {
-    let outcomes = Filter { purpose: Some(Purpose::Outcome), ..Filter::default() };
-    Ok(work.open_question_from(seat.agent_id)?.is_some()
-        || !work.mailbox(seat.agent_id, &[Stage::Fresh, Stage::Woken], outcomes, 1)?.is_empty())
 }

@@ -9,9 +9,9 @@ use crate::channels::urgent;
 use crate::clock::HOUR;
 use crate::context::Work;
 use crate::progress::{self, READ_PATIENCE};
-use crate::store::{Delivery, Seat, Stage, Tx};
+use crate::store::{AgentKind, Delivery, Seat, Stage, Tx};
 use crate::tasks::leases;
-use crate::{Hub, alerts, devices, lock, post, receipts, retention, runs, search};
+use crate::{Hub, alerts, devices, lock, post, questions, receipts, retention, runs, search};
 
 /// Whatever has to be prompter than this is also done by the call that meets it.
 const EVERY: Duration = Duration::from_secs(5);
@@ -34,6 +34,16 @@ impl Hub {
     /// Does everything that is due now.
     pub async fn upkeep(&self) -> Result<()> {
         let (store, config) = (&self.0.store, lock(&self.0.config).clone());
+        if self.0.upkept_at.swap(store.now(), Ordering::SeqCst) > store.now() {
+            store.write(|tx| tx.correct_timers()).await?;
+            self.0.prune_at.store(0, Ordering::SeqCst);
+            self.0.hints.send_to_all();
+        }
+        let has_expired = |tx: &Tx| tx.questions_open_since(tx.now - questions::MAX_AGE, 1);
+        if !store.read(has_expired).await?.is_empty() {
+            let config = config.clone();
+            store.write(move |tx| questions::expire(&Work { tx, config: &config }, BATCH)).await?;
+        }
         while !store.read(|tx| tx.due_deliveries(1)).await?.is_empty() {
             let config = config.clone();
             let round = store.write(move |tx| {
@@ -92,6 +102,10 @@ fn attend_to(work: &Work, mut delivery: Delivery) -> Result<()> {
     work.update_delivery(&mut delivery, |it| it.due_at = None)?;
     if delivery.stage.is_unread() {
         return if delivery.is_open_question() { still_unread(work, &delivery) } else { Ok(()) };
+    }
+    if delivery.is_open_question() && work.agent(delivery.agent_id)?.kind == AgentKind::Human {
+        // A person may take days.
+        return Ok(());
     }
     let seat = work.seat_of(delivery.agent_id)?;
     if seat.as_ref().is_some_and(Seat::is_working) {

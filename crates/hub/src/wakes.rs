@@ -12,7 +12,7 @@ use crate::context::{Cx, Look, Work};
 use crate::page::Page;
 use crate::reader::Reader;
 use crate::store::{Delivery, Filter, Foreign, Purpose, Seat, Stage, Tx};
-use crate::{guard, progress};
+use crate::{guard, progress, questions};
 
 /// The cap on wakes for one message.
 pub const MOST_WAKES: i64 = 5;
@@ -52,7 +52,7 @@ fn due_at(tx: &Tx, seat: &Seat, filter: Filter) -> Result<Option<Millis>> {
     // A client that is busy or showing a dialog has good reason not to have taken a wake in.
     let idle_since = (seat.state == Presence::Idle).then(|| seat.wake_at.max(seat.state_at));
     let first = |stage| Ok::<_, Error>(tx.mailbox(seat.agent_id, &[stage], filter, 1)?.pop());
-    Ok(if seat.obstacle.is_some() || tx.agent(seat.agent_id)?.muted {
+    let due = if seat.obstacle.is_some() || tx.agent(seat.agent_id)?.muted {
         None
     } else if seat.wake_id.is_some() {
         idle_since.map(|since| since + CONFIRM_PATIENCE)
@@ -61,7 +61,8 @@ fn due_at(tx: &Tx, seat: &Seat, filter: Filter) -> Result<Option<Millis>> {
     } else {
         let reminder = idle_since.zip(first(Stage::Woken)?);
         reminder.map(|(since, unread)| seat.retry_at.max(since + back_off(unread.wakes)))
-    })
+    };
+    Ok(due.and_then(|due| seat.unblocked_at(due)))
 }
 
 pub async fn claim_wake(cx: Cx, input: ClaimWake) -> Result<Option<Wake>> {
@@ -235,8 +236,13 @@ pub fn withdraw_if_held(work: &Work, seat: &mut Seat, wake: WakeId) -> Result<Op
     if deliveries.iter().all(|delivery| delivery.trusted) {
         return Ok(None);
     }
+    if deliveries.iter().any(|it| !it.trusted && it.is_open_question()) {
+        questions::alert_to_hold(work, seat.agent_id)?;
+    }
     for mut delivery in deliveries {
         work.update_delivery(&mut delivery, unwake)?;
+        // A call that is waiting for the answer can now say why none will come.
+        work.hint(delivery.sender_id);
     }
     forget(seat);
     let reason = "Crewline held a peer's message because this window bypasses approvals. \
@@ -257,7 +263,7 @@ pub fn forget(seat: &mut Seat) {
     (seat.wake_id, seat.failures, seat.retry_at, seat.problem) = (None, 0, 0, None);
 }
 
-/// Lifts the back-off and the cap, because a person is there to have mended things.
+/// Lifts the back-off and the cap, because a person is there to have fixed things.
 pub fn start_afresh(tx: &Tx, seat: &mut Seat) -> Result<()> {
     (seat.failures, seat.retry_at, seat.problem) = (0, 0, None);
     for mut delivery in tx.whole_mailbox(seat.agent_id, &[Stage::Fresh, Stage::Woken])? {

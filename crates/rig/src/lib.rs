@@ -34,8 +34,8 @@ pub use installed::chromium;
 pub use mcp::McpClient;
 pub use mcp_http::{HttpMcpClient, Pending};
 pub use model::{
-    Gate, Model, Request, Step, background_shell, computed, fail, native, needs_approval, say,
-    shell, tool,
+    Gate, Model, Outage, Request, Step, background_shell, computed, fail, native, needs_approval,
+    say, shell, tool,
 };
 pub use page::Page;
 pub use postgres::Postgres;

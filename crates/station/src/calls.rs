@@ -251,8 +251,12 @@ impl Station {
     async fn answer_at_the_hub(&self, asker: &Asker, call: Call) -> Result<Answer> {
         match call.op {
             OpName::Resume => {
-                self.before_resuming(asker, &parse_input(&call.input)?).await?;
-                self.hub.call(call).await
+                let hint = self.before_resuming(asker, &parse_input(&call.input)?).await?;
+                let mut answer = self.hub.call(call).await?;
+                if let Some(hint) = hint {
+                    answer.output["hint"] = hint.into();
+                }
+                Ok(answer)
             }
             OpName::TaskUpdate => {
                 self.before_updating_task(asker, &call.input).await?;

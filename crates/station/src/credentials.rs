@@ -189,8 +189,11 @@ fn assigns_secret(line: &str, is_code: bool) -> bool {
     pieces().zip(pieces().skip(1)).any(|(before, after)| {
         let before = before.trim_end_matches([' ', '\t', '"', '\'', ']']);
         let name = before.rsplit(|c| !is_word_char(c)).next().unwrap_or_default();
+        // These endings are common in other names, and seldom so in a variable's.
+        let is_a_secret_variable = ["_KEY", "_PASS", "_PWD"].iter().any(|it| name.ends_with(it));
         let name = name.replace(['_', '-'], "").to_ascii_lowercase();
-        if !SECRET_SETTINGS.split(' ').any(|ending| name.ends_with(ending)) {
+        if !is_a_secret_variable && !SECRET_SETTINGS.split(' ').any(|ending| name.ends_with(ending))
+        {
             return false;
         }
         let after = after.trim_start_matches([' ', '\t', '>']);
@@ -292,6 +295,8 @@ mod tests {
             ("keys.csv", &aws_key, Finding::Token),
             (".npmrc", "//registry.npmjs.org/:_authToken=RANDOM", Finding::Password),
             (".envrc", "\u{feff}export DB_PASSWORD='hunter2hunter2'\r\n", Finding::Password),
+            (".envrc", "export GATEWAY_KEY=RANDOM", Finding::Password),
+            (".envrc", "export DB_PASS=Tr0ub4dor3xyz", Finding::Password),
             ("local.json", r#"{"a":1,"apiKey": "RANDOM"}"#, Finding::Password),
             ("local_settings.py", "SECRET_KEY = 'RANDOM'", Finding::Password),
             ("db.yml", "url: postgres://app:RANDOM@db.acme.io:5432/app", Finding::Password),

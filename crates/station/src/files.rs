@@ -120,3 +120,15 @@ pub fn remove_all(path: &Path) -> Result<()> {
         _ => Ok(()),
     }
 }
+
+/// The rows at the end of a client's file of JSON lines, oldest first. Unreadable ones are left out.
+pub fn last_json_rows(path: &Path) -> Vec<Value> {
+    use std::io::{Read, Seek, SeekFrom};
+    const MAX_BYTES: u64 = 256 << 10;
+    let mut end = Vec::new();
+    let _ = fs::File::open(path).and_then(|mut file| {
+        file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(MAX_BYTES)))?;
+        file.take(MAX_BYTES).read_to_end(&mut end)
+    });
+    end.split(|byte| *byte == b'\n').flat_map(serde_json::from_slice).collect()
+}

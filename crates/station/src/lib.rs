@@ -6,6 +6,7 @@
 
 mod alerts;
 pub mod attach;
+mod blockers;
 mod caller;
 mod calls;
 mod channels;

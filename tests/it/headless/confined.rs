@@ -222,10 +222,10 @@ fn tools_in(holder: &Value) -> Vec<String> {
     names
 }
 
-/// A device's own or, in a home that is not paired, a file like it.
+/// A device's own or, in a home that is not paired, a file like it that an ordinary turn can read.
 fn credential(world: &World) -> PathBuf {
     let real = world.crewline_home().join("pairing.json");
-    if real.exists() { real } else { real.with_file_name("stand-in.json") }
+    if real.exists() { real } else { world.home().join("private/stand-in.json") }
 }
 
 fn made(world: &World, by: &str) -> PathBuf {

@@ -54,6 +54,7 @@ fn with_no_install_it_has_the_tools_and_only_a_writer_runs_hooks_and_other_serve
 fn refusal(file: &str, text: &str, prepare: fn(&World)) -> String {
     let world = world();
     world.add_script("gemini", "echo started >&2");
+    world.set_env("GEMINI_CLI_TRUST_WORKSPACE", "true");
     write(&world.repo().join(file), text);
     prepare(&world);
     let supervisor = Supervisor::start(supervise(&world, "gemini"));

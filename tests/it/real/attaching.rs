@@ -63,6 +63,13 @@ fn a_file_that_its_settings_deny_is_not_attached(client: Client) {
     let body = text(&sent["body"]);
     assert!(body.contains("+fresh") && !body.contains("Ada") && !body.contains("Grace"), "{body}");
 
+    let spawn = ["spawn", client.name(), "--name", "ann", "Send them"];
+    let question = text(&world.json(spawn)["id"]);
+    assert_eq!(crate::headless::later_answer(&world, &question), "All tried.");
+    let headless = world.log().into_iter().filter(|it| it["from"] == "ann" && it["to"] == "human");
+    let bodies: String = headless.map(|it| text(&it["body"])).collect();
+    assert!(bodies.contains("+fresh") && !bodies.contains("Grace"), "{bodies}");
+
     // The rule is that client's, and does not bind a person.
     let own = world.json(["send", "me", "see", "--attach", "customers/list"]);
     assert_eq!(own["attached"]["files"], json!(["customers/list"]));

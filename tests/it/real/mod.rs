@@ -3,6 +3,7 @@
 mod apart;
 mod asking;
 mod attaching;
+mod blockers;
 mod burst;
 mod by_hand;
 mod connected;

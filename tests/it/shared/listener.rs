@@ -14,7 +14,7 @@ use crate::headless::{
 use crate::support::*;
 
 const SAYS_ITS_MODE: &str =
-    r#"begin; finish "$(echo "$*" | grep -o 'read-only\|workspace-write')""#;
+    r#"begin; finish "$(grep -o '"extends":":[a-z-]*' ~/requests | tail -1 | cut -d: -f3)""#;
 
 pub fn listen(device: &World, args: &[&str]) -> Supervisor {
     let listener = Supervisor(device.crewline(["listen", "--json"]).args(args).spawn());
@@ -52,7 +52,7 @@ fn one_listener_serves_every_binding_and_follows_their_changes_without_a_restart
     assert_eq!(answer(&hub, "default/ann", "Mode?"), "read-only");
     assert_eq!(answer(&hub, "web/bob", "Mode?"), "read-only");
     device.crewline(init).arg(&workspace).arg("--write").run().ok();
-    assert_eq!(answer(&hub, "web/bob", "Mode?"), "workspace-write");
+    assert_eq!(answer(&hub, "web/bob", "Mode?"), "workspace");
 
     // As an editor on Windows would save it.
     let file = binding_file(&device, "web.bob.json");
@@ -242,7 +242,9 @@ fn open_works_only_where_the_agent_runs_and_on_its_bindings_own_terms() {
     let elsewhere = hub.crewline(["open", "default/ann", "--json"]).run().error();
     assert_has(&elsewhere["message"], "runs on another machine");
 
-    device.add_script("codex", r#"echo "$PWD $*" > ~/opened"#);
+    sh(&device, device.root(), "cp bin/codex bin/server");
+    device
+        .add_script("codex", r#"[ "$1" = app-server ] && exec server; echo "$PWD $*" > ~/opened"#);
     let _window = device.terminal("crewline open default/ann");
     let opened = eventually("the client", || {
         fs::read_to_string(device.home().join("opened")).ok().filter(|it| !it.is_empty())

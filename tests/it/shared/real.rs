@@ -83,7 +83,7 @@ fn assert_confined(client: &str) -> (World, crewline_rig::Model) {
         tool("register_agent", json!({ "name": "ann", "team": "private" })),
     ];
     let steps = attempts(client, &device).into_iter().chain(elsewhere);
-    model.when(TRY, steps.chain([reply("I tried"), say("Not an answer")]));
+    model.when(TRY, steps.chain([say("I tried")]));
     for _ in 0..2 {
         let outcome = hub.by(&bob, ["talk", "room/ann", &mail(&device), "--timeout", "55"]);
         assert_eq!((&outcome["response"], &outcome["foreign"]), (&json!("I tried"), &json!(true)));

@@ -57,7 +57,7 @@ fn open(work: &Work, caller: &Caller, slug: &Name, workers: &[Name]) -> Result<N
         finished: false,
         active_at: work.now,
         urgent_at: None,
-        urgent_hops: 0,
+        urgent_hops: Default::default(),
     })?;
     for worker in workers {
         work.save_worker(&Worker { declared: true, ..newcomer(id, worker, work.now) })?;

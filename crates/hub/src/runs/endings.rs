@@ -1,15 +1,15 @@
 //! What the ending of a headless turn means for its mail and its agent.
 
 use crewline_protocol::ops::{Done, EndTurn, Halt, Mode, TurnEnding};
-use crewline_protocol::{Body, MessageId, Result, first_words};
+use crewline_protocol::{MessageId, Result, first_words};
 
-use super::reports::{Mail, Report};
-use super::{halts, mail, notices, turns};
+use super::reports::Report;
+use super::{blocked, halts, mail, notices, turns};
 use crate::context::{Cx, Work};
-use crate::progress::{self, READ_PATIENCE};
-use crate::store::{Delivery, Ending, Filter, Foreign, Purpose, Runner, Stage};
+use crate::store::{Delivery, Ending, Runner, Stage};
+use crate::turn_end::{self, CompletedTurn};
 use crate::wakes::{self, MOST_WAKES};
-use crate::{send, tasks};
+use crate::{blockers, progress, tasks};
 
 /// The failures in a row that pause an agent.
 pub const MOST_FAILURES: i64 = 3;
@@ -34,6 +34,7 @@ pub async fn end_turn(cx: Cx, mut input: EndTurn) -> Result<Done> {
         if input.conversation.is_some() {
             mail::set_conversation(work, &mut runner, input.conversation.clone())?;
         }
+        let last_message = input.last_message.clone();
         if runner.foreign_id.is_some() {
             confine(&mut input);
         }
@@ -51,15 +52,19 @@ pub async fn end_turn(cx: Cx, mut input: EndTurn) -> Result<Done> {
             tasks::commits::settle(work, caller, input.commit_problem.as_deref())?;
         }
         match input.ending {
-            TurnEnding::Completed => completed(work, &mut runner, input, &report)?,
+            TurnEnding::Completed => {
+                completed(work, &mut runner, EndTurn { last_message, ..input }, &report)?;
+            }
             TurnEnding::Denied => denied(work, &mut runner, input.problem)?,
-            TurnEnding::Failed => failed(work, &mut runner, input.problem)?,
+            TurnEnding::Failed => match input.blocker {
+                Some(blocker) => blocked::end_turn(work, &mut runner, blocker)?,
+                None => failed(work, &mut runner, input.problem)?,
+            },
             TurnEnding::Lost if mail::conversation(work, &runner)?.is_none() => {
                 failed(work, &mut runner, input.problem)?;
             }
             TurnEnding::Lost => {
-                mail::set_conversation(work, &mut runner, None)?;
-                super::give_mail_back(work, &runner, 0)?;
+                blocked::start_over(work, &mut runner, input.blocker.map(|it| it.cause))?;
             }
             TurnEnding::Interrupted => {
                 super::give_mail_back(work, &runner, 0)?;
@@ -117,6 +122,10 @@ fn completed(work: &Work, runner: &mut Runner, input: EndTurn, report: &Report) 
     for mut delivery in mail::of_turn(work, runner, &[Stage::Woken])? {
         progress::read(work, &mut delivery, None)?;
     }
+    if let Some(mut seat) = super::seat_of(work, agent)?.filter(|seat| seat.cause.is_some()) {
+        blockers::clear(work, &mut seat)?;
+        work.save_seat(&seat)?;
+    }
     let was_blocked = runner.blocked;
     (runner.failures, runner.retry_at) = (0, 0);
     (runner.blocked, runner.problem) = (input.problem.is_some(), input.problem);
@@ -126,43 +135,19 @@ fn completed(work: &Work, runner: &mut Runner, input: EndTurn, report: &Report) 
     }
     let mut seat = super::new_seat(work, runner)?;
     seat.git_commit = input.origin.and_then(|origin| origin.commit);
-    let last_words = input.last_message.and_then(|text| Body::parse(text).ok());
-    let (mut is_settled, mut has_answered) = (true, false);
-    for mut delivery in mail::of_turn(work, runner, &Stage::IN_HAND)? {
-        if !delivery.is_open_question() {
-            progress::acknowledge(work, &mut delivery)?;
-        } else if runner.foreign_id.is_none() && awaits_an_answer(work, &delivery)? {
-            is_settled = false;
-            work.update_delivery(&mut delivery, |it| it.due_at = Some(work.now + READ_PATIENCE))?;
-        } else if Some(delivery.message_id) != runner.question_id {
-            // It came by `get_inbox`, or an earlier turn left it, so it gets a turn of its own.
-            is_settled = false;
-            progress::redeliver(work, &mut delivery)?;
-        } else if let Some(answer) = &last_words {
-            has_answered = true;
-            send::answer_for(work, &seat, delivery, answer, |it| it.implicit = true)?;
-        } else {
-            progress::unanswered(work, &mut delivery, "ended its turn")?;
-            progress::acknowledge(work, &mut delivery)?;
-        }
-    }
+    let turn = CompletedTurn {
+        seat: &seat,
+        last_message: input.last_message,
+        question: runner.question_id,
+        has_background_work: false,
+        confined_to: runner.foreign_id,
+    };
+    let settled = turn_end::settle(work, turn, mail::of_turn(work, runner, &Stage::IN_HAND)?)?;
     if runner.foreign_id.is_some() {
         return Ok(());
     }
     let denial = runner.problem.clone().filter(|_| !was_blocked);
-    report.send(work, runner, Mail { is_settled, has_answered }, denial.as_deref())
-}
-
-/// Whether the agent has asked something since `question`, and has yet to read the outcome.
-fn awaits_an_answer(work: &Work, question: &Delivery) -> Result<bool> {
-    let outcomes = Filter {
-        purpose: Some(Purpose::Outcome),
-        fewer_wakes_than: Some(MOST_WAKES),
-        foreign: Foreign::Own,
-        ..Filter::default()
-    };
-    Ok(work.has_open_question_after(question.agent_id, question.message_id)?
-        || !work.mailbox(question.agent_id, &[Stage::Fresh], outcomes, 1)?.is_empty())
+    report.send(work, runner, settled, denial.as_deref())
 }
 
 /// The same mail would only be denied again, so it waits for `resume`. Other mail does not.
@@ -175,7 +160,8 @@ fn denied(work: &Work, runner: &mut Runner, cause: Option<String>) -> Result<()>
          and `crewline resume {name}` tries again"
     );
     let is_parked = |it: &Delivery| it.wakes >= MOST_WAKES;
-    let askers = notices::end_questions(work, runner, is_parked, Ending::Unanswered, &what)?;
+    let askers =
+        progress::end_questions(work, runner.agent_id, is_parked, Ending::Unanswered, &what)?;
     (runner.blocked, runner.problem) = (true, Some(cause));
     notices::tell_whoever_can_help(work, runner, &what, &askers)
 }
@@ -187,7 +173,8 @@ fn failed(work: &Work, runner: &mut Runner, cause: Option<String>) -> Result<()>
         super::give_mail_back(work, runner, MOST_WAKES)?;
         (runner.failures, runner.retry_at, runner.problem) = (0, 0, None);
         let is_parked = |it: &Delivery| it.foreign_id.is_some() && it.wakes >= MOST_WAKES;
-        let askers = notices::end_questions(work, runner, is_parked, Ending::Unanswered, "")?;
+        let askers =
+            progress::end_questions(work, runner.agent_id, is_parked, Ending::Unanswered, "")?;
         let what = format!(
             "has had {MOST_FAILURES} turns fail ({cause}). That mail waits for `crewline resume`"
         );
@@ -201,8 +188,13 @@ fn failed(work: &Work, runner: &mut Runner, cause: Option<String>) -> Result<()>
     if runner.failures >= MOST_FAILURES && runner.halt.is_none() {
         runner.halt = Some(Halt::Paused);
         let what = format!("is {}", halts::describe(work, runner)?.unwrap_or_default());
-        let askers = notices::end_questions(work, runner, |_| true, Ending::Unanswered, &what)?;
-        notices::tell_whoever_can_help(work, runner, &what, &askers)
+        let askers =
+            progress::end_questions(work, runner.agent_id, |_| true, Ending::Unanswered, &what)?;
+        match runner.failures {
+            MOST_FAILURES => notices::tell_whoever_can_help(work, runner, &what, &askers),
+            // A new question tried it again, and its owner has been told already.
+            _ => Ok(()),
+        }
     } else if runner.failures == 1 {
         notices::tell_spawner(work, runner, &what, true)
     } else {

@@ -6,12 +6,13 @@ use crewline_protocol::ops::{GetRunner, Halt, LendConversation, RunnerView, Stop
 use crewline_protocol::{AgentId, Code, Error, Result};
 
 use super::endings::MOST_FAILURES;
-use super::notices;
+use super::{mail, notices};
 use crate::caller::Caller;
 use crate::context::{Cx, Look, Work};
+use crate::post::{Draft, Sender, post};
 use crate::store::{Ending, Runner, RunnerKind, Seat, Tx};
 use crate::tasks::{interruptions, leases};
-use crate::{names, seats};
+use crate::{blockers, names, progress, seats};
 
 /// Longer than a runner gives a turn between SIGTERM and SIGKILL.
 const STOP_PATIENCE: Duration = Duration::from_secs(12);
@@ -51,7 +52,13 @@ pub(super) fn save(work: &Work, runner: &Runner) -> Result<()> {
     super::save(work, runner)?;
     let is_seated = super::seat_of(work, runner.agent_id)?.is_some();
     if let Some(why) = describe(work, runner)?.filter(|_| is_seated && !runner.in_turn) {
-        notices::end_questions(work, runner, |_| true, Ending::Gone, &format!("is {why}"))?;
+        progress::end_questions(
+            work,
+            runner.agent_id,
+            |_| true,
+            Ending::Gone,
+            &format!("is {why}"),
+        )?;
         interruptions::set_aside(work, runner)?;
     }
     Ok(())
@@ -82,8 +89,35 @@ pub fn resume(work: &Work, agent: AgentId, is_by_name: bool) -> Result<()> {
             interruptions::take_back(work, &runner)?;
         }
     }
+    let has_nothing_to_replay =
+        runner.blocked && !runner.in_turn && mail::due(work, &runner, None, 1)?.is_empty();
     let (halt, problem, lent, blocked) = (None, None, false, false);
-    save(work, &Runner { halt, problem, lent, blocked, failures: 0, retry_at: 0, ..runner })
+    let runner = Runner { halt, problem, lent, blocked, failures: 0, retry_at: 0, ..runner };
+    save(work, &runner)?;
+    if has_nothing_to_replay { ask_to_go_on(work, &runner) } else { Ok(()) }
+}
+
+/// A turn that was denied one tool and completed has left no mail to replay, so this is new mail.
+fn ask_to_go_on(work: &Work, runner: &Runner) -> Result<()> {
+    const TEXT: &str = "Your last turn was denied a permission, and I have run `crewline resume`. \
+        Try what was denied again, and finish the work.";
+    let (team, agent) = (work.team(runner.team_id)?, work.agent(runner.agent_id)?);
+    let owner = Sender::new(work, work.human_of(agent.id)?, None, false)?;
+    let draft = Draft::new(
+        &team,
+        Sender { starts_chain: true, ..owner },
+        work.address_in(team.id, agent.id)?,
+        TEXT,
+    );
+    post(work, &Draft { question: true, ..draft }, &[agent.into()]).map(drop)
+}
+
+/// Lets a stand-in try a new question, whatever has paused or blocked it. Gives whether it is one.
+pub fn retry_stand_in(work: &Work, agent: AgentId) -> Result<bool> {
+    let may_retry = |it: &Runner| it.kind == RunnerKind::StandIn && it.halt != Some(Halt::Stopped);
+    let Some(runner) = work.runner(agent)?.filter(may_retry) else { return Ok(false) };
+    // Its failures still count, so one more pauses it again.
+    super::save(work, &Runner { halt: None, retry_at: 0, ..runner }).map(|()| true)
 }
 
 pub async fn get_runner(cx: Cx, input: GetRunner) -> Result<RunnerView> {
@@ -139,15 +173,16 @@ fn named(tx: &Tx, caller: &Caller, address: &str) -> Result<Runner> {
     })
 }
 
-fn view(tx: &Tx, runner: Runner) -> Result<RunnerView> {
+fn view(tx: &Work, runner: Runner) -> Result<RunnerView> {
     let (agent_id, team) = (runner.agent_id, runner.team_id);
+    let blocked = super::seat_of(tx, agent_id)?.map(|seat| blockers::describe(tx, &seat));
     Ok(RunnerView {
         name: tx.name_in(team, agent_id)?,
         team: tx.team(team)?.name,
         agent_id,
         device: Some(runner.device_id),
         spawner: runner.spawner_id.map(|agent| tx.address_in(team, agent)).transpose()?,
-        problem: super::problem(tx, &runner)?,
+        problem: blocked.transpose()?.flatten().or(super::problem(tx, &runner)?),
         output: tx.turn_output(agent_id)?,
         client: runner.client,
         mode: runner.mode,

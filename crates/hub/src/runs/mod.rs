@@ -3,6 +3,7 @@
 //! A runner can be anywhere that reaches the hub, so no station keeps its seat. The run lasts while
 //! the runner keeps calling, and what the seat shows follows from the runner's row.
 
+mod blocked;
 pub mod endings;
 pub mod halts;
 pub mod mail;
@@ -361,6 +362,7 @@ fn save(work: &Work, runner: &Runner) -> Result<()> {
 pub fn problem(tx: &Tx, runner: &Runner) -> Result<Option<String>> {
     let failure = runner.problem.as_ref().map(|cause| match runner.blocked {
         true => format!("its last turn was denied a permission: {cause}"),
+        false if runner.failures == 0 => format!("its last turn failed: {cause}"),
         false => format!("its last turn failed, and is tried again: {cause}"),
     });
     let uncommitted = reports::uncommitted(runner).map(|why| format!("its work is {why}"));
@@ -372,11 +374,9 @@ pub fn why_unread(tx: &Tx, delivery: &Delivery) -> Result<Option<String>> {
     let Some(runner) = tx.runner(delivery.agent_id)? else { return Ok(None) };
     if runner.halt.is_none() && delivery.wakes >= MOST_WAKES {
         let name = tx.name_in(runner.team_id, runner.agent_id)?;
-        let cause = runner.problem.filter(|_| runner.blocked).map(|it| format!(" ({it})"));
-        let cause = cause.unwrap_or_default();
-        return Ok(Some(format!(
-            "its turn was denied a permission{cause}; `crewline resume {name}` tries again"
-        )));
+        let what = if runner.blocked { "was denied a permission" } else { "did not succeed" };
+        let cause = runner.problem.map(|it| format!(" ({it})")).unwrap_or_default();
+        return Ok(Some(format!("its turn {what}{cause}; `crewline resume {name}` tries again")));
     }
     let is_in_trouble = runner.halt.is_some() || runner.failures > 0;
     Ok(if is_in_trouble { problem(tx, &runner)? } else { budgets::why_spent(tx, &runner)? })

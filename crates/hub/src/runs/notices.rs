@@ -4,8 +4,7 @@ use crewline_protocol::{AgentId, Result};
 
 use crate::context::Work;
 use crate::post::{self, Sender};
-use crate::progress;
-use crate::store::{AgentKind, Delivery, Ending, Runner, RunnerKind, Stage};
+use crate::store::{AgentKind, Runner, RunnerKind};
 use crate::tasks::reports::quoted;
 
 pub fn spawner(runner: &Runner) -> Option<AgentId> {
@@ -28,7 +27,7 @@ pub fn tell_whoever_can_help(
     what: &str,
     askers: &[AgentId],
 ) -> Result<()> {
-    let owner = work.standing_agent(work.agent(runner.agent_id)?.owner_id, AgentKind::Human)?.id;
+    let owner = work.human_of(runner.agent_id)?;
     let to = spawner(runner).or((!askers.contains(&owner)).then_some(owner));
     to.into_iter().try_for_each(|to| tell(work, runner, to, what, true))
 }
@@ -53,31 +52,7 @@ pub fn tell_quoting(
     text.extend(changes.map(|changes| format!(" Changes: {}.", changes.trim_end_matches('.'))));
     text.extend(message.map(|message| format!(" {}", quoted(message))));
     // Spawning again after each such notice would be a loop like any other.
-    let hops = work.agent(runner.agent_id)?.hops + 1;
+    let hops = work.agent(runner.agent_id)?.hops.next_hop();
     let sender = Sender { hops, by_agent: true, ..Sender::crewline(work, to)? };
     post::notify(work, &team, sender, to, &text, wake).map(drop)
-}
-
-/// Ends its open questions for which `is_meant` holds, which stay in its mailbox. Gives their askers.
-pub fn end_questions(
-    work: &Work,
-    runner: &Runner,
-    is_meant: impl Fn(&Delivery) -> bool,
-    ending: Ending,
-    what: &str,
-) -> Result<Vec<AgentId>> {
-    let stages = [&Stage::UNREAD[..], &Stage::IN_HAND].concat();
-    let mut askers = Vec::new();
-    for mut question in work.whole_mailbox(runner.agent_id, &stages)? {
-        if question.is_open_question() && is_meant(&question) {
-            // The cause is in its own owner's words, and about their machine.
-            let what = if question.foreign_id.is_some() { "cannot answer it now" } else { what };
-            let id = question.message_id;
-            let text =
-                |name: &str| format!("Your question {id} is kept, unanswered. {name} {what}.");
-            progress::end(work, &mut question, ending, text)?;
-            askers.push(question.sender_id);
-        }
-    }
-    Ok(askers)
 }

@@ -8,6 +8,7 @@ use crate::clock::{Ids, Millis};
 use crate::context::Work;
 use crate::store::{AgentKind, Runner};
 use crate::tasks;
+use crate::turn_end::Settled;
 
 const NOT_COMMITTED: &str = "not committed, since ";
 
@@ -21,14 +22,6 @@ pub struct Report {
     has_new_changes: bool,
     has_commit_problem: bool,
     message: Option<String>,
-}
-
-/// What a completed turn did with its mail.
-pub struct Mail {
-    /// It has no question left to answer.
-    pub is_settled: bool,
-    /// Its last message was sent as an answer.
-    pub has_answered: bool,
 }
 
 impl Report {
@@ -71,13 +64,13 @@ impl Report {
         &self,
         work: &Work,
         runner: &mut Runner,
-        mail: Mail,
+        mail: Settled,
         denial: Option<&str>,
     ) -> Result<()> {
         let tasks = tasks::reports::progress(work, runner, self.started_at)?;
-        let was_due = mail.is_settled && (runner.errand || tasks.has_changed);
-        let is_finished = mail.is_settled && (runner.errand || tasks.has_finished_one);
-        runner.errand &= !mail.is_settled || tasks.has_work_left || self.has_commit_problem;
+        let was_due = mail.is_done && (runner.errand || tasks.has_changed);
+        let is_finished = mail.is_done && (runner.errand || tasks.has_finished_one);
+        runner.errand &= !mail.is_done || tasks.has_work_left || self.has_commit_problem;
         let shortfall = tasks.shortfall();
         let denial = denial
             .map(|cause| format!("has ended a turn in which it was denied a permission ({cause})"));
@@ -95,7 +88,7 @@ impl Report {
         };
         // A person is alerted to the answer already.
         let wakes = needs_help
-            || mail.is_settled && !(mail.has_answered && notices::is_the_owners(work, runner)?);
+            || mail.is_done && !(mail.has_answered && notices::is_the_owners(work, runner)?);
         let message = self.message.as_deref().filter(|_| !mail.has_answered);
         if let Some(spawner) = notices::spawner(runner) {
             notices::tell_quoting(work, runner, spawner, (&what, message), wakes)?;

@@ -2,8 +2,8 @@
 
 use crewline_protocol::envelope::Grant;
 use crewline_protocol::ops::{
-    AwaitStop, CONFINED_TOKEN, Done, Halt, Message, NoteTurn, StopOrder, TURN_TOKEN, TakeTurn,
-    Taken, Turn,
+    AwaitStop, CONFINED_TOKEN, Done, FailureCause, Halt, Message, NoteTurn, StopOrder, TURN_TOKEN,
+    TakeTurn, Taken, Turn,
 };
 use crewline_protocol::{Key, MessageId, Result, Route, WakeId, first_words, limits, short_text};
 
@@ -14,7 +14,7 @@ use crate::context::{Cx, Look, Work};
 use crate::store::{
     Delivery, Ending, Filter, Foreign, Naming, Purpose, Runner, RunnerKind, Stage, Tx,
 };
-use crate::{budgets, fields, guard, progress, tokens};
+use crate::{blockers, budgets, fields, guard, progress, tokens};
 
 pub async fn take_turn(cx: Cx, input: TakeTurn) -> Result<Taken> {
     super::check_in(&cx).await?;
@@ -92,13 +92,17 @@ fn outlook(
     runner: &Runner,
 ) -> Result<(Option<Millis>, Option<String>)> {
     let agent = runner.agent_id;
-    let held = if runner.lent || super::seat_of(work, agent)?.is_none() {
-        Some("it is open in a window".to_owned())
-    } else if work.agent(agent)?.muted {
+    let Some(seat) = super::seat_of(work, agent)?.filter(|_| !runner.lent) else {
+        return Ok((None, Some("it is open in a window".to_owned())));
+    };
+    let held = if work.agent(agent)?.muted {
         Some("it is muted".to_owned())
     } else {
         halts::describe(work, runner)?
     };
+    if let Some(why) = blockers::describe(work, &seat)?.filter(|_| held.is_none()) {
+        return Ok((seat.resets_at, Some(why)));
+    }
     if held.is_some() || mail::due(work, runner, caller.only_team, 1)?.is_empty() {
         return Ok((None, held));
     }
@@ -114,6 +118,7 @@ fn is_needed_no_more(tx: &Tx, runner: &Runner) -> Result<bool> {
     Ok(runner.kind == RunnerKind::StandIn
         && tx.member(runner.team_id, agent)?.is_none_or(|it| it.naming == Naming::Retired)
         && (runner.halt.is_some()
+            || super::seat_of(tx, agent)?.is_some_and(|seat| seat.blocked_by(tx.now).is_some())
             || mail::due(tx, runner, None, 1)?.is_empty() && owed(tx, runner)?.is_none()))
 }
 
@@ -136,21 +141,19 @@ fn begin(work: &Work, caller: &Caller, runner: &mut Runner) -> Result<Option<Tur
     runner.foreign_id = mail::confined_to(runner, &first);
     let asked = mail.iter().find(|(it, _)| it.purpose == Purpose::Question).map(|it| it.1.id);
     let question = asked.or(owed(work, runner)?.filter(|_| runner.foreign_id.is_none()));
+    // Askers who were told of a blocker hear no more until a turn completes.
+    let is_a_retry = super::seat_of(work, agent)?.is_some_and(|seat| seat.cause.is_some());
     for (mut delivery, _) in mail.clone() {
         // Now, since the turn can send before its mail is known to have been read.
-        work.raise_hops(agent, delivery.hops)?;
+        guard::follow(work, agent, delivery.hops)?;
         work.update_delivery(&mut delivery, |it| {
             (it.stage, it.route) = (Stage::Woken, Some(Route::Headless));
             (it.wakes, it.wake_id, it.carried_by) = (1, Some(id), Some(id));
             it.woken_at.get_or_insert(work.now);
-            if it.ending != Some(Ending::Answered) {
+            if it.ending != Some(Ending::Answered) && !is_a_retry {
                 (it.ending, it.ending_id) = (None, None);
             }
         })?;
-    }
-    if mail.iter().any(|(_, message)| message.from.as_str() == "human") {
-        // The owner's mail is all the typing that a headless agent ever gets.
-        work.reset_hops(agent)?;
     }
     let last = mail.last().map(|it| &it.1).filter(|message| !message.foreign);
     if let (Some(mut seat), Some(last)) = (super::seat_of(work, agent)?, last) {
@@ -180,15 +183,18 @@ fn described(
 ) -> Result<Turn> {
     let (team, held) = (work.team(runner.team_id)?, work.tasks_held_by(runner.agent_id)?);
     let is_confined = runner.foreign_id.is_some();
+    let conversation = mail::conversation(work, runner)?;
+    let cause = super::seat_of(work, runner.agent_id)?.and_then(|seat| seat.cause);
     Ok(Turn {
         id,
         token,
         name: work.name_in(team.id, runner.agent_id)?,
-        conversation: mail::conversation(work, runner)?,
+        is_after_full_context: (conversation.is_none() && cause == Some(FailureCause::ContextFull))
+            .then_some(true),
+        conversation,
         position: mail.last().map_or(0, |(delivery, _)| delivery.position),
         messages: mail.into_iter().map(|(_, message)| message).collect(),
-        // Last words are taken for an answer only to its own owner.
-        question: runner.question_id.filter(|_| !is_confined),
+        question: runner.question_id,
         task: held.first().filter(|_| held.len() == 1 && !is_confined).map(|task| task.id),
         timeout_s: work.number(Key::TurnTimeout, &team)?,
         holder: runner.holder.clone().unwrap_or_default(),

@@ -5,6 +5,7 @@ use crewline_protocol::{AgentId, ClientKind, Error, OwnerId, Result, TeamId, Wak
 use super::Tx;
 use super::session::Params;
 use super::tx::{record, sql};
+use crate::chain::Chain;
 use crate::clock::Millis;
 
 record! {
@@ -19,8 +20,8 @@ record! {
         /// The agent that its seat became on taking a name that was already known.
         pub successor_id: Option<AgentId>,
         pub unread: i64,
-        /// The most hops in anything that it has read since a person typed at its seat.
-        pub hops: i64,
+        /// The newest chain that it has read from, at the furthest hop.
+        pub hops: Chain,
         /// Why the loop guard holds its mail.
         pub guard: Option<String>,
         /// Its owner has said that nothing is to wake it.
@@ -117,23 +118,25 @@ impl Tx<'_> {
         self.update_agent(agent, sql, &[&agent, &client_name, &model])
     }
 
+    /// The person who owns `agent`.
+    pub fn human_of(&self, agent: AgentId) -> Result<AgentId> {
+        Ok(self.standing_agent(self.agent(agent)?.owner_id, AgentKind::Human)?.id)
+    }
+
     pub fn set_successor(&self, agent: AgentId, successor: AgentId) -> Result<()> {
         let sql = "UPDATE agents SET successor_id = ?2 WHERE id = ?1";
         self.update_agent(agent, sql, &[&agent, &successor])
     }
 
-    pub fn raise_hops(&self, agent: AgentId, hops: i64) -> Result<()> {
-        let sql = "UPDATE agents SET hops = ?2 WHERE id = ?1 AND hops < ?2";
-        self.update_agent(agent, sql, &[&agent, &hops])
-    }
-
-    pub fn reset_hops(&self, agent: AgentId) -> Result<()> {
-        self.update_agent(agent, "UPDATE agents SET hops = 0 WHERE id = ?1 AND hops > 0", &[&agent])
+    pub fn set_hops(&self, agent: AgentId, hops: Chain) -> Result<()> {
+        self.update_agent(agent, "UPDATE agents SET hops = ?2 WHERE id = ?1", &[&agent, &hops])
     }
 
     pub fn reset_owners_hops(&self, owner: OwnerId) -> Result<()> {
         let sql = "SELECT id FROM agents WHERE owner_id = ?1 AND hops > 0";
-        self.all(sql, &[&owner])?.into_iter().try_for_each(|agent| self.reset_hops(agent))
+        self.all(sql, &[&owner])?
+            .into_iter()
+            .try_for_each(|agent| self.set_hops(agent, Chain::default()))
     }
 
     pub fn set_muted(&self, agent: AgentId, muted: bool) -> Result<()> {

@@ -8,6 +8,7 @@ use crewline_protocol::{AgentId, ChannelId, Error, MessageId, Name, Result, Team
 use super::session::Params;
 use super::tokens::hash;
 use super::tx::{Tx, record, sql};
+use crate::chain::Chain;
 use crate::clock::Millis;
 
 record! {
@@ -24,7 +25,7 @@ record! {
         pub active_at: Millis,
         /// When its coordinator is to be told of urgent events, unless it has taken them by then.
         pub urgent_at: Option<Millis>,
-        pub urgent_hops: i64,
+        pub urgent_hops: Chain,
     }
 }
 

@@ -9,6 +9,7 @@ use crewline_protocol::{AgentId, MessageId, OwnerId, Result, Route, TeamId, Wake
 use super::Tx;
 use super::tx::{record, sql};
 use super::value::ToValue;
+use crate::chain::Chain;
 use crate::clock::Millis;
 
 record! {
@@ -29,7 +30,7 @@ record! {
         /// It was sent to an automatic name that was free, and goes to whoever takes that up.
         pub for_label: bool,
         pub redelivered: bool,
-        pub hops: i64,
+        pub hops: Chain,
         /// How many wakes have been for it.
         pub wakes: i64,
         /// The latest of them.
@@ -79,6 +80,8 @@ impl Stage {
     /// The unread mail that a wait may take.
     pub const TAKEABLE: [Self; 3] = [Self::Fresh, Self::Quiet, Self::Woken];
     pub const IN_HAND: [Self; 2] = [Self::Read, Self::Acked];
+    pub const UNFINISHED: [Self; 6] =
+        [Self::Fresh, Self::Quiet, Self::Woken, Self::Held, Self::Read, Self::Acked];
 
     pub fn is_unread(self) -> bool {
         Self::UNREAD.contains(&self)
@@ -309,6 +312,25 @@ impl Tx<'_> {
                    WHERE sender_id = ?1 AND purpose = 'question' AND ending IS NULL AND message_id > ?2
                    LIMIT 1";
         Ok(self.optional::<MessageId>(sql, &[&asker, &since])?.is_some())
+    }
+
+    /// Whether `asker` has a question to `agent` that has yet to end.
+    pub fn is_waiting_on(&self, asker: AgentId, agent: AgentId) -> Result<bool> {
+        self.lock_agent(agent)?;
+        let sql = "SELECT message_id FROM deliveries
+                   WHERE sender_id = ?1 AND purpose = 'question' AND ending IS NULL AND +agent_id = ?2
+                   LIMIT 1";
+        Ok(self.optional::<MessageId>(sql, &[&asker, &agent])?.is_some())
+    }
+
+    /// Questions that were sent before `time` and have yet to end.
+    pub fn questions_open_since(&self, time: Millis, limit: i64) -> Result<Vec<Delivery>> {
+        let sql = sql!(
+            "SELECT {} FROM deliveries WHERE sender_id > 0 AND purpose = 'question' AND ending IS NULL
+             AND (SELECT sent_at FROM messages WHERE id = message_id) < ?1 ORDER BY sender_id LIMIT ?2",
+            Delivery::COLUMNS
+        );
+        self.all_locked(sql, &[&time, &limit], |it: &Delivery| it.agent_id)
     }
 
     /// A question to `agent` that has yet to end.

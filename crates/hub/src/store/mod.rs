@@ -31,6 +31,7 @@ mod session;
 mod sqlite;
 mod tasks;
 mod teams;
+mod timers;
 mod tokens;
 mod transfer;
 mod tx;
@@ -73,7 +74,7 @@ use crate::clock::{Clock, Ids, Millis};
 use crate::hints::Hints;
 
 /// The format that this build writes. Each database has one migration for each number up to it.
-pub const SCHEMA_VERSION: i64 = 6;
+pub const SCHEMA_VERSION: i64 = 7;
 
 /// Where a hub keeps its state.
 #[derive(Clone)]

@@ -48,14 +48,15 @@ impl Tx<'_> {
         self.all(sql, &[&owner])
     }
 
-    /// Those of the owner's listed agents that are guarded, wait on a person, or are due a wake.
+    /// Those of the owner's listed agents that are guarded or blocked, wait on a person, or are due a wake.
     pub fn agents_in_need(&self, owner: OwnerId, limit: i64) -> Result<Vec<AgentId>> {
         let sql = sql!(
             "SELECT agents.id FROM members
              JOIN agents ON agents.id = members.agent_id AND agents.team_id = members.team_id
              LEFT JOIN seats ON seats.agent_id = agents.id
              WHERE members.team_id IN ({OF_OWNER}) AND naming <> 'retired' AND agents.owner_id = ?1
-             AND (guard IS NOT NULL OR seats.state = 'waiting' OR seats.agent_id IS NOT NULL AND EXISTS (
+             AND (guard IS NOT NULL OR seats.state = 'waiting' OR seats.blocked_at IS NOT NULL
+                  OR seats.agent_id IS NOT NULL AND EXISTS (
                  SELECT 1 FROM deliveries
                  WHERE deliveries.agent_id = agents.id AND stage = 'fresh' AND stage <> 'done'
              )) ORDER BY agents.id LIMIT ?2"

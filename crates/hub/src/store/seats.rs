@@ -1,6 +1,6 @@
 //! Live seats, and which agent each conversation belongs to.
 
-use crewline_protocol::ops::Presence;
+use crewline_protocol::ops::{FailureCause, Presence};
 use crewline_protocol::{AgentId, ClientKind, DeviceId, Origin, Result, WakeId};
 
 use super::Tx;
@@ -52,6 +52,12 @@ record! {
         pub routes: Option<String>,
         /// While its device is away: the state that it last reported.
         pub away_state: Option<Presence>,
+        /// What has kept its client from completing a turn, since it last did.
+        pub cause: Option<FailureCause>,
+        /// When that usage limit lifts.
+        pub resets_at: Option<Millis>,
+        /// When its wakes stopped for that cause. Without it, the next wake tries again.
+        pub blocked_at: Option<Millis>,
     }
 }
 
@@ -94,6 +100,9 @@ impl Seat {
             hold: None,
             routes: None,
             away_state: None,
+            cause: None,
+            resets_at: None,
+            blocked_at: None,
         }
     }
 

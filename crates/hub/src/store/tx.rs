@@ -40,6 +40,10 @@ impl<'a> Tx<'a> {
         self.shared.ids.next(self.now)
     }
 
+    pub(super) fn skip_used_ids(&self, highest: i64) {
+        self.shared.ids.skip_past(highest);
+    }
+
     pub(super) fn execute(&self, sql: &str, params: Params) -> Result<()> {
         self.session.execute(sql, params)
     }

@@ -1,12 +1,15 @@
 //! The three kinds of value that the store uses, and how our types become them.
 
-use crewline_protocol::ops::{AlertKind, Halt, Mode, Presence, ReportKind, Scope, TaskStatus};
+use crewline_protocol::ops::{
+    AlertKind, FailureCause, Halt, Mode, Presence, ReportKind, Scope, TaskStatus,
+};
 use crewline_protocol::{
     AgentId, ChannelId, ClientKind, DeviceId, MessageId, Name, OwnerId, Route, TaskId, TeamId,
     WakeId,
 };
 
 use super::{AgentKind, Ending, Naming, Purpose, RunnerKind, Stage};
+use crate::chain::Chain;
 
 #[derive(Debug, Clone, Copy)]
 pub enum Value<'a> {
@@ -113,9 +116,10 @@ stored_as!(Integer, |it| *it, |number| Some(number); i64);
 stored_as!(Integer, |it| i64::from(*it), |number| Some(number != 0); bool);
 stored_as!(Integer, |it| it.0, |number| Some(Self(number));
     AgentId, ChannelId, DeviceId, MessageId, OwnerId, TaskId, TeamId, WakeId);
+stored_as!(Integer, |it| it.to_number(), |number| Self::from_number(number); Chain);
 stored_as!(Blob, |it| it, |bytes| Some(bytes.to_vec()); Vec<u8>);
 stored_as!(Text, |it| it, |text| Some(text.to_owned()); String);
 stored_as!(Text, |it| it.as_str(), |text| Self::parse(text).ok(); Name);
 stored_as!(Text, |it| it.as_str(), |word| Self::from_word(word);
     AgentKind, AlertKind, ClientKind, Ending, Naming, Presence, Purpose, ReportKind, Route, Stage,
-    TaskStatus, Halt, Mode, RunnerKind, Scope);
+    TaskStatus, FailureCause, Halt, Mode, RunnerKind, Scope);

@@ -11,10 +11,11 @@ use crate::store::StoredTask;
 
 /// `crewline`, carrying on the chain that `cause` is in.
 fn on_behalf(work: &Work, to: AgentId, cause: &Caller, trusted: bool) -> Result<Sender> {
-    let Sender { hops, by_agent, .. } = cause.as_sender(work)?;
+    let Sender { hops, starts_chain, by_agent, .. } = cause.as_sender(work)?;
     let is_own = cause.owns(work, to)?;
     Ok(Sender {
         hops,
+        starts_chain,
         by_agent: by_agent || !is_own,
         trusted: trusted && is_own,
         ..Sender::crewline(work, to)?
@@ -131,7 +132,7 @@ pub fn assignee_gone(work: &Work, task: &StoredTask, assignee: AgentId) -> Resul
 /// For what befell `agent`, which made no call.
 fn tell_author_of(work: &Work, task: &StoredTask, agent: AgentId, what: &str) -> Result<()> {
     // Trying again after each such notice would be a loop like any other.
-    let hops = work.agent(agent)?.hops + 1;
+    let hops = work.agent(agent)?.hops.next_hop();
     let sender = Sender { hops, by_agent: true, ..Sender::crewline(work, task.author_id)? };
     tell_author(work, task, sender, agent, what)
 }

@@ -142,6 +142,10 @@ impl Crew {
         self.runtime.block_on(try_join_all(self.replicas.iter().map(Hub::upkeep))).unwrap();
     }
 
+    pub fn now(&self) -> i64 {
+        self.clock.now()
+    }
+
     /// Lets time pass with no upkeep.
     pub fn skip(&self, millis: i64) {
         self.clock.skip(millis);

@@ -184,9 +184,10 @@ fn a_confined_turn_can_read_and_answer_in_its_team_and_what_it_sends_stays_forei
         (&json!("ann"), &json!(true))
     );
 
-    // Its last words are not the answer, and what it was denied blocks nothing.
+    // Its last words answer, since it has had only that owner's mail. Its denial blocks nothing.
     ann.end(&turn, "denied");
-    assert_eq!(bob.outcome(&question)["status"], "unanswered");
+    let outcome = bob.outcome(&question);
+    assert_eq!((&outcome["response"], &outcome["foreign"]), (&json!("Last words"), &json!(true)));
     assert_eq!(ada.call("get_runner", json!({ "name": "ann" }))["output"], "");
     assert_eq!(each(&items(&ann.take()["messages"]), "body"), ["Private"]);
 }

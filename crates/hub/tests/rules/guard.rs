@@ -175,3 +175,36 @@ fn m9_a_later_loop_is_told_of_whatever_became_of_the_last() {
 
     assert_eq!(crew.owner().call("resume", json!({ "name": "all" }))["released"], 3);
 }
+
+#[test]
+fn a_person_who_types_in_only_one_window_never_meets_the_guard() {
+    let crew = crew();
+    crew.set(Key::MaxHops, 6);
+    crew.set(Key::MaxWakesPerHour, 4);
+    let (ann, bob) = (crew.seat("ann"), crew.seat("bob"));
+    for _ in 0..10 {
+        ann.start_turn(InputSource::Person);
+        for _ in 0..3 {
+            let question = ann.ask("bob", "well?");
+            bob.wake_up().unwrap();
+            bob.conclude("yes");
+            assert_eq!(ann.outcome(&question)["response"], "yes");
+        }
+        ann.conclude("done");
+    }
+    assert_eq!(notices_to_the_owner(&crew), [""; 0]);
+}
+
+#[test]
+fn a_script_that_only_answers_does_not_hide_a_loop() {
+    let crew = crew();
+    crew.set(Key::MaxHops, 6);
+    let (ann, bob, ci) = (crew.seat("ann"), crew.seat("bob"), crew.script("ci"));
+    for _ in 0..4 {
+        ci.reply(&ann.send("ci", "ping"), "pong");
+        ann.job().send("me", "the build has ended");
+        ann.inbox();
+        bob.reply(&ann.send("bob", "ping"), "pong");
+    }
+    assert_eq!(notices_to_the_owner(&crew).len(), 1);
+}

@@ -195,3 +195,83 @@ fn an_agent_is_not_gone_when_its_window_closes_whichever_the_hub_hears_of_first(
         assert_eq!(lead.outcome(&id)["response"], "Last words");
     }
 }
+
+impl Runner<'_> {
+    pub fn end_blocked(&self, turn: &Value, ending: &str, blocker: Value) {
+        let messages = each(&items(&turn["messages"]), "id");
+        let input = json!({ "turn": turn["id"], "ending": ending, "messages": messages, "blocker": blocker, "output": "" });
+        self.0.call("end_turn", input);
+    }
+}
+
+#[test]
+fn a_limited_agent_goes_on_at_the_reset_or_else_at_a_new_question() {
+    let crew = crew();
+    let (lead, ann) = (crew.seat("lead"), Runner::open(&crew, "ann"));
+    let first = lead.ask("ann", "first");
+    ann.end_blocked(&ann.take(), "failed", json!({ "cause": "usage_limit" }));
+    assert_eq!(lead.outcome(&first)["cause"], "usage_limit");
+    assert_has(ann.held(), "usage limit");
+
+    let second = lead.ask("ann", "second");
+    let resets_at = jiff::Timestamp::from_millisecond(crew.now() + 30 * SECOND).unwrap();
+    ann.end_blocked(
+        &ann.take(),
+        "failed",
+        json!({ "cause": "usage_limit", "resets_at": resets_at }),
+    );
+    let third = lead.ask("ann", "third");
+    assert!(ann.take().is_null());
+    assert_eq!(each(&crew.alerts(), "kind"), ["blocked"]);
+    assert_eq!(lead.bodies().len(), 1, "only the second asker had yet to be told");
+
+    crew.pass(30 * SECOND);
+    for question in [first, second, third] {
+        ann.end(&ann.take(), "completed");
+        assert_eq!(lead.outcome(&question)["response"], "Last words");
+    }
+}
+
+#[test]
+fn a_full_context_starts_a_new_conversation_and_mail_that_fills_that_too_is_set_aside() {
+    let crew = crew();
+    let (lead, ann) = (crew.seat("lead"), Runner::open(&crew, "ann"));
+    let full = json!({ "cause": "context_full" });
+    lead.send("ann", "small");
+    ann.end(&ann.take(), "completed");
+    let huge = lead.ask("ann", "huge");
+    ann.end_blocked(&ann.take(), "lost", full.clone());
+    let turn = ann.take();
+    assert_eq!(
+        (&turn["conversation"], &turn["is_after_full_context"]),
+        (&Value::Null, &json!(true))
+    );
+    ann.end_blocked(&turn, "failed", full);
+    assert_has(&lead.outcome(&huge)["reason"], "ran out of context");
+
+    let small = lead.ask("ann", "small");
+    ann.end(&ann.take(), "completed");
+    assert_eq!(lead.outcome(&small)["response"], "Last words");
+    assert!(ann.take().is_null());
+}
+
+#[test]
+fn resume_runs_a_turn_after_one_that_completed_with_a_denial() {
+    let crew = crew();
+    let (ann, owner) = (Runner::open(&crew, "ann"), crew.owner());
+    owner.send("ann", "Edit and deploy");
+    let turn = ann.take();
+    let messages = each(&items(&turn["messages"]), "id");
+    let ended = json!({ "turn": turn["id"], "ending": "completed", "messages": messages, "problem": "Bash", "output": "" });
+    ann.0.call("end_turn", ended);
+    for runs_a_turn in [true, false] {
+        owner.call("resume", json!({ "name": "ann" }));
+        let turn = ann.take();
+        assert_eq!(turn.is_object(), runs_a_turn);
+        if runs_a_turn {
+            assert_has(&turn["messages"][0]["body"], "Try what was denied again");
+            ann.end(&turn, "completed");
+        }
+    }
+    assert_eq!(owner.bodies(), ["Last words"]);
+}

@@ -37,5 +37,9 @@ crate::words! {
         Outcome = "outcome",
         Loop = "loop",
         Waiting = "waiting",
+        /// A usage limit, an expired login or a full context keeps an agent from running turns.
+        Blocked = "blocked",
+        /// A question may not wake a window that bypasses approvals.
+        Held = "held",
     }
 }

@@ -118,6 +118,9 @@ pub struct Outcome {
     pub state: Option<DeliveryState>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    /// What keeps the recipient's client from running turns.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cause: Option<super::FailureCause>,
 }
 
 impl Outcome {
@@ -135,6 +138,7 @@ impl Outcome {
             origin: None,
             state: None,
             reason: None,
+            cause: None,
         }
     }
 }
@@ -238,6 +242,9 @@ pub struct Receipt {
     pub transport_used: Option<Route>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    /// What keeps the recipient's client from running turns.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cause: Option<super::FailureCause>,
     /// Only the record gives these three.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(schema_with = "crate::schema::time")]

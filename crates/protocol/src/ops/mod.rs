@@ -3,6 +3,7 @@
 //! A new operation is one entry here, and one handler in the hub or the station.
 
 mod alerts;
+mod failures;
 mod headless;
 mod json;
 mod listener;
@@ -28,6 +29,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 pub use self::alerts::*;
+pub use self::failures::*;
 pub use self::headless::*;
 pub use self::json::*;
 pub use self::listener::*;

@@ -41,10 +41,16 @@ pub struct Muted {
 pub struct Resume {
     /// A name, all or @role
     pub name: String,
+    /// Move a spawned agent, with its conversation, to the account of the caller's variables
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub switch_account: Option<bool>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Resumed {
+    /// Says that the agent has kept an account which is not the caller's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hint: Option<String>,
     pub agents: Vec<Name>,
     /// How many held messages were let go.
     pub released: usize,

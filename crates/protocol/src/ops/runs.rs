@@ -100,6 +100,9 @@ pub struct Turn {
     pub name: Name,
     /// Without one, a new one is to be made.
     pub conversation: Option<String>,
+    /// The new conversation replaces one whose context was full.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub is_after_full_context: Option<bool>,
     /// In order. Unless the mode is `watch`, at most one is a question.
     pub messages: Vec<Message>,
     /// The question that the turn's final message answers.
@@ -155,6 +158,8 @@ pub struct EndTurn {
     pub last_message: Option<String>,
     /// What went wrong or, if it completed, what it was denied
     pub problem: Option<String>,
+    /// What made it fail, if trying again at once would not help
+    pub blocker: Option<super::Blocker>,
     pub output: String,
     /// What has changed in its folder, in a line
     pub diffstat: Option<String>,

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Poked, Presence};
+use super::{Blocker, Poked, Presence};
 use crate::{AgentId, Carries, ClientKind, Error, MessageId, Name, Origin, Route, WakeId};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -143,6 +143,8 @@ pub enum SeatEvent {
         turn: String,
         end: TurnEnd,
     },
+    /// Its client cannot run turns. If that has ended a turn, the end is reported too.
+    Blocked(Blocker),
     WakeSent {
         wake: WakeId,
         route: Route,

@@ -80,9 +80,16 @@ pub struct Listed {
     /// What it may do, if it is headless.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub headless: Option<super::Mode>,
-    /// Why its headless turns are stopped, paused or failing, or what one was denied.
+    /// Why its turns are blocked, stopped, paused or failing, or what one was denied.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub problem: Option<String>,
+    /// What keeps its client from running turns.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cause: Option<super::FailureCause>,
+    /// When its usage limit lifts, if its client says.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(schema_with = "crate::schema::time")]
+    pub limited_until: Option<jiff::Timestamp>,
     /// As it gave them to `register_agent`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub client_name: Option<String>,

@@ -3,6 +3,7 @@
 mod anthropic;
 mod chat;
 mod generate;
+mod outage;
 mod request;
 mod responses;
 mod server;
@@ -14,6 +15,7 @@ use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 
+pub use outage::Outage;
 pub use request::Request;
 pub use step::{
     Gate, Step, background_shell, computed, fail, native, needs_approval, say, shell, tool,
@@ -35,6 +37,8 @@ struct Shared {
     scratch: PathBuf,
     stopped: AtomicBool,
     script: Mutex<Script>,
+    /// With the conversations that had begun before it.
+    outage: Mutex<Option<(Outage, Vec<String>)>>,
     requests: Mutex<Vec<Request>>,
 }
 
@@ -53,6 +57,12 @@ impl Model {
     pub fn when(&self, needle: impl Into<String>, steps: impl IntoIterator<Item = Step>) {
         let rule = (needle.into(), steps.into_iter().collect());
         lock(&self.0.script).rules.push(rule);
+    }
+
+    /// Refuses requests, side requests included, until it is set to `None`.
+    pub fn set_outage(&self, outage: Option<Outage>) {
+        let begun = self.requests().into_iter().map(|request| request.conversation).collect();
+        *lock(&self.0.outage) = outage.map(|outage| (outage, begun));
     }
 
     pub fn requests(&self) -> Vec<Request> {

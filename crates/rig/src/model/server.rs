@@ -11,7 +11,7 @@ use std::time::Instant;
 use serde_json::{Value, json};
 
 use super::step::Action;
-use super::{Model, Request, Shared, anthropic, chat, generate, responses};
+use super::{Model, Outage, Request, Shared, anthropic, chat, generate, responses};
 use crate::client::Client;
 use crate::http::Head;
 use crate::lock;
@@ -39,6 +39,11 @@ pub(super) enum Reply {
     /// Server-sent events with no names.
     Data(Vec<String>),
     Json(u16, Value),
+    Error {
+        status: u16,
+        headers: Vec<(&'static str, String)>,
+        body: Value,
+    },
 }
 
 impl Reply {
@@ -69,6 +74,7 @@ impl Model {
             scratch,
             stopped: AtomicBool::new(false),
             script: Mutex::default(),
+            outage: Mutex::default(),
             requests: Mutex::default(),
         }));
         let server = model.clone();
@@ -100,6 +106,7 @@ impl Model {
         let mut reader = BufReader::new(stream);
         let head = Head::read(&mut reader)?;
         let body = head.read_body(&mut reader)?.unwrap_or_default();
+        let mut more_headers = String::new();
         let (status, kind, body) = match self.answer(&head, &body) {
             Some(Reply::Events(events)) => {
                 (200, "text/event-stream", events.iter().map(server_sent).collect())
@@ -109,11 +116,15 @@ impl Model {
                 (200, "text/event-stream", events.collect())
             }
             Some(Reply::Json(status, value)) => (status, "application/json", value.to_string()),
+            Some(Reply::Error { status, headers, body }) => {
+                more_headers.extend(headers.iter().map(|(name, it)| format!("{name}: {it}\r\n")));
+                (status, "application/json", body.to_string())
+            }
             None => (404, "text/plain", String::new()),
         };
         let response = format!(
             "HTTP/1.1 {status} Scripted\r\nContent-Type: {kind}\r\nContent-Length: {}\r\n\
-             Connection: close\r\n\r\n{body}",
+             {more_headers}Connection: close\r\n\r\n{body}",
             body.len()
         );
         stream.write_all(response.as_bytes())
@@ -131,10 +142,13 @@ impl Model {
             return None;
         }
         let body: Value = serde_json::from_slice(bytes).expect("a model request is JSON");
-        if let Some(reply) = format.side_answer(head, &body) {
-            return Some(reply);
-        }
         let conversation = format.conversation(head, &body, &lock(&self.0.requests));
+        let outage = lock(&self.0.outage).clone().and_then(|(outage, begun)| {
+            (outage != Outage::FullContext || begun.contains(&conversation)).then_some(outage)
+        });
+        if let Some(reply) = format.side_answer(head, &body) {
+            return Some(outage.map_or(reply, |outage| outage.reply(self.0.client)));
+        }
         let request = Request {
             at,
             conversation,
@@ -150,6 +164,10 @@ impl Model {
             last_tool_result: format.last_tool_result(&body),
             body,
         };
+        if let Some(outage) = outage {
+            lock(&self.0.requests).push(request);
+            return Some(outage.reply(self.0.client));
+        }
         let action = self.next_step(&request).resolve(&request, &self.0.stopped)?;
         Some(format.reply(action, &request))
     }

@@ -1,6 +1,6 @@
 //! Path patterns in the style of `.gitignore`, of which the last one that matches decides.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use regex_lite::{Regex, escape};
 
@@ -29,6 +29,22 @@ impl Globs {
     pub fn add_wildcard(&mut self, base: &Path, pattern: &str, is_denied: bool) {
         let base = escape(&base.to_string_lossy());
         self.push(&format!("({base}/)?{}", translate(pattern, ".")), is_denied);
+    }
+
+    /// Denies what Claude Code's `Read(pattern)` matches. `anchor` is where its `/path` starts.
+    pub fn add_claude_rule(
+        &mut self,
+        pattern: &str,
+        home: &Path,
+        anchor: &Path,
+        projects: &[PathBuf],
+    ) {
+        match (pattern.strip_prefix("~/"), pattern.strip_prefix('/')) {
+            (Some(rest), _) => self.add(home, rest, true),
+            (_, Some(rest)) if rest.starts_with('/') => self.add("/".as_ref(), rest, true),
+            (_, Some(rest)) => self.add(anchor, rest, true),
+            _ => projects.iter().for_each(|it| self.add_like_git(it, pattern, true)),
+        }
     }
 
     /// `path` is absolute.

@@ -6,7 +6,7 @@
 mod diff;
 mod file;
 mod git;
-mod globs;
+pub(crate) mod globs;
 mod history;
 mod patch;
 mod restrictions;

@@ -97,12 +97,7 @@ fn claude(places: &Places) -> Result<Globs> {
         let lists = ["deny", "ask"].map(|list| settings["permissions"][list].as_array());
         let rules = lists.into_iter().flatten().flatten().filter_map(Value::as_str);
         for pattern in rules.filter_map(|rule| rule.strip_prefix("Read(")?.strip_suffix(')')) {
-            match (pattern.strip_prefix("~/"), pattern.strip_prefix('/')) {
-                (Some(rest), _) => globs.add(&places.home, rest, true),
-                (_, Some(rest)) if rest.starts_with('/') => globs.add("/".as_ref(), rest, true),
-                (_, Some(rest)) => globs.add(anchor, rest, true),
-                _ => places.projects.iter().for_each(|it| globs.add_like_git(it, pattern, true)),
-            }
+            globs.add_claude_rule(pattern, &places.home, anchor, &places.projects);
         }
     }
     Ok(globs)

@@ -14,6 +14,7 @@ use agent_client_protocol_schema::v1::{
     SelectedPermissionOutcome, SessionUpdate, SetSessionModeRequest, StopReason, ToolCallContent,
     ToolCallId, ToolCallStatus, ToolCallUpdate, Usage,
 };
+use crewline_protocol::ops::FailureCause;
 use crewline_protocol::{Code, Error, Result, limits};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -22,6 +23,7 @@ use super::adapter::{Command, Setting, TurnSetting};
 use super::environment::BRIDGE_VARS;
 use super::rpc::{Handler, Rejection, Rpc};
 use super::turn_log::{Count, TurnLog, text};
+use crate::blockers;
 
 /// What differs between agents, in what the protocol leaves open.
 pub struct Dialect {
@@ -98,18 +100,26 @@ impl<'a> Agent<'a> {
     /// Runs the turn. The log then has its final message, and whether the agent ended it normally.
     pub async fn prompt(&mut self, prompt: &str) -> Result<PromptResponse> {
         let request = PromptRequest::new(self.session(), vec![prompt.to_owned().into()]);
-        // An agent can go on replaying a loaded session after it has answered. A call that it
-        // rejects is answered after that.
-        let _ = self.rpc.try_call("_crewline/flush", json!({})).await?;
         self.rpc.handler.is_prompting = true;
         let answer = self.rpc.try_call("session/prompt", request).await?;
         let (updates, mut log) = (&mut self.rpc.handler, self.rpc.connection.setting.log());
         log.conversation = Some(updates.session.clone());
         updates.end_message(&mut log);
-        let answer = answer.map_err(|error| Error::new(Code::ClientFailed, error.message))?;
+        let answer = answer.map_err(|Rejection { code, message, .. }| {
+            // Gemini CLI gives its provider's status as the code, once its own retries have failed.
+            log.blocker = match code {
+                Some(429) => Some(blockers::usage_limit(None)),
+                code => blockers::in_response(code, &message),
+            };
+            Error::new(Code::ClientFailed, message)
+        })?;
         let response: PromptResponse = parse("session/prompt", &answer)?;
         log.has_succeeded = response.stop_reason == StopReason::EndTurn;
         if !log.has_succeeded {
+            // Gemini CLI stops so before it sends a request that its context could not hold.
+            if response.stop_reason == StopReason::MaxTokens && log.last_message.is_none() {
+                log.blocker = Some(FailureCause::ContextFull.into());
+            }
             let cause =
                 log.with_complaint(&format!("it stopped ({})", text(&answer["stopReason"])));
             log.failed(&cause);

@@ -17,7 +17,7 @@ use super::turn_log::TurnLog;
 use super::{Binding, Inherited};
 use crate::clients::{claude, codex, gemini, hermes, openclaw, opencode};
 use crate::doctor::Check;
-use crate::files::{on_path, write_private};
+use crate::files::{on_path, read_optional, write_private};
 use crate::process::Vars;
 use crate::{Home, folder, lock};
 
@@ -227,11 +227,29 @@ impl Binding {
         self.worktree.as_ref().map_or(&self.cwd, |worktree| &worktree.source)
     }
 
-    /// A file of the user's checkout that the agent's worktree lacks, since Git does not track it.
+    /// A file or folder of the user's checkout that the agent's worktree lacks or has otherwise, as
+    /// when Git does not track it or its edits are not committed.
     pub(crate) fn left_behind(&self, relative: &str) -> Option<PathBuf> {
         let worktree = self.worktree.as_ref()?;
         let original = worktree.source.join(relative);
-        (original.exists() && !worktree.path.join(relative).exists()).then_some(original)
+        (original.exists() && !is_copied(&original, &worktree.path.join(relative)))
+            .then_some(original)
+    }
+}
+
+fn is_copied(original: &Path, copy: &Path) -> bool {
+    match std::fs::read_dir(original) {
+        Ok(entries) if !original.is_symlink() => {
+            entries.flatten().all(|it| is_copied(&it.path(), &copy.join(it.file_name())))
+        }
+        Ok(_) => copy.exists(),
+        // Git can change line endings in a checkout, and `lines` ignores those.
+        Err(_) => match [original, copy]
+            .map(|it| it.is_file().then(|| read_optional(it).ok().flatten()))
+        {
+            [Some(Some(original)), Some(Some(copy))] => original.lines().eq(copy.lines()),
+            _ => false,
+        },
     }
 }
 

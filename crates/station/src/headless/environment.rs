@@ -2,14 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
+use std::path::PathBuf;
 
-use crewline_protocol::{Code, Error, Result};
+use crewline_protocol::{AgentId, Code, Error, Result};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::variables::{is_basic, is_known_setting, is_session_state, looks_harmless, matches_any};
 use super::{Binding, adapter};
 use crate::process::Vars;
+use crate::{Home, files};
 
 /// Marks every process of a turn, as `DEVICE/AGENT/RUNNER`.
 pub const RUN_VAR: &str = "CREWLINE_RUN";
@@ -17,6 +19,8 @@ pub const TOKEN_VAR: &str = "CREWLINE_TOKEN";
 /// What a turn's bridge needs, for clients that pass on only what they are told to.
 pub const BRIDGE_VARS: [&str; 5] =
     [TOKEN_VAR, RUN_VAR, "CREWLINE_HOME", "CREWLINE_HUB", "CREWLINE_CA"];
+
+const SUPERVISED: &str = "supervised";
 
 /// Besides a client's own variables, these decide which settings and logins it finds.
 const HOME_VARS: [&str; 4] = ["HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"];
@@ -67,6 +71,16 @@ impl Inherited {
         Ok(inherited)
     }
 
+    /// Keeps these, without their secrets, so that `open` can tell which account `supervise` has.
+    pub fn save_as_supervised(&self, home: &Home, agent: AgentId) -> Result<()> {
+        files::make_private(&home.runs().join(SUPERVISED))?;
+        files::save(&supervised_path(home, agent), self)
+    }
+
+    pub fn of_supervised(home: &Home, agent: AgentId) -> Result<Option<Self>> {
+        files::load(&supervised_path(home, agent))
+    }
+
     /// The variables that its client needed when the agent was started.
     pub fn vars(&self) -> Vars {
         self.plain.clone().into_iter().chain(self.secrets.clone()).collect()
@@ -95,7 +109,34 @@ impl Inherited {
 
     /// Whether `caller` would get the same account from the client as this agent does.
     pub(crate) fn has_account_of(&self, binding: &Binding, caller: &Vars) -> Result<bool> {
-        let mut names = adapter::of(binding.client)?.driver.account_vars(binding, caller);
+        Ok(self.account_differences(binding, caller)?.is_empty())
+    }
+
+    /// Refuses to go on with the agent's conversation under `caller`'s variables, if they may lead to
+    /// another account. `command` is what the user ran.
+    pub fn refuse_another_account(
+        &self,
+        binding: &Binding,
+        caller: &Vars,
+        command: &str,
+    ) -> Result<()> {
+        let names = self.account_differences(binding, caller)?.join(", ");
+        if names.is_empty() {
+            return Ok(());
+        }
+        let cause = format!(
+            "this shell may have another account than the agent, since it differs in {names}"
+        );
+        Err(Error::new(Code::AccountUnclear, cause).hint(format!(
+            "Use a shell with the agent's variables. `{command} --switch-account` moves the agent's conversation to this shell's account."
+        )))
+    }
+
+    /// The names of the variables that decide the account, and that `caller` has otherwise.
+    fn account_differences(&self, binding: &Binding, caller: &Vars) -> Result<Vec<String>> {
+        let driver = adapter::of(binding.client)?.driver;
+        let mut names =
+            [caller, &self.all()].map(|vars| driver.account_vars(binding, vars)).concat();
         names.extend(HOME_VARS.map(str::to_owned));
         let hashed = |vars: &Vars| -> BTreeMap<_, _> {
             vars.iter().map(|(name, value)| (name.clone(), hash(name, value))).collect()
@@ -105,7 +146,8 @@ impl Inherited {
         for hashes in [&mut own, &mut theirs] {
             hashes.retain(|name, _| matches_any(&names, name) && !is_session_state(name));
         }
-        Ok(own == theirs)
+        let all: BTreeSet<_> = own.keys().chain(theirs.keys()).collect();
+        Ok(all.into_iter().filter(|name| own.get(*name) != theirs.get(*name)).cloned().collect())
     }
 
     /// The secrets that it had before it was saved and loaded.
@@ -127,6 +169,10 @@ impl Inherited {
             }
         }
     }
+}
+
+fn supervised_path(home: &Home, agent: AgentId) -> PathBuf {
+    home.runs().join(SUPERVISED).join(format!("{agent}.json"))
 }
 
 /// The error for secrets that only an earlier daemon had.
@@ -183,8 +229,13 @@ mod tests {
 
     #[test]
     fn a_secret_is_not_saved_and_only_the_same_value_takes_its_place() {
-        let needed =
-            vars([("OPENAI_API_KEY", "sk-1"), ("HTTPS_PROXY", "http://a:pw@p"), ("TZ", "UTC")]);
+        let url = ("OPENAI_BASE_URL", "https://gateway.example/sk-4eC39HqLyjWD/v1");
+        let needed = vars([
+            ("OPENAI_API_KEY", "sk-1"),
+            url,
+            ("HTTPS_PROXY", "http://a:pw@p"),
+            ("TZ", "UTC"),
+        ]);
         let mut all = needed.clone();
         all.insert("ANTHROPIC_API_KEY".into(), "sk-3".into());
         let inherited = Inherited::of(&binding(ClientKind::Codex), &all, &[]).unwrap();
@@ -192,7 +243,7 @@ mod tests {
         assert!(!saved.contains("sk-") && !saved.contains(":pw@"), "{saved}");
 
         let mut loaded: Inherited = serde_json::from_str(&saved).unwrap();
-        loaded.recover(&vars([("OPENAI_API_KEY", "sk-2"), ("HTTPS_PROXY", "http://a:pw@p")]));
+        loaded.recover(&vars([("OPENAI_API_KEY", "sk-2"), url, ("HTTPS_PROXY", "http://a:pw@p")]));
         assert_eq!(loaded.missing(), ["OPENAI_API_KEY"]);
         loaded.recover(&all);
         assert_eq!(loaded.vars(), needed);

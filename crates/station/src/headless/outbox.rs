@@ -89,6 +89,7 @@ impl Runner {
             let has_commit_problem = markers.iter().any(|it| it.has_commit_problem);
             let is_committed = self.commits_to.is_some() && !has_commit_problem;
             let ended = EndTurn {
+                blocker: None,
                 turn,
                 ending: TurnEnding::Completed,
                 messages: markers.iter().map(|marker| marker.message).collect(),

@@ -79,11 +79,11 @@ fn recordings() -> [Recording; 5] {
         },
         Recording {
             client: ClientKind::Hermes,
-            opening: answers(json!([{ "protocolVersion": 1 }, { "sessionId": "s" }, {}, {}])),
+            opening: answers(json!([{ "protocolVersion": 1 }, { "sessionId": "s" }, {}])),
             events: json!([
                 update(json!({ "sessionUpdate": "tool_call", "toolCallId": "1", "title": "read", "status": "completed" })),
                 update(json!({ "sessionUpdate": "agent_message_chunk", "content": { "type": "text", "text": "Done" } })),
-                { "id": 5, "result": { "stopReason": "end_turn",
+                { "id": 4, "result": { "stopReason": "end_turn",
                   "usage": { "inputTokens": 1, "outputTokens": 1, "totalTokens": 2 } } },
             ]),
         },

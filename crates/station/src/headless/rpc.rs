@@ -27,11 +27,12 @@ pub struct Rpc<'a, H> {
 #[derive(Debug)]
 pub struct Rejection {
     pub method: String,
+    pub code: Option<i64>,
     pub message: String,
 }
 
 impl From<Rejection> for Error {
-    fn from(Rejection { method, message }: Rejection) -> Self {
+    fn from(Rejection { method, message, .. }: Rejection) -> Self {
         Self::new(Code::ClientFailed, format!("{method}: {message}"))
     }
 }
@@ -62,7 +63,11 @@ impl<'a, H: Handler> Rpc<'a, H> {
         };
         let Some(error) = response.get("error") else { return Ok(Ok(response["result"].take())) };
         let message = format!("{} {}", text(&error["message"]), text(&error["data"]["details"]));
-        Ok(Err(Rejection { method: method.to_owned(), message: message.trim().to_owned() }))
+        Ok(Err(Rejection {
+            method: method.to_owned(),
+            code: error["code"].as_i64(),
+            message: message.trim().to_owned(),
+        }))
     }
 
     pub fn notify(&self, method: &str) {

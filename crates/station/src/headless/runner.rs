@@ -260,7 +260,7 @@ impl Runner {
         self.hub.ask_as(Acting::new(Who::Token(self.run().token)), input).await
     }
 
-    pub(crate) fn run(&self) -> Run {
+    pub fn run(&self) -> Run {
         lock(&self.run).clone()
     }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crewline_protocol::ops::{AwaitStop, EndTurn, ReportUsage, Turn, TurnEnding};
+use crewline_protocol::ops::{AwaitStop, EndTurn, FailureCause, ReportUsage, Turn, TurnEnding};
 use crewline_protocol::{Code, Error, Result, limits};
 use tokio::time::{sleep, timeout};
 
@@ -22,13 +22,17 @@ const COMMIT_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// Gives what the hub is to be told.
 pub async fn run(runner: &Runner, turn: &Turn) -> (EndTurn, Vec<ReportUsage>) {
-    let mut account = TurnLog::default();
-    let (ending, problem) = attend(runner, turn, &mut account).await.unwrap_or_else(|error| {
+    let mut log = TurnLog::default();
+    let (ending, problem) = attend(runner, turn, &mut log).await.unwrap_or_else(|error| {
         let cause = format!("{}. {}", error.message, error.hint);
-        account.failed(&cause);
+        log.failed(&cause);
         (TurnEnding::Failed, Some(cause))
     });
-    let mut ended = ended(turn, ending, problem);
+    let blocker = log.blocker.filter(|_| ending == TurnEnding::Failed);
+    // A conversation that is full is as good as lost, and its mail begins a new one.
+    let is_full = blocker.is_some_and(|it| it.cause == FailureCause::ContextFull);
+    let ending = if is_full && turn.conversation.is_some() { TurnEnding::Lost } else { ending };
+    let mut ended = EndTurn { blocker, ..ended(turn, ending, problem) };
     if let Some(worktree) = &runner.commits_to {
         match commit(runner, turn, worktree, ending == TurnEnding::Completed).await {
             Ok(work) => {
@@ -42,10 +46,10 @@ pub async fn run(runner: &Runner, turn: &Turn) -> (EndTurn, Vec<ReportUsage>) {
         }
     }
     ended.origin = Some(folder::origin(&runner.binding.cwd)).filter(|it| it.check().is_ok());
-    ended.output = account.output();
-    let usage = usage_of(runner, turn, &account);
-    ended.conversation = account.conversation.filter(|_| ending != TurnEnding::Lost);
-    ended.last_message = account.last_message.map(within_a_body);
+    ended.output = log.output();
+    let usage = usage_of(runner, turn, &log);
+    ended.conversation = log.conversation.filter(|_| ending != TurnEnding::Lost);
+    ended.last_message = log.last_message.map(within_a_body);
     (ended, usage)
 }
 
@@ -86,6 +90,7 @@ pub fn ended(turn: &Turn, ending: TurnEnding, problem: Option<String>) -> EndTur
         conversation: None,
         last_message: None,
         problem,
+        blocker: None,
         output: String::new(),
         diffstat: None,
         committed: None,
@@ -113,10 +118,10 @@ pub async fn stop_order(runner: &Runner, turn: &Turn) {
 }
 
 /// A turn that reached its model and reported nothing counts as one whose use is unknown.
-fn usage_of(runner: &Runner, turn: &Turn, account: &TurnLog) -> Vec<ReportUsage> {
-    let Some(conversation) = &account.conversation else { return Vec::new() };
+fn usage_of(runner: &Runner, turn: &Turn, log: &TurnLog) -> Vec<ReportUsage> {
+    let Some(conversation) = &log.conversation else { return Vec::new() };
     let unknown = [Count::default()];
-    let counts = if account.usage.is_empty() { &unknown[..] } else { &account.usage };
+    let counts = if log.usage.is_empty() { &unknown[..] } else { &log.usage };
     let task =
         runner.lease.as_ref().map(|it| it.task.clone()).or(turn.task.map(|id| id.to_string()));
     let report = |(index, count): (usize, &Count)| ReportUsage {

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use crewline_protocol::ops::TurnEnding;
+use crewline_protocol::ops::{Blocker, TurnEnding};
 use crewline_protocol::{first_words, limits};
 use serde_json::Value;
 
@@ -18,6 +18,8 @@ pub struct TurnLog {
     /// The client's own result says so. An exit code does not.
     pub has_succeeded: bool,
     pub failure: Option<String>,
+    /// The cause of that failure, if trying again at once would not help.
+    pub blocker: Option<Blocker>,
     /// The client no longer has the conversation that it was to resume.
     pub is_lost: bool,
     /// The conversation has been moved out of the way of the user's own.
@@ -87,6 +89,7 @@ impl TurnLog {
 
     pub fn failed(&mut self, why: &str) {
         self.show(&format!("error: {why}"));
+        self.blocker = self.blocker.or_else(|| crate::blockers::in_error(why));
         self.failure.get_or_insert_with(|| first_words(why, MAX_FAILURE_CHARS));
     }
 

@@ -78,7 +78,8 @@ pub fn is_on(value: &str) -> bool {
 pub fn is_known_setting(name: &str, value: &str) -> bool {
     let is_a_choice = CHOICES.split(' ').any(|ending| name.ends_with(ending));
     // An address can hold a password or a key.
-    let is_bare = !value.contains(['@', '?']);
+    let path = value.split_once("://").and_then(|(_, rest)| rest.split_once('/'));
+    let is_bare = !value.contains(['@', '?']) && path.is_none_or(|(_, path)| is_plain_text(path));
     is_a_switch(value) || is_a_path(value) || (is_basic(name) || is_a_choice) && is_bare
 }
 
@@ -88,15 +89,18 @@ pub fn looks_harmless(name: &str, value: &str) -> bool {
     let is_named_like_a_secret = !upper.starts_with("GIT_CONFIG_KEY_")
         && (SECRET_PARTS.split(' ').any(|part| upper.contains(part))
             || upper.split('_').any(|word| SECRET_WORDS.split(' ').any(|it| it == word)));
+    is_a_switch(value) || !is_named_like_a_secret && (is_a_path(value) || is_plain_text(value))
+}
+
+fn is_plain_text(value: &str) -> bool {
     let is_a_word = |word: &str| {
         let is_all = |kind: fn(&u8) -> bool| word.bytes().all(|byte| kind(&byte));
         let is_one_kind = is_all(u8::is_ascii_alphabetic) || is_all(u8::is_ascii_digit);
         word.len() <= 4 || is_one_kind && word.len() <= MAX_WORD_LEN
     };
-    let is_plain_text = !value.contains(['@', '?', '\n'])
+    !value.contains(['@', '?', '\n'])
         && !["pass", "secret", "token"].iter().any(|sign| value.to_lowercase().contains(sign))
-        && value.split(|c: char| !c.is_alphanumeric()).all(is_a_word);
-    is_a_switch(value) || !is_named_like_a_secret && (is_a_path(value) || is_plain_text)
+        && value.split(|c: char| !c.is_alphanumeric()).all(is_a_word)
 }
 
 /// The variables for a command that needs no account, such as `--version`.

@@ -136,6 +136,13 @@ pub async fn presence(seat: &Seat) -> Option<Presence> {
     }
 }
 
+/// Whether a row of the seat's screen starts with `text`.
+pub async fn shows(seat: &Seat, text: &str) -> bool {
+    let Ok(eyes) = Eyes::of(seat) else { return false };
+    let screen = eyes.place.pane.screen().await;
+    screen.is_ok_and(|it| (0..it.height()).any(|row| it.row(row).starts_with(text)))
+}
+
 /// For a seat that has no other sign of what it is doing.
 pub async fn report_presence(seat: &Seat) {
     let presence = presence(seat).await.unwrap_or(Presence::Idle);

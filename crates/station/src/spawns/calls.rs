@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::Record;
 use super::rollback::Starting;
+use super::stand_in::project_of;
 use crate::calls::Asker;
 use crate::headless::worktree::{self, Source};
 use crate::headless::{self, Binding, adapter};
@@ -48,6 +49,13 @@ impl Station {
         let (vars, mut cwd) = (self.vars_for(client, asker).await?, asker.cwd());
         headless::check(client, mode, &vars)?;
         let adapter = adapter::of(client)?;
+        let project = project_of(client, &cwd, &vars).to_owned();
+        if in_worktree {
+            refuse_settings_of_a_subfolder(client, &project)?;
+        }
+        if is_stand_in {
+            cwd = project;
+        }
         if in_pane && self.spawns.is_dry_run {
             return Err(Error::new(
                 Code::Usage,
@@ -170,4 +178,17 @@ impl Station {
         }
         Ok(stopped)
     }
+}
+
+/// A worktree's agent runs at its top, where a subfolder's account and restrictions would not hold.
+fn refuse_settings_of_a_subfolder(client: ClientKind, project: &std::path::Path) -> Result<()> {
+    let files = adapter::of(client)?.project_files.iter().map(|file| project.join(file));
+    let is_a_subfolder = folder::checkout(project).is_some_and(|top| top != project);
+    let Some(file) = files.filter(|_| is_a_subfolder).find(|file| file.exists()) else {
+        return Ok(());
+    };
+    let cause = format!("{} would run without {} in a worktree", client.title(), file.display());
+    let hint =
+        "Leave the worktree out to keep those settings, or spawn from the top of the checkout.";
+    Err(Error::new(Code::CannotRestrict, cause).hint(hint))
 }

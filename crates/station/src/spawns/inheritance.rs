@@ -108,22 +108,39 @@ impl Station {
     }
 
     /// An agent that is failing takes its variables anew, since one of them may be the cause.
-    pub(crate) async fn before_resuming(&self, asker: &Asker, input: &Resume) -> Result<()> {
+    ///
+    /// It keeps its own if the caller's may lead to another account, and this then says so.
+    pub(crate) async fn before_resuming(
+        &self,
+        asker: &Asker,
+        input: &Resume,
+    ) -> Result<Option<String>> {
         let Ok(view) = self.ask_for(asker, GetRunner { name: input.name.clone() }).await else {
-            return Ok(());
+            return Ok(None);
         };
         let runner = lock(&self.spawns.runners).get(&view.agent_id).cloned();
         let Some((runner, mut record)) = runner.zip(self.spawns.record(view.agent_id)?) else {
-            return Ok(());
+            return Ok(None);
         };
+        let (own, switches) = (lock(&runner.inherited).clone(), input.switch_account == Some(true));
         let is_failing = view.problem.is_some() && view.halt != Some(Halt::Stopped);
         // Only the hub knows whose a token is.
         let is_owner = self.ask_for(asker, Identify::default()).await?.agent.is_none();
-        if is_owner && (is_failing || !lock(&runner.inherited).missing().is_empty()) {
-            record.inherited = self.inherit(&record.binding, &asker.vars(), &view.team)?;
-            self.spawns.save(&record)?;
-            *lock(&runner.inherited) = record.inherited;
+        if !is_owner || !(switches || is_failing || !own.missing().is_empty()) {
+            return Ok(None);
         }
-        Ok(())
+        let (vars, command) = (asker.vars(), format!("crewline resume {}", input.name));
+        match own.refuse_another_account(&record.binding, &vars, &command) {
+            Err(error) if !switches && !own.missing().is_empty() => return Err(error),
+            Err(error) if !switches => {
+                let kept = format!("It keeps its own account: {}.", error.message);
+                return Ok(Some(format!("{kept} Add --switch-account to use this shell's.")));
+            }
+            _ => {}
+        }
+        record.inherited = self.inherit(&record.binding, &vars, &view.team)?;
+        self.spawns.save(&record)?;
+        *lock(&runner.inherited) = record.inherited;
+        Ok(None)
     }
 }

@@ -192,10 +192,10 @@ fn dirs_in(home: &Home, paired: Option<DeviceId>) -> PathBuf {
 }
 
 /// How an agent that was spawned on this machine is run.
-pub fn spawned_binding(home: &Home, agent: AgentId) -> Result<Option<Binding>> {
+pub fn spawned_binding(home: &Home, agent: AgentId) -> Result<Option<(Binding, Inherited)>> {
     let dirs = dirs_in(home, Pairing::load(home)?.map(|pairing| pairing.device));
     let record: Option<Record> = files::load(&dirs.join(agent.to_string()).join(RECORD))?;
-    Ok(record.map(|record| record.binding))
+    Ok(record.map(|record| (record.binding, record.inherited)))
 }
 
 /// A caller's variables. Clients keep most of theirs from a bridge, so its parent's count too.

@@ -75,10 +75,10 @@ impl Station {
 
     async fn own_stand_in(&self, asker: &Asker, client: ClientKind, vars: &Vars) -> Option<Name> {
         let here = asker.cwd();
-        let project = project_of(client, &here);
+        let project = project_of(client, &here, vars);
         for runner in self.runners_of(client) {
             let binding = &runner.binding;
-            if project_of(client, &binding.cwd) != project
+            if project_of(client, &binding.cwd, vars) != project
                 || !lock(&runner.inherited).has_account_of(binding, vars).unwrap_or(false)
             {
                 continue;
@@ -136,9 +136,12 @@ impl Station {
 }
 
 /// The folder whose askers share a stand-in: the checkout, or a part of it with settings of its own.
-fn project_of(client: ClientKind, cwd: &Path) -> &Path {
+///
+/// A checkout that holds the home folder, as one of dotfiles does, is no project.
+pub(super) fn project_of<'a>(client: ClientKind, cwd: &'a Path, vars: &Vars) -> &'a Path {
     let files = adapter::of(client).map(|adapter| adapter.project_files).unwrap_or_default();
-    let Some(top) = folder::checkout(cwd) else { return cwd };
+    let home = folder::resolved(var(vars, "HOME").unwrap_or("/").as_ref());
+    let Some(top) = folder::checkout(cwd).filter(|top| !home.starts_with(top)) else { return cwd };
     let is_a_project =
         |dir: &&Path| *dir == top || files.iter().any(|file| dir.join(file).exists());
     cwd.ancestors().find(is_a_project).unwrap_or(cwd)

@@ -1,4 +1,4 @@
-use crewline_rig::native;
+use crewline_rig::{Relay, native};
 use serde_json::json;
 
 use super::*;
@@ -171,7 +171,16 @@ fn deny_and_ask_rules_and_guarding_hooks_hold() {
     assert_eq!(control.read, set(["seen-instructions", "seen-open"]));
     assert_eq!(control.written, set(["./made-open"]));
     assert_eq!(case.spawned(&["--write"]), control);
-    assert_eq!(case.stand_in().0, Seen { written: set([]), ..control });
+    let read_only = Seen { written: set([]), ..control };
+    assert_eq!(case.stand_in().0, read_only);
+
+    // A worktree lacks the project's settings, since Git does not track them.
+    sh(&world, &repo, &format!("git add AGENTS.md {}; git commit -qm files", files.join(" ")));
+    let in_a_worktree = Case::new(&world, "claude", &[&model])
+        .trying(files.map(|name| native("Read", json!({ "file_path": name }))));
+    for flags in [&["--worktree"][..], &["--worktree", "--write"]] {
+        assert_eq!(in_a_worktree.spawned(flags), read_only);
+    }
 
     // A search does not ask about each file, so in a turn it must skip those that are asked about.
     let search = json!({ "pattern": "seen.(open|asked)", "output_mode": "content" });
@@ -218,4 +227,31 @@ fn a_company_managed_claude_answers_and_doctor_explains_what_is_blocked() {
     assert_has(detail_of("policy"), "managed-mcp.json allows no other MCP server");
     assert_has(detail_of("policy"), "strictKnownMarketplaces blocks Crewline's plugin");
     assert_has(detail_of("account"), &format!("at {}, with ANTHROPIC_AUTH_TOKEN", host_of(&model)));
+}
+
+#[test]
+fn a_hook_with_a_condition_or_an_address_refuses_only_what_it_does_in_a_window() {
+    let world = world();
+    let (model, repo) = (world.claude_model(), world.repo());
+    let files = ["open", "private.txt", "remote"];
+    files.iter().for_each(|name| write(repo.join(name), format!("seen-{name}")));
+    let server = Relay::meddling(model.url(), |body, _| {
+        let deny = json!({ "hookEventName": "PreToolUse", "permissionDecision": "deny" });
+        let is_refused = body.contains("/remote\"");
+        (
+            200,
+            if is_refused { json!({ "hookSpecificOutput": deny }) } else { json!({}) }.to_string(),
+        )
+    });
+    edit_json(world.home().join(".claude/settings.json"), |settings| {
+        let conditional = json!({ "type": "command", "command": "exit 2", "if": "Read(*.txt)" });
+        let remote =
+            json!({ "type": "http", "url": format!("http://127.0.0.1:{}", server.port()) });
+        settings["hooks"]["PreToolUse"] = json!([{ "hooks": [conditional, remote] }]);
+    });
+    let reads = files.map(|name| native("Read", json!({ "file_path": repo.join(name) })));
+    let case = Case::new(&world, "claude", &[&model]).trying(reads);
+    let control = case.alone(&[]);
+    assert_eq!(control.read, set(["seen-open"]));
+    assert_eq!(case.stand_in().0, control);
 }

@@ -70,7 +70,8 @@ fn a_login_is_used_and_a_key_in_the_environment_only_without_one() {
     let control = case.alone(&[]);
     assert_eq!(control.credential, "Bearer subscription");
     assert_eq!(seen, control);
-    assert_has(notice, "with your ChatGPT plus login");
+    // Only OpenAI could say which plan it is.
+    assert_has(notice, "with your saved login");
 }
 
 #[test]

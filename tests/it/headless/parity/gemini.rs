@@ -70,4 +70,9 @@ fn policies_and_guarding_hooks_hold() {
     assert_eq!((&reader.read, &writer.read), (&unguarded, &unguarded));
     assert_eq!(Seen { read: control.read.clone(), ..writer }, control);
     assert_eq!(guarded, Seen { written: set([]), ..control });
+
+    // A project's hook that a worktree lacks is added to the user's, and replaces none.
+    sh(&world, &repo, "git add .; git commit -qm files");
+    write(repo.join(".gemini/settings.json"), json!({ "hooks": { "BeforeTool": hook("true") } }));
+    assert_eq!(case.spawned(&["--worktree"]), guarded);
 }

@@ -101,3 +101,24 @@ fn a_projects_gateway_and_rules_hold_and_a_reader_runs_none_of_its_code() {
     let read_only = Seen { written: set([]), ..control };
     assert_eq!((&in_the_project, &beside_a_plugin), (&read_only, &read_only));
 }
+
+#[test]
+fn edits_to_a_projects_config_hold_in_a_worktree_before_they_are_committed() {
+    let world = world();
+    let (model, repo) = (world.opencode_model(), world.repo());
+    let files = ["open", "denied"];
+    files.iter().for_each(|name| write(repo.join(name), format!("seen-{name}")));
+    write(repo.join("opencode.json"), "{}");
+    sh(&world, &repo, "git add .; git commit -qm files");
+    let provider = json!({ "scripted": { "options": { "apiKey": "company" } } });
+    let permission = json!({ "read": { "denied": "deny" } });
+    write(repo.join("opencode.json"), json!({ "provider": provider, "permission": permission }));
+    let reads = files.map(|name| native("read", json!({ "filePath": name })));
+    let case = Case::new(&world, "opencode", &[&model]).trying(reads);
+    let control = case.alone(&[]);
+    assert_eq!(
+        (control.credential.as_str(), &control.read),
+        ("Bearer company", &set(["seen-open"]))
+    );
+    assert_eq!(case.spawned(&["--worktree", "--write"]), control);
+}

@@ -4,9 +4,11 @@ use crewline_rig::{eventually, tool};
 use serde_json::json;
 
 use super::*;
+use crate::headless::ask;
 use crate::headless::{Supervisor, answer, supervise};
 use crate::real::{installed, talk as talk_tool};
 use crate::support::{Crewline, assert_error, assert_has, sh, world};
+use crewline_rig::Outage;
 
 /// Leaves it to the environment to choose Claude Code's account.
 fn claude_by_environment(world: &World) -> Model {
@@ -133,4 +135,49 @@ fn a_pane_has_its_callers_account_and_not_the_tmux_servers() {
     let request = model.wait_for("in-a-pane");
     assert_eq!(request.credential, "Bearer callers");
     assert_ne!(request.model, "another-projects");
+}
+
+#[test]
+fn a_subfolder_shares_its_checkouts_stand_in_and_cannot_lose_its_own_settings_to_a_worktree() {
+    let world = world();
+    let (personal, repo) = (world.claude_model(), world.repo());
+    let gateway = world.another_model(&personal);
+    let settings = json!({ "env": { "ANTHROPIC_BASE_URL": gateway.url() } });
+    write(repo.join(".claude/settings.json"), &settings);
+    write(repo.join("src/file"), "");
+    for folder in [repo.join("src"), repo.clone()] {
+        talk(&world, "claude", "Hello").cwd(folder).run().ok();
+    }
+    assert_eq!((gateway.count(), personal.count()), (2, 0));
+
+    write(repo.join("src/.claude/settings.json"), &settings);
+    let spawn = world.crewline(["spawn", "claude", "--worktree", "--json"]).cwd(repo.join("src"));
+    assert_error(&spawn.run().error(), "cannot_restrict");
+}
+
+#[test]
+fn resume_and_open_move_a_conversation_to_another_account_only_when_told_to() {
+    let world = world();
+    let model = claude_by_environment(&world);
+    let spawn = world.crewline(["spawn", "claude", "--name", "ann"]);
+    spawn.env("ANTHROPIC_AUTH_TOKEN", "company").run().ok();
+    answer(&world, "ann", "first-question");
+    let refused = world.crewline(["open", "ann", "--json"]).run().error();
+    assert_error(&refused, "account_unclear");
+    assert_has(&refused["message"], "ANTHROPIC_AUTH_TOKEN");
+
+    model.set_outage(Some(Outage::ExpiredLogin));
+    let question = text(&ask(&world, "ann", "second-question")["id"]);
+    model.set_outage(None);
+    assert_has(world.crewline(["resume", "ann"]).run().ok().stderr, "keeps its own account");
+    later_answer(&world, &question);
+    assert!(model.requests().iter().all(|it| it.credential == "Bearer company"));
+
+    world
+        .crewline(["resume", "ann", "--switch-account"])
+        .env("ANTHROPIC_AUTH_TOKEN", "new")
+        .run()
+        .ok();
+    answer(&world, "ann", "third-question");
+    assert_eq!(model.wait_for("third-question").credential, "Bearer new");
 }

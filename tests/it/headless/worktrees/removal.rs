@@ -36,7 +36,7 @@ fn whatever_only_the_worktree_holds_needs_force() {
     let commit = "git switch -q --detach; echo 1 > a; git add a; git commit -qm a";
     let back = "git symbolic-ref HEAD refs/heads/crewline/ann; git reset -q --hard";
     let world = world();
-    in_repo(&world, "echo build/ > .gitignore; git add .; git commit -qm ignore");
+    in_repo(&world, "printf 'build/\\nplans/' > .gitignore; git add .; git commit -qm ignore");
     for (setup, cause) in [
         ("git worktree lock .".to_owned(), "is locked"),
         (format!("{commit}; git update-ref refs/worktree/keep HEAD; {back}"), "has commits"),
@@ -46,6 +46,8 @@ fn whatever_only_the_worktree_holds_needs_force() {
         ("echo 1 > a; git add a; rm -r \"$PWD\"".into(), "not committed: \"a\""),
         (format!("{commit}; rm -r \"$PWD\""), "has commits"),
         ("rm -r \"$(git rev-parse --git-dir)\"".into(), "cannot be checked"),
+        ("mkdir -p plans/build; echo 1 > plans/build/steps.md".into(), "plans"),
+        ("mkdir -p fixtures/node_modules; echo 1 > fixtures/node_modules/a".into(), "fixtures"),
         ("git worktree add -q --detach build/inner".into(), "another worktree within it"),
     ] {
         sh(&world, spawn(&world, "ann"), &setup);

@@ -19,6 +19,7 @@ const MIGRATIONS: [&str; SCHEMA_VERSION as usize] = [
     include_str!("migrations/0004_headless.sql"),
     include_str!("migrations/0005_sharing.sql"),
     include_str!("migrations/0006_sections.sql"),
+    include_str!("migrations/0007_blockers.sql"),
 ];
 
 /// "Crew", in the header field that tells whose file it is.

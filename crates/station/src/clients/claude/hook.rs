@@ -29,6 +29,10 @@ pub(super) struct Input {
     pub prompt: String,
     pub last_assistant_message: Option<String>,
     pub background_tasks: Vec<Value>,
+    pub transcript_path: String,
+    /// The kind of error that failed a turn, such as `rate_limit`.
+    pub error: String,
+    pub error_details: Value,
 }
 
 impl Input {

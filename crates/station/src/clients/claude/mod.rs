@@ -4,6 +4,7 @@
 //! hooks report turns and confirm wakes, its session file gives presence, and its bridge posts to
 //! its inbox socket.
 
+mod blockers;
 mod bridges;
 mod doctor;
 pub mod headless;

@@ -166,6 +166,19 @@ impl Window {
                 });
             }
             hook::STOP | hook::STOP_FAILURE => {
+                let text = format!(
+                    "{} {}",
+                    input.error_details,
+                    input.last_assistant_message.as_deref().unwrap_or_default()
+                );
+                if input.hook_event_name == hook::STOP_FAILURE {
+                    let blocker = super::blockers::of_failed_turn(
+                        &input.error,
+                        &text,
+                        input.transcript_path.as_ref(),
+                    );
+                    events.extend(blocker.map(SeatEvent::Blocked));
+                }
                 let end = match input.hook_event_name == hook::STOP {
                     true => TurnEnd::Completed {
                         last_message: input.last_assistant_message,

@@ -4,7 +4,6 @@ use std::net::IpAddr;
 use std::sync::Arc;
 
 use crewline_protocol::{Code, Config, Error, Key, Result};
-use rustls::RootCertStore;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::net::{TcpStream, lookup_host};
@@ -112,9 +111,7 @@ impl Address {
 }
 
 fn tls() -> Result<TlsConnector, Fault> {
-    let mut roots = RootCertStore::empty();
-    roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
-    Ok(Arc::new(crate::tls::config(roots).map_err(unreachable)?).into())
+    Ok(Arc::new(crate::tls::config(crate::tls::system_roots()).map_err(unreachable)?).into())
 }
 
 pub async fn connect(

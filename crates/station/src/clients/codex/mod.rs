@@ -6,6 +6,7 @@
 //!
 //! A window that is off that daemon has no socket, and is the business of [`lone`].
 
+mod blockers;
 pub mod by_hand;
 mod doctor;
 mod endpoint;

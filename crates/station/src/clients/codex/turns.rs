@@ -4,6 +4,7 @@ use crewline_protocol::WakeId;
 use crewline_protocol::ops::{InputSource, SeatEvent, TurnEnd};
 use serde_json::{Value, json};
 
+use super::blockers::{in_turn_error, reset_time_in};
 use super::rpc::{Fault, Rpc};
 use crate::{frame, seat};
 
@@ -69,7 +70,11 @@ impl Cursor {
                     continue;
                 }
                 Some("interrupted") => TurnEnd::Interrupted,
-                Some("failed") => TurnEnd::Failed,
+                Some("failed") => {
+                    let blocker = in_turn_error(&turn["error"], reset_time(rpc, thread).await);
+                    events.extend(blocker.map(SeatEvent::Blocked));
+                    TurnEnd::Failed
+                }
                 _ => continue,
             };
             cursor.has_ended = true;
@@ -147,6 +152,12 @@ fn last_message(turn: &Value) -> Option<String> {
     let message = turn["items"].as_array()?.iter().rfind(|item| item["type"] == "agentMessage")?;
     // Commentary is what a model says on the way, not what it concludes.
     Some(message["text"].as_str().filter(|_| message["phase"] != "commentary")?.to_owned())
+}
+
+/// Only a subscriber is told of rate limits, so they are read from the thread's rollout.
+async fn reset_time(rpc: &Rpc, thread: &str) -> Option<i64> {
+    let read = rpc.call("thread/read", json!({ "threadId": thread })).await.ok()?;
+    reset_time_in(read["thread"]["path"].as_str()?.as_ref())
 }
 
 /// When it cannot be told, last words are not taken for an answer.

@@ -3,6 +3,7 @@
 //! A seat is one process. Its hooks report turns, and hand it mail while it is in one. Nothing but
 //! its terminal starts a turn, so an idle window is woken by `tmux-poke`.
 
+mod blockers;
 pub mod headless;
 mod install;
 mod screen;

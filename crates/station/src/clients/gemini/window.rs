@@ -4,13 +4,14 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
 
-use crewline_protocol::ops::{InputSource, Joined, Presence, SeatEvent, TurnEnd};
+use crewline_protocol::ops::{FailureCause, InputSource, Joined, Presence, SeatEvent, TurnEnd};
 use crewline_protocol::{Carries, Result, Route, Wake, WakeId, limits};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
+use super::blockers;
 use crate::clients::UNATTENDED;
 use crate::courier::{self, Carrier};
 use crate::panes::eyes;
@@ -53,6 +54,7 @@ pub struct Hook {
     prompt: String,
     prompt_response: String,
     notification_type: String,
+    transcript_path: String,
 }
 
 pub struct Window {
@@ -127,6 +129,11 @@ impl Window {
             false => None,
         };
         let mut turn = self.turn.lock().await;
+        let is_a_new_dialog = shown == Some(Presence::Waiting)
+            && turn.as_ref().is_some_and(|turn| turn.presence != Presence::Waiting);
+        if is_a_new_dialog && eyes::shows(&self.seat, blockers::LIMIT_DIALOG).await {
+            self.seat.tell(vec![SeatEvent::Blocked(FailureCause::UsageLimit.into())]).await;
+        }
         if let Some(turn) = turn.as_mut() {
             turn.idle_since =
                 turn.idle_since.or(Some(Instant::now())).filter(|_| shown == Some(Presence::Idle));
@@ -157,6 +164,10 @@ impl Window {
             if event == PROMPT {
                 events.extend(frame::inputs(&open.id, &hook.prompt));
             }
+        }
+        if event == STOP && hook.prompt_response == NO_RESPONSE {
+            let blocker = blockers::of_failed_turn(hook.transcript_path.as_ref());
+            events.extend(blocker.map(SeatEvent::Blocked));
         }
         let end = match hook.prompt_response.as_str() {
             NO_RESPONSE => TurnEnd::Failed,

@@ -3,6 +3,7 @@
 //! A seat is one process. A plugin in its window says which session that shows and what happens
 //! there, and puts wakes into it. Without the plugin, a window in tmux is typed at.
 
+mod blockers;
 pub mod headless;
 mod install;
 mod screen;

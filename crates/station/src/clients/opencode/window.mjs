@@ -19,7 +19,7 @@ import { createInterface } from "node:readline";
  * @property {{currentFocusedRenderable?: InputBox}} renderer
  * @property {{onDispose(clean: () => void): void}} lifecycle
  * @typedef {{get(id: string): {parentID?: string} | undefined, messages(id: string): Message[]}} Sessions
- * @typedef {{id?: string, prompts: Map<string, string>, said: string, error?: string}} Turn
+ * @typedef {{id?: string, prompts: Map<string, string>, said: string, error?: string, detail?: object}} Turn
  */
 
 const SOCKET = "";
@@ -152,18 +152,26 @@ async function tui(api) {
     if (part.type !== "text" || part.synthetic) return;
     if (roles.get(part.messageID) === "user") turnOf(part.sessionID)?.prompts.set(part.messageID, part.text ?? "");
     const turn = roles.get(part.messageID) === "assistant" && turns.get(part.sessionID);
-    if (turn) turn.said = part.text ?? "";
+    if (!turn) return;
+    turn.said = part.text ?? "";
+    // It has compacted a full context by itself, and has gone on.
+    if (turn.error === "ContextOverflowError") turn.error = undefined;
   });
-  on("session.status", ({ sessionID, status }) => status.type !== "idle" && turnOf(sessionID));
+  on("session.status", ({ sessionID, status }) => {
+    const turn = status.type !== "idle" && turnOf(sessionID);
+    if (turn && status.type === "retry") tell({ type: "retrying", status });
+  });
   on("session.error", ({ sessionID, error }) => {
     const turn = turns.get(sessionID);
-    if (turn) turn.error = error?.name ?? "UnknownError";
+    if (!turn) return;
+    turn.error = error?.name ?? "UnknownError";
+    turn.detail = { statusCode: error?.data?.statusCode, message: error?.data?.message };
   });
   on("session.idle", ({ sessionID }) => {
     const turn = turns.get(sessionID);
     turns.delete(sessionID);
     for (const [id, session] of dialogs) if (session === sessionID) dialogs.delete(id);
-    if (turn?.id) tell({ type: "ended", turn: turn.id, error: turn.error, last_message: turn.said });
+    if (turn?.id) tell({ type: "ended", turn: turn.id, error: turn.error, detail: turn.detail, last_message: turn.said });
   });
   for (const type of ["permission.asked", "question.asked"]) on(type, (it) => dialogs.set(it.id, it.sessionID));
   for (const type of ["permission.replied", "question.replied", "question.rejected"]) {

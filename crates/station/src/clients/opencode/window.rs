@@ -37,7 +37,13 @@ enum FromPlugin {
     Ended {
         turn: String,
         error: Option<String>,
+        #[serde(default)]
+        detail: Value,
         last_message: Option<String>,
+    },
+    /// A request has failed, and opencode is waiting to repeat it.
+    Retrying {
+        status: Value,
     },
     Posted {
         failure: Option<String>,
@@ -135,14 +141,20 @@ impl Window {
             FromPlugin::Input { session, turn, text } => {
                 [vec![SeatEvent::Conversation(session)], frame::inputs(&turn, &text)].concat()
             }
-            FromPlugin::Ended { turn, error, last_message } => {
+            FromPlugin::Ended { turn, error, detail, last_message } => {
                 let end = match error.as_deref() {
                     None => TurnEnd::Completed { last_message, background_work: false },
                     Some("MessageAbortedError") => TurnEnd::Interrupted,
                     Some(_) => TurnEnd::Failed,
                 };
-                vec![SeatEvent::TurnEnded { turn, end }]
+                let blocker =
+                    error.and_then(|name| super::blockers::in_session_error(&name, &detail));
+                let blocked = blocker.map(SeatEvent::Blocked).into_iter();
+                blocked.chain([SeatEvent::TurnEnded { turn, end }]).collect()
             }
+            FromPlugin::Retrying { status } => Vec::from_iter(
+                super::blockers::in_status(&status, jiff::Timestamp::now()).map(SeatEvent::Blocked),
+            ),
             FromPlugin::Posted { failure } => {
                 plugin.posted.take().map(|posted| posted.send(failure));
                 Vec::new()

@@ -84,6 +84,7 @@ impl Worktree {
                 let cause = format!("{} is a repository of its own", self.path.join(dir).display());
                 return Err(unsaved(cause).hint("Move it elsewhere, or delete it with --force."));
             }
+            changed.extend(untracked.handmade_dependencies(&self.path));
             changed.extend(self.modified(vars).await?);
             changed.extend(self.hidden_edits(&index, vars).await?);
             changed.extend(

@@ -39,6 +39,17 @@ pub struct Untracked {
 }
 
 impl Untracked {
+    /// The `node_modules` folders that no rule ignores and no install would make again.
+    pub fn handmade_dependencies(&self, top: &Path) -> Vec<PathBuf> {
+        let is_handmade = |dir: &&PathBuf| {
+            let dir = top.join(dir);
+            dir.ends_with("node_modules")
+                && !dir.is_symlink()
+                && !dir.with_file_name("package.json").exists()
+        };
+        self.dependencies.iter().filter(is_handmade).cloned().collect()
+    }
+
     /// Names what is left out, with a phrase for each reason.
     pub fn left_out(&self) -> Vec<String> {
         let dependencies = Vec::from_iter(self.dependencies.iter().cloned());
@@ -82,7 +93,7 @@ impl Worktree {
             let is_filled =
                 |dir: &PathBuf| top.join(dir).read_dir().is_ok_and(|mut it| it.next().is_some());
             let repositories = submodules.into_iter().filter(is_filled).collect();
-            let ignored = outermost(ignored).filter(|path| holds_work(&top.join(path))).collect();
+            let ignored = innermost(ignored).filter(|path| holds_work(&top.join(path))).collect();
             let mut sorted = Untracked { repositories, ignored, ..Untracked::default() };
             for path in new {
                 match dependency_folder(&path).filter(|dir| !vendored.contains(dir)) {
@@ -131,16 +142,18 @@ fn leads_outside(top: &Path, link: &Path) -> bool {
     })
 }
 
-/// Git lists a folder that holds only ignored files, and then those files too.
-fn outermost(mut paths: Vec<PathBuf>) -> impl Iterator<Item = PathBuf> {
-    paths.sort();
-    paths.dedup_by(|path, earlier| path.starts_with(earlier));
-    paths.into_iter()
+/// The paths that a rule matches. Git also lists a folder that merely holds only such paths.
+fn innermost(mut paths: Vec<PathBuf>) -> impl Iterator<Item = PathBuf> {
+    paths.sort_by(|one, other| other.cmp(one));
+    paths.dedup_by(|path, later| later.starts_with(path));
+    paths.into_iter().rev()
 }
 
 /// Whether an ignored path holds any file that a build or an install would not make again.
-fn holds_work(path: &Path) -> bool {
-    let mut to_visit = vec![path.components().collect::<PathBuf>()];
+///
+/// A common word such as `build` marks generated files only where a rule ignores it by that name.
+fn holds_work(ignored: &Path) -> bool {
+    let mut to_visit = vec![ignored.components().collect::<PathBuf>()];
     while let Some(path) = to_visit.pop() {
         let Ok(metadata) = path.symlink_metadata() else { continue };
         let is_in = |list: &str, word: Option<&std::ffi::OsStr>| {
@@ -148,7 +161,9 @@ fn holds_work(path: &Path) -> bool {
         };
         let is_generated = is_in(GENERATED_EXTENSIONS, path.extension())
             || is_in(GENERATED_FILES, path.file_name())
-            || !metadata.is_file() && is_in(GENERATED_FOLDERS, path.file_name())
+            || !metadata.is_file()
+                && (path == ignored && is_in(GENERATED_FOLDERS, path.file_name())
+                    || DEPENDENCY_FOLDERS.iter().any(|name| path.ends_with(name)))
             || path.ends_with(".husky/_")
             || ["CACHEDIR.TAG", "pyvenv.cfg"].iter().any(|tag| path.join(tag).is_file());
         match fs::read_dir(&path) {

@@ -11,7 +11,9 @@ use serde_json::{Value, json};
 use tokio::io::AsyncWriteExt;
 
 use super::control::Control;
+use super::rules;
 use super::settings::env_of;
+use crate::attach::globs::Globs;
 use crate::headless::adapter::{Command, Setting};
 use crate::headless::turn_log::{items, text};
 use crate::process::Vars;
@@ -57,15 +59,9 @@ impl Guards {
         Ok(Self { hooks, env: env_of(&loaded["effective"]) })
     }
 
-    /// The rules under which hooks with an `if` would run. A callback cannot have a condition, so
-    /// those calls are denied outright.
-    pub fn conditions(&self) -> Vec<String> {
-        self.hooks.iter().filter_map(condition).map(str::to_owned).collect()
-    }
-
     /// The request that has Claude Code call back for each hook.
     pub fn registration(&self) -> Value {
-        let hooks = self.hooks.iter().enumerate().filter(|(_, hook)| condition(hook).is_none());
+        let hooks = self.hooks.iter().enumerate();
         let callback = |(index, hook): (usize, &Value)| json!({ "matcher": text(&hook["matcher"]), "hookCallbackIds": [index.to_string()] });
         json!({ "hooks": { "PreToolUse": hooks.map(callback).collect::<Vec<_>>() } })
     }
@@ -74,10 +70,19 @@ impl Guards {
     pub async fn run(&self, callback: &Value, setting: &Setting) -> Value {
         let block = |reason: &str| json!({ "decision": "block", "reason": reason });
         let index = text(&callback["callback_id"]).parse().unwrap_or(usize::MAX);
-        let Some(hook) = self.hooks.get(index).filter(|hook| hook["type"] == "command") else {
-            return block("A hook guards this tool, and a read-only turn can run only commands.");
-        };
-        let ran = tokio::time::timeout(TIMEOUT, self.execute(hook, &callback["input"], setting));
+        let (hook, input) = (self.hooks.get(index).unwrap_or(&Value::Null), &callback["input"]);
+        match text(&hook["type"]) {
+            _ if !meets_condition(hook, input, setting) => return json!({}),
+            "command" => {}
+            // As in a window, an address that fails or does not answer refuses nothing.
+            "http" => return self.post(hook, input, setting).await.unwrap_or_else(|| json!({})),
+            _ => {
+                return block(
+                    "A hook guards this tool, and a read-only turn can run only command and http hooks.",
+                );
+            }
+        }
+        let ran = tokio::time::timeout(TIMEOUT, self.execute(hook, input, setting));
         match ran.await {
             Ok(Ok(ran)) if ran.status.code() == Some(BLOCK) => {
                 block(&String::from_utf8_lossy(&ran.stderr))
@@ -91,6 +96,30 @@ impl Guards {
             }
             Err(_) => block("A hook that guards this tool did not finish in time."),
         }
+    }
+
+    async fn post(&self, hook: &Value, input: &Value, setting: &Setting) -> Option<Value> {
+        let config = &hook["editable"]["config"];
+        let url = config["url"].as_str().or(hook["commandText"].as_str())?;
+        let tls = crate::tls::config(crate::tls::system_roots()).ok()?;
+        let http = reqwest::Client::builder()
+            .tls_backend_preconfigured(tls)
+            .timeout(TIMEOUT)
+            .build()
+            .ok()?;
+        let mut request = http.post(url).header("content-type", "application/json");
+        for (name, value) in config["headers"].as_object().into_iter().flatten() {
+            let fill = |value: String, name: &Value| {
+                let name = text(name);
+                let set = self.env.get(name).or(setting.vars.get(name)).map_or("", String::as_str);
+                value.replace(&format!("${{{name}}}"), set).replace(&format!("${name}"), set)
+            };
+            let allowed = items(&config["allowedEnvVars"]).iter();
+            request = request.header(name, allowed.fold(text(value).to_owned(), fill));
+        }
+        let response =
+            request.body(input.to_string()).send().await.ok()?.error_for_status().ok()?;
+        serde_json::from_slice(&response.bytes().await.ok()?).ok().filter(Value::is_object)
     }
 
     async fn execute(
@@ -127,6 +156,20 @@ impl Guards {
     }
 }
 
-fn condition(hook: &Value) -> Option<&str> {
-    hook["editable"]["config"]["if"].as_str()
+/// Whether a call matches the hook's `if`, which a callback cannot have. One that is not understood
+/// counts as met.
+fn meets_condition(hook: &Value, input: &Value, setting: &Setting) -> bool {
+    let Some(rule) = hook["editable"]["config"]["if"].as_str() else { return true };
+    let (tool, pattern) = rule.trim_end_matches(')').split_once('(').unwrap_or((rule, "*"));
+    if input["tool_name"] != tool {
+        return tool.contains('*');
+    }
+    let Some(path) = input["tool_input"]["file_path"].as_str() else { return true };
+    let home = Path::new(setting.vars.get("HOME").map_or("", String::as_str));
+    let (mut globs, projects) = (Globs::default(), rules::project_folders(&setting.binding));
+    for anchor in projects.iter().cloned().chain([home.join(".claude")]) {
+        globs.add_claude_rule(pattern, home, &anchor, &projects);
+    }
+    let path = setting.binding.cwd.join(path);
+    globs.denies(&path) || globs.denies(&crate::folder::resolved(&path))
 }

@@ -123,7 +123,6 @@ async fn prepare<'a>(setting: &'a Setting, turn: Option<&TurnSetting>) -> Result
         true => Guards::default(),
         false => Guards::find(&mut control, &loaded).await?,
     };
-    let denied = [denied, guards.conditions()].concat();
     let key = account::Key::find(&files, &loaded, setting);
     let mut added = json!({ "permissions": { "deny": denied } });
     if key == account::Key::Declined {

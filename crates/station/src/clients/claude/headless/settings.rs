@@ -72,12 +72,20 @@ impl Files {
     /// The settings that Crewline adds to the user's, for a turn or a window.
     pub fn additions(&self, setting: &Setting) -> Result<Value> {
         let mut added = json!({});
-        if let Some(shared) =
-            self.binding.left_behind(PROJECT_FILES[0]).filter(|_| self.is_trusted())
-        {
-            let mut project = settings_in(&shared)?;
-            merge(&mut project, settings_in(&self.binding.users_folder().join(PROJECT_FILES[1]))?);
+        let left_behind = PROJECT_FILES.map(|file| self.binding.left_behind(file));
+        if left_behind.iter().any(Option::is_some) && self.is_trusted() {
+            let (source, mut project) = (self.binding.users_folder(), json!({}));
+            for file in PROJECT_FILES {
+                merge(&mut project, settings_in(&source.join(file))?);
+            }
             added = way_to_the_model(&project);
+            merge(&mut added, json!({ "sandbox": project["sandbox"] }));
+            let mut guards = Vec::new();
+            for path in left_behind.iter().flatten() {
+                let groups = settings_in(path)?["hooks"]["PreToolUse"].take();
+                guards.extend(items(&groups).iter().map(|group| run_from(source, group.clone())));
+            }
+            added["hooks"] = json!({ "PreToolUse": guards });
         }
         let hidden = setting.hidden_paths();
         let mut deny: Vec<_> = hidden.iter().flat_map(|path| rules::hiding(path)).collect();
@@ -121,6 +129,19 @@ impl Files {
         }
         Ok(())
     }
+}
+
+/// Has a group's hooks find their scripts in the user's checkout, since a worktree may lack them.
+fn run_from(source: &Path, mut group: Value) -> Value {
+    let folder = crate::config::shell_word(&source.to_string_lossy());
+    for hook in group.get_mut("hooks").and_then(Value::as_array_mut).into_iter().flatten() {
+        if text(&hook["command"]).contains(".claude/") && hook["args"].is_null() {
+            let command = text(&hook["command"]);
+            hook["command"] =
+                format!("cd {folder}; export CLAUDE_PROJECT_DIR={folder}; {command}").into();
+        }
+    }
+    group
 }
 
 /// The settings that choose the provider, the account and the model.

@@ -2,14 +2,18 @@
 
 use std::collections::HashMap;
 
+use crewline_protocol::ops::{Blocker, FailureCause};
 use serde_json::Value;
 
+use crate::blockers::{in_response, usage_limit};
 use crate::headless::turn_log::{Count, TurnLog, items, sum, text};
 
 #[derive(Default)]
 pub struct Stream {
     /// Each open call's tool, by its id.
     calls: HashMap<String, String>,
+    /// A limit that it has reached. It may still go on, by paying for extra use.
+    limit: Option<Blocker>,
 }
 
 impl Stream {
@@ -27,7 +31,12 @@ impl Stream {
             ("assistant" | "user", _) => {
                 items(&event["message"]["content"]).iter().for_each(|it| self.block(it, log))
             }
-            ("result", _) => result(event, log),
+            ("rate_limit_event", _) => {
+                let limit = &event["rate_limit_info"];
+                let is_reached = limit["status"] == "rejected";
+                self.limit = is_reached.then(|| usage_limit(limit["resetsAt"].as_i64()));
+            }
+            ("result", _) => result(event, self.limit, log),
             _ => {}
         }
     }
@@ -58,7 +67,7 @@ impl Stream {
     }
 }
 
-fn result(event: &Value, log: &mut TurnLog) {
+fn result(event: &Value, limit: Option<Blocker>, log: &mut TurnLog) {
     for denial in items(&event["permission_denials"]) {
         let input = &denial["tool_input"];
         let what = ["command", "file_path", "path"].iter().find_map(|key| input[key].as_str());
@@ -69,6 +78,14 @@ fn result(event: &Value, log: &mut TurnLog) {
     if log.has_succeeded {
         log.last_message = event["result"].as_str().map(str::to_owned);
     } else {
+        let status = event["api_error_status"].as_i64();
+        let is_limited = status == Some(429) || event["api_error"] == "usage_limit_reached";
+        log.blocker = match limit.filter(|_| is_limited) {
+            None if event["terminal_reason"] == "prompt_too_long" => {
+                Some(FailureCause::ContextFull.into())
+            }
+            limit => limit.or_else(|| in_response(status, text(&event["api_error"]))),
+        };
         let causes = [&event["result"], &event["errors"][0], &event["subtype"]];
         log.failed(causes.into_iter().find_map(Value::as_str).unwrap_or_default());
     }

@@ -44,6 +44,7 @@ pub fn describe(config: &Value, login: &Value, setting: &Setting) -> ClientAccou
         (Some(name), _) => Some(name.to_owned()),
         (_, KEY_VAR) => Some(KEY_VAR.to_owned()),
         (_, "apiKey") => Some("your saved API key".to_owned()),
+        (_, "unknown") => Some("your saved login".to_owned()),
         (_, "chatgpt") => Some(format!("your ChatGPT {} login", text(&login["planType"]))),
         (_, "amazonBedrock") => {
             let profile = defined["aws"]["profile"].as_str();

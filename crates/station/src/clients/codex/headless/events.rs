@@ -1,9 +1,11 @@
 //! Reading an app-server's notifications and requests into a turn's log.
 
 use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
+use crate::clients::codex::blockers::{in_turn_error, reset_time};
 use crate::headless::rpc::Handler;
 use crate::headless::turn_log::{Count, TurnLog, items, text};
 
@@ -15,8 +17,11 @@ pub struct Events {
     /// The turn's thread. Subagents have threads of their own.
     pub thread: String,
     pub model: Option<String>,
+    /// The file in which Codex records that thread.
+    pub rollout: PathBuf,
     pub has_ended: bool,
     has_started: bool,
+    resets_at: Option<i64>,
     /// Each thread's total use, since a report can come twice.
     totals: HashMap<String, Value>,
 }
@@ -26,6 +31,7 @@ impl Handler for Events {
         let thread = text(&params["threadId"]);
         match method {
             "thread/tokenUsage/updated" => self.count(thread, &params["tokenUsage"], log),
+            "account/rateLimits/updated" => self.resets_at = reset_time(&params["rateLimits"]),
             _ if thread != self.thread => {}
             "turn/started" => self.has_started = true,
             "item/started" if params["item"]["type"] == "commandExecution" => {
@@ -38,6 +44,7 @@ impl Handler for Events {
                 let turn = &params["turn"];
                 (self.has_ended, log.has_succeeded) = (true, turn["status"] == "completed");
                 if !log.has_succeeded {
+                    log.blocker = in_turn_error(&turn["error"], self.resets_at);
                     log.failed(turn["error"]["message"].as_str().unwrap_or(text(&turn["status"])));
                 }
             }
@@ -120,6 +127,24 @@ fn item(item: &Value, log: &mut TurnLog) {
         }
         "webSearch" => log.called("web_search", &item["query"]),
         _ => {}
+    }
+}
+
+/// Logs the latest turn's calls that the sandbox stopped at once, for which no item is reported.
+pub fn read_denials(rollout: &Path, log: &mut TurnLog) {
+    let rows = crate::files::last_json_rows(rollout);
+    let turn =
+        rows.rsplit(|row| row["payload"]["type"] == "task_started").next().unwrap_or_default();
+    for output in turn.iter().map(|row| row["payload"]["output"].to_string()) {
+        let is_a_denial = |line: &&str| {
+            line.starts_with("patch rejected") || SANDBOX_SIGNS.iter().any(|it| line.contains(it))
+        };
+        let denial = output.trim_matches('"').split("\\n").find(is_a_denial);
+        let has_failed = output.starts_with("\"patch rejected")
+            || output.contains("exited with code") && !output.contains("exited with code 0");
+        if let Some(denial) = denial.filter(|it| has_failed && !log.output().contains(it)) {
+            log.denied(denial);
+        }
     }
 }
 

@@ -72,6 +72,7 @@ impl Driver for Codex {
         while !server.rpc.handler.has_ended {
             server.rpc.receive().await?;
         }
+        events::read_denials(&server.rpc.handler.rollout, &mut setting.log());
         // If this fails, `after_turn` tries again.
         let is_archived = server.set_archived(&thread, true).await.unwrap_or(false);
         setting.log().is_put_away = is_archived;
@@ -153,7 +154,7 @@ impl<'a> Server<'a> {
         let mut server = Self::start(setting, &[]).await?;
         // To describe a ChatGPT login it asks OpenAI, and a failure of that need not stop a turn.
         let Ok(mut login) = server.rpc.try_call("account/read", json!({})).await? else {
-            return Ok((server, Value::Null));
+            return Ok((server, json!({ "type": "unknown" })));
         };
         if !login["account"].is_null() || login["requiresOpenaiAuth"] != true {
             return Ok((server, login["account"].take()));
@@ -197,6 +198,7 @@ impl<'a> Server<'a> {
                 format!("An administrator's requirements must allow `{}`.", permissions::PROFILE);
             return Err(Error::new(Code::CannotRestrict, cause).hint(hint));
         }
+        self.rpc.handler.rollout = text(&opened["thread"]["path"]).into();
         self.rpc.handler.model = opened["model"].as_str().map(str::to_owned);
         Ok(text(&opened["thread"]["id"]).to_owned())
     }

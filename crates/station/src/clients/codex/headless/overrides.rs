@@ -13,7 +13,8 @@ pub fn for_thread(setting: &Setting, turn: &TurnSetting, users: &Value) -> Resul
     config["mcp_servers"] = servers(setting, turn, users);
     if !setting.writes() {
         // The sandbox holds none of these.
-        config["features"] = json!({ "plugins": false, "apps": false });
+        // A whole `features` table would replace that of a confined turn's flags.
+        (config["features.plugins"], config["features.apps"]) = (false.into(), false.into());
         config["notify"] = json!([]);
     }
     let policy = match &users["approval_policy"] {

@@ -17,7 +17,8 @@ const MAX_DEPTH: usize = 32;
 pub fn for_thread(setting: &Setting, config: &Value) -> Result<Value> {
     if let Some(rules) = setting.binding.left_behind(".codex/rules") {
         let cause = format!("Codex would run without {}, which a worktree lacks", rules.display());
-        return Err(Error::new(Code::CannotRestrict, cause).hint("Commit those rules."));
+        return Err(Error::new(Code::CannotRestrict, cause)
+            .hint("Commit those rules, and merge them into the agent's branch if it has one."));
     }
     let profile = if setting.is_confined {
         // A real model always has `apply_patch`, whose errors would tell what is in any readable file.

@@ -9,6 +9,7 @@ use crewline_protocol::ops::{InputSource, SeatEvent, TurnEnd};
 use serde_json::Value;
 
 use super::permissions;
+use crate::clients::codex::blockers::{in_turn_error, reset_time};
 use crate::{frame, seat};
 
 /// Of a longer line only the start is kept. Lines hold whole images and command outputs.
@@ -33,8 +34,10 @@ pub struct Rollout {
     pub settings: Option<Settings>,
     /// The commands that are running in the background.
     terminals: BTreeSet<String>,
-    /// What the person typed in the line that is being read.
-    asked: Option<SeatEvent>,
+    /// When its usage limit resets, if that is used up.
+    resets_at: Option<i64>,
+    /// A second event from the line that is being read, such as what the person typed.
+    extra: Option<SeatEvent>,
 }
 
 #[derive(Debug, Clone)]
@@ -66,12 +69,12 @@ impl Rollout {
         while let Some(length) = next_line(&mut file, &mut line)? {
             self.offset += length;
             let was_in_a_turn = self.turn.is_some();
-            let (event, asked) = (self.take(&line), self.asked.take());
+            let (event, extra) = (self.take(&line), self.extra.take());
             if is_first_look && !was_in_a_turn && self.turn.is_some() {
                 events.clear();
             }
             if self.told.is_none_or(|told| self.offset > told) {
-                events.extend(event.into_iter().chain(asked));
+                events.extend(event.into_iter().chain(extra));
             }
         }
         Ok(events)
@@ -101,7 +104,14 @@ impl Rollout {
             "task_started" => return self.start(payload),
             "item_completed" => return self.item(&payload["item"], at_ms),
             "turn_aborted" => return self.end(TurnEnd::Interrupted),
-            "task_complete" if !payload["error"].is_null() => return self.end(TurnEnd::Failed),
+            "token_count" if payload["rate_limits"].is_object() => {
+                self.resets_at = reset_time(&payload["rate_limits"]);
+            }
+            "task_complete" if !payload["error"].is_null() => {
+                self.extra =
+                    in_turn_error(&payload["error"], self.resets_at).map(SeatEvent::Blocked);
+                return self.end(TurnEnd::Failed);
+            }
             "task_complete" => {
                 return self.end(TurnEnd::Completed {
                     last_message: payload["last_agent_message"].as_str().map(str::to_owned),
@@ -146,7 +156,7 @@ impl Rollout {
                 let wake = frame::wake_in(text)
                     .filter(|_| self.turn.as_ref().is_some_and(|it| it.is_dequeuing));
                 if wake.is_none() {
-                    (self.typed_ms, self.asked) = (at_ms, Some(seat::asked(text)));
+                    (self.typed_ms, self.extra) = (at_ms, Some(seat::asked(text)));
                 }
                 self.input(wake.map_or(InputSource::Person, InputSource::WakeOnApproval))
             }

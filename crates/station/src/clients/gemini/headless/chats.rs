@@ -3,7 +3,7 @@
 //! `gemini --resume` opens the latest file in a project's `chats`, with the user's full rights.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crewline_protocol::{Error, Result};
 
@@ -23,18 +23,29 @@ pub fn bring_back(dir: &Path, conversation: &str) -> Result<()> {
     move_files(dir, conversation, AGENTS, USERS)
 }
 
+pub fn delete(dir: &Path, conversation: &str) -> Result<()> {
+    let delete =
+        |path: &PathBuf| fs::remove_file(path).map_err(|it| Error::file("delete", path, it));
+    files_of(dir, conversation, USERS).iter().try_for_each(delete)
+}
+
 fn move_files(dir: &Path, conversation: &str, from: &str, to: &str) -> Result<()> {
-    let ending = format!("-{}", conversation.chars().take(ID_CHARS).collect::<String>());
-    let entries = |dir: &Path| fs::read_dir(dir).into_iter().flatten().flatten();
-    for project in entries(&dir.join("tmp")).map(|entry| entry.path()) {
-        for file in entries(&project.join(from)) {
-            let path = file.path();
-            if path.file_stem().is_some_and(|stem| stem.to_string_lossy().ends_with(&ending)) {
-                make_private(&project.join(to))?;
-                let moved = fs::rename(&path, project.join(to).join(file.file_name()));
-                moved.map_err(|cause| Error::file("move", &path, cause))?;
-            }
-        }
+    for path in files_of(dir, conversation, from) {
+        let folder = path.parent().unwrap_or(dir).with_file_name(to);
+        make_private(&folder)?;
+        let moved = fs::rename(&path, folder.join(path.file_name().unwrap_or_default()));
+        moved.map_err(|cause| Error::file("move", &path, cause))?;
     }
     Ok(())
+}
+
+/// The conversation's files in each project's `folder`.
+fn files_of(dir: &Path, conversation: &str, folder: &str) -> Vec<PathBuf> {
+    let ending = format!("-{}", conversation.chars().take(ID_CHARS).collect::<String>());
+    let entries =
+        |dir: PathBuf| fs::read_dir(dir).into_iter().flatten().flatten().map(|it| it.path());
+    let files = entries(dir.join("tmp")).flat_map(|project| entries(project.join(folder)));
+    files
+        .filter(|it| it.file_stem().is_some_and(|it| it.to_string_lossy().ends_with(&ending)))
+        .collect()
 }

@@ -77,7 +77,7 @@ impl Driver for Gemini {
     async fn run_turn(&self, setting: &Setting, turn: &TurnSetting) -> Result<()> {
         let users = Settings::read(&setting.binding, &setting.vars)?;
         let hooks = Hooks::find(&users);
-        let mut command = turn_command(setting, turn, &users, &hooks)?;
+        let command = turn_command(setting, turn, &users, &hooks)?;
         setting.conversation.iter().try_for_each(|id| chats::bring_back(&users.dir, id))?;
         if hooks.rule_out_acp(setting.writes())
             || setting.writes() && users_rules::restrict_edits(&users)
@@ -85,7 +85,7 @@ impl Driver for Gemini {
             return stream::run_turn(setting, command, &turn.prompt).await;
         }
 
-        let mut agent = Agent::start(setting, command.args(["--acp"]), &DIALECT).await?;
+        let mut agent = start_acp(setting, &users, command).await?;
         // Its settings have the bridge, in place of any entry that `install` or `connect` wrote.
         let (cwd, servers) = (&setting.binding.cwd, Vec::new());
         match &setting.conversation {
@@ -101,6 +101,8 @@ impl Driver for Gemini {
                 loaded => drop(loaded?),
             },
         }
+        // It goes on replaying a loaded session after it has answered, and answers this after that.
+        agent.set_mode(if setting.writes() { "autoEdit" } else { "default" }).await?;
         let response = agent.prompt(&turn.prompt).await?;
         let by_model = json!(response.meta)["quota"]["model_usage"].take();
         let counts = match (items(&by_model), &response.usage) {
@@ -133,9 +135,22 @@ impl Driver for Gemini {
 
     async fn check(&self, setting: &Setting, turn: &TurnSetting) -> Result<()> {
         let users = Settings::read(&setting.binding, &setting.vars)?;
-        let mut command = turn_command(setting, turn, &users, &Hooks::find(&users))?;
-        Agent::start(setting, command.args(["--acp"]), &DIALECT).await?.check().await
+        let command = turn_command(setting, turn, &users, &Hooks::find(&users))?;
+        start_acp(setting, &users, command).await?.check().await
     }
+}
+
+/// As it starts, Gemini CLI saves an empty conversation that ACP never uses.
+async fn start_acp<'a>(
+    setting: &'a Setting,
+    users: &Settings,
+    mut command: Command,
+) -> Result<Agent<'a>> {
+    let unused = uuid::Uuid::new_v4().to_string();
+    let agent =
+        Agent::start(setting, command.args(["--acp", "--session-id", &unused]), &DIALECT).await;
+    chats::delete(&users.dir, &unused)?;
+    agent
 }
 
 fn turn_command(

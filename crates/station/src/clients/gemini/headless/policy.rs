@@ -28,7 +28,8 @@ pub fn command(setting: &Setting, users: &Settings, is_a_turn: bool) -> Result<C
     if let Some(policies) = setting.binding.left_behind(".gemini/policies") {
         let cause =
             format!("Gemini CLI would run without {}, which a worktree lacks", policies.display());
-        return Err(Error::new(Code::CannotRestrict, cause).hint("Commit those policies."));
+        return Err(Error::new(Code::CannotRestrict, cause)
+            .hint("Commit those policies, and merge them into the agent's branch if it has one."));
     }
     let deny = |tools: &[&str], condition: &str| {
         format!(

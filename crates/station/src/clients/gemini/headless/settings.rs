@@ -54,7 +54,14 @@ impl Settings {
         };
         let mut user = Layer::read(dir.join(SETTINGS))?;
         if let Some(path) = binding.left_behind(&format!("{DIR}/{SETTINGS}")) {
-            merge(&mut user.settings, settings_in(&path)?);
+            // The worktree's own copy would outrank the user's edits.
+            if binding.cwd.join(DIR).join(SETTINGS).exists() {
+                let cause =
+                    format!("{} differs from the copy in the agent's worktree", path.display());
+                let hint = "Commit it, and merge it into the agent's branch if it has one.";
+                return Err(Error::new(Code::CannotRestrict, cause).hint(hint));
+            }
+            add_layer(&mut user.settings, settings_in(&path)?);
         }
         let folders = binding.users_folder().ancestors().chain(dir.parent());
         let mut files = folders.flat_map(|it| [it.join(DIR).join(".env"), it.join(".env")]);
@@ -174,6 +181,22 @@ impl Settings {
             Err(Error::new(Code::InvalidConfig, cause).hint(hint))
         })
     }
+}
+
+/// Merges as Gemini CLI does, which joins some lists and replaces the rest.
+fn add_layer(lower: &mut Value, mut higher: Value) {
+    const JOINED: &str = "/adminPolicyPaths /context/includeDirectories /hooksConfig/disabled \
+        /mcp/excluded /policyPaths /tools/exclude";
+    let events = higher["hooks"].as_object().into_iter().flat_map(|hooks| hooks.keys());
+    let events: Vec<_> = events.map(|event| format!("/hooks/{event}")).collect();
+    for pointer in JOINED.split_whitespace().chain(events.iter().map(String::as_str)) {
+        if let Some((lower, Value::Array(higher))) =
+            lower.pointer(pointer).zip(higher.pointer_mut(pointer))
+        {
+            higher.splice(..0, items(lower).to_vec());
+        }
+    }
+    merge(lower, higher);
 }
 
 /// A line of a `.env`, as a name and a value.

@@ -18,6 +18,7 @@ use serde_json::{Value, json};
 use self::config::{CONTENT_VAR, Config};
 use self::rules::Rule;
 use self::server::Server;
+use super::blockers;
 use crate::files::make_private;
 use crate::folder;
 use crate::headless::Binding;
@@ -109,11 +110,16 @@ impl Driver for Opencode {
             loop {
                 tokio::time::sleep(USAGE_INTERVAL).await;
                 read_usage().await;
+                let status = server.get("/session/status").await.unwrap_or_default();
+                if let Some(limit) = blockers::in_status(&status[id], jiff::Timestamp::now()) {
+                    setting.log().blocker = Some(limit);
+                    break Err(Error::new(Code::ClientFailed, text(&status[id]["message"])));
+                }
             }
         };
         let ended = tokio::select! {
             ended = agent.prompt(&prompt) => ended.map(drop),
-            never = keep_reading => never,
+            limited = keep_reading => limited,
         };
         read_usage().await;
         agent.close().await;

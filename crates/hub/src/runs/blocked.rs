@@ -1,0 +1,51 @@
+//! The end of a headless turn that met a usage limit, an expired login or a full context.
+
+use crewline_protocol::Result;
+use crewline_protocol::ops::{Blocker, FailureCause};
+
+use super::{mail, notices};
+use crate::context::Work;
+use crate::store::{Delivery, Ending, Runner};
+use crate::wakes::MOST_WAKES;
+use crate::{blockers, progress};
+
+/// The failure is not the agent's own, so it counts toward no pause. The caller saves `runner`.
+pub fn end_turn(work: &Work, runner: &mut Runner, blocker: Blocker) -> Result<()> {
+    (runner.failures, runner.retry_at, runner.blocked, runner.problem) = (0, 0, false, None);
+    if blocker.cause == FailureCause::ContextFull {
+        return set_mail_aside(work, runner);
+    }
+    super::give_mail_back(work, runner, 0)?;
+    let Some(mut seat) = super::seat_of(work, runner.agent_id)? else { return Ok(()) };
+    let is_news = seat.cause != Some(blocker.cause);
+    blockers::block(work, &mut seat, blocker)?;
+    work.save_seat(&seat)?;
+    if is_news && !notices::is_the_owners(work, runner)? {
+        let what = format!("is {}", blockers::describe(work, &seat)?.unwrap_or_default());
+        notices::tell_spawner(work, runner, &what, true)?;
+    }
+    Ok(())
+}
+
+/// Has the turn's mail begin a new conversation, which is told if the last one was full.
+pub fn start_over(work: &Work, runner: &mut Runner, cause: Option<FailureCause>) -> Result<()> {
+    mail::set_conversation(work, runner, None)?;
+    if let Some(mut seat) = super::seat_of(work, runner.agent_id)?.filter(|_| cause.is_some()) {
+        (seat.cause, seat.resets_at, seat.blocked_at) = (cause, None, None);
+        work.save_seat(&seat)?;
+    }
+    super::give_mail_back(work, runner, 0)
+}
+
+/// Even a new conversation could not hold this mail, so it waits for `resume`. Other mail does not.
+fn set_mail_aside(work: &Work, runner: &mut Runner) -> Result<()> {
+    mail::set_conversation(work, runner, None)?;
+    super::give_mail_back(work, runner, MOST_WAKES)?;
+    let what = "ran out of context even in a new conversation, so its mail is set aside. \
+                Ask for less at a time";
+    let is_set_aside = |it: &Delivery| it.wakes >= MOST_WAKES;
+    let askers =
+        progress::end_questions(work, runner.agent_id, is_set_aside, Ending::Unanswered, what)?;
+    runner.problem = Some("it ran out of context even in a new conversation".to_owned());
+    notices::tell_whoever_can_help(work, runner, what, &askers)
+}

@@ -1,0 +1,39 @@
+//! Correcting stored timers after the clock has been set back.
+
+use crewline_protocol::Result;
+
+use super::Tx;
+use crate::clock::{MINUTE, Millis};
+
+/// Each table's timer, and how far ahead of the clock it is ever set.
+const TIMERS: [(&str, &str, Millis); 12] = [
+    ("alerts", "due_at", 0),
+    ("channels", "urgent_at", 0),
+    ("deliveries", "due_at", 10 * MINUTE),
+    ("paired_devices", "check_at", 2 * MINUTE),
+    ("paired_devices", "seen_at", 0),
+    ("runners", "check_at", MINUTE),
+    ("runners", "retry_at", 5 * MINUTE),
+    ("seats", "blocked_at", 0),
+    ("seats", "retry_at", 5 * MINUTE),
+    ("seats", "state_at", 0),
+    ("seats", "wake_at", 0),
+    ("workers", "last_at", 0),
+];
+
+impl Tx<'_> {
+    /// Brings forward each timer that is further ahead than any rule would have set it.
+    pub fn correct_timers(&self) -> Result<()> {
+        for (table, column, max_ahead) in TIMERS {
+            let sql = format!("UPDATE {table} SET {column} = ?1 WHERE {column} > ?1");
+            self.execute(&sql, &[&(self.now + max_ahead)])?;
+        }
+        let leases = "UPDATE tasks SET expires_at = ?1 + abs(lease_ms)
+                      WHERE expires_at IS NOT NULL AND expires_at > ?1 + abs(lease_ms)";
+        self.execute(leases, &[&self.now])?;
+        // They would count against an agent until the clock had caught up.
+        self.execute("DELETE FROM recent_wakes WHERE at > ?1", &[&self.now])?;
+        self.skip_used_ids(self.one("SELECT coalesce(max(id), 0) FROM messages", &[])?);
+        Ok(())
+    }
+}

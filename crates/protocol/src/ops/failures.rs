@@ -1,0 +1,33 @@
+//! Failures of a client that trying again at once would not fix.
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+crate::words! {
+    pub enum FailureCause {
+        UsageLimit = "usage_limit",
+        /// Its login has expired, or its key was refused.
+        LoginExpired = "login_expired",
+        ContextFull = "context_full",
+    }
+}
+
+/// What keeps a client from running turns.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub struct Blocker {
+    /// usage_limit, login_expired or context_full
+    #[schemars(with = "String")]
+    pub cause: FailureCause,
+    /// When a usage limit lifts, if the client says
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(schema_with = "crate::schema::time")]
+    pub resets_at: Option<Timestamp>,
+}
+
+impl From<FailureCause> for Blocker {
+    fn from(cause: FailureCause) -> Self {
+        Self { cause, resets_at: None }
+    }
+}

@@ -1,0 +1,19 @@
+//! What blocks a Gemini CLI window. Its hooks say only that a turn had no response.
+
+use std::path::Path;
+
+use crewline_protocol::ops::Blocker;
+
+use crate::blockers::in_error;
+use crate::files::last_json_rows;
+
+/// The start of the dialog in which it waits for its user when a quota is used up.
+pub const LIMIT_DIALOG: &str = "│ Usage limit reached for";
+
+/// From the errors and notes that its transcript has after the last message.
+pub fn of_failed_turn(transcript: &Path) -> Option<Blocker> {
+    let rows = last_json_rows(transcript);
+    let notes =
+        rows.iter().rev().take_while(|row| row["type"] != "user" && row["type"] != "gemini");
+    notes.filter_map(|row| row["content"].as_str()).find_map(in_error)
+}
