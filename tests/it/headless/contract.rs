@@ -3,7 +3,7 @@
 use std::fs;
 
 use crewline_rig::{
-    Gate, Model, Running, Step, World, computed, eventually, fail, native, say, shell, tool,
+    Gate, Model, Outage, Running, Step, World, computed, eventually, fail, native, say, shell, tool,
 };
 use serde_json::json;
 
@@ -118,6 +118,24 @@ impl Client {
         Supervisor::start(
             command.env("DEPLOY_PASSWORD", "hunter2").env("AWS_SECRET_ACCESS_KEY", "hunter2"),
         )
+    }
+}
+
+/// The other four clients have this among the tests with their windows.
+#[test]
+#[ignore = "run by scripts/test --all-clients"]
+fn hermes_and_openclaw_give_the_cause_of_a_failure() {
+    for client in [HERMES, OPENCLAW] {
+        let outages =
+            [(Outage::ExpiredLogin, "login_expired"), (Outage::usage_limit_for(1), "usage_limit")];
+        for (outage, cause) in outages {
+            // After either, OpenClaw refuses to use the key for a minute.
+            let (world, model, _gateway) = client.prepare();
+            let _supervisor = client.start(&world);
+            model.set_outage(Some(outage));
+            let outcome = ask(&world, "ann", "anything");
+            assert_eq!(outcome["cause"], cause, "{outcome}\n{}", output_of(&world, "ann"));
+        }
     }
 }
 

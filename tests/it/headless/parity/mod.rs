@@ -6,6 +6,7 @@ mod claude;
 mod codex;
 mod conversations;
 mod gemini;
+mod hermes;
 mod home;
 mod opencode;
 mod stand_ins;
