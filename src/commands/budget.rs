@@ -47,7 +47,7 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
     let (budgets, reply) = match args.action.unwrap_or(Action::Show) {
         Action::Show => client.call(GetBudgets {}).await?,
         Action::Set { name, tokens, cost } => {
-            client.call(SetBudget { agent: name, tokens, cost_usd: cost }).await?
+            client.call(SetBudget { agent: name, tokens, cost_usd: cost, if_limits: None }).await?
         }
         Action::Clear { name } => {
             client.call(SetBudget { agent: name, ..SetBudget::default() }).await?

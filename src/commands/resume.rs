@@ -25,6 +25,12 @@ pub async fn run(
     let (resumed, reply) =
         client.call(Resume { name, switch_account: switch_account.then_some(true) }).await?;
     resumed.hint.iter().for_each(|hint| output.note(hint));
+    if !resumed.not_running.is_empty() {
+        let names = listed(&resumed.not_running);
+        output.note(format_args!(
+            "Not running: {names}. Mail waits until its window or `crewline supervise` starts."
+        ));
+    }
     let names = listed(&resumed.agents);
     output.show(&reply.output, || {
         output.chat(format_args!(

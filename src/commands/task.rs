@@ -134,8 +134,9 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
             output.show(&reply.output["tasks"][0], print_it)
         }
         Action::Edit { id, depends_on, assignee, status, note } => {
-            let (task, reply) =
-                client.call(TaskEdit { id, depends_on, assignee, status, note }).await?;
+            let (task, reply) = client
+                .call(TaskEdit { id, depends_on, assignee, status, note, ..TaskEdit::default() })
+                .await?;
             output.show(&reply.output, || print(&task, output))
         }
     }

@@ -9,6 +9,8 @@ import { chromium } from "playwright-core";
 const browser = await chromium.launch({ executablePath: process.argv[2], args: ["--disable-gpu", "--disable-quic"] });
 const [complaints, requests] = [[], []];
 let page;
+/** Lets go the calls that are being held back. */
+let release;
 
 const steps = {
   /** In a profile of its own. */
@@ -30,6 +32,30 @@ const steps = {
   title: (text) => page.waitForFunction((it) => document.title === it, text, { polling: 20 }).then(() => {}),
   text: () => page.locator("body").innerText(),
   click: (role, name) => page.getByRole(role, { name }).first().click(),
+  /** The second click comes as soon as the hub has answered the first, at the same spot, whatever is there by then. */
+  async clickTwice(name, isDouble) {
+    const button = page.getByRole("button", { name, disabled: false }).first();
+    await button.hover();
+    const click = (clickCount) => page.mouse.down({ clickCount }).then(() => page.mouse.up({ clickCount }));
+    await click(1);
+    if (!isDouble) await page.locator(".toast").waitFor();
+    await click(isDouble ? 2 : 1);
+  },
+  confirm: (name) => page.getByRole("dialog").getByRole("button", { name }).click(),
+  back: () => page.goBack().then(() => {}),
+  /** Keeps the page's calls of an operation from the hub, until `release`. */
+  async holdBack(operation) {
+    const released = new Promise((resolve) => (release = resolve));
+    await page.route(`**/${operation}`, (route) => released.then(() => route.continue()).catch(() => {}));
+  },
+  release: () => release(),
+  /** The hub gets the next call of an operation, and the page does not get its answer. */
+  loseAnswer: (operation) => page.route(`**/${operation}`, (route) => route.fetch().then(() => route.abort()), { times: 1 }).then(() => {}),
+  /** Waits until the page has shown an answer to a call that it makes from now on. */
+  async reloaded(operation) {
+    for (let calls = 0; calls < 2; calls++) await page.waitForRequest(`**/${operation}`);
+  },
+  typeIn: (label, text) => page.getByLabel(label, { exact: true }).pressSequentially(text),
   fill: (label, text) => page.getByLabel(label, { exact: true }).fill(text),
   choose: (name, option) => page.getByRole("combobox", { name }).selectOption(option),
   press: (key) => page.keyboard.press(key),

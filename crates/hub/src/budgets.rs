@@ -1,7 +1,7 @@
 //! Budgets: what an agent or a team may use in a day, which begins at midnight UTC.
 
 use crewline_protocol::ops::{Budget, Budgets, GetBudgets, Mode, SetBudget};
-use crewline_protocol::{AgentId, Name, OwnerId, Result, TeamId};
+use crewline_protocol::{AgentId, Code, Error, Name, OwnerId, Result, TeamId};
 
 use crate::clock::{DAY, Millis, timestamp};
 use crate::context::{Cx, Work};
@@ -31,6 +31,16 @@ pub async fn set_budget(cx: Cx, input: SetBudget) -> Result<Budgets> {
                     (team, whole)
                 }
             };
+            if let Some(seen) = &input.if_limits {
+                let stored = work.budgets(team.id)?.into_iter().find(|it| it.agent_id == agent_id);
+                let limits = stored.map_or((None, None), |it| (it.tokens, it.cost));
+                if limits != (seen.tokens, usage::millionths(seen.cost_usd)?) {
+                    return Err(Error::new(
+                        Code::Changed,
+                        "that budget has been changed meanwhile",
+                    ));
+                }
+            }
             if tokens.or(cost).is_some() {
                 work.save_budget(&StoredBudget {
                     team_id: team.id,

@@ -1,6 +1,6 @@
 //! Who is calling, and whether they may.
 
-use crewline_protocol::ops::{Access, Mode, Scope};
+use crewline_protocol::ops::{Access, Mode, OpName, Scope};
 use crewline_protocol::{Code, Error, MessageId, OwnerId, Result, TeamId, Who};
 
 use crate::context::Request;
@@ -24,6 +24,8 @@ pub struct Caller<'a> {
     /// What the audit log is to say that the call was about.
     pub subject: String,
     is_a_browser: bool,
+    /// It is a browser that its owner signed in in person, and not from a paired device.
+    is_owners_own_browser: bool,
 }
 
 impl<'a> Caller<'a> {
@@ -35,12 +37,14 @@ impl<'a> Caller<'a> {
     /// Whoever is calling, whether or not they may.
     pub fn unchecked(tx: &Tx, request: &'a Request) -> Result<Self> {
         let (mut only_team, mut confined_to, mut is_a_browser) = (None, None, false);
+        let mut is_owners_own_browser = false;
         let (agent, seat, team) = match &request.acting.who {
             Who::Token(token) => {
                 let bearer = tx.bearer(token)?.ok_or_else(wrong_token)?;
                 only_team = bearer.team_id.filter(|_| bearer.scope == Scope::Team);
                 confined_to = bearer.foreign_id;
                 is_a_browser = bearer.scope == Scope::Browser;
+                is_owners_own_browser = is_a_browser && bearer.device_id.is_none();
                 let agent = match bearer.agent_id {
                     Some(agent) => tx.agent_now(agent)?,
                     None => tx.standing_agent(bearer.owner_id, AgentKind::Human)?,
@@ -78,6 +82,7 @@ impl<'a> Caller<'a> {
             keeps_foreign_for_confined,
             subject,
             is_a_browser,
+            is_owners_own_browser,
         })
     }
 
@@ -104,6 +109,7 @@ impl<'a> Caller<'a> {
                 refuse(format!("only the hub's administrator may call `{op}`"))
                     .map_err(|error| error.hint("Ask whoever runs the hub."))
             }
+            Access::InPerson if *op == OpName::ApproveDevice && self.may_manage_devices() => Ok(()),
             Access::Admin | Access::InPerson => self.check_in_person(),
             Access::Reader if matches!(acting.who, Who::Job(_)) => {
                 refuse(format!("a detached job may send as its agent, but not call `{op}`"))
@@ -134,6 +140,11 @@ impl<'a> Caller<'a> {
         );
         Err(Error::new(Code::Forbidden, cause)
             .hint("Set CREWLINE_TOKEN to your owner's token, or run it on the hub's machine."))
+    }
+
+    /// Whether it may approve a device and, for the administrator, see and revoke everyone's.
+    pub fn may_manage_devices(&self) -> bool {
+        self.is_owners_own_browser || self.check_in_person().is_ok()
     }
 
     /// What a browser makes would outlive its signing out.

@@ -30,7 +30,7 @@ pub async fn list_devices(cx: Cx, _: ListDevices) -> Result<Devices> {
 
 /// The administrator answers for everyone's. One of their own devices, which can be stolen, does not.
 fn within_reach(tx: &Tx, caller: &Caller) -> Result<Vec<Device>> {
-    if !caller.is_admin() || caller.check_in_person().is_err() {
+    if !caller.is_admin() || !caller.may_manage_devices() {
         return tx.devices_of(caller.agent.owner_id);
     }
     let each = tx.owners()?.into_iter().map(|owner| tx.devices_of(owner.id));

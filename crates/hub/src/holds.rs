@@ -1,6 +1,6 @@
 //! The owner's say in who is woken: muting an agent, and lifting whatever holds its mail.
 
-use crewline_protocol::ops::{Mute, Muted, Resume, Resumed};
+use crewline_protocol::ops::{Mute, Muted, Presence, Resume, Resumed};
 use crewline_protocol::{Address, AgentId, Code, Error, Name, Result};
 
 use crate::caller::Caller;
@@ -8,7 +8,7 @@ use crate::chain::Chain;
 use crate::context::{Cx, Work};
 use crate::keys::RetryKey;
 use crate::store::{Stage, Team, Tx};
-use crate::{names, runs, wakes};
+use crate::{names, roster, runs, wakes};
 
 pub async fn mute(cx: Cx, input: Mute) -> Result<Muted> {
     let key = RetryKey::of(&cx, &input)?;
@@ -38,7 +38,13 @@ pub async fn resume(cx: Cx, input: Resume) -> Result<Resumed> {
             for member in names::own_members(work, caller, &team)? {
                 forget_hops_of_mail(work, member.agent_id)?;
             }
+            let mut not_running = Vec::new();
+            for (agent, name) in &agents {
+                let state = roster::presence(&work.agent(*agent)?, work.seat_of(*agent)?.as_ref());
+                not_running.extend((state == Presence::Gone).then(|| name.clone()));
+            }
             Ok(Resumed {
+                not_running,
                 agents: agents.into_iter().map(|(_, name)| name).collect(),
                 released,
                 hint: None,

@@ -59,6 +59,7 @@ mod store;
 mod talk;
 mod tasks;
 mod teams;
+mod threads;
 mod tokens;
 mod turn_end;
 mod turns;
@@ -280,6 +281,11 @@ impl Hub {
             OpName::GetUsage => run(cx, input, usage::get_usage),
             OpName::SetBudget => run(cx, input, budgets::set_budget),
             OpName::GetBudgets => run(cx, input, budgets::get_budgets),
+            OpName::ListThreads => run(cx, input, threads::list_threads),
+            OpName::ReadThread => run(cx, input, threads::read_thread),
+            OpName::AnswerQuestion => run(cx, input, send::answer_question),
+            OpName::GetTaskBoard => run(cx, input, tasks::board::get_task_board),
+            OpName::GetPairing => run(cx, input, pairing::get_pairing),
             OpName::ReadLog => run(cx, input, record::read_log),
             OpName::SearchLog => run(cx, input, search::search_log),
             OpName::Mute => run(cx, input, holds::mute),

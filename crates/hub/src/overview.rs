@@ -1,7 +1,7 @@
 //! What needs an owner, in all their teams, and who in one team is waiting on whom.
 
 use crewline_protocol::ops::{GetOverview, Need, NeedKind, Overview, Presence, Remedy, Wait};
-use crewline_protocol::{AgentAddress, AgentId, Result, first_words, limits};
+use crewline_protocol::{AgentAddress, AgentId, MessageId, Result, first_words, limits};
 
 use crate::caller::Caller;
 use crate::clock::timestamp;
@@ -13,6 +13,7 @@ use crate::{blockers, budgets, markdown, receipts, runs};
 
 /// Of each of questions, agents and waits.
 const MOST: usize = 200;
+const MAX_MAIL: i64 = 10;
 /// The thread has the rest.
 const QUESTION_BYTES: usize = 4000;
 
@@ -20,10 +21,14 @@ pub async fn get_overview(cx: Cx, _: GetOverview) -> Result<Overview> {
     cx.store().caught_up().await;
     cx.read(|work, caller| {
         let owner = caller.agent.owner_id;
-        let (teams, mut needs) = (work.used_teams(owner)?, questions(work, caller)?);
-        let (agents, mut more) = (work.agents_in_need(owner, MOST as i64 + 1)?, needs.len() > MOST);
-        more |= agents.len() > MOST;
-        needs.truncate(MOST);
+        let (human, teams) = (caller.agent.id, work.used_teams(owner)?);
+        let of_message = |kind, remedy, id| of_message(work, caller, kind, remedy, id);
+        let questions = work.open_questions_to(human, MOST as i64)?.into_iter();
+        let questions = questions.map(|id| of_message(NeedKind::Question, Remedy::Reply, id));
+        let mut needs = questions.collect::<Result<Vec<_>>>()?;
+        let mut not_listed = work.count_open_questions_to(human)? as usize - needs.len();
+        let agents = work.agents_in_need(owner, MOST as i64 + 1)?;
+        let is_count_partial = agents.len() > MOST;
         for agent in agents.into_iter().take(MOST) {
             needs.extend(of_agent(work, agent)?);
         }
@@ -38,10 +43,21 @@ pub async fn get_overview(cx: Cx, _: GetOverview) -> Result<Overview> {
                 ));
             }
         }
-        let teams = teams.into_iter().map(|team| team.name).collect();
-        let (waits, machines) = Default::default();
-        let mut overview =
-            Overview { owner: work.owner_name(owner)?, teams, needs, more, waits, machines };
+        let (mail, unread) = work.unread_mail(human, MAX_MAIL)?;
+        not_listed += unread as usize - mail.len();
+        for id in mail {
+            needs.push(of_message(NeedKind::Mail, Remedy::Read, id)?);
+        }
+        let mut overview = Overview {
+            owner: work.owner_name(owner)?,
+            teams: teams.into_iter().map(|team| team.name).collect(),
+            more: not_listed > 0 || is_count_partial,
+            count: needs.len() + not_listed,
+            is_count_partial,
+            needs,
+            waits: Vec::new(),
+            machines: Default::default(),
+        };
         if caller.request.common.team.is_some() {
             let team = caller.wanted_team(work, IfNew::Refuse)?;
             overview.waits = waits_in(work, caller, &team)?;
@@ -63,21 +79,24 @@ fn need(
     Need { kind, remedy, team: team.name.clone(), agent, text, id, html, since, foreign }
 }
 
-fn questions(work: &Work, caller: &Caller) -> Result<Vec<Need>> {
-    let asked = |id| {
-        let message = work.message(id)?;
-        let team = work.team(message.team_id)?;
-        let shown = caller.reader().within(team.id).show(work, &message)?;
-        let text = first_words(&shown.body, limits::NOTE_CHARS);
-        Ok(Need {
-            id: Some(id),
-            html: Some(markdown::html(&shown.body, QUESTION_BYTES)),
-            since: Some(shown.sent_at),
-            foreign: shown.foreign,
-            ..need(NeedKind::Question, Remedy::Reply, &team, Some(shown.from), text)
-        })
-    };
-    work.open_questions_to(caller.agent.id, MOST as i64 + 1)?.into_iter().map(asked).collect()
+fn of_message(
+    work: &Work,
+    caller: &Caller,
+    kind: NeedKind,
+    remedy: Remedy,
+    id: MessageId,
+) -> Result<Need> {
+    let message = work.message(id)?;
+    let team = work.team(message.team_id)?;
+    let shown = caller.reader().within(team.id).show(work, &message)?;
+    let text = first_words(&shown.body, limits::NOTE_CHARS);
+    Ok(Need {
+        id: Some(id),
+        html: Some(markdown::html(&shown.body, QUESTION_BYTES)),
+        since: Some(shown.sent_at),
+        foreign: shown.foreign,
+        ..need(kind, remedy, &team, Some(shown.from), text)
+    })
 }
 
 fn of_agent(work: &Work, id: AgentId) -> Result<Option<Need>> {

@@ -1,7 +1,7 @@
 //! Pairing, as RFC 8628 has it: a device asks, an owner approves its code, and the device collects
 //! its credential.
 
-use crewline_protocol::ops::{ApproveDevice, Approved, Scope};
+use crewline_protocol::ops::{ApproveDevice, Approved, GetPairing, PairingRequest, Scope};
 use crewline_protocol::pairing::Paired;
 use crewline_protocol::{Code, DeviceId, Error, Name, OwnerId, Result};
 
@@ -13,6 +13,7 @@ use crate::{Hub, audit, devices, owners, tokens};
 
 pub const LIFE: Millis = 10 * MINUTE;
 pub const INTERVAL: Millis = 2 * SECOND;
+const ABANDONED_AFTER: Millis = 4 * INTERVAL;
 
 /// With no vowels it spells no word, and has nothing that is taken for a digit.
 const LETTERS: &[u8; 20] = b"BCDFGHJKLMNPQRSTVWXZ";
@@ -84,6 +85,25 @@ pub fn waiting(tx: &Tx, typed: &str) -> Result<Pairing> {
 
 fn unknown() -> Error {
     Error::new(Code::UnknownCode, "no device is waiting with that code")
+}
+
+impl Pairing {
+    /// Whether its device has stopped asking for the verdict.
+    pub fn is_abandoned(&self, now: Millis) -> bool {
+        self.polled_at.max(self.expires_at - LIFE) + ABANDONED_AFTER < now
+    }
+}
+
+pub async fn get_pairing(cx: Cx, input: GetPairing) -> Result<PairingRequest> {
+    let hub_key = cx.hub().signing_key().await?.public().fingerprint();
+    cx.read(move |work, caller| {
+        let pairing = waiting(work, &input.code)?;
+        let (is_abandoned, may_approve) =
+            (pairing.is_abandoned(work.now), caller.may_manage_devices());
+        let Pairing { user_code: code, name, address, .. } = pairing;
+        Ok(PairingRequest { code, name, address, hub_key, is_abandoned, may_approve })
+    })
+    .await
 }
 
 pub async fn approve_device(cx: Cx, input: ApproveDevice) -> Result<Approved> {

@@ -35,9 +35,8 @@ fn stretch(work: &Work, caller: &Caller, team: &Team, input: &ReadLog) -> Result
         if input.after.is_some() { Direction::OldestFirst } else { Direction::NewestFirst };
     let message = |id: &Option<String>| id.as_ref().map(|id| in_record(work, team, id)).transpose();
     let is_wanted = |message: &StoredMessage| {
-        let is_left_out = input.notices == Some(false)
-            && work.agent(message.sender_id)?.kind == AgentKind::Crewline
-            && work.delivery(message.id, caller.agent.id)?.is_none();
+        let is_left_out =
+            input.notices == Some(false) && is_a_notice_to_an_agent(work, caller, message)?;
         Ok(!is_left_out && caller.may_read(work, team, message)?)
     };
     let found = kept(
@@ -55,23 +54,19 @@ fn stretch(work: &Work, caller: &Caller, team: &Team, input: &ReadLog) -> Result
         },
     )?;
 
-    let (mut page, reader) =
-        (Page::for_caller(&caller.request.acting), caller.reader().within(team.id));
-    let mut messages = Vec::new();
+    let detail = match (input.html, input.brief) {
+        (Some(true), _) => Detail::Html,
+        (_, Some(true)) => Detail::Start,
+        _ => Detail::Whole,
+    };
+    let (mut page, mut messages) = (Page::for_caller(&caller.request.acting), Vec::new());
     for stored in found.iter().take(limit as usize) {
-        let mut message = reader.show(work, stored)?;
-        let html = (input.html == Some(true)).then(|| markdown::html(&message.body, HTML_BYTES));
-        if html.is_some() || input.brief == Some(true) {
-            message.next_offset = message.body.char_indices().nth(BRIEF_CHARS).map(|(at, _)| at);
-            message.body.truncate(message.next_offset.unwrap_or(usize::MAX));
-        }
-        if html.as_ref().is_some_and(|html| !page.take_json(html)) {
+        let logged = logged(work, caller, team, stored, detail)?;
+        if logged.html.as_ref().is_some_and(|html| !page.take_json(html)) {
             break;
         }
-        let Some(message) = page.take(message, 0)? else { break };
-        let deliveries = receipts::with_times(work, reader, stored.id)?;
-        let (to, thread) = (addressee(work, team, stored)?, stored.thread_id);
-        messages.push(Logged { message, to, thread, deliveries, html });
+        let Some(message) = page.take(logged.message, 0)? else { break };
+        messages.push(Logged { message, ..logged });
     }
     let left_out = found.get(messages.len());
     let cursor = match left_out.and_then(|next| next.seq_in(team.id)) {
@@ -82,6 +77,40 @@ fn stretch(work: &Work, caller: &Caller, team: &Team, input: &ReadLog) -> Result
         messages.reverse();
     }
     Ok(Log { more: left_out.is_some(), messages, cursor })
+}
+
+/// How much of a message's body is given.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Detail {
+    Whole,
+    Start,
+    /// Its start, and its Markdown rendered.
+    Html,
+}
+
+/// A message as it stands in the team's record, with its receipts.
+pub fn logged(
+    work: &Work,
+    caller: &Caller,
+    team: &Team,
+    stored: &StoredMessage,
+    detail: Detail,
+) -> Result<Logged> {
+    let reader = caller.reader().within(team.id);
+    let mut message = reader.show(work, stored)?;
+    let html = (detail == Detail::Html).then(|| markdown::html(&message.body, HTML_BYTES));
+    if detail != Detail::Whole {
+        message.next_offset = message.body.char_indices().nth(BRIEF_CHARS).map(|(at, _)| at);
+        message.body.truncate(message.next_offset.unwrap_or(usize::MAX));
+    }
+    let (to, deliveries) =
+        (addressee(work, team, stored)?, receipts::with_times(work, reader, stored.id)?);
+    Ok(Logged { message, to, thread: stored.thread_id, deliveries, html })
+}
+
+pub fn is_a_notice_to_an_agent(tx: &Tx, caller: &Caller, message: &StoredMessage) -> Result<bool> {
+    Ok(tx.agent(message.sender_id)?.kind == AgentKind::Crewline
+        && tx.delivery(message.id, caller.agent.id)?.is_none())
 }
 
 /// What `query` gives of the messages that are wanted.

@@ -1,6 +1,6 @@
 //! Sending and answering.
 
-use crewline_protocol::ops::{Replied, Reply, SendMessage, Sent};
+use crewline_protocol::ops::{AnswerQuestion, Answered, Replied, Reply, SendMessage, Sent};
 use crewline_protocol::{Address, Body, Code, Error, MessageId, Result};
 
 use crate::caller::Caller;
@@ -8,7 +8,7 @@ use crate::context::{Cx, Work};
 use crate::keys::RetryKey;
 use crate::names::{self, Recipient};
 use crate::post::{Draft, Sender, post};
-use crate::store::{AgentKind, Delivery, Purpose, Seat, StoredMessage, Team, Tx};
+use crate::store::{AgentKind, Delivery, Ending, Purpose, Seat, StoredMessage, Team, Tx};
 use crate::{progress, receipts, wakes};
 
 pub async fn send_message(cx: Cx, input: SendMessage) -> Result<Sent> {
@@ -19,7 +19,9 @@ pub async fn send_message(cx: Cx, input: SendMessage) -> Result<Sent> {
         let id = key.once(work, caller.agent.id, || {
             let parent = input.reply_to.map(|id| caller.message(work, &id)).transpose()?;
             let team = match &parent {
-                Some(parent) if named.is_none() && caller.is_in(work, parent.team_id)? => {
+                Some(parent)
+                    if named.is_none() && caller.means_team_of(work, parent, &address)? =>
+                {
                     work.team(parent.team_id)?
                 }
                 _ => caller.addressed_team(work, named.as_ref())?,
@@ -53,28 +55,75 @@ pub async fn reply(cx: Cx, input: Reply) -> Result<Replied> {
     let body = cx.body(input.body, input.attach.as_deref())?;
     cx.write(move |work, caller| {
         key.once(work, caller.agent.id, || {
-            let parent = caller.message(work, &input.id)?;
-            let delivery = work.delivery(parent.id, caller.agent.id)?.ok_or_else(|| {
-                Error::new(Code::UnknownMessage, format!("{} was not sent to you", parent.id))
-                    .hint("To add to its thread, send a message with reply_to.")
-            })?;
-            let team = caller.still_shared(work, work.team(parent.team_id)?)?;
-            let asker = work.agent_now(parent.sender_id)?;
-            if asker.kind == AgentKind::Crewline {
-                return Err(names::notices_take_no_answer());
-            }
-            let to = work.address_in(team.id, asker.id)?;
-            let draft = Draft { parent: Some(&parent), ..caller.draft(work, &team, to, &body)? };
-            Ok(Replied {
-                id: caller.answer(work, delivery, draft, &[asker.into()])?,
-                attached: None,
-            })
+            let id = caller.reply(work, &input.id, &body, |_| Ok(()))?;
+            Ok(Replied { id, attached: None })
         })
     })
     .await
 }
 
+pub async fn answer_question(cx: Cx, input: AnswerQuestion) -> Result<Answered> {
+    let key = RetryKey::of(&cx, &input)?;
+    let body = cx.body(input.body, None)?;
+    cx.write(move |work, caller| {
+        let still_open = |question: &Delivery| match question.ending {
+            Some(Ending::Answered) => {
+                Err(Error::new(Code::Changed, "that question has been answered already")
+                    .hint("Nothing was sent. Its thread has the answer."))
+            }
+            _ => Ok(()),
+        };
+        let id =
+            key.once(work, caller.agent.id, || caller.reply(work, &input.id, &body, still_open))?;
+        Ok(Answered { id, deliveries: receipts::of_message(work, caller.reader(), id)? })
+    })
+    .await
+}
+
 impl<'a> Caller<'a> {
+    /// Answers the message `id`, unless `check` refuses the caller's delivery of it.
+    fn reply(
+        &mut self,
+        work: &Work,
+        id: &str,
+        body: &Body,
+        check: impl FnOnce(&Delivery) -> Result<()>,
+    ) -> Result<MessageId> {
+        let parent = self.message(work, id)?;
+        let delivery = work.delivery(parent.id, self.agent.id)?.ok_or_else(|| {
+            Error::new(Code::UnknownMessage, format!("{} was not sent to you", parent.id))
+                .hint("To add to its thread, send a message with reply_to.")
+        })?;
+        check(&delivery)?;
+        let team = self.still_shared(work, work.team(parent.team_id)?)?;
+        let asker = work.agent_now(parent.sender_id)?;
+        if asker.kind == AgentKind::Crewline {
+            return Err(names::notices_take_no_answer());
+        }
+        let to = work.address_in(team.id, asker.id)?;
+        let draft = Draft { parent: Some(&parent), ..self.draft(work, &team, to, body)? };
+        self.answer(work, delivery, draft, &[asker.into()])
+    }
+
+    /// Whether a bare `address` in answer to `parent` is one of that message's team.
+    ///
+    /// A thread that spans teams is shown in each with that team's own names bare, so those come first.
+    fn means_team_of(&self, tx: &Tx, parent: &StoredMessage, address: &Address) -> Result<bool> {
+        if let Some(own) = self.team(tx).ok().filter(|own| own.id != parent.team_id) {
+            let is_in_own_record = parent.guest_team_id == Some(own.id);
+            let is_own = match address {
+                Address::Agent(name) => tx
+                    .member_named(own.id, name)?
+                    .is_some_and(|it| is_in_own_record || it.agent_id == parent.sender_id),
+                _ => is_in_own_record,
+            };
+            if is_own {
+                return Ok(false);
+            }
+        }
+        self.is_in(tx, parent.team_id)
+    }
+
     /// Plain mail from the caller.
     pub fn draft(
         &self,

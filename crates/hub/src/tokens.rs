@@ -65,7 +65,11 @@ pub async fn issue_token(cx: Cx, input: IssueToken) -> Result<Token> {
 
 pub async fn list_tokens(cx: Cx, _: ListTokens) -> Result<Tokens> {
     cx.read(|work, caller| {
-        let tokens = work.tokens_of(caller.agent.owner_id)?.into_iter().map(|it| listed(work, &it));
+        let own = caller.request.token().map(Bearer::id_of);
+        let tokens = work
+            .tokens_of(caller.agent.owner_id)?
+            .into_iter()
+            .map(|it| Ok(ListedToken { is_callers: own == Some(it.id()), ..listed(work, &it)? }));
         Ok(Tokens { tokens: tokens.collect::<Result<_>>()? })
     })
     .await
@@ -136,6 +140,7 @@ fn listed(tx: &Tx, bearer: &Bearer) -> Result<ListedToken> {
     let team = bearer.team_id.map(|team| tx.team(team)).transpose()?;
     let member = bearer.team_id.zip(bearer.agent_id).map(|(team, agent)| tx.member(team, agent));
     Ok(ListedToken {
+        is_callers: false,
         id: bearer.id(),
         scope: bearer.scope,
         agent: member.transpose()?.flatten().map(|member| member.name),

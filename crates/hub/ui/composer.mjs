@@ -1,72 +1,128 @@
 // The box that a person writes in.
 //
 // A draft outlives its box, and keeps the recipient that it was begun for, whatever arrives meanwhile.
-// Its key stays the same through failed tries, so one whose answer was lost is not sent twice.
+// Text leaves the box as it is sent. If its answer is lost, it is sent again only as the very same
+// call, which the hub recognises by its key.
 
+import { act, actionAttributes, describeDeliveries } from "./actions.mjs";
 import { h } from "./dom.mjs";
+import { button } from "./parts.mjs";
+
+/** @typedef {import("./actions.mjs").Action} Action */
+/** @typedef {import("./session.mjs").Session} Session */
 
 /**
  * @typedef {object} Recipient
  * @property {string} label It also tells one from another.
- * @property {(body: string, key: string, how: string) => Promise<boolean>} send `how` is the button's value.
+ * @property {(body: string, how: string) => Omit<Action, "id">} sending `how` is the button's value.
  */
 
-/** @type {Map<string, {text: string, begunFor?: Recipient, chosen?: string, tried?: [string, string]}>} */
-const drafts = new Map();
+/**
+ * @typedef {object} Draft
+ * @property {string} text
+ * @property {Recipient} [begunFor]
+ * @property {string} [chosen] The label of the recipient that was picked from the menu.
+ * @property {{body: string, action: Action, isLost: boolean}} [outgoing] Text that the hub has yet to confirm.
+ */
 
 /**
- * @param {import("./types.d.ts").App} app
+ * @param {Session} session
  * @param {object} about
  * @param {string} about.id Boxes with the same one share a draft.
  * @param {string} about.label
  * @param {Recipient[]} about.recipients The likeliest first.
- * @param {(to: Recipient) => import("./dom.mjs").Child} about.buttons
+ * @param {(to: Recipient) => {label: string, how?: string}[]} about.buttons The first is that of Ctrl+Enter.
  * @param {import("./dom.mjs").Child} [about.after]
  */
-export function composer(app, { id, label, recipients, buttons, after }) {
-  const draft = drafts.get(id) ?? { text: "" };
-  drafts.set(id, draft);
+export function composer(session, { id, label, recipients, buttons, after }) {
+  const draft = session.drafts.get(id) ?? { text: "" };
+  session.drafts.set(id, draft);
   const to = (draft.text && draft.begunFor) || (recipients.find((it) => it.label === draft.chosen) ?? recipients[0]);
   const all = recipients.some((it) => it.label === to.label) ? recipients : [to, ...recipients];
+  const actionId = `send ${id}`;
 
-  /** @param {SubmitEvent & {currentTarget: HTMLFormElement}} event */
-  async function onsubmit(event) {
+  /** @param {SubmitEvent} event */
+  function onsubmit(event) {
     event.preventDefault();
-    const [box, body, how] = [event.currentTarget.querySelector("textarea"), draft.text, event.submitter?.getAttribute("value") ?? ""];
-    const what = JSON.stringify([body, to.label, how]);
-    if (draft.tried?.[0] !== what) draft.tried = [what, crypto.randomUUID()];
-    if (!(await to.send(body, draft.tried[1], how))) return;
-    draft.tried = undefined;
-    if (box && draft.text === body) box.value = draft.text = "";
+    if (!draft.outgoing && draft.text.trim()) {
+      const [body, key] = [draft.text, crypto.randomUUID()];
+      const sending = to.sending(body, event.submitter?.getAttribute("value") ?? "");
+      // Each message is an action of its own, so the next need not wait for the layout to settle.
+      draft.outgoing = { body, action: { ...sending, id: key, input: { ...sending.input, key } }, isLost: false };
+      draft.text = "";
+    }
+    send(session, draft);
   }
   /** @param {KeyboardEvent & {currentTarget: HTMLTextAreaElement}} event */
   function onkeydown(event) {
     const { form } = event.currentTarget;
-    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form?.requestSubmit(form.querySelector("button"));
+    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form?.requestSubmit(form.querySelector("button.primary"));
   }
   const oninput = (/** @type {{target: HTMLTextAreaElement}} */ { target }) => Object.assign(draft, { text: target.value, begunFor: to });
   /** @param {{target: HTMLSelectElement}} event */
   function onchange({ target }) {
     Object.assign(draft, { chosen: target.value, begunFor: all.find((it) => it.label === target.value) });
-    app.draw();
+    session.draw();
   }
 
   const options = all.map((it) => h("option", { "data-key": it.label, selected: it.label === to.label }, it.label));
+  const marks = { ...actionAttributes(session, draft.outgoing?.action.id ?? actionId), "data-action": actionId };
+  const submitters = buttons(to).map((it, index) => h("button", { class: index === 0 && "primary", value: it.how, ...marks }, it.label));
   return h(
     "form",
     { class: "composer", "data-key": id, onsubmit },
     all.length > 1 && h("label", { class: "row", "data-key": "to" }, "To", h("select", { "data-value": to.label, onchange }, options)),
-    h("textarea", { rows: 2, required: true, "aria-label": label, placeholder: `${label}…`, "data-key": "text", "data-fixed": true, oninput, onkeydown }, draft.text),
-    h("div", { class: "row", "data-key": "buttons" }, buttons(to), h("small", {}, "Ctrl+Enter"), after),
+    h("textarea", { rows: 2, "aria-label": label, placeholder: `${label}…`, "data-key": "text", "data-fixed": true, "data-value": draft.text, oninput, onkeydown }, draft.text),
+    h("div", { class: "row", "data-key": "buttons" }, submitters, h("small", {}, "Ctrl+Enter"), after),
+    outgoing(session, draft),
   );
 }
 
 /**
- * @param {import("./types.d.ts").App} app
+ * @param {Session} session
+ * @param {Draft} draft
+ */
+function send(session, draft) {
+  const sent = draft.outgoing;
+  if (!sent || session.pending.has(sent.action.id)) return;
+  sent.isLost = false;
+  void act(session, sent.action, (refusal) => {
+    // A later try is an action of its own too, with the same key.
+    if (refusal?.isOutage) draft.outgoing = { ...sent, action: { ...sent.action, id: crypto.randomUUID() }, isLost: true };
+    else if (refusal) takeBack(draft);
+    else draft.outgoing = undefined;
+  });
+}
+
+/** @param {Draft} draft */
+function takeBack(draft) {
+  Object.assign(draft, { text: [draft.outgoing?.body, draft.text].filter(Boolean).join("\n"), outgoing: undefined });
+}
+
+/**
+ * @param {Session} session
+ * @param {Draft} draft
+ */
+function outgoing(session, draft) {
+  if (!draft.outgoing) return null;
+  const { body, isLost } = draft.outgoing;
+  const choices = isLost && [
+    button("Try again", "to send it", () => send(session, draft)),
+    button("Edit", "the message that may not have been sent", () => (takeBack(draft), session.draw())),
+  ];
+  const state = isLost ? "This may not have been sent. Trying again cannot send it twice." : "Sending…";
+  return h("div", { class: "outgoing", "data-key": "outgoing" }, h("div", { class: "row" }, h("small", {}, state), choices), h("span", { class: "words" }, body));
+}
+
+/**
  * @param {{team: string, id: string, from: string}} question
  * @returns {Recipient}
  */
-export const asker = (app, { team, id, from }) => ({
+export const asker = ({ team, id, from }) => ({
   label: `${from}, as the answer`,
-  send: (body, key) => app.act("reply", { team, id, body, key }, `Answered ${from}.`),
+  sending: (body) => ({
+    operation: "answer_question",
+    input: { team, id, body },
+    describe: ({ deliveries }) => describeDeliveries(`Answered ${from}.`, deliveries),
+  }),
 });

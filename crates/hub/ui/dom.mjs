@@ -1,7 +1,7 @@
 // Making elements, and bringing the page up to date without disturbing the person at it.
 
 /** @typedef {Node | string | number | false | null | undefined} Part */
-/** @typedef {Part | Part[]} Child */
+/** @typedef {Part | Part[] | (Part | Part[])[]} Child */
 
 const SVG_TAGS = new Set(["svg", "g", "rect", "line", "text", "title"]);
 const EVENTS = ["onclick", "onchange", "oninput", "onsubmit", "onkeydown", "ontoggle"];
@@ -23,7 +23,7 @@ export function h(tag, attributes, ...children) {
     else if (value === true) element.setAttribute(name, "");
     else if (value !== false && value != null) element.setAttribute(name, String(value));
   }
-  for (const child of children.flat()) {
+  for (const child of children.flat(2)) {
     if (child !== false && child != null) element.append(child instanceof Node ? child : String(child));
   }
   return element;
@@ -75,8 +75,8 @@ function update(old, node) {
     if (old.nodeValue !== node.nodeValue) old.nodeValue = node.nodeValue;
     return;
   }
-  // Whether it is open is the person's choice.
-  for (const name of old.getAttributeNames().filter((it) => it !== "open")) {
+  // Whether it is open is the person's choice, and an element that lost its `tabindex` would lose the focus.
+  for (const name of old.getAttributeNames().filter((it) => it !== "open" && it !== "tabindex")) {
     if (!node.hasAttribute(name)) old.removeAttribute(name);
   }
   for (const { name, value } of node.attributes) {
@@ -84,7 +84,23 @@ function update(old, node) {
   }
   for (const name of EVENTS) Reflect.set(old, name, Reflect.get(node, name));
   if (!node.hasAttribute("data-fixed")) morph(old, node);
-  // A menu's choice moves by itself when its options change.
-  const choice = old.getAttribute("data-value");
-  if (old instanceof HTMLSelectElement && choice !== null && old.value !== choice) old.value = choice;
+  // A field with this follows the page's state. A menu's choice also moves by itself when its options change.
+  const value = old.getAttribute("data-value");
+  if ("value" in old && value !== null && old.value !== value) old.value = value;
+}
+
+/**
+ * If the focused element is removed, the focus goes to what held it, and not back to the top of the page.
+ *
+ * @param {() => void} change
+ */
+export function keepingTheFocus(change) {
+  const holders = [];
+  for (let element = document.activeElement; element; element = element.parentElement) holders.push(element);
+  change();
+  const nearest = holders.find((it) => it.isConnected);
+  if (nearest === holders[0] || !(nearest instanceof HTMLElement)) return;
+  const target = nearest.closest("section") ?? document.querySelector("main");
+  target?.setAttribute("tabindex", "-1");
+  target?.focus({ preventScroll: true });
 }

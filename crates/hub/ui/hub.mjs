@@ -1,8 +1,10 @@
 // Calling the hub's operations, and signing in to it.
 
-/** The half of the credential that is no cookie. The path tells apart hubs behind one proxy. */
-const KEY = `crewline-key ${location.pathname}`;
-const PATIENCE_MS = 15_000;
+/** The hub's root. It has a path when a proxy serves several hubs. */
+const ROOT = new URL("..", import.meta.url);
+/** Where the half of the credential that is no cookie is kept. */
+const KEY_NAME = `crewline-key ${ROOT.pathname}ui/`;
+const TIMEOUT_MS = 15_000;
 
 export class Refusal extends Error {
   /** @param {{error: string, message: string, hint?: string}} said */
@@ -12,26 +14,32 @@ export class Refusal extends Error {
     this.hint = hint ?? "";
   }
 
-  /** Whether the same call may work in a moment. */
+  /** @param {unknown} error */
+  static of(error) {
+    return error instanceof Refusal ? error : new Refusal({ error: "internal", message: String(error) });
+  }
+
+  /** Whether the same call may work in a moment. It may also have worked, with its answer lost. */
   get isOutage() {
     return /unreachable|^daemon_|^rate_limited/.test(this.code);
   }
 }
 
 /**
+ * @param {string} key
  * @param {string} path
  * @param {Record<string, unknown>} input
- * @param {AbortSignal} [signal]
+ * @param {AbortSignal[]} signals
  */
-async function post(path, input, signal) {
-  const late = AbortSignal.timeout(PATIENCE_MS + 1000 * Number(input.wait_s ?? 0));
+export async function post(key, path, input, ...signals) {
+  const timeout = AbortSignal.timeout(TIMEOUT_MS + 1000 * Number(input.wait_s ?? 0));
   let response, output;
   try {
-    response = await fetch(`../${path}`, {
+    response = await fetch(new URL(path, ROOT), {
       method: "POST",
-      headers: { "content-type": "application/json", "crewline-key": localStorage.getItem(KEY) ?? "" },
+      headers: { "content-type": "application/json", "crewline-key": key },
       body: JSON.stringify(input),
-      signal: signal ? AbortSignal.any([signal, late]) : late,
+      signal: AbortSignal.any([timeout, ...signals]),
     });
     output = await response.json();
   } catch {
@@ -41,22 +49,27 @@ async function post(path, input, signal) {
   return output;
 }
 
-/**
- * @param {string} operation
- * @param {Record<string, unknown>} input
- * @param {AbortSignal} [signal]
- */
-export const call = (operation, input, signal) => post(`api/v1/${operation}`, input, signal);
+export const storedKey = () => localStorage.getItem(KEY_NAME);
+
+/** @param {string} key */
+export function forgetKey(key) {
+  if (storedKey() === key) localStorage.removeItem(KEY_NAME);
+}
 
 /** @param {string} link */
 export async function signIn(link) {
-  const { key } = await post("sign-in", { link });
+  const [earlier, { key }] = [storedKey(), await post("", "sign-in", { link })];
+  localStorage.setItem(KEY_NAME, key);
   // An earlier sign-in of this browser would otherwise stay in force, unused.
-  if (localStorage.getItem(KEY)) await signOut().catch(() => {});
-  localStorage.setItem(KEY, key);
+  if (earlier) await post(earlier, "sign-out", {}).catch(() => {});
 }
 
-export async function signOut() {
-  await post("sign-out", {});
-  localStorage.removeItem(KEY);
+/**
+ * The key is forgotten first, so that this browser is signed out even if the hub cannot be told.
+ *
+ * @param {string} key
+ */
+export function signOut(key) {
+  forgetKey(key);
+  return post(key, "sign-out", {});
 }

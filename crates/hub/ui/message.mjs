@@ -1,8 +1,9 @@
 // One message: its Markdown, its diffs and its receipts.
 
 import { h } from "./dom.mjs";
-import { badge, button, time, who, withCode } from "./parts.mjs";
+import { badge, time, who, withCode } from "./parts.mjs";
 
+/** @typedef {import("./session.mjs").Session} Session */
 /** @typedef {import("./types.d.ts").Message} Message */
 
 /** @type {[RegExp, string][]} */
@@ -13,13 +14,19 @@ const DIFF_LINES = [
   [/^-/, "removed"],
 ];
 
+/** Characters that are invisible, or reorder those around them. The hub spells out the same. */
+const HIDDEN = /(?![\n\t]|\r\n)[\p{Cc}\u200b\u2028-\u202e\u2060-\u2069\ufeff]/gu;
+
 /**
+ * @param {Session} session
  * @param {string} id
  * @param {string} html From the hub, which lets no tag of a message's own into it.
  */
-export function body(id, html) {
+export function body(session, id, html) {
+  const written = session.written.get(id)?.replace(HIDDEN, (it) => `\\u${it.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  if (written !== undefined) return h("pre", { class: "written", "data-key": "written", tabindex: 0 }, written);
   // A message never changes, so what is on the page already is kept as it is.
-  const element = h("div", { class: "body", "data-key": `body ${id}`, "data-fixed": true, id: `body-${id}` });
+  const element = h("div", { class: "body", "data-key": `body ${id}`, "data-fixed": true, id: `${session.place.view}-${id}` });
   const shown = document.getElementById(element.id);
   if (shown) return shown.cloneNode(true);
   element.innerHTML = html;
@@ -50,25 +57,32 @@ function receipt({ to, state, transport_used: route, reason, woken_at, read_at, 
   );
 }
 
-/** @type {Map<string, string>} The messages that are shown as they were written, by id. */
-const written = new Map();
-
 /**
- * @param {import("./types.d.ts").App} app
- * @param {Message} it
+ * Switches a message between its Markdown and the very text that was sent.
+ *
+ * @param {Session} session
+ * @param {{id: string, team: string, from: string}} message
  */
-export function message(app, it) {
+export function formatToggle(session, { id, team, from }) {
   async function toggle() {
     // A failure is the hub's, and the next refresh tells of it.
-    const fetched = () => app.call("get_inbox", { id: it.id, peek: true }).then((inbox) => written.set(it.id, inbox.messages[0].body), app.refresh);
-    if (!written.delete(it.id)) await fetched();
-    app.draw();
+    const fetched = () => session.call("get_inbox", { team, id, peek: true }).then((inbox) => session.written.set(id, inbox.messages[0].body), () => session.refresh());
+    if (!session.written.delete(id)) await fetched();
+    session.draw();
   }
-  const text = written.get(it.id);
+  const label = session.written.has(id) ? "As Markdown" : "As written";
+  return h("button", { type: "button", class: "plain", "aria-label": `${label} by ${who(from)}`, "data-key": "format", onclick: toggle }, label);
+}
+
+/**
+ * @param {Session} session
+ * @param {Message} it
+ */
+export function message(session, it) {
   const marks = Object.entries({ question: it.needs_reply, implicit: it.implicit, foreign: it.foreign });
   return h(
     "article",
-    { class: `card message ${it.from === "human" ? "own" : ""}`, "data-key": it.id },
+    { class: `card message ${it.from === "human" ? "own" : ""} ${it.id === session.place.at ? "target" : ""}`, "data-key": it.id },
     h(
       "header",
       { class: "row" },
@@ -77,9 +91,9 @@ export function message(app, it) {
       marks.map(([mark, is]) => is && badge(mark)),
       it.origin?.branch && h("code", { title: it.origin.cwd }, it.origin.branch),
       h("span", { class: "quiet end" }, time(it.sent_at)),
-      button(text === undefined ? "As written" : "As Markdown", `by ${who(it.from)}`, toggle, "plain"),
+      formatToggle(session, { ...it, team: session.place.team }),
     ),
-    text === undefined ? body(it.id, it.html ?? "") : h("pre", { class: "written", "data-key": "written" }, text),
+    body(session, it.id, it.html ?? ""),
     h("ul", { class: "receipts", "aria-label": "Receipts" }, it.deliveries.map(receipt)),
   );
 }

@@ -1,11 +1,12 @@
 // What needs the person, in all their teams, each with what clears it.
 
+import { actionButton, resuming } from "./actions.mjs";
 import { asker, composer } from "./composer.mjs";
 import { h } from "./dom.mjs";
-import { body } from "./message.mjs";
-import { badge, button, section, sentence, span, withCode } from "./parts.mjs";
+import { body, formatToggle } from "./message.mjs";
+import { badge, count, section, sentence, span, withCode } from "./parts.mjs";
 
-/** @typedef {import("./types.d.ts").App} App */
+/** @typedef {import("./session.mjs").Session} Session */
 /** @typedef {import("./types.d.ts").Need} Need */
 
 const HEADLINES = {
@@ -14,72 +15,87 @@ const HEADLINES = {
   held: "has mail that is held",
   loop: "was stopped in a loop",
   budget: "has spent today's budget",
+  mail: "wrote to you",
 };
 
-/**
- * A question begins its thread, so this box shares a draft with that thread's.
- *
- * @param {App} app
- * @param {{team: string, id: string, from: string}} question
- */
-function answerBox(app, question) {
-  const [{ team, id, from }, to] = [question, asker(app, question)];
-  const after = [
-    h("a", { class: "end", href: app.href({ view: "threads", team, thread: id }) }, "Open the thread"),
-    button("Decline", `the question from ${from}`, () => to.send("I will not answer this.", `decline ${id}`, ""), "plain"),
-  ];
-  const buttons = (/** @type {typeof to} */ chosen) => h("button", { class: "primary" }, chosen.label === to.label ? "Answer" : "Send");
-  return composer(app, { id, label: `Answer ${from}`, recipients: [to], buttons, after });
+/** @param {Session} session */
+export function needs(session) {
+  const { needs: listed, count: total, is_count_partial: isPartial } = session.overview;
+  const calm = h("p", { class: "card calm", "data-key": "calm" }, h("strong", {}, "Nothing needs you. "), "Questions, unread mail, held wakes, stopped loops and spent budgets will show here.");
+  const mail = listed.filter((it) => it.kind === "mail").map((it) => it.id ?? "");
+  const rest = total > listed.length || isPartial ? `Showing ${listed.length} of ${total}${isPartial ? " or more" : ""}. More will show as you clear these.` : "";
+  const readAll = mail.length > 1 && actionButton(session, { label: `Mark these ${mail.length} messages read`, about: "now" }, reading(mail));
+  return section("Needs you", listed.length > 0 ? listed.map((need) => card(session, need)) : calm, h("div", { class: "row", "data-key": "rest" }, readAll, h("span", { class: "quiet" }, rest)));
 }
 
 /**
- * @param {App} app
+ * @param {Session} session
  * @param {Need} need
  */
-function remedy(app, { remedy: kind, team, agent, id }) {
-  const name = agent ?? "";
-  switch (kind) {
-    case "reply":
-      return answerBox(app, { team, id: id ?? "", from: name });
-    case "resume":
-      return button("Resume", name, () => app.act("resume", { team, name }, `Resumed ${name}.`), "primary");
-    case "poke":
-      return button("Wake", name, () => app.act("poke", { team, to: name }, `Woke ${name}.`), "primary");
-    case "set_budget":
-      return h("a", { class: "button primary", href: app.href({ view: "usage", team, agent: name }) }, "Raise the budget");
-    default:
-      return h("p", { class: "quiet" }, "Go to its window: Crewline never answers a dialog or touches a draft.");
-  }
-}
-
-/**
- * @param {App} app
- * @param {Need} need
- */
-function card(app, need) {
+function card(session, need) {
   const { kind, team, agent, id, html, since } = need;
   return h(
     "article",
-    { class: "card need", "data-key": `${kind} ${team} ${agent} ${id}` },
+    { class: `card need ${kind}`, "data-key": `${kind} ${team} ${agent} ${id}` },
     h(
       "header",
       { class: "row" },
       h("span", {}, h("strong", {}, agent ?? `The team ${team}`), ` ${HEADLINES[kind]}`),
       need.foreign && badge("foreign"),
       h("span", { class: "quiet end" }, team, since && ` · ${span(Date.now() - Date.parse(since))} ago`),
+      id && formatToggle(session, { id, team, from: agent ?? "" }),
     ),
-    id && html ? body(`${id}-start`, html) : h("p", {}, withCode(sentence(need.text))),
-    remedy(app, need),
+    id ? body(session, id, html ?? "") : h("p", {}, withCode(sentence(need.text))),
+    remedy(session, need),
   );
 }
 
-/** @param {App} app */
-export function needs(app) {
-  const { needs: all, more } = app.overview;
-  const calm = h("p", { class: "card calm", "data-key": "calm" }, h("strong", {}, "Nothing needs you. "), "Questions, held wakes, stopped loops and spent budgets will show here.");
-  return section(
-    "Needs you",
-    all.length > 0 ? all.map((need) => card(app, need)) : calm,
-    more && h("p", { class: "quiet" }, "More will show as you clear these."),
-  );
+/**
+ * @param {Session} session
+ * @param {Need} need
+ */
+function remedy(session, need) {
+  const [{ team }, name, id] = [need, need.agent ?? "", need.id ?? ""];
+  const thread = h("a", { class: "end", href: session.href({ view: "threads", team, thread: id, at: id }) }, "Open the thread");
+  switch (need.remedy) {
+    case "reply":
+      return answerBox(session, { team, id, from: name }, thread);
+    case "read":
+      return h("div", { class: "row" }, actionButton(session, { label: "Mark read", about: `the message from ${name}` }, reading([id])), thread);
+    case "resume":
+      return actionButton(session, { label: "Resume", about: name, kind: "primary" }, resuming(team, name));
+    case "poke": {
+      const describe = (/** @type {{transport_used: string}} */ woken) => `Sent ${name} a wake, by ${woken.transport_used}.`;
+      return actionButton(session, { label: "Wake", about: name, kind: "primary" }, { id: `wake ${team} ${name}`, operation: "poke", input: { team, to: name }, describe });
+    }
+    case "set_budget":
+      return h("a", { class: "button primary", href: session.href({ view: "usage", team, agent: name }) }, "Raise the budget");
+    default:
+      return h("p", { class: "quiet" }, "Go to its window: Crewline never answers a dialog or touches a draft.");
+  }
 }
+
+/**
+ * A question begins its thread, so this box shares a draft with that thread's.
+ *
+ * @param {Session} session
+ * @param {{team: string, id: string, from: string}} question
+ * @param {Element} link
+ */
+function answerBox(session, question, link) {
+  const [{ id, from }, to] = [question, asker(question)];
+  const declining = { ...to.sending("I will not answer this.", ""), id: `decline ${id}`, describe: () => `Declined the question from ${from}.` };
+  const after = [link, actionButton(session, { label: "Decline", about: `the question from ${from}`, kind: "plain" }, declining)];
+  return composer(session, { id, label: `Answer ${from}`, recipients: [to], buttons: (chosen) => [{ label: chosen.label === to.label ? "Answer" : "Send" }], after });
+}
+
+/**
+ * @param {string[]} ids
+ * @returns {import("./actions.mjs").Action}
+ */
+const reading = (ids) => ({
+  id: `read ${ids}`,
+  operation: "get_inbox",
+  input: { team: null, ack: ids, peek: true, limit: 1 },
+  describe: () => `Marked ${count(ids.length, "message")} read.`,
+});

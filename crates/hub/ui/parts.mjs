@@ -14,7 +14,7 @@ export function span(ms) {
 
 const TIME = new Intl.DateTimeFormat(undefined, { timeStyle: "medium" });
 const DATE = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
-const NUMBER = new Intl.NumberFormat(undefined, { notation: "compact", maximumFractionDigits: 1 });
+const COMPACT = new Intl.NumberFormat(undefined, { notation: "compact", maximumFractionDigits: 1 });
 
 /** @param {string} at */
 export function time(at) {
@@ -23,8 +23,33 @@ export function time(at) {
   return h("time", { datetime: at, title: at }, format.format(date));
 }
 
-/** @param {number} number */
-export const compact = (number) => NUMBER.format(number);
+/** @param {number} amount */
+export const compact = (amount) => COMPACT.format(amount);
+
+/** @param {number} amount */
+export const number = (amount) => amount.toLocaleString();
+
+/**
+ * With up to six decimals, so that a small cost is never shown as none.
+ *
+ * @param {number} amount
+ */
+export const dollars = (amount) => `$${amount.toFixed(amount < 0.0001 ? 6 : 4).replace(/(\.\d\d\d*?)0+$/, "$1")}`;
+
+/**
+ * @param {number} amount
+ * @param {string} noun
+ */
+export const count = (amount, noun) => `${number(amount)} ${noun}${amount === 1 ? "" : "s"}`;
+
+/**
+ * Which of a long list a page shows.
+ *
+ * @param {number} offset
+ * @param {number} shown
+ * @param {number} total
+ */
+export const range = (offset, shown, total) => `${number(offset + 1)}–${number(offset + shown)} of ${number(total)}`;
 
 /** @param {string} text */
 export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1) + (/[.?!]$/.test(text) ? "" : ".");
@@ -80,6 +105,8 @@ export function table(headings, rows) {
 }
 
 /**
+ * A button that changes only the page. One that changes the hub is an `actionButton`.
+ *
  * @param {string} label
  * @param {string} about What it is for, as a screen reader is to add it.
  * @param {() => unknown} onclick
@@ -88,17 +115,16 @@ export function table(headings, rows) {
 export const button = (label, about, onclick, kind = "") =>
   h("button", { type: "button", class: kind, "aria-label": `${label} ${about}`, onclick, "data-key": label }, label);
 
+/** @param {Element[]} cards */
+export const grid = (cards) => h("div", { class: "grid", "data-key": "grid" }, cards);
+
 /**
- * @param {string} question
- * @param {string} verb
- * @returns {Promise<boolean>}
+ * @param {string} summary
+ * @param {boolean | undefined} isOpen At first. After that it is the person's choice.
+ * @param {(isOpen: boolean) => unknown} onToggle
+ * @param {Child} content
  */
-export function confirmed(question, verb) {
-  const dialog = /** @type {HTMLDialogElement} */ (document.getElementById("confirm"));
-  const choice = (/** @type {string} */ label, /** @type {string} */ kind) =>
-    h("button", { class: kind, onclick: () => dialog.close(label) }, label);
-  dialog.replaceChildren(h("p", { id: "confirm-question" }, question), h("div", { class: "row" }, choice("Cancel", ""), choice(verb, "danger")));
-  dialog.returnValue = "";
-  dialog.showModal();
-  return new Promise((resolve) => dialog.addEventListener("close", () => resolve(dialog.returnValue === verb), { once: true }));
+export function fold(summary, isOpen, onToggle, content) {
+  const ontoggle = (/** @type {ToggleEvent} */ event) => onToggle(event.newState === "open");
+  return h("details", { open: isOpen, ontoggle, "data-key": "fold" }, h("summary", {}, summary), content);
 }

@@ -1,210 +1,145 @@
-// The team's record by thread, with search, and the boxes to send and to answer from.
+// The team's threads beside the one that is open, with the boxes to send and to answer from.
 
+import { describeDeliveries } from "./actions.mjs";
 import { asker, composer } from "./composer.mjs";
 import { h } from "./dom.mjs";
+import { Refusal } from "./hub.mjs";
 import { message } from "./message.mjs";
-import { badge, button, empty, time, who } from "./parts.mjs";
+import { empty, range } from "./parts.mjs";
+import { threadList } from "./thread-list.mjs";
 
 /** @typedef {import("./composer.mjs").Recipient} Recipient */
-/** @typedef {import("./types.d.ts").App} App */
-/** @typedef {import("./types.d.ts").Log} Log */
-/** @typedef {import("./types.d.ts").Match} Match */
+/** @typedef {import("./session.mjs").Session} Session */
 /** @typedef {import("./types.d.ts").Message} Message */
-
-const PAGE = 60;
-/** The most that `read_log` gives at once. */
-const MOST = 1000;
+/** @typedef {import("./types.d.ts").Outcome} Outcome */
+/** @typedef {import("./types.d.ts").ThreadPage} ThreadPage */
 
 /**
- * `known`, and after it those of `news` that came later.
+ * @param {Session} session
+ * @returns {import("./types.d.ts").View<{listing: import("./thread-list.mjs").Listing, thread: string, page: ThreadPage | null, names: string[]}>}
+ */
+export function threads(session) {
+  const list = threadList(session);
+  /** The place that the page has last been scrolled to. */
+  let scrolledTo = "";
+  return {
+    async load() {
+      const { thread } = session.place;
+      const [listing, page, roster] = await Promise.all([list.load(), thread ? readThread(session) : null, !thread && session.call("list_agents")]);
+      return { listing, thread, page, names: roster ? roster.agents.map((/** @type {{name: string}} */ it) => it.name) : [] };
+    },
+    render({ listing, thread: loaded, page, names }) {
+      const { thread } = session.place;
+      const waiting = session.trouble && empty("This cannot be loaded now.", "It will show when the hub answers.");
+      const missing = empty("There is no such thread.", "It is another team's, or has been pruned.");
+      const content = thread !== loaded ? waiting : !thread ? newThread(session, names) : page ? openThread(session, page) : missing;
+      const back = thread && h("a", { class: "back", "data-key": "back", href: session.href({ thread: "" }) }, "← All threads");
+      return h("div", { class: `split ${thread ? "opened" : ""}` }, list.render(listing), h("section", { class: "detail", "aria-label": "Thread" }, back, content));
+    },
+    afterDraw() {
+      const { thread, at, offset } = session.place;
+      const [place, target] = [`${thread} ${at} ${offset}`, document.querySelector(at ? ".message.target" : ".detail .message:last-of-type")];
+      if (!thread) scrolledTo = "";
+      if (!target || scrolledTo === place) return;
+      scrolledTo = place;
+      if (offset) scrollTo(0, 0);
+      else target.scrollIntoView({ block: at ? "center" : "nearest" });
+    },
+  };
+}
+
+/**
+ * Showing a person their mail reads it. A question stays unread until it is answered.
  *
- * @param {Message[]} known
- * @param {Message[]} news
+ * @param {Session} session
+ * @returns {Promise<ThreadPage | null>}
  */
-export function withNews(known, news) {
-  const last = known.at(-1);
-  const ids = new Set(known.map((it) => it.id));
-  const isLater = (/** @type {Message} */ it) => !last || Date.parse(it.sent_at) >= Date.parse(last.sent_at);
-  return [...known, ...news.filter((it) => !ids.has(it.id) && isLater(it))];
+async function readThread(session) {
+  const { thread, at, offset } = session.place;
+  try {
+    /** @type {ThreadPage} */
+    const page = await session.call("read_thread", { thread, at: at || null, offset: /^\d+$/.test(offset) ? Number(offset) : null });
+    const unread = page.messages.filter((it) => !it.needs_reply && it.deliveries.some(({ to, state }) => to === "human" && state === "stored"));
+    if (unread.length > 0 && !document.hidden) await session.call("get_inbox", { ack: unread.map((it) => it.id), peek: true, limit: 1 });
+    return page;
+  } catch (error) {
+    if (Refusal.of(error).code === "unknown_message") return null;
+    throw error;
+  }
 }
 
 /**
- * The most recently written in first. Crewline's notices to agents would drown what they tell each other.
- *
- * @param {Message[]} messages
+ * @param {Session} session
+ * @param {ThreadPage} page
  */
-export function threadsOf(messages, withNotices = false) {
-  const kept = messages.filter((it) => withNotices || it.from !== "crewline" || it.to === "human");
-  return [...Map.groupBy(kept.toReversed(), (it) => it.thread).values()];
-}
-
-/**
- * @param {App} app
- * @param {{key: string, thread: string, from: string, to: string, sent_at: string}} about
- * @param {import("./dom.mjs").Child} marks
- * @param {import("./dom.mjs").Child} words
- */
-function row(app, { key, thread, from, to, sent_at }, marks, words) {
-  const href = app.href({ view: "threads", thread });
-  const heading = h("span", { class: "row" }, h("strong", {}, `${who(from)} → ${who(to)}`), marks, h("small", { class: "end" }, time(sent_at)));
-  return h("li", { "data-key": key }, h("a", { href, "aria-current": thread === app.place.thread && "true" }, heading, h("span", { class: "words" }, words)));
-}
-
-/**
- * A question stays unread, and in the owner's inbox, until it is answered.
- *
- * @param {Message} message
- */
-const isUnread = ({ needs_reply, deliveries }) => !needs_reply && deliveries.some((it) => it.to === "human" && it.state === "stored");
-
-/**
- * @param {App} app
- * @param {Message[]} thread Newest first.
- */
-export function threadRow(app, thread) {
-  const isOpen = thread.some((it) => app.overview.waits.some((wait) => wait.id === it.id));
-  const marks = [isOpen && badge("open", "question"), thread.some(isUnread) && badge("unread", "busy")];
-  const count = thread.length > 1 && `${thread.length} messages · `;
-  return row(app, { ...thread[0], key: thread[0].thread }, marks, [count, thread[0].body.slice(0, 300).replaceAll(/\*\*|`+/g, "")]);
-}
-
-/**
- * @param {App} app
- * @param {Match} match
- */
-function matchRow(app, match) {
-  // Its highlights count bytes.
-  const bytes = new TextEncoder().encode(match.excerpt);
-  const edges = [0, ...match.highlights.flat(), bytes.length];
-  const parts = edges.slice(1).map((end, index) => {
-    const text = new TextDecoder().decode(bytes.subarray(edges[index], end));
-    return index % 2 ? h("mark", {}, text) : text;
-  });
-  return row(app, { ...match, key: match.id }, null, parts);
-}
-
-/**
- * @param {App} app
- * @param {string[]} names
- */
-function newThread(app, names) {
-  /** @type {Recipient[]} */
-  const recipients = [...names, "all"].map((to) => ({
-    label: to,
-    send: (body, key, how) =>
-      how === "ask" ? app.act("talk", { to, body, key, timeout_s: 0 }, `Asked ${to}.`) : app.act("send_message", { to, body, key }, `Sent to ${to}.`),
-  }));
-  const buttons = () => [h("button", { class: "primary", value: "ask" }, "Ask"), h("button", { value: "send" }, "Send without asking")];
-  const box = names.length > 0 ? composer(app, { id: `new ${app.place.team}`, label: "Message", recipients, buttons }) : h("p", { class: "quiet" }, "Nobody is in this team yet.");
-  return h("div", { class: "card", "data-key": "new" }, h("h2", {}, "New message"), box);
+function openThread(session, { messages, offset, total, page_size: size }) {
+  const link = (/** @type {string} */ label, /** @type {number | ""} */ to) => h("a", { class: "button", href: session.href({ offset: String(to) }) }, label);
+  const hasNewer = offset + messages.length < total;
+  const pager = (/** @type {string} */ key) =>
+    total > size &&
+    h(
+      "div",
+      { class: "row pager", "data-key": key },
+      h("span", { class: "quiet" }, `Messages ${range(offset, messages.length, total)}`),
+      offset > 0 && [link("Oldest", 0), link("Older", Math.max(0, offset - size))],
+      hasNewer && [link("Newer", offset + size), link("Newest", "")],
+    );
+  return [pager("above"), ...messages.map((it) => message(session, it)), hasNewer && pager("below"), replyBox(session, messages)];
 }
 
 /**
  * It answers a question that waits for the person, or else writes to whoever spoke last.
  *
- * @param {App} app
- * @param {Message[]} thread
+ * @param {Session} session
+ * @param {Message[]} messages
  */
-function replyBox(app, thread) {
-  const { team } = app.place;
-  const asked = thread.findLast((it) => app.overview.needs.some((need) => need.id === it.id));
-  const names = new Set(thread.toReversed().flatMap((it) => [it.from, it.to]));
+function replyBox(session, messages) {
+  const [{ team }, { thread }] = [session.place, messages[0]];
+  const need = session.overview.needs.find((it) => it.kind === "question" && it.id === thread);
+  const question = messages.find((it) => it.needs_reply && it.deliveries.some(({ to, state }) => to === "human" && state !== "done"));
+  const askedBy = question?.from ?? need?.agent;
+  const newestFirst = messages.toReversed();
+  const names = new Set(newestFirst.flatMap((it) => [it.from, it.to]));
   /** @type {Recipient[]} */
-  const others = [...names].filter((to) => !["human", "crewline", "me", asked?.from].includes(to)).map((to) => ({
-    label: to,
-    send: (body, key) => app.act("send_message", { team, to, body, key, reply_to: thread[0].id }, `Sent to ${to}.`),
-  }));
-  const recipients = asked ? [asker(app, { ...asked, team }), ...others] : others;
+  const others = [...names].filter((to) => !["human", "crewline", "me", askedBy].includes(to)).map((to) => {
+    // An automatic name then means the agent that wrote under it, whoever has that name now.
+    const parent = newestFirst.find((it) => it.from === to) ?? newestFirst[0];
+    return { label: to, sending: (body) => telling({ team, to, body, reply_to: parent.id }) };
+  });
+  const recipients = askedBy ? [asker({ team, id: thread, from: askedBy }), ...others] : others;
   if (recipients.length === 0) return null;
-  const buttons = (/** @type {Recipient} */ to) => h("button", { class: "primary" }, `Send to ${to.label}`);
-  return h("div", { class: "card", "data-key": "reply" }, composer(app, { id: thread[0].thread, label: "Reply", recipients, buttons }));
-}
-
-/** @param {import("./hub.mjs").Refusal} error */
-function asEmpty(error) {
-  if (error.code !== "unknown_message") throw error;
-  return { messages: [], more: false, cursor: 0 };
+  const box = composer(session, { id: thread, label: "Reply", recipients, buttons: (to) => [{ label: `Send to ${to.label}` }] });
+  return h("div", { class: "card reply", "data-key": "reply" }, box);
 }
 
 /**
- * @param {App} app
- * @returns {import("./types.d.ts").View}
+ * @param {Session} session
+ * @param {string[]} names
  */
-export function threads(app) {
-  /** @type {Log[]} */
-  let [recent, open] = [0, 0].map(() => ({ messages: [], more: false, cursor: 0 }));
-  /** @type {{messages: Match[], more: boolean}} */
-  let found = { messages: [], more: false };
-  /** @type {string[]} */
-  let names = [];
-  let [limit, threadLimit, opened, searched] = [PAGE, PAGE, "", ""];
-  let withNotices = false;
+function newThread(session, names) {
+  const { team } = session.place;
+  /** @type {Recipient[]} */
+  const recipients = [...names, "all"].map((to) => ({
+    label: to,
+    sending: (body, how) => (how === "ask" ? { operation: "talk", input: { team, to, body, timeout_s: 0 }, describe: describeQuestion } : telling({ team, to, body })),
+  }));
+  const buttons = () => [{ label: "Ask", how: "ask" }, { label: "Send without asking", how: "send" }];
+  const box = names.length > 0 ? composer(session, { id: `new ${team}`, label: "Message", recipients, buttons }) : h("p", { class: "quiet" }, "Nobody is in this team yet.");
+  return h("div", { class: "card", "data-key": "new" }, h("h2", {}, "New message"), box);
+}
 
-  /** @param {SubmitEvent & {currentTarget: HTMLFormElement}} event */
-  function search(event) {
-    event.preventDefault();
-    location.hash = app.href({ search: String(new FormData(event.currentTarget).get("text")).trim() });
-  }
+/**
+ * @param {{team: string, to: string, body: string, reply_to?: string}} input
+ * @returns {Omit<import("./actions.mjs").Action, "id">}
+ */
+const telling = (input) => ({ operation: "send_message", input, describe: ({ deliveries }) => describeDeliveries(`Sent to ${input.to}.`, deliveries) });
 
-  /** @param {() => void} widen */
-  const older = (widen) => button("Show older", "messages", () => (widen(), app.refresh()));
-
-  function list() {
-    const { search: text } = app.place;
-    const rows = text ? found.messages.map((it) => matchRow(app, it)) : threadsOf(recent.messages, withNotices).map((it) => threadRow(app, it));
-    const nothing = text
-      ? searched === text && empty("Nothing matches.", "Every word must occur in a message, in any case.")
-      : empty("No mail yet.", "Write to an agent here, or tell one to ask another.");
-    const oninput = (/** @type {{target: HTMLInputElement}} */ { target }) => target.value || target.form?.requestSubmit();
-    const box = h("input", { type: "search", name: "text", value: text, placeholder: "Search this team's mail", "aria-label": "Search", oninput });
-    // The address can change without the box, as by the browser's Back.
-    const shown = document.querySelector("input[type=search]");
-    if (shown instanceof HTMLInputElement && shown !== document.activeElement && shown.defaultValue !== text) shown.value = text;
-    const onchange = () => ((withNotices = !withNotices), app.refresh());
-    return h(
-      "section",
-      { class: "list", "aria-label": "Threads" },
-      h("div", { class: "row" }, h("form", { role: "search", onsubmit: search }, box), h("a", { class: "button", href: app.href({ thread: "" }) }, "New")),
-      rows.length > 0 ? h("ul", { class: "card threads", "data-key": "rows" }, rows) : nothing,
-      !text && h("label", { class: "row quiet", "data-key": "notices" }, h("input", { type: "checkbox", onchange }), "Show Crewline's notices to agents"),
-      (text ? found : recent).more && limit < MOST && older(() => (limit = Math.min(MOST, limit * 2))),
-    );
-  }
-
-  return {
-    async load() {
-      const { thread, search: text } = app.place;
-      /** @type {[Log, Log | "", typeof found | "", {agents: import("./types.d.ts").Agent[]} | false]} */
-      const [log, whole, matches, roster] = await Promise.all([
-        app.call("read_log", { limit, brief: true, notices: withNotices }),
-        thread && app.call("read_log", { thread, limit: threadLimit, html: true }).catch(asEmpty),
-        text && app.call("search_log", { text, limit }),
-        !thread && app.call("list_agents"),
-      ]);
-      recent = { ...log, messages: withNews(log.messages, recent.messages) };
-      if (whole) [open, opened] = [{ ...whole, messages: withNews(whole.messages, opened === thread ? open.messages : []) }, thread];
-      if (matches) [found, searched] = [matches, text];
-      if (roster) names = roster.agents.map((it) => it.name);
-      const ack = whole && !document.hidden ? whole.messages.filter(isUnread).map((it) => it.id) : [];
-      if (ack.length > 0) await app.call("get_inbox", { ack, peek: true, limit: 1 });
-    },
-    arrived(messages) {
-      recent.messages = withNews(recent.messages, messages);
-      open.messages = withNews(open.messages, messages.filter((it) => it.thread === open.messages[0]?.thread));
-    },
-    render() {
-      const { thread } = app.place;
-      const shown = thread && opened === thread ? open.messages : [];
-      const detail = h(
-        "section",
-        { class: "detail", "aria-label": "Thread" },
-        thread && h("a", { class: "back", "data-key": "back", href: app.href({ thread: "" }) }, "← All threads"),
-        shown.length > 0 && open.more && threadLimit < MOST && older(() => (threadLimit = Math.min(MOST, threadLimit * 2))),
-        shown.map((it) => message(app, it)),
-        thread && opened === thread && shown.length === 0 && empty("There is no such thread.", "It is another team's, or has been pruned."),
-        thread ? replyBox(app, shown) : newThread(app, names),
-      );
-      return h("div", { class: `split ${thread ? "opened" : ""}` }, list(), detail);
-    },
-  };
+/** @param {Outcome & {results?: Outcome[]}} talked */
+function describeQuestion(talked) {
+  const trouble = (talked.results?.length ? talked.results : [talked]).flatMap(({ target, status, reason }) => {
+    if (status === "timeout") return reason ? `Stored for ${target}: ${reason}.` : [];
+    if (status === "completed") return [];
+    return reason ? `${target} cannot answer: ${reason}. The question is kept.` : `${target} is not running. The question is stored.`;
+  });
+  return trouble.length > 0 ? { warning: trouble.join(" ") } : `Asked ${talked.target}.`;
 }

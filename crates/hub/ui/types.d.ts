@@ -1,8 +1,8 @@
 // What the page reads of the operations' results. `/openapi.json` has them whole.
 
 export interface Need {
-  kind: "question" | "waiting" | "held" | "loop" | "budget";
-  remedy: "reply" | "resume" | "poke" | "set_budget" | "window";
+  kind: "question" | "waiting" | "held" | "loop" | "budget" | "mail";
+  remedy: "reply" | "resume" | "poke" | "set_budget" | "read" | "window";
   team: string;
   agent: string | null;
   text: string;
@@ -17,6 +17,8 @@ export interface Overview {
   teams: string[];
   needs: Need[];
   more: boolean;
+  count: number;
+  is_count_partial: boolean;
   waits: { id: string; from: string; on: string }[];
   machines: Record<string, string>;
 }
@@ -34,6 +36,7 @@ export interface Agent {
   muted?: boolean;
   headless?: string;
   problem?: string;
+  held?: string;
   owner?: string;
   foreign?: boolean;
 }
@@ -63,10 +66,24 @@ export interface Message {
   deliveries: Receipt[];
 }
 
-export interface Log {
+export interface Thread {
+  last: Message;
+  count: number;
+  unread: number;
+  is_open: boolean;
+}
+
+export interface ThreadPage {
   messages: Message[];
-  more: boolean;
-  cursor: number;
+  offset: number;
+  page_size: number;
+  total: number;
+}
+
+export interface Outcome {
+  target: string;
+  status: string;
+  reason?: string;
 }
 
 export interface Match {
@@ -83,6 +100,7 @@ export interface Task {
   id: string;
   title: string;
   status: string;
+  lease: number;
   author: string;
   assignee?: string;
   holder?: string;
@@ -91,6 +109,12 @@ export interface Task {
   waiting_on?: string[];
   detail?: string;
   notes: { from: string; text: string; at: string }[];
+}
+
+export interface TaskBoard {
+  columns: { status: string; total: number; offset: number; tasks: Task[] }[];
+  page_size: number;
+  titles: Record<string, string>;
 }
 
 export interface Channel {
@@ -105,23 +129,24 @@ export interface WorkerEvent {
   worker: string;
   kind: string;
   summary: string;
+  message?: string;
   at: string;
 }
 
-export interface Runner {
-  name: string;
-  halt: string | null;
-  problem: string | null;
-  in_turn: boolean;
-  output: string;
-}
-
-export interface UsageRow {
-  name: string | null;
+export interface Used {
   turns: number;
   input_tokens: number | null;
+  cached_tokens: number | null;
   output_tokens: number | null;
   cost_usd: number | null;
+  without_tokens: number;
+  without_cost: number;
+}
+
+export interface Usage {
+  totals: Used;
+  rows: (Used & { name: string | null })[];
+  more: boolean;
 }
 
 export interface Budget {
@@ -136,6 +161,8 @@ export interface Budget {
 export interface Device {
   id: string;
   name: string;
+  owner: string;
+  tokens: string[];
   is_online: boolean;
   seen_at: string;
   paired_at: string;
@@ -146,8 +173,18 @@ export interface Token {
   scope: string;
   agent: string | null;
   team: string | null;
+  device: string | null;
+  is_callers?: boolean;
   created_at: string;
   expires_at?: string;
+}
+
+export interface PairingRequest {
+  code: string;
+  name: string;
+  address: string;
+  hub_key: string;
+  is_abandoned: boolean;
 }
 
 /** Where the person is, which the address holds after its `#`. */
@@ -155,29 +192,22 @@ export interface Place {
   view: string;
   team: string;
   thread: string;
+  /** The message of that thread to show and mark. */
+  at: string;
+  /** How many of its messages to pass over. */
+  offset: string;
   search: string;
   /** Whose budget is to be changed. */
   agent: string;
+  /** The code of the device that is to be approved. */
+  code: string;
 }
 
-/** What every view is given. */
-export interface App {
-  place: Place;
-  overview: Overview;
-  /** The address of this place with some of it changed. */
-  href(change: Partial<Place>): string;
-  /** Calls an operation in the team that is shown, unless the input names another. */
-  call<T>(operation: string, input?: object, signal?: AbortSignal): Promise<T>;
-  /** Does what a person asked for, and says how that went. Gives whether it worked. */
-  act(operation: string, input: object, done: string): Promise<boolean>;
-  draw(): void;
-  refresh(): Promise<void>;
-}
-
-export interface View {
+/** A view of one team. What it keeps between loads goes with the session. */
+export interface View<Data> {
+  worksWithoutATeam?: boolean;
   /** Fetches what it shows. It is called again and again. */
-  load(): Promise<void>;
-  render(): Node;
-  /** Is told of mail the moment that it is stored. */
-  arrived?(messages: Message[]): void;
+  load(): Promise<Data>;
+  render(data: Data): Node;
+  afterDraw?(): void;
 }

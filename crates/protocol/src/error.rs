@@ -218,6 +218,7 @@ codes! {
     AlreadyClaimed "already_claimed" Conflict "Leave it, and claim another task.";
     DependenciesPending "dependencies_pending" Conflict "Claim another task. Its author can retry one that failed, with `crewline task edit`.";
     DependencyCycle "dependency_cycle" Conflict "Leave that dependency out.";
+    Changed "changed" Conflict "Look at it again, and then decide.";
     StaleLease "stale_lease" Conflict "Stop work on it. If it is open, claim it again.";
     PaneTaken "pane_taken" Conflict "The owner can free it with `crewline rm NAME`.";
     ThreadTaken "thread_taken" Conflict "Register from that thread itself, or write to the agent that has it.";

@@ -29,6 +29,7 @@ const SIGNS: [(FailureCause, &[&str]); 3] = [
             "exhausted your",
             "insufficient_quota",
             "credit balance is too low",
+            "billing error",
         ],
     ),
     (

@@ -5,32 +5,29 @@ use std::fs;
 use crewline_rig::Signal;
 use serde_json::{Value, json};
 
-use super::{VIEWS, assert_no_complaints};
+use super::{VIEWS, assert_no_complaints, audit_each_look};
 use crate::support::{bare_world, text};
 
 #[test]
 fn scripted_agents_finish_their_tasks_on_a_page_that_is_accessible_in_each_theme_and_width() {
-    let (world, screenshots) = (bare_world(), std::env::var("SCREENSHOTS").ok());
+    let world = bare_world();
     let temporary = world.home().join("tmp");
     fs::create_dir(&temporary).unwrap();
     let demo = world.crewline(["demo", "--print", "--json"]).env("TMPDIR", &temporary).spawn();
     let page = world.page(&text(&demo.read_line().parse::<Value>().unwrap()["url"]));
     page.see("Scripted: no model is running");
     page.see("May I release 1.4.1?");
+    page.wait_for_title("(2) Crewline");
+    page.click("Mark read");
     page.wait_for_title("(1) Crewline");
+    page.lose("Marked 1 message read");
 
     let audit = |name: &str, shown: &str| {
         page.see(shown);
-        for (width, scheme) in [(390, "light"), (1280, "dark"), (1280, "light")] {
-            page.step(json!(["look", width, scheme]));
-            if let Some(folder) = &screenshots {
-                page.step(json!(["screenshot", format!("{folder}/{name}-{width}-{scheme}.png")]));
-            }
-            assert_eq!(page.step(json!(["audit"])), json!([]), "{name}, {width}, {scheme}");
-        }
+        audit_each_look(&page, name);
     };
     for (view, shown) in
-        VIEWS.into_iter().zip(["planner", "New message", "retries", "By agent", "Tokens"])
+        VIEWS.into_iter().zip(["planner", "New message", "retries", "By agent", "Your tokens"])
     {
         page.follow(view);
         audit(view, shown);
@@ -44,7 +41,7 @@ fn scripted_agents_finish_their_tasks_on_a_page_that_is_accessible_in_each_theme
     page.click("Answer");
     page.see("That is the demo");
     page.follow("Work");
-    page.see("Finished 4");
+    page.see("Done 4");
     assert_no_complaints(&page);
 
     // A checker that finds nothing must be able to find something.

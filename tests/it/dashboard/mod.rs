@@ -1,13 +1,16 @@
 //! The dashboard, in real Chromium.
 
+mod acting;
 mod demo;
+mod devices;
+mod reading;
 mod signing_in;
 mod steering;
 
-use crewline_rig::{Page, World};
-use serde_json::json;
+use crewline_rig::{Page, World, http};
+use serde_json::{Value, json};
 
-use crate::support::{Crewline, text};
+use crate::support::{Crewline, each, text};
 
 const VIEWS: [&str; 5] = ["Overview", "Threads", "Work", "Usage", "Devices"];
 
@@ -25,4 +28,35 @@ fn open(world: &World) -> Page {
 #[track_caller]
 fn assert_no_complaints(page: &Page) {
     assert_eq!(page.step(json!(["complaints"])), json!([]));
+}
+
+/// Checks the page at each width and in each theme, and saves its picture if `SCREENSHOTS` names a folder.
+#[track_caller]
+fn audit_each_look(page: &Page, name: &str) {
+    for (width, scheme) in [(390, "dark"), (390, "light"), (1280, "dark"), (1280, "light")] {
+        page.step(json!(["look", width, scheme]));
+        if let Ok(folder) = std::env::var("SCREENSHOTS") {
+            page.step(json!(["screenshot", format!("{folder}/{name}-{width}-{scheme}.png")]));
+        }
+        assert_eq!(page.step(json!(["audit"])), json!([]), "{name}, {width}, {scheme}");
+    }
+}
+
+#[track_caller]
+fn call(world: &World, token: &str, op: &str, input: Value) -> Value {
+    call_at(&world.url(), token, op, input)
+}
+
+/// For many calls, since asking a world for its address starts a process.
+#[track_caller]
+fn call_at(url: &str, token: &str, op: &str, input: Value) -> Value {
+    let (url, bearer) = (format!("{url}/api/v1/{op}"), format!("Bearer {token}"));
+    let (status, output) =
+        http("POST", &url, &[("Authorization", &bearer)], input.to_string().as_bytes()).unwrap();
+    assert_eq!(status, 200, "{op}: {output}");
+    output.parse().unwrap()
+}
+
+fn inbox(world: &World, token: &str) -> Vec<String> {
+    each(&call(world, token, "get_inbox", json!({}))["messages"], "body")
 }

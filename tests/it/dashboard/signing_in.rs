@@ -5,7 +5,7 @@ use std::fs;
 use crewline_rig::{eventually, http};
 use serde_json::{Value, json};
 
-use super::{VIEWS, assert_no_complaints, link, open};
+use super::{VIEWS, assert_no_complaints, call, link, open};
 use crate::shared::Hub;
 use crate::support::{Crewline, assert_has, text, world};
 
@@ -118,5 +118,47 @@ fn on_a_shared_hub_each_owner_sees_their_own_and_revoking_a_device_signs_its_bro
     );
     revoke(&machine);
     page.see("You are not signed in");
+    assert_no_complaints(&page);
+}
+
+#[test]
+fn nothing_outlives_a_sign_out_or_a_change_of_owner_even_with_the_hub_down() {
+    let world = world();
+    let [alice, bob] =
+        ["alice", "bob"].map(|name| text(&world.json(["owner", "add", name])["token"]));
+    let link_of = |owner: &str| {
+        let ci = call(&world, owner, "issue_token", json!({ "name": "ci", "team": "api" }));
+        let path = call(&world, owner, "make_sign_in_link", json!({}))["path"].take();
+        (text(&ci["token"]), format!("{}{}", world.url(), text(&path)))
+    };
+    let ((alices, first), (bobs, second)) = (link_of(&alice), link_of(&bob));
+    for (ci, body) in [(&alices, "secret mail"), (&bobs, "Hello bob")] {
+        call(&world, ci, "send_message", json!({ "to": "human", "body": body }));
+    }
+    let page = world.page(&first);
+    let has_nothing_secret = || {
+        let all = "document.body.innerHTML + [...document.querySelectorAll('textarea')].map((it) => it.value)";
+        !text(&page.evaluate(all)).contains("secret")
+    };
+    page.follow("Threads");
+    page.see("secret mail");
+    page.fill("Message", "secret draft");
+    assert!(!has_nothing_secret());
+
+    page.step(json!(["goto", second]));
+    page.see("Sign bob out");
+    page.follow("Threads");
+    page.see("New message");
+    page.see("Hello bob");
+    assert!(has_nothing_secret());
+
+    world.json(["daemon", "stop"]);
+    page.click("Sign bob out");
+    page.see("This browser is signed out, but the hub could not be told");
+    assert_eq!(page.evaluate("localStorage.length"), 0);
+    for _ in 0..2 {
+        page.step(json!(["back"]));
+        assert!(has_nothing_secret() && !page.text().contains("Hello bob"), "{}", page.text());
+    }
     assert_no_complaints(&page);
 }

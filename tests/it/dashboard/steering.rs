@@ -62,7 +62,7 @@ fn mail_arrives_is_searched_and_answered_and_a_draft_outlives_a_daemon_restart()
     page.see("The hub cannot be reached");
     let _daemon = by_hand(world.crewline(["daemon", "--port", &port]));
     page.lose("The connection to the hub is lost");
-    page.click("Send to ann");
+    page.click("Try again");
     page.see("Sent to ann");
     let inbox = world.post(&ann, "get_inbox", json!({})).1;
     assert_eq!(each(&inbox["messages"], "body"), ["A wombat ate the logs", "Half a thought"]);
@@ -100,7 +100,7 @@ fn a_draft_keeps_its_text_and_its_recipient_and_mail_is_read_by_opening_it() {
     page.see("Send to bob, as the answer");
     page.follow("Overview");
     page.see("Needs you");
-    let aside = json!({ "to": "cy", "body": "Is it *green*?", "reply_to": id });
+    let aside = json!({ "to": "cy", "body": "Is it **green**?", "reply_to": id });
     let id = world.post(&bob, "send_message", aside).1["id"].take();
     world.post(
         &cy,
@@ -111,9 +111,9 @@ fn a_draft_keeps_its_text_and_its_recipient_and_mail_is_read_by_opening_it() {
     let unread = || page.evaluate("document.querySelectorAll('.threads [data-tone=busy]').length");
     assert_eq!(unread(), 1);
     page.follow("cy → you");
-    page.see("It failed");
+    page.see("Is it green?");
     page.evaluate("document.querySelectorAll('.message .plain')[1].click()");
-    page.see("Is it *green*?");
+    page.see("Is it **green**?");
     eventually("it to be read", || unread() == 0);
     page.click("Send to bob, as the answer");
     page.see("Answered bob");
@@ -145,7 +145,7 @@ fn a_turn_is_watched_stopped_and_resumed_and_a_spent_budget_is_raised() {
     fake_codex(&world, &format!("begin; {working}; echo $$ > ~/pid; hold; finish Finished"));
     let _supervisor = Supervisor::start(supervise(&world, "codex"));
     let page = open(&world);
-    let question = post_question(&world, "ann", "Mend the parser");
+    let question = post_question(&world, "ann", "Fix the parser");
     page.follow("Work");
     page.see("Reading the parser");
     let pid = pid_in(&world, "pid");
@@ -162,8 +162,9 @@ fn a_turn_is_watched_stopped_and_resumed_and_a_spent_budget_is_raised() {
     page.follow("Raise the budget");
     page.fill("Tokens a day", "5000");
     page.click("Set budget");
-    page.see("of 5K tokens");
-    page.wait_for_title("Crewline");
+    page.see("of 5,000 tokens");
+    page.follow("Overview");
+    page.lose("has spent today's budget");
     assert_no_complaints(&page);
 }
 

@@ -34,7 +34,7 @@ fn a_device_is_approved_in_chromium_and_only_by_an_owners_token() {
         assert_has(&said[0], shown);
     }
     said[1..3].iter().for_each(|page| assert_has(page, "no owner's token"));
-    assert_has(&said[3], "b-lap-top is now a device of alice");
+    assert_has(&said[3], "b-lap-top becomes a device of alice");
     assert!(
         seen["url"] == page && !seen["complaints"].to_string().contains("Content Security"),
         "{seen}"

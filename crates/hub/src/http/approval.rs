@@ -1,5 +1,5 @@
-//! The page on which a person approves a device. It has no script and sets no cookie: the owner's
-//! token is typed into it, so no other site can make a browser approve anything.
+//! The page on which a person approves a device by typing their token, so no other site can make a
+//! browser approve anything. Its one script sends a browser that is signed in to the dashboard instead.
 
 use axum::extract::rejection::FormRejection;
 use axum::extract::{Form, State};
@@ -15,8 +15,8 @@ use crate::{Hub, pairing};
 
 const PAGE: &str = include_str!("approval.html");
 const POLICY: &str = "\
-    default-src 'none'; style-src 'unsafe-inline'; form-action 'self'; frame-ancestors \
-    'none'; base-uri 'none'";
+    default-src 'none'; script-src 'self'; connect-src 'self'; style-src 'unsafe-inline'; \
+    form-action 'self'; frame-ancestors 'none'; base-uri 'none'";
 
 const ASK_FOR_A_CODE: &str = r#"<h1>Pair a device</h1>
 <p>Enter the code that <code>crewline start</code> shows.</p>
@@ -48,11 +48,13 @@ pub(super) async fn decide(
     form: Result<Form<Filled>, FormRejection>,
 ) -> Response {
     let Filled { code, token, verdict } = super::pairing::read(form).unwrap_or_default();
-    let input = to_json(ApproveDevice {
+    let mut input = to_json(ApproveDevice {
         code: code.clone(),
         owner: None,
         deny: Some(verdict != "approve"),
     });
+    // A form that is sent twice, as by a double click, then gets the same answer twice.
+    input["key"] = format!("approval-page {code:.20} {verdict:.10}").into();
     let acting = Acting::new(Who::Token(token.trim().to_owned()));
     let answer = served.hub.call(Call { op: ApproveDevice::NAME, input, acting }).await;
     let error = match answer
@@ -61,8 +63,8 @@ pub(super) async fn decide(
         Ok(Approved { name, owner, approved: true, .. }) => {
             let (name, owner) = (escaped(&name), escaped(owner.as_str()));
             let done = format!(
-                "<h1>Approved</h1><p><b>{name}</b> is now a device of <b>{owner}</b>. You \
-                 can close this page.</p>"
+                "<h1>Approved</h1><p><b>{name}</b> becomes a device of <b>{owner}</b> when its \
+                 <code>crewline start</code> says so. If that has stopped, run it again.</p>"
             );
             return page(None, &done);
         }
@@ -74,7 +76,7 @@ pub(super) async fn decide(
         }
         Err(error) if matches!(error.code, Code::Unauthorized | Code::Forbidden) => {
             Error::new(error.code, "that is no owner's token on this hub")
-                .hint("Whoever runs the hub makes one with `crewline owner add NAME`.")
+                .hint("Use the token that you were given for it, or one of the other ways below.")
         }
         Err(error) => error,
     };
@@ -102,7 +104,9 @@ Approve it only if you have just run <code>crewline start</code> yourself, and i
 <label for="token">Your owner's token</label>
 <input id="token" name="token" type="password" autocomplete="current-password" required autofocus>
 <button name="verdict" value="approve">Approve</button>
-<button name="verdict" value="deny" class="quiet">Deny</button></form>"#
+<button name="verdict" value="deny" class="quiet">Deny</button></form>
+<p>If you run this hub, you need no token: run <code>crewline device approve {code}</code> on its machine,
+or sign in with <code>crewline ui</code> there and open this page again.</p>"#
     );
     page(error, &body)
 }

@@ -1,5 +1,7 @@
 //! The queries of an owner's overview, and of metrics. Only reads make them, so they take no locks.
 
+use std::collections::HashMap;
+
 use crewline_protocol::{AgentId, MessageId, OwnerId, Result, TeamId};
 
 use super::teams::OF_OWNER;
@@ -70,6 +72,36 @@ impl Tx<'_> {
                    WHERE agent_id = ?1 AND stage <> 'done' AND purpose = 'question'
                    ORDER BY position LIMIT ?2";
         self.all(sql, &[&agent, &limit])
+    }
+
+    pub fn count_open_questions_to(&self, agent: AgentId) -> Result<i64> {
+        let sql = "SELECT count(*) FROM deliveries
+                   WHERE agent_id = ?1 AND stage <> 'done' AND purpose = 'question'";
+        self.one(sql, &[&agent])
+    }
+
+    /// The newest of the unread mail that a person was alerted to, other than questions, and its total.
+    pub fn unread_mail(&self, agent: AgentId, limit: i64) -> Result<(Vec<MessageId>, i64)> {
+        const UNREAD: &str = "FROM deliveries
+            WHERE agent_id = ?1 AND stage = 'fresh' AND stage <> 'done' AND purpose <> 'question'";
+        let newest = sql!("SELECT message_id {UNREAD} ORDER BY position DESC LIMIT ?2");
+        let total = self.one(sql!("SELECT count(*) {UNREAD}"), &[&agent])?;
+        Ok((self.all(newest, &[&agent, &limit])?, total))
+    }
+
+    /// How much unread mail a person has in each thread, other than questions.
+    pub fn unread_by_thread(&self, agent: AgentId) -> Result<HashMap<MessageId, i64>> {
+        let sql = "SELECT thread_id, count(*) FROM deliveries JOIN messages ON id = message_id
+                   WHERE agent_id = ?1 AND stage IN ('fresh', 'quiet') AND stage <> 'done'
+                   AND purpose <> 'question' GROUP BY thread_id";
+        Ok(self.all(sql, &[&agent])?.into_iter().collect())
+    }
+
+    pub fn has_open_question_in(&self, thread: MessageId) -> Result<bool> {
+        // Only a thread's first message can be a question.
+        let sql = "SELECT message_id FROM deliveries
+                   WHERE message_id = ?1 AND purpose = 'question' AND ending IS NULL LIMIT 1";
+        Ok(self.optional::<MessageId>(sql, &[&thread])?.is_some())
     }
 
     /// Those that its agents, or `human`, have asked there.

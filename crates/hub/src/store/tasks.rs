@@ -109,6 +109,11 @@ impl Tx<'_> {
         }
     }
 
+    pub fn count_tasks(&self, team: TeamId, status: TaskStatus) -> Result<i64> {
+        self.lock_team(team)?;
+        self.one("SELECT count(*) FROM tasks WHERE team_id = ?1 AND status = ?2", &[&team, &status])
+    }
+
     /// The oldest that is ready and assigned to `agent`, or else the oldest that anyone may claim.
     pub fn next_task(
         &self,

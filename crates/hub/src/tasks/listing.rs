@@ -1,7 +1,7 @@
 //! Showing tasks, within the room that their reader has.
 
 use crewline_protocol::ops::{Task, TaskList, TaskNote, TaskStatus, Tasks};
-use crewline_protocol::{Result, first_words, limits};
+use crewline_protocol::{Result, TeamId, first_words, limits};
 
 use super::{find, leases};
 use crate::caller::Caller;
@@ -14,10 +14,7 @@ use crate::store::{Note, StoredTask, Tx};
 pub async fn task_list(cx: Cx, input: TaskList) -> Result<Tasks> {
     let status = input.status.as_deref().map(|it| fields::choice("status", it, TaskStatus::ALL));
     let (status, team) = (status.transpose()?, cx.team().await?.id);
-    // A lapsed lease is never shown as held, however late upkeep is.
-    if !cx.store().read(move |tx| tx.due_tasks(Some(team), 1)).await?.is_empty() {
-        cx.write(move |work, _| leases::settle_due(work, Some(team))).await?;
-    }
+    settle_lapsed_leases(&cx, team).await?;
     cx.read(move |work, caller| {
         if let Some(id) = &input.id {
             let task = whole(work, caller, &find(work, caller, id)?, input.offset.unwrap_or(0))?;
@@ -43,6 +40,14 @@ pub async fn task_list(cx: Cx, input: TaskList) -> Result<Tasks> {
         Ok(Tasks { tasks, more, hint })
     })
     .await
+}
+
+/// So that a lapsed lease is never shown as held, however late upkeep is.
+pub(super) async fn settle_lapsed_leases(cx: &Cx, team: TeamId) -> Result<()> {
+    if !cx.store().read(move |tx| tx.due_tasks(Some(team), 1)).await?.is_empty() {
+        cx.write(move |work, _| leases::settle_due(work, Some(team))).await?;
+    }
+    Ok(())
 }
 
 /// A model gets no detail, and only the start of the last note. A program gets everything.

@@ -7,6 +7,7 @@
 //!   └─ edit ── failed ◀────┘
 //! ```
 
+pub mod board;
 pub mod commits;
 pub mod interruptions;
 pub mod leases;
@@ -16,14 +17,14 @@ pub mod reports;
 
 use std::collections::HashSet;
 
-use crewline_protocol::ops::{Task, TaskAdd, TaskAdded, TaskEdit, TaskStatus};
+use crewline_protocol::ops::{Presence, Task, TaskAdd, TaskAdded, TaskEdit, TaskStatus};
 use crewline_protocol::{Address, AgentId, Code, Error, OwnerId, Result, TaskId, limits};
 
 use crate::caller::Caller;
 use crate::context::{Cx, Work};
 use crate::keys::RetryKey;
 use crate::store::{Note, StoredTask, Team, Tx};
-use crate::{fields, names};
+use crate::{fields, names, roster};
 
 pub async fn task_add(cx: Cx, input: TaskAdd) -> Result<TaskAdded> {
     let key = RetryKey::of(&cx, &input)?;
@@ -93,6 +94,17 @@ fn edit(
         ));
     }
     leases::settle(work, task)?;
+    if input.if_status.as_ref().is_some_and(|seen| seen != task.status.as_str())
+        || input.if_lease.is_some_and(|seen| seen != task.lease)
+    {
+        let holder =
+            task.holder_id.filter(|_| task.is_held()).map(|it| work.address_in(team.id, it));
+        let by = holder.transpose()?.map(|name| format!(" by {name}")).unwrap_or_default();
+        let cause = format!("{id} has changed meanwhile, and is now {}{by}", task.status);
+        return Err(Error::new(Code::Changed, cause));
+    }
+    let is_a_retry = task.status == TaskStatus::Failed && status == Some(TaskStatus::Open);
+    let last_tried_by = task.holder_id.or(task.assignee_id).filter(|_| is_a_retry);
     if status.is_some() || input.depends_on.is_some() || input.assignee.is_some() {
         interruptions::forget_holder(work, task, None)?;
     }
@@ -124,12 +136,31 @@ fn edit(
     match input.assignee.as_deref().map(str::trim) {
         Some("") => task.assignee_id = None,
         Some(name) => assign(work, caller, &team, task, name)?,
+        None if is_a_retry => give_back(work, caller, task, last_tried_by)?,
         None if was_pending && task.pending == 0 => notices::ready(work, caller, task)?,
         None => {}
     }
     input.note.iter().try_for_each(|text| add_note(work, task, caller.agent.id, text))?;
     task.updated_at = work.now;
     work.save_task(task)
+}
+
+/// Has the agent that had a failed task try it again. If that one is gone, anyone may claim it.
+fn give_back(
+    work: &Work,
+    caller: &Caller,
+    task: &mut StoredTask,
+    agent: Option<AgentId>,
+) -> Result<()> {
+    task.assignee_id = None;
+    let Some(agent) = agent.map(|id| work.agent_now(id)).transpose()? else { return Ok(()) };
+    let is_there = roster::presence(&agent, work.seat_of(agent.id)?.as_ref()) != Presence::Gone;
+    if !is_there || !caller.owns(work, agent.id)? || work.member(task.team_id, agent.id)?.is_none()
+    {
+        return Ok(());
+    }
+    (task.assignee_id, task.trusted) = (Some(agent.id), caller.as_sender(work)?.trusted);
+    notices::assigned(work, caller, task, agent.into())
 }
 
 fn assign(

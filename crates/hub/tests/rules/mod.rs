@@ -30,6 +30,7 @@ mod runs;
 mod settings;
 mod sharing;
 mod tasks;
+mod threads;
 mod turns;
 mod usage;
 mod wakes;

@@ -3,6 +3,7 @@
 //! A new operation is one entry here, and one handler in the hub or the station.
 
 mod alerts;
+mod dashboard;
 mod failures;
 mod headless;
 mod json;
@@ -29,6 +30,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 pub use self::alerts::*;
+pub use self::dashboard::*;
 pub use self::failures::*;
 pub use self::headless::*;
 pub use self::json::*;
@@ -291,7 +293,7 @@ table! {
     "remove_owner" RemoveOwner -> Owners, Hub, Admin, stores: true,
         "End an owner's tokens and devices, and take them out of others' teams. Their record is kept.";
     "approve_device" ApproveDevice -> Approved, Hub, InPerson, stores: true,
-        "Pair the device that shows a code, or turn it away.";
+        "Pair the device that shows a code, or turn it away. A browser may too, unless a device signed it in.";
     "list_devices" ListDevices -> Devices, Hub, Owner, stores: false,
         "The owner's paired devices. The administrator, in person, is given everyone's.";
     "revoke_device" RevokeDevice -> Devices, Hub, Owner, stores: false,
@@ -312,6 +314,16 @@ table! {
         "Make a link that signs one browser in to the dashboard, once and within five minutes.";
     "get_overview" GetOverview -> Overview, Hub, Owner, stores: false,
         "What needs the owner in all their teams and, with `team`, who there waits on whom.";
+    "list_threads" ListThreads -> Threads, Hub, Owner, stores: false,
+        "A page of the team's threads, each with its true counts.";
+    "read_thread" ReadThread -> ThreadPage, Hub, Owner, stores: false,
+        "A page of one thread: its last, or the one that has a given message.";
+    "answer_question" AnswerQuestion -> Answered, Hub, Owner, stores: true,
+        "Answer a question to the owner, unless it has been answered already.";
+    "get_task_board" GetTaskBoard -> TaskBoard, Hub, Owner, stores: false,
+        "A page of the team's tasks for each status, with that status's total.";
+    "get_pairing" GetPairing -> PairingRequest, Hub, Owner, stores: false,
+        "The device that is waiting for approval with a code.";
     "add_binding" AddBinding -> ListedBinding, Station, Owner, stores: false,
         "Let this machine's listener run an agent headless, or change how it does.";
     "remove_binding" RemoveBinding -> ListedBinding, Station, Owner, stores: false,

@@ -30,10 +30,16 @@ pub struct Overview {
     pub owner: Name,
     /// Those that have an agent or a record, the most recently written in first.
     pub teams: Vec<Name>,
-    /// In all of them. Questions come first.
+    /// In all of them. Questions come first, and the newest unread mail last.
     pub needs: Vec<Need>,
     /// There are more needs than one result takes.
     pub more: bool,
+    /// How many needs there are, including those that are not listed.
+    #[serde(default)]
+    pub count: usize,
+    /// More agents are in need than are counted.
+    #[serde(default)]
+    pub is_count_partial: bool,
     /// With `team`: the questions that are open there.
     pub waits: Vec<Wait>,
     /// With `team`: the paired device that each of the owner's agents is on, by the agent's name.
@@ -48,6 +54,8 @@ crate::words! {
         Held = "held",
         Loop = "loop",
         Budget = "budget",
+        /// Mail to the owner that they have not read.
+        Mail = "mail",
     }
 }
 
@@ -58,6 +66,8 @@ crate::words! {
         Resume = "resume",
         Poke = "poke",
         SetBudget = "set_budget",
+        /// `get_inbox`, with its id in `ack`.
+        Read = "read",
         /// None does: it takes a person at the agent's own window.
         Window = "window",
     }
@@ -72,7 +82,7 @@ pub struct Need {
     pub agent: Option<AgentAddress>,
     /// The reason, or the start of the question.
     pub text: String,
-    /// For a question: its id, and its start as `read_log` gives it with `html`.
+    /// For a question or mail: its id, and its start as `read_log` gives it with `html`.
     pub id: Option<MessageId>,
     pub html: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -52,6 +52,9 @@ pub struct Resumed {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hint: Option<String>,
     pub agents: Vec<Name>,
+    /// Those of them that have no window or runner, and so still cannot be woken.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub not_running: Vec<Name>,
     /// How many held messages were let go.
     pub released: usize,
 }

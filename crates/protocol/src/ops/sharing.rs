@@ -82,6 +82,9 @@ pub struct ListedToken {
     pub scope: Scope,
     pub agent: Option<Name>,
     pub team: Option<Name>,
+    /// From `list_tokens`: it is the one that made this call.
+    #[serde(default, skip_serializing_if = "super::is_false")]
+    pub is_callers: bool,
     /// The paired device that it is for, or was made from.
     pub device: Option<DeviceId>,
     #[schemars(schema_with = "crate::schema::time")]

@@ -67,6 +67,12 @@ pub struct TaskEdit {
     /// open takes it from its holder, or retries it; failed calls it off
     pub status: Option<String>,
     pub note: Option<String>,
+    /// Refuse unless it still has this status
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub if_status: Option<String>,
+    /// Refuse unless this is still the number of its latest claim
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub if_lease: Option<i64>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]

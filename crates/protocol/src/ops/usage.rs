@@ -110,6 +110,16 @@ pub struct SetBudget {
     /// Input and output tokens a day. With neither this nor cost_usd, the budget is cleared
     pub tokens: Option<i64>,
     pub cost_usd: Option<f64>,
+    /// Refuse unless these are still its limits
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub if_limits: Option<Limits>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub struct Limits {
+    pub tokens: Option<i64>,
+    pub cost_usd: Option<f64>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]

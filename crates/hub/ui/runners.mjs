@@ -1,0 +1,65 @@
+// Headless agents: how each stands, what its latest turn printed, and stopping or resuming it.
+
+import { actionButton, resuming } from "./actions.mjs";
+import { h } from "./dom.mjs";
+import { badge, empty, fold, grid, section, sentence, withCode } from "./parts.mjs";
+
+/** @typedef {import("./session.mjs").Session} Session */
+/** @typedef {import("./types.d.ts").Agent} Agent */
+
+/** Each output is a call a second, so only the first few are open unasked. */
+const OPEN_AT_FIRST = 4;
+
+/**
+ * @param {Session} session
+ * @returns {import("./types.d.ts").View<{agent: Agent, output?: string}[]>}
+ */
+export function runners(session) {
+  /** @type {Map<string, boolean>} Whether each agent's output is open. */
+  const unfolded = new Map();
+
+  /** @param {{agent: Agent, output?: string}} runner */
+  function card({ agent, output }) {
+    const [{ name, state, client, headless: mode, problem, held, last_asked: asked }, { team }] = [agent, session.place];
+    const budget = session.overview.needs.find((it) => it.kind === "budget" && it.team === team && (it.agent ?? name) === name);
+    const trouble = problem ?? budget?.text ?? held;
+    // Each button keeps its place, so that one never turns into the other under the pointer.
+    const buttons = [
+      actionButton(session, { label: "Resume", about: name, isAvailable: state !== "busy" && Boolean(problem || agent.muted) }, resuming(team, name)),
+      actionButton(session, { label: "Stop", about: name, kind: state === "busy" ? "danger" : "", isAvailable: state !== "gone" }, stopping(team, name)),
+    ];
+    const printed = h("div", { class: "output", tabindex: 0, role: "log", "aria-label": `Output of ${name}` }, h("pre", {}, output === "" ? "Nothing has been printed." : output));
+    return h(
+      "article",
+      { class: "card", "data-key": name },
+      h("header", { class: "row runner" }, h("div", {}, h("strong", {}, name), h("div", { class: "row" }, badge(state), h("small", {}, `${client}, ${mode}`))), buttons),
+      h("p", { class: trouble ? "quiet" : "quiet words" }, trouble ? withCode(sentence(trouble)) : asked),
+      fold("Latest turn", unfolded.get(name), (isOpen) => (unfolded.set(name, isOpen), session.refresh()), printed),
+    );
+  }
+
+  return {
+    async load() {
+      /** @type {{agents: Agent[]}} */
+      const { agents } = await session.call("list_agents");
+      const load = async (/** @type {Agent} */ agent, /** @type {number} */ index) => {
+        unfolded.set(agent.name, unfolded.get(agent.name) ?? index < OPEN_AT_FIRST);
+        return { agent, output: unfolded.get(agent.name) ? (await session.call("get_runner", { name: agent.name })).output : undefined };
+      };
+      return Promise.all(agents.filter((it) => it.headless && !it.foreign).map(load));
+    },
+    render: (all) => section("Headless agents", all.length > 0 ? grid(all.map(card)) : empty("None is here.", "Start one with `crewline spawn codex`.")),
+  };
+}
+
+/**
+ * @param {string} team
+ * @param {string} name
+ * @returns {import("./actions.mjs").Action}
+ */
+const stopping = (team, name) => ({
+  id: `stop ${team} ${name}`,
+  operation: "stop_agent",
+  input: { team, name },
+  describe: ({ still_running }) => (still_running ? { warning: `${name} has been told to stop, and has yet to say that it has.` } : `Stopped ${name}. Its mail is kept.`),
+});
