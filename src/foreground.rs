@@ -5,7 +5,7 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crewline_protocol::ops::{ListAgents, Mode};
+use crewline_protocol::ops::{ListAgents, Mode, TaskList};
 use crewline_protocol::{Answer, Call, Code, Error, Key, Name, Result, Who};
 use crewline_station::headless::{
     self, Binding, Identity, Inherited, Lease, News, Parting, Runner, Start, State, WayBack,
@@ -22,10 +22,10 @@ pub struct RunnerArgs {
     /// The agent, which is made if it is new [default: that of CREWLINE_TOKEN, or CREWLINE_NAME]
     #[arg(long)]
     name: Option<String>,
-    /// Keep renewing the lease on this task
-    #[arg(long, value_name = "ID", requires = "lease")]
+    /// The task that its usage is counted under
+    #[arg(long, value_name = "ID")]
     task: Option<String>,
-    /// The number of that lease
+    /// Keep renewing the lease with this number on that task
     #[arg(long, value_name = "N", requires = "task")]
     lease: Option<i64>,
     /// Its private folder [default: one in the Crewline home for each hub, agent and mode]
@@ -56,6 +56,7 @@ pub async fn run(
     let (home, hub) = (client.local.home.clone(), client.remote.as_ref().map(|it| it.address()));
     let name = args.name.or(client.context.name.clone().filter(|_| client.context.token.is_none()));
     let (team, agent) = team_and_name(name.as_deref(), client).await?;
+    let lease = task_and_lease(args.task, args.lease, binding.mode, client).await?;
     let inherited = match binding.mode {
         Mode::Watch => Inherited::default(),
         _ => {
@@ -86,7 +87,7 @@ pub async fn run(
         state,
         binding,
         inherited: inherited.clone(),
-        lease: args.task.zip(args.lease).map(|(task, number)| Lease { task, number }),
+        lease,
         tell: Box::new(move |news| tell(&news, mode, &output)),
         name,
         team: None,
@@ -110,6 +111,28 @@ pub async fn run(
     runner.serve(Parting::Leave).await
 }
 
+async fn task_and_lease(
+    task: Option<String>,
+    number: Option<i64>,
+    mode: Mode,
+    client: &Client,
+) -> Result<Option<Lease>> {
+    let Some(mut task) = task else { return Ok(None) };
+    if number.is_none() {
+        if mode == Mode::Watch {
+            let cause = "a watcher has no usage to count, so --task does nothing without --lease";
+            return Err(
+                Error::new(Code::Usage, cause).hint("Add the --lease that is to be renewed.")
+            );
+        }
+        // No renewal would show a mistyped id, and usage would be counted under it.
+        let (found, _) =
+            client.call(TaskList { id: Some(task.clone()), ..TaskList::default() }).await?;
+        task = found.tasks.first().map_or(task, |found| found.id.to_string());
+    }
+    Ok(Some(Lease { task, number }))
+}
+
 /// Each in lower case, as names are compared.
 async fn team_and_name(name: Option<&str>, client: &Client) -> Result<(String, String)> {
     let name = name.map(Name::for_agent).transpose()?;
@@ -119,8 +142,10 @@ async fn team_and_name(name: Option<&str>, client: &Client) -> Result<(String, S
         (Ok(roster), None) if client.context.token.is_some() && roster.you.as_str() != "human" => {
             Ok((roster.team.key(), roster.you.as_str().to_lowercase()))
         }
-        (Ok(_), None) => Err(Error::new(Code::Usage, "the agent needs a name")
-            .hint("Give --name, or set CREWLINE_TOKEN to its token.")),
+        (Ok(_), None) => Err(Error::new(Code::Usage, "the agent needs a name").hint(
+            "Give --name, or set CREWLINE_TOKEN to its token. `crewline listen` wakes all of this \
+             machine's agents.",
+        )),
         // Opening the run makes it.
         (Err(error), Some(name)) if error.code == Code::UnknownTeam => {
             Ok((client.named_team().ok_or(error)?.trim().to_lowercase(), name.key()))

@@ -9,7 +9,7 @@ mod channel;
 use std::sync::Arc;
 
 use crewline_hub::mcp::Tools;
-use crewline_protocol::mcp::{Patience, calling_thread};
+use crewline_protocol::mcp::{CappedWait, Patience, Wording, calling_thread};
 use crewline_protocol::ops::ToolSet;
 use crewline_protocol::{Error, Result};
 use rmcp::model::{
@@ -44,7 +44,16 @@ pub async fn run(mut client: Client, sets: &[ToolSet], with_channel: bool) -> Re
         }
         Ok(())
     };
+    let keep_channel_open = async {
+        match &channel {
+            Some(channel) => channel.keep_open(&client).await,
+            None => std::future::pending().await,
+        }
+    };
     tokio::select! {
+        // The channel comes first, so that its greeting is ahead of any wake.
+        biased;
+        () = keep_channel_open => Ok(()),
         served = serve => served,
         () = attachment.keep(&client, channel.as_deref()) => Ok(()),
         () = ending => Ok(()),
@@ -60,7 +69,11 @@ struct Bridge {
 
 impl ServerHandler for Bridge {
     fn get_info(&self) -> ServerConfig {
-        let mut info = Tools::server(crate::version(), self.attachment.wording(&self.client));
+        let wording = match self.channel.is_some() && Channel::waits_at_hub(&self.client) {
+            true => Wording::Notified,
+            false => self.attachment.wording(&self.client),
+        };
+        let mut info = Tools::server(crate::version(), wording);
         if self.channel.is_some() {
             info.capabilities.experimental =
                 Some([(channel::CAPABILITY.to_owned(), Default::default())].into());
@@ -100,21 +113,26 @@ impl ServerHandler for Bridge {
         let mut client = self.client.clone();
         client.context.thread = calling_thread(&context.meta);
         let mut input = Value::Object(request.arguments.unwrap_or_default());
+        let mut capped = None;
         if client.remote.is_some() {
             let is_codex = client.context.thread.is_some();
             let patience = if is_codex { Patience::CODEX } else { Patience::USUAL };
-            op.limit_wait(&mut input, patience.longest_wait);
+            capped = CappedWait::apply(op, &mut input, patience.longest_wait);
+            self.channel.iter().for_each(|channel| channel.add_to_registration(op, &mut input));
         }
         let call = async {
             self.attachment.ready(&client).await;
             client.call_raw(op, input).await
         };
-        let reply = tokio::select! {
+        let mut reply = tokio::select! {
             biased;
             // Dropping the call closes its connection, and nothing has been consumed.
             () = context.ct.cancelled() => return Err(Tools::cancelled()),
             reply = call => reply,
         };
+        if let (Some(capped), Ok(reply)) = (capped, &mut reply) {
+            capped.explain(&mut reply.output);
+        }
         let response = Tools::response(reply.as_ref().map(|reply| &reply.output));
         if let Ok(reply) = reply {
             reply.confirm(false).await;

@@ -1,5 +1,6 @@
 //! The command line. Doc comments here and on each command's arguments are its help.
 
+mod other_tools;
 #[cfg(test)]
 mod tests;
 
@@ -166,14 +167,18 @@ fn parse_alone<A: clap::Args>(command: fn(A) -> Command) -> Result<Cli, clap::Er
 
 fn report(fault: &clap::Error) -> ExitCode {
     let is_help = matches!(fault.kind(), ErrorKind::DisplayHelp | ErrorKind::DisplayVersion);
+    let words = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
+    let advice = other_tools::advice(&words.collect::<Vec<_>>()).filter(|_| !is_help);
     if !is_help && std::env::args_os().any(|arg| arg == "--json") {
         let text = fault.to_string();
         let cause = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
         let cause = cause.split_whitespace().collect::<Vec<_>>().join(" ");
-        return Output::new(true).fail(&Error::new(Code::Usage, cause));
+        return Output::new(true)
+            .fail(&Error::new(Code::Usage, cause).hint(advice.unwrap_or(Code::Usage.hint())));
     }
     // If this cannot be printed, neither can the reason.
     let _ = fault.print();
+    advice.into_iter().for_each(|advice| Output::new(false).note(advice));
     let takes_a_message =
         |name: std::ffi::OsString| ["talk", "send", "reply"].iter().any(|it| name == *it);
     if fault.kind() == ErrorKind::UnknownArgument

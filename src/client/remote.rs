@@ -194,7 +194,7 @@ impl Remote {
             return false;
         }
         let own_port = LastRun::load(home).and_then(|flags| flags.port(home)).ok();
-        self.is_this_machine && own_port == self.url.port_or_known_default()
+        self.is_this_machine && own_port == self.port()
     }
 
     /// What `/health` says, or `None` if it cannot be reached.
@@ -229,6 +229,10 @@ impl Remote {
 
     pub(super) fn not_a_hub(&self, status: StatusCode) -> Error {
         self.unreachable(&format!("something else answered, with {status}"))
+    }
+
+    pub fn port(&self) -> Option<u16> {
+        self.url.port_or_known_default()
     }
 
     pub fn origin(&self) -> String {

@@ -82,6 +82,7 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
             output
                 .note(format_args!("This team's values are under [teams.{section:?}] in {path}."));
         }
+        view.hint.iter().for_each(|hint| output.note(hint));
         for key in &view.ignored {
             output.note(format_args!(
                 "`{key}` in {} is not a setting, and is ignored.",

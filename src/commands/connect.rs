@@ -11,9 +11,10 @@ use crewline_station::wire::Via;
 use reqwest::Url;
 use serde_json::json;
 
-use super::install::{installer, print_if_unverified, print_plans, print_restarts};
+use super::install::{installer, print_if_unverified};
+use super::setup_report::{Failure, fail_if_any, print_plans, print_restarts};
 use crate::client::{Client, Remote};
-use crate::output::{BOLD, Output, inert};
+use crate::output::{BOLD, Output, inert, short_path};
 
 /// Far more than any token.
 const MOST_TOKEN_BYTES: u64 = 4096;
@@ -30,7 +31,7 @@ pub struct Args {
     /// What `crewline token NAME` printed on the hub, or - to read it from standard input
     token: String,
     /// The hub's address
-    #[arg(long, value_name = "URL", alias = "host")]
+    #[arg(long, value_name = "URL", alias = "host", env = "CREWLINE_HUB", hide_env_values = true)]
     hub: String,
     /// claude, codex, gemini, opencode, openclaw, hermes, cursor, vscode, windsurf or zcode
     #[arg(long)]
@@ -48,11 +49,12 @@ pub async fn run(args: Args, home: Home, ca: Option<&Path>, output: &Output) -> 
     let Roster { you, team, .. } = roster(&home, &connection).await?;
 
     let installer = installer(home)?;
-    let (plan, transport) = installer.plan_connect(client, &connection)?;
+    let (mut plan, transport) = installer.plan_connect(client, &connection)?;
     if !args.dry_run {
-        super::install::carry_out(&installer, std::slice::from_ref(&plan))?;
+        super::install::carry_out(&installer, std::slice::from_mut(&mut plan))?;
     }
     let restart = if plan.changes.is_empty() { Vec::new() } else { installer.open_windows(client) };
+    let (failures, file) = (Vec::from_iter(Failure::of(&plan)), plan.server_file.clone());
     let (plans, hub) = ([plan], connection.hub);
     // Some clients show a model neither a server's instructions nor, unasked, its tools.
     let prompt = format!(
@@ -63,10 +65,11 @@ pub async fn run(args: Args, home: Home, ca: Option<&Path>, output: &Output) -> 
     );
     let json = json!({
         "dry_run": args.dry_run, "hub": hub, "agent": you, "team": team, "transport": transport,
-        "clients": plans, "restart": restart, "prompt": prompt,
+        "file": file, "clients": plans, "failed": failures, "restart": restart, "prompt": prompt,
     });
     output.show(json, || {
         print_plans(&plans, "is already connected", output)?;
+        file.iter().try_for_each(|file| output.print(place_of_entry(client, file)))?;
         if args.dry_run {
             return output.end_dry_run();
         }
@@ -74,7 +77,22 @@ pub async fn run(args: Args, home: Home, ca: Option<&Path>, output: &Output) -> 
         print_if_unverified(client, output)?;
         let heading = format!("Start {} afresh, and give it this first prompt", client.title());
         output.print(format_args!("\n{}\n  {}", output.paint(BOLD, heading), inert(&prompt)))
-    })
+    })?;
+    fail_if_any(&failures, false)
+}
+
+/// Says where the entry goes, for someone who would look for it in the project.
+fn place_of_entry(client: ClientKind, file: &Path) -> String {
+    let in_project = match client {
+        ClientKind::VsCode => "`.vscode/mcp.json`",
+        ClientKind::Cursor => "`.cursor/mcp.json`",
+        _ => "a project's own file",
+    };
+    format!(
+        "The entry goes in {}, which holds for every project, and not in {in_project}, where a \
+         token could be committed.",
+        short_path(file)
+    )
 }
 
 /// For `doctor`: whether the hub that a client is connected to still answers to its token.

@@ -17,7 +17,8 @@ use crate::output::{BAD, BOLD, DIM, GOOD, Output, WARNING, count, inert, local_t
 /// Check the daemon, its hub, bindings and each client, and say how to mend what is wrong
 ///
 /// It makes no model request. `installed` means that an entry is in place, and `working` that the
-/// client has been seen to use it. The exit code is 1 if a check has failed.
+/// client has been seen to use it. The exit code is 1 if a check has failed. A client that was never
+/// set up gives only warnings, unless --client names it.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   crewline doctor
@@ -48,6 +49,11 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<ExitCod
         let mut checks = installer.examine(kind, client.context.cwd.as_ref()).await;
         checks.extend(super::connect::check(&installer, kind).await);
         checks.extend(headless_checks(kind, client).await);
+        if only.is_none() && !installer.was_set_up(kind) {
+            // Having a client on the machine does not mean that Crewline is wanted in it.
+            checks.iter_mut().for_each(|check| check.status = check.status.min(Verdict::Warning));
+        }
+        checks.extend(installer.check_other_folders(kind));
         sections.push((kind.as_str(), kind.title(), checks));
     }
     if sections.len() == 1 {

@@ -1,20 +1,26 @@
 use std::path::{Path, PathBuf};
+use std::process::ExitCode;
 
-use crewline_protocol::Code;
 use crewline_protocol::ops::{AddBinding, ListedBinding, Mode, RemoveBinding};
-use crewline_protocol::{ClientKind, Error, Name, Result};
-use crewline_station::install::CLIENTS;
-use crewline_station::{Home, headless};
+use crewline_protocol::{ClientKind, Code, Error, Name, Result};
+use crewline_station::install::{CLIENTS, OpenWindow, Plan};
+use crewline_station::{Home, headless, write_private};
+use serde_json::json;
 
+use super::install::{install_one, installer};
+use super::setup_report::{Failure, print_plans, print_restarts};
+use super::start::{HubArgs, Joining, is_own_hub};
 use crate::client::Client;
 use crate::output::{Output, short_path};
 
 /// Bind one agent, which this machine's listener then runs when it has mail
 ///
-/// Running it again for the same agent and team changes the binding.
+/// It also sets the client up, as `install` does. With a hub named, it first pairs this machine
+/// with that hub, if need be. Running it again for the same agent and team changes the binding.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   crewline init --agent reviewer --room release --client codex --workspace ~/api
+  crewline init --agent reviewer --room release --hub https://crew.example.com
   crewline init --agent reviewer --room release --remove")]
 pub struct Args {
     #[command(flatten)]
@@ -25,6 +31,8 @@ pub struct Args {
     /// Drop the binding. The agent keeps its name and its mail
     #[arg(long, conflicts_with_all = ["write", "include_cross_owner"])]
     remove: bool,
+    #[command(flatten)]
+    hub: HubArgs,
 }
 
 #[derive(clap::Args)]
@@ -81,22 +89,82 @@ impl Terms {
     }
 }
 
-pub async fn run(args: Args, mut client: Client, output: &Output) -> Result<()> {
+pub async fn run(args: Args, mut client: Client, output: &Output) -> Result<ExitCode> {
     if let Some(team) = args.room {
         client = client.in_team(team);
     }
     if args.remove {
         let (removed, reply) = client.call(RemoveBinding { name: args.terms.agent }).await?;
         let ListedBinding { name, team, .. } = removed;
-        return output.show(&reply.output, || {
+        output.show(&reply.output, || {
             output.print(format_args!("{name} in {team} is run here no more. Its mail is kept."))
-        });
+        })?;
+        return Ok(ExitCode::SUCCESS);
     }
-    let (kind, workspace) = args.terms.check(&client.local.home)?;
+    let (home, terms) = (client.local.home.clone(), &args.terms);
+    let (kind, workspace) = terms.check(&home)?;
+    let mut joined = None;
+    if let Some(hub) = args.hub.hub(&client)?
+        && !is_own_hub(&hub, &client.local).await?
+    {
+        let joining =
+            Joining { args: &args.hub, terms, kind, workspace: &workspace, always_asks: false };
+        let Some(device) = joining.join(&hub, &client, output).await? else {
+            return Ok(ExitCode::FAILURE);
+        };
+        write_private(&home.hub_skill(), &joined.insert(device).skill)?;
+    }
     // Without a team named, its team is that of its own folder.
     client.context.cwd = workspace.to_string_lossy().into_owned();
-    let (binding, reply) = client.call(args.terms.binding(kind, &workspace)).await?;
-    output.show(&reply.output, || output.print(described(&binding)))
+    let (binding, mut reply) = match (client.call(terms.binding(kind, &workspace)).await, &joined) {
+        (Err(error), Some(joined)) => return Err(joined.explain(error)),
+        (bound, _) => bound?,
+    };
+
+    let Connector { plans, restart, failures } = Connector::install(home, kind);
+    let json = &mut reply.output;
+    (json["clients"], json["restart"]) = (json!(plans), json!(restart));
+    json["failed"] = json!(failures);
+    json["device"] = json!(joined.as_ref().map(|it| it.pairing.shown()));
+    output.show(json, || {
+        output.print(described(&binding))?;
+        print_plans(&plans, "is already set up", output)?;
+        print_restarts(&restart, output)
+    })?;
+    for Failure { error: Error { message, hint, .. }, .. } in &failures {
+        let title = kind.title();
+        output.note(format_args!(
+            "It is bound, but {title}'s windows are not set up: {message}. {hint}"
+        ));
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// What came of setting up the binding's client. A binding's own turns work without that.
+#[derive(Default)]
+struct Connector {
+    plans: Vec<Plan>,
+    restart: Vec<OpenWindow>,
+    failures: Vec<Failure>,
+}
+
+impl Connector {
+    fn install(home: Home, client: ClientKind) -> Self {
+        let installed =
+            installer(home).and_then(|installer| match installer.connected(client)? {
+                // It is another agent's connector, which installing would take away.
+                Some(_) => Ok(Self::default()),
+                None => install_one(&installer, client).map(|(plan, restart)| Self {
+                    failures: Vec::from_iter(Failure::of(&plan)),
+                    plans: vec![plan],
+                    restart,
+                }),
+            });
+        installed.unwrap_or_else(|error| Self {
+            failures: vec![Failure { client, error }],
+            ..Self::default()
+        })
+    }
 }
 
 pub fn described(binding: &ListedBinding) -> String {

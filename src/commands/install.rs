@@ -2,10 +2,13 @@ use std::path::PathBuf;
 
 use crewline_protocol::{ClientKind, Code, Error, Result};
 use crewline_station::Home;
-use crewline_station::install::{CLIENTS, Installer, OpenWindow, Plan, is_unverified, is_woken};
+use crewline_station::install::{CLIENTS, Installer, OpenWindow, Plan, is_unverified};
 use serde_json::json;
 
-use crate::output::{BOLD, DIM, Output, short_path};
+use super::setup_report::{
+    Failure, fail_if_any, print_left_out, print_plans, print_refusals, print_restarts,
+};
+use crate::output::{BOLD, Output, short_path};
 use crate::package::{self, Label};
 
 pub const NO_CLIENT: &str = "none of the clients that Crewline can set up was found";
@@ -13,14 +16,15 @@ pub const NO_CLIENT: &str = "none of the clients that Crewline can set up was fo
 /// Set up this machine's coding clients to use Crewline
 ///
 /// Each gets Crewline's tools and a skill. Your other settings are left as they are, and running it
-/// again is safe. For a client that has been connected, it takes the connection's place.
+/// again is safe. For a client that has been connected, it takes the connection's place. A client
+/// that cannot be set up does not stop the others, and the command then ends with its error.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   crewline install
   crewline install codex --dry-run")]
 pub struct Args {
     /// claude, codex, gemini, opencode, openclaw, hermes, cursor, vscode, windsurf or zcode
-    /// [default: every one that is found]
+    /// [default: all, which is every one that is found]
     #[arg(value_name = "CLIENT")]
     clients: Vec<String>,
     /// As the other commands name one
@@ -29,34 +33,50 @@ pub struct Args {
     /// Show what would change, and change nothing
     #[arg(long)]
     dry_run: bool,
+    /// Accepted for scripts written for tmux-team: `install` always refreshes its own files
+    #[arg(long, short, hide = true)]
+    force: bool,
 }
 
 pub fn run(args: Args, home: Home, output: &Output) -> Result<()> {
     let installer = installer(home)?;
-    let named = args
-        .clients
-        .iter()
-        .chain(&args.client)
-        .map(|name| ClientKind::parse(name))
-        .collect::<Result<Vec<_>>>()?;
-    let is_wanted = |client: &ClientKind| {
-        if named.is_empty() { installer.finds(*client) } else { named.contains(client) }
-    };
+    let (all, named): (Vec<_>, Vec<_>) =
+        args.clients.iter().chain(&args.client).partition(|name| name.eq_ignore_ascii_case("all"));
+    let named = named.iter().map(|name| ClientKind::parse(name)).collect::<Result<Vec<_>>>()?;
+    let wants_all = named.is_empty() || !all.is_empty();
+    let is_wanted =
+        |client: &ClientKind| named.contains(client) || wants_all && installer.finds(*client);
     let clients: Vec<_> = CLIENTS.into_iter().filter(is_wanted).collect();
     if clients.is_empty() {
         return Err(Error::new(Code::ClientNotFound, NO_CLIENT));
     }
-    let plans =
-        clients.iter().map(|client| installer.plan_install(*client)).collect::<Result<Vec<_>>>();
-    let plans = plans.map_err(|error| for_all(error, clients.len() > 1, "install"))?;
+    let (mut plans, mut refusals) = (Vec::new(), Vec::new());
+    for &client in &clients {
+        match installer.plan_install(client) {
+            Ok(plan) => plans.push(plan),
+            Err(error) if clients.len() == 1 => return Err(error),
+            Err(error) => refusals.push(Failure { client, error }),
+        }
+    }
     if !args.dry_run {
-        carry_out(&installer, &plans)?;
+        carry_out(&installer, &mut plans)?;
     }
     let changed = plans.iter().filter(|plan| !plan.changes.is_empty());
     let restart: Vec<_> = changed.flat_map(|plan| installer.open_windows(plan.client)).collect();
+    let left_out: Vec<_> = clients.iter().flat_map(|it| installer.windows_left_out(*it)).collect();
+    let refused = refusals.len();
+    let mut failures = refusals;
+    failures.extend(plans.iter().filter_map(Failure::of));
+    let done: Vec<_> =
+        plans.iter().filter(|plan| plan.skipped.is_empty()).map(|plan| plan.client).collect();
 
-    output.show(json!({ "dry_run": args.dry_run, "clients": plans, "restart": restart }), || {
+    let json = json!({
+        "dry_run": args.dry_run, "clients": plans, "failed": failures, "restart": restart,
+        "left_out": left_out,
+    });
+    output.show(json, || {
         print_plans(&plans, "is already set up", output)?;
+        print_refusals(&failures[..refused], output)?;
         if Label::own().is_some() {
             output.print(format_args!(
                 "Clients run a copy of Crewline, {}.",
@@ -67,9 +87,13 @@ pub fn run(args: Args, home: Home, output: &Output) -> Result<()> {
             return output.end_dry_run();
         }
         print_restarts(&restart, output)?;
-        clients.iter().try_for_each(|client| print_if_unverified(*client, output))?;
+        print_left_out(&left_out, output)?;
+        if done.is_empty() {
+            return Ok(());
+        }
+        done.iter().try_for_each(|client| print_if_unverified(*client, output))?;
         output.print(format_args!("\n{}", output.paint(BOLD, "Try it")))?;
-        let (woken, pulling): (Vec<_>, Vec<_>) = clients.iter().partition(|it| is_woken(**it));
+        let (woken, pulling): (Vec<_>, Vec<_>) = done.iter().partition(|it| it.joins_by_itself());
         print_first_steps(&woken, output)?;
         pulling.iter().try_for_each(|client| {
             output.print(format_args!(
@@ -79,7 +103,8 @@ pub fn run(args: Args, home: Home, output: &Output) -> Result<()> {
                 client.label()
             ))
         })
-    })
+    })?;
+    fail_if_any(&failures, clients.len() > 1)
 }
 
 fn print_first_steps(woken: &[ClientKind], output: &Output) -> Result<()> {
@@ -132,18 +157,17 @@ pub fn installer(home: Home) -> Result<Installer> {
     Ok(Installer { home, program, vars: vars.collect() })
 }
 
-/// One client's refusal stops them all, so it says how to get on with the others.
-pub fn for_all(error: Error, are_several: bool, command: &str) -> Error {
-    let hint = format!(
-        "{} No client was changed. `crewline {command} CLIENT` does one alone.",
-        error.hint
-    );
-    if are_several { error.hint(hint) } else { error }
+pub fn carry_out(installer: &Installer, plans: &mut [Plan]) -> Result<()> {
+    package::copy::keep(&installer.home)?;
+    plans.iter_mut().try_for_each(|plan| installer.install(plan))
 }
 
-pub fn carry_out(installer: &Installer, plans: &[Plan]) -> Result<()> {
-    package::copy::keep(&installer.home)?;
-    plans.iter().try_for_each(|plan| installer.install(plan))
+/// Installs to one client. Returns what was done, and the windows that need a restart.
+pub fn install_one(installer: &Installer, client: ClientKind) -> Result<(Plan, Vec<OpenWindow>)> {
+    let mut plan = installer.plan_install(client)?;
+    carry_out(installer, std::slice::from_mut(&mut plan))?;
+    let restart = if plan.changes.is_empty() { Vec::new() } else { installer.open_windows(client) };
+    Ok((plan, restart))
 }
 
 /// A path to this binary that outlasts an upgrade: a package's copy, or else its link on `PATH`.
@@ -157,32 +181,4 @@ fn program(home: &Home) -> Result<PathBuf> {
         .filter(|dir| dir.is_absolute())
         .map(|dir| dir.join("crewline"));
     Ok(links.find(|link| link.canonicalize().is_ok_and(|target| target == own)).unwrap_or(own))
-}
-
-pub fn print_plans(plans: &[Plan], if_unchanged: &str, output: &Output) -> Result<()> {
-    for plan in plans {
-        let title = output.paint(BOLD, plan.client.title());
-        output.print(if plan.changes.is_empty() {
-            format!("{title} {if_unchanged}.")
-        } else {
-            title
-        })?;
-        for change in &plan.changes {
-            output.print(format_args!(
-                "  {} {}",
-                output.paint(DIM, change.action),
-                short_path(&change.path)
-            ))?;
-        }
-    }
-    Ok(())
-}
-
-pub fn print_restarts(windows: &[OpenWindow], output: &Output) -> Result<()> {
-    if !windows.is_empty() {
-        output.print(format_args!("\n{}", output.paint(BOLD, "Restart these windows")))?;
-    }
-    windows.iter().try_for_each(|OpenWindow { client, pid, cwd, .. }| {
-        output.print(format_args!("  {} in {} (pid {pid})", client.title(), short_path(cwd)))
-    })
 }

@@ -1,12 +1,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crewline_protocol::Result;
 use crewline_protocol::ops::{OpName, Status, to_json};
-use crewline_station::Home;
+use crewline_protocol::{Code, Error, Result};
 use serde_json::json;
 
-use crate::client::Local;
+use crate::client::{Client, Local};
 use crate::daemon::{self, LastRun, Manner};
 use crate::foreground;
 use crate::output::{Output, count};
@@ -29,8 +28,16 @@ pub struct Args {
     dry_run: bool,
 }
 
-pub async fn run(Args { dry_run }: Args, home: Home, output: &Output) -> Result<()> {
-    let (last, local) = (LastRun::load(&home)?, Local::new(home));
+pub async fn run(Args { dry_run }: Args, client: &Client, output: &Output) -> Result<()> {
+    let (last, local) = (LastRun::load(&client.local.home)?, client.local.clone());
+    // It would start a new hub here, to which no mail comes, and say that it is listening.
+    let is_new = !local.home.last_run().exists() && !local.home.pairing().exists();
+    if let Some(hub) = client.remote.as_ref().filter(|hub| is_new && !hub.is_daemon_of(&local.home))
+    {
+        let cause = format!("CREWLINE_HUB names {}, and this machine is not paired", hub.address());
+        return Err(Error::new(Code::NotPaired, cause)
+            .hint("`crewline init --agent NAME` pairs it, and binds an agent."));
+    }
     if last.automatic {
         wait_for_turns(&local, output).await?;
         daemon::stop(&local).await?;

@@ -25,7 +25,7 @@ pub struct Args {
     #[arg(long, value_name = "SETS", default_value = ToolSet::DEFAULT)]
     tools: String,
     /// Also wake Claude Code through a channel, for a window launched with channels
-    #[arg(long, conflicts_with = "hub")]
+    #[arg(long)]
     channel: bool,
     /// Call this hub over HTTP, with a token [default: CREWLINE_HUB]
     #[arg(long, value_name = "URL", alias = "host")]

@@ -37,6 +37,7 @@ pub mod resume;
 pub mod rm;
 pub mod search;
 pub mod send;
+mod setup_report;
 pub mod spawn;
 pub mod start;
 pub mod status;
@@ -129,8 +130,8 @@ pub async fn run(Cli { global, command }: Cli, output: &Output) -> Result<ExitCo
         Command::Export(args) => done(export::run(args, &home, output).await),
         Command::Import(args) => done(import::run(args, &Local::new(home), output).await),
         Command::Start(args) => start::run(args, &usual()?.of_this_machine(), output).await,
-        Command::Init(args) => done(init::run(args, usual()?.of_this_machine(), output).await),
-        Command::Listen(args) => done(listen::run(args, home, output).await),
+        Command::Init(args) => init::run(args, usual()?.of_this_machine(), output).await,
+        Command::Listen(args) => done(listen::run(args, &usual()?, output).await),
         Command::Owner(args) => done(owner::run(args, &usual()?, output).await),
         Command::Device(args) => done(device::run(args, &usual()?, output).await),
         Command::Audit(args) => done(audit::run(args, &usual()?, output).await),

@@ -36,6 +36,9 @@ pub struct Args {
     /// Leave the recipient's preamble out
     #[arg(long)]
     no_preamble: bool,
+    /// Wait this long before asking
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    delay: Option<Duration>,
     /// Accepted for scripts written for tmux-team: `talk` always waits
     #[arg(long, hide = true)]
     wait: bool,
@@ -43,6 +46,9 @@ pub struct Args {
 
 pub async fn run(args: Args, client: &Client, output: &Output) -> Result<ExitCode> {
     let (body, attach) = args.message.read()?;
+    if let Some(delay) = args.delay {
+        tokio::time::sleep(delay).await;
+    }
     let question = Talk {
         to: Some(args.to),
         body: Some(body),

@@ -1,15 +1,16 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use crewline_protocol::ops::{
-    AddPane, IncludeCrossOwner, Included, Invite, JoinTeam, LeaveTeam, ListPanes, ListTeams,
-    ListedPane, Registration, RemoveTeam, ScopeType, SharedTeam,
+    AddPane, IncludeCrossOwner, Included, Invite, JoinTeam, LeaveTeam, ListAgents, ListPanes,
+    ListTeams, ListedPane, Registration, RemoveTeam, ScopeType, SharedTeam,
 };
 use crewline_protocol::{Code, Error, Result};
+use serde_json::json;
 
 use crate::client::Client;
 use crate::input::lifetime;
-use crate::output::{BOLD, Cell, DIM, Output, PLAIN, count, listed, local_time, short_path};
+use crate::output::{BOLD, Cell, DIM, Output, PLAIN, count, inert, listed, local_time, short_path};
 
 /// Named teams, which span folders, machines and owners
 #[derive(clap::Args)]
@@ -46,6 +47,7 @@ enum Action {
         remark: Option<String>,
     },
     /// Take everyone out of a team. Its record is kept
+    #[command(alias = "remove")]
     Rm {
         /// The team
         #[arg(value_name = "TEAM")]
@@ -53,6 +55,9 @@ enum Action {
         /// Confirm it
         #[arg(long, short)]
         force: bool,
+        /// Show who would be taken out, and change nothing
+        #[arg(long)]
+        dry_run: bool,
     },
     /// Show every pane: by named team, then by repository, then those with no name
     Panes,
@@ -104,6 +109,7 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
             )
             .await
         }
+        Action::Rm { name, dry_run: true, .. } => plan_removal(&client.in_team(name), output).await,
         Action::Rm { force: false, .. } => Err(Error::new(
             Code::Usage,
             "this takes every name, preamble and token out of the team",
@@ -114,7 +120,7 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
             let agents = count(removed.agents.len(), "agent");
             output.show(&reply.output, || {
                 output.print(format_args!("Removed {agents} from the team {}.", removed.team))?;
-                removed.hint.iter().try_for_each(|hint| output.print(crate::output::inert(hint)))
+                removed.hint.iter().try_for_each(|hint| output.print(inert(hint)))
             })
         }
         Action::Panes => panes(None, client, output).await,
@@ -148,6 +154,16 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
             output.show(&reply.output, || output.print(format_args!("{agent} in {team} {takes}.")))
         }
     }
+}
+
+async fn plan_removal(client: &Client, output: &Output) -> Result<()> {
+    let (roster, _) = client.call(ListAgents {}).await?;
+    let agents: Vec<_> = roster.agents.iter().filter(|it| !it.foreign).map(|it| &it.name).collect();
+    output.show(json!({ "dry_run": true, "team": roster.team, "agents": agents }), || {
+        let (number, team) = (count(agents.len(), "agent"), &roster.team);
+        output.print(format_args!("Would remove {number} from {team}: {}", listed(&agents)))?;
+        output.end_dry_run()
+    })
 }
 
 async fn invite(expires: Duration, client: &Client, output: &Output) -> Result<()> {
@@ -188,22 +204,26 @@ async fn list(client: &Client, output: &Output) -> Result<()> {
 pub async fn panes(pane: Option<String>, client: &Client, output: &Output) -> Result<()> {
     let (found, reply) = client.call(ListPanes { pane }).await?;
     output.show(&reply.output, || {
-        let mut groups: BTreeMap<(u8, String), Vec<_>> = BTreeMap::new();
+        let mut groups: BTreeMap<(u8, String), (BTreeSet<&str>, Vec<_>)> = BTreeMap::new();
         for pane in &found.panes {
             for named in &pane.registrations {
                 let group = match named.scope_type {
-                    ScopeType::Team => (0, format!("Team {}", named.team)),
-                    ScopeType::Workspace => {
-                        (1, format!("Repository {} ({})", named.team, short_path(&named.scope)))
-                    }
+                    ScopeType::Team => (0, format!("Team: {}", named.team)),
+                    ScopeType::Workspace => (1, format!("Workspace: {}", short_path(&named.scope))),
                 };
-                groups.entry(group).or_default().push(row(pane, Some(named)));
+                let (agents, rows) = groups.entry(group).or_default();
+                agents.insert(named.agent.as_str());
+                rows.push(row(pane, Some(named)));
             }
             if pane.registrations.is_empty() {
-                groups.entry((2, "Unregistered panes".into())).or_default().push(row(pane, None));
+                groups.entry((2, "Unregistered panes".into())).or_default().1.push(row(pane, None));
             }
         }
-        for (index, ((_, title), rows)) in groups.into_iter().enumerate() {
+        for (index, ((_, scope), (agents, rows))) in groups.into_iter().enumerate() {
+            let title = match agents.is_empty() {
+                true => scope,
+                false => format!("{} ({})", inert(&scope), listed(&Vec::from_iter(agents))),
+            };
             output.print(format_args!(
                 "{}{}",
                 if index > 0 { "\n" } else { "" },

@@ -10,7 +10,8 @@ use crate::output::Output;
 /// Show or choose the name of the agent that runs this command
 ///
 /// Inside a client, type it after `!`. From a shell in tmux it names that pane, and whatever you
-/// start there. A chosen name keeps its mailbox when the window closes.
+/// start there. It also names the pane of a client that Crewline is not installed in.
+/// A chosen name keeps its mailbox when the window closes.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   crewline this

@@ -1,21 +1,25 @@
+use std::path::Path;
+
 use crewline_protocol::ops::ListedBinding;
 use crewline_protocol::{ClientKind, Result};
 use crewline_station::headless::worktree_folders;
-use crewline_station::install::CLIENTS;
+use crewline_station::install::{CLIENTS, Plan};
 use crewline_station::listener::Record;
 use crewline_station::{Home, Pairing};
 use serde_json::json;
 
-use super::install::{for_all, installer, print_plans, print_restarts};
+use super::install::installer;
+use super::setup_report::{Failure, fail_if_any, print_plans, print_refusals, print_restarts};
 use crate::client::Local;
-use crate::daemon;
+use crate::daemon::{self, LastRun};
 use crate::output::{Output, inert, short_path};
 
 /// Take Crewline out of clients again
 ///
 /// Only what `install` or `connect` added is removed. With every client, the daemon is stopped too,
 /// a paired device is revoked, and the Crewline home, with all mail, is deleted if you confirm it.
-/// Agents' worktrees are never deleted.
+/// Agents' worktrees are never deleted. A client that cannot be cleaned does not stop the others,
+/// but the home is then kept.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   crewline uninstall codex
@@ -47,16 +51,29 @@ pub async fn run(args: Args, home: Home, output: &Output) -> Result<()> {
         (!named.eq_ignore_ascii_case("all")).then(|| ClientKind::parse(named)).transpose()?;
     let installer = installer(home.clone())?;
     let clients = CLIENTS.into_iter().filter(|client| only.is_none_or(|only| only == *client));
-    let planned = clients
-        .map(|client| Ok((client, installer.plan_uninstall(client)?)))
-        .collect::<Result<Vec<_>>>()
-        .map_err(|error| for_all(error, only.is_none(), "uninstall"))?;
+    let (mut planned, mut failures) = (Vec::new(), Vec::new());
+    for client in clients {
+        match installer.plan_uninstall(client) {
+            Ok(plans) => planned.push((client, plans)),
+            Err(error) if only.is_some() => return Err(error),
+            Err(error) => failures.push(Failure { client, error }),
+        }
+    }
+    let refused = failures.len();
+    // An entry that is left still runs the home's copy of Crewline, and only the home's record can
+    // tell the next `uninstall` where that entry is.
+    let is_complete = |planned: &[(ClientKind, Vec<Plan>)]| {
+        refused == 0 && planned.iter().flat_map(|it| &it.1).all(|plan| plan.skipped.is_empty())
+    };
 
     let place = short_path(home.path());
     let may_delete = only.is_none() && !args.keep_config && home.path().exists();
     let confirms =
         || output.ask(&format!("Also delete {place}, with all mail?"), false) == Some(true);
-    let deletes_home = may_delete && (args.yes || !args.dry_run && confirms());
+    let mut deletes_home =
+        may_delete && is_complete(&planned) && (args.yes || !args.dry_run && confirms());
+    let other_database = LastRun::load(&home).ok().and_then(|last| last.db);
+    let other_database = other_database.filter(|db| Path::new(db) != home.database());
     let (local, pairing) = (Local::new(home.clone()), Pairing::load(&home)?);
     // A credential that is neither revoked nor deleted is still of use.
     let pairing = pairing.filter(|_| only.is_none() && !(args.local_only && args.keep_config));
@@ -72,38 +89,47 @@ pub async fn run(args: Args, home: Home, output: &Output) -> Result<()> {
             ended = super::device::leave(pairing, &local, args.local_only).await?;
         }
         bindings.iter().try_for_each(|record| record.delete(&home))?;
-        planned.iter().try_for_each(|(client, plans)| installer.uninstall(*client, plans))?;
+        planned.iter_mut().try_for_each(|(client, plans)| installer.uninstall(*client, plans))?;
+        deletes_home &= is_complete(&planned);
         if only.is_none() {
             daemon::stop(&local).await?;
-            crate::package::copy::delete(&home);
+            if is_complete(&planned) {
+                crate::package::copy::delete(&home);
+            }
         }
         if deletes_home {
             home.delete()?;
         }
     }
 
+    // Worktrees stay, and so do files that someone else has put there.
+    let is_home_left = if args.dry_run { !worktrees.is_empty() } else { home.path().exists() };
+    let other_database = other_database.filter(|_| deletes_home);
     let plans: Vec<_> = planned.into_iter().flat_map(|(_, plans)| plans).collect();
+    failures.extend(plans.iter().filter_map(Failure::of));
     let changed = CLIENTS
         .into_iter()
         .filter(|client| plans.iter().any(|it| it.client == *client && !it.changes.is_empty()));
     let restart: Vec<_> = changed.flat_map(|client| installer.open_windows(client)).collect();
     let json = json!({
-        "dry_run": args.dry_run, "clients": plans, "restart": restart,
-        "home_deleted": deletes_home && worktrees.is_empty(), "mail_deleted": deletes_home,
+        "dry_run": args.dry_run, "clients": plans, "failed": failures, "restart": restart,
+        "home_deleted": deletes_home && !is_home_left,
+        "mail_deleted": deletes_home && other_database.is_none(), "database_kept": other_database,
         "worktrees_kept": worktrees.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>(),
         "bindings": unbound, "device": pairing.as_ref().map(Pairing::shown),
         "revoked": pairing.is_some() && !args.local_only, "ended": ended,
     });
     output.show(json, || {
-        if plans.iter().all(|plan| plan.changes.is_empty()) {
+        if plans.iter().all(Plan::is_empty) && failures.is_empty() {
             output.print(only.map_or("No client has anything of Crewline's.".into(), |it| {
                 format!("{} has nothing of Crewline's.", it.title())
             }))?;
         }
         plans
             .iter()
-            .filter(|plan| !plan.changes.is_empty())
+            .filter(|plan| !plan.is_empty())
             .try_for_each(|plan| print_plans(std::slice::from_ref(plan), "", output))?;
+        print_refusals(&failures[..refused], output)?;
         let is = if args.dry_run { "would be" } else { "is" };
         for ListedBinding { name, team, .. } in &unbound {
             output.print(format_args!("The binding of {name} in {team} {is} dropped."))?;
@@ -119,16 +145,23 @@ pub async fn run(args: Args, home: Home, output: &Output) -> Result<()> {
             ended.iter().try_for_each(|device| super::device::print_what_ended(device, output))?;
         }
         match (deletes_home, args.dry_run) {
-            (true, _) if !worktrees.is_empty() => output.print(format_args!(
+            (true, _) if is_home_left => output.print(format_args!(
                 "The mail and settings in {place} {} deleted.",
                 if args.dry_run { "would be" } else { "are" }
             ))?,
             (true, true) => output.print(format_args!("{place} would be deleted."))?,
             (true, false) => output.print(format_args!("Deleted {place}."))?,
+            (false, _) if may_delete && !failures.is_empty() => output.print(format_args!(
+                "{place} is kept, with all mail, until every client is clean."
+            ))?,
             (false, _) if may_delete => {
                 output.print(format_args!("Mail is kept in {place}; --yes deletes it."))?
             }
             (false, _) => {}
+        }
+        if let Some(database) = &other_database {
+            output
+                .print(format_args!("The database {} is kept, with its mail.", inert(database)))?;
         }
         for path in &worktrees {
             output.print(format_args!(
@@ -140,5 +173,6 @@ pub async fn run(args: Args, home: Home, output: &Output) -> Result<()> {
             output.print("`git worktree remove PATH`, run in its repository, deletes one.")?;
         }
         if args.dry_run { output.end_dry_run() } else { print_restarts(&restart, output) }
-    })
+    })?;
+    fail_if_any(&failures, only.is_none())
 }

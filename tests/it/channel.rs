@@ -1,6 +1,6 @@
 //! `claude-channel`, against a scripted client. Its fallback is in `real::typed`.
 
-use crewline_rig::{McpClient, World};
+use crewline_rig::{HttpMcpClient, McpClient, Relay, World};
 use serde_json::{Value, json};
 
 use crate::manual::{manual_bridge, over_http};
@@ -106,4 +106,82 @@ fn another_server_binds_it_by_its_id() {
     assert_has(&next_event(&first)["content"], "for ann");
     first.kill();
     world.wait_for_state("ann", "gone");
+}
+
+fn hub_port(hub: &World) -> u16 {
+    hub.url().rsplit(':').next().unwrap().parse().unwrap()
+}
+
+#[test]
+fn with_an_agents_token_it_delivers_from_the_hub_however_that_is_named() {
+    let (hub, machine) = (world(), world());
+    let (token, url) = (hub.token("ann"), hub.url());
+    let args = ["mcp", "--channel", "--tools", "all"];
+    for command in [
+        machine.with_token(&token, args).args(["--hub", &url]),
+        machine.with_token(&token, args).env("CREWLINE_HUB", &url),
+        hub.with_token(&token, args),
+    ] {
+        let client = McpClient::start(command);
+        assert_has(&next_event(&client)["content"], "channel is open");
+        assert!(!text(&client.handshake()["instructions"]).contains("Nothing wakes you"));
+        let id = hub.send("ann", "News");
+        assert_has(&next_event(&client)["content"], "1 unread message for ann");
+        assert_eq!(hub.wait_for_receipt(&id, "woken")["transport_used"], "claude-channel");
+        assert_eq!(client.call("get_inbox", json!({})).unwrap()["messages"][0]["body"], "News");
+        client.call("get_inbox", json!({ "ack": [id] })).unwrap();
+        client.kill();
+    }
+    assert_eq!(machine.json(["status"])["running"], false);
+}
+
+#[test]
+fn it_is_not_called_open_until_its_hub_has_it_and_it_outlasts_an_outage() {
+    let (hub, machine) = (world(), world());
+    let token = hub.token("ann");
+    let relay = Relay::to(hub_port(&hub));
+    let url = format!("http://127.0.0.1:{}", relay.port());
+    let start = |token: &str| {
+        McpClient::start(machine.with_token(token, ["mcp", "--channel", "--hub", &url]))
+    };
+    assert_eq!(next_event(&start("crew_wrong"))["meta"]["error"], "unauthorized");
+
+    relay.cut();
+    let client = start(&token);
+    assert_eq!(next_event(&client)["meta"]["error"], "hub_unreachable");
+    relay.mend();
+    assert_has(&next_event(&client)["content"], "channel is open");
+    assert!(client.call("register_agent", json!({ "name": "ann" })).unwrap()["hint"].is_null());
+
+    relay.cut();
+    hub.send("ann", "Sent meanwhile");
+    relay.mend();
+    assert_has(&next_event(&client)["content"], "1 unread message for ann");
+}
+
+#[test]
+fn with_an_owners_token_it_wakes_the_agent_that_binds_it_over_http() {
+    let (hub, machine) = (world(), world());
+    // Another owner has no station on the hub's machine.
+    let alice = text(&hub.json(["owner", "add", "alice"])["token"]);
+    let url = hub.url();
+    let channel = McpClient::start(machine.with_token(&alice, ["mcp", "--channel", "--hub", &url]));
+    let id = next_event(&channel)["meta"]["channel_session_id"].take();
+    let session = |token: &str| HttpMcpClient::in_session(&format!("{url}/mcp"), token);
+    let (ann, bob, stranger) = (session(&alice), session(&alice), session(&hub.owner_token()));
+    let bind = json!({ "channel_session_id": id });
+    stranger.call("register_agent", json!({ "name": "eve" })).unwrap();
+    assert_error(&stranger.call("bind_channel", bind.clone()).unwrap_err(), "unknown_channel");
+    assert_error(&bob.call("bind_channel", bind.clone()).unwrap_err(), "not_registered");
+
+    let registered =
+        ann.call("register_claude_self", json!({ "name": "ann", "channel_session_id": id }));
+    assert!(registered.unwrap()["hint"].is_null());
+    bob.call("register_agent", json!({ "name": "bob" })).unwrap();
+    bob.call("send_message", json!({ "to": "ann", "body": "For ann" })).unwrap();
+    assert_has(&next_event(&channel)["content"], "1 unread message for ann");
+
+    bob.call("bind_channel", bind).unwrap();
+    ann.call("send_message", json!({ "to": "bob", "body": "For bob" })).unwrap();
+    assert_has(&next_event(&channel)["content"], "1 unread message for bob");
 }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use crewline_rig::{Command, McpClient, World};
 use serde_json::{Value, json};
 
-use crate::install::{assert_unchanged, changes, tree, write};
+use crate::install::{assert_unchanged, changes, set_mode, tree, write};
 use crate::support::*;
 
 /// A client, the file that lists its servers, an awkward one of a person's own, and one in which
@@ -201,6 +201,12 @@ fn the_editors_entries_are_as_their_documentation_has_them_and_their_bridge_serv
             world.crewline(["connect", &token, "--host", &world.url(), "--client", spelling]);
         let printed = printed.run().ok().stdout;
         assert!(printed.contains("You are ann") && !printed.contains(&token), "{printed}");
+        let place = file.strip_prefix(world.home()).unwrap().display();
+        assert_has(
+            &printed,
+            &format!("The entry goes in ~/{place}, which holds for every project"),
+        );
+        assert_eq!(printed.contains("not in `.vscode/mcp.json`"), client == "vscode");
         let config: Value = fs::read_to_string(&file).unwrap().parse().unwrap();
         let entry = &config.pointer(pointer).unwrap()["crewline"];
         assert_eq!((&entry["type"], &entry["command"]), (&kind, &json!(null)));
@@ -364,4 +370,31 @@ fn a_hubs_guide_is_the_body_of_every_clients_skill() {
     fs::remove_file(world.crewline_home().join("skill.md")).unwrap();
     world.crewline(["install"]).args(CLIENTS.map(|it| it.0)).run().ok();
     assert_eq!(holders(&world, "# Working with other agents"), skills);
+}
+
+#[test]
+fn a_read_only_file_is_shown_an_entry_that_works_and_has_no_token() {
+    let (world, token) = with_ann();
+    for (client, file, own, _) in CLIENTS {
+        let file = world.home().join(file);
+        write(&file, own);
+        set_mode(&file, 0o444);
+        let run = connect(&world, client, &token).run();
+        assert_error(&run.error(), "file_error");
+        assert!(!run.stdout.contains(&token) && fs::read_to_string(&file).unwrap() == own);
+
+        let report: Value = run.stdout.parse().unwrap();
+        fs::remove_file(&file).unwrap();
+        write(&file, &text(&report["clients"][0]["skipped"][0]["entry"]));
+        set_mode(&file, 0o444);
+        assert_eq!(changes(&connect(&world, client, &token).run().json()), [""; 0]);
+        assert_has(&check(&world, client, "hub")["detail"], "knows it as ann");
+    }
+}
+
+#[test]
+fn the_hub_can_come_from_the_environment() {
+    let (world, token) = with_ann();
+    let connect = world.crewline(["connect", &token, "--client", "cursor", "--json"]);
+    assert_eq!(connect.env("CREWLINE_HUB", world.url()).run().json()["agent"], "ann");
 }

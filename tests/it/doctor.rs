@@ -6,11 +6,12 @@ use crate::real::installed;
 use crate::support::{Crewline, assert_has, free_port, sh, text, world};
 
 #[test]
-fn a_client_that_is_not_set_up_fails_with_the_command_that_mends_it() {
+fn a_client_fails_only_if_it_was_set_up_or_is_asked_about() {
     let world = world();
     let entries = world.check("codex", "entries");
-    assert_eq!(entries["status"], "failed");
+    assert_eq!(entries["status"], "warning");
     assert_has(&entries["remedy"], "crewline install codex");
+    assert_eq!(world.crewline(["doctor", "--client", "codex"]).run().code, 1);
 
     world.json(["install"]);
     assert_eq!(world.json(["doctor"])["ok"], true);
@@ -105,4 +106,15 @@ fn a_codex_that_is_set_up_over_http_by_hand_is_no_failure() {
     fs::create_dir(world.home().join(".codex")).unwrap();
     fs::write(world.home().join(".codex/config.toml"), entry).unwrap();
     assert_eq!(world.check("codex", "entries")["status"], "warning");
+}
+
+#[test]
+fn clients_that_were_never_set_up_do_not_fail_the_check_of_a_hub() {
+    let (hub, machine) = (world(), world());
+    let (token, url) = (hub.token("ann"), hub.url());
+    machine.prepare_opencode();
+    sh(&machine, machine.home(), "mkdir .cursor; echo '{ broken' > .cursor/mcp.json");
+    machine.json(["connect", &token, "--hub", &url, "--client", "claude"]);
+    let told = machine.with_token(&token, ["doctor", "--host", &url]).run().ok().stdout;
+    assert_has(told, "crewline install opencode");
 }

@@ -148,7 +148,7 @@ fn a_dry_run_names_the_changes_and_makes_none() {
 }
 
 #[test]
-fn a_foreign_entry_or_a_broken_config_stops_the_whole_install() {
+fn a_foreign_entry_or_a_broken_config_stops_only_its_own_client() {
     for (file, text, code) in [
         (".codex/config.toml", "[mcp_servers.crewline]\ncommand = 'other'\n", "foreign_entry"),
         (
@@ -167,8 +167,18 @@ fn a_foreign_entry_or_a_broken_config_stops_the_whole_install() {
         let world = world();
         write(&world.home().join(file), text);
         let original = tree(&world);
-        assert_error(&world.crewline(["install", "--json"]).run().error(), code);
-        world.crewline(["uninstall"]).run();
+        let run = world.crewline(["install", "--json"]).run();
+        assert_error(&run.error(), code);
+        let report: Value = run.stdout.parse().unwrap();
+        let mut clients = ["claude-code", "codex"];
+        if file.starts_with(".claude") {
+            clients.reverse();
+        }
+        assert_eq!(each(&report["clients"], "client"), clients[..1]);
+        assert_eq!(each(&report["failed"], "client"), clients[1..]);
+        assert!(changes(&report).iter().all(|path| Path::new(path).exists()));
+        assert_eq!(fs::read_to_string(world.home().join(file)).unwrap(), text);
+        world.json(["uninstall"]);
         assert_unchanged(&world, &original);
     }
 }
@@ -210,7 +220,8 @@ fn deleting_a_home_spares_files_that_are_not_crewlines() {
     let world = world();
     world.send("human", "hello");
     write(&world.crewline_home().join("notes"), "mine");
-    world.json(["uninstall", "--yes"]);
+    let told = world.crewline(["uninstall", "--yes"]).run().ok().stdout;
+    assert!(told.contains("The mail and settings in") && !told.contains("Deleted"), "{told}");
     let left = fs::read_dir(world.crewline_home()).unwrap().map(|it| it.unwrap().file_name());
     assert_eq!(Vec::from_iter(left), ["notes"]);
 }
@@ -246,7 +257,7 @@ fn a_guide_of_your_own_gives_one_skill_however_it_was_saved() {
 }
 
 #[test]
-fn a_comment_where_none_may_be_is_named_and_the_other_clients_can_still_be_done() {
+fn a_comment_where_none_may_be_is_named_and_the_other_clients_are_still_done() {
     let world = world();
     world.json(["install", "--client", "cursor"]);
     sh(
@@ -256,7 +267,7 @@ fn a_comment_where_none_may_be_is_named_and_the_other_clients_can_still_be_done(
     );
     let refused = world.crewline(["install", "--json"]).run().error();
     assert_has(&refused["message"], "line 2 column 2: this file cannot have comments");
-    assert_has(&refused["hint"], "`crewline install CLIENT`");
+    assert_has(&refused["hint"], "Unfinished: ZCode. That did not stop the other clients.");
     world.json(["uninstall", "cursor"]);
     assert!(!world.home().join(".cursor").exists());
 }
@@ -272,4 +283,160 @@ fn changing_a_setting_keeps_how_the_file_was_saved() {
         world.crewline(["config", "set", "maxHop", "7"]).run().stderr,
         "did you mean maxHops?",
     );
+}
+
+pub fn set_mode(path: &Path, mode: u32) {
+    fs::set_permissions(path, fs::Permissions::from_mode(mode)).unwrap();
+}
+
+#[test]
+fn a_read_only_config_is_left_alone_and_its_entry_is_shown_to_add_by_hand() {
+    let world = world();
+    // As Nix lays it out.
+    let (store, link) = (world.root().join("store"), world.home().join(".codex/config.toml"));
+    let config = store.join("config.toml");
+    let generate = |text: &str| {
+        fs::create_dir_all(&store).unwrap();
+        set_mode(&store, 0o755);
+        let _ = fs::remove_file(&config);
+        write(&config, text);
+        set_mode(&config, 0o444);
+        set_mode(&store, 0o555);
+    };
+    generate("model = 'x'\n");
+    world.prepare_codex();
+    fs::remove_file(&link).unwrap();
+    symlink(&config, &link).unwrap();
+
+    let install = || world.crewline(["install", "claude", "codex", "cursor"]);
+    let planned = install().args(["--dry-run", "--json"]).run();
+    assert_error(&planned.error(), "file_error");
+    let entry =
+        text(&planned.stdout.parse::<Value>().unwrap()["clients"][1]["skipped"][0]["entry"]);
+    let run = install().run();
+    assert_eq!(run.code, 1);
+    for said in ["create ~/.claude/", "create ~/.cursor/mcp.json", "config.toml: it is read-only"] {
+        assert_has(&run.stdout, said);
+    }
+    assert_has(&run.stdout, &entry);
+    assert_has(&run.stderr, "Unfinished: Codex.");
+    assert_eq!(fs::read_to_string(&link).unwrap(), "model = 'x'\n");
+    assert_has(&world.check("codex", "entries")["remedy"], "add by hand");
+
+    generate(&format!("model = 'x'\n{entry}"));
+    assert_eq!(changes(&install().arg("--json").run().json()), [""; 0]);
+    let listed = world.command("codex").args(["mcp", "get", "crewline", "--json"]).run().json();
+    assert_eq!(listed["transport"]["args"], json!(["mcp"]));
+
+    let run = world.crewline(["uninstall", "--yes"]).run();
+    assert_eq!(run.code, 1);
+    assert_has(&run.stdout, "cannot update ~/.codex/config.toml");
+    assert_has(&run.stdout, "until every client is clean");
+    assert!(!world.home().join(".cursor").exists() && world.crewline_home().exists());
+    generate("model = 'x'\n");
+    assert_eq!(world.json(["uninstall", "--yes"])["home_deleted"], true);
+    set_mode(&store, 0o755);
+}
+
+#[test]
+fn a_read_only_list_of_plugins_is_shown_only_what_it_lacks() {
+    let world = world();
+    let zcode = world.home().join(".zcode/crewline");
+    for (client, file, own, lacking) in [
+        (
+            "opencode",
+            ".config/opencode/tui.json",
+            r#"{"theme": "x", "plugin": ["mine"]}"#,
+            json!({ "plugin": ["./crewline/window.js"] }),
+        ),
+        (
+            "zcode",
+            ".zcode/cli/config.json",
+            r#"{"a": 1}"#,
+            json!({ "plugins": { "dirs": [zcode] } }),
+        ),
+    ] {
+        let file = world.home().join(file);
+        write(&file, own);
+        set_mode(&file, 0o444);
+        let report: Value =
+            world.crewline(["install", client, "--json"]).run().stdout.parse().unwrap();
+        let entry = text(&report["clients"][0]["skipped"][0]["entry"]);
+        assert_eq!(entry.parse::<Value>().unwrap(), lacking);
+        assert_eq!(fs::read_to_string(file).unwrap(), own);
+    }
+}
+
+#[test]
+fn a_write_that_fails_is_reported_with_what_was_done_before_it() {
+    let world = world();
+    // Creating a folder through a link that leads nowhere fails, and no plan foresees that.
+    fs::create_dir(world.home().join(".codex")).unwrap();
+    symlink("/nowhere/at/all", world.home().join(".codex/skills")).unwrap();
+    let run = world.crewline(["install", "codex", "cursor", "--json"]).run();
+    assert_error(&run.error(), "file_error");
+    let report: Value = run.stdout.parse().unwrap();
+    assert_eq!(changes(&report).len(), 3);
+    assert!(changes(&report).iter().all(|path| Path::new(path).exists()));
+    assert_has(&report["clients"][0]["skipped"][0]["path"], "SKILL.md");
+}
+
+#[test]
+fn an_inline_table_of_servers_keeps_its_line_endings() {
+    let world = world();
+    world.prepare_codex();
+    let config = world.home().join(".codex/config.toml");
+    for own in [
+        "model = 'x'\r\nmcp_servers = { docs = { command = \"d\" } }\r\n",
+        "mcp_servers = { docs = { command = \"d\" } }",
+    ] {
+        write(&config, own);
+        world.json(["install", "codex"]);
+        let listed = world.command("codex").args(["mcp", "list", "--json"]).run().json();
+        assert_eq!(each(&listed, "name"), ["crewline", "docs"]);
+        world.json(["uninstall", "codex"]);
+        assert_eq!(fs::read_to_string(&config).unwrap(), own);
+    }
+}
+
+#[test]
+fn openclaws_settings_under_its_former_name_are_not_hidden_by_new_ones() {
+    for file in [".clawdbot/clawdbot.json", ".openclaw/clawdbot.json"] {
+        let world = world();
+        let file = world.home().join(file);
+        write(&file, "{gateway: {port: 1}}\n");
+        let original = tree(&world);
+        let changed = changes(&world.json(["install", "openclaw"]));
+        assert_eq!(Path::new(&changed[0]), file);
+        assert!(changed.iter().all(|it| Path::new(it).starts_with(file.parent().unwrap())));
+        world.json(["uninstall", "openclaw"]);
+        assert_unchanged(&world, &original);
+    }
+}
+
+#[test]
+fn a_database_outside_the_home_is_said_to_be_kept() {
+    let world = world();
+    let database = world.root().join("mail.db");
+    let _daemon = by_hand(world.crewline(["daemon", "--db"]).arg(&database));
+    let report = world.json(["uninstall", "--yes"]);
+    assert_eq!(
+        (&report["mail_deleted"], &report["database_kept"]),
+        (&json!(false), &json!(database))
+    );
+    assert!(database.exists());
+}
+
+#[test]
+fn mail_for_a_client_that_does_not_join_by_itself_gets_a_remedy_that_works() {
+    let world = world();
+    for client in ["cursor", "vscode", "windsurf", "zcode", "hermes", "openclaw"] {
+        let hint = text(&world.crewline(["send", client, "hi", "--json"]).run().error()["hint"]);
+        assert_has(&hint, &format!("`crewline install {client}`"));
+        assert_has(&hint, &format!("Register with Crewline as {client} in the team api"));
+        assert!(!hint.contains("spawn"), "{hint}");
+        let bridge = crewline_rig::McpClient::start(world.crewline(["mcp"]).cwd(world.home()));
+        bridge.call("register_agent", json!({ "name": client, "team": "api" })).unwrap();
+        world.send(client, "hi");
+    }
 }

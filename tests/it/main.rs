@@ -24,6 +24,7 @@ mod mcp_http;
 mod mcp_official;
 mod openapi;
 mod operating;
+mod other_tools;
 mod packages;
 mod panes;
 mod postgres;

@@ -185,3 +185,82 @@ fn a_poke_stops_at_a_mute_and_at_the_loop_guard() {
     assert_has(&ann.prompts()[0], "Run `crewline inbox`");
     assert_eq!(ann.prompts().len(), 2);
 }
+
+#[test]
+fn the_tools_that_the_hint_names_are_offered_at_the_plain_url() {
+    let world = brisk();
+    let (ann, token) = (Agent::start(&world, "ann", ""), world.token("bob"));
+    let at = |path: &str, token: &str| HttpMcpClient::in_session(&(world.url() + path), token);
+    let offers_poke = |client: &HttpMcpClient| {
+        each(&client.send("tools/list", json!({})).result()["tools"], "name")
+            .contains(&"poke".into())
+    };
+    let plain = at("/mcp", &world.owner_token());
+    let registered = plain.call("register_agent", json!({ "name": "ann" })).unwrap();
+    assert_has(&registered["hint"], "bind_runtime_identity");
+    let bind = json!({ "agent": "custom", "ui_pid": ann.window.pid() });
+    plain.call("bind_runtime_identity", bind).unwrap();
+    assert_eq!(plain.call("poke", json!({ "to": "ann" })).unwrap()["transport_used"], "tmux-poke");
+    assert!(offers_poke(&plain) && offers_poke(&at("/mcp", &token)));
+    assert!(offers_poke(&at("/mcp/codex", &world.owner_token())));
+
+    // A connected client is spared them, and is told how to get them.
+    let connected = at("/mcp/codex", &token);
+    assert!(!offers_poke(&connected));
+    assert_has(connected.begin("poke", json!({ "to": "ann" })).response().1, "?tools=all");
+}
+
+#[test]
+fn an_agent_is_listed_as_the_client_that_it_says_it_is() {
+    let world = world();
+    let (stdio, http) = (manual_bridge(&world), over_http(&world));
+    stdio.call("register_claude_self", json!({ "name": "ann" })).unwrap();
+    http.call("register_claude_self", json!({ "name": "bob", "model": "opus" })).unwrap();
+    for name in ["ann", "bob"] {
+        let agent = world.agent(name);
+        assert_eq!(
+            (&agent["client"], &agent["client_name"]),
+            (&json!("claude-code"), &Value::Null)
+        );
+    }
+    assert_eq!(world.agent("bob")["model"], "opus");
+    for (said, listed) in [
+        (json!({ "name": "ann", "client": "opencode" }), "opencode"),
+        (json!({ "name": "ann", "agent_type": "gemini" }), "gemini"),
+        (json!({ "name": "ann", "client": "custom" }), "custom"),
+    ] {
+        stdio.call("register_agent", said).unwrap();
+        assert_eq!(world.agent("ann")["client"], listed);
+    }
+}
+
+#[test]
+fn a_registration_binds_the_pane_that_it_names_by_id() {
+    let world = brisk();
+    let (ann, bob) = (Agent::start(&world, "ann", ""), Agent::start(&world, "bob", ""));
+    let (stdio, http) = (manual_bridge(&world), over_http(&world));
+    for (fields, code) in [
+        (json!({ "name": "ann", "tmux_pane_id": "%999" }), "unknown_pane"),
+        (
+            json!({ "name": "ann", "tmux_pane_id": ann.window.pane(), "ui_pid": bob.window.pid() }),
+            "invalid_input",
+        ),
+    ] {
+        assert_error(&http.call("register_agent", fields).unwrap_err(), code);
+    }
+    assert!(world.names().is_empty());
+
+    let in_pane =
+        |name, agent: &Agent| json!({ "name": name, "tmux_pane_id": agent.window.pane() });
+    let registered = [
+        stdio.call("register_agent", in_pane("ann", &ann)).unwrap(),
+        http.call("register_agent", in_pane("bob", &bob)).unwrap(),
+    ];
+    for (registered, agent) in registered.iter().zip([&ann, &bob]) {
+        assert_eq!(registered["tmux_pane_id"], agent.window.pane());
+        assert!(registered["hint"].is_null(), "{registered}");
+        world.send(&text(&registered["name"]), "News");
+        assert_has(&agent.wait_for_prompts(1)[0], "get_inbox");
+    }
+    assert_eq!(stdio.call("get_inbox", json!({})).unwrap()["messages"][0]["body"], "News");
+}

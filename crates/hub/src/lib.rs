@@ -43,6 +43,7 @@ mod questions;
 mod reader;
 mod receipts;
 mod record;
+mod remote_channels;
 mod removal;
 mod retention;
 mod roster;
@@ -178,6 +179,9 @@ impl Hub {
     }
 
     async fn call_manual(&self, call: Call) -> Result<Answer> {
+        if let Some(answer) = self.bind_remote_channel(&call).await? {
+            return Ok(answer);
+        }
         let Some(station) = self.0.station.get() else { return self.call(call).await };
         let (Who::Token(token) | Who::Bound { token, .. }) = call.acting.who.clone() else {
             return self.call(call).await;
@@ -305,6 +309,7 @@ impl Hub {
             OpName::GetPreambles => run(cx, input, preambles::get_preambles),
             OpName::SetPreamble => run(cx, input, preambles::set_preamble),
             OpName::Poke => run(cx, input, pokes::poke),
+            OpName::TakeNotice => run(cx, input, remote_channels::take_notice),
             OpName::AwaitPokes => run(cx, input, pokes::await_pokes),
             OpName::EndPoke => run(cx, input, pokes::end_poke),
             OpName::AwaitOwed => run(cx, input, screens::await_owed),

@@ -61,7 +61,19 @@ pub fn open_session(tx: &Tx, key: &McpCallerKey) -> Result<()> {
     save(tx, key, None)
 }
 
-/// Only this adds a row, so clearing old ones here is enough to bound them.
+/// Whether a channel's binding exists, and is in no danger of being cleared as unused.
+pub fn is_channel_kept(tx: &Tx, key: &McpCallerKey) -> Result<bool> {
+    Ok(tx.mcp_caller(key)?.is_some_and(|it| it.held_until > tx.now - LIFE / 2))
+}
+
+/// Makes or renews a channel's binding. It holds no name, so its agent can always register again.
+pub fn keep_channel(tx: &Tx, key: &McpCallerKey) -> Result<()> {
+    let agent = bound(tx, key)?;
+    tx.delete_bindings_unused_since(tx.now - LIFE)?;
+    tx.save_mcp_caller(key, agent, tx.now)
+}
+
+/// Old rows are cleared wherever one is added, which is enough to bound them.
 fn save(tx: &Tx, key: &McpCallerKey, agent: Option<AgentId>) -> Result<()> {
     tx.delete_bindings_unused_since(tx.now - LIFE)?;
     tx.save_mcp_caller(key, agent, tx.now + HOLD)

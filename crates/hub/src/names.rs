@@ -335,16 +335,28 @@ pub fn unknown(tx: &Tx, caller: &Caller, team: &Team, name: &Name) -> Result<Err
         if tx.member_named(team.id, &client.label())?.is_some() {
             return Ok(error(format!("; did you mean {}?", client.label())));
         }
-        let title = client.title();
-        error(String::new()).hint(format!(
-            "Open {title} in this repository or, if it is installed, `crewline spawn {name}`. If it \
-             is open, run `crewline install` and restart it."
-        ))
+        error(String::new()).hint(how_to_get(client, team))
     } else if members.is_empty() {
         error("; nobody has joined it yet".into())
     } else {
         error(format!("; it has: {}", list(members.iter().take(20).map(|member| &member.name))))
     })
+}
+
+/// Says how to get an agent of a client that has none in the team.
+fn how_to_get(client: ClientKind, team: &Team) -> String {
+    let (title, label) = (client.title(), client.label());
+    if client.joins_by_itself() {
+        return format!(
+            "Open {title} in this repository. If it is open, run `crewline install {label}` and \
+             restart it. `crewline spawn {label}` starts a headless one, and prints its name."
+        );
+    }
+    format!(
+        "{title} does not join by itself. Run `crewline install {label}`, restart it, and tell it: \
+         \"Register with Crewline as {label} in the team {}, and read your inbox.\"",
+        team.name
+    )
 }
 
 pub fn notices_take_no_answer() -> Error {

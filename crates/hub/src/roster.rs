@@ -1,7 +1,9 @@
 //! Naming oneself, and listing a team.
 
 use crewline_protocol::ops::{ListAgents, Listed, Presence, RegisterAgent, Registered, Roster};
-use crewline_protocol::{AgentId, Code, Error, Name, OwnerId, Result, Who, limits, short_text};
+use crewline_protocol::{
+    AgentId, ClientKind, Code, Error, Name, OwnerId, Result, Who, limits, short_text,
+};
 
 use crate::caller::Caller;
 use crate::clock::timestamp;
@@ -15,7 +17,8 @@ pub async fn register_agent(cx: Cx, input: RegisterAgent) -> Result<Registered> 
     let key = RetryKey::of(&cx, &input)?;
     let name = Name::for_agent(&input.name)?;
     let details = Details::check(input.role, input.remark)?;
-    let client_name = line("client_name", input.manual.client_name, limits::NAME_CHARS)?;
+    let client_name = declared_client(input.manual.client, input.manual.client_name);
+    let client_name = line("client_name", client_name, limits::NAME_CHARS)?;
     let model = line("model", input.manual.model, limits::NOTE_CHARS)?;
     cx.write(move |work, caller| {
         // Its station has put that folder in place of the caller's own.
@@ -45,7 +48,16 @@ pub async fn register_agent(cx: Cx, input: RegisterAgent) -> Result<Registered> 
 
 const NO_ROUTE: &str = "Nothing can wake this agent, so call get_inbox (with wait_s) for its mail. \
     To be woken, use the manual tools: bind_runtime_identity in a tmux pane, bind_channel with a \
-    channel, or register_agent with thread_id from Codex.";
+    channel, or register_agent with thread_id from Codex. If you lack those tools, your user can \
+    add them with `crewline mcp --tools all`, or `?tools=all` in the URL.";
+
+/// What an agent says that its client is: a kind that Crewline knows, or else a name of its own.
+fn declared_client(client: Option<String>, client_name: Option<String>) -> Option<String> {
+    match client.as_deref().map(ClientKind::parse) {
+        Some(Ok(kind)) if kind.joins_by_itself() => Some(kind.to_string()),
+        _ => client_name.or(client),
+    }
+}
 
 fn line(what: &str, text: Option<String>, most: usize) -> Result<Option<String>> {
     text.map(|text| short_text(what, &text, most)).transpose()
@@ -122,10 +134,13 @@ fn listed(work: &Work, caller: &Caller, team: &Team, member: Member) -> Result<L
     let foreign = agent.owner_id != caller.agent.owner_id;
     // A role or a remark is for the whole team to read, and is still its owner's text.
     let is_shown = caller.confined_to.is_none() && (!foreign || caller.sees_foreign());
+    let declared = agent.client_name.as_deref().and_then(ClientKind::from_word);
+    let declared = declared.filter(|it| it.joins_by_itself() || *it == ClientKind::Custom);
     let mut listed = Listed {
         name: member.name,
         role: member.role.filter(|_| is_shown),
-        client: agent.client,
+        // What its seat was seen to be comes before what it says.
+        client: agent.client.filter(|it| *it != ClientKind::Custom).or(declared).or(agent.client),
         state: match &seat {
             Some(seat) if seat.state != Presence::Gone && seat.blocked_by(work.now).is_some() => {
                 Presence::Waiting
@@ -155,7 +170,8 @@ fn listed(work: &Work, caller: &Caller, team: &Team, member: Member) -> Result<L
         listed.held = receipts::why_held(work, &agent, seat.as_ref())?;
         listed.pane = work.pane_of(agent.id)?.map(|pane| pane.label);
         listed.problem = runner.map(|it| runs::problem(work, &it)).transpose()?.flatten();
-        (listed.client_name, listed.model) = (agent.client_name, agent.model);
+        (listed.client_name, listed.model) =
+            (agent.client_name.filter(|_| declared.is_none()), agent.model);
         if let Some(seat) = seat {
             if let Some(blocked) = blockers::describe(work, &seat)? {
                 (listed.problem, listed.cause) = (Some(blocked), seat.cause);

@@ -56,6 +56,11 @@ impl ClientKind {
         })
     }
 
+    /// Whether its windows join by themselves, under its label, once Crewline is installed in it.
+    pub const fn joins_by_itself(self) -> bool {
+        matches!(self, Self::ClaudeCode | Self::Codex | Self::Gemini | Self::Opencode)
+    }
+
     /// Its name as its vendor writes it.
     pub const fn title(self) -> &'static str {
         match self {

@@ -1,9 +1,10 @@
 //! What MCP clients bear and what their models are told, over stdio and over HTTP alike.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::{Map, Value};
 
+use crate::ops::OpName;
 use crate::{ClientKind, limits};
 
 /// What a client bears in one tool call.
@@ -41,6 +42,41 @@ impl Patience {
     }
 }
 
+/// A wait that was cut to what its client allows one tool call.
+#[derive(Debug, Clone, Copy)]
+pub struct CappedWait {
+    max: Duration,
+    started: Instant,
+}
+
+impl CappedWait {
+    /// Shortens the wait in `input` to `max`. Returns `None` if it was no longer than that.
+    pub fn apply(op: OpName, input: &mut Value, max: Duration) -> Option<Self> {
+        let is_longer = op.wait_of(input).is_ok_and(|asked| asked > max);
+        op.limit_wait(input, max);
+        is_longer.then(|| Self { max, started: Instant::now() })
+    }
+
+    /// Adds the cap to the result's `hint`, if the wait ran into it.
+    ///
+    /// A model would otherwise take the whole time that it asked for to have passed.
+    pub fn explain(self, output: &mut Value) {
+        let has_timed_out = output.get("status").is_none_or(|status| status == "timeout");
+        if !has_timed_out || self.started.elapsed() < self.max {
+            return;
+        }
+        let notice = format!(
+            "This wait was cut to {:.0} s, the most that one tool call may take in this client. \
+             Call again to wait longer.",
+            self.max.as_secs_f64()
+        );
+        output["hint"] = match output["hint"].as_str() {
+            Some(hint) => format!("{hint} {notice}").into(),
+            None => notice.into(),
+        };
+    }
+}
+
 /// How a model gets its mail, which decides what it is told when its client connects.
 #[derive(Debug, Clone, Copy)]
 pub enum Wording {
@@ -52,6 +88,8 @@ pub enum Wording {
         longest_wait: Duration,
         must_register: bool,
     },
+    /// It has no seat either, but its bridge's channel tells it when there is mail to fetch.
+    Notified,
 }
 
 impl Wording {
@@ -69,6 +107,10 @@ impl Wording {
             Self::Fetches => format!(
                 "{PURPOSE}\nNothing wakes you: call get_inbox for your mail, with wait_s if you \
                  expect some. {PEERS}"
+            ),
+            Self::Notified => format!(
+                "{PURPOSE}\nA channel event tells you when you have mail: then call get_inbox. A \
+                 message comes again until you reply to it or pass its id in get_inbox's ack. {PEERS}"
             ),
             Self::Pulls { longest_wait, must_register } => {
                 let first = if must_register { " Call register_agent first." } else { "" };
@@ -92,7 +134,28 @@ pub fn calling_thread(meta: &Map<String, Value>) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
+
+    #[test]
+    fn only_a_wait_that_ran_into_the_cap_is_told_of_it() {
+        let max = Duration::from_secs(55);
+        let capped = |seconds: u32| {
+            CappedWait::apply(OpName::Talk, &mut json!({ "timeout_s": seconds }), max)
+        };
+        let hint_after = |cap: CappedWait, status: &str| {
+            let mut output = json!({ "status": status, "hint": "Earlier." });
+            cap.explain(&mut output);
+            output["hint"].as_str().unwrap().to_owned()
+        };
+        assert!(capped(55).is_none());
+        let running = capped(240).unwrap();
+        let over = CappedWait { max: Duration::ZERO, ..running };
+        assert_eq!(hint_after(running, "timeout"), "Earlier.");
+        assert_eq!(hint_after(over, "completed"), "Earlier.");
+        assert!(hint_after(over, "timeout").starts_with("Earlier. This wait was cut to 0 s"));
+    }
 
     #[test]
     fn the_line_that_codex_shows_says_to_register() {

@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
+use crewline_protocol::mcp::CappedWait;
 use crewline_protocol::ops::{
-    AddPane, Common, Identify, Op, OpName, RegisterAgent, Runs, parse_input, to_json,
+    AddPane, Common, Identify, ListAgents, Op, OpName, RegisterAgent, RegisterClaudeSelf, Runs,
+    parse_input, to_json,
 };
 use crewline_protocol::{Acting, Answer, Call, Code, Error, Name, Result, Who};
 use serde_json::Value;
@@ -46,6 +48,7 @@ pub struct Prepared {
     spawned: Option<String>,
     /// Which files its message carries, and which were left out.
     attached: Option<Value>,
+    capped: Option<CappedWait>,
 }
 
 pub struct Reply {
@@ -70,8 +73,8 @@ impl Station {
         };
         // Anyone who can reach the socket could also signal the daemon.
         if matches!(op, OpName::GetStatus | OpName::StopDaemon) {
-            let (wait, fallback, spawned, attached) = Default::default();
-            return Ok(Prepared { op, input, asker, wait, fallback, spawned, attached });
+            let (wait, fallback, spawned, attached, capped) = Default::default();
+            return Ok(Prepared { op, input, asker, wait, fallback, spawned, attached, capped });
         }
         self.config().reload_if_changed();
         self.recover_secrets_from(peer.pid);
@@ -79,12 +82,13 @@ impl Station {
             self.seats.refresh_sections().await;
         }
         let fallback = if uses_names(op, &input, &asker) {
-            self.borrow_from_tmux_team(&asker).await
+            self.borrow_from_tmux_team(&asker, op, &input).await
         } else {
             None
         };
 
-        let (mut origin, mut op) = (self.origin(peer)?, op);
+        let (origin, mut op) = (self.origin(peer)?, op);
+        let mut origin = self.origin_without_tools(&origin, op, &mut asker).await.unwrap_or(origin);
         if op == OpName::RegisterAgent && matches!(origin, Origin::Owner | Origin::Pane { .. }) {
             let RegisterAgent { name, role, remark, .. } = parse_input(&input)?;
             (op, input) = (AddPane::NAME, to_json(AddPane { name, pane: None, remark, role }));
@@ -133,16 +137,17 @@ impl Station {
         if !matches!(acting.who, Who::Seat(_)) || input["project_dir"].is_string() {
             (acting.folder, acting.team) = (Some(context.folder()), context.team.clone());
         }
+        let mut capped = None;
         if context.via == Via::Bridge {
             let report_bytes = attached.as_ref().map_or(0, |report| report.to_string().len());
             acting.page_bytes = Some(caller.patience.page_bytes.saturating_sub(report_bytes));
-            op.limit_wait(&mut input, caller.patience.longest_wait);
+            capped = CappedWait::apply(op, &mut input, caller.patience.longest_wait);
         }
         self.tethers.note(peer.pid, op, &input, &acting);
         let wait = caller.seat.clone().and_then(|seat| seat.open_wait(op));
         let asker = Asker { acting, seat: caller.seat, ..asker };
         let spawned = self.route_to_stand_in(&asker, op, &mut input).await?;
-        Ok(Prepared { op, input, asker, wait, fallback, spawned, attached })
+        Ok(Prepared { op, input, asker, wait, fallback, spawned, attached, capped })
     }
 
     /// Brings presence up to date for a call whose result depends on it.
@@ -173,15 +178,18 @@ impl Station {
     /// Dropping the future cancels a wait.
     pub(crate) async fn run(
         &self,
-        Prepared { op, input, asker, wait, fallback, spawned, attached }: Prepared,
+        Prepared { op, input, asker, wait, fallback, spawned, attached, capped }: Prepared,
     ) -> Result<Reply> {
         let mut answer = self.answer(op, input, &asker).await.map_err(|error| match &fallback {
             Some(hint) if error.code == Code::UnknownRecipient => error.hint(hint),
             _ => error,
         })?;
-        if let Some(hint) = fallback.filter(|_| op == OpName::ListAgents) {
+        if let Some(hint) =
+            fallback.filter(|_| matches!(op, OpName::ListAgents | OpName::GetConfig))
+        {
             answer.output["hint"] = hint.into();
         }
+        capped.into_iter().for_each(|it| it.explain(&mut answer.output));
         if let Some(spawned) = spawned {
             answer.output["spawned"] = spawned.into();
         }
@@ -233,7 +241,7 @@ impl Station {
                 to_json(self.detect_tmux_pane(asker, parse_input(&input)?).await?)
             }
             OpName::RegisterClaudeSelf => to_json(
-                self.register_by_hand(asker, manual::as_register_agent(parse_input(&input)?))
+                self.register_by_hand(asker, parse_input::<RegisterClaudeSelf>(&input)?.into())
                     .await?,
             ),
             OpName::RegisterAgent if op.is_manual(&input) => {
@@ -268,6 +276,8 @@ impl Station {
                 // slow every send, and a refused one has stored nothing.
                 Err(error) if error.code == Code::UnknownRecipient => {
                     self.look_around().await;
+                    // The error names the folder's team as the one to join, so that has to exist.
+                    let _ = self.ask_for(asker, ListAgents {}).await;
                     self.hub.call(call).await
                 }
                 // There, nothing looks for a pane's new program on a timer.

@@ -6,13 +6,14 @@
 use std::collections::HashMap;
 use std::sync::Mutex;
 
-use crewline_protocol::{Code, Error, Result, Wake};
+use crewline_protocol::ops::Notice;
+use crewline_protocol::{Code, Error, Result, Wake, WakeContent};
 use tokio::sync::mpsc;
 
-use crate::process::Process;
+use crate::process::{self, Process};
 use crate::seat::Seat;
 use crate::wire::{Context, Failure, Post};
-use crate::{frame, lock};
+use crate::{clients, frame, lock};
 
 pub type ChannelPosts = mpsc::UnboundedReceiver<Post>;
 
@@ -67,4 +68,19 @@ pub async fn bind_own(seat: &Seat, context: &Context) {
     } else if let Err(error) = seat.bind(|bound| bound.channel = Some(id.clone())).await {
         tracing::info!(%error, "a channel was not bound");
     }
+}
+
+/// Words a notice that a bridge has taken from its hub, as a station would have.
+pub fn post_of(Notice { id, to, unread }: Notice) -> Post {
+    let wake = Wake { id, to, content: WakeContent::Notice, unread, owed: Vec::new() };
+    Post { wake: id, text: frame::text(&wake, None), is_for_channel: true }
+}
+
+/// Whether this process runs under a client that was started with its approvals turned off.
+pub fn is_under_an_unrestricted_client() -> bool {
+    let judge = |info: process::Info| {
+        let args = info.process.args();
+        Some(clients::starts_unrestricted(clients::of_command(&info.name, &args)?, &args))
+    };
+    process::lineage(std::process::id()).find_map(judge).unwrap_or(false)
 }

@@ -13,8 +13,8 @@ use serde::Serialize;
 use crate::clients::codex;
 use crate::files::is_executable;
 use crate::install::{
-    Action, Connected, Installer, Plan, Record, Setup, config_dir, is_in_repository, loose_mode,
-    setup,
+    Action, Connected, Installer, Plan, Record, config_dir, is_in_repository, loose_mode, setup,
+    windows,
 };
 use crate::platform::NOTIFIER;
 use crate::signs::{Sign, Signs};
@@ -33,6 +33,7 @@ pub struct Check {
 }
 
 crewline_protocol::words! {
+    /// From the best to the worst.
     pub enum Verdict {
         Ok = "ok",
         /// It has been seen working.
@@ -114,6 +115,26 @@ impl Examination<'_> {
 }
 
 impl Installer {
+    /// Whether `install` or `connect` has been run for a client, here or from a home that is gone.
+    pub fn was_set_up(&self, client: ClientKind) -> bool {
+        let is_recorded = |record: Record| record.all_dirs_of(client).next().is_some();
+        // A record or an entry that cannot be read is a failure to report.
+        Record::load(&self.home).map_or(true, is_recorded)
+            || !matches!(self.connected(client), Ok(None))
+            || self.plan_install(client).is_ok_and(|plan| plan.is_empty())
+    }
+
+    /// Warns of each open window whose own settings folder lacks Crewline.
+    pub fn check_other_folders(&self, client: ClientKind) -> Vec<Check> {
+        let warning = |window: windows::OpenWindow| {
+            let (pid, dir) = (window.pid, window.config_dir.display());
+            let cause = format!("pid {pid} uses the settings in {dir}, which lack Crewline");
+            let remedy = format!("Run `{}`, and restart it.", window.install_command);
+            Check::warning("window", cause, remedy)
+        };
+        self.windows_left_out(client).into_iter().map(warning).collect()
+    }
+
     pub async fn examine(&self, client: ClientKind, cwd: &Path) -> Vec<Check> {
         let setup = match setup(client) {
             Ok(setup) => setup,
@@ -135,7 +156,7 @@ impl Installer {
             Err(error) => return [checks, vec![self.check_refusal(client, error)]].concat(),
         };
         let is_recorded = |it: Record| it.dirs_of(client).next().is_some();
-        if !plan.changes.is_empty() && !Record::load(&self.home).is_ok_and(is_recorded) {
+        if !plan.is_empty() && !Record::load(&self.home).is_ok_and(is_recorded) {
             let remedy = format!("Run `crewline install {}`.", client.label());
             return [
                 checks,
@@ -143,7 +164,7 @@ impl Installer {
             ]
             .concat();
         }
-        checks.push(match plan.changes.is_empty() && !is_executable(self.program.as_ref()) {
+        checks.push(match plan.is_empty() && !is_executable(self.program.as_ref()) {
             true => Check::failed(
                 "entries",
                 format!("they name {}, which cannot be run", self.program),
@@ -151,7 +172,7 @@ impl Installer {
             ),
             false => check_entries(&plan),
         });
-        if plan.changes.is_empty() {
+        if plan.is_empty() {
             let exam = Examination {
                 client,
                 dir: &plan.dir,
@@ -161,7 +182,7 @@ impl Installer {
             };
             checks.extend(setup.tested_version.iter().flat_map(|_| exam.usual_signs()));
             checks.extend((setup.examine)(&exam));
-            checks.extend(self.check_windows(client, setup, &plan.dir));
+            checks.extend(self.check_windows(client, &plan.dir));
         }
         checks
     }
@@ -218,12 +239,9 @@ impl Installer {
     }
 
     /// A client reads its settings when it starts.
-    fn check_windows(&self, client: ClientKind, setup: &Setup, dir: &Path) -> Vec<Check> {
-        let written = setup.marker.and_then(|marker| marker(dir).metadata().ok()?.modified().ok());
-        let written = written.and_then(|at| Timestamp::try_from(at).ok()).unwrap_or_default();
-        // A process's start is known only to the second.
-        let is_older = |started_ms| started_ms + 1000 < written.as_millisecond();
-        let windows = self.open_windows(client).into_iter().filter(|it| is_older(it.started_ms));
+    fn check_windows(&self, client: ClientKind, dir: &Path) -> Vec<Check> {
+        let windows = self.open_windows(client).into_iter();
+        let windows = windows.filter(|it| windows::predates_install(client, dir, &it.info));
         windows
             .map(|it| {
                 format!("pid {} in {} was opened before the install", it.pid, it.cwd.display())
@@ -251,6 +269,14 @@ impl Installer {
 }
 
 fn check_entries(plan: &Plan) -> Check {
+    if let Some(skipped) = plan.skipped.first() {
+        let (path, reason) = (skipped.path.display(), &skipped.reason);
+        return Check::failed(
+            "entries",
+            format!("{path} lacks this Crewline's entry, and {reason}"),
+            format!("`crewline install {}` shows what to add by hand.", plan.client.label()),
+        );
+    }
     let remedy =
         format!("Run `crewline install {}`, and restart its windows.", plan.client.label());
     let faults = plan.changes.iter().map(|change| match change.action {

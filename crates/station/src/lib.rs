@@ -49,6 +49,7 @@ pub mod wire;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+pub use crate::channels::{is_under_an_unrestricted_client, post_of};
 pub use crate::clients::claude::{hook as claude_hook, inbox as claude_inbox};
 pub use crate::files::{is_executable, read_json, read_optional, write_private};
 pub use crate::home::Home;

@@ -70,5 +70,6 @@ fn is_standing(event: &SeatEvent) -> bool {
             | Place(_)
             | Locator(_)
             | Conversation(_)
+            | Client { .. }
     )
 }

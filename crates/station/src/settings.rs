@@ -68,7 +68,7 @@ impl Station {
         let path = self.config().path.display().to_string();
         let name = team.as_ref().map(|team| Config::section_key(team.as_str()));
         let section = section.filter(|section| Some(Config::section_key(section)) != name);
-        Ok(ConfigView { path, team, section, settings, ignored: loaded.ignored })
+        Ok(ConfigView { path, team, section, settings, ignored: loaded.ignored, hint: None })
     }
 }
 

@@ -1,22 +1,23 @@
 mod bind;
+mod join;
 mod pair;
 
-use std::path::Path;
 use std::process::ExitCode;
 
-use crewline_protocol::ops::{ListedBinding, Mode};
-use crewline_protocol::{ClientKind, Code, Error, Result};
+use crewline_protocol::ops::ListedBinding;
+use crewline_protocol::{Code, Error, Result};
 use crewline_station::install::Plan;
-use crewline_station::{Home, Pairing, write_private};
+use crewline_station::{Pairing, write_private};
 use serde_json::json;
 
-use self::bind::{Bound, bind, bound, of_unbound};
-use self::pair::{is_revoked, keep_authority, lock_out_others, pair, refuse_a_hubs_home};
+use self::bind::{Bound, bind};
+pub use self::join::{HubArgs, Joining};
+pub use self::pair::is_own_hub;
 use super::init::{Terms, described};
-use super::install::{installer, print_plans, print_restarts};
-use crate::client::{Client, Remote};
-use crate::daemon::{self};
-use crate::output::{BOLD, Output, listed, short_path};
+use super::install::{install_one, installer};
+use super::setup_report::{Failure, print_plans, print_restarts};
+use crate::client::Client;
+use crate::output::{BOLD, Output, listed};
 
 /// Join this machine to a shared hub, with an agent that its mail wakes
 ///
@@ -28,98 +29,41 @@ use crate::output::{BOLD, Output, listed, short_path};
   crewline start --hub https://crew.example.com --agent reviewer
   crewline start --hub http://127.0.0.1:9100 --agent builder --client codex --write --yes")]
 pub struct Args {
-    /// The hub's address
-    #[arg(long, value_name = "URL")]
-    hub: String,
     #[command(flatten)]
     terms: Terms,
-    /// What the hub is to call this machine [default: its host name]
-    #[arg(long, value_name = "NAME")]
-    device_name: Option<String>,
-    /// Ask nothing
-    #[arg(long, short)]
-    yes: bool,
+    #[command(flatten)]
+    hub: HubArgs,
 }
 
 pub async fn run(args: Args, client: &Client, output: &Output) -> Result<ExitCode> {
-    let home = &client.local.home;
-    let (kind, workspace) = args.terms.check(home)?;
-    let earlier = Pairing::load(home)?;
-    let authority = client.ca.clone().or(Pairing::authority(home).filter(|_| earlier.is_some()));
-    let hub = Remote::new(&args.hub, authority.as_deref())?;
-    hub.require_privacy()?;
-    match &earlier {
-        Some(other) if other.hub != hub.address() => {
-            let cause = format!("this machine is paired with {}", other.hub);
-            return Err(Error::new(Code::AlreadyPaired, cause));
-        }
-        Some(_) => {}
-        None => refuse_a_hubs_home(&hub, &client.local).await?,
-    }
-    hub.about().await?.check_protocol()?;
-    let skill = hub.skill().await?;
+    let (home, terms) = (&client.local.home, &args.terms);
+    let hub = args.hub.hub(client)?.ok_or_else(|| {
+        Error::new(Code::Usage, "no hub is named").hint("Give --hub URL, or set CREWLINE_HUB.")
+    })?;
+    let (kind, workspace) = terms.check(home)?;
     // It can be refused, which is better known before anyone has approved anything.
     installer(home.clone())?.plan_install(kind)?;
-    let still_good = match &earlier {
-        Some(pairing) if !is_revoked(&hub, pairing).await? => Some(pairing.clone()),
-        _ => None,
-    };
-    // Bindings are kept by device, and pairing makes this machine a new one.
-    let unbound = if still_good.is_some() { Vec::new() } else { bound(home)? };
-
-    output.note(intentions(&args.terms, kind, &workspace, &hub, home, still_good.is_some()));
-    if let Some(warning) = of_unbound(&unbound, earlier.is_some()) {
-        output.note(warning);
-    }
-    match args.yes.then_some(true).or_else(|| output.ask("Go on?", true)) {
-        Some(true) => {}
-        Some(false) => return output.print("Nothing was changed.").map(|()| ExitCode::FAILURE),
-        None => {
-            return Err(Error::new(
-                Code::Usage,
-                "`start` asks first, and there is no terminal to ask on",
-            )
-            .hint("Nothing was changed. Add --yes to agree."));
-        }
-    }
-
-    let _alone = lock_out_others(home, earlier.as_ref())?;
-    let pairing = match still_good {
-        Some(pairing) => {
-            if keep_authority(client)? {
-                daemon::stop(&client.local).await?;
-            }
-            pairing
-        }
-        None => pair(&hub, args.device_name, earlier, client, output).await?,
+    let joining =
+        Joining { args: &args.hub, terms, kind, workspace: &workspace, always_asks: true };
+    let Some(joined) = joining.join(&hub, client, output).await? else {
+        return Ok(ExitCode::FAILURE);
     };
     let set_up = async {
-        write_private(&home.hub_skill(), &skill)?;
-        let installer = installer(home.clone())?;
-        let plan = installer.plan_install(kind)?;
-        super::install::carry_out(&installer, std::slice::from_ref(&plan))?;
-        let restart =
-            if plan.changes.is_empty() { Vec::new() } else { installer.open_windows(kind) };
-        Ok((plan, restart, bind(args.terms.binding(kind, &workspace), client).await?))
+        write_private(&home.hub_skill(), &joined.skill)?;
+        let (plan, restart) = install_one(&installer(home.clone())?, kind)?;
+        Ok((plan, restart, bind(terms.binding(kind, &workspace), client).await?))
     };
     let (plan, restart, Bound { bindings, kept, refused }) =
-        set_up.await.map_err(|error: Error| {
-            let Pairing { name, hub, .. } = &pairing;
-            let hint = format!(
-                "{} This machine is paired with {hub} as {name}, so `start` will need no new \
-                 approval. `crewline device leave` undoes that.",
-                error.hint
-            );
-            error.hint(hint)
-        })?;
+        set_up.await.map_err(|error| joined.explain(error))?;
+    let (pairing, failures) = (&joined.pairing, Vec::from_iter(Failure::of(&plan)));
     let errors: Vec<_> =
         refused.iter().map(|(team, error)| json!({ "team": team, "error": error })).collect();
     let json = json!({
         "device": pairing.shown(), "clients": [&plan], "restart": restart, "bindings": bindings,
-        "kept": kept, "refused": errors, "unbound": unbound,
+        "kept": kept, "refused": errors, "unbound": joined.unbound, "failed": failures,
     });
     output.show(json, || {
-        print_outcome(&pairing, plan, &bindings, output)?;
+        print_outcome(pairing, plan, &bindings, output)?;
         print_restarts(&restart, output)
     })?;
     if !kept.is_empty() {
@@ -131,41 +75,8 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<ExitCod
     for (team, Error { message, hint, .. }) in &refused {
         output.note(format_args!("Not bound in {team}: {message}. {hint}"));
     }
-    Ok(if refused.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
-}
-
-fn intentions(
-    terms: &Terms,
-    kind: ClientKind,
-    workspace: &Path,
-    hub: &Remote,
-    home: &Home,
-    is_paired: bool,
-) -> String {
-    let access = if terms.mode() == Mode::Write { "and may edit files there" } else { "read-only" };
-    let foreign = match terms.include_cross_owner {
-        true => {
-            "Other owners' agents can start confined turns, which read that folder and use your quota."
-        }
-        false => "Only you and your own agents can wake it.",
-    };
-    let mail = match home.database().exists() {
-        _ if is_paired => "This machine is paired with that hub already.".to_owned(),
-        true => format!(
-            "Windows and commands here will use that hub, in place of this machine's own. Local mail \
-             is not uploaded or deleted: it stays in {}, out of sight until `crewline device leave`.",
-            short_path(home.database())
-        ),
-        false => "Windows and commands here will use that hub. There is no local mail.".to_owned(),
-    };
-    format!(
-        "This enables local waking: mail for {} at {} will start {} on this machine, in {}, \
-         {access}. {foreign}\n{mail}",
-        terms.agent,
-        hub.address(),
-        kind.title(),
-        short_path(workspace),
-    )
+    let is_complete = refused.is_empty() && failures.is_empty();
+    Ok(if is_complete { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 fn print_outcome(

@@ -24,8 +24,9 @@ pub async fn pair(
     let (code, key) = (&asked.user_code, asked.hub_key.fingerprint());
     if own_hub_key(&client.local).await.is_some_and(|own| own.fingerprint() == key) {
         let cause = format!("{} leads to this home's own hub", hub.address());
-        return Err(Error::new(Code::Usage, cause)
-            .hint("Nothing was changed. On the hub's own machine, use `crewline init`."));
+        return Err(Error::new(Code::Usage, cause).hint(
+            "Nothing was changed. On the hub's own machine, use `crewline init` with no hub named.",
+        ));
     }
     // By the address that was given, which is not the hub's own through a tunnel.
     let page = format!("{}{PAGE_PATH}?code={code}", hub.address());
@@ -70,8 +71,8 @@ pub async fn refuse_a_hubs_home(hub: &Remote, local: &Local) -> Result<()> {
     if LastRun::load(&local.home)?.is_shared() {
         let cause = "this home has a shared hub, which pairing would end";
         return Err(Error::new(Code::Usage, cause).hint(
-            "On the hub's own machine, use `crewline init`. For another hub, use another \
-             CREWLINE_HOME, or first run `crewline daemon` once with no flags.",
+            "On the hub's own machine, use `crewline init` with no hub named. For another hub, use \
+             another CREWLINE_HOME, or first run `crewline daemon` once with no flags.",
         ));
     }
     if hub.is_daemon_of(&local.home) && local.connect().await?.is_some() {
@@ -81,6 +82,26 @@ pub async fn refuse_a_hubs_home(hub: &Remote, local: &Local) -> Result<()> {
         ));
     }
     Ok(())
+}
+
+/// Whether an address is that of the hub that this home runs.
+pub async fn is_own_hub(hub: &Remote, local: &Local) -> Result<bool> {
+    let (home, last) = (&local.home, LastRun::load(&local.home)?);
+    if home.pairing().exists() {
+        return Ok(false);
+    }
+    // A daemon that was told to pick a free port has it only in its status.
+    let url = local.status(OpName::GetStatus).await?.and_then(|status| status.url);
+    let is_at =
+        |address: &String| Remote::new(address, None).is_ok_and(|it| it.origin() == hub.origin());
+    if url.iter().chain(&last.behind_proxy).any(is_at) {
+        return Ok(true);
+    }
+    // Its certificate may have any name. On a new machine, that port may as well be a tunnel's.
+    let has_its_port = hub.port() == last.port(home).ok();
+    let has_run = home.last_run().exists();
+    Ok(has_its_port && last.tls.is_some()
+        || hub.is_daemon_of(home) && (url.is_some() || has_run && hub.about().await.is_err()))
 }
 
 /// The key of the hub that this home runs, if it runs one now. Only its key tells a hub that is

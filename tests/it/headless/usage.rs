@@ -32,6 +32,19 @@ fn usage_is_shown_by_task_phase_and_model_and_what_is_not_reported_is_unknown() 
 }
 
 #[test]
+fn a_task_with_no_lease_has_the_usage_counted_under_it() {
+    let world = world();
+    fake_codex(&world, "begin; finish ok");
+    let task = text(&world.json(["task", "add", "Review"])["id"]);
+    let mistyped = supervise(&world, "codex").args(["--task", "t1", "--json"]).run();
+    assert_eq!(mistyped.error()["error"], "unknown_task");
+    let _supervisor = Supervisor::start(supervise(&world, "codex").args(["--task", &task]));
+    answer(&world, "ann", "One");
+    assert_eq!(each(&world.json(["usage", "--by", "task"])["rows"], "name"), [task.as_str()]);
+    assert_eq!(world.json(["task", "show", &task])["status"], "open");
+}
+
+#[test]
 fn a_report_over_http_counts_once_and_its_text_stays_text_in_csv() {
     let world = world();
     let bearer = format!("Bearer {}", world.token("ci"));

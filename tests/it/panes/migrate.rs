@@ -178,3 +178,25 @@ fn a_file_that_came_with_a_clone_names_no_pane_until_the_owner_says_so() {
     world.json(["config", "set", "readTmuxTeam", "true"]);
     assert_eq!(world.json(["talk", "ann", "Hi?"])["response"], "heard: Hi?");
 }
+
+#[test]
+fn after_migrating_an_edit_to_the_file_is_said_not_to_apply() {
+    let world = world();
+    let pane = world.shell().pane();
+    write_file(&world, json!({ "$config": { "preambleEvery": 2 } }).to_string());
+    world.json(["migrate"]);
+    write_file(
+        &world,
+        json!({ "$config": { "preambleEvery": 5 }, "new": { "pane": pane } }).to_string(),
+    );
+
+    let told = world.crewline(["config"]).run().ok().stderr;
+    assert_has(&told, "`$config` in tmux-team.json no longer applies");
+    assert_has(&told, "`crewline config set preambleEvery 5`");
+    assert_eq!(setting(&world, "preambleEvery"), (json!(2), json!("team")));
+    let refusal = world.crewline(["talk", "new", "Hi?", "--json"]).run().error();
+    assert_has(&refusal["hint"], "Run `crewline migrate` again");
+
+    assert_has(&world.json(["migrate"])["notes"], "preambleEvery stays 2");
+    assert_eq!(world.names(), ["new"]);
+}

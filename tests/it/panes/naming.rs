@@ -147,10 +147,10 @@ fn a_pane_is_in_several_teams_under_several_names() {
     assert_eq!(mine["registrations"][2]["remark"], "From afar");
     let table = world.crewline(["team", "panes"]).run().ok().stdout;
     let order = [
-        "Team release",
+        "Team: release (checker)\n",
         "PANE\tTARGET\tCWD\tCMD",
-        "Repository api",
-        "Repository web",
+        &format!("Workspace: {} (ann)\n", world.repo().display()),
+        &format!("Workspace: {} (guest)\n", web.display()),
         "Unregistered",
         &format!("\t{}\t", bare.pane()),
     ];

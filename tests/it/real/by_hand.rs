@@ -3,10 +3,10 @@
 use std::fs;
 use std::net::TcpStream;
 
-use crewline_rig::{Running, World, eventually, say, tool};
+use crewline_rig::{Relay, Running, World, eventually, say, tool};
 use serde_json::{Value, json};
 
-use super::{Client, installed_to, unlisted};
+use super::{Client, answer_notices, installed_to, unlisted};
 use crate::manual::{manual_bridge, over_http};
 use crate::support::*;
 
@@ -148,4 +148,39 @@ fn with_no_ws_url_the_shared_daemon_is_used_and_a_joined_thread_is_not_stolen() 
     assert_has(&http.call("register_agent", input).unwrap()["ws_url"], "unix://");
     assert_eq!(world.names(), ["agent", "ann"]);
     assert_eq!(world.json(["talk", "ann", "Are you there?"])["status"], "completed");
+}
+
+#[test]
+fn with_its_app_server_cut_off_it_is_woken_in_its_pane_until_that_is_back() {
+    let world = installed_to(&[Client::Codex]);
+    let (_server, url) = app_server(&world, &[]);
+    let relay = Relay::to(url.rsplit(':').next().unwrap().parse().unwrap());
+    let (window, model) = (world.codex().args(["--remote", &url]).open(), world.codex_model());
+    let ws_url = format!("ws://127.0.0.1:{}", relay.port());
+    let register = json!({ "name": "ann", "client": "codex", "ws_url": ws_url });
+    let bind = json!({ "name": "ann", "client": "codex", "ui_pid": window.pid() });
+    model.when("register", [tool("register_agent", register), tool("register_agent", bind)]);
+    window.submit(&unlisted("register"));
+    model.wait_for("\"tmux_pane_id\":\"%");
+    window.wait_idle();
+    answer_notices(&model, "Typed.");
+    let route_of_poke = || {
+        let poked = world.crewline(["--json", "poke", "ann"]).run().stdout;
+        poked.parse::<Value>().unwrap_or_default()["transport_used"].take()
+    };
+
+    relay.cut();
+    for question in ["First?", "Second?"] {
+        let outcome = world.json(["talk", "ann", question, "--timeout", "40"]);
+        assert_eq!(outcome["response"], "Typed.");
+        assert_eq!(world.receipt(&text(&outcome["id"]))["transport_used"], "tmux-poke");
+    }
+    window.wait_idle();
+    assert_eq!(route_of_poke(), "tmux-poke");
+
+    relay.mend();
+    eventually("the app-server to be used again", || route_of_poke() == "codex-appserver");
+    relay.cut();
+    window.kill();
+    world.wait_for_state("ann", "gone");
 }

@@ -10,6 +10,7 @@ mod connected;
 mod context;
 mod doctor;
 mod four;
+mod habits;
 mod identity;
 mod over_http;
 mod queue;
@@ -18,6 +19,7 @@ mod turns;
 mod typed;
 mod waking;
 mod windows;
+mod without_tools;
 mod work;
 
 use crewline_rig::{Model, Request, Step, Window, WindowBuilder, World, computed, say, tool};

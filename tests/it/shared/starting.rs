@@ -151,3 +151,68 @@ fn the_administrator_in_person_sees_and_revokes_everyones_devices() {
     assert_eq!(owners(hub.world.json(["device", "revoke", &id])), ["alice"]);
     assert_eq!(owners(hub.world.json(["device", "list"])), ["local"]);
 }
+
+/// Runs a command that pairs, approves it on the hub, and returns its JSON.
+fn approved(hub: &World, device: &World, args: &[&str]) -> Value {
+    let script = r#"exec crewline "$@" --yes --json 2> ~/asked"#;
+    let asking =
+        Asking::after(device, device.command("sh").args(["-c", script, "sh"]).args(args).args(ANN));
+    hub.json(["device", "approve", &asking.code]);
+    asking.finish().json()
+}
+
+#[test]
+fn start_and_init_on_a_new_machine_use_the_hub_that_is_named() {
+    for (command, is_by_variable) in [("start", true), ("init", true), ("init", false)] {
+        let (hub, device) = (plain_hub(), world());
+        fake_codex(&device, "begin; finish Here");
+        let url = hub.url();
+        let mut args = vec![command, "--team", "release"];
+        match is_by_variable {
+            true => device.set_env("CREWLINE_HUB", &url),
+            false => args.extend(["--hub", &url]),
+        }
+        let report = approved(&hub, &device, &args);
+        assert_eq!(report["device"]["hub"], url);
+        assert_has(
+            fs::read_to_string(device.home().join(".codex/config.toml")).unwrap(),
+            "crewline",
+        );
+        assert_eq!(answer(&hub, "release/ann", "Hello"), "Here");
+        assert!(!device.crewline_home().join("data.db").exists());
+
+        // It is paired now, so nothing is asked.
+        device.json([
+            "init", "--agent", "bob", "--room", "release", "--client", "codex", "--hub", &url,
+        ]);
+        assert_eq!(answer(&hub, "release/bob", "Hello"), "Here");
+    }
+}
+
+#[test]
+fn nothing_is_bound_or_listened_to_locally_while_another_hub_is_named() {
+    let (hub, device) = (plain_hub(), world());
+    fake_codex(&device, "");
+    assert_error(&device.crewline(["start", "--json"]).args(ANN).run().error(), "usage");
+    device.set_env("CREWLINE_HUB", hub.url());
+    assert_has(&device.crewline(["init", "--json"]).args(ANN).run().error()["hint"], "--yes");
+    assert_error(&device.crewline(["listen", "--json"]).run().error(), "not_paired");
+    assert!(!device.crewline_home().join("data.db").exists());
+}
+
+#[test]
+fn init_on_a_hubs_own_machine_pairs_nothing_and_outlasts_a_refused_install() {
+    let (shared, plain) = (Hub::start(), plain_hub());
+    for (hub, url) in [(&shared.world, shared.url()), (&plain, plain.url())] {
+        fake_codex(hub, "begin; finish Here");
+        crate::install::write(
+            &hub.home().join(".codex/config.toml"),
+            "[mcp_servers.crewline]\ncommand = 'x'\n",
+        );
+        let report =
+            hub.crewline(["init", "--json"]).args(ANN).env("CREWLINE_HUB", url).run().json();
+        assert_error(&report["failed"][0]["error"], "foreign_entry");
+        assert!(report["device"].is_null());
+        assert_eq!(answer(hub, "ann", "Hello"), "Here");
+    }
+}

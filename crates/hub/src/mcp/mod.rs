@@ -94,13 +94,18 @@ async fn admit(Served { hub, stopping, .. }: Served, parts: &Parts) -> Result<Se
     })?;
     // A client that needs no fit of its own is still welcome under its name.
     let named = parts.uri.path().strip_prefix("/mcp/").map(ClientKind::parse);
+    let must_register = bearer.agent_id.is_none();
+    // What `connect` sets up is an agent's token at a client's path. That agent has no use for the
+    // manual tools, and would pay for them in every conversation.
+    let is_connection = named.is_some() && !must_register;
+    let default_sets = if is_connection { ToolSet::DEFAULT } else { "all" };
     Ok(Server {
         hub,
         stopping,
         token,
-        must_register: bearer.agent_id.is_none(),
+        must_register,
         client: named.and_then(Result::ok).unwrap_or(ClientKind::Custom),
-        tools: Tools::of(&ToolSet::parse_list(tools.as_deref().unwrap_or(ToolSet::DEFAULT))?),
+        tools: Tools::of(&ToolSet::parse_list(tools.as_deref().unwrap_or(default_sets))?),
         team,
         session: None,
     })

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crewline_protocol::mcp::{Patience, Wording, calling_thread};
+use crewline_protocol::mcp::{CappedWait, Patience, Wording, calling_thread};
 use crewline_protocol::ops::OpName;
 use crewline_protocol::{Acting, Answer, Call, ClientKind, Code, Error, Result, Who};
 use rmcp::model::{
@@ -112,7 +112,7 @@ impl Server {
             arguments.remove("key");
         }
         let mut input = Value::Object(arguments);
-        op.limit_wait(&mut input, patience.longest_wait);
+        let capped = CappedWait::apply(op, &mut input, patience.longest_wait);
         let acting = Acting {
             team: self.team.clone(),
             page_bytes: Some(patience.page_bytes),
@@ -125,8 +125,9 @@ impl Server {
         if let Some(thread) = &thread {
             mcp_callers::touch(store, key(thread), session.clone()).await?;
         }
-        let Answer { output, handover } =
+        let Answer { mut output, handover } =
             self.stopping.call(&self.hub, Call { op, input, acting: acting.clone() }, None).await?;
+        capped.into_iter().for_each(|it| it.explain(&mut output));
         if let Some(thread) = thread.filter(|_| is_binding) {
             mcp_callers::hold(store, key(&thread), session).await;
         }

@@ -34,7 +34,14 @@ impl Tools {
 
     pub fn named(&self, name: &str) -> Result<OpName, ErrorData> {
         OpName::tools(&self.0).find(|op| op.as_str() == name).ok_or_else(|| {
-            ErrorData::invalid_params(format!("no tool is called `{name:.80}`"), None)
+            let cause = match OpName::from_word(name).and_then(|op| op.entry().set) {
+                Some(set) => format!(
+                    "`{name}` is in the tool set {set}, which this server does not offer: run \
+                     `crewline mcp --tools all`, or add `?tools=all` to the URL"
+                ),
+                None => format!("no tool is called `{name:.80}`"),
+            };
+            ErrorData::invalid_params(cause, None)
         })
     }
 

@@ -25,6 +25,7 @@ mod questions;
 mod races;
 mod random;
 mod record;
+mod remote_channels;
 mod retention;
 mod runs;
 mod settings;

@@ -3,18 +3,18 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::unless_blank;
-use crate::Route;
+use super::{RegisterAgent, unless_blank};
+use crate::{ClientKind, Name, Route, WakeId};
 
 /// The fields of `register_agent` that say where the agent is, and how to wake it.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct ManualFields {
     /// claude-code, codex, gemini, opencode or custom
-    #[serde(deserialize_with = "unless_blank")]
+    #[serde(deserialize_with = "unless_blank", alias = "agent_type")]
     pub client: Option<String>,
     /// What a custom client is called
-    #[serde(deserialize_with = "unless_blank")]
+    #[serde(deserialize_with = "unless_blank", alias = "agent_type_name")]
     pub client_name: Option<String>,
     #[serde(deserialize_with = "unless_blank")]
     pub model: Option<String>,
@@ -23,6 +23,9 @@ pub struct ManualFields {
     pub project_dir: Option<String>,
     /// The client's process, whose tmux pane is then bound
     pub ui_pid: Option<u32>,
+    /// The tmux pane to bind, such as %12
+    #[serde(deserialize_with = "unless_blank")]
+    pub tmux_pane_id: Option<String>,
     /// As `crewline mcp --channel` announced it
     #[serde(deserialize_with = "unless_blank")]
     pub channel_session_id: Option<String>,
@@ -75,6 +78,25 @@ pub struct RegisterClaudeSelf {
     /// The folder whose team to join
     pub project_dir: Option<String>,
     pub channel_session_id: Option<String>,
+    pub model: Option<String>,
+    /// Claude Code's process, whose tmux pane is then bound
+    pub ui_pid: Option<u32>,
+}
+
+/// `register_claude_self` is `register_agent` with its client filled in.
+impl From<RegisterClaudeSelf> for RegisterAgent {
+    fn from(input: RegisterClaudeSelf) -> Self {
+        let given = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
+        let manual = ManualFields {
+            client: Some(ClientKind::ClaudeCode.to_string()),
+            model: given(input.model),
+            project_dir: given(input.project_dir),
+            ui_pid: input.ui_pid,
+            channel_session_id: given(input.channel_session_id),
+            ..ManualFields::default()
+        };
+        Self { name: input.name, role: input.role, remark: None, manual }
+    }
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -141,4 +163,30 @@ pub struct Poked {
     pub transport_used: Route,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub thread_id: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct TakeNotice {
+    /// The id that the caller has made up for its channel, and announces
+    pub channel_session_id: String,
+    /// The id of the last notice that it was given
+    #[schemars(with = "Option<String>")]
+    pub after: Option<WakeId>,
+    /// Its client bypasses approvals, so only the owner's mail may wake it
+    pub unrestricted: Option<bool>,
+    pub wait_s: Option<f64>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct NoticeTaken {
+    /// Null if the wait ran out.
+    pub notice: Option<Notice>,
+}
+
+/// Says that an agent has mail to fetch. It holds no peer's text.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Notice {
+    pub id: WakeId,
+    pub to: Name,
+    pub unread: i64,
 }

@@ -249,6 +249,8 @@ table! {
         "List the tmux panes that run a client. It binds nothing.";
     "poke" Poke -> Poked, Hub, Sender, stores: false, tool: Manual,
         "Tell an agent now to look at its inbox. Mail does this by itself.";
+    "take_notice" TakeNotice -> NoticeTaken, Hub, Reader, stores: false,
+        "As a channel's bridge with a token: wait until its agent is due a wake, and mark that as sent.";
 
     "add_pane" AddPane -> Added, Station, Reader, stores: false,
         "Name whatever runs in a tmux pane.";
@@ -431,6 +433,7 @@ impl OpName {
             Self::WaitWorkerEvent => Some(("timeout_ms", limits::DEFAULT_WAIT)),
             Self::GetInbox
             | Self::ReadLog
+            | Self::TakeNotice
             | Self::TakeTurn
             | Self::AwaitStop
             | Self::LendConversation

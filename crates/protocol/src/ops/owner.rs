@@ -84,6 +84,9 @@ pub struct ConfigView {
     pub settings: Vec<Setting>,
     /// Keys in the file that this version does not know.
     pub ignored: Vec<String>,
+    /// Whether the folder's tmux-team.json applies.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hint: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

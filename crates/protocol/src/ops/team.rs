@@ -56,7 +56,7 @@ pub struct Roster {
 pub struct Listed {
     pub name: Name,
     pub role: Option<String>,
-    /// Null for an agent that has never had a seat.
+    /// Null for an agent that has never had a seat, and has not said what it is.
     pub client: Option<ClientKind>,
     pub state: Presence,
     pub unread: i64,

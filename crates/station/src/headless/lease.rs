@@ -13,11 +13,13 @@ const LATEST: Duration = Duration::from_secs(60);
 #[derive(Debug, Clone)]
 pub struct Lease {
     pub task: String,
-    pub number: i64,
+    /// Without one nothing is renewed, and the task only has the runner's usage counted under it.
+    pub number: Option<i64>,
 }
 
 /// Returns when the lease is stale. It never claims the task anew.
 pub async fn renew(runner: &Runner, Lease { task, number }: &Lease) {
+    let Some(number) = number else { return };
     loop {
         let update = TaskUpdate { id: task.clone(), lease: *number, status: None, note: None };
         let pause = match runner.ask(update).await {

@@ -13,7 +13,7 @@ use sha2::{Digest, Sha256};
 
 use super::json_list::invalid;
 use super::servers::{ADDED_BY_HEADER, AddedBy, Bridge, Found};
-use super::{Draft, Installer, Plan, Record, Wanted, config_dir, setup};
+use super::{Action, Draft, Installer, Plan, Record, Wanted, config_dir, read_only, setup};
 use crate::files::follow_links;
 use crate::files::split_mark;
 use crate::folder;
@@ -53,6 +53,8 @@ impl Installer {
 
         // Clients keep back-ups of the file in their folder.
         let is_exposed = is_in_repository(&file) || is_in_repository(&dir);
+        // An entry that is added by hand is printed, and may go into a store that others can read.
+        let is_exposed = is_exposed || read_only::obstacle(&file, Action::Update).is_some();
         let secrets = self.secrets_of(client, &dir);
         let (entry, transport) = match servers.http.filter(|_| to.ca.is_none() && !is_exposed) {
             Some(http) => {
@@ -70,7 +72,8 @@ impl Installer {
             }
         };
         draft.extend([servers.with_entry(&draft, &file, &entry)?]);
-        Ok((Plan { is_connection: true, ..Plan::new(client, dir, draft, &record)? }, transport))
+        let plan = Plan::new(client, dir, draft, &record)?.keeping_the_old_if_incomplete();
+        Ok((Plan { is_connection: true, server_file: Some(file), ..plan }, transport))
     }
 
     /// Read from the entry, since that is what the client goes by.
@@ -183,9 +186,9 @@ mod tests {
         };
         let to = Connection { hub: hub.into(), token: "crew_secret".into(), ca: Some(ca) };
         for client in CLIENTS {
-            let (plan, transport) = installer.plan_connect(client, &to).unwrap();
+            let (mut plan, transport) = installer.plan_connect(client, &to).unwrap();
             assert_eq!(transport, Transport::Stdio);
-            installer.install(&plan).unwrap();
+            installer.install(&mut plan).unwrap();
 
             let Connected { file, connection, .. } = installer.connected(client).unwrap().unwrap();
             assert_eq!((connection.hub.as_str(), &connection.token), (hub, &to.token));

@@ -1,7 +1,7 @@
 //! Putting Crewline into clients' settings, and taking it out again.
 //!
-//! Each client's module says what its files should hold. Everything is planned before anything is
-//! changed, so a dry run is the same plan, and a refusal leaves every file as it was.
+//! Each client's module says what its files should hold. A client's changes are planned before any
+//! is made, so a dry run is the same plan, and a refusal leaves that client's files as they were.
 
 mod connection;
 mod guide;
@@ -9,31 +9,33 @@ mod json_entry;
 pub(crate) mod json_list;
 mod plan;
 pub(crate) mod plugin;
+mod read_only;
 mod record;
 pub(crate) mod servers;
 pub(crate) mod simple;
 pub(crate) mod toml_entry;
 mod turn_vars;
+pub(crate) mod windows;
 pub(crate) mod yaml_entry;
 
 use std::path::{Path, PathBuf};
 
 use crewline_protocol::ops::{OpName, ToolSet};
 use crewline_protocol::{ClientKind, Code, Error, Result};
-use serde::Serialize;
 
 pub(crate) use self::connection::is_in_repository;
 pub use self::connection::{Connected, Connection, Transport, read_token};
 pub use self::guide::guide;
-pub use self::plan::{Action, Change, Plan};
+pub use self::plan::{Action, Change, Plan, Skipped};
 pub(crate) use self::plan::{Draft, Wanted, loose_mode};
 pub(crate) use self::record::Record;
 use self::servers::{AddedBy, Servers};
 pub use self::turn_vars::turn_vars;
+pub use self::windows::OpenWindow;
 use crate::clients;
 use crate::doctor::{Check, Examination};
 use crate::files::read_optional;
-use crate::process::{self, Info, Vars};
+use crate::process::{Info, Vars};
 use crate::signs::Signs;
 use crate::{Home, folder};
 
@@ -55,11 +57,6 @@ pub const CLIENTS: [ClientKind; 10] = [
 pub(crate) fn granted_tools() -> impl Iterator<Item = OpName> {
     let tools = OpName::tools(&[ToolSet::Core, ToolSet::Workers, ToolSet::Tasks]);
     tools.filter(|op| !matches!(op, OpName::SpawnAgent | OpName::StopAgent))
-}
-
-/// Whether a client has windows that join by themselves, and are woken.
-pub fn is_woken(client: ClientKind) -> bool {
-    clients::facts(client).is_some()
 }
 
 /// Whether all that Crewline knows of a client is from its documentation.
@@ -130,16 +127,6 @@ pub struct Installer {
     pub vars: Vars,
 }
 
-/// A window that is open now, and has read its settings already.
-#[derive(Debug, Serialize)]
-pub struct OpenWindow {
-    pub client: ClientKind,
-    pub pid: u32,
-    pub cwd: PathBuf,
-    #[serde(skip)]
-    pub(crate) started_ms: i64,
-}
-
 impl Installer {
     /// Whether the client's program or its settings are on this machine.
     pub fn finds(&self, client: ClientKind) -> bool {
@@ -167,7 +154,7 @@ impl Installer {
         }
         draft.extend((setup.with_crewline)(&dir, self, &draft)?);
         draft.extend(connection::without_secrets(&self.secrets_of(client, &dir)));
-        Plan::new(client, dir, draft, &record)
+        Plan::new(client, dir, draft, &record).map(Plan::keeping_the_old_if_incomplete)
     }
 
     /// A plan for where the client's settings are now, and for wherever else it was set up.
@@ -193,6 +180,8 @@ impl Installer {
             // A file outside the client's folder is found from each.
             let earlier = || plans.iter().flat_map(|plan| &plan.changes);
             plan.changes.retain(|change| earlier().all(|it| it.path != change.path));
+            let earlier = || plans.iter().flat_map(|plan| &plan.skipped);
+            plan.skipped.retain(|skipped| earlier().all(|it| it.path != skipped.path));
             plans.push(plan);
         }
         Ok(plans)
@@ -206,8 +195,8 @@ impl Installer {
         Ok(draft)
     }
 
-    /// Carries out a plan to install or to connect.
-    pub fn install(&self, plan: &Plan) -> Result<()> {
+    /// Carries out a plan to install or to connect. Changes that fail move to its `skipped`.
+    pub fn install(&self, plan: &mut Plan) -> Result<()> {
         // Recorded first, so that an install which is cut short can still be undone.
         let mut record = Record::load(&self.home)?;
         record.add(plan);
@@ -215,35 +204,38 @@ impl Installer {
         if !plan.changes.is_empty() {
             Signs::of(&self.home).forget(plan.client);
         }
-        plan.carry_out(&record)?;
+        plan.carry_out(&record);
         record.forget_restored_modes(plan);
         record.save(&self.home)
     }
 
-    /// Carries out all the plans for one client.
-    pub fn uninstall(&self, client: ClientKind, plans: &[Plan]) -> Result<()> {
+    /// Carries out all the plans for one client. Changes that fail move to their `skipped`.
+    pub fn uninstall(&self, client: ClientKind, plans: &mut [Plan]) -> Result<()> {
         let mut record = Record::load(&self.home)?;
-        plans.iter().try_for_each(|plan| plan.carry_out(&record))?;
-        record.remove(client);
+        plans.iter_mut().for_each(|plan| plan.carry_out(&record));
+        // The next `uninstall` needs the record to find what is left.
+        if plans.iter().all(|plan| plan.skipped.is_empty()) {
+            record.remove(client);
+        }
         Signs::of(&self.home).forget(client);
         record.save(&self.home)
     }
 
+    /// Lists the client's windows that use the settings that this installer changes.
     pub fn open_windows(&self, client: ClientKind) -> Vec<OpenWindow> {
-        open_windows(client, &self.vars)
+        let ours = config_dir(client, &self.vars).ok();
+        let mut windows = windows::open_windows(client, &self.vars);
+        windows.retain(|window| Some(&window.config_dir) == ours.as_ref());
+        windows
     }
-}
 
-/// Those that use the settings that `vars` lead to.
-pub(crate) fn open_windows(client: ClientKind, vars: &Vars) -> Vec<OpenWindow> {
-    let ours = config_dir(client, vars).ok();
-    (process::all().into_iter())
-        .filter(|info| setup(client).is_ok_and(|setup| (setup.is_window)(info)))
-        .filter(|info| config_dir(client, &info.process.vars()).ok() == ours)
-        .filter_map(|Info { process, started_ms, .. }| {
-            Some(OpenWindow { client, pid: process.pid, cwd: process.cwd()?, started_ms })
-        })
-        .collect()
+    /// Lists the client's windows that use another settings folder, which lacks Crewline.
+    pub fn windows_left_out(&self, client: ClientKind) -> Vec<OpenWindow> {
+        let ours = config_dir(client, &self.vars).ok();
+        let mut windows = windows::open_windows(client, &self.vars);
+        windows.retain(|it| Some(&it.config_dir) != ours.as_ref() && it.lacks_crewline());
+        windows
+    }
 }
 
 pub(crate) fn config_dir(client: ClientKind, vars: &Vars) -> Result<PathBuf> {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use crewline_protocol::{ClientKind, Error, Result};
 use serde::Serialize;
 
-use super::{Record, servers};
+use super::{Record, read_only, servers, setup};
 use crate::files::{follow_links, read_optional, write_private};
 
 const PRIVATE: u32 = 0o600;
@@ -43,13 +43,15 @@ impl Draft {
 pub struct Plan {
     pub client: ClientKind,
     pub changes: Vec<Change>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub skipped: Vec<Skipped>,
     #[serde(skip)]
     pub(crate) dir: PathBuf,
     #[serde(skip)]
     pub(crate) is_connection: bool,
     /// The file that gets an entry among the client's servers.
     #[serde(skip)]
-    pub(crate) server_file: Option<PathBuf>,
+    pub server_file: Option<PathBuf>,
 }
 
 #[derive(Serialize)]
@@ -60,6 +62,17 @@ pub struct Change {
     text: Option<String>,
     #[serde(skip)]
     mode: Option<ModeChange>,
+}
+
+/// A change that is needed, and that Crewline cannot make.
+#[derive(Serialize)]
+pub struct Skipped {
+    pub path: PathBuf,
+    pub action: Action,
+    pub reason: String,
+    /// What to merge into the file by hand, in the file's own syntax.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub entry: Option<String>,
 }
 
 #[derive(Clone, Copy)]
@@ -84,7 +97,8 @@ impl Plan {
         draft: Draft,
         record: &Record,
     ) -> Result<Self> {
-        let (mut changes, mut server_file) = (Vec::new(), None);
+        let (mut changes, mut skipped, mut server_file) = (Vec::new(), Vec::new(), None);
+        let servers = &setup(client)?.servers;
         for (path, text) in draft.files {
             let mode = match loose_mode(&path) {
                 loose if draft.private.as_ref() == Some(&path) => {
@@ -96,20 +110,53 @@ impl Plan {
             if text.as_deref().is_some_and(servers::may_have_entry) {
                 server_file = Some(path.clone());
             }
-            let action = match (read_optional(&path)?, &text) {
+            let current = read_optional(&path)?;
+            let action = match (&current, &text) {
                 (None, None) => continue,
-                (now, wanted) if now == *wanted && mode.is_none() => continue,
+                (now, wanted) if now == wanted && mode.is_none() => continue,
                 (None, _) => Action::Create,
                 (_, None) => Action::Remove,
                 _ => Action::Update,
             };
-            changes.push(Change { path, action, text, mode });
+            match read_only::obstacle(&path, action) {
+                None => changes.push(Change { path, action, text, mode }),
+                // Only its mode would change, and that is now its owner's choice.
+                Some(_) if current == text => {}
+                Some(reason) => {
+                    let entry = text.and_then(|wanted| {
+                        read_only::entry_to_add(servers, &path, current.as_deref(), &wanted)
+                    });
+                    skipped.push(Skipped { path, action, reason, entry });
+                }
+            }
         }
-        Ok(Self { client, changes, dir, is_connection: false, server_file })
+        Ok(Self { client, changes, skipped, dir, is_connection: false, server_file })
     }
 
-    pub(super) fn carry_out(&self, record: &Record) -> Result<()> {
-        self.changes.iter().try_for_each(Change::make)?;
+    /// Drops the removals from a plan that cannot be completed, so that the client's current
+    /// install or connection works until its owner has made the rest of the change.
+    pub(super) fn keeping_the_old_if_incomplete(mut self) -> Self {
+        if !self.skipped.is_empty() {
+            self.changes.retain(|change| change.action != Action::Remove);
+        }
+        self
+    }
+
+    /// Whether the client's files are already as they should be.
+    pub fn is_empty(&self) -> bool {
+        self.changes.is_empty() && self.skipped.is_empty()
+    }
+
+    /// Makes the changes in order. From the first that fails, they move to `skipped`.
+    pub(super) fn carry_out(&mut self, record: &Record) {
+        let attempt = |(index, change): (usize, &Change)| Some((index, change.make().err()?));
+        if let Some((index, error)) = self.changes.iter().enumerate().find_map(attempt) {
+            let mut reason = Some(error.message);
+            for Change { path, action, .. } in self.changes.split_off(index) {
+                let reason = reason.take().unwrap_or("an earlier change failed".into());
+                self.skipped.push(Skipped { path, action, reason, entry: None });
+            }
+        }
         let is_ours = |dir: &&Path| {
             dir.strip_prefix(&self.dir).is_ok_and(|inside| inside.components().count() > 1)
                 || record.made(self.client, &self.dir, dir)
@@ -119,7 +166,6 @@ impl Plan {
             let folders = change.path.ancestors().skip(1).take_while(is_ours);
             folders.for_each(|dir| drop(fs::remove_dir(dir)));
         }
-        Ok(())
     }
 }
 

@@ -142,12 +142,24 @@ impl Servers {
 
     fn find(&self, draft: &Draft, path: &Path) -> Result<Option<Found>> {
         let Some(text) = draft.read(path)? else { return Ok(None) };
+        self.find_in(path, &text)
+    }
+
+    fn find_in(&self, path: &Path, text: &str) -> Result<Option<Found>> {
         let entry = match self.syntax {
-            Syntax::Json(keys) => json_entry::entry(path, &text, keys)?,
-            Syntax::Yaml => yaml_entry::entry(path, &text)?,
-            Syntax::Toml => toml_entry::entry_as_json(path, &text)?,
+            Syntax::Json(keys) => json_entry::entry(path, text, keys)?,
+            Syntax::Yaml => yaml_entry::entry(path, text)?,
+            Syntax::Toml => toml_entry::entry_as_json(path, text)?,
         };
         Ok(entry.map(Found))
+    }
+
+    /// Returns a file that holds only the entry that Crewline has put in `text`.
+    pub fn entry_alone(&self, path: &Path, text: &str) -> Option<String> {
+        let entry = self.find_in(path, text).ok()??;
+        // The entry that `install` writes for Codex does not say who added it.
+        let is_ours = entry.added_by().is_some() || matches!(self.syntax, Syntax::Toml);
+        self.added(path, self.empty(), &entry.0).ok().filter(|_| is_ours)
     }
 
     /// The file that the entry is to go in. Someone else's entry, in any, is refused.

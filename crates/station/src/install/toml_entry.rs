@@ -61,11 +61,15 @@ fn to_toml(value: &Value) -> Option<toml_edit::Value> {
 }
 
 pub fn add(path: &Path, text: &str, entry: Table) -> Result<String> {
-    let mut document = parse(path, text)?;
+    let spanned = Document::parse(text).map_err(|cause| not_toml(path, &cause))?;
     // No table can be added to an inline one from outside it.
-    if let Some(servers) = document.get_mut(SERVERS).and_then(Item::as_inline_table_mut) {
-        servers.insert(NAME, entry.into_inline_table().into());
-        return Ok(document.to_string());
+    if let Some(servers) = spanned.get(SERVERS).and_then(Item::as_inline_table)
+        && let Some(span) = servers.span()
+    {
+        let (before, after) = text.split_at(span.start + 1);
+        let end = if servers.is_empty() { ' ' } else { ',' };
+        let added = format!("{before} {NAME} = {}{end}{after}", entry.into_inline_table());
+        return parse(path, &added).map(|_| added);
     }
     let mut lines = vec![COMMENT.to_owned(), format!("[{SERVERS}.{NAME}]")];
     for (key, value) in &entry.into_inline_table() {
@@ -94,15 +98,13 @@ pub fn add(path: &Path, text: &str, entry: Table) -> Result<String> {
 }
 
 pub fn remove(path: &Path, text: &str) -> Result<String> {
-    let mut document = parse(path, text)?;
-    if let Some(servers) = document.get_mut(SERVERS).and_then(Item::as_inline_table_mut) {
-        return Ok(if servers.remove(NAME).is_some() {
-            document.to_string()
-        } else {
-            text.to_owned()
-        });
-    }
     let spanned = Document::parse(text).map_err(|cause| not_toml(path, &cause))?;
+    if let Some(servers) = spanned.get(SERVERS).and_then(Item::as_inline_table) {
+        let field = servers.get_key_value(NAME);
+        let span = field.and_then(|(key, value)| Some(key.span()?.start..value.span()?.end));
+        let rest = span.map_or(text.to_owned(), |span| without_inline_field(text, span));
+        return parse(path, &rest).map(|_| rest);
+    }
     let mut spans = Vec::new();
     spanned
         .get(SERVERS)
@@ -125,6 +127,17 @@ pub fn remove(path: &Path, text: &str) -> Result<String> {
         rest.truncate(shorter);
     }
     parse(path, &rest).map(|_| rest)
+}
+
+/// Cuts one field out of an inline table, with its comma and the spaces that `add` put around it.
+fn without_inline_field(text: &str, field: Range<usize>) -> String {
+    let (before, after) = (&text[..field.start], &text[field.end..]);
+    let unspaced = before.strip_suffix(' ').unwrap_or(before);
+    match (before.trim_end().strip_suffix(','), after.trim_start().strip_prefix(',')) {
+        (_, Some(after)) => [unspaced, after].concat(),
+        (Some(before), None) => [before.trim_end_matches(' '), after].concat(),
+        (None, None) => [unspaced, after.strip_prefix(' ').unwrap_or(after)].concat(),
+    }
 }
 
 /// Where an entry is written, which can be in several places.

@@ -5,13 +5,14 @@
 
 mod pane;
 mod thread;
+mod without_tools;
 
 use std::path::Path;
 use std::sync::Arc;
 
 use crewline_protocol::ops::{
-    BindChannel, Done, Identify, Join, ManualFields, NamePane, RegisterAgent, RegisterClaudeSelf,
-    Registered, SeatRecord,
+    BindChannel, Done, Identify, Join, ManualFields, NamePane, RegisterAgent, Registered,
+    SeatRecord,
 };
 use crewline_protocol::{AgentId, ClientKind, Code, Error, Name, Result, Route};
 
@@ -22,7 +23,6 @@ use crate::panes::Locator;
 use crate::process::{self, Process};
 use crate::routes::InPane;
 use crate::seat::Seat;
-use crate::tmux::{self};
 use crate::wire::Context;
 
 /// The agent that a route is being bound for.
@@ -49,20 +49,6 @@ fn known_client(name: &str) -> Option<ClientKind> {
     ClientKind::parse(name).ok().filter(|client| crate::clients::facts(*client).is_some())
 }
 
-/// `register_claude_self` is `register_agent` with its client filled in.
-pub fn as_register_agent(
-    RegisterClaudeSelf { name, role, project_dir, channel_session_id }: RegisterClaudeSelf,
-) -> RegisterAgent {
-    let given = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
-    let manual = ManualFields {
-        client: Some(ClientKind::ClaudeCode.to_string()),
-        project_dir: given(project_dir),
-        channel_session_id: given(channel_session_id),
-        ..ManualFields::default()
-    };
-    RegisterAgent { name, role, remark: None, manual }
-}
-
 impl Station {
     pub(crate) async fn register_by_hand(
         &self,
@@ -73,20 +59,13 @@ impl Station {
         let only = take_delivery(&mut input.manual)?;
         let manual = input.manual.clone();
         let client = manual.client.as_deref().and_then(known_client);
-        if client.is_none() {
-            let unknown = manual.client.clone().filter(|name| name != ClientKind::Custom.as_str());
-            input.manual.client_name = manual.client_name.clone().or(unknown);
-        }
 
         // All that can be refused comes first, so that a refusal has named nobody.
         let is_trusted = self.ask_for(asker, Identify::default()).await?.is_trusted;
         let window = manual.ui_pid.map(process_of).transpose()?;
-        let pane = match window {
-            Some(window) => tmux::pane_of(window.pid).await.zip(Some(window)),
-            None => None,
-        };
-        if let (Some((pane, window)), Some(seat)) = (&pane, &asker.seat)
-            && !self.is_own_window(seat, pane, *window, client)
+        let pane = self.pane_to_bind(asker, window, manual.tmux_pane_id.as_deref()).await?;
+        if let (Some(pane), Some(seat)) = (&pane, &asker.seat)
+            && !self.is_own_window(seat, pane, window, client)
         {
             let RegisterAgent { name, role, remark, .. } = input;
             let naming = NamePane { name: Some(name), role, remark, ..NamePane::default() };
@@ -103,7 +82,7 @@ impl Station {
             || manual.auth_token_ref.is_some();
         let is_codex = names_a_thread
             || only == Some(Route::CodexAppServer)
-            || client == Some(ClientKind::Codex) && window.is_none();
+            || client == Some(ClientKind::Codex) && window.is_none() && pane.is_none();
         let endpoint =
             if is_codex { self.find_thread(asker, &manual, is_trusted).await? } else { None };
 
@@ -126,9 +105,9 @@ impl Station {
         if let Some(id) = manual.channel_session_id {
             self.bind_channel_to(asker, &mut target, id).await?;
         }
-        if let Some((pane, window)) = pane {
+        if let Some(pane) = pane {
             registered.tmux_pane_id = Some(pane.id.clone());
-            self.bind_pane(asker, &target, pane, Some(window)).await?;
+            self.bind_pane(asker, &target, pane, window).await?;
         }
         if let Some(seat) =
             target.seat.as_ref().filter(|seat| only.is_some() || seat.routes().bound.only.is_some())

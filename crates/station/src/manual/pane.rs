@@ -16,17 +16,43 @@ use crewline_protocol::{ClientKind, Code, Error, Result};
 use std::path::Path;
 
 impl Station {
+    /// Finds the pane that a registration names, by its window's process, its id or both.
+    pub(super) async fn pane_to_bind(
+        &self,
+        asker: &Asker,
+        window: Option<Process>,
+        id: Option<&str>,
+    ) -> Result<Option<Pane>> {
+        let of_window = match window {
+            Some(window) => tmux::pane_of(window.pid).await,
+            None => None,
+        };
+        let Some(id) = id.map(str::trim) else { return Ok(of_window) };
+        if let Some(Process { pid, .. }) = window {
+            let cause = format!("the process {pid} is not in the pane {id:.40}");
+            let error = Error::new(Code::InvalidInput, cause)
+                .hint("Give only one of `ui_pid` and `tmux_pane_id`. detect_tmux_pane lists both.");
+            return of_window.filter(|pane| pane.id == id).map(Some).ok_or(error);
+        }
+        // Each tmux server has its own ids, and the caller's server comes first.
+        let mut panes = self.every_pane(asker).await?.into_iter().filter_map(|it| it.1.pane);
+        let unknown = || Error::new(Code::UnknownPane, format!("no pane has the id {id:.40}"));
+        panes.find(|pane| pane.id == id).map(Some).ok_or_else(unknown)
+    }
+
     pub(super) fn is_own_window(
         &self,
         seat: &Seat,
         pane: &Pane,
-        window: Process,
+        window: Option<Process>,
         client: Option<ClientKind>,
     ) -> bool {
-        match seat.pane() {
-            Some(own) => own.root == pane.root,
+        match (seat.pane(), window) {
+            (Some(own), _) => own.root == pane.root,
+            // The caller has no pane yet, and says that this is its own.
+            (None, None) => true,
             // Codex's calls come from its app-server, so only the caller can say which window is its.
-            None => {
+            (None, Some(window)) => {
                 let is_codex = process::lineage(window.pid)
                     .next()
                     .is_some_and(|it| codex::is_program(&it.name));

@@ -80,7 +80,7 @@ impl<'a> Typist<'a> {
                 }
                 text::message(wake, &mail[0], rules.is_some())
             }
-            _ => frame::typed_notice(wake, self.has_tools()),
+            _ => frame::typed_notice(wake, self.has_tools() && !self.eyes.seat.lacks_tools()),
         };
         // Each further line would be a prompt of its own, and a shell's if the program exits first.
         // tmux does not tell whether a program has asked for bracketed paste.

@@ -5,13 +5,16 @@
 
 use std::path::Path;
 
-use crewline_protocol::ops::{GetRunner, ListAgents, Mode, OpName, Presence, SpawnAgent, Spawned};
+use crewline_protocol::ops::{
+    GetRunner, ListAgents, ListSeats, ListTeams, Listed, Membership, Mode, OpName, Presence,
+    SpawnAgent, Spawned,
+};
 use crewline_protocol::{ClientKind, Code, Error, Name, Result};
 use serde_json::Value;
 
 use crate::calls::Asker;
 use crate::headless::{Runner, adapter};
-use crate::install::var;
+use crate::install::{OpenWindow, var, windows};
 use crate::process::Vars;
 use crate::{Station, folder, headless, install, lock};
 
@@ -45,6 +48,7 @@ impl Station {
             let _starting = self.spawns.standing_in.lock().await;
             own = self.own_stand_in(asker, client, &vars).await;
             if own.is_none() {
+                self.refuse_if_only_in_named_teams(asker, &client.label()).await?;
                 (own, notice) = self.start_stand_in(asker, client, &vars).await?.unzip();
             }
         }
@@ -66,6 +70,47 @@ impl Station {
         let agents =
             self.ask_for(asker, ListAgents {}).await.map(|it| it.agents).unwrap_or_default();
         agents.iter().any(|agent| agent.name.key() == name.key() && agent.state != Presence::Gone)
+    }
+
+    /// Asks for the team when the name belongs to an agent in a named team, and to none here.
+    ///
+    /// The question was probably meant for that agent, and a stand-in would answer in its place.
+    async fn refuse_if_only_in_named_teams(&self, asker: &Asker, name: &Name) -> Result<()> {
+        if asker.named_team().is_some() {
+            return Ok(());
+        }
+        let has_name = |agent: &Listed| agent.name.key() == name.key();
+        let here = self.ask_for(asker, ListAgents {}).await?;
+        if here.agents.iter().any(has_name) {
+            return Ok(());
+        }
+        let mut holders = Vec::new();
+        for team in self.ask_for(asker, ListTeams {}).await?.teams {
+            if team.agents.iter().all(|agent| agent.key() != name.key()) {
+                continue;
+            }
+            let there = Asker { team: Some(team.name.to_string()), ..asker.clone() };
+            let can_answer = |agent: &Listed| {
+                (agent.state != Presence::Gone || agent.pane.is_some())
+                    && (!agent.foreign || agent.include_cross_owner)
+            };
+            let agents = self.ask_for(&there, ListAgents {}).await?.agents;
+            let runner = GetRunner { name: format!("{}/{name}", team.name) };
+            if agents.iter().any(|agent| has_name(agent) && can_answer(agent))
+                && !self.ask_for(asker, runner).await.is_ok_and(|it| it.is_stand_in)
+            {
+                holders.push(team.name.to_string());
+            }
+        }
+        let Some(first) = holders.first() else { return Ok(()) };
+        let (team, teams) = (here.team, holders.join(", "));
+        let cause = format!("nobody in the team {team} is called {name}; that name is in: {teams}");
+        let hint = format!(
+            "Name its team: write to {first}/{name}, or give --team {first}. `crewline spawn {name}` \
+             starts a new agent here."
+        );
+        let candidates = holders.iter().map(|team| format!("{team}/{name}")).collect();
+        Err(Error { candidates, ..Error::new(Code::UnknownRecipient, cause).hint(hint) })
     }
 
     fn runners_of(&self, client: ClientKind) -> Vec<std::sync::Arc<Runner>> {
@@ -116,22 +161,62 @@ impl Station {
             return Err(Error::new(Code::UnknownRecipient, cause).hint(hint));
         }
         let asked = SpawnAgent { client: client.to_string(), ..SpawnAgent::default() };
-        let Some(Spawned { name, cwd, account, .. }) =
+        let Some(Spawned { name, team, cwd, account, .. }) =
             self.spawn(asker, asked, &Value::Null, true).await?
         else {
             return Ok(None);
         };
         let uses = account.map(|account| format!(" It uses {account}.")).unwrap_or_default();
         let started = format!("{name} was started headless and read-only in {cwd}.{uses}");
-        let mut windows = install::open_windows(client, vars).into_iter();
-        let notice = match windows.find(|it| folder::checkout(&it.cwd) == folder::checkout(&here)) {
-            None => format!("No {title} window is open, so {started}"),
-            Some(install::OpenWindow { pid, .. }) => format!(
-                "The {title} window here (pid {pid}) has not joined, so {started} To have the \
-                 window join, run `crewline install` and restart it."
+        let is_here = |it: &OpenWindow| is_same_checkout(&it.cwd, &here);
+        let notice = match self.joined_window(client, &here).await {
+            Some(Membership { team: its_team, name: its_name, .. }) => format!(
+                "No {title} window in the team {team} is called {}, so {started} The window here is \
+                 {its_team}/{its_name}.",
+                client.label()
             ),
+            None => match windows::open_windows(client, vars).into_iter().find(is_here) {
+                None => format!("No {title} window is open here, so {started}"),
+                Some(window) => format!(
+                    "The {title} window here (pid {}) has not joined, so {started} {}",
+                    window.pid,
+                    how_to_join(&window)
+                ),
+            },
         };
         Ok(Some((name, notice)))
+    }
+
+    /// Finds a window of the client in this checkout that has joined, in any team and by any name.
+    async fn joined_window(&self, client: ClientKind, here: &Path) -> Option<Membership> {
+        let is_here = |key: &String| {
+            self.seats.get(key).is_some_and(|seat| {
+                seat.client() == client && is_same_checkout(seat.cwd().as_ref(), here)
+            })
+        };
+        let occupants = self.hub.ask(ListSeats {}).await.ok()?.occupants;
+        let occupant = occupants.into_iter().find(|it| it.seat.as_ref().is_some_and(is_here))?;
+        occupant.names.into_iter().next()
+    }
+}
+
+/// Outside a repository, each folder stands alone.
+fn is_same_checkout(one: &Path, other: &Path) -> bool {
+    let top = |path: &Path| folder::checkout(path).unwrap_or_else(|| folder::resolved(path));
+    top(one) == top(other)
+}
+
+/// Says why a window has not joined, and what makes it join.
+fn how_to_join(window: &OpenWindow) -> String {
+    let OpenWindow { client, config_dir, install_command, info, .. } = window;
+    if window.lacks_crewline() {
+        let dir = config_dir.display();
+        format!("Its settings in {dir} lack Crewline: run `{install_command}`, and restart it.")
+    } else if windows::predates_install(*client, config_dir, info) {
+        "It was opened before Crewline was installed, so restart it.".into()
+    } else {
+        "It joins when it first calls a Crewline tool. If it has none, run `crewline doctor`."
+            .into()
     }
 }
 

@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use crewline_protocol::ops::{DropBorrowed, Identify, PaneNaming};
+use crewline_protocol::ops::{DropBorrowed, Identify, OpName, PaneNaming};
 use crewline_protocol::{Key, Layer, Name, Result, Source};
+use serde_json::Value;
 
-use super::stores::{self, FILE, File};
+use super::stores::{self, CONFIG, FILE, File};
 use crate::Station;
 use crate::attach::Git;
 use crate::calls::Asker;
@@ -30,7 +31,12 @@ struct Borrowed {
 
 impl Station {
     /// Brings the caller's team up to date with its file, if it has one. Gives what to tell them.
-    pub(crate) async fn borrow_from_tmux_team(&self, asker: &Asker) -> Option<String> {
+    pub(crate) async fn borrow_from_tmux_team(
+        &self,
+        asker: &Asker,
+        op: OpName,
+        input: &Value,
+    ) -> Option<String> {
         let from = stores::find(asker.context.cwd.as_ref())
             .map(|path| (path.clone(), files::stamp(&path)));
         let mut all = self.fallbacks.0.lock().await;
@@ -44,7 +50,8 @@ impl Station {
             None => return None,
         };
         let setting = self.config().current().lookup(Key::ReadTmuxTeam, Some(team.as_str()));
-        let mut from = from.filter(|_| setting.value == true);
+        let mut from = from;
+        let unread = from.take_if(|_| setting.value != true);
         let mut distrusted = None;
         if let Some((path, _)) = from.as_ref().filter(|_| setting.source == Source::Default) {
             let is_distrusted = match all.get(&root) {
@@ -77,7 +84,41 @@ impl Station {
                  yours, run `crewline config set readTmuxTeam true` or `crewline migrate`."
             ));
         }
-        now.from.is_some().then(|| now.hint.clone())
+        match unread {
+            Some((path, _)) => self.explain_unread(&path, &now.team, op, input),
+            None => now.from.is_some().then(|| now.hint.clone()),
+        }
+    }
+
+    /// Says that a file is no longer read, to a caller who is looking for something that it holds.
+    fn explain_unread(
+        &self,
+        path: &Path,
+        team: &Name,
+        op: OpName,
+        input: &Value,
+    ) -> Option<String> {
+        const WHY: &str = "since `migrate` or you turned `readTmuxTeam` off";
+        let file = stores::read(path).ok()?;
+        if op == OpName::GetConfig {
+            let config = self.config().current();
+            let differing = (file.settings.iter())
+                .filter(|(key, value)| config.lookup(**key, Some(team.as_str())).value != **value);
+            let commands = differing.map(|(key, it)| format!(" `crewline config set {key} {it}`"));
+            let commands = commands.collect::<Vec<_>>().join(" and");
+            let remedy = match commands.is_empty() {
+                true => String::new(),
+                false => format!(" To use its values, run{commands}."),
+            };
+            let notice = format!("`{CONFIG}` in {FILE} no longer applies, {WHY}.{remedy}");
+            return file.fields.contains_key(CONFIG).then_some(notice);
+        }
+        let sought = input["to"].as_str().or(input["name"].as_str())?.trim().to_lowercase();
+        file.entries.iter().any(|entry| entry.name.to_lowercase() == sought).then(|| {
+            format!(
+                "{FILE} has that name but is no longer read, {WHY}. Run `crewline migrate` again."
+            )
+        })
     }
 
     async fn borrow(&self, owner: &Asker, borrowed: &mut Borrowed) -> Result<()> {

@@ -143,7 +143,7 @@ impl Station {
         done.settings =
             file.settings.iter().map(|(key, value)| (key.to_string(), value.clone())).collect();
         if path.is_some() && !dry_run {
-            self.migrate_settings(&here.of(&owner), &file).await?;
+            done.notes.extend(self.migrate_settings(&here.of(&owner), &file).await?);
         }
         if input.cleanup == Some(true) {
             if is_config_whole {
@@ -181,8 +181,8 @@ impl Station {
         })
     }
 
-    /// A value that the team has in Crewline already stays.
-    async fn migrate_settings(&self, scope: &Asker, file: &File) -> Result<()> {
+    /// A value that the team has in Crewline already stays. Returns a note for each that differs.
+    async fn migrate_settings(&self, scope: &Asker, file: &File) -> Result<Vec<String>> {
         let team = self.ask_for(scope, Identify::default()).await?.team;
         self.seats.fetch_sections().await;
         let mut config = self.config().reload()?.config;
@@ -193,7 +193,12 @@ impl Station {
             config::edit(&self.config().path, key, Some(&section), Some(&value))?;
         }
         self.config().borrow(&team, Default::default());
-        self.config().reload().map(drop)
+        self.config().reload()?;
+        let note = |(key, value)| {
+            let kept = own.get(key).filter(|kept| *kept != value)?;
+            Some(format!("{key} stays {kept}. `crewline config set {key} {value}` changes it."))
+        };
+        Ok(file.settings.iter().filter_map(note).collect())
     }
 }
 

@@ -208,5 +208,5 @@ fn a_dependent_task_waits_for_the_commit_and_the_last_message_is_kept() {
     let told = notices(&world.log());
     assert_has(&told, "ann has finished");
     assert_has(&told, "\"Warning: untested\"");
-    assert_has(&world.json(["task", "show", &first]), "Warning: untested");
+    assert_has(world.json(["task", "show", &first]), "Warning: untested");
 }

@@ -65,7 +65,10 @@ pub const FACTS: Facts = Facts {
         without_crewline: |dir, _, _| install::without_crewline(dir),
         servers: install::SERVERS,
         marker: Some(install::manifest_path),
-        is_window: |info| is_program(&info.name),
+        is_window: |info| {
+            is_program(&info.name)
+                && !info.process.args().iter().any(|arg| arg == "-p" || arg == "--print")
+        },
         tested_version: Some(doctor::TESTED_VERSION),
         examine: doctor::examine,
     },

@@ -1,7 +1,8 @@
 //! A thread that was registered by hand, on whichever app-server has it.
 //!
-//! Nothing is known of its window. The seat is kept while the server or the thread is away, and is
-//! `gone` meanwhile, so that a restart takes no second registration.
+//! The seat is kept while the server or the thread is away, so that a restart takes no second
+//! registration. While the server is away, a window in a bound pane is typed at. Otherwise the
+//! agent is `gone` meanwhile.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -18,6 +19,7 @@ use super::placement::{Place, Placement};
 use super::rpc::Rpc;
 use super::survey::presence;
 use super::thread::{Locator, Thread, View};
+use crate::panes::Front;
 use crate::seat::Seat;
 use crate::seats::Seats;
 
@@ -155,9 +157,18 @@ pub async fn bind(seat: &Arc<Seat>, endpoint: Endpoint, open_turn: Option<String
             (notifications, received) = mpsc::unbounded_channel();
             live = attach(&seat, &endpoint, notifications).await;
             thread.set_view(view(&endpoint, &live));
+            // Its pane may have been bound, or its window closed, since the last attempt.
+            thread.catch_up().await;
         }
     }));
     Ok(())
+}
+
+/// Whether the seat can fall back to `tmux-poke`, and its window is still running in that pane.
+pub(super) fn has_a_window_to_type_at(seat: &Seat) -> bool {
+    let Some(place) = seat.routes().bound.pane.clone() else { return false };
+    seat.open_routes().is_ok()
+        && place.window.map_or_else(|| Front::of(&place.pane, &[]).is_ok(), |it| it.is_alive())
 }
 
 type Live = Result<(Rpc, Option<Presence>)>;

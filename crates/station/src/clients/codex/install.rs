@@ -57,7 +57,8 @@ pub fn with_crewline(dir: &Path, installer: &Installer, draft: &Draft) -> Result
 pub fn without_crewline(dir: &Path, was_made: impl Fn(&Path) -> bool) -> Result<Vec<Wanted>> {
     let path = dir.join(CONFIG);
     let mut wanted = vec![(skill_path(dir), None)];
-    if let Some(text) = read_optional(&path)?
+    // A broken file that Crewline never wrote to must not stop `uninstall`.
+    if let Some(text) = read_optional(&path)?.filter(|text| text.contains("CREWLINE_HOME"))
         && entry(&parse(&path, &text)?).is_some_and(|entry| is_ours(&entry))
     {
         let rest = remove(&path, &text)?;
@@ -162,6 +163,10 @@ mod tests {
             "model = \"x\"\r\nb = 1",
             "mcp_servers.other.command = 'y'\n",
             "mcp_servers = {other = { command = 'y' }}\n",
+            "mcp_servers = { docs = { command = \"d\" } }\r\nmodel = 'x'\r\n",
+            "\u{feff}a = 'é'\r\nmcp_servers = { docs = { command = \"d\" } } # mine",
+            "mcp_servers = {}",
+            "mcp_servers = { }\r\n",
             "note = '''\n[mcp_servers.crewline]\n'''\n",
         ] {
             let once = installed(original, "/bin/crewline").unwrap();
@@ -185,6 +190,16 @@ mod tests {
         assert_eq!(entry["command"].as_str(), Some("/new/crewline"));
         assert_eq!(entry["tool_timeout_sec"].as_integer(), Some(9));
         assert!(moved.contains(later));
+    }
+
+    #[test]
+    fn an_inline_entry_is_cut_out_wherever_it_stands() {
+        for (text, rest) in [
+            ("mcp_servers = { a = {} , crewline = {} }\r\n", "mcp_servers = { a = {} }\r\n"),
+            ("mcp_servers = { a = {}, crewline = {}, b = {} }", "mcp_servers = { a = {}, b = {} }"),
+        ] {
+            assert_eq!(remove(CONFIG.as_ref(), text).unwrap(), rest);
+        }
     }
 
     #[test]

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use crewline_protocol::ops::{InputSource, Presence, SeatEvent, to_json};
-use crewline_protocol::{Code, Route, Wake, WakeId};
+use crewline_protocol::{ClientKind, Code, Route, Wake, WakeId};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::sync::Notify;
@@ -61,6 +61,12 @@ impl View {
             _ => return None,
         };
         Some(obstacle.to_owned())
+    }
+
+    /// Whether it was registered by hand, and its app-server cannot be reached.
+    fn is_cut_off(&self) -> bool {
+        let is_unloaded = |failure: &Failure| failure.code == Some(Code::CodexResumeFailed);
+        self.live.is_none() && self.by_hand.as_ref().is_some_and(|it| !is_unloaded(it))
     }
 
     fn presence(&self) -> Presence {
@@ -186,7 +192,13 @@ impl Thread {
         // Idle is reported with the end of its turn, never ahead of it.
         let presence =
             Some(view.presence()).filter(|it| *it != Presence::Idle || !cursor.is_in_a_turn());
-        events.extend(presence.map(SeatEvent::State));
+        let is_typed_at = view.is_cut_off() && super::by_hand::has_a_window_to_type_at(&self.seat);
+        events.extend(is_typed_at.then_some(Presence::Idle).or(presence).map(SeatEvent::State));
+        if view.by_hand.is_some() {
+            // With no turns to follow, fetching the mail is what confirms a typed notice.
+            let reports_turns = !view.is_cut_off();
+            events.push(SeatEvent::Client { client: ClientKind::Codex, reports_turns });
+        }
         events.push(SeatEvent::Obstacle(view.obstacle()));
         if !self.seat.tell(events).await {
             return false;
@@ -226,7 +238,7 @@ impl Carrier for Thread {
     }
 
     fn route(&self) -> Option<Route> {
-        Some(Route::CodexAppServer)
+        (!self.view().is_cut_off()).then_some(Route::CodexAppServer)
     }
 
     async fn check(&self) -> Result<(), Failure> {

@@ -18,12 +18,13 @@ use serde_json::Value;
 
 use self::window::{Hook, Locator, Window};
 use super::{Facts, UNATTENDED};
+use crate::install::windows::runs_a_bridge;
 use crate::lock;
 use crate::process::{self, Info, Process};
 use crate::seat::Seat;
 use crate::seats::Seats;
 use crate::signs::Sign;
-use crate::wire::Context;
+use crate::wire::{Context, Via};
 
 pub const INSIDE_VAR: &str = "GEMINI_CLI";
 
@@ -133,7 +134,9 @@ impl Gemini {
             SeatEvent::Unrestricted(starts_unrestricted(&process.args())),
             SeatEvent::Obstacle(Some(if attended { window::IDLE } else { UNATTENDED }.to_owned())),
         ];
-        let join = Join::new(seat, context.name.clone(), asked, events);
+        // One that has only run a command may lack the extension, and so its hooks.
+        let reports_turns = context.via != Via::Command || runs_a_bridge(process);
+        let join = Join { reports_turns, ..Join::new(seat, context.name.clone(), asked, events) };
         let admitted = self
             .seats
             .join_window(join, Some(process), attended.then_some(process), context)

@@ -1,16 +1,18 @@
 //! Installing to opencode: a plugin for its server, one for its window, and a skill.
 //!
-//! Only a window's plugin can see which session is shown, and it must be listed in `tui.json`.
+//! Only a window's plugin can see which session is shown, and it must be listed in `tui.json` or
+//! `tui.jsonc`. opencode moves `theme` and `keybinds` from its main settings into a new `tui.json`,
+//! and ignores them if that file exists already. So Crewline never creates `tui.json`.
 
 use std::path::{Path, PathBuf};
 
-use crewline_protocol::Result;
+use crewline_protocol::{ClientKind, Result};
 use serde_json::json;
 
-use crate::files::read_optional;
+use crate::files::{read_optional, settings_in};
 use crate::install::json_list::{EMPTY, Entry};
 use crate::install::servers::{Bridge, Servers, Syntax};
-use crate::install::{Installer, Setup, Wanted, WasMade, is_signed, refuse_unsigned, var};
+use crate::install::{Installer, Record, Setup, Wanted, WasMade, is_signed, refuse_unsigned, var};
 use crate::signs::Sign;
 
 const SERVER: &str = "plugins/crewline.js";
@@ -64,17 +66,34 @@ fn with_crewline(dir: &Path, installer: &Installer) -> Result<Vec<Wanted>> {
     let files = [(SERVER, server), (WINDOW, window), (SKILL, installer.skill("crewline-agents")?)];
     let mut wanted = Vec::from(files.map(|(file, text)| (dir.join(file), Some(text))));
 
-    // opencode reads both, so one that is there already is preferred to a new one.
-    let lists = LISTS.map(|file| dir.join(file));
+    let [json, jsonc] = LISTS.map(|file| dir.join(file));
+    let is_in_the_way = blocks_migration(dir, installer)?;
+    wanted.extend(is_in_the_way.then(|| (json.clone(), None)));
+    let lists = if is_in_the_way { vec![&jsonc] } else { vec![&json, &jsonc] };
     for path in &lists {
         if read_optional(path)?.is_some_and(|text| entry().is_in(&text)) {
             return Ok(wanted);
         }
     }
-    let path = lists.iter().find(|path| path.exists()).unwrap_or(&lists[0]);
+    // opencode reads both, so one that is there already is preferred to a new one.
+    let path = lists.into_iter().find(|path| path.exists()).unwrap_or(&jsonc);
     let text = read_optional(path)?.unwrap_or(EMPTY.to_owned());
     wanted.push((path.clone(), Some(entry().added(path, &text)?)));
     Ok(wanted)
+}
+
+/// Whether a `tui.json` that an earlier release created keeps settings from being moved into it.
+fn blocks_migration(dir: &Path, installer: &Installer) -> Result<bool> {
+    let has_settings_to_move = |file: &&str| {
+        let settings = settings_in(&dir.join(file)).unwrap_or_default();
+        ["theme", "keybinds", "tui"].iter().any(|key| !settings[key].is_null())
+    };
+    if !["opencode.json", "opencode.jsonc"].iter().any(has_settings_to_move) {
+        return Ok(false);
+    }
+    let record = Record::load(&installer.home)?;
+    let was_made = |file: &Path| record.made(ClientKind::Opencode, dir, file);
+    Ok(matches!(entry().taken_from(dir, LISTS[0], &was_made)?, Some((_, None))))
 }
 
 fn without_crewline(dir: &Path, was_made: WasMade) -> Result<Vec<Wanted>> {

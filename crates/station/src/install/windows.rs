@@ -1,0 +1,140 @@
+//! A client's open windows, and whether Crewline is in the settings that each of them uses.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use crewline_protocol::ClientKind;
+use serde::Serialize;
+
+use super::{config_dir, setup};
+use crate::clients::codex;
+use crate::config::shell_word;
+use crate::headless::RUN_VAR;
+use crate::process::{self, Info, Process, Vars};
+
+/// A window that is open now, and has read its settings already.
+#[derive(Debug, Serialize)]
+pub struct OpenWindow {
+    pub client: ClientKind,
+    pub pid: u32,
+    pub cwd: PathBuf,
+    /// The folder of its settings.
+    pub config_dir: PathBuf,
+    /// The shell command that installs Crewline into that folder.
+    pub install_command: String,
+    #[serde(skip)]
+    pub(crate) info: Info,
+}
+
+impl OpenWindow {
+    /// Whether its settings lack Crewline, and it has no bridge from anywhere else.
+    pub(crate) fn lacks_crewline(&self) -> bool {
+        installed_at_ms(self.client, &self.config_dir).is_none()
+            && !has_own_entry(self.client, &self.config_dir)
+            && !runs_a_bridge(self.info.process)
+    }
+}
+
+/// Lists the user's windows of a client, whichever settings folder each one uses.
+pub(crate) fn open_windows(client: ClientKind, vars: &Vars) -> Vec<OpenWindow> {
+    let ours = config_dir(client, vars).ok();
+    let describe = |info: Info| {
+        let theirs = info.process.vars();
+        let dir = config_dir(client, &theirs).ok()?;
+        let is_the_users = ours.as_ref() == Some(&dir) || theirs.get("HOME") == vars.get("HOME");
+        if !is_the_users || theirs.contains_key(RUN_VAR) {
+            return None;
+        }
+        Some(OpenWindow {
+            client,
+            pid: info.process.pid,
+            cwd: info.process.cwd()?,
+            config_dir: dir,
+            install_command: install_command(client, vars, &theirs),
+            info,
+        })
+    };
+    let is_window = |info: &Info| setup(client).is_ok_and(|setup| (setup.is_window)(info));
+    process::all().into_iter().filter(is_window).filter_map(describe).collect()
+}
+
+/// Builds the command that, typed in a shell with `ours`, installs to a window with `theirs`.
+fn install_command(client: ClientKind, ours: &Vars, theirs: &Vars) -> String {
+    let moves_the_folder = |name: &&String| {
+        let mut mixed = theirs.clone();
+        mixed.remove(*name);
+        mixed.extend(ours.get(*name).map(|value| ((*name).clone(), value.clone())));
+        config_dir(client, &mixed).ok() != config_dir(client, theirs).ok()
+    };
+    let names: BTreeSet<_> = ours.keys().chain(theirs.keys()).collect();
+    let differing = names.into_iter().filter(|name| ours.get(*name) != theirs.get(*name));
+    let prefix = differing.filter(moves_the_folder).map(|name| match theirs.get(name) {
+        Some(value) => format!("{name}={} ", shell_word(value)),
+        None => format!("env -u {name} "),
+    });
+    format!("{}crewline install {}", prefix.collect::<String>(), client.label())
+}
+
+/// Returns when Crewline's files were last written into a client's settings folder.
+fn installed_at_ms(client: ClientKind, dir: &Path) -> Option<i64> {
+    let written = setup(client).ok()?.marker?(dir).metadata().ok()?.modified().ok()?;
+    Some(jiff::Timestamp::try_from(written).ok()?.as_millisecond())
+}
+
+/// Whether the window has not read Crewline's files, which are newer than it is.
+pub(crate) fn predates_install(client: ClientKind, dir: &Path, window: &Info) -> bool {
+    // A process's start is known only to the second.
+    installed_at_ms(client, dir).is_some_and(|written| window.started_ms + 1000 < written)
+}
+
+/// Whether a window is running without Crewline's tools, because its settings had none when it
+/// started.
+pub(crate) fn started_without_crewline(client: ClientKind, window: &Info) -> bool {
+    let Ok(dir) = config_dir(client, &window.process.vars()) else { return false };
+    let has_read_it =
+        installed_at_ms(client, &dir).is_some() && !predates_install(client, &dir, window);
+    !has_read_it && !has_own_entry(client, &dir) && !runs_a_bridge(window.process)
+}
+
+/// Codex may start its bridge only at the first tool call, so its entry counts as a bridge.
+fn has_own_entry(client: ClientKind, dir: &Path) -> bool {
+    client == ClientKind::Codex && codex::install::is_set_up_by_hand(dir)
+}
+
+/// Whether `crewline mcp` is running under a process.
+pub(crate) fn runs_a_bridge(window: Process) -> bool {
+    let is_a_bridge = |info: &&Info| {
+        info.name.starts_with("crewline")
+            && info.process.args().iter().skip(1).any(|arg| arg == "mcp" || arg == "serve")
+    };
+    let is_its = |info: &Info| process::lineage(info.parent).any(|it| it.process == window);
+    process::all().iter().filter(is_a_bridge).any(is_its)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_install_command_sets_only_the_variables_that_choose_the_folder() {
+        let vars = |more: &[(&str, &str)]| -> Vars {
+            let all = [("HOME", "/home/ann")].iter().chain(more);
+            all.map(|(name, value)| (name.to_string(), value.to_string())).collect()
+        };
+        for (client, name) in [
+            (ClientKind::ClaudeCode, "CLAUDE_CONFIG_DIR"),
+            (ClientKind::Codex, "CODEX_HOME"),
+            (ClientKind::Gemini, "GEMINI_CLI_HOME"),
+            (ClientKind::Opencode, "XDG_CONFIG_HOME"),
+        ] {
+            let (usual, other) = (vars(&[]), vars(&[(name, "/my work"), ("API_KEY", "secret")]));
+            let install = format!("crewline install {}", client.label());
+            assert_eq!(install_command(client, &other, &other), install);
+            assert_eq!(
+                install_command(client, &usual, &other),
+                format!("{name}='/my work' {install}")
+            );
+            assert_eq!(install_command(client, &other, &usual), format!("env -u {name} {install}"));
+        }
+    }
+}

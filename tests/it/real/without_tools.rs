@@ -1,0 +1,148 @@
+//! Windows of the real clients that Crewline is not installed in.
+
+use std::fs;
+use std::time::{Duration, Instant};
+
+use crewline_rig::{Model, Window, World, computed, eventually, say, shell};
+use serde_json::{Value, json};
+
+use super::{Client, for_each_client, installed_to};
+use crate::support::*;
+
+for_each_client!(
+    [claude: Claude, codex: Codex, gemini: Gemini, opencode: Opencode]:
+    after_this_it_is_typed_each_question_as_after_add,
+);
+
+/// Runs a command as a person does inside a client, after `!`, and returns what it printed.
+fn run_after_a_bang(world: &World, client: Client, window: &Window, command: &str) -> String {
+    let file = world.root().join(format!("printed-{}", fastrand::u16(..)));
+    let line = format!("{command} > {0}.part 2>&1; mv {0}.part {0} #end", file.display());
+    if client == Client::Gemini {
+        run_in_geminis_shell_mode(world, window, &line);
+        return fs::read_to_string(&file).unwrap();
+    }
+    let before = window.screen();
+    window.press("!");
+    eventually("shell mode", || window.screen() != before);
+    world.tmux(["send-keys", "-t", &window.pane(), "-l", &line]);
+    window.wait_for("#end");
+    // An Enter that comes with a burst of keys is taken for part of a paste.
+    eventually(command, || fs::read_to_string(&file).inspect_err(|_| window.press("Enter")).ok())
+}
+
+fn run_in_geminis_shell_mode(world: &World, window: &Window, line: &str) {
+    // Until it has started up it queues prompts, and drops commands.
+    window.submit("warm-up");
+    world.gemini_model().wait_for("warm-up");
+    window.wait_idle();
+    window.press("!");
+    window.wait_for("shell mode enabled");
+    window.type_draft(line);
+    // It ignores an Enter just after a paste, and runs the command twice for two that come together.
+    let mut pressed_at: Option<Instant> = None;
+    eventually("the command to run", || {
+        let screen = window.screen();
+        let is_taken = screen.contains("Type your shell command");
+        if !is_taken && pressed_at.is_none_or(|at| at.elapsed() > Duration::from_secs(2)) {
+            window.press("Enter");
+            pressed_at = Some(Instant::now());
+        }
+        is_taken && screen.contains("✓ ")
+    });
+    window.press("Escape");
+    eventually("shell mode to end", || !window.screen().contains("shell mode enabled"));
+}
+
+/// Makes the model answer a typed question on its screen, and run a command first.
+fn answer_on_screen(model: &Model, command: String) {
+    let answer = computed(|request| {
+        let text = request.text();
+        let id = text.rsplit("crewline reply ").next().unwrap().split(' ').next().unwrap();
+        say(format!("CREWLINE-BEGIN-{id}\n\nHere.\n\nCREWLINE-END-{id}"))
+    });
+    model.when("crewline reply ", [shell(command), answer]);
+}
+
+fn after_this_it_is_typed_each_question_as_after_add(client: Client) {
+    let world = world();
+    let (model, name) = (client.model(&world), client.name());
+    // On its shared daemon, Codex has a route that needs no install.
+    let flags: &[&str] = if client == Client::Codex { &["--no-daemon"] } else { &[] };
+    let window = client.window(&world).args(flags).open();
+    // The first of these joins it as a client.
+    let printed =
+        run_after_a_bang(&world, client, &window, &format!("crewline this; crewline this {name}"));
+    assert_has(printed, &format!("You are {name} in the team api"));
+    assert_eq!(
+        (world.names(), &world.agent(name)["pane"]),
+        (vec![name.into()], &json!(window.pane()))
+    );
+
+    // A command that it runs for one question must not keep the next from reaching it.
+    answer_on_screen(&model, "crewline list".into());
+    for question in ["first-question", "second-question"] {
+        assert_eq!(world.json(["talk", name, question, "--timeout", "40"])["response"], "Here.");
+        assert!(!model.wait_for(question).text().contains("get_inbox tool"));
+    }
+}
+
+#[test]
+fn codex_on_its_shared_daemon_gets_the_question_after_this() {
+    let world = world();
+    let (window, model) = (world.codex().open(), world.codex_model());
+    let printed = run_after_a_bang(&world, Client::Codex, &window, "crewline this codex");
+    assert_has(printed, "You are codex");
+    model.when("Are you there", [say("Yes.")]);
+    assert_eq!(
+        world.json(["talk", "codex", "Are you there?", "--timeout", "40"])["response"],
+        "Yes."
+    );
+}
+
+#[test]
+fn one_that_only_ran_a_command_is_told_to_fetch_its_mail_with_a_command() {
+    let world = world();
+    let (window, model) = (world.gemini().open(), world.gemini_model());
+    run_after_a_bang(&world, Client::Gemini, &window, "crewline list");
+    model.when("Run `crewline inbox`", [shell("crewline inbox")]);
+    for body in ["news-for-you", "more-news"] {
+        let sent = world.json(["send", "gemini", body]);
+        // Fetching the first has confirmed its notice, so the second does not wait behind that.
+        assert!(!sent.to_string().contains("unconfirmed"), "{sent}");
+        assert!(!model.wait_for(body).text().contains("get_inbox tool"));
+        window.wait_idle();
+    }
+}
+
+#[test]
+fn a_window_under_a_second_config_folder_is_named_with_the_command_that_sets_it_up() {
+    let world = installed_to(&[Client::Claude]);
+    let second = world.root().join("work claude");
+    let copy = "mkdir \"../work claude\"; cp .claude.json .claude/settings.json \"../work claude\"";
+    sh(&world, world.home(), &copy.replace("..", &world.root().to_string_lossy()));
+    // The rig waits for a file in the usual folder, so this is opened as any program is.
+    let open = || world.terminal(&format!("CLAUDE_CONFIG_DIR='{}' exec claude", second.display()));
+    let window = open();
+    let command = format!("CLAUDE_CONFIG_DIR='{}' crewline install claude", second.display());
+    let left_out = eventually("the window", || {
+        items(&world.json(["install", "claude"])["left_out"]).first().cloned()
+    });
+    assert_eq!(
+        (&left_out["pid"], &left_out["install_command"]),
+        (&json!(window.pid()), &json!(command))
+    );
+    assert_has(world.crewline(["install", "claude"]).run().ok().stdout, &command);
+    assert_has(&world.check("claude-code", "window")["remedy"], &command);
+    let told = text(&world.json(["talk", "claude", "Anyone?"])["spawned"]);
+    assert_has(&told, &format!("(pid {}) has not joined", window.pid()));
+    assert_has(&told, &command);
+
+    sh(&world, world.repo(), &command);
+    window.kill();
+    let _restarted = open();
+    eventually("it to take the name", || {
+        let agent = world.agent("claude");
+        agent["client"] == "claude-code" && agent["headless"] == Value::Null
+    });
+}
