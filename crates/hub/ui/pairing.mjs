@@ -13,8 +13,7 @@ import { empty, withCode } from "./parts.mjs";
  * @returns {import("./types.d.ts").View<{code: string, request: PairingRequest | null, devices: Device[]}>}
  */
 export function pairing(session) {
-  /** @type {Map<string, {name: string, owner: string, approved: boolean, earlier: string[]}>} Each verdict, with the devices that there were before it. */
-  const verdicts = new Map();
+  const { verdicts } = session;
 
   /**
    * @param {PairingRequest} request

@@ -27,6 +27,8 @@ export class Session {
   drafts = new Map();
   /** @type {Map<string, string>} The messages that are shown as they were written, by id. */
   written = new Map();
+  /** @type {Map<string, {name: string, owner: string, approved: boolean, earlier: string[]}>} Each pairing verdict by its code, with the devices that there were before it. */
+  verdicts = new Map();
 
   /** @type {Map<string, {view: View, data?: unknown}>} Each view that has been shown, with what it last loaded. */
   #views = new Map();

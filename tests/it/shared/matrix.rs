@@ -246,9 +246,8 @@ fn nor_does_sharing_the_team_give_their_agent_her_text_or_them_a_say_over_hers()
     );
 
     // The team's record, roster and tasks are for its owners to read, and its tasks to take.
-
-    let shared =
-        "list_agents read_log search_log get_inbox task_list task_claim task_update leave_team";
+    let shared = "list_agents read_log search_log list_threads read_thread get_inbox task_list \
+        get_task_board task_claim task_update leave_team";
     let shared: Vec<_> = shared.split(' ').map(|op| OpName::from_word(op).unwrap()).collect();
     assert_none_is(&target.assault(&bob, &shared), |access| access == Access::Admin);
 }

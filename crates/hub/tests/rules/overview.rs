@@ -20,7 +20,7 @@ fn a_question_is_a_need_until_it_is_answered_though_it_has_been_read() {
     let id = ann.ask("human", "May **I**?");
     owner.call("get_inbox", json!({ "ack": [id] }));
     let overview = owner.call("get_overview", json!({ "team": "api" }));
-    assert_eq!(overview["needs"][0]["html"], "<p>May <strong>I</strong>?</p>\n");
+    assert_eq!(overview["needs"][0]["html"], "<p>May <strong>I</strong>?</p>");
     assert_eq!(overview["waits"], json!([{ "id": id, "from": "ann", "on": "human" }]));
     assert_eq!(needs(&owner), ["question ann reply"]);
     owner.reply(&id, "Yes");
@@ -54,9 +54,9 @@ fn a_dialog_a_held_wake_a_loop_and_a_budget_each_come_with_what_clears_them() {
 
     owner.call("set_budget", json!({ "tokens": 1 }));
     ann.call("report_usage", json!({ "event_id": "e", "conversation": "c", "input_tokens": 5 }));
-    assert_eq!(needs(&owner), ["budget - set_budget"]);
+    assert_eq!(needs(&owner), ["budget - set_budget", "mail crewline read"]);
     owner.call("set_budget", json!({ "tokens": 100 }));
-    assert!(needs(&owner).is_empty());
+    assert_eq!(needs(&owner), ["mail crewline read"]);
 }
 
 #[test]
