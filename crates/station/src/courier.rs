@@ -10,6 +10,7 @@ use futures_util::future::BoxFuture;
 use tokio::sync::mpsc;
 
 use crate::panes::typist::Typist;
+use crate::process::Process;
 use crate::seat::{Seat, Waits};
 use crate::wire::Failure;
 
@@ -40,6 +41,11 @@ pub trait Carrier: Send + Sync + 'static {
     fn last_event(&self) -> impl Future<Output = Option<SeatEvent>> + Send {
         async { None }
     }
+
+    /// The windows that may be showing the seat, if it has no process of its own.
+    fn windows(&self) -> Vec<Process> {
+        Vec::new()
+    }
 }
 
 /// A [`Carrier`] of any type.
@@ -49,6 +55,7 @@ pub trait AnyCarrier: Send + Sync {
     fn check(&self) -> BoxFuture<'_, Result<(), Failure>>;
     fn send<'a>(&'a self, wake: &'a Wake) -> BoxFuture<'a, Result<(), Failure>>;
     fn last_event(&self) -> BoxFuture<'_, Option<SeatEvent>>;
+    fn windows(&self) -> Vec<Process>;
 }
 
 impl<C: Carrier> AnyCarrier for C {
@@ -70,6 +77,10 @@ impl<C: Carrier> AnyCarrier for C {
 
     fn last_event(&self) -> BoxFuture<'_, Option<SeatEvent>> {
         Carrier::last_event(self).boxed()
+    }
+
+    fn windows(&self) -> Vec<Process> {
+        Carrier::windows(self)
     }
 }
 
@@ -156,6 +167,7 @@ impl<'a> Courier<'a> {
     /// The error is what holds the first route, when none is ready.
     async fn first_ready(&self) -> Result<Ready<'a>, Failure> {
         let seat = self.seat;
+        seat.check_suspension().await;
         let (own, channel) = {
             let routes = seat.routes();
             (routes.own.clone(), routes.bound.channel.clone())

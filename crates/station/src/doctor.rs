@@ -10,7 +10,7 @@ use crewline_protocol::{ClientKind, Code, Error, Settings};
 use jiff::Timestamp;
 use serde::Serialize;
 
-use crate::clients::codex;
+use crate::clients::{self, codex};
 use crate::files::is_executable;
 use crate::install::{
     Action, Connected, Installer, Plan, Record, config_dir, is_in_repository, loose_mode, setup,
@@ -100,6 +100,24 @@ impl Examination<'_> {
         }
     }
 
+    /// Warns if key bindings keep Crewline from submitting what it types.
+    fn check_submit_key(&self) -> Option<Check> {
+        let keys = (clients::facts(self.client)?.submit_keys)(self.dir)?;
+        let cause = keys.choose().err()?;
+        Some(match self.client {
+            ClientKind::Gemini => Check::failed(
+                "keys",
+                format!("{cause}, so an idle window is never woken"),
+                keys.remedy(),
+            ),
+            _ => Check::warning(
+                "keys",
+                format!("{cause}, so `tmux-poke` cannot wake it"),
+                keys.remedy(),
+            ),
+        })
+    }
+
     fn usual_signs(&self) -> [Check; 3] {
         let name = self.client.label();
         [
@@ -182,6 +200,7 @@ impl Installer {
             };
             checks.extend(setup.tested_version.iter().flat_map(|_| exam.usual_signs()));
             checks.extend((setup.examine)(&exam));
+            checks.extend(exam.check_submit_key());
             checks.extend(self.check_windows(client, &plan.dir));
         }
         checks

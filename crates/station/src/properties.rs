@@ -77,7 +77,7 @@ fn styles_and_links_never_change_a_screens_text() {
 fn whatever_is_typed_in_an_idle_clients_box_is_never_an_empty_prompt() {
     let mut random = Rng::with_seed(2);
     let keys = ["a", "Z", "7", " ", "字", "?", "/", ">", "❯", "─", "Ask anything"];
-    for (rules, status, rows) in recorded("idle") {
+    for (rules, status, rows) in [recorded("idle-fresh"), recorded("idle-after-turn")].concat() {
         let idle = Screen::parse(&status, &rows).unwrap();
         let (left, row) = idle.cursor;
         let judge = |draft: &str, cursor: usize| {

@@ -20,6 +20,7 @@ const TURNED_OFF: &str = "\
     no route that the `routes` setting allows reaches it, so it reads mail when it calls \
     get_inbox";
 const DRY_RUN: &str = "its machine's listener is a dry run, which wakes nothing";
+const SUSPENDED: &str = "held: its window is suspended; run `fg` in its terminal";
 
 /// What every seat's routes depend on.
 pub struct Surroundings {
@@ -60,6 +61,8 @@ pub struct Bound {
     pub codex: Option<Endpoint>,
     /// No other route is to be used.
     pub only: Option<Route>,
+    /// Its window is suspended. This is stored so that a later daemon reports when it resumes.
+    pub is_suspended: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -94,6 +97,9 @@ impl Routes {
     pub fn open(&self, client: ClientKind, around: &Surroundings) -> Result<Vec<Route>, String> {
         if around.is_dry_run {
             return Err(DRY_RUN.into());
+        }
+        if self.bound.is_suspended {
+            return Err(SUSPENDED.into());
         }
         let own = self.own.as_ref().and_then(|carrier| carrier.route());
         let reaches = |route: &Route| {

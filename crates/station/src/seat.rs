@@ -196,6 +196,31 @@ impl Seat {
         self.tell(vec![SeatEvent::Obstacle(obstacle)]).await;
     }
 
+    /// Notices that its window has been suspended or resumed, and tells the hub.
+    ///
+    /// A suspended client cannot say so itself. Its sockets still take wakes, which would all
+    /// arrive together when it resumes.
+    pub async fn check_suspension(&self) {
+        let (carrier, in_pane) = {
+            let routes = self.routes();
+            (routes.own.clone(), routes.bound.pane.as_ref().and_then(|place| place.window))
+        };
+        let mut windows = carrier.map(|carrier| carrier.windows()).unwrap_or_default();
+        if windows.is_empty() {
+            windows.extend(self.process.or(in_pane));
+        }
+        let is_suspended = !windows.is_empty() && windows.iter().all(|it| it.is_suspended());
+        let (bound, obstacle) = {
+            let mut routes = self.routes();
+            if std::mem::replace(&mut routes.bound.is_suspended, is_suspended) == is_suspended {
+                return;
+            }
+            (to_json(&routes.bound).to_string(), routes.obstacle.clone())
+        };
+        let state = SeatEvent::State(self.presence().unwrap_or(Presence::Idle));
+        self.tell(vec![SeatEvent::Routes(bound), state, SeatEvent::Obstacle(obstacle)]).await;
+    }
+
     /// Gives whether it is still there to be poked.
     pub fn poke(&self, id: WakeId) -> bool {
         self.pokes.send(id).is_ok()
@@ -222,7 +247,16 @@ impl Seat {
                         std::mem::replace(&mut it.is_reachable, is_reachable) != is_reachable
                     });
                 }
-                SeatEvent::State(presence) => lock(&self.known).presence = Some(*presence),
+                SeatEvent::State(presence) => {
+                    lock(&self.known).presence = Some(*presence);
+                    // A turn on Codex's shared daemon runs on without its window.
+                    let runs_on = *presence == Presence::Busy
+                        && self.process.is_none()
+                        && !self.is_only_a_pane();
+                    if self.routes().bound.is_suspended && !runs_on {
+                        *presence = Presence::Waiting;
+                    }
+                }
                 SeatEvent::Hold(hold) => {
                     let was = std::mem::replace(&mut lock(&self.known).hold, hold.clone());
                     if let Some(reason) = hold.as_ref().filter(|_| was != *hold) {

@@ -8,7 +8,7 @@ use crewline_protocol::{Acting, Result, Who};
 use tokio::sync::Notify;
 
 use crate::link::Hub;
-use crate::process::Process;
+use crate::process::{LOOKING_SPAWNS, Process};
 use crate::routes::{Bound, InPane, Surroundings};
 use crate::seat::{Seat, place};
 use crate::signs::{Sign, Signs};
@@ -172,6 +172,15 @@ impl Seats {
         for seat in self.all() {
             if seat.process.is_some_and(|process| !process.is_alive()) {
                 seat.end().await;
+            }
+        }
+    }
+
+    /// Notices windows that have been suspended or resumed. `is_asked`: a caller is waiting to know.
+    pub async fn check_suspensions(&self, is_asked: bool) {
+        for seat in self.all() {
+            if is_asked || !LOOKING_SPAWNS || seat.routes().bound.is_suspended {
+                seat.check_suspension().await;
             }
         }
     }

@@ -177,6 +177,7 @@ impl Station {
                 self.tethers.sweep(&self.hub);
                 self.seats.catch_up().await;
                 self.seats.sweep().await;
+                self.seats.check_suspensions(false).await;
                 self.claude.refresh().await;
                 self.gemini.refresh().await;
                 self.codex.follow_installs();
@@ -204,6 +205,7 @@ impl Station {
     /// Brings presence up to date now, for a call whose result depends on it.
     pub(crate) async fn look_around(&self) {
         self.seats.sweep().await;
+        self.seats.check_suspensions(true).await;
         self.claude.refresh().await;
         let _ = tokio::time::timeout(LOOK_PATIENCE, self.codex.refresh()).await;
         self.panes.tend(true).await;

@@ -15,6 +15,7 @@ mod identity;
 mod over_http;
 mod queue;
 mod review;
+mod setups;
 mod turns;
 mod typed;
 mod waking;

@@ -12,12 +12,14 @@ pub mod vscode;
 pub mod windsurf;
 pub mod zcode;
 
+use std::path::Path;
+
 use crewline_protocol::ClientKind;
 pub use crewline_protocol::mcp::Patience;
 
 use crate::headless::RUN_VAR;
 use crate::install::Setup;
-use crate::panes::ScreenRules;
+use crate::panes::{ScreenRules, SubmitKeys};
 use crate::wire::Context;
 
 pub const UNATTENDED: &str = "it is an unattended run, and reads mail when it calls get_inbox";
@@ -29,6 +31,8 @@ pub struct Facts {
     /// Whether its arguments turn approvals off.
     pub starts_unrestricted: fn(&[String]) -> bool,
     pub screen: ScreenRules,
+    /// The keys that submit a prompt, if the user has rebound them in this config folder.
+    pub submit_keys: fn(&Path) -> Option<SubmitKeys>,
     pub setup: Setup,
 }
 

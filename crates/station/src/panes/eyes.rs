@@ -58,9 +58,12 @@ impl<'a> Eyes<'a> {
             return Err("another program is in front in its pane".into());
         }
         let terminal = Terminal::open(&pane.tty).ok_or("its pane has closed")?;
+        let reports_idle =
+            !self.seat.is_only_a_pane() && self.seat.presence() == Some(Presence::Idle);
         let seen = match clients::screen_rules(front.client) {
             // It has yet to start, is closing, or has given way to a command.
             Some(_) if terminal.takes_lines() => Seen::Unrecognised,
+            Some(rules) if reports_idle => rules.judge_between_turns(&screen, typed),
             Some(rules) => rules.judge(&screen, typed),
             None if terminal.hides_lines()
                 && !screen.row(screen.cursor.1).is_empty()

@@ -1,83 +1,110 @@
 //! Reading the screen of a known client, by the rules that its module gives.
 
-use regex_lite::Regex;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
+use super::input_box::{BareBox, FramedBox, InputBox};
 use super::seen::{Seen, pattern, squeezed};
 use crate::tmux::Screen;
 
-/// How a client's input box looks. Each text is a regular expression for one row.
-///
-/// The box is looked for around the cursor, since a menu that lies over it would have that.
+/// How a client's screen looks. Each text is a regular expression for one row.
 pub struct ScreenRules {
-    /// The row above the box. Without one, the box begins where `row` stops matching.
-    pub top: Option<&'static str>,
-    /// The row below it. Whatever is to the right of the match is no part of the box.
-    pub bottom: &'static str,
+    pub framed: FramedBox,
+    pub bare: Option<BareBox>,
     /// If a side bar can stand to the right of the box and the conversation: the gap before it.
     pub side_bar_gap: Option<usize>,
-    /// What leads each of its rows, and what leads the first, which tells it from a shell mode's.
-    pub row: &'static str,
-    pub first_row: &'static str,
-    /// How many of its rows, at the top and at the bottom, are not for text.
-    pub margins: (usize, usize),
-    /// All that an empty box shows, apart from what is faint.
+    /// All that an empty box shows, apart from what is faint, with its rows joined.
     pub empty: &'static str,
     /// What stands for a long paste, without its spaces.
     pub pasted: &'static str,
-    /// These two are looked for in the title, below the box, and in `rows_above` it.
+    pub busy_title: Option<&'static str>,
+    /// This is looked for below the box and in `rows_above` it, and may span rows.
     pub busy: &'static str,
-    pub other_mode: Option<&'static str>,
     pub rows_above: usize,
+    /// Shows, in the title, the box or below it, that a prompt would not go to the main conversation.
+    pub other_mode: Option<&'static str>,
     /// Shows, in the box or below it, that approvals are off.
     pub unrestricted: Option<&'static str>,
     /// Tells a dialog, anywhere on the screen, from anything else that hides the box.
     pub dialog: &'static str,
+    /// The fewest columns and rows in which a paste, and whether the client is busy, can be seen.
+    pub min_size: fn(&Screen) -> (usize, usize),
     pub enter_delay_ms: u64,
-}
-
-struct InputBox {
-    /// The rows for text, each with the column where its text starts.
-    rows: Vec<(usize, usize)>,
-    right: usize,
-    /// The rows above and below.
-    edges: (usize, usize),
 }
 
 impl ScreenRules {
     /// `typed` is what has been pasted, if anything has.
     pub fn judge(&self, screen: &Screen, typed: Option<&str>) -> Seen {
-        let shows = |rule: &str, rows: &mut dyn Iterator<Item = usize>| {
-            let rule = pattern(rule);
-            rule.is_match(&screen.title)
-                || rows.map(|row| screen.row(row)).any(|it| rule.is_match(&it))
-        };
+        let has_busy_title = self.busy_title.is_some_and(|it| pattern(it).is_match(&screen.title));
+        match self.judge_between_turns(screen, typed) {
+            seen @ (Seen::Dialog | Seen::Unrecognised) => seen,
+            _ if has_busy_title => Seen::Busy,
+            seen => seen,
+        }
+    }
+
+    /// The same for a client that has itself reported that no turn is running.
+    ///
+    /// A busy title is then ignored: Gemini CLI's stays so if its pane is resized as a turn ends.
+    pub fn judge_between_turns(&self, screen: &Screen, typed: Option<&str>) -> Seen {
+        let (columns, rows) = (self.min_size)(screen);
+        let is_too_small = typed.is_none() && (screen.width < columns || screen.height() < rows);
+        match self.judge_at_any_size(screen, typed) {
+            Seen::Empty { .. } | Seen::Draft | Seen::Unrecognised if is_too_small => Seen::TooSmall,
+            seen => seen,
+        }
+    }
+
+    fn judge_at_any_size(&self, screen: &Screen, typed: Option<&str>) -> Seen {
         let Some(input) = self.input_box(screen) else {
-            let is_dialog = shows(self.dialog, &mut (0..screen.height()));
-            return if is_dialog { Seen::Dialog } else { Seen::Unrecognised };
+            return if self.shows_dialog(screen) { Seen::Dialog } else { Seen::Unrecognised };
         };
         let (top, bottom) = input.edges;
-        let near = (top.saturating_sub(self.rows_above)..top).chain(bottom..screen.height());
-        if self.other_mode.is_some_and(|rule| shows(rule, &mut near.clone())) {
+        let above = screen.rows(top.saturating_sub(self.rows_above)..top);
+        let (inside, below) = (screen.rows(top..bottom), screen.rows(bottom..screen.height()));
+        let shows = |rule: &str, texts: &[&str]| {
+            let rule = pattern(&format!("(?m){rule}"));
+            texts.iter().any(|text| rule.is_match(text))
+        };
+        if self.other_mode.is_some_and(|rule| shows(rule, &[&screen.title, &inside, &below])) {
             return Seen::Unrecognised;
         }
-        if shows(self.busy, &mut near.clone()) {
+        if shows(self.busy, &[&above, &below]) {
             return Seen::Busy;
         }
 
-        let text_of = |&(row, left): &(usize, usize)| screen.solid_text(row, left..input.right);
-        let text = input.rows.iter().map(text_of).collect::<Vec<_>>().join("\n");
-        let is_at_start = matches!(input.rows[..], [(row, left)] if screen.cursor == (left, row));
-        if is_at_start && pattern(self.empty).is_match(text.trim()) {
+        let solid = text_in(&input, |row, left| screen.solid_text(row, left..input.right));
+        // Some themes draw a placeholder faint, and a narrow pane wraps it.
+        let whole = text_in(&input, |row, left| screen.text(row, left..input.right));
+        let (empty, (row, left)) = (pattern(self.empty), input.rows[0]);
+        let shows_placeholder = !whole.is_empty() && empty.is_match(&whole);
+        let is_blank = input.rows.len() == 1 && input.has_cursor && empty.is_match(&solid);
+        let is_at_start = !input.has_cursor || screen.cursor == (left, row);
+        if is_at_start && !input.is_scrolled && (shows_placeholder || is_blank) {
             return Seen::Empty { is_bare: false };
         }
-        // A box that scrolls shows only the end.
-        let shown = squeezed(&text);
+        // A box that scrolls shows only the end, and may mark that with an arrow.
+        let shown = squeezed(&solid).replace('↑', "");
         let is_ours = |typed: &str| {
             !shown.is_empty()
-                && (squeezed(typed).ends_with(&shown) || pattern(self.pasted).is_match(&shown))
+                && (squeezed(typed).replace('↑', "").ends_with(&shown)
+                    || pattern(self.pasted).is_match(&shown))
         };
         if typed.is_some_and(is_ours) { Seen::Ours } else { Seen::Draft }
+    }
+
+    fn shows_dialog(&self, screen: &Screen) -> bool {
+        let rule = pattern(self.dialog);
+        rule.is_match(&screen.title)
+            || (0..screen.height()).any(|it| rule.is_match(&screen.row(it)))
+    }
+
+    fn input_box(&self, screen: &Screen) -> Option<InputBox> {
+        self.framed.around_cursor(screen).or_else(|| {
+            let bare = || self.bare.as_ref()?.at_cursor(screen);
+            let found = self.framed.above_footer(screen).or_else(bare)?;
+            // With no cursor in the box, only the screen can say that the keys would go elsewhere.
+            (found.has_cursor || !self.shows_dialog(screen)).then_some(found)
+        })
     }
 
     /// `None` while the screen does not say.
@@ -89,7 +116,7 @@ impl ScreenRules {
     /// Cuts each line off where the input box ends, and gives the width that is left for the
     /// conversation. Gives `None` for a client that has no side bar, or that shows no box.
     pub fn cut_side_bar(&self, lines: &mut [String]) -> Option<usize> {
-        let (gap, bottom) = (self.side_bar_gap?, pattern(self.bottom));
+        let (gap, bottom) = (self.side_bar_gap?, pattern(self.framed.bottom));
         let right =
             lines.iter().rev().find_map(|line| Some(bottom.find(line)?.as_str().width()))?;
         for line in lines {
@@ -102,35 +129,12 @@ impl ScreenRules {
         }
         Some(right + gap)
     }
+}
 
-    fn input_box(&self, screen: &Screen) -> Option<InputBox> {
-        let (bottom, lead) = (pattern(self.bottom), pattern(self.row));
-        let (top, first_lead) = (self.top.map(pattern), pattern(self.first_row));
-        let lead_of =
-            |rule: &Regex, row| Some(rule.find(&(screen.row(row) + "   "))?.as_str().width());
-        let edge = |row| Some((row, bottom.find(&screen.row(row))?.as_str().width()));
-        let (below, right) = (screen.cursor.1 + 1..screen.height()).find_map(edge)?;
-        // Where a blank row is an edge, the cursor can be on one that is not.
-        let is_top = |row| {
-            row != screen.cursor.1 && top.as_ref().is_some_and(|top| top.is_match(&screen.row(row)))
-        };
-        let first = (0..below)
-            .rev()
-            .take_while(|row| !is_top(*row) && lead_of(&lead, *row).is_some())
-            .last()?;
-        let rows = first + self.margins.0..below.checked_sub(self.margins.1)?;
-        let is_whole = top.is_none() || is_top(first.checked_sub(1)?);
-        if !is_whole || !rows.contains(&screen.cursor.1) {
-            return None;
-        }
-        lead_of(&first_lead, rows.start)?;
-        let rows = rows.map(|row| Some((row, lead_of(&lead, row)?))).collect::<Option<_>>()?;
-        Some(InputBox {
-            rows,
-            right: if right == 0 { usize::MAX } else { right },
-            edges: (first, below),
-        })
-    }
+/// The words of a box's rows, with one space between them.
+fn text_in(input: &InputBox, text_of: impl Fn(usize, usize) -> String) -> String {
+    let rows: Vec<_> = input.rows.iter().map(|&(row, left)| text_of(row, left)).collect();
+    rows.iter().flat_map(|row| row.split_whitespace()).collect::<Vec<_>>().join(" ")
 }
 
 #[cfg(test)]
@@ -140,13 +144,14 @@ mod tests {
     use super::*;
 
     /// Each file is a real client's screen: a line of [`Screen::STATUS`], then `capture-pane -e`.
+    /// Its folder names the client and the set-up, and its name starts with what it shows.
     #[test]
     fn only_an_idle_clients_empty_box_is_a_prompt() {
         let notice = "Crewline: 1 unread message from claude-api. Call the crewline inbox tool to \
             read it, then act on it and reply if it asks for one.";
         let long =
             (1..=30).map(|n| format!("line {n} of a long paste")).collect::<Vec<_>>().join("\n");
-        let mut judged = 0;
+        let (mut judged, mut wrong) = (0, Vec::new());
         for client in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/screens")).unwrap() {
             let client = client.unwrap();
             let name = client.file_name().into_string().unwrap();
@@ -160,18 +165,24 @@ mod tests {
                 let typed = if state == "pasted-long" { &long } else { notice };
                 let (before, after) =
                     (rules.judge(&screen, None), rules.judge(&screen, Some(typed)));
-                let is_right = match state {
-                    "idle-fresh" | "idle-after-turn" => matches!(before, Seen::Empty { .. }),
-                    "pasted" | "pasted-long" => (before, after) == (Seen::Draft, Seen::Ours),
+                let is_right = match state.split('-').next().unwrap() {
+                    "idle" => matches!(before, Seen::Empty { .. }),
+                    "pasted" => (before, after) == (Seen::Draft, Seen::Ours),
                     "busy" => before == Seen::Busy,
                     "dialog" => (before, after) == (Seen::Dialog, Seen::Dialog),
-                    draft if draft.starts_with("draft") => after == Seen::Draft,
-                    _ => !matches!(after, Seen::Empty { .. } | Seen::Ours),
+                    "draft" => after == Seen::Draft,
+                    "small" => before == Seen::TooSmall,
+                    _ => [before, after]
+                        .iter()
+                        .all(|it| !matches!(it, Seen::Empty { .. } | Seen::Ours)),
                 };
-                assert!(is_right, "{}: {before:?}, then {after:?}", file.display());
+                if !is_right {
+                    wrong.push(format!("{name}/{state}: {before:?}, then {after:?}"));
+                }
                 judged += 1;
             }
         }
-        assert_eq!(judged, 60);
+        assert!(wrong.is_empty(), "{wrong:#?}");
+        assert_eq!(judged, 138);
     }
 }

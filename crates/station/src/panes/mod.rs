@@ -6,8 +6,10 @@ mod answers;
 mod calls;
 pub mod eyes;
 mod front;
+mod input_box;
 mod known;
 pub(crate) mod seen;
+mod submit_keys;
 mod text;
 pub mod typist;
 pub(crate) mod unknown;
@@ -23,7 +25,9 @@ use crewline_protocol::ops::{
 use serde::{Deserialize, Serialize};
 
 pub use self::front::Front;
+pub use self::input_box::{BareBox, FramedBox};
 pub use self::known::ScreenRules;
+pub use self::submit_keys::{SubmitKeys, key_name};
 use crate::link::Hub;
 use crate::lock;
 use crate::process::{self, Info, LOOKING_SPAWNS, Terminal};

@@ -17,6 +17,8 @@ pub enum Seen {
     Leftover,
     Busy,
     Dialog,
+    /// The pane has too few columns or rows to tell.
+    TooSmall,
     Unrecognised,
 }
 
@@ -28,6 +30,7 @@ impl Seen {
             Self::Leftover => "held: an earlier paste is still in its input box; send or delete it",
             Self::Busy => "held until its turn ends",
             Self::Dialog => "held: a dialog is open in its pane",
+            Self::TooSmall => "held: its pane is too small to show its input box; make it larger",
             Self::Empty { .. } | Self::Unrecognised => {
                 "held: its pane shows no prompt that is recognised as empty"
             }

@@ -1,6 +1,6 @@
 //! The `tmux-poke` route: look, paste, look again, Enter, and see that it was taken.
 //!
-//! No key but Enter is ever sent, and no timer ends a hold.
+//! No key but Enter is ever sent, with a modifier if the user has rebound it, and no timer ends a hold.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -12,7 +12,7 @@ use tokio::time::{Instant, sleep};
 
 use super::eyes::{Eyes, NOT_READING, Sight};
 use super::seen::Seen;
-use super::{answers, text, unknown};
+use super::{answers, submit_keys, text, unknown};
 use crate::seat::Seat;
 use crate::wire::Failure;
 use crate::{clients, frame, lock};
@@ -31,6 +31,7 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(500);
 pub struct Typist<'a> {
     eyes: Eyes<'a>,
     first: Sight,
+    submit_key: &'static str,
     _one_writer: OwnedMutexGuard<()>,
 }
 
@@ -62,7 +63,9 @@ impl<'a> Typist<'a> {
         {
             return Err("held: its client is starting".into());
         }
-        Ok(Self { eyes, first, _one_writer: one_writer })
+        let submit_key = submit_keys::for_program(first.front.client, first.front.main())
+            .map_err(|cause| format!("held: {cause}; see `crewline doctor`"))?;
+        Ok(Self { eyes, first, submit_key, _one_writer: one_writer })
     }
 
     pub fn has_tools(&self) -> bool {
@@ -112,7 +115,7 @@ impl<'a> Typist<'a> {
         for _ in 0..MOST_ENTERS {
             self.see_paste(input).await?;
             // It is refused if copy mode began a moment ago, and the next look then waits for that.
-            if self.eyes.place.pane.press_enter().await.map_err(Failure::from)?
+            if self.eyes.place.pane.press(self.submit_key).await.map_err(Failure::from)?
                 && self.is_taken(input).await
             {
                 return Ok(());

@@ -35,6 +35,8 @@ pub struct Info {
     pub terminal: Option<String>,
     /// The process group that has that terminal now.
     pub front: Option<u32>,
+    /// A signal has stopped it.
+    pub is_stopped: bool,
 }
 
 pub type Vars = BTreeMap<String, String>;
@@ -43,6 +45,12 @@ impl Process {
     /// Spawns nothing, so it can be asked on a timer.
     pub fn is_alive(self) -> bool {
         system::is_alive(self)
+    }
+
+    /// Whether it is stopped and has lost its terminal, as after Ctrl-Z. See [`LOOKING_SPAWNS`].
+    pub fn is_suspended(self) -> bool {
+        info(self.pid)
+            .is_some_and(|it| it.process == self && it.is_stopped && it.front != Some(it.group))
     }
 
     pub fn args(self) -> Vec<String> {
@@ -150,6 +158,12 @@ mod tests {
         assert_eq!(ours.process.cwd(), Some("/".into()));
         assert_eq!(ours.process.program(), Some(crate::folder::resolved("/bin/sh".as_ref())));
         assert!(ours.process.is_alive() && ps::is_alive(theirs.process));
+
+        assert!(!ours.is_stopped && !theirs.is_stopped);
+        let pid = rustix::process::Pid::from_child(&child);
+        rustix::process::kill_process(pid, rustix::process::Signal::STOP).unwrap();
+        rustix::process::waitpid(Some(pid), rustix::process::WaitOptions::UNTRACED).unwrap();
+        assert!(info(child.id()).unwrap().is_stopped && ps::info(child.id()).unwrap().is_stopped);
 
         child.kill().unwrap();
         child.wait().unwrap();

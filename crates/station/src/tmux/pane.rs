@@ -53,8 +53,12 @@ impl Pane {
     }
 
     pub async fn screen(&self) -> Result<Screen> {
-        let (status, rows) = self.capture(Screen::STATUS, &["-e"]).await?;
-        Screen::parse(&status, &rows)
+        let format = format!("#{{pane_width}} {}", Screen::STATUS);
+        let (status, rows) = self.capture(&format, &["-e"]).await?;
+        let parse = |(width, status): (&str, &str)| {
+            Some(Screen::parse(status, &rows)?.with_width(width.parse().ok()?))
+        };
+        (status.split_once(' ').and_then(parse))
             .ok_or_else(|| Error::internal(format!("tmux said {status:?}")))
     }
 
@@ -79,8 +83,8 @@ impl Pane {
     }
 
     /// Not `send-keys`, which `synchronize-panes` would repeat in every pane of the window.
-    pub async fn press_enter(&self) -> Result<bool> {
-        self.write("\r", "").await
+    pub async fn press(&self, key_bytes: &str) -> Result<bool> {
+        self.write(key_bytes, "").await
     }
 
     async fn write(&self, text: &str, flag: &str) -> Result<bool> {

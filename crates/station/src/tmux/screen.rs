@@ -7,6 +7,8 @@ use unicode_width::UnicodeWidthChar;
 #[derive(Debug, Clone)]
 pub struct Screen {
     rows: Vec<Vec<Cell>>,
+    /// The pane's columns, or `usize::MAX` if they are not known.
+    pub width: usize,
     /// Column and row, from zero.
     pub cursor: (usize, usize),
     pub shows_cursor: bool,
@@ -43,11 +45,16 @@ impl Screen {
         let mut style = Style::default();
         Some(Self {
             rows: rows.lines().map(|row| cells(row, &mut style)).collect(),
+            width: usize::MAX,
             cursor: (x.parse().ok()?, y.parse().ok()?),
             shows_cursor: shows == "1",
             is_deaf: deaf != "0",
             title: title.to_owned(),
         })
+    }
+
+    pub fn with_width(self, width: usize) -> Self {
+        Self { width, ..self }
     }
 
     pub fn height(&self) -> usize {
@@ -60,6 +67,11 @@ impl Screen {
 
     pub fn row(&self, row: usize) -> String {
         self.text(row, 0..usize::MAX)
+    }
+
+    /// Several rows, with a newline between each two.
+    pub fn rows(&self, rows: Range<usize>) -> String {
+        rows.map(|row| self.row(row)).collect::<Vec<_>>().join("\n")
     }
 
     pub fn text(&self, row: usize, columns: Range<usize>) -> String {

@@ -11,6 +11,7 @@ pub mod headless;
 pub mod hook;
 pub mod inbox;
 pub mod install;
+mod keys;
 mod screen;
 mod session_file;
 mod turns;
@@ -59,6 +60,7 @@ pub const FACTS: Facts = Facts {
     is_command: |name, _| is_program(name),
     starts_unrestricted,
     screen: screen::RULES,
+    submit_keys: keys::submit_keys,
     setup: Setup {
         config_dir: |vars| config_dir(|name| var(vars, name)),
         with_crewline: |dir, installer, _| install::with_crewline(dir, installer),
@@ -66,8 +68,9 @@ pub const FACTS: Facts = Facts {
         servers: install::SERVERS,
         marker: Some(install::manifest_path),
         is_window: |info| {
-            is_program(&info.name)
-                && !info.process.args().iter().any(|arg| arg == "-p" || arg == "--print")
+            let prints = |arg: &String| arg == "-p" || arg == "--print";
+            let opens_one = |args: &[String]| !args.iter().any(prints) && !runs_a_subcommand(args);
+            is_program(&info.name) && opens_one(&info.process.args())
         },
         tested_version: Some(doctor::TESTED_VERSION),
         examine: doctor::examine,
@@ -163,7 +166,8 @@ impl Claude {
             return Ok(Some(window));
         }
         // `claude -p` and the SDKs call themselves `sdk-…`.
-        let attended = !context.var(ENTRYPOINT_VAR).is_some_and(|entry| entry.starts_with("sdk"));
+        let attended = !context.var(ENTRYPOINT_VAR).is_some_and(|entry| entry.starts_with("sdk"))
+            && !runs_a_subcommand(&process.args());
         if !asked && (!attended || context.stays_out) {
             return Ok(None);
         }
@@ -245,6 +249,11 @@ impl Claude {
         };
         bridge.serve(connection, channel, later_failure).await
     }
+}
+
+/// `claude mcp list` starts every MCP server, as a window does.
+fn runs_a_subcommand(args: &[String]) -> bool {
+    args.get(1).is_some_and(|first| ["doctor", "mcp", "plugin", "plugins"].contains(&&**first))
 }
 
 /// What the launch flags say. Hooks give the true mode from the first prompt on.

@@ -12,6 +12,7 @@ mod doctor;
 mod endpoint;
 pub mod headless;
 pub mod install;
+mod keys;
 mod launch;
 mod lone;
 mod placement;
@@ -56,6 +57,7 @@ pub const FACTS: Facts = Facts {
     is_command: |name, _| is_program(name),
     starts_unrestricted: |args| Args::parse(args).unrestricted() == Some(true),
     screen: screen::RULES,
+    submit_keys: keys::submit_keys,
     setup: Setup {
         config_dir: |vars| config_dir(|name| var(vars, name)),
         with_crewline: install::with_crewline,

@@ -1,21 +1,29 @@
 //! How Codex's input box looks, for `tmux-poke`.
 
-use crate::panes::ScreenRules;
+use crate::panes::{FramedBox, ScreenRules};
 
 pub const RULES: ScreenRules = ScreenRules {
-    top: Some("^─{3}"),
-    bottom: "^─{3}.*",
+    framed: FramedBox {
+        top: Some("^─{3}"),
+        // In a wide pane a side chat stands to the right.
+        bottom: "^─{3}[^│]*",
+        row: "^[› ] ",
+        first_row: "^›",
+        has_caption: false,
+        not_footer: None,
+    },
+    bare: None,
     side_bar_gap: None,
-    row: "^[› ] ",
-    first_row: "^›",
-    margins: (0, 0),
     empty: "^$",
     pasted: r"^\[PastedContent\d+chars\]$",
-    // A spinner leads the title too, unless animations are off.
-    busy: r"\(\d.* esc to interrupt\)|^[⠁-⣿] ",
-    other_mode: None,
+    // A spinner, unless animations are off.
+    busy_title: Some("^[⠁-⣿] "),
+    // The key can be rebound.
+    busy: r"\(\d.* to interrupt\)|^[⠁-⣿] ",
+    other_mode: Some("^› Ask a follow-up question|Side from main thread"),
     rows_above: 5,
     unrestricted: None,
     dialog: r"^› \d+\. |Action Required",
+    min_size: |_| (40, 12),
     enter_delay_ms: 0,
 };

@@ -8,7 +8,7 @@ use crewline_protocol::{ClientKind, Error, Result};
 use tokio::time::Instant;
 
 use super::launch::Launch;
-use super::survey::Survey;
+use super::survey::{Kind, Survey};
 use super::thread::{Locator, Thread, View};
 use crate::process::Process;
 use crate::wire::{Context, Via};
@@ -38,7 +38,9 @@ impl Survey {
 
     fn view(&self, thread: &str) -> Option<View> {
         let placement = self.placements.threads.get(thread)?.clone();
-        let at_work = self.loaded.iter().filter(|(_, loaded)| loaded.presence != Presence::Idle);
+        let at_work = self.loaded.iter().filter(|(_, loaded)| {
+            loaded.presence != Presence::Idle && matches!(loaded.kind, Kind::Subagent { .. })
+        });
         Some(View {
             locator: Locator { home: self.home.clone(), thread: thread.to_owned(), placement },
             live: self.rpc().zip(self.loaded.get(thread).map(|it| it.presence)),

@@ -48,6 +48,10 @@ pub enum Kind {
     Subagent {
         parent: String,
     },
+    /// A `/side` chat. Its window keeps the parent thread, and goes back to that.
+    SideChat {
+        parent: String,
+    },
     /// Such as the one that makes up a title.
     Ephemeral,
 }
@@ -119,10 +123,15 @@ impl Survey {
         let read = rpc.call("thread/read", json!({ "threadId": id })).await?;
         let thread = &read["thread"];
         let Some(presence) = presence(&thread["status"]) else { return Ok(()) };
-        let kind = match thread["parentThreadId"].as_str() {
-            Some(parent) => Kind::Subagent { parent: parent.to_owned() },
-            None if thread["ephemeral"] == true => Kind::Ephemeral,
-            None => Kind::Main,
+        // A side chat that is resumed without its parent is its window's main thread.
+        let beside = thread["attachedToThreadId"].as_str().filter(|parent| {
+            self.loaded.contains_key(*parent) || self.placements.threads.contains_key(*parent)
+        });
+        let kind = match (thread["parentThreadId"].as_str(), beside) {
+            (Some(parent), _) => Kind::Subagent { parent: parent.to_owned() },
+            (None, Some(parent)) => Kind::SideChat { parent: parent.to_owned() },
+            _ if thread["ephemeral"] == true => Kind::Ephemeral,
+            _ => Kind::Main,
         };
         if matches!(kind, Kind::Main) && !self.placements.threads.contains_key(id) {
             self.scan_windows();
@@ -191,13 +200,15 @@ impl Survey {
             it.started_ms > now_ms() - THREAD_STARTS_WITHIN_MS
                 && self.placements.is_vacant(it.process)
         };
-        windows.retain(|it| is_starting(it) || !it.process.has_left_the_screen());
+        windows.retain(|it| {
+            is_starting(it) || it.process.is_suspended() || !it.process.has_left_the_screen()
+        });
         self.placements.set_windows(windows);
     }
 
     pub fn main_thread<'a>(&'a self, thread: &'a str) -> &'a str {
         match self.loaded.get(thread).map(|it| &it.kind) {
-            Some(Kind::Subagent { parent }) => self.main_thread(parent),
+            Some(Kind::Subagent { parent } | Kind::SideChat { parent }) => self.main_thread(parent),
             _ => thread,
         }
     }

@@ -16,6 +16,7 @@ use super::placement::Placement;
 use super::rpc::{Fault, Rpc};
 use super::turns::{Cursor, OUTPUT_NAME};
 use crate::courier::Carrier;
+use crate::process::Process;
 use crate::seat::{self, Seat};
 use crate::wire::Failure;
 use crate::{frame, lock};
@@ -241,7 +242,14 @@ impl Carrier for Thread {
         (!self.view().is_cut_off()).then_some(Route::CodexAppServer)
     }
 
+    fn windows(&self) -> Vec<Process> {
+        lock(&self.view).locator.placement.windows.iter().copied().collect()
+    }
+
     async fn check(&self) -> Result<(), Failure> {
+        if self.windows().iter().any(|window| window.is_suspended()) {
+            return Err(Failure::new("held: a window that may be showing it is suspended"));
+        }
         let (rpc, locator) = match self.view() {
             View { live: Some((rpc, Presence::Idle)), locator, .. } => (rpc, locator),
             View { live: None, by_hand: Some(failure), .. } => return Err(failure),

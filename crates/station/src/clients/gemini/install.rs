@@ -3,16 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use crewline_protocol::Result;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, json};
 
 use super::window::{AFTER_TOOL, NOTIFICATION, PROMPT, SESSION_START, STOP};
-use crate::doctor::{Check, Examination};
-use crate::files::read_optional;
 use crate::install::servers::{Servers, Syntax};
 use crate::install::{
     Installer, SIGNATURE, Setup, Wanted, granted_tools, is_signed, refuse_unsigned, var,
 };
-use crate::signs::Sign;
 
 pub const HOOK_NAME: &str = "crewline";
 const MANIFEST: &str = "extensions/crewline/gemini-extension.json";
@@ -38,7 +35,7 @@ pub const SETUP: Setup = Setup {
     marker: Some(|dir| dir.join(MANIFEST)),
     is_window: super::is_window,
     tested_version: Some("0.72.0"),
-    examine,
+    examine: super::doctor::examine,
 };
 
 fn with_crewline(dir: &Path, installer: &Installer) -> Result<Vec<Wanted>> {
@@ -85,29 +82,4 @@ fn without_crewline(dir: &Path) -> Result<Vec<Wanted>> {
         }
     }
     Ok(wanted)
-}
-
-fn examine(exam: &Examination) -> Vec<Check> {
-    let path = exam.dir.join("settings.json");
-    let settings = read_optional(&path)
-        .ok()
-        .flatten()
-        .and_then(|it| it.parse::<Value>().ok())
-        .unwrap_or_default();
-    let hooks = match settings["hooksConfig"]["enabled"] == false {
-        true => Check::failed(
-            "hooks",
-            format!("installed, but hooksConfig.enabled is false in {}", path.display()),
-            "Take that setting out. Without hooks, no mail reaches a turn and wakes go unconfirmed.",
-        ),
-        false => exam.seen("hooks", Sign::Hook, "Open `gemini` in a folder that it trusts.".into()),
-    };
-    let tmux = (!exam.has_tmux).then(|| {
-        Check::warning(
-            "tmux",
-            "tmux is not on PATH, and nothing else wakes an idle Gemini CLI",
-            "Install tmux, and run `gemini` in it.",
-        )
-    });
-    [hooks].into_iter().chain(tmux).collect()
 }

@@ -4,8 +4,10 @@
 //! its terminal starts a turn, so an idle window is woken by `tmux-poke`.
 
 mod blockers;
+mod doctor;
 pub mod headless;
 mod install;
+mod keys;
 mod screen;
 mod window;
 
@@ -28,8 +30,13 @@ use crate::wire::{Context, Via};
 
 pub const INSIDE_VAR: &str = "GEMINI_CLI";
 
-pub const FACTS: Facts =
-    Facts { is_command, starts_unrestricted, screen: screen::RULES, setup: install::SETUP };
+pub const FACTS: Facts = Facts {
+    is_command,
+    starts_unrestricted,
+    screen: screen::RULES,
+    submit_keys: keys::submit_keys,
+    setup: install::SETUP,
+};
 
 /// It is a script, so its process has the name of Node, or from Node 24 that of Node's first thread.
 pub fn is_client(info: &Info) -> bool {
@@ -38,15 +45,17 @@ pub fn is_client(info: &Info) -> bool {
     may_be && is_command("", &info.process.args())
 }
 
+fn is_script(path: &str) -> bool {
+    matches!(path.rsplit('/').next(), Some("gemini" | "gemini.js"))
+        || path.contains("/@google/gemini-cli/")
+}
+
 fn is_command(_: &str, args: &[String]) -> bool {
-    let is_its = |path: &String| {
-        matches!(path.rsplit('/').next(), Some("gemini" | "gemini.js"))
-            || path.contains("/@google/gemini-cli/")
-    };
     let Some((program, rest)) = args.split_first() else { return false };
     let is_node =
         ["node", "nodejs", "bun"].contains(&program.rsplit('/').next().unwrap_or_default());
-    is_its(program) || is_node && rest.iter().find(|arg| !arg.starts_with('-')).is_some_and(is_its)
+    let script = rest.iter().find(|arg| !arg.starts_with('-'));
+    is_script(program) || is_node && script.is_some_and(|path| is_script(path))
 }
 
 fn starts_unrestricted(args: &[String]) -> bool {
@@ -63,7 +72,17 @@ fn is_attended(process: Process) -> bool {
     let is_a_terminal = |path: std::path::PathBuf| {
         path.starts_with("/dev/pts") || path.to_string_lossy().starts_with("/dev/tty")
     };
-    process.input().is_some_and(is_a_terminal) && !process.args().iter().any(is_headless)
+    let args = process.args();
+    process.input().is_some_and(is_a_terminal)
+        && !args.iter().any(is_headless)
+        && !runs_a_subcommand(&args)
+}
+
+/// `gemini mcp list` starts every MCP server, as a window does.
+fn runs_a_subcommand(args: &[String]) -> bool {
+    const SUBCOMMANDS: &str = "extension extensions gemma hook hooks mcp models skill skills";
+    let mut own = args.iter().skip_while(|arg| !is_script(arg)).skip(1);
+    own.next().is_some_and(|first| SUBCOMMANDS.split(' ').any(|name| name == first))
 }
 
 /// It starts itself again with more memory, and the second process is the window.

@@ -94,7 +94,9 @@ impl Turn {
 
 impl Window {
     pub fn start(seat: Arc<Seat>, locator: Locator, open_turn: Option<String>) -> Arc<Self> {
-        let (is_in_a_turn, has_run_a_hook, untold) = Default::default();
+        let (is_in_a_turn, untold) = Default::default();
+        // Only a hook names the conversation, perhaps to an earlier daemon.
+        let has_run_a_hook = seat.conversation().is_some().into();
         let turn = open_turn.map(Turn::new).into();
         let window = Arc::new(Self { seat, locator, turn, is_in_a_turn, has_run_a_hook, untold });
         window.seat.wake_through(window.clone());

@@ -13,7 +13,6 @@ use crate::files::{read_optional, settings_in};
 use crate::install::json_list::{EMPTY, Entry};
 use crate::install::servers::{Bridge, Servers, Syntax};
 use crate::install::{Installer, Record, Setup, Wanted, WasMade, is_signed, refuse_unsigned, var};
-use crate::signs::Sign;
 
 const SERVER: &str = "plugins/crewline.js";
 const WINDOW: &str = "crewline/window.js";
@@ -50,9 +49,7 @@ pub const SETUP: Setup = Setup {
     marker: Some(|dir| dir.join(SERVER)),
     is_window: |info| super::is_program(&info.name) && super::is_attended(info.process),
     tested_version: Some("1.19.5"),
-    examine: |exam| {
-        vec![exam.seen("plugin", Sign::Hook, "Open `opencode`, without --pure.".into())]
-    },
+    examine: super::doctor::examine,
 };
 
 fn with_crewline(dir: &Path, installer: &Installer) -> Result<Vec<Wanted>> {

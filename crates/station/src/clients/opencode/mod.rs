@@ -4,8 +4,11 @@
 //! there, and puts wakes into it. Without the plugin, a window in tmux is typed at.
 
 mod blockers;
+mod doctor;
 pub mod headless;
 mod install;
+mod keys;
+mod launch;
 mod screen;
 mod window;
 
@@ -15,6 +18,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use crewline_protocol::ops::{Join, SeatEvent, SeatRecord, to_json};
 use crewline_protocol::{ClientKind, Error, Result};
 
+use self::launch::starts_unrestricted;
 use self::window::Window;
 use super::{Facts, UNATTENDED};
 use crate::caller::{self, Peer};
@@ -31,23 +35,16 @@ pub const FACTS: Facts = Facts {
     is_command: |name, _| is_program(name),
     starts_unrestricted,
     screen: screen::RULES,
+    submit_keys: keys::submit_keys,
     setup: install::SETUP,
 };
-
-/// The subcommands that are not a window with its own server.
-const NO_WINDOW: &[&str] = &["acp", "attach", "debug", "github", "mcp", "run", "serve", "web"];
 
 pub fn is_program(name: &str) -> bool {
     matches!(name, "opencode" | ".opencode" | "opencode.exe")
 }
 
-fn starts_unrestricted(args: &[String]) -> bool {
-    args.iter()
-        .any(|arg| ["--auto", "--yolo", "--dangerously-skip-permissions"].contains(&arg.as_str()))
-}
-
 fn is_attended(process: Process) -> bool {
-    !process.args().iter().skip(1).any(|arg| NO_WINDOW.contains(&arg.as_str()))
+    launch::opens_a_window(&process.args())
 }
 
 pub struct Opencode {
@@ -105,7 +102,8 @@ impl Opencode {
         let events = vec![
             SeatEvent::Unrestricted(starts_unrestricted(&process.args())),
             SeatEvent::Obstacle(Some(
-                if attended { window::NO_PLUGIN } else { UNATTENDED }.to_owned(),
+                if attended { launch::why_no_plugin(&process.args()) } else { UNATTENDED }
+                    .to_owned(),
             )),
         ];
         let join =

@@ -1,21 +1,33 @@
 //! How opencode's input box looks, for `tmux-poke`.
 
-use crate::panes::ScreenRules;
+use crate::panes::{BareBox, FramedBox, ScreenRules};
 
 pub const RULES: ScreenRules = ScreenRules {
-    top: None,
-    bottom: r"^\s*╹▀+",
+    framed: FramedBox {
+        top: None,
+        bottom: r"^\s*╹▀+",
+        row: r"^\s*┃  ",
+        first_row: r"^\s*┃",
+        // It names the agent and the model.
+        has_caption: true,
+        not_footer: None,
+    },
+    // With `--mini`, it follows the logo or a turn's summary, and the agent's name is below it.
+    bare: Some(BareBox {
+        lead: "^",
+        above: r"^(▀▀▀▀|▣ .*)\n$",
+        below: r"^ [^\s[:lower:]]+(  .*)?$",
+        has_trailing_cursor: false,
+    }),
     side_bar_gap: Some(2),
-    row: r"^\s*┃  ",
-    first_row: r"^\s*┃",
-    // A blank row above, and below it another and the row that names the agent.
-    margins: (1, 2),
     empty: r#"^(Ask anything(…|\.\.\.)( ".*")?)?$"#,
     pasted: r"^\[Pasted~\d+lines\]$",
+    busy_title: None,
     busy: r"esc (again to )?interrupt",
-    other_mode: Some("esc exit shell mode"),
+    other_mode: Some("esc exit shell mode|^ SHELL  Shell mode"),
     rows_above: 0,
     unrestricted: Some(r"┃  \S+ auto · "),
     dialog: "△ Permission required|enter (confirm|submit)",
+    min_size: |_| (40, 12),
     enter_delay_ms: 0,
 };

@@ -20,7 +20,8 @@ pub fn info(pid: u32) -> Option<Info> {
     // The name is in brackets and may hold brackets and spaces itself.
     let (name, rest) = stat.split_once('(')?.1.rsplit_once(')')?;
     let mut fields = rest.split_ascii_whitespace();
-    if matches!(fields.next()?, "Z" | "X") {
+    let state = fields.next()?;
+    if matches!(state, "Z" | "X") {
         return None;
     }
     let parent = fields.next()?.parse().ok()?;
@@ -35,7 +36,16 @@ pub fn info(pid: u32) -> Option<Info> {
         i64::try_from(ticks * 1000 / rustix::param::clock_ticks_per_second()).ok()?;
     let process = Process { pid, stamp: *BOOT ^ ticks };
     let (name, started_ms) = (name.to_owned(), booted_ms + since_boot_ms);
-    Some(Info { process, parent, name, started_ms, group, terminal, front })
+    Some(Info {
+        process,
+        parent,
+        name,
+        started_ms,
+        group,
+        terminal,
+        front,
+        is_stopped: state == "T",
+    })
 }
 
 pub fn is_alive(process: Process) -> bool {

@@ -123,6 +123,7 @@ fn parse(line: &str) -> Option<Info> {
         group: group.parse().ok()?,
         terminal: (!terminal.starts_with('?')).then(|| (*terminal).to_owned()),
         front: front.parse().ok().filter(|group| *group > 0),
+        is_stopped: state.starts_with('T'),
     })
 }
 

@@ -27,6 +27,7 @@ pub struct Rollout {
     told: Option<u64>,
     pub offset: u64,
     pub is_subagent: bool,
+    pub is_side_chat: bool,
     pub turn: Option<Turn>,
     /// Its last turn was interrupted, after which Codex leaves the queue alone, even once resumed.
     pub is_interrupted: bool,
@@ -94,7 +95,10 @@ impl Rollout {
         let at_ms = at?.as_millisecond();
         let (payload, is_current) = (&record["payload"], at_ms >= self.since_ms);
         match payload["type"].as_str().or(record["type"].as_str())? {
-            "session_meta" => self.is_subagent |= payload["source"].get("subagent").is_some(),
+            "session_meta" => {
+                self.is_subagent |= payload["source"].get("subagent").is_some();
+                self.is_side_chat |= payload["attached_thread"] == true;
+            }
             "turn_context" => self.settle(payload, is_current),
             "thread_settings_applied" => self.settle(&payload["thread_settings"], is_current),
             "task_started" if !is_current => self.is_interrupted = false,

@@ -19,7 +19,7 @@ use crate::now_ms;
 use crate::process::{self, LOOKING_SPAWNS, Process};
 
 const LOCKS: &str = "thread-writer-locks";
-/// A subagent's lock comes a moment before the rollout that says what it is.
+/// A subagent's or a side chat's lock comes a moment before the rollout that says what it is.
 const SUBAGENT_SHOWS_WITHIN_MS: i64 = 1000;
 
 pub struct Threads {
@@ -84,8 +84,11 @@ impl Threads {
         self.shown().is_some() && self.main().count() == 1
     }
 
+    /// The threads that may be the window's own. A side chat is, only if it was resumed alone.
     fn main(&self) -> impl Iterator<Item = &Thread> {
-        self.held.values().filter(|thread| !thread.rollout.is_subagent)
+        let threads = self.held.values().filter(|thread| !thread.rollout.is_subagent);
+        let has_only_side_chats = threads.clone().all(|thread| thread.rollout.is_side_chat);
+        threads.filter(move |thread| has_only_side_chats || !thread.rollout.is_side_chat)
     }
 
     pub fn is_unrestricted(&self) -> bool {

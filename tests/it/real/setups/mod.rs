@@ -1,0 +1,111 @@
+//! Each real client as people set it up: other modes, keys, pane sizes and habits.
+
+mod gemini;
+mod side_chats;
+mod suspended;
+mod typed;
+
+use std::fs;
+
+use crewline_rig::{Window, World};
+use serde_json::{Value, json};
+
+use super::{Client, answer_notices, installed_to};
+use crate::support::*;
+
+/// What tmux sends a program, with `focus-events on`, when its pane loses focus.
+const FOCUS_OUT: &str = "\x1b[O";
+
+/// A world with Crewline installed to one client, whose model answers every question with "ok".
+fn world_for(client: Client) -> World {
+    let world = installed_to(&[client]);
+    answer_notices(&client.model(&world), "ok");
+    world
+}
+
+/// Starts a client from an interactive shell, which gives it job control, and waits until it joins.
+///
+/// The rig's own windows expect the default screen and keys, so these tests go by what Crewline
+/// and the model see.
+fn start(world: &World, client: Client, command: &str) -> Window {
+    let shell = world.shell();
+    shell.submit(command);
+    world.wait_for_state(client.name(), "idle");
+    shell
+}
+
+fn resize(world: &World, window: &Window, columns: u32, rows: u32) {
+    let (columns, rows) = (columns.to_string(), rows.to_string());
+    world.tmux(["resize-window", "-t", &window.pane(), "-x", &columns, "-y", &rows]);
+}
+
+fn send_bytes(world: &World, window: &Window, bytes: &str) {
+    world.tmux(["send-keys", "-t", &window.pane(), "-l", bytes]);
+}
+
+/// Changes a JSON file under the home, which is made if it is missing.
+fn edit_json(world: &World, path: &str, change: impl FnOnce(&mut Value)) {
+    let path = world.home().join(path);
+    let mut value = fs::read_to_string(&path).map_or(json!({}), |text| text.parse().unwrap());
+    change(&mut value);
+    fs::write(path, value.to_string()).unwrap();
+}
+
+/// Asks a question, and checks that it was carried by `route` and answered.
+#[track_caller]
+fn assert_answers(world: &World, client: Client, route: &str) {
+    let answer = world.json(["talk", client.name(), "Are you there?", "--timeout", "50"]);
+    assert_eq!(answer["response"], "ok");
+    let question = world.log().into_iter().rfind(|it| it["body"] == "Are you there?").unwrap();
+    assert_eq!(question["deliveries"][0]["transport_used"], route);
+    world.wait_for_state(client.name(), "idle");
+}
+
+#[test]
+fn opencode_with_an_agent_named_like_a_subcommand_is_woken() {
+    let (world, client) = (world_for(Client::Opencode), Client::Opencode);
+    edit_json(&world, ".config/opencode/config.json", |config| {
+        config["agent"]["debug"] = json!({ "mode": "primary", "prompt": "You hunt bugs." });
+    });
+    // Its plugin connects a moment after it has joined, and until then it would be typed at.
+    world.json(["config", "set", "routes", "opencode-plugin"]);
+    let _window = start(&world, client, "opencode --agent debug");
+
+    assert_answers(&world, client, "opencode-plugin");
+    assert_has(client.model(&world).requests()[0].text(), "You hunt bugs.");
+}
+
+#[test]
+fn opencode_in_mini_mode_is_typed_at() {
+    let (world, client) = (world_for(Client::Opencode), Client::Opencode);
+    let _window = start(&world, client, "opencode --mini");
+
+    // An empty input has a placeholder only before the first turn.
+    assert_answers(&world, client, "tmux-poke");
+    assert_answers(&world, client, "tmux-poke");
+}
+
+#[test]
+fn doctor_names_the_settings_that_turn_crewline_off_in_opencode() {
+    let world = world_for(Client::Opencode);
+    edit_json(&world, ".config/opencode/tui.json", |it| {
+        it["plugin_enabled"]["crewline"] = json!(false);
+    });
+    let project = r#"{ "mcp": { "crewline": { "enabled": false } } }"#;
+    fs::write(world.repo().join("opencode.jsonc"), project).unwrap();
+
+    let report = world.crewline(["doctor"]).run().stdout;
+
+    assert_has(&report, "plugin_enabled.crewline is false");
+    assert_has(&report, "mcp.crewline.enabled is false");
+}
+
+#[test]
+fn listing_mcp_servers_does_not_join_as_a_window() {
+    let world = installed_to(&[Client::Claude, Client::Gemini]);
+    let terminal = world.terminal("claude mcp list && gemini mcp list");
+
+    assert_eq!(terminal.wait_exit(), 0);
+    assert_eq!(terminal.screen().matches("Connected").count(), 2);
+    assert_eq!(world.names(), [""; 0]);
+}
