@@ -1,19 +1,32 @@
-//! What `doctor` checks of a hub on another machine, and of this machine's listener and bindings.
+//! What `doctor` checks of a hub on another machine, and of this machine's files, listener and
+//! bindings.
 
 use crewline_protocol::envelope::LIFE_S;
 use crewline_protocol::ops::{CheckHub, CheckSignature, ListAgents, ListedBinding, OpName, Status};
 use crewline_protocol::{Code, Result};
 use crewline_station::doctor::Check;
 use crewline_station::listener::Record;
-use crewline_station::{Pairing, headless};
-use jiff::Timestamp;
+use crewline_station::{Home, Pairing, headless};
+use jiff::{SignedDuration, Timestamp};
 
 use crate::client::{About, Client, Remote};
 use crate::commands::init::described;
+use crate::daemon::History;
 use crate::output::count;
 
 /// Past this many seconds a clock is worth mending, before it costs a wake.
 const NOTABLE_SKEW_S: i64 = 30;
+
+/// How long `doctor` goes on saying that the hub started empty.
+const LOSS_SHOWN_FOR: SignedDuration = SignedDuration::from_hours(7 * 24);
+
+/// Nothing, unless one of the home's own files has been lost or damaged.
+pub fn of_files(home: &Home) -> Vec<Check> {
+    let loss = History::load(home).loss_since(Timestamp::now() - LOSS_SHOWN_FOR);
+    let loss = loss.map(|(cause, remedy)| Check::warning("database", cause, remedy));
+    let damaged = crewline_station::damaged_spawns(home).into_iter();
+    loss.into_iter().chain(damaged.map(|error| Check::of_error("spawned", error))).collect()
+}
 
 /// Reachability, protocol, clock and credential, as far as each lets the next be tried.
 pub async fn of_hub(hub: &Remote, client: &Client) -> Vec<Check> {
@@ -159,7 +172,8 @@ fn of_binding(binding: &ListedBinding) -> Check {
 }
 
 async fn queue(client: &Client, ListedBinding { name, team, unsent, .. }: &ListedBinding) -> Check {
-    let roster = client.in_team(team.to_string()).call(ListAgents {}).await.map(|it| it.0.agents);
+    let roster =
+        client.in_team(team.to_string()).call(ListAgents::default()).await.map(|it| it.0.agents);
     let agent = roster
         .as_ref()
         .ok()

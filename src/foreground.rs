@@ -136,7 +136,7 @@ async fn task_and_lease(
 /// Each in lower case, as names are compared.
 async fn team_and_name(name: Option<&str>, client: &Client) -> Result<(String, String)> {
     let name = name.map(Name::for_agent).transpose()?;
-    let roster = client.call(ListAgents {}).await.map(|it| it.0);
+    let roster = client.call(ListAgents::default()).await.map(|it| it.0);
     match (roster, name) {
         (Ok(roster), Some(name)) => Ok((roster.team.key(), name.key())),
         (Ok(roster), None) if client.context.token.is_some() && roster.you.as_str() != "human" => {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use crewline_protocol::ops::{OpName, Status};
 use crewline_protocol::{Code, Error, Result};
 use crewline_station::Home;
-use crewline_station::wire::{self, Ask, Confirm, Context, Request, Response};
+use crewline_station::wire::{self, Ask, Confirm, Context, Progress, Request, Response};
 use rustix::io::Errno;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, BufReader};
@@ -78,10 +78,11 @@ impl Local {
         context: &Context,
         op: OpName,
         input: &Value,
+        on_progress: &(dyn Fn(Option<String>) + Sync),
     ) -> Result<Reply, Failure> {
         let mut connection = self.connect_or_start().await.map_err(Failure::Refused)?;
         let ask = Ask::Call { op: op.to_string(), input: input.clone() };
-        match connection.ask(context, ask).await {
+        match connection.ask_with_progress(context, ask, on_progress).await {
             Some(Response::Done { output, confirm: true }) => {
                 Ok(Reply { output, receipt: Receipt::OnSocket(connection) })
             }
@@ -119,22 +120,40 @@ impl Local {
 impl Connection {
     /// `None` if the daemon went away first.
     pub async fn ask(&mut self, context: &Context, ask: Ask) -> Option<Response> {
-        let request = Request { version: crate::version().into(), context: context.clone(), ask };
+        self.ask_with_progress(context, ask, &drop).await
+    }
+
+    async fn ask_with_progress(
+        &mut self,
+        context: &Context,
+        ask: Ask,
+        on_progress: &(dyn Fn(Option<String>) + Sync),
+    ) -> Option<Response> {
+        let (version, context) = (crate::version().into(), context.clone());
+        let request = Request { version, context, ask, takes_progress: true };
         // A refusal can come, and the connection close, before all of a large request is written.
         let _ = wire::write(&mut self.0, &request).await;
-        self.response().await
+        self.response(on_progress).await
     }
 
     /// Unlike a request, a response has no limit: a group's answers can each be a megabyte.
-    async fn response(&mut self) -> Option<Response> {
-        let mut line = Vec::new();
-        self.0.read_until(b'\n', &mut line).await.ok()?;
-        serde_json::from_slice(&line).ok()
+    async fn response(
+        &mut self,
+        on_progress: &(dyn Fn(Option<String>) + Sync),
+    ) -> Option<Response> {
+        loop {
+            let mut line = Vec::new();
+            self.0.read_until(b'\n', &mut line).await.ok()?;
+            match Progress::parse(&line) {
+                Some(Progress { progress }) => on_progress(progress),
+                None => return serde_json::from_slice(&line).ok(),
+            }
+        }
     }
 
     pub(super) async fn confirm(mut self, ack: bool) {
         if wire::write(&mut self.0, &Confirm { ack }).await.is_ok() {
-            self.response().await;
+            self.response(&drop).await;
         }
     }
 }

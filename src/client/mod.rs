@@ -16,13 +16,15 @@ use crewline_station::wire::{Context, Via};
 use crewline_station::{Home, attach};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use tokio::sync::{Notify, watch};
 
 pub use self::http::{http_client, root_cause};
 pub use self::local::{Connection, Local};
 pub use self::pairing::About;
 pub use self::remote::Remote;
+pub use self::start::STARTED_A_DAEMON_AT;
 
-/// How long past its own wait a call may go unanswered.
+/// How long past its own wait a call may go with neither an answer nor word of progress.
 const PATIENCE: Duration = Duration::from_secs(15);
 /// How many times in a row a call may be cut off before it gives up.
 const MOST_TRIES: u32 = 10;
@@ -38,6 +40,8 @@ pub struct Client {
     pub ca: Option<PathBuf>,
     /// `--team`.
     team: Option<String>,
+    /// What the daemon says that the current call is doing, while that is slow.
+    step: Arc<watch::Sender<Option<String>>>,
 }
 
 /// An operation's output. Any mail in it stays unread until [`Reply::confirm`].
@@ -82,7 +86,13 @@ impl Client {
         let hub = hub.or_else(|| var("CREWLINE_HUB")).filter(|url| !url.trim().is_empty());
         let ca = ca.or_else(|| Remote::kept_authority(hub.as_deref()?, &home));
         let remote = hub.map(|url| Remote::new(&url, ca.as_deref()).map(Arc::new)).transpose()?;
-        Ok(Self { local: Local::new(home), remote, context: Context::new(via, cwd, var), ca, team })
+        let (local, context) = (Local::new(home), Context::new(via, cwd, var));
+        Ok(Self { local, remote, context, ca, team, step: Arc::default() })
+    }
+
+    /// The slow step that the current call is in, if any.
+    pub fn step(&self) -> Option<String> {
+        self.step.borrow().clone()
     }
 
     /// The same, for what is about this machine whatever `CREWLINE_HUB` says.
@@ -115,6 +125,8 @@ impl Client {
 
     /// Starts the daemon if need be, and rides out its death or replacement.
     pub async fn call_raw(&self, op: OpName, mut input: Value) -> Result<Reply> {
+        // A command that has `--key` passes it even when it is not given.
+        let takes_key = input.get("key").is_some();
         if let Some(fields) = input.as_object_mut() {
             fields.retain(|_, value| !value.is_null());
             if let Some(team) = &self.team {
@@ -135,42 +147,50 @@ impl Client {
             let started = Instant::now();
             let wait = deadline.saturating_duration_since(started);
             op.limit_wait(&mut input, wait);
+            let heard = Notify::new();
+            let on_progress = |step| {
+                self.step.send_replace(step);
+                heard.notify_one();
+            };
             let once = async {
                 match &self.remote {
                     Some(remote) => remote.call(self, op, &input).await,
-                    None => self.local.call(&self.context, op, &input).await,
+                    None => self.local.call(&self.context, op, &input, &on_progress).await,
                 }
             };
-            let cause = match tokio::time::timeout(wait + PATIENCE, once).await {
-                Ok(Ok(mut reply)) => {
+            let tried = timeout_unless_heard(wait + PATIENCE, &heard, once).await;
+            self.step.send_replace(None);
+            let in_doubt = |error| in_doubt(error, &input, takes_key);
+            let cause = match tried {
+                Some(Ok(mut reply)) => {
                     if let Some(attached) = attached {
                         reply.output["attached"] = attached;
                     }
                     return Ok(reply);
                 }
-                Ok(Err(Failure::Refused(error))) => match error.code {
+                Some(Err(Failure::Refused(error))) => match error.code {
                     Code::DaemonRestarting => error.message,
-                    Code::DatabaseUnreachable => return Err(in_doubt(error, &input)),
+                    Code::DatabaseUnreachable => return Err(in_doubt(error)),
                     // The daemon's own hub, which it may have lost in the middle of the call.
                     Code::HubUnreachable if self.remote.is_none() => {
-                        return Err(in_doubt(error, &input));
+                        return Err(in_doubt(error));
                     }
                     _ => return Err(error),
                 },
-                Ok(Err(Failure::CutOff(cause))) => cause,
+                Some(Err(Failure::CutOff(cause))) => cause,
                 // The deadline bounds these, however short the proxy's timeout is.
-                Ok(Err(Failure::Proxy(_))) if has_tired(started, wait) => continue,
-                Ok(Err(Failure::Proxy(cause))) => return Err(self.unanswered(&input, &cause)),
-                Err(_) => {
+                Some(Err(Failure::Proxy(_))) if has_tired(started, wait) => continue,
+                Some(Err(Failure::Proxy(cause))) => return Err(in_doubt(self.unanswered(&cause))),
+                None => {
                     return Err(match self.silent_hub().await {
-                        Some(error) => in_doubt(error, &input),
-                        None => self.unanswered(&input, "it is not responding"),
+                        Some(error) => in_doubt(error),
+                        None => in_doubt(self.unanswered("it is not responding")),
                     });
                 }
             };
             tries = if started.elapsed() > PATIENCE { 1 } else { tries + 1 };
             if tries == MOST_TRIES {
-                return Err(self.unanswered(&input, &cause));
+                return Err(in_doubt(self.unanswered(&cause)));
             }
             tokio::time::sleep(Duration::from_millis(10) * tries).await;
         }
@@ -185,24 +205,42 @@ impl Client {
         Some(Error::new(Code::HubUnreachable, format!("the hub at {hub} is not responding")))
     }
 
-    fn unanswered(&self, input: &Value, cause: &str) -> Error {
-        let error = match &self.remote {
+    fn unanswered(&self, cause: &str) -> Error {
+        match &self.remote {
             Some(remote) => remote.unreachable(cause),
             None => {
                 Error::new(Code::DaemonUnavailable, format!("the daemon did not answer: {cause}"))
             }
-        };
-        in_doubt(error, input)
+        }
     }
 }
 
-/// Names the key of a call that may have been done, since this client may have made it up.
-fn in_doubt(error: Error, input: &Value) -> Error {
-    let Some(key) = input["key"].as_str() else { return error };
-    let hint = format!(
-        "It may yet have been done; a retry with the key {key} does it at most once. {}",
-        error.hint
-    );
+/// `None` if `limit` passes with `work` not done. The limit starts again at each `heard`.
+async fn timeout_unless_heard<T>(
+    limit: Duration,
+    heard: &Notify,
+    work: impl Future<Output = T>,
+) -> Option<T> {
+    let mut work = std::pin::pin!(work);
+    loop {
+        tokio::select! {
+            biased;
+            done = &mut work => return Some(done),
+            () = heard.notified() => {}
+            () = tokio::time::sleep(limit) => return None,
+        }
+    }
+}
+
+/// Says that a call which stores something may have been done. It names the key, which this client
+/// may have made up, only to a caller that can give one.
+fn in_doubt(error: Error, input: &Value, takes_key: bool) -> Error {
+    let advice = match input["key"].as_str() {
+        None => return error,
+        Some(key) if takes_key => format!("a retry with the key {key} does it at most once"),
+        Some(_) => "check before you try again".to_owned(),
+    };
+    let hint = format!("It may yet have been done; {advice}. {}", error.hint);
     error.hint(hint)
 }
 

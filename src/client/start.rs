@@ -2,9 +2,11 @@
 
 use std::os::fd::OwnedFd;
 use std::process::{Command, Stdio};
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use crewline_protocol::{Code, Error, Result};
+use jiff::Timestamp;
 use tokio::io::AsyncReadExt;
 use tokio::net::UnixStream;
 use tokio::time::{sleep, timeout};
@@ -14,6 +16,9 @@ use crate::daemon::{LastRun, open_lock, try_lock};
 
 const START_PATIENCE: Duration = Duration::from_secs(5);
 const POLL: Duration = Duration::from_millis(5);
+
+/// When this process first started a daemon, if it has.
+pub static STARTED_A_DAEMON_AT: OnceLock<Timestamp> = OnceLock::new();
 
 /// All that every daemon gets of its caller's variables, among which are sessions and secrets.
 const KEPT_VARS: &[&str] = &[
@@ -82,6 +87,7 @@ impl Local {
             Error::new(Code::DaemonUnavailable, format!("the daemon could not be started: {cause}"))
         };
         let program = self.program()?;
+        STARTED_A_DAEMON_AT.get_or_init(Timestamp::now);
         let is_hub_elsewhere = self.home.pairing().exists()
             || LastRun::load(&self.home).is_ok_and(|flags| flags.hub.is_some());
         let kept = KEPT_VARS.iter().chain(NETWORK_VARS.iter().filter(|_| is_hub_elsewhere));

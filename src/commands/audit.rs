@@ -31,9 +31,7 @@ pub async fn run(Args { limit, before }: Args, client: &Client, output: &Output)
             audit.entries.iter().map(row).collect(),
         )?;
         if audit.more {
-            output.chat(
-                output.paint(DIM, format_args!("Older: crewline audit --before {}", oldest.id)),
-            )?;
+            output.note(format_args!("Older: crewline audit --before {}", oldest.id));
         }
         Ok(())
     })

@@ -117,13 +117,14 @@ async fn roster(home: &Home, connection: &Connection) -> Result<Roster> {
         connection.ca.clone(),
     )?;
     client.context.token = Some(connection.token.clone());
-    let (roster, _) = client.call(ListAgents {}).await.map_err(|error| match error.code {
-        Code::Unauthorized => error.hint(GET_A_TOKEN),
-        Code::HubUnreachable if !error.message.contains("certificate") => {
-            error.hint("Check the hub's address, and that the hub runs.")
-        }
-        _ => error,
-    })?;
+    let (roster, _) =
+        client.call(ListAgents::default()).await.map_err(|error| match error.code {
+            Code::Unauthorized => error.hint(GET_A_TOKEN),
+            Code::HubUnreachable if !error.message.contains("certificate") => {
+                error.hint("Check the hub's address, and that the hub runs.")
+            }
+            _ => error,
+        })?;
     if roster.you.as_str() == "human" {
         let cause = "that is an owner's token, which a model could read in its client's settings";
         return Err(Error::new(Code::Forbidden, cause).hint(GET_A_TOKEN));

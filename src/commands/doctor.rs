@@ -102,7 +102,7 @@ async fn headless_checks(kind: ClientKind, client: &Client) -> Vec<Check> {
 
 async fn own_checks(client: &Client, installer: &Installer) -> Vec<Check> {
     let was_running = client.local.status(OpName::GetStatus).await.is_ok_and(|it| it.is_some());
-    let roster = client.call(ListAgents {}).await.map(|(roster, _)| roster);
+    let roster = client.call(ListAgents::default()).await.map(|(roster, _)| roster);
     let mut checks = match (&client.remote, &roster) {
         (Some(remote), Err(error)) if error.code == Code::Unauthorized => {
             checkup::of_hub(remote, client).await
@@ -119,6 +119,7 @@ async fn own_checks(client: &Client, installer: &Installer) -> Vec<Check> {
             .unwrap_or_else(|error| vec![Check::of_error("daemon", error)]),
     };
     if client.remote.is_none() {
+        checks.extend(checkup::of_files(&installer.home));
         let listener = checkup::of_listener(client, was_running).await;
         checks.extend(listener.unwrap_or_else(|error| vec![Check::of_error("listener", error)]));
     }

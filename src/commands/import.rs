@@ -4,7 +4,7 @@ use crewline_protocol::{Error, Result};
 
 use super::export;
 use crate::client::Local;
-use crate::daemon::{self, Ownership};
+use crate::daemon::{self, History, Ownership};
 use crate::output::{Output, inert};
 
 /// Put a hub from `export` or `backup` in an unused database
@@ -30,6 +30,10 @@ pub async fn run(Args { file, db }: Args, local: &Local, output: &Output) -> Res
     // So that no command starts the daemon meanwhile.
     let _ownership = if is_own { Some(Ownership::take(local).await?) } else { None };
     let contents = crewline_hub::import(&file, &database).await?;
+    let mut history = History::load(&local.home);
+    if is_own && history.database_lost_at.take().is_some() {
+        history.save(&local.home)?;
+    }
     export::report(contents, &file.display().to_string(), &name, output)?;
     if !is_own {
         output.chat(inert(&format!(

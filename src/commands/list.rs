@@ -44,7 +44,7 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
 }
 
 pub async fn roster(client: &Client, output: &Output) -> Result<()> {
-    let (roster, reply) = client.call(ListAgents {}).await?;
+    let (roster, reply) = client.call(ListAgents::default()).await?;
     output.show(&reply.output, || {
         let team = output.paint(BOLD, &roster.team);
         if roster.agents.is_empty() {

@@ -1,11 +1,12 @@
 use crewline_protocol::Result;
-use crewline_protocol::ops::{Logged, ReadLog};
+use crewline_protocol::ops::{Log, Logged, ReadLog};
 
 use crate::client::Client;
 use crate::output::Output;
 
 /// How long one call of `--follow` waits, in seconds.
 const LONG_POLL_S: f64 = 600.0;
+const DEFAULT_LIMIT: u32 = 50;
 
 /// Show what the team has said, with receipts
 #[derive(clap::Args)]
@@ -37,8 +38,8 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
     if follow {
         return keep_printing(query, client, output).await;
     }
-    let (log, reply) = client.call(query).await?;
-    output.show(&reply.output, || {
+    let log = newest(query, client).await?;
+    output.show(&log, || {
         let Some(oldest) = log.messages.first() else {
             return if log.more { Ok(()) } else { output.chat("Nothing has been said.") };
         };
@@ -49,14 +50,33 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
     })
 }
 
+/// As many as were asked for. One call gives at most 1,000 messages or 6 MiB.
+async fn newest(query: ReadLog, client: &Client) -> Result<Log> {
+    let wanted = query.limit.unwrap_or(DEFAULT_LIMIT);
+    let mut log = client.call(query.clone()).await?.0;
+    log.messages.reverse();
+    while log.more
+        && let Some(oldest) = log.messages.last()
+        && let limit @ 1.. = wanted.saturating_sub(log.messages.len() as u32)
+    {
+        let (before, limit) = (Some(oldest.message.id.to_string()), Some(limit));
+        let older = client.call(ReadLog { before, limit, ..query.clone() }).await?.0;
+        log.more = older.more;
+        log.messages.extend(older.messages.into_iter().rev());
+    }
+    log.messages.reverse();
+    Ok(log)
+}
+
 async fn keep_printing(mut query: ReadLog, client: &Client, output: &Output) -> Result<()> {
+    let mut log = newest(query.clone(), client).await?;
     loop {
-        let (log, _) = client.call(query.clone()).await?;
         for logged in &log.messages {
             if output.json { output.json_line(logged) } else { print(logged, output) }?;
         }
         query =
             ReadLog { after: Some(log.cursor), wait_s: Some(LONG_POLL_S), limit: None, ..query };
+        log = client.call(query.clone()).await?.0;
     }
 }
 

@@ -68,6 +68,7 @@ use crate::output::Output;
 pub async fn run(Cli { global, command }: Cli, output: &Output) -> Result<ExitCode> {
     let home =
         Home::locate(global.home.or_else(|| Some(std::env::var_os("CREWLINE_HOME")?.into())))?;
+    let _warning = WarnOfEmptyHub { home: home.clone(), output };
     let ca = global
         .ca
         .or_else(|| Some(std::env::var_os("CREWLINE_CA").filter(|it| !it.is_empty())?.into()));
@@ -146,6 +147,21 @@ pub async fn run(Cli { global, command }: Cli, output: &Output) -> Result<ExitCo
         Command::Hook(_) => {
             hook::run(client(Via::Hook, None).ok(), output).await;
             Ok(ExitCode::SUCCESS)
+        }
+    }
+}
+
+/// When it is dropped, says so if the command started a daemon that found its database missing.
+struct WarnOfEmptyHub<'a> {
+    home: Home,
+    output: &'a Output,
+}
+
+impl Drop for WarnOfEmptyHub<'_> {
+    fn drop(&mut self) {
+        let loss = |at: &_| crate::daemon::History::load(&self.home).loss_since(*at);
+        if let Some((cause, remedy)) = crate::client::STARTED_A_DAEMON_AT.get().and_then(loss) {
+            self.output.note(format_args!("{cause}. {remedy}"));
         }
     }
 }

@@ -30,7 +30,8 @@ pub async fn run(
     output: &Output,
 ) -> Result<()> {
     let (worktree, force) = (worktree.then_some(true), force.then_some(true));
-    let (removed, reply) = client.call(RemoveAgent { name, worktree, force }).await?;
+    let removing = client.call(RemoveAgent { name, worktree, force });
+    let (removed, reply) = output.with_progress(|| client.step(), removing).await?;
     output.show(&reply.output, || {
         if !removed.agents.is_empty() {
             let (agents, team) = (listed(&removed.agents), &removed.team);

@@ -40,7 +40,8 @@ pub async fn run(
             None if found.more => Ok(()),
             None => output.chat("No message has that."),
             Some(oldest) if found.more => {
-                output.chat(format_args!("Older matches: --before {}", oldest.id))
+                output.note(format_args!("Older matches: --before {}", oldest.id));
+                Ok(())
             }
             Some(_) => Ok(()),
         }

@@ -44,10 +44,12 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
         preamble: args.no_preamble.then_some(false),
     });
     input["key"] = args.key.into();
-    let reply = client.call_raw(SendMessage::NAME, input).await?;
+    let sending = client.call_raw(SendMessage::NAME, input);
+    let reply = output.with_progress(|| client.step(), sending).await?;
     output.show(&reply.output, || {
         let sent: Sent = typed(&reply.output)?;
         output.attached(sent.attached.as_ref());
+        output.full_mailboxes(&sent.group);
         output.print(sent.id)?;
         if output.is_terminal { output.receipts(&sent.deliveries) } else { Ok(()) }
     })

@@ -61,7 +61,7 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
         phase: args.phase,
     };
     let (Spawned { name, client, mode, cwd, branch, pane, id, account, .. }, reply) =
-        client.call(asked).await?;
+        output.with_progress(|| client.step(), client.call(asked)).await?;
     output.show(&reply.output, || {
         let uses = account.map(|account| inert(&format!("It uses {account}.")).to_string());
         if !output.is_terminal {

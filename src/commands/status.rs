@@ -1,10 +1,10 @@
 use crewline_protocol::Result;
-use crewline_protocol::ops::{ListedBinding, Listening, OpName, PairedDevice, Status};
+use crewline_protocol::ops::{ListedBinding, Listening, PairedDevice, Status};
 use crewline_station::listener::Record;
 use crewline_station::{Home, Pairing};
 
 use crate::client::Client;
-use crate::daemon::LastRun;
+use crate::daemon::{self, LastRun};
 use crate::output::{DIM, GOOD, Output, WARNING, count, inert, short_path};
 
 /// Show the daemon, and any pairing and bindings, without starting anything
@@ -18,7 +18,7 @@ pub async fn run(client: &Client, output: &Output) -> Result<()> {
     let home = client.local.home.path().display().to_string();
     let status = match &client.remote {
         Some(remote) => remote.status(home.clone()).await,
-        None => client.local.status(OpName::GetStatus).await?,
+        None => daemon::find(&client.local).await?,
     };
     let status = match status {
         Some(status) => status,

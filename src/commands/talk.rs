@@ -1,8 +1,9 @@
+use std::cell::RefCell;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use crewline_protocol::ops::{DeliveryState, Outcome, Talk, TalkStatus, Talked};
-use crewline_protocol::{Class, Error, Result};
+use crewline_protocol::ops::{DeliveryState, GetDeliveryStatus, Outcome, Talk, TalkStatus, Talked};
+use crewline_protocol::{Class, Error, MessageId, Result};
 
 use crate::client::{Client, Reply};
 use crate::input::{Message, duration};
@@ -72,6 +73,7 @@ pub async fn converse(
         None => client.call(Talk { timeout_s: Some(wait.as_secs_f64()), ..question }).await?,
     };
     output.attached(talked.attached.as_ref());
+    output.full_mailboxes(&talked.group);
     talked.spawned.iter().for_each(|spawned| output.note(spawned));
     output.show(&reply.output, || print(&talked, output))?;
     reply.confirm(true).await;
@@ -92,11 +94,14 @@ async fn wait_visibly(
     line: StatusLine,
 ) -> Result<(Talked, Reply)> {
     let deadline = Instant::now() + wait;
-    let mut latest =
-        line.during("sending", client.call(Talk { timeout_s: Some(0.0), ..question })).await?;
+    let sending = client.call(Talk { timeout_s: Some(0.0), ..question });
+    let mut latest = line.following(|| client.step().or(Some("sending".into())), sending).await?;
     if let Some(attached) = latest.0.attached.take() {
         line.erase();
         output.attached(Some(&attached));
+    }
+    if !latest.0.results.is_empty() && latest.0.outcome.status == TalkStatus::Timeout {
+        return wait_for_group(latest.0.outcome.id, deadline, client, line).await;
     }
     let (spawned, mut interrupted) =
         (latest.0.spawned.clone(), std::pin::pin!(tokio::signal::ctrl_c()));
@@ -118,13 +123,47 @@ async fn wait_visibly(
     }
 }
 
+/// Progress comes from receipts, since each look at the outcome would fetch every answer so far.
+async fn wait_for_group(
+    id: MessageId,
+    deadline: Instant,
+    client: &Client,
+    line: StatusLine,
+) -> Result<(Talked, Reply)> {
+    let outcome_within = |wait: Duration| {
+        let (id, timeout_s) = (Some(id.to_string()), Some(wait.as_secs_f64()));
+        client.call(Talk { id, timeout_s, ..Talk::default() })
+    };
+    let text = RefCell::new(None);
+    let follow_receipts = async {
+        loop {
+            if let Ok((receipts, _)) = client.call(GetDeliveryStatus { id: id.to_string() }).await {
+                let open = receipts.deliveries.iter().filter(|it| it.state != DeliveryState::Done);
+                let open = open.map(|it| progress_of(it.to.as_str(), Some(it.state), &it.reason));
+                text.replace(Some(open.collect::<Vec<_>>().join("; ")));
+            }
+            tokio::time::sleep(PROGRESS_EVERY).await;
+        }
+    };
+    let waiting = outcome_within(deadline.saturating_duration_since(Instant::now()));
+    tokio::select! {
+        outcome = line.following(|| text.borrow().clone(), waiting) => return outcome,
+        signal = tokio::signal::ctrl_c() => signal.map_err(Error::internal)?,
+        () = follow_receipts => {}
+    }
+    outcome_within(Duration::ZERO).await
+}
+
 fn outcomes(talked: &Talked) -> &[Outcome] {
     if talked.results.is_empty() { std::slice::from_ref(&talked.outcome) } else { &talked.results }
 }
 
 fn progress(outcome: &Outcome) -> String {
-    let target = &outcome.target;
-    match (outcome.state, &outcome.reason) {
+    progress_of(&outcome.target, outcome.state, &outcome.reason)
+}
+
+fn progress_of(target: &str, state: Option<DeliveryState>, reason: &Option<String>) -> String {
+    match (state, reason) {
         (Some(DeliveryState::Read | DeliveryState::Done), _) => format!("{target} has read it"),
         (Some(DeliveryState::Woken), Some(reason)) => {
             format!("{target} was sent a wake ({reason})")

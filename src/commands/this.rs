@@ -33,7 +33,7 @@ pub async fn run(
     output: &Output,
 ) -> Result<()> {
     let Some(name) = name else {
-        let (Roster { you, team, .. }, _) = client.call(ListAgents {}).await?;
+        let (Roster { you, team, .. }, _) = client.call(ListAgents::default()).await?;
         return output.show(json!({ "name": you, "team": team }), || print(&you, &team, output));
     };
     let (registered, reply) =

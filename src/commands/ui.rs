@@ -30,7 +30,7 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
 /// It leads to the team that a command here would be about.
 pub async fn link(client: &Client) -> Result<String> {
     let (link, _) = client.call(MakeSignInLink {}).await?;
-    let team = client.call(ListAgents {}).await?.0.team;
+    let team = client.call(ListAgents::default()).await?.0.team;
     let hub = match &client.remote {
         Some(remote) => remote.address(),
         None => {

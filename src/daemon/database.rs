@@ -1,12 +1,19 @@
-//! What `--db` names.
+//! What `--db` names, and keeping a SQLite file to one daemon.
 
+use std::fs::File;
+use std::io::Write;
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use crewline_hub::{Database, PostgresAddress};
 use crewline_protocol::{Code, Error, Result};
 use crewline_station::{Home, Pairing};
 
-use super::LastRun;
+use super::{LastRun, open_lock, try_lock};
+
+/// A daemon that has just been killed can hold its lock for a moment longer.
+const LOCK_TIMEOUT: Duration = Duration::from_secs(1);
+const LOCK_POLL: Duration = Duration::from_millis(10);
 
 /// The database, and the way to name it again from any folder, which holds no password.
 pub fn named(text: &str) -> Result<(Database, String)> {
@@ -38,4 +45,29 @@ pub fn chosen(given: Option<String>, home: &Home) -> Result<(Database, String)> 
         Some(text) => named(&text),
         None => Ok((Database::Sqlite(home.database()), home.database().display().to_string())),
     }
+}
+
+/// Refuses a SQLite file that another home's daemon serves, since neither would hear of the other's
+/// writes. The lock is on a file beside it, where it cannot disturb SQLite's own.
+pub(super) async fn lock(database: &Path, home: &Home) -> Result<File> {
+    let mut path = database.canonicalize().unwrap_or(database.to_owned()).into_os_string();
+    path.push("-lock");
+    let (path, deadline) = (Path::new(&path), Instant::now() + LOCK_TIMEOUT);
+    let mut lock = open_lock(path)?;
+    while !try_lock(&lock, path)? {
+        if Instant::now() > deadline {
+            let holder = std::fs::read_to_string(path).unwrap_or_default();
+            let cause =
+                format!("another daemon is using {}: {}", database.display(), holder.trim());
+            return Err(Error::new(Code::DatabaseInUse, cause).hint(
+                "Stop that daemon, or give --db another file. To share its hub, use --hub with its \
+                 URL. Only PostgreSQL can serve several daemons.",
+            ));
+        }
+        tokio::time::sleep(LOCK_POLL).await;
+    }
+    // The text is only for that error, so a full disk need not stop the daemon here.
+    let holder = format!("pid {}, with the home {}", std::process::id(), home.path().display());
+    let _ = lock.set_len(0).and_then(|()| writeln!(lock, "{holder}"));
+    Ok(lock)
 }

@@ -3,18 +3,32 @@
 use std::fs::{self, Permissions};
 use std::io::ErrorKind;
 use std::net::{IpAddr, SocketAddr as Address};
-use std::os::unix::fs::{FileTypeExt, PermissionsExt};
+use std::os::unix::fs::{FileTypeExt, MetadataExt, PermissionsExt};
 use std::os::unix::net::{SocketAddr, UnixStream};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use crewline_protocol::{Code, Error, Result};
 use crewline_station::Home;
 use tempfile::TempDir;
 use tokio::net::{TcpListener, UnixListener};
+use tokio::time::{Instant, sleep_until};
+
+use super::Ownership;
+
+/// How often the daemon checks that its socket is still there.
+const SOCKET_CHECK_INTERVAL: Duration = Duration::from_secs(1);
 
 /// Gives the address that it has. Unless the port is `insisted` on, another will do:
 /// agents on this machine use the socket, and should not be cut off for want of a port.
-pub async fn tcp(address: IpAddr, port: u16, insisted: bool) -> Result<(TcpListener, Address)> {
+///
+/// `picked` is the last port that was used in its place. Dashboards and clients may still have that.
+pub async fn tcp(
+    address: IpAddr,
+    port: u16,
+    insisted: bool,
+    picked: &mut Option<u16>,
+) -> Result<(TcpListener, Address)> {
     let failed = |cause: std::io::Error| {
         let error = Error::new(
             Code::PortInUse,
@@ -26,44 +40,88 @@ pub async fn tcp(address: IpAddr, port: u16, insisted: bool) -> Result<(TcpListe
             error
         }
     };
-    let listener = match TcpListener::bind((address, port)).await {
-        Err(cause) if !insisted => {
-            tracing::warn!(port, %cause, "the port cannot be had, so a free one is used");
-            TcpListener::bind((address, 0)).await
-        }
+    let pick = async || match TcpListener::bind((address, picked.unwrap_or(0))).await {
+        Err(_) => TcpListener::bind((address, 0)).await,
         bound => bound,
+    };
+    let listener = match port {
+        0 => pick().await,
+        _ => match TcpListener::bind((address, port)).await {
+            Err(cause) if !insisted => {
+                tracing::warn!(port, %cause, "the port cannot be had, so a free one is used");
+                pick().await
+            }
+            bound => bound,
+        },
     };
     let listener = listener.map_err(failed)?;
     let bound = listener.local_addr().map_err(failed)?;
+    if bound.port() != port {
+        *picked = Some(bound.port());
+    }
     Ok((listener, bound))
 }
 
-/// Removes the socket when it is dropped.
+/// The daemon's Unix socket, whose file is removed when it is dropped.
 pub struct Socket {
-    path: PathBuf,
+    listener: UnixListener,
+    home: Home,
+    inode: u64,
+    next_check: Instant,
     _elsewhere: Option<TempDir>,
 }
 
-/// The caller holds the daemon's lock, so any socket that is there is a dead daemon's.
-pub fn unix(home: &Home) -> Result<(UnixListener, Socket)> {
-    let path = home.socket();
-    let open = || {
-        clear_elsewhere(&path);
-        match fs::remove_file(&path) {
-            Err(cause) if cause.kind() != ErrorKind::NotFound => return Err(cause),
-            _ => {}
+impl Socket {
+    /// The caller holds the daemon's lock, so any socket that is there is a dead daemon's.
+    pub fn open(home: &Home) -> Result<Self> {
+        let path = home.socket();
+        let open = || {
+            clear_elsewhere(&path);
+            match fs::remove_file(&path) {
+                Err(cause) if cause.kind() != ErrorKind::NotFound => return Err(cause),
+                _ => {}
+            }
+            let elsewhere = (!fits(&path)).then(short_private_dir).transpose()?;
+            let real =
+                elsewhere.as_ref().map_or(path.clone(), |dir| dir.path().join("daemon.sock"));
+            let listener = UnixListener::bind(&real)?;
+            fs::set_permissions(&real, Permissions::from_mode(0o600))?;
+            if elsewhere.is_some() {
+                std::os::unix::fs::symlink(&real, &path)?;
+            }
+            let (inode, next_check) = (real.metadata()?.ino(), Instant::now());
+            Ok(Self { listener, home: home.clone(), inode, next_check, _elsewhere: elsewhere })
+        };
+        open().map_err(|cause| Error::file("listen on", &path, cause))
+    }
+
+    /// The next caller. Meanwhile it makes the socket anew if that is deleted, as by a cleaner of
+    /// `/tmp`, unless the home is no longer this daemon's.
+    pub async fn accept(
+        &mut self,
+        ownership: &Ownership,
+    ) -> std::io::Result<tokio::net::UnixStream> {
+        loop {
+            tokio::select! {
+                accepted = self.listener.accept() => return accepted.map(|(stream, _)| stream),
+                () = sleep_until(self.next_check) => {}
+            }
+            if !self.is_in_place() && ownership.is_held() {
+                match Self::open(&self.home) {
+                    Ok(new) => {
+                        tracing::warn!("the socket was deleted, and has been made again");
+                        *self = new;
+                    }
+                    Err(error) => tracing::warn!(%error, "the socket was deleted"),
+                }
+            }
+            self.next_check = Instant::now() + SOCKET_CHECK_INTERVAL;
         }
-        let elsewhere = (!fits(&path)).then(short_private_dir).transpose()?;
-        let real = elsewhere.as_ref().map_or(path.clone(), |dir| dir.path().join("daemon.sock"));
-        let listener = UnixListener::bind(&real)?;
-        fs::set_permissions(&real, Permissions::from_mode(0o600))?;
-        if elsewhere.is_some() {
-            std::os::unix::fs::symlink(&real, &path)?;
-        }
-        Ok((listener, elsewhere))
-    };
-    let (listener, elsewhere) = open().map_err(|cause| Error::file("listen on", &path, cause))?;
-    Ok((listener, Socket { path, _elsewhere: elsewhere }))
+    }
+
+    fn is_in_place(&self) -> bool {
+        self.home.socket().metadata().is_ok_and(|file| file.ino() == self.inode)
+    }
 }
 
 /// Removes the folder that a killed daemon kept its socket in, if `link` leads to one.
@@ -95,6 +153,8 @@ fn short_private_dir() -> std::io::Result<TempDir> {
 impl Drop for Socket {
     fn drop(&mut self) {
         // One that stays is refused by callers, and removed by the next daemon.
-        let _ = fs::remove_file(&self.path);
+        if self.is_in_place() {
+            let _ = fs::remove_file(self.home.socket());
+        }
     }
 }

@@ -2,12 +2,14 @@
 
 pub mod database;
 mod exposure;
+mod history;
 mod last_run;
 mod link;
 mod listen;
 mod log;
 mod ownership;
 
+use std::fs::File;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -20,10 +22,12 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 
+pub use self::history::History;
 pub use self::last_run::LastRun;
 use self::link::{Beside, InProcess, OverHttp};
+use self::listen::Socket;
 use self::ownership::PidFile;
-pub use self::ownership::{Ownership, open_lock, stop, try_lock};
+pub use self::ownership::{Ownership, find, open_lock, stop, try_lock};
 use crate::client::{Local, Remote};
 
 /// From a signal to the end. A turn that will not stop is killed after 4 s.
@@ -84,17 +88,18 @@ async fn serve(
     let (is_chosen, token) = (token.is_some(), token.or(stored_token.clone()));
     let pairing = Pairing::load(home)?;
     // A paired home keeps its own hub's flags and token as they are, for when it leaves.
-    let Reached { link, url, token, own } = match (&pairing, &flags.hub) {
-        (Some(pairing), _) => Reached {
-            token: None,
-            ..reach_hub(Remote::of(pairing, home)?, Some(pairing.credential.clone()))?
-        },
-        (None, Some(url)) => reach_hub(Remote::new(url, flags.ca.as_deref())?, token)?,
-        (None, None) => {
-            let text = token.map_or_else(crewline_hub::new_token, Ok)?;
-            open_hub(home, &mut flags, OwnerToken { text, is_chosen }).await?
-        }
-    };
+    let Reached { link, url, token, own, database_lock: _database_lock } =
+        match (&pairing, &flags.hub) {
+            (Some(pairing), _) => Reached {
+                token: None,
+                ..reach_hub(Remote::of(pairing, home)?, Some(pairing.credential.clone()))?
+            },
+            (None, Some(url)) => reach_hub(Remote::new(url, flags.ca.as_deref())?, token)?,
+            (None, None) => {
+                let text = token.map_or_else(crewline_hub::new_token, Ok)?;
+                open_hub(home, &mut flags, OwnerToken { text, is_chosen }).await?
+            }
+        };
 
     let status = Status {
         running: true,
@@ -126,7 +131,7 @@ async fn serve(
     flags.save(home)?;
     let _pid_file = PidFile::write(flags.pid_file(home))?;
     // Last, so that a daemon which accepts a connection is one that answers.
-    let (unix, _socket) = listen::unix(home)?;
+    let mut socket = Socket::open(home)?;
     tracing::info!(pid = status.pid, url = status.url, version = status.version, "serving");
     ready(&station.status())?;
 
@@ -146,6 +151,8 @@ async fn serve(
         tokio::time::sleep(DRAIN).await;
         tracing::warn!("the daemon is ending before all its turns have been put away");
     };
+    let to_close = own.as_ref().map(|(hub, _)| hub.clone());
+    let accept = async move || socket.accept(ownership).await;
     let hub = async {
         let Some((hub, tcp)) = own else { return };
         tokio::select! {
@@ -155,9 +162,12 @@ async fn serve(
     };
     tokio::select! {
         // Each lets its calls finish, so neither may end the other.
-        _ = async { tokio::join!(station.serve(unix), hub) } => {}
+        _ = async { tokio::join!(station.serve(accept), hub) } => {}
         () = until_told => {}
         () = keep_trim() => {}
+    }
+    if let Some(hub) = to_close {
+        hub.close().await;
     }
     Ok(())
 }
@@ -178,6 +188,7 @@ struct Reached {
     token: Option<String>,
     /// What there is to serve, if it is in this process.
     own: Option<(Hub, TcpListener)>,
+    database_lock: Option<File>,
 }
 
 /// Leaves in `flags` the database's name as it may be kept.
@@ -186,16 +197,25 @@ async fn open_hub(home: &Home, flags: &mut LastRun, mut token: OwnerToken) -> Re
     flags.db = name;
     let insisted = flags.is_shared() || flags.port.is_some() && !flags.automatic;
     let exposure = flags.exposure(home)?;
-    let (tcp, address) = listen::tcp(flags.address(), flags.port(home)?, insisted).await?;
+    let (mut history, port) = (History::load(home), flags.port(home)?);
+    let (tcp, address) =
+        listen::tcp(flags.address(), port, insisted, &mut history.picked_port).await?;
     let url = format!("{}://{address}", if exposure.tls.is_some() { "https" } else { "http" });
     let database = database.unwrap_or(Database::Sqlite(home.database()));
+    let mut database_lock = None;
+    if let Database::Sqlite(path) = &database {
+        database_lock = Some(database::lock(path, home).await?);
+        history.check_database(path)?;
+    }
     let hub = Hub::open(&database, &mut token, Clock::default()).await?;
+    history.save(home)?;
     hub.expose(exposure);
     Ok(Reached {
         link: Arc::new(InProcess(hub.clone())),
         url,
         token: Some(token.text),
         own: Some((hub, tcp)),
+        database_lock,
     })
 }
 
@@ -209,6 +229,7 @@ fn reach_hub(hub: Remote, token: Option<String>) -> Result<Reached> {
         link: Arc::new(OverHttp { hub, token: token.clone() }),
         token: Some(token),
         own: None,
+        database_lock: None,
     })
 }
 

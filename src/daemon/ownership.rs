@@ -46,11 +46,34 @@ impl Ownership {
         Ok(Self { lock })
     }
 
-    /// Resolves if the lock's file is deleted, after which another daemon could start.
+    /// False once the lock's file is deleted, after which another daemon could start.
+    pub fn is_held(&self) -> bool {
+        self.lock.metadata().is_ok_and(|metadata| metadata.nlink() > 0)
+    }
+
+    /// Resolves when it is no longer held.
     pub async fn lost(&self) {
-        while self.lock.metadata().is_ok_and(|metadata| metadata.nlink() > 0) {
+        while self.is_held() {
             sleep(Duration::from_secs(5)).await;
         }
+    }
+}
+
+/// The status of the daemon, if one is running. It waits for one that holds the lock and has no
+/// socket, which is starting, ending, or about to make a deleted socket again.
+pub async fn find(local: &Local) -> Result<Option<Status>> {
+    let (path, deadline) = (local.home.daemon_lock(), Instant::now() + PATIENCE);
+    loop {
+        let status = local.status(OpName::GetStatus).await?;
+        if status.is_some() || !path.exists() || try_lock(&open_lock(&path)?, &path)? {
+            return Ok(status);
+        }
+        if Instant::now() > deadline {
+            let cause = "a daemon or an import holds this home, and no socket answers";
+            return Err(Error::new(Code::DaemonUnavailable, cause)
+                .hint("Try again in a moment, or read daemon.log in the Crewline home."));
+        }
+        sleep(POLL).await;
     }
 }
 

@@ -9,6 +9,12 @@ use jiff::Timestamp;
 use super::{BOLD, DIM, Output, WARNING, inert, local_time, short_path};
 
 impl Output {
+    pub fn full_mailboxes(&self, group: &crewline_protocol::ops::GroupNotes) {
+        for name in &group.mailbox_full {
+            self.note(format_args!("It was not sent to {name}, whose mailbox is full."));
+        }
+    }
+
     /// Tells the sender, on standard error, which files went with a message and which did not.
     pub fn attached(&self, attached: Option<&Attached>) {
         let Some(Attached { files, left_out, .. }) = attached.filter(|_| !self.json) else {

@@ -23,14 +23,33 @@ impl Output {
         (can_move && !self.json)
             .then(|| StatusLine { started: Instant::now(), colour: self.wants_colour })
     }
+
+    /// While `work` runs, shows a person whatever `step` gives. Quick work shows nothing.
+    pub async fn with_progress<T>(
+        &self,
+        step: impl Fn() -> Option<String>,
+        work: impl Future<Output = T>,
+    ) -> T {
+        let Some(line) = self.status_line() else { return work.await };
+        line.following(step, work).await
+    }
 }
 
 impl StatusLine {
     /// Shows `text` for as long as `work` takes.
     pub async fn during<T>(&self, text: &str, work: impl Future<Output = T>) -> T {
+        self.following(|| Some(text.to_owned()), work).await
+    }
+
+    /// The same, for a text that changes.
+    pub async fn following<T>(
+        &self,
+        text: impl Fn() -> Option<String>,
+        work: impl Future<Output = T>,
+    ) -> T {
         let mut work = std::pin::pin!(work);
         loop {
-            self.draw(text);
+            text().iter().for_each(|text| self.draw(text));
             if let Ok(done) = tokio::time::timeout(FRAME, &mut work).await {
                 return done;
             }

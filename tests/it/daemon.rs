@@ -426,3 +426,16 @@ fn a_newer_schema_is_refused_untouched_with_the_reason() {
     }
     assert!(fs::read(&path).unwrap() == before);
 }
+
+#[test]
+fn only_a_command_that_takes_a_key_is_advised_to_retry_with_one() {
+    let world = world();
+    world.json(["list"]);
+    signal(world.daemon_pid(), Signal::STOP);
+    let [send, talk] = ["send", "talk"].map(|name| {
+        let wait = ["--timeout", "0"].into_iter().filter(|_| name == "talk");
+        world.crewline([name, "human", "hello", "--json"]).args(wait).spawn()
+    });
+    assert_has(&send.wait().error()["hint"], "a retry with the key");
+    assert_has(&talk.wait().error()["hint"], "check before you try again");
+}

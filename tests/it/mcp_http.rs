@@ -3,6 +3,7 @@
 use crewline_rig::{HttpMcpClient, McpClient, Pending, World, http};
 use serde_json::{Value, json};
 
+use crate::postgres::{Replica, two_replicas};
 use crate::support::*;
 
 type Connect = fn(&str, &str) -> HttpMcpClient;
@@ -226,16 +227,12 @@ fn a_wait_consumes_nothing_once_it_is_cancelled_or_its_session_ends() {
 
 #[test]
 fn a_second_hub_on_the_database_knows_the_sessions_and_takes_their_cancellations() {
-    let (world, _) = start();
+    let (_postgres, [Replica { world, daemon: _daemon, .. }, second]) = two_replicas();
+    world.token("ann");
     let here = as_owner(&world);
     register(&here, "ann").unwrap();
-    let second = (world.crewline(["--json", "daemon", "--port", "0", "--token", &here.token]))
-        .arg("--db")
-        .arg(world.crewline_home().join("data.db"))
-        .env("CREWLINE_HOME", world.root().join("second"))
-        .spawn();
     let mut there = here.clone();
-    there.url = text(&second.read_line().parse::<Value>().unwrap()["url"]) + "/mcp";
+    there.url = format!("{}/mcp", second.url);
     assert_eq!(name_of(&there), "ann");
 
     let wait = begin_waiting(&world, &here);

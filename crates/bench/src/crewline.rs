@@ -1,7 +1,7 @@
 //! A Crewline daemon in a home of its own, and the ways of calling it.
 
 use std::fs::{self, File};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::thread;
 use std::time::Duration;
@@ -88,6 +88,10 @@ impl Daemon {
 
     pub fn connect_with(&self, token: &str) -> Result<Connection> {
         Ok(Connection::open(&self.url, token)?)
+    }
+
+    pub fn home(&self) -> &Path {
+        self.home.path()
     }
 
     pub fn database(&self) -> PathBuf {

@@ -1,5 +1,7 @@
 //! Running programs, and watching them through `/proc`.
 
+use std::collections::HashMap;
+use std::ffi::OsString;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
@@ -85,20 +87,34 @@ pub fn until<T>(what: &str, mut check: impl FnMut() -> Result<Option<T>>) -> Res
 /// The share of one core that these processes use together while nothing is asked of them.
 pub fn idle_percent(pids: &[u32]) -> Result<f64> {
     let used_ns = || {
-        let mut sum = 0.0;
-        for pid in pids {
-            for task in fs::read_dir(format!("/proc/{pid}/task"))? {
-                let stat = fs::read_to_string(task?.path().join("schedstat"))?;
-                sum += stat.split(' ').next().unwrap_or_default().parse::<f64>()?;
-            }
-        }
-        Result::Ok(sum)
+        let each = pids.iter().map(|pid| Ok(cpu_ns_by_thread(*pid)?.values().sum::<f64>()));
+        each.sum::<Result<f64>>()
     };
     // A thread that ends takes its time with it, and a spare one does so after 10 s.
     thread::sleep(Duration::from_secs(12));
     let (before, start) = (used_ns()?, Instant::now());
     thread::sleep(Duration::from_secs(20));
     Ok((used_ns()? - before) / start.elapsed().as_nanos() as f64 * 100.0)
+}
+
+/// The milliseconds of CPU that a process uses while `work` runs, in the threads that outlive it.
+pub fn cpu_during(pid: u32, work: impl FnOnce() -> Result<()>) -> Result<f64> {
+    let before = cpu_ns_by_thread(pid)?;
+    work()?;
+    settle(&[pid])?;
+    let used = |(thread, ns): (OsString, f64)| ns - before.get(&thread).unwrap_or(&0.0);
+    Ok(cpu_ns_by_thread(pid)?.into_iter().map(used).sum::<f64>() / 1e6)
+}
+
+fn cpu_ns_by_thread(pid: u32) -> Result<HashMap<OsString, f64>> {
+    let mut used = HashMap::new();
+    for task in fs::read_dir(format!("/proc/{pid}/task"))? {
+        let task = task?;
+        // A thread may end while it is looked at.
+        let Ok(stat) = fs::read_to_string(task.path().join("schedstat")) else { continue };
+        used.insert(task.file_name(), stat.split(' ').next().unwrap_or_default().parse()?);
+    }
+    Ok(used)
 }
 
 /// A size from a file such as `/proc/meminfo`.

@@ -18,6 +18,7 @@ mod devices;
 mod directory;
 mod fields;
 mod foreign;
+mod groups;
 mod guard;
 mod health;
 mod hints;
@@ -100,8 +101,7 @@ struct Inner {
     owner: OwnerId,
     health: health::Health,
     metrics: metrics::Metrics,
-    /// When old mail is next to be looked for.
-    prune_at: AtomicI64,
+    retention: tokio::sync::Mutex<retention::Retention>,
     /// When upkeep last ran. An earlier time shows that the clock has been set back.
     upkept_at: AtomicI64,
     station: OnceLock<Box<dyn StationLink>>,
@@ -136,7 +136,7 @@ impl Hub {
             })
             .await?;
         token.text = text;
-        let (config, health, metrics, prune_at, upkept_at, station, exposure, signing_key) =
+        let (config, health, metrics, retention, upkept_at, station, exposure, signing_key) =
             Default::default();
         Ok(Self(Arc::new(Inner {
             store,
@@ -145,12 +145,17 @@ impl Hub {
             owner,
             health,
             metrics,
-            prune_at,
+            retention,
             upkept_at,
             station,
             exposure,
             signing_key,
         })))
+    }
+
+    /// Finishes the queued writes, and leaves a SQLite database whole in its main file.
+    pub async fn close(&self) {
+        self.0.store.close().await;
     }
 
     /// Puts new settings in force.

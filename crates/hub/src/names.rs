@@ -107,11 +107,15 @@ pub fn stand_in(
     owner: OwnerId,
     team: &Team,
     client: ClientKind,
+    unseated: &[AgentId],
 ) -> Result<Option<AgentId>> {
     for (index, name) in client.label().numbered().enumerate() {
         let Some(holder) = tx.member_named(team.id, &name)? else {
             return grant(tx, (owner, team), &name, Naming::Automatic, None, None).map(Some);
         };
+        if unseated.contains(&holder.agent_id) {
+            continue;
+        }
         let is_own = tx.agent(holder.agent_id)?.owner_id == owner;
         if is_own && is_free_label(tx, &holder)? {
             return grant(tx, (owner, team), &name, Naming::Automatic, None, Some(holder))

@@ -28,6 +28,16 @@ impl Page {
         Self::new(acting.page_bytes.unwrap_or(limits::CALL_BYTES))
     }
 
+    /// `None` for any other caller, who is given a whole list.
+    pub fn for_model(acting: &Acting) -> Option<Self> {
+        acting.page_bytes.map(Self::new)
+    }
+
+    /// How many parts of `bytes` there is room for. At least one.
+    pub fn parts_of(&self, bytes: usize) -> usize {
+        (self.room / bytes).max(1)
+    }
+
     /// One of `parts` equal shares.
     pub fn share(&self, parts: usize) -> Self {
         Self { room: self.room / parts.max(1), is_blank: true }

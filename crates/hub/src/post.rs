@@ -132,7 +132,7 @@ fn deliver(work: &Work, draft: &Draft, id: MessageId, recipient: &Recipient) -> 
     // Another owner in person is no more to spend this one's quota than their agents are.
     let stranger = foreign_id.map(|_| Sender { by_agent: true, trusted: false, ..sender.clone() });
     let sender = stranger.as_ref().unwrap_or(sender);
-    let most = if foreign_id.is_some() { limits::UNREAD_FOREIGN } else { limits::UNREAD };
+    let most = unread_limit(&draft.sender, agent);
     // Refusing a notice would undo whatever it reports, and a question has to be able to end.
     if agent.unread >= most && !is_outcome && sender.agent.kind != AgentKind::Crewline {
         let name = work.address_in(draft.team.id, agent.id)?;
@@ -198,6 +198,11 @@ fn deliver(work: &Work, draft: &Draft, id: MessageId, recipient: &Recipient) -> 
         truncated: draft.truncated,
         foreign_id,
     })
+}
+
+/// How much unread mail `recipient` may have and still be written to by `sender`.
+pub fn unread_limit(sender: &Sender, recipient: &Agent) -> i64 {
+    if sender.source_for(recipient).is_some() { limits::UNREAD_FOREIGN } else { limits::UNREAD }
 }
 
 fn chain_for(tx: &Tx, draft: &Draft, recipient: &Agent, is_foreign: bool) -> Result<Chain> {

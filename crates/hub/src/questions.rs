@@ -65,24 +65,29 @@ pub fn is_held(work: &Work, question: MessageId) -> Result<bool> {
     let open = work.deliveries_of(question)?.into_iter().filter(Delivery::is_open_question);
     let mut is_held = false;
     for delivery in open {
-        is_held = match delivery.stage {
-            _ if delivery.foreign_id.is_some() => false,
-            Stage::Held => true,
-            Stage::Fresh => match work.seat_of(delivery.agent_id)? {
-                // A window that is in a turn may yet read it.
-                Some(seat) if seat.state == Presence::Idle => {
-                    work.agent(delivery.agent_id)?.muted
-                        || !delivery.trusted && work.takes_only_trusted(&seat)?
-                }
-                _ => false,
-            },
-            _ => false,
-        };
+        is_held = is_held_for(work, &delivery)?;
         if !is_held {
             break;
         }
     }
     Ok(is_held)
+}
+
+/// The same, for one recipient.
+pub fn is_held_for(work: &Work, delivery: &Delivery) -> Result<bool> {
+    Ok(match delivery.stage {
+        _ if delivery.foreign_id.is_some() || !delivery.is_open_question() => false,
+        Stage::Held => true,
+        Stage::Fresh => match work.seat_of(delivery.agent_id)? {
+            // A window that is in a turn may yet read it.
+            Some(seat) if seat.state == Presence::Idle => {
+                work.agent(delivery.agent_id)?.muted
+                    || !delivery.trusted && work.takes_only_trusted(&seat)?
+            }
+            _ => false,
+        },
+        _ => false,
+    })
 }
 
 /// Ends up to `limit` questions that have been open for [`MAX_AGE`]. One that is unread stays so.

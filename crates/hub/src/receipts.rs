@@ -1,10 +1,13 @@
 //! Receipts: how far a message got, and what keeps it there.
 
+use std::collections::BTreeMap;
+
 use crewline_protocol::ops::{DeliveryState, GetDeliveryStatus, Receipt, Receipts};
 use crewline_protocol::{AgentAddress, Error, MessageId, Result};
 
 use crate::clock::{Millis, timestamp};
 use crate::context::{Cx, Work};
+use crate::page::Page;
 use crate::reader::Reader;
 use crate::store::{Agent, Delivery, Ending, Filter, Seat, Stage};
 use crate::wakes::MOST_WAKES;
@@ -13,11 +16,24 @@ use crate::{blockers, foreign, runs};
 pub async fn get_delivery_status(cx: Cx, input: GetDeliveryStatus) -> Result<Receipts> {
     cx.store().caught_up().await;
     cx.read(move |work, caller| {
-        Ok(Receipts {
-            deliveries: of_message(work, caller.reader(), caller.message(work, &input.id)?.id)?,
-        })
+        let all = of_message(work, caller.reader(), caller.message(work, &input.id)?.id)?;
+        Ok(fit(all, Page::for_model(&caller.request.acting)))
     })
     .await
+}
+
+/// Keeps the receipts that fit `page`, first those that give a reason, and counts the rest.
+pub fn fit(mut deliveries: Vec<Receipt>, page: Option<Page>) -> Receipts {
+    let mut not_shown = BTreeMap::new();
+    if let Some(mut page) = page {
+        deliveries.sort_by_key(|receipt| (receipt.reason.is_none(), receipt.state));
+        let shown = deliveries.iter().take_while(|receipt| page.take_json(receipt)).count();
+        for receipt in deliveries.split_off(shown) {
+            *not_shown.entry(receipt.state.to_string()).or_default() += 1;
+        }
+        deliveries.sort_by_key(|receipt| receipt.to.as_str().to_lowercase());
+    }
+    Receipts { deliveries, not_shown }
 }
 
 pub fn of_message(work: &Work, reader: Reader, id: MessageId) -> Result<Vec<Receipt>> {

@@ -9,6 +9,7 @@ use crate::caller::Caller;
 use crate::clock::timestamp;
 use crate::context::{Cx, Work};
 use crate::keys::RetryKey;
+use crate::page::Page;
 use crate::store::{Agent, Member, RunnerKind, Seat, Team, Tx};
 use crate::teams::IfNew;
 use crate::{blockers, mcp_callers, names, receipts, runs, seats};
@@ -110,18 +111,32 @@ pub fn ensure_agent(tx: &Tx, owner: OwnerId, team: &Team, name: &Name) -> Result
     names::choose(tx, owner, team, name, holder.as_ref().map(|holder| holder.agent_id))
 }
 
-pub async fn list_agents(cx: Cx, _: ListAgents) -> Result<Roster> {
+pub async fn list_agents(cx: Cx, input: ListAgents) -> Result<Roster> {
     cx.store().caught_up().await;
     let team = cx.any_team().await?;
     cx.read(move |work, caller| {
-        let agents =
-            work.members(team.id)?.into_iter().map(|member| listed(work, caller, &team, member));
-        let agents = agents.collect::<Result<_>>()?;
         let you = caller.reader().within(team.id).address(work, team.id, caller.agent.id)?;
         let other_teams = caller
             .knows_of()
             .map_or(Ok(Vec::new()), |owner| work.other_live_teams(owner, &team))?;
-        Ok(Roster { you, team: team.name, agents, other_teams, hint: None })
+        let mut page = Page::for_model(&caller.request.acting);
+        page.iter_mut().for_each(|page| page.reserve(&other_teams));
+        let (members, offset) = (work.members(team.id)?, input.offset.unwrap_or_default());
+        let (total, mut agents) = (members.len(), Vec::new());
+        for member in members.into_iter().skip(offset) {
+            let agent = listed(work, caller, &team, member)?;
+            if page.as_mut().is_some_and(|page| !page.take_json(&agent)) {
+                break;
+            }
+            agents.push(agent);
+        }
+        let next_offset = Some(offset + agents.len()).filter(|next| *next < total);
+        let hint = next_offset.map(|next| {
+            format!(
+                "The team has {total} agents. List more with list_agents {{\"offset\":{next}}}."
+            )
+        });
+        Ok(Roster { you, team: team.name, agents, next_offset, other_teams, hint })
     })
     .await
 }

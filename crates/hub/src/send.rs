@@ -1,15 +1,18 @@
 //! Sending and answering.
 
-use crewline_protocol::ops::{AnswerQuestion, Answered, Replied, Reply, SendMessage, Sent};
+use crewline_protocol::ops::{
+    AnswerQuestion, Answered, Receipts, Replied, Reply, SendMessage, Sent,
+};
 use crewline_protocol::{Address, Body, Code, Error, MessageId, Result};
 
 use crate::caller::Caller;
 use crate::context::{Cx, Work};
 use crate::keys::RetryKey;
 use crate::names::{self, Recipient};
+use crate::page::Page;
 use crate::post::{Draft, Sender, post};
 use crate::store::{AgentKind, Delivery, Ending, Purpose, Seat, StoredMessage, Team, Tx};
-use crate::{progress, receipts, wakes};
+use crate::{groups, progress, receipts, wakes};
 
 pub async fn send_message(cx: Cx, input: SendMessage) -> Result<Sent> {
     let key = RetryKey::of(&cx, &input)?;
@@ -36,16 +39,20 @@ pub async fn send_message(cx: Cx, input: SendMessage) -> Result<Sent> {
                 preamble: input.preamble.unwrap_or(true),
                 ..caller.draft(work, &team, &address, &body)?
             };
+            let recipients = groups::with_room(&draft.sender, recipients);
             match caller.answerable(work, parent.as_ref(), &recipients)? {
                 Some(delivery) => caller.answer(work, delivery, draft, &recipients),
                 None => post(work, &draft, &recipients),
             }
         })?;
-        Ok(Sent {
-            id,
-            deliveries: receipts::of_message(work, caller.reader(), id)?,
-            attached: None,
-        })
+        let mut group =
+            if address.is_group() { groups::notes(work, caller, id)? } else { Default::default() };
+        let mut page = Page::for_model(&caller.request.acting);
+        page.iter_mut().for_each(|page| page.reserve(&group));
+        let Receipts { deliveries, not_shown } =
+            receipts::fit(receipts::of_message(work, caller.reader(), id)?, page);
+        group.not_shown.extend(not_shown);
+        Ok(Sent { id, deliveries, group, attached: None })
     })
     .await
 }

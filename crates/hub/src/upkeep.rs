@@ -1,17 +1,17 @@
 //! What happens because time has passed.
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use crewline_protocol::Result;
+use crewline_protocol::{Config, Error, Result};
 
 use crate::channels::urgent;
-use crate::clock::HOUR;
 use crate::context::Work;
 use crate::progress::{self, READ_PATIENCE};
-use crate::store::{AgentKind, Delivery, Seat, Stage, Tx};
+use crate::store::{AgentKind, Delivery, Seat, Stage, Store};
 use crate::tasks::leases;
-use crate::{Hub, alerts, devices, lock, post, questions, receipts, retention, runs, search};
+use crate::{Hub, alerts, devices, lock, post, questions, receipts, runs, search};
 
 /// Whatever has to be prompter than this is also done by the call that meets it.
 const EVERY: Duration = Duration::from_secs(5);
@@ -31,69 +31,73 @@ impl Hub {
         }
     }
 
-    /// Does everything that is due now.
+    /// Does everything that is due now. A stage that fails holds up no other, and gives the error.
     pub async fn upkeep(&self) -> Result<()> {
         let (store, config) = (&self.0.store, lock(&self.0.config).clone());
+        let (stages, mut failures) = (Stages { store, config: &config }, Failures::default());
         if self.0.upkept_at.swap(store.now(), Ordering::SeqCst) > store.now() {
-            store.write(|tx| tx.correct_timers()).await?;
-            self.0.prune_at.store(0, Ordering::SeqCst);
+            failures.note(store.write(|tx| tx.correct_timers()).await);
             self.0.hints.send_to_all();
         }
-        let has_expired = |tx: &Tx| tx.questions_open_since(tx.now - questions::MAX_AGE, 1);
-        if !store.read(has_expired).await?.is_empty() {
-            let config = config.clone();
-            store.write(move |tx| questions::expire(&Work { tx, config: &config }, BATCH)).await?;
-        }
-        while !store.read(|tx| tx.due_deliveries(1)).await?.is_empty() {
-            let config = config.clone();
-            let round = store.write(move |tx| {
-                let work = Work { tx, config: &config };
-                tx.due_deliveries(BATCH)?.into_iter().try_for_each(|it| attend_to(&work, it))
-            });
-            round.await?;
-        }
+        let is_due: IsDue =
+            |work| Ok(!work.questions_open_since(work.now - questions::MAX_AGE, 1)?.is_empty());
+        failures.note(stages.run(is_due, |work| questions::expire(work, BATCH)).await);
+        failures.note(stages.deliveries().await);
+        // One round of each, since a very short lease of a busy holder is always due.
+        let is_due: IsDue = |work| Ok(!work.due_tasks(None, 1)?.is_empty());
+        failures.note(stages.run(is_due, |work| leases::settle_due(work, None)).await);
+        let is_due: IsDue = |work| Ok(!work.urgent_channels(1)?.is_empty());
+        failures.note(stages.run(is_due, urgent::tell_those_due).await);
+        let is_due: IsDue = |work| Ok(!work.quiet_runners(1)?.is_empty());
+        failures.note(stages.run(is_due, |work| runs::attend_to_quiet(work, BATCH)).await);
+        let is_due: IsDue = |work| Ok(!work.quiet_devices(1)?.is_empty());
+        failures.note(stages.run(is_due, |work| devices::attend_to_quiet(work, BATCH)).await);
+        let is_due: IsDue = |work| Ok(!alerts::stuck_seats(work)?.is_empty());
+        failures.note(stages.run(is_due, alerts::raise_for_stuck_seats).await);
+        failures.note(search::index::catch_up(store).await);
+        failures.note(self.0.retention.lock().await.run_if_due(store, config).await);
+        failures.first()
+    }
+}
 
-        let is_work_due =
-            |tx: &Tx| Ok(!tx.due_tasks(None, 1)?.is_empty() || !tx.urgent_channels(1)?.is_empty());
-        // One round, since a very short lease of a busy holder is always due.
-        if store.read(is_work_due).await? {
-            let config = config.clone();
-            let round = store.write(move |tx| {
-                let work = Work { tx, config: &config };
-                leases::settle_due(&work, None).and_then(|()| urgent::tell_those_due(&work))
-            });
-            round.await?;
-        }
+/// Keeps the first error of several pieces of work, each of which is done regardless.
+#[derive(Default)]
+pub struct Failures(Option<Error>);
 
-        if !store.read(|tx| tx.quiet_runners(1)).await?.is_empty() {
-            let config = config.clone();
-            store
-                .write(move |tx| runs::attend_to_quiet(&Work { tx, config: &config }, BATCH))
-                .await?;
-        }
+impl Failures {
+    pub fn note<T>(&mut self, result: Result<T>) {
+        self.0 = self.0.take().or(result.err());
+    }
 
-        if !store.read(|tx| tx.quiet_devices(1)).await?.is_empty() {
-            let config = config.clone();
-            store
-                .write(move |tx| devices::attend_to_quiet(&Work { tx, config: &config }, BATCH))
-                .await?;
-        }
-        let settings = config.clone();
-        let look = store
-            .read(move |tx| Ok((alerts::stuck_seats(&Work { tx, config: &settings })?, tx.now)));
-        let (stuck, now) = look.await?;
-        if !stuck.is_empty() {
-            let config = config.clone();
-            store
-                .write(move |tx| alerts::raise_for_stuck_seats(&Work { tx, config: &config }))
-                .await?;
-        }
+    pub fn first(self) -> Result<()> {
+        self.0.map_or(Ok(()), Err)
+    }
+}
 
-        search::index::catch_up(store).await?;
-        if self.0.prune_at.load(Ordering::SeqCst) <= now {
-            retention::prune(store, config).await?;
-            self.0.prune_at.store(now + HOUR, Ordering::SeqCst);
+type IsDue = fn(&Work) -> Result<bool>;
+
+struct Stages<'a> {
+    store: &'a Store,
+    config: &'a Arc<Config>,
+}
+
+impl Stages<'_> {
+    /// Reads first, so that an idle hub writes nothing. Gives whether there was anything to do.
+    async fn run(&self, is_due: IsDue, round: fn(&Work) -> Result<()>) -> Result<bool> {
+        let config = self.config.clone();
+        if !self.store.read(move |tx| is_due(&Work { tx, config: &config })).await? {
+            return Ok(false);
         }
+        let config = self.config.clone();
+        self.store.write(move |tx| round(&Work { tx, config: &config })).await.map(|()| true)
+    }
+
+    async fn deliveries(&self) -> Result<()> {
+        let is_due: IsDue = |work| Ok(!work.due_deliveries(1)?.is_empty());
+        let round = |work: &Work| {
+            work.due_deliveries(BATCH)?.into_iter().try_for_each(|it| attend_to(work, it))
+        };
+        while self.run(is_due, round).await? {}
         Ok(())
     }
 }

@@ -244,7 +244,7 @@ impl Key {
                 "Seconds that an agent with a question open waits on you before an alert"
             }
             Self::RetentionDays => {
-                "Days that mail and tasks are kept once they are done; 0 is for ever"
+                "Days that finished mail and tasks, usage and closed windows are kept; 0 is for ever"
             }
             Self::Port => {
                 "The daemon's HTTP port from its next start, unless it last had --port; 0 is any"

@@ -68,6 +68,11 @@ impl Error {
     pub fn file(doing: &str, path: &std::path::Path, cause: impl fmt::Display) -> Self {
         Self::new(Code::FileError, format!("cannot {doing} {}: {cause}", path.display()))
     }
+
+    pub fn credential_file_too_large(path: &std::path::Path) -> Self {
+        Self::new(Code::TooLarge, format!("{} is over 1 MiB", path.display()))
+            .hint("No token, key or file of certificates is that large. Check the path.")
+    }
 }
 
 impl fmt::Display for Error {

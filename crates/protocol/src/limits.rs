@@ -50,6 +50,8 @@ pub const PROMPT_BYTES: usize = 128 << 10;
 pub const OUTPUT_BYTES: usize = 64 << 10;
 /// The rows of one report of usage.
 pub const USAGE_ROWS: i64 = 10_000;
+/// A file of certificates, a key or a token, in bytes. A system's whole bundle is a quarter of it.
+pub const CREDENTIAL_FILE_BYTES: usize = 1 << 20;
 /// How long `talk` and `wait_worker_event` wait unless they are told.
 pub const DEFAULT_WAIT: Duration = Duration::from_secs(45);
 /// The longest that any call waits.

@@ -51,6 +51,11 @@ impl Connection {
         self.stream.get_mut().write_all(request.as_bytes())
     }
 
+    /// Waits for a response to begin, and leaves all but its first few kilobytes with the server.
+    pub fn wait_for_response(&mut self) -> io::Result<()> {
+        self.stream.fill_buf().map(drop)
+    }
+
     /// A refusal is an error that quotes it.
     pub fn read(&mut self) -> io::Result<Response> {
         let mut head = String::with_capacity(256);

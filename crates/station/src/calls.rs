@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use crewline_protocol::mcp::CappedWait;
 use crewline_protocol::ops::{
-    AddPane, Common, Identify, ListAgents, Op, OpName, RegisterAgent, RegisterClaudeSelf, Runs,
-    parse_input, to_json,
+    AddPane, Common, Identify, ListAgents, Listed, Op, OpName, RegisterAgent, RegisterClaudeSelf,
+    Runs, parse_input, to_json,
 };
 use crewline_protocol::{Acting, Answer, Call, Code, Error, Name, Result, Who};
 use serde_json::Value;
@@ -59,7 +59,7 @@ pub struct Reply {
 
 impl Station {
     pub(crate) async fn prepare(
-        &self,
+        self: &Arc<Self>,
         peer: &Peer,
         op: OpName,
         mut input: Value,
@@ -163,7 +163,10 @@ impl Station {
     }
 
     /// Runs a manual operation that came to the hub beside this station over HTTP.
-    pub async fn call_from_http(&self, Call { op, input, acting }: Call) -> Result<Answer> {
+    pub async fn call_from_http(
+        self: &Arc<Self>,
+        Call { op, input, acting }: Call,
+    ) -> Result<Answer> {
         let (team, context) = (parse_input::<Common>(&input)?.team, Context::default());
         let mut asker = Asker { acting, team, context, pid: None, seat: None };
         if enter_project(&input, &mut asker) {
@@ -177,7 +180,7 @@ impl Station {
 
     /// Dropping the future cancels a wait.
     pub(crate) async fn run(
-        &self,
+        self: &Arc<Self>,
         Prepared { op, input, asker, wait, fallback, spawned, attached, capped }: Prepared,
     ) -> Result<Reply> {
         let mut answer = self.answer(op, input, &asker).await.map_err(|error| match &fallback {
@@ -199,7 +202,7 @@ impl Station {
         Ok(Reply { answer, acting: asker.acting, wait })
     }
 
-    async fn answer(&self, op: OpName, input: Value, asker: &Asker) -> Result<Answer> {
+    async fn answer(self: &Arc<Self>, op: OpName, input: Value, asker: &Asker) -> Result<Answer> {
         let is_status = matches!(op, OpName::GetStatus | OpName::StopDaemon);
         let is_known =
             needs_no_hub(op) && asker.pid.is_some() && matches!(asker.acting.who, Who::Owner);
@@ -256,7 +259,7 @@ impl Station {
         Ok(Answer { output, handover: None })
     }
 
-    async fn answer_at_the_hub(&self, asker: &Asker, call: Call) -> Result<Answer> {
+    async fn answer_at_the_hub(self: &Arc<Self>, asker: &Asker, call: Call) -> Result<Answer> {
         match call.op {
             OpName::Resume => {
                 let hint = self.before_resuming(asker, &parse_input(&call.input)?).await?;
@@ -294,6 +297,12 @@ impl Station {
             }
             _ => self.hub.call(call).await,
         }
+    }
+
+    /// Everyone in the caller's team. A model's own call would be given one page.
+    pub(crate) async fn all_agents(&self, asker: &Asker) -> Result<Vec<Listed>> {
+        let acting = Acting { page_bytes: None, ..asker.acting.clone() };
+        Ok(self.ask_for(&Asker { acting, ..asker.clone() }, ListAgents::default()).await?.agents)
     }
 
     /// Calls the hub as the caller, in the team that it named.

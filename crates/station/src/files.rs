@@ -1,13 +1,13 @@
 //! Reading and writing small files.
 
 use std::fs::{self, DirBuilder, Permissions};
-use std::io::{ErrorKind, Write};
+use std::io::{ErrorKind, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use crewline_protocol::ops::to_json;
-use crewline_protocol::{Error, Result};
+use crewline_protocol::{Error, Result, limits};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -30,6 +30,18 @@ pub fn read_optional(path: &Path) -> Result<Option<String>> {
         }
         Err(cause) => Err(Error::file("read", path, cause)),
     }
+}
+
+/// The text of a token or certificate file that a person has named, which may be any file at all.
+pub fn read_credential(path: &Path) -> Result<String> {
+    let (mut bytes, max) = (Vec::new(), limits::CREDENTIAL_FILE_BYTES);
+    let read = fs::File::open(path).and_then(|it| it.take(max as u64 + 1).read_to_end(&mut bytes));
+    read.map_err(|cause| Error::file("read", path, cause))?;
+    if bytes.len() > max {
+        return Err(Error::credential_file_too_large(path));
+    }
+    String::from_utf8(bytes)
+        .map_err(|cause| Error::file("read", path, cause).hint("Save the file as UTF-8."))
 }
 
 /// Parts a file's byte order mark, if it has one, from the rest.

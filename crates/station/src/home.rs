@@ -43,6 +43,8 @@ files! {
     start_lock "start.lock";
     /// How the daemon last ran.
     last_run "daemon.json";
+    /// The port and the database that earlier daemons had.
+    history "daemon-history.json";
     /// What `install` did.
     installed "installed.json";
     device "device";
@@ -143,7 +145,7 @@ impl Home {
 
     /// Deletes Crewline's own files, and the folder if nothing else is in it.
     pub fn delete(&self) -> Result<()> {
-        for name in Self::FILES.iter().chain(&["data.db-wal", "data.db-shm"]) {
+        for name in Self::FILES.iter().chain(&["data.db-wal", "data.db-shm", "data.db-lock"]) {
             let path = self.0.join(name);
             match fs::remove_file(&path) {
                 Err(cause) if cause.kind() != std::io::ErrorKind::NotFound => {

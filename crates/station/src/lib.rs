@@ -21,6 +21,7 @@ mod frame;
 pub mod headless;
 mod home;
 pub mod install;
+mod keyed_lock;
 mod link;
 pub mod listener;
 mod manual;
@@ -37,6 +38,7 @@ mod seat;
 mod seats;
 mod settings;
 mod signs;
+mod slow;
 mod socket;
 mod spawns;
 mod station;
@@ -51,11 +53,11 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use crate::channels::{is_under_an_unrestricted_client, post_of};
 pub use crate::clients::claude::{hook as claude_hook, inbox as claude_inbox};
-pub use crate::files::{is_executable, read_json, read_optional, write_private};
+pub use crate::files::{is_executable, read_credential, read_json, read_optional, write_private};
 pub use crate::home::Home;
 pub use crate::link::HubLink;
 pub use crate::paired::Pairing;
-pub use crate::spawns::spawned_binding;
+pub use crate::spawns::{damaged_spawns, spawned_binding};
 pub use crate::station::{Options, Station};
 
 /// Nothing here is left half-changed under a lock, so a panic elsewhere need not spread.

@@ -45,7 +45,7 @@ impl Station {
         if let Some(wanted) = owner_and_team(asker) {
             return self.ask_for(&Asker { team: None, ..asker.clone() }, wanted).await;
         }
-        let team = match self.ask_for(asker, ListAgents {}).await {
+        let team = match self.ask_for(asker, ListAgents::default()).await {
             Err(error) if error.is_cut_off() => asker.named_team().unwrap_or_else(|| {
                 Err(error.hint("Only the hub knows this folder's team. Give --team or --global."))
             })?,

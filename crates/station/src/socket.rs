@@ -1,20 +1,24 @@
 //! Serving the Unix socket.
 
+use std::convert::Infallible;
+use std::io::{self, ErrorKind};
 use std::sync::Arc;
 use std::time::Duration;
 
-use crewline_protocol::ops::OpName;
+use crewline_protocol::ops::{OpName, is_large_result};
 use crewline_protocol::{Code, Handover, Result};
 use serde_json::Value;
-use tokio::io::{AsyncBufReadExt, BufReader};
-use tokio::net::{UnixListener, UnixStream};
+use tokio::io::{AsyncWriteExt, BufReader};
+use tokio::net::UnixStream;
+use tokio::sync::watch;
 use tokio::time::timeout;
 use tokio_util::task::TaskTracker;
 
 use crate::Station;
 use crate::caller::{Origin, Peer};
 use crate::calls::needs_no_hub;
-use crate::wire::{self, Ask, Confirm, Context, Request, Response};
+use crate::slow::{self, Step};
+use crate::wire::{self, Ask, Confirm, Context, Progress, Request, Response};
 
 /// How long a connection may stay silent before its request.
 const REQUEST_PATIENCE: Duration = Duration::from_secs(30);
@@ -22,17 +26,22 @@ const REQUEST_PATIENCE: Duration = Duration::from_secs(30);
 const DRAIN: Duration = Duration::from_secs(2);
 /// How long a call that can do without the hub waits for the daemon's first contact with it.
 const SETTLE_PATIENCE: Duration = Duration::from_secs(3);
+/// How often a slow step is repeated to its caller, who gives up after 15 s of silence.
+const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(2);
 
 pub type Connection = BufReader<UnixStream>;
 
 impl Station {
     /// Serves until [`Station::stop`], and then lets the calls that are under way finish.
-    pub async fn serve(self: &Arc<Self>, listener: UnixListener) {
+    pub async fn serve(
+        self: &Arc<Self>,
+        mut next_caller: impl AsyncFnMut() -> io::Result<UnixStream>,
+    ) {
         let connections = TaskTracker::new();
         let accept = async {
             loop {
-                match listener.accept().await {
-                    Ok((stream, _)) => drop(connections.spawn(self.clone().converse(stream))),
+                match next_caller().await {
+                    Ok(stream) => drop(connections.spawn(self.clone().converse(stream))),
                     Err(error) => {
                         // Out of descriptors, most likely, and trying again at once would only spin.
                         tracing::warn!(%error, "a connection could not be accepted");
@@ -49,7 +58,7 @@ impl Station {
             () = self.pass_pokes_on() => {}
             _ = self.stopping() => {}
         }
-        drop(listener);
+        drop(next_caller);
         connections.close();
         let _ = tokio::join!(
             timeout(DRAIN, connections.wait()),
@@ -73,7 +82,9 @@ impl Station {
         let Ok(request) = timeout(REQUEST_PATIENCE, wire::read(connection)).await else {
             return Ok(());
         };
-        let Some(Request { version, context, ask }) = request? else { return Ok(()) };
+        let Some(Request { version, context, ask, takes_progress }) = request? else {
+            return Ok(());
+        };
         let pid = connection.get_ref().peer_cred().ok().and_then(|peer| peer.pid());
         let peer = Peer { pid: pid.and_then(|pid| pid.try_into().ok()), context };
         match ask {
@@ -83,7 +94,8 @@ impl Station {
                     self.yield_to(&version)?;
                     self.settle_for(&peer, &op).await?;
                 }
-                self.respond_to_call(connection, peer, OpName::public(&op)?, input).await
+                let op = OpName::public(&op)?;
+                self.respond_to_call(connection, peer, op, input, takes_progress).await
             }
             Ask::Hook(input) => {
                 self.settle().await?;
@@ -126,17 +138,25 @@ impl Station {
         peer: Peer,
         op: OpName,
         input: Value,
+        takes_progress: bool,
     ) -> Result<()> {
-        let may_block = !op.wait_of(&input)?.is_zero();
-        // Not under the `select`, since joining a seat must not be left half done.
-        let call = self.prepare(&peer, op, input).await?;
-        let mut reply = tokio::select! {
+        let (may_block, stream) = (!op.wait_of(&input)?.is_zero(), connection.get_ref());
+        let (call, steps) = slow::watched(async {
+            // Not under the `select`, since joining a seat must not be left half done.
+            let call = self.prepare(&peer, op, input).await?;
+            tokio::select! {
+                biased;
+                reply = self.run(call) => reply.map(Some),
+                () = hung_up(stream), if may_block => Ok(None),
+                why = self.stopping(), if may_block => Err(why),
+            }
+        });
+        let reply = tokio::select! {
             biased;
-            reply = self.run(call) => reply?,
-            // The caller says nothing while it waits, so this is its going away.
-            _ = connection.fill_buf(), if may_block => return Ok(()),
-            why = self.stopping(), if may_block => return Err(why),
+            reply = call => reply?,
+            never = report_progress(stream, steps), if takes_progress => match never {},
         };
+        let Some(mut reply) = reply else { return Ok(()) };
         let handover = reply.answer.handover.take();
         say(connection, reply.answer.output.take(), handover.is_some()).await;
         if let Some(handover) = handover
@@ -152,9 +172,36 @@ impl Station {
     }
 }
 
+/// The caller says nothing while it waits, so anything to read is its going away.
+async fn hung_up(stream: &UnixStream) {
+    let is_spurious = |cause: io::Error| cause.kind() == ErrorKind::WouldBlock;
+    while stream.readable().await.is_ok() && stream.try_read(&mut [0]).is_err_and(is_spurious) {}
+}
+
+async fn report_progress(stream: &UnixStream, mut steps: watch::Receiver<Step>) -> Infallible {
+    let mut is_in_a_step = false;
+    loop {
+        tokio::select! {
+            Ok(()) = steps.changed() => {}
+            () = tokio::time::sleep(HEARTBEAT_INTERVAL), if is_in_a_step => {}
+            else => return std::future::pending().await,
+        }
+        let progress = steps.borrow_and_update().clone();
+        is_in_a_step = progress.is_some();
+        // A line this short is written whole or not at all. A caller that is not reading misses it.
+        let _ = stream.try_write(&wire::encode(&Progress { progress }));
+    }
+}
+
 /// A caller that has gone has confirmed nothing, so there is nothing to undo.
 pub async fn say(connection: &mut Connection, output: Value, confirm: bool) {
-    let _ = wire::write(connection, &Response::Done { output, confirm }).await;
+    let is_large = is_large_result(&output);
+    let encode = move || wire::encode(&Response::Done { output, confirm });
+    let line = match is_large {
+        true => tokio::task::spawn_blocking(encode).await.unwrap_or_default(),
+        false => encode(),
+    };
+    let _ = connection.write_all(&line).await;
 }
 
 impl Context {

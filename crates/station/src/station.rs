@@ -127,7 +127,7 @@ impl Station {
         self.claude.refresh().await;
         self.panes.renew().await?;
         self.panes.tend(false).await;
-        self.spawns.restore().await;
+        self.restore_spawns().await;
         // A starting Codex may be waiting for its bridge, and that for this daemon.
         let starting = self.clone();
         tokio::spawn(async move { starting.codex.refresh().await });

@@ -21,6 +21,9 @@ pub struct Request {
     pub version: String,
     pub context: Context,
     pub ask: Ask,
+    /// The caller can read [`Progress`] lines ahead of the response.
+    #[serde(default)]
+    pub takes_progress: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -100,6 +103,20 @@ pub enum Response {
         confirm: bool,
     },
     Failed(Error),
+}
+
+/// What a slow call is doing. It is repeated every few seconds, which shows that the daemon lives.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Progress {
+    /// `None` once the slow part is over.
+    pub progress: Option<String>,
+}
+
+impl Progress {
+    /// Tells such a line from a [`Response`] without parsing that, which can be very large.
+    pub fn parse(line: &[u8]) -> Option<Self> {
+        line.starts_with(br#"{"progress":"#).then(|| serde_json::from_slice(line).ok())?
+    }
 }
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]

@@ -137,7 +137,7 @@ pub fn keep_authority(client: &Client) -> Result<bool> {
     let (Some(given), kept) = (&client.ca, client.local.home.hub_authority()) else {
         return Ok(false);
     };
-    let pem = read_optional(given)?.unwrap_or_default();
+    let pem = crewline_station::read_credential(given)?;
     if read_optional(&kept)?.as_ref() == Some(&pem) {
         return Ok(false);
     }

@@ -122,10 +122,9 @@ fn past_their_allowance_the_oldest_answers_that_are_not_read_are_dropped() {
         other.call("send_message", &json!({ "to": "ann", "body": body })).unwrap();
     }
     // Each is more than the kernel takes, and the allowance holds two.
-    for (count, slow) in slow.iter_mut().enumerate() {
+    for slow in &mut slow {
         slow.begin("get_inbox", &json!({})).unwrap();
-        let answered = r#"crewline_calls_total{operation="get_inbox",result="ok"}"#;
-        wait_for_metric(&mut other, answered, |it| it > count as f64);
+        slow.wait_for_response().unwrap();
     }
     wait_for_metric(&mut other, "crewline_connections", |it| it == 3.0);
     assert_eq!(slow.map(|mut it| it.read().is_ok()), [false, false, true, true]);

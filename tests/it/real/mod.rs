@@ -6,6 +6,7 @@ mod attaching;
 mod blockers;
 mod burst;
 mod by_hand;
+mod clock;
 mod connected;
 mod context;
 mod doctor;

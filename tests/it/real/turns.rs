@@ -99,7 +99,7 @@ fn m13_last_words_are_no_answer_while_background_work_runs(client: Client) {
 fn a_failed_turn_gets_its_mail_again(client: Client) {
     let world = installed();
     let (_window, model) = (client.open(&world), client.model(&world));
-    model.when("Are you well?", [fail(401)]);
+    model.when("Are you well?", [fail(400)]);
     model.when("redelivered=\"true\"", [say("I am now.")]);
 
     let result = world.json(["talk", client.name(), "Are you well?"]);
@@ -160,7 +160,7 @@ fn a_failure_that_is_reported_once_the_window_is_idle_is_no_interruption() {
         r#"until grep -q '"status":"idle"' ~/.claude/sessions/*.json; do sleep 0.01; done && crewline list"#,
     );
     let (_window, model) = (Client::Claude.open(&world), world.claude_model());
-    model.when("Are you well?", [fail(401)]);
+    model.when("Are you well?", [fail(400)]);
     model.when("redelivered=\"true\"", [say("I am now.")]);
 
     assert_eq!(world.json(["talk", "claude", "Are you well?"])["response"], "I am now.");
@@ -197,7 +197,7 @@ fn a_failure_that_is_reported_during_the_next_turn_does_not_end_that_one() {
     );
     let (window, model) = (Client::Claude.open(&world), world.claude_model());
     let thinking = Gate::new();
-    model.when("try something", [fail(401)]);
+    model.when("try something", [fail(400)]);
     model.when("Are you well?", [say("I am now.").after(&thinking)]);
     window.submit("try something");
     window.wait_idle();

@@ -17,7 +17,7 @@ use crate::{Programs, Result, process, sandbox};
 const ROUNDS: Rounds = Rounds { warm_up: 10, measured: 100 };
 
 /// In Codex's place, since a real client's own start would hide ours. Its first act is to say so.
-const CLIENT: &str = r#"#!/bin/sh
+pub const CLIENT: &str = r#"#!/bin/sh
 echo > "${0%/*}/started"
 while IFS= read -r line; do
     case $line in *'"id":'*) id=${line#*'"id":'} ;; *) continue ;; esac

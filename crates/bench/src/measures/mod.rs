@@ -14,7 +14,9 @@ mod open_send;
 mod pane_talk;
 mod real_client;
 mod report;
+mod talk_all;
 mod throughput;
+mod worktree;
 
 use crate::report::Row;
 use crate::{Programs, Result};
@@ -33,6 +35,8 @@ pub const ALL: &[(&str, Take)] = &[
     ("replica-throughput", throughput::take_on_replicas),
     ("pane-talk", pane_talk::take),
     ("headless", headless::take),
+    ("talk-all", talk_all::take),
+    ("worktree", worktree::take),
     ("fresh-memory", fresh_memory::take),
     ("crowd", crowd::take),
     ("history", history::take),

@@ -21,7 +21,7 @@ use axum::body::Body;
 use axum::extract::Request;
 use axum::http::{HeaderMap, HeaderName, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use crewline_protocol::ops::{OpName, parse_json, to_json};
+use crewline_protocol::ops::{OpName, is_large_result, parse_json, to_json};
 use crewline_protocol::{Acting, Answer, Call, Class, Code, Error, Result, Who, limits};
 use futures_util::future::{BoxFuture, ready};
 use futures_util::{FutureExt, TryFutureExt};
@@ -32,7 +32,7 @@ pub(crate) use self::bodies::read_body;
 use self::connections::Connections;
 pub use self::edge::{Exposure, is_loopback};
 use self::limiter::Limiter;
-pub use self::tls::{Tls, certificates, provider};
+pub use self::tls::{Tls, certificates, private_key, provider};
 use crate::caller::wrong_token;
 use crate::context::Cx;
 use crate::stopping::Stopping;
@@ -90,6 +90,7 @@ fn operation(served: Served, request: Request) -> BoxFuture<'static, Response> {
         // If the connection closes during a wait, this future is dropped and nothing is confirmed.
         let answer = call.and_then(|call| stopping.call(hub, call, None)).await;
         match answer.and_then(|answer| hand_over(hub, acting(&token, is_a_models), answer)) {
+            Ok(output) if is_large_result(&output) => Box::pin(reply_off_thread(output)).await,
             Ok(output) => reply(StatusCode::OK, &output),
             Err(error) => Box::pin(refuse_call(hub, token, error)).await,
         }
@@ -167,6 +168,11 @@ pub(crate) fn refusal(error: Error) -> Response {
         (class == Class::Unauthorized).then_some([(header::WWW_AUTHENTICATE, "Bearer")]);
     let pause = (error.code == Code::RateLimited).then_some([(header::RETRY_AFTER, "1")]);
     (challenge, pause, reply(status, &to_json(error))).into_response()
+}
+
+async fn reply_off_thread(output: Value) -> Response {
+    let encoded = tokio::task::spawn_blocking(move || reply(StatusCode::OK, &output)).await;
+    encoded.unwrap_or_else(|cause| refusal(Error::internal(cause)))
 }
 
 fn reply(status: StatusCode, body: &Value) -> Response {

@@ -1,10 +1,12 @@
 //! The hub's certificate.
 
-use std::path::PathBuf;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
-use crewline_protocol::{Error, Result};
+use crewline_protocol::{Error, Result, limits};
 use rustls::ServerConfig;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
@@ -45,9 +47,7 @@ fn stamps(files: &[PathBuf; 2]) -> Stamps {
 
 fn read([certificate, key]: &[PathBuf; 2]) -> Result<TlsAcceptor> {
     let chain = certificates(certificate)?;
-    let secret = PrivateKeyDer::from_pem_file(key).map_err(|cause| {
-        Error::file("read", key, cause).hint("Give a private key in PEM, with no password.")
-    })?;
+    let secret = private_key(key)?;
     let builder =
         ServerConfig::builder_with_provider(provider()).with_safe_default_protocol_versions();
     let builder = builder.map_err(Error::internal)?.with_no_client_auth();
@@ -57,9 +57,23 @@ fn read([certificate, key]: &[PathBuf; 2]) -> Result<TlsAcceptor> {
     Ok(Arc::new(config).into())
 }
 
+pub fn private_key(path: &Path) -> Result<PrivateKeyDer<'static>> {
+    PrivateKeyDer::from_pem_slice(&read_pem(path)?).map_err(|cause| {
+        Error::file("read", path, cause).hint("Give a private key in PEM, with no password.")
+    })
+}
+
+fn read_pem(path: &Path) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let max = limits::CREDENTIAL_FILE_BYTES;
+    let read = File::open(path).and_then(|it| it.take(max as u64 + 1).read_to_end(&mut bytes));
+    read.map_err(|cause| Error::file("read", path, cause))?;
+    if bytes.len() > max { Err(Error::credential_file_too_large(path)) } else { Ok(bytes) }
+}
+
 /// The certificates in a PEM file, of which there is at least one.
-pub fn certificates(path: &std::path::Path) -> Result<Vec<CertificateDer<'static>>> {
-    let bytes = std::fs::read(path).map_err(|cause| Error::file("read", path, cause))?;
+pub fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>> {
+    let bytes = read_pem(path)?;
     let pem = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
     let cause = match CertificateDer::pem_slice_iter(pem).collect::<Result<Vec<_>, _>>() {
         Ok(found) if found.is_empty() => "it holds no certificate in PEM".to_owned(),

@@ -22,8 +22,11 @@ pub async fn enlist(cx: Cx, input: Enlist) -> Result<Option<Spawned>> {
             let depth = depth_under(work, caller)?;
             let (agent, kind) = if input.is_stand_in {
                 let is_wanted = work.is_on(Key::AutoSpawn, &team)?;
-                let agent =
-                    if is_wanted { names::stand_in(work, owner, &team, client)? } else { None };
+                let agent = if is_wanted {
+                    names::stand_in(work, owner, &team, client, &input.unseated)?
+                } else {
+                    None
+                };
                 let Some(agent) = agent else { return Ok(None) };
                 (agent, RunnerKind::StandIn)
             } else {

@@ -1,6 +1,6 @@
 //! Agents.
 
-use crewline_protocol::{AgentId, ClientKind, Error, OwnerId, Result, TeamId, WakeId};
+use crewline_protocol::{AgentId, ClientKind, Code, Error, OwnerId, Result, TeamId, WakeId};
 
 use super::Tx;
 use super::session::Params;
@@ -55,7 +55,10 @@ impl Tx<'_> {
     pub fn agent(&self, id: AgentId) -> Result<Agent> {
         self.lock_agent(id)?;
         let sql = sql!("SELECT {} FROM agents WHERE id = ?1", Agent::COLUMNS);
-        self.agents.or_read(id, || self.one(sql, &[&id]))
+        // A station that was away for months can name one that retention has deleted.
+        let deleted =
+            || Error::new(Code::UnknownRecipient, format!("the agent {id} no longer exists"));
+        self.agents.or_read(id, || self.optional(sql, &[&id])?.ok_or_else(deleted))
     }
 
     fn update_agent(&self, id: AgentId, sql: &str, params: Params) -> Result<()> {

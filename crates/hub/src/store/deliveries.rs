@@ -1,6 +1,7 @@
 //! Deliveries: one message's progress toward one recipient.
 //!
-//! Every query of a mailbox repeats `stage <> 'done'`, which lets it use the partial index.
+//! Every query of a mailbox repeats `stage <> 'done'`, which lets it use the partial index. It
+//! also names its stages, or SQLite would take the index of all that the agent was ever sent.
 
 use std::sync::LazyLock;
 
@@ -125,6 +126,10 @@ pub enum Foreign {
     From(OwnerId),
 }
 
+/// The mail of the agent `?1` that is not done.
+pub(super) const OPEN_MAIL: &str = "agent_id = ?1 AND stage <> 'done'
+    AND stage IN ('fresh', 'quiet', 'held', 'woken', 'read', 'acked')";
+
 /// `?1` is the agent, and `?2` to `?6` are a [`Filter`].
 const MAILBOX: &str = "agent_id = ?1 AND stage <> 'done'
                        AND (?2 = 0 OR team_id = ?2) AND (?3 = '' OR purpose = ?3)
@@ -239,6 +244,22 @@ impl Tx<'_> {
         self.all_locked(sql, &[&message], |it: &Delivery| it.agent_id)
     }
 
+    /// The first of [`Self::deliveries_of`] whose agent's id is `from` or more.
+    pub fn delivery_from(&self, message: MessageId, from: AgentId) -> Result<Option<Delivery>> {
+        let sql = sql!(
+            "SELECT {} FROM deliveries WHERE message_id = ?1 AND agent_id >= ?2
+             ORDER BY agent_id LIMIT 1",
+            Delivery::COLUMNS
+        );
+        Ok(self.all_locked(sql, &[&message, &from], |it: &Delivery| it.agent_id)?.pop())
+    }
+
+    /// Whether `ending` is what tells how `question` ended, for any of its recipients.
+    pub fn is_ended_by(&self, question: MessageId, ending: MessageId) -> Result<bool> {
+        let sql = "SELECT agent_id FROM deliveries WHERE message_id = ?1 AND ending_id = ?2";
+        Ok(!self.all_locked(sql, &[&question, &ending], |agent| *agent)?.is_empty())
+    }
+
     /// The first `limit` deliveries in any of `stages`, in the order that they were sent.
     pub fn mailbox(
         &self,
@@ -336,9 +357,10 @@ impl Tx<'_> {
     /// A question to `agent` that has yet to end.
     pub fn open_question_to(&self, agent: AgentId) -> Result<Option<MessageId>> {
         self.lock_agent(agent)?;
-        let sql = "SELECT message_id FROM deliveries
-                   WHERE agent_id = ?1 AND stage <> 'done' AND purpose = 'question' AND ending IS NULL
-                   LIMIT 1";
+        let sql = sql!(
+            "SELECT message_id FROM deliveries
+             WHERE {OPEN_MAIL} AND purpose = 'question' AND ending IS NULL LIMIT 1"
+        );
         self.optional(sql, &[&agent])
     }
 

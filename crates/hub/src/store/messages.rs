@@ -198,8 +198,9 @@ impl Tx<'_> {
 
     /// Deletes a message with its deliveries.
     pub fn delete_message(&self, id: MessageId) -> Result<()> {
-        let recipients = "SELECT agent_id FROM deliveries WHERE message_id = ?1";
-        self.all_locked(recipients, &[&id], |agent| *agent)?;
+        for unread in self.deliveries_of(id)?.iter().filter(|it| it.stage.is_unread()) {
+            self.add_unread(unread.agent_id, -1)?;
+        }
         self.delete_grams(id)?;
         self.execute("DELETE FROM deliveries WHERE message_id = ?1", &[&id])?;
         self.execute("DELETE FROM messages WHERE id = ?1", &[&id])

@@ -24,6 +24,7 @@ mod owners;
 mod panes;
 mod pokes;
 mod postgres;
+mod retention;
 mod runners;
 mod seats;
 mod sections;
@@ -120,6 +121,13 @@ impl Store {
             }
         };
         Ok(Self { engine, shared, behind: Behind::default() })
+    }
+
+    /// Lets a SQLite database be copied as one file. It takes no writes afterwards.
+    pub async fn close(&self) {
+        if let Engine::Sqlite(sqlite) = &self.engine {
+            sqlite.close().await;
+        }
     }
 
     /// Runs `job` in a transaction, and resolves once that is on disk. An error undoes the job.

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use crewline_protocol::{AgentId, MessageId, OwnerId, Result, TeamId};
 
+use super::deliveries::OPEN_MAIL;
 use super::teams::OF_OWNER;
 use super::tx::{record, sql};
 use super::{Team, Tx};
@@ -68,9 +69,10 @@ impl Tx<'_> {
 
     /// Oldest first. One that has been given up on is still there to be answered, until it is done.
     pub fn open_questions_to(&self, agent: AgentId, limit: i64) -> Result<Vec<MessageId>> {
-        let sql = "SELECT message_id FROM deliveries
-                   WHERE agent_id = ?1 AND stage <> 'done' AND purpose = 'question'
-                   ORDER BY position LIMIT ?2";
+        let sql = sql!(
+            "SELECT message_id FROM deliveries
+             WHERE {OPEN_MAIL} AND purpose = 'question' ORDER BY position LIMIT ?2"
+        );
         self.all(sql, &[&agent, &limit])
     }
 

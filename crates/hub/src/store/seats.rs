@@ -175,9 +175,9 @@ impl Tx<'_> {
     /// Makes the seat's conversation, if it has one, its agent's.
     pub fn save_conversation(&self, seat: &Seat) -> Result<()> {
         let Some(conversation) = &seat.conversation else { return Ok(()) };
-        let sql = "INSERT INTO conversations (device_id, client, conversation, agent_id)
-                   VALUES (?1, ?2, ?3, ?4)
-                   ON CONFLICT (device_id, client, conversation) DO UPDATE SET agent_id = ?4";
-        self.execute(sql, &[&seat.device_id, &seat.client, conversation, &seat.agent_id])
+        let sql = "INSERT INTO conversations (device_id, client, conversation, agent_id, used_at)
+                   VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (device_id, client, conversation)
+                   DO UPDATE SET agent_id = ?4, used_at = ?5";
+        self.execute(sql, &[&seat.device_id, &seat.client, conversation, &seat.agent_id, &self.now])
     }
 }

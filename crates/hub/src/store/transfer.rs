@@ -16,8 +16,10 @@ use super::value::{Owned, ToValue};
 use super::{Database, Shared, Store, Tx, postgres};
 use crate::Clock;
 
-/// With bodies of 1 MiB, this bounds the memory.
+/// The most rows that are read at once,
 const BATCH: usize = 100;
+/// and the most bytes of blobs in them, past the first row's.
+const BATCH_BYTES: i64 = 4 << 20;
 
 /// What a copy holds.
 #[derive(Debug, Clone, Copy, Serialize)]
@@ -151,16 +153,34 @@ fn each_row(
         } else {
             format!("WHERE ({key}) > ({})", places(last.len()))
         };
-        let sql = format!(
-            "SELECT {} FROM {} {after} ORDER BY {key} LIMIT {BATCH}",
-            columns.join(", "),
-            table.name
-        );
-        let rows = rows_of(session, &sql, &last, columns.len())?;
+        let select = |what: &str, limit: usize| {
+            format!("SELECT {what} FROM {} {after} ORDER BY {key} LIMIT {limit}", table.name)
+        };
+        let limit = match table.blobs.iter().any(|blob| columns.contains(blob)) {
+            true => rows_that_fit(session, &select(&size_of_row(table), BATCH), &last)?,
+            false => BATCH,
+        };
+        let rows = rows_of(session, &select(&columns.join(", "), limit), &last, columns.len())?;
         rows.iter().try_for_each(|row| take(&params(row)))?;
-        let Some(row) = rows.get(BATCH - 1) else { return Ok(()) };
+        let Some(row) = rows.get(limit - 1) else { return Ok(()) };
         last = row[..table.key.len()].to_vec();
     }
+}
+
+/// Both databases know a blob's length without reading it.
+fn size_of_row(table: &Table) -> String {
+    let lengths = table.blobs.iter().map(|blob| format!("coalesce(length({blob}), 0)"));
+    lengths.collect::<Vec<_>>().join(" + ")
+}
+
+/// How many rows to read next, given a query for their sizes. At least one.
+fn rows_that_fit(session: &dyn Session, sizes: &str, given: &[Owned]) -> Result<usize> {
+    let mut total = 0;
+    let fits = |size: &&Owned| {
+        total += if let Owned::Integer(bytes) = size { *bytes } else { 0 };
+        total <= BATCH_BYTES
+    };
+    Ok(rows_of(session, sizes, given, 1)?.iter().flatten().take_while(fits).count().max(1))
 }
 
 fn rows_of(

@@ -117,12 +117,16 @@ impl Tx<'_> {
     ) -> Result<()> {
         self.require_lock(agent)?;
         let sql = sql!(
-            "INSERT INTO usage_marks ({0}, agent_id, conversation, counter) VALUES ({1}, ?5, ?6, ?7)
-             ON CONFLICT (agent_id, conversation, counter) DO UPDATE SET ({0}) = ({1})",
+            "INSERT INTO usage_marks ({0}, agent_id, conversation, counter, used_at)
+             VALUES ({1}, ?5, ?6, ?7, ?8) ON CONFLICT (agent_id, conversation, counter)
+             DO UPDATE SET ({0}, used_at) = ({1}, ?8)",
             Mark::COLUMNS,
             Mark::placeholders()
         );
-        self.execute(sql, &[&mark.values()[..], &[&agent, &conversation, &counter]].concat())
+        self.execute(
+            sql,
+            &[&mark.values()[..], &[&agent, &conversation, &counter, &self.now]].concat(),
+        )
     }
 
     pub fn usage_sums(&self, query: UsageQuery) -> Result<Sums> {

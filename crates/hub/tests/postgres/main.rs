@@ -29,6 +29,10 @@ impl Backing {
         Database::Postgres(PostgresAddress::parse(&SERVER.url(&self.0), None).unwrap().into())
     }
 
+    fn count(&self, table: &str) -> i64 {
+        self.execute(&format!("SELECT count(*) FROM {table}")).trim().parse().unwrap()
+    }
+
     #[track_caller]
     fn execute(&self, sql: &str) -> String {
         SERVER.sql(&self.0, sql)

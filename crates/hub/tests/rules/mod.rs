@@ -11,6 +11,7 @@ mod channels;
 mod devices;
 pub mod fixture;
 mod foreign;
+mod groups;
 mod guard;
 mod held_questions;
 mod keys;

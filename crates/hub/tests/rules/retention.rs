@@ -1,4 +1,4 @@
-//! Mail that has long been done is deleted, and no other.
+//! What is long over is deleted, and nothing else.
 
 use crate::fixture::*;
 
@@ -45,4 +45,122 @@ fn the_time_can_be_set_and_an_answer_outlives_its_question() {
     ann.reply(&answer, "the thread goes on");
     let thread = crew.owner().call("read_log", json!({ "thread": answer }));
     assert_eq!(each(&items(&thread["messages"]), "body"), ["answer", "the thread goes on"]);
+}
+
+fn report_usage(actor: &Actor, event: &str, conversation: &str, tokens: i64) {
+    let input = json!({ "event_id": event, "conversation": conversation, "input_tokens": tokens });
+    actor.call("report_usage", input);
+}
+
+#[test]
+fn windows_that_closed_long_ago_leave_no_rows() {
+    let crew = crew();
+    let (ann, lasting) = (crew.script("ann"), crew.seat("lasting"));
+    let tables = [
+        "agents",
+        "members",
+        "conversations",
+        "messages",
+        "deliveries",
+        "usage_events",
+        "usage_marks",
+    ];
+    let use_for_a_week = |week: u32| {
+        for day in 0..7 {
+            let conversation = format!("{week}-{day}");
+            let window = crew.window(&conversation);
+            window.reply(&ann.ask("claude", "well?"), "yes");
+            let ids = each(&ann.inbox(), "id");
+            ann.call("get_inbox", json!({ "ack": ids }));
+            ann.call(
+                "send_message",
+                json!({ "to": "claude", "body": "never read", "wake": false }),
+            );
+            report_usage(&window, &conversation, &conversation, 5);
+            window.leave();
+            lasting.report([SeatEvent::Conversation(format!("lasting-{conversation}"))]);
+            report_usage(&lasting, &conversation, &format!("lasting-{conversation}"), 5);
+            crew.pass(DAY);
+        }
+        tables.map(|table| (table, crew.backing.count(table)))
+    };
+    crew.set(Key::RetentionDays, 2);
+    use_for_a_week(0);
+    assert_eq!(use_for_a_week(1), use_for_a_week(2));
+    // The first window's conversation is no longer known, and joins as a new agent.
+    assert_eq!(crew.window("0-0").name(), "claude");
+    assert_eq!(lasting.name(), "lasting");
+}
+
+#[test]
+fn a_window_that_comes_back_in_time_has_its_mail_and_a_chosen_name_keeps_it_for_ever() {
+    let crew = crew();
+    let ann = crew.script("ann");
+    let named = |join: &mut crewline_protocol::ops::Join| {
+        (join.name, join.seat.conversation) = (Some("bob".into()), Some("of-bob".into()));
+    };
+    let (first, bob) = (crew.window("first"), crew.join(named).unwrap());
+    ann.send("claude", "for the first");
+    ann.send("bob", "for bob");
+    [first, bob].iter().for_each(Actor::leave);
+    let _second = crew.window("second");
+    crew.pass(89 * DAY);
+    assert_eq!(crew.window("first").bodies(), ["for the first"]);
+    crew.pass(1000 * DAY);
+    let bob = crew.window("of-bob");
+    assert_eq!((bob.name(), bob.bodies()), ("bob".into(), vec!["for bob".into()]));
+}
+
+#[test]
+fn a_conversation_that_is_still_open_is_not_counted_again_after_its_usage_is_deleted() {
+    let crew = crew();
+    let window = crew.window("long");
+    report_usage(&window, "first", "long", 100);
+    crew.pass(92 * DAY);
+    report_usage(&window, "second", "long", 130);
+    assert_eq!(crew.owner().call("get_usage", json!({}))["totals"]["input_tokens"], 30);
+}
+
+#[test]
+fn mail_that_was_kept_goes_on_time_and_is_not_reread_meanwhile() {
+    let crew = crew();
+    let (ann, bob) = (crew.script("ann"), crew.script("bob"));
+    let id = ann.send("bob", "read late");
+    crew.pass(91 * DAY);
+    // Reading this delivery now fails, and with it the upkeep that `pass` does.
+    crew.backing.execute("UPDATE deliveries SET purpose = 'unreadable'");
+    crew.pass(DAY);
+    crew.backing.execute("UPDATE deliveries SET purpose = 'plain'");
+    bob.call("get_inbox", json!({ "ack": [id] }));
+    crew.pass(90 * DAY - MINUTE);
+    assert_eq!(kept(&crew), ["read late"]);
+    crew.pass(61 * MINUTE);
+    assert_eq!(kept(&crew), [""; 0]);
+}
+
+#[test]
+fn retention_goes_on_after_the_clock_is_set_back() {
+    let crew = crew();
+    let (ann, bob) = (crew.script("ann"), crew.script("bob"));
+    crew.pass(1000 * DAY);
+    ann.send("bob", "from the future");
+    crew.pass(-1000 * DAY);
+    let id = ann.send("bob", "done");
+    bob.call("get_inbox", json!({ "ack": [id], "peek": true }));
+    crew.pass(91 * DAY);
+    assert_eq!(kept(&crew), ["from the future"]);
+}
+
+#[test]
+fn a_stage_of_upkeep_that_fails_holds_up_no_other() {
+    let crew = crew();
+    let (ann, bob) = (crew.script("ann"), crew.script("bob"));
+    let id = ann.send("bob", "done");
+    bob.call("get_inbox", json!({ "ack": [id] }));
+    crew.skip(91 * DAY);
+    ann.ask("bob", "due in five minutes");
+    crew.backing.execute("UPDATE deliveries SET route = 'unreadable' WHERE due_at IS NOT NULL");
+    crew.skip(6 * MINUTE);
+    assert!(crew.runtime.block_on(crew.next_replica().upkeep()).is_err());
+    assert_eq!(crew.backing.count("messages"), 1);
 }

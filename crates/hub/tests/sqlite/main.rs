@@ -23,6 +23,11 @@ impl Backing {
         Database::Sqlite(self.0.path().join("data.db"))
     }
 
+    fn count(&self, table: &str) -> i64 {
+        let database = rusqlite::Connection::open(self.0.path().join("data.db")).unwrap();
+        database.query_row(&format!("SELECT count(*) FROM {table}"), [], |row| row.get(0)).unwrap()
+    }
+
     fn execute(&self, sql: &str) {
         let database = rusqlite::Connection::open(self.0.path().join("data.db")).unwrap();
         database.execute_batch(sql).unwrap();

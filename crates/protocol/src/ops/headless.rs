@@ -110,6 +110,9 @@ pub struct Enlist {
     pub cwd: String,
     /// Names whose branch exists already.
     pub taken: Vec<String>,
+    /// Other stand-ins that are starting. Their labels are not free, though they have no seat yet.
+    #[serde(default)]
+    pub unseated: Vec<AgentId>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]

@@ -60,3 +60,16 @@ pub(super) fn unless_blank<'de, D: serde::Deserializer<'de>>(
 ) -> Result<Option<String>, D::Error> {
     Ok(Option::<String>::deserialize(input)?.filter(|text| !text.trim().is_empty()))
 }
+
+/// Whether encoding a result would hold up other calls, if the serving thread did it.
+pub fn is_large_result(result: &Value) -> bool {
+    fn text_bytes(value: &Value) -> usize {
+        match value {
+            Value::String(text) => text.len(),
+            Value::Array(items) => items.iter().map(text_bytes).sum(),
+            Value::Object(fields) => fields.values().map(text_bytes).sum(),
+            _ => 0,
+        }
+    }
+    text_bytes(result) > limits::BODY_BYTES
+}

@@ -3,6 +3,8 @@
 //! The doc comment of an input field is its description in the tool's schema, which every
 //! conversation pays for. Keep those short, and leave out what the name says.
 
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -30,8 +32,21 @@ pub struct SendMessage {
 pub struct Sent {
     pub id: MessageId,
     pub deliveries: Vec<Receipt>,
+    #[serde(flatten)]
+    pub group: GroupNotes,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub attached: Option<Attached>,
+}
+
+/// The members of a group that a result has no entry for.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct GroupNotes {
+    /// Those that it was not sent to, because their mailboxes are full.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub mailbox_full: Vec<AgentAddress>,
+    /// How many more recipients there are in each state. Only a model's result is cut short.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub not_shown: BTreeMap<String, usize>,
 }
 
 /// Which files went with a message and which did not. Paths are from the top of the checkout.
@@ -78,6 +93,8 @@ pub struct Talked {
     pub outcome: Outcome,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub results: Vec<Outcome>,
+    #[serde(flatten)]
+    pub group: GroupNotes,
     /// The questions that interrupted the wait.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub messages: Vec<Message>,
@@ -232,6 +249,9 @@ pub struct GetDeliveryStatus {
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Receipts {
     pub deliveries: Vec<Receipt>,
+    /// How many more recipients there are in each state. Only a model's result is cut short.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub not_shown: BTreeMap<String, usize>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -39,13 +39,20 @@ impl Registered {
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
-pub struct ListAgents {}
+pub struct ListAgents {
+    /// The next_offset you were given
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub offset: Option<usize>,
+}
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Roster {
     pub you: AgentAddress,
     pub team: Name,
     pub agents: Vec<Listed>,
+    /// Where the rest of the agents begin. Only a model's list is cut short.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub next_offset: Option<usize>,
     /// The owner's other teams in which an agent is running. Write to one as `team/name`.
     pub other_teams: Vec<Name>,
     #[serde(skip_serializing_if = "Option::is_none")]

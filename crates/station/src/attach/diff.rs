@@ -1,8 +1,10 @@
 //! `diff` and `diff:REF`.
 
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
 use std::fs::{self, File};
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Read};
+use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use crewline_protocol::ops::{Attached, LeftOut};
@@ -87,6 +89,7 @@ async fn read_working_tree(
     } else {
         with_new_files(git, scratch.path()).await?
     };
+    refuse_large_new_files(&git, &base).await?;
     let diff = run(&git, &[&base]).await?;
     let uncommitted = match base == head {
         true => diff.clone(),
@@ -103,6 +106,38 @@ async fn read_working_tree(
         }
     };
     Ok((what, diff, uncommitted))
+}
+
+/// Refuses by its size a new text file that no message could hold. Git would first read it whole.
+async fn refuse_large_new_files(git: &Git, base: &str) -> Result<()> {
+    let list = ["diff", "--name-only", "-z", "--diff-filter=A", "--no-ext-diff", base, "--"];
+    let listed = git.run(&list).await?.output;
+    for name in listed.split(|byte| *byte == 0).map(OsStr::from_bytes) {
+        let path = git.top.join(name);
+        let size = path.symlink_metadata().ok().filter(|it| it.is_file()).map_or(0, |it| it.len());
+        if size <= limits::BODY_BYTES as u64 || looks_binary(&path) {
+            continue;
+        }
+        let check = ["check-attr", "-z", "diff", "--"].map(OsStr::new);
+        let attribute = git.run(&[&check[..], &[name]].concat()).await?.output;
+        // A file with the attribute `-diff` is sent as a binary one is, by name alone.
+        if !attribute.ends_with(b"\0unset\0") {
+            let mebibytes = size as f64 / f64::from(1 << 20);
+            let cause = format!(
+                "the diff has the new file {name:?} of {mebibytes:.1} MiB, and a message holds 1 MiB"
+            );
+            return Err(Error::new(Code::TooLarge, cause)
+                .hint("Have Git ignore that file, or attach the others by their paths."));
+        }
+    }
+    Ok(())
+}
+
+/// By Git's own rule: a NUL in the first 8000 bytes.
+fn looks_binary(path: &Path) -> bool {
+    let mut start = Vec::new();
+    let _ = File::open(path).and_then(|file| file.take(8000).read_to_end(&mut start));
+    start.contains(&0)
 }
 
 async fn run(git: &Git, ends: &[&str]) -> Result<String> {
@@ -123,7 +158,12 @@ async fn run_for<'a>(
     args.extend(ends.iter().copied().chain(["--"]).chain(paths));
     let ran = git.run(&args).await?;
     if ran.output.len() > limits::BODY_BYTES {
-        return Err(too_large("the diff"));
+        let start = String::from_utf8_lossy(&ran.output);
+        let largest = patch::split(&start).into_iter().max_by_key(|patch| patch.text.len());
+        let name = largest.map(|patch| patch.path).unwrap_or_default();
+        let error = too_large("the diff");
+        let hint = format!("The largest change in its first MiB is to {name:?}. {}", error.hint);
+        return Err(error.hint(hint));
     }
     // One file in an old encoding must not stand in the way of reviewing the rest.
     Ok(String::from_utf8_lossy(&ran.ok()?).into_owned())

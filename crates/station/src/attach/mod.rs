@@ -22,8 +22,8 @@ use serde_json::Value;
 
 pub(crate) use self::git::{Git, VARS};
 use self::restrictions::Restrictions;
-use crate::folder;
 use crate::wire::{Context, Via};
+use crate::{folder, slow};
 
 /// For all of a message's attachments. A caller waits a little longer than this.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -57,7 +57,10 @@ pub async fn enclose(
     if entries.is_empty() {
         return Ok(None);
     }
-    let read = tokio::time::timeout(PATIENCE, read_all(&entries, cwd, sender, context, room)).await;
+    let (folder, own) = (cwd.to_owned(), context.clone());
+    let reading =
+        slow::off_thread(async move { read_all(&entries, &folder, sender, &own, room).await });
+    let read = slow::step("reading the attachments", tokio::time::timeout(PATIENCE, reading)).await;
     let slow = |_| refused("Git took more than 10 s to read what is attached");
     let (text, mut report) = read.map_err(slow)??;
     input["attached"] = text.into();

@@ -18,8 +18,6 @@ use crate::process::Vars;
 
 /// OpenClaw takes ten seconds to print its help on a busy machine.
 const TIMEOUT: Duration = Duration::from_secs(45);
-/// A caller waits for the account, and gives up on a daemon that is silent for 15 s.
-const ACCOUNT_TIMEOUT: Duration = Duration::from_secs(8);
 const NO_CONVERSATION: &str = "00000000-0000-4000-8000-000000000000";
 
 /// A client as a person's window.
@@ -39,7 +37,8 @@ pub async fn account(
     inherited: &Inherited,
     home: &Home,
 ) -> Result<Option<ClientAccount>> {
-    match ask_account(binding, inherited, home, ACCOUNT_TIMEOUT).await {
+    let step = format!("asking {} for its account", binding.client.title());
+    match crate::slow::step(step, ask_account(binding, inherited, home, TIMEOUT)).await {
         // Its first turn then fails with the cause, and is tried again.
         Err(error) if error.code == Code::ClientFailed => Ok(None),
         account => account.map(Some),

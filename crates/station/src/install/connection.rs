@@ -133,7 +133,7 @@ fn connection_in(file: &Path, entry: &Found) -> Result<Connection> {
 }
 
 pub fn read_token(path: &Path) -> Result<String> {
-    let text = fs::read_to_string(path).map_err(|cause| Error::file("read", path, cause))?;
+    let text = crate::read_credential(path)?;
     match split_mark(&text).1.trim() {
         token if !token.is_empty() && token.bytes().all(|it| it.is_ascii_graphic()) => {
             Ok(token.to_owned())
@@ -144,12 +144,11 @@ pub fn read_token(path: &Path) -> Result<String> {
 }
 
 fn with_secrets(folder: &Path, to: &Connection) -> Result<[Wanted; 3]> {
-    let read = |ca: &Path| fs::read_to_string(ca).map_err(|cause| Error::file("read", ca, cause));
     Ok([
         // A home that Crewline did not make has none of its own.
         (folder.join(IGNORE), Some("*\n".to_owned())),
         (folder.join(TOKEN), Some(format!("{}\n", to.token))),
-        (folder.join(CA), to.ca.as_deref().map(read).transpose()?),
+        (folder.join(CA), to.ca.as_deref().map(crate::read_credential).transpose()?),
     ])
 }
 

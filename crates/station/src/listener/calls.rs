@@ -38,19 +38,16 @@ impl Station {
         let inherited = self.inherit(&binding, &asker.vars(), &team)?;
         // What can be refused here must not cost the earlier binding its turn.
         if binding.include_cross_owner == Some(true) {
-            confinement::check_apart(
-                &binding,
-                &self.listener.shared.way_back.home,
-                &inherited.vars(),
-            )
-            .await?;
+            let (home, vars) = (&self.listener.shared.way_back.home, inherited.vars());
+            let checking = confinement::check_apart(&binding, home, &vars);
+            crate::slow::step(format!("checking {}", client.title()), checking).await?;
         }
         headless::check(client, binding.mode, &inherited.vars())?;
         let record = Record { name, team, binding, inherited, opened: None };
 
         let listener = &self.listener;
-        let _changing = listener.changing.lock().await;
         let path = Record::path(&listener.dir, &record.team, &record.name);
+        let _changing = listener.changing.lock(path.clone()).await;
         if let Some(listed) = self.keep_serving(asker, &path, &record).await? {
             return Ok(listed);
         }
@@ -112,15 +109,15 @@ impl Station {
         // By name alone, since its owner may have left that team.
         let team = match asker.named_team() {
             Some(team) => team?,
-            None => match self.ask_for(asker, ListAgents {}).await {
+            None => match self.ask_for(asker, ListAgents::default()).await {
                 Err(error) if error.is_cut_off() => {
                     return Err(error.hint("Only the hub knows this folder's team. Give --room."));
                 }
                 roster => roster?.team,
             },
         };
-        let _changing = listener.changing.lock().await;
         let path = Record::path(&listener.dir, &team, &name);
+        let _changing = listener.changing.lock(path.clone()).await;
         let record = listener.end(&path).await.ok_or_else(|| {
             Error::new(
                 Code::UnknownBinding,

@@ -35,7 +35,7 @@ pub struct Listener {
     served: Mutex<BTreeMap<PathBuf, Arc<Served>>>,
     /// What each file was like when it was last read, and why it could not be, if it could not.
     read: Mutex<BTreeMap<PathBuf, (Stamp, Option<Error>)>>,
-    changing: tokio::sync::Mutex<()>,
+    changing: crate::keyed_lock::KeyedLock<PathBuf>,
 }
 
 struct Shared {
@@ -75,10 +75,10 @@ impl Listener {
 
     /// Starts, restarts and ends runners until they are as the files say.
     pub async fn catch_up(&self) {
-        let _changing = self.changing.lock().await;
         let mut paths = Record::paths_in(&self.dir);
         paths.extend(lock(&self.read).keys().cloned());
         for path in paths {
+            let _changing = self.changing.lock(path.clone()).await;
             let now = stamp(&path);
             if lock(&self.read).get(&path).map_or(now.is_none(), |it| it.0 == now) {
                 continue;

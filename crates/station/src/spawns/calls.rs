@@ -1,24 +1,26 @@
 //! The operations that start and stop spawned agents.
 
+use std::sync::Arc;
+
 use crewline_protocol::ops::{
     Enlist, Identify, Mode, Op, Phase, SpawnAgent, Spawned, StopAgent, Stopped, to_json,
 };
 use crewline_protocol::{Call, ClientKind, Code, Error, Result, choice};
 use serde_json::Value;
 
-use super::Record;
 use super::rollback::Starting;
 use super::stand_in::project_of;
+use super::{Record, Subject};
 use crate::calls::Asker;
 use crate::headless::worktree::{self, Source};
 use crate::headless::{self, Binding, adapter};
 use crate::process::Vars;
 use crate::wire::Via;
-use crate::{Station, folder, lock};
+use crate::{Station, folder, lock, slow};
 
 impl Station {
     pub(crate) async fn spawn_agent(
-        &self,
+        self: &Arc<Self>,
         asker: &Asker,
         asked: SpawnAgent,
         key: &Value,
@@ -36,6 +38,20 @@ impl Station {
     }
 
     pub(super) async fn spawn(
+        self: &Arc<Self>,
+        asker: &Asker,
+        asked: SpawnAgent,
+        key: &Value,
+        is_stand_in: bool,
+    ) -> Result<Option<Spawned>> {
+        let step = format!("starting {}", ClientKind::parse(&asked.client)?.title());
+        let (station, asker, key) = (self.clone(), asker.clone(), key.clone());
+        let spawning =
+            async move { station.check_and_spawn(&asker, asked, &key, is_stand_in).await };
+        slow::off_thread(slow::step(step, spawning)).await
+    }
+
+    async fn check_and_spawn(
         &self,
         asker: &Asker,
         asked: SpawnAgent,
@@ -46,16 +62,14 @@ impl Station {
             (ClientKind::parse(&asked.client)?, Mode::writing_if(asked.write == Some(true)));
         let phase = asked.phase.as_deref().map(|it| choice("phase", it, Phase::ALL)).transpose()?;
         let (in_pane, in_worktree) = (asked.pane == Some(true), asked.worktree == Some(true));
-        let (vars, mut cwd) = (self.vars_for(client, asker).await?, asker.cwd());
+        let vars = self.vars_for(client, asker).await?;
         headless::check(client, mode, &vars)?;
         let adapter = adapter::of(client)?;
-        let project = project_of(client, &cwd, &vars).to_owned();
+        let project = project_of(client, &asker.cwd(), &vars).to_owned();
         if in_worktree {
             refuse_settings_of_a_subfolder(client, &project)?;
         }
-        if is_stand_in {
-            cwd = project;
-        }
+        let cwd = if is_stand_in { project } else { asker.cwd() };
         if in_pane && self.spawns.is_dry_run {
             return Err(Error::new(
                 Code::Usage,
@@ -79,22 +93,14 @@ impl Station {
         }
 
         let (spawns, home) = (&self.spawns, &self.spawns.way_back.home);
-        let _spawning =
-            if in_worktree { &spawns.changing_worktrees } else { &spawns.spawning }.lock().await;
-        let (mut source, mut taken) = (None, Vec::new());
-        if in_worktree {
-            taken.clone_from(&source.insert(Source::at(&cwd, home, &vars).await?).taken);
-            let team = self.ask_for(asker, Identify::default()).await?.team;
-            if asked.name.is_none() {
-                let folders = worktree::folders_in(home, &team).into_iter();
-                taken.extend(folders.filter_map(|it| Some(it.file_name()?.to_str()?.to_owned())));
-            }
-            crate::files::make_private(&home.worktrees())?;
-            cwd = folder::resolved(&home.worktrees()).join(team.as_str());
-        }
-        let (model, cwd) = (asked.model.clone(), cwd.to_string_lossy().into_owned());
-        let enlist = Enlist { asked, is_stand_in, cwd, taken };
-        let Some(mut spawned) = self.enlist(asker, enlist, key, &vars).await? else {
+        let _no_retry_meanwhile = match key.as_str() {
+            Some(key) => Some(spawns.locks.lock(Subject::Call(key.to_owned())).await),
+            None => None,
+        };
+        let model = asked.model.clone();
+        let Some((mut spawned, source)) =
+            self.enlist(asker, asked, is_stand_in, &cwd, key, &vars).await?
+        else {
             return Ok(None);
         };
         let (agent, team) = (spawned.agent_id, spawned.team.clone());
@@ -108,13 +114,18 @@ impl Station {
         let mut account = None;
         let mut starting =
             Starting { agent, team: team.clone(), name: spawned.name.clone(), worktree: None };
+        let mut _not_removed_meanwhile = None;
         let start = async {
+            let mut repository_lock = None;
             if let Some((source, branch)) = source.zip(spawned.branch.as_ref()) {
-                starting.worktree = Some(source.plan(branch, &binding.cwd)?);
+                (starting.worktree, repository_lock) =
+                    Some(source.plan(branch, &binding.cwd)?).unzip();
+                _not_removed_meanwhile =
+                    Some(spawns.locks.lock(Subject::Worktree(binding.cwd.clone())).await);
             }
             spawns.begin(&starting)?;
-            if let Some(plan) = &starting.worktree {
-                binding.worktree = Some(plan.carry_out(&vars).await?);
+            if let Some((plan, lock)) = starting.worktree.as_ref().zip(repository_lock) {
+                binding.worktree = Some(plan.carry_out(lock, &vars).await?);
             }
             let inherited = self.inherit(&binding, &vars, &team)?;
             account = match headless::account(&binding, &inherited, home).await {
@@ -132,42 +143,81 @@ impl Station {
             spawns.finish(&starting)?;
             spawns.run(record).await.map(|()| None)
         };
-        match start.await {
-            Ok(pane) => (spawned.pane, spawned.account) = (pane, account),
-            Err(error) => {
-                if let Err(error) = spawns.roll_back(starting, &vars).await {
-                    tracing::warn!(%agent, %error, "a failed spawn was not rolled back");
-                }
-                return Err(error);
-            }
+        let started = start.await;
+        if started.is_err()
+            && let Err(error) = spawns.roll_back(starting, &vars).await
+        {
+            tracing::warn!(%agent, %error, "a failed spawn was not rolled back");
         }
+        spawns.unseated.lock().await.remove(&agent);
+        (spawned.pane, spawned.account) = (started?, account);
         Ok(Some(spawned))
     }
 
-    /// Has the hub make the agent. A retry of a spawn that was rolled back gets a new one.
+    /// Has the hub make the agent, and gives the source of its worktree if it is to have one.
+    /// A retry of a spawn that was rolled back gets a new agent.
     async fn enlist(
         &self,
         asker: &Asker,
-        enlist: Enlist,
+        asked: SpawnAgent,
+        is_stand_in: bool,
+        cwd: &std::path::Path,
         key: &Value,
         vars: &Vars,
-    ) -> Result<Option<Spawned>> {
-        let mut input = to_json(enlist);
-        (input["team"], input["key"]) = (asker.team.clone().into(), key.clone());
+    ) -> Result<Option<(Spawned, Option<Source>)>> {
+        let (spawns, mut key) = (&self.spawns, key.clone());
         loop {
-            let call =
-                Call { op: Enlist::NAME, input: input.clone(), acting: asker.acting.clone() };
+            let cwd = cwd.to_string_lossy().into_owned();
+            let (taken, unseated) = Default::default();
+            let mut enlist = Enlist { asked: asked.clone(), is_stand_in, cwd, taken, unseated };
+            let source = match asked.worktree {
+                Some(true) => Some(self.place_in_a_worktree(asker, &mut enlist, vars).await?),
+                _ => None,
+            };
+            let mut unseated = if is_stand_in { Some(spawns.unseated.lock().await) } else { None };
+            enlist.unseated.extend(unseated.iter().flat_map(|agents| agents.iter()));
+
+            let mut input = to_json(enlist);
+            (input["team"], input["key"]) = (asker.team.clone().into(), key);
+            let call = Call { op: Enlist::NAME, input, acting: asker.acting.clone() };
             let enlisted: Option<Spawned> =
                 serde_json::from_value(self.hub.call(call).await?.output)
                     .map_err(Error::internal)?;
-            let Some(agent) = enlisted.as_ref().map(|it| it.agent_id) else { return Ok(None) };
-            self.spawns.roll_back_if_unfinished(agent, vars).await?;
-            if !lock(&self.spawns.rolled_back).contains(&agent) {
-                return Ok(enlisted);
+            let Some(spawned) = enlisted else { return Ok(None) };
+            let agent = spawned.agent_id;
+            if !spawns.is_unfinished(agent) && !lock(&spawns.rolled_back).contains(&agent) {
+                unseated.iter_mut().for_each(|agents| agents.extend([agent]));
+                return Ok(Some((spawned, source)));
             }
+            // The rollback needs the repository's lock, which the source holds.
+            drop((source, unseated));
+            spawns.roll_back_if_unfinished(agent, vars).await?;
             // Every retry derives the same key, so the spawn still happens at most once.
-            input["key"] = format!("in-place-of-{agent}").into();
+            key = format!("in-place-of-{agent}").into();
         }
+    }
+
+    /// Tells `enlist` where its worktree is to go, and which names have one already.
+    async fn place_in_a_worktree(
+        &self,
+        asker: &Asker,
+        enlist: &mut Enlist,
+        vars: &Vars,
+    ) -> Result<Source> {
+        let home = &self.spawns.way_back.home;
+        let source = Source::at(&asker.cwd(), home, vars).await?;
+        let team = self.ask_for(asker, Identify::default()).await?.team;
+        enlist.taken.clone_from(&source.taken);
+        if enlist.asked.name.is_none() {
+            let folders = worktree::folders_in(home, &team).into_iter();
+            enlist
+                .taken
+                .extend(folders.filter_map(|it| Some(it.file_name()?.to_str()?.to_owned())));
+        }
+        crate::files::make_private(&home.worktrees())?;
+        let parent = folder::resolved(&home.worktrees()).join(team.as_str());
+        enlist.cwd = parent.to_string_lossy().into_owned();
+        Ok(source)
     }
 
     pub(crate) async fn stop_agent(&self, asker: &Asker, input: StopAgent) -> Result<Stopped> {

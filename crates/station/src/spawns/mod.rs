@@ -9,21 +9,25 @@ mod stand_in;
 mod window_tasks;
 
 use std::collections::{HashMap, HashSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
-use crewline_protocol::{AgentId, Code, DeviceId, Name, Result};
+use crewline_protocol::{AgentId, ClientKind, Code, DeviceId, Error, Name, Result};
 use serde::{Deserialize, Serialize};
 use tokio_util::task::TaskTracker;
 
 use crate::files;
 use crate::headless::worktree;
 use crate::headless::{Binding, Identity, Inherited, News, Parting, Runner, Start, State, WayBack};
+use crate::keyed_lock::KeyedLock;
 use crate::link::HubLink;
 use crate::process::{self, Process, Vars};
-use crate::{Home, Pairing, lock};
+use crate::{Home, Pairing, Station, lock, slow};
 
 const RECORD: &str = "spawn.json";
+/// How long a starting daemon waits for interrupted spawns to be undone. The rest goes on behind.
+const ROLLBACK_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// How a spawned agent is run.
 #[derive(Serialize, Deserialize)]
@@ -36,6 +40,18 @@ struct Record {
     pane: Option<Process>,
 }
 
+/// What a spawn or a removal can have to wait for. No lock is held over unrelated slow work.
+#[derive(PartialEq, Eq, Hash)]
+enum Subject {
+    /// A spawn's retry key, so that a retry waits for the first try.
+    Call(String),
+    /// The stand-in for a client and a project, so that two askers do not start two.
+    StandIn(ClientKind, PathBuf),
+    /// A worktree's folder while it is being made.
+    Worktree(PathBuf),
+    Rollback(AgentId),
+}
+
 pub struct Spawns {
     link: Arc<dyn HubLink>,
     way_back: WayBack,
@@ -44,14 +60,39 @@ pub struct Spawns {
     dirs: PathBuf,
     is_dry_run: bool,
     tasks: TaskTracker,
-    /// Held from an agent's making until it has its seat, since a label with no seat is free.
-    spawning: tokio::sync::Mutex<()>,
-    /// Held while a worktree is made or removed. That can be slow, so no other spawn waits for it.
-    changing_worktrees: tokio::sync::Mutex<()>,
-    /// Held while a stand-in is looked for and started, so that two askers do not start two.
-    standing_in: tokio::sync::Mutex<()>,
+    locks: KeyedLock<Subject>,
+    /// The stand-ins that have a label and no seat yet, which the hub would take for free labels.
+    /// It is locked while the hub makes one.
+    unseated: tokio::sync::Mutex<HashSet<AgentId>>,
     /// The agents whose spawn was rolled back. The hub still gives them to a retry of that call.
     rolled_back: Mutex<HashSet<AgentId>>,
+}
+
+impl Station {
+    /// Goes on with the runs that the last daemon had, and undoes the spawns that it left unfinished.
+    pub(crate) async fn restore_spawns(self: &Arc<Self>) {
+        let (spawns, rollbacks) = (&self.spawns, TaskTracker::new());
+        worktree::empty_trash(&spawns.way_back.home);
+        for agent in spawns.agents() {
+            if spawns.is_unfinished(agent) {
+                let (station, vars) = (self.clone(), crate::headless::own_vars());
+                rollbacks.spawn(slow::off_thread(async move {
+                    let undone = station.spawns.roll_back_if_unfinished(agent, &vars).await;
+                    undone.inspect_err(
+                        |error| tracing::warn!(%agent, %error, "a spawn was not undone"),
+                    )
+                }));
+                continue;
+            }
+            match spawns.restore_one(agent).await {
+                Err(error) if error.code == Code::UnknownRecipient => spawns.forget(agent).await,
+                Err(error) => tracing::warn!(%agent, %error, "a spawned agent was not restored"),
+                Ok(()) => {}
+            }
+        }
+        rollbacks.close();
+        let _ = tokio::time::timeout(ROLLBACK_TIMEOUT, rollbacks.wait()).await;
+    }
 }
 
 impl Spawns {
@@ -62,36 +103,11 @@ impl Spawns {
         is_dry_run: bool,
     ) -> Self {
         let dirs = dirs_in(&way_back.home, paired);
-        let (runners, tasks, spawning, changing_worktrees, rolled_back) = Default::default();
-        Self {
-            link,
-            way_back,
-            dirs,
-            is_dry_run,
-            runners,
-            tasks,
-            spawning,
-            changing_worktrees,
-            standing_in: Default::default(),
-            rolled_back,
-        }
-    }
-
-    /// Goes on with the runs that the last daemon had.
-    pub async fn restore(&self) {
-        worktree::empty_trash(&self.way_back.home);
-        for agent in self.agents() {
-            let restored = self.restore_one(agent).await;
-            match restored {
-                Err(error) if error.code == Code::UnknownRecipient => self.forget(agent).await,
-                Err(error) => tracing::warn!(%agent, %error, "a spawned agent was not restored"),
-                Ok(()) => {}
-            }
-        }
+        let (runners, tasks, locks, unseated, rolled_back) = Default::default();
+        Self { link, way_back, dirs, is_dry_run, runners, tasks, locks, unseated, rolled_back }
     }
 
     async fn restore_one(&self, agent: AgentId) -> Result<()> {
-        self.roll_back_if_unfinished(agent, &crate::headless::own_vars()).await?;
         let Some(record) = self.record(agent)? else { return Ok(()) };
         if let Some(Err(error)) = record.binding.worktree.as_ref().map(|it| it.ensure_record()) {
             tracing::warn!(%agent, %error, "a worktree's record was not written");
@@ -132,7 +148,7 @@ impl Spawns {
                 Err(error) if error.code != Code::UnknownRecipient => {
                     tracing::warn!(%agent, %error, "a spawned agent's runner has ended");
                 }
-                _ => drop(std::fs::remove_dir_all(dir)),
+                _ => drop(tokio::task::spawn_blocking(|| std::fs::remove_dir_all(dir)).await),
             }
             lock(&runners).remove(&agent);
         });
@@ -174,7 +190,7 @@ impl Spawns {
     }
 
     fn record(&self, agent: AgentId) -> Result<Option<Record>> {
-        files::load(&self.dir(agent).join(RECORD))
+        load_record(&self.dir(agent))
     }
 
     fn save(&self, record: &Record) -> Result<()> {
@@ -194,8 +210,27 @@ fn dirs_in(home: &Home, paired: Option<DeviceId>) -> PathBuf {
 /// How an agent that was spawned on this machine is run.
 pub fn spawned_binding(home: &Home, agent: AgentId) -> Result<Option<(Binding, Inherited)>> {
     let dirs = dirs_in(home, Pairing::load(home)?.map(|pairing| pairing.device));
-    let record: Option<Record> = files::load(&dirs.join(agent.to_string()).join(RECORD))?;
-    Ok(record.map(|record| (record.binding, record.inherited)))
+    Ok(load_record(&dirs.join(agent.to_string()))?.map(|record| (record.binding, record.inherited)))
+}
+
+/// An error for each spawned agent that cannot be run again, because one of its files is damaged.
+pub fn damaged_spawns(home: &Home) -> Vec<Error> {
+    let paired = Pairing::load(home).ok().flatten().map(|pairing| pairing.device);
+    let dirs = std::fs::read_dir(dirs_in(home, paired)).into_iter().flatten().flatten();
+    let check = |dir: PathBuf| {
+        load_record(&dir)?;
+        [rollback::JOURNAL, "state/state.json"].iter().try_for_each(|name| {
+            files::read_json::<serde_json::Value>(&dir.join(name), DAMAGED_HINT).map(drop)
+        })
+    };
+    dirs.filter_map(|dir| check(dir.path()).err()).collect()
+}
+
+const DAMAGED_HINT: &str = "That agent cannot run again. Find it with `crewline list`, remove it \
+    with `crewline rm NAME`, and spawn it anew. Its worktree and branch are kept.";
+
+fn load_record(dir: &Path) -> Result<Option<Record>> {
+    files::read_json(&dir.join(RECORD), DAMAGED_HINT)
 }
 
 /// A caller's variables. Clients keep most of theirs from a bridge, so its parent's count too.

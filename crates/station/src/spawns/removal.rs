@@ -1,18 +1,20 @@
 //! Removing an agent that was spawned here, and perhaps its worktree.
 
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use crewline_protocol::ops::{
-    GetRunner, Identify, ListAgents, Mode, Presence, RemoveAgent, Removed, RunnerView, StopAgent,
-    parse_input, to_json,
+    GetRunner, Identify, Mode, Presence, RemoveAgent, Removed, RunnerView, StopAgent, parse_input,
+    to_json,
 };
 use crewline_protocol::{Address, Answer, Call, Class, Code, Error, Name, Result};
 use tokio::time::{sleep, timeout};
 
+use super::Subject;
 use crate::calls::Asker;
 use crate::headless::worktree::{self, Worktree};
-use crate::{Station, lock};
+use crate::{Station, lock, slow};
 
 /// Git can be made to hang, as by a pipe named `.gitignore`.
 const CHECK_TIMEOUT: Duration = Duration::from_secs(120);
@@ -30,12 +32,26 @@ struct Target {
 }
 
 impl Station {
-    pub(crate) async fn remove_agent(&self, asker: &Asker, mut call: Call) -> Result<Answer> {
+    pub(crate) async fn remove_agent(
+        self: &Arc<Self>,
+        asker: &Asker,
+        call: Call,
+    ) -> Result<Answer> {
+        let (station, asker) = (self.clone(), asker.clone());
+        let removing = async move { station.check_and_remove(&asker, call).await };
+        slow::off_thread(slow::step("removing the agent", removing)).await
+    }
+
+    async fn check_and_remove(&self, asker: &Asker, mut call: Call) -> Result<Answer> {
         let RemoveAgent { name, worktree: with_worktree, force } = parse_input(&call.input)?;
         let (mut hint, view);
         if with_worktree == Some(true) {
             if self.ask_for(asker, Identify::default()).await?.agent.is_some() {
                 return Err(crate::calls::only_the_owner(call.op));
+            }
+            if let Ok(view) = self.ask_for(asker, GetRunner { name: name.clone() }).await {
+                let being_made = self.spawns.locks.lock(Subject::Worktree(view.cwd.into()));
+                drop(slow::step("waiting for its worktree to be made", being_made).await);
             }
             let target = self.target(asker, &name).await?;
             hint = Some(self.remove_worktree(asker, &target, force == Some(true)).await?);
@@ -143,8 +159,7 @@ impl Station {
                 })?;
             }
         }
-        let _changing = self.spawns.changing_worktrees.lock().await;
-        worktree.remove(&asker.vars()).await
+        slow::step("deleting the worktree", worktree.remove(&asker.vars())).await
     }
 
     /// Refuses while the target is at work in `path`, or any other agent has its folder there.
@@ -156,9 +171,9 @@ impl Station {
             return Err(in_use(format!("{name} is open in a window"), &hint));
         }
         let in_team = Asker { team: Some(team.to_string()), ..asker.clone() };
-        let agents = match self.ask_for(&in_team, ListAgents {}).await {
+        let agents = match self.all_agents(&in_team).await {
             Err(error) if error.code == Code::UnknownTeam => Vec::new(),
-            roster => roster?.agents,
+            agents => agents?,
         };
         let used_by = |user: &str| {
             let hint = format!("Close or remove {user} first, or delete its folder with --force.");
@@ -218,7 +233,9 @@ impl Station {
 }
 
 async fn check_saved(worktree: &Worktree, asker: &Asker) -> Result<()> {
-    let checked = timeout(CHECK_TIMEOUT, worktree.check_saved(&asker.vars())).await;
+    let vars = asker.vars();
+    let checking = timeout(CHECK_TIMEOUT, worktree.check_saved(&vars));
+    let checked = slow::step("checking the worktree for unsaved work", checking).await;
     checked.unwrap_or_else(|_| Err(Error::new(Code::GitFailed, "git did not finish in time")))
 }
 

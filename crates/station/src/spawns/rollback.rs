@@ -4,14 +4,14 @@ use crewline_protocol::ops::{GetRunner, RemoveAgent};
 use crewline_protocol::{Acting, AgentId, Class, Name, Result, Who};
 use serde::{Deserialize, Serialize};
 
-use super::Spawns;
+use super::{Spawns, Subject};
 use crate::headless::worktree::Plan;
 use crate::link::Hub;
 use crate::process::Vars;
 use crate::{files, lock};
 
 /// It is in an agent's folder from when the hub has made the agent until the agent can run.
-const JOURNAL: &str = "starting.json";
+pub const JOURNAL: &str = "starting.json";
 
 /// What a spawn that is under way may have made.
 #[derive(Serialize, Deserialize)]
@@ -32,7 +32,12 @@ impl Spawns {
         files::remove_all(&self.dir(starting.agent).join(JOURNAL))
     }
 
+    pub(super) fn is_unfinished(&self, agent: AgentId) -> bool {
+        self.dir(agent).join(JOURNAL).exists()
+    }
+
     pub(super) async fn roll_back_if_unfinished(&self, agent: AgentId, vars: &Vars) -> Result<()> {
+        let _alone = self.locks.lock(Subject::Rollback(agent)).await;
         match files::load(&self.dir(agent).join(JOURNAL))? {
             Some(starting) => self.roll_back(starting, vars).await,
             None => Ok(()),

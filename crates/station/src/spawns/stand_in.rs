@@ -4,6 +4,7 @@
 //! too, and mail for the label goes to the sender's own.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use crewline_protocol::ops::{
     GetRunner, ListAgents, ListSeats, ListTeams, Listed, Membership, Mode, OpName, Presence,
@@ -12,18 +13,19 @@ use crewline_protocol::ops::{
 use crewline_protocol::{ClientKind, Code, Error, Name, Result};
 use serde_json::Value;
 
+use super::Subject;
 use crate::calls::Asker;
 use crate::headless::{Runner, adapter};
 use crate::install::{OpenWindow, var, windows};
 use crate::process::Vars;
-use crate::{Station, folder, headless, install, lock};
+use crate::{Station, folder, headless, install, lock, slow};
 
 impl Station {
     /// Addresses a new message to the asker's own stand-in, and starts that for a question.
     ///
     /// Gives what the asker is to be told of one that has been started.
     pub(crate) async fn route_to_stand_in(
-        &self,
+        self: &Arc<Self>,
         asker: &Asker,
         op: OpName,
         input: &mut Value,
@@ -45,7 +47,10 @@ impl Station {
         let mut own = self.own_stand_in(asker, client, &vars).await;
         let mut notice = None;
         if own.is_none() && is_a_question {
-            let _starting = self.spawns.standing_in.lock().await;
+            let subject =
+                Subject::StandIn(client, project_of(client, &asker.cwd(), &vars).to_owned());
+            let waiting = format!("starting {}", client.title());
+            let _starting = slow::step(waiting, self.spawns.locks.lock(subject)).await;
             own = self.own_stand_in(asker, client, &vars).await;
             if own.is_none() {
                 self.refuse_if_only_in_named_teams(asker, &client.label()).await?;
@@ -67,8 +72,7 @@ impl Station {
     }
 
     async fn is_live(&self, asker: &Asker, name: &Name) -> bool {
-        let agents =
-            self.ask_for(asker, ListAgents {}).await.map(|it| it.agents).unwrap_or_default();
+        let agents = self.all_agents(asker).await.unwrap_or_default();
         agents.iter().any(|agent| agent.name.key() == name.key() && agent.state != Presence::Gone)
     }
 
@@ -113,7 +117,7 @@ impl Station {
         Err(Error { candidates, ..Error::new(Code::UnknownRecipient, cause).hint(hint) })
     }
 
-    fn runners_of(&self, client: ClientKind) -> Vec<std::sync::Arc<Runner>> {
+    fn runners_of(&self, client: ClientKind) -> Vec<Arc<Runner>> {
         let runners = lock(&self.spawns.runners);
         runners.values().filter(|runner| runner.binding.client == client).cloned().collect()
     }
@@ -139,7 +143,7 @@ impl Station {
 
     /// Gives its name, and the notice for its asker.
     async fn start_stand_in(
-        &self,
+        self: &Arc<Self>,
         asker: &Asker,
         client: ClientKind,
         vars: &Vars,

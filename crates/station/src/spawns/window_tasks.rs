@@ -29,7 +29,10 @@ impl Station {
         else {
             return Ok(());
         };
-        match timeout(CHECK_TIMEOUT, worktree.check_committed(&asker.vars())).await {
+        let vars = asker.vars();
+        let checking =
+            crate::slow::off_thread(async move { worktree.check_committed(&vars).await });
+        match timeout(CHECK_TIMEOUT, checking).await {
             Ok(Err(error)) if error.code == Code::UnsavedWork => {
                 Err(error.hint("Commit them, and then set the task to done."))
             }

@@ -10,7 +10,7 @@ use crate::headless::{
 };
 use crate::real::{Client, installed_to};
 
-const SPAWN: [&str; 6] = ["spawn", "claude", "--name", "ann", "--write", "--worktree"];
+pub const SPAWN: [&str; 6] = ["spawn", "claude", "--name", "ann", "--write", "--worktree"];
 
 fn kill_daemon(world: &World) {
     let daemon = world.daemon_pid();
@@ -19,7 +19,7 @@ fn kill_daemon(world: &World) {
 }
 
 /// Has Git run `script` as it checks a file out.
-fn filter_checkouts(world: &World, script: &str) {
+pub fn filter_checkouts(world: &World, script: &str) {
     let setup = format!(
         "mkdir -p .git/info; echo '* filter=own' > .git/info/attributes
         git config filter.own.smudge '{script}'; git config filter.own.clean cat
@@ -28,7 +28,7 @@ fn filter_checkouts(world: &World, script: &str) {
     in_repo(world, &setup);
 }
 
-const HOLD: &str = "touch ~/held; while [ ! -e ~/go ]; do sleep 0.02; done; cat";
+pub const HOLD: &str = "touch ~/held; while [ ! -e ~/go ]; do sleep 0.02; done; cat";
 
 #[test]
 fn a_spawn_that_is_killed_with_its_daemon_leaves_nothing() {
@@ -38,7 +38,7 @@ fn a_spawn_that_is_killed_with_its_daemon_leaves_nothing() {
     wait_until_held(&world);
     spawning.kill();
     kill_daemon(&world);
-    assert_eq!(world.names(), [""; 0]);
+    eventually("the spawn to be undone", || world.names().is_empty());
     assert_nothing_is_left(&world);
     release(&world);
     world.json(SPAWN);
@@ -149,5 +149,22 @@ fn a_turn_that_ends_on_a_full_disk_is_not_run_again() {
         }
         world.wait_for_receipt(&id, "done");
         assert_eq!(model.count(), 1);
+    }
+}
+
+#[test]
+fn doctor_names_a_damaged_record_and_its_agent_can_be_removed() {
+    for file in ["spawn.json", "state/state.json"] {
+        let world = world();
+        let agent = text(&world.json(SPAWN)["agent_id"]);
+        world.json(["daemon", "stop"]);
+        sh(&world, world.crewline_home(), &format!("truncate -s 20 runs/spawned/{agent}/{file}"));
+        let check = world.check("crewline", "spawned");
+        assert_eq!(check["status"], "failed");
+        assert_has(&check["detail"], file);
+
+        world.json(["rm", "ann", "--worktree", "--force"]);
+        assert_nothing_is_left(&world);
+        assert!(world.check("crewline", "spawned").is_null());
     }
 }

@@ -3,6 +3,7 @@
 mod commits;
 mod interruptions;
 mod removal;
+mod slow;
 
 use std::path::PathBuf;
 

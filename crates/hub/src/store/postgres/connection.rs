@@ -28,6 +28,7 @@ use crate::store::value::Owned;
 pub const PATIENCE: Duration = Duration::from_secs(10);
 /// Bounds the memory and the time of one round trip.
 const MOST_QUEUED: usize = 256;
+const MAX_QUEUED_BYTES: usize = 4 << 20;
 
 pub struct Connection {
     client: Client,
@@ -68,7 +69,9 @@ impl Connection {
     }
 
     pub fn queue(&mut self, sql: &str, params: Params) -> Result<(), Fault> {
-        if self.queued.len() >= MOST_QUEUED {
+        let size = |param: &Owned| if let Owned::Blob(bytes) = param { bytes.len() } else { 0 };
+        let bytes: usize = self.queued.iter().flat_map(|bound| &bound.1).map(size).sum();
+        if self.queued.len() >= MOST_QUEUED || bytes >= MAX_QUEUED_BYTES {
             self.flush(Vec::new())?;
         }
         let bound = self.bind(sql, params)?;

@@ -15,7 +15,10 @@ const MIGRATIONS: [&str; SCHEMA_VERSION as usize] = [
     include_str!("migrations/0004_headless.sql"),
     include_str!("migrations/0005_sharing.sql"),
     include_str!("migrations/0006_sections.sql"),
-    include_str!("migrations/0007_blockers.sql"),
+    concat!(
+        include_str!("migrations/0007_blockers.sql"),
+        include_str!("migrations/0007_daemon.sql")
+    ),
 ];
 
 /// `idle_session_timeout` came with it.

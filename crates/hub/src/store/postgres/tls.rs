@@ -7,15 +7,14 @@ use crewline_protocol::{Error, Result};
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
 use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
+use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
 use tokio_postgres::config::SslMode;
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::address::invalid;
-use crate::http::{certificates, provider};
+use crate::http::{certificates, private_key, provider};
 
 /// The URL's `sslmode`, `sslrootcert`, `sslcert` and `sslkey`.
 #[derive(Default)]
@@ -61,7 +60,7 @@ impl TlsOptions {
         let mut config = match (&self.certificate, &self.key) {
             (None, None) => builder.with_no_client_auth(),
             (Some(certificate), Some(path)) => {
-                let key = PrivateKeyDer::from_pem_file(path).map_err(|it| unreadable(path, it))?;
+                let key = private_key(path.as_ref())?;
                 let with_key =
                     builder.with_client_auth_cert(certificates(certificate.as_ref())?, key);
                 with_key.map_err(|cause| unreadable(path, cause))?

@@ -19,7 +19,10 @@ const MIGRATIONS: [&str; SCHEMA_VERSION as usize] = [
     include_str!("migrations/0004_headless.sql"),
     include_str!("migrations/0005_sharing.sql"),
     include_str!("migrations/0006_sections.sql"),
-    include_str!("migrations/0007_blockers.sql"),
+    concat!(
+        include_str!("migrations/0007_blockers.sql"),
+        include_str!("migrations/0007_daemon.sql")
+    ),
 ];
 
 /// "Crew", in the header field that tells whose file it is.
@@ -47,6 +50,21 @@ pub fn open_writer(path: &Path) -> Result<Connection> {
     connection.execute_batch(pragmas).map_err(failure)?;
     migrate(&mut connection, path)?;
     Ok(connection)
+}
+
+/// Copies the log into the main file, as far as that waits for no reader.
+pub fn checkpoint(connection: &Connection) -> Result<()> {
+    connection.query_row("PRAGMA wal_checkpoint(PASSIVE)", [], |_| Ok(())).map_err(failure)
+}
+
+/// Copies all of the log into the main file, and empties it.
+pub fn empty_log(connection: &Connection) -> Result<()> {
+    // A backup can be reading for longer than a stopping daemon may wait.
+    connection.busy_timeout(Duration::from_secs(1)).map_err(failure)?;
+    match connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0)) {
+        Ok(true) => Err(Error::new(Code::StorageFailed, "another program is using the database")),
+        is_busy => is_busy.map(drop).map_err(failure),
+    }
 }
 
 /// An empty database of this build's format.

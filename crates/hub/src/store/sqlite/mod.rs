@@ -1,6 +1,7 @@
 //! SQLite: one thread that writes, and a few connections that read.
 
 mod file;
+mod identity;
 mod search;
 mod session;
 mod transfer;
@@ -15,6 +16,7 @@ use crewline_protocol::{Error, Result};
 use rusqlite::Connection;
 use tokio::sync::Semaphore;
 
+use self::identity::OpenFiles;
 pub use self::transfer::{Table, Transfer};
 use self::writer::Writer;
 use super::job::{AnyJob, AnyOutput};
@@ -34,8 +36,11 @@ pub struct Sqlite {
 
 impl Sqlite {
     pub(super) fn open(path: &Path, shared: Arc<Shared>) -> Result<Self> {
-        let writer = Writer::start(file::open_writer(path)?, shared.clone())?;
-        let readers = Arc::new(Readers { path: path.to_owned(), idle: Mutex::default(), shared });
+        let connection = file::open_writer(path)?;
+        let files = Arc::new(OpenFiles::of(path)?);
+        let writer = Writer::start(connection, files.clone(), shared.clone())?;
+        let (path, idle) = (path.to_owned(), Mutex::default());
+        let readers = Arc::new(Readers { path, files, idle, shared });
         Ok(Self { writer, readers, reader_turns: Arc::new(Semaphore::new(READERS)) })
     }
 
@@ -43,8 +48,16 @@ impl Sqlite {
         self.writer.submit(job)
     }
 
+    /// Finishes the queued writes, refuses later ones, and leaves everything in the main file.
+    pub async fn close(&self) {
+        self.writer.close().await;
+    }
+
     /// `None` if it would hold up the calling thread.
     pub fn read_here(&self, job: &AnyJob) -> Option<Result<AnyOutput>> {
+        if let Err(error) = self.readers.files.check() {
+            return Some(Err(error));
+        }
         let steps = Arc::new(AtomicI32::new(0));
         let counted = steps.clone();
         let is_too_long = move || counted.fetch_add(STEPS_A_CHECK, Relaxed) >= MOST_STEPS_HERE;
@@ -68,6 +81,7 @@ impl Sqlite {
         let readers = self.readers.clone();
         let read = tokio::task::spawn_blocking(move || {
             let _turn = turn;
+            readers.files.check()?;
             readers.with(|connection| job.run(&Tx::new(&*connection, &readers.shared)))
         });
         read.await.map_err(Error::internal)?
@@ -76,6 +90,7 @@ impl Sqlite {
 
 struct Readers {
     path: PathBuf,
+    files: Arc<OpenFiles>,
     idle: Mutex<Vec<Connection>>,
     shared: Arc<Shared>,
 }
@@ -109,6 +124,15 @@ mod tests {
     use super::*;
     use crate::Clock;
     use crate::store::job::typed;
+
+    #[test]
+    fn open_mail_is_every_stage_but_done_and_is_found_without_reading_history() {
+        use crate::store::{Stage, deliveries::OPEN_MAIL};
+        assert!(Stage::ALL.iter().all(|stage| OPEN_MAIL.contains(&format!("'{stage}'"))));
+        let sql = format!("EXPLAIN QUERY PLAN SELECT * FROM deliveries WHERE {OPEN_MAIL}");
+        let plan: String = file::in_memory().unwrap().query_row(&sql, [1], |it| it.get(3)).unwrap();
+        assert!(plan.contains("deliveries_open"), "{plan}");
+    }
 
     #[test]
     fn only_a_short_read_is_done_on_the_calling_thread() {

@@ -22,6 +22,8 @@ pub struct Table {
     /// The other columns, but for those that refer to a row which may come later.
     pub plain: Vec<String>,
     pub forward: Vec<String>,
+    /// Those of its columns that can be large.
+    pub blobs: Vec<String>,
 }
 
 impl Transfer {
@@ -110,7 +112,9 @@ impl Transfer {
                 names("SELECT name FROM pragma_table_info(?1) WHERE pk > 0 ORDER BY pk", &[&name])?;
             let mut plain = names("SELECT name FROM pragma_table_info(?1) WHERE pk = 0", &[&name])?;
             plain.retain(|column| !forward.contains(column));
-            Ok(Table { name, key, plain, forward })
+            let blobs =
+                names("SELECT name FROM pragma_table_info(?1) WHERE type = 'BLOB'", &[&name])?;
+            Ok(Table { name, key, plain, forward, blobs })
         };
         let all = "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'message_grams%' ORDER BY rowid";
         names(all, &[]).and_then(|all| all.into_iter().map(table).collect()).map_err(failure)

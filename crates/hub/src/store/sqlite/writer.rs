@@ -1,17 +1,21 @@
 //! The one thread that writes, and its grouped commits.
 //!
 //! It runs whatever is queued, commits once, and only then hints and replies. So a reply means "on
-//! disk", and many senders share the cost of one sync.
+//! disk", and many senders share the cost of one sync. Once writes pause, it copies the log into the
+//! main file, since that is the file that people copy.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, mpsc};
 use std::thread::JoinHandle;
+use std::time::Duration;
 
 use crewline_protocol::{Code, Error, Result};
 use rusqlite::Connection;
+use rusqlite::config::DbConfig;
 use tokio::sync::oneshot;
 
-use super::file::control;
+use super::file::{self, control};
+use super::identity::OpenFiles;
 use crate::hints::Topic;
 use crate::lock;
 use crate::store::job::{AnyJob, AnyOutput};
@@ -19,11 +23,13 @@ use crate::store::{Shared, Tx};
 
 /// Bounds how long the first job of a group waits for the last.
 const MOST_JOBS: usize = 256;
+/// How long writes must pause before a checkpoint.
+const CHECKPOINT_DELAY: Duration = Duration::from_secs(2);
 
 pub struct Writer {
     connection: Arc<Lendable>,
-    queue: Option<mpsc::Sender<Queued>>,
-    thread: Option<JoinHandle<()>>,
+    /// `None` once it is closed.
+    running: Mutex<Option<(mpsc::Sender<Queued>, JoinHandle<()>)>>,
 }
 
 struct Lendable {
@@ -51,16 +57,33 @@ struct Queued {
 }
 
 impl Writer {
-    pub(in crate::store) fn start(connection: Connection, shared: Arc<Shared>) -> Result<Self> {
+    pub(super) fn start(
+        connection: Connection,
+        files: Arc<OpenFiles>,
+        shared: Arc<Shared>,
+    ) -> Result<Self> {
         let (queue, waiting) = mpsc::channel();
         let connection = Arc::new(Lendable::new(connection));
         let own = connection.clone();
         let thread = std::thread::Builder::new().name("writer".into()).spawn(move || {
-            while let Ok(first) = waiting.recv() {
-                Group { shared: &shared, jobs: vec![first] }.settle(&own, &waiting);
+            while let Some(first) = next_job(&waiting, &own, &files) {
+                Group { shared: &shared, files: &files, jobs: vec![first] }.settle(&own, &waiting);
             }
+            finish(&own.take_back(), &files);
         });
-        Ok(Self { connection, queue: Some(queue), thread: Some(thread.map_err(Error::internal)?) })
+        let running = Mutex::new(Some((queue, thread.map_err(Error::internal)?)));
+        Ok(Self { connection, running })
+    }
+
+    pub async fn close(&self) {
+        if let Some(thread) = self.close_queue() {
+            let _ = tokio::task::spawn_blocking(|| thread.join()).await;
+        }
+    }
+
+    /// The thread ends once it has run what is queued.
+    fn close_queue(&self) -> Option<JoinHandle<()>> {
+        lock(&self.running).take().map(|(_queue, thread)| thread)
     }
 
     /// Its connection, if it is between commits. The next commit waits for it to be given back.
@@ -71,21 +94,50 @@ impl Writer {
 
     pub fn submit(&self, job: AnyJob) -> impl Future<Output = Result<AnyOutput>> + use<> {
         let (reply, replied) = oneshot::channel();
-        if let Some(queue) = &self.queue {
+        if let Some((queue, _)) = &*lock(&self.running) {
             // If the thread has gone, the job is dropped and `replied` says so.
             let _ = queue.send(Queued { job, reply });
         }
-        async { replied.await.map_err(|_| Error::internal("the database writer has stopped"))? }
+        let closed = |_| Error::new(Code::DaemonStopped, "the daemon has closed its database");
+        async move { replied.await.map_err(closed)? }
+    }
+}
+
+/// Waits for a job, and makes a checkpoint if none comes soon. `None` once the queue is closed.
+fn next_job(
+    waiting: &mpsc::Receiver<Queued>,
+    connection: &Lendable,
+    files: &OpenFiles,
+) -> Option<Queued> {
+    match waiting.recv_timeout(CHECKPOINT_DELAY) {
+        Err(mpsc::RecvTimeoutError::Timeout) => {
+            if !files.was_emptied()
+                && let Err(error) = file::checkpoint(&connection.take_back())
+            {
+                tracing::warn!(%error, "a checkpoint failed, and the log still has everything");
+            }
+            waiting.recv().ok()
+        }
+        received => received.ok(),
+    }
+}
+
+/// It also runs for files that were moved or deleted. What only a deleted log held is saved that
+/// way, and no log is left to be applied to a database that has taken this one's place.
+fn finish(connection: &Connection, files: &OpenFiles) {
+    if files.was_emptied() {
+        let _ = connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true);
+    } else if let Err(error) = file::empty_log(connection) {
+        tracing::warn!(%error, "the latest writes may be only in the database's -wal file");
     }
 }
 
 impl Drop for Writer {
     /// Lets queued writes finish and the database close.
     fn drop(&mut self) {
-        self.queue = None;
         // A job may hold the last handle to the store, and a thread cannot join itself.
         let other = |thread: &JoinHandle<()>| thread.thread().id() != std::thread::current().id();
-        if let Some(thread) = self.thread.take().filter(other) {
+        if let Some(thread) = self.close_queue().filter(other) {
             let _ = thread.join();
         }
     }
@@ -94,6 +146,7 @@ impl Drop for Writer {
 /// The jobs of one commit.
 struct Group<'a> {
     shared: &'a Shared,
+    files: &'a OpenFiles,
     jobs: Vec<Queued>,
 }
 
@@ -142,6 +195,7 @@ impl Group<'_> {
     ) -> Result<Committed> {
         let mut done = Committed::default();
         let savepoint = |sql| if with_savepoints { control(connection, sql) } else { Ok(()) };
+        self.files.check()?;
         control(connection, "BEGIN IMMEDIATE")?;
         while let Some(Queued { job, .. }) = self.jobs.get(done.results.len()) {
             savepoint("SAVEPOINT job")?;
@@ -190,7 +244,8 @@ mod tests {
             replied
         });
         let shared = &Shared::new(Clock::default(), Arc::default());
-        Group { shared, jobs: vec![waiting.recv().unwrap()] }.settle(connection, &waiting);
+        let files = &OpenFiles::default();
+        Group { shared, files, jobs: vec![waiting.recv().unwrap()] }.settle(connection, &waiting);
         let results = replies.map(|it| typed::<i64>(it.blocking_recv().unwrap()).ok());
         assert_eq!(results, [Some(1), None, Some(3), None, Some(5)]);
         assert_eq!(

@@ -86,7 +86,13 @@ pub fn is_client(process: &Info, context: &Context) -> bool {
     let has_session_file = || {
         let file = config_dir(|name| context.var(name))
             .and_then(|dir| session_file::read(&dir, process.process));
-        file.is_some_and(|file| file.started_at >= process.started_ms - 2000)
+        // A killed window leaves its file behind, and another process can get its pid.
+        file.is_some_and(|file| {
+            file.started_at >= process.started_ms - 2000
+                || file.proc_start.as_str().is_some_and(|start| {
+                    crate::platform::processes::has_start_time(process.process, start)
+                })
+        })
     };
     is_program(&process.name) || context.var(INSIDE_VAR).is_some() && has_session_file()
 }

@@ -15,6 +15,8 @@ use crate::process::Process;
 pub struct SessionFile {
     pub session_id: String,
     pub started_at: i64,
+    /// When its process started, in the system's own terms. No change of the clock moves it.
+    pub proc_start: serde_json::Value,
     status: String,
     pub status_updated_at: i64,
 }

@@ -70,10 +70,13 @@ impl Turns {
         now: i64,
     ) -> Option<SeatEvent> {
         let turn = self.open.as_mut()?;
+        // The clock may have been set back, for Claude Code as for us.
+        turn.fed_at = turn.fed_at.min(now);
         let is_over = match seen {
             Some((Presence::Idle, since)) => {
                 turn.has_gone_idle = since >= turn.fed_at;
-                turn.stopped.is_some() || turn.has_gone_idle && now - since >= FAILURE_PATIENCE_MS
+                turn.stopped.is_some()
+                    || turn.has_gone_idle && (now - since).abs() >= FAILURE_PATIENCE_MS
             }
             // An unattended run exits as soon as its turn is over.
             Some(_) if attended => false,
@@ -93,6 +96,14 @@ mod tests {
     use super::*;
 
     const IDLE: Option<(Presence, i64)> = Some((Presence::Idle, 200));
+
+    #[test]
+    fn an_interrupted_turn_ends_after_the_clock_is_set_back() {
+        let mut turns = Turns::default();
+        turns.feed("a".into(), 3_600_000);
+        assert!(turns.end_if_over(Some((Presence::Busy, 3_600_000)), true, 100).is_none());
+        assert!(turns.end_if_over(IDLE, true, 200 + FAILURE_PATIENCE_MS).is_some());
+    }
 
     fn in_a_turn() -> Turns {
         let mut turns = Turns::default();

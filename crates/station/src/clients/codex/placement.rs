@@ -63,6 +63,16 @@ impl Placements {
         self.settle();
     }
 
+    /// If the clock has been set back, moves every time into the past and keeps their order.
+    /// Otherwise a new thread would seem older than the one that it replaces.
+    pub fn follow_clock(&mut self, now_ms: i64) {
+        let latest = self.threads.values().map(|it| it.since_ms).max().unwrap_or(now_ms);
+        if latest > now_ms {
+            // A minute more, since a thread that is arriving was dated a moment ago.
+            self.threads.values_mut().for_each(|it| it.since_ms -= latest - now_ms + 60_000);
+        }
+    }
+
     /// A thread became some window's at `at_ms`. Gives the thread that it certainly replaced.
     pub fn arrived(&mut self, thread: &str, place: Place, at_ms: i64) -> Option<String> {
         self.threads.remove(thread);
@@ -236,6 +246,15 @@ mod tests {
         assert_eq!(summary(&placements), "a-b!");
         assert_eq!(placements.used("a", 40_000).as_deref(), Some("b"));
         assert_eq!(summary(&placements), "a!b-");
+    }
+
+    #[test]
+    fn a_new_thread_replaces_the_last_after_the_clock_is_set_back() {
+        let mut placements = Placements::default();
+        open(&mut placements, &[10]);
+        arrive(&mut placements, "a", 3600);
+        placements.follow_clock(30_000);
+        assert_eq!(arrive(&mut placements, "b", 30).as_deref(), Some("a"));
     }
 
     #[test]

@@ -76,6 +76,7 @@ impl Survey {
         }
         let mut windows = self.placements.windows().to_vec();
         windows.retain(|window| window.process.is_alive());
+        self.placements.follow_clock(now_ms());
         self.placements.set_windows(windows);
         if self.loaded.values().any(|it| it.left_at.is_some_and(|at| at.elapsed() >= UNLOADED_BY)) {
             self.scan_windows();

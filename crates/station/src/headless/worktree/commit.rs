@@ -2,19 +2,15 @@
 
 use std::collections::HashSet;
 use std::ffi::OsString;
-use std::fs::{File, TryLockError};
 use std::path::PathBuf;
-use std::time::Duration;
 
 use crewline_protocol::ops::Turn;
 use crewline_protocol::{Code, Error, Result};
 
 use super::git::{IndexEntry, pathspec};
 use super::untracked::Untracked;
-use super::{MERGE, Registration, Worktree, listed};
+use super::{FolderLock, MERGE, Registration, Worktree, listed};
 use crate::process::Vars;
-
-const LOCK_POLL: Duration = Duration::from_millis(20);
 
 pub struct Work {
     /// A commit has just been made.
@@ -28,13 +24,25 @@ impl Worktree {
     ///
     /// An error's message completes "not committed, since …".
     pub async fn commit(&self, turn: &Turn, has_completed: bool, vars: &Vars) -> Result<Work> {
+        let (worktree, turn, vars) = (self.clone(), turn.clone(), vars.clone());
+        let work = async move { worktree.check_and_commit(&turn, has_completed, &vars).await };
+        crate::slow::off_thread(work).await
+    }
+
+    async fn check_and_commit(
+        &self,
+        turn: &Turn,
+        has_completed: bool,
+        vars: &Vars,
+    ) -> Result<Work> {
         let refuse = |cause: String| Err(Error::new(Code::GitFailed, cause));
         match self.registration() {
             Registration::InPlace => {}
             Registration::Moved(to) => return refuse(format!("it was moved to {}", to.display())),
             Registration::Missing => return refuse("Git no longer has the worktree".into()),
         }
-        let _lock = self.lock().await?;
+        // The runners of agents that share the worktree commit one at a time.
+        let _lock = FolderLock::take(&self.git_dir).await?;
         let (git, operation) = (self.git(vars), self.operation_in_progress());
         if let Some(operation) = operation.filter(|it| *it != MERGE) {
             return refuse(format!("{operation} is in progress"));
@@ -114,16 +122,5 @@ impl Worktree {
         }
         let commit = ["commit", "--quiet", "--no-gpg-sign", "--message", &message];
         self.git(&vars).text(&commit).await.map(drop)
-    }
-
-    /// Makes the runners of agents that share the worktree commit one at a time.
-    async fn lock(&self) -> Result<File> {
-        let failed = |cause| Error::file("lock", &self.git_dir, cause);
-        let dir = File::open(&self.git_dir).map_err(failed)?;
-        while let Err(TryLockError::WouldBlock) = dir.try_lock() {
-            tokio::time::sleep(LOCK_POLL).await;
-        }
-        // On a file system that cannot lock a folder, Git's own lock still guards the index.
-        Ok(dir)
     }
 }

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use crewline_protocol::{Code, Error, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{Git, Worktree, is_same, linked_worktrees};
+use super::{FolderLock, Git, Worktree, is_same, linked_worktrees};
 use crate::headless::RUN_VAR;
 use crate::process::{Tree, Vars};
-use crate::{Home, folder};
+use crate::{Home, folder, slow};
 
 /// A checkout, as it is when a worktree is asked for.
 pub struct Source {
@@ -18,6 +18,8 @@ pub struct Source {
     branch: Option<String>,
     /// The names that have a branch already.
     pub taken: Vec<String>,
+    /// The repository's, so that `taken` stays true until the new branch is made.
+    lock: FolderLock,
 }
 
 /// A worktree that is about to be made. It is saved first, so that a crash can be undone.
@@ -43,18 +45,19 @@ impl Source {
                 (top, folder::of(cwd).root.into())
             }
         };
+        let lock = FolderLock::take(&common_dir).await?;
         let git = host.as_ref().map_or_else(|| Git::at(&top, vars), |host| host.git(vars));
         let taken = ["for-each-ref", "--format=%(refname:lstrip=3)", "refs/heads/crewline/"];
         let taken = git.lines(&taken).await?;
         let head = git.find(&["rev-parse", "--verify", "--quiet", "HEAD^{commit}"]).await?;
         let head = head.ok_or_else(|| refused("has no commit yet"))?;
         let branch = git.find(&["symbolic-ref", "--quiet", "HEAD"]).await?;
-        Ok(Self { top, common_dir, head, branch, taken })
+        Ok(Self { top, common_dir, head, branch, taken, lock })
     }
 
     /// Refuses a `path` that is in use, since undoing the plan deletes whatever is there.
-    pub fn plan(self, branch: &str, path: &Path) -> Result<Plan> {
-        let Self { top: source, common_dir, head: base, branch: source_branch, .. } = self;
+    pub fn plan(self, branch: &str, path: &Path) -> Result<(Plan, FolderLock)> {
+        let Self { top: source, common_dir, head: base, branch: source_branch, lock, .. } = self;
         let (path, branch) = (path.to_owned(), branch.to_owned());
         let plan = Plan { path, branch, source, common_dir, base, source_branch };
         if plan.path.symlink_metadata().is_ok() || plan.git_dir().is_some() {
@@ -63,16 +66,17 @@ impl Source {
             return Err(Error::new(Code::BranchExists, cause)
                 .hint(format!("Choose another name, or run `crewline rm {name} --worktree`.")));
         }
-        Ok(plan)
+        Ok((plan, lock))
     }
 }
 
 impl Plan {
-    pub async fn carry_out(&self, vars: &Vars) -> Result<Worktree> {
+    pub async fn carry_out(&self, repository_lock: FolderLock, vars: &Vars) -> Result<Worktree> {
         let mut vars = vars.clone();
         vars.insert(RUN_VAR.into(), self.mark());
         let path = self.path.to_string_lossy();
-        let add = ["worktree", "add", "--quiet", "-b", &self.branch, &path, &self.base];
+        let add =
+            ["worktree", "add", "--quiet", "--no-checkout", "-b", &self.branch, &path, &self.base];
         // From the checkout if it is still there, since Git copies its sparse-checkout settings.
         let git = match self.source.exists() {
             true => Git::at(&self.source, &vars),
@@ -80,7 +84,11 @@ impl Plan {
         };
         git.text(&add).await?;
         let git_dir = self.git_dir().ok_or_else(|| Error::internal("Git made no worktree"))?;
+        drop(repository_lock);
         let worktree = self.worktree(git_dir);
+        // What `git worktree add` itself runs. It is apart so that the lock is not held over it.
+        let check_out = ["reset", "--quiet", "--hard", "--no-recurse-submodules"];
+        slow::step("checking out the worktree", worktree.git(&vars).text(&check_out)).await?;
         worktree.save_record().map(|()| worktree)
     }
 
@@ -89,7 +97,7 @@ impl Plan {
         // Git outlives a daemon that is killed, and would go on writing files.
         let mark = self.mark();
         Tree::marked(move |it| it == mark).end().await;
-        // Git holds this lock until it has checked everything out.
+        // Git writes the index once it has checked everything out.
         let is_complete =
             |git_dir: &PathBuf| git_dir.join("index").exists() && !git_dir.join("locked").exists();
         let git_dir = self.git_dir();

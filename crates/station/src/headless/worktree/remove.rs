@@ -10,7 +10,7 @@ use std::time::Duration;
 use crewline_protocol::{Error, Result};
 
 use super::records::{entries, folder_of_record};
-use super::{Registration, Worktree};
+use super::{FolderLock, Registration, Worktree};
 use crate::process::Vars;
 use crate::{Home, files};
 
@@ -28,6 +28,8 @@ impl Worktree {
         let registration = self.registration();
         let trash = self.move_to_trash()?;
         let deleting = trash.map(delete_in_background);
+        // The repository may be gone.
+        let repository_lock = FolderLock::take(&self.common_dir).await.ok();
         if !matches!(registration, Registration::Moved(_)) && self.git_dir.is_dir() {
             // Without this file Git no longer has the worktree, however much else is left.
             files::remove_all(&self.git_dir.join("gitdir"))?;
@@ -35,12 +37,13 @@ impl Worktree {
         }
         let user_of_branch = self.delete_branch(vars).await?;
         self.delete_record()?;
+        drop(repository_lock);
         if let Some(deleting) = deleting
             && let Ok(Ok(deleted)) = tokio::time::timeout(DELETE_TIMEOUT, deleting).await
         {
             deleted?;
         }
-        // These fail while other worktrees are left.
+        // These fail while other worktrees are left. Git makes them again for one that is starting.
         let _ = self.path.ancestors().skip(1).take(2).try_for_each(fs::remove_dir);
 
         let (path, branch) = (self.path.display(), &self.branch);

@@ -48,6 +48,11 @@ pub fn info(pid: u32) -> Option<Info> {
     })
 }
 
+/// Whether `text` is the process's start as `/proc` gives it, in ticks since boot.
+pub fn has_start_time(process: Process, text: &str) -> bool {
+    text.parse().is_ok_and(|ticks: u64| *BOOT ^ ticks == process.stamp)
+}
+
 pub fn is_alive(process: Process) -> bool {
     info(process.pid).is_some_and(|info| info.process == process)
 }

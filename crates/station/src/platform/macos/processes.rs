@@ -13,6 +13,11 @@ pub fn info(pid: u32) -> Option<Info> {
 
 /// Only the pid is checked, because `ps` may not be run on a timer. It is asked far more often than
 /// pids come round again.
+/// Here a start is kept as the wall clock read then, so `started_ms` is enough to compare it.
+pub fn has_start_time(_: Process, _: &str) -> bool {
+    false
+}
+
 pub fn is_alive(process: Process) -> bool {
     let pid = i32::try_from(process.pid).ok().and_then(rustix::process::Pid::from_raw);
     pid.is_some_and(|pid| rustix::process::test_kill_process(pid).is_ok())

@@ -61,6 +61,12 @@ impl Rollout {
         Self { since_ms, told, ..Self::default() }
     }
 
+    /// Moves its times back with the clock, so that the records which follow still count as new.
+    pub fn set_back(&mut self, millis: i64) {
+        self.since_ms -= millis;
+        self.typed_ms -= millis;
+    }
+
     /// Reads the whole lines that are new, and gives what has happened in them. It blocks.
     pub fn read_on(&mut self, path: &Path) -> io::Result<Vec<SeatEvent>> {
         let mut file = BufReader::new(File::open(path)?);

@@ -33,6 +33,7 @@ pub struct Threads {
     restored: Option<Told>,
     /// When the window was last seen without any thread that is not in `held`.
     scanned_ms: i64,
+    looked_ms: i64,
     locks: Stamp,
     /// What has happened in the shown thread, until the hub has been told.
     pub news: Vec<SeatEvent>,
@@ -70,6 +71,7 @@ impl Threads {
             shown: restored.as_ref().map(|told| told.thread.clone()),
             restored,
             scanned_ms: process::lineage(window.pid).next().map_or(0, |info| info.started_ms),
+            looked_ms: now_ms(),
             locks: None,
             news: Vec::new(),
         }
@@ -113,6 +115,7 @@ impl Threads {
 
     /// Catches up with the window. `is_needed` says that this is not just a timer's doing.
     pub async fn look(&mut self, is_needed: bool) {
+        self.follow_clock(now_ms());
         let locks = self.home.as_ref().and_then(|home| files::stamp(&home.join(LOCKS)));
         if is_needed || !LOOKING_SPAWNS || locks != self.locks {
             self.locks = locks;
@@ -138,6 +141,17 @@ impl Threads {
                 *background_work |= has_subagents;
             }
             self.news.push(event);
+        }
+    }
+
+    /// Codex dates its records and locks by the wall clock. If that has been set back, so are the
+    /// times that they are compared with.
+    fn follow_clock(&mut self, now: i64) {
+        let set_back = (std::mem::replace(&mut self.looked_ms, now) - now).max(0);
+        self.scanned_ms -= set_back;
+        for thread in self.held.values_mut() {
+            thread.arrived_ms -= set_back;
+            thread.rollout.set_back(set_back);
         }
     }
 
@@ -224,4 +238,26 @@ fn as_lock(path: &Path) -> Option<(&Path, &str, &Path)> {
 fn modified_ms(path: &Path) -> i64 {
     let modified = files::stamp(path).and_then(|it| jiff::Timestamp::try_from(it.0).ok());
     modified.map_or(0, |at| at.as_millisecond())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_thread_that_is_opened_after_the_clock_is_set_back_is_the_one_shown() {
+        let own = process::info(std::process::id()).unwrap().process;
+        let (mut threads, now) = (Threads::new(own, None), now_ms());
+        let open = |threads: &mut Threads, id: &str, arrived_ms| {
+            let mut rollout = Rollout::new(arrived_ms, None);
+            rollout.offset = 1;
+            threads
+                .held
+                .insert(id.into(), Thread { id: id.into(), arrived_ms, path: None, rollout });
+        };
+        open(&mut threads, "before", now - 60_000);
+        threads.follow_clock(now - 3_600_000);
+        open(&mut threads, "after", now - 3_599_000);
+        assert_eq!(threads.choose().as_deref(), Some("after"));
+    }
 }

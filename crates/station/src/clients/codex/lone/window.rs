@@ -231,7 +231,7 @@ impl State {
     fn stale_notice(&self) -> Option<(Notice, &'static str)> {
         let notice = self.locator.notice.as_ref()?;
         let why = match &self.way_in {
-            _ if now_ms() - notice.at_ms > TAKEN_WITHIN_MS => {
+            _ if (now_ms() - notice.at_ms).abs() > TAKEN_WITHIN_MS => {
                 "unconfirmed: Codex did not take the notice from its queue; type anything in its window"
             }
             Ok(queue) if queue.thread == notice.queue.thread => return None,
