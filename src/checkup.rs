@@ -4,9 +4,11 @@
 use crewline_protocol::envelope::LIFE_S;
 use crewline_protocol::ops::{CheckHub, CheckSignature, ListAgents, ListedBinding, OpName, Status};
 use crewline_protocol::{Code, Result};
-use crewline_station::doctor::Check;
-use crewline_station::listener::Record;
-use crewline_station::{Home, Pairing, headless};
+use crewline_station::client::checks::Check;
+use crewline_station::client::headless::own_vars;
+use crewline_station::home::{Home, Pairing};
+use crewline_station::runner;
+use crewline_station::supervisor::listener::BindingRecord;
 use jiff::{SignedDuration, Timestamp};
 
 use crate::client::{About, Client, Remote};
@@ -24,7 +26,7 @@ const LOSS_SHOWN_FOR: SignedDuration = SignedDuration::from_hours(7 * 24);
 pub fn of_files(home: &Home) -> Vec<Check> {
     let loss = History::load(home).loss_since(Timestamp::now() - LOSS_SHOWN_FOR);
     let loss = loss.map(|(cause, remedy)| Check::warning("database", cause, remedy));
-    let damaged = crewline_station::damaged_spawns(home).into_iter();
+    let damaged = crewline_station::supervisor::spawns::damaged_spawns(home).into_iter();
     loss.into_iter().chain(damaged.map(|error| Check::of_error("spawned", error))).collect()
 }
 
@@ -75,7 +77,7 @@ fn clock(About { time, .. }: &About) -> Option<Check> {
 /// Nothing, for a home with no pairing and no binding. `was_running` is from before any check.
 pub async fn of_listener(client: &Client, was_running: bool) -> Result<Vec<Check>> {
     let (home, mut checks) = (&client.local.home, Vec::new());
-    let (pairing, records) = (Pairing::load(home)?, Record::all(home)?);
+    let (pairing, records) = (Pairing::load(home)?, BindingRecord::all(home)?);
     if let Some(pairing) = &pairing {
         checks.extend(of_hub(&Remote::of(pairing, home)?, client).await);
         if checks.iter().any(|it| it.name == "credential" && it.remedy.is_none()) {
@@ -98,13 +100,12 @@ pub async fn of_listener(client: &Client, was_running: bool) -> Result<Vec<Check
             status.bindings.iter().find(|it| (&it.team, &it.name) == (&record.team, &record.name));
         let binding = served.cloned().unwrap_or_else(|| record.listed(home));
         checks.extend([of_binding(&binding), queue(client, &binding).await]);
-        record.inherited.recover(&headless::own_vars());
-        checks.push(headless::check_account(&record.binding, &record.inherited, home).await);
+        record.inherited.recover(&own_vars());
+        checks.push(runner::check_account(&record.binding, &record.inherited, home).await);
         record.inherited.fill_missing();
         for is_confined in [false].into_iter().chain(binding.include_cross_owner.then_some(true)) {
             checks.extend(
-                headless::check_commands(&record.binding, is_confined, &record.inherited, home)
-                    .await,
+                runner::check_commands(&record.binding, is_confined, &record.inherited, home).await,
             );
         }
     }

@@ -7,10 +7,14 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use crewline_protocol::ops::{ListAgents, Mode, TaskList};
 use crewline_protocol::{Answer, Call, Code, Error, Key, Name, Result, Who};
-use crewline_station::headless::{
-    self, Binding, Identity, Inherited, Lease, News, Parting, Runner, Start, State, WayBack,
+use crewline_station::client::headless::{Binding, Inherited, own_vars};
+use crewline_station::clients;
+use crewline_station::home::config;
+use crewline_station::link::HubLink;
+use crewline_station::runner::{
+    BridgeConfig, Identity, Lease, Runner, RunnerEvent, RunnerOptions, ShutdownMode, StateDir,
 };
-use crewline_station::{HubLink, config, listener};
+use crewline_station::supervisor::is_final;
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::client::Client;
@@ -60,8 +64,10 @@ pub async fn run(
     let inherited = match binding.mode {
         Mode::Watch => Inherited::default(),
         _ => {
-            let added = config::load(&home.config())?.config.list(Key::HeadlessEnv, Some(&team));
-            Inherited::of(&binding, &headless::own_vars(), &added)?
+            let added = config::load(&home.config(), clients::catalog())?
+                .config
+                .list(Key::HeadlessEnv, Some(&team));
+            Inherited::of(&binding, &own_vars(), &added)?
         }
     };
     let identity = Identity {
@@ -71,14 +77,14 @@ pub async fn run(
         mode: binding.mode,
     };
     home.create()?;
-    let state = State::open(&args.state.unwrap_or_else(|| identity.usual_dir(&home)), identity)?;
+    let state = StateDir::open(&args.state.unwrap_or_else(|| identity.usual_dir(&home)), identity)?;
     if binding.mode != Mode::Watch {
         crate::package::updates::tell_daily(home.clone(), output);
     }
     let (output, mode) = (Output::new(output.json), binding.mode);
-    let runner = Runner::open(Start {
+    let runner = Runner::open(RunnerOptions {
         link: Arc::new(Link { client: client.clone(), was_stopped: AtomicBool::new(false) }),
-        way_back: WayBack {
+        bridge_config: BridgeConfig {
             home: home.clone(),
             program: client.local.lasting_program()?,
             hub,
@@ -88,7 +94,7 @@ pub async fn run(
         binding,
         inherited: inherited.clone(),
         lease,
-        tell: Box::new(move |news| tell(&news, mode, &output)),
+        emit: Box::new(move |news| tell(&news, mode, &output)),
         name,
         team: None,
         agent_id: None,
@@ -100,7 +106,7 @@ pub async fn run(
     if mode != Mode::Watch {
         inherited.save_as_supervised(&home, runner.run().agent_id)?;
     }
-    let told = runner.ending.clone();
+    let told = runner.shutdown.clone();
     tokio::spawn(async move {
         tokio::select! {
             () = ending => {}
@@ -108,7 +114,7 @@ pub async fn run(
         }
         told.cancel();
     });
-    runner.serve(Parting::Leave).await
+    runner.serve(ShutdownMode::Leave).await
 }
 
 async fn task_and_lease(
@@ -155,7 +161,7 @@ async fn team_and_name(name: Option<&str>, client: &Client) -> Result<(String, S
 }
 
 /// A watcher's standard output holds messages alone.
-fn tell(news: &News, mode: Mode, output: &Output) {
+fn tell(news: &RunnerEvent, mode: Mode, output: &Output) {
     match in_words(news, Some(mode)) {
         Some(_) if output.json && mode == Mode::Watch => output.json_note(news),
         Some(line) if !output.json => output.progress(line),
@@ -164,36 +170,38 @@ fn tell(news: &News, mode: Mode, output: &Output) {
 }
 
 /// `mode` is that of a runner that has the terminal to itself. A message is never put in words.
-pub fn in_words(news: &News, mode: Option<Mode>) -> Option<String> {
+pub fn in_words(news: &RunnerEvent, mode: Option<Mode>) -> Option<String> {
     Some(match (news, mode) {
-        (News::Message { .. }, _) => return None,
-        (News::Ready { name, team, .. }, Some(Mode::Watch)) => {
+        (RunnerEvent::Message { .. }, _) => return None,
+        (RunnerEvent::Ready { name, team, .. }, Some(Mode::Watch)) => {
             format!("Watching the mail of {name} in {team}. Ctrl-C ends it.")
         }
-        (News::Ready { name, team, cwd }, Some(mode)) => {
+        (RunnerEvent::Ready { name, team, cwd }, Some(mode)) => {
             format!("{name} is in the team {team}, {mode}, in {}. Ctrl-C ends it.", short_path(cwd))
         }
-        (News::Ready { cwd, .. }, None) => format!("Ready, in {}.", short_path(cwd)),
-        (News::Held { reason }, _) => format!("No turn starts: {reason}."),
-        (News::TurnStarted { messages }, _) => {
+        (RunnerEvent::Ready { cwd, .. }, None) => format!("Ready, in {}.", short_path(cwd)),
+        (RunnerEvent::Held { reason }, _) => format!("No turn starts: {reason}."),
+        (RunnerEvent::TurnStarted { messages }, _) => {
             format!("A turn has started on {}.", listed(messages))
         }
-        (News::WouldStart { messages, access }, _) => format!(
+        (RunnerEvent::WouldStart { messages, access }, _) => format!(
             "Verified: a {} turn would start on {}.",
             access.map_or("", |it| it.as_str()),
             listed(messages)
         ),
-        (News::TurnEnded { ending, problem: None }, _) => format!("The turn has ended: {ending}."),
-        (News::TurnEnded { ending, problem: Some(why) }, _) => {
+        (RunnerEvent::TurnEnded { ending, problem: None }, _) => {
+            format!("The turn has ended: {ending}.")
+        }
+        (RunnerEvent::TurnEnded { ending, problem: Some(why) }, _) => {
             format!("The turn has ended: {ending} ({why}).")
         }
-        (News::LeaseStale { task, reason }, _) => {
+        (RunnerEvent::LeaseStale { task, reason }, _) => {
             format!("The lease on {task} is renewed no more: {reason}.")
         }
-        (News::Trouble { error }, _) if listener::is_final(error) => {
+        (RunnerEvent::Trouble { error }, _) if is_final(error) => {
             format!("No longer served, since {}. {}", error.message, error.hint)
         }
-        (News::Trouble { error }, _) => format!("Trying again, since {}.", error.message),
+        (RunnerEvent::Trouble { error }, _) => format!("Trying again, since {}.", error.message),
     })
 }
 

@@ -86,7 +86,7 @@ fn refuse_stray_flag(text: OsString) -> Result<OsString> {
 /// How long to wait.
 pub fn duration(text: &str) -> Result<Duration, String> {
     Some(lifetime(text)?)
-        .filter(|it| *it <= limits::LONGEST_WAIT)
+        .filter(|it| *it <= limits::MAX_WAIT)
         .ok_or("the longest wait is 24h".into())
 }
 

@@ -3,10 +3,11 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use crewline_protocol::mcp::{Patience, Wording};
+use crewline_protocol::mcp::{ToolLimits, Wording};
 use crewline_protocol::{Code, Who};
-use crewline_station::claude_inbox::Inbox;
-use crewline_station::wire::{self, Ask, Post, Posted, Response};
+use crewline_station::client::BridgeRoute;
+use crewline_station::clients;
+use crewline_station::link::wire::{self, Ask, Post, Posted, Response};
 use serde::Deserialize;
 use tokio::io::BufReader;
 use tokio::sync::{Notify, mpsc, watch};
@@ -17,9 +18,9 @@ use crate::client::{Client, Connection};
 use crate::daemon::LastRun;
 
 /// How long a call or the handshake waits to be attached. Some clients allow a server 1.5 s.
-const PATIENCE: Duration = Duration::from_secs(1);
-const FIRST_PAUSE: Duration = Duration::from_millis(50);
-const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+const TIMEOUT: Duration = Duration::from_secs(1);
+const INITIAL_BACKOFF: Duration = Duration::from_millis(50);
+const MAX_BACKOFF: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub struct Attachment {
@@ -35,7 +36,7 @@ pub struct Attachment {
 enum FromDaemon {
     Post(Post),
     /// Its last word, when it stops or makes way for another.
-    Parting(Response),
+    Goodbye(Response),
     Other(serde::de::IgnoredAny),
 }
 
@@ -44,14 +45,14 @@ impl Attachment {
     pub async fn ready(&self, client: &Client) {
         if client.remote.is_none() && !*self.is_attached.borrow() {
             self.wanted.notify_waiters();
-            let _ = timeout(PATIENCE, self.is_attached.subscribe().wait_for(|it| *it)).await;
+            let _ = timeout(TIMEOUT, self.is_attached.subscribe().wait_for(|it| *it)).await;
         }
     }
 
     /// How this bridge's model gets its mail.
     pub fn wording(&self, client: &Client) -> Wording {
         if client.context.token.clone().is_some_and(|token| !Who::Token(token).is_a_turn()) {
-            Wording::Pulls { longest_wait: Patience::USUAL.longest_wait, must_register: false }
+            Wording::Pulls { max_wait: ToolLimits::DEFAULT.max_wait, must_register: false }
         } else if self.must_fetch.load(Ordering::SeqCst) && client.context.token.is_none() {
             Wording::Fetches
         } else {
@@ -65,8 +66,8 @@ impl Attachment {
             return std::future::pending().await;
         }
         let (results, mut posted) = mpsc::unbounded_channel();
-        let mut inbox = Inbox::find(|name| std::env::var(name).ok(), results);
-        let (mut may_start, mut pause) = (true, FIRST_PAUSE);
+        let mut route = clients::bridge_route(&results);
+        let (mut may_start, mut pause) = (true, INITIAL_BACKOFF);
         loop {
             let connection = match may_start {
                 true => client.local.connect_or_start().await.ok(),
@@ -79,11 +80,11 @@ impl Attachment {
                         self.must_fetch.store(output["is_woken"] == false, Ordering::SeqCst);
                         self.is_attached.send_replace(true);
                         let has_parted =
-                            carry(connection, inbox.as_mut(), channel, &mut posted).await;
+                            carry(connection, route.as_mut(), channel, &mut posted).await;
                         self.is_attached.send_replace(false);
                         // A daemon that is stopping still has its pid file, as a crashed one does.
                         is_due_a_start = !has_parted && has_crashed(client);
-                        pause = FIRST_PAUSE;
+                        pause = INITIAL_BACKOFF;
                     }
                     // It is making way for this binary.
                     Some(Response::Failed(error)) => {
@@ -93,7 +94,7 @@ impl Attachment {
                 }
             }
             may_start = timeout(pause, self.wanted.notified()).await.is_ok() || is_due_a_start;
-            pause = LONGEST_PAUSE.min(pause * 2);
+            pause = MAX_BACKOFF.min(pause * 2);
         }
     }
 }
@@ -101,7 +102,7 @@ impl Attachment {
 /// Posts wakes until the connection ends. Gives whether the daemon ended it on purpose.
 async fn carry(
     connection: Connection,
-    mut inbox: Option<&mut Inbox>,
+    mut route: Option<&mut Box<dyn BridgeRoute>>,
     channel: Option<&Channel>,
     posted: &mut mpsc::UnboundedReceiver<Posted>,
 ) -> bool {
@@ -109,12 +110,12 @@ async fn carry(
     let mut reading = BufReader::new(reading);
     let post = async {
         while let Ok(Some(message)) = wire::read(&mut reading).await {
-            match (message, &mut inbox) {
+            match (message, &mut route) {
                 (FromDaemon::Post(post), _) if post.is_for_channel => {
                     channel.into_iter().for_each(|it| it.post(post.clone()))
                 }
-                (FromDaemon::Post(post), Some(inbox)) => inbox.post(post).await,
-                (FromDaemon::Parting(Response::Failed(_)), _) => return true,
+                (FromDaemon::Post(post), Some(route)) => route.post(post).await,
+                (FromDaemon::Goodbye(Response::Failed(_)), _) => return true,
                 _ => {}
             }
         }
@@ -125,7 +126,6 @@ async fn carry(
             // If the daemon has gone, reading says how.
             let _ = wire::write(&mut writing, &result).await;
         }
-        // Under any other client there is no inbox, and nothing to report.
         std::future::pending().await
     };
     tokio::select! {

@@ -8,8 +8,7 @@ use std::time::Duration;
 
 use crewline_protocol::ops::{OpName, TakeNotice};
 use crewline_protocol::{Error, Who};
-use crewline_station::claude_inbox::new_uuid;
-use crewline_station::wire::{Post, Via};
+use crewline_station::link::wire::{Post, Via};
 use rmcp::model::{CustomNotification, ServerNotification};
 use rmcp::{Peer, RoleServer};
 use serde_json::{Value, json};
@@ -37,7 +36,12 @@ impl Channel {
     pub fn new() -> Self {
         let (events, to_pass_on) = mpsc::unbounded_channel();
         let is_open_at_hub = AtomicBool::new(false);
-        Self { id: new_uuid(), events, to_pass_on: to_pass_on.into(), is_open_at_hub }
+        Self {
+            id: uuid::Uuid::new_v4().to_string(),
+            events,
+            to_pass_on: to_pass_on.into(),
+            is_open_at_hub,
+        }
     }
 
     /// Whether a bridge with this client gets its wakes from the hub, and not from a station.
@@ -78,7 +82,7 @@ impl Channel {
         client.context.via = Via::Command;
         let mut request = TakeNotice {
             channel_session_id: self.id.clone(),
-            unrestricted: Some(crewline_station::is_under_an_unrestricted_client()),
+            unrestricted: Some(crewline_station::clients::is_under_an_unrestricted_client()),
             ..TakeNotice::default()
         };
         let (mut retry, mut has_said_closed) = (FIRST_RETRY, false);
@@ -98,12 +102,12 @@ impl Channel {
                     }
                     if let Some(notice) = taken.notice {
                         request.after = Some(notice.id);
-                        self.post(crewline_station::post_of(notice));
+                        self.post(crewline_station::seats::channels::post_of(notice));
                     }
                 }
                 Err(error) => {
                     // An event starts a turn, so an outage of an open channel is ridden out in silence.
-                    if (!is_open || !error.is_passing()) && !has_said_closed {
+                    if (!is_open || !error.is_transient()) && !has_said_closed {
                         has_said_closed = true;
                         self.is_open_at_hub.store(false, Ordering::SeqCst);
                         self.report_closed(&error);

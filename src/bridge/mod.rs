@@ -9,9 +9,10 @@ mod channel;
 use std::sync::Arc;
 
 use crewline_hub::mcp::Tools;
-use crewline_protocol::mcp::{CappedWait, Patience, Wording, calling_thread};
+use crewline_protocol::mcp::{CappedWait, Wording, calling_thread};
 use crewline_protocol::ops::ToolSet;
-use crewline_protocol::{Error, Result};
+use crewline_protocol::{ClientId, Error, Result};
+use crewline_station::clients;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, DiscoverRequestMethod, DiscoverResult,
     ListToolsResult, PaginatedRequestParams, ServerConfig,
@@ -115,9 +116,9 @@ impl ServerHandler for Bridge {
         let mut input = Value::Object(request.arguments.unwrap_or_default());
         let mut capped = None;
         if client.remote.is_some() {
-            let is_codex = client.context.thread.is_some();
-            let patience = if is_codex { Patience::CODEX } else { Patience::USUAL };
-            capped = CappedWait::apply(op, &mut input, patience.longest_wait);
+            let has_thread_id = client.context.thread.is_some();
+            let limits = clients::catalog().tool_limits(ClientId::CUSTOM, has_thread_id);
+            capped = CappedWait::apply(op, &mut input, limits.max_wait);
             self.channel.iter().for_each(|channel| channel.add_to_registration(op, &mut input));
         }
         let call = async {

@@ -7,13 +7,13 @@ use crewline_hub::http::{certificates, is_loopback, provider};
 use crewline_protocol::{Error, Result};
 use rustls::{ClientConfig, RootCertStore};
 
-pub(super) const CONNECT_PATIENCE: Duration = Duration::from_secs(3);
+pub(super) const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 
 pub fn http_client(url: &reqwest::Url, authority: Option<&Path>) -> Result<reqwest::Client> {
     // A redirect could carry a message to another host.
     let http = reqwest::Client::builder()
         .tls_backend_preconfigured(trust(authority, url.scheme() == "https")?)
-        .connect_timeout(CONNECT_PATIENCE)
+        .connect_timeout(CONNECT_TIMEOUT)
         .redirect(reqwest::redirect::Policy::none());
     // A proxy's loopback is not ours, and it has no business seeing a token.
     let is_this_machine = is_loopback(url.host_str().unwrap_or_default());

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use crewline_protocol::ops::{OpName, Status};
 use crewline_protocol::{Code, Error, Result};
-use crewline_station::Home;
-use crewline_station::wire::{self, Ask, Confirm, Context, Progress, Request, Response};
+use crewline_station::home::Home;
+use crewline_station::link::wire::{self, Ask, Confirm, Context, Progress, Request, Response};
 use rustix::io::Errno;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, BufReader};
@@ -16,7 +16,7 @@ use tokio::net::UnixStream;
 use super::{Failure, Receipt, Reply, typed};
 use crate::package::copy;
 
-const STATUS_PATIENCE: Duration = Duration::from_secs(5);
+const STATUS_TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(Clone)]
 pub struct Local {
@@ -107,7 +107,7 @@ impl Local {
                 None => Ok(None),
             }
         };
-        tokio::time::timeout(STATUS_PATIENCE, ask).await.unwrap_or_else(|_| {
+        tokio::time::timeout(STATUS_TIMEOUT, ask).await.unwrap_or_else(|_| {
             Err(Error::new(Code::DaemonUnavailable, "the daemon is running and does not answer")
                 .hint(
                     "End it with `kill`: its pid is in daemon.pid in the Crewline home. No \

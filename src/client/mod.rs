@@ -12,8 +12,9 @@ use std::time::{Duration, Instant};
 
 use crewline_protocol::ops::{Op, OpName, to_json};
 use crewline_protocol::{Code, Error, Result};
-use crewline_station::wire::{Context, Via};
-use crewline_station::{Home, attach};
+use crewline_station::home::Home;
+use crewline_station::link::wire::{Context, Via};
+use crewline_station::{attach, clients};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::sync::{Notify, watch};
@@ -25,11 +26,11 @@ pub use self::remote::Remote;
 pub use self::start::STARTED_A_DAEMON_AT;
 
 /// How long past its own wait a call may go with neither an answer nor word of progress.
-const PATIENCE: Duration = Duration::from_secs(15);
+const TIMEOUT: Duration = Duration::from_secs(15);
 /// How many times in a row a call may be cut off before it gives up.
-const MOST_TRIES: u32 = 10;
+const MAX_ATTEMPTS: u32 = 10;
 /// A proxy that gives up sooner than this has lost the hub, and has not tired of a wait.
-const SHORTEST_PROXY_TIMEOUT: Duration = Duration::from_millis(900);
+const MIN_PROXY_TIMEOUT: Duration = Duration::from_millis(900);
 
 #[derive(Clone)]
 pub struct Client {
@@ -68,7 +69,7 @@ enum Failure {
 
 /// Whether a proxy's 502 or 504, to a try that began then, means only that it has tired of a wait.
 fn has_tired(started: Instant, wait: Duration) -> bool {
-    !wait.is_zero() && started.elapsed() >= SHORTEST_PROXY_TIMEOUT
+    !wait.is_zero() && started.elapsed() >= MIN_PROXY_TIMEOUT
 }
 
 impl Client {
@@ -86,7 +87,7 @@ impl Client {
         let hub = hub.or_else(|| var("CREWLINE_HUB")).filter(|url| !url.trim().is_empty());
         let ca = ca.or_else(|| Remote::kept_authority(hub.as_deref()?, &home));
         let remote = hub.map(|url| Remote::new(&url, ca.as_deref()).map(Arc::new)).transpose()?;
-        let (local, context) = (Local::new(home), Context::new(via, cwd, var));
+        let (local, context) = (Local::new(home), clients::context_of(via, cwd, var));
         Ok(Self { local, remote, context, ca, team, step: Arc::default() })
     }
 
@@ -158,7 +159,7 @@ impl Client {
                     None => self.local.call(&self.context, op, &input, &on_progress).await,
                 }
             };
-            let tried = timeout_unless_heard(wait + PATIENCE, &heard, once).await;
+            let tried = timeout_unless_heard(wait + TIMEOUT, &heard, once).await;
             self.step.send_replace(None);
             let in_doubt = |error| in_doubt(error, &input, takes_key);
             let cause = match tried {
@@ -188,8 +189,8 @@ impl Client {
                     });
                 }
             };
-            tries = if started.elapsed() > PATIENCE { 1 } else { tries + 1 };
-            if tries == MOST_TRIES {
+            tries = if started.elapsed() > TIMEOUT { 1 } else { tries + 1 };
+            if tries == MAX_ATTEMPTS {
                 return Err(in_doubt(self.unanswered(&cause)));
             }
             tokio::time::sleep(Duration::from_millis(10) * tries).await;
@@ -258,7 +259,7 @@ impl Reply {
                 Receipt::OverHttp(_) | Receipt::NoneNeeded => {}
             }
         };
-        let _ = tokio::time::timeout(PATIENCE, confirm).await;
+        let _ = tokio::time::timeout(TIMEOUT, confirm).await;
     }
 }
 

@@ -13,7 +13,7 @@ use serde::Deserialize;
 use super::Remote;
 
 const SLOW_DOWN_BY: Duration = Duration::from_secs(5);
-const LONGEST_INTERVAL: Duration = Duration::from_secs(60);
+const MAX_INTERVAL: Duration = Duration::from_secs(60);
 const SKILL_BYTES: usize = 64 << 10;
 
 /// What `/health` says of a hub, whether or not it can write.
@@ -60,7 +60,7 @@ impl Remote {
         let (began, life) = (Instant::now(), Duration::from_secs(asked.expires_in));
         let mut interval = Duration::from_secs(asked.interval.max(1));
         loop {
-            tokio::time::sleep(interval.min(LONGEST_INTERVAL)).await;
+            tokio::time::sleep(interval.min(MAX_INTERVAL)).await;
             match self.exchange(self.post(TOKEN_PATH).form(&form)).await {
                 Err(error) if began.elapsed() < life => match error.code {
                     Code::AuthorizationPending => {}

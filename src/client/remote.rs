@@ -6,14 +6,14 @@ use std::time::Instant;
 use crewline_hub::http::{MODEL_HEADER, STATION_PATH, is_loopback};
 use crewline_protocol::ops::{OpName, Status, to_json};
 use crewline_protocol::{Answer, Call, Code, Error, Result};
-use crewline_station::wire::Via;
-use crewline_station::{Home, Pairing};
+use crewline_station::home::{Home, Pairing};
+use crewline_station::link::wire::Via;
 use reqwest::header::CONTENT_TYPE;
 use reqwest::{RequestBuilder, Response, StatusCode, Url};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::http::CONNECT_PATIENCE;
+use super::http::CONNECT_TIMEOUT;
 use super::{Client, Failure, Receipt, Reply, has_tired, http_client, local, root_cause};
 use crate::daemon::LastRun;
 
@@ -100,7 +100,7 @@ impl Remote {
         loop {
             let started = Instant::now();
             let request = (self.post(STATION_PATH).bearer_auth(token))
-                .timeout(wait + super::PATIENCE)
+                .timeout(wait + super::TIMEOUT)
                 .header(CONTENT_TYPE, "application/json")
                 .body(to_json(&call).to_string());
             match self.send(request).await {
@@ -113,11 +113,11 @@ impl Remote {
     }
 
     pub(super) fn get(&self, path: &str) -> RequestBuilder {
-        self.http.get(self.address() + path).timeout(super::PATIENCE)
+        self.http.get(self.address() + path).timeout(super::TIMEOUT)
     }
 
     pub(super) fn post(&self, path: &str) -> RequestBuilder {
-        self.http.post(self.address() + path).timeout(super::PATIENCE)
+        self.http.post(self.address() + path).timeout(super::TIMEOUT)
     }
 
     /// Whatever answers, with its status.
@@ -199,7 +199,7 @@ impl Remote {
 
     /// What `/health` says, or `None` if it cannot be reached.
     pub async fn status(&self, home: String) -> Option<Status> {
-        let request = self.http.get(format!("{}health", self.url)).timeout(CONNECT_PATIENCE);
+        let request = self.http.get(format!("{}health", self.url)).timeout(CONNECT_TIMEOUT);
         let health: Value =
             serde_json::from_slice(&request.send().await.ok()?.bytes().await.ok()?).ok()?;
         let version = health["version"].as_str()?.to_owned();

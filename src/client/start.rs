@@ -14,7 +14,7 @@ use tokio::time::{sleep, timeout};
 use super::{Connection, Local};
 use crate::daemon::{LastRun, open_lock, try_lock};
 
-const START_PATIENCE: Duration = Duration::from_secs(5);
+const START_TIMEOUT: Duration = Duration::from_secs(5);
 const POLL: Duration = Duration::from_millis(5);
 
 /// When this process first started a daemon, if it has.
@@ -55,7 +55,7 @@ impl Local {
         if let Some(connection) = self.connect().await? {
             return Ok(connection);
         }
-        timeout(START_PATIENCE, self.start()).await.unwrap_or_else(|_| {
+        timeout(START_TIMEOUT, self.start()).await.unwrap_or_else(|_| {
             let log = self.home.log();
             Err(Error::new(Code::DaemonUnavailable, "the daemon did not start within 5 s")
                 .hint(format!("Read {}, or run `crewline daemon` to see why.", log.display())))

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use crewline_protocol::Result;
-use crewline_station::Home;
+use crewline_station::home::Home;
 
 use super::export;
 use crate::output::Output;

@@ -3,11 +3,13 @@ use std::path::Path;
 
 use crewline_hub::http::is_loopback;
 use crewline_protocol::ops::{ListAgents, Roster};
-use crewline_protocol::{ClientKind, Code, Error, Result};
-use crewline_station::Home;
-use crewline_station::doctor::Check;
-use crewline_station::install::{Connection, Installer};
-use crewline_station::wire::Via;
+use crewline_protocol::{ClientId, Code, Error, Result};
+use crewline_station::client::checks::Check;
+use crewline_station::client::setup::Installer;
+use crewline_station::clients::{self, ClientNames};
+use crewline_station::home::Home;
+use crewline_station::install::Connection;
+use crewline_station::link::wire::Via;
 use reqwest::Url;
 use serde_json::json;
 
@@ -17,7 +19,7 @@ use crate::client::{Client, Remote};
 use crate::output::{BOLD, Output, inert, short_path};
 
 /// Far more than any token.
-const MOST_TOKEN_BYTES: u64 = 4096;
+const MAX_TOKEN_BYTES: u64 = 4096;
 
 /// Connect one client to a hub, as the agent whose token you give
 ///
@@ -33,7 +35,7 @@ pub struct Args {
     /// The hub's address
     #[arg(long, value_name = "URL", alias = "host", env = "CREWLINE_HUB", hide_env_values = true)]
     hub: String,
-    /// claude, codex, gemini, opencode, openclaw, hermes, cursor, vscode, windsurf or zcode
+    #[arg(help = clients::one_of(&clients::installable()))]
     #[arg(long)]
     client: String,
     /// Check the token and show what would change, and change nothing
@@ -42,7 +44,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, home: Home, ca: Option<&Path>, output: &Output) -> Result<()> {
-    let client = ClientKind::parse(&args.client)?;
+    let client = clients::parse(&args.client)?;
     let (hub, token) = (hub_address(&args.hub)?, token(args.token)?);
     let ca = ca.map(Path::to_owned).or_else(|| Remote::kept_authority(&hub, &home));
     let connection = Connection { hub, token, ca };
@@ -82,12 +84,9 @@ pub async fn run(args: Args, home: Home, ca: Option<&Path>, output: &Output) -> 
 }
 
 /// Says where the entry goes, for someone who would look for it in the project.
-fn place_of_entry(client: ClientKind, file: &Path) -> String {
-    let in_project = match client {
-        ClientKind::VsCode => "`.vscode/mcp.json`",
-        ClientKind::Cursor => "`.cursor/mcp.json`",
-        _ => "a project's own file",
-    };
+fn place_of_entry(client: ClientId, file: &Path) -> String {
+    let project_file = clients::get(client).and_then(|it| it.project_mcp_file);
+    let in_project = project_file.map_or("a project's own file".into(), |file| format!("`{file}`"));
     format!(
         "The entry goes in {}, which holds for every project, and not in {in_project}, where a \
          token could be committed.",
@@ -96,7 +95,7 @@ fn place_of_entry(client: ClientKind, file: &Path) -> String {
 }
 
 /// For `doctor`: whether the hub that a client is connected to still answers to its token.
-pub async fn check(installer: &Installer, client: ClientKind) -> Option<Check> {
+pub async fn check(installer: &Installer, client: ClientId) -> Option<Check> {
     // An entry that cannot be read has a check of its own.
     let connection = installer.connected(client).ok()??.connection;
     Some(match roster(&installer.home, &connection).await {
@@ -140,7 +139,7 @@ fn token(given: String) -> Result<String> {
     if text == "-" {
         text.clear();
         // One line, so that at a terminal Enter ends it.
-        let read = std::io::stdin().lock().take(MOST_TOKEN_BYTES).read_line(&mut text);
+        let read = std::io::stdin().lock().take(MAX_TOKEN_BYTES).read_line(&mut text);
         read.map_err(|cause| Error::file("read", "standard input".as_ref(), cause))?;
     }
     match text.trim() {
@@ -171,7 +170,7 @@ fn hub_address(text: &str) -> Result<String> {
     }
     let path = url.path().trim_end_matches('/');
     let path = match path.rsplit_once('/') {
-        Some((base, name)) if base.ends_with("/mcp") && ClientKind::parse(name).is_ok() => base,
+        Some((base, name)) if base.ends_with("/mcp") && clients::parse(name).is_ok() => base,
         _ => path,
     };
     Ok(url.origin().ascii_serialization() + path.strip_suffix("/mcp").unwrap_or(path))

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use crewline_protocol::ops::{Status, to_json};
 use crewline_protocol::{Code, Error, Result};
-use crewline_station::{Home, Pairing};
+use crewline_station::home::{Home, Pairing};
 use serde_json::json;
 
 use crate::client::Local;

@@ -2,8 +2,9 @@ use std::process::Stdio;
 
 use crewline_protocol::ops::Status;
 use crewline_protocol::{Code, Error, Result};
-use crewline_station::wire::Via;
-use crewline_station::{Home, read_optional, write_private};
+use crewline_station::home::Home;
+use crewline_station::link::wire::Via;
+use crewline_station::sys::files::{read_optional, write_private};
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::Command;
 use tokio::signal::unix::{SignalKind, signal};

@@ -3,7 +3,7 @@ use crewline_protocol::ops::{
     to_json,
 };
 use crewline_protocol::{Acting, Call, Code, Error, Result, Who};
-use crewline_station::Pairing;
+use crewline_station::home::Pairing;
 use serde_json::json;
 
 use crate::client::{Client, Local, Remote, typed};

@@ -1,11 +1,13 @@
 use std::process::ExitCode;
 
 use crewline_protocol::ops::{CheckHub, HubChecked, ListAgents, Mode, OpName, Roster};
-use crewline_protocol::{ClientKind, Code, Error, Key, Result};
-use crewline_station::config;
-use crewline_station::doctor::{Check, Verdict};
-use crewline_station::headless::{self, Binding, Inherited};
-use crewline_station::install::{CLIENTS, Installer};
+use crewline_protocol::{ClientId, Code, Error, Key, Result};
+use crewline_station::client::checks::{Check, Verdict};
+use crewline_station::client::headless::{Binding, Inherited, own_vars};
+use crewline_station::client::setup::Installer;
+use crewline_station::clients::{self, ClientNames};
+use crewline_station::home::config;
+use crewline_station::runner;
 use serde::Serialize;
 use serde_json::json;
 
@@ -33,19 +35,20 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct Finding {
+struct Finding<'a> {
     /// `crewline`, or a client.
-    subject: &'static str,
+    subject: &'a str,
     #[serde(flatten)]
     check: Check,
 }
 
 pub async fn run(args: Args, client: &Client, output: &Output) -> Result<ExitCode> {
-    let only = args.client.as_deref().map(ClientKind::parse).transpose()?;
+    let only = args.client.as_deref().map(clients::parse).transpose()?;
     let installer = installer(client.local.home.clone())?;
-    let is_wanted = |kind: &ClientKind| only.map_or(installer.finds(*kind), |only| only == *kind);
-    let mut sections = vec![("crewline", "Crewline", own_checks(client, &installer).await)];
-    for kind in CLIENTS.into_iter().filter(is_wanted) {
+    let is_wanted = |kind: &ClientId| only.map_or(installer.finds(*kind), |only| only == *kind);
+    let mut sections =
+        vec![("crewline".to_owned(), "Crewline", own_checks(client, &installer).await)];
+    for kind in clients::installable().into_iter().filter(is_wanted) {
         let mut checks = installer.examine(kind, client.context.cwd.as_ref()).await;
         checks.extend(super::connect::check(&installer, kind).await);
         checks.extend(headless_checks(kind, client).await);
@@ -54,7 +57,7 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<ExitCod
             checks.iter_mut().for_each(|check| check.status = check.status.min(Verdict::Warning));
         }
         checks.extend(installer.check_other_folders(kind));
-        sections.push((kind.as_str(), kind.title(), checks));
+        sections.push((kind.to_string(), kind.title(), checks));
     }
     if sections.len() == 1 {
         let remedy = "Install one. Any other MCP client can run `crewline mcp`.";
@@ -80,20 +83,21 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<ExitCod
 }
 
 /// The account that a headless turn would use here, and what an administrator's settings block.
-async fn headless_checks(kind: ClientKind, client: &Client) -> Vec<Check> {
-    let (vars, home) = (headless::own_vars(), &client.local.home);
-    let can_run = |mode: &Mode| headless::check(kind, *mode, &vars).is_ok();
+async fn headless_checks(kind: ClientId, client: &Client) -> Vec<Check> {
+    let (vars, home) = (own_vars(), &client.local.home);
+    let can_run = |mode: &Mode| runner::check(kind, *mode, &vars).is_ok();
     let Some(mode) = [Mode::ReadOnly, Mode::Write].into_iter().find(can_run) else {
         return Vec::new();
     };
     let binding = Binding::new(kind, mode, client.context.cwd.clone().into());
-    let added = config::load(&home.config()).map(|it| it.config.list(Key::HeadlessEnv, None));
+    let added = config::load(&home.config(), clients::catalog())
+        .map(|it| it.config.list(Key::HeadlessEnv, None));
     match Inherited::of(&binding, &vars, &added.unwrap_or_default()) {
         Err(error) => vec![Check::of_error("account", error)],
         Ok(inherited) => {
             let (account, policy) = tokio::join!(
-                headless::check_account(&binding, &inherited, home),
-                headless::check_policy(&binding, &inherited, home),
+                runner::check_account(&binding, &inherited, home),
+                runner::check_policy(&binding, &inherited, home),
             );
             [vec![account], policy].concat()
         }
@@ -124,7 +128,7 @@ async fn own_checks(client: &Client, installer: &Installer) -> Vec<Check> {
         checks.extend(listener.unwrap_or_else(|error| vec![Check::of_error("listener", error)]));
     }
     let path = installer.home.config();
-    match config::load(&path) {
+    match config::load(&path, clients::catalog()) {
         Err(error) => checks.push(Check::of_error("settings", error)),
         Ok(loaded) => {
             checks.extend(loaded.ignored.iter().map(|key| {

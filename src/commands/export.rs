@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use crewline_hub::{Contents, Database};
 use crewline_protocol::ops::to_json;
 use crewline_protocol::{Code, Error, Result};
-use crewline_station::Home;
+use crewline_station::home::Home;
 
 use crate::daemon;
 use crate::output::{Output, count, inert};

@@ -2,15 +2,15 @@ use std::io::Read;
 use std::time::Duration;
 
 use crewline_protocol::limits;
-use crewline_station::claude_hook;
-use crewline_station::wire::{Ask, Response};
+use crewline_station::clients;
+use crewline_station::link::wire::{Ask, Response};
 use serde_json::Value;
 
 use crate::client::Client;
 use crate::output::Output;
 
 /// The client waits for its hooks, so a daemon that hangs must cost it little.
-const PATIENCE: Duration = Duration::from_millis(750);
+const TIMEOUT: Duration = Duration::from_millis(750);
 
 /// Handle a hook of Claude Code or Gemini CLI, which run this themselves
 ///
@@ -24,9 +24,9 @@ pub struct Args {}
 pub async fn run(client: Option<Client>, output: &Output) {
     let stdin = std::io::stdin().lock().take(limits::CALL_BYTES as u64);
     let Ok(input) = serde_json::from_reader::<_, Value>(stdin) else { return };
-    let answer = match claude_hook::answer_alone(&input) {
+    let answer = match clients::answer_hook_locally(&input) {
         Some(answer) => Some(answer),
-        None => tokio::time::timeout(PATIENCE, ask(client, input)).await.ok().flatten(),
+        None => tokio::time::timeout(TIMEOUT, ask(client, input)).await.ok().flatten(),
     };
     if let Some(answer) = answer.filter(|answer| !answer.is_null()) {
         let _ = output.print(answer);

@@ -2,9 +2,13 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use crewline_protocol::ops::{AddBinding, ListedBinding, Mode, RemoveBinding};
-use crewline_protocol::{ClientKind, Code, Error, Name, Result};
-use crewline_station::install::{CLIENTS, OpenWindow, Plan};
-use crewline_station::{Home, headless, write_private};
+use crewline_protocol::{ClientId, Code, Error, Name, Result};
+use crewline_station::client::headless::own_vars;
+use crewline_station::clients::{self, ClientNames};
+use crewline_station::home::Home;
+use crewline_station::install::{OpenWindow, Plan};
+use crewline_station::runner;
+use crewline_station::sys::files::write_private;
 use serde_json::json;
 
 use super::install::{install_one, installer};
@@ -40,7 +44,7 @@ pub struct Terms {
     /// The agent's name
     #[arg(long, value_name = "NAME")]
     pub agent: String,
-    /// claude, codex, gemini, opencode, openclaw or hermes [default: one that is on PATH]
+    #[arg(help = format!("{} [default: one that is on PATH]", clients::one_of(&clients::runnable())))]
     #[arg(long, alias = "host")]
     client: Option<String>,
     /// The folder that its turns run in [default: this one]
@@ -63,21 +67,21 @@ impl Terms {
     }
 
     /// Gives the client and the folder, if a turn could be run with them.
-    pub fn check(&self, home: &Home) -> Result<(ClientKind, PathBuf)> {
-        let (name, vars) = (Name::for_agent(&self.agent)?, headless::own_vars());
+    pub fn check(&self, home: &Home) -> Result<(ClientId, PathBuf)> {
+        let (name, vars) = (Name::for_agent(&self.agent)?, own_vars());
         let client = match &self.client {
-            Some(client) => ClientKind::parse(client)?,
+            Some(client) => clients::parse(client)?,
             None => detect(&name, self.mode())?,
         };
         let given = self.workspace.as_deref().unwrap_or(".".as_ref());
-        let folder = crewline_station::folder::enter(given)?;
+        let folder = crewline_station::home::folder::enter(given)?;
         if self.include_cross_owner {
-            headless::check_confinable(client, &folder, home, &vars)?;
+            runner::check_confinable(client, &folder, home, &vars)?;
         }
-        headless::check(client, self.mode(), &vars).map(|_| (client, folder))
+        runner::check(client, self.mode(), &vars).map(|_| (client, folder))
     }
 
-    pub fn binding(&self, client: ClientKind, workspace: &Path) -> AddBinding {
+    pub fn binding(&self, client: ClientId, workspace: &Path) -> AddBinding {
         AddBinding {
             name: self.agent.clone(),
             client: client.to_string(),
@@ -149,7 +153,7 @@ struct Connector {
 }
 
 impl Connector {
-    fn install(home: Home, client: ClientKind) -> Self {
+    fn install(home: Home, client: ClientId) -> Self {
         let installed =
             installer(home).and_then(|installer| match installer.connected(client)? {
                 // It is another agent's connector, which installing would take away.
@@ -174,13 +178,15 @@ pub fn described(binding: &ListedBinding) -> String {
 }
 
 /// The client that an agent's name suggests, or else the first that can be run here.
-fn detect(agent: &Name, mode: Mode) -> Result<ClientKind> {
-    let vars = headless::own_vars();
-    let usable: Vec<_> =
-        CLIENTS.into_iter().filter(|it| headless::check(*it, mode, &vars).is_ok()).collect();
-    let is_named = |it: &&ClientKind| agent.key().contains(it.label().as_str());
+fn detect(agent: &Name, mode: Mode) -> Result<ClientId> {
+    let vars = own_vars();
+    let usable: Vec<_> = clients::installable()
+        .into_iter()
+        .filter(|it| runner::check(*it, mode, &vars).is_ok())
+        .collect();
+    let is_named = |it: &&ClientId| agent.key().contains(it.label().as_str());
     // One that has no settings has never been signed in to.
-    let is_used = |it: &&ClientKind| crewline_station::install::has_settings(**it, &vars);
+    let is_used = |it: &&ClientId| clients::has_settings(**it, &vars);
     let found = usable.iter().find(is_named).or(usable.iter().find(is_used)).or(usable.first());
     found.copied().ok_or_else(|| {
         Error::new(Code::ClientNotFound, "no client that can run headless is on PATH").hint(

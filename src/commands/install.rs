@@ -1,8 +1,10 @@
 use std::path::PathBuf;
 
-use crewline_protocol::{ClientKind, Code, Error, Result};
-use crewline_station::Home;
-use crewline_station::install::{CLIENTS, Installer, OpenWindow, Plan, is_unverified};
+use crewline_protocol::{ClientId, Code, Error, Result};
+use crewline_station::client::setup::Installer;
+use crewline_station::clients::{self, ClientNames};
+use crewline_station::home::Home;
+use crewline_station::install::{OpenWindow, Plan};
 use serde_json::json;
 
 use super::setup_report::{
@@ -23,7 +25,7 @@ pub const NO_CLIENT: &str = "none of the clients that Crewline can set up was fo
   crewline install
   crewline install codex --dry-run")]
 pub struct Args {
-    /// claude, codex, gemini, opencode, openclaw, hermes, cursor, vscode, windsurf or zcode
+    #[arg(help = clients::one_of(&clients::installable()))]
     /// [default: all, which is every one that is found]
     #[arg(value_name = "CLIENT")]
     clients: Vec<String>,
@@ -42,11 +44,11 @@ pub fn run(args: Args, home: Home, output: &Output) -> Result<()> {
     let installer = installer(home)?;
     let (all, named): (Vec<_>, Vec<_>) =
         args.clients.iter().chain(&args.client).partition(|name| name.eq_ignore_ascii_case("all"));
-    let named = named.iter().map(|name| ClientKind::parse(name)).collect::<Result<Vec<_>>>()?;
+    let named = named.iter().map(|name| clients::parse(name)).collect::<Result<Vec<_>>>()?;
     let wants_all = named.is_empty() || !all.is_empty();
     let is_wanted =
-        |client: &ClientKind| named.contains(client) || wants_all && installer.finds(*client);
-    let clients: Vec<_> = CLIENTS.into_iter().filter(is_wanted).collect();
+        |client: &ClientId| named.contains(client) || wants_all && installer.finds(*client);
+    let clients: Vec<_> = clients::installable().into_iter().filter(is_wanted).collect();
     if clients.is_empty() {
         return Err(Error::new(Code::ClientNotFound, NO_CLIENT));
     }
@@ -93,7 +95,8 @@ pub fn run(args: Args, home: Home, output: &Output) -> Result<()> {
         }
         done.iter().try_for_each(|client| print_if_unverified(*client, output))?;
         output.print(format_args!("\n{}", output.paint(BOLD, "Try it")))?;
-        let (woken, pulling): (Vec<_>, Vec<_>) = done.iter().partition(|it| it.joins_by_itself());
+        let (woken, pulling): (Vec<_>, Vec<_>) =
+            done.iter().partition(|it| clients::catalog().joins_by_itself(**it));
         print_first_steps(&woken, output)?;
         pulling.iter().try_for_each(|client| {
             output.print(format_args!(
@@ -107,7 +110,7 @@ pub fn run(args: Args, home: Home, output: &Output) -> Result<()> {
     fail_if_any(&failures, clients.len() > 1)
 }
 
-fn print_first_steps(woken: &[ClientKind], output: &Output) -> Result<()> {
+fn print_first_steps(woken: &[ClientId], output: &Output) -> Result<()> {
     let first = match woken {
         [] => return Ok(()),
         [only] => {
@@ -125,8 +128,12 @@ fn print_first_steps(woken: &[ClientKind], output: &Output) -> Result<()> {
             first
         }
     };
-    if woken.contains(&ClientKind::Gemini) {
-        output.print("  Run `gemini` inside tmux: nothing else can wake it while it is idle.")?;
+    let needs_tmux =
+        |it: &&ClientId| clients::window_rules(**it).is_some_and(|rules| rules.needs_tmux);
+    for name in woken.iter().filter(needs_tmux).map(|client| client.label()) {
+        output.print(format!(
+            "  Run `{name}` inside tmux: nothing else can wake it while it is idle."
+        ))?;
     }
     // `npx` leaves no command behind.
     let npx =
@@ -136,8 +143,8 @@ fn print_first_steps(woken: &[ClientKind], output: &Output) -> Result<()> {
     ))
 }
 
-pub fn print_if_unverified(client: ClientKind, output: &Output) -> Result<()> {
-    if !is_unverified(client) {
+pub fn print_if_unverified(client: ClientId, output: &Output) -> Result<()> {
+    if !clients::get(client).is_some_and(|it| it.is_unverified) {
         return Ok(());
     }
     let title = client.title();
@@ -163,7 +170,7 @@ pub fn carry_out(installer: &Installer, plans: &mut [Plan]) -> Result<()> {
 }
 
 /// Installs to one client. Returns what was done, and the windows that need a restart.
-pub fn install_one(installer: &Installer, client: ClientKind) -> Result<(Plan, Vec<OpenWindow>)> {
+pub fn install_one(installer: &Installer, client: ClientId) -> Result<(Plan, Vec<OpenWindow>)> {
     let mut plan = installer.plan_install(client)?;
     carry_out(installer, std::slice::from_mut(&mut plan))?;
     let restart = if plan.changes.is_empty() { Vec::new() } else { installer.open_windows(client) };

@@ -1,6 +1,6 @@
 use crewline_protocol::Result;
-use crewline_station::Home;
-use crewline_station::install::guide;
+use crewline_station::client::setup::guide::guide;
+use crewline_station::home::Home;
 use serde_json::json;
 
 use crate::output::Output;

@@ -46,7 +46,7 @@ pub async fn run(Args { dry_run }: Args, client: &Client, output: &Output) -> Re
     let manner = Manner {
         token: None,
         is_dry_run: dry_run,
-        audience: Arc::new(move |team, name, news| {
+        on_event: Arc::new(move |team, name, news| {
             if !told.json {
                 return foreground::in_words(&news, None)
                     .into_iter()

@@ -3,7 +3,8 @@ use std::path::PathBuf;
 
 use crewline_protocol::ops::ToolSet;
 use crewline_protocol::{Error, Name, Result};
-use crewline_station::install::{read_token, turn_vars};
+use crewline_station::client::setup::turn_vars::turn_vars;
+use crewline_station::install::read_token;
 
 use crate::bridge;
 use crate::client::Client;

@@ -58,8 +58,8 @@ pub mod watch;
 use std::process::ExitCode;
 
 use crewline_protocol::Result;
-use crewline_station::Home;
-use crewline_station::wire::Via;
+use crewline_station::home::Home;
+use crewline_station::link::wire::Via;
 
 use crate::cli::{Cli, Command};
 use crate::client::{Client, Local};

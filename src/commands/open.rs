@@ -3,9 +3,11 @@ use std::process::ExitCode;
 
 use crewline_protocol::ops::{GetRunner, LendConversation, RunnerView};
 use crewline_protocol::{Code, Error, Result};
-use crewline_station::headless::{self, Binding, Inherited, Window};
-use crewline_station::listener::Record;
-use crewline_station::{Home, spawned_binding};
+use crewline_station::client::headless::{Binding, Inherited, own_vars};
+use crewline_station::home::Home;
+use crewline_station::runner::{self, WindowCommand};
+use crewline_station::supervisor::listener::BindingRecord;
+use crewline_station::supervisor::spawns::spawned_binding;
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::client::Client;
@@ -34,11 +36,7 @@ pub async fn run(
     let (view, _) = client.call(GetRunner { name: name.clone() }).await?;
     let (binding, own) = terms(&view, &client.local.home)?;
     if let Some(own) = own.filter(|_| !switch_account) {
-        own.refuse_another_account(
-            &binding,
-            &headless::own_vars(),
-            &format!("crewline open {name}"),
-        )?;
+        own.refuse_another_account(&binding, &own_vars(), &format!("crewline open {name}"))?;
     }
     if view.is_lent {
         return Err(Error::new(Code::StateInUse, format!("{name} is open in a window already"))
@@ -46,8 +44,8 @@ pub async fn run(
     }
     let scratch =
         tempfile::tempdir().map_err(|cause| Error::file("create", &std::env::temp_dir(), cause))?;
-    let inherited = Inherited::of(&binding, &headless::own_vars(), &[])?;
-    headless::check_window(&binding, &inherited.vars())?;
+    let inherited = Inherited::of(&binding, &own_vars(), &[])?;
+    runner::check_window(&binding, &inherited.vars())?;
     if !output.is_terminal {
         return Err(Error::new(Code::Usage, "`open` needs a terminal")
             .hint(format!("`crewline check {name}` prints its latest turn.")));
@@ -74,7 +72,7 @@ pub async fn run(
         };
         let (conversation, home) = (view.conversation.as_deref(), &client.local.home);
         let mut window =
-            headless::window(&binding, conversation, &inherited, home, scratch.path()).await?;
+            runner::window(&binding, conversation, &inherited, home, scratch.path()).await?;
         // Not every client says which conversation it has resumed before it joins.
         window.vars.insert("CREWLINE_NAME".into(), view.name.to_string());
         window.vars.insert("CREWLINE_TEAM".into(), view.team.to_string());
@@ -94,7 +92,7 @@ fn terms(view: &RunnerView, home: &Home) -> Result<(Binding, Option<Inherited>)>
             "Run `crewline open` there. `crewline check {team}/{name}` prints its latest turn."
         )));
     }
-    let bound = Record::all(home)?.into_iter().flatten().find(|it| it.is_of(view));
+    let bound = BindingRecord::all(home)?.into_iter().flatten().find(|it| it.is_of(view));
     let known = bound.map(|record| (record.binding, record.inherited));
     Ok(match known.or(spawned_binding(home, view.agent_id)?) {
         Some((binding, inherited)) => (binding, Some(inherited)),
@@ -105,7 +103,10 @@ fn terms(view: &RunnerView, home: &Home) -> Result<(Binding, Option<Inherited>)>
     })
 }
 
-async fn show(Window { program, args, vars }: Window, cwd: &Path) -> Result<ExitCode> {
+async fn show(
+    WindowCommand { program, args, vars }: WindowCommand,
+    cwd: &Path,
+) -> Result<ExitCode> {
     // These are the window's to act on, and this must outlive it to give the conversation back.
     let _caught = [SignalKind::interrupt(), SignalKind::quit(), SignalKind::hangup()].map(signal);
     let mut command = tokio::process::Command::new(&program);

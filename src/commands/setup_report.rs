@@ -1,6 +1,7 @@
 //! What `install`, `connect`, `uninstall`, `start` and `init` say that they did and did not do.
 
-use crewline_protocol::{ClientKind, Code, Error, Result};
+use crewline_protocol::{ClientId, Code, Error, Result};
+use crewline_station::clients::ClientNames;
 use crewline_station::install::{OpenWindow, Plan, Skipped};
 use serde::Serialize;
 
@@ -9,7 +10,7 @@ use crate::output::{BOLD, DIM, Output, WARNING, inert, listed, short_path};
 /// A client whose files could not all be changed.
 #[derive(Serialize)]
 pub struct Failure {
-    pub client: ClientKind,
+    pub client: ClientId,
     pub error: Error,
 }
 

@@ -2,6 +2,8 @@ use std::path::PathBuf;
 
 use crewline_protocol::Result;
 use crewline_protocol::ops::{SpawnAgent, Spawned};
+use crewline_station::clients;
+use crewline_station::clients::ClientNames;
 
 use crate::client::Client;
 use crate::input::text_of;
@@ -17,7 +19,7 @@ use crate::output::{BOLD, Output, inert, short_path};
   crewline spawn claude --name fixer --write --worktree --task t4k2
   crewline spawn gemini --pane")]
 pub struct Args {
-    /// claude, codex, gemini, opencode, openclaw or hermes
+    #[arg(help = clients::one_of(&clients::runnable()))]
     client: String,
     /// Its job, or - to read standard input. It is sent as a question
     #[arg(allow_hyphen_values = true)]

@@ -1,7 +1,7 @@
 use crewline_protocol::Result;
 use crewline_protocol::ops::{ListedBinding, Listening, PairedDevice, Status};
-use crewline_station::listener::Record;
-use crewline_station::{Home, Pairing};
+use crewline_station::home::{Home, Pairing};
+use crewline_station::supervisor::listener::BindingRecord;
 
 use crate::client::Client;
 use crate::daemon::{self, LastRun};
@@ -68,7 +68,7 @@ pub async fn run(client: &Client, output: &Output) -> Result<()> {
 fn from_files(home: &Home) -> Result<Status> {
     let device = Pairing::load(home)?.map(|pairing| pairing.shown());
     let (records, unread): (Vec<_>, Vec<_>) =
-        Record::all(home)?.into_iter().partition(Result::is_ok);
+        BindingRecord::all(home)?.into_iter().partition(Result::is_ok);
     let bindings: Vec<_> = records.iter().flatten().map(|record| record.listed(home)).collect();
     let problem = unread.into_iter().find_map(Result::err).map(|error| error.message);
     let listener = (device.is_some() || !bindings.is_empty() || problem.is_some())

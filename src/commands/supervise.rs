@@ -2,8 +2,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use crewline_protocol::ops::{Mode, Phase};
-use crewline_protocol::{ClientKind, Result, choice};
-use crewline_station::headless::{self, Binding};
+use crewline_protocol::{Result, choice};
+use crewline_station::client::headless::{Binding, own_vars};
+use crewline_station::{clients, runner};
 
 use crate::client::Client;
 use crate::foreground::{self, Manner, RunnerArgs};
@@ -19,7 +20,7 @@ use crate::output::Output;
   crewline supervise --client codex --name reviewer
   crewline supervise --client claude --name fixer --write --phase implementation")]
 pub struct Args {
-    /// claude, codex, gemini, opencode, openclaw or hermes
+    #[arg(help = clients::one_of(&clients::runnable()))]
     #[arg(long)]
     client: String,
     #[command(flatten)]
@@ -45,11 +46,11 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, mut client: Client, output: &Output) -> Result<()> {
-    let (kind, mode) = (ClientKind::parse(&args.client)?, Mode::writing_if(args.write));
+    let (kind, mode) = (clients::parse(&args.client)?, Mode::writing_if(args.write));
     let phase = args.phase.map(|it| choice("--phase", &it, Phase::ALL)).transpose()?;
-    headless::check(kind, mode, &headless::own_vars())?;
+    runner::check(kind, mode, &own_vars())?;
     let given = args.cwd.clone().unwrap_or(client.context.cwd.clone().into());
-    let cwd = crewline_station::folder::enter(&given)?;
+    let cwd = crewline_station::home::folder::enter(&given)?;
     // Its team is that of its own folder.
     client.context.cwd = cwd.to_string_lossy().into_owned();
     let (model, timeout) = (args.model, args.timeout);

@@ -157,7 +157,7 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
 }
 
 async fn plan_removal(client: &Client, output: &Output) -> Result<()> {
-    let (roster, _) = client.call(ListAgents {}).await?;
+    let (roster, _) = client.call(ListAgents::default()).await?;
     let agents: Vec<_> = roster.agents.iter().filter(|it| !it.foreign).map(|it| &it.name).collect();
     output.show(json!({ "dry_run": true, "team": roster.team, "agents": agents }), || {
         let (number, team) = (count(agents.len(), "agent"), &roster.team);

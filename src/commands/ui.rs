@@ -2,8 +2,9 @@ use std::process::{Command, Stdio};
 
 use crewline_protocol::Result;
 use crewline_protocol::ops::{ListAgents, MakeSignInLink, OpName};
-use crewline_station::platform::OPENER;
-use crewline_station::{Home, write_private};
+use crewline_station::home::Home;
+use crewline_station::sys::files::write_private;
+use crewline_station::sys::platform::OPENER;
 use serde_json::json;
 
 use crate::client::Client;

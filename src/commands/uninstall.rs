@@ -1,11 +1,12 @@
 use std::path::Path;
 
 use crewline_protocol::ops::ListedBinding;
-use crewline_protocol::{ClientKind, Result};
-use crewline_station::headless::worktree_folders;
-use crewline_station::install::{CLIENTS, Plan};
-use crewline_station::listener::Record;
-use crewline_station::{Home, Pairing};
+use crewline_protocol::{ClientId, Result};
+use crewline_station::clients::{self, ClientNames};
+use crewline_station::git::worktree;
+use crewline_station::home::{Home, Pairing};
+use crewline_station::install::Plan;
+use crewline_station::supervisor::listener::BindingRecord;
 use serde_json::json;
 
 use super::install::installer;
@@ -47,10 +48,10 @@ pub struct Args {
 
 pub async fn run(args: Args, home: Home, output: &Output) -> Result<()> {
     let named = args.named.as_ref().unwrap_or(&args.client);
-    let only =
-        (!named.eq_ignore_ascii_case("all")).then(|| ClientKind::parse(named)).transpose()?;
+    let only = (!named.eq_ignore_ascii_case("all")).then(|| clients::parse(named)).transpose()?;
     let installer = installer(home.clone())?;
-    let clients = CLIENTS.into_iter().filter(|client| only.is_none_or(|only| only == *client));
+    let clients =
+        clients::installable().into_iter().filter(|client| only.is_none_or(|only| only == *client));
     let (mut planned, mut failures) = (Vec::new(), Vec::new());
     for client in clients {
         match installer.plan_uninstall(client) {
@@ -62,7 +63,7 @@ pub async fn run(args: Args, home: Home, output: &Output) -> Result<()> {
     let refused = failures.len();
     // An entry that is left still runs the home's copy of Crewline, and only the home's record can
     // tell the next `uninstall` where that entry is.
-    let is_complete = |planned: &[(ClientKind, Vec<Plan>)]| {
+    let is_complete = |planned: &[(ClientId, Vec<Plan>)]| {
         refused == 0 && planned.iter().flat_map(|it| &it.1).all(|plan| plan.skipped.is_empty())
     };
 
@@ -77,12 +78,12 @@ pub async fn run(args: Args, home: Home, output: &Output) -> Result<()> {
     let (local, pairing) = (Local::new(home.clone()), Pairing::load(&home)?);
     // A credential that is neither revoked nor deleted is still of use.
     let pairing = pairing.filter(|_| only.is_none() && !(args.local_only && args.keep_config));
-    let mut bindings: Vec<_> = Record::all(&home)?.into_iter().flatten().collect();
+    let mut bindings: Vec<_> = BindingRecord::all(&home)?.into_iter().flatten().collect();
     bindings.retain(|it| {
         only.map_or(pairing.is_some() || !args.keep_config, |only| only == it.binding.client)
     });
     let unbound: Vec<_> = bindings.iter().map(|record| record.listed(&home)).collect();
-    let worktrees = if only.is_none() { worktree_folders(&home) } else { Vec::new() };
+    let worktrees = if only.is_none() { worktree::folders(&home) } else { Vec::new() };
     let mut ended = None;
     if !args.dry_run {
         if let Some(pairing) = &pairing {
@@ -98,6 +99,7 @@ pub async fn run(args: Args, home: Home, output: &Output) -> Result<()> {
             }
         }
         if deletes_home {
+            worktree::delete_leftovers(&home)?;
             home.delete()?;
         }
     }
@@ -107,7 +109,7 @@ pub async fn run(args: Args, home: Home, output: &Output) -> Result<()> {
     let other_database = other_database.filter(|_| deletes_home);
     let plans: Vec<_> = planned.into_iter().flat_map(|(_, plans)| plans).collect();
     failures.extend(plans.iter().filter_map(Failure::of));
-    let changed = CLIENTS
+    let changed = clients::installable()
         .into_iter()
         .filter(|client| plans.iter().any(|it| it.client == *client && !it.changes.is_empty()));
     let restart: Vec<_> = changed.flat_map(|client| installer.open_windows(client)).collect();

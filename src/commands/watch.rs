@@ -1,6 +1,6 @@
 use crewline_protocol::ops::Mode;
-use crewline_protocol::{ClientKind, Result};
-use crewline_station::headless::Binding;
+use crewline_protocol::{ClientId, Result};
+use crewline_station::client::headless::Binding;
 
 use crate::client::Client;
 use crate::foreground::{self, Manner, RunnerArgs};
@@ -21,7 +21,7 @@ pub struct Args {
 
 pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
     let binding = Binding {
-        client: ClientKind::Custom,
+        client: ClientId::CUSTOM,
         mode: Mode::Watch,
         cwd: client.context.cwd.clone().into(),
         model: None,

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use crewline_hub::{Database, PostgresAddress};
 use crewline_protocol::{Code, Error, Result};
-use crewline_station::{Home, Pairing};
+use crewline_station::home::{Home, Pairing};
 
 use super::{LastRun, open_lock, try_lock};
 

@@ -4,7 +4,7 @@ use std::net::{IpAddr, Ipv4Addr};
 
 use crewline_hub::http::{Exposure, Tls};
 use crewline_protocol::{Code, Error, Result};
-use crewline_station::Home;
+use crewline_station::home::Home;
 use reqwest::Url;
 use rustix::process::{Resource, getrlimit};
 
@@ -53,7 +53,7 @@ impl LastRun {
                 0
             }),
             most_connections: Some(self.most_connections()),
-            skill: crewline_station::install::guide(home)?,
+            skill: crewline_station::client::setup::guide::guide(home)?,
         })
     }
 }

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use crewline_protocol::ops::to_json;
 use crewline_protocol::{Code, Error, Result};
-use crewline_station::{Home, read_json, write_private};
+use crewline_station::home::Home;
+use crewline_station::sys::files::{read_json, write_private};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 

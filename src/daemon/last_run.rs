@@ -4,7 +4,9 @@ use std::net::IpAddr;
 use std::path::PathBuf;
 
 use crewline_protocol::{Error, Result};
-use crewline_station::{Home, config, read_json, write_private};
+use crewline_station::clients;
+use crewline_station::home::{Home, config};
+use crewline_station::sys::files::{read_json, write_private};
 use serde::{Deserialize, Serialize};
 
 /// `--token` is not here: it is kept as the owner's token. A database's password is not kept at all.
@@ -53,7 +55,10 @@ impl LastRun {
     }
 
     pub fn port(&self, home: &Home) -> Result<u16> {
-        self.port.map_or_else(|| Ok(config::load(&home.config())?.config.settings(None).port), Ok)
+        self.port.map_or_else(
+            || Ok(config::load(&home.config(), clients::catalog())?.config.settings(None).port),
+            Ok,
+        )
     }
 
     pub fn pid_file(&self, home: &Home) -> PathBuf {

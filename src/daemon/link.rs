@@ -5,7 +5,8 @@ use std::sync::Weak;
 
 use crewline_hub::{Hub, StationLink};
 use crewline_protocol::{Answer, Call, Code, Error, Result};
-use crewline_station::{HubLink, Station};
+use crewline_station::link::HubLink;
+use crewline_station::serve::Station;
 
 use crate::client::Remote;
 

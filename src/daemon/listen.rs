@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crewline_protocol::{Code, Error, Result};
-use crewline_station::Home;
+use crewline_station::home::Home;
 use tempfile::TempDir;
 use tokio::net::{TcpListener, UnixListener};
 use tokio::time::{Instant, sleep_until};

@@ -16,8 +16,11 @@ use std::time::Duration;
 use crewline_hub::{Clock, Database, Hub, OwnerToken};
 use crewline_protocol::ops::Status;
 use crewline_protocol::{Code, Error, Result};
-use crewline_station::listener::Audience;
-use crewline_station::{Home, HubLink, Options, Pairing, Station, read_optional, write_private};
+use crewline_station::home::{Home, Pairing};
+use crewline_station::link::HubLink;
+use crewline_station::serve::{Options, Station};
+use crewline_station::supervisor::listener::EventSink;
+use crewline_station::sys::files::{read_optional, write_private};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
@@ -38,13 +41,13 @@ const LAST_MOMENT: Duration = Duration::from_millis(4900);
 /// What a daemon is given for this run alone.
 pub struct Manner {
     pub token: Option<String>,
-    pub audience: Audience,
+    pub on_event: EventSink,
     pub is_dry_run: bool,
 }
 
 impl Manner {
     pub fn quiet(token: Option<String>) -> Self {
-        Self { token, audience: Arc::new(|_, _, _| {}), is_dry_run: false }
+        Self { token, on_event: Arc::new(|_, _, _| {}), is_dry_run: false }
     }
 }
 
@@ -71,7 +74,7 @@ async fn serve(
     local: &Local,
     ownership: &Ownership,
     mut flags: LastRun,
-    Manner { token, audience, is_dry_run }: Manner,
+    Manner { token, on_event, is_dry_run }: Manner,
     ready: impl FnOnce(&Status) -> Result<()>,
 ) -> Result<()> {
     let (home, ending) = (&local.home, ending_signal()?);
@@ -119,7 +122,7 @@ async fn serve(
         program,
         automatic: flags.automatic,
         pairing,
-        audience,
+        on_event,
         is_dry_run,
     })
     .await?;
@@ -176,7 +179,7 @@ async fn serve(
 async fn keep_trim() {
     loop {
         tokio::time::sleep(Duration::from_secs(20)).await;
-        crewline_station::platform::trim_memory();
+        crewline_station::sys::platform::trim_memory();
     }
 }
 

@@ -7,16 +7,16 @@ use std::time::{Duration, Instant};
 
 use crewline_protocol::ops::{OpName, Status};
 use crewline_protocol::{Code, Error, Result};
-use crewline_station::read_optional;
+use crewline_station::sys::files::read_optional;
 use tokio::time::sleep;
 
 use super::LastRun;
 use crate::client::Local;
 
 /// How long a daemon that is starting or ending gets to be done with that.
-const PATIENCE: Duration = Duration::from_secs(4);
+const TIMEOUT: Duration = Duration::from_secs(4);
 /// A daemon that is stopping first ends its headless turns.
-const STOP_PATIENCE: Duration = Duration::from_secs(12);
+const STOP_TIMEOUT: Duration = Duration::from_secs(12);
 const POLL: Duration = Duration::from_millis(5);
 
 /// The lock that makes a process the daemon. The kernel frees it however the process ends.
@@ -26,7 +26,7 @@ pub struct Ownership {
 
 impl Ownership {
     pub async fn take(local: &Local) -> Result<Self> {
-        let (path, deadline) = (local.home.daemon_lock(), Instant::now() + PATIENCE);
+        let (path, deadline) = (local.home.daemon_lock(), Instant::now() + TIMEOUT);
         let lock = open_lock(&path)?;
         while !try_lock(&lock, &path)? {
             let pid = match local.status(OpName::GetStatus).await {
@@ -62,7 +62,7 @@ impl Ownership {
 /// The status of the daemon, if one is running. It waits for one that holds the lock and has no
 /// socket, which is starting, ending, or about to make a deleted socket again.
 pub async fn find(local: &Local) -> Result<Option<Status>> {
-    let (path, deadline) = (local.home.daemon_lock(), Instant::now() + PATIENCE);
+    let (path, deadline) = (local.home.daemon_lock(), Instant::now() + TIMEOUT);
     loop {
         let status = local.status(OpName::GetStatus).await?;
         if status.is_some() || !path.exists() || try_lock(&open_lock(&path)?, &path)? {
@@ -83,7 +83,7 @@ pub async fn stop(local: &Local) -> Result<Option<Status>> {
     if !path.exists() {
         return Ok(None);
     }
-    let (lock, deadline) = (open_lock(&path)?, Instant::now() + STOP_PATIENCE);
+    let (lock, deadline) = (open_lock(&path)?, Instant::now() + STOP_TIMEOUT);
     let mut stopped = None;
     while !try_lock(&lock, &path)? {
         // One that is still starting is asked again once it serves.

@@ -27,15 +27,15 @@ const CHANGE: &str = "Please review this. Retries now back off, with jitter.
 +++ b/src/upload.rs
 @@ -41,5 +41,7 @@ async fn upload(file: &File) -> Result<()> {
 -    while send(file).await.is_err() {}
-+    for attempt in 0..MOST_TRIES {
++    for attempt in 0..MAX_ATTEMPTS {
 +        if send(file).await.is_ok() { return Ok(()) }
-+        sleep(jitter(FIRST_PAUSE * 2u32.pow(attempt))).await;
++        sleep(jitter(INITIAL_BACKOFF * 2u32.pow(attempt))).await;
 +    }
 ```";
 
 const REVIEW: &str = "**Approved**, with two notes:
 
-1. The pause is unbounded if `MOST_TRIES` grows. Cap it at 30 s.
+1. The pause is unbounded if `MAX_ATTEMPTS` grows. Cap it at 30 s.
 2. A `413` will never succeed, so do not retry it.
 
 Neither blocks the release.";

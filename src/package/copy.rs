@@ -9,8 +9,9 @@ use std::path::{Path, PathBuf};
 
 use crewline_protocol::ops::to_json;
 use crewline_protocol::{Error, Result};
-use crewline_station::version::is_newer;
-use crewline_station::{Home, is_executable, write_private};
+use crewline_station::home::Home;
+use crewline_station::sys::files::{is_executable, write_private};
+use crewline_station::sys::version::is_newer;
 
 use super::{LABEL, Label, own_path};
 

@@ -4,8 +4,10 @@ use std::time::Duration;
 
 use crewline_protocol::ops::to_json;
 use crewline_protocol::{Code, Error, Key, Result};
-use crewline_station::version::is_newer;
-use crewline_station::{Home, config, read_optional, write_private};
+use crewline_station::clients;
+use crewline_station::home::{Home, config};
+use crewline_station::sys::files::{read_optional, write_private};
+use crewline_station::sys::version::is_newer;
 use jiff::{SignedDuration, Timestamp};
 use reqwest::{StatusCode, Url};
 use serde::{Deserialize, Serialize};
@@ -16,9 +18,9 @@ use crate::client::{http_client, root_cause};
 use crate::output::Output;
 
 const NAME: &str = "crewline";
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 /// PyPI's answer lists every file of every version.
-const MOST_BYTES: usize = 8 << 20;
+const MAX_BYTES: usize = 8 << 20;
 const DAY: SignedDuration = SignedDuration::from_hours(24);
 /// A timer stands still while a laptop sleeps, so the clock is looked at more often than daily.
 const LOOK_EVERY: Duration = Duration::from_secs(3600);
@@ -90,7 +92,7 @@ async fn fetch(url: Url) -> Result<Option<Value>> {
         Error::new(Code::RegistryUnreachable, format!("cannot ask {place}: {cause}"))
     };
     let broken = |cause: reqwest::Error| failed(root_cause(&cause.without_url()).to_string());
-    let request = http_client(&url, None)?.get(url).timeout(PATIENCE);
+    let request = http_client(&url, None)?.get(url).timeout(TIMEOUT);
     let mut response = request.send().await.map_err(broken)?;
     match response.status() {
         StatusCode::OK => {}
@@ -100,8 +102,8 @@ async fn fetch(url: Url) -> Result<Option<Value>> {
     let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await.map_err(broken)? {
         body.extend_from_slice(&chunk);
-        if body.len() > MOST_BYTES {
-            return Err(failed(format!("its answer is over {MOST_BYTES} bytes")));
+        if body.len() > MAX_BYTES {
+            return Err(failed(format!("its answer is over {MAX_BYTES} bytes")));
         }
     }
     serde_json::from_slice(&body).map_err(|_| failed("its answer is not JSON".into()))
@@ -182,7 +184,9 @@ pub fn tell_daily(home: Home, output: &Output) {
 }
 
 async fn todays(home: &Home) -> Result<Option<Checked>> {
-    if config::load(&home.config())?.config.lookup(Key::UpdateCheck, None).value != true {
+    if config::load(&home.config(), clients::catalog())?.config.lookup(Key::UpdateCheck, None).value
+        != true
+    {
         return Ok(None);
     }
     let (at, version) = (Timestamp::now(), crate::version());

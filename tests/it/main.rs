@@ -20,6 +20,7 @@ mod headless;
 mod http;
 mod install;
 mod large;
+mod made_up_client;
 mod mail;
 mod manual;
 mod mcp_http;

@@ -1,8 +1,8 @@
 //! What a program written against a release relies on. The commands' list is kept in `src/cli/tests.rs`.
 
-use crewline_protocol::ops::OpName;
+use crewline_protocol::ops::{OpName, to_json};
 use crewline_protocol::schemars::generate::SchemaSettings;
-use crewline_protocol::{Code, Key};
+use crewline_protocol::{ClientId, Code, Key, Route};
 use crewline_rig::assert_promises_kept;
 use serde_json::Value;
 
@@ -40,6 +40,9 @@ fn describe(path: &str, schema: &Value, facts: &mut Vec<String>) {
         _ => {}
     }
     facts.extend(list(&schema["enum"]).map(|word| format!("{path} = {word}")));
+    if schema["pattern"].is_string() {
+        facts.extend(known_ids(path).iter().map(|id| format!("{path} = {id}")));
+    }
     facts.extend(list(&schema["required"]).map(|field| format!("{path}.{} always", text(field))));
     for (name, field) in schema["properties"].as_object().into_iter().flatten() {
         describe(&format!("{path}.{name}"), field, facts);
@@ -49,6 +52,15 @@ fn describe(path: &str, schema: &Value, facts: &mut Vec<String>) {
     }
     for choice in ["anyOf", "oneOf", "allOf"].into_iter().flat_map(|kind| list(&schema[kind])) {
         describe(path, choice, facts);
+    }
+}
+
+/// The ids that an open field can hold today. Its schema lists none, but programs rely on them.
+fn known_ids(path: &str) -> Vec<Value> {
+    let catalog = crewline_station::clients::catalog();
+    match path.ends_with(".client") {
+        true => catalog.0.iter().map(|it| it.id).chain([ClientId::CUSTOM]).map(to_json).collect(),
+        false => catalog.routes().into_iter().chain([Route::HEADLESS]).map(to_json).collect(),
     }
 }
 

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::messenger::Messenger;
-use crate::process::{self, PATIENCE};
+use crate::process::{self, TIMEOUT};
 use crate::{Programs, Result, sandbox, timing};
 
 /// Enough sends to take the write-ahead log past a checkpoint.
@@ -164,8 +164,7 @@ impl Messenger for Shell<'_> {
     }
 
     fn receive(&self) -> Command {
-        let mut command =
-            self.daemon.command(&["inbox", "--wait", &PATIENCE.as_secs().to_string()]);
+        let mut command = self.daemon.command(&["inbox", "--wait", &TIMEOUT.as_secs().to_string()]);
         command.env("CREWLINE_TOKEN", &self.receiver_token);
         command
     }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::messenger::Messenger;
-use crate::process::{self, PATIENCE};
+use crate::process::{self, TIMEOUT};
 use crate::{Programs, Result, sandbox};
 
 pub struct Hcom {
@@ -44,7 +44,7 @@ impl Messenger for Hcom {
     }
 
     fn receive(&self) -> Command {
-        self.command(&["listen", &PATIENCE.as_secs().to_string(), "--name", "receiver", "--json"])
+        self.command(&["listen", &TIMEOUT.as_secs().to_string(), "--name", "receiver", "--json"])
     }
 
     fn passed(&self, body: &str, sent: &Value, received: &Value) -> bool {

@@ -4,7 +4,7 @@ use crewline_rig::Connection;
 use serde_json::{Value, json};
 
 use crate::crewline::{Daemon, holds_only};
-use crate::process::PATIENCE;
+use crate::process::TIMEOUT;
 use crate::{Result, timing};
 
 pub struct Pair {
@@ -26,7 +26,7 @@ impl Pair {
     /// The milliseconds from writing a send to reading it.
     pub fn pass(&mut self, idle: &[u32], round: usize) -> Result<f64> {
         let Self { sender, receiver, ack } = self;
-        receiver.begin("get_inbox", &json!({"wait_s": PATIENCE.as_secs(), "ack": ack}))?;
+        receiver.begin("get_inbox", &json!({"wait_s": TIMEOUT.as_secs(), "ack": ack}))?;
         let body = timing::body(round);
         let send = sender.request("send_message", &json!({"to": "receiver", "body": body}));
         let (time, inbox) = timing::paced(idle, || {

@@ -9,7 +9,7 @@ use std::{fs, thread};
 use crate::Result;
 
 /// How long anything may take before the run is given up.
-pub const PATIENCE: Duration = Duration::from_secs(30);
+pub const TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Runs to the end, and gives the standard output of a program that succeeded.
 pub fn run(command: &mut Command) -> Result<String> {
@@ -75,7 +75,7 @@ fn switches_if_asleep(pids: &[u32]) -> Result<Option<Vec<u64>>> {
 /// Polls until `check` gives something.
 pub fn until<T>(what: &str, mut check: impl FnMut() -> Result<Option<T>>) -> Result<T> {
     let start = Instant::now();
-    while start.elapsed() < PATIENCE {
+    while start.elapsed() < TIMEOUT {
         if let Some(found) = check()? {
             return Ok(found);
         }

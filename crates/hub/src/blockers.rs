@@ -8,9 +8,9 @@ use crewline_protocol::{AgentId, Result};
 
 use crate::clock::{MINUTE, Millis, timestamp};
 use crate::context::Work;
-use crate::progress::{self, READ_PATIENCE, UNREAD_PATIENCE};
+use crate::progress::{self, READ_TIMEOUT, UNREAD_TIMEOUT};
 use crate::store::{Ending, Seat, Stage, Tx};
-use crate::wakes::MOST_WAKES;
+use crate::wakes::MAX_WAKES;
 use crate::{alerts, wakes};
 
 /// The least time between two tries that new questions cause in a window. Each try adds its mail
@@ -73,10 +73,9 @@ pub fn clear(tx: &Tx, seat: &mut Seat) -> Result<()> {
 pub fn reopen_questions(tx: &Tx, agent: AgentId) -> Result<()> {
     for mut question in tx.whole_mailbox(agent, &Stage::UNFINISHED)? {
         let is_unread = question.stage.is_unread();
-        if question.ending == Some(Ending::Unanswered)
-            && (!is_unread || question.wakes < MOST_WAKES)
+        if question.ending == Some(Ending::Unanswered) && (!is_unread || question.wakes < MAX_WAKES)
         {
-            let due_at = tx.now + if is_unread { UNREAD_PATIENCE } else { READ_PATIENCE };
+            let due_at = tx.now + if is_unread { UNREAD_TIMEOUT } else { READ_TIMEOUT };
             tx.update_delivery(&mut question, |it| {
                 (it.ending, it.ending_id, it.due_at) = (None, None, Some(due_at));
             })?;
@@ -91,7 +90,7 @@ pub fn describe(work: &Work, seat: &Seat) -> Result<Option<String>> {
     let team = work.home_team(seat.agent_id)?;
     let resume =
         format!("`crewline resume {}/{}`", team.name, work.name_in(team.id, seat.agent_id)?);
-    let client = seat.client.title();
+    let client = work.config.clients.title(seat.client);
     Ok(Some(match (cause, seat.resets_at) {
         (FailureCause::UsageLimit, Some(at)) => {
             let at = timestamp(at).strftime("%Y-%m-%d %H:%M UTC");

@@ -15,7 +15,7 @@ use crate::caller::Caller;
 use crate::clock::Millis;
 use crate::hints::{Topic, Watch};
 use crate::store::{Store, Tx};
-use crate::{Credential, Hub, audit, lock, stations};
+use crate::{Credential, Hub, audit, stations};
 
 #[derive(Clone)]
 pub struct Cx {
@@ -127,7 +127,7 @@ impl Cx {
     where
         F: FnOnce(&Work, &Request) -> Result<T> + Clone + Send,
     {
-        let (config, request) = (lock(&self.hub.0.config).clone(), self.request.clone());
+        let (config, request) = (self.hub.config(), self.request.clone());
         move |tx| {
             if let Some(station) = &request.credential {
                 stations::admit(tx, &station.token)?;

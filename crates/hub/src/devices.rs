@@ -14,7 +14,7 @@ use crate::store::{AgentKind, Bearer, Device, Tx};
 use crate::{panes, runs, seats, tokens};
 
 /// How long a device may be silent before it is doubted. Its station calls more often than this.
-pub const PATIENCE: Millis = 90 * SECOND;
+pub const TIMEOUT: Millis = 90 * SECOND;
 /// How long it then has to call. It may be the hub that was away.
 const GRACE: Millis = MINUTE;
 /// So that most calls write nothing.
@@ -128,7 +128,7 @@ pub fn is_due_a_note(tx: &Tx, device: DeviceId) -> Result<bool> {
 /// Records that a device has called. If it was away, its seats are as it last reported them.
 pub fn note_call(work: &Work, id: DeviceId) -> Result<()> {
     let Some(device) = work.paired_device(id)? else { return Ok(()) };
-    let (seen_at, check_at) = (work.now, Some(work.now + PATIENCE));
+    let (seen_at, check_at) = (work.now, Some(work.now + TIMEOUT));
     work.update_device(&Device { seen_at, check_at, doubted: false, ..device }, Millis::MAX)?;
     for mut seat in work.seats_on(id)? {
         if let Some(state) = seat.away_state.take() {

@@ -145,7 +145,7 @@ pub fn why_unread(tx: &Tx, delivery: &Delivery) -> Result<Option<&'static str>> 
             Some("another owner's mail starts no turn of it without --include-cross-owner")
         }
         (_, Some(runner)) if runner.halt.is_some() => Some("its turns are stopped or paused"),
-        (_, Some(runner)) if runner.failures > 0 || delivery.wakes >= crate::wakes::MOST_WAKES => {
+        (_, Some(runner)) if runner.failures > 0 || delivery.wakes >= crate::wakes::MAX_WAKES => {
             Some("its turns have been failing")
         }
         (_, Some(runner)) => crate::budgets::why_spent(tx, &runner)?.map(|_| "its budget is spent"),

@@ -54,7 +54,7 @@ pub async fn resume(cx: Cx, input: Resume) -> Result<Resumed> {
     .await
 }
 
-fn named(tx: &Tx, caller: &Caller, address: &str) -> Result<(Team, Vec<(AgentId, Name)>)> {
+fn named(work: &Work, caller: &Caller, address: &str) -> Result<(Team, Vec<(AgentId, Name)>)> {
     let (team, address) = Address::parse_with_team(address)?;
     if matches!(address, Address::Me | Address::Human) {
         return Err(Error::new(
@@ -63,20 +63,20 @@ fn named(tx: &Tx, caller: &Caller, address: &str) -> Result<(Team, Vec<(AgentId,
         )
         .hint("Name an agent, all or @role."));
     }
-    let team = caller.addressed_team(tx, team.as_ref())?;
+    let team = caller.addressed_team(work, team.as_ref())?;
     // Unlike mail, this is also for automatic names that are free: their conversations can come back.
     let members =
-        if address == Address::All { names::own_members(tx, caller, &team)? } else { Vec::new() };
+        if address == Address::All { names::own_members(work, caller, &team)? } else { Vec::new() };
     if !members.is_empty() {
         return Ok((team, members.into_iter().map(|it| (it.agent_id, it.name)).collect()));
     }
-    let mut recipients = names::resolve(tx, &team, caller, &address)?;
-    let first = tx.name_in(team.id, recipients[0].agent.id)?;
+    let mut recipients = names::resolve(work, &team, caller, &address)?;
+    let first = work.name_in(team.id, recipients[0].agent.id)?;
     recipients.retain(|it| it.agent.owner_id == caller.agent.owner_id);
     if recipients.is_empty() {
         return Err(names::anothers(&first));
     }
-    let agents = recipients.iter().map(|it| Ok((it.agent.id, tx.name_in(team.id, it.agent.id)?)));
+    let agents = recipients.iter().map(|it| Ok((it.agent.id, work.name_in(team.id, it.agent.id)?)));
     let agents = agents.collect::<Result<_>>()?;
     Ok((team, agents))
 }

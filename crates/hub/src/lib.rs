@@ -164,6 +164,10 @@ impl Hub {
         self.0.hints.send_to_all();
     }
 
+    fn config(&self) -> Arc<Config> {
+        lock(&self.0.config).clone()
+    }
+
     /// Only the first station that is given counts.
     pub fn serve_beside(&self, station: impl StationLink) {
         self.0.station.get_or_init(|| Box::new(station));

@@ -4,9 +4,10 @@
 //! whoever takes it up gets the mail that was sent while it was free, and nothing else.
 
 use crewline_protocol::ops::Presence;
-use crewline_protocol::{Address, AgentId, ClientKind, Code, Error, Name, OwnerId, Result};
+use crewline_protocol::{Address, AgentId, Catalog, ClientId, Code, Error, Name, OwnerId, Result};
 
 use crate::caller::Caller;
+use crate::context::Work;
 use crate::store::{Agent, AgentKind, Delivery, Member, Naming, Stage, Team, Tx};
 use crate::{foreign, progress, runs};
 
@@ -73,27 +74,27 @@ pub fn taken(team: &Team, name: &Name) -> Error {
 
 /// Lets `agent` keep the name that it has, or gives it, or a new agent, the first free label.
 pub fn label(
-    tx: &Tx,
+    work: &Work,
     owner: OwnerId,
     team: &Team,
-    client: ClientKind,
+    client: ClientId,
     agent: Option<AgentId>,
 ) -> Result<AgentId> {
-    let current = agent.map(|agent| tx.member(team.id, agent)).transpose()?.flatten();
+    let current = agent.map(|agent| work.member(team.id, agent)).transpose()?.flatten();
     if let Some(current) = current.filter(|member| member.naming != Naming::Retired) {
         return Ok(current.agent_id);
     }
-    for name in client.label().numbered() {
-        let holder = tx.member_named(team.id, &name)?;
+    for name in work.config.clients.label(client).numbered() {
+        let holder = work.member_named(team.id, &name)?;
         let gives_way = |holder: &Member| {
             Ok::<_, Error>(
-                tx.agent(holder.agent_id)?.owner_id == owner
-                    && (is_free_label(tx, holder)? || is_a_stand_in(tx, holder)?),
+                work.agent(holder.agent_id)?.owner_id == owner
+                    && (is_free_label(work, holder)? || is_a_stand_in(work, holder)?),
             )
         };
         if holder.as_ref().map_or(Ok(true), gives_way)? {
-            let agent = grant(tx, (owner, team), &name, Naming::Automatic, agent, holder)?;
-            return retire_stand_ins(tx, owner, team, client).map(|()| agent);
+            let agent = grant(work, (owner, team), &name, Naming::Automatic, agent, holder)?;
+            return retire_stand_ins(work, owner, team, client).map(|()| agent);
         }
     }
     Err(Error::internal("every numbered name is taken"))
@@ -103,25 +104,25 @@ pub fn label(
 ///
 /// Gives `None` if the label belongs to an agent that is not a stand-in.
 pub fn stand_in(
-    tx: &Tx,
+    work: &Work,
     owner: OwnerId,
     team: &Team,
-    client: ClientKind,
+    client: ClientId,
     unseated: &[AgentId],
 ) -> Result<Option<AgentId>> {
-    for (index, name) in client.label().numbered().enumerate() {
-        let Some(holder) = tx.member_named(team.id, &name)? else {
-            return grant(tx, (owner, team), &name, Naming::Automatic, None, None).map(Some);
+    for (index, name) in work.config.clients.label(client).numbered().enumerate() {
+        let Some(holder) = work.member_named(team.id, &name)? else {
+            return grant(work, (owner, team), &name, Naming::Automatic, None, None).map(Some);
         };
         if unseated.contains(&holder.agent_id) {
             continue;
         }
-        let is_own = tx.agent(holder.agent_id)?.owner_id == owner;
-        if is_own && is_free_label(tx, &holder)? {
-            return grant(tx, (owner, team), &name, Naming::Automatic, None, Some(holder))
+        let is_own = work.agent(holder.agent_id)?.owner_id == owner;
+        if is_own && is_free_label(work, &holder)? {
+            return grant(work, (owner, team), &name, Naming::Automatic, None, Some(holder))
                 .map(Some);
         }
-        if index == 0 && !(is_own && is_a_stand_in(tx, &holder)?) {
+        if index == 0 && !(is_own && is_a_stand_in(work, &holder)?) {
             break;
         }
     }
@@ -129,7 +130,7 @@ pub fn stand_in(
 }
 
 /// Ends an owner's stand-ins for a client once a window has its label, since nobody will ask them.
-fn retire_stand_ins(tx: &Tx, owner: OwnerId, team: &Team, client: ClientKind) -> Result<()> {
+fn retire_stand_ins(tx: &Tx, owner: OwnerId, team: &Team, client: ClientId) -> Result<()> {
     for runner in tx.runners_in(team.id)? {
         if runner.client == client
             && tx.agent(runner.agent_id)?.owner_id == owner
@@ -219,36 +220,41 @@ impl From<Agent> for Recipient {
 }
 
 /// Whom `caller` means by `address`. Never empty.
-pub fn resolve(tx: &Tx, team: &Team, caller: &Caller, address: &Address) -> Result<Vec<Recipient>> {
+pub fn resolve(
+    work: &Work,
+    team: &Team,
+    caller: &Caller,
+    address: &Address,
+) -> Result<Vec<Recipient>> {
     let sender = &caller.agent;
     let role = match address {
         Address::Me => return Ok(vec![sender.clone().into()]),
         Address::Human => {
-            return Ok(vec![tx.standing_agent(sender.owner_id, AgentKind::Human)?.into()]);
+            return Ok(vec![work.standing_agent(sender.owner_id, AgentKind::Human)?.into()]);
         }
         Address::Agent(name) => {
-            let Some(member) = tx.member_named(team.id, name)? else {
-                return match foreign::human_named(tx, team, name)? {
+            let Some(member) = work.member_named(team.id, name)? else {
+                return match foreign::human_named(work, team, name)? {
                     Some(human) => Ok(vec![human.into()]),
-                    None => Err(unknown(tx, caller, team, name)?),
+                    None => Err(unknown(work, caller, team, name)?),
                 };
             };
             let (agent, by_free_label) =
-                (tx.agent_now(member.agent_id)?, is_free_label(tx, &member)?);
+                (work.agent_now(member.agent_id)?, is_free_label(work, &member)?);
             return Ok(vec![Recipient { agent, by_free_label }]);
         }
         Address::All => None,
         Address::Role(role) => Some(role.to_lowercase()),
     };
     let mut recipients = Vec::new();
-    for member in tx.members(team.id)? {
+    for member in work.members(team.id)? {
         let in_group = role.is_none() || member.role.as_deref().map(str::to_lowercase) == role;
         // A free label stands for nobody, and its next holder has no use for old broadcasts.
-        if in_group && member.agent_id != sender.id && !is_free_label(tx, &member)? {
-            let agent = tx.agent(member.agent_id)?;
+        if in_group && member.agent_id != sender.id && !is_free_label(work, &member)? {
+            let agent = work.agent(member.agent_id)?;
             // A group is whoever in it may be written to.
             if !team.shared
-                || foreign::refusal(tx, team, &caller.as_sender(tx)?, &agent, false)?.is_none()
+                || foreign::refusal(work, team, &caller.as_sender(work)?, &agent, false)?.is_none()
             {
                 recipients.push(agent.into());
             }
@@ -265,25 +271,25 @@ pub fn resolve(tx: &Tx, team: &Team, caller: &Caller, address: &Address) -> Resu
 ///
 /// The label that the author wrote under still means the author, though it be free or taken now.
 pub fn resolve_answer(
-    tx: &Tx,
+    work: &Work,
     team: &Team,
     caller: &Caller,
     address: &Address,
     author: AgentId,
 ) -> Result<Vec<Recipient>> {
-    let author = tx.agent_now(author)?;
-    if let (Address::Agent(name), Some(member)) = (address, tx.member(team.id, author.id)?) {
+    let author = work.agent_now(author)?;
+    if let (Address::Agent(name), Some(member)) = (address, work.member(team.id, author.id)?) {
         let key = member.name.key();
         let retired = key.rsplit_once('-').filter(|_| member.naming == Naming::Retired);
         if retired.map_or(key.as_str(), |(label, _)| label) == name.key() {
             return Ok(vec![author.into()]);
         }
     }
-    resolve(tx, team, caller, address)
+    resolve(work, team, caller, address)
 }
 
 /// The team and the member that `name` or `team/name` means, which must be the caller's owner's.
-pub fn member(tx: &Tx, caller: &Caller, address: &str) -> Result<(Team, Member)> {
+pub fn member(work: &Work, caller: &Caller, address: &str) -> Result<(Team, Member)> {
     let (team, Address::Agent(name)) = Address::parse_with_team(address)? else {
         return Err(Error::new(
             Code::InvalidInput,
@@ -291,11 +297,11 @@ pub fn member(tx: &Tx, caller: &Caller, address: &str) -> Result<(Team, Member)>
         )
         .hint("Name one agent."));
     };
-    let team = caller.addressed_team(tx, team.as_ref())?;
-    match tx.member_named(team.id, &name)? {
-        Some(member) if caller.owns(tx, member.agent_id)? => Ok((team, member)),
+    let team = caller.addressed_team(work, team.as_ref())?;
+    match work.member_named(team.id, &name)? {
+        Some(member) if caller.owns(work, member.agent_id)? => Ok((team, member)),
         Some(_) => Err(anothers(&name)),
-        None => Err(unknown(tx, caller, &team, &name)?),
+        None => Err(unknown(work, caller, &team, &name)?),
     }
 }
 
@@ -316,18 +322,18 @@ pub fn anothers(name: &Name) -> Error {
 }
 
 /// The error for a name that is not in `team`, with what may have been meant.
-pub fn unknown(tx: &Tx, caller: &Caller, team: &Team, name: &Name) -> Result<Error> {
+pub fn unknown(work: &Work, caller: &Caller, team: &Team, name: &Name) -> Result<Error> {
     let key = name.key();
     if key == AgentKind::Crewline.as_str() {
         return Ok(notices_take_no_answer());
     }
-    let members = tx.members(team.id)?;
+    let members = work.members(team.id)?;
     let nearest = (members.iter().map(|member| member.name.as_str()).chain(["human"]))
         .map(|known| (strsim::damerau_levenshtein(&key, &known.to_lowercase()), known))
         .filter(|(distance, _)| *distance <= (key.chars().count() / 3).max(1))
         .min();
     let elsewhere =
-        caller.knows_of().map_or(Ok(Vec::new()), |owner| tx.teams_with_name(owner, name))?;
+        caller.knows_of().map_or(Ok(Vec::new()), |owner| work.teams_with_name(owner, name))?;
     let cause = format!("nobody in the team {} is called {name}", team.name);
     let error = |more: String| Error::new(Code::UnknownRecipient, cause + &more);
     Ok(if !elsewhere.is_empty() {
@@ -335,11 +341,11 @@ pub fn unknown(tx: &Tx, caller: &Caller, team: &Team, name: &Name) -> Result<Err
             .hint(format!("Write to it as {}/{name}.", elsewhere[0]))
     } else if let Some((_, nearest)) = nearest {
         error(format!("; did you mean {nearest}?"))
-    } else if let Ok(client) = ClientKind::parse(name.as_str()) {
-        if tx.member_named(team.id, &client.label())?.is_some() {
-            return Ok(error(format!("; did you mean {}?", client.label())));
+    } else if let Ok(client) = work.config.clients.parse(name.as_str()) {
+        if work.member_named(team.id, &work.config.clients.label(client))?.is_some() {
+            return Ok(error(format!("; did you mean {}?", work.config.clients.label(client))));
         }
-        error(String::new()).hint(how_to_get(client, team))
+        error(String::new()).hint(how_to_get(&work.config.clients, client, team))
     } else if members.is_empty() {
         error("; nobody has joined it yet".into())
     } else {
@@ -348,9 +354,9 @@ pub fn unknown(tx: &Tx, caller: &Caller, team: &Team, name: &Name) -> Result<Err
 }
 
 /// Says how to get an agent of a client that has none in the team.
-fn how_to_get(client: ClientKind, team: &Team) -> String {
-    let (title, label) = (client.title(), client.label());
-    if client.joins_by_itself() {
+fn how_to_get(clients: &Catalog, client: ClientId, team: &Team) -> String {
+    let (title, label) = (clients.title(client), clients.label(client));
+    if clients.joins_by_itself(client) {
         return format!(
             "Open {title} in this repository. If it is open, run `crewline install {label}` and \
              restart it. `crewline spawn {label}` starts a headless one, and prints its name."

@@ -8,11 +8,11 @@ use crate::clock::timestamp;
 use crate::context::{Cx, Work};
 use crate::store::{Filter, Foreign, Seat, Stage, Team};
 use crate::teams::IfNew;
-use crate::wakes::MOST_WAKES;
+use crate::wakes::MAX_WAKES;
 use crate::{blockers, budgets, markdown, receipts, runs};
 
 /// Of each of questions, agents and waits.
-const MOST: usize = 200;
+const MAX: usize = 200;
 const MAX_MAIL: i64 = 10;
 /// The thread has the rest.
 const QUESTION_BYTES: usize = 4000;
@@ -23,13 +23,13 @@ pub async fn get_overview(cx: Cx, _: GetOverview) -> Result<Overview> {
         let owner = caller.agent.owner_id;
         let (human, teams) = (caller.agent.id, work.used_teams(owner)?);
         let of_message = |kind, remedy, id| of_message(work, caller, kind, remedy, id);
-        let questions = work.open_questions_to(human, MOST as i64)?.into_iter();
+        let questions = work.open_questions_to(human, MAX as i64)?.into_iter();
         let questions = questions.map(|id| of_message(NeedKind::Question, Remedy::Reply, id));
         let mut needs = questions.collect::<Result<Vec<_>>>()?;
         let mut not_listed = work.count_open_questions_to(human)? as usize - needs.len();
-        let agents = work.agents_in_need(owner, MOST as i64 + 1)?;
-        let is_count_partial = agents.len() > MOST;
-        for agent in agents.into_iter().take(MOST) {
+        let agents = work.agents_in_need(owner, MAX as i64 + 1)?;
+        let is_count_partial = agents.len() > MAX;
+        for agent in agents.into_iter().take(MAX) {
             needs.extend(of_agent(work, agent)?);
         }
         for team in &teams {
@@ -112,7 +112,7 @@ fn of_agent(work: &Work, id: AgentId) -> Result<Option<Need>> {
         (_, Some(seat), None) if seat.state == Presence::Waiting => {
             let pane =
                 work.pane_of(id)?.map(|pane| format!(", pane {}", pane.label)).unwrap_or_default();
-            let (client, folder) = (seat.client.title(), &seat.cwd);
+            let (client, folder) = (work.config.clients.title(seat.client), &seat.cwd);
             (
                 NeedKind::Waiting,
                 Remedy::Window,
@@ -124,7 +124,7 @@ fn of_agent(work: &Work, id: AgentId) -> Result<Option<Need>> {
             let Some(first) = work.mailbox(id, &[Stage::Fresh], own, 1)?.pop() else {
                 return Ok(None);
             };
-            let is_parked = agent.muted || first.wakes >= MOST_WAKES;
+            let is_parked = agent.muted || first.wakes >= MAX_WAKES;
             let remedy = match &runner {
                 // A budget that holds it is a need of its own.
                 Some(runner) if is_parked || runner.halt.is_some() || runner.failures > 0 => {
@@ -146,7 +146,7 @@ fn of_agent(work: &Work, id: AgentId) -> Result<Option<Need>> {
 
 fn waits_in(work: &Work, caller: &Caller, team: &Team) -> Result<Vec<Wait>> {
     let (reader, mut waits) = (caller.reader().within(team.id), Vec::new());
-    for question in work.open_questions_in(team.id, caller.agent.id, MOST as i64)? {
+    for question in work.open_questions_in(team.id, caller.agent.id, MAX as i64)? {
         if caller.may_read(work, team, &work.message(question.message_id)?)? {
             let name = |agent| reader.address(work, team.id, agent);
             waits.push(Wait {

@@ -10,7 +10,7 @@ use serde::Serialize;
 const FIELDS_BYTES: usize = 176;
 /// Room for a result's own fields and its hint.
 const RESULT_FIELDS_BYTES: usize = 480;
-const LEAST_CUT_BYTES: usize = 500;
+const MIN_CUT_BYTES: usize = 500;
 
 /// The room that is left in a result.
 #[derive(Clone)]
@@ -63,7 +63,7 @@ impl Page {
         check_offset(text, offset)?;
         text.drain(..offset);
         // However full the page is, reading on has to get somewhere.
-        let end = fitting(text, self.room.max(LEAST_CUT_BYTES)).0;
+        let end = fitting(text, self.room.max(MIN_CUT_BYTES)).0;
         let next = (end < text.len()).then_some(offset + end);
         text.truncate(end);
         Ok(next)

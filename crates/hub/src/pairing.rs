@@ -20,8 +20,8 @@ const LETTERS: &[u8; 20] = b"BCDFGHJKLMNPQRSTVWXZ";
 const CODE_LETTERS: usize = 8;
 
 /// Anyone may ask, so what they can make the hub keep is bounded.
-const MOST_OPEN: i64 = 1000;
-const MOST_FROM_ONE_ADDRESS: i64 = 20;
+const MAX_OPEN: i64 = 1000;
+const MAX_FROM_ONE_ADDRESS: i64 = 20;
 
 impl Hub {
     /// Gives the device's code, which is a secret, and the one that it is to show.
@@ -40,7 +40,7 @@ async fn ask(store: &Store, name: Name, address: String) -> Result<(String, Stri
     let asked = store.write(move |tx| {
         // One that has just expired is kept, so that its device can be told as much.
         let (open, from_there) = tx.open_pairings(&address, tx.now - HOUR)?;
-        if open >= MOST_OPEN || from_there >= MOST_FROM_ONE_ADDRESS {
+        if open >= MAX_OPEN || from_there >= MAX_FROM_ONE_ADDRESS {
             return Err(Error::new(Code::RateLimited, "too many devices are waiting for approval")
                 .hint("Try again in ten minutes."));
         }
@@ -160,7 +160,7 @@ async fn collect(store: &Store, device_code: String) -> Result<Paired> {
 fn pair(tx: &Tx, owner_id: OwnerId, pairing: Pairing, token: String) -> Result<Paired> {
     let (id, Pairing { name, address, .. }) = (DeviceId(tx.new_id()), pairing);
     audit::record(tx, owner_id, format!("device {id}"), "pair", format!("{name} at {address}"))?;
-    let check_at = Some(tx.now + devices::PATIENCE);
+    let check_at = Some(tx.now + devices::TIMEOUT);
     let (paired_at, seen_at) = (tx.now, tx.now);
     tx.insert_paired_device(&Device {
         id,

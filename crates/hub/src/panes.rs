@@ -3,7 +3,7 @@
 //! A pane is one agent, with a name in each of its teams. Whatever runs there is that agent's seat.
 
 use crewline_protocol::ops::{ForgetPane, NamePane, PaneNaming, PaneRecord, Registered};
-use crewline_protocol::{AgentId, ClientKind, Code, DeviceId, Error, Name, Result};
+use crewline_protocol::{AgentId, ClientId, Code, DeviceId, Error, Name, Result};
 
 use crate::caller::Caller;
 use crate::context::{Cx, Work};
@@ -161,7 +161,7 @@ impl Request<'_> {
         }
         // With no seat it is `gone`, since nothing is going to fetch its mail.
         match work.agent(agent_id)?.client {
-            None => work.set_client(agent_id, Some(ClientKind::Custom)),
+            None => work.set_client(agent_id, Some(ClientId::CUSTOM)),
             Some(_) => Ok(()),
         }
     }

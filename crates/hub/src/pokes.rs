@@ -13,12 +13,12 @@ use crate::context::{Cx, Look, Work};
 use crate::{guard, names};
 
 /// How long its caller waits. A station that comes later leaves it.
-const PATIENCE: Millis = 12 * SECOND;
+const TIMEOUT: Millis = 12 * SECOND;
 
 pub async fn poke(cx: Cx, input: Poke) -> Result<Poked> {
     // A refusal is a value here, so that a guard which it trips stays tripped.
     let id = cx.write(move |work, caller| admit(work, caller, &input.to)).await??;
-    let result = cx.wait(Duration::from_millis(PATIENCE.unsigned_abs()), move |work, _| {
+    let result = cx.wait(Duration::from_millis(TIMEOUT.unsigned_abs()), move |work, _| {
         let result = work.poke_result(id)?;
         Ok(Look::ready_if(result.is_some(), result, id))
     });
@@ -63,13 +63,13 @@ fn admit(work: &Work, caller: &Caller, to: &str) -> Result<Result<WakeId>> {
 pub async fn await_pokes(cx: Cx, _: AwaitPokes) -> Result<Vec<PendingPoke>> {
     let device = cx.device()?;
     let any = cx.wait(cx.wait, move |work, _| {
-        let any = work.has_pokes(device, work.now - PATIENCE)?;
+        let any = work.has_pokes(device, work.now - TIMEOUT)?;
         Ok(Look::ready_if(any, any, device))
     });
     if !any.await? {
         return Ok(Vec::new());
     }
-    let taken = cx.store().write(move |tx| tx.take_pokes(device, tx.now - PATIENCE)).await?;
+    let taken = cx.store().write(move |tx| tx.take_pokes(device, tx.now - TIMEOUT)).await?;
     Ok(taken.into_iter().map(|(id, seat)| PendingPoke { id, seat }).collect())
 }
 

@@ -188,8 +188,7 @@ fn deliver(work: &Work, draft: &Draft, id: MessageId, recipient: &Recipient) -> 
         route: None,
         ending,
         ending_id: None,
-        due_at: (draft.question && ending.is_none())
-            .then_some(work.now + progress::UNREAD_PATIENCE),
+        due_at: (draft.question && ending.is_none()).then_some(work.now + progress::UNREAD_TIMEOUT),
         woken_at: None,
         read_at: None,
         done_at: None,

@@ -11,9 +11,9 @@ use crate::post::tell_asker;
 use crate::store::{Delivery, Ending, Purpose, Seat, Stage, Tx};
 
 /// How long a question may stay unread before its sender is told.
-pub const UNREAD_PATIENCE: Millis = 5 * MINUTE;
+pub const UNREAD_TIMEOUT: Millis = 5 * MINUTE;
 /// How long mail stays `read` when no end of a turn settles it.
-pub const READ_PATIENCE: Millis = 10 * MINUTE;
+pub const READ_TIMEOUT: Millis = 10 * MINUTE;
 
 impl Delivery {
     pub fn is_open_question(&self) -> bool {
@@ -29,7 +29,7 @@ impl Delivery {
 
     /// Whether it was typed into a pane, and nothing has shown since that it was read.
     pub fn was_only_typed(&self) -> bool {
-        !self.stage.is_unread() && self.read_at.is_none() && self.route == Some(Route::TmuxPoke)
+        !self.stage.is_unread() && self.read_at.is_none() && self.route == Some(Route::TMUX_POKE)
     }
 
     /// The stage in which it waits to be read.
@@ -59,7 +59,7 @@ pub fn read(tx: &Tx, delivery: &mut Delivery, seat: Option<&mut Seat>) -> Result
     tx.update_delivery(delivery, |it| {
         it.reopen();
         (it.stage, it.read_at, it.for_label) = (Stage::Read, Some(tx.now), false);
-        it.due_at = (it.is_open_question() || no_turn_will_end).then_some(tx.now + READ_PATIENCE);
+        it.due_at = (it.is_open_question() || no_turn_will_end).then_some(tx.now + READ_TIMEOUT);
     })
 }
 
@@ -156,7 +156,7 @@ pub fn redeliver(tx: &Tx, delivery: &mut Delivery) -> Result<()> {
     tx.update_delivery(delivery, |it| {
         (it.stage, it.redelivered, it.read_at) = (it.stored_stage(), true, None);
         (it.wake_id, it.carried_by) = (None, None);
-        it.due_at = it.is_open_question().then_some(tx.now + UNREAD_PATIENCE);
+        it.due_at = it.is_open_question().then_some(tx.now + UNREAD_TIMEOUT);
     })
 }
 

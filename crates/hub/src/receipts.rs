@@ -10,7 +10,7 @@ use crate::context::{Cx, Work};
 use crate::page::Page;
 use crate::reader::Reader;
 use crate::store::{Agent, Delivery, Ending, Filter, Seat, Stage};
-use crate::wakes::MOST_WAKES;
+use crate::wakes::MAX_WAKES;
 use crate::{blockers, foreign, runs};
 
 pub async fn get_delivery_status(cx: Cx, input: GetDeliveryStatus) -> Result<Receipts> {
@@ -158,10 +158,13 @@ fn explain(work: &Work, delivery: &Delivery, to: &AgentAddress) -> Result<Option
         ))
     } else if let Some(problem) = seat.hold.or(seat.problem) {
         Some(problem)
-    } else if delivery.wakes >= MOST_WAKES && seat.wake_id != delivery.wake_id {
-        Some(format!("still unread after {MOST_WAKES} wakes; `crewline resume {to}` tries again"))
+    } else if delivery.wakes >= MAX_WAKES && seat.wake_id != delivery.wake_id {
+        Some(format!("still unread after {MAX_WAKES} wakes; `crewline resume {to}` tries again"))
     } else if delivery.stage == Stage::Woken && seat.wake_id.is_some() {
-        Some(format!("unconfirmed: {} has not taken the wake in yet", seat.client.title()))
+        Some(format!(
+            "unconfirmed: {} has not taken the wake in yet",
+            work.config.clients.title(seat.client)
+        ))
     } else {
         None
     })

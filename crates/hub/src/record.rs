@@ -149,7 +149,7 @@ pub fn in_record(tx: &Tx, team: &Team, id: &str) -> Result<StoredMessage> {
 
 /// The one agent whose mail is wanted, if one is named.
 pub fn about(
-    tx: &Tx,
+    work: &Work,
     caller: &Caller,
     team: &Team,
     agent: Option<&str>,
@@ -160,8 +160,8 @@ pub fn about(
     if address.is_group() {
         return Err(Error::new(Code::InvalidInput, "`agent` must be one name"));
     }
-    let other = named.map(|name| caller.addressed_team(tx, Some(&name))).transpose()?;
-    let found = names::resolve(tx, other.as_ref().unwrap_or(team), caller, &address)?;
+    let other = named.map(|name| caller.addressed_team(work, Some(&name))).transpose()?;
+    let found = names::resolve(work, other.as_ref().unwrap_or(team), caller, &address)?;
     Ok(found.first().map(|recipient| recipient.agent.id))
 }
 

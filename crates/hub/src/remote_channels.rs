@@ -110,7 +110,7 @@ impl Channel {
         }
         for mut delivery in fresh {
             work.update_delivery(&mut delivery, |it| {
-                (it.stage, it.route) = (Stage::Woken, Some(Route::ClaudeChannel));
+                (it.stage, it.route) = (Stage::Woken, Some(Route::CHANNEL));
                 (it.wakes, it.wake_id) = (it.wakes + 1, Some(id));
                 it.woken_at.get_or_insert(work.now);
             })?;

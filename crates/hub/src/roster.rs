@@ -2,7 +2,7 @@
 
 use crewline_protocol::ops::{ListAgents, Listed, Presence, RegisterAgent, Registered, Roster};
 use crewline_protocol::{
-    AgentId, ClientKind, Code, Error, Name, OwnerId, Result, Who, limits, short_text,
+    AgentId, Catalog, ClientId, Code, Error, Name, OwnerId, Result, Who, limits, short_text,
 };
 
 use crate::caller::Caller;
@@ -18,7 +18,8 @@ pub async fn register_agent(cx: Cx, input: RegisterAgent) -> Result<Registered> 
     let key = RetryKey::of(&cx, &input)?;
     let name = Name::for_agent(&input.name)?;
     let details = Details::check(input.role, input.remark)?;
-    let client_name = declared_client(input.manual.client, input.manual.client_name);
+    let client_name =
+        declared_client(&cx.hub().config().clients, input.manual.client, input.manual.client_name);
     let client_name = line("client_name", client_name, limits::NAME_CHARS)?;
     let model = line("model", input.manual.model, limits::NOTE_CHARS)?;
     cx.write(move |work, caller| {
@@ -52,11 +53,15 @@ const NO_ROUTE: &str = "Nothing can wake this agent, so call get_inbox (with wai
     channel, or register_agent with thread_id from Codex. If you lack those tools, your user can \
     add them with `crewline mcp --tools all`, or `?tools=all` in the URL.";
 
-/// What an agent says that its client is: a kind that Crewline knows, or else a name of its own.
-fn declared_client(client: Option<String>, client_name: Option<String>) -> Option<String> {
-    match client.as_deref().map(ClientKind::parse) {
-        Some(Ok(kind)) if kind.joins_by_itself() => Some(kind.to_string()),
-        _ => client_name.or(client),
+/// What an agent says that its client is: the id of a known client, or else a name of its own.
+fn declared_client(
+    clients: &Catalog,
+    client: Option<String>,
+    name: Option<String>,
+) -> Option<String> {
+    match client.as_deref().map(|it| clients.parse(it)) {
+        Some(Ok(id)) if clients.joins_by_itself(id) => Some(id.to_string()),
+        _ => name.or(client),
     }
 }
 
@@ -149,13 +154,14 @@ fn listed(work: &Work, caller: &Caller, team: &Team, member: Member) -> Result<L
     let foreign = agent.owner_id != caller.agent.owner_id;
     // A role or a remark is for the whole team to read, and is still its owner's text.
     let is_shown = caller.confined_to.is_none() && (!foreign || caller.sees_foreign());
-    let declared = agent.client_name.as_deref().and_then(ClientKind::from_word);
-    let declared = declared.filter(|it| it.joins_by_itself() || *it == ClientKind::Custom);
+    let declared = agent.client_name.as_deref().and_then(ClientId::from_word);
+    let declared =
+        declared.filter(|it| work.config.clients.joins_by_itself(*it) || *it == ClientId::CUSTOM);
     let mut listed = Listed {
         name: member.name,
         role: member.role.filter(|_| is_shown),
         // What its seat was seen to be comes before what it says.
-        client: agent.client.filter(|it| *it != ClientKind::Custom).or(declared).or(agent.client),
+        client: agent.client.filter(|it| *it != ClientId::CUSTOM).or(declared).or(agent.client),
         state: match &seat {
             Some(seat) if seat.state != Presence::Gone && seat.blocked_by(work.now).is_some() => {
                 Presence::Waiting

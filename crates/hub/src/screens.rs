@@ -9,7 +9,7 @@ use crate::store::{Delivery, Filter, Purpose, Seat, Stage, Tx};
 use crate::{progress, send, wakes};
 
 /// The most questions that a screen is watched for at once.
-const MOST_WATCHED: usize = 100;
+const MAX_WATCHED: usize = 100;
 
 /// What `wake` carried is in the seat's hands, so it is not typed again. Nothing shows that a
 /// model has read it, so its receipt stays at `woken`.
@@ -29,7 +29,7 @@ pub async fn await_owed(cx: Cx, input: AwaitOwed) -> Result<Vec<Owed>> {
     cx.wait(cx.wait, move |work, request| {
         let seat = work.seat(request.device()?, &input.seat)?.ok_or_else(seat_ended)?;
         let questions = Filter { purpose: Some(Purpose::Question), ..Filter::default() };
-        let in_hand = work.mailbox(seat.agent_id, &Stage::IN_HAND, questions, MOST_WATCHED)?;
+        let in_hand = work.mailbox(seat.agent_id, &Stage::IN_HAND, questions, MAX_WATCHED)?;
         let owed: Vec<_> = in_hand.iter().filter(|it| it.is_open_question()).map(owed).collect();
         Ok(Look::ready_if(!owed.is_empty(), owed, seat.agent_id))
     })

@@ -9,7 +9,7 @@ use crewline_protocol::{
 
 use crate::caller::{Caller, seat_ended};
 use crate::context::{Cx, Request, Work};
-use crate::progress::{self, UNREAD_PATIENCE};
+use crate::progress::{self, UNREAD_TIMEOUT};
 use crate::store::{AgentKind, Naming, Pane, Seat, Stage, Team, Tx};
 use crate::tasks::{self, leases};
 use crate::{blockers, foreign, guard, names, runs, screens, teams, turns, wakes};
@@ -138,7 +138,7 @@ pub fn reopen_mail(tx: &Tx, agent: AgentId) -> Result<()> {
             tx.update_delivery(&mut delivery, |it| {
                 it.for_label &= !is_adopted;
                 it.reopen();
-                it.due_at = it.is_open_question().then_some(tx.now + UNREAD_PATIENCE);
+                it.due_at = it.is_open_question().then_some(tx.now + UNREAD_TIMEOUT);
             })?;
         }
     }

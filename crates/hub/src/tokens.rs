@@ -12,7 +12,7 @@ use crate::store::{Bearer, Tx};
 use crate::teams::IfNew;
 use crate::{devices, roster, runs};
 
-const LONGEST_LIFE: Millis = 3650 * DAY;
+const MAX_LIFETIME: Millis = 3650 * DAY;
 
 /// A token of 192 random bits.
 pub fn new_token() -> Result<String> {
@@ -38,7 +38,7 @@ pub fn life(seconds: f64, longest: Millis) -> Result<Millis> {
 
 pub async fn issue_token(cx: Cx, input: IssueToken) -> Result<Token> {
     let (name, token) = (Name::for_agent(&input.name)?, new_token()?);
-    let life = input.expires_s.map(|seconds| life(seconds, LONGEST_LIFE)).transpose()?;
+    let life = input.expires_s.map(|seconds| life(seconds, MAX_LIFETIME)).transpose()?;
     let scope = if input.only_team == Some(true) { Scope::Team } else { Scope::Agent };
     cx.write(move |work, caller| {
         caller.check_may_make_credentials()?;

@@ -3,10 +3,10 @@
 use crewline_protocol::{Body, MessageId, OwnerId, Result};
 
 use crate::context::Work;
-use crate::progress::{self, READ_PATIENCE};
+use crate::progress::{self, READ_TIMEOUT};
 use crate::send;
 use crate::store::{Delivery, Filter, Foreign, Purpose, Seat, Stage};
-use crate::wakes::MOST_WAKES;
+use crate::wakes::MAX_WAKES;
 
 pub struct CompletedTurn<'a> {
     pub seat: &'a Seat,
@@ -39,7 +39,7 @@ pub fn settle(work: &Work, turn: CompletedTurn, mail: Vec<Delivery>) -> Result<S
             || turn.confined_to.is_none() && awaits_an_outcome(work, turn.seat, &delivery)?
         {
             settled.is_done = false;
-            work.update_delivery(&mut delivery, |it| it.due_at = Some(work.now + READ_PATIENCE))?;
+            work.update_delivery(&mut delivery, |it| it.due_at = Some(work.now + READ_TIMEOUT))?;
         } else if let Some(answer) = last_message.as_ref().filter(|_| is_the_subject) {
             settled.has_answered = true;
             send::answer_for(work, turn.seat, delivery, answer, |draft| {
@@ -68,7 +68,7 @@ fn awaits_an_outcome(work: &Work, seat: &Seat, question: &Delivery) -> Result<bo
     }
     let outcomes = Filter {
         purpose: Some(Purpose::Outcome),
-        fewer_wakes_than: Some(MOST_WAKES),
+        fewer_wakes_than: Some(MAX_WAKES),
         // A foreign answer starts no turn in a headless agent's own conversation.
         foreign: if seat.is_a_run() { Foreign::Own } else { Foreign::Answers },
         ..Filter::default()

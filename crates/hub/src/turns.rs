@@ -100,7 +100,7 @@ pub fn ended(work: &Work, seat: &mut Seat, turn: String, end: TurnEnd) -> Result
             for mut delivery in in_hand {
                 progress::redeliver(work, &mut delivery)?;
                 seat.retry_at = seat.retry_at.max(work.now + wakes::back_off(delivery.wakes));
-                if delivery.is_open_question() && delivery.wakes >= wakes::MOST_WAKES {
+                if delivery.is_open_question() && delivery.wakes >= wakes::MAX_WAKES {
                     progress::unanswered(work, &mut delivery, "failed turn after turn")?;
                 }
             }

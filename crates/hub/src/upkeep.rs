@@ -8,7 +8,7 @@ use crewline_protocol::{Config, Error, Result};
 
 use crate::channels::urgent;
 use crate::context::Work;
-use crate::progress::{self, READ_PATIENCE};
+use crate::progress::{self, READ_TIMEOUT};
 use crate::store::{AgentKind, Delivery, Seat, Stage, Store};
 use crate::tasks::leases;
 use crate::{Hub, alerts, devices, lock, post, questions, receipts, runs, search};
@@ -113,8 +113,7 @@ fn attend_to(work: &Work, mut delivery: Delivery) -> Result<()> {
     }
     let seat = work.seat_of(delivery.agent_id)?;
     if seat.as_ref().is_some_and(Seat::is_working) {
-        return work
-            .update_delivery(&mut delivery, |it| it.due_at = Some(work.now + READ_PATIENCE));
+        return work.update_delivery(&mut delivery, |it| it.due_at = Some(work.now + READ_TIMEOUT));
     }
     if delivery.is_open_question() {
         progress::unanswered(work, &mut delivery, "let ten minutes pass")?;

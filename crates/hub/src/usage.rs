@@ -11,7 +11,7 @@ use crate::store::{Sums, Tx, UsageEvent, UsageQuery};
 use crate::{budgets, fields, names};
 
 /// Far more than any conversation uses, and far less than would overflow a sum.
-const MOST: i64 = 1_000_000_000_000;
+const MAX: i64 = 1_000_000_000_000;
 
 pub async fn report_usage(cx: Cx, input: ReportUsage) -> Result<UsageReported> {
     let line = |field, text: &str| short_text(field, text, 1000);
@@ -81,14 +81,14 @@ fn keep_what_is_new(tx: &Tx, event: &mut UsageEvent, counter: &str) -> Result<()
 }
 
 pub fn count(field: &str, count: Option<i64>) -> Result<Option<i64>> {
-    if count.is_some_and(|count| !(0..=MOST).contains(&count)) {
-        return Err(Error::new(Code::InvalidInput, format!("`{field}` must be from 0 to {MOST}")));
+    if count.is_some_and(|count| !(0..=MAX).contains(&count)) {
+        return Err(Error::new(Code::InvalidInput, format!("`{field}` must be from 0 to {MAX}")));
     }
     Ok(count)
 }
 
 pub fn millionths(dollars: Option<f64>) -> Result<Option<i64>> {
-    let most = self::dollars(MOST);
+    let most = self::dollars(MAX);
     if dollars.is_some_and(|dollars| !(0.0..=most).contains(&dollars)) {
         return Err(Error::new(Code::InvalidInput, format!("`cost_usd` must be from 0 to {most}")));
     }

@@ -15,11 +15,11 @@ use crate::store::{Delivery, Filter, Foreign, Purpose, Seat, Stage, Tx};
 use crate::{guard, progress, questions};
 
 /// The cap on wakes for one message.
-pub const MOST_WAKES: i64 = 5;
+pub const MAX_WAKES: i64 = 5;
 /// How long a seat may be idle without confirming a wake before that counts as lost.
-const CONFIRM_PATIENCE: Millis = 10 * SECOND;
+const CONFIRM_TIMEOUT: Millis = 10 * SECOND;
 /// The most messages that one wake carries.
-const MOST_CARRIED: usize = 50;
+const MAX_CARRIED: usize = 50;
 
 /// The pause after the `attempts`th try: 2 s, 8 s, 32 s, and so on up to five minutes.
 pub fn back_off(attempts: i64) -> Millis {
@@ -42,7 +42,7 @@ fn wakeable(work: &Work, seat: &Seat, talking: bool) -> Result<Filter> {
         team: None,
         purpose: talking.then_some(Purpose::Plain),
         trusted_only: work.takes_only_trusted(seat)?,
-        fewer_wakes_than: Some(MOST_WAKES),
+        fewer_wakes_than: Some(MAX_WAKES),
         foreign: Foreign::Answers,
     })
 }
@@ -55,7 +55,7 @@ fn due_at(tx: &Tx, seat: &Seat, filter: Filter) -> Result<Option<Millis>> {
     let due = if seat.obstacle.is_some() || tx.agent(seat.agent_id)?.muted {
         None
     } else if seat.wake_id.is_some() {
-        idle_since.map(|since| since + CONFIRM_PATIENCE)
+        idle_since.map(|since| since + CONFIRM_TIMEOUT)
     } else if first(Stage::Fresh)?.is_some() {
         Some(seat.retry_at)
     } else {
@@ -73,7 +73,10 @@ pub async fn claim_wake(cx: Cx, input: ClaimWake) -> Result<Option<Wake>> {
             return Ok(None);
         }
         let wake = if seat.wake_id.is_some() && !input.is_poke {
-            let problem = format!("unconfirmed: {} did not take the wake in", seat.client.title());
+            let problem = format!(
+                "unconfirmed: {} did not take the wake in",
+                work.config.clients.title(seat.client)
+            );
             give_up(&mut seat, work.now, problem);
             None
         } else {
@@ -97,7 +100,7 @@ fn compose(
         // A poke carries nothing, and was counted when it was made.
         _ if claim.is_poke => 0,
         Carries::AnyOne => 1,
-        Carries::Exact | Carries::Prose => MOST_CARRIED,
+        Carries::Exact | Carries::Prose => MAX_CARRIED,
     };
     let fresh = work.mailbox(agent, &[Stage::Fresh], filter, most)?;
     // A reminder is bounded by its cap, and the owner's mail wakes whatever else rides along.
@@ -140,7 +143,7 @@ fn carriable(
 ) -> Result<(Vec<Delivery>, Vec<Message>)> {
     let any_wakes = Filter { fewer_wakes_than: None, ..filter };
     let mut queue =
-        tx.mailbox(seat.agent_id, &[Stage::Quiet, Stage::Woken], any_wakes, MOST_CARRIED)?;
+        tx.mailbox(seat.agent_id, &[Stage::Quiet, Stage::Woken], any_wakes, MAX_CARRIED)?;
     queue.retain(|earlier| {
         let precedes =
             |it: &Delivery| it.sender_id == earlier.sender_id && it.position > earlier.position;
@@ -215,7 +218,7 @@ pub fn failed(tx: &Tx, seat: &mut Seat, wake: WakeId, reason: String, refused: b
     for mut delivery in tx.deliveries_in_wake(seat.agent_id, wake)? {
         tx.update_delivery(&mut delivery, |it| {
             it.stage = it.stored_stage();
-            it.wakes = if refused { MOST_WAKES } else { it.wakes };
+            it.wakes = if refused { MAX_WAKES } else { it.wakes };
         })?;
     }
     Ok(())
@@ -267,7 +270,7 @@ pub fn forget(seat: &mut Seat) {
 pub fn start_afresh(tx: &Tx, seat: &mut Seat) -> Result<()> {
     (seat.failures, seat.retry_at, seat.problem) = (0, 0, None);
     for mut delivery in tx.whole_mailbox(seat.agent_id, &[Stage::Fresh, Stage::Woken])? {
-        if delivery.wakes >= MOST_WAKES {
+        if delivery.wakes >= MAX_WAKES {
             tx.update_delivery(&mut delivery, |it| it.wakes = 1)?;
         }
     }

@@ -1,80 +1,120 @@
-//! The kinds of client that Crewline tells apart.
+//! What a hub needs to know about clients.
+//!
+//! This crate names no client. The station's registry supplies a [`Catalog`], and a client that is
+//! missing from it still works, under its id.
 
-use crate::{Code, Error, Name, Result};
+use crate::mcp::ToolLimits;
+use crate::open_id::open_id;
+use crate::{Code, Error, Name, Route};
 
-crate::words! {
-    pub enum ClientKind {
-        ClaudeCode = "claude-code",
-        Codex = "codex",
-        Gemini = "gemini",
-        Opencode = "opencode",
-        /// These four can be installed to. Their seats are their bridges, as for any other program.
-        Zcode = "zcode",
-        Cursor = "cursor",
-        VsCode = "vscode",
-        Windsurf = "windsurf",
-        /// These two are also run headless. Otherwise they are any other program.
-        OpenClaw = "openclaw",
-        Hermes = "hermes",
-        /// Any other program, known only by its bridge or its pane.
-        Custom = "custom",
+open_id! {
+    /// A client's id on the wire and in the store, such as `claude-code`.
+    pub struct ClientId;
+}
+
+impl ClientId {
+    /// A program that Crewline knows only by its bridge or its pane.
+    pub const CUSTOM: Self = Self::new("custom");
+}
+
+/// A client's names and limits.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct ClientProfile {
+    pub id: ClientId,
+    /// Its name as its vendor writes it.
+    pub title: &'static str,
+    /// The name of its program, which is also the automatic name of its first window.
+    pub label: &'static str,
+    /// Other names that users type for it, in lowercase with hyphens.
+    pub aliases: &'static [&'static str],
+    /// Whether its windows join by themselves once Crewline is installed in it.
+    pub joins_by_itself: bool,
+    /// Its own wake routes, best first.
+    pub routes: &'static [Route],
+    /// Its limits on a tool call over HTTP.
+    pub http_limits: ToolLimits,
+    /// Whether its tool calls carry a thread id. Such a call is known to be from this client.
+    pub sends_thread_id: bool,
+    /// Whether it can keep a registration over HTTP only in an MCP session.
+    pub needs_mcp_session: bool,
+}
+
+impl ClientProfile {
+    /// The profile of a client with no routes of its own and the usual limits.
+    pub const fn new(id: &'static str, title: &'static str) -> Self {
+        Self {
+            id: ClientId::new(id),
+            title,
+            label: id,
+            aliases: &[],
+            joins_by_itself: false,
+            routes: &[],
+            http_limits: ToolLimits::DEFAULT,
+            sends_thread_id: false,
+            needs_mcp_session: false,
+        }
     }
 }
 
-impl ClientKind {
-    /// Reads a client's name in any of its usual spellings.
-    pub fn parse(text: &str) -> Result<Self> {
-        match text.trim().to_lowercase().replace(['_', ' '], "-").as_str() {
-            "claude" | "claude-code" => Ok(Self::ClaudeCode),
-            "codex" | "codex-cli" => Ok(Self::Codex),
-            "gemini" | "gemini-cli" => Ok(Self::Gemini),
-            "opencode" | "open-code" => Ok(Self::Opencode),
-            "zcode" | "z-code" => Ok(Self::Zcode),
-            "cursor" | "cursor-agent" | "cursor-cli" => Ok(Self::Cursor),
-            "vscode" | "vs-code" | "visual-studio-code" => Ok(Self::VsCode),
-            "windsurf" | "codeium" => Ok(Self::Windsurf),
-            "openclaw" | "open-claw" => Ok(Self::OpenClaw),
-            "hermes" | "hermes-agent" => Ok(Self::Hermes),
-            _ => Err(Error::new(Code::UnknownClient, format!("no client is called {text:?}"))),
-        }
+/// The profiles of all the clients that a machine knows.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Catalog(pub Vec<ClientProfile>);
+
+impl Catalog {
+    pub fn get(&self, id: ClientId) -> Option<&ClientProfile> {
+        self.0.iter().find(|profile| profile.id == id)
     }
 
-    /// The automatic name of its first window.
-    pub fn label(self) -> Name {
-        Name::from_folder(match self {
-            Self::ClaudeCode => "claude",
-            Self::Codex => "codex",
-            Self::Gemini => "gemini",
-            Self::Opencode => "opencode",
-            Self::Zcode => "zcode",
-            Self::Cursor => "cursor",
-            Self::VsCode => "vscode",
-            Self::Windsurf => "windsurf",
-            Self::OpenClaw => "openclaw",
-            Self::Hermes => "hermes",
-            Self::Custom => "agent",
+    /// Finds a client by its id, its label or an alias, however the user has spelled that.
+    pub fn parse(&self, text: &str) -> crate::Result<ClientId> {
+        let name = text.trim().to_lowercase().replace(['_', ' '], "-");
+        let has_name = |profile: &&ClientProfile| {
+            [profile.id.as_str(), profile.label].iter().chain(profile.aliases).any(|it| *it == name)
+        };
+        self.0.iter().find(has_name).map(|profile| profile.id).ok_or_else(|| {
+            let labels = Vec::from_iter(self.0.iter().map(|profile| profile.label));
+            Error::new(Code::UnknownClient, format!("no client is called {text:?}"))
+                .hint(format!("Name one of these: {}.", labels.join(", ")))
         })
     }
 
-    /// Whether its windows join by themselves, under its label, once Crewline is installed in it.
-    pub const fn joins_by_itself(self) -> bool {
-        matches!(self, Self::ClaudeCode | Self::Codex | Self::Gemini | Self::Opencode)
+    /// The automatic name of the client's first window.
+    pub fn label(&self, id: ClientId) -> Name {
+        let fallback = if id == ClientId::CUSTOM { "agent" } else { id.as_str() };
+        Name::from_folder(self.get(id).map_or(fallback, |profile| profile.label))
     }
 
-    /// Its name as its vendor writes it.
-    pub const fn title(self) -> &'static str {
-        match self {
-            Self::ClaudeCode => "Claude Code",
-            Self::Codex => "Codex",
-            Self::Gemini => "Gemini CLI",
-            Self::Opencode => "opencode",
-            Self::Zcode => "ZCode",
-            Self::Cursor => "Cursor",
-            Self::VsCode => "VS Code",
-            Self::Windsurf => "Windsurf",
-            Self::OpenClaw => "OpenClaw",
-            Self::Hermes => "Hermes",
-            Self::Custom => "its client",
+    /// What a sentence calls the client.
+    pub fn title(&self, id: ClientId) -> &'static str {
+        self.get(id).map_or("its client", |profile| profile.title)
+    }
+
+    pub fn joins_by_itself(&self, id: ClientId) -> bool {
+        self.get(id).is_some_and(|profile| profile.joins_by_itself)
+    }
+
+    /// The limits on a tool call from a caller whose process is unknown, as over HTTP.
+    ///
+    /// A thread id identifies the client better than the name that the caller gave.
+    pub fn tool_limits(&self, named: ClientId, has_thread_id: bool) -> ToolLimits {
+        let by_thread_id = self.0.iter().find(|profile| has_thread_id && profile.sends_thread_id);
+        by_thread_id.or(self.get(named)).map_or(ToolLimits::DEFAULT, |profile| profile.http_limits)
+    }
+
+    /// Every route to a window or a pane, in the default order.
+    pub fn routes(&self) -> Vec<Route> {
+        let own = self.0.iter().flat_map(|profile| profile.routes);
+        own.chain(&[Route::CHANNEL, Route::TMUX_POKE]).copied().collect()
+    }
+
+    /// Checks a value of the `routes` setting, which [`Key::check`](crate::Key::check) has tidied.
+    pub fn check_routes(&self, list: &str) -> crate::Result<()> {
+        let known = Vec::from_iter(self.routes().iter().map(Route::to_string));
+        let mut named = list.split(", ").filter(|name| !name.is_empty());
+        if list == "none" || named.all(|name| known.iter().any(|it| it == name)) {
+            return Ok(());
         }
+        Err(Error::new(Code::InvalidConfig, format!("routes cannot be {list:?}"))
+            .hint(format!("Give none, or some of these with commas: {}.", known.join(", "))))
     }
 }

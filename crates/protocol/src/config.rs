@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::ops::Sections;
-use crate::{Code, Error, Result, Route};
+use crate::{Catalog, Code, Error, Result, Route};
 
 /// Everything in `config.toml`.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -19,6 +19,8 @@ pub struct Config {
     pub borrowed: BTreeMap<String, Layer>,
     /// The teams of this home's owner whose section is not their name, as its hub last listed them.
     pub sections: Sections,
+    /// The clients that this machine knows.
+    pub clients: Catalog,
 }
 
 /// Values that have passed [`Key::check`].
@@ -76,7 +78,7 @@ impl Config {
     /// The routes that may be used, in order.
     pub fn routes(&self, team: Option<&str>) -> Vec<Route> {
         match &self.list(Key::Routes, team)[..] {
-            [] => Route::attended().collect(),
+            [] => self.clients.routes(),
             named => named.iter().filter_map(|word| Route::from_word(word)).collect(),
         }
     }
@@ -307,14 +309,9 @@ impl Key {
                 Ok(_) => return Ok(text.into()),
                 Err(cause) => (None, format!("a regular expression ({cause})")),
             },
+            // Which routes exist depends on the clients, so `Catalog::check_routes` checks the names.
             Kind::List if self == Self::Routes => {
-                let words: Vec<_> = items(text).map(str::to_lowercase).collect();
-                let known: Vec<_> = Route::attended().map(Route::as_str).collect();
-                let are_known =
-                    words == ["none"] || words.iter().all(|it| known.contains(&it.as_str()));
-
-                let wanted = format!("none, or some of these with commas: {}", known.join(", "));
-                (are_known.then(|| words.join(", ").into()), wanted)
+                return Ok(items(&text.to_lowercase()).collect::<Vec<_>>().join(", ").into());
             }
             Kind::List => return Ok(items(text).collect::<Vec<_>>().join(", ").into()),
             Kind::Delay => number(0, 10_000),

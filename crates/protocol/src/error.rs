@@ -59,7 +59,7 @@ impl Error {
     }
 
     /// Whether the same call may succeed later.
-    pub fn is_passing(&self) -> bool {
+    pub fn is_transient(&self) -> bool {
         matches!(self.code.class(), Class::Unavailable | Class::TimedOut | Class::TooSoon)
             || matches!(self.code, Code::Internal | Code::FileError)
     }
@@ -166,7 +166,7 @@ codes! {
     InvalidConfig "invalid_config" Usage "`crewline config show` lists the settings.";
     AttachmentRefused "attachment_refused" Usage "Attach `diff`, `diff:REF`, or a text file in your checkout that Git does not ignore.";
     TalkToSelf "talk_to_self" Usage "Ask another agent, or leave yourself a note with `send`.";
-    UnknownClient "unknown_client" Usage "Name claude, codex, gemini, opencode, openclaw, hermes, cursor, vscode, windsurf or zcode.";
+    UnknownClient "unknown_client" Usage "Name a client that `crewline install --help` lists.";
     ThreadIdRequired "thread_id_required" Usage "Call again with your own thread as `thread_id`; a command in it sees CODEX_THREAD_ID.";
     MissingAuthToken "missing_auth_token" Usage "Set that variable, and start the daemon by hand: `crewline daemon`.";
     NoReadOnlyMode "no_read_only_mode" Usage "Pass --write if it may edit files, or choose another client.";

@@ -13,6 +13,7 @@ mod id;
 pub mod limits;
 pub mod mcp;
 mod name;
+mod open_id;
 pub mod openapi;
 pub mod ops;
 mod origin;
@@ -23,7 +24,7 @@ mod words;
 
 pub use address::{Address, AgentAddress};
 pub use call::{Acting, Answer, Call, Folder, HandedNews, Handover, Who};
-pub use client::ClientKind;
+pub use client::{Catalog, ClientId, ClientProfile};
 pub use config::{Config, Key, Kind, Layer, PaneSettings, Setting, Settings, Source};
 pub use error::{Class, Code, Error, Result};
 pub use id::{AgentId, ChannelId, DeviceId, MessageId, OwnerId, TaskId, TeamId, WakeId};

@@ -55,7 +55,7 @@ pub const CREDENTIAL_FILE_BYTES: usize = 1 << 20;
 /// How long `talk` and `wait_worker_event` wait unless they are told.
 pub const DEFAULT_WAIT: Duration = Duration::from_secs(45);
 /// The longest that any call waits.
-pub const LONGEST_WAIT: Duration = Duration::from_secs(24 * 60 * 60);
+pub const MAX_WAIT: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// As much of the start of `text` as fits, in whole characters.
 pub fn start_of(text: &str, most_bytes: usize) -> &str {

@@ -4,41 +4,26 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Map, Value};
 
+use crate::limits;
 use crate::ops::OpName;
-use crate::{ClientKind, limits};
 
-/// What a client bears in one tool call.
-#[derive(Debug, Clone, Copy)]
-pub struct Patience {
-    pub longest_wait: Duration,
+/// How long one tool call may wait in a client, and how large its result may be.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct ToolLimits {
+    pub max_wait: Duration,
     pub page_bytes: usize,
 }
 
-impl Patience {
+impl ToolLimits {
     /// The shortest tool timeout that MCP clients are known to have is 60 s.
-    pub const USUAL: Self =
-        Self { longest_wait: Duration::from_secs(55), page_bytes: limits::PAGE_BYTES };
-
-    /// At two minutes the call is moved to the background, and its result comes as an event.
-    pub const CLAUDE_CODE: Self = Self { longest_wait: Duration::from_secs(110), ..Self::USUAL };
-
-    /// After about 31 s a model that calls tools from code is told "still running", and spends a
-    /// request on asking again. With some models, output past about 10,000 bytes loses its middle.
-    pub const CODEX: Self = Self { longest_wait: Duration::from_secs(28), page_bytes: 9000 };
-
-    pub const fn over_http(client: ClientKind) -> Self {
-        match client {
-            ClientKind::Codex => Self::CODEX,
-            // Claude Code too, which gives up on a response whose headers take 60 s.
-            _ => Self::USUAL,
-        }
-    }
+    pub const DEFAULT: Self =
+        Self { max_wait: Duration::from_secs(55), page_bytes: limits::PAGE_BYTES };
 
     /// Leaves time for the result to get back before a timeout that the person has set.
     #[must_use]
     pub fn within(self, timeout: Option<Duration>) -> Self {
         let in_time = timeout.map_or(Duration::MAX, |timeout| timeout.mul_f32(0.8));
-        Self { longest_wait: self.longest_wait.min(in_time), ..self }
+        Self { max_wait: self.max_wait.min(in_time), ..self }
     }
 }
 
@@ -85,7 +70,7 @@ pub enum Wording {
     Fetches,
     /// It has no seat, so it fetches and acknowledges.
     Pulls {
-        longest_wait: Duration,
+        max_wait: Duration,
         must_register: bool,
     },
     /// It has no seat either, but its bridge's channel tells it when there is mail to fetch.
@@ -112,9 +97,9 @@ impl Wording {
                 "{PURPOSE}\nA channel event tells you when you have mail: then call get_inbox. A \
                  message comes again until you reply to it or pass its id in get_inbox's ack. {PEERS}"
             ),
-            Self::Pulls { longest_wait, must_register } => {
+            Self::Pulls { max_wait, must_register } => {
                 let first = if must_register { " Call register_agent first." } else { "" };
-                let seconds = longest_wait.as_secs();
+                let seconds = max_wait.as_secs();
                 format!(
                     "{PURPOSE}{first}\nNothing wakes you: call get_inbox for your mail, with wait_s \
                      (up to {seconds}) if you expect some. A message comes again until you reply \
@@ -159,7 +144,7 @@ mod tests {
 
     #[test]
     fn the_line_that_codex_shows_says_to_register() {
-        let wording = Wording::Pulls { longest_wait: Duration::ZERO, must_register: true };
+        let wording = Wording::Pulls { max_wait: Duration::ZERO, must_register: true };
         let instructions = wording.instructions();
         let first = instructions.lines().next().unwrap();
         assert!(first.len() < 240 && first.contains("register_agent"), "{first}");

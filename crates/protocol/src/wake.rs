@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::open_id::open_id;
 use crate::ops::Message;
 use crate::{MessageId, Name, WakeId};
 
@@ -26,26 +27,18 @@ pub enum WakeContent {
     Notice,
 }
 
-crate::words! {
-    /// In the order in which they are tried.
-    pub enum Route {
-        ClaudeInbox = "claude-inbox",
-        CodexAppServer = "codex-appserver",
-        CodexQueue = "codex-queue",
-        GeminiHook = "gemini-hook",
-        OpencodePlugin = "opencode-plugin",
-        ClaudeChannel = "claude-channel",
-        TmuxPoke = "tmux-poke",
-/// A turn of a runner, which is a headless agent's only route.
-Headless = "headless",
-    }
+open_id! {
+    /// The means by which a wake reaches a seat. A client's module defines that client's own routes.
+    pub struct Route;
 }
 
 impl Route {
-    /// The routes to a window or a pane, which the `routes` setting chooses among.
-    pub fn attended() -> impl Iterator<Item = Self> {
-        Self::ALL.iter().copied().filter(|route| *route != Self::Headless)
-    }
+    /// A notification from a bridge that was started with `--channel`.
+    pub const CHANNEL: Self = Self::new("claude-channel");
+    /// Typing into a tmux pane.
+    pub const TMUX_POKE: Self = Self::new("tmux-poke");
+    /// A runner's turn, which is a headless agent's only route.
+    pub const HEADLESS: Self = Self::new("headless");
 }
 
 /// Which mail a route can take in a wake.

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 /// Long enough for a loaded machine. Only a failing test ever waits this long.
 pub(crate) const DEADLINE: Duration = Duration::from_secs(60);
 
-const SHORTEST_PAUSE: Duration = Duration::from_millis(1);
-const LONGEST_PAUSE: Duration = Duration::from_millis(200);
+const MIN_BACKOFF: Duration = Duration::from_millis(1);
+const MAX_BACKOFF: Duration = Duration::from_millis(200);
 
 /// Polls until `check` gives `true` or `Some`, and panics naming `what` after a minute.
 #[track_caller]
@@ -19,7 +19,7 @@ pub fn eventually<O: Outcome>(what: &str, mut check: impl FnMut() -> O) -> O::Va
         }
         assert!(start.elapsed() < DEADLINE, "gave up after {DEADLINE:?} waiting for: {what}");
         // Many checks start a process, and would starve what they wait for.
-        thread::sleep((start.elapsed() / 4).clamp(SHORTEST_PAUSE, LONGEST_PAUSE));
+        thread::sleep((start.elapsed() / 4).clamp(MIN_BACKOFF, MAX_BACKOFF));
     }
 }
 

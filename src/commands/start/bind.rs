@@ -4,8 +4,8 @@ use crate::client::Client;
 use crate::commands::init::described;
 use crewline_protocol::ops::{AddBinding, ListTeams, ListedBinding, OpName};
 use crewline_protocol::{Error, Name, Result};
-use crewline_station::Home;
-use crewline_station::listener::Record;
+use crewline_station::home::Home;
+use crewline_station::supervisor::listener::BindingRecord;
 
 #[derive(Default)]
 pub struct Bound {
@@ -54,7 +54,7 @@ async fn teams(client: &Client) -> Result<Vec<String>> {
 }
 
 pub fn bound(home: &Home) -> Result<Vec<ListedBinding>> {
-    Ok(Record::all(home)?.iter().flatten().map(|record| record.listed(home)).collect())
+    Ok(BindingRecord::all(home)?.iter().flatten().map(|record| record.listed(home)).collect())
 }
 
 pub fn of_unbound(unbound: &[ListedBinding], was_revoked: bool) -> Option<String> {

@@ -4,8 +4,9 @@ use std::fs::File;
 use std::path::Path;
 
 use crewline_protocol::ops::{ListedBinding, Mode};
-use crewline_protocol::{ClientKind, Code, Error, Result};
-use crewline_station::{Home, Pairing};
+use crewline_protocol::{ClientId, Code, Error, Result};
+use crewline_station::clients::ClientNames;
+use crewline_station::home::{Home, Pairing};
 
 use super::bind::{bound, of_unbound};
 use super::pair::{is_revoked, keep_authority, lock_out_others, pair, refuse_a_hubs_home};
@@ -42,7 +43,7 @@ impl HubArgs {
 pub struct Joining<'a> {
     pub args: &'a HubArgs,
     pub terms: &'a Terms,
-    pub kind: ClientKind,
+    pub kind: ClientId,
     pub workspace: &'a Path,
     /// Ask for confirmation even if the machine is paired already.
     pub always_asks: bool,

@@ -6,8 +6,9 @@ use std::process::ExitCode;
 
 use crewline_protocol::ops::ListedBinding;
 use crewline_protocol::{Code, Error, Result};
+use crewline_station::home::Pairing;
 use crewline_station::install::Plan;
-use crewline_station::{Pairing, write_private};
+use crewline_station::sys::files::write_private;
 use serde_json::json;
 
 use self::bind::{Bound, bind};

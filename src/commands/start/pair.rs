@@ -7,7 +7,8 @@ use crewline_protocol::envelope::HubKey;
 use crewline_protocol::ops::{CheckHub, OpName};
 use crewline_protocol::pairing::PAGE_PATH;
 use crewline_protocol::{Code, Error, Name, Result};
-use crewline_station::{Home, Pairing, read_optional, write_private};
+use crewline_station::home::{Home, Pairing};
+use crewline_station::sys::files::{read_optional, write_private};
 use serde_json::json;
 use std::fs::File;
 
@@ -137,7 +138,7 @@ pub fn keep_authority(client: &Client) -> Result<bool> {
     let (Some(given), kept) = (&client.ca, client.local.home.hub_authority()) else {
         return Ok(false);
     };
-    let pem = crewline_station::read_credential(given)?;
+    let pem = crewline_station::sys::files::read_credential(given)?;
     if read_optional(&kept)?.as_ref() == Some(&pem) {
         return Ok(false);
     }

@@ -27,7 +27,7 @@ const WORKERS: [(&str, Job); 8] = [
 ];
 
 /// How many seconds an asker waits in all, on a hub that answers, before it calls a question hanging.
-const ASKERS_PATIENCE: usize = 40;
+const ASKERS_TIMEOUT: usize = 40;
 
 #[derive(Default)]
 pub struct Crew {
@@ -153,7 +153,7 @@ fn ask(agent: &mut Agent, number: usize) {
     agent.note(Event::Accepted { to: to.into(), body: body.clone() });
     agent.note(Event::Asked(body.clone()));
     let mut waits =
-        (0..ASKERS_PATIENCE).map(|_| agent.call("talk", json!({ "id": id, "timeout_s": 1 })));
+        (0..ASKERS_TIMEOUT).map(|_| agent.call("talk", json!({ "id": id, "timeout_s": 1 })));
     if let Some(outcome) = waits.find(|outcome| outcome["status"] != "timeout") {
         agent.note(Event::Ended {
             question: body,

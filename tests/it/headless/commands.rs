@@ -1,16 +1,18 @@
 //! Checking a binding's commands against its installed client.
 
-use crewline_protocol::ClientKind;
+use crewline_protocol::ClientId;
 use crewline_protocol::ops::Mode;
 use crewline_rig::{Model, World};
-use crewline_station::Home;
-use crewline_station::doctor::{Check, Verdict};
-use crewline_station::headless::{Binding, Inherited, check_commands};
+use crewline_station::client::checks::{Check, Verdict};
+use crewline_station::client::headless::{Binding, Inherited};
+use crewline_station::clients::ClientNames;
+use crewline_station::home::Home;
+use crewline_station::runner::check_commands;
 
 use super::vars_of;
 use crate::support::{assert_has, sh, world};
 
-fn checks(world: &World, client: ClientKind, mode: Mode, is_confined: bool) -> Vec<Check> {
+fn checks(world: &World, client: ClientId, mode: Mode, is_confined: bool) -> Vec<Check> {
     let model = Some("scripted/scripted-model".into());
     let binding = Binding { model, ..Binding::new(client, mode, world.repo()) };
     let inherited = Inherited::of(&binding, &vars_of(world), &[]).unwrap();
@@ -23,7 +25,7 @@ fn verdicts(checks: &[Check]) -> Vec<(&str, Verdict)> {
     checks.iter().map(|check| (check.name, check.status)).collect()
 }
 
-fn assert_accepted(client: ClientKind, model: fn(&World) -> Model, ways: &[(Mode, bool)]) {
+fn assert_accepted(client: ClientId, model: fn(&World) -> Model, ways: &[(Mode, bool)]) {
     let world = world();
     let model = model(&world);
     for &(mode, is_confined) in ways {
@@ -40,29 +42,29 @@ const EVERY_WAY: &[(Mode, bool)] =
 
 #[test]
 fn claude_accepts_its_commands() {
-    assert_accepted(ClientKind::ClaudeCode, World::claude_model, EVERY_WAY);
+    assert_accepted(ClientId::new("claude-code"), World::claude_model, EVERY_WAY);
 }
 
 #[test]
 fn codex_accepts_its_commands() {
-    assert_accepted(ClientKind::Codex, World::codex_model, EVERY_WAY);
+    assert_accepted(ClientId::new("codex"), World::codex_model, EVERY_WAY);
 }
 
 #[test]
 fn gemini_accepts_its_commands() {
-    assert_accepted(ClientKind::Gemini, World::gemini_model, &[(Mode::ReadOnly, false)]);
+    assert_accepted(ClientId::new("gemini"), World::gemini_model, &[(Mode::ReadOnly, false)]);
 }
 
 #[test]
 fn opencode_accepts_its_commands() {
-    assert_accepted(ClientKind::Opencode, World::opencode_model, &[(Mode::ReadOnly, false)]);
+    assert_accepted(ClientId::new("opencode"), World::opencode_model, &[(Mode::ReadOnly, false)]);
 }
 
 #[test]
 #[ignore = "run by scripts/test --all-clients"]
 fn hermes_and_openclaw_accept_their_commands() {
-    assert_accepted(ClientKind::Hermes, World::hermes_model, &[(Mode::Write, false)]);
-    assert_accepted(ClientKind::OpenClaw, World::openclaw_model, &[(Mode::Write, false)]);
+    assert_accepted(ClientId::new("hermes"), World::hermes_model, &[(Mode::Write, false)]);
+    assert_accepted(ClientId::new("openclaw"), World::openclaw_model, &[(Mode::Write, false)]);
 }
 
 #[test]
@@ -70,14 +72,14 @@ fn what_a_client_lacks_is_named_with_a_remedy() {
     let world = world();
     let help = "  --json\n  --message-file\n  -m, --model\n  --timeout  needs --session-key";
     world.add_script("openclaw", &format!("echo '{help}'"));
-    let found = checks(&world, ClientKind::OpenClaw, Mode::Write, false);
+    let found = checks(&world, ClientId::new("openclaw"), Mode::Write, false);
     assert_eq!(found[0].detail, "`openclaw agent --help` does not list --session-key");
     assert_has(found[0].remedy.as_ref().unwrap(), "Upgrade OpenClaw");
 
     world.add_script("hermes", r#"read -r _; echo '{"id":1,"result":{"protocolVersion":1}}'"#);
-    let found = checks(&world, ClientKind::Hermes, Mode::Write, false);
+    let found = checks(&world, ClientId::new("hermes"), Mode::Write, false);
     assert_has(&found[1].detail, "cannot load an earlier session");
-    let found = checks(&world, ClientKind::Hermes, Mode::Write, true);
+    let found = checks(&world, ClientId::new("hermes"), Mode::Write, true);
     assert_eq!(verdicts(&found), [("commands", Verdict::Failed)]);
     assert_has(&found[0].detail, "cannot be confined");
 }
@@ -88,16 +90,17 @@ fn a_confined_codex_needs_a_login_that_is_not_in_the_keyring() {
     sh(&world, world.home(), "mkdir .codex");
     let config = "cli_auth_credentials_store = \"auto\"";
     std::fs::write(world.home().join(".codex/config.toml"), config).unwrap();
-    let found = checks(&world, ClientKind::Codex, Mode::ReadOnly, true);
+    let found = checks(&world, ClientId::new("codex"), Mode::ReadOnly, true);
     assert_eq!(verdicts(&found), [("create", Verdict::Failed), ("resume", Verdict::Failed)]);
     assert_has(&found[0].detail, "keyring");
 }
 
 #[test]
 fn a_real_parser_names_the_flag_that_it_lacks() {
-    for (client, flag) in
-        [(ClientKind::ClaudeCode, "--restricted"), (ClientKind::Codex, "--strict-config")]
-    {
+    for (client, flag) in [
+        (ClientId::new("claude-code"), "--restricted"),
+        (ClientId::new("codex"), "--strict-config"),
+    ] {
         let (world, name) = (world(), client.label());
         let real = world.root().join("bin").join(name.as_str()).read_link().unwrap();
         let rename =

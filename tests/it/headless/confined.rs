@@ -7,10 +7,10 @@ use std::fs;
 use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 
-use crewline_protocol::{ClientKind, Code};
+use crewline_protocol::{ClientId, Code};
 use crewline_rig::{Model, Step, World, native, say, shell, tool};
-use crewline_station::Home;
-use crewline_station::headless::check_confinable;
+use crewline_station::home::Home;
+use crewline_station::runner::check_confinable;
 use serde_json::{Value, json};
 
 use super::{Supervisor, answer, supervise, vars_of};
@@ -280,7 +280,7 @@ fn the_same_attempts_work_in_a_codex_that_is_not_confined() {
 
 #[test]
 fn a_client_or_a_folder_that_cannot_be_confined_is_refused() {
-    let (world, codex) = (world(), ClientKind::Codex);
+    let (world, codex) = (world(), ClientId::new("codex"));
     let (repo, vars) = (world.repo(), vars_of(&world));
     let home = Home::locate(Some(world.crewline_home())).unwrap();
     let refusal = |client, folder: &Path, home: &Home, vars: &_| {
@@ -288,13 +288,16 @@ fn a_client_or_a_folder_that_cannot_be_confined_is_refused() {
         assert_eq!(error.code, Code::CannotConfine);
         error.message
     };
-    check_confinable(ClientKind::ClaudeCode, &repo, &home, &vars).unwrap();
+    check_confinable(ClientId::new("claude-code"), &repo, &home, &vars).unwrap();
     let worktree = world.new_repo("home/.crewline/worktrees/api/ann");
     check_confinable(codex, &worktree, &home, &vars).unwrap();
 
-    assert_has(refusal(ClientKind::OpenClaw, &repo, &home, &vars), "its Gateway's own settings");
-    assert_has(refusal(ClientKind::Hermes, &repo, &home, &vars), "without asking");
-    for client in [ClientKind::Gemini, ClientKind::Opencode, ClientKind::Custom] {
+    assert_has(
+        refusal(ClientId::new("openclaw"), &repo, &home, &vars),
+        "its Gateway's own settings",
+    );
+    assert_has(refusal(ClientId::new("hermes"), &repo, &home, &vars), "without asking");
+    for client in [ClientId::new("gemini"), ClientId::new("opencode"), ClientId::CUSTOM] {
         assert_has(refusal(client, &repo, &home, &vars), "not yet proved");
     }
 

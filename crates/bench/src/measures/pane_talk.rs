@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use crate::crewline::Daemon;
-use crate::process::{self, PATIENCE};
+use crate::process::{self, TIMEOUT};
 use crate::report::{Row, Target, Unit};
 use crate::timing::{self, Rounds};
 use crate::tmux::Tmux;
@@ -41,7 +41,7 @@ fn type_blindly(tmux: &Tmux, pane: &str, daemon: &Daemon, round: usize) -> Resul
         tmux.run(&["send-keys", "-t", pane, "-l", &line])?;
         tmux.run(&["send-keys", "-t", pane, "Enter"])?;
         while !tmux.screen(pane)?.contains(&end) {
-            if started.elapsed() > PATIENCE {
+            if started.elapsed() > TIMEOUT {
                 return Err("the pane did not answer".into());
             }
         }

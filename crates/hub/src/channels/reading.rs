@@ -15,7 +15,7 @@ use crate::page::Page;
 use crate::store::{Channel, Event, Tx, Worker};
 
 const DEFAULT_LIMIT: u32 = 50;
-const MOST_LISTED: i64 = 100;
+const MAX_LISTED: i64 = 100;
 
 pub async fn read_events(cx: Cx, input: ReadEvents) -> Result<News> {
     // A model that fills in every field gives 0 for those that it does not mean.
@@ -136,7 +136,7 @@ pub async fn list_channels(cx: Cx, _: ListChannels) -> Result<Channels> {
             })
         };
         let mut channels = Vec::new();
-        for channel in work.newest_channels(team.id, MOST_LISTED)? {
+        for channel in work.newest_channels(team.id, MAX_LISTED)? {
             if caller.may_use(work, &channel)? {
                 channels.push(listed(channel)?);
             }

@@ -27,7 +27,7 @@ use super::unwritten::Unwritten;
 use crate::lock;
 
 /// Longer than HTTP clients keep an idle connection, so that none reuses one as it closes.
-const SLACK_PATIENCE: Duration = Duration::from_secs(120);
+const SLACK_TIMEOUT: Duration = Duration::from_secs(120);
 /// Bounds a request's head.
 const BUFFER_BYTES: usize = 64 << 10;
 /// Connections past the limit, so that a full hub is not taken for a dead one.
@@ -120,12 +120,12 @@ impl Connections {
     pub async fn accept(&self, listener: TcpListener, served: Served) {
         let (usual, when_full) =
             (Arc::new(Routes::usual(served.clone())), Arc::new(Routes::when_full(served)));
-        let mut sweeps = tokio::time::interval(SLACK_PATIENCE / 10);
+        let mut sweeps = tokio::time::interval(SLACK_TIMEOUT / 10);
         loop {
             let accepted = tokio::select! {
                 accepted = listener.accept() => accepted,
                 _ = sweeps.tick() => {
-                    while self.close_oldest(SLACK_PATIENCE) {}
+                    while self.close_oldest(SLACK_TIMEOUT) {}
                     continue;
                 }
             };

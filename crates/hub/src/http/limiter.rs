@@ -18,7 +18,7 @@ const MINUTE: Duration = Duration::from_secs(60);
 /// How long a token that has worked is known for one. Its station calls more often than this.
 const MEMORY: Duration = Duration::from_secs(600);
 /// Past it all is forgotten, which only makes the limits kinder for a minute.
-const MOST_KEPT: usize = 200_000;
+const MAX_KEPT: usize = 200_000;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Key {
@@ -76,7 +76,7 @@ impl Limiter {
 /// It clears out old entries when the table would grow, so that costs no more than growing does.
 fn keep(rested_at: &mut HashMap<Key, Instant>, key: Key, at: Instant, now: Instant) {
     if rested_at.len() == rested_at.capacity() && !rested_at.contains_key(&key) {
-        let is_too_large = rested_at.len() >= MOST_KEPT;
+        let is_too_large = rested_at.len() >= MAX_KEPT;
         rested_at.retain(|_, at| *at + MEMORY > now && !is_too_large);
         rested_at.reserve(rested_at.len());
     }

@@ -17,7 +17,7 @@ use axum::http::{HeaderName, HeaderValue, Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::any;
 use crewline_protocol::ops::{ToolSet, parse_json};
-use crewline_protocol::{ClientKind, Code, Error, Result, limits};
+use crewline_protocol::{ClientId, Code, Error, Result, limits};
 use rmcp::model::{ProtocolVersion, RequestId};
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
@@ -93,7 +93,7 @@ async fn admit(Served { hub, stopping, .. }: Served, parts: &Parts) -> Result<Se
         Error::new(Code::InvalidInput, format!("the URL's query cannot be read: {cause}"))
     })?;
     // A client that needs no fit of its own is still welcome under its name.
-    let named = parts.uri.path().strip_prefix("/mcp/").map(ClientKind::parse);
+    let named = parts.uri.path().strip_prefix("/mcp/").map(|name| hub.config().clients.parse(name));
     let must_register = bearer.agent_id.is_none();
     // What `connect` sets up is an agent's token at a client's path. That agent has no use for the
     // manual tools, and would pay for them in every conversation.
@@ -104,7 +104,7 @@ async fn admit(Served { hub, stopping, .. }: Served, parts: &Parts) -> Result<Se
         stopping,
         token,
         must_register,
-        client: named.and_then(Result::ok).unwrap_or(ClientKind::Custom),
+        client: named.and_then(Result::ok).unwrap_or(ClientId::CUSTOM),
         tools: Tools::of(&ToolSet::parse_list(tools.as_deref().unwrap_or(default_sets))?),
         team,
         session: None,

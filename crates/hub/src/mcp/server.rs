@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use crewline_protocol::mcp::{CappedWait, Patience, Wording, calling_thread};
+use crewline_protocol::mcp::{CappedWait, Wording, calling_thread};
 use crewline_protocol::ops::OpName;
-use crewline_protocol::{Acting, Answer, Call, ClientKind, Code, Error, Result, Who};
+use crewline_protocol::{Acting, Answer, Call, ClientId, Code, Error, Result, Who};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, DiscoverRequestMethod, DiscoverResult,
     ListToolsResult, PaginatedRequestParams, RequestId, ServerConfig,
@@ -26,7 +26,7 @@ pub struct Server {
     pub token: String,
     /// The token is the owner's, which a model may use only to become an agent.
     pub must_register: bool,
-    pub client: ClientKind,
+    pub client: ClientId,
     pub tools: Tools,
     /// The team to register in, unless the call names one.
     pub team: Option<String>,
@@ -35,8 +35,8 @@ pub struct Server {
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
-        let Patience { longest_wait, .. } = Patience::over_http(self.client);
-        let wording = Wording::Pulls { longest_wait, must_register: self.must_register };
+        let max_wait = self.hub.config().clients.tool_limits(self.client, false).max_wait;
+        let wording = Wording::Pulls { max_wait, must_register: self.must_register };
         Tools::server(env!("CARGO_PKG_VERSION"), wording)
     }
 
@@ -44,10 +44,11 @@ impl ServerHandler for Server {
         &self,
         context: RequestContext<RoleServer>,
     ) -> Result<DiscoverResult, ErrorData> {
-        // Claude Code names no conversation, so only a session can hold its registration. On this
-        // answer it goes back to a revision that has them.
-        let says = context.client_info().and_then(|it| ClientKind::parse(&it.name).ok());
-        if self.must_register && says.unwrap_or(self.client) == ClientKind::ClaudeCode {
+        // On this answer, a client that needs a session goes back to a revision that has them.
+        let clients = &self.hub.config().clients;
+        let declared = context.client_info().and_then(|it| clients.parse(&it.name).ok());
+        let profile = clients.get(declared.unwrap_or(self.client));
+        if self.must_register && profile.is_some_and(|it| it.needs_mcp_session) {
             return Err(ErrorData::method_not_found::<DiscoverRequestMethod>());
         }
         let revisions = self.supported_protocol_versions().into_owned();
@@ -100,9 +101,7 @@ impl Server {
         mut arguments: Map<String, Value>,
         thread: Option<String>,
     ) -> Result<Value> {
-        // Only Codex names a thread, and it would cut a larger page whatever the URL says.
-        let patience =
-            Patience::over_http(if thread.is_some() { ClientKind::Codex } else { self.client });
+        let limits = self.hub.config().clients.tool_limits(self.client, thread.is_some());
         let conversation = thread.clone();
         let thread = thread.filter(|_| self.must_register).map(|id| format!("thread {id}"));
         let is_binding =
@@ -112,10 +111,10 @@ impl Server {
             arguments.remove("key");
         }
         let mut input = Value::Object(arguments);
-        let capped = CappedWait::apply(op, &mut input, patience.longest_wait);
+        let capped = CappedWait::apply(op, &mut input, limits.max_wait);
         let acting = Acting {
             team: self.team.clone(),
-            page_bytes: Some(patience.page_bytes),
+            page_bytes: Some(limits.page_bytes),
             thread: conversation,
             ..Acting::new(self.who(thread.as_ref())?)
         };

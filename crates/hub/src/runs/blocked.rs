@@ -6,7 +6,7 @@ use crewline_protocol::ops::{Blocker, FailureCause};
 use super::{mail, notices};
 use crate::context::Work;
 use crate::store::{Delivery, Ending, Runner};
-use crate::wakes::MOST_WAKES;
+use crate::wakes::MAX_WAKES;
 use crate::{blockers, progress};
 
 /// The failure is not the agent's own, so it counts toward no pause. The caller saves `runner`.
@@ -40,10 +40,10 @@ pub fn start_over(work: &Work, runner: &mut Runner, cause: Option<FailureCause>)
 /// Even a new conversation could not hold this mail, so it waits for `resume`. Other mail does not.
 fn set_mail_aside(work: &Work, runner: &mut Runner) -> Result<()> {
     mail::set_conversation(work, runner, None)?;
-    super::give_mail_back(work, runner, MOST_WAKES)?;
+    super::give_mail_back(work, runner, MAX_WAKES)?;
     let what = "ran out of context even in a new conversation, so its mail is set aside. \
                 Ask for less at a time";
-    let is_set_aside = |it: &Delivery| it.wakes >= MOST_WAKES;
+    let is_set_aside = |it: &Delivery| it.wakes >= MAX_WAKES;
     let askers =
         progress::end_questions(work, runner.agent_id, is_set_aside, Ending::Unanswered, what)?;
     runner.problem = Some("it ran out of context even in a new conversation".to_owned());

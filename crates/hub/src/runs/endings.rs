@@ -8,11 +8,11 @@ use super::{blocked, halts, mail, notices, turns};
 use crate::context::{Cx, Work};
 use crate::store::{Delivery, Ending, Runner, Stage};
 use crate::turn_end::{self, CompletedTurn};
-use crate::wakes::{self, MOST_WAKES};
+use crate::wakes::{self, MAX_WAKES};
 use crate::{blockers, progress, tasks};
 
 /// The failures in a row that pause an agent.
-pub const MOST_FAILURES: i64 = 3;
+pub const MAX_FAILURES: i64 = 3;
 const CAUSE_CHARS: usize = 400;
 /// A diffstat also names the files that were left out of the commit.
 const DIFFSTAT_CHARS: usize = 2000;
@@ -153,13 +153,13 @@ fn completed(work: &Work, runner: &mut Runner, input: EndTurn, report: &Report) 
 /// The same mail would only be denied again, so it waits for `resume`. Other mail does not.
 fn denied(work: &Work, runner: &mut Runner, cause: Option<String>) -> Result<()> {
     let cause = cause.unwrap_or_else(|| "no cause was given".into());
-    super::give_mail_back(work, runner, MOST_WAKES)?;
+    super::give_mail_back(work, runner, MAX_WAKES)?;
     let name = work.name_in(runner.team_id, runner.agent_id)?;
     let what = format!(
         "is blocked: it was denied a permission ({cause}). `crewline check {name}` shows the turn, \
          and `crewline resume {name}` tries again"
     );
-    let is_parked = |it: &Delivery| it.wakes >= MOST_WAKES;
+    let is_parked = |it: &Delivery| it.wakes >= MAX_WAKES;
     let askers =
         progress::end_questions(work, runner.agent_id, is_parked, Ending::Unanswered, &what)?;
     (runner.blocked, runner.problem) = (true, Some(cause));
@@ -168,15 +168,15 @@ fn denied(work: &Work, runner: &mut Runner, cause: Option<String>) -> Result<()>
 
 fn failed(work: &Work, runner: &mut Runner, cause: Option<String>) -> Result<()> {
     let cause = cause.unwrap_or_else(|| "no cause was given".into());
-    if runner.foreign_id.is_some() && runner.failures + 1 >= MOST_FAILURES {
+    if runner.foreign_id.is_some() && runner.failures + 1 >= MAX_FAILURES {
         // Another owner's mail must not be able to pause an agent, so it is that mail which waits.
-        super::give_mail_back(work, runner, MOST_WAKES)?;
+        super::give_mail_back(work, runner, MAX_WAKES)?;
         (runner.failures, runner.retry_at, runner.problem) = (0, 0, None);
-        let is_parked = |it: &Delivery| it.foreign_id.is_some() && it.wakes >= MOST_WAKES;
+        let is_parked = |it: &Delivery| it.foreign_id.is_some() && it.wakes >= MAX_WAKES;
         let askers =
             progress::end_questions(work, runner.agent_id, is_parked, Ending::Unanswered, "")?;
         let what = format!(
-            "has had {MOST_FAILURES} turns fail ({cause}). That mail waits for `crewline resume`"
+            "has had {MAX_FAILURES} turns fail ({cause}). That mail waits for `crewline resume`"
         );
         return notices::tell_whoever_can_help(work, runner, &what, &askers);
     }
@@ -185,13 +185,13 @@ fn failed(work: &Work, runner: &mut Runner, cause: Option<String>) -> Result<()>
     runner.retry_at = work.now + wakes::back_off(runner.failures);
     let what = format!("has had a turn fail ({cause}), which is tried again");
     (runner.blocked, runner.problem) = (false, Some(cause));
-    if runner.failures >= MOST_FAILURES && runner.halt.is_none() {
+    if runner.failures >= MAX_FAILURES && runner.halt.is_none() {
         runner.halt = Some(Halt::Paused);
         let what = format!("is {}", halts::describe(work, runner)?.unwrap_or_default());
         let askers =
             progress::end_questions(work, runner.agent_id, |_| true, Ending::Unanswered, &what)?;
         match runner.failures {
-            MOST_FAILURES => notices::tell_whoever_can_help(work, runner, &what, &askers),
+            MAX_FAILURES => notices::tell_whoever_can_help(work, runner, &what, &askers),
             // A new question tried it again, and its owner has been told already.
             _ => Ok(()),
         }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use crewline_protocol::ops::{GetRunner, Halt, LendConversation, RunnerView, StopAgent, Stopped};
 use crewline_protocol::{AgentId, Code, Error, Result};
 
-use super::endings::MOST_FAILURES;
+use super::endings::MAX_FAILURES;
 use super::{mail, notices};
 use crate::caller::Caller;
 use crate::context::{Cx, Look, Work};
@@ -15,7 +15,7 @@ use crate::tasks::{interruptions, leases};
 use crate::{blockers, names, progress, seats};
 
 /// Longer than a runner gives a turn between SIGTERM and SIGKILL.
-const STOP_PATIENCE: Duration = Duration::from_secs(12);
+const STOP_TIMEOUT: Duration = Duration::from_secs(12);
 
 pub async fn stop_agent(cx: Cx, input: StopAgent) -> Result<Stopped> {
     let stopping = cx.write(move |work, caller| {
@@ -35,7 +35,7 @@ pub async fn stop_agent(cx: Cx, input: StopAgent) -> Result<Stopped> {
         save(work, &runner).map(|()| (name, runner.agent_id, has_pane))
     });
     let (name, agent_id, has_pane) = stopping.await?;
-    let still_running = has_pane || !turn_ends(&cx, agent_id, STOP_PATIENCE).await?;
+    let still_running = has_pane || !turn_ends(&cx, agent_id, STOP_TIMEOUT).await?;
     Ok(Stopped { name, agent_id, still_running })
 }
 
@@ -74,7 +74,7 @@ pub(super) fn describe(tx: &Tx, runner: &Runner) -> Result<Option<String>> {
         Halt::Stopped => format!("stopped, until {resume}"),
         Halt::Paused => {
             let cause = runner.problem.as_deref().unwrap_or_default();
-            format!("paused after {MOST_FAILURES} failed turns ({cause}), until {resume}")
+            format!("paused after {MAX_FAILURES} failed turns ({cause}), until {resume}")
         }
     }))
 }
@@ -164,9 +164,9 @@ pub async fn lend_conversation(cx: Cx, input: LendConversation) -> Result<Runner
     .await
 }
 
-fn named(tx: &Tx, caller: &Caller, address: &str) -> Result<Runner> {
-    let (_, member) = names::member(tx, caller, address)?;
-    tx.runner(member.agent_id)?.ok_or_else(|| {
+fn named(work: &Work, caller: &Caller, address: &str) -> Result<Runner> {
+    let (_, member) = names::member(work, caller, address)?;
+    work.runner(member.agent_id)?.ok_or_else(|| {
         let name = member.name;
         Error::new(Code::NotHeadless, format!("{name} is neither headless nor spawned"))
             .hint(format!("Use its own window. `crewline mute {name}` stops its wakes."))

@@ -8,16 +8,16 @@ use crewline_protocol::{OwnerId, Result, TeamId, limits};
 use crate::page::Page;
 use crate::reader::Reader;
 use crate::store::{Delivery, Filter, Foreign, Purpose, Runner, Stage, Tx};
-use crate::wakes::MOST_WAKES;
+use crate::wakes::MAX_WAKES;
 
-pub const MOST_CARRIED: usize = 50;
+pub const MAX_CARRIED: usize = 50;
 
 /// What a turn on the mail of `source` may start with. It leaves out what waits for `resume`.
 fn startable(runner: &Runner, source: Foreign, only_team: Option<TeamId>) -> Filter {
     // A watcher's files may be of any team, but a confined turn's token is for one.
     let is_confined = source != Foreign::Own && runner.mode != Mode::Watch;
     let team = Some(runner.team_id).filter(|_| is_confined).or(only_team);
-    Filter { team, foreign: source, fewer_wakes_than: Some(MOST_WAKES), ..Filter::default() }
+    Filter { team, foreign: source, fewer_wakes_than: Some(MAX_WAKES), ..Filter::default() }
 }
 
 /// The foreign mail that it takes, if any. A watcher has no model to confine.
@@ -70,7 +70,7 @@ pub fn batch(
     if first.foreign_id.is_some() && foreign_part(tx, runner)? == Some(Foreign::Answers) {
         filter.purpose = Some(Purpose::Outcome);
     }
-    fitting(tx, runner, tx.mailbox(runner.agent_id, stages, filter, MOST_CARRIED)?)
+    fitting(tx, runner, tx.mailbox(runner.agent_id, stages, filter, MAX_CARRIED)?)
 }
 
 pub fn fitting(tx: &Tx, runner: &Runner, found: Vec<Delivery>) -> Result<Vec<(Delivery, Message)>> {

@@ -25,11 +25,11 @@ use crate::context::{Cx, Work};
 use crate::store::{Delivery, Runner, RunnerKind, Seat, Stage, Team, Tx};
 use crate::tasks::{interruptions, leases};
 use crate::teams::IfNew;
-use crate::wakes::MOST_WAKES;
+use crate::wakes::MAX_WAKES;
 use crate::{audit, budgets, foreign, names, progress, seats, tokens};
 
 /// How long a runner may be silent before it is doubted,
-const PATIENCE: Millis = MINUTE;
+const TIMEOUT: Millis = MINUTE;
 /// and how long it then has to answer. A machine that has slept is late, and not dead.
 const GRACE: Millis = 15 * SECOND;
 const KEY_PREFIX: &str = "run:";
@@ -70,7 +70,7 @@ pub async fn open_run(cx: Cx, input: OpenRun) -> Result<Run> {
         abandon_turn(work, &mut runner)?;
         opt_in(work, caller, &mut runner, &input)?;
         runner.holder = Some(input.holder);
-        (runner.check_at, runner.doubted) = (Some(work.now + PATIENCE), false);
+        (runner.check_at, runner.doubted) = (Some(work.now + TIMEOUT), false);
         runner.diffstat =
             (input.commits == Some(true)).then(|| runner.diffstat.take().unwrap_or_default());
         take_seat(work, &runner)?;
@@ -219,10 +219,10 @@ fn of(tx: &Tx, caller: &Caller) -> Result<Runner> {
 
 /// Records that the calling runner lives, unless that was done lately.
 async fn check_in(cx: &Cx) -> Result<()> {
-    let is_due = |work: &Work, runner: &Runner| runner.check_at < Some(work.now + PATIENCE / 2);
+    let is_due = |work: &Work, runner: &Runner| runner.check_at < Some(work.now + TIMEOUT / 2);
     if cx.read(move |work, caller| Ok(is_due(work, &of(work, caller)?))).await? {
         let renewal = cx.write(|work, caller| {
-            let check_at = Some(work.now + PATIENCE);
+            let check_at = Some(work.now + TIMEOUT);
             work.save_runner(&Runner { check_at, doubted: false, ..of(work, caller)? })
         });
         renewal.await?;
@@ -372,7 +372,7 @@ pub fn problem(tx: &Tx, runner: &Runner) -> Result<Option<String>> {
 /// Why unread mail starts no turn of a headless agent.
 pub fn why_unread(tx: &Tx, delivery: &Delivery) -> Result<Option<String>> {
     let Some(runner) = tx.runner(delivery.agent_id)? else { return Ok(None) };
-    if runner.halt.is_none() && delivery.wakes >= MOST_WAKES {
+    if runner.halt.is_none() && delivery.wakes >= MAX_WAKES {
         let name = tx.name_in(runner.team_id, runner.agent_id)?;
         let what = if runner.blocked { "was denied a permission" } else { "did not succeed" };
         let cause = runner.problem.map(|it| format!(" ({it})")).unwrap_or_default();

@@ -1,7 +1,7 @@
 //! Who may spawn what, and the agent that a spawn makes. Its station then starts the client.
 
 use crewline_protocol::ops::{Enlist, Halt, Mode, SpawnAgent, Spawned, branch_of};
-use crewline_protocol::{AgentId, Body, ClientKind, Code, Error, Key, Name, OwnerId, Result};
+use crewline_protocol::{AgentId, Body, ClientId, Code, Error, Key, Name, OwnerId, Result};
 
 use super::notices;
 use crate::caller::Caller;
@@ -14,7 +14,7 @@ use crate::{names, roster, tasks};
 /// Gives `None` for a stand-in that is not needed, or not wanted.
 pub async fn enlist(cx: Cx, input: Enlist) -> Result<Option<Spawned>> {
     let key = RetryKey::of(&cx, &input.asked)?;
-    let client = ClientKind::parse(&input.asked.client)?;
+    let client = cx.hub().config().clients.parse(&input.asked.client)?;
     let prompt = input.asked.prompt.clone().map(Body::parse).transpose()?;
     cx.write(move |work, caller| {
         key.once(work, caller.agent.id, || {
@@ -136,12 +136,12 @@ fn new_agent(
     work: &Work,
     owner: OwnerId,
     team: &Team,
-    client: ClientKind,
+    client: ClientId,
     input: &Enlist,
 ) -> Result<AgentId> {
     let has_branch = |name: &Name| input.taken.iter().any(|it| it.to_lowercase() == name.key());
     let Some(name) = &input.asked.name else {
-        for name in client.label().with_suffix("worker").numbered() {
+        for name in work.config.clients.label(client).with_suffix("worker").numbered() {
             if work.member_named(team.id, &name)?.is_none() && !has_branch(&name) {
                 return names::choose(work, owner, team, &name, None);
             }

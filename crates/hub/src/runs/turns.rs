@@ -126,7 +126,7 @@ fn is_needed_no_more(tx: &Tx, runner: &Runner) -> Result<bool> {
 fn owed(tx: &Tx, runner: &Runner) -> Result<Option<MessageId>> {
     let questions =
         Filter { purpose: Some(Purpose::Question), foreign: Foreign::Own, ..Filter::default() };
-    let in_hand = tx.mailbox(runner.agent_id, &Stage::IN_HAND, questions, mail::MOST_CARRIED)?;
+    let in_hand = tx.mailbox(runner.agent_id, &Stage::IN_HAND, questions, mail::MAX_CARRIED)?;
     Ok(in_hand.into_iter().find(Delivery::is_open_question).map(|it| it.message_id))
 }
 
@@ -147,7 +147,7 @@ fn begin(work: &Work, caller: &Caller, runner: &mut Runner) -> Result<Option<Tur
         // Now, since the turn can send before its mail is known to have been read.
         guard::follow(work, agent, delivery.hops)?;
         work.update_delivery(&mut delivery, |it| {
-            (it.stage, it.route) = (Stage::Woken, Some(Route::Headless));
+            (it.stage, it.route) = (Stage::Woken, Some(Route::HEADLESS));
             (it.wakes, it.wake_id, it.carried_by) = (1, Some(id), Some(id));
             it.woken_at.get_or_insert(work.now);
             if it.ending != Some(Ending::Answered) && !is_a_retry {

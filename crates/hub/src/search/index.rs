@@ -6,7 +6,7 @@ use super::text;
 use crate::store::{Direction, Gram, LogQuery, Store, StoredMessage, Tx};
 
 /// With the next, bounds how long a batch holds the writer.
-const MOST_MESSAGES: i64 = 200;
+const MAX_MESSAGES: i64 = 200;
 const ENOUGH_BYTES: usize = 64 << 10;
 
 pub async fn catch_up(store: &Store) -> Result<()> {
@@ -29,7 +29,7 @@ struct Batch {
 }
 
 fn next_batch(tx: &Tx, team: TeamId) -> Result<Batch> {
-    let query = LogQuery::new(team, Direction::OldestFirst, MOST_MESSAGES);
+    let query = LogQuery::new(team, Direction::OldestFirst, MAX_MESSAGES);
     let (mut messages, mut bytes) = (Vec::new(), 0);
     for message in tx.log(&LogQuery { after_seq: tx.index_seq(team)?, ..query })? {
         let body = tx.body(message.id)?;

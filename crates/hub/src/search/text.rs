@@ -13,7 +13,7 @@ const EXCERPT_BYTES: usize = 320;
 /// How much of an excerpt comes before its first match.
 const LEAD_BYTES: usize = 80;
 /// More would narrow a search little.
-const MOST_GRAMS: usize = 24;
+const MAX_GRAMS: usize = 24;
 
 /// The folded parts of a search, each of which must occur.
 #[derive(Clone)]
@@ -39,7 +39,7 @@ impl Terms {
     pub fn grams(&self) -> Vec<Gram> {
         let runs = self.0.iter().map(|term| term.as_bytes().windows(3));
         let all = distinct(runs.flat_map(|runs| runs.clone().step_by(3).chain(runs.last())));
-        all.iter().copied().step_by(all.len().div_ceil(MOST_GRAMS).max(1)).collect()
+        all.iter().copied().step_by(all.len().div_ceil(MAX_GRAMS).max(1)).collect()
     }
 
     /// If `body` matches: an excerpt, and where the terms are in that.

@@ -1,6 +1,6 @@
 //! Agents.
 
-use crewline_protocol::{AgentId, ClientKind, Code, Error, OwnerId, Result, TeamId, WakeId};
+use crewline_protocol::{AgentId, ClientId, Code, Error, OwnerId, Result, TeamId, WakeId};
 
 use super::Tx;
 use super::session::Params;
@@ -16,7 +16,7 @@ record! {
         /// The team that it acts in unless it names another.
         pub team_id: Option<TeamId>,
         /// The client of its latest seat; none if it has never had one, or has a token instead.
-        pub client: Option<ClientKind>,
+        pub client: Option<ClientId>,
         /// The agent that its seat became on taking a name that was already known.
         pub successor_id: Option<AgentId>,
         pub unread: i64,
@@ -104,7 +104,7 @@ impl Tx<'_> {
         self.update_agent(agent, "UPDATE agents SET team_id = ?2 WHERE id = ?1", &[&agent, &team])
     }
 
-    pub fn set_client(&self, agent: AgentId, client: Option<ClientKind>) -> Result<()> {
+    pub fn set_client(&self, agent: AgentId, client: Option<ClientId>) -> Result<()> {
         self.update_agent(agent, "UPDATE agents SET client = ?2 WHERE id = ?1", &[&agent, &client])
     }
 

@@ -1,9 +1,7 @@
 //! How each headless or spawned agent is run, and what its latest turn printed.
 
 use crewline_protocol::ops::{Halt, Mode};
-use crewline_protocol::{
-    AgentId, ClientKind, DeviceId, MessageId, OwnerId, Result, TeamId, WakeId,
-};
+use crewline_protocol::{AgentId, ClientId, DeviceId, MessageId, OwnerId, Result, TeamId, WakeId};
 
 use super::Tx;
 use super::tx::{record, sql};
@@ -25,7 +23,7 @@ record! {
         /// When upkeep is to doubt that its run lives. Without it, there is no run.
         pub check_at: Option<Millis>,
         pub doubted: bool,
-        pub client: ClientKind,
+        pub client: ClientId,
         pub mode: Mode,
         pub cwd: String,
         pub branch: Option<String>,
@@ -70,7 +68,7 @@ impl Runner {
         (agent_id, team_id): (AgentId, TeamId),
         kind: RunnerKind,
         device_id: DeviceId,
-        (client, mode): (ClientKind, Mode),
+        (client, mode): (ClientId, Mode),
         cwd: String,
     ) -> Self {
         Self {

@@ -1,7 +1,7 @@
 //! Live seats, and which agent each conversation belongs to.
 
 use crewline_protocol::ops::{FailureCause, Presence};
-use crewline_protocol::{AgentId, ClientKind, DeviceId, Origin, Result, WakeId};
+use crewline_protocol::{AgentId, ClientId, DeviceId, Origin, Result, WakeId};
 
 use super::Tx;
 use super::tx::{record, sql};
@@ -12,7 +12,7 @@ record! {
         pub agent_id: AgentId,
         pub device_id: DeviceId,
         pub key: String,
-        pub client: ClientKind,
+        pub client: ClientId,
         pub locator: String,
         pub conversation: Option<String>,
         pub cwd: String,
@@ -67,7 +67,7 @@ impl Seat {
         now: Millis,
         device_id: DeviceId,
         key: String,
-        client: ClientKind,
+        client: ClientId,
         cwd: String,
     ) -> Self {
         Self {
@@ -164,7 +164,7 @@ impl Tx<'_> {
     pub fn conversation_agent(
         &self,
         device: DeviceId,
-        client: ClientKind,
+        client: ClientId,
         conversation: &str,
     ) -> Result<Option<AgentId>> {
         let sql = "SELECT agent_id FROM conversations

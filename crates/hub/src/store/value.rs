@@ -4,8 +4,7 @@ use crewline_protocol::ops::{
     AlertKind, FailureCause, Halt, Mode, Presence, ReportKind, Scope, TaskStatus,
 };
 use crewline_protocol::{
-    AgentId, ChannelId, ClientKind, DeviceId, MessageId, Name, OwnerId, Route, TaskId, TeamId,
-    WakeId,
+    AgentId, ChannelId, ClientId, DeviceId, MessageId, Name, OwnerId, Route, TaskId, TeamId, WakeId,
 };
 
 use super::{AgentKind, Ending, Naming, Purpose, RunnerKind, Stage};
@@ -121,5 +120,5 @@ stored_as!(Blob, |it| it, |bytes| Some(bytes.to_vec()); Vec<u8>);
 stored_as!(Text, |it| it, |text| Some(text.to_owned()); String);
 stored_as!(Text, |it| it.as_str(), |text| Self::parse(text).ok(); Name);
 stored_as!(Text, |it| it.as_str(), |word| Self::from_word(word);
-    AgentKind, AlertKind, ClientKind, Ending, Naming, Presence, Purpose, ReportKind, Route, Stage,
+    AgentKind, AlertKind, ClientId, Ending, Naming, Presence, Purpose, ReportKind, Route, Stage,
     TaskStatus, FailureCause, Halt, Mode, RunnerKind, Scope);

@@ -23,7 +23,7 @@ pub async fn task_claim(cx: Cx, input: TaskClaim) -> Result<Task> {
     let key = RetryKey::of(&cx, &input)?;
     let (seconds, most) = (
         input.lease_s.filter(|it| *it != 0.0).unwrap_or(USUAL_LEASE_S),
-        limits::LONGEST_WAIT.as_secs_f64(),
+        limits::MAX_WAIT.as_secs_f64(),
     );
     if seconds <= 0.0 || seconds > most {
         let cause = format!("`lease_s` must be more than 0, and at most {most}");

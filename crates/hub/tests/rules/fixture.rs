@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use crewline_hub::{Clock, Database, Hub, OwnerToken};
 use crewline_protocol::ops::{Join, OpName, SeatRecord, to_json};
-use crewline_protocol::{Acting, Answer, Call, ClientKind, Config, DeviceId, Folder, Who, limits};
+use crewline_protocol::{
+    Acting, Answer, Call, Catalog, ClientProfile, Config, DeviceId, Folder, Who, limits,
+};
 use futures_util::future::try_join_all;
 use tokio::runtime::Runtime;
 use tokio::task::JoinHandle;
@@ -36,13 +38,27 @@ pub fn crew() -> Crew {
     let (runtime, backing, clock) = (runtime(), Backing::empty(), Clock::stopped());
     let open = |_| runtime.block_on(open(backing.database(), clock.clone())).unwrap();
     let replicas = (0..Backing::REPLICAS).map(open).collect();
-    let (calls_made, config, seats_made) = Default::default();
+    let (calls_made, seats_made, config) = (Cell::default(), Cell::default(), config().into());
     Crew { replicas, calls_made, clock, config, seats_made, runtime, backing }
 }
 
 pub async fn open(database: Database, clock: Clock) -> Result<Hub> {
     let mut token = OwnerToken { text: OWNER_TOKEN.into(), is_chosen: true };
-    Hub::open(&database, &mut token, clock).await
+    let hub = Hub::open(&database, &mut token, clock).await?;
+    hub.configure(Arc::new(config()));
+    Ok(hub)
+}
+
+const CLAUDE: ClientProfile = ClientProfile {
+    label: "claude",
+    joins_by_itself: true,
+    ..ClientProfile::new("claude-code", "Claude Code")
+};
+
+/// The default settings, on a machine that knows two clients.
+fn config() -> Config {
+    let codex = ClientProfile { joins_by_itself: true, ..ClientProfile::new("codex", "Codex") };
+    Config { clients: Catalog(vec![CLAUDE, codex]), ..Config::default() }
 }
 
 pub fn runtime() -> Runtime {
@@ -90,7 +106,7 @@ impl Crew {
         let key = format!("seat-{}", self.seats_made.replace(self.seats_made.get() + 1));
         let seat = SeatRecord {
             key: key.clone(),
-            client: ClientKind::ClaudeCode,
+            client: CLAUDE.id,
             locator: String::new(),
             conversation: None,
             cwd: "/src/api".into(),
@@ -345,7 +361,7 @@ impl Actor<'_> {
     /// Posts the wake that is due, if any, to a client that does not take it in.
     pub fn post_wake(&self) -> Option<Wake> {
         self.claim().inspect(|wake| {
-            self.report([SeatEvent::WakeSent { wake: wake.id, route: Route::ClaudeInbox }]);
+            self.report([SeatEvent::WakeSent { wake: wake.id, route: Route::new("claude-inbox") }]);
         })
     }
 

@@ -30,7 +30,7 @@ fn a_receipt_moves_only_on_evidence() {
     let id = crew.owner().send("bob", "hello");
     let wake = bob.claim().unwrap().id;
     assert_eq!(crew.receipt(&id), json!({ "to": "bob", "state": "stored" }));
-    bob.report([SeatEvent::WakeSent { wake, route: Route::ClaudeInbox }]);
+    bob.report([SeatEvent::WakeSent { wake, route: Route::new("claude-inbox") }]);
     assert_eq!(crew.state(&id), "woken");
     assert_eq!(crew.receipt(&id)["transport_used"], "claude-inbox");
     bob.start_turn(InputSource::Wake(wake));

@@ -1,6 +1,6 @@
 //! Chosen names, automatic labels, and whose mail is whose.
 
-use crewline_protocol::ClientKind;
+use crewline_protocol::ClientId;
 
 use crate::fixture::*;
 
@@ -45,7 +45,7 @@ fn i5_a_chosen_name_is_refused_while_held_and_keeps_its_mailbox_afterwards() {
 #[test]
 fn automatic_names_count_up_for_each_client() {
     let crew = crew();
-    let codex = crew.join(|join| join.seat.client = ClientKind::Codex).unwrap();
+    let codex = crew.join(|join| join.seat.client = ClientId::new("codex")).unwrap();
     let names = [crew.window("a"), crew.window("b"), codex].map(|window| window.name());
     assert_eq!(names, ["claude", "claude-2", "codex"]);
 }

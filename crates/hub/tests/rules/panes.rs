@@ -43,7 +43,7 @@ fn typed_mail_is_never_called_read_and_can_be_answered_from_a_screen() {
     ann.report([SeatEvent::Hold(Some("held: a draft".into())), SeatEvent::Routes("{}".into())]);
     assert_eq!(crew.reason(&id), "held: a draft");
 
-    let (wake, route) = (ann.claim().unwrap().id, Route::TmuxPoke);
+    let (wake, route) = (ann.claim().unwrap().id, Route::TMUX_POKE);
     ann.report([SeatEvent::WakeSent { wake, route }, SeatEvent::WakeTyped(wake)]);
     crew.pass(MINUTE);
     assert_eq!((crew.state(&id).as_str(), ann.claim().is_none()), ("woken", true));

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Checked, check_lines, is_false, unless_blank};
-use crate::{AgentAddress, AgentId, ClientKind, MessageId, Name, Result, limits};
+use crate::{AgentAddress, AgentId, ClientId, MessageId, Name, Result, limits};
 
 crate::words! {
     /// What a runner's turns may do.
@@ -61,7 +61,7 @@ pub struct Spawned {
     pub name: Name,
     pub team: Name,
     pub agent_id: AgentId,
-    pub client: ClientKind,
+    pub client: ClientId,
     pub mode: Mode,
     pub cwd: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -150,7 +150,7 @@ pub struct RunnerView {
     pub agent_id: AgentId,
     /// The machine that runs it. An older hub does not say.
     pub device: Option<crate::DeviceId>,
-    pub client: ClientKind,
+    pub client: ClientId,
     pub mode: Mode,
     pub cwd: String,
     pub conversation: Option<String>,

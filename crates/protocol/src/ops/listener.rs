@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Mode;
-use crate::{ClientKind, DeviceId, Name};
+use crate::{ClientId, DeviceId, Name};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct AddBinding {
@@ -30,7 +30,7 @@ pub struct RemoveBinding {
 pub struct ListedBinding {
     pub name: Name,
     pub team: Name,
-    pub client: ClientKind,
+    pub client: ClientId,
     pub workspace: String,
     pub mode: Mode,
     pub include_cross_owner: bool,

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{RegisterAgent, unless_blank};
-use crate::{ClientKind, Name, Route, WakeId};
+use crate::{Name, Route, WakeId};
 
 /// The fields of `register_agent` that say where the agent is, and how to wake it.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -88,7 +88,7 @@ impl From<RegisterClaudeSelf> for RegisterAgent {
     fn from(input: RegisterClaudeSelf) -> Self {
         let given = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
         let manual = ManualFields {
-            client: Some(ClientKind::ClaudeCode.to_string()),
+            client: Some("claude-code".to_owned()),
             model: given(input.model),
             project_dir: given(input.project_dir),
             ui_pid: input.ui_pid,

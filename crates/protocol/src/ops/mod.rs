@@ -13,6 +13,7 @@ mod manual;
 mod overview;
 mod owner;
 mod panes;
+mod policy;
 mod record;
 mod runs;
 mod seats;
@@ -40,6 +41,7 @@ pub use self::manual::*;
 pub use self::overview::*;
 pub use self::owner::*;
 pub use self::panes::*;
+pub use self::policy::*;
 pub use self::record::*;
 pub use self::runs::*;
 pub use self::seats::*;
@@ -63,6 +65,8 @@ pub struct Entry {
     pub access: Access,
     /// Whether a turn on foreign mail may call it, in its one team.
     pub confined: bool,
+    /// What a station does before it runs the call or passes it on.
+    pub policies: &'static [Policy],
     /// Whether it takes a `key`, which makes a retry safe.
     pub stores: bool,
     /// The set of tools that lists it. Without one it is no MCP tool.
@@ -78,7 +82,7 @@ pub struct Entry {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Runs {
     Hub,
-    Station,
+    Station(StationOp),
 }
 
 /// Who may call an operation.
@@ -133,12 +137,15 @@ macro_rules! table {
     (@schema $access:ident $input:ident) => { Some(schema::flat::<$input>) };
     (@output Station $output:ty) => { None };
     (@output $access:ident $output:ty) => { Some(SchemaGenerator::subschema_for::<$output>) };
+    (@runs Hub $input:ident) => { Runs::Hub };
+    (@runs Station $input:ident) => { Runs::Station(StationOp::$input) };
     (@confined) => { false };
     (@confined $confined:literal) => { $confined };
     (@set) => { None };
     (@set $set:ident) => { Some(ToolSet::$set) };
     ($($name:literal $input:ident -> $output:ty,
-       $runs:ident, $access:ident, stores: $stores:literal $(, tool: $set:ident)? $(, confined: $confined:literal)?, $summary:literal;)*
+       $runs:ident, $access:ident, stores: $stores:literal $(, tool: $set:ident)? $(, confined: $confined:literal)?
+       $(, station: [$($policy:ident),*])?, $summary:literal;)*
     ) => {
         crate::words! {
             pub enum OpName { $($input = $name),* }
@@ -148,7 +155,8 @@ macro_rules! table {
             pub const fn entry(self) -> &'static Entry {
                 match self {$(
                     Self::$input => &Entry {
-                        runs: Runs::$runs,
+                        runs: table!(@runs $runs $input),
+                        policies: &[$($(Policy::$policy),*)?],
                         access: Access::$access,
                         confined: table!(@confined $($confined)?),
                         stores: $stores,
@@ -170,12 +178,16 @@ macro_rules! table {
 
 table! {
     "register_agent" RegisterAgent -> Registered, Hub, Reader, stores: true, tool: Core,
+        station: [NeedsPresence],
         "Choose your name or role. Optional: you already have a name.";
     "list_agents" ListAgents -> Roster, Hub, Reader, stores: false, tool: Core, confined: true,
+        station: [UsesNames, NeedsPresence],
         "List your team's agents and what they are doing.";
     "send_message" SendMessage -> Sent, Hub, Sender, stores: true, tool: Core, confined: true,
+        station: [UsesNames],
         "Tell another agent something that needs no answer.";
     "talk" Talk -> Talked, Hub, Reader, stores: true, tool: Core,
+        station: [StartsAgents, UsesNames, NeedsPresence],
         "Ask another agent (codex, claude, ...) and wait for its answer. It is woken if idle.";
     "reply" Reply -> Replied, Hub, Sender, stores: true, tool: Core, confined: true,
         "Answer a message by its id.";
@@ -198,8 +210,10 @@ table! {
         "The team's newest channels, without their events.";
 
     "spawn_agent" SpawnAgent -> Spawned, Station, Reader, stores: true, tool: Workers,
+        station: [StartsAgents, SetsUp],
         "Start a new agent of any vendor, headless and read-only by default. You are told when it finishes, fails or is blocked.";
     "stop_agent" StopAgent -> Stopped, Hub, Reader, stores: false, tool: Workers,
+        station: [SetsUp],
         "Stop an agent that you spawned.";
     "get_runner" GetRunner -> RunnerView, Hub, Reader, stores: false,
         "How a headless agent is run, and what its latest turn printed.";
@@ -207,6 +221,7 @@ table! {
         "Have a headless agent's runner stand aside, once its turn is over, for a person's window.";
 
     "open_run" OpenRun -> Run, Hub, Reader, stores: false,
+        station: [SetsUp],
         "As a runner: take an agent's seat. The calls that follow need the token that it gives.";
     "take_turn" TakeTurn -> Taken, Hub, Reader, stores: false,
         "As a runner: wait for mail that is to start a turn.";
@@ -248,27 +263,34 @@ table! {
     "detect_tmux_pane" DetectTmuxPane -> Detected, Station, Reader, stores: false, tool: Manual,
         "List the tmux panes that run a client. It binds nothing.";
     "poke" Poke -> Poked, Hub, Sender, stores: false, tool: Manual,
+        station: [UsesNames, NeedsPresence],
         "Tell an agent now to look at its inbox. Mail does this by itself.";
     "take_notice" TakeNotice -> NoticeTaken, Hub, Reader, stores: false,
         "As a channel's bridge with a token: wait until its agent is due a wake, and mark that as sent.";
 
     "add_pane" AddPane -> Added, Station, Reader, stores: false,
+        station: [SetsUp],
         "Name whatever runs in a tmux pane.";
     "update_agent" UpdateAgent -> Added, Station, Owner, stores: false,
+        station: [UsesNames],
         "Move an agent to another pane, or change its remark.";
     "remove_agent" RemoveAgent -> Removed, Hub, Owner, stores: true,
         "Take a name out of its team. The record keeps what it said.";
     "list_panes" ListPanes -> Panes, Station, Reader, stores: false,
+        station: [UsesNames],
         "The tmux panes, and who is in each.";
     "check_pane" CheckPane -> Checked, Station, Reader, stores: false,
+        station: [UsesNames],
         "The last lines of an agent's pane, or of its headless turn.";
     "list_teams" ListTeams -> Teams, Hub, Reader, stores: false,
         "The named teams.";
     "remove_team" RemoveTeam -> Removed, Hub, Owner, stores: true,
         "Take every name out of the team that `team` names. Its record is kept.";
     "get_preambles" GetPreambles -> Preambles, Hub, Reader, stores: false,
+        station: [UsesNames, SetsUp],
         "The team's preambles.";
     "set_preamble" SetPreamble -> Preambles, Hub, Owner, stores: true,
+        station: [UsesNames],
         "Set or clear the words that go with an agent's mail.";
     "migrate" Migrate -> Migrated, Station, Owner, stores: false,
         "Take over the agents and settings of tmux-team.";
@@ -282,6 +304,7 @@ table! {
     "mute" Mute -> Muted, Hub, Owner, stores: true,
         "Stop waking an agent. Its mail is kept, and it can still fetch it.";
     "resume" Resume -> Resumed, Hub, Owner, stores: true,
+        station: [StartsAgents],
         "Lift a mute, the loop guard, a stop or a pause, and start waking again.";
 
     "list_tokens" ListTokens -> Tokens, Hub, Owner, stores: false,
@@ -327,18 +350,24 @@ table! {
     "get_pairing" GetPairing -> PairingRequest, Hub, Owner, stores: false,
         "The device that is waiting for approval with a code.";
     "add_binding" AddBinding -> ListedBinding, Station, Owner, stores: false,
+        station: [StartsAgents],
         "Let this machine's listener run an agent headless, or change how it does.";
     "remove_binding" RemoveBinding -> ListedBinding, Station, Owner, stores: false,
+        station: [WorksOffline],
         "Stop running an agent here. Its name and mail are kept.";
     "check_signature" CheckSignature -> Done, Station, Reader, stores: false,
         "On a paired device: have the hub sign a wake that does nothing, and verify it.";
     "get_config" GetConfig -> ConfigView, Station, Reader, stores: false,
+        station: [WorksOffline, UsesNames, SetsUp],
         "The settings in force, and where each comes from.";
     "set_config" SetConfig -> ConfigView, Station, Owner, stores: false,
+        station: [WorksOffline],
         "Set or clear a setting.";
     "get_status" GetStatus -> Status, Station, Sender, stores: false,
+        station: [Anonymous],
         "The daemon's process, address and version.";
     "stop_daemon" StopDaemon -> Status, Station, Sender, stores: false,
+        station: [Anonymous],
         "End the daemon.";
 
     "list_seats" ListSeats -> Seats, Hub, Station, stores: false,
@@ -413,7 +442,7 @@ impl OpName {
             Self::RegisterAgent => {
                 parse_input(input).is_ok_and(|given: ManualFields| given != ManualFields::default())
             }
-            _ => self.entry().runs == Runs::Station && self.is_served_over_http(),
+            _ => self.entry().runs != Runs::Hub && self.is_served_over_http(),
         }
     }
 
@@ -459,7 +488,7 @@ impl OpName {
             )
         })?;
         let seconds = count / in_a_second;
-        Ok(Duration::from_secs_f64(seconds.min(limits::LONGEST_WAIT.as_secs_f64())))
+        Ok(Duration::from_secs_f64(seconds.min(limits::MAX_WAIT.as_secs_f64())))
     }
 
     /// Shortens the wait that `input` asks for to `most`.

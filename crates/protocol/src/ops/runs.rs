@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Message, Mode, is_false};
 use crate::{
-    AgentId, ClientKind, DeviceId, MessageId, Name, Origin, TaskId, WakeId, envelope::Grant,
+    AgentId, ClientId, DeviceId, MessageId, Name, Origin, TaskId, WakeId, envelope::Grant,
 };
 
 /// How the token of one turn begins.
@@ -30,7 +30,7 @@ pub struct OpenRun {
     #[schemars(with = "String")]
     pub device: DeviceId,
     #[schemars(with = "String")]
-    pub client: ClientKind,
+    pub client: ClientId,
     /// read-only, write or watch
     #[schemars(with = "String")]
     pub mode: Mode,

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Blocker, Poked, Presence};
-use crate::{AgentId, Carries, ClientKind, Error, MessageId, Name, Origin, Route, WakeId};
+use crate::{AgentId, Carries, ClientId, Error, MessageId, Name, Origin, Route, WakeId};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct ListSeats {}
@@ -48,7 +48,7 @@ pub struct PaneRecord {
 pub struct SeatRecord {
     /// Chosen by the station, and unique on its device.
     pub key: String,
-    pub client: ClientKind,
+    pub client: ClientId,
     /// The station's own description of where the seat is. The hub only keeps it.
     pub locator: String,
     pub conversation: Option<String>,
@@ -125,7 +125,7 @@ pub enum SeatEvent {
     Routes(String),
     /// What the seat has turned out to be.
     Client {
-        client: ClientKind,
+        client: ClientId,
         reports_turns: bool,
     },
     Place(Origin),

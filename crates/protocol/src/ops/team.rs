@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{ManualFields, is_false};
-use crate::{AgentAddress, AgentId, ClientKind, Name};
+use crate::{AgentAddress, AgentId, ClientId, Name};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct RegisterAgent {
@@ -64,7 +64,7 @@ pub struct Listed {
     pub name: Name,
     pub role: Option<String>,
     /// Null for an agent that has never had a seat, and has not said what it is.
-    pub client: Option<ClientKind>,
+    pub client: Option<ClientId>,
     pub state: Presence,
     pub unread: i64,
     #[serde(skip_serializing_if = "Option::is_none")]

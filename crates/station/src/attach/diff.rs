@@ -10,11 +10,11 @@ use std::path::Path;
 use crewline_protocol::ops::{Attached, LeftOut};
 use crewline_protocol::{Code, Error, Result, limits};
 
-use super::git::Git;
 use super::history::{commit, find_commit, fork_point, head_or_nothing};
 use super::patch::{self, FilePatch, Kind};
 use super::restrictions::Restrictions;
 use super::{fenced, refused, screening, too_large};
+use crate::git::reader::Git;
 
 /// How many of the files that were left out are named in a message or an error.
 const MAX_NAMED: usize = 20;

@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 
 use crewline_protocol::{Result, limits};
 
-use super::git::Git;
 use super::restrictions::Restrictions;
 use super::{refused, screening, too_large};
-use crate::credentials::{self, Finding};
-use crate::folder;
+use crate::git::credentials::{self, Finding};
+use crate::git::reader::Git;
+use crate::home::folder;
 
 /// Its path from the top of the checkout, and its text.
 pub async fn read(

@@ -2,8 +2,8 @@
 
 use crewline_protocol::{Error, Result};
 
-use super::git::Git;
 use super::refused;
+use crate::git::reader::Git;
 
 /// Only the hash goes on to other commands, so that what was typed is never an option or a path.
 pub async fn commit(git: &Git, name: &str) -> Result<String> {

@@ -5,8 +5,6 @@
 
 mod diff;
 mod file;
-mod git;
-pub(crate) mod globs;
 mod history;
 mod patch;
 mod restrictions;
@@ -20,13 +18,14 @@ use crewline_protocol::{Code, Error, Result, Who, limits};
 use serde::Deserialize;
 use serde_json::Value;
 
-pub(crate) use self::git::{Git, VARS};
 use self::restrictions::Restrictions;
-use crate::wire::{Context, Via};
-use crate::{folder, slow};
+use crate::git::reader::{Git, refused};
+use crate::home::folder;
+use crate::link::wire::{Context, Via};
+use crate::util::slow;
 
 /// For all of a message's attachments. A caller waits a little longer than this.
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 
 /// How much of a model's page the names of the attached files may take.
 const MAX_REPORT_BYTES: usize = 1500;
@@ -60,7 +59,7 @@ pub async fn enclose(
     let (folder, own) = (cwd.to_owned(), context.clone());
     let reading =
         slow::off_thread(async move { read_all(&entries, &folder, sender, &own, room).await });
-    let read = slow::step("reading the attachments", tokio::time::timeout(PATIENCE, reading)).await;
+    let read = slow::step("reading the attachments", tokio::time::timeout(TIMEOUT, reading)).await;
     let slow = |_| refused("Git took more than 10 s to read what is attached");
     let (text, mut report) = read.map_err(slow)??;
     input["attached"] = text.into();
@@ -129,10 +128,6 @@ fn fenced(title: &str, language: &str, text: &str) -> String {
     let fence = "`".repeat((longest + 1).max(3));
     let end = if text.ends_with('\n') { "" } else { "\n" };
     format!("\n\nAttached {title}:\n{fence}{language}\n{text}{end}{fence}")
-}
-
-fn refused(cause: impl Into<String>) -> Error {
-    Error::new(Code::AttachmentRefused, cause)
 }
 
 fn too_large(entry: &str) -> Error {

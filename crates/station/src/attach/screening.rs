@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
 use super::patch::{FilePatch, Kind};
-use crate::credentials::{Finding, check_name, check_text};
+use crate::git::credentials::{Finding, check_name, check_text};
 
 /// Checks a whole file. `committed` is its text in `HEAD`, if it is there.
 pub fn check_file(path: &Path, text: &str, committed: Option<&str>) -> Option<Finding> {

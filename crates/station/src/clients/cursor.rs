@@ -2,12 +2,25 @@
 
 use std::path::PathBuf;
 
+use crewline_protocol::ClientProfile;
 use serde_json::json;
 
-use crate::install::servers::{Servers, Syntax};
-use crate::install::{Setup, simple, var};
+use crate::client::Client;
+use crate::client::setup::servers::{Servers, Syntax};
+use crate::client::setup::{Setup, simple};
+use crate::sys::process::var;
 
-pub const SETUP: Setup = Setup {
+pub const CLIENT: Client = Client {
+    setup: Some(SETUP),
+    is_unverified: true,
+    project_mcp_file: Some(".cursor/mcp.json"),
+    ..Client::new(ClientProfile {
+        aliases: &["cursor-agent", "cursor-cli"],
+        ..ClientProfile::new("cursor", "Cursor")
+    })
+};
+
+const SETUP: Setup = Setup {
     config_dir: |vars| Some(PathBuf::from(var(vars, "HOME")?).join(".cursor")),
     with_crewline: |dir, installer, _| simple::with_crewline(&SERVERS, dir, dir, installer),
     without_crewline: |dir, _, _| simple::without_skill(dir),

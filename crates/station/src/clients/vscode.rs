@@ -2,14 +2,27 @@
 
 use std::path::{Path, PathBuf};
 
+use crewline_protocol::ClientProfile;
 use serde_json::json;
 
-use crate::install::servers::{Servers, Syntax};
-use crate::install::{Setup, simple, var};
-use crate::process::Vars;
+use crate::client::Client;
+use crate::client::setup::servers::{Servers, Syntax};
+use crate::client::setup::{Setup, simple};
+use crate::sys::process::{Vars, var};
 
-pub const SETUP: Setup = Setup {
-    config_dir: |vars| Some(crate::platform::settings_dir(vars)?.join("Code/User")),
+pub const CLIENT: Client = Client {
+    setup: Some(SETUP),
+    is_unverified: true,
+    project_mcp_file: Some(".vscode/mcp.json"),
+    session_state_vars: "VSCODE_*",
+    ..Client::new(ClientProfile {
+        aliases: &["vs-code", "visual-studio-code"],
+        ..ClientProfile::new("vscode", "VS Code")
+    })
+};
+
+const SETUP: Setup = Setup {
+    config_dir: |vars| Some(crate::sys::platform::settings_dir(vars)?.join("Code/User")),
     with_crewline: |dir, installer, _| {
         simple::with_crewline(&SERVERS, dir, &skills_in(dir, &installer.vars), installer)
     },

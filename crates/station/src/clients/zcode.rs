@@ -4,23 +4,33 @@
 
 use std::path::{Path, PathBuf};
 
+use crewline_protocol::ClientProfile;
 use crewline_protocol::Result;
 use serde_json::{Value, json};
 
-use crate::doctor::Check;
-use crate::files::read_optional;
-use crate::files::split_mark;
-use crate::install::json_list::{EMPTY, Entry, not_json};
-use crate::install::plugin::{ZCODE, marketplace_copy_is_in_the_way};
-use crate::install::servers::{Servers, Syntax};
-use crate::install::{Draft, Installer, Setup, Wanted, WasMade, var};
+use crate::client::Client;
+use crate::client::checks::Check;
+use crate::client::setup::json_list::{EMPTY, Entry, not_json};
+use crate::client::setup::plugin::{Flavour, marketplace_copy_is_in_the_way, source};
+use crate::client::setup::servers::{Servers, Syntax};
+use crate::client::setup::{Draft, Installer, Setup, Wanted, WasMade};
+use crate::sys::files::{read_optional, split_mark};
+use crate::sys::process::var;
 
 const PLUGIN: &str = "crewline";
 const CONFIG: &str = "cli/config.json";
 /// Longer than any call waits.
 const TIMEOUT_MS: u32 = 60_000;
 
-pub const SETUP: Setup = Setup {
+const PLUGIN_FILES: Flavour = Flavour(&[source!(".zcode-plugin/plugin.json")]);
+
+pub const CLIENT: Client = Client {
+    setup: Some(SETUP),
+    is_unverified: true,
+    ..Client::new(ClientProfile { aliases: &["z-code"], ..ClientProfile::new("zcode", "ZCode") })
+};
+
+const SETUP: Setup = Setup {
     config_dir: |vars| Some(PathBuf::from(var(vars, "HOME")?).join(".zcode")),
     with_crewline,
     without_crewline: |dir, _, was_made| without_crewline(dir, was_made),
@@ -39,7 +49,7 @@ pub const SETUP: Setup = Setup {
             }
         },
     },
-    marker: Some(|dir| dir.join(PLUGIN).join(ZCODE.manifest())),
+    marker: Some(|dir| dir.join(PLUGIN).join(PLUGIN_FILES.manifest())),
     is_window: |info| info.name.eq_ignore_ascii_case("zcode"),
     tested_version: None,
     examine: |_| {
@@ -71,7 +81,7 @@ fn with_crewline(dir: &Path, installer: &Installer, draft: &Draft) -> Result<Vec
     if has_marketplace_copy(&config) {
         return without_crewline(dir, &|_| false);
     }
-    let mut wanted = ZCODE.written_to(&dir.join(PLUGIN), installer)?;
+    let mut wanted = PLUGIN_FILES.written_to(&dir.join(PLUGIN), installer)?;
     let is_its = |listed: &str| {
         [dir, "~/.zcode".as_ref()].iter().any(|it| it.join(PLUGIN) == Path::new(listed))
     };
@@ -89,5 +99,5 @@ fn with_crewline(dir: &Path, installer: &Installer, draft: &Draft) -> Result<Vec
 
 fn without_crewline(dir: &Path, was_made: WasMade) -> Result<Vec<Wanted>> {
     let unlisted = entry(dir).taken_from(dir, CONFIG, was_made)?;
-    Ok(unlisted.into_iter().chain(ZCODE.removed_from(&dir.join(PLUGIN))?).collect())
+    Ok(unlisted.into_iter().chain(PLUGIN_FILES.removed_from(&dir.join(PLUGIN))?).collect())
 }

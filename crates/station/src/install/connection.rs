@@ -7,16 +7,19 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use crewline_protocol::{ClientKind, Code, Error, Result};
+use crewline_protocol::{ClientId, Code, Error, Result};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use super::json_list::invalid;
-use super::servers::{ADDED_BY_HEADER, AddedBy, Bridge, Found};
-use super::{Action, Draft, Installer, Plan, Record, Wanted, config_dir, read_only, setup};
-use crate::files::follow_links;
-use crate::files::split_mark;
-use crate::folder;
+use super::{Action, Plan, read_only};
+use crate::client::setup::json_list::invalid;
+use crate::client::setup::servers::{ADDED_BY_HEADER, AddedBy, Bridge, Found};
+use crate::client::setup::{Draft, Installer, Wanted};
+use crate::clients::ClientNames;
+use crate::clients::{config_dir, setup};
+use crate::home::folder;
+use crate::home::install_record::InstallRecord;
+use crate::sys::files::{follow_links, split_mark};
 
 const TOKEN: &str = "token";
 const CA: &str = "ca.pem";
@@ -44,9 +47,9 @@ crewline_protocol::words! {
 
 impl Installer {
     /// Takes the place of what `install` added, so that the client has one Crewline server.
-    pub fn plan_connect(&self, client: ClientKind, to: &Connection) -> Result<(Plan, Transport)> {
+    pub fn plan_connect(&self, client: ClientId, to: &Connection) -> Result<(Plan, Transport)> {
         let (servers, dir) = (&setup(client)?.servers, config_dir(client, &self.vars)?);
-        let record = Record::load(&self.home)?;
+        let record = InstallRecord::load(&self.home)?;
         let mut draft = self.without_install(client, &dir, &record)?;
         draft.extend((servers.beside_connection)(&dir)?);
         let file = servers.file_for_entry(&draft, &dir, &self.vars)?;
@@ -77,7 +80,7 @@ impl Installer {
     }
 
     /// Read from the entry, since that is what the client goes by.
-    pub fn connected(&self, client: ClientKind) -> Result<Option<Connected>> {
+    pub fn connected(&self, client: ClientId) -> Result<Option<Connected>> {
         let (servers, dir) = (&setup(client)?.servers, config_dir(client, &self.vars)?);
         for file in (servers.files)(&dir, &self.vars) {
             let entry = servers.ours_in(&Draft::default(), &file)?;
@@ -92,13 +95,13 @@ impl Installer {
     }
 
     /// A folder for each of the client's own, since each can be another agent.
-    pub(super) fn secrets_of(&self, client: ClientKind, dir: &Path) -> PathBuf {
+    pub(super) fn secrets_of(&self, client: ClientId, dir: &Path) -> PathBuf {
         let hash = Sha256::digest(dir.as_os_str().as_bytes());
         let short = u32::from_be_bytes([hash[0], hash[1], hash[2], hash[3]]);
         self.home.connections().join(format!("{client}.{short:08x}"))
     }
 
-    pub(super) fn all_secrets_of(&self, client: ClientKind) -> impl Iterator<Item = PathBuf> {
+    pub(super) fn all_secrets_of(&self, client: ClientId) -> impl Iterator<Item = PathBuf> {
         let folders = fs::read_dir(self.home.connections()).into_iter().flatten().flatten();
         let folders = folders.map(|folder| folder.path());
         folders.filter(move |path| path.file_stem().is_some_and(|stem| stem == client.as_str()))
@@ -106,7 +109,7 @@ impl Installer {
 }
 
 /// The hub fits its waits and its wording to the client that the path names.
-fn url_for(hub: &str, client: ClientKind) -> String {
+fn url_for(hub: &str, client: ClientId) -> String {
     format!("{hub}/mcp/{}", client.label())
 }
 
@@ -133,7 +136,7 @@ fn connection_in(file: &Path, entry: &Found) -> Result<Connection> {
 }
 
 pub fn read_token(path: &Path) -> Result<String> {
-    let text = crate::read_credential(path)?;
+    let text = crate::sys::files::read_credential(path)?;
     match split_mark(&text).1.trim() {
         token if !token.is_empty() && token.bytes().all(|it| it.is_ascii_graphic()) => {
             Ok(token.to_owned())
@@ -148,7 +151,7 @@ fn with_secrets(folder: &Path, to: &Connection) -> Result<[Wanted; 3]> {
         // A home that Crewline did not make has none of its own.
         (folder.join(IGNORE), Some("*\n".to_owned())),
         (folder.join(TOKEN), Some(format!("{}\n", to.token))),
-        (folder.join(CA), to.ca.as_deref().map(crate::read_credential).transpose()?),
+        (folder.join(CA), to.ca.as_deref().map(crate::sys::files::read_credential).transpose()?),
     ])
 }
 
@@ -170,8 +173,7 @@ mod tests {
     use std::os::unix::fs::PermissionsExt;
 
     use super::*;
-    use crate::Home;
-    use crate::install::CLIENTS;
+    use crate::home::Home;
 
     #[test]
     fn a_private_authority_gives_every_client_the_bridge_with_a_copy_of_it() {
@@ -184,7 +186,7 @@ mod tests {
             vars: [("HOME".into(), root.path().to_string_lossy().into())].into(),
         };
         let to = Connection { hub: hub.into(), token: "crew_secret".into(), ca: Some(ca) };
-        for client in CLIENTS {
+        for client in crate::clients::installable() {
             let (mut plan, transport) = installer.plan_connect(client, &to).unwrap();
             assert_eq!(transport, Transport::Stdio);
             installer.install(&mut plan).unwrap();

@@ -4,44 +4,22 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use crewline_protocol::{ClientKind, Error, Result};
+use crewline_protocol::{ClientId, Error, Result};
 use serde::Serialize;
 
-use super::{Record, read_only, servers, setup};
-use crate::files::{follow_links, read_optional, write_private};
+use super::read_only;
+use crate::client::setup::Draft;
+use crate::client::setup::servers;
+use crate::clients::setup;
+use crate::home::install_record::InstallRecord;
+use crate::home::install_record::Installation;
+use crate::sys::files::{follow_links, read_optional, write_private};
 
 const PRIVATE: u32 = 0o600;
 
-/// What a file should hold. `None` is that it should not be there.
-pub(crate) type Wanted = (PathBuf, Option<String>);
-
-/// A client's files as they are to be, so that one edit can build on another.
-#[derive(Default)]
-pub(crate) struct Draft {
-    files: Vec<Wanted>,
-    /// The one that is to hold a token.
-    pub private: Option<PathBuf>,
-}
-
-impl Draft {
-    pub fn read(&self, path: &Path) -> Result<Option<String>> {
-        match self.files.iter().find(|(it, _)| it == path) {
-            Some((_, text)) => Ok(text.clone()),
-            None => read_optional(path),
-        }
-    }
-
-    pub fn extend(&mut self, wanted: impl IntoIterator<Item = Wanted>) {
-        for (path, text) in wanted {
-            self.files.retain(|(it, _)| *it != path);
-            self.files.push((path, text));
-        }
-    }
-}
-
 #[derive(Serialize)]
 pub struct Plan {
-    pub client: ClientKind,
+    pub client: ClientId,
     pub changes: Vec<Change>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub skipped: Vec<Skipped>,
@@ -92,10 +70,10 @@ pub(crate) fn loose_mode(path: &Path) -> Option<u32> {
 
 impl Plan {
     pub(super) fn new(
-        client: ClientKind,
+        client: ClientId,
         dir: PathBuf,
         draft: Draft,
-        record: &Record,
+        record: &InstallRecord,
     ) -> Result<Self> {
         let (mut changes, mut skipped, mut server_file) = (Vec::new(), Vec::new(), None);
         let servers = &setup(client)?.servers;
@@ -143,12 +121,24 @@ impl Plan {
     }
 
     /// Whether the client's files are already as they should be.
+    pub(super) fn installation(&self) -> Installation<'_> {
+        let changes = self.changes.iter();
+        Installation {
+            client: self.client,
+            dir: &self.dir,
+            is_connection: self.is_connection,
+            changed_files: changes.clone().map(|it| it.path.as_path()).collect(),
+            server_file: self.server_file.as_deref(),
+            old_modes: changes.filter_map(|it| Some((&*it.path, it.mode_to_keep()?))).collect(),
+        }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.changes.is_empty() && self.skipped.is_empty()
     }
 
     /// Makes the changes in order. From the first that fails, they move to `skipped`.
-    pub(super) fn carry_out(&mut self, record: &Record) {
+    pub(super) fn carry_out(&mut self, record: &InstallRecord) {
         let attempt = |(index, change): (usize, &Change)| Some((index, change.make().err()?));
         if let Some((index, error)) = self.changes.iter().enumerate().find_map(attempt) {
             let mut reason = Some(error.message);

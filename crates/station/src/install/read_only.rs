@@ -8,8 +8,8 @@ use rustix::fs::{Access, access};
 use serde_json::{Map, Value};
 
 use super::Action;
-use super::servers::Servers;
-use crate::files::{follow_links, parse_settings};
+use crate::client::setup::servers::Servers;
+use crate::sys::files::{follow_links, parse_settings};
 
 /// Says why `action` cannot be done to a file, if it cannot.
 ///

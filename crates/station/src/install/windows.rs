@@ -3,19 +3,19 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use crewline_protocol::ClientKind;
+use crewline_protocol::ClientId;
 use serde::Serialize;
 
-use super::{config_dir, setup};
-use crate::clients::codex;
-use crate::config::shell_word;
-use crate::headless::RUN_VAR;
-use crate::process::{self, Info, Process, Vars};
+use crate::client::runs_a_bridge;
+use crate::clients::ClientNames;
+use crate::clients::{self, config_dir, setup};
+use crate::sys::process::{self, Info, RUN_VAR, Vars};
+use crate::util::shell_word;
 
 /// A window that is open now, and has read its settings already.
 #[derive(Debug, Serialize)]
 pub struct OpenWindow {
-    pub client: ClientKind,
+    pub client: ClientId,
     pub pid: u32,
     pub cwd: PathBuf,
     /// The folder of its settings.
@@ -36,7 +36,7 @@ impl OpenWindow {
 }
 
 /// Lists the user's windows of a client, whichever settings folder each one uses.
-pub(crate) fn open_windows(client: ClientKind, vars: &Vars) -> Vec<OpenWindow> {
+pub(crate) fn open_windows(client: ClientId, vars: &Vars) -> Vec<OpenWindow> {
     let ours = config_dir(client, vars).ok();
     let describe = |info: Info| {
         let theirs = info.process.vars();
@@ -59,7 +59,7 @@ pub(crate) fn open_windows(client: ClientKind, vars: &Vars) -> Vec<OpenWindow> {
 }
 
 /// Builds the command that, typed in a shell with `ours`, installs to a window with `theirs`.
-fn install_command(client: ClientKind, ours: &Vars, theirs: &Vars) -> String {
+fn install_command(client: ClientId, ours: &Vars, theirs: &Vars) -> String {
     let moves_the_folder = |name: &&String| {
         let mut mixed = theirs.clone();
         mixed.remove(*name);
@@ -76,39 +76,30 @@ fn install_command(client: ClientKind, ours: &Vars, theirs: &Vars) -> String {
 }
 
 /// Returns when Crewline's files were last written into a client's settings folder.
-fn installed_at_ms(client: ClientKind, dir: &Path) -> Option<i64> {
+fn installed_at_ms(client: ClientId, dir: &Path) -> Option<i64> {
     let written = setup(client).ok()?.marker?(dir).metadata().ok()?.modified().ok()?;
     Some(jiff::Timestamp::try_from(written).ok()?.as_millisecond())
 }
 
 /// Whether the window has not read Crewline's files, which are newer than it is.
-pub(crate) fn predates_install(client: ClientKind, dir: &Path, window: &Info) -> bool {
+pub(crate) fn predates_install(client: ClientId, dir: &Path, window: &Info) -> bool {
     // A process's start is known only to the second.
     installed_at_ms(client, dir).is_some_and(|written| window.started_ms + 1000 < written)
 }
 
 /// Whether a window is running without Crewline's tools, because its settings had none when it
 /// started.
-pub(crate) fn started_without_crewline(client: ClientKind, window: &Info) -> bool {
+pub(crate) fn started_without_crewline(client: ClientId, window: &Info) -> bool {
     let Ok(dir) = config_dir(client, &window.process.vars()) else { return false };
     let has_read_it =
         installed_at_ms(client, &dir).is_some() && !predates_install(client, &dir, window);
     !has_read_it && !has_own_entry(client, &dir) && !runs_a_bridge(window.process)
 }
 
-/// Codex may start its bridge only at the first tool call, so its entry counts as a bridge.
-fn has_own_entry(client: ClientKind, dir: &Path) -> bool {
-    client == ClientKind::Codex && codex::install::is_set_up_by_hand(dir)
-}
-
-/// Whether `crewline mcp` is running under a process.
-pub(crate) fn runs_a_bridge(window: Process) -> bool {
-    let is_a_bridge = |info: &&Info| {
-        info.name.starts_with("crewline")
-            && info.process.args().iter().skip(1).any(|arg| arg == "mcp" || arg == "serve")
-    };
-    let is_its = |info: &Info| process::lineage(info.parent).any(|it| it.process == window);
-    process::all().iter().filter(is_a_bridge).any(is_its)
+/// Whether the user has added Crewline by hand to a client that may start its bridge only at the
+/// first tool call. The entry then counts as a bridge.
+pub(super) fn has_own_entry(client: ClientId, dir: &Path) -> bool {
+    clients::window_rules(client).is_some_and(|rules| (rules.is_set_up_by_hand)(dir))
 }
 
 #[cfg(test)]
@@ -122,10 +113,10 @@ mod tests {
             all.map(|(name, value)| (name.to_string(), value.to_string())).collect()
         };
         for (client, name) in [
-            (ClientKind::ClaudeCode, "CLAUDE_CONFIG_DIR"),
-            (ClientKind::Codex, "CODEX_HOME"),
-            (ClientKind::Gemini, "GEMINI_CLI_HOME"),
-            (ClientKind::Opencode, "XDG_CONFIG_HOME"),
+            (ClientId::new("claude-code"), "CLAUDE_CONFIG_DIR"),
+            (ClientId::new("codex"), "CODEX_HOME"),
+            (ClientId::new("gemini"), "GEMINI_CLI_HOME"),
+            (ClientId::new("opencode"), "XDG_CONFIG_HOME"),
         ] {
             let (usual, other) = (vars(&[]), vars(&[(name, "/my work"), ("API_KEY", "secret")]));
             let install = format!("crewline install {}", client.label());

@@ -4,20 +4,21 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crewline_protocol::ops::{AwaitOwed, Owed, SeatEvent};
-use crewline_protocol::{ClientKind, Result};
+use crewline_protocol::{ClientId, Result};
 use tokio::time::Instant;
 use unicode_width::UnicodeWidthStr;
 
-use super::{eyes, front};
-use crate::seat::Seat;
+use super::{front, inspector};
+use crate::clients;
+use crate::seats::frame;
+use crate::seats::seat::Seat;
 use crate::tmux::Pane;
-use crate::{clients, frame};
 
 /// Followed by `BEGIN-` or `END-`, and the question's id.
 pub const MARKER: &str = "CREWLINE-";
 
 const LONG_POLL: Duration = Duration::from_secs(600);
-const LONGEST_PAUSE: Duration = Duration::from_millis(400);
+const MAX_BACKOFF: Duration = Duration::from_millis(400);
 const PAINTING: Duration = Duration::from_millis(150);
 const PRESENCE_EVERY: Duration = Duration::from_secs(2);
 /// Rows to read beyond the lines that are wanted, for those that wrap and for what came after.
@@ -37,12 +38,12 @@ pub async fn watch(seat: Arc<Seat>) {
                 }
                 // An answer is looked for often at first, so the wait is a share of the time taken.
                 pause = if was == newest { pause * 5 / 4 } else { Duration::ZERO };
-                pause = pause.clamp(Duration::from_millis(5), LONGEST_PAUSE);
+                pause = pause.clamp(Duration::from_millis(5), MAX_BACKOFF);
             }
-            Err(_) => pause = LONGEST_PAUSE,
+            Err(_) => pause = MAX_BACKOFF,
         }
         if newest.is_some() && observed.elapsed() > PRESENCE_EVERY {
-            eyes::report_presence(&seat).await;
+            inspector::report_presence(&seat).await;
             observed = Instant::now();
         }
         tokio::time::sleep(pause).await;
@@ -65,7 +66,7 @@ pub async fn collect(seat: &Seat, wait: Duration) -> Result<Vec<Owed>> {
     let most = owed.iter().map(|it| it.lines).max();
     let Some((most, place)) = most.zip(seat.routes().bound.pane.clone()) else { return Ok(owed) };
     // A known client wraps its own lines, where tmux cannot see that they did.
-    let is_known = seat.client() != ClientKind::Custom;
+    let is_known = seat.client() != ClientId::CUSTOM;
     let read = async || -> Result<Vec<_>> {
         let (mut width, mut lines) = place.pane.lines(most * 2 + SPARE_ROWS).await?;
         if let Some(rules) = clients::screen_rules(seat.client()) {

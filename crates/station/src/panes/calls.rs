@@ -5,31 +5,16 @@ use std::path::Path;
 
 use crewline_protocol::ops::{
     AddPane, Added, CheckPane, Checked, GetRunner, Identify, ListPanes, ListedPane, Membership,
-    NamePane, PaneNaming, Panes, Registration, ScopeType, UpdateAgent, check_lines,
+    NamePane, PaneNaming, Panes as PaneList, Registration, ScopeType, UpdateAgent, check_lines,
 };
 use crewline_protocol::{Code, Error, Result, limits};
 
 use super::Locator;
-use crate::Station;
-use crate::calls::Asker;
-use crate::tmux::{self, Listed, Pane, Server};
+use super::Panes;
+use crate::seats::Asker;
+use crate::tmux::{Listed, Server};
 
-impl Asker {
-    /// The pane that the caller is in.
-    pub(crate) async fn pane(&self) -> Option<Pane> {
-        match &self.seat {
-            // Its own process says less: Codex runs every window's commands under the first.
-            Some(seat) => seat.pane(),
-            None => tmux::pane_of(self.pid?).await,
-        }
-    }
-
-    pub(crate) async fn find_pane(&self, target: &str) -> Result<Listed> {
-        Server::of(&self.context).find(target, self.pane().await.as_ref()).await
-    }
-}
-
-impl Station {
+impl Panes {
     pub(crate) async fn add_pane(&self, asker: &Asker, input: AddPane) -> Result<Added> {
         let AddPane { name, pane, remark, role } = input;
         let pane = match pane {
@@ -70,35 +55,36 @@ impl Station {
         mut naming: NamePane,
     ) -> Result<Added> {
         if let Some(locator) = &locator {
-            self.look_around().await;
+            self.refresh_presence().await;
             naming.seat = self.seats.client_in(&locator.pane).map(|seat| seat.key.clone());
             naming.pane = Some(locator.record());
         }
-        let before = locator.as_ref().map(|it| self.panes.names(&it.pane)).unwrap_or_default();
-        let mut registered = self.ask_for(asker, naming).await?;
-        self.panes.renew().await?;
-        self.panes.tend(true).await;
+        let before = locator.as_ref().map(|it| self.names(&it.pane)).unwrap_or_default();
+        let mut registered = self.hub.ask_for(asker, naming).await?;
+        self.renew().await?;
+        self.tend(true).await;
         let is_replaced =
             |it: &&Membership| it.team == registered.team && it.name != registered.name;
         let was =
             before.iter().find(is_replaced).map(|it| format!("It was {} until now.", it.name));
-        let allowed = self.config().current().panes(Some(registered.team.as_str())).allowed;
-        let refusal = locator.as_ref().and_then(|it| super::Front::of(&it.pane, &allowed).err());
+        let allowed = self.seats.config().current().panes(Some(registered.team.as_str())).allowed;
+        let refusal =
+            locator.as_ref().and_then(|it| crate::panes::Front::of(&it.pane, &allowed).err());
         let refusal = refusal.map(|why| format!("Nothing is typed there while {why}."));
         registered.hint =
             [was, refusal].into_iter().flatten().reduce(|one, other| one + " " + &other);
         Ok(Added { registered, pane: locator.map(|it| it.pane.id) })
     }
 
-    pub(crate) async fn list_panes(&self, asker: &Asker, input: ListPanes) -> Result<Panes> {
-        self.panes.renew().await?;
+    pub(crate) async fn list_panes(&self, asker: &Asker, input: ListPanes) -> Result<PaneList> {
+        self.renew().await?;
         let found = match &input.pane {
             Some(target) => vec![(Server::of(&asker.context), asker.find_pane(target).await?)],
             None => self.every_pane(asker).await?,
         };
         let (mut teams, mut panes) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
         for (server, Listed { id, pane, target, cwd, command, .. }) in found {
-            let names = pane.map(|pane| self.panes.names(&pane)).unwrap_or_default();
+            let names = pane.map(|pane| self.names(&pane)).unwrap_or_default();
             for named in names.iter().filter(|it| it.root.is_none()) {
                 teams.entry(named.team.to_string()).or_default().push(named.name.clone());
             }
@@ -106,13 +92,13 @@ impl Station {
             let registrations = names.into_iter().map(registration).collect();
             panes.push(ListedPane { pane: id, target, cwd, command, socket, registrations });
         }
-        Ok(Panes { teams, panes })
+        Ok(PaneList { teams, panes })
     }
 
     /// The panes of the caller's server and of those that are in use. It fails only if all do.
     pub(crate) async fn every_pane(&self, asker: &Asker) -> Result<Vec<(Server, Listed)>> {
         let (mut found, mut failure) = (Vec::<(Server, Listed)>::new(), None);
-        for server in self.panes.servers(&asker.context) {
+        for server in self.servers(&asker.context) {
             match server.panes().await {
                 Ok(panes) => {
                     for listed in panes {
@@ -131,10 +117,11 @@ impl Station {
     pub(crate) async fn check_pane(&self, asker: &Asker, input: CheckPane) -> Result<Checked> {
         let most = check_lines(input.lines.unwrap_or(limits::USUAL_LINES))?;
         let target = input.name;
-        let agent = self.ask_for(asker, Identify { name: Some(target.clone()) }).await?;
+        let agent = self.hub.ask_for(asker, Identify { name: Some(target.clone()) }).await?;
         let of_seat = agent.seat.and_then(|key| self.seats.get(&key)?.pane());
-        let Some(pane) = of_seat.or_else(|| self.panes.registered(&agent.pane?)) else {
-            if let Ok(headless) = self.ask_for(asker, GetRunner { name: target.clone() }).await {
+        let Some(pane) = of_seat.or_else(|| self.registered(&agent.pane?)) else {
+            if let Ok(headless) = self.hub.ask_for(asker, GetRunner { name: target.clone() }).await
+            {
                 return headless.checked(target, input.lines);
             }
             let cause = format!("{target} is in no tmux pane on this machine");

@@ -1,9 +1,9 @@
 //! What has a pane's terminal now, and so would get whatever is typed there.
 
-use crewline_protocol::ClientKind;
+use crewline_protocol::ClientId;
 
 use crate::clients;
-use crate::process::{self, Info, Process, Terminal};
+use crate::sys::process::{self, Info, Process, Terminal};
 use crate::tmux::Pane;
 
 const SHELLS: &[&str] = &[
@@ -78,7 +78,7 @@ pub struct Front {
     leader: Process,
     /// Those in the foreground that have the terminal as their input, outermost first.
     programs: Vec<Program>,
-    pub client: ClientKind,
+    pub client: ClientId,
 }
 
 struct Program {
@@ -121,7 +121,7 @@ impl Front {
                 .try_for_each(|it| it.1.check(&[]))?;
             refuse_a_shell_within(&programs, &all, &leader)?;
         }
-        Ok(Self { leader: leader.process, programs, client: known.unwrap_or(ClientKind::Custom) })
+        Ok(Self { leader: leader.process, programs, client: known.unwrap_or(ClientId::CUSTOM) })
     }
 
     /// The process whose end is the end of what runs here.

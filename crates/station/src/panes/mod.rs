@@ -4,15 +4,14 @@
 
 mod answers;
 mod calls;
-pub mod eyes;
 mod front;
-mod input_box;
-mod known;
-pub(crate) mod seen;
-mod submit_keys;
+mod inspector;
+#[cfg(test)]
+mod properties;
+mod route;
 mod text;
-pub mod typist;
-pub(crate) mod unknown;
+mod typist;
+mod unknown;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
@@ -25,17 +24,16 @@ use crewline_protocol::ops::{
 use serde::{Deserialize, Serialize};
 
 pub use self::front::Front;
-pub use self::input_box::{BareBox, FramedBox};
-pub use self::known::ScreenRules;
-pub use self::submit_keys::{SubmitKeys, key_name};
+pub use self::route::TmuxPoke;
+use crate::clients::Windows;
 use crate::link::Hub;
-use crate::lock;
-use crate::process::{self, Info, LOOKING_SPAWNS, Terminal};
-use crate::routes::{Bound, InPane};
-use crate::seat::Seat;
+use crate::link::wire::Context;
 use crate::seats::Seats;
+use crate::seats::routes::{Bound, InPane};
+use crate::seats::seat::Seat;
+use crate::sys::process::{self, Info, LOOKING_SPAWNS, Terminal};
 use crate::tmux::{Pane, Server};
-use crate::wire::Context;
+use crate::util::lock;
 
 /// The pane options that a status line can show: `ann`, and `api/ann room/reviewer`.
 const NAME_OPTION: &str = "@crewline.name";
@@ -58,6 +56,7 @@ impl Locator {
 
 pub struct Panes {
     seats: Arc<Seats>,
+    windows: Windows,
     hub: Hub,
     /// By key, as are the next.
     registered: Mutex<BTreeMap<String, Locator>>,
@@ -68,9 +67,17 @@ pub struct Panes {
 }
 
 impl Panes {
-    pub fn new(seats: Arc<Seats>, hub: Hub) -> Self {
+    pub fn new(seats: Arc<Seats>, windows: Windows, hub: Hub) -> Self {
         let (registered, named, tending) = Default::default();
-        Self { seats, hub, registered, named, tending }
+        Self { seats, windows, hub, registered, named, tending }
+    }
+
+    /// Brings every seat's presence up to date, in a pane or not, for a call that depends on it.
+    pub async fn refresh_presence(&self) {
+        self.seats.sweep().await;
+        self.seats.check_suspensions(true).await;
+        self.windows.refresh().await;
+        self.tend(true).await;
     }
 
     pub fn restore(&self, record: &SeatRecord) {
@@ -107,7 +114,8 @@ impl Panes {
         })?;
         let depth = lineage.iter().position(|info| info.process == pane.root);
         // A script is the owner's too, unless it has been seen to wait at a prompt as an agent does.
-        let has_agent = self.seats.get(key).is_some_and(|seat| lock(&seat.habits.main).is_some());
+        let has_agent =
+            self.seats.get(key).is_some_and(|seat| lock(&seat.pane_history.main).is_some());
         let is_shells_own =
             depth.is_some_and(|depth| lineage[1..=depth].iter().all(front::is_shell));
         Some((key.clone(), is_shells_own && !has_agent))
@@ -184,7 +192,7 @@ impl Panes {
 
     async fn admit(&self, Locator { pane, has_tools }: Locator, is_asked: bool) -> Result<()> {
         let team = self.names(&pane).first().map(|home| home.team.to_string());
-        let allowed = self.seats.around.config.current().panes(team.as_deref()).allowed;
+        let allowed = self.seats.shared.config.current().panes(team.as_deref()).allowed;
         let Ok(front) = Front::of(&pane, &allowed) else { return Ok(()) };
         let is_reading = Terminal::open(&pane.tty).is_some_and(|it| front.is_reading(&pane, &it));
         // Every command at the pane's shell would otherwise come and go, and its askers be told so.
@@ -206,7 +214,7 @@ impl Panes {
         let join =
             Join { reports_turns: false, pane: Some(key), ..Join::new(seat, None, true, events) };
         if let Some(admitted) = self.seats.join(join, None, &Context::default()).await? {
-            *lock(&admitted.seat.habits.main) = is_reading.then(|| front.main());
+            *lock(&admitted.seat.pane_history.main) = is_reading.then(|| front.main());
             admitted.seat.review().await;
             watch(admitted.seat);
         }
@@ -217,12 +225,15 @@ impl Panes {
     pub async fn report_presence(&self) {
         let keys: Vec<_> = lock(&self.registered).keys().cloned().collect();
         let seats: Vec<_> = keys.iter().filter_map(|key| self.seats.get(key)).collect();
-        futures_util::future::join_all(seats.iter().map(|seat| eyes::report_presence(seat))).await;
+        futures_util::future::join_all(seats.iter().map(|seat| inspector::report_presence(seat)))
+            .await;
     }
 }
 
 fn watch(seat: Arc<Seat>) {
-    tokio::spawn(seat.ended.clone().run_until_cancelled_owned(eyes::follow_work(seat.clone())));
+    tokio::spawn(
+        seat.ended.clone().run_until_cancelled_owned(inspector::follow_work(seat.clone())),
+    );
     if seat.routes().bound.pane.as_ref().is_some_and(|place| !place.has_tools) {
         tokio::spawn(seat.ended.clone().run_until_cancelled_owned(answers::watch(seat)));
     }
@@ -233,7 +244,7 @@ fn has_exited(seat: &Seat, is_asked: bool) -> bool {
         return true;
     };
     !window.is_alive()
-        || lock(&seat.habits.main).is_some_and(|main| !main.is_alive())
+        || lock(&seat.pane_history.main).is_some_and(|main| !main.is_alive())
         // As `sh -c 'agent; exec bash'` does.
         || (is_asked || !LOOKING_SPAWNS) && front::is_interactive_shell(window)
 }

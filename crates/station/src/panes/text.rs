@@ -7,7 +7,7 @@ use crewline_protocol::ops::Message;
 use crewline_protocol::{Wake, acts_on_a_display, names_a_frame};
 
 use super::answers::MARKER;
-use crate::frame;
+use crate::seats::frame;
 
 const NEWLINE: &str = " ⏎ ";
 const CONTINUED: &str = "(continued) ";

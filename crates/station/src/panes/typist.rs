@@ -6,31 +6,36 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use crewline_protocol::ops::{Presence, SeatEvent};
-use crewline_protocol::{ClientKind, Wake, WakeContent};
+use crewline_protocol::{ClientId, Wake, WakeContent};
 use tokio::sync::OwnedMutexGuard;
 use tokio::time::{Instant, sleep};
 
-use super::eyes::{Eyes, NOT_READING, Sight};
-use super::seen::Seen;
-use super::{answers, submit_keys, text, unknown};
-use crate::seat::Seat;
-use crate::wire::Failure;
-use crate::{clients, frame, lock};
+use super::inspector::{NOT_READING, PaneInspector, PaneSnapshot};
+use super::{answers, text, unknown};
+use crate::client::runs_a_bridge;
+use crate::client::screen::seen::Seen;
+use crate::client::screen::submit_keys;
+use crate::clients;
+use crate::link::wire::Failure;
+use crate::seats::frame;
+use crate::seats::seat::Seat;
+use crate::sys::process::Process;
+use crate::util::lock;
 
 /// How long a program that is not known to echo gets to show a paste.
-const ECHO_PATIENCE: Duration = Duration::from_millis(60);
+const ECHO_TIMEOUT: Duration = Duration::from_millis(60);
 /// How long any program gets, before the paste is taken for lost.
-const PASTE_PATIENCE: Duration = Duration::from_secs(3);
-const ENTER_PATIENCE: Duration = Duration::from_secs(1);
-const MOST_ENTERS: u32 = 3;
+const PASTE_TIMEOUT: Duration = Duration::from_secs(3);
+const ENTER_TIMEOUT: Duration = Duration::from_secs(1);
+const MAX_ENTERS: u32 = 3;
 /// How long a client that Crewline is installed to gets to join, once it shows its prompt.
-const JOIN_PATIENCE: Duration = Duration::from_secs(3);
-const LONGEST_PAUSE: Duration = Duration::from_millis(500);
+const JOIN_TIMEOUT: Duration = Duration::from_secs(3);
+const MAX_BACKOFF: Duration = Duration::from_millis(500);
 
 /// Has a pane to itself, at a prompt that was empty a moment ago.
 pub struct Typist<'a> {
-    eyes: Eyes<'a>,
-    first: Sight,
+    eyes: PaneInspector<'a>,
+    first: PaneSnapshot,
     submit_key: &'static str,
     _one_writer: OwnedMutexGuard<()>,
 }
@@ -38,32 +43,32 @@ pub struct Typist<'a> {
 impl<'a> Typist<'a> {
     /// The error is why the wake is held.
     pub async fn ready(seat: &'a Seat) -> Result<Self, String> {
-        let eyes = Eyes::of(seat)?;
+        let eyes = PaneInspector::of(seat)?;
         match seat.presence().filter(|_| !seat.is_only_a_pane()) {
             Some(Presence::Busy) => return Err(Seen::Busy.reason().into()),
             Some(Presence::Waiting) => return Err(Seen::Dialog.reason().into()),
             _ => {}
         }
-        let one_writer = seat.around.writer_of(&eyes.place.pane).lock_owned().await;
+        let one_writer = seat.shared.writer_of(&eyes.place.pane).lock_owned().await;
         let first = eyes.look(None).await.map_err(|why| format!("held: {why}"))?;
         if !first.is_empty() {
             let is_unknown =
-                first.seen == Ok(Seen::Unrecognised) && first.front.client == ClientKind::Custom;
+                first.seen == Ok(Seen::Unrecognised) && first.front.client == ClientId::CUSTOM;
             return Err(format!(
                 "{}{}",
                 first.reason(),
                 if is_unknown { "; see `panePrompt`" } else { "" }
             ));
         }
-        *lock(&seat.habits.main) = Some(first.front.main());
-        let since = *lock(&seat.habits.first_prompt_at).get_or_insert_with(Instant::now);
+        *lock(&seat.pane_history.main) = Some(first.front.main());
+        let since = *lock(&seat.pane_history.first_prompt_at).get_or_insert_with(Instant::now);
         if seat.is_only_a_pane()
-            && since.elapsed() < JOIN_PATIENCE
-            && seat.around.is_installed(first.front.client)
+            && since.elapsed() < JOIN_TIMEOUT
+            && seat.shared.is_installed(first.front.client)
         {
             return Err("held: its client is starting".into());
         }
-        let submit_key = submit_keys::for_program(first.front.client, first.front.main())
+        let submit_key = submit_key_for(first.front.client, first.front.main())
             .map_err(|cause| format!("held: {cause}; see `crewline doctor`"))?;
         Ok(Self { eyes, first, submit_key, _one_writer: one_writer })
     }
@@ -74,7 +79,7 @@ impl<'a> Typist<'a> {
 
     /// Resolves once the program has taken the wake from its input, however long a person is in the
     /// way.
-    pub async fn send(self, wake: &Wake) -> Result<(), Failure> {
+    pub async fn type_wake(self, wake: &Wake) -> Result<(), Failure> {
         let rules = clients::screen_rules(self.first.front.client);
         let text = match &wake.content {
             WakeContent::Mail(mail) if !self.has_tools() && mail.len() == 1 => {
@@ -83,12 +88,12 @@ impl<'a> Typist<'a> {
                 }
                 text::message(wake, &mail[0], rules.is_some())
             }
-            _ => frame::typed_notice(wake, self.has_tools() && !self.eyes.seat.lacks_tools()),
+            _ => frame::typed_notice(wake, self.has_tools() && !lacks_tools(self.eyes.seat)),
         };
         // Each further line would be a prompt of its own, and a shell's if the program exits first.
         // tmux does not tell whether a program has asked for bracketed paste.
         let inputs = match (self.first.terminal.takes_lines(), self.eyes.settings.multi_line) {
-            (true, _) => text::as_lines(&text, crate::platform::LONGEST_LINE),
+            (true, _) => text::as_lines(&text, crate::sys::platform::MAX_LINE_LEN),
             (false, false) if rules.is_none() => text::as_lines(&text, usize::MAX),
             (false, _) => vec![text],
         };
@@ -112,7 +117,7 @@ impl<'a> Typist<'a> {
     }
 
     async fn submit(&self, input: &str) -> Result<(), Failure> {
-        for _ in 0..MOST_ENTERS {
+        for _ in 0..MAX_ENTERS {
             self.see_paste(input).await?;
             // It is refused if copy mode began a moment ago, and the next look then waits for that.
             if self.eyes.place.pane.press(self.submit_key).await.map_err(Failure::from)?
@@ -124,20 +129,21 @@ impl<'a> Typist<'a> {
         let stuck = "not woken: it did not take Enter, and Crewline's text is in its input box";
         self.eyes.seat.tell(vec![SeatEvent::Hold(Some(stuck.into()))]).await;
         while self.eyes.look(Some(input)).await.is_ok_and(|sight| sight.seen == Ok(Seen::Ours)) {
-            sleep(LONGEST_PAUSE).await;
+            sleep(MAX_BACKOFF).await;
         }
         Err(Failure::new("it did not take Enter"))
     }
 
     /// Waits until Enter would submit the paste, and nothing else.
     async fn see_paste(&self, input: &str) -> Result<(), Failure> {
-        let (echoes, was_in_the_way) = (&self.eyes.seat.habits.echoes, AtomicBool::new(false));
-        let may_submit = |sight: &Sight, waited: Duration| match sight.seen {
+        let (echoes, was_in_the_way) =
+            (&self.eyes.seat.pane_history.echoes, AtomicBool::new(false));
+        let may_submit = |sight: &PaneSnapshot, waited: Duration| match sight.seen {
             Ok(Seen::Ours | Seen::BelowOurs) => true,
             Ok(Seen::Empty { is_bare }) => {
                 let shows_nothing =
                     !echoes.load(Ordering::SeqCst) && !was_in_the_way.load(Ordering::SeqCst);
-                is_bare && shows_nothing && waited >= ECHO_PATIENCE
+                is_bare && shows_nothing && waited >= ECHO_TIMEOUT
             }
             _ => false,
         };
@@ -150,7 +156,7 @@ impl<'a> Typist<'a> {
             );
             empty_since = empty_since.or(Some(waited)).filter(|_| sight.is_empty());
             may_submit(sight, waited)
-                || empty_since.is_some_and(|since| waited - since > PASTE_PATIENCE)
+                || empty_since.is_some_and(|since| waited - since > PASTE_TIMEOUT)
         });
         let last = last.await?;
         if !may_submit(&last, Duration::MAX) {
@@ -169,12 +175,12 @@ impl<'a> Typist<'a> {
             // A program that has exited has taken it too.
             let Ok(sight) = self.eyes.look(Some(input)).await else { return true };
             let is_unread = sight.terminal.has_unread_input();
-            let is_late = unread_at.elapsed() >= ENTER_PATIENCE;
+            let is_late = unread_at.elapsed() >= ENTER_TIMEOUT;
             match sight.seen {
                 // It may yet be swallowed, and a second would land on whatever it brings.
                 _ if is_unread && !sight.terminal.takes_lines() => {
                     unread_at = Instant::now();
-                    if started.elapsed() >= ENTER_PATIENCE {
+                    if started.elapsed() >= ENTER_TIMEOUT {
                         self.eyes.seat.tell(vec![SeatEvent::Hold(Some(NOT_READING.into()))]).await;
                     }
                 }
@@ -188,7 +194,7 @@ impl<'a> Typist<'a> {
                 Err(NOT_READING) if !sight.terminal.takes_lines() && !is_late => {}
                 _ => return true,
             }
-            sleep((started.elapsed() / 2).min(LONGEST_PAUSE)).await;
+            sleep((started.elapsed() / 2).min(MAX_BACKOFF)).await;
         }
     }
 
@@ -196,18 +202,35 @@ impl<'a> Typist<'a> {
     async fn until(
         &self,
         typed: Option<&str>,
-        mut is_over: impl FnMut(&Sight, Duration) -> bool,
-    ) -> Result<Sight, Failure> {
+        mut is_over: impl FnMut(&PaneSnapshot, Duration) -> bool,
+    ) -> Result<PaneSnapshot, Failure> {
         let started = Instant::now();
         loop {
             let sight = self.eyes.look(typed).await.map_err(Failure::new)?;
             if is_over(&sight, started.elapsed()) {
                 return Ok(sight);
             }
-            if started.elapsed() > LONGEST_PAUSE && !sight.is_empty() {
+            if started.elapsed() > MAX_BACKOFF && !sight.is_empty() {
                 self.eyes.seat.tell(vec![SeatEvent::Hold(Some(sight.reason().into()))]).await;
             }
-            sleep((started.elapsed() / 2).min(LONGEST_PAUSE)).await;
+            sleep((started.elapsed() / 2).min(MAX_BACKOFF)).await;
         }
     }
+}
+
+/// The bytes that submit a prompt in a running program. The error names the binding in the way.
+fn submit_key_for(client: ClientId, process: Process) -> Result<&'static str, String> {
+    let dir = clients::config_dir(client, &process.vars()).ok();
+    let rebound =
+        clients::window_rules(client).zip(dir).and_then(|(it, dir)| (it.submit_keys)(&dir));
+    rebound.map_or(Ok(submit_keys::ENTER), |keys| keys.choose())
+}
+
+/// Whether the seat is a window that joined by running a command, and has no `get_inbox` tool.
+fn lacks_tools(seat: &Seat) -> bool {
+    // A shared server may not have started the bridge yet, and a pane bound by hand may use HTTP.
+    let starts_its_bridge =
+        clients::window_rules(seat.client()).is_some_and(|it| !it.shares_a_server);
+    let was_found = seat.routes().bound.pane.as_ref().is_some_and(|place| !place.by_hand);
+    starts_its_bridge && was_found && seat.process.is_some_and(|window| !runs_a_bridge(window))
 }

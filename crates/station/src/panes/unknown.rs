@@ -2,7 +2,7 @@
 
 use crewline_protocol::PaneSettings;
 
-use super::seen::{Seen, pattern, squeezed};
+use crate::client::screen::seen::{Seen, pattern, squeezed};
 use crate::tmux::Screen;
 
 pub const ENTER_DELAY_MS: u64 = 500;

@@ -15,14 +15,14 @@ use tokio::process::Command;
 
 pub use self::pane::Pane;
 pub use self::screen::Screen;
-use crate::process::{self, Info};
-use crate::wire::Context;
+use crate::link::wire::Context;
+use crate::sys::process::{self, Info};
 
 const SERVER_VAR: &str = "TMUX";
 const FOLDER_VAR: &str = "TMUX_TMPDIR";
 pub const VARS: &[&str] = &[SERVER_VAR, FOLDER_VAR];
 
-const PATIENCE: Duration = Duration::from_secs(3);
+const TIMEOUT: Duration = Duration::from_secs(3);
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Server {
@@ -156,7 +156,7 @@ impl Server {
             }
             child.wait_with_output().await
         };
-        match tokio::time::timeout(PATIENCE, run).await {
+        match tokio::time::timeout(TIMEOUT, run).await {
             Ok(Ok(done)) if done.status.success() => {
                 Ok(String::from_utf8_lossy(&done.stdout).into())
             }

@@ -6,7 +6,7 @@ use crewline_protocol::{Code, Error, Result};
 use serde::{Deserialize, Serialize};
 
 use super::{Screen, Server};
-use crate::process::Process;
+use crate::sys::process::Process;
 
 /// Ids repeat across servers and restarts, so a pane is also its server and its first process.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -13,7 +13,7 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 use super::fault::{self, Fault};
 use super::tls::TlsOptions;
 
-const CONNECT_PATIENCE: Duration = Duration::from_secs(5);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const DEFAULT_POOL_SIZE: usize = 16;
 
 /// Every query is written to walk an index. A plan is made once, perhaps while its table is still
@@ -140,7 +140,7 @@ fn with_defaults(url: &str, password: Option<&str>) -> Result<Config> {
         config.application_name("crewline");
     }
     if config.get_connect_timeout().is_none() {
-        config.connect_timeout(CONNECT_PATIENCE);
+        config.connect_timeout(CONNECT_TIMEOUT);
     }
     // Of several hosts, only the primary will do.
     config.target_session_attrs(TargetSessionAttrs::ReadWrite);

@@ -25,9 +25,9 @@ use crate::store::session::Params;
 use crate::store::value::Owned;
 
 /// How long the server may take over one round trip, with any lock that it waits for.
-pub const PATIENCE: Duration = Duration::from_secs(10);
+pub const TIMEOUT: Duration = Duration::from_secs(10);
 /// Bounds the memory and the time of one round trip.
-const MOST_QUEUED: usize = 256;
+const MAX_QUEUED: usize = 256;
 const MAX_QUEUED_BYTES: usize = 4 << 20;
 
 pub struct Connection {
@@ -71,7 +71,7 @@ impl Connection {
     pub fn queue(&mut self, sql: &str, params: Params) -> Result<(), Fault> {
         let size = |param: &Owned| if let Owned::Blob(bytes) = param { bytes.len() } else { 0 };
         let bytes: usize = self.queued.iter().flat_map(|bound| &bound.1).map(size).sum();
-        if self.queued.len() >= MOST_QUEUED || bytes >= MAX_QUEUED_BYTES {
+        if self.queued.len() >= MAX_QUEUED || bytes >= MAX_QUEUED_BYTES {
             self.flush(Vec::new())?;
         }
         let bound = self.bind(sql, params)?;
@@ -151,7 +151,7 @@ impl OwnRuntime {
                 Poll::Pending => ended.map_or(Poll::Pending, |fault| Poll::Ready(Err(fault))),
             }
         });
-        self.block_on(async { tokio::time::timeout(PATIENCE, both).await })
+        self.block_on(async { tokio::time::timeout(TIMEOUT, both).await })
             .unwrap_or(Err(Fault::Silent))
     }
 }

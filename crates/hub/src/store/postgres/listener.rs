@@ -11,7 +11,7 @@ use tokio::time::{sleep, timeout};
 use tokio_postgres::{AsyncMessage, Client};
 
 use super::address::{PostgresAddress, Wire};
-use super::connection::PATIENCE;
+use super::connection::TIMEOUT;
 use super::fault::Fault;
 use super::pool::Pool;
 use super::schema;
@@ -109,14 +109,14 @@ async fn keep_checking(
     leads: &AtomicBool,
     is_down: &mut bool,
 ) -> Result<(), Fault> {
-    timeout(PATIENCE, client.batch_execute(LISTEN)).await.map_err(|_| Fault::Silent)??;
+    timeout(TIMEOUT, client.batch_execute(LISTEN)).await.map_err(|_| Fault::Silent)??;
     if std::mem::take(is_down) {
         tracing::info!("the database is back");
     }
     // For whatever was committed while nobody listened.
     pool.shared.hints.send_to_all();
     loop {
-        timeout(PATIENCE, check(pool, client, leads)).await.map_err(|_| Fault::Silent)??;
+        timeout(TIMEOUT, check(pool, client, leads)).await.map_err(|_| Fault::Silent)??;
         sleep(CHECK_EVERY).await;
     }
 }

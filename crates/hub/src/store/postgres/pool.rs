@@ -8,7 +8,7 @@ use std::time::Instant;
 use crewline_protocol::{Class, Code, Error, Result};
 use tokio::sync::Semaphore;
 
-use super::connection::{Connection, PATIENCE};
+use super::connection::{Connection, TIMEOUT};
 use super::fault::Fault;
 use super::transaction::Transaction;
 use super::{PostgresAddress, listener};
@@ -19,7 +19,7 @@ use crate::store::locks::Lock;
 use crate::store::{Shared, Tx};
 
 /// Each try starts with more locks than the last, so two are nearly always enough.
-const MOST_TRIES: u32 = 50;
+const MAX_ATTEMPTS: u32 = 50;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Mode {
@@ -59,7 +59,7 @@ impl Pool {
     pub async fn run(self: Arc<Self>, mode: Mode, job: AnyJob) -> Result<AnyOutput> {
         lock(&self.barred).clone().map_or(Ok(()), Err)?;
         let turns = if mode == Mode::Read { &self.reads } else { &self.writes };
-        let turn = tokio::time::timeout(PATIENCE, turns.clone().acquire_owned()).await;
+        let turn = tokio::time::timeout(TIMEOUT, turns.clone().acquire_owned()).await;
         let turn = turn.map_err(|_| Fault::Silent.into_error(&self.address))?;
         let ran = tokio::task::spawn_blocking(move || {
             let _turn = turn;
@@ -104,11 +104,11 @@ impl Pool {
                 Ok(Ended::Committed(output)) => return Ok(output),
                 Ok(Ended::Undone(result)) => return result,
                 Ok(Ended::InDoubt(fault)) => return Err(self.in_doubt(fault)),
-                Err(Fault::Clash(_)) if tries < MOST_TRIES && begun.elapsed() < PATIENCE => {
+                Err(Fault::Clash(_)) if tries < MAX_ATTEMPTS && begun.elapsed() < TIMEOUT => {
                     self.shared.ids.leap(tries);
                 }
                 // It may have ended long ago, with a server that is back by now.
-                Err(Fault::Lost(_)) if was_idle && tries < MOST_TRIES => self.clear(),
+                Err(Fault::Lost(_)) if was_idle && tries < MAX_ATTEMPTS => self.clear(),
                 Err(fault) => return Err(fault.into_error(&self.address)),
             }
         }

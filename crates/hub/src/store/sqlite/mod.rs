@@ -25,7 +25,7 @@ use crate::lock;
 
 const READERS: usize = 4;
 /// Of SQLite's virtual machine: about a millisecond's worth.
-const MOST_STEPS_HERE: i32 = 20_000;
+const MAX_STEPS_HERE: i32 = 20_000;
 const STEPS_A_CHECK: i32 = 1000;
 
 pub struct Sqlite {
@@ -60,7 +60,7 @@ impl Sqlite {
         }
         let steps = Arc::new(AtomicI32::new(0));
         let counted = steps.clone();
-        let is_too_long = move || counted.fetch_add(STEPS_A_CHECK, Relaxed) >= MOST_STEPS_HERE;
+        let is_too_long = move || counted.fetch_add(STEPS_A_CHECK, Relaxed) >= MAX_STEPS_HERE;
         let read = |connection: &mut Connection| {
             connection.progress_handler(STEPS_A_CHECK, Some(is_too_long)).map_err(file::failure)?;
             let output = job.run(&Tx::new(&*connection, &self.readers.shared));
@@ -73,7 +73,7 @@ impl Sqlite {
             Some(mut connection) => in_snapshot(&mut connection, read),
             None => self.readers.with(read),
         };
-        (steps.load(Relaxed) <= MOST_STEPS_HERE).then_some(output)
+        (steps.load(Relaxed) <= MAX_STEPS_HERE).then_some(output)
     }
 
     pub async fn read(&self, job: AnyJob) -> Result<AnyOutput> {

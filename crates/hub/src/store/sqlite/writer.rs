@@ -22,7 +22,7 @@ use crate::store::job::{AnyJob, AnyOutput};
 use crate::store::{Shared, Tx};
 
 /// Bounds how long the first job of a group waits for the last.
-const MOST_JOBS: usize = 256;
+const MAX_JOBS: usize = 256;
 /// How long writes must pause before a checkpoint.
 const CHECKPOINT_DELAY: Duration = Duration::from_secs(2);
 
@@ -214,7 +214,7 @@ impl Group<'_> {
             }
             savepoint("RELEASE job")?;
             done.results.push(result);
-            if self.jobs.len() < MOST_JOBS {
+            if self.jobs.len() < MAX_JOBS {
                 self.jobs.extend(waiting.try_recv());
             }
         }

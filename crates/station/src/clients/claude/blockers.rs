@@ -4,8 +4,8 @@ use std::path::Path;
 
 use crewline_protocol::ops::{Blocker, FailureCause};
 
-use crate::blockers::{in_error, usage_limit};
-use crate::files::last_json_rows;
+use crate::client::blockers::{in_error, usage_limit};
+use crate::sys::files::last_json_rows;
 
 /// `kind` and `text` are from its `StopFailure` hook, which has a limit's reset only as prose.
 pub fn of_failed_turn(kind: &str, text: &str, transcript: &Path) -> Option<Blocker> {

@@ -9,11 +9,10 @@ use std::sync::Mutex;
 use crewline_protocol::{Result, WakeId};
 use tokio::sync::{mpsc, oneshot};
 
-use crate::channels::{self, ChannelPosts};
-use crate::lock;
-use crate::process::Process;
-use crate::socket::Connection;
-use crate::wire::{self, Failure, Post, Posted};
+use crate::link::wire::{self, Connection, Failure, Post, Posted};
+use crate::seats::channels::{self, ChannelPosts};
+use crate::sys::process::Process;
+use crate::util::lock;
 
 type Errand = (Post, oneshot::Sender<Option<Failure>>);
 

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
-use crate::doctor::{Check, Examination};
-use crate::files::settings_in;
-use crate::folder;
-use crate::signs::Sign;
+use crate::client::checks::{Check, Examination};
+use crate::home::folder;
+use crate::home::signs::Sign;
+use crate::sys::files::settings_in;
 
 pub const TESTED_VERSION: &str = "2.1.358";
 

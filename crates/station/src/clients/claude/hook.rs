@@ -4,7 +4,7 @@ use crewline_protocol::ops::InputSource;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::frame;
+use crate::seats::frame;
 
 pub(super) const SESSION_START: &str = "SessionStart";
 pub(super) const PROMPT: &str = "UserPromptSubmit";
@@ -62,7 +62,8 @@ pub fn answer_alone(input: &Value) -> Option<Value> {
         return None;
     }
     let tool = input["tool_name"].as_str().and_then(|name| name.strip_prefix(TOOL_PREFIX));
-    let Some(op) = crate::install::granted_tools().find(|op| tool == Some(op.as_str())) else {
+    let Some(op) = crate::client::setup::granted_tools().find(|op| tool == Some(op.as_str()))
+    else {
         return Some(Value::Null);
     };
     let mut answer = json!({ "hookEventName": BEFORE_TOOL, "permissionDecision": "allow" });

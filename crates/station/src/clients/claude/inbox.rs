@@ -13,12 +13,13 @@ use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::mpsc;
 use tokio::time::timeout;
 
-use crate::lock;
-use crate::wire::{self, Failure, Post, Posted};
+use crate::client::BridgeRoute;
+use crate::link::wire::{self, Failure, Post, Posted};
+use crate::util::lock;
 
 pub(super) const SOCKET_VAR: &str = "CLAUDE_CODE_MESSAGING_SOCKET";
 const TOKEN_VAR: &str = "CLAUDE_CODE_MESSAGING_TOKEN";
-const PATIENCE: Duration = Duration::from_secs(3);
+const TIMEOUT: Duration = Duration::from_secs(3);
 
 pub struct Inbox {
     socket: PathBuf,
@@ -40,9 +41,24 @@ impl Inbox {
         Some(Self { socket, token, results, return_address: None, recent: Arc::default() })
     }
 
-    /// Posts a wake. What comes of it goes to `results`.
-    pub async fn post(&mut self, Post { wake, text, .. }: Post) {
-        let id = new_uuid();
+    /// Claude Code answers only an address of this form, beside its own.
+    fn listen(&mut self) -> Option<&PathBuf> {
+        if self.return_address.is_none() {
+            let address = self.socket.with_file_name(format!("{}.sock", std::process::id()));
+            // One that is there was left by a dead process with our pid.
+            let _ = std::fs::remove_file(&address);
+            let listener = UnixListener::bind(&address).ok()?;
+            tokio::spawn(take_notices(listener, self.recent.clone(), self.results.clone()));
+            self.return_address = Some(address);
+        }
+        self.return_address.as_ref()
+    }
+}
+
+#[async_trait::async_trait]
+impl BridgeRoute for Inbox {
+    async fn post(&mut self, Post { wake, text, .. }: Post) {
+        let id = uuid::Uuid::new_v4().to_string();
         {
             let mut recent = lock(&self.recent);
             recent.truncate(15);
@@ -63,7 +79,7 @@ impl Inbox {
             stream.write_all(&lines).await?;
             stream.shutdown().await
         };
-        let failure = match timeout(PATIENCE, write).await {
+        let failure = match timeout(TIMEOUT, write).await {
             Ok(Ok(())) => None,
             Ok(Err(cause)) => {
                 Some(Failure::new(format!("Claude Code's inbox socket failed: {cause}")))
@@ -72,19 +88,6 @@ impl Inbox {
         };
         // The receiver lives as long as the bridge does.
         let _ = self.results.send(Posted { wake, failure });
-    }
-
-    /// Claude Code answers only an address of this form, beside its own.
-    fn listen(&mut self) -> Option<&PathBuf> {
-        if self.return_address.is_none() {
-            let address = self.socket.with_file_name(format!("{}.sock", std::process::id()));
-            // One that is there was left by a dead process with our pid.
-            let _ = std::fs::remove_file(&address);
-            let listener = UnixListener::bind(&address).ok()?;
-            tokio::spawn(take_notices(listener, self.recent.clone(), self.results.clone()));
-            self.return_address = Some(address);
-        }
-        self.return_address.as_ref()
     }
 }
 
@@ -128,8 +131,7 @@ async fn take_notices(
 ) {
     while let Ok((stream, _)) = listener.accept().await {
         let mut stream = BufReader::new(stream);
-        while let Ok(Ok(Some(notice))) = timeout(PATIENCE, wire::read::<Notice>(&mut stream)).await
-        {
+        while let Ok(Ok(Some(notice))) = timeout(TIMEOUT, wire::read::<Notice>(&mut stream)).await {
             let wake =
                 lock(&recent).iter().find(|(id, _)| *id == notice.orig_msg_id).map(|it| it.1);
             if let Some((wake, failure)) = wake.zip(notice.failure()) {
@@ -137,8 +139,4 @@ async fn take_notices(
             }
         }
     }
-}
-
-pub fn new_uuid() -> String {
-    uuid::Uuid::new_v4().to_string()
 }

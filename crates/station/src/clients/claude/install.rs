@@ -8,16 +8,24 @@ use std::path::{Path, PathBuf};
 use crewline_protocol::Result;
 use serde_json::json;
 
-use crate::files::settings_in;
-use crate::install::plugin::{CLAUDE_CODE, marketplace_copy_is_in_the_way};
-use crate::install::servers::{Servers, Syntax};
-use crate::install::{Installer, Wanted, var};
+use crate::client::setup::plugin::{Flavour, marketplace_copy_is_in_the_way, source};
+use crate::client::setup::servers::{Servers, Syntax};
+use crate::client::setup::{Installer, Wanted};
+use crate::sys::files::settings_in;
+use crate::sys::process::var;
 
 const PLUGIN: &str = "skills/crewline";
 
+const PLUGIN_FILES: Flavour = Flavour(&[
+    source!(".claude-plugin/plugin.json"),
+    source!(".mcp.json"),
+    source!("hooks/hooks.json"),
+]);
+
 pub const SERVERS: Servers = Servers {
     files: |dir, vars| {
-        let is_usual = var(vars, super::CONFIG_VAR).is_none() && dir.ends_with(".claude");
+        let is_usual =
+            var(vars, crate::clients::claude::CONFIG_VAR).is_none() && dir.ends_with(".claude");
         vec![dir.parent().filter(|_| is_usual).unwrap_or(dir).join(".claude.json")]
     },
     syntax: Syntax::Json(&["mcpServers"]),
@@ -34,13 +42,13 @@ pub const SERVERS: Servers = Servers {
 };
 
 pub fn with_crewline(dir: &Path, installer: &Installer) -> Result<Vec<Wanted>> {
-    CLAUDE_CODE.written_to(&dir.join(PLUGIN), installer)
+    PLUGIN_FILES.written_to(&dir.join(PLUGIN), installer)
 }
 
 pub fn without_crewline(dir: &Path) -> Result<Vec<Wanted>> {
-    CLAUDE_CODE.removed_from(&dir.join(PLUGIN))
+    PLUGIN_FILES.removed_from(&dir.join(PLUGIN))
 }
 
 pub fn manifest_path(dir: &Path) -> PathBuf {
-    dir.join(PLUGIN).join(CLAUDE_CODE.manifest())
+    dir.join(PLUGIN).join(PLUGIN_FILES.manifest())
 }

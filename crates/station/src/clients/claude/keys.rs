@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use crate::files::settings_in;
-use crate::panes::{SubmitKeys, key_name};
+use crate::client::screen::{SubmitKeys, key_name};
+use crate::sys::files::settings_in;
 
 const SUBMIT: &str = "chat:submit";
 

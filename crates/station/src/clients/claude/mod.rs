@@ -7,38 +7,39 @@
 mod blockers;
 mod bridges;
 mod doctor;
-pub mod headless;
+mod headless;
 pub mod hook;
 pub mod inbox;
 pub mod install;
 mod keys;
+mod read_rules;
 mod screen;
 mod session_file;
 mod turns;
 mod window;
 
-use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
+use async_trait::async_trait;
 use crewline_protocol::ops::{Join, SeatEvent, SeatRecord, to_json};
-use crewline_protocol::{ClientKind, Error, Result};
+use crewline_protocol::{ClientId, Error, Result};
+use crewline_protocol::{ClientProfile, Route};
 use serde_json::Value;
 
 use self::bridges::Bridges;
 use self::hook::Input;
-use self::window::{Locator, Window};
-use super::{Facts, Patience};
-use crate::channels::{self, ChannelPosts};
-use crate::install::{Setup, var};
-use crate::process::{Info, Process};
-use crate::seat::Seat;
-use crate::seats::Seats;
-use crate::signs::Sign;
-use crate::socket::{Connection, say};
-use crate::wire::{Context, Failure, Via};
-use crate::{courier, lock};
+use self::window::{ClaudeWindow, Locator};
+use crate::client::setup::Setup;
+use crate::client::{Attended, Client, WindowMap};
+use crate::client::{ToolLimits, WindowRules};
+use crate::home::signs::Sign;
+use crate::link::wire::{Connection, Context, Failure, Via, say};
+use crate::seats::channels::{self, ChannelPosts};
+use crate::seats::seat::Seat;
+use crate::seats::{Seats, courier};
+use crate::sys::process::{Info, Process, var};
 
 pub const SESSION_VAR: &str = "CLAUDE_CODE_SESSION_ID";
 pub const INSIDE_VAR: &str = "CLAUDECODE";
@@ -56,25 +57,59 @@ pub const VARS: &[&str] = &[
     inbox::SOCKET_VAR,
 ];
 
-pub const FACTS: Facts = Facts {
-    is_command: |name, _| is_program(name),
-    starts_unrestricted,
-    screen: screen::RULES,
+const INBOX_ROUTE: Route = Route::new("claude-inbox");
+
+/// After two minutes it moves a call to the background, and the result comes as an event.
+const TOOL_LIMITS: ToolLimits =
+    ToolLimits { max_wait: Duration::from_secs(110), ..ToolLimits::DEFAULT };
+
+pub const ID: ClientId = CLIENT.profile.id;
+
+pub const CLIENT: Client = Client {
+    setup: Some(SETUP),
+    windows: Some(WINDOWS),
+    headless: Some(headless::ADAPTER),
+    session_state_vars: "CLAUDECODE CLAUDE_CODE_CHILD_SESSION CLAUDE_CODE_ENTRYPOINT \
+        CLAUDE_CODE_EXECPATH CLAUDE_CODE_MESSAGING_* CLAUDE_CODE_SESSION_* CLAUDE_CODE_SSE_PORT \
+        CLAUDE_ENV_FILE CLAUDE_PID CLAUDE_PLUGIN_* CLAUDE_PROJECT_DIR",
+    ..Client::new(ClientProfile {
+        joins_by_itself: true,
+        label: "claude",
+        routes: &[INBOX_ROUTE],
+        // Over HTTP it has the default limits, since it gives up on headers that take 60 s.
+        needs_mcp_session: true,
+        ..ClientProfile::new("claude-code", "Claude Code")
+    })
+};
+
+const WINDOWS: WindowRules = WindowRules {
+    screen: Some(screen::RULES),
     submit_keys: keys::submit_keys,
-    setup: Setup {
-        config_dir: |vars| config_dir(|name| var(vars, name)),
-        with_crewline: |dir, installer, _| install::with_crewline(dir, installer),
-        without_crewline: |dir, _, _| install::without_crewline(dir),
-        servers: install::SERVERS,
-        marker: Some(install::manifest_path),
-        is_window: |info| {
-            let prints = |arg: &String| arg == "-p" || arg == "--print";
-            let opens_one = |args: &[String]| !args.iter().any(prints) && !runs_a_subcommand(args);
-            is_program(&info.name) && opens_one(&info.process.args())
-        },
-        tested_version: Some(doctor::TESTED_VERSION),
-        examine: doctor::examine,
+    read_rules: read_rules::load,
+    starts_unrestricted,
+    context_vars: VARS,
+    session_var: Some(SESSION_VAR),
+    inside_var: Some(INSIDE_VAR),
+    answer_hook_locally: hook::answer_alone,
+    bridge_route: Some(|results| {
+        Some(Box::new(inbox::Inbox::find(|name| std::env::var(name).ok(), results)?))
+    }),
+    ..WindowRules::new(Claude::start, |name, _| is_program(name), is_client)
+};
+
+const SETUP: Setup = Setup {
+    config_dir: |vars| config_dir(|name| var(vars, name)),
+    with_crewline: |dir, installer, _| install::with_crewline(dir, installer),
+    without_crewline: |dir, _, _| install::without_crewline(dir),
+    servers: install::SERVERS,
+    marker: Some(install::manifest_path),
+    is_window: |info| {
+        let prints = |arg: &String| arg == "-p" || arg == "--print";
+        let opens_one = |args: &[String]| !args.iter().any(prints) && !runs_a_subcommand(args);
+        is_program(&info.name) && opens_one(&info.process.args())
     },
+    tested_version: Some(doctor::TESTED_VERSION),
+    examine: doctor::examine,
 };
 
 pub fn is_program(name: &str) -> bool {
@@ -90,7 +125,7 @@ pub fn is_client(process: &Info, context: &Context) -> bool {
         file.is_some_and(|file| {
             file.started_at >= process.started_ms - 2000
                 || file.proc_start.as_str().is_some_and(|start| {
-                    crate::platform::processes::has_start_time(process.process, start)
+                    crate::sys::platform::processes::has_start_time(process.process, start)
                 })
         })
     };
@@ -101,63 +136,29 @@ pub fn config_dir<'a>(var: impl Fn(&str) -> Option<&'a str>) -> Option<PathBuf> 
     var(CONFIG_VAR).map(PathBuf::from).or_else(|| Some(PathBuf::from(var("HOME")?).join(".claude")))
 }
 
-pub fn patience(context: &Context) -> Patience {
-    let timeout = context.var(TIMEOUT_VAR).and_then(|millis| millis.parse().ok());
-    Patience::CLAUDE_CODE.within(timeout.map(Duration::from_millis))
-}
-
 pub struct Claude {
     seats: Arc<Seats>,
-    windows: Mutex<HashMap<Process, Arc<Window>>>,
+    windows: WindowMap<ClaudeWindow>,
     bridges: Arc<Bridges>,
 }
 
 impl Claude {
-    pub fn new(seats: Arc<Seats>) -> Self {
-        Self { seats, windows: Mutex::default(), bridges: Arc::default() }
+    fn start(seats: Arc<Seats>) -> Arc<dyn Attended> {
+        Arc::new(Self { seats, windows: WindowMap::default(), bridges: Arc::default() })
     }
 
-    pub fn restore(&self, record: &SeatRecord) -> bool {
-        let Ok(locator) = serde_json::from_str::<Locator>(&record.locator) else { return false };
-        let seat = self.seats.adopt(record, Some(locator.process));
-        self.open(seat, locator, record.open_turn.clone());
-        true
-    }
-
-    fn open(&self, seat: Arc<Seat>, locator: Locator, open_turn: Option<String>) -> Arc<Window> {
-        let mut windows = lock(&self.windows);
-        windows.retain(|_, window| !window.seat.ended.is_cancelled());
-        let window = windows.entry(locator.process).or_insert_with(|| {
+    fn open(
+        &self,
+        seat: Arc<Seat>,
+        locator: Locator,
+        open_turn: Option<String>,
+    ) -> Arc<ClaudeWindow> {
+        self.windows.get_or_start(locator.process, || {
             let window =
-                Arc::new(Window::new(seat.clone(), locator, self.bridges.clone(), open_turn));
+                Arc::new(ClaudeWindow::new(seat.clone(), locator, self.bridges.clone(), open_turn));
             seat.wake_through(window.clone());
             window
-        });
-        window.clone()
-    }
-
-    pub async fn refresh(&self) {
-        let windows: Vec<_> = {
-            let mut windows = lock(&self.windows);
-            windows.retain(|_, window| !window.seat.ended.is_cancelled());
-            windows.values().cloned().collect()
-        };
-        for window in windows {
-            window.refresh().await;
-        }
-    }
-
-    fn known(&self, process: Process) -> Option<Arc<Window>> {
-        lock(&self.windows).get(&process).filter(|it| !it.seat.ended.is_cancelled()).cloned()
-    }
-
-    pub async fn seat_of_call(&self, process: Process, context: &Context) -> Result<Arc<Seat>> {
-        let window = self.window(process, context, None, true).await?;
-        let window = window.ok_or_else(|| Error::internal("a caller was kept out"))?;
-        if context.via == Via::Bridge {
-            window.expect_hooks();
-        }
-        Ok(window.seat.clone())
+        })
     }
 
     /// The window of `process`, joined now if it `asked` or joins by itself.
@@ -167,8 +168,8 @@ impl Claude {
         context: &Context,
         session: Option<&str>,
         asked: bool,
-    ) -> Result<Option<Arc<Window>>> {
-        if let Some(window) = self.known(process) {
+    ) -> Result<Option<Arc<ClaudeWindow>>> {
+        if let Some(window) = self.windows.get(process) {
             return Ok(Some(window));
         }
         // `claude -p` and the SDKs call themselves `sdk-…`.
@@ -185,7 +186,7 @@ impl Claude {
             .or_else(|| context.var(SESSION_VAR).map(str::to_owned));
         let seat = SeatRecord {
             key: format!("claude:{process}"),
-            client: ClientKind::ClaudeCode,
+            client: ID,
             locator: to_json(&locator).to_string(),
             conversation,
             cwd: context.var(PROJECT_VAR).unwrap_or(&context.cwd).to_owned(),
@@ -207,27 +208,20 @@ impl Claude {
         window.refresh().await;
         Ok(Some(window))
     }
+}
 
-    pub async fn hook(&self, process: Process, context: &Context, input: &Value) -> Result<Value> {
-        let input: Input = crewline_protocol::ops::parse_input(input)?;
-        self.seats.signs.note(ClientKind::ClaudeCode, Sign::Hook);
-        if input.agent_id.is_some() {
-            // A subagent's turns are not the seat's.
-            return Ok(Value::Null);
+#[async_trait]
+impl Attended for Claude {
+    async fn seat_of_call(&self, process: Process, context: &Context) -> Result<Arc<Seat>> {
+        let window = self.window(process, context, None, true).await?;
+        let window = window.ok_or_else(|| Error::internal("a caller was kept out"))?;
+        if context.via == Via::Bridge {
+            window.expect_hooks();
         }
-        match self.window(process, context, Some(&input.session_id), false).await {
-            Ok(Some(window)) => window.hook(input).await,
-            Ok(None) => Ok(Value::Null),
-            Err(error) if input.hook_event_name == hook::SESSION_START => Ok(hook::tell_person(
-                Value::Null,
-                &format!("Crewline: {}. {}", error.message, error.hint),
-            )),
-            Err(error) => Err(error),
-        }
+        Ok(window.seat.clone())
     }
 
-    /// Posts wakes through a bridge until it goes.
-    pub async fn attach(
+    async fn serve_bridge(
         &self,
         process: Process,
         context: &Context,
@@ -245,7 +239,7 @@ impl Claude {
         }
         say(connection, serde_json::json!({ "is_woken": true }), false).await;
         let later_failure = |wake, failure: Failure| {
-            if let Some(window) = self.known(process) {
+            if let Some(window) = self.windows.get(process) {
                 // Typing is no way round a client's own limit.
                 window.seat.routes().unconfirmed.take_if(|_| failure.is_too_soon);
                 tokio::spawn(async move {
@@ -254,6 +248,46 @@ impl Claude {
             }
         };
         bridge.serve(connection, channel, later_failure).await
+    }
+
+    async fn hook(&self, process: Process, context: &Context, input: &Value) -> Result<Value> {
+        let input: Input = crewline_protocol::ops::parse_input(input)?;
+        self.seats.signs.note(ID, Sign::Hook);
+        if input.agent_id.is_some() {
+            // A subagent's turns are not the seat's.
+            return Ok(Value::Null);
+        }
+        match self.window(process, context, Some(&input.session_id), false).await {
+            Ok(Some(window)) => window.hook(input).await,
+            Ok(None) => Ok(Value::Null),
+            Err(error) if input.hook_event_name == hook::SESSION_START => Ok(hook::tell_person(
+                Value::Null,
+                &format!("Crewline: {}. {}", error.message, error.hint),
+            )),
+            Err(error) => Err(error),
+        }
+    }
+
+    async fn restore(&self, record: &SeatRecord) -> bool {
+        let Ok(locator) = serde_json::from_str::<Locator>(&record.locator) else { return false };
+        let seat = self.seats.adopt(record, Some(locator.process));
+        self.open(seat, locator, record.open_turn.clone());
+        true
+    }
+
+    fn tool_limits(&self, _: Process, context: &Context) -> ToolLimits {
+        let timeout = context.var(TIMEOUT_VAR).and_then(|millis| millis.parse().ok());
+        TOOL_LIMITS.within(timeout.map(Duration::from_millis))
+    }
+
+    async fn tick(&self) {
+        self.refresh().await;
+    }
+
+    async fn refresh(&self) {
+        for window in self.windows.all() {
+            window.refresh().await;
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! How Claude Code's input box looks, for `tmux-poke`.
 
-use crate::panes::{FramedBox, ScreenRules};
+use crate::client::screen::{FramedBox, ScreenRules};
 
 pub const RULES: ScreenRules = ScreenRules {
     framed: FramedBox {

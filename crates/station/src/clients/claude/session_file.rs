@@ -8,7 +8,7 @@ use std::path::Path;
 use crewline_protocol::ops::Presence;
 use serde::Deserialize;
 
-use crate::process::Process;
+use crate::sys::process::Process;
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]

@@ -8,9 +8,9 @@ use std::collections::VecDeque;
 use crewline_protocol::ops::{Presence, SeatEvent, TurnEnd};
 
 /// How long a window must be idle with no hook for its turn to have been interrupted.
-const FAILURE_PATIENCE_MS: i64 = 2000;
+const FAILURE_TIMEOUT_MS: i64 = 2000;
 /// While an API is down, several turns can fail before the first one's hook has run.
-const MOST_REMEMBERED: usize = 16;
+const MAX_REMEMBERED: usize = 16;
 
 #[derive(Default)]
 pub struct Turns {
@@ -58,7 +58,7 @@ impl Turns {
     pub fn end(&mut self) -> Option<SeatEvent> {
         let Turn { id, stopped, .. } = self.open.take()?;
         self.former.push_front(id.clone());
-        self.former.truncate(MOST_REMEMBERED);
+        self.former.truncate(MAX_REMEMBERED);
         Some(SeatEvent::TurnEnded { turn: id, end: stopped.unwrap_or(TurnEnd::Interrupted) })
     }
 
@@ -76,7 +76,7 @@ impl Turns {
             Some((Presence::Idle, since)) => {
                 turn.has_gone_idle = since >= turn.fed_at;
                 turn.stopped.is_some()
-                    || turn.has_gone_idle && (now - since).abs() >= FAILURE_PATIENCE_MS
+                    || turn.has_gone_idle && (now - since).abs() >= FAILURE_TIMEOUT_MS
             }
             // An unattended run exits as soon as its turn is over.
             Some(_) if attended => false,
@@ -102,7 +102,7 @@ mod tests {
         let mut turns = Turns::default();
         turns.feed("a".into(), 3_600_000);
         assert!(turns.end_if_over(Some((Presence::Busy, 3_600_000)), true, 100).is_none());
-        assert!(turns.end_if_over(IDLE, true, 200 + FAILURE_PATIENCE_MS).is_some());
+        assert!(turns.end_if_over(IDLE, true, 200 + FAILURE_TIMEOUT_MS).is_some());
     }
 
     fn in_a_turn() -> Turns {
@@ -118,7 +118,7 @@ mod tests {
     #[test]
     fn an_idle_window_was_interrupted_only_if_no_failure_is_reported_in_time() {
         let (mut escaped, mut failed) = (in_a_turn(), in_a_turn());
-        let last_moment = 200 + FAILURE_PATIENCE_MS - 1;
+        let last_moment = 200 + FAILURE_TIMEOUT_MS - 1;
         assert_eq!(escaped.end_if_over(IDLE, true, last_moment), None);
         assert_eq!(escaped.end_if_over(IDLE, true, last_moment + 1), ended(TurnEnd::Interrupted));
 

@@ -15,17 +15,19 @@ use super::bridges::Bridges;
 use super::hook::{self, Input};
 use super::session_file::{self, SessionFile};
 use super::turns::Turns;
-use crate::clients::UNATTENDED;
-use crate::courier::Carrier;
-use crate::process::Process;
-use crate::seat::{self, Seat};
-use crate::signs::Sign;
-use crate::wire::{Failure, Post};
-use crate::{frame, lock, now_ms};
+use crate::client::SeatedWindow;
+use crate::client::UNATTENDED;
+use crate::home::signs::Sign;
+use crate::link::wire::{Failure, Post};
+use crate::seats::courier::Carrier;
+use crate::seats::frame;
+use crate::seats::seat::{self, Seat};
+use crate::sys::process::Process;
+use crate::util::{lock, now_ms};
 
 /// How long a prompt is kept back for the hook of a failed turn that it may have overtaken. After
 /// Esc none comes, and the person waits this long.
-const OVERTAKING_PATIENCE: Duration = Duration::from_millis(200);
+const OVERTAKING_TIMEOUT: Duration = Duration::from_millis(200);
 const GLANCE: Duration = Duration::from_millis(10);
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -56,7 +58,7 @@ impl Locator {
     }
 }
 
-pub struct Window {
+pub struct ClaudeWindow {
     pub seat: Arc<Seat>,
     locator: Locator,
     bridges: Arc<Bridges>,
@@ -68,7 +70,7 @@ pub struct Window {
     has_run_a_hook: AtomicBool,
 }
 
-impl Window {
+impl ClaudeWindow {
     pub fn new(
         seat: Arc<Seat>,
         locator: Locator,
@@ -121,7 +123,7 @@ impl Window {
 
     async fn follow(self: Arc<Self>, input: Input) -> Result<Value> {
         if let (hook::PROMPT, Some(id)) = (input.hook_event_name.as_str(), &input.prompt_id) {
-            let _ = tokio::time::timeout(OVERTAKING_PATIENCE, self.await_stop_before(id)).await;
+            let _ = tokio::time::timeout(OVERTAKING_TIMEOUT, self.await_stop_before(id)).await;
         }
         let mut turns = self.turns.lock().await;
         let is_another_turn = match &input.prompt_id {
@@ -172,7 +174,7 @@ impl Window {
                     input.last_assistant_message.as_deref().unwrap_or_default()
                 );
                 if input.hook_event_name == hook::STOP_FAILURE {
-                    let blocker = super::blockers::of_failed_turn(
+                    let blocker = crate::clients::claude::blockers::of_failed_turn(
                         &input.error,
                         &text,
                         input.transcript_path.as_ref(),
@@ -214,14 +216,15 @@ impl Window {
     }
 }
 
-impl Carrier for Window {
+#[async_trait::async_trait]
+impl Carrier for ClaudeWindow {
     fn room(&self) -> usize {
         limits::PAGE_BYTES
     }
 
     fn route(&self) -> Option<Route> {
         // A bridge that is away is expected back, and no other route would give the model its tools.
-        (self.bridges.can_post(self.locator.process) != Some(false)).then_some(Route::ClaudeInbox)
+        (self.bridges.can_post(self.locator.process) != Some(false)).then_some(super::INBOX_ROUTE)
     }
 
     /// Its prompt hook makes the check instead, with the permission mode of that very moment.
@@ -245,5 +248,11 @@ impl Carrier for Window {
         self.bridges
             .post(self.locator.process, Post { wake: wake.id, text, is_for_channel: false })
             .await
+    }
+}
+
+impl SeatedWindow for ClaudeWindow {
+    fn seat(&self) -> &Seat {
+        &self.seat
     }
 }

@@ -3,7 +3,7 @@
 use crewline_protocol::ops::{Blocker, FailureCause};
 use serde_json::Value;
 
-use crate::blockers::{in_error, usage_limit};
+use crate::client::blockers::{in_error, usage_limit};
 
 /// `resets_at` is from the latest report of its rate limits, since the error has no such field.
 pub fn in_turn_error(error: &Value, resets_at: Option<i64>) -> Option<Blocker> {
@@ -33,6 +33,6 @@ pub fn reset_time(limits: &Value) -> Option<i64> {
 /// The same, from the end of a rollout.
 pub fn reset_time_in(rollout: &std::path::Path) -> Option<i64> {
     let has_limits = |row: &Value| row["payload"]["rate_limits"].is_object();
-    let row = crate::files::last_json_rows(rollout).into_iter().rfind(has_limits)?;
+    let row = crate::sys::files::last_json_rows(rollout).into_iter().rfind(has_limits)?;
     reset_time(&row["payload"]["rate_limits"])
 }

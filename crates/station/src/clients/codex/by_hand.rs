@@ -10,7 +10,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crewline_protocol::ops::{Presence, SeatEvent};
-use crewline_protocol::{ClientKind, Code, Config, Error, Result};
+use crewline_protocol::{Code, Config, Error, Result};
+use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
@@ -19,12 +20,13 @@ use super::placement::{Place, Placement};
 use super::rpc::Rpc;
 use super::survey::presence;
 use super::thread::{Locator, Thread, View};
-use crate::panes::Front;
-use crate::seat::Seat;
 use crate::seats::Seats;
+use crate::seats::seat::Seat;
 
-const FIRST_PAUSE: Duration = Duration::from_millis(250);
-const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+/// The key under which a seat stores its [`Endpoint`].
+const BOUND_KEY: &str = "codex";
+const INITIAL_BACKOFF: Duration = Duration::from_millis(250);
+const MAX_BACKOFF: Duration = Duration::from_secs(5);
 
 /// What a caller has said of its thread.
 pub struct Given {
@@ -33,9 +35,13 @@ pub struct Given {
     pub token_var: Option<String>,
 }
 
+/// The app-server and thread that have been bound to a seat by hand.
+pub fn endpoint_of(seat: &Seat) -> Option<Endpoint> {
+    Endpoint::deserialize(seat.routes().bound.by_client.get(BOUND_KEY)?).ok()
+}
+
 pub fn seat_of(seats: &Seats, thread: &str) -> Option<Arc<Seat>> {
-    let is_its =
-        |seat: &Arc<Seat>| seat.routes().bound.codex.as_ref().is_some_and(|it| it.thread == thread);
+    let is_its = |seat: &Arc<Seat>| endpoint_of(seat).is_some_and(|it| it.thread == thread);
     seats.all().into_iter().find(is_its)
 }
 
@@ -54,7 +60,7 @@ pub async fn verify(given: Given, homes: &[PathBuf], config: &Config) -> Result<
 
     let mut shared = None;
     for home in homes.iter().filter(|_| url.is_none() && token_var.is_none()) {
-        let url = format!("{UNIX}{}", super::socket_in(home).display());
+        let url = format!("{UNIX}{}", crate::clients::codex::socket_in(home).display());
         let Ok(rpc) = connect(&url).await else { continue };
         let holds = |loaded: Vec<String>| {
             thread.as_ref().map_or(!loaded.is_empty(), |it| loaded.contains(it))
@@ -127,14 +133,14 @@ pub async fn bind(seat: &Arc<Seat>, endpoint: Endpoint, open_turn: Option<String
     let (notifications, mut received) = mpsc::unbounded_channel();
     let live = attach(seat, &endpoint, notifications).await;
     let (thread, tenure) = Thread::start_tenure(seat.clone(), view(&endpoint, &live), open_turn);
-    let client = SeatEvent::Client { client: ClientKind::Codex, reports_turns: true };
+    let client = SeatEvent::Client { client: super::ID, reports_turns: true };
     seat.report(vec![client, SeatEvent::Obstacle(None)]).await?;
-    seat.bind(|bound| bound.codex = Some(endpoint.clone())).await?;
+    seat.bind(|bound| drop(bound.by_client.insert(BOUND_KEY.into(), json!(endpoint)))).await?;
     thread.catch_up().await;
 
     let seat = seat.clone();
     tokio::spawn(tenure.run_until_cancelled_owned(async move {
-        let (mut live, mut pause) = (live, FIRST_PAUSE);
+        let (mut live, mut pause) = (live, INITIAL_BACKOFF);
         loop {
             // The connection holds the only sender, so this ends when that closes.
             while let Some(notification) = received.recv().await {
@@ -147,12 +153,12 @@ pub async fn bind(seat: &Arc<Seat>, endpoint: Endpoint, open_turn: Option<String
                         params.get("status").or(params["thread"].get("status")).and_then(presence);
                     thread.set_view(view(&endpoint, &live));
                 }
-                pause = FIRST_PAUSE;
+                pause = INITIAL_BACKOFF;
             }
             let lost = Error::new(Code::CodexConnectFailed, "Codex's app-server has hung up");
             thread.set_view(view(&endpoint, &live.and(Err(lost))));
             tokio::time::sleep(pause).await;
-            pause = LONGEST_PAUSE.min(pause * 2);
+            pause = MAX_BACKOFF.min(pause * 2);
             let notifications;
             (notifications, received) = mpsc::unbounded_channel();
             live = attach(&seat, &endpoint, notifications).await;
@@ -168,7 +174,9 @@ pub async fn bind(seat: &Arc<Seat>, endpoint: Endpoint, open_turn: Option<String
 pub(super) fn has_a_window_to_type_at(seat: &Seat) -> bool {
     let Some(place) = seat.routes().bound.pane.clone() else { return false };
     seat.open_routes().is_ok()
-        && place.window.map_or_else(|| Front::of(&place.pane, &[]).is_ok(), |it| it.is_alive())
+        && place
+            .window
+            .map_or_else(|| seat.shared.panes.accepts_typing(&place.pane), |it| it.is_alive())
 }
 
 type Live = Result<(Rpc, Option<Presence>)>;
@@ -180,7 +188,7 @@ async fn attach(
 ) -> Live {
     let Endpoint { url, token_var, thread } = endpoint;
     let rpc =
-        endpoint::connect(url, token_var.as_deref(), &seat.around.config.current(), notifications)
+        endpoint::connect(url, token_var.as_deref(), &seat.shared.config.current(), notifications)
             .await?;
     let state = match state(&rpc, thread).await {
         Ok(state) => state,

@@ -3,7 +3,7 @@
 use toml_edit::Item;
 
 use super::install;
-use crate::doctor::{Check, Examination};
+use crate::client::checks::{Check, Examination};
 
 pub const TESTED_VERSION: &str = "0.177.3";
 

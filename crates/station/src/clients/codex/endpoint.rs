@@ -13,7 +13,7 @@ use tokio_rustls::TlsConnector;
 use tokio_tungstenite::tungstenite::client::IntoClientRequest;
 use tokio_tungstenite::tungstenite::http::{HeaderValue, Uri, header};
 
-use super::rpc::{self, Fault, PATIENCE, Rpc, Socket, Stream, unreachable};
+use super::rpc::{self, Fault, Rpc, Socket, Stream, TIMEOUT, unreachable};
 
 pub const USUAL_URL: &str = "ws://127.0.0.1:8799";
 /// Leads the path of a shared daemon's socket. Only the station writes one.
@@ -111,7 +111,8 @@ impl Address {
 }
 
 fn tls() -> Result<TlsConnector, Fault> {
-    Ok(Arc::new(crate::tls::config(crate::tls::system_roots()).map_err(unreachable)?).into())
+    Ok(Arc::new(crate::link::tls::config(crate::link::tls::system_roots()).map_err(unreachable)?)
+        .into())
 }
 
 pub async fn connect(
@@ -126,7 +127,7 @@ pub async fn connect(
             let address = Address::parse(url)?;
             address.check(token_var, config)?;
             let opened =
-                timeout(PATIENCE, address.open(url, token_var.map(bearer).transpose()?)).await;
+                timeout(TIMEOUT, address.open(url, token_var.map(bearer).transpose()?)).await;
             opened.unwrap_or_else(|cause| Err(unreachable(cause)))
         }
     };

@@ -8,10 +8,10 @@ use crewline_protocol::{Code, Error, Result};
 use serde_json::{Map, Value, json};
 use toml_edit::{Array, InlineTable, Item, Table, value};
 
-use crate::files::read_optional;
-use crate::install::servers::{ADDED_BY_VAR, NAME, Servers, Syntax};
-use crate::install::toml_entry::{add, entry, parse, remove};
-use crate::install::{Draft, Installer, Wanted, granted_tools};
+use crate::client::setup::servers::{ADDED_BY_VAR, NAME, Servers, Syntax};
+use crate::client::setup::toml_entry::{add, entry, parse, remove};
+use crate::client::setup::{Draft, Installer, Wanted, granted_tools};
+use crate::sys::files::read_optional;
 
 pub const CONFIG: &str = "config.toml";
 /// Codex shows a model only a skill's name, so the name has to explain itself.
@@ -142,7 +142,7 @@ fn canonical(table: Table) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Home;
+    use crate::home::Home;
 
     fn installed(text: &str, program: &str) -> Result<String> {
         let dir = tempfile::tempdir().unwrap();

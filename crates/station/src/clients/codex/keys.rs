@@ -5,8 +5,8 @@ use std::path::Path;
 use toml_edit::DocumentMut;
 
 use super::install::CONFIG;
-use crate::files::{read_optional, split_mark};
-use crate::panes::{SubmitKeys, key_name};
+use crate::client::screen::{SubmitKeys, key_name};
+use crate::sys::files::{read_optional, split_mark};
 
 pub fn submit_keys(dir: &Path) -> Option<SubmitKeys> {
     let file = dir.join(CONFIG);

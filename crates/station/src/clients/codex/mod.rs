@@ -10,12 +10,13 @@ mod blockers;
 pub mod by_hand;
 mod doctor;
 mod endpoint;
-pub mod headless;
+mod headless;
 pub mod install;
 mod keys;
 mod launch;
 mod lone;
 mod placement;
+mod read_rules;
 mod rpc;
 mod screen;
 mod seating;
@@ -27,47 +28,87 @@ mod watcher;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
+use async_trait::async_trait;
 use crewline_protocol::ops::SeatRecord;
-use crewline_protocol::{ClientKind, Result};
+use crewline_protocol::{ClientId, Result};
+use crewline_protocol::{ClientProfile, Route};
 
 pub use self::endpoint::Endpoint;
 use self::launch::{Args, Launch};
 use self::lone::LoneWindows;
 use self::thread::Locator;
 use self::watcher::Watcher;
-use super::{Facts, Patience, UNATTENDED, plain};
-use crate::files::{self, Stamp};
-use crate::install::{Record, Setup, var};
-use crate::process::{Info, Process};
-use crate::seat::Seat;
+use crate::client::setup::Setup;
+use crate::client::{Attended, Client};
+use crate::client::{ToolLimits, UNATTENDED, WindowRules, plain};
+use crate::home::folder;
+use crate::home::install_record::InstallRecord;
+use crate::link::wire::Context;
+use crate::link::wire::unknown_caller;
 use crate::seats::Seats;
-use crate::wire::Context;
-use crate::{Home, caller, folder, lock};
+use crate::seats::seat::Seat;
+use crate::sys::files::{self, Stamp};
+use crate::sys::process::{Info, Process, var};
+use crate::util::lock;
 
 pub const THREAD_VAR: &str = "CODEX_THREAD_ID";
 const SESSION_VAR: &str = "CODEX_SESSION_ID";
 const HOME_VAR: &str = "CODEX_HOME";
 pub const VARS: &[&str] = &[THREAD_VAR, SESSION_VAR];
 
-/// Codex cuts the middle out of a tool's output from about 10,000 bytes, with some models.
-const ROOM: usize = Patience::CODEX.page_bytes;
+pub const APP_SERVER_ROUTE: Route = Route::new("codex-appserver");
+const QUEUE_ROUTE: Route = Route::new("codex-queue");
 
-pub const FACTS: Facts = Facts {
-    is_command: |name, _| is_program(name),
-    starts_unrestricted: |args| Args::parse(args).unrestricted() == Some(true),
-    screen: screen::RULES,
+/// After about 31 s, a model that calls tools from code is told "still running" and spends a request
+/// on asking again. With some models, output past about 10,000 bytes loses its middle.
+const TOOL_LIMITS: ToolLimits = ToolLimits { max_wait: Duration::from_secs(28), page_bytes: 9000 };
+/// The most mail that one wake carries, in bytes.
+const ROOM: usize = TOOL_LIMITS.page_bytes;
+/// How long a call waits for an app-server that is slow to say what its threads are doing.
+const REFRESH_TIMEOUT: Duration = Duration::from_secs(3);
+
+pub const ID: ClientId = CLIENT.profile.id;
+
+pub const CLIENT: Client = Client {
+    setup: Some(SETUP),
+    windows: Some(WINDOWS),
+    headless: Some(headless::ADAPTER),
+    session_state_vars: "CODEX_CI CODEX_INTERNAL_* CODEX_MANAGED_* CODEX_MCP_PARENT* \
+        CODEX_PERMISSION* CODEX_SANDBOX* CODEX_SESSION_ID CODEX_THREAD_ID CODEX_TOOL_CALL_* \
+        CODEX_VERSION",
+    ..Client::new(ClientProfile {
+        joins_by_itself: true,
+        aliases: &["codex-cli"],
+        routes: &[APP_SERVER_ROUTE, QUEUE_ROUTE],
+        http_limits: TOOL_LIMITS,
+        sends_thread_id: true,
+        ..ClientProfile::new("codex", "Codex")
+    })
+};
+
+const WINDOWS: WindowRules = WindowRules {
+    screen: Some(screen::RULES),
     submit_keys: keys::submit_keys,
-    setup: Setup {
-        config_dir: |vars| config_dir(|name| var(vars, name)),
-        with_crewline: install::with_crewline,
-        without_crewline: |dir, _, was_made| install::without_crewline(dir, was_made),
-        servers: install::SERVERS,
-        marker: Some(install::skill_path),
-        is_window: |info| is_program(&info.name) && is_window(info.process),
-        tested_version: Some(doctor::TESTED_VERSION),
-        examine: doctor::examine,
-    },
+    read_rules: read_rules::load,
+    starts_unrestricted: |args| Args::parse(args).unrestricted() == Some(true),
+    context_vars: VARS,
+    session_var: Some(THREAD_VAR),
+    is_set_up_by_hand: install::is_set_up_by_hand,
+    shares_a_server: true,
+    ..WindowRules::new(Codex::start, |name, _| is_program(name), |info, _| is_client(info))
+};
+
+const SETUP: Setup = Setup {
+    config_dir: |vars| config_dir(|name| var(vars, name)),
+    with_crewline: install::with_crewline,
+    without_crewline: |dir, _, was_made| install::without_crewline(dir, was_made),
+    servers: install::SERVERS,
+    marker: Some(install::skill_path),
+    is_window: |info| is_program(&info.name) && is_window(info.process),
+    tested_version: Some(doctor::TESTED_VERSION),
+    examine: doctor::examine,
 };
 
 pub fn is_program(name: &str) -> bool {
@@ -96,13 +137,8 @@ fn home_of(vars: &BTreeMap<String, String>) -> Option<PathBuf> {
     config_dir(|name| vars.get(name).map(String::as_str)).map(|dir| folder::resolved(&dir))
 }
 
-fn patience(home: Option<&Path>) -> Patience {
-    Patience::CODEX.within(home.and_then(install::tool_timeout))
-}
-
 pub struct Codex {
     seats: Arc<Seats>,
-    home: Home,
     /// One for each `CODEX_HOME` that is installed to, or that a caller has come from.
     watchers: Mutex<BTreeMap<PathBuf, Arc<Watcher>>>,
     installs: Mutex<(Stamp, Vec<PathBuf>)>,
@@ -110,9 +146,9 @@ pub struct Codex {
 }
 
 impl Codex {
-    pub fn new(seats: Arc<Seats>, home: Home) -> Self {
+    fn start(seats: Arc<Seats>) -> Arc<dyn Attended> {
         let lone = LoneWindows::new(seats.clone());
-        Self { seats, home, watchers: Mutex::default(), installs: Mutex::default(), lone }
+        Arc::new(Self { seats, watchers: Mutex::default(), installs: Mutex::default(), lone })
     }
 
     fn watcher(&self, home: PathBuf) -> Arc<Watcher> {
@@ -128,12 +164,12 @@ impl Codex {
     /// A bridge cannot be relied on to announce a window: Codex starts most only at a tool call.
     pub fn follow_installs(&self) {
         let mut installs = lock(&self.installs);
-        let stamp = files::stamp(&self.home.installed());
+        let stamp = files::stamp(&self.seats.shared.home.installed());
         if stamp == installs.0 {
             return;
         }
-        let record = Record::load(&self.home).unwrap_or_default();
-        let homes: Vec<_> = record.dirs_of(ClientKind::Codex).map(folder::resolved).collect();
+        let record = InstallRecord::load(&self.seats.shared.home).unwrap_or_default();
+        let homes: Vec<_> = record.dirs_of(ID).map(folder::resolved).collect();
         for removed in installs.1.iter().filter(|home| !homes.contains(home)) {
             lock(&self.watchers).remove(removed).inspect(|watcher| watcher.close());
         }
@@ -146,90 +182,20 @@ impl Codex {
         let usual = std::env::home_dir().map(|home| folder::resolved(&home.join(".codex")));
         lock(&self.watchers).keys().cloned().chain(usual).collect()
     }
+}
 
-    pub async fn refresh(&self) {
-        self.follow_installs();
-        let watchers: Vec<_> = lock(&self.watchers).values().cloned().collect();
-        // Spawned, so that a caller who stops waiting leaves nothing half done.
-        let mut refreshes = Vec::new();
-        for watcher in watchers {
-            refreshes.push(tokio::spawn(async move { watcher.refresh().await }));
-        }
-        for window in self.lone.all() {
-            refreshes.push(tokio::spawn(async move { window.refresh().await }));
-        }
-        for refresh in refreshes {
-            let _ = refresh.await;
-        }
-    }
-
-    pub async fn restore(&self, record: &SeatRecord) -> bool {
-        let Ok(locator) = serde_json::from_str::<Locator>(&record.locator) else {
-            return self.lone.restore(record);
-        };
-        self.watcher(locator.home.clone()).restore(record, locator).await;
-        true
-    }
-
-    /// The windows that a seat's thread may be in, if `process` is the shared daemon.
-    ///
-    /// That daemon has the variables of whichever window started it, and not those of the caller's.
-    pub async fn windows_behind(
-        &self,
-        process: Process,
-        seat: Option<&Seat>,
-    ) -> Option<Vec<Process>> {
-        let is_codex = crate::process::info(process.pid).is_some_and(|it| is_program(&it.name));
-        if !is_codex || Launch::of(&process.args()) != Launch::SharedDaemon {
-            return None;
-        }
-        match home_of(&process.vars()).zip(seat.and_then(Seat::conversation)) {
-            Some((home, thread)) => Some(self.watcher(home).windows_of(&thread).await),
-            None => Some(Vec::new()),
-        }
-    }
-
-    pub async fn notice_bridge(&self, process: Process, context: &Context) -> Result<()> {
-        match (Launch::of(&process.args()), home_of(&process.vars())) {
-            (Launch::SharedDaemon, Some(home)) => {
-                // Not awaited: the thread that is starting this bridge may be waiting for it.
-                let watcher = self.watcher(home);
-                tokio::spawn(async move { watcher.refresh().await });
-            }
-            // On the daemon a bridge is the daemon's child, so this window is off it, flag or no flag.
-            (Launch::Window { .. } | Launch::LoneWindow, _) => {
-                let context = own_context(process, context);
-                if !context.stays_out {
-                    self.lone.join(process, &context, false).await?;
-                }
-            }
-            _ => {}
-        }
-        Ok(())
-    }
-
-    pub async fn seat_of_call(
-        &self,
-        process: Process,
-        context: &Context,
-    ) -> Result<(Arc<Seat>, Patience)> {
+#[async_trait]
+impl Attended for Codex {
+    async fn seat_of_call(&self, process: Process, context: &Context) -> Result<Arc<Seat>> {
         let home = home_of(&process.vars());
-        let patience = patience(home.as_deref());
         let thread = context.thread.as_deref().or(context.var(THREAD_VAR));
         if let Some(seat) = thread.and_then(|thread| by_hand::seat_of(&self.seats, thread)) {
-            return Ok((seat, patience));
+            return Ok(seat);
         }
-        let no_thread = || caller::unknown("it comes from Codex's daemon, and names no thread");
+        let no_thread = || unknown_caller("it comes from Codex's daemon, and names no thread");
         let plain = async |thread, obstacle| {
-            plain::join(
-                &self.seats,
-                ClientKind::Codex,
-                process,
-                thread,
-                obstacle,
-                &own_context(process, context),
-            )
-            .await
+            plain::join(&self.seats, ID, process, thread, obstacle, &own_context(process, context))
+                .await
         };
         let seat = match (Launch::of(&process.args()), home) {
             (Launch::SharedDaemon, Some(home)) => {
@@ -248,16 +214,86 @@ impl Codex {
             (Launch::RemoteWindow, _) => plain(None, ON_ANOTHER_SERVER).await?,
             _ => plain(None, UNATTENDED).await?,
         };
-        Ok((seat, patience))
+        Ok(seat)
+    }
+
+    async fn notice_bridge(&self, process: Process, context: &Context) -> Result<()> {
+        match (Launch::of(&process.args()), home_of(&process.vars())) {
+            (Launch::SharedDaemon, Some(home)) => {
+                // Not awaited: the thread that is starting this bridge may be waiting for it.
+                let watcher = self.watcher(home);
+                tokio::spawn(async move { watcher.refresh().await });
+            }
+            // On the daemon a bridge is the daemon's child, so this window is off it, flag or no flag.
+            (Launch::Window { .. } | Launch::LoneWindow, _) => {
+                let context = own_context(process, context);
+                if !context.stays_out {
+                    self.lone.join(process, &context, false).await?;
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    async fn restore(&self, record: &SeatRecord) -> bool {
+        let Ok(locator) = serde_json::from_str::<Locator>(&record.locator) else {
+            return self.lone.restore(record);
+        };
+        self.watcher(locator.home.clone()).restore(record, locator).await;
+        true
+    }
+
+    async fn refresh(&self) {
+        self.follow_installs();
+        let watchers: Vec<_> = lock(&self.watchers).values().cloned().collect();
+        // Spawned, so that a caller who stops waiting leaves nothing half done.
+        let mut refreshes = Vec::new();
+        for watcher in watchers {
+            refreshes.push(tokio::spawn(async move { watcher.refresh().await }));
+        }
+        for window in self.lone.all() {
+            refreshes.push(tokio::spawn(async move { window.refresh().await }));
+        }
+        let _ =
+            tokio::time::timeout(REFRESH_TIMEOUT, futures_util::future::join_all(refreshes)).await;
+    }
+
+    /// The shared daemon has the variables of whichever window started it, and not the caller's.
+    async fn windows_behind(&self, process: Process, seat: Option<&Seat>) -> Option<Vec<Process>> {
+        let is_codex =
+            crate::sys::process::info(process.pid).is_some_and(|it| is_program(&it.name));
+        if !is_codex || Launch::of(&process.args()) != Launch::SharedDaemon {
+            return None;
+        }
+        match home_of(&process.vars()).zip(seat.and_then(Seat::conversation)) {
+            Some((home, thread)) => Some(self.watcher(home).windows_of(&thread).await),
+            None => Some(Vec::new()),
+        }
+    }
+
+    fn tool_limits(&self, process: Process, _: &Context) -> ToolLimits {
+        TOOL_LIMITS.within(home_of(&process.vars()).as_deref().and_then(install::tool_timeout))
+    }
+
+    fn restore_bound_route(&self, seat: &Arc<Seat>, record: &SeatRecord) {
+        let Some(endpoint) = by_hand::endpoint_of(seat) else { return };
+        // Not awaited: its app-server may be slow to answer, or to refuse.
+        let (seat, open_turn) = (seat.clone(), record.open_turn.clone());
+        tokio::spawn(async move { by_hand::bind(&seat, endpoint, open_turn).await });
+    }
+
+    async fn tick(&self) {
+        self.follow_installs();
     }
 }
 
-fn check_on_screen(window: Process) -> std::result::Result<(), crate::wire::Failure> {
+fn check_on_screen(window: Process) -> std::result::Result<(), crate::link::wire::Failure> {
     match window.is_alive() && !window.has_left_the_screen() {
         true => Ok(()),
-        false => {
-            Err(crate::wire::Failure::new("its window is closing, or is running another program"))
-        }
+        false => Err(crate::link::wire::Failure::new(
+            "its window is closing, or is running another program",
+        )),
     }
 }
 

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::launch::Resumes;
-use crate::process::Process;
+use crate::sys::process::Process;
 
 /// Start times are known only roughly.
 const SLACK_MS: i64 = 1000;

@@ -15,7 +15,7 @@ use tokio::time::timeout;
 use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::Message;
 
-pub const PATIENCE: Duration = Duration::from_secs(4);
+pub const TIMEOUT: Duration = Duration::from_secs(4);
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Fault {
@@ -93,7 +93,7 @@ impl Rpc {
         let (reply, replied) = oneshot::channel();
         // If the connection has gone, `reply` is dropped and `replied` says so.
         let _ = self.outgoing.send((json!({ "method": method, "params": params }), Some(reply)));
-        timeout(PATIENCE, replied)
+        timeout(TIMEOUT, replied)
             .await
             .map_err(unreachable)?
             .map_err(|_| unreachable("it hung up"))?
@@ -103,12 +103,13 @@ impl Rpc {
 pub async fn open(socket: &Path) -> Result<Socket, Fault> {
     let open = async {
         // The path is a link, made because the path itself may be too long for a socket.
-        let stream =
-            UnixStream::connect(crate::folder::resolved(socket)).await.map_err(unreachable)?;
+        let stream = UnixStream::connect(crate::home::folder::resolved(socket))
+            .await
+            .map_err(unreachable)?;
         let stream: Box<dyn Stream> = Box::new(stream);
         tokio_tungstenite::client_async("ws://localhost/", stream).await.map_err(unreachable)
     };
-    Ok(timeout(PATIENCE, open).await.map_err(unreachable)??.0)
+    Ok(timeout(TIMEOUT, open).await.map_err(unreachable)??.0)
 }
 
 async fn pump(

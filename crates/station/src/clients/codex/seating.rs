@@ -4,18 +4,19 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crewline_protocol::ops::{Join, Presence, SeatEvent, SeatRecord, to_json};
-use crewline_protocol::{ClientKind, Error, Result};
+use crewline_protocol::{Error, Result};
 use tokio::time::Instant;
 
 use super::launch::Launch;
 use super::survey::{Kind, Survey};
 use super::thread::{Locator, Thread, View};
-use crate::process::Process;
-use crate::wire::{Context, Via};
-use crate::{frame, now_ms};
+use crate::link::wire::{Context, Via};
+use crate::seats::frame;
+use crate::sys::process::Process;
+use crate::util::now_ms;
 
 /// How long windows get to load their threads again after the app-server has restarted.
-const RELOAD_PATIENCE: Duration = Duration::from_secs(15);
+const RELOAD_TIMEOUT: Duration = Duration::from_secs(15);
 
 impl Survey {
     /// A window that shows another thread is the same seat, as it is after `/new`.
@@ -56,7 +57,7 @@ impl Survey {
         let has_waited = self
             .rpc
             .as_ref()
-            .is_some_and(|(rpc, at)| rpc.is_open() && at.elapsed() > RELOAD_PATIENCE);
+            .is_some_and(|(rpc, at)| rpc.is_open() && at.elapsed() > RELOAD_TIMEOUT);
         for (id, placement) in self.placements.threads.clone() {
             match self.loaded.get_mut(&id) {
                 Some(loaded)
@@ -100,7 +101,7 @@ impl Survey {
             if is_new
                 && !placement.windows.is_empty()
                 && self.loaded.contains_key(&id)
-                && super::by_hand::seat_of(&self.seats, &id).is_none()
+                && crate::clients::codex::by_hand::seat_of(&self.seats, &id).is_none()
                 && let Err(error) = self.join(&id, false, None).await
             {
                 tracing::info!(%error, "a Codex window did not join");
@@ -126,7 +127,7 @@ impl Survey {
             seat: SeatRecord {
                 // Unique even if the thread's earlier seat has moved on and is still live.
                 key: format!("codex:{id}:{:x}", now_ms()),
-                client: ClientKind::Codex,
+                client: super::ID,
                 locator: to_json(&view.locator).to_string(),
                 conversation: Some(id.to_owned()),
                 cwd: context.cwd.clone(),

@@ -14,8 +14,10 @@ use super::launch::Launch;
 use super::placement::{Place, Placements, Window};
 use super::rpc::{Fault, Rpc};
 use super::thread::Thread;
+use crate::home::folder;
 use crate::seats::Seats;
-use crate::{folder, now_ms, process};
+use crate::sys::process;
+use crate::util::now_ms;
 
 /// Codex names its first client in every model request, so a window gets to be that.
 const HEAD_START: Duration = Duration::from_secs(2);
@@ -58,7 +60,7 @@ pub enum Kind {
 
 impl Survey {
     fn socket(&self) -> PathBuf {
-        super::socket_in(&self.home)
+        crate::clients::codex::socket_in(&self.home)
     }
 
     pub fn rpc(&self) -> Option<Rpc> {
@@ -185,11 +187,14 @@ impl Survey {
             let Launch::Window { folder, resumes, .. } = Launch::of(&process.args()) else {
                 return None;
             };
-            super::home_of(&process.vars()).filter(|home| *home == self.home)?;
+            crate::clients::codex::home_of(&process.vars()).filter(|home| *home == self.home)?;
             let place = place(&process.cwd()?.join(folder.unwrap_or_default()));
             Some(Window { process, started_ms: info.started_ms, place, resumes })
         };
-        let windows = process::named(super::is_program).into_iter().filter_map(window).collect();
+        let windows = process::named(crate::clients::codex::is_program)
+            .into_iter()
+            .filter_map(window)
+            .collect();
         self.placements.set_windows(windows);
     }
 

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use crewline_protocol::ops::{InputSource, Presence, SeatEvent, to_json};
-use crewline_protocol::{ClientKind, Code, Route, Wake, WakeId};
+use crewline_protocol::{Code, Route, Wake, WakeId};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::sync::Notify;
@@ -15,16 +15,17 @@ use tokio_util::sync::CancellationToken;
 use super::placement::Placement;
 use super::rpc::{Fault, Rpc};
 use super::turns::{Cursor, OUTPUT_NAME};
-use crate::courier::Carrier;
-use crate::process::Process;
-use crate::seat::{self, Seat};
-use crate::wire::Failure;
-use crate::{frame, lock};
+use crate::link::wire::Failure;
+use crate::seats::courier::Carrier;
+use crate::seats::frame;
+use crate::seats::seat::{self, Seat};
+use crate::sys::process::Process;
+use crate::util::lock;
 
 /// The list of turns trails a thread's status: usually by less than this,
 const USUAL_LAG: Duration = Duration::from_millis(300);
 /// and never by more than this.
-const LONGEST_LAG: Duration = Duration::from_secs(8);
+const MAX_LAG: Duration = Duration::from_secs(8);
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Locator {
@@ -134,7 +135,7 @@ impl Thread {
 
     fn is_at_rest(&self) -> bool {
         let is_idle = matches!(self.view().live, Some((_, Presence::Idle)) | None);
-        is_idle && lock(&self.changed_at).elapsed() > LONGEST_LAG
+        is_idle && lock(&self.changed_at).elapsed() > MAX_LAG
     }
 
     /// Reads the thread whenever it changes, and polls only while something may be coming.
@@ -193,12 +194,13 @@ impl Thread {
         // Idle is reported with the end of its turn, never ahead of it.
         let presence =
             Some(view.presence()).filter(|it| *it != Presence::Idle || !cursor.is_in_a_turn());
-        let is_typed_at = view.is_cut_off() && super::by_hand::has_a_window_to_type_at(&self.seat);
+        let is_typed_at = view.is_cut_off()
+            && crate::clients::codex::by_hand::has_a_window_to_type_at(&self.seat);
         events.extend(is_typed_at.then_some(Presence::Idle).or(presence).map(SeatEvent::State));
         if view.by_hand.is_some() {
             // With no turns to follow, fetching the mail is what confirms a typed notice.
             let reports_turns = !view.is_cut_off();
-            events.push(SeatEvent::Client { client: ClientKind::Codex, reports_turns });
+            events.push(SeatEvent::Client { client: super::ID, reports_turns });
         }
         events.push(SeatEvent::Obstacle(view.obstacle()));
         if !self.seat.tell(events).await {
@@ -233,13 +235,18 @@ async fn unrestricted(rpc: &Rpc, thread: &str) -> Result<bool, Fault> {
     })
 }
 
+#[async_trait::async_trait]
 impl Carrier for Thread {
     fn room(&self) -> usize {
-        super::ROOM
+        crate::clients::codex::ROOM
     }
 
     fn route(&self) -> Option<Route> {
-        (!self.view().is_cut_off()).then_some(Route::CodexAppServer)
+        (!self.view().is_cut_off()).then_some(super::APP_SERVER_ROUTE)
+    }
+
+    fn thread_id(&self) -> Option<String> {
+        super::by_hand::endpoint_of(&self.seat).map(|it| it.thread).or(self.seat.conversation())
     }
 
     fn windows(&self) -> Vec<Process> {
@@ -273,7 +280,12 @@ impl Carrier for Thread {
         let (Some((rpc, presence)), None) = (&view.live, view.obstacle()) else {
             return Err(Failure::new(view.obstacle().unwrap_or_default()));
         };
-        view.locator.placement.windows.iter().copied().try_for_each(super::check_on_screen)?;
+        view.locator
+            .placement
+            .windows
+            .iter()
+            .copied()
+            .try_for_each(crate::clients::codex::check_on_screen)?;
         // Either way the peer's text is a tool's output, never the user's words. No setting is
         // ever sent, since one would stay with the thread.
         let mut params = if *presence == Presence::Idle {

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::blockers::{in_turn_error, reset_time_in};
 use super::rpc::{Fault, Rpc};
-use crate::{frame, seat};
+use crate::seats::{frame, seat};
 
 /// The name under which a wake's text is given to the model, as a tool's output.
 pub const OUTPUT_NAME: &str = "crewline";

@@ -13,10 +13,11 @@ use tokio_util::sync::CancellationToken;
 
 use super::survey::{Survey, THREAD_STARTS_WITHIN_MS};
 use super::thread::{Locator, Thread, View};
-use crate::process::Process;
-use crate::seat::Seat;
+use crate::link::wire::unknown_caller;
 use crate::seats::Seats;
-use crate::{caller, now_ms};
+use crate::seats::seat::Seat;
+use crate::sys::process::Process;
+use crate::util::now_ms;
 
 const TICK: Duration = Duration::from_millis(500);
 
@@ -111,7 +112,7 @@ impl Watcher {
         }
         let seated = survey
             .seat_of(thread)
-            .ok_or_else(|| caller::unknown("Codex's daemon does not list its thread"))?;
+            .ok_or_else(|| unknown_caller("Codex's daemon does not list its thread"))?;
         drop(survey);
         // What it has read and who has typed there decide how the call is counted.
         seated.catch_up().await;

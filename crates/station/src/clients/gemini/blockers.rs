@@ -4,8 +4,8 @@ use std::path::Path;
 
 use crewline_protocol::ops::Blocker;
 
-use crate::blockers::in_error;
-use crate::files::last_json_rows;
+use crate::client::blockers::in_error;
+use crate::sys::files::last_json_rows;
 
 /// The start of the dialog in which it waits for its user when a quota is used up.
 pub const LIMIT_DIALOG: &str = "│ Usage limit reached for";

@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use serde_json::Value;
 
 use super::install::HOOK_NAME;
-use crate::doctor::{Check, Examination};
-use crate::files::settings_in;
-use crate::folder;
-use crate::signs::Sign;
+use crate::client::checks::{Check, Examination};
+use crate::home::folder;
+use crate::home::signs::Sign;
+use crate::sys::files::settings_in;
 
 /// The name of Crewline's extension, and of its MCP server.
 const NAME: &str = "crewline";

@@ -6,10 +6,11 @@ use crewline_protocol::Result;
 use serde_json::{Map, json};
 
 use super::window::{AFTER_TOOL, NOTIFICATION, PROMPT, SESSION_START, STOP};
-use crate::install::servers::{Servers, Syntax};
-use crate::install::{
-    Installer, SIGNATURE, Setup, Wanted, granted_tools, is_signed, refuse_unsigned, var,
+use crate::client::setup::servers::{Servers, Syntax};
+use crate::client::setup::{
+    Installer, SIGNATURE, Setup, Wanted, granted_tools, is_signed, refuse_unsigned,
 };
+use crate::sys::process::var;
 
 pub const HOOK_NAME: &str = "crewline";
 const MANIFEST: &str = "extensions/crewline/gemini-extension.json";
@@ -33,9 +34,9 @@ pub const SETUP: Setup = Setup {
         beside_connection: |dir| Ok(vec![policy(dir)?]),
     },
     marker: Some(|dir| dir.join(MANIFEST)),
-    is_window: super::is_window,
+    is_window: crate::clients::gemini::is_window,
     tested_version: Some("0.72.0"),
-    examine: super::doctor::examine,
+    examine: crate::clients::gemini::doctor::examine,
 };
 
 fn with_crewline(dir: &Path, installer: &Installer) -> Result<Vec<Wanted>> {
@@ -48,7 +49,7 @@ fn with_crewline(dir: &Path, installer: &Installer) -> Result<Vec<Wanted>> {
     });
     // A hook is run by a shell.
     let words = [installer.program.clone()].into_iter().chain(installer.args("hook"));
-    let command = words.map(|word| crate::config::shell_word(&word)).collect::<Vec<_>>().join(" ");
+    let command = words.map(|word| crate::util::shell_word(&word)).collect::<Vec<_>>().join(" ");
     let hook = json!([{ "hooks": [{ "type": "command", "name": HOOK_NAME, "command": command, "timeout": 5000 }] }]);
     let events = [SESSION_START, PROMPT, AFTER_TOOL, STOP, NOTIFICATION];
     let hooks: Map<_, _> = events.iter().map(|event| (event.to_string(), hook.clone())).collect();

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::files::{read_optional, split_mark};
-use crate::panes::{SubmitKeys, key_name};
+use crate::client::screen::{SubmitKeys, key_name};
+use crate::sys::files::{read_optional, split_mark};
 
 const SUBMIT: &str = "input.submit";
 

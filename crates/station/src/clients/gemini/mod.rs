@@ -5,37 +5,59 @@
 
 mod blockers;
 mod doctor;
-pub mod headless;
+mod headless;
 mod install;
 mod keys;
+mod read_rules;
 mod screen;
 mod window;
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use async_trait::async_trait;
 use crewline_protocol::ops::{Join, SeatEvent, SeatRecord, parse_input, to_json};
-use crewline_protocol::{ClientKind, Error, Result};
+use crewline_protocol::{ClientId, Error, Result};
+use crewline_protocol::{ClientProfile, Route};
 use serde_json::Value;
 
-use self::window::{Hook, Locator, Window};
-use super::{Facts, UNATTENDED};
-use crate::install::windows::runs_a_bridge;
-use crate::lock;
-use crate::process::{self, Info, Process};
-use crate::seat::Seat;
+use self::window::{GeminiWindow, Hook, Locator};
+use crate::client::{Attended, Client, WindowMap};
+use crate::client::{UNATTENDED, WindowRules, runs_a_bridge};
+use crate::home::signs::Sign;
+use crate::link::wire::{Context, Via};
 use crate::seats::Seats;
-use crate::signs::Sign;
-use crate::wire::{Context, Via};
+use crate::seats::seat::Seat;
+use crate::sys::process::{self, Info, Process};
 
 pub const INSIDE_VAR: &str = "GEMINI_CLI";
 
-pub const FACTS: Facts = Facts {
-    is_command,
-    starts_unrestricted,
-    screen: screen::RULES,
+const HOOK_ROUTE: Route = Route::new("gemini-hook");
+
+pub const ID: ClientId = CLIENT.profile.id;
+
+pub const CLIENT: Client = Client {
+    setup: Some(install::SETUP),
+    windows: Some(WINDOWS),
+    headless: Some(headless::ADAPTER),
+    session_state_vars: "GEMINI_CLI GEMINI_CLI_IDE_* GEMINI_CLI_NO_RELAUNCH GEMINI_SESSION_ID",
+    ..Client::new(ClientProfile {
+        joins_by_itself: true,
+        aliases: &["gemini-cli"],
+        routes: &[HOOK_ROUTE],
+        ..ClientProfile::new("gemini", "Gemini CLI")
+    })
+};
+
+const WINDOWS: WindowRules = WindowRules {
+    screen: Some(screen::RULES),
     submit_keys: keys::submit_keys,
-    setup: install::SETUP,
+    read_rules: read_rules::load,
+    starts_unrestricted,
+    context_vars: &[INSIDE_VAR],
+    inside_var: Some(INSIDE_VAR),
+    needs_tmux: true,
+    relaunches_itself: true,
+    ..WindowRules::new(Gemini::start, is_command, |info, _| is_client(info))
 };
 
 /// It is a script, so its process has the name of Node, or from Node 24 that of Node's first thread.
@@ -94,32 +116,12 @@ fn is_window(info: &Info) -> bool {
 
 pub struct Gemini {
     seats: Arc<Seats>,
-    windows: Mutex<HashMap<Process, Arc<Window>>>,
+    windows: WindowMap<GeminiWindow>,
 }
 
 impl Gemini {
-    pub fn new(seats: Arc<Seats>) -> Self {
-        Self { seats, windows: Mutex::default() }
-    }
-
-    fn live(&self) -> std::sync::MutexGuard<'_, HashMap<Process, Arc<Window>>> {
-        let mut windows = lock(&self.windows);
-        windows.retain(|_, window| !window.seat.ended.is_cancelled());
-        windows
-    }
-
-    pub fn restore(&self, record: &SeatRecord) -> bool {
-        let Ok(locator) = serde_json::from_str::<Locator>(&record.locator) else { return false };
-        let seat = self.seats.adopt(record, Some(locator.process));
-        self.live().insert(locator.process, Window::start(seat, locator, record.open_turn.clone()));
-        true
-    }
-
-    pub async fn refresh(&self) {
-        let windows: Vec<_> = self.live().values().cloned().collect();
-        for window in windows {
-            window.refresh().await;
-        }
+    fn start(seats: Arc<Seats>) -> Arc<dyn Attended> {
+        Arc::new(Self { seats, windows: WindowMap::default() })
     }
 
     /// The window of `process`, joined now if it `asked` or joins by itself.
@@ -129,9 +131,9 @@ impl Gemini {
         context: &Context,
         session: Option<&str>,
         asked: bool,
-    ) -> Result<Option<Arc<Window>>> {
-        if let Some(window) = self.live().get(&process) {
-            return Ok(Some(window.clone()));
+    ) -> Result<Option<Arc<GeminiWindow>>> {
+        if let Some(window) = self.windows.get(process) {
+            return Ok(Some(window));
         }
         let attended = is_attended(process);
         if !asked && (!attended || context.stays_out) {
@@ -140,7 +142,7 @@ impl Gemini {
         let locator = Locator { process, attended };
         let seat = SeatRecord {
             key: format!("gemini:{process}"),
-            client: ClientKind::Gemini,
+            client: ID,
             locator: to_json(locator).to_string(),
             conversation: session.map(str::to_owned),
             cwd: process
@@ -162,30 +164,45 @@ impl Gemini {
             .await?;
         let Some(admitted) = admitted else { return Ok(None) };
         let window = self
-            .live()
-            .entry(process)
-            .or_insert_with(|| Window::start(admitted.seat, locator, None))
-            .clone();
+            .windows
+            .get_or_start(process, || GeminiWindow::start(admitted.seat, locator, None));
         admitted.joined.into_iter().for_each(|joined| window.welcome(joined));
         window.refresh().await;
         Ok(Some(window))
     }
+}
 
-    pub async fn notice_bridge(&self, process: Process, context: &Context) -> Result<()> {
-        self.window(process, context, None, false).await.map(drop)
-    }
-
-    pub async fn seat_of_call(&self, process: Process, context: &Context) -> Result<Arc<Seat>> {
+#[async_trait]
+impl Attended for Gemini {
+    async fn seat_of_call(&self, process: Process, context: &Context) -> Result<Arc<Seat>> {
         let window = self.window(process, context, None, true).await?;
         Ok(window.ok_or_else(|| Error::internal("a caller was kept out"))?.seat.clone())
     }
 
-    pub async fn hook(&self, process: Process, context: &Context, input: &Value) -> Result<Value> {
+    async fn notice_bridge(&self, process: Process, context: &Context) -> Result<()> {
+        self.window(process, context, None, false).await.map(drop)
+    }
+
+    async fn hook(&self, process: Process, context: &Context, input: &Value) -> Result<Value> {
         let hook: Hook = parse_input(input)?;
-        self.seats.signs.note(ClientKind::Gemini, Sign::Hook);
+        self.seats.signs.note(ID, Sign::Hook);
         match self.window(process, context, Some(&hook.session_id), false).await? {
             Some(window) => window.hook(hook).await,
             None => Ok(Value::Null),
+        }
+    }
+
+    async fn restore(&self, record: &SeatRecord) -> bool {
+        let Ok(locator) = serde_json::from_str::<Locator>(&record.locator) else { return false };
+        let seat = self.seats.adopt(record, Some(locator.process));
+        let start = || GeminiWindow::start(seat, locator, record.open_turn.clone());
+        self.windows.get_or_start(locator.process, start);
+        true
+    }
+
+    async fn tick(&self) {
+        for window in self.windows.all() {
+            window.refresh().await;
         }
     }
 }

@@ -1,6 +1,6 @@
 //! How Gemini CLI's input box looks, for `tmux-poke`.
 
-use crate::panes::{BareBox, FramedBox, ScreenRules};
+use crate::client::screen::{BareBox, FramedBox, ScreenRules};
 
 pub const RULES: ScreenRules = ScreenRules {
     framed: FramedBox {

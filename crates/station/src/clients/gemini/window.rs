@@ -12,13 +12,14 @@ use tokio::sync::Mutex;
 use tokio::time::Instant;
 
 use super::blockers;
-use crate::clients::UNATTENDED;
-use crate::courier::{self, Carrier};
-use crate::panes::eyes;
-use crate::process::{self, Process};
-use crate::seat::{self, Seat};
-use crate::wire::Failure;
-use crate::{frame, now_ms};
+use crate::client::SeatedWindow;
+use crate::client::UNATTENDED;
+use crate::link::wire::Failure;
+use crate::seats::courier::{self, Carrier};
+use crate::seats::frame;
+use crate::seats::seat::{self, Seat};
+use crate::sys::process::{self, Process};
+use crate::util::now_ms;
 
 pub const SESSION_START: &str = "SessionStart";
 pub const PROMPT: &str = "BeforeAgent";
@@ -33,11 +34,11 @@ const UNTIL_A_TOOL: &str = "held until its next tool call or its turn ends";
 const NO_RESPONSE: &str = "[no response text]";
 
 /// Its prompt is drawn before it has started up, and what is sent that early loses its history.
-const START_PATIENCE_MS: i64 = 20_000;
+const START_TIMEOUT_MS: i64 = 20_000;
 /// How long a turn's screen must be idle for it to have been ended by Esc, which fires no hook.
-const IDLE_PATIENCE: Duration = Duration::from_millis(900);
+const IDLE_TIMEOUT: Duration = Duration::from_millis(900);
 /// A hook gives up on the daemon soon after this, and would then have shown nothing.
-const HOOK_PATIENCE: Duration = Duration::from_millis(500);
+const HOOK_TIMEOUT: Duration = Duration::from_millis(500);
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct Locator {
@@ -57,7 +58,7 @@ pub struct Hook {
     transcript_path: String,
 }
 
-pub struct Window {
+pub struct GeminiWindow {
     pub seat: Arc<Seat>,
     locator: Locator,
     turn: Mutex<Option<Turn>>,
@@ -92,7 +93,7 @@ impl Turn {
     }
 }
 
-impl Window {
+impl GeminiWindow {
     pub fn start(seat: Arc<Seat>, locator: Locator, open_turn: Option<String>) -> Arc<Self> {
         let (is_in_a_turn, untold) = Default::default();
         // Only a hook names the conversation, perhaps to an earlier daemon.
@@ -112,7 +113,7 @@ impl Window {
         self.is_in_a_turn.store(turn.is_some(), Ordering::SeqCst);
         let is_young = || {
             process::info(self.locator.process.pid)
-                .is_some_and(|it| now_ms() - it.started_ms < START_PATIENCE_MS)
+                .is_some_and(|it| now_ms() - it.started_ms < START_TIMEOUT_MS)
         };
         let is_starting =
             self.locator.attended && !self.has_run_a_hook.load(Ordering::SeqCst) && is_young();
@@ -127,13 +128,14 @@ impl Window {
     /// Only while a turn is open is its screen looked at.
     pub async fn refresh(&self) {
         let shown = match self.is_in_a_turn.load(Ordering::SeqCst) {
-            true => eyes::presence(&self.seat).await,
+            true => self.seat.shared.panes.presence(&self.seat).await,
             false => None,
         };
         let mut turn = self.turn.lock().await;
         let is_a_new_dialog = shown == Some(Presence::Waiting)
             && turn.as_ref().is_some_and(|turn| turn.presence != Presence::Waiting);
-        if is_a_new_dialog && eyes::shows(&self.seat, blockers::LIMIT_DIALOG).await {
+        if is_a_new_dialog && self.seat.shared.panes.shows(&self.seat, blockers::LIMIT_DIALOG).await
+        {
             self.seat.tell(vec![SeatEvent::Blocked(FailureCause::UsageLimit.into())]).await;
         }
         if let Some(turn) = turn.as_mut() {
@@ -142,7 +144,7 @@ impl Window {
             turn.presence = shown.filter(|it| *it != Presence::Idle).unwrap_or(turn.presence);
         }
         let escaped =
-            turn.take_if(|turn| turn.idle_since.is_some_and(|at| at.elapsed() > IDLE_PATIENCE));
+            turn.take_if(|turn| turn.idle_since.is_some_and(|at| at.elapsed() > IDLE_TIMEOUT));
         let mut events = Vec::from_iter(escaped.map(|turn| turn.ended(TurnEnd::Interrupted)));
         events.extend(self.standing(turn.as_ref()));
         self.seat.tell(events).await;
@@ -188,9 +190,9 @@ impl Window {
         // After a tool this joins its result. With a prompt it joins the person's own words.
         let room = if event == AFTER_TOOL { limits::PAGE_BYTES } else { 0 };
         let context =
-            match courier::take_now(&self.seat, Route::GeminiHook, room, Carries::Prose).await? {
+            match courier::take_now(&self.seat, super::HOOK_ROUTE, room, Carries::Prose).await? {
                 Some(wake) => {
-                    turn.handed = Some(wake.id).filter(|_| began.elapsed() < HOOK_PATIENCE);
+                    turn.handed = Some(wake.id).filter(|_| began.elapsed() < HOOK_TIMEOUT);
                     frame::text(&wake, Some(frame::UNSEEN))
                 }
                 None => match self.untold.swap(0, Ordering::SeqCst) {
@@ -205,13 +207,14 @@ impl Window {
 }
 
 /// Its hooks take each wake themselves, so for the courier it is never ready.
-impl Carrier for Window {
+#[async_trait::async_trait]
+impl Carrier for GeminiWindow {
     fn room(&self) -> usize {
         0
     }
 
     fn route(&self) -> Option<Route> {
-        self.is_in_a_turn.load(Ordering::SeqCst).then_some(Route::GeminiHook)
+        self.is_in_a_turn.load(Ordering::SeqCst).then_some(super::HOOK_ROUTE)
     }
 
     async fn check(&self) -> Result<(), Failure> {
@@ -224,5 +227,11 @@ impl Carrier for Window {
 
     async fn send(&self, _: &Wake) -> Result<(), Failure> {
         Err(Failure::new(UNTIL_A_TOOL))
+    }
+}
+
+impl SeatedWindow for GeminiWindow {
+    fn seat(&self) -> &Seat {
+        &self.seat
     }
 }

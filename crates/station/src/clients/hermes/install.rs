@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use crate::install::servers::{Servers, Syntax};
-use crate::install::{Setup, simple, var};
+use crate::client::setup::servers::{Servers, Syntax};
+use crate::client::setup::{Setup, simple};
+use crate::sys::process::var;
 
 pub const SETUP: Setup = Setup {
     config_dir: |vars| {

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use crate::install::servers::{Servers, Syntax};
-use crate::install::{Setup, simple, var};
-use crate::process::Vars;
+use crate::client::setup::servers::{Servers, Syntax};
+use crate::client::setup::{Setup, simple};
+use crate::sys::process::{Vars, var};
 
 const FOLDER: &str = ".openclaw";
 /// OpenClaw uses the folder and the file of its former name, but only while the new ones are absent.

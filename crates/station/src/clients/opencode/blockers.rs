@@ -4,7 +4,7 @@ use crewline_protocol::ops::Blocker;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use crate::blockers::{in_response, usage_limit};
+use crate::client::blockers::{in_response, usage_limit};
 
 /// A longer wait for a retry is taken for a usage limit.
 const MAX_RETRY_WAIT_S: i64 = 120;

@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use crate::doctor::{Check, Examination};
-use crate::files::settings_in;
-use crate::folder;
-use crate::signs::Sign;
+use crate::client::checks::{Check, Examination};
+use crate::home::folder;
+use crate::home::signs::Sign;
+use crate::sys::files::settings_in;
 
 pub(crate) fn examine(exam: &Examination) -> Vec<Check> {
     const REMEDY: &str = "Take that setting out, and restart opencode.";

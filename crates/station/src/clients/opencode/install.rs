@@ -6,13 +6,15 @@
 
 use std::path::{Path, PathBuf};
 
-use crewline_protocol::{ClientKind, Result};
+use crewline_protocol::Result;
 use serde_json::json;
 
-use crate::files::{read_optional, settings_in};
-use crate::install::json_list::{EMPTY, Entry};
-use crate::install::servers::{Bridge, Servers, Syntax};
-use crate::install::{Installer, Record, Setup, Wanted, WasMade, is_signed, refuse_unsigned, var};
+use crate::client::setup::json_list::{EMPTY, Entry};
+use crate::client::setup::servers::{Bridge, Servers, Syntax};
+use crate::client::setup::{Installer, Setup, Wanted, WasMade, is_signed, refuse_unsigned};
+use crate::home::install_record::InstallRecord;
+use crate::sys::files::{read_optional, settings_in};
+use crate::sys::process::var;
 
 const SERVER: &str = "plugins/crewline.js";
 const WINDOW: &str = "crewline/window.js";
@@ -47,9 +49,12 @@ pub const SETUP: Setup = Setup {
         beside_connection: |_| Ok(Vec::new()),
     },
     marker: Some(|dir| dir.join(SERVER)),
-    is_window: |info| super::is_program(&info.name) && super::is_attended(info.process),
+    is_window: |info| {
+        crate::clients::opencode::is_program(&info.name)
+            && crate::clients::opencode::is_attended(info.process)
+    },
     tested_version: Some("1.19.5"),
-    examine: super::doctor::examine,
+    examine: crate::clients::opencode::doctor::examine,
 };
 
 fn with_crewline(dir: &Path, installer: &Installer) -> Result<Vec<Wanted>> {
@@ -88,8 +93,8 @@ fn blocks_migration(dir: &Path, installer: &Installer) -> Result<bool> {
     if !["opencode.json", "opencode.jsonc"].iter().any(has_settings_to_move) {
         return Ok(false);
     }
-    let record = Record::load(&installer.home)?;
-    let was_made = |file: &Path| record.made(ClientKind::Opencode, dir, file);
+    let record = InstallRecord::load(&installer.home)?;
+    let was_made = |file: &Path| record.made(super::ID, dir, file);
     Ok(matches!(entry().taken_from(dir, LISTS[0], &was_made)?, Some((_, None))))
 }
 

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use crate::files::settings_in;
-use crate::panes::{SubmitKeys, key_name};
+use crate::client::screen::{SubmitKeys, key_name};
+use crate::sys::files::settings_in;
 
 pub fn submit_keys(dir: &Path) -> Option<SubmitKeys> {
     // opencode reads both files, and `tui.jsonc` wins.

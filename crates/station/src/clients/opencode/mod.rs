@@ -5,38 +5,61 @@
 
 mod blockers;
 mod doctor;
-pub mod headless;
+mod headless;
 mod install;
 mod keys;
 mod launch;
+mod read_rules;
 mod screen;
 mod window;
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 
+use async_trait::async_trait;
 use crewline_protocol::ops::{Join, SeatEvent, SeatRecord, to_json};
-use crewline_protocol::{ClientKind, Error, Result};
+use crewline_protocol::{ClientId, Error, Result};
+use crewline_protocol::{ClientProfile, Route};
 
 use self::launch::starts_unrestricted;
-use self::window::Window;
-use super::{Facts, UNATTENDED};
-use crate::caller::{self, Peer};
-use crate::lock;
-use crate::process::{self, Process};
-use crate::seat::Seat;
+use self::window::OpencodeWindow;
+use crate::client::{Attended, Client, WindowMap};
+use crate::client::{UNATTENDED, WindowRules};
+use crate::link::wire::{Connection, Context, Via};
 use crate::seats::Seats;
-use crate::socket::Connection;
-use crate::wire::{Context, Via};
+use crate::seats::seat::Seat;
+use crate::sys::process::Process;
 
 pub const PID_VAR: &str = "OPENCODE_PID";
 
-pub const FACTS: Facts = Facts {
-    is_command: |name, _| is_program(name),
-    starts_unrestricted,
-    screen: screen::RULES,
+const PLUGIN_ROUTE: Route = Route::new("opencode-plugin");
+
+pub const ID: ClientId = CLIENT.profile.id;
+
+pub const CLIENT: Client = Client {
+    setup: Some(install::SETUP),
+    windows: Some(WINDOWS),
+    headless: Some(headless::ADAPTER),
+    session_state_vars: "OPENCODE OPENCODE_CLIENT OPENCODE_PID OPENCODE_SERVER_*",
+    ..Client::new(ClientProfile {
+        joins_by_itself: true,
+        aliases: &["open-code"],
+        routes: &[PLUGIN_ROUTE],
+        ..ClientProfile::new("opencode", "opencode")
+    })
+};
+
+const WINDOWS: WindowRules = WindowRules {
+    screen: Some(screen::RULES),
     submit_keys: keys::submit_keys,
-    setup: install::SETUP,
+    read_rules: read_rules::load,
+    starts_unrestricted,
+    context_vars: &[PID_VAR],
+    session_var: Some(PID_VAR),
+    ..WindowRules::new(
+        Opencode::start,
+        |name, _| is_program(name),
+        |info, _| is_program(&info.name),
+    )
 };
 
 pub fn is_program(name: &str) -> bool {
@@ -49,31 +72,12 @@ fn is_attended(process: Process) -> bool {
 
 pub struct Opencode {
     seats: Arc<Seats>,
-    windows: Mutex<HashMap<Process, Arc<Window>>>,
+    windows: WindowMap<OpencodeWindow>,
 }
 
 impl Opencode {
-    pub fn new(seats: Arc<Seats>) -> Self {
-        Self { seats, windows: Mutex::default() }
-    }
-
-    fn live(&self) -> MutexGuard<'_, HashMap<Process, Arc<Window>>> {
-        let mut windows = lock(&self.windows);
-        windows.retain(|_, window| !window.seat.ended.is_cancelled());
-        windows
-    }
-
-    pub fn restore(&self, record: &SeatRecord) -> bool {
-        let Ok(process) = serde_json::from_str(&record.locator) else { return false };
-        self.live().insert(process, Window::start(self.seats.adopt(record, Some(process))));
-        true
-    }
-
-    pub fn seat_with_pid(&self, pid: u32) -> Option<Arc<Seat>> {
-        self.live()
-            .iter()
-            .find(|(process, _)| process.pid == pid)
-            .map(|(_, window)| window.seat.clone())
+    fn start(seats: Arc<Seats>) -> Arc<dyn Attended> {
+        Arc::new(Self { seats, windows: WindowMap::default() })
     }
 
     /// The window of `process`, joined now if it `asked` or joins by itself.
@@ -82,9 +86,9 @@ impl Opencode {
         process: Process,
         context: &Context,
         asked: bool,
-    ) -> Result<Option<Arc<Window>>> {
-        if let Some(window) = self.live().get(&process) {
-            return Ok(Some(window.clone()));
+    ) -> Result<Option<Arc<OpencodeWindow>>> {
+        if let Some(window) = self.windows.get(process) {
+            return Ok(Some(window));
         }
         let attended = is_attended(process);
         if !asked && (!attended || context.stays_out) {
@@ -92,7 +96,7 @@ impl Opencode {
         }
         let seat = SeatRecord {
             key: format!("opencode:{process}"),
-            client: ClientKind::Opencode,
+            client: ID,
             locator: to_json(process).to_string(),
             conversation: None,
             cwd: context.cwd.clone(),
@@ -112,31 +116,46 @@ impl Opencode {
             .seats
             .join_window(join, Some(process), attended.then_some(process), context)
             .await?;
-        Ok(admitted
-            .map(|it| self.live().entry(process).or_insert_with(|| Window::start(it.seat)).clone()))
+        Ok(admitted.map(|it| self.windows.get_or_start(process, || OpencodeWindow::start(it.seat))))
     }
+}
 
-    pub async fn notice_bridge(&self, process: Process, context: &Context) -> Result<()> {
-        self.window(process, context, false).await.map(drop)
-    }
-
-    pub async fn seat_of_call(&self, process: Process, context: &Context) -> Result<Arc<Seat>> {
+#[async_trait]
+impl Attended for Opencode {
+    async fn seat_of_call(&self, process: Process, context: &Context) -> Result<Arc<Seat>> {
         let window = self.window(process, context, true).await?;
         Ok(window.ok_or_else(|| Error::internal("a caller was kept out"))?.seat.clone())
     }
 
-    /// Serves a window's plugin until it goes. One that has not joined is hung up on, and calls again.
-    pub async fn serve(&self, peer: &Peer, connection: &mut Connection) -> Result<()> {
-        let own = peer.pid.and_then(process::info).filter(|info| is_program(&info.name));
-        let process =
-            own.ok_or_else(|| caller::unknown("a plugin called that is not in opencode"))?.process;
-        let vars = process.vars();
-        let context = Context::new(Via::Hook, peer.context.cwd.clone().into(), |name| {
-            vars.get(name).cloned()
+    async fn notice_bridge(&self, process: Process, context: &Context) -> Result<()> {
+        self.window(process, context, false).await.map(drop)
+    }
+
+    async fn restore(&self, record: &SeatRecord) -> bool {
+        let Ok(process) = serde_json::from_str(&record.locator) else { return false };
+        self.windows.get_or_start(process, || {
+            OpencodeWindow::start(self.seats.adopt(record, Some(process)))
         });
+        true
+    }
+
+    /// The plugin of a window that has not joined is disconnected, and calls again.
+    async fn serve_plugin(
+        &self,
+        process: Process,
+        context: &Context,
+        connection: &mut Connection,
+    ) -> Result<()> {
+        let vars = process.vars();
+        let context =
+            Context::new(Via::Hook, context.cwd.clone().into(), |name| vars.get(name).cloned());
         match self.window(process, &context, false).await? {
             Some(window) => window.serve(connection).await,
             None => Ok(()),
         }
+    }
+
+    fn seat_of_session(&self, pid: &str) -> Option<Arc<Seat>> {
+        Some(self.windows.with_pid(pid.parse().ok()?)?.seat.clone())
     }
 }

@@ -3,18 +3,19 @@
 use std::sync::{Arc, Mutex};
 
 use crewline_protocol::ops::{Presence, SeatEvent, TurnEnd};
-use crewline_protocol::{ClientKind, Result, Route, Wake, WakeContent, WakeId, limits};
+use crewline_protocol::{Result, Route, Wake, WakeContent, WakeId, limits};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::io::BufReader;
 use tokio::sync::{mpsc, oneshot};
 
-use crate::courier::Carrier;
-use crate::seat::Seat;
-use crate::signs::Sign;
-use crate::socket::{Connection, say};
-use crate::wire::{self, Failure};
-use crate::{frame, lock};
+use crate::client::SeatedWindow;
+use crate::home::signs::Sign;
+use crate::link::wire::{self, Connection, Failure, say};
+use crate::seats::courier::Carrier;
+use crate::seats::frame;
+use crate::seats::seat::Seat;
+use crate::util::lock;
 
 pub const NO_PLUGIN: &str =
     "its Crewline plugin is not connected: run `crewline install opencode`, and restart it";
@@ -61,7 +62,7 @@ struct ToPlugin {
     is_notice: bool,
 }
 
-pub struct Window {
+pub struct OpencodeWindow {
     pub seat: Arc<Seat>,
     plugin: Mutex<Plugin>,
 }
@@ -75,7 +76,7 @@ struct Plugin {
     hold: Option<String>,
 }
 
-impl Window {
+impl OpencodeWindow {
     pub fn start(seat: Arc<Seat>) -> Arc<Self> {
         let window = Arc::new(Self { seat, plugin: Mutex::default() });
         window.seat.wake_through(window.clone());
@@ -91,7 +92,7 @@ impl Window {
             hold: Some("held: it is starting".into()),
             ..Plugin::default()
         };
-        let client = SeatEvent::Client { client: ClientKind::Opencode, reports_turns: true };
+        let client = SeatEvent::Client { client: super::ID, reports_turns: true };
         self.seat.tell(vec![client, SeatEvent::Obstacle(None)]).await;
 
         let (reading, mut writing) = tokio::io::split(connection);
@@ -147,13 +148,15 @@ impl Window {
                     Some("MessageAbortedError") => TurnEnd::Interrupted,
                     Some(_) => TurnEnd::Failed,
                 };
-                let blocker =
-                    error.and_then(|name| super::blockers::in_session_error(&name, &detail));
+                let blocker = error.and_then(|name| {
+                    crate::clients::opencode::blockers::in_session_error(&name, &detail)
+                });
                 let blocked = blocker.map(SeatEvent::Blocked).into_iter();
                 blocked.chain([SeatEvent::TurnEnded { turn, end }]).collect()
             }
             FromPlugin::Retrying { status } => Vec::from_iter(
-                super::blockers::in_status(&status, jiff::Timestamp::now()).map(SeatEvent::Blocked),
+                crate::clients::opencode::blockers::in_status(&status, jiff::Timestamp::now())
+                    .map(SeatEvent::Blocked),
             ),
             FromPlugin::Posted { failure } => {
                 plugin.posted.take().map(|posted| posted.send(failure));
@@ -164,7 +167,8 @@ impl Window {
     }
 }
 
-impl Carrier for Window {
+#[async_trait::async_trait]
+impl Carrier for OpencodeWindow {
     fn room(&self) -> usize {
         if lock(&self.plugin).shows_a_session { limits::PAGE_BYTES } else { 0 }
     }
@@ -174,7 +178,7 @@ impl Carrier for Window {
             .posts
             .as_ref()
             .filter(|posts| !posts.is_closed())
-            .map(|_| Route::OpencodePlugin)
+            .map(|_| super::PLUGIN_ROUTE)
     }
 
     async fn check(&self) -> Result<(), Failure> {
@@ -198,5 +202,11 @@ impl Carrier for Window {
             .await
             .unwrap_or(Some("its plugin has gone".into()))
             .map_or(Ok(()), |cause| Err(Failure::new(cause)))
+    }
+}
+
+impl SeatedWindow for OpencodeWindow {
+    fn seat(&self) -> &Seat {
+        &self.seat
     }
 }

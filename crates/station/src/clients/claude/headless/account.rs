@@ -5,10 +5,12 @@ use crewline_protocol::{Code, Error, Result};
 use serde_json::Value;
 
 use super::settings::{Files, HELPERS, env_of};
-use crate::headless::adapter::{Setting, endpoint_of};
-use crate::headless::turn_log::{items, text};
-use crate::headless::variables::{is_on, matches_any, named_in, named_in_command, patterns};
-use crate::process::Vars;
+use crate::client::headless::adapter::{Setting, endpoint_of};
+use crate::client::headless::turn_log::{items, text};
+use crate::client::headless::variables::{
+    is_on, matches_any, named_in, named_in_command, patterns,
+};
+use crate::sys::process::Vars;
 
 pub const KEY_VAR: &str = "ANTHROPIC_API_KEY";
 /// A window remembers its user's answer about a key by this many of the key's last characters.

@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 
 use super::rules;
 use super::settings::{env_of, way_to_the_model};
-use crate::headless::adapter::{Command, Setting};
-use crate::headless::variables::matches_any;
+use crate::client::headless::adapter::{Command, Setting};
+use crate::client::headless::variables::matches_any;
 
 const SWITCHES: [&str; 5] = [
     "CLAUDE_CODE_DISABLE_ATTACHMENTS",
@@ -27,7 +27,7 @@ const ACCOUNT_VARS: &str = "CLAUDE_CONFIG_DIR CLAUDE_CODE_OAUTH_* CLAUDE_CODE_US
 
 /// `effective` is the user's settings, and `denied` their rules against reading.
 pub fn command(setting: &Setting, effective: &Value, mut denied: Vec<String>) -> Result<Command> {
-    let mut command = super::headless(setting, false);
+    let mut command = crate::clients::claude::headless::headless(setting, false);
     command.args(["--restricted", "--disable-slash-commands", "--no-chrome"]);
     for name in SWITCHES {
         command.var(name, "1");

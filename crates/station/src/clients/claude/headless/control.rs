@@ -5,9 +5,9 @@ use serde_json::{Value, json};
 
 use super::guards::Guards;
 use super::stream::Stream;
-use crate::headless::adapter::{Command, Setting};
-use crate::headless::connection::Connection;
-use crate::headless::turn_log::text;
+use crate::client::headless::adapter::{Command, Setting};
+use crate::client::headless::connection::Connection;
+use crate::client::headless::turn_log::text;
 
 const NOBODY_TO_ASK: &str = "This needs a person's approval, and this agent has nobody to ask.";
 

@@ -13,10 +13,10 @@ use tokio::io::AsyncWriteExt;
 use super::control::Control;
 use super::rules;
 use super::settings::env_of;
-use crate::attach::globs::Globs;
-use crate::headless::adapter::{Command, Setting};
-use crate::headless::turn_log::{items, text};
-use crate::process::Vars;
+use crate::client::headless::adapter::{Command, Setting};
+use crate::client::headless::turn_log::{items, text};
+use crate::git::globs::Globs;
+use crate::sys::process::Vars;
 
 /// The exit code by which a hook refuses a call.
 const BLOCK: i32 = 2;
@@ -101,7 +101,7 @@ impl Guards {
     async fn post(&self, hook: &Value, input: &Value, setting: &Setting) -> Option<Value> {
         let config = &hook["editable"]["config"];
         let url = config["url"].as_str().or(hook["commandText"].as_str())?;
-        let tls = crate::tls::config(crate::tls::system_roots()).ok()?;
+        let tls = crate::link::tls::config(crate::link::tls::system_roots()).ok()?;
         let http = reqwest::Client::builder()
             .tls_backend_preconfigured(tls)
             .timeout(TIMEOUT)
@@ -168,8 +168,8 @@ fn meets_condition(hook: &Value, input: &Value, setting: &Setting) -> bool {
     let home = Path::new(setting.vars.get("HOME").map_or("", String::as_str));
     let (mut globs, projects) = (Globs::default(), rules::project_folders(&setting.binding));
     for anchor in projects.iter().cloned().chain([home.join(".claude")]) {
-        globs.add_claude_rule(pattern, home, &anchor, &projects);
+        crate::clients::claude::read_rules::add_rule(&mut globs, pattern, home, &anchor, &projects);
     }
     let path = setting.binding.cwd.join(path);
-    globs.denies(&path) || globs.denies(&crate::folder::resolved(&path))
+    globs.denies(&path) || globs.denies(&crate::home::folder::resolved(&path))
 }

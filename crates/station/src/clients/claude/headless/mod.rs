@@ -20,10 +20,10 @@ use serde_json::{Value, json};
 use self::control::Control;
 use self::guards::Guards;
 use self::settings::Files;
-use crate::doctor::Check;
-use crate::headless::Binding;
-use crate::headless::adapter::{Adapter, Command, Driver, Setting, TurnSetting, merge};
-use crate::process::Vars;
+use crate::client::checks::Check;
+use crate::client::headless::Binding;
+use crate::client::headless::adapter::{Adapter, Command, Driver, Setting, TurnSetting, merge};
+use crate::sys::process::Vars;
 
 pub const ADAPTER: Adapter = Adapter {
     always_writes: None,

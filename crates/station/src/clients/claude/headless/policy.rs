@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use crate::doctor::Check;
-use crate::headless::turn_log::items;
+use crate::client::checks::Check;
+use crate::client::headless::turn_log::items;
 
 /// `loaded` is the answer to `get_settings`.
 pub fn checks(loaded: &Value, has_managed_servers: bool) -> Vec<Check> {

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::folder;
-use crate::headless::Binding;
-use crate::headless::turn_log::{items, text};
+use crate::client::headless::Binding;
+use crate::client::headless::turn_log::{items, text};
+use crate::home::folder;
 
 /// The rules that deny reading or ask about it, from the answer to `list_permission_rules`.
 ///

@@ -6,13 +6,12 @@ use crewline_protocol::{Code, Error, Result};
 use serde_json::{Value, json};
 
 use super::rules;
-use crate::files::settings_in;
-use crate::folder;
-use crate::headless::Binding;
-use crate::headless::adapter::{Setting, merge};
-use crate::headless::turn_log::{items, text};
-use crate::install::var;
-use crate::process::Vars;
+use crate::client::headless::Binding;
+use crate::client::headless::adapter::{Setting, merge};
+use crate::client::headless::turn_log::{items, text};
+use crate::home::folder;
+use crate::sys::files::settings_in;
+use crate::sys::process::{Vars, var};
 
 /// The later one outranks the earlier.
 pub const PROJECT_FILES: [&str; 2] = [".claude/settings.json", ".claude/settings.local.json"];
@@ -31,9 +30,10 @@ pub struct Files {
 
 impl Files {
     pub fn find(binding: &Binding, vars: &Vars) -> Self {
-        let dir = super::super::config_dir(|name| var(vars, name)).unwrap_or_default();
+        let dir = crate::clients::claude::config_dir(|name| var(vars, name)).unwrap_or_default();
         let dir = binding.cwd.join(dir);
-        let holder = var(vars, super::super::CONFIG_VAR).or(var(vars, "HOME")).unwrap_or_default();
+        let holder =
+            var(vars, crate::clients::claude::CONFIG_VAR).or(var(vars, "HOME")).unwrap_or_default();
         // Claude Code replaces a file that it cannot read, and so trusts nothing.
         let answers =
             settings_in(&binding.cwd.join(holder).join(".claude.json")).unwrap_or_default();
@@ -133,7 +133,7 @@ impl Files {
 
 /// Has a group's hooks find their scripts in the user's checkout, since a worktree may lack them.
 fn run_from(source: &Path, mut group: Value) -> Value {
-    let folder = crate::config::shell_word(&source.to_string_lossy());
+    let folder = crate::util::shell_word(&source.to_string_lossy());
     for hook in group.get_mut("hooks").and_then(Value::as_array_mut).into_iter().flatten() {
         if text(&hook["command"]).contains(".claude/") && hook["args"].is_null() {
             let command = text(&hook["command"]);

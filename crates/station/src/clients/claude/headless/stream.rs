@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use crewline_protocol::ops::{Blocker, FailureCause};
 use serde_json::Value;
 
-use crate::blockers::{in_response, usage_limit};
-use crate::headless::turn_log::{Count, TurnLog, items, sum, text};
+use crate::client::blockers::{in_response, usage_limit};
+use crate::client::headless::turn_log::{Count, TurnLog, items, sum, text};
 
 #[derive(Default)]
 pub struct Stream {

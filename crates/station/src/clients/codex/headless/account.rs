@@ -6,10 +6,10 @@ use crewline_protocol::ops::ClientAccount;
 use serde_json::Value;
 
 use super::{CONFIG, KEY_VAR, own_config, parse};
-use crate::headless::adapter::{Setting, endpoint_of};
-use crate::headless::turn_log::text;
-use crate::headless::variables::{named_in, named_in_command, patterns};
-use crate::process::Vars;
+use crate::client::headless::adapter::{Setting, endpoint_of};
+use crate::client::headless::turn_log::text;
+use crate::client::headless::variables::{named_in, named_in_command, patterns};
+use crate::sys::process::Vars;
 
 /// Codex's own variables, those that a provider's settings name, and those of a cloud in use.
 pub fn vars(cwd: &Path, all: &Vars) -> Vec<String> {

@@ -11,10 +11,10 @@ use std::path::Path;
 use crewline_protocol::{Code, Error, Result};
 use toml_edit::DocumentMut;
 
-use super::super::install::CONFIG;
-use crate::files::{make_private, write_private};
-use crate::headless::adapter::{Command, Setting};
-use crate::install::var;
+use crate::client::headless::adapter::{Command, Setting};
+use crate::clients::codex::install::CONFIG;
+use crate::sys::files::{make_private, write_private};
+use crate::sys::process::var;
 
 /// Of the user's settings, only the way to the model.
 const KEPT_SETTINGS: [&str; 13] = [
@@ -113,7 +113,7 @@ fn check_login(setting: &Setting, login: &Path, config: &DocumentMut) -> Result<
     let text = |key| config.get(key).and_then(|it| it.as_str());
     let is_in_keyring = matches!(text("cli_auth_credentials_store"), Some("keyring" | "auto"));
     let is_needed = text("model_provider").is_none_or(|it| it == "openai")
-        && var(&setting.vars, super::KEY_VAR).is_none();
+        && var(&setting.vars, crate::clients::codex::headless::KEY_VAR).is_none();
     if is_in_keyring && is_needed && !login.exists() {
         let hint = "Set `cli_auth_credentials_store` to \"file\" and run `codex login`, or set \
              CODEX_API_KEY.";

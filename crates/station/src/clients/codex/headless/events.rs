@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
+use crate::client::headless::rpc::Handler;
+use crate::client::headless::turn_log::{Count, TurnLog, items, text};
 use crate::clients::codex::blockers::{in_turn_error, reset_time};
-use crate::headless::rpc::Handler;
-use crate::headless::turn_log::{Count, TurnLog, items, text};
 
 /// What a command prints when the sandbox stops it, on Linux and on macOS.
 const SANDBOX_SIGNS: [&str; 2] = ["Read-only file system", "Operation not permitted"];
@@ -132,7 +132,7 @@ fn item(item: &Value, log: &mut TurnLog) {
 
 /// Logs the latest turn's calls that the sandbox stopped at once, for which no item is reported.
 pub fn read_denials(rollout: &Path, log: &mut TurnLog) {
-    let rows = crate::files::last_json_rows(rollout);
+    let rows = crate::sys::files::last_json_rows(rollout);
     let turn =
         rows.rsplit(|row| row["payload"]["type"] == "task_started").next().unwrap_or_default();
     for output in turn.iter().map(|row| row["payload"]["output"].to_string()) {

@@ -19,14 +19,13 @@ use toml_edit::DocumentMut;
 
 use self::events::Events;
 use super::install::CONFIG;
-use crate::config::not_toml;
-use crate::files::read_optional;
-use crate::headless::Binding;
-use crate::headless::adapter::{Adapter, Command, Driver, Setting, TurnSetting};
-use crate::headless::rpc::Rpc;
-use crate::headless::turn_log::text;
-use crate::install::var;
-use crate::process::Vars;
+use crate::client::headless::Binding;
+use crate::client::headless::adapter::{Adapter, Command, Driver, Setting, TurnSetting};
+use crate::client::headless::rpc::Rpc;
+use crate::client::headless::turn_log::text;
+use crate::home::config::not_toml;
+use crate::sys::files::read_optional;
+use crate::sys::process::{Vars, var};
 
 pub const ADAPTER: Adapter = Adapter {
     always_writes: None,
@@ -212,7 +211,7 @@ impl<'a> Server<'a> {
 }
 
 fn own_config(vars: &Vars) -> Option<PathBuf> {
-    (super::FACTS.setup.config_dir)(vars).map(|dir| dir.join(CONFIG))
+    (crate::clients::codex::SETUP.config_dir)(vars).map(|dir| dir.join(CONFIG))
 }
 
 fn parse(path: &Path) -> Result<DocumentMut> {

@@ -4,8 +4,8 @@ use crewline_protocol::Result;
 use serde_json::{Value, json};
 
 use super::permissions;
-use crate::headless::adapter::{Command, Setting, TurnSetting};
-use crate::headless::environment::BRIDGE_VARS;
+use crate::client::headless::adapter::{Command, Setting, TurnSetting};
+use crate::client::headless::environment::BRIDGE_VARS;
 
 /// The request that starts a turn's thread. `users` is the settings in force.
 pub fn for_thread(setting: &Setting, turn: &TurnSetting, users: &Value) -> Result<Value> {

@@ -6,8 +6,8 @@
 use crewline_protocol::{Code, Error, Result};
 use serde_json::{Value, json};
 
-use crate::headless::adapter::{Setting, merge};
-use crate::headless::turn_log::{items, text};
+use crate::client::headless::adapter::{Setting, merge};
+use crate::client::headless::turn_log::{items, text};
 
 pub const PROFILE: &str = "crewline";
 /// Codex itself refuses a cycle of profiles.

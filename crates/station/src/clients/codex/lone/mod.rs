@@ -9,34 +9,31 @@ mod rollout;
 mod threads;
 mod window;
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use crewline_protocol::ops::{Join, SeatEvent, SeatRecord, to_json};
-use crewline_protocol::{ClientKind, Code, Error, Result};
+use crewline_protocol::{Code, Error, Result};
 
 use self::threads::Threads;
-use self::window::{Locator, Window};
-use crate::lock;
-use crate::process::Process;
-use crate::seat::Seat;
+use self::window::{CodexWindow, Locator};
+use crate::client::WindowMap;
+use crate::link::wire::Context;
 use crate::seats::Seats;
-use crate::wire::Context;
+use crate::seats::seat::Seat;
+use crate::sys::process::Process;
 
 pub struct LoneWindows {
     seats: Arc<Seats>,
-    windows: Mutex<HashMap<Process, Arc<Window>>>,
+    windows: WindowMap<CodexWindow>,
 }
 
 impl LoneWindows {
     pub fn new(seats: Arc<Seats>) -> Self {
-        Self { seats, windows: Mutex::default() }
+        Self { seats, windows: WindowMap::default() }
     }
 
-    pub fn all(&self) -> Vec<Arc<Window>> {
-        let mut windows = lock(&self.windows);
-        windows.retain(|_, window| !window.seat.ended.is_cancelled());
-        windows.values().cloned().collect()
+    pub fn all(&self) -> Vec<Arc<CodexWindow>> {
+        self.windows.all()
     }
 
     pub fn restore(&self, record: &SeatRecord) -> bool {
@@ -46,11 +43,8 @@ impl LoneWindows {
         true
     }
 
-    fn open(&self, seat: Arc<Seat>, locator: Locator, threads: Threads) -> Arc<Window> {
-        let mut windows = lock(&self.windows);
-        windows.retain(|_, window| !window.seat.ended.is_cancelled());
-        let window = windows.entry(locator.window);
-        window.or_insert_with(|| Window::start(seat, locator, threads)).clone()
+    fn open(&self, seat: Arc<Seat>, locator: Locator, threads: Threads) -> Arc<CodexWindow> {
+        self.windows.get_or_start(locator.window, || CodexWindow::start(seat, locator, threads))
     }
 
     /// The window of `process`, joined now if it `asked` or joins by itself.
@@ -59,11 +53,9 @@ impl LoneWindows {
         process: Process,
         context: &Context,
         asked: bool,
-    ) -> Result<Option<Arc<Window>>> {
-        if let Some(window) =
-            lock(&self.windows).get(&process).filter(|it| !it.seat.ended.is_cancelled())
-        {
-            return Ok(Some(window.clone()));
+    ) -> Result<Option<Arc<CodexWindow>>> {
+        if let Some(window) = self.windows.get(process) {
+            return Ok(Some(window));
         }
         let mut threads = Threads::new(process, None);
         threads.look(true).await;
@@ -71,7 +63,7 @@ impl LoneWindows {
         let join = Join {
             seat: SeatRecord {
                 key: format!("codex:{process}"),
-                client: ClientKind::Codex,
+                client: super::ID,
                 locator: to_json(&locator).to_string(),
                 conversation: threads.shown().map(|thread| thread.id.clone()),
                 cwd: context.cwd.clone(),

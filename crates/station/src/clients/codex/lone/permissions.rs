@@ -6,7 +6,7 @@ use serde_json::Value;
 use toml_edit::DocumentMut;
 
 use crate::clients::codex::launch::Args;
-use crate::files::read_optional;
+use crate::sys::files::read_optional;
 
 const SANDBOX_KEYS: [&str; 2] = ["sandbox_mode", "default_permissions"];
 

@@ -14,9 +14,9 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
 use tokio::process::{ChildStdin, ChildStdout, Command};
 
 use crate::clients::codex::HOME_VAR;
-use crate::frame;
+use crate::seats::frame;
 
-const CLEAR_PATIENCE: Duration = Duration::from_secs(15);
+const CLEAR_TIMEOUT: Duration = Duration::from_secs(15);
 /// Without these, Codex reaches for the network as it starts.
 const STAND_IN_CONFIG: &str = "[analytics]\nenabled = false\n[features]\nplugins = false\n";
 
@@ -77,7 +77,7 @@ impl Queue {
             // It ends with its input, and until then may write to its home.
             child.wait().await.and(cleared)
         };
-        tokio::time::timeout(CLEAR_PATIENCE, cleared).await?
+        tokio::time::timeout(CLEAR_TIMEOUT, cleared).await?
     }
 
     async fn delete_notices(&self, mut server: Server) -> io::Result<()> {

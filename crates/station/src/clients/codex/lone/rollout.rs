@@ -10,10 +10,10 @@ use serde_json::Value;
 
 use super::permissions;
 use crate::clients::codex::blockers::{in_turn_error, reset_time};
-use crate::{frame, seat};
+use crate::seats::{frame, seat};
 
 /// Of a longer line only the start is kept. Lines hold whole images and command outputs.
-const LONGEST_LINE: u64 = 4 << 20;
+const MAX_LINE_LEN: u64 = 4 << 20;
 /// How much of a line is searched to tell whether it is worth parsing.
 const HEAD: usize = 512;
 const WORTH_PARSING: [&str; 4] = ["event_msg", "session_meta", "turn_context", "world_state"];
@@ -194,16 +194,16 @@ impl Rollout {
 /// Puts the start of the next line in `line`, and gives its full length once it is complete.
 fn next_line(file: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<Option<u64>> {
     line.clear();
-    let mut length = file.take(LONGEST_LINE).read_until(b'\n', line)?;
+    let mut length = file.take(MAX_LINE_LEN).read_until(b'\n', line)?;
     let (mut is_complete, mut rest) = (line.ends_with(b"\n"), Vec::new());
     while !is_complete {
         rest.clear();
-        match file.take(LONGEST_LINE).read_until(b'\n', &mut rest)? {
+        match file.take(MAX_LINE_LEN).read_until(b'\n', &mut rest)? {
             0 => return Ok(None),
             more => (length, is_complete) = (length + more, rest.ends_with(b"\n")),
         }
         // A short line was met as it was being written, and is read again from its start.
-        if (line.len() as u64) < LONGEST_LINE {
+        if (line.len() as u64) < MAX_LINE_LEN {
             return Ok(None);
         }
     }
@@ -250,7 +250,7 @@ mod tests {
         assert_eq!(append(&(started(1, "a", "queue") + &notice[..40])), []);
         assert_eq!(append(&notice[40..]), [input("a", InputSource::WakeOnApproval(WakeId(7)))]);
 
-        let picture = typed(2, &"x".repeat(LONGEST_LINE as usize * 2));
+        let picture = typed(2, &"x".repeat(MAX_LINE_LEN as usize * 2));
         assert_eq!(append(picture.trim_end()), []);
         assert_eq!(append("\nnot JSON\n"), [input("a", InputSource::Person)]);
         let pasted = [input("a", InputSource::Person), seat::asked("[crewline wake w7]")];

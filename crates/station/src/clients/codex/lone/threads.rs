@@ -14,9 +14,9 @@ use super::queue::Queue;
 use super::rollout::Rollout;
 use crate::clients::codex::home_of;
 use crate::clients::codex::launch::Args;
-use crate::files::{self, Stamp};
-use crate::now_ms;
-use crate::process::{self, LOOKING_SPAWNS, Process};
+use crate::sys::files::{self, Stamp};
+use crate::sys::process::{self, LOOKING_SPAWNS, Process};
+use crate::util::now_ms;
 
 const LOCKS: &str = "thread-writer-locks";
 /// A subagent's or a side chat's lock comes a moment before the rollout that says what it is.

@@ -15,11 +15,13 @@ use tokio::time::timeout;
 
 use super::queue::Queue;
 use super::threads::{Threads, Told};
-use crate::courier::{self, Carrier};
-use crate::process::Process;
-use crate::seat::{self, Seat};
-use crate::wire::Failure;
-use crate::{frame, lock, now_ms};
+use crate::client::SeatedWindow;
+use crate::link::wire::Failure;
+use crate::seats::courier::{self, Carrier};
+use crate::seats::frame;
+use crate::seats::seat::{self, Seat};
+use crate::sys::process::Process;
+use crate::util::{lock, now_ms};
 
 const TICK: Duration = Duration::from_millis(500);
 /// Codex looks at its queue every 10 s, so by now it has passed a notice over twice.
@@ -71,7 +73,7 @@ impl Locator {
     }
 }
 
-pub struct Window {
+pub struct CodexWindow {
     pub seat: Arc<Seat>,
     threads: tokio::sync::Mutex<Threads>,
     /// Apart from `threads`, which is held while waiting for the reporter that a wake holds.
@@ -87,7 +89,7 @@ struct State {
     is_dequeuing: bool,
 }
 
-impl Window {
+impl CodexWindow {
     pub fn start(seat: Arc<Seat>, locator: Locator, threads: Threads) -> Arc<Self> {
         let state = State { locator, way_in: Err(NO_THREAD), is_dequeuing: false }.into();
         let window = Arc::new(Self {
@@ -170,7 +172,7 @@ impl Window {
         let window = lock(&self.state).locator.window;
         // A deleted program is run by its process's pid, which may be anyone's by now.
         let cleared =
-            match crate::process::is_run_by_pid(&notice.queue.program) && !window.is_alive() {
+            match crate::sys::process::is_run_by_pid(&notice.queue.program) && !window.is_alive() {
                 true => Err(io::Error::other("the window's program has been deleted")),
                 false => notice.queue.clear().await,
             };
@@ -242,13 +244,18 @@ impl State {
     }
 }
 
-impl Carrier for Window {
+#[async_trait::async_trait]
+impl Carrier for CodexWindow {
     fn room(&self) -> usize {
         0
     }
 
     fn route(&self) -> Option<Route> {
-        Some(Route::CodexQueue)
+        Some(crate::clients::codex::QUEUE_ROUTE)
+    }
+
+    fn thread_id(&self) -> Option<String> {
+        self.seat.conversation()
     }
 
     async fn check(&self) -> Result<(), Failure> {
@@ -273,6 +280,12 @@ impl Carrier for Window {
             lock(&self.state).locator.notice = None;
             Failure::new(format!("`codex queue` failed ({cause}); ask in its window for get_inbox"))
         })
+    }
+}
+
+impl SeatedWindow for CodexWindow {
+    fn seat(&self) -> &Seat {
+        &self.seat
     }
 }
 

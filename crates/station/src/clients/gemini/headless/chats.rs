@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use crewline_protocol::{Error, Result};
 
-use crate::files::make_private;
+use crate::sys::files::make_private;
 
 const USERS: &str = "chats";
 const AGENTS: &str = "crewline-chats";

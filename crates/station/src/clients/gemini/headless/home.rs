@@ -12,8 +12,8 @@ use crewline_protocol::{Error, Result};
 use serde_json::Value;
 
 use super::settings::{DIR, SETTINGS, Settings};
-use crate::files::{remove_all, write_private};
-use crate::headless::adapter::Setting;
+use crate::client::headless::adapter::Setting;
+use crate::sys::files::{remove_all, write_private};
 
 /// Where conversations are kept, and which folder each is of. They must outlast the turn's home.
 const LASTING: [&str; 2] = ["tmp", "history"];

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::settings::Settings;
-use crate::files::settings_in;
-use crate::headless::turn_log::{items, text};
+use crate::client::headless::turn_log::{items, text};
+use crate::sys::files::settings_in;
 
 /// The event whose hooks can refuse a tool call, and so are among the user's restrictions.
 const GUARD_EVENT: &str = "BeforeTool";
@@ -37,7 +37,7 @@ impl Hooks {
     /// Whether a turn in this mode has a hook to run that ACP would skip.
     pub fn rule_out_acp(&self, writes: bool) -> bool {
         let events = if writes { &SKIPPED_BY_ACP[..] } else { &[GUARD_EVENT] };
-        let is_the_users = |name: &str| name != super::super::install::HOOK_NAME;
+        let is_the_users = |name: &str| name != crate::clients::gemini::install::HOOK_NAME;
         self.0.iter().any(|(event, name)| events.contains(&event.as_str()) && is_the_users(name))
     }
 

@@ -15,13 +15,15 @@ use serde_json::{Map, json};
 
 use self::hooks::Hooks;
 use self::settings::{Settings, config_dir};
-use crate::headless::Binding;
-use crate::headless::acp::{self, Agent, Dialect};
-use crate::headless::adapter::{Adapter, Command, Driver, Setting, TurnSetting, endpoint_of};
-use crate::headless::environment::BRIDGE_VARS;
-use crate::headless::turn_log::{Count, items, text};
-use crate::headless::variables::{matches_any, named_in, patterns};
-use crate::process::Vars;
+use crate::client::headless::Binding;
+use crate::client::headless::acp::{self, Agent, Dialect};
+use crate::client::headless::adapter::{
+    Adapter, Command, Driver, Setting, TurnSetting, endpoint_of,
+};
+use crate::client::headless::environment::BRIDGE_VARS;
+use crate::client::headless::turn_log::{Count, items, text};
+use crate::client::headless::variables::{matches_any, named_in, patterns};
+use crate::sys::process::Vars;
 
 pub const ADAPTER: Adapter = Adapter {
     always_writes: None,

@@ -9,8 +9,8 @@ use crewline_protocol::{Code, Error, Result};
 use serde_json::json;
 
 use super::settings::Settings;
-use crate::headless::adapter::{Command, Setting};
-use crate::platform::GEMINI_SYSTEM_DIR;
+use crate::client::headless::adapter::{Command, Setting};
+use crate::sys::platform::GEMINI_SYSTEM_DIR;
 
 pub const PLAN_TOOLS: [&str; 2] = ["enter_plan_mode", "exit_plan_mode"];
 pub const CHANGING_TOOLS: [&str; 5] =

@@ -5,15 +5,14 @@ use std::path::{Path, PathBuf};
 use crewline_protocol::{Code, Error, Result};
 use serde_json::Value;
 
-use crate::files::{read_optional, settings_in, split_mark};
-use crate::folder;
-use crate::headless::adapter::{Setting, merge};
-use crate::headless::turn_log::{items, text};
-use crate::headless::variables::is_on;
-use crate::headless::{Binding, RUN_VAR};
-use crate::install::var;
-use crate::platform::GEMINI_SYSTEM_DIR;
-use crate::process::Vars;
+use crate::client::headless::Binding;
+use crate::client::headless::adapter::{Setting, merge};
+use crate::client::headless::turn_log::{items, text};
+use crate::client::headless::variables::is_on;
+use crate::home::folder;
+use crate::sys::files::{read_optional, settings_in, split_mark};
+use crate::sys::platform::GEMINI_SYSTEM_DIR;
+use crate::sys::process::{RUN_VAR, Vars, var};
 
 pub const DIR: &str = ".gemini";
 pub const SETTINGS: &str = "settings.json";
@@ -40,7 +39,7 @@ pub struct Layer {
 
 /// The user's `.gemini`, as Gemini CLI would take it in the agent's folder.
 pub fn config_dir(binding: &Binding, vars: &Vars) -> Result<PathBuf> {
-    let dir = (super::super::FACTS.setup.config_dir)(vars).ok_or_else(|| {
+    let dir = (crate::clients::gemini::install::SETUP.config_dir)(vars).ok_or_else(|| {
         Error::new(Code::InvalidConfig, "Gemini CLI has no home").hint("Set HOME.")
     })?;
     Ok(binding.cwd.join(dir))

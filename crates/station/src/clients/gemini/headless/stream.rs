@@ -6,8 +6,8 @@ use crewline_protocol::Result;
 use serde_json::Value;
 
 use super::policy::{CHANGING_TOOLS, PLAN_TOOLS};
-use crate::headless::adapter::{Command, Setting};
-use crate::headless::turn_log::{Count, TurnLog, text};
+use crate::client::headless::adapter::{Command, Setting};
+use crate::client::headless::turn_log::{Count, TurnLog, text};
 
 pub async fn run_turn(setting: &Setting, mut command: Command, prompt: &str) -> Result<()> {
     command

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use toml_edit::{DocumentMut, Table};
 
 use super::settings::{DIR, Settings};
-use crate::headless::turn_log::{items, text};
+use crate::client::headless::turn_log::{items, text};
 
 const UNCHECKED_TOOLS: [&str; 3] = ["write_file", "replace", "web_fetch"];
 

@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 use crewline_protocol::{Code, Error, Result};
 use serde_json::{Value, json};
 
-use crate::files::{parse_settings, read_optional, split_mark};
-use crate::folder;
-use crate::headless::Binding;
-use crate::headless::adapter::merge;
-use crate::headless::turn_log::{items, text};
-use crate::install::{var, yaml_entry};
-use crate::process::Vars;
+use crate::client::headless::Binding;
+use crate::client::headless::adapter::merge;
+use crate::client::headless::turn_log::{items, text};
+use crate::client::setup::yaml_entry;
+use crate::home::folder;
+use crate::sys::files::{parse_settings, read_optional, split_mark};
+use crate::sys::process::{Vars, var};
 
 pub const CONTENT_VAR: &str = "OPENCODE_CONFIG_CONTENT";
 const FILES: [&str; 2] = ["opencode.json", "opencode.jsonc"];

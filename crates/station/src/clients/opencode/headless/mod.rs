@@ -19,13 +19,13 @@ use self::config::{CONTENT_VAR, Config};
 use self::rules::Rule;
 use self::server::Server;
 use super::blockers;
-use crate::files::make_private;
-use crate::folder;
-use crate::headless::Binding;
-use crate::headless::acp::{Agent, Dialect};
-use crate::headless::adapter::{Adapter, Command, Driver, Setting, TurnSetting, merge};
-use crate::headless::turn_log::{items, text};
-use crate::process::Vars;
+use crate::client::headless::Binding;
+use crate::client::headless::acp::{Agent, Dialect};
+use crate::client::headless::adapter::{Adapter, Command, Driver, Setting, TurnSetting, merge};
+use crate::client::headless::turn_log::{items, text};
+use crate::home::folder;
+use crate::sys::files::make_private;
+use crate::sys::process::Vars;
 
 pub const ADAPTER: Adapter = Adapter {
     always_writes: None,

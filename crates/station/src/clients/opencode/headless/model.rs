@@ -9,13 +9,12 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::config::folder_in;
-use crate::files::{load, settings_in};
-use crate::headless::Binding;
-use crate::headless::adapter::endpoint_of;
-use crate::headless::turn_log::{items, text};
-use crate::headless::variables::{named_in, patterns};
-use crate::install::var;
-use crate::process::Vars;
+use crate::client::headless::Binding;
+use crate::client::headless::adapter::endpoint_of;
+use crate::client::headless::turn_log::{items, text};
+use crate::client::headless::variables::{named_in, patterns};
+use crate::sys::files::{load, settings_in};
+use crate::sys::process::{Vars, var};
 
 /// Clouds whose libraries read more variables than opencode's catalogue lists.
 const CLOUDS: [(&str, &str); 3] = [

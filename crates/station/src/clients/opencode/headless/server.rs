@@ -8,7 +8,7 @@ use crewline_protocol::{Code, Error, Result, first_words};
 use reqwest::{Method, StatusCode};
 use serde_json::Value;
 
-use crate::headless::adapter::Command;
+use crate::client::headless::adapter::Command;
 
 const USER: &str = "opencode";
 
@@ -29,7 +29,8 @@ impl Server {
             .var("OPENCODE_SERVER_USERNAME", USER)
             .var("OPENCODE_SERVER_PASSWORD", &password);
         // It is plain HTTP, but the library wants to be told whom to trust.
-        let tls = crate::tls::config(rustls::RootCertStore::empty()).map_err(Error::internal)?;
+        let tls =
+            crate::link::tls::config(rustls::RootCertStore::empty()).map_err(Error::internal)?;
         let http = reqwest::Client::builder().tls_backend_preconfigured(tls).no_proxy().build();
         Ok(Self { http: http.map_err(Error::internal)?, port, password })
     }

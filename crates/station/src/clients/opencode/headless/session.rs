@@ -10,8 +10,8 @@ use serde_json::{Value, json};
 
 use super::rules::Rule;
 use super::server::Server;
-use crate::headless::adapter::{Command, Setting};
-use crate::headless::turn_log::{Count, items, sum, text};
+use crate::client::headless::adapter::{Command, Setting};
+use crate::client::headless::turn_log::{Count, items, sum, text};
 
 /// No session has this id.
 const PARENT: &str = "ses_crewline";
@@ -26,7 +26,7 @@ pub async fn open(setting: &Setting, server: &Server, dir: &Path, rules: &[Rule]
     };
     let path = format!("/session/{}", checked(id)?);
     let session = server.get(&path).await?;
-    if Path::new(text(&session["directory"])) != crate::folder::resolved(dir) {
+    if Path::new(text(&session["directory"])) != crate::home::folder::resolved(dir) {
         return Err(setting.lost("opencode does not have it in this folder"));
     }
     if session["parentID"].is_null() {

@@ -1,0 +1,283 @@
+//! A client of the Agent Client Protocol, for any agent that speaks it.
+//!
+//! The messages are the official crate's types. The transport is the runner's own, which bounds each
+//! line and ends every process. Every request for a permission is denied.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use agent_client_protocol_schema::ProtocolVersion;
+use agent_client_protocol_schema::v1::{
+    ContentBlock, EnvVariable, InitializeRequest, InitializeResponse, LoadSessionRequest,
+    McpServer, McpServerStdio, NewSessionRequest, PermissionOptionKind, PromptRequest,
+    PromptResponse, RequestPermissionOutcome, RequestPermissionRequest, RequestPermissionResponse,
+    SelectedPermissionOutcome, SessionUpdate, SetSessionModeRequest, StopReason, ToolCallContent,
+    ToolCallId, ToolCallStatus, ToolCallUpdate, Usage,
+};
+use crewline_protocol::ops::FailureCause;
+use crewline_protocol::{Code, Error, Result, limits};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::adapter::{Command, Setting, TurnSetting};
+use super::environment::BRIDGE_VARS;
+use super::rpc::{Handler, Rejection, Rpc};
+use super::turn_log::{Count, TurnLog, text};
+use crate::client::blockers;
+
+/// What differs between agents, in what the protocol leaves open.
+pub struct Dialect {
+    /// Text in a tool's error that means that a rule denied the call.
+    pub denial_signs: &'static [&'static str],
+    /// Text in a line of standard error that marks it as mere logging.
+    pub log_signs: &'static [&'static str],
+    /// Where in an update the agent says that the conversation has moved to a new session.
+    pub moved_session: Option<&'static str>,
+}
+
+pub struct Agent<'a> {
+    rpc: Rpc<'a, Updates>,
+    /// Whether it can load an earlier session.
+    can_load: bool,
+}
+
+impl<'a> Agent<'a> {
+    /// Starts the agent, and agrees on the protocol's version.
+    pub async fn start(
+        setting: &'a Setting,
+        command: &Command,
+        dialect: &'static Dialect,
+    ) -> Result<Self> {
+        let mut connection = setting.start(command)?;
+        connection.log_signs = dialect.log_signs;
+        let (session, saying, calls) = Default::default();
+        let updates = Updates { dialect, session, is_prompting: false, saying, calls };
+        let mut rpc = Rpc::new(connection, updates);
+        let hello = rpc.call("initialize", InitializeRequest::new(ProtocolVersion::V1)).await?;
+        let hello: InitializeResponse = parse("initialize", &hello)?;
+        Ok(Self { rpc, can_load: hello.agent_capabilities.load_session })
+    }
+
+    /// For `doctor`: checks that the agent could resume a conversation, and closes it.
+    pub async fn check(self) -> Result<()> {
+        let can_load = self.can_load;
+        self.close().await;
+        let cause = "it cannot load an earlier session over the Agent Client Protocol";
+        can_load.then_some(()).ok_or_else(|| Error::new(Code::ClientFailed, cause))
+    }
+
+    /// Begins a session, and gives the agent's whole answer.
+    pub async fn new_session(&mut self, cwd: &Path, servers: Vec<McpServer>) -> Result<Value> {
+        let request = NewSessionRequest::new(cwd).mcp_servers(servers);
+        let opened = self.rpc.call("session/new", request).await?;
+        text(&opened["sessionId"]).clone_into(&mut self.rpc.handler.session);
+        Ok(opened)
+    }
+
+    /// Loads a session. Agents differ in how they say that they do not have it.
+    pub async fn load_session(
+        &mut self,
+        id: &str,
+        cwd: &Path,
+        servers: Vec<McpServer>,
+    ) -> Result<Result<Value, Rejection>> {
+        id.clone_into(&mut self.rpc.handler.session);
+        let request = LoadSessionRequest::new(id.to_owned(), cwd).mcp_servers(servers);
+        self.rpc.try_call("session/load", request).await
+    }
+
+    pub async fn set_mode(&mut self, mode: &str) -> Result<()> {
+        let request = SetSessionModeRequest::new(self.session(), mode.to_owned());
+        self.rpc.call("session/set_mode", request).await.map(drop)
+    }
+
+    /// The method is not part of the stable protocol, but every agent here has it.
+    pub async fn set_model(&mut self, model: &str) -> Result<()> {
+        let request = json!({ "sessionId": self.session(), "modelId": model });
+        self.rpc.call("session/set_model", request).await.map(drop)
+    }
+
+    /// Runs the turn. The log then has its final message, and whether the agent ended it normally.
+    pub async fn prompt(&mut self, prompt: &str) -> Result<PromptResponse> {
+        let request = PromptRequest::new(self.session(), vec![prompt.to_owned().into()]);
+        self.rpc.handler.is_prompting = true;
+        let answer = self.rpc.try_call("session/prompt", request).await?;
+        let (updates, mut log) = (&mut self.rpc.handler, self.rpc.connection.setting.log());
+        log.conversation = Some(updates.session.clone());
+        updates.end_message(&mut log);
+        let answer = answer.map_err(|Rejection { code, message, .. }| {
+            // Gemini CLI gives its provider's status as the code, once its own retries have failed.
+            log.blocker = match code {
+                Some(429) => Some(blockers::usage_limit(None)),
+                code => blockers::in_response(code, &message),
+            };
+            Error::new(Code::ClientFailed, message)
+        })?;
+        let response: PromptResponse = parse("session/prompt", &answer)?;
+        log.has_succeeded = response.stop_reason == StopReason::EndTurn;
+        if !log.has_succeeded {
+            // Gemini CLI stops so before it sends a request that its context could not hold.
+            if response.stop_reason == StopReason::MaxTokens && log.last_message.is_none() {
+                log.blocker = Some(FailureCause::ContextFull.into());
+            }
+            let cause =
+                log.with_complaint(&format!("it stopped ({})", text(&answer["stopReason"])));
+            log.failed(&cause);
+        }
+        Ok(response)
+    }
+
+    pub async fn close(self) {
+        self.rpc.connection.close().await;
+    }
+
+    fn session(&self) -> String {
+        self.rpc.handler.session.clone()
+    }
+}
+
+/// The turn's own MCP server. Its token goes over the agent's input, and so is in no argument.
+pub fn bridge(setting: &Setting, turn: &TurnSetting) -> Vec<McpServer> {
+    let passed = |name: &&str| Some(EnvVariable::new(*name, setting.vars.get(*name)?));
+    let server = McpServerStdio::new("crewline", &turn.bridge)
+        .args(setting.bridge_args().iter().map(ToString::to_string).collect())
+        .env(BRIDGE_VARS.iter().filter_map(passed).collect());
+    vec![McpServer::Stdio(server)]
+}
+
+/// The use of a whole turn, from an agent whose count of input includes cached tokens.
+pub fn count(usage: &Usage, model: Option<String>) -> Count {
+    let tokens = |count: u64| count.try_into().ok();
+    Count {
+        model,
+        input: tokens(usage.input_tokens),
+        output: tokens(usage.output_tokens),
+        cached: usage.cached_read_tokens.and_then(tokens),
+        ..Count::default()
+    }
+}
+
+fn parse<'de, T: Deserialize<'de>>(method: &str, answer: &'de Value) -> Result<T> {
+    T::deserialize(answer).map_err(|cause| {
+        Error::new(Code::ClientFailed, format!("its answer to {method} is not valid: {cause}"))
+    })
+}
+
+/// Turns an agent's updates into the turn's log.
+struct Updates {
+    dialect: &'static Dialect,
+    session: String,
+    /// Updates that come before the prompt replay the session's history.
+    is_prompting: bool,
+    /// What the model has said since its last tool call.
+    saying: String,
+    calls: HashMap<ToolCallId, Call>,
+}
+
+/// A tool call that has not ended. Its details can come in several updates.
+#[derive(Default)]
+struct Call {
+    title: String,
+    input: Value,
+    is_logged: bool,
+    is_denied: bool,
+}
+
+impl Handler for Updates {
+    fn notification(&mut self, method: &str, params: &Value, log: &mut TurnLog) {
+        if method != "session/update" || !self.is_prompting {
+            return;
+        }
+        let update = &params["update"];
+        if let Some(moved) = self.dialect.moved_session.and_then(|at| update.pointer(at)?.as_str())
+        {
+            moved.clone_into(&mut self.session);
+        }
+        match SessionUpdate::deserialize(update) {
+            Ok(SessionUpdate::AgentMessageChunk(chunk)) => {
+                if self.saying.len() <= limits::BODY_BYTES {
+                    self.saying += text_of(&chunk.content);
+                }
+            }
+            Ok(SessionUpdate::ToolCall(call)) => self.tool_call(call.into(), log),
+            Ok(SessionUpdate::ToolCallUpdate(update)) => self.tool_call(update, log),
+            _ => return,
+        }
+        log.conversation = Some(self.session.clone());
+    }
+
+    fn request(&mut self, method: &str, params: &Value, log: &mut TurnLog) -> Option<Value> {
+        let params = Some(params).filter(|_| method == "session/request_permission")?;
+        let request = RequestPermissionRequest::deserialize(params).ok()?;
+        let call = self.updated(&request.tool_call);
+        call.is_denied = true;
+        log.denied(&call.describe());
+        // `cancelled` would end the whole turn in some agents.
+        let reject =
+            request.options.into_iter().find(|it| it.kind == PermissionOptionKind::RejectOnce);
+        let outcome = reject.map_or(RequestPermissionOutcome::Cancelled, |option| {
+            RequestPermissionOutcome::Selected(SelectedPermissionOutcome::new(option.option_id))
+        });
+        Some(json!(RequestPermissionResponse::new(outcome)))
+    }
+}
+
+impl Updates {
+    fn end_message(&mut self, log: &mut TurnLog) {
+        log.said(std::mem::take(&mut self.saying).trim());
+    }
+
+    fn updated(&mut self, update: &ToolCallUpdate) -> &mut Call {
+        let (call, fields) =
+            (self.calls.entry(update.tool_call_id.clone()).or_default(), &update.fields);
+        if call.title.is_empty() {
+            call.title = fields.title.clone().unwrap_or_default();
+        }
+        if let Some(input) = fields.raw_input.as_ref().filter(|it| **it != json!({})) {
+            call.input = input.clone();
+        }
+        call
+    }
+
+    fn tool_call(&mut self, update: ToolCallUpdate, log: &mut TurnLog) {
+        self.end_message(log);
+        let (dialect, status) = (self.dialect, update.fields.status.unwrap_or_default());
+        let call = self.updated(&update);
+        log.last_message = None;
+        if status != ToolCallStatus::Pending && !std::mem::replace(&mut call.is_logged, true) {
+            log.show(&format!("→ {}", call.describe()));
+        }
+        let why = update.fields.content.iter().flatten().find_map(|content| match content {
+            ToolCallContent::Content(it) => Some(text_of(&it.content)),
+            _ => None,
+        });
+        let why = why.unwrap_or_default();
+        match status {
+            ToolCallStatus::Completed | ToolCallStatus::Failed if call.is_denied => {}
+            ToolCallStatus::Completed => log.tool_worked(),
+            ToolCallStatus::Failed
+                if dialect.denial_signs.iter().any(|sign| why.contains(sign)) =>
+            {
+                log.denied(&if call.title.is_empty() { why.to_owned() } else { call.describe() });
+            }
+            ToolCallStatus::Failed => log.tool_failed(why),
+            _ => return,
+        }
+        self.calls.remove(&update.tool_call_id);
+    }
+}
+
+impl Call {
+    fn describe(&self) -> String {
+        const MAX_CHARS: usize = 300;
+        let input = if self.input.is_null() { String::new() } else { self.input.to_string() };
+        crewline_protocol::first_words(&format!("{} {input}", self.title), MAX_CHARS)
+    }
+}
+
+fn text_of(content: &ContentBlock) -> &str {
+    match content {
+        ContentBlock::Text(content) => &content.text,
+        _ => "",
+    }
+}

@@ -1,0 +1,177 @@
+//! A running client, as lines in both directions.
+//!
+//! Dropping a connection kills nothing. Whoever made the [`Setting`] ends all of its processes.
+
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::{ExitStatus, Stdio};
+use std::sync::Mutex;
+use std::time::Duration;
+
+use crewline_protocol::{Code, Error, Result};
+use serde_json::Value;
+use tokio::io::AsyncWriteExt;
+use tokio::process::{Child, ChildStdin};
+use tokio::sync::{Notify, mpsc};
+use tokio::time::{Instant, timeout, timeout_at};
+
+use super::adapter::{Command, Setting};
+use super::lines::{self, Line};
+use super::turn_log::TurnLog;
+use crate::link::wire;
+use crate::sys::process::{self, Process, RUN_VAR, Tree};
+use crate::util::lock;
+
+/// How long a client may take to exit once its input is closed, and its output to end after that.
+const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// What a turn's connections share with its runner.
+#[derive(Default)]
+pub struct Recorder {
+    pub log: Mutex<TurnLog>,
+    /// Notified for each line that a client prints.
+    pub printed: Notify,
+    /// The latest client to be started, which leads a process group.
+    client: Mutex<Option<Process>>,
+}
+
+pub struct Connection<'a> {
+    pub setting: &'a Setting,
+    /// Reads each line of standard error into the log.
+    pub on_stderr: fn(&str, &mut TurnLog),
+    /// Text that marks a line of standard error as mere logging, which is left out.
+    pub log_signs: &'static [&'static str],
+    child: Child,
+    lines: mpsc::Receiver<Line>,
+    /// Dropping it closes the client's input.
+    input: Option<mpsc::UnboundedSender<Vec<u8>>>,
+    /// Once the client has exited: a process that it left may hold its output open for ever.
+    read_until: Option<Instant>,
+}
+
+impl Setting {
+    /// Starts the client.
+    pub fn start(&self, command: &Command) -> Result<Connection<'_>> {
+        let mut process = self.process(&self.program, command);
+        // So that Ctrl-C reaches only the runner, which ends the turn in good order.
+        let spawned = process.process_group(0).spawn();
+        let mut child = spawned.map_err(|cause| Error::file("run", &self.program, cause))?;
+        *lock(&self.recorder.client) = child.id().and_then(process::info).map(|it| it.process);
+
+        let ((printed, lines), (input, to_write)) = (mpsc::channel(1), mpsc::unbounded_channel());
+        if let (Some(stdin), Some(stdout), Some(stderr)) =
+            (child.stdin.take(), child.stdout.take(), child.stderr.take())
+        {
+            tokio::spawn(write_all(stdin, to_write));
+            tokio::spawn(lines::pass_on(stdout, Line::Stdout, printed.clone()));
+            tokio::spawn(lines::pass_on(stderr, Line::Stderr, printed));
+        }
+        Ok(Connection {
+            setting: self,
+            on_stderr: |line, log| log.complained(line),
+            log_signs: &[],
+            child,
+            lines,
+            input: Some(input),
+            read_until: None,
+        })
+    }
+
+    /// Runs the client with no input, and gives all that it prints, standard error first.
+    pub async fn output(&self, command: &Command) -> Result<String> {
+        let output = self.process(&self.program, command).stdin(Stdio::null()).output().await;
+        let output = output.map_err(|cause| Error::file("run", &self.program, cause))?;
+        Ok(String::from_utf8_lossy(&[output.stderr, output.stdout].join(&b'\n')).into_owned())
+    }
+
+    /// Any program, with the client's environment and folder, and with pipes.
+    pub fn process(&self, program: &Path, command: &Command) -> tokio::process::Command {
+        let cwd = command.cwd.as_ref().unwrap_or(&self.binding.cwd);
+        let mut process = tokio::process::Command::new(program);
+        process.args(&command.args).env_clear().envs(self.vars.iter().chain(&command.vars));
+        for name in &command.removed_vars {
+            process.env_remove(name);
+        }
+        process.env("PWD", cwd).current_dir(cwd);
+        process.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        process
+    }
+
+    /// Ends every process that was started with this setting, and all that those started.
+    pub(crate) async fn end_processes(&self) {
+        let (mark, client) = (self.vars.get(RUN_VAR).cloned(), *lock(&self.recorder.client));
+        Tree::marked(move |it| Some(it) == mark.as_deref()).under(client).end().await;
+    }
+}
+
+impl Connection<'_> {
+    pub fn send(&self, message: &Value) {
+        self.write(wire::encode(message));
+    }
+
+    pub fn write(&self, bytes: Vec<u8>) {
+        // If the client has exited, its own words say why.
+        let _ = self.input.as_ref().map(|input| input.send(bytes));
+    }
+
+    pub fn close_input(&mut self) {
+        self.input = None;
+    }
+
+    /// The next JSON object that the client prints. It is an error if the client exits first.
+    pub async fn next(&mut self) -> Result<Value> {
+        while let Some(line) = self.next_line().await {
+            match line {
+                Line::Stdout(line) => match serde_json::from_str::<Value>(&line) {
+                    Ok(message) if message.is_object() => return Ok(message),
+                    _ => self.setting.log().complained(&line),
+                },
+                Line::Stderr(line) if self.log_signs.iter().any(|sign| line.contains(sign)) => {}
+                Line::Stderr(line) => (self.on_stderr)(&line, &mut self.setting.log()),
+            }
+        }
+        Err(self.exited().await)
+    }
+
+    /// The next line of either stream, or `None` once the client has no more.
+    pub async fn next_line(&mut self) -> Option<Line> {
+        let line = loop {
+            match self.read_until {
+                Some(deadline) => break timeout_at(deadline, self.lines.recv()).await.ok()?,
+                None => tokio::select! {
+                    line = self.lines.recv() => break line,
+                    _ = self.child.wait() => self.read_until = Some(Instant::now() + EXIT_TIMEOUT),
+                },
+            }
+        };
+        self.setting.recorder.printed.notify_one();
+        line
+    }
+
+    /// The error for a client whose output has ended before its result.
+    pub async fn exited(&mut self) -> Error {
+        let exit = timeout(EXIT_TIMEOUT, self.child.wait()).await.ok().and_then(Result::ok);
+        let what = format!("the client {} and gave no result", describe(exit));
+        Error::new(Code::ClientFailed, self.setting.log().with_complaint(&what))
+    }
+
+    /// Closes the client's input, and gives it a moment to save its conversation and exit.
+    pub async fn close(mut self) {
+        self.close_input();
+        let _ = timeout(EXIT_TIMEOUT, async { while self.next().await.is_ok() {} }).await;
+    }
+}
+
+async fn write_all(mut stdin: ChildStdin, mut chunks: mpsc::UnboundedReceiver<Vec<u8>>) {
+    while let Some(chunk) = chunks.recv().await {
+        let _ = stdin.write_all(&chunk).await;
+    }
+}
+
+fn describe(exit: Option<ExitStatus>) -> String {
+    match (exit.and_then(|it| it.code()), exit.and_then(|it| it.signal())) {
+        (Some(code), _) => format!("exited with {code}"),
+        (_, Some(signal)) => format!("was killed by signal {signal}"),
+        _ => "closed its output".into(),
+    }
+}

@@ -1,0 +1,171 @@
+//! What a turn's output has shown so far, in the same terms for every client.
+
+use std::collections::VecDeque;
+
+use crewline_protocol::ops::{Blocker, TurnEnding};
+use crewline_protocol::{first_words, limits};
+use serde_json::Value;
+
+const CAUSE_CHARS: usize = 300;
+/// Room for a cause and its next step.
+const MAX_FAILURE_CHARS: usize = 400;
+
+#[derive(Debug, Default)]
+pub struct TurnLog {
+    /// Its id, once the client has taken the prompt into it.
+    pub conversation: Option<String>,
+    pub last_message: Option<String>,
+    /// The client's own result says so. An exit code does not.
+    pub has_succeeded: bool,
+    pub failure: Option<String>,
+    /// The cause of that failure, if trying again at once would not help.
+    pub blocker: Option<Blocker>,
+    /// The client no longer has the conversation that it was to resume.
+    pub is_lost: bool,
+    /// The conversation has been moved out of the way of the user's own.
+    pub is_put_away: bool,
+    pub usage: Vec<Count>,
+    denial: Option<String>,
+    has_used_a_tool: bool,
+    last_complaint: Option<String>,
+    output: VecDeque<u8>,
+}
+
+/// What a client reports of one model. What it leaves out stays unknown.
+#[derive(Debug, Default, Clone, PartialEq)]
+pub struct Count {
+    pub model: Option<String>,
+    /// Cached ones included.
+    pub input: Option<i64>,
+    pub output: Option<i64>,
+    pub cached: Option<i64>,
+    pub cost: Option<f64>,
+    /// It is of the whole conversation so far.
+    pub is_cumulative: bool,
+}
+
+impl TurnLog {
+    /// Adds a line for `check`, which keeps only the end.
+    pub fn show(&mut self, text: &str) {
+        let text = text.trim_end();
+        let start = text.len().saturating_sub(limits::OUTPUT_BYTES);
+        self.output.extend(text.as_bytes()[start..].iter().chain(b"\n"));
+        self.output.drain(..self.output.len().saturating_sub(limits::OUTPUT_BYTES));
+    }
+
+    pub fn output(&self) -> String {
+        let is_inside_a_character = |byte: &u8| byte & 0xc0 == 0x80;
+        let bytes = self.output.iter().copied().skip_while(is_inside_a_character).collect();
+        String::from_utf8(bytes).unwrap_or_default()
+    }
+
+    /// The model has said something, which is its final message unless more follows.
+    pub fn said(&mut self, text: &str) {
+        if !text.trim().is_empty() {
+            self.show(text);
+            self.last_message = Some(text.to_owned());
+        }
+    }
+
+    pub fn called(&mut self, tool: &str, input: &Value) {
+        self.last_message = None;
+        let input = input.as_str().map_or_else(|| input.to_string(), str::to_owned);
+        self.show(&format!("→ {tool} {}", first_words(&input, CAUSE_CHARS)));
+    }
+
+    pub fn tool_worked(&mut self) {
+        self.has_used_a_tool = true;
+    }
+
+    pub fn tool_failed(&mut self, why: &str) {
+        self.show(&format!("  failed: {}", first_words(why, CAUSE_CHARS)));
+    }
+
+    pub fn denied(&mut self, what: &str) {
+        let what = first_words(what, CAUSE_CHARS);
+        self.show(&format!("  denied: {what}"));
+        self.denial.get_or_insert(what);
+    }
+
+    pub fn failed(&mut self, why: &str) {
+        self.show(&format!("error: {why}"));
+        self.blocker = self.blocker.or_else(|| crate::client::blockers::in_error(why));
+        self.failure.get_or_insert_with(|| first_words(why, MAX_FAILURE_CHARS));
+    }
+
+    /// The client has printed something that is no result, and may be the only cause to be had.
+    pub fn complained(&mut self, line: &str) {
+        if !line.trim().is_empty() {
+            self.show(line);
+            // The last lines of a crash are its stack, which says less than its first.
+            let is_an_error = |line: &str| line.to_lowercase().starts_with("error");
+            // Nor does advice on usage say as much as the error before it.
+            let says_more = !line.starts_with(char::is_whitespace)
+                && (is_an_error(line) || !self.last_complaint.as_deref().is_some_and(is_an_error));
+            if says_more || self.last_complaint.is_none() {
+                self.last_complaint = Some(first_words(line, CAUSE_CHARS));
+            }
+        }
+    }
+
+    /// `what`, and then the client's last complaint.
+    pub fn with_complaint(&self, what: &str) -> String {
+        self.last_complaint.as_ref().map_or(what.to_owned(), |line| format!("{what}: {line}"))
+    }
+
+    /// How the turn ended, and why if it did not simply complete.
+    pub fn verdict(&self) -> (TurnEnding, Option<String>) {
+        let ending = match &self.denial {
+            _ if self.is_lost => TurnEnding::Lost,
+            _ if self.failure.is_some() || !self.has_succeeded => TurnEnding::Failed,
+            Some(_) if !self.has_used_a_tool => return (TurnEnding::Denied, self.denial.clone()),
+            _ => return (TurnEnding::Completed, self.denial.clone()),
+        };
+        let no_result = || self.with_complaint("the client gave no result");
+        (ending, Some(self.failure.clone().unwrap_or_else(no_result)))
+    }
+}
+
+/// The sum of those of these fields that are there.
+pub fn sum(counts: &Value, fields: &[&str]) -> Option<i64> {
+    fields.iter().filter_map(|field| counts[field].as_i64()).reduce(i64::saturating_add)
+}
+
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+pub fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_end_of_the_output_is_kept_and_it_is_whole_characters() {
+        let mut log = TurnLog::default();
+        log.show(&"字".repeat(limits::OUTPUT_BYTES));
+        log.show("end");
+        let output = log.output();
+        assert!((limits::OUTPUT_BYTES - 3..=limits::OUTPUT_BYTES).contains(&output.len()));
+        assert!(output.starts_with('字') && output.ends_with("字\nend\n"));
+    }
+
+    #[test]
+    fn a_denial_ends_a_turn_only_if_no_tool_worked() {
+        let mut log = TurnLog { has_succeeded: true, ..TurnLog::default() };
+        log.denied("Bash");
+        assert_eq!(log.verdict().0, TurnEnding::Denied);
+        log.tool_worked();
+        assert_eq!(log.verdict(), (TurnEnding::Completed, Some("Bash".into())));
+    }
+
+    #[test]
+    fn a_denial_does_not_hide_a_crash() {
+        let mut log = TurnLog::default();
+        log.denied("Bash");
+        assert_eq!(log.verdict().0, TurnEnding::Failed);
+    }
+}

@@ -1,0 +1,57 @@
+//! What a client is to Crewline, and the parts that clients' modules are built from.
+//!
+//! No vendor is named here. Each vendor's module, in [`clients`](crate::clients), defines one
+//! [`Client`].
+
+mod attended;
+pub mod blockers;
+pub mod checks;
+pub mod headless;
+pub mod plain;
+pub mod read_rules;
+pub mod screen;
+pub mod setup;
+mod window_map;
+mod window_rules;
+
+use crewline_protocol::ClientProfile;
+pub use crewline_protocol::mcp::ToolLimits;
+
+pub use self::attended::{Attended, BridgeRoute, UNATTENDED, runs_a_bridge};
+use self::headless::adapter::Adapter;
+use self::setup::Setup;
+pub use self::window_map::{SeatedWindow, WindowMap};
+pub use self::window_rules::WindowRules;
+
+/// Everything that Crewline knows about one client. Every part but the profile is optional.
+pub struct Client {
+    pub profile: ClientProfile,
+    /// How Crewline is installed in it.
+    pub setup: Option<Setup>,
+    /// How its windows are recognised, joined and woken. Without this they are any other program's.
+    pub windows: Option<WindowRules>,
+    /// How it is run headless.
+    pub headless: Option<Adapter>,
+    /// The variables that describe one of its sessions, as `NAME` or `PREFIX*` with spaces between.
+    /// A headless turn inherits none of them.
+    pub session_state_vars: &'static str,
+    /// Its list of MCP servers inside a project, which `connect` warns against.
+    pub project_mcp_file: Option<&'static str>,
+    /// Whether all of this comes from its documentation, and has never been run.
+    pub is_unverified: bool,
+}
+
+impl Client {
+    /// A client that has only a name.
+    pub const fn new(profile: ClientProfile) -> Self {
+        Self {
+            profile,
+            setup: None,
+            windows: None,
+            headless: None,
+            session_state_vars: "",
+            project_mcp_file: None,
+            is_unverified: false,
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! Seats that are only a process: they report no turns, and their client has no route of its own.
+
+use std::sync::Arc;
+
+use crewline_protocol::ops::{Join, SeatEvent, SeatRecord, to_json};
+use crewline_protocol::{ClientId, Error, Result};
+
+use crate::link::wire::Context;
+use crate::seats::seat::Seat;
+use crate::seats::{Seats, channels};
+use crate::sys::process::Process;
+
+const NO_ROUTE: &str = "its client cannot be woken, and reads mail when it calls get_inbox";
+
+/// The seat of a bridge under a client that Crewline does not know.
+pub async fn bridge(seats: &Seats, process: Process, context: &Context) -> Result<Arc<Seat>> {
+    let seat = join(seats, ClientId::CUSTOM, process, None, NO_ROUTE, context).await?;
+    channels::bind_own(&seat, context).await;
+    Ok(seat)
+}
+
+/// The seat of a caller. `thread` tells apart the seats of a process that has several.
+pub async fn join(
+    seats: &Seats,
+    client: ClientId,
+    process: Process,
+    thread: Option<&str>,
+    obstacle: &str,
+    context: &Context,
+) -> Result<Arc<Seat>> {
+    let seat = SeatRecord {
+        conversation: context.thread.clone(),
+        ..record(client, Some(process), thread, &context.cwd)
+    };
+    if let Some(seat) = seats.get(&seat.key) {
+        return Ok(seat);
+    }
+    let events = vec![SeatEvent::Obstacle(Some(obstacle.to_owned()))];
+    let join = Join { reports_turns: false, ..Join::new(seat, context.name.clone(), true, events) };
+    // The plain seats of a known client are runs and servers, which no pane shows.
+    let window = (client == ClientId::CUSTOM).then_some(process);
+    let admitted = seats.join_window(join, Some(process), window, context).await?;
+    let seat =
+        admitted.ok_or_else(|| Error::internal("a seat that asked to join was kept out"))?.seat;
+    if seat.pane().is_some() {
+        seat.review().await;
+    }
+    Ok(seat)
+}
+
+/// Without a process, it lasts until its name is removed or taken up.
+pub fn record(
+    client: ClientId,
+    process: Option<Process>,
+    thread: Option<&str>,
+    cwd: &str,
+) -> SeatRecord {
+    let which = process.map_or_else(|| format!("{:x}", fastrand::u64(..)), |it| it.to_string());
+    SeatRecord {
+        key: format!("{client}:{which}:{}", thread.unwrap_or_default()),
+        client,
+        locator: to_json(process).to_string(),
+        conversation: None,
+        cwd: cwd.to_owned(),
+        open_turn: None,
+        routes: None,
+    }
+}
+
+pub fn restore(seats: &Seats, record: &SeatRecord) -> bool {
+    serde_json::from_str(&record.locator).map(|process| seats.adopt(record, process)).is_ok()
+}

@@ -1,0 +1,30 @@
+//! The guide that tells a model how to use Crewline, and the skill that holds it.
+
+use crewline_protocol::Result;
+
+use super::Installer;
+use super::plugin::GUIDE;
+use crate::home::Home;
+use crate::sys::files::{read_optional, split_mark};
+
+const END_OF_FRONT_MATTER: &str = "\n---\n\n";
+
+/// The one that this machine's hub serves, or else the one that came with this binary.
+pub fn guide(home: &Home) -> Result<String> {
+    let path = if home.pairing().exists() { home.hub_skill() } else { home.skill() };
+    let text = split_mark(&read_optional(&path)?.unwrap_or_default()).1.replace("\r\n", "\n");
+    Ok(if text.trim().is_empty() { own().1.to_owned() } else { text })
+}
+
+/// The front matter and the body.
+fn own() -> (&'static str, &'static str) {
+    GUIDE.1.split_once(END_OF_FRONT_MATTER).unwrap_or(("", GUIDE.1))
+}
+
+impl Installer {
+    /// A hub gives only the body: front matter can grant tools and add hooks.
+    pub(crate) fn skill(&self, name: &str) -> Result<String> {
+        let front_matter = own().0.replacen("name: agents", &format!("name: {name}"), 1);
+        Ok(format!("{front_matter}{END_OF_FRONT_MATTER}{}", guide(&self.home)?))
+    }
+}

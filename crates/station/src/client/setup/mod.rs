@@ -1,0 +1,112 @@
+//! How Crewline is put into a client's settings, and editors for each format of settings file.
+
+pub mod guide;
+mod json_entry;
+pub mod json_list;
+pub mod plugin;
+pub mod servers;
+pub mod simple;
+pub mod toml_entry;
+pub mod turn_vars;
+pub mod yaml_entry;
+
+use std::path::{Path, PathBuf};
+
+use crewline_protocol::ops::{OpName, ToolSet};
+use crewline_protocol::{Code, Error, Result};
+
+use self::servers::Servers;
+use super::checks::{Check, Examination};
+use crate::home::Home;
+use crate::sys::files::read_optional;
+use crate::sys::process::{Info, Vars};
+
+/// How Crewline is put into one client.
+pub struct Setup {
+    pub config_dir: fn(&Vars) -> Option<PathBuf>,
+    /// The draft is without any entry that `connect` wrote.
+    pub with_crewline: fn(&Path, &Installer, &Draft) -> Result<Vec<Wanted>>,
+    pub without_crewline: fn(&Path, &Vars, WasMade) -> Result<Vec<Wanted>>,
+    pub servers: Servers,
+    /// A file that every install has, by whose time a window is known to be older.
+    pub marker: Option<fn(&Path) -> PathBuf>,
+    pub is_window: fn(&Info) -> bool,
+    /// Without one the client's windows are any other program's, and its use is not followed.
+    pub tested_version: Option<&'static str>,
+    /// What `doctor` checks beyond what it does for every client.
+    pub examine: fn(&Examination) -> Vec<Check>,
+}
+
+/// This Crewline and its user, as an install needs to know them.
+pub struct Installer {
+    pub home: Home,
+    /// The path by which clients are to run Crewline.
+    pub program: String,
+    /// The person's variables, which say where each client keeps its settings.
+    pub vars: Vars,
+}
+
+impl Installer {
+    /// The arguments with which a client is to run one of Crewline's commands.
+    pub fn args(&self, command: &str) -> Vec<String> {
+        let home = (!self.home.is_usual())
+            .then(|| ["--home".into(), self.home.path().to_string_lossy().into()]);
+        [command.to_owned()].into_iter().chain(home.into_iter().flatten()).collect()
+    }
+
+    pub fn on_path(&self, program: &str) -> Option<PathBuf> {
+        crate::sys::files::on_path(self.vars.get("PATH")?, program)
+    }
+}
+
+/// What a file should hold. `None` is that it should not be there.
+pub type Wanted = (PathBuf, Option<String>);
+
+/// A client's files as they are to be, so that one edit can build on another.
+#[derive(Default)]
+pub struct Draft {
+    pub files: Vec<Wanted>,
+    /// The one that is to hold a token.
+    pub private: Option<PathBuf>,
+}
+
+impl Draft {
+    pub fn read(&self, path: &Path) -> Result<Option<String>> {
+        match self.files.iter().find(|(it, _)| it == path) {
+            Some((_, text)) => Ok(text.clone()),
+            None => read_optional(path),
+        }
+    }
+
+    pub fn extend(&mut self, wanted: impl IntoIterator<Item = Wanted>) {
+        for (path, text) in wanted {
+            self.files.retain(|(it, _)| *it != path);
+            self.files.push((path, text));
+        }
+    }
+}
+
+/// Says whether Crewline made a file. A relative path is from the client's folder.
+pub type WasMade<'a> = &'a dyn Fn(&Path) -> bool;
+
+/// What a file says that is wholly Crewline's.
+pub const SIGNATURE: &str = "Written by `crewline install`.";
+
+/// Whether a file is Crewline's, if it is there.
+pub fn is_signed(path: &Path) -> Result<Option<bool>> {
+    Ok(read_optional(path)?.map(|text| text.contains(SIGNATURE)))
+}
+
+pub fn refuse_unsigned(path: &Path) -> Result<()> {
+    if is_signed(path)? == Some(false) {
+        let cause = format!("{} was not written by `install`", path.display());
+        return Err(Error::new(Code::ForeignEntry, cause));
+    }
+    Ok(())
+}
+
+/// The tools that a model may call without asking. None starts or stops an agent.
+pub fn granted_tools() -> impl Iterator<Item = OpName> {
+    let tools = OpName::tools(&[ToolSet::Core, ToolSet::Workers, ToolSet::Tasks]);
+    tools.filter(|op| !matches!(op, OpName::SpawnAgent | OpName::StopAgent))
+}

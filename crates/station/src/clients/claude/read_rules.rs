@@ -1,0 +1,46 @@
+//! The files that the user has told Claude Code not to read, which are kept out of attachments.
+
+use std::path::{Path, PathBuf};
+
+use crewline_protocol::Result;
+use serde_json::Value;
+
+use crate::client::read_rules::Places;
+use crate::git::globs::Globs;
+use crate::sys::files::settings_in;
+
+/// `permissions.deny` and `permissions.ask`, of the form `Read(PATTERN)`.
+pub fn load(places: &Places) -> Result<Globs> {
+    let dir = places.config_dir("CLAUDE_CONFIG_DIR", ".claude");
+    let mut files = vec![(dir.join("settings.json"), &dir)];
+    for (source, project) in places.project_dirs() {
+        let names = [".claude/settings.json", ".claude/settings.local.json"];
+        files.extend(names.map(|name| (source.join(name), project)));
+    }
+    let mut globs = Globs::default();
+    for (file, anchor) in files {
+        let settings = settings_in(&file)?;
+        let lists = ["deny", "ask"].map(|list| settings["permissions"][list].as_array());
+        let rules = lists.into_iter().flatten().flatten().filter_map(Value::as_str);
+        for pattern in rules.filter_map(|rule| rule.strip_prefix("Read(")?.strip_suffix(')')) {
+            add_rule(&mut globs, pattern, &places.home, anchor, &places.projects);
+        }
+    }
+    Ok(globs)
+}
+
+/// Denies what Claude Code's `Read(pattern)` matches. `anchor` is where its `/path` starts.
+pub fn add_rule(
+    globs: &mut Globs,
+    pattern: &str,
+    home: &Path,
+    anchor: &Path,
+    projects: &[PathBuf],
+) {
+    match (pattern.strip_prefix("~/"), pattern.strip_prefix('/')) {
+        (Some(rest), _) => globs.add(home, rest, true),
+        (_, Some(rest)) if rest.starts_with('/') => globs.add("/".as_ref(), rest, true),
+        (_, Some(rest)) => globs.add(anchor, rest, true),
+        _ => projects.iter().for_each(|it| globs.add_like_git(it, pattern, true)),
+    }
+}

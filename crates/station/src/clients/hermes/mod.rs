@@ -1,0 +1,18 @@
+//! Hermes. It is installed to and run headless. Its windows are treated as any other program.
+
+mod headless;
+mod install;
+
+use crewline_protocol::ClientProfile;
+
+use crate::client::Client;
+
+pub const CLIENT: Client = Client {
+    setup: Some(install::SETUP),
+    headless: Some(headless::ADAPTER),
+    session_state_vars: "HERMES_SESSION_*",
+    ..Client::new(ClientProfile {
+        aliases: &["hermes-agent"],
+        ..ClientProfile::new("hermes", "Hermes")
+    })
+};

@@ -1,0 +1,17 @@
+//! OpenClaw. It is installed to and run headless. Its windows are treated as any other program.
+
+mod headless;
+mod install;
+
+use crewline_protocol::ClientProfile;
+
+use crate::client::Client;
+
+pub const CLIENT: Client = Client {
+    setup: Some(install::SETUP),
+    headless: Some(headless::ADAPTER),
+    ..Client::new(ClientProfile {
+        aliases: &["open-claw"],
+        ..ClientProfile::new("openclaw", "OpenClaw")
+    })
+};

@@ -1,0 +1,36 @@
+//! The files that the user has told opencode not to read, which are kept out of attachments.
+
+use std::path::{Path, PathBuf};
+
+use crewline_protocol::Result;
+
+use crate::client::read_rules::Places;
+use crate::git::globs::Globs;
+use crate::sys::files::settings_in;
+
+/// The patterns under `permission.read`.
+pub fn load(places: &Places) -> Result<Globs> {
+    let dir = places.config_dir("XDG_CONFIG_HOME", ".config").join("opencode");
+    let of_projects = places.project_dirs().flat_map(|(it, _)| [it.clone(), it.join(".opencode")]);
+    let mut files = vec![dir.join("config.json")];
+    for dir in [dir].into_iter().chain(of_projects) {
+        files.extend(["opencode.json", "opencode.jsonc"].map(|name| dir.join(name)));
+    }
+    files.extend(places.vars.get("OPENCODE_CONFIG").map(PathBuf::from));
+    let mut globs = Globs::default();
+    for file in files {
+        let settings = settings_in(&file)?;
+        for (pattern, action) in settings["permission"]["read"].as_object().into_iter().flatten() {
+            // Asking before every read names no file as private.
+            let is_denied = action == "deny" || action == "ask" && pattern != "*";
+            let in_home = pattern.strip_prefix("~/").map(|rest| places.home.join(rest));
+            let in_home = in_home.as_deref().map(Path::to_string_lossy);
+            globs.add_wildcard(
+                &places.projects[0],
+                in_home.as_deref().unwrap_or(pattern),
+                is_denied,
+            );
+        }
+    }
+    Ok(globs)
+}

@@ -1,0 +1,6 @@
+//! Git: reading a checkout, recognising credentials in it, and the worktrees of spawned agents.
+
+pub mod credentials;
+pub mod globs;
+pub mod reader;
+pub mod worktree;

@@ -1,0 +1,126 @@
+//! Committing what a turn has left in a worktree.
+
+use std::collections::HashSet;
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use crewline_protocol::ops::Turn;
+use crewline_protocol::{Code, Error, Result};
+
+use super::git::{IndexEntry, pathspec};
+use super::untracked::Untracked;
+use super::{FolderLock, MERGE, Registration, Worktree, listed};
+use crate::sys::process::Vars;
+
+pub struct Work {
+    /// A commit has just been made.
+    pub is_new: bool,
+    /// The branch's own changes, and the files that were left out.
+    pub diffstat: String,
+}
+
+impl Worktree {
+    /// Commits whatever a turn has left. Only a turn that `has_completed` concludes a merge.
+    ///
+    /// An error's message completes "not committed, since …".
+    pub async fn commit(&self, turn: &Turn, has_completed: bool, vars: &Vars) -> Result<Work> {
+        let (worktree, turn, vars) = (self.clone(), turn.clone(), vars.clone());
+        let work = async move { worktree.check_and_commit(&turn, has_completed, &vars).await };
+        crate::util::slow::off_thread(work).await
+    }
+
+    async fn check_and_commit(
+        &self,
+        turn: &Turn,
+        has_completed: bool,
+        vars: &Vars,
+    ) -> Result<Work> {
+        let refuse = |cause: String| Err(Error::new(Code::GitFailed, cause));
+        match self.registration() {
+            Registration::InPlace => {}
+            Registration::Moved(to) => return refuse(format!("it was moved to {}", to.display())),
+            Registration::Missing => return refuse("Git no longer has the worktree".into()),
+        }
+        // The runners of agents that share the worktree commit one at a time.
+        let _lock = FolderLock::take(&self.git_dir).await?;
+        let (git, operation) = (self.git(vars), self.operation_in_progress());
+        if let Some(operation) = operation.filter(|it| *it != MERGE) {
+            return refuse(format!("{operation} is in progress"));
+        }
+        if git.find(&["symbolic-ref", "--quiet", "HEAD"]).await? != Some(self.reference()) {
+            return refuse(format!("it has left the branch {}", self.branch));
+        }
+        let (index, is_merging) = (git.index().await?, operation.is_some());
+        let unresolved = self.unresolved(&index, is_merging, vars).await?;
+        if !unresolved.is_empty() {
+            return refuse(format!("conflicts are not resolved in {}", listed(&unresolved)));
+        }
+        if is_merging && !has_completed {
+            return refuse("a merge is in progress, and the turn did not complete".into());
+        }
+
+        let untracked = self.stage(&index, is_merging, vars).await?;
+        let unchanged = ["diff-index", "--cached", "--quiet", "HEAD", "--"];
+        let is_new = is_merging || git.find(&unchanged).await?.is_none();
+        if is_new {
+            self.commit_staged(turn, vars).await?;
+        }
+        let diffstat = self.diffstat(vars).await;
+        let mut diffstat = diffstat.unwrap_or_else(|it| format!("unknown, since {}", it.message));
+        let left_out = untracked.left_out();
+        if !left_out.is_empty() {
+            diffstat += &format!("; left uncommitted in the folder: {}", left_out.join(", "));
+        }
+        Ok(Work { is_new, diffstat })
+    }
+
+    async fn stage(
+        &self,
+        index: &[IndexEntry],
+        is_merging: bool,
+        vars: &Vars,
+    ) -> Result<Untracked> {
+        let git = self.git(vars);
+        // What the agent staged itself is checked too, but not what a merge has brought.
+        let added_since = |commit| {
+            ["diff-index", "--cached", "-z", "--name-only", "--diff-filter=A", commit, "--"]
+        };
+        let mut staged = git.paths(&added_since("HEAD")).await?;
+        if is_merging {
+            let new: HashSet<_> =
+                git.paths(&added_since("MERGE_HEAD")).await?.into_iter().collect();
+            staged.retain(|path| new.contains(path));
+        }
+        let untracked = self.untracked(index, &staged, vars).await?;
+
+        let wanted: HashSet<&PathBuf> = untracked.to_commit.iter().collect();
+        let submodules: HashSet<_> =
+            index.iter().filter(|it| it.is_submodule).map(|it| &it.path).collect();
+        staged.retain(|path| !wanted.contains(path) && !submodules.contains(path));
+        git.with_paths(&["update-index", "--force-remove", "-z", "--stdin"], &staged).await?;
+        let mut update: Vec<OsString> = ["add", "--update", "--"].map(Into::into).into();
+        let filled = untracked.repositories.iter().filter(|dir| submodules.contains(dir));
+        update.extend(filled.map(|dir| pathspec(":(exclude,literal)", dir)));
+        git.text(&update).await?;
+        let add = ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"];
+        git.with_paths(&add, &untracked.to_commit).await?;
+        Ok(untracked)
+    }
+
+    async fn commit_staged(&self, turn: &Turn, vars: &Vars) -> Result<()> {
+        let name = &turn.name;
+        let ids: Vec<_> = turn.messages.iter().map(|message| message.id.to_string()).collect();
+        // The message is an argument, which every user can read, so it quotes no mail.
+        let message = format!(
+            "Work of {name}\n\nCommitted by Crewline after its turn on {}.",
+            ids.join(", ")
+        );
+        let mut vars = vars.clone();
+        for role in ["AUTHOR", "COMMITTER"] {
+            vars.insert(format!("GIT_{role}_NAME"), format!("{name} (Crewline)"));
+            vars.insert(format!("GIT_{role}_EMAIL"), "agent@crewline.invalid".into());
+        }
+        let commit = ["commit", "--quiet", "--no-gpg-sign", "--message", &message];
+        self.git(&vars).text(&commit).await.map(drop)
+    }
+}

@@ -1,0 +1,142 @@
+//! A spawned agent's own checkout and branch.
+//!
+//! Git runs here outside the turn's sandbox, on files that the turn wrote. So it is told where its
+//! own folder is, which a turn could otherwise change by editing `.git`, and it runs no hook.
+//! Nor may it enter a repository within the worktree, whose settings a turn could have written.
+
+mod commit;
+mod conflicts;
+mod create;
+mod diffstat;
+mod git;
+mod lock;
+mod merged;
+mod records;
+mod remove;
+mod unsaved;
+mod untracked;
+
+use std::fs;
+use std::path::{Component, Path, PathBuf};
+
+use crewline_protocol::{Result, first_words};
+use serde::{Deserialize, Serialize};
+
+pub use self::commit::Work;
+pub use self::create::{Plan, Source};
+use self::git::Git;
+pub use self::git::is_git_setting;
+use self::lock::FolderLock;
+pub use self::records::{folders, folders_in};
+pub use self::remove::{delete_leftovers, empty_trash};
+use crate::home::folder;
+use crate::sys::process::Vars;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Worktree {
+    pub path: PathBuf,
+    pub branch: String,
+    /// The user's checkout, which has the settings that Git does not track.
+    pub source: PathBuf,
+    git_dir: PathBuf,
+    /// The Git directory that all of the repository's checkouts share.
+    common_dir: PathBuf,
+    /// The commit that the branch started from.
+    base: String,
+    /// The branch that it started from, unless `HEAD` was detached.
+    #[serde(default)]
+    source_branch: Option<String>,
+}
+
+/// Where Git has the worktree now. A person can move or remove it without Crewline.
+enum Registration {
+    /// At `path`, though the folder may have been deleted.
+    InPlace,
+    Moved(PathBuf),
+    /// Git has forgotten it, or the repository is gone.
+    Missing,
+}
+
+impl Worktree {
+    fn registration(&self) -> Registration {
+        match checkout_of(&self.git_dir) {
+            Some(path) if is_same(&path, &self.path) => Registration::InPlace,
+            Some(path) => Registration::Moved(path),
+            None => Registration::Missing,
+        }
+    }
+
+    /// The operation that Git is in the middle of, as "a merge".
+    fn operation_in_progress(&self) -> Option<&'static str> {
+        const MARKERS: [(&str, &str); 7] = [
+            ("rebase-merge", "a rebase"),
+            ("rebase-apply", "a rebase"),
+            ("CHERRY_PICK_HEAD", "a cherry-pick"),
+            ("REVERT_HEAD", "a revert"),
+            ("sequencer", "a cherry-pick or revert"),
+            ("BISECT_LOG", "a bisection"),
+            ("MERGE_HEAD", MERGE),
+        ];
+        MARKERS.iter().find(|(file, _)| self.git_dir.join(file).exists()).map(|marker| marker.1)
+    }
+
+    /// The branch's commit, unless the branch has been deleted.
+    async fn tip(&self, vars: &Vars) -> Result<Option<String>> {
+        self.repository(vars).find(&["rev-parse", "--verify", "--quiet", &self.reference()]).await
+    }
+
+    fn reference(&self) -> String {
+        format!("refs/heads/{}", self.branch)
+    }
+
+    /// Git in the worktree's folder.
+    fn git<'a>(&'a self, vars: &'a Vars) -> Git<'a> {
+        Git::in_checkout(&self.path, &self.git_dir, vars)
+    }
+
+    /// Git on the worktree's own `HEAD`, index and refs, which works when its folder is gone.
+    fn metadata<'a>(&'a self, vars: &'a Vars) -> Git<'a> {
+        Git::in_git_dir(&self.git_dir, vars)
+    }
+
+    fn repository<'a>(&'a self, vars: &'a Vars) -> Git<'a> {
+        Git::in_git_dir(&self.common_dir, vars)
+    }
+}
+
+const MERGE: &str = "a merge";
+
+/// The Git directory and the folder of each linked worktree of a repository.
+fn linked_worktrees(common_dir: &Path) -> impl Iterator<Item = (PathBuf, PathBuf)> {
+    let entries = fs::read_dir(common_dir.join("worktrees")).into_iter().flatten().flatten();
+    entries.filter_map(|entry| Some((entry.path(), checkout_of(&entry.path())?)))
+}
+
+/// The folder that a linked worktree's Git directory names. It may not exist.
+fn checkout_of(git_dir: &Path) -> Option<PathBuf> {
+    let pointer = git_dir.join(fs::read_to_string(git_dir.join("gitdir")).ok()?.trim_end());
+    let mut path = PathBuf::new();
+    for part in pointer.parent()?.components() {
+        match part {
+            Component::ParentDir => drop(path.pop()),
+            part => path.push(part),
+        }
+    }
+    Some(path)
+}
+
+fn is_same(one: &Path, other: &Path) -> bool {
+    one == other || folder::resolved(one) == folder::resolved(other)
+}
+
+/// The first few paths, quoted. An agent chose them, and they go into Crewline's own messages.
+fn listed(paths: &[impl AsRef<Path>]) -> String {
+    const MAX_PATHS: usize = 5;
+    const MAX_PATH_CHARS: usize = 60;
+    let quote = |path: &Path| format!("{:?}", first_words(&path.to_string_lossy(), MAX_PATH_CHARS));
+    let shown: Vec<_> = paths.iter().take(MAX_PATHS).map(|path| quote(path.as_ref())).collect();
+    match paths.len() - shown.len() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}

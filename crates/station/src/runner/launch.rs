@@ -1,0 +1,65 @@
+//! Checking that a client can be started, and preparing what it is started with.
+
+use std::path::PathBuf;
+
+use crewline_protocol::ops::Mode;
+use crewline_protocol::{ClientId, Code, Error, Result};
+
+use crate::client::headless::adapter::{Setting, no_window};
+use crate::client::headless::connection::Recorder;
+use crate::client::headless::{Binding, Inherited};
+use crate::clients;
+use crate::clients::ClientNames;
+use crate::home::Home;
+use crate::sys::files::on_path;
+use crate::sys::process::Vars;
+
+/// Refuses what no turn could be run with. Gives the client's program.
+pub fn check(client: ClientId, mode: Mode, vars: &Vars) -> Result<PathBuf> {
+    if let Some(why) = clients::adapter(client)?.always_writes.filter(|_| mode == Mode::ReadOnly) {
+        let cause = format!("{} cannot be run read-only: {why}", client.title());
+        return Err(Error::new(Code::NoReadOnlyMode, cause));
+    }
+    let name = client.label();
+    // A relative folder on PATH would mean the agent's own, where a turn can leave a program.
+    let path = std::env::split_paths(vars.get("PATH").map_or("", String::as_str));
+    let mut absolute = path.filter(|dir| dir.is_absolute());
+    absolute.find_map(|dir| on_path(dir.to_str()?, name.as_str())).ok_or_else(|| {
+        Error::new(Code::UnknownClient, format!("`{name}` is not on PATH"))
+            .hint(format!("Install {}, or add its folder to PATH.", client.title()))
+    })
+}
+
+/// Refuses a client that cannot be shown in a terminal.
+pub fn check_window(binding: &Binding, vars: &Vars) -> Result<()> {
+    if clients::adapter(binding.client)?.runs_elsewhere {
+        return Err(no_window(clients::profile(binding.client)?));
+    }
+    check(binding.client, binding.mode, vars).map(drop)
+}
+
+/// Prepares to start the binding's client in a new conversation that is not confined.
+pub(super) fn setting(
+    binding: &Binding,
+    inherited: Inherited,
+    home: &Home,
+    scratch: PathBuf,
+) -> Result<Setting> {
+    let vars = inherited.current_vars(binding)?;
+    let program = check(binding.client, binding.mode, &vars)?;
+    if !binding.cwd.is_dir() {
+        return Err(Error::file("enter", &binding.cwd, "the agent's folder is gone"));
+    }
+    Ok(Setting {
+        client: clients::profile(binding.client)?,
+        binding: binding.clone(),
+        conversation: None,
+        program,
+        vars,
+        inherited,
+        home: home.clone(),
+        scratch,
+        is_confined: false,
+        recorder: Recorder::default(),
+    })
+}

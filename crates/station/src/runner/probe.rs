@@ -1,0 +1,206 @@
+//! Asking a client about itself outside any turn: for its account, a window or `doctor`.
+//!
+//! No client is given a prompt, so none makes a model request or a conversation.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use crewline_protocol::ops::ClientAccount;
+use crewline_protocol::{AgentId, ClientId, Code, Error, Name, Result};
+use tempfile::TempDir;
+
+use super::confinement;
+use super::launch;
+use crate::client::checks::Check;
+use crate::client::headless::adapter::{Command, Setting, TurnSetting};
+use crate::client::headless::{Binding, Inherited};
+use crate::clients;
+use crate::clients::ClientNames;
+use crate::clients::setup;
+use crate::home::Home;
+use crate::sys::process::{RUN_VAR, Vars};
+
+/// OpenClaw takes ten seconds to print its help on a busy machine.
+const PROBE_TIMEOUT: Duration = Duration::from_secs(45);
+const NO_CONVERSATION: &str = "00000000-0000-4000-8000-000000000000";
+
+/// A client as a person's window.
+#[derive(Debug)]
+pub struct WindowCommand {
+    pub program: PathBuf,
+    pub args: Vec<String>,
+    /// The variables to add to its environment.
+    pub vars: Vars,
+}
+
+/// The account that a binding's turns would use, or `None` if its client fails to say.
+///
+/// An error means that every turn would be refused.
+pub async fn account(
+    binding: &Binding,
+    inherited: &Inherited,
+    home: &Home,
+) -> Result<Option<ClientAccount>> {
+    let step = format!("request {} for its account", binding.client.title());
+    match crate::util::slow::step(step, ask_account(binding, inherited, home, PROBE_TIMEOUT)).await
+    {
+        // Its first turn then fails with the cause, and is tried again.
+        Err(error) if error.code == Code::ClientFailed => Ok(None),
+        account => account.map(Some),
+    }
+}
+
+/// The same, as one of `doctor`'s checks.
+pub async fn check_account(binding: &Binding, inherited: &Inherited, home: &Home) -> Check {
+    if let missing @ [_, ..] = inherited.missing().as_slice() {
+        let names = missing.join(", ");
+        return Check::ok("account", format!("it depends on {names}, which only the daemon has"));
+    }
+    match ask_account(binding, inherited, home, PROBE_TIMEOUT).await {
+        Ok(account) => Check::ok("account", format!("a headless turn uses {account}")),
+        Err(error) => Check::warning(
+            "account",
+            format!("no headless turn can run: {}", error.message),
+            error.hint,
+        ),
+    }
+}
+
+/// What an administrator's settings keep Crewline from doing in a client.
+pub async fn check_policy(binding: &Binding, inherited: &Inherited, home: &Home) -> Vec<Check> {
+    let checks = async {
+        let probe = Probe::new(binding, inherited, home)?;
+        probe
+            .within(
+                PROBE_TIMEOUT,
+                clients::adapter(binding.client)?.driver.check_policy(&probe.setting),
+            )
+            .await
+    };
+    // Whatever keeps the client from answering is reported with its account.
+    checks.await.unwrap_or_default()
+}
+
+async fn ask_account(
+    binding: &Binding,
+    inherited: &Inherited,
+    home: &Home,
+    limit: Duration,
+) -> Result<ClientAccount> {
+    let probe = Probe::new(binding, inherited, home)?;
+    probe.within(limit, clients::adapter(binding.client)?.driver.account(&probe.setting)).await
+}
+
+/// How to show a binding's client in a terminal. `scratch` must last as long as the window.
+pub async fn window(
+    binding: &Binding,
+    conversation: Option<&str>,
+    inherited: &Inherited,
+    home: &Home,
+    scratch: &Path,
+) -> Result<WindowCommand> {
+    let mut probe = Probe::new(binding, inherited, home)?;
+    probe.setting.conversation = conversation.map(str::to_owned);
+    scratch.clone_into(&mut probe.setting.scratch);
+    let command = clients::adapter(binding.client)?.driver.window(&probe.setting);
+    let Command { args, vars, .. } = probe.within(PROBE_TIMEOUT, command).await?;
+    Ok(WindowCommand { program: probe.setting.program, args, vars })
+}
+
+/// Gives the checks `create` and `resume`, or else one `commands` that says why there are none.
+pub async fn check_commands(
+    binding: &Binding,
+    is_confined: bool,
+    inherited: &Inherited,
+    home: &Home,
+) -> Vec<Check> {
+    let probe = match Probe::for_commands(binding, is_confined, inherited, home).await {
+        Ok(probe) => probe,
+        Err(error) => return vec![Check::of_error("commands", error)],
+    };
+    // No client gets as far as starting its bridge.
+    let turn = TurnSetting {
+        prompt: String::new(),
+        bridge: "crewline".into(),
+        agent: AgentId(1),
+        team: Name::from_folder("doctor"),
+        timeout: PROBE_TIMEOUT,
+    };
+    let checked =
+        async { clients::adapter(binding.client)?.driver.check(&probe.setting, &turn).await };
+    let checked = probe.within(PROBE_TIMEOUT, checked).await;
+    let check = |name| match checked.clone() {
+        Ok(()) => Check::ok(name, format!("{} accepts the command", binding.client.title())),
+        Err(error) if error.code == Code::ClientFailed => {
+            Check::failed(name, error.message, remedy(binding.client))
+        }
+        Err(error) => Check::of_error(name, error),
+    };
+    vec![check("create"), check("resume")]
+}
+
+fn remedy(client: ClientId) -> String {
+    match setup(client).ok().and_then(|it| it.tested_version) {
+        Some(tested) => format!(
+            "Correct any setting that it names. Otherwise install {} {tested}, which Crewline is \
+             tested with, or upgrade Crewline.",
+            client.title()
+        ),
+        None => format!("Upgrade {}. If it is up to date, upgrade Crewline.", client.title()),
+    }
+}
+
+/// A setting with a temporary folder in place of a runner's state.
+pub(crate) struct Probe {
+    pub setting: Setting,
+    _state: TempDir,
+}
+
+impl Probe {
+    pub fn new(binding: &Binding, inherited: &Inherited, home: &Home) -> Result<Self> {
+        let state = tempfile::tempdir()
+            .map_err(|cause| Error::file("create a folder in", &std::env::temp_dir(), cause))?;
+        let scratch = state.path().join("turn");
+        crate::sys::files::make_private(&scratch)?;
+        let mut setting = launch::setting(binding, inherited.clone(), home, scratch)?;
+        setting.vars.insert(RUN_VAR.into(), format!("probe/{:x}", fastrand::u64(..)));
+        Ok(Self { setting, _state: state })
+    }
+
+    /// A resumed turn's command has all that a new turn's has, so that is the one to check.
+    async fn for_commands(
+        binding: &Binding,
+        is_confined: bool,
+        inherited: &Inherited,
+        home: &Home,
+    ) -> Result<Self> {
+        if is_confined {
+            let (client, vars) = (binding.client, inherited.vars());
+            confinement::check_supported(client)?;
+            let checked =
+                tokio::task::spawn_blocking(move || confinement::check_version(client, &vars));
+            checked.await.map_err(Error::internal)??;
+        }
+        let mut probe = Self::new(binding, inherited, home)?;
+        probe.setting.conversation = Some(NO_CONVERSATION.into());
+        probe.setting.is_confined = is_confined;
+        Ok(probe)
+    }
+
+    /// Waits for `work`, and then ends whatever it has left running.
+    pub async fn within<T>(
+        &self,
+        limit: Duration,
+        work: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
+        let result = tokio::time::timeout(limit, work).await;
+        self.setting.end_processes().await;
+        result.unwrap_or_else(|_| {
+            let (program, seconds) = (self.setting.program.display(), limit.as_secs());
+            Err(Error::new(
+                Code::ClientFailed,
+                format!("{program} did not answer within {seconds} s"),
+            ))
+        })
+    }
+}

@@ -1,0 +1,80 @@
+//! The caller of one operation, and calling the hub on its behalf.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crewline_protocol::ops::{ListAgents, Listed, Op, OpName, to_json};
+use crewline_protocol::{Acting, Call, Code, Error, Name, Result, Who};
+
+use super::seat::Seat;
+use crate::home::folder;
+use crate::link::Hub;
+use crate::link::wire::{Context, Via};
+use crate::tmux::{self, Pane, Server};
+
+/// A caller, with all that is known of where it is.
+#[derive(Clone)]
+pub struct Asker {
+    pub acting: Acting,
+    /// The call's own `team`.
+    pub team: Option<String>,
+    pub context: Context,
+    /// It has neither of these over HTTP.
+    pub pid: Option<u32>,
+    pub seat: Option<Arc<Seat>>,
+}
+
+impl Asker {
+    /// The team that the call, or its `CREWLINE_TEAM`, names.
+    pub fn named_team(&self) -> Option<Result<Name>> {
+        self.team.as_deref().or(self.context.team.as_deref()).map(Name::parse)
+    }
+
+    /// The caller's folder. A bridge stays where it was started, so its seat's folder counts.
+    pub fn cwd(&self) -> PathBuf {
+        let seat = self.seat.as_ref().filter(|_| self.context.via == Via::Bridge);
+        folder::resolved(seat.map_or(self.context.cwd.clone(), |seat| seat.cwd()).as_ref())
+    }
+
+    /// The pane that the caller is in.
+    pub(crate) async fn pane(&self) -> Option<Pane> {
+        match &self.seat {
+            // The calling process may be in another pane, if the client's windows share a server.
+            Some(seat) => seat.pane(),
+            None => tmux::pane_of(self.pid?).await,
+        }
+    }
+
+    pub(crate) async fn find_pane(&self, target: &str) -> Result<tmux::Listed> {
+        Server::of(&self.context).find(target, self.pane().await.as_ref()).await
+    }
+
+    /// The owner, calling from this caller's folder.
+    pub fn as_owner(&self) -> Self {
+        let acting = Acting { folder: Some(self.context.folder()), ..Acting::new(Who::Owner) };
+        Self { acting, team: None, ..self.clone() }
+    }
+}
+
+impl Hub {
+    /// Calls the hub as `asker`, in the team that it named.
+    pub async fn ask_for<I: Op>(&self, asker: &Asker, input: I) -> Result<I::Output> {
+        let mut input = to_json(input);
+        input["team"] = asker.team.clone().into();
+        let answer = self.call(Call { op: I::NAME, input, acting: asker.acting.clone() }).await?;
+        serde_json::from_value(answer.output).map_err(Error::internal)
+    }
+
+    /// Lists the asker's whole team, even if the asker itself is given a page at a time.
+    pub async fn all_agents(&self, asker: &Asker) -> Result<Vec<Listed>> {
+        let acting = Acting { page_bytes: None, ..asker.acting.clone() };
+        Ok(self.ask_for(&Asker { acting, ..asker.clone() }, ListAgents::default()).await?.agents)
+    }
+}
+
+pub fn only_the_owner(op: OpName) -> Error {
+    Error::new(
+        Code::Forbidden,
+        format!("only the owner may call `{op}`, and this runs as an agent"),
+    )
+}

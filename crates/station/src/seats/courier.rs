@@ -1,0 +1,269 @@
+//! The one wake path: take each wake that a seat is due, and put it on the first route that is ready.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use crewline_protocol::ops::{AwaitWake, ClaimWake, EndPoke, Poked, SeatEvent};
+use crewline_protocol::{Carries, Code, Error, Result, Route, Wake, WakeId, limits};
+use tokio::sync::mpsc;
+
+use super::pane_route::ReservedPane;
+use super::seat::{Seat, Waits};
+use crate::link::wire::Failure;
+use crate::sys::process::Process;
+
+/// How long a client's own route gets to take a wake.
+const SEND_TIMEOUT: Duration = Duration::from_secs(5);
+const LONG_POLL: Duration = Duration::from_secs(600);
+const RETRY_DELAY: Duration = Duration::from_secs(1);
+/// How often what holds a wake is looked at again: at first, and at least.
+const INITIAL_BACKOFF: Duration = Duration::from_millis(10);
+const MAX_BACKOFF: Duration = Duration::from_millis(500);
+
+/// A client's own means of making a seat notice its mail.
+#[async_trait]
+pub trait Carrier: Send + Sync + 'static {
+    /// The most mail that reaches the model whole, in bytes.
+    fn room(&self) -> usize;
+
+    /// `None` while this client has none.
+    fn route(&self) -> Option<Route>;
+
+    /// Reports anything that bears on whether the seat may be woken, just before it is. The error
+    /// holds the wake.
+    async fn check(&self) -> Result<(), Failure>;
+
+    /// Success means only that the client has the wake, not that it has taken it in.
+    async fn send(&self, wake: &Wake) -> Result<(), Failure>;
+
+    /// What it was not yet sure of, and has to report now that its seat is ending.
+    async fn last_event(&self) -> Option<SeatEvent> {
+        None
+    }
+
+    /// The thread that its wakes go to, for a client that has threads. `poke` reports it.
+    fn thread_id(&self) -> Option<String> {
+        None
+    }
+
+    /// The windows that may be showing the seat, if it has no process of its own.
+    fn windows(&self) -> Vec<Process> {
+        Vec::new()
+    }
+}
+
+/// Wakes `seat` until it ends. `pokes` are wanted whether or not a wake is due.
+pub async fn run(seat: Arc<Seat>, pokes: mpsc::UnboundedReceiver<WakeId>) {
+    let mut courier = Courier { seat: &seat, pokes, held_for: None };
+    let rounds = async {
+        loop {
+            if let Err(error) = courier.round().await {
+                tokio::time::sleep(RETRY_DELAY).await;
+                // After the pause, which a seat that has merely ended does not outlast.
+                tracing::warn!(seat = seat.key, %error, "waking failed and will be tried again");
+            }
+        }
+    };
+    seat.ended.run_until_cancelled(rounds).await;
+    // The carrier has the seat, and the two would keep each other for ever.
+    seat.routes().own = None;
+}
+
+struct Courier<'a> {
+    seat: &'a Seat,
+    pokes: mpsc::UnboundedReceiver<WakeId>,
+    /// While a wake is held: how long to pause before looking again.
+    held_for: Option<Duration>,
+}
+
+enum Ready<'a> {
+    Own(Route, Arc<dyn Carrier>),
+    Channel(String),
+    Pane(Box<dyn ReservedPane + 'a>),
+}
+
+impl<'a> Courier<'a> {
+    async fn round(&mut self) -> Result<()> {
+        let seat = self.seat;
+        let mut waits = seat.waits();
+        let open = *waits.borrow_and_update();
+        let held_for = self.held_for;
+        let due = async {
+            if let Some(pause) = held_for {
+                tokio::time::sleep(pause).await;
+            }
+            let wait = if held_for.is_some() { Duration::ZERO } else { LONG_POLL };
+            let (seat_key, talking) = (seat.key.clone(), open.talk > 0);
+            seat.hub.ask(AwaitWake { seat: seat_key, talking, wait_s: wait.as_secs_f64() }).await
+        };
+        let is_due = tokio::select! {
+            biased;
+            Some(id) = self.pokes.recv() => return self.poke(id).await,
+            _ = waits.changed() => return Ok(()),
+            // An open `get_inbox` takes everything, so there is nothing to wake for until it ends.
+            due = due, if open.inbox == 0 && open.is_reachable => due?,
+        };
+        let ready = if is_due { Some(self.first_ready().await) } else { None };
+        let hold = ready.as_ref().and_then(|it| Some(it.as_ref().err()?.reason.clone()));
+        self.held_for = hold
+            .as_ref()
+            .map(|_| held_for.map_or(INITIAL_BACKOFF, |it| MAX_BACKOFF.min(it * 3 / 2)));
+        if hold.is_some() || held_for.is_some() {
+            seat.report(vec![SeatEvent::Hold(hold)]).await?;
+        }
+        if let Some(Ok(ready)) = ready {
+            // Its failure is the hub's to hear of, and has been reported.
+            let _ = self.carry(ready, Some(open)).await?;
+        }
+        Ok(())
+    }
+
+    async fn poke(&self, id: WakeId) -> Result<()> {
+        let carried = match self.first_ready().await {
+            Ok(ready) => self.carry(ready, None).await?,
+            Err(failure) => Err(failure),
+        };
+        let result = carried.map_err(Error::from).and_then(|route| {
+            let route = route.ok_or_else(|| Error::internal("a poke was given no wake"))?;
+            let own = self.seat.routes().own.clone();
+            let thread_id =
+                own.filter(|it| it.route() == Some(route)).and_then(|it| it.thread_id());
+            Ok(Poked { ok: true, transport_used: route, thread_id })
+        });
+        self.seat.hub.ask(EndPoke { id, result }).await
+    }
+
+    /// The error is what holds the first route, when none is ready.
+    async fn first_ready(&self) -> Result<Ready<'a>, Failure> {
+        let seat = self.seat;
+        seat.check_suspension().await;
+        let (own, channel) = {
+            let routes = seat.routes();
+            (routes.own.clone(), routes.bound.channel.clone())
+        };
+        // Whatever the route, the client may know that its window has changed hands or modes.
+        let checked = match &own {
+            Some(carrier) => carrier.check().await,
+            None => Ok(()),
+        };
+        let open = seat
+            .open_routes()
+            .map_err(|obstacle| checked.clone().err().unwrap_or(Failure::new(obstacle)))?;
+        let mut holds = Vec::new();
+        for route in open {
+            let ready = match (route, &own, &channel) {
+                (Route::TMUX_POKE, ..) => {
+                    seat.shared.panes.reserve(seat).await.map(Ready::Pane).map_err(Failure::new)
+                }
+                (Route::CHANNEL, _, Some(id)) => Ok(Ready::Channel(id.clone())),
+                (_, Some(carrier), _) => {
+                    checked.clone().map(|()| Ready::Own(route, carrier.clone()))
+                }
+                _ => continue,
+            };
+            match ready {
+                Ok(ready) => return Ok(ready),
+                Err(hold) => holds.push(hold),
+            }
+        }
+        Err(holds.into_iter().next().unwrap_or_else(|| Failure::new("its routes are changing")))
+    }
+
+    /// Claims a wake and sends it, and gives its route unless none was due after all.
+    ///
+    /// `due_with` are the waits with which it was found due. Without them it is a poke.
+    async fn carry(
+        &self,
+        ready: Ready<'_>,
+        due_with: Option<Waits>,
+    ) -> Result<Result<Option<Route>, Failure>> {
+        let seat = self.seat;
+        let (route, room, carries) = match &ready {
+            Ready::Own(route, carrier) => (*route, carrier.room(), Carries::Exact),
+            Ready::Channel(_) => (Route::CHANNEL, limits::PAGE_BYTES, Carries::Exact),
+            Ready::Pane(typist) if typist.has_tools() => (Route::TMUX_POKE, 0, Carries::Exact),
+            Ready::Pane(_) => (Route::TMUX_POKE, limits::TYPED_BYTES, Carries::AnyOne),
+        };
+        // The client may confirm the wake before it has been sent. Its report has to come second.
+        let reporter = seat.reporter().await;
+        if due_with.is_some_and(|open| *seat.waits().borrow() != open) {
+            return Ok(Ok(None));
+        }
+        let (talking, is_poke) = (due_with.is_some_and(|open| open.talk > 0), due_with.is_none());
+        let claim = ClaimWake {
+            seat: seat.key.clone(),
+            talking,
+            room,
+            carries,
+            route: Some(route),
+            is_poke,
+        };
+        let Some(wake) = seat.hub.ask(claim).await? else { return Ok(Ok(None)) };
+        seat.routes().note_sent(wake.id, route);
+
+        let in_time = async |sending| {
+            let sent = tokio::time::timeout(SEND_TIMEOUT, sending).await;
+            sent.unwrap_or_else(|_| Err(Failure::new("the client did not respond")))
+        };
+        let (sent, mut reporter) = match ready {
+            Ready::Own(_, carrier) => (in_time(carrier.send(&wake)).await, reporter),
+            Ready::Channel(id) => (seat.shared.channels.send(&id, &wake), reporter),
+            // Typing can wait on a person, and the seat has to be heard meanwhile.
+            Ready::Pane(typist) => {
+                drop(reporter);
+                (typist.send(&wake).await, seat.reporter().await)
+            }
+        };
+        let mut events = vec![SeatEvent::Hold(None)];
+        match &sent {
+            Ok(()) => events.push(SeatEvent::WakeSent { wake: wake.id, route }),
+            Err(failure) => events.push(failed(wake.id, failure.clone())),
+        }
+        if sent.is_ok() && carries == Carries::AnyOne {
+            events.push(SeatEvent::WakeTyped(wake.id));
+        }
+        events.iter().for_each(|event| seat.routes().note(event));
+        reporter.report(events).await?;
+        Ok(sent.map(|()| Some(route)))
+    }
+}
+
+/// Takes the wake that is due, for a route that is open only at this moment, and notes it as sent.
+pub async fn take_now(
+    seat: &Seat,
+    route: Route,
+    room: usize,
+    carries: Carries,
+) -> Result<Option<Wake>> {
+    let open = *seat.waits().borrow();
+    if open.inbox > 0 || !seat.open_routes().is_ok_and(|routes| routes.contains(&route)) {
+        return Ok(None);
+    }
+    let (key, talking) = (seat.key.clone(), open.talk > 0);
+    // Looking costs no write, and most of the time nothing is due.
+    if !seat.hub.ask(AwaitWake { seat: key.clone(), talking, wait_s: 0.0 }).await? {
+        return Ok(None);
+    }
+    let claim = ClaimWake { seat: key, talking, room, carries, route: Some(route), is_poke: false };
+    let Some(wake) = seat.hub.ask(claim).await? else { return Ok(None) };
+    seat.report(vec![SeatEvent::WakeSent { wake: wake.id, route }]).await?;
+    Ok(Some(wake))
+}
+
+pub fn failed(wake: WakeId, Failure { reason, refused, .. }: Failure) -> SeatEvent {
+    tracing::info!(%wake, reason, "a wake failed");
+    SeatEvent::WakeFailed { wake, reason, refused }
+}
+
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Self {
+        Self::new(failure.code.unwrap_or(Code::NotWoken), failure.reason)
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self { code: Some(error.code), ..Self::new(error.message) }
+    }
+}

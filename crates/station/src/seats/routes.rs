@@ -1,0 +1,174 @@
+//! Which routes reach a seat now, and in which order they are tried.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, Weak};
+
+use crewline_protocol::ops::{InputSource, SeatEvent};
+use crewline_protocol::{ClientId, Route, WakeId};
+use serde::{Deserialize, Serialize};
+
+use super::channels::Channels;
+use super::courier::Carrier;
+use super::pane_route::PaneRoute;
+use crate::home::install_record::InstallRecord;
+use crate::home::{Home, config};
+use crate::sys::process::Process;
+use crate::tmux::Pane;
+use crate::util::lock;
+
+const NO_ROUTE: &str = "no route reaches it, so it reads mail when it calls get_inbox";
+const TURNED_OFF: &str = "\
+    no route that the `routes` setting allows reaches it, so it reads mail when it calls \
+    get_inbox";
+const DRY_RUN: &str = "its machine's listener is a dry run, which wakes nothing";
+const SUSPENDED: &str = "held: its window is suspended; run `fg` in its terminal";
+
+/// What every seat's routes depend on.
+pub struct SharedState {
+    pub config: config::Watcher,
+    pub channels: Channels,
+    pub panes: Box<dyn PaneRoute>,
+    pub home: Home,
+    is_dry_run: bool,
+    /// By the pane's key.
+    writers: Mutex<HashMap<String, Weak<tokio::sync::Mutex<()>>>>,
+}
+
+impl SharedState {
+    pub fn new(
+        home: Home,
+        config: config::Watcher,
+        panes: Box<dyn PaneRoute>,
+        is_dry_run: bool,
+    ) -> Self {
+        Self {
+            config,
+            panes,
+            channels: Channels::default(),
+            home,
+            is_dry_run,
+            writers: Mutex::default(),
+        }
+    }
+
+    /// Whoever types into the pane holds this from its first look to its last.
+    pub fn writer_of(&self, pane: &Pane) -> Arc<tokio::sync::Mutex<()>> {
+        let mut writers = lock(&self.writers);
+        writers.retain(|_, writer| writer.strong_count() > 0);
+        let writer = writers.get(&pane.key()).and_then(Weak::upgrade).unwrap_or_default();
+        writers.insert(pane.key(), Arc::downgrade(&writer));
+        writer
+    }
+
+    pub fn is_installed(&self, client: ClientId) -> bool {
+        InstallRecord::load(&self.home).is_ok_and(|record| record.dirs_of(client).next().is_some())
+    }
+}
+
+/// What has been bound to a seat. The hub keeps it for the next daemon.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Bound {
+    pub pane: Option<InPane>,
+    /// A `channel_session_id`.
+    pub channel: Option<String>,
+    /// No other route is to be used.
+    pub only: Option<Route>,
+    /// Its window is suspended. This is stored so that a later daemon reports when it resumes.
+    pub is_suspended: bool,
+    /// What a client's module has bound, under a key of its choice.
+    #[serde(flatten)]
+    pub by_client: serde_json::Map<String, serde_json::Value>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct InPane {
+    pub pane: Pane,
+    /// Nothing is typed unless this is in front.
+    pub window: Option<Process>,
+    /// Someone has said that this is its pane, rather than the station having found it there.
+    pub by_hand: bool,
+    /// It can fetch its mail, so it is sent notices alone.
+    pub has_tools: bool,
+}
+
+#[derive(Default)]
+pub struct Routes {
+    pub bound: Bound,
+    /// Its client's own route, and why that does not reach it now.
+    pub own: Option<Arc<dyn Carrier>>,
+    pub obstacle: Option<String>,
+    /// Its home team, whose settings apply.
+    pub team: Option<String>,
+    /// Its agent has a registered pane.
+    pub is_registered: bool,
+    /// The latest wake, until something shows that it arrived.
+    pub unconfirmed: Option<(WakeId, Route)>,
+    /// A channel has lost a wake. Claude Code drops every one or none, as it was launched.
+    doubts_channel: bool,
+}
+
+impl Routes {
+    /// The routes to try, or why there is none.
+    pub fn open(&self, client: ClientId, shared: &SharedState) -> Result<Vec<Route>, String> {
+        if shared.is_dry_run {
+            return Err(DRY_RUN.into());
+        }
+        if self.bound.is_suspended {
+            return Err(SUSPENDED.into());
+        }
+        let own = self.own.as_ref().and_then(|carrier| carrier.route());
+        let reaches = |route: &Route| {
+            self.bound.only.is_none_or(|only| only == *route)
+                && match *route {
+                    Route::CHANNEL => {
+                        self.bound.channel.as_ref().is_some_and(|id| shared.channels.has(id))
+                    }
+                    Route::TMUX_POKE => self.bound.pane.as_ref().is_some_and(|place| {
+                        !shared.panes.is_inferred(client) || place.by_hand || self.is_registered
+                    }),
+                    _ => own == Some(*route),
+                }
+        };
+        let config = shared.config.current();
+        let mut open = config.routes(self.team.as_deref());
+        open.retain(reaches);
+        match (&self.obstacle, open.first()) {
+            (_, None) if config.clients.routes().iter().any(reaches) => {
+                return Err(TURNED_OFF.into());
+            }
+            (obstacle, None) => return Err(obstacle.as_deref().unwrap_or(NO_ROUTE).into()),
+            // The client knows best why it cannot be woken now, so no lesser route goes round that.
+            (Some(obstacle), Some(first)) if own == Some(*first) => return Err(obstacle.clone()),
+            (Some(_), _) => open.retain(|route| own != Some(*route)),
+            (None, _) => {}
+        }
+        let missed = self.unconfirmed.map(|(_, route)| route);
+        open.sort_by_key(|route| {
+            (Some(*route) == missed, self.doubts_channel && *route == Route::CHANNEL)
+        });
+        Ok(open)
+    }
+
+    pub fn note_sent(&mut self, wake: WakeId, route: Route) {
+        self.doubts_channel |= matches!(self.unconfirmed, Some((_, Route::CHANNEL)));
+        self.unconfirmed = Some((wake, route));
+    }
+
+    pub fn note(&mut self, event: &SeatEvent) {
+        match event {
+            SeatEvent::Obstacle(obstacle) => self.obstacle.clone_from(obstacle),
+            // What a client refuses by its own setting is not tried by another route.
+            SeatEvent::WakeFailed { wake, refused: true, .. }
+            | SeatEvent::WakeTyped(wake)
+            | SeatEvent::Input {
+                source: InputSource::Wake(wake) | InputSource::WakeOnApproval(wake),
+                ..
+            } => {
+                let arrived = self.unconfirmed.take_if(|(latest, _)| latest == wake);
+                self.doubts_channel &= !matches!(arrived, Some((_, Route::CHANNEL)));
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,323 @@
+//! One live seat: what all have in common, whatever their client.
+
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use crewline_protocol::ops::{
+    InputSource, Leave, OpName, Presence, Reported, SeatEvent, SeatRecord, to_json,
+};
+use crewline_protocol::{ClientId, Code, Result, Route, WakeId, first_words, limits};
+use tokio::sync::{mpsc, watch};
+use tokio_util::sync::CancellationToken;
+
+use super::courier::{self, Carrier};
+use super::pane_route::PaneHistory;
+use super::reporter::Reporter;
+use super::routes::{Bound, Routes, SharedState};
+use crate::home::folder;
+use crate::home::signs::{Sign, Signs};
+use crate::link::Hub;
+use crate::sys::process::Process;
+use crate::tmux::Pane;
+use crate::util::lock;
+
+pub struct Seat {
+    pub key: String,
+    /// The process whose end is the seat's. Without one, its client's module ends it.
+    pub process: Option<Process>,
+    pub ended: CancellationToken,
+    pub hub: Hub,
+    pub shared: Arc<SharedState>,
+    pub pane_history: PaneHistory,
+    signs: Signs,
+    known: Mutex<Known>,
+    routes: Mutex<Routes>,
+    /// Cancelled when its client's route is replaced.
+    tenure: Mutex<CancellationToken>,
+    waits: watch::Sender<Waits>,
+    pokes: mpsc::UnboundedSender<WakeId>,
+    reporter: tokio::sync::Mutex<Reporter>,
+}
+
+/// What has been reported of a seat.
+struct Known {
+    client: ClientId,
+    cwd: String,
+    presence: Option<Presence>,
+    hold: Option<String>,
+    /// Those that it has shown, the current one last.
+    conversations: Vec<String>,
+}
+
+/// What decides whether a wake is worth waiting for.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Waits {
+    /// The calls that are open at the seat, and will take mail themselves.
+    pub inbox: usize,
+    pub talk: usize,
+    pub is_reachable: bool,
+}
+
+pub fn place(cwd: &str) -> SeatEvent {
+    SeatEvent::Place(folder::origin(cwd.as_ref()))
+}
+
+/// Only its start leaves the station.
+pub fn asked(typed: &str) -> SeatEvent {
+    SeatEvent::Asked(first_words(typed, limits::ASKED_CHARS))
+}
+
+impl Seat {
+    pub fn start(
+        record: &SeatRecord,
+        process: Option<Process>,
+        hub: Hub,
+        signs: Signs,
+        shared: Arc<SharedState>,
+    ) -> Arc<Self> {
+        let SeatRecord { key, client, conversation, cwd, routes: bound, .. } = record.clone();
+        let mut routes = Routes::default();
+        routes.bound = bound.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default();
+        let known = Known {
+            client,
+            cwd,
+            presence: None,
+            hold: None,
+            conversations: Vec::from_iter(conversation),
+        };
+        let (pokes, wanted) = mpsc::unbounded_channel();
+        let seat = Arc::new(Self {
+            reporter: Reporter::new(hub.clone(), key.clone()).into(),
+            key,
+            process,
+            ended: CancellationToken::new(),
+            hub,
+            shared,
+            pane_history: PaneHistory::default(),
+            signs,
+            known: known.into(),
+            routes: routes.into(),
+            tenure: Mutex::default(),
+            waits: watch::Sender::default(),
+            pokes,
+        });
+        tokio::spawn(courier::run(seat.clone(), wanted));
+        seat
+    }
+
+    /// Tells the hub that the seat is over. If that fails the seat stays, to be ended again.
+    pub async fn end(&self) {
+        let carrier = self.routes().own.clone();
+        let last = match carrier {
+            Some(carrier) => Vec::from_iter(carrier.last_event().await),
+            None => Vec::new(),
+        };
+        // Its last turn may have ended with an answer.
+        if (self.is_behind() || !last.is_empty()) && self.report(last).await.is_err() {
+            return;
+        }
+        match self.hub.ask(Leave { seat: self.key.clone() }).await {
+            Ok(()) => {
+                tracing::info!(seat = self.key, "left");
+                self.ended.cancel();
+            }
+            Err(error) => tracing::warn!(seat = self.key, %error, "a seat could not be ended"),
+        }
+    }
+
+    pub fn cwd(&self) -> String {
+        lock(&self.known).cwd.clone()
+    }
+
+    pub fn client(&self) -> ClientId {
+        lock(&self.known).client
+    }
+
+    pub fn presence(&self) -> Option<Presence> {
+        lock(&self.known).presence
+    }
+
+    pub fn conversation(&self) -> Option<String> {
+        lock(&self.known).conversations.last().cloned()
+    }
+
+    pub fn has_shown(&self, conversation: &str) -> bool {
+        lock(&self.known).conversations.iter().any(|shown| shown == conversation)
+    }
+
+    pub fn note(&self, sign: Sign) {
+        // A client that is only typed at says nothing of what `install` gave it.
+        if !self.is_only_a_pane() {
+            self.signs.note(self.client(), sign);
+        }
+    }
+
+    pub fn routes(&self) -> MutexGuard<'_, Routes> {
+        lock(&self.routes)
+    }
+
+    pub fn team(&self) -> Option<String> {
+        self.routes().team.clone()
+    }
+
+    pub fn pane(&self) -> Option<Pane> {
+        self.routes().bound.pane.as_ref().map(|place| place.pane.clone())
+    }
+
+    /// Whether it is whatever runs in a registered pane, and no client that has joined.
+    pub fn is_only_a_pane(&self) -> bool {
+        Pane::is_key(&self.key)
+    }
+
+    /// The routes to try, or why there is none.
+    pub fn open_routes(&self) -> Result<Vec<Route>, String> {
+        let client = self.client();
+        self.routes().open(client, &self.shared)
+    }
+
+    /// Gives it its client's own route. What it gives is cancelled when that is replaced or ends.
+    pub fn wake_through(&self, carrier: Arc<impl Carrier>) -> CancellationToken {
+        self.routes().own = Some(carrier);
+        let tenure = self.ended.child_token();
+        std::mem::replace(&mut *lock(&self.tenure), tenure.clone()).cancel();
+        tenure
+    }
+
+    pub async fn bind(&self, change: impl FnOnce(&mut Bound)) -> Result<()> {
+        change(&mut self.routes().bound);
+        let (bound, obstacle) = {
+            let routes = self.routes();
+            (to_json(&routes.bound).to_string(), routes.obstacle.clone())
+        };
+        self.report(vec![SeatEvent::Routes(bound), SeatEvent::Obstacle(obstacle)]).await.map(drop)
+    }
+
+    /// Tells the hub of any change in whether it can be reached.
+    pub async fn review(&self) {
+        let obstacle = self.routes().obstacle.clone();
+        self.tell(vec![SeatEvent::Obstacle(obstacle)]).await;
+    }
+
+    /// Notices that its window has been suspended or resumed, and tells the hub.
+    ///
+    /// A suspended client cannot say so itself. Its sockets still take wakes, which would all
+    /// arrive together when it resumes.
+    pub async fn check_suspension(&self) {
+        let (carrier, in_pane) = {
+            let routes = self.routes();
+            (routes.own.clone(), routes.bound.pane.as_ref().and_then(|place| place.window))
+        };
+        let mut windows = carrier.map(|carrier| carrier.windows()).unwrap_or_default();
+        if windows.is_empty() {
+            windows.extend(self.process.or(in_pane));
+        }
+        let is_suspended = !windows.is_empty() && windows.iter().all(|it| it.is_suspended());
+        let (bound, obstacle) = {
+            let mut routes = self.routes();
+            if std::mem::replace(&mut routes.bound.is_suspended, is_suspended) == is_suspended {
+                return;
+            }
+            (to_json(&routes.bound).to_string(), routes.obstacle.clone())
+        };
+        let state = SeatEvent::State(self.presence().unwrap_or(Presence::Idle));
+        self.tell(vec![SeatEvent::Routes(bound), state, SeatEvent::Obstacle(obstacle)]).await;
+    }
+
+    /// Gives whether it is still there to be poked.
+    pub fn poke(&self, id: WakeId) -> bool {
+        self.pokes.send(id).is_ok()
+    }
+
+    pub fn is_behind(&self) -> bool {
+        self.reporter.try_lock().is_ok_and(|reporter| reporter.is_behind())
+    }
+
+    /// Holding this keeps anything else from being reported meanwhile.
+    pub async fn reporter(&self) -> tokio::sync::MutexGuard<'_, Reporter> {
+        self.reporter.lock().await
+    }
+
+    /// An `Obstacle` among `events` is that of its client's own route, and others may yet reach it.
+    pub async fn report(&self, mut events: Vec<SeatEvent>) -> Result<Reported> {
+        for event in &mut events {
+            self.routes().note(event);
+            match event {
+                SeatEvent::Obstacle(obstacle) => {
+                    *obstacle = self.open_routes().err();
+                    let is_reachable = obstacle.is_none();
+                    self.waits.send_if_modified(|it| {
+                        std::mem::replace(&mut it.is_reachable, is_reachable) != is_reachable
+                    });
+                }
+                SeatEvent::State(presence) => {
+                    lock(&self.known).presence = Some(*presence);
+                    // A turn on Codex's shared daemon runs on without its window.
+                    let runs_on = *presence == Presence::Busy
+                        && self.process.is_none()
+                        && !self.is_only_a_pane();
+                    if self.routes().bound.is_suspended && !runs_on {
+                        *presence = Presence::Waiting;
+                    }
+                }
+                SeatEvent::Hold(hold) => {
+                    let was = std::mem::replace(&mut lock(&self.known).hold, hold.clone());
+                    if let Some(reason) = hold.as_ref().filter(|_| was != *hold) {
+                        tracing::info!(seat = self.key, reason, "a wake is held");
+                    }
+                }
+                SeatEvent::Client { client, .. } => lock(&self.known).client = *client,
+                SeatEvent::Place(origin) => origin.cwd.clone_into(&mut lock(&self.known).cwd),
+                SeatEvent::Input {
+                    source: InputSource::Wake(_) | InputSource::WakeOnApproval(_),
+                    ..
+                } => self.note(Sign::Wake),
+                SeatEvent::Conversation(shown) => {
+                    let conversations = &mut lock(&self.known).conversations;
+                    conversations.retain(|earlier| earlier != shown);
+                    conversations.push(shown.clone());
+                }
+                _ => {}
+            }
+        }
+        if events.iter().any(|event| matches!(event, SeatEvent::TurnEnded { .. })) {
+            // The turn may have committed, and its last words may become an answer from there.
+            events.insert(0, place(&self.cwd()));
+        }
+        self.reporter().await.report(events).await
+    }
+
+    /// Reports where nobody waits for the result. Gives whether the hub has it, or will.
+    pub async fn tell(&self, events: Vec<SeatEvent>) -> bool {
+        let was_behind = self.is_behind();
+        let Err(error) = self.report(events).await else { return true };
+        if error.code != Code::NoSeat && !was_behind {
+            tracing::warn!(seat = self.key, %error, "a report was not recorded");
+        }
+        error.is_outage()
+    }
+
+    pub fn waits(&self) -> watch::Receiver<Waits> {
+        self.waits.subscribe()
+    }
+
+    /// Counts a call among the seat's open waits, if it is one that takes mail.
+    pub fn open_wait(self: Arc<Self>, op: OpName) -> Option<OpenWait> {
+        let count: fn(&mut Waits) -> &mut usize = match op {
+            OpName::GetInbox => |waits| &mut waits.inbox,
+            OpName::Talk => |waits| &mut waits.talk,
+            _ => return None,
+        };
+        self.waits.send_modify(|waits| *count(waits) += 1);
+        Some(OpenWait { seat: self, count })
+    }
+}
+
+pub struct OpenWait {
+    seat: Arc<Seat>,
+    count: fn(&mut Waits) -> &mut usize,
+}
+
+impl Drop for OpenWait {
+    fn drop(&mut self) {
+        self.seat.waits.send_modify(|waits| *(self.count)(waits) -= 1);
+    }
+}

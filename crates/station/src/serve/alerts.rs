@@ -1,0 +1,127 @@
+//! Showing the hub's alerts to the person: on the desktop, or through their `notify` command.
+
+use std::process::Stdio;
+use std::time::Duration;
+
+use crewline_protocol::ops::{Alert, AwaitAlert, ClaimAlert};
+use crewline_protocol::{Config, Key, Result, first_words};
+use rustix::process::{Pid, Signal, kill_process_group};
+use tokio::io::AsyncWriteExt;
+use tokio::process::Command;
+
+use super::Station;
+use crate::link::wire;
+use crate::sys::{files, platform};
+
+const LONG_POLL: Duration = Duration::from_secs(600);
+const RETRY_DELAY: Duration = Duration::from_secs(1);
+/// Alerts are shown one at a time, so one that hangs must not keep the rest back for long.
+const NOTIFY_TIMEOUT: Duration = Duration::from_secs(30);
+const DESKTOP_CHARS: usize = 200;
+
+impl Station {
+    pub(crate) async fn show_alerts(&self) {
+        loop {
+            if let Err(error) = self.next_alert().await {
+                // A paired link says once that its hub is lost.
+                if self.guarded.is_none() {
+                    tracing::warn!(%error, "alerts could not be fetched");
+                }
+                tokio::time::sleep(RETRY_DELAY).await;
+            }
+        }
+    }
+
+    async fn next_alert(&self) -> Result<()> {
+        if !self.hub.ask(AwaitAlert { wait_s: LONG_POLL.as_secs_f64() }).await? {
+            return Ok(());
+        }
+        let is_last_resort = !can_show(&self.config().current());
+        let Some(alert) = self.hub.ask(ClaimAlert { is_last_resort }).await? else {
+            if is_last_resort {
+                tokio::time::sleep(RETRY_DELAY).await;
+            }
+            return Ok(());
+        };
+        self.seats.refresh_sections().await;
+        let (command, input) =
+            match &*self.config().current().settings(Some(alert.team.as_str())).notify {
+                "" => (on_the_desktop(&alert), Vec::new()),
+                script => (in_a_shell(script), wire::encode(&alert)),
+            };
+        if let Err(cause) = run(command, &input, NOTIFY_TIMEOUT).await {
+            tracing::warn!(kind = %alert.kind, cause, "an alert was not shown");
+            self.seats.signs.note_alert(Some(&cause));
+        } else {
+            self.seats.signs.note_alert(None);
+        }
+        Ok(())
+    }
+}
+
+/// A hub on a server has a station too, which would be the first to take every alert.
+fn can_show(config: &Config) -> bool {
+    let sections = config.teams.keys().map(|section| Some(section.as_str()));
+    sections.chain([None]).any(|section| config.in_section(Key::Notify, section).value != "")
+        || std::env::var("PATH")
+            .is_ok_and(|path| files::on_path(&path, platform::NOTIFIER).is_some())
+}
+
+/// An agent's words reach it only on standard input.
+fn in_a_shell(script: &str) -> Command {
+    let mut command = Command::new("/bin/sh");
+    command.args(["-c", script]).current_dir(std::env::home_dir().unwrap_or("/".into()));
+    command.env_remove("PGPASSWORD");
+    command
+}
+
+fn on_the_desktop(alert: &Alert) -> Command {
+    platform::notification(&alert.title, &first_words(&alert.body, DESKTOP_CHARS))
+}
+
+/// What it prints is dropped, since that can quote a message and the log holds none.
+async fn run(mut command: Command, input: &[u8], limits: Duration) -> Result<(), String> {
+    let program = command.as_std().get_program().to_string_lossy().into_owned();
+    let failed = |cause| format!("cannot run {program}: {cause}");
+    command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+    let mut child = command.process_group(0).kill_on_drop(true).spawn().map_err(failed)?;
+    let group = child.id().and_then(|pid| Pid::from_raw(pid.try_into().ok()?));
+    let ended = tokio::time::timeout(limits, async {
+        if let Some(mut stdin) = child.stdin.take() {
+            // A command need not read it.
+            let _ = stdin.write_all(input).await;
+        }
+        child.wait().await
+    });
+    match ended.await {
+        Ok(Ok(status)) if status.success() => Ok(()),
+        Ok(ended) => Err(format!("it ended with {}", ended.map_err(failed)?)),
+        Err(_) => {
+            // The shell has not been reaped, so its id is still its group's.
+            let _ = group.map(|group| kill_process_group(group, Signal::KILL));
+            Err(format!("it ran for {} s, and was ended", limits.as_secs()))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::io::AsyncReadExt;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_command_that_hangs_is_ended_with_all_that_it_started() {
+        let folder = tempfile::tempdir().unwrap();
+        let pipe = folder.path().join("pipe");
+        assert!(Command::new("mkfifo").arg(&pipe).status().await.unwrap().success());
+        let mut held = tokio::net::unix::pipe::OpenOptions::new().open_receiver(&pipe).unwrap();
+        let command = in_a_shell(&format!("(echo up; sleep 600) > {}; true", pipe.display()));
+
+        assert!(run(command, b"", Duration::from_secs(2)).await.is_err());
+        let mut said = String::new();
+        let closed = tokio::time::timeout(Duration::from_secs(60), held.read_to_string(&mut said));
+        closed.await.expect("its child still has the pipe open").unwrap();
+        assert_eq!(said, "up\n");
+    }
+}

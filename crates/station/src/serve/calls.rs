@@ -1,0 +1,313 @@
+//! Running a caller's operation: here if it is the station's, and otherwise at the hub.
+
+use std::sync::Arc;
+
+use crewline_protocol::mcp::CappedWait;
+use crewline_protocol::ops::{
+    AddPane, Common, Identify, ListAgents, Op, OpName, Policy, RegisterAgent, RegisterClaudeSelf,
+    Runs, StationOp, parse_input, to_json,
+};
+use crewline_protocol::{Acting, Answer, Call, Code, Error, Result, Who};
+use serde_json::Value;
+
+use super::Station;
+use super::caller::Origin;
+use crate::attach;
+use crate::compat::manual;
+use crate::home::folder;
+use crate::home::signs::Sign;
+use crate::link::wire::{Context, Peer, Via};
+use crate::seats::seat::{OpenWait, Seat};
+use crate::seats::{Asker, only_the_owner};
+use crate::sys::process::LOOKING_SPAWNS;
+
+/// A call whose caller is known.
+pub struct Prepared {
+    op: OpName,
+    input: Value,
+    asker: Asker,
+    wait: Option<OpenWait>,
+    /// What there is to say of the folder's `tmux-team.json`.
+    fallback: Option<String>,
+    /// Says that a stand-in has been started for it.
+    spawned: Option<String>,
+    /// Which files its message carries, and which were left out.
+    attached: Option<Value>,
+    capped: Option<CappedWait>,
+}
+
+pub struct Reply {
+    pub answer: Answer,
+    pub acting: Acting,
+    pub wait: Option<OpenWait>,
+}
+
+impl Station {
+    pub(crate) async fn prepare(
+        self: &Arc<Self>,
+        peer: &Peer,
+        op: OpName,
+        mut input: Value,
+    ) -> Result<Prepared> {
+        let mut asker = Asker {
+            acting: Acting::new(Who::Station),
+            team: input["team"].as_str().map(str::to_owned),
+            context: peer.context.clone(),
+            pid: peer.pid,
+            seat: None,
+        };
+        if op.has(Policy::Anonymous) {
+            let (wait, fallback, spawned, attached, capped) = Default::default();
+            return Ok(Prepared { op, input, asker, wait, fallback, spawned, attached, capped });
+        }
+        self.config().reload_if_changed();
+        self.supervisor.recover_secrets_from(peer.pid);
+        // A `talk` that only waits again for an earlier question names nobody, and starts nothing.
+        let is_new = !op.is_waiting_again(&input);
+        if is_new && op.has(Policy::StartsAgents) {
+            self.seats.refresh_sections().await;
+        }
+        let is_in_its_folders_team = asker.context.token.is_none() && asker.named_team().is_none();
+        let fallback = if is_new && op.has(Policy::UsesNames) && is_in_its_folders_team {
+            self.tmux_team.borrow_from_tmux_team(&asker, op, &input).await
+        } else {
+            None
+        };
+
+        let (origin, mut op) = (self.origin(peer)?, op);
+        let mut origin = self.origin_without_tools(&origin, op, &mut asker).await.unwrap_or(origin);
+        if op == OpName::RegisterAgent && matches!(origin, Origin::Owner | Origin::Pane { .. }) {
+            let RegisterAgent { name, role, remark, .. } = parse_input(&input)?;
+            (op, input) = (AddPane::NAME, to_json(AddPane { name, pane: None, remark, role }));
+        }
+        // The hub refuses the same, but this machine would have acted on some by then.
+        if matches!(&origin, Origin::Token(token) if Who::Token(token.clone()).is_confined())
+            && !op.entry().confined
+        {
+            return Err(Error::confined(op));
+        }
+        let is_the_owners = op.entry().access.is_an_owners();
+        let sets_up = is_the_owners || op.has(Policy::SetsUp);
+        match origin {
+            Origin::Pane { is_owners_shell: true, .. } if sets_up => origin = Origin::Owner,
+            Origin::Owner | Origin::Token(_) => {}
+            // Refused here, so that trying does not join the caller to a team.
+            _ if is_the_owners => return Err(only_the_owner(op)),
+            _ => {}
+        }
+        if matches!(op, OpName::RegisterAgent | OpName::RegisterClaudeSelf) {
+            let Common { team, .. } = parse_input(&input)?;
+            enter_project(&input, &mut asker);
+            asker.context.team = team.or(asker.context.team);
+            if !op.is_manual(&input) {
+                // A seat that has yet to join does so under this name, without taking a label first.
+                asker.context.name = Some(parse_input::<RegisterAgent>(&input)?.name);
+            }
+        }
+        if is_new && op.has(Policy::NeedsPresence) {
+            self.refresh_presence_for(op).await;
+        }
+
+        let context = &asker.context;
+        let caller = self.caller(origin, context).await?;
+        // A command runs where its writer stands. A bridge stays where it was started.
+        let cwd = match caller.seat.as_ref().filter(|_| context.via == Via::Bridge) {
+            Some(seat) => {
+                seat.note(Sign::Tool);
+                seat.routes().unconfirmed = None;
+                folder_of_tool_call(seat, &input)
+            }
+            None => context.cwd.clone(),
+        };
+        let attached = attach::enclose(op, &mut input, cwd.as_ref(), peer.pid, context).await?;
+        let mut acting = Acting { thread: context.thread.clone(), ..Acting::new(caller.who) };
+        if !matches!(acting.who, Who::Seat(_)) || input["project_dir"].is_string() {
+            (acting.folder, acting.team) = (Some(context.folder()), context.team.clone());
+        }
+        let mut capped = None;
+        if context.via == Via::Bridge {
+            let report_bytes = attached.as_ref().map_or(0, |report| report.to_string().len());
+            acting.page_bytes = Some(caller.limits.page_bytes.saturating_sub(report_bytes));
+            capped = CappedWait::apply(op, &mut input, caller.limits.max_wait);
+        }
+        self.process_watches.note(peer.pid, op, &input, &acting);
+        let wait = caller.seat.clone().and_then(|seat| seat.open_wait(op));
+        let asker = Asker { acting, seat: caller.seat, ..asker };
+        let spawned = self.supervisor.route_to_stand_in(&asker, op, &mut input).await?;
+        Ok(Prepared { op, input, asker, wait, fallback, spawned, attached, capped })
+    }
+
+    async fn refresh_presence_for(&self, op: OpName) {
+        self.panes.refresh_presence().await;
+        if op == OpName::ListAgents {
+            self.seats.report_branches().await;
+            self.panes.report_presence().await;
+        }
+    }
+
+    /// Runs a manual operation that came to the hub beside this station over HTTP.
+    pub async fn call_from_http(
+        self: &Arc<Self>,
+        Call { op, input, acting }: Call,
+    ) -> Result<Answer> {
+        let (team, context) = (parse_input::<Common>(&input)?.team, Context::default());
+        let mut asker = Asker { acting, team, context, pid: None, seat: None };
+        if enter_project(&input, &mut asker) {
+            asker.acting.folder =
+                Some(asker.context.folder()).filter(|_| asker.context.team.is_none());
+            asker.acting.team.clone_from(&asker.context.team);
+        }
+        self.config().reload_if_changed();
+        self.answer(op, input, &asker).await
+    }
+
+    /// Dropping the future cancels a wait.
+    pub(crate) async fn run(
+        self: &Arc<Self>,
+        Prepared { op, input, asker, wait, fallback, spawned, attached, capped }: Prepared,
+    ) -> Result<Reply> {
+        let mut answer = self.answer(op, input, &asker).await.map_err(|error| match &fallback {
+            Some(hint) if error.code == Code::UnknownRecipient => error.hint(hint),
+            _ => error,
+        })?;
+        if let Some(hint) =
+            fallback.filter(|_| matches!(op, OpName::ListAgents | OpName::GetConfig))
+        {
+            answer.output["hint"] = hint.into();
+        }
+        capped.into_iter().for_each(|it| it.explain(&mut answer.output));
+        if let Some(spawned) = spawned {
+            answer.output["spawned"] = spawned.into();
+        }
+        if let Some(attached) = attached {
+            answer.output["attached"] = attached;
+        }
+        Ok(Reply { answer, acting: asker.acting, wait })
+    }
+
+    async fn answer(self: &Arc<Self>, op: OpName, input: Value, asker: &Asker) -> Result<Answer> {
+        let station_op = match op.entry().runs {
+            Runs::Station(station_op) => station_op,
+            Runs::Hub if op.is_manual(&input) => {
+                let registered = self.manual.register_by_hand(asker, parse_input(&input)?).await?;
+                return Ok(Answer { output: to_json(registered), handover: None });
+            }
+            Runs::Hub => {
+                let call = Call { op, input, acting: asker.acting.clone() };
+                return self.answer_at_the_hub(asker, call).await;
+            }
+        };
+        let is_local_owner = asker.pid.is_some() && matches!(asker.acting.who, Who::Owner);
+        if !(op.has(Policy::Anonymous) || op.has(Policy::WorksOffline) && is_local_owner) {
+            // Only the hub knows whose a token is.
+            let in_no_team = Asker { team: None, ..asker.clone() };
+            let caller = self.hub.ask_for(&in_no_team, Identify::default()).await?;
+            if op.entry().access.is_an_owners() && caller.agent.is_some() {
+                return Err(only_the_owner(op));
+            }
+        }
+        Ok(Answer { output: self.answer_here(station_op, &input, asker).await?, handover: None })
+    }
+
+    async fn answer_here(&self, op: StationOp, input: &Value, asker: &Asker) -> Result<Value> {
+        let Self { panes, supervisor, manual, tmux_team, .. } = self;
+        Ok(match op {
+            StationOp::GetStatus => to_json(self.status()),
+            StationOp::StopDaemon => {
+                self.stop();
+                to_json(self.status())
+            }
+            StationOp::CheckSignature => to_json(self.check_signature().await?),
+            StationOp::GetConfig => to_json(self.get_config(asker, parse_input(input)?).await?),
+            StationOp::SetConfig => to_json(self.set_config(asker, parse_input(input)?).await?),
+            StationOp::AddPane => to_json(panes.add_pane(asker, parse_input(input)?).await?),
+            StationOp::UpdateAgent => {
+                to_json(panes.update_agent(asker, parse_input(input)?).await?)
+            }
+            StationOp::ListPanes => to_json(panes.list_panes(asker, parse_input(input)?).await?),
+            StationOp::CheckPane => to_json(panes.check_pane(asker, parse_input(input)?).await?),
+            StationOp::SpawnAgent => {
+                to_json(supervisor.spawn_agent(asker, parse_input(input)?, &input["key"]).await?)
+            }
+            StationOp::AddBinding => {
+                to_json(supervisor.add_binding(asker, parse_input(input)?).await?)
+            }
+            StationOp::RemoveBinding => {
+                to_json(supervisor.remove_binding(asker, parse_input(input)?).await?)
+            }
+            StationOp::Migrate => to_json(tmux_team.migrate(asker, parse_input(input)?).await?),
+            StationOp::BindChannel => {
+                to_json(manual.bind_channel(asker, parse_input(input)?).await?)
+            }
+            StationOp::BindRuntimeIdentity => {
+                to_json(manual.bind_runtime_identity(asker, parse_input(input)?).await?)
+            }
+            StationOp::DetectTmuxPane => {
+                to_json(manual.detect_tmux_pane(asker, parse_input(input)?).await?)
+            }
+            StationOp::RegisterClaudeSelf => {
+                let registration = parse_input::<RegisterClaudeSelf>(input)?.into();
+                to_json(manual.register_by_hand(asker, registration).await?)
+            }
+        })
+    }
+
+    async fn answer_at_the_hub(self: &Arc<Self>, asker: &Asker, call: Call) -> Result<Answer> {
+        match call.op {
+            OpName::Resume => {
+                let hint =
+                    self.supervisor.before_resuming(asker, &parse_input(&call.input)?).await?;
+                let mut answer = self.hub.call(call).await?;
+                if let Some(hint) = hint {
+                    answer.output["hint"] = hint.into();
+                }
+                Ok(answer)
+            }
+            OpName::StopAgent => {
+                let stopped = self.supervisor.stop_agent(asker, parse_input(&call.input)?).await?;
+                Ok(Answer { output: to_json(stopped), handover: None })
+            }
+            OpName::TaskUpdate => {
+                self.supervisor.before_updating_task(asker, &call.input).await?;
+                self.hub.call(call).await
+            }
+            OpName::RemoveAgent => self.supervisor.remove_agent(asker, call).await,
+            OpName::SendMessage => match self.hub.call(call.clone()).await {
+                // A window that opened a moment ago may not have been noticed. Looking first would
+                // slow every send, and a refused one has stored nothing.
+                Err(error) if error.code == Code::UnknownRecipient => {
+                    self.panes.refresh_presence().await;
+                    // The error names the folder's team as the one to join, so that has to exist.
+                    let _ = self.hub.ask_for(asker, ListAgents::default()).await;
+                    self.hub.call(call).await
+                }
+                // There, nothing looks for a pane's new program on a timer.
+                Ok(sent) if LOOKING_SPAWNS => {
+                    self.panes.tend(true).await;
+                    Ok(sent)
+                }
+                sent => sent,
+            },
+            OpName::RemoveTeam => self.supervisor.remove_team(call).await,
+            OpName::RegisterAgent | OpName::JoinTeam | OpName::LeaveTeam => {
+                let answer = self.hub.call(call).await?;
+                self.panes.renew().await.map(|()| answer)
+            }
+            _ => self.hub.call(call).await,
+        }
+    }
+}
+
+/// Gives whether the call has a `project_dir`.
+fn enter_project(input: &Value, asker: &mut Asker) -> bool {
+    let project_dir = input["project_dir"].as_str().filter(|dir| !dir.trim().is_empty());
+    project_dir.map(|dir| manual::enter_project(dir, &mut asker.context)).is_some()
+}
+
+/// A hook can say that a turn, or its subagent, has moved to another folder. So can a model, so that
+/// is believed only within the seat's own repository.
+fn folder_of_tool_call(seat: &Seat, input: &Value) -> String {
+    let own = seat.cwd();
+    let is_near = |said: &&str| folder::of(said.as_ref()).root == folder::of(own.as_ref()).root;
+    input["origin"]["cwd"].as_str().filter(is_near).map_or(own.clone(), str::to_owned)
+}

@@ -1,0 +1,95 @@
+//! The operations on settings.
+
+use crewline_protocol::ops::{
+    ConfigView, FindSection, GetConfig, ListAgents, SetConfig, TeamSection,
+};
+use crewline_protocol::{Code, Config, Error, Key, Result};
+
+use super::Station;
+use crate::home::config;
+use crate::seats::Asker;
+
+impl Station {
+    pub(crate) async fn get_config(&self, asker: &Asker, input: GetConfig) -> Result<ConfigView> {
+        if input.global == Some(true) {
+            return self.config_view(None);
+        }
+        match self.team_of(asker).await {
+            Err(error) if error.is_cut_off() => self.config_view(None),
+            team => self.config_view(Some(team?)),
+        }
+    }
+
+    pub(crate) async fn set_config(&self, asker: &Asker, input: SetConfig) -> Result<ConfigView> {
+        let key = Key::parse(&input.setting)?;
+        let value = input.value.map(|value| key.check(&value)).transpose()?;
+        if let (Key::Routes, Some(serde_json::Value::String(list))) = (key, &value) {
+            self.config().current().clients.check_routes(list)?;
+        }
+        if let Some(device) = self.status.device.as_ref().filter(|_| !is_a_devices(key)) {
+            let cause = format!("{key} is the hub's setting, and would do nothing on this device");
+            return Err(Error::new(Code::InvalidConfig, cause)
+                .hint(format!("Run `crewline config` on the machine of {}.", device.hub)));
+        }
+        let is_a_teams = key.per_team() && input.global != Some(true);
+        let team = if is_a_teams { Some(self.team_of(asker).await?) } else { None };
+        if is_a_teams && is_a_devices(key) && value.is_some() && owner_and_team(asker).is_some() {
+            let cause = format!("{key} is read on each owner's own machine, not on the hub");
+            return Err(Error::new(Code::InvalidConfig, cause)
+                .hint("Have the team's owner run `crewline config` on their machine."));
+        }
+        let section = team.as_ref().map(|team| team.section.as_str());
+        config::edit(&self.config().path, key, section, value.as_ref())?;
+        let view = self.config_view(team)?;
+        self.seats.review().await;
+        Ok(view)
+    }
+
+    async fn team_of(&self, asker: &Asker) -> Result<TeamSection> {
+        if let Some(wanted) = owner_and_team(asker) {
+            return self.hub.ask_for(&Asker { team: None, ..asker.clone() }, wanted).await;
+        }
+        let team = match self.hub.ask_for(asker, ListAgents::default()).await {
+            Err(error) if error.is_cut_off() => asker.named_team().unwrap_or_else(|| {
+                Err(error.hint("Only the hub knows this folder's team. Give --team or --global."))
+            })?,
+            roster => {
+                let team = roster?.team;
+                self.seats.fetch_sections().await;
+                team
+            }
+        };
+        let section = self.config().current().section_of(team.as_str()).to_owned();
+        Ok(TeamSection { team, section })
+    }
+
+    fn config_view(&self, team: Option<TeamSection>) -> Result<ConfigView> {
+        let loaded = self.config().reload()?;
+        let (team, section) = team.map(|it| (it.team, it.section)).unzip();
+        let lookup = |&key| loaded.config.in_section(key, section.as_deref());
+        let is_in_force = |key: &&Key| self.status.device.is_none() || is_a_devices(**key);
+        let settings = Key::ALL.iter().filter(is_in_force).map(lookup).collect();
+        let path = self.config().path.display().to_string();
+        let name = team.as_ref().map(|team| Config::section_key(team.as_str()));
+        let section = section.filter(|section| Some(Config::section_key(section)) != name);
+        Ok(ConfigView { path, team, section, settings, ignored: loaded.ignored, hint: None })
+    }
+}
+
+/// Reads a `team` that is written as `OWNER/NAME`.
+fn owner_and_team(asker: &Asker) -> Option<FindSection> {
+    let (owner, name) = asker.team.as_deref()?.split_once('/')?;
+    Some(FindSection { owner: owner.into(), name: name.into() })
+}
+
+/// Whether a station reads it. The rest are read by the hub, from its own home.
+fn is_a_devices(key: Key) -> bool {
+    use Key::*;
+    match key {
+        Notify | Routes | HeadlessEnv | CodexServers | ReadTmuxTeam | PasteEnterDelayMs
+        | PanePrompt | PaneBusy | PaneDialog | PaneAllow | PaneMultiLine | UpdateCheck => true,
+        AutoJoin | MaxHops | MaxWakesPerHour | WakeUnrestricted | NotifyAfter | RetentionDays
+        | Port | PreambleEvery | ChannelReadKeep | ChannelKeepDays | AutoSpawn | MaxSpawned
+        | MaxSpawnDepth | SpawnWrite | TurnTimeout => false,
+    }
+}

@@ -1,0 +1,235 @@
+//! The station's state, its start, and the watch that it keeps.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crewline_protocol::ops::{ListSeats, SeatRecord, Status};
+use crewline_protocol::{Code, Config, Error, Result};
+use tokio::sync::watch;
+
+use super::process_watches::ProcessWatches;
+use crate::client::plain;
+use crate::clients::{self, Windows};
+use crate::compat::manual::Manual;
+use crate::compat::tmux_team::TmuxTeam;
+use crate::home::signs::Signs;
+use crate::home::{Home, Pairing, config};
+use crate::link::{Guarded, Hub, HubLink};
+use crate::panes::{Panes, TmuxPoke};
+use crate::runner::BridgeConfig;
+use crate::seats::Seats;
+use crate::seats::routes::SharedState;
+use crate::supervisor::Supervisor;
+use crate::supervisor::listener::{EventSink, Listener};
+use crate::supervisor::spawns::Spawns;
+use crate::tmux::Pane;
+
+/// How often seats are checked, which bounds how long a dead one goes unnoticed.
+const TICK: Duration = Duration::from_millis(500);
+
+pub struct Options {
+    pub home: Home,
+    pub link: Arc<dyn HubLink>,
+    /// Given the settings now, and again whenever they change.
+    pub configure: Box<dyn Fn(Arc<Config>) + Send + Sync>,
+    pub status: Status,
+    /// The binary that a headless turn runs as its bridge.
+    pub program: PathBuf,
+    /// It was started on demand, so a newer binary may replace it.
+    pub automatic: bool,
+    /// With it, `link` leads to that hub, and every wake must be signed.
+    pub pairing: Option<Pairing>,
+    pub on_event: EventSink,
+    /// No headless turn is to start, and no seat to be woken.
+    pub is_dry_run: bool,
+}
+
+pub struct Station {
+    pub(super) hub: Hub,
+    pub(super) seats: Arc<Seats>,
+    pub(super) windows: Windows,
+    pub(super) panes: Arc<Panes>,
+    pub(super) supervisor: Arc<Supervisor>,
+    pub(super) manual: Manual,
+    pub(super) tmux_team: TmuxTeam,
+    pub(super) guarded: Option<Arc<Guarded>>,
+    restored: tokio::sync::OnceCell<()>,
+    pub(super) process_watches: ProcessWatches,
+    pub(super) status: Status,
+    automatic: bool,
+    stop: watch::Sender<Option<Error>>,
+}
+
+impl Station {
+    /// Finds again the seats that were live when the last daemon ended, and any that are new.
+    pub async fn start(options: Options) -> Result<Arc<Self>> {
+        let guard =
+            |pairing| Guarded::new(options.link.clone(), pairing, &options.home).map(Arc::new);
+        let (guarded, is_dry_run) =
+            (options.pairing.as_ref().map(guard).transpose()?, options.is_dry_run);
+        let link = guarded.clone().map_or(options.link, |guarded| guarded as Arc<dyn HubLink>);
+        let hub = Hub::new(link.clone(), options.home.device_id()?);
+        let bridge_config = BridgeConfig {
+            home: options.home.clone(),
+            program: options.program,
+            hub: None,
+            authority: None,
+        };
+        let catalog = clients::catalog().clone();
+        let config = config::Watcher::new(options.home.config(), catalog, options.configure)?;
+        let shared = SharedState::new(options.home.clone(), config, Box::new(TmuxPoke), is_dry_run);
+        let seats = Arc::new(Seats::new(hub.clone(), Signs::of(&options.home), Arc::new(shared)));
+        let windows = Windows::start(&seats);
+        let panes = Arc::new(Panes::new(seats.clone(), windows.clone(), hub.clone()));
+        let supervisor = Arc::new(Supervisor {
+            hub: hub.clone(),
+            seats: seats.clone(),
+            windows: windows.clone(),
+            panes: panes.clone(),
+            listener: Listener::new(
+                link.clone(),
+                bridge_config.clone(),
+                options.on_event,
+                is_dry_run,
+            )?,
+            spawns: Spawns::new(
+                link,
+                bridge_config,
+                options.pairing.map(|it| it.device),
+                is_dry_run,
+            ),
+        });
+        let station = Arc::new(Self {
+            manual: Manual {
+                hub: hub.clone(),
+                seats: seats.clone(),
+                windows: windows.clone(),
+                panes: panes.clone(),
+            },
+            tmux_team: TmuxTeam::new(hub.clone(), seats.clone(), panes.clone()),
+            hub,
+            seats,
+            windows,
+            panes,
+            supervisor,
+            guarded,
+            restored: Default::default(),
+            process_watches: ProcessWatches::default(),
+            status: options.status,
+            automatic: options.automatic,
+            stop: watch::Sender::new(None),
+        });
+        // A paired device starts though it is offline, as a laptop often is, and settles later.
+        if station.guarded.is_none() {
+            station.restore_once().await?;
+        }
+        station.supervisor.listener.catch_up().await;
+        Ok(station)
+    }
+
+    /// Returns at once after it has first succeeded. No seat may join before then.
+    pub(super) async fn restore_once(self: &Arc<Self>) -> Result<()> {
+        self.restored.get_or_try_init(|| self.restore_all()).await.copied()
+    }
+
+    async fn restore_all(self: &Arc<Self>) -> Result<()> {
+        for record in self.hub.ask(ListSeats {}).await?.seats {
+            if self.seats.get(&record.key).is_none() && !self.restore(&record).await {
+                self.seats.adopt(&record, None).end().await;
+            }
+        }
+        self.seats.sweep().await;
+        self.windows.tick().await;
+        self.panes.renew().await?;
+        self.panes.tend(false).await;
+        self.supervisor.restore_spawns().await;
+        // Not awaited: a starting client may be waiting for its bridge, and that for this daemon.
+        let windows = self.windows.clone();
+        tokio::spawn(async move { windows.refresh().await });
+        Ok(())
+    }
+
+    async fn restore(&self, record: &SeatRecord) -> bool {
+        if Pane::is_key(&record.key) {
+            self.panes.restore(record);
+            return true;
+        }
+        let is_restored = match self.windows.of(record.client) {
+            Ok(attended) => attended.restore(record).await,
+            Err(_) => false,
+        };
+        if !is_restored && !plain::restore(&self.seats, record) {
+            return false;
+        }
+        if let Some(seat) = self.seats.get(&record.key) {
+            self.windows.all().for_each(|attended| attended.restore_bound_route(&seat, record));
+        }
+        true
+    }
+
+    pub(super) fn config(&self) -> &config::Watcher {
+        &self.seats.shared.config
+    }
+
+    pub(super) async fn watch_seats(self: &Arc<Self>) {
+        while self.restore_once().await.is_err() {
+            tokio::time::sleep(TICK).await;
+            if let Some(guarded) = &self.guarded {
+                guarded.back_off().await;
+            }
+        }
+        let ticks = async {
+            loop {
+                tokio::time::sleep(TICK).await;
+                self.config().reload_if_changed();
+                self.process_watches.sweep(&self.hub);
+                self.seats.catch_up().await;
+                self.seats.sweep().await;
+                self.seats.check_suspensions(false).await;
+                self.windows.tick().await;
+                self.panes.tend(false).await;
+                self.seats.review().await;
+            }
+        };
+        let renewals = async {
+            loop {
+                self.seats.changed.notified().await;
+                while self.panes.renew().await.is_err() {
+                    tokio::time::sleep(TICK).await;
+                }
+            }
+        };
+        tokio::join!(ticks, renewals);
+    }
+
+    /// Ends [`Station::serve`]. Callers that are waiting are told, and do not start it again.
+    pub fn stop(&self) {
+        self.stop_with(Error::new(Code::DaemonStopped, "the daemon was stopped"));
+    }
+
+    fn stop_with(&self, why: Error) {
+        self.stop.send_modify(|stop| {
+            stop.get_or_insert(why);
+        });
+    }
+
+    /// Resolves, once the station is stopping, to what its callers are to be told.
+    pub async fn stopping(&self) -> Error {
+        let mut stop = self.stop.subscribe();
+        let why = stop.wait_for(Option::is_some).await.ok().and_then(|why| why.clone());
+        why.unwrap_or_else(|| Error::internal("the station has gone"))
+    }
+
+    /// Makes way for a caller that is newer, which then starts its own daemon. Never the reverse.
+    pub(super) fn hand_over_if_newer(&self, version: &str) -> Result<()> {
+        let is_newer = crate::sys::version::is_newer(version, &self.status.version);
+        if !self.automatic || !is_newer || self.supervisor.has_a_turn_running() {
+            return Ok(());
+        }
+        tracing::info!(version, "a newer Crewline is taking over");
+        let why = Error::new(Code::DaemonRestarting, "a newer Crewline is taking over the daemon");
+        self.stop_with(why.clone());
+        Err(why)
+    }
+}

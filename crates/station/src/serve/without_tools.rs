@@ -1,0 +1,61 @@
+//! Commands that are run inside a client that has no Crewline tools, as after `!`.
+//!
+//! Such a window cannot fetch mail or take its client's own wakes. In a tmux pane it is treated as
+//! any other program there: it is typed its mail, and answers with a command or on its screen.
+
+use crewline_protocol::ops::OpName;
+
+use crate::clients::setup;
+use crate::install::windows;
+use crate::link::wire::Via;
+use crate::panes::Front;
+use crate::seats::Asker;
+use crate::serve::Station;
+use crate::serve::caller::Origin;
+use crate::sys::process::{self};
+use crate::tmux;
+
+impl Station {
+    /// Returns the origin that a command has as part of its pane, if its client lacks the tools.
+    ///
+    /// That is so in a registered pane, and for `this NAME`, which registers the pane.
+    pub(crate) async fn origin_without_tools(
+        &self,
+        origin: &Origin,
+        op: OpName,
+        asker: &mut Asker,
+    ) -> Option<Origin> {
+        let (&Origin::Client(client, process), Via::Command) = (origin, asker.context.via) else {
+            return None;
+        };
+        let window = process::info(process.pid)?;
+        let registered = self.panes.around(std::slice::from_ref(&window));
+        let concerns_its_pane = registered.is_some() || op == OpName::RegisterAgent;
+        if !concerns_its_pane || !windows::started_without_crewline(client, &window) {
+            return None;
+        }
+        let pane = tmux::pane_of(window.process.pid).await?;
+        let is_in_front = Front::of(&pane, &[])
+            .is_ok_and(|it| it.client == client && it.includes(window.process));
+        if !is_in_front || !(setup(client).ok()?.is_window)(&window) {
+            return None;
+        }
+        if let Some(seat) = self.seats.client_in(&pane) {
+            if seat.process != Some(window.process) {
+                return None;
+            }
+            // An earlier command has joined it as a client, and no wake would carry mail there.
+            seat.end().await;
+            self.panes.tend(true).await;
+        }
+        Some(match registered {
+            Some((key, _)) => Origin::Pane { key, is_owners_shell: false },
+            None => {
+                // The call becomes `add` of the caller's own pane, and can do nothing else. The
+                // window leads to that pane, where its command may be on a terminal of its own.
+                asker.pid = Some(window.process.pid);
+                Origin::Owner
+            }
+        })
+    }
+}

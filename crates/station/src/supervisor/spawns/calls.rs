@@ -1,0 +1,249 @@
+//! The operations that start and stop spawned agents.
+
+use std::sync::Arc;
+
+use crewline_protocol::ops::{
+    Enlist, Identify, Mode, Op, Phase, SpawnAgent, Spawned, StopAgent, Stopped, to_json,
+};
+use crewline_protocol::{Call, ClientId, Code, Error, Result, choice};
+use serde_json::Value;
+
+use super::rollback::SpawnJournal;
+use super::stand_in::project_of;
+use super::{LockKey, SpawnRecord};
+use crate::client::headless::{Binding, adapter};
+use crate::clients;
+use crate::clients::ClientNames;
+use crate::git::worktree::{self, Source};
+use crate::home::folder;
+use crate::link::wire::Via;
+use crate::runner;
+use crate::seats::Asker;
+use crate::supervisor::Supervisor;
+use crate::sys::process::Vars;
+use crate::util::{lock, slow};
+
+impl Supervisor {
+    pub(crate) async fn spawn_agent(
+        self: &Arc<Self>,
+        asker: &Asker,
+        asked: SpawnAgent,
+        key: &Value,
+    ) -> Result<Spawned> {
+        let spawned = self.spawn(asker, asked, key, false).await?;
+        let mut spawned = spawned.ok_or_else(|| Error::internal("no agent was made"))?;
+        let name = &spawned.name;
+        spawned.hint = (asker.context.via == Via::Bridge).then(|| match spawned.id {
+            Some(_) => {
+                "Its answer, or any trouble, will wake you. End your turn rather than poll.".into()
+            }
+            None => format!("It starts a turn when it has mail: talk to {name}."),
+        });
+        Ok(spawned)
+    }
+
+    pub(super) async fn spawn(
+        self: &Arc<Self>,
+        asker: &Asker,
+        asked: SpawnAgent,
+        key: &Value,
+        is_stand_in: bool,
+    ) -> Result<Option<Spawned>> {
+        let step = format!("starting {}", clients::parse(&asked.client)?.title());
+        let (supervisor, asker, key) = (self.clone(), asker.clone(), key.clone());
+        let spawning =
+            async move { supervisor.check_and_spawn(&asker, asked, &key, is_stand_in).await };
+        slow::off_thread(slow::step(step, spawning)).await
+    }
+
+    async fn check_and_spawn(
+        &self,
+        asker: &Asker,
+        asked: SpawnAgent,
+        key: &Value,
+        is_stand_in: bool,
+    ) -> Result<Option<Spawned>> {
+        let (client, mode) =
+            (clients::parse(&asked.client)?, Mode::writing_if(asked.write == Some(true)));
+        let phase = asked.phase.as_deref().map(|it| choice("phase", it, Phase::ALL)).transpose()?;
+        let (in_pane, in_worktree) = (asked.pane == Some(true), asked.worktree == Some(true));
+        let vars = self.vars_for(client, asker).await?;
+        runner::check(client, mode, &vars)?;
+        let adapter = clients::adapter(client)?;
+        let project = project_of(client, &asker.cwd(), &vars).to_owned();
+        if in_worktree {
+            refuse_settings_of_a_subfolder(client, &project)?;
+        }
+        let cwd = if is_stand_in { project } else { asker.cwd() };
+        if in_pane && self.spawns.is_dry_run {
+            return Err(Error::new(
+                Code::Usage,
+                "the listener is a dry run, which starts no client",
+            )
+            .hint("End `crewline listen --dry-run` first."));
+        }
+        if in_pane && adapter.runs_elsewhere {
+            return Err(adapter::no_window(clients::profile(client)?));
+        }
+        if asked.task.is_some() && adapter.runs_elsewhere {
+            let cause = format!("{} has no tool to read or end a task with", client.title());
+            return Err(Error::new(Code::Usage, cause).hint("Give it a prompt instead."));
+        }
+        if in_worktree && adapter.runs_elsewhere {
+            let cause = format!(
+                "{} works in a folder of its own, and would not use a worktree",
+                client.title()
+            );
+            return Err(Error::new(Code::Usage, cause).hint("Leave the worktree out."));
+        }
+
+        let (spawns, home) = (&self.spawns, &self.spawns.bridge_config.home);
+        let _no_retry_meanwhile = match key.as_str() {
+            Some(key) => Some(spawns.locks.lock(LockKey::Call(key.to_owned())).await),
+            None => None,
+        };
+        let model = asked.model.clone();
+        let Some((mut spawned, source)) =
+            self.enlist(asker, asked, is_stand_in, &cwd, key, &vars).await?
+        else {
+            return Ok(None);
+        };
+        let (agent, team) = (spawned.agent_id, spawned.team.clone());
+        if spawns.record(agent)?.is_some() {
+            // A retry of a call that was done.
+            return Ok(Some(spawned));
+        }
+
+        let mut binding =
+            Binding { model, phase, ..Binding::new(client, mode, spawned.cwd.clone().into()) };
+        let mut account = None;
+        let mut journal =
+            SpawnJournal { agent, team: team.clone(), name: spawned.name.clone(), worktree: None };
+        let mut _not_removed_meanwhile = None;
+        let start = async {
+            let mut repository_lock = None;
+            if let Some((source, branch)) = source.zip(spawned.branch.as_ref()) {
+                (journal.worktree, repository_lock) =
+                    Some(source.plan(branch, &binding.cwd)?).unzip();
+                _not_removed_meanwhile =
+                    Some(spawns.locks.lock(LockKey::Worktree(binding.cwd.clone())).await);
+            }
+            spawns.begin(&journal)?;
+            if let Some((plan, lock)) = journal.worktree.as_ref().zip(repository_lock) {
+                binding.worktree = Some(plan.carry_out(lock, &vars).await?);
+            }
+            let inherited = self.inherit(&binding, &vars, &team)?;
+            account = match runner::account(&binding, &inherited, home).await {
+                // A window can ask its user what a turn has to refuse.
+                Err(_) if in_pane => None,
+                account => account?,
+            };
+            let record = SpawnRecord { agent, team, binding, inherited, pane: None };
+            if in_pane {
+                let pane = self.show_in_a_pane(asker, &spawned.name, record).await?;
+                return spawns.finish(&journal).map(|()| Some(pane));
+            }
+            spawns.save(&record)?;
+            // Before its first turn can start, since a rollback is only for an agent that never ran.
+            spawns.finish(&journal)?;
+            spawns.run(record).await.map(|()| None)
+        };
+        let started = start.await;
+        if started.is_err()
+            && let Err(error) = spawns.roll_back(journal, &vars).await
+        {
+            tracing::warn!(%agent, %error, "a failed spawn was not rolled back");
+        }
+        spawns.unseated.lock().await.remove(&agent);
+        (spawned.pane, spawned.account) = (started?, account);
+        Ok(Some(spawned))
+    }
+
+    /// Has the hub make the agent, and gives the source of its worktree if it is to have one.
+    /// A retry of a spawn that was rolled back gets a new agent.
+    async fn enlist(
+        &self,
+        asker: &Asker,
+        asked: SpawnAgent,
+        is_stand_in: bool,
+        cwd: &std::path::Path,
+        key: &Value,
+        vars: &Vars,
+    ) -> Result<Option<(Spawned, Option<Source>)>> {
+        let (spawns, mut key) = (&self.spawns, key.clone());
+        loop {
+            let cwd = cwd.to_string_lossy().into_owned();
+            let (taken, unseated) = Default::default();
+            let mut enlist = Enlist { asked: asked.clone(), is_stand_in, cwd, taken, unseated };
+            let source = match asked.worktree {
+                Some(true) => Some(self.place_in_a_worktree(asker, &mut enlist, vars).await?),
+                _ => None,
+            };
+            let mut unseated = if is_stand_in { Some(spawns.unseated.lock().await) } else { None };
+            enlist.unseated.extend(unseated.iter().flat_map(|agents| agents.iter()));
+
+            let mut input = to_json(enlist);
+            (input["team"], input["key"]) = (asker.team.clone().into(), key);
+            let call = Call { op: Enlist::NAME, input, acting: asker.acting.clone() };
+            let enlisted: Option<Spawned> =
+                serde_json::from_value(self.hub.call(call).await?.output)
+                    .map_err(Error::internal)?;
+            let Some(spawned) = enlisted else { return Ok(None) };
+            let agent = spawned.agent_id;
+            if !spawns.is_unfinished(agent) && !lock(&spawns.rolled_back).contains(&agent) {
+                unseated.iter_mut().for_each(|agents| agents.extend([agent]));
+                return Ok(Some((spawned, source)));
+            }
+            // The rollback needs the repository's lock, which the source holds.
+            drop((source, unseated));
+            spawns.roll_back_if_unfinished(agent, vars).await?;
+            // Every retry derives the same key, so the spawn still happens at most once.
+            key = format!("in-place-of-{agent}").into();
+        }
+    }
+
+    /// Tells `enlist` where its worktree is to go, and which names have one already.
+    async fn place_in_a_worktree(
+        &self,
+        asker: &Asker,
+        enlist: &mut Enlist,
+        vars: &Vars,
+    ) -> Result<Source> {
+        let home = &self.spawns.bridge_config.home;
+        let source = Source::at(&asker.cwd(), home, vars).await?;
+        let team = self.hub.ask_for(asker, Identify::default()).await?.team;
+        enlist.taken.clone_from(&source.taken);
+        if enlist.asked.name.is_none() {
+            let folders = worktree::folders_in(home, &team).into_iter();
+            enlist
+                .taken
+                .extend(folders.filter_map(|it| Some(it.file_name()?.to_str()?.to_owned())));
+        }
+        crate::sys::files::make_private(&home.worktrees())?;
+        let parent = folder::resolved(&home.worktrees()).join(team.as_str());
+        enlist.cwd = parent.to_string_lossy().into_owned();
+        Ok(source)
+    }
+
+    pub(crate) async fn stop_agent(&self, asker: &Asker, input: StopAgent) -> Result<Stopped> {
+        let mut stopped = self.hub.ask_for(asker, input).await?;
+        if self.spawns.end_pane(stopped.agent_id).await {
+            self.panes.tend(true).await;
+            stopped.still_running = false;
+        }
+        Ok(stopped)
+    }
+}
+
+/// A worktree's agent runs at its top, where a subfolder's account and restrictions would not hold.
+fn refuse_settings_of_a_subfolder(client: ClientId, project: &std::path::Path) -> Result<()> {
+    let files = clients::adapter(client)?.project_files.iter().map(|file| project.join(file));
+    let is_a_subfolder = folder::checkout(project).is_some_and(|top| top != project);
+    let Some(file) = files.filter(|_| is_a_subfolder).find(|file| file.exists()) else {
+        return Ok(());
+    };
+    let cause = format!("{} would run without {} in a worktree", client.title(), file.display());
+    let hint =
+        "Leave the worktree out to keep those settings, or spawn from the top of the checkout.";
+    Err(Error::new(Code::CannotRestrict, cause).hint(hint))
+}

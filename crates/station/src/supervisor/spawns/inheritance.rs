@@ -1,0 +1,141 @@
+//! The folder and the environment that a spawned agent takes from its caller.
+
+use crewline_protocol::ops::{GetRunner, Halt, Identify, Mode, Resume};
+use crewline_protocol::{ClientId, Code, Error, Key, Name, Result};
+
+use crate::client::headless::{Binding, Inherited};
+use crate::clients;
+use crate::clients::ClientNames;
+use crate::link::wire::Via;
+use crate::seats::Asker;
+use crate::supervisor::Supervisor;
+use crate::supervisor::vars_of;
+use crate::sys::process::{self, Info, Process, RUN_VAR, Vars};
+use crate::util::lock;
+
+/// The process whose environment counts as a caller's.
+///
+/// It is never a model's own command. A model can set that command's `PATH`, and would so choose
+/// what the daemon runs outside its sandbox.
+enum Source {
+    /// The client of a headless turn, and the runner that started it.
+    Turn {
+        client: Process,
+        runner: u32,
+    },
+    Client(Process),
+    Caller,
+}
+
+impl Asker {
+    /// Its variables, for Git. A client that it starts gets those of [`Supervisor::vars_for`].
+    pub(crate) fn vars(&self) -> Vars {
+        match self.source() {
+            Source::Turn { client, .. } | Source::Client(client) => client.vars(),
+            Source::Caller => vars_of(self.pid, self.context.via == Via::Bridge),
+        }
+    }
+
+    fn source(&self) -> Source {
+        let ancestors: Vec<_> = self.pid.into_iter().flat_map(process::lineage).skip(1).collect();
+        if let Some(root) = ancestors.iter().rfind(|it| it.process.vars().contains_key(RUN_VAR)) {
+            return Source::Turn { client: root.process, runner: root.parent };
+        }
+        let client_of = |info: &Info| clients::of_process(info, &self.context);
+        let mut from_client = ancestors.iter().skip_while(|it| client_of(it).is_none());
+        let Some(client) = from_client.next() else { return Source::Caller };
+        let rules = client_of(client).and_then(clients::window_rules);
+        let is_launcher = |parent: &&Info| {
+            rules.is_some_and(|it| it.relaunches_itself) && client_of(parent) == client_of(client)
+        };
+        Source::Client(from_client.next().filter(is_launcher).unwrap_or(client).process)
+    }
+}
+
+impl Supervisor {
+    /// The variables that `client` would have if the asker's user started it from the same terminal.
+    pub(crate) async fn vars_for(&self, client: ClientId, asker: &Asker) -> Result<Vars> {
+        let binding = Binding::new(client, Mode::ReadOnly, asker.cwd());
+        let unclear = |why: &str| {
+            let cause = format!("cannot tell which {} account to use: {why}", client.title());
+            let hint = format!("Open `{}` yourself, or spawn it from a shell.", client.label());
+            Error::new(Code::AccountUnclear, cause).hint(hint)
+        };
+        match asker.source() {
+            // A turn has only its own client's keys. Its runner has all that it was started with.
+            Source::Turn { runner, .. } if runner != std::process::id() => {
+                let vars = process::info(runner).map(|it| it.process.vars()).unwrap_or_default();
+                Some(vars)
+                    .filter(|it| !it.is_empty())
+                    .ok_or_else(|| unclear("the caller's runner is gone"))
+            }
+            Source::Turn { client: root, .. } => {
+                let mark = root.vars().remove(RUN_VAR).unwrap_or_default();
+                let runners = self.runners();
+                let runner = runners.into_iter().find(|runner| runner.mark() == mark);
+                let runner = runner.ok_or_else(|| unclear("the caller's runner is gone"))?;
+                let inherited = lock(&runner.inherited).clone();
+                let vars = inherited.all();
+                let needed = clients::adapter(client)?.driver.account_vars(&binding, &vars);
+                inherited.withheld_matching(&needed).map(|_| vars)
+            }
+            Source::Client(process) => {
+                let seat = asker.seat.as_deref();
+                let Some(windows) = self.windows.behind(process, seat).await else {
+                    return Ok(process.vars());
+                };
+                let mut all = windows.into_iter().map(Process::vars);
+                let vars =
+                    all.next().ok_or_else(|| unclear("the caller's thread has no window"))?;
+                let first = Inherited::of(&binding, &vars, &[])?;
+                match all.all(|other| first.has_account_of(&binding, &other).unwrap_or(false)) {
+                    true => Ok(vars),
+                    false => Err(unclear("several windows here have different variables")),
+                }
+            }
+            Source::Caller => Ok(asker.vars()),
+        }
+    }
+
+    pub(crate) fn inherit(&self, binding: &Binding, vars: &Vars, team: &Name) -> Result<Inherited> {
+        let added = self.seats.config().current().list(Key::HeadlessEnv, Some(team.as_str()));
+        Inherited::of(binding, vars, &added)
+    }
+
+    /// An agent that is failing takes its variables anew, since one of them may be the cause.
+    ///
+    /// It keeps its own if the caller's may lead to another account, and this then says so.
+    pub(crate) async fn before_resuming(
+        &self,
+        asker: &Asker,
+        input: &Resume,
+    ) -> Result<Option<String>> {
+        let Ok(view) = self.hub.ask_for(asker, GetRunner { name: input.name.clone() }).await else {
+            return Ok(None);
+        };
+        let runner = self.spawns.runner(view.agent_id);
+        let Some((runner, mut record)) = runner.zip(self.spawns.record(view.agent_id)?) else {
+            return Ok(None);
+        };
+        let (own, switches) = (lock(&runner.inherited).clone(), input.switch_account == Some(true));
+        let is_failing = view.problem.is_some() && view.halt != Some(Halt::Stopped);
+        // Only the hub knows whose a token is.
+        let is_owner = self.hub.ask_for(asker, Identify::default()).await?.agent.is_none();
+        if !is_owner || !(switches || is_failing || !own.missing().is_empty()) {
+            return Ok(None);
+        }
+        let (vars, command) = (asker.vars(), format!("crewline resume {}", input.name));
+        match own.refuse_another_account(&record.binding, &vars, &command) {
+            Err(error) if !switches && !own.missing().is_empty() => return Err(error),
+            Err(error) if !switches => {
+                let kept = format!("It keeps its own account: {}.", error.message);
+                return Ok(Some(format!("{kept} Add --switch-account to use this shell's.")));
+            }
+            _ => {}
+        }
+        record.inherited = self.inherit(&record.binding, &vars, &view.team)?;
+        self.spawns.save(&record)?;
+        *lock(&runner.inherited) = record.inherited;
+        Ok(None)
+    }
+}

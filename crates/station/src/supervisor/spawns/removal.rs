@@ -1,0 +1,248 @@
+//! Removing an agent that was spawned here, and perhaps its worktree.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crewline_protocol::ops::{
+    GetRunner, Identify, Mode, Presence, RemoveAgent, Removed, RunnerView, StopAgent, parse_input,
+    to_json,
+};
+use crewline_protocol::{Address, Answer, Call, Class, Code, Error, Name, Result};
+use tokio::time::{sleep, timeout};
+
+use super::LockKey;
+use crate::git::worktree::{self, Worktree};
+use crate::seats::Asker;
+use crate::supervisor::Supervisor;
+use crate::util::slow;
+
+/// Git can be made to hang, as by a pipe named `.gitignore`.
+const CHECK_TIMEOUT: Duration = Duration::from_secs(120);
+/// How long the last turn of a removed agent gets to end and be committed.
+const RUNNER_EXIT_TIMEOUT: Duration = Duration::from_secs(10);
+const RUNNER_EXIT_POLL: Duration = Duration::from_millis(20);
+
+/// The name that `rm` was given, and what is known under it.
+struct Target {
+    team: Name,
+    name: Name,
+    is_a_member: bool,
+    runner: Option<RunnerView>,
+    worktree: Option<Worktree>,
+}
+
+impl Supervisor {
+    pub(crate) async fn remove_agent(
+        self: &Arc<Self>,
+        asker: &Asker,
+        call: Call,
+    ) -> Result<Answer> {
+        let (supervisor, asker) = (self.clone(), asker.clone());
+        let removing = async move { supervisor.check_and_remove(&asker, call).await };
+        slow::off_thread(slow::step("removing the agent", removing)).await
+    }
+
+    async fn check_and_remove(&self, asker: &Asker, mut call: Call) -> Result<Answer> {
+        let RemoveAgent { name, worktree: with_worktree, force } = parse_input(&call.input)?;
+        let (mut hint, view);
+        if with_worktree == Some(true) {
+            if self.hub.ask_for(asker, Identify::default()).await?.agent.is_some() {
+                return Err(crate::seats::only_the_owner(call.op));
+            }
+            if let Ok(view) = self.hub.ask_for(asker, GetRunner { name: name.clone() }).await {
+                let being_made = self.spawns.locks.lock(LockKey::Worktree(view.cwd.into()));
+                drop(slow::step("waiting for its worktree to be made", being_made).await);
+            }
+            let target = self.target(asker, &name).await?;
+            hint = Some(self.remove_worktree(asker, &target, force == Some(true)).await?);
+            if !target.is_a_member {
+                let removed = Removed { team: target.team, agents: Vec::new(), hint };
+                return Ok(Answer { output: to_json(removed), handover: None });
+            }
+            view = target.runner;
+            call.input["worktree"] = false.into();
+        } else {
+            view = self.hub.ask_for(asker, GetRunner { name }).await.ok();
+            hint = None;
+            if let Some((view, worktree)) = view.as_ref().zip(self.worktree_of(view.as_ref())) {
+                // It is found by this once the agent is gone.
+                worktree.ensure_record()?;
+                hint = Some(format!(
+                    "Its worktree {} and the branch {} are left as they are. `crewline rm {}/{} \
+                     --worktree` removes them.",
+                    worktree.path.display(),
+                    worktree.branch,
+                    view.team,
+                    worktree.path.file_name().unwrap_or_default().display()
+                ));
+            }
+        }
+        let removed: Removed =
+            serde_json::from_value(self.hub.call(call).await?.output).map_err(Error::internal)?;
+        if let Some(view) = view {
+            self.spawns.forget(view.agent_id).await;
+        }
+        self.panes.renew().await?;
+        Ok(Answer { output: to_json(Removed { hint, ..removed }), handover: None })
+    }
+
+    /// Removes a team, and says which of its worktrees are left.
+    pub(crate) async fn remove_team(&self, call: Call) -> Result<Answer> {
+        let mut removed: Removed =
+            serde_json::from_value(self.hub.call(call).await?.output).map_err(Error::internal)?;
+        let (team, left) =
+            (&removed.team, worktree::folders_in(&self.spawns.bridge_config.home, &removed.team));
+        let left: Vec<_> = left.iter().map(|path| path.display().to_string()).collect();
+        removed.hint = (!left.is_empty()).then(|| {
+            format!(
+                "These worktrees and their branches are left as they are: {}. `crewline rm \
+                 {team}/NAME --worktree` removes one.",
+                left.join(", ")
+            )
+        });
+        self.panes.renew().await?;
+        Ok(Answer { output: to_json(removed), handover: None })
+    }
+
+    /// A damaged record is no obstacle, since the worktree has one of its own.
+    fn worktree_of(&self, view: Option<&RunnerView>) -> Option<Worktree> {
+        self.spawns.record(view?.agent_id).ok()??.binding.worktree
+    }
+
+    async fn target(&self, asker: &Asker, address: &str) -> Result<Target> {
+        let member = self.hub.ask_for(asker, Identify { name: Some(address.into()) }).await;
+        let (team, name) = match (&member, Address::parse_with_team(address)?) {
+            (Ok(member), (_, Address::Agent(name))) => (member.team.clone(), name),
+            (Err(error), (team, Address::Agent(name))) if error.code.class() == Class::NotFound => {
+                match team {
+                    Some(team) => (team, name),
+                    None => (self.hub.ask_for(asker, Identify::default()).await?.team, name),
+                }
+            }
+            _ => return Err(member.err().unwrap_or_else(|| Error::internal("no agent was named"))),
+        };
+        let runner = self.hub.ask_for(asker, GetRunner { name: address.into() }).await.ok();
+        let worktree = (self.worktree_of(runner.as_ref())).or_else(|| {
+            Worktree::named(&self.spawns.bridge_config.home, &team, &name, &asker.cwd())
+        });
+        match member {
+            Err(error) if worktree.is_none() => Err(error),
+            member => Ok(Target { team, name, is_a_member: member.is_ok(), runner, worktree }),
+        }
+    }
+
+    /// Gives a sentence that says what was done.
+    async fn remove_worktree(&self, asker: &Asker, target: &Target, force: bool) -> Result<String> {
+        let Target { team, name, runner, worktree, .. } = target;
+        let worktree = worktree.as_ref().ok_or_else(|| {
+            Error::new(Code::Usage, format!("no worktree was made for {name} on this machine"))
+                .hint("Leave --worktree out.")
+        })?;
+        self.wait_for_removed_runners(asker, &worktree.path).await;
+        if !force {
+            self.check_unused(asker, target, &worktree.path).await?;
+            check_saved(worktree, asker).await?;
+        }
+        if let Some(runner) = runner {
+            let stopped =
+                self.stop_agent(asker, StopAgent { name: format!("{team}/{name}") }).await?;
+            if !force {
+                // It may have written meanwhile.
+                let saved = match stopped.still_running {
+                    true => Err(in_use(format!("{name} has not stopped yet"), "Try again.")),
+                    false => check_saved(worktree, asker).await,
+                };
+                saved.map_err(|error| match runner.halt {
+                    None => {
+                        Error { hint: format!("{} {name} is now stopped.", error.hint), ..error }
+                    }
+                    Some(_) => error,
+                })?;
+            }
+        }
+        slow::step("deleting the worktree", worktree.remove(&asker.vars())).await
+    }
+
+    /// Refuses while the target is at work in `path`, or any other agent has its folder there.
+    async fn check_unused(&self, asker: &Asker, target: &Target, path: &Path) -> Result<()> {
+        let Target { team, name, runner, .. } = target;
+        if runner.as_ref().is_some_and(|it| it.is_lent) {
+            let hint =
+                format!("Close that window. If there is none, run `crewline resume {name}`.");
+            return Err(in_use(format!("{name} is open in a window"), &hint));
+        }
+        let in_team = Asker { team: Some(team.to_string()), ..asker.clone() };
+        let agents = match self.hub.all_agents(&in_team).await {
+            Err(error) if error.code == Code::UnknownTeam => Vec::new(),
+            agents => agents?,
+        };
+        let used_by = |user: &str| {
+            let hint = format!("Close or remove {user} first, or delete its folder with --force.");
+            Err(in_use(format!("{user} works in {}", path.display()), &hint))
+        };
+        for agent in agents {
+            let is_inside = agent.cwd.as_ref().is_some_and(|cwd| Path::new(cwd).starts_with(path));
+            let is_target = agent.name.key() == name.key();
+            if is_target && agent.state == Presence::Busy {
+                let hint = format!("Let it finish, or `crewline stop {name}`.");
+                return Err(in_use(format!("{name} is in the middle of a turn"), &hint));
+            }
+            if is_inside && !is_target {
+                let user = GetRunner { name: agent.name.to_string() };
+                // A stand-in only reads, and nobody chose to start it.
+                if !self.hub.ask_for(&in_team, user).await.is_ok_and(|it| it.is_stand_in) {
+                    return used_by(agent.name.as_str());
+                }
+            }
+        }
+        // These are in another team, or have outlived theirs.
+        for agent in self.spawns.agents() {
+            let Ok(Some(record)) = self.spawns.record(agent) else { continue };
+            if !record.binding.cwd.starts_with(path)
+                || runner.as_ref().is_some_and(|it| it.agent_id == agent)
+            {
+                continue;
+            }
+            if let Some(pane) = record.pane.filter(|pane| pane.is_alive()) {
+                return used_by(&format!("the window with pid {}", pane.pid));
+            }
+            let run = self.spawns.runner(agent).map(|runner| runner.run());
+            if let Some(run) = run.filter(|_| record.binding.mode == Mode::Write) {
+                return used_by(&format!("{}/{}", run.team, run.name));
+            }
+        }
+        Ok(())
+    }
+
+    /// An agent that was removed in the middle of a turn is still ending it, and then commits.
+    async fn wait_for_removed_runners(&self, asker: &Asker, path: &Path) {
+        let runs: Vec<_> = self.spawns.runners().iter().map(|runner| runner.run()).collect();
+        for run in runs.into_iter().filter(|run| Path::new(&run.cwd).starts_with(path)) {
+            let view = self
+                .hub
+                .ask_for(asker, GetRunner { name: format!("{}/{}", run.team, run.name) })
+                .await;
+            if !view.is_ok_and(|view| view.agent_id == run.agent_id) {
+                let exit = async {
+                    while self.spawns.is_kept_alive(run.agent_id) {
+                        sleep(RUNNER_EXIT_POLL).await;
+                    }
+                };
+                // If it is still there, the checks that follow refuse.
+                let _ = timeout(RUNNER_EXIT_TIMEOUT, exit).await;
+            }
+        }
+    }
+}
+
+async fn check_saved(worktree: &Worktree, asker: &Asker) -> Result<()> {
+    let vars = asker.vars();
+    let checking = timeout(CHECK_TIMEOUT, worktree.check_saved(&vars));
+    let checked = slow::step("checking the worktree for unsaved work", checking).await;
+    checked.unwrap_or_else(|_| Err(Error::new(Code::GitFailed, "git did not finish in time")))
+}
+
+fn in_use(cause: String, hint: &str) -> Error {
+    Error::new(Code::UnsavedWork, cause).hint(hint)
+}

@@ -1,0 +1,20 @@
+//! Small helpers that know nothing about Crewline.
+
+pub mod keyed_lock;
+pub mod slow;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// Nothing here is left half-changed under a lock, so a panic elsewhere need not spread.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub fn now_ms() -> i64 {
+    jiff::Timestamp::now().as_millisecond()
+}
+
+/// Quotes text as one word for a POSIX shell.
+pub fn shell_word(word: &str) -> String {
+    format!("'{}'", word.replace('\'', r"'\''"))
+}
