@@ -4,71 +4,20 @@
 //! a second replica would need. Each module here is one subject's rules; [`Hub::call`] is the way
 //! in, and [`http`] puts that on the network.
 
-mod alerts;
-mod audit;
-mod blockers;
-mod browsers;
-mod budgets;
-mod caller;
-mod chain;
-mod channels;
-mod clock;
-mod context;
-mod devices;
-mod directory;
-mod fields;
-mod foreign;
-mod groups;
-mod guard;
-mod health;
-mod hints;
-mod holds;
-pub mod http;
-mod inbox;
-mod keys;
-mod markdown;
-pub mod mcp;
-mod mcp_callers;
-mod metrics;
-mod names;
-mod overview;
-mod owners;
-mod page;
-mod pairing;
-mod panes;
-mod pokes;
-mod post;
-mod preambles;
-mod progress;
-mod questions;
-mod reader;
-mod receipts;
-mod record;
-mod remote_channels;
-mod removal;
-mod retention;
-mod roster;
+mod access;
+mod call;
+mod edge;
+mod history;
+mod mail;
+mod monitoring;
 mod runs;
-mod screens;
-mod search;
 mod seats;
-mod send;
-mod settings;
-mod sharing;
-mod stations;
-mod stopping;
 mod store;
-mod talk;
-mod tasks;
 mod teams;
-mod threads;
-mod tokens;
-mod turn_end;
-mod turns;
-mod unacknowledged;
 mod upkeep;
-mod usage;
-mod wakes;
+mod work;
+
+pub use crate::edge::{http, mcp};
 
 use std::pin::Pin;
 use std::sync::atomic::AtomicI64;
@@ -81,13 +30,24 @@ use futures_util::future::{BoxFuture, ready};
 use futures_util::{FutureExt, TryFutureExt};
 use serde_json::Value;
 
-pub use crate::clock::Clock;
-use crate::context::{Cx, Handed};
-use crate::hints::Hints;
-pub use crate::stations::Credential;
+pub use crate::access::tokens::new_token;
+use crate::access::{audit, browsers, devices, foreign, owners, pairing, tokens};
+use crate::call::caller;
+use crate::call::context::{Cx, Handed};
+use crate::edge::stations;
+pub use crate::edge::stations::Credential;
+use crate::history::{log, search, threads};
+use crate::mail::{holds, inbox, preambles, receipts, send, talk};
+use crate::monitoring::{alerts, health, metrics, overview};
+use crate::runs::{budgets, usage};
+use crate::seats::{directory, panes, pokes, remote_channels, screens, wakes};
 use crate::store::Store;
+pub use crate::store::clock::Clock;
+use crate::store::hints::Hints;
 pub use crate::store::{Contents, Database, PostgresAddress, SCHEMA_VERSION, export, import};
-pub use crate::tokens::new_token;
+use crate::teams::{removal, roster, sections, sharing};
+use crate::upkeep::retention;
+use crate::work::{channels, tasks};
 
 /// A handle to the hub. Clones share it.
 #[derive(Clone)]
@@ -281,9 +241,9 @@ impl Hub {
             OpName::TaskUpdate => run(cx, input, tasks::leases::task_update),
             OpName::TaskList => run(cx, input, tasks::listing::task_list),
             OpName::Enlist => run(cx, input, runs::spawning::enlist),
-            OpName::StopAgent => run(cx, input, runs::halts::stop_agent),
-            OpName::GetRunner => run(cx, input, runs::halts::get_runner),
-            OpName::LendConversation => run(cx, input, runs::halts::lend_conversation),
+            OpName::StopAgent => run(cx, input, runs::stopping::stop_agent),
+            OpName::GetRunner => run(cx, input, runs::stopping::get_runner),
+            OpName::LendConversation => run(cx, input, runs::stopping::lend_conversation),
             OpName::OpenRun => run(cx, input, runs::open_run),
             OpName::TakeTurn => run(cx, input, runs::turns::take_turn),
             OpName::AwaitStop => run(cx, input, runs::turns::await_stop),
@@ -299,15 +259,15 @@ impl Hub {
             OpName::AnswerQuestion => run(cx, input, send::answer_question),
             OpName::GetTaskBoard => run(cx, input, tasks::board::get_task_board),
             OpName::GetPairing => run(cx, input, pairing::get_pairing),
-            OpName::ReadLog => run(cx, input, record::read_log),
+            OpName::ReadLog => run(cx, input, log::read_log),
             OpName::SearchLog => run(cx, input, search::search_log),
             OpName::Mute => run(cx, input, holds::mute),
             OpName::Resume => run(cx, input, holds::resume),
             OpName::AwaitAlert => run(cx, input, alerts::await_alert),
             OpName::ClaimAlert => run(cx, input, alerts::claim_alert),
             OpName::ListSeats => run(cx, input, directory::list_seats),
-            OpName::ListSections => run(cx, input, settings::list_sections),
-            OpName::FindSection => run(cx, input, settings::find_section),
+            OpName::ListSections => run(cx, input, sections::list_sections),
+            OpName::FindSection => run(cx, input, sections::find_section),
             OpName::Identify => run(cx, input, directory::identify),
             OpName::NamePane => run(cx, input, panes::name_pane),
             OpName::ForgetPane => run(cx, input, panes::forget_pane),

@@ -4,10 +4,11 @@ use crewline_protocol::Result;
 use crewline_protocol::ops::{Blocker, FailureCause};
 
 use super::{mail, notices};
-use crate::context::Work;
+use crate::call::context::Work;
+use crate::mail::progress;
+use crate::seats::blockers;
+use crate::seats::wakes::MAX_WAKES;
 use crate::store::{Delivery, Ending, Runner};
-use crate::wakes::MAX_WAKES;
-use crate::{blockers, progress};
 
 /// The failure is not the agent's own, so it counts toward no pause. The caller saves `runner`.
 pub fn end_turn(work: &Work, runner: &mut Runner, blocker: Blocker) -> Result<()> {
@@ -15,8 +16,8 @@ pub fn end_turn(work: &Work, runner: &mut Runner, blocker: Blocker) -> Result<()
     if blocker.cause == FailureCause::ContextFull {
         return set_mail_aside(work, runner);
     }
-    super::give_mail_back(work, runner, 0)?;
-    let Some(mut seat) = super::seat_of(work, runner.agent_id)? else { return Ok(()) };
+    crate::runs::give_mail_back(work, runner, 0)?;
+    let Some(mut seat) = crate::runs::seat_of(work, runner.agent_id)? else { return Ok(()) };
     let is_news = seat.cause != Some(blocker.cause);
     blockers::block(work, &mut seat, blocker)?;
     work.save_seat(&seat)?;
@@ -30,17 +31,18 @@ pub fn end_turn(work: &Work, runner: &mut Runner, blocker: Blocker) -> Result<()
 /// Has the turn's mail begin a new conversation, which is told if the last one was full.
 pub fn start_over(work: &Work, runner: &mut Runner, cause: Option<FailureCause>) -> Result<()> {
     mail::set_conversation(work, runner, None)?;
-    if let Some(mut seat) = super::seat_of(work, runner.agent_id)?.filter(|_| cause.is_some()) {
+    if let Some(mut seat) = crate::runs::seat_of(work, runner.agent_id)?.filter(|_| cause.is_some())
+    {
         (seat.cause, seat.resets_at, seat.blocked_at) = (cause, None, None);
         work.save_seat(&seat)?;
     }
-    super::give_mail_back(work, runner, 0)
+    crate::runs::give_mail_back(work, runner, 0)
 }
 
 /// Even a new conversation could not hold this mail, so it waits for `resume`. Other mail does not.
 fn set_mail_aside(work: &Work, runner: &mut Runner) -> Result<()> {
     mail::set_conversation(work, runner, None)?;
-    super::give_mail_back(work, runner, MAX_WAKES)?;
+    crate::runs::give_mail_back(work, runner, MAX_WAKES)?;
     let what = "ran out of context even in a new conversation, so its mail is set aside. \
                 Ask for less at a time";
     let is_set_aside = |it: &Delivery| it.wakes >= MAX_WAKES;

@@ -4,12 +4,14 @@ use crewline_protocol::ops::{Done, EndTurn, Halt, Mode, TurnEnding};
 use crewline_protocol::{MessageId, Result, first_words};
 
 use super::reports::Report;
-use super::{blocked, halts, mail, notices, turns};
-use crate::context::{Cx, Work};
+use super::{blocked, mail, notices, stopping, turns};
+use crate::call::context::{Cx, Work};
+use crate::mail::progress;
+use crate::mail::turn_end::{self, CompletedTurn};
+use crate::seats::blockers;
+use crate::seats::wakes::{self, MAX_WAKES};
 use crate::store::{Delivery, Ending, Runner, Stage};
-use crate::turn_end::{self, CompletedTurn};
-use crate::wakes::{self, MAX_WAKES};
-use crate::{blockers, progress, tasks};
+use crate::work::tasks;
 
 /// The failures in a row that pause an agent.
 pub const MAX_FAILURES: i64 = 3;
@@ -26,7 +28,7 @@ pub async fn end_turn(cx: Cx, mut input: EndTurn) -> Result<Done> {
     }
     input.diffstat = input.diffstat.map(|text| first_words(&text, DIFFSTAT_CHARS));
     cx.write(move |work, caller| {
-        let mut runner = super::of(work, caller)?;
+        let mut runner = crate::runs::of(work, caller)?;
         if runner.turn_id != Some(input.turn) {
             return Ok(Done { ok: false });
         }
@@ -47,7 +49,7 @@ pub async fn end_turn(cx: Cx, mut input: EndTurn) -> Result<Done> {
             report.add_to_task_notes(work, &runner)?;
         }
         // With its seat, the notices of finished tasks count toward the loop guard as the turn's do.
-        caller.seat = super::seat_of(work, runner.agent_id)?;
+        caller.seat = crate::runs::seat_of(work, runner.agent_id)?;
         if input.committed.is_some() || input.commit_problem.is_some() {
             tasks::commits::settle(work, caller, input.commit_problem.as_deref())?;
         }
@@ -67,13 +69,13 @@ pub async fn end_turn(cx: Cx, mut input: EndTurn) -> Result<Done> {
                 blocked::start_over(work, &mut runner, input.blocker.map(|it| it.cause))?;
             }
             TurnEnding::Interrupted => {
-                super::give_mail_back(work, &runner, 0)?;
+                crate::runs::give_mail_back(work, &runner, 0)?;
                 report.send_if_uncommitted(work, &runner)?;
             }
         }
         work.delete_passing_tokens(runner.agent_id, crewline_protocol::ops::TURN_TOKEN)?;
         (runner.turn_id, runner.in_turn) = (None, false);
-        halts::save(work, &runner).map(|()| Done { ok: true })
+        stopping::save(work, &runner).map(|()| Done { ok: true })
     })
     .await
 }
@@ -92,12 +94,12 @@ fn confine(ended: &mut EndTurn) {
 /// For a turn that its runner would not start. It pauses nothing, since the cause is in no turn.
 pub fn dropped(work: &Work, mut runner: Runner, why: &str) -> Result<()> {
     if runner.in_turn {
-        super::abandon_turn(work, &mut runner)?;
+        crate::runs::abandon_turn(work, &mut runner)?;
         (runner.turn_id, runner.failures) = (None, runner.failures + 1);
         runner.retry_at = work.now + wakes::back_off(runner.failures);
         (runner.blocked, runner.problem) = (false, Some(first_words(why, CAUSE_CHARS)));
     }
-    halts::save(work, &runner)
+    stopping::save(work, &runner)
 }
 
 /// A turn can outlast its run, whose closing gave the turn's mail back.
@@ -122,7 +124,7 @@ fn completed(work: &Work, runner: &mut Runner, input: EndTurn, report: &Report) 
     for mut delivery in mail::of_turn(work, runner, &[Stage::Woken])? {
         progress::read(work, &mut delivery, None)?;
     }
-    if let Some(mut seat) = super::seat_of(work, agent)?.filter(|seat| seat.cause.is_some()) {
+    if let Some(mut seat) = crate::runs::seat_of(work, agent)?.filter(|seat| seat.cause.is_some()) {
         blockers::clear(work, &mut seat)?;
         work.save_seat(&seat)?;
     }
@@ -133,7 +135,7 @@ fn completed(work: &Work, runner: &mut Runner, input: EndTurn, report: &Report) 
         let mut written = work.whole_mailbox(agent, &[Stage::Read])?.into_iter();
         return written.try_for_each(|mut it| progress::acknowledge(work, &mut it));
     }
-    let mut seat = super::new_seat(work, runner)?;
+    let mut seat = crate::runs::new_seat(work, runner)?;
     seat.git_commit = input.origin.and_then(|origin| origin.commit);
     let turn = CompletedTurn {
         seat: &seat,
@@ -153,7 +155,7 @@ fn completed(work: &Work, runner: &mut Runner, input: EndTurn, report: &Report) 
 /// The same mail would only be denied again, so it waits for `resume`. Other mail does not.
 fn denied(work: &Work, runner: &mut Runner, cause: Option<String>) -> Result<()> {
     let cause = cause.unwrap_or_else(|| "no cause was given".into());
-    super::give_mail_back(work, runner, MAX_WAKES)?;
+    crate::runs::give_mail_back(work, runner, MAX_WAKES)?;
     let name = work.name_in(runner.team_id, runner.agent_id)?;
     let what = format!(
         "is blocked: it was denied a permission ({cause}). `crewline check {name}` shows the turn, \
@@ -170,7 +172,7 @@ fn failed(work: &Work, runner: &mut Runner, cause: Option<String>) -> Result<()>
     let cause = cause.unwrap_or_else(|| "no cause was given".into());
     if runner.foreign_id.is_some() && runner.failures + 1 >= MAX_FAILURES {
         // Another owner's mail must not be able to pause an agent, so it is that mail which waits.
-        super::give_mail_back(work, runner, MAX_WAKES)?;
+        crate::runs::give_mail_back(work, runner, MAX_WAKES)?;
         (runner.failures, runner.retry_at, runner.problem) = (0, 0, None);
         let is_parked = |it: &Delivery| it.foreign_id.is_some() && it.wakes >= MAX_WAKES;
         let askers =
@@ -180,14 +182,14 @@ fn failed(work: &Work, runner: &mut Runner, cause: Option<String>) -> Result<()>
         );
         return notices::tell_whoever_can_help(work, runner, &what, &askers);
     }
-    super::give_mail_back(work, runner, 0)?;
+    crate::runs::give_mail_back(work, runner, 0)?;
     runner.failures += 1;
     runner.retry_at = work.now + wakes::back_off(runner.failures);
     let what = format!("has had a turn fail ({cause}), which is tried again");
     (runner.blocked, runner.problem) = (false, Some(cause));
     if runner.failures >= MAX_FAILURES && runner.halt.is_none() {
         runner.halt = Some(Halt::Paused);
-        let what = format!("is {}", halts::describe(work, runner)?.unwrap_or_default());
+        let what = format!("is {}", stopping::describe(work, runner)?.unwrap_or_default());
         let askers =
             progress::end_questions(work, runner.agent_id, |_| true, Ending::Unanswered, &what)?;
         match runner.failures {

@@ -5,10 +5,10 @@
 use crewline_protocol::ops::{Message, Mode};
 use crewline_protocol::{OwnerId, Result, TeamId, limits};
 
-use crate::page::Page;
-use crate::reader::Reader;
+use crate::call::paging::Page;
+use crate::mail::reader::Reader;
+use crate::seats::wakes::MAX_WAKES;
 use crate::store::{Delivery, Filter, Foreign, Purpose, Runner, Stage, Tx};
-use crate::wakes::MAX_WAKES;
 
 pub const MAX_CARRIED: usize = 50;
 

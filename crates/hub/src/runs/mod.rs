@@ -4,13 +4,15 @@
 //! the runner keeps calling, and what the seat shows follows from the runner's row.
 
 mod blocked;
+pub mod budgets;
 pub mod endings;
-pub mod halts;
 pub mod mail;
 mod notices;
 mod reports;
 pub mod spawning;
+pub mod stopping;
 pub mod turns;
+pub mod usage;
 
 use crewline_protocol::ops::{
     CloseRun, Done, Halt, Mode, OpenRun, Presence, RUN_TOKEN, Run, TURN_TOKEN,
@@ -19,14 +21,16 @@ use crewline_protocol::{
     AgentId, Code, DeviceId, Error, Name, Origin, Result, Who, limits, short_text,
 };
 
-use crate::caller::{Caller, wrong_token};
-use crate::clock::{MINUTE, Millis, SECOND};
-use crate::context::{Cx, Work};
+use crate::access::{audit, foreign, tokens};
+use crate::call::caller::{Caller, wrong_token};
+use crate::call::context::{Cx, Work};
+use crate::mail::progress;
+use crate::seats;
+use crate::seats::wakes::MAX_WAKES;
+use crate::store::clock::{MINUTE, Millis, SECOND};
 use crate::store::{Delivery, Runner, RunnerKind, Seat, Stage, Team, Tx};
-use crate::tasks::{interruptions, leases};
-use crate::teams::IfNew;
-use crate::wakes::MAX_WAKES;
-use crate::{audit, budgets, foreign, names, progress, seats, tokens};
+use crate::teams::{IfNew, names};
+use crate::work::tasks::{interruptions, leases};
 
 /// How long a runner may be silent before it is doubted,
 const TIMEOUT: Millis = MINUTE;
@@ -90,7 +94,7 @@ pub async fn open_run(cx: Cx, input: OpenRun) -> Result<Run> {
             )?;
             runner.in_turn = true;
         }
-        halts::save(work, &runner)?;
+        stopping::save(work, &runner)?;
         let (name, team) = (work.name_in(team, agent)?, work.team(team)?.name);
         Ok(Run { agent_id: agent, name, team, cwd: runner.cwd, token })
     })
@@ -354,7 +358,7 @@ fn save(work: &Work, runner: &Runner) -> Result<()> {
         leases::leave_state(work, &seat)?;
         (seat.state, seat.state_at, seat.alerted) = (state, work.now, false);
     }
-    (seat.obstacle, seat.branch) = (halts::describe(work, runner)?, runner.branch.clone());
+    (seat.obstacle, seat.branch) = (stopping::describe(work, runner)?, runner.branch.clone());
     work.save_seat(&seat)
 }
 
@@ -366,7 +370,7 @@ pub fn problem(tx: &Tx, runner: &Runner) -> Result<Option<String>> {
         false => format!("its last turn failed, and is tried again: {cause}"),
     });
     let uncommitted = reports::uncommitted(runner).map(|why| format!("its work is {why}"));
-    Ok(halts::describe(tx, runner)?.or(failure).or(uncommitted))
+    Ok(stopping::describe(tx, runner)?.or(failure).or(uncommitted))
 }
 
 /// Why unread mail starts no turn of a headless agent.

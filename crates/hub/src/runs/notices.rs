@@ -2,10 +2,10 @@
 
 use crewline_protocol::{AgentId, Result};
 
-use crate::context::Work;
-use crate::post::{self, Sender};
+use crate::call::context::Work;
+use crate::mail::post::{self, Sender};
 use crate::store::{AgentKind, Runner, RunnerKind};
-use crate::tasks::reports::quoted;
+use crate::work::tasks::reports::quoted;
 
 pub fn spawner(runner: &Runner) -> Option<AgentId> {
     // Whoever caused a stand-in only asked it something.

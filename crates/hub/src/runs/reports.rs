@@ -4,11 +4,11 @@ use crewline_protocol::ops::EndTurn;
 use crewline_protocol::{AgentId, Result};
 
 use super::notices;
-use crate::clock::{Ids, Millis};
-use crate::context::Work;
+use crate::call::context::Work;
+use crate::mail::turn_end::Settled;
+use crate::store::clock::{Ids, Millis};
 use crate::store::{AgentKind, Runner};
-use crate::tasks;
-use crate::turn_end::Settled;
+use crate::work::tasks;
 
 const NOT_COMMITTED: &str = "not committed, since ";
 
@@ -28,7 +28,8 @@ impl Report {
     /// Records the turn's changes on `runner`, which the caller saves.
     pub fn new(work: &Work, runner: &mut Runner, ended: &EndTurn) -> Result<Self> {
         // After an outage the seat is newer than the turn.
-        let seat_time = super::seat_of(work, runner.agent_id)?.map_or(work.now, |it| it.state_at);
+        let seat_time =
+            crate::runs::seat_of(work, runner.agent_id)?.map_or(work.now, |it| it.state_at);
         let question = runner.question_id.map(|id| work.delivery(id, runner.agent_id));
         let problem = ended.commit_problem.as_ref().map(|why| format!("{NOT_COMMITTED}{why}"));
         let changes = problem.or(ended.diffstat.clone());

@@ -4,12 +4,13 @@ use crewline_protocol::ops::{Enlist, Halt, Mode, SpawnAgent, Spawned, branch_of}
 use crewline_protocol::{AgentId, Body, ClientId, Code, Error, Key, Name, OwnerId, Result};
 
 use super::notices;
-use crate::caller::Caller;
-use crate::context::{Cx, Work};
-use crate::keys::RetryKey;
-use crate::post::{Draft, post};
+use crate::call::caller::Caller;
+use crate::call::context::{Cx, Work};
+use crate::call::idempotency::RetryKey;
+use crate::mail::post::{Draft, post};
 use crate::store::{Runner, RunnerKind, Team, Tx};
-use crate::{names, roster, tasks};
+use crate::teams::{names, roster};
+use crate::work::tasks;
 
 /// Gives `None` for a stand-in that is not needed, or not wanted.
 pub async fn enlist(cx: Cx, input: Enlist) -> Result<Option<Spawned>> {

@@ -7,31 +7,34 @@ use crewline_protocol::ops::{
 };
 use crewline_protocol::{Key, MessageId, Result, Route, WakeId, first_words, limits, short_text};
 
-use super::{endings, halts, mail};
-use crate::caller::Caller;
-use crate::clock::Millis;
-use crate::context::{Cx, Look, Work};
+use super::{budgets, endings, mail, stopping};
+use crate::access::tokens;
+use crate::call::caller::Caller;
+use crate::call::context::{Cx, Look, Work};
+use crate::mail::{loop_guard, progress};
+use crate::seats::blockers;
+use crate::store::clock::Millis;
 use crate::store::{
     Delivery, Ending, Filter, Foreign, Naming, Purpose, Runner, RunnerKind, Stage, Tx,
 };
-use crate::{blockers, budgets, fields, guard, progress, tokens};
+use crate::work::fields;
 
 pub async fn take_turn(cx: Cx, input: TakeTurn) -> Result<Taken> {
-    super::check_in(&cx).await?;
+    crate::runs::check_in(&cx).await?;
     if let Some(after) = input.dry_run_after {
         return dry_run(&cx, after).await;
     }
     if let Some(why) = input.dropped {
-        cx.write(move |work, caller| endings::dropped(work, super::of(work, caller)?, &why))
+        cx.write(move |work, caller| endings::dropped(work, crate::runs::of(work, caller)?, &why))
             .await?;
     }
     let looked = cx.wait(cx.wait, move |work, request| {
         let caller = Caller::of(work, request)?;
-        let runner = super::of(work, &caller)?;
+        let runner = crate::runs::of(work, &caller)?;
         let (due, held) = outlook(work, &caller, &runner)?;
         let needs_a_write = due.is_some_and(|at| at <= work.now)
             || runner.in_turn
-            || super::lacks_its_seat(work, &runner)?
+            || crate::runs::lacks_its_seat(work, &runner)?
             || is_needed_no_more(work, &runner)?;
         Ok(match (needs_a_write, held) {
             (true, _) => Look::Ready(None),
@@ -48,20 +51,20 @@ pub async fn take_turn(cx: Cx, input: TakeTurn) -> Result<Taken> {
     }
 
     cx.write(move |work, caller| {
-        let mut runner = super::of(work, caller)?;
+        let mut runner = crate::runs::of(work, caller)?;
         // If it has one open, the answer that gave it was lost.
-        super::abandon_turn(work, &mut runner)?;
+        crate::runs::abandon_turn(work, &mut runner)?;
         if is_needed_no_more(work, &runner)? {
-            super::remove(work, runner.agent_id)?;
+            crate::runs::remove(work, runner.agent_id)?;
             return Ok(Taken { is_over: true, ..Taken::default() });
         }
-        if super::lacks_its_seat(work, &runner)? {
-            super::take_seat(work, &runner)?;
+        if crate::runs::lacks_its_seat(work, &runner)? {
+            crate::runs::take_seat(work, &runner)?;
         }
         let (due, held) = outlook(work, caller, &runner)?;
         let is_due = due.is_some_and(|at| at <= work.now);
         let turn = if is_due { begin(work, caller, &mut runner)? } else { None };
-        halts::save(work, &runner)?;
+        stopping::save(work, &runner)?;
         Ok(Taken { turn, held, is_over: false })
     })
     .await
@@ -71,7 +74,7 @@ pub async fn take_turn(cx: Cx, input: TakeTurn) -> Result<Taken> {
 async fn dry_run(cx: &Cx, after: i64) -> Result<Taken> {
     cx.wait(cx.wait, move |work, request| {
         let caller = Caller::of(work, request)?;
-        let runner = super::of(work, &caller)?;
+        let runner = crate::runs::of(work, &caller)?;
         let due = mail::due(work, &runner, caller.only_team, limits::RESULT_MESSAGES as usize)?;
         let Some(first) = due.into_iter().find(|it| it.position > after) else {
             return Ok(Look::ready_if(runner.doubted, Taken::default(), runner.agent_id));
@@ -92,13 +95,13 @@ fn outlook(
     runner: &Runner,
 ) -> Result<(Option<Millis>, Option<String>)> {
     let agent = runner.agent_id;
-    let Some(seat) = super::seat_of(work, agent)?.filter(|_| !runner.lent) else {
+    let Some(seat) = crate::runs::seat_of(work, agent)?.filter(|_| !runner.lent) else {
         return Ok((None, Some("it is open in a window".to_owned())));
     };
     let held = if work.agent(agent)?.muted {
         Some("it is muted".to_owned())
     } else {
-        halts::describe(work, runner)?
+        stopping::describe(work, runner)?
     };
     if let Some(why) = blockers::describe(work, &seat)?.filter(|_| held.is_none()) {
         return Ok((seat.resets_at, Some(why)));
@@ -118,7 +121,8 @@ fn is_needed_no_more(tx: &Tx, runner: &Runner) -> Result<bool> {
     Ok(runner.kind == RunnerKind::StandIn
         && tx.member(runner.team_id, agent)?.is_none_or(|it| it.naming == Naming::Retired)
         && (runner.halt.is_some()
-            || super::seat_of(tx, agent)?.is_some_and(|seat| seat.blocked_by(tx.now).is_some())
+            || crate::runs::seat_of(tx, agent)?
+                .is_some_and(|seat| seat.blocked_by(tx.now).is_some())
             || mail::due(tx, runner, None, 1)?.is_empty() && owed(tx, runner)?.is_none()))
 }
 
@@ -135,17 +139,17 @@ fn begin(work: &Work, caller: &Caller, runner: &mut Runner) -> Result<Option<Tur
     let Some(first) = mail::due(work, runner, caller.only_team, 1)?.pop() else { return Ok(None) };
     let mail = mail::batch(work, runner, caller.only_team, &first)?;
     let caused_by_agents = mail.iter().all(|(it, _)| it.by_agent || it.stage == Stage::Quiet);
-    if caused_by_agents && !guard::allows_wake(work, &team, agent, id)? {
+    if caused_by_agents && !loop_guard::allows_wake(work, &team, agent, id)? {
         return Ok(None);
     }
     runner.foreign_id = mail::confined_to(runner, &first);
     let asked = mail.iter().find(|(it, _)| it.purpose == Purpose::Question).map(|it| it.1.id);
     let question = asked.or(owed(work, runner)?.filter(|_| runner.foreign_id.is_none()));
     // Askers who were told of a blocker hear no more until a turn completes.
-    let is_a_retry = super::seat_of(work, agent)?.is_some_and(|seat| seat.cause.is_some());
+    let is_a_retry = crate::runs::seat_of(work, agent)?.is_some_and(|seat| seat.cause.is_some());
     for (mut delivery, _) in mail.clone() {
         // Now, since the turn can send before its mail is known to have been read.
-        guard::follow(work, agent, delivery.hops)?;
+        loop_guard::follow(work, agent, delivery.hops)?;
         work.update_delivery(&mut delivery, |it| {
             (it.stage, it.route) = (Stage::Woken, Some(Route::HEADLESS));
             (it.wakes, it.wake_id, it.carried_by) = (1, Some(id), Some(id));
@@ -156,7 +160,7 @@ fn begin(work: &Work, caller: &Caller, runner: &mut Runner) -> Result<Option<Tur
         })?;
     }
     let last = mail.last().map(|it| &it.1).filter(|message| !message.foreign);
-    if let (Some(mut seat), Some(last)) = (super::seat_of(work, agent)?, last) {
+    if let (Some(mut seat), Some(last)) = (crate::runs::seat_of(work, agent)?, last) {
         seat.last_asked = Some(first_words(&last.body, limits::ASKED_CHARS));
         work.save_seat(&seat)?;
     }
@@ -184,7 +188,7 @@ fn described(
     let (team, held) = (work.team(runner.team_id)?, work.tasks_held_by(runner.agent_id)?);
     let is_confined = runner.foreign_id.is_some();
     let conversation = mail::conversation(work, runner)?;
-    let cause = super::seat_of(work, runner.agent_id)?.and_then(|seat| seat.cause);
+    let cause = crate::runs::seat_of(work, runner.agent_id)?.and_then(|seat| seat.cause);
     Ok(Turn {
         id,
         token,
@@ -203,9 +207,9 @@ fn described(
 }
 
 pub async fn await_stop(cx: Cx, input: AwaitStop) -> Result<StopOrder> {
-    super::check_in(&cx).await?;
+    crate::runs::check_in(&cx).await?;
     cx.wait(cx.wait, move |work, request| {
-        let runner = super::of(work, &Caller::of(work, request)?)?;
+        let runner = crate::runs::of(work, &Caller::of(work, request)?)?;
         let stop = runner.halt == Some(Halt::Stopped) || !is_in(&runner, input.turn);
         Ok(Look::ready_if(stop || runner.doubted, StopOrder { stop }, runner.agent_id))
     })
@@ -219,7 +223,7 @@ fn is_in(runner: &Runner, turn: WakeId) -> bool {
 pub async fn note_turn(cx: Cx, input: NoteTurn) -> Result<Done> {
     check_report(input.conversation.as_deref(), &input.output)?;
     cx.write(move |work, caller| {
-        let mut runner = super::of(work, caller)?;
+        let mut runner = crate::runs::of(work, caller)?;
         if !is_in(&runner, input.turn) {
             return Ok(Done { ok: false });
         }

@@ -3,10 +3,10 @@
 use crewline_protocol::{AgentId, ClientId, Code, Error, OwnerId, Result, TeamId, WakeId};
 
 use super::Tx;
+use super::chain::Chain;
+use super::clock::Millis;
 use super::session::Params;
 use super::tx::{record, sql};
-use crate::chain::Chain;
-use crate::clock::Millis;
 
 record! {
     pub struct Agent {

@@ -4,8 +4,8 @@ use crewline_protocol::ops::AlertKind;
 use crewline_protocol::{AgentId, MessageId, OwnerId, Result};
 
 use super::Tx;
+use super::clock::Millis;
 use super::tx::{record, sql};
-use crate::clock::Millis;
 
 record! {
     pub struct StoredAlert {

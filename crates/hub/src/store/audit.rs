@@ -3,8 +3,8 @@
 use crewline_protocol::{OwnerId, Result};
 
 use super::Tx;
+use super::clock::Millis;
 use super::tx::{record, sql};
-use crate::clock::Millis;
 
 record! {
     pub struct Audited {

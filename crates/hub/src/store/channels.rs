@@ -5,11 +5,11 @@
 use crewline_protocol::ops::ReportKind;
 use crewline_protocol::{AgentId, ChannelId, Error, MessageId, Name, Result, TeamId};
 
+use super::chain::Chain;
+use super::clock::Millis;
 use super::session::Params;
 use super::tokens::hash;
 use super::tx::{Tx, record, sql};
-use crate::chain::Chain;
-use crate::clock::Millis;
 
 record! {
     pub struct Channel {

@@ -8,10 +8,10 @@ use std::sync::LazyLock;
 use crewline_protocol::{AgentId, MessageId, OwnerId, Result, Route, TeamId, WakeId};
 
 use super::Tx;
+use super::chain::Chain;
+use super::clock::Millis;
 use super::tx::{record, sql};
 use super::value::ToValue;
-use crate::chain::Chain;
-use crate::clock::Millis;
 
 record! {
     pub struct Delivery {

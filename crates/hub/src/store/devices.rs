@@ -3,9 +3,9 @@
 use crewline_protocol::{Code, DeviceId, Error, OwnerId, Result};
 
 use super::Tx;
+use super::clock::Millis;
 use super::tokens::hash;
 use super::tx::{record, sql};
-use crate::clock::Millis;
 
 record! {
     pub struct Device {

@@ -4,8 +4,8 @@ use crewline_protocol::{AgentId, Result};
 use sha2::{Digest, Sha256};
 
 use super::Tx;
+use super::clock::Millis;
 use super::tx::{record, sql};
-use crate::clock::Millis;
 
 /// Names a binding among those of one token.
 #[derive(Debug, Clone)]

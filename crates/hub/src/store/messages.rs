@@ -3,9 +3,9 @@
 use crewline_protocol::{AgentId, Error, MessageId, Origin, OwnerId, Result, TeamId};
 
 use super::Tx;
+use super::clock::Millis;
 use super::tx::{record, sql};
 use super::value::ToValue;
-use crate::clock::Millis;
 
 record! {
     /// A message without its body, which is read only when it is shown.

@@ -4,8 +4,8 @@
 
 use crewline_protocol::{DeviceId, Result, WakeId};
 
+use super::clock::Millis;
 use super::{Seat, Tx};
-use crate::clock::Millis;
 
 impl Tx<'_> {
     pub fn insert_poke(&self, id: WakeId, seat: &Seat) -> Result<()> {

@@ -3,8 +3,8 @@
 use crewline_protocol::{AgentId, Result, TeamId};
 
 use super::Tx;
+use super::clock::Millis;
 use super::tx::sql;
-use crate::clock::Millis;
 
 /// True of a row of `agents` that nobody can reach by name and nothing runs as.
 const ABANDONED: &str = "kind = 'agent'

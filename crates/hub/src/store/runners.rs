@@ -4,8 +4,8 @@ use crewline_protocol::ops::{Halt, Mode};
 use crewline_protocol::{AgentId, ClientId, DeviceId, MessageId, OwnerId, Result, TeamId, WakeId};
 
 use super::Tx;
+use super::clock::Millis;
 use super::tx::{record, sql};
-use crate::clock::Millis;
 
 record! {
     pub struct Runner {

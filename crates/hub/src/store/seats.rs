@@ -4,8 +4,8 @@ use crewline_protocol::ops::{FailureCause, Presence};
 use crewline_protocol::{AgentId, ClientId, DeviceId, Origin, Result, WakeId};
 
 use super::Tx;
+use super::clock::Millis;
 use super::tx::{record, sql};
-use crate::clock::Millis;
 
 record! {
     pub struct Seat {

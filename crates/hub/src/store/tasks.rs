@@ -5,9 +5,9 @@
 use crewline_protocol::ops::TaskStatus;
 use crewline_protocol::{AgentId, Error, OwnerId, Result, TaskId, TeamId};
 
+use super::clock::Millis;
 use super::session::Params;
 use super::tx::{Tx, record, sql};
-use crate::clock::Millis;
 
 record! {
     pub struct StoredTask {

@@ -3,7 +3,7 @@
 use crewline_protocol::Result;
 
 use super::Tx;
-use crate::clock::{MINUTE, Millis};
+use super::clock::{MINUTE, Millis};
 
 /// Each table's timer, and how far ahead of the clock it is ever set.
 const TIMERS: [(&str, &str, Millis); 12] = [

@@ -5,9 +5,9 @@ use crewline_protocol::{AgentId, DeviceId, OwnerId, Result, TeamId};
 use sha2::{Digest, Sha256};
 
 use super::Tx;
+use super::clock::Millis;
+use super::hints::Topic;
 use super::tx::{record, sql};
-use crate::clock::Millis;
-use crate::hints::Topic;
 
 /// Enough of a hash to tell one owner's tokens apart.
 const ID_BYTES: usize = 6;

@@ -4,12 +4,12 @@ use std::cell::RefCell;
 
 use crewline_protocol::{AgentId, Error, Result, TeamId};
 
-use super::known::Known;
+use super::clock::Millis;
+use super::hints::Topic;
+use super::row_cache::Known;
 use super::session::{Columns, Params, Session};
 use super::value::FromValue;
 use super::{Agent, Member, Shared};
-use crate::clock::Millis;
-use crate::hints::Topic;
 
 pub struct Tx<'a> {
     pub(super) session: &'a dyn Session,

@@ -4,8 +4,8 @@ use crewline_protocol::ops::UsageBy;
 use crewline_protocol::{AgentId, OwnerId, Result, TeamId};
 
 use super::Tx;
+use super::clock::Millis;
 use super::tx::{record, sql};
-use crate::clock::Millis;
 
 record! {
     pub struct UsageEvent {

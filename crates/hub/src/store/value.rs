@@ -7,8 +7,8 @@ use crewline_protocol::{
     AgentId, ChannelId, ClientId, DeviceId, MessageId, Name, OwnerId, Route, TaskId, TeamId, WakeId,
 };
 
+use super::chain::Chain;
 use super::{AgentKind, Ending, Naming, Purpose, RunnerKind, Stage};
-use crate::chain::Chain;
 
 #[derive(Debug, Clone, Copy)]
 pub enum Value<'a> {

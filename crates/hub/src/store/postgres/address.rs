@@ -10,7 +10,7 @@ use tokio_postgres::tls::MakeTlsConnect;
 use tokio_postgres::{Client, Config, Socket};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use super::fault::{self, Fault};
+use super::errors::{self, Fault};
 use super::tls::TlsOptions;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -121,7 +121,7 @@ impl PostgresAddress {
         // The driver's own timeout ends at the TCP handshake, which a frozen server still makes.
         let patience = config.get_connect_timeout().copied().unwrap_or_default();
         match tokio::time::timeout(patience, connect).await {
-            Ok(connected) => connected.map_err(|cause| fault::refusal(self, &cause)),
+            Ok(connected) => connected.map_err(|cause| errors::refusal(self, &cause)),
             Err(_) => Err(Fault::Silent.into_error(self)),
         }
     }
@@ -129,7 +129,7 @@ impl PostgresAddress {
 
 fn with_defaults(url: &str, password: Option<&str>) -> Result<Config> {
     let mut config: Config = (url.parse())
-        .map_err(|cause| invalid(&format!("is not valid: {}", fault::describe(&cause))))?;
+        .map_err(|cause| invalid(&format!("is not valid: {}", errors::describe(&cause))))?;
     if let (None | Some([]), Some(password)) = (config.get_password(), password) {
         config.password(password);
     }

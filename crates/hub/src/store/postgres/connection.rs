@@ -20,7 +20,7 @@ use tokio_postgres::{Client, Row, Statement};
 
 use super::PostgresAddress;
 use super::address::Wire;
-use super::fault::Fault;
+use super::errors::Fault;
 use crate::store::session::Params;
 use crate::store::value::Owned;
 

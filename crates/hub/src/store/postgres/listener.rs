@@ -12,11 +12,11 @@ use tokio_postgres::{AsyncMessage, Client};
 
 use super::address::{PostgresAddress, Wire};
 use super::connection::TIMEOUT;
-use super::fault::Fault;
+use super::errors::Fault;
 use super::pool::Pool;
 use super::schema;
-use crate::hints::Topic;
 use crate::lock;
+use crate::store::hints::Topic;
 
 pub const NOTIFY: &str = "SELECT pg_notify('crewline', ?1)";
 /// A payload holds under 8,000 bytes.

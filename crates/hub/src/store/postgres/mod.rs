@@ -2,7 +2,7 @@
 
 mod address;
 mod connection;
-mod fault;
+mod errors;
 mod listener;
 mod pool;
 mod schema;
@@ -59,14 +59,14 @@ pub(super) async fn read_alone<T: Send + 'static>(
 ) -> Result<T> {
     let pool = Arc::new(Pool::new(address.clone(), shared));
     let address = address.clone();
-    let checked = AnyJob::of(move |tx: &super::Tx| {
+    let checked = AnyJob::of(move |tx: &crate::store::Tx| {
         let is_ours = tx.exists(
             "SELECT 1 FROM pg_tables WHERE schemaname = 'crewline' AND tablename = 'format'",
             &[],
         )?;
         let version = if is_ours { tx.one("SELECT version FROM format", &[])? } else { 0 };
         crate::store::check_version(&address, version)?;
-        if version < super::SCHEMA_VERSION {
+        if version < crate::store::SCHEMA_VERSION {
             let cause = format!("{address} holds no hub of this release's format");
             return Err(Error::new(Code::NotADatabase, cause).hint(
                 "Check the URL. If the hub is older, upgrade it first, or use its own binary.",

@@ -9,11 +9,11 @@ use crewline_protocol::{Class, Code, Error, Result};
 use tokio::sync::Semaphore;
 
 use super::connection::{Connection, TIMEOUT};
-use super::fault::Fault;
+use super::errors::Fault;
 use super::transaction::Transaction;
 use super::{PostgresAddress, listener};
-use crate::hints::Topic;
 use crate::lock;
+use crate::store::hints::Topic;
 use crate::store::job::{AnyJob, AnyOutput};
 use crate::store::locks::Lock;
 use crate::store::{Shared, Tx};

@@ -4,7 +4,7 @@ use crewline_protocol::{Code, Error, Result};
 use tokio_postgres::Client;
 
 use super::PostgresAddress;
-use super::fault::Fault;
+use super::errors::Fault;
 use crate::store::SCHEMA_VERSION;
 
 /// Applied in order. A released migration is never edited: add the next one.

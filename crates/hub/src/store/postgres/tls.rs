@@ -14,7 +14,7 @@ use tokio_postgres::config::SslMode;
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::address::invalid;
-use crate::http::{certificates, private_key, provider};
+use crate::edge::http::{certificates, private_key, provider};
 
 /// The URL's `sslmode`, `sslrootcert`, `sslcert` and `sslkey`.
 #[derive(Default)]

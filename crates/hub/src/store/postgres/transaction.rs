@@ -11,7 +11,7 @@ use tokio_postgres::Row;
 use tokio_postgres::types::{FromSql, Type};
 
 use super::connection::Connection;
-use super::fault::Fault;
+use super::errors::Fault;
 use super::search::Gin;
 use crate::store::locks::Lock;
 use crate::store::session::{Columns, Params, SearchIndex, Session};

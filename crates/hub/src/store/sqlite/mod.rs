@@ -127,7 +127,8 @@ mod tests {
 
     #[test]
     fn open_mail_is_every_stage_but_done_and_is_found_without_reading_history() {
-        use crate::store::{Stage, deliveries::OPEN_MAIL};
+        use crate::store::Stage;
+        use crate::store::deliveries::OPEN_MAIL;
         assert!(Stage::ALL.iter().all(|stage| OPEN_MAIL.contains(&format!("'{stage}'"))));
         let sql = format!("EXPLAIN QUERY PLAN SELECT * FROM deliveries WHERE {OPEN_MAIL}");
         let plan: String = file::in_memory().unwrap().query_row(&sql, [1], |it| it.get(3)).unwrap();

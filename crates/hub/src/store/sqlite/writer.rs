@@ -16,8 +16,8 @@ use tokio::sync::oneshot;
 
 use super::file::{self, control};
 use super::identity::OpenFiles;
-use crate::hints::Topic;
 use crate::lock;
+use crate::store::hints::Topic;
 use crate::store::job::{AnyJob, AnyOutput};
 use crate::store::{Shared, Tx};
 

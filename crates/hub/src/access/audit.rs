@@ -1,0 +1,104 @@
+//! The audit log: what was done with an owner's authority, and what was refused for want of it.
+//!
+//! An entry is written in the transaction of what it records. It holds no secret and no mail.
+
+use crewline_protocol::ops::{Audit, AuditEntry, OpName, ReadAudit};
+use crewline_protocol::{Code, Error, OwnerId, Result, Who, first_words, limits};
+use serde_json::Value;
+
+use crate::call::caller::Caller;
+use crate::call::context::{Cx, Request};
+use crate::store::clock::{DAY, Millis, timestamp};
+use crate::store::{Audited, Bearer, Tx};
+
+pub const LIFE: Millis = 400 * DAY;
+const DEFAULT_LIMIT: u32 = 50;
+
+/// Lending is a part of `open`, and grants nothing.
+pub fn covers(op: OpName) -> bool {
+    op.entry().access.is_an_owners() && op != OpName::LendConversation
+}
+
+/// What a call is about, unless its handler can say better.
+pub fn subject_of(op: OpName, input: &Value) -> String {
+    let given = ["name", "agent", "team"].iter().filter_map(|field| input[field].as_str());
+    let given = given.filter(|_| covers(op)).map(|text| first_words(text, limits::NAME_CHARS));
+    given.collect::<Vec<_>>().join(" in ")
+}
+
+pub fn record(
+    tx: &Tx,
+    owner_id: OwnerId,
+    actor: String,
+    action: &str,
+    subject: String,
+) -> Result<()> {
+    tx.insert_audited(&entry(tx, owner_id, actor, action, subject))
+}
+
+pub fn record_call(tx: &Tx, caller: &Caller) -> Result<()> {
+    let request = caller.request;
+    record(tx, caller.agent.owner_id, actor(request), request.op.as_str(), caller.subject.clone())
+}
+
+/// Its transaction was undone, so this is one of its own.
+pub fn record_refusal(cx: &Cx) {
+    cx.store().write_behind(cx.job(|work, request| {
+        let owner = Caller::unchecked(work, request)?.agent.owner_id;
+        let entry =
+            entry(work, owner, actor(request), request.op.as_str(), request.subject.clone());
+        work.insert_audited(&Audited { refused: true, ..entry })
+    }));
+}
+
+fn entry(tx: &Tx, owner_id: OwnerId, actor: String, action: &str, subject: String) -> Audited {
+    let (id, done_at, action) = (tx.new_id(), tx.now, action.to_owned());
+    Audited {
+        id,
+        done_at,
+        owner_id,
+        actor,
+        action,
+        subject: first_words(&subject, 300),
+        refused: false,
+    }
+}
+
+fn actor(request: &Request) -> String {
+    match (&request.acting.who, request.paired_device(), &request.credential) {
+        (Who::Token(token) | Who::Bound { token, .. }, ..) => {
+            format!("token {}", Bearer::id_of(token))
+        }
+        (_, Some(device), _) => format!("device {device}"),
+        (_, _, Some(station)) => format!("token {}", Bearer::id_of(&station.token)),
+        _ => "hub".into(),
+    }
+}
+
+pub async fn read_audit(cx: Cx, input: ReadAudit) -> Result<Audit> {
+    let limit = input.limit.unwrap_or(DEFAULT_LIMIT).min(limits::RESULT_MESSAGES) as usize;
+    let before = input.before.map_or(Ok(i64::MAX), |id| id.trim().parse());
+    let before = before.map_err(|_| Error::new(Code::InvalidInput, "`before` is no entry's id"))?;
+    cx.store().caught_up().await;
+    cx.read(move |work, caller| {
+        let owner = Some(caller.agent.owner_id).filter(|_| !caller.is_admin());
+        let found = work.audited(owner, before, limit as i64 + 1)?;
+        let more = found.len() > limit;
+        let shown = |it: Audited| {
+            Ok(AuditEntry {
+                id: it.id.to_string(),
+                at: timestamp(it.done_at),
+                owner: work.owner_name(it.owner_id)?,
+                by: it.actor,
+                action: it.action,
+                subject: it.subject,
+                refused: it.refused,
+            })
+        };
+        Ok(Audit {
+            entries: found.into_iter().take(limit).rev().map(shown).collect::<Result<_>>()?,
+            more,
+        })
+    })
+    .await
+}

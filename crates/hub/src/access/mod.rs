@@ -1,0 +1,10 @@
+//! x
+
+pub mod audit;
+pub mod browsers;
+pub mod devices;
+pub mod foreign;
+pub mod mcp_callers;
+pub mod owners;
+pub mod pairing;
+pub mod tokens;

@@ -1,0 +1,210 @@
+//! Who is calling, and whether they may.
+
+use crewline_protocol::ops::{Access, Mode, OpName, Scope};
+use crewline_protocol::{Code, Error, MessageId, OwnerId, Result, TeamId, Who};
+
+use super::context::Request;
+use crate::access::mcp_callers;
+use crate::mail::post::Sender;
+use crate::store::{Agent, AgentKind, Runner, Seat, StoredMessage, Tx};
+use crate::{runs, teams};
+
+pub struct Caller<'a> {
+    pub request: &'a Request,
+    pub agent: Agent,
+    /// The seat that the call came from. A token has none, unless it is a headless turn's.
+    pub seat: Option<Seat>,
+    /// The team that it acts in unless it names another. The owner's depends on the folder.
+    pub home: Option<TeamId>,
+    /// The one team that its token is for.
+    pub only_team: Option<TeamId>,
+    /// For a confined turn: the owner whose mail started it.
+    pub confined_to: Option<OwnerId>,
+    /// Its agent takes foreign mail in confined turns, and not here.
+    pub keeps_foreign_for_confined: bool,
+    /// What the audit log is to say that the call was about.
+    pub subject: String,
+    is_a_browser: bool,
+    /// It is a browser that its owner signed in in person, and not from a paired device.
+    is_owners_own_browser: bool,
+}
+
+impl<'a> Caller<'a> {
+    pub fn of(tx: &Tx, request: &'a Request) -> Result<Self> {
+        let caller = Self::unchecked(tx, request)?;
+        caller.check_access().map(|()| caller)
+    }
+
+    /// Whoever is calling, whether or not they may.
+    pub fn unchecked(tx: &Tx, request: &'a Request) -> Result<Self> {
+        let (mut only_team, mut confined_to, mut is_a_browser) = (None, None, false);
+        let mut is_owners_own_browser = false;
+        let (agent, seat, team) = match &request.acting.who {
+            Who::Token(token) => {
+                let bearer = tx.bearer(token)?.ok_or_else(wrong_token)?;
+                only_team = bearer.team_id.filter(|_| bearer.scope == Scope::Team);
+                confined_to = bearer.foreign_id;
+                is_a_browser = bearer.scope == Scope::Browser;
+                is_owners_own_browser = is_a_browser && bearer.device_id.is_none();
+                let agent = match bearer.agent_id {
+                    Some(agent) => tx.agent_now(agent)?,
+                    None => tx.standing_agent(bearer.owner_id, AgentKind::Human)?,
+                };
+                let seat = request.acting.who.is_a_turn().then(|| runs::seat_of(tx, agent.id));
+                (agent, seat.transpose()?.flatten(), bearer.team_id)
+            }
+            Who::Bound { token, binding } => {
+                (mcp_callers::agent(tx, request.op, token, binding)?, None, None)
+            }
+            Who::Seat(key) | Who::Job(key) => {
+                let seat = tx.seat(request.device()?, key)?.ok_or_else(seat_ended)?;
+                (tx.agent(seat.agent_id)?, Some(seat), None)
+            }
+            Who::Pane(key) => {
+                let pane = tx.pane(request.device()?, key)?.ok_or_else(seat_ended)?;
+                let seat = tx.seat_of(pane.agent_id)?.filter(|seat| seat.key == pane.key);
+                (tx.agent(pane.agent_id)?, seat, teams::of_member(tx, request, pane.agent_id)?)
+            }
+            Who::Owner => (tx.standing_agent(request.owner, AgentKind::Human)?, None, None),
+            Who::Station => return Err(Error::internal("a station called for nobody")),
+        };
+        let (home, subject) = (team.or(agent.team_id), request.subject.clone());
+        let confines = |it: Runner| it.confines && it.mode != Mode::Watch;
+        let keeps_foreign_for_confined = agent.takes_foreign
+            && (request.acting.who.is_a_turn()
+                || seat.is_some() && tx.runner(agent.id)?.is_some_and(confines));
+        Ok(Self {
+            request,
+            home,
+            agent,
+            seat,
+            only_team,
+            confined_to,
+            keeps_foreign_for_confined,
+            subject,
+            is_a_browser,
+            is_owners_own_browser,
+        })
+    }
+
+    fn check_access(&self) -> Result<()> {
+        let Request { op, acting, .. } = self.request;
+        let refuse = |cause: String| Err(Error::new(Code::Forbidden, cause));
+        match op.entry().access {
+            _ if mcp_callers::is_open_to_all(*op) && matches!(acting.who, Who::Bound { .. }) => {
+                Ok(())
+            }
+            _ if self.is_owner() && acting.page_bytes.is_some() => {
+                refuse("a model cannot act as the owner, and this is the owner's token".into())
+                    .map_err(|error| error.hint("Give it a token from `crewline token NAME`."))
+            }
+            _ if self.confined_to.is_some()
+                && (!op.entry().confined || self.request.common.attached.is_some()) =>
+            {
+                Err(Error::confined(*op))
+            }
+            access if access.is_an_owners() && !self.is_owner() => {
+                refuse(format!("only the owner may call `{op}`"))
+            }
+            Access::Admin if !self.is_admin() => {
+                refuse(format!("only the hub's administrator may call `{op}`"))
+                    .map_err(|error| error.hint("Ask whoever runs the hub."))
+            }
+            Access::InPerson if *op == OpName::ApproveDevice && self.may_manage_devices() => Ok(()),
+            Access::Admin | Access::InPerson => self.check_in_person(),
+            Access::Reader if matches!(acting.who, Who::Job(_)) => {
+                refuse(format!("a detached job may send as its agent, but not call `{op}`"))
+                    .map_err(|error| error.hint("Use `send`, or run it from the client itself."))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn is_owner(&self) -> bool {
+        self.agent.kind == AgentKind::Human
+    }
+
+    /// Whether it is the hub's own owner.
+    pub fn is_admin(&self) -> bool {
+        self.is_owner() && self.agent.owner_id == self.request.admin
+    }
+
+    /// A device's credential must not be able to make another, or revoking it would not be the end.
+    pub fn check_in_person(&self) -> Result<()> {
+        let by_token = matches!(self.request.acting.who, Who::Token(_));
+        if !self.is_a_browser && (by_token || self.request.paired_device().is_none()) {
+            return Ok(());
+        }
+        let cause = format!(
+            "a device's or a browser's credential is not enough for this `{}`",
+            self.request.op
+        );
+        Err(Error::new(Code::Forbidden, cause)
+            .hint("Set CREWLINE_TOKEN to your owner's token, or run it on the hub's machine."))
+    }
+
+    /// Whether it may approve a device and, for the administrator, see and revoke everyone's.
+    pub fn may_manage_devices(&self) -> bool {
+        self.is_owners_own_browser || self.check_in_person().is_ok()
+    }
+
+    /// What a browser makes would outlive its signing out.
+    pub fn check_may_make_credentials(&self) -> Result<()> {
+        if self.is_a_browser { self.check_in_person() } else { Ok(()) }
+    }
+
+    /// Whether it is a headless turn.
+    pub fn is_a_turn(&self) -> bool {
+        self.seat.as_ref().is_some_and(Seat::is_a_run)
+    }
+
+    /// Whether it is the owner, or a model that the owner has given their token.
+    pub fn is_trusted(&self) -> bool {
+        self.is_owner() || matches!(self.request.acting.who, Who::Bound { .. })
+    }
+
+    /// Whether a model writes what this caller sends. People and scripts start no chain.
+    pub fn is_model(&self) -> bool {
+        self.seat.is_some() || self.request.acting.page_bytes.is_some()
+    }
+
+    pub fn as_sender(&self, tx: &Tx) -> Result<Sender> {
+        let sender = Sender::new(tx, self.agent.id, self.seat.as_ref(), self.is_model())?;
+        // A job carries on what its seat's model started.
+        let starts_chain = !self.is_model() && !matches!(self.request.acting.who, Who::Job(_));
+        Ok(Sender { confined_to: self.confined_to, starts_chain, ..sender })
+    }
+
+    /// The message with this id, if the caller sent it, received it, or is an owner who has it in a
+    /// record.
+    pub fn message(&self, tx: &Tx, id: &str) -> Result<StoredMessage> {
+        let found = MessageId::parse(id).map(|id| tx.find_message(id)).transpose()?.flatten();
+        match found {
+            Some(message)
+                if (self.sent(tx, &message)?
+                    || tx.delivery(message.id, self.agent.id)?.is_some()
+                    || self.is_owner() && self.has_in_record(tx, &message)?)
+                    && self.may_be_shown(tx, &message)? =>
+            {
+                Ok(message)
+            }
+            _ => Err(unknown_message(id)),
+        }
+    }
+
+    pub fn sent(&self, tx: &Tx, message: &StoredMessage) -> Result<bool> {
+        Ok(tx.agent_now(message.sender_id)?.id == self.agent.id)
+    }
+}
+
+pub fn wrong_token() -> Error {
+    Error::new(Code::Unauthorized, "this hub knows no such token")
+}
+
+pub fn seat_ended() -> Error {
+    Error::new(Code::NoSeat, "the caller's seat has ended").hint("Try again from a live client.")
+}
+
+pub fn unknown_message(id: &str) -> Error {
+    Error::new(Code::UnknownMessage, format!("you have no message with the id `{id:.40}`"))
+}

@@ -1,0 +1,6 @@
+//! x
+
+pub mod http;
+pub mod mcp;
+pub mod shutdown;
+pub mod stations;

@@ -1,0 +1,16 @@
+//! x
+
+pub mod groups;
+pub mod holds;
+pub mod inbox;
+pub mod loop_guard;
+pub mod post;
+pub mod preambles;
+pub mod progress;
+pub mod questions;
+pub mod reader;
+pub mod receipts;
+pub mod send;
+pub mod talk;
+pub mod turn_end;
+pub mod unacknowledged;

@@ -1,0 +1,261 @@
+//! Storing a message and its deliveries. All mail comes through here, Crewline's own included.
+
+use crewline_protocol::ops::AlertKind;
+use crewline_protocol::{AgentId, Code, Error, MessageId, Origin, OwnerId, Result, TeamId, limits};
+
+use super::reader::Reader;
+use super::{loop_guard, preambles, progress, questions};
+use crate::access::foreign;
+use crate::call::context::Work;
+use crate::monitoring::alerts;
+use crate::store::chain::Chain;
+use crate::store::{
+    Agent, AgentKind, Delivery, NewMessage, Purpose, Seat, Stage, StoredMessage, Team, Tx,
+};
+use crate::teams::names::Recipient;
+
+pub struct Draft<'a> {
+    pub team: &'a Team,
+    pub sender: Sender,
+    pub address: String,
+    pub body: &'a str,
+    pub question: bool,
+    pub parent: Option<&'a StoredMessage>,
+    pub implicit: bool,
+    pub wake: bool,
+    pub origin: Option<&'a Origin>,
+    /// The recipient to whom this is the outcome of a question.
+    pub outcome_for: Option<AgentId>,
+    /// Whether it counts toward its recipients' preambles.
+    pub preamble: bool,
+    pub screen_lines: Option<u32>,
+    pub truncated: bool,
+}
+
+impl<'a> Draft<'a> {
+    /// Plain mail that wakes.
+    pub fn new(team: &'a Team, sender: Sender, address: impl ToString, body: &'a str) -> Self {
+        Self {
+            team,
+            sender,
+            address: address.to_string(),
+            body,
+            question: false,
+            parent: None,
+            implicit: false,
+            wake: true,
+            origin: None,
+            outcome_for: None,
+            preamble: false,
+            screen_lines: None,
+            truncated: false,
+        }
+    }
+}
+
+/// What the rules need to know of whoever sends.
+#[derive(Clone)]
+pub struct Sender {
+    pub agent: Agent,
+    pub hops: Chain,
+    /// It is a person or a script, whose mail starts a new chain.
+    pub starts_chain: bool,
+    /// An agent caused the mail, so the loop guard applies.
+    pub by_agent: bool,
+    /// Its mail may wake a seat that bypasses approvals.
+    pub trusted: bool,
+    /// For a confined turn: the owner whose mail started it.
+    pub confined_to: Option<OwnerId>,
+}
+
+impl Sender {
+    pub fn new(tx: &Tx, agent: AgentId, seat: Option<&Seat>, is_model: bool) -> Result<Self> {
+        // Read now, since answering a message has just counted its hops.
+        let agent = tx.agent(agent)?;
+        let by_agent = agent.kind == AgentKind::Agent;
+        Ok(Self {
+            hops: if is_model { agent.hops.next_hop() } else { Chain::default() },
+            starts_chain: false,
+            by_agent,
+            trusted: !by_agent || seat.is_some_and(|seat| seat.unrestricted),
+            agent,
+            confined_to: None,
+        })
+    }
+
+    /// For a notice to `to`. Each owner has their own, so a notice is never foreign.
+    pub fn crewline(tx: &Tx, to: AgentId) -> Result<Self> {
+        Self::new(
+            tx,
+            tx.standing_agent(tx.agent(to)?.owner_id, AgentKind::Crewline)?.id,
+            None,
+            false,
+        )
+    }
+}
+
+pub fn post(work: &Work, draft: &Draft, recipients: &[Recipient]) -> Result<MessageId> {
+    let id = work.insert_message(&NewMessage {
+        owner: draft.sender.stored_under(),
+        team: draft.team.id,
+        guest_team: guest_team(work, draft, recipients)?,
+        sender: draft.sender.agent.id,
+        address: draft.address.clone(),
+        body: draft.body,
+        question: draft.question,
+        parent: draft.parent,
+        implicit: draft.implicit,
+        origin: draft.origin,
+    })?;
+    for recipient in recipients {
+        deliver(work, draft, id, recipient)?;
+    }
+    Ok(id)
+}
+
+/// The team of whoever takes part from outside the draft's own.
+fn guest_team(tx: &Tx, draft: &Draft, recipients: &[Recipient]) -> Result<Option<TeamId>> {
+    for agent in recipients.iter().map(|it| &it.agent).chain([&draft.sender.agent]) {
+        let is_from_elsewhere = agent.team_id.is_some_and(|home| home != draft.team.id);
+        if is_from_elsewhere && tx.member(draft.team.id, agent.id)?.is_none() {
+            return Ok(agent.team_id);
+        }
+    }
+    Ok(None)
+}
+
+fn deliver(work: &Work, draft: &Draft, id: MessageId, recipient: &Recipient) -> Result<()> {
+    let (sender, agent) = (&draft.sender, &recipient.agent);
+    let is_outcome = draft.outcome_for == Some(agent.id);
+    if let Some(refusal) = foreign::refusal(work, draft.team, sender, agent, is_outcome)? {
+        return Err(refusal);
+    }
+    let foreign_id = sender.source_for(agent);
+    // Another owner in person is no more to spend this one's quota than their agents are.
+    let stranger = foreign_id.map(|_| Sender { by_agent: true, trusted: false, ..sender.clone() });
+    let sender = stranger.as_ref().unwrap_or(sender);
+    let most = unread_limit(&draft.sender, agent);
+    // Refusing a notice would undo whatever it reports, and a question has to be able to end.
+    if agent.unread >= most && !is_outcome && sender.agent.kind != AgentKind::Crewline {
+        let name = work.address_in(draft.team.id, agent.id)?;
+        let cause = format!("{name} has {} unread messages, and the limit is {most}", agent.unread);
+        return Err(Error::new(Code::MailboxFull, cause));
+    }
+    let purpose = match (draft.question, is_outcome) {
+        (true, _) => Purpose::Question,
+        (false, true) => Purpose::Outcome,
+        (false, false) => Purpose::Plain,
+    };
+    let stage = match (loop_guard::holds(work, draft.team, sender, agent)?, draft.wake) {
+        (true, _) => Stage::Held,
+        (false, true) => Stage::Fresh,
+        (false, false) => Stage::Quiet,
+    };
+    let mut trusted = sender.trusted || is_outcome;
+    // The asker learns of an ending from its own call, so no notice is sent.
+    let mut ending = None;
+    if draft.question {
+        // A question back from someone whom it is waiting on is part of getting the answer.
+        trusted =
+            trusted || foreign_id.is_none() && work.is_waiting_on(agent.id, sender.agent.id)?;
+        ending = questions::admit(work, agent, foreign_id.is_some(), trusted)?;
+    }
+    if agent.kind == AgentKind::Human && draft.wake {
+        let kind = match purpose {
+            Purpose::Plain => AlertKind::Mail,
+            Purpose::Question => AlertKind::Question,
+            Purpose::Outcome => AlertKind::Outcome,
+        };
+        alerts::raise(work, agent.owner_id, kind, sender.agent.id, id)?;
+    }
+    let takes_preamble = draft.preamble && !is_outcome && agent.kind == AgentKind::Agent;
+    let preamble = if takes_preamble { preambles::next(work, draft.team, agent.id)? } else { None };
+    work.insert_delivery(&mut Delivery {
+        message_id: id,
+        agent_id: agent.id,
+        position: 0,
+        team_id: draft.team.id,
+        sender_id: sender.agent.id,
+        purpose,
+        stage,
+        may_wake: draft.wake,
+        trusted,
+        by_agent: sender.by_agent,
+        for_label: recipient.by_free_label,
+        redelivered: false,
+        hops: chain_for(work, draft, agent, foreign_id.is_some())?,
+        wakes: 0,
+        wake_id: None,
+        carried_by: None,
+        route: None,
+        ending,
+        ending_id: None,
+        due_at: (draft.question && ending.is_none()).then_some(work.now + progress::UNREAD_TIMEOUT),
+        woken_at: None,
+        read_at: None,
+        done_at: None,
+        preamble,
+        screen_lines: draft.screen_lines.map(i64::from),
+        truncated: draft.truncated,
+        foreign_id,
+    })
+}
+
+/// How much unread mail `recipient` may have and still be written to by `sender`.
+pub fn unread_limit(sender: &Sender, recipient: &Agent) -> i64 {
+    if sender.source_for(recipient).is_some() { limits::UNREAD_FOREIGN } else { limits::UNREAD }
+}
+
+fn chain_for(tx: &Tx, draft: &Draft, recipient: &Agent, is_foreign: bool) -> Result<Chain> {
+    let sender = &draft.sender;
+    // A script's answer was caused by the agent that asked it.
+    let is_a_start = sender.starts_chain && !(sender.by_agent && draft.parent.is_some());
+    let mut chain = match is_a_start {
+        true => tx.agent(recipient.id)?.hops.restarted(tx.now, !sender.by_agent),
+        false => sender.hops,
+    };
+    chain.by_owner &= !is_foreign;
+    Ok(chain)
+}
+
+/// Sends one agent a notice. `sender` is `crewline`, with the hops and trust of whoever caused it.
+pub fn notify(
+    work: &Work,
+    team: &Team,
+    sender: Sender,
+    to: AgentId,
+    text: &str,
+    wake: bool,
+) -> Result<MessageId> {
+    let agent = work.agent_now(to)?;
+    let draft =
+        Draft { wake, ..Draft::new(team, sender, work.address_in(team.id, agent.id)?, text) };
+    post(work, &draft, &[agent.into()])
+}
+
+/// Tells the sender of `question` something about it, as mail from `crewline`.
+///
+/// `text` is given the recipient's name. It never quotes a peer.
+pub fn tell_asker(
+    work: &Work,
+    question: &Delivery,
+    is_outcome: bool,
+    text: impl FnOnce(&str) -> String,
+) -> Result<MessageId> {
+    let (team, parent) = (work.team(question.team_id)?, work.message(question.message_id)?);
+    let asker = work.agent_now(parent.sender_id)?;
+    // Asking again after each notice is a loop like any other, so the notice carries the chain on.
+    let sender = Sender {
+        hops: question.hops,
+        by_agent: question.by_agent,
+        ..Sender::crewline(work, asker.id)?
+    };
+    let reader = Reader::of(&asker);
+    let body = text(reader.address(work, team.id, question.agent_id)?.as_str());
+    let draft = Draft {
+        parent: Some(&parent),
+        outcome_for: is_outcome.then_some(asker.id),
+        ..Draft::new(&team, sender, work.address_in(team.id, asker.id)?, &body)
+    };
+    post(work, &draft, &[asker.into()])
+}

@@ -1,0 +1,124 @@
+//! A stored message as one reader sees it: with addresses that work from where the reader is.
+
+use crewline_protocol::ops::Message;
+use crewline_protocol::{AgentAddress, AgentId, Name, OwnerId, Result, TeamId};
+
+use crate::access::foreign;
+use crate::call::caller::Caller;
+use crate::store::clock::timestamp;
+use crate::store::{Agent, AgentKind, Delivery, StoredMessage, Tx};
+
+#[derive(Clone, Copy)]
+pub struct Reader<'a> {
+    /// The team in which it takes a bare name. Without one, that is each message's own.
+    pub team: Option<TeamId>,
+    /// A folder that it need not be told a message came from.
+    pub folder: Option<&'a str>,
+    /// Whose it is. Without one, nothing is marked foreign, and `human` is never its own.
+    pub owner: Option<OwnerId>,
+}
+
+impl Caller<'_> {
+    pub fn reader(&self) -> Reader<'_> {
+        // A model pays for every byte, and a program is better served by a field that is always there.
+        let seat = self.seat.as_ref().filter(|_| self.request.acting.page_bytes.is_some());
+        Reader {
+            team: self.home,
+            folder: seat.map(|seat| seat.cwd.as_str()),
+            ..Reader::of(&self.agent)
+        }
+    }
+}
+
+impl Reader<'_> {
+    pub fn of(agent: &Agent) -> Self {
+        Self { team: agent.team_id, folder: None, owner: Some(agent.owner_id) }
+    }
+
+    /// The same reader, looking at one team as a whole.
+    pub fn within(self, team: TeamId) -> Self {
+        Self { team: Some(team), folder: None, ..self }
+    }
+
+    pub fn is_foreign(self, tx: &Tx, message: &StoredMessage) -> Result<bool> {
+        self.owner.map_or(Ok(false), |owner| Ok(foreign::source_of(tx, message, owner)?.is_some()))
+    }
+
+    pub fn show(self, tx: &Tx, message: &StoredMessage) -> Result<Message> {
+        self.show_with(tx, message, tx.body(message.id)?)
+    }
+
+    fn show_with(self, tx: &Tx, message: &StoredMessage, body: String) -> Result<Message> {
+        // A path tells of its owner's machine and other work, and is of no use on another's.
+        let origin = match (message.origin(), self.owner) {
+            (Some(_), Some(owner)) if tx.agent(message.sender_id)?.owner_id != owner => None,
+            (origin, _) => origin,
+        };
+        Ok(Message {
+            id: message.id,
+            from: self.address(tx, message.team_id, message.sender_id)?,
+            team: tx.team(message.team_id)?.name,
+            preamble: None,
+            body,
+            sent_at: timestamp(message.sent_at),
+            needs_reply: message.question,
+            reply_to: message.reply_to,
+            origin: origin.filter(|origin| Some(origin.cwd.as_str()) != self.folder),
+            redelivered: false,
+            foreign: self.is_foreign(tx, message)?,
+            implicit: message.implicit,
+            truncated: false,
+            next_offset: None,
+        })
+    }
+
+    pub fn show_delivery(self, tx: &Tx, delivery: &Delivery) -> Result<Message> {
+        let (message, body) = tx.message_with_body(delivery.message_id)?;
+        Ok(Message {
+            preamble: delivery.preamble.as_ref().map(|text| format!("[SYSTEM: {text}]")),
+            redelivered: delivery.redelivered,
+            truncated: delivery.truncated,
+            ..self.show_with(tx, &message, body)?
+        })
+    }
+
+    /// How this reader writes to `agent`, who took part in something in `team`.
+    pub fn address(self, tx: &Tx, team: TeamId, agent: AgentId) -> Result<AgentAddress> {
+        let (agent, own) = (tx.agent_now(agent)?, self.team.unwrap_or(team));
+        for place in [Some(own), Some(team), agent.team_id].into_iter().flatten() {
+            match tx.member(place, agent.id)? {
+                Some(member) if place == own => return Ok(member.name.into()),
+                Some(member) => {
+                    return Ok(AgentAddress::in_team(&tx.team(place)?.name, &member.name));
+                }
+                // `human` and `crewline` are in no team, and are the same in all.
+                None if agent.team_id.is_none() => break,
+                None => {}
+            }
+        }
+        if agent.kind == AgentKind::Human && self.owner != Some(agent.owner_id) {
+            let team = tx.team(team)?;
+            if team.shared {
+                let name = foreign::human_of(tx, agent.owner_id)?;
+                return Ok(if team.id == own {
+                    name.into()
+                } else {
+                    AgentAddress::in_team(&team.name, &name)
+                });
+            }
+        }
+        Name::parse(agent.kind.as_str()).map(Into::into)
+    }
+}
+
+impl Tx<'_> {
+    /// How `agent` is written to from `team`.
+    pub fn address_in(&self, team: TeamId, agent: AgentId) -> Result<AgentAddress> {
+        Reader { team: Some(team), folder: None, owner: None }.address(self, team, agent)
+    }
+
+    /// The name of someone who is known to be in `team`, or of `human`.
+    pub fn name_in(&self, team: TeamId, agent: AgentId) -> Result<Name> {
+        Name::parse(self.address_in(team, agent)?.as_str())
+    }
+}

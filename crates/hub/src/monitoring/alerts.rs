@@ -1,0 +1,126 @@
+//! Alerts: mail to `human`, a stopped loop, and an agent that is blocked or stuck on a person.
+//!
+//! Each is handed to one of the owner's stations, once. One that is lost after that loses nothing
+//! else: the mail is still in the inbox, and the state in `list`.
+
+use crewline_protocol::ops::{Alert, AlertKind, AwaitAlert, ClaimAlert};
+use crewline_protocol::{AgentId, Key, MessageId, OwnerId, Result};
+
+use crate::call::context::{Cx, Look, Work};
+use crate::mail::post::{self, Sender};
+use crate::store::clock::{Millis, SECOND};
+use crate::store::{AgentKind, Seat, StoredAlert, Team, Tx};
+
+/// A person who is still waiting for an outcome has read it by then, and needs no alert.
+const OUTCOME_GRACE: Millis = 2 * SECOND;
+/// How long an alert is left for a station that can show it.
+const OTHER_STATIONS_GRACE: Millis = 60 * SECOND;
+
+pub fn raise(
+    tx: &Tx,
+    owner_id: OwnerId,
+    kind: AlertKind,
+    agent_id: AgentId,
+    message_id: MessageId,
+) -> Result<()> {
+    let due_at = tx.now + if kind == AlertKind::Outcome { OUTCOME_GRACE } else { 0 };
+    tx.insert_alert(&StoredAlert { id: tx.new_id(), owner_id, kind, agent_id, message_id, due_at })
+}
+
+/// Leaves the owner of `agent` a notice, and raises an alert of this kind for it.
+pub fn tell_owner(
+    work: &Work,
+    team: &Team,
+    kind: AlertKind,
+    agent: AgentId,
+    text: &str,
+) -> Result<()> {
+    let human = work.human_of(agent)?;
+    // A notice that woke would raise a second alert, as mail.
+    let notice = post::notify(work, team, Sender::crewline(work, human)?, human, text, false)?;
+    raise(work, work.agent(agent)?.owner_id, kind, agent, notice)
+}
+
+/// The seats that have waited on a person for too long, each with a question that hangs on it.
+pub fn stuck_seats(work: &Work) -> Result<Vec<(Seat, MessageId)>> {
+    let mut stuck = Vec::new();
+    for seat in work.waiting_seats()? {
+        let (agent, team) = (seat.agent_id, work.home_team(seat.agent_id)?);
+        let patience = work.number(Key::NotifyAfter, &team)? * SECOND;
+        if seat.state_at + patience <= work.now {
+            let question = work.open_question_to(agent)?.or(work.open_question_from(agent)?);
+            stuck.extend(question.map(|question| (seat, question)));
+        }
+    }
+    Ok(stuck)
+}
+
+pub fn raise_for_stuck_seats(work: &Work) -> Result<()> {
+    for (seat, question) in stuck_seats(work)? {
+        let owner = work.agent(seat.agent_id)?.owner_id;
+        raise(work, owner, AlertKind::Waiting, seat.agent_id, question)?;
+        work.save_seat(&Seat { alerted: true, ..seat })?;
+    }
+    Ok(())
+}
+
+/// Gives whether an alert is due. The station then claims it.
+pub async fn await_alert(cx: Cx, _: AwaitAlert) -> Result<bool> {
+    cx.wait(cx.wait, |work, request| {
+        let due = work.next_alert(request.owner)?.map(|alert| alert.due_at);
+        Ok(Look::due(due, work.now, request.owner))
+    })
+    .await
+}
+
+/// Gives `None` if the alert has been taken, or overtaken by events.
+pub async fn claim_alert(cx: Cx, input: ClaimAlert) -> Result<Option<Alert>> {
+    let grace = if input.is_last_resort { OTHER_STATIONS_GRACE } else { 0 };
+    let job = cx.job(move |work, request| {
+        match work.next_alert(request.owner)?.filter(|alert| alert.due_at + grace <= work.now) {
+            Some(alert) if work.delete_alert(&alert)? => compose(work, &alert),
+            _ => Ok(None),
+        }
+    });
+    cx.store().write(job).await
+}
+
+fn compose(work: &Work, alert: &StoredAlert) -> Result<Option<Alert>> {
+    let Some(message) = work.find_message(alert.message_id)? else { return Ok(None) };
+    let (kind, id) = (alert.kind, message.id);
+    let team = match kind {
+        AlertKind::Waiting => work.home_team(alert.agent_id)?,
+        _ => work.team(message.team_id)?,
+    };
+    let agent = work.address_in(team.id, alert.agent_id)?;
+    let who = format!("{agent} in {}", team.name);
+    let title = match kind {
+        AlertKind::Mail => format!("{who} wrote to you"),
+        AlertKind::Question => format!("{who} has a question for you"),
+        AlertKind::Outcome => {
+            let human = work.standing_agent(alert.owner_id, AgentKind::Human)?;
+            if !work.delivery(id, human.id)?.is_some_and(|it| it.stage.is_unread()) {
+                return Ok(None);
+            }
+            match work.agent(alert.agent_id)?.kind {
+                AgentKind::Crewline => format!("Your question in {} has no answer", team.name),
+                _ => format!("{who} has answered you"),
+            }
+        }
+        AlertKind::Loop => format!("A loop has been stopped at {who}"),
+        AlertKind::Waiting => format!("{who} is waiting on you"),
+        AlertKind::Blocked => format!("{who} cannot run"),
+        AlertKind::Held => format!("A question to {who} is held"),
+    };
+    let body = match kind {
+        AlertKind::Waiting => {
+            let place = work.seat_of(alert.agent_id)?.map(|seat| format!(" in {}", seat.cwd));
+            let place = place.unwrap_or_default();
+            format!(
+                "Its window{place} needs an approval or an answer, and the question {id} is open."
+            )
+        }
+        _ => work.body(id)?,
+    };
+    Ok(Some(Alert { kind, team: team.name, agent, id, title, body }))
+}

@@ -1,0 +1,6 @@
+//! x
+
+pub mod alerts;
+pub mod health;
+pub mod metrics;
+pub mod overview;

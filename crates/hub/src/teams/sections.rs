@@ -1,0 +1,132 @@
+//! Finds a team's settings.
+//!
+//! A `config.toml` keeps them under `[teams.SECTION]`. Names are not unique across owners and can be
+//! reused, so each team keeps one section for good, as seen by each owner:
+//!
+//! - A team that they made or joined has the name that it had then.
+//! - Another owner's team has `MAKER/NAME`, and so does a joined one whose name was used before.
+//! - A new team of their own whose name was used before has `NAME.2`, `NAME.3` and so on.
+//!
+//! The hub reads its own home's file, and so sees sections as its administrator does.
+
+use crewline_protocol::ops::{FindSection, ListSections, Sections, TeamSection};
+use crewline_protocol::{Code, Config, Error, Key, Name, OwnerId, Result};
+use serde_json::Value;
+
+use crate::access::owners;
+use crate::call::context::{Cx, Work};
+use crate::store::{Team, Tx};
+
+impl Work<'_> {
+    pub fn number(&self, key: Key, team: &Team) -> Result<i64> {
+        Ok(self.setting(key, team)?.as_i64().unwrap_or_default())
+    }
+
+    pub fn is_on(&self, key: Key, team: &Team) -> Result<bool> {
+        Ok(self.setting(key, team)? == true)
+    }
+
+    fn setting(&self, key: Key, team: &Team) -> Result<Value> {
+        // Most settings are the same in every team, and then cost no query.
+        let section = match self.config.varies_by_team(key) {
+            true => Some(section_for(self, admin(self)?, team)?),
+            false => None,
+        };
+        Ok(self.config.in_section(key, section.as_deref()).value)
+    }
+
+    /// For how many days `key` keeps the team's old mail or channels. 0 is for ever.
+    pub fn days_kept(&self, key: Key, team: &Team) -> Result<i64> {
+        let days = self.number(key, team)?;
+        // A section that no team has yet may have been meant for this one. Deleting cannot be
+        // undone, so that section can make things be kept longer, though it does nothing else.
+        let name = plain_section(&team.name);
+        let written = self.config.teams.get(&name).and_then(|layer| layer.get(&key)?.as_i64());
+        let Some(longer) = written.filter(|it| days != 0 && (*it == 0 || *it > days)) else {
+            return Ok(days);
+        };
+        let admin = admin(self)?;
+        let is_claimed = self.team_named(admin, &team.name)?.is_some()
+            || self.is_section_stored(admin, &name)?;
+        Ok(if is_claimed { days } else { longer })
+    }
+}
+
+/// The section that the team has in the files of `owner`.
+fn section_for(tx: &Tx, owner: OwnerId, team: &Team) -> Result<String> {
+    match tx.stored_section(owner, team.id)? {
+        (Some(section), _) => Ok(section),
+        (None, is_guest) if is_guest || team.owner_id == owner => Ok(plain_section(&team.name)),
+        (None, _) => qualified_section(tx, team),
+    }
+}
+
+fn plain_section(name: &Name) -> String {
+    Config::section_key(name.as_str())
+}
+
+fn qualified_section(tx: &Tx, team: &Team) -> Result<String> {
+    Ok(format!("{}/{}", tx.owner_name(team.owner_id)?, section_for(tx, team.owner_id, team)?))
+}
+
+fn admin(tx: &Tx) -> Result<OwnerId> {
+    tx.owner_named(owners::ADMIN)?.ok_or_else(|| Error::internal("the hub has no administrator"))
+}
+
+/// Gives a team that has just been made a section that no earlier team of its maker had.
+pub fn assign_to_new_team(tx: &Tx, team: &Team) -> Result<()> {
+    let name = plain_section(&team.name);
+    let (mut section, mut number) = (name.clone(), 1);
+    while tx.is_section_stored(team.owner_id, &section)? {
+        number += 1;
+        section = format!("{name}.{number}");
+    }
+    if section == name { Ok(()) } else { tx.store_section(team.owner_id, team.id, &section) }
+}
+
+/// The same for a team that `owner` is about to join.
+pub fn assign_section(work: &Work, owner: OwnerId, team: &Team) -> Result<()> {
+    let qualified = qualified_section(work, team)?;
+    let is_in_use = work.config.teams.contains_key(&qualified) && owner == admin(work)?;
+    if is_in_use || work.is_section_stored(owner, &plain_section(&team.name))? {
+        work.store_section(owner, team.id, &qualified)?;
+    }
+    Ok(())
+}
+
+/// Lets a team keep its section, before `owner` renames it or leaves it and so frees its name.
+pub fn keep_section(tx: &Tx, owner: OwnerId, team: &Team) -> Result<()> {
+    tx.store_section(owner, team.id, &section_for(tx, owner, team)?)
+}
+
+pub async fn list_sections(cx: Cx, _: ListSections) -> Result<Sections> {
+    let job = cx.job(|work, request| {
+        let stored = work.stored_sections(request.owner)?.into_iter();
+        let by_name = stored.map(|(name, section)| (plain_section(&name), section));
+        Ok(by_name.filter(|(name, section)| name != section).collect())
+    });
+    cx.store().read(job).await
+}
+
+pub async fn find_section(cx: Cx, input: FindSection) -> Result<TeamSection> {
+    cx.read(move |work, caller| {
+        if !caller.is_admin() || caller.request.credential.is_some() {
+            let cause =
+                "only the hub's administrator, on its machine, can name a team by its owner";
+            return Err(Error::new(Code::Forbidden, cause).hint("Give the team's name alone."));
+        }
+        let owner = owners::named(work, &input.owner)?;
+        let team = work.team_named(owner, &Name::parse(&input.name)?)?.ok_or_else(|| {
+            Error::new(
+                Code::UnknownTeam,
+                format!("{} has no team called {}", input.owner, input.name),
+            )
+            .hint("Ask them for its name, which their `crewline list` shows.")
+        })?;
+        Ok(TeamSection {
+            section: section_for(work, caller.agent.owner_id, &team)?,
+            team: team.name,
+        })
+    })
+    .await
+}

@@ -1,0 +1,142 @@
+//! What happens because time has passed.
+
+pub mod retention;
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use crewline_protocol::{Config, Error, Result};
+
+use crate::access::devices;
+use crate::call::context::Work;
+use crate::history::search;
+use crate::mail::progress::{self, READ_TIMEOUT};
+use crate::mail::{post, questions, receipts};
+use crate::monitoring::alerts;
+use crate::store::{AgentKind, Delivery, Seat, Stage, Store};
+use crate::work::channels::urgent;
+use crate::work::tasks::leases;
+use crate::{Hub, lock, runs};
+
+/// Whatever has to be prompter than this is also done by the call that meets it.
+const EVERY: Duration = Duration::from_secs(5);
+/// Bounds how long one round holds the writer.
+const BATCH: i64 = 200;
+
+impl Hub {
+    /// Does upkeep until the future is dropped, whenever no other replica does.
+    pub async fn keep_up(&self) {
+        loop {
+            tokio::time::sleep(EVERY).await;
+            if self.0.store.leads()
+                && let Err(error) = self.upkeep().await
+            {
+                tracing::warn!(%error, "upkeep failed and will be tried again");
+            }
+        }
+    }
+
+    /// Does everything that is due now. A stage that fails holds up no other, and gives the error.
+    pub async fn upkeep(&self) -> Result<()> {
+        let (store, config) = (&self.0.store, lock(&self.0.config).clone());
+        let (stages, mut failures) = (Stages { store, config: &config }, Failures::default());
+        if self.0.upkept_at.swap(store.now(), Ordering::SeqCst) > store.now() {
+            failures.note(store.write(|tx| tx.correct_timers()).await);
+            self.0.hints.send_to_all();
+        }
+        let is_due: IsDue =
+            |work| Ok(!work.questions_open_since(work.now - questions::MAX_AGE, 1)?.is_empty());
+        failures.note(stages.run(is_due, |work| questions::expire(work, BATCH)).await);
+        failures.note(stages.deliveries().await);
+        // One round of each, since a very short lease of a busy holder is always due.
+        let is_due: IsDue = |work| Ok(!work.due_tasks(None, 1)?.is_empty());
+        failures.note(stages.run(is_due, |work| leases::settle_due(work, None)).await);
+        let is_due: IsDue = |work| Ok(!work.urgent_channels(1)?.is_empty());
+        failures.note(stages.run(is_due, urgent::tell_those_due).await);
+        let is_due: IsDue = |work| Ok(!work.quiet_runners(1)?.is_empty());
+        failures.note(stages.run(is_due, |work| runs::attend_to_quiet(work, BATCH)).await);
+        let is_due: IsDue = |work| Ok(!work.quiet_devices(1)?.is_empty());
+        failures.note(stages.run(is_due, |work| devices::attend_to_quiet(work, BATCH)).await);
+        let is_due: IsDue = |work| Ok(!alerts::stuck_seats(work)?.is_empty());
+        failures.note(stages.run(is_due, alerts::raise_for_stuck_seats).await);
+        failures.note(search::index::catch_up(store).await);
+        failures.note(self.0.retention.lock().await.run_if_due(store, config).await);
+        failures.first()
+    }
+}
+
+/// Keeps the first error of several pieces of work, each of which is done regardless.
+#[derive(Default)]
+pub struct Failures(Option<Error>);
+
+impl Failures {
+    pub fn note<T>(&mut self, result: Result<T>) {
+        self.0 = self.0.take().or(result.err());
+    }
+
+    pub fn first(self) -> Result<()> {
+        self.0.map_or(Ok(()), Err)
+    }
+}
+
+type IsDue = fn(&Work) -> Result<bool>;
+
+struct Stages<'a> {
+    store: &'a Store,
+    config: &'a Arc<Config>,
+}
+
+impl Stages<'_> {
+    /// Reads first, so that an idle hub writes nothing. Gives whether there was anything to do.
+    async fn run(&self, is_due: IsDue, round: fn(&Work) -> Result<()>) -> Result<bool> {
+        let config = self.config.clone();
+        if !self.store.read(move |tx| is_due(&Work { tx, config: &config })).await? {
+            return Ok(false);
+        }
+        let config = self.config.clone();
+        self.store.write(move |tx| round(&Work { tx, config: &config })).await.map(|()| true)
+    }
+
+    async fn deliveries(&self) -> Result<()> {
+        let is_due: IsDue = |work| Ok(!work.due_deliveries(1)?.is_empty());
+        let round = |work: &Work| {
+            work.due_deliveries(BATCH)?.into_iter().try_for_each(|it| attend_to(work, it))
+        };
+        while self.run(is_due, round).await? {}
+        Ok(())
+    }
+}
+
+fn attend_to(work: &Work, mut delivery: Delivery) -> Result<()> {
+    work.update_delivery(&mut delivery, |it| it.due_at = None)?;
+    if delivery.stage.is_unread() {
+        return if delivery.is_open_question() { still_unread(work, &delivery) } else { Ok(()) };
+    }
+    if delivery.is_open_question() && work.agent(delivery.agent_id)?.kind == AgentKind::Human {
+        // A person may take days.
+        return Ok(());
+    }
+    let seat = work.seat_of(delivery.agent_id)?;
+    if seat.as_ref().is_some_and(Seat::is_working) {
+        return work.update_delivery(&mut delivery, |it| it.due_at = Some(work.now + READ_TIMEOUT));
+    }
+    if delivery.is_open_question() {
+        progress::unanswered(work, &mut delivery, "let ten minutes pass")?;
+    }
+    // A reader with no seat is shown its mail until it acknowledges, however long that takes.
+    if seat.is_some() || delivery.stage == Stage::Acked {
+        progress::acknowledge(work, &mut delivery)?;
+    }
+    Ok(())
+}
+
+fn still_unread(work: &Work, question: &Delivery) -> Result<()> {
+    let id = question.message_id;
+    let why = receipts::why_unread(work, question)?.map(|why| format!(" ({why})"));
+    let text = |name: &str| {
+        let why = why.unwrap_or_default();
+        format!("{name} has not read your question {id} after five minutes{why}. It stays open.")
+    };
+    post::tell_asker(work, question, false, text).map(drop)
+}

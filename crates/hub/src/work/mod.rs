@@ -1,0 +1,5 @@
+//! x
+
+pub mod channels;
+pub mod fields;
+pub mod tasks;

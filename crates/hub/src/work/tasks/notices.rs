@@ -1,0 +1,195 @@
+//! Who is told of a task, and in which words. Only an author is quoted its title, which is its own.
+
+use crewline_protocol::ops::TaskStatus;
+use crewline_protocol::{AgentId, Result, limits};
+
+use crate::call::caller::Caller;
+use crate::call::context::Work;
+use crate::mail::post::{self, Draft, Sender};
+use crate::store::StoredTask;
+use crate::teams::names::Recipient;
+
+/// `crewline`, carrying on the chain that `cause` is in.
+fn on_behalf(work: &Work, to: AgentId, cause: &Caller, trusted: bool) -> Result<Sender> {
+    let Sender { hops, starts_chain, by_agent, .. } = cause.as_sender(work)?;
+    let is_own = cause.owns(work, to)?;
+    Ok(Sender {
+        hops,
+        starts_chain,
+        by_agent: by_agent || !is_own,
+        trusted: trusted && is_own,
+        ..Sender::crewline(work, to)?
+    })
+}
+
+fn is_foreign(work: &Work, agent: AgentId, to: AgentId) -> Result<bool> {
+    Ok(work.agent(agent)?.owner_id != work.agent(to)?.owner_id)
+}
+
+/// What a notice to `to` calls `agent`. A name that another owner chose is foreign text.
+fn called(work: &Work, task: &StoredTask, agent: AgentId, to: AgentId) -> Result<String> {
+    Ok(match is_foreign(work, agent, to)? {
+        true => format!("the owner {}", work.owner_name(work.agent(agent)?.owner_id)?),
+        false => work.address_in(task.team_id, agent)?.to_string(),
+    })
+}
+
+/// Another owner can claim a task and give it up without end, so only its end wakes its author.
+fn tell_author(
+    work: &Work,
+    task: &StoredTask,
+    sender: Sender,
+    agent: AgentId,
+    what: &str,
+) -> Result<()> {
+    let author = work.agent_now(task.author_id)?;
+    let wakes = !is_foreign(work, agent, author.id)?
+        || matches!(task.status, TaskStatus::Done | TaskStatus::Failed);
+    if !wakes && author.unread >= limits::UNREAD_FOREIGN {
+        return Ok(());
+    }
+    let team = work.team(task.team_id)?;
+    post::notify(work, &team, sender, author.id, &to_author(task, what), wakes).map(drop)
+}
+
+fn tell(
+    work: &Work,
+    cause: &Caller,
+    task: &StoredTask,
+    to: AgentId,
+    text: &str,
+    trusted: bool,
+) -> Result<()> {
+    let team = work.team(task.team_id)?;
+    post::notify(work, &team, on_behalf(work, to, cause, trusted)?, to, text, true).map(drop)
+}
+
+pub fn assigned(work: &Work, by: &Caller, task: &StoredTask, assignee: Recipient) -> Result<()> {
+    if assignee.agent.id == by.agent.id {
+        return Ok(());
+    }
+    let (team, id, is_ready) = (work.team(task.team_id)?, task.id, task.pending == 0);
+    let next = match is_ready {
+        true => "Take it with task_claim, which shows it.",
+        false => "It waits on other tasks, and you will be woken when it is ready.",
+    };
+    let text = format!(
+        "{} has assigned you the task {id}. {next}",
+        work.address_in(team.id, by.agent.id)?
+    );
+    let (sender, to) = (
+        on_behalf(work, assignee.agent.id, by, task.trusted)?,
+        work.address_in(team.id, assignee.agent.id)?,
+    );
+    let draft = Draft { wake: is_ready, ..Draft::new(&team, sender, to, &text) };
+    post::post(work, &draft, &[assignee]).map(drop)
+}
+
+pub fn given(work: &Work, by: &Caller, task: &StoredTask, to: AgentId) -> Result<()> {
+    let (name, id, lease) = (work.address_in(task.team_id, by.agent.id)?, task.id, task.lease);
+    let text = format!(
+        "{name} has given you the task {id}, which you hold under lease {lease}. task_list with its \
+         id shows it. End it with task_update."
+    );
+    tell(work, by, task, to, &text, task.trusted)
+}
+
+pub fn ready(work: &Work, cause: &Caller, task: &StoredTask) -> Result<()> {
+    let text = format!("Your task {} is ready. Take it with task_claim, which shows it.", task.id);
+    task.assignee_id.iter().try_for_each(|to| tell(work, cause, task, *to, &text, task.trusted))
+}
+
+/// What comes of its own task reaches an author as an answer does, so it is trusted.
+pub fn changed(work: &Work, by: &Caller, task: &StoredTask) -> Result<()> {
+    if work.agent_now(task.author_id)?.id == by.agent.id {
+        return Ok(());
+    }
+    let name = called(work, task, by.agent.id, task.author_id)?;
+    let what = match task.status {
+        TaskStatus::Open if by.is_owner() => format!("is open again, says {name}"),
+        TaskStatus::Open => format!("is open again: {name} gave it up"),
+        TaskStatus::Failed => format!("has failed, says {name}"),
+        status => format!("is {status}, says {name}"),
+    };
+    tell_author(work, task, on_behalf(work, task.author_id, by, true)?, by.agent.id, &what)
+}
+
+pub fn reopened(work: &Work, task: &StoredTask, why: &str) -> Result<()> {
+    let Some(holder) = task.holder_id else { return Ok(()) };
+    let what = format!("is open again: {} {why}", called(work, task, holder, task.author_id)?);
+    tell_author_of(work, task, holder, &what)
+}
+
+pub fn assignee_gone(work: &Work, task: &StoredTask, assignee: AgentId) -> Result<()> {
+    if work.agent_now(task.author_id)?.id == assignee {
+        return Ok(());
+    }
+    let name = work.address_in(task.team_id, assignee)?;
+    let what = format!("is unclaimed, and {name} has gone. Anyone can now claim it by its id");
+    tell_author_of(work, task, assignee, &what)
+}
+
+/// For what befell `agent`, which made no call.
+fn tell_author_of(work: &Work, task: &StoredTask, agent: AgentId, what: &str) -> Result<()> {
+    // Trying again after each such notice would be a loop like any other.
+    let hops = work.agent(agent)?.hops.next_hop();
+    let sender = Sender { hops, by_agent: true, ..Sender::crewline(work, task.author_id)? };
+    tell_author(work, task, sender, agent, what)
+}
+
+/// It does not wake: a holder that is idle is doing no harm.
+pub fn lapsed(work: &Work, task: &StoredTask) -> Result<()> {
+    let author = work.agent_now(task.author_id)?.id;
+    let Some(holder) = task.holder_id.filter(|holder| *holder != author) else { return Ok(()) };
+    let (team, id) = (work.team(task.team_id)?, task.id);
+    let text = format!("Your lease on the task {id} has lapsed. Claim it again before you go on.");
+    post::notify(work, &team, Sender::crewline(work, holder)?, holder, &text, false).map(drop)
+}
+
+/// Tells an interrupted holder what its replayed mail cannot. It reads this with that mail.
+pub fn lost(work: &Work, task: &StoredTask, holder: AgentId) -> Result<()> {
+    let (team, id) = (work.team(task.team_id)?, task.id);
+    let text = format!(
+        "You no longer hold the task {id}, which was claimed or changed while you were not \
+         running. Stop work on it."
+    );
+    post::notify(work, &team, Sender::crewline(work, holder)?, holder, &text, false).map(drop)
+}
+
+pub fn taken_back(work: &Work, task: &StoredTask, holder: AgentId) -> Result<()> {
+    inform_author(work, task, holder, "is held again by", "")
+}
+
+pub fn last_message(work: &Work, task: &StoredTask, holder: AgentId, quote: &str) -> Result<()> {
+    inform_author(work, task, holder, "was worked on by", &format!(" {quote}"))
+}
+
+/// Tells an author what one of its owner's other agents did, without waking it.
+fn inform_author(
+    work: &Work,
+    task: &StoredTask,
+    agent: AgentId,
+    what: &str,
+    rest: &str,
+) -> Result<()> {
+    let (team, author) = (work.team(task.team_id)?, work.agent_now(task.author_id)?.id);
+    if author == agent || is_foreign(work, agent, author)? {
+        return Ok(());
+    }
+    let text = to_author(task, &format!("{what} {}", work.address_in(team.id, agent)?)) + rest;
+    post::notify(work, &team, Sender::crewline(work, author)?, author, &text, false).map(drop)
+}
+
+pub fn taken_away(work: &Work, by: &Caller, task: &StoredTask) -> Result<()> {
+    let Some(holder) = task.holder_id.filter(|it| task.is_held() && *it != by.agent.id) else {
+        return Ok(());
+    };
+    let name = called(work, task, by.agent.id, holder)?;
+    let text = format!("{name} has taken the task {} back. Stop work on it.", task.id);
+    tell(work, by, task, holder, &text, true)
+}
+
+fn to_author(task: &StoredTask, what: &str) -> String {
+    let notes = if task.notes > 0 { " task_list with its id shows its notes." } else { "" };
+    format!("The task {} ({}) {what}.{notes}", task.id, task.title)
+}
