@@ -12,7 +12,7 @@ use crate::sys::process::Vars;
 use crate::util::lock;
 
 /// It is in an agent's folder from when the hub has made the agent until the agent can run.
-pub const JOURNAL: &str = "journal.json";
+pub const JOURNAL: &str = "starting.json";
 
 /// What a spawn that is under way may have made.
 #[derive(Serialize, Deserialize)]
