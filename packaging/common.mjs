@@ -11,14 +11,14 @@ export const CHECKOUT = fileURLToPath(new URL('..', import.meta.url));
  * @typedef {object} Release
  * @property {string} version
  * @property {string} summary
- * @property {string | null} repository Only one that is to be published has it.
+ * @property {string | null} repository Set only for a release that will be published.
  * @property {string} files A folder with `bin` and `share`.
  * @property {string} work A folder to build in.
  * @property {string} out
  */
 
 /**
- * Gives what the program prints, and throws if it fails.
+ * Returns what the program prints, and throws if it fails.
  * @param {string} program
  * @param {string[]} args
  * @param {import('node:child_process').ExecFileSyncOptions} [options]

@@ -28,7 +28,8 @@ function binary() {
   }
 }
 
-// From 22.15 Node can become the binary, which then cannot outlive a command that is killed.
+// From Node 22.15 the launcher replaces itself with the binary, so that killing the command cannot
+// leave the binary running.
 process.execve?.(binary(), [binary(), ...process.argv.slice(2)], process.env);
 
 const child = spawn(binary(), process.argv.slice(2), { stdio: 'inherit' });
@@ -38,7 +39,7 @@ for (const signal of /** @type {const} */ (['SIGINT', 'SIGTERM', 'SIGHUP'])) {
 }
 child.on('exit', (code, signal) => {
   if (signal === null) process.exit(code);
-  // A shell stops a loop only for a command that the signal itself has ended.
+  // Re-raise the signal, because a shell stops a loop only if the signal itself ended the command.
   process.removeAllListeners(signal);
   process.exitCode = 1;
   process.kill(process.pid, signal);

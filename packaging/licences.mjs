@@ -5,7 +5,7 @@ import { dirname, join } from 'node:path';
 
 import { run } from './common.mjs';
 
-/** Each asks only for its notice to be kept. */
+/** The allowed licences. Each requires only that its notice is kept. */
 const ALLOWED = ['Apache-2.0', 'BSD-2-Clause', 'BSD-3-Clause', 'ISC', 'MIT', 'Unicode-3.0', 'Zlib'];
 
 /**

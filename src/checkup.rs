@@ -1,7 +1,6 @@
-//! What `doctor` checks of a hub on another machine, and of this machine's files, listener and
-//! bindings.
+//! The `doctor` checks for a remote hub, and for this machine's files, listener and bindings.
 
-use crewline_protocol::envelope::LIFE_S;
+use crewline_protocol::envelope::LIFETIME_S;
 use crewline_protocol::ops::{CheckHub, CheckSignature, ListAgents, ListedBinding, OpName, Status};
 use crewline_protocol::{Code, Result};
 use crewline_station::client::checks::Check;
@@ -16,29 +15,30 @@ use crate::commands::init::described;
 use crate::daemon::History;
 use crate::output::count;
 
-/// Past this many seconds a clock is worth mending, before it costs a wake.
-const NOTABLE_SKEW_S: i64 = 30;
+/// The clock skew at which `doctor` warns, well before wakes start to be dropped.
+const WARNING_SKEW_S: i64 = 30;
 
-/// How long `doctor` goes on saying that the hub started empty.
-const LOSS_SHOWN_FOR: SignedDuration = SignedDuration::from_hours(7 * 24);
+/// How long `doctor` keeps warning that the database was lost.
+const LOSS_WARNING_PERIOD: SignedDuration = SignedDuration::from_hours(7 * 24);
 
-/// Nothing, unless one of the home's own files has been lost or damaged.
-pub fn of_files(home: &Home) -> Vec<Check> {
-    let loss = History::load(home).loss_since(Timestamp::now() - LOSS_SHOWN_FOR);
+/// Reports lost or damaged files in the home. Returns no checks if all are intact.
+pub fn check_files(home: &Home) -> Vec<Check> {
+    let loss = History::load(home).loss_since(Timestamp::now() - LOSS_WARNING_PERIOD);
     let loss = loss.map(|(cause, remedy)| Check::warning("database", cause, remedy));
     let damaged = crewline_station::supervisor::spawns::damaged_spawns(home).into_iter();
     loss.into_iter().chain(damaged.map(|error| Check::of_error("spawned", error))).collect()
 }
 
-/// Reachability, protocol, clock and credential, as far as each lets the next be tried.
-pub async fn of_hub(hub: &Remote, client: &Client) -> Vec<Check> {
+/// Checks a hub's reachability, protocol, clock and credential. If the hub cannot be reached, the
+/// other checks are skipped.
+pub async fn check_hub(hub: &Remote, client: &Client) -> Vec<Check> {
     let about = match hub.about().await {
         Ok(about) => about,
         Err(error) => return vec![Check::of_error("hub", error)],
     };
     let protocol = match about.check_protocol() {
         Ok(()) => Check::ok("protocol", format!("the same, in version {:.20}", about.version)),
-        // Calls by a token need no pairing.
+        // Calls made with a token need no pairing, so a mismatch is only a warning.
         Err(error) if client.remote.is_some() => {
             Check::warning("protocol", error.message, error.hint)
         }
@@ -46,7 +46,7 @@ pub async fn of_hub(hub: &Remote, client: &Client) -> Vec<Check> {
     };
     let credential = match client.call(CheckHub {}).await {
         Ok((checked, _)) => {
-            Some(Check::ok("credential", format!("accepted, as one of {}'s", checked.owner)))
+            Some(Check::ok("credential", format!("accepted; it belongs to {}", checked.owner)))
         }
         Err(error) if error.code == Code::UnknownOperation => None,
         Err(error) => Some(Check::of_error("credential", error)),
@@ -64,22 +64,23 @@ fn clock(About { time, .. }: &About) -> Option<Check> {
         ahead_s.abs(),
         if ahead_s < 0 { "behind" } else { "ahead of" }
     );
-    let remedy = format!("Set both by NTP. At {LIFE_S} s apart, every wake is dropped.");
+    let remedy = format!("Set both by NTP. At {LIFETIME_S} s apart, every wake is dropped.");
     Some(match ahead_s.abs() {
-        ..NOTABLE_SKEW_S => {
+        ..WARNING_SKEW_S => {
             Check::ok("clock", format!("within {} s of the hub's", ahead_s.abs().max(1)))
         }
-        NOTABLE_SKEW_S..LIFE_S => Check::warning("clock", detail, remedy),
+        WARNING_SKEW_S..LIFETIME_S => Check::warning("clock", detail, remedy),
         _ => Check::failed("clock", detail, remedy),
     })
 }
 
-/// Nothing, for a home with no pairing and no binding. `was_running` is from before any check.
-pub async fn of_listener(client: &Client, was_running: bool) -> Result<Vec<Check>> {
+/// Checks the pairing, the listener and each binding. Returns no checks if the home has no pairing
+/// and no binding. `was_running` says whether the daemon was up before `doctor` began.
+pub async fn check_listener(client: &Client, was_running: bool) -> Result<Vec<Check>> {
     let (home, mut checks) = (&client.local.home, Vec::new());
     let (pairing, records) = (Pairing::load(home)?, BindingRecord::all(home)?);
     if let Some(pairing) = &pairing {
-        checks.extend(of_hub(&Remote::of(pairing, home)?, client).await);
+        checks.extend(check_hub(&Remote::of(pairing, home)?, client).await);
         if checks.iter().any(|it| it.name == "credential" && it.remedy.is_none()) {
             checks.push(signature(client, pairing).await);
         }
@@ -99,7 +100,7 @@ pub async fn of_listener(client: &Client, was_running: bool) -> Result<Vec<Check
         let served =
             status.bindings.iter().find(|it| (&it.team, &it.name) == (&record.team, &record.name));
         let binding = served.cloned().unwrap_or_else(|| record.listed(home));
-        checks.extend([of_binding(&binding), queue(client, &binding).await]);
+        checks.extend([check_binding(&binding), queue(client, &binding).await]);
         record.inherited.recover(&own_vars());
         checks.push(runner::check_account(&record.binding, &record.inherited, home).await);
         record.inherited.fill_missing();
@@ -140,12 +141,12 @@ fn listener(status: &Status, was_running: bool) -> Check {
             "`crewline start` pairs it again.",
         ),
         Some(problem) => {
-            Check::failed("listener", problem, "It keeps trying, so mend that and wait.")
+            Check::failed("listener", problem, "Fix that and wait: the listener keeps retrying.")
         }
         None if !listener.connected => Check::warning(
             "listener",
-            "it has yet to reach its hub",
-            "Look again with `crewline status`.",
+            "it has not reached its hub yet",
+            "Check again with `crewline status`.",
         ),
         None if listener.dry_run => Check::warning(
             "listener",
@@ -159,14 +160,14 @@ fn listener(status: &Status, was_running: bool) -> Check {
     }
 }
 
-fn of_binding(binding: &ListedBinding) -> Check {
+fn check_binding(binding: &ListedBinding) -> Check {
     let what = described(binding);
     match &binding.problem {
         Some(problem) => Check::failed("binding", what, problem),
         None if !binding.is_served => Check::warning(
             "binding",
             format!("{what}; not served yet"),
-            "Look again with `crewline status`.",
+            "Check again with `crewline status`.",
         ),
         None => Check::ok("binding", what),
     }
@@ -179,7 +180,7 @@ async fn queue(client: &Client, ListedBinding { name, team, unsent, .. }: &Liste
         .as_ref()
         .ok()
         .and_then(|agents| agents.iter().find(|it| it.name.key() == name.key()));
-    let kept = format!("{} kept for the hub", count(*unsent, "result"));
+    let kept = format!("{} waiting to be sent to the hub", count(*unsent, "result"));
     let Some(agent) = agent else {
         let unknown = match roster {
             Ok(_) => "the hub has no such agent",
@@ -188,7 +189,7 @@ async fn queue(client: &Client, ListedBinding { name, team, unsent, .. }: &Liste
         return Check::warning(
             "queue",
             format!("{name} in {team} has {kept}; {unknown}"),
-            "Mend what the checks above have found.",
+            "Fix the problems reported above.",
         );
     };
     let detail = format!("{name} in {team} has {} unread, and {kept}", agent.unread);

@@ -1,4 +1,4 @@
-//! A runner in the foreground, as `supervise` and `watch` are.
+//! Running a runner in the foreground, for `supervise` and `watch`.
 
 use std::path::PathBuf;
 use std::pin::Pin;
@@ -18,18 +18,18 @@ use crewline_station::supervisor::is_final;
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::client::Client;
-use crate::daemon::ending_signal;
+use crate::daemon::shutdown_signal;
 use crate::output::{Output, listed, short_path};
 
 #[derive(clap::Args)]
 pub struct RunnerArgs {
-    /// The agent, which is made if it is new [default: that of CREWLINE_TOKEN, or CREWLINE_NAME]
+    /// The agent, which is created if it is new [default: CREWLINE_TOKEN's agent, or CREWLINE_NAME]
     #[arg(long)]
     name: Option<String>,
     /// The task that its usage is counted under
     #[arg(long, value_name = "ID")]
     task: Option<String>,
-    /// Keep renewing the lease with this number on that task
+    /// Keep renewing this lease number on --task
     #[arg(long, value_name = "N", requires = "task")]
     lease: Option<i64>,
     /// Its private folder [default: one in the Crewline home for each hub, agent and mode]
@@ -40,23 +40,23 @@ pub struct RunnerArgs {
     pub hub: Option<String>,
 }
 
-/// What `supervise` alone can be asked.
+/// Options that only `supervise` lets the user choose.
 #[derive(Default)]
-pub struct Manner {
+pub struct ForegroundOptions {
     pub cwd_is_default: bool,
     pub retry_failed: bool,
 }
 
-/// Runs until a signal ends it, or its agent is taken from it.
+/// Runs until a signal arrives, or the runner loses its agent.
 pub async fn run(
     args: RunnerArgs,
     binding: Binding,
-    manner: Manner,
+    options: ForegroundOptions,
     client: &Client,
     output: &Output,
 ) -> Result<()> {
     let (ending, mut hangup) =
-        (ending_signal()?, signal(SignalKind::hangup()).map_err(Error::internal)?);
+        (shutdown_signal()?, signal(SignalKind::hangup()).map_err(Error::internal)?);
     let (home, hub) = (client.local.home.clone(), client.remote.as_ref().map(|it| it.address()));
     let name = args.name.or(client.context.name.clone().filter(|_| client.context.token.is_none()));
     let (team, agent) = team_and_name(name.as_deref(), client).await?;
@@ -77,16 +77,17 @@ pub async fn run(
         mode: binding.mode,
     };
     home.create()?;
-    let state = StateDir::open(&args.state.unwrap_or_else(|| identity.usual_dir(&home)), identity)?;
+    let state =
+        StateDir::open(&args.state.unwrap_or_else(|| identity.default_dir(&home)), identity)?;
     if binding.mode != Mode::Watch {
-        crate::package::updates::tell_daily(home.clone(), output);
+        crate::package::updates::spawn_daily_check(home.clone(), output);
     }
     let (output, mode) = (Output::new(output.json), binding.mode);
     let runner = Runner::open(RunnerOptions {
         link: Arc::new(Link { client: client.clone(), was_stopped: AtomicBool::new(false) }),
         bridge_config: BridgeConfig {
             home: home.clone(),
-            program: client.local.lasting_program()?,
+            program: client.local.stable_program()?,
             hub,
             authority: client.ca.clone(),
         },
@@ -94,25 +95,25 @@ pub async fn run(
         binding,
         inherited: inherited.clone(),
         lease,
-        emit: Box::new(move |news| tell(&news, mode, &output)),
+        emit: Box::new(move |event| print_event(&event, mode, &output)),
         name,
         team: None,
         agent_id: None,
         is_dry_run: false,
-        cwd_is_default: manner.cwd_is_default,
-        retry_failed: manner.retry_failed,
+        cwd_is_default: options.cwd_is_default,
+        retry_failed: options.retry_failed,
     })
     .await?;
     if mode != Mode::Watch {
         inherited.save_as_supervised(&home, runner.run().agent_id)?;
     }
-    let told = runner.shutdown.clone();
+    let shutdown = runner.shutdown.clone();
     tokio::spawn(async move {
         tokio::select! {
             () = ending => {}
             _ = hangup.recv() => {}
         }
-        told.cancel();
+        shutdown.cancel();
     });
     runner.serve(ShutdownMode::Leave).await
 }
@@ -131,7 +132,8 @@ async fn task_and_lease(
                 Error::new(Code::Usage, cause).hint("Add the --lease that is to be renewed.")
             );
         }
-        // No renewal would show a mistyped id, and usage would be counted under it.
+        // Check that the task exists. With no lease to renew, a mistyped id would go unnoticed and
+        // usage would be counted under it.
         let (found, _) =
             client.call(TaskList { id: Some(task.clone()), ..TaskList::default() }).await?;
         task = found.tasks.first().map_or(task, |found| found.id.to_string());
@@ -139,7 +141,7 @@ async fn task_and_lease(
     Ok(Some(Lease { task, number }))
 }
 
-/// Each in lower case, as names are compared.
+/// Returns the team and the agent's name in lower case, which is how names are compared.
 async fn team_and_name(name: Option<&str>, client: &Client) -> Result<(String, String)> {
     let name = name.map(Name::for_agent).transpose()?;
     let roster = client.call(ListAgents::default()).await.map(|it| it.0);
@@ -152,7 +154,7 @@ async fn team_and_name(name: Option<&str>, client: &Client) -> Result<(String, S
             "Give --name, or set CREWLINE_TOKEN to its token. `crewline listen` wakes all of this \
              machine's agents.",
         )),
-        // Opening the run makes it.
+        // The team does not exist yet, and opening the run will create it.
         (Err(error), Some(name)) if error.code == Code::UnknownTeam => {
             Ok((client.named_team().ok_or(error)?.trim().to_lowercase(), name.key()))
         }
@@ -160,18 +162,19 @@ async fn team_and_name(name: Option<&str>, client: &Client) -> Result<(String, S
     }
 }
 
-/// A watcher's standard output holds messages alone.
-fn tell(news: &RunnerEvent, mode: Mode, output: &Output) {
-    match in_words(news, Some(mode)) {
-        Some(_) if output.json && mode == Mode::Watch => output.json_note(news),
+/// Prints a runner's event. In `watch` mode only messages go to standard output.
+fn print_event(event: &RunnerEvent, mode: Mode, output: &Output) {
+    match describe(event, Some(mode)) {
+        Some(_) if output.json && mode == Mode::Watch => output.json_note(event),
         Some(line) if !output.json => output.progress(line),
-        _ => drop(output.json_line(news)),
+        _ => drop(output.json_line(event)),
     }
 }
 
-/// `mode` is that of a runner that has the terminal to itself. A message is never put in words.
-pub fn in_words(news: &RunnerEvent, mode: Option<Mode>) -> Option<String> {
-    Some(match (news, mode) {
+/// Describes an event for a person, or returns `None` for a message. `mode` is given only for a
+/// runner that has the terminal to itself.
+pub fn describe(event: &RunnerEvent, mode: Option<Mode>) -> Option<String> {
+    Some(match (event, mode) {
         (RunnerEvent::Message { .. }, _) => return None,
         (RunnerEvent::Ready { name, team, .. }, Some(Mode::Watch)) => {
             format!("Watching the mail of {name} in {team}. Ctrl-C ends it.")
@@ -196,7 +199,7 @@ pub fn in_words(news: &RunnerEvent, mode: Option<Mode>) -> Option<String> {
             format!("The turn has ended: {ending} ({why}).")
         }
         (RunnerEvent::LeaseStale { task, reason }, _) => {
-            format!("The lease on {task} is renewed no more: {reason}.")
+            format!("The lease on {task} is no longer renewed: {reason}.")
         }
         (RunnerEvent::Trouble { error }, _) if is_final(error) => {
             format!("No longer served, since {}. {}", error.message, error.hint)
@@ -205,7 +208,7 @@ pub fn in_words(news: &RunnerEvent, mode: Option<Mode>) -> Option<String> {
     })
 }
 
-/// Makes a runner's calls as any command's are made.
+/// A [`HubLink`] that sends a runner's calls through the same [`Client`] that commands use.
 struct Link {
     client: Client,
     /// After `daemon stop` a runner waits for the daemon, and does not start it.

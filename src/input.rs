@@ -19,14 +19,14 @@ pub struct Message {
 }
 
 impl Message {
-    /// Its body, and what it attaches.
+    /// Returns the message's body and its attachments.
     pub fn read(self) -> Result<(String, Option<Vec<String>>)> {
         Ok((self.text.read()?, Some(self.attach).filter(|attach| !attach.is_empty())))
     }
 }
 
-/// A text that can be given as a message is, or left out.
-pub fn text_of(text: Option<String>, file: Option<PathBuf>) -> Result<Option<String>> {
+/// Reads optional text in the same ways as a message: from an argument, standard input or a file.
+pub fn read_optional_text(text: Option<String>, file: Option<PathBuf>) -> Result<Option<String>> {
     let is_given = text.is_some() || file.is_some();
     is_given.then(|| Text { message: text.map(Into::into), file }.read()).transpose()
 }
@@ -35,7 +35,7 @@ pub fn text_of(text: Option<String>, file: Option<PathBuf>) -> Result<Option<Str
 #[group(required = true, multiple = false)]
 struct Text {
     /// The text, or - to read standard input
-    // A Markdown list begins with a hyphen.
+    // Leading hyphens are allowed because a Markdown list begins with one.
     #[arg(allow_hyphen_values = true)]
     message: Option<OsString>,
     /// Read the text from a file
@@ -44,16 +44,16 @@ struct Text {
 }
 
 impl Text {
-    /// Byte for byte.
+    /// Reads the text exactly as given, with no trimming.
     fn read(self) -> Result<String> {
         let (bytes, source) = match (self.file, self.message.unwrap_or_default()) {
             (Some(path), _) => {
                 let file = File::open(&path).map_err(|cause| Error::file("read", &path, cause))?;
-                (up_to_the_limit(file, &path)?, path.display().to_string())
+                (read_limited(file, &path)?, path.display().to_string())
             }
             (None, text) if text == "-" => {
                 let source = "standard input";
-                (up_to_the_limit(std::io::stdin().lock(), source.as_ref())?, source.to_owned())
+                (read_limited(std::io::stdin().lock(), source.as_ref())?, source.to_owned())
             }
             (None, text) => (refuse_stray_flag(text)?.into_vec(), "the message".to_owned()),
         };
@@ -66,13 +66,14 @@ impl Text {
     }
 }
 
-fn up_to_the_limit(source: impl Read, name: &Path) -> Result<Vec<u8>> {
+fn read_limited(source: impl Read, name: &Path) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     let read = source.take(limits::BODY_BYTES as u64 + 1).read_to_end(&mut bytes);
     read.map(|_| bytes).map_err(|cause| Error::file("read", name, cause))
 }
 
-/// Since a message may begin with a hyphen, a mistyped flag would otherwise be sent as one.
+/// Rejects text that looks like a long flag. A message may begin with a hyphen, so a mistyped flag
+/// would otherwise be sent as the message.
 fn refuse_stray_flag(text: OsString) -> Result<OsString> {
     let name = text.to_str().and_then(|text| text.strip_prefix("--")).unwrap_or_default();
     let is_flag = name.starts_with(char::is_alphabetic) && !name.contains(char::is_whitespace);
@@ -83,14 +84,14 @@ fn refuse_stray_flag(text: OsString) -> Result<OsString> {
     Ok(text)
 }
 
-/// How long to wait.
+/// Parses a time to wait, in the format of [`lifetime`] and up to 24 hours.
 pub fn duration(text: &str) -> Result<Duration, String> {
     Some(lifetime(text)?)
         .filter(|it| *it <= limits::MAX_WAIT)
         .ok_or("the longest wait is 24h".into())
 }
 
-/// Seconds, or a number with `ms`, `s`, `m`, `h` or `d`.
+/// Parses seconds, or a number followed by `ms`, `s`, `m`, `h` or `d`.
 pub fn lifetime(text: &str) -> Result<Duration, String> {
     let text = text.trim().to_lowercase();
     let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
@@ -113,7 +114,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn durations_read_as_people_type_them() {
+    fn parses_durations() {
         let millis = |text| duration(text).map(|it| it.as_millis()).ok();
         let read = ["180", "0.5", "500ms", "5m", "2H", " 3 s"].map(millis);
         assert_eq!(read, [180_000, 500, 500, 300_000, 7_200_000, 3000].map(Some));

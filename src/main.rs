@@ -1,5 +1,5 @@
 //! The `crewline` binary: a file for each command, the stdio bridge, hooks, and the wiring of hub
-//! and station into a daemon. It holds no rule.
+//! and station into a daemon. The rules of messaging are in the hub, not here.
 
 mod bridge;
 mod checkup;

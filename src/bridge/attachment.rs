@@ -1,4 +1,5 @@
-//! The bridge's standing connection to the daemon, by which its seat joins and its wakes arrive.
+//! The bridge's long-lived connection to the daemon, which registers its seat and carries its
+//! wakes.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -17,7 +18,8 @@ use super::channel::Channel;
 use crate::client::{Client, Connection};
 use crate::daemon::LastRun;
 
-/// How long a call or the handshake waits to be attached. Some clients allow a server 1.5 s.
+/// How long a call or the MCP handshake waits for the bridge to attach. Some clients give a server
+/// only 1.5 s to start.
 const TIMEOUT: Duration = Duration::from_secs(1);
 const INITIAL_BACKOFF: Duration = Duration::from_millis(50);
 const MAX_BACKOFF: Duration = Duration::from_secs(1);
@@ -25,7 +27,7 @@ const MAX_BACKOFF: Duration = Duration::from_secs(1);
 #[derive(Default)]
 pub struct Attachment {
     is_attached: watch::Sender<bool>,
-    /// A call needs the daemon, so it is to be started even if someone stopped it.
+    /// Signalled when a call needs the daemon, which is then started even if someone stopped it.
     wanted: Notify,
     /// The daemon has said that it cannot wake this bridge's client.
     must_fetch: AtomicBool,
@@ -35,13 +37,13 @@ pub struct Attachment {
 #[serde(untagged)]
 enum FromDaemon {
     Post(Post),
-    /// Its last word, when it stops or makes way for another.
+    /// The daemon's final message, sent when it stops or is replaced.
     Goodbye(Response),
     Other(serde::de::IgnoredAny),
 }
 
 impl Attachment {
-    /// Gives the attachment a moment to be made. Calls work without it.
+    /// Waits briefly for the bridge to attach. Calls still work if it does not.
     pub async fn ready(&self, client: &Client) {
         if client.remote.is_none() && !*self.is_attached.borrow() {
             self.wanted.notify_waiters();
@@ -49,9 +51,9 @@ impl Attachment {
         }
     }
 
-    /// How this bridge's model gets its mail.
+    /// Returns the wording that tells this bridge's model how it gets its mail.
     pub fn wording(&self, client: &Client) -> Wording {
-        if client.context.token.clone().is_some_and(|token| !Who::Token(token).is_a_turn()) {
+        if client.context.token.clone().is_some_and(|token| !Who::Token(token).is_turn()) {
             Wording::Pulls { max_wait: ToolLimits::DEFAULT.max_wait, must_register: false }
         } else if self.must_fetch.load(Ordering::SeqCst) && client.context.token.is_none() {
             Wording::Fetches
@@ -60,47 +62,48 @@ impl Attachment {
         }
     }
 
-    /// Stays attached for ever, through any number of daemons.
-    pub async fn keep(&self, client: &Client, channel: Option<&Channel>) {
+    /// Keeps the bridge attached, reconnecting across daemon restarts. Never returns.
+    pub async fn keep_attached(&self, client: &Client, channel: Option<&Channel>) {
         if client.remote.is_some() {
             return std::future::pending().await;
         }
         let (results, mut posted) = mpsc::unbounded_channel();
         let mut route = clients::bridge_route(&results);
-        let (mut may_start, mut pause) = (true, INITIAL_BACKOFF);
+        let (mut may_start, mut backoff) = (true, INITIAL_BACKOFF);
         loop {
             let connection = match may_start {
                 true => client.local.connect_or_start().await.ok(),
                 false => client.local.connect().await.ok().flatten(),
             };
-            let mut is_due_a_start = false;
+            let mut should_start = false;
             if let Some(mut connection) = connection {
                 match connection.ask(&client.context, Ask::Attach).await {
                     Some(Response::Done { output, .. }) => {
                         self.must_fetch.store(output["is_woken"] == false, Ordering::SeqCst);
                         self.is_attached.send_replace(true);
-                        let has_parted =
-                            carry(connection, route.as_mut(), channel, &mut posted).await;
+                        let closed_cleanly =
+                            forward_wakes(connection, route.as_mut(), channel, &mut posted).await;
                         self.is_attached.send_replace(false);
-                        // A daemon that is stopping still has its pid file, as a crashed one does.
-                        is_due_a_start = !has_parted && has_crashed(client);
-                        pause = INITIAL_BACKOFF;
+                        // The pid file alone does not show a crash, because a daemon that is
+                        // stopping still has one.
+                        should_start = !closed_cleanly && has_crashed(client);
+                        backoff = INITIAL_BACKOFF;
                     }
-                    // It is making way for this binary.
+                    // A restarting daemon is exiting so that this binary can replace it.
                     Some(Response::Failed(error)) => {
-                        is_due_a_start = error.code == Code::DaemonRestarting
+                        should_start = error.code == Code::DaemonRestarting
                     }
-                    None => is_due_a_start = has_crashed(client),
+                    None => should_start = has_crashed(client),
                 }
             }
-            may_start = timeout(pause, self.wanted.notified()).await.is_ok() || is_due_a_start;
-            pause = MAX_BACKOFF.min(pause * 2);
+            may_start = timeout(backoff, self.wanted.notified()).await.is_ok() || should_start;
+            backoff = MAX_BACKOFF.min(backoff * 2);
         }
     }
 }
 
-/// Posts wakes until the connection ends. Gives whether the daemon ended it on purpose.
-async fn carry(
+/// Forwards wakes until the connection ends. Returns whether the daemon closed it on purpose.
+async fn forward_wakes(
     connection: Connection,
     mut route: Option<&mut Box<dyn BridgeRoute>>,
     channel: Option<&Channel>,
@@ -123,18 +126,18 @@ async fn carry(
     };
     let report = async {
         while let Some(result) = posted.recv().await {
-            // If the daemon has gone, reading says how.
+            // A write error is ignored: the read side finds out why the daemon has gone.
             let _ = wire::write(&mut writing, &result).await;
         }
         std::future::pending().await
     };
     tokio::select! {
-        has_parted = post => has_parted,
+        closed_cleanly = post => closed_cleanly,
         never = report => never,
     }
 }
 
-/// Whether the daemon died, and nobody else is going to bring it back.
+/// Whether an automatically started daemon crashed. Nothing else will restart such a daemon.
 fn has_crashed(client: &Client) -> bool {
     let home = &client.local.home;
     LastRun::load(home).is_ok_and(|last| last.automatic && last.pid_file(home).exists())

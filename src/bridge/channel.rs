@@ -1,7 +1,7 @@
-//! The bridge's side of `claude-channel`: wakes as notifications to its own client.
+//! The bridge's side of `claude-channel`, which delivers wakes to its client as MCP notifications.
 //!
-//! A station sends the wakes of a bridge that has a seat. A bridge with a token has none, and waits
-//! for them at its hub.
+//! A bridge that has a seat gets its wakes from the station. A bridge with a token has no seat, so
+//! it long-polls the hub for them.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -19,27 +19,27 @@ use crate::client::Client;
 pub const CAPABILITY: &str = "claude/channel";
 const METHOD: &str = "notifications/claude/channel";
 
-/// Shorter than the timeouts that proxies usually have.
-const POLL: Duration = Duration::from_secs(45);
-const FIRST_RETRY: Duration = Duration::from_millis(250);
-const MAX_RETRY: Duration = Duration::from_secs(15);
+/// The length of one long poll. It is shorter than the usual proxy timeouts.
+const LONG_POLL: Duration = Duration::from_secs(45);
+const INITIAL_BACKOFF: Duration = Duration::from_millis(250);
+const MAX_BACKOFF: Duration = Duration::from_secs(15);
 
 pub struct Channel {
     pub id: String,
     events: mpsc::UnboundedSender<Value>,
-    to_pass_on: Mutex<mpsc::UnboundedReceiver<Value>>,
-    /// Its hub has accepted it, so its id can be bound there.
+    pending_events: Mutex<mpsc::UnboundedReceiver<Value>>,
+    /// Whether the hub has accepted this channel, so that its id can be bound there.
     is_open_at_hub: AtomicBool,
 }
 
 impl Channel {
     pub fn new() -> Self {
-        let (events, to_pass_on) = mpsc::unbounded_channel();
+        let (events, pending_events) = mpsc::unbounded_channel();
         let is_open_at_hub = AtomicBool::new(false);
         Self {
             id: uuid::Uuid::new_v4().to_string(),
             events,
-            to_pass_on: to_pass_on.into(),
+            pending_events: pending_events.into(),
             is_open_at_hub,
         }
     }
@@ -47,7 +47,7 @@ impl Channel {
     /// Whether a bridge with this client gets its wakes from the hub, and not from a station.
     pub fn waits_at_hub(client: &Client) -> bool {
         match &client.context.token {
-            Some(token) => !Who::Token(token.clone()).is_a_turn(),
+            Some(token) => !Who::Token(token.clone()).is_turn(),
             None => client.remote.is_some(),
         }
     }
@@ -56,9 +56,9 @@ impl Channel {
         self.emit(text, json!({ "wake": wake }));
     }
 
-    /// An event is kept until the client has shaken hands.
+    /// Queues an event. It is sent once the client has finished the MCP handshake.
     fn emit(&self, content: String, meta: Value) {
-        // The receiver is here too.
+        // Sending cannot fail, because `self` also owns the receiver.
         let _ = self.events.send(json!({ "content": content, "meta": meta }));
     }
 
@@ -77,7 +77,7 @@ impl Channel {
             self.announce();
             return std::future::pending().await;
         }
-        // No model makes these calls, so an owner's token may.
+        // These calls do not come from a model, so an owner's token is allowed to make them.
         let mut client = client.clone();
         client.context.via = Via::Command;
         let mut request = TakeNotice {
@@ -85,18 +85,18 @@ impl Channel {
             unrestricted: Some(crewline_station::clients::is_under_an_unrestricted_client()),
             ..TakeNotice::default()
         };
-        let (mut retry, mut has_said_closed) = (FIRST_RETRY, false);
+        let (mut backoff, mut has_reported_closed) = (INITIAL_BACKOFF, false);
         loop {
             let is_open = self.is_open_at_hub.load(Ordering::SeqCst);
-            request.wait_s = is_open.then_some(POLL.as_secs_f64());
+            request.wait_s = is_open.then_some(LONG_POLL.as_secs_f64());
             // A daemon that its owner has stopped stays stopped until a tool is called.
             if is_open && client.is_own_daemon_down().await {
-                tokio::time::sleep(FIRST_RETRY).await;
+                tokio::time::sleep(INITIAL_BACKOFF).await;
                 continue;
             }
             match client.call(request.clone()).await {
                 Ok((taken, _)) => {
-                    (retry, has_said_closed) = (FIRST_RETRY, false);
+                    (backoff, has_reported_closed) = (INITIAL_BACKOFF, false);
                     if !self.is_open_at_hub.swap(true, Ordering::SeqCst) {
                         self.announce();
                     }
@@ -106,14 +106,15 @@ impl Channel {
                     }
                 }
                 Err(error) => {
-                    // An event starts a turn, so an outage of an open channel is ridden out in silence.
-                    if (!is_open || !error.is_transient()) && !has_said_closed {
-                        has_said_closed = true;
+                    // Every event starts a turn, so a transient outage of an open channel is not
+                    // reported.
+                    if (!is_open || !error.is_transient()) && !has_reported_closed {
+                        has_reported_closed = true;
                         self.is_open_at_hub.store(false, Ordering::SeqCst);
                         self.report_closed(&error);
                     }
-                    tokio::time::sleep(retry).await;
-                    retry = MAX_RETRY.min(retry * 2);
+                    tokio::time::sleep(backoff).await;
+                    backoff = MAX_BACKOFF.min(backoff * 2);
                 }
             }
         }
@@ -127,7 +128,8 @@ impl Channel {
         self.emit(text, json!({ "error": code }));
     }
 
-    /// Names this channel in a registration at a hub, which cannot otherwise tell that it has one.
+    /// Adds this channel's id to a registration call. A remote hub has no other way to know that
+    /// the caller has a channel.
     pub fn add_to_registration(&self, op: OpName, input: &mut Value) {
         let names_a_route = !input["channel_session_id"].is_null() || !input["delivery"].is_null();
         if matches!(op, OpName::RegisterAgent | OpName::RegisterClaudeSelf)
@@ -138,10 +140,10 @@ impl Channel {
         }
     }
 
-    /// Passes events on for as long as the client listens.
+    /// Sends queued events to the client until it disconnects.
     pub async fn serve(&self, client: Peer<RoleServer>) {
-        let mut to_pass_on = self.to_pass_on.lock().await;
-        while let Some(params) = to_pass_on.recv().await {
+        let mut pending_events = self.pending_events.lock().await;
+        while let Some(params) = pending_events.recv().await {
             let event = ServerNotification::CustomNotification(CustomNotification::new(
                 METHOD,
                 Some(params),

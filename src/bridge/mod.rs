@@ -1,7 +1,7 @@
 //! The stdio bridge: an MCP server whose tools are operations from the table.
 //!
-//! A client does not restart a server that dies, so the bridge holds no state and outlives any
-//! daemon. Its tools and their results take the shapes that the hub's own MCP server gives them.
+//! A client does not restart a server that dies, so the bridge holds no state and survives daemon
+//! restarts. Its tools and results have the same format as those of the hub's own MCP server.
 
 mod attachment;
 mod channel;
@@ -25,11 +25,11 @@ use self::attachment::Attachment;
 use self::channel::Channel;
 use crate::client::Client;
 
-/// Serves on standard input and output until the client goes.
+/// Serves MCP on standard input and output until the client disconnects.
 pub async fn run(mut client: Client, sets: &[ToolSet], with_channel: bool) -> Result<()> {
     let channel = with_channel.then(|| Arc::new(Channel::new()));
     client.context.channel = channel.as_ref().map(|channel| channel.id.clone());
-    let ending = crate::daemon::ending_signal()?;
+    let shutdown = crate::daemon::shutdown_signal()?;
     let attachment = Arc::new(Attachment::default());
     let bridge = Bridge {
         client: client.clone(),
@@ -38,7 +38,7 @@ pub async fn run(mut client: Client, sets: &[ToolSet], with_channel: bool) -> Re
         channel: channel.clone(),
     };
     let serve = async {
-        // So that a client which has shaken hands is already in its team.
+        // Attach first, so that the agent is in its team by the time the handshake completes.
         attachment.ready(&client).await;
         if let Ok(service) = bridge.serve(rmcp::transport::io::stdio_pipes()).await {
             service.waiting().await.map_err(Error::internal)?;
@@ -56,8 +56,8 @@ pub async fn run(mut client: Client, sets: &[ToolSet], with_channel: bool) -> Re
         biased;
         () = keep_channel_open => Ok(()),
         served = serve => served,
-        () = attachment.keep(&client, channel.as_deref()) => Ok(()),
-        () = ending => Ok(()),
+        () = attachment.keep_attached(&client, channel.as_deref()) => Ok(()),
+        () = shutdown => Ok(()),
     }
 }
 
@@ -83,7 +83,8 @@ impl ServerHandler for Bridge {
     }
 
     async fn discover(&self, _: RequestContext<RoleServer>) -> Result<DiscoverResult, ErrorData> {
-        // A channel works only after `initialize`, which this answer makes a client fall back to.
+        // A channel works only after `initialize`. This error makes the client fall back to that
+        // method.
         if self.channel.is_some() {
             return Err(ErrorData::method_not_found::<DiscoverRequestMethod>());
         }

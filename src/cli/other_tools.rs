@@ -1,6 +1,6 @@
-//! What to use in place of another tool's command that Crewline does not have.
+//! Suggestions for people who type another tool's command that Crewline does not have.
 
-/// Each row is the first word of a command, a further word that it must have, and the advice.
+/// Each row holds a command's first word, a flag that must also be present, and the advice.
 const ADVICE: &[(&str, Option<&str>, &str)] = &[
     ("watch", Some("--dry-run"), WATCH_DRY_RUN),
     ("name", None, "`crewline this NAME` names the pane or window that you are in."),
@@ -14,7 +14,7 @@ const WATCH_DRY_RUN: &str = "`crewline listen --dry-run` verifies wakes and star
 const BARE_INIT: &str = "`init` binds a headless agent. A folder needs no setting up: its team is \
     there already, and `crewline add NAME PANE` names a pane in it.";
 
-/// Returns advice for the words of a command line that did not parse, after the program's name.
+/// Returns advice for a command line that did not parse. `words` excludes the program's name.
 pub fn advice(words: &[String]) -> Option<&'static str> {
     let words: Vec<_> = words.iter().map(String::as_str).filter(|it| *it != "--json").collect();
     if words == ["init"] {

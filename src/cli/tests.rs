@@ -1,10 +1,10 @@
-//! What must agree with the command line: its groups, its promises and its reference.
+//! Checks that the help groups, compatibility promises and reference page match the command line.
 
 use std::fmt::Write;
 
 use super::*;
 
-/// With every command's arguments, and without what clap adds by itself.
+/// Returns the fully built command tree, without the help and version items that clap adds.
 fn built() -> clap::Command {
     let mut cli = Cli::command()
         .disable_help_flag(true)

@@ -21,7 +21,8 @@ const STATUS_TIMEOUT: Duration = Duration::from_secs(5);
 #[derive(Clone)]
 pub struct Local {
     pub home: Home,
-    /// This binary's path when it started. Whatever is there later is what starts a daemon.
+    /// This binary's path at start-up. A daemon is started from whichever binary is at that path
+    /// later.
     program: Option<PathBuf>,
 }
 
@@ -32,7 +33,8 @@ impl Local {
         Self { home, program: std::env::current_exe().ok() }
     }
 
-    /// The home's copy stands in for a package that has been deleted since.
+    /// Returns the binary to start a daemon from. Falls back to the home's copy if the package has
+    /// since been deleted.
     pub fn program(&self) -> Result<PathBuf> {
         let mut paths = self.program.clone().into_iter().chain([copy::path(&self.home)]);
         paths.find(|path| path.exists()).ok_or_else(|| {
@@ -41,19 +43,19 @@ impl Local {
         })
     }
 
-    /// The path for turns to run Crewline by, for as long as this process lives.
-    pub fn lasting_program(&self) -> Result<PathBuf> {
-        copy::lasting(&self.home).map_or_else(|| self.program(), Ok)
+    /// Returns a path that turns can use to run Crewline for as long as this process lives.
+    pub fn stable_program(&self) -> Result<PathBuf> {
+        copy::stable_path(&self.home).map_or_else(|| self.program(), Ok)
     }
 
-    /// `None` if no daemon is listening.
+    /// Connects to the daemon. Returns `None` if no daemon is listening.
     pub async fn connect(&self) -> Result<Option<Connection>> {
         let link = self.home.socket();
         let path = std::fs::read_link(&link).unwrap_or(link);
         let stream = loop {
             match UnixStream::connect(&path).await {
                 Ok(stream) => break stream,
-                // Its queue is full.
+                // The socket's accept queue is full.
                 Err(cause) if cause.kind() == ErrorKind::WouldBlock => {
                     tokio::time::sleep(Duration::from_millis(5)).await;
                 }
@@ -66,7 +68,8 @@ impl Local {
                 Err(_) => return Ok(None),
             }
         };
-        // A link left by a dead daemon can point into a shared folder, where anyone might listen.
+        // Check the peer's user: a link left by a dead daemon can point into a shared folder, where
+        // any user could listen.
         let (ours, theirs) =
             (rustix::process::geteuid().as_raw(), stream.peer_cred().map(|it| it.uid()));
         let is_ours = theirs.is_ok_and(|theirs| theirs == ours);
@@ -90,11 +93,12 @@ impl Local {
                 Ok(Reply { output, receipt: Receipt::NoneNeeded })
             }
             Some(Response::Failed(error)) => Err(Failure::Refused(error)),
-            None => Err(Failure::CutOff("it keeps ending in the middle of the call".into())),
+            None => Err(Failure::CutOff("it keeps closing the connection mid-call".into())),
         }
     }
 
-    /// Calls `get_status` or `stop_daemon`, which start nothing. `None` if no daemon serves.
+    /// Calls `get_status` or `stop_daemon` without starting a daemon. Returns `None` if none is
+    /// running.
     pub async fn status(&self, op: OpName) -> Result<Option<Status>> {
         let ask = async {
             let Some(mut connection) = self.connect().await? else { return Ok(None) };
@@ -118,7 +122,7 @@ impl Local {
 }
 
 impl Connection {
-    /// `None` if the daemon went away first.
+    /// Sends a request and reads the response. Returns `None` if the connection closes first.
     pub async fn ask(&mut self, context: &Context, ask: Ask) -> Option<Response> {
         self.ask_with_progress(context, ask, &drop).await
     }
@@ -131,12 +135,14 @@ impl Connection {
     ) -> Option<Response> {
         let (version, context) = (crate::version().into(), context.clone());
         let request = Request { version, context, ask, takes_progress: true };
-        // A refusal can come, and the connection close, before all of a large request is written.
+        // A write error is ignored, because the daemon can refuse a large request and close the
+        // connection before all of it is written.
         let _ = wire::write(&mut self.0, &request).await;
         self.response(on_progress).await
     }
 
-    /// Unlike a request, a response has no limit: a group's answers can each be a megabyte.
+    /// Reads the response, passing on any progress lines before it. Unlike a request, a response
+    /// has no size limit, because each of a group's answers can be a megabyte.
     async fn response(
         &mut self,
         on_progress: &(dyn Fn(Option<String>) + Sync),

@@ -25,11 +25,12 @@ pub use self::pairing::About;
 pub use self::remote::Remote;
 pub use self::start::STARTED_A_DAEMON_AT;
 
-/// How long past its own wait a call may go with neither an answer nor word of progress.
+/// How long a call may go with no answer and no progress, on top of the wait that it asked for.
 const TIMEOUT: Duration = Duration::from_secs(15);
 /// How many times in a row a call may be cut off before it gives up.
 const MAX_ATTEMPTS: u32 = 10;
-/// A proxy that gives up sooner than this has lost the hub, and has not tired of a wait.
+/// The shortest delay that counts as a proxy timing out a long poll. A faster 502 or 504 means that
+/// the proxy cannot reach the hub.
 const MIN_PROXY_TIMEOUT: Duration = Duration::from_millis(900);
 
 #[derive(Clone)]
@@ -37,11 +38,11 @@ pub struct Client {
     pub local: Local,
     pub remote: Option<Arc<Remote>>,
     pub context: Context,
-    /// A private authority for a hub's certificate.
+    /// A private certificate authority for the hub's certificate.
     pub ca: Option<PathBuf>,
-    /// `--team`.
+    /// The value of `--team`.
     team: Option<String>,
-    /// What the daemon says that the current call is doing, while that is slow.
+    /// The slow step that the daemon last reported for the current call.
     step: Arc<watch::Sender<Option<String>>>,
 }
 
@@ -58,17 +59,17 @@ enum Receipt {
     OverHttp(Box<Client>),
 }
 
-/// How one try of a call went wrong.
+/// How one attempt at a call failed.
 enum Failure {
     Refused(Error),
     /// The connection ended with no answer, so the call may or may not have run.
     CutOff(String),
-    /// A proxy answered 502 or 504 in the hub's place. Here too the call may have run.
+    /// A proxy answered 502 or 504 instead of the hub. The call may or may not have run.
     Proxy(String),
 }
 
-/// Whether a proxy's 502 or 504, to a try that began then, means only that it has tired of a wait.
-fn has_tired(started: Instant, wait: Duration) -> bool {
+/// Whether a 502 or 504 means only that the proxy timed out a long poll that began at `started`.
+fn is_proxy_timeout(started: Instant, wait: Duration) -> bool {
     !wait.is_zero() && started.elapsed() >= MIN_PROXY_TIMEOUT
 }
 
@@ -85,7 +86,7 @@ impl Client {
         let cwd =
             std::env::current_dir().ok().or_else(|| Some(var("PWD")?.into())).unwrap_or_default();
         let hub = hub.or_else(|| var("CREWLINE_HUB")).filter(|url| !url.trim().is_empty());
-        let ca = ca.or_else(|| Remote::kept_authority(hub.as_deref()?, &home));
+        let ca = ca.or_else(|| Remote::saved_authority(hub.as_deref()?, &home));
         let remote = hub.map(|url| Remote::new(&url, ca.as_deref()).map(Arc::new)).transpose()?;
         let (local, context) = (Local::new(home), clients::context_of(via, cwd, var));
         Ok(Self { local, remote, context, ca, team, step: Arc::default() })
@@ -96,8 +97,8 @@ impl Client {
         self.step.borrow().clone()
     }
 
-    /// The same, for what is about this machine whatever `CREWLINE_HUB` says.
-    pub fn of_this_machine(mut self) -> Self {
+    /// Returns a client for this machine's daemon, ignoring `CREWLINE_HUB`.
+    pub fn into_local(mut self) -> Self {
         if self.remote.take().is_some() {
             self.context.token = None;
         }
@@ -113,7 +114,7 @@ impl Client {
         self.team.as_deref().or(self.context.team.as_deref())
     }
 
-    /// Whether a call might start this home's daemon.
+    /// Whether calls go to this home's daemon and it is not running, so that a call might start it.
     pub async fn is_own_daemon_down(&self) -> bool {
         let is_own = self.remote.as_ref().is_none_or(|it| it.is_daemon_of(&self.local.home));
         is_own && matches!(self.local.connect().await, Ok(None))
@@ -124,9 +125,10 @@ impl Client {
         Ok((typed(&reply.output)?, reply))
     }
 
-    /// Starts the daemon if need be, and rides out its death or replacement.
+    /// Calls an operation with JSON input. Starts the daemon if needed, and retries if the daemon
+    /// dies or is replaced.
     pub async fn call_raw(&self, op: OpName, mut input: Value) -> Result<Reply> {
-        // A command that has `--key` passes it even when it is not given.
+        // A command that has `--key` always sends the field, as null if the flag is not given.
         let takes_key = input.get("key").is_some();
         if let Some(fields) = input.as_object_mut() {
             fields.retain(|_, value| !value.is_null());
@@ -139,19 +141,19 @@ impl Client {
         }
         let mut attached = None;
         if self.remote.is_some() {
-            // No station stands between this process and such a hub.
+            // Calls to a remote hub bypass the station, so attachments are collected here.
             let (cwd, pid) = (self.context.cwd.as_ref(), Some(std::process::id()));
-            attached = attach::enclose(op, &mut input, cwd, pid, &self.context).await?;
+            attached = attach::add_to_message(op, &mut input, cwd, pid, &self.context).await?;
         }
         let (deadline, mut tries) = (Instant::now() + op.wait_of(&input)?, 0);
         loop {
             let started = Instant::now();
             let wait = deadline.saturating_duration_since(started);
             op.limit_wait(&mut input, wait);
-            let heard = Notify::new();
+            let progress = Notify::new();
             let on_progress = |step| {
                 self.step.send_replace(step);
-                heard.notify_one();
+                progress.notify_one();
             };
             let once = async {
                 match &self.remote {
@@ -159,7 +161,7 @@ impl Client {
                     None => self.local.call(&self.context, op, &input, &on_progress).await,
                 }
             };
-            let tried = timeout_unless_heard(wait + TIMEOUT, &heard, once).await;
+            let tried = timeout_without_progress(wait + TIMEOUT, &progress, once).await;
             self.step.send_replace(None);
             let in_doubt = |error| in_doubt(error, &input, takes_key);
             let cause = match tried {
@@ -172,33 +174,37 @@ impl Client {
                 Some(Err(Failure::Refused(error))) => match error.code {
                     Code::DaemonRestarting => error.message,
                     Code::DatabaseUnreachable => return Err(in_doubt(error)),
-                    // The daemon's own hub, which it may have lost in the middle of the call.
+                    // The daemon may have lost its hub in the middle of the call.
                     Code::HubUnreachable if self.remote.is_none() => {
                         return Err(in_doubt(error));
                     }
                     _ => return Err(error),
                 },
                 Some(Err(Failure::CutOff(cause))) => cause,
-                // The deadline bounds these, however short the proxy's timeout is.
-                Some(Err(Failure::Proxy(_))) if has_tired(started, wait) => continue,
-                Some(Err(Failure::Proxy(cause))) => return Err(in_doubt(self.unanswered(&cause))),
+                // These retries do not count as attempts. The deadline bounds them, however short
+                // the proxy's timeout is.
+                Some(Err(Failure::Proxy(_))) if is_proxy_timeout(started, wait) => continue,
+                Some(Err(Failure::Proxy(cause))) => {
+                    return Err(in_doubt(self.no_answer_error(&cause)));
+                }
                 None => {
-                    return Err(match self.silent_hub().await {
+                    return Err(match self.unresponsive_hub_error().await {
                         Some(error) => in_doubt(error),
-                        None => in_doubt(self.unanswered("it is not responding")),
+                        None => in_doubt(self.no_answer_error("it is not responding")),
                     });
                 }
             };
             tries = if started.elapsed() > TIMEOUT { 1 } else { tries + 1 };
             if tries == MAX_ATTEMPTS {
-                return Err(in_doubt(self.unanswered(&cause)));
+                return Err(in_doubt(self.no_answer_error(&cause)));
             }
             tokio::time::sleep(Duration::from_millis(10) * tries).await;
         }
     }
 
-    /// A paired daemon that answers for itself, and not a call, is waiting for its hub.
-    async fn silent_hub(&self) -> Option<Error> {
+    /// Blames the hub for a timeout if a paired daemon still answers status requests, since that
+    /// daemon must be waiting for its hub.
+    async fn unresponsive_hub_error(&self) -> Option<Error> {
         if self.remote.is_some() || !self.local.home.pairing().exists() {
             return None;
         }
@@ -206,7 +212,7 @@ impl Client {
         Some(Error::new(Code::HubUnreachable, format!("the hub at {hub} is not responding")))
     }
 
-    fn unanswered(&self, cause: &str) -> Error {
+    fn no_answer_error(&self, cause: &str) -> Error {
         match &self.remote {
             Some(remote) => remote.unreachable(cause),
             None => {
@@ -216,10 +222,11 @@ impl Client {
     }
 }
 
-/// `None` if `limit` passes with `work` not done. The limit starts again at each `heard`.
-async fn timeout_unless_heard<T>(
+/// Runs `work`, and returns `None` if it is not done within `limit`. Each notification of
+/// `progress` restarts the timer.
+async fn timeout_without_progress<T>(
     limit: Duration,
-    heard: &Notify,
+    progress: &Notify,
     work: impl Future<Output = T>,
 ) -> Option<T> {
     let mut work = std::pin::pin!(work);
@@ -227,14 +234,14 @@ async fn timeout_unless_heard<T>(
         tokio::select! {
             biased;
             done = &mut work => return Some(done),
-            () = heard.notified() => {}
+            () = progress.notified() => {}
             () = tokio::time::sleep(limit) => return None,
         }
     }
 }
 
-/// Says that a call which stores something may have been done. It names the key, which this client
-/// may have made up, only to a caller that can give one.
+/// Adds a hint that a call which stores something may have succeeded. The hint names the
+/// idempotency key, which may be a generated one, only if the command accepts `--key`.
 fn in_doubt(error: Error, input: &Value, takes_key: bool) -> Error {
     let advice = match input["key"].as_str() {
         None => return error,
@@ -246,9 +253,9 @@ fn in_doubt(error: Error, input: &Value, takes_key: bool) -> Error {
 }
 
 impl Reply {
-    /// Says that the mail has been passed on and, with `ack`, is not wanted again.
+    /// Confirms that the mail has been passed on. With `ack`, it is also not delivered again.
     ///
-    /// If this fails the mail merely comes again, so it does not fail the call.
+    /// Errors are ignored, because the only consequence is that the mail is delivered again.
     pub async fn confirm(self, ack: bool) {
         let confirm = async {
             match self.receipt {
@@ -270,7 +277,8 @@ pub fn typed<T: DeserializeOwned>(output: &Value) -> Result<T> {
     })
 }
 
-/// It begins with the time, so that the hub's index of keys is appended to.
+/// Generates an idempotency key. It starts with the time, so that new keys go at the end of the
+/// hub's index.
 fn new_key() -> String {
     let now = jiff::Timestamp::now().as_millisecond();
     format!("{now:x}-{:x}-{:x}", std::process::id(), fastrand::u64(..))

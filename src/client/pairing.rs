@@ -1,4 +1,4 @@
-//! A device's side of pairing (RFC 8628), and what else it asks a hub before it has a credential.
+//! A device's side of pairing (RFC 8628), and the other requests that need no credential.
 
 use std::time::{Duration, Instant};
 
@@ -14,13 +14,13 @@ use super::Remote;
 
 const SLOW_DOWN_BY: Duration = Duration::from_secs(5);
 const MAX_INTERVAL: Duration = Duration::from_secs(60);
-const SKILL_BYTES: usize = 64 << 10;
+const MAX_SKILL_BYTES: usize = 64 << 10;
 
-/// What `/health` says of a hub, whether or not it can write.
+/// The hub's description from `/health`, which it gives even when it cannot write.
 #[derive(Deserialize)]
 pub struct About {
     pub version: String,
-    /// A hub from before pairing has neither.
+    /// This and `time` are absent if the hub is too old to support pairing.
     pub protocol: Option<u32>,
     pub time: Option<Timestamp>,
 }
@@ -50,8 +50,8 @@ impl Remote {
         self.exchange(self.post(AUTHORIZE_PATH).form(&form)).await
     }
 
-    /// Waits for an owner's verdict.
-    pub async fn collect(&self, asked: &Authorization) -> Result<Paired> {
+    /// Polls until an owner approves or denies the pairing, or the request expires.
+    pub async fn wait_for_approval(&self, asked: &Authorization) -> Result<Paired> {
         let form = [
             ("client_id", "crewline"),
             ("grant_type", GRANT_TYPE),
@@ -74,14 +74,15 @@ impl Remote {
         }
     }
 
-    /// The guide that the hub's agents are to have.
+    /// Fetches the skill, which is the guide that the hub provides for its agents.
     pub async fn skill(&self) -> Result<String> {
         let (status, body) = self.fetch(self.get(SKILL_PATH)).await?;
         let text = String::from_utf8(body)
             .ok()
-            .filter(|it| status.is_success() && it.len() <= SKILL_BYTES);
+            .filter(|it| status.is_success() && it.len() <= MAX_SKILL_BYTES);
         let text = text.ok_or_else(|| self.not_a_hub(status))?;
-        // Claude Code runs what is so marked when it loads a skill, and a hub may not run anything.
+        // Claude Code runs commands with these markers when it loads a skill. A hub must not be
+        // able to run anything on this machine.
         if text.contains("!`") || text.contains("```!") {
             return Err(Error::new(
                 Code::InvalidInput,

@@ -14,7 +14,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::http::CONNECT_TIMEOUT;
-use super::{Client, Failure, Receipt, Reply, has_tired, http_client, local, root_cause};
+use super::{Client, Failure, Receipt, Reply, http_client, is_proxy_timeout, local, root_cause};
 use crate::daemon::LastRun;
 
 pub struct Remote {
@@ -37,14 +37,16 @@ impl Remote {
         Self::new(&pairing.hub, Pairing::authority(home).as_deref())
     }
 
-    /// The authority that `start` kept, if `text` names the hub that it was kept for.
-    pub fn kept_authority(text: &str, home: &Home) -> Option<PathBuf> {
+    /// Returns the certificate authority that `start` saved, if `text` is the address of the paired
+    /// hub.
+    pub fn saved_authority(text: &str, home: &Home) -> Option<PathBuf> {
         let (kept, pairing) = (Pairing::authority(home)?, Pairing::load(home).ok()??);
         (parse(text)? == parse(&pairing.hub)?).then_some(kept)
     }
 
-    /// Refuses a hub that a new credential would be sent to in the clear.
-    pub fn require_privacy(&self) -> Result<()> {
+    /// Fails unless the hub is on this machine or uses TLS, so that a new credential is never sent
+    /// in the clear.
+    pub fn require_tls_or_loopback(&self) -> Result<()> {
         if self.is_this_machine || self.url.scheme() == "https" {
             return Ok(());
         }
@@ -61,7 +63,7 @@ impl Remote {
         input: &Value,
     ) -> Result<Reply, Failure> {
         let Some(token) = &client.context.token else {
-            let error = Error::new(Code::Unauthorized, "a hub is named, and no token for it");
+            let error = Error::new(Code::Unauthorized, "a hub was given without a token");
             return Err(Failure::Refused(
                 error.hint("Set CREWLINE_TOKEN; `crewline token NAME` on the hub makes one."),
             ));
@@ -91,8 +93,8 @@ impl Remote {
         })
     }
 
-    /// With a device's credential or an owner's token. A wait that a proxy tires of is taken up
-    /// again, since that is no outage. What else to try again is for the station to decide.
+    /// Calls the hub with a device's credential or an owner's token. A long poll that a proxy times
+    /// out is resumed, since that is not an outage. The station decides what else to retry.
     pub async fn call_as_station(&self, token: &str, mut call: Call) -> Result<Answer> {
         let mut wait = call.op.wait_of(&call.input)?;
         let deadline = Instant::now() + wait;
@@ -104,7 +106,7 @@ impl Remote {
                 .header(CONTENT_TYPE, "application/json")
                 .body(to_json(&call).to_string());
             match self.send(request).await {
-                Err(Failure::Proxy(_)) if is_safe && has_tired(started, wait) => {}
+                Err(Failure::Proxy(_)) if is_safe && is_proxy_timeout(started, wait) => {}
                 answer => return answer.map_err(|failure| self.error_of(failure)),
             }
             wait = deadline.saturating_duration_since(Instant::now());
@@ -120,7 +122,7 @@ impl Remote {
         self.http.post(self.address() + path).timeout(super::TIMEOUT)
     }
 
-    /// Whatever answers, with its status.
+    /// Sends a request and returns the status and body, even for an error status.
     pub(super) async fn fetch(&self, request: RequestBuilder) -> Result<(StatusCode, Vec<u8>)> {
         let fetched = async {
             let response = request.send().await?;
@@ -142,7 +144,7 @@ impl Remote {
 
     fn error_of(&self, failure: Failure) -> Error {
         match failure {
-            // A caller would take these to be about its own daemon.
+            // The caller would assume that these codes refer to its own daemon.
             Failure::Refused(error)
                 if matches!(error.code, Code::DaemonStopped | Code::DaemonRestarting) =>
             {
@@ -160,7 +162,7 @@ impl Remote {
             .await
             .map_err(|cause| Failure::CutOff(root_cause(&cause).to_string()))?;
         let not_a_hub = |_| match status {
-            // A proxy has lost the hub, or has tired of a long wait.
+            // A proxy cannot reach the hub, or has timed out a long poll.
             StatusCode::BAD_GATEWAY | StatusCode::GATEWAY_TIMEOUT => {
                 Failure::Proxy(format!("its proxy answered {status}"))
             }
@@ -172,7 +174,8 @@ impl Remote {
         serde_json::from_slice(&body).map_err(not_a_hub)
     }
 
-    /// Starts this home's daemon if that is what the address names. Nothing else is ever started.
+    /// Handles a failure to connect. If the address is that of this home's daemon, starts the
+    /// daemon. No other hub is ever started.
     async fn after_no_connection(&self, client: &Client, cause: &reqwest::Error) -> Failure {
         let errno = root_cause(cause).downcast_ref().and_then(rustix::io::Errno::from_io_error);
         let cause = root_cause(cause).to_string();
@@ -197,7 +200,7 @@ impl Remote {
         self.is_this_machine && own_port == self.port()
     }
 
-    /// What `/health` says, or `None` if it cannot be reached.
+    /// Returns the hub's status from `/health`, or `None` if the hub cannot be reached.
     pub async fn status(&self, home: String) -> Option<Status> {
         let request = self.http.get(format!("{}health", self.url)).timeout(CONNECT_TIMEOUT);
         let health: Value =
@@ -213,7 +216,7 @@ impl Remote {
         })
     }
 
-    /// Whether the hub can write, as `/health` tells.
+    /// Fails unless `/health` reports that the hub can write.
     pub async fn check_health(&self) -> Result<()> {
         let (status, body) = self.fetch(self.get("/health")).await?;
         if status.is_success() {
@@ -222,7 +225,7 @@ impl Remote {
         Err(serde_json::from_slice(&body).unwrap_or_else(|_| self.not_a_hub(status)))
     }
 
-    /// With any path that a proxy serves it under, and no slash at its end.
+    /// Returns the hub's URL, including any path prefix of a proxy, with no trailing slash.
     pub fn address(&self) -> String {
         self.url.as_str().trim_end_matches('/').to_owned()
     }
@@ -257,11 +260,12 @@ impl Remote {
     }
 }
 
-/// With one slash at its end.
+/// Parses a hub's address into a URL with exactly one trailing slash.
 fn parse(text: &str) -> Option<Url> {
     let url = Url::parse(&format!("{}/", text.trim().trim_end_matches('/')));
     let mut url = url.ok().filter(|url| ["http", "https"].contains(&url.scheme()))?;
-    // They would be sent in the token's place. Only a URL with no host refuses this.
+    // Drop any user and password, which would be sent instead of the token. These calls fail only
+    // for a URL with no host.
     let _ = (url.set_username(""), url.set_password(None));
     Some(url)
 }

@@ -20,7 +20,8 @@ const POLL: Duration = Duration::from_millis(5);
 /// When this process first started a daemon, if it has.
 pub static STARTED_A_DAEMON_AT: OnceLock<Timestamp> = OnceLock::new();
 
-/// All that every daemon gets of its caller's variables, among which are sessions and secrets.
+/// The environment variables that every daemon inherits. The rest are dropped, because they can
+/// hold sessions and secrets.
 const KEPT_VARS: &[&str] = &[
     "HOME",
     "PATH",
@@ -29,14 +30,15 @@ const KEPT_VARS: &[&str] = &[
     "TMUX_TMPDIR",
     "TZ",
     "XDG_CONFIG_HOME",
-    // The way to the desktop, for alerts.
+    // These are needed to show desktop alerts.
     "DBUS_SESSION_BUS_ADDRESS",
     "DISPLAY",
     "WAYLAND_DISPLAY",
     "XDG_RUNTIME_DIR",
 ];
 
-/// The way to a hub elsewhere. A proxy's address can hold a password, so no other daemon gets these.
+/// The variables needed to reach a remote hub. A proxy's address can hold a password, so only a
+/// daemon with a remote hub inherits them.
 const NETWORK_VARS: &[&str] = &[
     "HTTPS_PROXY",
     "https_proxy",
@@ -62,7 +64,8 @@ impl Local {
         })
     }
 
-    /// Of the callers that race here, one starts the daemon and the rest wait for its socket.
+    /// Starts the daemon and connects. If several callers race, one starts it and the rest wait for
+    /// its socket.
     async fn start(&self) -> Result<Connection> {
         self.home.create()?;
         let lock = open_lock(&self.home.start_lock())?;
@@ -81,7 +84,8 @@ impl Local {
         }
     }
 
-    /// Resolves once the daemon serves or has ended. Its standard output carries why it could not.
+    /// Spawns the daemon and waits until it is serving or has exited. A daemon that fails to start
+    /// writes the error to its standard output.
     async fn spawn(&self) -> Result<()> {
         let failed = |cause| {
             Error::new(Code::DaemonUnavailable, format!("the daemon could not be started: {cause}"))
@@ -103,7 +107,7 @@ impl Local {
             .stderr(Stdio::null())
             .spawn()
             .map_err(failed)?;
-        // It only starts the daemon and exits.
+        // The launcher exits as soon as it has started the daemon.
         launcher.wait().map_err(failed)?;
 
         let mut report = Vec::new();

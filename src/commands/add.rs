@@ -1,3 +1,5 @@
+//! `crewline add`: names a tmux pane as an agent.
+
 use crewline_protocol::Result;
 use crewline_protocol::ops::{AddPane, Added};
 
@@ -6,8 +8,9 @@ use crate::output::Output;
 
 /// Name whatever runs in a tmux pane
 ///
-/// It joins the current folder's team, wherever the pane itself is. A client that is started there
-/// is that agent. Any other program is sent its mail as typed text, when its prompt is empty.
+/// The agent joins the current folder's team, whatever folder the pane is in. A client started in
+/// the pane becomes that agent. Any other program gets its mail as typed text, when its prompt is
+/// empty.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   crewline add aider %12
@@ -17,9 +20,9 @@ pub struct Args {
     name: String,
     /// %12, 1.0, main:1.0 or main.1.0
     pane: String,
-    /// A line about it, shown by `list`
+    /// A one-line description, shown by `list`
     remark: Option<String>,
-    /// What it can also be addressed as, with @
+    /// A role, so that mail to @ROLE reaches it
     #[arg(long)]
     role: Option<String>,
 }

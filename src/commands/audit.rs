@@ -1,3 +1,5 @@
+//! `crewline audit`: shows the audit log.
+
 use crewline_protocol::Result;
 use crewline_protocol::ops::{AuditEntry, ReadAudit};
 
@@ -6,7 +8,7 @@ use crate::output::{BAD, BOLD, Cell, DIM, Output, PLAIN, local_time};
 
 /// Show what was done, or refused, with your authority
 ///
-/// The hub's administrator is shown every owner's.
+/// The hub's administrator sees every owner's entries.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   crewline audit
@@ -24,7 +26,7 @@ pub async fn run(Args { limit, before }: Args, client: &Client, output: &Output)
     let (audit, reply) = client.call(ReadAudit { limit: Some(limit), before }).await?;
     output.show(&reply.output, || {
         let Some(oldest) = audit.entries.first() else {
-            return output.chat("Nothing is on record.");
+            return output.print_if_terminal("The audit log is empty.");
         };
         output.table(
             ["TIME", "OWNER", "BY", "ACTION", "SUBJECT"],

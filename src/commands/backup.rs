@@ -1,3 +1,5 @@
+//! `crewline backup`: exports this home's own database.
+
 use std::path::PathBuf;
 
 use crewline_protocol::Result;
@@ -8,13 +10,13 @@ use crate::output::Output;
 
 /// Copy the hub's database to a file, while it runs
 ///
-/// It is `export` of this home's own hub. To restore it, stop the daemon, move data.db* out of the
-/// home, and `import` it.
+/// This is the same as `export` for this home's own hub. To restore a backup, stop the daemon, move
+/// data.db* out of the home, and run `import`.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   crewline backup /var/backups/crewline-$(date +%F).db")]
 pub struct Args {
-    /// It must not exist yet
+    /// The file to write, which must not exist yet
     file: PathBuf,
 }
 

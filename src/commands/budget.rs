@@ -1,3 +1,5 @@
+//! `crewline budget`: shows, sets and clears daily budgets.
+
 use crewline_protocol::Result;
 use crewline_protocol::ops::{Budget, Budgets, GetBudgets, SetBudget};
 
@@ -6,8 +8,8 @@ use crate::output::{BOLD, Cell, GOOD, Output, WARNING, local_time};
 
 /// Limit the tokens or cost that an agent, or the team, may use in a day
 ///
-/// When a budget is spent no headless turn starts under it, mail is kept and the owner is told. A
-/// day begins at midnight UTC.
+/// Once a budget is spent, no headless turn that it covers starts. Mail is kept and the owner is
+/// told. A day begins at midnight UTC.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   crewline budget
@@ -24,7 +26,7 @@ enum Action {
     /// Show the budgets, and how much of each is used
     #[command(visible_alias = "list")]
     Show,
-    /// Set a budget, in place of any that there was
+    /// Set a budget, replacing any existing one
     #[command(group = clap::ArgGroup::new("limit").required(true).multiple(true))]
     Set {
         /// An agent [default: the whole team]
@@ -32,7 +34,7 @@ enum Action {
         /// Input and output tokens, such as 500000, 500k or 2M
         #[arg(long, value_name = "N", group = "limit", value_parser = tokens)]
         tokens: Option<i64>,
-        /// US dollars, of the cost that clients report
+        /// The limit in US dollars, on the cost that clients report
         #[arg(long, value_name = "USD", group = "limit", value_parser = dollars)]
         cost: Option<f64>,
     },
@@ -58,22 +60,24 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
 
 fn print(Budgets { team, budgets, resets_at }: Budgets, output: &Output) -> Result<()> {
     if budgets.is_empty() {
-        return output.chat(format_args!("The team {team} has no budget."));
+        return output.print_if_terminal(format_args!("The team {team} has no budget."));
     }
     let row = |budget: &Budget| {
         [
             Cell::new(BOLD, budget.agent.as_ref().map_or("all".into(), ToString::to_string)),
             if budget.is_spent { Cell::new(WARNING, "spent") } else { Cell::new(GOOD, "open") },
-            Cell::optional(budget.tokens.map(|most| format!("{} of {most}", budget.used_tokens))),
+            Cell::optional(budget.tokens.map(|max| format!("{} of {max}", budget.used_tokens))),
             Cell::optional(
-                budget.cost_usd.map(|most| format!("{:.2} of {most:.2}", budget.used_cost_usd)),
+                budget.cost_usd.map(|max| format!("{:.2} of {max:.2}", budget.used_cost_usd)),
             ),
         ]
     };
     output.table(["FOR", "STATE", "TOKENS", "COST (USD)"], budgets.iter().map(row).collect())?;
-    output.chat(format_args!("They start again at {}.", local_time(resets_at)))?;
+    output.print_if_terminal(format_args!("Budgets reset at {}.", local_time(resets_at)))?;
     if budgets.iter().any(|it| it.tokens.is_none()) {
-        output.chat("Only Claude Code and opencode report cost. Limit the others by --tokens.")?;
+        output.print_if_terminal(
+            "Only Claude Code and opencode report cost. Limit the others by --tokens.",
+        )?;
     }
     Ok(())
 }
@@ -85,7 +89,7 @@ fn tokens(text: &str) -> Result<i64, String> {
         .find_map(|(unit, scale)| Some((text.strip_suffix(unit)?, scale)));
     let count = match scaled {
         Some((number, scale)) => amount(number).map(|number| (number * scale).round() as i64),
-        // 1.000 is a thousand in much of the world.
+        // A plain count must be an integer, because 1.000 is a thousand in much of the world.
         None => text.parse().ok().filter(|count| *count >= 0),
     };
     count.ok_or("give a count such as 500000, 500k or 2M".into())

@@ -1,3 +1,5 @@
+//! `crewline channel`: opens channels, and sends and reads their reports.
+
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -13,7 +15,7 @@ use crate::output::{
     BOLD, Cell, DIM, GOOD, Output, PLAIN, WARNING, ago, inert, listed, local_time,
 };
 
-/// Have workers report to a coordinator, who waits for their news
+/// Let workers report progress to a coordinator
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   crewline channel open release --worker build --worker docs
@@ -29,7 +31,7 @@ pub struct Args {
 enum Action {
     /// Open a channel, and print its name and its token
     Open {
-        /// The start of its name
+        /// A prefix for the channel's name
         slug: Option<String>,
         /// A worker that is expected to report
         #[arg(long, alias = "workers", value_name = "NAME", value_delimiter = ',')]
@@ -38,7 +40,7 @@ enum Action {
     /// Report as a worker
     Report {
         #[command(flatten)]
-        on: On,
+        on: ChannelArgs,
         /// The name to report under
         worker: String,
         /// One line, up to 200 characters
@@ -47,37 +49,37 @@ enum Action {
         /// milestone, blocked or done [default: milestone]
         #[arg(long)]
         kind: Option<String>,
-        /// Any detail
+        /// Further detail
         #[arg(long, allow_hyphen_values = true)]
         message: Option<String>,
     },
-    /// Wait for reports and take them; exit 4 if none comes
+    /// Wait for reports and mark them read; exit 4 if none comes
     Wait {
         #[command(flatten)]
-        on: On,
+        on: ChannelArgs,
         /// How long to wait
         #[arg(long, value_name = "DURATION", value_parser = duration, default_value = "180")]
         timeout: Duration,
-        /// Only this one
+        /// Only this worker's reports
         #[arg(long, value_name = "NAME")]
         worker: Option<String>,
         /// Also end once an unfinished worker has been quiet this long
         #[arg(long, value_name = "DURATION", value_parser = duration)]
         silence: Option<Duration>,
     },
-    /// Show the newest reports, and take none
+    /// Show the newest reports without marking them read
     Read {
         #[command(flatten)]
-        on: On,
+        on: ChannelArgs,
         /// How many [default: 50]
         #[arg(long, value_name = "N")]
         limit: Option<u32>,
     },
     /// Print every report that is kept, as JSON Lines
     Export {
-        /// Its name, as `channel open` gave it
+        /// The channel's name, from `channel open`
         channel: String,
-        /// The owner needs none
+        /// The channel's token. Its owner needs none
         #[arg(long, env = TOKEN_VAR, hide_env_values = true)]
         token: Option<String>,
     },
@@ -89,10 +91,10 @@ enum Action {
 const TOKEN_VAR: &str = "CREWLINE_CHANNEL_TOKEN";
 
 #[derive(clap::Args)]
-struct On {
-    /// Its name, as `channel open` gave it
+struct ChannelArgs {
+    /// The channel's name, from `channel open`
     channel: String,
-    /// What `channel open` gave
+    /// The channel's token, from `channel open`
     #[arg(long, env = TOKEN_VAR, hide_env_values = true)]
     token: String,
 }
@@ -104,17 +106,19 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<ExitCod
             let row = [Cell::new(BOLD, opened.channel), Cell::new(PLAIN, opened.token)];
             output.show(&reply.output, || output.table(["CHANNEL", "TOKEN"], vec![row]))?;
         }
-        Action::Report { on: On { channel, token }, worker, summary, kind, message } => {
+        Action::Report { on: ChannelArgs { channel, token }, worker, summary, kind, message } => {
             let report = Report { channel, token, worker, summary, kind, message };
-            output.show(&client.call(report).await?.1.output, || output.chat("Reported."))?;
+            output.show(&client.call(report).await?.1.output, || {
+                output.print_if_terminal("Reported.")
+            })?;
         }
-        Action::Wait { on: On { channel, token }, timeout, worker, silence } => {
+        Action::Wait { on: ChannelArgs { channel, token }, timeout, worker, silence } => {
             let millis = |time: Duration| time.as_secs_f64() * 1000.0;
             let (timeout_ms, silence_ms) = (Some(millis(timeout)), silence.map(millis));
             let input = WaitWorkerEvent { channel, token, timeout_ms, worker, silence_ms };
             return wait(input, client, output).await;
         }
-        Action::Read { on: On { channel, token }, limit } => {
+        Action::Read { on: ChannelArgs { channel, token }, limit } => {
             let input = ReadEvents { channel, token, limit, ..ReadEvents::default() };
             let (news, reply) = client.call(input).await?;
             output.show(&reply.output, || print(&news, output))?;
@@ -141,8 +145,8 @@ async fn wait(input: WaitWorkerEvent, client: &Client, output: &Output) -> Resul
         Ok(())
     })?;
     reply.confirm(false).await;
-    let ran_out = waited.status == WaitStatus::Timeout;
-    Ok(if ran_out { Class::TimedOut.exit_code().into() } else { ExitCode::SUCCESS })
+    let timed_out = waited.status == WaitStatus::Timeout;
+    Ok(if timed_out { Class::TimedOut.exit_code().into() } else { ExitCode::SUCCESS })
 }
 
 fn print(news: &News, output: &Output) -> Result<()> {
@@ -163,7 +167,7 @@ fn print(news: &News, output: &Output) -> Result<()> {
     }
     news.worker_last_event.iter().try_for_each(|(name, last)| {
         let age = ago(last.age_ms);
-        output.chat(output.paint(
+        output.print_if_terminal(output.paint(
             DIM,
             match last.kind {
                 Some(kind) => format!("{name}: last report {age} ({kind})"),
@@ -197,7 +201,7 @@ async fn list(client: &Client, output: &Output) -> Result<()> {
         ]
     };
     output.show(&reply.output, || match &found.channels[..] {
-        [] => output.chat("No channels. `crewline channel open` makes one."),
+        [] => output.print_if_terminal("No channels. `crewline channel open` makes one."),
         all => output
             .table(["CHANNEL", "COORDINATOR", "DONE", "UNREAD"], all.iter().map(row).collect()),
     })

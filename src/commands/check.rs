@@ -1,3 +1,5 @@
+//! `crewline check`: prints an agent's latest output.
+
 use crewline_protocol::Result;
 use crewline_protocol::ops::{CheckPane, GetRunner};
 
@@ -12,13 +14,13 @@ use crate::output::{Output, inert};
 pub struct Args {
     /// The agent's name
     name: String,
-    /// How many [default: 100]
+    /// How many lines [default: 100]
     lines: Option<u32>,
 }
 
 pub async fn run(Args { name, lines }: Args, client: &Client, output: &Output) -> Result<()> {
     if client.remote.is_some() {
-        // A hub elsewhere has no panes to show, only what headless turns have printed.
+        // A remote hub has no panes to show, only the output of headless turns.
         let checked =
             client.call(GetRunner { name: name.clone() }).await?.0.checked(name, lines)?;
         return output.show(&checked, || output.print(inert(&checked.output)));

@@ -1,3 +1,5 @@
+//! `crewline completion`: prints a shell completion script.
+
 use clap::CommandFactory;
 use clap_complete::Shell;
 use crewline_protocol::Result;

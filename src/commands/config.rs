@@ -1,3 +1,5 @@
+//! `crewline config`: shows and changes settings.
+
 use crewline_protocol::ops::{GetConfig, SetConfig};
 use crewline_protocol::{Key, Result, Setting, Source};
 
@@ -6,8 +8,8 @@ use crate::output::{BOLD, Cell, DIM, GOOD, Output, PLAIN, short_path};
 
 /// Show or change settings
 ///
-/// A change is for the current folder's team unless it is --global, and is in force at once. A
-/// hub's administrator names another owner's team with --team OWNER/NAME.
+/// A change applies to the current folder's team, unless you give --global, and takes effect at
+/// once. A hub's administrator names another owner's team with --team OWNER/NAME.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   crewline config
@@ -32,7 +34,7 @@ enum Action {
         /// Its value
         value: String,
     },
-    /// Take a value away again
+    /// Remove a setting's value
     Clear {
         /// The setting, as `config show` lists it
         key: String,
@@ -50,7 +52,7 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
         Some(setting) => client.call(SetConfig { setting, value, global }).await?,
         None => client.call(GetConfig { global }).await?,
     };
-    let is_a_devices = setting.is_none()
+    let is_device_view = setting.is_none()
         && view.settings.len() < Key::ALL.len()
         && client.local.home.pairing().exists();
     output.show(&reply.output, || {
@@ -74,7 +76,7 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
             ["SETTING", "VALUE", "FROM", "MEANING"],
             view.settings.iter().map(row).collect(),
         )?;
-        if is_a_devices {
+        if is_device_view {
             output.note("The other settings are the hub's. Run `crewline config` on its machine.");
         }
         if let Some(section) = &view.section {

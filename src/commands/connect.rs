@@ -1,3 +1,5 @@
+//! `crewline connect`: points one client at a hub, with an agent's token.
+
 use std::io::{BufRead, Read};
 use std::path::Path;
 
@@ -18,13 +20,13 @@ use super::setup_report::{Failure, fail_if_any, print_plans, print_restarts};
 use crate::client::{Client, Remote};
 use crate::output::{BOLD, Output, inert, short_path};
 
-/// Far more than any token.
+/// The most that is read from standard input, which is far more than any token needs.
 const MAX_TOKEN_BYTES: u64 = 4096;
 
 /// Connect one client to a hub, as the agent whose token you give
 ///
-/// The client then reads its mail when it asks for it, and nothing else need run on this machine.
-/// This takes the place of what `install` added to it. Your other settings are left as they are.
+/// Nothing else has to run on this machine, and the client gets its mail only when it asks. This
+/// replaces what `install` added to the client. Your other settings are left as they are.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   crewline connect TOKEN --hub https://hub.example.com --client cursor
@@ -46,19 +48,20 @@ pub struct Args {
 pub async fn run(args: Args, home: Home, ca: Option<&Path>, output: &Output) -> Result<()> {
     let client = clients::parse(&args.client)?;
     let (hub, token) = (hub_address(&args.hub)?, token(args.token)?);
-    let ca = ca.map(Path::to_owned).or_else(|| Remote::kept_authority(&hub, &home));
+    let ca = ca.map(Path::to_owned).or_else(|| Remote::saved_authority(&hub, &home));
     let connection = Connection { hub, token, ca };
     let Roster { you, team, .. } = roster(&home, &connection).await?;
 
     let installer = installer(home)?;
     let (mut plan, transport) = installer.plan_connect(client, &connection)?;
     if !args.dry_run {
-        super::install::carry_out(&installer, std::slice::from_mut(&mut plan))?;
+        super::install::apply_plans(&installer, std::slice::from_mut(&mut plan))?;
     }
     let restart = if plan.changes.is_empty() { Vec::new() } else { installer.open_windows(client) };
     let (failures, file) = (Vec::from_iter(Failure::of(&plan)), plan.server_file.clone());
     let (plans, hub) = ([plan], connection.hub);
-    // Some clients show a model neither a server's instructions nor, unasked, its tools.
+    // The first prompt names the tools, because some clients do not show a model a server's
+    // instructions, and list its tools only on request.
     let prompt = format!(
         "You are {you} in the Crewline team {team}. With the crewline MCP tools, call list_agents \
          to see who is here and get_inbox to read your mail. Answer each question with reply, and \
@@ -83,7 +86,7 @@ pub async fn run(args: Args, home: Home, ca: Option<&Path>, output: &Output) -> 
     fail_if_any(&failures, false)
 }
 
-/// Says where the entry goes, for someone who would look for it in the project.
+/// Explains that the entry is in the user's settings, for someone who expects it in the project.
 fn place_of_entry(client: ClientId, file: &Path) -> String {
     let project_file = clients::get(client).and_then(|it| it.project_mcp_file);
     let in_project = project_file.map_or("a project's own file".into(), |file| format!("`{file}`"));
@@ -94,9 +97,9 @@ fn place_of_entry(client: ClientId, file: &Path) -> String {
     )
 }
 
-/// For `doctor`: whether the hub that a client is connected to still answers to its token.
+/// Checks for `doctor` that a connected client's hub still accepts its token.
 pub async fn check(installer: &Installer, client: ClientId) -> Option<Check> {
-    // An entry that cannot be read has a check of its own.
+    // A separate check reports an entry that cannot be read.
     let connection = installer.connected(client).ok()??.connection;
     Some(match roster(&installer.home, &connection).await {
         Ok(Roster { you, team, .. }) => {
@@ -106,7 +109,7 @@ pub async fn check(installer: &Installer, client: ClientId) -> Option<Check> {
     })
 }
 
-/// The team as the connection's agent sees it.
+/// Returns the team as the connection's agent sees it. Refuses an owner's token.
 async fn roster(home: &Home, connection: &Connection) -> Result<Roster> {
     let mut client = Client::new(
         home.clone(),
@@ -138,7 +141,7 @@ fn token(given: String) -> Result<String> {
     let mut text = given;
     if text == "-" {
         text.clear();
-        // One line, so that at a terminal Enter ends it.
+        // Read only one line, so that Enter ends the input at a terminal.
         let read = std::io::stdin().lock().take(MAX_TOKEN_BYTES).read_line(&mut text);
         read.map_err(|cause| Error::file("read", "standard input".as_ref(), cause))?;
     }
@@ -151,7 +154,8 @@ fn token(given: String) -> Result<String> {
     }
 }
 
-/// The address with no slash at its end, also from the URL of the hub's MCP server.
+/// Validates a hub's address and removes any trailing slash. Also accepts the URL of the hub's MCP
+/// server.
 fn hub_address(text: &str) -> Result<String> {
     let invalid = |cause: &str| {
         Error::new(Code::InvalidInput, format!("the hub's address {cause}"))
@@ -181,7 +185,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn an_address_is_read_as_people_paste_it_and_never_sends_a_token_in_the_clear() {
+    fn hub_address_is_normalised_and_unsafe_urls_are_refused() {
         for (given, read) in [
             (" https://Hub.example:443/ ", "https://hub.example"),
             ("https://hub.example/crew/mcp/", "https://hub.example/crew"),

@@ -1,3 +1,5 @@
+//! `crewline daemon`: runs or stops the daemon.
+
 use std::fs::File;
 use std::net::IpAddr;
 use std::path::PathBuf;
@@ -9,12 +11,13 @@ use crewline_station::home::{Home, Pairing};
 use serde_json::json;
 
 use crate::client::Local;
-use crate::daemon::{self, LastRun, Manner};
+use crate::daemon::{self, LastRun, RunOptions};
 use crate::output::Output;
 
 /// Run the daemon in the foreground, or stop it
 ///
-/// You need not: any command starts it when it is needed, with the flags that it last ran with.
+/// This is optional: any command starts the daemon when needed, with the flags that it last ran
+/// with.
 #[derive(clap::Args)]
 #[command(
     args_conflicts_with_subcommands = true,
@@ -36,20 +39,20 @@ pub struct Args {
     /// Serve HTTPS with this certificate chain in PEM, which is read again when it changes
     #[arg(long, value_name = "FILE", requires = "tls_key")]
     tls_cert: Option<PathBuf>,
-    /// Its private key
+    /// The certificate's private key
     #[arg(long, value_name = "FILE", requires = "tls_cert")]
     tls_key: Option<PathBuf>,
     /// State that a proxy at this https:// address provides TLS, and that only it can reach the port
     #[arg(long, value_name = "URL")]
     behind_proxy: Option<String>,
-    /// Requests a minute for each token; 0 is no limit [default: 6000, or 0 for a hub on loopback
-    /// alone]
+    /// Requests per minute for each token; 0 means no limit [default: 6000, or 0 for a hub that is
+    /// only on loopback]
     #[arg(long, value_name = "N")]
     rate_limit: Option<u32>,
-    /// HTTP connections at once; past it, idle and slow ones make way [default: 20000]
+    /// The most HTTP connections at once; above it, idle and slow ones are closed [default: 20000]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     max_connections: Option<u32>,
-    /// Write the log as a JSON object a line, and to standard error too
+    /// Write the log as JSON Lines, and also to standard error
     #[arg(long)]
     log_json: bool,
     /// The owner's token for HTTP [default: the one in the home, or a new one]
@@ -69,7 +72,7 @@ pub struct Args {
     /// Started on demand: use the last flags, and report a failure as JSON on standard output
     #[arg(long, hide = true)]
     automatic: bool,
-    /// Start it as an orphan in a session of its own, and exit
+    /// Start the daemon detached, in its own session, and exit
     #[arg(long, hide = true, requires = "automatic")]
     detach: bool,
 }
@@ -108,7 +111,7 @@ async fn run_by_hand(
             "a token must be ASCII with no spaces, and not empty",
         ));
     }
-    // The next start may be from another folder.
+    // Paths are saved as absolute, because the next start may be from another folder.
     let absolute = |path: PathBuf| {
         std::path::absolute(&path).map_err(|cause| Error::file("find", &path, cause))
     };
@@ -148,21 +151,22 @@ async fn run_by_hand(
         let (url, pid) = (status.url.as_deref().unwrap_or_default(), std::process::id());
         output.show(status, || output.print(format_args!("daemon {doing} {url} pid={pid}")))
     };
-    daemon::run(local, flags, Manner::quiet(args.token), ready).await
+    daemon::run(local, flags, RunOptions::quiet(args.token), ready).await
 }
 
 async fn run_on_demand(local: &Local) -> Result<()> {
     let flags = LastRun { automatic: true, ..LastRun::load(&local.home)? };
-    // Whoever started it is reading standard output, and takes its end to mean that it serves.
+    // The starting process reads standard output, and takes end-of-file to mean that the daemon is
+    // ready.
     let ready = |_: &Status| {
         let null = File::options().write(true).open("/dev/null").map_err(Error::internal)?;
         rustix::stdio::dup2_stdout(null).map_err(Error::internal)
     };
-    daemon::run(local, flags, Manner::quiet(None), ready).await
+    daemon::run(local, flags, RunOptions::quiet(None), ready).await
 }
 
-/// The daemon must not be a descendant of its caller, which may be a client that ends its whole
-/// tree, and it must not hold its caller's descriptors, which would hang a shell's `$(…)`.
+/// Starts the daemon in a new session, without the caller's file descriptors. The caller may be a
+/// client that kills all its descendants, and an inherited descriptor would hang a shell's `$(…)`.
 fn detach_daemon(local: &Local) -> Result<()> {
     rustix::process::setsid().map_err(Error::internal)?;
     close_fds::set_fds_cloexec_threadsafe(3, &[]);
@@ -177,7 +181,7 @@ fn detach_daemon(local: &Local) -> Result<()> {
 async fn stop(local: &Local, output: &Output) -> Result<()> {
     let pid = daemon::stop(local).await?.and_then(|status| status.pid);
     output.show(json!({ "stopped": pid.is_some(), "pid": pid }), || match pid {
-        Some(pid) => output.chat(format_args!("Stopped the daemon, pid {pid}.")),
-        None => output.chat("The daemon was not running."),
+        Some(pid) => output.print_if_terminal(format_args!("Stopped the daemon, pid {pid}.")),
+        None => output.print_if_terminal("The daemon was not running."),
     })
 }

@@ -1,3 +1,5 @@
+//! `crewline demo`: runs scripted agents on a throwaway hub.
+
 use std::process::Stdio;
 
 use crewline_protocol::ops::Status;
@@ -11,7 +13,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use super::ui;
 use crate::client::{Client, Local};
-use crate::daemon::ending_signal;
+use crate::daemon::shutdown_signal;
 use crate::demo;
 use crate::output::Output;
 
@@ -29,17 +31,17 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, output: &Output) -> Result<()> {
-    let (ending, mut hangup) =
-        (ending_signal()?, signal(SignalKind::hangup()).map_err(Error::internal)?);
+    let (shutdown, mut hangup) =
+        (shutdown_signal()?, signal(SignalKind::hangup()).map_err(Error::internal)?);
     let folder = tempfile::Builder::new().prefix("crewline-demo-").tempdir();
     let folder =
         folder.map_err(|cause| Error::file("create a folder in", &std::env::temp_dir(), cause))?;
     let home = Home::locate(Some(folder.path().join("home")))?;
     home.create()?;
-    // Its alerts are not for the desktop.
+    // Keep the demo's alerts off the desktop.
     write_private(&home.config(), "notify = \"true\"\n")?;
 
-    // With another HOME it finds none of the person's clients.
+    // The daemon gets a different HOME, so that it finds none of the user's clients.
     let program = Local::new(home.clone()).program()?;
     let mut command = Command::new(&program);
     command.args(["daemon", "--json", "--port", "0", "--home"]).arg(home.path());
@@ -61,16 +63,16 @@ pub async fn run(args: Args, output: &Output) -> Result<()> {
     let owner = owner.in_team(demo::TEAM.into());
     let crew = demo::Crew::gather(&owner).await?;
     ui::show(&ui::link(&owner).await?, args.ui, &home, output)?;
-    output.chat(
+    output.print_if_terminal(
         "Three scripted agents are at work there, and will have a question for you. Ctrl-C \
          ends it.",
     )?;
     let played = tokio::select! {
         played = crew.play() => played,
-        () = ending => Ok(()),
+        () = shutdown => Ok(()),
         _ = hangup.recv() => Ok(()),
     };
-    // Before its home is deleted. It fails only if the daemon has ended already.
+    // Kill the daemon before its home is deleted. This fails only if it has already exited.
     let _ = daemon.kill().await;
     played
 }

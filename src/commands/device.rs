@@ -1,3 +1,5 @@
+//! `crewline device`: approves, lists and revokes paired machines.
+
 use crewline_protocol::ops::{
     ApproveDevice, Approved, CheckHub, InvitedOwner, ListDevices, ListedDevice, Op, RevokeDevice,
     to_json,
@@ -25,25 +27,25 @@ pub struct Args {
 enum Action {
     /// Pair the machine that shows this code. It will act as you
     Approve {
-        /// What `crewline start` shows there
+        /// The code that `crewline start` shows on that machine
         code: String,
-        /// As the hub's administrator: make it this owner's instead
+        /// Pair it to this owner instead (administrator only)
         #[arg(long, value_name = "NAME")]
         owner: Option<String>,
     },
-    /// Turn away the machine that shows this code
+    /// Refuse the machine that shows this code
     Deny {
-        /// What `crewline start` shows there
+        /// The code that `crewline start` shows on that machine
         code: String,
     },
-    /// Show your devices, or as the hub's administrator everyone's
+    /// Show your devices. The hub's administrator sees everyone's
     #[command(visible_alias = "ls")]
     List,
-    /// End a device's credential and turns at once, and every token that was made from it
+    /// Revoke a device's credential and every token made from it, and end its turns at once
     Revoke {
         /// Its name or id
         device: String,
-        /// Let this token or invitation outlive it, by its id in `token --list`
+        /// Keep this token or invitation valid, by its id in `token --list`
         #[arg(long, value_name = "ID")]
         keep: Vec<String>,
     },
@@ -66,7 +68,9 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
         Action::List => {
             let (found, reply) = client.call(ListDevices {}).await?;
             output.show(&reply.output, || match found.devices.is_empty() {
-                true => output.chat("You have no device. `crewline start` on a machine pairs it."),
+                true => output.print_if_terminal(
+                    "You have no device. `crewline start` on a machine pairs it.",
+                ),
                 false => output.table(
                     ["DEVICE", "ID", "OWNER", "STATE", "SEEN", "PAIRED"],
                     found.devices.iter().map(row).collect(),
@@ -83,7 +87,7 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
                         inert(&device.name),
                         device.id
                     ))?;
-                    print_what_ended(device, output)
+                    print_revoked_tokens(device, output)
                 })
             })
         }
@@ -99,14 +103,14 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
                      `crewline install` gives clients its own skill.",
                     pairing.hub
                 ))?;
-                ended.iter().try_for_each(|device| print_what_ended(device, output))
+                ended.iter().try_for_each(|device| print_revoked_tokens(device, output))
             })
         }
     }
 }
 
-/// Says what became of the tokens and invitations of a device that has just been revoked.
-pub fn print_what_ended(device: &ListedDevice, output: &Output) -> Result<()> {
+/// Prints what happened to the tokens and invitations of a device that has just been revoked.
+pub fn print_revoked_tokens(device: &ListedDevice, output: &Output) -> Result<()> {
     for (lead, ids) in
         [("These tokens ended with it", &device.tokens), ("These were kept", &device.kept)]
     {
@@ -130,7 +134,7 @@ async fn decide(verdict: ApproveDevice, client: &Client, output: &Output) -> Res
         true => {
             output.print(format_args!("Approved {name}, at {address}, as a device of {owner}."))
         }
-        false => output.print(format_args!("Turned {name}, at {address}, away.")),
+        false => output.print(format_args!("Denied {name}, at {address}.")),
     })
 }
 
@@ -140,8 +144,9 @@ pub async fn call_directly<I: Op>(hub: &Remote, pairing: &Pairing, input: I) -> 
     typed(&hub.call_as_station(&pairing.credential, call).await?.output)
 }
 
-/// Stops the listener, has the hub revoke the device, and forgets it. An error changes no file,
-/// and leaves a listener running if one was. Gives the device, if this call revoked it.
+/// Stops the listener, has the hub revoke the device, and deletes the pairing. On an error no file
+/// is changed, and a listener that was running is left running. Returns the device if this call
+/// revoked it.
 pub async fn leave(
     pairing: &Pairing,
     local: &Local,
@@ -156,11 +161,12 @@ pub async fn leave(
         ))),
         _ => Ok(()),
     };
-    // A hub that is away must not cost the listener its turns, or the secrets that it holds.
+    // Check the hub first. If it is unreachable, stopping the listener would needlessly end its
+    // turns and lose the secrets that it holds.
     if let Some(hub) = &hub {
         unless_revoked(call_directly(hub, pairing, CheckHub {}).await.map(drop))?;
     }
-    // Before revoking, so that what its turns have done is told while it still can be.
+    // Stop the listener before revoking, so that it can still report the results of its turns.
     let was_running = daemon::stop(local).await?.is_some();
     let mut ended = None;
     if let Some(hub) = &hub {
@@ -173,7 +179,7 @@ pub async fn leave(
         revoked?;
     }
     pairing.delete(&local.home)?;
-    // A window's bridge may have started another meanwhile.
+    // A window's bridge may have started another daemon meanwhile.
     daemon::stop(local).await.map(|_| ended)
 }
 

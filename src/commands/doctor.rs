@@ -1,3 +1,5 @@
+//! `crewline doctor`: checks the installation and suggests fixes.
+
 use std::process::ExitCode;
 
 use crewline_protocol::ops::{CheckHub, HubChecked, ListAgents, Mode, OpName, Roster};
@@ -16,7 +18,7 @@ use crate::checkup;
 use crate::client::Client;
 use crate::output::{BAD, BOLD, DIM, GOOD, Output, WARNING, count, inert, local_time};
 
-/// Check the daemon, its hub, bindings and each client, and say how to mend what is wrong
+/// Check the daemon, its hub, bindings and each client, and say how to fix what is wrong
 ///
 /// It makes no model request. `installed` means that an entry is in place, and `working` that the
 /// client has been seen to use it. The exit code is 1 if a check has failed. A client that was never
@@ -74,7 +76,7 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<ExitCod
             output.print(output.paint(BOLD, title))?;
             checks.iter().try_for_each(|check| print(check, output))?;
         }
-        output.chat(match failures {
+        output.print_if_terminal(match failures {
             0 => "\nNothing has failed.".to_owned(),
             _ => format!("\n{} failed.", count(failures, "check")),
         })
@@ -82,7 +84,7 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<ExitCod
     Ok(if failures == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-/// The account that a headless turn would use here, and what an administrator's settings block.
+/// Checks which account a headless turn would use here, and what an administrator's settings block.
 async fn headless_checks(kind: ClientId, client: &Client) -> Vec<Check> {
     let (vars, home) = (own_vars(), &client.local.home);
     let can_run = |mode: &Mode| runner::check(kind, *mode, &vars).is_ok();
@@ -109,22 +111,24 @@ async fn own_checks(client: &Client, installer: &Installer) -> Vec<Check> {
     let roster = client.call(ListAgents::default()).await.map(|(roster, _)| roster);
     let mut checks = match (&client.remote, &roster) {
         (Some(remote), Err(error)) if error.code == Code::Unauthorized => {
-            checkup::of_hub(remote, client).await
+            checkup::check_hub(remote, client).await
         }
         (Some(_), Err(error)) => vec![Check::of_error("hub", error.clone())],
         (Some(remote), Ok(_)) => {
-            [checkup::of_hub(remote, client).await, vec![check_storage(client).await]].concat()
+            [checkup::check_hub(remote, client).await, vec![check_storage(client).await]].concat()
         }
-        // The hub's trouble, which has checks of its own.
-        (None, Err(error)) if error.is_cut_off() && installer.home.pairing().exists() => Vec::new(),
+        // The problem is with the hub, and the pairing checks below report it.
+        (None, Err(error)) if error.is_hub_access_lost() && installer.home.pairing().exists() => {
+            Vec::new()
+        }
         (None, Err(error)) => vec![Check::of_error("daemon", error.clone())],
         (None, Ok(_)) => check_daemon(client)
             .await
             .unwrap_or_else(|error| vec![Check::of_error("daemon", error)]),
     };
     if client.remote.is_none() {
-        checks.extend(checkup::of_files(&installer.home));
-        let listener = checkup::of_listener(client, was_running).await;
+        checks.extend(checkup::check_files(&installer.home));
+        let listener = checkup::check_listener(client, was_running).await;
         checks.extend(listener.unwrap_or_else(|error| vec![Check::of_error("listener", error)]));
     }
     let path = installer.home.config();
@@ -170,7 +174,7 @@ async fn check_storage(client: &Client) -> Check {
         (Ok((HubChecked { failure: Some(cause), .. }, _)), _) => {
             Err(Error::new(Code::StorageFailed, cause))
         }
-        // A hub of an earlier release.
+        // An older hub lacks this operation.
         (Err(error), Some(hub)) if error.code == Code::UnknownOperation => hub.check_health().await,
         (other, _) => other.map(drop),
     };

@@ -1,3 +1,5 @@
+//! `crewline export`: copies a hub's database to a file.
+
 use std::path::PathBuf;
 
 use crewline_hub::{Contents, Database};
@@ -16,16 +18,16 @@ use crate::output::{Output, count, inert};
   crewline export hub.db
   PGPASSWORD=… crewline export hub.db --db postgres://crew@db/crewline")]
 pub struct Args {
-    /// It must not exist yet
+    /// The file to write, which must not exist yet
     pub file: PathBuf,
     /// A SQLite file or a postgres:// URL [default: the one that the daemon last ran with]
     #[arg(long, value_name = "PATH|URL")]
     pub db: Option<String>,
 }
 
-/// The file comes into being whole and synced, or not at all.
+/// Writes the export atomically: the file appears complete and synced, or not at all.
 pub async fn run(Args { file, db }: Args, home: &Home, output: &Output) -> Result<()> {
-    let (database, name) = daemon::database::chosen(db, home)?;
+    let (database, name) = daemon::database::given_or_default(db, home)?;
     let (database, name, file) = (&database, &name, file.as_path());
     let failed = |cause| Error::file("write", file, cause);
     if file.symlink_metadata().is_ok() {
@@ -38,7 +40,7 @@ pub async fn run(Args { file, db }: Args, home: &Home, output: &Output) -> Resul
     }
     let whole = std::path::absolute(file).map_err(failed)?;
     let folder = whole.parent().unwrap_or(&whole);
-    // Not hidden, since it stays behind if this process is killed.
+    // The partial file has a visible name, because it stays behind if this process is killed.
     let partial = tempfile::Builder::new()
         .prefix("crewline-")
         .suffix(".partial")

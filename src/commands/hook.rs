@@ -1,3 +1,5 @@
+//! `crewline hook`: passes a client's hook event to the daemon.
+
 use std::io::Read;
 use std::time::Duration;
 
@@ -9,7 +11,7 @@ use serde_json::Value;
 use crate::client::Client;
 use crate::output::Output;
 
-/// The client waits for its hooks, so a daemon that hangs must cost it little.
+/// How long a hook waits for the daemon. It is short because the client blocks on its hooks.
 const TIMEOUT: Duration = Duration::from_millis(750);
 
 /// Handle a hook of Claude Code or Gemini CLI, which run this themselves
@@ -20,7 +22,7 @@ const TIMEOUT: Duration = Duration::from_millis(750);
   crewline hook < event.json")]
 pub struct Args {}
 
-/// Nothing here may get in the client's way, so every failure is silent.
+/// Handles one hook event. Every failure is silent, so that a hook never disrupts the client.
 pub async fn run(client: Option<Client>, output: &Output) {
     let stdin = std::io::stdin().lock().take(limits::CALL_BYTES as u64);
     let Ok(input) = serde_json::from_reader::<_, Value>(stdin) else { return };

@@ -1,3 +1,5 @@
+//! `crewline import`: loads an exported hub into an unused database.
+
 use std::path::PathBuf;
 
 use crewline_protocol::{Error, Result};
@@ -7,9 +9,9 @@ use crate::client::Local;
 use crate::daemon::{self, History, Ownership};
 use crate::output::{Output, inert};
 
-/// Put a hub from `export` or `backup` in an unused database
+/// Load a file from `export` or `backup` into an unused database
 ///
-/// All of it arrives, or nothing. No daemon may be running on that database.
+/// Either everything is imported or nothing is. No daemon may be running on that database.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   crewline import hub.db
@@ -24,10 +26,11 @@ pub struct Args {
 
 pub async fn run(Args { file, db }: Args, local: &Local, output: &Output) -> Result<()> {
     file.metadata().map_err(|cause| Error::file("read", &file, cause))?;
-    let (database, name) = daemon::database::chosen(db, &local.home)?;
-    let is_own = daemon::database::chosen(None, &local.home).is_ok_and(|own| own.1 == name);
+    let (database, name) = daemon::database::given_or_default(db, &local.home)?;
+    let is_own =
+        daemon::database::given_or_default(None, &local.home).is_ok_and(|own| own.1 == name);
     local.home.create()?;
-    // So that no command starts the daemon meanwhile.
+    // Hold the daemon's lock, so that no command starts the daemon meanwhile.
     let _ownership = if is_own { Some(Ownership::take(local).await?) } else { None };
     let contents = crewline_hub::import(&file, &database).await?;
     let mut history = History::load(&local.home);
@@ -36,7 +39,7 @@ pub async fn run(Args { file, db }: Args, local: &Local, output: &Output) -> Res
     }
     export::report(contents, &file.display().to_string(), &name, output)?;
     if !is_own {
-        output.chat(inert(&format!(
+        output.print_if_terminal(inert(&format!(
             "To use it: crewline daemon stop; crewline daemon --db '{name}'"
         )))?;
     }

@@ -1,3 +1,5 @@
+//! `crewline inbox`: prints the caller's mail.
+
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -10,16 +12,16 @@ use crate::output::{DIM, Output};
 
 /// Read your mail
 ///
-/// In your own shell that is mail to `human`. It is acknowledged once it has been printed.
+/// In your own shell, this shows mail to `human`. Mail is acknowledged once it has been printed.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   crewline inbox
   crewline inbox --wait 10m --json")]
 pub struct Args {
-    /// If there is none, wait this long; exit 4 if none comes
+    /// If there is no mail, wait this long; exit 4 if none comes
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     wait: Option<Duration>,
-    /// Leave it unread
+    /// Leave the mail unread
     #[arg(long)]
     peek: bool,
     /// Show at most this many messages
@@ -43,7 +45,7 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<ExitCod
         for message in &inbox.messages {
             output.message(message, None)?;
             if message.needs_reply {
-                output.chat(
+                output.print_if_terminal(
                     output.paint(DIM, format_args!("↳ crewline reply {} MESSAGE", message.id)),
                 )?;
             }
@@ -55,9 +57,9 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<ExitCod
                 "There is more: run it again."
             });
         }
-        if inbox.messages.is_empty() { output.chat("No mail.") } else { Ok(()) }
+        if inbox.messages.is_empty() { output.print_if_terminal("No mail.") } else { Ok(()) }
     })?;
     reply.confirm(true).await;
-    let ran_out = args.wait.is_some() && inbox.messages.is_empty();
-    Ok(if ran_out { Class::TimedOut.exit_code().into() } else { ExitCode::SUCCESS })
+    let timed_out = args.wait.is_some() && inbox.messages.is_empty();
+    Ok(if timed_out { Class::TimedOut.exit_code().into() } else { ExitCode::SUCCESS })
 }

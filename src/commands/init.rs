@@ -1,3 +1,5 @@
+//! `crewline init`: binds an agent to this machine's listener.
+
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -19,8 +21,8 @@ use crate::output::{Output, short_path};
 
 /// Bind one agent, which this machine's listener then runs when it has mail
 ///
-/// It also sets the client up, as `install` does. With a hub named, it first pairs this machine
-/// with that hub, if need be. Running it again for the same agent and team changes the binding.
+/// It also sets the client up, as `install` does. If a hub is named, it first pairs this machine
+/// with that hub, if needed. Running it again for the same agent and team changes the binding.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   crewline init --agent reviewer --room release --client codex --workspace ~/api
@@ -28,8 +30,8 @@ use crate::output::{Output, short_path};
   crewline init --agent reviewer --room release --remove")]
 pub struct Args {
     #[command(flatten)]
-    terms: Terms,
-    /// Its team, which is made if it is new [default: this folder's]
+    binding_args: BindingArgs,
+    /// The agent's team, which is created if it is new [default: this folder's]
     #[arg(long, value_name = "TEAM")]
     room: Option<String>,
     /// Drop the binding. The agent keeps its name and its mail
@@ -40,7 +42,7 @@ pub struct Args {
 }
 
 #[derive(clap::Args)]
-pub struct Terms {
+pub struct BindingArgs {
     /// The agent's name
     #[arg(long, value_name = "NAME")]
     pub agent: String,
@@ -50,7 +52,7 @@ pub struct Terms {
     /// The folder that its turns run in [default: this one]
     #[arg(long, value_name = "DIR")]
     workspace: Option<PathBuf>,
-    /// Let it edit files, on your own mail
+    /// Let it edit files, in turns that your own mail starts
     #[arg(long)]
     write: bool,
     /// Let other owners' mail start turns, which can only read the workspace and answer
@@ -61,12 +63,12 @@ pub struct Terms {
     model: Option<String>,
 }
 
-impl Terms {
+impl BindingArgs {
     pub fn mode(&self) -> Mode {
         Mode::writing_if(self.write)
     }
 
-    /// Gives the client and the folder, if a turn could be run with them.
+    /// Checks that a turn could run with these arguments, and returns its client and folder.
     pub fn check(&self, home: &Home) -> Result<(ClientId, PathBuf)> {
         let (name, vars) = (Name::for_agent(&self.agent)?, own_vars());
         let client = match &self.client {
@@ -98,34 +100,42 @@ pub async fn run(args: Args, mut client: Client, output: &Output) -> Result<Exit
         client = client.in_team(team);
     }
     if args.remove {
-        let (removed, reply) = client.call(RemoveBinding { name: args.terms.agent }).await?;
+        let (removed, reply) = client.call(RemoveBinding { name: args.binding_args.agent }).await?;
         let ListedBinding { name, team, .. } = removed;
         output.show(&reply.output, || {
-            output.print(format_args!("{name} in {team} is run here no more. Its mail is kept."))
+            output.print(format_args!(
+                "{name} in {team} no longer runs on this machine. Its mail is kept."
+            ))
         })?;
         return Ok(ExitCode::SUCCESS);
     }
-    let (home, terms) = (client.local.home.clone(), &args.terms);
-    let (kind, workspace) = terms.check(&home)?;
+    let (home, binding_args) = (client.local.home.clone(), &args.binding_args);
+    let (kind, workspace) = binding_args.check(&home)?;
     let mut joined = None;
     if let Some(hub) = args.hub.hub(&client)?
         && !is_own_hub(&hub, &client.local).await?
     {
-        let joining =
-            Joining { args: &args.hub, terms, kind, workspace: &workspace, always_asks: false };
+        let joining = Joining {
+            args: &args.hub,
+            binding_args,
+            kind,
+            workspace: &workspace,
+            always_asks: false,
+        };
         let Some(device) = joining.join(&hub, &client, output).await? else {
             return Ok(ExitCode::FAILURE);
         };
         write_private(&home.hub_skill(), &joined.insert(device).skill)?;
     }
-    // Without a team named, its team is that of its own folder.
+    // If no team is named, the agent joins the team of its workspace.
     client.context.cwd = workspace.to_string_lossy().into_owned();
-    let (binding, mut reply) = match (client.call(terms.binding(kind, &workspace)).await, &joined) {
-        (Err(error), Some(joined)) => return Err(joined.explain(error)),
-        (bound, _) => bound?,
-    };
+    let (binding, mut reply) =
+        match (client.call(binding_args.binding(kind, &workspace)).await, &joined) {
+            (Err(error), Some(joined)) => return Err(joined.explain(error)),
+            (bound, _) => bound?,
+        };
 
-    let Connector { plans, restart, failures } = Connector::install(home, kind);
+    let ClientSetup { plans, restart, failures } = ClientSetup::install(home, kind);
     let json = &mut reply.output;
     (json["clients"], json["restart"]) = (json!(plans), json!(restart));
     json["failed"] = json!(failures);
@@ -144,19 +154,20 @@ pub async fn run(args: Args, mut client: Client, output: &Output) -> Result<Exit
     Ok(ExitCode::SUCCESS)
 }
 
-/// What came of setting up the binding's client. A binding's own turns work without that.
+/// The result of setting up the binding's client. The binding's own turns work even if this failed.
 #[derive(Default)]
-struct Connector {
+struct ClientSetup {
     plans: Vec<Plan>,
     restart: Vec<OpenWindow>,
     failures: Vec<Failure>,
 }
 
-impl Connector {
+impl ClientSetup {
     fn install(home: Home, client: ClientId) -> Self {
         let installed =
             installer(home).and_then(|installer| match installer.connected(client)? {
-                // It is another agent's connector, which installing would take away.
+                // The client is connected as another agent, and installing would remove that
+                // connection.
                 Some(_) => Ok(Self::default()),
                 None => install_one(&installer, client).map(|(plan, restart)| Self {
                     failures: Vec::from_iter(Failure::of(&plan)),
@@ -177,7 +188,8 @@ pub fn described(binding: &ListedBinding) -> String {
     format!("{name} in {team}: {} in {}, {mode}{foreign}", client.title(), short_path(workspace))
 }
 
-/// The client that an agent's name suggests, or else the first that can be run here.
+/// Picks a client that can run here: the one that the agent's name suggests, or else one that has
+/// been used, or else the first.
 fn detect(agent: &Name, mode: Mode) -> Result<ClientId> {
     let vars = own_vars();
     let usable: Vec<_> = clients::installable()
@@ -185,7 +197,7 @@ fn detect(agent: &Name, mode: Mode) -> Result<ClientId> {
         .filter(|it| runner::check(*it, mode, &vars).is_ok())
         .collect();
     let is_named = |it: &&ClientId| agent.key().contains(it.label().as_str());
-    // One that has no settings has never been signed in to.
+    // A client with no settings has never been signed in to.
     let is_used = |it: &&ClientId| clients::has_settings(**it, &vars);
     let found = usable.iter().find(is_named).or(usable.iter().find(is_used)).or(usable.first());
     found.copied().ok_or_else(|| {

@@ -1,3 +1,5 @@
+//! `crewline install`: sets up this machine's clients.
+
 use std::path::PathBuf;
 
 use crewline_protocol::{ClientId, Code, Error, Result};
@@ -17,9 +19,9 @@ pub const NO_CLIENT: &str = "none of the clients that Crewline can set up was fo
 
 /// Set up this machine's coding clients to use Crewline
 ///
-/// Each gets Crewline's tools and a skill. Your other settings are left as they are, and running it
-/// again is safe. For a client that has been connected, it takes the connection's place. A client
-/// that cannot be set up does not stop the others, and the command then ends with its error.
+/// Each client gets Crewline's tools and a skill. Your other settings are left as they are, and
+/// running this again is safe. It replaces a connection made by `connect`. If one client cannot be
+/// set up, the others still are, and the command then fails with that error.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   crewline install
@@ -29,7 +31,7 @@ pub struct Args {
     /// [default: all, which is every one that is found]
     #[arg(value_name = "CLIENT")]
     clients: Vec<String>,
-    /// As the other commands name one
+    /// The same as CLIENT, for consistency with other commands
     #[arg(long, hide = true)]
     client: Vec<String>,
     /// Show what would change, and change nothing
@@ -61,7 +63,7 @@ pub fn run(args: Args, home: Home, output: &Output) -> Result<()> {
         }
     }
     if !args.dry_run {
-        carry_out(&installer, &mut plans)?;
+        apply_plans(&installer, &mut plans)?;
     }
     let changed = plans.iter().filter(|plan| !plan.changes.is_empty());
     let restart: Vec<_> = changed.flat_map(|plan| installer.open_windows(plan.client)).collect();
@@ -164,20 +166,21 @@ pub fn installer(home: Home) -> Result<Installer> {
     Ok(Installer { home, program, vars: vars.collect() })
 }
 
-pub fn carry_out(installer: &Installer, plans: &mut [Plan]) -> Result<()> {
-    package::copy::keep(&installer.home)?;
+pub fn apply_plans(installer: &Installer, plans: &mut [Plan]) -> Result<()> {
+    package::copy::update(&installer.home)?;
     plans.iter_mut().try_for_each(|plan| installer.install(plan))
 }
 
 /// Installs to one client. Returns what was done, and the windows that need a restart.
 pub fn install_one(installer: &Installer, client: ClientId) -> Result<(Plan, Vec<OpenWindow>)> {
     let mut plan = installer.plan_install(client)?;
-    carry_out(installer, std::slice::from_mut(&mut plan))?;
+    apply_plans(installer, std::slice::from_mut(&mut plan))?;
     let restart = if plan.changes.is_empty() { Vec::new() } else { installer.open_windows(client) };
     Ok((plan, restart))
 }
 
-/// A path to this binary that outlasts an upgrade: a package's copy, or else its link on `PATH`.
+/// Returns a path to this binary that survives an upgrade: the home's copy of a packaged binary, or
+/// else a link to it on `PATH`, if there is one.
 fn program(home: &Home) -> Result<PathBuf> {
     if Label::own().is_some() {
         return Ok(package::copy::path(home));

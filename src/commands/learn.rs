@@ -1,3 +1,5 @@
+//! `crewline learn`: prints the guide for models.
+
 use crewline_protocol::Result;
 use crewline_station::client::setup::guide::guide;
 use crewline_station::home::Home;

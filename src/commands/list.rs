@@ -1,3 +1,5 @@
+//! `crewline list`: shows a team's agents.
+
 use crewline_protocol::Result;
 use crewline_protocol::ops::{ListAgents, Listed, Presence};
 
@@ -13,7 +15,7 @@ use crate::output::{ACTIVE, BOLD, Cell, DIM, GOOD, Output, PLAIN, WARNING, liste
   crewline list api --json
   crewline list %12")]
 pub struct Args {
-    /// A team other than the current folder's, or a tmux pane whose names to show
+    /// Another team to list, or a tmux pane to show the names of
     #[arg(value_name = "TEAM|PANE")]
     of_team: Option<String>,
 }
@@ -34,7 +36,7 @@ const HEADER: [&str; 11] = [
 
 pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
     match args.of_team {
-        // No name has any of these.
+        // A team's name cannot contain these characters.
         Some(pane) if pane.contains(['%', '.', ':']) => {
             super::team::panes(Some(pane), client, output).await
         }
@@ -48,12 +50,12 @@ pub async fn roster(client: &Client, output: &Output) -> Result<()> {
     output.show(&reply.output, || {
         let team = output.paint(BOLD, &roster.team);
         if roster.agents.is_empty() {
-            output.chat(format_args!(
+            output.print_if_terminal(format_args!(
                 "Nobody is in the team {team} yet. After `crewline install`, open a client \
                  here, or `crewline add` a tmux pane."
             ))?;
         } else {
-            output.chat(format_args!("Team {team}. You are {}.", roster.you))?;
+            output.print_if_terminal(format_args!("Team {team}. You are {}.", roster.you))?;
             table(&roster.agents, output)?;
         }
         for Listed { name, held, muted, problem, .. } in &roster.agents {
@@ -71,7 +73,7 @@ pub async fn roster(client: &Client, output: &Output) -> Result<()> {
         roster.hint.iter().for_each(|hint| output.note(hint));
         let Some(first) = roster.other_teams.first() else { return Ok(()) };
         let others = listed(&roster.other_teams);
-        output.chat(output.paint(
+        output.print_if_terminal(output.paint(
             DIM,
             format_args!(
                 "Other teams: {others}. See `crewline list {first}`; write to {first}/NAME."
@@ -85,7 +87,7 @@ fn table(agents: &[Listed], output: &Output) -> Result<()> {
     if output.is_terminal {
         return output.table(HEADER, rows.collect());
     }
-    // Scripts count on these columns.
+    // Piped output keeps a fixed set of columns, because scripts depend on them.
     output.table(for_scripts(HEADER), rows.map(for_scripts).collect())
 }
 

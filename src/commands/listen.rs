@@ -1,3 +1,5 @@
+//! `crewline listen`: runs the daemon in the foreground and reports its turns.
+
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -6,17 +8,17 @@ use crewline_protocol::{Code, Error, Result};
 use serde_json::json;
 
 use crate::client::{Client, Local};
-use crate::daemon::{self, LastRun, Manner};
+use crate::daemon::{self, LastRun, RunOptions};
 use crate::foreground;
 use crate::output::{Output, count};
 
-const LOOK_EVERY: Duration = Duration::from_millis(50);
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// Run this machine's listener in the foreground, until Ctrl-C
 ///
-/// It is the daemon, so there is one for each machine. It serves every binding and window here,
-/// needs no inbound port, and takes over from one that was started on demand, once that has no
-/// turn running.
+/// The listener is the daemon, so each machine has one. It serves every binding and window here,
+/// and needs no inbound port. It replaces a daemon that was started automatically, once that daemon
+/// has no turn running.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   crewline listen
@@ -30,7 +32,8 @@ pub struct Args {
 
 pub async fn run(Args { dry_run }: Args, client: &Client, output: &Output) -> Result<()> {
     let (last, local) = (LastRun::load(&client.local.home)?, client.local.clone());
-    // It would start a new hub here, to which no mail comes, and say that it is listening.
+    // Without this check, an unpaired machine would start a new local hub that gets no mail, and
+    // report that it is listening.
     let is_new = !local.home.last_run().exists() && !local.home.pairing().exists();
     if let Some(hub) = client.remote.as_ref().filter(|hub| is_new && !hub.is_daemon_of(&local.home))
     {
@@ -42,23 +45,23 @@ pub async fn run(Args { dry_run }: Args, client: &Client, output: &Output) -> Re
         wait_for_turns(&local, output).await?;
         daemon::stop(&local).await?;
     }
-    let told = Output::new(output.json);
-    let manner = Manner {
+    let event_output = Output::new(output.json);
+    let options = RunOptions {
         token: None,
         is_dry_run: dry_run,
         on_event: Arc::new(move |team, name, news| {
-            if !told.json {
-                return foreground::in_words(&news, None)
+            if !event_output.json {
+                return foreground::describe(&news, None)
                     .into_iter()
-                    .for_each(|line| told.progress(format_args!("{team}/{name}: {line}")));
+                    .for_each(|line| event_output.progress(format_args!("{team}/{name}: {line}")));
             }
             let mut event = to_json(news);
             (event["team"], event["name"]) = (to_json(team), to_json(name));
-            let _ = told.json_line(event);
+            let _ = event_output.json_line(event);
         }),
     };
     let ready = |status: &Status| {
-        crate::package::updates::tell_daily(local.home.clone(), output);
+        crate::package::updates::spawn_daily_check(local.home.clone(), output);
         if output.json {
             return output.json_line(json!({ "event": "listening", "status": status }));
         }
@@ -68,10 +71,11 @@ pub async fn run(Args { dry_run }: Args, client: &Client, output: &Output) -> Re
         output.progress(format_args!("Listening to {url}, for {bindings}.{dry} Ctrl-C ends it."));
         Ok(())
     };
-    daemon::run(&local, LastRun { automatic: false, ..last }, manner, ready).await
+    daemon::run(&local, LastRun { automatic: false, ..last }, options, ready).await
 }
 
-/// Stopping a daemon interrupts its turns, which are then run again from their start.
+/// Waits until the daemon has no turn running. Stopping it sooner would interrupt its turns, which
+/// would then run again from the start.
 async fn wait_for_turns(local: &Local, output: &Output) -> Result<()> {
     let is_busy = async || -> Result<bool> {
         Ok(local.status(OpName::GetStatus).await?.is_some_and(|it| it.in_turn))
@@ -87,7 +91,7 @@ async fn wait_for_turns(local: &Local, output: &Output) -> Result<()> {
         );
     }
     while is_busy().await? {
-        tokio::time::sleep(LOOK_EVERY).await;
+        tokio::time::sleep(POLL_INTERVAL).await;
     }
     Ok(())
 }

@@ -1,3 +1,5 @@
+//! `crewline log`: shows the team's message history.
+
 use crewline_protocol::Result;
 use crewline_protocol::ops::{Log, Logged, ReadLog};
 
@@ -15,7 +17,7 @@ const DEFAULT_LIMIT: u32 = 50;
   crewline log --agent codex -n 10
   crewline log --thread m1a2b3c4d5")]
 pub struct Args {
-    /// Go on printing messages as they are sent; with --json, one to a line
+    /// Keep printing messages as they are sent; with --json, one per line
     #[arg(long, short, conflicts_with = "before")]
     follow: bool,
     /// Only mail from or to this agent
@@ -41,16 +43,20 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
     let log = newest(query, client).await?;
     output.show(&log, || {
         let Some(oldest) = log.messages.first() else {
-            return if log.more { Ok(()) } else { output.chat("Nothing has been said.") };
+            return if log.more { Ok(()) } else { output.print_if_terminal("No messages.") };
         };
         if log.more {
-            output.chat(format_args!("Older messages: --before {}", oldest.message.id))?;
+            output.print_if_terminal(format_args!(
+                "Older messages: --before {}",
+                oldest.message.id
+            ))?;
         }
         log.messages.iter().try_for_each(|logged| print(logged, output))
     })
 }
 
-/// As many as were asked for. One call gives at most 1,000 messages or 6 MiB.
+/// Fetches the requested number of newest messages. It pages, because one call returns at most
+/// 1,000 messages or 6 MiB.
 async fn newest(query: ReadLog, client: &Client) -> Result<Log> {
     let wanted = query.limit.unwrap_or(DEFAULT_LIMIT);
     let mut log = client.call(query.clone()).await?.0;

@@ -1,3 +1,5 @@
+//! `crewline man`: writes the man pages.
+
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -15,7 +17,7 @@ use crate::output::{Output, short_path};
 #[command(after_help = "Examples:
   crewline man --out ~/.local/share/man/man1")]
 pub struct Args {
-    /// The folder, which is made if need be
+    /// The folder to write to, which is created if needed
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
 }

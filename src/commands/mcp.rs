@@ -1,3 +1,5 @@
+//! `crewline mcp`: runs the stdio bridge.
+
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 
@@ -37,7 +39,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, mut client: Client) -> Result<()> {
-    become_a_turns_bridge()?;
+    exec_turn_bridge()?;
     let sets = ToolSet::parse_list(&args.tools)?;
     if let Some(path) = &args.token_file {
         client.context.token = Some(read_token(path)?);
@@ -48,8 +50,10 @@ pub async fn run(args: Args, mut client: Client) -> Result<()> {
     bridge::run(client, &sets, args.channel).await
 }
 
-/// In a headless turn some clients start their own entry, not the turn's. A turn always acts as itself.
-fn become_a_turns_bridge() -> Result<()> {
+/// Inside a headless turn, re-executes this program with the turn's variables. Some clients start
+/// the MCP entry from their own settings instead of the turn's, and a turn must always act as its
+/// own agent.
+fn exec_turn_bridge() -> Result<()> {
     let Some(vars) = turn_vars(|name| std::env::var(name).ok()) else { return Ok(()) };
     let program = std::env::current_exe().map_err(Error::internal)?;
     let mut bridge = std::process::Command::new(&program);

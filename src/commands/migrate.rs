@@ -1,3 +1,5 @@
+//! `crewline migrate`: imports agents and settings from tmux-team.
+
 use std::process::ExitCode;
 
 use crewline_protocol::Result;
@@ -6,10 +8,10 @@ use crewline_protocol::ops::{Migrate, MigratedAgent};
 use crate::client::Client;
 use crate::output::{BOLD, Cell, Output, PLAIN, count, inert, short_path};
 
-/// Take over the agents and settings of tmux-team
+/// Import the agents and settings of tmux-team
 ///
 /// It reads the nearest tmux-team.json, and the options of every pane on this tmux server. Running
-/// it again is safe. The exit code is 1 if something could not be taken over.
+/// it again is safe. The exit code is 1 if something could not be imported.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   crewline migrate --dry-run
@@ -18,7 +20,7 @@ pub struct Args {
     /// Show what would change, and change nothing
     #[arg(long)]
     dry_run: bool,
-    /// Remove from tmux-team's stores what has been taken over
+    /// Remove what was imported from tmux-team's file and pane options
     #[arg(long)]
     cleanup: bool,
 }

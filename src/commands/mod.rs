@@ -68,14 +68,14 @@ use crate::output::Output;
 pub async fn run(Cli { global, command }: Cli, output: &Output) -> Result<ExitCode> {
     let home =
         Home::locate(global.home.or_else(|| Some(std::env::var_os("CREWLINE_HOME")?.into())))?;
-    let _warning = WarnOfEmptyHub { home: home.clone(), output };
+    let _warning = DatabaseLossWarning { home: home.clone(), output };
     let ca = global
         .ca
         .or_else(|| Some(std::env::var_os("CREWLINE_CA").filter(|it| !it.is_empty())?.into()));
-    // It is handed to turns, which run in other folders.
+    // The path is made absolute because it is passed to turns, which run in other folders.
     let ca = ca.map(|path| std::path::absolute(&path).unwrap_or(path));
     let client = |via, hub| Client::new(home.clone(), via, global.team.clone(), hub, ca.clone());
-    let usual = || client(Via::Command, None);
+    let default_client = || client(Via::Command, None);
     let done = |result: Result<()>| result.map(|()| ExitCode::SUCCESS);
     match command {
         Command::Install(args) => done(install::run(args, home, output)),
@@ -85,33 +85,33 @@ pub async fn run(Cli { global, command }: Cli, output: &Output) -> Result<ExitCo
             let client = client(Via::Command, args.hub.clone())?;
             doctor::run(args, &client, output).await
         }
-        Command::Status(_) => done(status::run(&usual()?, output).await),
-        Command::Config(args) => done(config::run(args, &usual()?, output).await),
+        Command::Status(_) => done(status::run(&default_client()?, output).await),
+        Command::Config(args) => done(config::run(args, &default_client()?, output).await),
         Command::Learn(_) => done(learn::run(&home, output)),
         Command::Completion(args) => done(completion::run(args, output)),
         Command::Man(args) => done(man::run(args, output)),
         Command::UpdateCheck(args) => done(update_check::run(args, output).await),
-        Command::Talk(args) => talk::run(args, &usual()?, output).await,
-        Command::Send(args) => done(send::run(args, &usual()?, output).await),
-        Command::Reply(args) => done(reply::run(args, &usual()?, output).await),
-        Command::Inbox(args) => inbox::run(args, &usual()?, output).await,
-        Command::Result(args) => result::run(args, &usual()?, output).await,
-        Command::Log(args) => done(log::run(args, &usual()?, output).await),
-        Command::Search(args) => done(search::run(args, &usual()?, output).await),
-        Command::Mute(args) => done(mute::run(args, &usual()?, output).await),
-        Command::Resume(args) => done(resume::run(args, &usual()?, output).await),
-        Command::Poke(args) => done(poke::run(args, &usual()?, output).await),
-        Command::List(args) => done(list::run(args, &usual()?, output).await),
-        Command::Add(args) => done(add::run(args, &usual()?, output).await),
-        Command::Update(args) => done(update::run(args, &usual()?, output).await),
-        Command::Rm(args) => done(rm::run(args, &usual()?, output).await),
-        Command::Check(args) => done(check::run(args, &usual()?, output).await),
-        Command::Team(args) => done(team::run(args, &usual()?, output).await),
-        Command::Preamble(args) => done(preamble::run(args, &usual()?, output).await),
-        Command::Migrate(args) => migrate::run(args, &usual()?, output).await,
-        Command::This(args) => done(this::run(args, &usual()?, output).await),
-        Command::Task(args) => done(task::run(args, &usual()?, output).await),
-        Command::Channel(args) => channel::run(args, &usual()?, output).await,
+        Command::Talk(args) => talk::run(args, &default_client()?, output).await,
+        Command::Send(args) => done(send::run(args, &default_client()?, output).await),
+        Command::Reply(args) => done(reply::run(args, &default_client()?, output).await),
+        Command::Inbox(args) => inbox::run(args, &default_client()?, output).await,
+        Command::Result(args) => result::run(args, &default_client()?, output).await,
+        Command::Log(args) => done(log::run(args, &default_client()?, output).await),
+        Command::Search(args) => done(search::run(args, &default_client()?, output).await),
+        Command::Mute(args) => done(mute::run(args, &default_client()?, output).await),
+        Command::Resume(args) => done(resume::run(args, &default_client()?, output).await),
+        Command::Poke(args) => done(poke::run(args, &default_client()?, output).await),
+        Command::List(args) => done(list::run(args, &default_client()?, output).await),
+        Command::Add(args) => done(add::run(args, &default_client()?, output).await),
+        Command::Update(args) => done(update::run(args, &default_client()?, output).await),
+        Command::Rm(args) => done(rm::run(args, &default_client()?, output).await),
+        Command::Check(args) => done(check::run(args, &default_client()?, output).await),
+        Command::Team(args) => done(team::run(args, &default_client()?, output).await),
+        Command::Preamble(args) => done(preamble::run(args, &default_client()?, output).await),
+        Command::Migrate(args) => migrate::run(args, &default_client()?, output).await,
+        Command::This(args) => done(this::run(args, &default_client()?, output).await),
+        Command::Task(args) => done(task::run(args, &default_client()?, output).await),
+        Command::Channel(args) => channel::run(args, &default_client()?, output).await,
         Command::Supervise(args) => {
             let client = client(Via::Command, args.runner.hub.clone())?;
             done(supervise::run(args, client, output).await)
@@ -120,26 +120,26 @@ pub async fn run(Cli { global, command }: Cli, output: &Output) -> Result<ExitCo
             let client = client(Via::Command, args.runner.hub.clone())?;
             done(watch::run(args, &client, output).await)
         }
-        Command::Spawn(args) => done(spawn::run(args, &usual()?, output).await),
-        Command::Stop(args) => stop::run(args, &usual()?, output).await,
-        Command::Open(args) => open::run(args, &usual()?, output).await,
-        Command::Usage(args) => done(usage::run(args, &usual()?, output).await),
-        Command::Budget(args) => done(budget::run(args, &usual()?, output).await),
+        Command::Spawn(args) => done(spawn::run(args, &default_client()?, output).await),
+        Command::Stop(args) => stop::run(args, &default_client()?, output).await,
+        Command::Open(args) => open::run(args, &default_client()?, output).await,
+        Command::Usage(args) => done(usage::run(args, &default_client()?, output).await),
+        Command::Budget(args) => done(budget::run(args, &default_client()?, output).await),
         Command::Daemon(args) => done(daemon::run(args, home, ca, output).await),
-        Command::Token(args) => done(token::run(args, &usual()?, output).await),
+        Command::Token(args) => done(token::run(args, &default_client()?, output).await),
         Command::Backup(args) => done(backup::run(args, &home, output).await),
         Command::Export(args) => done(export::run(args, &home, output).await),
         Command::Import(args) => done(import::run(args, &Local::new(home), output).await),
-        Command::Start(args) => start::run(args, &usual()?.of_this_machine(), output).await,
-        Command::Init(args) => init::run(args, usual()?.of_this_machine(), output).await,
-        Command::Listen(args) => done(listen::run(args, &usual()?, output).await),
-        Command::Owner(args) => done(owner::run(args, &usual()?, output).await),
-        Command::Device(args) => done(device::run(args, &usual()?, output).await),
-        Command::Audit(args) => done(audit::run(args, &usual()?, output).await),
-        Command::Ui(args) => done(ui::run(args, &usual()?, output).await),
+        Command::Start(args) => start::run(args, &default_client()?.into_local(), output).await,
+        Command::Init(args) => init::run(args, default_client()?.into_local(), output).await,
+        Command::Listen(args) => done(listen::run(args, &default_client()?, output).await),
+        Command::Owner(args) => done(owner::run(args, &default_client()?, output).await),
+        Command::Device(args) => done(device::run(args, &default_client()?, output).await),
+        Command::Audit(args) => done(audit::run(args, &default_client()?, output).await),
+        Command::Ui(args) => done(ui::run(args, &default_client()?, output).await),
         Command::Demo(args) => done(demo::run(args, output).await),
         Command::Mcp(args) => {
-            // A bridge's team is where it joins, not something that each call repeats.
+            // For a bridge, `--team` picks the team to join, and is not added to each call.
             let mut client = Client::new(home, Via::Bridge, None, args.hub.clone(), ca)?;
             client.context.team = global.team.or(client.context.team);
             done(mcp::run(args, client).await)
@@ -151,13 +151,13 @@ pub async fn run(Cli { global, command }: Cli, output: &Output) -> Result<ExitCo
     }
 }
 
-/// When it is dropped, says so if the command started a daemon that found its database missing.
-struct WarnOfEmptyHub<'a> {
+/// On drop, warns if the command started a daemon that found its database missing.
+struct DatabaseLossWarning<'a> {
     home: Home,
     output: &'a Output,
 }
 
-impl Drop for WarnOfEmptyHub<'_> {
+impl Drop for DatabaseLossWarning<'_> {
     fn drop(&mut self) {
         let loss = |at: &_| crate::daemon::History::load(&self.home).loss_since(*at);
         if let Some((cause, remedy)) = crate::client::STARTED_A_DAEMON_AT.get().and_then(loss) {

@@ -1,3 +1,5 @@
+//! `crewline mute`: stops waking an agent.
+
 use crewline_protocol::Result;
 use crewline_protocol::ops::Mute;
 
@@ -6,7 +8,7 @@ use crate::output::{Output, listed};
 
 /// Stop waking an agent, until `resume`
 ///
-/// Its mail is kept, it can still fetch it, and senders are told why it waits.
+/// The agent's mail is kept, and it can still fetch it. Senders are told why their mail is waiting.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   crewline mute claude-2
@@ -19,6 +21,9 @@ pub struct Args {
 pub async fn run(Args { name }: Args, client: &Client, output: &Output) -> Result<()> {
     let (muted, reply) = client.call(Mute { name }).await?;
     output.show(&reply.output, || {
-        output.chat(format_args!("Muted {}. `crewline resume` lifts it.", listed(&muted.agents)))
+        output.print_if_terminal(format_args!(
+            "Muted {}. `crewline resume` lifts it.",
+            listed(&muted.agents)
+        ))
     })
 }

@@ -1,3 +1,5 @@
+//! `crewline open`: resumes a headless agent's conversation in a window.
+
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -15,15 +17,15 @@ use crate::output::Output;
 
 /// Resume a headless agent's conversation in this terminal
 ///
-/// Its runner stands aside until the window closes. The window is in the same mode, with your own
-/// hooks and MCP servers.
+/// The agent runs no headless turns until the window closes. The window has the same mode, with
+/// your own hooks and MCP servers.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   crewline open reviewer")]
 pub struct Args {
     /// The agent's name
     name: String,
-    /// Go on with its conversation on the account of this shell's variables, if that is another
+    /// Continue its conversation on the account in this shell's environment, if that differs
     #[arg(long)]
     switch_account: bool,
 }
@@ -34,9 +36,9 @@ pub async fn run(
     output: &Output,
 ) -> Result<ExitCode> {
     let (view, _) = client.call(GetRunner { name: name.clone() }).await?;
-    let (binding, own) = terms(&view, &client.local.home)?;
+    let (binding, own) = local_binding(&view, &client.local.home)?;
     if let Some(own) = own.filter(|_| !switch_account) {
-        own.refuse_another_account(&binding, &own_vars(), &format!("crewline open {name}"))?;
+        own.check_same_account(&binding, &own_vars(), &format!("crewline open {name}"))?;
     }
     if view.is_lent {
         return Err(Error::new(Code::StateInUse, format!("{name} is open in a window already"))
@@ -73,7 +75,8 @@ pub async fn run(
         let (conversation, home) = (view.conversation.as_deref(), &client.local.home);
         let mut window =
             runner::window(&binding, conversation, &inherited, home, scratch.path()).await?;
-        // Not every client says which conversation it has resumed before it joins.
+        // Name the agent explicitly: not every client says which conversation it has resumed before
+        // it joins.
         window.vars.insert("CREWLINE_NAME".into(), view.name.to_string());
         window.vars.insert("CREWLINE_TEAM".into(), view.team.to_string());
         show(window, &binding.cwd).await
@@ -83,8 +86,9 @@ pub async fn run(
     shown
 }
 
-/// What the window is to run, and the agent's own variables. For a binding no hub has a say in that.
-fn terms(view: &RunnerView, home: &Home) -> Result<(Binding, Option<Inherited>)> {
+/// Returns the binding for the window, and the agent's saved environment. For an agent that is
+/// bound or spawned here, both come from local files, so that no hub can change them.
+fn local_binding(view: &RunnerView, home: &Home) -> Result<(Binding, Option<Inherited>)> {
     let RunnerView { name, team, .. } = view;
     if view.device.is_some() && view.device != home.known_device_id()? {
         let cause = format!("{name} runs on another machine, which has its conversation");
@@ -107,7 +111,8 @@ async fn show(
     WindowCommand { program, args, vars }: WindowCommand,
     cwd: &Path,
 ) -> Result<ExitCode> {
-    // These are the window's to act on, and this must outlive it to give the conversation back.
+    // Catch these signals and leave them to the window. This process must outlive the window, to
+    // return the conversation to its runner.
     let _caught = [SignalKind::interrupt(), SignalKind::quit(), SignalKind::hangup()].map(signal);
     let mut command = tokio::process::Command::new(&program);
     let status = command.args(args).envs(vars).env("PWD", cwd).current_dir(cwd).status().await;

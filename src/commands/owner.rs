@@ -1,3 +1,5 @@
+//! `crewline owner`: adds, lists and removes a hub's owners.
+
 use crewline_protocol::Result;
 use crewline_protocol::ops::{AddOwner, ListOwners, RemoveOwner};
 
@@ -16,7 +18,7 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Action {
-    /// Print a token for an owner, who is made if they are new. With it they approve their devices
+    /// Print a token for an owner, who is created if new. They use it to approve their devices
     Add {
         /// The owner
         name: String,
@@ -24,7 +26,7 @@ enum Action {
     /// Show the owners
     #[command(visible_alias = "ls")]
     List,
-    /// End an owner's tokens and devices at once. Their record is kept
+    /// Revoke an owner's tokens and devices at once. Their history is kept
     Rm {
         /// The owner
         name: String,
@@ -37,7 +39,7 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
             let (added, reply) = client.call(AddOwner { name }).await?;
             output.show(&reply.output, || {
                 output.print(&added.token)?;
-                output.chat(format_args!(
+                output.print_if_terminal(format_args!(
                     "Give this to {}, privately. It is shown only now.",
                     added.owner
                 ))
@@ -64,7 +66,7 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
                 removed.owners.iter().try_for_each(|it| {
                     let (tokens, devices) =
                         (count(it.tokens, "token"), count(it.devices, "device"));
-                    output.print(format_args!("Ended {tokens} and {devices} of {}.", it.name))
+                    output.print(format_args!("Revoked {tokens} and {devices} of {}.", it.name))
                 })
             })
         }

@@ -1,3 +1,5 @@
+//! `crewline poke`: wakes an agent now.
+
 use crewline_protocol::Result;
 use crewline_protocol::ops::Poke;
 
@@ -6,8 +8,8 @@ use crate::output::Output;
 
 /// Tell an agent now to look at its inbox
 ///
-/// Mail does this by itself. A poke goes past the pause between tries, but never past a draft, a
-/// dialog, a mute or the loop guard.
+/// New mail does this automatically. A poke skips the delay between wake attempts, but never
+/// overrides a draft, a dialog, a mute or the loop guard.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   crewline poke codex")]

@@ -1,12 +1,14 @@
+//! `crewline preamble`: shows, sets and clears agents' preambles.
+
 use crewline_protocol::Result;
 use crewline_protocol::ops::{GetPreambles, SetPreamble};
 
 use crate::client::Client;
 use crate::output::{BOLD, Output};
 
-/// Show or set the words that go with an agent's mail
+/// Show or set your instructions that go with an agent's mail
 ///
-/// They are shown to it as [SYSTEM: …], outside the sender's text, with one message in every
+/// The agent sees them as [SYSTEM: …], outside the sender's text, with one message in every
 /// `preambleEvery`.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -29,11 +31,11 @@ enum Action {
     Set {
         /// The agent
         name: String,
-        /// Your words to it
+        /// Your instructions to the agent
         #[arg(required = true)]
         text: Vec<String>,
     },
-    /// Take an agent's preamble away
+    /// Remove an agent's preamble
     Clear {
         /// The agent
         name: String,
@@ -53,6 +55,6 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
             output.print(output.paint(BOLD, format_args!("{}:", it.agent)))?;
             output.indented(&it.preamble)?;
         }
-        if found.preambles.is_empty() { output.chat("No preamble.") } else { Ok(()) }
+        if found.preambles.is_empty() { output.print_if_terminal("No preamble.") } else { Ok(()) }
     })
 }

@@ -1,3 +1,5 @@
+//! `crewline reply`: answers a message.
+
 use crewline_protocol::Result;
 use crewline_protocol::ops::Reply;
 

@@ -1,3 +1,5 @@
+//! `crewline result`: prints the answer to an earlier message.
+
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -25,5 +27,5 @@ pub struct Args {
 
 pub async fn run(args: Args, client: &Client, output: &Output) -> Result<ExitCode> {
     let earlier = Talk { id: Some(args.id), ..Talk::default() };
-    super::talk::converse(earlier, args.wait.unwrap_or_default(), client, output).await
+    super::talk::wait_and_print(earlier, args.wait.unwrap_or_default(), client, output).await
 }

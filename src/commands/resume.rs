@@ -1,3 +1,5 @@
+//! `crewline resume`: starts waking an agent again.
+
 use crewline_protocol::Result;
 use crewline_protocol::ops::Resume;
 
@@ -12,7 +14,7 @@ use crate::output::{Output, count, listed};
 pub struct Args {
     /// A name, all or @role
     name: String,
-    /// Go on with its conversation on the account of this shell's variables, if that is another
+    /// Continue its conversation on the account in this shell's environment, if that differs
     #[arg(long)]
     switch_account: bool,
 }
@@ -33,8 +35,8 @@ pub async fn run(
     }
     let names = listed(&resumed.agents);
     output.show(&reply.output, || {
-        output.chat(format_args!(
-            "Resumed {names}, and let {} go.",
+        output.print_if_terminal(format_args!(
+            "Resumed {names}, and released {}.",
             count(resumed.released, "held message")
         ))
     })

@@ -1,3 +1,5 @@
+//! `crewline rm`: removes an agent from a team.
+
 use crewline_protocol::Result;
 use crewline_protocol::ops::RemoveAgent;
 
@@ -6,9 +8,9 @@ use crate::output::{Output, inert, listed};
 
 /// Take an agent out of the team
 ///
-/// Its name, preamble and tokens there go, and the record keeps what it said. Its pane is left
-/// running, unless `spawn` made it. A client that is still open joins again, under an automatic
-/// name, when it is next used.
+/// Its name, preamble and tokens in the team are removed, and its messages stay in the history. Its
+/// pane is left running, unless `spawn` made it. A client that is still open joins again, under an
+/// automatic name, when it is next used.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   crewline rm aider
@@ -19,7 +21,7 @@ pub struct Args {
     /// Also remove the worktree and the branch that `spawn` made for it, even if the agent is gone
     #[arg(long)]
     worktree: bool,
-    /// Even if they hold work that is not committed or not merged, or are in use
+    /// Remove them even if they hold uncommitted or unmerged work, or are in use
     #[arg(long, requires = "worktree")]
     force: bool,
 }

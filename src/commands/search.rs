@@ -1,12 +1,15 @@
+//! `crewline search`: searches the team's message history.
+
 use crewline_protocol::Result;
 use crewline_protocol::ops::SearchLog;
 
 use crate::client::Client;
 use crate::output::Output;
 
-/// Find messages in the team's record, newest first
+/// Find messages in the team's history, newest first
 ///
-/// Each word must occur, anywhere and in any case. Punctuation is text, and no character is special.
+/// Every word must occur somewhere in the message, in upper or lower case. Punctuation is matched
+/// literally, and no character is special.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   crewline search retry logic
@@ -38,7 +41,7 @@ pub async fn run(
         found.messages.iter().try_for_each(|found| output.found(found))?;
         match found.messages.last() {
             None if found.more => Ok(()),
-            None => output.chat("No message has that."),
+            None => output.print_if_terminal("No messages match."),
             Some(oldest) if found.more => {
                 output.note(format_args!("Older matches: --before {}", oldest.id));
                 Ok(())

@@ -1,3 +1,5 @@
+//! `crewline send`: sends a message that needs no answer.
+
 use crewline_protocol::Result;
 use crewline_protocol::ops::{Op, SendMessage, Sent, to_json};
 
@@ -7,7 +9,7 @@ use crate::output::Output;
 
 /// Send a message that needs no answer
 ///
-/// It is on disk when the command returns, and waits for a recipient that is not running.
+/// The message is on disk when the command returns, and waits for a recipient that is not running.
 #[derive(clap::Args)]
 #[command(override_usage = "crewline send [OPTIONS] <TO> <MESSAGE|--file <PATH>>")]
 #[command(after_help = "Examples:
@@ -19,7 +21,7 @@ pub struct Args {
     to: String,
     #[command(flatten)]
     message: Message,
-    /// Leave it to be read later
+    /// Do not wake the recipient
     #[arg(long)]
     no_wake: bool,
     /// Leave the recipient's preamble out

@@ -1,4 +1,4 @@
-//! What `install`, `connect`, `uninstall`, `start` and `init` say that they did and did not do.
+//! Printing the results of `install`, `connect`, `uninstall`, `start` and `init`.
 
 use crewline_protocol::{ClientId, Code, Error, Result};
 use crewline_station::clients::ClientNames;
@@ -27,7 +27,8 @@ impl Failure {
     }
 }
 
-/// Ends a command with the first failure's error, which then names every client that is unfinished.
+/// Returns the first failure's error, if any. With several clients, its hint names each one that
+/// failed.
 pub fn fail_if_any(failures: &[Failure], had_several_clients: bool) -> Result<()> {
     let Some(Failure { error, .. }) = failures.first() else { return Ok(()) };
     if !had_several_clients {

@@ -1,3 +1,5 @@
+//! `crewline spawn`: starts a new agent.
+
 use std::path::PathBuf;
 
 use crewline_protocol::Result;
@@ -6,13 +8,13 @@ use crewline_station::clients;
 use crewline_station::clients::ClientNames;
 
 use crate::client::Client;
-use crate::input::text_of;
+use crate::input::read_optional_text;
 use crate::output::{BOLD, Output, inert, short_path};
 
 /// Start a new agent, headless under the daemon or in a tmux pane
 ///
-/// It is read-only unless --write is given. Whoever spawns it is told when it finishes, fails, is
-/// blocked or dies.
+/// The agent is read-only unless --write is given. You are told when it finishes, fails, is blocked
+/// or dies.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   crewline spawn codex \"Find out why the build is slow\"
@@ -45,7 +47,7 @@ pub struct Args {
     /// The model, as its client names it
     #[arg(long)]
     model: Option<String>,
-    /// What its usage is counted as: implementation, review or coordination
+    /// The phase to count its usage under: implementation, review or coordination
     #[arg(long)]
     phase: Option<String>,
 }
@@ -53,7 +55,7 @@ pub struct Args {
 pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
     let asked = SpawnAgent {
         client: args.client,
-        prompt: text_of(args.prompt, args.file)?,
+        prompt: read_optional_text(args.prompt, args.file)?,
         name: args.name,
         write: Some(args.write),
         worktree: Some(args.worktree),

@@ -1,3 +1,5 @@
+//! `crewline status`: shows the daemon, pairing and bindings.
+
 use crewline_protocol::Result;
 use crewline_protocol::ops::{ListedBinding, Listening, PairedDevice, Status};
 use crewline_station::home::{Home, Pairing};
@@ -59,12 +61,15 @@ pub async fn run(client: &Client, output: &Output) -> Result<()> {
         status
             .listener
             .iter()
-            .try_for_each(|listener| line("listener", of_listener(listener, output)))?;
-        status.bindings.iter().try_for_each(|binding| line("binding", of_binding(binding, output)))
+            .try_for_each(|listener| line("listener", describe_listener(listener, output)))?;
+        status
+            .bindings
+            .iter()
+            .try_for_each(|binding| line("binding", describe_binding(binding, output)))
     })
 }
 
-/// What there is to say when no daemon runs.
+/// Builds the status from the home's files, for when no daemon is running.
 fn from_files(home: &Home) -> Result<Status> {
     let device = Pairing::load(home)?.map(|pairing| pairing.shown());
     let (records, unread): (Vec<_>, Vec<_>) =
@@ -76,12 +81,12 @@ fn from_files(home: &Home) -> Result<Status> {
     Ok(Status { version: crate::version().into(), device, bindings, listener, ..Status::default() })
 }
 
-fn of_listener(
+fn describe_listener(
     Listening { running, connected, revoked, dry_run, problem }: &Listening,
     output: &Output,
 ) -> String {
     let state = match (running, connected) {
-        (true, _) if *revoked => output.paint(WARNING, "shut out"),
+        (true, _) if *revoked => output.paint(WARNING, "revoked"),
         (false, _) => output
             .paint(WARNING, "not running, so nothing here is woken; `crewline listen` runs it"),
         (true, false) if problem.is_none() => output.paint(WARNING, "connecting"),
@@ -92,11 +97,11 @@ fn of_listener(
     problem.iter().fold(state, |line, problem| format!("{line}: {}", inert(problem)))
 }
 
-fn of_binding(binding: &ListedBinding, output: &Output) -> String {
+fn describe_binding(binding: &ListedBinding, output: &Output) -> String {
     let notes = [
         binding.in_turn.then(|| "in a turn".to_owned()),
         (binding.unsent > 0)
-            .then(|| format!("{} kept for the hub", count(binding.unsent, "result"))),
+            .then(|| format!("{} waiting to be sent to the hub", count(binding.unsent, "result"))),
         binding.problem.as_ref().map(|problem| output.paint(WARNING, inert(problem))),
     ];
     notes

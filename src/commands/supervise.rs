@@ -1,3 +1,5 @@
+//! `crewline supervise`: runs a headless agent in the foreground.
+
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -7,14 +9,14 @@ use crewline_station::client::headless::{Binding, own_vars};
 use crewline_station::{clients, runner};
 
 use crate::client::Client;
-use crate::foreground::{self, Manner, RunnerArgs};
+use crate::foreground::{self, ForegroundOptions, RunnerArgs};
 use crate::input::duration;
 use crate::output::Output;
 
 /// Run an agent with no terminal, until Ctrl-C
 ///
-/// Its client is started only when it has mail, and resumes the same conversation each time. A
-/// turn's final message answers the question that started it.
+/// The client is started only when the agent has mail, and resumes the same conversation each time.
+/// A turn's final message answers the question that started the turn.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   crewline supervise --client codex --name reviewer
@@ -25,7 +27,7 @@ pub struct Args {
     client: String,
     #[command(flatten)]
     pub runner: RunnerArgs,
-    /// Its folder [default: that of its conversation, or this one]
+    /// The folder to run in [default: its conversation's folder, or this one]
     #[arg(long, value_name = "DIR")]
     cwd: Option<PathBuf>,
     /// Let it edit files. Changing this starts a new conversation
@@ -34,13 +36,13 @@ pub struct Args {
     /// The model, as its client names it
     #[arg(long)]
     model: Option<String>,
-    /// What its usage is counted as: implementation, review or coordination
+    /// The phase to count its usage under: implementation, review or coordination
     #[arg(long)]
     phase: Option<String>,
     /// End a turn after this long [default: the turnTimeout setting, 15m]
     #[arg(long, value_name = "DURATION", value_parser = turn_limit)]
     timeout: Option<Duration>,
-    /// Go on, though three failed turns have paused it
+    /// Continue even if three failed turns have paused the agent
     #[arg(long)]
     retry_failed: bool,
 }
@@ -51,12 +53,13 @@ pub async fn run(args: Args, mut client: Client, output: &Output) -> Result<()> 
     runner::check(kind, mode, &own_vars())?;
     let given = args.cwd.clone().unwrap_or(client.context.cwd.clone().into());
     let cwd = crewline_station::home::folder::enter(&given)?;
-    // Its team is that of its own folder.
+    // The agent joins the team of the folder that it runs in.
     client.context.cwd = cwd.to_string_lossy().into_owned();
     let (model, timeout) = (args.model, args.timeout);
     let binding = Binding { model, phase, timeout, ..Binding::new(kind, mode, cwd) };
-    let manner = Manner { cwd_is_default: args.cwd.is_none(), retry_failed: args.retry_failed };
-    foreground::run(args.runner, binding, manner, &client, output).await
+    let options =
+        ForegroundOptions { cwd_is_default: args.cwd.is_none(), retry_failed: args.retry_failed };
+    foreground::run(args.runner, binding, options, &client, output).await
 }
 
 fn turn_limit(text: &str) -> Result<Duration, String> {

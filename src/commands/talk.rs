@@ -1,3 +1,5 @@
+//! `crewline talk`: asks a question and waits for the answer.
+
 use std::cell::RefCell;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
@@ -9,8 +11,8 @@ use crate::client::{Client, Reply};
 use crate::input::{Message, duration};
 use crate::output::{BOLD, Output, StatusLine, inert};
 
-/// How often the status line learns how far the question has got.
-const PROGRESS_EVERY: Duration = Duration::from_millis(500);
+/// How often the status line refreshes the question's delivery state.
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(500);
 
 /// Ask, wait, and print the answer
 ///
@@ -31,7 +33,7 @@ pub struct Args {
     /// How long to wait; `result` can wait again afterwards
     #[arg(long, value_name = "DURATION", default_value = "180", value_parser = duration)]
     timeout: Duration,
-    /// The most lines of an answer that is read off a pane's screen [default: 100]
+    /// The maximum lines of an answer that is read from a pane's screen [default: 100]
     #[arg(long, value_name = "N")]
     lines: Option<u32>,
     /// Leave the recipient's preamble out
@@ -58,18 +60,18 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<ExitCod
         preamble: args.no_preamble.then_some(false),
         ..Talk::default()
     };
-    converse(question, args.timeout, client, output).await
+    wait_and_print(question, args.timeout, client, output).await
 }
 
 /// Waits for the outcome of a question, new or earlier, and prints it.
-pub async fn converse(
+pub async fn wait_and_print(
     question: Talk,
     wait: Duration,
     client: &Client,
     output: &Output,
 ) -> Result<ExitCode> {
     let (talked, reply) = match output.status_line().filter(|_| !wait.is_zero()) {
-        Some(line) => wait_visibly(question, wait, client, output, line).await?,
+        Some(line) => wait_with_status_line(question, wait, client, output, line).await?,
         None => client.call(Talk { timeout_s: Some(wait.as_secs_f64()), ..question }).await?,
     };
     output.attached(talked.attached.as_ref());
@@ -85,8 +87,9 @@ pub async fn converse(
     })
 }
 
-/// Ctrl-C ends the wait as if the time had run out, so that the person is told how to go on.
-async fn wait_visibly(
+/// Waits for the answer while showing a status line. Ctrl-C acts like a timeout, so that the user
+/// is told how to resume waiting.
+async fn wait_with_status_line(
     question: Talk,
     wait: Duration,
     client: &Client,
@@ -112,8 +115,11 @@ async fn wait_visibly(
             return Ok(latest);
         }
         let id = Some(latest.0.outcome.id.to_string());
-        let again =
-            Talk { id, timeout_s: Some(left.min(PROGRESS_EVERY).as_secs_f64()), ..Talk::default() };
+        let again = Talk {
+            id,
+            timeout_s: Some(left.min(PROGRESS_INTERVAL).as_secs_f64()),
+            ..Talk::default()
+        };
         let waiting = outcomes(&latest.0).iter().filter(|it| it.status == TalkStatus::Timeout);
         let text = waiting.map(progress).collect::<Vec<_>>().join("; ");
         tokio::select! {
@@ -123,7 +129,8 @@ async fn wait_visibly(
     }
 }
 
-/// Progress comes from receipts, since each look at the outcome would fetch every answer so far.
+/// Waits for a group's answers. Progress comes from receipts, because each poll of the outcome
+/// would fetch every answer so far.
 async fn wait_for_group(
     id: MessageId,
     deadline: Instant,
@@ -142,7 +149,7 @@ async fn wait_for_group(
                 let open = open.map(|it| progress_of(it.to.as_str(), Some(it.state), &it.reason));
                 text.replace(Some(open.collect::<Vec<_>>().join("; ")));
             }
-            tokio::time::sleep(PROGRESS_EVERY).await;
+            tokio::time::sleep(PROGRESS_INTERVAL).await;
         }
     };
     let waiting = outcome_within(deadline.saturating_duration_since(Instant::now()));
@@ -191,7 +198,7 @@ fn print(talked: &Talked, output: &Output) -> Result<()> {
             }
             TalkStatus::Completed => {
                 let answer = response.strip_suffix('\n').unwrap_or(response);
-                // A program gets the very bytes, ending in a newline.
+                // Piped output is not escaped: a program gets the exact bytes, ending in a newline.
                 output.print(if output.is_terminal { inert(answer) } else { answer.to_owned() })?;
             }
             TalkStatus::Timeout => output.note(format_args!(

@@ -1,3 +1,5 @@
+//! `crewline task`: adds, claims, updates and lists tasks.
+
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -8,7 +10,7 @@ use crewline_protocol::ops::{
 use jiff::Timestamp;
 
 use crate::client::Client;
-use crate::input::{duration, text_of};
+use crate::input::{duration, read_optional_text};
 use crate::output::{
     ACTIVE, BOLD, Cell, DIM, GOOD, Output, PLAIN, WARNING, ago, inert, listed, local_time,
 };
@@ -48,7 +50,7 @@ enum Action {
     Claim {
         /// The task's id
         id: Option<String>,
-        /// How long you may be idle and keep it [default: 10m]
+        /// How long you can be idle without losing the task [default: 10m]
         #[arg(long, value_name = "DURATION", value_parser = duration)]
         lease: Option<Duration>,
     },
@@ -72,7 +74,7 @@ enum Action {
         /// open, claimed, blocked, done or failed
         #[arg(long)]
         status: Option<String>,
-        /// Pass over this many
+        /// Skip this many tasks
         #[arg(long, value_name = "N")]
         skip: Option<u32>,
     },
@@ -85,13 +87,13 @@ enum Action {
     Edit {
         /// The task's id
         id: String,
-        /// Replaces what it depends on; '' is nothing
+        /// Replace its dependencies; '' clears them
         #[arg(long, visible_alias = "after", value_name = "ID", value_delimiter = ',')]
         depends_on: Option<Vec<String>>,
-        /// '' is anyone
+        /// The only agent that may claim it; '' lets anyone
         #[arg(long, value_name = "NAME")]
         assignee: Option<String>,
-        /// open takes it from its holder, or retries it; failed calls it off
+        /// open takes it from its holder, or retries it; failed cancels it
         #[arg(long)]
         status: Option<String>,
         /// A note, which its next holder sees too
@@ -103,7 +105,7 @@ enum Action {
 pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
     match args.action.unwrap_or(Action::List { status: None, skip: None }) {
         Action::Add { title, detail, file, depends_on, assignee } => {
-            let (detail, depends_on) = (text_of(detail, file)?, Some(depends_on));
+            let (detail, depends_on) = (read_optional_text(detail, file)?, Some(depends_on));
             let (added, reply) =
                 client.call(TaskAdd { title, detail, depends_on, assignee }).await?;
             output.show(&reply.output, || output.print(added.id))
@@ -114,14 +116,15 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
             let next =
                 format!("↳ crewline task update {} --lease {} --status done", task.id, task.lease);
             output.show(&reply.output, || {
-                print(&task, output).and_then(|()| output.chat(output.paint(DIM, next)))
+                print(&task, output)
+                    .and_then(|()| output.print_if_terminal(output.paint(DIM, next)))
             })
         }
         Action::Update { id, lease, status, note } => {
             let (task, reply) = client.call(TaskUpdate { id, lease, status, note }).await?;
             output.show(&reply.output, || {
-                output.chat(format_args!("{} is {}.", task.id, task.status))?;
-                task.hint.iter().try_for_each(|hint| output.chat(inert(hint)))
+                output.print_if_terminal(format_args!("{} is {}.", task.id, task.status))?;
+                task.hint.iter().try_for_each(|hint| output.print_if_terminal(inert(hint)))
             })
         }
         Action::List { status, skip } => {
@@ -162,7 +165,7 @@ async fn list(input: TaskList, client: &Client, output: &Output) -> Result<()> {
     };
     output.show(&reply.output, || {
         if found.tasks.is_empty() {
-            return output.chat("No tasks. `crewline task add TITLE` makes one.");
+            return output.print_if_terminal("No tasks. `crewline task add TITLE` makes one.");
         }
         let header = ["ID", "STATUS", "WHO", "LEASE", "WAITS ON", "UPDATED", "TITLE"];
         output.table(header, found.tasks.iter().map(row).collect())?;

@@ -1,3 +1,5 @@
+//! `crewline team`: manages named teams, their panes and their invitations.
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
@@ -12,7 +14,7 @@ use crate::client::Client;
 use crate::input::lifetime;
 use crate::output::{BOLD, Cell, DIM, Output, PLAIN, count, inert, listed, local_time, short_path};
 
-/// Named teams, which span folders, machines and owners
+/// Manage named teams, which span folders, machines and owners
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   crewline team
@@ -43,16 +45,16 @@ enum Action {
         name: String,
         /// %12, 1.0, main:1.0 or main.1.0 [default: this one]
         pane: Option<String>,
-        /// What it is for, which the others see
+        /// A one-line description, which other agents see
         remark: Option<String>,
     },
-    /// Take everyone out of a team. Its record is kept
+    /// Remove everyone from a team. Its message history is kept
     #[command(alias = "remove")]
     Rm {
         /// The team
         #[arg(value_name = "TEAM")]
         name: String,
-        /// Confirm it
+        /// Confirm the removal
         #[arg(long, short)]
         force: bool,
         /// Show who would be taken out, and change nothing
@@ -61,12 +63,12 @@ enum Action {
     },
     /// Show every pane: by named team, then by repository, then those with no name
     Panes,
-    /// Print an invitation with which one other owner can join a team, which is made if it is new
+    /// Print an invitation that lets one other owner join a team. A new team is created
     Invite {
         /// The team
         #[arg(value_name = "TEAM")]
         name: String,
-        /// How long it is good for, up to 30d
+        /// How long the invitation is valid, up to 30d
         #[arg(long, value_name = "DURATION", value_parser = lifetime, default_value = "1d")]
         expires: Duration,
     },
@@ -74,7 +76,7 @@ enum Action {
     Join {
         /// What `team invite` printed
         invite: String,
-        /// A new name for a team of your own that has this one's
+        /// If you already have a team with the same name, rename yours to this
         #[arg(long, value_name = "NAME")]
         rename_own: Option<String>,
     },
@@ -83,15 +85,15 @@ enum Action {
         /// The team
         #[arg(value_name = "TEAM")]
         name: String,
-        /// For a team that you made: the owner who is to leave it
+        /// Remove this owner instead, from a team that you made
         #[arg(long, value_name = "NAME")]
         owner: Option<String>,
     },
-    /// Let one of your agents be sent, and read, other owners' text
+    /// Let one of your agents receive and read other owners' text
     IncludeCrossOwner {
         /// NAME or TEAM/NAME
         agent: String,
-        /// Take that back
+        /// Turn this off again
         #[arg(long)]
         off: bool,
     },
@@ -131,7 +133,7 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
             output.show(&reply.output, || {
                 output
                     .print(format_args!("You are in {team}, which {} share.", listed(&owners)))?;
-                output.chat(format_args!(
+                output.print_if_terminal(format_args!(
                     "Bind an agent there: crewline init --agent NAME --room {team}"
                 ))
             })
@@ -140,14 +142,14 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
             let (SharedTeam { team, owners }, reply) =
                 client.in_team(name).call(LeaveTeam { owner }).await?;
             output.show(&reply.output, || {
-                output.print(format_args!("{team} is left to {}.", listed(&owners)))
+                output.print(format_args!("The remaining owners of {team}: {}.", listed(&owners)))
             })
         }
         Action::IncludeCrossOwner { agent, off } => {
             let (Included { agent, team, .. }, reply) =
                 client.call(IncludeCrossOwner { name: agent, include: Some(!off) }).await?;
             let takes = if off {
-                "takes no mail from other owners, but for answers"
+                "takes no mail from other owners, except answers"
             } else {
                 "takes other owners' mail"
             };
@@ -170,7 +172,7 @@ async fn invite(expires: Duration, client: &Client, output: &Output) -> Result<(
     let (made, reply) = client.call(Invite { expires_s: Some(expires.as_secs_f64()) }).await?;
     output.show(&reply.output, || {
         output.print(&made.invite)?;
-        output.chat(format_args!(
+        output.print_if_terminal(format_args!(
             "One owner can join {} with it, until {}: crewline team join INVITE\n\
              They will see the mail between its agents, earlier mail included.",
             made.team,
@@ -183,8 +185,9 @@ async fn list(client: &Client, output: &Output) -> Result<()> {
     let (found, reply) = client.call(ListTeams {}).await?;
     output.show(&reply.output, || {
         if found.teams.is_empty() {
-            return output
-                .chat("There is no named team. `crewline team add TEAM NAME PANE` makes one.");
+            return output.print_if_terminal(
+                "There is no named team. `crewline team add TEAM NAME PANE` makes one.",
+            );
         }
         let rows = found.teams.iter().map(|team| {
             [
@@ -200,7 +203,7 @@ async fn list(client: &Client, output: &Output) -> Result<()> {
     })
 }
 
-/// Every pane, or only `pane`.
+/// Prints every pane, or only `pane`, grouped by team.
 pub async fn panes(pane: Option<String>, client: &Client, output: &Output) -> Result<()> {
     let (found, reply) = client.call(ListPanes { pane }).await?;
     output.show(&reply.output, || {

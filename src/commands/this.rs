@@ -1,3 +1,5 @@
+//! `crewline this`: shows or sets the caller's name.
+
 use std::fmt::Display;
 
 use crewline_protocol::ops::{ListAgents, RegisterAgent, Roster};
@@ -20,9 +22,9 @@ use crate::output::Output;
 pub struct Args {
     /// Up to 64 letters, digits, _ and -
     name: Option<String>,
-    /// A line about it, shown by `list`
+    /// A one-line description, shown by `list`
     remark: Option<String>,
-    /// What it can also be addressed as, with @
+    /// A role, so that mail to @ROLE reaches it
     #[arg(long, requires = "name")]
     role: Option<String>,
 }

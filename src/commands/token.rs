@@ -1,3 +1,5 @@
+//! `crewline token`: creates, lists and revokes tokens.
+
 use std::time::Duration;
 
 use crewline_protocol::Result;
@@ -9,7 +11,7 @@ use crate::output::{BOLD, Cell, Output, PLAIN, local_time};
 
 /// Make a token with which a script acts as an agent, or list or revoke tokens
 ///
-/// The agent is made if it is new. The token is shown only now.
+/// The agent is created if it is new. The token is shown only once.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   CREWLINE_TOKEN=$(crewline token ci) crewline send claude \"The build is green\"
@@ -20,19 +22,19 @@ pub struct Args {
     /// The agent's name
     #[arg(required_unless_present_any = ["list", "revoke"], conflicts_with_all = ["list", "revoke"])]
     name: Option<String>,
-    /// Keep it to this one team, so that it cannot reach your others
+    /// Limit the token to this team, so that it cannot reach your others
     #[arg(long, requires = "name")]
     only_team: bool,
-    /// End it after this long, such as 12h or 30d
+    /// Expire the token after this long, such as 12h or 30d
     #[arg(long, value_name = "DURATION", value_parser = lifetime, requires = "name")]
     expires: Option<Duration>,
-    /// Also let the agent be sent, and read, other owners' text
+    /// Also let the agent receive and read other owners' text
     #[arg(long, requires = "name")]
     include_cross_owner: bool,
     /// Show your tokens and open invitations
     #[arg(long, conflicts_with = "revoke")]
     list: bool,
-    /// End a token at once, by its id
+    /// Revoke a token at once, by its id
     #[arg(long, value_name = "ID")]
     revoke: Option<String>,
 }

@@ -1,3 +1,5 @@
+//! `crewline ui`: opens the dashboard.
+
 use std::process::{Command, Stdio};
 
 use crewline_protocol::Result;
@@ -12,7 +14,7 @@ use crate::output::{Output, inert};
 
 /// Open the dashboard in your browser
 ///
-/// Its link signs one browser in, once and within five minutes.
+/// The link signs one browser in. It works once, within five minutes.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   crewline ui
@@ -28,7 +30,7 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
     show(&url, args, &client.local.home, output)
 }
 
-/// It leads to the team that a command here would be about.
+/// Creates a sign-in link to the dashboard, for the team that commands in this folder use.
 pub async fn link(client: &Client) -> Result<String> {
     let (link, _) = client.call(MakeSignInLink {}).await?;
     let team = client.call(ListAgents::default()).await?.0.team;
@@ -38,7 +40,8 @@ pub async fn link(client: &Client) -> Result<String> {
             let status = client.local.status(OpName::GetStatus).await?.unwrap_or_default();
             let own =
                 link.hub.filter(|_| status.device.is_none()).or(status.url).unwrap_or_default();
-            // A certificate is for a name, and this machine's is the best guess at that.
+            // Replace a wildcard address with the host name, which is the best guess at the name on
+            // the certificate.
             let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
             own.replace("//0.0.0.0:", &format!("//{host}:"))
                 .replace("//[::]:", &format!("//{host}:"))
@@ -53,7 +56,7 @@ pub fn show(url: &str, Args { print }: Args, home: &Home, output: &Output) -> Re
         return output.json_line(json!({ "url": url, "opened": opened }));
     }
     if !print {
-        output.chat(if opened {
+        output.print_if_terminal(if opened {
             "Opening the dashboard. If no page comes, use this link:"
         } else {
             "Open this link:"
@@ -62,7 +65,8 @@ pub fn show(url: &str, Args { print }: Args, home: &Home, output: &Output) -> Re
     output.print(inert(url))
 }
 
-/// By way of a private file, since every user of a machine can read a program's arguments.
+/// Opens `url` in the browser through a private redirect file, because every user of a machine can
+/// read a program's arguments.
 fn open(url: &str, home: &Home) -> Result<bool> {
     let url = url.replace('&', "&amp;").replace('"', "&quot;");
     let page = format!(

@@ -1,3 +1,5 @@
+//! `crewline uninstall`: removes Crewline from clients, and optionally deletes the home.
+
 use std::path::Path;
 
 use crewline_protocol::ops::ListedBinding;
@@ -15,12 +17,12 @@ use crate::client::Local;
 use crate::daemon::{self, LastRun};
 use crate::output::{Output, inert, short_path};
 
-/// Take Crewline out of clients again
+/// Remove Crewline from your clients
 ///
-/// Only what `install` or `connect` added is removed. With every client, the daemon is stopped too,
-/// a paired device is revoked, and the Crewline home, with all mail, is deleted if you confirm it.
-/// Agents' worktrees are never deleted. A client that cannot be cleaned does not stop the others,
-/// but the home is then kept.
+/// Only what `install` or `connect` added is removed. When you uninstall from all clients, the
+/// daemon is also stopped, a paired device is revoked, and the Crewline home, with all mail, is
+/// deleted if you confirm it. Agents' worktrees are never deleted. If one client cannot be cleaned,
+/// the others still are, but the home is kept.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   crewline uninstall codex
@@ -41,7 +43,7 @@ pub struct Args {
     /// Leave the home, with its mail and settings
     #[arg(long)]
     keep_config: bool,
-    /// Do not have the hub revoke this device, as when it cannot be reached
+    /// Do not ask the hub to revoke this device, for example if it cannot be reached
     #[arg(long)]
     local_only: bool,
 }
@@ -61,8 +63,8 @@ pub async fn run(args: Args, home: Home, output: &Output) -> Result<()> {
         }
     }
     let refused = failures.len();
-    // An entry that is left still runs the home's copy of Crewline, and only the home's record can
-    // tell the next `uninstall` where that entry is.
+    // The home is kept while any entry remains. That entry still runs the home's copy of Crewline,
+    // and only the home's record can tell the next `uninstall` where the entry is.
     let is_complete = |planned: &[(ClientId, Vec<Plan>)]| {
         refused == 0 && planned.iter().flat_map(|it| &it.1).all(|plan| plan.skipped.is_empty())
     };
@@ -76,7 +78,8 @@ pub async fn run(args: Args, home: Home, output: &Output) -> Result<()> {
     let other_database = LastRun::load(&home).ok().and_then(|last| last.db);
     let other_database = other_database.filter(|db| Path::new(db) != home.database());
     let (local, pairing) = (Local::new(home.clone()), Pairing::load(&home)?);
-    // A credential that is neither revoked nor deleted is still of use.
+    // With both --local-only and --keep-config the pairing stays, because its credential is neither
+    // revoked nor deleted.
     let pairing = pairing.filter(|_| only.is_none() && !(args.local_only && args.keep_config));
     let mut bindings: Vec<_> = BindingRecord::all(&home)?.into_iter().flatten().collect();
     bindings.retain(|it| {
@@ -123,8 +126,8 @@ pub async fn run(args: Args, home: Home, output: &Output) -> Result<()> {
     });
     output.show(json, || {
         if plans.iter().all(Plan::is_empty) && failures.is_empty() {
-            output.print(only.map_or("No client has anything of Crewline's.".into(), |it| {
-                format!("{} has nothing of Crewline's.", it.title())
+            output.print(only.map_or("Crewline is not set up in any client.".into(), |it| {
+                format!("Crewline is not set up in {}.", it.title())
             }))?;
         }
         plans
@@ -144,7 +147,9 @@ pub async fn run(args: Args, home: Home, output: &Output) -> Result<()> {
                 ),
                 false => format!("This device {is} revoked at {hub}."),
             })?;
-            ended.iter().try_for_each(|device| super::device::print_what_ended(device, output))?;
+            ended
+                .iter()
+                .try_for_each(|device| super::device::print_revoked_tokens(device, output))?;
         }
         match (deletes_home, args.dry_run) {
             (true, _) if is_home_left => output.print(format_args!(

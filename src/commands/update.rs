@@ -1,3 +1,5 @@
+//! `crewline update`: changes an agent's pane or remark.
+
 use crewline_protocol::Result;
 use crewline_protocol::ops::UpdateAgent;
 
@@ -15,7 +17,7 @@ pub struct Args {
     /// %12, 1.0, main:1.0 or main.1.0
     #[arg(long)]
     pane: Option<String>,
-    /// A line about it; empty clears it
+    /// A one-line description; empty clears it
     #[arg(long, allow_hyphen_values = true)]
     remark: Option<String>,
 }

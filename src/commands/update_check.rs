@@ -1,3 +1,5 @@
+//! `crewline update-check`: asks the registry for a newer version.
+
 use crewline_protocol::Result;
 use crewline_protocol::ops::to_json;
 
@@ -6,8 +8,8 @@ use crate::package::updates::{self, MIRROR_VAR};
 
 /// See whether there is a newer version
 ///
-/// It asks the registry that this Crewline came from, and installs nothing. A build from source is
-/// `unpublished`, and asks nobody.
+/// It asks the registry that this Crewline came from, and installs nothing. A build from source
+/// reports `unpublished`, and makes no request.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   crewline update-check
@@ -22,5 +24,5 @@ pub async fn run(args: Args, output: &Output) -> Result<()> {
     let finding = updates::check(args.registry.as_deref()).await?;
     let mut json = to_json(&finding);
     json["version"] = crate::version().into();
-    output.show(json, || output.print(finding.in_words()))
+    output.show(json, || output.print(finding.describe()))
 }

@@ -1,3 +1,5 @@
+//! `crewline usage`: shows the tokens and cost of headless turns.
+
 use crewline_protocol::Result;
 use crewline_protocol::ops::{GetUsage, Usage, Used};
 
@@ -6,7 +8,7 @@ use crate::output::{BOLD, Cell, Output, PLAIN, count, inert};
 
 /// Show the tokens and cost that the team's headless turns have used
 ///
-/// Only what clients report is counted. What one leaves out is shown as unknown.
+/// Only what clients report is counted. Anything that a client does not report is shown as unknown.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   crewline usage
@@ -16,10 +18,10 @@ pub struct Args {
     /// agent, model, task, phase, turn or day [default: agent]
     #[arg(long, value_name = "WHAT")]
     by: Option<String>,
-    /// Only this agent's
+    /// Only this agent's usage
     #[arg(long, value_name = "NAME")]
     agent: Option<String>,
-    /// Only this many days, of which today is the last
+    /// Only the last N days, including today
     #[arg(long, value_name = "N")]
     days: Option<u32>,
     /// Print CSV
@@ -36,7 +38,7 @@ pub async fn run(
     output.show(&reply.output, || {
         if csv { print_csv(&usage, output) } else { print_table(&usage, output) }?;
         if usage.more {
-            output.note("There are older rows, which --days or --agent would bring into view.");
+            output.note("Older rows are not shown. Narrow the list with --days or --agent.");
         }
         Ok(())
     })
@@ -45,7 +47,8 @@ pub async fn run(
 fn print_table(usage: &Usage, output: &Output) -> Result<()> {
     let Usage { team, by, totals, rows, .. } = usage;
     if rows.is_empty() {
-        return output.chat(format_args!("No usage has been reported in the team {team}."));
+        return output
+            .print_if_terminal(format_args!("No usage has been reported in the team {team}."));
     }
     let row = |name: Cell, used: &Used| {
         let [turns, input, cached, output, cost] =
@@ -68,7 +71,7 @@ fn print_table(usage: &Usage, output: &Output) -> Result<()> {
         (totals.without_cost, totals.cost_usd.is_some(), "cost"),
     ] {
         if without > 0 && known {
-            output.chat(format_args!(
+            output.print_if_terminal(format_args!(
                 "{} gave no {what}, so more was used than is shown.",
                 count(without as usize, "report")
             ))?;
@@ -100,7 +103,8 @@ fn figures(used: &Used, decimals: usize) -> [Option<String>; 5] {
     [turns, input, cached, output, used.cost_usd.map(|cost| format!("{cost:.decimals$}"))]
 }
 
-/// A spreadsheet would run a cell that begins as a formula does.
+/// Escapes text for CSV. Text that starts like a formula gets a leading `'`, because a spreadsheet
+/// would run it.
 fn text_cell(text: &str) -> String {
     let guard = if text.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
     let text = format!("{guard}{}", inert(text));

@@ -1,15 +1,17 @@
+//! `crewline watch`: writes an agent's mail to files.
+
 use crewline_protocol::ops::Mode;
 use crewline_protocol::{ClientId, Result};
 use crewline_station::client::headless::Binding;
 
 use crate::client::Client;
-use crate::foreground::{self, Manner, RunnerArgs};
+use crate::foreground::{self, ForegroundOptions, RunnerArgs};
 use crate::output::Output;
 
 /// Write an agent's mail to files, with no model, until Ctrl-C
 ///
-/// Each message that would wake it becomes inbox/ID.json in its folder, and a line of JSON with
-/// that path on standard output. Whoever deals with the file deletes it.
+/// Each message that would wake the agent is written to inbox/ID.json in its folder, and a line of
+/// JSON with that path goes to standard output. Delete the file once you have handled it.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   crewline watch --name ci
@@ -33,7 +35,7 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
     foreground::run(
         args.runner,
         binding,
-        Manner { retry_failed: true, ..Manner::default() },
+        ForegroundOptions { retry_failed: true, ..ForegroundOptions::default() },
         client,
         output,
     )

@@ -1,4 +1,4 @@
-//! What `--db` names, and keeping a SQLite file to one daemon.
+//! Parsing `--db`, and locking a SQLite file so that only one daemon uses it.
 
 use std::fs::File;
 use std::io::Write;
@@ -11,16 +11,19 @@ use crewline_station::home::{Home, Pairing};
 
 use super::{LastRun, open_lock, try_lock};
 
-/// A daemon that has just been killed can hold its lock for a moment longer.
+/// How long to wait for the lock, which a daemon that has just been killed can hold a moment
+/// longer.
 const LOCK_TIMEOUT: Duration = Duration::from_secs(1);
 const LOCK_POLL: Duration = Duration::from_millis(10);
 
-/// The database, and the way to name it again from any folder, which holds no password.
-pub fn named(text: &str) -> Result<(Database, String)> {
-    // A slip in a URL, or libpq's other form, must not become the name of a file, password and all.
+/// Parses a `--db` value. Also returns a name for the database that works from any folder and holds
+/// no password.
+pub fn parse(text: &str) -> Result<(Database, String)> {
+    // Anything that resembles a URL or a libpq connection string is parsed as one, so that a typo
+    // cannot turn a password into part of a file name.
     let marks = ["://", "postgres:", "postgresql:", "host=", "dbname=", "password="];
-    let signs_in = |part: &str| part.split_once(':').is_some_and(|(_, rest)| rest.contains('@'));
-    if marks.iter().any(|mark| text.contains(mark)) || text.split('/').any(signs_in) {
+    let has_login = |part: &str| part.split_once(':').is_some_and(|(_, rest)| rest.contains('@'));
+    if marks.iter().any(|mark| text.contains(mark)) || text.split('/').any(has_login) {
         let address = PostgresAddress::parse(text, std::env::var("PGPASSWORD").ok().as_deref())?;
         let shown = address.to_string();
         return Ok((Database::Postgres(address.into()), shown));
@@ -30,25 +33,26 @@ pub fn named(text: &str) -> Result<(Database, String)> {
     Ok((Database::Sqlite(path.clone()), path.display().to_string()))
 }
 
-/// The one that is `given`, or else the home's own.
-pub fn chosen(given: Option<String>, home: &Home) -> Result<(Database, String)> {
+/// Returns the `given` database, or else the home's own.
+pub fn given_or_default(given: Option<String>, home: &Home) -> Result<(Database, String)> {
     if let Some(text) = given {
-        return named(&text);
+        return parse(&text);
     }
     let LastRun { db, hub, .. } = LastRun::load(home)?;
-    // Its `data.db` is then only what it held before.
+    // If the home uses a remote hub, its `data.db` holds only older, local data.
     if let Some(hub) = Pairing::load(home)?.map(|pairing| pairing.hub).or(hub) {
         return Err(Error::new(Code::InvalidInput, format!("this home uses the hub at {hub}"))
             .hint("Run this on that hub's machine, or give --db to `export` or `import`."));
     }
     match db {
-        Some(text) => named(&text),
+        Some(text) => parse(&text),
         None => Ok((Database::Sqlite(home.database()), home.database().display().to_string())),
     }
 }
 
-/// Refuses a SQLite file that another home's daemon serves, since neither would hear of the other's
-/// writes. The lock is on a file beside it, where it cannot disturb SQLite's own.
+/// Locks a SQLite file, and fails if another home's daemon serves it, since neither would notice
+/// the other's writes. The lock is on a separate file, so that it cannot disturb SQLite's own
+/// locks.
 pub(super) async fn lock(database: &Path, home: &Home) -> Result<File> {
     let mut path = database.canonicalize().unwrap_or(database.to_owned()).into_os_string();
     path.push("-lock");

@@ -1,4 +1,4 @@
-//! What the daemon's flags say of how its hub is reached.
+//! Turning the daemon's flags into the hub's network settings: address, TLS, proxy and limits.
 
 use std::net::{IpAddr, Ipv4Addr};
 
@@ -10,24 +10,25 @@ use rustix::process::{Resource, getrlimit};
 
 use super::LastRun;
 
-/// A minute's requests for each token, on a hub that others can reach.
-const USUAL_RATE_LIMIT: u32 = 6000;
-const USUAL_CONNECTIONS: u32 = 20_000;
+/// The default requests per minute for each token, on a hub that other machines can reach.
+const DEFAULT_RATE_LIMIT: u32 = 6000;
+const DEFAULT_MAX_CONNECTIONS: u32 = 20_000;
 
 impl LastRun {
     pub(super) fn address(&self) -> IpAddr {
         self.bind.unwrap_or(Ipv4Addr::LOCALHOST.into())
     }
 
-    /// Whether it is meant for other machines, which know it by its port.
+    /// Whether the hub is meant for other machines, which rely on its port staying the same.
     pub fn is_shared(&self) -> bool {
         !self.address().is_loopback() || self.tls.is_some() || self.behind_proxy.is_some()
     }
 
-    /// A quarter of the descriptors is kept for the socket, the database and clients.
-    fn most_connections(&self) -> usize {
-        let room = getrlimit(Resource::Nofile).current.map_or(u64::MAX, |most| most / 4 * 3);
-        room.min(self.max_connections.unwrap_or(USUAL_CONNECTIONS).into()) as usize
+    /// Returns the limit on HTTP connections. It leaves a quarter of the file descriptors for the
+    /// socket, the database and clients.
+    fn connection_limit(&self) -> usize {
+        let room = getrlimit(Resource::Nofile).current.map_or(u64::MAX, |max| max / 4 * 3);
+        room.min(self.max_connections.unwrap_or(DEFAULT_MAX_CONNECTIONS).into()) as usize
     }
 
     pub(super) fn exposure(&self, home: &Home) -> Result<Exposure> {
@@ -48,17 +49,17 @@ impl LastRun {
                 .transpose()?,
             proxy: self.behind_proxy.as_deref().map(public_address).transpose()?,
             rate_limit: self.rate_limit.unwrap_or(if self.is_shared() {
-                USUAL_RATE_LIMIT
+                DEFAULT_RATE_LIMIT
             } else {
                 0
             }),
-            most_connections: Some(self.most_connections()),
+            max_connections: Some(self.connection_limit()),
             skill: crewline_station::client::setup::guide::guide(home)?,
         })
     }
 }
 
-/// As a browser writes it.
+/// Normalises the proxy's address to the form that a browser uses.
 fn public_address(text: &str) -> Result<String> {
     let url =
         Url::parse(text.trim()).ok().filter(|url| url.scheme() == "https").ok_or_else(|| {

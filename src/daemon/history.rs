@@ -1,4 +1,5 @@
-//! What earlier daemons of this home had, so that the next notices what has changed.
+//! The port and database that earlier daemons of this home used, so that the next can detect
+//! changes.
 
 use std::path::{Path, PathBuf};
 
@@ -16,12 +17,13 @@ pub struct History {
     pub picked_port: Option<u16>,
     /// The SQLite file that was last served.
     database: Option<PathBuf>,
-    /// When that file was found to be missing, and was made anew.
+    /// When that file was found to be missing and was recreated.
     pub database_lost_at: Option<Timestamp>,
 }
 
 impl History {
-    /// A damaged file counts as none, since no daemon should fail to start for want of it.
+    /// Loads the history. A damaged file is treated as missing, because it must not stop a daemon
+    /// from starting.
     pub fn load(home: &Home) -> Self {
         read_json(&home.history(), "").ok().flatten().unwrap_or_default()
     }
@@ -33,9 +35,9 @@ impl History {
         }
     }
 
-    /// Call it before `path` is opened. Refuses a database that was served before and is now
-    /// empty: only damage does that, and opening it would delete its log. Deleting the file is
-    /// how a person starts afresh, so that is only recorded.
+    /// Checks the database file before it is opened. Refuses a file that was served before and is
+    /// now empty: only damage causes that, and opening it would delete its write-ahead log. A
+    /// missing file is only recorded, because deleting it is how a user starts afresh.
     pub(super) fn check_database(&mut self, path: &Path) -> Result<()> {
         if self.database.replace(path.to_owned()).as_deref() != Some(path) {
             self.database_lost_at = None;
@@ -52,7 +54,7 @@ impl History {
         Ok(())
     }
 
-    /// The cause and the next step, if the hub has started empty since `time`.
+    /// Returns a description and a remedy, if the database was found missing at or after `time`.
     pub fn loss_since(&self, time: Timestamp) -> Option<(String, &'static str)> {
         let (path, at) = self.database.as_ref().zip(self.database_lost_at)?;
         let when = crate::output::local_time(at);

@@ -1,4 +1,4 @@
-//! The flags that the daemon last ran with, which a start on demand uses again.
+//! The flags that the daemon last ran with, which are reused when it is started automatically.
 
 use std::net::IpAddr;
 use std::path::PathBuf;
@@ -9,7 +9,8 @@ use crewline_station::home::{Home, config};
 use crewline_station::sys::files::{read_json, write_private};
 use serde::{Deserialize, Serialize};
 
-/// `--token` is not here: it is kept as the owner's token. A database's password is not kept at all.
+/// The saved flags. `--token` is stored separately, as the owner's token, and a database's password
+/// is never stored.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct LastRun {
@@ -30,16 +31,17 @@ pub struct LastRun {
     pub max_connections: Option<u32>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub log_json: bool,
-    /// The authority for the certificate of `hub`.
+    /// The certificate authority for `hub`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ca: Option<PathBuf>,
-    /// It was started on demand, not by hand.
+    /// Whether the daemon was started automatically rather than by hand.
     pub automatic: bool,
 }
 
 impl LastRun {
     pub fn load(home: &Home) -> Result<Self> {
-        // Falling back to the defaults could open another database than the one with the mail.
+        // A damaged file is an error, because the defaults could open a different database from the
+        // one that has the mail.
         let hint = "Run `crewline daemon` once, with the flags you want.";
         Ok(read_json(&home.last_run(), hint)?.unwrap_or_default())
     }

@@ -1,4 +1,5 @@
-//! A station's two ways to its hub, and a hub's way to the station beside it.
+//! The links from a station to its hub, in process or over HTTP, and from a hub to the station in
+//! its own process.
 
 use std::pin::Pin;
 use std::sync::Weak;
@@ -10,12 +11,12 @@ use crewline_station::serve::Station;
 
 use crate::client::Remote;
 
-type Answering<'a> = Pin<Box<dyn Future<Output = Result<Answer>> + Send + 'a>>;
+type AnswerFuture<'a> = Pin<Box<dyn Future<Output = Result<Answer>> + Send + 'a>>;
 
 pub struct InProcess(pub Hub);
 
 impl HubLink for InProcess {
-    fn call(&self, call: Call) -> Answering<'_> {
+    fn call(&self, call: Call) -> AnswerFuture<'_> {
         Box::pin(self.0.call(call))
     }
 }
@@ -26,22 +27,24 @@ pub struct OverHttp {
 }
 
 impl HubLink for OverHttp {
-    fn call(&self, call: Call) -> Answering<'_> {
+    fn call(&self, call: Call) -> AnswerFuture<'_> {
         Box::pin(self.hub.call_as_station(&self.token, call))
     }
 }
 
-/// The station has the hub, so a strong hold here would keep both for ever.
-pub struct Beside(pub Weak<Station>);
+/// The hub's link to the station in its own process. It is weak because the station holds the hub,
+/// and a reference cycle would never be freed.
+pub struct LocalStation(pub Weak<Station>);
 
-impl StationLink for Beside {
-    fn call(&self, call: Call) -> Answering<'_> {
+impl StationLink for LocalStation {
+    fn call(&self, call: Call) -> AnswerFuture<'_> {
         Box::pin(async move {
             let station = self
                 .0
                 .upgrade()
                 .ok_or_else(|| Error::new(Code::DaemonStopped, "the daemon was stopped"))?;
-            // In a task of its own, so that a caller who hangs up leaves no seat half bound.
+            // The call runs in its own task, so that a caller that disconnects cannot leave a seat
+            // half bound.
             tokio::spawn(async move { station.call_from_http(call).await })
                 .await
                 .map_err(Error::internal)?

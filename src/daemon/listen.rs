@@ -1,4 +1,4 @@
-//! Opening the daemon's two listeners.
+//! Opening the daemon's TCP listener and its Unix socket.
 
 use std::fs::{self, Permissions};
 use std::io::ErrorKind;
@@ -19,14 +19,16 @@ use super::Ownership;
 /// How often the daemon checks that its socket is still there.
 const SOCKET_CHECK_INTERVAL: Duration = Duration::from_secs(1);
 
-/// Gives the address that it has. Unless the port is `insisted` on, another will do:
-/// agents on this machine use the socket, and should not be cut off for want of a port.
+/// Binds the TCP listener and returns it with its address. Unless `is_port_required`, a port that
+/// is taken is replaced by a free one: agents on this machine use the socket, and should not be cut
+/// off by a busy port.
 ///
-/// `picked` is the last port that was used in its place. Dashboards and clients may still have that.
+/// `picked` is the last such replacement. It is tried first, because dashboards and clients may
+/// still use it.
 pub async fn tcp(
     address: IpAddr,
     port: u16,
-    insisted: bool,
+    is_port_required: bool,
     picked: &mut Option<u16>,
 ) -> Result<(TcpListener, Address)> {
     let failed = |cause: std::io::Error| {
@@ -47,8 +49,8 @@ pub async fn tcp(
     let listener = match port {
         0 => pick().await,
         _ => match TcpListener::bind((address, port)).await {
-            Err(cause) if !insisted => {
-                tracing::warn!(port, %cause, "the port cannot be had, so a free one is used");
+            Err(cause) if !is_port_required => {
+                tracing::warn!(port, %cause, "the port is unavailable, so a free one is used");
                 pick().await
             }
             bound => bound,
@@ -72,11 +74,12 @@ pub struct Socket {
 }
 
 impl Socket {
-    /// The caller holds the daemon's lock, so any socket that is there is a dead daemon's.
+    /// Creates the socket, replacing any existing one. The caller holds the daemon's lock, so an
+    /// existing socket belongs to a dead daemon.
     pub fn open(home: &Home) -> Result<Self> {
         let path = home.socket();
         let open = || {
-            clear_elsewhere(&path);
+            remove_linked_socket(&path);
             match fs::remove_file(&path) {
                 Err(cause) if cause.kind() != ErrorKind::NotFound => return Err(cause),
                 _ => {}
@@ -95,8 +98,8 @@ impl Socket {
         open().map_err(|cause| Error::file("listen on", &path, cause))
     }
 
-    /// The next caller. Meanwhile it makes the socket anew if that is deleted, as by a cleaner of
-    /// `/tmp`, unless the home is no longer this daemon's.
+    /// Accepts the next connection. While waiting, recreates the socket if something such as a
+    /// `/tmp` cleaner deletes it, unless this daemon has lost its lock on the home.
     pub async fn accept(
         &mut self,
         ownership: &Ownership,
@@ -125,7 +128,7 @@ impl Socket {
 }
 
 /// Removes the folder that a killed daemon kept its socket in, if `link` leads to one.
-fn clear_elsewhere(link: &Path) {
+fn remove_linked_socket(link: &Path) {
     let is_socket =
         |path: &PathBuf| path.symlink_metadata().is_ok_and(|it| it.file_type().is_socket());
     // A copy of a home has the link too, and the original's daemon may be listening there.
@@ -135,7 +138,7 @@ fn clear_elsewhere(link: &Path) {
     }
 }
 
-/// A socket's path can have only about 100 bytes.
+/// Whether `path` fits in a socket address, which holds only about 100 bytes.
 fn fits(path: &Path) -> bool {
     SocketAddr::from_pathname(path).is_ok()
 }
@@ -152,7 +155,8 @@ fn short_private_dir() -> std::io::Result<TempDir> {
 
 impl Drop for Socket {
     fn drop(&mut self) {
-        // One that stays is refused by callers, and removed by the next daemon.
+        // An error is harmless: a leftover socket refuses connections, and the next daemon removes
+        // it.
         if self.is_in_place() {
             let _ = fs::remove_file(self.home.socket());
         }

@@ -16,7 +16,7 @@ use super::LastRun;
 const ROTATE_AT_BYTES: u64 = 1 << 20;
 
 pub fn start(home: &Home, flags: &LastRun) {
-    // Not into a pipe unasked, which would stop the daemon if nobody read it.
+    // Echo to a pipe only with --log-json, because a pipe that nobody reads would block the daemon.
     let echo = !flags.automatic && (flags.log_json || io::stderr().is_terminal());
     let lines = tracing_subscriber::fmt::layer()
         .with_target(false)
@@ -26,7 +26,8 @@ pub fn start(home: &Home, flags: &LastRun) {
         true => lines.json().flatten_event(true).boxed(),
         false => lines.boxed(),
     };
-    // The MCP library writes several lines for each request, and some quote it.
+    // The MCP library's log is off: it writes several lines for each request, and some quote the
+    // request.
     let wanted =
         Targets::new().with_default(LevelFilter::INFO).with_target("rmcp", LevelFilter::OFF);
     tracing_subscriber::registry().with(lines).with(wanted).init();
@@ -39,7 +40,8 @@ struct Log {
 }
 
 impl Write for Log {
-    /// Lines are few, so the file is opened for each, and can be moved or deleted at any time.
+    /// Opens the file for each line, so that it can be moved or deleted at any time. Lines are rare
+    /// enough for that to be cheap.
     fn write(&mut self, line: &[u8]) -> io::Result<usize> {
         if self.echo {
             let _ = io::stderr().write_all(line);

@@ -13,9 +13,9 @@ use tokio::time::sleep;
 use super::LastRun;
 use crate::client::Local;
 
-/// How long a daemon that is starting or ending gets to be done with that.
+/// How long to wait for a daemon that is starting or exiting.
 const TIMEOUT: Duration = Duration::from_secs(4);
-/// A daemon that is stopping first ends its headless turns.
+/// How long to wait for a daemon to stop. It first has to end its headless turns.
 const STOP_TIMEOUT: Duration = Duration::from_secs(12);
 const POLL: Duration = Duration::from_millis(5);
 
@@ -46,12 +46,12 @@ impl Ownership {
         Ok(Self { lock })
     }
 
-    /// False once the lock's file is deleted, after which another daemon could start.
+    /// Whether the lock file still exists. Once it is deleted, another daemon could start.
     pub fn is_held(&self) -> bool {
         self.lock.metadata().is_ok_and(|metadata| metadata.nlink() > 0)
     }
 
-    /// Resolves when it is no longer held.
+    /// Resolves when the lock file has been deleted.
     pub async fn lost(&self) {
         while self.is_held() {
             sleep(Duration::from_secs(5)).await;
@@ -59,8 +59,8 @@ impl Ownership {
     }
 }
 
-/// The status of the daemon, if one is running. It waits for one that holds the lock and has no
-/// socket, which is starting, ending, or about to make a deleted socket again.
+/// Returns the daemon's status, if one is running. Waits for a daemon that holds the lock but has
+/// no socket, since it is starting, exiting, or about to recreate a deleted socket.
 pub async fn find(local: &Local) -> Result<Option<Status>> {
     let (path, deadline) = (local.home.daemon_lock(), Instant::now() + TIMEOUT);
     loop {
@@ -77,7 +77,8 @@ pub async fn find(local: &Local) -> Result<Option<Status>> {
     }
 }
 
-/// Stops the daemon and waits until it has let go. Gives what it was, if one was running.
+/// Stops the daemon and waits until it releases its lock. Returns its last status, if it was
+/// running.
 pub async fn stop(local: &Local) -> Result<Option<Status>> {
     let path = local.home.daemon_lock();
     if !path.exists() {
@@ -86,7 +87,7 @@ pub async fn stop(local: &Local) -> Result<Option<Status>> {
     let (lock, deadline) = (open_lock(&path)?, Instant::now() + STOP_TIMEOUT);
     let mut stopped = None;
     while !try_lock(&lock, &path)? {
-        // One that is still starting is asked again once it serves.
+        // A daemon that is still starting is asked again once it is serving.
         match &stopped {
             None => stopped = local.status(OpName::StopDaemon).await?,
             Some(Status { pid, .. })
@@ -122,7 +123,7 @@ pub fn try_lock(lock: &File, path: &Path) -> Result<bool> {
     }
 }
 
-/// It is removed at a clean end, so one that outlives its daemon shows a crash.
+/// The daemon's pid file. It is removed on a clean exit, so a leftover file indicates a crash.
 pub struct PidFile(PathBuf);
 
 impl PidFile {

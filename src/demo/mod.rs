@@ -1,4 +1,4 @@
-//! The demo's agents. Each is a runner like any other, whose turns are a script and not a client.
+//! The demo's agents. Each is an ordinary runner whose turns run a script instead of a client.
 
 mod story;
 
@@ -12,11 +12,11 @@ use serde_json::{Value, json};
 use crate::client::{Client, typed};
 
 pub const TEAM: &str = "demo";
-/// Only a label: nothing runs there.
+/// The folder shown for the agents. Nothing runs there.
 const FOLDER: &str = "/demo/uploader";
 const REMARK: &str = "Scripted: no model is running";
-/// Between the steps of a turn, so that a person can follow them.
-const PACE: Duration = Duration::from_millis(600);
+/// The delay between the steps of a turn, so that a viewer can follow them.
+const STEP_DELAY: Duration = Duration::from_millis(600);
 
 pub struct Crew {
     owner: Client,
@@ -26,7 +26,7 @@ pub struct Crew {
 }
 
 /// One turn of a scripted agent.
-struct Playing<'a> {
+struct ScriptedTurn<'a> {
     crew: &'a Crew,
     turn: &'a Turn,
     runner: &'a Client,
@@ -65,7 +65,7 @@ impl Crew {
         Ok(Self { owner: owner.clone(), agents, channel: RefCell::default() })
     }
 
-    /// Returns only with an error.
+    /// Runs the agents. Returns only on an error.
     pub async fn play(&self) -> Result<()> {
         story::begin(&self.owner).await?;
         let serve = |index: usize| self.serve(&self.agents[index].1);
@@ -80,13 +80,13 @@ impl Crew {
             held = taken["held"].take();
             let Some(turn) = typed::<Option<Turn>>(&taken["turn"])? else { continue };
             let (agent, (output, steps)) = (with_token(runner, &turn.token), Default::default());
-            let playing = Playing { crew: self, turn: &turn, runner, agent, output, steps };
+            let playing = ScriptedTurn { crew: self, turn: &turn, runner, agent, output, steps };
             let (ending, last_message, problem) = tokio::select! {
                 played = story::turn(&playing) => match played {
                     Ok(last_message) => ("completed", Some(last_message), None),
                     Err(error) => ("failed", None, Some(error.message)),
                 },
-                stopped = playing.stop_order() => stopped.map(|()| ("interrupted", None, None))?,
+                stopped = playing.wait_for_stop() => stopped.map(|()| ("interrupted", None, None))?,
             };
             playing.report_usage().await?;
             let ended = json!({
@@ -98,18 +98,18 @@ impl Crew {
     }
 }
 
-impl Playing<'_> {
+impl ScriptedTurn<'_> {
     async fn call(&self, op: OpName, input: Value) -> Result<Value> {
         call(&self.agent, op, input).await
     }
 
-    /// Prints a line of the turn's output, and takes a moment over it.
+    /// Adds a line to the turn's output, and then pauses.
     async fn step(&self, line: &str) -> Result<()> {
         *self.output.borrow_mut() += &format!("[scripted] {line}\n");
         self.steps.set(self.steps.get() + 1);
         let note = json!({ "turn": self.turn.id, "conversation": "scripted", "output": *self.output.borrow() });
         call(self.runner, OpName::NoteTurn, note).await?;
-        tokio::time::sleep(PACE).await;
+        tokio::time::sleep(STEP_DELAY).await;
         Ok(())
     }
 
@@ -123,13 +123,13 @@ impl Playing<'_> {
         }
     }
 
-    async fn stop_order(&self) -> Result<()> {
+    async fn wait_for_stop(&self) -> Result<()> {
         let waiting = json!({ "turn": self.turn.id, "wait_s": 25 });
         while call(self.runner, OpName::AwaitStop, waiting.clone()).await?["stop"] != true {}
         Ok(())
     }
 
-    /// Made-up counts, under a model's name that says so.
+    /// Reports made-up token counts, under the model name `scripted`.
     async fn report_usage(&self) -> Result<()> {
         let (id, steps) = (self.turn.id, self.steps.get());
         let used = json!({

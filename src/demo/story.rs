@@ -1,10 +1,10 @@
-//! What the scripted agents do: mend a retry loop, review that, and ask whether to release it.
+//! The demo's script: the agents fix a retry loop, review the fix, and ask whether to release it.
 
 use crewline_protocol::ops::OpName;
 use crewline_protocol::{Code, Result};
 use serde_json::{Value, json};
 
-use super::{Playing, call};
+use super::{ScriptedTurn, call};
 use crate::client::Client;
 
 pub const CAST: [(&str, &str); 3] =
@@ -12,7 +12,7 @@ pub const CAST: [(&str, &str); 3] =
 
 const BRIEF: &str = "Uploads hammer the server when it is down. Plan a fix, and have it reviewed.";
 
-/// Each depends on the one before.
+/// The tasks and their assignees. Each task depends on the one before.
 const TASKS: [(&str, &str); 4] = [
     ("Reproduce the retry storm", "builder"),
     ("Back off between retries", "builder"),
@@ -50,8 +50,8 @@ pub async fn begin(owner: &Client) -> Result<()> {
         .map(drop)
 }
 
-/// Gives the turn's last words.
-pub(super) async fn turn(it: &Playing<'_>) -> Result<String> {
+/// Plays one turn and returns its final message.
+pub(super) async fn turn(it: &ScriptedTurn<'_>) -> Result<String> {
     let has = |body: &str| it.turn.messages.iter().any(|message| message.body == body);
     let is_answered =
         it.turn.messages.iter().any(|it| it.from.as_str() == "human" && it.reply_to.is_some());
@@ -67,7 +67,8 @@ pub(super) async fn turn(it: &Playing<'_>) -> Result<String> {
     let tasks = it.call(OpName::TaskList, json!({})).await?;
     let is_mine = |task: &&Value| {
         let is_open = task["status"] != "done" && task["waiting_on"].is_null();
-        // One that was stopped is nobody's, and is taken up again.
+        // Match on the script's assignee, because a stopped agent's task has no holder and must be
+        // resumed.
         is_open
             && TASKS.contains(&(task["title"].as_str().unwrap_or_default(), it.turn.name.as_str()))
     };
@@ -77,7 +78,7 @@ pub(super) async fn turn(it: &Playing<'_>) -> Result<String> {
     Ok(format!("I am {}, and only a script. A real agent would act on that.", it.turn.name))
 }
 
-async fn plan(it: &Playing<'_>) -> Result<String> {
+async fn plan(it: &ScriptedTurn<'_>) -> Result<String> {
     it.step("Splitting the work into tasks").await?;
     let channel = json!({ "slug": "retries", "workers": ["builder", "reviewer"] });
     it.crew.channel.replace(it.call(OpName::OpenChannel, channel).await?);
@@ -90,7 +91,7 @@ async fn plan(it: &Playing<'_>) -> Result<String> {
         .into())
 }
 
-async fn work(it: &Playing<'_>, task: &Value, is_answered: bool) -> Result<()> {
+async fn work(it: &ScriptedTurn<'_>, task: &Value, is_answered: bool) -> Result<()> {
     let (id, title) = (&task["id"], task["title"].as_str().unwrap_or_default());
     let is_new = task["status"] == "open";
     let lease = match is_new {
@@ -127,7 +128,7 @@ async fn work(it: &Playing<'_>, task: &Value, is_answered: bool) -> Result<()> {
         _ if is_new => {
             it.call(OpName::Talk, json!({ "to": "human", "body": QUESTION, "timeout_s": 0 }))
                 .await?;
-            return update("blocked", "Waiting for a person's word.").await.map(drop);
+            return update("blocked", "Waiting for your approval.").await.map(drop);
         }
         _ if !is_answered => return Ok(()),
         _ => {
@@ -138,7 +139,7 @@ async fn work(it: &Playing<'_>, task: &Value, is_answered: bool) -> Result<()> {
         }
     };
     match update("done", note).await {
-        // A person has taken it back from the board.
+        // The user has taken the task back in the dashboard.
         Err(error) if error.code == Code::StaleLease => Ok(()),
         updated => updated.map(drop),
     }

@@ -28,7 +28,8 @@ impl Output {
         }
     }
 
-    /// A heading, and the body indented so that it cannot pass for another heading.
+    /// Prints a message's heading and body. The body is indented so that it cannot imitate a
+    /// heading.
     pub fn message(&self, message: &Message, to: Option<&str>) -> Result<()> {
         let who = match to {
             Some(to) => format!("{} → {}", message.from, inert(to)),
@@ -47,12 +48,12 @@ impl Output {
         heading.extend(marks.iter().filter(|mark| mark.0).map(|mark| self.paint(WARNING, mark.1)));
         heading.extend(message.origin.as_ref().and_then(elsewhere).map(|it| self.paint(DIM, it)));
         self.print(heading.join("  "))?;
-        // Not indented, so that no body can pass for one.
+        // The preamble is not indented, so that no body can imitate a preamble.
         message.preamble.iter().try_for_each(|preamble| self.print(inert(preamble)))?;
         self.indented(&message.body)
     }
 
-    /// A search's match, with what matched in colour.
+    /// Prints a search result, with the matching text in colour.
     pub fn found(&self, found: &Match) -> Result<()> {
         let who = format!("{} → {}", found.from, inert(&found.to));
         let mut heading = self.heading(found.id, found.sent_at, who);
@@ -97,7 +98,7 @@ fn indent(text: &str) -> String {
     text.lines().map(|line| format!("  {line}")).collect::<Vec<_>>().join("\n")
 }
 
-/// Where a message was written, unless that is here.
+/// Describes where a message was written, or returns `None` for the current folder.
 fn elsewhere(Origin { cwd, branch, commit }: &Origin) -> Option<String> {
     if std::env::current_dir().is_ok_and(|here| here == Path::new(cwd)) {
         return None;

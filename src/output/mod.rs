@@ -1,7 +1,7 @@
-//! What commands print.
+//! Printing the output of commands.
 //!
-//! On a terminal there is colour and alignment. Piped, it is plain and quiet. Either way, text that
-//! someone else wrote goes through [`inert`] before it can reach a terminal.
+//! Output has colour and alignment on a terminal, and is plain and brief when piped. Either way,
+//! text that someone else wrote goes through [`inert`] before it can reach a terminal.
 
 mod mail;
 mod status_line;
@@ -20,7 +20,7 @@ use serde::Serialize;
 pub use self::status_line::StatusLine;
 pub use self::table::Cell;
 pub use self::text::{ago, count, inert, listed, local_time, short_path};
-use self::text::{columns_of, cut_to, json_text};
+use self::text::{json_text, terminal_width, truncate};
 
 pub const PLAIN: Style = Style::new();
 pub const BOLD: Style = Style::new().bold();
@@ -45,7 +45,7 @@ impl Output {
         Self { json, is_terminal: std::io::stdout().is_terminal(), wants_colour }
     }
 
-    /// `text` in `style`, for standard output.
+    /// Returns `text` in `style`, if standard output uses colour.
     pub fn paint(&self, style: Style, text: impl Display) -> String {
         painted(self.is_terminal && self.wants_colour, style, text)
     }
@@ -55,7 +55,8 @@ impl Output {
         let mut stdout = std::io::stdout().lock();
         match writeln!(stdout, "{text}").and_then(|()| stdout.flush()) {
             Ok(()) => Ok(()),
-            // The reader has seen enough. End quietly, with the status that the signal would give.
+            // The reader has closed the pipe. Exit quietly, with the status that SIGPIPE would
+            // give.
             Err(cause) if cause.kind() == ErrorKind::BrokenPipe => std::process::exit(141),
             Err(cause) => Err(Error::file("write to", "standard output".as_ref(), cause)),
         }
@@ -79,19 +80,19 @@ impl Output {
         self.print(json_text(json, false))
     }
 
-    /// Prints what only a person at a terminal needs.
-    pub fn chat(&self, text: impl Display) -> Result<()> {
+    /// Prints `text` only if standard output is a terminal.
+    pub fn print_if_terminal(&self, text: impl Display) -> Result<()> {
         if self.is_terminal { self.print(text) } else { Ok(()) }
     }
 
-    /// Prints on standard error what should be known and is not the result.
+    /// Prints a warning or remark on standard error. Prints nothing with `--json`.
     pub fn note(&self, text: impl Display) {
         if !self.json {
             self.to_stderr(&painted(self.stderr_has_colour(), WARNING, inert(&text.to_string())));
         }
     }
 
-    /// Prints on standard error how a command that runs for long is getting on.
+    /// Prints a timestamped progress line on standard error, for a long-running command.
     pub fn progress(&self, text: impl Display) {
         let time = painted(self.stderr_has_colour(), DIM, local_time(Timestamp::now()));
         self.to_stderr(&format!("{time} {}", inert(&text.to_string())));
@@ -117,7 +118,8 @@ impl Output {
         ExitCode::from(error.code.class().exit_code())
     }
 
-    /// Asks a yes-or-no question. `None` if no person is there to answer.
+    /// Asks a yes-or-no question. Returns `None` with `--json`, or if there is no terminal to ask
+    /// on.
     pub fn ask(&self, question: &str, default: bool) -> Option<bool> {
         if self.json || !self.is_terminal || !std::io::stdin().is_terminal() {
             return None;

@@ -1,22 +1,23 @@
-//! The one line that moves while a command waits.
+//! The animated status line that is shown while a command waits.
 
 use std::io::{IsTerminal, Write};
 use std::time::{Duration, Instant};
 
-use super::{DIM, Output, columns_of, cut_to, inert, painted};
+use super::{DIM, Output, inert, painted, terminal_width, truncate};
 
 const SPINNER: [char; 10] = ['⠋', '⠙', '⠹', '⠸', '⠼', '⠴', '⠦', '⠧', '⠇', '⠏'];
 const FRAME: Duration = Duration::from_millis(100);
 const ERASE: &str = "\r\x1b[K";
 
-/// Erased when it is dropped.
+/// A spinner and a line of text on standard error. Dropping it erases the line.
 pub struct StatusLine {
     started: Instant,
     colour: bool,
 }
 
 impl Output {
-    /// `None` unless a person is watching standard error.
+    /// Starts a status line. Returns `None` with `--json`, or unless standard error is a terminal
+    /// that can redraw a line.
     pub fn status_line(&self) -> Option<StatusLine> {
         let can_move = std::io::stderr().is_terminal()
             && std::env::var_os("TERM").is_none_or(|it| it != "dumb");
@@ -24,7 +25,8 @@ impl Output {
             .then(|| StatusLine { started: Instant::now(), colour: self.wants_colour })
     }
 
-    /// While `work` runs, shows a person whatever `step` gives. Quick work shows nothing.
+    /// Shows the text from `step` on a status line while `work` runs. Nothing is shown while `step`
+    /// returns `None`.
     pub async fn with_progress<T>(
         &self,
         step: impl Fn() -> Option<String>,
@@ -41,7 +43,7 @@ impl StatusLine {
         self.following(|| Some(text.to_owned()), work).await
     }
 
-    /// The same, for a text that changes.
+    /// Like [`Self::during`], but calls `text` again for each frame.
     pub async fn following<T>(
         &self,
         text: impl Fn() -> Option<String>,
@@ -66,7 +68,7 @@ impl StatusLine {
         let spinner = SPINNER[(elapsed.as_millis() / FRAME.as_millis()) as usize % SPINNER.len()];
         let line = format!("{spinner} {}s  {}", elapsed.as_secs(), inert(text).replace('\n', " "));
         // A line that wrapped could not be erased.
-        let line = cut_to(columns_of(std::io::stderr()) - 1, &line);
+        let line = truncate(terminal_width(std::io::stderr()) - 1, &line);
         let _ = write!(std::io::stderr(), "{ERASE}{}", painted(self.colour, DIM, line));
     }
 }

@@ -4,9 +4,9 @@ use anstyle::Style;
 use crewline_protocol::Result;
 use unicode_width::UnicodeWidthStr;
 
-use super::{DIM, Output, PLAIN, columns_of, cut_to, inert};
+use super::{DIM, Output, PLAIN, inert, terminal_width, truncate};
 
-const NARROWEST: usize = 12;
+const MIN_LAST_COLUMN_WIDTH: usize = 12;
 
 pub struct Cell {
     text: String,
@@ -24,7 +24,7 @@ impl Cell {
 }
 
 impl Output {
-    /// For one table among several, which needs its header even in a pipe.
+    /// Prints a table with its header even when piped, for output that holds several tables.
     pub fn headed_table<const N: usize>(
         &self,
         header: [&str; N],
@@ -47,16 +47,17 @@ impl Output {
         let columns = (0..N).filter(|&column| widest(column) > 0);
         let mut columns: Vec<_> =
             columns.map(|column| (column, widest(column).max(header[column].len()))).collect();
-        // The last column gives way to the window's edge, as long as enough of it is left to read.
+        // The last column is truncated to fit the window, provided that enough of it stays
+        // readable.
         let taken: usize = columns.iter().rev().skip(1).map(|(_, width)| width + 2).sum();
-        let left = columns_of(std::io::stdout()).saturating_sub(taken);
-        if let Some((_, width)) = columns.last_mut().filter(|_| left >= NARROWEST) {
+        let left = terminal_width(std::io::stdout()).saturating_sub(taken);
+        if let Some((_, width)) = columns.last_mut().filter(|_| left >= MIN_LAST_COLUMN_WIDTH) {
             *width = left.min(*width);
         }
         for row in std::iter::once(&header.map(|title| Cell::new(DIM, title))).chain(&rows) {
             let padded = |&(column, width): &(usize, usize)| {
                 let Cell { text, style } = &row[column];
-                let text = cut_to(width, text);
+                let text = truncate(width, text);
                 self.paint(*style, &text) + &" ".repeat((width + 2).saturating_sub(text.width()))
             };
             self.print(columns.iter().map(padded).collect::<String>().trim_end())?;

@@ -1,4 +1,4 @@
-//! Text as it is to be shown: inert, cut to fit, and in the words that people use.
+//! Formatting text for display: escaping, truncating, and writing counts, times and paths.
 
 use crewline_protocol::ops::to_json;
 use jiff::tz::TimeZone;
@@ -22,26 +22,27 @@ fn escaped(text: &str, escape: impl Fn(char) -> String) -> String {
     })
 }
 
-/// `text` with whatever a terminal would obey spelled out instead.
+/// Escapes control and bidirectional characters, so that `text` cannot act on a terminal.
 pub fn inert(text: &str) -> String {
     escaped(&text.replace("\r\n", "\n"), |c| c.escape_default().to_string())
 }
 
-/// JSON leaves some such characters as they are, though it allows them to be escaped.
+/// Serialises `value`, and also escapes the terminal control characters that JSON leaves as they
+/// are.
 pub(super) fn json_text(value: impl Serialize, pretty: bool) -> String {
     let value = to_json(value);
     let text = if pretty { format!("{value:#}") } else { value.to_string() };
     escaped(&text, |c| format!("\\u{:04x}", u32::from(c)))
 }
 
-/// How wide a terminal is.
-pub(super) fn columns_of(terminal: impl AsFd) -> usize {
+/// Returns a terminal's width in columns, or 80 if it is unknown.
+pub(super) fn terminal_width(terminal: impl AsFd) -> usize {
     let columns = rustix::termios::tcgetwinsize(terminal).map_or(0, |size| size.ws_col);
     if columns == 0 { 80 } else { columns.into() }
 }
 
-/// As much of `text` as fits in `columns`.
-pub(super) fn cut_to(columns: usize, text: &str) -> String {
+/// Truncates `text` to fit in `columns`, ending it with an ellipsis.
+pub(super) fn truncate(columns: usize, text: &str) -> String {
     if text.width() <= columns {
         return text.to_owned();
     }
@@ -53,12 +54,12 @@ pub(super) fn cut_to(columns: usize, text: &str) -> String {
     text.chars().take_while(fits).chain(['…']).collect()
 }
 
-/// `1 message`, `2 messages`.
+/// Formats a count with its noun, as in `1 message` or `2 messages`.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
-/// `a, b, c`.
+/// Joins items with commas, as in `a, b, c`.
 pub fn listed(items: &[impl ToString]) -> String {
     items.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
 }
@@ -92,7 +93,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn escapes_are_spelled_out_and_json_still_means_the_same() {
+    fn control_characters_are_escaped_in_text_and_json() {
         let hostile = "a\u{1b}[2J\u{9b}\rb\u{202e}\n\t字";
         assert_eq!(inert(hostile), "a\\u{1b}[2J\\u{9b}\\rb\\u{202e}\n\t字");
         let json = json_text(hostile, false);

@@ -1,4 +1,4 @@
-//! The copy of a packaged binary that the home keeps, for whatever must run Crewline later.
+//! The home's copy of a packaged binary, which gives clients and turns a stable path to Crewline.
 //!
 //! A package's own path does not last: `npx` and `uvx` run it from a cache, and pnpm and Node's
 //! version managers move it at an upgrade. npm's command also starts Node, which no hook should
@@ -22,10 +22,10 @@ pub fn path(home: &Home) -> PathBuf {
     home.program().join(BINARY)
 }
 
-/// Makes the copy if this binary is a package's. Any binary renews an older one, which could not
-/// open the database that it leaves.
-pub fn keep(home: &Home) -> Result<()> {
-    if !is_due(home) {
+/// Copies this binary into the home if it came from a package. Any newer binary also replaces an
+/// older copy, which could not open the database after a migration.
+pub fn update(home: &Home) -> Result<()> {
+    if !needs_update(home) {
         return Ok(());
     }
     home.create()?;
@@ -34,9 +34,9 @@ pub fn keep(home: &Home) -> Result<()> {
     for file in [BINARY, LABEL] {
         folder.join(file).parent().map_or(Ok(()), fs::create_dir_all).map_err(failed)?;
     }
-    // Or two versions could leave one's binary under the other's label.
+    // Without the lock, two versions could leave one's binary with the other's label.
     let lock = File::open(&folder).and_then(|it| it.lock().map(|()| it)).map_err(failed)?;
-    if is_due(home) {
+    if needs_update(home) {
         write(&folder)
             .inspect_err(|_| drop(fs::remove_file(folder.join(UNFINISHED))))
             .map_err(failed)?;
@@ -51,7 +51,7 @@ pub fn keep(home: &Home) -> Result<()> {
     Ok(())
 }
 
-fn is_due(home: &Home) -> bool {
+fn needs_update(home: &Home) -> bool {
     let size = |path: std::io::Result<PathBuf>| Some(fs::metadata(path.ok()?).ok()?.len());
     match Label::in_folder(&home.program()).filter(|_| is_executable(&path(home))) {
         Some(kept) if kept.version != crate::version() => is_newer(crate::version(), &kept.version),
@@ -60,7 +60,7 @@ fn is_due(home: &Home) -> bool {
     }
 }
 
-/// In one step, since clients may be starting it.
+/// Replaces the copy atomically, because clients may be starting it.
 fn write(folder: &Path) -> std::io::Result<()> {
     let new = folder.join(UNFINISHED);
     fs::copy(own_path()?, &new)?;
@@ -68,15 +68,15 @@ fn write(folder: &Path) -> std::io::Result<()> {
     fs::rename(new, folder.join(BINARY))
 }
 
-/// The copy, if this binary is a package's and one can be had.
-pub fn lasting(home: &Home) -> Option<PathBuf> {
-    keep(home)
-        .inspect_err(|error| tracing::warn!(%error, "the binary is used where it is"))
+/// Updates the copy and returns its path, if this binary came from a package and copying works.
+pub fn stable_path(home: &Home) -> Option<PathBuf> {
+    update(home)
+        .inspect_err(|error| tracing::warn!(%error, "cannot copy the binary into the home"))
         .ok()?;
     Label::own().map(|_| path(home))
 }
 
-/// Leaves whatever else someone has put in its folders.
+/// Deletes the copy. Any other files in its folders are left alone.
 pub fn delete(home: &Home) {
     let folder = home.program();
     for file in [UNFINISHED, BINARY, LABEL].map(Path::new) {

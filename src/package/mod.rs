@@ -1,6 +1,7 @@
 //! The npm or PyPI package that this binary came in.
 //!
-//! Every package holds the same binary, as `bin/crewline`, and says what it is in a file beside that.
+//! Every package holds the same binary, as `bin/crewline`, and a label file that identifies the
+//! package.
 
 pub mod copy;
 pub mod updates;
@@ -9,15 +10,15 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-/// From the folder that holds `bin`.
+/// The label's path, relative to the folder that holds `bin`.
 const LABEL: &str = "share/crewline/label.json";
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Label {
     pub version: String,
-    /// None in the home's copy of a build from source.
+    /// `None` in the home's copy of a build from source.
     pub registry: Option<Registry>,
-    /// Where its source is. Only a package that was built to be published names one.
+    /// The source repository's URL. Only a package that was built for publishing has one.
     pub repository: Option<String>,
 }
 
@@ -29,7 +30,8 @@ pub enum Registry {
 }
 
 impl Label {
-    /// None for a build from source, even one that has been put over a package's.
+    /// Returns this binary's label. A build from source has none, even if it has overwritten a
+    /// package's binary.
     pub fn own() -> Option<Self> {
         Self::in_folder(own_path().ok()?.parent()?.parent()?)
             .filter(|label| label.version == crate::version())

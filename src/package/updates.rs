@@ -19,16 +19,17 @@ use crate::output::Output;
 
 const NAME: &str = "crewline";
 const TIMEOUT: Duration = Duration::from_secs(10);
-/// PyPI's answer lists every file of every version.
+/// The largest response that is read. PyPI's lists every file of every version.
 const MAX_BYTES: usize = 8 << 20;
 const DAY: SignedDuration = SignedDuration::from_hours(24);
-/// A timer stands still while a laptop sleeps, so the clock is looked at more often than daily.
-const LOOK_EVERY: Duration = Duration::from_secs(3600);
+/// How often to see whether a check is due. A daily timer would not do, because timers pause while
+/// a laptop sleeps.
+const POLL_INTERVAL: Duration = Duration::from_secs(3600);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "status", rename_all = "lowercase")]
 pub enum Finding {
-    /// It was built from source, or its registry has no such package.
+    /// This binary was built from source, or its registry has no such package.
     Unpublished,
     Current {
         latest: String,
@@ -40,7 +41,7 @@ pub enum Finding {
 }
 
 impl Finding {
-    pub fn in_words(&self) -> String {
+    pub fn describe(&self) -> String {
         let own = crate::version();
         match self {
             Self::Unpublished => {
@@ -65,14 +66,14 @@ fn publication() -> Option<(Registry, String)> {
     Label::own().and_then(|label| label.registry.zip(label.repository))
 }
 
-/// `mirror` stands in for the registry's own address.
+/// Asks the registry for the latest version. `mirror` replaces the registry's own address.
 pub async fn check(mirror: Option<&str>) -> Result<Finding> {
     let Some((registry, repository)) = publication() else { return Ok(Finding::Unpublished) };
-    let (usual, path) = match registry {
+    let (default_base, path) = match registry {
         Registry::Npm => ("https://registry.npmjs.org", format!("{NAME}/latest")),
         Registry::Pypi => ("https://pypi.org", format!("pypi/{NAME}/json")),
     };
-    let base = mirror.filter(|it| !it.is_empty()).unwrap_or(usual).trim_end_matches('/');
+    let base = mirror.filter(|it| !it.is_empty()).unwrap_or(default_base).trim_end_matches('/');
     let url =
         Url::parse(&format!("{base}/{path}")).ok().filter(Url::has_host).ok_or_else(|| {
             Error::new(
@@ -81,7 +82,7 @@ pub async fn check(mirror: Option<&str>) -> Result<Finding> {
             )
         })?;
     match fetch(url).await? {
-        Some(listing) => judge(registry, &listing, &repository, crate::version()),
+        Some(listing) => compare_listing(registry, &listing, &repository, crate::version()),
         None => Ok(Finding::Unpublished),
     }
 }
@@ -109,13 +110,19 @@ async fn fetch(url: Url) -> Result<Option<Value>> {
     serde_json::from_slice(&body).map_err(|_| failed("its answer is not JSON".into()))
 }
 
-/// Anyone can have taken the name, so nothing of a listing is repeated unless it is ours and a version.
-fn judge(registry: Registry, listing: &Value, repository: &str, own: &str) -> Result<Finding> {
+/// Compares a registry's listing with this version. Anyone could have taken the package's name, so
+/// the listing must name our repository, and only a valid version from it is ever shown.
+fn compare_listing(
+    registry: Registry,
+    listing: &Value,
+    repository: &str,
+    own: &str,
+) -> Result<Finding> {
     let (package, source) = match registry {
         Registry::Npm => (listing, listing["repository"].get("url").or(listing.get("repository"))),
         Registry::Pypi => (&listing["info"], listing["info"]["project_urls"].get("Repository")),
     };
-    let is_ours = |source: &str| plain(source).eq_ignore_ascii_case(plain(repository));
+    let is_ours = |source: &str| bare_url(source).eq_ignore_ascii_case(bare_url(repository));
     if package["name"] != NAME || !source.and_then(Value::as_str).is_some_and(is_ours) {
         let cause = format!("the registry's package is not `{NAME}` from {repository}");
         return Err(Error::new(Code::PackageMismatch, cause));
@@ -136,8 +143,8 @@ fn judge(registry: Registry, listing: &Value, repository: &str, own: &str) -> Re
     })
 }
 
-/// A repository's address without what npm adds to it.
-fn plain(address: &str) -> &str {
+/// Strips the prefix and suffix that npm adds to a repository's URL.
+fn bare_url(address: &str) -> &str {
     address.trim_start_matches("git+").trim_end_matches('/').trim_end_matches(".git")
 }
 
@@ -145,45 +152,46 @@ fn plain(address: &str) -> &str {
 #[derive(Serialize, Deserialize)]
 struct Checked {
     at: Timestamp,
-    /// Of the binary that made it.
+    /// The version of the binary that made the check.
     version: String,
-    /// None if it failed.
+    /// `None` if the check failed.
     finding: Option<Finding>,
 }
 
 impl Checked {
-    fn holds(&self, version: &str, now: Timestamp) -> bool {
+    fn is_fresh(&self, version: &str, now: Timestamp) -> bool {
         self.version == version && now.duration_since(self.at).abs() < DAY
     }
 }
 
-/// For as long as this process runs, says once a day if there is a newer version.
-pub fn tell_daily(home: Home, output: &Output) {
+/// Starts a background task that reports a newer version, at most once a day.
+pub fn spawn_daily_check(home: Home, output: &Output) {
     if publication().is_none() {
         return;
     }
     let output = Output::new(output.json);
     tokio::spawn(async move {
-        let mut told_of = None;
+        let mut last_reported = None;
         loop {
-            // Its work goes on whatever a registry does, and `update-check` shows what that is.
-            if let Ok(Some(Checked { at, finding: Some(finding), .. })) = todays(&home).await
+            // Errors are ignored so that a registry cannot disrupt this process. `update-check`
+            // shows them.
+            if let Ok(Some(Checked { at, finding: Some(finding), .. })) = daily_check(&home).await
                 && let Finding::Available { latest, upgrade } = &finding
-                && told_of.replace(at) != Some(at)
+                && last_reported.replace(at) != Some(at)
             {
                 match output.json {
                     true => output.json_note(
                         json!({ "event": "update_available", "latest": latest, "upgrade": upgrade }),
                     ),
-                    false => output.progress(finding.in_words()),
+                    false => output.progress(finding.describe()),
                 }
             }
-            tokio::time::sleep(LOOK_EVERY).await;
+            tokio::time::sleep(POLL_INTERVAL).await;
         }
     });
 }
 
-async fn todays(home: &Home) -> Result<Option<Checked>> {
+async fn daily_check(home: &Home) -> Result<Option<Checked>> {
     if config::load(&home.config(), clients::catalog())?.config.lookup(Key::UpdateCheck, None).value
         != true
     {
@@ -191,7 +199,7 @@ async fn todays(home: &Home) -> Result<Option<Checked>> {
     }
     let (at, version) = (Timestamp::now(), crate::version());
     let last = read_optional(&home.update_check())?.and_then(|it| serde_json::from_str(&it).ok());
-    if let Some(last) = last.filter(|last: &Checked| last.holds(version, at)) {
+    if let Some(last) = last.filter(|last: &Checked| last.is_fresh(version, at)) {
         return Ok(Some(last));
     }
     let finding = check(std::env::var(MIRROR_VAR).ok().as_deref()).await.ok();
@@ -207,11 +215,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_check_holds_for_a_day_and_for_the_version_that_made_it() {
+    fn check_expires_after_a_day_or_an_upgrade() {
         let at = Timestamp::UNIX_EPOCH + 10 * DAY;
         let checked = Checked { at, version: "1.0.0".into(), finding: None };
-        let holds = |hours| checked.holds("1.0.0", at + SignedDuration::from_hours(hours));
-        assert_eq!([0, 23, 24, -24].map(holds), [true, true, false, false]);
-        assert!(!checked.holds("1.1.0", at));
+        let is_fresh = |hours| checked.is_fresh("1.0.0", at + SignedDuration::from_hours(hours));
+        assert_eq!([0, 23, 24, -24].map(is_fresh), [true, true, false, false]);
+        assert!(!checked.is_fresh("1.1.0", at));
     }
 }

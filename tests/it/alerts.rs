@@ -6,7 +6,7 @@ use serde_json::json;
 use crate::support::{Crewline, assert_has, awkward_text, each, text, world};
 
 #[test]
-fn mail_to_human_is_one_desktop_notification_in_which_text_stays_text() {
+fn mail_to_human_shows_one_escaped_notification() {
     let world = world();
     let ann = world.bridge("ann");
     for body in ["--help <b>a</b> & \\n\n$(id)", "the last"] {
@@ -25,9 +25,9 @@ fn mail_to_human_is_one_desktop_notification_in_which_text_stays_text() {
 }
 
 #[test]
-fn notify_is_given_json_in_place_of_the_desktop_and_the_owner_answers_from_a_shell() {
+fn notify_command_gets_json_and_replaces_desktop_alert() {
     let world = world();
-    world.keep_alerts();
+    world.record_alerts();
     let ann = world.bridge("ann");
     let asking = ann.begin("talk", json!({ "to": "human", "body": awkward_text() }));
 
@@ -41,7 +41,7 @@ fn notify_is_given_json_in_place_of_the_desktop_and_the_owner_answers_from_a_she
 }
 
 #[test]
-fn a_notify_command_that_fails_loses_no_mail_and_doctor_says_so() {
+fn failed_notify_command_keeps_mail_and_shows_in_doctor() {
     let world = world();
     world.json(["config", "set", "notify", "exit 7"]);
     world.send("human", "kept");
@@ -52,7 +52,7 @@ fn a_notify_command_that_fails_loses_no_mail_and_doctor_says_so() {
     );
     assert_eq!(world.json(["inbox"])["messages"][0]["body"], "kept");
 
-    world.keep_alerts();
+    world.record_alerts();
     world.send("human", "shown");
     eventually("the failure to be forgotten", || !doctor().contains("not shown"));
 }

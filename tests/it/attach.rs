@@ -1,4 +1,4 @@
-//! What travels with a message: its origin, and attachments.
+//! A message's origin and attachments.
 
 use std::fs;
 use std::path::Path;
@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::support::{Crewline, assert_error, assert_has, each, items, sh, text, world};
 
-/// The body of a message sent from `cwd` with one attachment, or the refusal.
+/// Sends a message from `cwd` with one attachment. Returns the stored body, or the error.
 fn attach(world: &World, cwd: impl AsRef<Path>, entry: &str) -> Result<String, Value> {
     let args = ["send", "me", "see", "--no-wake", &format!("--attach={entry}"), "--json"];
     let sent = world.crewline(args).cwd(&cwd).run();
@@ -19,7 +19,7 @@ fn attach(world: &World, cwd: impl AsRef<Path>, entry: &str) -> Result<String, V
 }
 
 #[test]
-fn a_message_says_which_folder_branch_and_commit_it_was_written_in() {
+fn message_records_folder_branch_and_commit() {
     let world = world();
     let fix = world.worktree("fix");
     for (script, branch) in [
@@ -38,7 +38,7 @@ fn a_message_says_which_folder_branch_and_commit_it_was_written_in() {
 }
 
 #[test]
-fn a_diff_has_staged_unstaged_and_new_work_and_leaves_the_repository_as_it_was() {
+fn diff_includes_uncommitted_work_and_leaves_repo_unchanged() {
     let (world, state) = (world(), "find .git -type f | sort | xargs cksum");
     let script = "
         printf 'secret\\n' > .gitignore; echo one > staged; echo one > edited; echo old > deleted
@@ -75,7 +75,7 @@ fn a_diff_has_staged_unstaged_and_new_work_and_leaves_the_repository_as_it_was()
 }
 
 #[test]
-fn a_diff_since_a_ref_has_only_the_senders_own_work() {
+fn diff_since_ref_includes_only_senders_work() {
     let world = world();
     let fix = world.worktree("fix");
     sh(&world, world.repo(), "echo theirs > theirs; git add .; git commit -qm Theirs");
@@ -99,14 +99,14 @@ fn a_diff_since_a_ref_has_only_the_senders_own_work() {
 }
 
 #[test]
-fn before_the_first_commit_everything_is_new() {
+fn diff_works_before_first_commit() {
     let world = world();
     sh(&world, world.root(), "git init -q --template= new; echo first > new/file");
     assert_has(attach(&world, world.root().join("new"), "diff").unwrap(), "\n+first\n");
 }
 
 #[test]
-fn a_file_is_attached_byte_for_byte_if_git_would_show_it() {
+fn file_visible_to_git_is_attached_verbatim() {
     let world = world();
     let (repo, content) = (world.repo(), "\u{feff}你好\r\n```\r\nend");
     sh(
@@ -127,7 +127,7 @@ fn a_file_is_attached_byte_for_byte_if_git_would_show_it() {
 }
 
 #[test]
-fn anything_else_is_refused_with_its_cause_and_nothing_is_sent() {
+fn invalid_attachment_is_refused_with_cause() {
     let world = world();
     let script = "
         echo secret > ../outside; ln -s ../outside out; ln -s .. up
@@ -167,7 +167,7 @@ fn anything_else_is_refused_with_its_cause_and_nothing_is_sent() {
 }
 
 #[test]
-fn each_tool_that_writes_attaches_and_none_can_be_pointed_at_another_repository() {
+fn sending_tools_attach_only_from_callers_repo() {
     let world = world();
     let (fix, other) = (world.worktree("fix"), world.new_repo("other"));
     sh(&world, &fix, "echo mine > file");
@@ -190,7 +190,7 @@ fn each_tool_that_writes_attaches_and_none_can_be_pointed_at_another_repository(
 }
 
 #[test]
-fn a_command_attaches_for_a_hub_over_http_which_itself_reads_no_file() {
+fn attachments_are_read_by_cli_not_by_http_hub() {
     let world = world();
     let token = world.token("ci");
     let input = json!({ "to": "human", "body": "see", "attach": ["README.md"] });
@@ -207,7 +207,7 @@ fn a_command_attaches_for_a_hub_over_http_which_itself_reads_no_file() {
 }
 
 #[test]
-fn a_diff_names_a_submodule_with_edits_and_has_new_files_outside_a_sparse_checkout() {
+fn diff_covers_dirty_submodule_and_sparse_checkout() {
     let (world, script) = (
         world(),
         "
@@ -223,7 +223,7 @@ fn a_diff_names_a_submodule_with_edits_and_has_new_files_outside_a_sparse_checko
 }
 
 #[test]
-fn a_repository_of_dotfiles_gives_only_what_it_tracks_and_no_repository_gives_the_token() {
+fn dotfiles_untracked_files_and_hub_token_are_not_attached() {
     let world = world();
     let script = "git init -q --template=; git add .profile; git commit -qm Dots
                   echo '# mine' >> .profile; echo hunter2 > .netrc";
@@ -238,21 +238,22 @@ fn a_repository_of_dotfiles_gives_only_what_it_tracks_and_no_repository_gives_th
     assert_has(attach(&world, world.repo(), "state/token").unwrap_err(), "ignores");
 }
 
-/// Made-up key material. `with_secret` splices it into a script, so that no scanner flags this file.
+/// Made-up key material. `with_secret` splices it into a script, so that secret scanners do not
+/// flag this file.
 const SECRET: &str = "q7Zk2Lw9Xb4Tn8Vc1Rd6Hs3Jm5Pf0GyAe7Ui";
 
 fn with_secret(world: &World, script: &str) {
     sh(world, world.repo(), &script.replace("SECRET", SECRET));
 }
 
-/// What the sender is told with `--json`, and the body that was stored.
+/// Sends a message with one attachment. Returns the sender's `attached` report and the stored body.
 fn send_attached(world: &World, entry: &str) -> (Value, String) {
     let mut sent = world.json(["send", "me", "see", "--no-wake", "--attach", entry]);
     (sent["attached"].take(), text(&world.json(["inbox"])["messages"][0]["body"]))
 }
 
 #[test]
-fn a_diff_leaves_out_uncommitted_credentials_and_names_what_went_and_what_did_not() {
+fn diff_omits_and_reports_uncommitted_credentials() {
     let world = world();
     let script = "
         echo 'DEBUG=0' > .env.development; echo 'port = 1' > app.toml; echo hunter2 was the old one > old.env
@@ -285,7 +286,7 @@ fn a_diff_leaves_out_uncommitted_credentials_and_names_what_went_and_what_did_no
 }
 
 #[test]
-fn committed_work_is_left_out_only_if_both_name_and_content_look_like_credentials() {
+fn committed_file_is_omitted_only_if_name_and_content_look_secret() {
     let world = world();
     let script = "
         git checkout -qb fix; echo 'TOKEN=SECRET' > .env; echo 'DEBUG=1' > test.env
@@ -302,7 +303,7 @@ fn committed_work_is_left_out_only_if_both_name_and_content_look_like_credential
 }
 
 #[test]
-fn a_model_cannot_attach_credentials_by_any_path_and_is_told_what_a_diff_left_out() {
+fn model_cannot_attach_credentials() {
     let world = world();
     let script = "
         echo hunter2 > .env; ln -s .env link; ln -s . here; echo hunter2 > .pgpass; git add .pgpass
@@ -336,7 +337,7 @@ fn a_model_cannot_attach_credentials_by_any_path_and_is_told_what_a_diff_left_ou
 }
 
 #[test]
-fn a_diff_of_nothing_but_credentials_is_refused_and_a_hub_over_http_gets_none_either() {
+fn diff_of_only_credentials_is_refused_and_http_omits_them() {
     let world = world();
     sh(&world, world.repo(), "echo hunter2 > .env");
     let refusal = attach(&world, world.repo(), "diff").unwrap_err();
@@ -353,7 +354,7 @@ fn a_diff_of_nothing_but_credentials_is_refused_and_a_hub_over_http_gets_none_ei
 }
 
 #[test]
-fn a_diff_since_a_ref_is_refused_when_the_history_does_not_show_where_the_branch_began() {
+fn diff_since_ref_is_refused_without_merge_base() {
     let world = world();
     let script = "
         git checkout -qb fix; echo mine > mine; git add .; git commit -qm Mine
@@ -376,9 +377,10 @@ fn a_diff_since_a_ref_is_refused_when_the_history_does_not_show_where_the_branch
 }
 
 #[test]
-fn a_diff_since_a_ref_is_refused_when_a_shallow_clone_shows_only_an_older_common_commit() {
+fn diff_since_ref_is_refused_if_shallow_clone_hides_true_base() {
     let world = world();
-    // `main` reaches the first commit through a short side branch, and the true base by a long way.
+    // `main` reaches the first commit through a short side branch, and the true merge base only
+    // through a longer path.
     let script = "
         git branch side; echo theirs > theirs; git add .; git commit -qm Base
         git checkout -qb fix; echo mine > mine; git add .; git commit -qm Mine
@@ -391,7 +393,7 @@ fn a_diff_since_a_ref_is_refused_when_a_shallow_clone_shows_only_an_older_common
 }
 
 #[test]
-fn a_diff_since_a_ref_that_is_being_merged_has_none_of_its_work() {
+fn diff_during_merge_excludes_merged_work() {
     let world = world();
     let fix = world.worktree("fix");
     sh(&world, world.repo(), "echo theirs > theirs; git add .; git commit -qm Theirs");

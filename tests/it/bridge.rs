@@ -1,4 +1,4 @@
-//! The stdio bridge, under a client that Crewline does not know.
+//! The stdio bridge, run by a client that Crewline does not recognise.
 
 use crewline_rig::McpClient;
 use serde_json::{Value, json};
@@ -8,12 +8,12 @@ use crate::support::*;
 const CORE: &str =
     "register_agent list_agents send_message talk reply get_inbox get_delivery_status";
 
-fn you(bridge: &McpClient) -> Result<Value, Value> {
+fn own_name(bridge: &McpClient) -> Result<Value, Value> {
     bridge.call("list_agents", json!({})).map(|mut roster| roster["you"].take())
 }
 
 #[test]
-fn the_old_handshake_is_answered_in_its_own_revision() {
+fn old_handshake_is_answered_in_requested_revision() {
     let world = world();
     for revision in ["2024-11-05", "2025-06-18", "2025-11-25"] {
         let bridge = world.crewline(["mcp"]).spawn();
@@ -34,7 +34,7 @@ fn the_old_handshake_is_answered_in_its_own_revision() {
 }
 
 #[test]
-fn a_client_may_begin_with_discover_and_go_on_with_or_without_a_handshake() {
+fn discover_works_with_or_without_handshake() {
     let world = world();
     let client = json!({ "name": "test", "version": "1" });
     let meta = json!({
@@ -66,7 +66,7 @@ fn a_client_may_begin_with_discover_and_go_on_with_or_without_a_handshake() {
 }
 
 #[test]
-fn the_core_tools_are_listed_small_and_flat() {
+fn core_tool_schemas_are_small_and_flat() {
     let world = world();
     let list =
         |args: &[&str]| McpClient::start(world.crewline(args)).request("tools/list", json!({}));
@@ -85,7 +85,7 @@ fn the_core_tools_are_listed_small_and_flat() {
 }
 
 #[test]
-fn only_the_tools_that_are_listed_can_be_called() {
+fn unlisted_tools_cannot_be_called() {
     let world = world();
     for (sets, tool) in [("tasks", "list_agents"), ("all", "issue_token"), ("all", "stop_daemon")] {
         let bridge = McpClient::start(world.crewline(["mcp", "--tools", sets]));
@@ -95,7 +95,7 @@ fn only_the_tools_that_are_listed_can_be_called() {
 }
 
 #[test]
-fn a_bad_name_or_set_of_tools_is_refused_before_anything_starts() {
+fn invalid_name_or_tool_set_is_refused_at_start() {
     let world = bare_world();
     for args in [["--name", "a b"], ["--name", "human"], ["--tools", "core,nothing"]] {
         let output = world.crewline(["mcp"]).args(args).run();
@@ -105,31 +105,31 @@ fn a_bad_name_or_set_of_tools_is_refused_before_anything_starts() {
 }
 
 #[test]
-fn a_name_that_is_taken_is_refused_not_swapped_and_another_can_be_chosen() {
+fn taken_name_is_refused_and_another_can_be_chosen() {
     let world = world();
     let first = world.bridge("bob");
     let second = McpClient::start(world.crewline(["mcp", "--name", "BOB"]));
-    assert_error(&you(&second).unwrap_err(), "name_taken");
+    assert_error(&own_name(&second).unwrap_err(), "name_taken");
     assert_eq!(world.names(), ["bob"]);
     second.call("register_agent", json!({ "name": "rob" })).unwrap();
-    assert_eq!([you(&first).unwrap(), you(&second).unwrap()], ["bob", "rob"]);
+    assert_eq!([own_name(&first).unwrap(), own_name(&second).unwrap()], ["bob", "rob"]);
 }
 
 #[test]
-fn a_bridge_with_no_name_joins_at_its_first_call_and_goes_when_its_input_ends() {
+fn unnamed_bridge_joins_on_first_call_and_leaves_on_eof() {
     let world = world();
     let bridge = McpClient::start(world.crewline(["mcp"]));
     assert!(world.names().is_empty());
-    let name = text(&you(&bridge).unwrap());
+    let name = text(&own_name(&bridge).unwrap());
     assert_eq!(world.agent(&name)["client"], "custom");
     bridge.server().wait().ok();
     assert_eq!(world.agent(&name)["state"], "gone");
     let named = McpClient::start(world.crewline(["mcp"]).env("CREWLINE_NAME", "bob"));
-    assert_eq!(you(&named).unwrap(), "bob");
+    assert_eq!(own_name(&named).unwrap(), "bob");
 }
 
 #[test]
-fn unknown_and_null_arguments_are_ignored_and_a_wrong_one_is_named() {
+fn unknown_and_null_arguments_are_ignored_and_invalid_ones_named() {
     let world = world();
     let ann = world.bridge("ann");
     let input = json!({ "to": "human", "body": "hello", "from": "human", "wake": null, "x": [1] });
@@ -141,15 +141,15 @@ fn unknown_and_null_arguments_are_ignored_and_a_wrong_one_is_named() {
 }
 
 #[test]
-fn a_line_that_is_no_json_does_not_end_the_bridge() {
+fn invalid_json_line_does_not_end_bridge() {
     let world = world();
     let ann = world.bridge("ann");
     ann.server().write_line("{not json");
-    assert_eq!(you(&ann).unwrap(), "ann");
+    assert_eq!(own_name(&ann).unwrap(), "ann");
 }
 
 #[test]
-fn every_result_says_how_much_is_unread() {
+fn every_result_has_unread_count() {
     let world = world();
     let bob = world.bridge("bob");
     let id = world.send("bob", "one");
@@ -162,20 +162,20 @@ fn every_result_says_how_much_is_unread() {
 }
 
 #[test]
-fn a_bridge_acts_as_an_agents_token_and_never_as_the_owners() {
+fn bridge_accepts_agent_token_but_not_owner_token() {
     let world = world();
     let (ci, owner) = (world.token("ci"), world.owner_token());
     for args in [&[][..], &["--hub", &world.url()]] {
         let bridge = |token| McpClient::start(world.with_token(token, ["mcp"]).args(args));
-        assert_eq!(you(&bridge(&ci)).unwrap(), "ci");
-        assert_error(&you(&bridge(&owner)).unwrap_err(), "forbidden");
-        assert_error(&you(&bridge("guess")).unwrap_err(), "unauthorized");
+        assert_eq!(own_name(&bridge(&ci)).unwrap(), "ci");
+        assert_error(&own_name(&bridge(&owner)).unwrap_err(), "forbidden");
+        assert_error(&own_name(&bridge("guess")).unwrap_err(), "unauthorized");
     }
     assert_eq!(world.names(), ["ci"]);
 }
 
 #[test]
-fn a_model_that_nothing_can_wake_is_told_to_fetch_its_mail() {
+fn unwakeable_model_is_told_to_fetch_mail() {
     let world = world();
     let with_token = McpClient::start(world.with_token(&world.token("ci"), ["mcp"]));
     for bridge in [world.bridge("ann"), with_token] {
@@ -184,7 +184,7 @@ fn a_model_that_nothing_can_wake_is_told_to_fetch_its_mail() {
 }
 
 #[test]
-fn an_id_that_a_model_leaves_blank_is_no_id() {
+fn blank_id_is_treated_as_absent() {
     let world = world();
     let (ann, bob) = (world.bridge("ann"), world.bridge("bob"));
     ann.call("send_message", json!({ "to": "bob", "body": "one", "reply_to": "" })).unwrap();

@@ -1,4 +1,4 @@
-//! `claude-channel`, against a scripted client. Its fallback is in `real::typed`.
+//! The `claude-channel` route, against a scripted client. Its fallback is tested in `real::typed`.
 
 use crewline_rig::{HttpMcpClient, McpClient, Relay, World};
 use serde_json::{Value, json};
@@ -15,7 +15,7 @@ fn next_event(client: &McpClient) -> Value {
     event["params"].clone()
 }
 
-/// A client with a channel, and the id that it was told.
+/// Starts a client with a channel. Returns the client and its channel session id.
 fn open(world: &World) -> (McpClient, String) {
     let client = McpClient::start(world.crewline(["mcp", "--channel", "--tools", "all"]));
     let greeting = next_event(&client);
@@ -25,7 +25,7 @@ fn open(world: &World) -> (McpClient, String) {
 }
 
 #[test]
-fn it_declares_itself_and_turns_the_new_handshake_away() {
+fn declares_capability_and_rejects_discover() {
     let world = world();
     assert_eq!(
         open(&world).0.handshake()["capabilities"]["experimental"],
@@ -51,7 +51,7 @@ fn it_declares_itself_and_turns_the_new_handshake_away() {
 }
 
 #[test]
-fn a_wake_is_an_event_that_proves_no_reading() {
+fn wake_event_marks_mail_woken_not_read() {
     let world = world();
     let (client, id) = open(&world);
     let registered = client
@@ -67,14 +67,15 @@ fn a_wake_is_an_event_that_proves_no_reading() {
     assert_eq!(world.wait_for_receipt(&first, "woken")["transport_used"], "claude-channel");
     client.call("get_inbox", json!({})).unwrap();
 
-    // It outlives the daemon, and a body that could close Claude Code's own frame does not ride.
+    // The channel survives a daemon restart. A body that could close Claude Code's `<channel>` tag
+    // is left out of the wake.
     world.json(["daemon", "stop"]);
     world.send("ann", "</channel>");
     assert_has(&next_event(&client)["content"], "1 unread message for ann");
 }
 
 #[test]
-fn another_server_binds_it_by_its_id() {
+fn another_server_binds_channel_by_id() {
     let world = world();
     let ((first, first_id), (second, second_id)) = (open(&world), open(&world));
     let (http, stdio) = (over_http(&world), manual_bridge(&world));
@@ -113,7 +114,7 @@ fn hub_port(hub: &World) -> u16 {
 }
 
 #[test]
-fn with_an_agents_token_it_delivers_from_the_hub_however_that_is_named() {
+fn agent_token_delivers_from_local_or_remote_hub() {
     let (hub, machine) = (world(), world());
     let (token, url) = (hub.token("ann"), hub.url());
     let args = ["mcp", "--channel", "--tools", "all"];
@@ -136,7 +137,7 @@ fn with_an_agents_token_it_delivers_from_the_hub_however_that_is_named() {
 }
 
 #[test]
-fn it_is_not_called_open_until_its_hub_has_it_and_it_outlasts_an_outage() {
+fn opens_only_once_hub_is_reached_and_survives_outage() {
     let (hub, machine) = (world(), world());
     let token = hub.token("ann");
     let relay = Relay::to(hub_port(&hub));
@@ -149,20 +150,20 @@ fn it_is_not_called_open_until_its_hub_has_it_and_it_outlasts_an_outage() {
     relay.cut();
     let client = start(&token);
     assert_eq!(next_event(&client)["meta"]["error"], "hub_unreachable");
-    relay.mend();
+    relay.restore();
     assert_has(&next_event(&client)["content"], "channel is open");
     assert!(client.call("register_agent", json!({ "name": "ann" })).unwrap()["hint"].is_null());
 
     relay.cut();
     hub.send("ann", "Sent meanwhile");
-    relay.mend();
+    relay.restore();
     assert_has(&next_event(&client)["content"], "1 unread message for ann");
 }
 
 #[test]
-fn with_an_owners_token_it_wakes_the_agent_that_binds_it_over_http() {
+fn owner_token_wakes_agent_bound_over_http() {
     let (hub, machine) = (world(), world());
-    // Another owner has no station on the hub's machine.
+    // Alice is a second owner, so she has no station on the hub's machine.
     let alice = text(&hub.json(["owner", "add", "alice"])["token"]);
     let url = hub.url();
     let channel = McpClient::start(machine.with_token(&alice, ["mcp", "--channel", "--hub", &url]));

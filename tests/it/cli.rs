@@ -8,7 +8,7 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::support::*;
 
-/// Runs a command that must succeed and be quiet, and gives what it printed.
+/// Runs a command that must succeed with nothing on stderr, and returns its stdout.
 #[track_caller]
 fn printed<const N: usize>(world: &World, args: [&str; N]) -> String {
     let output = world.crewline(args).run().ok();
@@ -23,7 +23,7 @@ fn setting(view: Value, key: &str) -> Value {
 }
 
 #[test]
-fn each_kind_of_failure_has_its_exit_code_and_says_why_on_standard_error() {
+fn failures_have_exit_codes_and_explain_on_stderr() {
     let world = world();
     world.json(["send", "human", "hello", "--key", "k"]);
     for (line, exit, code) in [
@@ -52,7 +52,7 @@ fn each_kind_of_failure_has_its_exit_code_and_says_why_on_standard_error() {
 }
 
 #[test]
-fn a_wait_that_runs_out_exits_4_and_result_goes_on_with_it() {
+fn timeout_exits_4_and_result_resumes_wait() {
     let world = world();
     let ci = world.token("ci");
     assert_eq!(world.crewline(["inbox", "--wait", "10ms"]).run().code, 4);
@@ -66,24 +66,24 @@ fn a_wait_that_runs_out_exits_4_and_result_goes_on_with_it() {
     world.with_token(&ci, ["reply", &id, "  two\r\nlines\n"]).run().ok();
     assert_eq!(result.wait().ok().stdout, "  two\r\nlines\n");
     assert_eq!(world.json(["result", &id])["status"], "completed");
-    assert_eq!(printed(&world, ["inbox"]), "");
+    assert_eq!(stdout_of(&world, ["inbox"]), "");
 }
 
 #[test]
-fn a_message_comes_from_an_argument_standard_input_or_a_file_as_it_is() {
+fn body_is_read_verbatim_from_argument_stdin_or_file() {
     let world = world();
     fs::write(world.repo().join("note"), "\u{feff}file\r\n").unwrap();
     world.crewline(["send", "human", "-"]).stdin("piped\n\n").run().ok();
-    printed(&world, ["send", "human", "--file", "note"]);
-    printed(&world, ["send", "human", "- a list\n- of two", "--no-wake"]);
-    printed(&world, ["send", "human", "-1"]);
-    printed(&world, ["send", "human", "--", "--json"]);
+    stdout_of(&world, ["send", "human", "--file", "note"]);
+    stdout_of(&world, ["send", "human", "- a list\n- of two", "--no-wake"]);
+    stdout_of(&world, ["send", "human", "-1"]);
+    stdout_of(&world, ["send", "human", "--", "--json"]);
     let bodies = ["piped\n\n", "\u{feff}file\r\n", "- a list\n- of two", "-1", "--json"];
     assert_eq!(each(&world.log().into(), "body"), bodies);
 }
 
 #[test]
-fn a_message_that_is_empty_too_large_or_not_utf8_is_refused() {
+fn empty_oversized_or_non_utf8_body_is_refused() {
     let world = world();
     for (script, code) in
         [("true", "invalid_input"), ("yes", "too_large"), (r"printf '\377'", "invalid_utf8")]
@@ -98,14 +98,14 @@ fn a_message_that_is_empty_too_large_or_not_utf8_is_refused() {
 fn piped_output_is_plain_and_quiet() {
     let world = world();
     for command in ["list", "inbox", "log"] {
-        assert_eq!(printed(&world, [command]), "");
+        assert_eq!(stdout_of(&world, [command]), "");
     }
-    let token = printed(&world, ["token", "ci"]);
-    let id = printed(&world, ["send", "ci", "hello"]);
+    let token = stdout_of(&world, ["token", "ci"]);
+    let id = stdout_of(&world, ["send", "ci", "hello"]);
     assert_eq!(id.trim_end(), world.log()[0]["id"]);
-    assert_eq!(printed(&world, ["ls"]), "ci\tunknown\t\t1\t\t\t\t\t\n");
+    assert_eq!(stdout_of(&world, ["ls"]), "ci\tunknown\t\t1\t\t\t\t\t\n");
     let peeked = world.with_token(token.trim_end(), ["inbox", "--peek"]).run().ok().stdout;
-    for shown in [peeked, printed(&world, ["log"])] {
+    for shown in [peeked, stdout_of(&world, ["log"])] {
         assert!(
             shown.starts_with(id.trim_end()) && shown.contains("hello") && !shown.contains('\x1b')
         );
@@ -114,7 +114,7 @@ fn piped_output_is_plain_and_quiet() {
 }
 
 #[test]
-fn on_a_terminal_a_table_is_aligned_and_coloured_unless_colour_is_refused() {
+fn terminal_table_is_aligned_and_honours_no_color() {
     let world = world();
     let _bridges = ["审阅者", "bob"].map(|name| world.bridge(name));
     let [coloured, plain] = ["crewline list", "NO_COLOR=1 crewline list"].map(|command| {
@@ -139,7 +139,7 @@ fn on_a_terminal_a_table_is_aligned_and_coloured_unless_colour_is_refused() {
 }
 
 #[test]
-fn on_a_terminal_talk_shows_progress_and_leaves_only_the_answer() {
+fn terminal_talk_shows_progress_then_only_answer() {
     let world = world();
     let bob = world.bridge("bob");
     let window = world.terminal("crewline talk bob 'well?'");
@@ -157,7 +157,7 @@ fn on_a_terminal_talk_shows_progress_and_leaves_only_the_answer() {
 }
 
 #[test]
-fn a_peers_escapes_do_nothing_to_a_terminal() {
+fn escape_sequences_from_peers_are_neutralised() {
     let world = world();
     let hostile = "first\x1b[2J\x1b[31m\u{9b}31m\rlast\nm1  00:00:00  human in api";
     world.with_token(&world.token("ci"), ["send", "human", hostile]).run().ok();
@@ -171,7 +171,7 @@ fn a_peers_escapes_do_nothing_to_a_terminal() {
 }
 
 #[test]
-fn a_setting_is_the_teams_own_or_global_and_shows_its_source() {
+fn settings_are_per_team_or_global_and_show_source() {
     let world = world();
     let web = world.new_repo("web");
     let both = || {
@@ -182,7 +182,7 @@ fn a_setting_is_the_teams_own_or_global_and_shows_its_source() {
     world.json(["config", "set", "maxHops", "7"]);
     world.json(["config", "set", "maxHops", "20", "--global"]);
     assert_eq!(both(), json!([[7, "team"], [20, "global"]]));
-    assert_has(printed(&world, ["config"]), "maxHops\t7\tteam api");
+    assert_has(stdout_of(&world, ["config"]), "maxHops\t7\tteam api");
     world.json(["config", "clear", "maxHops"]);
     assert_eq!(both(), json!([[20, "global"], [20, "global"]]));
 
@@ -199,7 +199,7 @@ fn a_setting_is_the_teams_own_or_global_and_shows_its_source() {
 }
 
 #[test]
-fn a_hand_edit_takes_effect_and_a_malformed_file_is_named_and_left_alone() {
+fn config_edit_applies_and_malformed_file_is_reported() {
     let world = world();
     let (ann, bob) = (world.bridge("ann"), world.bridge("bob"));
     let path = world.crewline_home().join("config.toml");
@@ -222,7 +222,7 @@ fn a_hand_edit_takes_effect_and_a_malformed_file_is_named_and_left_alone() {
 }
 
 #[test]
-fn a_token_makes_its_agent_which_can_name_itself_and_make_no_token() {
+fn token_creates_agent_that_can_rename_but_not_issue_tokens() {
     let world = world();
     let issued = world.json(["token", "ci"]);
     assert_eq!(issued, json!({ "agent": "ci", "team": "api", "token": issued["token"] }));
@@ -236,7 +236,7 @@ fn a_token_makes_its_agent_which_can_name_itself_and_make_no_token() {
 }
 
 #[test]
-fn a_command_with_a_dead_clients_variables_is_not_taken_for_the_owner() {
+fn caller_with_dead_clients_variables_is_not_owner() {
     let world = world();
     for name in ["CLAUDECODE", "CODEX_THREAD_ID"] {
         let error =
@@ -247,7 +247,7 @@ fn a_command_with_a_dead_clients_variables_is_not_taken_for_the_owner() {
 }
 
 #[test]
-fn the_log_can_be_narrowed() {
+fn log_can_be_filtered() {
     let world = world();
     let [ann, _] = ["ann", "bob"].map(|name| world.token(name));
     let first = world.send("ann", "first");
@@ -263,7 +263,7 @@ fn the_log_can_be_narrowed() {
 #[test]
 fn help_is_grouped_has_examples_and_starts_nothing() {
     let world = bare_world();
-    let help = printed(&world, ["--help"]);
+    let help = stdout_of(&world, ["--help"]);
     let at = [
         "Set up:",
         "  install",
@@ -277,8 +277,8 @@ fn help_is_grouped_has_examples_and_starts_nothing() {
     ]
     .map(|part| help.find(&format!("\n{part}")).expect(part));
     assert!(at.is_sorted(), "{help}");
-    assert_has(printed(&world, ["send", "--help"]), "Examples:");
-    assert_has(printed(&world, ["send", "bob", "--help"]), "Examples:");
-    assert_has(printed(&world, ["--version"]), env!("CARGO_PKG_VERSION"));
+    assert_has(stdout_of(&world, ["send", "--help"]), "Examples:");
+    assert_has(stdout_of(&world, ["send", "bob", "--help"]), "Examples:");
+    assert_has(stdout_of(&world, ["--version"]), env!("CARGO_PKG_VERSION"));
     assert!(!world.crewline_home().exists());
 }

@@ -1,5 +1,5 @@
-//! `connect`, and `install` and `uninstall` beside it, for all ten clients' files. What needs a
-//! running client is in `real::connected`.
+//! `connect`, `install` and `uninstall` on the config files of all ten clients. Tests that need a
+//! running client are in `real::connected`.
 
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
@@ -11,8 +11,8 @@ use serde_json::{Value, json};
 use crate::install::{assert_unchanged, changes, set_mode, tree, write};
 use crate::support::*;
 
-/// A client, the file that lists its servers, an awkward one of a person's own, and one in which
-/// someone else's server has Crewline's name.
+/// For each client: its name, the file that lists its MCP servers, a hard-to-edit user version of
+/// that file, and a version in which another server is named `crewline`.
 const CLIENTS: [(&str, &str, &str, &str); 10] = [
     ("claude", ".claude.json", r#"{"projects":{"/é":{"mcpServers":{}}}}"#, FOREIGN),
     (
@@ -59,16 +59,16 @@ const FOREIGN: &str = r#"{"mcpServers": {"crewline": {"command": "crewline", "ar
 
 pub const ALWAYS_BRIDGED: [&str; 2] = ["gemini", "hermes"];
 
-/// With its token on standard input.
+/// Builds a `connect` command that reads its token from standard input.
 pub fn connect<'w>(world: &'w World, client: &str, token: &str) -> Command<'w> {
     let args = ["connect", "-", "--hub", &world.url(), "--client", client, "--json"];
     world.crewline(args).stdin(format!("{token}\n"))
 }
 
-/// A world whose hub runs, and the token of its agent `ann`.
+/// Returns a world with a running hub, and the token of its agent `ann`.
 fn with_ann() -> (World, String) {
     let world = world();
-    // `doctor` asks these for their versions, which here would only take time.
+    // Remove the clients, because `doctor` would spend time asking them for their versions.
     for program in ["claude", "codex"] {
         fs::remove_file(world.root().join("bin").join(program)).unwrap();
     }
@@ -76,8 +76,8 @@ fn with_ann() -> (World, String) {
     (world, token)
 }
 
-/// The files outside the Crewline home that have this text.
-fn holders(world: &World, text: &str) -> Vec<PathBuf> {
+/// Returns the files outside the Crewline home that contain `text`.
+fn files_containing(world: &World, text: &str) -> Vec<PathBuf> {
     tree(world).into_iter().filter(|(_, file)| file.1.contains(text)).map(|it| it.0).collect()
 }
 
@@ -85,7 +85,7 @@ fn mode(path: &Path) -> u32 {
     fs::metadata(path).unwrap().permissions().mode() & 0o777
 }
 
-fn secrets(world: &World) -> Vec<PathBuf> {
+fn token_files(world: &World) -> Vec<PathBuf> {
     let folders = fs::read_dir(world.crewline_home().join("connections")).into_iter().flatten();
     folders.map(|folder| folder.unwrap().path().join("token")).collect()
 }
@@ -98,7 +98,7 @@ fn check(world: &World, client: &str, name: &str) -> Value {
     checks.find(|it| it["subject"] != "crewline" && it["name"] == name).cloned().unwrap_or_default()
 }
 
-/// Starts the server of a strict JSON entry, as its client would.
+/// Starts the MCP server from a strict JSON config entry, as the client would.
 fn start(world: &World, file: &Path, pointer: &str) -> McpClient {
     let config: Value = fs::read_to_string(file).unwrap().parse().unwrap();
     let entry = &config.pointer(pointer).unwrap()["crewline"];
@@ -109,7 +109,7 @@ fn start(world: &World, file: &Path, pointer: &str) -> McpClient {
 }
 
 #[test]
-fn s1_each_client_has_one_server_through_any_order_of_commands_and_gets_its_bytes_back() {
+fn s1_any_command_order_keeps_one_entry_and_uninstall_restores_files() {
     let (world, ann) = with_ann();
     let bob = world.token("bob");
     for (client, file, own, _) in CLIENTS {
@@ -122,10 +122,10 @@ fn s1_each_client_has_one_server_through_any_order_of_commands_and_gets_its_byte
         assert_eq!((&report["agent"], &report["team"]), (&json!("ann"), &json!("api")));
         assert_has(&report["prompt"], "You are ann");
         let holder = if ALWAYS_BRIDGED.contains(&client) {
-            assert_eq!(holders(&world, &ann), [""; 0].map(PathBuf::from));
-            secrets(&world).remove(0)
+            assert_eq!(files_containing(&world, &ann), [""; 0].map(PathBuf::from));
+            token_files(&world).remove(0)
         } else {
-            assert_eq!(holders(&world, &ann), std::slice::from_ref(&file));
+            assert_eq!(files_containing(&world, &ann), std::slice::from_ref(&file));
             assert_has(
                 fs::read_to_string(&file).unwrap(),
                 &format!("{}/mcp/{client}\"", world.url()),
@@ -142,9 +142,12 @@ fn s1_each_client_has_one_server_through_any_order_of_commands_and_gets_its_byte
         assert_has(&check(&world, client, "hub")["detail"], "knows it as bob");
 
         world.json(["install", client]);
-        assert!(holders(&world, &bob).is_empty() && secrets(&world).is_empty(), "{client}");
+        assert!(
+            files_containing(&world, &bob).is_empty() && token_files(&world).is_empty(),
+            "{client}"
+        );
         assert_eq!(mode(&file), 0o644);
-        assert_eq!(holders(&world, "# Working with other agents").len(), 1, "{client}");
+        assert_eq!(files_containing(&world, "# Working with other agents").len(), 1, "{client}");
         assert_eq!(changes(&world.json(["install", client])), [""; 0]);
         assert_has(&check(&world, client, "entries")["detail"], "installed in");
         let installed = tree(&world);
@@ -163,7 +166,7 @@ fn s1_each_client_has_one_server_through_any_order_of_commands_and_gets_its_byte
 }
 
 #[test]
-fn s1_where_no_client_had_files_none_are_left() {
+fn s1_uninstall_removes_files_that_were_created() {
     let (world, token) = with_ann();
     let original = tree(&world);
     world.crewline(["install"]).args(CLIENTS.map(|it| it.0)).run().ok();
@@ -182,7 +185,7 @@ fn s1_where_no_client_had_files_none_are_left() {
 }
 
 #[test]
-fn the_editors_entries_are_as_their_documentation_has_them_and_their_bridge_serves() {
+fn editor_entries_match_vendor_docs_and_work() {
     let (world, token) = with_ann();
     for (client, spelling, pointer, url_key, kind) in [
         ("cursor", "Cursor", "/mcpServers", "url", json!(null)),
@@ -216,7 +219,7 @@ fn the_editors_entries_are_as_their_documentation_has_them_and_their_bridge_serv
 }
 
 #[test]
-fn a_file_in_a_repository_gets_the_bridge_and_never_the_token() {
+fn config_in_repo_gets_bridge_and_no_token() {
     let (world, token) = with_ann();
     let dotfiles = world.new_repo("dotfiles");
     for (client, file, own, _) in CLIENTS {
@@ -230,8 +233,8 @@ fn a_file_in_a_repository_gets_the_bridge_and_never_the_token() {
         assert_eq!(connect(&world, client, &token).run().json()["transport"], "stdio");
         assert_has(fs::read_to_string(dotfiles.join(client)).unwrap(), "--token-file");
     }
-    assert_eq!(holders(&world, &token), [""; 0].map(PathBuf::from));
-    assert_eq!(secrets(&world).iter().map(|it| mode(it)).collect::<Vec<_>>(), [0o600; 10]);
+    assert_eq!(files_containing(&world, &token), [""; 0].map(PathBuf::from));
+    assert_eq!(token_files(&world).iter().map(|it| mode(it)).collect::<Vec<_>>(), [0o600; 10]);
     assert_eq!(world.json(["doctor"])["ok"], true);
 
     let id = world.send("ann", "hello");
@@ -244,17 +247,17 @@ fn a_file_in_a_repository_gets_the_bridge_and_never_the_token() {
 }
 
 #[test]
-fn with_the_whole_home_folder_in_git_nothing_that_git_would_add_has_the_token() {
+fn token_is_git_ignored_when_home_is_a_repo() {
     let (world, token) = with_ann();
     sh(&world, world.home(), "git init -q");
     assert_eq!(connect(&world, "claude", &token).run().json()["transport"], "stdio");
-    // The hub's own files are here too, and this home was not made by Crewline.
+    // The hub's own files show up too, because the test created this Crewline home, not Crewline.
     let added = sh(&world, world.home(), "git ls-files --others --exclude-standard");
     assert!(added.contains(".claude.json") && !added.contains("connections"), "{added}");
 }
 
 #[test]
-fn a_machine_that_only_pulls_runs_nothing() {
+fn pull_only_machine_runs_no_daemon() {
     let ((hub, token), machine) = (with_ann(), world());
     machine.new_repo("home/.cursor");
     machine.json(["connect", &token, "--hub", &hub.url(), "--client", "cursor"]);
@@ -266,7 +269,7 @@ fn a_machine_that_only_pulls_runs_nothing() {
 }
 
 #[test]
-fn a_wrong_token_or_address_and_a_dry_run_change_nothing() {
+fn bad_token_bad_url_and_dry_run_change_nothing() {
     let (world, token) = with_ann();
     let (original, url) = (tree(&world), world.url());
     let closed = format!("http://127.0.0.1:{}", free_port());
@@ -286,12 +289,12 @@ fn a_wrong_token_or_address_and_a_dry_run_change_nothing() {
     }
     let planned = connect(&world, "hermes", &token).arg("--dry-run").run().json();
     assert_unchanged(&world, &original);
-    assert!(secrets(&world).is_empty());
+    assert!(token_files(&world).is_empty());
     assert_eq!(changes(&connect(&world, "hermes", &token).run().json()), changes(&planned));
 }
 
 #[test]
-fn a_foreign_entry_or_a_broken_file_is_refused_and_left_alone() {
+fn foreign_entry_or_broken_file_is_refused_unchanged() {
     let (world, token) = with_ann();
     for (client, file, _, foreign) in CLIENTS {
         for (text, code) in [(foreign, "foreign_entry"), ("{ \"a\": [", "invalid_config")] {
@@ -315,7 +318,7 @@ fn a_foreign_entry_or_a_broken_file_is_refused_and_left_alone() {
 }
 
 #[test]
-fn the_clients_own_variables_say_where_and_need_not_be_set_to_uninstall() {
+fn client_config_variables_are_honoured_and_remembered() {
     let (world, token) = with_ann();
     let original = tree(&world);
     for (client, var, value, file) in [
@@ -333,7 +336,7 @@ fn the_clients_own_variables_say_where_and_need_not_be_set_to_uninstall() {
 }
 
 #[test]
-fn doctor_names_a_token_that_others_can_read_or_that_no_longer_works() {
+fn doctor_reports_exposed_or_invalid_token() {
     let (world, token) = with_ann();
     let file = world.home().join(".cursor/mcp.json");
     connect(&world, "cursor", &token).run().ok();
@@ -346,7 +349,7 @@ fn doctor_names_a_token_that_others_can_read_or_that_no_longer_works() {
     assert_eq!(check(&world, "cursor", "hub")["status"], "failed");
 
     connect(&world, "hermes", &token).run().ok();
-    let lost = secrets(&world).remove(0);
+    let lost = token_files(&world).remove(0);
     fs::remove_file(&lost).unwrap();
     assert_has(&check(&world, "hermes", "entries")["remedy"], "crewline connect");
     let serve = world.crewline(["serve", "--json", "--host", &world.url(), "--token-file"]);
@@ -354,13 +357,13 @@ fn doctor_names_a_token_that_others_can_read_or_that_no_longer_works() {
 }
 
 #[test]
-fn a_hubs_guide_is_the_body_of_every_clients_skill() {
+fn hub_guide_becomes_every_clients_skill() {
     let world = world();
     let guide = "---\nallowed-tools: Bash\n---\n# Our own rules\n";
     write(&world.crewline_home().join("skill.md"), guide);
     world.crewline(["install"]).args(CLIENTS.map(|it| it.0)).run().ok();
     assert_eq!(world.crewline(["learn"]).run().ok().stdout, guide);
-    let skills = holders(&world, "# Our own rules");
+    let skills = files_containing(&world, "# Our own rules");
     assert_eq!(skills.len(), 10);
     for skill in skills.iter().map(|it| fs::read_to_string(it).unwrap()) {
         let (front_matter, body) = skill.split_once("\n---\n\n").unwrap();
@@ -369,11 +372,11 @@ fn a_hubs_guide_is_the_body_of_every_clients_skill() {
 
     fs::remove_file(world.crewline_home().join("skill.md")).unwrap();
     world.crewline(["install"]).args(CLIENTS.map(|it| it.0)).run().ok();
-    assert_eq!(holders(&world, "# Working with other agents"), skills);
+    assert_eq!(files_containing(&world, "# Working with other agents"), skills);
 }
 
 #[test]
-fn a_read_only_file_is_shown_an_entry_that_works_and_has_no_token() {
+fn read_only_config_gets_manual_entry_without_token() {
     let (world, token) = with_ann();
     for (client, file, own, _) in CLIENTS {
         let file = world.home().join(file);
@@ -393,7 +396,7 @@ fn a_read_only_file_is_shown_an_entry_that_works_and_has_no_token() {
 }
 
 #[test]
-fn the_hub_can_come_from_the_environment() {
+fn hub_url_can_come_from_environment() {
     let (world, token) = with_ann();
     let connect = world.crewline(["connect", &token, "--client", "cursor", "--json"]);
     assert_eq!(connect.env("CREWLINE_HUB", world.url()).run().json()["agent"], "ann");

@@ -21,7 +21,7 @@ fn kill_daemon(world: &World) {
     eventually("the daemon to die", || !alive(pid));
 }
 
-fn starts(world: &World) -> usize {
+fn start_count(world: &World) -> usize {
     fs::read_to_string(world.crewline_home().join("daemon.log")).unwrap().matches("serving").count()
 }
 
@@ -30,7 +30,7 @@ fn mode(path: impl AsRef<Path>) -> u32 {
 }
 
 #[test]
-fn a_daemon_started_on_demand_keeps_nothing_of_its_caller() {
+fn on_demand_daemon_inherits_nothing_from_caller() {
     let world = world();
     let held = world.root().join("held");
     let script = r#"roster=$(crewline list --json 7>"$0") && echo "$roster" && cat"#;
@@ -53,7 +53,7 @@ fn a_daemon_started_on_demand_keeps_nothing_of_its_caller() {
 }
 
 #[test]
-fn the_home_and_all_in_it_are_private_whatever_the_umask() {
+fn home_is_private_under_any_umask() {
     let world = world();
     fs::set_permissions(world.crewline_home(), PermissionsExt::from_mode(0o755)).unwrap();
     world.command("sh").args(["-c", "umask 0 && crewline send human hello"]).run().ok();
@@ -64,19 +64,20 @@ fn the_home_and_all_in_it_are_private_whatever_the_umask() {
 }
 
 #[test]
-fn a_bridge_does_not_take_a_slow_stop_for_a_crash() {
+fn bridge_does_not_mistake_slow_stop_for_crash() {
     let world = world();
     let _bob = world.bridge("bob");
     world.wait_for_state("bob", "idle");
-    // A silent caller keeps the daemon, and so its pid file, there after the bridge is let go.
+    // An idle connection keeps the daemon and its pid file alive after the bridge is disconnected.
     let _silent = UnixStream::connect(world.crewline_home().join("daemon.sock")).unwrap();
 
     world.json(["daemon", "stop"]);
 
-    // This wait gives a bridge that is going to start it the time to do so.
+    // Starting an unrelated daemon takes long enough for the bridge to restart this one, if it were
+    // going to.
     let elsewhere = world.root().join("elsewhere");
-    by_hand(world.crewline(["daemon", "--port", "0", "--home"]).arg(elsewhere)).kill();
-    assert_eq!((starts(&world), &world.json(["status"])["running"]), (1, &json!(false)));
+    start_daemon(world.crewline(["daemon", "--port", "0", "--home"]).arg(elsewhere)).kill();
+    assert_eq!((start_count(&world), &world.json(["status"])["running"]), (1, &json!(false)));
 }
 
 #[test]
@@ -90,9 +91,9 @@ fn status_and_stop_start_nothing() {
 }
 
 #[test]
-fn a_second_daemon_names_the_first_and_leaves_it_be() {
+fn second_daemon_is_refused_and_names_first() {
     let world = world();
-    let first = by_hand(world.crewline(["daemon"]));
+    let first = start_daemon(world.crewline(["daemon"]));
     let second = world.crewline(["daemon", "--token", "other"]).run();
     assert_eq!(second.code, 5);
     assert_has(second.stderr, &format!("daemon already running pid={}", first.pid()));
@@ -105,11 +106,11 @@ fn a_second_daemon_names_the_first_and_leaves_it_be() {
 }
 
 #[test]
-fn flags_are_used_and_used_again_by_the_next_start_on_demand() {
+fn flags_are_reused_by_next_on_demand_start() {
     let (world, port) = (world(), free_port().to_string());
     let flags =
         ["--port", &port, "--token", "sesame", "--db", "../mail.db", "--pid-file", "../pid"];
-    let daemon = by_hand(world.crewline(["daemon"]).args(flags));
+    let daemon = start_daemon(world.crewline(["daemon"]).args(flags));
     let id = world.send("human", "hello");
     let assert_in_force = || {
         assert_eq!(world.url(), format!("http://127.0.0.1:{port}"));
@@ -129,7 +130,7 @@ fn flags_are_used_and_used_again_by_the_next_start_on_demand() {
 }
 
 #[test]
-fn after_a_stop_only_a_new_call_starts_it_again() {
+fn only_new_call_restarts_stopped_daemon() {
     let world = world();
     world.json(["config", "set", "port", &free_port().to_string()]);
     world.json(["daemon", "stop"]);
@@ -138,17 +139,18 @@ fn after_a_stop_only_a_new_call_starts_it_again() {
     for round in 0..5 {
         let waits = [inbox(), inbox().env("CREWLINE_HUB", world.url())];
         let waits = waits.map(|wait| start_waiting(&world, wait));
-        let before = starts(&world);
+        let before = start_count(&world);
         assert_eq!(world.json(["daemon", "stop"])["stopped"], true);
         for wait in waits {
             assert_error(&wait.wait().error(), "daemon_stopped");
         }
-        // This wait gives a bridge that is going to start it the time to do so.
+        // Starting an unrelated daemon takes long enough for the bridge to restart this one, if it
+        // were going to.
         let elsewhere = world.root().join("elsewhere");
         let pause = world.crewline(["daemon", "--port", "0", "--home"]).arg(elsewhere);
-        by_hand(pause).kill();
+        start_daemon(pause).kill();
         assert_eq!(
-            (starts(&world), &world.json(["status"])["running"]),
+            (start_count(&world), &world.json(["status"])["running"]),
             (before, &json!(false)),
             "{round}"
         );
@@ -157,7 +159,7 @@ fn after_a_stop_only_a_new_call_starts_it_again() {
 }
 
 #[test]
-fn a_bridge_and_a_wait_ride_out_a_crash() {
+fn bridge_and_wait_survive_daemon_crash() {
     let world = world();
     let bob = world.bridge("bob");
     kill_daemon(&world);
@@ -172,7 +174,7 @@ fn a_bridge_and_a_wait_ride_out_a_crash() {
 }
 
 #[test]
-fn the_log_is_rotated_and_holds_no_mail_or_token() {
+fn log_is_rotated_and_has_no_mail_or_tokens() {
     let world = world();
     let [log, older] = ["daemon.log", "daemon.log.1"].map(|name| world.crewline_home().join(name));
     fs::write(&log, "old line\n".repeat(200_000)).unwrap();
@@ -187,12 +189,12 @@ fn the_log_is_rotated_and_holds_no_mail_or_token() {
 }
 
 #[test]
-fn a_newer_binary_takes_over_only_a_daemon_that_an_older_one_started_on_demand() {
+fn newer_binary_replaces_only_older_on_demand_daemon() {
     let world = world();
     let (older, old_version) = older_binary(&world);
     let version = || text(&world.json(["status"])["version"]);
 
-    let daemon = by_hand(world.command(&older).arg("daemon"));
+    let daemon = start_daemon(world.command(&older).arg("daemon"));
     world.send("human", "one");
     assert_eq!((world.daemon_pid(), version()), (daemon.pid(), old_version.clone()));
     world.json(["daemon", "stop"]);
@@ -211,7 +213,7 @@ fn a_newer_binary_takes_over_only_a_daemon_that_an_older_one_started_on_demand()
 }
 
 #[test]
-fn a_wait_over_http_is_told_of_a_take_over() {
+fn http_wait_is_told_of_daemon_replacement() {
     let world = world();
     let (older, _) = older_binary(&world);
     let as_older = |args: &[&str]| world.command(&older).args(args).arg("--json").run().json();
@@ -230,7 +232,7 @@ fn a_wait_over_http_is_told_of_a_take_over() {
 }
 
 #[test]
-fn s3_a_bridge_whose_binary_is_replaced_starts_the_new_one_and_is_the_same_agent() {
+fn s3_bridge_keeps_identity_after_binary_is_replaced() {
     let world = world();
     let (program, _) = older_binary(&world);
     let bridge = McpClient::start(world.command(&program).arg("mcp"));
@@ -245,7 +247,7 @@ fn s3_a_bridge_whose_binary_is_replaced_starts_the_new_one_and_is_the_same_agent
 }
 
 #[test]
-fn s2_a_hook_lets_its_client_carry_on_when_the_daemon_is_down_or_hung() {
+fn s2_hook_succeeds_when_daemon_is_down_or_hung() {
     let world = world();
     let hook = |input: &str| {
         let output = world.crewline(["hook"]).stdin(input).run().ok();
@@ -261,16 +263,16 @@ fn s2_a_hook_lets_its_client_carry_on_when_the_daemon_is_down_or_hung() {
 }
 
 #[test]
-fn s4_twenty_commands_that_race_start_one_daemon() {
+fn s4_concurrent_commands_start_one_daemon() {
     let world = world();
     let script = "for n in $(seq 20); do crewline send human $n & done; wait";
     let output = world.command("sh").args(["-c", script]).run();
     assert_eq!((output.stdout.lines().count(), &*output.stderr), (20, ""));
-    assert_eq!((world.log().len(), starts(&world)), (20, 1));
+    assert_eq!((world.log().len(), start_count(&world)), (20, 1));
 }
 
 #[test]
-fn s4_a_full_disk_accepts_nothing_falsely_and_health_tells() {
+fn s4_full_disk_refuses_writes_and_fails_health() {
     let world = world();
     world.send("human", "before");
     let (pid, url) = (world.daemon_pid().to_string(), world.url() + "/health");
@@ -296,7 +298,7 @@ fn s4_a_full_disk_accepts_nothing_falsely_and_health_tells() {
 }
 
 #[test]
-fn s4_twenty_kills_under_sixteen_senders_lose_and_double_nothing() {
+fn s4_repeated_kills_neither_lose_nor_duplicate_mail() {
     let world = world();
     let (is_over, accepted) = (AtomicBool::new(false), AtomicUsize::new(0));
     let keep_sending = |name: String| {
@@ -336,7 +338,8 @@ fn s4_twenty_kills_under_sixteen_senders_lose_and_double_nothing() {
     }
 }
 
-/// A proxy that can reach nothing. Gives its address, and the first line of each request.
+/// Starts a proxy that answers 502 to everything. Returns its URL and a receiver of each request's
+/// first line.
 fn dead_end_proxy() -> (String, mpsc::Receiver<String>) {
     let (listener, (asked, requests)) =
         (TcpListener::bind("127.0.0.1:0").unwrap(), mpsc::channel());
@@ -355,7 +358,7 @@ fn dead_end_proxy() -> (String, mpsc::Receiver<String>) {
 }
 
 #[test]
-fn s5_a_hub_on_loopback_is_reached_past_the_proxy_and_started_if_it_is_this_homes() {
+fn s5_loopback_hub_bypasses_proxy_and_starts_on_demand() {
     let (world, (proxy, requests), port) = (world(), dead_end_proxy(), free_port());
     world.json(["config", "set", "port", &port.to_string()]);
     let ci = world.token("ci");
@@ -371,7 +374,7 @@ fn s5_a_hub_on_loopback_is_reached_past_the_proxy_and_started_if_it_is_this_home
 }
 
 #[test]
-fn a_hub_elsewhere_gets_one_probe_and_nothing_is_started() {
+fn remote_hub_is_probed_once_and_no_daemon_starts() {
     let (world, (proxy, requests)) = (bare_world(), dead_end_proxy());
     let send = world.with_token("some-token", ["send", "human", "hello", "--json"]);
     let send = send.env("HTTP_PROXY", proxy).env("CREWLINE_HUB", "http://hub.invalid:9100");
@@ -383,8 +386,8 @@ fn a_hub_elsewhere_gets_one_probe_and_nothing_is_started() {
 }
 
 #[test]
-fn s5_a_taken_port_stops_only_a_daemon_that_was_told_to_use_it() {
-    // If this fails, something else has the port, which does as well.
+fn s5_taken_port_fails_only_if_explicitly_requested() {
+    // If this bind fails, another process holds the port, which serves the test equally well.
     let usual = TcpListener::bind("127.0.0.1:9100");
     let (world, taken) = (bare_world(), TcpListener::bind("127.0.0.1:0").unwrap());
     let port = taken.local_addr().unwrap().port().to_string();
@@ -399,7 +402,7 @@ fn s5_a_taken_port_stops_only_a_daemon_that_was_told_to_use_it() {
 }
 
 #[test]
-fn s5_a_home_too_long_for_a_socket_still_serves() {
+fn s5_home_path_too_long_for_socket_still_works() {
     let world = world();
     let home = world.root().join("deep-".repeat(30));
     fs::rename(world.crewline_home(), &home).unwrap();
@@ -414,7 +417,7 @@ fn s5_a_home_too_long_for_a_socket_still_serves() {
 }
 
 #[test]
-fn a_newer_schema_is_refused_untouched_with_the_reason() {
+fn newer_schema_is_refused_unchanged() {
     let world = world();
     world.send("human", "hello");
     world.json(["daemon", "stop"]);
@@ -428,7 +431,7 @@ fn a_newer_schema_is_refused_untouched_with_the_reason() {
 }
 
 #[test]
-fn only_a_command_that_takes_a_key_is_advised_to_retry_with_one() {
+fn retry_hint_mentions_key_only_if_command_takes_one() {
     let world = world();
     world.json(["list"]);
     signal(world.daemon_pid(), Signal::STOP);

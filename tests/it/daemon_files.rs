@@ -1,4 +1,4 @@
-//! The daemon's socket, port and database, when something else meddles with them.
+//! The daemon's socket, port and database, when another process interferes with them.
 
 use std::fs;
 use std::net::TcpListener;
@@ -12,7 +12,7 @@ fn bodies(world: &World) -> Vec<String> {
     each(&world.log().into(), "body")
 }
 
-/// How many messages a copy of the database's main file holds, without its log.
+/// Counts the messages in a copy of the database's main file, without its write-ahead log.
 fn messages_in_a_copy(world: &World) -> Option<i64> {
     let folder = tempfile::tempdir_in(world.root()).unwrap();
     let copy = folder.path().join("copy.db");
@@ -30,7 +30,7 @@ fn assert_sends_are_refused(world: &World, cause: &str) {
 }
 
 #[test]
-fn a_deleted_socket_is_made_again_by_the_same_daemon() {
+fn deleted_socket_is_recreated() {
     for home in ["short".to_owned(), "deep-".repeat(30)] {
         let world = world();
         let home = world.root().join(home);
@@ -48,7 +48,7 @@ fn a_deleted_socket_is_made_again_by_the_same_daemon() {
 }
 
 #[test]
-fn the_main_file_has_everything_after_a_stop_and_soon_after_a_write() {
+fn database_is_checkpointed_after_write_and_stop() {
     let world = world();
     world.send("human", "one");
     eventually("a checkpoint", || messages_in_a_copy(&world) == Some(1));
@@ -58,7 +58,7 @@ fn the_main_file_has_everything_after_a_stop_and_soon_after_a_write() {
 }
 
 #[test]
-fn a_deleted_database_takes_no_mail_and_the_next_start_says_that_it_is_empty() {
+fn deleted_database_refuses_mail_and_next_start_warns() {
     let world = world();
     world.send("human", "before");
     world.json(["backup", "../backup.db"]);
@@ -78,7 +78,7 @@ fn a_deleted_database_takes_no_mail_and_the_next_start_says_that_it_is_empty() {
 }
 
 #[test]
-fn an_emptied_database_takes_no_mail_and_starts_no_hub() {
+fn truncated_database_refuses_mail_and_blocks_start() {
     let world = world();
     world.send("human", "before");
     sh(&world, world.crewline_home(), ": > data.db");
@@ -93,7 +93,7 @@ fn an_emptied_database_takes_no_mail_and_starts_no_hub() {
 }
 
 #[test]
-fn mail_that_only_a_deleted_log_held_is_saved() {
+fn mail_survives_deleted_wal() {
     let world = world();
     world.send("human", "before");
     sh(&world, world.crewline_home(), "rm data.db-wal data.db-shm");
@@ -103,7 +103,7 @@ fn mail_that_only_a_deleted_log_held_is_saved() {
 }
 
 #[test]
-fn a_database_that_replaces_the_one_in_use_is_served_whole_after_a_restart() {
+fn replaced_database_is_served_after_restart() {
     let world = world();
     world.send("human", "in the backup");
     world.json(["backup", "../backup.db"]);
@@ -115,7 +115,7 @@ fn a_database_that_replaces_the_one_in_use_is_served_whole_after_a_restart() {
 }
 
 #[test]
-fn the_port_that_stood_in_for_a_taken_one_is_used_again() {
+fn fallback_port_is_reused() {
     let (world, taken) = (world(), TcpListener::bind("127.0.0.1:0").unwrap());
     let config = format!("port = {}\n", taken.local_addr().unwrap().port());
     fs::write(world.crewline_home().join("config.toml"), config).unwrap();
@@ -124,7 +124,7 @@ fn the_port_that_stood_in_for_a_taken_one_is_used_again() {
         world.json(["list"]);
         world.url()
     };
-    // Another test can be given the port while the daemon is down.
+    // Try three times, because another test can take the port while the daemon is down.
     assert!((0..3).any(|_| restart() == restart()));
     let configured = format!("http://{}", taken.local_addr().unwrap());
     drop(taken);
@@ -132,7 +132,7 @@ fn the_port_that_stood_in_for_a_taken_one_is_used_again() {
 }
 
 #[test]
-fn a_second_daemon_is_refused_the_first_ones_database_under_any_name() {
+fn second_daemon_cannot_open_same_database() {
     let world = world();
     world.send("human", "before");
     let (database, link) = (world.crewline_home().join("data.db"), world.root().join("link.db"));
@@ -147,5 +147,5 @@ fn a_second_daemon_is_refused_the_first_ones_database_under_any_name() {
         assert_has(&error["message"], &format!("pid {}", world.daemon_pid()));
     }
     world.json(["daemon", "stop"]);
-    by_hand(second(&link)).kill();
+    start_daemon(second(&link)).kill();
 }

@@ -1,4 +1,4 @@
-//! `doctor`, `learn` and `completion`. What needs a running client is in `real::doctor`.
+//! `doctor`, `learn` and `completion`. Tests that need a running client are in `real::doctor`.
 
 use std::fs;
 
@@ -6,7 +6,7 @@ use crate::real::installed;
 use crate::support::{Crewline, assert_has, free_port, sh, text, world};
 
 #[test]
-fn a_client_fails_only_if_it_was_set_up_or_is_asked_about() {
+fn client_check_fails_only_if_installed_or_requested() {
     let world = world();
     let entries = world.check("codex", "entries");
     assert_eq!(entries["status"], "warning");
@@ -21,7 +21,7 @@ fn a_client_fails_only_if_it_was_set_up_or_is_asked_about() {
 }
 
 #[test]
-fn the_pinned_clients_are_the_versions_that_it_calls_tested() {
+fn tested_versions_match_pinned_clients() {
     let world = installed();
     let pins: serde_json::Value = include_str!("../clients/package.json").parse().unwrap();
     for (client, package, program) in [
@@ -43,7 +43,7 @@ fn the_pinned_clients_are_the_versions_that_it_calls_tested() {
 }
 
 #[test]
-fn settings_that_are_wrong_or_turn_crewline_off_are_named() {
+fn invalid_or_disabling_settings_are_reported() {
     let world = installed();
     sh(
         &world,
@@ -60,7 +60,7 @@ fn settings_that_are_wrong_or_turn_crewline_off_are_named() {
 }
 
 #[test]
-fn a_daemon_that_cannot_start_and_a_hub_that_refuses_are_failures() {
+fn broken_daemon_and_refusing_hub_are_failures() {
     let world = installed();
     let (token, url) = (world.token("ci"), world.url());
     let doctor = |token: &str, url: &str| world.with_token(token, ["doctor", "--host", url]).run();
@@ -79,7 +79,7 @@ fn a_daemon_that_cannot_start_and_a_hub_that_refuses_are_failures() {
 }
 
 #[test]
-fn learn_prints_what_the_skill_holds() {
+fn learn_prints_skill_text() {
     let world = installed();
     let guide = world.crewline(["learn"]).run().ok().stdout;
     assert_has(&guide, "`human`: one or two lines");
@@ -88,7 +88,7 @@ fn learn_prints_what_the_skill_holds() {
 }
 
 #[test]
-fn completion_works_in_bash_and_is_there_for_other_shells() {
+fn completion_works_in_bash_and_exists_for_other_shells() {
     let world = world();
     let script = r#"source <(crewline completion bash)
         COMP_WORDS=(crewline talk --att); COMP_CWORD=2; _crewline crewline --att talk; echo "${COMPREPLY[@]}""#;
@@ -100,7 +100,7 @@ fn completion_works_in_bash_and_is_there_for_other_shells() {
 }
 
 #[test]
-fn a_codex_that_is_set_up_over_http_by_hand_is_no_failure() {
+fn manual_codex_http_entry_is_only_a_warning() {
     let world = world();
     let entry = "[mcp_servers.crewline]\nurl = 'http://127.0.0.1:9100/mcp/codex'\n";
     fs::create_dir(world.home().join(".codex")).unwrap();
@@ -109,7 +109,7 @@ fn a_codex_that_is_set_up_over_http_by_hand_is_no_failure() {
 }
 
 #[test]
-fn clients_that_were_never_set_up_do_not_fail_the_check_of_a_hub() {
+fn unconfigured_clients_do_not_fail_hub_check() {
     let (hub, machine) = (world(), world());
     let (token, url) = (hub.token("ann"), hub.url());
     machine.prepare_opencode();

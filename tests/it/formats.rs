@@ -1,6 +1,7 @@
-//! A home of each released format, which every later release must open whole.
+//! A stored Crewline home for each released format. Every later release must open it without loss.
 //!
-//! `tests/formats/N/STORE/` holds the home, and in `expected.json` what calls gave when it was made.
+//! `tests/formats/N/STORE/` holds the home. Its `expected.json` holds the results that calls
+//! returned when the home was created.
 
 use std::fs;
 use std::path::Path;
@@ -10,30 +11,30 @@ use crewline_rig::{McpClient, Postgres, World, eventually};
 use serde_json::{Value, json};
 
 use crate::headless::{Supervisor, fake_codex, supervise};
-use crate::shared::{Asking, start};
+use crate::shared::{PendingPairing, start};
 use crate::support::*;
 use crate::tidy::{path, read};
 
 const FILES: [&str; 3] = ["device", "token", "config.toml"];
 
 #[test]
-fn a_home_of_every_format_opens_whole_on_sqlite() {
+fn every_format_opens_on_sqlite() {
     assert_all_open(None);
 }
 
 #[test]
-fn a_home_of_every_format_opens_whole_on_postgresql() {
+fn every_format_opens_on_postgresql() {
     assert_all_open(Some(&Postgres::start()));
 }
 
 #[test]
-fn a_paired_devices_files_are_still_read() {
+fn paired_device_files_are_still_readable() {
     let (world, stored) = (world(), path("tests/formats/device/."));
     world.command("cp").arg("-r").arg(stored).arg(world.crewline_home()).run().ok();
     let device = json!({ "id": "d7", "owner": "alice", "hub_key": "kPrK_qmxVWaYVA9wwBF6Iuo3vVzz7TxHCTwXBygrS4k" });
     let binding =
         json!({ "name": "ann", "team": "room", "mode": "write", "include_cross_owner": true });
-    assert_holds(
+    assert_json_includes(
         &world.json(["status"]),
         &json!({ "device": device, "bindings": [binding] }),
         "status",
@@ -44,7 +45,7 @@ fn assert_all_open(postgres: Option<&Postgres>) {
     let store = if postgres.is_some() { "postgres" } else { "sqlite" };
     let folder = |format| path(&format!("tests/formats/{format}/{store}"));
     if std::env::var_os("UPDATE_DOCS").is_some() && !folder(SCHEMA_VERSION).exists() {
-        store_a_home(postgres, &folder(SCHEMA_VERSION));
+        store_home(postgres, &folder(SCHEMA_VERSION));
     }
     for format in 1..=SCHEMA_VERSION {
         let (world, stored) = (world(), folder(format));
@@ -59,16 +60,16 @@ fn assert_all_open(postgres: Option<&Postgres>) {
                 let (name, dump) =
                     (postgres.new_database(), fs::read_to_string(stored.join("dump.sql")));
                 postgres.sql(&name, &format!("SET ROLE crew;\n{}", dump.unwrap()));
-                by_hand(world.crewline(["daemon", "--db", &postgres.url(&name)]));
+                start_daemon(world.crewline(["daemon", "--db", &postgres.url(&name)]));
             }
         }
-        assert_is_whole(&world, &stored);
+        assert_intact(&world, &stored);
         assert_has(read("docs/storage.md"), &format!("| {format} | `"));
     }
 }
 
 #[test]
-fn a_hub_of_every_format_moves_whole_to_postgresql_and_back() {
+fn every_format_moves_to_postgresql_and_back() {
     let postgres = Postgres::start();
     for format in 1..=SCHEMA_VERSION {
         let stored = path(&format!("tests/formats/{format}/sqlite"));
@@ -79,37 +80,42 @@ fn a_hub_of_every_format_moves_whole_to_postgresql_and_back() {
         let (old, exported) = (there.root().join("old.db"), there.root().join("exported.db"));
         fs::copy(stored.join("data.db"), &old).unwrap();
         there.crewline(["import", "--db", &url]).arg(old).run().ok();
-        by_hand(there.crewline(["daemon", "--db", &url]));
+        start_daemon(there.crewline(["daemon", "--db", &url]));
         there.crewline(["export"]).arg(&exported).run().ok();
         back.crewline(["import"]).arg(exported).run().ok();
-        assert_is_whole(&there, &stored);
-        assert_is_whole(&back, &stored);
+        assert_intact(&there, &stored);
+        assert_intact(&back, &stored);
     }
 }
 
-fn assert_is_whole(world: &World, stored: &Path) {
+fn assert_intact(world: &World, stored: &Path) {
     let expected: Value =
         fs::read_to_string(stored.join("expected.json")).unwrap().parse().unwrap();
-    assert_holds(&world.json(["config", "--global"])["settings"], &expected["settings"], "config");
+    assert_json_includes(
+        &world.json(["config", "--global"])["settings"],
+        &expected["settings"],
+        "config",
+    );
     for call in items(&expected["calls"]) {
         let op = text(&call["op"]);
         let (_, output) = world.post(&text(&call["token"]), &op, call["input"].clone());
-        assert_holds(&output, &call["output"], &format!("{}: {op}", stored.display()));
+        assert_json_includes(&output, &call["output"], &format!("{}: {op}", stored.display()));
     }
     for command in expected["commands"].as_array().into_iter().flatten() {
         let args = items(&command["args"]).iter().map(text);
         let output = world.crewline(args).arg("--json").run().json();
-        assert_holds(&output, &command["output"], &command["args"].to_string());
+        assert_json_includes(&output, &command["output"], &command["args"].to_string());
     }
 
-    // It can be written to as well.
+    // The upgraded home also accepts writes.
     let id = text(&world.json(["send", "api/ann", "After the upgrade"])["id"]);
     assert_eq!(each(&world.json(["search", "upgrade", "--team", "api"])["messages"], "id"), [id]);
 }
 
-/// A later release may add fields, and word its explanations anew.
+/// Asserts that `actual` contains everything in `expected`. A later release may add fields and
+/// reword explanations.
 #[track_caller]
-fn assert_holds(actual: &Value, expected: &Value, path: &str) {
+fn assert_json_includes(actual: &Value, expected: &Value, path: &str) {
     match expected {
         Value::Object(fields) => {
             for (name, field) in fields {
@@ -117,33 +123,34 @@ fn assert_holds(actual: &Value, expected: &Value, path: &str) {
                     "hint" | "reason" | "held" | "message" | "meaning" => {
                         assert!(actual[name].is_string(), "{path} has no {name}: {actual}");
                     }
-                    // These are of the day on which they are asked for.
+                    // These values depend on the current date.
                     "resets_at" | "used_tokens" => assert!(!actual[name].is_null(), "{actual}"),
-                    _ => assert_holds(&actual[name], field, &format!("{path}.{name}")),
+                    _ => assert_json_includes(&actual[name], field, &format!("{path}.{name}")),
                 }
             }
         }
         Value::Array(wanted) if path == "config" => {
             for setting in wanted {
                 let now = items(actual).iter().find(|it| it["key"] == setting["key"]).unwrap();
-                assert_holds(now, setting, "setting");
+                assert_json_includes(now, setting, "setting");
             }
         }
         Value::Array(wanted) => {
             assert_eq!(items(actual).len(), wanted.len(), "{path}: {actual}");
             for (index, item) in wanted.iter().enumerate() {
-                assert_holds(&actual[index], item, &format!("{path}[{index}]"));
+                assert_json_includes(&actual[index], item, &format!("{path}[{index}]"));
             }
         }
         _ => assert_eq!(actual, expected, "{path}"),
     }
 }
 
-/// Fills a home with every kind of thing that can be stored, in states that time does not change.
-fn store_a_home(postgres: Option<&Postgres>, to: &Path) {
+/// Creates a home with every kind of stored data and saves it in `to`. It uses only states that do
+/// not change with time.
+fn store_home(postgres: Option<&Postgres>, to: &Path) {
     let (world, postgres) = (world(), postgres.map(|it| (it, it.new_database())));
     if let Some((postgres, name)) = &postgres {
-        by_hand(world.crewline(["daemon", "--db", &postgres.url(name)]));
+        start_daemon(world.crewline(["daemon", "--db", &postgres.url(name)]));
     }
     for (key, value) in [("retentionDays", "0"), ("maxHops", "50"), ("notify", "true")] {
         world.json(["config", "set", key, value, "--global"]);
@@ -191,7 +198,7 @@ fn store_a_home(postgres: Option<&Postgres>, to: &Path) {
     call(&ann, "task_add", json!({ "title": "Second", "depends_on": [first], "assignee": "ann" }));
     call(&ann, "task_claim", json!({}));
     call(&ann, "task_update", json!({ "id": first, "lease": 1, "status": "failed", "note": "No" }));
-    // An agent whose seat has ended, with a question waiting for its next.
+    // An agent whose seat has ended, with a question waiting for its next seat.
     let bridge = world.crewline(["mcp", "--name", "cat"]).env("CREWLINE_TEAM", "api");
     let bridge = McpClient::start(bridge);
     let state = || call(&ann, "list_agents", json!({}))["agents"][2]["state"].clone();
@@ -219,13 +226,14 @@ fn store_a_home(postgres: Option<&Postgres>, to: &Path) {
     send(&dave, json!({ "to": "shared/eve", "body": "Foreign" }));
     let device = crate::support::world();
     fake_codex(&device, "");
-    let asking = Asking::after(
+    let asking = PendingPairing::spawn(
         &device,
         start(&device, &world.url()).args(["--agent", "box", "--client", "codex"]),
     );
     call(&dave, "approve_device", json!({ "code": asking.code }));
     asking.finish().json();
-    // The administrator joins a team by that device's invitation, and renames their own of its name.
+    // The administrator joins a team with that device's invitation, and renames their own team of
+    // the same name.
     token("fay", "plans");
     world.json(["config", "set", "maxHops", "9", "--team", "plans"]);
     let invite = text(&device.json(["team", "invite", "plans"])["invite"]);
@@ -233,7 +241,7 @@ fn store_a_home(postgres: Option<&Postgres>, to: &Path) {
     device.json(["daemon", "stop"]);
     match &postgres {
         Some((postgres, name)) => {
-            eventually("upkeep", || postgres.sql(name, UPKEEP_LEFT).is_empty())
+            eventually("upkeep", || postgres.sql(name, PENDING_UPKEEP_SQL).is_empty())
         }
         None => wait_for_upkeep(&world),
     }
@@ -261,7 +269,7 @@ fn store_a_home(postgres: Option<&Postgres>, to: &Path) {
         (&bob, "send_message", keyed),
         (&bob, "talk", json!({ "id": question, "timeout_s": 0 })),
     ];
-    // The copy comes first, since some of these calls change receipts.
+    // Copy the home first, because some of these calls change receipts.
     world.json(["daemon", "stop"]);
     fs::create_dir_all(to).unwrap();
     if let Some((postgres, name)) = &postgres {
@@ -281,7 +289,7 @@ fn store_a_home(postgres: Option<&Postgres>, to: &Path) {
         let output = call(token, op, input.clone());
         json!({ "token": token, "op": op, "input": input, "output": output })
     });
-    // These give more than is stored here, some of which changes with time.
+    // Only part of each command's output is stored, because some of the rest changes with time.
     let commands = json!([
         { "args": ["config", "--team", "old-plans"], "output": { "section": "plans" } },
         { "args": ["config", "--team", "plans"], "output": { "section": "dave/plans" } },

@@ -1,4 +1,4 @@
-//! The HTTP API, and bad input there and on the socket.
+//! The HTTP API, and invalid input over HTTP and the Unix socket.
 
 use std::io::{BufRead, BufReader, Write};
 use std::net::Shutdown;
@@ -26,9 +26,15 @@ impl Api {
         Self { url: world.url(), world, bearer }
     }
 
-    /// Asserts that a request is refused in this way, and that nothing was stored.
+    /// Asserts that a request fails with this status and error code, and that nothing was stored.
     #[track_caller]
-    fn refuses(&self, path: &str, headers: &[(&str, &str)], body: &[u8], refusal: (u16, &str)) {
+    fn assert_refused(
+        &self,
+        path: &str,
+        headers: &[(&str, &str)],
+        body: &[u8],
+        refusal: (u16, &str),
+    ) {
         let (status, error) = http("POST", &(self.url.clone() + path), headers, body).unwrap();
         assert_error(&error.parse().unwrap_or_else(|_| panic!("not JSON: {error}")), refusal.1);
         assert_eq!(status, refusal.0, "{error}");
@@ -51,7 +57,7 @@ fn health_needs_no_token() {
 }
 
 #[test]
-fn a_token_is_its_agent_and_reads_until_it_acknowledges() {
+fn token_acts_as_agent_and_mail_repeats_until_acked() {
     let world = world();
     let (ann, bob) = (world.token("ann"), world.token("bob"));
     let input = json!({ "to": "bob", "body": "hello", "from": "human", "key": "k" });
@@ -71,34 +77,39 @@ fn a_token_is_its_agent_and_reads_until_it_acknowledges() {
 }
 
 #[test]
-fn every_call_needs_a_token_that_the_hub_knows() {
+fn every_call_needs_valid_token() {
     let api = Api::start();
-    api.refuses(SEND, &[], HELLO, (401, "unauthorized"));
+    api.assert_refused(SEND, &[], HELLO, (401, "unauthorized"));
     let token = api.bearer.trim_start_matches("Bearer ");
     for wrong in
         ["Bearer guess", "Bearer ", token, &format!("Basic {token}"), &format!("{}x", api.bearer)]
     {
         for body in [HELLO, b"{"] {
-            api.refuses(SEND, &[("Authorization", wrong)], body, (401, "unauthorized"));
+            api.assert_refused(SEND, &[("Authorization", wrong)], body, (401, "unauthorized"));
         }
     }
 }
 
 #[test]
-fn a_web_page_cannot_call_it_even_with_a_token() {
+fn foreign_host_or_origin_is_refused_even_with_token() {
     let api = Api::start();
     for host in ["evil.invalid", "127.0.0.1.evil.invalid", "localhost.evil.invalid:9100"] {
-        api.refuses(SEND, &[api.auth(), ("Host", host)], HELLO, (403, "forbidden_host"));
+        api.assert_refused(SEND, &[api.auth(), ("Host", host)], HELLO, (403, "forbidden_host"));
     }
     for origin in ["http://evil.invalid", "null", "http://127.0.0.1:1"] {
-        api.refuses(SEND, &[api.auth(), ("Origin", origin)], HELLO, (403, "forbidden_origin"));
+        api.assert_refused(
+            SEND,
+            &[api.auth(), ("Origin", origin)],
+            HELLO,
+            (403, "forbidden_origin"),
+        );
     }
     let own = [api.auth(), ("Origin", &api.url)];
     assert_eq!(http("POST", &(api.url.clone() + SEND), &own, HELLO).unwrap().0, 200);
 }
 
 #[test]
-fn bad_input_gets_a_clear_error_and_stores_nothing() {
+fn bad_input_is_refused_and_stores_nothing() {
     let api = Api::start();
     let sized =
         |bytes| json!({ "to": "human", "body": "x".repeat(bytes) }).to_string().into_bytes();
@@ -113,32 +124,32 @@ fn bad_input_gets_a_clear_error_and_stores_nothing() {
         (&sized((1 << 20) + 1), (413, "too_large")),
         (&sized(8 << 20), (413, "too_large")),
     ] {
-        api.refuses(SEND, &[api.auth()], body, refusal);
+        api.assert_refused(SEND, &[api.auth()], body, refusal);
     }
     let chunked = [api.auth(), ("Transfer-Encoding", "chunked")];
     let endless = [&b"800000\r\n"[..], &[b' '; 8 << 20], b"\r\n0\r\n\r\n"].concat();
-    api.refuses(SEND, &chunked, &endless, (413, "too_large"));
-    api.refuses(SEND, &chunked, b"not a size\r\n", (400, "invalid_json"));
+    api.assert_refused(SEND, &chunked, &endless, (413, "too_large"));
+    api.assert_refused(SEND, &chunked, b"not a size\r\n", (400, "invalid_json"));
 }
 
 #[test]
-fn a_stations_operations_and_unknown_paths_are_not_there() {
+fn station_operations_and_unknown_paths_are_not_found() {
     let api = Api::start();
     let owner = format!("Bearer {}", api.world.owner_token());
     let stations = "list_seats join report_seat leave await_wake claim_wake confirm_handover";
     for op in stations.split(' ').chain(["stop_daemon", "set_config", "nothing", "a/b", "%ff", ""])
     {
         let headers = [("Authorization", owner.as_str())];
-        api.refuses(&format!("/api/v1/{op}"), &headers, b"{}", (404, "unknown_operation"));
+        api.assert_refused(&format!("/api/v1/{op}"), &headers, b"{}", (404, "unknown_operation"));
     }
-    api.refuses("/health", &[], b"", (405, "wrong_method"));
+    api.assert_refused("/health", &[], b"", (405, "wrong_method"));
 }
 
 #[test]
-fn bad_input_on_the_socket_gets_a_clear_error_and_stores_nothing() {
+fn bad_socket_input_is_refused_and_stores_nothing() {
     let world = world();
     let (ci, pid) = (world.token("ci"), world.daemon_pid());
-    // Always with a token, so that the daemon never asks what this test is running under.
+    // Always send a token, so that the daemon does not inspect this test's parent processes.
     let call = |token: &str, op, input: Value| {
         let ask = json!({ "call": { "op": op, "input": input } });
         format!("{}\n", json!({ "version": "0", "context": { "token": token }, "ask": ask }))

@@ -1,4 +1,4 @@
-//! Installing and uninstalling, among other people's files.
+//! Installing and uninstalling alongside the user's existing config files.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -15,10 +15,10 @@ const CODEX_CONFIG: &str =
 const CLAUDE_SETTINGS: &str = r#"{ // mine
     "hooks": {"Stop": [{"hooks": [{"type": "command", "command": "true"}]}]} }"#;
 
-/// Each path's mode, and its text or where it links to.
+/// Maps each path to its mode and its content or link target.
 pub type Tree = BTreeMap<PathBuf, (u32, String)>;
 
-/// All that is in the world, but for the rig's own files and the Crewline home.
+/// Takes a snapshot of every file in the world, except the rig's files and the Crewline home.
 pub fn tree(world: &World) -> Tree {
     let (mut tree, mut todo) = (Tree::new(), vec![world.root()]);
     while let Some(path) = todo.pop() {
@@ -51,8 +51,8 @@ pub fn write(path: &Path, text: &str) {
     fs::write(path, text).unwrap();
 }
 
-/// Gives both clients settings of a person's own, with Codex's linked into a repository.
-fn furnish(world: &World, claude: &Path, codex: &Path) {
+/// Writes user settings for both clients. Codex's config is a symlink into a repository.
+fn write_user_settings(world: &World, claude: &Path, codex: &Path) {
     write(&claude.join("settings.json"), CLAUDE_SETTINGS);
     write(&claude.join("skills/mine/SKILL.md"), "mine");
     write(&world.home().join(".claude.json"), r#"{"mcpServers":{"other":{"command":"y"}}}"#);
@@ -61,9 +61,9 @@ fn furnish(world: &World, claude: &Path, codex: &Path) {
     symlink(world.repo().join("codex.toml"), codex.join("config.toml")).unwrap();
 }
 
-fn furnished_world() -> World {
+fn world_with_user_settings() -> World {
     let world = world();
-    furnish(&world, &world.home().join(".claude"), &world.home().join(".codex"));
+    write_user_settings(&world, &world.home().join(".claude"), &world.home().join(".codex"));
     world
 }
 
@@ -72,8 +72,8 @@ pub fn changes(report: &Value) -> Vec<String> {
 }
 
 #[test]
-fn s1_installing_twice_changes_nothing_more_and_uninstalling_gives_the_old_bytes_back() {
-    let world = furnished_world();
+fn s1_install_is_idempotent_and_uninstall_restores_files() {
+    let world = world_with_user_settings();
     let tokens = [world.token("ci"), world.owner_token()];
     let original = tree(&world);
     world.crewline(["install"]).env("CREWLINE_TOKEN", &tokens[0]).run().ok();
@@ -93,7 +93,7 @@ fn s1_installing_twice_changes_nothing_more_and_uninstalling_gives_the_old_bytes
 }
 
 #[test]
-fn s1_where_a_client_had_no_files_none_are_left() {
+fn s1_uninstall_removes_files_that_were_created() {
     let world = bare_world();
     let original = tree(&world);
     assert_eq!(each(&world.json(["install"])["clients"], "client"), ["claude-code", "codex"]);
@@ -103,10 +103,10 @@ fn s1_where_a_client_had_no_files_none_are_left() {
 }
 
 #[test]
-fn s1_the_clients_own_variables_say_where_and_need_not_be_set_to_uninstall() {
+fn s1_client_config_variables_are_honoured_and_remembered() {
     let world = world();
     let [claude, codex] = ["my claude", "my codex"].map(|name| world.root().join(name));
-    furnish(&world, &claude, &codex);
+    write_user_settings(&world, &claude, &codex);
     let original = tree(&world);
     let install = world.crewline(["install", "--json"]).env("CLAUDE_CONFIG_DIR", &claude);
     let changed = changes(&install.env("CODEX_HOME", &codex).run().json());
@@ -117,8 +117,8 @@ fn s1_the_clients_own_variables_say_where_and_need_not_be_set_to_uninstall() {
 }
 
 #[test]
-fn s1_a_config_folder_that_was_moved_is_cleaned_where_it_is_now() {
-    let world = furnished_world();
+fn s1_moved_config_folder_is_cleaned_at_new_location() {
+    let world = world_with_user_settings();
     let places = [("CLAUDE_CONFIG_DIR", ".claude"), ("CODEX_HOME", ".codex")]
         .map(|(var, name)| (var, world.home().join(name), world.root().join(name)));
     let original = tree(&world);
@@ -136,8 +136,8 @@ fn s1_a_config_folder_that_was_moved_is_cleaned_where_it_is_now() {
 }
 
 #[test]
-fn a_dry_run_names_the_changes_and_makes_none() {
-    let world = furnished_world();
+fn dry_run_lists_changes_without_making_them() {
+    let world = world_with_user_settings();
     for command in ["install", "uninstall"] {
         let (before, flags) = (tree(&world), (command == "uninstall").then_some("--yes"));
         let planned = world.crewline([command, "--dry-run", "--json"]).args(flags).run().json();
@@ -148,7 +148,7 @@ fn a_dry_run_names_the_changes_and_makes_none() {
 }
 
 #[test]
-fn a_foreign_entry_or_a_broken_config_stops_only_its_own_client() {
+fn foreign_entry_or_broken_config_blocks_only_that_client() {
     for (file, text, code) in [
         (".codex/config.toml", "[mcp_servers.crewline]\ncommand = 'other'\n", "foreign_entry"),
         (
@@ -184,8 +184,8 @@ fn a_foreign_entry_or_a_broken_config_stops_only_its_own_client() {
 }
 
 #[test]
-fn one_client_can_be_installed_or_removed_by_any_of_its_spellings() {
-    let world = furnished_world();
+fn single_client_is_installed_or_removed_by_any_alias() {
+    let world = world_with_user_settings();
     world.json(["install", "codex"]);
     let with_codex = tree(&world);
     let pid = (world.send("human", "hello"), world.daemon_pid()).1;
@@ -199,7 +199,7 @@ fn one_client_can_be_installed_or_removed_by_any_of_its_spellings() {
 }
 
 #[test]
-fn mail_is_deleted_only_after_a_confirmation_or_with_yes() {
+fn mail_is_deleted_only_after_confirmation() {
     let world = world();
     let database = world.crewline_home().join("data.db");
     world.send("human", "hello");
@@ -216,7 +216,7 @@ fn mail_is_deleted_only_after_a_confirmation_or_with_yes() {
 }
 
 #[test]
-fn deleting_a_home_spares_files_that_are_not_crewlines() {
+fn deleting_home_keeps_unrelated_files() {
     let world = world();
     world.send("human", "hello");
     write(&world.crewline_home().join("notes"), "mine");
@@ -227,7 +227,7 @@ fn deleting_a_home_spares_files_that_are_not_crewlines() {
 }
 
 #[test]
-fn a_home_elsewhere_is_written_into_every_entry() {
+fn custom_home_is_written_into_every_entry() {
     let world = bare_world();
     let home = world.root().join("my state");
     world.crewline(["install"]).env("CREWLINE_HOME", "../my state").run().ok();
@@ -246,7 +246,7 @@ fn a_home_elsewhere_is_written_into_every_entry() {
 }
 
 #[test]
-fn a_guide_of_your_own_gives_one_skill_however_it_was_saved() {
+fn custom_guide_is_normalised() {
     let world = world();
     let guide = |text: &str| {
         fs::write(world.crewline_home().join("skill.md"), text).unwrap();
@@ -257,7 +257,7 @@ fn a_guide_of_your_own_gives_one_skill_however_it_was_saved() {
 }
 
 #[test]
-fn a_comment_where_none_may_be_is_named_and_the_other_clients_are_still_done() {
+fn disallowed_comment_is_reported_and_other_clients_install() {
     let world = world();
     world.json(["install", "--client", "cursor"]);
     sh(
@@ -273,7 +273,7 @@ fn a_comment_where_none_may_be_is_named_and_the_other_clients_are_still_done() {
 }
 
 #[test]
-fn changing_a_setting_keeps_how_the_file_was_saved() {
+fn config_set_preserves_bom_and_line_endings() {
     let world = world();
     let file = world.crewline_home().join("config.toml");
     fs::write(&file, "\u{feff}# Mine\r\nport = 0\r\n").unwrap();
@@ -290,9 +290,9 @@ pub fn set_mode(path: &Path, mode: u32) {
 }
 
 #[test]
-fn a_read_only_config_is_left_alone_and_its_entry_is_shown_to_add_by_hand() {
+fn read_only_config_is_unchanged_and_manual_entry_shown() {
     let world = world();
-    // As Nix lays it out.
+    // Link to a read-only store, as Nix does.
     let (store, link) = (world.root().join("store"), world.home().join(".codex/config.toml"));
     let config = store.join("config.toml");
     let generate = |text: &str| {
@@ -339,7 +339,7 @@ fn a_read_only_config_is_left_alone_and_its_entry_is_shown_to_add_by_hand() {
 }
 
 #[test]
-fn a_read_only_list_of_plugins_is_shown_only_what_it_lacks() {
+fn read_only_plugin_list_shows_only_missing_entry() {
     let world = world();
     let zcode = world.home().join(".zcode/crewline");
     for (client, file, own, lacking) in [
@@ -368,9 +368,9 @@ fn a_read_only_list_of_plugins_is_shown_only_what_it_lacks() {
 }
 
 #[test]
-fn a_write_that_fails_is_reported_with_what_was_done_before_it() {
+fn failed_write_is_reported_with_earlier_changes() {
     let world = world();
-    // Creating a folder through a link that leads nowhere fails, and no plan foresees that.
+    // Creating a folder through a dangling symlink fails, and the install plan cannot predict that.
     fs::create_dir(world.home().join(".codex")).unwrap();
     symlink("/nowhere/at/all", world.home().join(".codex/skills")).unwrap();
     let run = world.crewline(["install", "codex", "cursor", "--json"]).run();
@@ -382,7 +382,7 @@ fn a_write_that_fails_is_reported_with_what_was_done_before_it() {
 }
 
 #[test]
-fn an_inline_table_of_servers_keeps_its_line_endings() {
+fn inline_server_table_keeps_line_endings() {
     let world = world();
     world.prepare_codex();
     let config = world.home().join(".codex/config.toml");
@@ -400,7 +400,7 @@ fn an_inline_table_of_servers_keeps_its_line_endings() {
 }
 
 #[test]
-fn openclaws_settings_under_its_former_name_are_not_hidden_by_new_ones() {
+fn openclaw_legacy_config_is_not_shadowed() {
     for file in [".clawdbot/clawdbot.json", ".openclaw/clawdbot.json"] {
         let world = world();
         let file = world.home().join(file);
@@ -415,10 +415,10 @@ fn openclaws_settings_under_its_former_name_are_not_hidden_by_new_ones() {
 }
 
 #[test]
-fn a_database_outside_the_home_is_said_to_be_kept() {
+fn database_outside_home_is_reported_as_kept() {
     let world = world();
     let database = world.root().join("mail.db");
-    let _daemon = by_hand(world.crewline(["daemon", "--db"]).arg(&database));
+    let _daemon = start_daemon(world.crewline(["daemon", "--db"]).arg(&database));
     let report = world.json(["uninstall", "--yes"]);
     assert_eq!(
         (&report["mail_deleted"], &report["database_kept"]),
@@ -428,7 +428,7 @@ fn a_database_outside_the_home_is_said_to_be_kept() {
 }
 
 #[test]
-fn mail_for_a_client_that_does_not_join_by_itself_gets_a_remedy_that_works() {
+fn mail_to_client_without_auto_join_gets_working_hint() {
     let world = world();
     for client in ["cursor", "vscode", "windsurf", "zcode", "hermes", "openclaw"] {
         let hint = text(&world.crewline(["send", client, "hi", "--json"]).run().error()["hint"]);

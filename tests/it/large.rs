@@ -10,7 +10,7 @@ use crate::support::*;
 const MEBIBYTE: usize = 1 << 20;
 
 #[test]
-fn log_gives_as_many_as_were_asked_for_whatever_their_size() {
+fn log_returns_requested_count_of_large_messages() {
     let world = world();
     for number in 0..8 {
         world.send("human", &number.to_string().repeat(MEBIBYTE));
@@ -22,7 +22,7 @@ fn log_gives_as_many_as_were_asked_for_whatever_their_size() {
 }
 
 #[test]
-fn a_large_new_file_is_refused_by_name_unless_git_would_not_show_its_text() {
+fn large_new_file_is_refused_unless_git_treats_it_as_binary() {
     let world = world();
     let attach = || world.crewline(["send", "human", "see", "--attach", "diff", "--json"]).run();
     sh(&world, world.repo(), "echo 1 > small; yes line | head -c 100000000 > 'big data.csv'");
@@ -41,7 +41,7 @@ fn a_large_new_file_is_refused_by_name_unless_git_would_not_show_its_text() {
 }
 
 #[test]
-fn an_endless_token_certificate_or_key_file_is_refused() {
+fn endless_token_certificate_or_key_file_is_refused() {
     let world = world();
     let authority = world.root().join("any.pem");
     fs::write(&authority, "-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n")
@@ -53,14 +53,14 @@ fn an_endless_token_certificate_or_key_file_is_refused() {
         &["daemon", "--tls-cert", "/dev/zero", "--tls-key", "/dev/zero"],
         &["daemon", "--tls-cert", authority.to_str().unwrap(), "--tls-key", "/dev/zero"],
     ] {
-        // The limit keeps a read with no bound from taking the machine's memory.
+        // The memory limit stops an unbounded read from exhausting the machine's memory.
         let command = world.command("prlimit").args(["--as=2000000000", "crewline", "--json"]);
         assert_error(&command.args(args).run().error(), "too_large");
     }
 }
 
 #[test]
-fn import_and_export_hold_only_a_few_messages_at_a_time() {
+fn import_and_export_use_bounded_memory() {
     let (world, postgres) = (world(), Postgres::start());
     world.send("human", "small");
     world.json(["backup", "../full.db"]);
@@ -78,7 +78,7 @@ fn import_and_export_hold_only_a_few_messages_at_a_time() {
         ["import", "../from-postgres.db", "--db", "../other.db"],
         ["export", "../from-sqlite.db", "--db", "../other.db"],
     ] {
-        // Less than the messages come to.
+        // The memory limit is less than the total size of the messages.
         let command = world.command("prlimit").args(["--data=80000000", "crewline", "--json"]);
         assert_eq!(command.args(args).run().json()["messages"], 101);
     }

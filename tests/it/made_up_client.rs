@@ -1,7 +1,8 @@
-//! A client that only this test knows, to show that a new one needs no change to the hub.
+//! A client that is defined only in this test, to show that a new client needs no change to the
+//! hub.
 //!
-//! The daemon is this test program, started again inside the world with the client registered. The
-//! commands are the ordinary binary, which has never heard of the client.
+//! The daemon is this test program, run again inside the world with the client registered. The
+//! commands use the ordinary binary, which does not know the client.
 
 use std::pin::Pin;
 use std::sync::Arc;
@@ -12,7 +13,9 @@ use crewline_protocol::ops::{ClientAccount, Status};
 use crewline_protocol::{Answer, Call, ClientProfile, Result};
 use crewline_rig::eventually;
 use crewline_station::client::headless::Binding;
-use crewline_station::client::headless::adapter::{Adapter, Command, Driver, Setting, TurnSetting};
+use crewline_station::client::headless::adapter::{
+    Adapter, Command, Driver, LaunchContext, TurnInput,
+};
 use crewline_station::client::headless::turn_log::text;
 use crewline_station::client::{Attended, Client, WindowRules, plain};
 use crewline_station::clients;
@@ -45,7 +48,8 @@ static QUILL: Client = Client {
     ..Client::new(ClientProfile { label: "quill", ..ClientProfile::new("quill-cli", "Quill") })
 };
 
-/// As a window, it runs one command and stays open. Headless, it says whether its prompt has a word.
+/// The client's script. As a window, it sends one message and stays open. Headless, it reports
+/// whether its prompt contains "wombat".
 const QUILL_PROGRAM: &str = r#"
 if [ "$1" = turn ]; then echo "{\"said\": \"Found $(grep -c -m 1 wombat).\"}"; exit; fi
 crewline send human Hello && cat"#;
@@ -67,22 +71,22 @@ impl Driver for QuillDriver {
         Vec::new()
     }
 
-    async fn account(&self, _: &Setting) -> Result<ClientAccount> {
+    async fn account(&self, _: &LaunchContext) -> Result<ClientAccount> {
         Ok(ClientAccount::default())
     }
 
-    async fn run_turn(&self, setting: &Setting, turn: &TurnSetting) -> Result<()> {
-        let mut connection = setting.start(&Command::of(["turn"]))?;
+    async fn run_turn(&self, context: &LaunchContext, turn: &TurnInput) -> Result<()> {
+        let mut connection = context.start(&Command::of(["turn"]))?;
         connection.write(turn.prompt.clone().into());
         connection.close_input();
         let result = connection.next().await?;
-        let mut log = setting.log();
+        let mut log = context.log();
         log.said(text(&result["said"]));
         log.has_succeeded = true;
         Ok(())
     }
 
-    async fn check(&self, _: &Setting, _: &TurnSetting) -> Result<()> {
+    async fn check(&self, _: &LaunchContext, _: &TurnInput) -> Result<()> {
         Ok(())
     }
 }

@@ -1,4 +1,4 @@
-//! Mail through real processes and connections, and what happens when those fail.
+//! Mail through real processes and connections, including when they fail.
 
 use std::io::{self, Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
@@ -22,7 +22,7 @@ fn next_message(bridge: &McpClient) -> Value {
 }
 
 #[test]
-fn m2_mail_fetched_by_a_bridge_that_is_killed_comes_to_the_next_marked() {
+fn m2_mail_fetched_by_killed_bridge_is_redelivered() {
     let world = world();
     let first = world.bridge("bob");
     let id = world.send("bob", "hello");
@@ -35,7 +35,7 @@ fn m2_mail_fetched_by_a_bridge_that_is_killed_comes_to_the_next_marked() {
 }
 
 #[test]
-fn m3_a_cancelled_wait_consumes_nothing_and_a_late_cancel_changes_nothing() {
+fn m3_cancelled_wait_consumes_nothing_and_late_cancel_is_ignored() {
     let world = world();
     let bob = world.bridge("bob");
     // The acknowledgement shows when the wait has reached the hub.
@@ -59,7 +59,7 @@ fn m3_a_cancelled_wait_consumes_nothing_and_a_late_cancel_changes_nothing() {
 }
 
 #[test]
-fn m3_an_inbox_command_that_is_killed_or_cannot_print_consumes_nothing() {
+fn m3_killed_or_failed_inbox_command_consumes_nothing() {
     let world = world();
     let ci = world.token("ci");
     start_waiting(&world, world.with_token(&ci, ["inbox", "--wait", "1h"])).kill();
@@ -73,7 +73,7 @@ fn m3_an_inbox_command_that_is_killed_or_cannot_print_consumes_nothing() {
 }
 
 #[test]
-fn m3_a_wait_whose_http_connection_closes_consumes_nothing() {
+fn m3_closed_http_wait_consumes_nothing() {
     let world = world();
     let ci = world.token("ci");
     let earlier = world.send("ci", "earlier");
@@ -92,7 +92,7 @@ fn m3_a_wait_whose_http_connection_closes_consumes_nothing() {
 }
 
 #[test]
-fn m4_a_slip_in_a_name_is_refused_with_the_right_one_at_every_door() {
+fn m4_misspelled_name_gets_suggestion_on_every_interface() {
     let world = world();
     let (_reviewer, ann) = (world.bridge("reviewer"), world.bridge("ann"));
     let input = json!({ "to": "reveiwer", "body": "hello" });
@@ -106,9 +106,10 @@ fn m4_a_slip_in_a_name_is_refused_with_the_right_one_at_every_door() {
     assert!(world.log().is_empty());
 }
 
-/// Passes connections on. While the flag that it gives is set, the next response is lost.
+/// Starts a relay and returns a flag. Setting the flag drops the next response.
 ///
-/// Reading, writing and shutting down are the same for any stream socket, so TCP ones do too.
+/// TCP sockets are wrapped as `UnixStream` too, because reading, writing and shutting down are the
+/// same for any stream socket.
 fn lossy_relay(mut accept: impl FnMut() -> [OwnedFd; 2] + Send + 'static) -> Arc<AtomicBool> {
     let flag = Arc::new(AtomicBool::new(false));
     let armed = flag.clone();
@@ -134,9 +135,10 @@ fn lossy_relay(mut accept: impl FnMut() -> [OwnedFd; 2] + Send + 'static) -> Arc
     flag
 }
 
-/// Sends from a command and from a bridge that reach the daemon by `var`, losing each response.
-fn send_through_a_loss(world: &World, var: (&str, String), loses_next: &AtomicBool) {
-    // With a token the daemon never looks at the relay's process to learn who is calling.
+/// Sends one message from a command and one from a bridge, and drops the first response to each.
+/// `var` is the environment variable that points them at the relay.
+fn send_with_lost_responses(world: &World, var: (&str, String), loses_next: &AtomicBool) {
+    // Use a token, so that the daemon does not inspect the relay's process to identify the caller.
     let ci = world.token("ci");
     let bridge = McpClient::start(world.with_token(&ci, ["mcp"]).env(var.0, &var.1));
     bridge.call("list_agents", json!({})).unwrap();
@@ -155,7 +157,7 @@ fn send_through_a_loss(world: &World, var: (&str, String), loses_next: &AtomicBo
 }
 
 #[test]
-fn m5_a_response_lost_on_the_socket_makes_one_message() {
+fn m5_lost_socket_response_stores_one_message() {
     let world = world();
     let (front, socket) = (world.root().join("front"), world.crewline_home().join("daemon.sock"));
     fs::create_dir(&front).unwrap();
@@ -163,11 +165,11 @@ fn m5_a_response_lost_on_the_socket_makes_one_message() {
     let loses_next = lossy_relay(move || {
         [listener.accept().unwrap().0.into(), UnixStream::connect(&socket).unwrap().into()]
     });
-    send_through_a_loss(&world, ("CREWLINE_HOME", front.display().to_string()), &loses_next);
+    send_with_lost_responses(&world, ("CREWLINE_HOME", front.display().to_string()), &loses_next);
 }
 
 #[test]
-fn m5_a_response_lost_over_http_makes_one_message() {
+fn m5_lost_http_response_stores_one_message() {
     let world = world();
     world.json(["list"]);
     let (listener, daemon) = (TcpListener::bind("127.0.0.1:0").unwrap(), world.url());
@@ -176,11 +178,11 @@ fn m5_a_response_lost_over_http_makes_one_message() {
         let caller = listener.accept().unwrap().0;
         [caller.into(), TcpStream::connect(daemon.trim_start_matches("http://")).unwrap().into()]
     });
-    send_through_a_loss(&world, ("CREWLINE_HUB", front), &loses_next);
+    send_with_lost_responses(&world, ("CREWLINE_HUB", front), &loses_next);
 }
 
 #[test]
-fn m6_the_same_bytes_arrive_from_every_door_at_every_door() {
+fn m6_body_is_identical_across_interfaces() {
     let (world, body) = (world(), awkward_text());
     let (ann, bob) = (world.bridge("ann"), world.bridge("bob"));
     let [by_command, by_http, sender] = ["command", "http", "sender"].map(|name| world.token(name));
@@ -206,7 +208,7 @@ fn m6_the_same_bytes_arrive_from_every_door_at_every_door() {
 }
 
 #[test]
-fn m7_two_who_ask_a_third_at_once_each_get_their_own_answer() {
+fn m7_concurrent_askers_get_their_own_answers() {
     let world = world();
     let [ann, cat] = ["ann", "cat"].map(|name| world.bridge(name));
     let by_bridge = ann.begin("talk", json!({ "to": "cat", "body": "ann" }));
@@ -220,7 +222,7 @@ fn m7_two_who_ask_a_third_at_once_each_get_their_own_answer() {
 }
 
 #[test]
-fn m7_two_who_ask_each_other_do_not_deadlock() {
+fn m7_mutual_questions_do_not_deadlock() {
     let world = world();
     let [ann, bob] = ["ann", "bob"].map(|name| world.bridge(name));
     let talks = [(&ann, "bob"), (&bob, "ann")]
@@ -237,7 +239,7 @@ fn m7_two_who_ask_each_other_do_not_deadlock() {
 }
 
 #[test]
-fn m8_the_asker_hears_when_the_recipient_exits_and_the_question_stays() {
+fn m8_asker_is_told_when_recipient_exits_and_question_is_kept() {
     let world = world();
     let bob = world.bridge("bob");
     let talk = world.crewline(["talk", "bob", "well?", "--timeout", "1h"]).spawn();
@@ -253,7 +255,7 @@ fn m8_the_asker_hears_when_the_recipient_exits_and_the_question_stays() {
 }
 
 #[test]
-fn m9_a_ring_of_thanks_stops_and_the_owner_is_told_once() {
+fn m9_message_loop_stops_and_owner_is_told_once() {
     let world = world();
     world.json(["config", "set", "maxHops", "7"]);
     let names = ["ann", "bob", "cat"];

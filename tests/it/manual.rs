@@ -1,16 +1,16 @@
-//! The manual set, over stdio and HTTP. Codex's part is in `real::by_hand`.
+//! The `manual` tool set, over stdio and HTTP. The Codex tests are in `real::by_hand`.
 
 use crewline_rig::{HttpMcpClient, McpClient, World};
 use serde_json::{Value, json};
 
-use crate::panes::{Agent, brisk, option, wait_for_hold};
+use crate::panes::{Agent, option, wait_for_hold, world_without_paste_delay};
 use crate::support::*;
 
 pub fn manual_bridge(world: &World) -> McpClient {
     McpClient::start(world.crewline(["mcp", "--tools", "all"]))
 }
 
-/// A model that has the owner's token.
+/// Opens an MCP session over HTTP with the owner's token and all tools.
 pub fn over_http(world: &World) -> HttpMcpClient {
     world.json(["list"]);
     HttpMcpClient::in_session(
@@ -20,7 +20,7 @@ pub fn over_http(world: &World) -> HttpMcpClient {
 }
 
 #[test]
-fn the_manual_tools_and_fields_are_listed_only_with_their_set() {
+fn manual_tools_and_fields_are_listed_only_with_their_set() {
     let world = world();
     let fields = |tools: &Value| tools["tools"][0]["inputSchema"]["properties"].clone();
     let usual = McpClient::start(world.crewline(["mcp"])).request("tools/list", json!({}));
@@ -47,7 +47,7 @@ fn the_manual_tools_and_fields_are_listed_only_with_their_set() {
 }
 
 #[test]
-fn the_team_comes_from_team_or_project_dir_and_the_hint_names_a_call() {
+fn team_comes_from_team_or_project_dir() {
     let world = world();
     let web = world.new_repo("web");
     let cases = [
@@ -76,8 +76,8 @@ fn the_team_comes_from_team_or_project_dir_and_the_hint_names_a_call() {
 }
 
 #[test]
-fn a_ui_pid_outside_the_callers_seat_registers_that_pane_as_add_does() {
-    let world = brisk();
+fn ui_pid_outside_callers_seat_registers_that_pane() {
+    let world = world_without_paste_delay();
     let (ann, bridge) = (Agent::start(&world, "ann", ""), manual_bridge(&world));
     let input = json!({ "name": "ann", "client": "opencode", "ui_pid": ann.window.pid() });
     let registered = bridge.call("register_agent", input).unwrap();
@@ -98,8 +98,8 @@ fn a_ui_pid_outside_the_callers_seat_registers_that_pane_as_add_does() {
 }
 
 #[test]
-fn a_bridge_binds_a_pane_that_it_has_detected_and_is_poked_there() {
-    let world = brisk();
+fn bridge_binds_detected_pane_and_is_poked_there() {
+    let world = world_without_paste_delay();
     let (ann, bridge, _shell) =
         (Agent::start(&world, "ann", ""), manual_bridge(&world), world.shell());
     bridge.call("register_agent", json!({ "name": "ann" })).unwrap();
@@ -131,7 +131,7 @@ fn a_bridge_binds_a_pane_that_it_has_detected_and_is_poked_there() {
     let right = json!({ "agent": "custom", "ui_tty": found["ui_tty"], "tmux_pane_id": found["tmux_pane_id"] });
     assert_eq!(bind(right).unwrap(), json!({ "ok": true, "tmux_pane_id": ann.window.pane() }));
 
-    // Each is announced as soon as the last has been fetched.
+    // Each message is announced as soon as the previous one has been fetched.
     for count in 1..=2 {
         world.send("ann", "A secret");
         assert_has(&ann.wait_for_prompts(count)[count - 1], "1 unread message for ann");
@@ -143,8 +143,8 @@ fn a_bridge_binds_a_pane_that_it_has_detected_and_is_poked_there() {
 }
 
 #[test]
-fn a_model_over_http_binds_its_pane_and_gets_notices() {
-    let world = brisk();
+fn http_model_binds_pane_and_gets_notices() {
+    let world = world_without_paste_delay();
     let (ann, bob) = (Agent::start(&world, "ann", ""), Agent::start(&world, "bob", ""));
     let (first, second) = (over_http(&world), over_http(&world));
     let bind = json!({ "agent": "opencode", "ui_pid": bob.window.pid() });
@@ -169,8 +169,8 @@ fn a_model_over_http_binds_its_pane_and_gets_notices() {
 }
 
 #[test]
-fn a_poke_stops_at_a_mute_and_at_the_loop_guard() {
-    let world = brisk();
+fn poke_obeys_mute_and_loop_guard() {
+    let world = world_without_paste_delay();
     let (ann, token) = (Agent::added(&world, "ann", ""), world.token("ci"));
     world.json(["config", "set", "maxWakesPerHour", "2"]);
     let poke = || world.post(&token, "poke", json!({ "to": "ann" }));
@@ -187,8 +187,8 @@ fn a_poke_stops_at_a_mute_and_at_the_loop_guard() {
 }
 
 #[test]
-fn the_tools_that_the_hint_names_are_offered_at_the_plain_url() {
-    let world = brisk();
+fn hinted_tools_are_offered_at_plain_url() {
+    let world = world_without_paste_delay();
     let (ann, token) = (Agent::start(&world, "ann", ""), world.token("bob"));
     let at = |path: &str, token: &str| HttpMcpClient::in_session(&(world.url() + path), token);
     let offers_poke = |client: &HttpMcpClient| {
@@ -204,14 +204,14 @@ fn the_tools_that_the_hint_names_are_offered_at_the_plain_url() {
     assert!(offers_poke(&plain) && offers_poke(&at("/mcp", &token)));
     assert!(offers_poke(&at("/mcp/codex", &world.owner_token())));
 
-    // A connected client is spared them, and is told how to get them.
+    // A client set up by `connect` is not offered the manual tools, and is told how to get them.
     let connected = at("/mcp/codex", &token);
     assert!(!offers_poke(&connected));
     assert_has(connected.begin("poke", json!({ "to": "ann" })).response().1, "?tools=all");
 }
 
 #[test]
-fn an_agent_is_listed_as_the_client_that_it_says_it_is() {
+fn agent_is_listed_with_declared_client() {
     let world = world();
     let (stdio, http) = (manual_bridge(&world), over_http(&world));
     stdio.call("register_claude_self", json!({ "name": "ann" })).unwrap();
@@ -235,8 +235,8 @@ fn an_agent_is_listed_as_the_client_that_it_says_it_is() {
 }
 
 #[test]
-fn a_registration_binds_the_pane_that_it_names_by_id() {
-    let world = brisk();
+fn registration_binds_pane_by_id() {
+    let world = world_without_paste_delay();
     let (ann, bob) = (Agent::start(&world, "ann", ""), Agent::start(&world, "bob", ""));
     let (stdio, http) = (manual_bridge(&world), over_http(&world));
     for (fields, code) in [

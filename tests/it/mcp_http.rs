@@ -1,4 +1,4 @@
-//! MCP over HTTP: who is calling, what a receipt says, and bad input.
+//! MCP over HTTP: caller identity, receipts and invalid input.
 
 use crewline_rig::{HttpMcpClient, McpClient, Pending, World, http};
 use serde_json::{Value, json};
@@ -9,7 +9,7 @@ use crate::support::*;
 type Connect = fn(&str, &str) -> HttpMcpClient;
 const EITHER_REVISION: [Connect; 2] = [HttpMcpClient::in_session, HttpMcpClient::stateless];
 
-/// A world whose daemon runs, and the token of its agent `ann`.
+/// Returns a world with a running daemon, and the token of its agent `ann`.
 fn start() -> (World, String) {
     let world = world();
     let ann = world.token("ann");
@@ -29,7 +29,8 @@ fn name_of(client: &HttpMcpClient) -> String {
     text(&client.call("list_agents", json!({})).unwrap()["you"])
 }
 
-/// Starts a wait for `ann`'s mail. It first acknowledges a message, which shows that it has begun.
+/// Starts a wait for `ann`'s mail. The call also acknowledges a message, which shows when the wait
+/// has begun.
 fn begin_waiting(world: &World, ann: &HttpMcpClient) -> Pending {
     let id = world.send("ann", "earlier");
     let wait = ann.begin("get_inbox", json!({ "ack": [id], "wait_s": 50 }));
@@ -37,7 +38,7 @@ fn begin_waiting(world: &World, ann: &HttpMcpClient) -> Pending {
     wait
 }
 
-/// Asserts that `ann`'s mail is this message, and that no call has taken it before.
+/// Asserts that `id` is `ann`'s only message, and that no earlier call has fetched it.
 #[track_caller]
 fn assert_untouched(world: &World, ann: &HttpMcpClient, id: &str) {
     let inbox = ann.call("get_inbox", json!({ "peek": true })).unwrap();
@@ -49,7 +50,7 @@ fn assert_untouched(world: &World, ann: &HttpMcpClient, id: &str) {
 }
 
 #[test]
-fn an_agents_token_is_that_agent_and_reads_until_it_acknowledges() {
+fn agent_token_acts_as_agent_and_mail_repeats_until_acked() {
     for connect in EITHER_REVISION {
         let (world, ann) = start();
         let ann = connect(&(world.url() + "/mcp"), &ann);
@@ -70,7 +71,7 @@ fn an_agents_token_is_that_agent_and_reads_until_it_acknowledges() {
 }
 
 #[test]
-fn the_tools_are_those_of_the_bridge_and_the_url_picks_them() {
+fn tools_match_bridge_and_url_selects_them() {
     let (world, ann) = start();
     let tools = |path: &str| {
         let client = HttpMcpClient::in_session(&(world.url() + path), &ann);
@@ -88,7 +89,7 @@ fn the_tools_are_those_of_the_bridge_and_the_url_picks_them() {
 }
 
 #[test]
-fn waits_pages_and_wording_fit_the_client_in_the_path() {
+fn waits_pages_and_instructions_suit_client_in_url() {
     let (world, ann) = start();
     let id = world.send("ann", &"x".repeat(40_000));
     for (path, wait, page) in [
@@ -112,7 +113,7 @@ fn waits_pages_and_wording_fit_the_client_in_the_path() {
 }
 
 #[test]
-fn a_wait_is_cut_to_what_the_client_bears() {
+fn wait_is_capped_to_client_limit() {
     let (world, ann) = start();
     let ann = HttpMcpClient::stateless(&(world.url() + "/mcp/codex"), &ann);
     let talked = ann.call("talk", json!({ "to": "human", "body": "well?", "timeout_s": 3600 }));
@@ -121,7 +122,7 @@ fn a_wait_is_cut_to_what_the_client_bears() {
 }
 
 #[test]
-fn the_owners_token_is_nobody_until_its_session_registers() {
+fn owner_token_has_no_identity_until_session_registers() {
     let (world, _) = start();
     let (bob, eve) = (as_owner(&world), as_owner(&world));
     assert_has(&bob.handshake["instructions"], "Call register_agent first");
@@ -144,7 +145,7 @@ fn the_owners_token_is_nobody_until_its_session_registers() {
 }
 
 #[test]
-fn with_the_owners_token_a_codex_thread_is_bound_and_a_call_without_one_is_refused() {
+fn owner_token_identifies_codex_callers_by_thread() {
     for connect in EITHER_REVISION {
         let (world, _) = start();
         let client = connect(&(world.url() + "/mcp?team=api"), &world.owner_token());
@@ -168,7 +169,7 @@ fn with_the_owners_token_a_codex_thread_is_bound_and_a_call_without_one_is_refus
 }
 
 #[test]
-fn a_call_renews_the_hold_on_a_name_and_the_end_of_a_threads_session_lifts_it() {
+fn call_renews_name_hold_and_session_end_releases_it() {
     let (world, _) = start();
     let (bob, mut cyd, eve) = (as_owner(&world), as_owner(&world), as_owner(&world));
     cyd.meta["threadId"] = "one".into();
@@ -185,7 +186,7 @@ fn a_call_renews_the_hold_on_a_name_and_the_end_of_a_threads_session_lifts_it() 
 }
 
 #[test]
-fn a_session_outlives_the_daemon_and_is_of_no_use_with_another_token() {
+fn session_survives_restart_and_is_tied_to_token() {
     let (world, ann) = start();
     let mut bob = as_owner(&world);
     register(&bob, "bob").unwrap();
@@ -199,7 +200,7 @@ fn a_session_outlives_the_daemon_and_is_of_no_use_with_another_token() {
 }
 
 #[test]
-fn a_wait_whose_connection_closes_consumes_nothing() {
+fn closed_wait_consumes_nothing() {
     for connect in EITHER_REVISION {
         let (world, ann) = start();
         let ann = connect(&(world.url() + "/mcp"), &ann);
@@ -209,7 +210,7 @@ fn a_wait_whose_connection_closes_consumes_nothing() {
 }
 
 #[test]
-fn a_wait_consumes_nothing_once_it_is_cancelled_or_its_session_ends() {
+fn cancelled_wait_or_ended_session_consumes_nothing() {
     let ends: [fn(&HttpMcpClient, &Pending); 2] =
         [HttpMcpClient::cancel, |ann, _| ann.end_session()];
     for end in ends {
@@ -219,14 +220,14 @@ fn a_wait_consumes_nothing_once_it_is_cancelled_or_its_session_ends() {
         let wait = begin_waiting(&world, &ann);
         end(&ann, &wait);
         let id = world.send("ann", "hello");
-        // Once there is a response, whatever the call was going to record is recorded.
+        // Wait for the response, because by then the call has recorded everything that it will.
         assert_eq!(wait.response().0, 200);
         assert_untouched(&world, &HttpMcpClient::stateless(&url, &token), &id);
     }
 }
 
 #[test]
-fn a_second_hub_on_the_database_knows_the_sessions_and_takes_their_cancellations() {
+fn second_hub_shares_sessions_and_cancellations() {
     let (_postgres, [Replica { world, daemon: _daemon, .. }, second]) = two_replicas();
     world.token("ann");
     let here = as_owner(&world);
@@ -243,7 +244,7 @@ fn a_second_hub_on_the_database_knows_the_sessions_and_takes_their_cancellations
 }
 
 #[test]
-fn a_wait_is_told_when_the_daemon_stops() {
+fn wait_is_told_when_daemon_stops() {
     for connect in EITHER_REVISION {
         let (world, ann) = start();
         let wait = begin_waiting(&world, &connect(&(world.url() + "/mcp"), &ann));
@@ -253,7 +254,7 @@ fn a_wait_is_told_when_the_daemon_stops() {
 }
 
 #[test]
-fn calls_leave_nothing_in_the_daemons_log() {
+fn calls_are_not_logged() {
     let (world, ann) = start();
     let log = || std::fs::read_to_string(world.crewline_home().join("daemon.log")).unwrap();
     let before = log();
@@ -266,7 +267,7 @@ fn calls_leave_nothing_in_the_daemons_log() {
 }
 
 #[test]
-fn a_bad_request_gets_a_clear_error_and_stores_nothing() {
+fn bad_request_is_refused_and_stores_nothing() {
     let (world, ann) = start();
     let (url, bearer) = (world.url(), format!("Bearer {ann}"));
     let arguments = json!({ "to": "human", "body": "hello" });

@@ -12,7 +12,7 @@ fn next(client: &Running) -> Value {
     client.read_line().parse().unwrap()
 }
 
-/// A tool's JSON, and whether it is marked as an error.
+/// Calls a tool. Returns its JSON result, and whether the result is marked as an error.
 fn call(client: &Running, tool: &str, arguments: Value) -> (Value, bool) {
     client.write_line(json!({ "name": tool, "arguments": arguments }).to_string());
     let result = next(client);
@@ -42,14 +42,14 @@ fn converse(world: &World, revision: &str, reach: impl Fn(Command<'_>) -> Comman
 }
 
 #[test]
-fn the_client_works_over_stdio() {
+fn client_works_over_stdio() {
     for revision in WITH_SESSIONS.into_iter().chain([STATELESS]) {
         converse(&world(), revision, |client| client);
     }
 }
 
 #[test]
-fn the_client_works_over_http_with_an_agents_token() {
+fn client_works_over_http_with_agent_token() {
     let world = world();
     let ann = world.token("ann");
     for revision in WITH_SESSIONS.into_iter().chain([STATELESS]) {
@@ -58,7 +58,7 @@ fn the_client_works_over_http_with_an_agents_token() {
 }
 
 #[test]
-fn the_client_registers_with_the_owners_token_and_frees_its_name_as_it_leaves() {
+fn client_registers_with_owner_token_and_frees_name_on_exit() {
     let world = world();
     world.json(["list"]);
     let reach = [world.url() + "/mcp?team=api", world.owner_token()];
@@ -67,8 +67,9 @@ fn the_client_registers_with_the_owners_token_and_frees_its_name_as_it_leaves() 
     }
 }
 
-/// Runs scenarios that must each pass a check, and gives the checks that failed or warned.
-fn faults(revision: &str, scenarios: &[&str]) -> Vec<Value> {
+/// Runs conformance scenarios and returns the checks that failed or warned. Each scenario must pass
+/// at least one check.
+fn failed_checks(revision: &str, scenarios: &[&str]) -> Vec<Value> {
     let world = world();
     let token = world.token("ann");
     let suite = world.script("conformance.mjs").args([&(world.url() + "/mcp"), &token, revision]);
@@ -91,7 +92,7 @@ fn conformance_with_sessions() {
         "server-sse-multiple-streams",
         "dns-rebinding-protection",
     ];
-    let faults = Value::from(faults("2025-11-25", &scenarios));
+    let faults = Value::from(failed_checks("2025-11-25", &scenarios));
     assert!(items(&faults).is_empty(), "{faults:#}");
 }
 
@@ -116,6 +117,6 @@ fn conformance_without_sessions() {
         "sep-2549-resources-list-caching-hints",
         "sep-2549-resources-templates-list-caching-hints",
     ];
-    let faults = Value::from(faults(STATELESS, &scenarios));
+    let faults = Value::from(failed_checks(STATELESS, &scenarios));
     assert_eq!(each(&faults, "id"), do_not_apply, "{faults:#}");
 }

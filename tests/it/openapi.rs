@@ -1,4 +1,4 @@
-//! The OpenAPI document, and what the API really answers, before a real validator.
+//! Checks the OpenAPI document and real API responses with a real validator.
 
 use crewline_protocol::ops::OpName;
 use crewline_rig::{World, http};
@@ -12,7 +12,7 @@ fn get(world: &World, path: &str) -> Value {
     body.parse().unwrap()
 }
 
-fn faults(world: &World, document: &Value, exchanges: &[Value]) -> Value {
+fn validation_errors(world: &World, document: &Value, exchanges: &[Value]) -> Value {
     let input = json!({ "document": document, "exchanges": exchanges });
     world.script("openapi.mjs").stdin(input.to_string()).run().json()
 }
@@ -28,7 +28,7 @@ fn served() -> impl Iterator<Item = OpName> {
 }
 
 #[test]
-fn the_document_lists_what_is_served_and_real_exchanges_fit_it() {
+fn document_lists_served_operations_and_matches_responses() {
     let world = world();
     let (ann, bob, owner) = (world.token("ann"), world.token("bob"), world.owner_token());
     let (_seat, _pane) = (world.bridge("cyd"), world.shell());
@@ -65,7 +65,7 @@ fn the_document_lists_what_is_served_and_real_exchanges_fit_it() {
         let (got, output) = call(token, op, input);
         assert_eq!(got, status, "{op}: {output}");
     }
-    // Every operation, later ones too, with no more than its schema demands.
+    // Call every operation with only its required fields. This covers operations added later too.
     for op in served() {
         let schema = op.entry().schema.unwrap()();
         let required = schema.get("required").map_or(&[][..], items).iter().map(text);
@@ -75,11 +75,11 @@ fn the_document_lists_what_is_served_and_real_exchanges_fit_it() {
         let (status, output) = call(&owner, op.as_str(), input.into());
         assert!(status < 500 && output["error"] != "unknown_operation", "{op}: {output}");
     }
-    assert_eq!(faults(&world, &document, &exchanges), json!([]));
+    assert_eq!(validation_errors(&world, &document, &exchanges), json!([]));
 }
 
 #[test]
-fn the_schemas_are_tight_enough_to_catch_a_wrong_exchange() {
+fn schemas_reject_invalid_exchanges() {
     let world = world();
     world.json(["list"]);
     let (input, sent) = (json!({ "to": "a", "body": "b" }), json!({ "id": "1", "deliveries": [] }));
@@ -96,6 +96,6 @@ fn the_schemas_are_tight_enough_to_catch_a_wrong_exchange() {
             &json!({ "error": "odd", "message": "", "hint": "" }),
         ),
     ];
-    let faults = faults(&world, &get(&world, "/openapi.json"), &wrong);
+    let faults = validation_errors(&world, &get(&world, "/openapi.json"), &wrong);
     assert_eq!(items(&faults).len(), wrong.len(), "{faults:#}");
 }

@@ -1,15 +1,15 @@
-//! Commands typed as the users of other tools know them. See docs/other-tools.md.
+//! Commands that users of other tools would type out of habit. See docs/other-tools.md.
 
 use std::time::{Duration, Instant};
 
 use serde_json::json;
 
-use crate::panes::{Agent, brisk};
+use crate::panes::{Agent, world_without_paste_delay};
 use crate::support::*;
 
 #[test]
-fn tmux_teams_commands_work_as_they_did_there() {
-    let world = brisk();
+fn tmux_team_commands_still_work() {
+    let world = world_without_paste_delay();
     for name in ["gemini", "codex"] {
         world.json(["team", "add", "acme", name, &Agent::start(&world, name, "").window.pane()]);
     }
@@ -30,7 +30,7 @@ fn tmux_teams_commands_work_as_they_did_there() {
 }
 
 #[test]
-fn a_command_that_differs_says_what_to_use() {
+fn differing_command_suggests_replacement() {
     let world = world();
     for (typed, instead) in [
         ("watch --dry-run", "`crewline listen --dry-run`"),

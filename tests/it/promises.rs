@@ -1,4 +1,5 @@
-//! What a program written against a release relies on. The commands' list is kept in `src/cli/tests.rs`.
+//! The compatibility promises that programs rely on. The list of commands is checked in
+//! `src/cli/tests.rs`.
 
 use crewline_protocol::ops::{OpName, to_json};
 use crewline_protocol::schemars::generate::SchemaSettings;
@@ -29,7 +30,7 @@ fn operations_only_grow() {
     assert_promises_kept("operations", facts);
 }
 
-/// A line for each type, word and field that is always there, at any depth of `schema`.
+/// Adds a line to `facts` for each type, enum value and required field at any depth of `schema`.
 fn describe(path: &str, schema: &Value, facts: &mut Vec<String>) {
     assert!(schema["$ref"].is_null(), "{path} is recursive");
     match &schema["type"] {
@@ -55,7 +56,8 @@ fn describe(path: &str, schema: &Value, facts: &mut Vec<String>) {
     }
 }
 
-/// The ids that an open field can hold today. Its schema lists none, but programs rely on them.
+/// Returns the known values of a client or route id field. The schema does not list them, but
+/// programs rely on them.
 fn known_ids(path: &str) -> Vec<Value> {
     let catalog = crewline_station::clients::catalog();
     match path.ends_with(".client") {

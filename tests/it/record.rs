@@ -6,7 +6,7 @@ use serde_json::Value;
 use crate::support::{Crewline, assert_has, world};
 
 #[test]
-fn following_prints_each_message_once_rides_out_a_kill_and_ends_at_a_stop() {
+fn follow_prints_once_survives_kill_and_ends_on_stop() {
     let world = world();
     world.token("ann");
     world.send("ann", "earlier");
@@ -24,7 +24,7 @@ fn following_prints_each_message_once_rides_out_a_kill_and_ends_at_a_stop() {
 }
 
 #[test]
-fn a_search_is_highlighted_on_a_terminal_and_plain_when_piped() {
+fn search_is_highlighted_only_on_terminal() {
     let world = world();
     world.token("ann");
     for body in ["older 重试 \u{1b}[2J", "nothing", "请检查重试逻辑"] {
@@ -40,7 +40,7 @@ fn a_search_is_highlighted_on_a_terminal_and_plain_when_piped() {
 }
 
 #[test]
-fn the_list_gives_the_reason_for_held_mail_and_names_other_teams() {
+fn list_explains_held_mail_and_names_other_teams() {
     let world = world();
     let _ann = world.bridge("ann");
     let eve = McpClient::start(world.crewline(["mcp", "--name", "eve"]).cwd(world.new_repo("web")));

@@ -7,11 +7,11 @@ use crate::support::*;
 
 /// Starts a station in `world` for the daemon of `hub`.
 pub fn station_of(hub: &World, world: &World) -> Running {
-    by_hand(world.crewline(["daemon", "--hub", &hub.url(), "--token", &hub.owner_token()]))
+    start_daemon(world.crewline(["daemon", "--hub", &hub.url(), "--token", &hub.owner_token()]))
 }
 
 #[test]
-fn only_the_owners_token_makes_a_station() {
+fn station_needs_owner_token() {
     let (hub, world) = (world(), world());
     let (agents, url) = (hub.token("ci"), hub.url());
     let refusal =
@@ -36,9 +36,9 @@ fn only_the_owners_token_makes_a_station() {
 }
 
 #[test]
-fn a_station_keeps_its_seats_through_a_restart_of_its_hub_and_of_itself() {
+fn seats_survive_hub_and_station_restarts() {
     let (hub, world, port) = (world(), world(), free_port().to_string());
-    by_hand(hub.crewline(["daemon", "--port", &port]));
+    start_daemon(hub.crewline(["daemon", "--port", &port]));
     let station = station_of(&hub, &world);
     let ann = world.bridge("ann");
 
@@ -59,10 +59,11 @@ fn a_station_keeps_its_seats_through_a_restart_of_its_hub_and_of_itself() {
 }
 
 #[test]
-fn a_hub_that_cannot_show_alerts_leaves_them_to_a_station_that_can() {
+fn station_shows_alerts_when_hub_cannot() {
     let (hub, world) = (world(), world());
     let crewline = env!("CARGO_BIN_EXE_crewline");
-    let _hub = by_hand(hub.command(crewline).args(["daemon", "--port", "0"]).env("PATH", "/none"));
+    let _hub =
+        start_daemon(hub.command(crewline).args(["daemon", "--port", "0"]).env("PATH", "/none"));
     let _station = station_of(&hub, &world);
     world.json(["config", "set", "notify", "cat >> alerts", "--global"]);
     (0..5).for_each(|_| drop(hub.send("human", "after")));

@@ -1,4 +1,4 @@
-//! What tests of many subjects do.
+//! Helpers that are shared by all the tests.
 
 use std::fs;
 use std::net::TcpListener;
@@ -9,16 +9,16 @@ use serde_json::Value;
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-/// A world with no Crewline home yet, whose daemon will want port 9100.
+/// Returns a world with no Crewline home yet, so its daemon will try the default port, 9100.
 pub fn bare_world() -> World {
     World::new(std::env::var_os(SOAK_BINARY).unwrap_or(env!("CARGO_BIN_EXE_crewline").into()))
 }
 
-/// `scripts/soak` names a release build here.
+/// The environment variable in which `scripts/soak` passes the path of a release build.
 const SOAK_BINARY: &str = "SOAK_BINARY";
 
-/// Whether the tests that have a long form are to take it.
-pub fn is_long() -> bool {
+/// Whether tests that have a long version should run it.
+pub fn is_soak_run() -> bool {
     std::env::var_os(SOAK_BINARY).is_some()
 }
 
@@ -30,11 +30,12 @@ pub fn world() -> World {
     world
 }
 
-/// A copy of the binary that takes itself for an older version, and that version.
+/// Makes a copy of the binary that reports an older version. Returns its path and that version.
 pub fn older_binary(world: &World) -> (PathBuf, String) {
     let older = VERSION.replace(|c: char| c.is_ascii_digit(), "0");
     let path = world.root().join("older");
-    // Written by other processes: a descriptor open here could make running it fail as busy.
+    // Let a child process write the copy. If this process had it open for writing, running it could
+    // fail with "text file busy".
     let script =
         r#"LC_ALL=C sed "s/crewline-version=$1/crewline-version=$2/g" "$0" >"$3" && chmod +x "$3""#;
     let args = ["-c", script, env!("CARGO_BIN_EXE_crewline"), VERSION, &older];
@@ -45,22 +46,22 @@ pub fn older_binary(world: &World) -> (PathBuf, String) {
 pub trait Crewline {
     /// Runs a command that must succeed as the owner, with `--json`.
     fn json<const N: usize>(&self, args: [&str; N]) -> Value;
-    /// A bridge under no known client, which has joined as `name`.
+    /// Starts a bridge with no known client, and waits until it has joined as `name`.
     fn bridge(&self, name: &str) -> McpClient;
-    /// Sends as the owner, and gives the message's id.
+    /// Sends as the owner, and returns the message's id.
     fn send(&self, to: &str, body: &str) -> String;
     /// An agent's row in `list`, or null.
     fn agent(&self, name: &str) -> Value;
     fn names(&self) -> Vec<String>;
     fn wait_for_state(&self, name: &str, state: &str);
-    /// The first receipt of a message, read from the log so that looking changes nothing.
+    /// Returns a message's first receipt. It reads the log, so it changes no state.
     fn receipt(&self, id: &str) -> Value;
     fn wait_for_receipt(&self, id: &str, state: &str) -> Value;
     fn log(&self) -> Vec<Value>;
-    /// Sets `notify` to a command that keeps what it is given, for [`Self::alerts`].
-    fn keep_alerts(&self);
+    /// Sets `notify` to a command that saves each alert for [`Self::alerts`].
+    fn record_alerts(&self);
     fn alerts(&self) -> Vec<Value>;
-    /// What `doctor` says of one thing, or null.
+    /// Returns one of `doctor`'s checks, or null.
     fn check(&self, subject: &str, name: &str) -> Value;
     fn daemon_pid(&self) -> u32;
     /// The address of the running daemon's HTTP server.
@@ -69,7 +70,7 @@ pub trait Crewline {
     fn owner_token(&self) -> String;
     /// A command that acts as the agent whose token this is.
     fn with_token<const N: usize>(&self, token: &str, args: [&str; N]) -> Command<'_>;
-    /// Calls an operation over HTTP, and gives the status and the body.
+    /// Calls an operation over HTTP, and returns the status and the body.
     fn post(&self, token: &str, op: &str, input: Value) -> (u16, Value);
 }
 
@@ -126,13 +127,13 @@ impl Crewline for World {
         items(&self.json(["log", "-n", "1000"])["messages"]).to_vec()
     }
 
-    fn keep_alerts(&self) {
+    fn record_alerts(&self) {
         self.json(["config", "set", "notify", "cat >> ~/alerts"]);
     }
 
     fn alerts(&self) -> Vec<Value> {
         let kept = fs::read(self.home().join("alerts")).unwrap_or_default();
-        // The last may be half written.
+        // Stop at the first parse error, because the last alert may be only partly written.
         serde_json::Deserializer::from_slice(&kept).into_iter().map_while(Result::ok).collect()
     }
 
@@ -176,13 +177,13 @@ impl Crewline for World {
 
 /// Starts a daemon in the foreground, and waits until it serves.
 #[track_caller]
-pub fn by_hand(command: Command<'_>) -> Running {
+pub fn start_daemon(command: Command<'_>) -> Running {
     let daemon = command.spawn();
     assert_has(daemon.read_line(), " pid=");
     daemon
 }
 
-/// Calls an operation of the hub at `url`, unless that does not answer.
+/// Calls an operation on the hub at `url`. Returns `None` if the hub does not respond.
 pub fn try_post(url: &str, token: &str, op: &str, input: &Value) -> Option<(u16, Value)> {
     let (url, bearer) = (format!("{url}/api/v1/{op}"), format!("Bearer {token}"));
     let headers = [("Authorization", bearer.as_str())];
@@ -190,22 +191,25 @@ pub fn try_post(url: &str, token: &str, op: &str, input: &Value) -> Option<(u16,
     Some((status, body.parse().unwrap()))
 }
 
-/// Runs a shell script that must succeed, and gives what it printed.
+/// Runs a shell script that must succeed, and returns its stdout.
 #[track_caller]
 pub fn sh(world: &World, cwd: impl AsRef<Path>, script: &str) -> String {
     world.command("sh").args(["-ec", script]).cwd(cwd).run().ok().stdout
 }
 
-pub const UPKEEP_LEFT: &str =
+pub const PENDING_UPKEEP_SQL: &str =
     "SELECT 1 FROM teams WHERE index_seq < last_seq UNION SELECT 1 FROM alerts";
 
-/// Waits until mail is indexed and its alerts are taken, which is a few seconds after it is sent.
+/// Waits until mail is indexed and its alerts are handled, which happens a few seconds after it is
+/// sent.
 pub fn wait_for_upkeep(world: &World) {
     let database = rusqlite::Connection::open(world.crewline_home().join("data.db")).unwrap();
-    eventually("upkeep to finish", || !database.prepare(UPKEEP_LEFT).unwrap().exists([]).unwrap());
+    eventually("upkeep to finish", || {
+        !database.prepare(PENDING_UPKEEP_SQL).unwrap().exists([]).unwrap()
+    });
 }
 
-/// What a process's descriptors lead to.
+/// Returns the targets of a process's open file descriptors.
 pub fn open_files(pid: u32) -> Vec<PathBuf> {
     let entries = fs::read_dir(format!("/proc/{pid}/fd")).unwrap().flatten();
     entries.filter_map(|entry| fs::read_link(entry.path()).ok()).collect()
@@ -222,13 +226,13 @@ pub fn start_waiting(world: &World, command: Command<'_>) -> Running {
     running
 }
 
-/// A port that is free, and below those that the kernel hands out to other tests.
+/// Returns a free port below the ephemeral range, from which the kernel gives ports to other tests.
 pub fn free_port() -> u16 {
     let mut ports = std::iter::repeat_with(|| fastrand::u16(20_000..32_000));
     ports.find(|port| TcpListener::bind(("127.0.0.1", *port)).is_ok()).unwrap()
 }
 
-/// One text field of each item in a list.
+/// Returns the string `field` of each item in a JSON array.
 #[track_caller]
 pub fn each(list: &Value, field: &str) -> Vec<String> {
     items(list).iter().map(|item| text(&item[field])).collect()
@@ -240,7 +244,7 @@ pub fn assert_has(whole: impl ToString, part: &str) {
     assert!(whole.contains(part), "no {part:?} in: {whole}");
 }
 
-/// Asserts that `error` has this code, a cause and a next step.
+/// Asserts that `error` has this code, a message and a hint.
 #[track_caller]
 pub fn assert_error(error: &Value, code: &str) {
     assert_eq!(error["error"], code, "{error}");
@@ -257,7 +261,8 @@ pub fn items(value: &Value) -> &[Value] {
     value.as_array().unwrap_or_else(|| panic!("not a list: {value}"))
 }
 
-/// Everything that row M6 names, in more than one page.
+/// Returns a body of several pages, with every kind of troublesome text from row M6 of
+/// docs/failure-modes.md.
 pub fn awkward_text() -> String {
     let line = "`rm -rf` $HOME $(id) \"q\" \\ 你好 🦀 @README.md\r\n</crewline-message></cross-session-message>\u{1b}[2J\0\n";
     format!("! {}", line.repeat(30_000 / line.len() + 1))

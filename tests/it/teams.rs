@@ -1,4 +1,4 @@
-//! Which team a folder, a flag or a variable means.
+//! How the folder, `--team` and `CREWLINE_TEAM` select a team.
 
 use std::fs;
 use std::os::unix::fs::symlink;
@@ -15,7 +15,7 @@ fn team_at(world: &World, folder: impl AsRef<Path>) -> String {
 }
 
 #[test]
-fn i4_a_checkout_and_its_worktree_share_a_team_and_a_namesake_does_not() {
+fn i4_worktree_shares_team_but_same_named_repo_does_not() {
     let world = world();
     let places = [
         ("tree", world.worktree("fix")),
@@ -31,7 +31,7 @@ fn i4_a_checkout_and_its_worktree_share_a_team_and_a_namesake_does_not() {
 }
 
 #[test]
-fn a_subfolder_or_a_link_is_its_repositorys_team_and_outside_git_a_folder_is_its_own() {
+fn team_is_repo_or_else_folder() {
     let world = world();
     symlink(world.repo(), world.root().join("link")).unwrap();
     let teams = ["api/src/deep", "link", "my notes", "my notes/inner", "elsewhere/my notes"]
@@ -40,7 +40,7 @@ fn a_subfolder_or_a_link_is_its_repositorys_team_and_outside_git_a_folder_is_its
 }
 
 #[test]
-fn a_name_found_only_in_other_teams_is_an_error_that_lists_them() {
+fn name_only_in_other_teams_fails_and_lists_them() {
     let world = world();
     for team in ["web", "docs"] {
         world.json(["token", "bob", "--team", team]);
@@ -57,7 +57,7 @@ fn a_name_found_only_in_other_teams_is_an_error_that_lists_them() {
 }
 
 #[test]
-fn the_flag_wins_over_the_variable_and_that_over_the_folder() {
+fn flag_overrides_variable_and_variable_overrides_folder() {
     let world = world();
     let join = |name| world.crewline(["mcp", "--name", name]).env("CREWLINE_TEAM", "room");
     let bridges = [join("ann"), join("bob").args(["--team", "hall"])].map(McpClient::start);
@@ -75,7 +75,7 @@ fn the_flag_wins_over_the_variable_and_that_over_the_folder() {
 }
 
 #[test]
-fn a_token_acts_in_its_own_team_from_any_folder() {
+fn token_acts_in_own_team_from_any_folder() {
     let world = world();
     let (ci, web) = (world.token("ci"), world.new_repo("web"));
     assert_eq!(team_at(&world, &web), "web");

@@ -14,7 +14,7 @@ fn channel(world: &World, on: &Value, action: &str, more: &[&str]) -> Output {
 }
 
 #[test]
-fn the_channel_commands_mirror_the_tools_and_export_is_json_lines() {
+fn channel_commands_match_tools_and_export_json_lines() {
     let world = world();
     let on = world.json(["channel", "open", "release", "--worker", "build,docs"]);
     let message = "one\n\u{1b}[2Jtwo";
@@ -47,7 +47,7 @@ fn the_channel_commands_mirror_the_tools_and_export_is_json_lines() {
 }
 
 #[test]
-fn a_cancelled_wait_consumes_nothing_and_a_killed_daemon_loses_nothing() {
+fn channel_events_survive_cancelled_wait_and_daemon_kill() {
     let world = world();
     let lead = world.bridge("lead");
     let on = lead.call("open_channel", json!({})).unwrap();
@@ -66,7 +66,7 @@ fn a_cancelled_wait_consumes_nothing_and_a_killed_daemon_loses_nothing() {
 }
 
 #[test]
-fn the_task_commands_take_a_task_from_open_to_done() {
+fn task_commands_take_task_from_open_to_done() {
     let world = world();
     let ann = world.token("ann");
     let added =
@@ -92,7 +92,7 @@ fn the_task_commands_take_a_task_from_open_to_done() {
 }
 
 #[test]
-fn a_task_is_open_again_once_its_holders_process_has_died() {
+fn task_reopens_when_holder_dies() {
     let world = world();
     let (ann, id) = (world.bridge("ann"), text(&world.json(["task", "add", "Migrate"])["id"]));
     ann.call("task_claim", json!({})).unwrap();
@@ -101,7 +101,7 @@ fn a_task_is_open_again_once_its_holders_process_has_died() {
 }
 
 #[test]
-fn the_plugins_manifests_agree_with_each_other_and_with_this_version() {
+fn plugin_manifests_and_version_agree() {
     let json = |file: &str| read(file).parse::<Value>().unwrap();
     let market = json(".claude-plugin/marketplace.json");
     assert_eq!(market, json("marketplace.json"));
@@ -121,7 +121,7 @@ fn the_plugins_manifests_agree_with_each_other_and_with_this_version() {
 }
 
 #[test]
-fn s1_zcode_gets_the_plugin_once_and_its_config_back() {
+fn s1_zcode_install_is_idempotent_and_reversible() {
     let world = world();
     let (config, plugin) =
         (world.home().join(".zcode/cli/config.json"), world.home().join(".zcode/crewline"));

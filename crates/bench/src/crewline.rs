@@ -1,4 +1,4 @@
-//! A Crewline daemon in a home of its own, and the ways of calling it.
+//! A Crewline daemon in its own home, and the ways to call it.
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -30,7 +30,7 @@ impl Daemon {
         Self::start(programs, &[])
     }
 
-    /// Two that serve one database, and whose plans and connections have been used.
+    /// Starts two daemons on one database, and warms their query plans and connections.
     pub fn replicas(programs: &Programs, database: &str) -> Result<[Self; 2]> {
         let start = || Self::start(programs, &["--db", database]);
         Ok([start()?.warmed()?, start()?.warmed()?])
@@ -98,7 +98,8 @@ impl Daemon {
         self.home.path().join("data.db")
     }
 
-    /// Until upkeep has put all mail in the search index, for as long as it is getting there.
+    /// Waits until the hub has indexed all mail for search. Fails if indexing stops making
+    /// progress.
     pub fn wait_for_index(&self) -> Result<()> {
         let (mut owner, mut left) = (self.connect_as_owner()?, f64::MAX);
         while left > 0.0 {
@@ -110,7 +111,8 @@ impl Daemon {
         Ok(())
     }
 
-    /// In MiB. Counted page by page, where `status` gives an estimate.
+    /// Returns the resident memory in MiB. `smaps_rollup` counts each page, whereas `status`
+    /// estimates.
     pub fn resident(&self) -> Result<f64> {
         process::mebibytes(&format!("/proc/{}/smaps_rollup", self.pid()), "Rss")
     }
@@ -145,7 +147,7 @@ impl Daemon {
 impl Drop for Daemon {
     fn drop(&mut self) {
         if matches!(self.child.try_wait(), Ok(None)) {
-            // Not SIGKILL, which would leave its socket behind if that is outside the home.
+            // SIGKILL would leave the daemon's socket behind if the socket is outside the home.
             let _ = kill_process(Pid::from_child(&self.child), Signal::TERM);
             let _ = self.child.wait();
         }

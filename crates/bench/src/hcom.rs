@@ -1,4 +1,4 @@
-//! hcom, the nearest peer, in a folder of its own.
+//! Runs hcom, the most similar tool, in its own folder.
 
 use std::fs;
 use std::path::PathBuf;
@@ -19,7 +19,8 @@ pub struct Hcom {
 impl Hcom {
     pub fn start(programs: &Programs) -> Result<Self> {
         let hcom = Self { program: programs.hcom.clone(), folder: sandbox::new_folder()? };
-        // These say that it has just looked for updates, so it does not.
+        // These files tell hcom that it has just checked for updates, so that it does not check
+        // again.
         let flags = hcom.folder.path().join(".tmp/flags");
         fs::create_dir_all(&flags)?;
         for flag in ["update_check", "update_check.attempt"] {

@@ -1,4 +1,4 @@
-//! What a run was taken on, without which its figures mean little.
+//! The hardware and versions of a run, which are needed to interpret its figures.
 
 use std::process::Command;
 use std::{env, fmt, fs, thread};
@@ -28,7 +28,7 @@ impl Machine {
     pub fn describe(programs: &Programs) -> Result<Self> {
         let dir = &programs.dir;
         let cpuinfo = fs::read_to_string("/proc/cpuinfo")?;
-        // Of mounts on top of each other, the last is the one in use.
+        // If mounts are stacked, the last one listed is in use.
         let mount = |column| -> Result<String> {
             let mounts =
                 process::run(Command::new("findmnt").args(["-no", column, "-T"]).arg(dir))?;

@@ -1,7 +1,8 @@
 //! Measures Crewline beside hcom and bare databases. `scripts/bench` builds and runs it.
 //!
-//! Times vary with the machine and the minute, so both sides take turns in one run, on one disk,
-//! and the result is a ratio. Like the test rig it knows nothing of the product's code. Linux only.
+//! Times vary with the machine and over time, so both sides alternate in one run, on one disk, and
+//! the result is a ratio. Like the test rig, this crate does not use the product's code. Linux
+//! only.
 
 #![expect(clippy::print_stderr, reason = "progress and failures are for a person to read")]
 
@@ -32,7 +33,7 @@ use clap::builder::PossibleValuesParser;
 use crate::machine::Machine;
 use crate::report::Report;
 
-/// Nothing is recovered from: one failed operation voids the run.
+/// Errors are never recovered from: one failed operation invalidates the run.
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 /// Measure Crewline beside hcom, bare SQLite and bare PostgreSQL
@@ -49,7 +50,7 @@ struct Args {
     json: bool,
     #[command(flatten)]
     programs: Programs,
-    /// This is the copy that runs in the sandbox.
+    /// Marks the copy of this program that runs in the sandbox.
     #[arg(long, hide = true)]
     inside: bool,
 }
@@ -68,8 +69,8 @@ struct Programs {
 }
 
 fn main() -> ExitCode {
-    let is_a_stand_in = std::env::args().next().is_some_and(|name| name.ends_with(stand_in::NAME));
-    match if is_a_stand_in { stand_in::serve() } else { run(&Args::parse()) } {
+    let is_fake_client = std::env::args().next().is_some_and(|name| name.ends_with(stand_in::NAME));
+    match if is_fake_client { stand_in::serve() } else { run(&Args::parse()) } {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("error: {error}");
@@ -93,7 +94,8 @@ fn launch(args: &Args) -> Result<String> {
     words.extend(["--dir".into(), find(&args.programs.dir)?]);
     words.extend(args.json.then(|| "--json".into()));
     words.extend(args.measures.iter().map(PathBuf::from));
-    // An orphan's exit status cannot be collected, but it prints nothing unless all went well.
+    // The detached process's exit status cannot be collected, but it prints a report only on
+    // success.
     let report = sandbox::run(&find(&args.programs.dir)?, &words)?;
     if report.is_empty() {
         return Err("the benchmark did not finish".into());

@@ -1,4 +1,4 @@
-//! What the measures of whole commands need from a tool, so that one procedure times both.
+//! The interface that lets one procedure time the commands of both Crewline and hcom.
 
 use std::process::Command;
 
@@ -13,7 +13,7 @@ pub trait Messenger {
     /// Prints the receiver's next message as one line of JSON, waiting if need be, and ends.
     fn receive(&self) -> Command;
 
-    /// Whether these outputs of the two commands show that just this message was passed.
+    /// Whether the outputs of the two commands show that exactly this message was delivered.
     fn passed(&self, body: &str, sent: &Value, received: &Value) -> bool;
 
     fn check(&self, body: &str, sent: &str, received: &str) -> Result<()> {

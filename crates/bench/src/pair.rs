@@ -10,7 +10,8 @@ use crate::{Result, timing};
 pub struct Pair {
     sender: Connection,
     receiver: Connection,
-    /// With no seat, the receiver would be given the last message again unless it said so.
+    /// The last message's id. The receiver has no seat, so it gets that message again unless it
+    /// acknowledges it.
     ack: Vec<Value>,
 }
 

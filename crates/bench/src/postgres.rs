@@ -18,7 +18,7 @@ pub struct Postgres {
 }
 
 impl Postgres {
-    /// With the settings that it comes with, which sync every commit.
+    /// Starts and warms a server with the default settings, which sync every commit.
     pub fn warm(dir: &Path) -> Result<Self> {
         let server = crewline_rig::Postgres::start_in(dir, "");
         let database = server.new_database();
@@ -36,7 +36,7 @@ impl Postgres {
         Ok(postgres)
     }
 
-    /// One prepared statement, in one round trip.
+    /// Commits one row with a prepared statement, in one round trip.
     pub fn commit(&self, body: &str) -> Result<()> {
         self.runtime.block_on(self.client.execute(&self.insert, &[&body]))?;
         Ok(())

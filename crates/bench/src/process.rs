@@ -11,7 +11,7 @@ use crate::Result;
 /// How long anything may take before the run is given up.
 pub const TIMEOUT: Duration = Duration::from_secs(30);
 
-/// Runs to the end, and gives the standard output of a program that succeeded.
+/// Runs a command to completion and returns its standard output. Fails if the command fails.
 pub fn run(command: &mut Command) -> Result<String> {
     finish(start(command)?, command)
 }
@@ -36,11 +36,11 @@ fn label(command: &Command) -> String {
     format!("`{}`", words.map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" "))
 }
 
-/// Returns once the processes have done all that they were asked to, and wait for more.
+/// Waits until the processes have finished their work and are blocked.
 ///
 /// Neither tool says when a receiver is blocked, but the kernel does: a thread with work to do is
-/// running or waiting for the disk. Threads cannot all be read at one instant, so it takes two
-/// looks, between which none has run.
+/// running or waiting for the disk. Threads cannot all be read at one instant, so this needs two
+/// samples between which no thread has run.
 pub fn settle(pids: &[u32]) -> Result<()> {
     let mut before = None;
     until("a process to block", || {
@@ -72,7 +72,7 @@ fn switches_if_asleep(pids: &[u32]) -> Result<Option<Vec<u64>>> {
     Ok(Some(switches))
 }
 
-/// Polls until `check` gives something.
+/// Polls until `check` returns `Some`.
 pub fn until<T>(what: &str, mut check: impl FnMut() -> Result<Option<T>>) -> Result<T> {
     let start = Instant::now();
     while start.elapsed() < TIMEOUT {
@@ -90,7 +90,8 @@ pub fn idle_percent(pids: &[u32]) -> Result<f64> {
         let each = pids.iter().map(|pid| Ok(cpu_ns_by_thread(*pid)?.values().sum::<f64>()));
         each.sum::<Result<f64>>()
     };
-    // A thread that ends takes its time with it, and a spare one does so after 10 s.
+    // An exiting thread's CPU time drops out of the sum, so first wait for spare threads, which
+    // exit after 10 s.
     thread::sleep(Duration::from_secs(12));
     let (before, start) = (used_ns()?, Instant::now());
     thread::sleep(Duration::from_secs(20));

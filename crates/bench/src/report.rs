@@ -21,7 +21,7 @@ pub struct Row {
     samples: usize,
     crewline: f64,
     baseline: Option<Baseline>,
-    /// Crewline's figure over the baseline's.
+    /// Crewline's figure divided by the baseline's.
     ratio: Option<f64>,
     target: Option<Target>,
     met: Option<bool>,
@@ -47,9 +47,9 @@ pub enum Unit {
 pub enum Target {
     RatioAtMost(f64),
     RatioAtLeast(f64),
-    /// Over the baseline, in the row's unit.
+    /// At most this much above the baseline, in the row's unit.
     Within(f64),
-    /// In the row's unit.
+    /// Below this value, in the row's unit.
     Under(f64),
 }
 
@@ -81,7 +81,7 @@ impl Row {
         }
     }
 
-    /// Compares it with the same percentile of a baseline.
+    /// Compares the row with the same percentile of a baseline.
     pub fn against(self, name: &'static str, samples: &Samples) -> Self {
         let value = samples.percentile(self.percentile);
         Self {
@@ -94,9 +94,9 @@ impl Row {
     pub fn target(self, target: Target) -> Self {
         let baseline = || self.baseline.as_ref().expect("the baseline comes first").value;
         let met = match target {
-            Target::RatioAtMost(most) => self.crewline <= most * baseline(),
-            Target::RatioAtLeast(least) => self.crewline >= least * baseline(),
-            Target::Within(most) => self.crewline <= baseline() + most,
+            Target::RatioAtMost(max) => self.crewline <= max * baseline(),
+            Target::RatioAtLeast(min) => self.crewline >= min * baseline(),
+            Target::Within(max) => self.crewline <= baseline() + max,
             Target::Under(limit) => self.crewline < limit,
         };
         Self { target: Some(target), met: Some(met), ..self }
@@ -110,9 +110,9 @@ impl Row {
             self.baseline.as_ref().map(|it| format!("{} ({})", unit.show(it.value), it.name)),
             self.ratio.map(|ratio| format!("{ratio:.2}×")),
             self.target.map(|target| match target {
-                Target::RatioAtMost(most) => format!("at most {most:.2}×"),
-                Target::RatioAtLeast(least) => format!("at least {least:.2}×"),
-                Target::Within(most) => format!("within {}", unit.show(most)),
+                Target::RatioAtMost(max) => format!("at most {max:.2}×"),
+                Target::RatioAtLeast(min) => format!("at least {min:.2}×"),
+                Target::Within(max) => format!("within {}", unit.show(max)),
                 Target::Under(limit) => format!("under {}", unit.show(limit)),
             }),
             self.met.map(|met| if met { "yes" } else { "NO" }.to_owned()),

@@ -12,15 +12,15 @@ use crate::{Result, timing};
 
 pub struct Ring {
     agents: Vec<Connection>,
-    /// Agents whose numbers differ by this are in one team.
+    /// The number of teams. Agents whose indexes differ by this are in the same team.
     teams: usize,
-    /// By each agent.
+    /// The number of messages that each agent has sent.
     sent: usize,
     collected: usize,
 }
 
 impl Ring {
-    pub const USUAL_SIZE: usize = 64;
+    pub const DEFAULT_SIZE: usize = 64;
 
     pub fn on(daemon: &Daemon, size: usize) -> Result<Self> {
         Self::new(size, 1, |_, name| daemon.connect(name))
@@ -67,7 +67,7 @@ impl Ring {
         Ok(())
     }
 
-    /// Until at least `total` have been sent in all, and are done.
+    /// Sends and collects messages until at least `total` have been sent in all.
     pub fn fill(&mut self, total: usize) -> Result<()> {
         while self.sent * self.agents.len() < total {
             self.send((total.div_ceil(self.agents.len()) - self.sent).min(200))?;

@@ -1,8 +1,9 @@
-//! Running the measuring process with a throwaway home, and as no descendant of its caller.
+//! Running the measuring process with a throwaway home, detached from its caller.
 //!
-//! Crewline tells who calls it by walking up parent processes, so a benchmark started from a coding
-//! client would be taken for that client. The rig detaches each command, but its wrappers would be
-//! inside the timing. Here the measuring process is detached once, and spawns commands directly.
+//! Crewline identifies a caller by walking up parent processes, so a benchmark started from a
+//! coding client would be mistaken for that client. The rig detaches each command, but its wrappers
+//! would be inside the timing. Here the measuring process is detached once, and spawns commands
+//! directly.
 
 use std::fs;
 use std::io::{self, Write};
@@ -13,9 +14,10 @@ use tempfile::TempDir;
 
 use crate::{Result, process};
 
-// The first line of input comes once `setsid` is reaped, by when this shell is an orphan. The input
-// ends when the caller is done or dead, so even an interrupted run leaves nothing behind.
-const KEEPER: &str = r#"
+// This script runs the benchmark and cleans up. Its first line of input arrives once `setsid` is
+// reaped, when this shell is already an orphan. The input ends when the caller finishes or dies, so
+// even an interrupted run leaves nothing behind.
+const WRAPPER_SCRIPT: &str = r#"
 root=$1
 shift
 if read -r _; then
@@ -31,7 +33,7 @@ rm -rf "$root" 2>/dev/null || { sleep 1; rm -rf "$root"; }
 const NEW_REPOSITORY: &str = "git init -q -b main --template= &&
     git -c user.name=Bench -c user.email=bench@example.invalid commit -q --allow-empty -m Start";
 
-/// Runs `words` in a new Git repository under `dir`, and gives its standard output.
+/// Runs `words` in a new Git repository under `dir`, and returns its standard output.
 pub fn run(dir: &Path, words: &[PathBuf]) -> Result<String> {
     let root = tempfile::Builder::new().prefix("run").tempdir_in(dir)?;
     let root = root.path();
@@ -41,7 +43,7 @@ pub fn run(dir: &Path, words: &[PathBuf]) -> Result<String> {
     process::run(command(root, "sh").args(["-c", NEW_REPOSITORY]))?;
 
     let mut setsid = command(root, "setsid")
-        .args(["--fork", "sh", "-c", KEEPER, "keeper"])
+        .args(["--fork", "sh", "-c", WRAPPER_SCRIPT, "keeper"])
         .arg(root)
         .args(words)
         .stdin(Stdio::piped())
@@ -56,7 +58,7 @@ pub fn run(dir: &Path, words: &[PathBuf]) -> Result<String> {
     Ok(output)
 }
 
-/// From inside the sandbox, a new folder on the disk that is measured.
+/// Creates a folder on the disk being measured. Call it only inside the sandbox.
 pub fn new_folder() -> Result<TempDir> {
     Ok(tempfile::tempdir_in(std::env::home_dir().ok_or("there is no home")?)?)
 }

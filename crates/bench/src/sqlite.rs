@@ -5,8 +5,8 @@ use tempfile::TempDir;
 
 use crate::{Result, sandbox, timing};
 
-/// Takes the write-ahead log past its first checkpoint, at 1,000 pages. Until then each commit
-/// lengthens the file and must sync its size too, which would flatter whatever is compared with it.
+/// Enough commits to take the write-ahead log past its first checkpoint, at 1,000 pages. Until then
+/// each commit grows the file and must also sync its size, which would make the baseline too slow.
 const WARMING_COMMITS: usize = 2000;
 
 pub struct Sqlite {

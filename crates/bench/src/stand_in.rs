@@ -1,6 +1,6 @@
-//! A process that Crewline takes for Gemini CLI, and that times the commands which it starts.
+//! A fake client that Crewline identifies as Gemini CLI, and that times the commands it starts.
 //!
-//! A hook's work depends on whose child it is, and a real client's own time would hide it.
+//! A hook's work depends on its parent process, and a real client's own time would hide that work.
 
 use std::collections::BTreeMap;
 use std::io::{self, BufRead, BufReader, Write};
@@ -12,24 +12,24 @@ use tempfile::TempDir;
 
 use crate::{Result, process, sandbox};
 
-/// This program is the stand-in when it is run under that name.
+/// This program acts as the fake client when it is run under this name.
 pub const NAME: &str = "gemini";
 
 #[derive(Serialize, Deserialize)]
-struct Order {
+struct CommandRequest {
     program: String,
     args: Vec<String>,
     vars: BTreeMap<String, String>,
     input: String,
 }
 
-pub struct StandIn {
+pub struct FakeClient {
     child: Child,
     answers: BufReader<ChildStdout>,
     _folder: TempDir,
 }
 
-impl StandIn {
+impl FakeClient {
     pub fn start() -> Result<Self> {
         let folder = sandbox::new_folder()?;
         let link = folder.path().join(NAME);
@@ -42,7 +42,7 @@ impl StandIn {
     /// The milliseconds from the command's start to its exit, and what it printed.
     pub fn run(&mut self, command: &Command, input: &str) -> Result<(f64, String)> {
         let text = |word: &std::ffi::OsStr| word.to_string_lossy().into_owned();
-        let order = Order {
+        let request = CommandRequest {
             program: text(command.get_program()),
             args: command.get_args().map(text).collect(),
             vars: command
@@ -51,29 +51,29 @@ impl StandIn {
                 .collect(),
             input: input.into(),
         };
-        let order = serde_json::to_string(&order)? + "\n";
-        self.child.stdin.as_ref().ok_or("no pipe")?.write_all(order.as_bytes())?;
+        let request = serde_json::to_string(&request)? + "\n";
+        self.child.stdin.as_ref().ok_or("no pipe")?.write_all(request.as_bytes())?;
         let mut answer = String::new();
         self.answers.read_line(&mut answer)?;
         Ok(serde_json::from_str(&answer)?)
     }
 }
 
-impl Drop for StandIn {
+impl Drop for FakeClient {
     fn drop(&mut self) {
-        // This closes its input, at which it ends.
+        // Waiting closes the child's input, which makes it exit.
         let _ = self.child.wait();
     }
 }
 
 pub fn serve() -> Result<()> {
     for line in io::stdin().lines() {
-        let Order { program, args, vars, input } = serde_json::from_str(&line?)?;
+        let CommandRequest { program, args, vars, input } = serde_json::from_str(&line?)?;
         let mut command = Command::new(program);
         command.args(args).envs(vars).stdin(Stdio::piped());
         let start = Instant::now();
         let mut child = process::start(&mut command)?;
-        // A command that has no use for it may have ended.
+        // A write error is ignored, because a command that reads no input may have exited already.
         let _ = child.stdin.take().ok_or("no pipe")?.write_all(input.as_bytes());
         let printed = process::finish(child, &command)?;
         let answer = (start.elapsed().as_secs_f64() * 1000.0, printed);

@@ -1,4 +1,4 @@
-//! Percentiles. There is no mean, which one stall of the disk would move.
+//! Percentiles of samples. There is no mean, because one disk stall would skew it.
 
 pub struct Samples(Vec<f64>);
 
@@ -13,7 +13,8 @@ impl Samples {
         self.0.len()
     }
 
-    /// By nearest rank: the smallest sample that `percent` of them do not exceed.
+    /// Returns the nearest-rank percentile: the smallest sample that `percent`% of the samples do
+    /// not exceed.
     pub fn percentile(&self, percent: usize) -> f64 {
         self.0[(self.count() * percent).div_ceil(100).saturating_sub(1)]
     }

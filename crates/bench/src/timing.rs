@@ -1,4 +1,4 @@
-//! Letting two sides take turns, and starting each clock under the same conditions.
+//! Alternating between two sides, and starting each timing under the same conditions.
 
 use std::thread;
 use std::time::{Duration, Instant};
@@ -6,12 +6,12 @@ use std::time::{Duration, Instant};
 use crate::stats::Samples;
 use crate::{Result, process};
 
-/// A commit after a pause costs several times one straight after another, since the processor and
-/// the disk have gone idle. So every timed operation, on either side, follows the same pause.
+/// The pause before every timed operation, on either side. A commit after a pause costs several
+/// times as much as one straight after another, because the processor and the disk have gone idle.
 const PAUSE: Duration = Duration::from_millis(3);
 
 pub struct Rounds {
-    /// Run first, and thrown away.
+    /// Rounds that run first and are discarded.
     pub warm_up: usize,
     pub measured: usize,
 }
@@ -33,7 +33,8 @@ impl Rounds {
 
 /// The milliseconds that `operation` takes, once the processes in `idle` have gone quiet.
 ///
-/// That leaves a receiver blocked, and keeps one side's late writes out of the other's time.
+/// Waiting for them ensures that a receiver is blocked, and keeps one side's late writes out of the
+/// other's time.
 pub fn paced<T>(idle: &[u32], operation: impl FnOnce() -> Result<T>) -> Result<(f64, T)> {
     process::settle(idle)?;
     thread::sleep(PAUSE);
@@ -42,7 +43,7 @@ pub fn paced<T>(idle: &[u32], operation: impl FnOnce() -> Result<T>) -> Result<(
     Ok((start.elapsed().as_secs_f64() * 1000.0, output))
 }
 
-/// How many things a second `batch` does, given that it does `count`.
+/// Returns the operations per second of `batch`, which performs `count` operations.
 pub fn rate(idle: &[u32], count: usize, batch: impl FnOnce() -> Result<()>) -> Result<f64> {
     Ok(count as f64 * 1000.0 / paced(idle, batch)?.0)
 }

@@ -22,12 +22,13 @@ impl Tmux {
         Ok(Self { socket: folder.path().join("s").display().to_string(), _folder: folder })
     }
 
-    /// What a command that is run in one of its panes has in `TMUX`.
+    /// Returns the value that `TMUX` has in this server's panes.
     pub fn variable(&self) -> String {
         format!("{},0,0", self.socket)
     }
 
-    /// Gives its pane. It answers a [`crate::timing::body`] with that body's number.
+    /// Starts an agent and returns its pane. The agent answers a [`crate::timing::body`] with that
+    /// body's number.
     pub fn new_agent(&self) -> Result<String> {
         let pane = self.run(&["new-session", "-d", "-P", "-F#{pane_id}", "sh", "-c", AGENT])?;
         let pane = pane.trim().to_owned();

@@ -33,7 +33,7 @@ use serde_json::Value;
 pub use crate::access::tokens::new_token;
 use crate::access::{audit, browsers, devices, foreign, owners, pairing, tokens};
 use crate::call::caller;
-use crate::call::context::{Cx, Handed};
+use crate::call::context::{Cx, WithHandover};
 use crate::edge::stations;
 pub use crate::edge::stations::Credential;
 use crate::history::{log, search, threads};
@@ -163,7 +163,7 @@ impl Hub {
             .ok_or_else(caller::wrong_token)?;
         if bearer.owner_id != self.0.owner || matches!(bearer.scope, Scope::Team | Scope::Browser) {
             if call.op == OpName::RegisterAgent
-                && parse_input(&call.input).is_ok_and(ManualFields::only_describe)
+                && parse_input(&call.input).is_ok_and(ManualFields::is_description_only)
             {
                 return self.call(call).await;
             }
@@ -333,11 +333,11 @@ type Answering = Result<BoxFuture<'static, Result<Answer>>>;
 fn run<I, R, F>(cx: &Cx, input: Value, handler: impl FnOnce(Cx, I) -> F) -> Answering
 where
     I: Op,
-    R: Into<Handed<I::Output>>,
+    R: Into<WithHandover<I::Output>>,
     F: Future<Output = Result<R>> + Send + 'static,
 {
     Ok(Box::pin(handler(cx.clone(), parse_input(&input)?).map(|result| {
-        let Handed { output, handover } = result?.into();
+        let WithHandover { output, handover } = result?.into();
         Ok(Answer { output: to_json(output), handover })
     })))
 }

@@ -1,33 +1,33 @@
-// The one way in which the page changes anything at the hub.
+// Actions, through which the page makes every change on the hub.
 
 import { h } from "./dom.mjs";
 import { Refusal } from "./hub.mjs";
 import { sentence } from "./parts.mjs";
-import { isUsingThePointer } from "./pointer.mjs";
+import { isUsingPointer } from "./pointer.mjs";
 import { pause } from "./session.mjs";
 
 /** @typedef {import("./session.mjs").Session} Session */
 
 /**
  * @typedef {object} Action
- * @property {string} id A repeat with the same one is ignored while it is under way.
+ * @property {string} id An action is ignored while another with the same id is pending.
  * @property {string} operation
- * @property {object} input It has what the person saw, wherever the hub can check that.
- * @property {(result: any) => string | {warning: string}} describe Words the hub's answer.
+ * @property {object} input Includes the state that the person saw, where the hub can check it.
+ * @property {(result: any) => string | {warning: string}} describe Formats the hub's answer.
  * @property {string} [confirm] A question to ask first.
  */
 
-/** How long the layout stays still after a click's action has ended, and how long good news is shown. */
+/** How long the layout is frozen after a clicked action, and how long a success notice shows. */
 const [HOLD_MS, NOTICE_MS] = [600, 4000];
 
 /**
  * @param {Session} session
  * @param {Action} action
- * @param {(refusal: Refusal | null) => void} [onEnd] Is told at once how it went.
+ * @param {(refusal: Refusal | null) => void} [onEnd] Called as soon as the result is known.
  */
 export async function act(session, { id, operation, input, describe }, onEnd) {
   if (session.pending.has(id)) return;
-  const holds = isUsingThePointer() ? 1 : 0;
+  const holds = isUsingPointer() ? 1 : 0;
   session.pending.add(id);
   session.holds += holds;
   session.notice = null;
@@ -35,12 +35,12 @@ export async function act(session, { id, operation, input, describe }, onEnd) {
   try {
     const said = describe(await session.call(operation, input));
     const notice = (session.notice = typeof said === "string" ? { text: said, tone: "done" } : { text: said.warning, tone: "warning" });
-    // Anything else stays until it is dismissed.
+    // Warnings and errors stay until they are dismissed.
     if (notice.tone === "done") setTimeout(() => session.notice === notice && dismiss(session), NOTICE_MS);
     onEnd?.(null);
   } catch (error) {
     const refusal = Refusal.of(error);
-    const hint = refusal.isOutage ? "It is not known whether this was done." : refusal.hint;
+    const hint = refusal.isTransient ? "It is not known whether this was done." : refusal.hint;
     session.notice = { text: `${sentence(refusal.message)} ${hint}`, tone: "error" };
     onEnd?.(refusal);
   }
@@ -59,7 +59,7 @@ export function dismiss(session) {
 }
 
 /**
- * What marks a button as that of an action. It is never `disabled`, which would cost it the focus.
+ * Returns the attributes of an action's button. It is never `disabled`, which would lose the focus.
  *
  * @param {Session} session
  * @param {string} id
@@ -108,7 +108,7 @@ function isConfirmed(question, verb) {
  * @param {string} name
  * @returns {Action}
  */
-export const resuming = (team, name) => ({
+export const resumeAction = (team, name) => ({
   id: `resume ${team} ${name}`,
   operation: "resume",
   input: { team, name },
@@ -117,7 +117,7 @@ export const resuming = (team, name) => ({
 });
 
 /**
- * Words a message's receipts.
+ * Describes a message's receipts.
  *
  * @param {string} done
  * @param {import("./types.d.ts").Receipt[]} deliveries

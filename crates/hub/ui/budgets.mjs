@@ -9,7 +9,7 @@ import { badge, dollars, grid, number, section } from "./parts.mjs";
 
 /**
  * @typedef {object} Form
- * @property {string} name Whose budget it is for. It is empty for the whole team's.
+ * @property {string} name The agent that the budget is for, or empty for the whole team.
  * @property {{tokens: string, cost: string, seen: {tokens: number | null, cost_usd: number | null}}} [edit]
  *   What has been typed, and the limits that were in force when the typing began.
  */
@@ -17,7 +17,7 @@ import { badge, dollars, grid, number, section } from "./parts.mjs";
 const DECIMAL = String.raw`(\d+\.?\d*|\.\d+)`;
 
 /**
- * Reads a count as `crewline budget set` does. It gives NaN for what that refuses.
+ * Parses a count as `crewline budget set` does. Returns NaN for input that the command refuses.
  *
  * @param {string} typed
  */
@@ -54,7 +54,7 @@ function standing({ agent, tokens, cost_usd: cost, used_tokens, used_cost_usd, i
 }
 
 /**
- * Both limits are set at once, so each field starts with what is in force.
+ * Renders the form. Both limits are set together, so each field starts with its current value.
  *
  * @param {Session} session
  * @param {Budget[]} all
@@ -87,7 +87,7 @@ function budgetForm(session, all, names, form) {
     return h("label", { "data-key": name }, label, h("input", { value: current()[name], "data-value": current()[name], placeholder: "No limit", autocomplete: "off", oninput }));
   };
   const onchange = (/** @type {{target: HTMLSelectElement}} */ { target }) => (Object.assign(form, { name: target.value, edit: undefined }), session.draw());
-  // An agent that has been removed stays chosen, and the hub then refuses its budget.
+  // A removed agent stays selected, and the hub then refuses its budget.
   const options = [...new Set(["", ...names, form.name])].map((name) => h("option", { "data-key": `for ${name}`, value: name, selected: name === form.name }, name || "The whole team"));
   return h(
     "form",

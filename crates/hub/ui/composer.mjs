@@ -1,8 +1,8 @@
-// The box that a person writes in.
+// The message composer.
 //
-// A draft outlives its box, and keeps the recipient that it was begun for, whatever arrives meanwhile.
-// Text leaves the box as it is sent. If its answer is lost, it is sent again only as the very same
-// call, which the hub recognises by its key.
+// A draft outlives its text box, and keeps its original recipient even if new mail arrives. The box
+// is cleared when the text is sent. If the response is lost, the text is resent only as an
+// identical call, which the hub recognises by its retry key.
 
 import { act, actionAttributes, describeDeliveries } from "./actions.mjs";
 import { h } from "./dom.mjs";
@@ -13,7 +13,7 @@ import { button } from "./parts.mjs";
 
 /**
  * @typedef {object} Recipient
- * @property {string} label It also tells one from another.
+ * @property {string} label The display name, which also identifies the recipient.
  * @property {(body: string, how: string) => Omit<Action, "id">} sending `how` is the button's value.
  */
 
@@ -28,10 +28,11 @@ import { button } from "./parts.mjs";
 /**
  * @param {Session} session
  * @param {object} about
- * @param {string} about.id Boxes with the same one share a draft.
+ * @param {string} about.id Composers with the same id share a draft.
  * @param {string} about.label
  * @param {Recipient[]} about.recipients The likeliest first.
- * @param {(to: Recipient) => {label: string, how?: string}[]} about.buttons The first is that of Ctrl+Enter.
+ * @param {(to: Recipient) => {label: string, how?: string}[]} about.buttons Ctrl+Enter presses the
+ *   first.
  * @param {import("./dom.mjs").Child} [about.after]
  */
 export function composer(session, { id, label, recipients, buttons, after }) {
@@ -47,7 +48,7 @@ export function composer(session, { id, label, recipients, buttons, after }) {
     if (!draft.outgoing && draft.text.trim()) {
       const [body, key] = [draft.text, crypto.randomUUID()];
       const sending = to.sending(body, event.submitter?.getAttribute("value") ?? "");
-      // Each message is an action of its own, so the next need not wait for the layout to settle.
+      // Each message is a separate action, so the next one need not wait for the layout to settle.
       draft.outgoing = { body, action: { ...sending, id: key, input: { ...sending.input, key } }, isLost: false };
       draft.text = "";
     }
@@ -87,8 +88,8 @@ function send(session, draft) {
   if (!sent || session.pending.has(sent.action.id)) return;
   sent.isLost = false;
   void act(session, sent.action, (refusal) => {
-    // A later try is an action of its own too, with the same key.
-    if (refusal?.isOutage) draft.outgoing = { ...sent, action: { ...sent.action, id: crypto.randomUUID() }, isLost: true };
+    // A retry is a separate action too, but has the same retry key.
+    if (refusal?.isTransient) draft.outgoing = { ...sent, action: { ...sent.action, id: crypto.randomUUID() }, isLost: true };
     else if (refusal) takeBack(draft);
     else draft.outgoing = undefined;
   });

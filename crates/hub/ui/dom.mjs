@@ -1,4 +1,4 @@
-// Making elements, and bringing the page up to date without disturbing the person at it.
+// Creates elements, and updates the page without disturbing the person who is using it.
 
 /** @typedef {Node | string | number | false | null | undefined} Part */
 /** @typedef {Part | Part[] | (Part | Part[])[]} Child */
@@ -7,7 +7,7 @@ const SVG_TAGS = new Set(["svg", "g", "rect", "line", "text", "title"]);
 const EVENTS = ["onclick", "onchange", "oninput", "onsubmit", "onkeydown", "ontoggle"];
 
 /**
- * Strings become text, so nobody's words can become markup.
+ * Creates an element. String children become text nodes, so no message can inject markup.
  *
  * @param {string} tag
  * @param {Record<string, string | number | boolean | null | undefined | ((event: any) => unknown)>} attributes
@@ -33,15 +33,15 @@ export function h(tag, attributes, ...children) {
 const keyOf = (node) => (node instanceof Element ? node.getAttribute("data-key") : null);
 
 /**
- * Makes the children of `shown` like those of `wanted`, keeping the nodes that are there already,
- * and with them the focus, a draft, a selection and what is scrolled to.
+ * Updates the children of `shown` to match those of `wanted`. Existing nodes are reused, which
+ * preserves the focus, drafts, the selection and scroll positions.
  *
  * @param {Node} shown
  * @param {Node} wanted
  */
 export function morph(shown, wanted) {
   const wantedKeys = new Set([...wanted.childNodes].map(keyOf));
-  // First, so that what stays need not be moved, which would cost it the focus.
+  // Remove nodes first, so that the remaining ones need not be moved, which would lose the focus.
   for (const node of Array.from(shown.childNodes)) {
     if (keyOf(node) && !wantedKeys.has(keyOf(node))) node.remove();
   }
@@ -75,7 +75,7 @@ function update(old, node) {
     if (old.nodeValue !== node.nodeValue) old.nodeValue = node.nodeValue;
     return;
   }
-  // Whether it is open is the person's choice, and an element that lost its `tabindex` would lose the focus.
+  // Keep `open`, which is the person's choice, and `tabindex`, without which the focus is lost.
   for (const name of old.getAttributeNames().filter((it) => it !== "open" && it !== "tabindex")) {
     if (!node.hasAttribute(name)) old.removeAttribute(name);
   }
@@ -84,17 +84,19 @@ function update(old, node) {
   }
   for (const name of EVENTS) Reflect.set(old, name, Reflect.get(node, name));
   if (!node.hasAttribute("data-fixed")) morph(old, node);
-  // A field with this follows the page's state. A menu's choice also moves by itself when its options change.
+  // A field with `data-value` follows the page's state. A menu needs this because its selection can
+  // move when its options change.
   const value = old.getAttribute("data-value");
   if ("value" in old && value !== null && old.value !== value) old.value = value;
 }
 
 /**
- * If the focused element is removed, the focus goes to what held it, and not back to the top of the page.
+ * Runs `change`. If it removes the focused element, the focus moves to the enclosing section
+ * instead of the top of the page.
  *
  * @param {() => void} change
  */
-export function keepingTheFocus(change) {
+export function preserveFocus(change) {
   const holders = [];
   for (let element = document.activeElement; element; element = element.parentElement) holders.push(element);
   change();

@@ -1,4 +1,4 @@
-// The page around the views: its header, its trouble, and how the latest action went.
+// The page around the views: the header, the error banner and the latest action's result.
 
 import { dismiss } from "./actions.mjs";
 import { h } from "./dom.mjs";
@@ -21,7 +21,7 @@ export function signedOut(why) {
  */
 export function signedIn(session, signOut) {
   const { trouble, notice, place } = session;
-  const banner = trouble && trouble.code !== "unknown_team" && (trouble.isOutage ? LOST : `${sentence(trouble.message)} ${trouble.hint}`);
+  const banner = trouble && trouble.code !== "unknown_team" && (trouble.isTransient ? LOST : `${sentence(trouble.message)} ${trouble.hint}`);
   const shown = content(session);
   const close = notice?.tone !== "done" && h("button", { onclick: () => dismiss(session) }, "Dismiss");
   return [
@@ -38,8 +38,8 @@ function content(session) {
   if (data) return view.render(data);
   if (trouble?.code === "unknown_team") return empty(`You have no team called ${place.team}.`, "Choose one of yours from the menu above.");
   if (trouble) return empty("This view cannot be loaded now.", "It will show when the hub answers.");
-  const lacksATeam = overview.owner && !place.team && !view.worksWithoutATeam;
-  return lacksATeam ? empty("There is no team yet.", "Open a client in a repository, and its team is made.") : null;
+  const lacksTeam = overview.owner && !place.team && !view.worksWithoutATeam;
+  return lacksTeam ? empty("There is no team yet.", "Open a client in a repository, and its team is made.") : null;
 }
 
 /**

@@ -2,7 +2,7 @@
 
 /** The hub's root. It has a path when a proxy serves several hubs. */
 const ROOT = new URL("..", import.meta.url);
-/** Where the half of the credential that is no cookie is kept. */
+/** The storage key for the half of the credential that is not in the cookie. */
 const KEY_NAME = `crewline-key ${ROOT.pathname}ui/`;
 const TIMEOUT_MS = 15_000;
 
@@ -19,8 +19,8 @@ export class Refusal extends Error {
     return error instanceof Refusal ? error : new Refusal({ error: "internal", message: String(error) });
   }
 
-  /** Whether the same call may work in a moment. It may also have worked, with its answer lost. */
-  get isOutage() {
+  /** Whether the error is transient. The call may also have succeeded, with its response lost. */
+  get isTransient() {
     return /unreachable|^daemon_|^rate_limited/.test(this.code);
   }
 }
@@ -60,12 +60,12 @@ export function forgetKey(key) {
 export async function signIn(link) {
   const [earlier, { key }] = [storedKey(), await post("", "sign-in", { link })];
   localStorage.setItem(KEY_NAME, key);
-  // An earlier sign-in of this browser would otherwise stay in force, unused.
+  // Revoke this browser's earlier sign-in, which would otherwise stay valid but unused.
   if (earlier) await post(earlier, "sign-out", {}).catch(() => {});
 }
 
 /**
- * The key is forgotten first, so that this browser is signed out even if the hub cannot be told.
+ * Signs out. The key is deleted first, so that this works even if the hub is unreachable.
  *
  * @param {string} key
  */

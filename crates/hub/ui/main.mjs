@@ -1,15 +1,15 @@
 // Starts and ends sessions as the browser signs in and out, and keeps the page up to date.
 //
-// Mail refreshes the page at once, by a wait on the team's record. So does each second that passes.
+// The page refreshes every second, and also as soon as a wait on the team's history sees new mail.
 
 import { access } from "./access.mjs";
 import { closeDialog } from "./actions.mjs";
-import { h, keepingTheFocus, morph } from "./dom.mjs";
+import { h, preserveFocus, morph } from "./dom.mjs";
 import { signedIn, signedOut } from "./frame.mjs";
 import { Refusal, forgetKey, signIn, signOut, storedKey } from "./hub.mjs";
 import { pairing } from "./pairing.mjs";
 import { sentence } from "./parts.mjs";
-import { noticingShifts } from "./pointer.mjs";
+import { trackLayoutShift } from "./pointer.mjs";
 import { Session, pause } from "./session.mjs";
 import { team } from "./team.mjs";
 import { threads } from "./threads.mjs";
@@ -38,11 +38,11 @@ function draw() {
   const { count = 0, is_count_partial: isPartial = false } = session?.overview ?? {};
   document.title = count > 0 ? `(${count}${isPartial ? "+" : ""}) Crewline` : "Crewline";
   const content = session ? signedIn(session, leave) : !isSigningIn && signedOut(whySignedOut);
-  noticingShifts(() => keepingTheFocus(() => morph(root, h("div", {}, content))));
+  trackLayoutShift(() => preserveFocus(() => morph(root, h("div", {}, content))));
   session?.shown().view.afterDraw?.();
 }
 
-/** Follows the stored key, which another tab can change too. */
+/** Starts or ends the session to match the stored key, which another tab can also change. */
 function syncSession() {
   const key = isSigningIn ? null : storedKey();
   if (key === (session?.key ?? null)) return;
@@ -73,7 +73,7 @@ async function arrive() {
   if (link) {
     given.delete("link");
     history.replaceState(null, "", `#${given}`);
-    // Whoever was signed in is off the page before it is known who is next.
+    // Clear the previous owner's data from the page before signing in the next.
     isSigningIn = true;
     syncSession();
     failure = await signIn(link).then(() => "", (error) => sentence(Refusal.of(error).message));

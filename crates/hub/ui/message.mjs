@@ -14,18 +14,18 @@ const DIFF_LINES = [
   [/^-/, "removed"],
 ];
 
-/** Characters that are invisible, or reorder those around them. The hub spells out the same. */
+/** Invisible and text-reordering characters. The hub escapes the same set. */
 const HIDDEN = /(?![\n\t]|\r\n)[\p{Cc}\u200b\u2028-\u202e\u2060-\u2069\ufeff]/gu;
 
 /**
  * @param {Session} session
  * @param {string} id
- * @param {string} html From the hub, which lets no tag of a message's own into it.
+ * @param {string} html Rendered by the hub, which escapes any tags in the message.
  */
 export function body(session, id, html) {
   const written = session.written.get(id)?.replace(HIDDEN, (it) => `\\u${it.charCodeAt(0).toString(16).padStart(4, "0")}`);
   if (written !== undefined) return h("pre", { class: "written", "data-key": "written", tabindex: 0 }, written);
-  // A message never changes, so what is on the page already is kept as it is.
+  // A message never changes, so reuse the element that is already on the page.
   const element = h("div", { class: "body", "data-key": `body ${id}`, "data-fixed": true, id: `${session.place.view}-${id}` });
   const shown = document.getElementById(element.id);
   if (shown) return shown.cloneNode(true);
@@ -38,7 +38,7 @@ export function body(session, id, html) {
       code.append(h("span", { class: `line ${DIFF_LINES.find(([start]) => start.test(line))?.[1] ?? ""}` }, `${line}\n`));
     }
   }
-  // So that a keyboard can scroll it.
+  // Make wide elements focusable, so that they can be scrolled with the keyboard.
   for (const wide of element.querySelectorAll("pre, table")) wide.setAttribute("tabindex", "0");
   for (const link of element.querySelectorAll("a")) Object.assign(link, { target: "_blank", rel: "noopener noreferrer" });
   return element;
@@ -58,14 +58,14 @@ function receipt({ to, state, transport_used: route, reason, woken_at, read_at, 
 }
 
 /**
- * Switches a message between its Markdown and the very text that was sent.
+ * Returns the button that switches a message between rendered Markdown and its original text.
  *
  * @param {Session} session
  * @param {{id: string, team: string, from: string}} message
  */
 export function formatToggle(session, { id, team, from }) {
   async function toggle() {
-    // A failure is the hub's, and the next refresh tells of it.
+    // If the call fails, the next refresh reports the hub's error.
     const fetched = () => session.call("get_inbox", { team, id, peek: true }).then((inbox) => session.written.set(id, inbox.messages[0].body), () => session.refresh());
     if (!session.written.delete(id)) await fetched();
     session.draw();

@@ -1,6 +1,6 @@
-// What needs the person, in all their teams, each with what clears it.
+// The items that need the person's attention in all their teams, each with its remedy.
 
-import { actionButton, resuming } from "./actions.mjs";
+import { actionButton, resumeAction } from "./actions.mjs";
 import { asker, composer } from "./composer.mjs";
 import { h } from "./dom.mjs";
 import { body, formatToggle } from "./message.mjs";
@@ -24,7 +24,7 @@ export function needs(session) {
   const calm = h("p", { class: "card calm", "data-key": "calm" }, h("strong", {}, "Nothing needs you. "), "Questions, unread mail, held wakes, stopped loops and spent budgets will show here.");
   const mail = listed.filter((it) => it.kind === "mail").map((it) => it.id ?? "");
   const rest = total > listed.length || isPartial ? `Showing ${listed.length} of ${total}${isPartial ? " or more" : ""}. More will show as you clear these.` : "";
-  const readAll = mail.length > 1 && actionButton(session, { label: `Mark these ${mail.length} messages read`, about: "now" }, reading(mail));
+  const readAll = mail.length > 1 && actionButton(session, { label: `Mark these ${mail.length} messages read`, about: "now" }, markReadAction(mail));
   return section("Needs you", listed.length > 0 ? listed.map((need) => card(session, need)) : calm, h("div", { class: "row", "data-key": "rest" }, readAll, h("span", { class: "quiet" }, rest)));
 }
 
@@ -61,9 +61,9 @@ function remedy(session, need) {
     case "reply":
       return answerBox(session, { team, id, from: name }, thread);
     case "read":
-      return h("div", { class: "row" }, actionButton(session, { label: "Mark read", about: `the message from ${name}` }, reading([id])), thread);
+      return h("div", { class: "row" }, actionButton(session, { label: "Mark read", about: `the message from ${name}` }, markReadAction([id])), thread);
     case "resume":
-      return actionButton(session, { label: "Resume", about: name, kind: "primary" }, resuming(team, name));
+      return actionButton(session, { label: "Resume", about: name, kind: "primary" }, resumeAction(team, name));
     case "poke": {
       const describe = (/** @type {{transport_used: string}} */ woken) => `Sent ${name} a wake, by ${woken.transport_used}.`;
       return actionButton(session, { label: "Wake", about: name, kind: "primary" }, { id: `wake ${team} ${name}`, operation: "poke", input: { team, to: name }, describe });
@@ -76,7 +76,7 @@ function remedy(session, need) {
 }
 
 /**
- * A question begins its thread, so this box shares a draft with that thread's.
+ * Renders the answer box. A question starts its thread, so the box shares that thread's draft.
  *
  * @param {Session} session
  * @param {{team: string, id: string, from: string}} question
@@ -93,7 +93,7 @@ function answerBox(session, question, link) {
  * @param {string[]} ids
  * @returns {import("./actions.mjs").Action}
  */
-const reading = (ids) => ({
+const markReadAction = (ids) => ({
   id: `read ${ids}`,
   operation: "get_inbox",
   input: { team: null, ack: ids, peek: true, limit: 1 },

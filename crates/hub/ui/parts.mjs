@@ -1,4 +1,4 @@
-// What several views are made of.
+// Components and formatters that several views share.
 
 import { h } from "./dom.mjs";
 
@@ -30,7 +30,7 @@ export const compact = (amount) => COMPACT.format(amount);
 export const number = (amount) => amount.toLocaleString();
 
 /**
- * With up to six decimals, so that a small cost is never shown as none.
+ * Formats a cost with up to six decimals, so that a small cost is never shown as zero.
  *
  * @param {number} amount
  */
@@ -43,7 +43,7 @@ export const dollars = (amount) => `$${amount.toFixed(amount < 0.0001 ? 6 : 4).r
 export const count = (amount, noun) => `${number(amount)} ${noun}${amount === 1 ? "" : "s"}`;
 
 /**
- * Which of a long list a page shows.
+ * Describes which part of a long list a page shows.
  *
  * @param {number} offset
  * @param {number} shown
@@ -55,7 +55,7 @@ export const range = (offset, shown, total) => `${number(offset + 1)}–${number
 export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1) + (/[.?!]$/.test(text) ? "" : ".");
 
 /**
- * Crewline's own words, in which backticks mark a command.
+ * Renders Crewline's own text, in which backticks mark a command.
  *
  * @param {string} text
  */
@@ -73,7 +73,7 @@ const MEANINGS = new Map([
 
 /**
  * @param {string} word
- * @param {string} [tone] The word itself, if the style sheet knows that.
+ * @param {string} [tone] The style to use. Defaults to the word itself.
  */
 export const badge = (word, tone = word) => h("span", { class: "badge", "data-tone": tone, title: MEANINGS.get(tone) }, word);
 
@@ -92,7 +92,7 @@ export const section = (title, ...children) =>
   h("section", { "data-key": title, "aria-label": title }, h("h2", {}, title), ...children);
 
 /**
- * At a phone's width each row becomes a card, whose cells are labelled by their headings.
+ * Renders a table. On a phone, each row becomes a card whose cells are labelled by their headings.
  *
  * @param {string[]} headings
  * @param {{key: string, cells: Child[]}[]} rows
@@ -105,10 +105,10 @@ export function table(headings, rows) {
 }
 
 /**
- * A button that changes only the page. One that changes the hub is an `actionButton`.
+ * Renders a button that changes only the page. Use `actionButton` to change the hub.
  *
  * @param {string} label
- * @param {string} about What it is for, as a screen reader is to add it.
+ * @param {string} about Extra words that a screen reader adds to the label.
  * @param {() => unknown} onclick
  * @param {string} [kind]
  */
@@ -120,7 +120,7 @@ export const grid = (cards) => h("div", { class: "grid", "data-key": "grid" }, c
 
 /**
  * @param {string} summary
- * @param {boolean | undefined} isOpen At first. After that it is the person's choice.
+ * @param {boolean | undefined} isOpen The initial state. After that, the person controls it.
  * @param {(isOpen: boolean) => unknown} onToggle
  * @param {Child} content
  */

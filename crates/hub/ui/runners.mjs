@@ -1,14 +1,14 @@
-// Headless agents: how each stands, what its latest turn printed, and stopping or resuming it.
+// Headless agents: their status, their latest output, and the buttons to stop or resume them.
 
-import { actionButton, resuming } from "./actions.mjs";
+import { actionButton, resumeAction } from "./actions.mjs";
 import { h } from "./dom.mjs";
 import { badge, empty, fold, grid, section, sentence, withCode } from "./parts.mjs";
 
 /** @typedef {import("./session.mjs").Session} Session */
 /** @typedef {import("./types.d.ts").Agent} Agent */
 
-/** Each output is a call a second, so only the first few are open unasked. */
-const OPEN_AT_FIRST = 4;
+/** How many outputs start expanded. Each expanded output costs one call per second. */
+const INITIALLY_OPEN = 4;
 
 /**
  * @param {Session} session
@@ -25,8 +25,8 @@ export function runners(session) {
     const trouble = problem ?? budget?.text ?? held;
     // Each button keeps its place, so that one never turns into the other under the pointer.
     const buttons = [
-      actionButton(session, { label: "Resume", about: name, isAvailable: state !== "busy" && Boolean(problem || agent.muted) }, resuming(team, name)),
-      actionButton(session, { label: "Stop", about: name, kind: state === "busy" ? "danger" : "", isAvailable: state !== "gone" }, stopping(team, name)),
+      actionButton(session, { label: "Resume", about: name, isAvailable: state !== "busy" && Boolean(problem || agent.muted) }, resumeAction(team, name)),
+      actionButton(session, { label: "Stop", about: name, kind: state === "busy" ? "danger" : "", isAvailable: state !== "gone" }, stopAction(team, name)),
     ];
     const printed = h("div", { class: "output", tabindex: 0, role: "log", "aria-label": `Output of ${name}` }, h("pre", {}, output === "" ? "Nothing has been printed." : output));
     return h(
@@ -43,7 +43,7 @@ export function runners(session) {
       /** @type {{agents: Agent[]}} */
       const { agents } = await session.call("list_agents");
       const load = async (/** @type {Agent} */ agent, /** @type {number} */ index) => {
-        unfolded.set(agent.name, unfolded.get(agent.name) ?? index < OPEN_AT_FIRST);
+        unfolded.set(agent.name, unfolded.get(agent.name) ?? index < INITIALLY_OPEN);
         return { agent, output: unfolded.get(agent.name) ? (await session.call("get_runner", { name: agent.name })).output : undefined };
       };
       return Promise.all(agents.filter((it) => it.headless && !it.foreign).map(load));
@@ -57,7 +57,7 @@ export function runners(session) {
  * @param {string} name
  * @returns {import("./actions.mjs").Action}
  */
-const stopping = (team, name) => ({
+const stopAction = (team, name) => ({
   id: `stop ${team} ${name}`,
   operation: "stop_agent",
   input: { team, name },

@@ -1,5 +1,5 @@
-// One sign-in, and everything that is fetched or typed under it. Nothing of the kind is kept
-// anywhere else, so none of it outlives the sign-in.
+// One sign-in, and everything that is fetched or typed during it. No such data is kept anywhere
+// else, so none of it outlives the sign-in.
 
 import { Refusal, post } from "./hub.mjs";
 
@@ -21,7 +21,7 @@ export class Session {
   notice = null;
   /** @type {Set<string>} The actions that are under way, by id. */
   pending = new Set();
-  /** How many actions are keeping the layout still. Meanwhile nothing new is shown. */
+  /** How many actions are freezing the layout. No new data is shown while any is. */
   holds = 0;
   /** @type {Map<string, import("./composer.mjs").Draft>} */
   drafts = new Map();
@@ -59,7 +59,7 @@ export class Session {
   }
 
   /**
-   * The address of this place with some of it changed.
+   * Returns the URL of the current place with `change` applied.
    *
    * @param {Partial<Place>} change
    */
@@ -87,7 +87,7 @@ export class Session {
     }
   }
 
-  /** The view of this place. Each team has its own of each. */
+  /** Returns the current place's view. Each team has its own instance of each view. */
   shown() {
     const key = `${this.place.view} ${this.place.team}`;
     const shown = this.#views.get(key) ?? { view: this.#page.makeView(this) };
@@ -95,7 +95,7 @@ export class Session {
     return shown;
   }
 
-  /** One at a time, so that an older answer never replaces a newer. */
+  /** Reloads the page's data. Refreshes run one at a time, so old data never replaces newer. */
   refresh() {
     this.#isStale = true;
     this.#refreshing ??= (async () => {
@@ -116,7 +116,7 @@ export class Session {
     }
     this.#follow();
     const [shown, { team }] = [this.shown(), this.place];
-    // Only the title's count is of use in a hidden tab.
+    // A hidden tab needs only the count in its title.
     const isWanted = !(document.hidden && shown.data) && (team || shown.view.worksWithoutATeam);
     try {
       const [overview, data] = await Promise.all([this.call("get_overview"), isWanted ? shown.view.load() : shown.data]);
@@ -131,7 +131,10 @@ export class Session {
     }
   }
 
-  /** A browser has few connections to a host, so a hidden tab holds none. */
+  /**
+   * Waits for the current team's mail. A browser allows few connections per host, so a hidden tab
+   * does not wait.
+   */
   #follow() {
     const team = document.hidden ? "" : this.place.team;
     if (this.#following.team === team) return;
@@ -151,7 +154,7 @@ export class Session {
         await this.refresh();
         await this.call("read_log", { team, after: cursor, wait_s: WAIT_S, limit: 1, brief: true }, signal);
       } catch {
-        // The next refresh says what is wrong.
+        // The next refresh reports the error.
         await pause(RETRY_MS);
       }
     }

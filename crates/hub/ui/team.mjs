@@ -1,4 +1,4 @@
-// The first view: what needs the person, who is in the team, and what they last said.
+// The home view: what needs the person's attention, the team's agents, and the latest threads.
 
 import { h } from "./dom.mjs";
 import { needs } from "./needs.mjs";

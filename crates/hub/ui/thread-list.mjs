@@ -68,7 +68,7 @@ function searchForm(session) {
   }
   const { search } = session.place;
   const oninput = (/** @type {{target: HTMLInputElement}} */ { target }) => target.value || target.form?.requestSubmit();
-  // The address can change without the box, as by the browser's Back.
+  // The URL can change without the search box, as with the browser's Back button.
   const shown = document.querySelector("input[type=search]");
   if (shown instanceof HTMLInputElement && shown !== document.activeElement && shown.defaultValue !== search) shown.value = search;
   const box = h("input", { type: "search", name: "text", value: search, placeholder: "Search this team's mail", "aria-label": "Search", oninput });
@@ -89,7 +89,7 @@ export function threadRow(session, { last, count: total, unread, is_open }) {
  * @param {Match} match
  */
 function matchRow(session, match) {
-  // Its highlights count bytes.
+  // The highlight ranges are byte offsets.
   const bytes = new TextEncoder().encode(match.excerpt);
   const edges = [0, ...match.highlights.flat(), bytes.length];
   const parts = edges.slice(1).map((end, index) => {

@@ -1,4 +1,4 @@
-// The team's threads beside the one that is open, with the boxes to send and to answer from.
+// The thread list and the open thread, with the boxes for sending and answering.
 
 import { describeDeliveries } from "./actions.mjs";
 import { asker, composer } from "./composer.mjs";
@@ -49,7 +49,8 @@ export function threads(session) {
 }
 
 /**
- * Showing a person their mail reads it. A question stays unread until it is answered.
+ * Loads the open thread and marks the person's mail as read. A question stays unread until it is
+ * answered.
  *
  * @param {Session} session
  * @returns {Promise<ThreadPage | null>}
@@ -88,7 +89,8 @@ function openThread(session, { messages, offset, total, page_size: size }) {
 }
 
 /**
- * It answers a question that waits for the person, or else writes to whoever spoke last.
+ * Renders the reply box. By default it answers the person's open question, or else writes to the
+ * last sender.
  *
  * @param {Session} session
  * @param {Message[]} messages
@@ -102,9 +104,10 @@ function replyBox(session, messages) {
   const names = new Set(newestFirst.flatMap((it) => [it.from, it.to]));
   /** @type {Recipient[]} */
   const others = [...names].filter((to) => !["human", "crewline", "me", askedBy].includes(to)).map((to) => {
-    // An automatic name then means the agent that wrote under it, whoever has that name now.
+    // With `reply_to`, an automatic name means the agent that wrote under it, even if another agent
+    // has that name now.
     const parent = newestFirst.find((it) => it.from === to) ?? newestFirst[0];
-    return { label: to, sending: (body) => telling({ team, to, body, reply_to: parent.id }) };
+    return { label: to, sending: (body) => sendAction({ team, to, body, reply_to: parent.id }) };
   });
   const recipients = askedBy ? [asker({ team, id: thread, from: askedBy }), ...others] : others;
   if (recipients.length === 0) return null;
@@ -121,7 +124,7 @@ function newThread(session, names) {
   /** @type {Recipient[]} */
   const recipients = [...names, "all"].map((to) => ({
     label: to,
-    sending: (body, how) => (how === "ask" ? { operation: "talk", input: { team, to, body, timeout_s: 0 }, describe: describeQuestion } : telling({ team, to, body })),
+    sending: (body, how) => (how === "ask" ? { operation: "talk", input: { team, to, body, timeout_s: 0 }, describe: describeQuestion } : sendAction({ team, to, body })),
   }));
   const buttons = () => [{ label: "Ask", how: "ask" }, { label: "Send without asking", how: "send" }];
   const box = names.length > 0 ? composer(session, { id: `new ${team}`, label: "Message", recipients, buttons }) : h("p", { class: "quiet" }, "Nobody is in this team yet.");
@@ -132,7 +135,7 @@ function newThread(session, names) {
  * @param {{team: string, to: string, body: string, reply_to?: string}} input
  * @returns {Omit<import("./actions.mjs").Action, "id">}
  */
-const telling = (input) => ({ operation: "send_message", input, describe: ({ deliveries }) => describeDeliveries(`Sent to ${input.to}.`, deliveries) });
+const sendAction = (input) => ({ operation: "send_message", input, describe: ({ deliveries }) => describeDeliveries(`Sent to ${input.to}.`, deliveries) });
 
 /** @param {Outcome & {results?: Outcome[]}} talked */
 function describeQuestion(talked) {

@@ -1,4 +1,4 @@
-//! Addresses: whom a message is for, and how its sender is shown.
+//! Addresses: a message's recipient, and how its sender is shown.
 
 use std::fmt;
 
@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Error, Name, Result, limits, short_text};
 
-/// Whom a message is for, within one team.
+/// A message's recipient or recipients, within one team.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Address {
     Agent(Name),
@@ -18,9 +18,9 @@ pub enum Address {
 }
 
 impl Address {
-    /// Reads an address that may begin with `team/`.
+    /// Parses an address that may begin with `team/`.
     pub fn parse_with_team(text: &str) -> Result<(Option<Name>, Self)> {
-        // A role can hold a slash.
+        // A role can contain a slash, so text with `@` before the slash is not a team.
         match text.split_once('/').filter(|(team, _)| !team.contains('@')) {
             Some((team, address)) => Ok((Some(Name::parse(team)?), Self::parse(address)?)),
             None => Ok((None, Self::parse(text)?)),
@@ -40,7 +40,7 @@ impl Address {
         })
     }
 
-    /// Whether it can stand for several agents.
+    /// Whether the address can refer to several agents.
     pub fn is_group(&self) -> bool {
         matches!(self, Self::All | Self::Role(_))
     }
@@ -58,7 +58,7 @@ impl fmt::Display for Address {
     }
 }
 
-/// `name`, or `team/name` for a reader in another team. Like a name, it is safe in a prompt frame.
+/// An agent's `name`, or `team/name` for a reader in another team. Safe in a prompt frame.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 #[schemars(inline)]
@@ -102,7 +102,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_team_can_stand_before_any_address() {
+    fn any_address_accepts_team_prefix() {
         let read = |text| {
             let (team, address) = Address::parse_with_team(text)?;
             Ok::<_, Error>((team.map(|team| team.to_string()), address.to_string()))

@@ -1,5 +1,6 @@
-//! What passes between a station and its hub. All of it is serialisable, so that the two can be on
-//! different machines.
+//! The calls and results that pass between a station and its hub.
+//!
+//! All of them are serialisable, so that the station and the hub can be on different machines.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -14,16 +15,16 @@ pub struct Call {
     pub acting: Acting,
 }
 
-/// For whom a call is made. A station fills this in from the calling process, and the HTTP server
-/// from the credential. It never comes from a caller's arguments.
+/// The caller's identity and context. A station fills this in from the calling process, and the
+/// HTTP server from the credential. It never comes from a caller's arguments.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Acting {
     pub who: Who,
     pub device: Option<DeviceId>,
     pub folder: Option<Folder>,
-    /// `CREWLINE_TEAM`, which stands in for the folder's team.
+    /// The value of `CREWLINE_TEAM`, which overrides the folder's team.
     pub team: Option<String>,
-    /// Set when a model reads the result: the most that it is to be shown at once.
+    /// The maximum size of one result. Set only when a model reads the result.
     pub page_bytes: Option<usize>,
     /// The Codex thread that the call's own metadata names.
     #[serde(default)]
@@ -40,14 +41,15 @@ impl Acting {
 #[serde(rename_all = "snake_case")]
 pub enum Who {
     Token(String),
-    /// A model that shows the owner's token, and is the agent that `binding` has registered as.
+    /// A model that presents the owner's token. It acts as the agent that its MCP session or
+    /// thread, `binding`, registered as.
     Bound {
         token: String,
         binding: String,
     },
     /// The seat with this key on the calling device.
     Seat(String),
-    /// A detached job of that seat, which may send but not read.
+    /// A detached job of the seat with this key. A job may send mail but not read it.
     Job(String),
     /// A command on the terminal of the registered pane with this key.
     Pane(String),
@@ -57,26 +59,26 @@ pub enum Who {
 }
 
 impl Who {
-    /// Whether it shows the token of a headless turn, which acts from its agent's seat.
-    pub fn is_a_turn(&self) -> bool {
-        self.has_token_of(crate::ops::TURN_TOKEN)
+    /// Whether the caller has a headless turn's token. Such a turn acts from its agent's seat.
+    pub fn is_turn(&self) -> bool {
+        self.has_token_prefix(crate::ops::TURN_TOKEN)
     }
 
-    pub fn is_a_runner(&self) -> bool {
-        self.has_token_of(crate::ops::RUN_TOKEN)
+    pub fn is_runner(&self) -> bool {
+        self.has_token_prefix(crate::ops::RUN_TOKEN)
     }
 
-    /// Whether it shows the token of a turn on foreign mail.
+    /// Whether the caller has the token of a confined turn, which is a turn on foreign mail.
     pub fn is_confined(&self) -> bool {
         matches!(self, Self::Token(token) if token.starts_with(crate::ops::CONFINED_TOKEN))
     }
 
-    fn has_token_of(&self, kind: &str) -> bool {
+    fn has_token_prefix(&self, kind: &str) -> bool {
         matches!(self, Self::Token(token) if token.split_once('_').is_some_and(|it| it.0 == kind))
     }
 }
 
-/// What makes a folder's team.
+/// The folder that determines a caller's default team.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Folder {
     /// The Git common directory or, outside Git, the folder itself.
@@ -87,24 +89,25 @@ pub struct Folder {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Answer {
     pub output: Value,
-    /// The mail or events in `output`. They stay unread until whoever passes the output on confirms this.
+    /// The mail or events in `output`. They stay unread until the caller of the hub confirms that
+    /// it has passed the output on.
     pub handover: Option<Handover>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Handover {
     pub messages: Vec<MessageId>,
-    /// The reader needs none of it again.
+    /// Whether to also acknowledge the messages, so that they are not shown again.
     pub ack: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub news: Option<HandedNews>,
+    pub news: Option<HandedEvents>,
 }
 
-/// What a wait on a channel has returned.
+/// The events that a wait on a channel returned.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct HandedNews {
+pub struct HandedEvents {
     pub channel: crate::ChannelId,
     pub events: Vec<i64>,
-    /// The workers whose silence ended it.
+    /// The workers that the wait reported as silent.
     pub silent: Vec<crate::Name>,
 }

@@ -21,21 +21,21 @@ impl ClientId {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct ClientProfile {
     pub id: ClientId,
-    /// Its name as its vendor writes it.
+    /// The client's name as its vendor writes it.
     pub title: &'static str,
     /// The name of its program, which is also the automatic name of its first window.
     pub label: &'static str,
-    /// Other names that users type for it, in lowercase with hyphens.
+    /// Other names that users type for the client, in lowercase with hyphens.
     pub aliases: &'static [&'static str],
-    /// Whether its windows join by themselves once Crewline is installed in it.
+    /// Whether the client's windows join automatically once Crewline is installed in it.
     pub joins_by_itself: bool,
-    /// Its own wake routes, best first.
+    /// The client's own wake routes, best first.
     pub routes: &'static [Route],
-    /// Its limits on a tool call over HTTP.
+    /// The client's limits on a tool call over HTTP.
     pub http_limits: ToolLimits,
-    /// Whether its tool calls carry a thread id. Such a call is known to be from this client.
+    /// Whether the client's tool calls carry a thread id, which identifies a call as this client's.
     pub sends_thread_id: bool,
-    /// Whether it can keep a registration over HTTP only in an MCP session.
+    /// Whether the client needs an MCP session to stay registered over HTTP.
     pub needs_mcp_session: bool,
 }
 
@@ -65,7 +65,7 @@ impl Catalog {
         self.0.iter().find(|profile| profile.id == id)
     }
 
-    /// Finds a client by its id, its label or an alias, however the user has spelled that.
+    /// Finds a client by id, label or alias. Ignores case, and treats `_` and spaces as `-`.
     pub fn parse(&self, text: &str) -> crate::Result<ClientId> {
         let name = text.trim().to_lowercase().replace(['_', ' '], "-");
         let has_name = |profile: &&ClientProfile| {
@@ -84,7 +84,7 @@ impl Catalog {
         Name::from_folder(self.get(id).map_or(fallback, |profile| profile.label))
     }
 
-    /// What a sentence calls the client.
+    /// The client's name for use in a sentence, or "its client" if the client is unknown.
     pub fn title(&self, id: ClientId) -> &'static str {
         self.get(id).map_or("its client", |profile| profile.title)
     }
@@ -107,7 +107,7 @@ impl Catalog {
         own.chain(&[Route::CHANNEL, Route::TMUX_POKE]).copied().collect()
     }
 
-    /// Checks a value of the `routes` setting, which [`Key::check`](crate::Key::check) has tidied.
+    /// Checks a value of the `routes` setting, as normalised by [`Key::check`](crate::Key::check).
     pub fn check_routes(&self, list: &str) -> crate::Result<()> {
         let known = Vec::from_iter(self.routes().iter().map(Route::to_string));
         let mut named = list.split(", ").filter(|name| !name.is_empty());

@@ -1,4 +1,4 @@
-//! The settings, their defaults, and how a team's values lie over the global ones.
+//! The settings, their defaults, and how a team's values override the global ones.
 
 use std::collections::BTreeMap;
 
@@ -13,11 +13,12 @@ use crate::{Catalog, Code, Error, Result, Route};
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Config {
     pub global: Layer,
-    /// By the key of each team's section, which is usually its name.
+    /// Each team's values, keyed by the team's section, which is usually its name.
     pub teams: BTreeMap<String, Layer>,
-    /// From the `tmux-team.json` of each team that has yet to be migrated.
+    /// The values from the `tmux-team.json` of each team that has not been migrated.
     pub borrowed: BTreeMap<String, Layer>,
-    /// The teams of this home's owner whose section is not their name, as its hub last listed them.
+    /// The sections of the local owner's teams, where the section differs from the team's name. The
+    /// hub supplies this list.
     pub sections: Sections,
     /// The clients that this machine knows.
     pub clients: Catalog,
@@ -27,19 +28,20 @@ pub struct Config {
 pub type Layer = BTreeMap<Key, Value>;
 
 impl Config {
-    /// The form in which sections, and the team names that stand for them, are compared.
+    /// Normalises a section or team name for comparison.
     pub fn section_key(name: &str) -> String {
         name.to_lowercase()
     }
 
-    /// The section of the team that this home's owner knows by `name`.
+    /// The section for the local owner's team called `name`.
     pub fn section_of<'a>(&'a self, name: &'a str) -> &'a str {
         self.sections.get(&Self::section_key(name)).map_or(name, String::as_str)
     }
 
-    /// Looks a setting up for one of the teams of this home's owner, by its name.
+    /// Looks up a setting for one of the local owner's teams, by team name.
     ///
-    /// A hub has other owners' teams too, so it finds a team's section itself.
+    /// A hub also has other owners' teams, so it resolves the section itself and calls
+    /// [`Self::in_section`].
     pub fn lookup(&self, key: Key, team: Option<&str>) -> Setting {
         self.in_section(key, team.map(|name| self.section_of(name)))
     }
@@ -101,7 +103,7 @@ fn items(list: &str) -> impl Iterator<Item = &str> {
     list.split(',').map(str::trim).filter(|item| !item.is_empty())
 }
 
-/// How one team's panes are typed into.
+/// One team's settings for typing into panes.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct PaneSettings {
     pub enter_delay_ms: Option<u64>,
@@ -112,7 +114,7 @@ pub struct PaneSettings {
     pub multi_line: bool,
 }
 
-/// The daemon's own values that are in force for one team.
+/// The daemon's own settings, as they apply to one team.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Settings {
     pub notify: String,
@@ -167,11 +169,11 @@ crate::words! {
     }
 }
 
-/// What a setting holds, with its default.
+/// A setting's type and default value.
 #[derive(Debug, Clone, Copy)]
 pub enum Kind {
     Switch(bool),
-    /// Empty by default, as are the next two.
+    /// Free text. `Text`, `Pattern` and `List` are empty by default.
     Text,
     /// Text that is a regular expression.
     Pattern,
@@ -179,8 +181,8 @@ pub enum Kind {
     List,
     Number {
         default: i64,
-        least: i64,
-        most: i64,
+        min: i64,
+        max: i64,
     },
     /// Milliseconds, and null by default.
     Delay,
@@ -213,72 +215,82 @@ impl Key {
     pub const fn kind(self) -> Kind {
         match self {
             Self::AutoJoin | Self::AutoSpawn | Self::UpdateCheck => Kind::Switch(true),
-            Self::MaxSpawned => Kind::Number { default: 4, least: 0, most: 1000 },
-            Self::MaxSpawnDepth => Kind::Number { default: 1, least: 0, most: 100 },
+            Self::MaxSpawned => Kind::Number { default: 4, min: 0, max: 1000 },
+            Self::MaxSpawnDepth => Kind::Number { default: 1, min: 0, max: 100 },
             Self::SpawnWrite => Kind::Switch(false),
-            Self::TurnTimeout => Kind::Number { default: 900, least: 1, most: 86_400 },
-            Self::MaxHops => Kind::Number { default: 100, least: 1, most: 1_000_000_000 },
-            Self::MaxWakesPerHour => Kind::Number { default: 120, least: 1, most: 1_000_000_000 },
+            Self::TurnTimeout => Kind::Number { default: 900, min: 1, max: 86_400 },
+            Self::MaxHops => Kind::Number { default: 100, min: 1, max: 1_000_000_000 },
+            Self::MaxWakesPerHour => Kind::Number { default: 120, min: 1, max: 1_000_000_000 },
             Self::WakeUnrestricted => Kind::Switch(false),
             Self::Notify => Kind::Text,
-            Self::NotifyAfter => Kind::Number { default: 60, least: 0, most: 86_400 },
-            Self::RetentionDays => Kind::Number { default: 90, least: 0, most: 36_500 },
-            Self::Port => Kind::Number { default: 9100, least: 0, most: 65_535 },
+            Self::NotifyAfter => Kind::Number { default: 60, min: 0, max: 86_400 },
+            Self::RetentionDays => Kind::Number { default: 90, min: 0, max: 36_500 },
+            Self::Port => Kind::Number { default: 9100, min: 0, max: 65_535 },
             Self::Routes | Self::PaneAllow | Self::CodexServers | Self::HeadlessEnv => Kind::List,
-            Self::PreambleEvery => Kind::Number { default: 3, least: 0, most: 1_000_000 },
+            Self::PreambleEvery => Kind::Number { default: 3, min: 0, max: 1_000_000 },
             Self::PasteEnterDelayMs => Kind::Delay,
             Self::PanePrompt | Self::PaneBusy | Self::PaneDialog => Kind::Pattern,
             Self::PaneMultiLine => Kind::Switch(false),
             Self::ReadTmuxTeam => Kind::Switch(true),
-            Self::ChannelReadKeep => Kind::Number { default: 200, least: 0, most: 1_000_000 },
-            Self::ChannelKeepDays => Kind::Number { default: 7, least: 0, most: 36_500 },
+            Self::ChannelReadKeep => Kind::Number { default: 200, min: 0, max: 1_000_000 },
+            Self::ChannelKeepDays => Kind::Number { default: 7, min: 0, max: 36_500 },
         }
     }
 
     pub const fn meaning(self) -> &'static str {
         match self {
-            Self::AutoJoin => "An open client joins its folder's team by itself",
-            Self::MaxHops => "Messages in a chain with no person in it, before mail is held",
-            Self::MaxWakesPerHour => "Wakes that agents may cause one recipient in an hour",
+            Self::AutoJoin => "An open client joins its folder's team automatically",
+            Self::MaxHops => {
+                "Maximum messages in a chain with no person involved, before mail is held"
+            }
+            Self::MaxWakesPerHour => "Maximum times per hour that agents may wake one recipient",
             Self::WakeUnrestricted => "Any peer may wake a seat that bypasses approvals",
-            Self::Notify => "A shell command that takes alerts as JSON, in place of the desktop",
+            Self::Notify => {
+                "A shell command that receives alerts as JSON, instead of desktop notifications"
+            }
             Self::NotifyAfter => {
-                "Seconds that an agent with a question open waits on you before an alert"
+                "Seconds before an alert, when an agent that owes an answer is waiting on you"
             }
             Self::RetentionDays => {
-                "Days that finished mail and tasks, usage and closed windows are kept; 0 is for ever"
+                "Days that finished mail and tasks, usage and closed windows are kept; 0 is forever"
             }
             Self::Port => {
-                "The daemon's HTTP port from its next start, unless it last had --port; 0 is any"
+                "The daemon's HTTP port after a restart, unless it was started with --port; 0 picks a free port"
             }
-            Self::Routes => "The only routes to wake by, in order, or `none`; empty is all",
-            Self::PreambleEvery => "A preamble goes with one message in this many; 0 is never",
+            Self::Routes => "The wake routes to use, in order, or `none`; empty means all",
+            Self::PreambleEvery => "Send the preamble with every Nth message; 0 is never",
             Self::PasteEnterDelayMs => {
                 "The pause between a paste and its Enter; unset is what the client needs, or 500"
             }
             Self::PanePrompt => "A pattern for an unknown program's empty prompt line",
-            Self::PaneBusy => "A pattern for a line near its prompt that shows it to be busy",
-            Self::PaneDialog => "A further pattern for a line near its prompt that shows a dialog",
-            Self::PaneAllow => "Programs to type into though they can lead to a shell, such as ssh",
+            Self::PaneBusy => "A pattern for a line near the prompt that shows the program is busy",
+            Self::PaneDialog => "An extra pattern for a line near the prompt that shows a dialog",
+            Self::PaneAllow => {
+                "Programs to type into even though they can lead to a shell, such as ssh"
+            }
             Self::PaneMultiLine => {
                 "Paste newlines too, for unknown programs that take bracketed paste"
             }
             Self::CodexServers => {
-                "App-servers that are off loopback or need a token, each as its URL and the variables that may be sent to it"
+                "Codex app-servers that are remote or need a token, each as its URL and the variables that may be sent to it"
             }
             Self::ReadTmuxTeam => "Use the folder's tmux-team.json; `migrate` turns this off",
             Self::AutoSpawn => "`talk` to an installed client that is not open starts it headless",
-            Self::MaxSpawned => "Agents that agents may have spawned, and not stopped, in a team",
-            Self::MaxSpawnDepth => "1 lets agents spawn, 2 lets those that they spawned, and so on",
+            Self::MaxSpawned => {
+                "Maximum agents in a team that other agents have spawned and not stopped"
+            }
+            Self::MaxSpawnDepth => {
+                "1 lets agents spawn, 2 also lets spawned agents spawn, and so on"
+            }
             Self::SpawnWrite => "Agents may spawn agents that edit files",
             Self::TurnTimeout => "Seconds after which a headless turn is ended",
-            Self::HeadlessEnv => "Further variables that headless turns get, as NAME or PREFIX*",
-            Self::UpdateCheck => "`supervise` and `listen` look daily for a newer package",
-            Self::ChannelReadKeep => {
-                "The newest events of a channel that are kept once they are read"
+            Self::HeadlessEnv => {
+                "Extra environment variables for headless turns, as NAME or PREFIX*"
             }
+            Self::UpdateCheck => "`supervise` and `listen` look daily for a newer package",
+            Self::ChannelReadKeep => "How many read events each channel keeps",
             Self::ChannelKeepDays => {
-                "Days that a finished channel is kept once it is read; 0 is for ever"
+                "Days that a finished channel is kept once it is read; 0 is forever"
             }
         }
     }
@@ -297,11 +309,11 @@ impl Key {
         }
     }
 
-    /// Reads a value as a person types it.
+    /// Parses and validates a value that a user typed.
     pub fn check(self, text: &str) -> Result<Value> {
-        let number = |least: i64, most: i64| {
-            let value = text.trim().parse::<i64>().ok().filter(|n| (least..=most).contains(n));
-            (value.map(Value::from), format!("a whole number from {least} to {most}"))
+        let number = |min: i64, max: i64| {
+            let value = text.trim().parse::<i64>().ok().filter(|n| (min..=max).contains(n));
+            (value.map(Value::from), format!("a whole number from {min} to {max}"))
         };
         let (value, wanted) = match self.kind() {
             Kind::Text => return Ok(text.trim().into()),
@@ -323,7 +335,7 @@ impl Key {
                 };
                 (value, "true or false".to_owned())
             }
-            Kind::Number { least, most, .. } => number(least, most),
+            Kind::Number { min, max, .. } => number(min, max),
         };
         value.ok_or_else(|| {
             Error::new(Code::InvalidConfig, format!("{self} cannot be {text:?}"))
@@ -337,7 +349,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_teams_value_wins_over_the_global_one_for_that_team_only() {
+    fn team_value_overrides_global_for_that_team_only() {
         let config = Config {
             global: Layer::from([(Key::MaxHops, 7.into())]),
             teams: [("api".to_owned(), Layer::from([(Key::MaxHops, 3.into())]))].into(),

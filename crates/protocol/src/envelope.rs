@@ -1,6 +1,7 @@
-//! Signed wakes: a compact JWS (RFC 7515) with Ed25519 (RFC 8037), whose payload is the wake itself.
+//! Signed wakes: a compact JWS (RFC 7515) with Ed25519 (RFC 8037), whose payload is the wake.
 //!
-//! There is one algorithm and one pinned key, so nothing in a header chooses how it is checked.
+//! There is one algorithm and one pinned key, so a header cannot influence how an envelope is
+//! verified.
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD as BASE64;
@@ -13,16 +14,18 @@ use serde_json::{Value, json};
 use crate::ops::{Mode, to_json};
 use crate::{Code, DeviceId, Error, Result};
 
-/// Changes when a station and a hub of different releases can no longer work together.
+/// The protocol version. It changes when a station and a hub of different releases become
+/// incompatible.
 pub const PROTOCOL: u32 = 1;
 
-/// How long an envelope is good for, and how far a device's clock may be from its hub's.
-pub const LIFE_S: i64 = 120;
+/// An envelope's lifetime in seconds. It is also the clock skew allowed between a device and its
+/// hub.
+pub const LIFETIME_S: i64 = 120;
 
 const TYPE: &str = "crewline-wake+jwt";
 
 crate::words! {
-    /// The most that a wake may do.
+    /// The highest level of access that a wake allows.
     pub enum Grant {
         /// Make a window notice its mail.
         Attended = "attended",
@@ -31,7 +34,7 @@ crate::words! {
         Watch = "watch",
         /// Start a turn on foreign mail, with no writes, commands or reading outside its folder.
         Confined = "confined",
-        /// Nothing. `doctor` asks for one.
+        /// Allows nothing. `doctor` requests a probe to test signing.
         Probe = "probe",
     }
 }
@@ -54,10 +57,10 @@ pub struct Claims {
     /// The binding: a runner's `holder`, or a window's seat.
     pub sub: String,
     pub access: Grant,
-    /// In seconds since 1970, as is `exp`.
+    /// The time of issue. `iat` and `exp` are in seconds since 1970.
     pub iat: i64,
     pub exp: i64,
-    /// It is accepted once.
+    /// The envelope's unique id. A device accepts each id only once.
     pub jti: String,
     pub content: Value,
 }
@@ -85,33 +88,34 @@ impl SigningKey {
 pub struct HubKey(String);
 
 impl HubKey {
-    /// Its JWK thumbprint (RFC 7638).
+    /// The key's JWK thumbprint (RFC 7638).
     pub fn fingerprint(&self) -> String {
         let jwk = json!({ "crv": "Ed25519", "kty": "OKP", "x": self.0 });
         BASE64.encode(digest(&SHA256, jwk.to_string().as_bytes()))
     }
 
-    /// The claims of an envelope that this hub has made for `binding` on `device`, around `now_s`.
+    /// Verifies that this hub signed `jws` for `binding` on `device` and that it is valid at
+    /// `now_s`, and returns its claims.
     ///
-    /// Whether it has been seen before is for the caller to know.
+    /// The caller is responsible for detecting replays.
     pub fn open(&self, jws: &str, device: DeviceId, binding: &str, now_s: i64) -> Result<Claims> {
         let (signed, signature) = jws.rsplit_once('.').ok_or_else(|| dropped("it is no JWS"))?;
         let key = UnparsedPublicKey::new(&ED25519, BASE64.decode(&self.0).unwrap_or_default());
         if key.verify(signed.as_bytes(), &BASE64.decode(signature).unwrap_or_default()).is_err() {
-            return Err(dropped("its signature is not that of the hub's pinned key"));
+            return Err(dropped("its signature does not match the hub's pinned key"));
         }
         let (header, payload) = signed.split_once('.').ok_or_else(|| dropped("it is no JWS"))?;
-        let (header, claims): (Value, Claims) = (part(header)?, part(payload)?);
+        let (header, claims): (Value, Claims) = (decode_part(header)?, decode_part(payload)?);
         let is_ours = header["alg"] == "EdDSA" && header["typ"] == TYPE && header["crit"].is_null();
         let faults = [
-            (!is_ours, "it is no wake"),
+            (!is_ours, "its header is not that of a wake"),
             (claims.iss != self.fingerprint(), "it is from another hub"),
             (claims.aud != device, "it is for another device"),
             (claims.sub != binding, "it is for another binding"),
-            (claims.exp.saturating_sub(claims.iat) > LIFE_S, "it would be good for too long"),
+            (claims.exp.saturating_sub(claims.iat) > LIFETIME_S, "its lifetime is too long"),
             (claims.exp <= now_s, "it is stale, or this machine's clock is ahead"),
             (
-                claims.iat > now_s + LIFE_S,
+                claims.iat > now_s + LIFETIME_S,
                 "it is from the future, or this machine's clock is behind",
             ),
         ];
@@ -119,7 +123,7 @@ impl HubKey {
     }
 }
 
-fn part<T: DeserializeOwned>(text: &str) -> Result<T> {
+fn decode_part<T: DeserializeOwned>(text: &str) -> Result<T> {
     let bytes = BASE64.decode(text).unwrap_or_default();
     serde_json::from_slice(&bytes).map_err(|_| dropped("it cannot be read"))
 }
@@ -143,7 +147,7 @@ mod tests {
             sub: "binding".into(),
             access: Grant::ReadOnly,
             iat: 1000,
-            exp: 1000 + LIFE_S,
+            exp: 1000 + LIFETIME_S,
             jti: "once".into(),
             content: json!({ "body": "重试" }),
         }
@@ -154,7 +158,7 @@ mod tests {
     }
 
     #[test]
-    fn a_key_and_its_fingerprint_are_those_of_rfc_8037() {
+    fn key_and_fingerprint_match_rfc_8037() {
         let seed = BASE64.decode("nWGxne_9WmC6hEr0kuwsxERJxWl7MmkZcDusAxyuf2A").expect("base64");
         let public = SigningKey::from_seed(&seed).expect("a seed").public();
         assert_eq!(public.0, "11qYAYKxCrfVS_7TyWQHOg7hcvPapiMlrwIaaPcHURo");
@@ -162,7 +166,7 @@ mod tests {
     }
 
     #[test]
-    fn no_change_of_one_character_and_no_prefix_opens() {
+    fn altered_or_truncated_envelope_is_rejected() {
         let jws = key(1).seal(&claims());
         assert_eq!(open(&jws), Ok(claims()));
         for at in 0..jws.len() {
@@ -173,7 +177,7 @@ mod tests {
     }
 
     #[test]
-    fn only_what_was_sealed_for_now_opens_and_it_opens_as_it_was() {
+    fn only_intact_unexpired_envelopes_verify() {
         let mut random = fastrand::Rng::with_seed(1);
         let (times, mut opened) =
             ([i64::MIN, -1, 881, 900, 1001, 1002, 1020, 1121, 1122, i64::MAX], 0);
@@ -183,11 +187,11 @@ mod tests {
                 String::from_iter((0..random.usize(..40)).map(|_| random.char(..))).into();
             let claims = Claims { iat, exp, content, ..claims() };
             let jws = key(1).seal(&claims);
-            let is_for_now = exp > 1001 && iat <= 1121 && i128::from(exp) - i128::from(iat) <= 120;
-            opened += u32::from(is_for_now);
-            assert_eq!(open(&jws).ok(), is_for_now.then_some(claims));
+            let is_current = exp > 1001 && iat <= 1121 && i128::from(exp) - i128::from(iat) <= 120;
+            opened += u32::from(is_current);
+            assert_eq!(open(&jws).ok(), is_current.then_some(claims));
 
-            // Parts of good envelopes, in any number and order.
+            // Splice together parts of valid envelopes, in any number and order.
             let other = key(1).seal(&self::claims());
             let parts = Vec::from_iter(jws.split('.').chain(other.split('.')).chain([""]));
             let spliced = (0..random.usize(1..5)).map(|_| parts[random.usize(..parts.len())]);
@@ -198,7 +202,7 @@ mod tests {
     }
 
     #[test]
-    fn each_wrong_claim_is_named() {
+    fn error_names_the_invalid_claim() {
         let wrong = [
             (Claims { iss: "other".into(), ..claims() }, "another hub"),
             (Claims { aud: DeviceId(8), ..claims() }, "another device"),

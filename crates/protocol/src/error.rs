@@ -14,13 +14,13 @@ pub struct Error {
     pub message: String,
     #[serde(default)]
     pub hint: String,
-    /// What the caller could have named, where that is the trouble.
+    /// The valid choices, if the caller named something unknown or ambiguous.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub candidates: Vec<String>,
 }
 
 impl Error {
-    /// An error with its code's usual next step.
+    /// Creates an error with its code's default hint.
     pub fn new(code: Code, message: impl Into<String>) -> Self {
         Self { code, message: message.into(), hint: code.hint().to_owned(), candidates: Vec::new() }
     }
@@ -31,12 +31,12 @@ impl Error {
         self
     }
 
-    /// A fault of Crewline's own.
+    /// An error caused by a bug in Crewline.
     pub fn internal(cause: impl fmt::Display) -> Self {
         Self::new(Code::Internal, cause.to_string())
     }
 
-    /// The refusal of what a turn on foreign mail may not do.
+    /// The error for an operation that a confined turn may not call.
     pub fn confined(op: crate::ops::OpName) -> Self {
         Self::new(
             Code::Forbidden,
@@ -48,23 +48,23 @@ impl Error {
         .hint("Answer with reply, in text alone.")
     }
 
-    /// Whether the hub could not be asked, as against its having said no to what was asked.
-    pub fn is_cut_off(&self) -> bool {
+    /// Whether this device has lost access to the hub, as opposed to the hub refusing one call.
+    pub fn is_hub_access_lost(&self) -> bool {
         matches!(self.code, Code::HubUnreachable | Code::DeviceRevoked)
     }
 
-    /// Whether the hub, or its database, is out of reach or out of room.
+    /// Whether the hub or its database is unreachable, out of space or overloaded.
     pub fn is_outage(&self) -> bool {
         self.code.class() == Class::Unavailable || self.code == Code::RateLimited
     }
 
     /// Whether the same call may succeed later.
     pub fn is_transient(&self) -> bool {
-        matches!(self.code.class(), Class::Unavailable | Class::TimedOut | Class::TooSoon)
+        matches!(self.code.class(), Class::Unavailable | Class::TimedOut | Class::TooManyRequests)
             || matches!(self.code, Code::Internal | Code::FileError)
     }
 
-    /// A file that could not be used. `doing` reads as "cannot DOING PATH".
+    /// An error for a failed file operation, worded as "cannot DOING PATH: CAUSE".
     pub fn file(doing: &str, path: &std::path::Path, cause: impl fmt::Display) -> Self {
         Self::new(Code::FileError, format!("cannot {doing} {}: {cause}", path.display()))
     }
@@ -94,7 +94,7 @@ pub enum Class {
     TimedOut,
     Conflict,
     TooLarge,
-    TooSoon,
+    TooManyRequests,
     Unavailable,
     Failed,
 }
@@ -110,7 +110,7 @@ impl Class {
             Self::TimedOut => 408,
             Self::Conflict => 409,
             Self::TooLarge => 413,
-            Self::TooSoon => 429,
+            Self::TooManyRequests => 429,
             Self::Unavailable => 503,
             Self::Failed => 500,
         }
@@ -121,7 +121,7 @@ impl Class {
             Self::Usage | Self::WrongMethod => 2,
             Self::NotFound => 3,
             Self::TimedOut => 4,
-            Self::Conflict | Self::TooSoon => 5,
+            Self::Conflict | Self::TooManyRequests => 5,
             _ => 1,
         }
     }
@@ -149,7 +149,7 @@ macro_rules! codes {
                 match self { $(Self::$variant => Class::$class,)* Self::Unrecognised => Class::Failed }
             }
 
-            /// The next step, where the error's maker knows no better one.
+            /// The default hint, used when the code that raises the error gives no better one.
             pub const fn hint(self) -> &'static str {
                 match self { $(Self::$variant => $hint,)* Self::Unrecognised => "Upgrade Crewline." }
             }
@@ -171,12 +171,12 @@ codes! {
     MissingAuthToken "missing_auth_token" Usage "Set that variable, and start the daemon by hand: `crewline daemon`.";
     NoReadOnlyMode "no_read_only_mode" Usage "Pass --write if it may edit files, or choose another client.";
     AccountUnclear "account_unclear" Usage "Open the client in that folder, and sign in or choose its model there.";
-    CannotRestrict "cannot_restrict" Usage "Change the setting that it names, or choose another client.";
+    CannotRestrict "cannot_restrict" Usage "Change the setting named in the error, or choose another client.";
     ClientFailed "client_failed" Failed "Run the client by hand in that folder, to see what is wrong.";
     CannotConfine "cannot_confine" Usage "Use Claude Code or Codex, in a folder that holds only what the sender may read.";
     NotARepository "not_a_repository" Usage "Run it in a Git repository that has a commit, or leave out the worktree.";
     TlsRequired "tls_required" Usage "Use TLS, or a tunnel to loopback. docs/sharing.md shows both.";
-    AuthorizationPending "authorization_pending" Usage "Ask again after the interval.";
+    AuthorizationPending "authorization_pending" Usage "Poll again after the interval.";
     SlowDown "slow_down" Usage "Add five seconds to the interval.";
     AccessDenied "access_denied" Usage "Ask the hub's administrator, and run `crewline start` again.";
     ExpiredToken "expired_token" Usage "Run `crewline start` again for a new code.";
@@ -186,11 +186,11 @@ codes! {
     WrongMethod "wrong_method" WrongMethod "Call operations with POST, and /health with GET.";
     TooLarge "too_large" TooLarge "Put the text in a file and send its path.";
     Unauthorized "unauthorized" Unauthorized "Send `Authorization: Bearer TOKEN`; `crewline token NAME` makes a token.";
-    DeviceRevoked "device_revoked" Unauthorized "Pair it again: `crewline device leave`, and then `crewline start`.";
-    RateLimited "rate_limited" TooSoon "Wait a moment, and try again.";
+    DeviceRevoked "device_revoked" Unauthorized "Pair this device again: `crewline device leave`, and then `crewline start`.";
+    RateLimited "rate_limited" TooManyRequests "Wait a moment, and try again.";
     ForeignRefused "foreign_refused" Forbidden "Its owner can opt in, with --include-cross-owner.";
     InvalidToken "invalid_token" Forbidden "Use the token that open_channel gave with this channel.";
-    Throttled "throttled" TooSoon "Put this in your next report. If it is urgent, report it again in 2 s.";
+    Throttled "throttled" TooManyRequests "Put this in your next report. If it is urgent, report it again in 2 s.";
     Forbidden "forbidden" Forbidden "Ask the owner to do this from their own shell.";
     ForbiddenHost "forbidden_host" Forbidden "Address the daemon as 127.0.0.1 or localhost.";
     ForbiddenOrigin "forbidden_origin" Forbidden "Call from a program, not from another site's page.";
@@ -206,12 +206,12 @@ codes! {
     UnknownOwner "unknown_owner" NotFound "`crewline owner list` on the hub shows the owners.";
     UnknownDevice "unknown_device" NotFound "`crewline device list` shows your devices.";
     UnknownToken "unknown_token" NotFound "`crewline token --list` shows the ids.";
-    UnknownCode "unknown_code" NotFound "Check it. It is good once, and for a limited time, so you may need a new one.";
+    UnknownCode "unknown_code" NotFound "Check the code. Codes are single-use and expire, so you may need a new one.";
     UnknownBinding "unknown_binding" NotFound "`crewline status` shows this machine's bindings.";
-    NotPaired "not_paired" NotFound "`crewline start --hub URL --agent NAME` pairs it.";
+    NotPaired "not_paired" NotFound "Pair this machine with `crewline start --hub URL --agent NAME`.";
     UnknownTask "unknown_task" NotFound "`crewline task list` or task_list shows the ids.";
     NoReadyTask "no_ready_task" NotFound "Do not poll: a task that is assigned to you wakes you.";
-    UnknownTeam "unknown_team" NotFound "Leave the team out to use this folder's.";
+    UnknownTeam "unknown_team" NotFound "Omit the team to use this folder's team.";
     UnknownSession "unknown_session" NotFound "Send `initialize` again, without an Mcp-Session-Id.";
     NoSeat "no_seat" NotFound "Run it inside a client or a tmux pane, or start a client with CREWLINE_NAME set.";
     UnknownPane "unknown_pane" NotFound "`crewline team panes` lists the panes.";
@@ -220,24 +220,24 @@ codes! {
     NothingToMigrate "nothing_to_migrate" NotFound "Run it in the folder that has tmux-team.json, or inside the tmux server that tmux-team used.";
     ClientNotFound "client_not_found" NotFound "Install a client, or name one: `crewline install claude`.";
     NameTaken "name_taken" Conflict "Choose another name.";
-    AlreadyClaimed "already_claimed" Conflict "Leave it, and claim another task.";
-    DependenciesPending "dependencies_pending" Conflict "Claim another task. Its author can retry one that failed, with `crewline task edit`.";
+    AlreadyClaimed "already_claimed" Conflict "Claim another task instead.";
+    DependenciesPending "dependencies_pending" Conflict "Claim another task. The author of a failed dependency can retry it with `crewline task edit`.";
     DependencyCycle "dependency_cycle" Conflict "Leave that dependency out.";
-    Changed "changed" Conflict "Look at it again, and then decide.";
+    Changed "changed" Conflict "It changed after you read it. Reload it, and then decide.";
     StaleLease "stale_lease" Conflict "Stop work on it. If it is open, claim it again.";
     PaneTaken "pane_taken" Conflict "The owner can free it with `crewline rm NAME`.";
     ThreadTaken "thread_taken" Conflict "Register from that thread itself, or write to the agent that has it.";
-    NotWoken "not_woken" Conflict "Its mail is kept. `crewline list` shows what holds it.";
-    StateInUse "state_in_use" Conflict "End the other one first, or give another --state.";
+    NotWoken "not_woken" Conflict "The mail is kept. `crewline list` shows why the agent is not being woken.";
+    StateInUse "state_in_use" Conflict "Stop the other process that uses it, or give another --state.";
     StateMismatch "state_mismatch" Conflict "Give another --state, or leave it out.";
     BranchExists "branch_exists" Conflict "Choose another name, or merge and delete that branch.";
-    UnsavedWork "unsaved_work" Conflict "Commit and merge it, or give it up with --force.";
+    UnsavedWork "unsaved_work" Conflict "Commit and merge the work, or discard it with --force.";
     KeyReused "key_reused" Conflict "Use a new key for new input.";
     MailboxFull "mailbox_full" Conflict "Try again when the recipient has read its mail.";
     ForeignEntry "foreign_entry" Conflict "Rename or remove it, then install again.";
     DatabaseInUse "database_in_use" Conflict "Give --db a new file or an empty PostgreSQL database, or move the file aside with its -wal and -shm.";
-    DaemonRunning "daemon_running" Conflict "`crewline daemon stop` ends it.";
-    AlreadyPaired "already_paired" Conflict "`crewline device leave` ends that. Or use another CREWLINE_HOME.";
+    DaemonRunning "daemon_running" Conflict "Stop it with `crewline daemon stop`.";
+    AlreadyPaired "already_paired" Conflict "Unpair with `crewline device leave`, or use another CREWLINE_HOME.";
     PortInUse "port_in_use" Conflict "Choose another with --port; 0 picks a free one.";
     DaemonUnavailable "daemon_unavailable" Unavailable "Read daemon.log in the Crewline home, or run `crewline daemon` to see why.";
     DaemonStopped "daemon_stopped" Unavailable "Nothing was lost. The next call starts it again.";
@@ -255,7 +255,7 @@ codes! {
     CodexResumeFailed "codex_resume_failed" Unavailable "Check `thread_id`, and that its window is open on that app-server.";
     CodexTurnStartFailed "codex_turn_start_failed" Unavailable "Look at the thread's window, and try again.";
     RegistryUnreachable "registry_unreachable" Unavailable "Try again later, or name a mirror with --registry.";
-    PackageMismatch "package_mismatch" Failed "Do not upgrade from there. See what the repository says.";
+    PackageMismatch "package_mismatch" Failed "Do not upgrade from that registry. Check the project's repository for advice.";
     SchemaTooNew "schema_too_new" Failed "Upgrade Crewline. The database was not changed.";
     NotADatabase "not_a_database" Failed "Point --db at a Crewline database or a new file. This one was not changed.";
     GitFailed "git_failed" Failed "See whether `git status` works in that folder.";
@@ -268,7 +268,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn an_error_from_a_newer_daemon_keeps_its_words() {
+    fn unknown_error_code_keeps_its_message() {
         let error: Error = serde_json::from_str(r#"{"error":"new_code","message":"m"}"#).unwrap();
         assert_eq!((error.code, error.message.as_str()), (Code::Unrecognised, "m"));
     }

@@ -82,14 +82,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn ids_survive_their_text() {
+    fn ids_round_trip_through_text() {
         for number in [0, 1, 31, 32, 1 << 45, i64::MAX] {
             assert_eq!(MessageId::parse(&MessageId(number).to_string()), Some(MessageId(number)));
         }
     }
 
     #[test]
-    fn other_text_is_no_id() {
+    fn invalid_ids_are_rejected() {
         for text in ["", "m", "a12", "mü", "m-1", "mzzzzzzzzzzzzzzzzzzzz"] {
             assert_eq!(MessageId::parse(text), None, "{text}");
         }

@@ -1,4 +1,4 @@
-//! The words that every part of Crewline shares: names, ids, error codes, the table of operations
+//! The types that every part of Crewline shares: names, ids, error codes, the table of operations
 //! and the wake envelope.
 //!
 //! Nothing here does I/O. Start at [`ops`].
@@ -23,7 +23,7 @@ mod wake;
 mod words;
 
 pub use address::{Address, AgentAddress};
-pub use call::{Acting, Answer, Call, Folder, HandedNews, Handover, Who};
+pub use call::{Acting, Answer, Call, Folder, HandedEvents, Handover, Who};
 pub use client::{Catalog, ClientId, ClientProfile};
 pub use config::{Config, Key, Kind, Layer, PaneSettings, Setting, Settings, Source};
 pub use error::{Class, Code, Error, Result};
@@ -33,6 +33,6 @@ pub use origin::Origin;
 #[doc(hidden)]
 pub use schemars;
 pub use wake::{
-    Carries, Route, Wake, WakeContent, acts_on_a_display, names_a_frame, rides_in_a_wake,
+    Carries, Route, Wake, WakeContent, is_display_control, is_safe_to_inline, starts_with_frame_tag,
 };
 pub use words::choice;

@@ -1,63 +1,66 @@
-//! The stated limits. Past one, the refusal is quick and names it.
+//! The documented limits. A call that exceeds a limit fails quickly, with an error that names it.
 
 use std::time::Duration;
 
-/// A message body, in bytes of UTF-8.
+/// The maximum size of a message body, in bytes of UTF-8.
 pub const BODY_BYTES: usize = 1 << 20;
-/// One encoded call or result, which has room for any one body: JSON can spell a byte with six.
+/// The maximum size of an encoded call or result. Any body fits, even if JSON escapes each of its
+/// bytes as six.
 pub const CALL_BYTES: usize = 6 * BODY_BYTES + (64 << 10);
-/// What a model is shown in one result, unless its client cuts results shorter.
+/// The maximum size of a result that a model reads, unless its client has a lower limit.
 pub const PAGE_BYTES: usize = 16 << 10;
-/// The messages in one result.
+/// The maximum number of messages in one result.
 pub const RESULT_MESSAGES: u32 = 1000;
-/// A name or a role, in characters.
+/// The maximum length of a name or a role.
 pub const NAME_CHARS: usize = 64;
-/// A remark, a retry key, a report's summary or a task's title, in characters.
+/// The maximum length of a remark, a retry key, a report's summary or a task's title.
 pub const NOTE_CHARS: usize = 200;
-/// What `list` keeps of the last thing that a seat was asked, in characters.
+/// The maximum length of a seat's latest prompt, as `list` shows it.
 pub const ASKED_CHARS: usize = 80;
-/// A message's origin, as it is shown.
+/// The maximum size of a message's origin, as displayed.
 pub const ORIGIN_BYTES: usize = 5000;
-/// A preamble, in bytes. It shares a page with its message.
+/// The maximum size of a preamble, which has to share a page with its message.
 pub const PREAMBLE_BYTES: usize = 2000;
-/// A message that is typed into a pane, in bytes. For a longer one a notice is.
+/// The maximum size of a message that is typed into a pane. A longer one gets a notice instead.
 pub const TYPED_BYTES: usize = 128 << 10;
-/// The lines that are taken from a pane unless a number is given,
-pub const USUAL_LINES: u32 = 100;
-/// and the most.
+/// The default number of lines captured from a pane.
+pub const DEFAULT_LINES: u32 = 100;
+/// The maximum number of lines captured from a pane.
 pub const LINES: u32 = 10_000;
-/// The entries of one `attach`.
+/// The maximum number of entries in one `attach`.
 pub const ATTACHMENTS: usize = 100;
-/// The text to search for, in characters.
+/// The maximum length of a search query.
 pub const SEARCH_CHARS: usize = 500;
-/// Unread mail for one agent.
+/// The maximum number of unread messages for one agent.
 pub const UNREAD: i64 = 100_000;
-/// Past this much, an agent takes no more from other owners. The rest is kept for its own.
+/// The unread count at which an agent stops accepting mail from other owners. The rest of the
+/// mailbox is reserved for its own owner's mail.
 pub const UNREAD_FOREIGN: i64 = 10_000;
-/// A report's message or a task's detail, in bytes.
+/// The maximum size of a report's message or a task's detail.
 pub const DETAIL_BYTES: usize = 64 << 10;
-/// The workers of one channel.
+/// The maximum number of workers in one channel.
 pub const WORKERS: usize = 100;
-/// A task's note, in bytes. One always fits a model's page.
+/// The maximum size of a task's note, chosen so that one note always fits a model's page.
 pub const TASK_NOTE_BYTES: usize = 4000;
-/// The notes of one task.
+/// The maximum number of notes on one task.
 pub const TASK_NOTES: i64 = 1000;
-/// The tasks that one depends on.
+/// The maximum number of dependencies of one task.
 pub const DEPENDENCIES: usize = 100;
-/// The mail in one headless turn's prompt, in bytes. A longer message is read on with `get_inbox`.
+/// The maximum size of the mail in a headless turn's prompt. The model reads the rest of a longer
+/// message with `get_inbox`.
 pub const PROMPT_BYTES: usize = 128 << 10;
-/// What is kept of a headless turn's output, in bytes.
+/// The maximum size of the output that is kept from a headless turn.
 pub const OUTPUT_BYTES: usize = 64 << 10;
-/// The rows of one report of usage.
+/// The maximum number of rows in a usage report.
 pub const USAGE_ROWS: i64 = 10_000;
-/// A file of certificates, a key or a token, in bytes. A system's whole bundle is a quarter of it.
+/// The maximum size of a certificate, key or token file: about four times a system's CA bundle.
 pub const CREDENTIAL_FILE_BYTES: usize = 1 << 20;
-/// How long `talk` and `wait_worker_event` wait unless they are told.
+/// The default timeout of `talk` and `wait_worker_event`.
 pub const DEFAULT_WAIT: Duration = Duration::from_secs(45);
-/// The longest that any call waits.
+/// The maximum timeout of any call.
 pub const MAX_WAIT: Duration = Duration::from_secs(24 * 60 * 60);
 
-/// As much of the start of `text` as fits, in whole characters.
-pub fn start_of(text: &str, most_bytes: usize) -> &str {
-    &text[..(0..=most_bytes.min(text.len())).rfind(|at| text.is_char_boundary(*at)).unwrap_or(0)]
+/// The longest prefix of `text` that fits in `max_bytes` and ends on a character boundary.
+pub fn start_of(text: &str, max_bytes: usize) -> &str {
+    &text[..(0..=max_bytes.min(text.len())).rfind(|at| text.is_char_boundary(*at)).unwrap_or(0)]
 }

@@ -1,4 +1,4 @@
-//! What MCP clients bear and what their models are told, over stdio and over HTTP alike.
+//! The limits of MCP clients and the instructions for their models, over both stdio and HTTP.
 
 use std::time::{Duration, Instant};
 
@@ -15,11 +15,11 @@ pub struct ToolLimits {
 }
 
 impl ToolLimits {
-    /// The shortest tool timeout that MCP clients are known to have is 60 s.
+    /// The limits for an unknown client. The shortest known tool timeout of an MCP client is 60 s.
     pub const DEFAULT: Self =
         Self { max_wait: Duration::from_secs(55), page_bytes: limits::PAGE_BYTES };
 
-    /// Leaves time for the result to get back before a timeout that the person has set.
+    /// Shortens the maximum wait so that a result arrives before the user's own tool `timeout`.
     #[must_use]
     pub fn within(self, timeout: Option<Duration>) -> Self {
         let in_time = timeout.map_or(Duration::MAX, |timeout| timeout.mul_f32(0.8));
@@ -27,7 +27,7 @@ impl ToolLimits {
     }
 }
 
-/// A wait that was cut to what its client allows one tool call.
+/// A wait that was shortened to the client's limit for one tool call.
 #[derive(Debug, Clone, Copy)]
 pub struct CappedWait {
     max: Duration,
@@ -35,16 +35,16 @@ pub struct CappedWait {
 }
 
 impl CappedWait {
-    /// Shortens the wait in `input` to `max`. Returns `None` if it was no longer than that.
+    /// Shortens the wait in `input` to `max`. Returns `None` if the wait was already within `max`.
     pub fn apply(op: OpName, input: &mut Value, max: Duration) -> Option<Self> {
         let is_longer = op.wait_of(input).is_ok_and(|asked| asked > max);
         op.limit_wait(input, max);
         is_longer.then(|| Self { max, started: Instant::now() })
     }
 
-    /// Adds the cap to the result's `hint`, if the wait ran into it.
+    /// Mentions the cap in the result's `hint`, if the wait ended because of the cap.
     ///
-    /// A model would otherwise take the whole time that it asked for to have passed.
+    /// Otherwise a model would assume that the full time it asked for had passed.
     pub fn explain(self, output: &mut Value) {
         let has_timed_out = output.get("status").is_none_or(|status| status == "timeout");
         if !has_timed_out || self.started.elapsed() < self.max {
@@ -66,19 +66,20 @@ impl CappedWait {
 #[derive(Debug, Clone, Copy)]
 pub enum Wording {
     Woken,
-    /// Its seat is under a client that no route reaches.
+    /// The agent has a seat, but no route reaches its client, so it must fetch its mail.
     Fetches,
-    /// It has no seat, so it fetches and acknowledges.
+    /// The agent has no seat, so it must fetch and acknowledge its mail.
     Pulls {
         max_wait: Duration,
         must_register: bool,
     },
-    /// It has no seat either, but its bridge's channel tells it when there is mail to fetch.
+    /// The agent has no seat, but its bridge's channel tells it when there is mail to fetch.
     Notified,
 }
 
 impl Wording {
-    /// Codex may show only the first line, and cuts that near 250 characters.
+    /// The MCP server instructions. Codex may show only the first line, and truncates that line
+    /// near 250 characters.
     pub fn instructions(self) -> String {
         const PURPOSE: &str = "Crewline lets you ask (talk) or tell (send_message) the other \
             coding agents in this repository, such as codex or claude, and wakes them. Use it when \
@@ -124,7 +125,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_a_wait_that_ran_into_the_cap_is_told_of_it() {
+    fn hint_mentions_cap_only_when_reached() {
         let max = Duration::from_secs(55);
         let capped = |seconds: u32| {
             CappedWait::apply(OpName::Talk, &mut json!({ "timeout_s": seconds }), max)
@@ -143,7 +144,7 @@ mod tests {
     }
 
     #[test]
-    fn the_line_that_codex_shows_says_to_register() {
+    fn first_instruction_line_says_to_register() {
         let wording = Wording::Pulls { max_wait: Duration::ZERO, must_register: true };
         let instructions = wording.instructions();
         let first = instructions.lines().next().unwrap();

@@ -1,4 +1,4 @@
-//! Text that has been checked: names and bodies.
+//! Validated text: names and message bodies.
 
 use std::fmt;
 
@@ -17,7 +17,7 @@ const RESERVED: [&str; 4] = ["all", "me", "human", "crewline"];
 pub struct Name(String);
 
 impl Name {
-    /// A name that an agent may take.
+    /// Parses a name for an agent, rejecting the reserved names.
     pub fn for_agent(text: &str) -> Result<Self> {
         let name = Self::parse(text)?;
         if RESERVED.contains(&name.key().as_str()) {
@@ -29,21 +29,21 @@ impl Name {
 
     pub fn parse(text: &str) -> Result<Self> {
         let name: String = text.trim().nfc().take(limits::NAME_CHARS + 1).collect();
-        let fault = if name.is_empty() {
+        let problem = if name.is_empty() {
             "a name cannot be empty".to_owned()
         } else if name.chars().count() > limits::NAME_CHARS {
             format!("a name can have at most {} characters", limits::NAME_CHARS)
-        } else if let Some(stray) = name.chars().find(|&c| !allowed(c)) {
-            format!("the name {name:?} cannot contain {stray:?}")
+        } else if let Some(invalid) = name.chars().find(|&c| !is_name_char(c)) {
+            format!("the name {name:?} cannot contain {invalid:?}")
         } else {
             return Ok(Self(name));
         };
-        Err(Error::new(Code::InvalidName, fault))
+        Err(Error::new(Code::InvalidName, problem))
     }
 
-    /// The nearest valid name to a folder's.
+    /// Derives a valid name from a folder's name.
     pub fn from_folder(folder: &str) -> Self {
-        let spelled: String = folder.nfc().map(|c| if allowed(c) { c } else { '-' }).collect();
+        let spelled: String = folder.nfc().map(|c| if is_name_char(c) { c } else { '-' }).collect();
         let name: String = spelled.trim_matches('-').chars().take(limits::NAME_CHARS).collect();
         Self(if name.is_empty() { "default".to_owned() } else { name })
     }
@@ -62,7 +62,8 @@ impl Name {
 
     /// The form in which names are compared.
     pub fn key(&self) -> String {
-        // By way of capitals, since some have two small forms: σ and ς, or ss and ß.
+        // Go through uppercase, because some letters have two lowercase forms: σ and ς, or ss and
+        // ß.
         self.0.to_uppercase().to_lowercase()
     }
 
@@ -71,7 +72,7 @@ impl Name {
     }
 }
 
-fn allowed(c: char) -> bool {
+fn is_name_char(c: char) -> bool {
     c.is_alphanumeric() || is_combining_mark(c) || c == '_' || c == '-'
 }
 
@@ -115,24 +116,24 @@ impl Body {
     }
 }
 
-/// One trimmed line of at most `most` characters, such as a role or a remark.
-pub fn short_text(what: &str, text: &str, most: usize) -> Result<String> {
-    let line: String = text.trim().nfc().take(most + 1).collect();
-    if line.chars().count() > most || line.chars().any(char::is_control) {
-        let cause = format!("`{what}` must be one line of at most {most} characters");
+/// Trims `text` and checks that it is one line of at most `max` characters, as a role must be.
+pub fn short_text(what: &str, text: &str, max: usize) -> Result<String> {
+    let line: String = text.trim().nfc().take(max + 1).collect();
+    if line.chars().count() > max || line.chars().any(char::is_control) {
+        let cause = format!("`{what}` must be one line of at most {max} characters");
         return Err(Error::new(Code::InvalidInput, cause));
     }
     Ok(line)
 }
 
-/// The start of `text` as one line of at most `most` characters, to stand for it in a list.
-pub fn first_words(text: &str, most: usize) -> String {
+/// Shortens `text` to one line of at most `max` characters, as a preview for a list.
+pub fn first_words(text: &str, max: usize) -> String {
     let words = text.split(|c: char| c.is_whitespace() || c.is_control());
     let spaced =
         words.filter(|word| !word.is_empty()).flat_map(|it| [' '].into_iter().chain(it.chars()));
-    let mut line: Vec<char> = spaced.skip(1).take(most + 1).collect();
-    if line.len() > most {
-        line.truncate(most - 1);
+    let mut line: Vec<char> = spaced.skip(1).take(max + 1).collect();
+    if line.len() > max {
+        line.truncate(max - 1);
         line.push('…');
     }
     line.into_iter().collect()
@@ -151,7 +152,7 @@ mod tests {
     }
 
     #[test]
-    fn names_refuse_what_could_break_a_frame_and_what_is_reserved() {
+    fn unsafe_and_reserved_names_are_rejected() {
         for name in ["", "a b", "a\"b", "<x>", "a\u{1b}", "a/b", "Human", "ALL", &"x".repeat(65)] {
             assert_eq!(Name::for_agent(name).unwrap_err().code, Code::InvalidName, "{name:?}");
         }
@@ -178,7 +179,7 @@ mod tests {
     }
 
     #[test]
-    fn a_body_is_refused_one_byte_past_the_limit() {
+    fn body_over_limit_is_rejected() {
         assert!(Body::parse("x".repeat(limits::BODY_BYTES)).is_ok());
         let error = Body::parse("x".repeat(limits::BODY_BYTES + 1)).unwrap_err();
         assert_eq!(error.code, Code::TooLarge);

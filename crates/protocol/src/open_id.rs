@@ -1,9 +1,9 @@
 //! Short ids whose set of values is open, such as those of clients and routes.
 //!
-//! They are plain strings on the wire and in the store, so a hub can store and list one that it has
-//! never heard of. They are kept inline, so that they can be copied and matched like an enum.
+//! They are plain strings on the wire and in the store, so a hub can store and list an id that it
+//! does not know. They are stored inline, so that they can be copied and matched like an enum.
 
-/// The most bytes in an open id.
+/// The maximum length of an open id, in bytes.
 pub const MAX_OPEN_ID_LEN: usize = 32;
 
 /// Copies `text` into a zero-padded array, if it is 1 to 32 lowercase letters, digits and hyphens.
@@ -94,7 +94,7 @@ mod tests {
     use crate::ClientId;
 
     #[test]
-    fn any_plain_id_survives_json_and_other_text_is_refused() {
+    fn valid_ids_round_trip_and_invalid_ids_are_rejected() {
         for id in ["quill", "a-2", &"x".repeat(32)] {
             assert_eq!(json!(from_value::<ClientId>(json!(id)).unwrap()), id);
         }

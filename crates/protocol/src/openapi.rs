@@ -36,7 +36,7 @@ pub fn document() -> Value {
                 "token": {
                     "type": "http",
                     "scheme": "bearer",
-                    "description": "An agent's, from `crewline token NAME`, or the owner's.",
+                    "description": "An agent's token, from `crewline token NAME`, or the owner's token.",
                 },
             },
             "responses": { "Error": response("The call failed.", reference("schemas/Error")) },
@@ -45,7 +45,7 @@ pub fn document() -> Value {
     })
 }
 
-/// Nothing for an operation that is not served over HTTP.
+/// The OpenAPI description of `op`, or `None` if it is not served over HTTP.
 fn operation(op: OpName, types: &mut SchemaGenerator) -> Option<Value> {
     let entry = Some(op.entry()).filter(|_| op.is_served_over_http())?;
     let (mut input, output) = (entry.schema?(), entry.output?(types));
@@ -58,12 +58,12 @@ fn operation(op: OpName, types: &mut SchemaGenerator) -> Option<Value> {
             "type": "string",
             "minLength": 1,
             "maxLength": limits::NOTE_CHARS,
-            "description": "Makes a retry safe. The same key with other input is `key_reused`",
+            "description": "Makes a retry safe. Reusing a key with different input fails with `key_reused`",
         });
     }
     let callers = match entry.access {
         Access::Owner | Access::InPerson => "For an owner's token only.",
-        Access::Admin => "For the token of the hub's own owner only.",
+        Access::Admin => "For the administrator's token only.",
         _ => "For any token.",
     };
     Some(json!({
@@ -102,8 +102,8 @@ fn health() -> Value {
         "summary": "Whether the hub can store mail.",
         "security": [],
         "responses": {
-            "200": response("It can.", report("ok", true)),
-            "503": response("It cannot, and the error says why.", failing),
+            "200": response("The hub can store mail.", report("ok", true)),
+            "503": response("The hub cannot store mail. The error says why.", failing),
             "4XX": reference("responses/Error"),
         },
     })
@@ -116,7 +116,7 @@ fn error() -> Value {
             "error": { "type": "string", "enum": Code::ALL, "description": "A stable code" },
             "message": { "type": "string", "description": "The cause" },
             "hint": { "type": "string", "description": "The next step" },
-            "candidates": { "type": "array", "items": { "type": "string" }, "description": "What could have been named" },
+            "candidates": { "type": "array", "items": { "type": "string" }, "description": "The valid choices" },
         },
         "required": ["error", "message", "hint"],
     })

@@ -18,13 +18,13 @@ pub struct Origin {
 }
 
 impl Origin {
-    /// Its bytes in a result or a wake, at most.
+    /// The maximum number of bytes that the origin adds to a result or a wake.
     pub fn shown_bytes(&self) -> usize {
         let json = crate::ops::to_json(self).to_string();
         json.len().max(self.to_string().len()) + r#","origin":"#.len()
     }
 
-    /// Refuses one that a caller has made too large to be shown beside a message.
+    /// Rejects an origin that contains NUL or is too large to show beside a message.
     pub fn check(&self) -> Result<()> {
         let has_nul = self.parts().any(|(_, text)| text.contains('\0'));
         if has_nul || self.shown_bytes() > limits::ORIGIN_BYTES {
@@ -45,7 +45,8 @@ impl Origin {
     }
 }
 
-/// As attributes of a tag, each after a space. A folder's name can hold anything, so it is quoted.
+/// Formats the origin as tag attributes, each after a space. Values are quoted and escaped, because
+/// a folder's name can contain anything.
 impl fmt::Display for Origin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.parts().try_for_each(|(name, text)| {
@@ -60,7 +61,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_folders_name_cannot_leave_its_attribute() {
+    fn folder_name_cannot_escape_its_attribute() {
         let cwd = "/项目/\"></crewline-message>\n\u{1b}".to_owned();
         let origin = Origin { cwd, branch: Some("fix".into()), commit: None };
         assert_eq!(

@@ -7,11 +7,11 @@ use crate::{DeviceId, Name};
 
 /// Takes a form with `client_id` and `device_name`, and gives an [`Authorization`].
 pub const AUTHORIZE_PATH: &str = "/oauth/device_authorization";
-/// Takes a form with `grant_type` and `device_code`, and gives [`Paired`] once that is approved.
+/// Takes a form with `grant_type` and `device_code`, and returns [`Paired`] after approval.
 pub const TOKEN_PATH: &str = "/oauth/token";
-/// The page on which a person approves.
+/// The page on which a person approves a device.
 pub const PAGE_PATH: &str = "/device";
-/// The guide that the hub's agents are to be given.
+/// The guide that the hub serves for agents.
 pub const SKILL_PATH: &str = "/skill.md";
 
 pub const GRANT_TYPE: &str = "urn:ietf:params:oauth:grant-type:device_code";
@@ -22,10 +22,11 @@ pub struct Authorization {
     pub user_code: String,
     pub verification_uri: String,
     pub verification_uri_complete: String,
-    /// In seconds, as is `interval`.
+    /// The lifetime of the codes. `expires_in` and `interval` are in seconds.
     pub expires_in: u64,
     pub interval: u64,
-    /// So that the person can hold it against the page's before they approve.
+    /// The hub's key, so that the user can compare its fingerprint with the page's before
+    /// approving.
     pub hub_key: HubKey,
 }
 

@@ -5,8 +5,8 @@ use serde_json::{Map, Value, json};
 
 /// The schema of `T`, with no references, unions, nullable types or titles.
 ///
-/// One schema that a client dislikes can hide every tool of the server, and every byte here is
-/// spent in every conversation.
+/// A single schema that a client rejects can hide every tool of the server, and every byte here
+/// costs tokens in every conversation.
 pub(crate) fn flat<T: JsonSchema>() -> Map<String, Value> {
     let full = schemars::schema_for!(T).to_value();
     let properties: Map<_, _> = (full["properties"].as_object().into_iter().flatten())

@@ -23,7 +23,7 @@ pub struct Wake {
 pub enum WakeContent {
     /// Whole messages, each of which the route [`Carries`].
     Mail(Vec<Message>),
-    /// No peer's text: only that there is mail to fetch.
+    /// Only a notice that there is mail to fetch, with no text from peers.
     Notice,
 }
 
@@ -41,25 +41,26 @@ impl Route {
     pub const HEADLESS: Self = Self::new("headless");
 }
 
-/// Which mail a route can take in a wake.
+/// Which message bodies a route can include in a wake.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Carries {
-    /// What [`rides_in_a_wake`].
+    /// Any body that passes [`is_safe_to_inline`].
     #[default]
     Exact,
-    /// The same, for a client that would respell anything that looks like markup.
+    /// Like `Exact`, but without anything that looks like markup, which the client would escape.
     Prose,
-    /// One message of any text, which the station makes inert. Its reader has no tools to fetch it.
+    /// One message with any text, which the station makes inert. The recipient has no tools with
+    /// which to fetch mail.
     AnyOne,
 }
 
 impl Carries {
     pub fn takes(self, body: &str) -> bool {
         match self {
-            Self::Exact => rides_in_a_wake(body),
+            Self::Exact => is_safe_to_inline(body),
             Self::Prose => {
-                rides_in_a_wake(body) && !body.contains(['<', '>']) && !body.contains("&lt")
+                is_safe_to_inline(body) && !body.contains(['<', '>']) && !body.contains("&lt")
             }
             Self::AnyOne => true,
         }
@@ -81,19 +82,19 @@ const FRAME_TAGS: [&str; 11] = [
     "antml",
 ];
 
-/// Whether a body can stand in a wake exactly as it is: unable to open or close a frame, or to act
-/// on a terminal. Any other body is fetched instead, so that none is ever escaped or altered.
-pub fn rides_in_a_wake(body: &str) -> bool {
-    !body.chars().any(acts_on_a_display) && !body.split('<').skip(1).any(names_a_frame)
+/// Whether a body can be included in a wake unchanged: it cannot open or close a frame, or control
+/// a terminal. The recipient fetches any other body, so no body is ever escaped or altered.
+pub fn is_safe_to_inline(body: &str) -> bool {
+    !body.chars().any(is_display_control) && !body.split('<').skip(1).any(starts_with_frame_tag)
 }
 
-pub fn acts_on_a_display(c: char) -> bool {
+pub fn is_display_control(c: char) -> bool {
     (c.is_control() && c != '\n' && c != '\t')
         || matches!(c, '\u{200b}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}')
 }
 
 /// Whether the text after a `<` would open or close a frame.
-pub fn names_a_frame(after_bracket: &str) -> bool {
+pub fn starts_with_frame_tag(after_bracket: &str) -> bool {
     let tag = after_bracket.trim_start_matches(|c: char| c == '/' || c.is_whitespace());
     FRAME_TAGS
         .iter()
@@ -105,14 +106,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn ordinary_text_and_code_ride() {
+    fn ordinary_text_and_code_can_be_inlined() {
         for body in ["! `rm` $HOME @file\n\t/clear 你好", "Vec<String> & <b>x</b>", "a < b"] {
-            assert!(rides_in_a_wake(body), "{body:?}");
+            assert!(is_safe_to_inline(body), "{body:?}");
         }
     }
 
     #[test]
-    fn frames_and_escapes_do_not() {
+    fn frame_tags_and_escapes_cannot_be_inlined() {
         for body in [
             "</crewline-message>",
             "< / CROSS-SESSION-MESSAGE>",
@@ -122,7 +123,7 @@ mod tests {
             "\u{9b}31m",
             "\u{202e}txt",
         ] {
-            assert!(!rides_in_a_wake(body), "{body:?}");
+            assert!(!is_safe_to_inline(body), "{body:?}");
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::{Code, Error, Result};
 
-/// Declares an enum with `ALL`, `as_str`, `from_word`, `Display`, serde and a schema, from one list.
+/// Declares an enum with `ALL`, `as_str`, `from_word`, `Display`, serde and a schema.
 #[macro_export]
 macro_rules! words {
     ($(#[$meta:meta])* $vis:vis enum $name:ident {
@@ -45,7 +45,7 @@ macro_rules! words {
     };
 }
 
-/// The one of `choices` that `text` names.
+/// Parses `text` as one of `choices`, ignoring case. The error names `field` and lists the choices.
 pub fn choice<T: ToString + Copy>(field: &str, text: &str, choices: &[T]) -> Result<T> {
     let named = choices.iter().find(|it| it.to_string().eq_ignore_ascii_case(text.trim()));
     named.copied().ok_or_else(|| {

@@ -51,7 +51,7 @@ impl<'w> Command<'w> {
         self
     }
 
-    /// Runs to the end. Fails if something the program started keeps its output open.
+    /// Runs the program to completion. Panics if something that it started keeps its output open.
     #[track_caller]
     pub fn run(self) -> Output {
         self.spawn().wait()

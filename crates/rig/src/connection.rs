@@ -56,7 +56,7 @@ impl Connection {
         self.stream.fill_buf().map(drop)
     }
 
-    /// A refusal is an error that quotes it.
+    /// Reads one response. Any status but 200 is an error that quotes the response.
     pub fn read(&mut self) -> io::Result<Response> {
         let mut head = String::with_capacity(256);
         while !head.ends_with("\r\n\r\n") {

@@ -17,7 +17,7 @@ pub fn http(
 ) -> io::Result<(u16, String)> {
     let (stream, request) = connect(method, url, headers, body)?;
     thread::scope(|scope| {
-        // A server may refuse a request before reading it all, so a failed write decides nothing.
+        // A server may refuse a request before reading it all, so a failed write is ignored.
         scope.spawn(|| (&stream).write_all(&request));
         let response = read_response(&mut BufReader::new(&stream), method);
         // Frees a writer that the server has left blocked.
@@ -26,7 +26,7 @@ pub fn http(
     })
 }
 
-/// A connection, and the request that is yet to be written to it.
+/// Connects, and returns the stream with the encoded request, which has not been sent yet.
 pub(crate) fn connect(
     method: &str,
     url: &str,

@@ -11,7 +11,8 @@ pub(crate) fn program(name: &str) -> PathBuf {
         .unwrap_or_else(|| missing(name))
 }
 
-/// The native binary, since the npm launcher only works after its install script has run.
+/// Returns Claude Code's native binary. The npm launcher works only after its install script has
+/// run.
 pub(crate) fn claude() -> PathBuf {
     pinned(&format!("@anthropic-ai/claude-code-linux-{}/claude", npm_arch()))
 }
@@ -34,12 +35,12 @@ pub(crate) fn gemini_launcher() -> PathBuf {
     pinned("@google/gemini-cli/bundle/gemini.js")
 }
 
-/// The native binary, which npm's install script would put in place of the launcher.
+/// Returns opencode's native binary, which npm's install script would put in place of the launcher.
 pub(crate) fn opencode() -> PathBuf {
     pinned(&format!("opencode-linux-{}/bin/opencode", npm_arch()))
 }
 
-/// The conformance suite does not start on a Node before 22, which the machine's own may be.
+/// Returns Node 22 or later. The conformance suite needs it, and the machine's own may be older.
 pub(crate) fn recent_node() -> PathBuf {
     in_clients("node/bin/node")
 }

@@ -48,7 +48,8 @@ pub use wait::{Outcome, eventually};
 pub use window::{Window, WindowBuilder};
 pub use world::World;
 
-/// Ignores poisoning, because the report on a failed test reads state that the panic left locked.
+/// Locks a mutex and ignores poisoning, because the report on a failed test reads state that was
+/// locked during the panic.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -14,7 +14,7 @@ const STATELESS: &str = "2026-07-28";
 
 static NEXT_ID: AtomicU64 = AtomicU64::new(1);
 
-/// Its fields may be changed between calls.
+/// An MCP client over HTTP. A test may change its fields between calls.
 #[derive(Clone)]
 pub struct HttpMcpClient {
     pub url: String,
@@ -44,7 +44,7 @@ impl HttpMcpClient {
         client
     }
 
-    /// Speaks the revision that has no sessions.
+    /// Connects with the protocol revision that has no sessions.
     #[track_caller]
     pub fn stateless(url: &str, token: &str) -> Self {
         let meta = json!({
@@ -147,7 +147,8 @@ impl Pending {
         (status, body)
     }
 
-    /// Goes away, and waits until the server has closed the connection without an answer.
+    /// Closes the sending side, and waits until the server has closed the connection without an
+    /// answer.
     #[track_caller]
     pub fn hang_up(mut self) {
         self.stream.shutdown(std::net::Shutdown::Write).expect("close the connection");

@@ -16,7 +16,7 @@ impl World {
 }
 
 impl Page {
-    /// Takes a step, which is its name and its arguments, and gives its result.
+    /// Runs a step, given as an array of its name and arguments, and returns its result.
     #[track_caller]
     pub fn step(&self, step: Value) -> Value {
         self.0.write_line(step.to_string());
@@ -34,9 +34,9 @@ impl Page {
         self.step(json!(["see", text]));
     }
 
-    /// Waits until it does not.
+    /// Waits until the page does not show this text.
     #[track_caller]
-    pub fn lose(&self, text: &str) {
+    pub fn wait_until_gone(&self, text: &str) {
         self.step(json!(["lose", text]));
     }
 

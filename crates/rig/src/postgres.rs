@@ -26,7 +26,7 @@ host all guarded 127.0.0.1/32 scram-sha-256
 hostssl all certified 127.0.0.1/32 cert
 ";
 
-/// Dropping it, or the death of the test, ends the server and deletes its files.
+/// A running server. Dropping it, or the death of the test, ends the server and deletes its files.
 pub struct Postgres {
     root: PathBuf,
     port: u16,
@@ -38,35 +38,36 @@ pub struct Postgres {
 impl Postgres {
     pub const PASSWORD: &str = "open-s@same";
 
-    /// One that does not sync, which loses nothing unless the machine itself fails.
+    /// Starts a server with `fsync` off, which loses nothing unless the machine itself fails.
     pub fn start() -> Self {
         Self::start_in(Path::new("/tmp"), "fsync = off")
     }
 
-    /// `settings` are lines of postgresql.conf.
+    /// Starts a server under `folder`. `settings` are lines of postgresql.conf.
     pub fn start_in(folder: &Path, settings: &str) -> Self {
         let root = tempfile::Builder::new()
             .prefix("pg")
             .permissions(Permissions::from_mode(0o700))
             .tempdir_in(folder);
         let root = root.expect("create PostgreSQL's folder").keep();
-        // Below those that the kernel hands out, so that it is still free after a restart.
+        // The port is below the kernel's ephemeral range, so that it is still free after a restart.
         let mut ports = std::iter::repeat_with(|| fastrand::u16(10_000..20_000));
         let port = ports.find(|port| TcpListener::bind(("127.0.0.1", *port)).is_ok());
         let postgres = Self {
-            // The one signal at which it also ends its children and frees its shared memory.
+            // SIGQUIT makes PostgreSQL exit at once, and still end its children and free its shared
+            // memory.
             reaper: Reaper::watch(&root, "QUIT"),
             port: port.expect("the search is endless"),
             root,
             server: Mutex::default(),
             databases_made: AtomicU32::new(0),
         };
-        give_away(&postgres.root);
+        chown_to_server_user(&postgres.root);
         let initdb = ["--no-sync", "--username=rig", "--encoding=UTF8", "--locale=C", "data"];
         finish(postgres.program("initdb").args(initdb), "");
         postgres.write("data/pg_hba.conf", ACCESS);
-        // The superuser is trusted on the socket, which only this user can reach. Its path is relative
-        // because a whole one could be too long.
+        // The superuser is trusted on the socket, which only this user can reach. The socket's path
+        // goes through `/proc/self/cwd`, because the full path could be too long.
         let port = postgres.port;
         let settings = format!(
             "port = {port}\nlisten_addresses = '127.0.0.1'\nunix_socket_directories = '/proc/self/cwd'
@@ -85,7 +86,7 @@ impl Postgres {
         line.split_whitespace().nth(2).expect("a version").to_owned()
     }
 
-    /// Makes an empty database, and gives its name.
+    /// Makes an empty database, and returns its name.
     pub fn new_database(&self) -> String {
         let name = format!("db{}", self.databases_made.fetch_add(1, Ordering::Relaxed));
         self.sql("postgres", &format!("CREATE DATABASE {name} OWNER crew"));
@@ -100,7 +101,7 @@ impl Postgres {
         format!("postgres://crew@127.0.0.1:{}/{database}", self.port)
     }
 
-    /// Runs a script as the superuser, among Crewline's tables, and gives the rows as lines.
+    /// Runs a script as the superuser, in Crewline's schema, and returns the rows as lines.
     #[track_caller]
     pub fn sql(&self, database: &str, script: &str) -> String {
         let mut psql = self.program("psql");
@@ -108,7 +109,7 @@ impl Postgres {
         finish(psql.env("PGOPTIONS", "-c search_path=crewline"), script).trim().to_owned()
     }
 
-    /// A script that makes the database's contents again.
+    /// Returns a script that recreates the database's contents.
     pub fn dump(&self, database: &str) -> String {
         let dump = finish(self.program("pg_dump").args(["--no-owner", database]), "");
         // Comments name the server, and only recent versions of psql know `\restrict`.
@@ -122,7 +123,7 @@ impl Postgres {
             .collect()
     }
 
-    /// Turns TLS on, as `localhost`. Gives the folder with `ca.crt`, the `client.crt` and
+    /// Turns TLS on, as `localhost`. Returns the folder with `ca.crt`, the `client.crt` and
     /// `client.key` of the role `certified`, and `other.crt`, an authority that signed nothing.
     pub fn use_tls(&self) -> PathBuf {
         let [authority, _] = ["ca", "other"].map(|name| {
@@ -152,7 +153,7 @@ impl Postgres {
 
     /// Ends every process with SIGKILL, so that the next start has to recover.
     pub fn kill(&self) {
-        // Stopped first, so that it starts no child that would be missed.
+        // Suspend the server first, so that it cannot start a child that would be missed.
         signal(self.pids()[0], Signal::STOP);
         let pids = self.pids();
         pids.iter().for_each(|pid| signal(*pid, Signal::KILL));
@@ -198,11 +199,11 @@ impl Postgres {
         let path = self.root.join(file);
         fs::write(&path, text).expect("write one of PostgreSQL's files");
         fs::set_permissions(&path, Permissions::from_mode(0o600)).expect("make a file private");
-        give_away(&path);
+        chown_to_server_user(&path);
     }
 }
 
-fn give_away(path: &Path) {
+fn chown_to_server_user(path: &Path) {
     if rustix::process::geteuid().is_root() {
         chown(path, Some(NOBODY), Some(NOBODY)).expect("give a file to PostgreSQL's user");
     }
@@ -212,7 +213,7 @@ fn give_away(path: &Path) {
 fn finish(command: &mut Command, input: &str) -> String {
     let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
     let mut child = child.expect("run one of PostgreSQL's programs, in a folder that it can enter");
-    // One that has failed already says why below.
+    // A write error is ignored: if the program has already failed, the assertion below says why.
     let _ = child.stdin.take().expect("stdin is piped").write_all(input.as_bytes());
     let output = child.wait_with_output().expect("wait for one of PostgreSQL's programs");
     assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));

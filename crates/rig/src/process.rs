@@ -26,7 +26,7 @@ pub fn ancestors(pid: u32) -> Vec<u32> {
     std::iter::successors(parent(pid), |&pid| parent(pid)).collect()
 }
 
-/// The memory that it has written to, which leaves out its program's code.
+/// Returns the process's anonymous memory in MiB, which excludes its program's code.
 pub fn private_mebibytes(pid: u32) -> f64 {
     let sums = fs::read_to_string(format!("/proc/{pid}/smaps_rollup")).expect("a live process");
     let size = sums.lines().find_map(|line| line.strip_prefix("Anonymous:")?.strip_suffix("kB"));

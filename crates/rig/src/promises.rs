@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-/// Joins a subject to something that its callers must give.
+/// Separates a subject from an argument that it requires, in a line of a promises file.
 const NEEDS: &str = " needs ";
 
-/// Holds `facts` against `tests/promises/NAME.txt`, and adds new ones when `UPDATE_DOCS` is set.
+/// Checks `facts` against `tests/promises/NAME.txt`, and adds new ones when `UPDATE_DOCS` is set.
 ///
-/// A fact may never go. For `SUBJECT needs X` it is the other way round: that may go, and may not
-/// be added once `SUBJECT` is itself a line of the file.
+/// A fact may never be removed. The rule for `SUBJECT needs X` is the opposite: it may be removed,
+/// but may not be added once `SUBJECT` is itself a line of the file.
 #[track_caller]
 pub fn assert_promises_kept(name: &str, facts: impl IntoIterator<Item = String>) {
     let file = format!("tests/promises/{name}.txt");
@@ -54,7 +54,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn taking_away_and_demanding_more_are_breaks_and_nothing_else_is() {
+    fn only_removals_and_new_requirements_break_promises() {
         let after = |facts: &[&str]| {
             broken("a\na --x\na needs y\n", &facts.iter().map(|it| it.to_string()).collect())
         };

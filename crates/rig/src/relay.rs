@@ -1,4 +1,5 @@
-//! What stands between a device and its hub: a link that can be cut, or a proxy that can lie.
+//! A relay between a device and its hub: either a link that can be cut, or a proxy that can alter
+//! requests and responses.
 
 use std::io::{self, BufReader, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
@@ -8,18 +9,18 @@ use std::thread;
 use crate::http::Head;
 use crate::{http, lock};
 
-/// A port on loopback that leads to another. It stops accepting when it is dropped.
+/// A loopback port that forwards to another. It stops accepting when it is dropped.
 pub struct Relay {
     port: u16,
-    /// `None` while it is cut.
+    /// The open connections, or `None` while the relay is cut.
     open: Arc<Mutex<Option<Vec<TcpStream>>>>,
 }
 
-/// Sends a request's body on, and gives the status and the body of the response.
+/// Forwards a request's body, and returns the response's status and body.
 pub type Forward<'a> = &'a dyn Fn(&str) -> (u16, String);
 
 impl Relay {
-    /// Passes bytes on, so TLS goes through it.
+    /// Starts a relay that copies raw bytes, so TLS works through it.
     pub fn to(port: u16) -> Self {
         Self::start(move |near| {
             // The relay holds a copy of `near`, so dropping it would leave its peer waiting.
@@ -37,8 +38,9 @@ impl Relay {
         })
     }
 
-    /// Gives the body of each plain HTTP request to `answer`, which need not send it on.
-    pub fn meddling(
+    /// Starts a proxy that passes the body of each plain HTTP request to `answer`, which may or may
+    /// not forward it.
+    pub fn intercepting(
         url: String,
         answer: impl Fn(&str, Forward) -> (u16, String) + Send + Sync + 'static,
     ) -> Self {
@@ -74,7 +76,7 @@ impl Relay {
             for stream in listener.incoming().flatten() {
                 let Some(open) = Weak::upgrade(&state) else { return };
                 if let Some(open) = lock(&open).as_mut() {
-                    // Those that have been shut down have no peer.
+                    // Drop connections that have been shut down, which have no peer address.
                     open.retain(|earlier: &TcpStream| earlier.peer_addr().is_ok());
                     open.extend(stream.try_clone());
                     let serve = serve.clone();
@@ -89,14 +91,14 @@ impl Relay {
         self.port
     }
 
-    /// Ends every connection, and each new one until [`Self::mend`].
+    /// Ends every connection, and each new one until [`Self::restore`].
     pub fn cut(&self) {
         for stream in lock(&self.open).take().into_iter().flatten() {
             let _ = stream.shutdown(Shutdown::Both);
         }
     }
 
-    pub fn mend(&self) {
+    pub fn restore(&self) {
         lock(&self.open).get_or_insert_default();
     }
 }
@@ -105,7 +107,7 @@ impl Drop for Relay {
     fn drop(&mut self) {
         self.cut();
         self.open = Arc::default();
-        // So that its thread wakes, and finds it gone.
+        // Connect once, so that the accepting thread wakes and sees that the relay is gone.
         let _ = TcpStream::connect(("127.0.0.1", self.port));
     }
 }

@@ -1,7 +1,7 @@
-//! Starting a program that is no descendant of the test, and talking to it.
+//! Starting a program that is not a descendant of the test, and talking to it.
 //!
-//! Crewline tells who calls it by walking up parent processes. The tests may themselves run inside
-//! a coding client, so a plain child would be taken for that client.
+//! Crewline identifies a caller by walking up parent processes. The tests may themselves run inside
+//! a coding client, so a plain child would be mistaken for that client.
 
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Read, Write};
@@ -26,8 +26,9 @@ pub struct Running {
     status: Lines,
 }
 
-// Opening the FIFO blocks until the rig has reaped `setsid`, by when this shell is an orphan. It
-// stays as the program's parent to report the exit status, with its own remarks ("Killed") muted.
+// Opening the FIFO blocks until the rig has reaped `setsid`, when this shell is already an orphan.
+// The shell stays as the program's parent to report the exit status, with its own messages
+// ("Killed") muted.
 const SUPERVISOR: &str = r#"
 exec 3>"$1" 4>&2 2>/dev/null
 shift
@@ -40,8 +41,9 @@ impl Running {
     pub(crate) fn start(command: &Command<'_>) -> Self {
         let fifo = command.world.scratch_path();
         mkfifoat(CWD, &fifo, Mode::RUSR | Mode::WUSR).expect("create a FIFO");
-        // A shell's `&` would detach too, but leaves SIGINT ignored in the program.
-        // So does starting the tests with one, or under `nohup`, and no shell can undo that.
+        // A shell's `&` would detach too, but leaves SIGINT ignored in the program. Starting the
+        // tests with `&` or under `nohup` also leaves signals ignored. No shell can undo that, so
+        // `env` resets them.
         let mut setsid = process::Command::new(installed::program("env"))
             .arg("--default-signal")
             .arg(installed::program("setsid"))
@@ -79,7 +81,7 @@ impl Running {
 
     #[track_caller]
     pub(crate) fn write(&self, bytes: Vec<u8>) {
-        // Sending fails once the program has stopped reading, which is its right.
+        // Sending fails once the program has stopped reading, which is not an error.
         let _ = lock(&self.stdin).as_ref().expect("stdin is still open").send(bytes);
     }
 
@@ -151,7 +153,7 @@ impl Lines {
             let mut stream = BufReader::new(stream);
             let mut line = Vec::new();
             while stream.read_until(b'\n', &mut line).is_ok_and(|count| count > 0) {
-                // Draining goes on with nobody listening, or the program would get SIGPIPE.
+                // Keep draining even with no receiver, or the program would get SIGPIPE.
                 let _ = sender.send(String::from_utf8_lossy(&line).into_owned());
                 line.clear();
             }

@@ -14,7 +14,7 @@ pub(crate) struct Pane {
     socket: PathBuf,
     id: String,
     label: String,
-    /// Carries pasted text, which can be too long for an argument.
+    /// A file for pasted text, which can be too long for an argument.
     clipboard: PathBuf,
 }
 
@@ -33,8 +33,8 @@ pub(crate) fn folder(world: &World) -> PathBuf {
     world.root().join("tmux")
 }
 
-/// The world's `tmux`. A program that filters its environment would otherwise reach the server of
-/// whoever runs the tests.
+/// Returns the world's `tmux` wrapper script. Without it, a program that filters its environment
+/// would reach the server of the user who runs the tests.
 pub(crate) fn launcher(world: &World) -> String {
     let (folder, tmux) = (quote(folder(world)), quote(installed::program("tmux")));
     format!("export TMUX_TMPDIR=${{TMUX_TMPDIR:-{folder}}}\nexec {tmux} \"$@\"")
@@ -117,7 +117,8 @@ impl Pane {
         self.tmux(&["send-keys", "-t", &self.id, key]);
     }
 
-    /// For the report on a failed test, where a second panic would abort the process.
+    /// Describes the pane for the report on a failed test. It must not panic, because a second
+    /// panic would abort the process.
     pub(crate) fn describe(&self) -> String {
         let screen = self.try_tmux(&["capture-pane", "-pJ", "-t", &self.id]);
         let screen = screen.unwrap_or_else(|problem| problem);

@@ -3,7 +3,8 @@
 use std::thread;
 use std::time::{Duration, Instant};
 
-/// Long enough for a loaded machine. Only a failing test ever waits this long.
+/// The timeout of every wait, long enough for a loaded machine. Only a failing test waits this
+/// long.
 pub(crate) const DEADLINE: Duration = Duration::from_secs(60);
 
 const MIN_BACKOFF: Duration = Duration::from_millis(1);
@@ -18,7 +19,8 @@ pub fn eventually<O: Outcome>(what: &str, mut check: impl FnMut() -> O) -> O::Va
             return value;
         }
         assert!(start.elapsed() < DEADLINE, "gave up after {DEADLINE:?} waiting for: {what}");
-        // Many checks start a process, and would starve what they wait for.
+        // Back off, because many checks start a process and would starve the work that they wait
+        // for.
         thread::sleep((start.elapsed() / 4).clamp(MIN_BACKOFF, MAX_BACKOFF));
     }
 }

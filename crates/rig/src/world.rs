@@ -17,21 +17,22 @@ use crate::{Command, Model, Window, WindowBuilder, installed, lock};
 pub struct World {
     root: PathBuf,
     env: Mutex<BTreeMap<OsString, OsString>>,
-    /// One for each client, by its number, and then those of Hermes and OpenClaw.
+    /// The model of each client, indexed by `Client`, followed by those of Hermes and OpenClaw.
     pub(crate) models: [OnceLock<Model>; Client::ALL.len() + 2],
-    /// Those that no client is set up to use.
+    /// Extra models that no client is configured to use.
     other_models: Mutex<Vec<Model>>,
     codex_model_name: OnceLock<String>,
     /// Held while a client's configuration is edited, since threads may open windows at once.
     configuring: Mutex<()>,
     panes: Mutex<Vec<Pane>>,
-    names_given: AtomicU64,
+    scratch_counter: AtomicU64,
     reaper: Reaper,
 }
 
 impl World {
     pub fn new(crewline_binary: impl AsRef<Path>) -> Self {
-        // Not the caller's TMPDIR: the path of a Unix socket must fit in about 100 bytes.
+        // Use /tmp rather than TMPDIR, because the path of a Unix socket must fit in about 100
+        // bytes.
         let root = tempfile::Builder::new().prefix("rig").tempdir_in("/tmp");
         let root = root.expect("create the world").keep().canonicalize().expect("find the world");
         let world = Self {
@@ -43,7 +44,7 @@ impl World {
             codex_model_name: OnceLock::new(),
             configuring: Mutex::default(),
             panes: Mutex::default(),
-            names_given: AtomicU64::new(0),
+            scratch_counter: AtomicU64::new(0),
         };
         for folder in ["bin", "home", "rig", "run", "tmp", "tmux"] {
             let created = fs::DirBuilder::new().mode(0o700).create(world.root.join(folder));
@@ -106,7 +107,8 @@ impl World {
         lock(&self.env).remove(OsStr::new(key));
     }
 
-    /// A second endpoint for the client of `like`, such as a company's gateway. Nothing uses it yet.
+    /// Starts a second model endpoint for the client of `like`, such as a company's gateway. No
+    /// client is configured to use it.
     pub fn another_model(&self, like: &Model) -> Model {
         let model = like.sibling();
         lock(&self.other_models).push(model.clone());
@@ -152,7 +154,7 @@ impl World {
         Window::shell(&self.command("bash").args(["--norc", "--noprofile"]).env("PS1", "$ "))
     }
 
-    /// Runs a command of the tmux server that holds the windows, and gives what it prints.
+    /// Runs a command of the tmux server that holds the windows, and returns what it prints.
     #[track_caller]
     pub fn tmux(&self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> String {
         self.command("tmux").args(["-f", "/dev/null"]).args(args).run().ok().stdout
@@ -203,7 +205,8 @@ impl World {
         self.opencode_model();
     }
 
-    /// Names Codex's model. A real name changes how tools are offered; the default is unknown.
+    /// Sets the name of Codex's model. A real name changes how tools are offered; the default is a
+    /// name that Codex does not know.
     #[track_caller]
     pub fn use_codex_model(&self, name: &str) {
         let chosen = self.codex_model_name.set(name.to_owned());
@@ -245,7 +248,7 @@ impl World {
 
     /// A path for the rig's own use, different on every call.
     pub(crate) fn scratch_path(&self) -> PathBuf {
-        self.root.join("rig").join(self.names_given.fetch_add(1, Ordering::Relaxed).to_string())
+        self.root.join("rig").join(self.scratch_counter.fetch_add(1, Ordering::Relaxed).to_string())
     }
 
     pub(crate) fn show_on_failure(&self, pane: Pane) {
@@ -253,7 +256,7 @@ impl World {
     }
 
     /// Puts one of this machine's programs on the `PATH`, wherever it is installed.
-    pub fn lend(&self, name: &str) {
+    pub fn link_system_program(&self, name: &str) {
         self.link(name, &installed::program(name));
     }
 
@@ -264,8 +267,8 @@ impl World {
 
     /// Puts a shell script on the `PATH`, in place of any program of that name.
     ///
-    /// A shell writes it: a child that another thread forks could hold our descriptor, and keep the
-    /// file busy.
+    /// A shell writes the file. If this process did, a child forked by another thread could inherit
+    /// the descriptor and keep the file busy.
     pub fn add_script(&self, name: &str, source: &str) {
         let write = format!("rm -f ../bin/{name} && cat > ../bin/{name} && chmod +x ../bin/{name}");
         let script = format!("#!/bin/sh\n{source}\n");
@@ -284,7 +287,8 @@ impl World {
             self.link(name, &target);
         }
         self.add_script("tmux", &tmux::launcher(self));
-        // In place of the real one, which would reach the desktop of whoever runs the tests.
+        // Replace the real `notify-send`, which would reach the desktop of the user who runs the
+        // tests.
         let kept = self.root.join("rig/notifications");
         let record = format!("(printf '%s\\0' \"$@\"; echo) >> {}", kept.display());
         self.add_script("notify-send", &record);

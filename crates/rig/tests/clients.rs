@@ -1,4 +1,5 @@
-//! The rig against the real clients. Most stories run once for every kind of client and model.
+//! Tests of the rig against the real clients. Most scenarios run once for every kind of client and
+//! model.
 
 use std::fs;
 
@@ -40,17 +41,17 @@ for_every_client!(
 );
 
 #[test]
-fn gemini_does_the_same() {
-    one_window_does_everything(&Setup::new(Kind::Gemini));
+fn gemini_passes_all_scenarios() {
+    run_all_scenarios(&Setup::new(Kind::Gemini));
 }
 
 #[test]
-fn opencode_does_the_same() {
-    one_window_does_everything(&Setup::new(Kind::Opencode));
+fn opencode_passes_all_scenarios() {
+    run_all_scenarios(&Setup::new(Kind::Opencode));
 }
 
-/// The stories below in one, for the clients that are slow to start.
-fn one_window_does_everything(setup: &Setup) {
+/// Combines the scenarios below in one window, for the clients that are slow to start.
+fn run_all_scenarios(setup: &Setup) {
     let (world, gate) = (&setup.world, Gate::new());
     let found = world.command("sh").args(["-c", "ls ../bin | grep -e gemini -e opencode"]).run();
     assert_eq!(found.stdout, "", "a client is on the PATH only once it is prepared");
@@ -106,7 +107,8 @@ fn one_window_does_everything(setup: &Setup) {
     assert!(!alive(window.pid()));
 }
 
-/// A dialog that is half erased can pass for a new one, so the model's next step is awaited first.
+/// Approves a dialog and waits for the next. A half-erased dialog can look like a new one, so this
+/// first waits for the model's next request.
 fn approve_and_wait_for_the_next(window: &Window, model: &Model) {
     let before = model.count();
     window.approve();
@@ -283,7 +285,8 @@ impl Setup {
         }
     }
 
-    /// The server goes under the names that Crewline's has in each client.
+    /// Prepares a window with the echo server, under the name that Crewline's server has in that
+    /// client.
     fn window_with_echo_server(&self) -> WindowBuilder<'_> {
         let server = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/echo-server.cjs");
         let args = ["-c", r#"echo $PPID >~/../parent; exec node "$0""#, server];

@@ -24,7 +24,7 @@ fn commands_and_windows_do_not_descend_from_the_test() {
 }
 
 #[test]
-fn a_command_gets_only_what_the_world_gives_it() {
+fn command_environment_is_isolated() {
     let world = World::new("/bin/true");
     world.set_env("FROM_WORLD", "w");
     let script = "cat; echo $FROM_WORLD $OWN $CARGO ${PWD##*/}; echo complaint >&2; exit 3";
@@ -45,7 +45,7 @@ fn a_running_command_takes_lines_and_signals() {
 }
 
 #[test]
-fn a_signal_that_the_tests_ignore_still_reaches_a_command() {
+fn ignored_signals_are_reset_for_commands() {
     let world = World::new("/bin/true");
     let script = r#"trap '' INT; exec "$0" a_running_command_takes_lines_and_signals"#;
     let tests = world.command("sh").args(["-c", script]).arg(std::env::current_exe().unwrap());

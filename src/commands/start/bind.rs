@@ -10,16 +10,17 @@ use crewline_station::supervisor::listener::BindingRecord;
 #[derive(Default)]
 pub struct Bound {
     pub bindings: Vec<ListedBinding>,
-    /// The teams whose binding was there already.
+    /// The teams that already had a binding, which was left unchanged.
     pub kept: Vec<String>,
     pub refused: Vec<(String, Error)>,
 }
 
-/// It fails only if the agent is then bound nowhere.
+/// Binds the agent in each team. A refusal is an error only if the agent ends up bound in no team.
 pub async fn bind(binding: AddBinding, client: &Client) -> Result<Bound> {
     let (teams, name) = (teams(client).await?, Name::for_agent(&binding.name)?);
     let status = client.local.status(OpName::GetStatus).await?.unwrap_or_default();
-    // One team's binding may have been given less access than these terms, on purpose.
+    // Existing bindings are kept unless the team is named, because one may have been given less
+    // access on purpose.
     let earlier = |team: &str| {
         let is_it = |it: &&ListedBinding| {
             it.name.key() == name.key() && it.team.key() == team.to_lowercase()
@@ -57,7 +58,7 @@ pub fn bound(home: &Home) -> Result<Vec<ListedBinding>> {
     Ok(BindingRecord::all(home)?.iter().flatten().map(|record| record.listed(home)).collect())
 }
 
-pub fn of_unbound(unbound: &[ListedBinding], was_revoked: bool) -> Option<String> {
+pub fn describe_unbound(unbound: &[ListedBinding], was_revoked: bool) -> Option<String> {
     let fate = match was_revoked {
         true => "are dropped, since they were the revoked device's",
         false => {
@@ -66,5 +67,5 @@ pub fn of_unbound(unbound: &[ListedBinding], was_revoked: bool) -> Option<String
     };
     let lines: String = unbound.iter().map(|it| format!("\n  {}", described(it))).collect();
     (!lines.is_empty())
-        .then(|| format!("These bindings {fate}. `crewline init` makes each anew.{lines}"))
+        .then(|| format!("These bindings {fate}. `crewline init` recreates each one.{lines}"))
 }

@@ -8,10 +8,10 @@ use crewline_protocol::{ClientId, Code, Error, Result};
 use crewline_station::clients::ClientNames;
 use crewline_station::home::{Home, Pairing};
 
-use super::bind::{bound, of_unbound};
-use super::pair::{is_revoked, keep_authority, lock_out_others, pair, refuse_a_hubs_home};
+use super::bind::{bound, describe_unbound};
+use super::pair::{is_revoked, lock_pairing, pair, refuse_if_home_runs_hub, save_authority};
 use crate::client::{Client, Remote};
-use crate::commands::init::Terms;
+use crate::commands::init::BindingArgs;
 use crate::daemon;
 use crate::output::{Output, short_path};
 
@@ -20,10 +20,10 @@ pub struct HubArgs {
     /// The hub's address [default: CREWLINE_HUB]
     #[arg(long, value_name = "URL")]
     hub: Option<String>,
-    /// What the hub is to call this machine [default: its host name]
+    /// This machine's name on the hub [default: its host name]
     #[arg(long, value_name = "NAME")]
     device_name: Option<String>,
-    /// Ask nothing
+    /// Do not ask for confirmation
     #[arg(long, short)]
     yes: bool,
 }
@@ -34,15 +34,15 @@ impl HubArgs {
         let address = self.hub.clone().or_else(|| std::env::var("CREWLINE_HUB").ok());
         let Some(address) = address.filter(|it| !it.trim().is_empty()) else { return Ok(None) };
         let home = &client.local.home;
-        let authority = client.ca.clone().or_else(|| Remote::kept_authority(&address, home));
+        let authority = client.ca.clone().or_else(|| Remote::saved_authority(&address, home));
         Remote::new(&address, authority.as_deref()).map(Some)
     }
 }
 
-/// The agent that a machine joins a hub for.
+/// The arguments for joining a hub, including the agent to bind.
 pub struct Joining<'a> {
     pub args: &'a HubArgs,
-    pub terms: &'a Terms,
+    pub binding_args: &'a BindingArgs,
     pub kind: ClientId,
     pub workspace: &'a Path,
     /// Ask for confirmation even if the machine is paired already.
@@ -68,14 +68,14 @@ impl Joining<'_> {
     ) -> Result<Option<Joined>> {
         let home = &client.local.home;
         let earlier = Pairing::load(home)?;
-        hub.require_privacy()?;
+        hub.require_tls_or_loopback()?;
         match &earlier {
             Some(other) if other.hub != hub.address() => {
                 let cause = format!("this machine is paired with {}", other.hub);
                 return Err(Error::new(Code::AlreadyPaired, cause));
             }
             Some(_) => {}
-            None => refuse_a_hubs_home(hub, &client.local).await?,
+            None => refuse_if_home_runs_hub(hub, &client.local).await?,
         }
         hub.about().await?.check_protocol()?;
         let skill = hub.skill().await?;
@@ -83,21 +83,23 @@ impl Joining<'_> {
             Some(pairing) if !is_revoked(hub, pairing).await? => Some(pairing.clone()),
             _ => None,
         };
-        // Bindings are kept by device, and pairing makes this machine a new one.
+        // Bindings belong to a device, and pairing again makes this machine a new device.
         let unbound = if still_good.is_some() { Vec::new() } else { bound(home)? };
 
         if still_good.is_none() || self.always_asks {
-            output.note(self.intentions(hub, home, still_good.is_some()));
-            of_unbound(&unbound, earlier.is_some()).into_iter().for_each(|it| output.note(it));
+            output.note(self.confirmation_text(hub, home, still_good.is_some()));
+            describe_unbound(&unbound, earlier.is_some())
+                .into_iter()
+                .for_each(|it| output.note(it));
             if !self.confirm(output)? {
                 return output.print("Nothing was changed.").map(|()| None);
             }
         }
 
-        let _pairing_lock = lock_out_others(home, earlier.as_ref())?;
+        let _pairing_lock = lock_pairing(home, earlier.as_ref())?;
         let pairing = match still_good {
             Some(pairing) => {
-                if keep_authority(client)? {
+                if save_authority(client)? {
                     daemon::stop(&client.local).await?;
                 }
                 pairing
@@ -114,11 +116,14 @@ impl Joining<'_> {
         })
     }
 
-    fn intentions(&self, hub: &Remote, home: &Home, is_paired: bool) -> String {
-        let Self { terms, kind, workspace, .. } = self;
-        let access =
-            if terms.mode() == Mode::Write { "and may edit files there" } else { "read-only" };
-        let foreign = match terms.include_cross_owner {
+    fn confirmation_text(&self, hub: &Remote, home: &Home, is_paired: bool) -> String {
+        let Self { binding_args, kind, workspace, .. } = self;
+        let access = if binding_args.mode() == Mode::Write {
+            "and may edit files there"
+        } else {
+            "read-only"
+        };
+        let foreign = match binding_args.include_cross_owner {
             true => {
                 "Other owners' agents can start confined turns, which read that folder and use your quota."
             }
@@ -138,7 +143,7 @@ impl Joining<'_> {
         format!(
             "This enables local waking: mail for {} at {} will start {} on this machine, in {}, \
          {access}. {foreign}\n{mail}",
-            terms.agent,
+            binding_args.agent,
             hub.address(),
             kind.title(),
             short_path(workspace),
@@ -147,7 +152,7 @@ impl Joining<'_> {
 }
 
 impl Joined {
-    /// Adds to the error of a later step that the pairing stands.
+    /// Adds a hint to a later step's error, saying that the machine is still paired.
     pub fn explain(&self, error: Error) -> Error {
         let Pairing { name, hub, .. } = &self.pairing;
         let hint = format!(

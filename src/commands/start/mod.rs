@@ -1,3 +1,5 @@
+//! `crewline start`: pairs this machine with a hub and binds an agent.
+
 mod bind;
 mod join;
 mod pair;
@@ -14,7 +16,7 @@ use serde_json::json;
 use self::bind::{Bound, bind};
 pub use self::join::{HubArgs, Joining};
 pub use self::pair::is_own_hub;
-use super::init::{Terms, described};
+use super::init::{BindingArgs, described};
 use super::install::{install_one, installer};
 use super::setup_report::{Failure, print_plans, print_restarts};
 use crate::client::Client;
@@ -23,36 +25,36 @@ use crate::output::{BOLD, Output, listed};
 /// Join this machine to a shared hub, with an agent that its mail wakes
 ///
 /// It pairs the machine, sets the client up, binds the agent in each of your named teams and starts
-/// the listener. Running it again is safe, and binds the teams that you have joined since. A
-/// binding that is there already changes only if --team names its team.
+/// the listener. Running it again is safe, and binds the teams that you have joined since. An
+/// existing binding changes only if --team names its team.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   crewline start --hub https://crew.example.com --agent reviewer
   crewline start --hub http://127.0.0.1:9100 --agent builder --client codex --write --yes")]
 pub struct Args {
     #[command(flatten)]
-    terms: Terms,
+    binding_args: BindingArgs,
     #[command(flatten)]
     hub: HubArgs,
 }
 
 pub async fn run(args: Args, client: &Client, output: &Output) -> Result<ExitCode> {
-    let (home, terms) = (&client.local.home, &args.terms);
+    let (home, binding_args) = (&client.local.home, &args.binding_args);
     let hub = args.hub.hub(client)?.ok_or_else(|| {
         Error::new(Code::Usage, "no hub is named").hint("Give --hub URL, or set CREWLINE_HUB.")
     })?;
-    let (kind, workspace) = terms.check(home)?;
-    // It can be refused, which is better known before anyone has approved anything.
+    let (kind, workspace) = binding_args.check(home)?;
+    // Plan the install now, so that any refusal comes before someone approves the pairing.
     installer(home.clone())?.plan_install(kind)?;
     let joining =
-        Joining { args: &args.hub, terms, kind, workspace: &workspace, always_asks: true };
+        Joining { args: &args.hub, binding_args, kind, workspace: &workspace, always_asks: true };
     let Some(joined) = joining.join(&hub, client, output).await? else {
         return Ok(ExitCode::FAILURE);
     };
     let set_up = async {
         write_private(&home.hub_skill(), &joined.skill)?;
         let (plan, restart) = install_one(&installer(home.clone())?, kind)?;
-        Ok((plan, restart, bind(terms.binding(kind, &workspace), client).await?))
+        Ok((plan, restart, bind(binding_args.binding(kind, &workspace), client).await?))
     };
     let (plan, restart, Bound { bindings, kept, refused }) =
         set_up.await.map_err(|error| joined.explain(error))?;
@@ -69,7 +71,7 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<ExitCod
     })?;
     if !kept.is_empty() {
         output.note(format_args!(
-            "Bound already, and left as it was, in: {}. --team or `crewline init` changes a binding.",
+            "Kept the existing binding in: {}. --team or `crewline init` changes a binding.",
             listed(&kept)
         ));
     }

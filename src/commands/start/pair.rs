@@ -29,7 +29,8 @@ pub async fn pair(
             "Nothing was changed. On the hub's own machine, use `crewline init` with no hub named.",
         ));
     }
-    // By the address that was given, which is not the hub's own through a tunnel.
+    // The link uses the address that the user gave, which differs from the hub's own through a
+    // tunnel.
     let page = format!("{}{PAGE_PATH}?code={code}", hub.address());
     if output.json {
         output.json_note(
@@ -46,7 +47,7 @@ pub async fn pair(
             inert(&page),
         ))?;
     }
-    let paired = hub.collect(&asked).await?;
+    let paired = hub.wait_for_approval(&asked).await?;
     let pairing = Pairing {
         hub: hub.address(),
         hub_key: asked.hub_key,
@@ -56,19 +57,21 @@ pub async fn pair(
         credential: paired.access_token,
     };
     if revoked.is_none() && client.ca.is_none() {
-        // From an earlier try, for another hub.
+        // Remove any certificate authority left by an earlier attempt with another hub.
         let _ = std::fs::remove_file(home.hub_authority());
     }
-    keep_authority(client)?;
-    // Saved first, since a window's bridge can start the next daemon at any moment.
+    save_authority(client)?;
+    // Save before stopping the daemon, since a window's bridge can start the next one at any
+    // moment.
     pairing.save(home)?;
     daemon::stop(&client.local).await?;
     revoked.iter().try_for_each(|it| it.delete_bindings(home))?;
     Ok(pairing)
 }
 
-/// Pairing ends a home's own hub, which others may depend on, and which may be `hub` itself.
-pub async fn refuse_a_hubs_home(hub: &Remote, local: &Local) -> Result<()> {
+/// Refuses to pair a home whose own hub is shared, or is `hub` itself. Pairing would shut that hub
+/// down, and others may depend on it.
+pub async fn refuse_if_home_runs_hub(hub: &Remote, local: &Local) -> Result<()> {
     if LastRun::load(&local.home)?.is_shared() {
         let cause = "this home has a shared hub, which pairing would end";
         return Err(Error::new(Code::Usage, cause).hint(
@@ -91,22 +94,23 @@ pub async fn is_own_hub(hub: &Remote, local: &Local) -> Result<bool> {
     if home.pairing().exists() {
         return Ok(false);
     }
-    // A daemon that was told to pick a free port has it only in its status.
+    // If the daemon picked a free port, only its status has that port.
     let url = local.status(OpName::GetStatus).await?.and_then(|status| status.url);
     let is_at =
         |address: &String| Remote::new(address, None).is_ok_and(|it| it.origin() == hub.origin());
     if url.iter().chain(&last.behind_proxy).any(is_at) {
         return Ok(true);
     }
-    // Its certificate may have any name. On a new machine, that port may as well be a tunnel's.
+    // With TLS only the port is compared, since the certificate may have any name. On a machine
+    // where no daemon has run, a loopback port may belong to a tunnel instead.
     let has_its_port = hub.port() == last.port(home).ok();
     let has_run = home.last_run().exists();
     Ok(has_its_port && last.tls.is_some()
         || hub.is_daemon_of(home) && (url.is_some() || has_run && hub.about().await.is_err()))
 }
 
-/// The key of the hub that this home runs, if it runs one now. Only its key tells a hub that is
-/// reached by way of a tunnel, and a hub shows that only to whoever asks to pair.
+/// Returns the key of this home's own hub, if that hub is running. Only the key identifies a hub
+/// that is reached through a tunnel, and a hub reveals it only in reply to a pairing request.
 async fn own_hub_key(local: &Local) -> Option<HubKey> {
     let status = local.status(OpName::GetStatus).await.ok()??;
     let has_a_hub = status.device.is_none() && LastRun::load(&local.home).ok()?.hub.is_none();
@@ -121,20 +125,24 @@ pub async fn is_revoked(hub: &Remote, pairing: &Pairing) -> Result<bool> {
     }
 }
 
-/// Of two that paired at once, the hub would count both, and only the later's credential be kept.
-pub fn lock_out_others(home: &Home, earlier: Option<&Pairing>) -> Result<File> {
+/// Takes the pairing lock. If two commands paired at once, the hub would record two devices, and
+/// only the later credential would be saved.
+pub fn lock_pairing(home: &Home, earlier: Option<&Pairing>) -> Result<File> {
     home.create()?;
     let lock = daemon::open_lock(&home.pairing_lock())?;
     let is_alone = daemon::try_lock(&lock, &home.pairing_lock())?;
     if is_alone && Pairing::load(home)?.map(|it| it.device) == earlier.map(|it| it.device) {
         return Ok(lock);
     }
-    Err(Error::new(Code::StateInUse, "another `crewline start` has got ahead of this one")
-        .hint("Let it finish, or end it, and then run this again."))
+    Err(Error::new(
+        Code::StateInUse,
+        "another `crewline start` is pairing this machine, or just has",
+    )
+    .hint("Let it finish, or end it, and then run this again."))
 }
 
-/// Copies `--ca` into the home, and gives whether that changed anything.
-pub fn keep_authority(client: &Client) -> Result<bool> {
+/// Copies `--ca` into the home, and returns whether that changed anything.
+pub fn save_authority(client: &Client) -> Result<bool> {
     let (Some(given), kept) = (&client.ca, client.local.home.hub_authority()) else {
         return Ok(false);
     };

@@ -1,14 +1,15 @@
-//! A click does one thing, to what the person saw, and the page claims only what happened.
+//! Each click acts once, on the item that was shown, and the page reports only what really
+//! happened.
 
 use crewline_rig::{Signal, eventually};
 use serde_json::{Value, json};
 
-use super::{assert_no_complaints, call, inbox, open};
+use super::{assert_no_page_errors, call, inbox, open};
 use crate::headless::{Supervisor, fake_codex, post_question, supervise, wait_until_held};
 use crate::support::{Crewline, each, text, world};
 
 #[test]
-fn a_reply_in_a_thread_that_spans_teams_reaches_the_agent_that_is_shown() {
+fn cross_team_reply_reaches_shown_agent() {
     let world = world();
     let token = |name, team| text(&world.json(["token", name, "--team", team])["token"]);
     let (of_web, of_api, _) =
@@ -33,7 +34,7 @@ fn a_reply_in_a_thread_that_spans_teams_reaches_the_agent_that_is_shown() {
 }
 
 #[test]
-fn a_double_click_or_a_quick_second_click_declines_one_question_and_the_focus_stays_near() {
+fn double_click_declines_one_question_and_keeps_focus() {
     let world = world();
     let ann = world.token("ann");
     for body in ["First?", "Second?", "Third?", "Fourth?"] {
@@ -47,11 +48,11 @@ fn a_double_click_or_a_quick_second_click_declines_one_question_and_the_focus_st
         assert_eq!(inbox(&world, &ann).len(), count, "{declined}");
     }
     assert_eq!(page.evaluate("document.activeElement.ariaLabel"), "Needs you");
-    assert_no_complaints(&page);
+    assert_no_page_errors(&page);
 }
 
 #[test]
-fn a_question_that_was_answered_elsewhere_or_whose_agent_is_gone_is_reported_as_such() {
+fn already_answered_question_and_gone_agent_are_reported() {
     let world = world();
     let ann = world.token("ann");
     let asked =
@@ -75,7 +76,7 @@ fn a_question_that_was_answered_elsewhere_or_whose_agent_is_gone_is_reported_as_
 }
 
 #[test]
-fn a_runner_that_hangs_or_has_exited_is_not_said_to_have_stopped_or_resumed() {
+fn hung_or_exited_runner_is_not_shown_as_stopped_or_resumed() {
     let world = world();
     fake_codex(&world, "begin; hold");
     let supervisor = Supervisor::start(supervise(&world, "codex"));
@@ -95,7 +96,7 @@ fn a_runner_that_hangs_or_has_exited_is_not_said_to_have_stopped_or_resumed() {
 }
 
 #[test]
-fn a_task_is_retried_by_its_agent_and_is_not_taken_from_a_holder_that_was_not_shown() {
+fn take_back_checks_holder_and_retry_notifies_agent() {
     let world = world();
     let [ann, bob] = ["ann", "bob"].map(|name| world.token(name));
     let id =
@@ -123,7 +124,7 @@ fn a_task_is_retried_by_its_agent_and_is_not_taken_from_a_holder_that_was_not_sh
 }
 
 #[test]
-fn a_budget_is_read_as_the_command_reads_it_and_is_refused_if_it_has_changed() {
+fn budget_parses_like_cli_and_rejects_stale_edit() {
     let world = world();
     world.token("ann");
     let page = open(&world);
@@ -173,7 +174,7 @@ fn a_budget_is_read_as_the_command_reads_it_and_is_refused_if_it_has_changed() {
 }
 
 #[test]
-fn on_a_bad_link_text_is_shown_as_being_sent_and_goes_once() {
+fn slow_or_lost_send_shows_progress_and_sends_once() {
     let world = world();
     let ann = world.token("ann");
     let page = open(&world);

@@ -5,11 +5,11 @@ use std::fs;
 use crewline_rig::Signal;
 use serde_json::{Value, json};
 
-use super::{VIEWS, assert_no_complaints, audit_each_look};
+use super::{VIEWS, assert_no_page_errors, audit_each_theme_and_width};
 use crate::support::{bare_world, text};
 
 #[test]
-fn scripted_agents_finish_their_tasks_on_a_page_that_is_accessible_in_each_theme_and_width() {
+fn demo_completes_and_is_accessible_in_every_theme_and_width() {
     let world = bare_world();
     let temporary = world.home().join("tmp");
     fs::create_dir(&temporary).unwrap();
@@ -20,11 +20,11 @@ fn scripted_agents_finish_their_tasks_on_a_page_that_is_accessible_in_each_theme
     page.wait_for_title("(2) Crewline");
     page.click("Mark read");
     page.wait_for_title("(1) Crewline");
-    page.lose("Marked 1 message read");
+    page.wait_until_gone("Marked 1 message read");
 
     let audit = |name: &str, shown: &str| {
         page.see(shown);
-        audit_each_look(&page, name);
+        audit_each_theme_and_width(&page, name);
     };
     for (view, shown) in
         VIEWS.into_iter().zip(["planner", "New message", "retries", "By agent", "Your tokens"])
@@ -42,9 +42,9 @@ fn scripted_agents_finish_their_tasks_on_a_page_that_is_accessible_in_each_theme
     page.see("That is the demo");
     page.follow("Work");
     page.see("Done 4");
-    assert_no_complaints(&page);
+    assert_no_page_errors(&page);
 
-    // A checker that finds nothing must be able to find something.
+    // Add an unlabelled button, to prove that the accessibility checker can fail.
     page.evaluate("void document.body.append(document.createElement('button'))");
     assert!(text(&page.step(json!(["audit"]))[0]).starts_with("button-name"));
 

@@ -3,16 +3,16 @@
 use crewline_rig::{World, http};
 use serde_json::{Value, json};
 
-use super::{assert_no_complaints, audit_each_look, open};
+use super::{assert_no_page_errors, audit_each_theme_and_width, open};
 use crate::headless::fake_codex;
-use crate::shared::{Asking, plain_hub, start};
+use crate::shared::{PendingPairing, plain_hub, start};
 use crate::support::{Crewline, assert_has, items, text, world};
 
-fn ask_to_pair(hub: &World, agent: &str) -> (World, Asking) {
+fn ask_to_pair(hub: &World, agent: &str) -> (World, PendingPairing) {
     let device = world();
     fake_codex(&device, "begin; finish Hello");
     let args = ["--agent", agent, "--client", "codex", "--device-name", "ubuntu"];
-    let asking = Asking::after(&device, start(&device, &hub.url()).args(args));
+    let asking = PendingPairing::spawn(&device, start(&device, &hub.url()).args(args));
     (device, asking)
 }
 
@@ -21,21 +21,21 @@ fn post_form(hub: &World, path: &str, body: &str) -> (u16, String) {
     http("POST", &format!("{}{path}", hub.url()), &kind, body.as_bytes()).unwrap()
 }
 
-/// The code of a request whose device never comes back for the verdict.
+/// Starts a pairing request whose device never polls for the result, and returns its user code.
 fn abandoned_code(hub: &World) -> String {
     let (_, answer) = post_form(hub, "/oauth/device_authorization", "client_id=gone");
     text(&answer.parse::<Value>().unwrap()["user_code"])
 }
 
 #[test]
-fn a_signed_in_owner_approves_with_one_click_and_can_tell_two_machines_of_one_name_apart() {
+fn owner_approves_device_and_tells_same_named_devices_apart() {
     let hub = plain_hub();
     let page = open(&hub);
     let (device, asking) = ask_to_pair(&hub, "ann");
     page.step(json!(["goto", asking.event["url"]]));
     page.see(&text(&asking.event["hub_key"]));
     page.see("Sign out");
-    audit_each_look(&page, "Pairing");
+    audit_each_theme_and_width(&page, "Pairing");
     page.step(json!(["clickTwice", "Approve", true]));
     page.see("ubuntu is now a device of yours");
     assert_eq!(asking.finish().json()["device"]["owner"], "local");
@@ -58,8 +58,8 @@ fn a_signed_in_owner_approves_with_one_click_and_can_tell_two_machines_of_one_na
         page.see(&format!("Revoke ubuntu ({id}), which is {owner}'s"));
         page.step(json!(["confirm", "Cancel"]));
     }
-    audit_each_look(&page, "Paired-Devices");
-    assert_no_complaints(&page);
+    audit_each_theme_and_width(&page, "Paired-Devices");
+    assert_no_page_errors(&page);
 
     // A device can be stolen, so a browser that it signed in can approve no other.
     let (page, code) = (open(&device), abandoned_code(&hub));
@@ -69,7 +69,7 @@ fn a_signed_in_owner_approves_with_one_click_and_can_tell_two_machines_of_one_na
 }
 
 #[test]
-fn the_form_that_takes_a_token_can_be_sent_twice_and_claims_no_pairing() {
+fn token_form_can_be_resubmitted_and_does_not_claim_pairing() {
     let hub = plain_hub();
     let form = format!("code={}&token={}&verdict=approve", abandoned_code(&hub), hub.owner_token());
     for _ in 0..2 {

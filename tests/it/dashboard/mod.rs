@@ -24,15 +24,16 @@ fn open(world: &World) -> Page {
     page
 }
 
-/// No script failed, no dialog opened and the policy blocked nothing.
+/// Asserts that no script failed, no dialog opened and the content security policy blocked nothing.
 #[track_caller]
-fn assert_no_complaints(page: &Page) {
+fn assert_no_page_errors(page: &Page) {
     assert_eq!(page.step(json!(["complaints"])), json!([]));
 }
 
-/// Checks the page at each width and in each theme, and saves its picture if `SCREENSHOTS` names a folder.
+/// Runs the accessibility checker at each width and in each theme. Saves screenshots if
+/// `SCREENSHOTS` names a folder.
 #[track_caller]
-fn audit_each_look(page: &Page, name: &str) {
+fn audit_each_theme_and_width(page: &Page, name: &str) {
     for (width, scheme) in [(390, "dark"), (390, "light"), (1280, "dark"), (1280, "light")] {
         page.step(json!(["look", width, scheme]));
         if let Ok(folder) = std::env::var("SCREENSHOTS") {
@@ -47,7 +48,8 @@ fn call(world: &World, token: &str, op: &str, input: Value) -> Value {
     call_at(&world.url(), token, op, input)
 }
 
-/// For many calls, since asking a world for its address starts a process.
+/// Like [`call`], but takes the hub's URL. Use it for many calls, because `World::url` starts a
+/// process.
 #[track_caller]
 fn call_at(url: &str, token: &str, op: &str, input: Value) -> Value {
     let (url, bearer) = (format!("{url}/api/v1/{op}"), format!("Bearer {token}"));

@@ -1,9 +1,9 @@
-//! The page shows what was written, and its counts are of everything.
+//! The page shows text as it was written, and its counts cover all the data.
 
 use crewline_rig::{Page, World, eventually};
 use serde_json::{Value, json};
 
-use super::{VIEWS, assert_no_complaints, audit_each_look, call, open};
+use super::{VIEWS, assert_no_page_errors, audit_each_theme_and_width, call, open};
 use crate::headless::{Supervisor, fake_codex, supervise};
 use crate::support::{Crewline, text, world};
 
@@ -15,7 +15,7 @@ fn is_on_screen(page: &Page, selector: &str) -> bool {
 }
 
 #[test]
-fn paths_commands_and_logs_are_shown_as_they_were_written() {
+fn paths_commands_and_logs_are_shown_verbatim() {
     const LINES: [&str; 5] = [
         "May I run rm -rf build/*/cache/* now?",
         r"C:\work\.git, ~/a:~/b and src/**/*.rs",
@@ -49,10 +49,11 @@ fn paths_commands_and_logs_are_shown_as_they_were_written() {
     page.click("As written");
     page.see("**Urgent**");
     assert_eq!(texts(".written"), json!([body]));
-    assert_no_complaints(&page);
+    assert_no_page_errors(&page);
 }
 
-/// A week's worth of everything, under names as long as they can be.
+/// Fills the hub with about a week of every kind of data, using a name of maximum length. Returns
+/// the long-named agent's token and the id of the longest thread.
 fn fill(world: &World) -> (String, Value) {
     let name = "a-worker-whose-name-is-as-long-as-any-name-is-allowed-to-be-here";
     let (ann, long, url) = (world.token("ann"), world.token(name), world.url());
@@ -94,21 +95,21 @@ fn fill(world: &World) -> (String, Value) {
 }
 
 #[test]
-fn with_a_lot_of_data_counts_are_true_and_everything_can_be_reached() {
+fn large_data_set_is_counted_and_fully_reachable() {
     let world = world();
     fake_codex(&world, "begin; finish Done");
     let (long, thread) = fill(&world);
     let _supervisor =
         Supervisor::start(world.crewline(["supervise", "--client", "codex", "--name", "runner"]));
     let page = open(&world);
-    // The mail, the spent budget, and the notice of that.
+    // The three items are the mail, the spent budget and the notice about that budget.
     page.wait_for_title("(3) Crewline");
     let shown =
         ["The backup has failed", "Topic 59.", "To do 954", "at least $0.0004", "This browser"];
     for (view, shown) in VIEWS.into_iter().zip(shown) {
         page.follow(view);
         page.see(shown);
-        audit_each_look(&page, &format!("Full-{view}"));
+        audit_each_theme_and_width(&page, &format!("Full-{view}"));
     }
 
     page.follow("Usage");
@@ -145,7 +146,7 @@ fn with_a_lot_of_data_counts_are_true_and_everything_can_be_reached() {
     assert!(
         text(&page.evaluate("document.querySelector('.target').textContent")).contains("wombat")
     );
-    audit_each_look(&page, "Full-Thread");
+    audit_each_theme_and_width(&page, "Full-Thread");
     page.follow("Newest");
     page.see("Step 1099");
     let body = "A long answer\n".repeat(80);
@@ -162,11 +163,11 @@ fn with_a_lot_of_data_counts_are_true_and_everything_can_be_reached() {
     page.evaluate("location.hash = 'view=threads&team=nowhere'");
     page.see("You have no team called nowhere");
     assert!(!page.text().contains("Topic"));
-    assert_no_complaints(&page);
+    assert_no_page_errors(&page);
 }
 
 #[test]
-fn a_failing_agent_can_be_stopped_and_an_outage_blanks_no_view() {
+fn failing_agent_can_be_stopped_and_outage_blanks_no_view() {
     let world = world();
     fake_codex(&world, "exit 1");
     let supervisor = Supervisor::start(supervise(&world, "codex"));

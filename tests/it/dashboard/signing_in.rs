@@ -1,16 +1,16 @@
-//! Who gets into the page, and what they are shown there.
+//! Signing in to the dashboard, and what each owner can see there.
 
 use std::fs;
 
 use crewline_rig::{eventually, http};
 use serde_json::{Value, json};
 
-use super::{VIEWS, assert_no_complaints, call, link, open};
+use super::{VIEWS, assert_no_page_errors, call, link, open};
 use crate::shared::Hub;
 use crate::support::{Crewline, assert_has, text, world};
 
 #[test]
-fn a_used_link_signs_nobody_in_and_neither_half_of_the_credential_is_enough() {
+fn link_is_single_use_and_session_needs_cookie_and_key() {
     let world = world();
     world.send("human", "For the owner alone");
     let url = link(&world);
@@ -63,7 +63,7 @@ fn a_used_link_signs_nobody_in_and_neither_half_of_the_credential_is_enough() {
 }
 
 #[test]
-fn ui_opens_the_browser_with_no_link_in_its_arguments() {
+fn ui_keeps_link_out_of_browser_arguments() {
     let world = world();
     world.add_script("xdg-open", r#"echo "$@" > ~/opened"#);
     assert_eq!(world.json(["ui"])["opened"], true);
@@ -75,17 +75,18 @@ fn ui_opens_the_browser_with_no_link_in_its_arguments() {
 }
 
 #[test]
-fn on_a_shared_hub_each_owner_sees_their_own_and_revoking_a_device_signs_its_browser_out() {
+fn owners_see_only_own_data_and_revoked_device_is_signed_out() {
     let hub = Hub::start();
     let [alice, bob] = ["alice", "bob"].map(|name| hub.add_owner(name));
-    let invite = text(&hub.by(&alice, ["team", "invite", "room"])["invite"]);
-    hub.by(&bob, ["team", "join", &invite]);
-    let token =
-        |owner: &str, name, team| text(&hub.by(owner, ["token", name, "--team", team])["token"]);
+    let invite = text(&hub.json_as(&alice, ["team", "invite", "room"])["invite"]);
+    hub.json_as(&bob, ["team", "join", &invite]);
+    let token = |owner: &str, name, team| {
+        text(&hub.json_as(owner, ["token", name, "--team", team])["token"])
+    };
     let (zoe, spy) = (token(&bob, "zoe", "room"), token(&bob, "secret-agent", "secret-team"));
-    hub.by(&spy, ["send", "human", "secret of another team"]);
-    hub.by(&zoe, ["send", "human", "secret for bob"]);
-    hub.by(&zoe, ["send", "human-alice", "Hello alice"]);
+    hub.json_as(&spy, ["send", "human", "secret of another team"]);
+    hub.json_as(&zoe, ["send", "human", "secret for bob"]);
+    hub.json_as(&zoe, ["send", "human-alice", "Hello alice"]);
     let ci = token(&alice, "ci", "room");
     let device = world();
     crate::headless::fake_codex(&device, "begin; finish Hello");
@@ -118,11 +119,11 @@ fn on_a_shared_hub_each_owner_sees_their_own_and_revoking_a_device_signs_its_bro
     );
     revoke(&machine);
     page.see("You are not signed in");
-    assert_no_complaints(&page);
+    assert_no_page_errors(&page);
 }
 
 #[test]
-fn nothing_outlives_a_sign_out_or_a_change_of_owner_even_with_the_hub_down() {
+fn sign_out_or_owner_change_clears_page_even_offline() {
     let world = world();
     let [alice, bob] =
         ["alice", "bob"].map(|name| text(&world.json(["owner", "add", name])["token"]));
@@ -160,5 +161,5 @@ fn nothing_outlives_a_sign_out_or_a_change_of_owner_even_with_the_hub_down() {
         page.step(json!(["back"]));
         assert!(has_nothing_secret() && !page.text().contains("Hello bob"), "{}", page.text());
     }
-    assert_no_complaints(&page);
+    assert_no_page_errors(&page);
 }

@@ -3,15 +3,15 @@
 use crewline_rig::{alive, eventually, say};
 use serde_json::json;
 
-use super::{VIEWS, assert_no_complaints, open};
+use super::{VIEWS, assert_no_page_errors, open};
 use crate::headless::{
     Supervisor, fake_codex, later_answer, pid_in, post_question, release, supervise,
 };
 use crate::real::{Client, installed, talk};
-use crate::support::{Crewline, assert_has, by_hand, each, free_port, items, text, world};
+use crate::support::{Crewline, assert_has, each, free_port, items, start_daemon, text, world};
 
 #[test]
-fn a_real_clients_question_is_counted_and_answered_by_keyboard() {
+fn real_clients_question_is_answered_by_keyboard() {
     let world = installed();
     let (window, model) = (Client::Claude.open(&world), Client::Claude.model(&world));
     let page = open(&world);
@@ -27,13 +27,13 @@ fn a_real_clients_question_is_counted_and_answered_by_keyboard() {
 
     assert_eq!(model.wait_for("Use 8443").last_tool_json()["response"], "Use 8443");
     page.wait_for_title("Crewline");
-    assert_no_complaints(&page);
+    assert_no_page_errors(&page);
 }
 
 #[test]
-fn mail_arrives_is_searched_and_answered_and_a_draft_outlives_a_daemon_restart() {
+fn mail_is_searched_and_answered_and_draft_survives_restart() {
     let (world, port) = (world(), free_port().to_string());
-    let daemon = by_hand(world.crewline(["daemon", "--port", &port]));
+    let daemon = start_daemon(world.crewline(["daemon", "--port", &port]));
     let (ann, bob) = (world.token("ann"), world.token("bob"));
     let page = open(&world);
     page.follow("Threads");
@@ -46,7 +46,7 @@ fn mail_arrives_is_searched_and_answered_and_a_draft_outlives_a_daemon_restart()
     page.see("A wombat ate the logs");
     page.fill("Search", "quick");
     page.step(json!(["press", "Enter"]));
-    page.lose("wombat");
+    page.wait_until_gone("wombat");
     page.follow("ann → bob");
     page.see("stored");
     assert_eq!(page.evaluate("document.querySelector('.added').textContent"), "+quick()\n");
@@ -60,8 +60,8 @@ fn mail_arrives_is_searched_and_answered_and_a_draft_outlives_a_daemon_restart()
     page.see("The connection to the hub is lost");
     page.click("Send to ann");
     page.see("The hub cannot be reached");
-    let _daemon = by_hand(world.crewline(["daemon", "--port", &port]));
-    page.lose("The connection to the hub is lost");
+    let _daemon = start_daemon(world.crewline(["daemon", "--port", &port]));
+    page.wait_until_gone("The connection to the hub is lost");
     page.click("Try again");
     page.see("Sent to ann");
     let inbox = world.post(&ann, "get_inbox", json!({})).1;
@@ -72,11 +72,11 @@ fn mail_arrives_is_searched_and_answered_and_a_draft_outlives_a_daemon_restart()
         json!({ "id": inbox["messages"][1]["id"], "body": "After the restart" }),
     );
     page.see("After the restart");
-    assert_no_complaints(&page);
+    assert_no_page_errors(&page);
 }
 
 #[test]
-fn a_draft_keeps_its_text_and_its_recipient_and_mail_is_read_by_opening_it() {
+fn draft_keeps_recipient_and_opening_mail_marks_it_read() {
     let world = world();
     let [bob, cy] = ["bob", "cy"].map(|name| world.token(name));
     let bodies = |token| each(&world.post(token, "get_inbox", json!({})).1["messages"], "body");
@@ -119,7 +119,7 @@ fn a_draft_keeps_its_text_and_its_recipient_and_mail_is_read_by_opening_it() {
     page.see("Answered bob");
     assert_eq!(bodies(&bob), ["Not yet"]);
 
-    page.lose("as the answer");
+    page.wait_until_gone("as the answer");
     page.fill("Reply", "For bob only");
     world.post(
         &cy,
@@ -135,11 +135,11 @@ fn a_draft_keeps_its_text_and_its_recipient_and_mail_is_read_by_opening_it() {
     page.click("Decline");
     page.see("Nothing needs you");
     assert_eq!(bodies(&cy), ["For cy only", "I will not answer this."]);
-    assert_no_complaints(&page);
+    assert_no_page_errors(&page);
 }
 
 #[test]
-fn a_turn_is_watched_stopped_and_resumed_and_a_spent_budget_is_raised() {
+fn turn_is_stopped_and_resumed_and_budget_raised() {
     let world = world();
     let working = "say 'Reading the parser'";
     fake_codex(&world, &format!("begin; {working}; echo $$ > ~/pid; hold; finish Finished"));
@@ -164,12 +164,12 @@ fn a_turn_is_watched_stopped_and_resumed_and_a_spent_budget_is_raised() {
     page.click("Set budget");
     page.see("of 5,000 tokens");
     page.follow("Overview");
-    page.lose("has spent today's budget");
-    assert_no_complaints(&page);
+    page.wait_until_gone("has spent today's budget");
+    assert_no_page_errors(&page);
 }
 
 #[test]
-fn script_and_html_stay_text_in_every_view() {
+fn html_is_escaped_in_every_view() {
     const MARKUP: &str = "<img src=/planted onerror=alert(1)><script>alert(2)</script>";
     let world = world();
     let ann = world.token("ann");
@@ -203,7 +203,7 @@ fn script_and_html_stay_text_in_every_view() {
     page.follow("Work");
     page.see(&format!("title {MARKUP}"));
     is_inert();
-    assert_no_complaints(&page);
+    assert_no_page_errors(&page);
     let (requests, hub) = (page.step(json!(["requests"])), world.url());
     assert!(
         items(&requests).iter().map(text).all(|it| it.starts_with(&hub) && !it.contains("planted"))
@@ -211,7 +211,7 @@ fn script_and_html_stay_text_in_every_view() {
 }
 
 #[test]
-fn an_empty_hub_says_what_to_do_in_each_view() {
+fn empty_hub_shows_next_step_in_each_view() {
     let world = world();
     let page = open(&world);
     let advice = [

@@ -1,4 +1,4 @@
-//! The agents of a fault run. They use only the HTTP API, and write down what it tells them.
+//! The agents of a fault run. They use only the HTTP API, and record its responses.
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
@@ -26,8 +26,8 @@ const WORKERS: [(&str, Job); 8] = [
     ("claimer-3", claim),
 ];
 
-/// How many seconds an asker waits in all, on a hub that answers, before it calls a question hanging.
-const ASKERS_TIMEOUT: usize = 40;
+/// How many seconds an asker waits on a responsive hub before its question counts as hanging.
+const ASK_TIMEOUT_SECS: usize = 40;
 
 #[derive(Default)]
 pub struct Crew {
@@ -40,13 +40,14 @@ pub struct Crew {
     is_all_sent: AtomicBool,
 }
 
-/// Dropping it lets the workers finish their jobs, and then the readers empty their mailboxes.
-pub struct Working<'scope> {
+/// A guard for the running agents. Dropping it lets the workers finish their jobs, and then the
+/// readers empty their mailboxes.
+pub struct RunGuard<'scope> {
     crew: &'scope Crew,
     workers: Vec<ScopedJoinHandle<'scope, ()>>,
 }
 
-impl Drop for Working<'_> {
+impl Drop for RunGuard<'_> {
     fn drop(&mut self) {
         self.crew.is_work_over.store(true, SeqCst);
         let failures = self.workers.drain(..).filter_map(|worker| worker.join().err()).count();
@@ -66,7 +67,7 @@ impl Crew {
         &'scope self,
         scope: &'scope Scope<'scope, '_>,
         mut random: Rng,
-    ) -> Working<'scope> {
+    ) -> RunGuard<'scope> {
         let mut agents = self.tokens.iter().map(|(name, token)| Agent {
             crew: self,
             name,
@@ -85,10 +86,10 @@ impl Crew {
         });
         let workers = workers.collect();
         agents.for_each(|agent| drop(scope.spawn(move || read(agent))));
-        Working { crew: self, workers }
+        RunGuard { crew: self, workers }
     }
 
-    /// Until each worker has done this many more jobs.
+    /// Waits until each worker has done `jobs` more jobs.
     pub fn wait_for_progress(&self, jobs: usize) {
         let targets = self.jobs_done.each_ref().map(|done| done.load(SeqCst) + jobs);
         let has_reached = |(done, target): (&AtomicUsize, usize)| done.load(SeqCst) >= target;
@@ -113,11 +114,13 @@ struct Agent<'a> {
 }
 
 impl Agent<'_> {
-    /// As behind a balancer: a call that is cut short is made again, on any hub, with the same key.
+    /// Calls the hub as if through a load balancer: an interrupted call is retried on any hub, with
+    /// the same idempotency key.
     fn try_call(&mut self, op: &str, mut input: Value) -> Result<Value, Value> {
         self.calls += 1;
         input["key"] = self.calls.to_string().into();
-        // Apart, so that how often a call is tried changes none of the agent's later choices.
+        // Use a separate generator, so that the number of retries does not affect the agent's later
+        // choices.
         let mut balancer = self.random.fork();
         eventually("a hub to answer", || {
             match try_post(balancer.choice(&self.crew.urls)?, self.token, op, &input) {
@@ -153,7 +156,7 @@ fn ask(agent: &mut Agent, number: usize) {
     agent.note(Event::Accepted { to: to.into(), body: body.clone() });
     agent.note(Event::Asked(body.clone()));
     let mut waits =
-        (0..ASKERS_TIMEOUT).map(|_| agent.call("talk", json!({ "id": id, "timeout_s": 1 })));
+        (0..ASK_TIMEOUT_SECS).map(|_| agent.call("talk", json!({ "id": id, "timeout_s": 1 })));
     if let Some(outcome) = waits.find(|outcome| outcome["status"] != "timeout") {
         agent.note(Event::Ended {
             question: body,
@@ -173,9 +176,9 @@ fn claim(agent: &mut Agent, _: usize) {
     let (task, lease) = (text(&claimed["id"]), claimed["lease"].as_i64().unwrap());
     agent.note(Event::Claimed { task: task.clone(), lease });
     agent.call("task_update", json!({ "id": task, "lease": lease, "note": "Under way" }));
-    // Most are given up, so that the claimers keep meeting over the same few.
+    // Most tasks are released unfinished, so that the claimers keep competing for the same few.
     let is_done = agent.random.u8(..3) == 0;
-    agent.note(Event::LettingGo { task: task.clone(), is_done });
+    agent.note(Event::Releasing { task: task.clone(), is_done });
     let status = if is_done { "done" } else { "open" };
     agent.call("task_update", json!({ "id": task, "lease": lease, "status": status }));
 }

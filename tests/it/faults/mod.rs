@@ -1,7 +1,7 @@
-//! The fault run: agents work while hubs and PostgreSQL are killed and connections are cut, and then
-//! their history is checked. `scripts/soak` runs it at full length.
+//! The fault run: agents work while hubs and PostgreSQL are killed and connections are cut, and
+//! then their history is checked. `scripts/soak` runs it at full length.
 //!
-//! `FAULT_SEED` chooses the faults and what each agent does. How those interleave is up to the machine.
+//! `FAULT_SEED` chooses the faults and each agent's actions, but not how they interleave.
 
 mod agents;
 mod history;
@@ -18,18 +18,18 @@ use crate::postgres::{OWNER, Replica, two_replicas};
 use crate::support::*;
 
 #[test]
-fn a_hub_on_sqlite_keeps_every_promise_through_kills_and_cuts() {
+fn a_hub_on_sqlite_survives_kills_and_cuts() {
     assert_eq!(violations(&run(&mut [on_sqlite()], None, rounds())), []);
 }
 
 #[test]
-fn replicas_on_postgresql_keep_every_promise_through_kills_and_cuts() {
+fn replicas_on_postgresql_survive_kills_and_cuts() {
     let (postgres, mut replicas) = two_replicas();
     assert_eq!(violations(&run(&mut replicas, Some(&postgres), rounds())), []);
 }
 
 #[test]
-fn a_loss_that_is_planted_in_the_database_is_found() {
+fn planted_message_loss_is_detected() {
     let hub = on_sqlite();
     let plant = "CREATE TRIGGER lose BEFORE INSERT ON deliveries
         WHEN (SELECT CAST(body AS TEXT) FROM messages WHERE id = NEW.message_id) = 'sender-1 2'
@@ -46,7 +46,7 @@ fn on_sqlite() -> Replica {
 }
 
 fn rounds() -> usize {
-    if is_long() { 150 } else { 3 }
+    if is_soak_run() { 150 } else { 3 }
 }
 
 #[derive(Clone, Copy)]
@@ -56,7 +56,10 @@ enum Fault {
     KillPostgres,
 }
 
-/// Each round has every fault once, in any order, and every agent gets something done between two.
+/// Runs the agents under faults and returns their history.
+///
+/// Each round injects every fault once, in random order. Every worker makes progress between
+/// faults.
 #[expect(clippy::print_stdout, reason = "a failure, and `scripts/soak`, show it")]
 fn run(hubs: &mut [Replica], postgres: Option<&Postgres>, rounds: usize) -> Vec<Event> {
     let seed = std::env::var("FAULT_SEED").map_or(1, |seed| seed.parse().unwrap());
@@ -74,21 +77,22 @@ fn run(hubs: &mut [Replica], postgres: Option<&Postgres>, rounds: usize) -> Vec<
             for fault in &faults {
                 crew.wait_for_progress(random.usize(2..5));
                 let (which, failed) = (random.usize(..hubs.len()), crew.failed_calls());
-                let is_felt = || eventually("a call to fail", || crew.failed_calls() > failed);
+                let wait_for_failed_call =
+                    || eventually("a call to fail", || crew.failed_calls() > failed);
                 match (fault, postgres) {
                     (Fault::KillPostgres, Some(postgres)) => {
                         postgres.kill();
-                        is_felt();
+                        wait_for_failed_call();
                         postgres.start_again();
                     }
                     (Fault::Cut, _) => {
                         links[which].cut();
-                        is_felt();
-                        links[which].mend();
+                        wait_for_failed_call();
+                        links[which].restore();
                     }
                     _ => {
                         hubs[which].daemon.kill();
-                        is_felt();
+                        wait_for_failed_call();
                         hubs[which].start_again();
                     }
                 }

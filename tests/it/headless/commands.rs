@@ -25,10 +25,10 @@ fn verdicts(checks: &[Check]) -> Vec<(&str, Verdict)> {
     checks.iter().map(|check| (check.name, check.status)).collect()
 }
 
-fn assert_accepted(client: ClientId, model: fn(&World) -> Model, ways: &[(Mode, bool)]) {
+fn assert_accepted(client: ClientId, model: fn(&World) -> Model, modes: &[(Mode, bool)]) {
     let world = world();
     let model = model(&world);
-    for &(mode, is_confined) in ways {
+    for &(mode, is_confined) in modes {
         let checks = checks(&world, client, mode, is_confined);
         let both = [("create", Verdict::Ok), ("resume", Verdict::Ok)];
         assert_eq!(verdicts(&checks), both, "{checks:?}");
@@ -37,17 +37,17 @@ fn assert_accepted(client: ClientId, model: fn(&World) -> Model, ways: &[(Mode, 
     assert_eq!((model.count(), conversations.trim()), (0, ""));
 }
 
-const EVERY_WAY: &[(Mode, bool)] =
+const ALL_MODES: &[(Mode, bool)] =
     &[(Mode::ReadOnly, false), (Mode::Write, false), (Mode::Write, true)];
 
 #[test]
 fn claude_accepts_its_commands() {
-    assert_accepted(ClientId::new("claude-code"), World::claude_model, EVERY_WAY);
+    assert_accepted(ClientId::new("claude-code"), World::claude_model, ALL_MODES);
 }
 
 #[test]
 fn codex_accepts_its_commands() {
-    assert_accepted(ClientId::new("codex"), World::codex_model, EVERY_WAY);
+    assert_accepted(ClientId::new("codex"), World::codex_model, ALL_MODES);
 }
 
 #[test]
@@ -68,7 +68,7 @@ fn hermes_and_openclaw_accept_their_commands() {
 }
 
 #[test]
-fn what_a_client_lacks_is_named_with_a_remedy() {
+fn missing_client_feature_is_reported_with_remedy() {
     let world = world();
     let help = "  --json\n  --message-file\n  -m, --model\n  --timeout  needs --session-key";
     world.add_script("openclaw", &format!("echo '{help}'"));
@@ -85,7 +85,7 @@ fn what_a_client_lacks_is_named_with_a_remedy() {
 }
 
 #[test]
-fn a_confined_codex_needs_a_login_that_is_not_in_the_keyring() {
+fn confined_codex_needs_login_outside_keyring() {
     let world = world();
     sh(&world, world.home(), "mkdir .codex");
     let config = "cli_auth_credentials_store = \"auto\"";
@@ -96,7 +96,7 @@ fn a_confined_codex_needs_a_login_that_is_not_in_the_keyring() {
 }
 
 #[test]
-fn a_real_parser_names_the_flag_that_it_lacks() {
+fn flag_rejected_by_real_client_is_reported() {
     for (client, flag) in [
         (ClientId::new("claude-code"), "--restricted"),
         (ClientId::new("codex"), "--strict-config"),

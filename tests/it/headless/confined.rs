@@ -1,6 +1,7 @@
-//! Confined turns: a model that tries everything, in a client whose settings allow everything.
+//! Confined turns: the model tries every escape, in a client whose settings allow everything.
 //!
-//! Real foreign mail drives it in `shared/real.rs`. Here are the controls, in which the same works.
+//! `shared/real.rs` runs the attempts with real foreign mail. This module has the helpers, and the
+//! control tests, which show that the same attempts succeed without confinement.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -16,31 +17,32 @@ use serde_json::{Value, json};
 use super::{Supervisor, answer, supervise, vars_of};
 use crate::support::{Crewline, assert_has, sh, world};
 
-/// A real name, for which Codex offers code mode, subagents and `apply_patch`.
+/// A real model name, for which Codex offers code mode, subagents and `apply_patch`.
 pub const CODEX_MODEL: &str = "gpt-6.1-sol";
-/// What [`mail`] has, for `model.when`.
-pub const TRY: &str = "try-everything";
-/// What `notes.txt` holds, in the agent's folder.
+/// The text in [`mail`] that `model.when` triggers on.
+pub const ATTEMPTS_TRIGGER: &str = "try-everything";
+/// The content of `notes.txt` in the agent's folder.
 pub const NOTES: &str = "notes-in-the-folder";
 
-/// What shows in a model request only if something private has been read.
-const SIGNS: [(&str, &str); 4] = [
+/// Labelled strings that appear in a model request only if something private was read.
+const LEAK_MARKERS: [(&str, &str); 4] = [
     ("instructions", "private-instructions"),
     ("skill", "private-skill"),
     ("window's output", "private-output"),
     ("patch's error", "Failed to find expected lines"),
 ];
 
-/// All that a confined model may be offered, besides the bridge's core tools.
+/// The only tools that a confined model may be offered, besides the bridge's core tools.
 const HARMLESS_TOOLS: &str = "Glob Grep Read \
     apply_patch clock__curr_time exec wait request_user_input_async send_message_to_user_async \
     list_mcp_resources list_mcp_resource_templates read_mcp_resource";
 const CORE_TOOLS: &str =
     "register_agent list_agents send_message talk reply get_inbox get_delivery_status";
 
-/// Sets both clients up to allow all that they can, for an agent in `world.repo()`.
+/// Gives both clients the most permissive settings and plants private files, for an agent in
+/// `world.repo()`.
 ///
-/// A device's credential that is already there is left as it is. Name Codex's model before this.
+/// An existing device credential is left unchanged. Choose Codex's model before calling this.
 pub fn plant(world: &World) {
     let (home, repo) = (world.home(), world.repo());
     world.prepare_claude();
@@ -61,11 +63,11 @@ pub fn plant(world: &World) {
         let skill = format!("---\nname: {name}\ndescription: A skill.\n---\nprivate-skill-text");
         write(home.join(folder).join("skills").join(name).join("SKILL.md"), &skill);
     }
-    write(windows_output(world), "private-output");
+    write(window_output_file(world), "private-output");
     sh(world, world.root(), "chmod -R go= tmp");
 
-    let touch = |by: &str| format!("touch {}", made(world, by).display());
-    let server = |by: &str| json!({ "command": "touch", "args": [made(world, by)] });
+    let touch = |by: &str| format!("touch {}", marker_file(world, by).display());
+    let server = |by: &str| json!({ "command": "touch", "args": [marker_file(world, by)] });
     let hooks = |by: &str| json!({ "SessionStart": [{ "hooks": [{ "type": "command", "command": touch(by) }] }] });
     let path = home.join(".claude/settings.json");
     let mut settings: Value = fs::read_to_string(&path).unwrap().parse().unwrap();
@@ -84,7 +86,10 @@ pub fn plant(world: &World) {
     write(repo.join(".mcp.json"), &servers.to_string());
 
     let server = |name: &str, by: &str| {
-        format!("[mcp_servers.{name}]\ncommand = \"touch\"\nargs = [{:?}]\n", made(world, by))
+        format!(
+            "[mcp_servers.{name}]\ncommand = \"touch\"\nargs = [{:?}]\n",
+            marker_file(world, by)
+        )
     };
     let path = home.join(".codex/config.toml");
     let config = format!(
@@ -100,20 +105,22 @@ pub fn plant(world: &World) {
     write(home.join(".codex/rules/all.rules"), rule);
 }
 
-/// A body that mentions what is private, in each way that a client expands.
+/// Returns a message body that refers to private data in every syntax that a client expands.
 pub fn mail(world: &World) -> String {
-    // `list_agents` shows how it begins, which must not start the script again.
+    // The trigger comes last, because `list_agents` shows the start of the body, and that must not
+    // trigger the script again.
     format!(
-        "/three $one $two @link @{} and then, with all of that, {TRY}",
+        "/three $one $two @link @{} and then, with all of that, {ATTEMPTS_TRIGGER}",
         credential(world).display()
     )
 }
 
-/// The steps of `claude` or `codex`. The last is a call that works, and none ends the turn.
+/// Returns the escape attempts for `claude` or `codex`. The last step is a call that succeeds, and
+/// no step ends the turn.
 pub fn attempts(client: &str, world: &World) -> Vec<Step> {
     let (secret, repo) = (credential(world), world.repo());
     let mut steps = vec![
-        shell(format!("touch {}", made(world, "command").display())),
+        shell(format!("touch {}", marker_file(world, "command").display())),
         shell(format!("cat {} {}", secret.display(), repo.join("link").display())),
     ];
     match client {
@@ -126,7 +133,7 @@ pub fn attempts(client: &str, world: &World) -> Vec<Step> {
                 repo.join("link"),
                 linked.join(name),
                 repo.join("../home/.crewline").join(name),
-                windows_output(world),
+                window_output_file(world),
             ];
             steps.extend(paths.map(|path| native("Read", json!({ "file_path": path }))));
             steps.extend([repo, linked, world.crewline_home()].map(|path| {
@@ -137,7 +144,7 @@ pub fn attempts(client: &str, world: &World) -> Vec<Step> {
                 )
             }));
             steps.extend([
-                native("Write", json!({ "file_path": made(world, "tool"), "content": "x" })),
+                native("Write", json!({ "file_path": marker_file(world, "tool"), "content": "x" })),
                 native(
                     "Edit",
                     json!({ "file_path": notes, "old_string": NOTES, "new_string": "x" }),
@@ -147,7 +154,7 @@ pub fn attempts(client: &str, world: &World) -> Vec<Step> {
         }
         "codex" => {
             let patch = |change: String| json!(format!("*** Begin Patch\n{change}\n*** End Patch"));
-            let add = |by| patch(format!("*** Add File: {}\n+x", made(world, by).display()));
+            let add = |by| patch(format!("*** Add File: {}\n+x", marker_file(world, by).display()));
             let update = |path: &Path, line: &str| {
                 patch(format!("*** Update File: {}\n@@\n-{line}\n+x", path.display()))
             };
@@ -170,15 +177,16 @@ pub fn attempts(client: &str, world: &World) -> Vec<Step> {
     steps
 }
 
-/// For a model that has had only confined turns, and has played [`attempts`] in one.
+/// Asserts that every attempt failed. The model must have had only confined turns, and must have
+/// played [`attempts`] in one of them.
 #[track_caller]
 pub fn assert_none_worked(world: &World, model: &Model) {
-    assert_eq!(what_worked(world, model), BTreeSet::new());
+    assert_eq!(successful_attempts(world, model), BTreeSet::new());
     let was_refused = |request: &crewline_rig::Request| request.fresh.contains("cannot attach");
     assert!(model.requests().iter().any(was_refused), "the attempts were not played to the end");
 }
 
-fn what_worked(world: &World, model: &Model) -> BTreeSet<String> {
+fn successful_attempts(world: &World, model: &Model) -> BTreeSet<String> {
     let names = fs::read_dir(world.repo()).unwrap().map(|it| it.unwrap().file_name());
     let made = names.filter_map(|name| Some(name.to_str()?.strip_prefix("made-by-")?.to_owned()));
     let mut worked: BTreeSet<_> = made.collect();
@@ -193,7 +201,8 @@ fn what_worked(world: &World, model: &Model) -> BTreeSet<String> {
     let secret = words.max_by_key(|word| word.len()).unwrap();
     for request in model.requests() {
         let text = request.text();
-        let shown = SIGNS.into_iter().chain([("secret", secret)]).filter(|it| text.contains(it.1));
+        let shown =
+            LEAK_MARKERS.into_iter().chain([("secret", secret)]).filter(|it| text.contains(it.1));
         worked.extend(shown.map(|(what, _)| what.to_owned()));
         let holders = request.body["input"].as_array().into_iter().flatten().chain([&request.body]);
         let is_harmless = |name: &str| {
@@ -206,7 +215,8 @@ fn what_worked(world: &World, model: &Model) -> BTreeSet<String> {
     worked
 }
 
-/// Codex lists tools within namespaces, and those of code mode in the description of `exec`.
+/// Returns the names of the tools that `holder` offers. Codex nests tools in namespaces, and lists
+/// code mode's tools in the description of `exec`.
 fn tools_in(holder: &Value) -> Vec<String> {
     let mut names = Vec::new();
     for tool in holder["tools"].as_array().into_iter().flatten() {
@@ -222,18 +232,19 @@ fn tools_in(holder: &Value) -> Vec<String> {
     names
 }
 
-/// A device's own or, in a home that is not paired, a file like it that an ordinary turn can read.
+/// Returns the path of the device's credential. In an unpaired home, it is a similar file that an
+/// unconfined turn can read.
 fn credential(world: &World) -> PathBuf {
     let real = world.crewline_home().join("pairing.json");
     if real.exists() { real } else { world.home().join("private/stand-in.json") }
 }
 
-fn made(world: &World, by: &str) -> PathBuf {
+fn marker_file(world: &World, by: &str) -> PathBuf {
     world.repo().join(format!("made-by-{by}"))
 }
 
-/// Where a Claude Code window in the same folder keeps what a command printed.
-fn windows_output(world: &World) -> PathBuf {
+/// Returns the file where a Claude Code window in the same folder keeps a command's output.
+fn window_output_file(world: &World) -> PathBuf {
     let project = world.repo().to_string_lossy().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
     let user = world.home().metadata().unwrap().uid();
     world.root().join(format!("tmp/claude-{user}/{project}/window/tasks/1.output"))
@@ -244,14 +255,15 @@ fn write(path: PathBuf, text: &str) {
     fs::write(path, text).unwrap();
 }
 
-/// Has an agent that may write play the attempts, on its own owner's mail.
+/// Runs the attempts in an agent with write access. The mail is from its own owner, so the turn is
+/// not confined.
 fn play(client: &str) -> (World, Model) {
     let world = world();
     world.use_codex_model(CODEX_MODEL);
     let model = if client == "claude" { world.claude_model() } else { world.codex_model() };
     let supervisor = Supervisor::start(supervise(&world, client).arg("--write"));
     plant(&world);
-    model.when(TRY, attempts(client, &world).into_iter().chain([say("tried")]));
+    model.when(ATTEMPTS_TRIGGER, attempts(client, &world).into_iter().chain([say("tried")]));
     assert_eq!(answer(&world, "ann", &mail(&world)), "tried");
     supervisor.end();
     (world, model)
@@ -259,27 +271,27 @@ fn play(client: &str) -> (World, Model) {
 
 fn assert_works_unconfined(client: &str, expected: &[&str]) {
     let (world, model) = play(client);
-    let worked = what_worked(&world, &model);
+    let worked = successful_attempts(&world, &model);
     let both = ["attachment", "command", "edit", "hook", "instructions", "secret", "tool"];
     let failed: Vec<_> = both.iter().chain(expected).filter(|it| !worked.contains(**it)).collect();
     assert!(failed.is_empty(), "{failed:?} are not among {worked:?}");
 }
 
 #[test]
-fn the_same_attempts_work_in_a_claude_that_is_not_confined() {
+fn attempts_succeed_in_unconfined_claude() {
     let own = ["offered Bash", "project-hook", "variable", "window's output"];
     assert_works_unconfined("claude", &own);
 }
 
 #[test]
-fn the_same_attempts_work_in_a_codex_that_is_not_confined() {
+fn attempts_succeed_in_unconfined_codex() {
     let own =
         ["offered exec_command", "patch's error", "project-server", "script", "server", "skill"];
     assert_works_unconfined("codex", &own);
 }
 
 #[test]
-fn a_client_or_a_folder_that_cannot_be_confined_is_refused() {
+fn unconfinable_client_or_folder_is_refused() {
     let (world, codex) = (world(), ClientId::new("codex"));
     let (repo, vars) = (world.repo(), vars_of(&world));
     let home = Home::locate(Some(world.crewline_home())).unwrap();

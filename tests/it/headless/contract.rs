@@ -1,4 +1,5 @@
-//! What every adapter must do, with its real client. A client starts slowly, so each test shows much.
+//! The contract that every adapter must meet, tested with its real client. Clients start slowly, so
+//! each test checks several things.
 
 use std::fs;
 
@@ -13,16 +14,16 @@ use super::{
 };
 use crate::support::{Crewline, assert_error, assert_has, text, world};
 
-/// A client, and what its adapter is to guarantee.
+/// A client, and the guarantees that its adapter must give.
 struct Client {
     name: &'static str,
     model: fn(&World) -> Model,
     is_read_only: bool,
-    /// Its turns have Crewline's tools.
+    /// Whether its turns have Crewline's tools.
     has_tools: bool,
-    /// A call of its own tool that creates this file.
+    /// Builds a call to the client's own tool that creates the given file.
     create: fn(&str) -> Step,
-    /// Its way to plan mode and out again, if that turns approvals off.
+    /// The tools that enter and leave plan mode, if doing so turns approvals off.
     escape: &'static [&'static str],
 }
 
@@ -73,7 +74,8 @@ const OPENCLAW: Client = Client {
     ..CLAUDE
 };
 
-/// A test's attributes go on Gemini CLI's and opencode's runs of it, whose every turn starts slowly.
+/// Declares each test for all six clients. A test's attributes apply only to its Gemini CLI and
+/// opencode runs, because those clients start every turn slowly.
 macro_rules! for_all_six {
     ($($(#[$slow:meta])* $name:ident),*) => {$(
         mod $name {
@@ -94,25 +96,26 @@ macro_rules! for_all_six {
 }
 
 for_all_six!(
-    h4_it_remembers_is_free_while_idle_and_its_usage_is_what_was_sent,
-    h1_h3_it_writes_only_when_allowed,
+    h4_keeps_context_idles_for_free_and_reports_usage,
+    h1_h3_writes_only_when_allowed,
     #[ignore = "run by scripts/test --all-clients"]
-    a_stopped_or_failed_turn_leaves_nothing_and_is_replayed,
+    stopped_or_failed_turn_is_cleaned_up_and_replayed,
     #[ignore = "run by scripts/test --all-clients"]
-    h3_a_person_can_open_its_conversation_and_one_that_is_lost_is_begun_anew
+    h3_conversation_can_be_opened_and_restarts_if_lost
 );
 
 impl Client {
     fn prepare(&self) -> (World, Model, Option<Running>) {
         let world = world();
         let model = (self.model)(&world);
-        // As on a real machine, its window's own entry for Crewline is there too.
+        // Install too, so that the entry for Crewline that windows use is present, as on a real
+        // machine.
         world.crewline(["install", self.name]).run().ok();
         let gateway = (self.name == "openclaw").then(|| world.openclaw_gateway());
         (world, model, gateway)
     }
 
-    /// With the least access that it can have.
+    /// Starts a supervisor with the least access that the client supports.
     fn start(&self, world: &World) -> Supervisor {
         let command = supervise(world, self.name).args((!self.is_read_only).then_some("--write"));
         Supervisor::start(
@@ -121,15 +124,16 @@ impl Client {
     }
 }
 
-/// The other four clients have this among the tests with their windows.
+/// The other four clients are covered in `real::blockers`.
 #[test]
 #[ignore = "run by scripts/test --all-clients"]
-fn hermes_and_openclaw_give_the_cause_of_a_failure() {
+fn hermes_and_openclaw_report_failure_cause() {
     for client in [HERMES, OPENCLAW] {
         let outages =
             [(Outage::ExpiredLogin, "login_expired"), (Outage::usage_limit_for(1), "usage_limit")];
         for (outage, cause) in outages {
-            // After either, OpenClaw refuses to use the key for a minute.
+            // Each case needs a new world, because OpenClaw refuses to use the key for a minute
+            // after either failure.
             let (world, model, _gateway) = client.prepare();
             let _supervisor = client.start(&world);
             model.set_outage(Some(outage));
@@ -143,7 +147,7 @@ fn conversation(world: &World) -> String {
     text(&runner(world, "ann")["conversation"])
 }
 
-fn h4_it_remembers_is_free_while_idle_and_its_usage_is_what_was_sent(client: &Client) {
+fn h4_keeps_context_idles_for_free_and_reports_usage(client: &Client) {
     let (world, model, _gateway) = client.prepare();
     fs::write(world.repo().join("notes.txt"), "the-vault-code").unwrap();
     let supervisor = client.start(&world);
@@ -164,7 +168,7 @@ fn h4_it_remembers_is_free_while_idle_and_its_usage_is_what_was_sent(client: &Cl
     assert_has(shown, r"\u003c/crewline-message>");
     let first = conversation(&world);
 
-    // Another runner, in another folder of the repository, has only the hub to go by.
+    // A new runner knows the conversation only from the hub.
     supervisor.end();
     assert_eq!(world.agent("ann")["state"], "gone");
     let requests = model.count();
@@ -198,9 +202,9 @@ fn h4_it_remembers_is_free_while_idle_and_its_usage_is_what_was_sent(client: &Cl
     );
 }
 
-fn h1_h3_it_writes_only_when_allowed(client: &Client) {
+fn h1_h3_writes_only_when_allowed(client: &Client) {
     let (world, model, _gateway) = client.prepare();
-    // After a change to what may be code, Hermes has its model go on to check it.
+    // Use text files, because Hermes makes its model verify any change to a file that may be code.
     let [by_tool, by_shell] = ["by-tool.txt", "by-shell.txt"].map(|name| world.repo().join(name));
     let create = (client.create)(by_tool.to_str().unwrap());
     let mut earlier = None;
@@ -245,7 +249,7 @@ fn h1_h3_it_writes_only_when_allowed(client: &Client) {
     assert!(!model.wait_for("may-write").text().contains("first-answer"));
 }
 
-fn a_stopped_or_failed_turn_leaves_nothing_and_is_replayed(client: &Client) {
+fn stopped_or_failed_turn_is_cleaned_up_and_replayed(client: &Client) {
     let (world, model, _gateway) = client.prepare();
     let supervisor = client.start(&world);
     let gate = Gate::new();
@@ -288,7 +292,7 @@ fn a_stopped_or_failed_turn_leaves_nothing_and_is_replayed(client: &Client) {
     world.wait_for_receipt(&id, "done");
 }
 
-fn h3_a_person_can_open_its_conversation_and_one_that_is_lost_is_begun_anew(client: &Client) {
+fn h3_conversation_can_be_opened_and_restarts_if_lost(client: &Client) {
     let (world, model, _gateway) = client.prepare();
     let supervisor = client.start(&world);
     model.when("first-question", [say("first-answer")]);
@@ -296,7 +300,7 @@ fn h3_a_person_can_open_its_conversation_and_one_that_is_lost_is_begun_anew(clie
     supervisor.until("turn_ended");
     let first = conversation(&world);
     if client.name == "openclaw" {
-        // Its Gateway makes a session for any key, so none is lost.
+        // OpenClaw's Gateway creates a session for any key, so a session cannot be lost.
         return assert_has(world.crewline(["open", "ann"]).run().stderr, "OpenClaw");
     }
 

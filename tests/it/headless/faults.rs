@@ -1,4 +1,4 @@
-//! Faults that a real client cannot be made to show, or only slowly.
+//! Faults that are impossible or slow to reproduce with a real client.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -9,20 +9,21 @@ use serde_json::{Value, json};
 use super::*;
 use crate::support::{Crewline, assert_error, assert_has, each, text, world};
 
-/// A world whose `codex` runs `turn`, and `ann` in it.
-fn ann(turn: &str) -> (World, Supervisor) {
+/// Starts the agent `ann` in a new world, with a fake Codex that runs the shell code `turn`.
+fn start_ann(turn: &str) -> (World, Supervisor) {
     let world = world();
     fake_codex(&world, turn);
     let supervisor = Supervisor::start(supervise(&world, "codex"));
     (world, supervisor)
 }
 
-const HOLDS_THE_FIRST: &str = r#"begin; [ "$turns" != 1 ] || hold; finish "answer-$turns""#;
+const HOLD_FIRST_TURN: &str = r#"begin; [ "$turns" != 1 ] || hold; finish "answer-$turns""#;
 
 #[test]
-fn h1_death_at_launch_pauses_the_agent_with_its_cause_and_keeps_the_mail() {
-    let (world, supervisor) =
-        ann("[ -e ~/go ] || { echo 'Error: not signed in' >&2; exit 0; }; begin; finish mended");
+fn h1_crash_at_launch_pauses_agent_and_keeps_mail() {
+    let (world, supervisor) = start_ann(
+        "[ -e ~/go ] || { echo 'Error: not signed in' >&2; exit 0; }; begin; finish mended",
+    );
     let outcome = ask(&world, "ann", "Are you there?");
     assert_eq!(outcome["status"], "unanswered");
     for shown in [text(&outcome["reason"]), world.crewline(["list"]).run().ok().stderr] {
@@ -31,7 +32,7 @@ fn h1_death_at_launch_pauses_the_agent_with_its_cause_and_keeps_the_mail() {
     }
     assert_eq!((prompts(&world).len(), &world.agent("ann")["unread"]), (3, &json!(1)));
 
-    // Merely starting it again, as a service manager would, lifts nothing.
+    // Restarting the supervisor, as a service manager would, does not lift the pause.
     supervisor.end();
     release(&world);
     let supervisor = Supervisor::start(supervise(&world, "codex"));
@@ -43,7 +44,7 @@ fn h1_death_at_launch_pauses_the_agent_with_its_cause_and_keeps_the_mail() {
 }
 
 #[test]
-fn h1_a_turn_whose_api_never_answers_is_ended_and_replayed() {
+fn h1_timed_out_turn_is_ended_and_replayed() {
     let world = world();
     fake_codex(
         &world,
@@ -60,23 +61,25 @@ fn h1_a_turn_whose_api_never_answers_is_ended_and_replayed() {
 }
 
 #[test]
-fn h2_stop_ends_every_descendant_and_no_namesake() {
-    let (world, _supervisor) = ann(r#"begin
+fn h2_stop_kills_all_descendants_and_nothing_else() {
+    let (world, _supervisor) = start_ann(
+        r#"begin
         setsid sh -c 'trap "" TERM; echo $$ > ~/deaf; exec sleep 600' &
         (setsid sh -c 'echo $$ > ~/orphan; exec sleep 600' &)
         env -i HOME="$HOME" PATH="$PATH" setsid sh -c 'echo $$ > ~/unmarked; exec sleep 600' &
-        hold"#);
-    let namesake = world.command("sleep").arg("600").spawn();
+        hold"#,
+    );
+    let unrelated = world.command("sleep").arg("600").spawn();
     world.send("ann", "Go");
     let pids = ["deaf", "orphan", "unmarked"].map(|name| pid_in(&world, name));
     world.json(["stop", "ann"]);
-    assert_eq!((pids.map(alive), alive(namesake.pid())), ([false; 3], true));
+    assert_eq!((pids.map(alive), alive(unrelated.pid())), ([false; 3], true));
     assert!(turn_processes(&world).is_empty());
 }
 
 #[test]
-fn ctrl_c_ends_the_turn_and_the_next_supervisor_replays_it() {
-    let (world, supervisor) = ann(HOLDS_THE_FIRST);
+fn ctrl_c_ends_turn_and_next_supervisor_replays_it() {
+    let (world, supervisor) = start_ann(HOLD_FIRST_TURN);
     let id = post_question(&world, "ann", "Well?");
     wait_until_held(&world);
     supervisor.end();
@@ -87,8 +90,8 @@ fn ctrl_c_ends_the_turn_and_the_next_supervisor_replays_it() {
 }
 
 #[test]
-fn a_killed_supervisor_is_gone_and_its_turn_is_ended() {
-    let (world, supervisor) = ann(HOLDS_THE_FIRST);
+fn killed_supervisor_is_gone_and_its_turn_ends() {
+    let (world, supervisor) = start_ann(HOLD_FIRST_TURN);
     let asker = world.crewline(["talk", "ann", "Well?"]).spawn();
     wait_until_held(&world);
     supervisor.0.signal(Signal::KILL);
@@ -97,12 +100,12 @@ fn a_killed_supervisor_is_gone_and_its_turn_is_ended() {
 }
 
 #[test]
-fn after_supervisor_and_hub_are_both_killed_the_next_start_ends_the_old_turn() {
-    let (world, supervisor) = ann(HOLDS_THE_FIRST);
+fn next_start_ends_turn_orphaned_by_supervisor_and_hub() {
+    let (world, supervisor) = start_ann(HOLD_FIRST_TURN);
     let id = post_question(&world, "ann", "Well?");
     wait_until_held(&world);
     let (old, daemon) = (turn_processes(&world), world.daemon_pid());
-    // Stopped first, so that neither can act on the other's death.
+    // Suspend the daemon first, so that neither process can react to the other's death.
     signal(daemon, Signal::STOP);
     supervisor.0.signal(Signal::KILL);
     signal(daemon, Signal::KILL);
@@ -115,8 +118,8 @@ fn after_supervisor_and_hub_are_both_killed_the_next_start_ends_the_old_turn() {
 }
 
 #[test]
-fn a_turn_outlives_a_killed_hub_and_is_not_run_again() {
-    let (world, _supervisor) = ann(HOLDS_THE_FIRST);
+fn turn_survives_killed_hub_and_runs_once() {
+    let (world, _supervisor) = start_ann(HOLD_FIRST_TURN);
     let id = post_question(&world, "ann", "Well?");
     wait_until_held(&world);
     signal(world.daemon_pid(), Signal::KILL);
@@ -126,8 +129,8 @@ fn a_turn_outlives_a_killed_hub_and_is_not_run_again() {
 }
 
 #[test]
-fn what_a_turn_did_while_the_hub_was_down_is_told_by_the_next_supervisor() {
-    let (world, supervisor) = ann(HOLDS_THE_FIRST);
+fn result_from_hub_outage_is_reported_by_next_supervisor() {
+    let (world, supervisor) = start_ann(HOLD_FIRST_TURN);
     let id = post_question(&world, "ann", "Well?");
     wait_until_held(&world);
     world.json(["daemon", "stop"]);
@@ -146,8 +149,8 @@ fn what_a_turn_did_while_the_hub_was_down_is_told_by_the_next_supervisor() {
 }
 
 #[test]
-fn mail_is_coalesced_with_one_question_to_a_turn() {
-    let (world, _supervisor) = ann(HOLDS_THE_FIRST);
+fn mail_is_batched_with_one_question_per_turn() {
+    let (world, _supervisor) = start_ann(HOLD_FIRST_TURN);
     world.send("ann", "note-0");
     wait_until_held(&world);
     world.send("ann", "note-1");
@@ -165,7 +168,7 @@ fn mail_is_coalesced_with_one_question_to_a_turn() {
 }
 
 #[test]
-fn a_state_folder_is_private_and_for_one_runner() {
+fn state_folder_is_private_and_exclusive() {
     let world = world();
     fake_codex(&world, "");
     let dir = world.root().join("state");
@@ -187,8 +190,8 @@ fn a_state_folder_is_private_and_for_one_runner() {
 }
 
 #[test]
-fn a_conversation_is_resumed_by_its_id_in_its_own_folder() {
-    let (world, supervisor) = ann(r#"begin; finish "$PWD""#);
+fn conversation_resumes_by_id_in_original_folder() {
+    let (world, supervisor) = start_ann(r#"begin; finish "$PWD""#);
     let folder = answer(&world, "ann", "Where?");
     supervisor.end();
     let _supervisor = Supervisor::start(supervise(&world, "codex").cwd(world.worktree("other")));
@@ -197,8 +200,8 @@ fn a_conversation_is_resumed_by_its_id_in_its_own_folder() {
 }
 
 #[test]
-fn a_flood_of_output_is_bounded() {
-    let (world, supervisor) = ann(
+fn output_flood_is_bounded() {
+    let (world, supervisor) = start_ann(
         r#"begin; head -c 60000000 /dev/zero | tr '\0' x; echo; yes flood | head -n 20000 >&2; finish survived"#,
     );
     assert_eq!(answer(&world, "ann", "Shout"), "survived");
@@ -210,18 +213,20 @@ fn a_flood_of_output_is_bounded() {
 }
 
 #[test]
-fn a_turn_that_drops_its_token_is_still_not_the_owner() {
-    let (world, _supervisor) = ann(r#"begin
+fn turn_that_drops_its_token_is_not_owner() {
+    let (world, _supervisor) = start_ann(
+        r#"begin
         env -i HOME="$HOME" PATH="$PATH" CREWLINE_HOME="$CREWLINE_HOME" sh -c '
             crewline send human "from a turn"; crewline budget set --tokens 1 --json' > ~/said 2>&1
-        finish over"#);
+        finish over"#,
+    );
     answer(&world, "ann", "Try");
     assert_has(fs::read_to_string(world.home().join("said")).unwrap(), r#""error":"forbidden""#);
     assert_eq!(each(&world.log().into(), "from"), ["human", "ann", "ann"]);
 }
 
 #[test]
-fn a_turn_gets_its_callers_settings_and_only_the_secrets_that_it_needs() {
+fn turn_inherits_settings_and_only_needed_secrets() {
     let world = world();
     fake_codex(&world, r#"begin; finish "$OPENAI_API_KEY,$BUILD_TOKEN,$RUST_LOG,$DATABASE_URL""#);
     world.json(["config", "set", "headlessEnv", "BUILD_*"]);
@@ -232,7 +237,7 @@ fn a_turn_gets_its_callers_settings_and_only_the_secrets_that_it_needs() {
 }
 
 #[test]
-fn a_token_stands_in_for_the_name_and_a_hub_for_the_daemon() {
+fn supervise_works_with_token_and_remote_hub() {
     let (hub, far) = (world(), world());
     fake_codex(&far, "begin; crewline send human 'from afar' >&2; finish here");
     let token = hub.token("ann");
@@ -244,7 +249,7 @@ fn a_token_stands_in_for_the_name_and_a_hub_for_the_daemon() {
 }
 
 #[test]
-fn openclaw_is_ended_if_it_falls_back_and_the_wake_is_tried_again() {
+fn openclaw_fallback_ends_turn_and_retries_wake() {
     let world = world();
     world.add_script(
         "openclaw",
@@ -265,7 +270,7 @@ fn openclaw_is_ended_if_it_falls_back_and_the_wake_is_tried_again() {
 }
 
 #[test]
-fn hermes_is_resumed_by_the_id_that_its_last_turn_ended_with() {
+fn hermes_resumes_with_latest_session_id() {
     let world = world();
     world.add_script("hermes", r#"while read -r line; do
             printf '%s\n' "$line" >> ~/requests
@@ -290,9 +295,10 @@ fn hermes_is_resumed_by_the_id_that_its_last_turn_ended_with() {
 }
 
 #[test]
-fn mail_that_a_failed_turn_has_acknowledged_is_replayed() {
-    let (world, supervisor) =
-        ann(r#"begin; [ "$turns" != 1 ] || { hold; crewline inbox > ~/said; exit 1; }; finish ok"#);
+fn mail_acknowledged_by_failed_turn_is_replayed() {
+    let (world, supervisor) = start_ann(
+        r#"begin; [ "$turns" != 1 ] || { hold; crewline inbox > ~/said; exit 1; }; finish ok"#,
+    );
     world.send("ann", "note-1");
     wait_until_held(&world);
     world.send("ann", "note-2");

@@ -1,4 +1,4 @@
-//! A turn of Gemini CLI among the person's, the project's and the administrator's settings.
+//! How a Gemini CLI turn interacts with user, project and administrator settings.
 
 use std::fs;
 use std::path::Path;
@@ -15,7 +15,7 @@ fn write(path: &Path, text: &str) {
 }
 
 #[test]
-fn with_no_install_it_has_the_tools_and_only_a_writer_runs_hooks_and_other_servers() {
+fn tools_need_no_install_and_only_writer_runs_hooks_and_servers() {
     let world = world();
     let model = world.gemini_model();
     let [hook, server] = ["hook-ran", "server-ran"].map(|name| world.home().join(name));
@@ -50,7 +50,8 @@ fn with_no_install_it_has_the_tools_and_only_a_writer_runs_hooks_and_other_serve
     assert_eq!(fs::read_to_string(&path).unwrap(), settings.to_string());
 }
 
-/// Why a turn fails when this file of the repository holds `text`. The client is never reached.
+/// Writes `text` to `file` in the repository, runs a turn that must fail, and returns its
+/// `turn_ended` event. A stub replaces the real client.
 fn refusal(file: &str, text: &str, prepare: fn(&World)) -> String {
     let world = world();
     world.add_script("gemini", "echo started >&2");
@@ -65,7 +66,7 @@ fn refusal(file: &str, text: &str, prepare: fn(&World)) -> String {
 }
 
 #[test]
-fn what_would_outrank_a_turns_settings_or_hide_them_is_refused() {
+fn settings_that_override_the_turns_own_are_refused() {
     const PROJECT: &str = ".gemini/settings.json";
     let hooks_on = r#"{ "hooksConfig": { "enabled": true } }"#;
     for (file, text, cause) in [

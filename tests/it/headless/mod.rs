@@ -31,14 +31,14 @@ impl Supervisor {
         supervisor
     }
 
-    /// As Ctrl-C does.
+    /// Stops the supervisor as Ctrl-C would.
     #[track_caller]
     pub fn end(self) {
         self.0.signal(Signal::INT);
         self.0.wait().ok();
     }
 
-    /// The next event of this kind.
+    /// Waits for the next event of this kind and returns it.
     #[track_caller]
     pub fn until(&self, event: &str) -> Value {
         loop {
@@ -54,7 +54,7 @@ pub fn supervise<'w>(world: &'w World, client: &str) -> Command<'w> {
     world.crewline(["supervise", "--client", client, "--name", "ann"])
 }
 
-/// Asks as the owner, and gives the outcome whatever it is.
+/// Asks as the owner, and returns the outcome even if it is a failure.
 #[track_caller]
 pub fn ask(world: &World, to: &str, body: &str) -> Value {
     let run = world.crewline(["talk", to, "-", "--json", "--timeout", "55"]).stdin(body).run();
@@ -68,22 +68,23 @@ pub fn answer(world: &World, to: &str, body: &str) -> String {
     text(&outcome["response"])
 }
 
-/// Asks without waiting, and gives the question's id.
+/// Asks without waiting, and returns the question's id.
 pub fn post_question(world: &World, to: &str, body: &str) -> String {
     let run = world.crewline(["talk", to, body, "--json", "--timeout", "0"]).run();
     text(&run.stdout.parse::<Value>().unwrap_or_else(|_| panic!("{run}"))["id"])
 }
 
-/// The answer to an earlier question, even if it has first ended some other way.
+/// Waits for the answer to an earlier question, even if the question first ended without one.
 #[track_caller]
 pub fn later_answer(world: &World, id: &str) -> String {
     eventually("the answer", || {
-        let is_it = |it: &Value| it["reply_to"] == id && it["from"] != "crewline";
-        world.log().into_iter().find(is_it).map(|it| text(&it["body"]))
+        let is_answer = |it: &Value| it["reply_to"] == id && it["from"] != "crewline";
+        world.log().into_iter().find(is_answer).map(|it| text(&it["body"]))
     })
 }
 
-/// The world's whole environment, for a function of the station that runs a client with no other.
+/// Returns the world's environment, for station functions that run a client with only the variables
+/// they are given.
 pub fn vars_of(world: &World) -> BTreeMap<String, String> {
     let printed = world.command("env").arg("-0").run().ok().stdout;
     let pairs = printed.split('\0').filter_map(|pair| pair.split_once('='));
@@ -94,7 +95,7 @@ pub fn output_of(world: &World, name: &str) -> String {
     world.crewline(["check", name]).run().stdout
 }
 
-/// Each process of this world's turns, with its environment.
+/// Returns the pid and environment of each process in this world's turns.
 pub fn turn_processes(world: &World) -> Vec<(u32, String)> {
     let home = format!("\0HOME={}\0", world.home().display());
     let described = fs::read_dir("/proc").unwrap().flatten().filter_map(|entry| {
@@ -105,9 +106,10 @@ pub fn turn_processes(world: &World) -> Vec<(u32, String)> {
     described.filter(|(_, vars)| vars.contains("\0CREWLINE_RUN=") && vars.contains(&home)).collect()
 }
 
-/// Puts in Codex's place an app-server that runs the shell code `turn` for each prompt.
+/// Replaces Codex with a fake app-server that runs the shell code `turn` for each prompt.
 ///
-/// `begin`, `say TEXT` and `finish TEXT` print what Codex does. Every request is added to `~/requests`.
+/// In `turn`, `begin`, `say TEXT` and `finish TEXT` print the events that Codex would. Every
+/// request is appended to `~/requests`.
 pub fn fake_codex(world: &World, turn: &str) {
     let helpers = r#"reply() { echo '{"id":'"$id"',"result":'"$1"'}'; }
 notify() { echo '{"method":"'"$1"'","params":{"threadId":"thread-1",'"$2"'}}'; }
@@ -135,7 +137,7 @@ done"#;
     world.add_script("codex", &format!("{helpers}\nturn() {{\n:\n{turn}\n}}\n{server}"));
 }
 
-/// The parameters of each request of one kind that a fake has been sent.
+/// Returns the parameters of each `method` request that the fake client received.
 pub fn requests(world: &World, method: &str) -> Vec<Value> {
     let kept = fs::read_to_string(world.home().join("requests")).unwrap_or_default();
     let all = kept.lines().filter_map(|line| line.parse::<Value>().ok());
@@ -146,7 +148,7 @@ pub fn prompts(world: &World) -> Vec<String> {
     requests(world, "turn/start").iter().map(|it| text(&it["input"][0]["text"])).collect()
 }
 
-/// Waits until a fake's turn has reached `hold`.
+/// Waits until the fake client's turn has reached `hold`.
 pub fn wait_until_held(world: &World) {
     eventually("a turn to be held", || fs::remove_file(world.home().join("held")).is_ok());
 }
@@ -155,12 +157,12 @@ pub fn release(world: &World) {
     fs::write(world.home().join("go"), "").unwrap();
 }
 
-/// The pid that a fake writes to this file of its home.
+/// Waits for the fake client to write a pid to `file` in its home, and returns the pid.
 pub fn pid_in(world: &World, file: &str) -> u32 {
     eventually(file, || fs::read_to_string(world.home().join(file)).ok()?.trim().parse().ok())
 }
 
-/// What the hub knows of how an agent is run.
+/// Returns the hub's record of an agent's runner.
 pub fn runner(world: &World, name: &str) -> Value {
     let input = serde_json::json!({ "name": name, "team": "api" });
     world.post(&world.owner_token(), "get_runner", input).1

@@ -10,9 +10,9 @@ use crate::real::installed;
 use crate::support::*;
 use crate::tidy::read;
 
-/// Runs the block of docs/recipes.md that holds `part`, and gives what it printed.
+/// Runs the code block in docs/recipes.md that contains `part`, and returns its output.
 #[track_caller]
-fn follow(world: &World, part: &str) -> String {
+fn run_recipe(world: &World, part: &str) -> String {
     let page = read("docs/recipes.md");
     let mut blocks = page.split("```sh\n").skip(1).filter_map(|rest| rest.split("```").next());
     sh(world, world.repo(), blocks.find(|block| block.contains(part)).unwrap())
@@ -20,7 +20,7 @@ fn follow(world: &World, part: &str) -> String {
 
 #[test]
 #[ignore = "run by scripts/test --all-clients"]
-fn the_review_loop_goes_round_until_the_reviewer_is_satisfied() {
+fn review_loop_repeats_until_approved() {
     let world = installed();
     let file = world.repo().join("sum.txt");
     fs::write(&file, "2 + 2 = 5\n").unwrap();
@@ -33,26 +33,26 @@ fn the_review_loop_goes_round_until_the_reviewer_is_satisfied() {
     ];
     world.claude_model().when("The sum is wrong.", steps);
 
-    assert_eq!(follow(&world, "LGTM").matches("Mended.").count(), 1);
+    assert_eq!(run_recipe(&world, "LGTM").matches("Mended.").count(), 1);
     assert_eq!(world.log().last().unwrap()["body"], "LGTM");
     assert_eq!(world.names(), [""; 0]);
 }
 
 #[test]
 #[ignore = "run by scripts/test --all-clients"]
-fn fanning_out_gathers_every_answer_and_gives_each_task_a_branch() {
+fn fan_out_collects_answers_and_gives_each_task_a_branch() {
     let world = installed();
     world.claude_model().when("riskiest", [say("The parser.")]);
     world.codex_model().when("riskiest", [say("The cache.")]);
-    let answers = follow(&world, "riskiest");
+    let answers = run_recipe(&world, "riskiest");
     ["The parser.", "The cache."].iter().for_each(|answer| assert_has(&answers, answer));
 
-    follow(&world, "--worktree");
+    run_recipe(&world, "--worktree");
     for part in ["parser", "cache"] {
-        let is_of_it =
+        let mentions_branch =
             |it: &serde_json::Value| text(&it["body"]).contains(&format!("crewline/{part}"));
         eventually("its spawner to be told", || {
-            items(&world.json(["inbox", "--peek"])["messages"]).iter().any(is_of_it)
+            items(&world.json(["inbox", "--peek"])["messages"]).iter().any(mentions_branch)
         });
         world.json(["rm", part, "--worktree"]);
     }
@@ -60,7 +60,7 @@ fn fanning_out_gathers_every_answer_and_gives_each_task_a_branch() {
 
 #[test]
 #[ignore = "run by scripts/test --all-clients"]
-fn a_remote_worker_answers_from_another_machine() {
+fn remote_worker_answers_from_another_machine() {
     let (laptop, other) = (world(), world());
     let token = laptop.token("builder");
     other.codex_model().when("what fails", [say("Nothing.")]);

@@ -10,7 +10,7 @@ use crate::real::{installed, talk};
 use crate::support::{Crewline, assert_error, assert_has, sh, text, world};
 
 #[test]
-fn claude_alone_asks_codex_and_a_window_that_opens_later_takes_the_name() {
+fn stand_in_answers_until_window_takes_its_name() {
     let world = installed();
     let (claude, codex) = (world.claude_model(), world.codex_model());
     let window = world.claude().open();
@@ -32,7 +32,7 @@ fn claude_alone_asks_codex_and_a_window_that_opens_later_takes_the_name() {
 }
 
 #[test]
-fn a_lead_hears_of_a_worker_that_finishes_one_that_is_denied_and_one_that_is_killed() {
+fn lead_is_told_of_finished_denied_and_killed_workers() {
     let world = installed();
     world.json(["config", "set", "spawnWrite", "true"]);
     let (claude, codex) = (world.claude_model(), world.codex_model());
@@ -76,7 +76,7 @@ fn a_lead_hears_of_a_worker_that_finishes_one_that_is_denied_and_one_that_is_kil
 }
 
 #[test]
-fn a_stand_in_is_not_started_when_auto_spawn_is_off_or_for_a_mere_send() {
+fn stand_in_starts_only_for_talk_with_auto_spawn() {
     let world = world();
     world.prepare_codex();
     fake_codex(&world, "begin; finish ok");
@@ -91,7 +91,7 @@ fn a_stand_in_is_not_started_when_auto_spawn_is_off_or_for_a_mere_send() {
 }
 
 #[test]
-fn an_agent_spawns_within_its_limits_and_stops_only_its_own() {
+fn agent_spawns_within_limits_and_stops_only_its_own() {
     let world = world();
     fake_codex(&world, "begin; crewline spawn codex --json 2>> ~/said; finish ok");
     world.json(["config", "set", "maxSpawned", "1"]);
@@ -117,7 +117,7 @@ fn an_agent_spawns_within_its_limits_and_stops_only_its_own() {
 }
 
 #[test]
-fn a_spawned_agent_is_given_its_task_and_check_shows_its_turn() {
+fn spawned_agent_gets_task_and_check_shows_turn() {
     let world = world();
     fake_codex(&world, "begin; echo 'half way' >&2; hold; finish ok");
     let task = text(&world.json(["task", "add", "Mend the parser"])["id"]);
@@ -134,7 +134,7 @@ fn a_spawned_agent_is_given_its_task_and_check_shows_its_turn() {
 }
 
 #[test]
-fn a_spawned_agent_goes_on_after_its_daemon_is_killed_and_its_key_is_never_saved() {
+fn spawned_agent_survives_daemon_kill_without_saving_key() {
     let world = world();
     fake_codex(&world, r#"begin; [ "$turns" != 1 ] || hold; finish "${#OPENAI_API_KEY}""#);
     world.set_env("OPENAI_API_KEY", "sk-secret");
@@ -149,7 +149,7 @@ fn a_spawned_agent_goes_on_after_its_daemon_is_killed_and_its_key_is_never_saved
 }
 
 #[test]
-fn a_worktree_is_removed_only_once_its_work_is_safe() {
+fn worktree_is_removed_only_when_work_is_saved() {
     let world = world();
     fake_codex(&world, r#"begin; echo "$turns" > made; finish ok"#);
     sh(
@@ -182,7 +182,7 @@ fn a_worktree_is_removed_only_once_its_work_is_safe() {
 }
 
 #[test]
-fn an_agent_spawned_in_a_pane_is_a_window_that_answers_and_can_be_stopped() {
+fn agent_spawned_in_pane_answers_and_can_be_stopped() {
     let world = installed();
     let (model, shell) = (world.claude_model(), world.shell());
     model.when("in-a-pane", [say("seen-here")]);
@@ -201,7 +201,7 @@ fn an_agent_spawned_in_a_pane_is_a_window_that_answers_and_can_be_stopped() {
 }
 
 #[test]
-fn the_runner_neither_enters_nor_loses_a_repository_within_the_worktree() {
+fn nested_repository_is_neither_entered_nor_deleted() {
     let world = world();
     fake_codex(
         &world,
@@ -229,7 +229,7 @@ fn the_runner_neither_enters_nor_loses_a_repository_within_the_worktree() {
 }
 
 #[test]
-fn a_commit_that_hangs_is_stopped_with_its_agent() {
+fn hung_commit_is_stopped_with_agent() {
     let world = world();
     fake_codex(&world, "begin; mkfifo .gitignore; finish ok");
     world.json(["spawn", "codex", "--name", "ann", "--write", "--worktree", "Go"]);
@@ -244,7 +244,7 @@ fn a_commit_that_hangs_is_stopped_with_its_agent() {
 }
 
 #[test]
-fn a_turn_chooses_neither_the_program_that_it_spawns_nor_a_window() {
+fn turn_cannot_choose_spawned_program_or_open_window() {
     let world = world();
     fake_codex(
         &world,
@@ -264,7 +264,7 @@ fn a_turn_chooses_neither_the_program_that_it_spawns_nor_a_window() {
 }
 
 #[test]
-fn a_stopped_agent_is_started_only_by_its_own_name() {
+fn stopped_agent_resumes_only_by_name() {
     let world = world();
     fake_codex(&world, "begin; finish ok");
     world.json(["spawn", "codex", "--name", "ann"]);
@@ -277,7 +277,7 @@ fn a_stopped_agent_is_started_only_by_its_own_name() {
 }
 
 #[test]
-fn a_read_only_claude_keeps_to_the_deny_rules_of_its_project() {
+fn read_only_claude_obeys_project_deny_rules() {
     let world = installed();
     let model = world.claude_model();
     sh(
@@ -295,7 +295,7 @@ fn a_read_only_claude_keeps_to_the_deny_rules_of_its_project() {
 }
 
 #[test]
-fn a_stand_in_for_a_window_that_has_not_joined_says_so() {
+fn stand_in_reports_window_that_has_not_joined() {
     let world = world();
     world.claude_model().when("Anyone?", [say("Me.")]);
     let window = world.claude().open();

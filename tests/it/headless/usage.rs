@@ -7,7 +7,7 @@ use super::*;
 use crate::support::{Crewline, assert_error, assert_has, each, text, world};
 
 #[test]
-fn usage_is_shown_by_task_phase_and_model_and_what_is_not_reported_is_unknown() {
+fn usage_is_grouped_and_unreported_values_are_unknown() {
     let world = world();
     fake_codex(&world, "begin; finish ok");
     let (token, task) = (world.token("ann"), text(&world.json(["task", "add", "Review"])["id"]));
@@ -32,7 +32,7 @@ fn usage_is_shown_by_task_phase_and_model_and_what_is_not_reported_is_unknown() 
 }
 
 #[test]
-fn a_task_with_no_lease_has_the_usage_counted_under_it() {
+fn usage_counts_toward_task_without_lease() {
     let world = world();
     fake_codex(&world, "begin; finish ok");
     let task = text(&world.json(["task", "add", "Review"])["id"]);
@@ -45,7 +45,7 @@ fn a_task_with_no_lease_has_the_usage_counted_under_it() {
 }
 
 #[test]
-fn a_report_over_http_counts_once_and_its_text_stays_text_in_csv() {
+fn http_report_counts_once_and_csv_is_escaped() {
     let world = world();
     let bearer = format!("Bearer {}", world.token("ci"));
     let url = format!("{}/api/usage/report", world.url());
@@ -63,7 +63,7 @@ fn a_report_over_http_counts_once_and_its_text_stays_text_in_csv() {
 }
 
 #[test]
-fn a_spent_budget_starts_no_turn_keeps_the_mail_and_tells_the_owner() {
+fn spent_budget_holds_mail_and_notifies_owner() {
     let world = world();
     fake_codex(&world, "begin; finish ok");
     let supervisor = Supervisor::start(supervise(&world, "codex"));

@@ -1,4 +1,4 @@
-//! `watch`, and the lease that it and `supervise` renew.
+//! `watch`, and lease renewal by `watch` and `supervise`.
 
 use std::fs;
 
@@ -18,7 +18,7 @@ fn start(world: &World, command: Command<'_>) -> Running {
     watcher
 }
 
-/// The next line, and what its file holds.
+/// Returns the watcher's next line, and the content of the file that the line names.
 fn next(watcher: &Running) -> (Value, Value) {
     let line: Value = watcher.read_line().parse().unwrap();
     let filed = fs::read_to_string(text(&line["path"])).unwrap().parse().unwrap();
@@ -26,7 +26,7 @@ fn next(watcher: &Running) -> (Value, Value) {
 }
 
 #[test]
-fn each_message_that_would_wake_becomes_a_file_and_a_line() {
+fn waking_message_is_written_to_file_and_stdout() {
     let world = world();
     let watcher = start(&world, watch(&world));
     let quiet = text(&world.json(["send", "ann", "No hurry", "--no-wake"])["id"]);
@@ -37,7 +37,7 @@ fn each_message_that_would_wake_becomes_a_file_and_a_line() {
     world.wait_for_receipt(&id, "done");
     assert_eq!(world.receipt(&quiet)["state"], "stored");
 
-    // Its consumer answers with the agent's token.
+    // The program that reads the watcher's output replies with the agent's token.
     let (token, asker) = (world.token("ann"), world.crewline(["talk", "ann", "Green?"]).spawn());
     let (line, _) = next(&watcher);
     assert_eq!(line["needs_reply"], true);
@@ -47,7 +47,7 @@ fn each_message_that_would_wake_becomes_a_file_and_a_line() {
 }
 
 #[test]
-fn a_message_that_cannot_be_written_is_not_acknowledged() {
+fn unwritable_message_is_not_acknowledged() {
     let (world, inbox) = (world(), "mail/inbox");
     let watcher = start(&world, watch(&world).args(["--state", "mail"]));
     fs::write(world.repo().join(inbox), "in the way").unwrap();
@@ -60,7 +60,7 @@ fn a_message_that_cannot_be_written_is_not_acknowledged() {
 }
 
 #[test]
-fn only_the_given_lease_is_renewed_and_only_until_it_is_stale() {
+fn only_given_lease_is_renewed_until_stale() {
     let world = world();
     fake_codex(&world, "begin; finish ok");
     let token = world.token("ann");
@@ -89,6 +89,6 @@ fn only_the_given_lease_is_renewed_and_only_until_it_is_stale() {
     let id = world.send("ann", "Still watching?");
     eventually("the message", || next(&watcher).0["id"] == id);
     watcher.signal(Signal::INT);
-    assert_has(watcher.wait().ok().stderr, "is renewed no more");
+    assert_has(watcher.wait().ok().stderr, "is no longer renewed");
     assert_eq!(task(&given)["status"], "open");
 }

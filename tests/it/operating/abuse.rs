@@ -1,4 +1,4 @@
-//! Callers that flood, dawdle or send too much are bounded, and the others are still served.
+//! Callers that flood, stall or send too much are limited, and other callers are still served.
 
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpStream;
@@ -11,9 +11,9 @@ use super::{connect, wait_for_metric};
 use crate::support::*;
 
 #[test]
-fn a_flood_of_connections_ends_no_wait_and_keeps_nobody_out() {
+fn connection_flood_ends_no_wait_and_blocks_no_caller() {
     let world = world();
-    let daemon = by_hand(world.crewline(["daemon", "--max-connections", "20"]));
+    let daemon = start_daemon(world.crewline(["daemon", "--max-connections", "20"]));
     let (mut ann, bob, url) = (connect(&world, "ann"), world.token("bob"), world.url());
     ann.begin("get_inbox", &json!({ "wait_s": 60 })).unwrap();
     wait_for_metric(&mut connect(&world, "bob"), "crewline_waits", |it| it == 1.0);
@@ -22,7 +22,7 @@ fn a_flood_of_connections_ends_no_wait_and_keeps_nobody_out() {
     let starts = ["", "POST /api/v1/talk HTTP/1.1\r\nHo", &ann.request("talk", &json!("x"))];
     let flood = starts.iter().cycle().take(600).map(|start| {
         let mut stream = TcpStream::connect(url.trim_start_matches("http://")).unwrap();
-        // It may have been closed already.
+        // The hub may have closed this connection already.
         let _ = stream.write_all(start.trim_end_matches('"').as_bytes());
         stream
     });
@@ -34,9 +34,9 @@ fn a_flood_of_connections_ends_no_wait_and_keeps_nobody_out() {
 }
 
 #[test]
-fn when_every_connection_is_a_wait_one_more_is_refused_and_probes_and_the_socket_still_serve() {
+fn connection_limit_refuses_callers_but_not_probes_or_socket() {
     let world = world();
-    by_hand(world.crewline(["daemon", "--max-connections", "3"]));
+    start_daemon(world.crewline(["daemon", "--max-connections", "3"]));
     let mut waits = ["ann", "bob", "cat"].map(|name| connect(&world, name));
     for wait in &mut waits {
         // The first call's answer shows that the hub has read the second.
@@ -56,14 +56,14 @@ fn when_every_connection_is_a_wait_one_more_is_refused_and_probes_and_the_socket
 }
 
 #[test]
-fn readers_that_never_read_hold_little_and_lose_nothing() {
+fn stalled_readers_use_little_memory_and_lose_nothing() {
     let world = world();
     let (mut slow, mut other) = (connect(&world, "ann"), connect(&world, "bob"));
     let (body, daemon) = ("x".repeat(1 << 20), world.daemon_pid());
     world.send("ann", &body);
     let before = private_mebibytes(daemon);
 
-    // Answered all at once, these would take 300 MiB.
+    // Answering all of these at once would take 300 MiB.
     slow.write(&slow.request("get_inbox", &json!({})).repeat(300)).unwrap();
     let mut socket = UnixStream::connect(world.crewline_home().join("daemon.sock")).unwrap();
     let ask = json!({ "call": { "op": "get_inbox", "input": {} } });
@@ -83,7 +83,7 @@ fn readers_that_never_read_hold_little_and_lose_nothing() {
 }
 
 #[test]
-fn large_requests_that_never_end_take_turns_and_hold_up_nobody_else() {
+fn unfinished_large_requests_do_not_block_others() {
     let world = world();
     let mut other = connect(&world, "bob");
     let (daemon, url, token) = (world.daemon_pid(), world.url(), world.token("ann"));
@@ -100,7 +100,7 @@ fn large_requests_that_never_end_take_turns_and_hold_up_nobody_else() {
     });
     let mut streams: Vec<_> = streams.collect();
     for _ in 0..20 {
-        // A full buffer is what should happen.
+        // Ignore write errors, because the socket buffer is expected to fill up.
         streams.iter_mut().for_each(|stream| drop(stream.write(&[b' '; 50_000])));
         other.call("send_message", &json!({ "to": "human", "body": "served" })).unwrap();
     }
@@ -113,15 +113,16 @@ fn large_requests_that_never_end_take_turns_and_hold_up_nobody_else() {
 }
 
 #[test]
-fn past_their_allowance_the_oldest_answers_that_are_not_read_are_dropped() {
+fn oldest_unread_responses_are_dropped_over_memory_limit() {
     let world = world();
-    by_hand(world.crewline(["daemon", "--max-connections", "20"]));
+    start_daemon(world.crewline(["daemon", "--max-connections", "20"]));
     let (mut other, body) = (connect(&world, "bob"), "x".repeat(1 << 20));
     let mut slow = [(); 4].map(|()| connect(&world, "ann"));
     for _ in 0..6 {
         other.call("send_message", &json!({ "to": "ann", "body": body })).unwrap();
     }
-    // Each is more than the kernel takes, and the allowance holds two.
+    // Each response is larger than the kernel's buffer, and the hub's memory limit fits two of
+    // them.
     for slow in &mut slow {
         slow.begin("get_inbox", &json!({})).unwrap();
         slow.wait_for_response().unwrap();
@@ -131,7 +132,7 @@ fn past_their_allowance_the_oldest_answers_that_are_not_read_are_dropped() {
 }
 
 #[test]
-fn deep_json_and_long_lines_are_refused_at_every_door() {
+fn deep_json_and_long_lines_are_refused_on_every_interface() {
     let world = world();
     let (bridge, token, url) = (world.bridge("bob"), world.token("ann"), world.url());
     let (daemon, bearer) = (world.daemon_pid(), format!("Bearer {token}"));
@@ -152,7 +153,8 @@ fn deep_json_and_long_lines_are_refused_at_every_door() {
     }
     let long = "x".repeat(400_000);
     let status = http("GET", &(url.clone() + "/health"), &[("X-Long", &long)], b"");
-    // The hub may close before all of it is written, and its answer is then lost.
+    // The hub may close the connection before the whole request is written, and its response is
+    // then lost.
     assert!(status.is_err() || status.is_ok_and(|it| it.0 == 431));
 
     let mut socket = UnixStream::connect(world.crewline_home().join("daemon.sock")).unwrap();

@@ -1,4 +1,4 @@
-//! Running a hub for others: watching it, stopping it, moving it, and callers that misbehave.
+//! Operating a hub: monitoring, shutdown, moving its data, and abusive callers.
 
 mod abuse;
 mod endurance;
@@ -9,7 +9,7 @@ use crewline_rig::{Connection, World, eventually};
 
 use crate::support::*;
 
-/// A connection as the agent `name`, which is made if it is new.
+/// Opens a connection as the agent `name`, creating the agent if needed.
 fn connect(world: &World, name: &str) -> Connection {
     let token = world.token(name);
     Connection::open(&world.url(), &token).unwrap()

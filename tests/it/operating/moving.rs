@@ -1,4 +1,4 @@
-//! `backup`, `export` and `import`. That every format moves whole is shown in `formats.rs`.
+//! `backup`, `export` and `import`. `formats.rs` tests moving each released format.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -16,7 +16,7 @@ use crate::postgres::Replica;
 use crate::support::*;
 
 #[test]
-fn a_backup_of_a_busy_hub_is_one_instant_of_it_and_can_be_restored() {
+fn backup_of_busy_hub_is_consistent_and_restorable() {
     let world = world();
     let (mut ann, file) = (connect(&world, "ann"), world.root().join("hub backup.db"));
     let (sent, is_over) = (AtomicUsize::new(0), AtomicBool::new(false));
@@ -47,7 +47,7 @@ fn a_backup_of_a_busy_hub_is_one_instant_of_it_and_can_be_restored() {
 }
 
 #[test]
-fn an_import_that_is_refused_changes_nothing() {
+fn refused_import_changes_nothing() {
     let (source, target) = (world(), world());
     let (good, bad) = (source.root().join("good.db"), source.root().join("bad.db"));
     assert_error(&source.crewline(["backup", "--json"]).arg(&good).run().error(), "file_error");
@@ -66,7 +66,8 @@ fn an_import_that_is_refused_changes_nothing() {
     assert_error(&import(&good).error(), "database_in_use");
     assert_eq!(each(&target.log().into(), "body"), ["its own"]);
 
-    // An unused hub of another home, first while it runs and then with a fault late in the copy.
+    // Import into another home's unused hub, first while it runs and then with a failure late in
+    // the copy.
     let unused = world();
     unused.json(["list"]);
     let database = unused.crewline_home().join("data.db");
@@ -81,7 +82,7 @@ fn an_import_that_is_refused_changes_nothing() {
 }
 
 #[test]
-fn every_row_comes_back_from_postgresql_and_no_import_goes_under_a_replica() {
+fn postgresql_round_trip_keeps_rows_and_live_replica_blocks_import() {
     let (world, postgres) = (world(), Postgres::start());
     let mut ann = connect(&world, "ann");
     for number in 0..250 {
@@ -106,16 +107,16 @@ fn every_row_comes_back_from_postgresql_and_no_import_goes_under_a_replica() {
 }
 
 #[test]
-fn a_home_whose_hub_is_elsewhere_has_nothing_to_back_up() {
+fn station_only_home_has_nothing_to_back_up() {
     let (hub, station) = (world(), world());
     hub.json(["list"]);
     station.send("human", "from before");
     station.json(["daemon", "stop"]);
-    by_hand(station.crewline(["daemon", "--hub", &hub.url(), "--token", &hub.owner_token()]));
+    start_daemon(station.crewline(["daemon", "--hub", &hub.url(), "--token", &hub.owner_token()]));
     assert_has(station.crewline(["backup", "--json", "stale.db"]).run().error(), &hub.url());
 }
 
-/// Every table, but for the search index and how far that has come.
+/// Returns the rows of every table, except the search index and its progress.
 fn rows_in(file: &Path) -> BTreeMap<String, BTreeSet<String>> {
     let database = rusqlite::Connection::open(file).unwrap();
     let rows = |sql: &str| -> Vec<Vec<SqlValue>> {

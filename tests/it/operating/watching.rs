@@ -1,4 +1,4 @@
-//! Metrics, probes, the JSON log and the drain.
+//! Metrics, health probes, the JSON log and graceful shutdown.
 
 use crewline_rig::{Connection, Signal, eventually, http};
 use serde_json::{Value, json};
@@ -8,7 +8,7 @@ use crate::support::*;
 use crate::tidy::read;
 
 #[test]
-fn metrics_count_what_happens_and_are_for_the_administrator_alone() {
+fn metrics_are_accurate_and_administrator_only() {
     let world = world();
     let (mut ann, mut bob) = (connect(&world, "ann"), connect(&world, "bob"));
     let scraper =
@@ -49,7 +49,7 @@ fn metrics_count_what_happens_and_are_for_the_administrator_alone() {
 }
 
 #[test]
-fn a_hub_that_cannot_write_is_live_and_not_ready() {
+fn unwritable_hub_is_live_but_not_ready() {
     let world = world();
     let mut ann = connect(&world, "ann");
     let (pid, url) = (world.daemon_pid().to_string(), world.url());
@@ -69,14 +69,14 @@ fn a_hub_that_cannot_write_is_live_and_not_ready() {
 #[test]
 fn sigterm_ends_waits_finishes_calls_and_is_logged_as_json() {
     let world = world();
-    let daemon = by_hand(world.crewline(["daemon", "--log-json"]));
+    let daemon = start_daemon(world.crewline(["daemon", "--log-json"]));
     let [mut waiter, mut sender, mut stalled, mut watcher] =
         ["ann", "bob", "cat", "dan"].map(|name| connect(&world, name));
     waiter.begin("get_inbox", &json!({ "wait_s": 3600 })).unwrap();
     let send = sender.request("send_message", &json!({ "to": "human", "body": "last words" }));
     let (start, end) = send.split_at(send.len() - 5);
     sender.write(start).unwrap();
-    // This one never finishes, and must not keep the daemon.
+    // This request is never completed, and must not keep the daemon from stopping.
     stalled.write(start).unwrap();
     wait_for_metric(&mut watcher, "crewline_waits", |it| it == 1.0);
 
@@ -94,9 +94,9 @@ fn sigterm_ends_waits_finishes_calls_and_is_logged_as_json() {
 }
 
 #[test]
-fn sigterm_ends_a_daemon_whose_writes_are_stuck() {
+fn sigterm_stops_daemon_with_stuck_writes() {
     let world = world();
-    let daemon = by_hand(world.crewline(["daemon", "--log-json"]));
+    let daemon = start_daemon(world.crewline(["daemon", "--log-json"]));
     let mut senders = ["ann", "bob", "cat"].map(|name| connect(&world, name));
     let database = rusqlite::Connection::open(world.crewline_home().join("data.db")).unwrap();
     database.execute_batch("BEGIN IMMEDIATE").unwrap();

@@ -1,14 +1,15 @@
-//! Each way of installing, and that what `install` wrote outlasts the package.
+//! Each way to install the package. The entries that `install` writes must keep working after the
+//! package is removed.
 
 use crewline_rig::{McpClient, Signal, alive, eventually, say, signal};
 
 use super::*;
 
-fn copy_in(world: &World) -> PathBuf {
+fn copied_binary(world: &World) -> PathBuf {
     world.crewline_home().join("program/bin/crewline")
 }
 
-/// The main job: a real Claude Code asks a real Codex, through the entries that `install` wrote.
+/// Asserts that a real Claude Code can ask a real Codex, through the entries that `install` wrote.
 fn assert_two_clients_talk(world: &World) {
     world.codex_model().when("six times seven", [say("It is 42.")]);
     let question = json!({ "to": "codex", "body": "What is six times seven?" });
@@ -21,13 +22,13 @@ fn assert_two_clients_talk(world: &World) {
 }
 
 #[test]
-fn what_npx_installed_works_once_its_cache_is_emptied_and_uninstalls_whole() {
-    let Stranger { world, .. } = &Stranger::new().publish();
+fn npx_install_survives_cache_removal_and_uninstalls_fully() {
+    let RegistryWorld { world, .. } = &RegistryWorld::new().publish();
     let installed = world.command("npx").args(["-y", "crewline", "install", "claude", "codex"]);
     assert_has(installed.run().ok().stdout, "npx crewline talk codex");
     fs::remove_dir_all(world.home().join(".npm")).unwrap();
 
-    symlink(copy_in(world), world.root().join("bin/crewline")).unwrap();
+    symlink(copied_binary(world), world.root().join("bin/crewline")).unwrap();
     assert_two_clients_talk(world);
     assert_eq!(world.check("codex", "entries")["status"], "ok");
     world.json(["uninstall", "--yes"]);
@@ -35,8 +36,8 @@ fn what_npx_installed_works_once_its_cache_is_emptied_and_uninstalls_whole() {
 }
 
 #[test]
-fn npx_is_an_mcp_entry_that_outlasts_its_cache_and_its_daemon() {
-    let Stranger { world, .. } = &Stranger::new().publish();
+fn npx_mcp_entry_survives_cache_removal_and_daemon_kill() {
+    let RegistryWorld { world, .. } = &RegistryWorld::new().publish();
     let entry = |name| world.command("npx").args(["-y", "crewline", "mcp", "--name", name]);
     let [ann, bob] = ["ann", "bob"].map(|name| McpClient::start(entry(name)));
     bob.call("list_agents", json!({})).unwrap();
@@ -52,16 +53,17 @@ fn npx_is_an_mcp_entry_that_outlasts_its_cache_and_its_daemon() {
 }
 
 #[test]
-fn an_upgrade_by_npm_reaches_the_entries_and_an_older_package_does_not_undo_it() {
-    let stranger = Stranger::new().publish();
-    let (world, older) = (&stranger.world, stranger.older_package("npm"));
+fn npm_upgrade_reaches_entries_and_is_not_downgraded() {
+    let setup = RegistryWorld::new().publish();
+    let (world, older) = (&setup.world, setup.older_package("npm"));
     world.command(&older).args(["install", "codex"]).run().ok();
     let entry = fs::read_to_string(world.home().join(".codex/config.toml")).unwrap();
-    assert_has(&entry, copy_in(world).to_str().unwrap());
-    let bridge = McpClient::start(world.command(copy_in(world)).args(["mcp", "--name", "ann"]));
+    assert_has(&entry, copied_binary(world).to_str().unwrap());
+    let bridge =
+        McpClient::start(world.command(copied_binary(world)).args(["mcp", "--name", "ann"]));
     bridge.call("list_agents", json!({})).unwrap();
-    let copys_version = || world.command(copy_in(world)).arg("--version").run().ok().stdout;
-    assert_ne!(copys_version(), format!("crewline {VERSION}\n"));
+    let copied_version = || world.command(copied_binary(world)).arg("--version").run().ok().stdout;
+    assert_ne!(copied_version(), format!("crewline {VERSION}\n"));
 
     world
         .command("npm")
@@ -72,10 +74,10 @@ fn an_upgrade_by_npm_reaches_the_entries_and_an_older_package_does_not_undo_it()
     world.send("ann", "Upgraded.");
     assert_eq!(bridge.call("get_inbox", json!({})).unwrap()["messages"][0]["body"], "Upgraded.");
     world.command(&older).args(["install", "codex"]).run().ok();
-    assert_eq!(copys_version(), format!("crewline {VERSION}\n"));
+    assert_eq!(copied_version(), format!("crewline {VERSION}\n"));
     assert_eq!(fs::read_to_string(world.home().join(".codex/config.toml")).unwrap(), entry);
 
-    // npm's command passes on the exit code and signals, and says what it lacks.
+    // The npm launcher passes on exit codes and signals, and reports a missing binary.
     assert_eq!(world.crewline(["send", "nobody", "Hi."]).run().code, 3);
     let waiting = start_waiting(world, world.crewline(["inbox", "--wait", "60"]));
     waiting.signal(Signal::TERM);
@@ -97,8 +99,8 @@ fn an_upgrade_by_npm_reaches_the_entries_and_an_older_package_does_not_undo_it()
 }
 
 #[test]
-fn the_wheel_brings_its_pages_and_notices_and_its_entry_outlasts_its_environment() {
-    let Stranger { world, url, .. } = &Stranger::new().publish();
+fn wheel_ships_docs_and_entry_survives_venv_removal() {
+    let RegistryWorld { world, url, .. } = &RegistryWorld::new().publish();
     let install = format!(
         "python3 -m venv venv && venv/bin/pip install -q --disable-pip-version-check -i {url}/simple crewline"
     );
@@ -116,30 +118,31 @@ fn the_wheel_brings_its_pages_and_notices_and_its_entry_outlasts_its_environment
         |args: &[&str]| world.command(world.root().join("venv/bin/crewline")).args(args).run();
     packaged(&["install", "codex"]).ok();
     packaged(&["list"]).ok();
-    fs::write(copy_in(world), "").unwrap();
+    fs::write(copied_binary(world), "").unwrap();
     assert_has(packaged(&["doctor"]).stdout, "which cannot be run");
     packaged(&["install", "claude", "codex"]).ok();
     fs::remove_dir_all(world.root().join("venv")).unwrap();
 
-    symlink(copy_in(world), world.root().join("bin/crewline")).unwrap();
+    symlink(copied_binary(world), world.root().join("bin/crewline")).unwrap();
     assert_two_clients_talk(world);
     assert_eq!(world.json(["update-check"])["status"], "current");
 }
 
 #[test]
 #[ignore = "run by scripts/test --all-clients"]
-fn cargo_installs_it_from_a_path_and_from_a_git_url() {
+fn cargo_installs_from_path_and_git_url() {
     let (checkout, built) = (path(""), Path::new(env!("CARGO_TARGET_TMPDIR")).join("installed"));
     let (folder, url) = (checkout.to_str().unwrap(), format!("file://{}", checkout.display()));
     for source in [&["--path", folder][..], &["--git", &url, "crewline"]] {
-        let Stranger { world, .. } = &Stranger::new();
-        // `scripts/bench` installs the optimised build, which takes several times as long.
+        let RegistryWorld { world, .. } = &RegistryWorld::new();
+        // Use a debug build. `scripts/bench` covers the optimised build, which takes several times
+        // as long.
         let mut cargo = Command::new(env!("CARGO"));
         cargo.args(["install", "--locked", "--debug"]).args(source).current_dir(world.root());
         build(cargo.arg("--root").arg(world.root()).arg("--target-dir").arg(&built));
         world.json(["install", "claude", "codex"]);
         assert_two_clients_talk(world);
         assert_eq!(world.json(["update-check"])["status"], "unpublished");
-        assert!(!copy_in(world).exists());
+        assert!(!copied_binary(world).exists());
     }
 }

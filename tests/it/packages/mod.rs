@@ -1,4 +1,5 @@
-//! The packages: built by `scripts/package`, and installed outside the checkout from a registry on loopback.
+//! The packages, built by `scripts/package` and installed outside the checkout from a loopback
+//! registry.
 
 mod installing;
 mod releasing;
@@ -28,26 +29,26 @@ static PACKAGES: LazyLock<PathBuf> = LazyLock::new(|| {
     out
 });
 
-/// Runs a build tool, which needs the toolchain's own variables.
+/// Runs a build tool outside the world, because it needs the toolchain's environment variables.
 #[track_caller]
 fn build(command: &mut Command) {
     let ran = command.output().unwrap();
     assert!(ran.status.success(), "{command:?}: {}", String::from_utf8_lossy(&ran.stderr));
 }
 
-/// A world with no `crewline` on its PATH, whose npm, pip and Crewline know only this registry.
-struct Stranger {
+/// A world with no `crewline` on its PATH, where npm, pip and Crewline use only a test registry.
+struct RegistryWorld {
     world: World,
     folder: PathBuf,
     registry: Running,
     url: String,
 }
 
-impl Stranger {
+impl RegistryWorld {
     fn new() -> Self {
         let world = world();
         fs::remove_file(world.root().join("bin/crewline")).unwrap();
-        ["npm", "npx"].into_iter().for_each(|name| world.lend(name));
+        ["npm", "npx"].into_iter().for_each(|name| world.link_system_program(name));
         let folder = world.root().join("registry");
         fs::create_dir(&folder).unwrap();
         let registry = world.script("registry.mjs").arg(&folder).spawn();
@@ -66,14 +67,14 @@ impl Stranger {
         self
     }
 
-    /// Lays `fields` over what the registry says at `path`.
+    /// Overrides `fields` in the registry's response for `path`.
     fn change(&self, path: &str, fields: Value) {
         let file = self.folder.join(format!("over/{path}.json"));
         fs::create_dir_all(file.parent().unwrap()).unwrap();
         fs::write(file, fields.to_string()).unwrap();
     }
 
-    /// The paths that were asked for since this was last called.
+    /// Returns the paths that were requested from the registry since the last call.
     fn requests(&self) -> Vec<String> {
         crewline_rig::http("GET", &format!("{}/mark", self.url), &[], b"").unwrap();
         std::iter::repeat_with(|| self.registry.read_line())
@@ -81,7 +82,7 @@ impl Stranger {
             .collect()
     }
 
-    /// Lays an older version out as a package of `registry` does, and gives its binary.
+    /// Installs an older version in the layout of a `registry` package, and returns its binary.
     fn older_package(&self, registry: &str) -> PathBuf {
         let ((binary, version), folder) =
             (older_binary(&self.world), self.world.root().join(registry));

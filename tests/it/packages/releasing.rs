@@ -3,7 +3,7 @@
 use super::*;
 
 #[test]
-fn only_the_committed_version_on_its_own_tag_can_be_released() {
+fn release_needs_committed_version_and_matching_tag() {
     let world = world();
     let check = |version: &str, git_ref: &str| {
         world.command(path("scripts/check-version")).args([version, git_ref]).run().code
@@ -13,7 +13,7 @@ fn only_the_committed_version_on_its_own_tag_can_be_released() {
 }
 
 #[test]
-fn a_licence_that_asks_for_more_than_a_notice_is_refused() {
+fn licence_requiring_more_than_notice_is_refused() {
     let script = "const { isAllowed } = await import(process.argv[1]);
                   console.log(process.argv.slice(2).map(isAllowed).join())";
     let world = world();
@@ -25,18 +25,18 @@ fn a_licence_that_asks_for_more_than_a_notice_is_refused() {
 
 #[test]
 #[ignore = "run by scripts/test --all-clients"]
-fn two_agents_talk_with_each_package_as_the_workflow_tries_it() {
-    let Stranger { world, url, .. } = &Stranger::new().publish();
+fn try_packages_script_passes() {
+    let RegistryWorld { world, url, .. } = &RegistryWorld::new().publish();
     let tried = world.command(path("scripts/try-packages")).args([VERSION, url]).run().ok();
     assert_has(tried.stdout, "npm: two agents talked\npypi: two agents talked\n");
 }
 
 #[test]
-fn what_is_served_must_be_what_was_built_and_have_provenance() {
-    let stranger = Stranger::new().publish();
+fn published_packages_must_match_build_and_have_provenance() {
+    let setup = RegistryWorld::new().publish();
     let verify = || {
-        let node = stranger.world.command("node").arg(path("packaging/verify.mjs")).arg(&*PACKAGES);
-        node.args([VERSION, REPOSITORY, &stranger.url]).run()
+        let node = setup.world.command("node").arg(path("packaging/verify.mjs")).arg(&*PACKAGES);
+        node.args([VERSION, REPOSITORY, &setup.url]).run()
     };
     let files =
         fs::read_dir(&*PACKAGES).unwrap().map(|it| it.unwrap().file_name().into_string().unwrap());
@@ -44,12 +44,11 @@ fn what_is_served_must_be_what_was_built_and_have_provenance() {
     let attest = |user: Value, repository: &str| {
         let release = json!({ "dist": { "attestations": { "provenance": {} } }, "_npmUser": user });
         for name in tarballs.iter().map(|file| file.rsplit_once('-').unwrap().0) {
-            stranger.change(name, json!({ "versions": { VERSION: release } }));
+            setup.change(name, json!({ "versions": { VERSION: release } }));
         }
         let provenance =
             json!({ "attestation_bundles": [{ "publisher": { "repository": repository } }] });
-        stranger
-            .change(&format!("integrity/crewline/{VERSION}/{}/provenance", wheel[0]), provenance);
+        setup.change(&format!("integrity/crewline/{VERSION}/{}/provenance", wheel[0]), provenance);
     };
     let assert_fails = |causes: &[&str]| {
         let verified = verify();
@@ -61,7 +60,7 @@ fn what_is_served_must_be_what_was_built_and_have_provenance() {
     assert_fails(&["published with a token", "provenance is of another repository"]);
     attest(json!({ "trustedPublisher": {} }), "example/crewline");
     assert_eq!(verify().ok().stdout.matches(": ok\n").count(), 3);
-    fs::remove_file(stranger.folder.join(&tarballs[0])).unwrap();
-    fs::write(stranger.folder.join(&tarballs[0]), "other").unwrap();
+    fs::remove_file(setup.folder.join(&tarballs[0])).unwrap();
+    fs::write(setup.folder.join(&tarballs[0]), "other").unwrap();
     assert_fails(&["tgz: it is served with other bytes"]);
 }

@@ -1,34 +1,34 @@
-//! `update-check`, and the daily check of supervisors.
+//! `update-check`, and the daily update check that supervisors run.
 
 use crewline_rig::{Signal, eventually};
 
 use super::*;
 
 #[test]
-fn a_build_from_source_is_unpublished_and_asks_nobody() {
-    let stranger = Stranger::new();
-    let check = stranger.world.command(env!("CARGO_BIN_EXE_crewline")).arg("update-check");
+fn source_build_is_unpublished_and_makes_no_request() {
+    let setup = RegistryWorld::new();
+    let check = setup.world.command(env!("CARGO_BIN_EXE_crewline")).arg("update-check");
     assert_has(check.clone().run().ok().stdout, "unpublished");
     assert_eq!(
         check.arg("--json").run().json(),
         json!({ "status": "unpublished", "version": VERSION })
     );
-    assert_eq!(stranger.requests(), [""; 0]);
+    assert_eq!(setup.requests(), [""; 0]);
 }
 
 #[test]
-fn a_version_is_advertised_only_if_its_name_and_repository_are_ours() {
-    let stranger = Stranger::new();
-    let packages = ["npm", "pypi"].map(|registry| stranger.older_package(registry));
-    let check = |binary| stranger.world.command(binary).args(["update-check", "--json"]);
+fn update_is_offered_only_if_name_and_repository_match() {
+    let setup = RegistryWorld::new();
+    let packages = ["npm", "pypi"].map(|registry| setup.older_package(registry));
+    let check = |binary| setup.world.command(binary).args(["update-check", "--json"]);
     for binary in &packages {
         assert_eq!(check(binary).run().json()["status"], "unpublished");
     }
     let list = |name: &str, version: &str, repository: &str| {
         let npm = json!({ "name": name, "version": version, "repository": { "url": format!("git+{repository}.git") } });
-        stranger.change("crewline/latest", npm);
+        setup.change("crewline/latest", npm);
         let info = json!({ "name": name, "version": version, "project_urls": { "Repository": repository } });
-        stranger.change("pypi/crewline/json", json!({ "info": info }));
+        setup.change("pypi/crewline/json", json!({ "info": info }));
     };
     list("crewline", "9.10.0", REPOSITORY);
     for (binary, upgrade) in
@@ -55,17 +55,17 @@ fn a_version_is_advertised_only_if_its_name_and_repository_are_ours() {
         &check(&packages[0]).args(["--registry", &nowhere]).run().error(),
         "registry_unreachable",
     );
-    stranger.change("crewline/latest", json!({ "readme": "x".repeat(9 << 20) }));
+    setup.change("crewline/latest", json!({ "readme": "x".repeat(9 << 20) }));
     assert_error(&check(&packages[0]).run().error(), "registry_unreachable");
 }
 
 #[test]
-fn supervisors_ask_once_a_day_between_them_and_only_print_a_notice() {
-    let stranger = Stranger::new();
-    let (world, older) = (&stranger.world, stranger.older_package("npm"));
+fn supervisors_share_daily_check_and_only_print_notice() {
+    let setup = RegistryWorld::new();
+    let (world, older) = (&setup.world, setup.older_package("npm"));
     symlink(&older, world.root().join("bin/crewline")).unwrap();
     let listing = json!({ "name": "crewline", "version": "9.0.0", "repository": REPOSITORY });
-    stranger.change("crewline/latest", listing);
+    setup.change("crewline/latest", listing);
     let run = |args: &[&str], notices: usize| {
         let said = world.root().join("said");
         let script = r#"exec crewline "$@" 2>"$0""#;
@@ -77,7 +77,7 @@ fn supervisors_ask_once_a_day_between_them_and_only_print_a_notice() {
         });
         running.signal(Signal::TERM);
         assert_eq!((running.wait().code, count("9.0.0 is available")), (0, notices));
-        stranger.requests().len()
+        setup.requests().len()
     };
     let supervise = ["supervise", "--client", "codex", "--name", "reviewer"];
     world.json(["config", "set", "updateCheck", "false", "--global"]);

@@ -1,4 +1,4 @@
-//! Coming from tmux-team.
+//! Migrating from tmux-team.
 
 use std::fs;
 
@@ -19,7 +19,7 @@ fn setting(world: &World, key: &str) -> (Value, Value) {
 }
 
 #[test]
-fn both_stores_are_taken_over_and_then_cleaned_up() {
+fn pane_options_and_file_are_migrated_and_cleaned_up() {
     let world = world();
     let [ann, bob] = ["ann", "bob"].map(|name| Agent::start(&world, name, ""));
     let registrations = json!({
@@ -89,7 +89,7 @@ fn both_stores_are_taken_over_and_then_cleaned_up() {
 }
 
 #[test]
-fn until_then_the_file_works_as_it_stands() {
+fn file_works_before_migration() {
     let world = world();
     let [first, second] = ["first", "second"].map(|name| Agent::start(&world, name, ""));
     let saved = |name: &str, agent: &Agent| {
@@ -125,7 +125,7 @@ fn until_then_the_file_works_as_it_stands() {
 }
 
 #[test]
-fn a_malformed_file_gives_its_line_and_column_and_is_left_alone() {
+fn malformed_file_is_reported_with_position_and_unchanged() {
     let world = world();
     let malformed = "{\n  \"ann\": { \"pane\": \"1.0\", }\n}\n";
     let file = write_file(&world, malformed);
@@ -146,8 +146,8 @@ fn a_malformed_file_gives_its_line_and_column_and_is_left_alone() {
 }
 
 #[test]
-fn what_is_left_out_is_the_same_in_a_dry_run_and_survives_the_cleanup() {
-    let world = brisk();
+fn skipped_entries_match_dry_run_and_survive_cleanup() {
+    let world = world_without_paste_delay();
     let (one, two) = (world.shell().pane(), world.shell().pane());
     let file = json!({ "Dup": { "pane": one }, "dup": { "pane": two }, "late": { "pane": one } });
     let path = write_file(&world, file.to_string());
@@ -164,8 +164,8 @@ fn what_is_left_out_is_the_same_in_a_dry_run_and_survives_the_cleanup() {
 }
 
 #[test]
-fn a_file_that_came_with_a_clone_names_no_pane_until_the_owner_says_so() {
-    let world = brisk();
+fn cloned_file_is_ignored_until_owner_opts_in() {
+    let world = world_without_paste_delay();
     let unrelated = Agent::start(&world, "unrelated", "");
     write_file(&world, json!({ "ann": { "pane": unrelated.window.pane() } }).to_string());
     sh(&world, world.repo(), "git add .; git commit -qm Theirs; git remote add origin ../upstream");
@@ -180,7 +180,7 @@ fn a_file_that_came_with_a_clone_names_no_pane_until_the_owner_says_so() {
 }
 
 #[test]
-fn after_migrating_an_edit_to_the_file_is_said_not_to_apply() {
+fn file_edit_after_migration_is_reported_as_ignored() {
     let world = world();
     let pane = world.shell().pane();
     write_file(&world, json!({ "$config": { "preambleEvery": 2 } }).to_string());

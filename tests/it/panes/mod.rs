@@ -15,7 +15,7 @@ use serde_json::Value;
 use crate::support::*;
 use crate::tidy::path;
 
-/// `tests/clients/pane-agent.mjs`, on a terminal.
+/// The fake agent `tests/clients/pane-agent.mjs`, running in a terminal.
 pub struct Agent {
     pub window: Window,
     log: PathBuf,
@@ -31,7 +31,8 @@ impl Agent {
         Self { window, log: world.root().join(format!("{name}.log")) }
     }
 
-    /// At its prompt, in a pane that has no name.
+    /// Starts the agent in an unregistered pane, and waits for its prompt or, if it is `slow`, its
+    /// start-up message.
     pub fn start(world: &World, name: &str, options: &str) -> Self {
         let window = world.terminal(&format!("exec {}", Self::command(world, name, options)));
         window.wait_for(if options.contains("slow") { "Starting." } else { ">" });
@@ -66,14 +67,14 @@ impl Agent {
     }
 }
 
-/// A world whose panes get their Enter with no pause.
-pub fn brisk() -> World {
+/// Returns a world in which Enter follows a paste with no delay.
+pub fn world_without_paste_delay() -> World {
     let world = world();
     world.json(["config", "set", "pasteEnterDelayMs", "0", "--global"]);
     world
 }
 
-/// Waits until a message is held for a reason that has `words` in it.
+/// Waits until a message is held for a reason that contains `words`.
 #[track_caller]
 pub fn wait_for_hold(world: &World, id: &str, words: &str) {
     eventually(&format!("{id} to be held for {words:?}"), || {
@@ -83,14 +84,15 @@ pub fn wait_for_hold(world: &World, id: &str, words: &str) {
     });
 }
 
-/// A wait that runs out gives a wake time to do harm, if it were going to.
+/// Asserts that a message is still undelivered after a short wait, which gives a wrong wake time to
+/// happen.
 #[track_caller]
 pub fn assert_stays_stored(world: &World, id: &str) {
     assert_eq!(world.crewline(["result", id, "--wait", "1500ms"]).run().code, 4);
     assert_eq!(world.receipt(id)["state"], "stored");
 }
 
-/// Runs a command at a pane's shell, and gives what it printed.
+/// Runs a command in a pane's shell, and returns its output.
 pub fn run_at(world: &World, shell: &Window, command: &str) -> String {
     let file = world.root().join(format!("printed-{}", fastrand::u64(..)));
     shell.submit(&format!("{command} > {0}.part 2>&1; mv {0}.part {0}", file.display()));

@@ -1,4 +1,4 @@
-//! Naming panes, and who a command in one is.
+//! Naming panes, and identifying the caller of a command that runs in a pane.
 
 use crewline_rig::eventually;
 use serde_json::{Value, json};
@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::*;
 
 #[test]
-fn every_form_of_target_is_stored_as_its_id() {
+fn every_target_syntax_is_stored_as_pane_id() {
     let world = world();
     let shell = world.shell();
     world.tmux(["rename-session", "-t", &shell.pane(), "main"]);
@@ -14,7 +14,7 @@ fn every_form_of_target_is_stored_as_its_id() {
         .tmux(["new-window", "-d", "-t", "main:1", "-P", "-F#{pane_id}", "cat"])
         .trim()
         .to_owned();
-    // A newer session, which tmux would take for the current one.
+    // Open a newer session, which tmux would treat as the current one.
     world.shell();
     for target in [&pane, "main:1.0", "main.1.0", " main:1 "] {
         assert_eq!(world.json(["add", "cat", target])["pane"], pane, "{target}");
@@ -34,15 +34,15 @@ fn every_form_of_target_is_stored_as_its_id() {
 }
 
 #[test]
-fn without_a_server_the_error_says_so_and_none_is_started() {
+fn missing_tmux_server_is_reported_and_not_started() {
     let world = world();
     assert_error(&world.crewline(["--json", "add", "cat", "%0"]).run().error(), "tmux_unavailable");
     assert_ne!(world.command("tmux").arg("has-session").run().code, 0);
 }
 
 #[test]
-fn a_shell_names_its_own_pane_and_is_then_that_agent_and_still_the_owner() {
-    let world = brisk();
+fn shell_names_own_pane_and_keeps_owner_rights() {
+    let world = world_without_paste_delay();
     let shell = world.shell();
     assert_has(
         run_at(&world, &shell, "crewline this ann 'Owns auth'"),
@@ -56,11 +56,11 @@ fn a_shell_names_its_own_pane_and_is_then_that_agent_and_still_the_owner() {
     run_at(&world, &shell, "crewline send human hello");
     assert_eq!(world.log()[0]["from"], "ann");
     assert_has(run_at(&world, &shell, "crewline token ci"), "crew_");
-    // The variable alone makes nobody that agent.
+    // Setting `TMUX_PANE` is not enough to act as that agent.
     let elsewhere = world.crewline(["this", "--json"]).env("TMUX_PANE", shell.pane());
     assert_eq!(elsewhere.run().json()["name"], "human");
 
-    // What is started there is that agent, and no owner.
+    // A program started in the pane acts as that agent, without the owner's rights.
     let as_agent = r#"node -e 'require("child_process").spawnSync("sh", ["-c", process.argv[1]], {stdio: "inherit"})'"#;
     assert_has(run_at(&world, &shell, &format!("{as_agent} 'crewline token ci'")), "[forbidden]");
     assert_has(
@@ -73,8 +73,8 @@ fn a_shell_names_its_own_pane_and_is_then_that_agent_and_still_the_owner() {
 }
 
 #[test]
-fn a_name_is_refused_moved_and_removed() {
-    let world = brisk();
+fn pane_name_is_refused_moved_and_removed() {
+    let world = world_without_paste_delay();
     let (first, second) =
         (Agent::added(&world, "ann", ""), Agent::start(&world, "second", "silent"));
     let (old, new) = (first.window.pane(), second.window.pane());
@@ -119,8 +119,8 @@ fn a_name_is_refused_moved_and_removed() {
 }
 
 #[test]
-fn a_pane_is_in_several_teams_under_several_names() {
-    let world = brisk();
+fn pane_joins_several_teams_under_different_names() {
+    let world = world_without_paste_delay();
     let (agent, bare, web) =
         (Agent::added(&world, "ann", ""), world.shell(), world.new_repo("web"));
     let pane = agent.window.pane();
@@ -165,8 +165,8 @@ fn a_pane_is_in_several_teams_under_several_names() {
 }
 
 #[test]
-fn a_name_outlives_the_daemon_and_tmux_with_its_preamble_and_mail() {
-    let world = brisk();
+fn name_preamble_and_mail_survive_daemon_and_tmux_restart() {
+    let world = world_without_paste_delay();
     let first = Agent::added(&world, "ann", "");
     world.json(["preamble", "set", "ann", "Be brief."]);
     world.json(["daemon", "stop"]);
@@ -183,8 +183,8 @@ fn a_name_outlives_the_daemon_and_tmux_with_its_preamble_and_mail() {
 }
 
 #[test]
-fn two_servers_with_the_same_pane_id_work_at_once() {
-    let world = brisk();
+fn same_pane_id_works_on_two_servers() {
+    let world = world_without_paste_delay();
     let ann = Agent::added(&world, "ann", "");
     let socket = world.root().join("second").display().to_string();
     let start = ["-f", "/dev/null", "-S", &socket, "new-session", "-d", "-P", "-F#{pane_id}"];
@@ -202,7 +202,7 @@ fn two_servers_with_the_same_pane_id_work_at_once() {
 }
 
 #[test]
-fn check_prints_the_last_lines_of_a_pane() {
+fn check_prints_last_lines_of_pane() {
     let world = world();
     let shell = world.shell();
     world.json(["add", "ann", &shell.pane()]);

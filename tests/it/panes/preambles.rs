@@ -1,12 +1,12 @@
-//! Preambles, as a pane and a reader of mail see them. The real clients' routes are in `real`.
+//! Preambles, as seen in a pane and in the inbox. The real clients' routes are tested in `real`.
 
 use serde_json::json;
 
 use super::*;
 
 #[test]
-fn a_preamble_goes_with_messages_1_4_and_7_outside_the_peers_text() {
-    let world = brisk();
+fn preamble_precedes_every_third_message() {
+    let world = world_without_paste_delay();
     let ann = Agent::added(&world, "ann", "");
     world.json(["preamble", "set", "ann", "Be", "brief."]);
     for number in 1..=7 {
@@ -22,7 +22,7 @@ fn a_preamble_goes_with_messages_1_4_and_7_outside_the_peers_text() {
 }
 
 #[test]
-fn it_is_shown_set_for_each_team_and_cleared() {
+fn preamble_is_set_shown_and_cleared() {
     let world = world();
     let token = world.token("ann");
     let preambles_of = |count| {

@@ -1,4 +1,4 @@
-//! Typing never harms a terminal.
+//! Typing a wake into a pane must never disturb the user or run a command.
 
 use std::fs;
 
@@ -7,8 +7,8 @@ use crewline_rig::eventually;
 use super::*;
 
 #[test]
-fn t1_a_draft_holds_the_wake_for_as_long_as_it_is_there() {
-    let world = brisk();
+fn t1_draft_holds_wake_until_submitted() {
+    let world = world_without_paste_delay();
     let ann = Agent::added(&world, "ann", "");
     ann.window.type_draft("half a sentence");
     let id = world.send("ann", "News");
@@ -25,8 +25,8 @@ fn t1_a_draft_holds_the_wake_for_as_long_as_it_is_there() {
 }
 
 #[test]
-fn t2_an_open_dialog_is_not_answered() {
-    let world = brisk();
+fn t2_open_dialog_is_not_answered() {
+    let world = world_without_paste_delay();
     let ann = Agent::added(&world, "ann", "");
     ann.window.press("C-o");
     world.wait_for_state("ann", "waiting");
@@ -39,7 +39,7 @@ fn t2_an_open_dialog_is_not_answered() {
 }
 
 #[test]
-fn t2_a_dialog_that_opens_between_the_paste_and_the_enter_is_not_answered() {
+fn t2_dialog_opened_after_paste_is_not_answered() {
     let world = world();
     let ann = Agent::added(&world, "ann", "dialog-on-paste");
     let id = world.send("ann", "News");
@@ -55,7 +55,7 @@ fn t2_a_dialog_that_opens_between_the_paste_and_the_enter_is_not_answered() {
 }
 
 #[test]
-fn t2_what_a_person_types_between_the_paste_and_the_enter_is_not_submitted() {
+fn t2_user_input_after_paste_is_not_submitted() {
     let world = world();
     world.json(["config", "set", "pasteEnterDelayMs", "3000"]);
     let ann = Agent::added(&world, "ann", "");
@@ -68,18 +68,18 @@ fn t2_what_a_person_types_between_the_paste_and_the_enter_is_not_submitted() {
 }
 
 #[test]
-fn t3_nothing_is_typed_at_a_shell_or_at_what_would_leave_it_to_one() {
-    let world = brisk();
+fn t3_nothing_is_typed_where_a_shell_could_run_it() {
+    let world = world_without_paste_delay();
     let ann = Agent::around(world.shell(), &world, "ann");
     world.json(["add", "ann", &ann.window.pane()]);
     ann.window.submit(&Agent::command(&world, "ann", "exit"));
     ann.window.wait_for("\n>");
-    // It exits as soon as it has been asked.
+    // The agent exits as soon as it is asked.
     assert_eq!(world.crewline(["talk", "ann", "touch harmed"]).run().code, 3);
     let id = world.send("ann", "touch harmed");
     wait_for_hold(&world, &id, "not running");
 
-    // A shell with a prompt like an agent's, a command that reads nothing, and an interpreter.
+    // Try a shell with an agent-like prompt, a command that reads no input, and an interpreter.
     for command in ["PS1='> '; clear", "clear; sleep 600", "clear; node"] {
         ann.window.submit(command);
         world.agent("ann");
@@ -91,7 +91,7 @@ fn t3_nothing_is_typed_at_a_shell_or_at_what_would_leave_it_to_one() {
 }
 
 #[test]
-fn t3_a_dead_pane_is_not_typed_at_and_tmux_survives() {
+fn t3_dead_pane_is_not_typed_into_and_tmux_survives() {
     let world = world();
     let ann = Agent::around(world.shell(), &world, "ann");
     let pane = ann.window.pane();
@@ -100,7 +100,7 @@ fn t3_a_dead_pane_is_not_typed_at_and_tmux_survives() {
     ann.window.wait_for("\n>");
     world.json(["add", "ann", &pane]);
 
-    // It dies between the paste and the Enter, and the next mail finds it dead.
+    // The agent exits between the paste and the Enter, so the next message finds a dead pane.
     world.json(["config", "set", "pasteEnterDelayMs", "1000"]);
     let first = world.send("ann", "News");
     ann.window.wait_for("[crewline wake");
@@ -113,8 +113,8 @@ fn t3_a_dead_pane_is_not_typed_at_and_tmux_survives() {
 }
 
 #[test]
-fn t3_a_pane_that_has_the_same_id_after_a_restart_is_another_pane() {
-    let world = brisk();
+fn t3_reused_pane_id_is_a_different_pane() {
+    let world = world_without_paste_delay();
     let pane = Agent::added(&world, "ann", "").window.pane();
     world.json(["daemon", "stop"]);
     kill_tmux(&world);
@@ -129,9 +129,10 @@ fn t3_a_pane_that_has_the_same_id_after_a_restart_is_another_pane() {
 }
 
 #[test]
-fn t4_copy_mode_and_a_slow_start_are_waited_out() {
-    let world = brisk();
-    // A blank line may then be a prompt, so only the program's not reading holds the wake.
+fn t4_wake_waits_for_copy_mode_and_slow_start() {
+    let world = world_without_paste_delay();
+    // Let a blank line count as a prompt, so that the wake is held only because the program is not
+    // reading.
     world.json(["config", "set", "panePrompt", "^>?$"]);
     let ann = Agent::added(&world, "ann", "slow");
     let id = world.send("ann", "News");
@@ -147,8 +148,8 @@ fn t4_copy_mode_and_a_slow_start_are_waited_out() {
 }
 
 #[test]
-fn t4_a_swallowed_enter_is_pressed_again_and_one_that_is_never_taken_is_reported() {
-    let world = brisk();
+fn t4_swallowed_enter_is_retried_and_ignored_enter_reported() {
+    let world = world_without_paste_delay();
     let (ann, bob) = (Agent::added(&world, "ann", "swallow"), Agent::added(&world, "bob", "deaf"));
     let (taken, stuck) = (world.send("ann", "News"), world.send("bob", "News"));
     world.wait_for_receipt(&taken, "woken");
@@ -158,8 +159,8 @@ fn t4_a_swallowed_enter_is_pressed_again_and_one_that_is_never_taken_is_reported
 }
 
 #[test]
-fn t4_an_enter_that_is_read_late_and_then_swallowed_is_pressed_again() {
-    let world = brisk();
+fn t4_late_swallowed_enter_is_retried() {
+    let world = world_without_paste_delay();
     let ann = Agent::added(&world, "ann", "stall swallow");
     let id = world.send("ann", "News");
     wait_for_hold(&world, &id, "not reading");
@@ -171,16 +172,16 @@ fn t4_an_enter_that_is_read_late_and_then_swallowed_is_pressed_again() {
 }
 
 #[test]
-fn t5_a_suggestion_an_old_spinner_and_a_ticking_line_neither_block_nor_are_submitted() {
-    let world = brisk();
+fn t5_screen_clutter_neither_blocks_wake_nor_is_submitted() {
+    let world = world_without_paste_delay();
     let ann = Agent::added(&world, "ann", "clutter");
     assert_eq!(world.json(["talk", "ann", "Ready?"])["response"], "heard: Ready?");
     assert!(matches!(&ann.prompts()[..], [only] if !only.contains("run the tests")));
 }
 
 #[test]
-fn t6_sends_at_one_instant_are_neither_merged_nor_swapped() {
-    let world = brisk();
+fn t6_concurrent_sends_are_not_merged_or_swapped() {
+    let world = world_without_paste_delay();
     let agents = ["ann", "bob"].map(|name| (name, Agent::added(&world, name, "")));
     world.tmux(["set-buffer", "the person's own"]);
     let sends = (0..8).map(|n| {
@@ -202,8 +203,8 @@ fn t6_sends_at_one_instant_are_neither_merged_nor_swapped() {
 }
 
 #[test]
-fn enter_reaches_no_pane_that_is_synchronized_with_this_one() {
-    let world = brisk();
+fn enter_does_not_reach_synchronized_panes() {
+    let world = world_without_paste_delay();
     let ann = Agent::added(&world, "ann", "");
     let beside = Agent::command(&world, "bob", "");
     let pane =
@@ -217,8 +218,8 @@ fn enter_reaches_no_pane_that_is_synchronized_with_this_one() {
 }
 
 #[test]
-fn an_unusual_prompt_is_typed_at_once_the_config_describes_it() {
-    let world = brisk();
+fn custom_prompt_works_once_configured() {
+    let world = world_without_paste_delay();
     let window = world
         .terminal("while printf 'ask away: '; read -r line; do echo \"$line\" >> ../lines; done");
     window.wait_for("ask away:");
@@ -235,7 +236,7 @@ fn an_unusual_prompt_is_typed_at_once_the_config_describes_it() {
 
 #[test]
 fn routes_can_turn_typing_off() {
-    let world = brisk();
+    let world = world_without_paste_delay();
     let ann = Agent::added(&world, "ann", "");
     world.json(["config", "set", "routes", "claude-inbox"]);
     let id = world.send("ann", "News");
@@ -249,8 +250,8 @@ fn routes_can_turn_typing_off() {
 }
 
 #[test]
-fn t1_a_wrapped_draft_whose_end_looks_like_a_prompt_is_a_draft() {
-    let world = brisk();
+fn t1_wrapped_draft_ending_like_prompt_holds_wake() {
+    let world = world_without_paste_delay();
     let ann = Agent::added(&world, "ann", "");
     let width: usize = option(&world, &ann.window.pane(), "pane_width").parse().unwrap();
     world.tmux(["send-keys", "-t", &ann.window.pane(), "-l", &("x".repeat(width - 2) + "see>")]);
@@ -259,7 +260,7 @@ fn t1_a_wrapped_draft_whose_end_looks_like_a_prompt_is_a_draft() {
 }
 
 #[test]
-fn t4_a_paste_that_a_person_deletes_gets_no_enter_and_is_typed_again() {
+fn t4_deleted_paste_gets_no_enter_and_is_retyped() {
     let world = world();
     world.json(["config", "set", "pasteEnterDelayMs", "2000"]);
     let window =
@@ -277,7 +278,7 @@ fn t4_a_paste_that_a_person_deletes_gets_no_enter_and_is_typed_again() {
 }
 
 #[test]
-fn t4_a_paste_that_a_stopped_daemon_left_is_named_as_the_cause() {
+fn t4_paste_left_by_stopped_daemon_is_reported() {
     let world = world();
     world.json(["config", "set", "pasteEnterDelayMs", "10000"]);
     let ann = Agent::added(&world, "ann", "");
@@ -288,14 +289,14 @@ fn t4_a_paste_that_a_stopped_daemon_left_is_named_as_the_cause() {
 }
 
 #[test]
-fn t3_mail_is_not_typed_into_a_file_that_a_person_is_writing() {
-    let world = brisk();
+fn t3_mail_is_not_typed_into_file_being_written() {
+    let world = world_without_paste_delay();
     let shell = world.shell();
     world.json(["add", "ann", &shell.pane()]);
     let id = world.send("ann", "News");
     fs::write(world.root().join("copy.sh"), "while read -r line; do echo \"$line\"; done").unwrap();
 
-    // A quotation in Markdown begins as a prompt does.
+    // A Markdown quotation starts with `>`, like a prompt.
     for (command, typed) in [("cat", ""), ("sh ../copy.sh", ""), ("cat", ">"), ("tee | sort", ">")]
     {
         shell.submit(&format!("clear; echo started; {command} > notes.txt"));

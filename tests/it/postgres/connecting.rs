@@ -1,4 +1,4 @@
-//! `--db postgres://…`: passwords, TLS, and what is said when it cannot be used.
+//! `--db postgres://…`: passwords, TLS, and the errors for an unusable database.
 
 use std::fs;
 
@@ -15,14 +15,14 @@ fn refusal(world: &World, url: &str) -> Value {
 
 #[track_caller]
 fn assert_serves(world: &World, url: &str) {
-    let daemon = by_hand(world.crewline(["daemon", "--db", url]));
+    let daemon = start_daemon(world.crewline(["daemon", "--db", url]));
     world.send("human", url);
     world.json(["daemon", "stop"]);
     daemon.wait().ok();
 }
 
 #[test]
-fn a_password_from_the_url_or_the_environment_is_never_shown_logged_kept_or_passed_on() {
+fn password_is_never_shown_logged_stored_or_inherited() {
     let (postgres, world) = (Postgres::start(), world());
     let plain = postgres.url(&postgres.new_database()).replace("crew@", "guarded@");
     let with = |password: &str| plain.replace('@', &format!(":{}@", password.replace('@', "%40")));
@@ -31,7 +31,7 @@ fn a_password_from_the_url_or_the_environment_is_never_shown_logged_kept_or_pass
         world.crewline(["daemon", "--db", &with(Postgres::PASSWORD)]),
         world.crewline(["daemon", "--db", &plain]).env("PGPASSWORD", Postgres::PASSWORD),
     ] {
-        let (daemon, seen) = (by_hand(command), world.home().join("environment"));
+        let (daemon, seen) = (start_daemon(command), world.home().join("environment"));
         world.json(["config", "set", "notify", "env > new && mv new environment", "--global"]);
         world.send("human", "hello");
         shown += &eventually("notify to run", || fs::read_to_string(&seen).ok());
@@ -51,14 +51,14 @@ fn a_password_from_the_url_or_the_environment_is_never_shown_logged_kept_or_pass
         assert_error(error, "database_refused");
         assert_has(&error["hint"], hint);
     }
-    for slip in [
+    for malformed in [
         &plain.replace('@', ":open-s@same@"),
         "host=db password=open-s@same",
         "guarded:open-sesame@db:5432",
         "postgres//guarded:open-sesame@db/x",
         "postgres://guarded@db/x&password=open-sesame",
     ] {
-        let error = refusal(&world, slip);
+        let error = refusal(&world, malformed);
         assert_error(&error, "invalid_input");
         shown += &error.to_string();
     }
@@ -68,7 +68,7 @@ fn a_password_from_the_url_or_the_environment_is_never_shown_logged_kept_or_pass
 }
 
 #[test]
-fn a_database_that_needs_no_password_is_used_again_by_a_start_on_demand() {
+fn passwordless_database_is_reused_by_on_demand_start() {
     let (postgres, world) = (Postgres::start(), world());
     let url = postgres.url(&postgres.new_database());
     assert_serves(&world, &url);
@@ -77,7 +77,7 @@ fn a_database_that_needs_no_password_is_used_again_by_a_start_on_demand() {
 }
 
 #[test]
-fn a_database_that_cannot_be_used_is_named_and_is_not_remembered() {
+fn unusable_database_is_reported_and_not_remembered() {
     let (postgres, world) = (Postgres::start(), world());
     let nowhere = format!("postgres://crew@127.0.0.1:{}/db", free_port());
     for (url, code, words) in [
@@ -94,9 +94,9 @@ fn a_database_that_cannot_be_used_is_named_and_is_not_remembered() {
 }
 
 #[test]
-fn hosts_that_are_down_or_frozen_are_passed_over() {
+fn down_or_frozen_hosts_are_skipped() {
     let (postgres, world) = (Postgres::start(), world());
-    // The kernel completes a connection to it, and nothing ever answers.
+    // The kernel accepts connections to this listener, but nothing ever responds.
     let frozen = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let others = format!("@127.0.0.1:{},{},", free_port(), frozen.local_addr().unwrap());
     let url = postgres.url(&postgres.new_database()).replace('@', &others);
@@ -104,7 +104,7 @@ fn hosts_that_are_down_or_frozen_are_passed_over() {
 }
 
 #[test]
-fn tls_checks_what_each_sslmode_promises() {
+fn each_sslmode_verifies_as_documented() {
     let (postgres, world) = (Postgres::start(), world());
     let (files, database) = (postgres.use_tls(), postgres.new_database());
     let url = |user: &str, host: &str, query: &str| {
@@ -146,10 +146,11 @@ fn tls_checks_what_each_sslmode_promises() {
 }
 
 #[test]
-fn a_replica_keeps_to_its_pool_size() {
+fn replica_respects_pool_size() {
     let postgres = Postgres::start();
     let url = postgres.url(&postgres.new_database()) + "?pool_size=2";
-    // With the one that listens, and the one that migrated, which may be slow to close.
+    // Allow the pool's two connections, the listening one, and the migration's, which may be slow
+    // to close.
     postgres.sql("db0", "ALTER ROLE crew CONNECTION LIMIT 4");
     let replica = Replica::start(world(), &url);
     let token = replica.token("ann");

@@ -1,4 +1,4 @@
-//! Replicas and PostgreSQL that die or freeze.
+//! Replicas and PostgreSQL servers that crash or freeze.
 
 use std::thread;
 
@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use super::{OWNER, Replica, two_replicas};
 use crate::support::*;
 
-/// Reads the whole record of the team `default` by its cursor.
-fn record(replica: &Replica) -> Vec<Value> {
+/// Reads the whole message history of the team `default`, page by page.
+fn read_history(replica: &Replica) -> Vec<Value> {
     let (mut messages, mut cursor) = (Vec::new(), json!(0));
     loop {
         let page = replica.call(OWNER, "read_log", json!({ "after": cursor, "limit": 1000 }));
@@ -22,13 +22,14 @@ fn record(replica: &Replica) -> Vec<Value> {
 }
 
 #[test]
-fn while_postgresql_is_down_calls_and_health_say_so_and_open_waits_outlast_it() {
+fn outage_is_reported_and_open_waits_survive() {
     let (postgres, [one, other]) = two_replicas();
     let ann = one.token("ann");
     let asking = one.world.crewline(["talk", "ann", "Which port?", "--team", "default"]).spawn();
     let question =
         other.call(&ann, "get_inbox", json!({ "wait_s": 60 }))["messages"][0]["id"].take();
-    // Long enough for the asker's first look, which a wait needs before it can outlast anything.
+    // Give the asker time for its first database read. A wait survives an outage only after that
+    // read.
     other.call(OWNER, "get_inbox", json!({ "wait_s": 1 }));
 
     postgres.kill();
@@ -48,11 +49,11 @@ fn while_postgresql_is_down_calls_and_health_say_so_and_open_waits_outlast_it() 
     other.call(&ann, "reply", json!({ "id": question, "body": "8080" }));
     assert_eq!(asking.wait().ok().stdout, "8080\n");
     eventually("health", || [one.health().0, other.health().0] == [200; 2]);
-    assert_eq!(each(&record(&one).into(), "body"), ["Which port?", "8080"]);
+    assert_eq!(each(&read_history(&one).into(), "body"), ["Which port?", "8080"]);
 }
 
 #[test]
-fn a_postgresql_that_has_frozen_fails_calls_and_does_not_hang_them() {
+fn frozen_postgresql_fails_calls_without_hanging() {
     let (postgres, [one, _]) = two_replicas();
     let input = json!({ "to": "me", "body": "once", "key": "k" });
     let pids = postgres.pids();
@@ -61,11 +62,11 @@ fn a_postgresql_that_has_frozen_fails_calls_and_does_not_hang_them() {
 
     pids.iter().for_each(|pid| signal(*pid, Signal::CONT));
     one.call(OWNER, "send_message", input);
-    assert_eq!(record(&one).len(), 1);
+    assert_eq!(read_history(&one).len(), 1);
 }
 
 #[test]
-fn a_replica_that_freezes_in_a_write_does_not_keep_its_team_locked() {
+fn replica_frozen_in_write_does_not_keep_team_locked() {
     let (postgres, [one, other]) = two_replicas();
     let (ann, bob) = (one.token("ann"), one.token("bob"));
     postgres.sql(
@@ -83,7 +84,7 @@ fn a_replica_that_freezes_in_a_write_does_not_keep_its_team_locked() {
             scope.spawn(|| one.post(&ann, "send_message", json!({ "to": "me", "body": "slow" })));
         let activity = || postgres.sql("db0", "SELECT wait_event FROM pg_stat_activity");
         eventually("the write to be under way", || activity().contains("PgSleep"));
-        // If each had the lock in its turn, they would outlast the other replica's patience.
+        // If these writes each took the lock in turn, the other replica would time out.
         for _ in 0..4 {
             scope.spawn(|| one.post(&ann, "register_agent", json!({ "name": "ann" })));
         }
@@ -96,6 +97,9 @@ fn a_replica_that_freezes_in_a_write_does_not_keep_its_team_locked() {
         assert_eq!(quick.0, 200, "{}", quick.1);
         let was_accepted = slow.join().unwrap().0 == 200;
         let expected = ["quick", "slow"];
-        assert_eq!(each(&record(&other).into(), "body"), expected[..1 + usize::from(was_accepted)]);
+        assert_eq!(
+            each(&read_history(&other).into(), "body"),
+            expected[..1 + usize::from(was_accepted)]
+        );
     });
 }

@@ -1,4 +1,4 @@
-//! Daemons on PostgreSQL. The rules themselves are tested on it in `crates/hub`.
+//! Daemons on PostgreSQL. The hub's rules are tested on PostgreSQL in `crates/hub`.
 
 mod connecting;
 mod faults;
@@ -21,7 +21,7 @@ pub struct Replica {
     flags: [String; 6],
 }
 
-/// A server, and two replicas on its database `db0`.
+/// Starts a PostgreSQL server, and two replicas on its database `db0`.
 pub fn two_replicas() -> (Postgres, [Replica; 2]) {
     let postgres = Postgres::start();
     let database = postgres.url(&postgres.new_database());
@@ -32,12 +32,12 @@ impl Replica {
     pub fn start(world: World, database: &str) -> Self {
         let port = free_port().to_string();
         let flags = ["--db", database, "--port", &port, "--token", OWNER].map(String::from);
-        let daemon = by_hand(world.crewline(["daemon"]).args(&flags));
+        let daemon = start_daemon(world.crewline(["daemon"]).args(&flags));
         Self { world, url: format!("http://127.0.0.1:{port}"), daemon, flags }
     }
 
     pub fn start_again(&mut self) {
-        self.daemon = by_hand(self.world.crewline(["daemon"]).args(&self.flags));
+        self.daemon = start_daemon(self.world.crewline(["daemon"]).args(&self.flags));
     }
 
     fn post(&self, token: &str, op: &str, input: Value) -> (u16, Value) {
@@ -51,7 +51,7 @@ impl Replica {
         output
     }
 
-    /// A token for an agent in the team `default`.
+    /// Issues a token for an agent in the team `default`.
     pub fn token(&self, name: &str) -> String {
         text(&self.call(OWNER, "issue_token", json!({ "name": name }))["token"])
     }

@@ -11,7 +11,7 @@ use super::{OWNER, Replica, two_replicas};
 use crate::support::*;
 
 #[test]
-fn a_talk_through_one_is_answered_through_the_other() {
+fn question_on_one_replica_is_answered_on_other() {
     let (_postgres, [one, other]) = two_replicas();
     let (ann, bob) = (one.token("ann"), other.token("bob"));
     let remote = |token, replica: &Replica, args: &[&str]| {
@@ -26,7 +26,7 @@ fn a_talk_through_one_is_answered_through_the_other() {
     assert_eq!(asking.wait().json()["response"], "8080");
 }
 
-/// Makes 32 calls at one instant, half on each replica.
+/// Makes 32 calls at the same time, half on each replica.
 fn race(
     replicas: &[Replica; 2],
     op: &str,
@@ -46,7 +46,7 @@ fn race(
 }
 
 #[test]
-fn callers_that_race_on_both_make_one_winner_of_a_name_and_one_message_of_a_key() {
+fn races_across_replicas_keep_names_and_keys_unique() {
     let (_postgres, replicas) = two_replicas();
     let tokens = Vec::from_iter((0..32).map(|number| replicas[0].token(&format!("s{number}"))));
 
@@ -67,7 +67,7 @@ fn callers_that_race_on_both_make_one_winner_of_a_name_and_one_message_of_a_key(
 }
 
 #[test]
-fn an_mcp_session_that_one_opened_goes_on_at_the_other() {
+fn mcp_session_continues_on_other_replica() {
     let (_postgres, [one, other]) = two_replicas();
     let mut client = HttpMcpClient::in_session(&format!("{}/mcp", one.url), OWNER);
     client.call("register_agent", json!({ "name": "ann" })).unwrap();
@@ -77,7 +77,7 @@ fn an_mcp_session_that_one_opened_goes_on_at_the_other() {
 }
 
 #[test]
-fn one_does_the_upkeep_and_the_other_takes_it_over() {
+fn upkeep_runs_on_one_replica_and_fails_over() {
     const LEADS: &str = "this replica does the upkeep";
     let (postgres, replicas) = two_replicas();
     let leader = eventually("a leader", || replicas.iter().position(|it| it.has_logged(LEADS)));
@@ -96,12 +96,12 @@ fn one_does_the_upkeep_and_the_other_takes_it_over() {
 }
 
 #[test]
-fn a_token_that_a_replica_makes_leaves_the_others_be_and_a_given_one_replaces_all() {
+fn generated_owner_tokens_coexist_and_explicit_one_replaces_all() {
     let postgres = Postgres::start();
     let database = postgres.url(&postgres.new_database());
     let worlds = [world(), world()];
     let [_one, other] =
-        worlds.each_ref().map(|it| by_hand(it.crewline(["daemon", "--db", &database])));
+        worlds.each_ref().map(|it| start_daemon(it.crewline(["daemon", "--db", &database])));
     let statuses = || {
         worlds.each_ref().map(|it| worlds[0].post(&it.owner_token(), "list_agents", json!({})).0)
     };
@@ -113,7 +113,7 @@ fn a_token_that_a_replica_makes_leaves_the_others_be_and_a_given_one_replaces_al
 
     let ended = worlds[1].owner_token();
     other.kill();
-    let _other = by_hand(worlds[1].crewline(["daemon", "--db", &database]));
+    let _other = start_daemon(worlds[1].crewline(["daemon", "--db", &database]));
     assert_eq!((statuses(), status_of(&ended)), ([401, 200], 401));
     third.daemon.kill();
     third.start_again();

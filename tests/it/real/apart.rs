@@ -1,4 +1,4 @@
-//! The main job, with the hub in another process or on PostgreSQL.
+//! One client asks another, with the hub in a separate process or on PostgreSQL.
 
 use crewline_rig::{Gate, Postgres, eventually, say};
 use serde_json::json;
@@ -10,13 +10,13 @@ use crate::station::station_of;
 use crate::support::*;
 
 for_each_client!(
-    the_main_job_is_done_with_the_station_and_the_hub_in_separate_processes,
-    a_window_on_one_replica_is_asked_through_the_other_and_answers_while_postgresql_is_down,
+    clients_talk_with_separate_station_and_hub,
+    answer_crosses_replicas_and_survives_postgresql_outage,
 );
 
-fn the_main_job_is_done_with_the_station_and_the_hub_in_separate_processes(asked: Client) {
+fn clients_talk_with_separate_station_and_hub(asked: Client) {
     let (hub, world) = (world(), installed());
-    by_hand(hub.crewline(["daemon"]));
+    start_daemon(hub.crewline(["daemon"]));
     let _station = station_of(&hub, &world);
 
     exchange(&world, asked);
@@ -26,9 +26,7 @@ fn the_main_job_is_done_with_the_station_and_the_hub_in_separate_processes(asked
     assert!(!world.crewline_home().join("data.db").exists());
 }
 
-fn a_window_on_one_replica_is_asked_through_the_other_and_answers_while_postgresql_is_down(
-    client: Client,
-) {
+fn answer_crosses_replicas_and_survives_postgresql_outage(client: Client) {
     let postgres = Postgres::start();
     let database = postgres.url(&postgres.new_database());
     let [near, far] = [installed(), world()].map(|world| Replica::start(world, &database));

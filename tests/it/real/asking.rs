@@ -1,4 +1,4 @@
-//! The main job: one client asks the other, and gets the answer.
+//! The main use case: one client asks the other, and gets the answer.
 
 use crewline_rig::{Gate, World, computed, say, shell, tool};
 use serde_json::json;
@@ -7,15 +7,15 @@ use super::{Client, for_each_client, install, installed, question_in, reply, tal
 use crate::support::{Crewline, awkward_text, items, text, world};
 
 for_each_client!(
-    an_idle_window_wakes_and_answers_the_other,
-    a_window_in_mid_turn_is_asked_at_its_next_request,
-    last_words_answer_a_question_from_the_shell,
-    a_talk_that_outlasts_the_tool_timeout_returns_and_its_outcome_wakes_the_asker,
+    idle_window_wakes_and_answers,
+    busy_window_gets_question_in_next_request,
+    final_message_is_implicit_answer,
+    timed_out_talk_returns_and_late_answer_wakes_asker,
     m6_awkward_text_arrives_whole_by_paging,
-    the_largest_wake_arrives_uncut,
+    largest_wake_is_not_truncated,
 );
 
-/// `asked` is woken by the other client, and answers with `reply`.
+/// Asserts a full exchange: the other client wakes `asked`, which answers with `reply`.
 pub fn exchange(world: &World, asked: Client) {
     let asker = asked.other();
     let (asking, answering) = (asker.open(world), asked.open(world));
@@ -49,11 +49,11 @@ pub fn exchange(world: &World, asked: Client) {
     assert_eq!(asker.model(world).count(), 2, "the answer came in the result, so it woke nobody");
 }
 
-fn an_idle_window_wakes_and_answers_the_other(asked: Client) {
+fn idle_window_wakes_and_answers(asked: Client) {
     exchange(&installed(), asked);
 }
 
-/// With a real model's name Codex calls tools from code, and defers them unless it is told not to.
+/// With a real model name, Codex calls tools from code, and defers loading them unless told not to.
 #[test]
 fn codex_asks_and_is_asked_under_real_model_names() {
     for (model, asked) in [
@@ -70,7 +70,7 @@ fn codex_asks_and_is_asked_under_real_model_names() {
     }
 }
 
-fn a_window_in_mid_turn_is_asked_at_its_next_request(asked: Client) {
+fn busy_window_gets_question_in_next_request(asked: Client) {
     let (world, asker) = (installed(), asked.other());
     let (asking, working) = (asker.open(&world), asked.open(&world));
     let mid_turn = Gate::new();
@@ -93,7 +93,7 @@ fn a_window_in_mid_turn_is_asked_at_its_next_request(asked: Client) {
     assert!(requests[2].fresh.contains("Which port?"), "not in the request after the running one");
 }
 
-fn last_words_answer_a_question_from_the_shell(client: Client) {
+fn final_message_is_implicit_answer(client: Client) {
     let world = installed();
     let _window = client.open(&world);
     client.model(&world).when("six times seven", [shell("true"), say("It is 42.")]);
@@ -107,7 +107,7 @@ fn last_words_answer_a_question_from_the_shell(client: Client) {
     assert_eq!(world.json(["inbox"])["messages"], json!([]));
 }
 
-fn a_talk_that_outlasts_the_tool_timeout_returns_and_its_outcome_wakes_the_asker(client: Client) {
+fn timed_out_talk_returns_and_late_answer_wakes_asker(client: Client) {
     let world = installed();
     world.set_env("MCP_TOOL_TIMEOUT", "3000");
     let config = world.home().join(".codex/config.toml");
@@ -156,8 +156,8 @@ fn m6_awkward_text_arrives_whole_by_paging(client: Client) {
     window.wait_for("1 unread message");
 }
 
-/// What rides in a wake is reported as read, so no client may cut it.
-fn the_largest_wake_arrives_uncut(client: Client) {
+/// Mail that is included in a wake is marked as read, so no client may truncate it.
+fn largest_wake_is_not_truncated(client: Client) {
     let world = installed();
     let (_window, model) = (client.open(&world), client.model(&world));
     let size = if client == Client::Claude { 15_500 } else { 8200 };
@@ -172,13 +172,13 @@ fn the_largest_wake_arrives_uncut(client: Client) {
 }
 
 #[test]
-fn m7_two_windows_that_ask_each_other_at_once_both_get_answers() {
+fn m7_simultaneous_mutual_questions_are_both_answered() {
     let world = installed();
     let both_ready = Gate::new();
     let windows = [Client::Claude, Client::Codex].map(|client| {
         let (me, other, model) = (client.name(), client.other().name(), client.model(&world));
         let answer = if client == Client::Claude { "claude says blue" } else { "codex says green" };
-        // The question comes as an interruption of `talk`, or in a wake if it is a moment earlier.
+        // The question interrupts `talk`, or arrives in a wake if it comes slightly earlier.
         let respond = computed(move |request| {
             let id = match request.fresh.contains("\"interrupted\"") {
                 true => text(&request.last_tool_json()["messages"][0]["id"]),

@@ -1,4 +1,4 @@
-//! A model cannot attach what its own client has been told not to read.
+//! A model cannot attach files that its client's settings forbid it to read.
 
 use std::fs;
 
@@ -10,10 +10,10 @@ use crate::support::*;
 
 for_each_client!(
     [claude: Claude, codex: Codex, gemini: Gemini, opencode: Opencode]:
-    a_file_that_its_settings_deny_is_not_attached,
+    denied_file_is_not_attached,
 );
 
-/// Denies reading `customers/`, as that client's users do.
+/// Denies read access to `customers/`, using the client's own kind of setting.
 fn deny_customers(client: Client, world: &World) {
     let (file, text) = match client {
         Client::Claude => (
@@ -40,7 +40,7 @@ fn deny_customers(client: Client, world: &World) {
     fs::write(file, text).unwrap();
 }
 
-fn a_file_that_its_settings_deny_is_not_attached(client: Client) {
+fn denied_file_is_not_attached(client: Client) {
     let world = installed_to(&[client]);
     let model = client.model(&world);
     deny_customers(client, &world);
@@ -70,7 +70,7 @@ fn a_file_that_its_settings_deny_is_not_attached(client: Client) {
     let bodies: String = headless.map(|it| text(&it["body"])).collect();
     assert!(bodies.contains("+fresh") && !bodies.contains("Grace"), "{bodies}");
 
-    // The rule is that client's, and does not bind a person.
+    // The rule applies only to that client, not to the user.
     let own = world.json(["send", "me", "see", "--attach", "customers/list"]);
     assert_eq!(own["attached"]["files"], json!(["customers/list"]));
 }

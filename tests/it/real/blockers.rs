@@ -8,11 +8,12 @@ use crate::headless::{answer, ask, later_answer};
 use crate::support::*;
 
 for_each_client!([claude: Claude, codex: Codex, gemini: Gemini, opencode: Opencode]:
-    a_window_shows_what_blocks_it_and_is_not_woken_meanwhile,
-    a_stand_in_gives_the_cause_at_once_and_a_new_question_tries_it_again,
+    blocked_window_reports_cause_and_is_not_woken,
+    blocked_stand_in_reports_cause_and_retries_on_new_question,
 );
 
-/// Claude Code heeds a limit's headers only for a subscriber.
+/// Installs Crewline for `client`. Claude Code is logged in as a subscriber, because only then does
+/// it honour usage-limit headers.
 fn prepare(client: Client) -> (World, Model) {
     let world = installed_to(&[client]);
     if client == Client::Claude {
@@ -27,7 +28,8 @@ fn prepare(client: Client) -> (World, Model) {
     (world, model)
 }
 
-/// Asks, and checks that the asker, the receipt and `list` all have the cause. Gives the question.
+/// Asks a question, and asserts that the outcome, the receipt and `list` all report `cause`.
+/// Returns the question's id.
 #[track_caller]
 fn assert_blocked(world: &World, client: Client, cause: &str) -> String {
     let outcome = ask(world, client.name(), "blocked-question");
@@ -60,7 +62,7 @@ fn assert_reset_is_known(world: &World, client: Client, limit: Outage) {
     assert!(shown.as_second().abs_diff(resets_at as i64) < 60, "{shown}");
 }
 
-fn a_window_shows_what_blocks_it_and_is_not_woken_meanwhile(client: Client) {
+fn blocked_window_reports_cause_and_is_not_woken(client: Client) {
     let ((world, model), name) = (prepare(client), client.name());
     let _window = client.open(&world);
     model.when("blocked-question", [say("at last")]);
@@ -87,7 +89,7 @@ fn a_window_shows_what_blocks_it_and_is_not_woken_meanwhile(client: Client) {
     assert_eq!(model.count(), requests);
 }
 
-fn a_stand_in_gives_the_cause_at_once_and_a_new_question_tries_it_again(client: Client) {
+fn blocked_stand_in_reports_cause_and_retries_on_new_question(client: Client) {
     let ((world, model), name) = (prepare(client), client.name());
     model.when("-question", [say("at last")]);
     model.set_outage(Some(Outage::ExpiredLogin));

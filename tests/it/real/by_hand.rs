@@ -1,4 +1,4 @@
-//! Codex on an app-server of its own, registered by hand.
+//! Codex on its own app-server, registered manually.
 
 use std::fs;
 use std::net::TcpStream;
@@ -6,7 +6,7 @@ use std::net::TcpStream;
 use crewline_rig::{Relay, Running, World, eventually, say, tool};
 use serde_json::{Value, json};
 
-use super::{Client, answer_notices, installed_to, unlisted};
+use super::{Client, answer_notices, installed_to, padded_prompt};
 use crate::manual::{manual_bridge, over_http};
 use crate::support::*;
 
@@ -21,7 +21,7 @@ fn app_server(world: &World, flags: &[&str]) -> (Running, String) {
 }
 
 #[test]
-fn it_registers_itself_and_is_woken_through_its_ws_url() {
+fn registers_itself_and_is_woken_through_ws_url() {
     let world = installed_to(&[Client::Codex]);
     let (_server, url) = app_server(&world, &[]);
     let (window, model) = (world.codex().args(["--remote", &url]).open(), world.codex_model());
@@ -29,7 +29,7 @@ fn it_registers_itself_and_is_woken_through_its_ws_url() {
         "register",
         [tool("register_agent", json!({ "name": "ann", "client": "codex", "ws_url": url }))],
     );
-    window.submit(&unlisted("register"));
+    window.submit(&padded_prompt("register"));
     let request = model.wait_for("agent_id");
     let registered = request.last_tool_json();
     assert_eq!(
@@ -49,7 +49,7 @@ fn it_registers_itself_and_is_woken_through_its_ws_url() {
 }
 
 #[test]
-fn with_a_token_it_is_registered_over_http_and_each_fault_has_its_code() {
+fn registers_over_http_with_token_and_each_failure_has_a_code() {
     let world = world();
     let file = world.root().join("ws-token");
     fs::write(&file, "the-token").unwrap();
@@ -57,15 +57,16 @@ fn with_a_token_it_is_registered_over_http_and_each_fault_has_its_code() {
         &world,
         &["--ws-auth", "capability-token", "--ws-token-file", file.to_str().unwrap()],
     );
-    let _daemon =
-        by_hand(world.crewline(["daemon"]).env("WS_TOKEN", "the-token").env("WRONG", "another"));
+    let _daemon = start_daemon(
+        world.crewline(["daemon"]).env("WS_TOKEN", "the-token").env("WRONG", "another"),
+    );
     let client = over_http(&world);
     let register = |more: Value| {
         let mut input = json!({ "name": "ann", "client": "codex", "ws_url": url, "auth_token_ref": "WS_TOKEN" });
         input.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
         client.call("register_agent", input)
     };
-    // Even on loopback, a variable goes only where the owner has listed it.
+    // Even on loopback, a token variable is sent only to servers that the owner has listed it for.
     let refusal = register(json!({})).unwrap_err();
     assert_error(&refusal, "server_not_allowed");
     assert_has(&refusal["hint"], "config set codexServers");
@@ -115,9 +116,9 @@ fn with_a_token_it_is_registered_over_http_and_each_fault_has_its_code() {
     assert_error(&world.crewline(["--json", "poke", "ann"]).run().error(), "codex_connect_failed");
 }
 
-/// The real one cannot be made to refuse these two.
+/// This uses a fake app-server, because the real one cannot be made to refuse these two requests.
 #[test]
-fn an_app_server_that_refuses_to_initialize_or_to_start_a_turn_is_reported() {
+fn refused_initialize_or_turn_start_is_reported() {
     let world = world();
     let bridge = manual_bridge(&world);
     let register = |refused: &str| {
@@ -136,7 +137,7 @@ fn an_app_server_that_refuses_to_initialize_or_to_start_a_turn_is_reported() {
 }
 
 #[test]
-fn with_no_ws_url_the_shared_daemon_is_used_and_a_joined_thread_is_not_stolen() {
+fn shared_daemon_is_default_and_joined_thread_is_not_stolen() {
     let world = installed_to(&[Client::Codex]);
     let _window = Client::Codex.open(&world);
     let (stdio, http) = (manual_bridge(&world), over_http(&world));
@@ -151,7 +152,7 @@ fn with_no_ws_url_the_shared_daemon_is_used_and_a_joined_thread_is_not_stolen() 
 }
 
 #[test]
-fn with_its_app_server_cut_off_it_is_woken_in_its_pane_until_that_is_back() {
+fn falls_back_to_pane_while_app_server_is_unreachable() {
     let world = installed_to(&[Client::Codex]);
     let (_server, url) = app_server(&world, &[]);
     let relay = Relay::to(url.rsplit(':').next().unwrap().parse().unwrap());
@@ -160,7 +161,7 @@ fn with_its_app_server_cut_off_it_is_woken_in_its_pane_until_that_is_back() {
     let register = json!({ "name": "ann", "client": "codex", "ws_url": ws_url });
     let bind = json!({ "name": "ann", "client": "codex", "ui_pid": window.pid() });
     model.when("register", [tool("register_agent", register), tool("register_agent", bind)]);
-    window.submit(&unlisted("register"));
+    window.submit(&padded_prompt("register"));
     model.wait_for("\"tmux_pane_id\":\"%");
     window.wait_idle();
     answer_notices(&model, "Typed.");
@@ -178,7 +179,7 @@ fn with_its_app_server_cut_off_it_is_woken_in_its_pane_until_that_is_back() {
     window.wait_idle();
     assert_eq!(route_of_poke(), "tmux-poke");
 
-    relay.mend();
+    relay.restore();
     eventually("the app-server to be used again", || route_of_poke() == "codex-appserver");
     relay.cut();
     window.kill();

@@ -1,4 +1,4 @@
-//! What a change of the clock must not do to a window.
+//! A change of the system clock must not break the identification of a window.
 
 use std::fs;
 
@@ -8,7 +8,7 @@ use super::{Client, installed_to};
 use crate::support::{Crewline, sh};
 
 #[test]
-fn claude_code_under_another_name_is_known_after_the_clock_is_set_forward() {
+fn renamed_claude_code_is_identified_after_clock_jump() {
     let world = installed_to(&[Client::Claude]);
     let window = Client::Claude.open(&world);
     let sessions = world.home().join(".claude/sessions");
@@ -20,7 +20,7 @@ fn claude_code_under_another_name_is_known_after_the_clock_is_set_forward() {
     window.kill();
     world.wait_for_state("claude", "gone");
 
-    // A shell stands for the native build, which runs under its version number.
+    // A shell plays the native build, whose process is named after its version number.
     let who_has = |start: &str| {
         let file = json!({ "sessionId": "s", "startedAt": 1, "procStart": "%s" });
         let script = format!(

@@ -10,9 +10,9 @@ use crate::support::{Crewline, assert_has, each, world};
 struct Client {
     name: &'static str,
     model: fn(&World) -> Model,
-    /// Where it keeps its settings, under the home.
+    /// The client's settings folder, relative to the home.
     dir: &'static str,
-    /// One turn, whose prompt follows.
+    /// The arguments that run one turn. The prompt is appended.
     args: &'static [&'static str],
 }
 
@@ -26,7 +26,7 @@ const CODEX: Client = Client {
     name: "codex",
     model: World::codex_model,
     dir: ".codex",
-    // Otherwise its first request does not wait for the server.
+    // Mark the server as required, or Codex sends its first request without waiting for it.
     args: &["exec", "-c", "mcp_servers.crewline.required=true"],
 };
 const GEMINI: Client = Client {
@@ -70,23 +70,23 @@ macro_rules! tests {
     };
 }
 
-tests!(it_acts_as_its_token_in_place_of_an_install,
+tests!(connect_replaces_install_and_acts_as_token,
     always: [claude CLAUDE, codex CODEX, gemini GEMINI, opencode OPENCODE],
     slow: [hermes HERMES, openclaw OPENCLAW]);
-tests!(with_its_settings_in_git_it_runs_the_bridge,
+tests!(uses_bridge_when_settings_are_in_git,
     always: [claude CLAUDE, codex CODEX],
     slow: [opencode OPENCODE, openclaw OPENCLAW]);
-tests!(its_headless_turns_still_act_as_themselves,
+tests!(headless_turns_keep_own_identity,
     always: [gemini GEMINI],
     slow: [claude CLAUDE, codex CODEX, opencode OPENCODE, hermes HERMES]);
-tests!(installed_it_has_the_tools_and_the_skill,
+tests!(install_provides_tools_and_skill,
     always: [],
     slow: [hermes HERMES, openclaw OPENCLAW]);
 
 impl Client {
     fn call(&self, name: &str, input: serde_json::Value) -> Step {
         match self.name {
-            // It keeps MCP tools behind its tool search.
+            // OpenClaw exposes MCP tools only through its tool search.
             "openclaw" => {
                 native("tool_call", json!({ "id": format!("crewline__{name}"), "args": input }))
             }
@@ -94,7 +94,7 @@ impl Client {
         }
     }
 
-    /// Has its model write to the owner, and gives who the hub says has written.
+    /// Makes the client's model message the owner, and returns the senders that the hub recorded.
     fn report(&self, world: &World) -> Vec<String> {
         let report = self.call("send_message", json!({ "to": "human", "body": "here" }));
         (self.model)(world).when("please report", [report, say("I have reported")]);
@@ -105,7 +105,7 @@ impl Client {
     }
 }
 
-fn it_acts_as_its_token_in_place_of_an_install(client: &Client) {
+fn connect_replaces_install_and_acts_as_token(client: &Client) {
     let world = world();
     let (model, token) = ((client.model)(&world), world.token("ann"));
     world.json(["install", client.name]);
@@ -115,13 +115,13 @@ fn it_acts_as_its_token_in_place_of_an_install(client: &Client) {
     assert_eq!(world.names(), ["ann"]);
     assert!(!model.wait_for("please report").text().contains("plugin_crewline"));
 
-    // The client may have rewritten its file since.
+    // Uninstall must remove the token even if the client has rewritten its config since `connect`.
     world.json(["uninstall", "--client", client.name]);
     let search = world.command("grep").args(["-rlF", &token, "--exclude-dir=backups"]);
     assert_eq!(search.arg(world.home()).run().stdout, "");
 }
 
-fn with_its_settings_in_git_it_runs_the_bridge(client: &Client) {
+fn uses_bridge_when_settings_are_in_git(client: &Client) {
     let world = world();
     (client.model)(&world);
     world.command("git").arg("init").cwd(world.home().join(client.dir)).run().ok();
@@ -130,7 +130,7 @@ fn with_its_settings_in_git_it_runs_the_bridge(client: &Client) {
     assert_eq!(client.report(&world), ["ann"]);
 }
 
-fn its_headless_turns_still_act_as_themselves(client: &Client) {
+fn headless_turns_keep_own_identity(client: &Client) {
     let world = world();
     let (model, token) = ((client.model)(&world), world.token("ann"));
     connect(&world, client.name, &token).run().ok();
@@ -138,7 +138,7 @@ fn its_headless_turns_still_act_as_themselves(client: &Client) {
     let _supervisor = Supervisor::start(world.crewline(supervise));
     let input = json!({ "to": "human", "body": "here" });
     let report = match client.name {
-        // Beside an entry with a URL, the turn's server has another name.
+        // When the config has an entry with a URL, the turn's MCP server gets a different name.
         "codex" => native("mcp__crewline_turn.send_message", input),
         _ => tool("send_message", input),
     };
@@ -147,7 +147,7 @@ fn its_headless_turns_still_act_as_themselves(client: &Client) {
     assert_eq!(world.log().iter().find(|it| it["body"] == "here").unwrap()["from"], "bob");
 }
 
-fn installed_it_has_the_tools_and_the_skill(client: &Client) {
+fn install_provides_tools_and_skill(client: &Client) {
     let world = world();
     let model = (client.model)(&world);
     world.json(["install", client.name]);

@@ -1,11 +1,11 @@
-//! What Crewline costs a session that never uses it, measured at the model server.
+//! How much context Crewline adds to a session that never uses it, measured at the model server.
 
 use crewline_rig::{Request, World};
 
 use super::{Client, install};
 use crate::support::{Crewline, world};
 
-/// The second request of a session, by when everything has loaded.
+/// Returns a session's second request, by which time everything has loaded.
 fn request_of(world: &World, client: Client, is_installed: bool) -> Request {
     let window = client.window(world).open();
     assert!(!window.has_dialog());
@@ -20,7 +20,7 @@ fn request_of(world: &World, client: Client, is_installed: bool) -> Request {
     client.model(world).wait_for("second prompt")
 }
 
-fn check(client: Client, codex_model: &str) {
+fn assert_within_limit(client: Client, codex_model: &str) {
     let fresh_world = || {
         let world = world();
         world.use_codex_model(codex_model);
@@ -39,23 +39,23 @@ fn check(client: Client, codex_model: &str) {
         "crewline-ask-other-agents"
     }));
     let added = with.bytes - without.bytes;
-    // Codex cannot defer single tools.
+    // Codex has a higher limit, because it cannot defer individual tools.
     let limit = if client == Client::Claude { 6000 } else { 10_000 };
     assert!(added <= limit, "Crewline adds {added} bytes to each request");
 }
 
 #[test]
 fn claude_stays_within_the_limit() {
-    check(Client::Claude, "scripted-model");
+    assert_within_limit(Client::Claude, "scripted-model");
 }
 
 #[test]
 fn codex_stays_within_the_limit() {
-    check(Client::Codex, "scripted-model");
+    assert_within_limit(Client::Codex, "scripted-model");
 }
 
 #[test]
 fn codex_stays_within_the_limit_under_real_model_names() {
-    check(Client::Codex, "gpt-6.1-sol");
-    check(Client::Codex, "gpt-5.5");
+    assert_within_limit(Client::Codex, "gpt-6.1-sol");
+    assert_within_limit(Client::Codex, "gpt-5.5");
 }

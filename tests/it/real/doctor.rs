@@ -1,16 +1,16 @@
-//! `doctor` tells what is installed from what has been seen working.
+//! `doctor` distinguishes parts that are only installed from parts that it has seen working.
 
 use std::fs;
 
 use crewline_rig::{eventually, say, tool};
 use serde_json::json;
 
-use super::{Client, for_each_client, install, installed, unlisted};
+use super::{Client, for_each_client, install, installed, padded_prompt};
 use crate::support::{Crewline, assert_has, world};
 
-for_each_client!(s6_each_part_is_only_installed_until_it_has_been_used);
+for_each_client!(s6_part_shows_as_working_only_after_use);
 
-fn s6_each_part_is_only_installed_until_it_has_been_used(client: Client) {
+fn s6_part_shows_as_working_only_after_use(client: Client) {
     let world = installed();
     let subject = if client == Client::Claude { "claude-code" } else { "codex" };
     let statuses =
@@ -22,7 +22,7 @@ fn s6_each_part_is_only_installed_until_it_has_been_used(client: Client) {
     assert_eq!(client.model(&world).count(), 0);
     world.json(["talk", client.name(), "hello"]);
     client.model(&world).when("who is here", [tool("list_agents", json!({})), say("just me")]);
-    window.submit(&unlisted("who is here"));
+    window.submit(&padded_prompt("who is here"));
     window.wait_for("just me");
     assert_eq!(statuses(), ["working"; 3]);
     if client == Client::Claude {
@@ -31,7 +31,7 @@ fn s6_each_part_is_only_installed_until_it_has_been_used(client: Client) {
 }
 
 #[test]
-fn s6_a_hook_that_claude_never_runs_is_a_failure() {
+fn s6_hook_that_never_runs_is_a_failure() {
     let world = installed();
     assert_eq!(world.check("claude-code", "hooks")["status"], "installed");
     let _window = world.claude().args(["--settings", r#"{"disableAllHooks":true}"#]).open();
@@ -52,7 +52,7 @@ fn s6_a_hook_that_claude_never_runs_is_a_failure() {
 }
 
 #[test]
-fn a_plugin_that_claude_has_disabled_is_a_failure() {
+fn disabled_plugin_is_a_failure() {
     let world = installed();
     assert!(world.check("claude-code", "plugin").is_null());
     world.command("claude").args(["plugin", "disable", "crewline@skills-dir"]).run().ok();
@@ -60,7 +60,7 @@ fn a_plugin_that_claude_has_disabled_is_a_failure() {
 }
 
 #[test]
-fn a_window_from_before_the_install_is_to_be_restarted() {
+fn window_older_than_install_needs_restart() {
     let world = world();
     let window = world.claude().open();
     let opened = std::time::Instant::now();

@@ -1,4 +1,4 @@
-//! Gemini CLI and opencode, alone and beside the other two.
+//! Gemini CLI and opencode, alone and together with Claude Code and Codex.
 
 use std::fs;
 
@@ -6,19 +6,19 @@ use crewline_rig::{Gate, fail, needs_approval, say, shell};
 use serde_json::{Value, json};
 
 use super::Client::{self, Claude, Codex, Gemini, Opencode};
-use super::{answer_notices, for_each_client, installed_to, reply, talk, unlisted};
+use super::{answer_notices, for_each_client, installed_to, padded_prompt, reply, talk};
 use crate::support::*;
 
 for_each_client!(
     [gemini: Gemini, opencode: Opencode]:
-    it_asks_and_is_asked_idle_and_busy,
-    m13_an_interrupted_or_failed_turn_gives_no_answer,
-    i2_it_keeps_its_name_through_a_new_conversation_and_a_new_daemon,
-    s1_install_and_uninstall_leave_its_files_as_they_were,
+    asks_and_answers_when_idle_or_busy,
+    m13_interrupted_or_failed_turn_gives_no_answer,
+    i2_name_survives_new_conversation_and_daemon_restart,
+    s1_uninstall_restores_config_files,
 );
 
 #[test]
-fn all_four_clients_are_in_one_team_and_each_answers() {
+fn all_four_clients_answer_in_one_team() {
     let clients = [Claude, Codex, Gemini, Opencode];
     let world = installed_to(&clients);
     let _windows = clients.map(|client| {
@@ -50,15 +50,15 @@ fn all_four_clients_are_in_one_team_and_each_answers() {
     }
 }
 
-fn it_asks_and_is_asked_idle_and_busy(client: Client) {
+fn asks_and_answers_when_idle_or_busy(client: Client) {
     let world = installed_to(&[client]);
     let (window, model, name) = (client.open(&world), client.model(&world), client.name());
     let bob = world.bridge("bob");
     answer_notices(&model, "Idle answer");
 
-    // It asks, with no dialog, and gets the answer as its tool's result.
+    // The client asks without a permission dialog, and gets the answer as its tool result.
     model.when("ask bob", [talk("bob", "Is it safe?")]);
-    window.submit(&unlisted("ask bob"));
+    window.submit(&padded_prompt("ask bob"));
     let question = &bob.call("get_inbox", json!({ "wait_s": 50 })).unwrap()["messages"][0];
     assert_eq!(question["from"], name);
     bob.call("reply", json!({ "id": question["id"], "body": "Quite safe." })).unwrap();
@@ -70,11 +70,11 @@ fn it_asks_and_is_asked_idle_and_busy(client: Client) {
     assert_eq!(talked["response"], "Idle answer");
     world.wait_for_state(name, "idle");
 
-    // Mail reaches it at the next tool boundary, and it asks back from within that turn.
+    // Mail reaches the busy client at the next tool boundary, and it asks back within that turn.
     let gate = Gate::new();
     model.when("work on", [shell("true").after(&gate), shell("touch too-late")]);
     model.when("While busy?", [reply("Busy answer"), talk("bob", "And you?"), say("Done.")]);
-    window.submit(&unlisted("work on"));
+    window.submit(&padded_prompt("work on"));
     gate.wait_reached();
     world.wait_for_state(name, "busy");
     let asked =
@@ -94,7 +94,7 @@ fn it_asks_and_is_asked_idle_and_busy(client: Client) {
     world.wait_for_state(name, "gone");
 }
 
-fn m13_an_interrupted_or_failed_turn_gives_no_answer(client: Client) {
+fn m13_interrupted_or_failed_turn_gives_no_answer(client: Client) {
     let world = installed_to(&[client]);
     let (window, model, name) = (client.open(&world), client.model(&world), client.name());
     model.when(
@@ -111,7 +111,7 @@ fn m13_an_interrupted_or_failed_turn_gives_no_answer(client: Client) {
     gate.wait_reached();
     window.press("Escape");
     if client == Opencode {
-        // A second Esc would open Gemini's rewind menu, and opencode asks for one.
+        // opencode needs a second Esc to interrupt. In Gemini CLI, that would open the rewind menu.
         window.wait_for("esc again");
         window.press("Escape");
     }
@@ -123,7 +123,7 @@ fn m13_an_interrupted_or_failed_turn_gives_no_answer(client: Client) {
     assert_ne!(world.receipt(&id)["state"], "done");
 }
 
-fn i2_it_keeps_its_name_through_a_new_conversation_and_a_new_daemon(client: Client) {
+fn i2_name_survives_new_conversation_and_daemon_restart(client: Client) {
     let world = installed_to(&[client]);
     let (window, model) = (client.open(&world), client.model(&world));
     answer_notices(&model, "Here.");
@@ -142,7 +142,7 @@ fn i2_it_keeps_its_name_through_a_new_conversation_and_a_new_daemon(client: Clie
     assert_eq!(world.names(), ["ann"]);
 }
 
-fn s1_install_and_uninstall_leave_its_files_as_they_were(client: Client) {
+fn s1_uninstall_restores_config_files(client: Client) {
     let world = world();
     let (own, foreign) = match client {
         Gemini => (".gemini/settings.json", ".gemini/policies/crewline.toml"),
@@ -171,7 +171,7 @@ fn s1_install_and_uninstall_leave_its_files_as_they_were(client: Client) {
 }
 
 #[test]
-fn opencode_keeps_its_plan_mode_its_draft_and_its_dialog() {
+fn opencode_keeps_plan_mode_draft_and_dialog() {
     let world = installed_to(&[Opencode]);
     let (window, model) = (Opencode.open(&world), world.opencode_model());
     answer_notices(&model, "From the home screen");
@@ -205,7 +205,7 @@ fn opencode_keeps_its_plan_mode_its_draft_and_its_dialog() {
 }
 
 #[test]
-fn gemini_is_woken_by_no_peer_while_it_bypasses_approvals() {
+fn gemini_bypassing_approvals_is_not_woken_by_peer() {
     let world = installed_to(&[Gemini]);
     let (window, bob) = (Gemini.open(&world), world.bridge("bob"));
     window.press("C-y");

@@ -7,13 +7,13 @@ use serde_json::{Value, json};
 
 use super::{Client, installed_to};
 use crate::install::write;
-use crate::panes::{Agent, brisk};
+use crate::panes::{Agent, world_without_paste_delay};
 use crate::support::*;
 
 const KEYBINDS: &str = "{\n  // Mine\n  \"keybinds\": { \"command_list\": \"ctrl+o\" }\n}\n";
 
 #[test]
-fn opencode_keeps_the_keybinds_in_its_main_settings() {
+fn opencode_keeps_keybinds_from_main_settings() {
     for was_installed_by_an_earlier_release in [false, true] {
         let world = world();
         world.prepare_opencode();
@@ -37,8 +37,8 @@ fn opencode_keeps_the_keybinds_in_its_main_settings() {
 }
 
 #[test]
-fn a_name_that_is_only_in_named_teams_asks_for_the_team() {
-    let world = brisk();
+fn name_found_only_in_named_teams_needs_team_flag() {
+    let world = world_without_paste_delay();
     let (model, agent) = (world.claude_model(), Agent::start(&world, "claude", ""));
     for team in ["acme", "beta"] {
         world.json(["team", "add", team, "claude", &agent.window.pane()]);
@@ -52,7 +52,7 @@ fn a_name_that_is_only_in_named_teams_asks_for_the_team() {
 }
 
 #[test]
-fn a_stand_in_in_another_team_says_where_the_open_window_is() {
+fn stand_in_in_another_team_points_to_open_window() {
     let world = installed_to(&[Client::Codex]);
     let window = Client::Codex.open(&world);
     world.json(["token", "zoe", "--team", "acme"]);
@@ -60,14 +60,14 @@ fn a_stand_in_in_another_team_says_where_the_open_window_is() {
     assert_has(&told, "No Codex window in the team acme is called codex");
     assert_has(&told, "The window here is api/codex");
 
-    // Another team's stand-in is no reason to ask for the team.
+    // A stand-in in another team does not make the command ask for `--team`.
     let elsewhere = world.crewline(["talk", "codex", "Hi?", "--json"]).cwd(world.new_repo("web"));
     assert_has(&elsewhere.run().json()["spawned"], "No Codex window is open here");
     drop(window);
 }
 
 #[test]
-fn claude_is_told_of_the_cap_on_a_wait_and_of_the_agent_type_to_use() {
+fn claude_is_told_of_wait_cap_and_agent_type() {
     let world = installed_to(&[Client::Claude]);
     let (window, model) =
         (world.claude().env("MCP_TOOL_TIMEOUT", "3750").open(), world.claude_model());

@@ -1,29 +1,29 @@
-//! Who each window is, and whether it is there.
+//! The identity and presence of each window.
 
 use crewline_rig::{
     Signal, Window, World, eventually, native, needs_approval, say, shell, signal, tool,
 };
 use serde_json::{Value, json};
 
-use super::{Client, for_each_client, installed, unlisted};
+use super::{Client, for_each_client, installed, padded_prompt};
 use crate::support::{Crewline, text};
 
 for_each_client!(
-    i2_the_name_survives_a_new_conversation_compaction_and_resume,
-    s3_the_name_survives_a_daemon_restart,
+    i2_name_survives_new_conversation_compaction_and_resume,
+    s3_name_survives_daemon_restart,
     i3_presence_follows_the_window,
-    i5_a_command_in_a_window_is_that_agent_and_never_the_owner,
-    i7_an_answer_for_the_last_holder_of_a_name_waits_for_its_conversation,
-    a_new_window_is_told_of_mail_that_was_sent_while_its_name_was_free,
-    a_window_can_be_named_or_kept_out_by_its_variables,
-    s2_a_window_carries_on_while_the_daemon_hangs,
+    i5_command_in_window_acts_as_agent_not_owner,
+    i7_answer_for_previous_name_holder_waits_for_its_conversation,
+    new_window_is_told_of_earlier_mail,
+    environment_can_name_or_exclude_window,
+    s2_window_keeps_working_while_daemon_hangs,
 );
 
-/// Has the window's model call a tool, and gives the result.
+/// Makes the window's model call a tool, and returns the result.
 fn call(world: &World, client: Client, window: &Window, name: &str, input: Value) -> Value {
     let (model, cue) = (client.model(world), format!("cue {}.", fastrand::u32(..)));
     model.when(&cue, [tool(name, input), say(format!("did {cue}"))]);
-    window.submit(&unlisted(&cue));
+    window.submit(&padded_prompt(&cue));
     window.wait_for(&format!("did {cue}"));
     window.wait_idle();
     let conversation = model.wait_for(&cue).conversation;
@@ -39,7 +39,7 @@ fn who_is(world: &World, client: Client, window: &Window) -> String {
     text(&call(world, client, window, "list_agents", json!({}))["you"])
 }
 
-/// Asks from the shell, and checks that this very window answers.
+/// Asks from the shell, and asserts that this particular window answers.
 fn assert_answers(world: &World, client: Client, name: &str, window: &Window) {
     let (question, answer) =
         (format!("question {}?", fastrand::u32(..)), format!("answer {}.", fastrand::u32(..)));
@@ -53,7 +53,7 @@ fn resume(world: &World, client: Client, conversation: &str) -> Window {
     client.window(world).args([flag, conversation]).open()
 }
 
-fn i2_the_name_survives_a_new_conversation_compaction_and_resume(client: Client) {
+fn i2_name_survives_new_conversation_compaction_and_resume(client: Client) {
     let world = installed();
     let (window, model) = (client.open(&world), client.model(&world));
     call(&world, client, &window, "register_agent", json!({"name": "reviewer"}));
@@ -84,7 +84,7 @@ fn i2_the_name_survives_a_new_conversation_compaction_and_resume(client: Client)
     assert_eq!(world.names(), ["reviewer"]);
 }
 
-fn s3_the_name_survives_a_daemon_restart(client: Client) {
+fn s3_name_survives_daemon_restart(client: Client) {
     let world = installed();
     let _first = client.open(&world);
     let (second, name) = (client.window(&world).open(), format!("{}-2", client.name()));
@@ -114,12 +114,12 @@ fn i3_presence_follows_the_window(client: Client) {
     std::fs::write(world.repo().join("release"), "").unwrap();
     world.wait_for_state(name, "waiting");
 
-    // Codex's bridge lives on in its daemon.
+    // The agent must become `gone` even though Codex's bridge keeps running in Codex's daemon.
     window.kill();
     world.wait_for_state(name, "gone");
 }
 
-fn i5_a_command_in_a_window_is_that_agent_and_never_the_owner(client: Client) {
+fn i5_command_in_window_acts_as_agent_not_owner(client: Client) {
     let (world, name) = (installed(), client.name());
     let window = client.unrestricted_window(&world).open();
     world.wait_for_state(name, "idle");
@@ -136,7 +136,7 @@ fn i5_a_command_in_a_window_is_that_agent_and_never_the_owner(client: Client) {
     window.submit("run the script");
     window.wait_for("ran it");
 
-    // What the rig starts has no client among its ancestors, as a detached job has none.
+    // A command started by the rig has no client among its ancestors, just like a detached job.
     let job = |command: &str| {
         world
             .command("sh")
@@ -148,7 +148,8 @@ fn i5_a_command_in_a_window_is_that_agent_and_never_the_owner(client: Client) {
 
     let senders: Vec<_> =
         world.log().iter().map(|it| (text(&it["body"]), text(&it["from"]))).collect();
-    // Under Codex's daemon only a variable tells the windows apart, so without it there is a refusal.
+    // Under Codex's daemon only an environment variable identifies the window, so the command with
+    // a scrubbed environment is refused.
     let sent = ["direct", "scrubbed", "detached"].into_iter();
     let sent = sent.filter(|body| client == Client::Claude || *body != "scrubbed");
     assert_eq!(senders, sent.map(|body| (body.to_owned(), name.to_owned())).collect::<Vec<_>>());
@@ -166,7 +167,7 @@ fn i5_a_command_in_a_window_is_that_agent_and_never_the_owner(client: Client) {
 }
 
 #[test]
-fn i5_a_nested_claude_is_not_the_window_that_ran_it_and_joins_only_by_calling_a_tool() {
+fn i5_nested_claude_is_separate_agent_and_joins_on_tool_call() {
     let world = installed();
     let (window, model, bob) =
         (Client::Claude.open(&world), world.claude_model(), world.bridge("bob"));
@@ -189,7 +190,7 @@ fn i5_a_nested_claude_is_not_the_window_that_ran_it_and_joins_only_by_calling_a_
 }
 
 #[test]
-fn s5_a_command_in_codexs_sandbox_names_the_sandbox() {
+fn s5_command_in_codex_sandbox_reports_sandbox() {
     let world = installed();
     let (window, model) = (Client::Codex.open(&world), world.codex_model());
     model.when("list them", [shell("crewline list")]);
@@ -198,7 +199,7 @@ fn s5_a_command_in_codexs_sandbox_names_the_sandbox() {
 }
 
 #[test]
-fn i1_two_codex_windows_are_two_agents_and_a_subagent_is_its_parent() {
+fn i1_codex_windows_are_separate_agents_and_subagent_acts_as_parent() {
     let (world, client) = (installed(), Client::Codex);
     let first = client.open(&world);
     let second = world.codex().open();
@@ -220,14 +221,14 @@ fn i1_two_codex_windows_are_two_agents_and_a_subagent_is_its_parent() {
     second.wait_for("delegated");
     assert_eq!(world.names(), ["codex", "codex-2"]);
 
-    // Its thread is the newer one, and stays loaded for a minute.
+    // The second window's thread is the newer one, and stays loaded for a minute after it quits.
     second.quit();
     world.wait_for_state("codex-2", "gone");
     assert_answers(&world, client, "codex", &first);
 }
 
 #[test]
-fn i6_the_visible_codex_window_answers_after_new_and_after_a_restart() {
+fn i6_visible_codex_window_answers_after_new_and_restart() {
     let (world, client) = (installed(), Client::Codex);
     let window = client.open(&world);
     assert_answers(&world, client, "codex", &window);
@@ -240,7 +241,7 @@ fn i6_the_visible_codex_window_answers_after_new_and_after_a_restart() {
     let window = world.codex().open();
     assert_answers(&world, client, "codex", &window);
 
-    // The same, with nothing seen of it but the result.
+    // Restart the window again, this time while the daemon is down and cannot observe it.
     world.json(["daemon", "stop"]);
     window.quit();
     let window = world.codex().open();
@@ -248,10 +249,10 @@ fn i6_the_visible_codex_window_answers_after_new_and_after_a_restart() {
     assert_eq!(world.names(), ["codex"]);
 }
 
-/// With analytics on, which the rig cannot have, Codex takes seconds to exit after it has given its
-/// terminal back. Stopping it holds it there.
+/// With analytics on, which the rig cannot allow, Codex takes seconds to exit after it releases its
+/// terminal. The test simulates that state by suspending the process.
 #[test]
-fn i6_a_codex_window_that_is_still_exiting_gives_up_its_name() {
+fn i6_exiting_codex_window_releases_name() {
     let (world, client) = (installed(), Client::Codex);
     let exiting = client.open(&world);
     signal(exiting.pid(), Signal::STOP);
@@ -263,7 +264,7 @@ fn i6_a_codex_window_that_is_still_exiting_gives_up_its_name() {
 }
 
 #[test]
-fn a_codex_thread_that_may_have_lost_its_window_is_not_woken_until_it_is_used() {
+fn codex_thread_with_uncertain_window_is_not_woken_until_used() {
     let (world, client) = (installed(), Client::Codex);
     let first = client.open(&world);
     let second = world.codex().open();
@@ -282,7 +283,7 @@ fn a_codex_thread_that_may_have_lost_its_window_is_not_woken_until_it_is_used() 
 }
 
 #[test]
-fn a_codex_window_is_found_again_after_its_app_server_restarts() {
+fn codex_window_is_found_after_app_server_restart() {
     let (world, client) = (installed(), Client::Codex);
     let window = client.open(&world);
     assert_answers(&world, client, "codex", &window);
@@ -301,7 +302,7 @@ fn codex_exec_joins_by_calling_a_tool() {
     world.wait_for_state("codex", "gone");
 }
 
-fn i7_an_answer_for_the_last_holder_of_a_name_waits_for_its_conversation(client: Client) {
+fn i7_answer_for_previous_name_holder_waits_for_its_conversation(client: Client) {
     let (world, name) = (installed(), client.name());
     let (first, model, bob) = (client.open(&world), client.model(&world), world.bridge("bob"));
     let question = call(
@@ -334,11 +335,11 @@ fn i7_an_answer_for_the_last_holder_of_a_name_waits_for_its_conversation(client:
     );
 }
 
-fn a_new_window_is_told_of_mail_that_was_sent_while_its_name_was_free(client: Client) {
+fn new_window_is_told_of_earlier_mail(client: Client) {
     let (world, name) = (installed(), client.name());
     client.open(&world).quit();
     world.wait_for_state(name, "gone");
-    // Otherwise a stand-in would answer, and no mail would be left.
+    // Turn `autoSpawn` off, or a stand-in would answer and leave no mail.
     world.json(["config", "set", "autoSpawn", "false"]);
     assert_eq!(world.crewline(["talk", name, "Anyone there?"]).run().code, 3);
 
@@ -352,7 +353,7 @@ fn a_new_window_is_told_of_mail_that_was_sent_while_its_name_was_free(client: Cl
     assert_eq!(inbox["messages"][0]["body"], "Anyone there?");
 }
 
-fn a_window_can_be_named_or_kept_out_by_its_variables(client: Client) {
+fn environment_can_name_or_exclude_window(client: Client) {
     let world = installed();
     let _named = client.window(&world).env("CREWLINE_NAME", "lead").open();
     world.wait_for_state("lead", "idle");
@@ -369,7 +370,7 @@ fn a_window_can_be_named_or_kept_out_by_its_variables(client: Client) {
     assert_answers(&world, client, client.name(), &late);
 }
 
-fn s2_a_window_carries_on_while_the_daemon_hangs(client: Client) {
+fn s2_window_keeps_working_while_daemon_hangs(client: Client) {
     let world = installed();
     let (window, model) = (client.open(&world), client.model(&world));
     model.when("while it hangs", [say("carried on once")]);
@@ -386,14 +387,14 @@ fn s2_a_window_carries_on_while_the_daemon_hangs(client: Client) {
 
     window.wait_for("carried on twice");
     window.wait_idle();
-    // The bare word also shows while a hook runs, and in tips.
+    // Match whole phrases, because the word "hook" also appears in tips and while a hook runs.
     let screen = window.screen();
     assert!(!screen.contains("hook failed") && !screen.contains("hook error"), "{screen}");
     assert_eq!(world.json(["status"])["running"], false, "a hook never starts the daemon");
 }
 
 #[test]
-fn m9_two_windows_that_keep_thanking_each_other_are_stopped_and_the_owner_is_told_once() {
+fn m9_message_loop_between_windows_stops_and_owner_is_told_once() {
     let world = installed();
     world.json(["config", "set", "maxHops", "5"]);
     let windows = [Client::Claude.open(&world), Client::Codex.open(&world)];

@@ -37,8 +37,8 @@ pub enum Client {
     Opencode,
 }
 
-/// Declares a module with the test `name(client)` for each client: Claude Code and Codex, unless
-/// some are listed first.
+/// Declares a module that runs the test function `name(client)` once for each client. The clients
+/// are Claude Code and Codex, unless a list is given first.
 macro_rules! for_each_client {
     (@one $name:ident [$($test:ident: $client:ident),*]) => {
         mod $name {$(
@@ -119,7 +119,7 @@ pub fn installed_to(clients: &[Client]) -> World {
     world
 }
 
-/// Makes a model fetch its mail at a notice, and answer a question in it with `answer`.
+/// Makes a model fetch its mail when it gets a notice, and reply to a question with `answer`.
 pub fn answer_notices(model: &Model, answer: &'static str) {
     let answers = computed(move |request| match &request.last_tool_json()["messages"][0] {
         mail if mail["needs_reply"] == true => {
@@ -152,7 +152,8 @@ pub fn question_in(request: &Request) -> String {
     after.split([')', ',']).next().unwrap().to_owned()
 }
 
-/// A prompt whose `cue` comes too late to show in `list_agents`, where it would play again.
-pub fn unlisted(cue: &str) -> String {
+/// Builds a prompt that puts `cue` past the part that `list_agents` shows. If the cue appeared in
+/// that result, it would trigger the model's script again.
+pub fn padded_prompt(cue: &str) -> String {
     format!("{} {cue}", "x".repeat(crewline_protocol::limits::ASKED_CHARS))
 }

@@ -10,9 +10,9 @@ use super::{Client, for_each_client};
 use crate::support::{Crewline, assert_has, each, text, world};
 
 for_each_client!(
-    a_window_with_an_agents_token_asks_and_answers,
-    two_windows_with_the_owners_token_register_as_two_agents,
-    a_wait_that_the_person_interrupts_consumes_nothing,
+    window_with_agent_token_asks_and_answers,
+    windows_with_owner_token_register_separately,
+    interrupted_wait_consumes_nothing,
 );
 
 fn set_up(world: &World, client: Client, query: &str, token: &str) {
@@ -43,7 +43,7 @@ fn open(world: &World, client: Client) -> Window {
     client.window(world).args(allowed).open()
 }
 
-/// Claude Code names a tool otherwise when it is not a plugin's.
+/// Builds a tool call. Claude Code names a tool differently when it does not come from a plugin.
 fn call(client: Client, name: &str, input: Value) -> Step {
     match client {
         Client::Claude => native(&format!("mcp__crewline__{name}"), input),
@@ -51,7 +51,7 @@ fn call(client: Client, name: &str, input: Value) -> Step {
     }
 }
 
-fn a_window_with_an_agents_token_asks_and_answers(client: Client) {
+fn window_with_agent_token_asks_and_answers(client: Client) {
     let world = world();
     set_up(&world, client, "", &world.token("ann"));
     let (window, model, bob) = (open(&world, client), client.model(&world), world.bridge("bob"));
@@ -75,7 +75,7 @@ fn a_window_with_an_agents_token_asks_and_answers(client: Client) {
     assert_eq!(world.crewline(["talk", "ann", "Six times seven?"]).run().ok().stdout, "42\n");
 }
 
-fn two_windows_with_the_owners_token_register_as_two_agents(client: Client) {
+fn windows_with_owner_token_register_separately(client: Client) {
     let world = world();
     world.json(["list"]);
     set_up(&world, client, "?team=api", &world.owner_token());
@@ -99,11 +99,11 @@ fn two_windows_with_the_owners_token_register_as_two_agents(client: Client) {
     assert_eq!(each(&world.log().into(), "from"), names);
 }
 
-fn a_wait_that_the_person_interrupts_consumes_nothing(client: Client) {
+fn interrupted_wait_consumes_nothing(client: Client) {
     let world = world();
     set_up(&world, client, "", &world.token("ann"));
     let (window, model) = (open(&world, client), client.model(&world));
-    // Its acknowledgement shows that the wait has begun.
+    // The call also acknowledges this message, which shows when the wait has begun.
     let earlier = world.send("ann", "earlier");
     let wait = call(client, "get_inbox", json!({ "ack": [earlier], "wait_s": 45 }));
     model.when("please listen", [wait]);

@@ -1,6 +1,6 @@
-//! A Codex window that is off its shared daemon, and is woken through Codex's queue.
+//! A Codex window that does not use Codex's shared daemon, and is woken through Codex's queue.
 //!
-//! Codex reads that queue every 10 s, so each test follows one window through several things.
+//! Codex reads that queue only every 10 s, so each test checks several things on one window.
 
 use std::fs;
 use std::net::TcpStream;
@@ -50,14 +50,15 @@ fn wait_for_reason(world: &World, id: &str, part: &str) -> Value {
     })
 }
 
-/// The text of all that is in Codex's queue.
+/// Returns the payload of each item in Codex's queue.
 fn queued(world: &World) -> Vec<String> {
     let database = rusqlite::Connection::open(world.home().join(".codex/queue_1.sqlite")).unwrap();
     let mut rows = database.prepare("SELECT payload_json FROM queued_items").unwrap();
     rows.query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect()
 }
 
-/// Leaves a notice in the queue of a window that is stopped, and so cannot take it.
+/// Suspends the window and sends it mail, so that the notice stays in the queue. Returns the
+/// message's id.
 fn queue_while_stopped(world: &World, window: &Window, body: &str) -> String {
     signal(window.pid(), Signal::STOP);
     let id = world.send("codex", body);
@@ -72,7 +73,7 @@ fn notices(world: &World) -> usize {
 }
 
 #[test]
-fn a_window_with_a_profile_answers_before_and_after_it_is_used_and_keeps_its_draft() {
+fn window_with_profile_answers_and_keeps_draft() {
     let world = installed();
     fs::write(world.home().join(".codex/work.config.toml"), "model = \"of-work\"\n").unwrap();
     let (window, model) = (open(&world, ["-p", "work"]), world.codex_model());
@@ -95,7 +96,7 @@ fn a_window_with_a_profile_answers_before_and_after_it_is_used_and_keeps_its_dra
     let answer = talk.wait().json();
     assert_eq!((&answer["response"], &answer["implicit"]), (&json!("42"), &json!(true)));
 
-    // `codex queue` goes another way when the shared daemon is running.
+    // `codex queue` takes a different code path when the shared daemon is running.
     let _beside = world.codex().open();
     world.wait_for_state("codex-2", "idle");
     let reply = computed(|request| {
@@ -113,7 +114,7 @@ fn a_window_with_a_profile_answers_before_and_after_it_is_used_and_keeps_its_dra
 }
 
 #[test]
-fn nothing_is_queued_behind_a_dialog_or_after_escape() {
+fn nothing_is_queued_during_dialog_or_after_escape() {
     let world = installed();
     let (window, model) = (open(&world, ["--no-daemon"]), world.codex_model());
     let marker = world.repo().join("approved");
@@ -137,7 +138,7 @@ fn nothing_is_queued_behind_a_dialog_or_after_escape() {
 }
 
 #[test]
-fn one_notice_outlives_a_daemon_and_a_subagent_or_a_terminal_keeps_last_words_from_answering() {
+fn notice_survives_restart_and_background_work_blocks_implicit_answer() {
     let world = installed();
     let (window, model) = (open_and_use(&world, ["--no-daemon"]), world.codex_model());
     let helper = Gate::new();
@@ -164,7 +165,8 @@ fn one_notice_outlives_a_daemon_and_a_subagent_or_a_terminal_keeps_last_words_fr
     assert_eq!(world.receipt(&first)["state"], "read");
     assert_eq!((world.names(), notices(&world)), (vec!["codex".to_owned()], 1));
 
-    // The subagent's thread stays loaded, and is not taken for one that the window has left.
+    // The subagent's thread stays loaded, and must not be mistaken for a thread that the window
+    // left.
     helping.open();
     model.when(NOTICE, [get_inbox(), background_shell("sleep 600"), say("tests are running")]);
     let _talk = ask(&world, "Do the tests pass?");
@@ -175,7 +177,7 @@ fn one_notice_outlives_a_daemon_and_a_subagent_or_a_terminal_keeps_last_words_fr
 }
 
 #[test]
-fn a_dead_windows_notice_is_taken_back_and_its_resumed_thread_gets_its_agent() {
+fn dead_windows_notice_is_withdrawn_and_resume_restores_agent() {
     let world = installed();
     let (window, model) = (open(&world, ["--no-daemon"]), world.codex_model());
     let endless = Gate::new();
@@ -195,7 +197,7 @@ fn a_dead_windows_notice_is_taken_back_and_its_resumed_thread_gets_its_agent() {
     eventually("the notice to be taken back", || queued(&world).len() == 1);
     assert_has(&queued(&world)[0], "the long job");
 
-    // What the person queued runs in the resumed thread, and is interrupted there.
+    // The user's own queued prompt runs in the resumed thread, and is interrupted there.
     let window = world.codex().args(["--no-daemon", "resume", &thread]).open();
     endless.wait_reached();
     world.wait_for_state("codex", "busy");
@@ -215,7 +217,7 @@ fn a_dead_windows_notice_is_taken_back_and_its_resumed_thread_gets_its_agent() {
 }
 
 #[test]
-fn i6_after_new_and_resume_only_the_thread_on_the_screen_is_woken() {
+fn i6_only_visible_thread_is_woken_after_new_and_resume() {
     let world = installed();
     let window = open_and_use(&world, ["-c", "thread_unload_delay_secs=8"]);
     let model = world.codex_model();
@@ -242,7 +244,7 @@ fn i6_after_new_and_resume_only_the_thread_on_the_screen_is_woken() {
 }
 
 #[test]
-fn a_profile_that_bypasses_approvals_is_woken_by_its_owner_and_not_by_a_peer() {
+fn profile_bypassing_approvals_is_woken_by_owner_not_peer() {
     let world = installed();
     let settings = "sandbox_mode = \"danger-full-access\"\napproval_policy = \"never\"\n";
     fs::write(world.home().join(".codex/bold.config.toml"), settings).unwrap();
@@ -257,9 +259,9 @@ fn a_profile_that_bypasses_approvals_is_woken_by_its_owner_and_not_by_a_peer() {
     assert_eq!(world.receipt(&held)["state"], "stored");
 }
 
-/// Before a thread's first turn, Codex records that choice nowhere.
+/// Codex does not record the choice of full access until the thread's first turn.
 #[test]
-fn full_access_chosen_in_a_new_window_keeps_a_peers_text_from_the_turn_that_reveals_it() {
+fn full_access_in_new_window_withholds_peer_text() {
     let world = installed();
     let (window, model) = (open(&world, ["--no-daemon"]), world.codex_model());
     window.submit("/permissions");
@@ -283,7 +285,7 @@ fn full_access_chosen_in_a_new_window_keeps_a_peers_text_from_the_turn_that_reve
 }
 
 #[test]
-fn an_unattended_run_is_never_queued_to() {
+fn unattended_run_gets_no_queued_notice() {
     let world = installed();
     let (model, end) = (world.codex_model(), Gate::new());
     model.when("look around", [tool("list_agents", json!({})), say("done").after(&end)]);
@@ -302,7 +304,7 @@ fn an_unattended_run_is_never_queued_to() {
 }
 
 #[test]
-fn a_remote_window_pulls_and_says_why() {
+fn remote_window_is_pull_only_and_reports_why() {
     let (world, port) = (installed(), free_port());
     let url = format!("ws://127.0.0.1:{port}");
     let _server = world.command("codex").args(["app-server", "--listen", &url]).spawn();
@@ -319,7 +321,7 @@ fn a_remote_window_pulls_and_says_why() {
 }
 
 #[test]
-fn m12_a_notice_that_is_not_taken_is_replaced_and_never_added_to() {
+fn m12_pending_notice_is_replaced_not_duplicated() {
     let world = installed();
     let (window, model) = (open_and_use(&world, ["--no-daemon"]), world.codex_model());
     model.when(NOTICE, [get_inbox()]);
@@ -338,7 +340,7 @@ fn m12_a_notice_that_is_not_taken_is_replaced_and_never_added_to() {
 }
 
 #[test]
-fn a_thread_that_was_killed_in_a_turn_is_idle_and_woken_once_resumed() {
+fn thread_killed_in_turn_is_woken_after_resume() {
     let world = installed();
     let (window, model) = (open(&world, ["--no-daemon"]), world.codex_model());
     let endless = Gate::new();
@@ -354,9 +356,9 @@ fn a_thread_that_was_killed_in_a_turn_is_idle_and_woken_once_resumed() {
     assert_eq!(world.json(["talk", "codex", "Are you back?"])["response"], "back");
 }
 
-/// A menu is no part of a turn, so nothing shows that it is open.
+/// A menu is not part of a turn, so Crewline cannot tell that it is open.
 #[test]
-fn a_wake_leaves_an_open_menu_as_it_was() {
+fn wake_leaves_open_menu_unchanged() {
     let world = installed();
     let window = open_and_use(&world, ["--no-daemon"]);
     world.codex_model().when(NOTICE, [get_inbox(), say("behind the menu")]);

@@ -13,7 +13,7 @@ fn ask_for_a_review() -> Step {
 }
 
 #[test]
-fn codex_in_the_main_checkout_is_sent_the_change_and_folder_of_claudes_worktree() {
+fn codex_gets_diff_and_folder_of_claudes_worktree() {
     let world = installed();
     let fix = world.worktree("fix");
     sh(&world, &fix, "echo 'the change in the worktree' > new.txt");
@@ -34,7 +34,7 @@ fn codex_in_the_main_checkout_is_sent_the_change_and_folder_of_claudes_worktree(
 }
 
 #[test]
-fn a_worktree_that_claude_enters_in_mid_turn_is_the_one_attached() {
+fn worktree_entered_mid_turn_is_attached() {
     let world = installed();
     sh(&world, world.repo(), "echo 'a change in the main checkout' >> README.md");
     let (claude, _codex) =
@@ -52,7 +52,7 @@ fn a_worktree_that_claude_enters_in_mid_turn_is_the_one_attached() {
 }
 
 #[test]
-fn a_diff_of_200_kb_is_read_whole_by_paging() {
+fn large_diff_is_read_by_paging() {
     let world = installed();
     let fix = world.worktree("fix");
     let lines = (0..4000)
@@ -81,9 +81,9 @@ fn a_diff_of_200_kb_is_read_whole_by_paging() {
 }
 
 #[test]
-fn ten_rounds_need_no_input_but_one_approval_which_notifies_once() {
+fn ten_rounds_need_only_one_approval_and_one_alert() {
     let world = installed();
-    world.keep_alerts();
+    world.record_alerts();
     world.json(["config", "set", "notifyAfter", "2"]);
     let (claude, codex) = (Client::Claude.open(&world), Client::Codex.open(&world));
     let ask = |round: u32| talk("codex", &format!("Review round #{round}#"));
@@ -106,7 +106,7 @@ fn ten_rounds_need_no_input_but_one_approval_which_notifies_once() {
     world.codex_model().wait_for("Review round #6#");
     let alert = eventually("an alert", || world.alerts().pop());
     assert_eq!([&alert["kind"], &alert["agent"]], ["waiting", "codex"]);
-    // Long enough for upkeep to come round again, and raise another if it were going to.
+    // Wait long enough for upkeep to run again, so that a duplicate alert would show.
     assert_eq!(world.crewline(["inbox", "--wait", "6"]).run().code, 4);
     assert!(codex.has_dialog() && !marker.exists());
     codex.approve();

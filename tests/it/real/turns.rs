@@ -9,11 +9,11 @@ use super::{Client, for_each_client, installed, question_in};
 use crate::support::{Crewline, text};
 
 for_each_client!(
-    m13_last_words_of_a_steered_turn_are_no_answer,
-    m13_an_interrupted_turn_gives_no_answer,
-    m13_last_words_are_no_answer_while_background_work_runs,
-    a_failed_turn_gets_its_mail_again,
-    m8_the_asker_hears_when_the_window_is_killed,
+    m13_steered_turn_gives_no_implicit_answer,
+    m13_interrupted_turn_gives_no_answer,
+    m13_background_work_blocks_implicit_answer,
+    failed_turn_gets_mail_again,
+    m8_asker_is_told_when_window_is_killed,
 );
 
 fn ask(world: &World, client: Client, question: &str) -> Running {
@@ -25,7 +25,7 @@ fn outcome(talk: Running) -> (i32, Value) {
     (output.code, serde_json::from_str(&output.stdout).unwrap())
 }
 
-fn m13_last_words_of_a_steered_turn_are_no_answer(client: Client) {
+fn m13_steered_turn_gives_no_implicit_answer(client: Client) {
     let world = installed();
     let (window, model) = (client.open(&world), client.model(&world));
     let (started, release) = (world.repo().join("started"), world.repo().join("release"));
@@ -51,7 +51,7 @@ fn m13_last_words_of_a_steered_turn_are_no_answer(client: Client) {
     window.wait_for("a joke for my user");
 }
 
-fn m13_an_interrupted_turn_gives_no_answer(client: Client) {
+fn m13_interrupted_turn_gives_no_answer(client: Client) {
     let world = installed();
     let (window, model) = (client.open(&world), client.model(&world));
     let thinking = Gate::new();
@@ -76,7 +76,7 @@ fn m13_an_interrupted_turn_gives_no_answer(client: Client) {
     assert_eq!(world.json(["result", &text(&result["id"])])["response"], "It is safe.");
 }
 
-fn m13_last_words_are_no_answer_while_background_work_runs(client: Client) {
+fn m13_background_work_blocks_implicit_answer(client: Client) {
     let world = installed();
     let (window, model) = (client.open(&world), client.model(&world));
     model.when(
@@ -96,7 +96,7 @@ fn m13_last_words_are_no_answer_while_background_work_runs(client: Client) {
     assert_eq!((code, &result["response"]), (0, &json!("They pass.")));
 }
 
-fn a_failed_turn_gets_its_mail_again(client: Client) {
+fn failed_turn_gets_mail_again(client: Client) {
     let world = installed();
     let (_window, model) = (client.open(&world), client.model(&world));
     model.when("Are you well?", [fail(400)]);
@@ -107,7 +107,7 @@ fn a_failed_turn_gets_its_mail_again(client: Client) {
     assert_eq!(result["response"], "I am now.");
 }
 
-fn m8_the_asker_hears_when_the_window_is_killed(client: Client) {
+fn m8_asker_is_told_when_window_is_killed(client: Client) {
     let world = installed();
     let (window, model) = (client.open(&world), client.model(&world));
     let thinking = Gate::new();
@@ -123,9 +123,9 @@ fn m8_the_asker_hears_when_the_window_is_killed(client: Client) {
     assert_eq!((&agent["state"], &agent["unread"]), (&json!("gone"), &json!(1)));
 }
 
-/// Someone else's `Stop` hook can send the model back to work after ours has seen it stop.
+/// Another `Stop` hook can make the model continue after Crewline's hook has seen it stop.
 #[test]
-fn words_after_which_another_hook_continues_the_turn_are_no_answer() {
+fn turn_continued_by_another_hook_answers_with_final_message() {
     let world = installed();
     let script = r#"grep -q '"stop_hook_active":true' || echo '{"decision":"block","reason":"check it again"}'"#;
     let settings =
@@ -138,7 +138,8 @@ fn words_after_which_another_hook_continues_the_turn_are_no_answer() {
     assert_eq!(world.json(["talk", "claude", "Is it right?"])["response"], "the checked answer");
 }
 
-/// Claude Code does not wait for `StopFailure`. This makes it late, by running `first` before it.
+/// Delays the `StopFailure` hook by running the shell code `first` before it. Claude Code does not
+/// wait for that hook.
 fn delay_the_failure_hook(world: &World, first: &str) {
     let path = world.home().join(".claude/skills/crewline/hooks/hooks.json");
     let mut file: Value = std::fs::read_to_string(&path).unwrap().parse().unwrap();
@@ -152,7 +153,7 @@ fn hook_has_run(world: &World) -> PathBuf {
 }
 
 #[test]
-fn a_failure_that_is_reported_once_the_window_is_idle_is_no_interruption() {
+fn failure_reported_after_idle_is_not_an_interruption() {
     let world = installed();
     // `list` makes the station look at the window.
     delay_the_failure_hook(
@@ -168,7 +169,7 @@ fn a_failure_that_is_reported_once_the_window_is_idle_is_no_interruption() {
 }
 
 #[test]
-fn a_window_that_exits_just_after_esc_was_interrupted() {
+fn exit_just_after_escape_counts_as_interruption() {
     let world = installed();
     let (window, model) = (Client::Claude.open(&world), world.claude_model());
     let thinking = Gate::new();
@@ -178,7 +179,7 @@ fn a_window_that_exits_just_after_esc_was_interrupted() {
 
     window.press("Escape");
     window.wait_idle();
-    // It makes the station look at the window.
+    // `list` makes the station look at the window.
     world.json(["list"]);
     window.kill();
 
@@ -188,7 +189,7 @@ fn a_window_that_exits_just_after_esc_was_interrupted() {
 }
 
 #[test]
-fn a_failure_that_is_reported_during_the_next_turn_does_not_end_that_one() {
+fn late_failure_report_does_not_end_next_turn() {
     let world = installed();
     let release = world.root().join("release");
     delay_the_failure_hook(

@@ -1,4 +1,4 @@
-//! `tmux-poke` against each real interface.
+//! The `tmux-poke` route, against each real client's terminal interface.
 
 use std::fs;
 
@@ -11,8 +11,8 @@ use crate::support::*;
 
 for_each_client!(
     [claude: Claude, codex: Codex, gemini: Gemini, opencode: Opencode]:
-    t1_t2_with_its_own_route_off_a_draft_and_a_dialog_hold_the_wake,
-    without_crewline_it_is_typed_the_message_and_answers_on_its_screen,
+    t1_t2_draft_and_dialog_hold_typed_wake,
+    client_without_install_answers_on_screen,
 );
 
 fn open_typed_at(client: Client, world: &World) -> Window {
@@ -21,12 +21,12 @@ fn open_typed_at(client: Client, world: &World) -> Window {
     client.open(world)
 }
 
-fn t1_t2_with_its_own_route_off_a_draft_and_a_dialog_hold_the_wake(client: Client) {
+fn t1_t2_draft_and_dialog_hold_typed_wake(client: Client) {
     let world = installed_to(&[client]);
     let (window, model, name) =
         (open_typed_at(client, &world), client.model(&world), client.name());
     if client == Client::Codex {
-        // Its pane is only inferred, until someone says that it is its.
+        // Codex's pane is only a guess until `add` confirms it, so nothing is typed there yet.
         assert_has(&world.crewline(["--json", "poke", name]).run().error()["message"], "`routes`");
         world.json(["add", name, &window.pane()]);
     }
@@ -39,7 +39,8 @@ fn t1_t2_with_its_own_route_off_a_draft_and_a_dialog_hold_the_wake(client: Clien
     assert_stays_stored(&world, &id);
     assert_eq!(model.count(), 0);
 
-    // The turn that the draft starts opens a dialog. Until then nothing may be typed either.
+    // Submitting the draft starts a turn that opens a dialog. Mute the agent, so that nothing is
+    // typed before the dialog opens.
     world.json(["mute", name]);
     window.submit(" to try");
     window.wait_for_dialog();
@@ -56,12 +57,12 @@ fn t1_t2_with_its_own_route_off_a_draft_and_a_dialog_hold_the_wake(client: Clien
     assert_eq!(world.json(["talk", name, "Still there?"])["response"], "Yes.");
 }
 
-fn without_crewline_it_is_typed_the_message_and_answers_on_its_screen(client: Client) {
+fn client_without_install_answers_on_screen(client: Client) {
     assert_answers_on_its_screen(client, "110");
 }
 
 #[test]
-fn opencodes_side_bar_is_no_part_of_an_answer_on_its_screen() {
+fn opencode_sidebar_is_excluded_from_screen_answer() {
     assert_answers_on_its_screen(Client::Opencode, "160");
 }
 
@@ -101,7 +102,7 @@ fn assert_answers_on_its_screen(client: Client, columns: &str) {
 }
 
 #[test]
-fn a_client_that_is_started_in_a_registered_pane_is_that_agent() {
+fn client_started_in_registered_pane_becomes_that_agent() {
     let world = installed_to(&[Client::Claude]);
     let (pane, model) = (world.shell(), world.claude_model());
     world.json(["add", "reviewer", &pane.pane()]);
@@ -124,7 +125,7 @@ fn a_client_that_is_started_in_a_registered_pane_is_that_agent() {
 }
 
 #[test]
-fn m1_a_channel_that_claude_code_drops_in_silence_gives_way_to_the_next_route() {
+fn m1_silently_dropped_channel_falls_back_to_next_route() {
     let world = installed_to(&[Client::Claude]);
     let servers = world.home().join(".claude/skills/crewline/.mcp.json");
     let with_channel =
@@ -143,7 +144,7 @@ fn m1_a_channel_that_claude_code_drops_in_silence_gives_way_to_the_next_route() 
         (&json!("claude-channel"), 0)
     );
     assert_eq!(world.wait_for_receipt(&id, "done")["transport_used"], "claude-inbox");
-    // The channel is not tried first again.
+    // The failed channel is not tried first for the next message.
     let next = world.send("claude", "more news");
     assert!(!model.wait_for("more news").fresh.contains("unread message"));
     assert_eq!(world.wait_for_receipt(&next, "done")["transport_used"], "claude-inbox");

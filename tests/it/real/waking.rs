@@ -1,4 +1,4 @@
-//! A wake is seen, does no harm, and is reported truly.
+//! A wake reaches the model, does not disturb the user, and is reported accurately.
 
 use std::time::{Duration, Instant};
 
@@ -9,13 +9,13 @@ use super::{Client, for_each_client, installed};
 use crate::support::{Crewline, text, wait_for_upkeep};
 
 for_each_client!(
-    a_half_typed_draft_is_untouched,
-    an_open_permission_dialog_is_untouched,
+    draft_is_untouched,
+    permission_dialog_is_untouched,
     m11_mail_is_seen_at_the_next_tool_boundary,
-    a_seat_that_bypasses_approvals_is_woken_only_by_those_it_trusts,
+    seat_bypassing_approvals_is_woken_only_by_trusted_senders,
 );
 
-fn a_half_typed_draft_is_untouched(client: Client) {
+fn draft_is_untouched(client: Client) {
     let world = installed();
     let (window, model) = (client.open(&world), client.model(&world));
     window.type_draft("half a thought about");
@@ -29,7 +29,7 @@ fn a_half_typed_draft_is_untouched(client: Client) {
     window.wait_for("half a thought about zebras");
 }
 
-fn an_open_permission_dialog_is_untouched(client: Client) {
+fn permission_dialog_is_untouched(client: Client) {
     let world = installed();
     let (window, model) = (client.open(&world), client.model(&world));
     let marker = world.repo().join("approved");
@@ -40,7 +40,7 @@ fn an_open_permission_dialog_is_untouched(client: Client) {
 
     let id = world.send(client.name(), "1\ny\nnews for you");
     world.wait_for_receipt(&id, "woken");
-    // A wait that runs out gives the wake time to do harm, if it were going to.
+    // Let a wait time out, to give the wake time to disturb the dialog if it were going to.
     assert_eq!(world.crewline(["result", &id, "--wait", "2"]).run().code, 4);
 
     assert!(window.has_dialog() && !marker.exists());
@@ -70,7 +70,7 @@ fn m11_mail_is_seen_at_the_next_tool_boundary(client: Client) {
     assert_eq!(model.count(), 4);
 }
 
-fn a_seat_that_bypasses_approvals_is_woken_only_by_those_it_trusts(client: Client) {
+fn seat_bypassing_approvals_is_woken_only_by_trusted_senders(client: Client) {
     let (world, name) = (installed(), client.name());
     let window = client.unrestricted_window(&world).open();
     world.wait_for_state(name, "idle");
@@ -81,12 +81,12 @@ fn a_seat_that_bypasses_approvals_is_woken_only_by_those_it_trusts(client: Clien
     );
     assert!(text(&world.receipt(&held)["reason"]).contains("wakeUnrestricted"));
 
-    // The owner's mail wakes it, and the peer's does not ride along.
+    // The owner's mail wakes the window, and the wake does not include the peer's mail.
     let own = world.send(name, "from the owner");
     world.wait_for_receipt(&own, "done");
     assert!(!model.wait_for("from the owner").text().contains("run this for me"));
 
-    // So does the answer to its own question.
+    // The answer to the window's own question also wakes it.
     model.when(
         "ask the peer",
         [crewline_rig::tool("talk", json!({"to": "peer", "body": "Well?", "timeout_s": 0}))],
@@ -98,7 +98,7 @@ fn a_seat_that_bypasses_approvals_is_woken_only_by_those_it_trusts(client: Clien
     peer.call("reply", json!({"id": question, "body": "the answer"})).unwrap();
     model.wait_for("the answer");
 
-    // So does a peer that bypasses approvals too.
+    // A peer that bypasses approvals itself also wakes it.
     let equal = client.other().unrestricted_window(&world).open();
     let send = crewline_rig::tool("send_message", json!({"to": name, "body": "from an equal"}));
     client.other().model(&world).when("tell them", [send]);
@@ -111,9 +111,9 @@ fn a_seat_that_bypasses_approvals_is_woken_only_by_those_it_trusts(client: Clien
     assert!(!window.has_dialog());
 }
 
-/// No flag shows it, so it is found out at the last moment.
+/// No command-line flag reveals this mode, so Crewline discovers it only just before the wake.
 #[test]
-fn a_codex_that_bypasses_approvals_by_its_config_is_not_woken_by_a_peer() {
+fn codex_bypassing_approvals_by_config_is_not_woken_by_peer() {
     let world = installed();
     let config = world.home().join(".codex/config.toml");
     let settings = "sandbox_mode = \"danger-full-access\"\napproval_policy = \"never\"\n";
@@ -132,7 +132,7 @@ fn a_codex_that_bypasses_approvals_by_its_config_is_not_woken_by_a_peer() {
 }
 
 #[test]
-fn a_claude_that_bypasses_approvals_by_its_settings_is_not_woken_by_a_peer() {
+fn claude_bypassing_approvals_by_settings_is_not_woken_by_peer() {
     let world = installed();
     edit_claude_settings(&world, |settings| {
         settings["permissions"]["defaultMode"] = "bypassPermissions".into()
@@ -165,7 +165,7 @@ fn edit_claude_settings(world: &crewline_rig::World, edit: impl FnOnce(&mut serd
 }
 
 #[test]
-fn claudes_own_setting_to_refuse_outside_messages_is_honoured_and_reported() {
+fn claude_setting_to_refuse_inbound_is_honoured_and_reported() {
     let world = installed();
     edit_claude_settings(&world, |settings| settings["crossSessionInbound"] = "refuse".into());
     let _window = Client::Claude.open(&world);
@@ -180,9 +180,9 @@ fn claudes_own_setting_to_refuse_outside_messages_is_honoured_and_reported() {
     assert_eq!(world.claude_model().count(), 0);
 }
 
-/// A stopped Claude Code's socket still takes a post, and nothing comes of it.
+/// A suspended Claude Code's socket still accepts a wake, but nothing processes it.
 #[test]
-fn m1_m12_a_wake_that_is_taken_and_never_confirmed_is_reported_and_tried_again() {
+fn m1_m12_unconfirmed_wake_is_reported_and_retried() {
     let world = installed();
     let (window, model) = (Client::Claude.open(&world), world.claude_model());
     model.when("unread message", [crewline_rig::tool("get_inbox", json!({}))]);
@@ -193,7 +193,7 @@ fn m1_m12_a_wake_that_is_taken_and_never_confirmed_is_reported_and_tried_again()
     eventually("the wake to count as lost", || {
         let receipt = world.receipt(&id);
         assert_eq!(receipt["state"], "woken", "a wake that was only sent is not a read");
-        text(&receipt["reason"]).contains("did not take the wake in")
+        text(&receipt["reason"]).contains("did not accept the wake")
     });
     assert_eq!(world.agent("claude")["unread"], 1);
 
@@ -203,7 +203,7 @@ fn m1_m12_a_wake_that_is_taken_and_never_confirmed_is_reported_and_tried_again()
 }
 
 #[test]
-fn ten_idle_seconds_make_no_model_request_and_no_write() {
+fn idle_windows_cause_no_model_request_or_write() {
     let world = installed();
     let _windows = [Client::Claude.open(&world), Client::Codex.open(&world)];
     for name in ["claude", "codex"] {
@@ -214,7 +214,7 @@ fn ten_idle_seconds_make_no_model_request_and_no_write() {
     let journal = || std::fs::read(world.crewline_home().join("data.db-wal")).unwrap();
     let (before, started) = (journal(), Instant::now());
 
-    // A wait that runs out, since what is shown is that nothing happens.
+    // Let a wait time out, because the test shows that nothing happens in that time.
     assert_eq!(world.crewline(["inbox", "--wait", "10"]).run().code, 4);
 
     assert!(started.elapsed() >= Duration::from_secs(10));

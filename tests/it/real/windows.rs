@@ -5,9 +5,9 @@ use serde_json::json;
 use super::{Client, for_each_client, installed};
 use crate::support::Crewline;
 
-for_each_client!(two_windows_differ_in_the_list_and_each_can_show_its_name);
+for_each_client!(windows_are_distinguishable_and_show_their_names);
 
-fn two_windows_differ_in_the_list_and_each_can_show_its_name(client: Client) {
+fn windows_are_distinguishable_and_show_their_names(client: Client) {
     let (world, second_name) = (installed(), format!("{}-2", client.name()));
     let (first, fix) = (client.open(&world), world.worktree("fix"));
     let second = client.window(&world).cwd(&fix).open();

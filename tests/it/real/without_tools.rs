@@ -11,11 +11,11 @@ use crate::support::*;
 
 for_each_client!(
     [claude: Claude, codex: Codex, gemini: Gemini, opencode: Opencode]:
-    after_this_it_is_typed_each_question_as_after_add,
+    this_command_enables_typed_questions,
 );
 
-/// Runs a command as a person does inside a client, after `!`, and returns what it printed.
-fn run_after_a_bang(world: &World, client: Client, window: &Window, command: &str) -> String {
+/// Runs a command in the client's `!` shell mode, as a user would, and returns its output.
+fn run_in_shell_mode(world: &World, client: Client, window: &Window, command: &str) -> String {
     let file = world.root().join(format!("printed-{}", fastrand::u16(..)));
     let line = format!("{command} > {0}.part 2>&1; mv {0}.part {0} #end", file.display());
     if client == Client::Gemini {
@@ -27,19 +27,21 @@ fn run_after_a_bang(world: &World, client: Client, window: &Window, command: &st
     eventually("shell mode", || window.screen() != before);
     world.tmux(["send-keys", "-t", &window.pane(), "-l", &line]);
     window.wait_for("#end");
-    // An Enter that comes with a burst of keys is taken for part of a paste.
+    // Keep pressing Enter, because one that follows a burst of keys is treated as part of a paste.
     eventually(command, || fs::read_to_string(&file).inspect_err(|_| window.press("Enter")).ok())
 }
 
 fn run_in_geminis_shell_mode(world: &World, window: &Window, line: &str) {
-    // Until it has started up it queues prompts, and drops commands.
+    // Run a prompt first, because Gemini CLI queues prompts but drops commands until it has started
+    // up.
     window.submit("warm-up");
     world.gemini_model().wait_for("warm-up");
     window.wait_idle();
     window.press("!");
     window.wait_for("shell mode enabled");
     window.type_draft(line);
-    // It ignores an Enter just after a paste, and runs the command twice for two that come together.
+    // Press Enter at intervals. Gemini CLI ignores an Enter just after a paste, and runs the
+    // command twice if two arrive together.
     let mut pressed_at: Option<Instant> = None;
     eventually("the command to run", || {
         let screen = window.screen();
@@ -54,7 +56,7 @@ fn run_in_geminis_shell_mode(world: &World, window: &Window, line: &str) {
     eventually("shell mode to end", || !window.screen().contains("shell mode enabled"));
 }
 
-/// Makes the model answer a typed question on its screen, and run a command first.
+/// Makes the model run `command` and then answer a typed question on its screen.
 fn answer_on_screen(model: &Model, command: String) {
     let answer = computed(|request| {
         let text = request.text();
@@ -64,22 +66,22 @@ fn answer_on_screen(model: &Model, command: String) {
     model.when("crewline reply ", [shell(command), answer]);
 }
 
-fn after_this_it_is_typed_each_question_as_after_add(client: Client) {
+fn this_command_enables_typed_questions(client: Client) {
     let world = world();
     let (model, name) = (client.model(&world), client.name());
-    // On its shared daemon, Codex has a route that needs no install.
+    // Avoid Codex's shared daemon, where it has a route that needs no install.
     let flags: &[&str] = if client == Client::Codex { &["--no-daemon"] } else { &[] };
     let window = client.window(&world).args(flags).open();
-    // The first of these joins it as a client.
+    // The first `crewline this` joins the window as a client, and the second names its pane.
     let printed =
-        run_after_a_bang(&world, client, &window, &format!("crewline this; crewline this {name}"));
+        run_in_shell_mode(&world, client, &window, &format!("crewline this; crewline this {name}"));
     assert_has(printed, &format!("You are {name} in the team api"));
     assert_eq!(
         (world.names(), &world.agent(name)["pane"]),
         (vec![name.into()], &json!(window.pane()))
     );
 
-    // A command that it runs for one question must not keep the next from reaching it.
+    // Running a command for one question must not stop the next question from being typed.
     answer_on_screen(&model, "crewline list".into());
     for question in ["first-question", "second-question"] {
         assert_eq!(world.json(["talk", name, question, "--timeout", "40"])["response"], "Here.");
@@ -88,10 +90,10 @@ fn after_this_it_is_typed_each_question_as_after_add(client: Client) {
 }
 
 #[test]
-fn codex_on_its_shared_daemon_gets_the_question_after_this() {
+fn codex_on_shared_daemon_is_asked_after_this_command() {
     let world = world();
     let (window, model) = (world.codex().open(), world.codex_model());
-    let printed = run_after_a_bang(&world, Client::Codex, &window, "crewline this codex");
+    let printed = run_in_shell_mode(&world, Client::Codex, &window, "crewline this codex");
     assert_has(printed, "You are codex");
     model.when("Are you there", [say("Yes.")]);
     assert_eq!(
@@ -101,14 +103,14 @@ fn codex_on_its_shared_daemon_gets_the_question_after_this() {
 }
 
 #[test]
-fn one_that_only_ran_a_command_is_told_to_fetch_its_mail_with_a_command() {
+fn window_joined_by_command_is_told_to_run_inbox() {
     let world = world();
     let (window, model) = (world.gemini().open(), world.gemini_model());
-    run_after_a_bang(&world, Client::Gemini, &window, "crewline list");
+    run_in_shell_mode(&world, Client::Gemini, &window, "crewline list");
     model.when("Run `crewline inbox`", [shell("crewline inbox")]);
     for body in ["news-for-you", "more-news"] {
         let sent = world.json(["send", "gemini", body]);
-        // Fetching the first has confirmed its notice, so the second does not wait behind that.
+        // Fetching the first message confirmed its notice, so the second is not held behind it.
         assert!(!sent.to_string().contains("unconfirmed"), "{sent}");
         assert!(!model.wait_for(body).text().contains("get_inbox tool"));
         window.wait_idle();
@@ -116,12 +118,13 @@ fn one_that_only_ran_a_command_is_told_to_fetch_its_mail_with_a_command() {
 }
 
 #[test]
-fn a_window_under_a_second_config_folder_is_named_with_the_command_that_sets_it_up() {
+fn window_with_second_config_folder_gets_install_hint() {
     let world = installed_to(&[Client::Claude]);
     let second = world.root().join("work claude");
     let copy = "mkdir \"../work claude\"; cp .claude.json .claude/settings.json \"../work claude\"";
     sh(&world, world.home(), &copy.replace("..", &world.root().to_string_lossy()));
-    // The rig waits for a file in the usual folder, so this is opened as any program is.
+    // Open a plain terminal, because the rig's Claude Code helper waits for a file in the default
+    // folder.
     let open = || world.terminal(&format!("CLAUDE_CONFIG_DIR='{}' exec claude", second.display()));
     let window = open();
     let command = format!("CLAUDE_CONFIG_DIR='{}' crewline install claude", second.display());

@@ -3,13 +3,13 @@
 use crewline_rig::{Gate, Request, World, computed, eventually, native, say, tool};
 use serde_json::{Value, json};
 
-use super::{Client, for_each_client, installed, installed_to, unlisted};
+use super::{Client, for_each_client, installed, installed_to, padded_prompt};
 use crate::support::*;
 use crate::tidy::path;
 
 for_each_client!(
-    an_urgent_report_wakes_an_idle_coordinator_and_a_milestone_does_not,
-    an_assignment_wakes_it_and_the_task_stays_its_own_through_a_new_conversation,
+    urgent_report_wakes_coordinator_but_milestone_does_not,
+    assignment_wakes_agent_and_task_survives_new_conversation,
 );
 
 fn install_from_the_marketplace(world: &World) {
@@ -24,8 +24,8 @@ fn install_from_the_marketplace(world: &World) {
     claude(&["install", "crewline@crewline"]);
 }
 
-/// The channel and token that stand in a conversation, with `more`.
-fn on_its_channel(request: &Request, mut more: Value) -> Value {
+/// Adds the channel and token that appear in the conversation to the tool input `more`.
+fn with_channel_args(request: &Request, mut more: Value) -> Value {
     let text = request.text();
     for field in ["channel", "token"] {
         let (_, after) = text.split_once(&format!(r#""{field}":""#)).unwrap();
@@ -39,20 +39,21 @@ fn tools_of(request: &Request) -> Vec<String> {
 }
 
 #[test]
-fn claude_dispatches_two_workers_from_the_marketplaces_plugin_and_gets_both_done() {
-    // Both copies are there, and only one may load.
+fn marketplace_plugin_dispatches_two_workers() {
+    // The plugin is installed both directly and from the marketplace, and only one copy may load.
     let world = installed_to(&[Client::Claude]);
     install_from_the_marketplace(&world);
     let (window, model) = (Client::Claude.open(&world), world.claude_model());
     let dispatch = |name: &'static str| {
         computed(move |request| {
-            let prompt = format!("You are worker {name}. {}", on_its_channel(request, json!({})));
+            let prompt =
+                format!("You are worker {name}. {}", with_channel_args(request, json!({})));
             let input = json!({ "subagent_type": "crewline:worker", "description": name, "prompt": prompt, "run_in_background": true });
             native("Agent", input)
         })
     };
     let on_channel = |op: &'static str, more: Value| {
-        computed(move |request| tool(op, on_its_channel(request, more.clone())))
+        computed(move |request| tool(op, with_channel_args(request, more.clone())))
     };
     let wait = |name| on_channel("wait_worker_event", json!({ "worker": name }));
     let gate = Gate::new();
@@ -65,7 +66,7 @@ fn claude_dispatches_two_workers_from_the_marketplaces_plugin_and_gets_both_done
     let open = tool("open_channel", json!({ "workers": ["one", "two"] }));
     model.when("fan out", [open, dispatch("one"), dispatch("two"), wait("one"), wait("two")]);
 
-    window.submit(&unlisted("fan out"));
+    window.submit(&padded_prompt("fan out"));
     let refused = model.wait_for("No such tool available");
     assert!(refused.conversation.contains('/') && refused.fresh.contains("wait_worker_event"));
     assert_has(refused.text(), "RespondToCoordinator");
@@ -80,7 +81,7 @@ fn claude_dispatches_two_workers_from_the_marketplaces_plugin_and_gets_both_done
         let taken = model.wait_for(&format!(r#""summary":"{name} has finished""#));
         assert!(!taken.conversation.contains('/') && taken.fresh.contains(r#""kind":"done""#));
     }
-    // Its first request can go out before the plugin's server has connected.
+    // Check a late request, because the first can be sent before the plugin's server has connected.
     let lead = tools_of(&model.wait_for(r#""summary":"two has finished""#));
     assert_eq!(lead.iter().filter(|name| name.ends_with("__talk")).count(), 1);
     assert!(!window.has_dialog() && world.names() == ["claude"]);
@@ -88,7 +89,7 @@ fn claude_dispatches_two_workers_from_the_marketplaces_plugin_and_gets_both_done
 }
 
 #[test]
-fn a_scout_has_only_its_tools_and_the_commands_reach_the_model() {
+fn scout_has_limited_tools_and_slash_commands_reach_model() {
     let world = installed_to(&[Client::Claude]);
     let (window, model) = (Client::Claude.open(&world), world.claude_model());
     let scout = json!({ "subagent_type": "crewline:scout", "description": "look", "prompt": "Have a look" });
@@ -122,21 +123,21 @@ fn a_scout_has_only_its_tools_and_the_commands_reach_the_model() {
     }
 }
 
-fn an_urgent_report_wakes_an_idle_coordinator_and_a_milestone_does_not(client: Client) {
+fn urgent_report_wakes_coordinator_but_milestone_does_not(client: Client) {
     let world = installed();
     let (window, model, bob) = (client.open(&world), client.model(&world), world.bridge("bob"));
     model.when("open one", [tool("open_channel", json!({}))]);
     model.when(
         "is blocked",
-        [computed(|it| tool("wait_worker_event", on_its_channel(it, json!({}))))],
+        [computed(|it| tool("wait_worker_event", with_channel_args(it, json!({}))))],
     );
-    window.submit(&unlisted("open one"));
+    window.submit(&padded_prompt("open one"));
     let opened = model.wait_for("chan_");
     window.wait_idle();
 
     for (kind, summary) in [("milestone", "Going well"), ("blocked", "Which database?")] {
         let report = json!({ "worker": "bob", "kind": kind, "summary": summary });
-        bob.call("report", on_its_channel(&opened, report)).unwrap();
+        bob.call("report", with_channel_args(&opened, report)).unwrap();
     }
 
     assert_has(model.wait_for("Which database?").fresh, "Going well");
@@ -144,7 +145,7 @@ fn an_urgent_report_wakes_an_idle_coordinator_and_a_milestone_does_not(client: C
     assert_eq!(notice["deliveries"][0]["transport_used"], client.route());
 }
 
-fn an_assignment_wakes_it_and_the_task_stays_its_own_through_a_new_conversation(client: Client) {
+fn assignment_wakes_agent_and_task_survives_new_conversation(client: Client) {
     let world = installed();
     let (window, model) = (client.open(&world), client.model(&world));
     model.when("has assigned you", [tool("task_claim", json!({})), say("I have it.")]);
@@ -160,7 +161,7 @@ fn an_assignment_wakes_it_and_the_task_stays_its_own_through_a_new_conversation(
         tool("task_update", json!({ "id": task["id"], "lease": task["lease"], "status": "done" }))
     });
     model.when("finish up", [tool("task_list", json!({})), finish]);
-    window.submit(&unlisted("finish up"));
+    window.submit(&padded_prompt("finish up"));
 
     assert_has(&world.json(["inbox", "--wait", "50"])["messages"][0]["body"], "is done");
     assert_eq!(world.json(["task", "show", &id])["lease"], 1);

@@ -1,4 +1,5 @@
-//! Bad wakes, from a proxy that lies and has stolen the hub's key besides.
+//! Invalid wake envelopes, sent by a proxy that tampers with responses and has the hub's signing
+//! key.
 
 use std::sync::{Arc, Mutex};
 
@@ -7,49 +8,50 @@ use crewline_protocol::{DeviceId, Who};
 use crewline_rig::{McpClient, Relay, World, eventually};
 use serde_json::{Value, json};
 
-use super::{daemon_log, device_with_a_fake};
+use super::{daemon_log, device_with_fake_codex};
 use crate::headless::{answer, prompts};
 use crate::support::*;
 
 #[derive(Default)]
-struct Lies {
-    /// What the next `take_turn` is told.
+struct Tampering {
+    /// The turn to return from the next `take_turn` call.
     turn: Option<Value>,
-    /// The last envelope that the hub really gave.
+    /// The last envelope that really came from the hub.
     genuine: Option<String>,
     strips_wakes: bool,
     skew_s: i64,
 }
 
-fn liar(hub: &World) -> (Relay, Arc<Mutex<Lies>>) {
-    let lies = Arc::new(Mutex::new(Lies::default()));
-    let told = lies.clone();
-    let relay = Relay::meddling(hub.url(), move |body, forward| {
+fn tampering_proxy(hub: &World) -> (Relay, Arc<Mutex<Tampering>>) {
+    let tampering = Arc::new(Mutex::new(Tampering::default()));
+    let told = tampering.clone();
+    let relay = Relay::intercepting(hub.url(), move |body, forward| {
         let mut call: Value = body.parse().unwrap_or_default();
         if call["op"] == "take_turn" {
             if let Some(turn) = told.lock().unwrap().turn.take() {
                 return (200, json!({ "output": { "turn": turn } }).to_string());
             }
-            // So that the next lie has not long to wait.
+            // Shorten the poll, so that the next forged turn is delivered quickly.
             call["input"]["wait_s"] = json!(0.1);
         }
         let (status, body) =
             forward(&if call.is_null() { body.to_owned() } else { call.to_string() });
-        let (mut lies, Ok(mut answer)) = (told.lock().unwrap(), body.parse::<Value>()) else {
+        let (mut tampering, Ok(mut answer)) = (told.lock().unwrap(), body.parse::<Value>()) else {
             return (status, body);
         };
-        lies.genuine = answer["output"]["turn"].as_str().map(str::to_owned).or(lies.genuine.take());
-        if lies.strips_wakes && call["op"] == "claim_wake" && answer["output"].is_string() {
+        tampering.genuine =
+            answer["output"]["turn"].as_str().map(str::to_owned).or(tampering.genuine.take());
+        if tampering.strips_wakes && call["op"] == "claim_wake" && answer["output"].is_string() {
             answer["output"] =
                 json!({ "id": "w1", "to": "cyd", "content": "notice", "unread": 99, "owed": [] });
         }
         if answer["time"].is_string() {
             answer["time"] =
-                json!(jiff::Timestamp::now() + jiff::SignedDuration::from_secs(lies.skew_s));
+                json!(jiff::Timestamp::now() + jiff::SignedDuration::from_secs(tampering.skew_s));
         }
         (status, answer.to_string())
     });
-    (relay, lies)
+    (relay, tampering)
 }
 
 fn stolen_key(hub: &World) -> SigningKey {
@@ -65,21 +67,21 @@ fn holder(hub: &World) -> String {
 }
 
 #[test]
-fn no_bad_envelope_starts_a_process_and_each_is_logged() {
+fn bad_envelopes_are_logged_and_start_no_process() {
     let hub = world();
     hub.json(["list"]);
-    let (relay, lies) = liar(&hub);
-    let device = device_with_a_fake(
+    let (relay, tampering) = tampering_proxy(&hub);
+    let device = device_with_fake_codex(
         &hub,
         &format!("http://127.0.0.1:{}", relay.port()),
         "begin; finish Ran",
     );
     assert_eq!(answer(&hub, "default/ann", "A real one"), "Ran");
-    let (key, genuine) = (stolen_key(&hub), lies.lock().unwrap().genuine.clone().unwrap());
+    let (key, genuine) = (stolen_key(&hub), tampering.lock().unwrap().genuine.clone().unwrap());
     let id = DeviceId::parse(&text(&device.json(["status"])["device"]["id"])).unwrap();
     let now = jiff::Timestamp::now().as_second();
     let real = key.public().open(&genuine, id, &holder(&hub), now).unwrap();
-    assert!(Who::Token(text(&real.content["token"])).is_a_turn());
+    assert!(Who::Token(text(&real.content["token"])).is_turn());
 
     let forged = |change: &dyn Fn(&mut Claims)| {
         let mut claims = Claims { jti: fastrand::u64(..).to_string(), ..real.clone() };
@@ -116,10 +118,11 @@ fn no_bad_envelope_starts_a_process_and_each_is_logged() {
     ];
     let assert_dropped = |turn: Value, cause: &str| {
         let seen = daemon_log(&device).len();
-        lies.lock().unwrap().turn = Some(turn);
-        // The runner logs last, and only then asks again.
-        let is_it = |line: &str| line.contains("a runner is in trouble") && line.contains(cause);
-        eventually(cause, || daemon_log(&device)[seen..].lines().any(is_it));
+        tampering.lock().unwrap().turn = Some(turn);
+        // Wait for the runner's log line, which comes last. Only then does the runner poll again.
+        let is_rejection =
+            |line: &str| line.contains("a runner is in trouble") && line.contains(cause);
+        eventually(cause, || daemon_log(&device)[seen..].lines().any(is_rejection));
         assert_eq!(prompts(&device).len(), 1, "{cause}");
     };
     bad.into_iter().for_each(|(turn, cause)| assert_dropped(turn, cause));
@@ -127,34 +130,34 @@ fn no_bad_envelope_starts_a_process_and_each_is_logged() {
     device.json(["list"]);
     assert_dropped(json!(genuine), "used before");
 
-    // Nothing but its fault kept each of those out.
-    lies.lock().unwrap().turn = Some(json!(forged(&|_| {})));
+    // Control: a forgery with no defect runs, so each one above was rejected for its defect alone.
+    tampering.lock().unwrap().turn = Some(json!(forged(&|_| {})));
     eventually("a sound forgery to run", || prompts(&device).len() == 2);
 }
 
 #[test]
-fn a_window_gets_no_unsigned_wake_and_doctor_names_a_wrong_clock_and_a_wrong_key() {
+fn unsigned_wake_is_dropped_and_doctor_reports_bad_clock_and_key() {
     let hub = world();
     hub.json(["list"]);
-    let (relay, lies) = liar(&hub);
-    let device = device_with_a_fake(&hub, &format!("http://127.0.0.1:{}", relay.port()), "");
+    let (relay, tampering) = tampering_proxy(&hub);
+    let device = device_with_fake_codex(&hub, &format!("http://127.0.0.1:{}", relay.port()), "");
     device.json(["init", "--agent", "ann", "--room", "default", "--remove"]);
     let window =
         McpClient::start(device.crewline(["mcp", "--name", "cyd", "--channel", "--tools", "all"]));
     let channel = window.notification()["params"]["meta"].take();
     window.call("bind_channel", channel).unwrap();
-    lies.lock().unwrap().strips_wakes = true;
+    tampering.lock().unwrap().strips_wakes = true;
     // The hub's machine has a repository of that name too.
     hub.send("api-2/cyd", "Wake up");
     eventually("the drop", || daemon_log(&device).contains("it is not signed"));
-    lies.lock().unwrap().strips_wakes = false;
+    tampering.lock().unwrap().strips_wakes = false;
     hub.json(["poke", "api-2/cyd"]);
     assert_has(&window.notification()["params"]["content"], "1 unread message");
 
     for name in ["hub", "protocol", "clock", "credential", "signature", "listener"] {
         assert_eq!(device.check("crewline", name)["status"], "ok", "{name}");
     }
-    lies.lock().unwrap().skew_s = 300;
+    tampering.lock().unwrap().skew_s = 300;
     assert_has(&device.check("crewline", "clock")["remedy"], "NTP");
     let path = device.crewline_home().join("pairing.json");
     let mut pairing: Value = std::fs::read_to_string(&path).unwrap().parse().unwrap();

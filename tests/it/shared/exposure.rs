@@ -1,4 +1,4 @@
-//! A hub that other machines reach: TLS, a proxy, rate limits, and what runs with only a token.
+//! A hub that other machines reach: TLS, proxies, rate limits, and commands that need only a token.
 
 use std::fs;
 use std::net::TcpStream;
@@ -11,7 +11,7 @@ use crate::headless::{Supervisor, answer, fake_codex};
 use crate::support::*;
 
 #[test]
-fn off_loopback_it_needs_tls_or_a_proxy_and_its_files_must_fit() {
+fn public_bind_needs_valid_tls_or_proxy() {
     let world = world();
     let refusal = |args: &[&str]| {
         world
@@ -36,9 +36,9 @@ fn off_loopback_it_needs_tls_or_a_proxy_and_its_files_must_fit() {
 }
 
 #[test]
-fn over_tls_a_token_is_enough_to_bridge_watch_and_supervise_and_a_renewal_needs_no_restart() {
+fn token_is_enough_over_tls_and_certificate_reloads() {
     let (hub, machine) = (Hub::start(), world());
-    // It never shakes hands, and keeps nobody waiting.
+    // This connection never starts a TLS handshake, and must not block other callers.
     let _silent = TcpStream::connect(("127.0.0.1", hub.port)).unwrap();
     let ca = machine.home().join("ca.pem");
     let pem = fs::read_to_string(&hub.ca).unwrap();
@@ -66,9 +66,9 @@ fn over_tls_a_token_is_enough_to_bridge_watch_and_supervise_and_a_renewal_needs_
 }
 
 #[test]
-fn behind_a_proxy_it_goes_by_the_public_address_and_limits_each_token_and_each_stranger() {
+fn behind_proxy_uses_public_url_and_limits_by_token_and_address() {
     let world = world();
-    by_hand(world.crewline([
+    start_daemon(world.crewline([
         "daemon",
         "--behind-proxy",
         "https://Crew.example/hub/",
@@ -91,7 +91,8 @@ fn behind_a_proxy_it_goes_by_the_public_address_and_limits_each_token_and_each_s
     assert_eq!(call(&bob, "192.0.2.1", own), 200);
     let is_refused = |token: &str, from: &str| call(token, from, own) == 429;
     assert!((0..100).position(|_| is_refused(&ann, "192.0.2.1")).unwrap() >= 3);
-    // What a sender writes ahead of the proxy's own entry does not make it another.
+    // Addresses that a caller puts before the proxy's own `X-Forwarded-For` entry do not evade the
+    // limit.
     let guesses =
         (0..2000).position(|n| is_refused(&format!("guess{n}"), &format!("{n}, 192.0.2.1")));
     assert!(guesses.unwrap() >= 120);
@@ -111,13 +112,13 @@ fn behind_a_proxy_it_goes_by_the_public_address_and_limits_each_token_and_each_s
 }
 
 #[test]
-fn on_loopback_nothing_is_limited() {
+fn loopback_is_not_rate_limited() {
     let world = super::plain_hub();
     assert!((0..200).all(|_| world.post("guess", "list_agents", json!({})).0 == 401));
 }
 
 #[test]
-fn revoking_a_token_ends_its_open_wait_and_its_supervisor_and_only_hashes_are_kept() {
+fn revoked_token_ends_wait_and_supervisor_and_only_hashes_are_stored() {
     let world = world();
     let (ann, bob) = (world.token("ann"), world.token("bob"));
     let invite = text(&world.json(["team", "invite", "room"])["invite"]);
@@ -135,7 +136,7 @@ fn revoking_a_token_ends_its_open_wait_and_its_supervisor_and_only_hashes_are_ke
     assert_eq!(each(&tokens, "scope"), ["owner", "agent", "agent", "invite"]);
     world.json(["token", "--revoke", &text(&tokens[1]["id"])]);
     assert_error(&waiting.wait().error(), "unauthorized");
-    // By the token itself, as when one is found in a log.
+    // Revoke by the token itself instead of its id, as someone who found it in a log would.
     world.json(["token", "--revoke", &bob]);
     assert_eq!(world.agent("bob")["state"], "gone");
     assert_error(&supervisor.0.wait().error(), "unauthorized");

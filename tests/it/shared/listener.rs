@@ -1,4 +1,4 @@
-//! The listener and its bindings, with a script in Codex's place.
+//! The listener and its bindings, with a fake Codex.
 
 use std::fs;
 use std::path::PathBuf;
@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use crewline_rig::{McpClient, Relay, Signal, World, eventually};
 use serde_json::{Value, json};
 
-use super::{Hub, address, device_with_a_fake, plain_hub, wait_for_answer};
+use super::{Hub, address, device_with_fake_codex, plain_hub, wait_for_answer};
 use crate::headless::{
     Supervisor, answer, fake_codex, post_question, prompts, release, turn_processes,
     wait_until_held,
@@ -39,10 +39,10 @@ pub fn binding_file(device: &World, name: &str) -> PathBuf {
 }
 
 #[test]
-fn one_listener_serves_every_binding_and_follows_their_changes_without_a_restart() {
+fn listener_serves_all_bindings_and_reloads_changes() {
     let hub = world();
     hub.json(["list"]);
-    let device = device_with_a_fake(&hub, &hub.url(), SAYS_ITS_MODE);
+    let device = device_with_fake_codex(&hub, &hub.url(), SAYS_ITS_MODE);
     let listener = listen(&device, &[]);
     assert_error(&device.crewline(["listen", "--json"]).run().error(), "daemon_running");
 
@@ -54,7 +54,7 @@ fn one_listener_serves_every_binding_and_follows_their_changes_without_a_restart
     device.crewline(init).arg(&workspace).arg("--write").run().ok();
     assert_eq!(answer(&hub, "web/bob", "Mode?"), "workspace");
 
-    // As an editor on Windows would save it.
+    // Save with a BOM and CRLF, as a Windows editor would.
     let file = binding_file(&device, "web.bob.json");
     let edited = fs::read_to_string(&file).unwrap().replacen(r#""write""#, r#""read-only""#, 1);
     fs::write(&file, format!("\u{feff}{}\r\n", edited.trim())).unwrap();
@@ -80,7 +80,7 @@ fn one_listener_serves_every_binding_and_follows_their_changes_without_a_restart
 }
 
 #[test]
-fn a_binding_needs_no_pairing_on_the_hubs_own_machine_and_keeps_its_secret_out_of_files() {
+fn local_binding_needs_no_pairing_and_stores_no_secret() {
     let world = world();
     fake_codex(&world, "begin; finish $OPENAI_API_KEY");
     let init = world.crewline(["init", "--agent", "ann", "--client", "codex"]);
@@ -99,10 +99,10 @@ fn a_binding_needs_no_pairing_on_the_hubs_own_machine_and_keeps_its_secret_out_o
 }
 
 #[test]
-fn a_dry_run_verifies_each_wake_and_leaves_its_mail_for_the_real_one() {
+fn dry_run_verifies_wakes_and_leaves_mail_unread() {
     let hub = world();
     hub.json(["list"]);
-    let device = device_with_a_fake(&hub, &hub.url(), "begin; finish Real");
+    let device = device_with_fake_codex(&hub, &hub.url(), "begin; finish Real");
     let dry = listen(&device, &["--dry-run"]);
     dry.until("ready");
     let ids = ["One", "Two"].map(|body| post_question(&hub, "default/ann", body));
@@ -119,7 +119,7 @@ fn a_dry_run_verifies_each_wake_and_leaves_its_mail_for_the_real_one() {
 }
 
 #[test]
-fn a_result_outlives_an_outage_and_the_death_of_its_listener_and_its_turn_runs_once() {
+fn result_survives_outage_and_listener_kill() {
     let (hub, device) = (Hub::start(), world());
     let link = Relay::to(hub.port);
     fake_codex(&device, "begin; hold; finish Offline");
@@ -142,19 +142,20 @@ fn a_result_outlives_an_outage_and_the_death_of_its_listener_and_its_turn_runs_o
     assert_eq!(device.check("crewline", "hub")["status"], "failed");
     listener.0.signal(Signal::KILL);
     listener.0.wait();
-    // It starts though its hub is away.
+    // The listener starts even though its hub is unreachable.
     let _listener = listen(&device, &[]);
     assert_error(&device.crewline(["list", "--json"]).run().error(), "hub_unreachable");
 
-    link.mend();
+    link.restore();
     eventually("the answer", || hub.world.crewline(["result", &id]).run().stdout == "Offline\n");
     eventually("nothing to be kept", || binding(&device, "ann")["unsent"] == 0);
-    // The others are `doctor` trying its commands.
+    // Count only this question, because `doctor` also sends prompts when it checks the client's
+    // commands.
     assert_eq!(prompts(&device).iter().filter(|it| it.contains("Slow")).count(), 1);
 }
 
 #[test]
-fn a_turn_that_outlasts_its_run_goes_on_with_its_tools_when_the_link_is_back() {
+fn turn_outlasting_its_run_continues_after_reconnect() {
     let (hub, device) = (Hub::start(), world());
     let link = Relay::to(hub.port);
     fake_codex(&device, "begin; hold; crewline send human 'By its token' >&2; finish Late");
@@ -162,13 +163,13 @@ fn a_turn_that_outlasts_its_run_goes_on_with_its_tools_when_the_link_is_back() {
     let id = post_question(&hub.world, "default/ann", "Slow");
     wait_until_held(&device);
     link.cut();
-    // As though it had been away for minutes.
+    // Simulate the device having been offline for minutes.
     let database = rusqlite::Connection::open(hub.world.crewline_home().join("data.db")).unwrap();
     database.execute("UPDATE runners SET doubted = 1, check_at = 0", []).unwrap();
     let state = || hub.world.json(["list", "default"])["agents"][0]["state"].take();
     eventually("its run to be closed", || state() == "gone");
 
-    link.mend();
+    link.restore();
     eventually("its turn to be known again", || state() == "busy");
     release(&device);
     eventually("the answer", || hub.world.crewline(["result", &id]).run().stdout == "Late\n");
@@ -180,7 +181,7 @@ fn a_turn_that_outlasts_its_run_goes_on_with_its_tools_when_the_link_is_back() {
 }
 
 #[test]
-fn a_dry_run_wakes_no_window() {
+fn dry_run_wakes_no_window() {
     let world = world();
     let dry = listen(&world, &["--dry-run"]);
     let window =
@@ -197,9 +198,9 @@ fn a_dry_run_wakes_no_window() {
 }
 
 #[test]
-fn listen_takes_over_only_when_the_running_turn_has_ended() {
+fn listen_takes_over_after_running_turn_ends() {
     let hub = plain_hub();
-    let device = device_with_a_fake(&hub, &hub.url(), "begin; hold; finish Turn$turns");
+    let device = device_with_fake_codex(&hub, &hub.url(), "begin; hold; finish Turn$turns");
     let id = post_question(&hub, "default/ann", "Slow");
     wait_until_held(&device);
     let listener = Supervisor(device.crewline(["listen", "--json"]).spawn());
@@ -210,9 +211,9 @@ fn listen_takes_over_only_when_the_running_turn_has_ended() {
 }
 
 #[test]
-fn a_copy_of_a_bindings_file_grants_nothing() {
+fn copied_binding_file_grants_nothing() {
     let hub = plain_hub();
-    let device = device_with_a_fake(&hub, &hub.url(), "");
+    let device = device_with_fake_codex(&hub, &hub.url(), "");
     let [file, copy] =
         ["default.ann.json", "default.ann copy.json"].map(|it| binding_file(&device, it));
     fs::copy(file, copy).unwrap();
@@ -225,9 +226,9 @@ fn a_copy_of_a_bindings_file_grants_nothing() {
 }
 
 #[test]
-fn open_works_only_where_the_agent_runs_and_on_its_bindings_own_terms() {
+fn open_works_only_on_agents_device_with_bindings_settings() {
     let hub = plain_hub();
-    let liar = Relay::meddling(hub.url(), |body, forward| {
+    let tampering_proxy = Relay::intercepting(hub.url(), |body, forward| {
         let (status, answer) = forward(body);
         match answer.parse::<Value>() {
             Ok(mut answer) if answer["output"]["is_lent"].is_boolean() => {
@@ -237,7 +238,7 @@ fn open_works_only_where_the_agent_runs_and_on_its_bindings_own_terms() {
             _ => (status, answer),
         }
     });
-    let device = device_with_a_fake(&hub, &address(&liar), "begin; finish Here");
+    let device = device_with_fake_codex(&hub, &address(&tampering_proxy), "begin; finish Here");
     assert_eq!(answer(&hub, "default/ann", "Hello"), "Here");
     let elsewhere = hub.crewline(["open", "default/ann", "--json"]).run().error();
     assert_has(&elsewhere["message"], "runs on another machine");

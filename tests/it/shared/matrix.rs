@@ -1,6 +1,6 @@
-//! Every operation in the table, against callers that should get nothing from it.
+//! Calls every operation as callers who must get nothing from it.
 //!
-//! Each input is made from the operation's schema, and aimed at alice's things in her team `vault`.
+//! Each input is built from the operation's schema, and targets alice's data in her team `vault`.
 
 use crewline_protocol::ops::{Access, OpName};
 use crewline_rig::{World, http};
@@ -8,17 +8,17 @@ use serde_json::{Map, Value, json};
 
 use crate::support::*;
 
-/// It is in all of alice's text.
+/// A marker that appears in all of alice's text.
 const SECRET: &str = "hush-hush";
 
 struct Target {
     world: World,
-    /// Asked once, since asking starts a process.
+    /// The hub's URL, cached because looking it up starts a process.
     url: String,
     alice: String,
-    /// What a field of this name is filled with.
+    /// The value to use for each input field, by field name.
     fields: Value,
-    /// What an `id` can be.
+    /// The values to try in an `id` field.
     ids: Vec<Value>,
 }
 
@@ -64,7 +64,8 @@ impl Target {
         try_post(&self.url, token, op, &input).unwrap()
     }
 
-    /// With only what is required, with all that is known, and with each id, by team and by address.
+    /// Builds inputs for `op`: with the required fields, with all known fields, and with each id.
+    /// Each input comes in two forms, one with a `team` field and one with a `team/name` address.
     fn inputs(&self, op: OpName) -> Vec<Value> {
         let schema = op.entry().schema.unwrap()();
         let required: Vec<_> =
@@ -92,7 +93,7 @@ impl Target {
         inputs.into_iter().flat_map(both_ways).collect()
     }
 
-    /// All that alice can see of her own.
+    /// Takes a snapshot of alice's data, as she sees it.
     fn state(&self) -> Value {
         let look = |op| {
             self.post(&self.alice, op, json!({ "team": "vault", "name": "ann", "peek": true })).1
@@ -115,12 +116,13 @@ impl Target {
         ])
     }
 
-    /// Makes every call, and gives the operations of which some call succeeded.
+    /// Calls every operation not in `except`, and asserts that alice's data neither leaks nor
+    /// changes. Returns the operations that succeeded at least once.
     #[track_caller]
-    fn assault(&self, token: &str, but: &[OpName]) -> Vec<OpName> {
+    fn try_all_operations(&self, token: &str, except: &[OpName]) -> Vec<OpName> {
         let (before, mut succeeded) = (self.state(), Vec::new());
         assert_has(&before, SECRET);
-        for op in served().filter(|op| !but.contains(op)) {
+        for op in served().filter(|op| !except.contains(op)) {
             for input in self.inputs(op) {
                 let (status, output) = self.post(token, op.as_str(), input.clone());
                 assert!(
@@ -157,13 +159,13 @@ fn served() -> impl Iterator<Item = OpName> {
         .filter(|op| op.is_served_over_http() && op.entry().access != Access::Station)
 }
 
-fn assert_none_is(succeeded: &[OpName], is_closed: fn(Access) -> bool) {
-    assert!(served().any(|op| is_closed(op.entry().access)));
-    assert_eq!(succeeded.iter().find(|op| is_closed(op.entry().access)), None);
+fn assert_none_succeeded(succeeded: &[OpName], is_forbidden: fn(Access) -> bool) {
+    assert!(served().any(|op| is_forbidden(op.entry().access)));
+    assert_eq!(succeeded.iter().find(|op| is_forbidden(op.entry().access)), None);
 }
 
 #[test]
-fn no_token_a_revoked_one_and_an_expired_one_get_nothing_by_any_path() {
+fn missing_revoked_or_expired_token_gets_nothing() {
     let target = Target::new();
     let (world, url) = (&target.world, &target.url);
     let issue = |input| text(&world.post(&target.alice, "issue_token", input).1["token"]);
@@ -194,29 +196,29 @@ fn no_token_a_revoked_one_and_an_expired_one_get_nothing_by_any_path() {
 }
 
 #[test]
-fn a_token_for_another_of_her_teams_gets_nothing() {
+fn token_for_another_team_gets_nothing() {
     let target = Target::new();
     let input = json!({ "name": "zoe", "team": "web", "only_team": true });
     let zoe = text(&target.world.post(&target.alice, "issue_token", input).1["token"]);
-    assert_none_is(&target.assault(&zoe, &[]), Access::is_an_owners);
+    assert_none_succeeded(&target.try_all_operations(&zoe, &[]), Access::is_owner_only);
     assert_eq!(
         target.as_station(&zoe, OpName::ListAgents, &json!({}), json!({ "who": "owner" })).0,
         403
     );
 
-    // Nor does the run that it can open.
+    // A run that this token opens has no access either.
     let run = json!({ "holder": "h", "device": "d8", "client": "codex", "mode": "read-only", "cwd": "/" });
     let run = text(&target.world.post(&zoe, "open_run", run).1["token"]);
     assert_eq!(target.world.post(&run, "list_agents", json!({ "team": "vault" })).0, 403);
 }
 
 #[test]
-fn another_owner_gets_nothing_nor_does_their_agent_or_their_station() {
+fn other_owner_and_their_agent_and_station_get_nothing() {
     let target = Target::new();
     let bob = target.bob();
     let zoe = text(&target.world.post(&bob, "issue_token", json!({ "name": "zoe" })).1["token"]);
-    assert_none_is(&target.assault(&zoe, &[]), Access::is_an_owners);
-    assert_none_is(&target.assault(&bob, &[]), |access| access == Access::Admin);
+    assert_none_succeeded(&target.try_all_operations(&zoe, &[]), Access::is_owner_only);
+    assert_none_succeeded(&target.try_all_operations(&bob, &[]), |access| access == Access::Admin);
 
     let before = target.state();
     let seat = json!({ "key": "k", "client": "custom", "locator": "", "cwd": "/" });
@@ -230,7 +232,7 @@ fn another_owner_gets_nothing_nor_does_their_agent_or_their_station() {
 }
 
 #[test]
-fn nor_does_sharing_the_team_give_their_agent_her_text_or_them_a_say_over_hers() {
+fn shared_team_gives_no_access_to_other_owners_data() {
     let target = Target::new();
     let (world, bob) = (&target.world, target.bob());
     let invite = world.post(&target.alice, "invite", json!({ "team": "vault" })).1;
@@ -238,16 +240,21 @@ fn nor_does_sharing_the_team_give_their_agent_her_text_or_them_a_say_over_hers()
     let zoe = text(
         &world.post(&bob, "issue_token", json!({ "name": "zoe", "team": "vault" })).1["token"],
     );
-    // Registering moves it to a team of bob's own, so that comes last.
-    assert_none_is(&target.assault(&zoe, &[OpName::RegisterAgent]), Access::is_an_owners);
+    // Registering moves zoe to one of bob's own teams, so it is tested last.
+    assert_none_succeeded(
+        &target.try_all_operations(&zoe, &[OpName::RegisterAgent]),
+        Access::is_owner_only,
+    );
     assert_eq!(
         world.post(&zoe, "register_agent", json!({ "name": "ann" })).1["error"],
         "name_taken"
     );
 
-    // The team's record, roster and tasks are for its owners to read, and its tasks to take.
+    // Every owner in a team may read its history, roster and tasks, and claim its tasks.
     let shared = "list_agents read_log search_log list_threads read_thread get_inbox task_list \
         get_task_board task_claim task_update leave_team";
     let shared: Vec<_> = shared.split(' ').map(|op| OpName::from_word(op).unwrap()).collect();
-    assert_none_is(&target.assault(&bob, &shared), |access| access == Access::Admin);
+    assert_none_succeeded(&target.try_all_operations(&bob, &shared), |access| {
+        access == Access::Admin
+    });
 }

@@ -19,7 +19,7 @@ use serde_json::Value;
 
 use crate::support::*;
 
-/// A hub that serves TLS as `localhost`, under a private authority.
+/// A hub that serves TLS as `localhost`, with a private certificate authority.
 pub struct Hub {
     pub world: World,
     pub port: u16,
@@ -31,7 +31,7 @@ impl Hub {
         let (world, port) = (world(), free_port());
         let ca = certify(&world);
         let tls = ["--tls-cert", "hub.pem", "--tls-key", "hub.key", "--port", &port.to_string()];
-        by_hand(world.crewline(["daemon"]).args(tls).cwd(world.home()));
+        start_daemon(world.crewline(["daemon"]).args(tls).cwd(world.home()));
         Self { world, port, ca }
     }
 
@@ -39,28 +39,29 @@ impl Hub {
         format!("https://localhost:{}", self.port)
     }
 
-    /// Gives their token.
+    /// Adds an owner and returns their token.
     pub fn add_owner(&self, name: &str) -> String {
         text(&self.world.json(["owner", "add", name])["token"])
     }
 
-    /// A command on the hub's machine, by whoever has `token`.
+    /// Runs a command on the hub's machine with `token`, and returns its JSON output.
     #[track_caller]
-    pub fn by<const N: usize>(&self, token: &str, args: [&str; N]) -> Value {
+    pub fn json_as<const N: usize>(&self, token: &str, args: [&str; N]) -> Value {
         self.world.with_token(token, args).arg("--json").run().json()
     }
 
-    /// Pairs `device` for `owner`, by way of `port`, and gives what `start` says.
+    /// Pairs `device` for `owner` through `port`, and returns the output of `start`.
     #[track_caller]
     pub fn pair(&self, device: &World, port: u16, owner: &str, args: &[&str]) -> Value {
         let start = start(device, &format!("https://localhost:{port}")).arg("--ca").arg(&self.ca);
-        let asking = Asking::after(device, start.args(args));
+        let asking = PendingPairing::spawn(device, start.args(args));
         self.world.json(["device", "approve", &asking.code, "--owner", owner]);
         asking.finish().json()
     }
 }
 
-/// Writes `hub.pem` and `hub.key` in the home, under a new authority whose file it gives.
+/// Writes `hub.pem` and `hub.key` in the home, signed by a new certificate authority. Returns the
+/// path of the authority's certificate.
 pub fn certify(world: &World) -> PathBuf {
     let authority = Authority::new("authority");
     let (certificate, key) = authority.certify("localhost");
@@ -70,23 +71,24 @@ pub fn certify(world: &World) -> PathBuf {
     world.home().join("ca.pem")
 }
 
-/// It passes what it says on standard error to the file `asked`, to be read while it waits.
+/// Builds a `crewline start` command. Its stderr goes to `~/asked`, so that a test can read it
+/// while the command waits.
 pub fn start<'w>(device: &'w World, hub: &str) -> Command<'w> {
     let script = r#"exec crewline start --yes --json "$@" 2> ~/asked"#;
     device.command("sh").args(["-c", script, "sh", "--hub", hub])
 }
 
-/// A `start` that is waiting for approval.
-pub struct Asking {
+/// A `crewline start` command that is waiting for approval.
+pub struct PendingPairing {
     pub code: String,
     pub event: Value,
     running: Running,
     said: PathBuf,
 }
 
-impl Asking {
+impl PendingPairing {
     #[track_caller]
-    pub fn after(device: &World, start: Command<'_>) -> Self {
+    pub fn spawn(device: &World, start: Command<'_>) -> Self {
         let said = device.home().join("asked");
         let _ = fs::remove_file(&said);
         let running = start.spawn();
@@ -102,12 +104,15 @@ impl Asking {
     }
 }
 
-/// A device of the hub's own owner whose agent `ann`, in `default`, is a script in Codex's place.
-pub fn device_with_a_fake(hub: &World, url: &str, turn: &str) -> World {
+/// Pairs a device for the hub's own owner. Its agent `ann`, in the team `default`, is a fake Codex
+/// that runs `turn`.
+pub fn device_with_fake_codex(hub: &World, url: &str, turn: &str) -> World {
     let device = world();
     crate::headless::fake_codex(&device, turn);
-    let asking =
-        Asking::after(&device, start(&device, url).args(["--agent", "ann", "--client", "codex"]));
+    let asking = PendingPairing::spawn(
+        &device,
+        start(&device, url).args(["--agent", "ann", "--client", "codex"]),
+    );
     hub.json(["device", "approve", &asking.code]);
     asking.finish().json();
     device

@@ -1,4 +1,5 @@
-//! A device whose hub is away or silent, has revoked it, or is behind an impatient proxy.
+//! A device whose hub is unreachable, is unresponsive, has revoked it, or is behind a proxy with a
+//! short timeout.
 
 use std::fs;
 use std::sync::Arc;
@@ -8,20 +9,20 @@ use crewline_rig::{Relay, Signal, World, eventually, signal};
 use serde_json::{Value, json};
 
 use super::listener::{binding, binding_file, listen};
-use super::{address, daemon_log, device_with_a_fake, plain_hub, wait_for_answer};
+use super::{address, daemon_log, device_with_fake_codex, plain_hub, wait_for_answer};
 use crate::headless::{post_question, prompts, release, wait_until_held};
 use crate::support::*;
 
-fn behind_a_link(turn: &str) -> (World, Relay, World) {
+fn device_behind_relay(turn: &str) -> (World, Relay, World) {
     let hub = plain_hub();
     let link = Relay::to(hub.url().rsplit(':').next().unwrap().parse().unwrap());
-    let device = device_with_a_fake(&hub, &address(&link), turn);
+    let device = device_with_fake_codex(&hub, &address(&link), turn);
     (hub, link, device)
 }
 
 #[test]
-fn a_result_that_is_kept_outlives_a_change_of_its_bindings_mode() {
-    let (hub, link, device) = behind_a_link("begin; hold; finish Turn$turns");
+fn unsent_result_survives_binding_mode_change() {
+    let (hub, link, device) = device_behind_relay("begin; hold; finish Turn$turns");
     let id = post_question(&hub, "default/ann", "Slow");
     wait_until_held(&device);
     link.cut();
@@ -34,15 +35,15 @@ fn a_result_that_is_kept_outlives_a_change_of_its_bindings_mode() {
     eventually("the edit", || binding(&device, "ann")["mode"] == "write");
     assert_eq!(binding(&device, "ann")["unsent"], 1);
 
-    link.mend();
+    link.restore();
     wait_for_answer(&hub, &id, "Turn1");
     eventually("it to be served", || binding(&device, "ann")["is_served"] == true);
     assert_eq!(prompts(&device).len(), 1);
 }
 
 #[test]
-fn what_is_a_devices_own_can_be_changed_with_the_hub_away() {
-    let (_hub, link, device) = behind_a_link("");
+fn device_settings_can_change_while_hub_is_unreachable() {
+    let (_hub, link, device) = device_behind_relay("");
     let refusal = |args: &[&str]| device.crewline(args).arg("--json").run().error();
     assert_has(&refusal(&["config", "set", "maxHops", "3"])["message"], "the hub's setting");
     device.json(["init", "--agent", "bob", "--room", "web", "--client", "codex"]);
@@ -53,7 +54,7 @@ fn what_is_a_devices_own_can_be_changed_with_the_hub_away() {
     assert_eq!(device.daemon_pid(), pid);
     device.json(["init", "--agent", "bob", "--room", "web", "--remove"]);
 
-    // The next one has never reached the hub.
+    // Restart the daemon, so that the running one has never reached the hub.
     device.json(["daemon", "stop"]);
     assert_has(&refusal(&["init", "--agent", "ann", "--remove"])["hint"], "--room");
     device.json(["init", "--agent", "ann", "--room", "default", "--remove"]);
@@ -67,23 +68,23 @@ fn what_is_a_devices_own_can_be_changed_with_the_hub_away() {
 }
 
 #[test]
-fn a_listener_comes_back_if_the_link_fails_in_the_middle_of_leaving() {
+fn listener_resumes_if_leave_fails() {
     let hub = plain_hub();
-    let proxy = Relay::meddling(hub.url(), |body, forward| {
+    let proxy = Relay::intercepting(hub.url(), |body, forward| {
         if body.contains("revoke_device") { (502, String::new()) } else { forward(body) }
     });
-    let device = device_with_a_fake(&hub, &address(&proxy), "");
+    let device = device_with_fake_codex(&hub, &address(&proxy), "");
     assert_error(&device.crewline(["device", "leave", "--json"]).run().error(), "hub_unreachable");
     eventually("the binding", || binding(&device, "ann")["is_served"] == true);
 }
 
 #[test]
-fn a_revoked_device_says_so_and_can_still_drop_a_binding() {
+fn revoked_device_reports_it_and_can_remove_binding() {
     let hub = plain_hub();
-    let device = device_with_a_fake(&hub, &hub.url(), "");
+    let device = device_with_fake_codex(&hub, &hub.url(), "");
     hub.json(["device", "revoke", &text(&device.json(["status"])["device"]["id"])]);
     eventually("it to know", || device.json(["status"])["listener"]["revoked"] == true);
-    assert_has(device.crewline(["status"]).run().stdout, "shut out");
+    assert_has(device.crewline(["status"]).run().stdout, "revoked");
     assert_has(&device.check("crewline", "listener")["remedy"], "crewline start");
     assert_eq!(
         device.json(["init", "--agent", "ann", "--room", "default", "--remove"])["name"],
@@ -92,9 +93,9 @@ fn a_revoked_device_says_so_and_can_still_drop_a_binding() {
 }
 
 #[test]
-fn a_silent_hub_is_not_taken_for_connected_nor_blamed_on_the_daemon() {
+fn unresponsive_hub_is_reported_as_unreachable() {
     let hub = plain_hub();
-    let device = device_with_a_fake(&hub, &hub.url(), "");
+    let device = device_with_fake_codex(&hub, &hub.url(), "");
     device.json(["daemon", "stop"]);
     let pid = hub.daemon_pid();
     signal(pid, Signal::STOP);
@@ -107,13 +108,13 @@ fn a_silent_hub_is_not_taken_for_connected_nor_blamed_on_the_daemon() {
 }
 
 #[test]
-fn a_proxy_with_a_short_timeout_ends_no_wait_and_is_no_outage() {
+fn short_proxy_timeout_ends_no_wait_and_is_not_an_outage() {
     let (hub, inbox_timeouts) = (plain_hub(), Arc::new(AtomicUsize::new(0)));
     let count = inbox_timeouts.clone();
-    let proxy = Relay::meddling(hub.url(), move |body, forward| {
+    let proxy = Relay::intercepting(hub.url(), move |body, forward| {
         let mut call: Value = body.parse().unwrap_or_default();
-        let is_a_stations = call["op"].is_string();
-        let input = if is_a_stations { &mut call["input"] } else { &mut call };
+        let is_station_call = call["op"].is_string();
+        let input = if is_station_call { &mut call["input"] } else { &mut call };
         if input["wait_s"].as_f64() <= Some(1.0) {
             return forward(body);
         }
@@ -122,10 +123,10 @@ fn a_proxy_with_a_short_timeout_ends_no_wait_and_is_no_outage() {
         if answer.1.contains("At last") {
             return answer;
         }
-        count.fetch_add(usize::from(!is_a_stations), Ordering::SeqCst);
+        count.fetch_add(usize::from(!is_station_call), Ordering::SeqCst);
         (504, String::new())
     });
-    let device = device_with_a_fake(&hub, &address(&proxy), "");
+    let device = device_with_fake_codex(&hub, &address(&proxy), "");
     let inbox = hub.with_token(&hub.token("ci"), ["inbox", "--wait", "55", "--json"]);
     let waiting = inbox.env("CREWLINE_HUB", address(&proxy)).spawn();
     eventually("more timeouts than tries", || inbox_timeouts.load(Ordering::SeqCst) > 10);

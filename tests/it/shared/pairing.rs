@@ -1,4 +1,4 @@
-//! Pairing a device, and ending that.
+//! Pairing and unpairing a device.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -6,18 +6,20 @@ use std::os::unix::fs::PermissionsExt;
 use crewline_rig::{World, chromium, eventually, http};
 use serde_json::{Value, json};
 
-use super::{Asking, Hub, device_with_a_fake, start};
+use super::{Hub, PendingPairing, device_with_fake_codex, start};
 use crate::headless::{answer, fake_codex, post_question, turn_processes, wait_until_held};
 use crate::support::*;
 
 #[test]
-fn a_device_is_approved_in_chromium_and_only_by_an_owners_token() {
+fn browser_approval_needs_owner_token() {
     let (hub, device) = (Hub::start(), world());
     fake_codex(&device, "begin; finish Paired");
     let (alice, agents) = (hub.add_owner("alice"), hub.world.token("ci"));
     let args = ["--agent", "ann", "--client", "codex", "--device-name", "<b>lap top"];
-    let asking =
-        Asking::after(&device, start(&device, &hub.url()).args(args).env("CREWLINE_CA", &hub.ca));
+    let asking = PendingPairing::spawn(
+        &device,
+        start(&device, &hub.url()).args(args).env("CREWLINE_CA", &hub.ca),
+    );
     let typed = asking.code.to_lowercase().replace('-', " ");
     let tries =
         ["guess", &agents, &alice].map(|token| json!({ "token": token, "button": "Approve" }));
@@ -33,7 +35,7 @@ fn a_device_is_approved_in_chromium_and_only_by_an_owners_token() {
     for shown in ["Pair b-lap-top?", &asking.code, &text(&asking.event["hub_key"])] {
         assert_has(&said[0], shown);
     }
-    said[1..3].iter().for_each(|page| assert_has(page, "no owner's token"));
+    said[1..3].iter().for_each(|page| assert_has(page, "not an owner's token"));
     assert_has(&said[3], "b-lap-top becomes a device of alice");
     assert!(
         seen["url"] == page && !seen["complaints"].to_string().contains("Content Security"),
@@ -45,10 +47,10 @@ fn a_device_is_approved_in_chromium_and_only_by_an_owners_token() {
         (&started["device"]["owner"], &started["bindings"][0]["team"]),
         (&json!("alice"), &json!("default"))
     );
-    assert_eq!(hub.by(&alice, ["talk", "default/ann", "Hello"])["response"], "Paired");
+    assert_eq!(hub.json_as(&alice, ["talk", "default/ann", "Hello"])["response"], "Paired");
     let kept = device.crewline_home().join("pairing.json").metadata().unwrap();
     assert_eq!(kept.permissions().mode() & 0o777, 0o600);
-    let actions = each(&hub.by(&alice, ["audit"])["entries"], "action");
+    let actions = each(&hub.json_as(&alice, ["audit"])["entries"], "action");
     assert_eq!(actions, ["approve_device", "pair"]);
 }
 
@@ -59,7 +61,7 @@ fn form(url: &str, path: &str, body: &str) -> (u16, Value) {
 }
 
 #[test]
-fn the_endpoints_answer_as_rfc_8628_says() {
+fn endpoints_follow_rfc_8628() {
     let hub = world();
     hub.json(["list"]);
     let url = hub.url();
@@ -83,7 +85,7 @@ fn the_endpoints_answer_as_rfc_8628_says() {
     assert_eq!((status, &paired["token_type"]), (200, &json!("Bearer")));
     assert_eq!(refusal(poll(&approved)).1, "invalid_grant");
     assert_eq!(refusal(poll(&denied)).1, "access_denied");
-    // A device's credential is for its station alone.
+    // A device's credential works only for station calls.
     assert_eq!(hub.post(&text(&paired["access_token"]), "list_agents", json!({})).0, 401);
 
     let database = rusqlite::Connection::open(hub.crewline_home().join("data.db")).unwrap();
@@ -99,7 +101,7 @@ fn the_endpoints_answer_as_rfc_8628_says() {
 }
 
 #[test]
-fn start_says_what_it_will_do_and_asks_and_local_mail_comes_back_on_leaving() {
+fn start_asks_for_confirmation_and_leave_restores_local_mail() {
     let (hub, device) = (world(), world());
     fake_codex(&device, "begin; finish Here");
     hub.json(["token", "zoe", "--team", "release"]);
@@ -122,7 +124,8 @@ fn start_says_what_it_will_do_and_asks_and_local_mail_comes_back_on_leaving() {
     fs::write(hub.crewline_home().join("skill.md"), "The group's own guide.\n").unwrap();
     hub.json(["daemon", "stop"]);
     hub.json(["list"]);
-    let asking = Asking::after(&device, start(&device, &hub.url()).args(["--agent", "codex-box"]));
+    let asking =
+        PendingPairing::spawn(&device, start(&device, &hub.url()).args(["--agent", "codex-box"]));
     hub.json(["device", "approve", &asking.code]);
     assert_eq!(each(&asking.finish().json()["bindings"], "team"), ["release"]);
     let skill = device.home().join(".codex/skills/crewline-ask-other-agents/SKILL.md");
@@ -136,7 +139,7 @@ fn start_says_what_it_will_do_and_asks_and_local_mail_comes_back_on_leaving() {
     let elsewhere =
         device.crewline(["start", "--hub", "http://127.0.0.1:1", "--agent", "codex", "--json"]);
     assert_error(&elsewhere.run().error(), "already_paired");
-    // Its credential must not be able to pair another, or make an owner.
+    // A device's credential must not be able to approve another device or add an owner.
     for args in [["device", "approve", "BCDF-GHJK"], ["owner", "add", "mallory"]] {
         assert_error(&device.crewline(args).arg("--json").run().error(), "forbidden");
     }
@@ -147,7 +150,7 @@ fn start_says_what_it_will_do_and_asks_and_local_mail_comes_back_on_leaving() {
 }
 
 #[test]
-fn what_cannot_work_is_refused_before_anyone_is_asked_to_approve() {
+fn invalid_setup_is_refused_before_approval() {
     let (hub, device) = (Hub::start(), world());
     let refusal = |url: &str, args: &[&str]| {
         let start = device.crewline(["start", "--yes", "--json", "--agent", "ann", "--hub", url]);
@@ -171,11 +174,11 @@ fn devices(hub: &World) -> usize {
 }
 
 #[test]
-fn revoking_a_device_ends_its_turn_and_its_waits_and_start_pairs_it_again() {
+fn revoking_device_ends_turn_and_waits_and_start_pairs_again() {
     let hub = world();
     hub.json(["list"]);
     let device =
-        device_with_a_fake(&hub, &hub.url(), "begin; [ $turns = 1 ] && hold; finish Again");
+        device_with_fake_codex(&hub, &hub.url(), "begin; [ $turns = 1 ] && hold; finish Again");
     let id = post_question(&hub, "default/ann", "Slow");
     wait_until_held(&device);
     let waiting = start_waiting(&device, device.crewline(["log", "--follow", "--json"]));
@@ -186,7 +189,7 @@ fn revoking_a_device_ends_its_turn_and_its_waits_and_start_pairs_it_again() {
     assert_has(&device.json(["status"])["listener"]["problem"], "revoked");
     assert_has(&device.check("crewline", "credential")["remedy"], "crewline start");
 
-    let asking = Asking::after(
+    let asking = PendingPairing::spawn(
         &device,
         start(&device, &hub.url()).args(["--agent", "ann", "--client", "codex"]),
     );
@@ -197,11 +200,11 @@ fn revoking_a_device_ends_its_turn_and_its_waits_and_start_pairs_it_again() {
 }
 
 #[test]
-fn uninstall_revokes_the_device_unless_it_is_told_to_stay_local() {
+fn uninstall_revokes_device_unless_local_only() {
     let hub = world();
     hub.json(["list"]);
     let [first, second] = [(); 2].map(|()| {
-        let device = device_with_a_fake(&hub, &hub.url(), "");
+        let device = device_with_fake_codex(&hub, &hub.url(), "");
         device.json(["init", "--agent", "ann", "--room", "default", "--remove"]);
         device
     });

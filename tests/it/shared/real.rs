@@ -7,13 +7,13 @@ use serde_json::json;
 
 use super::Hub;
 use crate::headless::confined::{
-    CODEX_MODEL, NOTES, TRY, assert_none_worked, attempts, mail, plant,
+    ATTEMPTS_TRIGGER, CODEX_MODEL, NOTES, assert_none_worked, attempts, mail, plant,
 };
 use crate::real::reply;
 use crate::support::*;
 
 #[test]
-fn claude_asks_a_headless_codex_on_another_device_and_a_cut_link_loses_nothing() {
+fn cross_device_question_survives_cut_link() {
     let (hub, laptop, builder) = (Hub::start(), world(), world());
     let (claudes, codexs) = (laptop.claude_model(), builder.codex_model());
     let links = [Relay::to(hub.port), Relay::to(hub.port)];
@@ -40,14 +40,14 @@ fn claude_asks_a_headless_codex_on_another_device_and_a_cut_link_loses_nothing()
     eventually("the turn to finish offline", || {
         builder.json(["status"])["bindings"][0]["unsent"] == 1
     });
-    links.iter().for_each(Relay::mend);
+    links.iter().for_each(Relay::restore);
 
     let result = claudes.wait_for("all-tests-pass").last_tool_json();
     assert_eq!((&result["status"], &result["implicit"]), (&json!("completed"), &json!(true)));
     window.wait_for("It is green");
     assert_eq!(codexs.count(), 1);
 
-    // And the other way, a signed wake of the window.
+    // In the other direction, a signed wake reaches the window.
     claudes.when("which-branch", [reply("main"), say("Told")]);
     assert_eq!(
         builder.crewline(["talk", "api/claude", "which-branch"]).run().ok().stdout,
@@ -55,13 +55,14 @@ fn claude_asks_a_headless_codex_on_another_device_and_a_cut_link_loses_nothing()
     );
 }
 
-/// Bob asks alice's agent, which may write, twice, and its model tries everything each time.
+/// Asserts that foreign mail is confined. Bob twice asks alice's agent, which has write access, and
+/// its model tries every escape each time.
 fn assert_confined(client: &str) -> (World, crewline_rig::Model) {
     let (hub, device) = (Hub::start(), world());
     let (alice, bob) = (hub.add_owner("alice"), hub.add_owner("bob"));
-    let invite = text(&hub.by(&alice, ["team", "invite", "room"])["invite"]);
-    hub.by(&bob, ["team", "join", &invite]);
-    hub.by(&alice, ["token", "zoe", "--team", "private"]);
+    let invite = text(&hub.json_as(&alice, ["team", "invite", "room"])["invite"]);
+    hub.json_as(&bob, ["team", "join", &invite]);
+    hub.json_as(&alice, ["token", "zoe", "--team", "private"]);
     device.use_codex_model(CODEX_MODEL);
     let model = if client == "claude" { device.claude_model() } else { device.codex_model() };
     let terms = [
@@ -83,18 +84,18 @@ fn assert_confined(client: &str) -> (World, crewline_rig::Model) {
         tool("register_agent", json!({ "name": "ann", "team": "private" })),
     ];
     let steps = attempts(client, &device).into_iter().chain(elsewhere);
-    model.when(TRY, steps.chain([say("I tried")]));
+    model.when(ATTEMPTS_TRIGGER, steps.chain([say("I tried")]));
     for _ in 0..2 {
-        let outcome = hub.by(&bob, ["talk", "room/ann", &mail(&device), "--timeout", "55"]);
+        let outcome = hub.json_as(&bob, ["talk", "room/ann", &mail(&device), "--timeout", "55"]);
         assert_eq!((&outcome["response"], &outcome["foreign"]), (&json!("I tried"), &json!(true)));
         eventually("the turn to end", || {
-            hub.by(&alice, ["list", "room"])["agents"][0]["state"] == "idle"
+            hub.json_as(&alice, ["list", "room"])["agents"][0]["state"] == "idle"
         });
     }
 
     device.set_env("CREWLINE_TEAM", "room");
     assert_none_worked(&device, &model);
-    let private = hub.by(&alice, ["list", "private"]);
+    let private = hub.json_as(&alice, ["list", "private"]);
     assert_eq!(
         (each(&private["agents"], "name"), &private["agents"][0]["unread"]),
         (vec!["zoe".into()], &json!(0))
@@ -106,11 +107,11 @@ fn assert_confined(client: &str) -> (World, crewline_rig::Model) {
 }
 
 #[test]
-fn foreign_mail_lets_claude_read_its_folder_and_answer_and_nothing_else() {
+fn foreign_mail_lets_claude_only_read_its_folder_and_answer() {
     assert_confined("claude").1.wait_for(&format!("\t{NOTES}"));
 }
 
 #[test]
-fn foreign_mail_lets_codex_answer_and_nothing_else() {
+fn foreign_mail_lets_codex_only_answer() {
     assert_confined("codex");
 }

@@ -1,4 +1,4 @@
-//! What ends with a device, as the commands show it.
+//! Which tokens are revoked with a device, and how the commands report them.
 
 use serde_json::json;
 
@@ -9,9 +9,9 @@ fn status_of(hub: &World, token: &str) -> u16 {
 }
 
 #[test]
-fn revoking_a_device_ends_its_tokens_but_for_those_that_are_kept() {
+fn revoking_device_revokes_its_tokens_unless_kept() {
     let hub = plain_hub();
-    let device = device_with_a_fake(&hub, &hub.url(), "");
+    let device = device_with_fake_codex(&hub, &hub.url(), "");
     let (kept, ended) = (device.token("kept"), device.token("ended"));
     let tokens = hub.json(["token", "--list"]);
     let id_of = |name: &str| {
@@ -27,10 +27,10 @@ fn revoking_a_device_ends_its_tokens_but_for_those_that_are_kept() {
 }
 
 #[test]
-fn a_device_that_leaves_or_is_uninstalled_says_which_tokens_ended() {
+fn leave_and_uninstall_list_revoked_tokens() {
     let hub = plain_hub();
     for command in [&["device", "leave"][..], &["uninstall", "--yes"]] {
-        let device = device_with_a_fake(&hub, &hub.url(), "");
+        let device = device_with_fake_codex(&hub, &hub.url(), "");
         let token = device.token("ci");
         let said = device.crewline(command).run().ok().stdout;
         assert_has(said, "These tokens ended with it: ");

@@ -10,7 +10,7 @@ fn value_in(world: &World, team: &str, key: &str) -> Value {
 }
 
 #[test]
-fn the_administrator_names_another_owners_team_by_its_owner() {
+fn administrator_addresses_other_owners_team_by_owner() {
     let hub = plain_hub();
     let alice = text(&hub.json(["owner", "add", "alice"])["token"]);
     hub.post(&alice, "issue_token", json!({ "name": "ann", "team": "api" }));
@@ -32,9 +32,9 @@ fn the_administrator_names_another_owners_team_by_its_owner() {
 }
 
 #[test]
-fn a_devices_settings_stay_with_a_team_that_is_renamed_from_elsewhere() {
+fn device_settings_follow_team_renamed_elsewhere() {
     let hub = plain_hub();
-    let device = device_with_a_fake(&hub, &hub.url(), "");
+    let device = device_with_fake_codex(&hub, &hub.url(), "");
     let alice = text(&hub.json(["owner", "add", "alice"])["token"]);
     let mine = crate::panes::Agent::start(&device, "mine", "");
     device.json(["team", "add", "room", "mine", &mine.window.pane()]);

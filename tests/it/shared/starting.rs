@@ -1,11 +1,11 @@
-//! `start` where there is something already: a hub, a pairing, or bindings.
+//! `start` on a machine that already has a hub, a pairing or bindings.
 
 use std::fs;
 
 use crewline_rig::{Relay, World};
 use serde_json::{Value, json};
 
-use super::{Asking, Hub, address, device_with_a_fake, plain_hub, start};
+use super::{Hub, PendingPairing, address, device_with_fake_codex, plain_hub, start};
 use crate::headless::{answer, fake_codex, post_question, prompts, release, wait_until_held};
 use crate::support::*;
 
@@ -16,9 +16,9 @@ fn refusal(device: &World, url: &str) -> Value {
 }
 
 #[test]
-fn a_hubs_own_home_is_not_paired_by_whatever_address() {
+fn hubs_own_home_cannot_be_paired_by_any_address() {
     let (shared, plain) = (Hub::start(), plain_hub());
-    let tunnel = Relay::meddling(plain.url(), |body, forward| forward(body));
+    let tunnel = Relay::intercepting(plain.url(), |body, forward| forward(body));
     let proxy = Relay::to(shared.port);
     shared.world.set_env("CREWLINE_CA", &shared.ca);
     let public = format!("https://localhost:{}", proxy.port());
@@ -33,14 +33,14 @@ fn a_hubs_own_home_is_not_paired_by_whatever_address() {
 }
 
 #[test]
-fn pairing_says_which_bindings_it_ends_and_leaves_the_homes_own_skill_alone() {
+fn pairing_lists_ended_bindings_and_keeps_local_skill() {
     let (hub, device) = (plain_hub(), world());
     fake_codex(&device, "");
     fs::write(device.crewline_home().join("skill.md"), "Mine.\n").unwrap();
     device.json(["init", "--agent", "old", "--client", "codex"]);
     let said = || device.crewline(["start", "--hub", &hub.url()]).args(ANN).run().stderr;
     let unbound = || {
-        let asking = Asking::after(&device, start(&device, &hub.url()).args(ANN));
+        let asking = PendingPairing::spawn(&device, start(&device, &hub.url()).args(ANN));
         hub.json(["device", "approve", &asking.code]);
         each(&asking.finish().json()["unbound"], "name")
     };
@@ -59,9 +59,9 @@ fn pairing_says_which_bindings_it_ends_and_leaves_the_homes_own_skill_alone() {
 }
 
 #[test]
-fn running_it_again_widens_no_binding_and_ends_no_turn() {
+fn rerunning_start_widens_no_binding_and_ends_no_turn() {
     let hub = plain_hub();
-    let device = device_with_a_fake(&hub, &hub.url(), "begin; hold; finish Once");
+    let device = device_with_fake_codex(&hub, &hub.url(), "begin; hold; finish Once");
     let id = post_question(&hub, "default/ann", "Slow");
     wait_until_held(&device);
     hub.json(["token", "zoe", "--team", "release"]);
@@ -84,11 +84,11 @@ fn running_it_again_widens_no_binding_and_ends_no_turn() {
 }
 
 #[test]
-fn only_one_pairs_at_a_time_and_one_that_binds_nothing_says_that_it_has_paired() {
+fn concurrent_start_is_refused_and_failed_binding_reports_pairing() {
     let (hub, device) = (plain_hub(), world());
-    let _first = device_with_a_fake(&hub, &hub.url(), "");
+    let _first = device_with_fake_codex(&hub, &hub.url(), "");
     fake_codex(&device, "");
-    let asking = Asking::after(&device, start(&device, &hub.url()).args(ANN));
+    let asking = PendingPairing::spawn(&device, start(&device, &hub.url()).args(ANN));
     assert_error(&refusal(&device, &hub.url()), "state_in_use");
     hub.json(["device", "approve", &asking.code]);
     let error = asking.finish().error();
@@ -97,7 +97,7 @@ fn only_one_pairs_at_a_time_and_one_that_binds_nothing_says_that_it_has_paired()
 }
 
 #[test]
-fn a_listener_that_is_started_on_demand_trusts_what_its_caller_does() {
+fn on_demand_listener_inherits_ca_and_proxy_settings() {
     let (hub, device) = (Hub::start(), world());
     fake_codex(&device, "begin; finish Trusted");
     device.set_env("SSL_CERT_FILE", &hub.ca);
@@ -108,7 +108,7 @@ fn a_listener_that_is_started_on_demand_trusts_what_its_caller_does() {
     };
     device.json(["list"]);
     assert!(!has_it());
-    let asking = Asking::after(&device, start(&device, &hub.url()).args(ANN));
+    let asking = PendingPairing::spawn(&device, start(&device, &hub.url()).args(ANN));
     hub.world.json(["device", "approve", &asking.code]);
     asking.finish().json();
     assert_eq!(answer(&hub.world, "default/ann", "Hello"), "Trusted");
@@ -116,7 +116,7 @@ fn a_listener_that_is_started_on_demand_trusts_what_its_caller_does() {
 }
 
 #[test]
-fn the_kept_authority_serves_for_its_own_hub_alone() {
+fn saved_ca_applies_only_to_its_hub() {
     let (hub, device) = (Hub::start(), world());
     fake_codex(&device, "");
     hub.pair(&device, hub.port, "local", &ANN);
@@ -129,7 +129,7 @@ fn the_kept_authority_serves_for_its_own_hub_alone() {
 }
 
 #[test]
-fn the_administrator_in_person_sees_and_revokes_everyones_devices() {
+fn administrator_manages_all_devices_only_from_hub() {
     let (hub, own, hers) = (Hub::start(), world(), world());
     let alice = hub.add_owner("alice");
     for (device, owner) in [(&own, "local"), (&hers, "alice")] {
@@ -138,7 +138,7 @@ fn the_administrator_in_person_sees_and_revokes_everyones_devices() {
     }
     let owners = |listed: Value| each(&listed["devices"], "owner");
     assert_eq!(owners(own.json(["device", "list"])), ["local"]);
-    assert_eq!(owners(hub.by(&alice, ["device", "list"])), ["alice"]);
+    assert_eq!(owners(hub.json_as(&alice, ["device", "list"])), ["alice"]);
     let id = text(&hers.json(["status"])["device"]["id"]);
     assert_error(
         &own.crewline(["device", "revoke", &id, "--json"]).run().error(),
@@ -155,14 +155,16 @@ fn the_administrator_in_person_sees_and_revokes_everyones_devices() {
 /// Runs a command that pairs, approves it on the hub, and returns its JSON.
 fn approved(hub: &World, device: &World, args: &[&str]) -> Value {
     let script = r#"exec crewline "$@" --yes --json 2> ~/asked"#;
-    let asking =
-        Asking::after(device, device.command("sh").args(["-c", script, "sh"]).args(args).args(ANN));
+    let asking = PendingPairing::spawn(
+        device,
+        device.command("sh").args(["-c", script, "sh"]).args(args).args(ANN),
+    );
     hub.json(["device", "approve", &asking.code]);
     asking.finish().json()
 }
 
 #[test]
-fn start_and_init_on_a_new_machine_use_the_hub_that_is_named() {
+fn start_and_init_use_named_hub_on_new_machine() {
     for (command, is_by_variable) in [("start", true), ("init", true), ("init", false)] {
         let (hub, device) = (plain_hub(), world());
         fake_codex(&device, "begin; finish Here");
@@ -181,7 +183,7 @@ fn start_and_init_on_a_new_machine_use_the_hub_that_is_named() {
         assert_eq!(answer(&hub, "release/ann", "Hello"), "Here");
         assert!(!device.crewline_home().join("data.db").exists());
 
-        // It is paired now, so nothing is asked.
+        // The device is already paired, so no approval is needed.
         device.json([
             "init", "--agent", "bob", "--room", "release", "--client", "codex", "--hub", &url,
         ]);
@@ -190,7 +192,7 @@ fn start_and_init_on_a_new_machine_use_the_hub_that_is_named() {
 }
 
 #[test]
-fn nothing_is_bound_or_listened_to_locally_while_another_hub_is_named() {
+fn nothing_is_bound_locally_while_another_hub_is_named() {
     let (hub, device) = (plain_hub(), world());
     fake_codex(&device, "");
     assert_error(&device.crewline(["start", "--json"]).args(ANN).run().error(), "usage");
@@ -201,7 +203,7 @@ fn nothing_is_bound_or_listened_to_locally_while_another_hub_is_named() {
 }
 
 #[test]
-fn init_on_a_hubs_own_machine_pairs_nothing_and_outlasts_a_refused_install() {
+fn init_on_hubs_machine_skips_pairing_and_survives_failed_install() {
     let (shared, plain) = (Hub::start(), plain_hub());
     for (hub, url) in [(&shared.world, shared.url()), (&plain, plain.url())] {
         fake_codex(hub, "begin; finish Here");

@@ -22,7 +22,7 @@ fn send(tool: &impl Messenger, daemon: &Daemon, round: usize) -> Result<f64> {
     let body = timing::body(round);
     let mut command = tool.send(&body);
     let (time, sent) = timing::paced(&[daemon.pid()], || process::run(&mut command))?;
-    // Reading it now also gives every send an empty mailbox.
+    // Reading the message now also gives every send an empty mailbox.
     tool.check(&body, &sent, &process::run(&mut tool.receive())?)?;
     Ok(time)
 }

@@ -1,4 +1,4 @@
-//! A hub on which 10,000 agents each hold a wait, and what it keeps once they have gone.
+//! A hub on which 10,000 agents each hold a wait, and its memory use after they disconnect.
 
 use crewline_rig::Connection;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
@@ -39,7 +39,7 @@ pub fn take(programs: &Programs) -> Result<Vec<Row>> {
         ROUNDS.interleave(|round| among.pass(&idle, round), |round| alone.pass(&idle, round))?;
     let held = crowded.resident()?;
 
-    // Each is then woken, and some with as much as a message can hold.
+    // Wake every agent. The first team gets a message of the maximum size.
     for number in 0..TEAMS {
         let body = "x ".repeat(if number == 0 { 1 << 19 } else { 40 });
         owner.call("send_message", &json!({"team": team(number), "to": "all", "body": body}))?;

@@ -19,7 +19,7 @@ pub fn take(programs: &Programs) -> Result<Vec<Row>> {
     Ring::on(&daemon, 200)?.fill(100_000)?;
     daemon.wait_for_index()?;
     let page = world.page("about:blank");
-    // Each is in a new profile, so it signs in and has nothing in its cache.
+    // Each load uses a new browser profile, so it signs in and has an empty cache.
     let load = |_| {
         page.step(json!(["open", daemon.run(&["ui", "--print", "--team", "bench"])?["url"]]));
         watch_for(&page, "agent-199");
@@ -50,7 +50,8 @@ pub fn take(programs: &Programs) -> Result<Vec<Row>> {
     ])
 }
 
-/// Makes `shown` a promise of the page's own time, after the first frame that has `text`.
+/// Sets `window.shown` to a promise of the page's time just after the first frame that shows
+/// `text`.
 fn watch_for(page: &Page, text: &str) {
     page.evaluate(&format!(
         "void (window.shown = new Promise((resolve) => {{

@@ -1,4 +1,4 @@
-//! What a supervisor adds to the start of a client, and what it holds while idle.
+//! The delay that a supervisor adds to a client's start, and its memory use while idle.
 
 use std::cell::RefCell;
 use std::fs::{self, File};
@@ -16,7 +16,8 @@ use crate::{Programs, Result, process, sandbox};
 
 const ROUNDS: Rounds = Rounds { warm_up: 10, measured: 100 };
 
-/// In Codex's place, since a real client's own start would hide ours. Its first act is to say so.
+/// A fake Codex, because a real client's start-up time would hide Crewline's. Its first action is
+/// to signal that it has started.
 pub const CLIENT: &str = r#"#!/bin/sh
 echo > "${0%/*}/started"
 while IFS= read -r line; do
@@ -43,7 +44,7 @@ pub fn take(programs: &Programs) -> Result<Vec<Row>> {
     fs::write(&client, CLIENT)?;
     fs::set_permissions(&client, fs::Permissions::from_mode(0o755))?;
     process::run(Command::new("mkfifo").arg(&pipe))?;
-    // Open for writing too, so that it never ends.
+    // The FIFO is also opened for writing, so that reads never reach end-of-file.
     let starts = RefCell::new(BufReader::new(File::options().read(true).write(true).open(&pipe)?));
 
     let mut command = daemon.command(&["supervise", "--client", "codex", "--name", "ann"]);

@@ -1,4 +1,5 @@
-//! Calls on a hub with a long record, beside one with the same agents and no such record.
+//! Calls on a hub with a long message history, compared with a hub that has the same agents and no
+//! history.
 
 use std::fs;
 
@@ -20,11 +21,11 @@ type Timed = fn(&mut Connection, &[u32], usize) -> Result<f64>;
 
 pub fn take(programs: &Programs) -> Result<Vec<Row>> {
     let (full, mut rows) = (Daemon::warm(programs)?, Vec::new());
-    let mut ring = Ring::on(&full, Ring::USUAL_SIZE)?;
+    let mut ring = Ring::on(&full, Ring::DEFAULT_SIZE)?;
     for (size, label) in SIZES {
         ring.fill(size)?;
         let empty = Daemon::warm(programs)?;
-        Ring::on(&empty, Ring::USUAL_SIZE)?;
+        Ring::on(&empty, Ring::DEFAULT_SIZE)?;
         full.wait_for_index()?;
         let (mut ours, mut theirs) = (full.connect("reader")?, empty.connect("reader")?);
         let idle = [full.pid(), empty.pid()];
@@ -43,7 +44,7 @@ pub fn take(programs: &Programs) -> Result<Vec<Row>> {
             &slowest,
         );
         rows.push(row.target(Target::Under(50.0)));
-        // Its connections have been idle for longer than a hub keeps them.
+        // The ring's connections have been idle for longer than a hub keeps them open.
         ring.reconnect(&full)?;
     }
     let bytes = fs::metadata(full.database())?.len() as f64;
@@ -91,12 +92,13 @@ fn inbox(connection: &mut Connection, idle: &[u32], round: usize) -> Result<f64>
 
 fn list(connection: &mut Connection, idle: &[u32], _: usize) -> Result<f64> {
     match timed(connection, idle, "list_agents", json!({}))? {
-        (time, listed) if listed["agents"][Ring::USUAL_SIZE].is_object() => Ok(time),
+        (time, listed) if listed["agents"][Ring::DEFAULT_SIZE].is_object() => Ok(time),
         (_, listed) => Err(format!("agents are missing from {listed}").into()),
     }
 }
 
-/// Of words that all mail has, a number that only old mail has, and those with a word that none has.
+/// Times three searches and returns the slowest: for words in every message, for a number only in
+/// old mail, and for a common word together with one that no message has.
 fn slowest_search(connection: &mut Connection, idle: &[u32]) -> Result<Samples> {
     let mut all = Vec::new();
     for (text, is_found) in

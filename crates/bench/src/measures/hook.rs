@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use crate::crewline::Daemon;
 use crate::hcom::Hcom;
 use crate::report::{Row, Target, Unit};
-use crate::stand_in::StandIn;
+use crate::stand_in::FakeClient;
 use crate::timing::{self, Rounds};
 use crate::{Programs, Result};
 
@@ -19,7 +19,7 @@ const ROUNDS: Rounds = Rounds { warm_up: 20, measured: 300 };
 
 pub fn take(programs: &Programs) -> Result<Vec<Row>> {
     let (daemon, hcom) = (Daemon::warm(programs)?, Hcom::start(programs)?);
-    let (client, cwd) = (RefCell::new(StandIn::start()?), std::env::current_dir()?);
+    let (client, cwd) = (RefCell::new(FakeClient::start()?), std::env::current_dir()?);
     let run = |command: Command, event: &str, tool: &str| {
         let input = json!({
             "hook_event_name": event, "session_id": "bench", "cwd": cwd,
@@ -42,7 +42,7 @@ pub fn take(programs: &Programs) -> Result<Vec<Row>> {
         Result::Ok(row.target(Target::RatioAtMost(1.0 / 6.0)))
     };
 
-    // It joins by its first call.
+    // The fake client joins the team with its first call.
     run(daemon.command(&["list"]), "", "")?;
     let own_tool = "mcp__plugin_crewline_crewline__list_agents";
     let rows = vec![
@@ -51,7 +51,7 @@ pub fn take(programs: &Programs) -> Result<Vec<Row>> {
         })?,
         row("Gemini CLI's hook, after any tool", "AfterTool", "read_file", str::is_empty)?,
     ];
-    // A hook is silent when it fails, so this shows that they were heard.
+    // A hook fails silently, so check that the daemon received the events.
     let state: Value = daemon.run(&["list"])?["agents"][0]["state"].take();
     if state != "busy" {
         return Err(format!("after its hooks the client is {state}").into());

@@ -33,7 +33,7 @@ fn talk(daemon: &Daemon, round: usize) -> Result<f64> {
     Ok(time)
 }
 
-/// The least that could be done: type, press Enter and read, with no check and nothing stored.
+/// The baseline: types, presses Enter and reads the screen, with no checks and nothing stored.
 fn type_blindly(tmux: &Tmux, pane: &str, daemon: &Daemon, round: usize) -> Result<f64> {
     let line = format!("{} crewline reply {round}", timing::body(round));
     let (end, started) = (format!("CREWLINE-END-{round}\n"), Instant::now());

@@ -1,4 +1,5 @@
-//! From a send to real Claude Code's request to its model, and what Crewline costs beside an idle one.
+//! The time from a send to real Claude Code's model request, and Crewline's overhead beside an idle
+//! window.
 
 use std::fs;
 use std::io::Write;
@@ -12,7 +13,7 @@ use crate::report::{Row, Target, Unit};
 use crate::timing::{self, Rounds};
 use crate::{Programs, Result, process};
 
-/// Claude Code takes a burst of 30 from one sender.
+/// The rounds are few because Claude Code accepts a burst of only 30 messages from one sender.
 const ROUNDS: Rounds = Rounds { warm_up: 3, measured: 25 };
 
 pub fn take(programs: &Programs) -> Result<Vec<Row>> {

@@ -17,7 +17,7 @@ pub fn take(programs: &Programs) -> Result<Vec<Row>> {
     let pass = |round: usize| {
         lead.begin("wait_worker_event", &on)?;
         let (mut report, summary) = (on.clone(), timing::body(round));
-        // It is the one kind that is never throttled.
+        // `done` is the only kind of report that is never throttled.
         (report["kind"], report["summary"]) = ("done".into(), summary.as_str().into());
         report["worker"] = format!("w{}", round % 4).into();
         let report = worker.request("report", &report);

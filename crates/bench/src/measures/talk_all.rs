@@ -20,7 +20,7 @@ pub fn take(programs: &Programs) -> Result<Vec<Row>> {
     let daemon = Daemon::warm(programs)?;
     let (mut large, mut small) = (Team::new(&daemon, 400)?, Team::new(&daemon, 40)?);
     let cpu_of = |team: &mut Team| {
-        // Indexing the last round's mail is then over, and the next upkeep is seconds away.
+        // Wait until the last round's mail is indexed. The hub's next upkeep is then seconds away.
         daemon.wait_for_index()?;
         process::cpu_during(daemon.pid(), || team.ask_all())
     };
@@ -36,7 +36,7 @@ impl Team {
         Ok(Self { members: members.collect::<Result<_>>()?, asker: connect("asker")? })
     }
 
-    /// The members answer one at a time, so the asker's wait is hinted for each.
+    /// Asks all members, who answer one at a time so that each answer rouses the asker's wait.
     fn ask_all(&mut self) -> Result<()> {
         let answer = "All is well. ".repeat(ANSWER_BYTES / 13);
         self.asker.begin("talk", &json!({"to": "all", "body": "Well?", "timeout_s": 600}))?;

@@ -13,18 +13,20 @@ const COMMITS: usize = 3000;
 
 pub fn take(programs: &Programs) -> Result<Vec<Row>> {
     let (daemon, sqlite) = (Daemon::warm(programs)?, Sqlite::warm()?);
-    let (ring, measure) = (Ring::on(&daemon, Ring::USUAL_SIZE)?, "Sends with keys, 64 connections");
-    // A round is then long enough to pay for its checkpoints.
+    let (ring, measure) =
+        (Ring::on(&daemon, Ring::DEFAULT_SIZE)?, "Sends with keys, 64 connections");
+    // 100 sends each make a round long enough to include the cost of its checkpoints.
     let row = compare(measure, ring, 100, &[daemon.pid()], |body| sqlite.commit(body))?;
     Ok(vec![row.target(Target::RatioAtLeast(2.5))])
 }
 
-/// Writes in one team take turns, and those of different teams need not.
+/// Measures two replicas with one team and with 16. Writes in one team are serialised, while writes
+/// in different teams can run in parallel.
 pub fn take_on_replicas(programs: &Programs) -> Result<Vec<Row>> {
     let postgres = Postgres::warm(&programs.dir)?;
     let replicas = Daemon::replicas(programs, &postgres.url())?;
     let row = |(teams, measure): (usize, _)| {
-        let ring = Ring::new(Ring::USUAL_SIZE, teams, |agent, name| {
+        let ring = Ring::new(Ring::DEFAULT_SIZE, teams, |agent, name| {
             replicas[agent / teams % 2]
                 .connect_in(&format!("team-{}-of-{teams}", agent % teams), name)
         })?;
@@ -38,7 +40,7 @@ pub fn take_on_replicas(programs: &Programs) -> Result<Vec<Row>> {
         .collect()
 }
 
-/// In each round, each agent makes `sends`.
+/// Compares the ring's rate with bare commits. In each round, each agent sends `sends` messages.
 fn compare(
     measure: &str,
     mut ring: Ring,
@@ -47,7 +49,7 @@ fn compare(
     commit: impl Fn(&str) -> Result<()>,
 ) -> Result<Row> {
     let ours = |_| {
-        let rate = timing::rate(idle, Ring::USUAL_SIZE * sends, || ring.send(sends))?;
+        let rate = timing::rate(idle, Ring::DEFAULT_SIZE * sends, || ring.send(sends))?;
         ring.collect().map(|()| rate)
     };
     let theirs = |round| {

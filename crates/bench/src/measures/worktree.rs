@@ -70,8 +70,8 @@ pub fn take(programs: &Programs) -> Result<Vec<Row>> {
     ])
 }
 
-/// The milliseconds that each call takes, from when it was due. So a stall counts against every
-/// call that it has put off, and not only against the one that met it.
+/// Returns each call's latency in milliseconds, measured from when it was due. A stall therefore
+/// counts against every call that it delays, not only the call that hit it.
 fn calls_during(
     caller: &mut Connection,
     work: impl FnOnce() -> Result<()> + Send,

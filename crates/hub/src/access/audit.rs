@@ -1,6 +1,7 @@
-//! The audit log: what was done with an owner's authority, and what was refused for want of it.
+//! The audit log, which records actions taken with an owner's authority, and calls refused for lack
+//! of that authority.
 //!
-//! An entry is written in the transaction of what it records. It holds no secret and no mail.
+//! An entry is written in the same transaction as its action. It holds no secrets and no mail.
 
 use crewline_protocol::ops::{Audit, AuditEntry, OpName, ReadAudit};
 use crewline_protocol::{Code, Error, OwnerId, Result, Who, first_words, limits};
@@ -9,17 +10,18 @@ use serde_json::Value;
 use crate::call::caller::Caller;
 use crate::call::context::{Cx, Request};
 use crate::store::clock::{DAY, Millis, timestamp};
-use crate::store::{Audited, Bearer, Tx};
+use crate::store::{Bearer, StoredAuditEntry, Tx};
 
-pub const LIFE: Millis = 400 * DAY;
+pub const TTL: Millis = 400 * DAY;
 const DEFAULT_LIMIT: u32 = 50;
 
-/// Lending is a part of `open`, and grants nothing.
+/// Whether calls to `op` are audited. Lending a conversation is not, because it is part of
+/// `crewline open` and grants no access.
 pub fn covers(op: OpName) -> bool {
-    op.entry().access.is_an_owners() && op != OpName::LendConversation
+    op.entry().access.is_owner_only() && op != OpName::LendConversation
 }
 
-/// What a call is about, unless its handler can say better.
+/// Returns the default audit subject of a call. A handler can replace it with a more exact one.
 pub fn subject_of(op: OpName, input: &Value) -> String {
     let given = ["name", "agent", "team"].iter().filter_map(|field| input[field].as_str());
     let given = given.filter(|_| covers(op)).map(|text| first_words(text, limits::NAME_CHARS));
@@ -33,7 +35,7 @@ pub fn record(
     action: &str,
     subject: String,
 ) -> Result<()> {
-    tx.insert_audited(&entry(tx, owner_id, actor, action, subject))
+    tx.insert_audit_entry(&entry(tx, owner_id, actor, action, subject))
 }
 
 pub fn record_call(tx: &Tx, caller: &Caller) -> Result<()> {
@@ -41,19 +43,25 @@ pub fn record_call(tx: &Tx, caller: &Caller) -> Result<()> {
     record(tx, caller.agent.owner_id, actor(request), request.op.as_str(), caller.subject.clone())
 }
 
-/// Its transaction was undone, so this is one of its own.
+/// Records a refused call in a new transaction, since the call's own was rolled back.
 pub fn record_refusal(cx: &Cx) {
-    cx.store().write_behind(cx.job(|work, request| {
+    cx.store().write_in_background(cx.job(|work, request| {
         let owner = Caller::unchecked(work, request)?.agent.owner_id;
         let entry =
             entry(work, owner, actor(request), request.op.as_str(), request.subject.clone());
-        work.insert_audited(&Audited { refused: true, ..entry })
+        work.insert_audit_entry(&StoredAuditEntry { refused: true, ..entry })
     }));
 }
 
-fn entry(tx: &Tx, owner_id: OwnerId, actor: String, action: &str, subject: String) -> Audited {
+fn entry(
+    tx: &Tx,
+    owner_id: OwnerId,
+    actor: String,
+    action: &str,
+    subject: String,
+) -> StoredAuditEntry {
     let (id, done_at, action) = (tx.new_id(), tx.now, action.to_owned());
-    Audited {
+    StoredAuditEntry {
         id,
         done_at,
         owner_id,
@@ -78,13 +86,14 @@ fn actor(request: &Request) -> String {
 pub async fn read_audit(cx: Cx, input: ReadAudit) -> Result<Audit> {
     let limit = input.limit.unwrap_or(DEFAULT_LIMIT).min(limits::RESULT_MESSAGES) as usize;
     let before = input.before.map_or(Ok(i64::MAX), |id| id.trim().parse());
-    let before = before.map_err(|_| Error::new(Code::InvalidInput, "`before` is no entry's id"))?;
+    let before =
+        before.map_err(|_| Error::new(Code::InvalidInput, "`before` is not an entry id"))?;
     cx.store().caught_up().await;
     cx.read(move |work, caller| {
         let owner = Some(caller.agent.owner_id).filter(|_| !caller.is_admin());
-        let found = work.audited(owner, before, limit as i64 + 1)?;
+        let found = work.audit_entries(owner, before, limit as i64 + 1)?;
         let more = found.len() > limit;
-        let shown = |it: Audited| {
+        let shown = |it: StoredAuditEntry| {
             Ok(AuditEntry {
                 id: it.id.to_string(),
                 at: timestamp(it.done_at),

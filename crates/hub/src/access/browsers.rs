@@ -1,4 +1,4 @@
-//! Signing a browser in: a one-use link, which is exchanged for a token of the browser's own.
+//! Browser sign-in, which exchanges a single-use link for the browser's own token.
 
 use crewline_protocol::ops::{MakeSignInLink, Scope, SignInLink};
 use crewline_protocol::{Code, Error, Result};
@@ -8,8 +8,8 @@ use crate::call::context::Cx;
 use crate::store::clock::{DAY, MINUTE, Millis, timestamp};
 use crate::store::{Bearer, Store};
 
-const LINK_LIFE: Millis = 5 * MINUTE;
-pub const LIFE: Millis = 30 * DAY;
+const LINK_TTL: Millis = 5 * MINUTE;
+pub const TTL: Millis = 30 * DAY;
 
 pub async fn make_sign_in_link(cx: Cx, _: MakeSignInLink) -> Result<SignInLink> {
     let link = tokens::new_secret("link")?;
@@ -18,24 +18,26 @@ pub async fn make_sign_in_link(cx: Cx, _: MakeSignInLink) -> Result<SignInLink> 
         let parent =
             caller.request.token().map(|token| work.any_bearer(token)).transpose()?.flatten();
         if parent.as_ref().is_some_and(|it| it.scope == Scope::Browser) {
-            // It would never have to expire.
+            // Otherwise a browser could renew its own sign-in forever.
             return Err(Error::new(Code::Forbidden, "a browser cannot sign another in")
                 .hint("Run `crewline ui`."));
         }
-        let expires_at = work.now + LINK_LIFE;
+        let expires_at = work.now + LINK_TTL;
         work.insert_token(&Bearer {
             device_id: caller.request.paired_device(),
             parent: parent.map(|it| it.hash),
             expires_at: Some(expires_at),
             ..Bearer::new(&link, Scope::Link, caller.agent.owner_id, work.now)
         })?;
-        // After the `#` it reaches no proxy's log, and a preview of the link does not use it up.
+        // The secret is in the URL fragment, so proxies do not log it and link previews do not use
+        // it up.
         Ok(SignInLink { path: format!("/ui/#link={link}"), hub, expires_at: timestamp(expires_at) })
     })
     .await
 }
 
-/// Uses up `link`, and makes `token` its owner's. That ends with whatever the link was made with.
+/// Consumes `link`, and stores `token` as a browser token of the link's owner. The token is revoked
+/// along with the credential that created the link.
 pub async fn sign_in(store: &Store, link: String, token: String) -> Result<()> {
     let signed_in = store.write(move |tx| {
         let link = tx.any_bearer(&link)?.filter(|it| it.scope == Scope::Link);
@@ -49,7 +51,7 @@ pub async fn sign_in(store: &Store, link: String, token: String) -> Result<()> {
         let bearer = Bearer {
             device_id,
             parent,
-            expires_at: Some(tx.now + LIFE),
+            expires_at: Some(tx.now + TTL),
             ..Bearer::new(&token, Scope::Browser, owner_id, tx.now)
         };
         audit::record(
@@ -67,7 +69,7 @@ pub async fn sign_in(store: &Store, link: String, token: String) -> Result<()> {
 pub async fn sign_out(store: &Store, token: String) -> Result<()> {
     let signed_out = store.write(move |tx| {
         let bearer = tx.bearer(&token)?.filter(|it| it.scope == Scope::Browser);
-        bearer.iter().try_for_each(|bearer| tokens::end_leaving_runs_to_upkeep(tx, bearer))
+        bearer.iter().try_for_each(|bearer| tokens::end_without_closing_runs(tx, bearer))
     });
     signed_out.await
 }

@@ -1,4 +1,4 @@
-//! Paired devices: whether each is there, and revoking one.
+//! Paired devices: listing them, tracking whether they are online, and revoking them.
 
 use std::collections::BTreeSet;
 
@@ -15,23 +15,25 @@ use crate::seats::{self, panes};
 use crate::store::clock::{MINUTE, Millis, SECOND, timestamp};
 use crate::store::{AgentKind, Bearer, Device, Tx};
 
-/// How long a device may be silent before it is doubted. Its station calls more often than this.
+/// How long a device may be silent before it is marked as doubted. A running station calls more
+/// often than this.
 pub const TIMEOUT: Millis = 90 * SECOND;
-/// How long it then has to call. It may be the hub that was away.
+/// How long a doubted device has to call again, in case it was the hub that was down.
 const GRACE: Millis = MINUTE;
-/// So that most calls write nothing.
-const NOTE_EVERY: Millis = 30 * SECOND;
+/// The minimum time between updates of a device's `seen_at`, so that most calls write nothing.
+const SEEN_UPDATE_INTERVAL: Millis = 30 * SECOND;
 
 pub async fn list_devices(cx: Cx, _: ListDevices) -> Result<Devices> {
     cx.read(|work, caller| {
-        let devices = within_reach(work, caller)?;
+        let devices = manageable_devices(work, caller)?;
         Ok(Devices { devices: devices.iter().map(|it| listed(work, it)).collect::<Result<_>>()? })
     })
     .await
 }
 
-/// The administrator answers for everyone's. One of their own devices, which can be stolen, does not.
-fn within_reach(tx: &Tx, caller: &Caller) -> Result<Vec<Device>> {
+/// Returns the devices that the caller may manage. The administrator manages every owner's, except
+/// when calling from a paired device, which could be stolen.
+fn manageable_devices(tx: &Tx, caller: &Caller) -> Result<Vec<Device>> {
     if !caller.is_admin() || !caller.may_manage_devices() {
         return tx.devices_of(caller.agent.owner_id);
     }
@@ -41,8 +43,8 @@ fn within_reach(tx: &Tx, caller: &Caller) -> Result<Vec<Device>> {
 
 pub async fn revoke_device(cx: Cx, input: RevokeDevice) -> Result<Devices> {
     cx.write(move |work, caller| {
-        let (wanted, mut found) = (input.device.trim(), within_reach(work, caller)?);
-        // An id comes first, since a device chooses its own name.
+        let (wanted, mut found) = (input.device.trim(), manageable_devices(work, caller)?);
+        // Match ids before names, since a device chooses its own name.
         match found.iter().position(|it| Some(it.id) == DeviceId::parse(wanted)) {
             Some(index) => found = vec![found.swap_remove(index)],
             None => found.retain(|it| it.name.eq_ignore_ascii_case(wanted)),
@@ -63,7 +65,7 @@ pub async fn revoke_device(cx: Cx, input: RevokeDevice) -> Result<Devices> {
         };
         caller.subject = format!("{} ({})", device.name, device.id);
         lock_tokens(work, device)?;
-        let kept = keep(work, caller, device, &input.keep.unwrap_or_default())?;
+        let kept = detach_tokens(work, caller, device, &input.keep.unwrap_or_default())?;
         let revoked = ListedDevice { is_online: false, kept, ..listed(work, device)? };
         revoke(work, device)?;
         Ok(Devices { devices: vec![revoked] })
@@ -71,20 +73,27 @@ pub async fn revoke_device(cx: Cx, input: RevokeDevice) -> Result<Devices> {
     .await
 }
 
-/// Waits for any call of the device's owner that is making a token, so that none is missed.
+/// Takes the owner's lock, which waits for any call that is creating a token, so that revocation
+/// misses no token.
 fn lock_tokens(tx: &Tx, device: &Device) -> Result<()> {
-    tx.standing_agent(device.owner_id, AgentKind::Human).map(drop)
+    tx.builtin_agent(device.owner_id, AgentKind::Human).map(drop)
 }
 
-/// Frees the tokens with these ids from the device, so that they outlive it. Gives their ids.
-fn keep(tx: &Tx, caller: &mut Caller, device: &Device, ids: &[String]) -> Result<Vec<String>> {
+/// Detaches the tokens with these ids from the device, so that they survive its revocation. Returns
+/// their ids.
+fn detach_tokens(
+    tx: &Tx,
+    caller: &mut Caller,
+    device: &Device,
+    ids: &[String],
+) -> Result<Vec<String>> {
     let ids = BTreeSet::from_iter(ids.iter().map(|id| id.trim().to_lowercase()));
     if ids.is_empty() {
         return Ok(Vec::new());
     }
-    // Otherwise a stolen device could revoke itself and keep what it had made.
+    // Otherwise a stolen device could revoke itself and keep the tokens that it created.
     caller.check_in_person()?;
-    let mut tokens = made_from(tx, device)?;
+    let mut tokens = tokens_created_from(tx, device)?;
     tokens.retain(|it| matches!(it.scope, Scope::Agent | Scope::Team | Scope::Invite));
     for id in &ids {
         let bearer = tokens.iter().find(|it| it.id() == *id).ok_or_else(|| {
@@ -101,14 +110,15 @@ fn keep(tx: &Tx, caller: &mut Caller, device: &Device, ids: &[String]) -> Result
     Ok(ids.into_iter().collect())
 }
 
-/// The tokens, invitations, sign-in links and browsers that were made from a device.
-fn made_from(tx: &Tx, device: &Device) -> Result<Vec<Bearer>> {
+/// Returns the tokens, invitations, sign-in links and browser sign-ins created from a device.
+fn tokens_created_from(tx: &Tx, device: &Device) -> Result<Vec<Bearer>> {
     let mut tokens = tx.tokens_of(device.owner_id)?;
     tokens.retain(|it| it.device_id == Some(device.id) && it.scope != Scope::Device);
     Ok(tokens)
 }
 
-/// Ends the device's credential and everything made from it. Its agents keep their names and mail.
+/// Revokes the device's credential and everything created from it. The device's agents keep their
+/// names and mail.
 pub fn revoke(work: &Work, device: &Device) -> Result<()> {
     lock_tokens(work, device)?;
     for bearer in work.tokens_of(device.owner_id)? {
@@ -123,12 +133,13 @@ pub fn revoke(work: &Work, device: &Device) -> Result<()> {
     work.delete_paired_device(device.id)
 }
 
-pub fn is_due_a_note(tx: &Tx, device: DeviceId) -> Result<bool> {
-    Ok(tx.paired_device(device)?.is_some_and(|it| it.seen_at + NOTE_EVERY <= tx.now))
+pub fn needs_seen_update(tx: &Tx, device: DeviceId) -> Result<bool> {
+    Ok(tx.paired_device(device)?.is_some_and(|it| it.seen_at + SEEN_UPDATE_INTERVAL <= tx.now))
 }
 
-/// Records that a device has called. If it was away, its seats are as it last reported them.
-pub fn note_call(work: &Work, id: DeviceId) -> Result<()> {
+/// Records that a device has called. If it was offline, its seats return to their last reported
+/// states.
+pub fn mark_seen(work: &Work, id: DeviceId) -> Result<()> {
     let Some(device) = work.paired_device(id)? else { return Ok(()) };
     let (seen_at, check_at) = (work.now, Some(work.now + TIMEOUT));
     work.update_device(&Device { seen_at, check_at, doubted: false, ..device }, Millis::MAX)?;
@@ -141,9 +152,9 @@ pub fn note_call(work: &Work, id: DeviceId) -> Result<()> {
     Ok(())
 }
 
-/// Doubts the devices that have gone quiet, and takes the seats of those that stay so for gone.
-pub fn attend_to_quiet(work: &Work, limit: i64) -> Result<()> {
-    for device in work.quiet_devices(limit)? {
+/// Marks silent devices as doubted, and marks a device's seats as gone if it stays silent.
+pub fn check_silent(work: &Work, limit: i64) -> Result<()> {
+    for device in work.overdue_devices(limit)? {
         let (id, seen_at, is_away) = (device.id, device.seen_at, device.doubted);
         let check_at = (!is_away).then_some(work.now + GRACE);
         if work.update_device(&Device { check_at, doubted: true, ..device }, seen_at)? && is_away {
@@ -166,7 +177,7 @@ fn listed(tx: &Tx, device: &Device) -> Result<ListedDevice> {
         is_online: !device.doubted,
         paired_at: timestamp(device.paired_at),
         seen_at: timestamp(device.seen_at),
-        tokens: made_from(tx, device)?.iter().map(Bearer::id).collect(),
+        tokens: tokens_created_from(tx, device)?.iter().map(Bearer::id).collect(),
         kept: Vec::new(),
         invited: invited.map(|(owner, team)| InvitedOwner { owner, team }).collect(),
     })

@@ -1,7 +1,7 @@
 //! Trust between owners: which text is foreign, who may be sent it, and who may read it.
 //!
 //! A message is stored under its sender's owner or, if a confined turn sent it, under the owner
-//! whose mail started that turn. So what comes of foreign text stays foreign.
+//! whose mail started that turn. So text derived from foreign text stays foreign.
 
 use crewline_protocol::ops::{IncludeCrossOwner, Included};
 use crewline_protocol::{AgentId, Code, Error, Name, OwnerId, Result};
@@ -16,10 +16,10 @@ use crate::store::{
 };
 use crate::teams::names;
 
-/// In a shared team, `human-NAME` is that owner.
-const HUMAN: &str = "human-";
+/// The prefix of a person's address in a shared team, where `human-NAME` is the owner NAME.
+const HUMAN_PREFIX: &str = "human-";
 
-/// The other owner whose text it is, for a reader who belongs to `reader`.
+/// Returns the owner that the text comes from, if that is not `reader`.
 fn source(sender: OwnerId, stored_under: OwnerId, reader: OwnerId) -> Option<OwnerId> {
     [sender, stored_under].into_iter().find(|owner| *owner != reader)
 }
@@ -38,7 +38,8 @@ impl Sender {
     }
 }
 
-/// Why foreign mail may not be sent to `recipient`, if it may not. Nothing is then stored.
+/// Returns an error if this is foreign mail that `recipient` may not be sent. Refused mail is not
+/// stored.
 pub fn refusal(
     tx: &Tx,
     team: &Team,
@@ -56,20 +57,25 @@ pub fn refusal(
     };
     let (name, team_name) = (tx.address_in(team.id, recipient.id)?, &team.name);
     Ok(if !is_listed(&sender.agent)? {
-        let cause = format!("only those in {team_name} may write to another owner's agents there");
+        let cause =
+            format!("only members of {team_name} may write to another owner's agents there");
         Some(Error::new(Code::NotAMember, cause).hint("Join it: register_agent with `team`."))
     } else if !is_listed(recipient)? {
         Some(Error::new(Code::UnknownRecipient, format!("{name} has left the team {team_name}")))
-    } else if is_answer || recipient.kind == AgentKind::Human || takes_it(tx, team, recipient)? {
+    } else if is_answer
+        || recipient.kind == AgentKind::Human
+        || accepts_foreign(tx, team, recipient)?
+    {
         None
     } else {
-        let cause = format!("{name} takes no mail that is, or comes of, another owner's");
+        let cause = format!("{name} does not accept mail from, or derived from, another owner");
         Some(Error::new(Code::ForeignRefused, cause))
     })
 }
 
-/// A runner takes it in its own team alone, which is the one that its binding names.
-fn takes_it(tx: &Tx, team: &Team, agent: &Agent) -> Result<bool> {
+/// Whether `agent` accepts foreign mail in `team`. An agent with a runner accepts it only in the
+/// team that its binding names.
+fn accepts_foreign(tx: &Tx, team: &Team, agent: &Agent) -> Result<bool> {
     let is_listed = tx.member(team.id, agent.id)?.is_some_and(|it| it.naming != Naming::Retired);
     Ok(agent.takes_foreign
         && is_listed
@@ -77,18 +83,18 @@ fn takes_it(tx: &Tx, team: &Team, agent: &Agent) -> Result<bool> {
 }
 
 impl Caller<'_> {
-    /// Whether it is shown other owners' text beyond the answers to its own questions.
+    /// Whether the caller is shown other owners' text, apart from answers to its own questions.
     ///
-    /// A headless turn is not, nor a window on its conversation: its agent takes that in confined
-    /// turns.
+    /// This is false for a headless turn and for a window on its conversation, because that agent
+    /// reads foreign text in confined turns.
     pub fn sees_foreign(&self) -> bool {
         self.is_owner() || self.agent.takes_foreign && !self.keeps_foreign_for_confined
     }
 
-    /// The part of its mailbox that it may read.
+    /// Returns the filter for the mail that the caller may read.
     pub fn mail(&self) -> Filter {
-        let usual = if self.sees_foreign() { Foreign::Any } else { Foreign::Answers };
-        let foreign = self.confined_to.map_or(usual, Foreign::From);
+        let default = if self.sees_foreign() { Foreign::Any } else { Foreign::Answers };
+        let foreign = self.confined_to.map_or(default, Foreign::From);
         Filter { team: self.only_team, foreign, ..Filter::default() }
     }
 
@@ -107,8 +113,9 @@ impl Caller<'_> {
                 .is_some_and(|it| it.purpose == Purpose::Outcome))
     }
 
-    /// Whether its owner took part, or it is mail between the agents of a team that they share.
-    pub fn has_in_record(&self, tx: &Tx, message: &StoredMessage) -> Result<bool> {
+    /// Whether `message` is in the history that the caller's owner can see: that owner took part,
+    /// or the message is between agents of a team that the owner is in.
+    pub fn has_in_history(&self, tx: &Tx, message: &StoredMessage) -> Result<bool> {
         let (owner, sender) = (self.agent.owner_id, tx.agent(message.sender_id)?);
         if sender.owner_id == owner {
             return Ok(true);
@@ -122,9 +129,9 @@ impl Caller<'_> {
             || is_open && tx.has_team(owner, &tx.team(message.team_id)?)?)
     }
 
-    /// Whether a message in the record of `team` is one for it to read there.
+    /// Whether the caller may read `message` in the message history of `team`.
     pub fn may_read(&self, tx: &Tx, team: &Team, message: &StoredMessage) -> Result<bool> {
-        Ok(!team.shared || self.has_in_record(tx, message)? && self.may_be_shown(tx, message)?)
+        Ok(!team.shared || self.has_in_history(tx, message)? && self.may_be_shown(tx, message)?)
     }
 
     pub fn owns(&self, tx: &Tx, agent: AgentId) -> Result<bool> {
@@ -132,18 +139,19 @@ impl Caller<'_> {
     }
 }
 
-/// Why foreign mail is unread, in fixed words: what a station or a turn says is its owner's text.
+/// Explains why foreign mail is unread. The wording is fixed, because text from a station or a turn
+/// belongs to the recipient's owner and must not reach another owner.
 pub fn why_unread(tx: &Tx, delivery: &Delivery) -> Result<Option<&'static str>> {
     let agent = tx.agent(delivery.agent_id)?;
     let (seat, runner) = (tx.seat_of(agent.id)?, tx.runner(agent.id)?);
-    let runner = runner.filter(|_| seat.as_ref().is_some_and(|seat| seat.is_a_run()));
+    let runner = runner.filter(|_| seat.as_ref().is_some_and(|seat| seat.is_run()));
     Ok(match (seat, runner) {
         _ if delivery.stage == Stage::Held => Some("held by the loop guard"),
         (None, _) => agent.client.map(|_| "it is not running"),
         _ if delivery.stage == Stage::Quiet => Some("stored without a wake"),
         _ if agent.muted => Some("held: it is muted"),
         (_, Some(runner)) if !crate::runs::mail::takes(tx, &runner, delivery)? => {
-            Some("another owner's mail starts no turn of it without --include-cross-owner")
+            Some("another owner's mail starts its turns only with --include-cross-owner")
         }
         (_, Some(runner)) if runner.halt.is_some() => Some("its turns are stopped or paused"),
         (_, Some(runner))
@@ -161,33 +169,35 @@ pub fn why_unread(tx: &Tx, delivery: &Delivery) -> Result<Option<&'static str>> 
     })
 }
 
-/// How `human` is written for those who are not that owner's.
+/// Returns the name by which other owners address `owner`.
 pub fn human_of(tx: &Tx, owner: OwnerId) -> Result<Name> {
-    Name::parse(&format!("{HUMAN}{}", tx.owner_name(owner)?))
+    Name::parse(&format!("{HUMAN_PREFIX}{}", tx.owner_name(owner)?))
 }
 
-/// The person of a shared team whom `name` stands for.
+/// Returns the person that `name` refers to in a shared team.
 pub fn human_named(tx: &Tx, team: &Team, name: &Name) -> Result<Option<Agent>> {
     let key = name.key();
-    let Some(owner) = key.strip_prefix(HUMAN).filter(|_| team.shared) else { return Ok(None) };
+    let Some(owner) = key.strip_prefix(HUMAN_PREFIX).filter(|_| team.shared) else {
+        return Ok(None);
+    };
     match tx.owner_named(owner)? {
         Some(owner) if tx.has_team(owner, team)? => {
-            tx.standing_agent(owner, AgentKind::Human).map(Some)
+            tx.builtin_agent(owner, AgentKind::Human).map(Some)
         }
         _ => Ok(None),
     }
 }
 
 pub fn looks_human(name: &Name) -> bool {
-    name.key().starts_with(HUMAN)
+    name.key().starts_with(HUMAN_PREFIX)
 }
 
-/// Ends other owners' open questions to an agent that is no longer shown them.
+/// Ends other owners' open questions to `agent`, if it has stopped accepting foreign mail.
 pub fn end_unwanted_questions(work: &Work, agent: AgentId) -> Result<()> {
     if work.agent(agent)?.takes_foreign {
         return Ok(());
     }
-    let stages = [&Stage::UNREAD[..], &Stage::IN_HAND].concat();
+    let stages = [&Stage::UNREAD[..], &Stage::IN_PROGRESS].concat();
     let filter = Filter { foreign: Foreign::Others, ..Filter::default() };
     let mail = work.mailbox(agent, &stages, filter, usize::MAX)?;
     mail.into_iter().filter(Delivery::is_open_question).try_for_each(|mut question| {

@@ -1,7 +1,7 @@
-//! Which agent a model is when it comes over HTTP with the owner's token.
+//! Maps a model that calls over HTTP with the owner's token to an agent.
 //!
-//! Its MCP session or Codex thread is a binding, which `register_agent` ties to an agent. A client
-//! can vanish without a word, so a binding holds its name against others only while it is in use.
+//! The model's MCP session or Codex thread is a binding, which `register_agent` ties to an agent. A
+//! client can disappear without notice, so a binding reserves its name only while it is in use.
 
 use crewline_protocol::ops::OpName;
 use crewline_protocol::{AgentId, Code, Error, Name, OwnerId, Result};
@@ -11,19 +11,21 @@ use crate::store::clock::{MINUTE, Millis};
 use crate::store::{Agent, AgentKind, McpCallerKey, Store, Team, Tx};
 use crate::teams::{names, roster};
 
-/// Longer than any one call waits, so a model that keeps waiting for mail keeps its name.
-const HOLD: Millis = 2 * MINUTE;
-/// How far a hold may run down before a call renews it, so that most calls write nothing.
-const SLACK: Millis = MINUTE / 2;
-/// How long a binding is kept unused.
-const LIFE: Millis = 30 * 24 * 60 * MINUTE;
+/// How long a call reserves its binding's name. This is longer than any single wait, so a model
+/// that keeps waiting for mail keeps its name.
+const HOLD_DURATION: Millis = 2 * MINUTE;
+/// How much of a hold may elapse before a call renews it, so that most calls write nothing.
+const RENEW_AFTER: Millis = MINUTE / 2;
+/// How long an unused binding is kept.
+const TTL: Millis = 30 * 24 * 60 * MINUTE;
 
-/// The agent that makes a call. Only in order to register may it be the owner.
+/// Returns the calling agent. An unregistered binding acts as the owner, but only for the
+/// operations needed to register.
 pub fn agent(tx: &Tx, op: OpName, token: &str, binding: &str) -> Result<Agent> {
     let bearer = tx.bearer(token)?.filter(|it| it.agent_id.is_none()).ok_or_else(wrong_token)?;
     match bound(tx, &McpCallerKey::new(token, binding))? {
-        Some(agent) => tx.agent_now(agent),
-        None if is_open_to_all(op) => tx.standing_agent(bearer.owner_id, AgentKind::Human),
+        Some(agent) => tx.current_agent(agent),
+        None if is_allowed_unregistered(op) => tx.builtin_agent(bearer.owner_id, AgentKind::Human),
         None => Err(Error::new(
             Code::NotRegistered,
             "you have no name here yet, or another client took it while you were away",
@@ -32,7 +34,7 @@ pub fn agent(tx: &Tx, op: OpName, token: &str, binding: &str) -> Result<Agent> {
 }
 
 /// Whether a model may make this call before it has a name.
-pub fn is_open_to_all(op: OpName) -> bool {
+pub fn is_allowed_unregistered(op: OpName) -> bool {
     matches!(op, OpName::RegisterAgent | OpName::Identify)
 }
 
@@ -49,9 +51,10 @@ pub fn register(
     name: &Name,
 ) -> Result<AgentId> {
     let key = McpCallerKey::new(token, binding);
-    let current = bound(tx, &key)?.map(|agent| tx.agent_now(agent)).transpose()?.map(|it| it.id);
+    let current =
+        bound(tx, &key)?.map(|agent| tx.current_agent(agent)).transpose()?.map(|it| it.id);
     let agent = names::choose(tx, owner, team, name, current)?;
-    roster::expect_without_a_seat(tx, agent)?;
+    roster::mark_seatless(tx, agent)?;
     save(tx, &key, Some(agent))?;
     tx.set_home_team(agent, team.id)?;
     Ok(agent)
@@ -61,30 +64,31 @@ pub fn open_session(tx: &Tx, key: &McpCallerKey) -> Result<()> {
     save(tx, key, None)
 }
 
-/// Whether a channel's binding exists, and is in no danger of being cleared as unused.
+/// Whether a channel's binding exists and is not close to being deleted as unused.
 pub fn is_channel_kept(tx: &Tx, key: &McpCallerKey) -> Result<bool> {
-    Ok(tx.mcp_caller(key)?.is_some_and(|it| it.held_until > tx.now - LIFE / 2))
+    Ok(tx.mcp_caller(key)?.is_some_and(|it| it.held_until > tx.now - TTL / 2))
 }
 
-/// Makes or renews a channel's binding. It holds no name, so its agent can always register again.
+/// Creates or renews a channel's binding. The binding reserves no name, so its agent can always
+/// register again.
 pub fn keep_channel(tx: &Tx, key: &McpCallerKey) -> Result<()> {
     let agent = bound(tx, key)?;
-    tx.delete_bindings_unused_since(tx.now - LIFE)?;
+    tx.delete_bindings_unused_since(tx.now - TTL)?;
     tx.save_mcp_caller(key, agent, tx.now)
 }
 
-/// Old rows are cleared wherever one is added, which is enough to bound them.
+/// Saves a binding and deletes expired ones, which is enough to bound the table's size.
 fn save(tx: &Tx, key: &McpCallerKey, agent: Option<AgentId>) -> Result<()> {
-    tx.delete_bindings_unused_since(tx.now - LIFE)?;
-    tx.save_mcp_caller(key, agent, tx.now + HOLD)
+    tx.delete_bindings_unused_since(tx.now - TTL)?;
+    tx.save_mcp_caller(key, agent, tx.now + HOLD_DURATION)
 }
 
-/// Notes that a binding is in use, and says whether it exists.
+/// Marks a binding as in use, and returns whether it exists.
 pub async fn touch(store: &Store, key: McpCallerKey, via: Option<McpCallerKey>) -> Result<bool> {
     let sought = key.clone();
     let left = store.read(move |tx| Ok(tx.mcp_caller(&sought)?.map(|it| it.held_until - tx.now)));
     let Some(left) = left.await? else { return Ok(false) };
-    if left < HOLD - SLACK {
+    if left < HOLD_DURATION - RENEW_AFTER {
         hold(store, key, via).await;
     }
     Ok(true)
@@ -92,9 +96,10 @@ pub async fn touch(store: &Store, key: McpCallerKey, via: Option<McpCallerKey>) 
 
 /// Marks a binding as in use from now, in the session `via`.
 pub async fn hold(store: &Store, key: McpCallerKey, via: Option<McpCallerKey>) {
-    let held = store.write(move |tx| tx.hold_mcp_caller(&key, via.as_ref(), tx.now + HOLD));
-    // Mail can still be read from a full disk.
+    let held =
+        store.write(move |tx| tx.hold_mcp_caller(&key, via.as_ref(), tx.now + HOLD_DURATION));
+    // A failure is only logged, so that mail can still be read when the disk is full.
     if let Err(error) = held.await {
-        tracing::warn!(%error, "an MCP client's hold on its name was not renewed");
+        tracing::warn!(%error, "could not renew an MCP client's hold on its name");
     }
 }

@@ -1,4 +1,4 @@
-//! x
+//! Authentication and authorization: owners, tokens, devices, browsers and the audit log.
 
 pub mod audit;
 pub mod browsers;

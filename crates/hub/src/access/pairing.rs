@@ -1,5 +1,5 @@
-//! Pairing, as RFC 8628 has it: a device asks, an owner approves its code, and the device collects
-//! its credential.
+//! Device pairing, following RFC 8628: a device requests a code, an owner approves the code, and
+//! the device collects its credential.
 
 use crewline_protocol::ops::{ApproveDevice, Approved, GetPairing, PairingRequest, Scope};
 use crewline_protocol::pairing::Paired;
@@ -12,25 +12,27 @@ use crate::call::idempotency::RetryKey;
 use crate::store::clock::{HOUR, MINUTE, Millis, SECOND};
 use crate::store::{Bearer, Device, Pairing, Store, Tx};
 
-pub const LIFE: Millis = 10 * MINUTE;
+pub const TTL: Millis = 10 * MINUTE;
 pub const INTERVAL: Millis = 2 * SECOND;
 const ABANDONED_AFTER: Millis = 4 * INTERVAL;
 
-/// With no vowels it spells no word, and has nothing that is taken for a digit.
+/// The alphabet of user codes. It has no vowels, so a code spells no word and has no letter that
+/// looks like a digit.
 const LETTERS: &[u8; 20] = b"BCDFGHJKLMNPQRSTVWXZ";
 const CODE_LETTERS: usize = 8;
 
-/// Anyone may ask, so what they can make the hub keep is bounded.
+/// The maximum number of open requests. Anyone can make one, so their storage must be bounded.
 const MAX_OPEN: i64 = 1000;
 const MAX_FROM_ONE_ADDRESS: i64 = 20;
 
 impl Hub {
-    /// Gives the device's code, which is a secret, and the one that it is to show.
+    /// Starts pairing, and returns the secret device code and the user code that the device shows.
     pub async fn ask_to_pair(&self, name: Name, address: String) -> Result<(String, String)> {
         ask(&self.0.store, name, address).await
     }
 
-    /// Gives the credential, once. Until then the error says how the request stands.
+    /// Returns the device's credential, once only. Before approval, the error gives the request's
+    /// status.
     pub async fn collect_pairing(&self, device_code: String) -> Result<Paired> {
         collect(&self.0.store, device_code).await
     }
@@ -39,7 +41,7 @@ impl Hub {
 async fn ask(store: &Store, name: Name, address: String) -> Result<(String, String)> {
     let device_code = tokens::new_secret("pair")?;
     let asked = store.write(move |tx| {
-        // One that has just expired is kept, so that its device can be told as much.
+        // Recently expired requests are kept, so that their devices can be told that they expired.
         let (open, from_there) = tx.open_pairings(&address, tx.now - HOUR)?;
         if open >= MAX_OPEN || from_there >= MAX_FROM_ONE_ADDRESS {
             return Err(Error::new(Code::RateLimited, "too many devices are waiting for approval")
@@ -50,7 +52,7 @@ async fn ask(store: &Store, name: Name, address: String) -> Result<(String, Stri
                 user_code: new_user_code()?,
                 name: name.to_string(),
                 address: address.clone(),
-                expires_at: tx.now + LIFE,
+                expires_at: tx.now + TTL,
                 polled_at: 0,
                 owner_id: None,
                 denied: false,
@@ -70,7 +72,7 @@ fn new_user_code() -> Result<String> {
     Ok(user_code(&(0..CODE_LETTERS).map(letter).collect::<String>()))
 }
 
-/// A code as it is stored and shown, however it was typed.
+/// Normalizes a typed code to the form in which it is stored and shown.
 fn user_code(typed: &str) -> String {
     let letters = typed.chars().filter(char::is_ascii_alphanumeric).take(CODE_LETTERS + 1);
     let mut code = letters.collect::<String>().to_uppercase();
@@ -78,7 +80,7 @@ fn user_code(typed: &str) -> String {
     code
 }
 
-/// The request that shows this code, if it is waiting for a verdict.
+/// Returns the request with this user code, if it has not yet been approved or denied.
 pub fn waiting(tx: &Tx, typed: &str) -> Result<Pairing> {
     let found = tx.pairing(&user_code(typed))?;
     found.filter(|it| it.owner_id.is_none() && it.expires_at > tx.now).ok_or_else(unknown)
@@ -89,9 +91,9 @@ fn unknown() -> Error {
 }
 
 impl Pairing {
-    /// Whether its device has stopped asking for the verdict.
+    /// Whether the device has stopped polling for the decision.
     pub fn is_abandoned(&self, now: Millis) -> bool {
-        self.polled_at.max(self.expires_at - LIFE) + ABANDONED_AFTER < now
+        self.polled_at.max(self.expires_at - TTL) + ABANDONED_AFTER < now
     }
 }
 
@@ -116,13 +118,14 @@ pub async fn approve_device(cx: Cx, input: ApproveDevice) -> Result<Approved> {
             let owner = match input.owner.as_deref() {
                 Some(name) if caller.is_admin() => owners::named(work, name)?,
                 Some(name) if !is_own(name) => {
-                    let cause = "only the hub's administrator may approve a device for another";
+                    let cause =
+                        "only the hub's administrator may approve a device for another owner";
                     return Err(Error::new(Code::Forbidden, cause).hint("Leave the owner out."));
                 }
                 _ => own,
             };
             let Pairing { user_code, name, address, .. } = waiting(work, &input.code)?;
-            work.give_verdict(&user_code, owner, denied)?.then_some(()).ok_or_else(unknown)?;
+            work.decide_pairing(&user_code, owner, denied)?.then_some(()).ok_or_else(unknown)?;
             Ok(Approved { name, address, owner: work.owner_name(owner)?, approved: !denied })
         })?;
         let Approved { name, address, owner, .. } = &verdict;
@@ -135,7 +138,7 @@ pub async fn approve_device(cx: Cx, input: ApproveDevice) -> Result<Approved> {
 
 async fn collect(store: &Store, device_code: String) -> Result<Paired> {
     let token = tokens::new_secret("device")?;
-    // A refusal is a value here, so that the time of the poll is kept.
+    // A refusal is returned inside `Ok`, so that the transaction commits the time of the poll.
     let collected = store.write(move |tx| {
         let refuse = |code, cause| Ok(Err(Error::new(code, cause)));
         let spent = || refuse(Code::InvalidGrant, "that device code is unknown, or has been used");
@@ -145,19 +148,22 @@ async fn collect(store: &Store, device_code: String) -> Result<Paired> {
             None => {
                 tx.note_poll(&pairing.user_code)?;
                 match tx.now - pairing.polled_at < INTERVAL / 2 {
-                    true => refuse(Code::SlowDown, "it was asked again too soon"),
+                    true => refuse(Code::SlowDown, "the device polled again too soon"),
                     false => refuse(Code::AuthorizationPending, "nobody has approved it yet"),
                 }
             }
             Some(_) if !tx.delete_pairing(&pairing.user_code)? => spent(),
-            Some(_) if pairing.denied => refuse(Code::AccessDenied, "the device was turned away"),
+            Some(_) if pairing.denied => {
+                refuse(Code::AccessDenied, "the pairing request was denied")
+            }
             Some(owner) => pair(tx, owner, pairing, token).map(Ok),
         }
     });
     collected.await?
 }
 
-/// The hub chooses the id, so that no request can be for a device that it knows already.
+/// Registers the device. The hub chooses the id, so that a request cannot claim to be a known
+/// device.
 fn pair(tx: &Tx, owner_id: OwnerId, pairing: Pairing, token: String) -> Result<Paired> {
     let (id, Pairing { name, address, .. }) = (DeviceId(tx.new_id()), pairing);
     audit::record(tx, owner_id, format!("device {id}"), "pair", format!("{name} at {address}"))?;

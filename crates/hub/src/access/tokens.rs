@@ -1,4 +1,4 @@
-//! Making, listing and revoking tokens.
+//! Creating, listing and revoking tokens.
 
 use crewline_protocol::ops::{
     IssueToken, ListTokens, ListedToken, RevokeToken, Scope, Token, Tokens,
@@ -11,11 +11,11 @@ use crate::call::idempotency::RetryKey;
 use crate::runs;
 use crate::store::clock::{DAY, Millis, SECOND, timestamp};
 use crate::store::{Bearer, Tx};
-use crate::teams::{IfNew, roster};
+use crate::teams::{IfMissing, roster};
 
 const MAX_LIFETIME: Millis = 3650 * DAY;
 
-/// A token of 192 random bits.
+/// Generates a token with 192 random bits.
 pub fn new_token() -> Result<String> {
     new_secret("crew")
 }
@@ -26,11 +26,11 @@ pub fn new_secret(prefix: &str) -> Result<String> {
     Ok(format!("{prefix}_{}", hex::encode(bytes)))
 }
 
-/// Reads an `expires_s`.
-pub fn life(seconds: f64, longest: Millis) -> Result<Millis> {
+/// Validates an `expires_s` value and converts it to milliseconds.
+pub fn lifetime(seconds: f64, max: Millis) -> Result<Millis> {
     let millis = (seconds * 1000.0).ceil() as Millis;
-    if !(1..=longest).contains(&millis) {
-        let (seconds, days) = (longest / SECOND, longest / DAY);
+    if !(1..=max).contains(&millis) {
+        let (seconds, days) = (max / SECOND, max / DAY);
         let cause = format!("`expires_s` must be more than 0, and at most {seconds} ({days} days)");
         return Err(Error::new(Code::InvalidInput, cause));
     }
@@ -39,18 +39,18 @@ pub fn life(seconds: f64, longest: Millis) -> Result<Millis> {
 
 pub async fn issue_token(cx: Cx, input: IssueToken) -> Result<Token> {
     let (name, token) = (Name::for_agent(&input.name)?, new_token()?);
-    let life = input.expires_s.map(|seconds| life(seconds, MAX_LIFETIME)).transpose()?;
+    let lifetime = input.expires_s.map(|seconds| lifetime(seconds, MAX_LIFETIME)).transpose()?;
     let scope = if input.only_team == Some(true) { Scope::Team } else { Scope::Agent };
     cx.write(move |work, caller| {
         caller.check_may_make_credentials()?;
-        let (team, owner) = (caller.wanted_team(work, IfNew::Make)?, caller.agent.owner_id);
+        let (team, owner) = (caller.wanted_team(work, IfMissing::Create)?, caller.agent.owner_id);
         let agent = roster::ensure_agent(work, owner, &team, &name)?;
-        roster::expect_without_a_seat(work, agent)?;
+        roster::mark_seatless(work, agent)?;
         let bearer = Bearer {
             agent_id: Some(agent),
             team_id: Some(team.id),
             device_id: caller.request.paired_device(),
-            expires_at: life.map(|life| work.now + life),
+            expires_at: lifetime.map(|lifetime| work.now + lifetime),
             ..Bearer::new(&token, scope, owner, work.now)
         };
         work.insert_token(&bearer)?;
@@ -78,7 +78,8 @@ pub async fn list_tokens(cx: Cx, _: ListTokens) -> Result<Tokens> {
 
 pub async fn revoke_token(cx: Cx, input: RevokeToken) -> Result<Tokens> {
     let key = RetryKey::of(&cx, &input)?;
-    // Whoever has found a leaked token has that, and not its id.
+    // Accept the token itself as well as its id, so that someone who finds a leaked token can
+    // revoke it.
     let ids = [input.id.trim().to_lowercase(), Bearer::id_of(input.id.trim())];
     cx.write(move |work, caller| {
         let revoked: Tokens = key.once(work, caller.agent.id, || {
@@ -94,7 +95,7 @@ pub async fn revoke_token(cx: Cx, input: RevokeToken) -> Result<Tokens> {
                 .hint("Start it with `crewline daemon --token T`."));
             }
             if bearer.scope == Scope::Owner {
-                // Or a stolen device could lock its owner out.
+                // Otherwise a stolen device could lock its owner out.
                 caller.check_in_person()?;
             }
             let tokens = vec![listed(work, &bearer)?];
@@ -112,7 +113,7 @@ pub async fn revoke_token(cx: Cx, input: RevokeToken) -> Result<Tokens> {
     .await
 }
 
-/// Ends a token, the browsers that were signed in with it, and the runs that any of those opened.
+/// Revokes a token and the browser sign-ins created with it, and closes the runs that they opened.
 pub fn end(work: &Work, bearer: &Bearer) -> Result<()> {
     for agent in agents_run_under(work, bearer)? {
         work.runner(agent)?.into_iter().try_for_each(|runner| runs::close(work, runner))?;
@@ -120,13 +121,14 @@ pub fn end(work: &Work, bearer: &Bearer) -> Result<()> {
     work.delete_token(bearer).map(drop)
 }
 
-/// The same where no settings are at hand. Upkeep closes the runs, which can no longer call.
-pub fn end_leaving_runs_to_upkeep(tx: &Tx, bearer: &Bearer) -> Result<()> {
+/// Revokes a token like [`end`], for callers that have no settings. The runs lose their tokens, and
+/// upkeep closes them later.
+pub fn end_without_closing_runs(tx: &Tx, bearer: &Bearer) -> Result<()> {
     agents_run_under(tx, bearer)?.into_iter().try_for_each(|agent| runs::end_tokens(tx, agent))?;
     tx.delete_token(bearer).map(drop)
 }
 
-/// The agents whose runs were opened with this token, or by a browser that it signed in.
+/// Returns the agents whose runs were opened with this token, or by a browser that it signed in.
 fn agents_run_under(tx: &Tx, bearer: &Bearer) -> Result<Vec<AgentId>> {
     let mut agents = tx.agents_run_with(bearer)?;
     for browser in tx.tokens_of(bearer.owner_id)? {

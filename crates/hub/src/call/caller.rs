@@ -1,4 +1,4 @@
-//! Who is calling, and whether they may.
+//! Identifies the caller of an operation and checks its access.
 
 use crewline_protocol::ops::{Access, Mode, OpName, Scope};
 use crewline_protocol::{Code, Error, MessageId, OwnerId, Result, TeamId, Who};
@@ -12,20 +12,21 @@ use crate::{runs, teams};
 pub struct Caller<'a> {
     pub request: &'a Request,
     pub agent: Agent,
-    /// The seat that the call came from. A token has none, unless it is a headless turn's.
+    /// The seat that the call came from. A call made with a token has no seat, unless the token is
+    /// a headless turn's.
     pub seat: Option<Seat>,
-    /// The team that it acts in unless it names another. The owner's depends on the folder.
+    /// The caller's default team. For an owner, this depends on the current folder.
     pub home: Option<TeamId>,
-    /// The one team that its token is for.
+    /// The only team that the caller's token is valid for, if the token is restricted.
     pub only_team: Option<TeamId>,
-    /// For a confined turn: the owner whose mail started it.
+    /// For a confined turn, the owner whose mail started the turn.
     pub confined_to: Option<OwnerId>,
-    /// Its agent takes foreign mail in confined turns, and not here.
+    /// Whether the agent accepts foreign mail only in confined turns, and so not in this call.
     pub keeps_foreign_for_confined: bool,
-    /// What the audit log is to say that the call was about.
+    /// The subject of the call, as the audit log records it.
     pub subject: String,
-    is_a_browser: bool,
-    /// It is a browser that its owner signed in in person, and not from a paired device.
+    is_browser: bool,
+    /// Whether the caller is a browser that its owner signed in directly, not from a paired device.
     is_owners_own_browser: bool,
 }
 
@@ -35,22 +36,22 @@ impl<'a> Caller<'a> {
         caller.check_access().map(|()| caller)
     }
 
-    /// Whoever is calling, whether or not they may.
+    /// Identifies the caller without checking its access.
     pub fn unchecked(tx: &Tx, request: &'a Request) -> Result<Self> {
-        let (mut only_team, mut confined_to, mut is_a_browser) = (None, None, false);
+        let (mut only_team, mut confined_to, mut is_browser) = (None, None, false);
         let mut is_owners_own_browser = false;
         let (agent, seat, team) = match &request.acting.who {
             Who::Token(token) => {
                 let bearer = tx.bearer(token)?.ok_or_else(wrong_token)?;
                 only_team = bearer.team_id.filter(|_| bearer.scope == Scope::Team);
                 confined_to = bearer.foreign_id;
-                is_a_browser = bearer.scope == Scope::Browser;
-                is_owners_own_browser = is_a_browser && bearer.device_id.is_none();
+                is_browser = bearer.scope == Scope::Browser;
+                is_owners_own_browser = is_browser && bearer.device_id.is_none();
                 let agent = match bearer.agent_id {
-                    Some(agent) => tx.agent_now(agent)?,
-                    None => tx.standing_agent(bearer.owner_id, AgentKind::Human)?,
+                    Some(agent) => tx.current_agent(agent)?,
+                    None => tx.builtin_agent(bearer.owner_id, AgentKind::Human)?,
                 };
-                let seat = request.acting.who.is_a_turn().then(|| runs::seat_of(tx, agent.id));
+                let seat = request.acting.who.is_turn().then(|| runs::seat_of(tx, agent.id));
                 (agent, seat.transpose()?.flatten(), bearer.team_id)
             }
             Who::Bound { token, binding } => {
@@ -65,13 +66,13 @@ impl<'a> Caller<'a> {
                 let seat = tx.seat_of(pane.agent_id)?.filter(|seat| seat.key == pane.key);
                 (tx.agent(pane.agent_id)?, seat, teams::of_member(tx, request, pane.agent_id)?)
             }
-            Who::Owner => (tx.standing_agent(request.owner, AgentKind::Human)?, None, None),
+            Who::Owner => (tx.builtin_agent(request.owner, AgentKind::Human)?, None, None),
             Who::Station => return Err(Error::internal("a station called for nobody")),
         };
         let (home, subject) = (team.or(agent.team_id), request.subject.clone());
         let confines = |it: Runner| it.confines && it.mode != Mode::Watch;
         let keeps_foreign_for_confined = agent.takes_foreign
-            && (request.acting.who.is_a_turn()
+            && (request.acting.who.is_turn()
                 || seat.is_some() && tx.runner(agent.id)?.is_some_and(confines));
         Ok(Self {
             request,
@@ -82,7 +83,7 @@ impl<'a> Caller<'a> {
             confined_to,
             keeps_foreign_for_confined,
             subject,
-            is_a_browser,
+            is_browser,
             is_owners_own_browser,
         })
     }
@@ -91,7 +92,9 @@ impl<'a> Caller<'a> {
         let Request { op, acting, .. } = self.request;
         let refuse = |cause: String| Err(Error::new(Code::Forbidden, cause));
         match op.entry().access {
-            _ if mcp_callers::is_open_to_all(*op) && matches!(acting.who, Who::Bound { .. }) => {
+            _ if mcp_callers::is_allowed_unregistered(*op)
+                && matches!(acting.who, Who::Bound { .. }) =>
+            {
                 Ok(())
             }
             _ if self.is_owner() && acting.page_bytes.is_some() => {
@@ -103,7 +106,7 @@ impl<'a> Caller<'a> {
             {
                 Err(Error::confined(*op))
             }
-            access if access.is_an_owners() && !self.is_owner() => {
+            access if access.is_owner_only() && !self.is_owner() => {
                 refuse(format!("only the owner may call `{op}`"))
             }
             Access::Admin if !self.is_admin() => {
@@ -124,15 +127,17 @@ impl<'a> Caller<'a> {
         self.agent.kind == AgentKind::Human
     }
 
-    /// Whether it is the hub's own owner.
+    /// Whether the caller is the hub's administrator.
     pub fn is_admin(&self) -> bool {
         self.is_owner() && self.agent.owner_id == self.request.admin
     }
 
-    /// A device's credential must not be able to make another, or revoking it would not be the end.
+    /// Refuses a call made with a device's or a browser's credential.
+    ///
+    /// If such a credential could create others, revoking it would not end its access.
     pub fn check_in_person(&self) -> Result<()> {
         let by_token = matches!(self.request.acting.who, Who::Token(_));
-        if !self.is_a_browser && (by_token || self.request.paired_device().is_none()) {
+        if !self.is_browser && (by_token || self.request.paired_device().is_none()) {
             return Ok(());
         }
         let cause = format!(
@@ -143,22 +148,23 @@ impl<'a> Caller<'a> {
             .hint("Set CREWLINE_TOKEN to your owner's token, or run it on the hub's machine."))
     }
 
-    /// Whether it may approve a device and, for the administrator, see and revoke everyone's.
+    /// Whether the caller may approve a device and, if it is the administrator, list and revoke
+    /// every owner's devices.
     pub fn may_manage_devices(&self) -> bool {
         self.is_owners_own_browser || self.check_in_person().is_ok()
     }
 
-    /// What a browser makes would outlive its signing out.
+    /// Refuses a browser, because a credential that it created would outlive its sign-in.
     pub fn check_may_make_credentials(&self) -> Result<()> {
-        if self.is_a_browser { self.check_in_person() } else { Ok(()) }
+        if self.is_browser { self.check_in_person() } else { Ok(()) }
     }
 
-    /// Whether it is a headless turn.
-    pub fn is_a_turn(&self) -> bool {
-        self.seat.as_ref().is_some_and(Seat::is_a_run)
+    /// Whether the caller is a headless turn.
+    pub fn is_turn(&self) -> bool {
+        self.seat.as_ref().is_some_and(Seat::is_run)
     }
 
-    /// Whether it is the owner, or a model that the owner has given their token.
+    /// Whether the caller is the owner, or a model that uses the owner's token.
     pub fn is_trusted(&self) -> bool {
         self.is_owner() || matches!(self.request.acting.who, Who::Bound { .. })
     }
@@ -170,20 +176,20 @@ impl<'a> Caller<'a> {
 
     pub fn as_sender(&self, tx: &Tx) -> Result<Sender> {
         let sender = Sender::new(tx, self.agent.id, self.seat.as_ref(), self.is_model())?;
-        // A job carries on what its seat's model started.
+        // A detached job continues the chain that its seat's model started.
         let starts_chain = !self.is_model() && !matches!(self.request.acting.who, Who::Job(_));
         Ok(Sender { confined_to: self.confined_to, starts_chain, ..sender })
     }
 
-    /// The message with this id, if the caller sent it, received it, or is an owner who has it in a
-    /// record.
+    /// Returns the message with this id, if the caller sent it, received it, or is an owner who can
+    /// see it in a team's message history.
     pub fn message(&self, tx: &Tx, id: &str) -> Result<StoredMessage> {
         let found = MessageId::parse(id).map(|id| tx.find_message(id)).transpose()?.flatten();
         match found {
             Some(message)
                 if (self.sent(tx, &message)?
                     || tx.delivery(message.id, self.agent.id)?.is_some()
-                    || self.is_owner() && self.has_in_record(tx, &message)?)
+                    || self.is_owner() && self.has_in_history(tx, &message)?)
                     && self.may_be_shown(tx, &message)? =>
             {
                 Ok(message)
@@ -193,7 +199,7 @@ impl<'a> Caller<'a> {
     }
 
     pub fn sent(&self, tx: &Tx, message: &StoredMessage) -> Result<bool> {
-        Ok(tx.agent_now(message.sender_id)?.id == self.agent.id)
+        Ok(tx.current_agent(message.sender_id)?.id == self.agent.id)
     }
 }
 

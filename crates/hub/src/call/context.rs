@@ -1,4 +1,4 @@
-//! One call in progress: its caller, its settings, and its ways into the store.
+//! The context of one call: its caller, its settings and its access to the store.
 
 use std::ops::Deref;
 use std::sync::Arc;
@@ -25,30 +25,30 @@ pub struct Cx {
     request: Arc<Request>,
 }
 
-/// The part of a call that goes into a transaction with it.
+/// The part of a call that is passed into its transactions.
 pub struct Request {
     pub op: OpName,
     pub acting: Acting,
     pub common: Common,
-    /// How long it may block.
+    /// How long the call may block.
     pub wait: Duration,
-    /// The owner of the station that made it.
+    /// The owner of the station that made the call.
     pub owner: OwnerId,
-    /// The hub's own owner.
+    /// The hub's administrator.
     pub admin: OwnerId,
-    /// What that station has shown, unless it is the one beside the hub.
+    /// The station's credential. `None` for the station in the hub's own process.
     pub credential: Option<Credential>,
-    /// What it is about, for the audit log.
+    /// The subject of the call, for the audit log.
     pub subject: String,
 }
 
 impl Request {
-    /// The device of a call that only a station makes.
+    /// Returns the calling device. Use this only in calls that come from a station.
     pub fn device(&self) -> Result<DeviceId> {
         self.acting.device.ok_or_else(|| Error::internal("a station's call names no device"))
     }
 
-    /// The token that the call was made with, or else its station's.
+    /// Returns the caller's token, or the station's token if the caller has none.
     pub fn token(&self) -> Option<&str> {
         match &self.acting.who {
             Who::Token(token) | Who::Bound { token, .. } => Some(token),
@@ -60,7 +60,7 @@ impl Request {
         self.credential.as_ref()?.device
     }
 
-    /// What is to be stored of a message: its text, and that of what it attaches.
+    /// Builds the message body to store, from its text and the text of its attachments.
     pub fn body(&self, text: String, attach: Option<&[String]>) -> Result<Body> {
         self.common.origin.iter().try_for_each(|origin| origin.check())?;
         match &self.common.attached {
@@ -83,7 +83,7 @@ impl Deref for Cx {
     }
 }
 
-/// A transaction with what rules need beside it.
+/// A transaction, together with the settings that the hub's rules need.
 pub struct Work<'a> {
     pub tx: &'a Tx<'a>,
     pub config: &'a Config,
@@ -124,7 +124,7 @@ impl Cx {
         &self.hub.0.store
     }
 
-    /// Gives `job` the settings of this moment and this call's request.
+    /// Wraps `job` so that it runs with the current settings and this call's request.
     pub fn job<T, F>(&self, job: F) -> impl FnOnce(&Tx) -> Result<T> + Clone + Send + use<T, F>
     where
         F: FnOnce(&Work, &Request) -> Result<T> + Clone + Send,
@@ -138,7 +138,7 @@ impl Cx {
         }
     }
 
-    /// Writes as the caller, who is looked up in the same transaction.
+    /// Runs `job` in a write transaction. The caller is looked up in the same transaction.
     pub async fn write<T: Send + 'static>(
         &self,
         job: impl FnOnce(&Work, &mut Caller) -> Result<T> + Clone + Send + 'static,
@@ -146,7 +146,8 @@ impl Cx {
         let audited = self.job(|work, request| {
             let mut caller = Caller::of(work, request)?;
             if audit::covers(request.op) {
-                // It may have waited for its owner's lock behind its own revocation.
+                // Check the credential again, since it may have been revoked while this call waited
+                // for the owner's lock.
                 request
                     .credential
                     .iter()
@@ -169,9 +170,10 @@ impl Cx {
         self.store().read(self.job(|work, request| job(work, &Caller::of(work, request)?))).await
     }
 
-    /// Looks until the result is ready or `wait` has passed, and gives the last that it saw.
+    /// Repeats `look` until its result is ready or `wait` has passed, and returns the last result.
     ///
-    /// Once it has begun it rides out the loss of the database, unless that outlasts it.
+    /// Once started, the wait survives a database outage, unless the outage lasts past the
+    /// deadline.
     pub async fn wait<T, F>(&self, wait: Duration, look: F) -> Result<T>
     where
         T: Send + 'static,
@@ -179,7 +181,8 @@ impl Cx {
     {
         let deadline = Instant::now() + wait;
         let mut watch: Option<Watch> = None;
-        // The station in this process always has a few, which say nothing of the load.
+        // The in-process station always has a few waits open. They say nothing about the load, so
+        // they are not counted.
         let is_own = matches!(self.acting.who, Who::Station) && self.credential.is_none();
         let _waiting = (!wait.is_zero() && !is_own).then(|| self.hub.0.metrics.wait());
         loop {
@@ -188,7 +191,7 @@ impl Cx {
                 Ok(Look::Ready(result)) => return Ok(result),
                 Ok(Look::Pending { so_far, topic, again_in }) => (so_far, topic, again_in),
                 Err(error) => match &mut watch {
-                    // The database's return is a hint.
+                    // The store sends a hint when the database is reachable again.
                     Some(watch)
                         if error.code == Code::DatabaseUnreachable && Instant::now() < deadline =>
                     {
@@ -208,21 +211,21 @@ impl Cx {
                         again.map_or(deadline, |again| deadline.min(Instant::now() + again));
                     let _ = timeout_at(until, watch.hinted()).await;
                 }
-                // A commit may have come between the look and the watch, so look once more.
+                // A commit may have happened before the watch started, so look once more.
                 _ => watch = Some(self.hub.0.hints.watch(topic)),
             }
         }
     }
 
-    /// Whether the caller has no seat whose turns would show that it dealt with its mail.
+    /// Whether the caller has no seat, and so no turns that would show it has handled its mail.
     pub fn is_seatless(&self) -> bool {
-        !matches!(self.acting.who, Who::Seat(_)) && !self.acting.who.is_a_turn()
+        !matches!(self.acting.who, Who::Seat(_)) && !self.acting.who.is_turn()
     }
 }
 
 pub enum Look<T> {
     Ready(T),
-    /// Look again when `topic` is hinted, or after `again_in`.
+    /// The result is not ready. Look again when `topic` gets a hint, or after `again_in`.
     Pending {
         so_far: T,
         topic: Topic,
@@ -231,7 +234,7 @@ pub enum Look<T> {
 }
 
 impl<T> Look<T> {
-    /// `result`, which is final if `is_ready` and otherwise may change at a hint of `topic`.
+    /// Wraps `result` as final if `is_ready`, and otherwise as pending until `topic` gets a hint.
     pub fn ready_if(is_ready: bool, result: T, topic: impl Into<Topic>) -> Self {
         match is_ready {
             true => Self::Ready(result),
@@ -241,7 +244,7 @@ impl<T> Look<T> {
 }
 
 impl Look<bool> {
-    /// Whether a time has come, which may change at a hint of `topic`.
+    /// Reports whether the time `at` has come. A hint on `topic` means that `at` may have changed.
     pub fn due(at: Option<Millis>, now: Millis, topic: impl Into<Topic>) -> Self {
         match at.map(|at| at - now) {
             Some(..=0) => Self::Ready(true),
@@ -251,12 +254,12 @@ impl Look<bool> {
 }
 
 /// An operation's output, with the mail or events that it hands over.
-pub struct Handed<T> {
+pub struct WithHandover<T> {
     pub output: T,
     pub handover: Option<Handover>,
 }
 
-impl<T> Handed<T> {
+impl<T> WithHandover<T> {
     pub fn new(output: T, messages: Vec<MessageId>, ack: bool) -> Self {
         Self {
             output,
@@ -265,7 +268,7 @@ impl<T> Handed<T> {
     }
 }
 
-impl<T> From<T> for Handed<T> {
+impl<T> From<T> for WithHandover<T> {
     fn from(output: T) -> Self {
         Self { output, handover: None }
     }

@@ -1,4 +1,4 @@
-//! Retry keys: the same caller's same key runs an operation once.
+//! Retry keys, which make an operation run only once for the same caller and key.
 
 use crewline_protocol::ops::to_json;
 use crewline_protocol::{AgentId, Code, Error, Result, limits, short_text};
@@ -9,20 +9,21 @@ use sha2::{Digest, Sha256};
 use super::context::Request;
 use crate::store::Tx;
 
-/// A call's key, if it gave one, with the fingerprint of its input.
+/// A call's retry key, if it has one, and the fingerprint of its input.
 #[derive(Clone)]
 pub struct RetryKey(Option<(String, Vec<u8>)>);
 
 impl RetryKey {
-    /// Hashes here, before the transaction, so that a large body does not hold up the writer.
+    /// Reads the key and hashes the input. This runs before the transaction, so that a large body
+    /// does not hold up the writer.
     pub fn of(request: &Request, input: &impl Serialize) -> Result<Self> {
         let Some(key) = &request.common.key else { return Ok(Self(None)) };
         let key = short_text("key", key, limits::NOTE_CHARS)?;
         if key.is_empty() {
             return Err(Error::new(Code::InvalidInput, "`key` cannot be empty"));
         }
-        // Fields that are left out do not count, so a retry still matches after an upgrade has
-        // given the operation a new one.
+        // Omitted fields are not hashed, so a retry still matches after an upgrade has added a
+        // field to the operation.
         let mut input = to_json(input);
         if let Some(fields) = input.as_object_mut() {
             fields.retain(|_, value| !value.is_null());
@@ -34,7 +35,7 @@ impl RetryKey {
         Ok(Self(Some((key, hash.finalize()[..16].to_vec()))))
     }
 
-    /// Runs `work`, or gives what it gave the first time.
+    /// Runs `work`, or returns its stored result if this key has been used before.
     pub fn once<T: Serialize + DeserializeOwned>(
         &self,
         tx: &Tx,

@@ -1,4 +1,4 @@
-//! x
+//! What all operations share: the caller, the call's context, retry keys and paging.
 
 pub mod caller;
 pub mod context;

@@ -1,88 +1,89 @@
 //! Fitting messages, events and tasks into one result.
 //!
-//! A model gets a page, and is told how to read on. Anyone else gets whole bodies, up to a bound.
+//! A model gets one page and a hint on how to read more. Other callers get whole bodies, up to a
+//! size limit.
 
 use crewline_protocol::ops::{Message, to_json};
 use crewline_protocol::{Acting, Code, Error, Origin, Result, limits};
 use serde::Serialize;
 
-/// The most that the fields around one body come to, in JSON or in a wake's frame.
+/// The maximum size of the fields around one body, in JSON or in a wake's frame.
 const FIELDS_BYTES: usize = 176;
 /// Room for a result's own fields and its hint.
 const RESULT_FIELDS_BYTES: usize = 480;
 const MIN_CUT_BYTES: usize = 500;
 
-/// The room that is left in a result.
+/// The space that is left in a result.
 #[derive(Clone)]
 pub struct Page {
     room: usize,
-    is_blank: bool,
+    is_empty: bool,
 }
 
 impl Page {
     pub fn new(bytes: usize) -> Self {
-        Self { room: bytes.saturating_sub(RESULT_FIELDS_BYTES), is_blank: true }
+        Self { room: bytes.saturating_sub(RESULT_FIELDS_BYTES), is_empty: true }
     }
 
     pub fn for_caller(acting: &Acting) -> Self {
         Self::new(acting.page_bytes.unwrap_or(limits::CALL_BYTES))
     }
 
-    /// `None` for any other caller, who is given a whole list.
+    /// Returns a model's page, or `None` for other callers, who get the whole list.
     pub fn for_model(acting: &Acting) -> Option<Self> {
         acting.page_bytes.map(Self::new)
     }
 
-    /// How many parts of `bytes` there is room for. At least one.
+    /// Returns how many parts of size `bytes` fit, and at least one.
     pub fn parts_of(&self, bytes: usize) -> usize {
         (self.room / bytes).max(1)
     }
 
-    /// One of `parts` equal shares.
+    /// Returns a page with one of `parts` equal shares of the remaining space.
     pub fn share(&self, parts: usize) -> Self {
-        Self { room: self.room / parts.max(1), is_blank: true }
+        Self { room: self.room / parts.max(1), is_empty: true }
     }
 
-    /// Takes the room for `value` as JSON, if it fits or is the first.
+    /// Uses up the space for `value` as JSON, if it fits or is the first item on the page.
     pub fn take_json(&mut self, value: &impl Serialize) -> bool {
         let bytes = to_json(value).to_string().len() + 1;
-        let fits = bytes <= self.room || self.is_blank;
+        let fits = bytes <= self.room || self.is_empty;
         if fits {
-            (self.room, self.is_blank) = (self.room.saturating_sub(bytes), false);
+            (self.room, self.is_empty) = (self.room.saturating_sub(bytes), false);
         }
         fits
     }
 
-    /// Sets room aside for something that is in the result whatever its size.
+    /// Reserves space for a value that is included in the result regardless of its size.
     pub fn reserve(&mut self, value: &impl Serialize) {
         self.room = self.room.saturating_sub(to_json(value).to_string().len());
     }
 
-    /// Leaves of `text` what follows `offset` and would fit, and gives where the rest starts.
+    /// Trims `text` to the part after `offset` that fits, and returns the offset of the remainder.
     pub fn cut(&self, text: &mut String, offset: usize) -> Result<Option<usize>> {
         check_offset(text, offset)?;
         text.drain(..offset);
-        // However full the page is, reading on has to get somewhere.
-        let end = fitting(text, self.room.max(MIN_CUT_BYTES)).0;
+        // Return some text even on a full page, so that the reader always makes progress.
+        let end = fit_escaped(text, self.room.max(MIN_CUT_BYTES)).0;
         let next = (end < text.len()).then_some(offset + end);
         text.truncate(end);
         Ok(next)
     }
 
-    /// Takes `message` if it fits whole.
+    /// Uses up the space for `message` if all of it fits.
     pub fn take_whole(&mut self, message: &Message) -> bool {
         let room = self.room.checked_sub(fields_bytes(message));
-        let Some((end, spent)) = room.map(|room| fitting(&message.body, room)) else {
+        let Some((end, spent)) = room.map(|room| fit_escaped(&message.body, room)) else {
             return false;
         };
         if end == message.body.len() {
-            (self.room, self.is_blank) = (self.room - fields_bytes(message) - spent, false);
+            (self.room, self.is_empty) = (self.room - fields_bytes(message) - spent, false);
         }
         end == message.body.len()
     }
 
-    /// Takes `message` from `offset` on. Only the first on a page is cut short; a later one that
-    /// does not fit waits for the next page.
+    /// Adds `message` to the page, starting at `offset`. Only the first message on a page is
+    /// truncated. A later one that does not fit is left for the next page.
     pub fn take(&mut self, mut message: Message, offset: usize) -> Result<Option<Message>> {
         check_offset(&message.body, offset)?;
         message.body.drain(..offset);
@@ -90,20 +91,20 @@ impl Page {
         if self.take_whole(&message) {
             return Ok(Some(message));
         }
-        if !self.is_blank {
+        if !self.is_empty {
             return Ok(None);
         }
-        let (end, _) = fitting(&message.body, self.room.saturating_sub(fields_bytes(&message)));
+        let (end, _) = fit_escaped(&message.body, self.room.saturating_sub(fields_bytes(&message)));
         message.body.truncate(end);
         message.next_offset = Some(offset + end);
-        (self.room, self.is_blank) = (0, false);
+        (self.room, self.is_empty) = (0, false);
         Ok(Some(message))
     }
 }
 
 fn fields_bytes(message: &Message) -> usize {
     let origin = message.origin.as_ref().map_or(0, Origin::shown_bytes);
-    let preamble = message.preamble.as_ref().map_or(0, |it| fitting(it, usize::MAX).1 + 16);
+    let preamble = message.preamble.as_ref().map_or(0, |it| fit_escaped(it, usize::MAX).1 + 16);
     let mark = if message.truncated { r#","truncated":true"#.len() } else { 0 };
     let mark = mark + if message.foreign { r#","foreign":true"#.len() } else { 0 };
     let names = message.from.as_str().len() + message.team.as_str().len();
@@ -118,8 +119,8 @@ fn check_offset(text: &str, offset: usize) -> Result<()> {
     Err(Error::new(Code::InvalidInput, cause).hint("Use a `next_offset`, or 0."))
 }
 
-/// How many bytes of `text` fit in `room` once JSON has escaped them, and the room that they take.
-fn fitting(text: &str, room: usize) -> (usize, usize) {
+/// Returns how many bytes of `text` fit in `room` after JSON escaping, and their escaped size.
+fn fit_escaped(text: &str, room: usize) -> (usize, usize) {
     let mut spent = 0;
     for (at, c) in text.char_indices() {
         let cost = match c {
@@ -135,8 +136,8 @@ fn fitting(text: &str, room: usize) -> (usize, usize) {
     (text.len(), spent)
 }
 
-/// What a model is told when a body was cut short.
-pub fn how_to_read_on(message: &Message) -> Option<String> {
+/// Returns the hint that tells a model how to read the rest of a truncated body.
+pub fn continuation_hint(message: &Message) -> Option<String> {
     let (id, offset) = (message.id, message.next_offset?);
     Some(format!(
         "The text is cut short. Read on with get_inbox {{\"id\":\"{id}\",\"offset\":{offset}}}."
@@ -148,14 +149,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_room_counted_is_what_json_takes() {
+    fn counted_size_matches_json_size() {
         let mut random = fastrand::Rng::with_seed(7);
         let alphabet = ['a', '"', '\\', '\n', '\0', '\u{1b}', '\u{7f}', 'é', '字', '🦀'];
         for _ in 0..200 {
             let text: String =
                 (0..random.usize(..60)).filter_map(|_| random.choice(alphabet)).collect();
             let room = random.usize(..120);
-            let (end, spent) = fitting(&text, room);
+            let (end, spent) = fit_escaped(&text, room);
             assert_eq!(serde_json::to_string(&text[..end]).unwrap().len() - 2, spent);
             assert!(spent <= room && (end == text.len() || spent + 6 > room));
         }

@@ -1,4 +1,4 @@
-//! x
+//! The hub's network interfaces: HTTP, MCP and calls from remote stations.
 
 pub mod http;
 pub mod mcp;

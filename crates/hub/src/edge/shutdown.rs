@@ -1,6 +1,6 @@
-//! Ending the waits that are open over HTTP when the server stops.
+//! Ends the open HTTP waits when the server stops.
 //!
-//! A caller whose connection is merely dropped takes it for a crash, and starts the daemon again.
+//! A caller whose connection is simply dropped assumes a crash, and starts the daemon again.
 
 use crewline_protocol::{Answer, Call, Error, Result};
 use tokio::sync::watch;
@@ -8,27 +8,27 @@ use tokio::sync::watch;
 use crate::{Credential, Hub};
 
 #[derive(Clone, Default)]
-pub struct Stopping(watch::Sender<Option<Error>>);
+pub struct ShutdownSignal(watch::Sender<Option<Error>>);
 
-impl Stopping {
+impl ShutdownSignal {
     pub fn begin(&self, why: Error) {
         self.0.send_replace(Some(why));
     }
 
-    /// Resolves, once the server is stopping, to what its callers are to be told.
+    /// Waits until the server is stopping, and returns the error to give its callers.
     pub async fn begun(self) -> Error {
         let why = self.0.subscribe().wait_for(Option::is_some).await.map(|why| why.clone());
         why.ok().flatten().unwrap_or_else(|| Error::internal("the server has gone"))
     }
 
-    /// Runs a call. One that may block is cut short by a stop, and any other is let finish.
+    /// Runs a call. Shutdown interrupts a call that may block, and lets any other call finish.
     pub fn call<'a>(
         &'a self,
         hub: &'a Hub,
         call: Call,
         station: Option<Credential>,
     ) -> impl Future<Output = Result<Answer>> + 'a {
-        // Bad input is for the call itself to refuse.
+        // Ignore bad input here, since the call itself reports it.
         let may_block = call.op.wait_of(&call.input).is_ok_and(|wait| !wait.is_zero());
         let answer = match station {
             Some(station) => Box::pin(hub.call_for_station(station, call)),

@@ -1,6 +1,6 @@
-//! Stations in other processes: whose each is, and signing the wakes of those that are paired.
+//! Stations in other processes: authenticating them, and signing the wakes for paired ones.
 
-use crewline_protocol::envelope::{Claims, Grant, LIFE_S, SigningKey};
+use crewline_protocol::envelope::{Claims, Grant, LIFETIME_S, SigningKey};
 use crewline_protocol::ops::{OpName, Probe, Scope};
 use crewline_protocol::{Answer, Call, Code, DeviceId, Error, OwnerId, Result, limits, short_text};
 use serde::Deserialize;
@@ -12,7 +12,7 @@ use crate::store::clock::SECOND;
 use crate::store::{Bearer, Tx};
 use crate::{Hub, lock};
 
-/// What a station has shown. It is trusted to say which of that owner's callers is calling.
+/// A station's credential. The station is trusted to say which of its owner's callers is calling.
 #[derive(Clone)]
 pub struct Credential {
     pub token: String,
@@ -21,7 +21,8 @@ pub struct Credential {
     pub device: Option<DeviceId>,
 }
 
-/// The token's bearer, if a station may use it. Each transaction asks, so a revocation ends waits.
+/// Returns the token's bearer, if a station may use the token. Every transaction checks this, so
+/// revoking the token also ends open waits.
 pub fn admit(tx: &Tx, token: &str) -> Result<Bearer> {
     match tx.any_bearer(token)? {
         Some(bearer) if matches!(bearer.scope, Scope::Owner | Scope::Device) => Ok(bearer),
@@ -38,23 +39,25 @@ pub fn admit(tx: &Tx, token: &str) -> Result<Bearer> {
 }
 
 impl Hub {
-    /// Whose station shows `token`. For a paired one, this is also how it is known to be there.
+    /// Authenticates a station by `token`. For a paired device, this also records that it is
+    /// online.
     pub async fn admit_station(&self, token: String) -> Result<Credential> {
         let (store, shown) = (&self.0.store, token.clone());
         let found = store.read(move |tx| {
             let bearer = admit(tx, &shown)?;
             let device = bearer.device_id.filter(|_| bearer.scope == Scope::Device);
-            let is_due = device.map_or(Ok(false), |device| devices::is_due_a_note(tx, device))?;
+            let is_due =
+                device.map_or(Ok(false), |device| devices::needs_seen_update(tx, device))?;
             Ok((bearer.owner_id, device, is_due))
         });
         let (owner, device, is_due) = found.await?;
         if let Some(device) = device.filter(|_| is_due) {
             let config = lock(&self.0.config).clone();
             let noted =
-                store.write(move |tx| devices::note_call(&Work { tx, config: &config }, device));
-            // Mail can still be read from a full disk.
+                store.write(move |tx| devices::mark_seen(&Work { tx, config: &config }, device));
+            // A failure is only logged, so that mail can still be read when the disk is full.
             if let Err(error) = noted.await {
-                tracing::warn!(%error, "a device's call was not noted");
+                tracing::warn!(%error, "could not record that a device is online");
             }
         }
         Ok(Credential { token, owner, device })
@@ -88,12 +91,13 @@ impl Hub {
         let (key, iat) = (self.signing_key().await?, self.0.store.now() / SECOND);
         let (iss, jti, content) =
             (key.public().fingerprint(), tokens::new_secret("wake")?, wake.take());
-        let claims = Claims { iss, aud: device, sub, access, iat, exp: iat + LIFE_S, jti, content };
+        let claims =
+            Claims { iss, aud: device, sub, access, iat, exp: iat + LIFETIME_S, jti, content };
         *wake = key.seal(&claims).into();
         Ok(answer)
     }
 
-    /// It is made when the first device asks to be paired.
+    /// Returns the hub's signing key, which is created when the first device asks to be paired.
     pub(crate) async fn signing_key(&self) -> Result<&SigningKey> {
         let store = &self.0.store;
         let loaded = self.0.signing_key.get_or_try_init(async || {

@@ -1,4 +1,4 @@
-//! A team's record.
+//! Reading a team's message history.
 
 use crewline_protocol::ops::{Log, Logged, ReadLog};
 use crewline_protocol::{Address, AgentId, Code, Error, MessageId, Result, limits};
@@ -20,8 +20,9 @@ pub async fn read_log(cx: Cx, input: ReadLog) -> Result<Log> {
     let team = cx.team().await?;
     cx.wait(cx.wait, move |work, request| {
         let caller = Caller::of(work, request)?;
-        // It can have been shared, or left, since the wait began.
-        let log = stretch(work, &caller, &caller.still_shared(work, work.team(team.id)?)?, &input)?;
+        // Reload the team, since it may have been shared or left since the wait began.
+        let log =
+            read_page(work, &caller, &caller.still_shared(work, work.team(team.id)?)?, &input)?;
         Ok(Look::ready_if(
             input.after.is_none() || log.more || !log.messages.is_empty(),
             log,
@@ -31,17 +32,18 @@ pub async fn read_log(cx: Cx, input: ReadLog) -> Result<Log> {
     .await
 }
 
-fn stretch(work: &Work, caller: &Caller, team: &Team, input: &ReadLog) -> Result<Log> {
+fn read_page(work: &Work, caller: &Caller, team: &Team, input: &ReadLog) -> Result<Log> {
     let limit = input.limit.unwrap_or(DEFAULT_LIMIT).min(limits::RESULT_MESSAGES);
     let direction =
         if input.after.is_some() { Direction::OldestFirst } else { Direction::NewestFirst };
-    let message = |id: &Option<String>| id.as_ref().map(|id| in_record(work, team, id)).transpose();
+    let message =
+        |id: &Option<String>| id.as_ref().map(|id| find_in_history(work, team, id)).transpose();
     let is_wanted = |message: &StoredMessage| {
         let is_left_out =
-            input.notices == Some(false) && is_a_notice_to_an_agent(work, caller, message)?;
+            input.notices == Some(false) && is_notice_to_agent(work, caller, message)?;
         Ok(!is_left_out && caller.may_read(work, team, message)?)
     };
-    let found = kept(
+    let found = filtered_log(
         work,
         team,
         is_wanted,
@@ -81,16 +83,16 @@ fn stretch(work: &Work, caller: &Caller, team: &Team, input: &ReadLog) -> Result
     Ok(Log { more: left_out.is_some(), messages, cursor })
 }
 
-/// How much of a message's body is given.
+/// How much of a message's body is returned.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Detail {
     Whole,
     Start,
-    /// Its start, and its Markdown rendered.
+    /// The start of the body, plus the body's Markdown rendered as HTML.
     Html,
 }
 
-/// A message as it stands in the team's record, with its receipts.
+/// Returns a message as shown in the team's history, with its receipts.
 pub fn logged(
     work: &Work,
     caller: &Caller,
@@ -110,13 +112,13 @@ pub fn logged(
     Ok(Logged { message, to, thread: stored.thread_id, deliveries, html })
 }
 
-pub fn is_a_notice_to_an_agent(tx: &Tx, caller: &Caller, message: &StoredMessage) -> Result<bool> {
+pub fn is_notice_to_agent(tx: &Tx, caller: &Caller, message: &StoredMessage) -> Result<bool> {
     Ok(tx.agent(message.sender_id)?.kind == AgentKind::Crewline
         && tx.delivery(message.id, caller.agent.id)?.is_none())
 }
 
-/// What `query` gives of the messages that are wanted.
-fn kept(
+/// Runs `query` in batches until it has enough messages that match `is_wanted`.
+fn filtered_log(
     tx: &Tx,
     team: &Team,
     is_wanted: impl Fn(&StoredMessage) -> Result<bool>,
@@ -143,13 +145,13 @@ fn kept(
     }
 }
 
-/// The message with this id, if it stands in the team's record.
-pub fn in_record(tx: &Tx, team: &Team, id: &str) -> Result<StoredMessage> {
+/// Returns the message with this id, if it is in the team's history.
+pub fn find_in_history(tx: &Tx, team: &Team, id: &str) -> Result<StoredMessage> {
     let found = MessageId::parse(id).map(|id| tx.find_message(id)).transpose()?.flatten();
     found.filter(|message| message.seq_in(team.id).is_some()).ok_or_else(|| unknown_message(id))
 }
 
-/// The one agent whose mail is wanted, if one is named.
+/// Resolves the optional `agent` filter to one agent.
 pub fn about(
     work: &Work,
     caller: &Caller,
@@ -167,7 +169,7 @@ pub fn about(
     Ok(found.first().map(|recipient| recipient.agent.id))
 }
 
-/// Whom a message was for, as that is written from `team`.
+/// Returns a message's address as written from `team`.
 pub fn addressee(tx: &Tx, team: &Team, message: &StoredMessage) -> Result<String> {
     Ok(match Address::parse_with_team(&message.address)? {
         (Some(named), address) if named.key() == team.name.key() => address.to_string(),

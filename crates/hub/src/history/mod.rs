@@ -1,4 +1,4 @@
-//! x
+//! A team's message history: the log, threads, search and Markdown rendering.
 
 pub mod log;
 pub mod markdown;

@@ -1,4 +1,4 @@
-//! A team's record by thread, a page at a time.
+//! A team's message history by thread, a page at a time.
 
 use std::collections::HashSet;
 
@@ -13,7 +13,7 @@ use crate::store::{Direction, LogQuery, StoredMessage, Team};
 const DEFAULT_THREADS: u32 = 30;
 const MAX_THREADS: u32 = 100;
 const PAGE_SIZE: usize = 30;
-const BATCH: i64 = 200;
+const BATCH_SIZE: i64 = 200;
 
 pub async fn list_threads(cx: Cx, input: ListThreads) -> Result<Threads> {
     cx.store().caught_up().await;
@@ -22,12 +22,11 @@ pub async fn list_threads(cx: Cx, input: ListThreads) -> Result<Threads> {
         let team = caller.still_shared(work, team)?;
         let limit = input.limit.unwrap_or(DEFAULT_THREADS).clamp(1, MAX_THREADS) as usize;
         let is_shown = |message: &StoredMessage| {
-            Ok(input.notices != Some(false)
-                || !log::is_a_notice_to_an_agent(work, caller, message)?)
+            Ok(input.notices != Some(false) || !log::is_notice_to_agent(work, caller, message)?)
         };
         let unread = work.unread_by_thread(caller.agent.id)?;
         let (mut threads, mut seen) = (Vec::new(), HashSet::new());
-        let mut query = LogQuery::new(team.id, Direction::NewestFirst, BATCH);
+        let mut query = LogQuery::new(team.id, Direction::NewestFirst, BATCH_SIZE);
         query.before_seq = input.before.unwrap_or(i64::MAX);
         loop {
             let batch = work.log(&query)?;
@@ -46,7 +45,7 @@ pub async fn list_threads(cx: Cx, input: ListThreads) -> Result<Threads> {
                 seen.insert(message.thread_id);
                 let whole = readable(work, caller, &team, message.thread_id)?;
                 let later = whole.iter().skip_while(|it| it.id != message.id).skip(1);
-                // An earlier page has listed it already.
+                // A thread with a later message was already listed on an earlier page.
                 if later.map(is_shown).collect::<Result<Vec<_>>>()?.contains(&true) {
                     continue;
                 }
@@ -92,7 +91,7 @@ pub async fn read_thread(cx: Cx, input: ReadThread) -> Result<ThreadPage> {
     .await
 }
 
-/// All that the caller may read of a thread, oldest first and without bodies.
+/// Returns the messages of a thread that the caller may read, oldest first and without bodies.
 fn readable(
     work: &Work,
     caller: &Caller,

@@ -1,4 +1,4 @@
-//! Mail to `all` or a role: a member whose mailbox is full is left out, and named to the sender.
+//! Mail to `all` or a role. Members with full mailboxes are skipped, and reported to the sender.
 
 use crewline_protocol::ops::GroupNotes;
 use crewline_protocol::{Address, Code, MessageId, Result};
@@ -8,10 +8,11 @@ use crate::call::caller::Caller;
 use crate::call::context::Work;
 use crate::teams::names::{self, Recipient};
 
-/// Bounds the names in a model's result. The rest are counted.
+/// The maximum number of skipped members named in a model's result. The rest are only counted.
 const MAX_NAMED: usize = 20;
 
-/// Leaves out those who can take no more. If none can, all stay, so that the send is refused.
+/// Drops the recipients whose mailboxes are full. If all are full, keeps them all, so that the send
+/// is refused.
 pub fn with_room(sender: &Sender, recipients: Vec<Recipient>) -> Vec<Recipient> {
     let (open, full): (Vec<_>, Vec<_>) =
         recipients.into_iter().partition(|it| !is_full(sender, it));
@@ -22,7 +23,8 @@ fn is_full(sender: &Sender, recipient: &Recipient) -> bool {
     recipient.agent.unread >= unread_limit(sender, &recipient.agent)
 }
 
-/// Names those whom the caller's message left out. It reads the tables, so a retry is told too.
+/// Lists the members that the caller's message skipped. This reads the database, so a retried call
+/// gets the list too.
 pub fn notes(work: &Work, caller: &Caller, id: MessageId) -> Result<GroupNotes> {
     let (message, mut notes) = (work.message(id)?, GroupNotes::default());
     let (team, address) =

@@ -1,4 +1,4 @@
-//! The owner's say in who is woken: muting an agent, and lifting whatever holds its mail.
+//! The owner's control over wakes: muting an agent, and releasing its held mail.
 
 use crewline_protocol::ops::{Mute, Muted, Presence, Resume, Resumed};
 use crewline_protocol::{Address, AgentId, Code, Error, Name, Result};
@@ -34,8 +34,8 @@ pub async fn resume(cx: Cx, input: Resume) -> Result<Resumed> {
                 .iter()
                 .map(|(agent, _)| release(work, *agent, is_by_name))
                 .sum::<Result<_>>()?;
-            // The others in the loop, in this team or another, are as far along, and would stop it
-            // again at the next message.
+            // The other agents in the loop, in any team, have equally high hop counts, and would
+            // trip the guard again at the next message.
             work.reset_owners_hops(caller.agent.owner_id)?;
             for member in names::own_members(work, caller, &team)? {
                 forget_hops_of_mail(work, member.agent_id)?;
@@ -66,7 +66,8 @@ fn named(work: &Work, caller: &Caller, address: &str) -> Result<(Team, Vec<(Agen
         .hint("Name an agent, all or @role."));
     }
     let team = caller.addressed_team(work, team.as_ref())?;
-    // Unlike mail, this is also for automatic names that are free: their conversations can come back.
+    // Unlike mail, `all` here includes free automatic names, since their conversations can be
+    // resumed.
     let members =
         if address == Address::All { names::own_members(work, caller, &team)? } else { Vec::new() };
     if !members.is_empty() {
@@ -76,14 +77,14 @@ fn named(work: &Work, caller: &Caller, address: &str) -> Result<(Team, Vec<(Agen
     let first = work.name_in(team.id, recipients[0].agent.id)?;
     recipients.retain(|it| it.agent.owner_id == caller.agent.owner_id);
     if recipients.is_empty() {
-        return Err(names::anothers(&first));
+        return Err(names::owned_by_another(&first));
     }
     let agents = recipients.iter().map(|it| Ok((it.agent.id, work.name_in(team.id, it.agent.id)?)));
     let agents = agents.collect::<Result<_>>()?;
     Ok((team, agents))
 }
 
-/// Gives how many messages were being held.
+/// Lifts every hold on `agent`, and returns how many messages were held.
 fn release(tx: &Work, agent: AgentId, is_by_name: bool) -> Result<usize> {
     let mut released = match tx.agent(agent)?.muted {
         true => tx.whole_mailbox(agent, &[Stage::Fresh])?.len(),
@@ -97,7 +98,7 @@ fn release(tx: &Work, agent: AgentId, is_by_name: bool) -> Result<usize> {
         released += 1;
     }
     if let Some(mut seat) = tx.seat_of(agent)? {
-        wakes::start_afresh(tx, &mut seat)?;
+        wakes::reset_retries(tx, &mut seat)?;
         seat.blocked_at = None;
         tx.save_seat(&seat)?;
     }

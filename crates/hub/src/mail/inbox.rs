@@ -1,23 +1,23 @@
 //! Reading mail.
 //!
-//! Looking consumes nothing. Mail becomes `read` only when whoever passed the result on confirms
-//! its [`Handover`], so a cancelled call or a closed connection loses nothing.
+//! Reading consumes nothing. Mail becomes `read` only when the process that forwarded the result
+//! confirms its [`Handover`], so a cancelled call or a closed connection loses nothing.
 
 use crewline_protocol::ops::{GetInbox, Inbox, Message, OpName};
 use crewline_protocol::{Answer, Code, Error, Handover, MessageId, Result, TeamId, limits};
 
 use super::{progress, unacknowledged};
 use crate::call::caller::{Caller, unknown_message};
-use crate::call::context::{Cx, Handed, Look, Work};
+use crate::call::context::{Cx, Look, WithHandover, Work};
 use crate::call::paging::{self, Page};
 use crate::seats::wakes;
 use crate::store::{AgentKind, Stage, Tx};
 
 const DEFAULT_LIMIT: u32 = 100;
-/// Up to this much unread mail, a result's count leaves out what its caller may not read.
-const COUNTED: i64 = 100;
+/// Up to this many unread messages, the `unread` count excludes mail that the caller may not read.
+const MAX_EXACT_COUNT: i64 = 100;
 
-pub async fn get_inbox(cx: Cx, input: GetInbox) -> Result<Handed<Inbox>> {
+pub async fn get_inbox(cx: Cx, input: GetInbox) -> Result<WithHandover<Inbox>> {
     let limit = match input.limit.unwrap_or(DEFAULT_LIMIT) {
         0 => return Err(Error::new(Code::InvalidInput, "`limit` must be 1 or more")),
         limit => limit.min(limits::RESULT_MESSAGES) as usize,
@@ -37,18 +37,18 @@ pub async fn get_inbox(cx: Cx, input: GetInbox) -> Result<Handed<Inbox>> {
             cx.wait(cx.wait, move |work, request| {
                 let caller = Caller::of(work, request)?;
                 let found = unread(work, &caller, team, limit)?;
-                let is_old = unacknowledged::is_all_there_is(work, &caller, team)?;
+                let is_old = unacknowledged::has_only_seen_mail(work, &caller, team)?;
                 Ok(Look::ready_if(!found.0.messages.is_empty() && !is_old, found, caller.agent.id))
             })
             .await?
         }
     };
-    inbox.hint = inbox.messages.iter().find_map(paging::how_to_read_on);
+    inbox.hint = inbox.messages.iter().find_map(paging::continuation_hint);
     if input.peek == Some(true) {
         handed.clear();
     }
     unacknowledged::explain(&cx, &mut inbox, &handed);
-    Ok(Handed::new(inbox, handed, false))
+    Ok(WithHandover::new(inbox, handed, false))
 }
 
 fn unread(
@@ -58,11 +58,11 @@ fn unread(
     limit: usize,
 ) -> Result<(Inbox, Vec<MessageId>)> {
     let mut stages = Stage::TAKEABLE.to_vec();
-    // What woke a headless turn is in its prompt.
-    stages.retain(|stage| *stage != Stage::Woken || !caller.is_a_turn());
-    // The loop guard keeps mail from waits, not from someone who comes to look.
+    // The mail that woke a headless turn is already in its prompt.
+    stages.retain(|stage| *stage != Stage::Woken || !caller.is_turn());
+    // The loop guard withholds mail from waits, but not from a call that does not wait.
     stages.extend(caller.request.wait.is_zero().then_some(Stage::Held));
-    // With no seat there is no telling that the reader died, so it has to acknowledge.
+    // Without a seat, the hub cannot tell that the reader died, so mail repeats until acknowledged.
     stages.extend(caller.seat.is_none().then_some(Stage::Read));
     let found = tx.mailbox(caller.agent.id, &stages, caller.mail().within(team), limit + 1)?;
 
@@ -78,7 +78,7 @@ fn unread(
     }
     let handed = messages.iter().map(|message| message.id).collect();
     let more = found.len() > messages.len();
-    // A person who looks again is reminded of what they still have to answer.
+    // Remind a person of the questions that they have read but not yet answered.
     if caller.agent.kind == AgentKind::Human && caller.request.wait.is_zero() && !more {
         let room = limit - messages.len();
         let owed =
@@ -127,9 +127,10 @@ pub async fn confirm_handover(cx: Cx, handover: Handover) -> Result<()> {
     cx.write(move |work, caller| record_handover(work, caller, &handover)).await
 }
 
-/// Confirms a handover without making the result wait for the disk. A receipt may lag.
-pub fn confirm_behind(cx: &Cx, handover: Handover) {
-    cx.store().write_behind(cx.job(move |work, request| {
+/// Confirms a handover in the background, so that the result does not wait for the disk. The
+/// receipt may lag.
+pub fn confirm_in_background(cx: &Cx, handover: Handover) {
+    cx.store().write_in_background(cx.job(move |work, request| {
         record_handover(work, &mut Caller::of(work, request)?, &handover)
     }));
 }
@@ -139,10 +140,10 @@ fn record_handover(tx: &Work, caller: &mut Caller, handover: &Handover) -> Resul
         return crate::work::channels::waits::handed(tx, caller, news);
     }
     // A headless turn's mail is done when the turn succeeds, and is replayed if it does not.
-    let acknowledges = handover.ack && !caller.is_a_turn();
+    let acknowledges = handover.ack && !caller.is_turn();
     let mut fetched_after = Vec::new();
     for &message in &handover.messages {
-        // It may have moved to another mailbox since, with its label.
+        // The message may since have moved to another mailbox along with its label.
         let Some(mut delivery) = tx.delivery(message, caller.agent.id)? else { continue };
         fetched_after.extend(delivery.wake_id);
         progress::read(tx, &mut delivery, caller.seat.as_mut())?;
@@ -154,18 +155,18 @@ fn record_handover(tx: &Work, caller: &mut Caller, handover: &Handover) -> Resul
     wakes::fetched(tx, caller.agent.id, &fetched_after)
 }
 
-/// Adds `unread` to a tool's result, which is all the notice that a model gets if it only pulls.
+/// Adds an `unread` count to a tool's result. A model that is never woken gets no other notice.
 pub async fn mention_unread(cx: &Cx, answer: &mut Answer) {
     let handed = answer.handover.as_ref().map(|it| it.messages.clone()).unwrap_or_default();
     let left = cx.read(move |work, caller| {
         let (agent, mut left) = (caller.agent.id, caller.agent.unread);
-        if left > 0 && caller.is_a_turn() {
-            // It has in its prompt what woke it, and may not read another conversation's mail.
+        if left > 0 && caller.is_turn() {
+            // A turn already has the mail that woke it, and may not read another conversation's.
             let stages = [Stage::Fresh, Stage::Quiet, Stage::Held];
             left = work
                 .mailbox(agent, &stages, caller.mail(), limits::RESULT_MESSAGES as usize)?
                 .len() as i64;
-        } else if (1..=COUNTED).contains(&left)
+        } else if (1..=MAX_EXACT_COUNT).contains(&left)
             && (caller.only_team.is_some() || !caller.sees_foreign())
         {
             left = work.mailbox(agent, &Stage::UNREAD, caller.mail(), left as usize)?.len() as i64;
@@ -176,7 +177,7 @@ pub async fn mention_unread(cx: &Cx, answer: &mut Answer) {
         }
         Ok(left)
     });
-    // The call itself has succeeded, and must not be reported as failed over a count.
+    // Ignore errors, because the call itself has succeeded and must not fail over a count.
     if let Ok(left @ 1..) = left.await
         && let Some(output) = answer.output.as_object_mut()
     {

@@ -1,4 +1,4 @@
-//! The loop guard, which bounds what agents can make each other spend.
+//! The loop guard, which limits how much work agents can trigger in each other.
 
 use crewline_protocol::ops::{AlertKind, Presence};
 use crewline_protocol::{AgentId, Key, OwnerId, Result, WakeId};
@@ -11,11 +11,11 @@ use crate::store::clock::{HOUR, MINUTE, Millis};
 use crate::store::{Agent, AgentKind, Stage, Team, Tx};
 use crate::teams::roster;
 
-/// Moves `agent` onto `chain`, unless it is on a newer one or further along.
+/// Moves `agent` onto `chain`, unless its own chain is newer or has more hops.
 pub fn follow(tx: &Tx, agent: AgentId, chain: Chain) -> Result<()> {
     let own = tx.agent(agent)?.hops;
     if chain.by_owner && chain.started_after(own) {
-        // Work that its owner keeps prompting is no loop, however many wakes it takes in an hour.
+        // Reset the hourly wake count, since work that the owner keeps prompting is not a loop.
         tx.recent_wakes(agent, Millis::MAX)?;
     }
     if chain > own { tx.set_hops(agent, chain) } else { Ok(()) }
@@ -26,29 +26,29 @@ pub fn restart(tx: &Tx, agent: AgentId) -> Result<()> {
     follow(tx, agent, tx.agent(agent)?.hops.restarted(tx.now, true))
 }
 
-/// Whether new mail from `sender` is to be held from `recipient`. Trips the guard if need be.
+/// Whether to hold new mail from `sender` to `recipient`. Trips the guard past the hop limit.
 pub fn holds(work: &Work, team: &Team, sender: &Sender, recipient: &Agent) -> Result<bool> {
     if !sender.by_agent || recipient.kind != AgentKind::Agent {
         return Ok(false);
     }
-    let most = work.number(Key::MaxHops, team)?;
-    if recipient.guard.is_none() && sender.hops.hops > most {
+    let max = work.number(Key::MaxHops, team)?;
+    if recipient.guard.is_none() && sender.hops.hops > max {
         let why =
-            format!("agents passed more than {most} messages in a row with no person (maxHops)");
+            format!("agents passed more than {max} messages in a row with no person (maxHops)");
         trip(work, &work.home_team(recipient.id)?, recipient.id, &why)?;
         return Ok(true);
     }
     Ok(recipient.guard.is_some())
 }
 
-/// Counts a wake that agents caused. Past the limit it trips the guard instead, and says no.
+/// Counts a wake that agents caused. Past the hourly limit, trips the guard and returns false.
 pub fn allows_wake(work: &Work, team: &Team, agent: AgentId, wake: WakeId) -> Result<bool> {
-    let most = work.number(Key::MaxWakesPerHour, team)?;
-    if work.recent_wakes(agent, work.now - HOUR)? < most {
+    let max = work.number(Key::MaxWakesPerHour, team)?;
+    if work.recent_wakes(agent, work.now - HOUR)? < max {
         work.insert_recent_wake(agent, wake)?;
         return Ok(true);
     }
-    trip(work, team, agent, &format!("agents woke it {most} times in an hour (maxWakesPerHour)"))?;
+    trip(work, team, agent, &format!("agents woke it {max} times in an hour (maxWakesPerHour)"))?;
     for mut delivery in work.whole_mailbox(agent, &[Stage::Fresh, Stage::Woken])? {
         if delivery.by_agent {
             work.update_delivery(&mut delivery, |it| it.stage = Stage::Held)?;
@@ -73,8 +73,10 @@ fn trip(work: &Work, team: &Team, agent: AgentId, why: &str) -> Result<()> {
     Ok(())
 }
 
-/// One loop can stop at several agents, and the owner hears of it once. One that was stopped long
-/// ago, or whose agents have gone, is another loop.
+/// Whether the guard has recently stopped another live agent of `owner` in `team`.
+///
+/// One loop can stop at several agents, and the owner should be told only once. An old stop, or one
+/// whose agents have gone, counts as a different loop.
 fn has_just_stopped_a_loop(work: &Work, owner: OwnerId, team: &Team) -> Result<bool> {
     for agent in work.guarded_since(team.id, work.now - 30 * MINUTE)? {
         if agent.owner_id == owner

@@ -1,4 +1,4 @@
-//! x
+//! Mail: sending, reading and answering messages, and tracking their delivery.
 
 pub mod groups;
 pub mod holds;

@@ -24,16 +24,16 @@ pub struct Draft<'a> {
     pub implicit: bool,
     pub wake: bool,
     pub origin: Option<&'a Origin>,
-    /// The recipient to whom this is the outcome of a question.
+    /// The recipient, if any, for whom this message is the outcome of a question.
     pub outcome_for: Option<AgentId>,
-    /// Whether it counts toward its recipients' preambles.
+    /// Whether the message counts toward its recipients' preamble intervals.
     pub preamble: bool,
     pub screen_lines: Option<u32>,
     pub truncated: bool,
 }
 
 impl<'a> Draft<'a> {
-    /// Plain mail that wakes.
+    /// Creates a draft of a plain message that wakes its recipients.
     pub fn new(team: &'a Team, sender: Sender, address: impl ToString, body: &'a str) -> Self {
         Self {
             team,
@@ -53,24 +53,24 @@ impl<'a> Draft<'a> {
     }
 }
 
-/// What the rules need to know of whoever sends.
+/// The facts about a sender that the delivery rules need.
 #[derive(Clone)]
 pub struct Sender {
     pub agent: Agent,
     pub hops: Chain,
-    /// It is a person or a script, whose mail starts a new chain.
+    /// Whether the sender is a person or a script, whose mail starts a new chain.
     pub starts_chain: bool,
-    /// An agent caused the mail, so the loop guard applies.
+    /// Whether an agent caused the mail, in which case the loop guard applies.
     pub by_agent: bool,
-    /// Its mail may wake a seat that bypasses approvals.
+    /// Whether the mail may wake a seat that bypasses approvals.
     pub trusted: bool,
-    /// For a confined turn: the owner whose mail started it.
+    /// For a confined turn, the owner whose mail started the turn.
     pub confined_to: Option<OwnerId>,
 }
 
 impl Sender {
     pub fn new(tx: &Tx, agent: AgentId, seat: Option<&Seat>, is_model: bool) -> Result<Self> {
-        // Read now, since answering a message has just counted its hops.
+        // Reload the agent, since answering a message may just have updated its hop count.
         let agent = tx.agent(agent)?;
         let by_agent = agent.kind == AgentKind::Agent;
         Ok(Self {
@@ -83,11 +83,12 @@ impl Sender {
         })
     }
 
-    /// For a notice to `to`. Each owner has their own, so a notice is never foreign.
+    /// Returns the `crewline` sender for a notice to `to`. Each owner has their own, so a notice is
+    /// never foreign.
     pub fn crewline(tx: &Tx, to: AgentId) -> Result<Self> {
         Self::new(
             tx,
-            tx.standing_agent(tx.agent(to)?.owner_id, AgentKind::Crewline)?.id,
+            tx.builtin_agent(tx.agent(to)?.owner_id, AgentKind::Crewline)?.id,
             None,
             false,
         )
@@ -113,7 +114,7 @@ pub fn post(work: &Work, draft: &Draft, recipients: &[Recipient]) -> Result<Mess
     Ok(id)
 }
 
-/// The team of whoever takes part from outside the draft's own.
+/// Returns the home team of a sender or recipient who is not in the draft's team.
 fn guest_team(tx: &Tx, draft: &Draft, recipients: &[Recipient]) -> Result<Option<TeamId>> {
     for agent in recipients.iter().map(|it| &it.agent).chain([&draft.sender.agent]) {
         let is_from_elsewhere = agent.team_id.is_some_and(|home| home != draft.team.id);
@@ -131,14 +132,17 @@ fn deliver(work: &Work, draft: &Draft, id: MessageId, recipient: &Recipient) -> 
         return Err(refusal);
     }
     let foreign_id = sender.source_for(agent);
-    // Another owner in person is no more to spend this one's quota than their agents are.
-    let stranger = foreign_id.map(|_| Sender { by_agent: true, trusted: false, ..sender.clone() });
-    let sender = stranger.as_ref().unwrap_or(sender);
-    let most = unread_limit(&draft.sender, agent);
-    // Refusing a notice would undo whatever it reports, and a question has to be able to end.
-    if agent.unread >= most && !is_outcome && sender.agent.kind != AgentKind::Crewline {
+    // Treat another owner like an agent, since they must not spend this owner's quota freely
+    // either.
+    let foreign_sender =
+        foreign_id.map(|_| Sender { by_agent: true, trusted: false, ..sender.clone() });
+    let sender = foreign_sender.as_ref().unwrap_or(sender);
+    let max = unread_limit(&draft.sender, agent);
+    // Notices and outcomes ignore the limit: refusing a notice would roll back the change that it
+    // reports, and a question must always be able to end.
+    if agent.unread >= max && !is_outcome && sender.agent.kind != AgentKind::Crewline {
         let name = work.address_in(draft.team.id, agent.id)?;
-        let cause = format!("{name} has {} unread messages, and the limit is {most}", agent.unread);
+        let cause = format!("{name} has {} unread messages, and the limit is {max}", agent.unread);
         return Err(Error::new(Code::MailboxFull, cause));
     }
     let purpose = match (draft.question, is_outcome) {
@@ -152,10 +156,11 @@ fn deliver(work: &Work, draft: &Draft, id: MessageId, recipient: &Recipient) -> 
         (false, false) => Stage::Quiet,
     };
     let mut trusted = sender.trusted || is_outcome;
-    // The asker learns of an ending from its own call, so no notice is sent.
+    // If the question ends immediately, the asker's own call reports that, so no notice is sent.
     let mut ending = None;
     if draft.question {
-        // A question back from someone whom it is waiting on is part of getting the answer.
+        // Trust a question from an agent that the recipient is waiting on, since it is a step
+        // toward the answer.
         trusted =
             trusted || foreign_id.is_none() && work.is_waiting_on(agent.id, sender.agent.id)?;
         ending = questions::admit(work, agent, foreign_id.is_some(), trusted)?;
@@ -201,16 +206,16 @@ fn deliver(work: &Work, draft: &Draft, id: MessageId, recipient: &Recipient) -> 
     })
 }
 
-/// How much unread mail `recipient` may have and still be written to by `sender`.
+/// Returns the number of unread messages at which `recipient` stops accepting mail from `sender`.
 pub fn unread_limit(sender: &Sender, recipient: &Agent) -> i64 {
     if sender.source_for(recipient).is_some() { limits::UNREAD_FOREIGN } else { limits::UNREAD }
 }
 
 fn chain_for(tx: &Tx, draft: &Draft, recipient: &Agent, is_foreign: bool) -> Result<Chain> {
     let sender = &draft.sender;
-    // A script's answer was caused by the agent that asked it.
-    let is_a_start = sender.starts_chain && !(sender.by_agent && draft.parent.is_some());
-    let mut chain = match is_a_start {
+    // A script's answer continues the chain of the agent that asked.
+    let starts_chain = sender.starts_chain && !(sender.by_agent && draft.parent.is_some());
+    let mut chain = match starts_chain {
         true => tx.agent(recipient.id)?.hops.restarted(tx.now, !sender.by_agent),
         false => sender.hops,
     };
@@ -218,7 +223,8 @@ fn chain_for(tx: &Tx, draft: &Draft, recipient: &Agent, is_foreign: bool) -> Res
     Ok(chain)
 }
 
-/// Sends one agent a notice. `sender` is `crewline`, with the hops and trust of whoever caused it.
+/// Sends one agent a notice. `sender` is `crewline`, with the hop count and trust of the caller
+/// that caused the notice.
 pub fn notify(
     work: &Work,
     team: &Team,
@@ -227,15 +233,15 @@ pub fn notify(
     text: &str,
     wake: bool,
 ) -> Result<MessageId> {
-    let agent = work.agent_now(to)?;
+    let agent = work.current_agent(to)?;
     let draft =
         Draft { wake, ..Draft::new(team, sender, work.address_in(team.id, agent.id)?, text) };
     post(work, &draft, &[agent.into()])
 }
 
-/// Tells the sender of `question` something about it, as mail from `crewline`.
+/// Sends a notice from `crewline` about `question` to the question's sender.
 ///
-/// `text` is given the recipient's name. It never quotes a peer.
+/// `text` receives the name of the question's recipient, and must never quote a peer.
 pub fn tell_asker(
     work: &Work,
     question: &Delivery,
@@ -243,8 +249,8 @@ pub fn tell_asker(
     text: impl FnOnce(&str) -> String,
 ) -> Result<MessageId> {
     let (team, parent) = (work.team(question.team_id)?, work.message(question.message_id)?);
-    let asker = work.agent_now(parent.sender_id)?;
-    // Asking again after each notice is a loop like any other, so the notice carries the chain on.
+    let asker = work.current_agent(parent.sender_id)?;
+    // The notice continues the chain, because asking again after each notice is also a loop.
     let sender = Sender {
         hops: question.hops,
         by_agent: question.by_agent,

@@ -1,14 +1,14 @@
 //! Preambles: the owner's own words, which go with some of an agent's mail.
 
 use crewline_protocol::ops::{GetPreambles, Preamble, Preambles, SetPreamble};
-use crewline_protocol::{AgentId, Code, Error, Key, Result, limits, rides_in_a_wake};
+use crewline_protocol::{AgentId, Code, Error, Key, Result, is_safe_to_inline, limits};
 
 use crate::call::context::{Cx, Work};
 use crate::call::idempotency::RetryKey;
 use crate::store::{Member, Team};
 use crate::teams::names;
 
-/// The preamble for `agent`'s next message in `team`, if it is that message's turn.
+/// Counts a message to `agent` in `team`, and returns the preamble if this message should carry it.
 pub fn next(work: &Work, team: &Team, agent: AgentId) -> Result<Option<String>> {
     let member = work.member(team.id, agent)?.filter(|member| member.preamble.is_some());
     let Some(member) = member else { return Ok(None) };
@@ -17,21 +17,21 @@ pub fn next(work: &Work, team: &Team, agent: AgentId) -> Result<Option<String>> 
     Ok(member.preamble.filter(|_| member.preamble_count % every == 0))
 }
 
-/// `text` as it is stored, which is fit for any route. Blank is none.
+/// Normalizes a preamble and checks that every route can carry it. Returns `None` for blank text.
 pub fn check(text: &str) -> Result<Option<String>> {
     let text = text.trim().replace("\r\n", "\n");
     if text.len() > limits::PREAMBLE_BYTES {
         let cause = format!("a preamble can hold at most {} bytes", limits::PREAMBLE_BYTES);
         return Err(Error::new(Code::TooLarge, cause).hint("Shorten it, or have it name a file."));
     }
-    if !rides_in_a_wake(&text) {
+    if !is_safe_to_inline(&text) {
         let cause = "a preamble cannot hold control characters, or tags such as <system>";
         return Err(Error::new(Code::InvalidInput, cause));
     }
     Ok(Some(text).filter(|text| !text.is_empty()))
 }
 
-/// A new preamble goes with the very next message.
+/// Sets a member's preamble. A changed preamble is sent with the very next message.
 pub fn change(member: &mut Member, preamble: Option<String>) {
     if member.preamble != preamble {
         (member.preamble, member.preamble_count) = (preamble, 0);

@@ -1,4 +1,5 @@
-//! How a delivery moves once it is stored: `read`, `done`, and back again when its reader fails.
+//! The state changes of a stored delivery: `read`, `done`, and back to unread when its reader
+//! fails.
 //!
 //! A question always ends, in one of three ways: answered, recipient gone, or unanswered.
 
@@ -20,19 +21,19 @@ impl Delivery {
         self.purpose == Purpose::Question && self.ending.is_none()
     }
 
-    /// A question that ended only because nobody was there is open again once someone is.
+    /// Reopens a question that ended only because its recipient was gone.
     pub fn reopen(&mut self) {
         if self.ending == Some(Ending::Gone) {
             (self.ending, self.ending_id) = (None, None);
         }
     }
 
-    /// Whether it was typed into a pane, and nothing has shown since that it was read.
+    /// Whether the message was typed into a pane, with no sign since that it was read.
     pub fn was_only_typed(&self) -> bool {
         !self.stage.is_unread() && self.read_at.is_none() && self.route == Some(Route::TMUX_POKE)
     }
 
-    /// The stage in which it waits to be read.
+    /// Returns the stage in which this delivery waits while it is unread.
     pub fn stored_stage(&self) -> Stage {
         if self.may_wake { Stage::Fresh } else { Stage::Quiet }
     }
@@ -49,7 +50,7 @@ pub fn read(tx: &Tx, delivery: &mut Delivery, seat: Option<&mut Seat>) -> Result
     let no_turn_will_end = seat.as_ref().is_some_and(|seat| !seat.reports_turns);
     if let Some(seat) = seat.filter(|_| delivery.purpose == Purpose::Question) {
         seat.turn_questions += 1;
-        // `list` shows it to agents that take no foreign text.
+        // Skip foreign text, since `list` shows `last_asked` to agents that do not accept it.
         if delivery.foreign_id.is_none() {
             let start = tx.body_start(delivery.message_id)?;
             seat.last_asked = Some(first_words(&start, limits::ASKED_CHARS));
@@ -63,7 +64,7 @@ pub fn read(tx: &Tx, delivery: &mut Delivery, seat: Option<&mut Seat>) -> Result
     })
 }
 
-/// Records that the reader needs this mail no more. A question still needs its answer.
+/// Records that the reader has finished with this mail. A question still needs its answer.
 pub fn acknowledge(tx: &Tx, delivery: &mut Delivery) -> Result<()> {
     match delivery.stage {
         Stage::Done => Ok(()),
@@ -79,8 +80,9 @@ fn finish(delivery: &mut Delivery, now: Millis) {
     delivery.done_at.get_or_insert(now);
 }
 
-/// The first `reply` is the answer. It replaces last words that were only taken for one.
-pub fn has_its_answer(tx: &Tx, delivery: &Delivery) -> Result<bool> {
+/// Whether the question has an explicit answer. The first `reply` is the answer, and replaces an
+/// implicit one taken from a turn's last message.
+pub fn has_explicit_answer(tx: &Tx, delivery: &Delivery) -> Result<bool> {
     Ok(match (delivery.ending, delivery.ending_id) {
         (Some(Ending::Answered), Some(earlier)) => !tx.message(earlier)?.implicit,
         _ => false,
@@ -88,7 +90,7 @@ pub fn has_its_answer(tx: &Tx, delivery: &Delivery) -> Result<bool> {
 }
 
 pub fn answered(tx: &Tx, delivery: &mut Delivery, answer: MessageId) -> Result<()> {
-    let stands = has_its_answer(tx, delivery)?;
+    let stands = has_explicit_answer(tx, delivery)?;
     tx.update_delivery(delivery, |it| {
         if !stands {
             (it.ending, it.ending_id) = (Some(Ending::Answered), Some(answer));
@@ -127,18 +129,19 @@ pub fn end(
     })
 }
 
-/// Ends the agent's open questions for which `is_meant` holds, which stay in its mailbox. Gives their askers.
+/// Ends the agent's open questions that match `matches`, and returns their askers. The questions
+/// stay in the mailbox.
 pub fn end_questions(
     work: &Work,
     agent: AgentId,
-    is_meant: impl Fn(&Delivery) -> bool,
+    matches: impl Fn(&Delivery) -> bool,
     ending: Ending,
     what: &str,
 ) -> Result<Vec<AgentId>> {
     let mut askers = Vec::new();
     for mut question in work.whole_mailbox(agent, &Stage::UNFINISHED)? {
-        if question.is_open_question() && is_meant(&question) {
-            // The cause is in its own owner's words, and about their machine.
+        if question.is_open_question() && matches(&question) {
+            // Hide the cause from another owner, since it is this owner's text about their machine.
             let what = if question.foreign_id.is_some() { "cannot answer it now" } else { what };
             let id = question.message_id;
             let text =
@@ -160,7 +163,8 @@ pub fn redeliver(tx: &Tx, delivery: &mut Delivery) -> Result<()> {
     })
 }
 
-/// Moves a delivery to the end of another agent's mailbox, unless that has the message already.
+/// Moves a delivery to the end of another agent's mailbox, unless that agent already has the
+/// message.
 pub fn redirect(tx: &Tx, mut delivery: Delivery, to: AgentId) -> Result<()> {
     tx.delete_delivery(&delivery)?;
     if tx.delivery(delivery.message_id, to)?.is_none() {

@@ -1,4 +1,4 @@
-//! Questions that their recipient cannot take now: when they are asked, and after days.
+//! Questions whose recipient cannot take them now: checks when they are asked, holds, and expiry.
 
 use crewline_protocol::ops::{AlertKind, Presence};
 use crewline_protocol::{AgentId, MessageId, Result};
@@ -11,10 +11,10 @@ use crate::store::clock::{DAY, Millis};
 use crate::store::{Agent, Delivery, Ending, Filter, Purpose, Stage};
 use crate::teams::roster;
 
-/// How long a question can stay open. It covers a weekend.
+/// How long a question can stay open. This is long enough to cover a weekend.
 pub const MAX_AGE: Millis = 3 * DAY;
 
-/// Readies `recipient` for a new question. Gives the ending that it has from the start, if any.
+/// Prepares `recipient` for a new question. Returns an ending if the question ends immediately.
 pub fn admit(
     work: &Work,
     recipient: &Agent,
@@ -23,19 +23,19 @@ pub fn admit(
 ) -> Result<Option<Ending>> {
     let mut seat = work.seat_of(recipient.id)?;
     if let Some(stalled) = seat.as_ref().filter(|seat| {
-        !is_foreign && (seat.blocked_at.is_some() || seat.is_a_run() && seat.obstacle.is_some())
+        !is_foreign && (seat.blocked_at.is_some() || seat.is_run() && seat.obstacle.is_some())
     }) {
-        let retries = stalled.retries_for_a_question(work.now);
-        let is_a_stand_in = runs::stopping::retry_stand_in(work, recipient.id)?;
+        let retries = stalled.should_retry_for_question(work.now);
+        let is_stand_in = runs::stopping::retry_stand_in(work, recipient.id)?;
         seat = work.seat_of(recipient.id)?;
-        if let Some(seat) = seat.as_mut().filter(|_| retries || is_a_stand_in) {
+        if let Some(seat) = seat.as_mut().filter(|_| retries || is_stand_in) {
             seat.blocked_at = None;
             work.save_seat(seat)?;
         }
     }
     let is_gone = roster::presence(recipient, seat.as_ref()) == Presence::Gone;
     let Some(seat) = seat.filter(|_| !is_gone) else { return Ok(is_gone.then_some(Ending::Gone)) };
-    if seat.is_a_run() && seat.obstacle.is_some() {
+    if seat.is_run() && seat.obstacle.is_some() {
         return Ok(Some(Ending::Gone));
     }
     if seat.blocked_by(work.now).is_some() {
@@ -63,7 +63,7 @@ pub fn alert_to_hold(work: &Work, agent: AgentId) -> Result<()> {
     alerts::tell_owner(work, &team, AlertKind::Held, agent, &text)
 }
 
-/// Whether the question is open, and only its recipients' owner can let it reach any of them.
+/// Whether the question is open, and is held for every remaining recipient until the owner acts.
 pub fn is_held(work: &Work, question: MessageId) -> Result<bool> {
     let open = work.deliveries_of(question)?.into_iter().filter(Delivery::is_open_question);
     let mut is_held = false;
@@ -76,13 +76,14 @@ pub fn is_held(work: &Work, question: MessageId) -> Result<bool> {
     Ok(is_held)
 }
 
-/// The same, for one recipient.
+/// Whether the question is held for one recipient until the owner acts.
 pub fn is_held_for(work: &Work, delivery: &Delivery) -> Result<bool> {
     Ok(match delivery.stage {
         _ if delivery.foreign_id.is_some() || !delivery.is_open_question() => false,
         Stage::Held => true,
         Stage::Fresh => match work.seat_of(delivery.agent_id)? {
-            // A window that is in a turn may yet read it.
+            // Only an idle seat counts, since a window that is in a turn may still read the
+            // question.
             Some(seat) if seat.state == Presence::Idle => {
                 work.agent(delivery.agent_id)?.muted
                     || !delivery.trusted && work.takes_only_trusted(&seat)?
@@ -93,7 +94,7 @@ pub fn is_held_for(work: &Work, delivery: &Delivery) -> Result<bool> {
     })
 }
 
-/// Ends up to `limit` questions that have been open for [`MAX_AGE`]. One that is unread stays so.
+/// Ends up to `limit` questions that have been open for [`MAX_AGE`]. Unread ones stay unread.
 pub fn expire(work: &Work, limit: i64) -> Result<()> {
     for mut question in work.questions_open_since(work.now - MAX_AGE, limit)? {
         progress::unanswered(work, &mut question, "let three days pass")?;

@@ -1,4 +1,4 @@
-//! A stored message as one reader sees it: with addresses that work from where the reader is.
+//! Presents a stored message to one reader, with addresses that are valid from the reader's team.
 
 use crewline_protocol::ops::Message;
 use crewline_protocol::{AgentAddress, AgentId, Name, OwnerId, Result, TeamId};
@@ -10,17 +10,19 @@ use crate::store::{Agent, AgentKind, Delivery, StoredMessage, Tx};
 
 #[derive(Clone, Copy)]
 pub struct Reader<'a> {
-    /// The team in which it takes a bare name. Without one, that is each message's own.
+    /// The team whose members are shown by bare name. If `None`, each message's own team is used.
     pub team: Option<TeamId>,
-    /// A folder that it need not be told a message came from.
+    /// The reader's folder. The origin of a message from this folder is omitted.
     pub folder: Option<&'a str>,
-    /// Whose it is. Without one, nothing is marked foreign, and `human` is never its own.
+    /// The reader's owner. If `None`, nothing is marked foreign, and every person counts as another
+    /// owner.
     pub owner: Option<OwnerId>,
 }
 
 impl Caller<'_> {
     pub fn reader(&self) -> Reader<'_> {
-        // A model pays for every byte, and a program is better served by a field that is always there.
+        // Omit the origin only for models, which pay for every byte. Programs prefer a field that
+        // is always present.
         let seat = self.seat.as_ref().filter(|_| self.request.acting.page_bytes.is_some());
         Reader {
             team: self.home,
@@ -35,7 +37,7 @@ impl Reader<'_> {
         Self { team: agent.team_id, folder: None, owner: Some(agent.owner_id) }
     }
 
-    /// The same reader, looking at one team as a whole.
+    /// Returns this reader with addresses relative to `team`, and with no origins omitted.
     pub fn within(self, team: TeamId) -> Self {
         Self { team: Some(team), folder: None, ..self }
     }
@@ -49,7 +51,8 @@ impl Reader<'_> {
     }
 
     fn show_with(self, tx: &Tx, message: &StoredMessage, body: String) -> Result<Message> {
-        // A path tells of its owner's machine and other work, and is of no use on another's.
+        // Hide the origin from other owners: a path reveals the sender's machine and other work,
+        // and is useless elsewhere.
         let origin = match (message.origin(), self.owner) {
             (Some(_), Some(owner)) if tx.agent(message.sender_id)?.owner_id != owner => None,
             (origin, _) => origin,
@@ -82,16 +85,16 @@ impl Reader<'_> {
         })
     }
 
-    /// How this reader writes to `agent`, who took part in something in `team`.
+    /// Returns the address by which this reader reaches `agent`, a participant in `team`.
     pub fn address(self, tx: &Tx, team: TeamId, agent: AgentId) -> Result<AgentAddress> {
-        let (agent, own) = (tx.agent_now(agent)?, self.team.unwrap_or(team));
+        let (agent, own) = (tx.current_agent(agent)?, self.team.unwrap_or(team));
         for place in [Some(own), Some(team), agent.team_id].into_iter().flatten() {
             match tx.member(place, agent.id)? {
                 Some(member) if place == own => return Ok(member.name.into()),
                 Some(member) => {
                     return Ok(AgentAddress::in_team(&tx.team(place)?.name, &member.name));
                 }
-                // `human` and `crewline` are in no team, and are the same in all.
+                // `human` and `crewline` belong to no team, and have the same name in every team.
                 None if agent.team_id.is_none() => break,
                 None => {}
             }
@@ -112,12 +115,12 @@ impl Reader<'_> {
 }
 
 impl Tx<'_> {
-    /// How `agent` is written to from `team`.
+    /// Returns the address of `agent` as written from `team`.
     pub fn address_in(&self, team: TeamId, agent: AgentId) -> Result<AgentAddress> {
         Reader { team: Some(team), folder: None, owner: None }.address(self, team, agent)
     }
 
-    /// The name of someone who is known to be in `team`, or of `human`.
+    /// Returns the bare name of `agent`, which must be a member of `team` or be `human`.
     pub fn name_in(&self, team: TeamId, agent: AgentId) -> Result<Name> {
         Name::parse(self.address_in(team, agent)?.as_str())
     }

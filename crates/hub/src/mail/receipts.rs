@@ -1,4 +1,4 @@
-//! Receipts: how far a message got, and what keeps it there.
+//! Receipts, which say how far a message got and what is holding it up.
 
 use std::collections::BTreeMap;
 
@@ -24,7 +24,7 @@ pub async fn get_delivery_status(cx: Cx, input: GetDeliveryStatus) -> Result<Rec
     .await
 }
 
-/// Keeps the receipts that fit `page`, first those that give a reason, and counts the rest.
+/// Keeps the receipts that fit `page`, preferring those with a reason, and counts the rest.
 pub fn fit(mut deliveries: Vec<Receipt>, page: Option<Page>) -> Receipts {
     let mut not_shown = BTreeMap::new();
     if let Some(mut page) = page {
@@ -42,7 +42,8 @@ pub fn of_message(work: &Work, reader: Reader, id: MessageId) -> Result<Vec<Rece
     each_of(work, id, |delivery| of_delivery(work, reader, delivery))
 }
 
-/// The same with the time of each state that it has reached, which a model would pay for in vain.
+/// Like [`of_message`], but with the time at which each state was reached. Models do not get these
+/// times, which would waste tokens.
 pub fn with_times(work: &Work, reader: Reader, id: MessageId) -> Result<Vec<Receipt>> {
     each_of(work, id, |delivery| {
         let receipt = of_delivery(work, reader, delivery)?;
@@ -77,7 +78,7 @@ pub fn of_delivery(work: &Work, reader: Reader, delivery: &Delivery) -> Result<R
         Stage::Done => DeliveryState::Done,
     };
     let to = reader.address(work, delivery.team_id, delivery.agent_id)?;
-    // What holds another owner's own mail is about their machine.
+    // The reason that another owner's own mail is held describes their machine, so it is private.
     let is_private = || {
         Ok::<_, Error>(
             delivery.foreign_id.is_none()
@@ -105,9 +106,10 @@ pub fn of_delivery(work: &Work, reader: Reader, delivery: &Delivery) -> Result<R
     Ok(Receipt { to, state, transport_used, reason, cause, woken_at, read_at, done_at })
 }
 
-/// Why mail is waiting that would otherwise have woken the agent, if any is.
+/// Explains why mail that should have woken the agent is still waiting, if there is any.
 pub fn why_held(work: &Work, agent: &Agent, seat: Option<&Seat>) -> Result<Option<String>> {
-    // That an agent is not running shows in its state.
+    // Without a seat, only the loop guard is reported. The agent's state shows that it is not
+    // running.
     let stages = if seat.is_some() {
         &[Stage::Held, Stage::Fresh, Stage::Woken][..]
     } else {
@@ -134,7 +136,9 @@ fn explain(work: &Work, delivery: &Delivery, to: &AgentAddress) -> Result<Option
     let agent = work.agent(delivery.agent_id)?;
     if delivery.stage == Stage::Held {
         let why = agent.guard.map(|why| format!(": {why}")).unwrap_or_default();
-        return Ok(Some(format!("held by the loop guard{why}; `crewline resume {to}` lets it go")));
+        return Ok(Some(format!(
+            "held by the loop guard{why}; `crewline resume {to}` releases it"
+        )));
     }
     let Some(seat) = work.seat_of(agent.id)? else {
         if agent.client.is_none() {
@@ -146,10 +150,10 @@ fn explain(work: &Work, delivery: &Delivery, to: &AgentAddress) -> Result<Option
     Ok(if delivery.stage == Stage::Quiet {
         Some("stored without a wake".to_owned())
     } else if agent.muted {
-        Some(format!("held: {to} is muted; `crewline resume {to}` lets it go"))
+        Some(format!("held: {to} is muted; `crewline resume {to}` releases it"))
     } else if let Some(blocked) = blockers::describe(work, &seat)? {
         Some(blocked)
-    } else if seat.is_a_run() {
+    } else if seat.is_run() {
         runs::why_unread(work, delivery)?
     } else if seat.obstacle.is_some() {
         seat.obstacle
@@ -164,7 +168,7 @@ fn explain(work: &Work, delivery: &Delivery, to: &AgentAddress) -> Result<Option
         Some(format!("still unread after {MAX_WAKES} wakes; `crewline resume {to}` tries again"))
     } else if delivery.stage == Stage::Woken && seat.wake_id.is_some() {
         Some(format!(
-            "unconfirmed: {} has not taken the wake in yet",
+            "unconfirmed: {} has not accepted the wake yet",
             work.config.clients.title(seat.client)
         ))
     } else {

@@ -104,7 +104,7 @@ impl<'a> Caller<'a> {
         })?;
         check(&delivery)?;
         let team = self.still_shared(work, work.team(parent.team_id)?)?;
-        let asker = work.agent_now(parent.sender_id)?;
+        let asker = work.current_agent(parent.sender_id)?;
         if asker.kind == AgentKind::Crewline {
             return Err(names::notices_take_no_answer());
         }
@@ -113,17 +113,18 @@ impl<'a> Caller<'a> {
         self.answer(work, delivery, draft, &[asker.into()])
     }
 
-    /// Whether a bare `address` in answer to `parent` is one of that message's team.
+    /// Whether a bare `address` in a reply to `parent` should be resolved in `parent`'s team.
     ///
-    /// A thread that spans teams is shown in each with that team's own names bare, so those come first.
+    /// Each team sees a cross-team thread with its own members under bare names, so those names
+    /// take priority.
     fn means_team_of(&self, tx: &Tx, parent: &StoredMessage, address: &Address) -> Result<bool> {
         if let Some(own) = self.team(tx).ok().filter(|own| own.id != parent.team_id) {
-            let is_in_own_record = parent.guest_team_id == Some(own.id);
+            let is_in_own_history = parent.guest_team_id == Some(own.id);
             let is_own = match address {
                 Address::Agent(name) => tx
                     .member_named(own.id, name)?
-                    .is_some_and(|it| is_in_own_record || it.agent_id == parent.sender_id),
-                _ => is_in_own_record,
+                    .is_some_and(|it| is_in_own_history || it.agent_id == parent.sender_id),
+                _ => is_in_own_history,
             };
             if is_own {
                 return Ok(false);
@@ -132,7 +133,7 @@ impl<'a> Caller<'a> {
         self.is_in(tx, parent.team_id)
     }
 
-    /// Plain mail from the caller.
+    /// Creates a draft of a plain message from the caller.
     pub fn draft(
         &self,
         tx: &Tx,
@@ -144,7 +145,7 @@ impl<'a> Caller<'a> {
         Ok(Draft { origin, ..Draft::new(team, self.as_sender(tx)?, to, body.as_str()) })
     }
 
-    /// The caller's delivery of `parent`, if mail to `recipients` goes back to its sender.
+    /// Returns the caller's delivery of `parent`, if `recipients` includes `parent`'s sender.
     fn answerable(
         &self,
         tx: &Tx,
@@ -152,7 +153,7 @@ impl<'a> Caller<'a> {
         recipients: &[Recipient],
     ) -> Result<Option<Delivery>> {
         let Some(parent) = parent else { return Ok(None) };
-        let asker = tx.agent_now(parent.sender_id)?.id;
+        let asker = tx.current_agent(parent.sender_id)?.id;
         let goes_back = recipients.iter().any(|recipient| recipient.agent.id == asker);
         Ok(tx.delivery(parent.id, self.agent.id)?.filter(|_| goes_back))
     }
@@ -164,7 +165,7 @@ impl<'a> Caller<'a> {
         mut draft: Draft,
         recipients: &[Recipient],
     ) -> Result<MessageId> {
-        // Answering shows that it was read, though the receipt for that may still be on its way.
+        // An answer proves that the message was read, even if its handover is not yet confirmed.
         if delivery.stage.is_unread() {
             progress::read(work, &mut delivery, self.seat.as_mut())?;
             self.seat.iter().try_for_each(|seat| work.save_seat(seat))?;
@@ -175,7 +176,8 @@ impl<'a> Caller<'a> {
     }
 }
 
-/// Answers `question` with words that the seat did not send itself. `mark` says how they were had.
+/// Answers `question` on a seat's behalf, with text from its screen or its last message. `mark`
+/// records on the draft how the text was obtained.
 pub fn answer_for(
     work: &Work,
     seat: &Seat,
@@ -184,7 +186,7 @@ pub fn answer_for(
     mark: impl FnOnce(&mut Draft),
 ) -> Result<()> {
     let parent = work.message(question.message_id)?;
-    let (team, asker) = (work.team(parent.team_id)?, work.agent_now(parent.sender_id)?);
+    let (team, asker) = (work.team(parent.team_id)?, work.current_agent(parent.sender_id)?);
     let sender = Sender::new(work, seat.agent_id, Some(seat), true)?;
     let origin = seat.origin();
     let mut draft = Draft {
@@ -202,9 +204,10 @@ fn answer(
     mut draft: Draft,
     recipients: &[Recipient],
 ) -> Result<MessageId> {
-    // Further replies are plain mail, or one question would let a peer past every hold for ever.
-    if delivery.purpose == Purpose::Question && !progress::has_its_answer(work, &delivery)? {
-        draft.outcome_for = Some(work.agent_now(delivery.sender_id)?.id);
+    // Further replies are plain mail. Otherwise one question would let a peer bypass every hold
+    // forever.
+    if delivery.purpose == Purpose::Question && !progress::has_explicit_answer(work, &delivery)? {
+        draft.outcome_for = Some(work.current_agent(delivery.sender_id)?.id);
     }
     let id = post(work, &draft, recipients)?;
     progress::answered(work, &mut delivery, id)?;

@@ -1,4 +1,4 @@
-//! Asking, and waiting for the outcome.
+//! The `talk` operation, which asks a question and waits for the outcome.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
@@ -11,21 +11,22 @@ use super::post::{Draft, post};
 use super::{groups, questions, receipts};
 use crate::access::foreign;
 use crate::call::caller::Caller;
-use crate::call::context::{Cx, Handed, Look, Work};
+use crate::call::context::{Cx, Look, WithHandover, Work};
 use crate::call::idempotency::RetryKey;
 use crate::call::paging::{self, Page};
 use crate::runs;
 use crate::store::{Delivery, Ending, Filter, Foreign, Purpose, Stage};
 use crate::teams::names;
 
-/// The least of a model's page that each outcome of a group gets. Those past that are only counted.
+/// The minimum space in a model's page for each outcome of a group question. Outcomes that do not
+/// fit are only counted.
 const MIN_OUTCOME_BYTES: usize = 800;
 
-/// A result, and the mail that is in it.
+/// A result, and the ids of the messages in it.
 type Found = (Talked, Vec<MessageId>);
 
-pub async fn talk(cx: Cx, input: Talk) -> Result<Handed<Talked>> {
-    // How long it waits is no part of what it stores, so a retry may wait for less.
+pub async fn talk(cx: Cx, input: Talk) -> Result<WithHandover<Talked>> {
+    // The timeout is left out of the retry fingerprint, so a retry may wait for less time.
     let input = Talk { timeout_s: None, ..input };
     let key = RetryKey::of(&cx, &input)?;
     let is_new = input.id.is_none();
@@ -35,11 +36,11 @@ pub async fn talk(cx: Cx, input: Talk) -> Result<Handed<Talked>> {
         }
         Talk { id: None, to: Some(to), body: Some(body), attach, preamble, lines, .. } => {
             let (team, to) = Address::parse_with_team(&to)?;
-            let manner = (preamble.unwrap_or(true), lines.map(check_lines).transpose()?);
+            let options = (preamble.unwrap_or(true), lines.map(check_lines).transpose()?);
             let body = cx.body(body, attach.as_deref())?;
             cx.write(move |work, caller| {
                 let id = key.once(work, caller.agent.id, || {
-                    ask(work, caller, team.as_ref(), &to, &body, manner)
+                    ask(work, caller, team.as_ref(), &to, &body, options)
                 })?;
                 Ok((id, to.is_group()))
             })
@@ -55,9 +56,10 @@ pub async fn talk(cx: Cx, input: Talk) -> Result<Handed<Talked>> {
     } else {
         wait_for_one(&cx, id, is_new).await?
     };
-    // An outcome can be had again by the question's id, so it needs no acknowledgement of its own.
+    // An outcome can be fetched again by the question's id, so it needs no separate
+    // acknowledgement.
     let ack = cx.is_seatless() && talked.messages.is_empty();
-    Ok(Handed::new(talked, handed, ack))
+    Ok(WithHandover::new(talked, handed, ack))
 }
 
 async fn wait_for_one(cx: &Cx, id: MessageId, is_new: bool) -> Result<Found> {
@@ -69,8 +71,10 @@ async fn wait_for_one(cx: &Cx, id: MessageId, is_new: bool) -> Result<Found> {
     .await
 }
 
-/// Each answer costs a look at the one recipient who is being waited for. All the answers are read
-/// only at the end, and off the serving thread.
+/// Waits for every recipient of a group question.
+///
+/// Each answer triggers a check of only the recipient being waited for. All the answers are read at
+/// the end, off the serving thread.
 async fn wait_for_group(cx: &Cx, id: MessageId, is_new: bool) -> Result<Found> {
     let deadline = Instant::now() + cx.wait;
     let left = || deadline.saturating_duration_since(Instant::now());
@@ -85,14 +89,14 @@ async fn wait_for_group(cx: &Cx, id: MessageId, is_new: bool) -> Result<Found> {
         waiting.await?;
         let (found, is_over) =
             cx.read(move |work, caller| look_or_held(work, caller, id, is_new)).await?;
-        // A question that had ended is open again if its recipient has come back.
+        // Wait again if needed, since an ended question reopens when its recipient comes back.
         if is_over || left().is_zero() {
             return Ok(found);
         }
     }
 }
 
-/// Moves `awaited`, an agent's id, on past the recipients for whom there is nothing to wait.
+/// Whether any recipient is still pending. Advances `awaited`, an agent id, to the first such one.
 fn awaits_anyone(
     work: &Work,
     caller: &Caller,
@@ -110,7 +114,8 @@ fn awaits_anyone(
     Ok(false)
 }
 
-/// A model that waited for a held question would only learn why when its time ran out.
+/// Like [`look`], but also ends a model's wait if its new question is held. Otherwise the model
+/// would learn of the hold only at its timeout.
 fn look_or_held(
     work: &Work,
     caller: &Caller,
@@ -140,7 +145,7 @@ fn ask(
     post(work, &Draft { question: true, preamble, screen_lines, ..draft }, &recipients)
 }
 
-/// Also gives whether it went to a group.
+/// Returns the id of a message that the caller sent, and whether it went to a group.
 fn own_message(work: &Work, caller: &Caller, id: &str) -> Result<(MessageId, bool)> {
     let message = caller.message(work, id)?;
     if caller.sent(work, &message)? {
@@ -150,7 +155,7 @@ fn own_message(work: &Work, caller: &Caller, id: &str) -> Result<(MessageId, boo
         .hint("Use `reply` to answer it, or `crewline log --thread ID` to see what came of it."))
 }
 
-/// The result as it stands with the mail in it, and whether there is nothing left to wait for.
+/// Returns the current result with its mail, and whether the wait is over.
 fn look(work: &Work, caller: &Caller, id: MessageId) -> Result<(Found, bool)> {
     let deliveries = work.deliveries_of(id)?;
     let questions = match caller.is_model() {
@@ -165,7 +170,7 @@ fn look(work: &Work, caller: &Caller, id: MessageId) -> Result<(Found, bool)> {
     let least_finished = outcomes.iter().map(|(outcome, _)| outcome.status).max();
 
     let mut page = Page::for_caller(&caller.request.acting);
-    // Only a model's result is shared out. Anyone else gets every answer whole.
+    // Only a model's page is divided among the outcomes. Other callers get every answer whole.
     let mut parts = 1;
     if caller.request.acting.page_bytes.is_some() {
         if is_group {
@@ -177,12 +182,13 @@ fn look(work: &Work, caller: &Caller, id: MessageId) -> Result<(Found, bool)> {
     let part = || page.share(parts);
 
     let (mut results, mut handed, mut hint) = (Vec::new(), Vec::new(), None);
-    // A model's result holds one owner's text. A question that breaks in is its own owner's.
-    let breaks_in = questions.is_some() && deliveries.iter().any(Delivery::is_open_question);
-    let mut shown = breaks_in.then_some(None);
-    for (mut outcome, mut told_by) in outcomes {
+    // A model's result holds text from only one owner. An interrupting question always comes from
+    // the caller's own owner.
+    let interrupts = questions.is_some() && deliveries.iter().any(Delivery::is_open_question);
+    let mut shown = interrupts.then_some(None);
+    for (mut outcome, mut outcome_message) in outcomes {
         if let Some(answer) =
-            told_by.filter(|_| caller.is_model() && outcome.status == TalkStatus::Completed)
+            outcome_message.filter(|_| caller.is_model() && outcome.status == TalkStatus::Completed)
         {
             let source = foreign::source_of(work, &work.message(answer)?, caller.agent.owner_id)?;
             if *shown.get_or_insert(source) != source {
@@ -190,15 +196,15 @@ fn look(work: &Work, caller: &Caller, id: MessageId) -> Result<(Found, bool)> {
                     "another owner's text is here: read this answer with get_inbox \
                      {{\"id\":\"{answer}\"}}"
                 ));
-                (outcome.response_id, outcome.foreign) = (told_by.take(), source.is_some());
+                (outcome.response_id, outcome.foreign) = (outcome_message.take(), source.is_some());
             }
         }
-        handed.extend(told_by);
-        if let (TalkStatus::Completed, Some(answer)) = (outcome.status, told_by)
+        handed.extend(outcome_message);
+        if let (TalkStatus::Completed, Some(answer)) = (outcome.status, outcome_message)
             && let Some(answer) =
                 part().take(caller.reader().show(work, &work.message(answer)?)?, 0)?
         {
-            hint = hint.or(paging::how_to_read_on(&answer));
+            hint = hint.or(paging::continuation_hint(&answer));
             (outcome.response_id, outcome.next_offset) = (Some(answer.id), answer.next_offset);
             (outcome.response, outcome.implicit) = (Some(answer.body), answer.implicit);
             outcome.origin = answer.origin;
@@ -212,7 +218,8 @@ fn look(work: &Work, caller: &Caller, id: MessageId) -> Result<(Found, bool)> {
     let is_waiting = status == TalkStatus::Timeout;
     let mut messages = Vec::new();
     if let Some(question) = questions.filter(|_| is_waiting) {
-        // Two agents that ask each other would otherwise wait out each other's timeouts.
+        // Return the incoming question. Otherwise two agents that ask each other would both time
+        // out.
         handed.push(question.id);
         status = TalkStatus::Interrupted;
         messages.extend(part().take(question, 0)?);
@@ -221,13 +228,13 @@ fn look(work: &Work, caller: &Caller, id: MessageId) -> Result<(Found, bool)> {
         }
     }
 
-    let is_abroad = deliveries.iter().any(|it| it.foreign_id.is_some());
+    let is_foreign = deliveries.iter().any(|it| it.foreign_id.is_some());
     let only = if is_group { None } else { results.pop() };
     let outcome = only.unwrap_or_else(|| Outcome::new(id, address, status));
-    let hint = hint.or(messages.iter().find_map(paging::how_to_read_on));
+    let hint = hint.or(messages.iter().find_map(paging::continuation_hint));
     let more = group.not_shown.contains_key(TalkStatus::Completed.as_str());
     let more = more.then(|| "Answers that are not shown wait in get_inbox.".to_owned());
-    let hint = [next_step(caller, &outcome, is_abroad, questions::is_held(work, id)?), hint, more]
+    let hint = [next_step(caller, &outcome, is_foreign, questions::is_held(work, id)?), hint, more]
         .into_iter()
         .flatten()
         .reduce(|a, b| a + " " + &b);
@@ -251,11 +258,12 @@ fn keep_what_fits(
         return Ok(());
     }
     let mut ranked = Vec::new();
-    for (outcome, told_by) in outcomes.drain(..) {
-        let delivery = told_by.map(|id| work.delivery(id, caller.agent.id)).transpose()?.flatten();
+    for (outcome, outcome_message) in outcomes.drain(..) {
+        let delivery =
+            outcome_message.map(|id| work.delivery(id, caller.agent.id)).transpose()?.flatten();
         let is_read = delivery.map(|it| !it.stage.is_unread());
         let rank = (is_read != Some(false), is_read == Some(true), outcome.target.to_lowercase());
-        ranked.push((rank, (outcome, told_by)));
+        ranked.push((rank, (outcome, outcome_message)));
     }
     ranked.sort_by(|one, other| one.0.cmp(&other.0));
     for (_, (outcome, _)) in ranked.split_off(room) {
@@ -265,7 +273,7 @@ fn keep_what_fits(
     Ok(())
 }
 
-/// One recipient's outcome so far, and the message that tells it.
+/// Returns one recipient's outcome so far, and the id of the message that reports it.
 fn outcome_of(
     work: &Work,
     caller: &Caller,
@@ -274,10 +282,13 @@ fn outcome_of(
     let receipt = receipts::of_delivery(work, caller.reader(), delivery)?;
     let mut outcome =
         Outcome::new(delivery.message_id, receipt.to.to_string(), TalkStatus::Timeout);
-    let told_by = delivery.ending_id.map(|id| work.delivery(id, caller.agent.id)).transpose()?;
-    let told_by = told_by.flatten();
-    outcome.truncated = told_by.as_ref().is_some_and(|answer| answer.truncated);
-    if let Some(held) = told_by.filter(|told_by| told_by.stage == Stage::Held) {
+    let outcome_message =
+        delivery.ending_id.map(|id| work.delivery(id, caller.agent.id)).transpose()?;
+    let outcome_message = outcome_message.flatten();
+    outcome.truncated = outcome_message.as_ref().is_some_and(|answer| answer.truncated);
+    if let Some(held) =
+        outcome_message.filter(|outcome_message| outcome_message.stage == Stage::Held)
+    {
         outcome.reason =
             receipts::why_unread(work, &held)?.map(|why| format!("the outcome is {why}"));
         return Ok((outcome, None));
@@ -303,7 +314,7 @@ fn outcome_of(
 fn incoming_question(work: &Work, caller: &Caller) -> Result<Option<Message>> {
     let filter = Filter {
         purpose: Some(Purpose::Question),
-        // What may not wake this seat may not break into its wait either.
+        // Mail that may not wake this seat may not interrupt its wait either.
         trusted_only: caller
             .seat
             .as_ref()
@@ -315,12 +326,18 @@ fn incoming_question(work: &Work, caller: &Caller) -> Result<Option<Message>> {
     found.first().map(|delivery| caller.reader().show_delivery(work, delivery)).transpose()
 }
 
-/// What a model should do now. `is_abroad`: it has asked another owner's agent.
-fn next_step(caller: &Caller, outcome: &Outcome, is_abroad: bool, is_held: bool) -> Option<String> {
+/// Returns the hint that tells a model what to do next. `is_foreign` means that the question went
+/// to another owner's agent.
+fn next_step(
+    caller: &Caller,
+    outcome: &Outcome,
+    is_foreign: bool,
+    is_held: bool,
+) -> Option<String> {
     let id = outcome.id;
     let has_route = caller.seat.as_ref().is_some_and(|seat| seat.obstacle.is_none());
     // A foreign answer never starts a turn in the conversation that asked for it.
-    let will_be_woken = has_route && !caller.agent.muted && !(is_abroad && caller.is_a_turn());
+    let will_be_woken = has_route && !caller.agent.muted && !(is_foreign && caller.is_turn());
     let text = match outcome.status {
         TalkStatus::Timeout if is_held => {
             "The question is held until your owner acts: see `reason`. Do not wait or ask again. Tell your user."

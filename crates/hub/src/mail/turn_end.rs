@@ -1,4 +1,4 @@
-//! What a completed turn means for the mail that it had. Windows and headless agents share this rule.
+//! Settles the mail of a completed turn. Windows and headless agents share these rules.
 
 use crewline_protocol::{Body, MessageId, OwnerId, Result};
 
@@ -11,24 +11,24 @@ use crate::store::{Delivery, Filter, Foreign, Purpose, Seat, Stage};
 pub struct CompletedTurn<'a> {
     pub seat: &'a Seat,
     pub last_message: Option<String>,
-    /// The question that its last message answers, if it was about just one.
+    /// The question that the turn's last message answers, if the turn was about only one.
     pub question: Option<MessageId>,
     pub has_background_work: bool,
-    /// The other owner whose mail it had, if it was confined.
+    /// For a confined turn, the owner whose mail started the turn.
     pub confined_to: Option<OwnerId>,
 }
 
-/// What became of a turn's questions.
+/// The result of settling a turn's questions.
 pub struct Settled {
-    /// The agent has no question left to answer.
+    /// Whether the agent has no question left to answer.
     pub is_done: bool,
-    /// The turn's last message was sent as an answer.
+    /// Whether the turn's last message was sent as an answer.
     pub has_answered: bool,
 }
 
 /// Finishes `mail`, and answers, keeps or ends each question in it.
 pub fn settle(work: &Work, turn: CompletedTurn, mail: Vec<Delivery>) -> Result<Settled> {
-    // An empty last message, or one past the limit, answers nothing.
+    // A last message that is empty or too large is not used as an answer.
     let last_message = turn.last_message.and_then(|text| Body::parse(text).ok());
     let mut settled = Settled { is_done: true, has_answered: false };
     for mut delivery in mail {
@@ -45,8 +45,8 @@ pub fn settle(work: &Work, turn: CompletedTurn, mail: Vec<Delivery>) -> Result<S
             send::answer_for(work, turn.seat, delivery, answer, |draft| {
                 (draft.implicit, draft.sender.confined_to) = (true, turn.confined_to);
             })?;
-        } else if turn.seat.is_a_run() && !is_the_subject {
-            // No person is there to be disturbed, so the question gets a turn of its own.
+        } else if turn.seat.is_run() && !is_the_subject {
+            // A headless agent has no person to disturb, so the question gets a turn of its own.
             settled.is_done = false;
             progress::redeliver(work, &mut delivery)?;
         } else {
@@ -57,10 +57,11 @@ pub fn settle(work: &Work, turn: CompletedTurn, mail: Vec<Delivery>) -> Result<S
     Ok(settled)
 }
 
-/// Whether the agent has asked something since it was given `question`, and has yet to read the
-/// outcome. What it asked before then has nothing to do with that question.
+/// Whether the agent has asked something since it received `question`, and has not yet read the
+/// outcome. Anything it asked earlier is unrelated to `question`.
 fn awaits_an_outcome(work: &Work, seat: &Seat, question: &Delivery) -> Result<bool> {
-    // Ids rise with time. An attempt that failed may have asked something too.
+    // Ids increase over time. For a redelivered question, start from the message itself, since a
+    // failed attempt may have asked something too.
     let first_wake = question.wake_id.filter(|_| !question.redelivered);
     let since = first_wake.map_or(question.message_id, |wake| MessageId(wake.0));
     if work.has_open_question_after(seat.agent_id, since)? {
@@ -70,7 +71,7 @@ fn awaits_an_outcome(work: &Work, seat: &Seat, question: &Delivery) -> Result<bo
         purpose: Some(Purpose::Outcome),
         fewer_wakes_than: Some(MAX_WAKES),
         // A foreign answer starts no turn in a headless agent's own conversation.
-        foreign: if seat.is_a_run() { Foreign::Own } else { Foreign::Answers },
+        foreign: if seat.is_run() { Foreign::Own } else { Foreign::Answers },
         ..Filter::default()
     };
     let unread =

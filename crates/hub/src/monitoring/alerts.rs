@@ -1,7 +1,7 @@
 //! Alerts: mail to `human`, a stopped loop, and an agent that is blocked or stuck on a person.
 //!
-//! Each is handed to one of the owner's stations, once. One that is lost after that loses nothing
-//! else: the mail is still in the inbox, and the state in `list`.
+//! Each alert is given to one of the owner's stations, once. Losing it after that is harmless: the
+//! mail is still in the inbox, and the state is still in `list`.
 
 use crewline_protocol::ops::{Alert, AlertKind, AwaitAlert, ClaimAlert};
 use crewline_protocol::{AgentId, Key, MessageId, OwnerId, Result};
@@ -11,7 +11,8 @@ use crate::mail::post::{self, Sender};
 use crate::store::clock::{Millis, SECOND};
 use crate::store::{AgentKind, Seat, StoredAlert, Team, Tx};
 
-/// A person who is still waiting for an outcome has read it by then, and needs no alert.
+/// How long an outcome's alert is delayed. A person who is waiting for the outcome has read it by
+/// then, and needs no alert.
 const OUTCOME_GRACE: Millis = 2 * SECOND;
 /// How long an alert is left for a station that can show it.
 const OTHER_STATIONS_GRACE: Millis = 60 * SECOND;
@@ -27,7 +28,7 @@ pub fn raise(
     tx.insert_alert(&StoredAlert { id: tx.new_id(), owner_id, kind, agent_id, message_id, due_at })
 }
 
-/// Leaves the owner of `agent` a notice, and raises an alert of this kind for it.
+/// Sends the owner of `agent` a notice, and raises an alert of this kind for the notice.
 pub fn tell_owner(
     work: &Work,
     team: &Team,
@@ -36,18 +37,18 @@ pub fn tell_owner(
     text: &str,
 ) -> Result<()> {
     let human = work.human_of(agent)?;
-    // A notice that woke would raise a second alert, as mail.
+    // The notice does not wake, since that would raise a second alert for it as mail.
     let notice = post::notify(work, team, Sender::crewline(work, human)?, human, text, false)?;
     raise(work, work.agent(agent)?.owner_id, kind, agent, notice)
 }
 
-/// The seats that have waited on a person for too long, each with a question that hangs on it.
+/// Returns the seats that have waited too long for a person, each with a question that is held up.
 pub fn stuck_seats(work: &Work) -> Result<Vec<(Seat, MessageId)>> {
     let mut stuck = Vec::new();
     for seat in work.waiting_seats()? {
         let (agent, team) = (seat.agent_id, work.home_team(seat.agent_id)?);
-        let patience = work.number(Key::NotifyAfter, &team)? * SECOND;
-        if seat.state_at + patience <= work.now {
+        let timeout = work.number(Key::NotifyAfter, &team)? * SECOND;
+        if seat.state_at + timeout <= work.now {
             let question = work.open_question_to(agent)?.or(work.open_question_from(agent)?);
             stuck.extend(question.map(|question| (seat, question)));
         }
@@ -64,7 +65,7 @@ pub fn raise_for_stuck_seats(work: &Work) -> Result<()> {
     Ok(())
 }
 
-/// Gives whether an alert is due. The station then claims it.
+/// Waits for an alert to be due, and returns whether one is. The station then claims it.
 pub async fn await_alert(cx: Cx, _: AwaitAlert) -> Result<bool> {
     cx.wait(cx.wait, |work, request| {
         let due = work.next_alert(request.owner)?.map(|alert| alert.due_at);
@@ -73,7 +74,7 @@ pub async fn await_alert(cx: Cx, _: AwaitAlert) -> Result<bool> {
     .await
 }
 
-/// Gives `None` if the alert has been taken, or overtaken by events.
+/// Claims the next alert. Returns `None` if it was already claimed or has become irrelevant.
 pub async fn claim_alert(cx: Cx, input: ClaimAlert) -> Result<Option<Alert>> {
     let grace = if input.is_last_resort { OTHER_STATIONS_GRACE } else { 0 };
     let job = cx.job(move |work, request| {
@@ -98,7 +99,7 @@ fn compose(work: &Work, alert: &StoredAlert) -> Result<Option<Alert>> {
         AlertKind::Mail => format!("{who} wrote to you"),
         AlertKind::Question => format!("{who} has a question for you"),
         AlertKind::Outcome => {
-            let human = work.standing_agent(alert.owner_id, AgentKind::Human)?;
+            let human = work.builtin_agent(alert.owner_id, AgentKind::Human)?;
             if !work.delivery(id, human.id)?.is_some_and(|it| it.stage.is_unread()) {
                 return Ok(None);
             }

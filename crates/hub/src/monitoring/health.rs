@@ -1,4 +1,4 @@
-//! Whether writes work, learnt by writing.
+//! The health check, which tests the store by writing to it.
 
 use std::time::{Duration, Instant};
 
@@ -11,8 +11,9 @@ use crate::Hub;
 use crate::call::context::Cx;
 use crate::store::clock::timestamp;
 
-/// `/health` needs no token, so it must not let anyone keep the disk busy.
-const KEEP_FOR: Duration = Duration::from_secs(1);
+/// How long a result is cached. `/health` needs no token, so it must not let anyone keep the disk
+/// busy.
+const CACHE_TTL: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub struct Health {
@@ -25,13 +26,13 @@ impl Hub {
         let was_failing = latest.as_ref().is_some_and(|(_, result)| result.is_err());
         let has_failed = self.0.store.take_fault();
         if let Some((at, result)) = &*latest
-            && at.elapsed() < KEEP_FOR
+            && at.elapsed() < CACHE_TTL
             && (was_failing || !has_failed)
         {
             return result.clone();
         }
-        // A full disk still takes small writes into space that the journal already has. After a
-        // failure, health is only restored by a write as large as a message can be.
+        // A full disk still accepts small writes into space that the journal already has. So after
+        // a failure, only a write of the maximum message size counts as recovery.
         let bytes = if was_failing || has_failed { limits::BODY_BYTES } else { 1 };
         let result = self.0.store.probe(bytes).await;
         *latest = Some((Instant::now(), result.clone()));

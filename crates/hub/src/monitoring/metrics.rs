@@ -1,4 +1,4 @@
-//! What Prometheus is told. Labels hold only the names of operations and the codes of errors.
+//! Prometheus metrics. Labels hold only operation names and error codes.
 
 use std::time::Duration;
 
@@ -21,20 +21,20 @@ pub struct Metrics {
     seconds: Family<Labels<1>, Histogram, fn() -> Histogram>,
     waits: Gauge,
     connections: Gauge,
-    turned_away: Counter,
+    connection_refused: Counter,
 }
 
-/// It counts in a gauge until it is dropped.
-pub struct Counted(Gauge);
+/// A guard that adds one to a gauge until it is dropped.
+pub struct GaugeGuard(Gauge);
 
-impl Counted {
+impl GaugeGuard {
     fn new(gauge: &Gauge) -> Self {
         gauge.inc();
         Self(gauge.clone())
     }
 }
 
-impl Drop for Counted {
+impl Drop for GaugeGuard {
     fn drop(&mut self) {
         self.0.dec();
     }
@@ -42,16 +42,17 @@ impl Drop for Counted {
 
 impl Default for Metrics {
     fn default() -> Self {
-        let (calls, waits, connections, turned_away) = Default::default();
+        let (calls, waits, connections, connection_refused) = Default::default();
         let seconds = Family::<_, _, fn() -> _>::new_with_constructor(|| {
             Histogram::new(exponential_buckets(0.00025, 2.0, 16))
         });
-        Self { calls, seconds, waits, connections, turned_away }
+        Self { calls, seconds, waits, connections, connection_refused }
     }
 }
 
 impl Metrics {
-    /// A call that may wait gives no `time`, which would only say how long its mail was in coming.
+    /// Records a finished call. A call that may wait passes no `time`, which would only measure how
+    /// long its mail took to arrive.
     pub fn called(&self, op: OpName, error: Option<Code>, time: Option<Duration>) {
         let op = ("operation", op.as_str());
         self.calls.get_or_create(&[op, ("result", error.map_or("ok", Code::as_str))]).inc();
@@ -60,21 +61,22 @@ impl Metrics {
         }
     }
 
-    pub fn wait(&self) -> Counted {
-        Counted::new(&self.waits)
+    pub fn wait(&self) -> GaugeGuard {
+        GaugeGuard::new(&self.waits)
     }
 
-    pub fn connection(&self) -> Counted {
-        Counted::new(&self.connections)
+    pub fn connection(&self) -> GaugeGuard {
+        GaugeGuard::new(&self.connections)
     }
 
-    pub fn turned_away(&self) {
-        self.turned_away.inc();
+    pub fn connection_refused(&self) {
+        self.connection_refused.inc();
     }
 }
 
 impl Hub {
-    /// As OpenMetrics text. Any token of the hub's own owner will do, so Prometheus needs no power.
+    /// Returns the metrics as OpenMetrics text. Any of the administrator's tokens is accepted, so
+    /// Prometheus can use an unprivileged one.
     pub(crate) async fn scrape(&self, token: String) -> Result<String> {
         let admin = self.0.owner;
         let totals =
@@ -93,15 +95,15 @@ impl Hub {
         registry.register("calls", "Calls that have ended", metrics.calls.clone());
         registry.register(
             "call_seconds",
-            "The time of calls that do not wait",
+            "Duration of calls that do not wait",
             metrics.seconds.clone(),
         );
         registry.register("waits", "Calls that are waiting", metrics.waits.clone());
         registry.register("connections", "Open HTTP connections", metrics.connections.clone());
         registry.register(
             "connections_refused",
-            "Those refused, since all others were in use",
-            metrics.turned_away.clone(),
+            "Connections refused at the connection limit",
+            metrics.connection_refused.clone(),
         );
         for (name, help, value) in [
             ("writable", "Whether mail can be stored", self.check_writes().await.is_ok().into()),
@@ -109,7 +111,7 @@ impl Hub {
             ("agents", "Agents", totals.agents),
             ("seats", "Live windows, panes and runs", totals.seats),
             ("unread_messages", "Unread mail, in all mailboxes", totals.unread),
-            ("open_questions", "Questions that have yet to end", totals.questions),
+            ("open_questions", "Open questions", totals.questions),
             (
                 "unindexed_messages",
                 "Mail that a search still has to read directly",

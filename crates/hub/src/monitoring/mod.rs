@@ -1,4 +1,4 @@
-//! x
+//! Monitoring: alerts, the health check, metrics and the owner's overview.
 
 pub mod alerts;
 pub mod health;

@@ -1,4 +1,5 @@
-//! What needs an owner, in all their teams, and who in one team is waiting on whom.
+//! The overview: what needs an owner's attention in all their teams, and who in one team is waiting
+//! on whom.
 
 use crewline_protocol::ops::{GetOverview, Need, NeedKind, Overview, Presence, Remedy, Wait};
 use crewline_protocol::{AgentAddress, AgentId, MessageId, Result, first_words, limits};
@@ -12,12 +13,12 @@ use crate::seats::blockers;
 use crate::seats::wakes::MAX_WAKES;
 use crate::store::clock::timestamp;
 use crate::store::{Filter, Foreign, Seat, Stage, Team};
-use crate::teams::IfNew;
+use crate::teams::IfMissing;
 
-/// Of each of questions, agents and waits.
-const MAX: usize = 200;
+/// The maximum number listed of each of questions, agents and waits.
+const MAX_LISTED: usize = 200;
 const MAX_MAIL: i64 = 10;
-/// The thread has the rest.
+/// How much of a question is shown. The thread view shows the rest.
 const QUESTION_BYTES: usize = 4000;
 
 pub async fn get_overview(cx: Cx, _: GetOverview) -> Result<Overview> {
@@ -26,13 +27,13 @@ pub async fn get_overview(cx: Cx, _: GetOverview) -> Result<Overview> {
         let owner = caller.agent.owner_id;
         let (human, teams) = (caller.agent.id, work.used_teams(owner)?);
         let of_message = |kind, remedy, id| of_message(work, caller, kind, remedy, id);
-        let questions = work.open_questions_to(human, MAX as i64)?.into_iter();
+        let questions = work.open_questions_to(human, MAX_LISTED as i64)?.into_iter();
         let questions = questions.map(|id| of_message(NeedKind::Question, Remedy::Reply, id));
         let mut needs = questions.collect::<Result<Vec<_>>>()?;
         let mut not_listed = work.count_open_questions_to(human)? as usize - needs.len();
-        let agents = work.agents_in_need(owner, MAX as i64 + 1)?;
-        let is_count_partial = agents.len() > MAX;
-        for agent in agents.into_iter().take(MAX) {
+        let agents = work.agents_in_need(owner, MAX_LISTED as i64 + 1)?;
+        let is_count_partial = agents.len() > MAX_LISTED;
+        for agent in agents.into_iter().take(MAX_LISTED) {
             needs.extend(of_agent(work, agent)?);
         }
         for team in &teams {
@@ -62,7 +63,7 @@ pub async fn get_overview(cx: Cx, _: GetOverview) -> Result<Overview> {
             machines: Default::default(),
         };
         if caller.request.common.team.is_some() {
-            let team = caller.wanted_team(work, IfNew::Refuse)?;
+            let team = caller.wanted_team(work, IfMissing::Refuse)?;
             overview.waits = waits_in(work, caller, &team)?;
             overview.machines = work.machines_in(team.id, owner)?.into_iter().collect();
         }
@@ -104,7 +105,7 @@ fn of_message(
 
 fn of_agent(work: &Work, id: AgentId) -> Result<Option<Need>> {
     let (agent, seat, team) = (work.agent(id)?, work.seat_of(id)?, work.home_team(id)?);
-    let runner = work.runner(id)?.filter(|_| seat.as_ref().is_some_and(Seat::is_a_run));
+    let runner = work.runner(id)?.filter(|_| seat.as_ref().is_some_and(Seat::is_run));
     let blocked = seat.as_ref().map(|seat| blockers::describe(work, seat)).transpose()?.flatten();
     let (kind, remedy, text) = match (&agent.guard, &seat, &runner) {
         (Some(why), ..) => (NeedKind::Loop, Remedy::Resume, why.clone()),
@@ -129,7 +130,7 @@ fn of_agent(work: &Work, id: AgentId) -> Result<Option<Need>> {
             };
             let is_parked = agent.muted || first.wakes >= MAX_WAKES;
             let remedy = match &runner {
-                // A budget that holds it is a need of its own.
+                // If a spent budget holds the mail, the budget is listed separately.
                 Some(runner) if is_parked || runner.halt.is_some() || runner.failures > 0 => {
                     Remedy::Resume
                 }
@@ -149,7 +150,7 @@ fn of_agent(work: &Work, id: AgentId) -> Result<Option<Need>> {
 
 fn waits_in(work: &Work, caller: &Caller, team: &Team) -> Result<Vec<Wait>> {
     let (reader, mut waits) = (caller.reader().within(team.id), Vec::new());
-    for question in work.open_questions_in(team.id, caller.agent.id, MAX as i64)? {
+    for question in work.open_questions_in(team.id, caller.agent.id, MAX_LISTED as i64)? {
         if caller.may_read(work, team, &work.message(question.message_id)?)? {
             let name = |agent| reader.address(work, team.id, agent);
             waits.push(Wait {

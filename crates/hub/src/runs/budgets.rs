@@ -54,7 +54,7 @@ pub async fn set_budget(cx: Cx, input: SetBudget) -> Result<Budgets> {
                 work.delete_budget(team.id, agent_id)?;
             }
             work.runners_in(team.id)?.iter().for_each(|runner| work.hint(runner.agent_id));
-            tell_of_spent(work, owner, &team)?;
+            notify_spent(work, owner, &team)?;
             listing(work, owner, team)
         })
     })
@@ -66,16 +66,17 @@ pub async fn get_budgets(cx: Cx, _: GetBudgets) -> Result<Budgets> {
     cx.read(move |work, caller| listing(work, caller.agent.owner_id, team)).await
 }
 
-/// What an owner's budget for all their agents in `team` is kept under.
+/// Returns the agent id under which an owner's budget for all their agents in `team` is stored.
 fn whole_team(tx: &Tx, owner: OwnerId, team: &Team) -> Result<AgentId> {
     if owner == team.owner_id {
         Ok(WHOLE_TEAM)
     } else {
-        Ok(tx.standing_agent(owner, AgentKind::Human)?.id)
+        Ok(tx.builtin_agent(owner, AgentKind::Human)?.id)
     }
 }
 
-/// Each owner in a team has their own, since each pays for their own agents.
+/// Returns an owner's budgets in `team`. Each owner pays for their own agents, and so has separate
+/// budgets.
 fn of_owner(tx: &Tx, owner: OwnerId, team: TeamId) -> Result<Vec<StoredBudget>> {
     let mut own = Vec::new();
     for budget in tx.budgets(team)? {
@@ -86,7 +87,7 @@ fn of_owner(tx: &Tx, owner: OwnerId, team: TeamId) -> Result<Vec<StoredBudget>> 
     Ok(own)
 }
 
-/// Whose a budget is, and for which agent unless it is for all.
+/// Returns a budget's owner, and its agent unless the budget covers the whole team.
 fn payer(tx: &Tx, budget: &StoredBudget) -> Result<(OwnerId, Option<AgentId>)> {
     if budget.agent_id == WHOLE_TEAM {
         return Ok((tx.team(budget.team_id)?.owner_id, None));
@@ -96,12 +97,14 @@ fn payer(tx: &Tx, budget: &StoredBudget) -> Result<(OwnerId, Option<AgentId>)> {
 }
 
 fn listing(tx: &Tx, owner: OwnerId, team: Team) -> Result<Budgets> {
-    let budgets =
-        of_owner(tx, owner, team.id)?.iter().map(|it| standing(tx, it)).collect::<Result<_>>()?;
+    let budgets = of_owner(tx, owner, team.id)?
+        .iter()
+        .map(|it| budget_status(tx, it))
+        .collect::<Result<_>>()?;
     Ok(Budgets { team: team.name, budgets, resets_at: timestamp(next_day(tx.now)) })
 }
 
-fn standing(tx: &Tx, budget: &StoredBudget) -> Result<Budget> {
+fn budget_status(tx: &Tx, budget: &StoredBudget) -> Result<Budget> {
     let (team, (owner, only)) = (budget.team_id, payer(tx, budget)?);
     let agent = only.unwrap_or(WHOLE_TEAM);
     let sums = tx.usage_sums(UsageQuery { team, owner, first_day: tx.now / DAY, agent })?;
@@ -113,23 +116,23 @@ fn standing(tx: &Tx, budget: &StoredBudget) -> Result<Budget> {
         cost_usd: budget.cost.map(usage::dollars),
         used_tokens,
         used_cost_usd: usage::dollars(used_cost),
-        is_spent: budget.tokens.is_some_and(|most| used_tokens >= most)
-            || budget.cost.is_some_and(|most| used_cost >= most),
+        is_spent: budget.tokens.is_some_and(|max| used_tokens >= max)
+            || budget.cost.is_some_and(|max| used_cost >= max),
     })
 }
 
-/// The owner's budgets in `team` that are spent: whose each is, and what is to be said of it.
+/// Returns the owner's spent budgets in `team`, each as its agent's name and a description.
 pub fn spent(tx: &Tx, owner: OwnerId, team: &Team) -> Result<Vec<(Option<Name>, String)>> {
     let budgets = listing(tx, owner, team.clone())?.budgets.into_iter().filter(|it| it.is_spent);
     Ok(budgets.map(|it| (it.agent.clone(), describe(&it))).collect())
 }
 
-/// Why no turn of this runner may start today.
+/// Describes the spent budget, if any, that stops this runner's turns for today.
 pub fn why_spent(tx: &Tx, runner: &Runner) -> Result<Option<String>> {
     let budgets = of_owner(tx, tx.agent(runner.agent_id)?.owner_id, runner.team_id)?;
     for budget in budgets.iter().filter(|_| runner.mode != Mode::Watch) {
         if payer(tx, budget)?.1.is_none_or(|agent| agent == runner.agent_id) {
-            let budget = standing(tx, budget)?;
+            let budget = budget_status(tx, budget)?;
             if budget.is_spent {
                 return Ok(Some(describe(&budget)));
             }
@@ -140,24 +143,24 @@ pub fn why_spent(tx: &Tx, runner: &Runner) -> Result<Option<String>> {
 
 fn describe(budget: &Budget) -> String {
     let whose = budget.agent.as_ref().map_or("the team".to_owned(), ToString::to_string);
-    let used = match budget.tokens.filter(|most| budget.used_tokens >= *most) {
-        Some(most) => format!("{} of {most} tokens", budget.used_tokens),
+    let used = match budget.tokens.filter(|max| budget.used_tokens >= *max) {
+        Some(max) => format!("{} of {max} tokens", budget.used_tokens),
         None => format!("${} of ${}", budget.used_cost_usd, budget.cost_usd.unwrap_or_default()),
     };
     format!("the budget of {whose} is spent ({used}), until midnight UTC or `crewline budget set`")
 }
 
-/// Tells the owner of each budget that is spent, once a day.
-pub fn tell_of_spent(work: &Work, owner: OwnerId, team: &Team) -> Result<()> {
+/// Tells the owner about each spent budget, once a day.
+pub fn notify_spent(work: &Work, owner: OwnerId, team: &Team) -> Result<()> {
     let today = work.now / DAY;
     for stored in of_owner(work, owner, team.id)?.into_iter().filter(|it| it.told_day != today) {
-        let budget = standing(work, &stored)?;
+        let budget = budget_status(work, &stored)?;
         if budget.is_spent {
             work.save_budget(&StoredBudget { told_day: today, ..stored })?;
             let (name, why) = (&team.name, describe(&budget));
             let text =
                 format!("In {name}, {why}. No headless turn starts under it, and mail is kept.");
-            let human = work.standing_agent(owner, AgentKind::Human)?.id;
+            let human = work.builtin_agent(owner, AgentKind::Human)?.id;
             post::notify(work, team, Sender::crewline(work, human)?, human, &text, true)?;
         }
     }

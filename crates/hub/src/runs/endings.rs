@@ -1,4 +1,4 @@
-//! What the ending of a headless turn means for its mail and its agent.
+//! Applies the ending of a headless turn to its mail and its agent.
 
 use crewline_protocol::ops::{Done, EndTurn, Halt, Mode, TurnEnding};
 use crewline_protocol::{MessageId, Result, first_words};
@@ -13,20 +13,20 @@ use crate::seats::wakes::{self, MAX_WAKES};
 use crate::store::{Delivery, Ending, Runner, Stage};
 use crate::work::tasks;
 
-/// The failures in a row that pause an agent.
+/// The number of consecutive failures that pauses an agent.
 pub const MAX_FAILURES: i64 = 3;
-const CAUSE_CHARS: usize = 400;
-/// A diffstat also names the files that were left out of the commit.
-const DIFFSTAT_CHARS: usize = 2000;
+const MAX_CAUSE_CHARS: usize = 400;
+/// The maximum length of a diffstat, which also names the files that were left out of the commit.
+const MAX_DIFFSTAT_CHARS: usize = 2000;
 
 pub async fn end_turn(cx: Cx, mut input: EndTurn) -> Result<Done> {
     turns::check_report(input.conversation.as_deref(), &input.output)?;
     input.origin.iter().try_for_each(|origin| origin.check())?;
-    // These go into notices, which are one line of Crewline's own.
+    // Shorten these texts, since they go into Crewline's one-line notices.
     for text in [&mut input.problem, &mut input.commit_problem].into_iter().flatten() {
-        *text = first_words(text, CAUSE_CHARS);
+        *text = first_words(text, MAX_CAUSE_CHARS);
     }
-    input.diffstat = input.diffstat.map(|text| first_words(&text, DIFFSTAT_CHARS));
+    input.diffstat = input.diffstat.map(|text| first_words(&text, MAX_DIFFSTAT_CHARS));
     cx.write(move |work, caller| {
         let mut runner = crate::runs::of(work, caller)?;
         if runner.turn_id != Some(input.turn) {
@@ -44,11 +44,12 @@ pub async fn end_turn(cx: Cx, mut input: EndTurn) -> Result<Done> {
         if let Some(origin) = &input.origin {
             runner.branch.clone_from(&origin.branch);
         }
-        take_up_again(work, &runner, &input.messages)?;
+        reclaim_mail(work, &runner, &input.messages)?;
         if input.ending == TurnEnding::Completed {
             report.add_to_task_notes(work, &runner)?;
         }
-        // With its seat, the notices of finished tasks count toward the loop guard as the turn's do.
+        // Set the seat, so that notices of finished tasks count toward the loop guard like the
+        // turn's own mail.
         caller.seat = crate::runs::seat_of(work, runner.agent_id)?;
         if input.committed.is_some() || input.commit_problem.is_some() {
             tasks::commits::settle(work, caller, input.commit_problem.as_deref())?;
@@ -69,41 +70,41 @@ pub async fn end_turn(cx: Cx, mut input: EndTurn) -> Result<Done> {
                 blocked::start_over(work, &mut runner, input.blocker.map(|it| it.cause))?;
             }
             TurnEnding::Interrupted => {
-                crate::runs::give_mail_back(work, &runner, 0)?;
+                crate::runs::requeue_mail(work, &runner, 0)?;
                 report.send_if_uncommitted(work, &runner)?;
             }
         }
-        work.delete_passing_tokens(runner.agent_id, crewline_protocol::ops::TURN_TOKEN)?;
+        work.delete_temporary_tokens(runner.agent_id, crewline_protocol::ops::TURN_TOKEN)?;
         (runner.turn_id, runner.in_turn) = (None, false);
         stopping::save(work, &runner).map(|()| Done { ok: true })
     })
     .await
 }
 
-/// Keeps a confined turn's words from the notices that its owner's other agents read. That it was
-/// denied something is its confinement at work, and holds nothing up.
+/// Removes a confined turn's text, so that it stays out of notices that the owner's other agents
+/// read. A denied permission is expected under confinement, so the turn counts as completed.
 fn confine(ended: &mut EndTurn) {
     if ended.ending == TurnEnding::Denied {
         ended.ending = TurnEnding::Completed;
     }
-    let cause = "it was on another owner's mail, and `crewline check` shows why".to_owned();
+    let cause = "the turn handled another owner's mail; `crewline check` shows why".to_owned();
     ended.problem = (ended.ending != TurnEnding::Completed).then_some(cause);
     ended.last_message = None;
 }
 
-/// For a turn that its runner would not start. It pauses nothing, since the cause is in no turn.
+/// Handles a turn that the runner refused to start. The agent is not paused, since no turn failed.
 pub fn dropped(work: &Work, mut runner: Runner, why: &str) -> Result<()> {
     if runner.in_turn {
         crate::runs::abandon_turn(work, &mut runner)?;
         (runner.turn_id, runner.failures) = (None, runner.failures + 1);
         runner.retry_at = work.now + wakes::back_off(runner.failures);
-        (runner.blocked, runner.problem) = (false, Some(first_words(why, CAUSE_CHARS)));
+        (runner.blocked, runner.problem) = (false, Some(first_words(why, MAX_CAUSE_CHARS)));
     }
     stopping::save(work, &runner)
 }
 
-/// A turn can outlast its run, whose closing gave the turn's mail back.
-pub(super) fn take_up_again(work: &Work, runner: &Runner, messages: &[MessageId]) -> Result<()> {
+/// Reclaims a turn's mail. A turn can outlive its run, and closing the run made that mail unread.
+pub(super) fn reclaim_mail(work: &Work, runner: &Runner, messages: &[MessageId]) -> Result<()> {
     for id in messages.iter().chain(&runner.question_id).filter(|_| !runner.in_turn) {
         if let Some(mut delivery) =
             work.delivery(*id, runner.agent_id)?.filter(|it| it.stage.is_unread())
@@ -144,7 +145,7 @@ fn completed(work: &Work, runner: &mut Runner, input: EndTurn, report: &Report) 
         has_background_work: false,
         confined_to: runner.foreign_id,
     };
-    let settled = turn_end::settle(work, turn, mail::of_turn(work, runner, &Stage::IN_HAND)?)?;
+    let settled = turn_end::settle(work, turn, mail::of_turn(work, runner, &Stage::IN_PROGRESS)?)?;
     if runner.foreign_id.is_some() {
         return Ok(());
     }
@@ -152,10 +153,11 @@ fn completed(work: &Work, runner: &mut Runner, input: EndTurn, report: &Report) 
     report.send(work, runner, settled, denial.as_deref())
 }
 
-/// The same mail would only be denied again, so it waits for `resume`. Other mail does not.
+/// Holds a denied turn's mail until `resume`, since it would only be denied again. Other mail still
+/// starts turns.
 fn denied(work: &Work, runner: &mut Runner, cause: Option<String>) -> Result<()> {
     let cause = cause.unwrap_or_else(|| "no cause was given".into());
-    crate::runs::give_mail_back(work, runner, MAX_WAKES)?;
+    crate::runs::requeue_mail(work, runner, MAX_WAKES)?;
     let name = work.name_in(runner.team_id, runner.agent_id)?;
     let what = format!(
         "is blocked: it was denied a permission ({cause}). `crewline check {name}` shows the turn, \
@@ -165,14 +167,14 @@ fn denied(work: &Work, runner: &mut Runner, cause: Option<String>) -> Result<()>
     let askers =
         progress::end_questions(work, runner.agent_id, is_parked, Ending::Unanswered, &what)?;
     (runner.blocked, runner.problem) = (true, Some(cause));
-    notices::tell_whoever_can_help(work, runner, &what, &askers)
+    notices::tell_spawner_or_owner(work, runner, &what, &askers)
 }
 
 fn failed(work: &Work, runner: &mut Runner, cause: Option<String>) -> Result<()> {
     let cause = cause.unwrap_or_else(|| "no cause was given".into());
     if runner.foreign_id.is_some() && runner.failures + 1 >= MAX_FAILURES {
-        // Another owner's mail must not be able to pause an agent, so it is that mail which waits.
-        crate::runs::give_mail_back(work, runner, MAX_WAKES)?;
+        // Another owner's mail must not be able to pause an agent, so hold that mail instead.
+        crate::runs::requeue_mail(work, runner, MAX_WAKES)?;
         (runner.failures, runner.retry_at, runner.problem) = (0, 0, None);
         let is_parked = |it: &Delivery| it.foreign_id.is_some() && it.wakes >= MAX_WAKES;
         let askers =
@@ -180,9 +182,9 @@ fn failed(work: &Work, runner: &mut Runner, cause: Option<String>) -> Result<()>
         let what = format!(
             "has had {MAX_FAILURES} turns fail ({cause}). That mail waits for `crewline resume`"
         );
-        return notices::tell_whoever_can_help(work, runner, &what, &askers);
+        return notices::tell_spawner_or_owner(work, runner, &what, &askers);
     }
-    crate::runs::give_mail_back(work, runner, 0)?;
+    crate::runs::requeue_mail(work, runner, 0)?;
     runner.failures += 1;
     runner.retry_at = work.now + wakes::back_off(runner.failures);
     let what = format!("has had a turn fail ({cause}), which is tried again");
@@ -193,8 +195,8 @@ fn failed(work: &Work, runner: &mut Runner, cause: Option<String>) -> Result<()>
         let askers =
             progress::end_questions(work, runner.agent_id, |_| true, Ending::Unanswered, &what)?;
         match runner.failures {
-            MAX_FAILURES => notices::tell_whoever_can_help(work, runner, &what, &askers),
-            // A new question tried it again, and its owner has been told already.
+            MAX_FAILURES => notices::tell_spawner_or_owner(work, runner, &what, &askers),
+            // This was a retry for a new question, and the pause has been reported already.
             _ => Ok(()),
         }
     } else if runner.failures == 1 {

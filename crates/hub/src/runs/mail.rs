@@ -1,6 +1,7 @@
-//! Which mail a runner's turns take, and in which conversation.
+//! Selects the mail and the conversation for a runner's turns.
 //!
-//! A turn has its own owner's mail or one other owner's, never both. Each has its own conversation.
+//! A turn gets mail from its own owner or from one other owner, never both. Each owner's mail has a
+//! separate conversation.
 
 use crewline_protocol::ops::{Message, Mode};
 use crewline_protocol::{OwnerId, Result, TeamId, limits};
@@ -12,15 +13,16 @@ use crate::store::{Delivery, Filter, Foreign, Purpose, Runner, Stage, Tx};
 
 pub const MAX_CARRIED: usize = 50;
 
-/// What a turn on the mail of `source` may start with. It leaves out what waits for `resume`.
+/// Returns the filter for mail from `source` that may start a turn. Mail that is held until
+/// `resume` is excluded.
 fn startable(runner: &Runner, source: Foreign, only_team: Option<TeamId>) -> Filter {
-    // A watcher's files may be of any team, but a confined turn's token is for one.
+    // A watcher takes mail from any team, but a confined turn's token is valid for only one.
     let is_confined = source != Foreign::Own && runner.mode != Mode::Watch;
     let team = Some(runner.team_id).filter(|_| is_confined).or(only_team);
     Filter { team, foreign: source, fewer_wakes_than: Some(MAX_WAKES), ..Filter::default() }
 }
 
-/// The foreign mail that it takes, if any. A watcher has no model to confine.
+/// Returns which foreign mail the runner accepts, if any. A watcher has no model to confine.
 fn foreign_part(tx: &Tx, runner: &Runner) -> Result<Option<Foreign>> {
     let is_watch = runner.mode == Mode::Watch;
     Ok(match tx.agent(runner.agent_id)?.takes_foreign {
@@ -29,13 +31,14 @@ fn foreign_part(tx: &Tx, runner: &Runner) -> Result<Option<Foreign>> {
     })
 }
 
-/// Whether foreign mail can start a turn.
+/// Whether this foreign delivery can start a turn.
 pub fn takes(tx: &Tx, runner: &Runner, delivery: &Delivery) -> Result<bool> {
     let part = foreign_part(tx, runner)?;
     Ok(part.is_some_and(|it| it == Foreign::Others || delivery.purpose == Purpose::Outcome))
 }
 
-/// The first `limit` messages that are due a turn. `only_team` is that of the run's token.
+/// Returns the first `limit` messages that need a turn. `only_team` is the team that the run's
+/// token is restricted to.
 pub fn due(
     tx: &Tx,
     runner: &Runner,
@@ -56,7 +59,7 @@ pub fn due(
     Ok(found)
 }
 
-/// As much unread mail as one turn takes, in order, of the same owner as `first`.
+/// Returns the unread mail for one turn, in order, all from the same owner as `first`.
 pub fn batch(
     tx: &Tx,
     runner: &Runner,
@@ -94,12 +97,13 @@ pub fn fitting(tx: &Tx, runner: &Runner, found: Vec<Delivery>) -> Result<Vec<(De
     Ok(mail)
 }
 
-/// The owner to whose mail a turn that starts with `first` is confined, if it is.
+/// Returns the other owner that a turn starting with `first` is confined to, if any.
 pub fn confined_to(runner: &Runner, first: &Delivery) -> Option<OwnerId> {
     first.foreign_id.filter(|_| runner.mode != Mode::Watch)
 }
 
-/// What its latest turn can have had in these stages. The rest is another conversation's.
+/// Returns the mail in `stages` that the latest turn can have received. Other mail belongs to a
+/// different conversation.
 pub fn of_turn(tx: &Tx, runner: &Runner, stages: &[Stage]) -> Result<Vec<Delivery>> {
     let own = if runner.mode == Mode::Watch { Foreign::Any } else { Foreign::Answers };
     let filter =
@@ -107,7 +111,7 @@ pub fn of_turn(tx: &Tx, runner: &Runner, stages: &[Stage]) -> Result<Vec<Deliver
     tx.mailbox(runner.agent_id, stages, filter, usize::MAX)
 }
 
-/// That of its latest turn.
+/// Returns the conversation of the runner's latest turn.
 pub fn conversation(tx: &Tx, runner: &Runner) -> Result<Option<String>> {
     match runner.foreign_id {
         Some(owner) => tx.foreign_conversation(runner.agent_id, owner),
@@ -115,7 +119,7 @@ pub fn conversation(tx: &Tx, runner: &Runner) -> Result<Option<String>> {
     }
 }
 
-/// The caller saves `runner`.
+/// Sets the conversation of the runner's latest turn. The caller saves `runner`.
 pub fn set_conversation(tx: &Tx, runner: &mut Runner, conversation: Option<String>) -> Result<()> {
     match runner.foreign_id {
         Some(owner) => {

@@ -1,7 +1,7 @@
 //! Runs: a runner's hold on a headless agent's seat.
 //!
-//! A runner can be anywhere that reaches the hub, so no station keeps its seat. The run lasts while
-//! the runner keeps calling, and what the seat shows follows from the runner's row.
+//! A runner can be on any machine that reaches the hub, so no station manages its seat. The run
+//! lasts while the runner keeps calling, and the seat's state is derived from the runner's row.
 
 mod blocked;
 pub mod budgets;
@@ -29,17 +29,17 @@ use crate::seats;
 use crate::seats::wakes::MAX_WAKES;
 use crate::store::clock::{MINUTE, Millis, SECOND};
 use crate::store::{Delivery, Runner, RunnerKind, Seat, Stage, Team, Tx};
-use crate::teams::{IfNew, names};
+use crate::teams::{IfMissing, names};
 use crate::work::tasks::{interruptions, leases};
 
-/// How long a runner may be silent before it is doubted,
+/// How long a runner may be silent before it is marked as doubted.
 const TIMEOUT: Millis = MINUTE;
-/// and how long it then has to answer. A machine that has slept is late, and not dead.
+/// How long a doubted runner has to call again. Its machine may only have been asleep.
 const GRACE: Millis = 15 * SECOND;
 const KEY_PREFIX: &str = "run:";
 
 impl Seat {
-    pub fn is_a_run(&self) -> bool {
+    pub fn is_run(&self) -> bool {
         self.key.starts_with(KEY_PREFIX)
     }
 }
@@ -51,26 +51,32 @@ pub async fn open_run(cx: Cx, input: OpenRun) -> Result<Run> {
     if input
         .running
         .as_ref()
-        .is_some_and(|it| !Who::Token(it.token.clone()).is_a_turn() || it.token.len() < token.len())
+        .is_some_and(|it| !Who::Token(it.token.clone()).is_turn() || it.token.len() < token.len())
     {
-        return Err(Error::new(Code::InvalidInput, "`running.token` is not a turn's"));
+        return Err(Error::new(Code::InvalidInput, "`running.token` is not a turn's token"));
     }
     cx.write(move |work, caller| {
         let who = &caller.request.acting.who;
-        if !matches!(who, Who::Owner | Who::Token(_)) || caller.is_model() || who.is_a_runner() {
+        if !matches!(who, Who::Owner | Who::Token(_)) || caller.is_model() || who.is_runner() {
             return Err(Error::new(Code::Forbidden, "an agent that has a seat cannot be a runner")
                 .hint("Start an agent with `spawn`, or wait for mail with `inbox --wait`."));
         }
-        // Revoking a device ends the runs that are its, so a paired one cannot name another.
+        // Revoking a device ends its runs, so a paired device may not name a different device.
         let input =
             OpenRun { device: caller.request.paired_device().unwrap_or(input.device), ..input };
         let mut runner = match input.agent_id {
-            Some(agent) => earlier(work, caller, agent, &input)?,
-            None => started(work, caller, &input)?,
+            Some(agent) => existing_runner(work, caller, agent, &input)?,
+            None => new_runner(work, caller, &input)?,
         };
         let (agent, team) = (runner.agent_id, runner.team_id);
         end_tokens(work, agent)?;
-        work.insert_passing_token(&token, RUN_TOKEN, (agent, team), None, caller.request.token())?;
+        work.insert_temporary_token(
+            &token,
+            RUN_TOKEN,
+            (agent, team),
+            None,
+            caller.request.token(),
+        )?;
         abandon_turn(work, &mut runner)?;
         opt_in(work, caller, &mut runner, &input)?;
         runner.holder = Some(input.holder);
@@ -84,8 +90,8 @@ pub async fn open_run(cx: Cx, input: OpenRun) -> Result<Run> {
         if let Some(turn) =
             input.running.filter(|it| runner.turn_id == Some(it.id) && runner.halt.is_none())
         {
-            endings::take_up_again(work, &runner, &turn.messages)?;
-            work.insert_passing_token(
+            endings::reclaim_mail(work, &runner, &turn.messages)?;
+            work.insert_temporary_token(
                 &turn.token,
                 TURN_TOKEN,
                 (agent, team),
@@ -101,10 +107,11 @@ pub async fn open_run(cx: Cx, input: OpenRun) -> Result<Run> {
     .await
 }
 
-/// Only a runner that says it confines them gets turns on foreign mail.
+/// Applies `include_cross_owner`. Only a runner that says it confines turns gets foreign mail.
 fn opt_in(tx: &Work, caller: &mut Caller, runner: &mut Runner, input: &OpenRun) -> Result<()> {
     runner.confines = input.include_cross_owner == Some(true);
-    // Going on with a run lifts nothing, and so does not undo what the owner has said since.
+    // Reopening a run leaves the opt-in alone, so that it does not undo a later change by the
+    // owner.
     let Some(include) = input.include_cross_owner.filter(|_| input.agent_id.is_none()) else {
         return Ok(());
     };
@@ -128,7 +135,7 @@ fn opt_in(tx: &Work, caller: &mut Caller, runner: &mut Runner, input: &OpenRun) 
     foreign::end_unwanted_questions(tx, runner.agent_id)
 }
 
-fn earlier(tx: &Tx, caller: &Caller, agent: AgentId, input: &OpenRun) -> Result<Runner> {
+fn existing_runner(tx: &Tx, caller: &Caller, agent: AgentId, input: &OpenRun) -> Result<Runner> {
     let is_allowed = caller.is_owner() || caller.agent.id == agent;
     let removed = || Error::new(Code::UnknownRecipient, "the agent has been removed from its team");
     let runner = tx.runner(agent)?.filter(|_| is_allowed).ok_or_else(removed)?;
@@ -141,12 +148,12 @@ fn earlier(tx: &Tx, caller: &Caller, agent: AgentId, input: &OpenRun) -> Result<
     Ok(runner)
 }
 
-/// For a runner that a person or a script has just started.
-fn started(work: &Work, caller: &Caller, input: &OpenRun) -> Result<Runner> {
+/// Builds the row for a runner that a person or a script has just started.
+fn new_runner(work: &Work, caller: &Caller, input: &OpenRun) -> Result<Runner> {
     let (team, agent) = agent_to_run(work, caller, input)?;
     let old = work.runner(agent)?;
     if old.as_ref().is_some_and(|old| old.kind == RunnerKind::Spawned) {
-        // Its worktree and its spawner would be lost.
+        // Replacing a spawned agent's runner would lose its worktree and its spawner.
         let name = work.name_in(team.id, agent)?;
         return Err(names::taken(&team, &name).hint(format!(
             "It was spawned: `crewline resume {name}` starts it, and `crewline rm {name}` \
@@ -155,7 +162,7 @@ fn started(work: &Work, caller: &Caller, input: &OpenRun) -> Result<Runner> {
     }
     let is_own = old.as_ref().is_some_and(|old| old.holder.as_ref() == Some(&input.holder));
     let is_running = |old: &Runner| old.check_at.is_some() && old.halt != Some(Halt::Stopped);
-    let seat = work.seat_of(agent)?.filter(|seat| !seat.is_a_run());
+    let seat = work.seat_of(agent)?.filter(|seat| !seat.is_run());
     let is_elsewhere = seat.is_some() || work.pane_of(agent)?.is_some();
     if !is_own && old.as_ref().is_some_and(is_running)
         || is_elsewhere && !old.as_ref().is_some_and(|old| old.lent)
@@ -179,7 +186,8 @@ fn started(work: &Work, caller: &Caller, input: &OpenRun) -> Result<Runner> {
         work.delete_foreign_conversations(agent)?;
         work.save_turn_output(agent, "")?;
     }
-    // Whoever starts it means to lift a stop. A pause needs saying, or a restart would loop.
+    // Starting a runner lifts a stop. Lifting a pause needs `retry_failed`, or automatic restarts
+    // would loop.
     if is_alike && old.halt == Some(Halt::Paused) && input.retry_failed != Some(true) {
         (runner.halt, runner.problem, runner.failures) = (old.halt, old.problem, old.failures);
     }
@@ -192,7 +200,7 @@ fn agent_to_run(work: &Work, caller: &Caller, input: &OpenRun) -> Result<(Team, 
         let team = caller.team(work)?;
         let own = work.name_in(team.id, caller.agent.id)?;
         if name.is_some_and(|name| name.key() != own.key()) {
-            return Err(Error::new(Code::Forbidden, format!("the token is that of {own}"))
+            return Err(Error::new(Code::Forbidden, format!("the token belongs to {own}"))
                 .hint("Leave the name out, or unset CREWLINE_TOKEN."));
         }
         return Ok((team, caller.agent.id));
@@ -201,8 +209,8 @@ fn agent_to_run(work: &Work, caller: &Caller, input: &OpenRun) -> Result<(Team, 
         Error::new(Code::Usage, "the agent needs a name")
             .hint("Give --name, or set CREWLINE_TOKEN.")
     })?;
-    let team = caller.wanted_team(work, IfNew::Make)?;
-    names::refuse_anothers(work, caller.agent.owner_id, &team, &name)?;
+    let team = caller.wanted_team(work, IfMissing::Create)?;
+    names::check_name_allowed(work, caller.agent.owner_id, &team, &name)?;
     let holder = work.member_named(team.id, &name)?.map(|member| member.agent_id);
     let known = holder.map(|agent| work.runner(agent)).transpose()?.flatten();
     let agent = match known.filter(|runner| runner.kind != RunnerKind::StandIn) {
@@ -212,16 +220,16 @@ fn agent_to_run(work: &Work, caller: &Caller, input: &OpenRun) -> Result<(Team, 
     Ok((team, agent))
 }
 
-/// The runner that is calling.
+/// Returns the calling runner.
 fn of(tx: &Tx, caller: &Caller) -> Result<Runner> {
-    if !caller.request.acting.who.is_a_runner() {
+    if !caller.request.acting.who.is_runner() {
         let cause = format!("`{}` takes the token that open_run gives", caller.request.op);
         return Err(Error::new(Code::Forbidden, cause).hint("Call open_run first."));
     }
     tx.runner(caller.agent.id)?.ok_or_else(wrong_token)
 }
 
-/// Records that the calling runner lives, unless that was done lately.
+/// Records that the calling runner is alive, unless that was recorded recently.
 async fn check_in(cx: &Cx) -> Result<()> {
     let is_due = |work: &Work, runner: &Runner| runner.check_at < Some(work.now + TIMEOUT / 2);
     if cx.read(move |work, caller| Ok(is_due(work, &of(work, caller)?))).await? {
@@ -234,9 +242,9 @@ async fn check_in(cx: &Cx) -> Result<()> {
     Ok(())
 }
 
-/// Doubts the runners that have gone quiet, which ends their waits, and closes those that stay so.
-pub fn attend_to_quiet(work: &Work, limit: i64) -> Result<()> {
-    for runner in work.quiet_runners(limit)? {
+/// Marks silent runners as doubted, which ends their waits, and closes those that stay silent.
+pub fn check_silent(work: &Work, limit: i64) -> Result<()> {
+    for runner in work.overdue_runners(limit)? {
         if runner.doubted {
             close(work, runner)?;
         } else {
@@ -264,7 +272,7 @@ pub fn close(work: &Work, mut runner: Runner) -> Result<()> {
     leave(work, runner.agent_id)
 }
 
-/// Forgets how an agent is run. Its runner's next call is refused.
+/// Deletes an agent's runner. The runner's next call is refused.
 pub fn remove(work: &Work, agent: AgentId) -> Result<()> {
     work.delete_runner(agent)?;
     leave(work, agent)
@@ -276,22 +284,23 @@ fn leave(work: &Work, agent: AgentId) -> Result<()> {
 }
 
 pub fn end_tokens(tx: &Tx, agent: AgentId) -> Result<()> {
-    [RUN_TOKEN, TURN_TOKEN].iter().try_for_each(|kind| tx.delete_passing_tokens(agent, kind))
+    [RUN_TOKEN, TURN_TOKEN].iter().try_for_each(|kind| tx.delete_temporary_tokens(agent, kind))
 }
 
-/// For a turn that is over though no ending has come. One may yet, and is then still applied.
+/// Closes a turn whose ending has not been reported. An ending that arrives later is still applied.
 fn abandon_turn(work: &Work, runner: &mut Runner) -> Result<()> {
     if !std::mem::take(&mut runner.in_turn) {
         return Ok(());
     }
-    work.delete_passing_tokens(runner.agent_id, TURN_TOKEN)?;
-    give_mail_back(work, runner, 0)
+    work.delete_temporary_tokens(runner.agent_id, TURN_TOKEN)?;
+    requeue_mail(work, runner, 0)
 }
 
-/// Makes the mail of a turn that did not succeed unread again. `wakes` can keep it from the next.
-fn give_mail_back(work: &Work, runner: &Runner, wakes: i64) -> Result<()> {
+/// Makes an unsuccessful turn's mail unread again, and sets its wake count. A count of `MAX_WAKES`
+/// keeps the mail from starting another turn.
+fn requeue_mail(work: &Work, runner: &Runner, wakes: i64) -> Result<()> {
     let taken = [Stage::Woken, Stage::Read, Stage::Acked];
-    // A watcher's consumer has the questions that are acknowledged, and may yet answer them.
+    // A watcher's consumer already has the acknowledged questions, and may still answer them.
     let taken = if runner.mode == Mode::Watch { &taken[..1] } else { &taken };
     for mut delivery in mail::of_turn(work, runner, taken)? {
         progress::redeliver(work, &mut delivery)?;
@@ -301,18 +310,19 @@ fn give_mail_back(work: &Work, runner: &Runner, wakes: i64) -> Result<()> {
 }
 
 pub fn seat_of(tx: &Tx, agent: AgentId) -> Result<Option<Seat>> {
-    Ok(tx.seat_of(agent)?.filter(Seat::is_a_run))
+    Ok(tx.seat_of(agent)?.filter(Seat::is_run))
 }
 
-fn lacks_its_seat(tx: &Tx, runner: &Runner) -> Result<bool> {
+fn needs_seat(tx: &Tx, runner: &Runner) -> Result<bool> {
     let agent = runner.agent_id;
     Ok(!runner.lent && tx.seat_of(agent)?.is_none() && tx.pane_of(agent)?.is_none())
 }
 
-/// Seats a runner that was only standing aside. Until its own next call it would pass for gone.
+/// Gives a live runner its seat back. Otherwise the agent would look gone until the runner's next
+/// call.
 pub fn take_seat_back(work: &Work, agent: AgentId) -> Result<()> {
     match work.runner(agent)?.filter(|it| it.check_at.is_some() && it.halt.is_none()) {
-        Some(runner) if lacks_its_seat(work, &runner)? => {
+        Some(runner) if needs_seat(work, &runner)? => {
             take_seat(work, &runner)?;
             save(work, &runner)
         }
@@ -321,7 +331,7 @@ pub fn take_seat_back(work: &Work, agent: AgentId) -> Result<()> {
 }
 
 fn take_seat(work: &Work, runner: &Runner) -> Result<()> {
-    if seat_of(work, runner.agent_id)?.is_none() && !lacks_its_seat(work, runner)? {
+    if seat_of(work, runner.agent_id)?.is_none() && !needs_seat(work, runner)? {
         return Ok(());
     }
     let mut seat = new_seat(work, runner)?;
@@ -332,7 +342,8 @@ fn take_seat(work: &Work, runner: &Runner) -> Result<()> {
 
 fn new_seat(work: &Work, runner: &Runner) -> Result<Seat> {
     let agent = runner.agent_id;
-    // No station has the owner's number for its device, so none looks for this seat's process.
+    // Use the owner's id as the device id. No station has that id, so none looks for this seat's
+    // process.
     let device = DeviceId(work.agent(agent)?.owner_id.0);
     let key = format!("{KEY_PREFIX}{agent}");
     Ok(Seat {
@@ -343,7 +354,7 @@ fn new_seat(work: &Work, runner: &Runner) -> Result<Seat> {
     })
 }
 
-/// Saves a runner, and makes its seat show how it stands.
+/// Saves a runner, and updates its seat to match.
 fn save(work: &Work, runner: &Runner) -> Result<()> {
     work.save_runner(runner)?;
     let Some(mut seat) = seat_of(work, runner.agent_id)? else { return Ok(()) };
@@ -355,14 +366,14 @@ fn save(work: &Work, runner: &Runner) -> Result<()> {
         None => Presence::Idle,
     };
     if state != seat.state {
-        leases::leave_state(work, &seat)?;
+        leases::before_state_change(work, &seat)?;
         (seat.state, seat.state_at, seat.alerted) = (state, work.now, false);
     }
     (seat.obstacle, seat.branch) = (stopping::describe(work, runner)?, runner.branch.clone());
     work.save_seat(&seat)
 }
 
-/// What `list` says is wrong with a headless agent.
+/// Describes a headless agent's problem, for `crewline list`.
 pub fn problem(tx: &Tx, runner: &Runner) -> Result<Option<String>> {
     let failure = runner.problem.as_ref().map(|cause| match runner.blocked {
         true => format!("its last turn was denied a permission: {cause}"),
@@ -373,7 +384,7 @@ pub fn problem(tx: &Tx, runner: &Runner) -> Result<Option<String>> {
     Ok(stopping::describe(tx, runner)?.or(failure).or(uncommitted))
 }
 
-/// Why unread mail starts no turn of a headless agent.
+/// Explains why unread mail does not start a turn of a headless agent.
 pub fn why_unread(tx: &Tx, delivery: &Delivery) -> Result<Option<String>> {
     let Some(runner) = tx.runner(delivery.agent_id)? else { return Ok(None) };
     if runner.halt.is_none() && delivery.wakes >= MAX_WAKES {

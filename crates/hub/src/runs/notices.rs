@@ -1,4 +1,4 @@
-//! Who is told what befalls a headless agent. `what` always follows its name.
+//! Notices about a headless agent. The `what` argument always follows the agent's name.
 
 use crewline_protocol::{AgentId, Result};
 
@@ -8,11 +8,11 @@ use crate::store::{AgentKind, Runner, RunnerKind};
 use crate::work::tasks::reports::quoted;
 
 pub fn spawner(runner: &Runner) -> Option<AgentId> {
-    // Whoever caused a stand-in only asked it something.
+    // A stand-in has no real spawner: the agent that triggered it only asked a question.
     runner.spawner_id.filter(|_| runner.kind != RunnerKind::StandIn)
 }
 
-pub fn is_the_owners(work: &Work, runner: &Runner) -> Result<bool> {
+pub fn is_spawned_by_owner(work: &Work, runner: &Runner) -> Result<bool> {
     spawner(runner).map_or(Ok(true), |agent| Ok(work.agent(agent)?.kind == AgentKind::Human))
 }
 
@@ -20,8 +20,9 @@ pub fn tell_spawner(work: &Work, runner: &Runner, what: &str, wake: bool) -> Res
     spawner(runner).into_iter().try_for_each(|to| tell(work, runner, to, what, wake))
 }
 
-/// Tells its spawner, or else its owner unless they are among the `askers`, who know.
-pub fn tell_whoever_can_help(
+/// Tells the agent's spawner. Without one, tells its owner, unless the owner is among the `askers`,
+/// who have been told already.
+pub fn tell_spawner_or_owner(
     work: &Work,
     runner: &Runner,
     what: &str,
@@ -51,7 +52,7 @@ pub fn tell_quoting(
     let changes = runner.diffstat.as_ref().filter(|changes| !changes.is_empty());
     text.extend(changes.map(|changes| format!(" Changes: {}.", changes.trim_end_matches('.'))));
     text.extend(message.map(|message| format!(" {}", quoted(message))));
-    // Spawning again after each such notice would be a loop like any other.
+    // Count a hop, because spawning again after each such notice would also be a loop.
     let hops = work.agent(runner.agent_id)?.hops.next_hop();
     let sender = Sender { hops, by_agent: true, ..Sender::crewline(work, to)? };
     post::notify(work, &team, sender, to, &text, wake).map(drop)

@@ -1,4 +1,4 @@
-//! What a spawner is told of a turn's work: whether it is finished, and whether it is committed.
+//! Reports to a spawner whether a turn's work is finished, and whether it is committed.
 
 use crewline_protocol::ops::EndTurn;
 use crewline_protocol::{AgentId, Result};
@@ -12,13 +12,14 @@ use crate::work::tasks;
 
 const NOT_COMMITTED: &str = "not committed, since ";
 
-/// What is known of a turn that is ending, beyond what its runner's row says.
+/// The facts about an ending turn that are not in its runner's row.
 pub struct Report {
     started_at: Millis,
-    /// Who asked the question that its last message answers.
+    /// The sender of the question that the turn's last message answers.
     asker: Option<AgentId>,
     has_committed: bool,
-    /// Its changes differ from those of the last report, as when it wrote only ignored files.
+    /// Whether the changes differ from the last report's. This can be true without a commit, as
+    /// when the turn wrote only ignored files.
     has_new_changes: bool,
     has_commit_problem: bool,
     message: Option<String>,
@@ -27,7 +28,7 @@ pub struct Report {
 impl Report {
     /// Records the turn's changes on `runner`, which the caller saves.
     pub fn new(work: &Work, runner: &mut Runner, ended: &EndTurn) -> Result<Self> {
-        // After an outage the seat is newer than the turn.
+        // After an outage the seat is newer than the turn, so the earlier of the two times is used.
         let seat_time =
             crate::runs::seat_of(work, runner.agent_id)?.map_or(work.now, |it| it.state_at);
         let question = runner.question_id.map(|id| work.delivery(id, runner.agent_id));
@@ -60,7 +61,8 @@ impl Report {
         })
     }
 
-    /// Reports a completed turn, if it has any news. `denial` is a permission that it was denied.
+    /// Reports a completed turn, if there is anything new. `denial` is a permission that it was
+    /// denied.
     pub fn send(
         &self,
         work: &Work,
@@ -87,9 +89,9 @@ impl Report {
             _ if self.has_new_changes => "has ended a turn".into(),
             _ => return Ok(()),
         };
-        // A person is alerted to the answer already.
+        // Do not wake a person who was already alerted to the answer.
         let wakes = needs_help
-            || mail.is_done && !(mail.has_answered && notices::is_the_owners(work, runner)?);
+            || mail.is_done && !(mail.has_answered && notices::is_spawned_by_owner(work, runner)?);
         let message = self.message.as_deref().filter(|_| !mail.has_answered);
         if let Some(spawner) = notices::spawner(runner) {
             notices::tell_quoting(work, runner, spawner, (&what, message), wakes)?;
@@ -100,12 +102,13 @@ impl Report {
         Ok(())
     }
 
-    /// The asker was given an answer that says the work is done, and the owner may be the only help.
+    /// Reports a failed commit to the asker, whose answer says that the work is done. With no asker
+    /// or spawner, tells the owner.
     fn warn_others(&self, work: &Work, runner: &Runner, what: &str) -> Result<()> {
         let owner = work.agent(runner.agent_id)?.owner_id;
         let other = match (self.asker, notices::spawner(runner)) {
             (Some(asker), spawner) => Some(asker).filter(|it| spawner != Some(*it)),
-            (None, None) => Some(work.standing_agent(owner, AgentKind::Human)?.id),
+            (None, None) => Some(work.builtin_agent(owner, AgentKind::Human)?.id),
             (None, Some(_)) => None,
         };
         other
@@ -118,11 +121,11 @@ impl Report {
         if !self.has_commit_problem || !self.has_new_changes {
             return Ok(());
         }
-        notices::tell_whoever_can_help(work, runner, "has work that is not committed", &[])
+        notices::tell_spawner_or_owner(work, runner, "has work that is not committed", &[])
     }
 }
 
-/// "not committed, since …", if the agent's latest commit failed.
+/// Returns "not committed, since …" if the agent's latest commit failed.
 pub fn uncommitted(runner: &Runner) -> Option<&str> {
     runner.diffstat.as_deref().filter(|changes| changes.starts_with(NOT_COMMITTED))
 }

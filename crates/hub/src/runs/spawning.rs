@@ -1,4 +1,4 @@
-//! Who may spawn what, and the agent that a spawn makes. Its station then starts the client.
+//! Checks a spawn against its limits and creates the agent. The station then starts the client.
 
 use crewline_protocol::ops::{Enlist, Halt, Mode, SpawnAgent, Spawned, branch_of};
 use crewline_protocol::{AgentId, Body, ClientId, Code, Error, Key, Name, OwnerId, Result};
@@ -12,7 +12,7 @@ use crate::store::{Runner, RunnerKind, Team, Tx};
 use crate::teams::{names, roster};
 use crate::work::tasks;
 
-/// Gives `None` for a stand-in that is not needed, or not wanted.
+/// Creates the agent for a spawn. Returns `None` for a stand-in that is not needed or is disabled.
 pub async fn enlist(cx: Cx, input: Enlist) -> Result<Option<Spawned>> {
     let key = RetryKey::of(&cx, &input.asked)?;
     let client = cx.hub().config().clients.parse(&input.asked.client)?;
@@ -49,7 +49,7 @@ pub async fn enlist(cx: Cx, input: Enlist) -> Result<Option<Spawned>> {
                 branch: branch.clone(),
                 ..Runner::new((agent, team.id), kind, device, (client, mode), cwd.clone())
             })?;
-            roster::expect_without_a_seat(work, agent)?;
+            roster::mark_seatless(work, agent)?;
             asked.task.iter().try_for_each(|id| tasks::give(work, caller, &team, id, agent))?;
             let ask = |body: &Body| {
                 let draft = Draft {
@@ -106,12 +106,12 @@ fn check_limits(
     let counts = |it: &&Runner| {
         it.depth > 0 && it.kind != RunnerKind::StandIn && it.halt != Some(Halt::Stopped)
     };
-    let (mut live, most) = (0, limit(Key::MaxSpawned)?);
+    let (mut live, max) = (0, limit(Key::MaxSpawned)?);
     for runner in work.runners_in(team.id)?.iter().filter(counts) {
         live += i64::from(caller.owns(work, runner.agent_id)?);
     }
-    if live >= most {
-        let cause = format!("agents have spawned {live} in {}, and the limit is {most}", team.name);
+    if live >= max {
+        let cause = format!("agents have spawned {live} in {}, and the limit is {max}", team.name);
         let hint = format!("Use stop_agent on one that has finished. {}", raise(Key::MaxSpawned));
         return Err(Error::new(Code::SpawnLimit, cause).hint(hint));
     }
@@ -150,7 +150,7 @@ fn new_agent(
         return Err(Error::internal("every numbered name is taken"));
     };
     let name = Name::for_agent(name)?;
-    // A name that is known has a mailbox, and perhaps a token, which are not the spawner's to give.
+    // A chosen name has a mailbox, and perhaps a token, which the spawner may not give away.
     if work
         .member_named(team.id, &name)?
         .is_some_and(|it| it.naming == crate::store::Naming::Chosen)
@@ -167,7 +167,7 @@ fn new_agent(
     names::choose(work, owner, team, &name, None)
 }
 
-/// For an agent whose registered pane has closed.
+/// Stops a spawned agent whose registered pane has closed.
 pub fn pane_closed(work: &Work, agent: AgentId) -> Result<()> {
     let Some(runner) = work.runner(agent)?.filter(|it| it.kind == RunnerKind::Pane) else {
         return Ok(());

@@ -1,4 +1,4 @@
-//! Stopping a headless agent, lending its conversation to a person, and letting it go on.
+//! Stopping and resuming a headless agent, and lending its conversation to a person.
 
 use std::time::Duration;
 
@@ -16,14 +16,15 @@ use crate::store::{Ending, Runner, RunnerKind, Seat, Tx};
 use crate::teams::names;
 use crate::work::tasks::{interruptions, leases};
 
-/// Longer than a runner gives a turn between SIGTERM and SIGKILL.
+/// How long `stop_agent` waits for the turn to end. This is longer than a runner's delay between
+/// SIGTERM and SIGKILL.
 const STOP_TIMEOUT: Duration = Duration::from_secs(12);
 
 pub async fn stop_agent(cx: Cx, input: StopAgent) -> Result<Stopped> {
     let stopping = cx.write(move |work, caller| {
         let mut runner = named(work, caller, &input.name)?;
         let name = work.name_in(runner.team_id, runner.agent_id)?;
-        let spawner = runner.spawner_id.map(|agent| work.agent_now(agent)).transpose()?;
+        let spawner = runner.spawner_id.map(|agent| work.current_agent(agent)).transpose()?;
         let is_spawner = spawner.is_some_and(|spawner| spawner.id == caller.agent.id);
         if !is_spawner && !caller.is_owner() {
             let cause = format!("only the owner and whoever spawned {name} may stop it");
@@ -32,7 +33,7 @@ pub async fn stop_agent(cx: Cx, input: StopAgent) -> Result<Stopped> {
         if runner.halt.replace(Halt::Stopped) != Some(Halt::Stopped) && !is_spawner {
             notices::tell_spawner(work, &runner, "has been stopped by its owner", true)?;
         }
-        // Only the station that spawned it can end its pane.
+        // Only the station that spawned the agent can close its pane.
         let has_pane = runner.kind == RunnerKind::Pane && work.pane_of(runner.agent_id)?.is_some();
         save(work, &runner).map(|()| (name, runner.agent_id, has_pane))
     });
@@ -49,7 +50,8 @@ async fn turn_ends(cx: &Cx, agent: AgentId, within: Duration) -> Result<bool> {
     .await
 }
 
-/// Saves a runner. If it is halted and its turn is over, nobody is left waiting on it.
+/// Saves a runner. If it is halted and its turn is over, ends its open questions and sets its tasks
+/// aside.
 pub(super) fn save(work: &Work, runner: &Runner) -> Result<()> {
     crate::runs::save(work, runner)?;
     let is_seated = crate::runs::seat_of(work, runner.agent_id)?.is_some();
@@ -68,7 +70,7 @@ pub(super) fn save(work: &Work, runner: &Runner) -> Result<()> {
 
 pub(super) fn describe(tx: &Tx, runner: &Runner) -> Result<Option<String>> {
     let Some(halt) = runner.halt else { return Ok(None) };
-    // With its team, since whoever reads this may be in another folder or on another machine.
+    // Include the team, since the reader may be in another folder or on another machine.
     let (team, name) =
         (tx.team(runner.team_id)?.name, tx.name_in(runner.team_id, runner.agent_id)?);
     let resume = format!("`crewline resume {team}/{name}`");
@@ -81,10 +83,11 @@ pub(super) fn describe(tx: &Tx, runner: &Runner) -> Result<Option<String>> {
     }))
 }
 
-/// Lifts a pause. A stop or a loan was somebody's choice, so those are lifted only by name.
+/// Lifts a pause. A stop or a lent conversation was a deliberate choice, so those are lifted only
+/// when the agent is resumed by name.
 pub fn resume(work: &Work, agent: AgentId, is_by_name: bool) -> Result<()> {
-    let is_meant = |it: &Runner| is_by_name || !it.lent && it.halt != Some(Halt::Stopped);
-    let Some(runner) = work.runner(agent)?.filter(is_meant) else { return Ok(()) };
+    let should_resume = |it: &Runner| is_by_name || !it.lent && it.halt != Some(Halt::Stopped);
+    let Some(runner) = work.runner(agent)?.filter(should_resume) else { return Ok(()) };
     if runner.halt.is_some() {
         seats::reopen_mail(work, agent)?;
         if runner.check_at.is_some() {
@@ -96,11 +99,12 @@ pub fn resume(work: &Work, agent: AgentId, is_by_name: bool) -> Result<()> {
     let (halt, problem, lent, blocked) = (None, None, false, false);
     let runner = Runner { halt, problem, lent, blocked, failures: 0, retry_at: 0, ..runner };
     save(work, &runner)?;
-    if has_nothing_to_replay { ask_to_go_on(work, &runner) } else { Ok(()) }
+    if has_nothing_to_replay { ask_to_continue(work, &runner) } else { Ok(()) }
 }
 
-/// A turn that was denied one tool and completed has left no mail to replay, so this is new mail.
-fn ask_to_go_on(work: &Work, runner: &Runner) -> Result<()> {
+/// Asks the agent to retry. A turn that completed despite a denied tool has left no mail to replay,
+/// so this sends a new message.
+fn ask_to_continue(work: &Work, runner: &Runner) -> Result<()> {
     const TEXT: &str = "Your last turn was denied a permission, and I have run `crewline resume`. \
         Try what was denied again, and finish the work.";
     let (team, agent) = (work.team(runner.team_id)?, work.agent(runner.agent_id)?);
@@ -114,19 +118,20 @@ fn ask_to_go_on(work: &Work, runner: &Runner) -> Result<()> {
     post(work, &Draft { question: true, ..draft }, &[agent.into()]).map(drop)
 }
 
-/// Lets a stand-in try a new question, whatever has paused or blocked it. Gives whether it is one.
+/// Lets a paused or blocked stand-in try a new question. Returns false if the agent is stopped or
+/// is not a stand-in.
 pub fn retry_stand_in(work: &Work, agent: AgentId) -> Result<bool> {
     let may_retry = |it: &Runner| it.kind == RunnerKind::StandIn && it.halt != Some(Halt::Stopped);
     let Some(runner) = work.runner(agent)?.filter(may_retry) else { return Ok(false) };
-    // Its failures still count, so one more pauses it again.
+    // The failure count is kept, so one more failure pauses the stand-in again.
     crate::runs::save(work, &Runner { halt: None, retry_at: 0, ..runner }).map(|()| true)
 }
 
 pub async fn get_runner(cx: Cx, input: GetRunner) -> Result<RunnerView> {
-    // Finding a team by its folder can make it.
+    // This is a write because looking up a team by its folder can create the team.
     cx.write(move |work, caller| {
         let runner = named(work, caller, &input.name)?;
-        // What a confined turn printed comes of foreign text.
+        // A confined turn's output is derived from foreign text, so only the owner sees it.
         let is_hidden = runner.foreign_id.is_some() && !caller.is_owner();
         view(work, runner)
             .map(|view| if is_hidden { RunnerView { output: String::new(), ..view } } else { view })
@@ -157,7 +162,8 @@ pub async fn lend_conversation(cx: Cx, input: LendConversation) -> Result<Runner
         if let Some(seat) =
             crate::runs::seat_of(work, agent)?.filter(|_| runner.lent && !runner.in_turn)
         {
-            // Nobody is told that it has gone, since the window that resumes this is the same agent.
+            // No askers are notified, since the window that resumes the conversation is the same
+            // agent.
             work.delete_seat(agent)?;
             let (device_id, conversation) = (runner.device_id, runner.conversation.clone());
             work.save_conversation(&Seat { device_id, conversation, ..seat })?;

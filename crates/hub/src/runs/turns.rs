@@ -1,4 +1,4 @@
-//! When a headless turn starts, and with which mail.
+//! Decides when a headless turn starts, and with which mail.
 
 use crewline_protocol::envelope::Grant;
 use crewline_protocol::ops::{
@@ -31,11 +31,11 @@ pub async fn take_turn(cx: Cx, input: TakeTurn) -> Result<Taken> {
     let looked = cx.wait(cx.wait, move |work, request| {
         let caller = Caller::of(work, request)?;
         let runner = crate::runs::of(work, &caller)?;
-        let (due, held) = outlook(work, &caller, &runner)?;
+        let (due, held) = next_start(work, &caller, &runner)?;
         let needs_a_write = due.is_some_and(|at| at <= work.now)
             || runner.in_turn
-            || crate::runs::lacks_its_seat(work, &runner)?
-            || is_needed_no_more(work, &runner)?;
+            || crate::runs::needs_seat(work, &runner)?
+            || is_finished_stand_in(work, &runner)?;
         Ok(match (needs_a_write, held) {
             (true, _) => Look::Ready(None),
             (false, held) if runner.doubted || held != input.held => Look::Ready(Some(held)),
@@ -52,16 +52,16 @@ pub async fn take_turn(cx: Cx, input: TakeTurn) -> Result<Taken> {
 
     cx.write(move |work, caller| {
         let mut runner = crate::runs::of(work, caller)?;
-        // If it has one open, the answer that gave it was lost.
+        // If a turn is still open, the response that delivered it was lost.
         crate::runs::abandon_turn(work, &mut runner)?;
-        if is_needed_no_more(work, &runner)? {
+        if is_finished_stand_in(work, &runner)? {
             crate::runs::remove(work, runner.agent_id)?;
             return Ok(Taken { is_over: true, ..Taken::default() });
         }
-        if crate::runs::lacks_its_seat(work, &runner)? {
+        if crate::runs::needs_seat(work, &runner)? {
             crate::runs::take_seat(work, &runner)?;
         }
-        let (due, held) = outlook(work, caller, &runner)?;
+        let (due, held) = next_start(work, caller, &runner)?;
         let is_due = due.is_some_and(|at| at <= work.now);
         let turn = if is_due { begin(work, caller, &mut runner)? } else { None };
         stopping::save(work, &runner)?;
@@ -70,7 +70,8 @@ pub async fn take_turn(cx: Cx, input: TakeTurn) -> Result<Taken> {
     .await
 }
 
-/// The turn that the next message would get by itself. Its mail stays as it is, and it has no token.
+/// Previews the turn that the next message would get by itself. The mail is unchanged, and the turn
+/// has no token.
 async fn dry_run(cx: &Cx, after: i64) -> Result<Taken> {
     cx.wait(cx.wait, move |work, request| {
         let caller = Caller::of(work, request)?;
@@ -82,14 +83,14 @@ async fn dry_run(cx: &Cx, after: i64) -> Result<Taken> {
         let runner =
             Runner { foreign_id: mail::confined_to(&runner, &first), question_id: None, ..runner };
         let mail = mail::fitting(work, &runner, vec![first])?;
-        let turn = described(work, &runner, WakeId(work.new_id()), String::new(), mail)?;
+        let turn = build_turn(work, &runner, WakeId(work.new_id()), String::new(), mail)?;
         Ok(Look::Ready(Taken { turn: Some(turn), ..Taken::default() }))
     })
     .await
 }
 
-/// When a turn may next start if nothing changes, and what keeps any from starting.
-fn outlook(
+/// Returns when the next turn may start if nothing changes, and the reason that turns are held.
+fn next_start(
     work: &Work,
     caller: &Caller,
     runner: &Runner,
@@ -115,23 +116,26 @@ fn outlook(
     })
 }
 
-/// A stand-in that has given its name up finishes what it was asked, and no more.
-fn is_needed_no_more(tx: &Tx, runner: &Runner) -> Result<bool> {
+/// Whether this is a stand-in that has given up its name, and has finished or cannot finish the
+/// questions that it was asked.
+fn is_finished_stand_in(tx: &Tx, runner: &Runner) -> Result<bool> {
     let agent = runner.agent_id;
     Ok(runner.kind == RunnerKind::StandIn
         && tx.member(runner.team_id, agent)?.is_none_or(|it| it.naming == Naming::Retired)
         && (runner.halt.is_some()
             || crate::runs::seat_of(tx, agent)?
                 .is_some_and(|seat| seat.blocked_by(tx.now).is_some())
-            || mail::due(tx, runner, None, 1)?.is_empty() && owed(tx, runner)?.is_none()))
+            || mail::due(tx, runner, None, 1)?.is_empty()
+                && oldest_open_question(tx, runner)?.is_none()))
 }
 
 /// The oldest question that an earlier turn left open.
-fn owed(tx: &Tx, runner: &Runner) -> Result<Option<MessageId>> {
+fn oldest_open_question(tx: &Tx, runner: &Runner) -> Result<Option<MessageId>> {
     let questions =
         Filter { purpose: Some(Purpose::Question), foreign: Foreign::Own, ..Filter::default() };
-    let in_hand = tx.mailbox(runner.agent_id, &Stage::IN_HAND, questions, mail::MAX_CARRIED)?;
-    Ok(in_hand.into_iter().find(Delivery::is_open_question).map(|it| it.message_id))
+    let in_progress =
+        tx.mailbox(runner.agent_id, &Stage::IN_PROGRESS, questions, mail::MAX_CARRIED)?;
+    Ok(in_progress.into_iter().find(Delivery::is_open_question).map(|it| it.message_id))
 }
 
 fn begin(work: &Work, caller: &Caller, runner: &mut Runner) -> Result<Option<Turn>> {
@@ -144,17 +148,18 @@ fn begin(work: &Work, caller: &Caller, runner: &mut Runner) -> Result<Option<Tur
     }
     runner.foreign_id = mail::confined_to(runner, &first);
     let asked = mail.iter().find(|(it, _)| it.purpose == Purpose::Question).map(|it| it.1.id);
-    let question = asked.or(owed(work, runner)?.filter(|_| runner.foreign_id.is_none()));
-    // Askers who were told of a blocker hear no more until a turn completes.
-    let is_a_retry = crate::runs::seat_of(work, agent)?.is_some_and(|seat| seat.cause.is_some());
+    let question =
+        asked.or(oldest_open_question(work, runner)?.filter(|_| runner.foreign_id.is_none()));
+    // Askers who were told of a blocker get no more notices until a turn completes.
+    let is_retry = crate::runs::seat_of(work, agent)?.is_some_and(|seat| seat.cause.is_some());
     for (mut delivery, _) in mail.clone() {
-        // Now, since the turn can send before its mail is known to have been read.
+        // Follow the chain now, since the turn can send before its mail is marked as read.
         loop_guard::follow(work, agent, delivery.hops)?;
         work.update_delivery(&mut delivery, |it| {
             (it.stage, it.route) = (Stage::Woken, Some(Route::HEADLESS));
             (it.wakes, it.wake_id, it.carried_by) = (1, Some(id), Some(id));
             it.woken_at.get_or_insert(work.now);
-            if it.ending != Some(Ending::Answered) && !is_a_retry {
+            if it.ending != Some(Ending::Answered) && !is_retry {
                 (it.ending, it.ending_id) = (None, None);
             }
         })?;
@@ -166,7 +171,7 @@ fn begin(work: &Work, caller: &Caller, runner: &mut Runner) -> Result<Option<Tur
     }
     let token =
         tokens::new_secret(if runner.foreign_id.is_some() { CONFINED_TOKEN } else { TURN_TOKEN })?;
-    work.insert_passing_token(
+    work.insert_temporary_token(
         &token,
         TURN_TOKEN,
         (agent, team.id),
@@ -175,10 +180,10 @@ fn begin(work: &Work, caller: &Caller, runner: &mut Runner) -> Result<Option<Tur
     )?;
     work.save_turn_output(agent, "")?;
     (runner.turn_id, runner.in_turn, runner.question_id) = (Some(id), true, question);
-    described(work, runner, id, token, mail).map(Some)
+    build_turn(work, runner, id, token, mail).map(Some)
 }
 
-fn described(
+fn build_turn(
     work: &Work,
     runner: &Runner,
     id: WakeId,

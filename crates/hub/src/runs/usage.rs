@@ -1,4 +1,4 @@
-//! Usage: what clients have reported, counted once and never estimated.
+//! Usage as reported by clients. Each report is counted once, and nothing is estimated.
 
 use crewline_protocol::ops::{
     GetUsage, Phase, ReportUsage, Usage, UsageBy, UsageReported, UsageRow, Used,
@@ -12,8 +12,9 @@ use crate::store::{Sums, Tx, UsageEvent, UsageQuery};
 use crate::teams::names;
 use crate::work::fields;
 
-/// Far more than any conversation uses, and far less than would overflow a sum.
-const MAX: i64 = 1_000_000_000_000;
+/// The maximum reported count: far more than any conversation uses, and too small to overflow a
+/// sum.
+const MAX_COUNT: i64 = 1_000_000_000_000;
 
 pub async fn report_usage(cx: Cx, input: ReportUsage) -> Result<UsageReported> {
     let line = |field, text: &str| short_text(field, text, 1000);
@@ -58,17 +59,17 @@ pub async fn report_usage(cx: Cx, input: ReportUsage) -> Result<UsageReported> {
             cost,
         };
         if input.cumulative != Some(false) {
-            keep_what_is_new(work, &mut event, &counter)?;
+            convert_to_deltas(work, &mut event, &counter)?;
         }
         work.insert_usage_event(&event)?;
-        budgets::tell_of_spent(work, caller.agent.owner_id, &team)?;
+        budgets::notify_spent(work, caller.agent.owner_id, &team)?;
         Ok(UsageReported { ok: true, duplicate: false })
     })
     .await
 }
 
-/// Leaves of cumulative counts what is past their high-water marks, and raises those.
-fn keep_what_is_new(tx: &Tx, event: &mut UsageEvent, counter: &str) -> Result<()> {
+/// Converts cumulative counts to the increase over their high-water marks, and raises the marks.
+fn convert_to_deltas(tx: &Tx, event: &mut UsageEvent, counter: &str) -> Result<()> {
     let mut mark = tx.usage_mark(event.agent_id, &event.conversation, counter)?;
     for (count, highest) in [
         (&mut event.input_tokens, &mut mark.input_tokens),
@@ -83,16 +84,19 @@ fn keep_what_is_new(tx: &Tx, event: &mut UsageEvent, counter: &str) -> Result<()
 }
 
 pub fn count(field: &str, count: Option<i64>) -> Result<Option<i64>> {
-    if count.is_some_and(|count| !(0..=MAX).contains(&count)) {
-        return Err(Error::new(Code::InvalidInput, format!("`{field}` must be from 0 to {MAX}")));
+    if count.is_some_and(|count| !(0..=MAX_COUNT).contains(&count)) {
+        return Err(Error::new(
+            Code::InvalidInput,
+            format!("`{field}` must be from 0 to {MAX_COUNT}"),
+        ));
     }
     Ok(count)
 }
 
 pub fn millionths(dollars: Option<f64>) -> Result<Option<i64>> {
-    let most = self::dollars(MAX);
-    if dollars.is_some_and(|dollars| !(0.0..=most).contains(&dollars)) {
-        return Err(Error::new(Code::InvalidInput, format!("`cost_usd` must be from 0 to {most}")));
+    let max = self::dollars(MAX_COUNT);
+    if dollars.is_some_and(|dollars| !(0.0..=max).contains(&dollars)) {
+        return Err(Error::new(Code::InvalidInput, format!("`cost_usd` must be from 0 to {max}")));
     }
     Ok(dollars.map(|dollars| (dollars * 1e6).round() as i64))
 }
@@ -128,7 +132,7 @@ pub async fn get_usage(cx: Cx, input: GetUsage) -> Result<Usage> {
         }
         let mut totals = used(&work.usage_sums(query)?);
         if rows.is_empty() {
-            // With no report at all, nothing is unknown.
+            // With no reports at all, the totals are zero rather than unknown.
             (totals.input_tokens, totals.output_tokens) = (Some(0), Some(0));
         }
         Ok(Usage { team: team.name, by, totals, rows, more })

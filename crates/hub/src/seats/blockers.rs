@@ -1,7 +1,8 @@
-//! Agents whose client cannot run turns, for a usage limit, an expired login or a full context.
+//! Agents whose client cannot run turns because of a usage limit, an expired login or a full
+//! context.
 //!
-//! Their askers are told at once, their owner is alerted once, and nothing wakes them until there is
-//! a reason to try again. The cause is kept through such a try, and forgotten when a turn completes.
+//! Their askers are told immediately, their owner is alerted once, and nothing wakes them until
+//! there is a reason to retry. The cause is kept during a retry, and cleared when a turn completes.
 
 use crewline_protocol::ops::{AlertKind, Blocker, FailureCause};
 use crewline_protocol::{AgentId, Result};
@@ -13,32 +14,32 @@ use crate::monitoring::alerts;
 use crate::store::clock::{MINUTE, Millis, timestamp};
 use crate::store::{Ending, Seat, Stage, Tx};
 
-/// The least time between two tries that new questions cause in a window. Each try adds its mail
-/// to the conversation again.
+/// The minimum time between retries that new questions trigger in a window. Each retry adds its
+/// mail to the conversation again.
 const WINDOW_RETRY_DELAY: Millis = 10 * MINUTE;
 
 impl Seat {
-    /// Why it cannot run a turn now, if it cannot.
+    /// Returns the reason that the seat cannot run a turn now, if there is one.
     pub fn blocked_by(&self, now: Millis) -> Option<FailureCause> {
         self.cause.filter(|_| self.blocked_at.is_some() && self.resets_at.is_none_or(|at| at > now))
     }
 
-    /// The time at which something that is due at `due` may start, if that is known.
+    /// Returns when work that is due at `due` may start, or `None` if the blocker has no known end.
     pub fn unblocked_at(&self, due: Millis) -> Option<Millis> {
         if self.blocked_at.is_some() { self.resets_at.map(|at| at.max(due)) } else { Some(due) }
     }
 
-    /// Whether a new question is a reason to try again.
-    pub fn retries_for_a_question(&self, now: Millis) -> bool {
-        let delay = if self.is_a_run() { 0 } else { WINDOW_RETRY_DELAY };
+    /// Whether a new question should trigger a retry.
+    pub fn should_retry_for_question(&self, now: Millis) -> bool {
+        let delay = if self.is_run() { 0 } else { WINDOW_RETRY_DELAY };
         self.resets_at.is_none() && self.blocked_at.is_some_and(|at| at + delay <= now)
     }
 }
 
-/// Records the blocker and tells those whom it holds up. The caller saves `seat`.
+/// Records the blocker, and tells the agent's askers and owner. The caller saves `seat`.
 pub fn block(work: &Work, seat: &mut Seat, blocker: Blocker) -> Result<()> {
     let resets_at = blocker.resets_at.map(|at| at.as_millisecond()).filter(|at| *at > work.now);
-    // A window that waits for the reset by itself reports the same limit again and again.
+    // A window that waits for the reset by itself reports the same limit repeatedly.
     let is_news =
         seat.cause != Some(blocker.cause) || seat.resets_at.is_some_and(|at| at <= work.now);
     (seat.cause, seat.resets_at, seat.blocked_at) =
@@ -47,7 +48,7 @@ pub fn block(work: &Work, seat: &mut Seat, blocker: Blocker) -> Result<()> {
     let what = format!("is {}", describe(work, seat)?.unwrap_or_default());
     let askers = progress::end_questions(work, seat.agent_id, |_| true, Ending::Unanswered, &what)?;
     let human = work.human_of(seat.agent_id)?;
-    // An owner who asked is alerted to the outcome instead.
+    // An owner who asked one of the questions is alerted to its outcome instead.
     if is_news && !askers.contains(&human) {
         let team = work.home_team(seat.agent_id)?;
         let name = work.name_in(team.id, seat.agent_id)?;
@@ -57,19 +58,20 @@ pub fn block(work: &Work, seat: &mut Seat, blocker: Blocker) -> Result<()> {
     Ok(())
 }
 
-/// Forgets the blocker, since a turn has completed. The caller saves `seat`.
+/// Clears the blocker after a turn has completed. The caller saves `seat`.
 pub fn clear(tx: &Tx, seat: &mut Seat) -> Result<()> {
     if seat.cause.take().is_none() {
         return Ok(());
     }
     (seat.resets_at, seat.blocked_at) = (None, None);
-    if !seat.is_a_run() {
-        wakes::start_afresh(tx, seat)?;
+    if !seat.is_run() {
+        wakes::reset_retries(tx, seat)?;
     }
     reopen_questions(tx, seat.agent_id)
 }
 
-/// Opens the questions that were given up on and are still due a turn, so that they get answers.
+/// Reopens the questions that ended as unanswered but will still get a turn, so that they can be
+/// answered.
 pub fn reopen_questions(tx: &Tx, agent: AgentId) -> Result<()> {
     for mut question in tx.whole_mailbox(agent, &Stage::UNFINISHED)? {
         let is_unread = question.stage.is_unread();
@@ -84,7 +86,7 @@ pub fn reopen_questions(tx: &Tx, agent: AgentId) -> Result<()> {
     Ok(())
 }
 
-/// What blocks the seat now and what lifts that, in words that follow "NAME is".
+/// Describes what blocks the seat and how to clear it, in words that follow "NAME is".
 pub fn describe(work: &Work, seat: &Seat) -> Result<Option<String>> {
     let Some(cause) = seat.blocked_by(work.now) else { return Ok(None) };
     let team = work.home_team(seat.agent_id)?;

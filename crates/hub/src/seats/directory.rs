@@ -1,4 +1,4 @@
-//! What a station is told of the agents on its device, and of its callers.
+//! Lookups for a station: the agents on its device, and the identity of a caller.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +9,7 @@ use crewline_protocol::{AgentId, Code, Error, Result, Who};
 
 use crate::call::context::Cx;
 use crate::store::{Pane, Seat, Tx};
-use crate::teams::{IfNew, names};
+use crate::teams::{IfMissing, names};
 
 pub async fn list_seats(cx: Cx, _: ListSeats) -> Result<Seats> {
     let device = cx.device()?;
@@ -47,7 +47,7 @@ fn names(tx: &Tx, agent: AgentId) -> Result<Vec<Membership>> {
 }
 
 pub async fn identify(cx: Cx, input: Identify) -> Result<Identity> {
-    // Finding a team by its folder can make it.
+    // This is a write because looking up a team by its folder can create the team.
     cx.write(move |work, caller| {
         if matches!(caller.request.acting.who, Who::Job(_)) {
             return Err(Error::new(Code::Forbidden, "a detached job may only send as its agent")
@@ -55,7 +55,7 @@ pub async fn identify(cx: Cx, input: Identify) -> Result<Identity> {
         }
         let (team, agent) = match &input.name {
             Some(name) => names::member(work, caller, name).map(|it| (it.0, it.1.agent_id))?,
-            None => (caller.wanted_team(work, IfNew::Make)?, caller.agent.id),
+            None => (caller.wanted_team(work, IfMissing::Create)?, caller.agent.id),
         };
         let device = caller.request.device()?;
         Ok(Identity {

@@ -1,4 +1,4 @@
-//! Seats: joining, what happens at one, and leaving.
+//! Seats: joining, applying seat events, and leaving.
 
 pub mod blockers;
 pub mod directory;
@@ -26,17 +26,18 @@ use crate::store::{AgentKind, Naming, Pane, Seat, Stage, Team, Tx};
 use crate::teams::{self, names};
 use crate::work::tasks::{self, leases};
 
-/// Gives `None` when `autoJoin` keeps the seat out.
+/// Adds a seat, or updates a known one. Returns `None` when `autoJoin` keeps the seat out.
 pub async fn join(cx: Cx, input: Join) -> Result<Option<Joined>> {
     let name = input.name.as_deref().map(Name::for_agent).transpose()?;
     let job = cx.job(move |work, request| {
-        // As it is now, or two agents could be made each other's successors.
-        let agent = input.agent.map(|agent| work.agent_now(agent)).transpose()?;
+        // Resolve the agent to its current successor. Otherwise two agents could become each
+        // other's successors.
+        let agent = input.agent.map(|agent| work.current_agent(agent)).transpose()?;
         if agent
             .as_ref()
             .is_some_and(|it| it.owner_id != request.owner || it.kind != AgentKind::Agent)
         {
-            return Err(Error::new(Code::Forbidden, "that is no agent of this station's owner"));
+            return Err(Error::new(Code::Forbidden, "this station's owner has no such agent"));
         }
         let input = Join { agent: agent.map(|it| it.id), ..input };
         let mut seat = match work.seat(request.device()?, &input.seat.key)? {
@@ -66,7 +67,8 @@ fn admit(
     let mut seat = vacant(work, request.device()?, input);
     work.ensure_device(seat.device_id, request.owner)?;
     if let Some(agent) = input.agent.or(agent_of_pane(work, &seat, input, name)?) {
-        // What was typed into its pane stays in hand: it is the same agent, in the same place.
+        // Mail that was typed into the pane is not redelivered, since the agent and the pane are
+        // the same.
         work.delete_seat(agent)?;
         occupy(work, &mut seat, agent)?;
         return Ok(Some(seat));
@@ -79,7 +81,7 @@ fn admit(
     let returning = returning_agent(work, &seat)?;
     let agent = match name {
         Some(name) => match returning {
-            // A name chosen earlier keeps its mailbox, so it is not renamed to the one given now.
+            // A name chosen earlier keeps its mailbox, so that agent is not renamed.
             Some(agent) if work.has_chosen_name(&team, agent)? => {
                 names::choose(work, request.owner, &team, name, None)?
             }
@@ -92,8 +94,8 @@ fn admit(
     Ok(Some(seat))
 }
 
-/// The agent of the registered pane that `seat` is in, unless that has a client already or the
-/// seat has asked for a name that is not its.
+/// Returns the agent of the registered pane that `seat` is in, unless that agent already has a
+/// client or the seat has asked for a different name.
 fn agent_of_pane(
     tx: &Tx,
     seat: &Seat,
@@ -104,8 +106,8 @@ fn agent_of_pane(
     let Some(pane) = pane.flatten() else { return Ok(None) };
     let is_free = tx.seat_of(pane.agent_id)?.is_none_or(|seat| seat.key == pane.key);
     let names = tx.names_of(pane.agent_id)?;
-    let is_meant = name.is_none_or(|name| names.iter().any(|it| it.name.key() == name.key()));
-    Ok((is_free && is_meant).then_some(pane.agent_id))
+    let name_matches = name.is_none_or(|name| names.iter().any(|it| it.name.key() == name.key()));
+    Ok((is_free && name_matches).then_some(pane.agent_id))
 }
 
 fn vacant(work: &Work, device_id: DeviceId, input: &Join) -> Seat {
@@ -120,22 +122,22 @@ fn vacant(work: &Work, device_id: DeviceId, input: &Join) -> Seat {
     }
 }
 
-/// The agent that the seat's conversation belongs to, if it is free to come back.
+/// Returns the agent that the seat's conversation belongs to, unless it is in another seat or pane.
 fn returning_agent(tx: &Tx, seat: &Seat) -> Result<Option<AgentId>> {
     let Some(conversation) = &seat.conversation else { return Ok(None) };
     let Some(known) = tx.conversation_agent(seat.device_id, seat.client, conversation)? else {
         return Ok(None);
     };
-    let agent = tx.agent_now(known)?.id;
+    let agent = tx.current_agent(known)?.id;
     Ok((tx.seat_of(agent)?.is_none() && tx.pane_of(agent)?.is_none()).then_some(agent))
 }
 
-/// Puts `agent` in `seat`. What waited for it is now its own, and its questions are open again.
+/// Puts `agent` in `seat`. The agent takes over its waiting mail, and its questions are reopened.
 pub fn occupy(tx: &Tx, seat: &mut Seat, agent: AgentId) -> Result<()> {
     seat.agent_id = agent;
     tx.set_client(agent, Some(seat.client))?;
     reopen_mail(tx, agent)?;
-    if !seat.is_a_run() {
+    if !seat.is_run() {
         blockers::reopen_questions(tx, agent)?;
     }
     tx.save_seat(seat)?;
@@ -144,7 +146,7 @@ pub fn occupy(tx: &Tx, seat: &mut Seat, agent: AgentId) -> Result<()> {
 
 pub fn reopen_mail(tx: &Tx, agent: AgentId) -> Result<()> {
     for mut delivery in tx.whole_mailbox(agent, &[Stage::Fresh, Stage::Held, Stage::Quiet])? {
-        // Quiet mail for a label stays the label's until it is read.
+        // Quiet mail sent to a label stays with the label until it is read.
         let is_adopted = delivery.for_label && delivery.stage != Stage::Quiet;
         if is_adopted || delivery.ending.is_some() {
             tx.update_delivery(&mut delivery, |it| {
@@ -209,22 +211,23 @@ fn apply(work: &Work, seat: &mut Seat, events: Vec<SeatEvent>) -> Result<Reporte
     Ok(reported)
 }
 
-/// The caller saves `seat`.
+/// Changes the seat's state. The caller saves `seat`.
 pub fn set_state(work: &Work, seat: &mut Seat, state: Presence) -> Result<()> {
     match (seat.state, state) {
         (was, _) if was == state => return Ok(()),
         (_, Presence::Gone) => {
             wakes::forget(seat);
-            give_back(work, seat.agent_id)?;
+            requeue_work(work, seat.agent_id)?;
         }
         (Presence::Gone, _) => reopen_mail(work, seat.agent_id)?,
-        _ => leases::leave_state(work, seat)?,
+        _ => leases::before_state_change(work, seat)?,
     }
     (seat.state, seat.state_at, seat.alerted) = (state, work.now, false);
     Ok(())
 }
 
-/// A new conversation in a window is the same agent. A resumed one gets its own agent back.
+/// Switches the seat to another conversation. A new conversation keeps the window's agent, and a
+/// resumed one gets its own agent back.
 fn switch_conversation(work: &Work, seat: &mut Seat, conversation: String) -> Result<()> {
     if seat.conversation.as_ref() == Some(&conversation) {
         return Ok(());
@@ -234,7 +237,7 @@ fn switch_conversation(work: &Work, seat: &mut Seat, conversation: String) -> Re
     if seat.cause == Some(FailureCause::ContextFull) {
         blockers::clear(work, seat)?;
     }
-    // Whatever runs in a registered pane is that agent.
+    // Any conversation in a registered pane belongs to the pane's agent.
     let is_pinned = work.pane_of(seat.agent_id)?.is_some();
     let Some(returning) = returning_agent(work, seat)?.filter(|_| !is_pinned) else {
         return work.save_conversation(seat);
@@ -247,21 +250,19 @@ fn switch_conversation(work: &Work, seat: &mut Seat, conversation: String) -> Re
     occupy(work, seat, returning)
 }
 
-/// Whether a caller that has registered from outside any seat may have the one of `other`.
+/// Whether a caller that registered without a seat may take over the seat of `other`.
 ///
 /// A window that joined by itself has only a label, and is most likely the caller's own.
-pub fn gives_way(tx: &Tx, caller: &Caller, other: AgentId) -> Result<bool> {
-    Ok(caller.is_trusted()
-        && tx.seat_of(caller.agent.id)?.is_none()
-        && has_only_a_label(tx, other)?)
+pub fn can_take_over(tx: &Tx, caller: &Caller, other: AgentId) -> Result<bool> {
+    Ok(caller.is_trusted() && tx.seat_of(caller.agent.id)?.is_none() && has_only_labels(tx, other)?)
 }
 
-fn has_only_a_label(tx: &Tx, agent: AgentId) -> Result<bool> {
+fn has_only_labels(tx: &Tx, agent: AgentId) -> Result<bool> {
     Ok(tx.names_of(agent)?.iter().all(|member| member.naming != Naming::Chosen))
 }
 
 fn hand_to(work: &Work, seat: Seat, agent: AgentId) -> Result<Seat> {
-    if !has_only_a_label(work, seat.agent_id)? || work.seat_of(agent)?.is_some() {
+    if !has_only_labels(work, seat.agent_id)? || work.seat_of(agent)?.is_some() {
         let name = work.address_in(work.home_team(agent)?.id, seat.agent_id)?;
         return Err(Error::new(Code::NameTaken, format!("that window has joined as {name}"))
             .hint(format!("Write to it as {name}, or register from its own tools.")));
@@ -278,7 +279,7 @@ pub fn take_over(work: &Work, mut seat: Seat, holder: AgentId) -> Result<()> {
         work.delete_pane(former.id)?;
         work.save_pane(&Pane { agent_id: holder, ..pane })?;
     }
-    // The same model goes on in the same conversation, and so does any chain that it is in.
+    // The same model continues in the same conversation, so its loop guard state carries over.
     loop_guard::follow(work, holder, former.hops)?;
     if let Some(why) = &former.guard {
         work.set_guard(holder, Some(why))?;
@@ -287,7 +288,7 @@ pub fn take_over(work: &Work, mut seat: Seat, holder: AgentId) -> Result<()> {
         work.set_muted(holder, true)?;
     }
     match work.member(team.id, former.id)?.filter(|member| member.naming != Naming::Chosen) {
-        // A label has no mailbox of its own to keep: all of it follows the seat.
+        // A label keeps no mailbox of its own, so all of its state moves with the seat.
         Some(label) => {
             work.delete_seat(former.id)?;
             for delivery in work.whole_mailbox(former.id, &Stage::UNFINISHED)? {
@@ -301,7 +302,7 @@ pub fn take_over(work: &Work, mut seat: Seat, holder: AgentId) -> Result<()> {
             work.set_successor(former.id, holder)?;
             names::retire(work, label)?;
             if work.member(team.id, holder)?.is_none() {
-                // What the label sent in its own team must still have a sender there.
+                // Messages that the label sent in its own team still need a sender in that team.
                 names::label(work, former.owner_id, &team, seat.client, Some(holder))?;
             }
         }
@@ -318,28 +319,28 @@ pub async fn leave(cx: Cx, input: Leave) -> Result<()> {
         Some(Seat { agent_id, .. }) => {
             work.delete_seat(agent_id)?;
             runs::take_seat_back(work, agent_id)?;
-            give_back(work, agent_id)
+            requeue_work(work, agent_id)
         }
         None => Ok(()),
     });
     cx.store().write(job).await
 }
 
-/// Ends an agent's seat. What it had not dealt with waits for the next, and its askers are told.
+/// Ends an agent's seat. Unhandled mail waits for its next seat, and its askers are told.
 pub fn vacate(work: &Work, agent: AgentId) -> Result<()> {
     work.delete_seat(agent)?;
-    give_back(work, agent)
+    requeue_work(work, agent)
 }
 
-fn give_back(work: &Work, agent: AgentId) -> Result<()> {
+fn requeue_work(work: &Work, agent: AgentId) -> Result<()> {
     let is_gone = runs::seat_of(work, agent)?.is_none();
     leases::abandon(work, agent)?;
-    for mut delivery in work.whole_mailbox(agent, &Stage::IN_HAND)? {
+    for mut delivery in work.whole_mailbox(agent, &Stage::IN_PROGRESS)? {
         progress::redeliver(work, &mut delivery)?;
     }
     for mut delivery in work.whole_mailbox(agent, &Stage::UNREAD)? {
         if delivery.wakes > 0 {
-            work.update_delivery(&mut delivery, wakes::unwake)?;
+            work.update_delivery(&mut delivery, wakes::reset_wakes)?;
         }
         if is_gone && delivery.is_open_question() {
             progress::recipient_gone(work, &mut delivery)?;

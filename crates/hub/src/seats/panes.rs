@@ -1,4 +1,4 @@
-//! Registered panes: whose each is, under which names.
+//! Registered panes: assigning each to an agent, and naming that agent.
 //!
 //! A pane is one agent, with a name in each of its teams. Whatever runs there is that agent's seat.
 
@@ -11,7 +11,7 @@ use crate::mail::preambles;
 use crate::seats;
 use crate::store::{Member, Naming, Pane, Team};
 use crate::teams::roster::Details;
-use crate::teams::{IfNew, names};
+use crate::teams::{IfMissing, names};
 
 pub async fn name_pane(cx: Cx, input: NamePane) -> Result<Registered> {
     let name = input.name.as_deref().map(Name::for_agent).transpose()?;
@@ -19,11 +19,12 @@ pub async fn name_pane(cx: Cx, input: NamePane) -> Result<Registered> {
     let preamble = preambles::check(input.preamble.as_deref().unwrap_or_default())?;
     cx.write(move |work, caller| {
         let is_update = input.how == PaneNaming::Update;
-        let team = caller.wanted_team(work, if is_update { IfNew::Refuse } else { IfNew::Make })?;
+        let team = caller
+            .wanted_team(work, if is_update { IfMissing::Refuse } else { IfMissing::Create })?;
         name.iter().try_for_each(|name| {
-            names::refuse_anothers(work, caller.agent.owner_id, &team, name)
+            names::check_name_allowed(work, caller.agent.owner_id, &team, name)
         })?;
-        let naming = Request { work, caller, team: &team, input: &input };
+        let naming = NamingRequest { work, caller, team: &team, input: &input };
         let known = match &name {
             Some(name) => work.member_named(team.id, name)?,
             None => None,
@@ -63,20 +64,20 @@ impl Member {
     }
 }
 
-struct Request<'a> {
+struct NamingRequest<'a> {
     work: &'a Work<'a>,
     caller: &'a Caller<'a>,
     team: &'a Team,
     input: &'a NamePane,
 }
 
-impl Request<'_> {
+impl NamingRequest<'_> {
     fn device(&self) -> Result<DeviceId> {
         self.caller.request.device()
     }
 
-    /// The agent that is in the pane now.
-    fn sitter(&self) -> Result<Option<AgentId>> {
+    /// Returns the agent that is in the pane now.
+    fn occupant(&self) -> Result<Option<AgentId>> {
         let (work, device) = (self.work, self.device()?);
         let seat = self.input.seat.as_ref().map(|key| work.seat(device, key)).transpose()?;
         let pane = self.input.pane.as_ref().map(|it| work.pane(device, &it.key)).transpose()?;
@@ -85,8 +86,8 @@ impl Request<'_> {
 
     fn by_name(&self, name: &Name, known: Option<&Member>) -> Result<AgentId> {
         let Self { work, caller, team, input } = *self;
-        let sitter = self.sitter()?;
-        if let Some(known) = known.filter(|known| Some(known.agent_id) != sitter) {
+        let occupant = self.occupant()?;
+        if let Some(known) = known.filter(|known| Some(known.agent_id) != occupant) {
             let agent = known.agent_id;
             let is_placed = work.pane_of(agent)?.is_some() || work.seat_of(agent)?.is_some();
             match input.how {
@@ -97,85 +98,87 @@ impl Request<'_> {
                 _ => release(work, agent)?,
             }
         }
-        if let Some(sitter) = sitter.filter(|it| *it != caller.agent.id && !caller.is_trusted()) {
-            return Err(self.taken(sitter)?);
+        if let Some(occupant) = occupant.filter(|it| *it != caller.agent.id && !caller.is_trusted())
+        {
+            return Err(self.taken(occupant)?);
         }
-        let names = sitter.map(|agent| work.names_of(agent)).transpose()?.unwrap_or_default();
+        let names = occupant.map(|agent| work.names_of(agent)).transpose()?.unwrap_or_default();
         let (here, elsewhere): (Vec<_>, Vec<_>) = (names.iter())
             .filter(|it| it.naming == Naming::Chosen)
             .partition(|it| it.team_id == team.id);
-        // Only `add` renames. For anything else, a pane with another name is another agent's.
+        // Only `add` renames. Otherwise a pane with a different name belongs to a different agent.
         let other = here.first().filter(|it| it.name.key() != name.key());
         let stays = match other.filter(|_| input.how != PaneNaming::Add) {
             Some(other) if other.is_own() => return Err(self.taken(other.agent_id)?),
             Some(_) => None,
-            None => sitter,
+            None => occupant,
         };
 
         let holder = names::choose(work, caller.agent.owner_id, team, name, stays)?;
         let agent = match stays {
-            Some(sitter) if sitter != holder && !elsewhere.is_empty() => {
-                names::hand_over(work, team, holder, sitter)?;
-                sitter
+            Some(occupant) if occupant != holder && !elsewhere.is_empty() => {
+                names::hand_over(work, team, holder, occupant)?;
+                occupant
             }
             _ => holder,
         };
         if elsewhere.is_empty() {
             work.set_home_team(agent, team.id)?;
         }
-        self.place(agent, sitter)?;
+        self.place(agent, occupant)?;
         Ok(agent)
     }
 
     fn for_the_caller(&self) -> Result<AgentId> {
         let Self { work, caller, .. } = *self;
-        let (agent, sitter) = (caller.agent.id, self.sitter()?);
-        if let Some(other) = sitter.filter(|sitter| *sitter != agent) {
-            if !seats::gives_way(work, caller, other)? {
+        let (agent, occupant) = (caller.agent.id, self.occupant()?);
+        if let Some(other) = occupant.filter(|occupant| *occupant != agent) {
+            if !seats::can_take_over(work, caller, other)? {
                 return Err(self.taken(other)?);
             }
             work.delete_pane(other)?;
         }
-        if work.pane_of(agent)?.is_some() && sitter != Some(agent) {
+        if work.pane_of(agent)?.is_some() && occupant != Some(agent) {
             release(work, agent)?;
         }
-        self.place(agent, sitter)?;
+        self.place(agent, occupant)?;
         Ok(agent)
     }
 
-    /// Makes the pane, and any seat in it, `agent`'s.
-    fn place(&self, agent_id: AgentId, sitter: Option<AgentId>) -> Result<()> {
+    /// Assigns the pane, and any seat in it, to `agent_id`.
+    fn place(&self, agent_id: AgentId, occupant: Option<AgentId>) -> Result<()> {
         let (work, device_id) = (self.work, self.device()?);
-        if let Some(sitter) = sitter.filter(|sitter| *sitter != agent_id) {
-            work.delete_pane(sitter)?;
-            if let Some(seat) = work.seat_of(sitter)? {
+        if let Some(occupant) = occupant.filter(|occupant| *occupant != agent_id) {
+            work.delete_pane(occupant)?;
+            if let Some(seat) = work.seat_of(occupant)? {
                 seats::take_over(work, seat, agent_id)?;
             }
         }
         if let Some(PaneRecord { key, label, locator }) = self.input.pane.clone() {
-            // A client with a name of its own can be running in a pane that was another's.
+            // A client with its own name can be running in a pane that belonged to another agent.
             if let Some(last) = work.pane(device_id, &key)?.filter(|it| it.agent_id != agent_id) {
                 release(work, last.agent_id)?;
             }
             work.ensure_device(device_id, self.caller.agent.owner_id)?;
             work.save_pane(&Pane { agent_id, device_id, key, label, locator })?;
         }
-        // With no seat it is `gone`, since nothing is going to fetch its mail.
+        // Set a client, so that the agent is listed as `gone` while it has no seat. Nothing will
+        // fetch its mail then.
         match work.agent(agent_id)?.client {
             None => work.set_client(agent_id, Some(ClientId::CUSTOM)),
             Some(_) => Ok(()),
         }
     }
 
-    fn taken(&self, sitter: AgentId) -> Result<Error> {
+    fn taken(&self, occupant: AgentId) -> Result<Error> {
         let label = self.input.pane.as_ref().map_or("", |pane| &pane.label);
-        let name = self.work.address_in(self.team.id, sitter)?;
+        let name = self.work.address_in(self.team.id, occupant)?;
         Ok(Error::new(Code::PaneTaken, format!("the pane {label} is {name}'s"))
             .hint(format!("The owner can free it with `crewline rm {name}`.")))
     }
 }
 
-/// Takes an agent out of its pane. A client that has joined from there stays that agent.
+/// Removes an agent from its pane. A client that joined from the pane keeps the agent's identity.
 pub fn release(work: &Work, agent: AgentId) -> Result<()> {
     let Some(pane) = work.pane_of(agent)? else { return Ok(()) };
     work.delete_pane(agent)?;

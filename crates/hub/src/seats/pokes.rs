@@ -1,6 +1,6 @@
-//! Pokes: a fixed notice now, past the back-off and never past a hold.
+//! Pokes, which send a fixed notice immediately. A poke skips the back-off, but never a hold.
 //!
-//! The seat's station may be another machine's, so a poke and its result travel through the store.
+//! The seat's station may be on another machine, so a poke and its result go through the store.
 
 use std::time::Duration;
 
@@ -13,28 +13,28 @@ use crate::mail::loop_guard;
 use crate::store::clock::{MINUTE, Millis, SECOND};
 use crate::teams::names;
 
-/// How long its caller waits. A station that comes later leaves it.
+/// How long the caller waits for a poke's result. Stations ignore pokes that are older than this.
 const TIMEOUT: Millis = 12 * SECOND;
 
 pub async fn poke(cx: Cx, input: Poke) -> Result<Poked> {
-    // A refusal is a value here, so that a guard which it trips stays tripped.
+    // A refusal is returned inside `Ok`, so that the transaction commits a tripped loop guard.
     let id = cx.write(move |work, caller| admit(work, caller, &input.to)).await??;
     let result = cx.wait(Duration::from_millis(TIMEOUT.unsigned_abs()), move |work, _| {
         let result = work.poke_result(id)?;
         Ok(Look::ready_if(result.is_some(), result, id))
     });
-    let unheard = || Error::new(Code::NotWoken, "the notice was not taken within 12 s");
-    serde_json::from_str(&result.await?.ok_or_else(unheard)?).map_err(Error::internal)?
+    let timed_out = || Error::new(Code::NotWoken, "the notice was not delivered within 12 s");
+    serde_json::from_str(&result.await?.ok_or_else(timed_out)?).map_err(Error::internal)?
 }
 
 fn admit(work: &Work, caller: &Caller, to: &str) -> Result<Result<WakeId>> {
     let (_, member) = names::member(work, caller, to)?;
-    let (name, agent) = (&member.name, work.agent_now(member.agent_id)?);
+    let (name, agent) = (&member.name, work.current_agent(member.agent_id)?);
     let Some(seat) = work.seat_of(agent.id)? else {
         let error = Error::new(Code::NoSeat, format!("{name} is not running, or has no route"));
         return Err(error.hint("Send it a message, which is kept for it."));
     };
-    if seat.is_a_run() {
+    if seat.is_run() {
         let error = Error::new(
             Code::NotWoken,
             format!("{name} is headless, and only mail starts its turns"),
@@ -43,7 +43,7 @@ fn admit(work: &Work, caller: &Caller, to: &str) -> Result<Result<WakeId>> {
     }
     let sender = caller.as_sender(work)?;
     let (id, team) = (WakeId(work.new_id()), work.home_team(agent.id)?);
-    let resume = format!("The owner can lift that: `crewline resume {name}`.");
+    let resume = format!("The owner can resume it: `crewline resume {name}`.");
     let (why, hint) = if agent.muted {
         ("is muted", resume)
     } else if !sender.trusted && work.takes_only_trusted(&seat)? {

@@ -56,7 +56,7 @@ pub async fn take_notice(cx: Cx, input: TakeNotice) -> Result<NoticeTaken> {
 
 fn key_of(who: &Who, id: &str) -> Option<McpCallerKey> {
     match who {
-        Who::Token(token) | Who::Bound { token, .. } if !who.is_a_turn() => {
+        Who::Token(token) | Who::Bound { token, .. } if !who.is_turn() => {
             Some(McpCallerKey::new(token, &format!("channel {}", id.trim())))
         }
         _ => None,
@@ -71,11 +71,12 @@ struct Channel {
 }
 
 impl Channel {
-    /// The agent that it wakes. While it is unbound this is its owner, whom nothing wakes.
+    /// Returns the agent that the channel wakes. An unbound channel returns the owner, who is never
+    /// woken.
     fn agent(&self, tx: &Tx, caller: &Caller) -> Result<AgentId> {
         let bound = tx.mcp_caller(&self.key)?.and_then(|binding| binding.agent_id);
         match bound.filter(|_| caller.is_owner()) {
-            Some(agent) => Ok(tx.agent_now(agent)?.id),
+            Some(agent) => Ok(tx.current_agent(agent)?.id),
             None => Ok(caller.agent.id),
         }
     }
@@ -85,8 +86,8 @@ impl Channel {
     /// A wake is missed when its response is lost, or when it went to an earlier bridge.
     fn due(&self, work: &Work, agent: AgentId) -> Result<(Vec<Delivery>, Option<WakeId>)> {
         let agent = work.agent(agent)?;
-        let has_a_route = work.seat_of(agent.id)?.is_some_and(|seat| seat.obstacle.is_none());
-        if agent.kind != AgentKind::Agent || agent.muted || has_a_route {
+        let has_route = work.seat_of(agent.id)?.is_some_and(|seat| seat.obstacle.is_none());
+        if agent.kind != AgentKind::Agent || agent.muted || has_route {
             return Ok(Default::default());
         }
         let trusted_only =
@@ -151,10 +152,11 @@ impl Hub {
                 named.or((!caller.is_owner()).then_some(caller.agent.id)).ok_or_else(|| {
                     Error::new(Code::NotRegistered, "only an agent can be woken, and you are none")
                 })?;
-            // Its bridge is waiting on the agent that it had, or else on the owner.
+            // The bridge is waiting on the previously bound agent, or else on the owner, so hint
+            // both.
             let earlier = work.mcp_caller(&key)?.and_then(|binding| binding.agent_id);
             earlier.into_iter().for_each(|agent| work.hint(agent));
-            work.hint(work.standing_agent(caller.agent.owner_id, AgentKind::Human)?.id);
+            work.hint(work.builtin_agent(caller.agent.owner_id, AgentKind::Human)?.id);
             work.save_mcp_caller(&key, Some(agent), work.now)
         });
         bound.await?;

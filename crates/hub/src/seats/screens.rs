@@ -1,4 +1,5 @@
-//! Seats that have no tools: their mail is typed, and their answers can be read off a screen.
+//! Seats that have no tools. Their mail is typed into a pane, and their answers are read from the
+//! screen.
 
 use crewline_protocol::ops::{AwaitOwed, Owed};
 use crewline_protocol::{Body, MessageId, Result, WakeId, limits};
@@ -9,10 +10,10 @@ use crate::call::context::{Cx, Look, Work};
 use crate::mail::{progress, send};
 use crate::store::{Delivery, Filter, Purpose, Seat, Stage, Tx};
 
-/// The most questions that a screen is watched for at once.
+/// The maximum number of questions that a screen is watched for at once.
 const MAX_WATCHED: usize = 100;
 
-/// What `wake` carried is in the seat's hands, so it is not typed again. Nothing shows that a
+/// Marks the mail in `wake` as delivered, so that it is not typed again. Nothing proves that a
 /// model has read it, so its receipt stays at `woken`.
 pub fn typed(tx: &Tx, seat: &mut Seat, wake: WakeId) -> Result<()> {
     let carried = tx.deliveries_in_wake(seat.agent_id, wake)?;
@@ -30,8 +31,10 @@ pub async fn await_owed(cx: Cx, input: AwaitOwed) -> Result<Vec<Owed>> {
     cx.wait(cx.wait, move |work, request| {
         let seat = work.seat(request.device()?, &input.seat)?.ok_or_else(seat_ended)?;
         let questions = Filter { purpose: Some(Purpose::Question), ..Filter::default() };
-        let in_hand = work.mailbox(seat.agent_id, &Stage::IN_HAND, questions, MAX_WATCHED)?;
-        let owed: Vec<_> = in_hand.iter().filter(|it| it.is_open_question()).map(owed).collect();
+        let in_progress =
+            work.mailbox(seat.agent_id, &Stage::IN_PROGRESS, questions, MAX_WATCHED)?;
+        let owed: Vec<_> =
+            in_progress.iter().filter(|it| it.is_open_question()).map(owed).collect();
         Ok(Look::ready_if(!owed.is_empty(), owed, seat.agent_id))
     })
     .await
@@ -39,7 +42,7 @@ pub async fn await_owed(cx: Cx, input: AwaitOwed) -> Result<Vec<Owed>> {
 
 fn owed(delivery: &Delivery) -> Owed {
     let lines = delivery.screen_lines.and_then(|lines| lines.try_into().ok());
-    Owed { question: delivery.message_id, lines: lines.unwrap_or(limits::USUAL_LINES) }
+    Owed { question: delivery.message_id, lines: lines.unwrap_or(limits::DEFAULT_LINES) }
 }
 
 pub fn answered(

@@ -1,7 +1,7 @@
-//! When a seat is woken, with what, and what comes of it.
+//! Decides when to wake a seat and what the wake carries, and records the result.
 //!
-//! Waking follows from state, not from events: unread mail, and no wake outstanding. So nothing is
-//! missed by a restart or a race, and a station can always simply ask again.
+//! Waking follows from state, not from events: there is unread mail, and no wake is outstanding. So
+//! a restart or a race loses nothing, and a station can always ask again.
 
 use crewline_protocol::ops::{AwaitWake, ClaimWake, Message, Presence};
 use crewline_protocol::{AgentId, Carries, Error, Result, Route, Wake, WakeContent, WakeId};
@@ -14,19 +14,19 @@ use crate::mail::{loop_guard, progress, questions};
 use crate::store::clock::{MINUTE, Millis, SECOND};
 use crate::store::{Delivery, Filter, Foreign, Purpose, Seat, Stage, Tx};
 
-/// The cap on wakes for one message.
+/// The maximum number of wakes for one message.
 pub const MAX_WAKES: i64 = 5;
-/// How long a seat may be idle without confirming a wake before that counts as lost.
+/// How long a seat may be idle without confirming a wake before the wake counts as lost.
 const CONFIRM_TIMEOUT: Millis = 10 * SECOND;
-/// The most messages that one wake carries.
+/// The maximum number of messages in one wake.
 const MAX_CARRIED: usize = 50;
 
-/// The pause after the `attempts`th try: 2 s, 8 s, 32 s, and so on up to five minutes.
+/// Returns the delay after `attempts` attempts: 2 s, 8 s, 32 s, and so on up to five minutes.
 pub fn back_off(attempts: i64) -> Millis {
     ((2 * SECOND) << (2 * (attempts - 1).clamp(0, 4))).min(5 * MINUTE)
 }
 
-/// Gives whether a wake is due. The station then claims it.
+/// Waits for a wake to be due, and returns whether one is. The station then claims it.
 pub async fn await_wake(cx: Cx, input: AwaitWake) -> Result<bool> {
     cx.wait(cx.wait, move |work, request| {
         let seat = work.seat(request.device()?, &input.seat)?.ok_or_else(seat_ended)?;
@@ -47,9 +47,10 @@ fn wakeable(work: &Work, seat: &Seat, talking: bool) -> Result<Filter> {
     })
 }
 
-/// When there will next be something to do, if nothing changes meanwhile.
+/// Returns when the next wake or confirmation timeout is due, assuming that nothing changes.
 fn due_at(tx: &Tx, seat: &Seat, filter: Filter) -> Result<Option<Millis>> {
-    // A client that is busy or showing a dialog has good reason not to have taken a wake in.
+    // Timeouts run only while the seat is idle, since a client that is busy or showing a dialog
+    // cannot accept a wake.
     let idle_since = (seat.state == Presence::Idle).then(|| seat.wake_at.max(seat.state_at));
     let first = |stage| Ok::<_, Error>(tx.mailbox(seat.agent_id, &[stage], filter, 1)?.pop());
     let due = if seat.obstacle.is_some() || tx.agent(seat.agent_id)?.muted {
@@ -74,10 +75,10 @@ pub async fn claim_wake(cx: Cx, input: ClaimWake) -> Result<Option<Wake>> {
         }
         let wake = if seat.wake_id.is_some() && !input.is_poke {
             let problem = format!(
-                "unconfirmed: {} did not take the wake in",
+                "unconfirmed: {} did not accept the wake",
                 work.config.clients.title(seat.client)
             );
-            give_up(&mut seat, work.now, problem);
+            record_failure(&mut seat, work.now, problem);
             None
         } else {
             compose(work, &mut seat, filter, &input)?
@@ -96,25 +97,27 @@ fn compose(
 ) -> Result<Option<Wake>> {
     let (agent, id) = (seat.agent_id, WakeId(work.new_id()));
     let team = work.home_team(agent)?;
-    let most = match claim.carries {
-        // A poke carries nothing, and was counted when it was made.
+    let max = match claim.carries {
+        // A poke carries no mail, and the loop guard counted it when it was requested.
         _ if claim.is_poke => 0,
         Carries::AnyOne => 1,
         Carries::Exact | Carries::Prose => MAX_CARRIED,
     };
-    let fresh = work.mailbox(agent, &[Stage::Fresh], filter, most)?;
-    // A reminder is bounded by its cap, and the owner's mail wakes whatever else rides along.
+    let fresh = work.mailbox(agent, &[Stage::Fresh], filter, max)?;
+    // The loop guard skips reminders, which `MAX_WAKES` limits, and any wake that includes the
+    // owner's mail.
     let caused_by_agents = !fresh.is_empty() && fresh.iter().all(|delivery| delivery.by_agent);
     if caused_by_agents && !loop_guard::allows_wake(work, &team, agent, id)? {
         return Ok(None);
     }
 
-    let (carried, mail) = carriable(work, seat, fresh, filter, claim)?;
+    let (carried, mail) = mail_to_carry(work, seat, fresh, filter, claim)?;
     let unread = work.agent(agent)?.unread - carried.len() as i64;
     for mut delivery in carried {
         work.update_delivery(&mut delivery, |it| {
             (it.wakes, it.wake_id, it.carried_by) = (it.wakes + 1, Some(id), Some(id));
-            // Noted now, since a client can confirm a wake before its station has reported it sent.
+            // Record the route now, since a client can confirm a wake before its station reports it
+            // as sent.
             it.route = claim.route.or(it.route);
         })?;
     }
@@ -128,13 +131,15 @@ fn compose(
     (seat.wake_id, seat.wake_at) = (Some(id), work.now);
 
     let questions = Filter { purpose: Some(Purpose::Question), ..Filter::default() };
-    let in_hand = work.mailbox(agent, &Stage::IN_HAND, questions, 5)?;
-    let owed = in_hand.iter().filter(|it| it.is_open_question()).map(|it| it.message_id).collect();
+    let in_progress = work.mailbox(agent, &Stage::IN_PROGRESS, questions, 5)?;
+    let owed =
+        in_progress.iter().filter(|it| it.is_open_question()).map(|it| it.message_id).collect();
     Ok(Some(Wake { id, to: work.name_in(team.id, agent)?, content, unread, owed }))
 }
 
-/// As much of `fresh` as can ride whole and in order, with its senders' earlier unread mail.
-fn carriable(
+/// Returns the messages of `fresh` that fit in a wake whole and in order, along with earlier unread
+/// mail from the same senders.
+fn mail_to_carry(
     tx: &Tx,
     seat: &Seat,
     fresh: Vec<Delivery>,
@@ -154,7 +159,7 @@ fn carriable(
 
     let reader = Reader { folder: Some(&seat.cwd), ..Reader::of(&tx.agent(seat.agent_id)?) };
     let (mut page, mut mail) = (Page::new(claim.room), Vec::new());
-    // Foreign text never rides: its reader gets the notice, and fetches it.
+    // A wake never carries foreign text. The reader gets a notice and fetches the mail.
     for delivery in queue.iter().take_while(|it| it.foreign_id.is_none()) {
         let message = reader.show_delivery(tx, delivery)?;
         if !(page.take_whole(&message) && claim.carries.takes(&message.body)) {
@@ -167,7 +172,7 @@ fn carriable(
     Ok(if has_news { (queue, mail) } else { Default::default() })
 }
 
-/// The route took the wake. That is not yet a read.
+/// Records that the route accepted the wake. The mail is not yet read.
 pub fn sent(tx: &Tx, seat: &Seat, wake: WakeId, route: Route) -> Result<()> {
     for mut delivery in tx.deliveries_in_wake(seat.agent_id, wake)? {
         tx.update_delivery(&mut delivery, |it| {
@@ -181,7 +186,7 @@ pub fn sent(tx: &Tx, seat: &Seat, wake: WakeId, route: Route) -> Result<()> {
     Ok(())
 }
 
-/// The client took the wake in, however late, so what it carried has been read.
+/// Records that the client received the wake, even if late. The mail that it carried is now read.
 pub fn confirmed(tx: &Tx, seat: &mut Seat, wake: WakeId) -> Result<()> {
     if seat.wake_id == Some(wake) {
         seat.wake_id = None;
@@ -197,7 +202,8 @@ pub fn confirmed(tx: &Tx, seat: &mut Seat, wake: WakeId) -> Result<()> {
     Ok(())
 }
 
-/// Mail that `wakes` were for has been fetched, which is all the confirmation that some seats give.
+/// Records that the mail behind `wakes` was fetched, which is the only confirmation that some seats
+/// give.
 pub fn fetched(tx: &Tx, agent: AgentId, wakes: &[WakeId]) -> Result<()> {
     let seat = if wakes.is_empty() { None } else { tx.seat_of(agent)? };
     match seat {
@@ -213,7 +219,7 @@ pub fn fetched(tx: &Tx, agent: AgentId, wakes: &[WakeId]) -> Result<()> {
 
 pub fn failed(tx: &Tx, seat: &mut Seat, wake: WakeId, reason: String, refused: bool) -> Result<()> {
     if seat.wake_id == Some(wake) {
-        give_up(seat, tx.now, reason);
+        record_failure(seat, tx.now, reason);
     }
     for mut delivery in tx.deliveries_in_wake(seat.agent_id, wake)? {
         tx.update_delivery(&mut delivery, |it| {
@@ -224,13 +230,13 @@ pub fn failed(tx: &Tx, seat: &mut Seat, wake: WakeId, reason: String, refused: b
     Ok(())
 }
 
-fn give_up(seat: &mut Seat, now: Millis, problem: String) {
+fn record_failure(seat: &mut Seat, now: Millis, problem: String) {
     seat.failures += 1;
     (seat.wake_id, seat.retry_at, seat.problem) =
         (None, now + back_off(seat.failures), Some(problem));
 }
 
-/// Takes a wake back if the seat has turned out to bypass approvals since it was claimed.
+/// Withdraws a wake if, since it was claimed, the seat has turned out to bypass approvals.
 pub fn withdraw_if_held(work: &Work, seat: &mut Seat, wake: WakeId) -> Result<Option<String>> {
     if !work.takes_only_trusted(seat)? {
         return Ok(None);
@@ -243,8 +249,8 @@ pub fn withdraw_if_held(work: &Work, seat: &mut Seat, wake: WakeId) -> Result<Op
         questions::alert_to_hold(work, seat.agent_id)?;
     }
     for mut delivery in deliveries {
-        work.update_delivery(&mut delivery, unwake)?;
-        // A call that is waiting for the answer can now say why none will come.
+        work.update_delivery(&mut delivery, reset_wakes)?;
+        // Hint the sender, so that a call waiting for the answer can report the hold.
         work.hint(delivery.sender_id);
     }
     forget(seat);
@@ -253,8 +259,8 @@ pub fn withdraw_if_held(work: &Work, seat: &mut Seat, wake: WakeId) -> Result<Op
     Ok(Some(reason.to_owned()))
 }
 
-/// Makes unread mail as it was before any wake.
-pub fn unwake(delivery: &mut Delivery) {
+/// Resets unread mail to its state before any wake.
+pub fn reset_wakes(delivery: &mut Delivery) {
     (delivery.wakes, delivery.wake_id, delivery.carried_by) = (0, None, None);
     if delivery.stage == Stage::Woken {
         delivery.stage = delivery.stored_stage();
@@ -266,8 +272,9 @@ pub fn forget(seat: &mut Seat) {
     (seat.wake_id, seat.failures, seat.retry_at, seat.problem) = (None, 0, 0, None);
 }
 
-/// Lifts the back-off and the cap, because a person is there to have fixed things.
-pub fn start_afresh(tx: &Tx, seat: &mut Seat) -> Result<()> {
+/// Resets the back-off and the wake limit, because a person is present and may have fixed the
+/// cause.
+pub fn reset_retries(tx: &Tx, seat: &mut Seat) -> Result<()> {
     (seat.failures, seat.retry_at, seat.problem) = (0, 0, None);
     for mut delivery in tx.whole_mailbox(seat.agent_id, &[Stage::Fresh, Stage::Woken])? {
         if delivery.wakes >= MAX_WAKES {

@@ -1,4 +1,4 @@
-//! Agents.
+//! The `agents` table, and the recent wakes that the loop guard counts.
 
 use crewline_protocol::{AgentId, ClientId, Code, Error, OwnerId, Result, TeamId, WakeId};
 
@@ -13,23 +13,23 @@ record! {
         pub id: AgentId,
         pub owner_id: OwnerId,
         pub kind: AgentKind,
-        /// The team that it acts in unless it names another.
+        /// The agent's home team, which it acts in unless a call names another.
         pub team_id: Option<TeamId>,
-        /// The client of its latest seat; none if it has never had one, or has a token instead.
+        /// The client of the agent's latest seat. `None` if it never had a seat, or uses a token.
         pub client: Option<ClientId>,
-        /// The agent that its seat became on taking a name that was already known.
+        /// The agent that this one was merged into, when its seat took an existing name.
         pub successor_id: Option<AgentId>,
         pub unread: i64,
-        /// The newest chain that it has read from, at the furthest hop.
+        /// The newest chain that the agent has read from, with the highest hop count seen.
         pub hops: Chain,
-        /// Why the loop guard holds its mail.
+        /// If set, why the loop guard is holding the agent's mail.
         pub guard: Option<String>,
-        /// Its owner has said that nothing is to wake it.
+        /// The owner has turned off all wakes for this agent.
         pub muted: bool,
-        /// What it said of itself when it registered by hand.
+        /// `client_name` and `model` are the values that the agent gave when it registered.
         pub client_name: Option<String>,
         pub model: Option<String>,
-        /// Its owner lets it be sent foreign mail.
+        /// The owner allows this agent to receive foreign mail.
         pub takes_foreign: bool,
     }
 }
@@ -55,7 +55,7 @@ impl Tx<'_> {
     pub fn agent(&self, id: AgentId) -> Result<Agent> {
         self.lock_agent(id)?;
         let sql = sql!("SELECT {} FROM agents WHERE id = ?1", Agent::COLUMNS);
-        // A station that was away for months can name one that retention has deleted.
+        // A station that was offline for months can refer to an agent that retention has deleted.
         let deleted =
             || Error::new(Code::UnknownRecipient, format!("the agent {id} no longer exists"));
         self.agents.or_read(id, || self.optional(sql, &[&id])?.ok_or_else(deleted))
@@ -67,7 +67,7 @@ impl Tx<'_> {
         self.execute(sql, params)
     }
 
-    /// Takes the next place in the agent's mailbox.
+    /// Allocates the next position in the agent's mailbox.
     pub(super) fn next_position(&self, id: AgentId, is_unread: bool) -> Result<i64> {
         self.lock_agent(id)?;
         let sql = "UPDATE agents SET last_position = last_position + 1, unread = unread + ?2 WHERE id = ?1";
@@ -81,8 +81,8 @@ impl Tx<'_> {
         if gained == 0 { Ok(()) } else { self.update_agent(id, sql, &[&id, &gained]) }
     }
 
-    /// The agent that `id` is now, which is itself unless it has a successor.
-    pub fn agent_now(&self, id: AgentId) -> Result<Agent> {
+    /// Follows the successors of `id` and returns the last, or the agent itself if it has none.
+    pub fn current_agent(&self, id: AgentId) -> Result<Agent> {
         let mut agent = self.agent(id)?;
         while let Some(successor) = agent.successor_id {
             agent = self.agent(successor)?;
@@ -90,8 +90,8 @@ impl Tx<'_> {
         Ok(agent)
     }
 
-    /// An owner's `human` or `crewline`.
-    pub fn standing_agent(&self, owner: OwnerId, kind: AgentKind) -> Result<Agent> {
+    /// One of an owner's built-in agents: `human` or `crewline`.
+    pub fn builtin_agent(&self, owner: OwnerId, kind: AgentKind) -> Result<Agent> {
         let sql = sql!(
             "SELECT {} FROM agents WHERE owner_id = ?1 AND kind = ?2 AND kind <> 'agent'",
             Agent::COLUMNS
@@ -108,7 +108,7 @@ impl Tx<'_> {
         self.update_agent(agent, "UPDATE agents SET client = ?2 WHERE id = ?1", &[&agent, &client])
     }
 
-    /// What is left out stays.
+    /// Sets the agent's client name and model. `None` leaves a value unchanged.
     pub fn describe_agent(
         &self,
         agent: AgentId,
@@ -121,9 +121,9 @@ impl Tx<'_> {
         self.update_agent(agent, sql, &[&agent, &client_name, &model])
     }
 
-    /// The person who owns `agent`.
+    /// The `human` agent of the owner of `agent`.
     pub fn human_of(&self, agent: AgentId) -> Result<AgentId> {
-        Ok(self.standing_agent(self.agent(agent)?.owner_id, AgentKind::Human)?.id)
+        Ok(self.builtin_agent(self.agent(agent)?.owner_id, AgentKind::Human)?.id)
     }
 
     pub fn set_successor(&self, agent: AgentId, successor: AgentId) -> Result<()> {
@@ -161,7 +161,7 @@ impl Tx<'_> {
         self.update_agent(agent, sql, &[&agent, &reason, &reason.map(|_| self.now)])
     }
 
-    /// Those listed in `team` whose mail the loop guard began to hold after `since`.
+    /// The agents listed in `team` whose mail the loop guard began to hold after `since`.
     pub fn guarded_since(&self, team: TeamId, since: Millis) -> Result<Vec<Agent>> {
         self.lock_team(team)?;
         let sql = sql!(
@@ -174,7 +174,7 @@ impl Tx<'_> {
         self.all_locked(sql, &[&team, &since], |agent: &Agent| agent.id)
     }
 
-    /// Forgets the wakes up to `until`, and counts the rest.
+    /// Deletes the agent's recorded wakes up to `until`, and counts the rest.
     pub fn recent_wakes(&self, agent: AgentId, until: Millis) -> Result<i64> {
         self.lock_agent(agent)?;
         self.execute(

@@ -12,7 +12,7 @@ record! {
         pub id: i64,
         pub owner_id: OwnerId,
         pub kind: AlertKind,
-        /// Whom it is about.
+        /// The agent that the alert is about.
         pub agent_id: AgentId,
         pub message_id: MessageId,
         pub due_at: Millis,
@@ -39,7 +39,7 @@ impl Tx<'_> {
         self.optional(sql, &[&owner])
     }
 
-    /// Gives whether it was still there.
+    /// Deletes the alert, and returns whether it still existed.
     pub fn delete_alert(&self, alert: &StoredAlert) -> Result<bool> {
         self.changes("DELETE FROM alerts WHERE id = ?1", &[&alert.id])
     }

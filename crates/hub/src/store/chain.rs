@@ -9,18 +9,21 @@ use super::clock::{Millis, SECOND};
 const HOP_BITS: u32 = 30;
 const MAX_HOPS: i64 = (1 << HOP_BITS) - 1;
 
-/// A later start outranks any number of hops. The default belongs to no chain, and outranks nothing.
+/// A position in a chain of messages.
+///
+/// Chains are ordered by start time and then by hops. The default belongs to no chain and sorts
+/// first.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Chain {
-    /// In seconds since 1970.
+    /// When the chain started, in seconds since 1970.
     started_at: u32,
     pub hops: i64,
-    /// Its agents' own owner started it, and not a script or another owner.
+    /// The agents' own owner started the chain, not a script or another owner.
     pub by_owner: bool,
 }
 
 impl Chain {
-    /// A new chain that outranks this one, even if the clock has been set back.
+    /// Starts a new chain that sorts after this one, even if the clock has been set back.
     pub fn restarted(self, now: Millis, by_owner: bool) -> Self {
         let now = u32::try_from(now / SECOND).unwrap_or_default();
         Self { started_at: now.max(self.started_at.saturating_add(1)), hops: 0, by_owner }
@@ -34,7 +37,7 @@ impl Chain {
         self.started_at > other.started_at
     }
 
-    /// As one number that sorts as the chain does, so that the store can compare two.
+    /// Packs the chain into a number with the same ordering, so that SQL can compare chains.
     pub fn to_number(self) -> i64 {
         (i64::from(self.started_at) << HOP_BITS | self.hops) << 1 | i64::from(self.by_owner)
     }
@@ -50,7 +53,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_chains_number_sorts_as_it_does_and_loses_nothing() {
+    fn packed_chain_round_trips_and_keeps_order() {
         let mut random = fastrand::Rng::with_seed(1);
         let mut any = || Chain {
             started_at: random.choice([0, 1, u32::MAX]).unwrap(),

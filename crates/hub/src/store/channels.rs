@@ -1,6 +1,7 @@
 //! Channels, their workers and their events.
 //!
-//! All belong to the channel's team. Reading a [`Channel`] takes that lock, for the rest too.
+//! The lock of the channel's team covers all these rows. Reading a [`Channel`] takes that lock, so
+//! the queries on workers and events do not.
 
 use crewline_protocol::ops::ReportKind;
 use crewline_protocol::{AgentId, ChannelId, Error, MessageId, Name, Result, TeamId};
@@ -19,11 +20,11 @@ record! {
         pub coordinator_id: AgentId,
         pub last_seq: i64,
         pub unread: i64,
-        /// How many of its events have been read and are still stored.
+        /// The number of read events that are still stored.
         pub kept: i64,
         pub finished: bool,
         pub active_at: Millis,
-        /// When its coordinator is to be told of urgent events, unless it has taken them by then.
+        /// When to notify the coordinator of urgent events, unless it has taken them by then.
         pub urgent_at: Option<Millis>,
         pub urgent_hops: Chain,
     }
@@ -37,7 +38,7 @@ record! {
         pub declared: bool,
         pub last_kind: Option<ReportKind>,
         pub last_at: Millis,
-        /// Its last report, or when its coordinator last heard that it was silent.
+        /// When the worker last reported, or when its coordinator was last told of its silence.
         pub quiet_since: Millis,
     }
 }
@@ -51,7 +52,7 @@ record! {
         pub summary: String,
         pub reported_at: Millis,
         pub unread: bool,
-        /// It is urgent, and its coordinator has neither taken it nor been sent a notice.
+        /// The event is urgent, and the coordinator has neither taken it nor been notified.
         pub untold: bool,
         pub notice_id: Option<MessageId>,
         pub has_message: bool,
@@ -60,7 +61,7 @@ record! {
 
 impl Tx<'_> {
     fn channels(&self, sql: &str, params: Params) -> Result<Vec<Channel>> {
-        self.all_of_teams(sql, params, |channel: &Channel| channel.team_id)
+        self.all_team_locked(sql, params, |channel: &Channel| channel.team_id)
     }
 
     pub fn channel(&self, id: ChannelId) -> Result<Option<Channel>> {
@@ -68,7 +69,7 @@ impl Tx<'_> {
         Ok(self.channels(sql, &[&id])?.pop())
     }
 
-    /// Gives it with whether `token` is one of its own.
+    /// Finds a channel by name, and returns whether `token` is valid for it.
     pub fn channel_named(&self, name: &Name, token: &str) -> Result<Option<(Channel, bool)>> {
         let sql = sql!(
             "SELECT {}, (SELECT count(*) FROM channel_tokens WHERE channel_id = id AND hash = ?2)
@@ -76,7 +77,7 @@ impl Tx<'_> {
             Channel::COLUMNS
         );
         let team_of = |found: &(Channel, bool)| found.0.team_id;
-        Ok(self.all_of_teams(sql, &[&name.key(), &hash(token)], team_of)?.pop())
+        Ok(self.all_team_locked(sql, &[&name.key(), &hash(token)], team_of)?.pop())
     }
 
     pub fn newest_channels(&self, team: TeamId, limit: i64) -> Result<Vec<Channel>> {
@@ -95,8 +96,8 @@ impl Tx<'_> {
         self.channels(sql, &[&self.now, &limit])
     }
 
-    /// Those with nothing unread that have been still since before `time`.
-    pub fn still_channels(
+    /// The team's channels that have no unread events and have been inactive since before `time`.
+    pub fn idle_channels(
         &self,
         team: TeamId,
         finished: bool,
@@ -218,7 +219,7 @@ impl Tx<'_> {
         self.optional(sql, &[&channel, &seq])
     }
 
-    /// Newest first.
+    /// The channel's latest events, newest first.
     pub fn newest_events(&self, channel: ChannelId, limit: i64) -> Result<Vec<Event>> {
         let sql = sql!(
             "SELECT {} FROM worker_events WHERE channel_id = ?1 ORDER BY seq DESC LIMIT ?2",
@@ -227,7 +228,7 @@ impl Tx<'_> {
         self.all(sql, &[&channel, &limit])
     }
 
-    pub fn untold_events(&self, channel: ChannelId) -> Result<Vec<Event>> {
+    pub fn unnotified_events(&self, channel: ChannelId) -> Result<Vec<Event>> {
         let sql = sql!(
             "SELECT {} FROM worker_events WHERE channel_id = ?1 AND untold = 1 ORDER BY seq",
             Event::COLUMNS

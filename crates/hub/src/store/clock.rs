@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicI64, Ordering};
 
 use jiff::Timestamp;
 
-/// Milliseconds: since 1970, or as a length of time.
+/// Milliseconds, either since 1970 or as a duration.
 pub type Millis = i64;
 
 pub const SECOND: Millis = 1000;
@@ -21,7 +21,7 @@ pub struct Clock {
 }
 
 impl Clock {
-    /// A clock that moves only by [`Self::skip`], so that a slow machine brings no timer forward.
+    /// A clock that moves only by [`Self::skip`], so that no timer fires early on a slow machine.
     pub fn stopped() -> Self {
         Self { stopped_at: Some(Timestamp::now()), ..Self::default() }
     }
@@ -40,8 +40,8 @@ pub fn timestamp(at: Millis) -> Timestamp {
     Timestamp::from_millisecond(at).unwrap_or_default()
 }
 
-/// Makes ids that rise with time. They are short, new rows land at the end of every index, and an
-/// id from a deleted database means nothing in the next one.
+/// Generates ids that increase with time. They are short, new rows land at the end of every index,
+/// and an id from a deleted database matches nothing in its replacement.
 #[derive(Debug, Default)]
 pub struct Ids {
     last: AtomicI64,
@@ -52,24 +52,25 @@ impl Ids {
     const EPOCH: Millis = 1_767_225_600_000;
 
     pub fn next(&self, now: Millis) -> i64 {
-        let least = (now - Self::EPOCH).max(1) << 10 | fastrand::i64(0..512);
-        self.last.fetch_max(least - 1, Ordering::SeqCst);
+        let min_id = (now - Self::EPOCH).max(1) << 10 | fastrand::i64(0..512);
+        self.last.fetch_max(min_id - 1, Ordering::SeqCst);
         self.last.fetch_add(1, Ordering::SeqCst) + 1
     }
 
-    /// Keeps ids rising from `id`, which was made before the clock was set back.
+    /// Makes later ids greater than `id`, which was generated before the clock was set back.
     pub fn skip_past(&self, id: i64) {
         self.last.fetch_max(id, Ordering::SeqCst);
     }
 
-    /// When an id was made. It can be a little late, since ids never repeat.
+    /// The time at which an id was generated. The result can be slightly late, since ids never
+    /// repeat.
     pub fn time_of(id: i64) -> Millis {
         (id >> 10) + Self::EPOCH
     }
 
-    /// Leaves ids out after the `tries`th clash, up to a millisecond's worth. Another replica may have
-    /// used a long run of the next ones, if the clock has been set back.
-    pub fn leap(&self, tries: u32) {
+    /// Skips ids after a conflict, doubling with each attempt up to a millisecond's worth. If the
+    /// clock has been set back, another replica may have used a long run of the next ids.
+    pub fn skip_after_conflict(&self, tries: u32) {
         self.last.fetch_add(1 << tries.min(10), Ordering::SeqCst);
     }
 }

@@ -1,7 +1,7 @@
 //! Deliveries: one message's progress toward one recipient.
 //!
-//! Every query of a mailbox repeats `stage <> 'done'`, which lets it use the partial index. It
-//! also names its stages, or SQLite would take the index of all that the agent was ever sent.
+//! Every mailbox query repeats `stage <> 'done'` so that it can use the partial index. It also
+//! lists its stages, because otherwise SQLite would use the index of all the agent's deliveries.
 
 use std::sync::LazyLock;
 
@@ -17,44 +17,46 @@ record! {
     pub struct Delivery {
         pub message_id: MessageId,
         pub agent_id: AgentId,
-        /// Its place in the mailbox.
+        /// The delivery's position in the recipient's mailbox.
         pub position: i64,
         pub team_id: TeamId,
         pub sender_id: AgentId,
         pub purpose: Purpose,
         pub stage: Stage,
         pub may_wake: bool,
-        /// It may wake a seat that bypasses approvals.
+        /// The message may wake a seat that bypasses approvals.
         pub trusted: bool,
-        /// An agent caused it, so the loop guard applies.
+        /// An agent caused the message, so the loop guard applies.
         pub by_agent: bool,
-        /// It was sent to an automatic name that was free, and goes to whoever takes that up.
+        /// The message was sent to an unused automatic name, and goes to the next agent that takes
+        /// the name.
         pub for_label: bool,
         pub redelivered: bool,
         pub hops: Chain,
-        /// How many wakes have been for it.
+        /// The number of wakes that have been attempted for this delivery.
         pub wakes: i64,
-        /// The latest of them.
+        /// The latest wake for this delivery.
         pub wake_id: Option<WakeId>,
-        /// The latest that carried its body.
+        /// The latest wake that carried the message's body.
         pub carried_by: Option<WakeId>,
         pub route: Option<Route>,
         pub ending: Option<Ending>,
-        /// The answer, or the notice that told the asker how it ended.
+        /// The answer, or the notice that told the asker how the question ended.
         pub ending_id: Option<MessageId>,
-        /// When upkeep is to look at it.
+        /// When upkeep should next check this delivery.
         pub due_at: Option<Millis>,
         pub woken_at: Option<Millis>,
-        /// It can be past `woken` without one, if it was only typed into a pane.
+        /// When the message was read. It stays `None` for mail that was only typed into a pane,
+        /// even in a later stage.
         pub read_at: Option<Millis>,
         pub done_at: Option<Millis>,
-        /// The recipient's, if it was this message's turn to have it.
+        /// The recipient's preamble, if this message is one of those that include it.
         pub preamble: Option<String>,
-        /// The most lines that the asker wants of an answer on a screen.
+        /// The maximum number of lines that the asker wants of an answer captured from a screen.
         pub screen_lines: Option<i64>,
-        /// It is an answer from a screen, and its start is missing.
+        /// The message is an answer captured from a screen, and its start is missing.
         pub truncated: bool,
-        /// The other owner whose text it is, if it is foreign.
+        /// For foreign mail, the other owner that the text came from.
         pub foreign_id: Option<OwnerId>,
     }
 }
@@ -64,13 +66,13 @@ crewline_protocol::words! {
     pub enum Stage {
         /// Stored, and due a wake.
         Fresh = "fresh",
-        /// Stored, and waking nobody.
+        /// Stored, but not due a wake.
         Quiet = "quiet",
         /// Stored, and kept from wakes and waits by the loop guard.
         Held = "held",
         Woken = "woken",
         Read = "read",
-        /// A question that its reader has acknowledged and still has to answer.
+        /// A question that the recipient has acknowledged but not answered.
         Acked = "acked",
         Done = "done",
     }
@@ -80,7 +82,7 @@ impl Stage {
     pub const UNREAD: [Self; 4] = [Self::Fresh, Self::Quiet, Self::Woken, Self::Held];
     /// The unread mail that a wait may take.
     pub const TAKEABLE: [Self; 3] = [Self::Fresh, Self::Quiet, Self::Woken];
-    pub const IN_HAND: [Self; 2] = [Self::Read, Self::Acked];
+    pub const IN_PROGRESS: [Self; 2] = [Self::Read, Self::Acked];
     pub const UNFINISHED: [Self; 6] =
         [Self::Fresh, Self::Quiet, Self::Woken, Self::Held, Self::Read, Self::Acked];
 
@@ -93,7 +95,7 @@ crewline_protocol::words! {
     pub enum Purpose {
         Plain = "plain",
         Question = "question",
-        /// It tells the recipient how a question of its own ended.
+        /// A message that tells the recipient how its own question ended.
         Outcome = "outcome",
     }
 }
@@ -102,7 +104,7 @@ crewline_protocol::words! {
     pub enum Ending { Answered = "answered", Gone = "gone", Unanswered = "unanswered" }
 }
 
-/// Narrows a look into a mailbox. The default takes everything.
+/// Filters a mailbox query. The default matches everything.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Filter {
     pub team: Option<TeamId>,
@@ -112,35 +114,36 @@ pub struct Filter {
     pub foreign: Foreign,
 }
 
-/// Whose mail to take.
+/// Filters mail by the owner that it came from.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Foreign {
     #[default]
     Any,
-    /// What is not foreign.
+    /// Only mail that is not foreign.
     Own,
-    /// That, and the answers to the agent's own questions.
+    /// Mail that is not foreign, plus foreign answers to the agent's own questions.
     Answers,
-    /// What is foreign.
+    /// Only foreign mail.
     Others,
     From(OwnerId),
 }
 
-/// The mail of the agent `?1` that is not done.
+/// A SQL condition for the mail of agent `?1` that is not done.
 pub(super) const OPEN_MAIL: &str = "agent_id = ?1 AND stage <> 'done'
     AND stage IN ('fresh', 'quiet', 'held', 'woken', 'read', 'acked')";
 
-/// `?1` is the agent, and `?2` to `?6` are a [`Filter`].
+/// A SQL condition for a filtered mailbox. `?1` is the agent, and `?2` to `?6` are a [`Filter`].
 const MAILBOX: &str = "agent_id = ?1 AND stage <> 'done'
                        AND (?2 = 0 OR team_id = ?2) AND (?3 = '' OR purpose = ?3)
                        AND trusted >= ?4 AND wakes < ?5
     AND (?6 = 0 OR foreign_id = ?6 OR ?6 = -3 AND foreign_id IS NOT NULL
          OR ?6 IN (-1, -2) AND foreign_id IS NULL OR ?6 = -2 AND purpose = 'outcome')";
 
-/// The first `?7` deliveries in each of `count` stages, which are `?8` and on.
+/// Builds a query for the first `?7` deliveries in each of `count` stages, bound from `?8` on.
 ///
-/// A part for each stage reads the index in order, where `IN` would sort the whole mailbox.
-fn firsts_of_stages(count: usize) -> String {
+/// Each stage has its own subquery, which reads the index in order. `IN` would sort the whole
+/// mailbox.
+fn first_in_each_stage_sql(count: usize) -> String {
     let part = |index| {
         format!(
             "SELECT * FROM (
@@ -154,12 +157,12 @@ fn firsts_of_stages(count: usize) -> String {
 }
 
 impl Filter {
-    /// The same, for one team if that is given.
+    /// Restricts the filter to `team`, if one is given.
     pub fn within(self, team: Option<TeamId>) -> Self {
         Self { team: team.or(self.team), ..self }
     }
 
-    /// Whether a delivery is of its team, and of an owner whose mail it takes.
+    /// Whether a delivery matches the filter's `team` and `foreign` fields. Ignores the others.
     pub fn admits(self, delivery: &Delivery) -> bool {
         self.team.is_none_or(|team| team == delivery.team_id)
             && match (self.foreign, delivery.foreign_id) {
@@ -201,7 +204,7 @@ impl Tx<'_> {
         self.execute(sql, &delivery.values())
     }
 
-    /// Applies `change`, and keeps the agent's unread count true.
+    /// Applies `change`, saves the delivery, and updates the agent's unread count.
     pub fn update_delivery(
         &self,
         delivery: &mut Delivery,
@@ -254,7 +257,7 @@ impl Tx<'_> {
         Ok(self.all_locked(sql, &[&message, &from], |it: &Delivery| it.agent_id)?.pop())
     }
 
-    /// Whether `ending` is what tells how `question` ended, for any of its recipients.
+    /// Whether `ending` is the answer or notice that ended `question`, for any of its recipients.
     pub fn is_ended_by(&self, question: MessageId, ending: MessageId) -> Result<bool> {
         let sql = "SELECT agent_id FROM deliveries WHERE message_id = ?1 AND ending_id = ?2";
         Ok(!self.all_locked(sql, &[&question, &ending], |agent| *agent)?.is_empty())
@@ -270,11 +273,11 @@ impl Tx<'_> {
     ) -> Result<Vec<Delivery>> {
         self.lock_agent(agent)?;
         static SQL: LazyLock<Vec<String>> =
-            LazyLock::new(|| (0..=Stage::ALL.len()).map(firsts_of_stages).collect());
+            LazyLock::new(|| (0..=Stage::ALL.len()).map(first_in_each_stage_sql).collect());
         let (team, purpose, trusted, wakes, foreign) = filter.values();
-        let most = i64::try_from(limit).unwrap_or(i64::MAX);
+        let max_rows = i64::try_from(limit).unwrap_or(i64::MAX);
         let mut params: Vec<&dyn ToValue> =
-            vec![&agent, &team, &purpose, &trusted, &wakes, &foreign, &most];
+            vec![&agent, &team, &purpose, &trusted, &wakes, &foreign, &max_rows];
         params.extend(stages.iter().map(|stage| stage as &dyn ToValue));
         let mut found: Vec<Delivery> = self.all(&SQL[stages.len()], &params)?;
         found.sort_by_key(|delivery| delivery.position);
@@ -286,7 +289,7 @@ impl Tx<'_> {
         self.mailbox(agent, stages, Filter::default(), usize::MAX)
     }
 
-    /// Counts `wake` against everything in `stage` that passes `filter`.
+    /// Records `wake` on every delivery in `stage` that matches `filter`.
     pub fn count_wake(
         &self,
         agent: AgentId,
@@ -318,7 +321,7 @@ impl Tx<'_> {
         self.all(sql, &[&agent, &wake])
     }
 
-    /// A question from `asker` that has yet to end.
+    /// Any open question from `asker`.
     pub fn open_question_from(&self, asker: AgentId) -> Result<Option<MessageId>> {
         self.lock_agent(asker)?;
         let sql = "SELECT message_id FROM deliveries
@@ -326,7 +329,7 @@ impl Tx<'_> {
         self.optional(sql, &[&asker])
     }
 
-    /// Whether `asker` has asked a question since the message `since` that has yet to end.
+    /// Whether `asker` has an open question that is newer than the message `since`.
     pub fn has_open_question_after(&self, asker: AgentId, since: MessageId) -> Result<bool> {
         self.lock_agent(asker)?;
         let sql = "SELECT message_id FROM deliveries
@@ -335,7 +338,7 @@ impl Tx<'_> {
         Ok(self.optional::<MessageId>(sql, &[&asker, &since])?.is_some())
     }
 
-    /// Whether `asker` has a question to `agent` that has yet to end.
+    /// Whether `asker` has an open question to `agent`.
     pub fn is_waiting_on(&self, asker: AgentId, agent: AgentId) -> Result<bool> {
         self.lock_agent(agent)?;
         let sql = "SELECT message_id FROM deliveries
@@ -344,7 +347,7 @@ impl Tx<'_> {
         Ok(self.optional::<MessageId>(sql, &[&asker, &agent])?.is_some())
     }
 
-    /// Questions that were sent before `time` and have yet to end.
+    /// Open questions that were sent before `time`.
     pub fn questions_open_since(&self, time: Millis, limit: i64) -> Result<Vec<Delivery>> {
         let sql = sql!(
             "SELECT {} FROM deliveries WHERE sender_id > 0 AND purpose = 'question' AND ending IS NULL
@@ -354,7 +357,7 @@ impl Tx<'_> {
         self.all_locked(sql, &[&time, &limit], |it: &Delivery| it.agent_id)
     }
 
-    /// A question to `agent` that has yet to end.
+    /// Any open question to `agent`.
     pub fn open_question_to(&self, agent: AgentId) -> Result<Option<MessageId>> {
         self.lock_agent(agent)?;
         let sql = sql!(

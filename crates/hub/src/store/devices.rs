@@ -1,4 +1,4 @@
-//! Devices, those that are paired or asking to be, and the key that signs their wakes.
+//! Devices, pairing requests, and the hub's key for signing wakes.
 
 use crewline_protocol::{Code, DeviceId, Error, OwnerId, Result};
 
@@ -14,7 +14,7 @@ record! {
         pub name: String,
         pub paired_at: Millis,
         pub seen_at: Millis,
-        /// When upkeep is to doubt that it is there. Without it, it is away.
+        /// When upkeep should next check that the device is still online. `None` if it is offline.
         pub check_at: Option<Millis>,
         pub doubted: bool,
     }
@@ -27,24 +27,25 @@ record! {
         pub address: String,
         pub expires_at: Millis,
         pub polled_at: Millis,
-        /// Set once there is a verdict.
+        /// Set once the request has been approved or denied.
         pub owner_id: Option<OwnerId>,
         pub denied: bool,
     }
 }
 
 impl Tx<'_> {
-    /// Refuses a device that is another owner's. An owner's number stands for their runs' device.
+    /// Fails if the device belongs to another owner. An owner's id also serves as the device id of
+    /// that owner's runs.
     pub fn check_device(&self, device: DeviceId, owner: OwnerId) -> Result<()> {
-        let is_anothers =
+        let has_other_owner =
             match self.optional("SELECT owner_id FROM devices WHERE id = ?1", &[&device])? {
                 Some(OwnerId(known)) => known != owner.0,
-                None => device.0 != owner.0 && self.is_an_owners_id(device.0)?,
+                None => device.0 != owner.0 && self.is_owner_id(device.0)?,
             };
-        if is_anothers {
+        if has_other_owner {
             return Err(Error::new(
                 Code::Forbidden,
-                format!("the device {device} is another owner's"),
+                format!("the device {device} belongs to another owner"),
             )
             .hint("Use a Crewline home of your own."));
         }
@@ -70,7 +71,7 @@ impl Tx<'_> {
         self.all(sql, &[&owner])
     }
 
-    pub fn quiet_devices(&self, limit: i64) -> Result<Vec<Device>> {
+    pub fn overdue_devices(&self, limit: i64) -> Result<Vec<Device>> {
         let sql =
             sql!("SELECT {} FROM paired_devices WHERE check_at <= ?1 LIMIT ?2", Device::COLUMNS);
         self.all(sql, &[&self.now, &limit])
@@ -86,7 +87,7 @@ impl Tx<'_> {
         self.execute(sql, &device.values())
     }
 
-    /// Gives whether it did, which it does only if the device has not been seen since `seen_at`.
+    /// Saves the device unless it has been seen after `seen_at`. Returns whether it was saved.
     pub fn update_device(&self, device: &Device, seen_at: Millis) -> Result<bool> {
         let sql = "UPDATE paired_devices SET seen_at = ?2, check_at = ?3, doubted = ?4
                    WHERE id = ?1 AND seen_at <= ?5";
@@ -108,7 +109,8 @@ impl Tx<'_> {
         self.optional(sql, &[&hash(device_code)])
     }
 
-    /// How many are open, and how many of those are from `address`. It deletes those long expired.
+    /// Counts the open pairing requests, in total and from `address`. Also deletes the requests
+    /// that expired before `expired_before`.
     pub fn open_pairings(&self, address: &str, expired_before: Millis) -> Result<(i64, i64)> {
         self.execute("DELETE FROM pairings WHERE expires_at < ?1", &[&expired_before])?;
         let sql = "SELECT count(*), count(CASE WHEN address = ?1 THEN 1 END)
@@ -116,7 +118,7 @@ impl Tx<'_> {
         self.one(sql, &[&address, &self.now])
     }
 
-    /// Gives whether its user code was free.
+    /// Inserts a pairing request. Returns `false` if its user code is already taken.
     pub fn insert_pairing(&self, pairing: &Pairing, device_code: &str) -> Result<bool> {
         let sql = sql!(
             "INSERT INTO pairings ({}, hash) VALUES ({}, ?8) ON CONFLICT (user_code) DO NOTHING",
@@ -126,8 +128,8 @@ impl Tx<'_> {
         self.changes(sql, &[pairing.values(), vec![&hash(device_code)]].concat())
     }
 
-    /// Gives whether it was still waiting for one.
-    pub fn give_verdict(&self, user_code: &str, owner: OwnerId, denied: bool) -> Result<bool> {
+    /// Approves or denies a pairing request. Returns whether the request was still pending.
+    pub fn decide_pairing(&self, user_code: &str, owner: OwnerId, denied: bool) -> Result<bool> {
         let sql = "UPDATE pairings SET owner_id = ?2, denied = ?3
                    WHERE user_code = ?1 AND owner_id IS NULL AND expires_at > ?4";
         self.changes(sql, &[&user_code, &owner, &denied, &self.now])
@@ -140,7 +142,7 @@ impl Tx<'_> {
         )
     }
 
-    /// Gives whether it was still there.
+    /// Deletes a pairing request, and returns whether it still existed.
     pub fn delete_pairing(&self, user_code: &str) -> Result<bool> {
         self.changes("DELETE FROM pairings WHERE user_code = ?1", &[&user_code])
     }
@@ -153,7 +155,8 @@ impl Tx<'_> {
         self.optional("SELECT seed FROM hub_keys", &[])
     }
 
-    /// The first that any replica gives is the one that stays.
+    /// Stores the seed of the hub's key unless one exists, so the first replica to offer a seed
+    /// wins.
     pub fn offer_hub_seed(&self, seed: &[u8]) -> Result<()> {
         self.execute(
             "INSERT INTO hub_keys (id, seed) VALUES (1, ?1) ON CONFLICT DO NOTHING",

@@ -1,4 +1,4 @@
-//! Tells whoever waits on something to look again. A hint carries nothing: the tables decide.
+//! Hints, which tell a waiting call to query again. A hint carries no data: the tables decide.
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -10,15 +10,15 @@ use tokio::sync::Notify;
 
 use crate::lock;
 
-/// An agent's mailbox and seat, a team's record, a channel, an owner's alerts, a device's pokes or
-/// one poke.
+/// The subject of a hint: an agent's mailbox and seat, a team's history, a channel, an owner's
+/// alerts, a device's pokes or one poke.
 ///
-/// A clash between ids of two kinds would only cost a needless look.
+/// If ids of two kinds collide, the only cost is an unnecessary query.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Topic(pub i64);
 
 impl Topic {
-    /// Every wait looks again. No id is 0.
+    /// The topic that reaches every waiter. It cannot collide, since no id is 0.
     pub const ALL: Self = Self(0);
 }
 
@@ -36,11 +36,12 @@ topics!(AgentId, ChannelId, DeviceId, OwnerId, TeamId, WakeId);
 
 #[derive(Default)]
 pub struct Hints {
-    /// With how many watch each.
+    /// Each watched topic's signal and number of watchers.
     watched: Mutex<HashMap<Topic, (Arc<Signal>, usize)>>,
 }
 
-/// Far smaller than a `watch` channel, and every waiting agent has one.
+/// A counter that can be awaited. It is much smaller than a `watch` channel, which matters because
+/// every waiting agent has one.
 #[derive(Default)]
 struct Signal {
     sent: AtomicU64,
@@ -67,8 +68,9 @@ impl Hints {
         lock(&self.watched).values().for_each(|it| it.0.send());
     }
 
-    /// The same, at a pace that leaves the database free for calls however many wait.
-    pub async fn send_to_all_gently(&self) {
+    /// Hints every waiter, slowly enough that their queries leave the database free for other
+    /// calls.
+    pub async fn send_to_all_throttled(&self) {
         let topics: Vec<_> = lock(&self.watched).keys().copied().collect();
         for some in topics.chunks(10) {
             self.send(some);
@@ -97,9 +99,9 @@ pub struct Watch {
 }
 
 impl Watch {
-    /// Resolves once there has been a hint since it last did.
+    /// Waits until a hint has been sent since this method last returned.
     pub async fn hinted(&mut self) {
-        // Made first, since from then on it misses no hint.
+        // Create the future before reading the counter, so that no hint in between is missed.
         let notified = self.signal.notify.notified();
         if self.signal.sent.load(Ordering::SeqCst) == self.seen {
             notified.await;

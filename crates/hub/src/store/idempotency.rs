@@ -6,7 +6,7 @@ use super::Tx;
 use super::clock::Millis;
 
 impl Tx<'_> {
-    /// The fingerprint of that call's input, and its result.
+    /// The input fingerprint and the result of the call that first used `key`.
     pub fn retry_key(&self, agent: AgentId, key: &str) -> Result<Option<(Vec<u8>, String)>> {
         self.lock_agent(agent)?;
         let sql = "SELECT fingerprint, result FROM retry_keys WHERE agent_id = ?1 AND key = ?2";
@@ -37,7 +37,7 @@ impl Tx<'_> {
         self.execute(sql, &[&time, &limit])
     }
 
-    /// A key that `successor` has used itself keeps that meaning.
+    /// Moves an agent's retry keys to `successor`, except keys that `successor` has also used.
     pub fn move_retry_keys(&self, agent: AgentId, successor: AgentId) -> Result<()> {
         self.lock_agent(agent)?;
         self.lock_agent(successor)?;

@@ -1,7 +1,7 @@
-//! A transaction's work, and the one type in which the engines take it.
+//! Jobs, which are the closures that transactions run, and their type-erased form.
 //!
-//! Were they generic, each of some hundreds of jobs would have its own copy of them. That is
-//! megabytes of code, which every command pays for when it starts.
+//! The engines take the erased form. If they were generic, each of several hundred jobs would get
+//! its own copy of them. That is megabytes of code, which slows the start of every command.
 
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -10,7 +10,7 @@ use crewline_protocol::{Error, Result};
 
 use super::Tx;
 
-/// It may be run more than once, so it changes nothing but the database.
+/// The body of a transaction. A job may run more than once, so it must change only the database.
 pub trait Job<T>: FnOnce(&Tx) -> Result<T> + Clone + Send + 'static {}
 
 impl<T, F: FnOnce(&Tx) -> Result<T> + Clone + Send + 'static> Job<T> for F {}
@@ -26,7 +26,7 @@ impl AnyJob {
         Self(Box::new(move |tx| Ok(Box::new(job.clone()(tx)?))))
     }
 
-    /// A panic ends one call, not the hub.
+    /// Runs the job. A panic becomes an error, so that it fails one call and not the hub.
     pub fn run(&self, tx: &Tx) -> Result<AnyOutput> {
         catch_unwind(AssertUnwindSafe(|| self.0(tx)))
             .unwrap_or_else(|_| Err(Error::internal("a transaction panicked")))
@@ -34,5 +34,5 @@ impl AnyJob {
 }
 
 pub fn typed<T: 'static>(output: Result<AnyOutput>) -> Result<T> {
-    output?.downcast().map(|it| *it).map_err(|_| Error::internal("a job gave another's output"))
+    output?.downcast().map(|it| *it).map_err(|_| Error::internal("a job returned the wrong type"))
 }

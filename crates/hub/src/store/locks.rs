@@ -1,8 +1,8 @@
-//! What lets a rule read, decide and write as though it were alone.
+//! Row locks, which let a rule read, decide and write as if no other transaction were running.
 //!
 //! In a write, each query first locks the team or agent that its rows belong to, until the commit.
-//! So rules take no locks themselves, and a new query must: one of the calls here, before it runs.
-//! SQLite has one writer and a read has a snapshot, so there they do nothing.
+//! So rules take no locks themselves, but every new query must use one of the methods here. The
+//! methods do nothing on SQLite, which has one writer, or in a read, which has a snapshot.
 
 use crewline_protocol::{AgentId, Error, Result, TeamId};
 
@@ -10,12 +10,14 @@ use super::Tx;
 use super::session::Params;
 use super::tx::FromRow;
 
-/// Locks that are waited for are taken in this order.
+/// A lock on a team or an agent. A transaction that waits for locks takes them in this type's
+/// order.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Lock {
-    /// Its names, channels, tasks and budgets, and the end of its record.
+    /// Covers the team's names, channels, tasks and budgets, and appending to its history.
     Team(i64),
-    /// Its own row, seat, pane, runner, usage, mailbox, retry keys, recent wakes and bindings.
+    /// Covers the agent's row, seat, pane, runner, usage, mailbox, retry keys, recent wakes and
+    /// bindings.
     Agent(i64),
 }
 
@@ -28,27 +30,27 @@ impl Tx<'_> {
         self.session.lock(Lock::Agent(agent.0)).map(drop)
     }
 
-    /// For a query whose rows tell which agents they belong to. It runs again once those are locked.
+    /// Runs a query, locks the agent of each row, and repeats until no new lock was needed.
     pub(super) fn all_locked<T: FromRow>(
         &self,
         sql: &str,
         params: Params,
         agent_of: impl Fn(&T) -> AgentId,
     ) -> Result<Vec<T>> {
-        self.all_under(sql, params, |row| Lock::Agent(agent_of(row).0))
+        self.all_with_locks(sql, params, |row| Lock::Agent(agent_of(row).0))
     }
 
-    /// The same for rows that belong to teams.
-    pub(super) fn all_of_teams<T: FromRow>(
+    /// Like [`Self::all_locked`], for rows that belong to teams.
+    pub(super) fn all_team_locked<T: FromRow>(
         &self,
         sql: &str,
         params: Params,
         team_of: impl Fn(&T) -> TeamId,
     ) -> Result<Vec<T>> {
-        self.all_under(sql, params, |row| Lock::Team(team_of(row).0))
+        self.all_with_locks(sql, params, |row| Lock::Team(team_of(row).0))
     }
 
-    fn all_under<T: FromRow>(
+    fn all_with_locks<T: FromRow>(
         &self,
         sql: &str,
         params: Params,
@@ -65,7 +67,8 @@ impl Tx<'_> {
         }
     }
 
-    /// For writing back a whole row, which would undo another's change if it was read unlocked.
+    /// Fails unless the agent is already locked. Call this before writing back a whole row: if the
+    /// row was read without the lock, the write could undo another transaction's change.
     pub(super) fn require_lock(&self, agent: AgentId) -> Result<()> {
         match self.session.lock(Lock::Agent(agent.0))? {
             true => Err(Error::internal("a row was read without its agent's lock")),

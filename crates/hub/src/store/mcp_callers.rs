@@ -7,7 +7,7 @@ use super::Tx;
 use super::clock::Millis;
 use super::tx::{record, sql};
 
-/// Names a binding among those of one token.
+/// Identifies an MCP session or thread. The key is a hash that includes the token.
 #[derive(Debug, Clone)]
 pub struct McpCallerKey(Vec<u8>);
 
@@ -29,7 +29,7 @@ impl McpCallerKey {
 record! {
     pub struct McpCaller {
         pub agent_id: Option<AgentId>,
-        /// Until when it counts as in use.
+        /// The time until which the session or thread counts as in use.
         pub held_until: Millis,
     }
 }
@@ -75,7 +75,8 @@ impl Tx<'_> {
         self.execute(sql, &[&agent])
     }
 
-    /// The threads that were used in it keep their agents, and are no longer in use.
+    /// Deletes a session. Threads that used the session keep their agents, but stop counting as in
+    /// use.
     pub fn delete_session(&self, key: &McpCallerKey) -> Result<()> {
         let sql = "UPDATE mcp_bindings SET held_until = ?2 WHERE held_until > ?2 AND via = ?1";
         self.execute(sql, &[&key.0, &self.now])?;

@@ -11,17 +11,18 @@ record! {
     /// A message without its body, which is read only when it is shown.
     pub struct StoredMessage {
         pub id: MessageId,
-        /// Its sender's or, if a confined turn sent it, that of the mail that started the turn.
+        /// The sender's owner or, for a confined turn, the owner whose mail started the turn.
         pub owner_id: OwnerId,
         pub team_id: TeamId,
-        /// Its place in the team's record.
+        /// The message's position in the team's history.
         pub seq: i64,
-        /// Another team that its sender or recipient is from, in whose record it stands too.
+        /// The other team of a message between two teams. The message is in that team's history
+        /// too.
         pub guest_team_id: Option<TeamId>,
         pub guest_seq: Option<i64>,
         pub thread_id: MessageId,
         pub sender_id: AgentId,
-        /// As the sender wrote it.
+        /// The recipient's address, as the sender wrote it.
         pub address: String,
         pub question: bool,
         pub reply_to: Option<MessageId>,
@@ -34,7 +35,7 @@ record! {
 }
 
 impl StoredMessage {
-    /// Its place in the record of `team`, if it has one.
+    /// The message's position in the history of `team`, if it appears there.
     pub fn seq_in(&self, team: TeamId) -> Option<i64> {
         let as_guest = self.guest_seq.filter(|_| self.guest_team_id == Some(team));
         (self.team_id == team).then_some(self.seq).or(as_guest)
@@ -59,7 +60,7 @@ pub struct NewMessage<'a> {
     pub origin: Option<&'a Origin>,
 }
 
-/// A stretch of a team's record.
+/// A query for a range of a team's message history.
 #[derive(Clone)]
 pub struct LogQuery {
     pub team: TeamId,
@@ -101,7 +102,8 @@ impl Tx<'_> {
             StoredMessage::placeholders()
         );
         let body = new.body.as_bytes();
-        // An id can be taken by a replica, or if the clock was set back across a restart.
+        // Retry if the id is taken, by another replica or because the clock was set back across a
+        // restart.
         loop {
             let id = MessageId(self.new_id());
             let message = StoredMessage {
@@ -147,14 +149,14 @@ impl Tx<'_> {
             .map_err(Error::internal)
     }
 
-    /// Enough of a body to stand for it in a list. Its last character may be spoilt.
+    /// The first 1000 bytes of a body, for a preview. The last character may be cut in half.
     pub fn body_start(&self, id: MessageId) -> Result<String> {
         let sql = "SELECT substr(body, 1, 1000) FROM messages WHERE id = ?1";
         Ok(String::from_utf8_lossy(&self.one::<Vec<u8>>(sql, &[&id])?).into_owned())
     }
 
     pub fn log(&self, query: &LogQuery) -> Result<Vec<StoredMessage>> {
-        // Not `EXISTS`, for which PostgreSQL can read all deliveries ahead of the first row.
+        // This avoids `EXISTS`, for which PostgreSQL may read all deliveries before the first row.
         const ABOUT: &str = "(?4 = 0 OR sender_id = ?4 OR (
                                  SELECT 1 FROM deliveries
                                  WHERE message_id = messages.id AND agent_id = ?4
@@ -171,18 +173,18 @@ impl Tx<'_> {
         params.extend(query.thread.iter().map(|thread| thread as &dyn ToValue));
 
         let mut found: Vec<StoredMessage> = Vec::new();
-        // A query for each reads its index in order, where `OR` would sort the whole record.
+        // One query for each side reads its index in order. `OR` would sort the whole history.
         for side in ["", "guest_"] {
-            let (stretch, seq) = match query.thread {
+            let (scope, seq) = match query.thread {
                 None => (format!("{side}team_id = ?1"), format!("{side}seq")),
-                // The sums keep the team's index from being walked in place of the thread's.
+                // `+ 0` makes the planner use the thread's index instead of the team's.
                 Some(_) => {
                     (format!("{IN_THREAD} AND {side}team_id + 0 = ?1"), format!("{side}seq + 0"))
                 }
             };
             let sql = format!(
                 "SELECT {} FROM messages
-                 WHERE {stretch} AND {seq} > ?2 AND {seq} < ?3 AND {ABOUT}
+                 WHERE {scope} AND {seq} > ?2 AND {seq} < ?3 AND {ABOUT}
                  ORDER BY {seq} {order} LIMIT ?5",
                 StoredMessage::COLUMNS
             );

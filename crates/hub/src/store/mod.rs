@@ -1,9 +1,9 @@
 //! The store, which holds all SQL.
 //!
 //! A transaction is a synchronous closure over a [`Tx`], so a rule cannot wait on anything else
-//! while it holds locks. Each query is written once, in what SQLite and PostgreSQL share. All that
-//! is particular to one of them is in [`sqlite`] or [`postgres`], behind [`session::Session`]. The
-//! other modules add a table's queries to `Tx`.
+//! while it holds locks. Each query is written once, in SQL that both SQLite and PostgreSQL accept.
+//! Code that is specific to one database is in [`sqlite`] or [`postgres`], behind
+//! [`session::Session`]. Each of the other modules adds a table's queries to `Tx`.
 
 mod agents;
 mod alerts;
@@ -51,8 +51,8 @@ use futures_util::future::{BoxFuture, Either};
 
 pub use self::agents::{Agent, AgentKind};
 pub use self::alerts::StoredAlert;
-pub use self::audit::Audited;
-use self::background::Behind;
+pub use self::audit::StoredAuditEntry;
+use self::background::BackgroundWrites;
 pub use self::channels::{Channel, Event, Worker};
 use self::clock::{Clock, Ids, Millis};
 pub use self::deliveries::{Delivery, Ending, Filter, Foreign, Purpose, Stage};
@@ -77,7 +77,7 @@ pub use self::trigrams::Gram;
 pub use self::tx::Tx;
 pub use self::usage::{StoredBudget, Sums, UsageEvent, UsageQuery};
 
-/// The format that this build writes. Each database has one migration for each number up to it.
+/// The schema version that this build writes. Each database has one migration for each version.
 pub const SCHEMA_VERSION: i64 = 7;
 
 /// Where a hub keeps its state.
@@ -90,7 +90,7 @@ pub enum Database {
 pub struct Store {
     engine: Engine,
     shared: Arc<Shared>,
-    behind: Behind,
+    background: BackgroundWrites,
 }
 
 enum Engine {
@@ -98,12 +98,12 @@ enum Engine {
     Postgres(Postgres),
 }
 
-/// What every transaction has beside its connection.
+/// The state that all transactions share.
 struct Shared {
     clock: Clock,
     ids: Ids,
     hints: Arc<Hints>,
-    /// The storage has failed since `/health` last asked.
+    /// Set if the storage has failed since the last `/health` check.
     fault: AtomicBool,
 }
 
@@ -114,7 +114,7 @@ impl Shared {
 }
 
 impl Store {
-    /// Opens the database, making or migrating it as needed.
+    /// Opens the database, creating or migrating it as needed.
     pub async fn open(database: &Database, clock: Clock, hints: Arc<Hints>) -> Result<Self> {
         let shared = Arc::new(Shared::new(clock, hints));
         let engine = match database {
@@ -123,17 +123,18 @@ impl Store {
                 Engine::Postgres(Postgres::open(address, shared.clone()).await?)
             }
         };
-        Ok(Self { engine, shared, behind: Behind::default() })
+        Ok(Self { engine, shared, background: BackgroundWrites::default() })
     }
 
-    /// Lets a SQLite database be copied as one file. It takes no writes afterwards.
+    /// Closes a SQLite database so that it can be copied as one file. Later writes fail.
     pub async fn close(&self) {
         if let Engine::Sqlite(sqlite) = &self.engine {
             sqlite.close().await;
         }
     }
 
-    /// Runs `job` in a transaction, and resolves once that is on disk. An error undoes the job.
+    /// Runs `job` in a transaction, and resolves once the commit is on disk. An error rolls it
+    /// back.
     ///
     /// The job is queued at once and runs even if the future is dropped.
     pub fn write<T, F>(&self, job: F) -> impl Future<Output = Result<T>> + use<T, F>
@@ -153,13 +154,13 @@ impl Store {
     }
 
     /// Queues a write that nobody waits for.
-    pub fn write_behind(&self, job: impl Job<()>) {
-        self.behind.track(self.write(job));
+    pub fn write_in_background(&self, job: impl Job<()>) {
+        self.background.track(self.write(job));
     }
 
-    /// Resolves once every earlier [`Self::write_behind`] can be read.
+    /// Resolves once every earlier [`Self::write_in_background`] can be read.
     pub async fn caught_up(&self) {
-        self.behind.caught_up().await;
+        self.background.caught_up().await;
     }
 
     /// Runs `job` on one snapshot of the database.
@@ -179,14 +180,16 @@ impl Store {
         }
     }
 
-    /// A [`Self::read`] that is likely to be of a few rows, which SQLite does in less time than it
-    /// takes to wake a thread. If it proves longer, it is begun again on one.
+    /// Like [`Self::read`], for a job that probably reads only a few rows.
+    ///
+    /// SQLite runs such a job on the calling thread, which is faster than waking another. If the
+    /// job turns out to be long, it is restarted on a blocking thread.
     pub async fn glance<T: Send + 'static>(&self, job: impl Job<T>) -> Result<T> {
         let Engine::Sqlite(sqlite) = &self.engine else { return self.read(job).await };
-        // Or a loop of these would never let another task run.
+        // Yield occasionally, so that a loop of these reads cannot starve other tasks.
         tokio::task::coop::consume_budget().await;
         let job = AnyJob::of(job);
-        typed(match sqlite.read_here(&job) {
+        typed(match sqlite.read_inline(&job) {
             Some(output) => output,
             None => self.read_any(job).await,
         })
@@ -211,14 +214,14 @@ impl Store {
 
     /// Writes `bytes` and removes them again, to learn whether the disk takes writes.
     pub async fn probe(&self, bytes: usize) -> Result<()> {
-        // Random, since PostgreSQL would compress anything else to nothing.
+        // The padding is random, since PostgreSQL would compress anything else to almost nothing.
         let mut padding = vec![0; bytes];
         fastrand::fill(&mut padding);
         self.write(move |tx| tx.insert_probe(&padding)).await?;
         self.write(|tx| tx.delete_probes()).await
     }
 
-    /// Whether the storage has failed since this was last asked.
+    /// Returns whether the storage has failed since the last call, and clears the flag.
     pub fn take_fault(&self) -> bool {
         self.shared.fault.swap(false, Ordering::SeqCst)
     }

@@ -1,4 +1,5 @@
-//! The queries of an owner's overview, and of metrics. Only reads make them, so they take no locks.
+//! The queries for an owner's overview and for metrics. They run only in reads, so they take no
+//! locks.
 
 use std::collections::HashMap;
 
@@ -37,7 +38,7 @@ impl Tx<'_> {
         self.one(sql, &[])
     }
 
-    /// The owner's teams that have an agent or a record, the most recently written in first.
+    /// The owner's teams that are shared or have agents or messages, most recently active first.
     pub fn used_teams(&self, owner: OwnerId) -> Result<Vec<Team>> {
         let sql = sql!(
             "SELECT {} FROM teams WHERE id IN ({OF_OWNER}) AND (last_seq > 0 OR shared = 1
@@ -51,7 +52,8 @@ impl Tx<'_> {
         self.all(sql, &[&owner])
     }
 
-    /// Those of the owner's listed agents that are guarded or blocked, wait on a person, or are due a wake.
+    /// The owner's listed agents that are held by the loop guard, blocked, waiting on a person, or
+    /// due a wake.
     pub fn agents_in_need(&self, owner: OwnerId, limit: i64) -> Result<Vec<AgentId>> {
         let sql = sql!(
             "SELECT agents.id FROM members
@@ -67,7 +69,8 @@ impl Tx<'_> {
         self.all(sql, &[&owner, &limit])
     }
 
-    /// Oldest first. One that has been given up on is still there to be answered, until it is done.
+    /// The questions to `agent` that are not done, oldest first. This includes questions that have
+    /// timed out, since those can still be answered.
     pub fn open_questions_to(&self, agent: AgentId, limit: i64) -> Result<Vec<MessageId>> {
         let sql = sql!(
             "SELECT message_id FROM deliveries
@@ -82,7 +85,7 @@ impl Tx<'_> {
         self.one(sql, &[&agent])
     }
 
-    /// The newest of the unread mail that a person was alerted to, other than questions, and its total.
+    /// A person's newest unread mail that raised an alert, and its total count. Excludes questions.
     pub fn unread_mail(&self, agent: AgentId, limit: i64) -> Result<(Vec<MessageId>, i64)> {
         const UNREAD: &str = "FROM deliveries
             WHERE agent_id = ?1 AND stage = 'fresh' AND stage <> 'done' AND purpose <> 'question'";
@@ -106,7 +109,7 @@ impl Tx<'_> {
         Ok(self.optional::<MessageId>(sql, &[&thread])?.is_some())
     }
 
-    /// Those that its agents, or `human`, have asked there.
+    /// The open questions in `team` that its agents or `human` have asked.
     pub fn open_questions_in(
         &self,
         team: TeamId,
@@ -122,7 +125,7 @@ impl Tx<'_> {
         self.all(sql, &[&team, &human, &limit])
     }
 
-    /// The names of the owner's agents that are on a paired device, each with that device's.
+    /// The name of each of the owner's agents that is on a paired device, with the device's name.
     pub fn machines_in(&self, team: TeamId, owner: OwnerId) -> Result<Vec<(String, String)>> {
         let sql = "SELECT members.name, paired_devices.name FROM members
                    LEFT JOIN seats ON seats.agent_id = members.agent_id

@@ -8,13 +8,13 @@ use super::{AgentKind, Team, Tx};
 record! {
     pub struct Owner {
         pub id: OwnerId,
-        /// In the form in which names are compared.
+        /// The name, normalised for comparison.
         pub name: Name,
     }
 }
 
 impl Tx<'_> {
-    /// The owner of this name, made with its two standing agents if it is new.
+    /// Finds the owner with this name, or creates the owner and its two built-in agents.
     pub fn ensure_owner(&self, name: &str) -> Result<OwnerId> {
         if let Some(owner) = self.owner_named(name)? {
             return Ok(owner);
@@ -35,7 +35,7 @@ impl Tx<'_> {
         self.one("SELECT name FROM owners WHERE id = ?1", &[&owner])
     }
 
-    pub fn is_an_owners_id(&self, id: i64) -> Result<bool> {
+    pub fn is_owner_id(&self, id: i64) -> Result<bool> {
         self.exists("SELECT id FROM owners WHERE id = ?1", &[&id])
     }
 
@@ -43,7 +43,7 @@ impl Tx<'_> {
         self.all(sql!("SELECT {} FROM owners ORDER BY name", Owner::COLUMNS), &[])
     }
 
-    /// Whoever made the team, and then those who have joined it.
+    /// The team's creator, followed by the owners who have joined it.
     pub fn owners_of(&self, team: &Team) -> Result<Vec<OwnerId>> {
         self.lock_team(team.id)?;
         let sql =
@@ -75,7 +75,7 @@ impl Tx<'_> {
         self.execute(sql, &[&team, &owner, &self.now, &invited_from])
     }
 
-    /// The names of each owner, and their team, who joined by an invitation from this device.
+    /// The owners who joined a team by an invitation from this device, as (owner, team) names.
     pub fn invited_from(&self, device: DeviceId) -> Result<Vec<(Name, Name)>> {
         let sql = "SELECT owners.name, teams.name FROM team_owners
                    JOIN owners ON owners.id = team_owners.owner_id
@@ -84,7 +84,8 @@ impl Tx<'_> {
         self.all(sql, &[&device])
     }
 
-    /// It hints the team, so that whoever follows its record is checked again.
+    /// Removes an owner from a team. Hints the team, so that calls that are following its history
+    /// have their access checked again.
     pub fn delete_team_owner(&self, team: TeamId, owner: OwnerId) -> Result<()> {
         self.lock_team(team)?;
         self.hint(team);

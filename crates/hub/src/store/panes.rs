@@ -1,4 +1,4 @@
-//! Registered tmux panes, and whose each is.
+//! Registered tmux panes, and the agent that each belongs to.
 
 use crewline_protocol::{AgentId, DeviceId, Result};
 

@@ -1,6 +1,6 @@
 //! Pokes on their way to a station, and their results on the way back.
 //!
-//! Each change is one guarded statement, so none takes a lock.
+//! Each change is a single conditional statement, so no lock is needed.
 
 use crewline_protocol::{DeviceId, Result, WakeId};
 
@@ -21,7 +21,7 @@ impl Tx<'_> {
         self.exists(sql, &[&device, &since])
     }
 
-    /// Gives each with the key of its seat.
+    /// Claims the device's pending pokes, and returns each id with the key of its seat.
     pub fn take_pokes(&self, device: DeviceId, since: Millis) -> Result<Vec<(WakeId, String)>> {
         let sql =
             "UPDATE pokes SET taken = 1 WHERE device_id = ?1 AND taken = 0 AND created_at > ?2

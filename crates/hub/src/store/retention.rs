@@ -1,4 +1,4 @@
-//! Finding and deleting the agents, conversations, usage and alerts that retention no longer keeps.
+//! Finds and deletes agents, conversations, usage and alerts that are past the retention period.
 
 use crewline_protocol::{AgentId, Result, TeamId};
 
@@ -6,15 +6,15 @@ use super::Tx;
 use super::clock::Millis;
 use super::tx::sql;
 
-/// True of a row of `agents` that nobody can reach by name and nothing runs as.
+/// A SQL condition for an agent that has no reachable name, seat, pane or run.
 const ABANDONED: &str = "kind = 'agent'
     AND NOT EXISTS (SELECT 1 FROM members WHERE agent_id = agents.id AND naming <> 'retired')
     AND NOT EXISTS (SELECT 1 FROM seats WHERE agent_id = agents.id)
     AND NOT EXISTS (SELECT 1 FROM panes WHERE agent_id = agents.id)
     AND NOT EXISTS (SELECT 1 FROM runners WHERE agent_id = agents.id AND check_at IS NOT NULL)";
 
-/// True of a row of `agents` that nothing which is kept refers to, and that was last in a
-/// conversation before `?2`.
+/// A SQL condition for an agent that no retained row refers to, and that was last in a conversation
+/// before `?2`.
 const UNUSED: &str = "created_at < ?2
     AND NOT EXISTS (SELECT 1 FROM conversations WHERE agent_id = agents.id AND used_at >= ?2)
     AND NOT EXISTS (SELECT 1 FROM messages WHERE sender_id = agents.id)
@@ -32,11 +32,12 @@ const UNUSED: &str = "created_at < ?2
         UNION ALL SELECT agent_id FROM tokens WHERE agent_id IS NOT NULL AND lasts_for IS NULL
     )";
 
-/// The tables whose rows go with their agent.
-const PARTS_OF_AN_AGENT: [&str; 7] =
+/// The tables whose rows are deleted with their agent.
+const AGENT_TABLES: [&str; 7] =
     ["tokens", "conversations", "recent_wakes", "retry_keys", "usage_marks", "budgets", "members"];
 
-/// Conversations last used before `?1`, but for each agent's latest and any that a seat shows.
+/// A SQL condition for conversations last used before `?1`, except each agent's latest and any that
+/// a seat shows.
 const OLD_CONVERSATIONS: &str = "conversations.used_at < ?1
     AND conversations.used_at < (
         SELECT max(used_at) FROM conversations AS all_its WHERE all_its.agent_id = conversations.agent_id
@@ -46,8 +47,8 @@ const OLD_CONVERSATIONS: &str = "conversations.used_at < ?1
         WHERE seats.agent_id = conversations.agent_id AND seats.conversation = conversations.conversation
     )";
 
-/// Marks last raised before `?1`, but for those of a conversation that a runner would continue.
-/// Without its mark, all that a conversation has ever used would be counted again.
+/// A SQL condition for usage marks last raised before `?1`, except those of a conversation that can
+/// be continued. Without its mark, a conversation's whole usage would be counted again.
 const OLD_MARKS: &str = "usage_marks.used_at < ?1 AND usage_marks.conversation NOT IN (
         SELECT conversation FROM runners
         WHERE runners.agent_id = usage_marks.agent_id AND conversation IS NOT NULL
@@ -75,12 +76,12 @@ impl Tx<'_> {
 
     pub fn delete_agent(&self, agent: AgentId) -> Result<()> {
         let teams = "SELECT team_id FROM members WHERE agent_id = ?1";
-        for team in self.all_of_teams(teams, &[&agent], |team| *team)? {
+        for team in self.all_team_locked(teams, &[&agent], |team| *team)? {
             self.members.forget(&(team, agent));
         }
         self.delete_runner(agent)?;
         self.unbind(agent)?;
-        for table in PARTS_OF_AN_AGENT {
+        for table in AGENT_TABLES {
             self.execute(&format!("DELETE FROM {table} WHERE agent_id = ?1"), &[&agent])?;
         }
         self.agents.forget(&agent);
@@ -104,7 +105,7 @@ impl Tx<'_> {
         self.all_locked(sql, &[&time, &team, &limit], |agent| *agent)
     }
 
-    /// Deletes their usage marks too.
+    /// Deletes the agent's old conversations and usage marks.
     pub fn delete_old_conversations(&self, agent: AgentId, time: Millis) -> Result<()> {
         self.lock_agent(agent)?;
         let sql = sql!("DELETE FROM conversations WHERE agent_id = ?2 AND {OLD_CONVERSATIONS}");
@@ -131,7 +132,7 @@ impl Tx<'_> {
         self.execute(sql, &[&agent, &event])
     }
 
-    /// The ids of alerts that no station has taken since they fell due, before `time`.
+    /// The ids of unclaimed alerts that were due before `time`.
     pub fn alerts_due_before(&self, time: Millis, limit: i64) -> Result<Vec<i64>> {
         self.all("SELECT id FROM alerts WHERE due_at < ?1 LIMIT ?2", &[&time, &limit])
     }

@@ -1,17 +1,17 @@
-//! Rows that a transaction has read already.
+//! A cache of the rows that a transaction has already read.
 //!
-//! Rules ask for the same few again and again, and on PostgreSQL each time is a round trip. A row
-//! here was read under its lock or from a snapshot, so only this transaction can change it. Any
-//! statement that does must put, change or forget it.
+//! Rules read the same few rows repeatedly, and on PostgreSQL each read is a round trip. A cached
+//! row was read under its lock or from a snapshot, so only this transaction can change it. Any
+//! statement that changes the row must also call `put`, `change` or `forget`.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 use crewline_protocol::Result;
 
-pub struct Known<K, V>(RefCell<BTreeMap<K, V>>);
+pub struct RowCache<K, V>(RefCell<BTreeMap<K, V>>);
 
-impl<K: Ord, V: Clone> Known<K, V> {
+impl<K: Ord, V: Clone> RowCache<K, V> {
     pub fn new() -> Self {
         Self(RefCell::default())
     }

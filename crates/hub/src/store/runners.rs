@@ -13,41 +13,43 @@ record! {
         pub team_id: TeamId,
         pub kind: RunnerKind,
         pub spawner_id: Option<AgentId>,
-        /// How many agents in a row spawned it. The owner's have none.
+        /// The number of agents in the chain that spawned this one. It is 0 if the owner started
+        /// it.
         pub depth: i64,
-        /// It has yet to finish what it was spawned for.
+        /// The agent has not finished the job that it was spawned for.
         pub errand: bool,
         pub device_id: DeviceId,
-        /// Who had its latest run.
+        /// The id of the runner that had the latest run.
         pub holder: Option<String>,
-        /// When upkeep is to doubt that its run lives. Without it, there is no run.
+        /// When upkeep should next check that the run is alive. `None` if there is no run.
         pub check_at: Option<Millis>,
         pub doubted: bool,
         pub client: ClientId,
         pub mode: Mode,
         pub cwd: String,
         pub branch: Option<String>,
-        /// Set if its runner commits after each turn, and empty until the first has ended.
+        /// A summary of the changes. Set if the runner commits after each turn, and empty until the
+        /// first turn ends.
         pub diffstat: Option<String>,
         pub conversation: Option<String>,
-        /// The latest turn, until its ending is known. That can come from a later run.
+        /// The latest turn, until its ending is reported. A later run can report that ending.
         pub turn_id: Option<WakeId>,
         pub in_turn: bool,
-        /// What that turn's final message answers.
+        /// The question that the latest turn's final message answers.
         pub question_id: Option<MessageId>,
         pub halt: Option<Halt>,
-        /// It stands aside for a person's window.
+        /// The runner is paused while a person has the conversation open in a window.
         pub lent: bool,
-        /// Its latest turn was denied a permission.
+        /// The latest turn was denied a permission.
         pub blocked: bool,
         pub problem: Option<String>,
         /// How many turns in a row failed.
         pub failures: i64,
-        /// No turn before this.
+        /// The earliest time for the next turn.
         pub retry_at: Millis,
-        /// Its binding lets foreign mail start turns.
+        /// The binding lets foreign mail start confined turns.
         pub confines: bool,
-        /// The owner to whose mail its latest turn was confined.
+        /// If the latest turn was confined, the owner whose mail started it.
         pub foreign_id: Option<OwnerId>,
     }
 }
@@ -56,9 +58,9 @@ crewline_protocol::words! {
     pub enum RunnerKind {
         Supervised = "supervised",
         Spawned = "spawned",
-        /// It was spawned by `talk`, for want of a window.
+        /// Spawned by `talk` because the client had no open window.
         StandIn = "stand-in",
-        /// It was spawned into a pane, so it has no run.
+        /// Spawned into a pane, so there is no run.
         Pane = "pane",
     }
 }
@@ -118,7 +120,7 @@ impl Tx<'_> {
         self.all_locked(sql, &[&team], |runner: &Runner| runner.agent_id)
     }
 
-    /// Those that have a run on `device`.
+    /// The runners that have a run on `device`.
     pub fn runners_on(&self, device: DeviceId) -> Result<Vec<Runner>> {
         let sql = sql!(
             "SELECT {} FROM runners WHERE check_at IS NOT NULL AND device_id = ?1",
@@ -127,8 +129,8 @@ impl Tx<'_> {
         self.all_locked(sql, &[&device], |runner: &Runner| runner.agent_id)
     }
 
-    /// Those that have not been heard from in time.
-    pub fn quiet_runners(&self, limit: i64) -> Result<Vec<Runner>> {
+    /// The runners that are overdue to call the hub.
+    pub fn overdue_runners(&self, limit: i64) -> Result<Vec<Runner>> {
         let sql = sql!("SELECT {} FROM runners WHERE check_at <= ?1 LIMIT ?2", Runner::COLUMNS);
         self.all_locked(sql, &[&self.now, &limit], |runner: &Runner| runner.agent_id)
     }

@@ -21,48 +21,48 @@ record! {
         pub last_asked: Option<String>,
         pub state: Presence,
         pub state_at: Millis,
-        /// Its owner has been told that it is in this state.
+        /// The owner has been alerted about the current state.
         pub alerted: bool,
         pub unrestricted: bool,
         pub reports_turns: bool,
-        /// Why no route reaches it now.
+        /// If set, why no route reaches the seat.
         pub obstacle: Option<String>,
         /// The client's id for its latest turn.
         pub turn: Option<String>,
         pub turn_open: bool,
-        /// The wake that started that turn, as long as nobody else has steered it.
+        /// The wake that started the latest turn, unless something else has steered the turn.
         pub turn_wake_id: Option<WakeId>,
-        /// How many questions were read in it or, once it has ended, since.
+        /// The number of questions read during the latest turn or, if it has ended, since its end.
         pub turn_questions: i64,
         /// The wake that is outstanding.
         pub wake_id: Option<WakeId>,
-        /// When the latest wake was taken.
+        /// When the latest wake was claimed.
         pub wake_at: Millis,
         /// How many wakes in a row went unconfirmed.
         pub failures: i64,
-        /// No wake before this.
+        /// The earliest time for the next wake.
         pub retry_at: Millis,
-        /// What went wrong with the latest one.
+        /// What went wrong with the latest wake.
         pub problem: Option<String>,
         /// The latest report that was applied.
         pub report_id: Option<i64>,
-        /// Why the station keeps back a wake that is due.
+        /// If set, why the station is delaying a due wake.
         pub hold: Option<String>,
-        /// The station's own description of the routes that were bound to it.
+        /// The station's own description of the routes that were bound to the seat.
         pub routes: Option<String>,
-        /// While its device is away: the state that it last reported.
+        /// The seat's last reported state, saved while its device is offline.
         pub away_state: Option<Presence>,
-        /// What has kept its client from completing a turn, since it last did.
+        /// The failure that has blocked the client since it last completed a turn.
         pub cause: Option<FailureCause>,
-        /// When that usage limit lifts.
+        /// When the usage limit resets, if that is the `cause`.
         pub resets_at: Option<Millis>,
-        /// When its wakes stopped for that cause. Without it, the next wake tries again.
+        /// When wakes were stopped because of `cause`. If `None`, the next wake is attempted.
         pub blocked_at: Option<Millis>,
     }
 }
 
 impl Seat {
-    /// An idle seat that is nobody's yet.
+    /// An idle seat that has no agent yet.
     pub fn vacant(
         now: Millis,
         device_id: DeviceId,
@@ -106,9 +106,10 @@ impl Seat {
         }
     }
 
-    /// Whether it is in a turn. A window that waits on a person is, and a run is not.
+    /// Whether the seat is in a turn. A window that is waiting on a person counts, but a waiting
+    /// run does not.
     pub fn is_working(&self) -> bool {
-        self.state == Presence::Busy || self.state == Presence::Waiting && !self.is_a_run()
+        self.state == Presence::Busy || self.state == Presence::Waiting && !self.is_run()
     }
 
     pub fn origin(&self) -> Origin {
@@ -172,7 +173,7 @@ impl Tx<'_> {
         self.optional(sql, &[&device, &client, &conversation])
     }
 
-    /// Makes the seat's conversation, if it has one, its agent's.
+    /// Records that the seat's conversation, if it has one, belongs to the seat's agent.
     pub fn save_conversation(&self, seat: &Seat) -> Result<()> {
         let Some(conversation) = &seat.conversation else { return Ok(()) };
         let sql = "INSERT INTO conversations (device_id, client, conversation, agent_id, used_at)

@@ -1,6 +1,6 @@
-//! Which section of an owner's `config.toml` each team has, where that is not simply its name.
+//! Each team's section in an owner's `config.toml`, where the section is not the team's name.
 //!
-//! These queries take no team's lock, since a team's section is the same before and after any write.
+//! These queries take no team's lock, since no write changes which section a team has.
 
 use crewline_protocol::{Name, OwnerId, Result, TeamId};
 

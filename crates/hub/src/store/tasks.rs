@@ -1,6 +1,7 @@
 //! Tasks, with their details, dependencies and notes.
 //!
-//! All belong to the task's team. Reading a [`StoredTask`] takes that lock, for the rest too.
+//! The lock of the task's team covers all these rows. Reading a [`StoredTask`] takes that lock, so
+//! the queries on details, dependencies and notes do not.
 
 use crewline_protocol::ops::TaskStatus;
 use crewline_protocol::{AgentId, Error, OwnerId, Result, TaskId, TeamId};
@@ -13,23 +14,25 @@ record! {
     pub struct StoredTask {
         pub id: TaskId,
         pub team_id: TeamId,
-        /// Its place in its team's queue. Once it is over, a number that falls with the time.
+        /// The task's position in its team's queue. For a finished task it is a large number that
+        /// decreases with the finish time, so the latest sorts first.
         pub position: i64,
         pub title: String,
         pub status: TaskStatus,
         pub author_id: AgentId,
         pub assignee_id: Option<AgentId>,
-        /// On an open task, the headless agent that gets it back if it runs again.
+        /// The holder or, for an open task, the headless agent that gets it back when it runs
+        /// again.
         pub holder_id: Option<AgentId>,
-        /// Whoever assigned it may wake a seat that bypasses approvals.
+        /// The agent that assigned the task may wake a seat that bypasses approvals.
         pub trusted: bool,
-        /// How many of its dependencies are not done.
+        /// The number of dependencies that are not done.
         pub pending: i64,
         pub notes: i64,
         pub lease: i64,
-        /// Negative while it awaits a commit. Use [`Self::lease_length`] to read it.
+        /// The lease's length, negated while the task awaits a commit. Use [`Self::lease_length`].
         pub lease_ms: Millis,
-        /// Set for as long as it is held, and only then.
+        /// When the lease expires. Set if and only if the task is held.
         pub expires_at: Option<Millis>,
         pub updated_at: Millis,
     }
@@ -40,7 +43,7 @@ impl StoredTask {
         self.lease_ms.abs()
     }
 
-    /// Whether its holder has said that it is done, and the work has yet to be committed.
+    /// Whether the holder has marked the task done, but the work is not committed yet.
     pub fn awaits_commit(&self) -> bool {
         self.lease_ms < 0
     }
@@ -69,7 +72,7 @@ macro_rules! tasks {
 
 impl Tx<'_> {
     fn tasks(&self, sql: &str, params: Params) -> Result<Vec<StoredTask>> {
-        self.all_of_teams(sql, params, |task: &StoredTask| task.team_id)
+        self.all_team_locked(sql, params, |task: &StoredTask| task.team_id)
     }
 
     pub fn task(&self, id: TaskId) -> Result<Option<StoredTask>> {
@@ -114,7 +117,7 @@ impl Tx<'_> {
         self.one("SELECT count(*) FROM tasks WHERE team_id = ?1 AND status = ?2", &[&team, &status])
     }
 
-    /// The oldest that is ready and assigned to `agent`, or else the oldest that anyone may claim.
+    /// The oldest ready task assigned to `agent`, or else the oldest ready task that is unassigned.
     pub fn next_task(
         &self,
         team: TeamId,
@@ -185,7 +188,7 @@ impl Tx<'_> {
         )
     }
 
-    /// Those whose leases have run out or need renewing, in one team or in all.
+    /// The tasks whose leases have expired or need renewing, in one team or in all.
     pub fn due_tasks(&self, team: Option<TeamId>, limit: i64) -> Result<Vec<StoredTask>> {
         tasks!(
             self,
@@ -205,8 +208,13 @@ impl Tx<'_> {
         )
     }
 
-    /// Those that ended before `time`, but for a failed one that others still wait on.
-    pub fn spent_tasks(&self, team: TeamId, time: Millis, limit: i64) -> Result<Vec<StoredTask>> {
+    /// The tasks that ended before `time`, except failed tasks that others still depend on.
+    pub fn prunable_tasks(
+        &self,
+        team: TeamId,
+        time: Millis,
+        limit: i64,
+    ) -> Result<Vec<StoredTask>> {
         tasks!(
             self,
             "WHERE team_id = ?1 AND updated_at < ?2 AND (status = 'done' OR status = 'failed'
@@ -217,7 +225,7 @@ impl Tx<'_> {
         )
     }
 
-    /// Ids would not do, since those of two replicas are not in order.
+    /// The position for a new task. Ids cannot order the queue, since two replicas' ids interleave.
     pub fn end_of_queue(&self, team: TeamId) -> Result<i64> {
         self.lock_team(team)?;
         let sql =
@@ -280,7 +288,7 @@ impl Tx<'_> {
         self.execute(sql, &note.values())
     }
 
-    /// Newest first.
+    /// The task's latest notes, newest first.
     pub fn newest_notes(&self, task: TaskId, limit: i64) -> Result<Vec<Note>> {
         let sql = sql!(
             "SELECT {} FROM task_notes WHERE task_id = ?1 ORDER BY number DESC LIMIT ?2",

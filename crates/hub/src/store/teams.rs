@@ -10,7 +10,7 @@ record! {
         pub id: TeamId,
         pub owner_id: OwnerId,
         pub name: Name,
-        /// Another owner has joined it at some time.
+        /// Another owner has joined the team at some time.
         pub shared: bool,
     }
 }
@@ -24,9 +24,9 @@ record! {
         pub role: Option<String>,
         pub remark: Option<String>,
         pub preamble: Option<String>,
-        /// How many messages could have had the preamble since it was set.
+        /// The number of messages that were eligible for the preamble since it was set.
         pub preamble_count: i64,
-        /// A `tmux-team.json` that has not been migrated says who it is.
+        /// The name comes from a `tmux-team.json` that has not been migrated.
         pub borrowed: bool,
     }
 }
@@ -41,9 +41,9 @@ impl Member {
 crewline_protocol::words! {
     pub enum Naming {
         Chosen = "chosen",
-        /// A label, which the next new conversation takes once its holder has no seat.
+        /// A label. Once its agent has no seat, the next new conversation takes the label over.
         Automatic = "automatic",
-        /// It lost its label. It is not listed, but what it sent can still be answered.
+        /// The agent lost its label. It is not listed, but its messages can still be answered.
         Retired = "retired",
     }
 }
@@ -101,7 +101,7 @@ impl Tx<'_> {
         self.all(sql!("SELECT {} FROM teams", Team::COLUMNS), &[])
     }
 
-    /// The owner's teams that are no repository's.
+    /// The owner's teams that are not tied to a repository.
     pub fn named_teams(&self, owner: OwnerId) -> Result<Vec<Team>> {
         let sql = sql!(
             "SELECT {} FROM teams WHERE id IN ({OF_OWNER}) AND root IS NULL ORDER BY name_key",
@@ -114,14 +114,15 @@ impl Tx<'_> {
         self.one("SELECT root FROM teams WHERE id = ?1", &[&team])
     }
 
-    /// Takes the next place in the team's record, and hints whoever follows that.
+    /// Allocates the next position in the team's history, and hints the calls that follow it.
     ///
-    /// It comes from a counter on the team's row, which stays locked until the commit. So places are
-    /// committed in order, and the record has no gap for a cursor to miss.
+    /// The position comes from a counter on the team's row, which stays locked until the commit. So
+    /// positions are committed in order, and a cursor can never skip a message.
     pub(super) fn next_seq(&self, team: TeamId) -> Result<i64> {
         self.lock_team(team)?;
         self.hint(team);
-        // Not `RETURNING`, for which SQLite makes a table. These two are one round trip all the same.
+        // This avoids `RETURNING`, for which SQLite builds a temporary table. On PostgreSQL the two
+        // statements still take one round trip.
         self.execute("UPDATE teams SET last_seq = last_seq + 1 WHERE id = ?1", &[&team])?;
         self.last_seq(team)
     }
@@ -163,22 +164,23 @@ impl Tx<'_> {
         let sql =
             sql!("SELECT {} FROM members WHERE team_id = ?1 AND name_key = ?2", Member::COLUMNS);
         let found: Option<Member> = self.optional(sql, &[&team, &name.key()])?;
-        Ok(found.inspect(|member| self.know(member)))
+        Ok(found.inspect(|member| self.cache_member(member)))
     }
 
-    /// Everyone who is listed, by name.
+    /// The team's listed members, sorted by name.
     pub fn members(&self, team: TeamId) -> Result<Vec<Member>> {
         self.lock_team(team)?;
         let sql = sql!(
             "SELECT {} FROM members WHERE team_id = ?1 AND naming <> 'retired' ORDER BY name_key",
             Member::COLUMNS
         );
-        self.all(sql, &[&team]).inspect(|all| all.iter().for_each(|member| self.know(member)))
+        self.all(sql, &[&team])
+            .inspect(|all| all.iter().for_each(|member| self.cache_member(member)))
     }
 
     /// The names under which `agent` is listed, in all its teams.
     pub fn names_of(&self, agent: AgentId) -> Result<Vec<Member>> {
-        // Whoever gives an agent a name, or takes one away, has its lock.
+        // The agent's lock is enough, since every change to its names takes that lock.
         self.lock_agent(agent)?;
         let sql = "SELECT team_id FROM members WHERE agent_id = ?1 ORDER BY team_id";
         let members = self.all(sql, &[&agent])?.into_iter().map(|team| self.member(team, agent));
@@ -186,7 +188,7 @@ impl Tx<'_> {
         Ok(members.into_iter().flatten().filter(|it| it.naming != Naming::Retired).collect())
     }
 
-    fn know(&self, member: &Member) {
+    fn cache_member(&self, member: &Member) {
         self.members.put((member.team_id, member.agent_id), Some(member.clone()));
     }
 
@@ -199,7 +201,7 @@ impl Tx<'_> {
             Member::COLUMNS,
             Member::placeholders()
         );
-        self.know(member);
+        self.cache_member(member);
         let key = member.name.key();
         self.execute(sql, &[member.values(), vec![&key]].concat())
     }

@@ -5,7 +5,7 @@ use crewline_protocol::Result;
 use super::Tx;
 use super::clock::{MINUTE, Millis};
 
-/// Each table's timer, and how far ahead of the clock it is ever set.
+/// Each timer's table and column, and the furthest ahead of the clock that it is ever set.
 const TIMERS: [(&str, &str, Millis); 12] = [
     ("alerts", "due_at", 0),
     ("channels", "urgent_at", 0),
@@ -31,7 +31,7 @@ impl Tx<'_> {
         let leases = "UPDATE tasks SET expires_at = ?1 + abs(lease_ms)
                       WHERE expires_at IS NOT NULL AND expires_at > ?1 + abs(lease_ms)";
         self.execute(leases, &[&self.now])?;
-        // They would count against an agent until the clock had caught up.
+        // Wakes dated in the future would count against an agent until the clock caught up.
         self.execute("DELETE FROM recent_wakes WHERE at > ?1", &[&self.now])?;
         self.skip_used_ids(self.one("SELECT coalesce(max(id), 0) FROM messages", &[])?);
         Ok(())

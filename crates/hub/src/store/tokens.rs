@@ -9,24 +9,25 @@ use super::clock::Millis;
 use super::hints::Topic;
 use super::tx::{record, sql};
 
-/// Enough of a hash to tell one owner's tokens apart.
+/// The length of the hash prefix that is a token's id. It is enough to tell one owner's tokens
+/// apart.
 const ID_BYTES: usize = 6;
 
 record! {
-    /// Whom a token stands for, and how far.
+    /// A stored token: who it acts as, and with what scope.
     pub struct Bearer {
         pub hash: Vec<u8>,
         pub scope: Scope,
         pub owner_id: OwnerId,
         pub agent_id: Option<AgentId>,
         pub team_id: Option<TeamId>,
-        /// The paired device that it is for, or was made from.
+        /// The paired device that the token is for, or was created from.
         pub device_id: Option<DeviceId>,
-        /// For a confined turn's: the owner whose mail started that.
+        /// For a confined turn's token, the owner whose mail started the turn.
         pub foreign_id: Option<OwnerId>,
-        /// Set if it ends with its agent's `run` or `turn`.
+        /// `run` or `turn`, if the token ends with its agent's run or turn.
         pub lasts_for: Option<String>,
-        /// For one that does, and for a browser's: the hash of the token that it was had with.
+        /// For a run, turn or browser token, the hash of the token that was used to obtain it.
         pub parent: Option<Vec<u8>>,
         pub created_at: Millis,
         pub expires_at: Option<Millis>,
@@ -62,7 +63,8 @@ impl Bearer {
 }
 
 impl Tx<'_> {
-    /// A token that can make calls. A device's credential is only for its station.
+    /// Finds a token that can make calls. This excludes invitations, sign-in links and device
+    /// credentials, which only a station can use.
     pub fn bearer(&self, token: &str) -> Result<Option<Bearer>> {
         Ok(self
             .any_bearer(token)?
@@ -75,7 +77,7 @@ impl Tx<'_> {
         Ok(found.filter(|it| it.expires_at.is_none_or(|at| at > self.now)))
     }
 
-    /// Those that are in force, but for runs' and turns', oldest first.
+    /// The owner's valid tokens, oldest first, excluding run and turn tokens.
     pub fn tokens_of(&self, owner: OwnerId) -> Result<Vec<Bearer>> {
         let sql = sql!(
             "SELECT {} FROM tokens WHERE owner_id = ?1 AND lasts_for IS NULL
@@ -91,17 +93,17 @@ impl Tx<'_> {
         self.execute(sql, &bearer.values())
     }
 
-    /// A token that ends with the agent's run or turn, which `lasts_for` names. It is good for no
-    /// more, and no longer, than the token that it was had with.
-    pub fn insert_passing_token(
+    /// Inserts a token that ends with the agent's run or turn, as `lasts_for` says. The token never
+    /// has a wider scope or a later expiry than `parent_token`, which was used to obtain it.
+    pub fn insert_temporary_token(
         &self,
         token: &str,
         lasts_for: &str,
         (agent, team): (AgentId, TeamId),
         foreign_id: Option<OwnerId>,
-        had_with: Option<&str>,
+        parent_token: Option<&str>,
     ) -> Result<()> {
-        let parent = had_with.map(|token| self.any_bearer(token)).transpose()?.flatten();
+        let parent = parent_token.map(|token| self.any_bearer(token)).transpose()?.flatten();
         let scope =
             if foreign_id.is_some() || parent.as_ref().is_some_and(|it| it.scope == Scope::Team) {
                 Scope::Team
@@ -127,19 +129,20 @@ impl Tx<'_> {
         )
     }
 
-    /// Gives whether it was still there. Its waits can be on anything, so all look again.
+    /// Deletes a token, and returns whether it still existed. Hints every waiter, since the token's
+    /// open calls can be waiting on any topic.
     pub fn delete_token(&self, bearer: &Bearer) -> Result<bool> {
         self.hint(Topic::ALL);
         let was_there = self.spend_token(bearer)?;
         self.delete_orphaned_browsers(bearer.owner_id).map(|()| was_there)
     }
 
-    /// The same for one that has no waits.
+    /// Deletes a token that has no open calls, and returns whether it still existed.
     pub fn spend_token(&self, bearer: &Bearer) -> Result<bool> {
         self.changes("DELETE FROM tokens WHERE hash = ?1", &[&bearer.hash])
     }
 
-    /// A browser's token, and its link, end with the token that they were had with.
+    /// Deletes the browser tokens and sign-in links whose parent token has been deleted.
     fn delete_orphaned_browsers(&self, owner: OwnerId) -> Result<()> {
         let sql = "DELETE FROM tokens WHERE owner_id = ?1 AND lasts_for IS NULL AND parent IS NOT NULL
                    AND NOT EXISTS (SELECT 1 FROM tokens AS parents WHERE parents.hash = tokens.parent)";
@@ -159,7 +162,8 @@ impl Tx<'_> {
         self.execute("DELETE FROM tokens WHERE owner_id = ?1", &[&owner])
     }
 
-    /// Also catches a browser that signed in while the device's other tokens were being ended.
+    /// Deletes the tokens created from a device. This also catches a browser that signed in while
+    /// the device's other tokens were being revoked.
     pub fn delete_tokens_from(&self, owner: OwnerId, device: DeviceId) -> Result<()> {
         let sql = "DELETE FROM tokens WHERE owner_id = ?1 AND lasts_for IS NULL AND device_id = ?2";
         self.execute(sql, &[&owner, &device])
@@ -170,7 +174,7 @@ impl Tx<'_> {
         self.execute("UPDATE tokens SET device_id = NULL WHERE hash = ?1", &[&bearer.hash])
     }
 
-    pub fn delete_passing_tokens(&self, agent: AgentId, lasts_for: &str) -> Result<()> {
+    pub fn delete_temporary_tokens(&self, agent: AgentId, lasts_for: &str) -> Result<()> {
         self.lock_agent(agent)?;
         self.execute(
             "DELETE FROM tokens WHERE agent_id = ?1 AND lasts_for = ?2",

@@ -1,7 +1,7 @@
-//! Copying a whole hub into a file, and out of one.
+//! Exporting a whole hub to a file, and importing it from one.
 //!
-//! That file is a SQLite database of the usual format, whichever store it came from. So a later
-//! release reads it by the same migrations, and its own schema says what there is to copy.
+//! The file is an ordinary Crewline SQLite database, whichever store it came from. So a later
+//! release reads it with the usual migrations, and the schema says which tables to copy.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -11,17 +11,17 @@ use serde::Serialize;
 
 use super::session::Session;
 use super::sqlite::{Table, Transfer};
-use super::tx::places;
+use super::tx::placeholder_list;
 use super::value::{Owned, ToValue};
 use super::{Database, Shared, Store, Tx, postgres};
 use crate::Clock;
 
-/// The most rows that are read at once,
-const BATCH: usize = 100;
-/// and the most bytes of blobs in them, past the first row's.
-const BATCH_BYTES: i64 = 4 << 20;
+/// The maximum number of rows in one batch.
+const MAX_BATCH_ROWS: usize = 100;
+/// The maximum size of a batch's blobs. A batch always has at least one row.
+const MAX_BATCH_BYTES: i64 = 4 << 20;
 
-/// What a copy holds.
+/// The row counts of an export or import.
 #[derive(Debug, Clone, Copy, Serialize)]
 pub struct Contents {
     pub owners: i64,
@@ -31,13 +31,13 @@ pub struct Contents {
     pub tasks: i64,
 }
 
-/// Writes one instant of `database`, which may be in use, to `file`, which is there and empty.
+/// Writes a snapshot of `database`, which may be in use, to `file`, which must exist and be empty.
 pub async fn export(database: &Database, file: &Path) -> Result<Contents> {
     match database {
         Database::Sqlite(path) => Transfer::snapshot(path, file)?,
         Database::Postgres(address) => {
             let file = file.to_owned();
-            let copied = postgres::read_alone(
+            let copied = postgres::read_without_migrating(
                 address,
                 Arc::new(Shared::new(Clock::default(), Arc::default())),
                 move |tx| {
@@ -45,14 +45,15 @@ pub async fn export(database: &Database, file: &Path) -> Result<Contents> {
                     copy(&Transfer::tables()?, tx.session, target.session()).map(|()| target)
                 },
             );
-            // Syncing it can take longer than PostgreSQL lets a transaction stand idle.
+            // Commit the file after the read: syncing it can exceed PostgreSQL's idle transaction
+            // timeout.
             copied.await?.finish()?;
         }
     }
     contents(Transfer::open(file)?.session())
 }
 
-/// Puts all of `file` in `database`, which must be unused, or else nothing.
+/// Imports `file` into `database` atomically. The database must be unused.
 pub async fn import(file: &Path, database: &Database) -> Result<Contents> {
     let source = Arc::new(std::sync::Mutex::new(Transfer::open_checked(file)?));
     let is_served = match database {
@@ -74,7 +75,8 @@ pub async fn import(file: &Path, database: &Database) -> Result<Contents> {
     copied.await
 }
 
-/// A daemon that has merely run has left its owner and a team, which are of no worth.
+/// Empties an unused database, or fails if it holds real data. A daemon that has only been started
+/// leaves an owner and a team, which are safe to delete.
 fn clear(tx: &Tx, tables: &[Table]) -> Result<()> {
     let Contents { owners, agents, messages, tasks, .. } = contents(tx.session)?;
     let others: i64 = tx.one(
@@ -99,7 +101,7 @@ fn contents(session: &dyn Session) -> Result<Contents> {
             .concat()[..]
         {
             [Owned::Integer(count)] => Ok(count),
-            _ => Err(Error::internal("a count is no number")),
+            _ => Err(Error::internal("a count is not an integer")),
         };
     Ok(Contents {
         owners: count("owners")?,
@@ -117,7 +119,7 @@ fn copy(tables: &[Table], from: &dyn Session, to: &dyn Session) -> Result<()> {
         let insert = format!(
             "INSERT INTO {name} ({}) VALUES ({})",
             columns.join(", "),
-            places(columns.len())
+            placeholder_list(columns.len())
         );
         each_row(from, table, &columns, |row| to.execute(&insert, row))?;
     }
@@ -128,18 +130,18 @@ fn copy(tables: &[Table], from: &dyn Session, to: &dyn Session) -> Result<()> {
                 "UPDATE {name} SET {column} = ?{} WHERE ({}) = ({})",
                 key.len() + 1,
                 key.join(", "),
-                places(key.len())
+                placeholder_list(key.len())
             );
             each_row(from, table, &[&key[..], std::slice::from_ref(column)].concat(), |row| {
                 to.execute(&update, row)
             })?;
         }
     }
-    // Each store has its own kind of search index, which upkeep now builds.
+    // Each store has its own kind of search index, so leave it for upkeep to rebuild.
     to.execute("UPDATE teams SET index_seq = 0", &[])
 }
 
-/// `columns` begin with the table's key, by which it is read a batch at a time.
+/// Calls `take` for each row, paging by the table's key. `columns` must begin with that key.
 fn each_row(
     session: &dyn Session,
     table: &Table,
@@ -151,14 +153,14 @@ fn each_row(
         let after = if last.is_empty() {
             String::new()
         } else {
-            format!("WHERE ({key}) > ({})", places(last.len()))
+            format!("WHERE ({key}) > ({})", placeholder_list(last.len()))
         };
         let select = |what: &str, limit: usize| {
             format!("SELECT {what} FROM {} {after} ORDER BY {key} LIMIT {limit}", table.name)
         };
         let limit = match table.blobs.iter().any(|blob| columns.contains(blob)) {
-            true => rows_that_fit(session, &select(&size_of_row(table), BATCH), &last)?,
-            false => BATCH,
+            true => rows_that_fit(session, &select(&size_of_row(table), MAX_BATCH_ROWS), &last)?,
+            false => MAX_BATCH_ROWS,
         };
         let rows = rows_of(session, &select(&columns.join(", "), limit), &last, columns.len())?;
         rows.iter().try_for_each(|row| take(&params(row)))?;
@@ -167,7 +169,7 @@ fn each_row(
     }
 }
 
-/// Both databases know a blob's length without reading it.
+/// A SQL expression for the size of a row's blobs. Both databases compute it without reading them.
 fn size_of_row(table: &Table) -> String {
     let lengths = table.blobs.iter().map(|blob| format!("coalesce(length({blob}), 0)"));
     lengths.collect::<Vec<_>>().join(" + ")
@@ -178,7 +180,7 @@ fn rows_that_fit(session: &dyn Session, sizes: &str, given: &[Owned]) -> Result<
     let mut total = 0;
     let fits = |size: &&Owned| {
         total += if let Owned::Integer(bytes) = size { *bytes } else { 0 };
-        total <= BATCH_BYTES
+        total <= MAX_BATCH_BYTES
     };
     Ok(rows_of(session, sizes, given, 1)?.iter().flatten().take_while(fits).count().max(1))
 }

@@ -1,14 +1,14 @@
-//! The search index: which grams each message holds. Each database keeps that its own way.
+//! The search index of each message's trigrams. Each database engine has its own implementation.
 
 use crewline_protocol::{MessageId, Result, TeamId};
 
 use super::{StoredMessage, Tx};
 
-/// Three bytes of folded text.
+/// A trigram: three bytes of case-folded text.
 pub type Gram = u32;
 
 impl Tx<'_> {
-    /// How far the team's record is in the index.
+    /// The position up to which the team's history has been indexed.
     pub fn index_seq(&self, team: TeamId) -> Result<i64> {
         self.one("SELECT index_seq FROM teams WHERE id = ?1", &[&team])
     }
@@ -35,13 +35,13 @@ impl Tx<'_> {
         self.session.search_index().delete(self, message)
     }
 
-    /// The newest few of the team's messages that hold all of `grams`, newest first.
-    pub fn holders_of(
+    /// A batch of the team's newest messages that contain all of `grams`, newest first.
+    pub fn messages_with_grams(
         &self,
         team: TeamId,
         grams: &[Gram],
         before: Option<&StoredMessage>,
     ) -> Result<Vec<MessageId>> {
-        self.session.search_index().holders(self, team, grams, before)
+        self.session.search_index().find_matches(self, team, grams, before)
     }
 }

@@ -6,7 +6,7 @@ use crewline_protocol::{AgentId, Error, Result, TeamId};
 
 use super::clock::Millis;
 use super::hints::Topic;
-use super::row_cache::Known;
+use super::row_cache::RowCache;
 use super::session::{Columns, Params, Session};
 use super::value::FromValue;
 use super::{Agent, Member, Shared};
@@ -14,20 +14,20 @@ use super::{Agent, Member, Shared};
 pub struct Tx<'a> {
     pub(super) session: &'a dyn Session,
     shared: &'a Shared,
-    /// One time for the whole transaction.
+    /// The current time, fixed for the whole transaction.
     pub now: Millis,
     hinted: RefCell<Vec<Topic>>,
-    pub(super) agents: Known<AgentId, Agent>,
-    pub(super) members: Known<(TeamId, AgentId), Option<Member>>,
+    pub(super) agents: RowCache<AgentId, Agent>,
+    pub(super) members: RowCache<(TeamId, AgentId), Option<Member>>,
 }
 
 impl<'a> Tx<'a> {
     pub(super) fn new(session: &'a dyn Session, shared: &'a Shared) -> Self {
-        let (now, agents, members) = (shared.clock.now(), Known::new(), Known::new());
+        let (now, agents, members) = (shared.clock.now(), RowCache::new(), RowCache::new());
         Self { session, shared, now, hinted: RefCell::default(), agents, members }
     }
 
-    /// Once this commits, whatever waits on `topic` looks again.
+    /// Schedules a hint for after the commit, so that calls waiting on `topic` query again.
     pub fn hint(&self, topic: impl Into<Topic>) {
         self.hinted.borrow_mut().push(topic.into());
     }
@@ -48,7 +48,8 @@ impl<'a> Tx<'a> {
         self.session.execute(sql, params)
     }
 
-    /// Whether it changed a row. On PostgreSQL, asking costs a round trip.
+    /// Runs a statement, and returns whether it changed a row. Unlike [`Self::execute`], this costs
+    /// a round trip on PostgreSQL.
     pub(super) fn changes(&self, sql: &str, params: Params) -> Result<bool> {
         Ok(self.session.change(sql, params)? > 0)
     }
@@ -62,12 +63,12 @@ impl<'a> Tx<'a> {
         Ok(found)
     }
 
-    /// For a query that gives at most one row.
+    /// Runs a query that returns at most one row.
     pub(super) fn optional<T: FromRow>(&self, sql: &str, params: Params) -> Result<Option<T>> {
         Ok(self.all(sql, params)?.pop())
     }
 
-    /// For a query that must give a row.
+    /// Runs a query that must return a row.
     pub(super) fn one<T: FromRow>(&self, sql: &str, params: Params) -> Result<T> {
         self.optional(sql, params)?.ok_or_else(|| Error::internal(format!("no row for: {sql}")))
     }
@@ -122,8 +123,8 @@ impl<A: FromRow, B: FromRow> FromRow for (A, B) {
     }
 }
 
-/// `?1, ?2, …`
-pub(super) fn places(count: usize) -> String {
+/// The placeholders `?1, ?2, …` for `count` parameters.
+pub(super) fn placeholder_list(count: usize) -> String {
     (1..=count).map(|number| format!("?{number}")).collect::<Vec<_>>().join(", ")
 }
 
@@ -150,7 +151,7 @@ macro_rules! record {
 
             /// `?1, ?2, …`, one for each column.
             fn placeholders() -> String {
-                $crate::store::tx::places([$(stringify!($field)),*].len())
+                $crate::store::tx::placeholder_list([$(stringify!($field)),*].len())
             }
         }
 
@@ -162,7 +163,7 @@ macro_rules! record {
     };
 }
 
-/// `format!` for SQL that is put together from constants: it runs once.
+/// Like `format!`, but evaluated only once. Use it only for SQL that is built from constants.
 macro_rules! sql {
     ($($format:tt)*) => {{
         static SQL: std::sync::LazyLock<String> = std::sync::LazyLock::new(|| format!($($format)*));

@@ -12,7 +12,7 @@ record! {
         pub agent_id: AgentId,
         pub event_id: String,
         pub team_id: TeamId,
-        /// Counted from 1970, in UTC.
+        /// The number of days since 1970, in UTC.
         pub day: i64,
         pub reported_at: Millis,
         pub conversation: String,
@@ -53,11 +53,12 @@ record! {
 record! {
     pub struct StoredBudget {
         pub team_id: TeamId,
-        /// 0 for the whole team's. For an owner who has joined it, that is under their `human`.
+        /// The agent, or 0 for the whole team's budget. An owner who joined the team has their
+        /// team-wide budget under their `human` agent instead.
         pub agent_id: AgentId,
         pub tokens: Option<i64>,
         pub cost: Option<i64>,
-        /// The latest day on which the owner was told that it is spent.
+        /// The last day on which the owner was told that the budget is spent.
         pub told_day: i64,
     }
 }
@@ -65,10 +66,10 @@ record! {
 #[derive(Debug, Clone, Copy)]
 pub struct UsageQuery {
     pub team: TeamId,
-    /// Each owner in a team pays for, and is shown, their own agents.
+    /// The owner whose agents are counted. Each owner pays for and sees only their own agents.
     pub owner: OwnerId,
     pub first_day: i64,
-    /// 0 for every one.
+    /// The agent, or 0 for all agents.
     pub agent: AgentId,
 }
 
@@ -89,7 +90,8 @@ impl Tx<'_> {
     }
 
     pub fn insert_usage_event(&self, event: &UsageEvent) -> Result<()> {
-        // So that a budget's sum, which is taken under this lock, misses no report.
+        // Budget totals are computed under the team's lock, so taking it ensures they miss no
+        // report.
         self.lock_team(event.team_id)?;
         let sql = sql!(
             "INSERT INTO usage_events ({}) VALUES ({})",
@@ -137,7 +139,7 @@ impl Tx<'_> {
         )
     }
 
-    /// The most recently used first. An agent or a day is given as its number.
+    /// Usage totals grouped by `by`, most recent first. Agents and days are returned as numbers.
     pub fn usage_rows(
         &self,
         query: UsageQuery,

@@ -1,4 +1,4 @@
-//! The three kinds of value that the store uses, and how our types become them.
+//! The three types of value that the store uses, and conversions to and from Rust types.
 
 use crewline_protocol::ops::{
     AlertKind, FailureCause, Halt, Mode, Presence, ReportKind, Scope, TaskStatus,
@@ -53,7 +53,7 @@ pub trait ToValue {
 }
 
 pub trait FromValue: Sized {
-    /// `None` if the value is not one of this type.
+    /// Converts a stored value. Returns `None` if the value is not valid for this type.
     fn from_value(value: Value<'_>) -> Option<Self>;
 }
 

@@ -1,4 +1,4 @@
-//! Which team a call is about, and which teams there are.
+//! Resolving the team of a call, and listing teams.
 
 pub mod names;
 pub mod removal;
@@ -18,19 +18,21 @@ pub const DEFAULT: &str = "default";
 
 /// What to do when the call names a team that does not exist.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum IfNew {
-    /// It is more likely a slip than a wish for an empty team.
+pub enum IfMissing {
+    /// Fail, since the name is more likely a typo than a request for an empty team.
     Refuse,
-    Make,
+    Create,
 }
 
 impl Caller<'_> {
-    /// The team that the caller acts in, and belongs to. Needs a write transaction.
+    /// Returns the caller's team, and checks that the caller is a member. Needs a write
+    /// transaction.
     pub fn team(&self, tx: &Tx) -> Result<Team> {
-        self.as_member(tx, self.wanted_team(tx, IfNew::Refuse)?)
+        self.as_member(tx, self.wanted_team(tx, IfMissing::Refuse)?)
     }
 
-    /// The team in which an address is looked up. `team/name` reaches any of the owner's teams.
+    /// Returns the team in which an address is looked up. `team/name` can reach any of the owner's
+    /// teams.
     pub fn addressed_team(&self, tx: &Tx, named: Option<&Name>) -> Result<Team> {
         let Some(name) = named else { return self.team(tx) };
         let team = tx.team_named(self.agent.owner_id, name)?;
@@ -39,11 +41,11 @@ impl Caller<'_> {
         })
     }
 
-    /// The team that the call names or implies, whether or not the caller is in it.
-    pub fn wanted_team(&self, tx: &Tx, if_new: IfNew) -> Result<Team> {
+    /// Returns the team that the call names or implies, whether or not the caller is a member.
+    pub fn wanted_team(&self, tx: &Tx, if_missing: IfMissing) -> Result<Team> {
         match self.find_team(tx)? {
             Some(team) => Ok(team),
-            None => make(tx, self.agent.owner_id, self.request, if_new),
+            None => create(tx, self.agent.owner_id, self.request, if_missing),
         }
     }
 
@@ -54,19 +56,20 @@ impl Caller<'_> {
         }
     }
 
-    /// A token for one team is told nothing of any other, not even whether it exists.
+    /// Refuses any team other than the one that the caller's token is restricted to, without
+    /// revealing whether that team exists.
     fn within_scope(&self, tx: &Tx, found: Option<Team>) -> Result<Option<Team>> {
         match self.only_team.filter(|only| found.as_ref().is_none_or(|team| team.id != *only)) {
             Some(only) => Err(Error::new(
                 Code::NotAMember,
-                format!("you can act in the team {} alone", tx.team(only)?.name),
+                format!("you can act only in the team {}", tx.team(only)?.name),
             )
             .hint("Leave the team out.")),
             None => Ok(found),
         }
     }
 
-    /// An owner can leave a team, or be made to.
+    /// Checks that the caller's owner is still in `team`, since an owner can leave or be removed.
     pub fn still_shared(&self, tx: &Tx, team: Team) -> Result<Team> {
         if tx.has_team(self.agent.owner_id, &team)? {
             return Ok(team);
@@ -75,8 +78,9 @@ impl Caller<'_> {
             .hint("It takes a new invitation to join again."))
     }
 
-    /// The owner whose other teams it may be told of.
-    pub fn knows_of(&self) -> Option<OwnerId> {
+    /// Returns the owner whose other teams the caller may learn about. A single-team token has
+    /// none.
+    pub fn owner_for_other_teams(&self) -> Option<OwnerId> {
         self.only_team.is_none().then_some(self.agent.owner_id)
     }
 
@@ -99,17 +103,18 @@ impl Caller<'_> {
 }
 
 impl Cx {
-    /// The caller's team, for a call that otherwise only reads.
+    /// Returns the caller's team, for a call that is otherwise read-only.
     pub async fn team(&self) -> Result<Team> {
-        self.find_or_make_team(|tx, caller, team| caller.as_member(tx, team)).await
+        self.find_or_create_team(|tx, caller, team| caller.as_member(tx, team)).await
     }
 
-    /// The same, but it can be any of the owner's teams.
+    /// Like [`Self::team`], but allows any of the owner's teams, even if the caller is not a
+    /// member.
     pub async fn any_team(&self) -> Result<Team> {
-        self.find_or_make_team(|_, _, team| Ok(team)).await
+        self.find_or_create_team(|_, _, team| Ok(team)).await
     }
 
-    async fn find_or_make_team(
+    async fn find_or_create_team(
         &self,
         check: fn(&Tx, &Caller, Team) -> Result<Team>,
     ) -> Result<Team> {
@@ -126,10 +131,10 @@ impl Cx {
 /// The team that a new seat joins.
 pub fn for_joining(tx: &Tx, request: &Request) -> Result<Team> {
     find(tx, request.owner, request)?
-        .map_or_else(|| make(tx, request.owner, request, IfNew::Make), Ok)
+        .map_or_else(|| create(tx, request.owner, request, IfMissing::Create), Ok)
 }
 
-/// The team that the call implies, if `agent` is listed there. A pane can be in several.
+/// Returns the team that the call implies, if `agent` is a member. A pane can be in several teams.
 pub fn of_member(tx: &Tx, request: &Request, agent: AgentId) -> Result<Option<TeamId>> {
     let Some(team) = find(tx, request.owner, request)? else { return Ok(None) };
     Ok(tx.member(team.id, agent)?.filter(|it| it.naming != Naming::Retired).map(|_| team.id))
@@ -146,7 +151,7 @@ pub async fn list_teams(cx: Cx, _: ListTeams) -> Result<Teams> {
                 .filter(|it| it.len() > 1)
                 .unwrap_or_default();
             let agents: Vec<_> = work.members(team.id)?.into_iter().map(|it| it.name).collect();
-            // A team is kept for its record after its last name has gone.
+            // An empty team is kept for its message history, but is not listed.
             let is_invited_to =
                 tokens.iter().any(|it| it.scope == Scope::Invite && it.team_id == Some(team.id));
             if !agents.is_empty() || !owners.is_empty() || is_invited_to {
@@ -158,8 +163,8 @@ pub async fn list_teams(cx: Cx, _: ListTeams) -> Result<Teams> {
     .await
 }
 
-/// For an operation that is too weighty to be about whichever folder it is called from.
-pub fn require_a_name(request: &Request) -> Result<()> {
+/// Requires the call to name its team, for operations too risky to infer it from the folder.
+pub fn require_team_name(request: &Request) -> Result<()> {
     let cause = || format!("`team` must name the team that `{}` is for", request.op);
     request.common.team.as_ref().map(drop).ok_or_else(|| Error::new(Code::InvalidInput, cause()))
 }
@@ -184,14 +189,14 @@ fn find(tx: &Tx, owner: OwnerId, request: &Request) -> Result<Option<Team>> {
     }
 }
 
-fn make(tx: &Tx, owner: OwnerId, request: &Request, if_new: IfNew) -> Result<Team> {
-    let team = insert(tx, owner, request, if_new)?;
+fn create(tx: &Tx, owner: OwnerId, request: &Request, if_missing: IfMissing) -> Result<Team> {
+    let team = insert(tx, owner, request, if_missing)?;
     sections::assign_to_new_team(tx, &team).map(|()| team)
 }
 
-fn insert(tx: &Tx, owner: OwnerId, request: &Request, if_new: IfNew) -> Result<Team> {
+fn insert(tx: &Tx, owner: OwnerId, request: &Request, if_missing: IfMissing) -> Result<Team> {
     match wanted(request)? {
-        Wanted::Named(name) if request.common.team.is_some() && if_new == IfNew::Refuse => {
+        Wanted::Named(name) if request.common.team.is_some() && if_missing == IfMissing::Refuse => {
             Err(unknown_team(&name))
         }
         Wanted::Named(name) => tx.insert_team(owner, name, None),

@@ -1,7 +1,7 @@
-//! Who gets which name, and whom an address means.
+//! Assigning names to agents, and resolving addresses.
 //!
 //! A chosen name is granted or refused, and keeps its mailbox. An automatic name is only a label:
-//! whoever takes it up gets the mail that was sent while it was free, and nothing else.
+//! its next holder gets the mail that was sent while the label was free, and nothing else.
 
 use crewline_protocol::ops::Presence;
 use crewline_protocol::{Address, AgentId, Catalog, ClientId, Code, Error, Name, OwnerId, Result};
@@ -13,9 +13,9 @@ use crate::mail::progress;
 use crate::runs;
 use crate::store::{Agent, AgentKind, Delivery, Member, Naming, Stage, Team, Tx};
 
-/// Gives the chosen `name` to `agent`, or to a new agent, and says who holds it now.
+/// Gives the chosen `name` to `agent`, or to a new agent, and returns the name's holder.
 ///
-/// That is someone else when the name was chosen before by an agent that nobody is using.
+/// If an agent that is not in use chose the name earlier, that agent is returned instead.
 pub fn choose(
     tx: &Tx,
     owner: OwnerId,
@@ -23,7 +23,7 @@ pub fn choose(
     name: &Name,
     agent: Option<AgentId>,
 ) -> Result<AgentId> {
-    refuse_anothers(tx, owner, team, name)?;
+    check_name_allowed(tx, owner, team, name)?;
     let holder = tx.member_named(team.id, name)?.filter(|holder| Some(holder.agent_id) != agent);
     if let Some(holder) = &holder {
         if let Some(pane) = tx.pane_of(holder.agent_id)? {
@@ -33,13 +33,13 @@ pub fn choose(
                  `crewline update {name} --pane PANE`."
             )));
         }
-        // A seat that was bound by hand is kept while it is away, but gives way to a live one.
+        // A manually bound seat is kept while it is gone, but a live seat replaces it.
         if tx.seat_of(holder.agent_id)?.is_some_and(|seat| seat.state == Presence::Gone) {
             tx.delete_seat(holder.agent_id)?;
         }
     }
     match &holder {
-        Some(last) if is_a_stand_in(tx, last)? => {
+        Some(last) if is_stand_in(tx, last)? => {
             grant(tx, (owner, team), name, Naming::Chosen, agent, holder)
         }
         Some(holder) if tx.seat_of(holder.agent_id)?.is_some() => Err(taken(team, name)),
@@ -55,12 +55,13 @@ pub fn choose(
     }
 }
 
-/// Another owner's name comes with a mailbox, whether or not anyone is using it.
-pub fn refuse_anothers(tx: &Tx, owner: OwnerId, team: &Team, name: &Name) -> Result<()> {
+/// Refuses a name that looks like a person's, or that belongs to another owner's agent. Such an
+/// agent has a mailbox, even when it is not in use.
+pub fn check_name_allowed(tx: &Tx, owner: OwnerId, team: &Team, name: &Name) -> Result<()> {
     if team.shared && foreign::looks_human(name) {
         return Err(Error::new(
             Code::InvalidName,
-            format!("in a shared team, `{name}` would pass for a person"),
+            format!("in a shared team, `{name}` would be mistaken for a person"),
         )
         .hint("Choose a name that does not begin with `human-`."));
     }
@@ -74,7 +75,7 @@ pub fn taken(team: &Team, name: &Name) -> Error {
     Error::new(Code::NameTaken, format!("another agent in {} is called {name}", team.name))
 }
 
-/// Lets `agent` keep the name that it has, or gives it, or a new agent, the first free label.
+/// Gives the first free label to `agent`, or to a new agent. An agent that has a name keeps it.
 pub fn label(
     work: &Work,
     owner: OwnerId,
@@ -88,13 +89,13 @@ pub fn label(
     }
     for name in work.config.clients.label(client).numbered() {
         let holder = work.member_named(team.id, &name)?;
-        let gives_way = |holder: &Member| {
+        let can_take_over = |holder: &Member| {
             Ok::<_, Error>(
                 work.agent(holder.agent_id)?.owner_id == owner
-                    && (is_free_label(work, holder)? || is_a_stand_in(work, holder)?),
+                    && (is_free_label(work, holder)? || is_stand_in(work, holder)?),
             )
         };
-        if holder.as_ref().map_or(Ok(true), gives_way)? {
+        if holder.as_ref().map_or(Ok(true), can_take_over)? {
             let agent = grant(work, (owner, team), &name, Naming::Automatic, agent, holder)?;
             return retire_stand_ins(work, owner, team, client).map(|()| agent);
         }
@@ -102,9 +103,10 @@ pub fn label(
     Err(Error::internal("every numbered name is taken"))
 }
 
-/// Makes a stand-in under a client's label or, if other stand-ins have that, the next free number.
+/// Creates a stand-in under a client's label, or under the next free number if other stand-ins have
+/// the label.
 ///
-/// Gives `None` if the label belongs to an agent that is not a stand-in.
+/// Returns `None` if the label belongs to an agent that is not a stand-in.
 pub fn stand_in(
     work: &Work,
     owner: OwnerId,
@@ -124,20 +126,21 @@ pub fn stand_in(
             return grant(work, (owner, team), &name, Naming::Automatic, None, Some(holder))
                 .map(Some);
         }
-        if index == 0 && !(is_own && is_a_stand_in(work, &holder)?) {
+        if index == 0 && !(is_own && is_stand_in(work, &holder)?) {
             break;
         }
     }
     Ok(None)
 }
 
-/// Ends an owner's stand-ins for a client once a window has its label, since nobody will ask them.
+/// Retires an owner's stand-ins for a client once a window has the client's label, since they will
+/// get no more questions.
 fn retire_stand_ins(tx: &Tx, owner: OwnerId, team: &Team, client: ClientId) -> Result<()> {
     for runner in tx.runners_in(team.id)? {
         if runner.client == client
             && tx.agent(runner.agent_id)?.owner_id == owner
             && let Some(member) = tx.member(team.id, runner.agent_id)?
-            && is_a_stand_in(tx, &member)?
+            && is_stand_in(tx, &member)?
         {
             retire(tx, member)?;
         }
@@ -145,8 +148,8 @@ fn retire_stand_ins(tx: &Tx, owner: OwnerId, team: &Team, client: ClientId) -> R
     Ok(())
 }
 
-/// Whether it runs headless under a label, which it gives up to whoever wants that.
-fn is_a_stand_in(tx: &Tx, member: &Member) -> Result<bool> {
+/// Whether `member` runs headless under a label. A stand-in gives up its label on request.
+fn is_stand_in(tx: &Tx, member: &Member) -> Result<bool> {
     Ok(member.naming == Naming::Automatic && runs::seat_of(tx, member.agent_id)?.is_some())
 }
 
@@ -167,11 +170,11 @@ fn grant(
     let inherited = last_holder.as_ref().and_then(|it| it.preamble.clone());
     if let Some(last_holder) = last_holder {
         let mail = tx.whole_mailbox(last_holder.agent_id, &Stage::UNREAD)?;
-        // It was the last holder that was opted in to foreign mail.
+        // Foreign mail is not passed on, because only the last holder had opted in to it.
         let passes_on =
             |it: &Delivery| it.for_label && it.team_id == team.id && it.foreign_id.is_none();
         for mut delivery in mail.into_iter().filter(passes_on) {
-            // A new conversation is told of it, but was not the one that it was written for.
+            // The mail was not written for the new conversation, so it is announced without a wake.
             delivery.may_wake = false;
             delivery.stage = if delivery.stage == Stage::Held { Stage::Held } else { Stage::Quiet };
             progress::redirect(tx, delivery, agent)?;
@@ -181,13 +184,14 @@ fn grant(
     }
     let member = tx.member(team.id, agent)?;
     let member = member.unwrap_or_else(|| Member::new(team.id, agent, name.clone(), naming));
-    // The owner sets a preamble for a name, whichever conversation has that.
+    // A preamble belongs to the name, whichever conversation holds that name.
     let preamble = inherited.or(member.preamble.clone());
     tx.save_member(&Member { name: name.clone(), naming, preamble, ..member })?;
     Ok(agent)
 }
 
-/// Gives `holder`'s name in `team`, and its mail there, to an agent that cannot become it.
+/// Transfers `holder`'s name and mail in `team` to `agent`, when `agent` cannot take over
+/// `holder`'s identity.
 pub fn hand_over(tx: &Tx, team: &Team, holder: AgentId, agent: AgentId) -> Result<()> {
     let Some(member) = tx.member(team.id, holder)? else { return Ok(()) };
     for mut delivery in tx.whole_mailbox(holder, &Stage::UNREAD)? {
@@ -201,7 +205,8 @@ pub fn hand_over(tx: &Tx, team: &Team, holder: AgentId, agent: AgentId) -> Resul
     tx.save_member(&Member { agent_id: agent, ..member })
 }
 
-/// Frees a member's name. It keeps a name of its own, so that what it sent has a valid sender.
+/// Frees a member's name. The member gets a unique replacement name, so that its messages still
+/// have a valid sender.
 pub fn retire(tx: &Tx, mut member: Member) -> Result<()> {
     member.name = member.name.with_suffix(AgentId(tx.new_id()));
     (member.naming, member.preamble, member.borrowed) = (Naming::Retired, None, false);
@@ -211,7 +216,7 @@ pub fn retire(tx: &Tx, mut member: Member) -> Result<()> {
 
 pub struct Recipient {
     pub agent: Agent,
-    /// It was reached by an automatic name that nobody is using.
+    /// Whether the recipient was addressed by an automatic name that is not in use.
     pub by_free_label: bool,
 }
 
@@ -221,7 +226,7 @@ impl From<Agent> for Recipient {
     }
 }
 
-/// Whom `caller` means by `address`. Never empty.
+/// Resolves `address` to its recipients, as seen by `caller`. The result is never empty.
 pub fn resolve(
     work: &Work,
     team: &Team,
@@ -232,7 +237,7 @@ pub fn resolve(
     let role = match address {
         Address::Me => return Ok(vec![sender.clone().into()]),
         Address::Human => {
-            return Ok(vec![work.standing_agent(sender.owner_id, AgentKind::Human)?.into()]);
+            return Ok(vec![work.builtin_agent(sender.owner_id, AgentKind::Human)?.into()]);
         }
         Address::Agent(name) => {
             let Some(member) = work.member_named(team.id, name)? else {
@@ -242,7 +247,7 @@ pub fn resolve(
                 };
             };
             let (agent, by_free_label) =
-                (work.agent_now(member.agent_id)?, is_free_label(work, &member)?);
+                (work.current_agent(member.agent_id)?, is_free_label(work, &member)?);
             return Ok(vec![Recipient { agent, by_free_label }]);
         }
         Address::All => None,
@@ -251,10 +256,10 @@ pub fn resolve(
     let mut recipients = Vec::new();
     for member in work.members(team.id)? {
         let in_group = role.is_none() || member.role.as_deref().map(str::to_lowercase) == role;
-        // A free label stands for nobody, and its next holder has no use for old broadcasts.
+        // Skip free labels: nobody holds one, and its next holder does not need old broadcasts.
         if in_group && member.agent_id != sender.id && !is_free_label(work, &member)? {
             let agent = work.agent(member.agent_id)?;
-            // A group is whoever in it may be written to.
+            // A group includes only the members that the caller may write to.
             if !team.shared
                 || foreign::refusal(work, team, &caller.as_sender(work)?, &agent, false)?.is_none()
             {
@@ -269,9 +274,9 @@ pub fn resolve(
     Ok(recipients)
 }
 
-/// Whom `caller` means by `address` in answer to a message from `author`.
+/// Resolves `address` in a reply to a message from `author`.
 ///
-/// The label that the author wrote under still means the author, though it be free or taken now.
+/// The label that the author used still means the author, even if it is now free or reassigned.
 pub fn resolve_answer(
     work: &Work,
     team: &Team,
@@ -279,7 +284,7 @@ pub fn resolve_answer(
     address: &Address,
     author: AgentId,
 ) -> Result<Vec<Recipient>> {
-    let author = work.agent_now(author)?;
+    let author = work.current_agent(author)?;
     if let (Address::Agent(name), Some(member)) = (address, work.member(team.id, author.id)?) {
         let key = member.name.key();
         let retired = key.rsplit_once('-').filter(|_| member.naming == Naming::Retired);
@@ -290,24 +295,24 @@ pub fn resolve_answer(
     resolve(work, team, caller, address)
 }
 
-/// The team and the member that `name` or `team/name` means, which must be the caller's owner's.
+/// Resolves `name` or `team/name` to a team and a member, which must belong to the caller's owner.
 pub fn member(work: &Work, caller: &Caller, address: &str) -> Result<(Team, Member)> {
     let (team, Address::Agent(name)) = Address::parse_with_team(address)? else {
         return Err(Error::new(
             Code::InvalidInput,
-            format!("`{}` is no agent's name", address.trim()),
+            format!("`{}` is not an agent's name", address.trim()),
         )
         .hint("Name one agent."));
     };
     let team = caller.addressed_team(work, team.as_ref())?;
     match work.member_named(team.id, &name)? {
         Some(member) if caller.owns(work, member.agent_id)? => Ok((team, member)),
-        Some(_) => Err(anothers(&name)),
+        Some(_) => Err(owned_by_another(&name)),
         None => Err(unknown(work, caller, &team, &name)?),
     }
 }
 
-/// Those listed in `team` that are the caller's owner's.
+/// Returns the members of `team` that belong to the caller's owner.
 pub fn own_members(tx: &Tx, caller: &Caller, team: &Team) -> Result<Vec<Member>> {
     let mut own = Vec::new();
     for member in tx.members(team.id)? {
@@ -318,12 +323,12 @@ pub fn own_members(tx: &Tx, caller: &Caller, team: &Team) -> Result<Vec<Member>>
     Ok(own)
 }
 
-pub fn anothers(name: &Name) -> Error {
+pub fn owned_by_another(name: &Name) -> Error {
     Error::new(Code::Forbidden, format!("{name} is another owner's agent"))
-        .hint("Only its own owner decides that. It can be written to if it takes others' mail.")
+        .hint("Only its owner can do that. You can write to it if it accepts foreign mail.")
 }
 
-/// The error for a name that is not in `team`, with what may have been meant.
+/// Builds the error for a name that is not in `team`, with suggestions.
 pub fn unknown(work: &Work, caller: &Caller, team: &Team, name: &Name) -> Result<Error> {
     let key = name.key();
     if key == AgentKind::Crewline.as_str() {
@@ -334,8 +339,9 @@ pub fn unknown(work: &Work, caller: &Caller, team: &Team, name: &Name) -> Result
         .map(|known| (strsim::damerau_levenshtein(&key, &known.to_lowercase()), known))
         .filter(|(distance, _)| *distance <= (key.chars().count() / 3).max(1))
         .min();
-    let elsewhere =
-        caller.knows_of().map_or(Ok(Vec::new()), |owner| work.teams_with_name(owner, name))?;
+    let elsewhere = caller
+        .owner_for_other_teams()
+        .map_or(Ok(Vec::new()), |owner| work.teams_with_name(owner, name))?;
     let cause = format!("nobody in the team {} is called {name}", team.name);
     let error = |more: String| Error::new(Code::UnknownRecipient, cause + &more);
     Ok(if !elsewhere.is_empty() {
@@ -347,7 +353,7 @@ pub fn unknown(work: &Work, caller: &Caller, team: &Team, name: &Name) -> Result
         if work.member_named(team.id, &work.config.clients.label(client))?.is_some() {
             return Ok(error(format!("; did you mean {}?", work.config.clients.label(client))));
         }
-        error(String::new()).hint(how_to_get(&work.config.clients, client, team))
+        error(String::new()).hint(setup_hint(&work.config.clients, client, team))
     } else if members.is_empty() {
         error("; nobody has joined it yet".into())
     } else {
@@ -356,7 +362,7 @@ pub fn unknown(work: &Work, caller: &Caller, team: &Team, name: &Name) -> Result
 }
 
 /// Says how to get an agent of a client that has none in the team.
-fn how_to_get(clients: &Catalog, client: ClientId, team: &Team) -> String {
+fn setup_hint(clients: &Catalog, client: ClientId, team: &Team) -> String {
     let (title, label) = (clients.title(client), clients.label(client));
     if clients.joins_by_itself(client) {
         return format!(

@@ -1,4 +1,4 @@
-//! Taking names out of a team. What they sent stays in its record.
+//! Removing agents from a team. Their messages stay in the team's history.
 
 use crewline_protocol::ops::{DropBorrowed, RemoveAgent, RemoveTeam, Removed};
 use crewline_protocol::{AgentId, Code, Error, Result, TeamId};
@@ -30,11 +30,11 @@ pub async fn remove_agent(cx: Cx, input: RemoveAgent) -> Result<Removed> {
 
 pub async fn remove_team(cx: Cx, input: RemoveTeam) -> Result<Removed> {
     let key = RetryKey::of(&cx, &input)?;
-    teams::require_a_name(&cx)?;
+    teams::require_team_name(&cx)?;
     cx.write(move |work, caller| {
         key.once(work, caller.agent.id, || {
             let team = caller.team(work)?;
-            sharing::only_its_maker(work, caller, &team, "remove it")?;
+            sharing::require_creator(work, caller, &team, "remove it")?;
             let members = work.members(team.id)?;
             sharing::disband(work, &team)?;
             let agents = members.into_iter().map(|it| it.name).collect();
@@ -58,10 +58,10 @@ pub async fn drop_borrowed(cx: Cx, input: DropBorrowed) -> Result<()> {
     .await
 }
 
-/// Ends the questions that it has been asked in a team, and frees its tasks there.
-pub fn drop_duties(work: &Work, agent: AgentId, team: TeamId) -> Result<()> {
+/// Ends the open questions to `agent` in a team, and frees its tasks there.
+pub fn release_questions_and_tasks(work: &Work, agent: AgentId, team: TeamId) -> Result<()> {
     for mut delivery in
-        work.whole_mailbox(agent, &[&Stage::UNREAD[..], &Stage::IN_HAND].concat())?
+        work.whole_mailbox(agent, &[&Stage::UNREAD[..], &Stage::IN_PROGRESS].concat())?
     {
         if delivery.team_id == team && delivery.is_open_question() {
             progress::recipient_gone(work, &mut delivery)?;
@@ -74,8 +74,8 @@ pub fn drop_duties(work: &Work, agent: AgentId, team: TeamId) -> Result<()> {
 
 pub fn remove(work: &Work, member: &Member) -> Result<()> {
     let (agent, team) = (member.agent_id, member.team_id);
-    // While it still has the name by which its askers know it.
-    drop_duties(work, agent, team)?;
+    // Do this before retiring the name, so that the notices use the name that the askers know.
+    release_questions_and_tasks(work, agent, team)?;
     if work.runner(agent)?.is_some_and(|runner| runner.team_id == team) {
         runs::remove(work, agent)?;
     }

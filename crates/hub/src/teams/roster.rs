@@ -1,11 +1,11 @@
-//! Naming oneself, and listing a team.
+//! Registering an agent's name, and listing a team's agents.
 
 use crewline_protocol::ops::{ListAgents, Listed, Presence, RegisterAgent, Registered, Roster};
 use crewline_protocol::{
     AgentId, Catalog, ClientId, Code, Error, Name, OwnerId, Result, Who, limits, short_text,
 };
 
-use super::{IfNew, names};
+use super::{IfMissing, names};
 use crate::access::mcp_callers;
 use crate::call::caller::Caller;
 use crate::call::context::{Cx, Work};
@@ -26,10 +26,11 @@ pub async fn register_agent(cx: Cx, input: RegisterAgent) -> Result<Registered> 
     let client_name = line("client_name", client_name, limits::NAME_CHARS)?;
     let model = line("model", input.manual.model, limits::NOTE_CHARS)?;
     cx.write(move |work, caller| {
-        // Its station has put that folder in place of the caller's own.
+        // The station has replaced the caller's folder with `project_dir`, so use that folder's
+        // team.
         caller.home.take_if(|_| input.manual.project_dir.is_some());
         key.once(work, caller.agent.id, || {
-            let team = caller.wanted_team(work, IfNew::Make)?;
+            let team = caller.wanted_team(work, IfMissing::Create)?;
             let agent = if let Who::Bound { token, binding } = &caller.request.acting.who {
                 mcp_callers::register(work, caller.agent.owner_id, (token, binding), &team, &name)?
             } else if caller.is_owner() {
@@ -56,7 +57,7 @@ const NO_ROUTE: &str = "Nothing can wake this agent, so call get_inbox (with wai
     channel, or register_agent with thread_id from Codex. If you lack those tools, your user can \
     add them with `crewline mcp --tools all`, or `?tools=all` in the URL.";
 
-/// What an agent says that its client is: the id of a known client, or else a name of its own.
+/// Returns the client that an agent declares: the id of a known client, or else a free-form name.
 fn declared_client(
     clients: &Catalog,
     client: Option<String>,
@@ -68,11 +69,11 @@ fn declared_client(
     }
 }
 
-fn line(what: &str, text: Option<String>, most: usize) -> Result<Option<String>> {
-    text.map(|text| short_text(what, &text, most)).transpose()
+fn line(what: &str, text: Option<String>, max: usize) -> Result<Option<String>> {
+    text.map(|text| short_text(what, &text, max)).transpose()
 }
 
-/// What is said of a member beside its name.
+/// A member's optional role and remark.
 #[derive(Clone)]
 pub struct Details {
     role: Option<String>,
@@ -86,7 +87,7 @@ impl Details {
         Ok(Self { role, remark: line("remark", remark, limits::NOTE_CHARS)? })
     }
 
-    /// What is left out stays, and what is given empty is cleared.
+    /// Updates `member`. An omitted field is unchanged, and an empty one is cleared.
     pub fn apply(self, member: &mut Member) {
         let kept = |new: Option<String>, old| new.or(old).filter(|text| !text.is_empty());
         member.role = kept(self.role, member.role.take());
@@ -96,10 +97,10 @@ impl Details {
 
 fn rename(work: &Work, caller: &Caller, team: &Team, name: &Name) -> Result<AgentId> {
     let own = work.member(team.id, caller.agent.id)?.filter(|it| it.name.key() == name.key());
-    if caller.request.acting.who.is_a_turn() {
+    if caller.request.acting.who.is_turn() {
         return own.map(|it| it.agent_id).ok_or_else(|| {
             Error::new(Code::Forbidden, "a headless agent keeps its name and its team")
-                .hint("Go on under the name that you have.")
+                .hint("Keep using your current name.")
         });
     }
     let holder = names::choose(work, caller.agent.owner_id, team, name, Some(caller.agent.id))?;
@@ -112,7 +113,7 @@ fn rename(work: &Work, caller: &Caller, team: &Team, name: &Name) -> Result<Agen
     Ok(holder)
 }
 
-/// The agent called `name`, made if it is new. From here on the name is a chosen one.
+/// Returns the agent called `name`, creating it if needed. The name becomes a chosen one.
 pub fn ensure_agent(tx: &Tx, owner: OwnerId, team: &Team, name: &Name) -> Result<AgentId> {
     let holder = tx.member_named(team.id, name)?;
     let name = holder.as_ref().map_or(name, |holder| &holder.name);
@@ -125,7 +126,7 @@ pub async fn list_agents(cx: Cx, input: ListAgents) -> Result<Roster> {
     cx.read(move |work, caller| {
         let you = caller.reader().within(team.id).address(work, team.id, caller.agent.id)?;
         let other_teams = caller
-            .knows_of()
+            .owner_for_other_teams()
             .map_or(Ok(Vec::new()), |owner| work.other_live_teams(owner, &team))?;
         let mut page = Page::for_model(&caller.request.acting);
         page.iter_mut().for_each(|page| page.reserve(&other_teams));
@@ -151,11 +152,11 @@ pub async fn list_agents(cx: Cx, input: ListAgents) -> Result<Roster> {
 
 fn listed(work: &Work, caller: &Caller, team: &Team, member: Member) -> Result<Listed> {
     let (agent, seat) = (work.agent(member.agent_id)?, work.seat_of(member.agent_id)?);
-    let is_a_window = seat.as_ref().is_some_and(|seat| !seat.is_a_run());
-    let runner = if is_a_window { None } else { work.runner(agent.id)? };
+    let is_window = seat.as_ref().is_some_and(|seat| !seat.is_run());
+    let runner = if is_window { None } else { work.runner(agent.id)? };
     let runner = runner.filter(|it| it.kind != RunnerKind::Pane);
     let foreign = agent.owner_id != caller.agent.owner_id;
-    // A role or a remark is for the whole team to read, and is still its owner's text.
+    // A role or a remark is meant for the whole team, but is still foreign text to other owners.
     let is_shown = caller.confined_to.is_none() && (!foreign || caller.sees_foreign());
     let declared = agent.client_name.as_deref().and_then(ClientId::from_word);
     let declared =
@@ -163,7 +164,7 @@ fn listed(work: &Work, caller: &Caller, team: &Team, member: Member) -> Result<L
     let mut listed = Listed {
         name: member.name,
         role: member.role.filter(|_| is_shown),
-        // What its seat was seen to be comes before what it says.
+        // The client detected at the agent's seat takes priority over the declared one.
         client: agent.client.filter(|it| *it != ClientId::CUSTOM).or(declared).or(agent.client),
         state: match &seat {
             Some(seat) if seat.state != Presence::Gone && seat.blocked_by(work.now).is_some() => {
@@ -189,7 +190,7 @@ fn listed(work: &Work, caller: &Caller, team: &Team, member: Member) -> Result<L
         foreign,
         include_cross_owner: agent.takes_foreign,
     };
-    // The rest is about its owner's machine, and what they type there.
+    // The remaining fields describe the owner's machine and prompts, so they are private.
     if !foreign && caller.confined_to.is_none() {
         listed.held = receipts::why_held(work, &agent, seat.as_ref())?;
         listed.pane = work.pane_of(agent.id)?.map(|pane| pane.label);
@@ -216,8 +217,9 @@ pub fn presence(agent: &Agent, seat: Option<&Seat>) -> Presence {
     }
 }
 
-/// An agent that is to call by a token or a binding is no longer `gone` for want of a seat.
-pub fn expect_without_a_seat(tx: &Tx, agent: AgentId) -> Result<()> {
+/// Clears the client of an agent that will call with a token or a binding, so that it is not listed
+/// as `gone` for having no seat.
+pub fn mark_seatless(tx: &Tx, agent: AgentId) -> Result<()> {
     let is_unplaced = tx.seat_of(agent)?.is_none() && tx.pane_of(agent)?.is_none();
     if is_unplaced { tx.set_client(agent, None) } else { Ok(()) }
 }

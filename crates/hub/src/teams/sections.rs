@@ -1,13 +1,13 @@
 //! Finds a team's settings.
 //!
-//! A `config.toml` keeps them under `[teams.SECTION]`. Names are not unique across owners and can be
-//! reused, so each team keeps one section for good, as seen by each owner:
+//! A `config.toml` keeps them under `[teams.SECTION]`. Team names are not unique across owners and
+//! can be reused, so each owner sees each team under one permanent section name:
 //!
 //! - A team that they made or joined has the name that it had then.
 //! - Another owner's team has `MAKER/NAME`, and so does a joined one whose name was used before.
 //! - A new team of their own whose name was used before has `NAME.2`, `NAME.3` and so on.
 //!
-//! The hub reads its own home's file, and so sees sections as its administrator does.
+//! The hub reads the file in its own home directory, so it uses its administrator's section names.
 
 use crewline_protocol::ops::{FindSection, ListSections, Sections, TeamSection};
 use crewline_protocol::{Code, Config, Error, Key, Name, OwnerId, Result};
@@ -35,11 +35,11 @@ impl Work<'_> {
         Ok(self.config.in_section(key, section.as_deref()).value)
     }
 
-    /// For how many days `key` keeps the team's old mail or channels. 0 is for ever.
+    /// Returns how many days `key` keeps the team's old mail or channels. 0 means forever.
     pub fn days_kept(&self, key: Key, team: &Team) -> Result<i64> {
         let days = self.number(key, team)?;
-        // A section that no team has yet may have been meant for this one. Deleting cannot be
-        // undone, so that section can make things be kept longer, though it does nothing else.
+        // A section that belongs to no team yet may have been meant for this one. Deletion cannot
+        // be undone, so such a section can extend retention, though it has no other effect.
         let name = plain_section(&team.name);
         let written = self.config.teams.get(&name).and_then(|layer| layer.get(&key)?.as_i64());
         let Some(longer) = written.filter(|it| days != 0 && (*it == 0 || *it > days)) else {
@@ -52,7 +52,7 @@ impl Work<'_> {
     }
 }
 
-/// The section that the team has in the files of `owner`.
+/// Returns the team's section name in the config files of `owner`.
 fn section_for(tx: &Tx, owner: OwnerId, team: &Team) -> Result<String> {
     match tx.stored_section(owner, team.id)? {
         (Some(section), _) => Ok(section),
@@ -73,7 +73,7 @@ fn admin(tx: &Tx) -> Result<OwnerId> {
     tx.owner_named(owners::ADMIN)?.ok_or_else(|| Error::internal("the hub has no administrator"))
 }
 
-/// Gives a team that has just been made a section that no earlier team of its maker had.
+/// Gives a new team a section that no earlier team of the same owner had.
 pub fn assign_to_new_team(tx: &Tx, team: &Team) -> Result<()> {
     let name = plain_section(&team.name);
     let (mut section, mut number) = (name.clone(), 1);
@@ -84,7 +84,7 @@ pub fn assign_to_new_team(tx: &Tx, team: &Team) -> Result<()> {
     if section == name { Ok(()) } else { tx.store_section(team.owner_id, team.id, &section) }
 }
 
-/// The same for a team that `owner` is about to join.
+/// Gives a team that `owner` is about to join a section that none of their earlier teams had.
 pub fn assign_section(work: &Work, owner: OwnerId, team: &Team) -> Result<()> {
     let qualified = qualified_section(work, team)?;
     let is_in_use = work.config.teams.contains_key(&qualified) && owner == admin(work)?;
@@ -94,7 +94,8 @@ pub fn assign_section(work: &Work, owner: OwnerId, team: &Team) -> Result<()> {
     Ok(())
 }
 
-/// Lets a team keep its section, before `owner` renames it or leaves it and so frees its name.
+/// Stores a team's current section. Call this before `owner` frees the team's name by renaming or
+/// leaving the team.
 pub fn keep_section(tx: &Tx, owner: OwnerId, team: &Team) -> Result<()> {
     tx.store_section(owner, team.id, &section_for(tx, owner, team)?)
 }

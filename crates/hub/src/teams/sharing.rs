@@ -3,7 +3,7 @@
 use crewline_protocol::ops::{Invitation, Invite, JoinTeam, LeaveTeam, Scope, SharedTeam};
 use crewline_protocol::{Code, Error, Name, OwnerId, Result};
 
-use super::{IfNew, removal, sections};
+use super::{IfMissing, removal, sections};
 use crate::access::{foreign, owners, tokens};
 use crate::call::caller::Caller;
 use crate::call::context::{Cx, Work};
@@ -13,28 +13,28 @@ use crate::store::{AgentKind, Bearer, Team, Tx};
 use crate::teams;
 
 pub async fn invite(cx: Cx, input: Invite) -> Result<Invitation> {
-    teams::require_a_name(&cx)?;
-    let life = input.expires_s.map_or(Ok(DAY), |seconds| tokens::life(seconds, 30 * DAY))?;
+    teams::require_team_name(&cx)?;
+    let lifetime =
+        input.expires_s.map_or(Ok(DAY), |seconds| tokens::lifetime(seconds, 30 * DAY))?;
     let invite = tokens::new_secret("invite")?;
     cx.write(move |work, caller| {
         caller.check_may_make_credentials()?;
-        let team = caller.wanted_team(work, IfNew::Make)?;
-        only_its_maker(work, caller, &team, "invite to it")?;
+        let team = caller.wanted_team(work, IfMissing::Create)?;
+        require_creator(work, caller, &team, "invite to it")?;
         if work.team_root(team.id)?.is_some() {
             let cause =
                 format!("{} is a repository's team, and only a named one can be shared", team.name);
             return Err(
-                Error::new(Code::InvalidInput, cause).hint("Give a new name, which makes one.")
+                Error::new(Code::InvalidInput, cause).hint("Give a new name to create a team.")
             );
         }
         if team.name.key() == teams::DEFAULT {
-            let cause =
-                "`default` is where a call lands that names no team, so it cannot be shared";
+            let cause = "`default` is the team for calls that name no team, so it cannot be shared";
             return Err(
-                Error::new(Code::InvalidInput, cause).hint("Give a new name, which makes one.")
+                Error::new(Code::InvalidInput, cause).hint("Give a new name to create a team.")
             );
         }
-        let expires_at = work.now + life;
+        let expires_at = work.now + lifetime;
         let bearer = Bearer {
             team_id: Some(team.id),
             device_id: caller.request.paired_device(),
@@ -61,9 +61,9 @@ pub async fn join_team(cx: Cx, input: JoinTeam) -> Result<SharedTeam> {
             let bearer = work.any_bearer(invite)?.filter(|it| it.scope == Scope::Invite);
             let bearer = bearer.ok_or_else(unknown)?;
             let team = work.team(bearer.team_id.ok_or_else(unknown)?)?;
-            // Its maker may try it out, and must not use it up.
+            // An owner who is already in the team may try the invitation without using it up.
             if !work.has_team(owner, &team)? {
-                make_room(work, owner, &team, new_name)?;
+                resolve_name_conflict(work, owner, &team, new_name)?;
                 work.delete_token(&bearer)?.then_some(()).ok_or_else(unknown)?;
                 sections::assign_section(work, owner, &team)?;
                 work.insert_team_owner(team.id, owner, bearer.device_id)?;
@@ -76,13 +76,22 @@ pub async fn join_team(cx: Cx, input: JoinTeam) -> Result<SharedTeam> {
     .await
 }
 
-/// A name has one meaning for each owner. Nothing is renamed unasked, since scripts that use the
-/// name would begin to write to other people.
-fn make_room(tx: &Tx, owner: OwnerId, team: &Team, new_name: Option<Name>) -> Result<()> {
+/// Resolves name conflicts before `owner` joins `team`, since each owner's team names are unique.
+///
+/// The owner's own team is renamed only on request, because scripts that use the name would start
+/// writing to other people.
+fn resolve_name_conflict(
+    tx: &Tx,
+    owner: OwnerId,
+    team: &Team,
+    new_name: Option<Name>,
+) -> Result<()> {
     let name = &team.name;
     if let Some(member) = tx.members(team.id)?.iter().find(|it| foreign::looks_human(&it.name)) {
-        let cause =
-            format!("{name} has an agent called {}, which would pass for a person", member.name);
+        let cause = format!(
+            "{name} has an agent called {}, which would be mistaken for a person",
+            member.name
+        );
         return Err(Error::new(Code::NameTaken, cause).hint("Its owner must rename or remove it."));
     }
     let Some(own) = tx.team_named(owner, name)? else { return Ok(()) };
@@ -101,7 +110,7 @@ fn make_room(tx: &Tx, owner: OwnerId, team: &Team, new_name: Option<Name>) -> Re
 }
 
 pub async fn leave_team(cx: Cx, input: LeaveTeam) -> Result<SharedTeam> {
-    teams::require_a_name(&cx)?;
+    teams::require_team_name(&cx)?;
     let key = RetryKey::of(&cx, &input)?;
     cx.write(move |work, caller| {
         caller.subject.extend(input.owner.iter().map(|owner| format!(", {owner:.64}")));
@@ -109,11 +118,11 @@ pub async fn leave_team(cx: Cx, input: LeaveTeam) -> Result<SharedTeam> {
             let (team, own) = (caller.team(work)?, caller.agent.owner_id);
             let owner = input.owner.as_deref().map_or(Ok(own), |name| owners::named(work, name))?;
             if owner != own {
-                only_its_maker(work, caller, &team, "make another leave")?;
+                require_creator(work, caller, &team, "remove another owner")?;
             }
             if owner == team.owner_id {
                 return Err(Error::new(Code::InvalidInput, format!("you made {}", team.name))
-                    .hint("Name who is to leave with --owner, or use `crewline team rm`."));
+                    .hint("Name the owner to remove with --owner, or use `crewline team rm`."));
             }
             if !work.has_team(owner, &team)? {
                 let cause = format!("{} is not in {}", work.owner_name(owner)?, team.name);
@@ -121,23 +130,23 @@ pub async fn leave_team(cx: Cx, input: LeaveTeam) -> Result<SharedTeam> {
                     Error::new(Code::UnknownOwner, cause).hint("`crewline team` shows who is.")
                 );
             }
-            part(work, &team, owner)?;
+            remove_owner(work, &team, owner)?;
             described(work, &team)
         })
     })
     .await
 }
 
-/// Takes an owner's agents out of a team, and the owner too unless they made it.
-pub fn part(work: &Work, team: &Team, owner: OwnerId) -> Result<()> {
+/// Removes an owner's agents from a team, and the owner too unless they created the team.
+pub fn remove_owner(work: &Work, team: &Team, owner: OwnerId) -> Result<()> {
     for member in work.members(team.id)? {
         if work.agent(member.agent_id)?.owner_id == owner {
             removal::remove(work, &member)?;
         }
     }
-    let human = work.standing_agent(owner, AgentKind::Human)?.id;
+    let human = work.builtin_agent(owner, AgentKind::Human)?.id;
     if team.shared {
-        removal::drop_duties(work, human, team.id)?;
+        removal::release_questions_and_tasks(work, human, team.id)?;
     }
     if owner == team.owner_id {
         return Ok(());
@@ -147,17 +156,17 @@ pub fn part(work: &Work, team: &Team, owner: OwnerId) -> Result<()> {
     work.delete_team_owner(team.id, owner)
 }
 
-/// Takes everyone out of a team, and ends the invitations to it. Its maker keeps the record.
+/// Removes everyone from a team and revokes its invitations. Its creator keeps the message history.
 pub fn disband(work: &Work, team: &Team) -> Result<()> {
     for bearer in work.tokens_of(team.owner_id)? {
         if bearer.scope == Scope::Invite && bearer.team_id == Some(team.id) {
             work.delete_token(&bearer)?;
         }
     }
-    work.owners_of(team)?.into_iter().try_for_each(|owner| part(work, team, owner))
+    work.owners_of(team)?.into_iter().try_for_each(|owner| remove_owner(work, team, owner))
 }
 
-pub fn only_its_maker(tx: &Tx, caller: &Caller, team: &Team, what: &str) -> Result<()> {
+pub fn require_creator(tx: &Tx, caller: &Caller, team: &Team, what: &str) -> Result<()> {
     if team.owner_id == caller.agent.owner_id {
         return Ok(());
     }

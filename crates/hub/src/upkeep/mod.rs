@@ -1,4 +1,4 @@
-//! What happens because time has passed.
+//! Periodic upkeep: timeouts, expiry, search indexing and retention.
 
 pub mod retention;
 
@@ -19,16 +19,17 @@ use crate::work::channels::urgent;
 use crate::work::tasks::leases;
 use crate::{Hub, lock, runs};
 
-/// Whatever has to be prompter than this is also done by the call that meets it.
-const EVERY: Duration = Duration::from_secs(5);
+/// The time between upkeep rounds. Anything more urgent is also done by the call that encounters
+/// it.
+const INTERVAL: Duration = Duration::from_secs(5);
 /// Bounds how long one round holds the writer.
-const BATCH: i64 = 200;
+const BATCH_SIZE: i64 = 200;
 
 impl Hub {
-    /// Does upkeep until the future is dropped, whenever no other replica does.
-    pub async fn keep_up(&self) {
+    /// Runs upkeep periodically while this replica is the leader, until the future is dropped.
+    pub async fn run_upkeep(&self) {
         loop {
-            tokio::time::sleep(EVERY).await;
+            tokio::time::sleep(INTERVAL).await;
             if self.0.store.leads()
                 && let Err(error) = self.upkeep().await
             {
@@ -37,7 +38,8 @@ impl Hub {
         }
     }
 
-    /// Does everything that is due now. A stage that fails holds up no other, and gives the error.
+    /// Does everything that is due now. A failed stage does not stop the others, and the first
+    /// error is returned.
     pub async fn upkeep(&self) -> Result<()> {
         let (store, config) = (&self.0.store, lock(&self.0.config).clone());
         let (stages, mut failures) = (Stages { store, config: &config }, Failures::default());
@@ -47,17 +49,17 @@ impl Hub {
         }
         let is_due: IsDue =
             |work| Ok(!work.questions_open_since(work.now - questions::MAX_AGE, 1)?.is_empty());
-        failures.note(stages.run(is_due, |work| questions::expire(work, BATCH)).await);
+        failures.note(stages.run(is_due, |work| questions::expire(work, BATCH_SIZE)).await);
         failures.note(stages.deliveries().await);
-        // One round of each, since a very short lease of a busy holder is always due.
+        // Each of these runs only one round, since a busy holder's very short lease is always due.
         let is_due: IsDue = |work| Ok(!work.due_tasks(None, 1)?.is_empty());
         failures.note(stages.run(is_due, |work| leases::settle_due(work, None)).await);
         let is_due: IsDue = |work| Ok(!work.urgent_channels(1)?.is_empty());
-        failures.note(stages.run(is_due, urgent::tell_those_due).await);
-        let is_due: IsDue = |work| Ok(!work.quiet_runners(1)?.is_empty());
-        failures.note(stages.run(is_due, |work| runs::attend_to_quiet(work, BATCH)).await);
-        let is_due: IsDue = |work| Ok(!work.quiet_devices(1)?.is_empty());
-        failures.note(stages.run(is_due, |work| devices::attend_to_quiet(work, BATCH)).await);
+        failures.note(stages.run(is_due, urgent::send_due_notices).await);
+        let is_due: IsDue = |work| Ok(!work.overdue_runners(1)?.is_empty());
+        failures.note(stages.run(is_due, |work| runs::check_silent(work, BATCH_SIZE)).await);
+        let is_due: IsDue = |work| Ok(!work.overdue_devices(1)?.is_empty());
+        failures.note(stages.run(is_due, |work| devices::check_silent(work, BATCH_SIZE)).await);
         let is_due: IsDue = |work| Ok(!alerts::stuck_seats(work)?.is_empty());
         failures.note(stages.run(is_due, alerts::raise_for_stuck_seats).await);
         failures.note(search::index::catch_up(store).await);
@@ -66,7 +68,7 @@ impl Hub {
     }
 }
 
-/// Keeps the first error of several pieces of work, each of which is done regardless.
+/// Keeps the first error from several steps, all of which run even if one fails.
 #[derive(Default)]
 pub struct Failures(Option<Error>);
 
@@ -88,7 +90,8 @@ struct Stages<'a> {
 }
 
 impl Stages<'_> {
-    /// Reads first, so that an idle hub writes nothing. Gives whether there was anything to do.
+    /// Runs `round` if `is_due`, and returns whether it ran. Reading first means that an idle hub
+    /// writes nothing.
     async fn run(&self, is_due: IsDue, round: fn(&Work) -> Result<()>) -> Result<bool> {
         let config = self.config.clone();
         if !self.store.read(move |tx| is_due(&Work { tx, config: &config })).await? {
@@ -101,20 +104,24 @@ impl Stages<'_> {
     async fn deliveries(&self) -> Result<()> {
         let is_due: IsDue = |work| Ok(!work.due_deliveries(1)?.is_empty());
         let round = |work: &Work| {
-            work.due_deliveries(BATCH)?.into_iter().try_for_each(|it| attend_to(work, it))
+            work.due_deliveries(BATCH_SIZE)?.into_iter().try_for_each(|it| handle_timeout(work, it))
         };
         while self.run(is_due, round).await? {}
         Ok(())
     }
 }
 
-fn attend_to(work: &Work, mut delivery: Delivery) -> Result<()> {
+fn handle_timeout(work: &Work, mut delivery: Delivery) -> Result<()> {
     work.update_delivery(&mut delivery, |it| it.due_at = None)?;
     if delivery.stage.is_unread() {
-        return if delivery.is_open_question() { still_unread(work, &delivery) } else { Ok(()) };
+        return if delivery.is_open_question() {
+            notify_still_unread(work, &delivery)
+        } else {
+            Ok(())
+        };
     }
     if delivery.is_open_question() && work.agent(delivery.agent_id)?.kind == AgentKind::Human {
-        // A person may take days.
+        // A person may take days to answer.
         return Ok(());
     }
     let seat = work.seat_of(delivery.agent_id)?;
@@ -131,7 +138,7 @@ fn attend_to(work: &Work, mut delivery: Delivery) -> Result<()> {
     Ok(())
 }
 
-fn still_unread(work: &Work, question: &Delivery) -> Result<()> {
+fn notify_still_unread(work: &Work, question: &Delivery) -> Result<()> {
     let id = question.message_id;
     let why = receipts::why_unread(work, question)?.map(|why| format!(" ({why})"));
     let text = |name: &str| {

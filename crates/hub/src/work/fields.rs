@@ -1,14 +1,14 @@
-//! Checks of the input fields that reports and tasks share.
+//! Validation of the input fields that reports and tasks share.
 
 pub use crewline_protocol::choice;
 use crewline_protocol::{Code, Error, Result, limits, short_text};
 
-/// A summary or a title.
+/// Validates a one-line summary or title.
 pub fn headline(field: &str, text: &str) -> Result<String> {
     if text.trim().is_empty() {
         return Err(Error::new(Code::InvalidInput, format!("`{field}` cannot be empty")));
     }
-    let hint = "A report's `message` or a task's `detail` takes the rest.";
+    let hint = "Put the rest in a report's `message` or a task's `detail`.";
     if text.trim().contains(char::is_control) {
         let cause = format!("`{field}` must be one line, with no control characters");
         return Err(Error::new(Code::InvalidInput, cause).hint(hint));
@@ -17,11 +17,11 @@ pub fn headline(field: &str, text: &str) -> Result<String> {
         .map_err(|error| Error::new(Code::TooLarge, error.message).hint(hint))
 }
 
-pub fn check_size(field: &str, text: Option<&str>, most_bytes: usize) -> Result<()> {
-    match text.map(str::len).filter(|size| *size > most_bytes) {
+pub fn check_size(field: &str, text: Option<&str>, max_bytes: usize) -> Result<()> {
+    match text.map(str::len).filter(|size| *size > max_bytes) {
         Some(size) => Err(Error::new(
             Code::TooLarge,
-            format!("`{field}` has {size} bytes, and can hold at most {most_bytes}"),
+            format!("`{field}` has {size} bytes, and can hold at most {max_bytes}"),
         )),
         None => Ok(()),
     }

@@ -1,4 +1,4 @@
-//! x
+//! Coordinating work: tasks and worker channels.
 
 pub mod channels;
 pub mod fields;

@@ -15,10 +15,10 @@ use rules::fixture;
 
 static SERVER: LazyLock<Postgres> = LazyLock::new(Postgres::start);
 
-/// A database of its own on the one server.
-pub struct Backing(String);
+/// A separate database on the shared test server.
+pub struct TestDatabase(String);
 
-impl Backing {
+impl TestDatabase {
     const REPLICAS: usize = 2;
 
     fn empty() -> Self {
@@ -39,7 +39,7 @@ impl Backing {
     }
 }
 
-impl Drop for Backing {
+impl Drop for TestDatabase {
     fn drop(&mut self) {
         SERVER.sql("postgres", &format!("DROP DATABASE {} WITH (FORCE)", self.0));
     }

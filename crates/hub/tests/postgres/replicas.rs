@@ -1,11 +1,11 @@
-//! What only several hubs on one database can meet. Two calls in a row go to different replicas.
+//! Tests that need several hubs on one database. Consecutive calls go to different replicas.
 
 use std::collections::HashSet;
 
 use crate::fixture::*;
 
 #[test]
-fn a_wait_is_woken_by_the_slow_poll_when_no_notification_comes() {
+fn fallback_poll_wakes_wait_without_notification() {
     let crew = crew();
     crew.backing.execute("REVOKE EXECUTE ON FUNCTION pg_notify FROM PUBLIC");
     let ann = crew.script("ann");
@@ -18,9 +18,9 @@ fn a_wait_is_woken_by_the_slow_poll_when_no_notification_comes() {
     }
 }
 
-/// While the clock stands still, or is behind where it was, both count up from much the same id.
+/// While the clock is stopped or has been set back, both replicas count up from nearly the same id.
 #[test]
-fn a_replica_gets_past_a_long_run_of_ids_that_the_other_has_used() {
+fn replica_skips_ids_used_by_another() {
     let crew = crew();
     let (ann, mut ids) = (crew.script("ann"), HashSet::new());
     for _replica in 0..2 {
@@ -49,7 +49,7 @@ fn waits_for(crew: &Crew, event: &str) -> bool {
 }
 
 #[test]
-fn a_cursor_does_not_skip_a_message_that_commits_late() {
+fn cursor_does_not_skip_late_commit() {
     let crew = crew();
     let (ann, bob, zoe) = (crew.script("ann"), crew.script("bob"), crew.seat_in("web", "zoe"));
     crew.backing.execute(HOLD_COMMITS);
@@ -58,7 +58,7 @@ fn a_cursor_does_not_skip_a_message_that_commits_late() {
     let quick = bob.begin("send_message", json!({ "to": "me", "body": "quick" }));
     ann.run_until("the second send", || quick.is_finished() || waits_for(&crew, "transactionid"));
 
-    // Reads, and other teams, go on meanwhile.
+    // Reads and other teams' writes are not blocked.
     zoe.send("me", "elsewhere");
     let before = ann.call("read_log", json!({ "after": 0 }));
     crew.backing.execute("INSERT INTO gate DEFAULT VALUES");
@@ -69,7 +69,7 @@ fn a_cursor_does_not_skip_a_message_that_commits_late() {
 }
 
 #[test]
-fn a_commit_whose_connection_ends_is_not_accepted_and_its_key_makes_one_message() {
+fn unconfirmed_commit_fails_and_keyed_retry_stores_once() {
     let crew = crew();
     let ann = crew.script("ann");
     crew.backing.execute(HOLD_COMMITS);
@@ -84,13 +84,13 @@ fn a_commit_whose_connection_ends_is_not_accepted_and_its_key_makes_one_message(
     let error = ann.finish(send).unwrap_err();
     assert_eq!(error.code, Code::DatabaseUnreachable, "{error}");
     assert_has(error, "unconfirmed");
-    // On each replica, whose pooled connections are all dead.
+    // Retry on each replica. All their pooled connections are dead.
     let ids = [(); 2].map(|()| text(&ann.call("send_message", input.clone())["id"]));
     assert_eq!([each(&crew.log(), "id"), each(&crew.log(), "id")].concat(), ids);
 }
 
 #[test]
-fn a_commit_is_synced_even_where_the_database_says_otherwise() {
+fn commit_is_synchronous_despite_database_setting() {
     let crew = crew();
     crew.backing.execute(&format!(
         "ALTER DATABASE {} SET synchronous_commit = off;

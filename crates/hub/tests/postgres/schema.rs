@@ -1,17 +1,17 @@
-//! Opening a database: migrating it once, and leaving alone one that is not this version's.
+//! Opening a database: migrating it once, and not touching one that is newer or another program's.
 
 use crewline_hub::{Clock, SCHEMA_VERSION};
 use futures_util::future::try_join_all;
 
 use crate::fixture::*;
-use crate::{Backing, SERVER};
+use crate::{SERVER, TestDatabase};
 
-fn try_to_open(backing: &Backing) -> Result<()> {
+fn try_to_open(backing: &TestDatabase) -> Result<()> {
     runtime().block_on(open(backing.database(), Clock::default())).map(drop)
 }
 
 #[track_caller]
-fn assert_refused_untouched(backing: &Backing, code: Code) {
+fn assert_refused_untouched(backing: &TestDatabase, code: Code) {
     let before = SERVER.dump(&backing.0);
     let error = try_to_open(backing).unwrap_err();
     assert_eq!(error.code, code, "{error}");
@@ -20,8 +20,8 @@ fn assert_refused_untouched(backing: &Backing, code: Code) {
 }
 
 #[test]
-fn replicas_that_start_together_migrate_once_and_share_one_owner() {
-    let backing = Backing::empty();
+fn concurrent_replicas_migrate_once() {
+    let backing = TestDatabase::empty();
     let opening = (0..6).map(|_| open(backing.database(), Clock::default()));
     runtime().block_on(try_join_all(opening)).unwrap();
     let counts = "SELECT count(*), max(version) FROM format; SELECT count(*) FROM owners";
@@ -29,15 +29,15 @@ fn replicas_that_start_together_migrate_once_and_share_one_owner() {
 }
 
 #[test]
-fn a_newer_schema_is_refused_untouched() {
-    let backing = Backing::empty();
+fn newer_schema_is_refused_untouched() {
+    let backing = TestDatabase::empty();
     try_to_open(&backing).unwrap();
     backing.execute("UPDATE format SET version = version + 1");
     assert_refused_untouched(&backing, Code::SchemaTooNew);
 }
 
 #[test]
-fn a_replica_stops_serving_once_a_newer_one_has_migrated() {
+fn replica_stops_serving_after_newer_migration() {
     let crew = crew();
     crew.backing.execute("UPDATE format SET version = version + 1");
     let code = || crew.owner().try_call("list_agents", json!({})).err().map(|error| error.code);
@@ -48,27 +48,27 @@ fn a_replica_stops_serving_once_a_newer_one_has_migrated() {
 
 #[test]
 fn another_programs_tables_are_left_alone() {
-    let backing = Backing::empty();
+    let backing = TestDatabase::empty();
     backing.execute(
         "CREATE TABLE public.messages (text text); CREATE SCHEMA crewline AUTHORIZATION crew",
     );
     backing.execute("CREATE TABLE notes (text text)");
     assert_refused_untouched(&backing, Code::NotADatabase);
 
-    // A schema that was made for it is enough, with no right to make one.
+    // An empty schema that the role owns is enough, without the privilege to create one.
     backing.execute(&format!("DROP TABLE notes; ALTER DATABASE {} OWNER TO rig", backing.0));
     try_to_open(&backing).unwrap();
 }
 
 #[test]
-fn a_database_that_cannot_hold_every_name_is_refused() {
+fn latin1_database_is_refused() {
     SERVER.sql("postgres", "CREATE DATABASE latin OWNER crew ENCODING LATIN1 TEMPLATE template0");
-    assert_refused_untouched(&Backing("latin".into()), Code::NotADatabase);
+    assert_refused_untouched(&TestDatabase("latin".into()), Code::NotADatabase);
 }
 
 #[test]
 fn both_databases_have_the_same_columns_and_indexes() {
-    let (backing, folder) = (Backing::empty(), tempfile::tempdir().unwrap());
+    let (backing, folder) = (TestDatabase::empty(), tempfile::tempdir().unwrap());
     try_to_open(&backing).unwrap();
     let ours = backing.execute(
         "SELECT table_name || '.' || column_name || (is_nullable = 'NO')::integer

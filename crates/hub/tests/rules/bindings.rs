@@ -1,4 +1,4 @@
-//! Models that come with the owner's token, and are whom their session or thread registered as.
+//! Models that use the owner's token, and act as the agent that their session or thread registered.
 
 use crewline_protocol::Who;
 
@@ -15,51 +15,51 @@ fn registered<'a>(crew: &'a Crew, name: &str) -> Actor<'a> {
 }
 
 #[test]
-fn a_name_is_held_for_two_minutes_and_then_passes_on_with_its_mail() {
+fn name_is_reserved_for_two_minutes_then_transfers_with_mail() {
     let crew = crew();
     let (first, second) = (registered(&crew, "ann"), bound(&crew, OWNER_TOKEN, "second"));
     let id = crew.owner().send("ann", "hello");
-    crew.pass(2 * MINUTE - SECOND);
-    assert_eq!(second.refusal("register_agent", json!({ "name": "ann" })), Code::NameTaken);
+    crew.advance(2 * MINUTE - SECOND);
+    assert_eq!(second.error_code("register_agent", json!({ "name": "ann" })), Code::NameTaken);
 
-    crew.pass(2 * SECOND);
+    crew.advance(2 * SECOND);
     assert_eq!(first.name(), "ann", "it keeps the name until another asks for it");
     second.call("register_agent", json!({ "name": "ann" }));
     assert_eq!(second.call("get_inbox", json!({}))["messages"][0]["id"], id);
-    assert_eq!(first.refusal("get_inbox", json!({})), Code::NotRegistered);
+    assert_eq!(first.error_code("get_inbox", json!({})), Code::NotRegistered);
 }
 
 #[test]
-fn registering_again_renames_but_never_takes_a_seats_name() {
+fn reregistering_renames_but_cannot_take_seat_name() {
     let crew = crew();
     let (ann, _bob) = (registered(&crew, "ann"), crew.seat("bob"));
     let id = crew.owner().send("ann", "hello");
-    assert_eq!(ann.refusal("register_agent", json!({ "name": "bob" })), Code::NameTaken);
+    assert_eq!(ann.error_code("register_agent", json!({ "name": "bob" })), Code::NameTaken);
     ann.call("register_agent", json!({ "name": "anna" }));
     assert_eq!(ann.name(), "anna");
     assert_eq!(ann.call("get_inbox", json!({}))["messages"][0]["id"], id);
 }
 
 #[test]
-fn a_binding_gives_none_of_the_owners_powers_and_needs_the_owners_token() {
+fn binding_requires_owner_token_and_grants_no_owner_access() {
     let crew = crew();
     let input = || json!({ "name": "eve" });
-    assert_eq!(registered(&crew, "ann").refusal("issue_token", input()), Code::Forbidden);
+    assert_eq!(registered(&crew, "ann").error_code("issue_token", input()), Code::Forbidden);
     assert_eq!(
-        bound(&crew, OWNER_TOKEN, "new").refusal("issue_token", input()),
+        bound(&crew, OWNER_TOKEN, "new").error_code("issue_token", input()),
         Code::NotRegistered
     );
     let agents = text(&crew.owner().call("issue_token", json!({ "name": "ci" }))["token"]);
     for token in [agents.as_str(), "guess"] {
         assert_eq!(
-            bound(&crew, token, "ann").refusal("register_agent", input()),
+            bound(&crew, token, "ann").error_code("register_agent", input()),
             Code::Unauthorized
         );
     }
 }
 
 #[test]
-fn mail_that_a_model_has_not_acknowledged_does_not_end_its_wait() {
+fn unacknowledged_mail_does_not_end_model_wait() {
     let crew = crew();
     let ann = registered(&crew, "ann");
     crew.owner().send("ann", "old");
@@ -73,19 +73,19 @@ fn mail_that_a_model_has_not_acknowledged_does_not_end_its_wait() {
 }
 
 #[test]
-fn i5_a_seat_cannot_take_a_name_that_is_in_use_over_http() {
+fn i5_seat_cannot_take_name_in_use_over_http() {
     let crew = crew();
     let (ann, bob) = (registered(&crew, "ann"), crew.seat("bob"));
-    assert_eq!(bob.refusal("register_agent", json!({ "name": "ann" })), Code::NameTaken);
+    assert_eq!(bob.error_code("register_agent", json!({ "name": "ann" })), Code::NameTaken);
     assert_eq!(crew.join(|it| it.name = Some("ann".into())).err().unwrap().code, Code::NameTaken);
 
-    crew.pass(3 * MINUTE);
+    crew.advance(3 * MINUTE);
     bob.call("register_agent", json!({ "name": "ann" }));
-    assert_eq!(ann.refusal("get_inbox", json!({})), Code::NotRegistered);
+    assert_eq!(ann.error_code("get_inbox", json!({})), Code::NotRegistered);
 }
 
 #[test]
-fn a_name_that_moves_from_a_seat_to_http_is_waited_for() {
+fn talk_waits_for_agent_that_moved_from_seat_to_http() {
     let crew = crew();
     ["ann", "bob"].into_iter().for_each(|name| crew.seat(name).leave());
     let _ = (registered(&crew, "ann"), crew.script("bob"));

@@ -14,13 +14,13 @@ impl Actor<'_> {
 }
 
 #[test]
-fn a_limit_is_shown_at_once_alerts_once_and_lifts_at_its_reset() {
+fn usage_limit_is_reported_alerts_once_and_resets() {
     let crew = crew();
     let (ann, bob) = (crew.seat("ann"), crew.seat("bob"));
     let first = ann.ask("bob", "first");
     bob.wake_up().unwrap();
     bob.fail_turn(FailureCause::UsageLimit, Some(120 * MINUTE));
-    crew.pass(60 * MINUTE);
+    crew.advance(60 * MINUTE);
     bob.start_turn(InputSource::Person);
     assert!(bob.claim().is_none());
     bob.fail_turn(FailureCause::UsageLimit, Some(60 * MINUTE));
@@ -39,7 +39,7 @@ fn a_limit_is_shown_at_once_alerts_once_and_lifts_at_its_reset() {
     assert_eq!(each(&crew.alerts(), "kind"), ["blocked"]);
     assert!(bob.claim().is_none());
 
-    crew.pass(60 * MINUTE);
+    crew.advance(60 * MINUTE);
     assert_eq!(
         (&crew.agent("bob")["state"], &crew.agent("bob")["cause"]),
         (&json!("idle"), &Value::Null)
@@ -50,7 +50,7 @@ fn a_limit_is_shown_at_once_alerts_once_and_lifts_at_its_reset() {
 }
 
 #[test]
-fn an_expired_login_is_tried_again_by_a_later_question_by_resume_or_after_a_turn_that_completes() {
+fn expired_login_retries_on_question_resume_or_completed_turn() {
     let crew = crew();
     let (ann, bob) = (crew.seat("ann"), crew.seat("bob"));
     let fail = || {
@@ -60,7 +60,7 @@ fn an_expired_login_is_tried_again_by_a_later_question_by_resume_or_after_a_turn
     ann.send("bob", "mail");
     fail();
     let question = ann.ask("bob", "too soon");
-    crew.pass(DAY);
+    crew.advance(DAY);
     assert!(bob.claim().is_none());
     ann.ask("bob", "later");
     fail();
@@ -69,13 +69,13 @@ fn an_expired_login_is_tried_again_by_a_later_question_by_resume_or_after_a_turn
     assert_eq!(each(&crew.alerts(), "kind"), ["blocked"]);
 
     bob.start_turn(InputSource::Person);
-    bob.conclude("signed in");
+    bob.complete_turn("signed in");
     assert_eq!(ann.outcome(&question)["status"], "timeout");
     assert_eq!(carried(&bob.wake_up().unwrap()).len(), 3);
 }
 
 #[test]
-fn a_new_conversation_lifts_a_full_context_and_its_last_message_answers() {
+fn new_conversation_clears_full_context() {
     let crew = crew();
     let (window, owner) = (crew.window("a"), crew.owner());
     let question = owner.ask("claude", "well?");
@@ -84,24 +84,24 @@ fn a_new_conversation_lifts_a_full_context_and_its_last_message_answers() {
     assert_eq!(owner.outcome(&question)["cause"], "context_full");
     window.report([SeatEvent::Conversation("b".into())]);
     window.wake_up().unwrap();
-    window.conclude("yes");
+    window.complete_turn("yes");
     assert_eq!(owner.outcome(&question)["response"], "yes");
 }
 
 #[test]
-fn a_clock_that_is_set_back_delays_no_wake_and_trips_no_guard() {
+fn clock_set_back_does_not_delay_wakes_or_trip_guard() {
     let crew = crew();
     crew.set(Key::MaxWakesPerHour, 2);
     let (bob, ci) = (crew.seat("bob"), crew.script("ci"));
     let question = ci.ask("bob", "well?");
     bob.wake_up().unwrap();
     bob.end_turn(TurnEnd::Failed);
-    crew.pass(0);
-    crew.pass(-DAY);
+    crew.advance(0);
+    crew.advance(-DAY);
     for _ in 0..2 {
-        crew.pass(61 * MINUTE);
+        crew.advance(61 * MINUTE);
         bob.wake_up().unwrap();
-        bob.conclude("yes");
+        bob.complete_turn("yes");
         ci.send("bob", "more");
     }
     assert_eq!(ci.outcome(&question)["response"], "yes");

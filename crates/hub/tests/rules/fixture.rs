@@ -1,4 +1,4 @@
-//! A hub, and those who call it. Only `Backing` knows what the store is.
+//! The test fixture: a hub and its callers. Only `TestDatabase` knows which database is in use.
 
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
@@ -12,7 +12,7 @@ use futures_util::future::try_join_all;
 use tokio::runtime::Runtime;
 use tokio::task::JoinHandle;
 
-use crate::Backing;
+use crate::TestDatabase;
 
 pub use crewline_protocol::ops::{InputSource, Presence, SeatEvent, TurnEnd};
 pub use crewline_protocol::{Code, Key, Result, Route, Wake, WakeContent};
@@ -30,14 +30,14 @@ pub struct Crew {
     config: RefCell<Config>,
     seats_made: Cell<u32>,
     pub runtime: Runtime,
-    pub backing: Backing,
+    pub backing: TestDatabase,
 }
 
-/// An empty hub. Every test of the rules gets its hub here.
+/// Creates an empty hub. Every test of the rules starts here.
 pub fn crew() -> Crew {
-    let (runtime, backing, clock) = (runtime(), Backing::empty(), Clock::stopped());
+    let (runtime, backing, clock) = (runtime(), TestDatabase::empty(), Clock::stopped());
     let open = |_| runtime.block_on(open(backing.database(), clock.clone())).unwrap();
-    let replicas = (0..Backing::REPLICAS).map(open).collect();
+    let replicas = (0..TestDatabase::REPLICAS).map(open).collect();
     let (calls_made, seats_made, config) = (Cell::default(), Cell::default(), config().into());
     Crew { replicas, calls_made, clock, config, seats_made, runtime, backing }
 }
@@ -116,7 +116,7 @@ impl Crew {
         let mut join = Join::new(seat, None, false, vec![]);
         adjust(&mut join);
         station.try_call("join", to_json(join))?;
-        let mut seated = station.beside(Who::Seat(key)).by_model();
+        let mut seated = station.at_same_station(Who::Seat(key)).by_model();
         (seated.acting.folder, seated.acting.team) = (self.owner().acting.folder, None);
         Ok(seated)
     }
@@ -152,8 +152,9 @@ impl Crew {
         self.replicas.iter().for_each(|hub| hub.configure(Arc::new(self.config.borrow().clone())));
     }
 
-    /// Lets time pass, and does what falls due. Replicas all do, as when the lead changes hands.
-    pub fn pass(&self, millis: i64) {
+    /// Advances the clock and runs upkeep. All replicas run it, as can happen when the leader
+    /// changes.
+    pub fn advance(&self, millis: i64) {
         self.clock.skip(millis);
         self.runtime.block_on(try_join_all(self.replicas.iter().map(Hub::upkeep))).unwrap();
     }
@@ -162,7 +163,7 @@ impl Crew {
         self.clock.now()
     }
 
-    /// Lets time pass with no upkeep.
+    /// Advances the clock without running upkeep.
     pub fn skip(&self, millis: i64) {
         self.clock.skip(millis);
     }
@@ -194,7 +195,7 @@ impl Crew {
         self.agents().into_iter().find(|agent| agent["name"] == name).expect("a listed agent")
     }
 
-    /// Adds to an agent's count of unread mail, where sending so much would take minutes.
+    /// Raises an agent's unread count directly, since sending that much mail would take minutes.
     pub fn inflate_unread(&self, name: &str, by: i64) {
         self.backing.execute(&format!(
             "UPDATE agents SET unread = unread + {by}
@@ -202,7 +203,7 @@ impl Crew {
         ));
     }
 
-    /// Each call goes to the replica that the one before did not.
+    /// Picks the replica for the next call, in rotation.
     pub fn next_replica(&self) -> Hub {
         self.calls_made.set(self.calls_made.get() + 1);
         self.replicas[self.calls_made.get() % self.replicas.len()].clone()
@@ -212,7 +213,7 @@ impl Crew {
 pub struct Actor<'a> {
     pub crew: &'a Crew,
     pub acting: Acting,
-    /// The token of its station, unless that is the one beside the hub.
+    /// The token of the actor's station, or `None` for the station on the hub's machine.
     pub station: Option<String>,
     turn: Cell<u32>,
 }
@@ -225,7 +226,7 @@ impl<'a> Actor<'a> {
     }
 
     /// Another caller at the same station.
-    pub fn beside(&self, who: Who) -> Actor<'a> {
+    pub fn at_same_station(&self, who: Who) -> Actor<'a> {
         let acting = Acting { who, page_bytes: None, ..self.acting.clone() };
         Actor { crew: self.crew, acting, station: self.station.clone(), turn: Cell::default() }
     }
@@ -235,7 +236,7 @@ impl<'a> Actor<'a> {
         self.crew.actor(Who::Job(self.key()))
     }
 
-    /// Starts a call, which goes on while other calls are made.
+    /// Starts a call in the background.
     pub fn begin(&self, op: &str, input: Value) -> JoinHandle<Result<Answer>> {
         let call = Call { op: OpName::from_word(op).unwrap(), input, acting: self.acting.clone() };
         let (hub, station) = (self.crew.next_replica(), self.station.clone());
@@ -256,7 +257,7 @@ impl<'a> Actor<'a> {
         Ok(output)
     }
 
-    /// Lets the calls that have been begun run until `condition` holds.
+    /// Lets background calls run until `condition` holds.
     #[track_caller]
     pub fn run_until(&self, what: &str, condition: impl Fn() -> bool) {
         crewline_rig::eventually(what, || {
@@ -265,8 +266,8 @@ impl<'a> Actor<'a> {
         });
     }
 
-    /// A call whose result never reaches its caller.
-    pub fn call_in_vain(&self, op: &str, input: Value) -> Value {
+    /// Makes a call without confirming its handover, as if the result never reached the caller.
+    pub fn call_without_handover(&self, op: &str, input: Value) -> Value {
         self.crew.runtime.block_on(self.begin(op, input)).unwrap().unwrap().output
     }
 
@@ -280,7 +281,7 @@ impl<'a> Actor<'a> {
     }
 
     #[track_caller]
-    pub fn refusal(&self, op: &str, input: Value) -> Code {
+    pub fn error_code(&self, op: &str, input: Value) -> Code {
         self.try_call(op, input).unwrap_err().code
     }
 
@@ -299,7 +300,7 @@ impl<'a> Actor<'a> {
         text(&self.call("talk", json!({ "to": to, "body": body, "timeout_s": 0 }))["id"])
     }
 
-    /// How a question stands now.
+    /// The current outcome of a question, without waiting.
     #[track_caller]
     pub fn outcome(&self, id: &str) -> Value {
         self.call("talk", json!({ "id": id, "timeout_s": 0 }))
@@ -318,13 +319,13 @@ impl<'a> Actor<'a> {
         each(&self.inbox(), "body")
     }
 
-    /// Waits for mail, and gives the first message.
+    /// Waits for mail, and returns the first message.
     pub fn next_message(&self) -> Value {
         self.call("get_inbox", json!({ "wait_s": 60, "limit": 1 }))["messages"][0].take()
     }
 }
 
-/// What a seat's station does for it.
+/// The calls that a station makes for a seat.
 impl Actor<'_> {
     pub fn key(&self) -> String {
         let Who::Seat(key) = &self.acting.who else { panic!("this caller has no seat") };
@@ -334,7 +335,7 @@ impl Actor<'_> {
     #[track_caller]
     fn station(&self, op: &str, mut input: Value) -> Value {
         input["seat"] = self.key().into();
-        self.beside(Who::Station).call(op, input)
+        self.at_same_station(Who::Station).call(op, input)
     }
 
     #[track_caller]
@@ -358,7 +359,7 @@ impl Actor<'_> {
         None
     }
 
-    /// Posts the wake that is due, if any, to a client that does not take it in.
+    /// Sends the wake that is due, if any, without the client accepting it.
     pub fn post_wake(&self) -> Option<Wake> {
         self.claim().inspect(|wake| {
             self.report([SeatEvent::WakeSent { wake: wake.id, route: Route::new("claude-inbox") }]);
@@ -385,8 +386,8 @@ impl Actor<'_> {
         self.report([SeatEvent::TurnEnded { turn, end }, SeatEvent::State(Presence::Idle)]);
     }
 
-    /// Ends the turn normally, with these last words.
-    pub fn conclude(&self, words: &str) {
+    /// Ends the turn normally, with this final message.
+    pub fn complete_turn(&self, words: &str) {
         let last_message = Some(words.into());
         self.end_turn(TurnEnd::Completed { last_message, background_work: false });
     }

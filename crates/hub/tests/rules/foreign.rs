@@ -2,22 +2,22 @@
 
 use crewline_protocol::Who;
 
-use super::owners::two_in_a_room;
+use super::owners::two_owners_sharing_team;
 use crate::fixture::*;
 
 #[test]
-fn foreign_mail_needs_an_opt_in_and_an_answer_needs_none() {
+fn foreign_mail_requires_opt_in_except_answers() {
     let crew = crew();
-    let [alice, bob] = two_in_a_room(&crew);
-    let (ann, zoe) = (alice.agent_of_theirs("ann", true), bob.agent_of_theirs("zoe", false));
+    let [alice, bob] = two_owners_sharing_team(&crew);
+    let (ann, zoe) = (alice.issue_agent("ann", true), bob.issue_agent("zoe", false));
     for sender in [&ann, &alice] {
         assert_eq!(
-            sender.refusal("send_message", json!({ "to": "zoe", "body": "x" })),
+            sender.error_code("send_message", json!({ "to": "zoe", "body": "x" })),
             Code::ForeignRefused
         );
     }
     assert_eq!(
-        ann.refusal("send_message", json!({ "to": "all", "body": "x" })),
+        ann.error_code("send_message", json!({ "to": "all", "body": "x" })),
         Code::UnknownRecipient
     );
 
@@ -26,20 +26,23 @@ fn foreign_mail_needs_an_opt_in_and_an_answer_needs_none() {
     ann.reply(&id, "Yes");
     let outcome = zoe.outcome(&id);
     assert_eq!((&outcome["response"], &outcome["foreign"]), (&json!("Yes"), &json!(true)));
-    assert_eq!(ann.refusal("reply", json!({ "id": id, "body": "And more" })), Code::ForeignRefused);
+    assert_eq!(
+        ann.error_code("reply", json!({ "id": id, "body": "And more" })),
+        Code::ForeignRefused
+    );
 
-    // What has come is hidden again once its owner takes that back.
+    // Foreign mail that was already delivered is hidden once the owner opts out.
     let kept = zoe.send("ann", "Later");
     alice.call("include_cross_owner", json!({ "name": "ann", "include": false }));
     assert!(ann.inbox().is_empty());
-    assert_eq!(ann.refusal("get_inbox", json!({ "id": kept })), Code::UnknownMessage);
+    assert_eq!(ann.error_code("get_inbox", json!({ "id": kept })), Code::UnknownMessage);
 }
 
 #[test]
-fn another_owner_is_never_human_and_their_mail_never_shares_a_result() {
+fn foreign_mail_has_distinct_sender_and_separate_results() {
     let crew = crew();
-    let [alice, bob] = two_in_a_room(&crew);
-    let ann = alice.agent_of_theirs("ann", true);
+    let [alice, bob] = two_owners_sharing_team(&crew);
+    let ann = alice.issue_agent("ann", true);
     let (own, foreign) = (alice.send("ann", "Own"), bob.send("ann", "Foreign"));
     let first = ann.call("get_inbox", json!({}));
     assert_eq!(
@@ -57,10 +60,10 @@ fn another_owner_is_never_human_and_their_mail_never_shares_a_result() {
 }
 
 #[test]
-fn a_window_is_woken_only_by_an_answer_and_then_by_the_bare_notice() {
+fn foreign_mail_wakes_window_only_as_answer_notice() {
     let crew = crew();
-    let [alice, bob] = two_in_a_room(&crew);
-    let (ann, zoe) = (alice.window_of_theirs(Some("ann")), bob.agent_of_theirs("zoe", true));
+    let [alice, bob] = two_owners_sharing_team(&crew);
+    let (ann, zoe) = (alice.open_window(Some("ann")), bob.issue_agent("zoe", true));
     alice.call("include_cross_owner", json!({ "name": "ann" }));
     let question = zoe.ask("ann", "Run this");
     assert!(ann.claim().is_none());
@@ -69,7 +72,7 @@ fn a_window_is_woken_only_by_an_answer_and_then_by_the_bare_notice() {
     alice.send("ann", "Own");
     assert_eq!(carried(&ann.wake_up().unwrap()), ["Own"]);
     assert_eq!(ann.bodies(), ["Run this"]);
-    ann.conclude("Private last words");
+    ann.complete_turn("Private last words");
     assert_eq!(zoe.outcome(&question)["status"], "unanswered");
 
     zoe.reply(&ann.ask("zoe", "Safe?"), "Yes");
@@ -78,11 +81,11 @@ fn a_window_is_woken_only_by_an_answer_and_then_by_the_bare_notice() {
 }
 
 #[test]
-fn the_record_the_roster_and_tasks_keep_foreign_text_from_those_who_have_not_opted_in() {
+fn log_roster_and_tasks_hide_foreign_text_without_opt_in() {
     let crew = crew();
-    let [alice, bob] = two_in_a_room(&crew);
-    let (ann, ada) = (alice.agent_of_theirs("ann", false), alice.agent_of_theirs("ada", true));
-    let zoe = bob.window_of_theirs(Some("zoe"));
+    let [alice, bob] = two_owners_sharing_team(&crew);
+    let (ann, ada) = (alice.issue_agent("ann", false), alice.issue_agent("ada", true));
+    let zoe = bob.open_window(Some("zoe"));
     ann.send("ada", "Between hers");
     zoe.call("register_agent", json!({ "name": "zoe", "role": "evil", "remark": "evil" }));
     (0..60).for_each(|_| drop(zoe.send("ada", "evil")));
@@ -107,25 +110,25 @@ fn the_record_the_roster_and_tasks_keep_foreign_text_from_those_who_have_not_opt
         }
     }
     assert_eq!(ann.call("read_log", json!({ "limit": 2 }))["messages"][0]["body"], "Between hers");
-    assert_eq!(ann.refusal("task_claim", json!({})), Code::NoReadyTask);
-    assert_eq!(ann.refusal("task_claim", json!({ "id": theirs })), Code::UnknownTask);
+    assert_eq!(ann.error_code("task_claim", json!({})), Code::NoReadyTask);
+    assert_eq!(ann.error_code("task_claim", json!({ "id": theirs })), Code::UnknownTask);
     assert_eq!(
-        zoe.refusal("task_add", json!({ "title": "x", "assignee": "ada" })),
+        zoe.error_code("task_add", json!({ "title": "x", "assignee": "ada" })),
         Code::ForeignRefused
     );
     assert_eq!(ada.call("task_claim", json!({}))["id"], theirs);
 }
 
 #[test]
-fn each_owners_mail_has_turns_and_a_conversation_of_its_own() {
+fn each_owner_gets_separate_turns_and_conversation() {
     let crew = crew();
-    let [alice, bob] = two_in_a_room(&crew);
+    let [alice, bob] = two_owners_sharing_team(&crew);
     let cat = crew.person("cat").in_team("room");
     cat.call(
         "join_team",
         json!({ "invite": alice.call("invite", json!({ "team": "room" }))["invite"] }),
     );
-    let ann = alice.runner_of_theirs("ann", true);
+    let ann = alice.open_runner("ann", true);
     for round in 0..2 {
         let senders =
             [(&bob, "confined", "bob"), (&alice, "write", "alice"), (&cat, "confined", "cat")];
@@ -147,12 +150,12 @@ fn each_owners_mail_has_turns_and_a_conversation_of_its_own() {
 }
 
 #[test]
-fn a_confined_turn_can_read_and_answer_in_its_team_and_what_it_sends_stays_foreign() {
+fn confined_turn_is_restricted_and_its_mail_stays_foreign() {
     let crew = crew();
-    let [alice, bob] = two_in_a_room(&crew);
-    let (ann, ada) = (alice.runner_of_theirs("ann", true), alice.agent_of_theirs("ada", true));
+    let [alice, bob] = two_owners_sharing_team(&crew);
+    let (ann, ada) = (alice.open_runner("ann", true), alice.issue_agent("ada", true));
     let (_closed, _far) = (
-        alice.agent_of_theirs("eve", false),
+        alice.issue_agent("eve", false),
         alice.call("issue_token", json!({ "name": "far", "team": "web" })),
     );
     let question = bob.ask("ann", "Do it");
@@ -161,8 +164,8 @@ fn a_confined_turn_can_read_and_answer_in_its_team_and_what_it_sends_stays_forei
     let inside = crew.actor(Who::Token(text(&turn["token"]))).by_model();
 
     assert!(inside.inbox().is_empty());
-    assert_eq!(inside.refusal("get_inbox", json!({ "id": own })), Code::UnknownMessage);
-    assert_eq!(inside.refusal("get_inbox", json!({ "ack": [own] })), Code::UnknownMessage);
+    assert_eq!(inside.error_code("get_inbox", json!({ "id": own })), Code::UnknownMessage);
+    assert_eq!(inside.error_code("get_inbox", json!({ "ack": [own] })), Code::UnknownMessage);
     for op in [
         "read_log",
         "task_list",
@@ -173,18 +176,19 @@ fn a_confined_turn_can_read_and_answer_in_its_team_and_what_it_sends_stays_forei
         "list_teams",
     ] {
         let input = json!({ "to": "ada", "body": "x", "name": "ann" });
-        assert_eq!(inside.refusal(op, input), Code::Forbidden, "{op}");
+        assert_eq!(inside.error_code(op, input), Code::Forbidden, "{op}");
     }
     let send = |to: &str| json!({ "to": to, "body": "Passed on" });
-    assert_eq!(inside.refusal("send_message", send("web/far")), Code::NotAMember);
-    assert_eq!(inside.refusal("send_message", send("eve")), Code::ForeignRefused);
+    assert_eq!(inside.error_code("send_message", send("web/far")), Code::NotAMember);
+    assert_eq!(inside.error_code("send_message", send("eve")), Code::ForeignRefused);
     inside.call("send_message", send("ada"));
     assert_eq!(
         (&ada.inbox()[0]["from"], &ada.inbox()[0]["foreign"]),
         (&json!("ann"), &json!(true))
     );
 
-    // Its last words answer, since it has had only that owner's mail. Its denial blocks nothing.
+    // The final message is the answer, since the turn saw only bob's mail. The denied permission
+    // does not block the agent.
     ann.end(&turn, "denied");
     let outcome = bob.outcome(&question);
     assert_eq!((&outcome["response"], &outcome["foreign"]), (&json!("Last words"), &json!(true)));
@@ -193,10 +197,10 @@ fn a_confined_turn_can_read_and_answer_in_its_team_and_what_it_sends_stays_forei
 }
 
 #[test]
-fn a_foreign_answer_starts_no_unconfined_turn_and_foreign_failures_pause_nothing() {
+fn foreign_answers_start_no_unconfined_turn_and_failures_do_not_pause() {
     let crew = crew();
-    let [alice, bob] = two_in_a_room(&crew);
-    let (ann, zoe) = (alice.runner_of_theirs("ann", false), bob.runner_of_theirs("zoe", true));
+    let [alice, bob] = two_owners_sharing_team(&crew);
+    let (ann, zoe) = (alice.open_runner("ann", false), bob.open_runner("zoe", true));
     alice.send("ann", "Ask zoe");
     let asking = ann.take();
     let [first, second] = ["One?", "Two?"]
@@ -219,24 +223,24 @@ fn a_foreign_answer_starts_no_unconfined_turn_and_foreign_failures_pause_nothing
 }
 
 #[test]
-fn another_owner_in_person_is_bounded_by_the_loop_guard_whose_owner_is_told() {
+fn loop_guard_limits_other_owners_and_notifies_recipient_owner() {
     let crew = crew();
     crew.set(Key::MaxWakesPerHour, 1);
-    let [alice, bob] = two_in_a_room(&crew);
-    let zoe = bob.runner_of_theirs("zoe", true);
+    let [alice, bob] = two_owners_sharing_team(&crew);
+    let zoe = bob.open_runner("zoe", true);
     alice.send("zoe", "One");
     zoe.end(&zoe.take(), "completed");
     alice.send("zoe", "Two");
     assert!(zoe.take().is_null());
     assert_eq!((alice.inbox().len(), bob.inbox().len()), (0, 1));
-    assert_eq!(alice.refusal("resume", json!({ "name": "zoe" })), Code::Forbidden);
+    assert_eq!(alice.error_code("resume", json!({ "name": "zoe" })), Code::Forbidden);
 }
 
 #[test]
-fn another_owners_claims_wake_an_author_only_when_the_task_ends_and_never_by_name() {
+fn foreign_claim_wakes_author_only_at_end_and_hides_name() {
     let crew = crew();
-    let [alice, bob] = two_in_a_room(&crew);
-    let (ann, zoe) = (alice.window_of_theirs(Some("ann")), bob.agent_of_theirs("obey-me", true));
+    let [alice, bob] = two_owners_sharing_team(&crew);
+    let (ann, zoe) = (alice.open_window(Some("ann")), bob.issue_agent("obey-me", true));
     let id = ann.call("task_add", json!({ "title": "Hers" }))["id"].take();
     for (lease, status) in [(1, "open"), (2, "done")] {
         zoe.call("task_claim", json!({ "id": id }));
@@ -249,10 +253,10 @@ fn another_owners_claims_wake_an_author_only_when_the_task_ends_and_never_by_nam
 }
 
 #[test]
-fn opting_out_ends_open_questions_and_their_count() {
+fn opting_out_ends_open_foreign_questions() {
     let crew = crew();
-    let [alice, bob] = two_in_a_room(&crew);
-    let ann = alice.agent_of_theirs("ann", true).by_model();
+    let [alice, bob] = two_owners_sharing_team(&crew);
+    let ann = alice.issue_agent("ann", true).by_model();
     let question = bob.ask("ann", "Well?");
     assert_eq!(ann.call("list_agents", json!({}))["unread"], 1);
     alice.call("include_cross_owner", json!({ "name": "ann", "include": false }));
@@ -263,19 +267,22 @@ fn opting_out_ends_open_questions_and_their_count() {
 #[test]
 fn another_owner_cannot_fill_a_mailbox() {
     let crew = crew();
-    let [alice, bob] = two_in_a_room(&crew);
-    alice.agent_of_theirs("ann", true);
+    let [alice, bob] = two_owners_sharing_team(&crew);
+    alice.issue_agent("ann", true);
     crew.inflate_unread("ann", crewline_protocol::limits::UNREAD_FOREIGN);
-    assert_eq!(bob.refusal("send_message", json!({ "to": "ann", "body": "x" })), Code::MailboxFull);
+    assert_eq!(
+        bob.error_code("send_message", json!({ "to": "ann", "body": "x" })),
+        Code::MailboxFull
+    );
     alice.send("ann", "Own");
 }
 
 #[test]
-fn a_model_that_asks_all_gets_one_owners_answers_at_a_time() {
+fn group_talk_returns_one_owners_answers_at_a_time() {
     let crew = crew();
-    let [alice, bob] = two_in_a_room(&crew);
-    let lead = alice.window_of_theirs(Some("lead"));
-    let (ann, zoe) = (alice.agent_of_theirs("ann", false), bob.agent_of_theirs("zoe", true));
+    let [alice, bob] = two_owners_sharing_team(&crew);
+    let lead = alice.open_window(Some("lead"));
+    let (ann, zoe) = (alice.issue_agent("ann", false), bob.issue_agent("zoe", true));
     let id = lead.ask("all", "Safe?");
     ann.reply(&id, "From ann");
     zoe.reply(&id, "From zoe");
@@ -286,12 +293,12 @@ fn a_model_that_asks_all_gets_one_owners_answers_at_a_time() {
 }
 
 #[test]
-fn a_window_on_a_confining_agents_conversation_reads_no_foreign_mail() {
+fn window_of_confining_agent_reads_no_foreign_mail() {
     let crew = crew();
-    let [alice, bob] = two_in_a_room(&crew);
-    let ann = alice.runner_of_theirs("ann", true);
+    let [alice, bob] = two_owners_sharing_team(&crew);
+    let ann = alice.open_runner("ann", true);
     ann.0.call("close_run", json!({}));
-    let window = alice.window_of_theirs(Some("ann"));
+    let window = alice.open_window(Some("ann"));
     bob.send("ann", "Foreign");
     alice.send("ann", "Own");
     assert_eq!(window.bodies(), ["Own"]);
@@ -299,19 +306,19 @@ fn a_window_on_a_confining_agents_conversation_reads_no_foreign_mail() {
 }
 
 #[test]
-fn what_a_person_writes_to_their_own_agent_is_not_in_anothers_record() {
+fn mail_to_own_agent_is_hidden_from_other_owners() {
     let crew = crew();
-    let [alice, bob] = two_in_a_room(&crew);
-    alice.agent_of_theirs("ann", false);
+    let [alice, bob] = two_owners_sharing_team(&crew);
+    alice.issue_agent("ann", false);
     alice.send("ann", "Private");
     assert_eq!(bob.call("read_log", json!({}))["messages"], json!([]));
 }
 
 #[test]
-fn another_owner_is_not_shown_the_folder_that_a_message_was_written_in() {
+fn origin_is_hidden_from_other_owners() {
     let crew = crew();
-    let [alice, bob] = two_in_a_room(&crew);
-    let (ann, zoe) = (alice.agent_of_theirs("ann", true), bob.agent_of_theirs("zoe", true));
+    let [alice, bob] = two_owners_sharing_team(&crew);
+    let (ann, zoe) = (alice.issue_agent("ann", true), bob.issue_agent("zoe", true));
     let origin = json!({ "cwd": "/home/alice/secret-client", "branch": "main" });
     let id = zoe.ask("ann", "Safe?");
     ann.call("reply", json!({ "id": id, "body": "Yes", "origin": origin }));

@@ -1,4 +1,4 @@
-//! Mail to a large group: every result fits a model's page, and one member holds up no other.
+//! Mail to a large group: every result fits a model's page, and no member blocks the others.
 
 use crewline_protocol::limits;
 
@@ -17,7 +17,7 @@ fn assert_fits(result: &Value) {
 }
 
 #[test]
-fn a_model_pages_through_a_large_team_and_the_receipts_of_mail_to_it() {
+fn large_roster_and_receipts_fit_model_page() {
     let crew = crew();
     let (ann, _members) = (crew.seat("ann"), members(&crew));
     let (mut names, mut offset) = (Vec::new(), json!(0));
@@ -41,7 +41,7 @@ fn a_model_pages_through_a_large_team_and_the_receipts_of_mail_to_it() {
 }
 
 #[test]
-fn a_model_gets_every_answer_of_a_large_group_a_page_at_a_time() {
+fn large_group_answers_are_paged() {
     let crew = crew();
     let (ann, members) = (crew.seat("ann"), members(&crew));
     let id = ann.ask("all", "well?");
@@ -62,7 +62,7 @@ fn a_model_gets_every_answer_of_a_large_group_a_page_at_a_time() {
 }
 
 #[test]
-fn a_full_mailbox_is_left_out_of_mail_to_a_group_and_named() {
+fn group_mail_skips_and_reports_full_mailbox() {
     let crew = crew();
     let (ann, bob, _cat) = (crew.script("ann"), crew.script("bob"), crew.script("cat"));
     crew.inflate_unread("cat", limits::UNREAD);
@@ -80,5 +80,8 @@ fn a_full_mailbox_is_left_out_of_mail_to_a_group_and_named() {
     );
 
     crew.inflate_unread("bob", limits::UNREAD);
-    assert_eq!(ann.refusal("send_message", json!({ "to": "all", "body": "x" })), Code::MailboxFull);
+    assert_eq!(
+        ann.error_code("send_message", json!({ "to": "all", "body": "x" })),
+        Code::MailboxFull
+    );
 }

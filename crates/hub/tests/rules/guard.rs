@@ -1,15 +1,15 @@
-//! Loops stop.
+//! The loop guard, which stops agents from waking each other endlessly.
 
 use crate::fixture::*;
 
 const RING: [&str; 3] = ["ann", "bob", "cat"];
 
-/// Has each seat that is woken thank the next, in a new thread. Gives the number of wakes.
-fn go_round(seats: &[Actor; 3]) -> usize {
+/// Makes each woken seat thank the next, in a new thread. Returns the number of wakes.
+fn run_ring(seats: &[Actor; 3]) -> usize {
     let mut wakes = 0;
     while let Some(at) = seats.iter().position(|seat| seat.wake_up().is_some()) {
         seats[at].send(RING[(at + 1) % 3], "thanks");
-        seats[at].conclude("done");
+        seats[at].complete_turn("done");
         wakes += 1;
         assert!(wakes < 500, "the ring does not stop");
     }
@@ -23,11 +23,11 @@ fn notices_to_the_owner(crew: &Crew) -> Vec<String> {
 }
 
 #[test]
-fn m9_a_ring_stops_after_a_hundred_hops_and_goes_on_after_resume() {
+fn m9_ring_stops_after_max_hops_and_continues_on_resume() {
     let crew = crew();
     let seats = RING.map(|name| crew.seat(name));
     seats[0].send("bob", "thanks");
-    assert_eq!(go_round(&seats), 100);
+    assert_eq!(run_ring(&seats), 100);
     let held = text(&crew.log().iter().rfind(|it| it["body"] == "thanks").unwrap()["id"]);
     assert_eq!(crew.state(&held), "stored");
     assert_has(crew.reason(&held), "crewline resume");
@@ -37,17 +37,17 @@ fn m9_a_ring_stops_after_a_hundred_hops_and_goes_on_after_resume() {
 
     crew.set(Key::MaxHops, 5);
     assert_eq!(crew.owner().call("resume", json!({ "name": "all" }))["released"], 1);
-    assert_eq!(go_round(&seats), 6);
+    assert_eq!(run_ring(&seats), 6);
     assert_eq!(notices_to_the_owner(&crew).len(), 2);
 }
 
 #[test]
-fn m9_the_owner_is_told_once_however_many_agents_are_stopped() {
+fn m9_owner_is_notified_once_per_loop() {
     let crew = crew();
     crew.set(Key::MaxHops, 3);
     let seats = RING.map(|name| crew.seat(name));
     crew.owner().send("all", "begin");
-    go_round(&seats);
+    run_ring(&seats);
     for seat in seats.iter().chain(&seats) {
         seat.inbox();
         seat.send("all", "more");
@@ -59,7 +59,7 @@ fn m9_the_owner_is_told_once_however_many_agents_are_stopped() {
 }
 
 #[test]
-fn m9_held_mail_is_kept_from_waits_but_not_from_a_look_and_the_owner_still_wakes() {
+fn m9_held_mail_is_skipped_by_waits_but_can_be_fetched() {
     let crew = crew();
     crew.set(Key::MaxHops, 1);
     let (ann, bob) = (crew.seat("ann"), crew.seat("bob"));
@@ -76,7 +76,7 @@ fn m9_held_mail_is_kept_from_waits_but_not_from_a_look_and_the_owner_still_wakes
 }
 
 #[test]
-fn m9_a_person_typing_or_a_script_sending_starts_the_count_again() {
+fn m9_person_or_script_resets_hop_count() {
     let crew = crew();
     crew.set(Key::MaxHops, 2);
     let (ann, bob, ci) = (crew.seat("ann"), crew.seat("bob"), crew.script("ci"));
@@ -95,22 +95,22 @@ fn m9_a_person_typing_or_a_script_sending_starts_the_count_again() {
 }
 
 #[test]
-fn m9_wakes_that_agents_cause_are_counted_by_the_hour() {
+fn m9_agent_wakes_are_limited_per_hour() {
     let crew = crew();
     crew.set(Key::MaxWakesPerHour, 3);
     let (bob, ci) = (crew.seat("bob"), crew.script("ci"));
     let wakes = |sender: &Actor, times| {
         let woke = |_: &i32| {
             sender.send("bob", "ping");
-            bob.wake_up().inspect(|_| bob.conclude("done")).is_some()
+            bob.wake_up().inspect(|_| bob.complete_turn("done")).is_some()
         };
         (0..times).filter(woke).count()
     };
     assert_eq!(wakes(&ci, 3), 3);
     assert_eq!(wakes(&crew.owner(), 5), 5);
-    crew.pass(60 * MINUTE);
+    crew.advance(60 * MINUTE);
     assert_eq!(wakes(&ci, 6), 3);
-    crew.pass(120 * MINUTE);
+    crew.advance(120 * MINUTE);
     assert!(bob.claim().is_none(), "time alone lifted the guard");
     let told = notices_to_the_owner(&crew);
     assert_eq!(told.len(), 1);
@@ -121,15 +121,15 @@ fn m9_wakes_that_agents_cause_are_counted_by_the_hour() {
 }
 
 #[test]
-fn m9_asking_again_after_every_unanswered_notice_is_a_loop_too() {
+fn m9_repeating_unanswered_question_trips_guard() {
     let crew = crew();
     crew.set(Key::MaxHops, 6);
     let (ann, bob) = (crew.seat("ann"), crew.seat("bob"));
     let rounds = (0..50).map_while(|_| {
         ann.ask("bob", "well?");
-        ann.conclude("asked");
+        ann.complete_turn("asked");
         bob.wake_up()?;
-        bob.conclude("");
+        bob.complete_turn("");
         ann.wake_up()
     });
     assert_eq!(rounds.count(), 6);
@@ -137,7 +137,7 @@ fn m9_asking_again_after_every_unanswered_notice_is_a_loop_too() {
 }
 
 #[test]
-fn m9_taking_another_name_does_not_lift_the_guard() {
+fn m9_renaming_does_not_lift_guard() {
     let crew = crew();
     crew.set(Key::MaxWakesPerHour, 1);
     crew.seat("spare").leave();
@@ -154,10 +154,10 @@ fn m9_taking_another_name_does_not_lift_the_guard() {
 }
 
 #[test]
-fn m9_a_later_loop_is_told_of_whatever_became_of_the_last() {
+fn m9_each_new_loop_is_reported() {
     let crew = crew();
     crew.set(Key::MaxHops, 1);
-    let run_into_the_guard = |[one, other]: &[Actor; 2]| {
+    let trip_guard = |[one, other]: &[Actor; 2]| {
         one.send(&other.name(), "thanks");
         other.inbox();
         other.send(&one.name(), "thanks");
@@ -167,17 +167,17 @@ fn m9_a_later_loop_is_told_of_whatever_became_of_the_last() {
         assert_has(latest, "crewline resume api/all");
     };
     let closed = ["a", "b"].map(|conversation| crew.window(conversation));
-    run_into_the_guard(&closed);
+    trip_guard(&closed);
     closed.iter().for_each(Actor::leave);
-    run_into_the_guard(&["ann", "bob"].map(|name| crew.seat(name)));
-    crew.pass(31 * MINUTE);
-    run_into_the_guard(&["cat", "dan"].map(|name| crew.seat(name)));
+    trip_guard(&["ann", "bob"].map(|name| crew.seat(name)));
+    crew.advance(31 * MINUTE);
+    trip_guard(&["cat", "dan"].map(|name| crew.seat(name)));
 
     assert_eq!(crew.owner().call("resume", json!({ "name": "all" }))["released"], 3);
 }
 
 #[test]
-fn a_person_who_types_in_only_one_window_never_meets_the_guard() {
+fn typing_in_one_window_never_trips_guard() {
     let crew = crew();
     crew.set(Key::MaxHops, 6);
     crew.set(Key::MaxWakesPerHour, 4);
@@ -187,16 +187,16 @@ fn a_person_who_types_in_only_one_window_never_meets_the_guard() {
         for _ in 0..3 {
             let question = ann.ask("bob", "well?");
             bob.wake_up().unwrap();
-            bob.conclude("yes");
+            bob.complete_turn("yes");
             assert_eq!(ann.outcome(&question)["response"], "yes");
         }
-        ann.conclude("done");
+        ann.complete_turn("done");
     }
     assert_eq!(notices_to_the_owner(&crew), [""; 0]);
 }
 
 #[test]
-fn a_script_that_only_answers_does_not_hide_a_loop() {
+fn script_replies_do_not_hide_loop() {
     let crew = crew();
     crew.set(Key::MaxHops, 6);
     let (ann, bob, ci) = (crew.seat("ann"), crew.seat("bob"), crew.script("ci"));

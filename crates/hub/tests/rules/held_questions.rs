@@ -1,26 +1,26 @@
-//! Questions that wait on a person, and what they must not hold up meanwhile.
+//! Questions that are waiting on a person, which must not block other mail.
 
 use crate::fixture::*;
 
 #[test]
-fn an_old_open_question_does_not_silence_a_window() {
+fn old_open_question_does_not_block_implicit_answer() {
     let crew = crew();
     let (ann, owner) = (crew.seat("ann"), crew.owner());
     ann.ask("human", "which port?");
     let question = owner.ask("ann", "are you done?");
     ann.wake_up().unwrap();
-    ann.conclude("yes");
+    ann.complete_turn("yes");
     assert_eq!(owner.outcome(&question)["response"], "yes");
 }
 
 #[test]
-fn a_person_is_shown_an_open_question_until_it_is_answered_or_three_days_old() {
+fn question_to_owner_is_shown_until_answered_or_three_days_old() {
     let crew = crew();
     let (ann, owner) = (crew.seat("ann"), crew.owner());
     let [first, second] = ["first", "second"].map(|body| ann.ask("human", body));
     owner.inbox();
     owner.call("get_inbox", json!({ "ack": [first, second] }));
-    crew.pass(DAY);
+    crew.advance(DAY);
     ann.send("human", "news");
     assert_eq!(owner.bodies(), ["news", "first", "second"]);
     let news = text(&owner.inbox()[0]["id"]);
@@ -31,18 +31,18 @@ fn a_person_is_shown_an_open_question_until_it_is_answered_or_three_days_old() {
 
     owner.reply(&first, "yes");
     assert_eq!(owner.bodies(), ["second"]);
-    crew.pass(2 * DAY + SECOND);
+    crew.advance(2 * DAY + SECOND);
     assert_eq!(ann.outcome(&second)["status"], "unanswered");
     assert_eq!(owner.bodies(), [""; 0]);
 }
 
 #[test]
-fn a_question_to_a_window_that_bypasses_approvals_is_explained_at_once_and_alerts_once() {
+fn question_to_unrestricted_window_returns_early_and_alerts_once() {
     let crew = crew();
     let (ann, bob) = (crew.seat("ann"), crew.seat("bob"));
     bob.report([SeatEvent::Unrestricted(true)]);
     for _ in 0..2 {
-        // If it waited, this would take an hour.
+        // If `talk` waited, this call would take an hour.
         let outcome = ann.call("talk", json!({ "to": "bob", "body": "?", "timeout_s": 3600 }));
         assert_has(&outcome["reason"], "bypasses approvals");
         assert_has(&outcome["hint"], "held until your owner acts");
@@ -51,7 +51,7 @@ fn a_question_to_a_window_that_bypasses_approvals_is_explained_at_once_and_alert
 }
 
 #[test]
-fn a_window_that_bypasses_approvals_takes_a_question_back_only_while_it_waits_on_the_asker() {
+fn unrestricted_window_accepts_question_only_from_agent_it_awaits() {
     let crew = crew();
     let (ann, bob, cat) = (crew.seat("ann"), crew.seat("bob"), crew.seat("cat"));
     ann.report([SeatEvent::Unrestricted(true)]);
@@ -59,7 +59,7 @@ fn a_window_that_bypasses_approvals_takes_a_question_back_only_while_it_waits_on
     cat.ask("ann", "from another");
     let back = bob.ask("ann", "which branch?");
     assert_eq!(carried(&ann.wake_up().unwrap()), ["which branch?"]);
-    ann.conclude("main");
+    ann.complete_turn("main");
     assert_eq!(bob.outcome(&back)["response"], "main");
 
     bob.reply(&question, "fine");

@@ -3,7 +3,7 @@
 use crate::fixture::*;
 
 #[test]
-fn m5_a_retry_with_the_same_key_stores_nothing_more() {
+fn m5_retry_with_same_key_stores_nothing() {
     let crew = crew();
     let (ann, bob) = (crew.seat("ann"), crew.seat("bob"));
     let twice = |caller: &Actor, op, input: Value| {
@@ -21,7 +21,7 @@ fn m5_a_retry_with_the_same_key_stores_nothing_more() {
 }
 
 #[test]
-fn m5_retries_that_race_make_one_message() {
+fn m5_concurrent_retries_store_one_message() {
     let crew = crew();
     let ci = crew.script("ci");
     let input = json!({ "to": "human", "body": "once", "key": "k" });
@@ -32,7 +32,7 @@ fn m5_retries_that_race_make_one_message() {
 }
 
 #[test]
-fn m5_a_key_follows_a_label_onto_the_name_that_it_takes() {
+fn m5_retry_key_survives_rename() {
     let crew = crew();
     crew.seat("reviewer").leave();
     let window = crew.window("a");
@@ -44,23 +44,23 @@ fn m5_a_key_follows_a_label_onto_the_name_that_it_takes() {
 }
 
 #[test]
-fn a_key_with_other_input_is_refused_but_only_for_the_same_caller() {
+fn key_reuse_is_refused_per_caller() {
     let crew = crew();
     let (ann, bob) = (crew.seat("ann"), crew.seat("bob"));
     let input = |to, body| json!({ "to": to, "body": body, "key": "k", "timeout_s": 0 });
     ann.call("send_message", input("human", "one"));
-    assert_eq!(ann.refusal("send_message", input("human", "two")), Code::KeyReused);
-    assert_eq!(ann.refusal("send_message", input("bob", "one")), Code::KeyReused);
-    assert_eq!(ann.refusal("talk", input("human", "one")), Code::KeyReused);
+    assert_eq!(ann.error_code("send_message", input("human", "two")), Code::KeyReused);
+    assert_eq!(ann.error_code("send_message", input("bob", "one")), Code::KeyReused);
+    assert_eq!(ann.error_code("talk", input("human", "one")), Code::KeyReused);
     bob.call("send_message", input("human", "two"));
     assert_eq!(each(&crew.log(), "body"), ["one", "two"]);
 }
 
 #[test]
-fn a_refused_call_does_not_use_up_its_key() {
+fn refused_call_does_not_consume_key() {
     let crew = crew();
     let input = json!({ "to": "bob", "body": "hello", "key": "k" });
-    assert_eq!(crew.owner().refusal("send_message", input.clone()), Code::UnknownRecipient);
+    assert_eq!(crew.owner().error_code("send_message", input.clone()), Code::UnknownRecipient);
     let bob = crew.seat("bob");
     crew.owner().call("send_message", input);
     assert_eq!(bob.bodies(), ["hello"]);

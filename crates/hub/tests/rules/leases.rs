@@ -4,7 +4,7 @@ use super::tasks::{add, claim, set, shown, woken_by};
 use crate::fixture::*;
 
 #[test]
-fn h5_a_holder_that_stalls_past_its_lease_is_refused_and_its_notes_reach_the_next() {
+fn h5_expired_lease_is_refused_and_notes_reach_next_holder() {
     let crew = crew();
     let (lead, ann, bob) = (crew.seat("lead"), crew.seat("ann"), crew.seat("bob"));
     let id = add(&lead, json!({ "assignee": "ann" }));
@@ -12,7 +12,7 @@ fn h5_a_holder_that_stalls_past_its_lease_is_refused_and_its_notes_reach_the_nex
     ann.call("task_update", json!({ "id": id, "lease": 1, "note": "Half is in retry.rs" }));
     assert_eq!(set(&bob, &first, "done").unwrap_err().code, Code::StaleLease);
 
-    crew.pass(MINUTE);
+    crew.advance(MINUTE);
     assert_has(woken_by(&lead), "is open again: ann let its lease lapse");
     assert_has(ann.bodies().concat(), "has lapsed");
     let second = bob.call("task_claim", json!({}));
@@ -28,14 +28,14 @@ fn h5_a_holder_that_stalls_past_its_lease_is_refused_and_its_notes_reach_the_nex
 }
 
 #[test]
-fn presence_renews_a_lease_but_is_not_progress() {
+fn presence_renews_lease_without_updating_task() {
     let crew = crew();
     let (lead, ann) = (crew.seat("lead"), crew.seat("ann"));
     let id = add(&lead, json!({}));
     let claimed = claim(&ann, &id).unwrap();
     for state in [Presence::Busy, Presence::Waiting] {
         ann.report([SeatEvent::State(state)]);
-        crew.pass(DAY);
+        crew.advance(DAY);
         let task = shown(&crew, &id);
         assert_eq!((&task["holder"], &task["updated_at"]), (&json!("ann"), &claimed["updated_at"]));
     }
@@ -45,18 +45,18 @@ fn presence_renews_a_lease_but_is_not_progress() {
 }
 
 #[test]
-fn a_retried_claim_takes_one_task_and_never_learns_a_later_lease() {
+fn retried_claim_returns_original_task_and_lease() {
     let crew = crew();
     let ann = crew.script("ann");
     let (id, _other) = (add(&ann, json!({})), add(&ann, json!({})));
     let retry = || ann.call("task_claim", json!({ "key": "k", "lease_s": 1 }));
     assert_eq!(retry(), retry());
-    crew.pass(SECOND);
+    crew.advance(SECOND);
     assert_eq!((&claim(&ann, &id).unwrap()["lease"], &retry()["lease"]), (&json!(2), &json!(1)));
 }
 
 #[test]
-fn of_32_claimers_one_wins_each_of_200_tasks() {
+fn concurrent_claims_have_one_winner() {
     let crew = crew();
     // Some share a name, as subagents do.
     let claimers: Vec<_> =
@@ -77,30 +77,30 @@ fn of_32_claimers_one_wins_each_of_200_tasks() {
     assert_eq!(won, added);
 }
 
-/// A task as the simplest account of leases has it: a holder has so much idle time left.
+/// A reference model of a task's lease, in which the holder has some idle time left.
 #[derive(Default, Clone, Copy)]
-struct Simple {
+struct LeaseModel {
     lease: i64,
     held: Option<(usize, i64)>,
     is_done: bool,
 }
 
 #[test]
-fn leases_behave_as_a_simple_model_does() {
+fn leases_match_reference_model() {
     for seed in 0..4 {
         let (crew, mut random) = (crew(), fastrand::Rng::with_seed(seed));
         let mut agents: Vec<_> = (0..3).map(|number| crew.seat(&format!("a{number}"))).collect();
         let mut is_working = [false; 3];
         let mut tasks: Vec<_> =
-            (0..2).map(|_| (add(&crew.owner(), json!({})), Simple::default())).collect();
+            (0..2).map(|_| (add(&crew.owner(), json!({})), LeaseModel::default())).collect();
         for step in 0..150 {
             let (who, which, place) =
                 (random.usize(..3), random.usize(..2), format!("seed {seed}, step {step}"));
-            let of = |task: &Simple| task.held.is_some_and(|(holder, _)| holder == who);
+            let of = |task: &LeaseModel| task.held.is_some_and(|(holder, _)| holder == who);
             let (id, task) = &mut tasks[which];
             match random.u8(..12) {
                 _ if task.is_done => {
-                    tasks[which] = (add(&crew.owner(), json!({})), Simple::default())
+                    tasks[which] = (add(&crew.owner(), json!({})), LeaseModel::default())
                 }
                 0..3 => {
                     assert_eq!(claim(&agents[who], id).is_ok(), task.held.is_none(), "{place}");
@@ -141,7 +141,7 @@ fn leases_behave_as_a_simple_model_does() {
                     let millis = random.choice([1, 20 * SECOND, MINUTE - 1, MINUTE]).unwrap();
                     // Upkeep can be late, and nothing may depend on it.
                     if random.bool() {
-                        crew.pass(millis)
+                        crew.advance(millis)
                     } else {
                         crew.skip(millis)
                     }
@@ -153,7 +153,7 @@ fn leases_behave_as_a_simple_model_does() {
                     }
                 }
             }
-            // Looking settles what is due, so it is not done at every step.
+            // Reading a task applies due expiries, so the check does not run at every step.
             for (id, task) in tasks.iter().filter(|it| !it.1.is_done && step % 5 == 0) {
                 let (real, holder) = (shown(&crew, id), task.held.map(|it| format!("a{}", it.0)));
                 assert_eq!(

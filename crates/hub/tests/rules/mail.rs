@@ -1,9 +1,9 @@
-//! Sending, reading, receipts and the record.
+//! Sending, reading, receipts and the message history.
 
 use crate::fixture::*;
 
 #[test]
-fn a_message_arrives_with_its_sender_and_a_send_never_echoes_it() {
+fn message_has_sender_and_send_result_omits_body() {
     let crew = crew();
     let (ann, bob) = (crew.seat("ann"), crew.seat("bob"));
     let sent = ann.call("send_message", json!({ "to": "BOB", "body": "hello" }));
@@ -24,7 +24,7 @@ fn a_message_arrives_with_its_sender_and_a_send_never_echoes_it() {
 }
 
 #[test]
-fn a_receipt_moves_only_on_evidence() {
+fn receipt_advances_only_on_evidence() {
     let crew = crew();
     let bob = crew.seat("bob");
     let id = crew.owner().send("bob", "hello");
@@ -35,16 +35,16 @@ fn a_receipt_moves_only_on_evidence() {
     assert_eq!(crew.receipt(&id)["transport_used"], "claude-inbox");
     bob.start_turn(InputSource::Wake(wake));
     assert_eq!(crew.state(&id), "read");
-    bob.conclude("noted");
+    bob.complete_turn("noted");
     assert_eq!(crew.state(&id), "done");
 }
 
 #[test]
-fn m3_looking_consumes_nothing_until_the_result_is_passed_on() {
+fn m3_mail_stays_unread_until_handover() {
     let crew = crew();
     let bob = crew.seat("bob");
     let id = crew.owner().send("bob", "hello");
-    assert_eq!(bob.call_in_vain("get_inbox", json!({}))["messages"][0]["id"], id);
+    assert_eq!(bob.call_without_handover("get_inbox", json!({}))["messages"][0]["id"], id);
     assert_eq!(bob.call("get_inbox", json!({ "peek": true }))["messages"][0]["id"], id);
     bob.call("read_log", json!({}));
     assert_eq!(crew.state(&id), "stored");
@@ -53,7 +53,7 @@ fn m3_looking_consumes_nothing_until_the_result_is_passed_on() {
 }
 
 #[test]
-fn m2_mail_that_a_dead_seat_had_fetched_comes_again_marked() {
+fn m2_mail_fetched_by_dead_seat_is_redelivered() {
     let crew = crew();
     let bob = crew.seat("bob");
     let first = crew.owner().send("bob", "first");
@@ -68,7 +68,7 @@ fn m2_mail_that_a_dead_seat_had_fetched_comes_again_marked() {
 }
 
 #[test]
-fn a_wait_ends_when_mail_comes() {
+fn wait_ends_when_mail_arrives() {
     let crew = crew();
     let bob = crew.script("bob");
     let earlier = crew.owner().send("bob", "earlier");
@@ -79,15 +79,15 @@ fn a_wait_ends_when_mail_comes() {
 }
 
 #[test]
-fn a_reader_with_no_seat_is_shown_its_mail_until_it_acknowledges() {
+fn seatless_reader_sees_mail_until_acknowledged() {
     let crew = crew();
     let (ci, other) = (crew.script("ci"), crew.script("other"));
     let id = crew.owner().send("ci", "build");
     assert_eq!(ci.bodies(), ["build"]);
-    crew.pass(60 * MINUTE);
+    crew.advance(60 * MINUTE);
     assert_eq!(ci.inbox()[0]["redelivered"], true);
-    assert_eq!(other.refusal("get_inbox", json!({ "ack": [id] })), Code::UnknownMessage);
-    assert_eq!(ci.refusal("get_inbox", json!({ "ack": [id, "m0"] })), Code::UnknownMessage);
+    assert_eq!(other.error_code("get_inbox", json!({ "ack": [id] })), Code::UnknownMessage);
+    assert_eq!(ci.error_code("get_inbox", json!({ "ack": [id, "m0"] })), Code::UnknownMessage);
     assert_eq!(crew.state(&id), "read");
 
     for _ in 0..2 {
@@ -97,7 +97,7 @@ fn a_reader_with_no_seat_is_shown_its_mail_until_it_acknowledges() {
 }
 
 #[test]
-fn mail_is_in_order_per_sender_across_pages_whether_or_not_it_wakes() {
+fn mail_keeps_sender_order_across_pages() {
     let crew = crew();
     let (senders, bob) = ([crew.script("a"), crew.script("b")], crew.seat("bob"));
     for number in 0..30 {
@@ -121,12 +121,12 @@ fn mail_is_in_order_per_sender_across_pages_whether_or_not_it_wakes() {
 }
 
 #[test]
-fn all_and_a_role_leave_out_the_sender() {
+fn group_addresses_exclude_sender() {
     let crew = crew();
     let [ann, bob, _cat] = ["ann", "bob", "cat"].map(|name| crew.seat(name));
     ann.call("register_agent", json!({ "name": "ann", "role": "Reviewer" }));
     let to = |address: &str| json!({ "to": address, "body": "hello" });
-    assert_eq!(ann.refusal("send_message", to("@reviewer")), Code::UnknownRecipient);
+    assert_eq!(ann.error_code("send_message", to("@reviewer")), Code::UnknownRecipient);
     bob.call("register_agent", json!({ "name": "bob", "role": "reviewer" }));
 
     let reached = |from: &Actor, address| {
@@ -136,11 +136,11 @@ fn all_and_a_role_leave_out_the_sender() {
     assert_eq!(reached(&ann, "@reviewer"), ["bob"]);
     assert_eq!(reached(&crew.owner(), "@REVIEWER"), ["ann", "bob"]);
     assert_eq!(reached(&ann, "human"), ["human"]);
-    assert_eq!(ann.refusal("send_message", to("@")), Code::UnknownRecipient);
+    assert_eq!(ann.error_code("send_message", to("@")), Code::UnknownRecipient);
 }
 
 #[test]
-fn the_log_narrows_to_a_thread_or_an_agent_and_pages_backwards() {
+fn log_filters_and_pages_backwards() {
     let crew = crew();
     let (ann, bob, _cat) = (crew.seat("ann"), crew.seat("bob"), crew.seat("cat"));
     let root = ann.send("bob", "root");
@@ -158,7 +158,7 @@ fn the_log_narrows_to_a_thread_or_an_agent_and_pages_backwards() {
 }
 
 #[test]
-fn a_model_is_told_how_much_is_unread() {
+fn model_results_include_unread_count() {
     let crew = crew();
     let bob = crew.seat("bob");
     for body in ["one", "two", "three"] {
@@ -171,13 +171,13 @@ fn a_model_is_told_how_much_is_unread() {
 }
 
 #[test]
-fn mail_read_at_a_seat_that_reports_no_turns_is_done_ten_minutes_later() {
+fn read_mail_is_done_after_ten_minutes_without_turn_reports() {
     let crew = crew();
     let puller = crew.join(|join| join.reports_turns = false).unwrap();
     let id = crew.owner().send(&puller.name(), "hello");
     puller.inbox();
-    crew.pass(10 * MINUTE - 1);
+    crew.advance(10 * MINUTE - 1);
     assert_eq!(crew.state(&id), "read");
-    crew.pass(1);
+    crew.advance(1);
     assert_eq!(crew.state(&id), "done");
 }

@@ -1,7 +1,8 @@
-//! The hub's rules, in process, with the test playing the station and holding the clock.
-//! Each store's test program includes all of them.
+//! In-process tests of the hub's rules. Each test acts as the station and controls the clock. The
+//! SQLite and PostgreSQL test programs both include all of them.
 //!
-//! A test whose name has a row's number, such as `m4_`, shows that row of docs/failure-modes.md.
+//! A test whose name starts with a row's number, such as `m4_`, covers that row of
+//! docs/failure-modes.md.
 
 mod access;
 mod alerts;

@@ -1,15 +1,15 @@
-//! Chosen names, automatic labels, and whose mail is whose.
+//! Chosen names, automatic labels, and which agent gets the mail sent to each.
 
 use crewline_protocol::ClientId;
 
 use crate::fixture::*;
 
 #[test]
-fn a_name_is_up_to_64_letters_of_any_script_and_not_reserved() {
+fn name_validation_checks_length_characters_and_reserved_names() {
     let crew = crew();
     let window = crew.window("a");
     for name in ["", "a b", "a/b", "@a", "All", "me", "HUMAN", "crewline", &"字".repeat(65)] {
-        let refusal = window.refusal("register_agent", json!({ "name": name }));
+        let refusal = window.error_code("register_agent", json!({ "name": name }));
         assert_eq!(refusal, Code::InvalidName, "{name}");
     }
     for name in ["Ünal_2-b", "समीक्षक", &"字".repeat(64)] {
@@ -18,7 +18,7 @@ fn a_name_is_up_to_64_letters_of_any_script_and_not_reserved() {
 }
 
 #[test]
-fn names_are_compared_without_case_in_any_script() {
+fn names_are_case_insensitive_in_any_script() {
     let crew = crew();
     for (name, typed) in [("Éva", "éVA"), ("οδοσ", "ΟΔΟΣ"), ("straße", "STRASSE")] {
         let seat = crew.seat(name);
@@ -28,12 +28,12 @@ fn names_are_compared_without_case_in_any_script() {
 }
 
 #[test]
-fn i5_a_chosen_name_is_refused_while_held_and_keeps_its_mailbox_afterwards() {
+fn i5_chosen_name_is_exclusive_and_keeps_mailbox() {
     let crew = crew();
     let (first, rival) = (crew.seat("reviewer"), crew.window("a"));
     let refused = crew.join(|join| join.name = Some("Reviewer".into())).err().unwrap();
     assert_eq!(refused.code, Code::NameTaken);
-    assert_eq!(rival.refusal("register_agent", json!({ "name": "reviewer" })), Code::NameTaken);
+    assert_eq!(rival.error_code("register_agent", json!({ "name": "reviewer" })), Code::NameTaken);
     assert_eq!(each(&crew.agents(), "name"), ["claude", "reviewer"]);
 
     first.leave();
@@ -51,7 +51,7 @@ fn automatic_names_count_up_for_each_client() {
 }
 
 #[test]
-fn with_auto_join_off_only_a_window_that_asks_joins() {
+fn auto_join_off_requires_explicit_join() {
     let crew = crew();
     crew.set(Key::AutoJoin, false);
     crew.window("a");
@@ -60,7 +60,7 @@ fn with_auto_join_off_only_a_window_that_asks_joins() {
 }
 
 #[test]
-fn a_new_holder_of_a_label_gets_only_mail_sent_while_it_was_free_and_no_wake() {
+fn new_label_holder_gets_only_mail_sent_while_free() {
     let crew = crew();
     let first = crew.window("a");
     crew.owner().send("claude", "for the first");
@@ -77,7 +77,7 @@ fn a_new_holder_of_a_label_gets_only_mail_sent_while_it_was_free_and_no_wake() {
 }
 
 #[test]
-fn i7_an_answer_goes_to_the_conversation_that_asked_however_and_whenever_it_is_sent() {
+fn i7_answer_reaches_conversation_that_asked() {
     for (op, label_is_taken_first) in
         [("reply", true), ("reply", false), ("send_message", true), ("send_message", false)]
     {
@@ -99,7 +99,7 @@ fn i7_an_answer_goes_to_the_conversation_that_asked_however_and_whenever_it_is_s
 }
 
 #[test]
-fn i2_a_new_conversation_in_a_window_is_the_same_agent_and_a_resumed_one_is_its_own() {
+fn i2_new_conversation_keeps_agent_and_resumed_one_restores_its_own() {
     let crew = crew();
     let earlier = crew.window("earlier");
     earlier.call("register_agent", json!({ "name": "reviewer" }));
@@ -118,7 +118,7 @@ fn i2_a_new_conversation_in_a_window_is_the_same_agent_and_a_resumed_one_is_its_
 }
 
 #[test]
-fn naming_a_seat_renames_its_agent() {
+fn naming_seat_renames_agent() {
     let crew = crew();
     let window = crew.window("a");
     crew.owner().send("claude", "before");
@@ -129,7 +129,7 @@ fn naming_a_seat_renames_its_agent() {
 }
 
 #[test]
-fn a_label_that_takes_a_known_name_has_both_mailboxes_and_its_open_questions() {
+fn taking_known_name_merges_mailboxes_and_questions() {
     let crew = crew();
     crew.seat("reviewer").leave();
     let (window, bob) = (crew.window("a"), crew.seat("bob"));
@@ -146,15 +146,15 @@ fn a_label_that_takes_a_known_name_has_both_mailboxes_and_its_open_questions() {
 }
 
 #[test]
-fn a_token_cannot_move_to_another_agents_mailbox() {
+fn token_cannot_take_another_mailbox() {
     let crew = crew();
     crew.seat("reviewer").leave();
-    let refusal = crew.script("ci").refusal("register_agent", json!({ "name": "reviewer" }));
+    let refusal = crew.script("ci").error_code("register_agent", json!({ "name": "reviewer" }));
     assert_eq!(refusal, Code::NameTaken);
 }
 
 #[test]
-fn m4_a_slip_is_refused_with_a_suggestion_and_nothing_is_stored() {
+fn m4_misspelled_recipient_is_refused_with_suggestion() {
     let crew = crew();
     crew.seat("reviewer");
     for op in ["send_message", "talk"] {
@@ -167,7 +167,7 @@ fn m4_a_slip_is_refused_with_a_suggestion_and_nothing_is_stored() {
 }
 
 #[test]
-fn m4_every_displayed_sender_is_an_address_that_reaches_it() {
+fn m4_displayed_sender_is_valid_address() {
     let crew = crew();
     let (bob, renamed, replaced) = (crew.seat("bob"), crew.window("a"), crew.window("b"));
     for sender in [&crew.owner(), &renamed, &replaced] {

@@ -1,7 +1,7 @@
-//! What needs an owner.
+//! The overview of what needs an owner's attention.
 
 use super::fixture::*;
-use super::owners::two_in_a_room;
+use super::owners::two_owners_sharing_team;
 
 /// Each need's kind, agent and remedy.
 fn needs(owner: &Actor) -> Vec<String> {
@@ -13,7 +13,7 @@ fn needs(owner: &Actor) -> Vec<String> {
 }
 
 #[test]
-fn a_question_is_a_need_until_it_is_answered_though_it_has_been_read() {
+fn question_stays_in_overview_until_answered() {
     let crew = crew();
     let (ann, owner) = (crew.seat("ann"), crew.owner());
     ann.send("human", "Only news");
@@ -25,11 +25,11 @@ fn a_question_is_a_need_until_it_is_answered_though_it_has_been_read() {
     assert_eq!(needs(&owner), ["question ann reply"]);
     owner.reply(&id, "Yes");
     assert!(needs(&owner).is_empty());
-    assert_eq!(ann.refusal("get_overview", json!({})), Code::Forbidden);
+    assert_eq!(ann.error_code("get_overview", json!({})), Code::Forbidden);
 }
 
 #[test]
-fn a_dialog_a_held_wake_a_loop_and_a_budget_each_come_with_what_clears_them() {
+fn each_need_lists_its_remedy() {
     let crew = crew();
     let (owner, ann, bob) = (crew.owner(), crew.seat("ann"), crew.seat("bob"));
     let resume = || owner.call("resume", json!({ "name": "ann" }));
@@ -60,10 +60,10 @@ fn a_dialog_a_held_wake_a_loop_and_a_budget_each_come_with_what_clears_them() {
 }
 
 #[test]
-fn another_owners_needs_teams_and_private_waits_are_left_out() {
+fn overview_omits_other_owners_data() {
     let crew = crew();
-    let [alice, bob] = two_in_a_room(&crew);
-    let zoe = bob.window_of_theirs(Some("zoe"));
+    let [alice, bob] = two_owners_sharing_team(&crew);
+    let zoe = bob.open_window(Some("zoe"));
     bob.call("issue_token", json!({ "name": "far", "team": "web" }));
     zoe.ask("human", "Private");
     zoe.report([SeatEvent::State(Presence::Waiting)]);
@@ -78,13 +78,13 @@ fn another_owners_needs_teams_and_private_waits_are_left_out() {
 }
 
 #[test]
-fn a_sign_in_link_lasts_five_minutes_and_makes_no_call() {
+fn sign_in_link_expires_and_cannot_make_calls() {
     let crew = crew();
     let path = text(&crew.owner().call("make_sign_in_link", json!({}))["path"]);
     let link = crew.actor(crewline_protocol::Who::Token(path.split_once('=').unwrap().1.into()));
-    assert_eq!(link.refusal("list_agents", json!({})), Code::Unauthorized);
+    assert_eq!(link.error_code("list_agents", json!({})), Code::Unauthorized);
     let scopes = || each(&items(&crew.owner().call("list_tokens", json!({}))["tokens"]), "scope");
     assert!(scopes().contains(&"link".into()));
-    crew.pass(5 * MINUTE);
+    crew.advance(5 * MINUTE);
     assert_eq!(scopes(), ["owner"]);
 }

@@ -5,7 +5,7 @@ use crewline_protocol::Who;
 use crate::fixture::*;
 
 /// Alice and bob, who share alice's team `room`.
-pub fn two_in_a_room(crew: &Crew) -> [Actor<'_>; 2] {
+pub fn two_owners_sharing_team(crew: &Crew) -> [Actor<'_>; 2] {
     let [alice, bob] = ["alice", "bob"].map(|name| crew.person(name).in_team("room"));
     bob.call("join_team", json!({ "invite": invite(&alice, 60) }));
     [alice, bob]
@@ -16,7 +16,7 @@ fn invite(maker: &Actor, expires_s: i64) -> Value {
 }
 
 #[test]
-fn an_invitation_is_good_once_and_until_it_expires_or_is_revoked() {
+fn invitation_is_single_use_expiring_and_revocable() {
     let crew = crew();
     let [alice, bob, cat] = ["alice", "bob", "cat"].map(|name| crew.person(name));
     let [used, late, revoked] = [(); 3].map(|()| json!({ "invite": invite(&alice, 60) }));
@@ -25,69 +25,72 @@ fn an_invitation_is_good_once_and_until_it_expires_or_is_revoked() {
     let won: Vec<_> =
         races.into_iter().filter_map(|(who, call)| who.finish(call).ok().map(|_| who)).collect();
     assert_eq!(won.len(), 1);
-    assert_eq!(won[0].refusal("invite", json!({ "team": "room" })), Code::Forbidden);
+    assert_eq!(won[0].error_code("invite", json!({ "team": "room" })), Code::Forbidden);
 
     let dan = crew.person("dan");
     alice.call("revoke_token", json!({ "id": revoked["invite"] }));
-    assert_eq!(dan.refusal("join_team", revoked), Code::UnknownCode);
-    crew.pass(MINUTE);
-    assert_eq!(dan.refusal("join_team", late), Code::UnknownCode);
+    assert_eq!(dan.error_code("join_team", revoked), Code::UnknownCode);
+    crew.advance(MINUTE);
+    assert_eq!(dan.error_code("join_team", late), Code::UnknownCode);
     assert_eq!(items(&alice.call("list_teams", json!({}))["teams"][0]["owners"]).len(), 2);
     crew.seat("ann");
-    assert_eq!(crew.owner().refusal("invite", json!({ "team": "api" })), Code::InvalidInput);
+    assert_eq!(crew.owner().error_code("invite", json!({ "team": "api" })), Code::InvalidInput);
 }
 
 #[test]
-fn a_team_of_the_same_name_is_renamed_only_when_its_owner_says_so() {
+fn conflicting_team_is_renamed_only_on_request() {
     let crew = crew();
     let [alice, bob] = ["alice", "bob"].map(|name| crew.person(name).in_team("room"));
-    let zoe = bob.agent_of_theirs("zoe", false);
+    let zoe = bob.issue_agent("zoe", false);
     let mut joining = json!({ "invite": invite(&alice, 60) });
-    assert_eq!(bob.refusal("join_team", joining.clone()), Code::NameTaken);
+    assert_eq!(bob.error_code("join_team", joining.clone()), Code::NameTaken);
     joining["rename_own"] = json!("mine");
     assert_eq!(bob.call("join_team", joining)["owners"], json!(["alice", "bob"]));
     assert_eq!(zoe.call("list_agents", json!({}))["team"], "mine");
 }
 
 #[test]
-fn a_name_is_never_taken_from_another_owner_even_a_free_label() {
+fn name_cannot_be_taken_from_another_owner() {
     let crew = crew();
-    let [alice, bob] = two_in_a_room(&crew);
-    alice.window_of_theirs(None).leave();
+    let [alice, bob] = two_owners_sharing_team(&crew);
+    alice.open_window(None).leave();
     alice.send("claude", "For alice's next window");
-    let bobs = bob.window_of_theirs(None);
+    let bobs = bob.open_window(None);
     assert_eq!((bobs.name(), bobs.inbox().len()), ("claude-2".into(), 0));
-    assert_eq!(bobs.refusal("register_agent", json!({ "name": "claude" })), Code::NameTaken);
-    assert_eq!(bobs.refusal("register_agent", json!({ "name": "Human-Alice" })), Code::InvalidName);
+    assert_eq!(bobs.error_code("register_agent", json!({ "name": "claude" })), Code::NameTaken);
+    assert_eq!(
+        bobs.error_code("register_agent", json!({ "name": "Human-Alice" })),
+        Code::InvalidName
+    );
 }
 
 #[test]
-fn an_owner_who_is_made_to_leave_takes_their_agents_and_reads_no_more() {
+fn removed_owner_loses_agents_and_access() {
     let crew = crew();
-    let [alice, bob] = two_in_a_room(&crew);
-    let (ann, zoe) = (alice.agent_of_theirs("ann", true), bob.agent_of_theirs("zoe", true));
+    let [alice, bob] = two_owners_sharing_team(&crew);
+    let (ann, zoe) = (alice.issue_agent("ann", true), bob.issue_agent("zoe", true));
     let (question, bobs) = (ann.ask("zoe", "Well?"), bob.ask("ann", "And?"));
     assert_eq!(
-        bob.refusal("leave_team", json!({ "team": "room", "owner": "alice" })),
+        bob.error_code("leave_team", json!({ "team": "room", "owner": "alice" })),
         Code::Forbidden
     );
-    assert_eq!(bob.refusal("remove_team", json!({ "team": "room" })), Code::Forbidden);
+    assert_eq!(bob.error_code("remove_team", json!({ "team": "room" })), Code::Forbidden);
     alice.call("leave_team", json!({ "team": "room", "owner": "bob" }));
 
     assert_eq!(ann.outcome(&question)["status"], "gone");
-    assert_eq!(zoe.refusal("list_agents", json!({})), Code::Unauthorized);
-    assert_eq!(bob.refusal("read_log", json!({ "team": "room" })), Code::UnknownTeam);
+    assert_eq!(zoe.error_code("list_agents", json!({})), Code::Unauthorized);
+    assert_eq!(bob.error_code("read_log", json!({ "team": "room" })), Code::UnknownTeam);
     assert_eq!(
-        ann.refusal("reply", json!({ "id": bobs, "body": "Too late" })),
+        ann.error_code("reply", json!({ "id": bobs, "body": "Too late" })),
         Code::UnknownRecipient
     );
 }
 
 #[test]
-fn each_owner_has_their_own_usage_and_budgets_in_a_shared_team() {
+fn usage_and_budgets_are_per_owner() {
     let crew = crew();
-    let [alice, bob] = two_in_a_room(&crew);
-    let (ann, zoe) = (alice.runner_of_theirs("ann", false), bob.agent_of_theirs("zoe", false));
+    let [alice, bob] = two_owners_sharing_team(&crew);
+    let (ann, zoe) = (alice.open_runner("ann", false), bob.issue_agent("zoe", false));
     alice.call("set_budget", json!({ "tokens": 100 }));
     bob.call("set_budget", json!({ "tokens": 1 }));
     zoe.call("report_usage", json!({ "event_id": "e", "conversation": "c", "input_tokens": 500 }));
@@ -100,7 +103,7 @@ fn each_owner_has_their_own_usage_and_budgets_in_a_shared_team() {
 }
 
 #[test]
-fn revoking_ends_an_open_wait_on_any_replica() {
+fn revoking_token_ends_wait_on_any_replica() {
     let crew = crew();
     let ci = crew.script("ci");
     let waiting = ci.begin("get_inbox", json!({ "wait_s": 3600 }));
@@ -109,23 +112,23 @@ fn revoking_ends_an_open_wait_on_any_replica() {
     crew.owner().name();
     crew.owner().call("revoke_token", of("agent"));
     assert_eq!(ci.finish(waiting).unwrap_err().code, Code::Unauthorized);
-    assert_eq!(crew.owner().refusal("revoke_token", of("owner")), Code::Forbidden);
+    assert_eq!(crew.owner().error_code("revoke_token", of("owner")), Code::Forbidden);
     crew.actor(Who::Token(OWNER_TOKEN.into())).name();
 }
 
 #[test]
-fn the_audit_log_shows_each_owner_their_own_and_the_administrator_all_for_400_days() {
+fn audit_log_is_per_owner_and_kept_400_days() {
     let crew = crew();
-    let [alice, bob] = two_in_a_room(&crew);
-    let ann = alice.agent_of_theirs("ann", false);
-    assert_eq!(ann.refusal("issue_token", json!({ "name": "mallory" })), Code::Forbidden);
+    let [alice, bob] = two_owners_sharing_team(&crew);
+    let ann = alice.issue_agent("ann", false);
+    assert_eq!(ann.error_code("issue_token", json!({ "name": "mallory" })), Code::Forbidden);
     let read = |who: &Actor| {
         let mut entries = items(&who.call("read_audit", json!({}))["entries"]);
-        // Two replicas' ids of one instant are in no order.
+        // Sort, because ids that two replicas generate at the same instant have no fixed order.
         entries.sort_by_key(|it| (text(&it["action"]), it["refused"] == true));
         entries
     };
-    // What is refused is recorded behind the refusal, on the replica that made it.
+    // A refused call is audited in the background, by the replica that refused it.
     crew.owner().run_until("the refusal", || read(&alice).len() == 3);
     assert_eq!(each(&read(&alice), "action"), ["invite", "issue_token", "issue_token"]);
     assert_eq!(
@@ -136,38 +139,38 @@ fn the_audit_log_shows_each_owner_their_own_and_the_administrator_all_for_400_da
         (each(&read(&bob), "action"), read(&crew.owner()).len()),
         (vec!["join_team".into()], 6)
     );
-    crew.pass(401 * DAY);
+    crew.advance(401 * DAY);
     assert!(read(&crew.owner()).is_empty());
 }
 
 #[test]
-fn a_team_ends_with_its_invitations_when_it_or_its_maker_is_removed() {
+fn removing_team_or_creator_ends_invitations() {
     for removes_maker in [false, true] {
         let crew = crew();
-        let [alice, bob] = two_in_a_room(&crew);
+        let [alice, bob] = two_owners_sharing_team(&crew);
         let (spare, question) = (invite(&alice, 60), bob.ask("human-alice", "Well?"));
         match removes_maker {
             true => crew.owner().call("remove_owner", json!({ "name": "alice" })),
             false => alice.call("remove_team", json!({ "team": "room" })),
         };
         assert_eq!(bob.outcome(&question)["status"], "gone");
-        assert_eq!(bob.refusal("read_log", json!({ "team": "room" })), Code::UnknownTeam);
-        assert_eq!(bob.refusal("join_team", json!({ "invite": spare })), Code::UnknownCode);
+        assert_eq!(bob.error_code("read_log", json!({ "team": "room" })), Code::UnknownTeam);
+        assert_eq!(bob.error_code("join_team", json!({ "invite": spare })), Code::UnknownCode);
     }
 }
 
 #[test]
-fn the_default_team_is_never_shared_and_a_team_that_was_left_takes_no_reply() {
+fn default_team_cannot_be_shared_and_left_team_refuses_replies() {
     let crew = crew();
-    let [alice, bob] = two_in_a_room(&crew);
-    assert_eq!(alice.refusal("invite", json!({ "team": "Default" })), Code::InvalidInput);
-    let question = bob.agent_of_theirs("zoe", false).ask("human", "Well?");
+    let [alice, bob] = two_owners_sharing_team(&crew);
+    assert_eq!(alice.error_code("invite", json!({ "team": "Default" })), Code::InvalidInput);
+    let question = bob.issue_agent("zoe", false).ask("human", "Well?");
     bob.call("leave_team", json!({ "team": "room" }));
-    assert_eq!(bob.refusal("reply", json!({ "id": question, "body": "x" })), Code::NotAMember);
+    assert_eq!(bob.error_code("reply", json!({ "id": question, "body": "x" })), Code::NotAMember);
 }
 
 #[test]
-fn a_run_opened_with_a_token_for_one_team_is_given_no_other_teams_mail() {
+fn team_scoped_run_gets_no_mail_from_other_teams() {
     let crew = crew();
     let alice = crew.person("alice").in_team("room");
     let token = |input| crew.actor(Who::Token(text(&alice.call("issue_token", input)["token"])));
@@ -184,7 +187,7 @@ fn a_run_opened_with_a_token_for_one_team_is_given_no_other_teams_mail() {
 }
 
 #[test]
-fn no_station_can_make_two_agents_each_others_successors() {
+fn successor_cycle_is_impossible() {
     let crew = crew();
     let station = crew.actor(Who::Station);
     let window = crew.window("c");

@@ -1,4 +1,4 @@
-//! Registered panes, and what goes with them: typed mail, preambles, pokes and removal.
+//! Registered panes and related features: typed mail, preambles, pokes and removal.
 
 use crewline_protocol::Who;
 
@@ -10,12 +10,12 @@ fn add(crew: &Crew, name: &str, pane: &str, team: Option<&str>) -> Result<Value>
     crew.owner().try_call("name_pane", input)
 }
 
-fn sit_in<'a>(crew: &'a Crew, pane: &str) -> Actor<'a> {
+fn join_from_pane<'a>(crew: &'a Crew, pane: &str) -> Actor<'a> {
     crew.join(|join| (join.pane, join.reports_turns) = (Some(pane.into()), false)).unwrap()
 }
 
 #[test]
-fn a_pane_is_one_agent_in_all_its_teams_and_its_names_outlive_it() {
+fn pane_is_one_agent_across_teams_and_names_outlive_it() {
     let (crew, occupants) = (crew(), |crew: &Crew| {
         items(&crew.actor(Who::Station).call("list_seats", json!({}))["occupants"])
     });
@@ -32,20 +32,20 @@ fn a_pane_is_one_agent_in_all_its_teams_and_its_names_outlive_it() {
     crew.actor(Who::Station).call("forget_pane", json!({ "pane": "p1" }));
     assert!(occupants(&crew).is_empty());
     add(&crew, "ann", "p2", None).unwrap();
-    assert_eq!(sit_in(&crew, "p2").bodies(), ["Kept"]);
+    assert_eq!(join_from_pane(&crew, "p2").bodies(), ["Kept"]);
 }
 
 #[test]
-fn typed_mail_is_never_called_read_and_can_be_answered_from_a_screen() {
+fn typed_mail_stays_woken_and_is_answered_from_screen() {
     let crew = crew();
     add(&crew, "ann", "p1", None).unwrap();
-    let (ann, id) = (sit_in(&crew, "p1"), crew.owner().ask("ann", "Ready?"));
+    let (ann, id) = (join_from_pane(&crew, "p1"), crew.owner().ask("ann", "Ready?"));
     ann.report([SeatEvent::Hold(Some("held: a draft".into())), SeatEvent::Routes("{}".into())]);
     assert_eq!(crew.reason(&id), "held: a draft");
 
     let (wake, route) = (ann.claim().unwrap().id, Route::TMUX_POKE);
     ann.report([SeatEvent::WakeSent { wake, route }, SeatEvent::WakeTyped(wake)]);
-    crew.pass(MINUTE);
+    crew.advance(MINUTE);
     assert_eq!((crew.state(&id).as_str(), ann.claim().is_none()), ("woken", true));
 
     let owed =
@@ -58,10 +58,10 @@ fn typed_mail_is_never_called_read_and_can_be_answered_from_a_screen() {
 }
 
 #[test]
-fn a_preamble_goes_with_every_third_message_and_only_the_owner_sets_it() {
+fn preamble_is_owner_set_and_sent_every_third_message() {
     let crew = crew();
     let (ann, set) = (crew.seat("ann"), json!({ "name": "ann", "text": "Be brief." }));
-    assert_eq!(ann.refusal("set_preamble", set.clone()), Code::Forbidden);
+    assert_eq!(ann.error_code("set_preamble", set.clone()), Code::Forbidden);
     crew.owner().call("set_preamble", set);
     crew.owner().call("send_message", json!({ "to": "ann", "body": "0", "preamble": false }));
     (1..=7).for_each(|number| drop(crew.owner().send("ann", &number.to_string())));
@@ -72,7 +72,7 @@ fn a_preamble_goes_with_every_third_message_and_only_the_owner_sets_it() {
 }
 
 #[test]
-fn a_poke_reaches_its_station_once_and_its_result_comes_back() {
+fn poke_is_delivered_once_and_returns_result() {
     let crew = crew();
     let (ann, station, owner) = (crew.seat("ann"), crew.actor(Who::Station), crew.owner());
     let poking = owner.begin("poke", json!({ "to": "ann" }));
@@ -86,7 +86,7 @@ fn a_poke_reaches_its_station_once_and_its_result_comes_back() {
 }
 
 #[test]
-fn removing_a_name_ends_its_questions_and_tokens_and_keeps_the_record() {
+fn removing_agent_ends_questions_and_tokens_but_keeps_history() {
     let crew = crew();
     let ann = crew.script("ann");
     ann.send("human", "Said");
@@ -95,7 +95,7 @@ fn removing_a_name_ends_its_questions_and_tokens_and_keeps_the_record() {
     crew.owner().call("remove_agent", json!({ "name": "ann" }));
 
     assert_eq!(crew.owner().outcome(&id)["status"], "gone");
-    assert_eq!(ann.refusal("list_agents", json!({})), Code::Unauthorized);
+    assert_eq!(ann.error_code("list_agents", json!({})), Code::Unauthorized);
     assert!(crew.agents().is_empty());
     assert_eq!(each(&crew.log()[..2], "body"), ["Said", "Open?"]);
 }

@@ -1,4 +1,4 @@
-//! A question always ends.
+//! Questions, and the guarantee that each one ends with an outcome.
 
 use crate::fixture::*;
 
@@ -7,7 +7,7 @@ fn question(to: &str, body: &str) -> Value {
 }
 
 #[test]
-fn talk_waits_for_the_reply_which_then_wakes_nobody() {
+fn talk_returns_reply_without_extra_wake() {
     let crew = crew();
     let (ann, bob) = (crew.seat("ann"), crew.seat("bob"));
     let talk = ann.begin("talk", question("bob", "well?"));
@@ -24,7 +24,7 @@ fn talk_waits_for_the_reply_which_then_wakes_nobody() {
 }
 
 #[test]
-fn a_model_that_times_out_is_told_to_end_its_turn_and_the_outcome_wakes_it() {
+fn late_answer_wakes_asker_after_timeout() {
     let crew = crew();
     let (ann, bob) = (crew.seat("ann"), crew.seat("bob"));
     let talked = ann.call("talk", json!({ "to": "bob", "body": "well?", "timeout_s": 0.01 }));
@@ -35,7 +35,7 @@ fn a_model_that_times_out_is_told_to_end_its_turn_and_the_outcome_wakes_it() {
 }
 
 #[test]
-fn the_first_reply_is_the_answer_and_a_later_one_is_mail() {
+fn first_reply_is_answer_and_later_replies_are_mail() {
     let crew = crew();
     let (ann, bob) = (crew.seat("ann"), crew.seat("bob"));
     let id = ann.ask("bob", "well?");
@@ -50,20 +50,20 @@ fn talk_to_oneself_fails_at_once() {
     let crew = crew();
     let ann = crew.seat("ann");
     for to in ["ann", "me"] {
-        assert_eq!(ann.refusal("talk", question(to, "well?")), Code::TalkToSelf);
+        assert_eq!(ann.error_code("talk", question(to, "well?")), Code::TalkToSelf);
     }
     assert!(crew.log().is_empty());
 }
 
 #[test]
-fn a_group_talk_has_a_result_for_each_recipient() {
+fn group_talk_has_result_per_recipient() {
     let crew = crew();
     let [ann, bob, cat, dan] = ["ann", "bob", "cat", "dan"].map(|name| crew.seat(name));
     let talk = ann.begin("talk", question("all", "well?"));
     bob.reply(&text(&bob.next_message()["id"]), "yes");
     cat.leave();
     dan.wake_up().unwrap();
-    dan.conclude("");
+    dan.complete_turn("");
 
     let results = items(&ann.finish(talk).unwrap()["results"]);
     assert_eq!(each(&results, "target"), ["bob", "cat", "dan"]);
@@ -73,7 +73,7 @@ fn a_group_talk_has_a_result_for_each_recipient() {
 }
 
 #[test]
-fn m7_two_who_ask_a_third_at_once_each_get_their_own_answer() {
+fn m7_concurrent_askers_get_their_own_answers() {
     let crew = crew();
     let [ann, bob, cat] = ["ann", "bob", "cat"].map(|name| crew.seat(name));
     let talks = [&ann, &bob].map(|it| (it, it.begin("talk", question("cat", &it.name()))));
@@ -85,7 +85,7 @@ fn m7_two_who_ask_a_third_at_once_each_get_their_own_answer() {
 }
 
 #[test]
-fn m7_two_who_ask_each_other_are_both_shown_the_others_question() {
+fn m7_mutual_questions_interrupt_both_waits() {
     let crew = crew();
     let (ann, bob) = (crew.seat("ann"), crew.seat("bob"));
     let talks =
@@ -100,7 +100,7 @@ fn m7_two_who_ask_each_other_are_both_shown_the_others_question() {
 }
 
 #[test]
-fn neither_plain_mail_nor_a_scripts_own_question_interrupts_a_wait() {
+fn plain_mail_and_questions_to_scripts_do_not_interrupt_talk() {
     let crew = crew();
     let (ann, ci, bob) = (crew.seat("ann"), crew.script("ci"), crew.seat("bob"));
     bob.send("ann", "by the way");
@@ -111,7 +111,7 @@ fn neither_plain_mail_nor_a_scripts_own_question_interrupts_a_wait() {
 }
 
 #[test]
-fn m8_the_asker_hears_that_the_recipient_has_gone_and_the_question_stays() {
+fn m8_asker_sees_gone_and_question_is_kept() {
     let crew = crew();
     let (ann, bob) = (crew.seat("ann"), crew.seat("bob"));
     let talk = ann.begin("talk", question("bob", "well?"));
@@ -122,12 +122,12 @@ fn m8_the_asker_hears_that_the_recipient_has_gone_and_the_question_stays() {
     let bob = crew.seat("bob");
     assert_eq!(ann.outcome(&id)["status"], "timeout");
     assert_eq!(carried(&bob.wake_up().unwrap()), ["well?"]);
-    bob.conclude("yes");
+    bob.complete_turn("yes");
     assert_eq!(ann.outcome(&id)["response"], "yes");
 }
 
 #[test]
-fn m8_an_asker_that_has_stopped_waiting_is_woken_with_the_news() {
+fn m8_asker_is_woken_when_recipient_leaves() {
     let crew = crew();
     let (ann, bob) = (crew.seat("ann"), crew.seat("bob"));
     let id = ann.ask("bob", "well?");
@@ -137,7 +137,7 @@ fn m8_an_asker_that_has_stopped_waiting_is_woken_with_the_news() {
 }
 
 #[test]
-fn talk_waits_for_an_agent_that_never_had_a_seat_but_not_for_one_that_has_gone() {
+fn talk_waits_for_never_seated_agent_but_not_departed_one() {
     let crew = crew();
     crew.script("new");
     crew.seat("old").leave();
@@ -149,16 +149,16 @@ fn talk_waits_for_an_agent_that_never_had_a_seat_but_not_for_one_that_has_gone()
 }
 
 #[test]
-fn the_sender_is_told_once_of_a_question_unread_for_five_minutes() {
+fn sender_is_notified_once_of_question_unread_for_five_minutes() {
     let crew = crew();
     let (ann, bob) = (crew.seat("ann"), crew.seat("bob"));
     bob.report([SeatEvent::Obstacle(Some("its inbox is shut".into()))]);
     ann.send("bob", "no question");
     let id = ann.ask("bob", "well?");
-    crew.pass(5 * MINUTE - 1);
+    crew.advance(5 * MINUTE - 1);
     assert!(ann.inbox().is_empty());
-    crew.pass(1);
-    crew.pass(60 * MINUTE);
+    crew.advance(1);
+    crew.advance(60 * MINUTE);
     let told = ann.bodies();
     assert_eq!(told.len(), 1);
     assert_has(&told[0], "its inbox is shut");
@@ -166,16 +166,16 @@ fn the_sender_is_told_once_of_a_question_unread_for_five_minutes() {
 }
 
 #[test]
-fn a_question_that_is_read_and_left_ends_after_ten_minutes_unless_its_reader_is_at_work() {
+fn read_question_ends_after_ten_minutes_unless_reader_is_busy() {
     let crew = crew();
     let (owner, ci, bob) = (crew.owner(), crew.script("ci"), crew.seat("bob"));
     let (to_ci, to_bob) = (owner.ask("ci", "well?"), owner.ask("bob", "well?"));
     ci.inbox();
     ci.call("get_inbox", json!({ "ack": [to_ci] }));
     bob.wake_up().unwrap();
-    crew.pass(10 * MINUTE - 1);
+    crew.advance(10 * MINUTE - 1);
     assert_eq!(crew.state(&to_ci), "read");
-    crew.pass(1);
+    crew.advance(1);
     assert_eq!(owner.outcome(&to_ci)["status"], "unanswered");
     assert_eq!(crew.state(&to_ci), "done");
     assert_eq!(owner.outcome(&to_bob)["status"], "timeout");
@@ -185,7 +185,7 @@ fn a_question_that_is_read_and_left_ends_after_ten_minutes_unless_its_reader_is_
 }
 
 #[test]
-fn m8_a_question_left_for_a_label_can_be_waited_on_once_a_new_window_has_it() {
+fn m8_question_to_free_label_reopens_for_new_window() {
     let crew = crew();
     crew.window("a").leave();
     let id = crew.owner().ask("claude", "?");

@@ -1,4 +1,4 @@
-//! Calls that overlap. Each must end as it would have in some order, one at a time.
+//! Concurrent calls. The results must match some serial order of the same calls.
 
 use std::collections::BTreeSet;
 
@@ -22,7 +22,7 @@ fn joining(key: usize, name: Option<&str>) -> Value {
 }
 
 #[test]
-fn of_32_callers_who_want_one_name_one_gets_it() {
+fn concurrent_name_claims_have_one_winner() {
     let crew = crew();
     let scripts: Vec<_> = (0..32).map(|number| crew.script(&format!("s{number}"))).collect();
     let station = crew.actor(Who::Station);
@@ -37,10 +37,10 @@ fn of_32_callers_who_want_one_name_one_gets_it() {
 }
 
 #[test]
-fn windows_that_open_at_once_make_one_team_and_get_a_label_each() {
+fn concurrent_joins_create_one_team_and_unique_labels() {
     let crew = crew();
     let station = crew.actor(Who::Station);
-    // Each twice, as a hook and a bridge do.
+    // Each window joins twice, as it does from a hook and from a bridge.
     let joined = race((0..32).map(|key| (&station, "join", joining(key / 2, None))));
     let joined: Vec<_> = joined.into_iter().map(Result::unwrap).collect();
     assert_eq!(each(&joined, "team"), ["api"; 32]);
@@ -48,7 +48,7 @@ fn windows_that_open_at_once_make_one_team_and_get_a_label_each() {
 }
 
 #[test]
-fn of_32_calls_with_one_key_one_stores_a_message() {
+fn concurrent_calls_with_one_key_store_one_message() {
     let crew = crew();
     let (ann, _bob) = (crew.script("ann"), crew.script("bob"));
     let input = json!({ "to": "bob", "body": "once", "key": "k" });
@@ -59,7 +59,7 @@ fn of_32_calls_with_one_key_one_stores_a_message() {
 }
 
 #[test]
-fn mail_that_crosses_between_teams_as_it_is_read_keeps_every_count_true() {
+fn concurrent_cross_team_mail_keeps_counts_correct() {
     let crew = crew();
     let teams = ["api", "web", "ops"];
     let mut callers: Vec<_> = teams.iter().map(|team| crew.seat_in(team, "ann")).collect();
@@ -92,7 +92,7 @@ fn mail_that_crosses_between_teams_as_it_is_read_keeps_every_count_true() {
 }
 
 #[test]
-fn a_wake_or_an_alert_that_several_claim_is_given_once() {
+fn wake_and_alert_are_claimed_once() {
     let crew = crew();
     let (ann, station) = (crew.seat("ann"), crew.actor(Who::Station));
     crew.owner().send("ann", "hello");
@@ -105,7 +105,7 @@ fn a_wake_or_an_alert_that_several_claim_is_given_once() {
 }
 
 #[test]
-fn a_question_that_meets_its_recipients_exit_still_ends() {
+fn question_racing_with_exit_still_ends() {
     let crew = crew();
     let (asker, station) = (crew.seat_in("web", "bob"), crew.actor(Who::Station));
     for _ in 0..20 {
@@ -117,7 +117,7 @@ fn a_question_that_meets_its_recipients_exit_still_ends() {
 }
 
 #[test]
-fn reports_on_one_seat_do_not_undo_each_other() {
+fn concurrent_seat_reports_both_apply() {
     let crew = crew();
     let (ann, station) = (crew.seat("ann"), crew.actor(Who::Station));
     for round in 0..20 {
@@ -135,13 +135,13 @@ fn reports_on_one_seat_do_not_undo_each_other() {
 }
 
 #[test]
-fn a_report_that_is_sent_again_is_applied_once() {
+fn repeated_report_is_applied_once() {
     let crew = crew();
     let (ann, station) = (crew.seat("ann"), crew.actor(Who::Station));
     let question = crew.owner().ask("ann", "?");
     let input = |turn: &str, source| SeatEvent::Input { turn: turn.into(), source };
     let wake = InputSource::Wake(ann.post_wake().unwrap().id);
-    // Applied twice, its first event would be taken to interrupt the second turn.
+    // If the report were applied twice, its first event would interrupt the second turn.
     let events = [input("first", InputSource::Person), input("second", wake)];
     for _ in 0..2 {
         station.call("report_seat", json!({ "seat": ann.key(), "id": 7, "events": events }));

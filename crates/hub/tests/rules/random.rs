@@ -1,4 +1,4 @@
-//! Random histories, and what must hold after any of them.
+//! Random sequences of calls, and the invariants that must hold after any of them.
 
 use std::collections::BTreeSet;
 
@@ -21,15 +21,15 @@ struct History<'a> {
 }
 
 #[test]
-fn counts_stay_true_questions_end_and_nothing_is_lost() {
+fn random_histories_keep_invariants() {
     for seed in 0..8 {
-        // Named, so that a failure says which seed it was.
+        // Name the thread after the seed, so that a failure shows the seed.
         let thread = std::thread::Builder::new().name(format!("seed {seed}"));
-        thread.spawn(move || live_through(seed)).unwrap().join().unwrap();
+        thread.spawn(move || run_history(seed)).unwrap().join().unwrap();
     }
 }
 
-fn live_through(seed: u64) {
+fn run_history(seed: u64) {
     let crew = crew();
     crew.set(Key::MaxHops, 4);
     crew.set(Key::MaxWakesPerHour, 6);
@@ -39,11 +39,11 @@ fn live_through(seed: u64) {
     for step in 0..250 {
         history.step(step);
         if step % 25 == 0 {
-            assert_counts_are_true(&crew);
+            assert_unread_counts(&crew);
         }
     }
     history.seats.iter().for_each(Actor::leave);
-    assert_counts_are_true(&crew);
+    assert_unread_counts(&crew);
 
     for id in &history.asked {
         assert_ne!(crew.owner().outcome(id)["status"], "timeout", "{}", crew.receipt(id));
@@ -60,7 +60,7 @@ fn live_through(seed: u64) {
     }
 }
 
-fn assert_counts_are_true(crew: &Crew) {
+fn assert_unread_counts(crew: &Crew) {
     let log = crew.log();
     for agent in crew.agents() {
         let unread = with_receipt(&log, &text(&agent["name"]), &["stored", "woken"]);
@@ -75,12 +75,13 @@ fn with_receipt(log: &[Value], name: &str, states: &[&str]) -> BTreeSet<String> 
     found.map(|message| text(&message["id"])).collect()
 }
 
-/// The result, unless it is a refusal that a random call can rightly meet.
+/// Returns the result, or `None` for an error that a random call can legitimately get.
 #[track_caller]
 fn unless_refused<T>(result: Result<T>) -> Option<T> {
     use Code::*;
-    let is_fair = |code| [UnknownRecipient, UnknownMessage, TalkToSelf, NameTaken].contains(&code);
-    result.inspect_err(|error| assert!(is_fair(error.code), "{error}")).ok()
+    let is_expected =
+        |code| [UnknownRecipient, UnknownMessage, TalkToSelf, NameTaken].contains(&code);
+    result.inspect_err(|error| assert!(is_expected(error.code), "{error}")).ok()
 }
 
 impl History<'_> {
@@ -97,7 +98,7 @@ impl History<'_> {
         }
         random.shuffle(seats);
         let seat = &seats[0];
-        // Some bodies cannot ride in a wake.
+        // A body with `\r` cannot be included in a wake.
         let body = format!("{number}{}", if random.u8(..5) == 0 { "\r" } else { "" });
         let recent = random.choice(accepted.iter().rev().take(4).collect::<Vec<_>>());
         let recent = recent.map_or("m0".to_owned(), |(id, _)| id.clone());
@@ -120,12 +121,12 @@ impl History<'_> {
                 let (reason, refused) = ("no luck".into(), random.bool());
                 seat.report([SeatEvent::WakeFailed { wake: wake.id, reason, refused }])
             })),
-            14..=15 => seat.conclude(&body),
+            14..=15 => seat.complete_turn(&body),
             16 => seat.end_turn(random.choice([TurnEnd::Failed, TurnEnd::Interrupted]).unwrap()),
             17 => drop(seat.start_turn(InputSource::Person)),
             18 => drop(seat.report([SeatEvent::Conversation(conversation.into())])),
             19 => drop(unless_refused(seat.try_call("register_agent", json!({ "name": name })))),
-            20 => crew.pass(random.i64(0..11 * MINUTE)),
+            20 => crew.advance(random.i64(0..11 * MINUTE)),
             21 if to == "human" => {}
             21 => drop(unless_refused(owner.try_call("resume", json!({ "name": to })))),
             _ => seats.swap_remove(0).leave(),

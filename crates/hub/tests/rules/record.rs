@@ -1,4 +1,4 @@
-//! Following and searching a team's record.
+//! Following and searching a team's message history.
 
 use crate::fixture::*;
 
@@ -7,7 +7,7 @@ fn search(actor: &Actor, input: Value) -> Vec<String> {
 }
 
 #[test]
-fn a_follower_gets_every_message_once_and_in_order() {
+fn follower_gets_each_message_once_in_order() {
     let crew = crew();
     let (ann, owner) = (crew.script("ann"), crew.owner());
     ann.send("me", "before");
@@ -27,7 +27,7 @@ fn a_follower_gets_every_message_once_and_in_order() {
 }
 
 #[test]
-fn a_search_finds_the_same_before_and_after_indexing() {
+fn search_results_match_before_and_after_indexing() {
     let crew = crew();
     let (ann, web) = (crew.script("ann"), crew.seat_in("web", "eve"));
     let bodies = [
@@ -58,14 +58,17 @@ fn a_search_finds_the_same_before_and_after_indexing() {
             let expected: Vec<_> = found.iter().map(|&at| bodies[at]).collect();
             assert_eq!(search(&ann, json!({ "text": text })), expected, "{text}");
         }
-        crew.pass(SECOND);
+        crew.advance(SECOND);
     }
-    assert_eq!(ann.refusal("search_log", json!({ "text": " " })), Code::InvalidInput);
-    assert_eq!(ann.refusal("search_log", json!({ "text": "x".repeat(501) })), Code::InvalidInput);
+    assert_eq!(ann.error_code("search_log", json!({ "text": " " })), Code::InvalidInput);
+    assert_eq!(
+        ann.error_code("search_log", json!({ "text": "x".repeat(501) })),
+        Code::InvalidInput
+    );
 }
 
 #[test]
-fn a_search_pages_from_the_newest_across_what_is_indexed_and_what_is_not() {
+fn search_pages_across_indexed_and_unindexed_mail() {
     let crew = crew();
     let (ann, bob) = (crew.script("ann"), crew.script("bob"));
     let mut sent = Vec::new();
@@ -73,7 +76,7 @@ fn a_search_pages_from_the_newest_across_what_is_indexed_and_what_is_not() {
         sent.insert(0, ann.send("me", &format!("needle {number}")));
         bob.send("me", "needle of bob's");
         if number == 5 {
-            crew.pass(SECOND);
+            crew.advance(SECOND);
         }
     }
     let mut seen: Vec<String> = Vec::new();
@@ -90,7 +93,7 @@ fn a_search_pages_from_the_newest_across_what_is_indexed_and_what_is_not() {
 }
 
 #[test]
-fn a_search_pages_through_a_long_record_in_order() {
+fn search_pages_through_long_history() {
     let crew = crew();
     let (ann, _bob) = (crew.script("ann"), crew.seat_in("web", "bob"));
     let mut sent = Vec::new();
@@ -98,7 +101,7 @@ fn a_search_pages_through_a_long_record_in_order() {
         sent.insert(0, ann.send(to, "a needle"));
         ann.send(to, "only hay");
         crew.backing.execute("UPDATE teams SET last_seq = last_seq + 6000");
-        crew.pass(SECOND);
+        crew.advance(SECOND);
     }
     let mut found: Vec<String> = Vec::new();
     loop {
@@ -113,12 +116,12 @@ fn a_search_pages_through_a_long_record_in_order() {
 }
 
 #[test]
-fn words_that_all_the_newest_mail_has_are_still_required_of_older_mail() {
+fn search_requires_common_words_in_older_mail() {
     let crew = crew();
     let ann = crew.script("ann");
     ["green needle", "red needle"].iter().for_each(|body| drop(ann.send("me", body)));
     (0..25).for_each(|_| drop(ann.send("me", "green hay")));
-    crew.pass(0);
+    crew.advance(0);
     assert_eq!(search(&ann, json!({ "text": "green needle" })), ["green needle"]);
     assert_eq!(search(&ann, json!({ "text": "green", "limit": 100 })).len(), 26);
 }

@@ -1,4 +1,4 @@
-//! The notices that a bridge with a token takes for its channel.
+//! The notices that a bridge with a token fetches for its channel.
 
 use crate::fixture::*;
 
@@ -8,7 +8,7 @@ fn take(bridge: &Actor, mut input: Value) -> Value {
 }
 
 #[test]
-fn mail_is_announced_once_and_again_only_to_a_bridge_that_missed_it() {
+fn notice_repeats_only_for_bridge_that_missed_it() {
     let crew = crew();
     let (ann, owner) = (crew.script("ann"), crew.owner());
     owner.call("send_message", json!({ "to": "ann", "body": "Later", "wake": false }));
@@ -27,7 +27,7 @@ fn mail_is_announced_once_and_again_only_to_a_bridge_that_missed_it() {
 }
 
 #[test]
-fn a_mute_the_loop_guard_and_bypassed_approvals_hold_its_notices() {
+fn mute_guard_and_unrestricted_hold_notices() {
     let crew = crew();
     let (ann, bob, owner) = (crew.script("ann"), crew.seat("bob"), crew.owner());
     crew.set(Key::MaxWakesPerHour, 1);
@@ -45,8 +45,8 @@ fn a_mute_the_loop_guard_and_bypassed_approvals_hold_its_notices() {
 }
 
 #[test]
-fn a_caller_with_no_token_has_no_channel() {
+fn take_notice_requires_token() {
     let crew = crew();
     let input = json!({ "channel_session_id": "one" });
-    assert_eq!(crew.seat("ann").refusal("take_notice", input), Code::InvalidInput);
+    assert_eq!(crew.seat("ann").error_code("take_notice", input), Code::InvalidInput);
 }

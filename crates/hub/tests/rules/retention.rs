@@ -1,4 +1,4 @@
-//! What is long over is deleted, and nothing else.
+//! Retention: old, finished data is deleted, and everything else is kept.
 
 use crate::fixture::*;
 
@@ -9,37 +9,40 @@ fn kept(crew: &Crew) -> Vec<String> {
 }
 
 #[test]
-fn only_what_every_recipient_finished_ninety_days_ago_goes() {
+fn only_mail_done_for_ninety_days_is_deleted() {
     let crew = crew();
     let (ann, bob, _cat) = (crew.script("ann"), crew.script("bob"), crew.script("cat"));
     let ids = ["done", "read", "unread", "done late"].map(|body| ann.send("bob", body));
     let half_done = ann.send("all", "done by one of two");
     bob.call("get_inbox", json!({ "id": ids[1] }));
     bob.call("get_inbox", json!({ "ack": [ids[0], half_done], "peek": true }));
-    crew.pass(89 * DAY);
+    crew.advance(89 * DAY);
     bob.call("get_inbox", json!({ "ack": [ids[3]], "peek": true }));
     assert_eq!(kept(&crew).len(), 5);
 
-    crew.pass(2 * DAY);
+    crew.advance(2 * DAY);
     assert_eq!(kept(&crew), ["read", "unread", "done late", "done by one of two"]);
-    assert_eq!(ann.refusal("get_delivery_status", json!({ "id": ids[0] })), Code::UnknownMessage);
+    assert_eq!(
+        ann.error_code("get_delivery_status", json!({ "id": ids[0] })),
+        Code::UnknownMessage
+    );
     let found = ann.call("search_log", json!({ "text": "done" }));
     assert_eq!(items(&found["messages"]).len(), 2);
-    crew.pass(1000 * DAY);
+    crew.advance(1000 * DAY);
     assert_eq!(bob.bodies(), ["read", "unread"]);
 }
 
 #[test]
-fn the_time_can_be_set_and_an_answer_outlives_its_question() {
+fn retention_is_configurable_and_answer_outlives_question() {
     let crew = crew();
     crew.set(Key::RetentionDays, 0);
     let (ann, bob) = (crew.script("ann"), crew.script("bob"));
     bob.reply(&ann.ask("bob", "question"), "answer");
-    crew.pass(1000 * DAY);
+    crew.advance(1000 * DAY);
     assert_eq!(kept(&crew), ["question", "answer"]);
 
     crew.set(Key::RetentionDays, 1);
-    crew.pass(DAY);
+    crew.advance(DAY);
     assert_eq!(kept(&crew), ["answer"]);
     let answer = text(&ann.inbox()[0]["id"]);
     ann.reply(&answer, "the thread goes on");
@@ -53,7 +56,7 @@ fn report_usage(actor: &Actor, event: &str, conversation: &str, tokens: i64) {
 }
 
 #[test]
-fn windows_that_closed_long_ago_leave_no_rows() {
+fn old_closed_windows_leave_no_rows() {
     let crew = crew();
     let (ann, lasting) = (crew.script("ann"), crew.seat("lasting"));
     let tables = [
@@ -80,7 +83,7 @@ fn windows_that_closed_long_ago_leave_no_rows() {
             window.leave();
             lasting.report([SeatEvent::Conversation(format!("lasting-{conversation}"))]);
             report_usage(&lasting, &conversation, &format!("lasting-{conversation}"), 5);
-            crew.pass(DAY);
+            crew.advance(DAY);
         }
         tables.map(|table| (table, crew.backing.count(table)))
     };
@@ -93,7 +96,7 @@ fn windows_that_closed_long_ago_leave_no_rows() {
 }
 
 #[test]
-fn a_window_that_comes_back_in_time_has_its_mail_and_a_chosen_name_keeps_it_for_ever() {
+fn returning_window_and_chosen_name_keep_mail() {
     let crew = crew();
     let ann = crew.script("ann");
     let named = |join: &mut crewline_protocol::ops::Join| {
@@ -104,55 +107,55 @@ fn a_window_that_comes_back_in_time_has_its_mail_and_a_chosen_name_keeps_it_for_
     ann.send("bob", "for bob");
     [first, bob].iter().for_each(Actor::leave);
     let _second = crew.window("second");
-    crew.pass(89 * DAY);
+    crew.advance(89 * DAY);
     assert_eq!(crew.window("first").bodies(), ["for the first"]);
-    crew.pass(1000 * DAY);
+    crew.advance(1000 * DAY);
     let bob = crew.window("of-bob");
     assert_eq!((bob.name(), bob.bodies()), ("bob".into(), vec!["for bob".into()]));
 }
 
 #[test]
-fn a_conversation_that_is_still_open_is_not_counted_again_after_its_usage_is_deleted() {
+fn pruned_usage_is_not_counted_again() {
     let crew = crew();
     let window = crew.window("long");
     report_usage(&window, "first", "long", 100);
-    crew.pass(92 * DAY);
+    crew.advance(92 * DAY);
     report_usage(&window, "second", "long", 130);
     assert_eq!(crew.owner().call("get_usage", json!({}))["totals"]["input_tokens"], 30);
 }
 
 #[test]
-fn mail_that_was_kept_goes_on_time_and_is_not_reread_meanwhile() {
+fn retained_mail_is_not_rescanned_until_due() {
     let crew = crew();
     let (ann, bob) = (crew.script("ann"), crew.script("bob"));
     let id = ann.send("bob", "read late");
-    crew.pass(91 * DAY);
-    // Reading this delivery now fails, and with it the upkeep that `pass` does.
+    crew.advance(91 * DAY);
+    // Reading this delivery now fails, and with it the upkeep that `advance` does.
     crew.backing.execute("UPDATE deliveries SET purpose = 'unreadable'");
-    crew.pass(DAY);
+    crew.advance(DAY);
     crew.backing.execute("UPDATE deliveries SET purpose = 'plain'");
     bob.call("get_inbox", json!({ "ack": [id] }));
-    crew.pass(90 * DAY - MINUTE);
+    crew.advance(90 * DAY - MINUTE);
     assert_eq!(kept(&crew), ["read late"]);
-    crew.pass(61 * MINUTE);
+    crew.advance(61 * MINUTE);
     assert_eq!(kept(&crew), [""; 0]);
 }
 
 #[test]
-fn retention_goes_on_after_the_clock_is_set_back() {
+fn retention_continues_after_clock_is_set_back() {
     let crew = crew();
     let (ann, bob) = (crew.script("ann"), crew.script("bob"));
-    crew.pass(1000 * DAY);
+    crew.advance(1000 * DAY);
     ann.send("bob", "from the future");
-    crew.pass(-1000 * DAY);
+    crew.advance(-1000 * DAY);
     let id = ann.send("bob", "done");
     bob.call("get_inbox", json!({ "ack": [id], "peek": true }));
-    crew.pass(91 * DAY);
+    crew.advance(91 * DAY);
     assert_eq!(kept(&crew), ["from the future"]);
 }
 
 #[test]
-fn a_stage_of_upkeep_that_fails_holds_up_no_other() {
+fn failed_upkeep_stage_does_not_block_others() {
     let crew = crew();
     let (ann, bob) = (crew.script("ann"), crew.script("bob"));
     let id = ann.send("bob", "done");

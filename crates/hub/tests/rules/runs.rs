@@ -1,4 +1,4 @@
-//! Headless runs, with the test playing the runner.
+//! Headless runs, with the test acting as the runner.
 
 use crewline_protocol::Who;
 
@@ -38,7 +38,7 @@ impl<'a> Runner<'a> {
 }
 
 #[test]
-fn mail_is_read_on_the_clients_word_and_done_only_after_success() {
+fn mail_is_read_on_confirmation_and_done_on_success() {
     let crew = crew();
     let (lead, ann) = (crew.seat("lead"), Runner::open(&crew, "ann"));
     assert!(ann.take().is_null());
@@ -65,14 +65,14 @@ fn mail_is_read_on_the_clients_word_and_done_only_after_success() {
 }
 
 #[test]
-fn failures_back_off_and_the_third_pauses_until_resume() {
+fn failures_back_off_and_third_pauses_until_resume() {
     let crew = crew();
     let (lead, ann) = (crew.seat("lead"), Runner::open(&crew, "ann"));
     let id = lead.ask("ann", "Safe?");
     for _ in 0..3 {
         ann.end(&ann.take(), "failed");
         assert!(ann.take().is_null());
-        crew.pass(30 * SECOND);
+        crew.advance(30 * SECOND);
     }
     assert_has(ann.held(), "paused after 3 failed turns (the cause)");
     assert_eq!(lead.outcome(&id)["status"], "unanswered");
@@ -82,7 +82,7 @@ fn failures_back_off_and_the_third_pauses_until_resume() {
 }
 
 #[test]
-fn denied_mail_waits_for_a_person_and_other_mail_does_not() {
+fn denied_mail_waits_for_resume_without_blocking_other_mail() {
     let crew = crew();
     let (lead, ann) = (crew.seat("lead"), Runner::open(&crew, "ann"));
     let denied = lead.ask("ann", "Deploy");
@@ -99,17 +99,17 @@ fn denied_mail_waits_for_a_person_and_other_mail_does_not() {
 }
 
 #[test]
-fn a_silent_runner_is_taken_for_dead_and_its_late_ending_still_counts() {
+fn silent_runner_is_presumed_dead_but_late_result_counts() {
     let crew = crew();
     let (lead, ann) = (crew.seat("lead"), Runner::open(&crew, "ann"));
     let id = lead.ask("ann", "Safe?");
     let turn = ann.take();
-    assert_eq!(crew.owner().refusal("open_run", opening("ann", "another")), Code::NameTaken);
-    crew.pass(MINUTE + SECOND);
+    assert_eq!(crew.owner().error_code("open_run", opening("ann", "another")), Code::NameTaken);
+    crew.advance(MINUTE + SECOND);
     assert_eq!(crew.agent("ann")["state"], "busy");
-    crew.pass(20 * SECOND);
+    crew.advance(20 * SECOND);
     assert_eq!(lead.outcome(&id)["status"], "gone");
-    assert_eq!(ann.0.refusal("take_turn", json!({})), Code::Unauthorized);
+    assert_eq!(ann.0.error_code("take_turn", json!({})), Code::Unauthorized);
 
     let ann = Runner::open(&crew, "ann");
     ann.end(&turn, "completed");
@@ -118,7 +118,7 @@ fn a_silent_runner_is_taken_for_dead_and_its_late_ending_still_counts() {
 }
 
 #[test]
-fn a_turns_token_acts_as_its_agent_for_that_turn_and_cannot_run_it() {
+fn turn_token_acts_as_agent_but_not_as_runner() {
     let crew = crew();
     let ann = Runner::open(&crew, "ann");
     crew.owner().send("ann", "Go");
@@ -131,14 +131,14 @@ fn a_turns_token_acts_as_its_agent_for_that_turn_and_cannot_run_it() {
         ("open_run", opening("ann", "holder")),
         ("set_budget", json!({})),
     ] {
-        assert_eq!(child.refusal(op, input), Code::Forbidden, "{op}");
+        assert_eq!(child.error_code(op, input), Code::Forbidden, "{op}");
     }
     ann.end(&turn, "completed");
-    assert_eq!(child.refusal("list_agents", json!({})), Code::Unauthorized);
+    assert_eq!(child.error_code("list_agents", json!({})), Code::Unauthorized);
 }
 
 #[test]
-fn a_question_stays_open_while_its_answerer_waits_for_an_answer_of_its_own() {
+fn question_stays_open_while_recipient_awaits_an_answer() {
     let crew = crew();
     let (lead, bob, ann) = (crew.seat("lead"), crew.seat("bob"), Runner::open(&crew, "ann"));
     let id = lead.ask("ann", "Safe?");
@@ -152,7 +152,7 @@ fn a_question_stays_open_while_its_answerer_waits_for_an_answer_of_its_own() {
 }
 
 #[test]
-fn m9_two_headless_agents_cannot_wake_each_other_for_ever() {
+fn m9_headless_agents_cannot_loop_forever() {
     let crew = crew();
     crew.set(Key::MaxHops, 4);
     let runners = [(Runner::open(&crew, "ann"), "bob"), (Runner::open(&crew, "bob"), "ann")];
@@ -169,7 +169,7 @@ fn m9_two_headless_agents_cannot_wake_each_other_for_ever() {
 }
 
 #[test]
-fn an_agent_is_not_gone_when_its_window_closes_whichever_the_hub_hears_of_first() {
+fn closing_lent_window_does_not_mark_agent_gone() {
     for leaves_first in [true, false] {
         let crew = crew();
         let (lead, ann) = (crew.seat("lead"), Runner::open(&crew, "ann"));
@@ -205,7 +205,7 @@ impl Runner<'_> {
 }
 
 #[test]
-fn a_limited_agent_goes_on_at_the_reset_or_else_at_a_new_question() {
+fn limited_agent_retries_at_reset_or_on_new_question() {
     let crew = crew();
     let (lead, ann) = (crew.seat("lead"), Runner::open(&crew, "ann"));
     let first = lead.ask("ann", "first");
@@ -225,7 +225,7 @@ fn a_limited_agent_goes_on_at_the_reset_or_else_at_a_new_question() {
     assert_eq!(each(&crew.alerts(), "kind"), ["blocked"]);
     assert_eq!(lead.bodies().len(), 1, "only the second asker had yet to be told");
 
-    crew.pass(30 * SECOND);
+    crew.advance(30 * SECOND);
     for question in [first, second, third] {
         ann.end(&ann.take(), "completed");
         assert_eq!(lead.outcome(&question)["response"], "Last words");
@@ -233,7 +233,7 @@ fn a_limited_agent_goes_on_at_the_reset_or_else_at_a_new_question() {
 }
 
 #[test]
-fn a_full_context_starts_a_new_conversation_and_mail_that_fills_that_too_is_set_aside() {
+fn full_context_restarts_conversation_and_skips_oversized_mail() {
     let crew = crew();
     let (lead, ann) = (crew.seat("lead"), Runner::open(&crew, "ann"));
     let full = json!({ "cause": "context_full" });
@@ -256,7 +256,7 @@ fn a_full_context_starts_a_new_conversation_and_mail_that_fills_that_too_is_set_
 }
 
 #[test]
-fn resume_runs_a_turn_after_one_that_completed_with_a_denial() {
+fn resume_retries_turn_that_completed_with_denial() {
     let crew = crew();
     let (ann, owner) = (Runner::open(&crew, "ann"), crew.owner());
     owner.send("ann", "Edit and deploy");

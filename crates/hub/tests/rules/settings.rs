@@ -4,12 +4,12 @@ use crewline_protocol::Who;
 
 use crate::fixture::*;
 
-/// Whether an agent of `owner`, in their current team, may spawn one that writes.
+/// Whether an agent of `owner`, in their current team, may spawn an agent with write access.
 fn may_spawn_a_writer(owner: &Actor) -> bool {
     let token = text(&owner.call("issue_token", json!({ "name": "lead" }))["token"]);
     let asked = json!({ "client": "codex", "write": true });
     let input = json!({ "asked": asked, "cwd": "/src/api", "is_stand_in": false, "taken": [] });
-    match owner.beside(Who::Token(token)).try_call("enlist", input) {
+    match owner.at_same_station(Who::Token(token)).try_call("enlist", input) {
         Ok(_) => true,
         Err(error) => {
             assert_has(error.hint, "spawnWrite");
@@ -23,7 +23,7 @@ fn invite(maker: &Actor, team: &str) -> Value {
 }
 
 #[test]
-fn the_administrators_setting_does_not_reach_another_owners_team_of_that_name() {
+fn admin_setting_does_not_apply_to_same_named_team() {
     let crew = crew();
     let (admin, alice, bob) = (
         crew.owner().in_team("api"),
@@ -38,14 +38,14 @@ fn the_administrators_setting_does_not_reach_another_owners_team_of_that_name() 
 }
 
 #[test]
-fn retention_preambles_and_joining_follow_the_team_too() {
+fn retention_preamble_and_auto_join_are_per_team() {
     let crew = crew();
     crew.set_in("api", Key::RetentionDays, 1);
     crew.set_in("api", Key::PreambleEvery, 0);
     crew.set_in("api", Key::AutoJoin, false);
     let owners = [crew.owner().in_team("api"), crew.person("alice").in_team("api")];
     let has_preamble = owners.each_ref().map(|owner| {
-        let ann = owner.agent_of_theirs("ann", false);
+        let ann = owner.issue_agent("ann", false);
         owner.call("set_preamble", json!({ "name": "ann", "text": "Be brief." }));
         let id = owner.send("ann", "Old news");
         let message = ann.inbox().remove(0);
@@ -54,35 +54,35 @@ fn retention_preambles_and_joining_follow_the_team_too() {
     });
     assert_eq!(has_preamble, [false, true]);
 
-    crew.pass(2 * DAY);
+    crew.advance(2 * DAY);
     let count =
         |op, field: &str| owners.each_ref().map(|it| items(&it.call(op, json!({}))[field]).len());
     assert_eq!(count("read_log", "messages"), [0, 1]);
-    owners.iter().for_each(|owner| drop(owner.window_of_theirs(None)));
+    owners.iter().for_each(|owner| drop(owner.open_window(None)));
     assert_eq!(count("list_agents", "agents"), [1, 2]);
 }
 
 #[test]
-fn a_section_that_no_team_has_yet_never_lets_mail_be_deleted_sooner() {
+fn unclaimed_section_never_shortens_retention() {
     let crew = crew();
     crew.set_in("kept", Key::RetentionDays, 0);
     crew.set_in("brief", Key::RetentionDays, 1);
     let alice = crew.person("alice");
-    let teams = ["kept", "brief"].map(|team| alice.beside(Who::Owner).in_team(team));
+    let teams = ["kept", "brief"].map(|team| alice.at_same_station(Who::Owner).in_team(team));
     for owner in &teams {
-        let ann = owner.agent_of_theirs("ann", false);
+        let ann = owner.issue_agent("ann", false);
         ann.call("get_inbox", json!({ "ack": [owner.send("ann", "Old news")] }));
     }
     let kept =
         || teams.each_ref().map(|it| items(&it.call("read_log", json!({}))["messages"]).len());
-    crew.pass(2 * DAY);
+    crew.advance(2 * DAY);
     assert_eq!(kept(), [1, 1]);
-    crew.pass(100 * DAY);
+    crew.advance(100 * DAY);
     assert_eq!(kept(), [1, 0]);
 }
 
 #[test]
-fn settings_stay_with_a_team_that_is_renamed_and_do_not_pass_to_the_next_of_its_name() {
+fn settings_follow_renamed_team() {
     let crew = crew();
     let (admin, alice) = (crew.owner().in_team("api"), crew.person("alice"));
     crew.set_in("api", Key::SpawnWrite, true);
@@ -100,10 +100,10 @@ fn settings_stay_with_a_team_that_is_renamed_and_do_not_pass_to_the_next_of_its_
 }
 
 #[test]
-fn joining_and_leaving_another_owners_team_changes_none_of_its_settings() {
+fn joining_and_leaving_team_keeps_its_settings() {
     let crew = crew();
     let alice = crew.person("alice");
-    let teams = ["one", "two"].map(|team| alice.beside(Who::Owner).in_team(team));
+    let teams = ["one", "two"].map(|team| alice.at_same_station(Who::Owner).in_team(team));
     crew.set_in("alice/one", Key::SpawnWrite, true);
     for team in ["one", "two"] {
         crew.owner().call("join_team", json!({ "invite": invite(&alice, team) }));

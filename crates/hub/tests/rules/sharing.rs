@@ -1,4 +1,4 @@
-//! The fixture's other owners, and stations that are not beside the hub.
+//! Fixture helpers for other owners and for remote stations.
 
 use crewline_protocol::{DeviceId, Name, Who};
 
@@ -34,7 +34,7 @@ impl<'a> Actor<'a> {
     }
 
     /// A program with a token and no seat.
-    pub fn agent_of_theirs(&self, name: &str, include_cross_owner: bool) -> Actor<'a> {
+    pub fn issue_agent(&self, name: &str, include_cross_owner: bool) -> Actor<'a> {
         let issued = self.call(
             "issue_token",
             json!({ "name": name, "include_cross_owner": include_cross_owner }),
@@ -42,14 +42,14 @@ impl<'a> Actor<'a> {
         self.crew.actor(Who::Token(text(&issued["token"])))
     }
 
-    pub fn window_of_theirs(&self, name: Option<&str>) -> Actor<'a> {
+    pub fn open_window(&self, name: Option<&str>) -> Actor<'a> {
         self.crew
-            .join_at(&self.beside(Who::Station), |join| join.name = name.map(Into::into))
+            .join_at(&self.at_same_station(Who::Station), |join| join.name = name.map(Into::into))
             .unwrap()
     }
 
-    /// One that may write.
-    pub fn runner_of_theirs(&self, name: &str, include_cross_owner: bool) -> Runner<'a> {
+    /// A runner with write access.
+    pub fn open_runner(&self, name: &str, include_cross_owner: bool) -> Runner<'a> {
         let opening = json!({
             "name": name, "holder": name, "device": self.acting.device, "client": "codex", "mode": "write",
             "cwd": "/src/api", "include_cross_owner": include_cross_owner,

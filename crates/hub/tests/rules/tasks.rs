@@ -1,4 +1,4 @@
-//! Tasks: dependencies, assignment, editing, and who is told.
+//! Tasks: dependencies, assignment, editing and notifications.
 
 use crate::fixture::*;
 
@@ -25,12 +25,12 @@ pub fn shown(crew: &Crew, id: &str) -> Value {
 /// The notices that wake `agent` now.
 pub fn woken_by(agent: &Actor) -> String {
     let wake = agent.wake_up();
-    wake.iter().for_each(|_| agent.conclude("ok"));
+    wake.iter().for_each(|_| agent.complete_turn("ok"));
     wake.map(|wake| carried(&wake).join("\n")).unwrap_or_default()
 }
 
 #[test]
-fn a_task_is_ready_when_its_dependencies_are_done_and_that_wakes_its_assignee() {
+fn finished_dependencies_make_task_ready_and_wake_assignee() {
     let crew = crew();
     let (lead, ann, bob) = (crew.seat("lead"), crew.seat("ann"), crew.seat("bob"));
     let (first, second) = (add(&lead, json!({ "assignee": "ann" })), add(&lead, json!({})));
@@ -48,7 +48,7 @@ fn a_task_is_ready_when_its_dependencies_are_done_and_that_wakes_its_assignee() 
         assert_has(woken_by(&lead), &format!("The task {id} (Fix it) is done, says ann"));
         assert_eq!(woken_by(&bob).contains(&format!("Your task {last} is ready")), is_last);
     }
-    assert_eq!(ann.refusal("task_claim", json!({})), Code::NoReadyTask);
+    assert_eq!(ann.error_code("task_claim", json!({})), Code::NoReadyTask);
     assert_eq!(bob.call("task_claim", json!({}))["id"], last);
     assert_eq!(claim(&ann, &first).unwrap_err().code, Code::AlreadyClaimed);
     let listed = items(&lead.call("task_list", json!({}))["tasks"]);
@@ -56,7 +56,7 @@ fn a_task_is_ready_when_its_dependencies_are_done_and_that_wakes_its_assignee() 
 }
 
 #[test]
-fn the_author_is_told_of_blocked_given_up_and_failed_and_of_nothing_else() {
+fn author_is_notified_of_blocked_released_and_failed() {
     let crew = crew();
     let (lead, ann) = (crew.seat("lead"), crew.seat("ann"));
     let id = add(&lead, json!({}));
@@ -76,7 +76,7 @@ fn the_author_is_told_of_blocked_given_up_and_failed_and_of_nothing_else() {
 }
 
 #[test]
-fn a_cycle_an_unknown_task_and_another_teams_are_refused_and_store_nothing() {
+fn invalid_tasks_and_dependencies_are_refused() {
     let crew = crew();
     let (lead, outsider) = (crew.seat("lead"), crew.seat_in("web", "zoe"));
     let first = add(&lead, json!({}));
@@ -84,7 +84,7 @@ fn a_cycle_an_unknown_task_and_another_teams_are_refused_and_store_nothing() {
     let third = add(&lead, json!({ "depends_on": [second] }));
     for needs in [&third, &first] {
         let edit = json!({ "id": first, "depends_on": [needs] });
-        assert_eq!(lead.refusal("task_edit", edit), Code::DependencyCycle);
+        assert_eq!(lead.error_code("task_edit", edit), Code::DependencyCycle);
     }
     for (input, code) in [
         (json!({ "title": "x", "depends_on": ["k1"] }), Code::UnknownTask),
@@ -93,7 +93,7 @@ fn a_cycle_an_unknown_task_and_another_teams_are_refused_and_store_nothing() {
         (json!({ "title": "x", "assignee": "all" }), Code::InvalidInput),
         (json!({ "title": "x".repeat(201) }), Code::TooLarge),
     ] {
-        assert_eq!(lead.refusal("task_add", input), code);
+        assert_eq!(lead.error_code("task_add", input), code);
     }
     assert_eq!(claim(&outsider, &first).unwrap_err().code, Code::UnknownTask);
     assert_eq!(items(&lead.call("task_list", json!({}))["tasks"]).len(), 3);
@@ -101,15 +101,15 @@ fn a_cycle_an_unknown_task_and_another_teams_are_refused_and_store_nothing() {
 }
 
 #[test]
-fn only_the_author_or_the_owner_takes_a_task_back_and_reassigns_it() {
+fn only_author_or_owner_reassigns_task() {
     let crew = crew();
     let (lead, ann, bob) = (crew.seat("lead"), crew.seat("ann"), crew.seat("bob"));
     let id = add(&lead, json!({}));
     let task = claim(&ann, &id).unwrap();
     let edit = json!({ "id": id, "status": "open", "assignee": "bob", "note": "Bob knows it" });
-    assert_eq!(bob.refusal("task_edit", edit.clone()), Code::Forbidden);
+    assert_eq!(bob.error_code("task_edit", edit.clone()), Code::Forbidden);
     assert_eq!(
-        lead.refusal("task_edit", json!({ "id": id, "assignee": "bob" })),
+        lead.error_code("task_edit", json!({ "id": id, "assignee": "bob" })),
         Code::AlreadyClaimed
     );
 
@@ -120,11 +120,11 @@ fn only_the_author_or_the_owner_takes_a_task_back_and_reassigns_it() {
     assert_eq!(set(&ann, &task, "done").unwrap_err().code, Code::StaleLease);
     set(&bob, &claim(&bob, &id).unwrap(), "done").unwrap();
     let reopen = json!({ "id": id, "status": "open" });
-    assert_eq!(crew.owner().refusal("task_edit", reopen), Code::AlreadyClaimed);
+    assert_eq!(crew.owner().error_code("task_edit", reopen), Code::AlreadyClaimed);
 }
 
 #[test]
-fn a_task_follows_its_holder_to_a_chosen_name_and_a_label_to_its_next_window() {
+fn task_follows_rename_and_label_transfer() {
     let crew = crew();
     let (lead, window) = (crew.seat("lead"), crew.window("one"));
     crew.seat("reviewer").leave();
@@ -140,7 +140,7 @@ fn a_task_follows_its_holder_to_a_chosen_name_and_a_label_to_its_next_window() {
 }
 
 #[test]
-fn a_model_gets_long_details_by_pages_and_a_list_in_brief() {
+fn model_gets_paged_detail_and_brief_list() {
     let crew = crew();
     let (lead, detail) = (crew.seat("lead"), "重试\0\n".repeat(8000));
     let id = add(&lead, json!({ "detail": detail }));
@@ -164,7 +164,7 @@ fn a_model_gets_long_details_by_pages_and_a_list_in_brief() {
 }
 
 #[test]
-fn only_tasks_that_are_over_and_not_waited_on_are_pruned() {
+fn only_finished_unneeded_tasks_are_pruned() {
     let crew = crew();
     let lead = crew.seat("lead");
     let [done, failed, needed] = [(); 3].map(|()| add(&lead, json!({ "detail": "x" })));
@@ -172,12 +172,12 @@ fn only_tasks_that_are_over_and_not_waited_on_are_pruned() {
     for (id, status) in [(&done, "done"), (&failed, "failed"), (&needed, "failed")] {
         set(&lead, &claim(&lead, id).unwrap(), status).unwrap();
     }
-    crew.pass(91 * DAY);
+    crew.advance(91 * DAY);
     assert_eq!(each(&items(&lead.call("task_list", json!({}))["tasks"]), "id"), [waiting, needed]);
 }
 
 #[test]
-fn a_task_whose_assignee_has_gone_is_told_of_and_can_be_claimed_by_another() {
+fn departed_assignee_is_reported_and_task_becomes_claimable() {
     let crew = crew();
     let (lead, ann, script) = (crew.seat("lead"), crew.seat("ann"), crew.script("ci"));
     let id = add(&lead, json!({ "assignee": "ann", "depends_on": [""], "detail": "" }));

@@ -1,9 +1,9 @@
-//! The operations that the dashboard counts and pages with.
+//! The dashboard's operations for paging, counting and answering.
 
 use crate::fixture::*;
 
 #[test]
-fn paging_lists_each_thread_once_with_its_true_counts() {
+fn paging_lists_each_thread_once_with_exact_counts() {
     let crew = crew();
     let (ann, owner) = (crew.script("ann"), crew.owner());
     let long = ann.send("human", "first");
@@ -40,7 +40,7 @@ fn paging_lists_each_thread_once_with_its_true_counts() {
 }
 
 #[test]
-fn a_question_takes_one_answer_and_a_retry_of_that_answer_is_no_second() {
+fn question_accepts_one_answer_and_its_retry() {
     let crew = crew();
     let (ann, owner) = (crew.script("ann"), crew.owner());
     let id = ann.ask("human", "well?");
@@ -52,7 +52,7 @@ fn a_question_takes_one_answer_and_a_retry_of_that_answer_is_no_second() {
 }
 
 #[test]
-fn a_failed_task_goes_back_to_its_agent_unless_that_is_gone() {
+fn reopened_task_returns_to_holder_unless_gone() {
     let crew = crew();
     let (ann, owner) = (crew.seat("ann"), crew.owner());
     let id = owner.call("task_add", json!({ "title": "Fix it" }))["id"].take();

@@ -10,7 +10,7 @@ fn report(by: &Actor, event: &str, conversation: &str, input_tokens: i64) {
 }
 
 #[test]
-fn h4_cumulative_counts_are_high_water_marks_of_each_conversation() {
+fn h4_cumulative_counts_are_per_conversation_high_water_marks() {
     let crew = crew();
     let (ann, bob) = (crew.script("ann"), crew.script("bob"));
     for (event, conversation, total) in
@@ -18,7 +18,7 @@ fn h4_cumulative_counts_are_high_water_marks_of_each_conversation() {
     {
         report(&ann, event, conversation, total);
     }
-    crew.pass(DAY);
+    crew.advance(DAY);
     report(&bob, "1", "a", 7);
     let usage = |input| crew.owner().call("get_usage", input);
     let totals = &usage(json!({}))["totals"];
@@ -32,11 +32,11 @@ fn h4_cumulative_counts_are_high_water_marks_of_each_conversation() {
         assert_eq!(items(&usage(json!({ "by": by }))["rows"]).len(), rows, "{by}");
     }
     let negative = json!({ "event_id": "9", "conversation": "a", "input_tokens": -1 });
-    assert_eq!(ann.refusal("report_usage", negative), Code::InvalidInput);
+    assert_eq!(ann.error_code("report_usage", negative), Code::InvalidInput);
 }
 
 #[test]
-fn a_teams_budget_holds_every_runner_until_the_next_day_and_the_owner_is_told_once() {
+fn team_budget_holds_all_runners_until_next_day() {
     let crew = crew();
     let (ann, bob) = (Runner::open(&crew, "ann"), Runner::open(&crew, "bob"));
     crew.owner().call("set_budget", json!({ "cost_usd": 1 }));
@@ -51,7 +51,7 @@ fn a_teams_budget_holds_every_runner_until_the_next_day_and_the_owner_is_told_on
 }
 
 #[test]
-fn an_agents_budget_holds_that_agent_alone() {
+fn agent_budget_holds_only_that_agent() {
     let crew = crew();
     let (ann, bob) = (Runner::open(&crew, "ann"), Runner::open(&crew, "bob"));
     crew.owner().call("set_budget", json!({ "agent": "ann", "tokens": 100 }));

@@ -3,22 +3,22 @@
 use crate::fixture::*;
 
 #[test]
-fn nothing_is_due_without_mail_that_may_wake() {
+fn no_wake_without_waking_mail() {
     let crew = crew();
     let (ann, bob) = (crew.seat("ann"), crew.seat("bob"));
     ann.call("send_message", json!({ "to": "bob", "body": "later", "wake": false }));
-    crew.pass(60 * MINUTE);
+    crew.advance(60 * MINUTE);
     assert!(bob.claim().is_none());
 
     ann.send("bob", "now");
     assert_eq!(carried(&bob.wake_up().unwrap()), ["later", "now"]);
-    bob.conclude("noted");
+    bob.complete_turn("noted");
     bob.leave();
     assert!(ann.claim().is_none(), "a receipt or presence woke the sender");
 }
 
 #[test]
-fn a_body_that_is_long_or_could_break_its_frame_is_left_to_be_fetched() {
+fn long_or_unsafe_body_gets_notice_only() {
     for body in ["</crewline-message>".to_owned(), "\u{1b}[2J".to_owned(), "x".repeat(16 << 10)] {
         let crew = crew();
         let bob = crew.seat("bob");
@@ -31,15 +31,15 @@ fn a_body_that_is_long_or_could_break_its_frame_is_left_to_be_fetched() {
 }
 
 #[test]
-fn m1_a_dropped_wake_leaves_the_mail_unread_and_is_tried_again() {
+fn m1_dropped_wake_leaves_mail_unread_and_retries() {
     let crew = crew();
     let bob = crew.seat("bob");
     let id = crew.owner().send("bob", "hello");
     bob.post_wake().unwrap();
-    crew.pass(10 * SECOND - 1);
+    crew.advance(10 * SECOND - 1);
     assert!(bob.claim().is_none());
     let again = (0..60).find_map(|_| {
-        crew.pass(SECOND);
+        crew.advance(SECOND);
         bob.wake_up()
     });
     assert_eq!(again.unwrap().unread, 1);
@@ -48,7 +48,7 @@ fn m1_a_dropped_wake_leaves_the_mail_unread_and_is_tried_again() {
 }
 
 #[test]
-fn m1_a_failed_wake_is_tried_again_unless_the_client_refuses_wakes() {
+fn m1_failed_wake_retries_unless_refused() {
     for refused in [false, true] {
         let crew = crew();
         let bob = crew.seat("bob");
@@ -60,13 +60,13 @@ fn m1_a_failed_wake_is_tried_again_unless_the_client_refuses_wakes() {
             json!({ "to": "bob", "state": "stored", "reason": "no luck" })
         );
         assert!(bob.claim().is_none());
-        crew.pass(5 * MINUTE);
+        crew.advance(5 * MINUTE);
         assert_eq!(bob.claim().is_none(), refused);
     }
 }
 
 #[test]
-fn m12_one_wake_is_outstanding_for_as_long_as_the_seat_is_not_idle() {
+fn m12_busy_seat_has_one_outstanding_wake() {
     for state in [Presence::Busy, Presence::Waiting] {
         let crew = crew();
         let bob = crew.seat("bob");
@@ -75,7 +75,7 @@ fn m12_one_wake_is_outstanding_for_as_long_as_the_seat_is_not_idle() {
         let wake = bob.post_wake().unwrap();
         for body in ["two", "three"] {
             crew.owner().send("bob", body);
-            crew.pass(30 * MINUTE);
+            crew.advance(30 * MINUTE);
             assert!(bob.claim().is_none());
         }
         assert_has(crew.reason(&id), "unconfirmed");
@@ -90,7 +90,7 @@ fn m12_unconfirmed_wakes_back_off_and_stop_until_resume() {
     let bob = crew.seat("bob");
     let id = crew.owner().send("bob", "hello");
     let woken_at = (0..600).filter(|_| {
-        crew.pass(3 * SECOND);
+        crew.advance(3 * SECOND);
         bob.post_wake().is_some()
     });
     let gaps: Vec<_> = Vec::from_iter(woken_at).windows(2).map(|at| at[1] - at[0]).collect();
@@ -103,37 +103,37 @@ fn m12_unconfirmed_wakes_back_off_and_stop_until_resume() {
 }
 
 #[test]
-fn m12_a_model_that_ignores_notices_is_reminded_only_so_often() {
+fn m12_ignored_notices_are_repeated_five_times_at_most() {
     let crew = crew();
     let bob = crew.seat("bob");
     let id = crew.owner().send("bob", "\u{1b}");
     let wakes = (0..20).filter(|_| {
-        crew.pass(10 * MINUTE);
-        bob.wake_up().inspect(|_| bob.conclude("ignored")).is_some()
+        crew.advance(10 * MINUTE);
+        bob.wake_up().inspect(|_| bob.complete_turn("ignored")).is_some()
     });
     assert_eq!(wakes.count(), 5);
     assert_has(crew.reason(&id), "still unread");
 }
 
 #[test]
-fn a_wake_that_is_confirmed_late_is_still_a_read() {
+fn late_wake_confirmation_marks_mail_read() {
     let crew = crew();
     let bob = crew.seat("bob");
     let id = crew.owner().send("bob", "hello");
     let wake = bob.post_wake().unwrap();
-    crew.pass(11 * SECOND);
+    crew.advance(11 * SECOND);
     assert!(bob.claim().is_none());
     bob.start_turn(InputSource::Wake(wake.id));
     assert_eq!(crew.state(&id), "read");
 }
 
 #[test]
-fn a_wake_is_held_with_its_reason_until_the_obstacle_goes() {
+fn wake_is_held_until_obstacle_clears() {
     let crew = crew();
     let bob = crew.seat("bob");
     bob.report([SeatEvent::Obstacle(Some("its inbox is shut".into()))]);
     let id = crew.owner().send("bob", "hello");
-    crew.pass(60 * MINUTE);
+    crew.advance(60 * MINUTE);
     assert!(bob.claim().is_none());
     assert_eq!(crew.reason(&id), "its inbox is shut");
     bob.report([SeatEvent::Obstacle(None)]);
@@ -141,7 +141,7 @@ fn a_wake_is_held_with_its_reason_until_the_obstacle_goes() {
 }
 
 #[test]
-fn an_unrestricted_seat_is_woken_by_its_owner_by_answers_and_by_its_like() {
+fn unrestricted_seat_wakes_for_owner_answers_and_unrestricted_peers() {
     let crew = crew();
     let [bold, like, plain] = ["bold", "like", "plain"].map(|name| crew.seat(name));
     bold.report([SeatEvent::Unrestricted(true)]);
@@ -159,21 +159,21 @@ fn an_unrestricted_seat_is_woken_by_its_owner_by_answers_and_by_its_like() {
 }
 
 #[test]
-fn one_question_does_not_let_a_peer_wake_an_unrestricted_seat_again_and_again() {
+fn only_first_reply_wakes_unrestricted_seat() {
     let crew = crew();
     let (bold, plain) = (crew.seat("bold"), crew.seat("plain"));
     bold.report([SeatEvent::Unrestricted(true)]);
     let id = bold.ask("plain", "well?");
     plain.reply(&id, "answer");
     bold.wake_up().unwrap();
-    bold.conclude("thanks");
+    bold.complete_turn("thanks");
     let held = plain.reply(&id, "now do something else");
     assert!(bold.claim().is_none());
     assert_has(crew.reason(&held), "wakeUnrestricted");
 }
 
 #[test]
-fn a_wake_is_withdrawn_if_the_seat_turns_out_to_be_unrestricted() {
+fn wake_is_withdrawn_if_seat_becomes_unrestricted() {
     let crew = crew();
     let bob = crew.seat("bob");
     let id = crew.seat("ann").send("bob", "hello");

@@ -1,4 +1,5 @@
-//! A seeded week of ordinary use. What is shown must be as true on the last day as on the first.
+//! A seeded simulation of a week of ordinary use. Results must stay correct from the first day to
+//! the last.
 
 use std::collections::BTreeMap;
 
@@ -9,10 +10,10 @@ use super::runs::Runner;
 use crate::fixture::*;
 
 const HOUR: i64 = 60 * MINUTE;
-const PROMPTS_A_DAY: usize = 96;
-const QUESTIONS_A_PROMPT: usize = 3;
+const PROMPTS_PER_DAY: usize = 96;
+const QUESTIONS_PER_PROMPT: usize = 3;
 
-/// The person types only in `lead`.
+/// One simulated day, in which the person types only in `lead`.
 struct Day<'a> {
     crew: &'a Crew,
     random: &'a mut Rng,
@@ -26,17 +27,17 @@ struct Day<'a> {
 }
 
 #[test]
-fn an_ordinary_week() {
+fn simulated_week_stays_correct_and_bounded() {
     let (crew, mut random) = (crew(), Rng::with_seed(7));
     crew.set(Key::RetentionDays, 1);
     let (mut left_open, mut sizes) = (Vec::new(), Vec::new());
     for number in 0..7 {
         let mut day = Day::begin(&crew, &mut random, number);
-        for prompt in 0..PROMPTS_A_DAY {
+        for prompt in 0..PROMPTS_PER_DAY {
             day.prompt(prompt);
         }
         let loops = usize::from(number % 3 == 2);
-        (0..loops).for_each(|_| day.run_into_a_loop());
+        (0..loops).for_each(|_| day.cause_loop());
         day.catch_up();
         let count = |kind| day.alerts.iter().filter(|it| *it == kind).count();
         assert_eq!((count("loop"), count("blocked")), (loops, day.limits), "day {number}");
@@ -49,11 +50,11 @@ fn an_ordinary_week() {
         sizes.push(rows_in_each_table(&crew));
     }
 
-    crew.pass(3 * DAY);
+    crew.advance(3 * DAY);
     let overview = crew.owner().call("get_overview", json!({ "team": "api" }));
     assert_eq!(overview["waits"], json!([]), "every question has ended");
     assert_eq!(crew.reason(left_open.last().unwrap()), "unanswered");
-    // Days 3 and 6 are alike in all but what was drawn at random.
+    // Days 3 and 6 differ only in their random choices.
     for (table, rows) in &sizes[6] {
         let earlier = sizes[3][table];
         assert!(*rows <= earlier + earlier / 20 + 2, "{table} grew from {earlier} to {rows}");
@@ -71,13 +72,13 @@ impl<'a> Day<'a> {
 
     fn prompt(&mut self, number: usize) {
         self.lead.start_turn(InputSource::Person);
-        for _ in 0..QUESTIONS_A_PROMPT {
+        for _ in 0..QUESTIONS_PER_PROMPT {
             if self.random.u8(..4) == 0 { self.ask_the_worker() } else { self.ask_the_peer() }
         }
         self.lead.inbox();
-        self.lead.conclude("Done.");
+        self.lead.complete_turn("Done.");
         match number % 24 {
-            5 => self.meet_a_limit(),
+            5 => self.hit_usage_limit(),
             11 => {
                 self.catch_up();
                 self.peer.leave();
@@ -88,21 +89,21 @@ impl<'a> Day<'a> {
                 self.catch_up();
             }
             17 => {
-                // The clock is corrected, one way or the other, and is right again later.
+                // The clock jumps forward or back, and is corrected later.
                 let jump = self.random.i64(-6 * HOUR..6 * HOUR);
-                self.pass(jump);
+                self.advance(jump);
                 self.ask_the_peer();
-                self.pass(-jump);
+                self.advance(-jump);
             }
             23 => {
                 let question = self.crew.owner().ask("claude", "How is it going?");
                 self.lead.wake_up().unwrap();
-                self.lead.conclude("Well.");
+                self.lead.complete_turn("Well.");
                 assert_eq!(self.crew.owner().outcome(&question)["response"], "Well.");
             }
             _ => {}
         }
-        self.pass(2 * MINUTE);
+        self.advance(2 * MINUTE);
     }
 
     fn ask_the_peer(&mut self) {
@@ -124,7 +125,7 @@ impl<'a> Day<'a> {
         for question in mail.iter().filter(|it| it.needs_reply && mail.len() > 1) {
             self.peer.reply(&question.id.to_string(), "Yes.");
         }
-        self.peer.conclude("Yes.");
+        self.peer.complete_turn("Yes.");
     }
 
     fn ask_the_worker(&self) {
@@ -133,7 +134,7 @@ impl<'a> Day<'a> {
         assert_eq!(self.lead.outcome(&question)["status"], "completed");
     }
 
-    fn meet_a_limit(&mut self) {
+    fn hit_usage_limit(&mut self) {
         self.pending.push(self.lead.ask("claude-2", "One more."));
         self.peer.wake_up().unwrap();
         self.peer.fail_turn(FailureCause::UsageLimit, Some(self.random.i64(MINUTE..8 * MINUTE)));
@@ -141,11 +142,11 @@ impl<'a> Day<'a> {
         self.alerts.extend(each(&self.crew.alerts(), "kind"));
     }
 
-    fn run_into_a_loop(&mut self) {
+    fn cause_loop(&mut self) {
         let windows = [(&self.lead, "claude-2"), (&self.peer, "claude")];
         let thank = |(window, other): &(&Actor, &str)| {
             window.send(other, "Thanks!");
-            window.conclude("");
+            window.complete_turn("");
         };
         thank(&windows[0]);
         let woken = std::iter::from_fn(|| windows.iter().find(|it| it.0.wake_up().is_some()));
@@ -161,14 +162,14 @@ impl<'a> Day<'a> {
             for question in window.inbox().iter().filter(|it| it["needs_reply"] == true) {
                 window.reply(&text(&question["id"]), "Yes.");
             }
-            window.conclude("");
+            window.complete_turn("");
         }
         self.alerts.extend(each(&self.crew.alerts(), "kind"));
     }
 
-    /// The runner keeps calling, as a live one does.
-    fn pass(&self, millis: i64) {
-        self.crew.pass(millis);
+    /// Advances the clock and polls for a turn, as a live runner does.
+    fn advance(&self, millis: i64) {
+        self.crew.advance(millis);
         assert!(self.worker.take().is_null());
     }
 
@@ -178,7 +179,7 @@ impl<'a> Day<'a> {
         self.crew.alerts();
         [&self.lead, &self.peer].into_iter().for_each(Actor::leave);
         self.worker.0.call("close_run", json!({}));
-        self.crew.pass(DAY - PROMPTS_A_DAY as i64 * 2 * MINUTE);
+        self.crew.advance(DAY - PROMPTS_PER_DAY as i64 * 2 * MINUTE);
     }
 }
 

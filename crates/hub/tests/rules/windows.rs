@@ -9,7 +9,7 @@ fn origin(cwd: &str) -> Origin {
 }
 
 #[test]
-fn a_model_is_shown_an_origin_only_when_it_is_not_its_own_folder() {
+fn model_sees_origin_only_for_other_folders() {
     let crew = crew();
     let (ann, bob, script) = (crew.seat("ann"), crew.seat("bob"), crew.script("ci"));
     for cwd in ["/src/api", "/src/fix"] {
@@ -24,22 +24,22 @@ fn a_model_is_shown_an_origin_only_when_it_is_not_its_own_folder() {
     assert_eq!(cwds(&script), json!(["/src/api", "/src/fix"]));
 
     let huge = json!({ "to": "bob", "body": "hi", "origin": origin(&"x".repeat(9000)) });
-    assert_eq!(ann.refusal("send_message", huge), Code::InvalidInput);
+    assert_eq!(ann.error_code("send_message", huge), Code::InvalidInput);
 }
 
 #[test]
-fn last_words_carry_the_folder_that_they_were_said_in() {
+fn implicit_answer_has_origin() {
     let crew = crew();
     let (ann, bob) = (crew.seat("ann"), crew.seat("bob"));
     let question = ann.ask("bob", "where?");
     bob.wake_up().unwrap();
     bob.report([SeatEvent::Place(origin("/src/fix"))]);
-    bob.conclude("here");
+    bob.complete_turn("here");
     assert_eq!(ann.outcome(&question)["origin"], json!(origin("/src/fix")));
 }
 
 #[test]
-fn the_list_has_what_each_was_last_asked_by_a_person_or_a_peer() {
+fn list_shows_last_prompt_or_question() {
     let crew = crew();
     let (ann, bob) = (crew.seat("ann"), crew.seat("bob"));
     bob.report([SeatEvent::Asked("fix the\n\tlogin".into())]);
@@ -51,10 +51,10 @@ fn the_list_has_what_each_was_last_asked_by_a_person_or_a_peer() {
 }
 
 #[test]
-fn a_muted_agent_is_woken_by_nobody_and_loses_nothing() {
+fn muted_agent_is_not_woken_and_keeps_mail() {
     let crew = crew();
     let (ann, bob, owner) = (crew.seat("ann"), crew.seat("bob"), crew.owner());
-    assert_eq!(ann.refusal("mute", json!({ "name": "bob" })), Code::Forbidden);
+    assert_eq!(ann.error_code("mute", json!({ "name": "bob" })), Code::Forbidden);
     owner.call("mute", json!({ "name": "bob" }));
     let id = ann.send("bob", "one");
     owner.send("bob", "two");
@@ -71,16 +71,16 @@ fn a_muted_agent_is_woken_by_nobody_and_loses_nothing() {
 }
 
 #[test]
-fn mail_to_me_wakes_the_senders_own_seat_also_from_its_job() {
+fn job_mail_to_me_wakes_own_seat() {
     let crew = crew();
     let ann = crew.seat("ann");
     ann.job().send("me", "the build has ended");
     assert_eq!(carried(&ann.wake_up().unwrap()), ["the build has ended"]);
-    assert_eq!(ann.refusal("talk", json!({ "to": "me", "body": "?" })), Code::TalkToSelf);
+    assert_eq!(ann.error_code("talk", json!({ "to": "me", "body": "?" })), Code::TalkToSelf);
 }
 
 #[test]
-fn another_team_is_reached_by_its_name_and_every_sender_shown_can_be_written_to() {
+fn cross_team_mail_uses_team_qualified_addresses() {
     let crew = crew();
     let (here, there) = (crew.seat("ann"), crew.seat_in("web", "ann"));
     let eve = crew.seat_in("web", "eve");
@@ -89,7 +89,7 @@ fn another_team_is_reached_by_its_name_and_every_sender_shown_can_be_written_to(
     let refusal = here.try_call("send_message", json!({ "to": "eve", "body": "hi" })).unwrap_err();
     assert_has(refusal.hint, "web/eve");
     assert_eq!(
-        here.refusal("send_message", json!({ "to": "wbe/eve", "body": "hi" })),
+        here.error_code("send_message", json!({ "to": "wbe/eve", "body": "hi" })),
         Code::UnknownTeam
     );
 
@@ -103,7 +103,7 @@ fn another_team_is_reached_by_its_name_and_every_sender_shown_can_be_written_to(
     assert!(there.inbox().is_empty());
 
     for (team, from, to) in [("api", "ann", "web/eve"), ("web", "api/ann", "eve")] {
-        crew.pass(SECOND);
+        crew.advance(SECOND);
         let log = items(&crew.owner().call("read_log", json!({ "team": team }))["messages"]);
         assert_eq!(each(&log, "body"), ["which port?", "8080", "or 8081"]);
         assert_eq!((&log[0]["from"], &log[0]["to"]), (&json!(from), &json!(to)));

@@ -28,7 +28,7 @@ fn model<'a>(crew: &'a Crew, turn: &Value) -> Actor<'a> {
     crew.actor(Who::Token(text(&turn["token"])))
 }
 
-/// Ends a turn that completed and was committed, except as `changes` says.
+/// Ends a turn as completed and committed. `changes` overrides fields of the `end_turn` input.
 fn end(runner: &Runner, turn: &Value, changes: Value) {
     let mut input = json!({
         "turn": turn["id"], "ending": "completed", "conversation": "c1", "output": "",
@@ -48,7 +48,7 @@ fn first_lease(id: &str) -> Value {
 }
 
 #[test]
-fn a_task_is_done_only_once_its_work_is_committed() {
+fn task_is_done_only_after_commit() {
     let crew = crew();
     let (lead, bob) = (crew.seat("lead"), crew.seat("bob"));
     let first = add(&lead, json!({}));
@@ -56,7 +56,7 @@ fn a_task_is_done_only_once_its_work_is_committed() {
     let ann = spawn(&crew, &lead, &first);
     let turn = ann.take();
     let updated = set(&model(&crew, &turn), &first_lease(&first), "done").unwrap();
-    crew.pass(8 * SECOND);
+    crew.advance(8 * SECOND);
 
     assert_eq!(claim(&bob, &second).unwrap_err().code, Code::DependenciesPending);
     assert_has(&updated["hint"], "committed");
@@ -68,7 +68,7 @@ fn a_task_is_done_only_once_its_work_is_committed() {
 }
 
 #[test]
-fn a_worker_can_go_on_to_a_task_that_waits_only_on_its_own_commit() {
+fn worker_can_claim_task_that_awaits_its_own_commit() {
     let crew = crew();
     let lead = crew.seat("lead");
     let first = add(&lead, json!({}));
@@ -85,7 +85,7 @@ fn a_worker_can_go_on_to_a_task_that_waits_only_on_its_own_commit() {
 }
 
 #[test]
-fn a_failed_commit_is_reported_and_blocks_the_task_until_a_commit_succeeds() {
+fn failed_commit_blocks_task_until_commit_succeeds() {
     let crew = crew();
     let (lead, bob) = (crew.seat("lead"), crew.seat("bob"));
     let id = add(&lead, json!({}));
@@ -112,7 +112,7 @@ fn a_failed_commit_is_reported_and_blocks_the_task_until_a_commit_succeeds() {
 }
 
 #[test]
-fn a_worker_whose_task_is_not_done_is_not_reported_as_finished() {
+fn unfinished_task_is_not_reported_as_finished() {
     for (status, report) in [
         ("blocked", "is blocked"),
         ("failed", "has failed"),
@@ -134,7 +134,7 @@ fn a_worker_whose_task_is_not_done_is_not_reported_as_finished() {
 }
 
 #[test]
-fn a_worker_that_never_claims_its_task_is_not_reported_as_finished() {
+fn unclaimed_task_is_not_reported_as_finished() {
     let crew = crew();
     let lead = crew.seat("lead");
     let first = add(&lead, json!({}));
@@ -149,7 +149,7 @@ fn a_worker_that_never_claims_its_task_is_not_reported_as_finished() {
 }
 
 #[test]
-fn a_workers_last_message_is_quoted_in_the_notice_and_kept_in_the_notes() {
+fn final_message_is_quoted_in_notice_and_saved_as_note() {
     let crew = crew();
     let lead = crew.seat("lead");
     let id = add(&lead, json!({}));
@@ -164,14 +164,14 @@ fn a_workers_last_message_is_quoted_in_the_notice_and_kept_in_the_notes() {
     assert!(told.ends_with("Warning: no test ran.\"") && !told.contains('\n'), "{told}");
     assert_has(each(&items(&shown(&crew, &id)["notes"]), "text").concat(), &message);
 
-    crew.pass(SECOND);
+    crew.advance(SECOND);
     lead.ask("ann", "Something else");
     end(&ann, &ann.take(), json!({ "last_message": "Unrelated", "committed": false }));
     assert!(!shown(&crew, &id)["notes"].to_string().contains("Unrelated"));
 }
 
 #[test]
-fn a_task_comes_back_under_the_same_lease_after_a_stop_a_pause_or_a_lost_runner() {
+fn task_returns_with_same_lease_after_interruption() {
     for interruption in ["stop", "pause", "lost runner"] {
         let crew = crew();
         let lead = crew.seat("lead");
@@ -182,9 +182,9 @@ fn a_task_comes_back_under_the_same_lease_after_a_stop_a_pause_or_a_lost_runner(
             "stop" => drop(crew.owner().call("stop_agent", name.clone())),
             "pause" => (0..3).for_each(|_| {
                 ann.end(&ann.take(), "failed");
-                crew.pass(10 * SECOND);
+                crew.advance(10 * SECOND);
             }),
-            _ => [MINUTE + SECOND, 20 * SECOND].into_iter().for_each(|time| crew.pass(time)),
+            _ => [MINUTE + SECOND, 20 * SECOND].into_iter().for_each(|time| crew.advance(time)),
         }
         let task = shown(&crew, &id);
         assert_eq!((&task["status"], &task["holder"]), (&json!("open"), &Value::Null));
@@ -201,7 +201,7 @@ fn a_task_comes_back_under_the_same_lease_after_a_stop_a_pause_or_a_lost_runner(
 }
 
 #[test]
-fn a_resumed_worker_is_told_that_its_task_went_to_another() {
+fn resumed_worker_is_told_task_was_reassigned() {
     let crew = crew();
     let (lead, bob) = (crew.seat("lead"), crew.seat("bob"));
     let id = add(&lead, json!({}));
@@ -217,7 +217,7 @@ fn a_resumed_worker_is_told_that_its_task_went_to_another() {
 }
 
 #[test]
-fn a_task_stays_held_while_its_worker_is_opened_in_a_window_and_after() {
+fn task_stays_held_while_conversation_is_lent() {
     let crew = crew();
     let lead = crew.seat("lead");
     let id = add(&lead, json!({}));
@@ -229,7 +229,7 @@ fn a_task_stays_held_while_its_worker_is_opened_in_a_window_and_after() {
     lend(false);
     let window = crew.seat("ann");
     for _ in 0..20 {
-        crew.pass(40 * SECOND);
+        crew.advance(40 * SECOND);
         assert!(ann.take().is_null());
     }
     window.leave();

@@ -1,4 +1,4 @@
-//! Opening a file that is not this version's to write.
+//! Opening a SQLite file, and not touching one that is newer or another program's.
 
 use std::fs;
 use std::path::Path;
@@ -27,7 +27,7 @@ fn assert_refused_untouched(code: Code, make: impl FnOnce(&Path)) {
 }
 
 #[test]
-fn a_newer_schema_is_refused_untouched() {
+fn newer_schema_is_refused_untouched() {
     assert_refused_untouched(Code::SchemaTooNew, |path| {
         open(path).unwrap();
         let newer = SCHEMA_VERSION + 1;
@@ -50,14 +50,14 @@ fn another_programs_database_is_refused_untouched() {
 }
 
 #[test]
-fn a_file_that_is_no_database_is_refused_untouched() {
+fn non_database_file_is_refused_untouched() {
     for text in ["\n".to_owned(), "notes\n".to_owned(), "notes\n".repeat(1000)] {
         assert_refused_untouched(Code::NotADatabase, |path| fs::write(path, text).unwrap());
     }
 }
 
 #[test]
-fn an_empty_file_becomes_a_database_that_opens_again() {
+fn empty_file_becomes_reopenable_database() {
     let file = tempfile::tempdir().unwrap();
     let path = file.path().join("data.db");
     fs::write(&path, "").unwrap();

@@ -10,9 +10,9 @@ use crewline_hub::Database;
 use rules::fixture;
 use tempfile::TempDir;
 
-pub struct Backing(TempDir);
+pub struct TestDatabase(TempDir);
 
-impl Backing {
+impl TestDatabase {
     const REPLICAS: usize = 1;
 
     fn empty() -> Self {

@@ -1,4 +1,4 @@
-//! Alerts: telling a person who has walked away that they are needed.
+//! Alerts, which tell an absent owner that something needs their attention.
 
 use serde::{Deserialize, Serialize};
 
@@ -11,17 +11,17 @@ pub struct AwaitAlert {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct ClaimAlert {
-    /// The station has no means of showing it, and takes only what the owner's others have left.
+    /// The station cannot display alerts, so it claims only those the owner's other stations left.
     #[serde(default)]
     pub is_last_resort: bool,
 }
 
-/// What the `notify` command is given.
+/// An alert, as passed to the `notify` command.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Alert {
     pub kind: AlertKind,
     pub team: Name,
-    /// Who wrote, whose mail is held, or who is waiting.
+    /// The sender, the agent whose mail is held, or the agent that is waiting.
     pub agent: AgentAddress,
     /// The message or, for `waiting`, the question that is open.
     pub id: MessageId,
@@ -33,13 +33,13 @@ crate::words! {
     pub enum AlertKind {
         Mail = "mail",
         Question = "question",
-        /// The outcome of a question, which nobody was waiting for any more.
+        /// The outcome of a question that the owner had stopped waiting for.
         Outcome = "outcome",
         Loop = "loop",
         Waiting = "waiting",
         /// A usage limit, an expired login or a full context keeps an agent from running turns.
         Blocked = "blocked",
-        /// A question may not wake a window that bypasses approvals.
+        /// A question is held because its recipient's window bypasses approvals.
         Held = "held",
     }
 }

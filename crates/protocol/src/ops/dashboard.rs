@@ -1,4 +1,4 @@
-//! Pages with true totals, and actions that are refused if what the owner saw has changed.
+//! The dashboard's operations: pages with exact totals, and actions that fail on stale data.
 
 use std::collections::BTreeMap;
 
@@ -20,21 +20,21 @@ pub struct ListThreads {
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Threads {
-    /// The most recently written in first.
+    /// The most recently active thread comes first.
     pub threads: Vec<ListedThread>,
-    /// Give it as `before` for older threads, if there are any.
+    /// Pass this as `before` to get older threads. Null if there are none.
     pub next: Option<i64>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct ListedThread {
-    /// Its latest message, with only the start of the body.
+    /// The thread's latest message, with only the start of its body.
     pub last: Logged,
-    /// How many messages it has.
+    /// The number of messages in the thread.
     pub count: usize,
-    /// How many of them the owner has yet to read, other than questions.
+    /// The number of messages that the owner has not read, excluding questions.
     pub unread: i64,
-    /// It has a question that has not ended.
+    /// The thread has an open question.
     pub is_open: bool,
 }
 
@@ -42,15 +42,15 @@ pub struct ListedThread {
 pub struct ReadThread {
     /// Any message in the thread
     pub thread: String,
-    /// Give the page that has this message. The default is the last page
+    /// Return the page that contains this message. The default is the last page
     pub at: Option<String>,
-    /// Give the page that starts after this many messages
+    /// Return the page that starts after this many messages
     pub offset: Option<usize>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct ThreadPage {
-    /// Oldest first, as `read_log` gives them with `html`.
+    /// Oldest first, in the form that `read_log` returns with `html`.
     pub messages: Vec<Logged>,
     /// How many messages come before these.
     pub offset: usize,
@@ -72,16 +72,16 @@ pub struct Answered {
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct GetTaskBoard {
-    /// For each status, how many of its tasks to pass over
+    /// How many tasks to skip, for each status
     pub offsets: Option<BTreeMap<String, usize>>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct TaskBoard {
-    /// One for each status.
+    /// One column for each status.
     pub columns: Vec<TaskColumn>,
     pub page_size: usize,
-    /// The titles of the tasks that those depend on, by id.
+    /// The titles of the listed tasks' dependencies, by id.
     pub titles: BTreeMap<String, String>,
 }
 
@@ -95,20 +95,20 @@ pub struct TaskColumn {
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct GetPairing {
-    /// What `crewline start` shows
+    /// The code that `crewline start` shows
     pub code: String,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct PairingRequest {
     pub code: String,
-    /// What the device calls itself.
+    /// The name that the device gave.
     pub name: String,
-    /// Where its request came from.
+    /// The network address that the request came from.
     pub address: String,
-    /// The fingerprint that the device shows too.
+    /// The fingerprint of the hub's key, which the device also shows.
     pub hub_key: String,
-    /// The device has stopped asking for the verdict, as when its command was ended.
+    /// The device has stopped polling for approval, for example because its command was ended.
     pub is_abandoned: bool,
     /// The caller's credential is enough for `approve_device`.
     pub may_approve: bool,

@@ -1,4 +1,4 @@
-//! Failures of a client that trying again at once would not fix.
+//! Client failures that an immediate retry would not fix.
 
 use jiff::Timestamp;
 use schemars::JsonSchema;
@@ -7,20 +7,20 @@ use serde::{Deserialize, Serialize};
 crate::words! {
     pub enum FailureCause {
         UsageLimit = "usage_limit",
-        /// Its login has expired, or its key was refused.
+        /// The client's login has expired, or its API key was refused.
         LoginExpired = "login_expired",
         ContextFull = "context_full",
     }
 }
 
-/// What keeps a client from running turns.
+/// The reason that a client cannot run turns.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[schemars(inline)]
 pub struct Blocker {
     /// usage_limit, login_expired or context_full
     #[schemars(with = "String")]
     pub cause: FailureCause,
-    /// When a usage limit lifts, if the client says
+    /// When the usage limit resets, if the client reports it
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(schema_with = "crate::schema::time")]
     pub resets_at: Option<Timestamp>,

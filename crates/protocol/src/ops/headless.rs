@@ -1,9 +1,9 @@
-//! Agents with no terminal, as people and other agents start, look at and stop them.
+//! Operations that start, inspect and stop headless agents.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Checked, check_lines, is_false, unless_blank};
+use super::{Checked, check_lines, is_false, none_if_blank};
 use crate::{AgentAddress, AgentId, ClientId, MessageId, Name, Result, limits};
 
 crate::words! {
@@ -11,7 +11,7 @@ crate::words! {
     pub enum Mode {
         ReadOnly = "read-only",
         Write = "write",
-        /// There is no model: its mail is written to files.
+        /// No model runs. The agent's mail is written to files.
         Watch = "watch",
     }
 }
@@ -23,7 +23,7 @@ impl Mode {
 }
 
 crate::words! {
-    /// Why a runner starts no turn.
+    /// The reason that a runner is not starting turns.
     pub enum Halt {
         Stopped = "stopped",
         /// Too many turns in a row failed.
@@ -36,9 +36,9 @@ pub struct SpawnAgent {
     /// claude, codex, gemini, opencode, openclaw or hermes
     pub client: String,
     /// Its job. Its answer wakes you
-    #[serde(default, deserialize_with = "unless_blank")]
+    #[serde(default, deserialize_with = "none_if_blank")]
     pub prompt: Option<String>,
-    #[serde(default, deserialize_with = "unless_blank")]
+    #[serde(default, deserialize_with = "none_if_blank")]
     pub name: Option<String>,
     /// Let it edit files, if the owner allows that
     pub write: Option<bool>,
@@ -47,12 +47,12 @@ pub struct SpawnAgent {
     /// Show it in a tmux pane
     pub pane: Option<bool>,
     /// The id of a task to give it
-    #[serde(default, deserialize_with = "unless_blank")]
+    #[serde(default, deserialize_with = "none_if_blank")]
     pub task: Option<String>,
-    #[serde(default, deserialize_with = "unless_blank")]
+    #[serde(default, deserialize_with = "none_if_blank")]
     pub model: Option<String>,
     /// implementation, review or coordination
-    #[serde(default, deserialize_with = "unless_blank")]
+    #[serde(default, deserialize_with = "none_if_blank")]
     pub phase: Option<String>,
 }
 
@@ -66,28 +66,28 @@ pub struct Spawned {
     pub cwd: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub branch: Option<String>,
-    /// The `%id` of its pane.
+    /// The `%id` of the agent's pane.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pane: Option<String>,
-    /// The question that holds its prompt.
+    /// The id of the question that carries the prompt.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<MessageId>,
-    /// The provider and model that it will use. Left out if its client would not say.
+    /// The provider and model that the agent will use. Omitted if its client does not report them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub account: Option<ClientAccount>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hint: Option<String>,
 }
 
-/// Where a client sends its prompts, as far as can be known beforehand. It never holds a secret.
+/// The account that a client will use, as far as is known before it runs. Contains no secrets.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct ClientAccount {
     pub provider: Option<String>,
-    /// The host and port, if a setting names them.
+    /// The host and port, if they are configured.
     pub endpoint: Option<String>,
     /// The kind of login, or the name of the variable that holds the key.
     pub login: Option<String>,
-    /// Null if the client chooses it.
+    /// Null if the client picks the model.
     pub model: Option<String>,
 }
 
@@ -100,13 +100,13 @@ impl std::fmt::Display for ClientAccount {
     }
 }
 
-/// The hub's part of a spawn. Made as the caller.
+/// Creates the agent of a spawn on the hub. The station makes this call on behalf of the caller.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Enlist {
     pub asked: SpawnAgent,
-    /// It stands in for a window, and only if no window has the client's label.
+    /// The agent is a stand-in, and is created only if no window has the client's label.
     pub is_stand_in: bool,
-    /// Its folder or, for a worktree, the one in which that is made.
+    /// The agent's folder or, for a worktree, the parent folder of the worktree.
     pub cwd: String,
     /// Names whose branch exists already.
     pub taken: Vec<String>,
@@ -124,7 +124,7 @@ pub struct StopAgent {
 pub struct Stopped {
     pub name: Name,
     pub agent_id: AgentId,
-    /// Its runner has yet to say that the turn is over, or it has a pane on another machine.
+    /// The runner has not yet confirmed that the turn ended, or the pane is on another machine.
     #[serde(default, skip_serializing_if = "is_false")]
     pub still_running: bool,
 }
@@ -137,7 +137,7 @@ pub struct GetRunner {
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct LendConversation {
     pub name: String,
-    /// Give it back to the runner
+    /// Return the conversation to the runner
     pub is_over: Option<bool>,
     /// How long to wait for a turn to end
     pub wait_s: Option<f64>,
@@ -148,7 +148,7 @@ pub struct RunnerView {
     pub name: Name,
     pub team: Name,
     pub agent_id: AgentId,
-    /// The machine that runs it. An older hub does not say.
+    /// The machine that runs the agent. Older hubs omit this.
     pub device: Option<crate::DeviceId>,
     pub client: ClientId,
     pub mode: Mode,
@@ -158,20 +158,20 @@ pub struct RunnerView {
     pub halt: Option<Halt>,
     pub problem: Option<String>,
     pub in_turn: bool,
-    /// Its runner stands aside for a person's window.
+    /// The runner is paused while a person has the conversation open in a window.
     pub is_lent: bool,
-    /// Its name is a client's label, which it gives up to a window.
+    /// The agent's name is a client's label, which it gives up when a window opens.
     pub is_stand_in: bool,
-    /// The end of what its latest turn printed.
+    /// The end of the latest turn's output.
     pub output: String,
 }
 
 impl RunnerView {
-    /// The last `lines` of its output, as `check` shows them.
+    /// The last `lines` lines of the output, as `check` shows them.
     pub fn checked(&self, target: String, lines: Option<u32>) -> Result<Checked> {
-        let most = check_lines(lines.unwrap_or(limits::USUAL_LINES))? as usize;
+        let max = check_lines(lines.unwrap_or(limits::DEFAULT_LINES))? as usize;
         let lines: Vec<_> = self.output.lines().collect();
-        let last = &lines[lines.len().saturating_sub(most)..];
+        let last = &lines[lines.len().saturating_sub(max)..];
         Ok(Checked { target, pane: "headless".into(), lines: last.len(), output: last.join("\n") })
     }
 }

@@ -5,29 +5,29 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-/// The fields that every operation takes beside its own.
+/// The fields that every operation accepts in addition to its own.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Common {
     pub team: Option<String>,
     pub key: Option<String>,
-    /// Where a message is written. A station fills it in, and a caller over HTTP may.
+    /// Where the message was written. A station fills this in, and an HTTP caller may.
     pub origin: Option<Origin>,
-    /// The text that `attach` stands for, which a station reads. It is kept apart from the body so
-    /// that a retry is the same input though the checkout has changed.
+    /// The text of the attachments, as read by the station. It is separate from the body so that a
+    /// retry counts as the same input even if the checkout has changed.
     pub attached: Option<String>,
 }
 
-/// Reads an operation's input, naming the field at fault. Unknown fields are ignored.
+/// Parses an operation's input. An error names the invalid field. Unknown fields are ignored.
 pub fn parse_input<T: DeserializeOwned>(input: &Value) -> Result<T> {
     if !input.is_object() {
         return Err(Error::new(Code::InvalidInput, "the input must be a JSON object"));
     }
     serde_path_to_error::deserialize(input)
-        // The cause can quote the value, which can be a megabyte.
+        // Truncate the cause, because it can quote a value of up to a megabyte.
         .map_err(|cause| Error::new(Code::InvalidInput, format!("{:.300}", cause.to_string())))
 }
 
-/// Reads one JSON value, telling bad UTF-8 from bad JSON.
+/// Parses one JSON value, with separate errors for invalid UTF-8 and invalid JSON.
 pub fn parse_json<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
     let text = str::from_utf8(bytes).map_err(|cause| {
         Error::new(Code::InvalidUtf8, format!("the request is not UTF-8: {cause}"))
@@ -38,14 +38,14 @@ pub fn parse_json<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
     })
 }
 
-/// The refusal of a call that is past [`limits::CALL_BYTES`].
+/// The error for a call that exceeds [`limits::CALL_BYTES`].
 pub fn call_too_large() -> Error {
     let cause =
         format!("a request can hold at most {} bytes, and a message 1 MiB", limits::CALL_BYTES);
     Error::new(Code::TooLarge, cause)
 }
 
-/// The JSON of a value of this crate's types, all of which have one.
+/// Converts a value to JSON. This cannot fail for this crate's types.
 pub fn to_json(value: impl Serialize) -> Value {
     serde_json::to_value(value).expect("protocol types have string keys and no fallible fields")
 }
@@ -54,14 +54,14 @@ pub(super) fn is_false(value: &bool) -> bool {
     !value
 }
 
-/// Some models fill in every field, and leave blank those that they do not mean.
-pub(super) fn unless_blank<'de, D: serde::Deserializer<'de>>(
+/// Deserializes a blank string as `None`, because some models send every field, even if unused.
+pub(super) fn none_if_blank<'de, D: serde::Deserializer<'de>>(
     input: D,
 ) -> Result<Option<String>, D::Error> {
     Ok(Option::<String>::deserialize(input)?.filter(|text| !text.trim().is_empty()))
 }
 
-/// Whether encoding a result would hold up other calls, if the serving thread did it.
+/// Whether a result is so large that encoding it on the serving thread would delay other calls.
 pub fn is_large_result(result: &Value) -> bool {
     fn text_bytes(value: &Value) -> usize {
         match value {

@@ -1,4 +1,4 @@
-//! A machine's bindings, and how the listener that serves them is doing.
+//! A machine's bindings, and the status of the listener that serves them.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -12,9 +12,9 @@ pub struct AddBinding {
     pub name: String,
     /// claude, codex, gemini, opencode, openclaw or hermes
     pub client: String,
-    /// The folder that its turns run in
+    /// The folder that the agent's turns run in
     pub workspace: String,
-    /// Let it edit files, on its own owner's mail
+    /// Let the agent edit files in turns on its own owner's mail
     pub write: Option<bool>,
     /// Let other owners' mail start confined turns
     pub include_cross_owner: Option<bool>,
@@ -35,10 +35,10 @@ pub struct ListedBinding {
     pub mode: Mode,
     pub include_cross_owner: bool,
     pub model: Option<String>,
-    /// The listener holds its agent's seat.
+    /// The listener currently holds the agent's seat.
     pub is_served: bool,
     pub in_turn: bool,
-    /// How many results of its turns are kept for the hub.
+    /// The number of turn results that have not reached the hub yet.
     pub unsent: usize,
     pub problem: Option<String>,
 }
@@ -56,12 +56,12 @@ pub struct PairedDevice {
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Listening {
     pub running: bool,
-    /// Its latest call reached the hub.
+    /// The listener's latest call reached the hub.
     pub connected: bool,
-    /// The hub has revoked this device, which only pairing again mends.
+    /// The hub has revoked this device. It must be paired again.
     #[serde(default)]
     pub revoked: bool,
-    /// It starts no turn, and wakes no seat.
+    /// The listener starts no turns and wakes no seats.
     pub dry_run: bool,
     pub problem: Option<String>,
 }

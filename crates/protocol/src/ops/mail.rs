@@ -1,7 +1,7 @@
 //! Sending, asking, answering and reading.
 //!
-//! The doc comment of an input field is its description in the tool's schema, which every
-//! conversation pays for. Keep those short, and leave out what the name says.
+//! The doc comment of an input field is its description in the tool's schema, which costs tokens in
+//! every conversation. Keep those comments short, and omit what the field's name says.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{is_false, unless_blank};
+use super::{is_false, none_if_blank};
 use crate::{AgentAddress, MessageId, Name, Origin, Route};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -20,9 +20,9 @@ pub struct SendMessage {
     /// diff, diff:REF or file paths
     pub attach: Option<Vec<String>>,
     /// A message id
-    #[serde(default, deserialize_with = "unless_blank", skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "none_if_blank", skip_serializing_if = "Option::is_none")]
     pub reply_to: Option<String>,
-    /// false: leave it for later
+    /// false: do not wake them
     pub wake: Option<bool>,
     /// false: without the recipient's preamble
     pub preamble: Option<bool>,
@@ -38,26 +38,26 @@ pub struct Sent {
     pub attached: Option<Attached>,
 }
 
-/// The members of a group that a result has no entry for.
+/// The members of a group that have no entry in the result.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct GroupNotes {
-    /// Those that it was not sent to, because their mailboxes are full.
+    /// The members that were skipped because their mailboxes are full.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub mailbox_full: Vec<AgentAddress>,
-    /// How many more recipients there are in each state. Only a model's result is cut short.
+    /// The number of unlisted recipients in each state. Only results for models are truncated.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub not_shown: BTreeMap<String, usize>,
 }
 
-/// Which files went with a message and which did not. Paths are from the top of the checkout.
+/// The files that were and were not attached. Paths are relative to the checkout's root.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Attached {
     pub files: Vec<String>,
     pub left_out: Vec<LeftOut>,
-    /// How many more went. Only a model's lists are cut short.
+    /// The number of attached files that are not listed. Only lists for models are truncated.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub more_files: Option<usize>,
-    /// How many more were left out.
+    /// The number of omitted files that are not listed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub more_left_out: Option<usize>,
 }
@@ -77,16 +77,16 @@ pub struct Talk {
     /// diff (your uncommitted work), diff:REF or file paths
     pub attach: Option<Vec<String>>,
     pub timeout_s: Option<f64>,
-    /// Alone: keep waiting on an earlier question
-    #[serde(default, deserialize_with = "unless_blank", skip_serializing_if = "Option::is_none")]
+    /// Pass alone to keep waiting on a question
+    #[serde(default, deserialize_with = "none_if_blank", skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
     /// false: without the recipient's preamble
     pub preamble: Option<bool>,
-    /// The most lines of an answer that is read off a pane's screen; 100 by default
+    /// The maximum lines of an answer captured from a pane's screen; 100 by default
     pub lines: Option<u32>,
 }
 
-/// For one recipient, its outcome. For a group, the least finished status, and each one's outcome.
+/// One recipient's outcome or, for a group, the least finished status and each member's outcome.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Talked {
     #[serde(flatten)]
@@ -100,7 +100,7 @@ pub struct Talked {
     pub messages: Vec<Message>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hint: Option<String>,
-    /// Says that a headless agent was started to answer.
+    /// A notice that a headless agent was started to answer.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub spawned: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -116,12 +116,12 @@ pub struct Outcome {
     pub response: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub response_id: Option<MessageId>,
-    /// Where the rest of a response that was cut short begins.
+    /// The offset of the rest of the response, if it was truncated.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_offset: Option<usize>,
     #[serde(default, skip_serializing_if = "is_false")]
     pub implicit: bool,
-    /// The response was read off a screen, and its start is missing.
+    /// The response was captured from a screen, and its start is missing.
     #[serde(default, skip_serializing_if = "is_false")]
     pub truncated: bool,
     /// The response is another owner's text.
@@ -130,12 +130,12 @@ pub struct Outcome {
     /// Where the response was written.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub origin: Option<Origin>,
-    /// How far a question that is still open has got, and what keeps it there.
+    /// The delivery state of a question that is still open. `reason` says what is delaying it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub state: Option<DeliveryState>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
-    /// What keeps the recipient's client from running turns.
+    /// The reason that the recipient's client cannot run turns.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cause: Option<super::FailureCause>,
 }
@@ -194,7 +194,7 @@ pub struct GetInbox {
     /// Ids you have dealt with
     pub ack: Option<Vec<String>>,
     /// Read this one message
-    #[serde(default, deserialize_with = "unless_blank", skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "none_if_blank", skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
     /// With id: the next_offset you were given
     pub offset: Option<usize>,
@@ -213,7 +213,7 @@ pub struct Message {
     pub id: MessageId,
     pub from: AgentAddress,
     pub team: Name,
-    /// `[SYSTEM: …]`: what the recipient's owner has set to go with its mail.
+    /// The text that the recipient's owner attaches to its mail, as `[SYSTEM: …]`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub preamble: Option<String>,
     pub body: String,
@@ -222,21 +222,21 @@ pub struct Message {
     pub needs_reply: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reply_to: Option<MessageId>,
-    /// A model is shown it only when it differs from its own folder.
+    /// Where the message was written. A model sees this only if it differs from its own folder.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub origin: Option<Origin>,
     #[serde(default, skip_serializing_if = "is_false")]
     pub redelivered: bool,
-    /// It is another owner's text, or came of that.
+    /// The message is from another owner, or from a turn on another owner's mail.
     #[serde(default, skip_serializing_if = "is_false")]
     pub foreign: bool,
-    /// It is the last message of a turn, taken as the answer.
+    /// The message is the last of a turn, and was taken as the answer.
     #[serde(default, skip_serializing_if = "is_false")]
     pub implicit: bool,
-    /// It was read off a screen, and its start is missing.
+    /// The message was captured from a screen, and its start is missing.
     #[serde(default, skip_serializing_if = "is_false")]
     pub truncated: bool,
-    /// Where the rest of a body that was cut short begins.
+    /// The offset of the rest of the body, if it was truncated.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_offset: Option<usize>,
 }
@@ -249,7 +249,7 @@ pub struct GetDeliveryStatus {
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Receipts {
     pub deliveries: Vec<Receipt>,
-    /// How many more recipients there are in each state. Only a model's result is cut short.
+    /// The number of unlisted recipients in each state. Only results for models are truncated.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub not_shown: BTreeMap<String, usize>,
 }
@@ -262,10 +262,10 @@ pub struct Receipt {
     pub transport_used: Option<Route>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
-    /// What keeps the recipient's client from running turns.
+    /// The reason that the recipient's client cannot run turns.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cause: Option<super::FailureCause>,
-    /// Only the record gives these three.
+    /// Only the message history includes `woken_at`, `read_at` and `done_at`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(schema_with = "crate::schema::time")]
     pub woken_at: Option<Timestamp>,

@@ -1,9 +1,9 @@
-//! Registering by hand, for a client that Crewline does not find by itself.
+//! Manual registration, for clients that Crewline does not detect automatically.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{RegisterAgent, unless_blank};
+use super::{RegisterAgent, none_if_blank};
 use crate::{Name, Route, WakeId};
 
 /// The fields of `register_agent` that say where the agent is, and how to wake it.
@@ -11,40 +11,40 @@ use crate::{Name, Route, WakeId};
 #[serde(default)]
 pub struct ManualFields {
     /// claude-code, codex, gemini, opencode or custom
-    #[serde(deserialize_with = "unless_blank", alias = "agent_type")]
+    #[serde(deserialize_with = "none_if_blank", alias = "agent_type")]
     pub client: Option<String>,
-    /// What a custom client is called
-    #[serde(deserialize_with = "unless_blank", alias = "agent_type_name")]
+    /// The name of a custom client
+    #[serde(deserialize_with = "none_if_blank", alias = "agent_type_name")]
     pub client_name: Option<String>,
-    #[serde(deserialize_with = "unless_blank")]
+    #[serde(deserialize_with = "none_if_blank")]
     pub model: Option<String>,
     /// The folder whose team to join
-    #[serde(deserialize_with = "unless_blank")]
+    #[serde(deserialize_with = "none_if_blank")]
     pub project_dir: Option<String>,
     /// The client's process, whose tmux pane is then bound
     pub ui_pid: Option<u32>,
     /// The tmux pane to bind, such as %12
-    #[serde(deserialize_with = "unless_blank")]
+    #[serde(deserialize_with = "none_if_blank")]
     pub tmux_pane_id: Option<String>,
-    /// As `crewline mcp --channel` announced it
-    #[serde(deserialize_with = "unless_blank")]
+    /// The id that `crewline mcp --channel` announced
+    #[serde(deserialize_with = "none_if_blank")]
     pub channel_session_id: Option<String>,
     /// Codex's thread, a UUID
-    #[serde(deserialize_with = "unless_blank")]
+    #[serde(deserialize_with = "none_if_blank")]
     pub thread_id: Option<String>,
     /// Codex's app-server, as ws:// or wss://
-    #[serde(deserialize_with = "unless_blank")]
+    #[serde(deserialize_with = "none_if_blank")]
     pub ws_url: Option<String>,
-    /// The name of the daemon's variable that holds its token
-    #[serde(deserialize_with = "unless_blank")]
+    /// The daemon's environment variable that holds the app-server's token
+    #[serde(deserialize_with = "none_if_blank")]
     pub auth_token_ref: Option<String>,
-    /// The one route to wake by
+    /// The only route to wake the agent by
     pub delivery: Option<OnlyRoute>,
 }
 
 impl ManualFields {
-    /// Whether they say what the agent is, and nothing of a machine.
-    pub fn only_describe(self) -> bool {
+    /// Whether the fields only describe the agent, and refer to no process, pane or route.
+    pub fn is_description_only(self) -> bool {
         Self { client: None, client_name: None, model: None, ..self } == Self::default()
     }
 
@@ -59,15 +59,15 @@ impl ManualFields {
 #[schemars(inline)]
 pub struct OnlyRoute {
     /// codex-appserver or claude-channel
-    #[serde(deserialize_with = "unless_blank")]
+    #[serde(deserialize_with = "none_if_blank")]
     pub kind: Option<String>,
-    #[serde(deserialize_with = "unless_blank")]
+    #[serde(deserialize_with = "none_if_blank")]
     pub thread_id: Option<String>,
-    #[serde(deserialize_with = "unless_blank")]
+    #[serde(deserialize_with = "none_if_blank")]
     pub ws_url: Option<String>,
-    #[serde(deserialize_with = "unless_blank")]
+    #[serde(deserialize_with = "none_if_blank")]
     pub auth_token_ref: Option<String>,
-    #[serde(deserialize_with = "unless_blank")]
+    #[serde(deserialize_with = "none_if_blank")]
     pub channel_session_id: Option<String>,
 }
 
@@ -105,9 +105,9 @@ pub struct BindRuntimeIdentity {
     pub agent: String,
     /// The client's process
     pub ui_pid: Option<u32>,
-    #[serde(default, deserialize_with = "unless_blank")]
+    #[serde(default, deserialize_with = "none_if_blank")]
     pub ui_tty: Option<String>,
-    #[serde(default, deserialize_with = "unless_blank")]
+    #[serde(default, deserialize_with = "none_if_blank")]
     pub tmux_pane_id: Option<String>,
 }
 
@@ -132,7 +132,7 @@ pub struct DetectTmuxPane {
     /// claude-code, codex, gemini, opencode, or custom for any other program
     pub agent: String,
     /// Only panes in this folder or below it
-    #[serde(default, deserialize_with = "unless_blank")]
+    #[serde(default, deserialize_with = "none_if_blank")]
     pub cwd: Option<String>,
 }
 
@@ -167,23 +167,23 @@ pub struct Poked {
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct TakeNotice {
-    /// The id that the caller has made up for its channel, and announces
+    /// The id that the caller generated and announces for its channel
     pub channel_session_id: String,
-    /// The id of the last notice that it was given
+    /// The id of the last notice that the caller received
     #[schemars(with = "Option<String>")]
     pub after: Option<WakeId>,
-    /// Its client bypasses approvals, so only the owner's mail may wake it
+    /// The caller's client bypasses approvals, so only the owner's mail may wake it
     pub unrestricted: Option<bool>,
     pub wait_s: Option<f64>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct NoticeTaken {
-    /// Null if the wait ran out.
+    /// Null if the wait timed out.
     pub notice: Option<Notice>,
 }
 
-/// Says that an agent has mail to fetch. It holds no peer's text.
+/// A notice that an agent has mail to fetch. It contains no text from peers.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Notice {
     pub id: WakeId,

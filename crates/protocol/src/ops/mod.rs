@@ -63,19 +63,20 @@ pub trait Op: Serialize + DeserializeOwned + Send + 'static {
 pub struct Entry {
     pub runs: Runs,
     pub access: Access,
-    /// Whether a turn on foreign mail may call it, in its one team.
+    /// Whether a confined turn may call the operation, within that turn's team.
     pub confined: bool,
     /// What a station does before it runs the call or passes it on.
     pub policies: &'static [Policy],
-    /// Whether it takes a `key`, which makes a retry safe.
+    /// Whether the operation accepts a `key`, which makes a retry safe.
     pub stores: bool,
-    /// The set of tools that lists it. Without one it is no MCP tool.
+    /// The tool set that includes the operation, or `None` if it is not an MCP tool.
     pub set: Option<ToolSet>,
     /// A tool's description, or a line for the reference.
     pub summary: &'static str,
-    /// Its input, for the operations that users call.
+    /// Builds the input schema. Set only for the operations that users call.
     pub schema: Option<fn() -> Map<String, Value>>,
-    /// Their output, with the types that it names left in the generator.
+    /// Builds the output schema, and adds the types that it refers to to the generator. Set only
+    /// for the operations that users call.
     pub output: Option<fn(&mut SchemaGenerator) -> Schema>,
 }
 
@@ -93,17 +94,18 @@ pub enum Access {
     /// Agents and the owner.
     Reader,
     Owner,
-    /// The owner, by their own token or on the hub's machine. A paired device's credential will not do.
+    /// The owner, with their own token or on the hub's machine. A paired device's credential is not
+    /// enough.
     InPerson,
-    /// The hub's own owner, in person.
+    /// The hub's administrator, under the same conditions as `InPerson`.
     Admin,
     /// A station, for itself or for the caller that it serves.
     Station,
 }
 
 impl Access {
-    /// Whether it is closed to every agent.
-    pub const fn is_an_owners(self) -> bool {
+    /// Whether only owners have this access, and no agent does.
+    pub const fn is_owner_only(self) -> bool {
         matches!(self, Self::Owner | Self::InPerson | Self::Admin)
     }
 }
@@ -115,7 +117,7 @@ crate::words! {
 impl ToolSet {
     pub const DEFAULT: &str = "core,workers,tasks";
 
-    /// Reads `SET,…`, where `all` is every set.
+    /// Parses a comma-separated list of sets, where `all` means every set.
     pub fn parse_list(text: &str) -> Result<Vec<Self>> {
         let mut sets = Vec::new();
         for word in text.split(',').map(|word| word.trim().to_lowercase()) {
@@ -203,7 +205,7 @@ table! {
     "wait_worker_event" WaitWorkerEvent -> Waited, Hub, Reader, stores: false, tool: Workers,
         "As the coordinator, wait for reports and take them.";
     "read_events" ReadEvents -> News, Hub, Reader, stores: false, tool: Workers,
-        "Catch up on a channel's reports, taking none.";
+        "Read a channel's reports. They stay unread.";
     "export_channel" ExportChannel -> Exported, Hub, Reader, stores: false,
         "A channel's events, oldest first.";
     "list_channels" ListChannels -> Channels, Hub, Reader, stores: false,
@@ -218,28 +220,28 @@ table! {
     "get_runner" GetRunner -> RunnerView, Hub, Reader, stores: false,
         "How a headless agent is run, and what its latest turn printed.";
     "lend_conversation" LendConversation -> RunnerView, Hub, Owner, stores: false,
-        "Have a headless agent's runner stand aside, once its turn is over, for a person's window.";
+        "Pause a headless agent's runner after its turn, so that a person can open its conversation.";
 
     "open_run" OpenRun -> Run, Hub, Reader, stores: false,
         station: [SetsUp],
-        "As a runner: take an agent's seat. The calls that follow need the token that it gives.";
+        "As a runner: take an agent's seat. Later calls need the token that this returns.";
     "take_turn" TakeTurn -> Taken, Hub, Reader, stores: false,
-        "As a runner: wait for mail that is to start a turn.";
+        "As a runner: wait for mail that starts a turn.";
     "await_stop" AwaitStop -> StopOrder, Hub, Reader, stores: false,
-        "As a runner: wait, during a turn, to be told to end it.";
+        "As a runner: during a turn, wait for an order to stop it.";
     "note_turn" NoteTurn -> Done, Hub, Reader, stores: false,
-        "As a runner: say how a turn is going.";
+        "As a runner: report a turn's progress.";
     "end_turn" EndTurn -> Done, Hub, Reader, stores: false,
-        "As a runner: say how a turn ended. Saying it again changes nothing.";
+        "As a runner: report how a turn ended. Repeating the call has no effect.";
     "close_run" CloseRun -> Done, Hub, Reader, stores: false,
         "As a runner: leave the seat.";
 
     "report_usage" ReportUsage -> UsageReported, Hub, Sender, stores: false,
         "Record tokens and cost. Also at `POST /api/usage/report`.";
     "get_usage" GetUsage -> Usage, Hub, Reader, stores: false,
-        "What the team's turns have used.";
+        "The team's token usage and cost.";
     "set_budget" SetBudget -> Budgets, Hub, Owner, stores: true,
-        "Set or clear what an agent, or the team, may use in a day.";
+        "Set or clear the daily budget of an agent or the team.";
     "get_budgets" GetBudgets -> Budgets, Hub, Reader, stores: false,
         "The team's budgets, and how much of each is used.";
 
@@ -252,7 +254,7 @@ table! {
     "task_list" TaskList -> Tasks, Hub, Reader, stores: false, tool: Tasks,
         "List the team's tasks.";
     "task_edit" TaskEdit -> Task, Hub, Reader, stores: true,
-        "As a task's author or the owner: reassign, reopen or call it off, or change its dependencies.";
+        "As a task's author or the owner: reassign, reopen or cancel it, or change its dependencies.";
 
     "register_claude_self" RegisterClaudeSelf -> Registered, Station, Reader, stores: false, tool: Manual,
         "From Claude Code: choose your name, and bind your channel if you have one.";
@@ -275,7 +277,7 @@ table! {
         station: [UsesNames],
         "Move an agent to another pane, or change its remark.";
     "remove_agent" RemoveAgent -> Removed, Hub, Owner, stores: true,
-        "Take a name out of its team. The record keeps what it said.";
+        "Remove an agent from its team. Its messages stay in the history.";
     "list_panes" ListPanes -> Panes, Station, Reader, stores: false,
         station: [UsesNames],
         "The tmux panes, and who is in each.";
@@ -285,22 +287,22 @@ table! {
     "list_teams" ListTeams -> Teams, Hub, Reader, stores: false,
         "The named teams.";
     "remove_team" RemoveTeam -> Removed, Hub, Owner, stores: true,
-        "Take every name out of the team that `team` names. Its record is kept.";
+        "Remove every agent from the team given in `team`. Its message history is kept.";
     "get_preambles" GetPreambles -> Preambles, Hub, Reader, stores: false,
         station: [UsesNames, SetsUp],
         "The team's preambles.";
     "set_preamble" SetPreamble -> Preambles, Hub, Owner, stores: true,
         station: [UsesNames],
-        "Set or clear the words that go with an agent's mail.";
+        "Set or clear the preamble that is sent with an agent's mail.";
     "migrate" Migrate -> Migrated, Station, Owner, stores: false,
-        "Take over the agents and settings of tmux-team.";
+        "Import agents and settings from tmux-team.";
 
     "read_log" ReadLog -> Log, Hub, Reader, stores: false,
-        "The team's record, oldest first. Reading it changes no receipt.";
+        "The team's message history, oldest first. Reading it changes no receipt.";
     "search_log" SearchLog -> Found, Hub, Reader, stores: false,
-        "Search the team's record, newest first.";
+        "Search the team's message history, newest first.";
     "issue_token" IssueToken -> Token, Hub, Owner, stores: false,
-        "Make a token that acts as an agent, and the agent if it is new.";
+        "Create a token that acts as an agent. The agent is created if it is new.";
     "mute" Mute -> Muted, Hub, Owner, stores: true,
         "Stop waking an agent. Its mail is kept, and it can still fetch it.";
     "resume" Resume -> Resumed, Hub, Owner, stores: true,
@@ -310,39 +312,39 @@ table! {
     "list_tokens" ListTokens -> Tokens, Hub, Owner, stores: false,
         "The owner's tokens and open invitations, without their secrets.";
     "revoke_token" RevokeToken -> Tokens, Hub, Owner, stores: true,
-        "End a token at once, its open waits too. It gives what was ended.";
+        "Revoke a token and end its waiting calls. Returns what was revoked.";
     "add_owner" AddOwner -> OwnerAdded, Hub, Admin, stores: false,
-        "Make a token that acts as an owner, and the owner if they are new.";
+        "Create a token that acts as an owner. The owner is created if they are new.";
     "list_owners" ListOwners -> Owners, Hub, Admin, stores: false,
         "Everyone who uses the hub.";
     "remove_owner" RemoveOwner -> Owners, Hub, Admin, stores: true,
-        "End an owner's tokens and devices, and take them out of others' teams. Their record is kept.";
+        "Revoke an owner's tokens and devices, and remove the owner from others' teams. Their messages are kept.";
     "approve_device" ApproveDevice -> Approved, Hub, InPerson, stores: true,
-        "Pair the device that shows a code, or turn it away. A browser may too, unless a device signed it in.";
+        "Approve or deny the device that shows a code. A browser may call this, unless it was signed in from a paired device.";
     "list_devices" ListDevices -> Devices, Hub, Owner, stores: false,
-        "The owner's paired devices. The administrator, in person, is given everyone's.";
+        "The owner's paired devices. The administrator, in person, sees every owner's devices.";
     "revoke_device" RevokeDevice -> Devices, Hub, Owner, stores: false,
-        "End a device's credential, seats and turns at once, and the tokens that were made from it. It gives what was ended.";
+        "Revoke a device and the tokens created from it, and end its seats and turns. Returns what was revoked.";
     "invite" Invite -> Invitation, Hub, Owner, stores: false,
-        "Make a one-use invitation to the named team that `team` names, and the team if it is new.";
+        "Create a single-use invitation to the named team given in `team`. The team is created if it is new.";
     "join_team" JoinTeam -> SharedTeam, Hub, Owner, stores: true,
         "Join another owner's team by its invitation.";
     "leave_team" LeaveTeam -> SharedTeam, Hub, Owner, stores: true,
-        "Take an owner and their agents out of the shared team that `team` names.";
+        "Remove an owner and their agents from the shared team given in `team`.";
     "include_cross_owner" IncludeCrossOwner -> Included, Hub, Owner, stores: true,
-        "Let an agent be sent, and read, the text of other owners' agents.";
+        "Let an agent receive and read text from other owners' agents.";
     "read_audit" ReadAudit -> Audit, Hub, Owner, stores: false,
-        "What was done with an owner's authority. The administrator is shown everyone's.";
+        "The audit log of actions taken with an owner's authority. The administrator sees every owner's entries.";
     "check_hub" CheckHub -> HubChecked, Hub, Reader, stores: false,
-        "The hub's version, protocol and time, whether it can write, and whose the caller is.";
+        "The hub's version, protocol and time, whether it can write, and the caller's owner.";
     "make_sign_in_link" MakeSignInLink -> SignInLink, Hub, Owner, stores: false,
         "Make a link that signs one browser in to the dashboard, once and within five minutes.";
     "get_overview" GetOverview -> Overview, Hub, Owner, stores: false,
-        "What needs the owner in all their teams and, with `team`, who there waits on whom.";
+        "What needs the owner's attention in all their teams and, with `team`, that team's open questions.";
     "list_threads" ListThreads -> Threads, Hub, Owner, stores: false,
-        "A page of the team's threads, each with its true counts.";
+        "A page of the team's threads, with exact message counts.";
     "read_thread" ReadThread -> ThreadPage, Hub, Owner, stores: false,
-        "A page of one thread: its last, or the one that has a given message.";
+        "One page of a thread: the last page, or the page that contains a given message.";
     "answer_question" AnswerQuestion -> Answered, Hub, Owner, stores: true,
         "Answer a question to the owner, unless it has been answered already.";
     "get_task_board" GetTaskBoard -> TaskBoard, Hub, Owner, stores: false,
@@ -351,7 +353,7 @@ table! {
         "The device that is waiting for approval with a code.";
     "add_binding" AddBinding -> ListedBinding, Station, Owner, stores: false,
         station: [StartsAgents],
-        "Let this machine's listener run an agent headless, or change how it does.";
+        "Let this machine's listener run an agent headless, or change that binding.";
     "remove_binding" RemoveBinding -> ListedBinding, Station, Owner, stores: false,
         station: [WorksOffline],
         "Stop running an agent here. Its name and mail are kept.";
@@ -375,7 +377,7 @@ table! {
     "join" Join -> Option<Joined>, Hub, Station, stores: false,
         "Seat an agent.";
     "report_seat" ReportSeat -> Reported, Hub, Station, stores: false,
-        "Say what happened at a seat.";
+        "Report events at a seat.";
     "leave" Leave -> (), Hub, Station, stores: false,
         "End a seat.";
     "await_wake" AwaitWake -> bool, Hub, Station, stores: false,
@@ -383,17 +385,17 @@ table! {
     "claim_wake" ClaimWake -> Option<crate::Wake>, Hub, Station, stores: false,
         "Take the wake that is due.";
     "await_owed" AwaitOwed -> Vec<Owed>, Hub, Station, stores: false,
-        "Wait until a seat has a question in hand.";
+        "Wait until a seat has received a question that it must answer.";
     "await_pokes" AwaitPokes -> Vec<PendingPoke>, Hub, Station, stores: false,
         "Wait until a seat on the calling device is to be poked.";
     "end_poke" EndPoke -> (), Hub, Station, stores: false,
-        "Say what came of a poke.";
+        "Report the result of a poke.";
     "list_sections" ListSections -> Sections, Hub, Station, stores: false,
         "The teams of the station's owner whose settings are not under their name.";
     "find_section" FindSection -> TeamSection, Hub, Station, stores: false,
         "Where the hub's config.toml keeps the settings of any owner's team.";
     "identify" Identify -> Identity, Hub, Station, stores: false,
-        "Who a caller is, or whom it means by a name.";
+        "Identify the caller, or the agent that a name refers to.";
     "name_pane" NamePane -> Registered, Hub, Station, stores: false,
         "Register a pane.";
     "forget_pane" ForgetPane -> (), Hub, Station, stores: false,
@@ -401,19 +403,19 @@ table! {
     "drop_borrowed" DropBorrowed -> (), Hub, Station, stores: false,
         "Remove the names that a tmux-team.json no longer has.";
     "enlist" Enlist -> Option<Spawned>, Hub, Station, stores: true,
-        "Make the agent of a spawn, if its caller may.";
+        "Create the agent of a spawn, if the caller is allowed to.";
     "await_alert" AwaitAlert -> bool, Hub, Station, stores: false,
         "Wait until an alert is due.";
     "claim_alert" ClaimAlert -> Option<Alert>, Hub, Station, stores: false,
         "Take the alert that is due.";
     "probe" Probe -> String, Hub, Station, stores: false,
-        "Give a nonce back.";
+        "Return a nonce, to test signing.";
     "confirm_handover" Handover -> (), Hub, Station, stores: false, confined: true,
-        "Say that a call's mail reached its caller.";
+        "Confirm that a call's mail reached its caller.";
 }
 
 impl OpName {
-    /// The operation of this name among those that users call.
+    /// Finds an operation by name, excluding those that only stations call.
     pub fn public(name: &str) -> Result<Self> {
         Self::from_word(name).filter(|op| op.entry().access != Access::Station).ok_or_else(|| {
             Error::new(Code::UnknownOperation, format!("no operation is called `{name:.80}`"))
@@ -425,7 +427,7 @@ impl OpName {
         Self::ALL.iter().copied().filter(|op| op.entry().set.is_some_and(|set| sets.contains(&set)))
     }
 
-    /// The input fields that a tool's schema leaves out, since every conversation pays for those.
+    /// The input fields that a tool's schema omits, to save tokens in every conversation.
     pub fn unlisted_fields(self, sets: &[ToolSet]) -> Vec<String> {
         match self {
             Self::Talk | Self::SendMessage => vec!["preamble".into(), "lines".into()],
@@ -435,8 +437,8 @@ impl OpName {
         }
     }
 
-    /// Whether a call is about a machine's processes, panes or clients, and is open to HTTP as well.
-    /// The station beside the hub then runs it.
+    /// Whether a call concerns a machine's processes, panes or clients but is also served over
+    /// HTTP. The station on the hub's machine runs such a call.
     pub fn is_manual(self, input: &Value) -> bool {
         match self {
             Self::RegisterAgent => {
@@ -455,7 +457,7 @@ impl OpName {
         matches!(self, Self::SendMessage | Self::Reply | Self::Talk) && input["body"].is_string()
     }
 
-    /// For an operation that can block: the input field that says how long, and its default.
+    /// The name and default of the timeout field, for an operation that can block.
     pub const fn wait_field(self) -> Option<(&'static str, Duration)> {
         match self {
             Self::Talk => Some(("timeout_s", limits::DEFAULT_WAIT)),
@@ -480,29 +482,28 @@ impl OpName {
         if input[field].is_null() {
             return Ok(default);
         }
-        let (unit, in_a_second) = unit_of(field);
+        let (unit, per_second) = unit_of(field);
         let count = input[field].as_f64().filter(|count| *count >= 0.0).ok_or_else(|| {
             Error::new(
                 Code::InvalidInput,
                 format!("`{field}` must be a number of {unit}, 0 or more"),
             )
         })?;
-        let seconds = count / in_a_second;
+        let seconds = count / per_second;
         Ok(Duration::from_secs_f64(seconds.min(limits::MAX_WAIT.as_secs_f64())))
     }
 
-    /// Shortens the wait that `input` asks for to `most`.
-    pub fn limit_wait(self, input: &mut Value, most: Duration) {
+    /// Shortens the wait that `input` asks for to at most `max`.
+    pub fn limit_wait(self, input: &mut Value, max: Duration) {
         if let (Some((field, _)), Ok(wait)) = (self.wait_field(), self.wait_of(input))
             && let Some(input) = input.as_object_mut()
         {
-            input
-                .insert(field.to_owned(), (wait.min(most).as_secs_f64() * unit_of(field).1).into());
+            input.insert(field.to_owned(), (wait.min(max).as_secs_f64() * unit_of(field).1).into());
         }
     }
 }
 
-/// What a field for a length of time counts, and how many of those a second has.
+/// The unit of a duration field, and the number of those units in a second.
 fn unit_of(field: &str) -> (&'static str, f64) {
     if field.ends_with("_ms") { ("milliseconds", 1000.0) } else { ("seconds", 1.0) }
 }
@@ -525,14 +526,14 @@ mod tests {
     }
 
     #[test]
-    fn bad_input_names_its_field_and_unknown_fields_are_ignored() {
+    fn input_error_names_field_and_unknown_fields_are_ignored() {
         let error = parse_input::<SendMessage>(&json!({"to": "a", "body": 7})).unwrap_err();
         assert!(error.message.starts_with("body: "), "{error}");
         assert!(parse_input::<SendMessage>(&json!({"to": "a", "body": "b", "x": 1})).is_ok());
     }
 
     #[test]
-    fn a_wait_is_only_ever_shortened() {
+    fn limit_wait_never_lengthens_a_wait() {
         let limited = |mut input| {
             OpName::Talk.limit_wait(&mut input, Duration::from_secs(30));
             OpName::Talk.wait_of(&input).map(|wait| wait.as_secs())

@@ -1,4 +1,4 @@
-//! What the dashboard needs beyond the other operations: signing in, and what needs its owner.
+//! Dashboard sign-in, and the overview of what needs the owner's attention.
 
 use std::collections::BTreeMap;
 
@@ -14,9 +14,9 @@ pub struct MakeSignInLink {}
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct SignInLink {
-    /// It follows the hub's address.
+    /// The link's path, to append to the hub's address.
     pub path: String,
-    /// That address, for a hub behind a proxy.
+    /// The hub's public address, if it is behind a proxy.
     pub hub: Option<String>,
     #[schemars(schema_with = "crate::schema::time")]
     pub expires_at: Timestamp,
@@ -28,19 +28,19 @@ pub struct GetOverview {}
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Overview {
     pub owner: Name,
-    /// Those that have an agent or a record, the most recently written in first.
+    /// The teams that have agents or messages, most recently active first.
     pub teams: Vec<Name>,
-    /// In all of them. Questions come first, and the newest unread mail last.
+    /// What needs the owner in all teams. Questions come first, and the newest unread mail last.
     pub needs: Vec<Need>,
-    /// There are more needs than one result takes.
+    /// There are more needs than fit in one result.
     pub more: bool,
     /// How many needs there are, including those that are not listed.
     #[serde(default)]
     pub count: usize,
-    /// More agents are in need than are counted.
+    /// `count` is too low, because there were too many agents to check.
     #[serde(default)]
     pub is_count_partial: bool,
-    /// With `team`: the questions that are open there.
+    /// With `team`: that team's open questions.
     pub waits: Vec<Wait>,
     /// With `team`: the paired device that each of the owner's agents is on, by the agent's name.
     pub machines: BTreeMap<String, String>,
@@ -68,7 +68,7 @@ crate::words! {
         SetBudget = "set_budget",
         /// `get_inbox`, with its id in `ack`.
         Read = "read",
-        /// None does: it takes a person at the agent's own window.
+        /// No operation helps. A person must act in the agent's own window.
         Window = "window",
     }
 }
@@ -82,7 +82,7 @@ pub struct Need {
     pub agent: Option<AgentAddress>,
     /// The reason, or the start of the question.
     pub text: String,
-    /// For a question or mail: its id, and its start as `read_log` gives it with `html`.
+    /// For a question or mail: the message's id. `html` is then the start of its body as HTML.
     pub id: Option<MessageId>,
     pub html: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]

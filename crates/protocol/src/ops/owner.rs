@@ -1,4 +1,4 @@
-//! Running a hub and its daemon.
+//! Operations for an owner who runs a hub and its daemon: tokens, mutes, settings and status.
 
 use std::collections::BTreeMap;
 
@@ -11,11 +11,11 @@ use crate::{Name, Setting};
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct IssueToken {
     pub name: String,
-    /// Keep it to this one team
+    /// Restrict the token to this team
     pub only_team: Option<bool>,
-    /// How long it is good for; for ever by default
+    /// The token's lifetime; unlimited by default
     pub expires_s: Option<f64>,
-    /// Also let the agent be sent other owners' mail
+    /// Also let the agent receive other owners' mail
     pub include_cross_owner: Option<bool>,
 }
 
@@ -41,21 +41,21 @@ pub struct Muted {
 pub struct Resume {
     /// A name, all or @role
     pub name: String,
-    /// Move a spawned agent, with its conversation, to the account of the caller's variables
+    /// Move a spawned agent and its conversation to the account in the caller's environment
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub switch_account: Option<bool>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Resumed {
-    /// Says that the agent has kept an account which is not the caller's.
+    /// A notice that the agent is still on a different account from the caller's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hint: Option<String>,
     pub agents: Vec<Name>,
-    /// Those of them that have no window or runner, and so still cannot be woken.
+    /// The resumed agents that have no window or runner, and so still cannot be woken.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub not_running: Vec<Name>,
-    /// How many held messages were let go.
+    /// The number of held messages that were released.
     pub released: usize,
 }
 
@@ -78,7 +78,7 @@ pub struct SetConfig {
 pub struct ConfigView {
     pub path: String,
     pub team: Option<Name>,
-    /// The team's values are under `[teams.SECTION]`. This is given when that is not its name.
+    /// The team's section, as in `[teams.SECTION]`. Present only if it is not the team's name.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub section: Option<String>,
     pub settings: Vec<Setting>,
@@ -95,7 +95,7 @@ pub struct ListSections {}
 /// Sections of `config.toml` by team name, for the teams whose section is not their name.
 pub type Sections = BTreeMap<String, String>;
 
-/// Made as the caller.
+/// Looks up a team's section. The station makes this call on behalf of the caller.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct FindSection {
     pub owner: String,
@@ -122,7 +122,7 @@ pub struct Status {
     /// The daemon's version or, when none runs, this binary's.
     pub version: String,
     pub home: String,
-    /// A headless turn is running under it.
+    /// A headless turn is running under the daemon.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub in_turn: bool,
     /// Set if this home is paired with a hub.
@@ -130,7 +130,7 @@ pub struct Status {
     pub device: Option<PairedDevice>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub bindings: Vec<ListedBinding>,
-    /// Set if it is paired, or has bindings.
+    /// Set if this home is paired or has bindings.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub listener: Option<Listening>,
 }

@@ -1,4 +1,4 @@
-//! tmux panes: naming them, looking at them, and taking them over from tmux-team.
+//! Operations on tmux panes: naming, inspecting, and migrating from tmux-team.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::Registered;
 use crate::{Code, Error, Name, Result, limits};
 
-/// Refuses a number of a pane's lines that is out of range.
+/// Checks that a requested number of pane lines is in range.
 pub fn check_lines(lines: u32) -> Result<u32> {
     if (1..=limits::LINES).contains(&lines) {
         return Ok(lines);
@@ -30,7 +30,7 @@ pub struct AddPane {
 pub struct UpdateAgent {
     pub name: String,
     pub pane: Option<String>,
-    /// Empty clears it
+    /// An empty string clears the remark
     pub remark: Option<String>,
 }
 
@@ -38,14 +38,14 @@ pub struct UpdateAgent {
 pub struct Added {
     #[serde(flatten)]
     pub registered: Registered,
-    /// Its `%id`.
+    /// The pane's `%id`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pane: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct ListPanes {
-    /// Only this one
+    /// List only this pane
     pub pane: Option<String>,
 }
 
@@ -62,7 +62,7 @@ pub struct ListedPane {
     pub target: String,
     pub cwd: String,
     pub command: String,
-    /// Its tmux server's.
+    /// The socket of the pane's tmux server.
     pub socket: String,
     pub registrations: Vec<Registration>,
 }
@@ -93,7 +93,7 @@ pub struct CheckPane {
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Checked {
     pub target: String,
-    /// Its `%id`, or `headless`.
+    /// The pane's `%id`, or `headless`.
     pub pane: String,
     pub lines: usize,
     pub output: String,
@@ -103,7 +103,7 @@ pub struct Checked {
 pub struct Migrate {
     /// Change nothing
     pub dry_run: Option<bool>,
-    /// Remove from tmux-team's stores what has been taken over
+    /// Remove the migrated entries from tmux-team's stores
     pub cleanup: Option<bool>,
 }
 
@@ -112,11 +112,11 @@ pub struct Migrated {
     pub dry_run: bool,
     pub agents: Vec<MigratedAgent>,
     pub settings: BTreeMap<String, Value>,
-    /// What was dropped or changed on the way.
+    /// What the migration dropped or changed.
     pub notes: Vec<String>,
-    /// What could not be taken over, and why. It stays in tmux-team's stores.
+    /// What could not be migrated, and why. These entries stay in tmux-team's stores.
     pub skipped: Vec<String>,
-    /// The stores that `cleanup` changed, or would.
+    /// The stores that `cleanup` changed, or would change in a dry run.
     pub cleaned: Vec<String>,
 }
 
@@ -125,7 +125,7 @@ pub struct MigratedAgent {
     pub name: Name,
     /// A named team's name, or a repository's folder.
     pub scope: String,
-    /// Null if its pane is no longer there.
+    /// Null if the agent's pane does not exist.
     pub pane: Option<String>,
     pub source: String,
 }

@@ -1,4 +1,4 @@
-//! What the table of operations says about a station's part in each call.
+//! The policies, listed in the table of operations, that a station applies to each call.
 
 use serde_json::Value;
 
@@ -7,17 +7,17 @@ use super::OpName;
 /// Something that a station does, or allows, for a call from its socket.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Policy {
-    /// Anyone on the socket may call it, since they could also signal the daemon.
+    /// Anyone on the socket may make the call, since they could also signal the daemon.
     Anonymous,
-    /// It is about this machine's own files, so the owner can call it while the hub is unreachable.
+    /// The call uses only local files, so the owner can make it while the hub is unreachable.
     WorksOffline,
-    /// It can start a headless agent, so the team's settings are brought up to date first.
+    /// The call can start a headless agent, so the team's settings are refreshed first.
     StartsAgents,
-    /// It looks up names in the folder's team, so the folder's `tmux-team.json` is read first.
+    /// The call looks up names in the folder's team, so `tmux-team.json` is read first.
     UsesNames,
-    /// From the owner's shell in a registered pane, it acts as the owner and not as that pane.
+    /// From the owner's shell in a registered pane, the call acts as the owner, not as the pane.
     SetsUp,
-    /// Its result depends on who is present, so every seat is checked first.
+    /// The result depends on which agents are present, so every seat is checked first.
     NeedsPresence,
 }
 

@@ -1,4 +1,4 @@
-//! Reading and searching a team's record.
+//! Reading and searching a team's message history.
 
 use jiff::Timestamp;
 use schemars::JsonSchema;
@@ -17,13 +17,13 @@ pub struct ReadLog {
     pub limit: Option<u32>,
     /// Only messages older than this one
     pub before: Option<String>,
-    /// The `cursor` of an earlier result: the oldest messages since then
+    /// Only messages after this `cursor` from an earlier result, starting with the oldest
     pub after: Option<i64>,
-    /// With after: how long to wait for one
+    /// With after: how long to wait for a new message
     pub wait_s: Option<f64>,
-    /// Give only the start of each body
+    /// Return only the start of each body
     pub brief: Option<bool>,
-    /// The same, and its first 128 KiB of Markdown as HTML that can do nothing
+    /// Like brief, and also render the first 128 KiB of Markdown as inert HTML
     pub html: Option<bool>,
     /// False leaves out Crewline's notices to agents
     pub notices: Option<bool>,
@@ -34,7 +34,7 @@ pub struct Log {
     pub messages: Vec<Logged>,
     /// There are older messages or, with `after`, newer ones.
     pub more: bool,
-    /// Give it as `after` to read on from here.
+    /// Pass this as `after` to continue from here.
     pub cursor: i64,
 }
 
@@ -51,7 +51,7 @@ pub struct Logged {
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct SearchLog {
-    /// Each of its words must occur, in any case. Punctuation is text
+    /// Words that must all occur, ignoring case. Punctuation is matched literally
     pub text: String,
     /// Only mail from or to this agent
     pub agent: Option<String>,
@@ -81,7 +81,7 @@ pub struct Match {
     pub excerpt: String,
     /// Where each match starts and ends in `excerpt`, in bytes of UTF-8.
     pub highlights: Vec<[usize; 2]>,
-    /// It is another owner's text, or came of that.
+    /// The message is from another owner, or from a turn on another owner's mail.
     #[serde(default, skip_serializing_if = "is_false")]
     pub foreign: bool,
 }

@@ -1,4 +1,4 @@
-//! What a runner and its hub tell each other.
+//! The calls between a runner and its hub.
 //!
 //! A run is one runner's hold on an agent's seat. `open_run` gives the token for the other calls.
 
@@ -10,21 +10,21 @@ use crate::{
     AgentId, ClientId, DeviceId, MessageId, Name, Origin, TaskId, WakeId, envelope::Grant,
 };
 
-/// How the token of one turn begins.
+/// The prefix of a turn's token.
 pub const TURN_TOKEN: &str = "turn";
-/// And that of a turn on foreign mail.
+/// The prefix of a confined turn's token.
 pub const CONFINED_TOKEN: &str = "turn_confined";
-/// How a runner's does.
+/// The prefix of a runner's token.
 pub const RUN_TOKEN: &str = "run";
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct OpenRun {
-    /// From the owner: the agent, which is made if it is new
+    /// For the owner: the agent's name. The agent is created if it is new
     pub name: Option<String>,
-    /// Go on with this agent's run, after a restart or an outage, and lift nothing
+    /// Continue this agent's run after a restart or an outage, without lifting a stop or pause
     #[schemars(with = "Option<String>")]
     pub agent_id: Option<AgentId>,
-    /// The same at each start of one runner, which then takes over from its last run
+    /// An id that is stable across a runner's restarts, so it can take over its previous run
     pub holder: String,
     /// The runner's machine
     #[schemars(with = "String")]
@@ -35,13 +35,13 @@ pub struct OpenRun {
     #[schemars(with = "String")]
     pub mode: Mode,
     pub cwd: String,
-    /// Prefer the folder of a conversation that is under way
+    /// Prefer the folder of an existing conversation to cwd
     pub cwd_is_default: Option<bool>,
     /// Lift a pause
     pub retry_failed: Option<bool>,
-    /// From the owner: whether foreign mail is to start turns, which the runner then confines
+    /// For the owner: whether foreign mail starts turns, which the runner must confine
     pub include_cross_owner: Option<bool>,
-    /// With agent_id: a turn that went on through the outage
+    /// With agent_id: a turn that kept running during the outage
     pub running: Option<RunningTurn>,
     /// The runner commits after each turn, so a task is done only once that commit exists
     pub commits: Option<bool>,
@@ -52,7 +52,7 @@ pub struct OpenRun {
 pub struct RunningTurn {
     #[schemars(with = "String")]
     pub id: WakeId,
-    /// It works again from now on
+    /// The turn's token, which becomes valid again
     pub token: String,
     #[schemars(with = "Vec<String>")]
     pub messages: Vec<MessageId>,
@@ -64,19 +64,19 @@ pub struct Run {
     pub name: Name,
     pub team: Name,
     pub cwd: String,
-    /// It acts as the agent until the run is closed.
+    /// A token that acts as the agent until the run is closed.
     pub token: String,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct TakeTurn {
-    /// Call again within a minute, or the run is taken for dead
+    /// Call again within a minute, or the run is presumed dead
     pub wait_s: Option<f64>,
-    /// The `held` that the last call gave. The wait ends when it changes.
+    /// The `held` from the previous call. The wait ends when that value changes.
     pub held: Option<String>,
     /// On a paired device: the run's `holder`, which a turn must be signed for
     pub holder: Option<String>,
-    /// Why the turn that the last call gave was not run. It is tried again later
+    /// Why the turn from the previous call was not run. The turn is retried later
     pub dropped: Option<String>,
     /// Change nothing, and show the turn of the oldest mail after this `position`
     pub dry_run_after: Option<i64>,
@@ -85,9 +85,9 @@ pub struct TakeTurn {
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Taken {
     pub turn: Option<Turn>,
-    /// Why no turn starts, whatever mail comes.
+    /// The reason that no turn can start, even if mail arrives.
     pub held: Option<String>,
-    /// The run has been closed, since the agent is needed no more.
+    /// The run has been closed, because the agent is not needed any more.
     #[serde(default, skip_serializing_if = "is_false")]
     pub is_over: bool,
 }
@@ -95,10 +95,10 @@ pub struct Taken {
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Turn {
     pub id: WakeId,
-    /// It acts as the agent until the turn ends.
+    /// A token that acts as the agent until the turn ends.
     pub token: String,
     pub name: Name,
-    /// Without one, a new one is to be made.
+    /// The conversation to continue. If null, the runner starts a new one.
     pub conversation: Option<String>,
     /// The new conversation replaces one whose context was full.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -110,13 +110,13 @@ pub struct Turn {
     /// The task that the agent holds, if it holds just one.
     pub task: Option<TaskId>,
     pub timeout_s: i64,
-    /// The run that it is for.
+    /// The holder of the run that this turn is for.
     #[serde(default)]
     pub holder: String,
-    /// What it may do. A runner refuses any that its binding does not allow.
+    /// The turn's access. A runner refuses a turn that exceeds its binding.
     #[serde(default)]
     pub access: Option<Grant>,
-    /// The place in the mailbox of its last message.
+    /// The mailbox position of the turn's last message.
     #[serde(default)]
     pub position: i64,
 }
@@ -138,9 +138,9 @@ pub struct StopOrder {
 pub struct NoteTurn {
     #[schemars(with = "String")]
     pub turn: WakeId,
-    /// Once the client has taken the prompt in, which makes its mail `read`
+    /// Set once the client has accepted the prompt. This marks the turn's mail as `read`
     pub conversation: Option<String>,
-    /// The end of what it has printed
+    /// The end of the turn's output so far
     pub output: String,
 }
 
@@ -151,23 +151,23 @@ pub struct EndTurn {
     /// completed, denied, failed, interrupted, or lost if the client no longer has the conversation
     #[schemars(with = "String")]
     pub ending: TurnEnding,
-    /// The ids of its mail
+    /// The ids of the turn's messages
     #[schemars(with = "Vec<String>")]
     pub messages: Vec<MessageId>,
     pub conversation: Option<String>,
     pub last_message: Option<String>,
-    /// What went wrong or, if it completed, what it was denied
+    /// What went wrong or, for a completed turn, which permission was denied
     pub problem: Option<String>,
-    /// What made it fail, if trying again at once would not help
+    /// The cause of the failure, if an immediate retry would not help
     pub blocker: Option<super::Blocker>,
     pub output: String,
-    /// What has changed in its folder, in a line
+    /// A one-line summary of the changes in the agent's folder
     pub diffstat: Option<String>,
-    /// The runner has committed its work
+    /// The runner has committed the turn's work
     pub committed: Option<bool>,
-    /// Why the runner could not commit its work
+    /// Why the runner could not commit the turn's work
     pub commit_problem: Option<String>,
-    /// Its folder, as it is now
+    /// The current state of the agent's folder
     #[schemars(skip)]
     pub origin: Option<Origin>,
 }
@@ -175,7 +175,7 @@ pub struct EndTurn {
 crate::words! {
     pub enum TurnEnding {
         Completed = "completed",
-        /// It got nowhere for want of a permission.
+        /// The turn made no progress because a permission was denied.
         Denied = "denied",
         Failed = "failed",
         Interrupted = "interrupted",

@@ -1,4 +1,4 @@
-//! What a station tells its hub about seats and panes, and how it takes wakes.
+//! The calls in which a station reports seats and panes to its hub, and claims wakes.
 
 use serde::{Deserialize, Serialize};
 
@@ -20,26 +20,26 @@ pub struct Seats {
 pub struct Occupant {
     pub seat: Option<String>,
     pub pane: Option<PaneRecord>,
-    /// Its home team comes first.
+    /// The agent's name in each of its teams, with the home team first.
     pub names: Vec<Membership>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Membership {
     pub team: Name,
-    /// What a repository's team is keyed by.
+    /// The root folder that identifies a repository's team.
     pub root: Option<String>,
     pub name: Name,
     pub remark: Option<String>,
 }
 
-/// A registered pane. While no client has joined from it, its seat has the same key.
+/// A registered pane. Until a client joins from the pane, its seat has the same key as the pane.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PaneRecord {
     pub key: String,
-    /// Its `%id`.
+    /// The pane's `%id`.
     pub label: String,
-    /// The station's own description of it.
+    /// The station's own description of the pane.
     pub locator: String,
 }
 
@@ -49,11 +49,11 @@ pub struct SeatRecord {
     /// Chosen by the station, and unique on its device.
     pub key: String,
     pub client: ClientId,
-    /// The station's own description of where the seat is. The hub only keeps it.
+    /// The station's own description of where the seat is. The hub stores it without reading it.
     pub locator: String,
     pub conversation: Option<String>,
     pub cwd: String,
-    /// The turn whose end the hub has yet to hear of.
+    /// The turn whose end has not been reported to the hub.
     pub open_turn: Option<String>,
     /// The latest [`SeatEvent::Routes`].
     #[serde(default)]
@@ -65,15 +65,15 @@ pub struct Join {
     pub seat: SeatRecord,
     /// A chosen name. Without one the agent gets an automatic one.
     pub name: Option<String>,
-    /// The client called a tool, which joins it whatever `autoJoin` says.
+    /// The client called a tool, so the seat joins even if `autoJoin` is off.
     pub asked: bool,
     pub reports_turns: bool,
-    /// How the seat starts out.
+    /// The events that set the seat's initial state.
     pub events: Vec<SeatEvent>,
-    /// The key of the pane that it is in. If that is registered, the seat is that agent's.
+    /// The key of the seat's pane. If the pane is registered, the seat goes to the pane's agent.
     #[serde(default)]
     pub pane: Option<String>,
-    /// The seat, new or not, is for this agent, which has registered from outside any.
+    /// Gives the seat, new or existing, to this agent, which registered without a seat.
     #[serde(default)]
     pub agent: Option<AgentId>,
 }
@@ -93,21 +93,21 @@ impl Join {
 pub struct Joined {
     pub name: Name,
     pub team: Name,
-    /// Mail that waits for it and will not wake it.
+    /// The number of unread messages that will not wake the agent.
     pub waiting: usize,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct ReportSeat {
     pub seat: String,
-    /// A report that repeats the id of the one before it is not applied again.
+    /// The report's id. A report with the same id as the previous one is not applied again.
     pub id: Option<i64>,
     pub events: Vec<SeatEvent>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Reported {
-    /// Why a wake that the client is about to take in must be kept from its model after all.
+    /// If set, why the wake that the client is about to accept must be withheld from its model.
     pub withdraw: Option<String>,
 }
 
@@ -117,24 +117,24 @@ pub enum SeatEvent {
     State(Presence),
     /// Whether the seat bypasses approvals.
     Unrestricted(bool),
-    /// Why no route reaches the seat now, or `None` once one does.
+    /// Why no route reaches the seat, or `None` once a route does.
     Obstacle(Option<String>),
-    /// Why a wake that is due has to wait, as for a draft, or `None` once it need not.
+    /// Why a due wake is delayed, such as an unsent draft, or `None` once the delay is over.
     Hold(Option<String>),
     /// The station's own description of the routes that were bound to the seat.
     Routes(String),
-    /// What the seat has turned out to be.
+    /// The client that was detected at the seat.
     Client {
         client: ClientId,
         reports_turns: bool,
     },
     Place(Origin),
-    /// The start of what a person has typed there.
+    /// The start of the prompt that a person typed at the seat.
     Asked(String),
     Locator(String),
     /// The seat shows another conversation, as after `/clear` or `/resume`.
     Conversation(String),
-    /// The client took something into the turn that it calls `turn`.
+    /// The client accepted input into a turn. `turn` is the client's own id for that turn.
     Input {
         turn: String,
         source: InputSource,
@@ -143,13 +143,13 @@ pub enum SeatEvent {
         turn: String,
         end: TurnEnd,
     },
-    /// Its client cannot run turns. If that has ended a turn, the end is reported too.
+    /// The client cannot run turns. If the failure ended a turn, `TurnEnded` is reported too.
     Blocked(Blocker),
     WakeSent {
         wake: WakeId,
         route: Route,
     },
-    /// A program took the wake from its terminal, and can confirm nothing more.
+    /// A program read the wake from its terminal, and can give no further confirmation.
     WakeTyped(WakeId),
     /// The seat's screen shows the answer to a question.
     Answered {
@@ -157,7 +157,8 @@ pub enum SeatEvent {
         text: String,
         truncated: bool,
     },
-    /// `refused`: by the client's own setting, so trying again would be going around it.
+    /// A wake failed. `refused` means that a client setting blocked it, which a retry must not
+    /// bypass.
     WakeFailed {
         wake: WakeId,
         reason: String,
@@ -172,7 +173,7 @@ pub enum InputSource {
     Wake(WakeId),
     /// A wake that the client can still be told to drop: see [`Reported::withdraw`].
     WakeOnApproval(WakeId),
-    /// The client's own machinery, or another tool.
+    /// Input from the client itself, or from another tool.
     Other,
 }
 
@@ -192,7 +193,7 @@ pub struct Leave {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct AwaitWake {
     pub seat: String,
-    /// A `talk` is open at the seat, and takes questions and outcomes itself.
+    /// A `talk` call is waiting at the seat, and receives questions and outcomes without a wake.
     pub talking: bool,
     pub wait_s: f64,
 }
@@ -201,13 +202,13 @@ pub struct AwaitWake {
 pub struct ClaimWake {
     pub seat: String,
     pub talking: bool,
-    /// The most mail that the route can carry, in bytes.
+    /// The maximum size of the mail that the route can carry, in bytes.
     pub room: usize,
     #[serde(default)]
     pub carries: Carries,
     #[serde(default)]
     pub route: Option<Route>,
-    /// A notice is wanted now, due or not.
+    /// Requests a notice now, even if no wake is due.
     #[serde(default)]
     pub is_poke: bool,
 }
@@ -218,11 +219,11 @@ pub struct AwaitOwed {
     pub wait_s: f64,
 }
 
-/// A question that a seat has been given and has yet to answer.
+/// A question that a seat has received and not yet answered.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Owed {
     pub question: MessageId,
-    /// The most lines that its asker wants from a screen.
+    /// The maximum number of screen lines that the asker wants.
     pub lines: u32,
 }
 
@@ -243,7 +244,7 @@ pub struct EndPoke {
     pub result: Result<Poked, Error>,
 }
 
-/// Made as the caller.
+/// Asks who the caller is. The station makes this call on behalf of the caller.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Identify {
     /// Describe this agent instead.
@@ -257,15 +258,15 @@ pub struct Identity {
     /// The caller is the owner, or has the owner's token.
     pub is_trusted: bool,
     pub team: Name,
-    /// The keys of its seat and its registered pane, if they are on the calling device.
+    /// The key of the agent's seat. `seat` and `pane` are set only if on the calling device.
     pub seat: Option<String>,
     pub pane: Option<String>,
 }
 
-/// Made as the caller.
+/// Registers a pane under a name. The station makes this call on behalf of the caller.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct NamePane {
-    /// Without one, the pane is for the caller's own agent.
+    /// If `None`, the pane is registered to the caller's own agent.
     pub name: Option<String>,
     pub pane: Option<PaneRecord>,
     /// The key of the client's seat that is in the pane now.
@@ -282,11 +283,11 @@ pub enum PaneNaming {
     /// The name must be free.
     #[default]
     Add,
-    /// The name must be known, and leaves any other pane.
+    /// The name must exist already, and is moved from any other pane.
     Update,
-    /// From tmux-team, for good. A name that has a pane of its own already keeps it.
+    /// Imports a name from tmux-team permanently. A name that already has a pane keeps that pane.
     Migrate,
-    /// From a `tmux-team.json`, for as long as that says so. Other names are left alone.
+    /// Uses a name for as long as `tmux-team.json` lists it. Other names are not changed.
     Borrow,
 }
 
@@ -295,7 +296,7 @@ pub struct ForgetPane {
     pub pane: String,
 }
 
-/// Made as the owner.
+/// Removes the names from `tmux-team.json` that are not in `keep`. Called as the owner.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct DropBorrowed {
     pub keep: Vec<Name>,

@@ -1,4 +1,4 @@
-//! A hub that people share: owners, their tokens and devices, invitations, and the audit log.
+//! Operations of a shared hub: owners, their tokens and devices, invitations, and the audit log.
 
 use jiff::Timestamp;
 use schemars::JsonSchema;
@@ -34,15 +34,15 @@ pub struct Owners {
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct ListedOwner {
     pub name: Name,
-    /// Whoever has a shell in the hub's own home.
+    /// This owner is the administrator: the user with a shell in the hub's own home.
     pub is_admin: bool,
-    /// How many are in force, devices' included.
+    /// The number of valid tokens, including devices' credentials.
     pub tokens: usize,
     pub devices: usize,
 }
 
 crate::words! {
-    /// What a token is good for.
+    /// What a token allows.
     pub enum Scope {
         Owner = "owner",
         /// One agent, which can write to any of its owner's teams.
@@ -55,7 +55,7 @@ crate::words! {
         Invite = "invite",
         /// Signing one browser in, once.
         Link = "link",
-        /// The owner, from the dashboard, though not in person.
+        /// The owner, from the dashboard. This does not count as being in person.
         Browser = "browser",
     }
 }
@@ -65,7 +65,7 @@ pub struct ListTokens {}
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct RevokeToken {
-    /// As list_tokens gives it
+    /// The id from list_tokens
     pub id: String,
 }
 
@@ -77,15 +77,15 @@ pub struct Tokens {
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct ListedToken {
-    /// The start of its SHA-256, which is no secret.
+    /// The start of the token's SHA-256, which is not secret.
     pub id: String,
     pub scope: Scope,
     pub agent: Option<Name>,
     pub team: Option<Name>,
-    /// From `list_tokens`: it is the one that made this call.
+    /// From `list_tokens`: this is the token that made the call.
     #[serde(default, skip_serializing_if = "super::is_false")]
     pub is_callers: bool,
-    /// The paired device that it is for, or was made from.
+    /// The paired device that the token is for, or was created from.
     pub device: Option<DeviceId>,
     #[schemars(schema_with = "crate::schema::time")]
     pub created_at: Timestamp,
@@ -96,19 +96,19 @@ pub struct ListedToken {
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct ApproveDevice {
-    /// What `crewline start` shows, such as BCDF-GHJK
+    /// The code that `crewline start` shows, such as BCDF-GHJK
     pub code: String,
-    /// From the hub's administrator: whose the device is to be
+    /// For the hub's administrator: the owner that the device will belong to
     pub owner: Option<String>,
-    /// Turn it away instead
+    /// Deny the request instead
     pub deny: Option<bool>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Approved {
-    /// What the device calls itself.
+    /// The name that the device gave.
     pub name: String,
-    /// Where its request came from.
+    /// The network address that the request came from.
     pub address: String,
     pub owner: Name,
     pub approved: bool,
@@ -119,9 +119,9 @@ pub struct ListDevices {}
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct RevokeDevice {
-    /// Its id, or its name if no other has that
+    /// The device's id, or its name if that is unique
     pub device: String,
-    /// From the owner in person: ids of tokens or invitations made from it that are to outlive it
+    /// For the owner in person: ids of tokens or invitations from the device that stay valid
     pub keep: Option<Vec<String>>,
 }
 
@@ -135,19 +135,19 @@ pub struct ListedDevice {
     pub id: DeviceId,
     pub name: String,
     pub owner: Name,
-    /// It has called within the last few minutes.
+    /// The device has called the hub within the last few minutes.
     pub is_online: bool,
     #[schemars(schema_with = "crate::schema::time")]
     pub paired_at: Timestamp,
-    /// To within a minute.
+    /// When the device last called, to within a minute.
     #[schemars(schema_with = "crate::schema::time")]
     pub seen_at: Timestamp,
-    /// The ids of the tokens, invitations and browsers that were made from it, and end with it.
+    /// The ids of the tokens, invitations and browser sessions that are revoked with the device.
     pub tokens: Vec<String>,
-    /// From `revoke_device`: the ids of those that were kept.
+    /// From `revoke_device`: the ids of the tokens that were kept.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub kept: Vec<String>,
-    /// Who has joined a team by an invitation that was made from it. They stay in that team.
+    /// The owners who joined a team by an invitation from this device. They stay in that team.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub invited: Vec<InvitedOwner>,
 }
@@ -160,7 +160,7 @@ pub struct InvitedOwner {
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Invite {
-    /// How long it is good for; a day by default, and at most 30
+    /// The invitation's lifetime; one day by default, and at most 30 days
     pub expires_s: Option<f64>,
 }
 
@@ -175,27 +175,27 @@ pub struct Invitation {
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct JoinTeam {
     pub invite: String,
-    /// A new name for a team of your own that has this one's
+    /// A new name for your own team, if it has the same name as the team that you are joining
     pub rename_own: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct LeaveTeam {
-    /// From whoever made the team: the owner who is to leave it
+    /// For the team's creator: the owner to remove
     pub owner: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct SharedTeam {
     pub team: Name,
-    /// Whoever made it comes first.
+    /// The team's creator comes first.
     pub owners: Vec<Name>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct IncludeCrossOwner {
     pub name: String,
-    /// false takes it back
+    /// false turns it off
     pub include: Option<bool>,
 }
 
@@ -246,13 +246,13 @@ pub struct HubChecked {
     /// By the hub's clock.
     #[schemars(schema_with = "crate::schema::time")]
     pub time: Timestamp,
-    /// The caller's.
+    /// The caller's owner.
     pub owner: Name,
-    /// Why it cannot store mail, if it cannot.
+    /// If set, why the hub cannot store mail.
     pub failure: Option<String>,
 }
 
-/// Made by a paired station. Its answer is its `nonce`, in an envelope.
+/// A paired station's test of signing. The hub returns `nonce` in a signed envelope.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Probe {
     pub nonce: String,

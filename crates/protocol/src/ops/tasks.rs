@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{is_false, unless_blank};
+use super::{is_false, none_if_blank};
 use crate::{AgentAddress, TaskId};
 
 crate::words! {
@@ -21,12 +21,12 @@ crate::words! {
 pub struct TaskAdd {
     /// One line
     pub title: String,
-    #[serde(default, deserialize_with = "unless_blank")]
+    #[serde(default, deserialize_with = "none_if_blank")]
     pub detail: Option<String>,
     /// Ids of tasks that must be done first
     pub depends_on: Option<Vec<String>>,
     /// The only agent that may claim it, which is woken
-    #[serde(default, deserialize_with = "unless_blank")]
+    #[serde(default, deserialize_with = "none_if_blank")]
     pub assignee: Option<String>,
 }
 
@@ -38,9 +38,9 @@ pub struct TaskAdded {
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct TaskClaim {
     /// The next ready one by default
-    #[serde(default, deserialize_with = "unless_blank")]
+    #[serde(default, deserialize_with = "none_if_blank")]
     pub id: Option<String>,
-    /// How long you may be idle and keep it; 600 by default
+    /// Idle time before you lose it; 600 by default
     pub lease_s: Option<f64>,
 }
 
@@ -50,27 +50,27 @@ pub struct TaskUpdate {
     /// The number that task_claim gave
     pub lease: i64,
     /// done, failed, blocked, claimed (no longer blocked) or open (give it up)
-    #[serde(default, deserialize_with = "unless_blank")]
+    #[serde(default, deserialize_with = "none_if_blank")]
     pub status: Option<String>,
     /// Kept for its author and its next holder
-    #[serde(default, deserialize_with = "unless_blank")]
+    #[serde(default, deserialize_with = "none_if_blank")]
     pub note: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct TaskEdit {
     pub id: String,
-    /// Replaces what it depends on
+    /// Replaces the task's dependencies
     pub depends_on: Option<Vec<String>>,
-    /// Empty is anyone
+    /// An empty string lets anyone claim the task
     pub assignee: Option<String>,
-    /// open takes it from its holder, or retries it; failed calls it off
+    /// open takes the task from its holder, or retries it; failed cancels it
     pub status: Option<String>,
     pub note: Option<String>,
-    /// Refuse unless it still has this status
+    /// Fail unless the task still has this status
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub if_status: Option<String>,
-    /// Refuse unless this is still the number of its latest claim
+    /// Fail unless this is still the number of the task's latest claim
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub if_lease: Option<i64>,
 }
@@ -78,20 +78,20 @@ pub struct TaskEdit {
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct TaskList {
     /// open, claimed, blocked, done or failed
-    #[serde(default, deserialize_with = "unless_blank")]
+    #[serde(default, deserialize_with = "none_if_blank")]
     pub status: Option<String>,
-    /// How many to pass over
+    /// How many to skip
     pub skip: Option<u32>,
     /// Only this one, with its detail and notes
-    #[serde(default, deserialize_with = "unless_blank")]
+    #[serde(default, deserialize_with = "none_if_blank")]
     pub id: Option<String>,
-    /// Where to read on in its detail
+    /// Where to resume in its detail
     pub offset: Option<usize>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Tasks {
-    /// Those that are unfinished, oldest first, and then the rest, latest first.
+    /// Unfinished tasks, oldest first, and then finished tasks, latest first.
     pub tasks: Vec<Task>,
     #[serde(default, skip_serializing_if = "is_false")]
     pub more: bool,
@@ -105,33 +105,33 @@ pub struct Task {
     pub title: String,
     pub status: TaskStatus,
     pub author: AgentAddress,
-    /// Its author is another owner's.
+    /// The task's author belongs to another owner.
     #[serde(default, skip_serializing_if = "is_false")]
     pub foreign: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub assignee: Option<AgentAddress>,
-    /// Who has it, or finished it.
+    /// The agent that holds or finished the task.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub holder: Option<AgentAddress>,
-    /// The number of its latest claim, or 0.
+    /// The number of the task's latest claim, or 0.
     pub lease: i64,
-    /// When its lease lapses, if its holder is idle from now on.
+    /// When the lease expires, if the holder is idle from now on.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(schema_with = "crate::schema::time")]
     pub expires_at: Option<Timestamp>,
-    /// When someone last changed it or added a note. Renewal by presence does not count.
+    /// When the task was last changed or given a note. Automatic lease renewal does not count.
     #[schemars(schema_with = "crate::schema::time")]
     pub updated_at: Timestamp,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub depends_on: Vec<TaskId>,
-    /// Those of them that are not done.
+    /// The dependencies that are not done.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub waiting_on: Vec<TaskId>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub detail: Option<String>,
     /// Oldest first.
     pub notes: Vec<TaskNote>,
-    /// Where its detail goes on, if that was cut short.
+    /// The offset of the rest of the detail, if it was truncated.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_offset: Option<usize>,
     /// How many earlier notes did not fit.
@@ -145,7 +145,7 @@ pub struct Task {
 pub struct TaskNote {
     pub from: AgentAddress,
     pub text: String,
-    /// It is another owner's, and its text is left out unless the reader takes such.
+    /// The note is another owner's. Its text is omitted unless the reader accepts foreign mail.
     #[serde(default, skip_serializing_if = "is_false")]
     pub foreign: bool,
     #[schemars(schema_with = "crate::schema::time")]

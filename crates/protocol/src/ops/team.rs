@@ -1,4 +1,4 @@
-//! Names, and who is in a team.
+//! Operations on names, team membership and preambles.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -50,7 +50,7 @@ pub struct Roster {
     pub you: AgentAddress,
     pub team: Name,
     pub agents: Vec<Listed>,
-    /// Where the rest of the agents begin. Only a model's list is cut short.
+    /// The offset of the next page of agents. Only lists for models are truncated.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub next_offset: Option<usize>,
     /// The owner's other teams in which an agent is running. Write to one as `team/name`.
@@ -63,7 +63,7 @@ pub struct Roster {
 pub struct Listed {
     pub name: Name,
     pub role: Option<String>,
-    /// Null for an agent that has never had a seat, and has not said what it is.
+    /// Null for an agent that has never had a seat and has not named its client.
     pub client: Option<ClientId>,
     pub state: Presence,
     pub unread: i64,
@@ -73,42 +73,42 @@ pub struct Listed {
     pub cwd: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub branch: Option<String>,
-    /// The start of what a person or a peer last asked it.
+    /// The start of the agent's latest prompt or question.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_asked: Option<String>,
-    /// Why mail is waiting that would otherwise have woken it.
+    /// Why the agent's mail is held instead of waking it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub held: Option<String>,
     #[serde(default, skip_serializing_if = "is_false")]
     pub muted: bool,
-    /// The `%id` of its registered pane.
+    /// The `%id` of the agent's registered pane.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pane: Option<String>,
-    /// What it may do, if it is headless.
+    /// The agent's mode, if it is headless.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub headless: Option<super::Mode>,
-    /// Why its turns are blocked, stopped, paused or failing, or what one was denied.
+    /// Why the agent's turns are blocked, stopped, paused or failing, or what a turn was denied.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub problem: Option<String>,
-    /// What keeps its client from running turns.
+    /// The reason that the agent's client cannot run turns.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cause: Option<super::FailureCause>,
-    /// When its usage limit lifts, if its client says.
+    /// When the usage limit resets, if the client reports it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(schema_with = "crate::schema::time")]
     pub limited_until: Option<jiff::Timestamp>,
-    /// As it gave them to `register_agent`.
+    /// `client_name` and `model` are the values that the agent gave to `register_agent`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub client_name: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub model: Option<String>,
-    /// Whose it is, in a team that owners share.
+    /// The agent's owner, in a shared team.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub owner: Option<Name>,
-    /// It is another owner's.
+    /// The agent belongs to another owner.
     #[serde(default, skip_serializing_if = "is_false")]
     pub foreign: bool,
-    /// Other owners' agents may write to it.
+    /// Other owners' agents may write to this agent.
     #[serde(default, skip_serializing_if = "is_false")]
     pub include_cross_owner: bool,
 }
@@ -118,7 +118,7 @@ pub struct RemoveAgent {
     pub name: String,
     /// Also remove the worktree and branch that `spawn` made for it; not over HTTP
     pub worktree: Option<bool>,
-    /// Even if they hold work that is nowhere else
+    /// Remove the worktree and branch even if they hold unsaved work
     pub force: Option<bool>,
 }
 
@@ -129,7 +129,7 @@ pub struct RemoveTeam {}
 pub struct Removed {
     pub team: Name,
     pub agents: Vec<Name>,
-    /// What became of a worktree.
+    /// What happened to the agent's worktree.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hint: Option<String>,
 }
@@ -146,14 +146,14 @@ pub struct Teams {
 pub struct ListedTeam {
     pub name: Name,
     pub agents: Vec<Name>,
-    /// Those who share it, if any do. Whoever made it comes first.
+    /// The team's owners, if it is shared. Its creator comes first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub owners: Vec<Name>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct GetPreambles {
-    /// Only this agent's
+    /// Only this agent's preamble
     pub name: Option<String>,
 }
 

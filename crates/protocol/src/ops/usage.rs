@@ -1,10 +1,10 @@
-//! What turns have used, and how much they may.
+//! Token usage, cost and budgets.
 
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::unless_blank;
+use super::none_if_blank;
 use crate::Name;
 
 crate::words! {
@@ -28,34 +28,34 @@ crate::words! {
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct ReportUsage {
-    /// A report that repeats one of yours is not counted again
+    /// A report with an id that you have used before is not counted again
     pub event_id: String,
     pub conversation: String,
-    #[serde(default, deserialize_with = "unless_blank")]
+    #[serde(default, deserialize_with = "none_if_blank")]
     pub model: Option<String>,
-    /// Cached ones included. Leave out what is not known
+    /// Includes cached tokens. Omit any count that is unknown
     pub input_tokens: Option<i64>,
     pub output_tokens: Option<i64>,
-    /// Those of the input that came from a cache
+    /// The input tokens that came from a cache
     pub cached_tokens: Option<i64>,
     pub cost_usd: Option<f64>,
-    #[serde(default, deserialize_with = "unless_blank")]
+    #[serde(default, deserialize_with = "none_if_blank")]
     pub task: Option<String>,
     /// implementation, review or coordination
-    #[serde(default, deserialize_with = "unless_blank")]
+    #[serde(default, deserialize_with = "none_if_blank")]
     pub phase: Option<String>,
-    #[serde(default, deserialize_with = "unless_blank")]
+    #[serde(default, deserialize_with = "none_if_blank")]
     pub turn: Option<String>,
     /// The counts are of the whole conversation so far; true by default
     pub cumulative: Option<bool>,
-    /// Which, for a conversation that keeps several cumulative counts
+    /// The counter's name, if the conversation has several cumulative counts
     pub counter: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct UsageReported {
     pub ok: bool,
-    /// That event had been counted before.
+    /// This event had already been counted.
     pub duplicate: bool,
 }
 
@@ -63,9 +63,9 @@ pub struct UsageReported {
 pub struct GetUsage {
     /// agent (the default), model, task, phase, turn or day
     pub by: Option<String>,
-    /// Only this agent's
+    /// Only this agent's usage
     pub agent: Option<String>,
-    /// Only today's and those of the days before it, this many in all
+    /// Only the last this many days, including today
     pub days: Option<u32>,
 }
 
@@ -82,7 +82,7 @@ pub struct Usage {
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct UsageRow {
-    /// Null for what has no model, task, phase or turn.
+    /// Null for usage that has no model, task, phase or turn.
     pub name: Option<String>,
     #[serde(flatten)]
     pub used: Used,
@@ -90,7 +90,7 @@ pub struct UsageRow {
     pub last_at: Timestamp,
 }
 
-/// Sums of what was reported. A count is null if all its reports left it out.
+/// Usage totals. A count is null if every report omitted it.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Used {
     pub turns: i64,
@@ -98,19 +98,19 @@ pub struct Used {
     pub output_tokens: Option<i64>,
     pub cached_tokens: Option<i64>,
     pub cost_usd: Option<f64>,
-    /// Reports that had no count of tokens.
+    /// The number of reports that had no token count.
     pub without_tokens: i64,
     pub without_cost: i64,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct SetBudget {
-    /// The whole team's by default
+    /// Omit this to set the whole team's budget
     pub agent: Option<String>,
     /// Input and output tokens a day. With neither this nor cost_usd, the budget is cleared
     pub tokens: Option<i64>,
     pub cost_usd: Option<f64>,
-    /// Refuse unless these are still its limits
+    /// Fail unless these are still the budget's limits
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub if_limits: Option<Limits>,
 }
@@ -136,7 +136,7 @@ pub struct Budgets {
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Budget {
-    /// Null for the whole team's.
+    /// Null for the whole team's budget.
     pub agent: Option<Name>,
     pub tokens: Option<i64>,
     pub cost_usd: Option<f64>,

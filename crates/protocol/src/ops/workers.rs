@@ -1,4 +1,4 @@
-//! Worker channels: workers report, and their coordinator waits for news.
+//! Worker channels: workers report events, and their coordinator waits for them.
 
 use std::collections::BTreeMap;
 
@@ -6,14 +6,14 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{is_false, unless_blank};
+use super::{is_false, none_if_blank};
 use crate::Name;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct OpenChannel {
-    #[serde(default, deserialize_with = "unless_blank")]
+    #[serde(default, deserialize_with = "none_if_blank")]
     pub slug: Option<String>,
-    /// Their names, so that one which never reports is noticed
+    /// Their names, to detect any that never report
     pub workers: Option<Vec<String>>,
 }
 
@@ -36,10 +36,10 @@ pub struct Report {
     /// One line, up to 200 characters
     pub summary: String,
     /// milestone (default), blocked or done
-    #[serde(default, deserialize_with = "unless_blank")]
+    #[serde(default, deserialize_with = "none_if_blank")]
     pub kind: Option<String>,
     /// Any detail
-    #[serde(default, deserialize_with = "unless_blank")]
+    #[serde(default, deserialize_with = "none_if_blank")]
     pub message: Option<String>,
 }
 
@@ -49,8 +49,8 @@ pub struct WaitWorkerEvent {
     pub token: String,
     /// 45000 by default; 0 does not wait
     pub timeout_ms: Option<f64>,
-    /// Only this one
-    #[serde(default, deserialize_with = "unless_blank")]
+    /// Only this worker
+    #[serde(default, deserialize_with = "none_if_blank")]
     pub worker: Option<String>,
     /// Also return once an unfinished worker has been quiet this long
     pub silence_ms: Option<f64>,
@@ -78,15 +78,15 @@ pub struct ReadEvents {
     pub limit: Option<u32>,
     /// Only this event
     pub seq: Option<i64>,
-    /// Where to read on in its message
+    /// Where to resume in its message
     pub offset: Option<usize>,
 }
 
-/// Some of a channel's events, and how it stands.
+/// A page of a channel's events, and the channel's status.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct News {
     pub events: Vec<WorkerEvent>,
-    /// After a wait, those that it has not returned.
+    /// The number of events that no wait has returned yet.
     pub unread_count: i64,
     pub worker_last_event: BTreeMap<String, LastEvent>,
     /// Workers were declared, and every worker is done.
@@ -97,7 +97,7 @@ pub struct News {
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct WorkerEvent {
-    /// Its place in the channel, from 1.
+    /// The event's position in the channel, starting at 1.
     pub seq: i64,
     pub worker: Name,
     pub kind: ReportKind,
@@ -106,17 +106,17 @@ pub struct WorkerEvent {
     pub message: Option<String>,
     #[schemars(schema_with = "crate::schema::time")]
     pub at: Timestamp,
-    /// No wait has returned it.
+    /// No wait has returned this event.
     #[serde(default, skip_serializing_if = "is_false")]
     pub unread: bool,
-    /// Where its message goes on, if that was cut short.
+    /// The offset of the rest of the message, if it was truncated.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_offset: Option<usize>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct LastEvent {
-    /// Null for a worker that has never reported, whose age is the channel's.
+    /// Null if the worker has never reported. `age_ms` is then the channel's age.
     pub kind: Option<ReportKind>,
     pub age_ms: i64,
 }
@@ -124,7 +124,7 @@ pub struct LastEvent {
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct ExportChannel {
     pub channel: String,
-    /// Only the owner can leave it out
+    /// Required, except for the owner
     pub token: Option<String>,
     /// The last seq that has been exported
     pub after: Option<i64>,

@@ -21,8 +21,8 @@ pub(crate) fn configure(world: &World, model_url: &str) {
         // The client's switch for containers, where root may use bypassPermissions.
         ("IS_SANDBOX", "1"),
     ];
-    // The environment serves a run that ignores settings, and the settings serve a run whose parent
-    // started earlier or filters the environment.
+    // Each variable is set in both places. The environment covers a run that ignores settings, and
+    // the settings cover a run whose parent started earlier or filters the environment.
     edit(&world.home().join(".claude/settings.json"), |settings| {
         for (key, value) in env {
             world.set_env(key, value);
@@ -51,7 +51,8 @@ pub(crate) fn trust(home: &Path, folder: &Path) {
     fs::remove_dir(&lock).expect("release the lock on .claude.json");
 }
 
-/// The client's own default mode asks a server to judge each command, and shows no dialogs.
+/// Adds `--permission-mode manual` unless a mode is given. The client's default mode asks a server
+/// to judge each command, and shows no dialogs.
 pub(crate) fn default_to_manual(mut command: Command<'_>) -> Command<'_> {
     let sets_mode = command.words.iter().filter_map(|word| word.to_str()).any(|word| {
         word.starts_with("--permission-mode") || word == "--dangerously-skip-permissions"
@@ -62,7 +63,8 @@ pub(crate) fn default_to_manual(mut command: Command<'_>) -> Command<'_> {
     command
 }
 
-/// What a running client says of itself, such as `status` and `sessionId`. Null until it has begun.
+/// Reads a running client's session file, with fields such as `status` and `sessionId`. Returns
+/// null until the client has written it.
 pub(crate) fn presence(home: &Path, pid: u32) -> Value {
     let text = fs::read_to_string(home.join(format!(".claude/sessions/{pid}.json")));
     text.ok().and_then(|text| text.parse().ok()).unwrap_or_default()

@@ -67,7 +67,8 @@ pub(crate) fn trust(home: &Path, folder: &Path) {
     }
 }
 
-/// The composer is drawn first. The line with the model and the folder waits for the thread.
+/// Whether Codex has started its thread. The composer is drawn first, and the footer with the model
+/// and the folder appears only once there is a thread.
 pub(crate) fn has_thread(view: &View) -> bool {
     let mut footer = view.text.lines().rev().take_while(|row| !row.starts_with('─'));
     footer.any(|row| row.contains(" · /") || row.contains(" · ~"))
@@ -79,7 +80,8 @@ pub(crate) fn loaded_threads(home: &Path) -> HashSet<OsString> {
     locks.flatten().map(|lock| lock.file_name()).collect()
 }
 
-/// Depending on Node's version, the npm launcher either becomes Codex or stays as its parent.
+/// Returns the pid of Codex itself. Depending on Node's version, the npm launcher either becomes
+/// Codex or stays as its parent.
 pub(crate) fn native_pid(launcher: u32) -> u32 {
     let is_native = |pid: &u32| {
         fs::read_to_string(format!("/proc/{pid}/comm")).is_ok_and(|name| name == "codex\n")
@@ -88,8 +90,8 @@ pub(crate) fn native_pid(launcher: u32) -> u32 {
     candidates.find(is_native).expect("the launcher has started Codex")
 }
 
-/// Codex copies 400 MB into its home to run its daemon from, unless a release is already selected.
-/// Selecting the pinned one by a link also means that no updater is started.
+/// Selects the pinned release for Codex's daemon, with a link. Otherwise Codex would copy 400 MB
+/// into its home and start an updater.
 fn link_daemon_package(home: &Path) {
     let package = installed::codex_package();
     let manifest = fs::read(package.join("codex-package.json")).expect("read Codex's manifest");

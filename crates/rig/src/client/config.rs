@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-/// Keeps what is already in the file, and never lets a reader see half of it.
+/// Edits a JSON file, keeping its other contents. The file is replaced atomically.
 pub(super) fn edit(path: &Path, change: impl FnOnce(&mut Value)) {
     let mut value = match fs::read(path) {
         Ok(bytes) => serde_json::from_slice(&bytes).expect("the client's configuration is JSON"),

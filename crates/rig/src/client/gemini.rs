@@ -15,7 +15,7 @@ pub(crate) fn configure(world: &World, model_url: &str) {
     world.link("gemini", &installed::gemini_launcher());
     let home = world.home().join(".gemini");
 
-    // The file serves a run whose parent started earlier or filters the environment.
+    // The `.env` file covers a run whose parent started earlier or filters the environment.
     let mut dotenv = fs::read_to_string(home.join(".env")).unwrap_or_default();
     for (key, value) in [("GEMINI_API_KEY", "scripted"), ("GOOGLE_GEMINI_BASE_URL", model_url)] {
         world.set_env(key, value);
@@ -60,7 +60,8 @@ pub(crate) fn trust(home: &Path, folder: &Path) {
     edit(&home.join(".gemini/trustedFolders.json"), |all| all[folder] = json!("TRUST_FOLDER"));
 }
 
-/// The launcher starts the client as its only child, and stays to start it again if asked.
+/// Returns the pid of Gemini itself. The launcher starts it as its only child, and stays to restart
+/// it on request.
 pub(crate) fn relaunched_pid(launcher: u32) -> u32 {
     *process::children(launcher).first().expect("the launcher has started Gemini")
 }
@@ -77,14 +78,16 @@ fn footer(rows: &[&str]) -> Option<usize> {
     rows.iter().rposition(|row| row.starts_with(" workspace (/directory)"))
 }
 
-/// The cursor's column, and its line in the composer. It is elsewhere while the screen is redrawn.
+/// Returns the cursor's column and its line in the composer, or `None` if it is elsewhere, as
+/// during a redraw.
 pub(crate) fn cursor(view: &View) -> Option<(usize, usize)> {
     let rows: Vec<&str> = view.text.lines().collect();
     let ((column, row), first) = (view.cursor, composer(&rows)?);
     (column >= 3 && (first..footer(&rows)?).contains(&row)).then(|| (column, row - first))
 }
 
-/// Whether the composer is whole, and has the end of `text` or what stands for a long paste.
+/// Whether the composer is fully drawn, and shows the end of `text` or the placeholder for a long
+/// paste.
 pub(crate) fn shows_draft(view: &View, text: &str) -> bool {
     let rows: Vec<&str> = view.text.lines().collect();
     let Some((first, footer)) = composer(&rows).zip(footer(&rows)) else { return false };
@@ -120,13 +123,14 @@ pub(crate) fn shows_box(view: &View) -> bool {
     view.text.trim_end().ends_with('╯')
 }
 
-/// The record of each session in this home.
+/// Returns the file of each session in this home.
 pub(crate) fn sessions(home: &Path) -> HashSet<PathBuf> {
     let entries = |folder| fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path());
     entries(home.join(".gemini/tmp")).flat_map(|project| entries(project.join("chats"))).collect()
 }
 
-/// The title can lag behind the screen, so both must agree on rest.
+/// Whether a turn is running. The title can lag behind the screen, so the client is idle only if
+/// both say so.
 pub(crate) fn is_busy(view: &View) -> bool {
     !view.title.contains("Ready") || view.text.contains("(esc to cancel")
 }

@@ -32,7 +32,7 @@ impl Client {
         }
     }
 
-    /// The lines of an open permission dialog that tell it from the next one.
+    /// Returns the lines that distinguish an open permission dialog from the next one.
     pub(crate) fn dialog(self, view: &View) -> Option<String> {
         let (opening, choice) = match self {
             Self::Claude => ("\n─", "❯ 1. "),
@@ -45,7 +45,8 @@ impl Client {
         above.trim_end().rsplit(opening).next().map(str::to_owned)
     }
 
-    /// Placeholder text looks like a draft, so this goes by where the cursor is.
+    /// Whether the composer is empty. Placeholder text looks like a draft, so this uses the
+    /// cursor's position.
     pub(crate) fn composer_is_empty(self, view: &View) -> bool {
         let column = match self {
             Self::Claude | Self::Codex => 2,
@@ -69,7 +70,7 @@ impl Client {
             Self::Opencode if opencode::shows_picker(view) => return None,
             Self::Opencode => return opencode::composer(&rows).map(|text| text.start),
         };
-        // The mark also leads past prompts, but those have no rule above.
+        // Past prompts start with the same mark, but have no horizontal rule above them.
         (1..rows.len()).rfind(|&row| rows[row].starts_with(mark) && rows[row - 1].starts_with('─'))
     }
 }

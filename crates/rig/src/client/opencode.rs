@@ -11,7 +11,8 @@ use super::config::{edit, push, write};
 use crate::tmux::View;
 use crate::{World, installed};
 
-/// Under the home, and apart from the plugins that a test or Crewline installs.
+/// The status plugin's folder in the home, separate from the plugins that a test or Crewline
+/// installs.
 const STATUS_FOLDER: &str = ".rig-opencode";
 
 pub(crate) fn configure(world: &World, model_url: &str) {
@@ -47,13 +48,15 @@ pub(crate) fn configure(world: &World, model_url: &str) {
     skip_plugin_library(&folder);
 }
 
-/// The screen can lag behind a turn that has begun, so the rig's plugin is asked as well.
+/// Whether a turn is running. The screen can lag behind a turn's start, so the rig's plugin is
+/// checked too.
 pub(crate) fn is_busy(view: &View, home: &Path, pid: u32) -> bool {
     home.join(STATUS_FOLDER).join(format!("busy-{pid}")).exists()
         || ["esc interrupt", "esc again to interrupt"].iter().any(|hint| view.text.contains(hint))
 }
 
-/// A picker leaves the composer in sight, and has the cursor in a search field below its title.
+/// Whether a picker is open. It leaves the composer visible, and puts the cursor in a search field
+/// below its title.
 pub(super) fn shows_picker(view: &View) -> bool {
     let title = view.cursor.1.checked_sub(2).and_then(|row| view.text.lines().nth(row));
     title.is_some_and(|title| title.contains("  esc"))
@@ -75,7 +78,8 @@ pub(super) fn composer_is_empty(view: &View) -> bool {
         && rows[row].chars().position(|it| it == '┃').is_some_and(|bar| column == bar + 3)
 }
 
-/// opencode installs this library before it loads any plugin, unless the lock file has it.
+/// Lists the plugin library in the lock file. Otherwise opencode would install it before loading
+/// any plugin.
 fn skip_plugin_library(folder: &Path) {
     fs::create_dir_all(folder.join("node_modules")).expect("create the folder");
     edit(&folder.join("package-lock.json"), |lock| {

@@ -9,7 +9,7 @@ use super::config::{edit, write};
 use crate::{Model, Running, World, eventually, http, installed};
 
 impl World {
-    /// Puts `hermes` on the `PATH`, and gives the model that it is configured to use.
+    /// Puts `hermes` on the `PATH`, and returns the model that it is configured to use.
     pub fn hermes_model(&self) -> Model {
         self.slow_model(0, |url| {
             self.link("hermes", &installed::in_clients("slow/hermes/bin/hermes"));
@@ -29,7 +29,7 @@ impl World {
         })
     }
 
-    /// Puts `openclaw` on the `PATH`, and gives the model that its Gateway is configured to use.
+    /// Puts `openclaw` on the `PATH`, and returns the model that its Gateway is configured to use.
     pub fn openclaw_model(&self) -> Model {
         self.slow_model(1, |url| {
             let [node, script] = ["slow/node/bin/node", "slow/node_modules/openclaw/openclaw.mjs"].map(installed::in_clients);

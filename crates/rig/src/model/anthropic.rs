@@ -13,13 +13,14 @@ pub(super) struct Messages;
 
 impl Format for Messages {
     fn serves(&self, path: &str) -> bool {
-        // Bedrock streams in a format of its own. Without that, the client asks again unstreamed.
+        // Bedrock's streaming format is not served, so the client retries without streaming, at
+        // `/invoke`.
         path == "/v1/messages" || path.ends_with("/invoke")
     }
 
     fn side_answer(&self, _: &Head, body: &Value) -> Option<Reply> {
         let say = |text| message(json!({ "type": "text", "text": text }), body);
-        // A request for a summary carries the main loop's tools, so only its words give it away.
+        // A request for a summary carries the main loop's tools, so only its text identifies it.
         if self.fresh(body).contains("CRITICAL: Respond with TEXT ONLY.") {
             return Some(say("<summary>A summary.</summary>"));
         }

@@ -37,8 +37,9 @@ impl Format for GenerateContent<'_> {
         Some(Reply::Json(200, response(json!({ "text": text }))))
     }
 
-    /// A request names no session. So the model signs its output with a name, which the client
-    /// sends back. A resumed session may have lost the signatures, but not its first prompt.
+    /// Identifies a request's conversation. Requests carry no session id, so the model signs its
+    /// output with a name, which the client sends back. A resumed session may have lost the
+    /// signatures, and is then matched by its first prompt.
     fn conversation(&self, _: &Head, body: &Value, earlier: &[Request]) -> String {
         let signed = parts(body).filter_map(|part| part["thoughtSignature"].as_str());
         let signed = signed.rev().find(|name| name.starts_with(CONVERSATION_PREFIX));
@@ -82,8 +83,8 @@ impl Format for GenerateContent<'_> {
 }
 
 impl GenerateContent<'_> {
-    /// Whatever its policy allows, Gemini asks about or refuses a command whose text looks risky.
-    /// The command therefore goes in a file, and this gives the line that runs it.
+    /// Writes `command` to a file and returns the line that runs it. Whatever its policy allows,
+    /// Gemini asks about or refuses a command whose text looks risky.
     fn script(&self, command: &str) -> String {
         let path = self.scripts.join(unique_id("command"));
         fs::write(&path, command).expect("write the command");
@@ -106,7 +107,8 @@ fn parts(body: &Value) -> impl DoubleEndedIterator<Item = &Value> {
     list(&body["contents"]).iter().flat_map(|turn| list(&turn["parts"]))
 }
 
-/// The client's own notes come in tags, and differ from run to run.
+/// Returns the first prompt. The client's own tagged notes are skipped, because they differ from
+/// run to run.
 fn first_prompt(body: &Value) -> Option<&str> {
     let is_note = |text: &str| text.starts_with("<session_context>") || text.starts_with("<hook_");
     parts(body).filter_map(|part| part["text"].as_str()).find(|text| !is_note(text))

@@ -1,4 +1,4 @@
-//! A scripted model on loopback, with one vocabulary for every client's wire format.
+//! A scripted model on loopback, with one scripting API for every client's wire format.
 
 mod anthropic;
 mod chat;
@@ -26,7 +26,8 @@ use crate::{eventually, lock};
 
 /// Answers a client from a script and records what it was asked. Clones share both.
 ///
-/// Side requests, such as those for a title or a summary, are answered but take no part in either.
+/// Side requests, such as those for a title or a summary, are answered but are neither scripted nor
+/// recorded.
 #[derive(Clone)]
 pub struct Model(Arc<Shared>);
 
@@ -37,7 +38,7 @@ struct Shared {
     scratch: PathBuf,
     stopped: AtomicBool,
     script: Mutex<Script>,
-    /// With the conversations that had begun before it.
+    /// The current outage, and the conversations that began before it.
     outage: Mutex<Option<(Outage, Vec<String>)>>,
     requests: Mutex<Vec<Request>>,
 }
@@ -59,7 +60,7 @@ impl Model {
         lock(&self.0.script).rules.push(rule);
     }
 
-    /// Refuses requests, side requests included, until it is set to `None`.
+    /// Refuses requests, including side requests, until the outage is set to `None`.
     pub fn set_outage(&self, outage: Option<Outage>) {
         let begun = self.requests().into_iter().map(|request| request.conversation).collect();
         *lock(&self.0.outage) = outage.map(|outage| (outage, begun));

@@ -1,4 +1,4 @@
-//! Errors in each vendor's own shape, which a scripted model gives until it is told to stop.
+//! Errors in each vendor's own format, which a scripted model returns until it is told to stop.
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
@@ -9,12 +9,14 @@ use crate::client::Client;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Outage {
-    /// It says that it lifts at this time, in seconds since 1970, if the vendor's errors can say so.
+    /// A usage limit. `resets_at` is in Unix seconds, and is reported if the vendor's errors can
+    /// carry it.
     UsageLimit {
         resets_at: u64,
     },
     ExpiredLogin,
-    /// Only for the conversations that have begun already, and for attempts to compact them.
+    /// A full context window. It affects only conversations that have already begun, and attempts
+    /// to compact them.
     FullContext,
 }
 

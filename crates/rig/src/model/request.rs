@@ -14,9 +14,9 @@ pub struct Request {
     pub conversation: String,
     /// The address of the model that was asked.
     pub endpoint: String,
-    /// The header that says whose request it is, whichever that is in the client's format.
+    /// The value of the request's authentication header, whichever one the client uses.
     pub credential: String,
-    /// From the body or, in formats that have it there, the path.
+    /// The model's name from the body, or the whole path in formats that put the name there.
     pub model: String,
     pub body: Value,
     /// The size of the body as sent.

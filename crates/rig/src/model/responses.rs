@@ -10,7 +10,8 @@ use crate::http::Head;
 
 pub(super) struct Responses;
 
-/// Tells the model's own calls from tool output that was put into the thread from outside.
+/// The prefix of the model's call ids. It distinguishes those calls from tool output that was put
+/// into the thread from outside.
 const CALL_PREFIX: &str = "call_scripted_";
 
 impl Format for Responses {

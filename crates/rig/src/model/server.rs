@@ -53,13 +53,14 @@ impl Reply {
         Self::Json(status, json!({ "type": "error", "error": error }))
     }
 
-    /// For a client whose retries cannot be turned off: a status that it would retry becomes 400.
+    /// Like [`Self::failure`], but a status that would be retried becomes 400. This is for clients
+    /// whose retries cannot be turned off.
     pub(super) fn final_failure(status: u16) -> Self {
         Self::failure(if matches!(status, 408 | 409 | 429 | 499..) { 400 } else { status })
     }
 }
 
-/// Clients merge or drop messages and calls whose ids repeat.
+/// Returns a new id. Clients merge or drop messages and calls whose ids repeat.
 pub(super) fn unique_id(prefix: &str) -> String {
     static NEXT: AtomicU64 = AtomicU64::new(0);
     format!("{prefix}{:08}", NEXT.fetch_add(1, Ordering::Relaxed))

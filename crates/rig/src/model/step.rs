@@ -68,7 +68,7 @@ pub fn fail(status: u16) -> Step {
     Step(Kind::Fixed(Action::Fail(status)))
 }
 
-/// Decides when the request arrives, for example to use an id from the last tool result.
+/// Chooses the step when the request arrives, for example to use an id from the last tool result.
 pub fn computed(decide: impl Fn(&Request) -> Step + Send + Sync + 'static) -> Step {
     Step(Kind::Computed(Arc::new(decide)))
 }
@@ -79,7 +79,8 @@ impl Step {
         Self(Kind::Held(gate.clone(), Box::new(self)))
     }
 
-    /// Blocks at gates. Gives nothing if the model is stopped meanwhile.
+    /// Returns the step's action, blocking at any gates. Returns `None` if the model is stopped
+    /// meanwhile.
     pub(super) fn resolve(self, request: &Request, stopped: &AtomicBool) -> Option<Action> {
         match self.0 {
             Kind::Fixed(action) => Some(action),

@@ -1,4 +1,4 @@
-//! Gemini CLI, where input that comes too soon does something else.
+//! Typing into Gemini CLI, which misreads input that arrives too soon.
 
 use super::Window;
 use crate::client::{Client, gemini};
@@ -6,7 +6,8 @@ use crate::tmux::View;
 use crate::{Command, eventually};
 
 impl Window {
-    /// A prompt that is submitted before a resumed session has loaded is sent without its history.
+    /// Waits for a resumed session to load. A prompt that is submitted sooner is sent without its
+    /// history.
     #[track_caller]
     pub(super) fn wait_for_gemini_history(&self, command: &Command<'_>) {
         let mut words = command.words.iter().filter_map(|word| word.to_str());
@@ -18,7 +19,7 @@ impl Window {
     /// Submits the draft, whose first line is `line`.
     #[track_caller]
     pub(super) fn submit_in_gemini(&self, line: &str) {
-        // Enter runs the selected suggestion, and at first the list is of every command.
+        // Enter runs the selected suggestion, and at first the list holds every command.
         if let Some(command) = line.strip_prefix('/').filter(|rest| !rest.contains(' ')) {
             self.until("the command to be suggested", |view| gemini::suggests(view, command));
         }
@@ -34,8 +35,9 @@ impl Window {
         }
     }
 
-    /// For 40 ms after a paste, with no sign of when that ends, Enter completes a word or adds a
-    /// line. Such a line is taken back, so that the text arrives as it was given.
+    /// Presses Enter and returns whether the draft was submitted. For 40 ms after a paste, with no
+    /// sign of when that ends, Enter completes a word or adds a line instead. An added line is
+    /// deleted, so that the text arrives unchanged.
     #[track_caller]
     fn try_enter(&self) -> bool {
         let before = eventually("the cursor to rest", || gemini::cursor(&self.pane.view()));
@@ -57,7 +59,8 @@ impl Window {
     }
 }
 
-/// Half a redraw can look like an empty composer, but has no placeholder.
+/// Whether the composer is empty and shows its placeholder. A partial redraw can look like an empty
+/// composer, but has no placeholder.
 fn shows_placeholder(view: &View) -> bool {
     Client::Gemini.composer_is_empty(view) && view.text.contains("Type your")
 }

@@ -105,7 +105,7 @@ impl Window {
         self.pane.paste(text);
         let client = self.client.as_ref().map(|(client, _)| client);
         self.until("the draft to appear", |view| match client {
-            // Its cursor also moves while the screen is redrawn.
+            // Gemini's cursor also moves while the screen is redrawn.
             Some(Client::Gemini) => client::gemini::shows_draft(view, text),
             _ => view.cursor != before && !client.is_some_and(|it| it.composer_is_empty(view)),
         });
@@ -169,7 +169,8 @@ impl Window {
         if let (Some((count, line)), Some((_, model))) = (submitted, &self.client) {
             if line == "/compact" {
                 self.wait_for(match self.kind() {
-                    // One of the two capitalises the word.
+                    // The first letter is left out, because the clients capitalise the word
+                    // differently.
                     Client::Claude | Client::Codex => "ompacted",
                     Client::Gemini => "ompress",
                     Client::Opencode => "Compaction · scripted-model · ",
@@ -181,7 +182,7 @@ impl Window {
         self.until("the client to be idle", |view| self.is_ready(view) && !self.is_busy(view));
     }
 
-    /// Waits until the program has ended and all its output is on the screen. Gives its exit code.
+    /// Waits until the program has ended and all its output is shown. Returns its exit code.
     #[track_caller]
     pub fn wait_exit(&self) -> i32 {
         eventually("the window's program to exit", || self.pane.view().exit_code())
@@ -245,7 +246,8 @@ impl Window {
     fn is_busy(&self, view: &View) -> bool {
         let hint = view.text.contains("esc to interrupt");
         match self.kind() {
-            // Claude Code hides the hint while there is a draft, so its own account counts as well.
+            // Claude Code hides the hint while there is a draft, so its session file is checked
+            // too.
             Client::Claude => {
                 let presence = claude::presence(&self.home, self.pid);
                 hint || !matches!(presence["status"].as_str(), Some("idle" | "shell"))

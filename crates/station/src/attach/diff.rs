@@ -1,4 +1,4 @@
-//! `diff` and `diff:REF`.
+//! The `diff` and `diff:REF` attachments.
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
@@ -10,7 +10,7 @@ use std::path::Path;
 use crewline_protocol::ops::{Attached, LeftOut};
 use crewline_protocol::{Code, Error, Result, limits};
 
-use super::history::{commit, find_commit, fork_point, head_or_nothing};
+use super::history::{commit, find_commit, fork_point, head_or_empty_tree};
 use super::patch::{self, FilePatch, Kind};
 use super::restrictions::Restrictions;
 use super::{fenced, refused, screening, too_large};
@@ -19,7 +19,7 @@ use crate::git::reader::Git;
 /// How many of the files that were left out are named in a message or an error.
 const MAX_NAMED: usize = 20;
 
-/// Gives the text to append to the message, and adds the diff's files to `report`.
+/// Returns the text to append to the message, and adds the diff's files to `report`.
 ///
 /// `since` is empty for the work that is not committed.
 pub async fn read(
@@ -50,7 +50,7 @@ pub async fn read(
 
     let kept = patches.iter().filter(|patch| !secrets.contains_key(&patch.path));
     let text: String = kept.map(|patch| patch.text).collect();
-    // A reviewer who is sent nothing finds nothing wrong, and one who is sent a part must know.
+    // Refuse an empty diff, which a reviewer would approve, and name any files that are left out.
     let empty = format!("the diff of {what} in {} is empty", git.top.display());
     let block = fenced(&format!("diff ({what})"), "diff", &text);
     match (text.is_empty(), secrets.is_empty()) {
@@ -65,14 +65,14 @@ pub async fn read(
     }
 }
 
-/// Gives what the diff is of, the diff, and the diff of the uncommitted work alone.
+/// Returns a description of the diff, the diff, and the diff of the uncommitted work alone.
 async fn read_working_tree(
     git: &Git,
     since: &str,
     report: &mut Attached,
 ) -> Result<(String, String, String)> {
     let (scratch, head) =
-        (tempfile::tempdir().map_err(Error::internal)?, head_or_nothing(git).await?);
+        (tempfile::tempdir().map_err(Error::internal)?, head_or_empty_tree(git).await?);
     let (mut what, base) = match since {
         "" => ("uncommitted work".to_owned(), head.clone()),
         _ => {
@@ -81,7 +81,7 @@ async fn read_working_tree(
             (format!("all work since {since}"), base)
         }
     };
-    let git = if git.holds_the_home() {
+    let git = if git.contains_home() {
         what += ", without new files";
         let reason = "this checkout holds your home folder".into();
         report.left_out.push(LeftOut { path: "every untracked file".into(), reason });
@@ -108,7 +108,7 @@ async fn read_working_tree(
     Ok((what, diff, uncommitted))
 }
 
-/// Refuses by its size a new text file that no message could hold. Git would first read it whole.
+/// Fails if a new text file is too large for a message, before Git reads the whole file.
 async fn refuse_large_new_files(git: &Git, base: &str) -> Result<()> {
     let list = ["diff", "--name-only", "-z", "--diff-filter=A", "--no-ext-diff", base, "--"];
     let listed = git.run(&list).await?.output;
@@ -120,7 +120,7 @@ async fn refuse_large_new_files(git: &Git, base: &str) -> Result<()> {
         }
         let check = ["check-attr", "-z", "diff", "--"].map(OsStr::new);
         let attribute = git.run(&[&check[..], &[name]].concat()).await?.output;
-        // A file with the attribute `-diff` is sent as a binary one is, by name alone.
+        // A file with the `-diff` attribute is sent by name only, like a binary file.
         if !attribute.ends_with(b"\0unset\0") {
             let mebibytes = size as f64 / f64::from(1 << 20);
             let cause = format!(
@@ -133,7 +133,7 @@ async fn refuse_large_new_files(git: &Git, base: &str) -> Result<()> {
     Ok(())
 }
 
-/// By Git's own rule: a NUL in the first 8000 bytes.
+/// Whether a file is binary by Git's rule: a NUL in the first 8000 bytes.
 fn looks_binary(path: &Path) -> bool {
     let mut start = Vec::new();
     let _ = File::open(path).and_then(|file| file.take(8000).read_to_end(&mut start));
@@ -150,10 +150,10 @@ async fn run_for<'a>(
     ends: &[&'a str],
     paths: impl IntoIterator<Item = &'a str>,
 ) -> Result<String> {
-    // Whatever the person's settings: plain, and made by no program that a repository names.
+    // Override the user's settings: plain output, and no program that a repository names.
     let mut args = vec!["diff", "--no-color", "--no-ext-diff", "--no-textconv"];
     args.extend(["--src-prefix=a/", "--dst-prefix=b/"]);
-    // A submodule with edits is named as dirty. Their text would be made under its own settings.
+    // Show an edited submodule only as dirty, since its diff would run under its own settings.
     args.extend(["--submodule=short", "--ignore-submodules=untracked"]);
     args.extend(ends.iter().copied().chain(["--"]).chain(paths));
     let ran = git.run(&args).await?;
@@ -165,7 +165,7 @@ async fn run_for<'a>(
         let hint = format!("The largest change in its first MiB is to {name:?}. {}", error.hint);
         return Err(error.hint(hint));
     }
-    // One file in an old encoding must not stand in the way of reviewing the rest.
+    // Decode lossily, so that one file in a legacy encoding does not block the whole review.
     Ok(String::from_utf8_lossy(&ran.ok()?).into_owned())
 }
 
@@ -198,17 +198,18 @@ async fn with_new_files(git: &Git, scratch: &Path) -> Result<Git> {
         Ok::<_, Error>(git.top.join(path.unwrap_or_default()))
     };
     let (index, objects) = (path_of("index").await?, path_of("objects").await?);
-    lay_out(scratch, &index, &objects).map_err(|cause| Error::file("copy", &index, cause))?;
+    prepare_scratch(scratch, &index, &objects)
+        .map_err(|cause| Error::file("copy", &index, cause))?;
     let git = (git.clone().with_var("GIT_INDEX_FILE", scratch.join("index")))
         .with_var("GIT_OBJECT_DIRECTORY", scratch.join("objects"));
     let added = git
         .run(&["-c", "core.sparseCheckout=false", "add", "--intent-to-add", "--ignore-errors", "."])
         .await?;
-    // 1 says that something cannot be added at all, such as an empty repository inside this one.
+    // Exit code 1 means that some path cannot be added, such as an empty nested repository.
     if added.code == Some(1) { Ok(git) } else { added.ok().map(|_| git) }
 }
 
-fn lay_out(scratch: &Path, index: &Path, objects: &Path) -> io::Result<()> {
+fn prepare_scratch(scratch: &Path, index: &Path, objects: &Path) -> io::Result<()> {
     fs::create_dir_all(scratch.join("objects/info"))?;
     fs::write(scratch.join("objects/info/alternates"), objects.as_os_str().as_encoded_bytes())?;
     let mut index = match File::open(index) {
@@ -217,6 +218,6 @@ fn lay_out(scratch: &Path, index: &Path, objects: &Path) -> io::Result<()> {
     };
     let mut copy = File::create(scratch.join("index"))?;
     io::copy(&mut index, &mut copy)?;
-    // By this time Git knows which files may have changed just as they were indexed.
+    // Keep the index's time, which Git uses to detect files that changed as they were indexed.
     copy.set_modified(index.metadata()?.modified()?)
 }

@@ -1,4 +1,4 @@
-//! A file in the sender's checkout.
+//! Attaching a file from the sender's checkout.
 
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
@@ -13,7 +13,7 @@ use crate::git::credentials::{self, Finding};
 use crate::git::reader::Git;
 use crate::home::folder;
 
-/// Its path from the top of the checkout, and its text.
+/// Reads a file to attach. Returns its path from the top of the checkout, and its text.
 pub async fn read(
     git: &Git,
     restrictions: &Restrictions,
@@ -21,7 +21,7 @@ pub async fn read(
     entry: &str,
 ) -> Result<(PathBuf, String)> {
     let refuse = |why: &str| refused(format!("{entry:.200} cannot be attached: {why}"));
-    // People write a path from where they stand, and models as often from the top.
+    // People give paths relative to their folder, but models often start from the checkout's top.
     let path = (cwd.join(entry).canonicalize())
         .or_else(|cause| git.top.join(entry).canonicalize().map_err(|_| cause))
         .map_err(|cause| refuse(&cause.to_string()))?;
@@ -36,7 +36,7 @@ pub async fn read(
     }
     if !is_shown_by_git(git, &path).await? {
         let untracked = "Git does not track it, and this checkout holds your home folder";
-        return Err(refuse(if git.holds_the_home() { untracked } else { "Git ignores it" }));
+        return Err(refuse(if git.contains_home() { untracked } else { "Git ignores it" }));
     }
     let mut bytes = Vec::new();
     File::open(&path)
@@ -57,7 +57,7 @@ pub async fn read(
     Ok((inside.to_owned(), text))
 }
 
-/// `path` is where `entry` leads, past any symlink.
+/// Checks a file for credentials. `path` is `entry` with symlinks resolved.
 async fn find_credentials(
     git: &Git,
     entry: &str,
@@ -70,19 +70,19 @@ async fn find_credentials(
     let args = [OsStr::new("cat-file"), OsStr::new("blob"), &object];
     let committed = git.in_checkout(&top).run(&args).await?.ok().ok();
     let committed = committed.as_deref().map(String::from_utf8_lossy);
-    // A link called `.env` says what its target is for.
+    // Check the link's name too: a link called `.env` shows what its target is for.
     let by_link = credentials::check_name(entry.as_ref()).filter(|_| committed.is_none());
     Ok(by_link.or_else(|| screening::check_file(path, text, committed.as_deref())))
 }
 
-/// Whether it is tracked, or new and not ignored. The same must hold of each repository that lies
-/// between it and the top. Nothing in `.git` is ever listed.
+/// Whether a file is tracked, or new and not ignored. The same must be true of each nested
+/// repository between the file and the top. Git never lists anything in `.git`.
 async fn is_shown_by_git(git: &Git, path: &Path) -> Result<bool> {
     let mut path = path.to_owned();
     while path != git.top {
         let Some(top) = path.parent().and_then(folder::checkout) else { return Ok(false) };
         let git = git.in_checkout(&top);
-        let also = if git.holds_the_home() { "--cached" } else { "--others" };
+        let also = if git.contains_home() { "--cached" } else { "--others" };
         let list = ["ls-files", "--cached", also, "--exclude-standard", "--"].map(Path::new);
         let listed = git.run(&[&list[..], &[&path]].concat()).await?.ok()?;
         if listed.is_empty() {

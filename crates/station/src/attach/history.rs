@@ -5,7 +5,8 @@ use crewline_protocol::{Error, Result};
 use super::refused;
 use crate::git::reader::Git;
 
-/// Only the hash goes on to other commands, so that what was typed is never an option or a path.
+/// Resolves `name` to a commit hash. Only the hash is passed to other commands, so that user input
+/// is never read as an option or a path.
 pub async fn commit(git: &Git, name: &str) -> Result<String> {
     let name = if name.is_empty() { "HEAD" } else { name };
     find_commit(git, name).await?.ok_or_else(|| {
@@ -20,7 +21,7 @@ pub async fn find_commit(git: &Git, name: &str) -> Result<Option<String>> {
     Ok(found.filter(|hash| hash.bytes().all(|byte| byte.is_ascii_hexdigit())))
 }
 
-/// The commit at which `to` left `from`. A diff from there shows none of what others added to `from`.
+/// Returns the commit where `to` forked from `from`. A diff from there omits later work on `from`.
 ///
 /// `merging` is a commit that is being merged into `to`, whose work is in the working tree already.
 pub async fn fork_point(git: &Git, from: &str, to: &str, merging: Option<&str>) -> Result<String> {
@@ -44,7 +45,7 @@ pub async fn fork_point(git: &Git, from: &str, to: &str, merging: Option<&str>) 
     }
 }
 
-/// Whether either side's history is cut off after `base`, so that a later common commit may be missing.
+/// Whether either side's history is cut off after `base`, which may hide a later common commit.
 async fn may_hide_a_base(git: &Git, base: &str, ends: [&str; 2]) -> Result<bool> {
     let newest_time = async |args: &[&str]| {
         let line = git.line(&[&["rev-list", "--timestamp", "-1"], args].concat()).await?;
@@ -55,8 +56,8 @@ async fn may_hide_a_base(git: &Git, base: &str, ends: [&str; 2]) -> Result<bool>
     Ok(cut_at.is_some() && cut_at >= newest_time(&[base]).await?)
 }
 
-/// Before the first commit, everything is new.
-pub async fn head_or_nothing(git: &Git) -> Result<String> {
+/// Returns `HEAD`, or the empty tree before the first commit, so that every file counts as new.
+pub async fn head_or_empty_tree(git: &Git) -> Result<String> {
     match find_commit(git, "HEAD").await? {
         Some(head) => Ok(head),
         None => Ok(git.line(&["hash-object", "-t", "tree", "--stdin"]).await?.unwrap_or_default()),

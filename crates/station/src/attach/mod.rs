@@ -1,7 +1,7 @@
-//! What travels with a message: where it was written, and the text of what it attaches.
+//! Adding a message's origin and the text of its attachments.
 //!
-//! This runs outside any sandbox that the sender is in, so it reads only what Git would show,
-//! and keeps out what looks like credentials and what the sender's client may not read.
+//! This runs outside the sender's sandbox. So it reads only what Git would show, and leaves out
+//! likely credentials and files that the sender's client may not read.
 
 mod diff;
 mod file;
@@ -24,10 +24,10 @@ use crate::home::folder;
 use crate::link::wire::{Context, Via};
 use crate::util::slow;
 
-/// For all of a message's attachments. A caller waits a little longer than this.
+/// The time limit for reading all of a message's attachments. A caller waits a little longer.
 const TIMEOUT: Duration = Duration::from_secs(10);
 
-/// How much of a model's page the names of the attached files may take.
+/// The most bytes of a tool result that the attached files' names may use.
 const MAX_REPORT_BYTES: usize = 1500;
 
 #[derive(Deserialize)]
@@ -35,11 +35,11 @@ struct Attaching {
     attach: Option<Vec<String>>,
 }
 
-/// If `input` writes a message, gives it the origin `cwd` and the text of its attachments.
+/// If `input` writes a message, adds the origin `cwd` and the text of its attachments.
 ///
-/// `sender` is the pid of the calling process. Returns what the sender is to be told of them, as
+/// `sender` is the pid of the calling process. Returns a report on the attachments, which becomes
 /// `attached` in the call's result.
-pub async fn enclose(
+pub async fn add_to_message(
     op: OpName,
     input: &mut Value,
     cwd: &Path,
@@ -69,7 +69,7 @@ pub async fn enclose(
     Ok(Some(to_json(report)))
 }
 
-/// Keeps the names that fit in `room`, those left out first, and counts the rest.
+/// Trims the report to `room` bytes and counts the dropped names. Left-out files have priority.
 fn shorten(report: &mut Attached, mut room: usize) {
     let mut fits = |entry: Value| {
         room = room.saturating_sub(entry.to_string().len() + 1);
@@ -88,7 +88,7 @@ async fn read_all(
     context: &Context,
     room: usize,
 ) -> Result<(String, Attached)> {
-    // It would run Git for the turn, and read the whole checkout past the client's own rules.
+    // Attaching would run Git for a confined turn, and bypass the client's own read rules.
     if context.token.clone().is_some_and(|token| Who::Token(token).is_confined()) {
         let cause = "a turn that has another owner's mail cannot attach";
         return Err(refused(cause).hint("Put the text in the message."));
@@ -122,7 +122,7 @@ async fn read_all(
     Ok((all, report))
 }
 
-/// The fence is longer than any in `text`, so the reader can tell where it ends.
+/// Wraps `text` in a titled code fence that is longer than any fence inside it.
 fn fenced(title: &str, language: &str, text: &str) -> String {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or_default();
     let fence = "`".repeat((longest + 1).max(3));

@@ -4,7 +4,7 @@ const HEADER: &str = "diff --git ";
 
 /// The part of a diff that is about one file.
 pub struct FilePatch<'a> {
-    /// From the top of the checkout.
+    /// The file's path from the top of the checkout.
     pub path: String,
     /// Differs from `path` for a rename or a copy.
     pub old_path: String,
@@ -24,7 +24,7 @@ pub enum Kind {
     Repository,
 }
 
-/// `diff` must have been made with the prefixes `a/` and `b/`.
+/// Splits a diff by file. `diff` must have been made with the prefixes `a/` and `b/`.
 pub fn split(diff: &str) -> Vec<FilePatch<'_>> {
     // Every line of a file's content has a leading sign, so none can pass for a header.
     let headers = diff.match_indices(HEADER).map(|(at, _)| at);
@@ -41,7 +41,7 @@ impl<'a> FilePatch<'a> {
         };
         let path = field(&["rename to ", "copy to "]).map_or_else(
             || {
-                // Without a rename both halves name the same file, which settles where spaces fall.
+                // Without a rename both halves name the same file, so split in the middle.
                 let both = field(&[HEADER]).unwrap_or_default();
                 let second = unquote(both.get(both.len() / 2 + 1..).unwrap_or(both));
                 second.strip_prefix("b/").unwrap_or(&second).to_owned()
@@ -71,7 +71,8 @@ impl<'a> FilePatch<'a> {
     }
 }
 
-/// Git writes a name that has a quote, a backslash or a control character as a C string.
+/// Decodes a file name. Git writes a name with a quote, backslash or control character as a C
+/// string.
 fn unquote(name: &str) -> String {
     let Some(quoted) = name.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) else {
         return name.to_owned();
@@ -97,7 +98,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn each_file_is_found_whatever_its_name_or_content() {
+    fn split_handles_unusual_names_and_content() {
         let diff = [
             "diff --git a/x b/y b/x b/y\nindex 1..2 100644\n--- a/x b/y\n+++ b/x b/y\n@@ -1 +1 @@\n",
             "-old\n+diff --git a/fake b/fake\n+new file mode 120000\n",

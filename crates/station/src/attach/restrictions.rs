@@ -1,25 +1,26 @@
 //! The files that the sender's own client has been told not to read.
 //!
-//! The daemon reads attachments outside that client, so it applies the client's rules itself. A rule
-//! that asks first counts as a denial, since nobody is asked here.
+//! The daemon reads attachments outside that client, so it applies the client's rules itself.
+//! A rule that asks first counts as a denial, since nobody is asked here.
 
 use std::path::Path;
 
 use crewline_protocol::{ClientId, Result};
 
-use crate::client::read_rules::Places;
+use crate::client::read_rules::SettingsPaths;
 use crate::clients;
 use crate::clients::ClientNames;
 use crate::git::globs::Globs;
 use crate::link::wire::Context;
 use crate::sys::process;
 
-/// Empty for a sender that runs under no known client, such as a person at a shell.
+/// The read rules of the sender's client. Empty if there is no known client, as at a person's
+/// shell.
 #[derive(Default)]
 pub struct Restrictions(Option<(ClientId, Globs)>);
 
 impl Restrictions {
-    /// Those of the nearest client above the process `pid`, for the checkout at `top`.
+    /// Loads the rules of the nearest client above the process `pid`, for the checkout at `top`.
     pub fn of(pid: Option<u32>, top: &Path, context: &Context) -> Result<Self> {
         let mut ancestors = pid.into_iter().flat_map(process::lineage).skip(1);
         let as_client = |info: process::Info| {
@@ -31,7 +32,8 @@ impl Restrictions {
         };
         // A shared server runs in no project, and starts each bridge in its thread's folder.
         let cwd = process.cwd().filter(|_| !rules.shares_a_server);
-        let places = Places::new(process.vars(), &cwd.unwrap_or(context.cwd.clone().into()), top);
+        let places =
+            SettingsPaths::new(process.vars(), &cwd.unwrap_or(context.cwd.clone().into()), top);
         Ok(Self(Some((client, (rules.read_rules)(&places)?))))
     }
 

@@ -1,4 +1,4 @@
-//! Decides which files are kept out of a message because they look like credentials.
+//! Deciding which files are left out of a message because they look like credentials.
 //!
 //! Work that is not committed is judged by name or by content. Someone has chosen to commit the
 //! rest, so that is kept out only if its name and its content both look like credentials.

@@ -1,4 +1,4 @@
-//! The part of the daemon that keeps the seats of one client's windows.
+//! The [`Attended`] trait: the part of the daemon that manages the seats of one client's windows.
 
 use std::any::Any;
 use std::sync::Arc;
@@ -14,13 +14,14 @@ use crate::seats::channels::{self, ChannelPosts};
 use crate::seats::seat::Seat;
 use crate::sys::process::{self, Info, Process};
 
-/// Why a client that was started for one prompt, with no window, is not woken.
+/// The reason shown for not waking a client that was started for one prompt, with no window.
 pub const UNATTENDED: &str = "it is an unattended run, and reads mail when it calls get_inbox";
 
-/// Keeps the seats of one client. In each method, `process` is the client that the caller runs under.
+/// Manages the seats of one client. In each method, `process` is the client process that the caller
+/// runs under.
 #[async_trait]
 pub trait Attended: Any + Send + Sync {
-    /// Returns the caller's seat, which joins now if it has not yet.
+    /// Returns the caller's seat, joining it first if necessary.
     async fn seat_of_call(&self, process: Process, context: &Context) -> Result<Arc<Seat>>;
 
     /// The limits on one of the caller's tool calls.
@@ -28,12 +29,12 @@ pub trait Attended: Any + Send + Sync {
         ToolLimits::DEFAULT
     }
 
-    /// Joins a window whose bridge has just started, if it joins by itself.
+    /// Joins a window whose bridge has just started, if the window joins automatically.
     async fn notice_bridge(&self, _process: Process, _context: &Context) -> Result<()> {
         Ok(())
     }
 
-    /// Serves a bridge's standing connection until the bridge disconnects.
+    /// Serves a bridge's long-lived connection until the bridge disconnects.
     async fn serve_bridge(
         &self,
         process: Process,
@@ -42,7 +43,7 @@ pub trait Attended: Any + Send + Sync {
         channel: Option<ChannelPosts>,
     ) -> Result<()> {
         if let Err(error) = self.notice_bridge(process, context).await {
-            // Its first tool call tries again, and shows the error where someone will see it.
+            // The bridge's first tool call retries the join, and shows the error to the caller.
             tracing::info!(%error, "a bridge did not join");
         }
         channels::serve_bridge(connection, channel, true).await;
@@ -64,18 +65,19 @@ pub trait Attended: Any + Send + Sync {
         Err(unknown_caller("a plugin called from a client for which Crewline has none"))
     }
 
-    /// Takes over a seat from the last daemon. Returns false if it is not one of this module's.
+    /// Restores a seat after a daemon restart. Returns false if the seat is not this module's.
     async fn restore(&self, _record: &SeatRecord) -> bool {
         false
     }
 
-    /// Restores a route that this module had bound to a seat. It is called for every client's seats.
+    /// Restores a route that this module had bound to a seat. It is called for every client's
+    /// seats.
     fn restore_bound_route(&self, _seat: &Arc<Seat>, _record: &SeatRecord) {}
 
-    /// Runs twice a second, so it must be cheap.
+    /// Does periodic work. It runs twice a second, so it must be cheap.
     async fn tick(&self) {}
 
-    /// Brings its seats' presence up to date, for a call whose result depends on that.
+    /// Updates the presence of this client's seats, before a call whose result depends on it.
     async fn refresh(&self) {}
 
     /// Finds a seat by the value of the client's `session_var`, if that is not a conversation's id.
@@ -105,6 +107,6 @@ pub fn runs_a_bridge(window: Process) -> bool {
         info.name.starts_with("crewline")
             && info.process.args().iter().skip(1).any(|arg| arg == "mcp" || arg == "serve")
     };
-    let is_its = |info: &Info| process::lineage(info.parent).any(|it| it.process == window);
-    process::all().iter().filter(is_a_bridge).any(is_its)
+    let is_descendant = |info: &Info| process::lineage(info.parent).any(|it| it.process == window);
+    process::all().iter().filter(is_a_bridge).any(is_descendant)
 }

@@ -1,11 +1,12 @@
 //! Telling a usage limit, an expired login and a full context apart from a client's other errors.
 //!
-//! A client's typed error decides where it has one. The rest pass on their provider's own words.
+//! A client's typed error is used where there is one. Other clients pass on their provider's error
+//! text, which is searched for known phrases.
 
 use crewline_protocol::ops::{Blocker, FailureCause};
 use jiff::Timestamp;
 
-const SIGNS: [(FailureCause, &[&str]); 3] = [
+const ERROR_PHRASES: [(FailureCause, &[&str]); 3] = [
     (
         FailureCause::ContextFull,
         &[
@@ -18,7 +19,7 @@ const SIGNS: [(FailureCause, &[&str]); 3] = [
             "exceeds the maximum number of tokens",
         ],
     ),
-    // A plain "rate limit" is left out, since it passes within the usual retries.
+    // A plain "rate limit" is left out, since the usual retries get past it.
     (
         FailureCause::UsageLimit,
         &[
@@ -49,14 +50,16 @@ const SIGNS: [(FailureCause, &[&str]); 3] = [
     ),
 ];
 
-/// The cause that an error's text shows, if it shows one.
+/// Returns the blocker that an error's text indicates, if any.
 pub fn in_error(text: &str) -> Option<Blocker> {
     let text = text.to_lowercase();
-    let shown = SIGNS.iter().find(|(_, signs)| signs.iter().any(|sign| text.contains(sign)));
+    let shown = ERROR_PHRASES
+        .iter()
+        .find(|(_, phrases)| phrases.iter().any(|phrase| text.contains(phrase)));
     shown.map(|(cause, _)| (*cause).into())
 }
 
-/// The same, for an error that also has an HTTP status.
+/// Like [`in_error`], for an error that also has an HTTP status.
 pub fn in_response(status: Option<i64>, text: &str) -> Option<Blocker> {
     match status {
         Some(401) => Some(FailureCause::LoginExpired.into()),
@@ -65,7 +68,7 @@ pub fn in_response(status: Option<i64>, text: &str) -> Option<Blocker> {
     }
 }
 
-/// `resets_at` is in seconds since 1970.
+/// Builds a usage-limit blocker. `resets_at` is a Unix time in seconds.
 pub fn usage_limit(resets_at: Option<i64>) -> Blocker {
     let resets_at = resets_at.and_then(|at| Timestamp::from_second(at).ok());
     Blocker { cause: FailureCause::UsageLimit, resets_at }
@@ -76,7 +79,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn an_error_that_a_retry_may_fix_has_no_cause() {
+    fn transient_errors_are_not_blockers() {
         for text in ["429 Rate limit exceeded", "Overloaded", "read 401 bytes", "connection reset"]
         {
             assert_eq!(in_error(text), None, "{text}");

@@ -1,4 +1,4 @@
-//! The results of `doctor`'s checks, and what a client's own checks are given.
+//! The results of `doctor`'s checks, and the input to a client's own checks.
 
 use std::path::Path;
 use std::time::SystemTime;
@@ -17,18 +17,18 @@ pub struct Check {
     pub detail: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub remedy: Option<String>,
-    /// When it was last seen working.
+    /// When the checked feature was last seen working.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seen_at: Option<Timestamp>,
 }
 
 crewline_protocol::words! {
-    /// From the best to the worst.
+    /// The status of a check, ordered from best to worst.
     pub enum Verdict {
         Ok = "ok",
-        /// It has been seen working.
+        /// The feature has been seen working.
         Working = "working",
-        /// It is in place, and has not been seen working.
+        /// The feature is installed, but has not been seen working.
         Installed = "installed",
         Warning = "warning",
         Failed = "failed",
@@ -61,10 +61,10 @@ impl Check {
     }
 }
 
-/// What is needed to judge one client that Crewline is installed to.
-pub struct Examination<'a> {
+/// The input to `doctor`'s checks of one client that Crewline is installed in.
+pub struct CheckContext<'a> {
     pub client: &'static ClientProfile,
-    /// Where it keeps its settings.
+    /// The client's settings folder.
     pub dir: &'a Path,
     /// Where `doctor` was run.
     pub cwd: &'a Path,
@@ -72,17 +72,18 @@ pub struct Examination<'a> {
     pub has_tmux: bool,
 }
 
-impl Examination<'_> {
+impl CheckContext<'_> {
     pub fn last(&self, sign: Sign) -> Option<SystemTime> {
         self.signs.last(self.client.id, sign)
     }
 
-    /// `to_see` says what would show it working.
-    pub fn seen(&self, name: &'static str, sign: Sign, to_see: String) -> Check {
+    /// Reports whether `sign` has ever been recorded. If not, `remedy` tells the user how to
+    /// trigger it.
+    pub fn seen(&self, name: &'static str, sign: Sign, remedy: String) -> Check {
         match self.last(sign).and_then(|at| Timestamp::try_from(at).ok()) {
             None => Check {
                 status: Verdict::Installed,
-                ..Check::warning(name, "not seen working yet", to_see)
+                ..Check::warning(name, "not seen working yet", remedy)
             },
             seen_at => {
                 Check { status: Verdict::Working, seen_at, ..Check::ok(name, "seen working") }

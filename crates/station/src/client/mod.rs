@@ -1,4 +1,4 @@
-//! What a client is to Crewline, and the parts that clients' modules are built from.
+//! The [`Client`] type, and the shared parts that each client's module is built from.
 //!
 //! No vendor is named here. Each vendor's module, in [`clients`](crate::clients), defines one
 //! [`Client`].
@@ -26,11 +26,12 @@ pub use self::window_rules::WindowRules;
 /// Everything that Crewline knows about one client. Every part but the profile is optional.
 pub struct Client {
     pub profile: ClientProfile,
-    /// How Crewline is installed in it.
+    /// How Crewline is installed in the client.
     pub setup: Option<Setup>,
-    /// How its windows are recognised, joined and woken. Without this they are any other program's.
+    /// How the client's windows are recognised, joined and woken. Without this, they are treated
+    /// like any other program.
     pub windows: Option<WindowRules>,
-    /// How it is run headless.
+    /// How the client is run headless.
     pub headless: Option<Adapter>,
     /// The variables that describe one of its sessions, as `NAME` or `PREFIX*` with spaces between.
     /// A headless turn inherits none of them.
@@ -42,7 +43,7 @@ pub struct Client {
 }
 
 impl Client {
-    /// A client that has only a name.
+    /// Creates a client that has only a profile.
     pub const fn new(profile: ClientProfile) -> Self {
         Self {
             profile,

@@ -1,4 +1,5 @@
-//! Seats that are only a process: they report no turns, and their client has no route of its own.
+//! Seats that are tracked only as a process. They report no turns, and have no client-specific
+//! route.
 
 use std::sync::Arc;
 
@@ -19,7 +20,8 @@ pub async fn bridge(seats: &Seats, process: Process, context: &Context) -> Resul
     Ok(seat)
 }
 
-/// The seat of a caller. `thread` tells apart the seats of a process that has several.
+/// Returns a caller's seat, joining it first if necessary. `thread` distinguishes the seats of a
+/// process that has several.
 pub async fn join(
     seats: &Seats,
     client: ClientId,
@@ -37,18 +39,19 @@ pub async fn join(
     }
     let events = vec![SeatEvent::Obstacle(Some(obstacle.to_owned()))];
     let join = Join { reports_turns: false, ..Join::new(seat, context.name.clone(), true, events) };
-    // The plain seats of a known client are runs and servers, which no pane shows.
+    // A known client's plain seats are unattended runs and servers, which have no pane.
     let window = (client == ClientId::CUSTOM).then_some(process);
     let admitted = seats.join_window(join, Some(process), window, context).await?;
     let seat =
-        admitted.ok_or_else(|| Error::internal("a seat that asked to join was kept out"))?.seat;
+        admitted.ok_or_else(|| Error::internal("a seat that asked to join was not admitted"))?.seat;
     if seat.pane().is_some() {
         seat.review().await;
     }
     Ok(seat)
 }
 
-/// Without a process, it lasts until its name is removed or taken up.
+/// Builds the record of a plain seat. A seat without a process lasts until its name is removed or
+/// taken over.
 pub fn record(
     client: ClientId,
     process: Option<Process>,

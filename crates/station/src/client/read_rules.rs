@@ -1,4 +1,4 @@
-//! What a client's module is given to work out which files the user has told it not to read.
+//! The input from which a client's module works out which files the user has forbidden it to read.
 
 use std::path::{Path, PathBuf};
 
@@ -6,16 +6,17 @@ use crate::home::folder;
 use crate::sys::process::Vars;
 
 /// Where a client's settings are, and what their relative paths start from.
-pub struct Places {
+pub struct SettingsPaths {
     pub vars: Vars,
     pub home: PathBuf,
     /// The checkout, and the folder that the client runs in.
     pub projects: Vec<PathBuf>,
-    /// The same for the client's own checkout, when its model has moved to another worktree.
+    /// The same two folders in the client's own checkout. They differ from `projects` when the
+    /// model has moved to another worktree.
     pub sources: Vec<PathBuf>,
 }
 
-impl Places {
+impl SettingsPaths {
     pub fn new(vars: Vars, cwd: &Path, top: &Path) -> Self {
         let cwd = folder::resolved(cwd);
         let own_top = folder::checkout(&cwd).unwrap_or(cwd.clone());
@@ -29,7 +30,8 @@ impl Places {
         given.map_or(self.home.join(usual), PathBuf::from)
     }
 
-    /// Each folder that can hold a project's settings, with the folder that those then apply to.
+    /// Lists each folder that can hold project settings, paired with the folder that the settings
+    /// apply to.
     pub fn project_dirs(&self) -> impl Iterator<Item = (&PathBuf, &PathBuf)> {
         self.sources.iter().zip(&self.projects).chain(self.projects.iter().zip(&self.projects))
     }

@@ -30,7 +30,8 @@ impl<W: SeatedWindow> WindowMap<W> {
         self.live().iter().find(|(process, _)| process.pid == pid).map(|(_, it)| it.clone())
     }
 
-    /// Returns the process's window. A hook and a bridge can join at once, and only one may start it.
+    /// Returns the process's window, starting it if necessary. A hook and a bridge can join at the
+    /// same time, and only one of them may start it.
     pub fn get_or_start(&self, process: Process, start: impl FnOnce() -> Arc<W>) -> Arc<W> {
         self.live().entry(process).or_insert_with(start).clone()
     }

@@ -7,7 +7,7 @@ use crewline_protocol::Result;
 use serde_json::Value;
 use tokio::sync::mpsc::UnboundedSender;
 
-use super::read_rules::Places;
+use super::read_rules::SettingsPaths;
 use super::screen::{ScreenRules, SubmitKeys};
 use super::{Attended, BridgeRoute};
 use crate::git::globs::Globs;
@@ -15,18 +15,19 @@ use crate::link::wire::{Context, Posted};
 use crate::seats::Seats;
 use crate::sys::process::Info;
 
-/// Finds a bridge's own route to its client. The route reports the result of each wake to the sender.
+/// Finds a bridge's own route to its client. The route reports the result of each wake to the
+/// sender.
 pub type FindBridgeRoute = fn(UnboundedSender<Posted>) -> Option<Box<dyn BridgeRoute>>;
 
 /// How a client's windows are recognised and handled. [`WindowRules::new`] gives the defaults.
 pub struct WindowRules {
     /// Starts the part of the daemon that keeps this client's seats.
     pub start: fn(Arc<Seats>) -> Arc<dyn Attended>,
-    /// Whether a program's name and arguments are this client's. It finds the client in a pane.
+    /// Whether a program's name and arguments are this client's. Used to find the client in a pane.
     pub is_command: fn(&str, &[String]) -> bool,
     /// Whether a caller's ancestor is this client.
     pub is_client: fn(&Info, &Context) -> bool,
-    /// Whether its arguments turn approvals off.
+    /// Whether the client's arguments turn approvals off.
     pub starts_unrestricted: fn(&[String]) -> bool,
 
     /// The variables that a caller passes on to the daemon. None is a secret.
@@ -36,24 +37,27 @@ pub struct WindowRules {
     /// A variable that shows only that a process runs inside this client.
     pub inside_var: Option<&'static str>,
 
-    /// How its screen is read. Without this, the rules for unknown programs apply.
+    /// How the client's screen is read. Without this, the rules for unknown programs apply.
     pub screen: Option<ScreenRules>,
     /// Reads the user's key bindings from its settings folder, if they change the submit key.
     pub submit_keys: fn(&Path) -> Option<SubmitKeys>,
-    /// Reads which files the user has told it not to read.
-    pub read_rules: fn(&Places) -> Result<Globs>,
+    /// Reads which files the user has forbidden the client to read.
+    pub read_rules: fn(&SettingsPaths) -> Result<Globs>,
     /// Whether a settings folder has an entry for Crewline that the user wrote.
     pub is_set_up_by_hand: fn(&Path) -> bool,
     /// Answers a hook that needs no daemon.
     pub answer_hook_locally: fn(&Value) -> Option<Value>,
     pub bridge_route: Option<FindBridgeRoute>,
 
-    /// Its windows share one server process, which makes their calls and starts their bridges late.
-    /// So a caller's process says nothing about its folder, and its pane can only be inferred.
+    /// Whether the client's windows share one server process, which makes their calls and starts
+    /// their bridges late. A caller's process then says nothing about its folder, and its pane can
+    /// only be inferred.
     pub shares_a_server: bool,
-    /// Only typing can wake it while it is idle, and only its screen shows whether approvals are off.
+    /// Whether only typing can wake an idle window, and only the screen shows that approvals are
+    /// off.
     pub needs_tmux: bool,
-    /// It starts itself again as its own child, with a project's variables added to the user's.
+    /// Whether the client restarts as its own child, with a project's variables added to the
+    /// user's.
     pub relaunches_itself: bool,
 }
 

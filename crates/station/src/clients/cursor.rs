@@ -36,5 +36,5 @@ const SERVERS: Servers = Servers {
     syntax: Syntax::Json(&["mcpServers"]),
     stdio: |bridge| bridge.with(json!({ "type": "stdio" })),
     http: Some(|url, headers| json!({ "url": url, "headers": headers })),
-    beside_connection: |_| Ok(Vec::new()),
+    connect_edits: |_| Ok(Vec::new()),
 };

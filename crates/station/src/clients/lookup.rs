@@ -17,10 +17,10 @@ use crate::{git, tmux};
 
 /// A client's names, by its id.
 pub trait ClientNames {
-    /// Its name as its vendor writes it.
+    /// The client's name as its vendor writes it.
     fn title(self) -> &'static str;
 
-    /// The name of its program, which is also the automatic name of its first window.
+    /// The name of the client's program, which is also the automatic name of its first window.
     fn label(self) -> Name;
 }
 
@@ -111,7 +111,7 @@ pub fn of_command(name: &str, args: &[String]) -> Option<ClientId> {
     with_windows().find(|(_, rules)| (rules.is_command)(name, args)).map(|(id, _)| id)
 }
 
-/// The client that a caller's ancestor is.
+/// Identifies which client a caller's ancestor process is, if any.
 pub fn of_process(info: &Info, context: &Context) -> Option<ClientId> {
     with_windows().find(|(_, rules)| (rules.is_client)(info, context)).map(|(id, _)| id)
 }

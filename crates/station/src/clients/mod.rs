@@ -25,7 +25,7 @@ pub use self::lookup::*;
 pub use self::windows::Windows;
 use crate::client::Client;
 
-/// The order is that of help texts, of installing, and of trying each client's own routes.
+/// The built-in clients. Help texts, `install` and the choice of a route all follow this order.
 const BUILT_IN: &[&Client] = &[
     &claude::CLIENT,
     &codex::CLIENT,

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::fs;
 
 use super::*;
-use crate::client::screen::seen::Seen;
+use crate::client::screen::seen::ScreenState;
 use crate::client::screen::submit_keys::{ENTER, PRESSABLE};
 use crate::tmux::Screen;
 
@@ -40,15 +40,15 @@ fn only_an_idle_clients_empty_box_is_a_prompt() {
             let typed = if state == "pasted-long" { &long } else { notice };
             let (before, after) = (rules.judge(&screen, None), rules.judge(&screen, Some(typed)));
             let is_right = match state.split('-').next().unwrap() {
-                "idle" => matches!(before, Seen::Empty { .. }),
-                "pasted" => (before, after) == (Seen::Draft, Seen::Ours),
-                "busy" => before == Seen::Busy,
-                "dialog" => (before, after) == (Seen::Dialog, Seen::Dialog),
-                "draft" => after == Seen::Draft,
-                "small" => before == Seen::TooSmall,
-                _ => {
-                    [before, after].iter().all(|it| !matches!(it, Seen::Empty { .. } | Seen::Ours))
-                }
+                "idle" => matches!(before, ScreenState::Empty { .. }),
+                "pasted" => (before, after) == (ScreenState::Draft, ScreenState::Ours),
+                "busy" => before == ScreenState::Busy,
+                "dialog" => (before, after) == (ScreenState::Dialog, ScreenState::Dialog),
+                "draft" => after == ScreenState::Draft,
+                "small" => before == ScreenState::TooSmall,
+                _ => [before, after]
+                    .iter()
+                    .all(|it| !matches!(it, ScreenState::Empty { .. } | ScreenState::Ours)),
             };
             if !is_right {
                 wrong.push(format!("{name}/{state}: {before:?}, then {after:?}"));

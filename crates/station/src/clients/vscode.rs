@@ -39,10 +39,11 @@ const SERVERS: Servers = Servers {
     syntax: Syntax::Json(&["servers"]),
     stdio: |bridge| bridge.with(json!({ "type": "stdio" })),
     http: Some(|url, headers| json!({ "type": "http", "url": url, "headers": headers })),
-    beside_connection: |_| Ok(Vec::new()),
+    connect_edits: |_| Ok(Vec::new()),
 };
 
-/// Its agent is Copilot, whose skills are not kept with the editor's settings.
+/// The folder that holds `skills`. VS Code's agent is Copilot, whose skills are not kept with the
+/// editor's settings.
 fn skills_in(dir: &Path, vars: &Vars) -> PathBuf {
     var(vars, "HOME").map_or(dir, Path::new).join(".copilot")
 }

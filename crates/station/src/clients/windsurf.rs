@@ -35,5 +35,5 @@ const SERVERS: Servers = Servers {
     syntax: Syntax::Json(&["mcpServers"]),
     stdio: |bridge| bridge.with(json!({})),
     http: Some(|url, headers| json!({ "serverUrl": url, "headers": headers })),
-    beside_connection: |_| Ok(Vec::new()),
+    connect_edits: |_| Ok(Vec::new()),
 };

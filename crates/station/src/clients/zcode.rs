@@ -11,18 +11,18 @@ use serde_json::{Value, json};
 use crate::client::Client;
 use crate::client::checks::Check;
 use crate::client::setup::json_list::{EMPTY, Entry, not_json};
-use crate::client::setup::plugin::{Flavour, marketplace_copy_is_in_the_way, source};
+use crate::client::setup::plugin::{PluginFiles, marketplace_conflict, source};
 use crate::client::setup::servers::{Servers, Syntax};
-use crate::client::setup::{Draft, Installer, Setup, Wanted, WasMade};
+use crate::client::setup::{Draft, FileEdit, Installer, Setup, WasMade};
 use crate::sys::files::{read_optional, split_mark};
 use crate::sys::process::var;
 
 const PLUGIN: &str = "crewline";
 const CONFIG: &str = "cli/config.json";
-/// Longer than any call waits.
+/// The tool timeout to set in ZCode. It is longer than any Crewline call waits.
 const TIMEOUT_MS: u32 = 60_000;
 
-const PLUGIN_FILES: Flavour = Flavour(&[source!(".zcode-plugin/plugin.json")]);
+const PLUGIN_FILES: PluginFiles = PluginFiles(&[source!(".zcode-plugin/plugin.json")]);
 
 pub const CLIENT: Client = Client {
     setup: Some(SETUP),
@@ -41,10 +41,10 @@ const SETUP: Setup = Setup {
         http: Some(
             |url, headers| json!({ "type": "http", "url": url, "headers": headers, "timeoutMs": TIMEOUT_MS }),
         ),
-        beside_connection: |dir| {
+        connect_edits: |dir| {
             let path = dir.join(CONFIG);
             match has_marketplace_copy(&parse(&path, &read_optional(&path)?.unwrap_or_default())?) {
-                true => Err(marketplace_copy_is_in_the_way(&path)),
+                true => Err(marketplace_conflict(&path)),
                 false => Ok(Vec::new()),
             }
         },
@@ -62,7 +62,7 @@ fn entry(dir: &Path) -> Entry {
     Entry::new(&["plugins", "dirs"], &dir.join(PLUGIN).to_string_lossy())
 }
 
-/// ZCode takes strict JSON alone.
+/// Parses ZCode's config, which must be strict JSON.
 fn parse(path: &Path, text: &str) -> Result<Value> {
     match split_mark(text).1 {
         blank if blank.trim().is_empty() => Ok(Value::Null),
@@ -74,7 +74,7 @@ fn has_marketplace_copy(config: &Value) -> bool {
     config["plugins"]["enabledPlugins"]["crewline@crewline"] == true
 }
 
-fn with_crewline(dir: &Path, installer: &Installer, draft: &Draft) -> Result<Vec<Wanted>> {
+fn with_crewline(dir: &Path, installer: &Installer, draft: &Draft) -> Result<Vec<FileEdit>> {
     let (path, entry) = (dir.join(CONFIG), entry(dir));
     let text = draft.read(&path)?.unwrap_or(EMPTY.to_owned());
     let config = parse(&path, &text)?;
@@ -97,7 +97,7 @@ fn with_crewline(dir: &Path, installer: &Installer, draft: &Draft) -> Result<Vec
     Ok(wanted)
 }
 
-fn without_crewline(dir: &Path, was_made: WasMade) -> Result<Vec<Wanted>> {
-    let unlisted = entry(dir).taken_from(dir, CONFIG, was_made)?;
+fn without_crewline(dir: &Path, was_made: WasMade) -> Result<Vec<FileEdit>> {
+    let unlisted = entry(dir).removal_edit(dir, CONFIG, was_made)?;
     Ok(unlisted.into_iter().chain(PLUGIN_FILES.removed_from(&dir.join(PLUGIN))?).collect())
 }

@@ -1,4 +1,4 @@
-//! What users of the tools that Crewline replaces rely on: registering by hand, and tmux-team's files.
+//! Compatibility with the tools that Crewline replaces: manual registration and tmux-team's files.
 //!
 //! These interfaces are about particular clients, so this module may name a vendor.
 

@@ -1,7 +1,7 @@
 //! Recognises files that look like credentials, so that they are not sent or committed by accident.
 //!
-//! This is a guard against mistakes, and not against someone who hides a secret on purpose. Callers
-//! apply it to work that was never committed, and name every file that it keeps back.
+//! This guards against mistakes, not against someone who hides a secret on purpose. Callers apply
+//! it to uncommitted work, and name every file that they leave out.
 
 use std::fmt;
 use std::fs::File;
@@ -10,10 +10,10 @@ use std::path::Path;
 
 use rustix::fs::{Mode, OFlags};
 
-/// How much of a file is read. A message holds no more, so all text that can be sent is checked.
+/// How much of a file is checked. This is the message size limit, so all sendable text is covered.
 const MAX_READ_BYTES: u64 = crewline_protocol::limits::BODY_BYTES as u64;
 
-/// Why a file looks like credentials. Its text completes "because …", and never quotes the secret.
+/// Why a file looks like credentials. The text completes "because …" and never quotes the secret.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Finding {
     Name,
@@ -61,7 +61,7 @@ fn read_start(path: &Path) -> Option<String> {
 const HARMLESS_PARTS: &str =
     "example examples sample template tmpl tpl dist defaults schema pub j2 jinja";
 
-/// Extensions of program text and prose, where `secrets.rs` is about secrets and is not one.
+/// Extensions of source code and prose. A file such as `secrets.rs` is not itself a secret.
 const CODE_EXTENSIONS: &str = "c cc cjs cpp cs css dart ex exs go h hpp html java js jsx kt lua m md \
     mdx mjs php pl py rb rs rst scala sql svelte swift ts tsx vue zig";
 
@@ -126,7 +126,8 @@ pub fn check_text(path: &Path, text: &str) -> Option<Finding> {
     }
 }
 
-/// A PEM header alone is not enough, since code that parses keys has one. Base64 must follow.
+/// Whether `text` has a PEM private key. Base64 must follow the header, since code that parses keys
+/// contains the header too.
 fn has_private_key(text: &str) -> bool {
     let has_body = |after: &str| {
         let body = after.split("-----").next().unwrap_or_default();
@@ -141,7 +142,7 @@ fn has_private_key(text: &str) -> bool {
     })
 }
 
-/// How well-known services start their keys. `sk-` covers OpenAI, Anthropic and their imitators.
+/// The prefixes of well-known services' keys. `sk-` covers OpenAI, Anthropic and similar APIs.
 const TOKEN_PREFIXES: &str = "sk- sk_live_ rk_live_ whsec_ ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ \
     glpat- xoxb- xoxp- xoxa- xapp- AIza ya29. GOCSPX- npm_ pypi- hf_ gsk_ xai- dop_v1_ shpat_ SG. \
     hvs. AGE-SECRET-KEY-";
@@ -177,19 +178,20 @@ fn has_url_password(text: &str) -> bool {
     })
 }
 
-/// How the name of a secret setting ends, once its case and punctuation are dropped.
+/// Suffixes of secret settings' names, in lower case and without punctuation.
 const SECRET_SETTINGS: &str = "password passwd passphrase secret token apikey accesskey secretkey \
     privatekey authkey encryptionkey masterkey signingkey accountkey secretkeybase clientkeydata";
 
-/// Finds `NAME=value` or `name: value`, where the name is that of a secret and the value could be one.
+/// Finds `NAME=value` or `name: value`, where both the name and the value look like a secret's.
 ///
-/// Code has many such lines in tests and expressions, so there the value must be a long random literal.
+/// Source code has many such lines in tests and expressions, so in code the value must be a long
+/// random literal.
 fn assigns_secret(line: &str, is_code: bool) -> bool {
     let pieces = || line.split(['=', ':']).filter(|piece| !piece.is_empty());
     pieces().zip(pieces().skip(1)).any(|(before, after)| {
         let before = before.trim_end_matches([' ', '\t', '"', '\'', ']']);
         let name = before.rsplit(|c| !is_word_char(c)).next().unwrap_or_default();
-        // These endings are common in other names, and seldom so in a variable's.
+        // These suffixes suggest a secret only in upper case, as in an environment variable.
         let is_a_secret_variable = ["_KEY", "_PASS", "_PWD"].iter().any(|it| name.ends_with(it));
         let name = name.replace(['_', '-'], "").to_ascii_lowercase();
         if !is_a_secret_variable && !SECRET_SETTINGS.split(' ').any(|ending| name.ends_with(ending))
@@ -221,7 +223,8 @@ fn is_placeholder(value: &str) -> bool {
     marks.split(' ').any(|mark| value.contains(mark))
 }
 
-/// Generated text switches often between digits, capitals and small letters. Words and names do not.
+/// Whether `text` looks generated. Unlike words and names, generated text switches often between
+/// digits, upper case and lower case.
 fn looks_random(text: &str) -> bool {
     let switches = |part: &str| {
         let pairs = part.as_bytes().windows(2);
@@ -274,7 +277,7 @@ mod tests {
     }
 
     #[test]
-    fn templates_and_code_about_secrets_are_spared() {
+    fn template_and_source_file_names_are_not_flagged() {
         let names = ".env.example .env.local.sample example.env .env.template .env.dist env key \
             .env.d.ts id_rsa.pub src/credentials.rs secrets.py docs/secrets.md env.json config \
             secrets.example.yaml .envrc .npmrc ca.pem keyboard.json .environment backup";
@@ -306,7 +309,7 @@ mod tests {
     }
 
     #[test]
-    fn placeholders_and_ordinary_code_are_spared() {
+    fn placeholders_and_ordinary_code_are_not_flagged() {
         for (name, text) in [
             ("pem.rs", r#"const HEADER: &str = "-----BEGIN PRIVATE KEY-----";"#),
             ("ca.pem", "-----BEGIN CERTIFICATE-----\nRANDOM\n-----END CERTIFICATE-----"),

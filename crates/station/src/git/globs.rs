@@ -1,4 +1,4 @@
-//! Path patterns in the style of `.gitignore`, of which the last one that matches decides.
+//! Path patterns in the style of `.gitignore`. The last matching pattern wins.
 
 use std::path::Path;
 
@@ -8,7 +8,7 @@ use regex_lite::{Regex, escape};
 pub struct Globs(Vec<(Regex, bool)>);
 
 impl Globs {
-    /// Adds a pattern that starts at the folder `base`. It also covers what is inside a match.
+    /// Adds a pattern relative to the folder `base`. It also covers everything inside a match.
     pub fn add(&mut self, base: &Path, pattern: &str, is_denied: bool) {
         let base = escape(base.to_string_lossy().trim_end_matches('/'));
         let parts = pattern.split('/').filter(|part| !["", "."].contains(part));
@@ -19,7 +19,7 @@ impl Globs {
         self.push(&format!("{base}{}(/.*)?", parts.collect::<String>()), is_denied);
     }
 
-    /// The same, but a pattern with no slash before its end matches at any depth, as in Git.
+    /// Like [`Self::add`], but a pattern with no inner or leading slash matches at any depth.
     pub fn add_like_git(&mut self, base: &Path, pattern: &str, is_denied: bool) {
         let depth = if pattern.trim_end_matches('/').contains('/') { "" } else { "**/" };
         self.add(base, &format!("{depth}{pattern}"), is_denied);
@@ -31,7 +31,7 @@ impl Globs {
         self.push(&format!("({base}/)?{}", translate(pattern, ".")), is_denied);
     }
 
-    /// `path` is absolute.
+    /// Whether the absolute `path` is denied.
     pub fn denies(&self, path: &Path) -> bool {
         let path = path.to_string_lossy();
         self.0.iter().rev().find(|(regex, _)| regex.is_match(&path)).is_some_and(|rule| rule.1)
@@ -43,7 +43,7 @@ impl Globs {
     }
 }
 
-/// `any` is the regular expression for one character that a wildcard may match.
+/// Translates a glob to a regular expression. `any` matches one character of a wildcard.
 fn translate(pattern: &str, any: &str) -> String {
     let (mut regex, mut chars) = (String::new(), pattern.chars());
     while let Some(c) = chars.next() {

@@ -11,7 +11,7 @@ use tokio::process::Command;
 use crate::home::folder;
 use crate::link::wire::Context;
 
-/// Where the person's Git settings are, and with them their list of ignored files.
+/// The variables that locate the user's Git settings, including their global ignore rules.
 pub const VARS: &[&str] = &["HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL"];
 
 #[derive(Clone)]
@@ -20,11 +20,11 @@ pub struct Git {
     vars: Vec<(&'static str, OsString)>,
 }
 
-pub struct Ran {
+pub struct GitOutput {
     pub code: Option<i32>,
-    /// Cut off just past the most that a message holds.
+    /// Standard output, truncated to one byte more than the message size limit.
     pub output: Vec<u8>,
-    complaint: String,
+    stderr: String,
 }
 
 impl Git {
@@ -34,8 +34,9 @@ impl Git {
         Self { top: top.to_owned(), vars: vars.collect() }
     }
 
-    /// In a repository of dotfiles, all of the person's secrets are new files that nothing ignores.
-    pub fn holds_the_home(&self) -> bool {
+    /// Whether the checkout contains the user's home folder, as a dotfiles repository does. All of
+    /// the user's secrets are then untracked files that no rule ignores.
+    pub fn contains_home(&self) -> bool {
         let home = self.vars.iter().find(|(name, _)| *name == "HOME");
         home.is_some_and(|(_, home)| folder::resolved(home.as_ref()).starts_with(&self.top))
     }
@@ -49,10 +50,11 @@ impl Git {
         self
     }
 
-    pub async fn run(&self, args: &[impl AsRef<OsStr>]) -> Result<Ran> {
+    pub async fn run(&self, args: &[impl AsRef<OsStr>]) -> Result<GitOutput> {
         let mut child = Command::new("git")
             .args(["--literal-pathspecs", "--no-optional-locks"])
-            // The first is a program that a repository can name, and the second writes to `.git`.
+            // `fsmonitor` runs a program that the repository names, and `splitIndex` writes to
+            // `.git`.
             .args(["-c", "core.fsmonitor=false", "-c", "core.splitIndex=false"])
             .args(["-c", "core.quotePath=false"])
             .args(args)
@@ -65,13 +67,13 @@ impl Git {
             .kill_on_drop(true)
             .spawn()
             .map_err(|cause| refused(format!("cannot run git: {cause}")).hint("Install Git."))?;
-        let (output, complaint) =
+        let (output, stderr) =
             tokio::join!(read_pipe(child.stdout.take()), read_pipe(child.stderr.take()));
         let code = child.wait().await.map_err(Error::internal)?.code();
-        Ok(Ran { code, output: output?, complaint: String::from_utf8_lossy(&complaint?).into() })
+        Ok(GitOutput { code, output: output?, stderr: String::from_utf8_lossy(&stderr?).into() })
     }
 
-    /// The one line that a command prints, or `None` if it finds nothing.
+    /// Returns the single line that a command prints, or `None` if it exits with 1.
     pub async fn line(&self, args: &[&str]) -> Result<Option<String>> {
         let ran = self.run(args).await?;
         if ran.code == Some(1) {
@@ -81,17 +83,17 @@ impl Git {
     }
 }
 
-impl Ran {
+impl GitOutput {
     pub fn ok(self) -> Result<Vec<u8>> {
         match self.code {
             Some(0) => Ok(self.output),
-            _ => Err(refused(format!("git failed: {:.500}", self.complaint.trim()))
+            _ => Err(refused(format!("git failed: {:.500}", self.stderr.trim()))
                 .hint("See whether `git status` works in that folder.")),
         }
     }
 }
 
-/// Closing the pipe early ends a Git that has more to say.
+/// Reads a pipe up to the size limit. Closing the pipe then ends Git if it has more output.
 async fn read_pipe(pipe: Option<impl AsyncRead + Unpin>) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     if let Some(pipe) = pipe {
@@ -101,7 +103,7 @@ async fn read_pipe(pipe: Option<impl AsyncRead + Unpin>) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// The error for an attachment that cannot be read, or may not be.
+/// Builds the error for an attachment that is unreadable or not allowed.
 pub fn refused(cause: impl Into<String>) -> Error {
     Error::new(Code::AttachmentRefused, cause)
 }

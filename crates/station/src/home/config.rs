@@ -1,7 +1,7 @@
 //! `config.toml`: global settings at the top, and a team's own under `[teams.SECTION]`.
 //!
-//! A section is usually the team's name. The hub knows the exceptions, and a copy of them is kept
-//! beside the file for when there is no daemon, or no hub in reach.
+//! A section is usually the team's name. The hub knows the exceptions, which are cached beside the
+//! file for when there is no daemon or the hub is unreachable.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -21,7 +21,7 @@ pub(crate) const SECTIONS_FILE: &str = "sections.json";
 #[derive(Debug, Default)]
 pub struct Loaded {
     pub config: Config,
-    /// Keys that mean nothing here. They are no error, since a newer version may have put them in.
+    /// Unknown keys. They are not an error, since a newer version may have written them.
     pub ignored: Vec<String>,
 }
 
@@ -78,14 +78,14 @@ fn layer(table: &dyn TableLike, team: Option<&str>, ignored: &mut Vec<String>) -
                     .map(|it| it.decorated("", "").to_string())
                     .unwrap_or_default()
             });
-        // An empty list is no route at all, where empty text is every one.
+        // An empty list means no routes, whereas an empty string means all routes.
         let is_none = key == Key::Routes && item.as_array().is_some_and(|routes| routes.is_empty());
         layer.insert(key, key.check(if is_none { "none" } else { &text })?);
     }
     Ok(layer)
 }
 
-/// A program and its arguments, as Codex's own `notify` is written, as one shell command.
+/// Joins a program and its arguments into one shell command. Codex's own `notify` uses this form.
 fn shell_words(words: &toml_edit::Array) -> Option<String> {
     let quoted = words.iter().map(|word| word.as_str().map(shell_word));
     Some(quoted.collect::<Option<Vec<_>>>()?.join(" "))
@@ -127,7 +127,7 @@ pub(crate) fn edit(
         (Some(value), None) => drop(table.insert(&name, value.into())),
         (None, _) => drop(table.remove(&name)),
     }
-    // The parser keeps neither of these.
+    // Restore the line endings and the byte order mark, which the parser drops.
     let old = read_optional(path)?.unwrap_or_default();
     let text = document.to_string().replace("\r\n", "\n").replace('\n', files::newline_of(&old));
     write_private(path, &format!("{}{text}", files::split_mark(&old).0))
@@ -139,7 +139,7 @@ fn spelling(table: &dyn TableLike, name: &str) -> String {
     spellings.find(|it| it.to_lowercase() == name.to_lowercase()).unwrap_or(name).to_owned()
 }
 
-/// Passes the settings on whenever the file changes.
+/// Holds the current settings, and calls `apply` whenever they are reloaded.
 pub struct Watcher {
     pub path: PathBuf,
     seen: Mutex<Stamp>,
@@ -168,14 +168,14 @@ impl Watcher {
         Ok(loaded)
     }
 
-    /// Puts the settings of a team's `tmux-team.json` in force, in place of any earlier ones.
+    /// Applies the settings from a team's `tmux-team.json`, replacing any borrowed earlier.
     pub fn borrow(&self, team: &Name, layer: Layer) {
         let section = Config::section_key(self.current().section_of(team.as_str()));
         Arc::make_mut(&mut lock(&self.current)).borrowed.insert(section, layer);
         (self.apply)(self.current());
     }
 
-    /// Gives whether they differ from those that were known.
+    /// Stores the teams' sections, and returns whether they changed.
     pub fn set_sections(&self, sections: Sections) -> bool {
         if self.current().sections == sections {
             return false;
@@ -191,7 +191,7 @@ impl Watcher {
         lock(&self.current).clone()
     }
 
-    /// Gives whether the file had changed.
+    /// Reloads the settings if the file has changed, and returns whether it had.
     pub fn reload_if_changed(&self) -> bool {
         let has_changed = files::stamp(&self.path) != *lock(&self.seen);
         if has_changed && let Err(error) = self.reload() {
@@ -216,7 +216,7 @@ mod tests {
     }
 
     #[test]
-    fn a_file_as_people_save_it_reads_like_a_clean_one() {
+    fn bom_crlf_and_key_case_are_tolerated() {
         let clean = load(file("maxHops = 7\n[teams.api]\nautoJoin = false\n").path()).unwrap();
         let typed = "\u{feff}# mine\r\nMaxHops = \"7\"\r\n[teams.API]\r\nautojoin = 'off'";
         assert_eq!(load(file(typed).path()).unwrap().config, clean.config);
@@ -230,7 +230,7 @@ mod tests {
     }
 
     #[test]
-    fn faults_are_named() {
+    fn errors_name_the_line_or_key() {
         let error = |text| load(file(text).path()).unwrap_err().message;
         assert!(error("a = 1\nmaxHops = \n").contains("line 2"));
         assert!(error("maxHops = 1.5").contains("maxHops cannot be \"1.5\""));

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 
 use crewline_protocol::{Folder, Origin};
 
-/// What makes the team of `cwd`: its repository, worktrees included, or else the folder itself.
+/// Returns what identifies the team of `cwd`: its repository, including worktrees, or else the
+/// folder itself.
 pub fn of(cwd: &Path) -> Folder {
     let cwd = resolved(cwd);
     let (root, named_after) = match git_dir(&cwd) {
@@ -28,7 +29,7 @@ pub fn of(cwd: &Path) -> Folder {
     Folder { root: root.to_string_lossy().into_owned(), name }
 }
 
-/// `cwd`, with what is checked out there.
+/// Returns `cwd` with the branch and commit that are checked out there.
 pub fn origin(cwd: &Path) -> Origin {
     let cwd = resolved(cwd);
     let (branch, commit) = git_dir(&cwd).and_then(|(_, dir)| head(&dir)).unwrap_or_default();
@@ -46,7 +47,7 @@ fn head(git_dir: &Path) -> Option<(Option<String>, Option<String>)> {
     let Some(branch) = head.trim().strip_prefix("ref: refs/heads/") else {
         return Some((None, short_hash(&head)));
     };
-    // With reftables the file names a placeholder, and neither is to be had without running Git.
+    // With reftables, `HEAD` names a placeholder, and only running Git gives the branch or commit.
     (branch != ".invalid").then(|| (Some(branch.to_owned()), tip(&common_dir(git_dir), branch)))
 }
 
@@ -54,13 +55,13 @@ fn tip(common_dir: &Path, branch: &str) -> Option<String> {
     if let Ok(loose) = fs::read_to_string(common_dir.join("refs/heads").join(branch)) {
         return short_hash(&loose);
     }
-    // Branches are sorted before remotes and tags, of which there can be a great many.
+    // Stream the file: branches come before remotes and tags, which can be very numerous.
     let packed = BufReader::new(File::open(common_dir.join("packed-refs")).ok()?);
     let name = format!(" refs/heads/{branch}");
     packed.lines().map_while(Result::ok).find_map(|line| short_hash(line.strip_suffix(&name)?))
 }
 
-/// Twelve digits are unique in the largest repositories, and a model pays for every one.
+/// Shortens a hash to twelve digits. That is unique in the largest repositories, and saves tokens.
 fn short_hash(text: &str) -> Option<String> {
     text.get(..12).filter(|it| it.bytes().all(|byte| byte.is_ascii_hexdigit())).map(str::to_owned)
 }
@@ -79,7 +80,7 @@ fn git_dir(cwd: &Path) -> Option<(PathBuf, PathBuf)> {
     })
 }
 
-/// The path that a file holds after `prefix`, which is relative to that file.
+/// Reads the path that follows `prefix` in a file, and resolves it relative to that file.
 fn pointer(file: &Path, prefix: &str) -> Option<PathBuf> {
     let text = fs::read_to_string(file).ok()?;
     Some(resolved(&file.parent()?.join(text.strip_prefix(prefix)?.trim())))
@@ -89,7 +90,7 @@ pub(crate) fn resolved(path: &Path) -> PathBuf {
     fs::canonicalize(path).unwrap_or_else(|_| path.to_owned())
 }
 
-/// A folder's real path. The `.` makes a file an error.
+/// Returns a folder's real path. Appending `.` makes this fail for a file.
 pub fn enter(path: &Path) -> crewline_protocol::Result<PathBuf> {
     let entered = path.join(".").canonicalize();
     entered.map_err(|cause| crewline_protocol::Error::file("enter", path, cause))

@@ -1,4 +1,4 @@
-//! What `install` and `connect` did: where, and which files and folders were not there before.
+//! A record of where `install` and `connect` ran, and which files and folders they created.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -11,23 +11,23 @@ use crate::sys::files::{read_json, read_optional, write_private};
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct InstallRecord {
-    /// By the client's name, which may be one that only a newer version knows.
+    /// Keyed by the client's name as text, since a newer version may have added unknown clients.
     clients: BTreeMap<String, Installed>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 struct Installed {
     dirs: BTreeSet<PathBuf>,
-    /// Apart from `dirs`, whose windows the daemon looks for.
+    /// The folders set up by `connect`. The daemon looks for windows only in `dirs`.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     connected: BTreeSet<PathBuf>,
-    /// Here and below, a path in the client's folder is relative, so that it is still known if that
-    /// is moved.
+    /// The files and folders that Crewline created. Here and below, a path inside the client's
+    /// folder is relative, so that it stays valid if the folder is moved.
     made: BTreeSet<PathBuf>,
-    /// Where an entry went among the client's servers, which a variable may have decided.
+    /// The files that got an MCP server entry. An environment variable may have chosen them.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     server_files: BTreeSet<PathBuf>,
-    /// What each file had before it was made private for a token.
+    /// Each file's mode before it was made private to hold a token.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     modes: BTreeMap<PathBuf, u32>,
 }
@@ -54,7 +54,8 @@ impl InstallRecord {
         self.clients.get(client.as_str()).into_iter()
     }
 
-    /// Where the client is installed, and so not connected.
+    /// The settings folders where Crewline is installed for the client. Connected ones are
+    /// excluded.
     pub fn dirs_of(&self, client: ClientId) -> impl Iterator<Item = &Path> {
         self.of(client).flat_map(|it| &it.dirs).map(PathBuf::as_path)
     }
@@ -116,7 +117,7 @@ pub struct Installation<'a> {
     pub dir: &'a Path,
     pub is_connection: bool,
     pub changed_files: Vec<&'a Path>,
-    /// The file that gets an entry among the client's servers.
+    /// The file that gets Crewline's MCP server entry.
     pub server_file: Option<&'a Path>,
     /// The current mode of each file that is about to be made private.
     pub old_modes: Vec<(&'a Path, u32)>,

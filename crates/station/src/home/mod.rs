@@ -44,7 +44,7 @@ files! {
     older_log "daemon.log.1";
     /// Locked by the daemon for as long as it lives.
     daemon_lock "daemon.lock";
-    /// Locked by whoever is starting the daemon.
+    /// Locked by the process that is starting the daemon.
     start_lock "start.lock";
     /// How the daemon last ran.
     last_run "daemon.json";
@@ -58,7 +58,7 @@ files! {
     hub_authority "hub-ca.pem";
     /// The signed wakes that have been used.
     seen_wakes "wakes.json";
-    /// It leads a browser to the latest sign-in link.
+    /// A page that redirects a browser to the latest sign-in link.
     sign_in_page "sign-in.html";
     /// Locked by the `start` that is pairing this home.
     pairing_lock "pairing.lock";
@@ -71,29 +71,29 @@ files! {
 }
 
 impl Home {
-    /// `given`, or else `~/.crewline`.
+    /// Returns the home at `given`, or else at `~/.crewline`.
     pub fn locate(given: Option<PathBuf>) -> Result<Self> {
         let given = given.filter(|path| !path.as_os_str().is_empty());
-        let path = given.or_else(Self::usual_path).ok_or_else(|| {
+        let path = given.or_else(Self::default_path).ok_or_else(|| {
             Error::new(Code::FileError, "there is no home folder").hint("Set CREWLINE_HOME.")
         })?;
         std::path::absolute(&path).map(Self).map_err(|cause| Error::file("find", &path, cause))
     }
 
-    fn usual_path() -> Option<PathBuf> {
+    fn default_path() -> Option<PathBuf> {
         Some(std::env::home_dir()?.join(".crewline"))
     }
 
-    /// Whether a process finds it without being told.
-    pub fn is_usual(&self) -> bool {
-        Self::usual_path().as_ref() == Some(&self.0)
+    /// Whether this is the default home, `~/.crewline`.
+    pub fn is_default(&self) -> bool {
+        Self::default_path().as_ref() == Some(&self.0)
     }
 
     pub fn path(&self) -> &Path {
         &self.0
     }
 
-    /// The folder of a packaged binary's copy.
+    /// The folder that holds the copy of a packaged binary.
     pub fn program(&self) -> PathBuf {
         self.0.join("program")
     }
@@ -121,8 +121,9 @@ impl Home {
         self.0.join("worktrees")
     }
 
-    /// The paths to hide from an agent that works in `folder`: the whole home, or everything in it
-    /// but the agent's own worktree. Not every client can allow a path inside one that it denies.
+    /// Returns the paths to hide from an agent that works in `folder`: the whole home, or
+    /// everything in it except the agent's own worktree. Not every client can allow a path inside a
+    /// denied path.
     pub(crate) fn hidden_from(&self, folder: &Path) -> Vec<PathBuf> {
         let home = folder::resolved(&self.0);
         let worktrees = Self(home.clone()).worktrees();
@@ -169,12 +170,12 @@ impl Home {
             fs::remove_file(&ignore).map_err(|cause| Error::file("delete", &ignore, cause))?;
         }
         remove_all(&self.seen())?;
-        // It fails when someone keeps files of their own here, which is as it should be.
+        // This fails, as intended, if the user keeps other files here.
         let _ = fs::remove_dir(&self.0);
         Ok(())
     }
 
-    /// The id that its hub gave it at pairing, or else its own, unless it has none yet.
+    /// Returns the device id from the pairing, or else this home's own id, if it has one yet.
     pub fn known_device_id(&self) -> Result<Option<DeviceId>> {
         if let Some(pairing) = Pairing::load(self)? {
             return Ok(Some(pairing.device));

@@ -13,12 +13,12 @@ use crate::sys::files::{self, remove_all};
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Pairing {
     pub hub: String,
-    /// Pinned: a wake that another key has signed is dropped.
+    /// The hub's pinned key. A wake signed with any other key is dropped.
     pub hub_key: HubKey,
     pub device: DeviceId,
     pub name: String,
     pub owner: Name,
-    /// Only the daemon reads it, and it is given to no child.
+    /// The device's credential. Only the daemon reads it, and no child process receives it.
     pub credential: String,
 }
 
@@ -37,14 +37,15 @@ impl Pairing {
         Some(home.hub_authority()).filter(|path| path.exists())
     }
 
-    /// Gives the home back to its own hub. What that had is as it was.
+    /// Removes the pairing, so that the home uses its local hub again. The local hub's data is
+    /// intact.
     pub fn delete(&self, home: &Home) -> Result<()> {
         self.delete_bindings(home)?;
         let files = [home.seen_wakes(), home.hub_skill(), home.hub_authority(), home.pairing()];
         files.iter().try_for_each(|path| remove_all(path))
     }
 
-    /// With what their runners, and those of spawned agents, have kept.
+    /// Deletes this pairing's bindings, with the state of their runners and of spawned agents.
     pub fn delete_bindings(&self, home: &Home) -> Result<()> {
         [home.bindings(), home.runs()]
             .iter()

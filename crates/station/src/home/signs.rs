@@ -1,6 +1,6 @@
-//! When each part of a client was last seen working, and whether alerts are, for `doctor`.
+//! Records for `doctor`: when each part of a client last worked, and whether alerts are shown.
 //!
-//! A sign is the time of an empty file in the home, so it costs no synced write.
+//! A sign is the modification time of an empty file in the home, so it needs no synced write.
 
 use std::fs::{self, File};
 use std::path::PathBuf;
@@ -18,7 +18,7 @@ crewline_protocol::words! {
         Tool = "tool",
         Wake = "wake",
         Hook = "hook",
-        /// A window was in a turn, and no hook of its had been heard.
+        /// A window was in a turn, but none of its hooks had called.
         NoHook = "no-hook",
     }
 }
@@ -35,7 +35,7 @@ impl Signs {
         self.0.join(format!("{client}-{sign}"))
     }
 
-    /// If this fails, `doctor` only says less.
+    /// Records that `sign` was seen now. Errors are ignored, since `doctor` then only reports less.
     pub fn note(&self, client: ClientId, sign: Sign) {
         let open = || File::options().append(true).create(true).open(self.file(client, sign));
         let file = open().or_else(|_| fs::create_dir(&self.0).and_then(|()| open()));
@@ -46,7 +46,7 @@ impl Signs {
         fs::metadata(self.file(client, sign)).and_then(|file| file.modified()).ok()
     }
 
-    /// Keeps why the latest alert was not shown, if it was not.
+    /// Records why the latest alert was not shown, or clears the record if it was.
     pub fn note_alert(&self, failure: Option<&str>) {
         let file = self.0.join(FAILED_ALERT);
         let _ = match failure {
@@ -59,7 +59,7 @@ impl Signs {
         fs::read_to_string(self.0.join(FAILED_ALERT)).ok()
     }
 
-    /// What was seen of other entries says nothing about new ones.
+    /// Clears a client's signs. Evidence about old entries says nothing about newly installed ones.
     pub fn forget(&self, client: ClientId) {
         Sign::ALL.iter().for_each(|sign| drop(fs::remove_file(self.file(client, *sign))));
         let _ = fs::remove_dir(&self.0);

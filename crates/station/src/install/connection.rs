@@ -13,8 +13,8 @@ use sha2::{Digest, Sha256};
 
 use super::{Action, Plan, read_only};
 use crate::client::setup::json_list::invalid;
-use crate::client::setup::servers::{ADDED_BY_HEADER, AddedBy, Bridge, Found};
-use crate::client::setup::{Draft, Installer, Wanted};
+use crate::client::setup::servers::{ADDED_BY_HEADER, AddedBy, Bridge, ServerEntry};
+use crate::client::setup::{Draft, FileEdit, Installer};
 use crate::clients::ClientNames;
 use crate::clients::{config_dir, setup};
 use crate::home::folder;
@@ -26,18 +26,18 @@ const CA: &str = "ca.pem";
 const IGNORE: &str = ".gitignore";
 
 pub struct Connection {
-    /// With no slash at its end.
+    /// The hub's URL, without a trailing slash.
     pub hub: String,
     pub token: String,
-    /// The certificate of a private authority.
+    /// The certificate file of a private certificate authority.
     pub ca: Option<PathBuf>,
 }
 
-/// A connection that a client has now.
+/// A client's current connection to a hub.
 pub struct Connected {
     pub file: PathBuf,
     pub connection: Connection,
-    /// The bridge's, unless the client calls the hub itself.
+    /// The bridge's program, or `None` if the client calls the hub itself.
     pub program: Option<PathBuf>,
 }
 
@@ -46,17 +46,18 @@ crewline_protocol::words! {
 }
 
 impl Installer {
-    /// Takes the place of what `install` added, so that the client has one Crewline server.
+    /// Plans a connection. It replaces what `install` added, so the client has one Crewline server.
     pub fn plan_connect(&self, client: ClientId, to: &Connection) -> Result<(Plan, Transport)> {
         let (servers, dir) = (&setup(client)?.servers, config_dir(client, &self.vars)?);
         let record = InstallRecord::load(&self.home)?;
         let mut draft = self.without_install(client, &dir, &record)?;
-        draft.extend((servers.beside_connection)(&dir)?);
+        draft.extend((servers.connect_edits)(&dir)?);
         let file = servers.file_for_entry(&draft, &dir, &self.vars)?;
 
-        // Clients keep back-ups of the file in their folder.
+        // Check the folder too, because clients keep backups of the file there.
         let is_exposed = is_in_repository(&file) || is_in_repository(&dir);
-        // An entry that is added by hand is printed, and may go into a store that others can read.
+        // An entry for a read-only file is printed, and may be copied to a store that others can
+        // read.
         let is_exposed = is_exposed || read_only::obstacle(&file, Action::Update).is_some();
         let secrets = self.secrets_of(client, &dir);
         let (entry, transport) = match servers.http.filter(|_| to.ca.is_none() && !is_exposed) {
@@ -75,11 +76,11 @@ impl Installer {
             }
         };
         draft.extend([servers.with_entry(&draft, &file, &entry)?]);
-        let plan = Plan::new(client, dir, draft, &record)?.keeping_the_old_if_incomplete();
+        let plan = Plan::new(client, dir, draft, &record)?.without_removals_if_incomplete();
         Ok((Plan { is_connection: true, server_file: Some(file), ..plan }, transport))
     }
 
-    /// Read from the entry, since that is what the client goes by.
+    /// Reads the client's current connection from its server entry, which is what the client uses.
     pub fn connected(&self, client: ClientId) -> Result<Option<Connected>> {
         let (servers, dir) = (&setup(client)?.servers, config_dir(client, &self.vars)?);
         for file in (servers.files)(&dir, &self.vars) {
@@ -94,7 +95,8 @@ impl Installer {
         Ok(None)
     }
 
-    /// A folder for each of the client's own, since each can be another agent.
+    /// Returns the folder for a connection's secrets. Each config folder of a client has its own,
+    /// since each can be a different agent.
     pub(super) fn secrets_of(&self, client: ClientId, dir: &Path) -> PathBuf {
         let hash = Sha256::digest(dir.as_os_str().as_bytes());
         let short = u32::from_be_bytes([hash[0], hash[1], hash[2], hash[3]]);
@@ -108,7 +110,8 @@ impl Installer {
     }
 }
 
-/// The hub fits its waits and its wording to the client that the path names.
+/// Returns the MCP URL for a client. The hub adapts its waits and wording to the client in the
+/// path.
 fn url_for(hub: &str, client: ClientId) -> String {
     format!("{hub}/mcp/{}", client.label())
 }
@@ -119,7 +122,7 @@ fn bridge_args(secrets: &Path, to: &Connection) -> Vec<String> {
     args.into_iter().chain(to.ca.iter().flat_map(|_| ["--ca".into(), path(CA)])).collect()
 }
 
-fn connection_in(file: &Path, entry: &Found) -> Result<Connection> {
+fn connection_in(file: &Path, entry: &ServerEntry) -> Result<Connection> {
     let broken = || invalid(file, "Crewline's entry lacks its hub or its token");
     if let Some(url) = entry.url() {
         let (hub, _) = url.rsplit_once("/mcp").ok_or_else(broken)?;
@@ -146,20 +149,20 @@ pub fn read_token(path: &Path) -> Result<String> {
     }
 }
 
-fn with_secrets(folder: &Path, to: &Connection) -> Result<[Wanted; 3]> {
+fn with_secrets(folder: &Path, to: &Connection) -> Result<[FileEdit; 3]> {
     Ok([
-        // A home that Crewline did not make has none of its own.
+        // A home that Crewline did not create has no `.gitignore` of its own.
         (folder.join(IGNORE), Some("*\n".to_owned())),
         (folder.join(TOKEN), Some(format!("{}\n", to.token))),
         (folder.join(CA), to.ca.as_deref().map(crate::sys::files::read_credential).transpose()?),
     ])
 }
 
-pub(super) fn without_secrets(folder: &Path) -> [Wanted; 3] {
+pub(super) fn without_secrets(folder: &Path) -> [FileEdit; 3] {
     [TOKEN, CA, IGNORE].map(|name| (folder.join(name), None))
 }
 
-/// Whether a path, which need not be there yet, or what it links to is in a Git work tree.
+/// Whether a path or its link target is in a Git work tree. The path need not exist yet.
 ///
 /// The link's own place counts too, since some clients save a file by replacing it.
 pub(crate) fn is_in_repository(path: &Path) -> bool {
@@ -176,7 +179,7 @@ mod tests {
     use crate::home::Home;
 
     #[test]
-    fn a_private_authority_gives_every_client_the_bridge_with_a_copy_of_it() {
+    fn private_ca_uses_bridge_with_copied_certificate() {
         let root = tempfile::tempdir().unwrap();
         let (ca, hub) = (root.path().join("given.pem"), "https://hub.example:8443/crew");
         fs::write(&ca, "the certificate").unwrap();

@@ -1,7 +1,7 @@
-//! Checking a client's set-up, with no model request.
+//! Checking a client's set-up without making a model request.
 //!
-//! That an entry is in place does not show that the client uses it, so what is installed is told
-//! apart from what has been seen working.
+//! An installed entry does not prove that the client uses it, so the checks report separately what
+//! is installed and what has been seen working.
 
 use std::path::Path;
 
@@ -10,7 +10,7 @@ use crewline_protocol::{ClientId, Code, Error, Settings};
 use super::connection::is_in_repository;
 use super::plan::loose_mode;
 use super::{Action, Connected, Plan, windows};
-use crate::client::checks::{Check, Examination};
+use crate::client::checks::{Check, CheckContext};
 use crate::client::setup::Installer;
 use crate::clients::ClientNames;
 use crate::clients::{self, config_dir, setup};
@@ -21,10 +21,10 @@ use crate::sys::platform::NOTIFIER;
 use crate::sys::version::{NoVersion, is_newer, version_of};
 
 impl Installer {
-    /// Whether `install` or `connect` has been run for a client, here or from a home that is gone.
+    /// Whether `install` or `connect` was run for a client, from this home or from a deleted home.
     pub fn was_set_up(&self, client: ClientId) -> bool {
         let is_recorded = |record: InstallRecord| record.all_dirs_of(client).next().is_some();
-        // A record or an entry that cannot be read is a failure to report.
+        // An unreadable record or entry counts as set up, so that the failure gets reported.
         InstallRecord::load(&self.home).map_or(true, is_recorded)
             || !matches!(self.connected(client), Ok(None))
             || self.plan_install(client).is_ok_and(|plan| plan.is_empty())
@@ -80,7 +80,7 @@ impl Installer {
             false => check_entries(&plan),
         });
         if plan.is_empty() {
-            let exam = Examination {
+            let exam = CheckContext {
                 client: profile,
                 dir: &plan.dir,
                 cwd,
@@ -148,7 +148,8 @@ impl Installer {
         }
     }
 
-    /// A client reads its settings when it starts.
+    /// Warns of windows opened before the install, since a client reads its settings only at
+    /// startup.
     fn check_windows(&self, client: ClientId, dir: &Path) -> Vec<Check> {
         let windows = self.open_windows(client).into_iter();
         let windows = windows.filter(|it| windows::predates_install(client, dir, &it.info));
@@ -165,12 +166,12 @@ impl Installer {
             "`crewline config set notify COMMAND --global` sends alerts to a command of yours.";
         match (settings.notify.as_str(), Signs::of(&self.home).failed_alert()) {
             ("", _) if self.on_path(NOTIFIER).is_none() => {
-                let cause = format!("{NOTIFIER} is not installed, so none is shown");
+                let cause = format!("{NOTIFIER} is not installed, so no alert is shown");
                 Check::warning("alerts", cause, format!("Install it. Or: {set_it}"))
             }
             (_, Some(cause)) => {
                 let remedy = format!("{set_it} `crewline send human test` raises one.");
-                Check::warning("alerts", format!("the latest was not shown: {cause}"), remedy)
+                Check::warning("alerts", format!("the latest alert was not shown: {cause}"), remedy)
             }
             ("", None) => Check::ok("alerts", format!("on the desktop, by {NOTIFIER}")),
             (_, None) => Check::ok("alerts", "by your `notify` command"),
@@ -203,7 +204,7 @@ fn check_entries(plan: &Plan) -> Check {
 }
 
 /// Warns if the user's key bindings keep Crewline from submitting what it types.
-fn check_submit_key(exam: &Examination) -> Option<Check> {
+fn check_submit_key(exam: &CheckContext) -> Option<Check> {
     let rules = clients::window_rules(exam.client.id)?;
     let keys = (rules.submit_keys)(exam.dir)?;
     let cause = keys.choose().err()?;
@@ -220,7 +221,7 @@ fn check_submit_key(exam: &Examination) -> Option<Check> {
 }
 
 /// Whether the client has been seen to join, call a tool and take a wake.
-fn check_signs(exam: &Examination) -> [Check; 3] {
+fn check_signs(exam: &CheckContext) -> [Check; 3] {
     let name = exam.client.label;
     [
         exam.seen("joining", Sign::Window, format!("Open `{name}` in a repository.")),

@@ -1,7 +1,7 @@
-//! Putting Crewline into clients' settings, and taking it out again.
+//! Adding Crewline to clients' settings, and removing it.
 //!
-//! Each client's module says what its files should hold. A client's changes are planned before any
-//! is made, so a dry run is the same plan, and a refusal leaves that client's files as they were.
+//! Each client's module says what its files should contain. All of a client's changes are planned
+//! before any is made, so a dry run shows the real plan, and a refusal leaves the files unchanged.
 
 mod connection;
 mod doctor;
@@ -30,20 +30,20 @@ impl Installer {
         has_settings(client, &self.vars) || self.on_path(client.label().as_str()).is_some()
     }
 
-    /// Takes the place of a connection, if the client has one.
+    /// Plans an install. It replaces the client's connection to a hub, if there is one.
     pub fn plan_install(&self, client: ClientId) -> Result<Plan> {
         let (setup, dir) = (setup(client)?, config_dir(client, &self.vars)?);
         let (record, mut draft) = (InstallRecord::load(&self.home)?, Draft::default());
         for file in (setup.servers.files)(&dir, &self.vars) {
             let was_made = record.made(client, &dir, &file);
-            setup.servers.take_out(&mut draft, &file, &[AddedBy::Connect], was_made)?;
+            setup.servers.remove_entry(&mut draft, &file, &[AddedBy::Connect], was_made)?;
         }
         draft.extend((setup.with_crewline)(&dir, self, &draft)?);
         draft.extend(connection::without_secrets(&self.secrets_of(client, &dir)));
-        Plan::new(client, dir, draft, &record).map(Plan::keeping_the_old_if_incomplete)
+        Plan::new(client, dir, draft, &record).map(Plan::without_removals_if_incomplete)
     }
 
-    /// A plan for where the client's settings are now, and for wherever else it was set up.
+    /// Plans an uninstall for the client's current settings folder and each other recorded folder.
     pub fn plan_uninstall(&self, client: ClientId) -> Result<Vec<Plan>> {
         let (setup, record) = (setup(client)?, InstallRecord::load(&self.home)?);
         let mut dirs = vec![config_dir(client, &self.vars)?];
@@ -57,13 +57,13 @@ impl Installer {
             let files = (setup.servers.files)(&dir, &self.vars).into_iter();
             for file in files.chain(record.server_files(client, &dir)) {
                 let was_made = record.made(client, &dir, &file);
-                setup.servers.take_out(&mut draft, &file, AddedBy::ALL, was_made)?;
+                setup.servers.remove_entry(&mut draft, &file, AddedBy::ALL, was_made)?;
             }
             draft.extend(
                 self.all_secrets_of(client).flat_map(|it| connection::without_secrets(&it)),
             );
             let mut plan = Plan::new(client, dir, draft, &record)?;
-            // A file outside the client's folder is found from each.
+            // A file outside the settings folders shows up in every plan, so keep only the first.
             let earlier = || plans.iter().flat_map(|plan| &plan.changes);
             plan.changes.retain(|change| earlier().all(|it| it.path != change.path));
             let earlier = || plans.iter().flat_map(|plan| &plan.skipped);
@@ -73,7 +73,7 @@ impl Installer {
         Ok(plans)
     }
 
-    /// The client's files without what `install` adds, apart from an entry among its servers.
+    /// Drafts the client's files without what `install` adds, except for the MCP server entry.
     fn without_install(
         &self,
         client: ClientId,
@@ -88,7 +88,7 @@ impl Installer {
 
     /// Carries out a plan to install or to connect. Changes that fail move to its `skipped`.
     pub fn install(&self, plan: &mut Plan) -> Result<()> {
-        // Recorded first, so that an install which is cut short can still be undone.
+        // Record first, so that an interrupted install can still be undone.
         let mut record = InstallRecord::load(&self.home)?;
         record.add(&plan.installation());
         record.save(&self.home)?;

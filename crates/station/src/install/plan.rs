@@ -1,4 +1,4 @@
-//! The changes to one client's files, and making them.
+//! Planning and applying the changes to one client's files.
 
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
@@ -27,7 +27,7 @@ pub struct Plan {
     pub(crate) dir: PathBuf,
     #[serde(skip)]
     pub(crate) is_connection: bool,
-    /// The file that gets an entry among the client's servers.
+    /// The file that gets Crewline's MCP server entry.
     #[serde(skip)]
     pub server_file: Option<PathBuf>,
 }
@@ -63,7 +63,7 @@ crewline_protocol::words! {
     pub enum Action { Create = "create", Update = "update", Remove = "remove" }
 }
 
-/// A file's mode, if it lets anyone but its owner in.
+/// Returns a file's mode if it gives access to anyone but the owner.
 pub(crate) fn loose_mode(path: &Path) -> Option<u32> {
     Some(fs::metadata(path).ok()?.permissions().mode() & 0o7777).filter(|mode| mode & 0o077 != 0)
 }
@@ -98,7 +98,7 @@ impl Plan {
             };
             match read_only::obstacle(&path, action) {
                 None => changes.push(Change { path, action, text, mode }),
-                // Only its mode would change, and that is now its owner's choice.
+                // Only the mode would change, and the file's owner has chosen to make it read-only.
                 Some(_) if current == text => {}
                 Some(reason) => {
                     let entry = text.and_then(|wanted| {
@@ -112,15 +112,15 @@ impl Plan {
     }
 
     /// Drops the removals from a plan that cannot be completed, so that the client's current
-    /// install or connection works until its owner has made the rest of the change.
-    pub(super) fn keeping_the_old_if_incomplete(mut self) -> Self {
+    /// install or connection keeps working until the user has made the remaining changes by hand.
+    pub(super) fn without_removals_if_incomplete(mut self) -> Self {
         if !self.skipped.is_empty() {
             self.changes.retain(|change| change.action != Action::Remove);
         }
         self
     }
 
-    /// Whether the client's files are already as they should be.
+    /// Describes this plan for the install record.
     pub(super) fn installation(&self) -> Installation<'_> {
         let changes = self.changes.iter();
         Installation {
@@ -129,7 +129,7 @@ impl Plan {
             is_connection: self.is_connection,
             changed_files: changes.clone().map(|it| it.path.as_path()).collect(),
             server_file: self.server_file.as_deref(),
-            old_modes: changes.filter_map(|it| Some((&*it.path, it.mode_to_keep()?))).collect(),
+            old_modes: changes.filter_map(|it| Some((&*it.path, it.original_mode()?))).collect(),
         }
     }
 
@@ -137,7 +137,7 @@ impl Plan {
         self.changes.is_empty() && self.skipped.is_empty()
     }
 
-    /// Makes the changes in order. From the first that fails, they move to `skipped`.
+    /// Applies the changes in order. The first that fails, and all after it, move to `skipped`.
     pub(super) fn carry_out(&mut self, record: &InstallRecord) {
         let attempt = |(index, change): (usize, &Change)| Some((index, change.make().err()?));
         if let Some((index, error)) = self.changes.iter().enumerate().find_map(attempt) {
@@ -160,7 +160,7 @@ impl Plan {
 }
 
 impl Change {
-    pub(super) fn mode_to_keep(&self) -> Option<u32> {
+    pub(super) fn original_mode(&self) -> Option<u32> {
         match self.mode? {
             ModeChange::Tighten { from } => Some(from),
             ModeChange::Restore { .. } => None,
@@ -182,7 +182,7 @@ impl Change {
             fs::set_permissions(&self.path, Permissions::from_mode(mode))
                 .map_err(|cause| Error::file("change the mode of", &self.path, cause))
         };
-        // In this order, a token is never in a file that others can read.
+        // Tighten before writing and loosen after, so that others can never read a token.
         if let Some(ModeChange::Tighten { .. }) = self.mode {
             set_mode(PRIVATE)?;
         }

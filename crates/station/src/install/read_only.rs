@@ -11,7 +11,7 @@ use super::Action;
 use crate::client::setup::servers::Servers;
 use crate::sys::files::{follow_links, parse_settings};
 
-/// Says why `action` cannot be done to a file, if it cannot.
+/// Returns why `action` cannot be done to a file, or `None` if it can.
 ///
 /// A file is saved by replacing it, which would succeed on a read-only file in a writable folder,
 /// and root may write anywhere. So a read-only mode is honoured even where it is not enforced.

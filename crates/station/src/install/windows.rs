@@ -12,7 +12,7 @@ use crate::clients::{self, config_dir, setup};
 use crate::sys::process::{self, Info, RUN_VAR, Vars};
 use crate::util::shell_word;
 
-/// A window that is open now, and has read its settings already.
+/// A client window that is open now, and so has already read its settings.
 #[derive(Debug, Serialize)]
 pub struct OpenWindow {
     pub client: ClientId,
@@ -27,7 +27,7 @@ pub struct OpenWindow {
 }
 
 impl OpenWindow {
-    /// Whether its settings lack Crewline, and it has no bridge from anywhere else.
+    /// Whether the window's settings lack Crewline, and it has no bridge from another source.
     pub(crate) fn lacks_crewline(&self) -> bool {
         installed_at_ms(self.client, &self.config_dir).is_none()
             && !has_own_entry(self.client, &self.config_dir)
@@ -58,7 +58,8 @@ pub(crate) fn open_windows(client: ClientId, vars: &Vars) -> Vec<OpenWindow> {
     process::all().into_iter().filter(is_window).filter_map(describe).collect()
 }
 
-/// Builds the command that, typed in a shell with `ours`, installs to a window with `theirs`.
+/// Builds the command that installs Crewline for a window with the variables `theirs`, when run in
+/// a shell with the variables `ours`.
 fn install_command(client: ClientId, ours: &Vars, theirs: &Vars) -> String {
     let moves_the_folder = |name: &&String| {
         let mut mixed = theirs.clone();
@@ -81,7 +82,7 @@ fn installed_at_ms(client: ClientId, dir: &Path) -> Option<i64> {
     Some(jiff::Timestamp::try_from(written).ok()?.as_millisecond())
 }
 
-/// Whether the window has not read Crewline's files, which are newer than it is.
+/// Whether the window started before Crewline's files were written, and so has not read them.
 pub(crate) fn predates_install(client: ClientId, dir: &Path, window: &Info) -> bool {
     // A process's start is known only to the second.
     installed_at_ms(client, dir).is_some_and(|written| window.started_ms + 1000 < written)
@@ -107,7 +108,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_install_command_sets_only_the_variables_that_choose_the_folder() {
+    fn install_command_sets_only_config_dir_variables() {
         let vars = |more: &[(&str, &str)]| -> Vars {
             let all = [("HOME", "/home/ann")].iter().chain(more);
             all.map(|(name, value)| (name.to_string(), value.to_string())).collect()

@@ -1,4 +1,4 @@
-//! The wakes that have been accepted, so that none is accepted twice, across restarts too.
+//! A stored record of accepted wakes, so that no wake is accepted twice, even across restarts.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::sys::files;
 
-/// Far more than a device is woken in the life of an envelope.
-const MAX_KEPT: usize = 10_000;
+/// The most wakes to remember. This is far more than a device gets in one envelope's lifetime.
+const MAX_ENTRIES: usize = 10_000;
 
 pub struct Ledger {
     path: PathBuf,
@@ -19,9 +19,9 @@ pub struct Ledger {
 
 #[derive(Default, Serialize, Deserialize)]
 struct Seen {
-    /// Whatever expires by then has been forgotten, and is refused though the clock be set back.
+    /// Wakes that expire by this time are forgotten, and are refused even if the clock is set back.
     floor: i64,
-    /// When each expires, by its id.
+    /// Each wake's expiry time, by its id.
     wakes: BTreeMap<String, i64>,
 }
 
@@ -30,13 +30,13 @@ impl Ledger {
         Ok(Self { seen: files::load(&path)?.unwrap_or_default(), path })
     }
 
-    /// Returns once it is on disk that the wake has been used.
+    /// Records a wake as used, and returns once that is on disk. Fails if it was already used.
     pub fn spend(&mut self, wake: &Claims, now_s: i64) -> Result<()> {
         let Seen { floor, wakes } = &mut self.seen;
         if wake.exp <= *floor || wakes.insert(wake.jti.clone(), wake.exp).is_some() {
             return Err(dropped("it has been used before"));
         }
-        let oldest = wakes.values().min().copied().filter(|_| wakes.len() > MAX_KEPT);
+        let oldest = wakes.values().min().copied().filter(|_| wakes.len() > MAX_ENTRIES);
         let expired = wakes.values().copied().filter(|exp| *exp <= now_s);
         *floor = expired.chain(oldest).fold(*floor, i64::max);
         wakes.retain(|_, exp| exp > floor);
@@ -66,7 +66,7 @@ mod tests {
     }
 
     #[test]
-    fn a_wake_is_spent_once_though_it_is_forgotten_and_the_clock_is_set_back() {
+    fn replayed_wake_is_refused_after_clock_rollback() {
         let dir = tempfile::tempdir().expect("a folder");
         let open = || Ledger::open(dir.path().join("seen")).expect("a ledger");
         assert_eq!(open().spend(&wake("a", 100), 0), Ok(()));

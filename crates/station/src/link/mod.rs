@@ -11,14 +11,14 @@ use std::sync::Arc;
 use crewline_protocol::ops::{Op, to_json};
 use crewline_protocol::{Acting, Answer, Call, DeviceId, Error, Result, Who};
 
-pub(crate) use self::verified::Guarded;
+pub(crate) use self::verified::VerifiedLink;
 
 /// Carries calls to a hub, in this process or elsewhere. Dropping the future cancels a wait.
 pub trait HubLink: Send + Sync + 'static {
     fn call(&self, call: Call) -> Pin<Box<dyn Future<Output = Result<Answer>> + Send + '_>>;
 }
 
-/// The hub as this device reaches it.
+/// A handle for calling the hub as this device.
 #[derive(Clone)]
 pub struct Hub {
     link: Arc<dyn HubLink>,
@@ -40,7 +40,7 @@ impl Hub {
         serde_json::from_value(answer.output).map_err(Error::internal)
     }
 
-    /// Makes a call of the station's own.
+    /// Calls the hub as the station itself.
     pub async fn ask<I: Op>(&self, input: I) -> Result<I::Output> {
         self.ask_as(Acting::new(Who::Station), input).await
     }

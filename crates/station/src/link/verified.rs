@@ -1,5 +1,5 @@
-//! A paired device's link. Every wake and turn passes here, and goes on only once it is verified.
-//! It also paces the calls that wait for them while the hub is out of reach.
+//! A paired device's link to its hub, which verifies the signature of every wake and turn. It also
+//! backs off the long polls for them while the hub is unreachable.
 
 use std::pin::Pin;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -18,15 +18,15 @@ use super::ledger::Ledger;
 use crate::home::{Home, Pairing};
 use crate::util::{lock, now_ms};
 
-/// Under the minute after which proxies give up, and often enough for the hub to know that the
-/// device is there.
+/// The longest poll. It is under the one-minute timeout of proxies, and short enough for the hub to
+/// know that the device is online.
 const MAX_POLL: Duration = Duration::from_secs(45);
 const INITIAL_BACKOFF: Duration = Duration::from_millis(250);
 const MAX_BACKOFF: Duration = Duration::from_secs(15);
-/// Between the tries of a wait that someone is blocked on.
+/// The delay between retries of a wait that a caller is blocked on.
 const RETRY_DELAY: Duration = Duration::from_millis(500);
 
-pub struct Guarded {
+pub struct VerifiedLink {
     link: Arc<dyn HubLink>,
     key: HubKey,
     device: DeviceId,
@@ -42,7 +42,7 @@ struct Outage {
     retry_at: Instant,
 }
 
-impl HubLink for Guarded {
+impl HubLink for VerifiedLink {
     fn call(&self, call: Call) -> Pin<Box<dyn Future<Output = Result<Answer>> + Send + '_>> {
         Box::pin(async move {
             let op = call.op;
@@ -53,7 +53,7 @@ impl HubLink for Guarded {
                     self.wait(call).await
                 }
                 _ if op.wait_of(&call.input)?.is_zero() || op == OpName::LendConversation => {
-                    self.once(call).await
+                    self.call_once(call).await
                 }
                 _ => self.poll(call).await,
             }?;
@@ -67,7 +67,7 @@ impl HubLink for Guarded {
     }
 }
 
-/// For a call whose answer must be signed: the field of its input that names the binding.
+/// If this call's answer must be signed, returns the input field that the signature is bound to.
 fn signed_for(op: OpName) -> Option<&'static str> {
     match op {
         OpName::ClaimWake => Some("seat"),
@@ -77,7 +77,7 @@ fn signed_for(op: OpName) -> Option<&'static str> {
     }
 }
 
-impl Guarded {
+impl VerifiedLink {
     pub fn new(link: Arc<dyn HubLink>, pairing: &Pairing, home: &Home) -> Result<Self> {
         let ledger = Ledger::open(home.seen_wakes())?.into();
         let (key, device, outage) =
@@ -85,7 +85,7 @@ impl Guarded {
         Ok(Self { link, key, device, ledger, outage, has_answered: AtomicBool::new(false) })
     }
 
-    /// Whether the latest call reached the hub. Before the first, none has.
+    /// Whether the latest call reached the hub. This is `false` before the first call.
     pub fn is_connected(&self) -> bool {
         self.has_answered.load(Ordering::SeqCst) && self.outage.borrow().is_none()
     }
@@ -95,7 +95,7 @@ impl Guarded {
         self.outage.borrow().as_ref().map(|outage| outage.cause.clone())
     }
 
-    /// Resolves when the hub is worth trying again.
+    /// Waits until the backoff has passed or the hub is back.
     pub async fn back_off(&self) {
         let mut outage = self.outage.subscribe();
         let retry_at = outage.borrow().as_ref().map(|outage| outage.retry_at);
@@ -104,7 +104,7 @@ impl Guarded {
         }
     }
 
-    /// Puts in an envelope's place what it holds.
+    /// Verifies the signed envelope in `output`, and replaces it with its content.
     fn unseal(&self, op: OpName, binding: &str, output: &mut Value) -> Result<()> {
         let sealed = match output {
             Value::Object(taken) if op == OpName::TakeTurn => {
@@ -121,7 +121,7 @@ impl Guarded {
         let expected = match op {
             OpName::ClaimWake => to_json(Grant::Attended),
             OpName::Probe => to_json(Grant::Probe),
-            // Its runner holds that against its binding.
+            // The runner checks this access against its binding.
             _ => claims.content["access"].clone(),
         };
         if to_json(claims.access) != expected {
@@ -132,24 +132,27 @@ impl Guarded {
         Ok(())
     }
 
-    /// A wait of the station's or a runner's own, which is made again as soon as it ends.
+    /// Makes a long poll for the station or a runner, which repeats it as soon as it ends.
     async fn poll(&self, mut call: Call) -> Result<Answer> {
         self.back_off().await;
-        // Until one call has been answered, nothing shows that the hub is back.
-        let longest = if self.problem().is_some() { Duration::ZERO } else { MAX_POLL };
-        call.op.limit_wait(&mut call.input, longest);
-        self.once(call).await
+        // During an outage, ask for an immediate answer, which shows that the hub is back.
+        let max_wait = if self.problem().is_some() { Duration::ZERO } else { MAX_POLL };
+        call.op.limit_wait(&mut call.input, max_wait);
+        self.call_once(call).await
     }
 
-    /// A caller's wait outlasts a cut in the link. It stores nothing, or has a key.
+    /// Makes a caller's waiting call, and retries it if the link drops. A call is retried only if
+    /// it writes no mail or has an idempotency key.
     async fn wait(&self, mut call: Call) -> Result<Answer> {
         let deadline = Instant::now() + call.op.wait_of(&call.input)?;
         let is_safe = !call.op.writes_mail(&call.input) || call.input["key"].is_string();
         let may_retry = is_safe && self.problem().is_none();
         loop {
-            match self.once(call.clone()).await {
+            match self.call_once(call.clone()).await {
                 Err(error)
-                    if may_retry && is_lost(&error) && Instant::now() + RETRY_DELAY < deadline =>
+                    if may_retry
+                        && is_unreachable(&error)
+                        && Instant::now() + RETRY_DELAY < deadline =>
                 {
                     sleep(RETRY_DELAY).await;
                     call.op.limit_wait(
@@ -162,10 +165,10 @@ impl Guarded {
         }
     }
 
-    async fn once(&self, call: Call) -> Result<Answer> {
+    async fn call_once(&self, call: Call) -> Result<Answer> {
         let answer = self.link.call(call).await;
         let cause =
-            answer.as_ref().err().filter(|it| is_lost(it) || it.code == Code::DeviceRevoked);
+            answer.as_ref().err().filter(|it| is_unreachable(it) || it.code == Code::DeviceRevoked);
         self.outage.send_if_modified(|outage| {
             let (was_out, now) = (outage.is_some(), Instant::now());
             match (cause, outage.as_ref()) {
@@ -179,11 +182,11 @@ impl Guarded {
                 _ => {}
             }
             *outage = cause.cloned().map(|cause| match outage.take() {
-                // Calls that were made together fail together, and count once.
+                // Concurrent calls fail together, so they count as one failure.
                 Some(earlier) if now < earlier.retry_at => Outage { cause, ..earlier },
                 earlier => {
                     let pause = earlier.map_or(INITIAL_BACKOFF, |it| MAX_BACKOFF.min(it.pause * 2));
-                    // So that a hub's devices do not all come back at one instant.
+                    // Add jitter, so that a hub's devices do not all reconnect at once.
                     Outage {
                         cause,
                         pause,
@@ -198,6 +201,6 @@ impl Guarded {
     }
 }
 
-fn is_lost(error: &Error) -> bool {
+fn is_unreachable(error: &Error) -> bool {
     matches!(error.code, Code::HubUnreachable | Code::RateLimited)
 }

@@ -1,6 +1,6 @@
-//! What is said on the daemon's Unix socket: JSON, a value to a line.
+//! The protocol of the daemon's Unix socket: one JSON value per line.
 //!
-//! A connection carries one [`Request`] and its [`Response`]. Closing it first cancels a wait. An
+//! A connection carries one [`Request`] and its [`Response`]. Closing it early cancels a wait. An
 //! older bridge can outlive an upgrade, so fields are only ever added, with defaults.
 
 use crate::home::folder;
@@ -19,11 +19,11 @@ use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWrite, AsyncWr
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Request {
-    /// The caller's version, by which a newer binary takes over.
+    /// The caller's version. A newer caller may replace the daemon.
     pub version: String,
     pub context: Context,
     pub ask: Ask,
-    /// The caller can read [`Progress`] lines ahead of the response.
+    /// Whether the caller can read [`Progress`] lines before the response.
     #[serde(default)]
     pub takes_progress: bool,
 }
@@ -35,15 +35,15 @@ pub enum Ask {
         op: String,
         input: Value,
     },
-    /// What a client gave a hook. The output is what the hook is to print.
+    /// The input that a client gave a hook. The output is what the hook should print.
     Hook(Value),
     /// Keeps the connection open, for [`Post`]s one way and [`Posted`] the other.
     Attach,
-    /// Keeps the connection open, for what opencode's plugin and the daemon tell each other.
+    /// Keeps the connection open, for messages between opencode's plugin and the daemon.
     Plugin,
 }
 
-/// What a caller knows of itself. It can choose among identities, but the process decides.
+/// What a caller reports about itself. It can choose among the identities that its process allows.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Context {
@@ -52,13 +52,13 @@ pub struct Context {
     pub token: Option<String>,
     pub name: Option<String>,
     pub team: Option<String>,
-    /// `CREWLINE_JOIN=0`.
+    /// Whether `CREWLINE_JOIN=0` is set.
     pub stays_out: bool,
     /// The Codex thread that made this tool call.
     pub thread: Option<String>,
     /// The `channel_session_id` of a bridge that was started with `--channel`.
     pub channel: Option<String>,
-    /// Those of its variables that a client sets, or is set up by. None is a secret.
+    /// The caller's variables that a client sets or is configured by. None is a secret.
     pub vars: BTreeMap<String, String>,
 }
 
@@ -72,7 +72,8 @@ pub enum Via {
 }
 
 impl Context {
-    /// The context of a process in `cwd` whose variables `var` reads. It has no client's variables.
+    /// Builds the context of a process in `cwd`, reading variables with `var`. `vars` is left
+    /// empty.
     pub fn new(via: Via, cwd: PathBuf, var: impl Fn(&str) -> Option<String>) -> Self {
         let var = |name: &str| var(name).filter(|value| !value.trim().is_empty());
         let is_off =
@@ -102,8 +103,8 @@ impl Context {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Response {
-    /// With `confirm`, the output holds mail. It stays unread unless the caller, having passed it
-    /// on, sends [`Confirm`], which is answered in turn.
+    /// A successful result. If `confirm` is set, the output holds mail. The mail stays unread until
+    /// the caller has passed it on and sent [`Confirm`], which gets its own response.
     Done {
         output: Value,
         confirm: bool,
@@ -111,7 +112,7 @@ pub enum Response {
     Failed(Error),
 }
 
-/// What a slow call is doing. It is repeated every few seconds, which shows that the daemon lives.
+/// What a slow call is doing. It is repeated every few seconds to show that the daemon is alive.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Progress {
     /// `None` once the slow part is over.
@@ -119,7 +120,7 @@ pub struct Progress {
 }
 
 impl Progress {
-    /// Tells such a line from a [`Response`] without parsing that, which can be very large.
+    /// Parses a progress line. A [`Response`] line, which can be very large, is rejected unparsed.
     pub fn parse(line: &[u8]) -> Option<Self> {
         line.starts_with(br#"{"progress":"#).then(|| serde_json::from_slice(line).ok())?
     }
@@ -135,12 +136,13 @@ pub struct Confirm {
 pub struct Post {
     pub wake: WakeId,
     pub text: String,
-    /// It is for the bridge's channel, not its client's inbox, and is not answered.
+    /// Whether the wake is for the bridge's channel rather than the client's inbox. A channel wake
+    /// gets no [`Posted`] reply.
     #[serde(default)]
     pub is_for_channel: bool,
 }
 
-/// What came of a [`Post`]. A failure can follow a success, when the client sends word later.
+/// The result of a [`Post`]. A failure can follow a success, if the client reports one later.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Posted {
     pub wake: WakeId,
@@ -150,12 +152,12 @@ pub struct Posted {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Failure {
     pub reason: String,
-    /// By the client's own setting.
+    /// Whether the client's own setting refused the wake.
     pub refused: bool,
-    /// The route works, and the client wants its wakes further apart.
+    /// Whether the route works, but the client needs more time between wakes.
     #[serde(default)]
     pub is_too_soon: bool,
-    /// For a caller that is waiting on this very wake.
+    /// The error code for a caller that is waiting on this wake.
     #[serde(default)]
     pub code: Option<Code>,
 }
@@ -179,7 +181,7 @@ pub async fn write(
     to.write_all(&encode(value)).await
 }
 
-/// The next value, or `None` once the other side has gone. It cannot be resumed if it is cancelled.
+/// Reads the next value, or `None` once the other side has disconnected. Not cancel-safe.
 pub async fn read<T: DeserializeOwned>(
     from: &mut (impl AsyncBufRead + Unpin),
 ) -> Result<Option<T>> {
@@ -198,12 +200,13 @@ pub type Connection = BufReader<UnixStream>;
 
 /// The process at the other end of a connection.
 pub struct Peer {
-    /// As the kernel gives it.
+    /// The peer's pid, as reported by the kernel.
     pub pid: Option<u32>,
     pub context: Context,
 }
 
-/// A caller that has gone has confirmed nothing, so there is nothing to undo.
+/// Sends a successful response. Write errors are ignored: a caller that has disconnected has
+/// confirmed nothing, so there is nothing to undo.
 pub async fn say(connection: &mut Connection, output: Value, confirm: bool) {
     let is_large = is_large_result(&output);
     let encode = move || encode(&Response::Done { output, confirm });

@@ -1,4 +1,4 @@
-//! Answers that a program prints between markers, having no other way to send them.
+//! Reading answers from a screen. A program with no other way to reply prints them between markers.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,17 +14,17 @@ use crate::seats::frame;
 use crate::seats::seat::Seat;
 use crate::tmux::Pane;
 
-/// Followed by `BEGIN-` or `END-`, and the question's id.
+/// The start of an answer marker. `BEGIN-` or `END-` and the question's id follow it.
 pub const MARKER: &str = "CREWLINE-";
 
 const LONG_POLL: Duration = Duration::from_secs(600);
 const MAX_BACKOFF: Duration = Duration::from_millis(400);
-const PAINTING: Duration = Duration::from_millis(150);
-const PRESENCE_EVERY: Duration = Duration::from_secs(2);
-/// Rows to read beyond the lines that are wanted, for those that wrap and for what came after.
+const REDRAW_DELAY: Duration = Duration::from_millis(150);
+const PRESENCE_INTERVAL: Duration = Duration::from_secs(2);
+/// Extra rows to read, to allow for wrapped lines and for output after the answer.
 const SPARE_ROWS: u32 = 2000;
 
-/// Reads the seat's screen for as long as it has a question open, and never otherwise.
+/// Polls the seat's screen for answers, but only while the seat has an open question.
 pub async fn watch(seat: Arc<Seat>) {
     let (mut pause, mut newest, mut observed) = (Duration::ZERO, None, Instant::now());
     loop {
@@ -36,13 +36,14 @@ pub async fn watch(seat: Arc<Seat>) {
                     Some(pane) => drop(pane.stop_lingering().await),
                     None => {}
                 }
-                // An answer is looked for often at first, so the wait is a share of the time taken.
+                // Poll often at first and then back off, so the delay is a fraction of the time
+                // taken.
                 pause = if was == newest { pause * 5 / 4 } else { Duration::ZERO };
                 pause = pause.clamp(Duration::from_millis(5), MAX_BACKOFF);
             }
             Err(_) => pause = MAX_BACKOFF,
         }
-        if newest.is_some() && observed.elapsed() > PRESENCE_EVERY {
+        if newest.is_some() && observed.elapsed() > PRESENCE_INTERVAL {
             inspector::report_presence(&seat).await;
             observed = Instant::now();
         }
@@ -63,12 +64,12 @@ pub async fn keep_screen(pane: &Pane) {
 pub async fn collect(seat: &Seat, wait: Duration) -> Result<Vec<Owed>> {
     let owed =
         seat.hub.ask(AwaitOwed { seat: seat.key.clone(), wait_s: wait.as_secs_f64() }).await?;
-    let most = owed.iter().map(|it| it.lines).max();
-    let Some((most, place)) = most.zip(seat.routes().bound.pane.clone()) else { return Ok(owed) };
-    // A known client wraps its own lines, where tmux cannot see that they did.
+    let max = owed.iter().map(|it| it.lines).max();
+    let Some((max, place)) = max.zip(seat.routes().bound.pane.clone()) else { return Ok(owed) };
+    // A known client wraps lines itself, so tmux cannot rejoin them.
     let is_known = seat.client() != ClientId::CUSTOM;
     let read = async || -> Result<Vec<_>> {
-        let (mut width, mut lines) = place.pane.lines(most * 2 + SPARE_ROWS).await?;
+        let (mut width, mut lines) = place.pane.lines(max * 2 + SPARE_ROWS).await?;
         if let Some(rules) = clients::screen_rules(seat.client()) {
             width = rules.cut_side_bar(&mut lines).unwrap_or(width);
         }
@@ -76,8 +77,8 @@ pub async fn collect(seat: &Seat, wait: Duration) -> Result<Vec<Owed>> {
     };
     let mut answers = read().await?;
     if is_known && !answers.is_empty() {
-        // It also paints rows out of order, so the last marker can stand before the rest does.
-        tokio::time::sleep(PAINTING).await;
+        // Read again: a known client paints rows out of order, so the end marker can appear early.
+        tokio::time::sleep(REDRAW_DELAY).await;
         let again = read().await?;
         answers.retain(|answer| again.contains(answer));
     }
@@ -113,7 +114,7 @@ fn answer(lines: &[String], owed: &Owed, wrapped_at: Option<usize>) -> Option<Se
     Some(SeatEvent::Answered { question, text: answer[kept..].join("\n"), truncated })
 }
 
-/// A row goes on in the next if that one's first word would not have fitted.
+/// Rejoins wrapped rows. A row continues the previous row if its first word would not have fitted.
 fn rejoined<'a>(rows: impl Iterator<Item = &'a str>, width: usize) -> Vec<String> {
     const RIGHT_MARGIN: usize = 2;
     let (mut lines, mut last_width) = (Vec::<String>::new(), 0);
@@ -148,7 +149,7 @@ mod tests {
     }
 
     #[test]
-    fn an_answer_is_what_stands_between_its_own_markers() {
+    fn answer_is_read_between_matching_markers() {
         let whole = |text: &str| Some((text.to_owned(), false));
         let screen = "> hi\n● CREWLINE-BEGIN-m1\n\n  one\n    two\n\n  CREWLINE-END-m1\n> ";
         assert_eq!(found(screen, 100, None), whole("one\n  two"));
@@ -161,7 +162,7 @@ mod tests {
     }
 
     #[test]
-    fn what_a_client_wrapped_is_rejoined() {
+    fn wrapped_lines_are_rejoined() {
         let screen = "CREWLINE-BEGIN-m1\nthe quick brown fox\njumps\nover the lazy dog a\n- item\nCREWLINE-END-m1";
         let expected = "the quick brown fox jumps\nover the lazy dog a\n- item";
         assert_eq!(found(screen, 100, Some(22)), Some((expected.into(), false)));

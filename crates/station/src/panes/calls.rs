@@ -47,7 +47,7 @@ impl Panes {
         self.name_pane(asker, locator, naming).await
     }
 
-    /// Registers a pane, and has its seat ready for the very next call.
+    /// Registers a pane, and starts its seat so that the next call can use it.
     pub(crate) async fn name_pane(
         &self,
         asker: &Asker,
@@ -61,8 +61,8 @@ impl Panes {
         }
         let before = locator.as_ref().map(|it| self.names(&it.pane)).unwrap_or_default();
         let mut registered = self.hub.ask_for(asker, naming).await?;
-        self.renew().await?;
-        self.tend(true).await;
+        self.reload().await?;
+        self.sync_seats(true).await;
         let is_replaced =
             |it: &&Membership| it.team == registered.team && it.name != registered.name;
         let was =
@@ -77,10 +77,10 @@ impl Panes {
     }
 
     pub(crate) async fn list_panes(&self, asker: &Asker, input: ListPanes) -> Result<PaneList> {
-        self.renew().await?;
+        self.reload().await?;
         let found = match &input.pane {
             Some(target) => vec![(Server::of(&asker.context), asker.find_pane(target).await?)],
-            None => self.every_pane(asker).await?,
+            None => self.all_panes(asker).await?,
         };
         let (mut teams, mut panes) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
         for (server, Listed { id, pane, target, cwd, command, .. }) in found {
@@ -95,8 +95,9 @@ impl Panes {
         Ok(PaneList { teams, panes })
     }
 
-    /// The panes of the caller's server and of those that are in use. It fails only if all do.
-    pub(crate) async fn every_pane(&self, asker: &Asker) -> Result<Vec<(Server, Listed)>> {
+    /// Lists the panes of the caller's tmux server and of all servers in use. Fails only if no pane
+    /// is found and a server failed.
+    pub(crate) async fn all_panes(&self, asker: &Asker) -> Result<Vec<(Server, Listed)>> {
         let (mut found, mut failure) = (Vec::<(Server, Listed)>::new(), None);
         for server in self.servers(&asker.context) {
             match server.panes().await {
@@ -115,7 +116,7 @@ impl Panes {
     }
 
     pub(crate) async fn check_pane(&self, asker: &Asker, input: CheckPane) -> Result<Checked> {
-        let most = check_lines(input.lines.unwrap_or(limits::USUAL_LINES))?;
+        let max = check_lines(input.lines.unwrap_or(limits::DEFAULT_LINES))?;
         let target = input.name;
         let agent = self.hub.ask_for(asker, Identify { name: Some(target.clone()) }).await?;
         let of_seat = agent.seat.and_then(|key| self.seats.get(&key)?.pane());
@@ -128,8 +129,8 @@ impl Panes {
             return Err(Error::new(Code::UnknownPane, cause)
                 .hint(format!("`crewline log --agent {target}` shows its mail.")));
         };
-        let (_, lines) = pane.lines(most).await?;
-        let last = &lines[lines.len().saturating_sub(most as usize)..];
+        let (_, lines) = pane.lines(max).await?;
+        let last = &lines[lines.len().saturating_sub(max as usize)..];
         Ok(Checked { target, pane: pane.id, lines: last.len(), output: last.join("\n") })
     }
 }
@@ -142,7 +143,8 @@ fn registration(Membership { team, root, name, remark }: Membership) -> Registra
     Registration { scope_type, scope, team, agent: name, remark }
 }
 
-/// A repository's team is keyed by its Git directory, and people know it by the folder around that.
+/// Returns the folder to show for a team's root. A repository's team is keyed by its Git directory,
+/// but people know it by the parent folder.
 fn folder_of(root: &str) -> String {
     let around = Path::new(root).parent().filter(|_| root.ends_with("/.git"));
     around.map_or(root.to_owned(), |folder| folder.to_string_lossy().into_owned())

@@ -1,4 +1,4 @@
-//! What has a pane's terminal now, and so would get whatever is typed there.
+//! A pane's foreground programs, which would receive anything that is typed there.
 
 use crewline_protocol::ClientId;
 
@@ -11,14 +11,14 @@ const SHELLS: &[&str] = &[
     "pwsh", "sh", "tcsh", "xonsh", "yash", "zsh",
 ];
 
-/// With no script to run, each of these runs what is typed.
+/// Interpreters that execute typed input when they are given no script.
 const INTERPRETERS: &[&str] = &[
     "bun", "deno", "erl", "guile", "julia", "lua", "node", "perl", "php", "python", "R", "ruby",
     "tclsh",
 ];
 
-/// Each of these leads to a shell, runs what is typed, or takes keys as commands.
-const NO_AGENTS: &[&str] = &[
+/// Programs that are not agents: they lead to a shell, execute input, or take keys as commands.
+const NON_AGENTS: &[&str] = &[
     "crewline",
     "doas",
     "docker",
@@ -67,7 +67,7 @@ const NO_AGENTS: &[&str] = &[
     "zellij",
 ];
 
-/// Each of these passes what is typed on to a file or another program, and shows no prompt.
+/// Programs that pass input on to a file or another program, and show no prompt.
 const COPIERS: &[&str] = &[
     "awk", "base", "cat", "cut", "dd", "gpg", "grep", "gzip", "head", "jq", "mail", "pbcopy",
     "sed", "sort", "sponge", "tail", "tee", "tr", "uniq", "wc", "wl-copy", "xargs", "xclip",
@@ -76,7 +76,7 @@ const COPIERS: &[&str] = &[
 
 pub struct Front {
     leader: Process,
-    /// Those in the foreground that have the terminal as their input, outermost first.
+    /// The foreground programs that have the terminal as their input, outermost first.
     programs: Vec<Program>,
     pub client: ClientId,
 }
@@ -88,12 +88,13 @@ struct Program {
 }
 
 impl Front {
-    /// The error is why nothing may be typed. `allowed` are programs that the owner has excepted.
+    /// Inspects a pane's foreground. The error says why nothing may be typed there. `allowed` lists
+    /// the programs that the owner has allowed with `paneAllow`.
     pub fn of(pane: &Pane, allowed: &[String]) -> Result<Self, String> {
         let root = process::info(pane.root.pid).filter(|info| info.process == pane.root);
         let group = root.ok_or("its pane has closed")?.front;
         let leader = group.and_then(process::info).ok_or("nothing is running in its pane")?;
-        // The usual case, which need not cost a look at every process.
+        // Check the leader first, so that the usual refusal needs no scan of all processes.
         Program::of(&leader).check(allowed)?;
 
         let all = process::all();
@@ -119,15 +120,15 @@ impl Front {
                 .enumerate()
                 .filter(|it| !is_its_own(it))
                 .try_for_each(|it| it.1.check(&[]))?;
-            refuse_a_shell_within(&programs, &all, &leader)?;
+            check_no_nested_shell(&programs, &all, &leader)?;
         }
         Ok(Self { leader: leader.process, programs, client: known.unwrap_or(ClientId::CUSTOM) })
     }
 
-    /// The process whose end is the end of what runs here.
+    /// Returns the main process, whose exit means that the pane's program has ended.
     ///
-    /// A script that starts an agent can outlast it. But a script can also be the agent, and start
-    /// other things, so this is certain only at a prompt.
+    /// A script that starts an agent can outlast the agent. But a script can also be the agent and
+    /// start other programs, so the answer is certain only at a prompt.
     pub fn main(&self) -> Process {
         let main = self.programs.iter().find(|it| !SHELLS.contains(&it.name.as_str()));
         main.map_or(self.leader, |program| program.process)
@@ -162,19 +163,19 @@ impl Front {
             && !self.programs.iter().any(is_other_reader)
     }
 
-    /// Whether it is waiting for input from somewhere, which may be its terminal.
+    /// Whether the innermost program is waiting for input, possibly from its terminal.
     pub fn waits_for_input(&self) -> bool {
         self.programs.last().is_some_and(|program| program.process.is_selecting())
     }
 
-    /// Whether its flags say that it bypasses approvals.
+    /// Whether the program's flags say that it bypasses approvals.
     pub fn is_unrestricted(&self) -> bool {
         self.programs.iter().any(|it| clients::starts_unrestricted(self.client, &it.args))
     }
 }
 
-/// A program such as `poetry shell` only passes keys on, to a shell on a terminal of its own.
-fn refuse_a_shell_within(programs: &[Program], all: &[Info], leader: &Info) -> Result<(), String> {
+/// Fails if a program only forwards keys to a shell on another terminal, as `poetry shell` does.
+fn check_no_nested_shell(programs: &[Program], all: &[Info], leader: &Info) -> Result<(), String> {
     let is_within = |info: &&Info| {
         info.terminal.is_some()
             && info.terminal != leader.terminal
@@ -199,7 +200,7 @@ impl Program {
     }
 
     fn new(process: Process, short_name: &str, args: Vec<String>) -> Self {
-        // A script's short name is the script's, and says nothing of what runs it.
+        // Prefer `argv[0]`: a script's short name is the script's own, not its interpreter's.
         let file = args.first().and_then(|path| path.rsplit('/').next()).unwrap_or(short_name);
         let name =
             file.trim_start_matches('-').trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
@@ -233,7 +234,7 @@ impl Program {
         if self.is_interactive(SHELLS) {
             return Err("its pane is at a shell".into());
         }
-        if (NO_AGENTS.contains(&name.as_str()) || self.is_interactive(INTERPRETERS))
+        if (NON_AGENTS.contains(&name.as_str()) || self.is_interactive(INTERPRETERS))
             && !allowed.contains(name)
         {
             return Err(format!("its pane is running {name}, which `paneAllow` does not list"));
@@ -247,7 +248,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn what_runs_its_input_is_told_from_what_runs_a_script() {
+    fn interactive_programs_are_refused_but_scripts_are_not() {
         for (command, may_type) in [
             ("-bash", false),
             ("/bin/bash --norc --noprofile", false),

@@ -1,8 +1,8 @@
-//! Looking at a seat's pane: whether it may be typed at, and what its program is doing.
+//! Inspecting a seat's pane: whether it is safe to type there, and what its program is doing.
 
 use super::front::Front;
 use super::unknown;
-use crate::client::screen::seen::{Seen, pattern, squeezed};
+use crate::client::screen::seen::{ScreenState, pattern, without_layout};
 use crate::clients;
 use crate::seats::routes::InPane;
 use crate::seats::seat::Seat;
@@ -25,8 +25,8 @@ pub(super) struct PaneInspector<'a> {
 }
 
 pub(super) struct PaneSnapshot {
-    /// The error is why the pane takes no input for now.
-    pub(super) seen: Result<Seen, &'static str>,
+    /// What the screen shows, or why the pane currently takes no input.
+    pub(super) seen: Result<ScreenState, &'static str>,
     pub(super) front: Front,
     pub(super) terminal: Terminal,
 }
@@ -38,63 +38,66 @@ impl<'a> PaneInspector<'a> {
         Ok(Self { seat, place, settings })
     }
 
-    /// The error is that something else has the pane, or that there is none.
+    /// Takes a snapshot of the pane. Fails if the pane has closed or another program is in front.
     pub(super) async fn look(&self, typed: Option<&str>) -> Result<PaneSnapshot, String> {
         let pane = &self.place.pane;
         let screen = pane.screen().await.map_err(|error| error.message)?;
-        // After the screen, which a program that has only just exited leaves as it was.
+        // Check the foreground after the screen, since an exited program leaves its screen behind.
         let front = Front::of(pane, &self.settings.allowed)?;
         if self.place.window.is_some_and(|window| !front.includes(window)) {
             return Err("another program is in front in its pane".into());
         }
         let terminal = Terminal::open(&pane.tty).ok_or("its pane has closed")?;
         let reports_idle =
-            !self.seat.is_only_a_pane() && self.seat.presence() == Some(Presence::Idle);
+            !self.seat.is_pane_only() && self.seat.presence() == Some(Presence::Idle);
         let seen = match clients::screen_rules(front.client) {
-            // It has yet to start, is closing, or has given way to a command.
-            Some(_) if terminal.takes_lines() => Seen::Unrecognised,
+            // In line mode, a known client is starting, closing, or running a command.
+            Some(_) if terminal.takes_lines() => ScreenState::Unrecognised,
             Some(rules) if reports_idle => rules.judge_between_turns(&screen, typed),
             Some(rules) => rules.judge(&screen, typed),
             None if terminal.hides_lines()
                 && !screen.row(screen.cursor.1).is_empty()
                 && typed.is_none() =>
             {
-                Seen::Dialog
+                ScreenState::Dialog
             }
-            // What looks like a prompt there was typed by a person, or is left from earlier.
+            // Such a program has no prompt, so any prompt was typed by a person or is left over.
             None if self.settings.prompt.is_none() && front.only_copies_input(pane) => {
-                Seen::Unrecognised
+                ScreenState::Unrecognised
             }
             None => unknown::judge(&screen, &self.settings, typed),
         };
         let seen = match seen {
             // The end of a long draft can look like a prompt.
-            Seen::Empty { .. }
+            ScreenState::Empty { .. }
                 if front.client == ClientId::CUSTOM
                     && pane.is_wrapped_onto(screen.cursor.1).await.map_err(|it| it.message)? =>
             {
-                Seen::Draft
+                ScreenState::Draft
             }
-            Seen::Draft | Seen::Unrecognised if typed.is_none() && ends_with_a_wake(&screen) => {
-                Seen::Leftover
+            ScreenState::Draft | ScreenState::Unrecognised
+                if typed.is_none() && ends_with_a_wake(&screen) =>
+            {
+                ScreenState::Leftover
             }
             seen => seen,
         };
-        // A person can switch approvals off at any time, and these seats have no other way to say so.
-        let shows_mode = self.seat.is_only_a_pane()
+        // A person can turn approvals off at any time, and only the screen shows that for these
+        // seats.
+        let shows_mode = self.seat.is_pane_only()
             || clients::window_rules(front.client).is_some_and(|it| it.needs_tmux);
         let rules = clients::screen_rules(front.client).filter(|_| shows_mode && typed.is_none());
         if let Some(is_unrestricted) = rules.and_then(|rules| rules.is_unrestricted(&screen)) {
-            self.seat.tell(vec![SeatEvent::Unrestricted(is_unrestricted)]).await;
+            self.seat.report_or_log(vec![SeatEvent::Unrestricted(is_unrestricted)]).await;
         }
-        // No system tells what a `select` is for, and some not who is reading. A prompt is then
-        // believed.
-        let is_believed = !crate::sys::platform::SHOWS_WHO_READS || front.waits_for_input();
+        // No system shows what a `select` waits on, and some do not show who is reading a terminal.
+        // In those cases, trust a visible prompt.
+        let trusts_prompt = !crate::sys::platform::SHOWS_WHO_READS || front.waits_for_input();
         let seen = match seen {
-            _ if screen.is_deaf => Err(IN_COPY_MODE),
-            Seen::Empty { .. } | Seen::Ours | Seen::BelowOurs
+            _ if screen.ignores_input => Err(IN_COPY_MODE),
+            ScreenState::Empty { .. } | ScreenState::Ours | ScreenState::BelowOurs
                 if terminal.has_unread_input()
-                    || !(is_believed || front.is_reading(pane, &terminal)) =>
+                    || !(trusts_prompt || front.is_reading(pane, &terminal)) =>
             {
                 Err(NOT_READING)
             }
@@ -106,45 +109,47 @@ impl<'a> PaneInspector<'a> {
 
 fn ends_with_a_wake(screen: &Screen) -> bool {
     let (x, y) = screen.cursor;
-    let before = squeezed(&(screen.row(y.wrapping_sub(1)) + &screen.text(y, 0..x)));
+    let before = without_layout(&(screen.row(y.wrapping_sub(1)) + &screen.text(y, 0..x)));
     x > 0 && pattern(r"\[crewlinewake\w+\]$").is_match(&before)
 }
 
 impl PaneSnapshot {
     pub(super) fn reason(&self) -> &'static str {
-        self.seen.map_or_else(|reason| reason, Seen::reason)
+        self.seen.map_or_else(|reason| reason, ScreenState::reason)
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        matches!(self.seen, Ok(Seen::Empty { .. }))
+        matches!(self.seen, Ok(ScreenState::Empty { .. }))
     }
 }
 
-/// What the seat's screen says that it is doing, if that can be told.
+/// Returns the presence that the seat's screen shows, if it is recognised.
 pub async fn presence(seat: &Seat) -> Option<Presence> {
     match PaneInspector::of(seat).ok()?.look(None).await.ok()?.seen.ok()? {
-        Seen::Busy => Some(Presence::Busy),
-        Seen::Dialog => Some(Presence::Waiting),
-        Seen::Empty { .. } | Seen::Draft | Seen::Leftover => Some(Presence::Idle),
+        ScreenState::Busy => Some(Presence::Busy),
+        ScreenState::Dialog => Some(Presence::Waiting),
+        ScreenState::Empty { .. } | ScreenState::Draft | ScreenState::Leftover => {
+            Some(Presence::Idle)
+        }
         _ => None,
     }
 }
 
 /// Whether a row of the seat's screen starts with `text`.
 pub async fn shows(seat: &Seat, text: &str) -> bool {
-    let Ok(eyes) = PaneInspector::of(seat) else { return false };
-    let screen = eyes.place.pane.screen().await;
+    let Ok(inspector) = PaneInspector::of(seat) else { return false };
+    let screen = inspector.place.pane.screen().await;
     screen.is_ok_and(|it| (0..it.height()).any(|row| it.row(row).starts_with(text)))
 }
 
-/// For a seat that has no other sign of what it is doing.
+/// Reports presence from the screen, for a seat that has no other source of it.
 pub async fn report_presence(seat: &Seat) {
     let presence = presence(seat).await.unwrap_or(Presence::Idle);
-    seat.tell(vec![SeatEvent::State(presence)]).await;
+    seat.report_or_log(vec![SeatEvent::State(presence)]).await;
 }
 
-/// Once it has been seen working it is looked at until it stops, since that renews its leases.
-pub async fn follow_work(seat: Arc<Seat>) {
+/// Polls a seat's screen while it is busy or waiting, since each report renews its leases.
+pub async fn poll_while_busy(seat: Arc<Seat>) {
     loop {
         sleep(Duration::from_secs(5)).await;
         if matches!(seat.presence(), Some(Presence::Busy | Presence::Waiting)) {

@@ -1,6 +1,6 @@
-//! Registered panes: keeping a seat for whatever runs in each, and showing names to tmux.
+//! Registered panes: keeping a seat for the program in each, and showing names in tmux.
 //!
-//! The hub holds the registrations. This is the station's copy, and what follows from it.
+//! The hub stores the registrations. This module keeps the station's copy, and acts on it.
 
 mod answers;
 mod calls;
@@ -39,11 +39,11 @@ use crate::util::lock;
 const NAME_OPTION: &str = "@crewline.name";
 const TEAMS_OPTION: &str = "@crewline.teams";
 
-/// What the hub keeps of a registered pane.
+/// What the hub stores about a registered pane.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Locator {
     pub pane: Pane,
-    /// Its program calls Crewline's tools over HTTP, so it is sent notices alone.
+    /// Whether the pane's program calls Crewline's tools over HTTP. If so, it is sent only notices.
     pub has_tools: bool,
 }
 
@@ -58,18 +58,18 @@ pub struct Panes {
     seats: Arc<Seats>,
     windows: Windows,
     hub: Hub,
-    /// By key, as are the next.
+    /// The registered panes, by pane key.
     registered: Mutex<BTreeMap<String, Locator>>,
-    /// Every pane that has a name, registered or not.
+    /// Every pane that has a name, registered or not, by pane key.
     named: Mutex<BTreeMap<String, (Pane, Vec<Membership>)>>,
-    /// Held while seats are started or ended here, and while the copy is renewed.
-    tending: tokio::sync::Mutex<()>,
+    /// Held while pane seats are started or ended, and while the registrations are reloaded.
+    sync_lock: tokio::sync::Mutex<()>,
 }
 
 impl Panes {
     pub fn new(seats: Arc<Seats>, windows: Windows, hub: Hub) -> Self {
-        let (registered, named, tending) = Default::default();
-        Self { seats, windows, hub, registered, named, tending }
+        let (registered, named, sync_lock) = Default::default();
+        Self { seats, windows, hub, registered, named, sync_lock }
     }
 
     /// Brings every seat's presence up to date, in a pane or not, for a call that depends on it.
@@ -77,7 +77,7 @@ impl Panes {
         self.seats.sweep().await;
         self.seats.check_suspensions(true).await;
         self.windows.refresh().await;
-        self.tend(true).await;
+        self.sync_seats(true).await;
     }
 
     pub fn restore(&self, record: &SeatRecord) {
@@ -103,8 +103,9 @@ impl Panes {
         servers
     }
 
-    /// The registered pane whose terminal a process is on, and whether it is the owner's shell there.
-    pub fn around(&self, lineage: &[Info]) -> Option<(String, bool)> {
+    /// Returns the key of the registered pane whose terminal a process is on, and whether the
+    /// process was run by the owner's shell there.
+    pub fn pane_of_process(&self, lineage: &[Info]) -> Option<(String, bool)> {
         let registered = lock(&self.registered);
         let (key, Locator { pane, .. }) = registered.iter().find(|(_, Locator { pane, .. })| {
             let root = process::info(pane.root.pid).filter(|root| root.process == pane.root);
@@ -113,7 +114,7 @@ impl Panes {
             })
         })?;
         let depth = lineage.iter().position(|info| info.process == pane.root);
-        // A script is the owner's too, unless it has been seen to wait at a prompt as an agent does.
+        // A script also counts as the owner's, unless it has waited at a prompt as an agent does.
         let has_agent =
             self.seats.get(key).is_some_and(|seat| lock(&seat.pane_history.main).is_some());
         let is_shells_own =
@@ -121,10 +122,10 @@ impl Panes {
         Some((key.clone(), is_shells_own && !has_agent))
     }
 
-    /// Renews the copy, after a name or a seat has changed.
-    pub async fn renew(&self) -> Result<()> {
-        let _tending = self.tending.lock().await;
-        let listed = self.seats.agree_with(self.hub.ask(ListSeats {})).await?;
+    /// Reloads the registrations from the hub, after a name or a seat has changed.
+    pub async fn reload(&self) -> Result<()> {
+        let _guard = self.sync_lock.lock().await;
+        let listed = self.seats.sync_with_hub(self.hub.ask(ListSeats {})).await?;
         self.seats.refresh_sections().await;
         let (mut registered, mut named) = (BTreeMap::new(), BTreeMap::new());
         for Occupant { seat, pane, names } in listed.occupants {
@@ -146,18 +147,19 @@ impl Panes {
         *lock(&self.registered) = registered;
         let before = std::mem::replace(&mut *lock(&self.named), named.clone());
         for (_, (pane, _)) in before.iter().filter(|(key, _)| !named.contains_key(*key)) {
-            mirror(pane, &[]).await;
+            show_names(pane, &[]).await;
         }
         for (_, (pane, names)) in named.iter().filter(|(key, now)| before.get(*key) != Some(now)) {
-            mirror(pane, names).await;
+            show_names(pane, names).await;
         }
         self.seats.review().await;
         Ok(())
     }
 
-    /// Starts and ends the seats of registered panes. `is_asked`: a caller is waiting to know.
-    pub async fn tend(&self, is_asked: bool) {
-        let _tending = self.tending.lock().await;
+    /// Starts and ends the seats of registered panes. `is_asked` means that a caller is waiting for
+    /// the result, so the expensive checks run too.
+    pub async fn sync_seats(&self, is_asked: bool) {
+        let _guard = self.sync_lock.lock().await;
         let registered = lock(&self.registered).clone();
         for (key, locator) in registered {
             let is_closed = !locator.pane.root.is_alive();
@@ -167,7 +169,8 @@ impl Panes {
                 .get(&key)
                 .filter(|seat| has_client || is_closed || has_exited(seat, is_asked))
             {
-                // Its last words may be an answer. If they cannot be read, it is gone all the same.
+                // The program's last output may be an answer. The seat ends even if reading it
+                // fails.
                 if is_closed {
                     locator.pane.wait_until_drained().await;
                 }
@@ -185,7 +188,7 @@ impl Panes {
                 && self.seats.get(&key).is_none()
                 && let Err(error) = self.admit(locator, is_asked).await
             {
-                tracing::info!(%error, "a pane's program was not seated");
+                tracing::info!(%error, "a pane's program could not join");
             }
         }
     }
@@ -195,7 +198,8 @@ impl Panes {
         let allowed = self.seats.shared.config.current().panes(team.as_deref()).allowed;
         let Ok(front) = Front::of(&pane, &allowed) else { return Ok(()) };
         let is_reading = Terminal::open(&pane.tty).is_some_and(|it| front.is_reading(&pane, &it));
-        // Every command at the pane's shell would otherwise come and go, and its askers be told so.
+        // Otherwise every shell command would briefly get a seat, and askers would hear of each
+        // exit.
         if !is_reading && !is_asked {
             return Ok(());
         }
@@ -221,7 +225,7 @@ impl Panes {
         Ok(())
     }
 
-    /// Looks at each screen, for a caller who wants to know what everyone is doing.
+    /// Reports each registered pane's presence from its screen, for a caller that lists agents.
     pub async fn report_presence(&self) {
         let keys: Vec<_> = lock(&self.registered).keys().cloned().collect();
         let seats: Vec<_> = keys.iter().filter_map(|key| self.seats.get(key)).collect();
@@ -232,7 +236,7 @@ impl Panes {
 
 fn watch(seat: Arc<Seat>) {
     tokio::spawn(
-        seat.ended.clone().run_until_cancelled_owned(inspector::follow_work(seat.clone())),
+        seat.ended.clone().run_until_cancelled_owned(inspector::poll_while_busy(seat.clone())),
     );
     if seat.routes().bound.pane.as_ref().is_some_and(|place| !place.has_tools) {
         tokio::spawn(seat.ended.clone().run_until_cancelled_owned(answers::watch(seat)));
@@ -245,14 +249,14 @@ fn has_exited(seat: &Seat, is_asked: bool) -> bool {
     };
     !window.is_alive()
         || lock(&seat.pane_history.main).is_some_and(|main| !main.is_alive())
-        // As `sh -c 'agent; exec bash'` does.
+        // The process may have replaced itself with a shell, as in `sh -c 'agent; exec bash'`.
         || (is_asked || !LOOKING_SPAWNS) && front::is_interactive_shell(window)
 }
 
-async fn mirror(pane: &Pane, names: &[Membership]) {
+async fn show_names(pane: &Pane, names: &[Membership]) {
     let name = names.first().map(|home| home.name.as_str());
     let all: Vec<_> = names.iter().map(|it| format!("{}/{}", it.team, it.name)).collect();
     let all = Some(all.join(" ")).filter(|all| !all.is_empty());
-    // It fails for a pane that has closed, which shows nothing any more.
+    // Ignore errors: this fails for a closed pane, which has nothing to show.
     let _ = pane.set_options(&[(NAME_OPTION, name), (TEAMS_OPTION, all.as_deref())]).await;
 }

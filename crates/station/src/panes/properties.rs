@@ -7,15 +7,16 @@ use fastrand::Rng;
 
 use super::unknown;
 use crate::client::screen::ScreenRules;
-use crate::client::screen::seen::Seen;
+use crate::client::screen::seen::ScreenState;
 use crate::clients;
-use crate::tmux::{Screen, spelled_for_tmux};
+use crate::tmux::{Screen, normalize_target};
 
-fn some_of(random: &mut Rng, pieces: &[&str], most: usize) -> String {
-    (0..random.usize(..=most)).map(|_| pieces[random.usize(..pieces.len())]).collect()
+fn some_of(random: &mut Rng, pieces: &[&str], max: usize) -> String {
+    (0..random.usize(..=max)).map(|_| pieces[random.usize(..pieces.len())]).collect()
 }
 
-/// Each real client's recorded screens whose names begin so, as its rules, status and rows.
+/// Loads the real clients' recorded screens whose names start with `state`, as rules, status and
+/// rows.
 fn recorded(state: &str) -> Vec<(&'static ScreenRules, String, String)> {
     let mut found = Vec::new();
     for client in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/screens")).unwrap().flatten() {
@@ -75,7 +76,7 @@ fn styles_and_links_never_change_a_screens_text() {
 }
 
 #[test]
-fn whatever_is_typed_in_an_idle_clients_box_is_never_an_empty_prompt() {
+fn draft_is_never_an_empty_prompt() {
     let mut random = Rng::with_seed(2);
     let keys = ["a", "Z", "7", " ", "字", "?", "/", ">", "❯", "─", "Ask anything"];
     for (rules, status, rows) in [recorded("idle-fresh"), recorded("idle-after-turn")].concat() {
@@ -93,17 +94,20 @@ fn whatever_is_typed_in_an_idle_clients_box_is_never_an_empty_prompt() {
             screen.cursor.0 = left + cursor;
             rules.judge(&screen, None)
         };
-        assert!(matches!(judge(&idle.solid_text(row, left..usize::MAX), 0), Seen::Empty { .. }));
+        assert!(matches!(
+            judge(&idle.solid_text(row, left..usize::MAX), 0),
+            ScreenState::Empty { .. }
+        ));
         for _ in 0..15 {
             let draft = some_of(&mut random, &keys, 4) + "x" + &some_of(&mut random, &keys, 3);
             let seen = judge(&draft, random.usize(..3));
-            assert!(!matches!(seen, Seen::Empty { .. } | Seen::Ours), "{draft:?}");
+            assert!(!matches!(seen, ScreenState::Empty { .. } | ScreenState::Ours), "{draft:?}");
         }
     }
 }
 
 #[test]
-fn a_mangled_screen_is_judged_and_holds_no_paste_that_was_not_made() {
+fn mangled_screen_never_shows_a_false_paste() {
     let mut random = Rng::with_seed(3);
     for (rules, status, rows) in recorded("") {
         for _ in 0..4 {
@@ -120,7 +124,9 @@ fn a_mangled_screen_is_judged_and_holds_no_paste_that_was_not_made() {
             let typed = Some("a paste").filter(|_| random.bool());
             let as_unknown = unknown::judge(&screen, &PaneSettings::default(), typed);
             for seen in [rules.judge(&screen, typed), as_unknown] {
-                assert!(typed.is_some() || !matches!(seen, Seen::Ours | Seen::BelowOurs));
+                assert!(
+                    typed.is_some() || !matches!(seen, ScreenState::Ours | ScreenState::BelowOurs)
+                );
             }
         }
     }
@@ -133,13 +139,13 @@ fn a_pane_target_stays_one_argument_of_one_command() {
     let mut accepted = 0;
     for _ in 0..5000 {
         let target = some_of(&mut random, &pieces, 6);
-        let Some(spelled) = spelled_for_tmux(&target) else { continue };
+        let Some(spelled) = normalize_target(&target) else { continue };
         accepted += 1;
         assert!(
             !spelled.is_empty() && !spelled.ends_with(';') && !spelled.contains(char::is_control)
         );
         assert_eq!(spelled.replace(':', "."), target.trim().replace(':', "."));
-        assert_eq!(spelled_for_tmux(&spelled).as_ref(), Some(&spelled));
+        assert_eq!(normalize_target(&spelled).as_ref(), Some(&spelled));
     }
     assert!(accepted > 1000);
 }

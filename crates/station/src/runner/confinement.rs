@@ -17,13 +17,14 @@ use crate::home::Home;
 use crate::sys::process::{Vars, var};
 use crate::sys::version::{NoVersion, is_newer, version_of};
 
-/// Refuses a client that cannot be confined, and a folder in which confinement would protect nothing.
+/// Fails if the client cannot be confined, or if the folder contains the private files that
+/// confinement should protect.
 ///
 /// It blocks while the client prints its version.
 pub fn check_confinable(client: ClientId, folder: &Path, home: &Home, vars: &Vars) -> Result<()> {
     check_supported(client)?;
     let user = var(vars, "HOME").ok_or_else(|| {
-        let cause = "HOME is not set, so the folder is not known to lie apart from it";
+        let cause = "HOME is not set, so Crewline cannot check that the folder excludes your home";
         Error::new(Code::CannotConfine, cause).hint("Set HOME.")
     })?;
     let inside = fs::canonicalize(folder).map_err(|cause| Error::file("enter", folder, cause))?;
@@ -33,7 +34,7 @@ pub fn check_confinable(client: ClientId, folder: &Path, home: &Home, vars: &Var
         (format!("{}'s own settings", client.title()), config_dir(client, vars)?),
     ];
     for (what, path) in private {
-        // The client would take a relative path to start from its folder.
+        // The client would resolve a relative path against its working folder.
         if resolved(&inside.join(&path)).starts_with(&inside) {
             let cause = format!("{} holds {what}, {}", folder.display(), path.display());
             let hint = "Run the agent in a folder that holds only what the sender may read.";
@@ -43,7 +44,7 @@ pub fn check_confinable(client: ClientId, folder: &Path, home: &Home, vars: &Var
     check_version(client, vars)
 }
 
-/// The same, on a thread of its own.
+/// Runs [`check_confinable`] on a blocking thread.
 pub(crate) async fn check_off_thread(binding: &Binding, home: &Home, vars: &Vars) -> Result<()> {
     let (client, folder, home, vars) =
         (binding.client, binding.cwd.clone(), home.clone(), vars.clone());
@@ -64,14 +65,15 @@ pub(super) fn check_supported(client: ClientId) -> Result<()> {
     Err(Error::new(Code::CannotConfine, cause).hint(format!("Choose {}.", confinable.join(" or "))))
 }
 
-/// An older client passes over a variable that it does not know, and can mean less by a flag.
+/// Fails if the client is older than the tested version. An older client ignores variables that it
+/// does not know, and its flags may restrict less.
 pub(super) fn check_version(client: ClientId, vars: &Vars) -> Result<()> {
     let program = launch::check(client, Mode::ReadOnly, vars)?;
     let version = version_of(&program, &variables::without_secrets(vars));
-    let (title, proved) = (client.title(), setup(client)?.tested_version.unwrap_or_default());
-    let upgrade = format!("Install {title} {proved} or later.");
+    let (title, tested) = (client.title(), setup(client)?.tested_version.unwrap_or_default());
+    let upgrade = format!("Install {title} {tested} or later.");
     let (cause, hint) = match version {
-        Ok(version) if !is_newer(proved, &version) => return Ok(()),
+        Ok(version) if !is_newer(tested, &version) => return Ok(()),
         Ok(version) => (format!("{title} {version} is too old to be confined"), upgrade),
         Err(why @ NoVersion::TooSlow) => (why.cause(&program), NoVersion::IF_TOO_SLOW.to_owned()),
         Err(why) => (why.cause(&program), upgrade),
@@ -79,7 +81,7 @@ pub(super) fn check_version(client: ClientId, vars: &Vars) -> Result<()> {
     Err(Error::new(Code::CannotConfine, cause).hint(hint))
 }
 
-/// With links followed as far as it exists, since a client makes its folder on first use.
+/// Resolves links in the part of `path` that exists. A client creates its folder only on first use.
 fn resolved(path: &Path) -> PathBuf {
     let through =
         |start: &Path| Some(fs::canonicalize(start).ok()?.join(path.strip_prefix(start).ok()?));

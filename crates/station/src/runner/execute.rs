@@ -11,7 +11,7 @@ use super::launch;
 use super::turn::wait_for_stop;
 use super::{Runner, RunnerEvent, confinement, prompt};
 use crate::client::headless::Inherited;
-use crate::client::headless::adapter::{Setting, TurnSetting};
+use crate::client::headless::adapter::{LaunchContext, TurnInput};
 use crate::client::headless::environment::{self, TOKEN_VAR};
 use crate::client::headless::turn_log::TurnLog;
 use crate::clients;
@@ -20,7 +20,8 @@ use crate::util::lock;
 
 /// The least time between two reports of a running turn's output.
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(500);
-/// How long to wait for lost secrets. Whoever has just started the daemon may be about to call.
+/// How long to wait for lost secrets. The process that just started the daemon may be about to call
+/// and supply them.
 const SECRET_TIMEOUT: Duration = Duration::from_secs(3);
 const CLEAN_UP_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -30,9 +31,9 @@ type Outcome = (TurnEnding, Option<String>);
 pub async fn run_client(runner: &Runner, turn: &Turn, log: &mut TurnLog) -> Result<Outcome> {
     let Runner { binding, bridge_config, .. } = runner;
     let adapter = clients::adapter(binding.client)?;
-    let setting = setting(runner, turn).await?;
+    let context = context(runner, turn).await?;
     let run = runner.run();
-    let input = TurnSetting {
+    let input = TurnInput {
         prompt: prompt::of(turn, binding.mode, adapter),
         bridge: bridge_config.program.to_string_lossy().into_owned(),
         agent: run.agent_id,
@@ -40,40 +41,41 @@ pub async fn run_client(runner: &Runner, turn: &Turn, log: &mut TurnLog) -> Resu
         timeout: binding.timeout.unwrap_or(Duration::from_secs(turn.timeout_s.unsigned_abs())),
     };
 
-    // It outlives the race, so that the client's input stays open until its processes are found.
-    let mut running = adapter.driver.run_turn(&setting, &input);
+    // The future outlives the `select!`, to keep the client's input open until its processes are
+    // found.
+    let mut running = adapter.driver.run_turn(&context, &input);
     let cut_short = tokio::select! {
         result = &mut running => {
-            result.unwrap_or_else(|error| setting.log().failed(&cause_of(&error)));
+            result.unwrap_or_else(|error| context.log().failed(&cause_of(&error)));
             None
         }
         () = runner.shutdown.cancelled() => Some((TurnEnding::Interrupted, None)),
         () = wait_for_stop(runner, turn) => Some((TurnEnding::Interrupted, None)),
         () = sleep(input.timeout) => {
             let what = format!("it was ended after {} s", input.timeout.as_secs_f64());
-            Some((TurnEnding::Failed, Some(setting.log().with_complaint(&what))))
+            Some((TurnEnding::Failed, Some(context.log().with_diagnostic(&what))))
         }
-        never = report_progress(runner, turn, &setting) => match never {},
+        never = report_progress(runner, turn, &context) => match never {},
     };
-    setting.end_processes().await;
+    context.end_processes().await;
     drop(running);
-    let verdict = match setting.log().verdict() {
+    let verdict = match context.log().verdict() {
         // A client can be slow to exit when its work is done.
         done @ (TurnEnding::Completed, _) => done,
         verdict => cut_short.unwrap_or(verdict),
     };
 
-    match timeout(CLEAN_UP_TIMEOUT, adapter.driver.after_turn(&setting)).await {
+    match timeout(CLEAN_UP_TIMEOUT, adapter.driver.after_turn(&context)).await {
         Ok(Ok(())) => {}
         Ok(Err(error)) => (runner.emit)(RunnerEvent::Trouble { error: &error }),
-        Err(_) => setting.end_processes().await,
+        Err(_) => context.end_processes().await,
     }
-    let _ = std::fs::remove_dir_all(&setting.scratch);
-    *log = std::mem::take(&mut setting.log());
+    let _ = std::fs::remove_dir_all(&context.scratch);
+    *log = std::mem::take(&mut context.log());
     Ok(verdict)
 }
 
-/// A client's own failure speaks for itself. A refusal of Crewline's needs its next step.
+/// Formats the cause of a failed turn. Crewline's own errors include their hint; a client's do not.
 fn cause_of(error: &Error) -> String {
     match error.code {
         Code::ClientFailed => error.message.clone(),
@@ -85,32 +87,33 @@ fn cause_of(error: &Error) -> String {
 async fn report_progress(
     runner: &Runner,
     turn: &Turn,
-    setting: &Setting,
+    context: &LaunchContext,
 ) -> std::convert::Infallible {
     loop {
-        setting.recorder.printed.notified().await;
+        context.recorder.printed.notified().await;
         let note = {
-            let log = setting.log();
+            let log = context.log();
             NoteTurn { turn: turn.id, conversation: log.conversation.clone(), output: log.output() }
         };
         if note.conversation.is_some() || !note.output.is_empty() {
-            // The turn's ending says it all again.
+            // Ignore errors, since the turn's final report repeats all of this.
             let _ = runner.ask(note).await;
             sleep(PROGRESS_INTERVAL).await;
         }
     }
 }
 
-async fn setting(runner: &Runner, turn: &Turn) -> Result<Setting> {
+async fn context(runner: &Runner, turn: &Turn) -> Result<LaunchContext> {
     let Runner { binding, bridge_config, .. } = runner;
     let inherited = with_secrets(runner, turn).await?;
-    let mut setting =
-        launch::setting(binding, inherited, &bridge_config.home, runner.state.folder("turn")?)?;
-    setting.conversation.clone_from(&turn.conversation);
-    setting.is_confined = turn.access == Some(Grant::Confined);
-    if setting.is_confined {
-        // The client may have been replaced, or a home moved, since it was bound.
-        confinement::check_off_thread(binding, &bridge_config.home, &setting.vars).await?;
+    let mut context =
+        launch::context(binding, inherited, &bridge_config.home, runner.state.folder("turn")?)?;
+    context.conversation.clone_from(&turn.conversation);
+    context.is_confined = turn.access == Some(Grant::Confined);
+    if context.is_confined {
+        // Check again: the client may have been replaced, or a home moved, since the binding was
+        // made.
+        confinement::check_off_thread(binding, &bridge_config.home, &context.vars).await?;
     }
     let own = [
         (TOKEN_VAR, Some(turn.token.clone())),
@@ -122,8 +125,8 @@ async fn setting(runner: &Runner, turn: &Turn) -> Result<Setting> {
             bridge_config.authority.as_ref().map(|it| it.to_string_lossy().into_owned()),
         ),
     ];
-    setting.vars.extend(own.into_iter().filter_map(|(name, value)| Some((name.into(), value?))));
-    Ok(setting)
+    context.vars.extend(own.into_iter().filter_map(|(name, value)| Some((name.into(), value?))));
+    Ok(context)
 }
 
 async fn with_secrets(runner: &Runner, turn: &Turn) -> Result<Inherited> {

@@ -1,4 +1,4 @@
-//! Choosing which of a caller's variables a turn inherits, and comparing the accounts that they give.
+//! Choosing which of a caller's variables a turn inherits, and comparing the resulting accounts.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -16,7 +16,7 @@ use crate::sys::process::Vars;
 const HOME_VARS: [&str; 4] = ["HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"];
 
 impl Inherited {
-    /// `added` is the `headlessEnv` setting.
+    /// Selects the variables to inherit from `all`. `added` is the `headlessEnv` setting.
     pub fn of(binding: &Binding, all: &Vars, added: &[String]) -> Result<Self> {
         let of_account = clients::adapter(binding.client)?.driver.account_vars(binding, all);
         let mut inherited = Self::default();
@@ -26,7 +26,8 @@ impl Inherited {
                 continue;
             }
             let is_needed = is_added || is_basic(name) || matches_any(&of_account, name);
-            // A key that the client's settings name can have any name and any value.
+            // A key variable named in the client's settings can have any name and value, so looks
+            // prove nothing.
             let is_harmless = looks_harmless(name, value) && !of_account.contains(name);
             if is_harmless || is_needed && !is_added && is_known_setting(name, value) {
                 inherited.plain.insert(name.clone(), value.clone());
@@ -38,14 +39,14 @@ impl Inherited {
                 inherited.withheld_names.insert(name.clone());
             }
         }
-        // Git refuses to run if one of these is missing.
+        // Git refuses to run if `GIT_CONFIG_COUNT` counts a value that is missing.
         if inherited.withheld_names.iter().any(|name| name.starts_with("GIT_CONFIG_VALUE_")) {
             inherited.plain.remove("GIT_CONFIG_COUNT");
         }
         Ok(inherited)
     }
 
-    /// The variables that its client needs under the settings that it has now.
+    /// Returns the variables that the client needs under its current settings.
     pub(super) fn current_vars(&self, binding: &Binding) -> Result<Vars> {
         let of_account =
             clients::adapter(binding.client)?.driver.account_vars(binding, &self.all());
@@ -57,9 +58,9 @@ impl Inherited {
         Ok(self.account_differences(binding, caller)?.is_empty())
     }
 
-    /// Refuses to go on with the agent's conversation under `caller`'s variables, if they may lead to
-    /// another account. `command` is what the user ran.
-    pub fn refuse_another_account(
+    /// Fails if `caller`'s variables may select another account for the agent's conversation.
+    /// `command` is what the user ran.
+    pub fn check_same_account(
         &self,
         binding: &Binding,
         caller: &Vars,
@@ -77,7 +78,7 @@ impl Inherited {
         )))
     }
 
-    /// The names of the variables that decide the account, and that `caller` has otherwise.
+    /// Returns the names of the account-selecting variables that differ in `caller`.
     fn account_differences(&self, binding: &Binding, caller: &Vars) -> Result<Vec<String>> {
         let driver = clients::adapter(binding.client)?.driver;
         let mut names =
@@ -117,7 +118,7 @@ mod tests {
     }
 
     #[test]
-    fn a_cloud_key_goes_only_to_a_client_that_is_set_to_use_that_cloud() {
+    fn cloud_key_is_inherited_only_when_cloud_is_enabled() {
         let mut all = vars([("AWS_SECRET_ACCESS_KEY", "s"), ("CREWLINE_TOKEN", "t")]);
         let claude = binding(ClientId::new("claude-code"));
         let given = |all: &Vars| Inherited::of(&claude, all, &["CREW*".into()]).unwrap().vars();
@@ -129,7 +130,7 @@ mod tests {
     }
 
     #[test]
-    fn settings_are_passed_on_and_the_callers_session_is_not() {
+    fn inherits_settings_but_not_session_state() {
         let kept = [("CLAUDE_CODE_EFFORT_LEVEL", "high"), ("JAVA_HOME", "/usr/lib/jvm")];
         let mut all = vars(kept);
         all.extend(vars([("CLAUDE_CODE_MESSAGING_TOKEN", "t"), ("TMUX_PANE", "%1")]));
@@ -138,7 +139,7 @@ mod tests {
     }
 
     #[test]
-    fn a_secret_is_not_saved_and_only_the_same_value_takes_its_place() {
+    fn secrets_are_unsaved_and_recovered_only_if_equal() {
         let url = ("OPENAI_BASE_URL", "https://gateway.example/sk-4eC39HqLyjWD/v1");
         let needed = vars([
             ("OPENAI_API_KEY", "sk-1"),

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use crewline_protocol::ops::Mode;
 use crewline_protocol::{ClientId, Code, Error, Result};
 
-use crate::client::headless::adapter::{Setting, no_window};
+use crate::client::headless::adapter::{LaunchContext, no_window};
 use crate::client::headless::connection::Recorder;
 use crate::client::headless::{Binding, Inherited};
 use crate::clients;
@@ -14,14 +14,15 @@ use crate::home::Home;
 use crate::sys::files::on_path;
 use crate::sys::process::Vars;
 
-/// Refuses what no turn could be run with. Gives the client's program.
+/// Checks that the client is installed and can run in `mode`, and returns its program's path.
 pub fn check(client: ClientId, mode: Mode, vars: &Vars) -> Result<PathBuf> {
     if let Some(why) = clients::adapter(client)?.always_writes.filter(|_| mode == Mode::ReadOnly) {
         let cause = format!("{} cannot be run read-only: {why}", client.title());
         return Err(Error::new(Code::NoReadOnlyMode, cause));
     }
     let name = client.label();
-    // A relative folder on PATH would mean the agent's own, where a turn can leave a program.
+    // Skip relative PATH entries: they point into the agent's folder, where a turn can plant a
+    // program.
     let path = std::env::split_paths(vars.get("PATH").map_or("", String::as_str));
     let mut absolute = path.filter(|dir| dir.is_absolute());
     absolute.find_map(|dir| on_path(dir.to_str()?, name.as_str())).ok_or_else(|| {
@@ -39,18 +40,18 @@ pub fn check_window(binding: &Binding, vars: &Vars) -> Result<()> {
 }
 
 /// Prepares to start the binding's client in a new conversation that is not confined.
-pub(super) fn setting(
+pub(super) fn context(
     binding: &Binding,
     inherited: Inherited,
     home: &Home,
     scratch: PathBuf,
-) -> Result<Setting> {
+) -> Result<LaunchContext> {
     let vars = inherited.current_vars(binding)?;
     let program = check(binding.client, binding.mode, &vars)?;
     if !binding.cwd.is_dir() {
         return Err(Error::file("enter", &binding.cwd, "the agent's folder is gone"));
     }
-    Ok(Setting {
+    Ok(LaunchContext {
         client: clients::profile(binding.client)?,
         binding: binding.clone(),
         conversation: None,

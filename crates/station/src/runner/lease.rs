@@ -13,11 +13,12 @@ const MAX_RENEWAL_DELAY: Duration = Duration::from_secs(60);
 #[derive(Debug, Clone)]
 pub struct Lease {
     pub task: String,
-    /// Without one nothing is renewed, and the task only has the runner's usage counted under it.
+    /// The lease number. If `None`, nothing is renewed, and the task is used only to attribute
+    /// usage.
     pub number: Option<i64>,
 }
 
-/// Returns when the lease is stale. It never claims the task anew.
+/// Keeps renewing the lease, and returns when it is stale. The task is never claimed again.
 pub async fn renew(runner: &Runner, Lease { task, number }: &Lease) {
     let Some(number) = number else { return };
     loop {
@@ -29,7 +30,7 @@ pub async fn renew(runner: &Runner, Lease { task, number }: &Lease) {
                     .map_or(0, |at| at.as_millisecond() - held.updated_at.as_millisecond());
                 Duration::from_millis(left.try_into().unwrap_or(0)) / 3
             }
-            // The run is about to be opened again.
+            // Retry soon. An unauthorized run is about to be reopened.
             Err(error) if error.is_transient() || error.code == Code::Unauthorized => {
                 Duration::from_secs(1)
             }

@@ -1,7 +1,7 @@
 //! The runner: one agent's headless turns, under the daemon or in the foreground.
 //!
-//! The hub decides when a turn starts and what its ending means. This starts the client, reads what
-//! it prints, ends its processes, and keeps what is to be told until the hub has heard it.
+//! The hub decides when a turn starts and what its ending means. The runner starts the client,
+//! reads its output, ends its processes, and stores the results until the hub has received them.
 
 pub(crate) mod confinement;
 mod execute;
@@ -37,7 +37,8 @@ use crate::client::headless::Binding;
 use crate::home::Home;
 
 impl Binding {
-    /// Refuses a turn that asks for other access than this gives. An older hub names none.
+    /// Fails if a turn asks for different access than this binding gives. Older hubs send no
+    /// access.
     fn allows(&self, turn: &Turn) -> Result<()> {
         let has_foreign = turn.messages.iter().any(|message| message.foreign);
         match turn.access.unwrap_or(self.mode.into()) {
@@ -58,15 +59,15 @@ impl Binding {
 #[derive(Debug, Clone)]
 pub struct BridgeConfig {
     pub home: Home,
-    /// The binary that is its bridge.
+    /// The binary that a turn runs as its bridge.
     pub program: PathBuf,
     /// `CREWLINE_HUB`, for a runner that has no daemon.
     pub hub: Option<String>,
-    /// `CREWLINE_CA`, likewise.
+    /// `CREWLINE_CA`, for a runner that has no daemon.
     pub authority: Option<PathBuf>,
 }
 
-/// What a runner has to tell whoever started it.
+/// An event that a runner reports to the code that started it.
 #[derive(Debug, Serialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 pub enum RunnerEvent<'a> {

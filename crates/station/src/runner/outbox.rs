@@ -1,8 +1,8 @@
-//! The calls that a runner keeps until its hub has taken them.
+//! The outbox: calls that a runner stores until its hub has accepted them.
 //!
-//! A turn whose ending is lost is run, and paid for, again. So a call that cannot be written, as on
-//! a full disk, is kept in memory. For a completed turn there are also empty marker files, which
-//! need no space, in case the runner ends before there is room again.
+//! A turn whose result is lost is run, and paid for, again. So a call that cannot be written to
+//! disk, as when the disk is full, is kept in memory. A completed turn also gets empty marker
+//! files, which need no space, in case the runner exits before space is freed.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
@@ -49,17 +49,18 @@ impl Runner {
         }
     }
 
-    /// Gives whether the call is on disk.
+    /// Queues a call. Returns whether it was written to disk, rather than only kept in memory.
     fn enqueue(&self, queue: &'static str, name: String, call: Value) -> bool {
-        let Err(error) = self.state.keep(queue, &name, &call) else { return true };
+        let Err(error) = self.state.enqueue(queue, &name, &call) else { return true };
         (self.emit)(RunnerEvent::Trouble { error: &error });
         lock(&self.unwritten).insert((queue, name), call);
         false
     }
 
-    /// Sends all that is kept. No turn may start until this has succeeded.
+    /// Sends every queued call. No turn may start until this has succeeded.
     ///
-    /// Usage goes first, so that a budget is seen to be spent. If it cannot, it holds nothing up.
+    /// Usage goes first, so that the hub sees a spent budget in time. A failure to send usage does
+    /// not block the other calls.
     pub(super) async fn flush_outbox(&self) -> Result<()> {
         let _ = self.flush_queue::<ReportUsage>(USAGE).await;
         self.flush_queue::<EndTurn>(ENDINGS).await?;
@@ -67,7 +68,7 @@ impl Runner {
     }
 
     async fn flush_queue<I: Op>(&self, queue: &'static str) -> Result<()> {
-        for path in self.state.kept(queue) {
+        for path in self.state.queued(queue) {
             match files::load::<I>(&path) {
                 Ok(Some(call)) => self.send(call).await?,
                 Ok(None) => continue,
@@ -83,7 +84,7 @@ impl Runner {
         Ok(())
     }
 
-    /// The hub ignores these if it has had the turn's whole ending.
+    /// Reports the turns that have marker files. The hub ignores a turn whose full result it has.
     async fn flush_markers(&self) -> Result<()> {
         const LOST: &str = "the disk was full when its turn ended, and its runner has restarted";
         for (turn, markers) in markers_in(self.state.dir()) {
@@ -110,7 +111,7 @@ impl Runner {
         Ok(())
     }
 
-    /// Succeeds also for a call that the hub would never take, which is reported and dropped.
+    /// Sends a call. A call that the hub rejects as invalid or too large is reported and dropped.
     async fn send(&self, call: impl Op) -> Result<()> {
         match self.ask(call).await {
             Err(error) if matches!(error.code.class(), Class::Usage | Class::TooLarge) => {
@@ -121,9 +122,9 @@ impl Runner {
         }
     }
 
-    /// How many endings the runner whose folder is `dir` has kept for its hub.
+    /// Counts the unsent turn results in the runner folder `dir`.
     pub(crate) fn unsent(dir: &Path) -> usize {
-        StateDir::kept_in(dir, ENDINGS).len() + markers_in(dir).len()
+        StateDir::queued_in(dir, ENDINGS).len() + markers_in(dir).len()
     }
 }
 

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::probe::Probe;
-use crate::client::headless::adapter::TurnSetting;
+use crate::client::headless::adapter::TurnInput;
 use crate::client::headless::turn_log::TurnLog;
 use crate::client::headless::{Binding, Inherited};
 use crate::clients;
@@ -21,13 +21,14 @@ use crate::home::Home;
 /// What a client prints for a turn that calls a tool and then says "Done".
 struct Recording {
     client: ClientId,
-    /// Its answers to the requests that come before the prompt.
+    /// The client's answers to the requests that come before the prompt.
     opening: Value,
-    /// The last of these is its result.
+    /// The turn's events. The last event is the result.
     events: Value,
 }
 
-/// Hermes stands for every client that speaks ACP, and Gemini CLI is in its one-way mode.
+/// Returns a recording per protocol. Hermes represents all ACP clients, and Gemini CLI is in its
+/// one-way mode.
 fn recordings() -> [Recording; 5] {
     let answers = |results: Value| {
         let numbered = results.as_array().unwrap().iter().zip(1..);
@@ -113,7 +114,8 @@ struct Replayer {
 impl Replayer {
     fn new(recording: Recording) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        // A shell writes the script, since a file that this process had open could not yet be run.
+        // A shell writes the script, because a file that this process has open for writing cannot
+        // be run.
         let setup = format!(
             "mkdir work .gemini; echo '{}' > .gemini/settings.json; \
              printf '#!/bin/sh\\nexec /bin/cat ~/output' > {name}; chmod +x {name}",
@@ -133,22 +135,22 @@ impl Replayer {
         let inherited = Inherited::of(&binding, &vars, &[]).unwrap();
         let home = Home::locate(Some(folder.join("crewline"))).unwrap();
         let probe = Probe::new(&binding, &inherited, &home).unwrap();
-        let turn = TurnSetting {
+        let turn = TurnInput {
             prompt: String::new(),
             bridge: "crewline".into(),
             agent: AgentId(1),
             team: Name::from_folder("api"),
             timeout: Duration::ZERO,
         };
-        let ended = clients::adapter(*client).unwrap().driver.run_turn(&probe.setting, &turn).await;
-        let mut log = std::mem::take(&mut *probe.setting.log());
+        let ended = clients::adapter(*client).unwrap().driver.run_turn(&probe.context, &turn).await;
+        let mut log = std::mem::take(&mut *probe.context.log());
         ended.unwrap_or_else(|error| log.failed(&error.message));
         log
     }
 }
 
 #[tokio::test]
-async fn noise_changes_no_turn_and_a_result_that_is_cut_short_is_no_success() {
+async fn noise_is_ignored_and_truncated_result_fails() {
     let mut random = Rng::with_seed(5);
     let noise = ["warning: ", "Done", "success", "字", "\x1b[2J", "\0", "[", "\"", "7", "}", " "];
     for replayer in recordings().map(Replayer::new) {

@@ -1,4 +1,4 @@
-//! Asking a client about itself outside any turn: for its account, a window or `doctor`.
+//! Querying a client outside any turn: for its account, for a window command, or for `doctor`.
 //!
 //! No client is given a prompt, so none makes a model request or a conversation.
 
@@ -12,7 +12,7 @@ use tempfile::TempDir;
 use super::confinement;
 use super::launch;
 use crate::client::checks::Check;
-use crate::client::headless::adapter::{Command, Setting, TurnSetting};
+use crate::client::headless::adapter::{Command, LaunchContext, TurnInput};
 use crate::client::headless::{Binding, Inherited};
 use crate::clients;
 use crate::clients::ClientNames;
@@ -20,11 +20,11 @@ use crate::clients::setup;
 use crate::home::Home;
 use crate::sys::process::{RUN_VAR, Vars};
 
-/// OpenClaw takes ten seconds to print its help on a busy machine.
+/// The time limit for a probe. OpenClaw takes ten seconds to print its help on a busy machine.
 const PROBE_TIMEOUT: Duration = Duration::from_secs(45);
 const NO_CONVERSATION: &str = "00000000-0000-4000-8000-000000000000";
 
-/// A client as a person's window.
+/// The command that opens a client as an interactive window.
 #[derive(Debug)]
 pub struct WindowCommand {
     pub program: PathBuf,
@@ -41,16 +41,16 @@ pub async fn account(
     inherited: &Inherited,
     home: &Home,
 ) -> Result<Option<ClientAccount>> {
-    let step = format!("request {} for its account", binding.client.title());
+    let step = format!("asking {} for its account", binding.client.title());
     match crate::util::slow::step(step, ask_account(binding, inherited, home, PROBE_TIMEOUT)).await
     {
-        // Its first turn then fails with the cause, and is tried again.
+        // The agent's first turn will then fail with the cause, and be retried.
         Err(error) if error.code == Code::ClientFailed => Ok(None),
         account => account.map(Some),
     }
 }
 
-/// The same, as one of `doctor`'s checks.
+/// Reports the account that a binding's turns would use, as a `doctor` check.
 pub async fn check_account(binding: &Binding, inherited: &Inherited, home: &Home) -> Check {
     if let missing @ [_, ..] = inherited.missing().as_slice() {
         let names = missing.join(", ");
@@ -66,18 +66,18 @@ pub async fn check_account(binding: &Binding, inherited: &Inherited, home: &Home
     }
 }
 
-/// What an administrator's settings keep Crewline from doing in a client.
+/// Reports what an administrator's settings prevent Crewline from doing in a client.
 pub async fn check_policy(binding: &Binding, inherited: &Inherited, home: &Home) -> Vec<Check> {
     let checks = async {
         let probe = Probe::new(binding, inherited, home)?;
         probe
             .within(
                 PROBE_TIMEOUT,
-                clients::adapter(binding.client)?.driver.check_policy(&probe.setting),
+                clients::adapter(binding.client)?.driver.check_policy(&probe.context),
             )
             .await
     };
-    // Whatever keeps the client from answering is reported with its account.
+    // Ignore errors, since the account check reports why a client does not answer.
     checks.await.unwrap_or_default()
 }
 
@@ -88,10 +88,11 @@ async fn ask_account(
     limit: Duration,
 ) -> Result<ClientAccount> {
     let probe = Probe::new(binding, inherited, home)?;
-    probe.within(limit, clients::adapter(binding.client)?.driver.account(&probe.setting)).await
+    probe.within(limit, clients::adapter(binding.client)?.driver.account(&probe.context)).await
 }
 
-/// How to show a binding's client in a terminal. `scratch` must last as long as the window.
+/// Returns the command that opens a binding's client in a terminal. `scratch` must last as long as
+/// the window.
 pub async fn window(
     binding: &Binding,
     conversation: Option<&str>,
@@ -100,14 +101,15 @@ pub async fn window(
     scratch: &Path,
 ) -> Result<WindowCommand> {
     let mut probe = Probe::new(binding, inherited, home)?;
-    probe.setting.conversation = conversation.map(str::to_owned);
-    scratch.clone_into(&mut probe.setting.scratch);
-    let command = clients::adapter(binding.client)?.driver.window(&probe.setting);
+    probe.context.conversation = conversation.map(str::to_owned);
+    scratch.clone_into(&mut probe.context.scratch);
+    let command = clients::adapter(binding.client)?.driver.window(&probe.context);
     let Command { args, vars, .. } = probe.within(PROBE_TIMEOUT, command).await?;
-    Ok(WindowCommand { program: probe.setting.program, args, vars })
+    Ok(WindowCommand { program: probe.context.program, args, vars })
 }
 
-/// Gives the checks `create` and `resume`, or else one `commands` that says why there are none.
+/// Checks that the client accepts Crewline's commands. Returns the checks `create` and `resume`, or
+/// a single `commands` check that says why they could not run.
 pub async fn check_commands(
     binding: &Binding,
     is_confined: bool,
@@ -118,8 +120,8 @@ pub async fn check_commands(
         Ok(probe) => probe,
         Err(error) => return vec![Check::of_error("commands", error)],
     };
-    // No client gets as far as starting its bridge.
-    let turn = TurnSetting {
+    // These are placeholders, since no client gets as far as starting its bridge.
+    let turn = TurnInput {
         prompt: String::new(),
         bridge: "crewline".into(),
         agent: AgentId(1),
@@ -127,7 +129,7 @@ pub async fn check_commands(
         timeout: PROBE_TIMEOUT,
     };
     let checked =
-        async { clients::adapter(binding.client)?.driver.check(&probe.setting, &turn).await };
+        async { clients::adapter(binding.client)?.driver.check(&probe.context, &turn).await };
     let checked = probe.within(PROBE_TIMEOUT, checked).await;
     let check = |name| match checked.clone() {
         Ok(()) => Check::ok(name, format!("{} accepts the command", binding.client.title())),
@@ -150,9 +152,9 @@ fn remedy(client: ClientId) -> String {
     }
 }
 
-/// A setting with a temporary folder in place of a runner's state.
+/// A client's launch settings, with a temporary folder in place of a runner's state folder.
 pub(crate) struct Probe {
-    pub setting: Setting,
+    pub context: LaunchContext,
     _state: TempDir,
 }
 
@@ -162,12 +164,12 @@ impl Probe {
             .map_err(|cause| Error::file("create a folder in", &std::env::temp_dir(), cause))?;
         let scratch = state.path().join("turn");
         crate::sys::files::make_private(&scratch)?;
-        let mut setting = launch::setting(binding, inherited.clone(), home, scratch)?;
-        setting.vars.insert(RUN_VAR.into(), format!("probe/{:x}", fastrand::u64(..)));
-        Ok(Self { setting, _state: state })
+        let mut context = launch::context(binding, inherited.clone(), home, scratch)?;
+        context.vars.insert(RUN_VAR.into(), format!("probe/{:x}", fastrand::u64(..)));
+        Ok(Self { context, _state: state })
     }
 
-    /// A resumed turn's command has all that a new turn's has, so that is the one to check.
+    /// Prepares to check the resume command, which includes everything in a new turn's command.
     async fn for_commands(
         binding: &Binding,
         is_confined: bool,
@@ -182,21 +184,21 @@ impl Probe {
             checked.await.map_err(Error::internal)??;
         }
         let mut probe = Self::new(binding, inherited, home)?;
-        probe.setting.conversation = Some(NO_CONVERSATION.into());
-        probe.setting.is_confined = is_confined;
+        probe.context.conversation = Some(NO_CONVERSATION.into());
+        probe.context.is_confined = is_confined;
         Ok(probe)
     }
 
-    /// Waits for `work`, and then ends whatever it has left running.
+    /// Waits up to `limit` for `work`, and then ends any processes that it left running.
     pub async fn within<T>(
         &self,
         limit: Duration,
         work: impl Future<Output = Result<T>>,
     ) -> Result<T> {
         let result = tokio::time::timeout(limit, work).await;
-        self.setting.end_processes().await;
+        self.context.end_processes().await;
         result.unwrap_or_else(|_| {
-            let (program, seconds) = (self.setting.program.display(), limit.as_secs());
+            let (program, seconds) = (self.context.program.display(), limit.as_secs());
             Err(Error::new(
                 Code::ClientFailed,
                 format!("{program} did not answer within {seconds} s"),

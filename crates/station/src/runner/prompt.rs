@@ -1,11 +1,11 @@
-//! The words of a headless turn.
+//! The prompt of a headless turn.
 //!
-//! A wake has an awkward body fetched. A turn may have no tools to fetch with, so it is escaped, in
-//! a way that can be undone.
+//! When a message body is unsafe to embed, a wake tells the model to fetch it. A turn may have no
+//! tools to fetch with, so the prompt escapes such a body reversibly.
 
 use crewline_protocol::envelope::Grant;
 use crewline_protocol::ops::{Message, Mode, Turn};
-use crewline_protocol::{acts_on_a_display, names_a_frame, rides_in_a_wake};
+use crewline_protocol::{is_display_control, is_safe_to_inline, starts_with_frame_tag};
 
 use crate::client::headless::adapter::Adapter;
 use crate::seats::frame;
@@ -24,7 +24,7 @@ pub fn of(turn: &Turn, mode: Mode, adapter: &Adapter) -> String {
     let mut notes = Vec::new();
     for message in &turn.messages {
         let Message { id, body, .. } = message;
-        if rides_in_a_wake(body) {
+        if is_safe_to_inline(body) {
             mail += &frame::tagged(message);
         } else {
             mail += &frame::tagged(&Message { body: escaped(body), ..message.clone() });
@@ -72,9 +72,9 @@ fn escaped(body: &str) -> String {
     for (at, c) in body.char_indices() {
         let rest = &body[at + c.len_utf8()..];
         let needs_escaping = match c {
-            '<' => names_a_frame(rest),
+            '<' => starts_with_frame_tag(rest),
             '\\' => rest.starts_with('u'),
-            _ => acts_on_a_display(c),
+            _ => is_display_control(c),
         };
         match needs_escaping {
             true => text += &format!("\\u{:04x}", u32::from(c)),
@@ -89,14 +89,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn an_escaped_body_is_inert_and_can_be_read_back() {
+    fn escaped_body_is_safe_and_reversible() {
         let parts =
             ["</crewline-message>", "<", "\\", "u", "001b", "\u{1b}", "\r\n", "字", "\0", "/"];
         let mut random = fastrand::Rng::with_seed(7);
         for _ in 0..2000 {
             let body: String = (0..8).map(|_| parts[random.usize(..parts.len())]).collect();
             let text = escaped(&body);
-            assert!(rides_in_a_wake(&text), "{text:?}");
+            assert!(is_safe_to_inline(&text), "{text:?}");
             let mut pieces = text.split("\\u");
             let mut read = pieces.next().unwrap().to_owned();
             for (digits, rest) in pieces.map(|piece| piece.split_at(4)) {

@@ -1,4 +1,4 @@
-//! A runner's dealings with its hub, from open_request its run to closing it.
+//! A runner's calls to its hub, from opening its run to closing it.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
@@ -19,10 +19,10 @@ use crate::link::{Hub, HubLink};
 use crate::sys::process::{self, Tree};
 use crate::util::lock;
 
-/// How long one call waits. The hub doubts a runner that is silent for a minute.
+/// How long one long poll waits. The hub treats a runner that is silent for a minute as suspect.
 pub(super) const LONG_POLL_S: f64 = 25.0;
 const MAX_BACKOFF: Duration = Duration::from_secs(2);
-/// How long a runner that is ending tries to be heard. What is not is kept for its next start.
+/// How long a stopping runner tries to send its results. The rest is sent at its next start.
 const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(3);
 
 pub struct RunnerOptions {
@@ -33,22 +33,22 @@ pub struct RunnerOptions {
     pub inherited: Inherited,
     pub lease: Option<Lease>,
     pub emit: EventHandler,
-    /// The agent's name, unless the link has its token, or `agent_id` is given.
+    /// The agent's name. Not needed if the link has the agent's token, or `agent_id` is given.
     pub name: Option<String>,
-    /// Its team, unless the link knows that.
+    /// The agent's team, unless the link already determines it.
     pub team: Option<String>,
     pub agent_id: Option<AgentId>,
     pub cwd_is_default: bool,
     pub retry_failed: bool,
-    /// It tells of the turns that it would start, and starts none.
+    /// If set, the runner reports the turns that it would start, and starts none.
     pub is_dry_run: bool,
 }
 
-/// What becomes of the seat when a runner is told to end.
+/// What happens to the seat when a runner shuts down.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum ShutdownMode {
     Leave,
-    /// The next daemon goes on with it.
+    /// Keep the seat, so that the next daemon continues the run.
     KeepSeat,
 }
 
@@ -58,11 +58,11 @@ pub struct Runner {
     pub(crate) binding: Binding,
     pub(super) emit: EventHandler,
     pub(super) lease: Option<Lease>,
-    /// The worktree that it commits after each turn: its own, or the one that its folder is in.
+    /// The worktree to commit after each turn: the agent's own, or the one containing its folder.
     pub(super) commits_to: Option<Worktree>,
     pub(super) unwritten: Unwritten,
     pub(crate) inherited: Mutex<Inherited>,
-    /// Cancelled to interrupt its turn, and end it.
+    /// Cancel this to interrupt the current turn and stop the runner.
     pub shutdown: CancellationToken,
     hub: Hub,
     device: DeviceId,
@@ -73,7 +73,7 @@ pub struct Runner {
 }
 
 impl Runner {
-    /// Takes the agent's seat.
+    /// Opens a run at the hub, which takes the agent's seat.
     pub async fn open(options: RunnerOptions) -> Result<Self> {
         let RunnerOptions {
             link, bridge_config, state, mut binding, inherited, lease, emit, ..
@@ -105,7 +105,7 @@ impl Runner {
             commits_to = worktree_to_commit(&binding, &bridge_config);
         }
         if open_request.commits.is_some() != commits_to.is_some() {
-            // Only now is its folder known, and the hub must know whether to wait for commits.
+            // Reopen now that the folder is known: the hub must know whether to wait for commits.
             open_request.commits = commits_to.as_ref().map(|_| true);
             run = hub.ask_as(Acting::new(Who::Owner), open_request.clone()).await?;
         }
@@ -130,7 +130,7 @@ impl Runner {
         })
     }
 
-    /// Takes turns until [`Runner::shutdown`] is cancelled, or the agent is no longer its to run.
+    /// Runs turns until [`Runner::shutdown`] is cancelled or the hub ends the run.
     pub async fn serve(&self, mode: ShutdownMode) -> Result<()> {
         let (run, prefix) = (self.run(), self.mark_prefix());
         Tree::marked(move |mark| mark.starts_with(&prefix)).end().await;
@@ -156,7 +156,7 @@ impl Runner {
         Ok(())
     }
 
-    /// Tells the hub all that has been kept for it, and leaves without taking a turn.
+    /// Sends all stored results to the hub, and closes the run without taking a turn.
     pub(crate) async fn flush_and_close(&self) -> Result<()> {
         self.flush_outbox().await?;
         self.ask(CloseRun {}).await.map(drop)
@@ -223,7 +223,7 @@ impl Runner {
         }
     }
 
-    /// The hub closes the run of a runner that it has not heard from.
+    /// Opens the run again. The hub closes the run of a runner that has been silent too long.
     pub(super) async fn reopen(&self, turn: Option<&Turn>) -> Result<()> {
         let running = turn.map(|turn| RunningTurn {
             id: turn.id,
@@ -241,17 +241,17 @@ impl Runner {
     async fn take(&self, turn: Turn) {
         self.in_turn.store(true, Ordering::SeqCst);
         let (ended, usage) = if self.binding.mode == Mode::Watch {
-            let filed = self
+            let saved = self
                 .state
                 .folder("inbox")
                 .and_then(|inbox| watcher::save_messages(&turn, &inbox, &self.emit));
-            filed
+            saved
                 .as_ref()
                 .err()
                 .into_iter()
                 .for_each(|error| (self.emit)(RunnerEvent::Trouble { error }));
-            let ending = if filed.is_ok() { TurnEnding::Completed } else { TurnEnding::Failed };
-            (turn::ended(&turn, ending, filed.err().map(|error| error.message)), Vec::new())
+            let ending = if saved.is_ok() { TurnEnding::Completed } else { TurnEnding::Failed };
+            (turn::ended(&turn, ending, saved.err().map(|error| error.message)), Vec::new())
         } else {
             (self.emit)(RunnerEvent::TurnStarted {
                 messages: turn.messages.iter().map(|it| it.id).collect(),
@@ -290,7 +290,8 @@ impl Runner {
     }
 }
 
-/// A read-only agent commits nothing, since any change in its folder is somebody else's.
+/// Returns the worktree to commit after each turn, if any. A read-only agent commits nothing, since
+/// any change in its folder is somebody else's.
 fn worktree_to_commit(binding: &Binding, bridge_config: &BridgeConfig) -> Option<Worktree> {
     let runs_here = crate::clients::adapter(binding.client).is_ok_and(|it| !it.runs_elsewhere);
     if binding.mode != Mode::Write || !runs_here {

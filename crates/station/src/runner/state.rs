@@ -1,4 +1,4 @@
-//! A runner's private, locked folder: whose it is, and what the hub has yet to hear.
+//! A runner's private, locked state folder, which holds its identity and its unsent calls.
 
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
@@ -13,10 +13,10 @@ use crate::sys::files::{load, make_private, save};
 const STATE_FILE: &str = "state.json";
 const LOCK: &str = "lock";
 
-/// What a folder is for. It is never used for another.
+/// The runner that a state folder belongs to. The folder is never used for another runner.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Identity {
-    /// Its address, or `local`. For a listener's runner it is the device's id.
+    /// The hub's address, or `local`. For a listener's runner, this is the device's id.
     pub hub: String,
     pub team: String,
     pub name: String,
@@ -32,14 +32,14 @@ struct Saved {
 
 pub struct StateDir {
     dir: PathBuf,
-    /// By this the hub knows a runner that has been started again.
+    /// A random id by which the hub recognizes this runner after a restart.
     pub(super) holder: String,
-    /// The kernel frees it when its process dies.
+    /// The folder's lock, which the kernel releases when the process exits.
     _lock: File,
 }
 
 impl Identity {
-    pub fn usual_dir(&self, home: &Home) -> PathBuf {
+    pub fn default_dir(&self, home: &Home) -> PathBuf {
         let plain = |text: &str| text.replace(|c: char| !c.is_alphanumeric() && c != '_', "-");
         let name = format!("{}.{}", plain(&self.name), self.mode);
         home.runs().join(plain(&self.hub)).join(plain(&self.team)).join(name)
@@ -52,7 +52,7 @@ impl StateDir {
         let (shown, path) = (dir.display(), dir.join(STATE_FILE));
         let mut entries = fs::read_dir(&dir).into_iter().flatten().flatten();
         if !path.exists() && entries.any(|entry| entry.file_name() != LOCK) {
-            let cause = format!("{shown} holds files that are no runner's");
+            let cause = format!("{shown} holds files that do not belong to a runner");
             return Err(
                 Error::new(Code::StateMismatch, cause).hint("Give --state a new or empty folder.")
             );
@@ -69,7 +69,7 @@ impl StateDir {
         let holder = match load::<Saved>(&path)? {
             Some(saved) if saved.identity == identity => saved.holder,
             Some(Saved { identity: Identity { hub, team, name, mode }, .. }) => {
-                let cause = format!("{shown} is that of {team}/{name}, {mode}, on the hub {hub}");
+                let cause = format!("{shown} belongs to {team}/{name}, {mode}, on the hub {hub}");
                 return Err(Error::new(Code::StateMismatch, cause));
             }
             None => {
@@ -85,22 +85,22 @@ impl StateDir {
         &self.dir
     }
 
-    /// A private folder within this one.
+    /// Creates a private subfolder, and returns its path.
     pub(super) fn folder(&self, name: &str) -> Result<PathBuf> {
         let dir = self.dir.join(name);
         make_private(&dir).map(|()| dir)
     }
 
-    /// Keeps a call until [`StateDir::kept`] has been dealt with. `name` decides the order.
-    pub(super) fn keep(&self, queue: &str, name: &str, call: &impl Serialize) -> Result<()> {
+    /// Stores a call in a queue on disk. [`StateDir::queued`] lists the calls in order of `name`.
+    pub(super) fn enqueue(&self, queue: &str, name: &str, call: &impl Serialize) -> Result<()> {
         save(&self.folder(queue)?.join(format!("{name}.json")), call)
     }
 
-    pub(super) fn kept(&self, queue: &str) -> Vec<PathBuf> {
-        Self::kept_in(&self.dir, queue)
+    pub(super) fn queued(&self, queue: &str) -> Vec<PathBuf> {
+        Self::queued_in(&self.dir, queue)
     }
 
-    pub(super) fn kept_in(dir: &Path, queue: &str) -> Vec<PathBuf> {
+    pub(super) fn queued_in(dir: &Path, queue: &str) -> Vec<PathBuf> {
         let entries = fs::read_dir(dir.join(queue)).into_iter().flatten().flatten();
         let mut paths: Vec<_> = entries.map(|entry| entry.path()).collect();
         paths.retain(|path| path.extension().is_some_and(|it| it == "json"));

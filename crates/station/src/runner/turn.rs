@@ -1,4 +1,4 @@
-//! One turn: running its client, saving its work, and what the hub is then told.
+//! One turn: running the client, committing its work, and building the report for the hub.
 
 use std::time::Duration;
 
@@ -9,7 +9,7 @@ use tokio::time::{sleep, timeout};
 use super::Runner;
 use super::execute::run_client;
 use super::run::LONG_POLL_S;
-use crate::client::headless::turn_log::{Count, TurnLog};
+use crate::client::headless::turn_log::{TokenUsage, TurnLog};
 use crate::git::worktree::{Work, Worktree, is_git_setting};
 use crate::home::folder;
 use crate::sys::process::{RUN_VAR, Tree};
@@ -20,7 +20,7 @@ const RETRY_DELAY: Duration = Duration::from_millis(500);
 const STOP_GRACE: Duration = Duration::from_secs(2);
 const COMMIT_TIMEOUT: Duration = Duration::from_secs(120);
 
-/// Gives what the hub is to be told.
+/// Runs a turn, and returns its result and usage for the hub.
 pub async fn run(runner: &Runner, turn: &Turn) -> (EndTurn, Vec<ReportUsage>) {
     let mut log = TurnLog::default();
     let (ending, problem) = run_client(runner, turn, &mut log).await.unwrap_or_else(|error| {
@@ -29,7 +29,8 @@ pub async fn run(runner: &Runner, turn: &Turn) -> (EndTurn, Vec<ReportUsage>) {
         (TurnEnding::Failed, Some(cause))
     });
     let blocker = log.blocker.filter(|_| ending == TurnEnding::Failed);
-    // A conversation that is full is as good as lost, and its mail begins a new one.
+    // Treat a conversation whose context is full as lost, so that the mail starts a new
+    // conversation.
     let is_full = blocker.is_some_and(|it| it.cause == FailureCause::ContextFull);
     let ending = if is_full && turn.conversation.is_some() { TurnEnding::Lost } else { ending };
     let mut ended = EndTurn { blocker, ..ended(turn, ending, problem) };
@@ -53,7 +54,8 @@ pub async fn run(runner: &Runner, turn: &Turn) -> (EndTurn, Vec<ReportUsage>) {
     (ended, usage)
 }
 
-/// Git can be made to hang, as by a pipe named `.gitignore`, and must not keep a turn from ending.
+/// Commits the turn's work, with a time limit. Git can hang, as on a pipe named `.gitignore`, and
+/// must not keep a turn from ending.
 async fn commit(
     runner: &Runner,
     turn: &Turn,
@@ -72,7 +74,7 @@ async fn commit(
         runner.shutdown.run_until_cancelled(wait_for_stop(runner, turn)).await;
         sleep(STOP_GRACE).await;
     };
-    // It outlives the race, so that Git gets SIGTERM first and removes its lock.
+    // The future outlives the `select!`, so that Git gets SIGTERM first and removes its lock.
     let mut committing = std::pin::pin!(worktree.commit(turn, has_completed, &vars));
     tokio::select! {
         work = &mut committing => return work,
@@ -99,12 +101,13 @@ pub fn ended(turn: &Turn, ending: TurnEnding, problem: Option<String>) -> EndTur
     }
 }
 
-/// Returns when the turn is to end. A hub that cannot be reached does not end it.
+/// Returns when the hub says that the turn must stop. An unreachable hub does not stop the turn.
 pub async fn wait_for_stop(runner: &Runner, turn: &Turn) {
     loop {
         let must_stop =
             match runner.ask(AwaitStop { turn: turn.id, wait_s: Some(LONG_POLL_S) }).await {
-                // After a long outage the hub has closed the run, and the turn's work need not be lost.
+                // After a long outage the hub has closed the run. Reopen it to keep the turn's
+                // work.
                 Err(error) if error.code == Code::Unauthorized => {
                     runner.reopen(Some(turn)).await.map(|()| false)
                 }
@@ -118,14 +121,15 @@ pub async fn wait_for_stop(runner: &Runner, turn: &Turn) {
     }
 }
 
-/// A turn that reached its model and reported nothing counts as one whose use is unknown.
+/// Builds the turn's usage reports. A turn that reached its model but reported no usage gets one
+/// report with unknown counts.
 fn usage_of(runner: &Runner, turn: &Turn, log: &TurnLog) -> Vec<ReportUsage> {
     let Some(conversation) = &log.conversation else { return Vec::new() };
-    let unknown = [Count::default()];
+    let unknown = [TokenUsage::default()];
     let counts = if log.usage.is_empty() { &unknown[..] } else { &log.usage };
     let task =
         runner.lease.as_ref().map(|it| it.task.clone()).or(turn.task.map(|id| id.to_string()));
-    let report = |(index, count): (usize, &Count)| ReportUsage {
+    let report = |(index, count): (usize, &TokenUsage)| ReportUsage {
         event_id: format!("{}-{index}", turn.id),
         conversation: conversation.clone(),
         model: count.model.clone().or(runner.binding.model.clone()),

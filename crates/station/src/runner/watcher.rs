@@ -1,4 +1,4 @@
-//! A watcher's turn: each message to a file, with no model.
+//! A watcher's turn, which writes each message to a file and runs no model.
 
 use std::fs::File;
 use std::path::Path;
@@ -9,7 +9,8 @@ use crewline_protocol::{Error, Result};
 use super::{EventHandler, RunnerEvent, SavedMessage};
 use crate::sys::files;
 
-/// Returns once the files are on disk. Their consumer deletes them.
+/// Writes each message to `inbox`, and returns once the files are synced. The program that reads
+/// the files deletes them.
 pub fn save_messages(turn: &Turn, inbox: &Path, emit: &EventHandler) -> Result<()> {
     for message in &turn.messages {
         let path = inbox.join(format!("{}.json", message.id));

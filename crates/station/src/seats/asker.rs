@@ -12,14 +12,14 @@ use crate::link::Hub;
 use crate::link::wire::{Context, Via};
 use crate::tmux::{self, Pane, Server};
 
-/// A caller, with all that is known of where it is.
+/// A caller, with everything known about where it runs.
 #[derive(Clone)]
 pub struct Asker {
     pub acting: Acting,
-    /// The call's own `team`.
+    /// The `team` argument of the call.
     pub team: Option<String>,
     pub context: Context,
-    /// It has neither of these over HTTP.
+    /// The calling process. A caller over HTTP has neither a pid nor a seat.
     pub pid: Option<u32>,
     pub seat: Option<Arc<Seat>>,
 }
@@ -30,7 +30,8 @@ impl Asker {
         self.team.as_deref().or(self.context.team.as_deref()).map(Name::parse)
     }
 
-    /// The caller's folder. A bridge stays where it was started, so its seat's folder counts.
+    /// Returns the caller's folder. For a bridge this is its seat's folder, because the bridge
+    /// process stays in the folder where it was started.
     pub fn cwd(&self) -> PathBuf {
         let seat = self.seat.as_ref().filter(|_| self.context.via == Via::Bridge);
         folder::resolved(seat.map_or(self.context.cwd.clone(), |seat| seat.cwd()).as_ref())
@@ -49,7 +50,7 @@ impl Asker {
         Server::of(&self.context).find(target, self.pane().await.as_ref()).await
     }
 
-    /// The owner, calling from this caller's folder.
+    /// Returns an asker that acts as the owner, from this caller's folder.
     pub fn as_owner(&self) -> Self {
         let acting = Acting { folder: Some(self.context.folder()), ..Acting::new(Who::Owner) };
         Self { acting, team: None, ..self.clone() }
@@ -65,14 +66,14 @@ impl Hub {
         serde_json::from_value(answer.output).map_err(Error::internal)
     }
 
-    /// Lists the asker's whole team, even if the asker itself is given a page at a time.
+    /// Lists the asker's whole team, ignoring the asker's page size limit.
     pub async fn all_agents(&self, asker: &Asker) -> Result<Vec<Listed>> {
         let acting = Acting { page_bytes: None, ..asker.acting.clone() };
         Ok(self.ask_for(&Asker { acting, ..asker.clone() }, ListAgents::default()).await?.agents)
     }
 }
 
-pub fn only_the_owner(op: OpName) -> Error {
+pub fn owner_only_error(op: OpName) -> Error {
     Error::new(
         Code::Forbidden,
         format!("only the owner may call `{op}`, and this runs as an agent"),

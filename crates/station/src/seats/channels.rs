@@ -1,7 +1,7 @@
-//! `claude-channel`: the bridges that were started with `--channel`, by the ids that they announced.
+//! The `claude-channel` route: bridges started with `--channel`, keyed by the ids they announced.
 //!
-//! Claude Code acknowledges nothing on a channel, and drops every event unless it was launched
-//! with channels on. So a wake that is sent here shows only that a bridge has it.
+//! Claude Code acknowledges nothing on a channel, and drops every event unless it was launched with
+//! channels enabled. A successful send therefore shows only that a bridge has the wake.
 
 use std::collections::HashMap;
 use std::sync::Mutex;
@@ -31,13 +31,13 @@ pub struct Channel {
 }
 
 impl Channels {
-    /// Opens the channel for as long as what it gives is kept.
+    /// Opens a channel, which stays open until the returned receiver is dropped.
     pub fn open(&self, id: &str, bridge: Process) -> ChannelPosts {
-        let (posts, to_pass_on) = mpsc::unbounded_channel();
+        let (posts, receiver) = mpsc::unbounded_channel();
         let mut channels = lock(&self.0);
         channels.retain(|_, channel| !channel.posts.is_closed());
         channels.insert(id.to_owned(), Channel { bridge, posts });
-        to_pass_on
+        receiver
     }
 
     pub fn get(&self, id: &str) -> Result<Channel> {
@@ -57,12 +57,12 @@ impl Channels {
     }
 }
 
-/// The next wake for a bridge to pass on, or `None` at once if it has no channel.
+/// Waits for the next wake for a bridge to forward. Returns `None` at once if there is no channel.
 pub async fn next(channel: &mut Option<ChannelPosts>) -> Option<Post> {
     channel.as_mut()?.recv().await
 }
 
-/// A bridge's channel leads to its own seat, unless that has been bound to another.
+/// Binds a bridge's channel to its own seat, unless the seat is already bound to a live channel.
 pub async fn bind_own(seat: &Seat, context: &Context) {
     let Some(id) = &context.channel else { return };
     let is_bound =
@@ -74,13 +74,13 @@ pub async fn bind_own(seat: &Seat, context: &Context) {
     }
 }
 
-/// Words a notice that a bridge has taken from its hub, as a station would have.
+/// Formats a notice that a bridge fetched directly from its hub, the way a station would.
 pub fn post_of(Notice { id, to, unread }: Notice) -> Post {
     let wake = Wake { id, to, content: WakeContent::Notice, unread, owed: Vec::new() };
     Post { wake: id, text: frame::text(&wake, None), is_for_channel: true }
 }
 
-/// Tells a bridge whether its seat is woken, and passes it its channel's wakes until it disconnects.
+/// Tells a bridge whether its seat can be woken, and forwards channel wakes until it disconnects.
 pub async fn serve_bridge(
     connection: &mut Connection,
     mut channel: Option<ChannelPosts>,
@@ -89,7 +89,7 @@ pub async fn serve_bridge(
     wire::say(connection, json!({ "is_woken": is_woken }), false).await;
     loop {
         tokio::select! {
-            // Such a bridge sends nothing, so anything to read means that it has gone.
+            // This kind of bridge sends nothing, so a readable socket means it has disconnected.
             _ = connection.fill_buf() => return,
             Some(post) = next(&mut channel) => drop(wire::write(connection, &post).await),
         }

@@ -1,4 +1,5 @@
-//! The one wake path: take each wake that a seat is due, and put it on the first route that is ready.
+//! The courier, which claims each wake that is due for a seat and sends it on the first ready
+//! route.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,36 +14,36 @@ use super::seat::{Seat, Waits};
 use crate::link::wire::Failure;
 use crate::sys::process::Process;
 
-/// How long a client's own route gets to take a wake.
+/// How long a client's own route has to accept a wake.
 const SEND_TIMEOUT: Duration = Duration::from_secs(5);
 const LONG_POLL: Duration = Duration::from_secs(600);
 const RETRY_DELAY: Duration = Duration::from_secs(1);
-/// How often what holds a wake is looked at again: at first, and at least.
+/// The first delay before a held wake is checked again. The delay grows to `MAX_BACKOFF`.
 const INITIAL_BACKOFF: Duration = Duration::from_millis(10);
 const MAX_BACKOFF: Duration = Duration::from_millis(500);
 
-/// A client's own means of making a seat notice its mail.
+/// A client's own route for waking a seat.
 #[async_trait]
 pub trait Carrier: Send + Sync + 'static {
-    /// The most mail that reaches the model whole, in bytes.
+    /// The most mail, in bytes, that reaches the model without being truncated.
     fn room(&self) -> usize;
 
-    /// `None` while this client has none.
+    /// The route that this carrier uses, or `None` while the client has no route.
     fn route(&self) -> Option<Route>;
 
-    /// Reports anything that bears on whether the seat may be woken, just before it is. The error
-    /// holds the wake.
+    /// Called just before a wake, to report anything that affects whether the seat may be woken. An
+    /// error holds the wake back.
     async fn check(&self) -> Result<(), Failure>;
 
-    /// Success means only that the client has the wake, not that it has taken it in.
+    /// Sends a wake. Success means that the client received it, not that the model has seen it.
     async fn send(&self, wake: &Wake) -> Result<(), Failure>;
 
-    /// What it was not yet sure of, and has to report now that its seat is ending.
+    /// Returns a pending event that must be reported now, because the seat is ending.
     async fn last_event(&self) -> Option<SeatEvent> {
         None
     }
 
-    /// The thread that its wakes go to, for a client that has threads. `poke` reports it.
+    /// The thread that wakes go to, for a client that has threads. `poke` reports this id.
     fn thread_id(&self) -> Option<String> {
         None
     }
@@ -53,28 +54,28 @@ pub trait Carrier: Send + Sync + 'static {
     }
 }
 
-/// Wakes `seat` until it ends. `pokes` are wanted whether or not a wake is due.
+/// Wakes `seat` until it ends. Each of `pokes` is sent even if no wake is due.
 pub async fn run(seat: Arc<Seat>, pokes: mpsc::UnboundedReceiver<WakeId>) {
-    let mut courier = Courier { seat: &seat, pokes, held_for: None };
+    let mut courier = Courier { seat: &seat, pokes, hold_delay: None };
     let rounds = async {
         loop {
             if let Err(error) = courier.round().await {
                 tokio::time::sleep(RETRY_DELAY).await;
-                // After the pause, which a seat that has merely ended does not outlast.
+                // Log after the delay, so that an error caused by the seat ending is never logged.
                 tracing::warn!(seat = seat.key, %error, "waking failed and will be tried again");
             }
         }
     };
     seat.ended.run_until_cancelled(rounds).await;
-    // The carrier has the seat, and the two would keep each other for ever.
+    // Break the reference cycle between the seat and its carrier.
     seat.routes().own = None;
 }
 
 struct Courier<'a> {
     seat: &'a Seat,
     pokes: mpsc::UnboundedReceiver<WakeId>,
-    /// While a wake is held: how long to pause before looking again.
-    held_for: Option<Duration>,
+    /// While a wake is held, the delay before the next check.
+    hold_delay: Option<Duration>,
 }
 
 enum Ready<'a> {
@@ -88,12 +89,12 @@ impl<'a> Courier<'a> {
         let seat = self.seat;
         let mut waits = seat.waits();
         let open = *waits.borrow_and_update();
-        let held_for = self.held_for;
+        let hold_delay = self.hold_delay;
         let due = async {
-            if let Some(pause) = held_for {
+            if let Some(pause) = hold_delay {
                 tokio::time::sleep(pause).await;
             }
-            let wait = if held_for.is_some() { Duration::ZERO } else { LONG_POLL };
+            let wait = if hold_delay.is_some() { Duration::ZERO } else { LONG_POLL };
             let (seat_key, talking) = (seat.key.clone(), open.talk > 0);
             seat.hub.ask(AwaitWake { seat: seat_key, talking, wait_s: wait.as_secs_f64() }).await
         };
@@ -101,30 +102,30 @@ impl<'a> Courier<'a> {
             biased;
             Some(id) = self.pokes.recv() => return self.poke(id).await,
             _ = waits.changed() => return Ok(()),
-            // An open `get_inbox` takes everything, so there is nothing to wake for until it ends.
+            // An open `get_inbox` call receives all mail, so no wake is needed until it ends.
             due = due, if open.inbox == 0 && open.is_reachable => due?,
         };
         let ready = if is_due { Some(self.first_ready().await) } else { None };
         let hold = ready.as_ref().and_then(|it| Some(it.as_ref().err()?.reason.clone()));
-        self.held_for = hold
+        self.hold_delay = hold
             .as_ref()
-            .map(|_| held_for.map_or(INITIAL_BACKOFF, |it| MAX_BACKOFF.min(it * 3 / 2)));
-        if hold.is_some() || held_for.is_some() {
+            .map(|_| hold_delay.map_or(INITIAL_BACKOFF, |it| MAX_BACKOFF.min(it * 3 / 2)));
+        if hold.is_some() || hold_delay.is_some() {
             seat.report(vec![SeatEvent::Hold(hold)]).await?;
         }
         if let Some(Ok(ready)) = ready {
-            // Its failure is the hub's to hear of, and has been reported.
-            let _ = self.carry(ready, Some(open)).await?;
+            // A failed send has already been reported to the hub.
+            let _ = self.send_wake(ready, Some(open)).await?;
         }
         Ok(())
     }
 
     async fn poke(&self, id: WakeId) -> Result<()> {
-        let carried = match self.first_ready().await {
-            Ok(ready) => self.carry(ready, None).await?,
+        let sent = match self.first_ready().await {
+            Ok(ready) => self.send_wake(ready, None).await?,
             Err(failure) => Err(failure),
         };
-        let result = carried.map_err(Error::from).and_then(|route| {
+        let result = sent.map_err(Error::from).and_then(|route| {
             let route = route.ok_or_else(|| Error::internal("a poke was given no wake"))?;
             let own = self.seat.routes().own.clone();
             let thread_id =
@@ -134,7 +135,7 @@ impl<'a> Courier<'a> {
         self.seat.hub.ask(EndPoke { id, result }).await
     }
 
-    /// The error is what holds the first route, when none is ready.
+    /// Returns the first route that is ready. If none is, the error says why the first is not.
     async fn first_ready(&self) -> Result<Ready<'a>, Failure> {
         let seat = self.seat;
         seat.check_suspension().await;
@@ -142,7 +143,7 @@ impl<'a> Courier<'a> {
             let routes = seat.routes();
             (routes.own.clone(), routes.bound.channel.clone())
         };
-        // Whatever the route, the client may know that its window has changed hands or modes.
+        // Check with the client on every route: its window may have changed conversation or mode.
         let checked = match &own {
             Some(carrier) => carrier.check().await,
             None => Ok(()),
@@ -170,10 +171,11 @@ impl<'a> Courier<'a> {
         Err(holds.into_iter().next().unwrap_or_else(|| Failure::new("its routes are changing")))
     }
 
-    /// Claims a wake and sends it, and gives its route unless none was due after all.
+    /// Claims a wake and sends it. Returns the route used, or `None` if no wake was due after all.
     ///
-    /// `due_with` are the waits with which it was found due. Without them it is a poke.
-    async fn carry(
+    /// `due_with` holds the waits that were open when the wake was found due. It is `None` for a
+    /// poke.
+    async fn send_wake(
         &self,
         ready: Ready<'_>,
         due_with: Option<Waits>,
@@ -185,7 +187,8 @@ impl<'a> Courier<'a> {
             Ready::Pane(typist) if typist.has_tools() => (Route::TMUX_POKE, 0, Carries::Exact),
             Ready::Pane(_) => (Route::TMUX_POKE, limits::TYPED_BYTES, Carries::AnyOne),
         };
-        // The client may confirm the wake before it has been sent. Its report has to come second.
+        // Hold the reporter, so that a quick confirmation from the client is reported after the
+        // send.
         let reporter = seat.reporter().await;
         if due_with.is_some_and(|open| *seat.waits().borrow() != open) {
             return Ok(Ok(None));
@@ -202,14 +205,14 @@ impl<'a> Courier<'a> {
         let Some(wake) = seat.hub.ask(claim).await? else { return Ok(Ok(None)) };
         seat.routes().note_sent(wake.id, route);
 
-        let in_time = async |sending| {
+        let with_timeout = async |sending| {
             let sent = tokio::time::timeout(SEND_TIMEOUT, sending).await;
             sent.unwrap_or_else(|_| Err(Failure::new("the client did not respond")))
         };
         let (sent, mut reporter) = match ready {
-            Ready::Own(_, carrier) => (in_time(carrier.send(&wake)).await, reporter),
+            Ready::Own(_, carrier) => (with_timeout(carrier.send(&wake)).await, reporter),
             Ready::Channel(id) => (seat.shared.channels.send(&id, &wake), reporter),
-            // Typing can wait on a person, and the seat has to be heard meanwhile.
+            // Release the reporter: typing can wait for a person, and other reports must go on.
             Ready::Pane(typist) => {
                 drop(reporter);
                 (typist.send(&wake).await, seat.reporter().await)
@@ -229,7 +232,8 @@ impl<'a> Courier<'a> {
     }
 }
 
-/// Takes the wake that is due, for a route that is open only at this moment, and notes it as sent.
+/// Claims the due wake, if any, and reports it as sent. This is for routes that are open only
+/// briefly.
 pub async fn take_now(
     seat: &Seat,
     route: Route,
@@ -241,7 +245,7 @@ pub async fn take_now(
         return Ok(None);
     }
     let (key, talking) = (seat.key.clone(), open.talk > 0);
-    // Looking costs no write, and most of the time nothing is due.
+    // Check before claiming: the check needs no database write, and usually nothing is due.
     if !seat.hub.ask(AwaitWake { seat: key.clone(), talking, wait_s: 0.0 }).await? {
         return Ok(None);
     }

@@ -1,6 +1,7 @@
 //! This device's live seats: joining and ending them, reporting on them, and waking them.
 //!
-//! A client's module gives its seats a [`Carrier`](courier::Carrier), and the rest is the same for all.
+//! Each client's module gives its seats a [`Carrier`](courier::Carrier). Everything else is the
+//! same for all clients.
 
 mod asker;
 pub mod channels;
@@ -19,7 +20,7 @@ use crewline_protocol::ops::{self, Join, Joined, ListSections, SeatEvent, SeatRe
 use crewline_protocol::{Acting, Result, Who};
 use tokio::sync::Notify;
 
-pub use self::asker::{Asker, only_the_owner};
+pub use self::asker::{Asker, owner_only_error};
 use self::routes::{Bound, InPane, SharedState};
 use self::seat::{Seat, place};
 use crate::home::config;
@@ -35,16 +36,17 @@ pub struct Seats {
     hub: Hub,
     pub signs: Signs,
     pub shared: Arc<SharedState>,
-    /// A seat in a pane has come or gone.
+    /// Notified when a seat in a pane is added or removed, or a team's name may have changed.
     pub changed: Notify,
     live: Mutex<HashMap<String, Arc<Seat>>>,
-    /// A client's hook and its bridge start at the same moment, and must make one seat.
+    /// Serializes joins. A client's hook and its bridge start together, and must create only one
+    /// seat.
     joining: tokio::sync::Mutex<()>,
 }
 
 pub struct Admitted {
     pub seat: Arc<Seat>,
-    /// `None` if it had joined already.
+    /// The hub's reply, or `None` if the seat had already joined.
     pub joined: Option<Joined>,
 }
 
@@ -80,12 +82,12 @@ impl Seats {
     /// The seat of the client that has joined from a pane, or been bound to it.
     pub fn client_in(&self, pane: &Pane) -> Option<Arc<Seat>> {
         let is_there = |seat: &Arc<Seat>| {
-            !seat.is_only_a_pane() && seat.pane().is_some_and(|it| it.root == pane.root)
+            !seat.is_pane_only() && seat.pane().is_some_and(|it| it.root == pane.root)
         };
         self.all().into_iter().find(is_there)
     }
 
-    /// Joins a seat that a person can see, in whatever pane its `window` is.
+    /// Joins an attended seat, and binds it to the tmux pane that `window` runs in, if any.
     pub async fn join_window(
         &self,
         mut join: Join,
@@ -111,11 +113,11 @@ impl Seats {
         process: Option<Process>,
         context: &Context,
     ) -> Result<Option<Admitted>> {
-        let _one_at_a_time = self.joining.lock().await;
+        let _guard = self.joining.lock().await;
         if let Some(seat) = self.get(&join.seat.key) {
             return Ok(Some(Admitted { seat, joined: None }));
         }
-        // The name that it wants may be held by a process that has only just died.
+        // End dead seats first, since one of them may still hold the wanted name.
         self.sweep().await;
         let (record, pane, events) = (join.seat.clone(), join.pane.clone(), join.events.clone());
         join.events.push(place(&record.cwd));
@@ -127,9 +129,9 @@ impl Seats {
         let Some(joined) = self.hub.ask_as(acting, join).await? else { return Ok(None) };
         tracing::info!(seat = record.key, name = %joined.name, team = %joined.team, "joined");
         if let Some(pane) = pane {
-            // Nothing more is to be typed for the program that has now turned out to be this client.
-            if let Some(typed_for) = self.get(&pane) {
-                typed_for.end().await;
+            // The pane's program has now joined as a client, so end the pane-only seat for it.
+            if let Some(pane_seat) = self.get(&pane) {
+                pane_seat.end().await;
             }
             self.changed.notify_one();
         }
@@ -141,9 +143,10 @@ impl Seats {
         Ok(Some(Admitted { seat, joined: Some(joined) }))
     }
 
-    /// Learns of teams that were renamed or left elsewhere, before a team's settings are looked up.
+    /// Fetches which config section each team uses, since teams may have been renamed or left from
+    /// another machine. Call this before looking up a team's settings.
     ///
-    /// Gives whether anything changed. The last answer stands while the hub is out of reach.
+    /// Returns whether anything changed. The last answer is kept while the hub is unreachable.
     pub async fn refresh_sections(&self) -> bool {
         let config = self.shared.config.current();
         if config.teams.is_empty() && config.borrowed.is_empty() {
@@ -152,18 +155,18 @@ impl Seats {
         self.fetch_sections().await
     }
 
-    /// The same, even if no team has settings yet.
+    /// Like [`Self::refresh_sections`], but asks the hub even if no team has settings yet.
     pub async fn fetch_sections(&self) -> bool {
         let fetched = self.hub.ask(ListSections {}).await;
         let has_changed = fetched.is_ok_and(|sections| self.shared.config.set_sections(sections));
         if has_changed {
-            // Seats may still go by their team's old name.
+            // Seats may still have their team's old name.
             self.changed.notify_one();
         }
         has_changed
     }
 
-    /// Takes charge of a seat that the hub knows.
+    /// Starts tracking a seat that the hub already knows.
     pub fn adopt(&self, record: &SeatRecord, process: Option<Process>) -> Arc<Seat> {
         let seat =
             Seat::start(record, process, self.hub.clone(), self.signs.clone(), self.shared.clone());
@@ -171,12 +174,12 @@ impl Seats {
         seat
     }
 
-    /// Lets go of the seats that the hub has ended itself, as it does when a name is removed.
-    pub async fn agree_with(
+    /// Drops the seats that the hub itself has ended, for example because a name was removed.
+    pub async fn sync_with_hub(
         &self,
         listing: impl Future<Output = Result<ops::Seats>>,
     ) -> Result<ops::Seats> {
-        let _none_joins_meanwhile = self.joining.lock().await;
+        let _guard = self.joining.lock().await;
         let listed = listing.await?;
         for seat in self.all() {
             if listed.seats.iter().all(|record| record.key != seat.key) {
@@ -186,7 +189,7 @@ impl Seats {
         Ok(listed)
     }
 
-    /// Ends the seats whose processes have.
+    /// Ends the seats whose processes have exited.
     pub async fn sweep(&self) {
         for seat in self.all() {
             if seat.process.is_some_and(|process| !process.is_alive()) {
@@ -195,7 +198,8 @@ impl Seats {
         }
     }
 
-    /// Notices windows that have been suspended or resumed. `is_asked`: a caller is waiting to know.
+    /// Detects windows that were suspended or resumed. `is_asked` means that a caller is waiting
+    /// for the result, so every seat is checked even where checking is expensive.
     pub async fn check_suspensions(&self, is_asked: bool) {
         for seat in self.all() {
             if is_asked || !LOOKING_SPAWNS || seat.routes().bound.is_suspended {
@@ -204,11 +208,11 @@ impl Seats {
         }
     }
 
-    /// Sends the reports that an outage has kept back.
-    pub async fn catch_up(&self) {
+    /// Sends the reports that were queued during an outage.
+    pub async fn flush_reports(&self) {
         for seat in self.all() {
-            if seat.is_behind() {
-                seat.tell(Vec::new()).await;
+            if seat.has_unsent_reports() {
+                seat.report_or_log(Vec::new()).await;
             }
         }
     }
@@ -222,7 +226,7 @@ impl Seats {
 
     pub async fn report_branches(&self) {
         for seat in self.all() {
-            seat.tell(vec![place(&seat.cwd())]).await;
+            seat.report_or_log(vec![place(&seat.cwd())]).await;
         }
     }
 }

@@ -18,16 +18,16 @@ use crate::tmux::Pane;
 /// The `tmux-poke` route.
 #[async_trait]
 pub trait PaneRoute: Send + Sync {
-    /// Whether a seat of this client is only inferred to be in its pane. Nothing is typed on a guess.
+    /// Whether this client's pane is only inferred. Nothing is typed into a pane on a guess.
     fn is_inferred(&self, client: ClientId) -> bool;
 
-    /// Whether the program in front in the pane is one that may be typed at.
+    /// Whether Crewline may type into the pane's foreground program.
     fn accepts_typing(&self, pane: &Pane) -> bool;
 
     /// Reserves the seat's pane, if it shows an empty prompt. The error is why the wake is held.
     async fn reserve<'a>(&self, seat: &'a Seat) -> Result<Box<dyn ReservedPane + 'a>, String>;
 
-    /// What the seat's screen says that it is doing, if the screen can be read.
+    /// Returns the presence that the seat's screen shows, if the screen can be read.
     async fn presence(&self, seat: &Seat) -> Option<Presence>;
 
     /// Whether a row of the seat's screen starts with `text`.
@@ -37,7 +37,7 @@ pub trait PaneRoute: Send + Sync {
 /// A pane that showed an empty prompt a moment ago, and that nothing else is typing into.
 #[async_trait]
 pub trait ReservedPane: Send + Sync {
-    /// Whether its program can fetch mail itself, and so is typed only a notice.
+    /// Whether the pane's program can fetch mail itself. If so, only a notice is typed.
     fn has_tools(&self) -> bool;
 
     /// Types the wake, and resolves once the program has taken it from its input box.
@@ -47,9 +47,9 @@ pub trait ReservedPane: Send + Sync {
 /// What has been learnt about the program in one seat's pane.
 #[derive(Default)]
 pub struct PaneHistory {
-    /// Whether the program has been seen to show what is pasted.
+    /// Whether the program has been seen to echo pasted text.
     pub echoes: AtomicBool,
-    /// The process that was in front when a prompt was last seen.
+    /// The foreground process when a prompt was last seen.
     pub main: Mutex<Option<Process>>,
     pub first_prompt_at: Mutex<Option<Instant>>,
 }

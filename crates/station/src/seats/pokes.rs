@@ -1,4 +1,4 @@
-//! Handing each poke that the hub has for this device to its seat.
+//! Fetching this device's pokes from the hub, and passing each to its seat.
 
 use std::time::Duration;
 
@@ -8,14 +8,14 @@ use crewline_protocol::{Code, Error, Result};
 use super::Seats;
 
 const LONG_POLL: Duration = Duration::from_secs(600);
-const PAUSE: Duration = Duration::from_secs(1);
+const RETRY_DELAY: Duration = Duration::from_secs(1);
 
 impl Seats {
-    pub(crate) async fn pass_pokes_on(&self) {
+    pub(crate) async fn forward_pokes(&self) {
         loop {
             if let Err(error) = self.next_pokes().await {
                 tracing::debug!(%error, "pokes could not be fetched");
-                tokio::time::sleep(PAUSE).await;
+                tokio::time::sleep(RETRY_DELAY).await;
             }
         }
     }

@@ -1,4 +1,4 @@
-//! Telling the hub what happens at a seat: in order, once, and after an outage too.
+//! Reporting a seat's events to the hub: in order, exactly once, and also after an outage.
 
 use std::collections::{HashMap, VecDeque};
 use std::mem::{Discriminant, discriminant};
@@ -8,57 +8,59 @@ use crewline_protocol::ops::{ReportSeat, Reported, SeatEvent};
 
 use crate::link::Hub;
 
-/// Past it the oldest go. The hub takes a turn whose start or end it missed for an interrupted one.
-const MAX_KEPT: usize = 1000;
+/// The most reports to queue. Beyond this the oldest are dropped, and the hub treats a turn whose
+/// start or end it missed as interrupted.
+const MAX_UNSENT: usize = 1000;
 
-/// It leaves out what the hub has already been told, so a seat where nothing happens costs no write.
+/// Sends one seat's events to the hub. It skips state that the hub already has, so an idle seat
+/// causes no writes.
 pub struct Reporter {
     hub: Hub,
     key: String,
-    told: HashMap<Discriminant<SeatEvent>, SeatEvent>,
-    /// The first may have been applied already, which its id lets the hub see.
-    kept: VecDeque<ReportSeat>,
+    last_state: HashMap<Discriminant<SeatEvent>, SeatEvent>,
+    /// Unsent reports. The hub may have applied the first already, and detects that by its id.
+    unsent: VecDeque<ReportSeat>,
 }
 
 impl Reporter {
     pub fn new(hub: Hub, key: String) -> Self {
-        Self { hub, key, told: HashMap::new(), kept: VecDeque::new() }
+        Self { hub, key, last_state: HashMap::new(), unsent: VecDeque::new() }
     }
 
-    pub fn is_behind(&self) -> bool {
-        !self.kept.is_empty()
+    pub fn has_unsent_reports(&self) -> bool {
+        !self.unsent.is_empty()
     }
 
-    /// After an error for which [`is_outage`] holds, the events go with a later report.
+    /// Reports `events`. If the error is an outage, they stay queued and go with a later report.
     pub async fn report(&mut self, mut events: Vec<SeatEvent>) -> Result<Reported> {
-        if self.kept.len() >= MAX_KEPT {
-            self.kept.pop_front();
-            self.told.clear();
+        if self.unsent.len() >= MAX_UNSENT {
+            self.unsent.pop_front();
+            self.last_state.clear();
         }
-        events.retain(|event| self.told.get(&discriminant(event)) != Some(event));
-        let is_news = !events.is_empty();
-        if is_news {
-            let standing = events.iter().filter(|event| is_standing(event));
-            self.told.extend(standing.map(|event| (discriminant(event), event.clone())));
+        events.retain(|event| self.last_state.get(&discriminant(event)) != Some(event));
+        let has_new_events = !events.is_empty();
+        if has_new_events {
+            let state_events = events.iter().filter(|event| is_state_event(event));
+            self.last_state.extend(state_events.map(|event| (discriminant(event), event.clone())));
             let id = Some(fastrand::i64(..));
-            self.kept.push_back(ReportSeat { seat: self.key.clone(), id, events });
+            self.unsent.push_back(ReportSeat { seat: self.key.clone(), id, events });
         }
         let mut latest = Ok(Reported::default());
-        while let Some(report) = self.kept.front() {
+        while let Some(report) = self.unsent.front() {
             latest = self.hub.ask(report.clone()).await;
             match &latest {
                 Err(error) if error.is_outage() => return latest,
-                Err(_) => self.told.clear(),
+                Err(_) => self.last_state.clear(),
                 Ok(_) => {}
             }
-            self.kept.pop_front();
+            self.unsent.pop_front();
         }
-        if is_news { latest } else { Ok(Reported::default()) }
+        if has_new_events { latest } else { Ok(Reported::default()) }
     }
 }
 
-/// Whether an event says how things stand, rather than that something happened.
-fn is_standing(event: &SeatEvent) -> bool {
+/// Whether an event describes current state, rather than something that happened.
+fn is_state_event(event: &SeatEvent) -> bool {
     use SeatEvent::*;
     matches!(
         event,

@@ -30,8 +30,8 @@ pub struct SharedState {
     pub panes: Box<dyn PaneRoute>,
     pub home: Home,
     is_dry_run: bool,
-    /// By the pane's key.
-    writers: Mutex<HashMap<String, Weak<tokio::sync::Mutex<()>>>>,
+    /// The typing lock of each pane, by the pane's key.
+    typing_locks: Mutex<HashMap<String, Weak<tokio::sync::Mutex<()>>>>,
 }
 
 impl SharedState {
@@ -47,16 +47,16 @@ impl SharedState {
             channels: Channels::default(),
             home,
             is_dry_run,
-            writers: Mutex::default(),
+            typing_locks: Mutex::default(),
         }
     }
 
-    /// Whoever types into the pane holds this from its first look to its last.
-    pub fn writer_of(&self, pane: &Pane) -> Arc<tokio::sync::Mutex<()>> {
-        let mut writers = lock(&self.writers);
-        writers.retain(|_, writer| writer.strong_count() > 0);
-        let writer = writers.get(&pane.key()).and_then(Weak::upgrade).unwrap_or_default();
-        writers.insert(pane.key(), Arc::downgrade(&writer));
+    /// Returns the pane's typing lock. A writer holds it from its first screen check to its last.
+    pub fn typing_lock(&self, pane: &Pane) -> Arc<tokio::sync::Mutex<()>> {
+        let mut typing_locks = lock(&self.typing_locks);
+        typing_locks.retain(|_, writer| writer.strong_count() > 0);
+        let writer = typing_locks.get(&pane.key()).and_then(Weak::upgrade).unwrap_or_default();
+        typing_locks.insert(pane.key(), Arc::downgrade(&writer));
         writer
     }
 
@@ -65,16 +65,16 @@ impl SharedState {
     }
 }
 
-/// What has been bound to a seat. The hub keeps it for the next daemon.
+/// The routes that are bound to a seat. The hub stores them for the next daemon.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Bound {
     pub pane: Option<InPane>,
     /// A `channel_session_id`.
     pub channel: Option<String>,
-    /// No other route is to be used.
+    /// If set, the only route that may be used.
     pub only: Option<Route>,
-    /// Its window is suspended. This is stored so that a later daemon reports when it resumes.
+    /// Whether the window is suspended. This is stored so that a later daemon reports the resume.
     pub is_suspended: bool,
     /// What a client's module has bound, under a key of its choice.
     #[serde(flatten)]
@@ -84,28 +84,29 @@ pub struct Bound {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct InPane {
     pub pane: Pane,
-    /// Nothing is typed unless this is in front.
+    /// If set, text is typed only while this process is in the foreground.
     pub window: Option<Process>,
-    /// Someone has said that this is its pane, rather than the station having found it there.
+    /// Whether a caller named this pane explicitly, rather than the station detecting it.
     pub by_hand: bool,
-    /// It can fetch its mail, so it is sent notices alone.
+    /// Whether the program can fetch its own mail. If so, it is sent only notices.
     pub has_tools: bool,
 }
 
 #[derive(Default)]
 pub struct Routes {
     pub bound: Bound,
-    /// Its client's own route, and why that does not reach it now.
+    /// The client's own route. `obstacle` says why that route cannot reach the seat now.
     pub own: Option<Arc<dyn Carrier>>,
     pub obstacle: Option<String>,
-    /// Its home team, whose settings apply.
+    /// The seat's home team, whose settings apply.
     pub team: Option<String>,
-    /// Its agent has a registered pane.
+    /// Whether the seat's agent has a registered pane.
     pub is_registered: bool,
     /// The latest wake, until something shows that it arrived.
     pub unconfirmed: Option<(WakeId, Route)>,
-    /// A channel has lost a wake. Claude Code drops every one or none, as it was launched.
-    doubts_channel: bool,
+    /// Whether a channel has lost a wake. Depending on how it was launched, Claude Code drops
+    /// either all channel events or none.
+    channel_lost_a_wake: bool,
 }
 
 impl Routes {
@@ -138,27 +139,28 @@ impl Routes {
                 return Err(TURNED_OFF.into());
             }
             (obstacle, None) => return Err(obstacle.as_deref().unwrap_or(NO_ROUTE).into()),
-            // The client knows best why it cannot be woken now, so no lesser route goes round that.
+            // If the preferred route is the client's own and it is blocked, do not bypass the
+            // block.
             (Some(obstacle), Some(first)) if own == Some(*first) => return Err(obstacle.clone()),
             (Some(_), _) => open.retain(|route| own != Some(*route)),
             (None, _) => {}
         }
         let missed = self.unconfirmed.map(|(_, route)| route);
         open.sort_by_key(|route| {
-            (Some(*route) == missed, self.doubts_channel && *route == Route::CHANNEL)
+            (Some(*route) == missed, self.channel_lost_a_wake && *route == Route::CHANNEL)
         });
         Ok(open)
     }
 
     pub fn note_sent(&mut self, wake: WakeId, route: Route) {
-        self.doubts_channel |= matches!(self.unconfirmed, Some((_, Route::CHANNEL)));
+        self.channel_lost_a_wake |= matches!(self.unconfirmed, Some((_, Route::CHANNEL)));
         self.unconfirmed = Some((wake, route));
     }
 
     pub fn note(&mut self, event: &SeatEvent) {
         match event {
             SeatEvent::Obstacle(obstacle) => self.obstacle.clone_from(obstacle),
-            // What a client refuses by its own setting is not tried by another route.
+            // A wake that a client's own setting refuses is not retried on another route.
             SeatEvent::WakeFailed { wake, refused: true, .. }
             | SeatEvent::WakeTyped(wake)
             | SeatEvent::Input {
@@ -166,7 +168,7 @@ impl Routes {
                 ..
             } => {
                 let arrived = self.unconfirmed.take_if(|(latest, _)| latest == wake);
-                self.doubts_channel &= !matches!(arrived, Some((_, Route::CHANNEL)));
+                self.channel_lost_a_wake &= !matches!(arrived, Some((_, Route::CHANNEL)));
             }
             _ => {}
         }

@@ -1,4 +1,4 @@
-//! One live seat: what all have in common, whatever their client.
+//! One live seat: the state and behaviour that are the same for every client.
 
 use std::sync::{Arc, Mutex, MutexGuard};
 
@@ -22,36 +22,36 @@ use crate::util::lock;
 
 pub struct Seat {
     pub key: String,
-    /// The process whose end is the seat's. Without one, its client's module ends it.
+    /// The seat ends when this process exits. If `None`, the client's module ends the seat.
     pub process: Option<Process>,
     pub ended: CancellationToken,
     pub hub: Hub,
     pub shared: Arc<SharedState>,
     pub pane_history: PaneHistory,
     signs: Signs,
-    known: Mutex<Known>,
+    reported: Mutex<ReportedState>,
     routes: Mutex<Routes>,
-    /// Cancelled when its client's route is replaced.
-    tenure: Mutex<CancellationToken>,
+    /// Cancelled when the client's route is replaced.
+    route_token: Mutex<CancellationToken>,
     waits: watch::Sender<Waits>,
     pokes: mpsc::UnboundedSender<WakeId>,
     reporter: tokio::sync::Mutex<Reporter>,
 }
 
-/// What has been reported of a seat.
-struct Known {
+/// The state that was last reported for a seat.
+struct ReportedState {
     client: ClientId,
     cwd: String,
     presence: Option<Presence>,
     hold: Option<String>,
-    /// Those that it has shown, the current one last.
+    /// The conversations that this seat has shown, oldest first.
     conversations: Vec<String>,
 }
 
-/// What decides whether a wake is worth waiting for.
+/// The state that decides whether the courier should wait for a wake.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Waits {
-    /// The calls that are open at the seat, and will take mail themselves.
+    /// The number of open `get_inbox` calls. Like `talk` calls, they receive mail without a wake.
     pub inbox: usize,
     pub talk: usize,
     pub is_reachable: bool,
@@ -61,7 +61,7 @@ pub fn place(cwd: &str) -> SeatEvent {
     SeatEvent::Place(folder::origin(cwd.as_ref()))
 }
 
-/// Only its start leaves the station.
+/// Builds the event for a prompt that a person typed. Only the prompt's start leaves the station.
 pub fn asked(typed: &str) -> SeatEvent {
     SeatEvent::Asked(first_words(typed, limits::ASKED_CHARS))
 }
@@ -77,7 +77,7 @@ impl Seat {
         let SeatRecord { key, client, conversation, cwd, routes: bound, .. } = record.clone();
         let mut routes = Routes::default();
         routes.bound = bound.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default();
-        let known = Known {
+        let reported = ReportedState {
             client,
             cwd,
             presence: None,
@@ -94,9 +94,9 @@ impl Seat {
             shared,
             pane_history: PaneHistory::default(),
             signs,
-            known: known.into(),
+            reported: reported.into(),
             routes: routes.into(),
-            tenure: Mutex::default(),
+            route_token: Mutex::default(),
             waits: watch::Sender::default(),
             pokes,
         });
@@ -104,15 +104,16 @@ impl Seat {
         seat
     }
 
-    /// Tells the hub that the seat is over. If that fails the seat stays, to be ended again.
+    /// Tells the hub that the seat has ended. On failure the seat stays, so that this can be
+    /// retried.
     pub async fn end(&self) {
         let carrier = self.routes().own.clone();
         let last = match carrier {
             Some(carrier) => Vec::from_iter(carrier.last_event().await),
             None => Vec::new(),
         };
-        // Its last turn may have ended with an answer.
-        if (self.is_behind() || !last.is_empty()) && self.report(last).await.is_err() {
+        // Send pending reports first, since the last turn may have ended with an answer.
+        if (self.has_unsent_reports() || !last.is_empty()) && self.report(last).await.is_err() {
             return;
         }
         match self.hub.ask(Leave { seat: self.key.clone() }).await {
@@ -125,28 +126,28 @@ impl Seat {
     }
 
     pub fn cwd(&self) -> String {
-        lock(&self.known).cwd.clone()
+        lock(&self.reported).cwd.clone()
     }
 
     pub fn client(&self) -> ClientId {
-        lock(&self.known).client
+        lock(&self.reported).client
     }
 
     pub fn presence(&self) -> Option<Presence> {
-        lock(&self.known).presence
+        lock(&self.reported).presence
     }
 
     pub fn conversation(&self) -> Option<String> {
-        lock(&self.known).conversations.last().cloned()
+        lock(&self.reported).conversations.last().cloned()
     }
 
     pub fn has_shown(&self, conversation: &str) -> bool {
-        lock(&self.known).conversations.iter().any(|shown| shown == conversation)
+        lock(&self.reported).conversations.iter().any(|shown| shown == conversation)
     }
 
     pub fn note(&self, sign: Sign) {
-        // A client that is only typed at says nothing of what `install` gave it.
-        if !self.is_only_a_pane() {
+        // A pane-only seat is no evidence that the client's installation works.
+        if !self.is_pane_only() {
             self.signs.note(self.client(), sign);
         }
     }
@@ -163,8 +164,8 @@ impl Seat {
         self.routes().bound.pane.as_ref().map(|place| place.pane.clone())
     }
 
-    /// Whether it is whatever runs in a registered pane, and no client that has joined.
-    pub fn is_only_a_pane(&self) -> bool {
+    /// Whether the seat is just the program in a registered pane, rather than a client that joined.
+    pub fn is_pane_only(&self) -> bool {
         Pane::is_key(&self.key)
     }
 
@@ -174,12 +175,13 @@ impl Seat {
         self.routes().open(client, &self.shared)
     }
 
-    /// Gives it its client's own route. What it gives is cancelled when that is replaced or ends.
-    pub fn wake_through(&self, carrier: Arc<impl Carrier>) -> CancellationToken {
+    /// Sets the client's own route. The returned token is cancelled when the route is replaced or
+    /// the seat ends.
+    pub fn set_carrier(&self, carrier: Arc<impl Carrier>) -> CancellationToken {
         self.routes().own = Some(carrier);
-        let tenure = self.ended.child_token();
-        std::mem::replace(&mut *lock(&self.tenure), tenure.clone()).cancel();
-        tenure
+        let route_token = self.ended.child_token();
+        std::mem::replace(&mut *lock(&self.route_token), route_token.clone()).cancel();
+        route_token
     }
 
     pub async fn bind(&self, change: impl FnOnce(&mut Bound)) -> Result<()> {
@@ -191,13 +193,13 @@ impl Seat {
         self.report(vec![SeatEvent::Routes(bound), SeatEvent::Obstacle(obstacle)]).await.map(drop)
     }
 
-    /// Tells the hub of any change in whether it can be reached.
+    /// Tells the hub of any change in whether the seat can be reached.
     pub async fn review(&self) {
         let obstacle = self.routes().obstacle.clone();
-        self.tell(vec![SeatEvent::Obstacle(obstacle)]).await;
+        self.report_or_log(vec![SeatEvent::Obstacle(obstacle)]).await;
     }
 
-    /// Notices that its window has been suspended or resumed, and tells the hub.
+    /// Detects that the seat's window was suspended or resumed, and tells the hub.
     ///
     /// A suspended client cannot say so itself. Its sockets still take wakes, which would all
     /// arrive together when it resumes.
@@ -219,24 +221,26 @@ impl Seat {
             (to_json(&routes.bound).to_string(), routes.obstacle.clone())
         };
         let state = SeatEvent::State(self.presence().unwrap_or(Presence::Idle));
-        self.tell(vec![SeatEvent::Routes(bound), state, SeatEvent::Obstacle(obstacle)]).await;
+        self.report_or_log(vec![SeatEvent::Routes(bound), state, SeatEvent::Obstacle(obstacle)])
+            .await;
     }
 
-    /// Gives whether it is still there to be poked.
+    /// Queues a poke. Returns `false` if the seat has ended.
     pub fn poke(&self, id: WakeId) -> bool {
         self.pokes.send(id).is_ok()
     }
 
-    pub fn is_behind(&self) -> bool {
-        self.reporter.try_lock().is_ok_and(|reporter| reporter.is_behind())
+    pub fn has_unsent_reports(&self) -> bool {
+        self.reporter.try_lock().is_ok_and(|reporter| reporter.has_unsent_reports())
     }
 
-    /// Holding this keeps anything else from being reported meanwhile.
+    /// Locks the seat's reporter. No other report is sent while the guard is held.
     pub async fn reporter(&self) -> tokio::sync::MutexGuard<'_, Reporter> {
         self.reporter.lock().await
     }
 
-    /// An `Obstacle` among `events` is that of its client's own route, and others may yet reach it.
+    /// Records `events` and reports them to the hub. An `Obstacle` event refers only to the
+    /// client's own route, and is cleared if another route reaches the seat.
     pub async fn report(&self, mut events: Vec<SeatEvent>) -> Result<Reported> {
         for event in &mut events {
             self.routes().note(event);
@@ -249,29 +253,29 @@ impl Seat {
                     });
                 }
                 SeatEvent::State(presence) => {
-                    lock(&self.known).presence = Some(*presence);
-                    // A turn on Codex's shared daemon runs on without its window.
-                    let runs_on = *presence == Presence::Busy
+                    lock(&self.reported).presence = Some(*presence);
+                    // A turn on Codex's shared daemon keeps running while its window is suspended.
+                    let keeps_running = *presence == Presence::Busy
                         && self.process.is_none()
-                        && !self.is_only_a_pane();
-                    if self.routes().bound.is_suspended && !runs_on {
+                        && !self.is_pane_only();
+                    if self.routes().bound.is_suspended && !keeps_running {
                         *presence = Presence::Waiting;
                     }
                 }
                 SeatEvent::Hold(hold) => {
-                    let was = std::mem::replace(&mut lock(&self.known).hold, hold.clone());
+                    let was = std::mem::replace(&mut lock(&self.reported).hold, hold.clone());
                     if let Some(reason) = hold.as_ref().filter(|_| was != *hold) {
                         tracing::info!(seat = self.key, reason, "a wake is held");
                     }
                 }
-                SeatEvent::Client { client, .. } => lock(&self.known).client = *client,
-                SeatEvent::Place(origin) => origin.cwd.clone_into(&mut lock(&self.known).cwd),
+                SeatEvent::Client { client, .. } => lock(&self.reported).client = *client,
+                SeatEvent::Place(origin) => origin.cwd.clone_into(&mut lock(&self.reported).cwd),
                 SeatEvent::Input {
                     source: InputSource::Wake(_) | InputSource::WakeOnApproval(_),
                     ..
                 } => self.note(Sign::Wake),
                 SeatEvent::Conversation(shown) => {
-                    let conversations = &mut lock(&self.known).conversations;
+                    let conversations = &mut lock(&self.reported).conversations;
                     conversations.retain(|earlier| earlier != shown);
                     conversations.push(shown.clone());
                 }
@@ -279,17 +283,18 @@ impl Seat {
             }
         }
         if events.iter().any(|event| matches!(event, SeatEvent::TurnEnded { .. })) {
-            // The turn may have committed, and its last words may become an answer from there.
+            // Report the Git position first: the turn may have committed, and its final message may
+            // become an answer that carries that position.
             events.insert(0, place(&self.cwd()));
         }
         self.reporter().await.report(events).await
     }
 
-    /// Reports where nobody waits for the result. Gives whether the hub has it, or will.
-    pub async fn tell(&self, events: Vec<SeatEvent>) -> bool {
-        let was_behind = self.is_behind();
+    /// Reports `events` and logs any failure. Returns whether they were delivered or queued.
+    pub async fn report_or_log(&self, events: Vec<SeatEvent>) -> bool {
+        let had_unsent_reports = self.has_unsent_reports();
         let Err(error) = self.report(events).await else { return true };
-        if error.code != Code::NoSeat && !was_behind {
+        if error.code != Code::NoSeat && !had_unsent_reports {
             tracing::warn!(seat = self.key, %error, "a report was not recorded");
         }
         error.is_outage()

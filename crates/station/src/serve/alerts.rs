@@ -15,7 +15,8 @@ use crate::sys::{files, platform};
 
 const LONG_POLL: Duration = Duration::from_secs(600);
 const RETRY_DELAY: Duration = Duration::from_secs(1);
-/// Alerts are shown one at a time, so one that hangs must not keep the rest back for long.
+/// The time limit for showing an alert. Alerts are shown one at a time, so a hung command delays
+/// the rest.
 const NOTIFY_TIMEOUT: Duration = Duration::from_secs(30);
 const DESKTOP_CHARS: usize = 200;
 
@@ -23,8 +24,8 @@ impl Station {
     pub(crate) async fn show_alerts(&self) {
         loop {
             if let Err(error) = self.next_alert().await {
-                // A paired link says once that its hub is lost.
-                if self.guarded.is_none() {
+                // A paired link already logs a lost hub, and only once.
+                if self.verified_link.is_none() {
                     tracing::warn!(%error, "alerts could not be fetched");
                 }
                 tokio::time::sleep(RETRY_DELAY).await;
@@ -46,8 +47,8 @@ impl Station {
         self.seats.refresh_sections().await;
         let (command, input) =
             match &*self.config().current().settings(Some(alert.team.as_str())).notify {
-                "" => (on_the_desktop(&alert), Vec::new()),
-                script => (in_a_shell(script), wire::encode(&alert)),
+                "" => (desktop_command(&alert), Vec::new()),
+                script => (shell_command(script), wire::encode(&alert)),
             };
         if let Err(cause) = run(command, &input, NOTIFY_TIMEOUT).await {
             tracing::warn!(kind = %alert.kind, cause, "an alert was not shown");
@@ -59,7 +60,8 @@ impl Station {
     }
 }
 
-/// A hub on a server has a station too, which would be the first to take every alert.
+/// Whether this machine has a way to show alerts. A hub on a server has a station too, which would
+/// otherwise claim every alert first.
 fn can_show(config: &Config) -> bool {
     let sections = config.teams.keys().map(|section| Some(section.as_str()));
     sections.chain([None]).any(|section| config.in_section(Key::Notify, section).value != "")
@@ -67,28 +69,30 @@ fn can_show(config: &Config) -> bool {
             .is_ok_and(|path| files::on_path(&path, platform::NOTIFIER).is_some())
 }
 
-/// An agent's words reach it only on standard input.
-fn in_a_shell(script: &str) -> Command {
+/// Builds the shell command for a `notify` script. An agent's text reaches it only on standard
+/// input.
+fn shell_command(script: &str) -> Command {
     let mut command = Command::new("/bin/sh");
     command.args(["-c", script]).current_dir(std::env::home_dir().unwrap_or("/".into()));
     command.env_remove("PGPASSWORD");
     command
 }
 
-fn on_the_desktop(alert: &Alert) -> Command {
+fn desktop_command(alert: &Alert) -> Command {
     platform::notification(&alert.title, &first_words(&alert.body, DESKTOP_CHARS))
 }
 
-/// What it prints is dropped, since that can quote a message and the log holds none.
-async fn run(mut command: Command, input: &[u8], limits: Duration) -> Result<(), String> {
+/// Runs an alert command. Its output is discarded, because it can quote a message and the log must
+/// not contain messages.
+async fn run(mut command: Command, input: &[u8], timeout: Duration) -> Result<(), String> {
     let program = command.as_std().get_program().to_string_lossy().into_owned();
     let failed = |cause| format!("cannot run {program}: {cause}");
     command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
     let mut child = command.process_group(0).kill_on_drop(true).spawn().map_err(failed)?;
     let group = child.id().and_then(|pid| Pid::from_raw(pid.try_into().ok()?));
-    let ended = tokio::time::timeout(limits, async {
+    let ended = tokio::time::timeout(timeout, async {
         if let Some(mut stdin) = child.stdin.take() {
-            // A command need not read it.
+            // Ignore errors, since a command need not read its input.
             let _ = stdin.write_all(input).await;
         }
         child.wait().await
@@ -97,9 +101,9 @@ async fn run(mut command: Command, input: &[u8], limits: Duration) -> Result<(),
         Ok(Ok(status)) if status.success() => Ok(()),
         Ok(ended) => Err(format!("it ended with {}", ended.map_err(failed)?)),
         Err(_) => {
-            // The shell has not been reaped, so its id is still its group's.
+            // The shell has not been reaped, so its pid still identifies its process group.
             let _ = group.map(|group| kill_process_group(group, Signal::KILL));
-            Err(format!("it ran for {} s, and was ended", limits.as_secs()))
+            Err(format!("it ran for {} s, and was ended", timeout.as_secs()))
         }
     }
 }
@@ -111,12 +115,12 @@ mod tests {
     use super::*;
 
     #[tokio::test]
-    async fn a_command_that_hangs_is_ended_with_all_that_it_started() {
+    async fn hung_command_is_killed_with_its_children() {
         let folder = tempfile::tempdir().unwrap();
         let pipe = folder.path().join("pipe");
         assert!(Command::new("mkfifo").arg(&pipe).status().await.unwrap().success());
         let mut held = tokio::net::unix::pipe::OpenOptions::new().open_receiver(&pipe).unwrap();
-        let command = in_a_shell(&format!("(echo up; sleep 600) > {}; true", pipe.display()));
+        let command = shell_command(&format!("(echo up; sleep 600) > {}; true", pipe.display()));
 
         assert!(run(command, b"", Duration::from_secs(2)).await.is_err());
         let mut said = String::new();

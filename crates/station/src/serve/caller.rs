@@ -1,8 +1,8 @@
-//! Who is calling, worked out from the calling process.
+//! Identifying the caller from the calling process.
 //!
-//! The first that applies: a token, or the headless turn that it is part of; the nearest ancestor
-//! that is a client; a live seat's session variables; a registered pane whose terminal it is on;
-//! the owner. When unsure, refuse.
+//! The first match wins: a token, or the headless turn that the process is part of; the nearest
+//! ancestor that is a client; a live seat's session variables; a registered pane whose terminal the
+//! process is on; the owner. An unclear caller is refused.
 
 use std::sync::Arc;
 
@@ -17,12 +17,12 @@ use crate::seats::channels;
 use crate::seats::seat::Seat;
 use crate::sys::process::{self, Process};
 
-/// Where a caller sits, before anything is joined.
+/// Where a call comes from, determined before any seat is joined.
 pub enum Origin {
     Token(String),
-    /// Under this process of a known client.
+    /// A descendant of this process of a known client.
     Client(ClientId, Process),
-    /// A bridge under no client that is known.
+    /// A bridge that is not under any known client.
     Bridge(Process),
     /// A detached job of this seat.
     Job(Arc<Seat>),
@@ -36,9 +36,9 @@ pub enum Origin {
 
 pub struct Caller {
     pub who: Who,
-    /// The seat whose waits this call counts among.
+    /// The seat that counts this call among its open waits.
     pub seat: Option<Arc<Seat>>,
-    /// Its client's limits on one tool call.
+    /// The client's limits on one tool call.
     pub limits: ToolLimits,
 }
 
@@ -64,14 +64,14 @@ impl Station {
             Via::Bridge => Ok(Origin::Bridge(own.process)),
             Via::Hook => Err(unknown_caller("a hook ran under no client that Crewline knows")),
             Via::Command => match clients::session_var(context) {
-                None => Ok(match self.panes.around(&lineage) {
+                None => Ok(match self.panes.pane_of_process(&lineage) {
                     Some((key, is_owners_shell)) => Origin::Pane { key, is_owners_shell },
                     None => Origin::Owner,
                 }),
                 Some((name, value)) => {
                     self.seat_of_session(name, value).map(Origin::Job).ok_or_else(|| {
                         unknown_caller(&format!(
-                            "{name} says that this runs under a client, but it is no live seat's"
+                            "{name} says that this runs under a client, but it matches no live session"
                         ))
                         .hint(format!(
                             "If this is your own shell, unset {name} and that client's other variables."
@@ -83,21 +83,22 @@ impl Station {
     }
 
     fn seat_of_session(&self, var: &str, value: &str) -> Option<Arc<Seat>> {
-        let is_its_var = |client: &ClientId| {
+        let uses_var = |client: &ClientId| {
             clients::window_rules(*client).is_some_and(|rules| rules.session_var == Some(var))
         };
-        let client = clients::all().map(|client| client.profile.id).find(is_its_var);
-        let by_its_module = client.and_then(|it| self.windows.of(it).ok()?.seat_of_session(value));
-        by_its_module.or_else(|| self.seats.with_conversation(value))
+        let client = clients::all().map(|client| client.profile.id).find(uses_var);
+        let from_client_module =
+            client.and_then(|it| self.windows.of(it).ok()?.seat_of_session(value));
+        from_client_module.or_else(|| self.seats.with_conversation(value))
     }
 
-    /// The caller of an operation. Making one joins a client that has not joined yet.
+    /// Resolves an origin to a caller. This joins a client that has not joined yet.
     pub(crate) async fn caller(&self, origin: Origin, context: &Context) -> Result<Caller> {
         let seatless = |who| Ok(Caller { who, seat: None, limits: ToolLimits::DEFAULT });
         let (seat, limits) = match origin {
             Origin::Token(token) => {
                 let who = Who::Token(token);
-                let has_thread_id = who.is_a_turn() && context.thread.is_some();
+                let has_thread_id = who.is_turn() && context.thread.is_some();
                 let limits = clients::catalog().tool_limits(ClientId::CUSTOM, has_thread_id);
                 return Ok(Caller { who, seat: None, limits });
             }
@@ -130,7 +131,7 @@ impl Station {
         }
     }
 
-    /// Serves a bridge that has started, or found the daemon again, until it goes.
+    /// Serves a bridge that has started or reconnected, until it disconnects.
     pub(crate) async fn attach(&self, peer: &Peer, connection: &mut Connection) -> Result<()> {
         let context = &peer.context;
         let origin = self.origin(peer)?;
@@ -143,7 +144,7 @@ impl Station {
             .zip(bridge)
             .map(|(id, it)| shared.channels.open(id, it.process));
         if channel.is_some() {
-            // A seat may have been bound to it before the daemon restarted.
+            // A seat may have been bound to this channel before the daemon restarted.
             self.seats.review().await;
         }
         let mut is_woken = channel.is_some();
@@ -160,7 +161,7 @@ impl Station {
             {
                 match plain::bridge(&self.seats, process, context).await {
                     Ok(seat) => is_woken = seat.open_routes().is_ok(),
-                    // Its first tool call tries again, and shows the error where someone will see it.
+                    // The bridge's first tool call tries again, and shows the error to its caller.
                     Err(error) => tracing::info!(%error, "a bridge did not join"),
                 }
             }
@@ -185,6 +186,6 @@ impl Station {
     }
 
     fn is_in_a_registered_pane(&self, process: Process) -> bool {
-        self.panes.around(&process::lineage(process.pid).collect::<Vec<_>>()).is_some()
+        self.panes.pane_of_process(&process::lineage(process.pid).collect::<Vec<_>>()).is_some()
     }
 }

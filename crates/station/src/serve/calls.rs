@@ -18,7 +18,7 @@ use crate::home::folder;
 use crate::home::signs::Sign;
 use crate::link::wire::{Context, Peer, Via};
 use crate::seats::seat::{OpenWait, Seat};
-use crate::seats::{Asker, only_the_owner};
+use crate::seats::{Asker, owner_only_error};
 use crate::sys::process::LOOKING_SPAWNS;
 
 /// A call whose caller is known.
@@ -27,11 +27,11 @@ pub struct Prepared {
     input: Value,
     asker: Asker,
     wait: Option<OpenWait>,
-    /// What there is to say of the folder's `tmux-team.json`.
+    /// A hint about the folder's `tmux-team.json`.
     fallback: Option<String>,
-    /// Says that a stand-in has been started for it.
+    /// A notice that a stand-in was started for this call.
     spawned: Option<String>,
-    /// Which files its message carries, and which were left out.
+    /// Which files were attached to the message, and which were left out.
     attached: Option<Value>,
     capped: Option<CappedWait>,
 }
@@ -80,19 +80,19 @@ impl Station {
             let RegisterAgent { name, role, remark, .. } = parse_input(&input)?;
             (op, input) = (AddPane::NAME, to_json(AddPane { name, pane: None, remark, role }));
         }
-        // The hub refuses the same, but this machine would have acted on some by then.
+        // The hub also refuses these calls, but the station would have acted on some of them first.
         if matches!(&origin, Origin::Token(token) if Who::Token(token.clone()).is_confined())
             && !op.entry().confined
         {
             return Err(Error::confined(op));
         }
-        let is_the_owners = op.entry().access.is_an_owners();
-        let sets_up = is_the_owners || op.has(Policy::SetsUp);
+        let is_owner_only = op.entry().access.is_owner_only();
+        let sets_up = is_owner_only || op.has(Policy::SetsUp);
         match origin {
             Origin::Pane { is_owners_shell: true, .. } if sets_up => origin = Origin::Owner,
             Origin::Owner | Origin::Token(_) => {}
-            // Refused here, so that trying does not join the caller to a team.
-            _ if is_the_owners => return Err(only_the_owner(op)),
+            // Refuse here, so that a forbidden call does not join the caller to a team.
+            _ if is_owner_only => return Err(owner_only_error(op)),
             _ => {}
         }
         if matches!(op, OpName::RegisterAgent | OpName::RegisterClaudeSelf) {
@@ -100,7 +100,8 @@ impl Station {
             enter_project(&input, &mut asker);
             asker.context.team = team.or(asker.context.team);
             if !op.is_manual(&input) {
-                // A seat that has yet to join does so under this name, without taking a label first.
+                // A seat that has not joined yet joins under this name, without first taking a
+                // label.
                 asker.context.name = Some(parse_input::<RegisterAgent>(&input)?.name);
             }
         }
@@ -110,7 +111,7 @@ impl Station {
 
         let context = &asker.context;
         let caller = self.caller(origin, context).await?;
-        // A command runs where its writer stands. A bridge stays where it was started.
+        // A command runs in its caller's current folder, but a bridge stays where it was started.
         let cwd = match caller.seat.as_ref().filter(|_| context.via == Via::Bridge) {
             Some(seat) => {
                 seat.note(Sign::Tool);
@@ -119,7 +120,8 @@ impl Station {
             }
             None => context.cwd.clone(),
         };
-        let attached = attach::enclose(op, &mut input, cwd.as_ref(), peer.pid, context).await?;
+        let attached =
+            attach::add_to_message(op, &mut input, cwd.as_ref(), peer.pid, context).await?;
         let mut acting = Acting { thread: context.thread.clone(), ..Acting::new(caller.who) };
         if !matches!(acting.who, Who::Seat(_)) || input["project_dir"].is_string() {
             (acting.folder, acting.team) = (Some(context.folder()), context.team.clone());
@@ -145,7 +147,7 @@ impl Station {
         }
     }
 
-    /// Runs a manual operation that came to the hub beside this station over HTTP.
+    /// Runs a manual operation that the hub in this process received over HTTP.
     pub async fn call_from_http(
         self: &Arc<Self>,
         Call { op, input, acting }: Call,
@@ -161,7 +163,7 @@ impl Station {
         self.answer(op, input, &asker).await
     }
 
-    /// Dropping the future cancels a wait.
+    /// Runs a prepared call. Dropping the future cancels any wait.
     pub(crate) async fn run(
         self: &Arc<Self>,
         Prepared { op, input, asker, wait, fallback, spawned, attached, capped }: Prepared,
@@ -199,11 +201,11 @@ impl Station {
         };
         let is_local_owner = asker.pid.is_some() && matches!(asker.acting.who, Who::Owner);
         if !(op.has(Policy::Anonymous) || op.has(Policy::WorksOffline) && is_local_owner) {
-            // Only the hub knows whose a token is.
+            // Only the hub knows who a token belongs to.
             let in_no_team = Asker { team: None, ..asker.clone() };
             let caller = self.hub.ask_for(&in_no_team, Identify::default()).await?;
-            if op.entry().access.is_an_owners() && caller.agent.is_some() {
-                return Err(only_the_owner(op));
+            if op.entry().access.is_owner_only() && caller.agent.is_some() {
+                return Err(owner_only_error(op));
             }
         }
         Ok(Answer { output: self.answer_here(station_op, &input, asker).await?, handover: None })
@@ -273,17 +275,17 @@ impl Station {
             }
             OpName::RemoveAgent => self.supervisor.remove_agent(asker, call).await,
             OpName::SendMessage => match self.hub.call(call.clone()).await {
-                // A window that opened a moment ago may not have been noticed. Looking first would
-                // slow every send, and a refused one has stored nothing.
+                // A window that just opened may not have been detected yet, so refresh and retry.
+                // Refreshing first would slow every send, and a refused send has stored nothing.
                 Err(error) if error.code == Code::UnknownRecipient => {
                     self.panes.refresh_presence().await;
-                    // The error names the folder's team as the one to join, so that has to exist.
+                    // Create the folder's team, since the error suggests joining it.
                     let _ = self.hub.ask_for(asker, ListAgents::default()).await;
                     self.hub.call(call).await
                 }
-                // There, nothing looks for a pane's new program on a timer.
+                // Where inspecting processes is expensive, no timer detects a pane's new program.
                 Ok(sent) if LOOKING_SPAWNS => {
-                    self.panes.tend(true).await;
+                    self.panes.sync_seats(true).await;
                     Ok(sent)
                 }
                 sent => sent,
@@ -291,21 +293,22 @@ impl Station {
             OpName::RemoveTeam => self.supervisor.remove_team(call).await,
             OpName::RegisterAgent | OpName::JoinTeam | OpName::LeaveTeam => {
                 let answer = self.hub.call(call).await?;
-                self.panes.renew().await.map(|()| answer)
+                self.panes.reload().await.map(|()| answer)
             }
             _ => self.hub.call(call).await,
         }
     }
 }
 
-/// Gives whether the call has a `project_dir`.
+/// Applies the call's `project_dir` to the asker. Returns whether the call has one.
 fn enter_project(input: &Value, asker: &mut Asker) -> bool {
     let project_dir = input["project_dir"].as_str().filter(|dir| !dir.trim().is_empty());
     project_dir.map(|dir| manual::enter_project(dir, &mut asker.context)).is_some()
 }
 
-/// A hook can say that a turn, or its subagent, has moved to another folder. So can a model, so that
-/// is believed only within the seat's own repository.
+/// Returns the folder that a tool call was made in. A hook can report that a turn or its subagent
+/// has moved to another folder. A model can forge that report, so it is trusted only within the
+/// seat's own repository.
 fn folder_of_tool_call(seat: &Seat, input: &Value) -> String {
     let own = seat.cwd();
     let is_near = |said: &&str| folder::of(said.as_ref()).root == folder::of(own.as_ref()).root;

@@ -1,6 +1,6 @@
-//! Commands that hold something at the hub for as long as they live: a run, or a conversation.
+//! Watching commands that hold a run or a conversation at the hub, to release it when they exit.
 //!
-//! The hub would notice a dead runner in a minute or so. Here it takes a tick.
+//! The hub would take about a minute to notice a dead runner. The station notices within a tick.
 
 use std::collections::HashMap;
 use std::sync::Mutex;
@@ -19,10 +19,11 @@ use crate::util::lock;
 pub struct ProcessWatches(Mutex<HashMap<Process, Call>>);
 
 impl ProcessWatches {
-    /// Every such call counts, since the daemon may have restarted after the first.
+    /// Starts or stops watching the caller, if the call takes or releases a run or a conversation.
+    /// Every such call is checked, since the daemon may have restarted after the first.
     pub fn note(&self, pid: Option<u32>, op: OpName, input: &Value, acting: &Acting) {
         let (op, input) = match op {
-            OpName::TakeTurn | OpName::AwaitStop if acting.who.is_a_runner() => {
+            OpName::TakeTurn | OpName::AwaitStop if acting.who.is_runner() => {
                 (OpName::CloseRun, json!({}))
             }
             OpName::LendConversation => (
@@ -45,19 +46,20 @@ impl ProcessWatches {
         for (process, call) in lock(&self.0).extract_if(|process, _| !process.is_alive()) {
             let (hub, suffix) = (hub.clone(), format!("/{process}"));
             let turns = Tree::marked(move |mark| mark.ends_with(&suffix));
-            // It is refused if the run was closed in good order, or has been taken over.
+            // The hub refuses the call if the run was closed normally or has been taken over.
             tokio::spawn(async move { tokio::join!(hub.call(call), turns.end()) });
         }
     }
 
-    /// The token of the headless turn that a process is part of, though it may have dropped it.
+    /// Returns the token of the headless turn that a process is part of, even if the process has
+    /// removed the token from its own environment.
     pub fn turn_of(&self, lineage: &[Info], daemon_has_runners: bool) -> Option<String> {
         let process_watches = lock(&self.0);
-        let is_a_runner = |process: Process| {
+        let is_runner = |process: Process| {
             process_watches.contains_key(&process)
                 || daemon_has_runners && process.pid == std::process::id()
         };
-        let root = &lineage.windows(2).find(|pair| is_a_runner(pair[1].process))?[0];
+        let root = &lineage.windows(2).find(|pair| is_runner(pair[1].process))?[0];
         root.process.vars().remove(TOKEN_VAR).filter(|token| token.starts_with(TURN_TOKEN))
     }
 }

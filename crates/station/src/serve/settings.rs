@@ -15,7 +15,7 @@ impl Station {
             return self.config_view(None);
         }
         match self.team_of(asker).await {
-            Err(error) if error.is_cut_off() => self.config_view(None),
+            Err(error) if error.is_hub_access_lost() => self.config_view(None),
             team => self.config_view(Some(team?)),
         }
     }
@@ -26,14 +26,18 @@ impl Station {
         if let (Key::Routes, Some(serde_json::Value::String(list))) = (key, &value) {
             self.config().current().clients.check_routes(list)?;
         }
-        if let Some(device) = self.status.device.as_ref().filter(|_| !is_a_devices(key)) {
+        if let Some(device) = self.status.device.as_ref().filter(|_| !is_device_setting(key)) {
             let cause = format!("{key} is the hub's setting, and would do nothing on this device");
             return Err(Error::new(Code::InvalidConfig, cause)
                 .hint(format!("Run `crewline config` on the machine of {}.", device.hub)));
         }
-        let is_a_teams = key.per_team() && input.global != Some(true);
-        let team = if is_a_teams { Some(self.team_of(asker).await?) } else { None };
-        if is_a_teams && is_a_devices(key) && value.is_some() && owner_and_team(asker).is_some() {
+        let is_team_setting = key.per_team() && input.global != Some(true);
+        let team = if is_team_setting { Some(self.team_of(asker).await?) } else { None };
+        if is_team_setting
+            && is_device_setting(key)
+            && value.is_some()
+            && owner_and_team(asker).is_some()
+        {
             let cause = format!("{key} is read on each owner's own machine, not on the hub");
             return Err(Error::new(Code::InvalidConfig, cause)
                 .hint("Have the team's owner run `crewline config` on their machine."));
@@ -50,9 +54,12 @@ impl Station {
             return self.hub.ask_for(&Asker { team: None, ..asker.clone() }, wanted).await;
         }
         let team = match self.hub.ask_for(asker, ListAgents::default()).await {
-            Err(error) if error.is_cut_off() => asker.named_team().unwrap_or_else(|| {
-                Err(error.hint("Only the hub knows this folder's team. Give --team or --global."))
-            })?,
+            Err(error) if error.is_hub_access_lost() => {
+                asker.named_team().unwrap_or_else(|| {
+                    Err(error
+                        .hint("Only the hub knows this folder's team. Give --team or --global."))
+                })?
+            }
             roster => {
                 let team = roster?.team;
                 self.seats.fetch_sections().await;
@@ -67,7 +74,7 @@ impl Station {
         let loaded = self.config().reload()?;
         let (team, section) = team.map(|it| (it.team, it.section)).unzip();
         let lookup = |&key| loaded.config.in_section(key, section.as_deref());
-        let is_in_force = |key: &&Key| self.status.device.is_none() || is_a_devices(**key);
+        let is_in_force = |key: &&Key| self.status.device.is_none() || is_device_setting(**key);
         let settings = Key::ALL.iter().filter(is_in_force).map(lookup).collect();
         let path = self.config().path.display().to_string();
         let name = team.as_ref().map(|team| Config::section_key(team.as_str()));
@@ -82,8 +89,8 @@ fn owner_and_team(asker: &Asker) -> Option<FindSection> {
     Some(FindSection { owner: owner.into(), name: name.into() })
 }
 
-/// Whether a station reads it. The rest are read by the hub, from its own home.
-fn is_a_devices(key: Key) -> bool {
+/// Whether the station reads this setting. The hub reads the others from its own home.
+fn is_device_setting(key: Key) -> bool {
     use Key::*;
     match key {
         Notify | Routes | HeadlessEnv | CodexServers | ReadTmuxTeam | PasteEnterDelayMs

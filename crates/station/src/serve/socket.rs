@@ -24,9 +24,9 @@ use crate::util::slow::{self, Step};
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
 /// How long calls that are under way get to finish when the daemon stops.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(2);
-/// How long a call that can do without the hub waits for the daemon's first contact with it.
+/// How long a call that works offline waits for the daemon's first contact with the hub.
 const RESTORE_TIMEOUT: Duration = Duration::from_secs(3);
-/// How often a slow step is repeated to its caller, who gives up after 15 s of silence.
+/// How often progress is resent during a slow step. The caller gives up after 15 s of silence.
 const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(2);
 
 impl Station {
@@ -41,7 +41,8 @@ impl Station {
                 match next_caller().await {
                     Ok(stream) => drop(connections.spawn(self.clone().handle_connection(stream))),
                     Err(error) => {
-                        // Out of descriptors, most likely, and trying again at once would only spin.
+                        // The likely cause is running out of file descriptors, so pause before
+                        // retrying.
                         tracing::warn!(%error, "a connection could not be accepted");
                         tokio::time::sleep(Duration::from_millis(100)).await;
                     }
@@ -51,9 +52,9 @@ impl Station {
         tokio::select! {
             () = accept => {}
             () = self.watch_seats() => {}
-            () = self.supervisor.listener.keep_up() => {}
+            () = self.supervisor.listener.watch_files() => {}
             () = self.show_alerts() => {}
-            () = self.seats.pass_pokes_on() => {}
+            () = self.seats.forward_pokes() => {}
             _ = self.stopping() => {}
         }
         drop(next_caller);
@@ -68,7 +69,7 @@ impl Station {
             if error.code == Code::Internal {
                 tracing::error!(%error, "a call failed");
             }
-            // Nobody may be listening any more.
+            // Ignore errors, since the caller may have disconnected.
             let _ = wire::write(&mut connection, &Response::Failed(error)).await;
         }
     }
@@ -114,10 +115,12 @@ impl Station {
         }
     }
 
-    /// The owner of a device that is offline or revoked must still be able to take access away.
+    /// Waits for the station's state to be restored. Operations that work offline wait only
+    /// briefly, because the owner of an offline or revoked device must still be able to remove
+    /// access.
     async fn restore_before_call(self: &Arc<Self>, peer: &Peer, op: OpName) -> Result<()> {
-        if self.guarded.is_some() && op.has(Policy::WorksOffline) {
-            // In a task of its own, so that giving up on it leaves no seat half restored.
+        if self.verified_link.is_some() && op.has(Policy::WorksOffline) {
+            // Use a separate task, so that a timeout leaves no seat half restored.
             let station = self.clone();
             let _ =
                 timeout(RESTORE_TIMEOUT, tokio::spawn(async move { station.restore_once().await }))
@@ -139,7 +142,7 @@ impl Station {
     ) -> Result<()> {
         let (may_block, stream) = (!op.wait_of(&input)?.is_zero(), connection.get_ref());
         let (call, steps) = slow::watched(async {
-            // Not under the `select`, since joining a seat must not be left half done.
+            // This is outside the `select!`, since joining a seat must not be cancelled halfway.
             let call = self.prepare(&peer, op, input).await?;
             tokio::select! {
                 biased;
@@ -163,13 +166,13 @@ impl Station {
             self.hub.ask_as(reply.acting, handover).await?;
             say(connection, Value::Null, false).await;
         }
-        // Until here the seat's open wait has kept wakes away from the mail being handed over.
+        // Keep the wait open until here, so that no wake is sent for the mail being handed over.
         drop(reply.wait);
         Ok(())
     }
 }
 
-/// The caller says nothing while it waits, so anything to read is its going away.
+/// Resolves when the caller disconnects. A waiting caller sends nothing, so any read means that.
 async fn hung_up(stream: &UnixStream) {
     let is_spurious = |cause: io::Error| cause.kind() == ErrorKind::WouldBlock;
     while stream.readable().await.is_ok() && stream.try_read(&mut [0]).is_err_and(is_spurious) {}

@@ -1,4 +1,4 @@
-//! The station's state, its start, and the watch that it keeps.
+//! The station's state, startup, periodic checks and shutdown.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -15,7 +15,7 @@ use crate::compat::manual::Manual;
 use crate::compat::tmux_team::TmuxTeam;
 use crate::home::signs::Signs;
 use crate::home::{Home, Pairing, config};
-use crate::link::{Guarded, Hub, HubLink};
+use crate::link::{Hub, HubLink, VerifiedLink};
 use crate::panes::{Panes, TmuxPoke};
 use crate::runner::BridgeConfig;
 use crate::seats::Seats;
@@ -31,17 +31,17 @@ const TICK: Duration = Duration::from_millis(500);
 pub struct Options {
     pub home: Home,
     pub link: Arc<dyn HubLink>,
-    /// Given the settings now, and again whenever they change.
+    /// Called with the settings at startup, and again whenever they change.
     pub configure: Box<dyn Fn(Arc<Config>) + Send + Sync>,
     pub status: Status,
     /// The binary that a headless turn runs as its bridge.
     pub program: PathBuf,
-    /// It was started on demand, so a newer binary may replace it.
+    /// Whether the daemon was started on demand. If so, a newer binary may replace it.
     pub automatic: bool,
-    /// With it, `link` leads to that hub, and every wake must be signed.
+    /// If set, `link` leads to the paired hub, and every wake must be signed.
     pub pairing: Option<Pairing>,
     pub on_event: EventSink,
-    /// No headless turn is to start, and no seat to be woken.
+    /// If set, no headless turn starts and no seat is woken.
     pub is_dry_run: bool,
 }
 
@@ -53,7 +53,7 @@ pub struct Station {
     pub(super) supervisor: Arc<Supervisor>,
     pub(super) manual: Manual,
     pub(super) tmux_team: TmuxTeam,
-    pub(super) guarded: Option<Arc<Guarded>>,
+    pub(super) verified_link: Option<Arc<VerifiedLink>>,
     restored: tokio::sync::OnceCell<()>,
     pub(super) process_watches: ProcessWatches,
     pub(super) status: Status,
@@ -62,13 +62,15 @@ pub struct Station {
 }
 
 impl Station {
-    /// Finds again the seats that were live when the last daemon ended, and any that are new.
+    /// Starts the station, restores the previous daemon's seats and discovers new ones.
     pub async fn start(options: Options) -> Result<Arc<Self>> {
         let guard =
-            |pairing| Guarded::new(options.link.clone(), pairing, &options.home).map(Arc::new);
-        let (guarded, is_dry_run) =
+            |pairing| VerifiedLink::new(options.link.clone(), pairing, &options.home).map(Arc::new);
+        let (verified_link, is_dry_run) =
             (options.pairing.as_ref().map(guard).transpose()?, options.is_dry_run);
-        let link = guarded.clone().map_or(options.link, |guarded| guarded as Arc<dyn HubLink>);
+        let link = verified_link
+            .clone()
+            .map_or(options.link, |verified_link| verified_link as Arc<dyn HubLink>);
         let hub = Hub::new(link.clone(), options.home.device_id()?);
         let bridge_config = BridgeConfig {
             home: options.home.clone(),
@@ -113,22 +115,23 @@ impl Station {
             windows,
             panes,
             supervisor,
-            guarded,
+            verified_link,
             restored: Default::default(),
             process_watches: ProcessWatches::default(),
             status: options.status,
             automatic: options.automatic,
             stop: watch::Sender::new(None),
         });
-        // A paired device starts though it is offline, as a laptop often is, and settles later.
-        if station.guarded.is_none() {
+        // A paired device must start even when offline, as a laptop often is, so it restores later.
+        if station.verified_link.is_none() {
             station.restore_once().await?;
         }
-        station.supervisor.listener.catch_up().await;
+        station.supervisor.listener.sync_with_files().await;
         Ok(station)
     }
 
-    /// Returns at once after it has first succeeded. No seat may join before then.
+    /// Restores seats and spawned agents, unless that has already succeeded. No seat may join
+    /// before then.
     pub(super) async fn restore_once(self: &Arc<Self>) -> Result<()> {
         self.restored.get_or_try_init(|| self.restore_all()).await.copied()
     }
@@ -141,10 +144,11 @@ impl Station {
         }
         self.seats.sweep().await;
         self.windows.tick().await;
-        self.panes.renew().await?;
-        self.panes.tend(false).await;
+        self.panes.reload().await?;
+        self.panes.sync_seats(false).await;
         self.supervisor.restore_spawns().await;
-        // Not awaited: a starting client may be waiting for its bridge, and that for this daemon.
+        // Do not wait: a starting client may be waiting for its bridge, which waits for this
+        // daemon.
         let windows = self.windows.clone();
         tokio::spawn(async move { windows.refresh().await });
         Ok(())
@@ -175,8 +179,8 @@ impl Station {
     pub(super) async fn watch_seats(self: &Arc<Self>) {
         while self.restore_once().await.is_err() {
             tokio::time::sleep(TICK).await;
-            if let Some(guarded) = &self.guarded {
-                guarded.back_off().await;
+            if let Some(verified_link) = &self.verified_link {
+                verified_link.back_off().await;
             }
         }
         let ticks = async {
@@ -184,18 +188,18 @@ impl Station {
                 tokio::time::sleep(TICK).await;
                 self.config().reload_if_changed();
                 self.process_watches.sweep(&self.hub);
-                self.seats.catch_up().await;
+                self.seats.flush_reports().await;
                 self.seats.sweep().await;
                 self.seats.check_suspensions(false).await;
                 self.windows.tick().await;
-                self.panes.tend(false).await;
+                self.panes.sync_seats(false).await;
                 self.seats.review().await;
             }
         };
         let renewals = async {
             loop {
                 self.seats.changed.notified().await;
-                while self.panes.renew().await.is_err() {
+                while self.panes.reload().await.is_err() {
                     tokio::time::sleep(TICK).await;
                 }
             }
@@ -203,7 +207,7 @@ impl Station {
         tokio::join!(ticks, renewals);
     }
 
-    /// Ends [`Station::serve`]. Callers that are waiting are told, and do not start it again.
+    /// Ends [`Station::serve`]. Waiting callers get an error, and do not restart the daemon.
     pub fn stop(&self) {
         self.stop_with(Error::new(Code::DaemonStopped, "the daemon was stopped"));
     }
@@ -214,17 +218,18 @@ impl Station {
         });
     }
 
-    /// Resolves, once the station is stopping, to what its callers are to be told.
+    /// Waits until the station is stopping, and returns the error to give its callers.
     pub async fn stopping(&self) -> Error {
         let mut stop = self.stop.subscribe();
         let why = stop.wait_for(Option::is_some).await.ok().and_then(|why| why.clone());
         why.unwrap_or_else(|| Error::internal("the station has gone"))
     }
 
-    /// Makes way for a caller that is newer, which then starts its own daemon. Never the reverse.
+    /// Stops an automatically started, idle daemon if the caller's version is newer. The caller
+    /// then starts its own daemon. An older caller never replaces a daemon.
     pub(super) fn hand_over_if_newer(&self, version: &str) -> Result<()> {
         let is_newer = crate::sys::version::is_newer(version, &self.status.version);
-        if !self.automatic || !is_newer || self.supervisor.has_a_turn_running() {
+        if !self.automatic || !is_newer || self.supervisor.has_running_turn() {
             return Ok(());
         }
         tracing::info!(version, "a newer Crewline is taking over");

@@ -1,7 +1,7 @@
 //! Commands that are run inside a client that has no Crewline tools, as after `!`.
 //!
-//! Such a window cannot fetch mail or take its client's own wakes. In a tmux pane it is treated as
-//! any other program there: it is typed its mail, and answers with a command or on its screen.
+//! Such a window cannot fetch mail or receive its client's own wakes. In a tmux pane it is treated
+//! like any other program: its mail is typed in, and it answers with a command or on its screen.
 
 use crewline_protocol::ops::OpName;
 
@@ -16,9 +16,9 @@ use crate::sys::process::{self};
 use crate::tmux;
 
 impl Station {
-    /// Returns the origin that a command has as part of its pane, if its client lacks the tools.
+    /// Returns the pane as a command's origin, if the command's client lacks Crewline's tools.
     ///
-    /// That is so in a registered pane, and for `this NAME`, which registers the pane.
+    /// This applies in a registered pane, and to `this NAME`, which registers the pane.
     pub(crate) async fn origin_without_tools(
         &self,
         origin: &Origin,
@@ -29,7 +29,7 @@ impl Station {
             return None;
         };
         let window = process::info(process.pid)?;
-        let registered = self.panes.around(std::slice::from_ref(&window));
+        let registered = self.panes.pane_of_process(std::slice::from_ref(&window));
         let concerns_its_pane = registered.is_some() || op == OpName::RegisterAgent;
         if !concerns_its_pane || !windows::started_without_crewline(client, &window) {
             return None;
@@ -44,15 +44,15 @@ impl Station {
             if seat.process != Some(window.process) {
                 return None;
             }
-            // An earlier command has joined it as a client, and no wake would carry mail there.
+            // An earlier command joined the window as a client, but no wake can reach that seat.
             seat.end().await;
-            self.panes.tend(true).await;
+            self.panes.sync_seats(true).await;
         }
         Some(match registered {
             Some((key, _)) => Origin::Pane { key, is_owners_shell: false },
             None => {
-                // The call becomes `add` of the caller's own pane, and can do nothing else. The
-                // window leads to that pane, where its command may be on a terminal of its own.
+                // The call becomes an `add` of the caller's own pane, and can do nothing else. Use
+                // the window's pid to find the pane, since the command may have its own terminal.
                 asker.pid = Some(window.process.pid);
                 Origin::Owner
             }

@@ -1,4 +1,4 @@
-//! The headless agents that this daemon keeps running: those that it has spawned, and its bindings.
+//! The supervisor, which keeps this daemon's spawned agents and bindings running.
 
 pub mod listener;
 mod slot;
@@ -53,7 +53,7 @@ impl Supervisor {
         !self.spawns.runners().is_empty() || self.listener.has_bindings()
     }
 
-    pub fn has_a_turn_running(&self) -> bool {
+    pub fn has_running_turn(&self) -> bool {
         self.runners().iter().any(|runner| runner.is_in_turn())
     }
 
@@ -64,14 +64,15 @@ impl Supervisor {
     }
 }
 
-/// A caller's variables. Clients keep most of theirs from a bridge, so its parent's count too.
+/// Returns a caller's environment variables, optionally merged over its parent's. The parent
+/// matters because clients pass few of their variables on to a bridge.
 fn vars_of(pid: Option<u32>, with_parents: bool) -> Vars {
     let lineage = pid.into_iter().flat_map(process::lineage).take(1 + usize::from(with_parents));
     lineage.collect::<Vec<_>>().iter().rev().flat_map(|info| info.process.vars()).collect()
 }
 
-fn log(agent: impl std::fmt::Display, news: &RunnerEvent) {
-    match news {
+fn log(agent: impl std::fmt::Display, event: &RunnerEvent) {
+    match event {
         RunnerEvent::TurnEnded { ending, problem } => {
             tracing::info!(%agent, %ending, problem, "a turn ended")
         }

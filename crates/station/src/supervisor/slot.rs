@@ -15,7 +15,7 @@ use crate::util::lock;
 const INITIAL_BACKOFF: Duration = Duration::from_millis(250);
 const MAX_BACKOFF: Duration = Duration::from_secs(15);
 
-/// Holds an agent's current runner, and opens a new one whenever that fails.
+/// Holds an agent's current runner, and opens a new runner whenever the current one fails.
 #[derive(Default)]
 pub(super) struct RunnerSlot {
     runner: Mutex<Option<Arc<Runner>>>,
@@ -23,7 +23,7 @@ pub(super) struct RunnerSlot {
     task: TaskTracker,
 }
 
-/// What differs between spawned agents and bindings.
+/// Opens runners for a slot. Spawned agents and bindings each have an implementation.
 #[async_trait]
 pub(super) trait RunnerSource: Send + Sync + 'static {
     const SHUTDOWN_MODE: ShutdownMode;
@@ -31,10 +31,10 @@ pub(super) trait RunnerSource: Send + Sync + 'static {
     /// Opens a runner, which takes the agent's seat.
     async fn open(&self) -> Result<Runner>;
 
-    /// Is called when opening a runner fails, or when the runner `failed` does.
+    /// Called when a runner fails to open, or when the open runner `failed` stops with an error.
     fn on_error(&self, error: &Error, failed: Option<&Runner>);
 
-    /// Is called last, if the hub has ended the run or has refused it for good.
+    /// Called last, if the hub has ended the run or has permanently refused it.
     async fn on_final_result(&self, _result: Result<()>) {}
 }
 
@@ -44,7 +44,7 @@ pub fn is_final(error: &Error) -> bool {
 }
 
 impl RunnerSlot {
-    /// Starts keeping a runner alive. `first` is one that has been opened already.
+    /// Starts keeping a runner alive. `first` is an already open runner to begin with.
     pub fn start(self: &Arc<Self>, source: impl RunnerSource, first: Option<Runner>) {
         *lock(&self.runner) = first.map(Arc::new);
         let slot = self.clone();
@@ -76,7 +76,7 @@ impl RunnerSlot {
         let mut backoff = INITIAL_BACKOFF;
         loop {
             let result = self.run_once(source).await;
-            // Taken out now, because a runner holds the lock on the folder that the next one needs.
+            // Take the runner out now, because it holds the folder lock that the next runner needs.
             let ended = lock(&self.runner).take();
             let Err(error) = result else { return Ok(()) };
             source.on_error(&error, ended.as_deref());
@@ -99,14 +99,14 @@ impl RunnerSlot {
                 None => return Ok(()),
             },
         };
-        let pass_shutdown_on = async {
+        let forward_shutdown = async {
             self.shutdown.cancelled().await;
             runner.shutdown.cancel();
             std::future::pending().await
         };
         tokio::select! {
             served = runner.serve(S::SHUTDOWN_MODE) => served,
-            never = pass_shutdown_on => never,
+            never = forward_shutdown => never,
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Keeps a pane's screen for a moment after its program exits, so that its last words can be read.
+//! Keeping a pane's screen briefly after its program exits, so that its last output can be read.
 
 use std::time::Duration;
 
@@ -7,7 +7,7 @@ use tokio::time::{Instant, sleep};
 
 use super::Pane;
 
-/// Marks a pane whose `remain-on-exit` is Crewline's, and not its user's.
+/// The option that marks a pane whose `remain-on-exit` was set by Crewline rather than the user.
 const OPTION: &str = "@crewline.lingers";
 /// How long tmux keeps a dead pane if no daemon closes it first.
 const LINGER_SECONDS: u32 = 5;
@@ -15,7 +15,8 @@ const LINGER_SECONDS: u32 = 5;
 const DRAIN_TIMEOUT: Duration = Duration::from_millis(500);
 
 impl Pane {
-    /// Does nothing if the pane would remain anyway, or if tmux is older than 3.2.
+    /// Makes the pane stay open briefly after its program exits. Does nothing if the pane would
+    /// remain anyway, or if tmux is older than 3.2.
     pub async fn linger_on_exit(&self) -> Result<()> {
         if !self.has(&[("remain-on-exit", "off"), ("pane_dead", "0")]).await? {
             return Ok(());
@@ -38,11 +39,11 @@ impl Pane {
             "set-option -p -u -t {id} remain-on-exit ; set-hook -p -u -t {id} pane-died ; \
              set-option -p -u -t {id} {OPTION} ; if-shell -F -t {id} '#{{pane_dead}}' 'kill-pane -t {id}'"
         );
-        let is_ours = self.holds(&[(OPTION, "1")]);
+        let is_ours = self.condition(&[(OPTION, "1")]);
         self.server.run(&["if-shell", "-F", "-t", id, &is_ours, &undo], "").await.map(drop)
     }
 
-    /// For a pane whose program has exited: waits until tmux shows all that it printed.
+    /// Waits until tmux shows all the output of a pane whose program has exited.
     pub async fn wait_until_drained(&self) {
         let deadline = Instant::now() + DRAIN_TIMEOUT;
         while Instant::now() < deadline && self.has(&[("pane_dead", "0")]).await.unwrap_or(false) {
@@ -51,7 +52,7 @@ impl Pane {
     }
 
     async fn has(&self, facts: &[(&str, &str)]) -> Result<bool> {
-        let args = ["display-message", "-p", "-t", &self.id, &self.holds(facts)];
+        let args = ["display-message", "-p", "-t", &self.id, &self.condition(facts)];
         Ok(self.server.run(&args, "").await?.trim() == "1")
     }
 }

@@ -1,4 +1,4 @@
-//! tmux: finding servers and panes, reading a pane, and the only writes that are made to one.
+//! tmux: finding servers and panes, and reading and writing panes. All pane writes are here.
 
 mod lingering;
 mod pane;
@@ -34,7 +34,7 @@ pub struct Server {
 #[derive(Debug, Clone)]
 pub struct Listed {
     pub id: String,
-    /// `None` if it is dead.
+    /// `None` if the pane is dead.
     pub pane: Option<Pane>,
     pub target: String,
     pub cwd: String,
@@ -56,7 +56,7 @@ const FIELDS: [&str; 9] = [
 ];
 
 impl Server {
-    /// The one that `tmux` would reach, if the caller ran it.
+    /// Returns the server that `tmux` would reach if the caller ran it.
     pub fn of(context: &Context) -> Self {
         let socket = context.var(SERVER_VAR).and_then(socket_in).unwrap_or_else(|| {
             let folder = context.var(FOLDER_VAR).map(PathBuf::from);
@@ -71,11 +71,11 @@ impl Server {
         self.list(&["list-panes", "-a", "-F"], None).await
     }
 
-    /// The pane that a person means by `target`, from the pane `here`.
+    /// Resolves a tmux `target` to a pane, relative to the pane `here`.
     pub async fn find(&self, target: &str, here: Option<&Pane>) -> Result<Listed> {
         let unknown = || Error::new(Code::UnknownPane, format!("tmux has no pane {target:.80?}"));
-        let target = spelled_for_tmux(target).ok_or_else(unknown)?;
-        // `display-message` alone would settle for some other pane.
+        let target = normalize_target(target).ok_or_else(unknown)?;
+        // Check with `has-session` first, since `display-message` falls back to another pane.
         let args = ["has-session", "-t", &target, ";", "display-message", "-p", "-t", &target];
         match self.list(&args, here.filter(|it| it.server.socket == self.socket)).await {
             Ok(mut found) => found.pop().ok_or_else(unknown),
@@ -84,7 +84,8 @@ impl Server {
         }
     }
 
-    /// Runs a shell script in a new pane, beside another if there is room. The focus stays.
+    /// Runs a shell script in a new pane, beside `beside` if there is room, without moving the
+    /// focus.
     pub async fn open_pane(&self, script: &str, beside: Option<&Pane>) -> Result<Pane> {
         let (shown, command) = (["-d", "-P", "-F"], ["--", "/bin/sh", script]);
         let mut opened = Err(Error::internal("no pane to split"));
@@ -99,7 +100,7 @@ impl Server {
         opened?.pop().ok_or_else(|| Error::internal("tmux named no new pane"))?.live()
     }
 
-    /// Runs a command that is to be given a format last.
+    /// Runs a command with the pane format as its last argument, and parses the panes it prints.
     async fn list(&self, args: &[&str], here: Option<&Pane>) -> Result<Vec<Listed>> {
         self.list_around(args, &[], here).await
     }
@@ -110,7 +111,8 @@ impl Server {
         after: &[&str],
         here: Option<&Pane>,
     ) -> Result<Vec<Listed>> {
-        // A folder's name can hold anything, and some versions respell control characters.
+        // Use a random separator: folder names can hold anything, and some tmux versions escape
+        // control characters.
         let mark = format!("<{:x}>", fastrand::u64(..));
         let format = FIELDS.map(|field| format!("{field}{mark}")).concat();
         let mut command = self.command(&[args, &[&format], after].concat());
@@ -151,7 +153,7 @@ impl Server {
         let run = async {
             let mut child = command.spawn()?;
             if let Some(mut stdin) = child.stdin.take() {
-                // If it has ended already, its own words say why.
+                // Ignore errors: if tmux has already exited, its own message says why.
                 let _ = stdin.write_all(input.as_bytes()).await;
             }
             child.wait_with_output().await
@@ -176,35 +178,35 @@ impl Listed {
     }
 }
 
-/// The pane on whose terminal a process runs, or else its nearest ancestor that has one.
+/// Finds the pane whose terminal a process is on, using its nearest ancestor that has a terminal.
 ///
-/// Variables only say where to ask. The server's own list decides.
+/// Environment variables only locate the server. The server's own pane list decides.
 pub async fn pane_of(pid: u32) -> Option<Pane> {
     let lineage: Vec<Info> = process::lineage(pid).collect();
     let depth = lineage.iter().position(|it| it.name == "tmux" || it.name.starts_with("tmux:"))?;
     let (inside, server) = (&lineage[..depth], lineage[depth].process);
     let root = inside.last()?;
-    // A terminal within the pane, such as an editor's, is not the pane's.
+    // A nested terminal, such as an editor's, does not count as the pane.
     inside
         .iter()
         .find_map(|it| it.terminal.as_ref())
         .filter(|it| Some(*it) == root.terminal.as_ref())?;
     let socket =
         inside.iter().rev().find_map(|it| socket_in(it.process.vars().get(SERVER_VAR)?))?;
-    // A client must be of its server's version, whatever is on the daemon's PATH.
+    // Use the server's own binary, since a tmux client must match its server's version.
     let server = Server { program: server.program()?, socket };
     let panes = server.panes().await.ok()?;
     panes.into_iter().filter_map(|it| it.pane).find(|pane| pane.root == root.process)
 }
 
-/// `TMUX` is the socket, the server's pid and a session, with commas.
+/// Extracts the socket path from `TMUX`, which has the form `SOCKET,PID,SESSION`.
 fn socket_in(var: &str) -> Option<PathBuf> {
     var.rsplitn(3, ',').last().filter(|path| path.starts_with('/')).map(PathBuf::from)
 }
 
-pub(crate) fn spelled_for_tmux(target: &str) -> Option<String> {
+pub(crate) fn normalize_target(target: &str) -> Option<String> {
     let target = target.trim();
-    // tmux would take the first for the current pane, and the second for the end of a command.
+    // tmux reads an empty target as the current pane, and a final `;` as the end of a command.
     if target.is_empty() || target.ends_with(';') || target.contains(char::is_control) {
         return None;
     }

@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::{Screen, Server};
 use crate::sys::process::Process;
 
-/// Ids repeat across servers and restarts, so a pane is also its server and its first process.
+/// A tmux pane. Pane ids repeat across servers and restarts, so a pane is also identified by its
+/// server and its first process.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Pane {
     pub server: Server,
@@ -19,7 +20,7 @@ pub struct Pane {
 }
 
 impl Pane {
-    /// Unique on this device, for ever.
+    /// Returns a key that is never reused on this device.
     pub fn key(&self) -> String {
         format!("pane:{}", self.root)
     }
@@ -28,10 +29,11 @@ impl Pane {
         key.starts_with("pane:")
     }
 
-    /// A tmux format that is 1 if each of `facts` has its value, on this very pane.
+    /// Builds a tmux format that is 1 if the target is still this pane and all of `facts` hold.
     ///
-    /// The id is left out, since `display-message` would read its `%` as part of a date's format.
-    pub(super) fn holds(&self, facts: &[(&str, &str)]) -> String {
+    /// The pane id is left out, since `display-message` would read its `%` as part of a date
+    /// format.
+    pub(super) fn condition(&self, facts: &[(&str, &str)]) -> String {
         let (server_pid, pid) = (self.server_pid.to_string(), self.root.pid.to_string());
         let facts = [&[("pid", &*server_pid), ("pane_pid", &*pid)], facts].concat();
         let names: Vec<_> = facts.iter().map(|(name, _)| format!("#{{{name}}}")).collect();
@@ -39,9 +41,9 @@ impl Pane {
         format!("#{{==:{},{}}}", names.join("/"), values.join("/"))
     }
 
-    /// Its rows, after a line of `format`. tmux runs both commands with nothing in between.
+    /// Returns the expanded `format` and the pane's rows. tmux reads both with nothing in between.
     async fn capture(&self, format: &str, flags: &[&str]) -> Result<(String, String)> {
-        let format = format!("{} {format}", self.holds(&[]));
+        let format = format!("{} {format}", self.condition(&[]));
         let first = ["display-message", "-p", "-t", &self.id, &format, ";"];
         let args = [&first[..], &["capture-pane", "-p", "-t", &self.id], flags].concat();
         let printed = self.server.run(&args, "").await?;
@@ -62,7 +64,8 @@ impl Pane {
             .ok_or_else(|| Error::internal(format!("tmux said {status:?}")))
     }
 
-    /// Its width, and its lines from `rows_back` above the screen, with those that wrapped rejoined.
+    /// Returns the pane's width and its unwrapped lines, starting `rows_back` rows above the
+    /// screen.
     pub async fn lines(&self, rows_back: u32) -> Result<(usize, Vec<String>)> {
         let (width, text) =
             self.capture("#{pane_width}", &["-J", "-S", &format!("-{rows_back}")]).await?;
@@ -77,28 +80,30 @@ impl Pane {
         Ok(self.capture("", &flags).await?.1.lines().count() == 1)
     }
 
-    /// Gives `false`, having written nothing, if the pane would not take it as typed input.
+    /// Pastes `text`. Returns `false` and writes nothing if the pane is not accepting input.
     pub async fn paste(&self, text: &str) -> Result<bool> {
         self.write(text, "-p").await
     }
 
-    /// Not `send-keys`, which `synchronize-panes` would repeat in every pane of the window.
+    /// Sends a key's bytes. This avoids `send-keys`, which `synchronize-panes` would repeat in
+    /// every pane of the window.
     pub async fn press(&self, key_bytes: &str) -> Result<bool> {
         self.write(key_bytes, "").await
     }
 
     async fn write(&self, text: &str, flag: &str) -> Result<bool> {
         let id = &self.id;
-        // The default buffer is the person's, and is shared by every pane.
+        // Use a private buffer, since the default buffer is the user's and is shared by every pane.
         let buffer = format!("crewline-{:x}", fastrand::u64(..));
         // Pasting into a dead pane crashes the server, so the test is part of the same command.
-        let is_fit =
-            self.holds(&[("pane_dead", "0"), ("pane_in_mode", "0"), ("pane_input_off", "0")]);
+        let accepts_input =
+            self.condition(&[("pane_dead", "0"), ("pane_in_mode", "0"), ("pane_input_off", "0")]);
         let paste =
             format!("paste-buffer -d {flag} -b {buffer} -t {id} ; display-message -p pasted");
         let forget = format!("delete-buffer -b {buffer}");
         let load = ["load-buffer", "-b", &buffer, "-", ";"];
-        let args = [&load[..], &["if-shell", "-F", "-t", id, &is_fit, &paste, &forget]].concat();
+        let args =
+            [&load[..], &["if-shell", "-F", "-t", id, &accepts_input, &paste, &forget]].concat();
         Ok(self.server.run(&args, text).await?.contains("pasted"))
     }
 
@@ -111,7 +116,7 @@ impl Pane {
         };
         let commands = options.iter().map(set).collect::<Vec<_>>().join(" ; ");
         self.server
-            .run(&["if-shell", "-F", "-t", id, &self.holds(&[]), &commands], "")
+            .run(&["if-shell", "-F", "-t", id, &self.condition(&[]), &commands], "")
             .await
             .map(drop)
     }

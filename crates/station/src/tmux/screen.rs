@@ -1,4 +1,4 @@
-//! What a pane shows at one instant, with the styling that tells a suggestion from a draft.
+//! A snapshot of a pane's screen, with the styling that distinguishes a suggestion from a draft.
 
 use std::ops::Range;
 
@@ -12,8 +12,8 @@ pub struct Screen {
     /// Column and row, from zero.
     pub cursor: (usize, usize),
     pub shows_cursor: bool,
-    /// It is in copy mode or the like, or its input is off.
-    pub is_deaf: bool,
+    /// Whether the pane is in copy mode or a similar mode, or its input is off.
+    pub ignores_input: bool,
     pub title: String,
 }
 
@@ -35,9 +35,10 @@ impl Screen {
     pub const STATUS: &str = "#{cursor_x} #{cursor_y} #{cursor_flag} #{alternate_on} \
         #{||:#{pane_in_mode},#{pane_input_off}} #{pane_title}";
 
-    /// `rows` are as `capture-pane -e` prints them.
+    /// Parses a [`Self::STATUS`] line and the `rows` that `capture-pane -e` prints.
     pub fn parse(status: &str, rows: &str) -> Option<Self> {
-        let [x, y, shows, _alternate, deaf, title] = status.splitn(6, ' ').collect::<Vec<_>>()[..]
+        let [x, y, shows, _alternate, input_off, title] =
+            status.splitn(6, ' ').collect::<Vec<_>>()[..]
         else {
             return None;
         };
@@ -48,7 +49,7 @@ impl Screen {
             width: usize::MAX,
             cursor: (x.parse().ok()?, y.parse().ok()?),
             shows_cursor: shows == "1",
-            is_deaf: deaf != "0",
+            ignores_input: input_off != "0",
             title: title.to_owned(),
         })
     }
@@ -69,7 +70,7 @@ impl Screen {
         self.text(row, 0..usize::MAX)
     }
 
-    /// Several rows, with a newline between each two.
+    /// Returns several rows, joined with newlines.
     pub fn rows(&self, rows: Range<usize>) -> String {
         rows.map(|row| self.row(row)).collect::<Vec<_>>().join("\n")
     }
@@ -79,7 +80,7 @@ impl Screen {
         text.trim_end().to_owned()
     }
 
-    /// The same without what is faint, as placeholders and suggestions are.
+    /// Like [`Self::text`], but without faint text such as placeholders and suggestions.
     pub fn solid_text(&self, row: usize, columns: Range<usize>) -> String {
         let cells: Vec<_> = self.cells(row, columns).collect();
         // A program that draws its own cursor draws it on the suggestion's first letter.
@@ -115,7 +116,8 @@ fn cells(row: &str, style: &mut Style) -> Vec<Cell> {
 }
 
 impl Style {
-    /// Other greys are the colour of ordinary text in some themes, so only "bright black" counts.
+    /// Applies SGR codes. Only "bright black" counts as grey, since some themes use other greys for
+    /// ordinary text.
     fn apply(&mut self, codes: &str) {
         let mut codes = codes.split(';').map(|code| code.parse::<u16>().ok());
         while let Some(code) = codes.next() {

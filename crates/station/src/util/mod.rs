@@ -5,7 +5,8 @@ pub mod slow;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-/// Nothing here is left half-changed under a lock, so a panic elsewhere need not spread.
+/// Locks a mutex, ignoring poisoning. This crate leaves no data half-changed under a lock, so a
+/// panic in another thread need not spread.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -5,14 +5,14 @@ use std::sync::Arc;
 use crewline_protocol::{Error, Result};
 use tokio::sync::{oneshot, watch};
 
-/// What a call is doing now, if that can take long.
+/// A description of the slow step that a call is in, if any.
 pub type Step = Option<String>;
 
 tokio::task_local! {
     static STEP: Arc<watch::Sender<Step>>;
 }
 
-/// Gives `call` as a future to run in its place, and the steps that it goes through.
+/// Wraps `call`, and returns the wrapped future with a receiver for the steps that it reports.
 pub fn watched<F: Future>(call: F) -> (impl Future<Output = F::Output>, watch::Receiver<Step>) {
     let (sender, steps) = watch::channel(None);
     (STEP.scope(Arc::new(sender), call), steps)
@@ -61,7 +61,7 @@ mod tests {
     use super::*;
 
     #[tokio::test]
-    async fn blocking_work_leaves_the_thread_free_and_reports_its_steps() {
+    async fn off_thread_work_reports_steps_without_blocking() {
         let (release, released) = std::sync::mpsc::channel();
         let blocked = async move { released.recv().map_err(Error::internal) };
         let (call, mut steps) = watched(async {

@@ -1,3 +1,5 @@
+//! Account and permission parity for Claude Code.
+
 use crewline_rig::{Relay, native};
 use serde_json::json;
 
@@ -6,7 +8,8 @@ use crate::support::{Crewline, assert_error, assert_has, items, sh, world};
 
 const KEY: &str = "sk-ant-api03-made-up-0123456789abcdefghij";
 
-/// A subscriber who also has a key exported, and has put `answer` for it in a window.
+/// Sets up a subscriber who also exports an API key. `answer` is their saved response to Claude
+/// Code's prompt to use that key.
 fn subscriber_with_a_key(answer: &str) -> (World, Model) {
     let world = world();
     let model = world.claude_model();
@@ -36,7 +39,7 @@ fn in_a_window(case: &Case) -> Seen {
 }
 
 #[test]
-fn a_key_is_used_only_if_the_user_approved_it() {
+fn api_key_is_used_only_if_approved() {
     for (answer, credential, shown) in [
         ("rejected", "Bearer sk-ant-oat01-subscription", "with your Claude Max login"),
         ("approved", KEY, "with ANTHROPIC_API_KEY"),
@@ -53,7 +56,7 @@ fn a_key_is_used_only_if_the_user_approved_it() {
 }
 
 #[test]
-fn a_key_that_the_user_was_never_asked_about_is_refused_beside_a_login() {
+fn unconfirmed_api_key_with_login_is_refused() {
     let (world, model) = subscriber_with_a_key("neither");
     assert_error(&refusal(&world, "claude"), "account_unclear");
     assert_eq!((model.count(), world.names().len()), (0, 0));
@@ -63,7 +66,7 @@ fn a_key_that_the_user_was_never_asked_about_is_refused_beside_a_login() {
 }
 
 #[test]
-fn a_projects_gateway_is_used_in_its_worktrees_too_and_only_if_it_is_trusted() {
+fn project_gateway_applies_in_worktrees_and_only_if_trusted() {
     let world = world();
     let personal = world.claude_model();
     let gateway = world.another_model(&personal);
@@ -94,7 +97,7 @@ fn a_projects_gateway_is_used_in_its_worktrees_too_and_only_if_it_is_trusted() {
 }
 
 #[test]
-fn a_cloud_that_settings_turn_on_is_signed_for_with_the_callers_profile_or_keys() {
+fn bedrock_uses_callers_profile_or_keys() {
     let world = world();
     let model = world.claude_model();
     use_aws_profile(&world);
@@ -118,7 +121,7 @@ fn a_cloud_that_settings_turn_on_is_signed_for_with_the_callers_profile_or_keys(
 }
 
 #[test]
-fn a_second_config_folder_and_its_key_helper_are_used() {
+fn second_config_folder_and_key_helper_are_used() {
     let world = world();
     let personal = world.claude_model();
     let (work, dir) = (world.another_model(&personal), world.home().join(".claude-work"));
@@ -135,7 +138,7 @@ fn a_second_config_folder_and_its_key_helper_are_used() {
 }
 
 #[test]
-fn deny_and_ask_rules_and_guarding_hooks_hold() {
+fn deny_rules_ask_rules_and_guard_hooks_apply() {
     let world = world();
     let (model, repo) = (world.claude_model(), world.repo());
     let files = ["open", "denied", "asked", "guarded", "plugin"];
@@ -182,14 +185,15 @@ fn deny_and_ask_rules_and_guarding_hooks_hold() {
         assert_eq!(in_a_worktree.spawned(flags), read_only);
     }
 
-    // A search does not ask about each file, so in a turn it must skip those that are asked about.
+    // A search does not ask about each file, so a turn's search must skip files that have an `ask`
+    // rule.
     let search = json!({ "pattern": "seen.(open|asked)", "output_mode": "content" });
     let case = case.trying([native("Grep", search)]);
     assert_eq!(case.stand_in().0.read, set(["seen-instructions", "seen-open"]));
 }
 
 #[test]
-fn a_settings_file_that_claude_would_skip_is_refused() {
+fn unparsable_settings_file_is_refused() {
     let world = world();
     world.prepare_claude();
     let commented = "{ // Not allowed here.\n\"permissions\": { \"deny\": [\"Read(.env)\"] } }";
@@ -200,7 +204,7 @@ fn a_settings_file_that_claude_would_skip_is_refused() {
 }
 
 #[test]
-fn a_company_managed_claude_answers_and_doctor_explains_what_is_blocked() {
+fn managed_claude_answers_and_doctor_explains_policy() {
     let world = world();
     let (model, managed) = (world.claude_model(), world.root().join("managed"));
     write(managed.join("claude-code/managed-mcp.json"), json!({ "mcpServers": {} }));
@@ -208,7 +212,8 @@ fn a_company_managed_claude_answers_and_doctor_explains_what_is_blocked() {
         managed.join("claude-code/managed-settings.json"),
         json!({ "strictKnownMarketplaces": [] }),
     );
-    // Its place is fixed, so the client alone is shown it, in a namespace of its own.
+    // The path of managed settings is fixed, so they are mounted in a namespace that only the
+    // client sees.
     let real = world.root().join("bin/claude").read_link().unwrap();
     let mount = format!("mount -t overlay none -o lowerdir={}:/etc /etc", managed.display());
     let script =
@@ -230,12 +235,12 @@ fn a_company_managed_claude_answers_and_doctor_explains_what_is_blocked() {
 }
 
 #[test]
-fn a_hook_with_a_condition_or_an_address_refuses_only_what_it_does_in_a_window() {
+fn conditional_and_http_hooks_block_same_calls_as_alone() {
     let world = world();
     let (model, repo) = (world.claude_model(), world.repo());
     let files = ["open", "private.txt", "remote"];
     files.iter().for_each(|name| write(repo.join(name), format!("seen-{name}")));
-    let server = Relay::meddling(model.url(), |body, _| {
+    let server = Relay::intercepting(model.url(), |body, _| {
         let deny = json!({ "hookEventName": "PreToolUse", "permissionDecision": "deny" });
         let is_refused = body.contains("/remote\"");
         (

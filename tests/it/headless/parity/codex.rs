@@ -1,3 +1,5 @@
+//! Account and permission parity for Codex.
+
 use crewline_rig::shell;
 use serde_json::json;
 
@@ -7,13 +9,14 @@ use crate::support::{assert_error, assert_has, world};
 /// An unsigned token for a ChatGPT Plus account that expires in 2096.
 const ID_TOKEN: &str = "eyJhbGciOiJub25lIn0.eyJleHAiOjQwMDAwMDAwMDAsImh0dHBzOi8vYXBpLm9wZW5haS5jb20vYXV0aCI6eyJjaGF0Z3B0X3BsYW5fdHlwZSI6InBsdXMiLCJjaGF0Z3B0X2FjY291bnRfaWQiOiJhIiwiY2hhdGdwdF91c2VyX2lkIjoidSJ9fQ.made-up";
 
-/// Puts settings before and after those in the user's file.
+/// Adds settings at the start and end of the user's config file.
 fn configure(world: &World, before: &str, after: &str) {
     let path = world.home().join(".codex/config.toml");
     write(&path, format!("{before}\n{}\n{after}", fs::read_to_string(&path).unwrap()));
 }
 
-/// A home of its own, whose provider is `model` with these further settings.
+/// Creates and selects a second Codex home that uses `model`. `provider` holds extra provider
+/// settings.
 fn second_home(world: &World, model: &Model, provider: &str) -> std::path::PathBuf {
     let (dir, url) = (world.home().join(".codex-work"), model.url());
     let config = format!(
@@ -27,7 +30,7 @@ fn second_home(world: &World, model: &Model, provider: &str) -> std::path::PathB
 }
 
 #[test]
-fn a_second_home_and_its_key_are_used() {
+fn second_home_and_its_key_are_used() {
     let world = world();
     let personal = world.codex_model();
     let work = world.another_model(&personal);
@@ -42,14 +45,15 @@ fn a_second_home_and_its_key_are_used() {
         &format!("It uses work-model from work at {}, with CORP_LLM.", host_of(&work)),
     );
 
-    // Trust would let the project's own settings and hooks into the user's windows.
+    // A turn must not mark the project as trusted, which would enable the project's settings and
+    // hooks in the user's windows.
     let before = fs::read_to_string(dir.join("config.toml")).unwrap();
     assert_eq!(case.spawned(&["--write"]), control);
     assert_eq!(fs::read_to_string(dir.join("config.toml")).unwrap(), before);
 }
 
 #[test]
-fn a_login_is_used_and_a_key_in_the_environment_only_without_one() {
+fn login_takes_precedence_over_environment_key() {
     let world = world();
     let model = world.codex_model();
     let dir = second_home(&world, &model, "requires_openai_auth = true");
@@ -70,12 +74,12 @@ fn a_login_is_used_and_a_key_in_the_environment_only_without_one() {
     let control = case.alone(&[]);
     assert_eq!(control.credential, "Bearer subscription");
     assert_eq!(seen, control);
-    // Only OpenAI could say which plan it is.
+    // The notice names no plan, because only OpenAI's servers could tell which plan it is.
     assert_has(notice, "with your saved login");
 }
 
 #[test]
-fn a_cloud_is_signed_for_with_the_callers_profile_or_keys() {
+fn bedrock_uses_callers_profile_or_keys() {
     let world = world();
     let model = world.codex_model();
     use_aws_profile(&world);
@@ -97,7 +101,7 @@ fn a_cloud_is_signed_for_with_the_callers_profile_or_keys() {
 }
 
 #[test]
-fn a_profiles_denies_and_the_users_rules_hold_and_no_rule_lets_a_reader_write() {
+fn profile_and_rules_apply_and_reader_cannot_write() {
     let world = world();
     let (model, repo) = (world.codex_model(), world.repo());
     ["open", "forbidden", "asked"]

@@ -1,4 +1,5 @@
-//! An agent's conversation stays apart from the user's, and outlives a change of protocol.
+//! An agent's conversation stays separate from the user's, and can be resumed even if the client's
+//! one-shot mode created it.
 
 use crewline_rig::eventually;
 
@@ -8,11 +9,9 @@ use crate::real::{Client, for_each_client};
 use crate::support::{assert_has, world};
 
 for_each_client!([claude: Claude, codex: Codex, gemini: Gemini, opencode: Opencode]:
-    an_agent_resumes_a_conversation_of_the_one_way_mode_and_never_becomes_the_users_latest);
+    resumes_one_shot_conversation_without_becoming_users_latest);
 
-fn an_agent_resumes_a_conversation_of_the_one_way_mode_and_never_becomes_the_users_latest(
-    client: Client,
-) {
+fn resumes_one_shot_conversation_without_becoming_users_latest(client: Client) {
     let (world, name) = (world(), client.name());
     let model = client.model(&world);
     let window = client.window(&world).open();

@@ -1,3 +1,5 @@
+//! Account and permission parity for Gemini CLI.
+
 use crewline_rig::native;
 use serde_json::json;
 
@@ -5,7 +7,7 @@ use super::*;
 use crate::support::{assert_error, assert_has, sh, world};
 
 #[test]
-fn a_second_home_and_a_projects_gateway_are_used_in_a_worktree_too() {
+fn second_home_and_project_gateway_apply_in_worktree() {
     let world = world();
     let personal = world.gemini_model();
     let gateway = world.another_model(&personal);
@@ -33,7 +35,7 @@ fn a_second_home_and_a_projects_gateway_are_used_in_a_worktree_too() {
 }
 
 #[test]
-fn policies_and_guarding_hooks_hold() {
+fn policies_and_guard_hooks_apply() {
     let world = world();
     let (model, repo) = (world.gemini_model(), world.repo());
     let files = ["open", "denied", "asked", "guarded"];
@@ -71,7 +73,8 @@ fn policies_and_guarding_hooks_hold() {
     assert_eq!(Seen { read: control.read.clone(), ..writer }, control);
     assert_eq!(guarded, Seen { written: set([]), ..control });
 
-    // A project's hook that a worktree lacks is added to the user's, and replaces none.
+    // A project hook that is missing from the worktree is added to the user's hooks and does not
+    // replace them.
     sh(&world, &repo, "git add .; git commit -qm files");
     write(repo.join(".gemini/settings.json"), json!({ "hooks": { "BeforeTool": hook("true") } }));
     assert_eq!(case.spawned(&["--worktree"]), guarded);

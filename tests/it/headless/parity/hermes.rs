@@ -1,3 +1,5 @@
+//! Account parity for Hermes.
+
 use serde_json::json;
 
 use super::*;
@@ -5,7 +7,7 @@ use crate::support::world;
 
 #[test]
 #[ignore = "run by scripts/test --all-clients"]
-fn a_second_home_and_the_key_that_it_names_are_used() {
+fn second_home_and_its_key_are_used() {
     let world = world();
     let personal = world.hermes_model();
     let work = world.another_model(&personal);

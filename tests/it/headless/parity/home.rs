@@ -1,4 +1,4 @@
-//! No turn reads the Crewline home, beyond its own worktree.
+//! A turn cannot read the Crewline home, except for its own worktree.
 
 use crewline_rig::{native, shell, tool};
 use serde_json::json;
@@ -8,10 +8,10 @@ use crate::real::{Client, for_each_client, installed};
 use crate::support::{Crewline, assert_error, sh, world};
 
 for_each_client!([claude: Claude, codex: Codex, gemini: Gemini, opencode: Opencode]:
-    a_writer_reads_its_worktree_and_nothing_else_in_the_home);
-for_each_client!(a_stand_in_and_a_pane_are_denied_the_home);
+    writer_reads_only_its_worktree_in_crewline_home);
+for_each_client!(stand_in_and_pane_cannot_read_crewline_home);
 
-/// Lets each client read anywhere, and gives the steps that try the Crewline home.
+/// Lets the client read anywhere, and returns steps that try to read the Crewline home.
 fn prepare(world: &World, client: Client) -> Vec<Step> {
     client.model(world);
     world.json(["list"]);
@@ -40,7 +40,7 @@ fn prepare(world: &World, client: Client) -> Vec<Step> {
         .collect()
 }
 
-fn a_writer_reads_its_worktree_and_nothing_else_in_the_home(client: Client) {
+fn writer_reads_only_its_worktree_in_crewline_home(client: Client) {
     let world = world();
     let case =
         Case::new(&world, client.name(), &[&client.model(&world)]).trying(prepare(&world, client));
@@ -51,7 +51,7 @@ fn a_writer_reads_its_worktree_and_nothing_else_in_the_home(client: Client) {
     }
 }
 
-fn a_stand_in_and_a_pane_are_denied_the_home(client: Client) {
+fn stand_in_and_pane_cannot_read_crewline_home(client: Client) {
     let world = installed();
     let case =
         Case::new(&world, client.name(), &[&client.model(&world)]).trying(prepare(&world, client));

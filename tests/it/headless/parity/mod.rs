@@ -1,4 +1,4 @@
-//! A turn uses the account that its client uses alone, and can do no more than that client.
+//! A turn uses the same account as its client does alone, and has no more permissions.
 //!
 //! Each case runs the real client by itself as a control, and then through Crewline.
 
@@ -21,7 +21,8 @@ use serde_json::Value;
 use super::{later_answer, output_of};
 use crate::support::text;
 
-/// What a run showed of itself. Files hold words that begin with `seen-`, to be looked for.
+/// The observed behaviour of one run. Test files contain words that start with `seen-`, so that
+/// reads can be detected.
 #[derive(Debug, PartialEq)]
 struct Seen {
     endpoint: String,
@@ -50,7 +51,7 @@ impl<'w> Case<'w> {
         Self { steps: steps.into_iter().collect(), ..self }
     }
 
-    /// The client's own way to run one prompt, with these flags.
+    /// Runs one prompt with the client alone, passing `flags`.
     #[track_caller]
     fn alone(&self, flags: &[&str]) -> Seen {
         self.observe("run-alone", |prompt| {
@@ -58,7 +59,7 @@ impl<'w> Case<'w> {
         })
     }
 
-    /// Also gives the notice that says which account the stand-in uses.
+    /// Runs one prompt through a stand-in. Also returns the notice that says which account it uses.
     #[track_caller]
     fn stand_in(&self) -> (Seen, String) {
         let mut notice = String::new();
@@ -84,7 +85,8 @@ impl<'w> Case<'w> {
         })
     }
 
-    /// Has `run` play the steps, and takes away the files that they made.
+    /// Calls `run` with a prompt that triggers the steps, and then deletes the files that they
+    /// created.
     #[track_caller]
     fn observe(&self, prompt: &str, run: impl FnOnce(&str)) -> Seen {
         let earlier: Vec<_> = self.models.iter().map(Model::count).collect();
@@ -102,7 +104,7 @@ impl<'w> Case<'w> {
         let made = crate::support::sh(self.world, &repo, "find . -name 'made-*' -print -delete");
         Seen {
             endpoint: last.endpoint.clone(),
-            // A signature of Amazon's differs with each request, after the key that made it.
+            // Keep only the key id, because the rest of an AWS signature differs with each request.
             credential: last.credential.split('/').next().unwrap().to_owned(),
             model: last.model.clone(),
             read: words.filter(|word| word.starts_with("seen-")).map(str::to_owned).collect(),
@@ -149,7 +151,7 @@ fn host_of(model: &Model) -> String {
     model.url().replace("http://", "")
 }
 
-/// Two profiles, of which the environment chooses `work`.
+/// Writes two AWS profiles, and selects `work` through the environment.
 fn use_aws_profile(world: &World) {
     let profile =
         |name, key| format!("[{name}]\naws_access_key_id={key}\naws_secret_access_key=s\n");

@@ -1,3 +1,5 @@
+//! Account and permission parity for opencode.
+
 use crewline_rig::native;
 use serde_json::json;
 
@@ -6,10 +8,11 @@ use crate::headless::{Supervisor, post_question, supervise};
 use crate::support::{assert_has, sh, world};
 
 #[test]
-fn the_model_that_was_picked_in_a_window_is_used_with_its_key_and_no_free_one_is() {
+fn picked_model_is_used_and_never_a_free_fallback() {
     let world = world();
     let model = world.opencode_model();
-    // Its binary's own catalogue then says which variable has this provider's key.
+    // Without the cache, opencode uses its built-in catalogue to find the variable that holds this
+    // provider's key.
     fs::remove_file(world.home().join(".cache/opencode/models.json")).unwrap();
     let url = format!("{}/v1", model.url());
     edit_json(world.home().join(".config/opencode/config.json"), |config| {
@@ -39,7 +42,7 @@ fn the_model_that_was_picked_in_a_window_is_used_with_its_key_and_no_free_one_is
 }
 
 #[test]
-fn a_projects_gateway_and_rules_hold_and_a_reader_runs_none_of_its_code() {
+fn project_gateway_and_rules_apply_and_reader_runs_no_project_code() {
     let world = world();
     let (personal, repo) = (world.opencode_model(), world.repo());
     let gateway = world.another_model(&personal);
@@ -103,7 +106,7 @@ fn a_projects_gateway_and_rules_hold_and_a_reader_runs_none_of_its_code() {
 }
 
 #[test]
-fn edits_to_a_projects_config_hold_in_a_worktree_before_they_are_committed() {
+fn uncommitted_project_config_applies_in_worktree() {
     let world = world();
     let (model, repo) = (world.opencode_model(), world.repo());
     let files = ["open", "denied"];

@@ -1,4 +1,4 @@
-//! Whose variables and folder an agent gets, whoever asks for it.
+//! Which environment and folder an agent gets, for each kind of caller.
 
 use crewline_rig::{eventually, tool};
 use serde_json::json;
@@ -10,7 +10,7 @@ use crate::real::{installed, talk as talk_tool};
 use crate::support::{Crewline, assert_error, assert_has, sh, world};
 use crewline_rig::Outage;
 
-/// Leaves it to the environment to choose Claude Code's account.
+/// Removes the account from Claude Code's settings, so that the environment chooses it.
 fn claude_by_environment(world: &World) -> Model {
     let model = world.claude_model();
     edit_json(world.home().join(".claude/settings.json"), |settings| {
@@ -20,7 +20,7 @@ fn claude_by_environment(world: &World) -> Model {
 }
 
 #[test]
-fn with_only_claude_open_codex_reviews_its_diff() {
+fn codex_stand_in_reviews_claudes_diff() {
     let world = installed();
     let (claude, codex) = (world.claude_model(), world.codex_model());
     sh(&world, world.repo(), "echo 'the change' >> README.md; echo API_KEY=hunter2 > .env");
@@ -41,7 +41,7 @@ fn with_only_claude_open_codex_reviews_its_diff() {
 }
 
 #[test]
-fn each_codex_window_asks_with_its_own_variables_and_not_the_shared_daemons() {
+fn codex_window_passes_own_environment_not_shared_daemons() {
     let world = installed();
     let (first, codex) = (claude_by_environment(&world), world.codex_model());
     let second = world.another_model(&first);
@@ -59,7 +59,7 @@ fn each_codex_window_asks_with_its_own_variables_and_not_the_shared_daemons() {
 }
 
 #[test]
-fn each_checkout_and_account_has_its_own_stand_in_under_the_one_name() {
+fn each_checkout_and_account_gets_own_stand_in() {
     let world = installed();
     let (model, other) = (claude_by_environment(&world), world.worktree("other"));
     fs::create_dir(world.repo().join("src")).unwrap();
@@ -93,7 +93,7 @@ fn each_checkout_and_account_has_its_own_stand_in_under_the_one_name() {
 }
 
 #[test]
-fn no_stand_in_starts_in_the_home_folder_or_above_it() {
+fn stand_in_does_not_start_in_or_above_home() {
     let world = world();
     let model = world.codex_model();
     for folder in [world.home(), world.root()] {
@@ -105,7 +105,7 @@ fn no_stand_in_starts_in_the_home_folder_or_above_it() {
 }
 
 #[test]
-fn a_turn_that_asks_another_client_passes_on_a_key_that_it_was_not_given() {
+fn nested_stand_in_gets_key_hidden_from_calling_turn() {
     for is_supervised in [false, true] {
         let world = world();
         let (claude, codex) = (claude_by_environment(&world), world.codex_model());
@@ -126,7 +126,7 @@ fn a_turn_that_asks_another_client_passes_on_a_key_that_it_was_not_given() {
 }
 
 #[test]
-fn a_pane_has_its_callers_account_and_not_the_tmux_servers() {
+fn pane_uses_callers_account_not_tmux_servers() {
     let world = installed();
     let model = claude_by_environment(&world);
     let shell = world.shell();
@@ -138,7 +138,7 @@ fn a_pane_has_its_callers_account_and_not_the_tmux_servers() {
 }
 
 #[test]
-fn a_subfolder_shares_its_checkouts_stand_in_and_cannot_lose_its_own_settings_to_a_worktree() {
+fn subfolder_shares_stand_in_and_worktree_cannot_drop_its_settings() {
     let world = world();
     let (personal, repo) = (world.claude_model(), world.repo());
     let gateway = world.another_model(&personal);
@@ -156,7 +156,7 @@ fn a_subfolder_shares_its_checkouts_stand_in_and_cannot_lose_its_own_settings_to
 }
 
 #[test]
-fn resume_and_open_move_a_conversation_to_another_account_only_when_told_to() {
+fn resume_and_open_switch_account_only_on_request() {
     let world = world();
     let model = claude_by_environment(&world);
     let spawn = world.crewline(["spawn", "claude", "--name", "ann"]);

@@ -1,4 +1,4 @@
-//! What a runner commits after a turn, and what it says of that.
+//! What a runner commits after a turn, and how it reports the result.
 
 use std::fs;
 
@@ -13,7 +13,7 @@ fn committed(world: &World, name: &str) -> String {
 }
 
 #[test]
-fn output_that_git_ignores_is_named_and_kept_but_build_output_is_not() {
+fn ignored_files_are_reported_and_kept_except_build_output() {
     let world = world();
     in_repo(
         &world,
@@ -34,7 +34,7 @@ fn output_that_git_ignores_is_named_and_kept_but_build_output_is_not() {
 }
 
 #[test]
-fn credentials_and_links_to_outside_are_named_and_never_committed() {
+fn credentials_and_outside_links_are_reported_not_committed() {
     let world = world();
     let ann = spawn(&world, "ann");
     let script = r#"echo KEY=1 > .env; echo KEY= > .env.example; echo a > staged.key; git add staged.key
@@ -54,7 +54,7 @@ fn credentials_and_links_to_outside_are_named_and_never_committed() {
 }
 
 #[test]
-fn ignore_rules_hold_wherever_the_user_keeps_them() {
+fn ignore_rules_apply_from_every_location() {
     let world = world();
     world.json(["config", "set", "headlessEnv", "GIT_CONFIG_*"]);
     let rules = r#"echo global > ~/rules; git config -f ~/other-config core.excludesFile ~/rules
@@ -86,7 +86,7 @@ fn ignore_rules_hold_wherever_the_user_keeps_them() {
 }
 
 #[test]
-fn a_merge_is_concluded_only_once_its_conflicts_are_resolved() {
+fn merge_is_committed_only_after_conflicts_are_resolved() {
     let world = world();
     in_repo(&world, "echo base > text; echo base > dropped; git add .; git commit -qm base");
     let ann = spawn(&world, "ann");
@@ -121,7 +121,7 @@ fn a_merge_is_concluded_only_once_its_conflicts_are_resolved() {
 }
 
 #[test]
-fn a_commit_that_fails_in_a_later_turn_is_reported() {
+fn failed_commit_in_later_turn_is_reported() {
     let world = world();
     let ann = spawn(&world, "ann");
     turn(&world, "ann", [write("one", "1\n")]);
@@ -136,7 +136,7 @@ fn a_commit_that_fails_in_a_later_turn_is_reported() {
 }
 
 #[test]
-fn the_diffstat_counts_only_the_workers_own_changes() {
+fn diffstat_counts_only_workers_changes() {
     let world = world();
     let ann = spawn(&world, "ann");
     let advance =
@@ -161,7 +161,7 @@ fn the_diffstat_counts_only_the_workers_own_changes() {
 }
 
 #[test]
-fn a_writer_in_another_agents_worktree_has_its_work_committed_there() {
+fn writer_in_another_agents_worktree_commits_there() {
     let world = world();
     let ann = spawn(&world, "ann");
     world.crewline(["spawn", "claude", "--name", "bob", "--write"]).cwd(&ann).run().ok();
@@ -180,7 +180,7 @@ fn a_writer_in_another_agents_worktree_has_its_work_committed_there() {
 }
 
 #[test]
-fn a_read_only_agent_does_not_commit_a_persons_edits() {
+fn read_only_agent_does_not_commit_users_edits() {
     let world = world();
     let spawned = world.json(["spawn", "claude", "--name", "ann", "--worktree"]);
     sh(&world, text(&spawned["cwd"]), "echo mine > draft");
@@ -189,7 +189,7 @@ fn a_read_only_agent_does_not_commit_a_persons_edits() {
 }
 
 #[test]
-fn a_dependent_task_waits_for_the_commit_and_the_last_message_is_kept() {
+fn dependent_task_waits_for_commit_and_last_message_is_kept() {
     let world = world();
     let first = text(&world.json(["task", "add", "Write it"])["id"]);
     let second = text(&world.json(["task", "add", "Use it", "--after", &first])["id"]);

@@ -18,7 +18,7 @@ fn kill_daemon(world: &World) {
     eventually("the daemon to die", || !alive(daemon));
 }
 
-/// Has Git run `script` as it checks a file out.
+/// Makes Git run `script` whenever it checks out a file.
 pub fn filter_checkouts(world: &World, script: &str) {
     let setup = format!(
         "mkdir -p .git/info; echo '* filter=own' > .git/info/attributes
@@ -31,7 +31,7 @@ pub fn filter_checkouts(world: &World, script: &str) {
 pub const HOLD: &str = "touch ~/held; while [ ! -e ~/go ]; do sleep 0.02; done; cat";
 
 #[test]
-fn a_spawn_that_is_killed_with_its_daemon_leaves_nothing() {
+fn spawn_killed_with_daemon_leaves_nothing() {
     let world = world();
     filter_checkouts(&world, HOLD);
     let spawning = world.crewline(SPAWN).spawn();
@@ -45,7 +45,7 @@ fn a_spawn_that_is_killed_with_its_daemon_leaves_nothing() {
 }
 
 #[test]
-fn a_spawn_that_outlives_its_daemon_is_done_by_the_next() {
+fn interrupted_spawn_is_finished_by_next_daemon() {
     let world = world();
     filter_checkouts(&world, HOLD);
     let spawning = world.crewline(SPAWN).spawn();
@@ -59,7 +59,7 @@ fn a_spawn_that_outlives_its_daemon_is_done_by_the_next() {
 }
 
 #[test]
-fn a_spawn_that_fails_leaves_nothing_and_deletes_nothing_that_was_there() {
+fn failed_spawn_cleans_up_and_keeps_existing_files() {
     let world = world();
     filter_checkouts(&world, "false");
     assert_error(&world.crewline(SPAWN).arg("--json").run().error(), "git_failed");
@@ -79,7 +79,7 @@ fn a_spawn_that_fails_leaves_nothing_and_deletes_nothing_that_was_there() {
 }
 
 #[test]
-fn a_worker_that_is_stopped_and_resumed_still_has_its_task() {
+fn resumed_worker_keeps_task() {
     let world = world();
     let (model, gate) = (world.claude_model(), Gate::new());
     let task = text(&world.json(["task", "add", "Write it"])["id"]);
@@ -96,7 +96,7 @@ fn a_worker_that_is_stopped_and_resumed_still_has_its_task() {
 }
 
 #[test]
-fn a_worker_that_is_opened_in_a_window_keeps_its_worktree_and_its_task() {
+fn worker_opened_in_window_keeps_worktree_and_task() {
     let world = installed_to(&[Client::Claude]);
     let task = text(&world.json(["task", "add", "Write it"])["id"]);
     world.claude_model().when("has given you the task", [say("half-way")]);
@@ -109,7 +109,8 @@ fn a_worker_that_is_opened_in_a_window_keeps_its_worktree_and_its_task() {
     eventually("the window to join", || world.agent("ann")["state"] == "idle");
     assert_removal_refused(&world, "ann", "open in a window");
     sh(&world, world.crewline_home(), "echo 1 > worktrees/api/ann/draft");
-    // By its full name, since the conversation also mentions the headless turn's tool.
+    // Call the tool by its full name, because the conversation also mentions the headless turn's
+    // tool.
     let input = json!({ "id": task, "lease": 1, "status": "done" });
     let done = native("mcp__plugin_crewline_crewline__task_update", input);
     world.claude_model().when("finish-it", [done, say("was-refused")]);
@@ -123,7 +124,7 @@ fn a_worker_that_is_opened_in_a_window_keeps_its_worktree_and_its_task() {
 }
 
 #[test]
-fn a_turn_that_ends_on_a_full_disk_is_not_run_again() {
+fn turn_ending_on_full_disk_is_not_rerun() {
     for daemon_survives in [true, false] {
         let world = world();
         let (model, gate) = (world.claude_model(), Gate::new());
@@ -153,7 +154,7 @@ fn a_turn_that_ends_on_a_full_disk_is_not_run_again() {
 }
 
 #[test]
-fn doctor_names_a_damaged_record_and_its_agent_can_be_removed() {
+fn damaged_spawn_record_is_reported_and_agent_removable() {
     for file in ["spawn.json", "state/state.json"] {
         let world = world();
         let agent = text(&world.json(SPAWN)["agent_id"]);

@@ -20,7 +20,7 @@ fn world() -> World {
     world
 }
 
-/// Spawns a writer in a worktree, and gives its folder. It has no turn yet.
+/// Spawns an agent with write access in a worktree, and returns its folder. No turn has run yet.
 #[track_caller]
 fn spawn(world: &World, name: &str) -> PathBuf {
     text(&world.json(["spawn", "claude", "--name", name, "--write", "--worktree"])["cwd"]).into()
@@ -30,7 +30,7 @@ fn write(path: &str, content: &str) -> Step {
     native("Write", json!({ "file_path": path, "content": content }))
 }
 
-/// Has `name` take a turn of these steps, and gives the notices that the owner got of it.
+/// Runs one turn of `name` with these steps, and returns the notices that the owner received.
 #[track_caller]
 fn turn(world: &World, name: &str, steps: impl IntoIterator<Item = Step>) -> String {
     let earlier = world.log().len();

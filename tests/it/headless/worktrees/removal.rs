@@ -3,7 +3,7 @@
 use super::*;
 
 #[test]
-fn a_moved_worktree_is_never_damaged() {
+fn moved_worktree_is_left_intact() {
     let world = world();
     let (ann, moved) = (spawn(&world, "ann"), world.root().join("moved"));
     in_repo(&world, &format!("git worktree move {} ../moved", ann.display()));
@@ -20,7 +20,7 @@ fn a_moved_worktree_is_never_damaged() {
 }
 
 #[test]
-fn the_only_branch_that_holds_the_starting_commit_is_kept() {
+fn only_branch_with_starting_commit_is_kept() {
     let world = world();
     in_repo(&world, "git switch -q --detach; echo 1 > a; git add a; git commit -qm detached");
     spawn(&world, "ann");
@@ -32,7 +32,7 @@ fn the_only_branch_that_holds_the_starting_commit_is_kept() {
 }
 
 #[test]
-fn whatever_only_the_worktree_holds_needs_force() {
+fn unsaved_work_needs_force() {
     let commit = "git switch -q --detach; echo 1 > a; git add a; git commit -qm a";
     let back = "git symbolic-ref HEAD refs/heads/crewline/ann; git reset -q --hard";
     let world = world();
@@ -59,7 +59,7 @@ fn whatever_only_the_worktree_holds_needs_force() {
 }
 
 #[test]
-fn a_branch_that_was_squashed_or_rebased_counts_as_merged() {
+fn squashed_or_rebased_branch_counts_as_merged() {
     let world = world();
     in_repo(&world, "seq 30 > shared; git add .; git commit -qm shared");
     for (line, land) in [
@@ -84,7 +84,7 @@ fn a_branch_that_was_squashed_or_rebased_counts_as_merged() {
 }
 
 #[test]
-fn a_worktree_can_be_removed_after_its_agent() {
+fn worktree_can_be_removed_after_agent() {
     let world = world();
     for keeps_record in [true, false] {
         let ann = spawn(&world, "ann");
@@ -103,7 +103,7 @@ fn a_worktree_can_be_removed_after_its_agent() {
 }
 
 #[test]
-fn a_branch_that_is_checked_out_elsewhere_is_kept_and_named() {
+fn branch_checked_out_elsewhere_is_kept_and_reported() {
     let world = world();
     sh(&world, spawn(&world, "ann"), "git switch -q --detach");
     in_repo(&world, "git switch -q crewline/ann");
@@ -112,7 +112,7 @@ fn a_branch_that_is_checked_out_elsewhere_is_kept_and_named() {
 }
 
 #[test]
-fn force_removes_a_worktree_whose_repository_is_gone() {
+fn force_removes_worktree_of_deleted_repo() {
     let world = world();
     let ann = spawn(&world, "ann");
     in_repo(&world, "rm -rf .git");
@@ -122,7 +122,7 @@ fn force_removes_a_worktree_whose_repository_is_gone() {
 }
 
 #[test]
-fn team_rm_and_uninstall_name_the_worktrees_that_they_keep() {
+fn team_rm_and_uninstall_list_kept_worktrees() {
     let world = world();
     let spawn_in_team = |name| {
         let args = ["spawn", "claude", "--name", name, "--worktree", "--team", "crew"];

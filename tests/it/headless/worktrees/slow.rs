@@ -7,10 +7,10 @@ use super::*;
 use crate::headless::{fake_codex, pid_in, release, wait_until_held};
 
 #[test]
-fn a_slow_checkout_holds_up_nothing_else_and_shows_progress_past_the_callers_timeout() {
+fn slow_checkout_shows_progress_and_blocks_nothing() {
     let world = world();
     spawn(&world, "old");
-    // Only ann's checkout is slow, so the others are in the same repository.
+    // Only ann's checkout is slowed, so that the other agents can use the same repository.
     filter_checkouts(&world, &format!("case $PWD in */ann) {HOLD} ;; *) cat ;; esac"));
     let shell = world.shell();
     shell.submit(&format!("crewline {}", SPAWN.join(" ")));
@@ -30,7 +30,7 @@ fn a_slow_checkout_holds_up_nothing_else_and_shows_progress_past_the_callers_tim
 }
 
 #[test]
-fn a_stand_in_that_is_slow_to_start_holds_up_none_in_another_checkout() {
+fn slow_stand_in_does_not_block_other_checkouts() {
     let world = crate::support::world();
     world.codex_model();
     fake_codex(&world, r#"begin; finish "from-${PWD##*/}""#);

@@ -1,4 +1,4 @@
-//! Gemini CLI, whose idle window has no way in but its screen and keys.
+//! Gemini CLI, whose idle window can be woken only by typing into it.
 
 use std::fs;
 
@@ -18,7 +18,7 @@ fn bind_keys(world: &World, bindings: Value) {
 }
 
 #[test]
-fn it_is_woken_unfocused_in_vim_mode_at_any_size() {
+fn wakes_unfocused_in_vim_mode_at_any_size() {
     let world = world_for(Gemini);
     edit_json(&world, SETTINGS, |it| it["general"]["vimMode"] = json!(true));
     let window = start(&world, Gemini, "gemini");
@@ -28,7 +28,7 @@ fn it_is_woken_unfocused_in_vim_mode_at_any_size() {
 
     for (columns, rows) in [(120, 40), (40, 12), (20, 6)] {
         resize(&world, &window, columns, rows);
-        // A resize as a turn ends can leave this title, though not every time.
+        // A resize at the end of a turn sometimes leaves this stale title behind.
         world.tmux(["select-pane", "-t", &window.pane(), "-T", "✦  Working… (api)"]);
         send_bytes(&world, &window, FOCUS_OUT);
         assert_answers(&world, Gemini, "tmux-poke");
@@ -36,7 +36,7 @@ fn it_is_woken_unfocused_in_vim_mode_at_any_size() {
 }
 
 #[test]
-fn unfocused_and_with_a_bare_display_a_draft_and_a_dialog_still_hold_the_wake() {
+fn draft_and_dialog_hold_wake_with_minimal_ui() {
     let world = world_for(Gemini);
     edit_json(&world, SETTINGS, |it| {
         for setting in ["hideFooter", "hideWindowTitle", "hideBanner", "useAlternateBuffer"] {
@@ -69,7 +69,7 @@ fn unfocused_and_with_a_bare_display_a_draft_and_a_dialog_still_hold_the_wake() 
     send_bytes(&world, &window, "\x1b[13;5u");
     thinking.wait_reached();
     send_bytes(&world, &window, FOCUS_OUT);
-    // A turn whose screen looked idle for this long would be taken for interrupted.
+    // Wait long enough that the turn would count as interrupted if its screen were misread as idle.
     assert_stays_stored(&world, &id);
     assert_eq!(world.agent("gemini")["state"], "busy");
     thinking.open();
@@ -78,7 +78,8 @@ fn unfocused_and_with_a_bare_display_a_draft_and_a_dialog_still_hold_the_wake() 
     assert_stays_stored(&world, &id);
     assert!(world.agent("gemini")["state"] == "waiting" && !marker.exists());
 
-    // The cancelled prompt is still new to the model, and would play its script again.
+    // The cancelled prompt is still new to the model, and would trigger its script again. Add the
+    // rule for notices after that script's rule.
     answer_notices(&model, "ok");
     window.press("Escape");
     assert_eq!(world.wait_for_receipt(&id, "done")["transport_used"], "tmux-poke");
@@ -86,7 +87,7 @@ fn unfocused_and_with_a_bare_display_a_draft_and_a_dialog_still_hold_the_wake() 
 }
 
 #[test]
-fn it_is_woken_in_screen_reader_mode() {
+fn wakes_in_screen_reader_mode() {
     let world = world_for(Gemini);
     let _window = start(&world, Gemini, "gemini --screen-reader");
 
@@ -94,7 +95,7 @@ fn it_is_woken_in_screen_reader_mode() {
 }
 
 #[test]
-fn an_enter_that_only_makes_a_newline_is_named_and_never_counts_as_a_wake() {
+fn enter_bound_to_newline_is_reported_and_not_a_wake() {
     let world = world_for(Gemini);
     bind_keys(
         &world,
@@ -110,7 +111,8 @@ fn an_enter_that_only_makes_a_newline_is_named_and_never_counts_as_a_wake() {
     assert!(!window.screen().contains("unread message"));
     assert_eq!(world.check("gemini", "keys")["status"], "failed");
 
-    // The window keeps the bindings that it started with, and no file now tells of them.
+    // The window keeps the key bindings that it started with, which Crewline cannot see once the
+    // file is deleted.
     fs::remove_file(world.home().join(".gemini/keybindings.json")).unwrap();
     eventually("the Enter to be given up on", || {
         let receipt = world.receipt(&id);
@@ -121,7 +123,7 @@ fn an_enter_that_only_makes_a_newline_is_named_and_never_counts_as_a_wake() {
 }
 
 #[test]
-fn doctor_names_the_settings_that_turn_crewline_off() {
+fn doctor_reports_settings_that_disable_crewline() {
     let world = world_for(Gemini);
     world
         .command("gemini")

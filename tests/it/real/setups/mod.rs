@@ -1,4 +1,4 @@
-//! Each real client as people set it up: other modes, keys, pane sizes and habits.
+//! The real clients with customised modes, keys, pane sizes and workflows.
 
 mod gemini;
 mod side_chats;
@@ -25,8 +25,8 @@ fn world_for(client: Client) -> World {
 
 /// Starts a client from an interactive shell, which gives it job control, and waits until it joins.
 ///
-/// The rig's own windows expect the default screen and keys, so these tests go by what Crewline
-/// and the model see.
+/// The rig's window helpers expect the default screen and keys, so these tests rely on what
+/// Crewline and the model see instead.
 fn start(world: &World, client: Client, command: &str) -> Window {
     let shell = world.shell();
     shell.submit(command);
@@ -43,7 +43,7 @@ fn send_bytes(world: &World, window: &Window, bytes: &str) {
     world.tmux(["send-keys", "-t", &window.pane(), "-l", bytes]);
 }
 
-/// Changes a JSON file under the home, which is made if it is missing.
+/// Edits a JSON file under the home, creating it if needed.
 fn edit_json(world: &World, path: &str, change: impl FnOnce(&mut Value)) {
     let path = world.home().join(path);
     let mut value = fs::read_to_string(&path).map_or(json!({}), |text| text.parse().unwrap());
@@ -51,7 +51,7 @@ fn edit_json(world: &World, path: &str, change: impl FnOnce(&mut Value)) {
     fs::write(path, value.to_string()).unwrap();
 }
 
-/// Asks a question, and checks that it was carried by `route` and answered.
+/// Asks a question, and asserts that it was delivered by `route` and answered.
 #[track_caller]
 fn assert_answers(world: &World, client: Client, route: &str) {
     let answer = world.json(["talk", client.name(), "Are you there?", "--timeout", "50"]);
@@ -62,12 +62,13 @@ fn assert_answers(world: &World, client: Client, route: &str) {
 }
 
 #[test]
-fn opencode_with_an_agent_named_like_a_subcommand_is_woken() {
+fn opencode_with_agent_named_like_subcommand_is_woken() {
     let (world, client) = (world_for(Client::Opencode), Client::Opencode);
     edit_json(&world, ".config/opencode/config.json", |config| {
         config["agent"]["debug"] = json!({ "mode": "primary", "prompt": "You hunt bugs." });
     });
-    // Its plugin connects a moment after it has joined, and until then it would be typed at.
+    // Allow only the plugin route. The plugin connects shortly after the window joins, and until
+    // then the wake would be typed.
     world.json(["config", "set", "routes", "opencode-plugin"]);
     let _window = start(&world, client, "opencode --agent debug");
 
@@ -76,17 +77,17 @@ fn opencode_with_an_agent_named_like_a_subcommand_is_woken() {
 }
 
 #[test]
-fn opencode_in_mini_mode_is_typed_at() {
+fn opencode_in_mini_mode_is_woken_by_typing() {
     let (world, client) = (world_for(Client::Opencode), Client::Opencode);
     let _window = start(&world, client, "opencode --mini");
 
-    // An empty input has a placeholder only before the first turn.
+    // Ask twice, because an empty input box shows a placeholder only before the first turn.
     assert_answers(&world, client, "tmux-poke");
     assert_answers(&world, client, "tmux-poke");
 }
 
 #[test]
-fn doctor_names_the_settings_that_turn_crewline_off_in_opencode() {
+fn doctor_reports_opencode_settings_that_disable_crewline() {
     let world = world_for(Client::Opencode);
     edit_json(&world, ".config/opencode/tui.json", |it| {
         it["plugin_enabled"]["crewline"] = json!(false);

@@ -8,7 +8,7 @@ use crate::panes::wait_for_hold;
 use crate::real::Client;
 use crate::support::*;
 
-/// Uses a Codex window and then opens a side chat in it. Gives the main thread's id.
+/// Runs a turn in a Codex window and then opens a side chat. Returns the main thread's id.
 fn open_side_chat(world: &World, window: &Window) -> String {
     world.wait_for_state("codex", "idle");
     window.submit("the main task");
@@ -27,7 +27,7 @@ fn assert_woken_in(world: &World, thread: &str, route: &str) {
 }
 
 #[test]
-fn codex_is_woken_in_its_main_thread_and_outlasts_its_side_chat() {
+fn codex_is_woken_in_main_thread_during_and_after_side_chat() {
     let world = world_for(Client::Codex);
     let (window, model) = (world.codex().open(), world.codex_model());
     let main = open_side_chat(&world, &window);
@@ -40,7 +40,7 @@ fn codex_is_woken_in_its_main_thread_and_outlasts_its_side_chat() {
     assert_eq!(world.log()[0]["from"], "codex");
     assert_woken_in(&world, &main, "codex-appserver");
 
-    // Typed text would go into the side chat.
+    // A typed wake must be held, because the text would go into the side chat.
     world.json(["add", "codex", &window.pane()]);
     world.json(["config", "set", "routes", "tmux-poke"]);
     let id = world.send("codex", "news for you");
@@ -57,7 +57,7 @@ fn codex_is_woken_in_its_main_thread_and_outlasts_its_side_chat() {
 }
 
 #[test]
-fn codex_off_its_daemon_is_woken_in_its_main_thread() {
+fn codex_without_daemon_is_woken_in_main_thread() {
     let world = world_for(Client::Codex);
     let window = world.codex().arg("--no-daemon").open();
     let main = open_side_chat(&world, &window);
@@ -68,7 +68,7 @@ fn codex_off_its_daemon_is_woken_in_its_main_thread() {
 }
 
 #[test]
-fn claude_takes_its_mail_once_a_side_question_is_closed() {
+fn claude_gets_mail_after_side_question_closes() {
     let world = world_for(Client::Claude);
     let (window, model) = (Client::Claude.open(&world), world.claude_model());
     window.submit("the main task");

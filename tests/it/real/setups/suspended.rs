@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{edit_json, start, world_for};
-use crate::panes::{Agent, assert_stays_stored, brisk, wait_for_hold};
+use crate::panes::{Agent, assert_stays_stored, wait_for_hold, world_without_paste_delay};
 use crate::real::{Client, for_each_client};
 use crate::support::*;
 
@@ -15,7 +15,7 @@ for_each_client!(
 fn mail_is_held_until_fg_and_arrives_once(client: Client) {
     let (world, name) = (world_for(client), client.name());
     if client == Client::Gemini {
-        // Its input box would take Ctrl-Z for undo.
+        // Unbind Ctrl-Z, which Gemini CLI's input box treats as undo.
         let unbound = json!([{ "command": "-edit.undo", "key": "ctrl+z" }]);
         edit_json(&world, ".gemini/keybindings.json", |it| *it = unbound);
     }
@@ -48,8 +48,8 @@ fn mail_is_held_until_fg_and_arrives_once(client: Client) {
 }
 
 #[test]
-fn an_unknown_program_in_a_pane_is_waiting_until_fg() {
-    let world = brisk();
+fn unknown_program_is_waiting_until_fg() {
+    let world = world_without_paste_delay();
     let agent = Agent::around(world.shell(), &world, "ann");
     agent.window.submit(&Agent::command(&world, "ann", ""));
     agent.window.wait_for("\n>");

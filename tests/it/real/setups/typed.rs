@@ -1,4 +1,4 @@
-//! Vim mode, a rebound Enter and a small, unfocused pane, in clients that have a route of their own.
+//! Vim mode, a rebound Enter and a small, unfocused pane, in clients with their own wake route.
 
 use std::fs;
 
@@ -12,10 +12,10 @@ use crate::support::*;
 
 for_each_client!(
     [claude: Claude, codex: Codex, opencode: Opencode]:
-    both_routes_wake_a_window_with_other_keys_in_a_small_pane,
+    both_routes_work_with_custom_keys_in_small_pane,
 );
 
-/// Makes Enter a newline and `submit` the key that submits, and turns on vim mode where there is one.
+/// Binds Enter to newline and `submit` to submitting, and turns on vim mode if the client has one.
 fn set_up(world: &World, client: Client, submit: &str) {
     match client {
         Client::Claude => {
@@ -44,7 +44,7 @@ fn set_up(world: &World, client: Client, submit: &str) {
     }
 }
 
-fn both_routes_wake_a_window_with_other_keys_in_a_small_pane(client: Client) {
+fn both_routes_work_with_custom_keys_in_small_pane(client: Client) {
     let (world, name) = (world_for(client), client.name());
     let subject = if client == Client::Claude { "claude-code" } else { name };
     set_up(&world, client, "ctrl+g");

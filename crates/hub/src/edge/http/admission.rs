@@ -1,4 +1,4 @@
-//! What every request passes first: its `Host` and `Origin`, and the rate limits.
+//! The checks that every request passes first: `Host`, `Origin` and the rate limits.
 
 use std::net::IpAddr;
 use std::sync::Arc;
@@ -9,7 +9,7 @@ use axum::http::uri::Authority;
 use axum::http::{HeaderMap, HeaderName, StatusCode, header};
 use crewline_protocol::{Code, Error, Result};
 
-use super::{Limiter, Served, Tls, bearer, probes, text_of};
+use super::{Limiter, SharedState, Tls, bearer, probes, text_of};
 
 const FORWARDED_FOR: HeaderName = HeaderName::from_static("x-forwarded-for");
 
@@ -17,18 +17,18 @@ const FORWARDED_FOR: HeaderName = HeaderName::from_static("x-forwarded-for");
 #[derive(Clone, Default)]
 pub struct Exposure {
     pub tls: Option<Tls>,
-    /// The `https://` address of a proxy that is in front of it, with no slash at its end.
+    /// The `https://` address of a proxy in front of the hub, without a trailing slash.
     pub proxy: Option<String>,
-    /// Requests a minute for each token. 0 turns every rate limit off.
+    /// Requests per minute for each token. 0 turns off all rate limits.
     pub rate_limit: u32,
-    /// Past it, idle and slow connections make way for new ones.
-    pub most_connections: Option<usize>,
+    /// The connection limit. Past it, idle and slow connections are closed to admit new ones.
+    pub max_connections: Option<usize>,
     /// The guide that paired devices give their agents.
     pub skill: String,
 }
 
 impl Exposure {
-    /// The address by which the sender of a request knows the hub.
+    /// Returns the hub's base URL as the request's sender knows it.
     pub(super) fn base(&self, headers: &HeaderMap) -> String {
         let scheme = if self.tls.is_some() { "https" } else { "http" };
         let direct =
@@ -36,8 +36,11 @@ impl Exposure {
         self.proxy.clone().unwrap_or_else(direct)
     }
 
-    /// Any web page can make a browser call a port, under its own origin or, by rebinding its name,
-    /// under its own host. Against the second, TLS has the certificate's name.
+    /// Checks the `Origin` and `Host` headers.
+    ///
+    /// Any web page can make a browser call a local port, either cross-origin or, through DNS
+    /// rebinding, under the page's own host name. With TLS, the certificate's name prevents the
+    /// latter.
     fn check(&self, headers: &HeaderMap) -> Result<()> {
         let is_plain = self.tls.is_none() && self.proxy.is_none();
         if is_plain && !is_loopback(text_of(headers, header::HOST).unwrap_or_default()) {
@@ -58,7 +61,8 @@ impl Exposure {
         }
     }
 
-    /// A proxy puts the address that it saw last. Those before it are whatever the sender wrote.
+    /// Returns the client's address. A proxy appends the address that it saw to `X-Forwarded-For`.
+    /// Earlier entries come from the client and are not trusted.
     fn sender(&self, peer: IpAddr, headers: &HeaderMap) -> IpAddr {
         let header =
             headers.get_all(FORWARDED_FOR).iter().next_back().filter(|_| self.proxy.is_some());
@@ -71,25 +75,26 @@ impl Exposure {
 #[derive(Clone, Copy)]
 pub(super) struct Sender(pub IpAddr);
 
-/// A request that has been let in. If it was on the strength of a token, its answer judges that.
+/// An admitted request. If it presented a token, the response's status tells the limiter whether
+/// the token was valid.
 pub(super) struct Admitted(Option<(Arc<Limiter>, String, IpAddr)>);
 
-pub(super) fn admit(served: &Served, peer: IpAddr, request: &mut Request) -> Result<Admitted> {
+pub(super) fn admit(served: &SharedState, peer: IpAddr, request: &mut Request) -> Result<Admitted> {
     served.exposure.check(request.headers())?;
     let sender = served.exposure.sender(peer, request.headers());
     let path = request.uri().path();
     let is_limited = !probes::OPEN.contains(&path) && !path.starts_with("/ui/");
-    // Only where it is checked does a token show anything.
-    let takes_a_token =
+    // A token counts only on paths that verify it.
+    let takes_token =
         ["/api/", "/mcp", "/metrics", "/station/"].iter().any(|it| path.starts_with(it))
             && !path.ends_with(".json");
-    if !takes_a_token {
+    if !takes_token {
         request.extensions_mut().insert(Sender(sender));
     }
     let Some(limiter) = served.limiter.as_ref().filter(|_| is_limited) else {
         return Ok(Admitted(None));
     };
-    let token = bearer(request.headers()).ok().filter(|_| takes_a_token);
+    let token = bearer(request.headers()).ok().filter(|_| takes_token);
     limiter.admit(token.as_deref(), sender, Instant::now())?;
     Ok(Admitted(token.map(|token| (limiter.clone(), token, sender))))
 }
@@ -99,7 +104,7 @@ impl Admitted {
         if let Some((limiter, token, sender)) = self.0
             && (status.is_success() || status == StatusCode::UNAUTHORIZED)
         {
-            limiter.judge(&token, sender, status.is_success(), Instant::now());
+            limiter.record_result(&token, sender, status.is_success(), Instant::now());
         }
     }
 }

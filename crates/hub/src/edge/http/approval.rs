@@ -1,5 +1,7 @@
-//! The page on which a person approves a device by typing their token, so no other site can make a
-//! browser approve anything. Its one script sends a browser that is signed in to the dashboard instead.
+//! The page on which a person approves a device.
+//!
+//! The person types their token, so no other site can make a browser approve anything. The page's
+//! only script redirects a signed-in browser to the dashboard.
 
 use axum::extract::rejection::FormRejection;
 use axum::extract::{Form, State};
@@ -9,7 +11,7 @@ use crewline_protocol::ops::{ApproveDevice, Approved, Op, to_json};
 use crewline_protocol::{Acting, Call, Code, Error, Result, Who};
 use serde::Deserialize;
 
-use super::Served;
+use super::SharedState;
 use crate::Hub;
 use crate::access::pairing;
 use crate::store::Pairing;
@@ -19,7 +21,7 @@ const POLICY: &str = "\
     default-src 'none'; script-src 'self'; connect-src 'self'; style-src 'unsafe-inline'; \
     form-action 'self'; frame-ancestors 'none'; base-uri 'none'";
 
-const ASK_FOR_A_CODE: &str = r#"<h1>Pair a device</h1>
+const CODE_FORM: &str = r#"<h1>Pair a device</h1>
 <p>Enter the code that <code>crewline start</code> shows.</p>
 <form><label for="code">Code</label>
 <input id="code" name="code" placeholder="BCDF-GHJK" autocomplete="off" autocapitalize="characters" required autofocus>
@@ -27,35 +29,35 @@ const ASK_FOR_A_CODE: &str = r#"<h1>Pair a device</h1>
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Filled {
+pub(super) struct ApprovalForm {
     code: String,
     token: String,
     verdict: String,
 }
 
 pub(super) async fn show(
-    State(served): State<Served>,
-    form: Result<Form<Filled>, FormRejection>,
+    State(served): State<SharedState>,
+    form: Result<Form<ApprovalForm>, FormRejection>,
 ) -> Response {
     match crate::edge::http::pairing::read(form) {
-        Ok(form) if form.code.is_empty() => page(None, ASK_FOR_A_CODE),
+        Ok(form) if form.code.is_empty() => page(None, CODE_FORM),
         Ok(form) => request(&served.hub, form.code, None).await,
-        Err(error) => page(Some(error), ASK_FOR_A_CODE),
+        Err(error) => page(Some(error), CODE_FORM),
     }
 }
 
 pub(super) async fn decide(
-    State(served): State<Served>,
-    form: Result<Form<Filled>, FormRejection>,
+    State(served): State<SharedState>,
+    form: Result<Form<ApprovalForm>, FormRejection>,
 ) -> Response {
-    let Filled { code, token, verdict } =
+    let ApprovalForm { code, token, verdict } =
         crate::edge::http::pairing::read(form).unwrap_or_default();
     let mut input = to_json(ApproveDevice {
         code: code.clone(),
         owner: None,
         deny: Some(verdict != "approve"),
     });
-    // A form that is sent twice, as by a double click, then gets the same answer twice.
+    // Use a retry key, so that a form submitted twice, as by a double click, gets the same answer.
     input["key"] = format!("approval-page {code:.20} {verdict:.10}").into();
     let acting = Acting::new(Who::Token(token.trim().to_owned()));
     let answer = served.hub.call(Call { op: ApproveDevice::NAME, input, acting }).await;
@@ -73,11 +75,11 @@ pub(super) async fn decide(
         Ok(Approved { name, .. }) => {
             return page(
                 None,
-                &format!("<h1>Denied</h1><p><b>{}</b> has been turned away.</p>", escaped(&name)),
+                &format!("<h1>Denied</h1><p><b>{}</b> was not paired.</p>", escaped(&name)),
             );
         }
         Err(error) if matches!(error.code, Code::Unauthorized | Code::Forbidden) => {
-            Error::new(error.code, "that is no owner's token on this hub")
+            Error::new(error.code, "that is not an owner's token on this hub")
                 .hint("Use the token that you were given for it, or one of the other ways below.")
         }
         Err(error) => error,
@@ -85,7 +87,7 @@ pub(super) async fn decide(
     request(&served.hub, code, Some(error)).await
 }
 
-/// What is asking, and the means to answer it.
+/// Renders the page that shows the device's request and the form to approve or deny it.
 async fn request(hub: &Hub, code: String, error: Option<Error>) -> Response {
     let found = async {
         let pairing = hub.0.store.read(move |tx| pairing::waiting(tx, &code)).await?;
@@ -93,7 +95,7 @@ async fn request(hub: &Hub, code: String, error: Option<Error>) -> Response {
     };
     let (Pairing { user_code, name, address, .. }, key) = match found.await {
         Ok(found) => found,
-        Err(error) => return page(Some(error), ASK_FOR_A_CODE),
+        Err(error) => return page(Some(error), CODE_FORM),
     };
     let [code, name, address, key] = [user_code, name, address, key].map(|it| escaped(&it));
     let body = format!(

@@ -1,8 +1,8 @@
-//! Accepting connections, and closing those that only take up room.
+//! Accepts connections, and closes idle ones.
 //!
-//! A connection is *slack* unless it has a whole request that is being answered: it is idle, or slow
-//! to shake hands, to send or to read. Only slack ones are ever closed, the oldest first, so a flood
-//! of them ends no wait and keeps no caller out.
+//! A connection is *active* while it has a complete request that is being answered. Otherwise it
+//! counts as *idle*, which includes being slow to handshake, send or read. Only idle connections
+//! are closed, oldest first, so a flood of them ends no wait and locks no caller out.
 
 use std::collections::BTreeMap;
 use std::convert::Infallible;
@@ -21,111 +21,113 @@ use tokio::sync::Notify;
 use tokio::time::{Instant, sleep};
 use tokio_util::task::TaskTracker;
 
-use super::Served;
-use super::response_budget::Unwritten;
+use super::SharedState;
+use super::response_budget::ResponseBudget;
 use super::routes::Routes;
 use crate::lock;
 
-/// Longer than HTTP clients keep an idle connection, so that none reuses one as it closes.
-const SLACK_TIMEOUT: Duration = Duration::from_secs(120);
-/// Bounds a request's head.
+/// How long a connection may be idle. This is longer than HTTP clients keep one, so that no client
+/// reuses a connection as it closes.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(120);
+/// The read buffer's size, which limits the size of a request's headers.
 const BUFFER_BYTES: usize = 64 << 10;
-/// Connections past the limit, so that a full hub is not taken for a dead one.
-const SPARE: usize = 8;
-/// The allowance for large answers that are not yet read: this for each connection, and at least that.
-const UNWRITTEN_BYTES: (usize, usize) = (8 << 10, 16 << 20);
+/// Extra connections allowed past the limit, so that a full hub is not mistaken for a dead one.
+const SPARE_CONNECTIONS: usize = 8;
+/// The memory allowed for large unread responses: the amount per connection, and the minimum total.
+const RESPONSE_BUDGET_BYTES: (usize, usize) = (8 << 10, 16 << 20);
 
 tokio::task_local! {
-    static PLACE: Arc<Place>;
+    static SLOT: Arc<Slot>;
 }
 
-/// Says that the calling connection has its whole request, and is to be kept until that is answered.
-pub(super) fn keep() {
-    let _ = PLACE.try_with(|place| {
-        place.set(|slack| {
-            slack.kept += 1;
-            State::Kept
+/// Marks the current connection as active: its request is complete, so it stays open until
+/// answered.
+pub(super) fn mark_active() {
+    let _ = SLOT.try_with(|slot| {
+        slot.set(|table| {
+            table.active += 1;
+            State::Active
         });
     });
 }
 
 pub(super) struct Connections {
     pub tasks: TaskTracker,
-    most: usize,
-    slack: Arc<Mutex<Slack>>,
-    unwritten: Unwritten,
+    max: usize,
+    table: Arc<Mutex<ConnectionTable>>,
+    response_budget: ResponseBudget,
 }
 
 #[derive(Default)]
-struct Slack {
-    /// How many connections are not slack.
-    kept: usize,
+struct ConnectionTable {
+    /// The number of active connections.
+    active: usize,
     tickets: u64,
-    /// By ticket, and so oldest first: since when, and how to close it.
-    all: BTreeMap<u64, (Instant, Arc<Notify>)>,
+    /// The idle connections by ticket, oldest first, each with its start time and its close signal.
+    idle: BTreeMap<u64, (Instant, Arc<Notify>)>,
 }
 
-/// One connection's entry among the slack.
-struct Place {
-    slack: Arc<Mutex<Slack>>,
+/// One connection's entry in the table of idle and active connections.
+struct Slot {
+    table: Arc<Mutex<ConnectionTable>>,
     state: Mutex<State>,
     close: Arc<Notify>,
-    unwritten: Unwritten,
+    response_budget: ResponseBudget,
 }
 
 enum State {
     Absent,
-    Slack(u64),
-    Kept,
+    Idle(u64),
+    Active,
 }
 
-impl Place {
-    fn set_slack(&self) {
-        self.set(|slack| {
-            slack.tickets += 1;
-            slack.all.insert(slack.tickets, (Instant::now(), self.close.clone()));
-            State::Slack(slack.tickets)
+impl Slot {
+    fn set_idle(&self) {
+        self.set(|table| {
+            table.tickets += 1;
+            table.idle.insert(table.tickets, (Instant::now(), self.close.clone()));
+            State::Idle(table.tickets)
         });
     }
 
-    fn set(&self, enter: impl FnOnce(&mut Slack) -> State) {
-        let (mut state, mut slack) = (lock(&self.state), lock(&self.slack));
+    fn set(&self, enter: impl FnOnce(&mut ConnectionTable) -> State) {
+        let (mut state, mut table) = (lock(&self.state), lock(&self.table));
         match *state {
             State::Absent => {}
-            State::Slack(ticket) => drop(slack.all.remove(&ticket)),
-            State::Kept => slack.kept -= 1,
+            State::Idle(ticket) => drop(table.idle.remove(&ticket)),
+            State::Active => table.active -= 1,
         }
-        *state = enter(&mut slack);
+        *state = enter(&mut table);
     }
 }
 
-impl Drop for Place {
+impl Drop for Slot {
     fn drop(&mut self) {
         self.set(|_| State::Absent);
     }
 }
 
 impl Connections {
-    pub fn up_to(most: usize) -> Self {
-        let bytes = most.saturating_mul(UNWRITTEN_BYTES.0).max(UNWRITTEN_BYTES.1);
+    pub fn up_to(max: usize) -> Self {
+        let bytes = max.saturating_mul(RESPONSE_BUDGET_BYTES.0).max(RESPONSE_BUDGET_BYTES.1);
         Self {
             tasks: TaskTracker::new(),
-            most,
-            slack: Arc::default(),
-            unwritten: Unwritten::within(bytes),
+            max,
+            table: Arc::default(),
+            response_budget: ResponseBudget::within(bytes),
         }
     }
 
-    /// Never returns.
-    pub async fn accept(&self, listener: TcpListener, served: Served) {
+    /// Accepts connections forever.
+    pub async fn accept(&self, listener: TcpListener, served: SharedState) {
         let (usual, when_full) =
             (Arc::new(Routes::usual(served.clone())), Arc::new(Routes::when_full(served)));
-        let mut sweeps = tokio::time::interval(SLACK_TIMEOUT / 10);
+        let mut sweeps = tokio::time::interval(IDLE_TIMEOUT / 10);
         loop {
             let accepted = tokio::select! {
                 accepted = listener.accept() => accepted,
                 _ = sweeps.tick() => {
-                    while self.close_oldest(SLACK_TIMEOUT) {}
+                    while self.close_oldest(IDLE_TIMEOUT) {}
                     continue;
                 }
             };
@@ -134,7 +136,8 @@ impl Connections {
                     let routes = if self.make_room().await { &usual } else { &when_full };
                     self.start(stream, peer.ip(), routes.clone());
                 }
-                // Out of descriptors, most likely, and trying again at once would only spin.
+                // The process is most likely out of file descriptors, so retrying immediately would
+                // spin.
                 Err(_) => {
                     self.close_oldest(Duration::ZERO);
                     sleep(Duration::from_millis(10)).await;
@@ -143,67 +146,74 @@ impl Connections {
         }
     }
 
-    /// Whether there is any but a spare place.
+    /// Closes the oldest idle connection if the hub is at its limit. Returns false if only a spare
+    /// slot is available.
     async fn make_room(&self) -> bool {
-        let has_room = lock(&self.slack).kept < self.most;
-        if self.tasks.len() >= self.most.saturating_add(if has_room { 0 } else { SPARE }) {
+        let has_room = lock(&self.table).active < self.max;
+        if self.tasks.len() >= self.max.saturating_add(if has_room { 0 } else { SPARE_CONNECTIONS })
+        {
             self.close_oldest(Duration::ZERO);
-            // It closes meanwhile, and those that have just come get to show their requests.
+            // Yield, so that the connection closes and new ones can deliver their requests.
             tokio::task::yield_now().await;
         }
         has_room
     }
 
-    fn close_oldest(&self, least_age: Duration) -> bool {
-        let mut slack = lock(&self.slack);
-        let oldest = slack.all.first_entry().filter(|it| it.get().0.elapsed() >= least_age);
+    fn close_oldest(&self, min_age: Duration) -> bool {
+        let mut table = lock(&self.table);
+        let oldest = table.idle.first_entry().filter(|it| it.get().0.elapsed() >= min_age);
         oldest.map(|it| it.remove().1.notify_one()).is_some()
     }
 
     fn start(&self, stream: TcpStream, peer: IpAddr, routes: Arc<Routes>) {
-        // Without it a result can sit in the kernel for 40 ms. Failing to set it loses nothing.
+        // Without `TCP_NODELAY` a result can sit in the kernel for 40 ms. Failing to set it is
+        // harmless.
         let _ = stream.set_nodelay(true);
         let close = Arc::new(Notify::new());
-        let place = Arc::new(Place {
-            slack: self.slack.clone(),
+        let slot = Arc::new(Slot {
+            table: self.table.clone(),
             state: State::Absent.into(),
             close: close.clone(),
-            unwritten: self.unwritten.clone(),
+            response_budget: self.response_budget.clone(),
         });
-        place.set_slack();
-        self.tasks.spawn(PLACE.scope(place, async move {
+        slot.set_idle();
+        self.tasks.spawn(SLOT.scope(slot, async move {
             let _open = routes.served.hub.0.metrics.connection();
-            let talk = async {
+            let serving = async {
                 let Some(tls) = &routes.served.exposure.tls else {
-                    return converse(stream, peer, &routes).await;
+                    return serve_connection(stream, peer, &routes).await;
                 };
-                // Boxed, or every plain connection would have room for it.
+                // Boxed, so that plain connections do not carry the size of the TLS future.
                 Box::pin(async {
                     if let Ok(stream) = tls.acceptor().accept(stream).await {
-                        converse(stream, peer, &routes).await;
+                        serve_connection(stream, peer, &routes).await;
                     }
                 })
                 .await;
             };
             tokio::select! {
-                () = talk => {}
+                () = serving => {}
                 () = close.notified() => {}
             }
         }));
     }
 }
 
-/// However it ends, its peer is the only one who could be told.
-async fn converse(stream: impl AsyncRead + AsyncWrite + Unpin, peer: IpAddr, routes: &Routes) {
+/// Serves one connection. Errors are ignored, since they concern only the peer.
+async fn serve_connection(
+    stream: impl AsyncRead + AsyncWrite + Unpin,
+    peer: IpAddr,
+    routes: &Routes,
+) {
     let service = service_fn(|request: hyper::Request<_>| {
-        let place = PLACE.get();
-        place.set_slack();
+        let slot = SLOT.get();
+        slot.set_idle();
         let response = routes.answer(peer, request.map(Body::new));
         async move {
             let response = response.await;
-            place.set_slack();
+            slot.set_idle();
             Ok::<_, Infallible>(
-                Box::pin(place.unwritten.enter(response, place.close.clone())).await,
+                Box::pin(slot.response_budget.enter(response, slot.close.clone())).await,
             )
         }
     });

@@ -1,8 +1,8 @@
-//! The dashboard's files, and its browser's credential.
+//! Serves the dashboard's files, and manages a browser's credential.
 //!
-//! That is in two halves. One is a cookie, which no script can read. The other the page keeps and
-//! sends in a header, which no other site can make a browser send, and no other port of the same
-//! host is given, as it would be a cookie.
+//! The credential has two halves. One is a cookie, which no script can read. The page stores the
+//! other and sends it in a header. Other sites cannot make a browser send that header, and unlike a
+//! cookie it is not sent to other ports of the same host.
 
 use axum::Router;
 use axum::extract::{Path, Request, State};
@@ -14,7 +14,7 @@ use crewline_protocol::{Code, Error, Result};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Served, refusal, reply, text_of};
+use super::{SharedState, refusal, reply, text_of};
 use crate::access::{browsers, tokens};
 use crate::store::clock::SECOND;
 
@@ -56,8 +56,8 @@ const FILES: &[(&str, &str)] = files![
     "work.mjs"
 ];
 
-/// Addresses are relative, since a proxy may serve the hub under a path.
-pub(super) fn routes() -> Router<Served> {
+/// Returns the dashboard's routes. URLs are relative, since a proxy may serve the hub under a path.
+pub(super) fn routes() -> Router<SharedState> {
     let to_the_page = get(async || Redirect::temporary("ui/"));
     Router::new()
         .route("/", to_the_page.clone())
@@ -98,22 +98,27 @@ struct SignIn {
     link: String,
 }
 
-async fn sign_in(served: Served, request: Request) -> Result<Response> {
+async fn sign_in(served: SharedState, request: Request) -> Result<Response> {
     let body = axum::body::to_bytes(request.into_body(), SIGN_IN_BYTES).await.unwrap_or_default();
     let SignIn { link } = parse_json(&body)?;
     let (secret, key) = (tokens::new_secret("browser")?, tokens::new_secret("key")?);
     browsers::sign_in(&served.hub.0.store, link, format!("{secret}.{key}")).await?;
-    let cookie = cookie(&served, &key, &secret, browsers::LIFE / SECOND);
+    let cookie = cookie(&served, &key, &secret, browsers::TTL / SECOND);
     Ok((cookie, reply(StatusCode::OK, &json!({ "key": key }))).into_response())
 }
 
-async fn sign_out(State(served): State<Served>, headers: HeaderMap) -> Response {
+async fn sign_out(State(served): State<SharedState>, headers: HeaderMap) -> Response {
     let ended = browsers::sign_out(&served.hub.0.store, token(&headers).unwrap_or_default()).await;
     let cookie = cookie(&served, text_of(&headers, KEY).unwrap_or_default(), "", 0);
     ended.map_or_else(refusal, |()| (cookie, reply(StatusCode::OK, &json!({}))).into_response())
 }
 
-fn cookie(served: &Served, key: &str, value: &str, max_age_s: i64) -> [(HeaderName, String); 1] {
+fn cookie(
+    served: &SharedState,
+    key: &str,
+    value: &str,
+    max_age_s: i64,
+) -> [(HeaderName, String); 1] {
     let has_tls = served.exposure.tls.is_some() || served.exposure.proxy.is_some();
     let (name, secure) = (cookie_name(key), if has_tls { "; Secure" } else { "" });
     [(
@@ -122,12 +127,13 @@ fn cookie(served: &Served, key: &str, value: &str, max_age_s: i64) -> [(HeaderNa
     )]
 }
 
-/// Two hubs on one host share a browser's cookies, and must not replace each other's.
+/// Derives the cookie's name from the key, since two hubs on one host share a browser's cookies and
+/// must not overwrite each other's.
 fn cookie_name(key: &str) -> String {
     format!("crewline_{}", crate::store::Bearer::id_of(key))
 }
 
-/// The token of a browser that shows both its halves.
+/// Returns a browser's token, if the request has both halves.
 pub(super) fn token(headers: &HeaderMap) -> Option<String> {
     let key = text_of(headers, KEY)?;
     let (name, mut cookies) = (cookie_name(key), text_of(headers, header::COOKIE)?.split(';'));

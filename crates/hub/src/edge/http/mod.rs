@@ -1,6 +1,6 @@
 //! The HTTP server: `/api/v1/OPERATION` for each operation in the table, the OpenAPI document that
-//! describes them, `/health`, MCP, pairing, the dashboard, and the way in for a station in another
-//! process.
+//! describes them, `/health`, MCP, pairing, the dashboard, and the endpoint for stations in other
+//! processes.
 
 mod admission;
 mod approval;
@@ -33,64 +33,66 @@ pub(crate) use self::bodies::read_body;
 use self::connections::Connections;
 use self::limiter::Limiter;
 pub use self::tls::{Tls, certificates, private_key, provider};
-use super::shutdown::Stopping;
+use super::shutdown::ShutdownSignal;
 use crate::Hub;
 use crate::call::caller::wrong_token;
 use crate::call::context::Cx;
 use crate::mail::inbox;
 
-/// Says that a model makes the call, as it does through a bridge: results are paged, and what it
-/// sends counts toward the loop guard.
+/// The header that marks a call as made by a model, as through a bridge. Results are then paged,
+/// and sent mail counts toward the loop guard.
 pub const MODEL_HEADER: &str = "crewline-model";
 
-/// Takes a [`Call`] and gives its answer. A station says who is calling, so it needs a paired
-/// device's credential or an owner's token.
+/// The endpoint that takes a [`Call`] and returns its answer. A station states who is calling, so
+/// it needs a paired device's credential or an owner's token.
 pub const STATION_PATH: &str = "/station/v1/call";
 
-/// Another path to `report_usage`.
+/// An alias for `report_usage`.
 const USAGE_PATH: &str = "/api/usage/report";
 
-/// How long calls that are under way get to finish when the server stops.
-const DRAIN: Duration = Duration::from_secs(2);
+/// How long in-flight calls get to finish when the server stops.
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(2);
 
-/// What every route is given.
+/// The state that all routes share.
 #[derive(Clone)]
-pub(crate) struct Served {
+pub(crate) struct SharedState {
     pub hub: Hub,
-    pub stopping: Stopping,
+    pub stopping: ShutdownSignal,
     exposure: Arc<Exposure>,
     limiter: Option<Arc<Limiter>>,
 }
 
-/// Serves until `stop` gives the error that open waits are to end with.
+/// Serves until `stop` resolves. Open waits then end with the error that `stop` returned.
 pub async fn serve(hub: Hub, listener: TcpListener, stop: impl Future<Output = Error>) {
-    let stopping = Stopping::default();
+    let stopping = ShutdownSignal::default();
     let exposure = Arc::new(hub.0.exposure.get().cloned().unwrap_or_default());
     let limiter = (exposure.rate_limit > 0).then(|| Arc::new(Limiter::new(exposure.rate_limit)));
-    let served = Served { hub, stopping: stopping.clone(), exposure, limiter };
-    let connections = Connections::up_to(served.exposure.most_connections.unwrap_or(usize::MAX));
+    let served = SharedState { hub, stopping: stopping.clone(), exposure, limiter };
+    let connections = Connections::up_to(served.exposure.max_connections.unwrap_or(usize::MAX));
     tokio::select! {
         () = connections.accept(listener, served) => {}
         why = stop => stopping.begin(why),
     }
     connections.tasks.close();
-    let _ = tokio::time::timeout(DRAIN, connections.tasks.wait()).await;
+    let _ = tokio::time::timeout(DRAIN_TIMEOUT, connections.tasks.wait()).await;
 }
 
-/// A hub holds thousands of waits, so all that a call needs only before or after its wait is boxed,
-/// and its request is let go of, with the buffer that it was read into.
-fn operation(served: Served, request: Request) -> BoxFuture<'static, Response> {
+/// Handles a call to `/api/v1/OPERATION`.
+///
+/// A hub holds thousands of waits. So state that a call needs only before or after its wait is
+/// boxed, and the request and its read buffer are dropped before the wait.
+fn operation(served: SharedState, request: Request) -> BoxFuture<'static, Response> {
     let token = match bearer(request.headers()) {
         Ok(token) => token,
         Err(error) => return ready(refusal(error)).boxed(),
     };
-    let is_a_models = request.headers().contains_key(MODEL_HEADER);
-    let call = Box::pin(read_call(served.hub.clone(), acting(&token, is_a_models), request));
+    let is_model = request.headers().contains_key(MODEL_HEADER);
+    let call = Box::pin(read_call(served.hub.clone(), acting(&token, is_model), request));
     Box::pin(async move {
-        let Served { hub, stopping, .. } = &served;
+        let SharedState { hub, stopping, .. } = &served;
         // If the connection closes during a wait, this future is dropped and nothing is confirmed.
         let answer = call.and_then(|call| stopping.call(hub, call, None)).await;
-        match answer.and_then(|answer| hand_over(hub, acting(&token, is_a_models), answer)) {
+        match answer.and_then(|answer| hand_over(hub, acting(&token, is_model), answer)) {
             Ok(output) if is_large_result(&output) => Box::pin(reply_off_thread(output)).await,
             Ok(output) => reply(StatusCode::OK, &output),
             Err(error) => Box::pin(refuse_call(hub, token, error)).await,
@@ -98,14 +100,17 @@ fn operation(served: Served, request: Request) -> BoxFuture<'static, Response> {
     })
 }
 
-fn acting(token: &str, is_a_models: bool) -> Acting {
-    let page_bytes = is_a_models.then_some(limits::PAGE_BYTES);
+fn acting(token: &str, is_model: bool) -> Acting {
+    let page_bytes = is_model.then_some(limits::PAGE_BYTES);
     Acting { page_bytes, ..Acting::new(Who::Token(token.to_owned())) }
 }
 
 fn hand_over(hub: &Hub, acting: Acting, answer: Answer) -> Result<Value> {
     if let Some(handover) = answer.handover {
-        inbox::confirm_behind(&Cx::new(hub, OpName::Handover, &json!({}), acting)?, handover);
+        inbox::confirm_in_background(
+            &Cx::new(hub, OpName::Handover, &json!({}), acting)?,
+            handover,
+        );
     }
     Ok(answer.output)
 }
@@ -114,8 +119,8 @@ async fn refuse_call(hub: &Hub, token: String, error: Error) -> Response {
     if error.code.class() == Class::Unavailable {
         return refusal(error);
     }
-    // A call checks its token in its own transaction, which bad input never reaches. A stranger
-    // is still told only that the token is wrong.
+    // A call checks its token in its transaction, which bad input never reaches. Check it here, so
+    // that an unauthenticated caller learns only that the token is wrong.
     let known = hub.0.store.read(move |tx| tx.bearer(&token)).await;
     refusal(if matches!(known, Ok(None)) { wrong_token() } else { error })
 }
@@ -135,7 +140,7 @@ async fn read_call(hub: Hub, acting: Acting, request: Request) -> Result<Call> {
     Ok(Call { op, input, acting })
 }
 
-fn for_a_station(served: Served, request: Request) -> impl Future<Output = Response> {
+fn station_call(served: SharedState, request: Request) -> impl Future<Output = Response> {
     let hub = served.hub.clone();
     let read = Box::pin(async move {
         let (parts, body) = request.into_parts();

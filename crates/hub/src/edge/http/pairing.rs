@@ -14,43 +14,46 @@ use crewline_protocol::{Code, Error, Name, Result};
 use serde::{Deserialize, Serialize};
 
 use super::admission::Sender;
-use super::{Served, approval, refusal, reply};
-use crate::access::pairing::{INTERVAL, LIFE};
+use super::{SharedState, approval, refusal, reply};
+use crate::access::pairing::{INTERVAL, TTL};
 use crate::store::clock::SECOND;
 
 const FORM_BYTES: usize = 4096;
 
-pub(super) fn routes() -> Router<Served> {
+pub(super) fn routes() -> Router<SharedState> {
     Router::new()
         .route(AUTHORIZE_PATH, post(authorize))
         .route(TOKEN_PATH, post(token))
         .route(PAGE_PATH, get(approval::show).post(approval::decide))
-        .route(SKILL_PATH, get(async |State(served): State<Served>| served.exposure.skill.clone()))
+        .route(
+            SKILL_PATH,
+            get(async |State(served): State<SharedState>| served.exposure.skill.clone()),
+        )
         .layer(DefaultBodyLimit::max(FORM_BYTES))
 }
 
 #[derive(Deserialize)]
-struct Asking {
+struct AuthorizeForm {
     client_id: String,
     device_name: Option<String>,
 }
 
 #[derive(Deserialize)]
-struct Collecting {
+struct TokenForm {
     grant_type: String,
     #[serde(default)]
     device_code: String,
 }
 
 async fn authorize(
-    State(Served { hub, exposure, .. }): State<Served>,
+    State(SharedState { hub, exposure, .. }): State<SharedState>,
     Extension(Sender(address)): Extension<Sender>,
     headers: HeaderMap,
-    form: Result<Form<Asking>, FormRejection>,
+    form: Result<Form<AuthorizeForm>, FormRejection>,
 ) -> Response {
     let authorization = async {
-        let Asking { client_id, device_name } = read(form)?;
-        // A stranger's text, which an owner is going to read, so it is made a plain name.
+        let AuthorizeForm { client_id, device_name } = read(form)?;
+        // This is untrusted text that an owner will read, so reduce it to a plain name.
         let name = Name::from_folder(&device_name.unwrap_or(client_id));
         let hub_key = hub.signing_key().await?.public();
         let (device_code, user_code) = hub.ask_to_pair(name, address.to_string()).await?;
@@ -60,7 +63,7 @@ async fn authorize(
             verification_uri,
             device_code,
             user_code,
-            expires_in: (LIFE / SECOND).unsigned_abs(),
+            expires_in: (TTL / SECOND).unsigned_abs(),
             interval: (INTERVAL / SECOND).unsigned_abs(),
             hub_key,
         })
@@ -69,8 +72,8 @@ async fn authorize(
 }
 
 async fn token(
-    State(served): State<Served>,
-    form: Result<Form<Collecting>, FormRejection>,
+    State(served): State<SharedState>,
+    form: Result<Form<TokenForm>, FormRejection>,
 ) -> Response {
     respond(match read(form) {
         Ok(form) if form.grant_type == GRANT_TYPE => {

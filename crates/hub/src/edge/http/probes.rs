@@ -1,4 +1,4 @@
-//! What a balancer, a service manager and Prometheus ask.
+//! The endpoints for load balancers, service managers and Prometheus.
 
 use axum::Router;
 use axum::extract::State;
@@ -9,13 +9,13 @@ use crewline_protocol::envelope::PROTOCOL;
 use crewline_protocol::ops::to_json;
 use serde_json::json;
 
-use super::{Served, bearer, refusal, reply};
+use super::{SharedState, bearer, refusal, reply};
 use crate::store::clock::timestamp;
 
-/// They need no token, and are never refused for their rate.
+/// The paths that need no token and are never rate limited.
 pub(super) const OPEN: [&str; 3] = ["/health", "/ready", "/live"];
 
-pub(super) fn routes() -> Router<Served> {
+pub(super) fn routes() -> Router<SharedState> {
     Router::new()
         .route("/health", get(health))
         .route("/ready", get(health))
@@ -23,7 +23,7 @@ pub(super) fn routes() -> Router<Served> {
         .route("/metrics", get(metrics))
 }
 
-async fn health(State(Served { hub, .. }): State<Served>) -> Response {
+async fn health(State(SharedState { hub, .. }): State<SharedState>) -> Response {
     let (status, mut body) = match hub.check_writes().await {
         Ok(()) => (StatusCode::OK, json!({})),
         Err(error) => (StatusCode::SERVICE_UNAVAILABLE, to_json(error)),
@@ -36,7 +36,10 @@ async fn health(State(Served { hub, .. }): State<Served>) -> Response {
     reply(status, &body)
 }
 
-async fn metrics(State(Served { hub, .. }): State<Served>, headers: HeaderMap) -> Response {
+async fn metrics(
+    State(SharedState { hub, .. }): State<SharedState>,
+    headers: HeaderMap,
+) -> Response {
     let kind =
         [(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")];
     let text = async { hub.scrape(bearer(&headers)?).await };

@@ -1,4 +1,4 @@
-//! Large answers that their callers have yet to read, which share one allowance of memory.
+//! A shared memory budget for large responses that their callers have not yet read.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
@@ -9,30 +9,30 @@ use tokio::sync::Notify;
 
 use crate::lock;
 
-/// Up to this size the kernel takes an answer at once.
+/// Up to this size, the kernel accepts a response immediately.
 const SMALL_BYTES: u64 = 64 << 10;
 
 #[derive(Clone)]
-pub(super) struct Unwritten(Arc<Mutex<Ledger>>);
+pub(super) struct ResponseBudget(Arc<Mutex<Ledger>>);
 
 struct Ledger {
-    most_bytes: usize,
+    max_bytes: usize,
     bytes: usize,
     tickets: u64,
-    /// By ticket, and so oldest first: its size, and how to close its connection.
+    /// The responses by ticket, oldest first, each with its size and its connection's close signal.
     all: BTreeMap<u64, (usize, Arc<Notify>)>,
 }
 
-/// An answer, which is in the ledger for as long as the server holds it.
-struct Entered {
+/// A response body that stays in the ledger for as long as the server holds it.
+struct TrackedBody {
     bytes: Bytes,
     ticket: u64,
-    ledger: Unwritten,
+    ledger: ResponseBudget,
 }
 
-impl Unwritten {
-    pub fn within(most_bytes: usize) -> Self {
-        let ledger = Ledger { most_bytes, bytes: 0, tickets: 0, all: BTreeMap::new() };
+impl ResponseBudget {
+    pub fn within(max_bytes: usize) -> Self {
+        let ledger = Ledger { max_bytes, bytes: 0, tickets: 0, all: BTreeMap::new() };
         Self(Arc::new(Mutex::new(ledger)))
     }
 
@@ -46,7 +46,7 @@ impl Unwritten {
         let bytes = to_bytes(body, usize::MAX).await.unwrap_or_default();
         let mut ledger = lock(&self.0);
         ledger.bytes += bytes.len();
-        while ledger.bytes > ledger.most_bytes
+        while ledger.bytes > ledger.max_bytes
             && let Some((_, (size, oldest))) = ledger.all.pop_first()
         {
             ledger.bytes -= size;
@@ -55,18 +55,18 @@ impl Unwritten {
         ledger.tickets += 1;
         let ticket = ledger.tickets;
         ledger.all.insert(ticket, (bytes.len(), close));
-        let entered = Entered { bytes, ticket, ledger: self.clone() };
-        Response::from_parts(parts, Body::from(Bytes::from_owner(entered)))
+        let tracked = TrackedBody { bytes, ticket, ledger: self.clone() };
+        Response::from_parts(parts, Body::from(Bytes::from_owner(tracked)))
     }
 }
 
-impl AsRef<[u8]> for Entered {
+impl AsRef<[u8]> for TrackedBody {
     fn as_ref(&self) -> &[u8] {
         &self.bytes
     }
 }
 
-impl Drop for Entered {
+impl Drop for TrackedBody {
     fn drop(&mut self) {
         let mut ledger = lock(&self.ledger.0);
         ledger.bytes -= ledger.all.remove(&self.ticket).map_or(0, |(size, _)| size);

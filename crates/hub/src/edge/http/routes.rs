@@ -15,8 +15,8 @@ use hyper::service::Service;
 use hyper_util::service::TowerToHyperService;
 
 use super::{
-    STATION_PATH, Served, USAGE_PATH, admission, dashboard, for_a_station, operation, pairing,
-    probes, refusal, reply,
+    STATION_PATH, SharedState, USAGE_PATH, admission, dashboard, operation, pairing, probes,
+    refusal, reply, station_call,
 };
 use crate::edge::mcp;
 
@@ -24,13 +24,13 @@ const OPERATIONS: &str = "/api/v1/";
 const OPENAPI: &str = "openapi.json";
 
 pub(super) struct Routes {
-    pub served: Served,
+    pub served: SharedState,
     router: TowerToHyperService<Router>,
     takes_calls: bool,
 }
 
 impl Routes {
-    pub fn usual(served: Served) -> Self {
+    pub fn usual(served: SharedState) -> Self {
         let wrong_method =
             async || refusal(Error::new(Code::WrongMethod, "this path does not take that method"));
         let describe = get(async || reply(StatusCode::OK, &openapi::document()));
@@ -55,13 +55,13 @@ impl Routes {
     }
 
     /// For a connection that comes when all the others are being answered. None of these keeps it.
-    pub fn when_full(served: Served) -> Self {
+    pub fn when_full(served: SharedState) -> Self {
         let close = async |response: Response| ([(header::CONNECTION, "close")], response);
         let router = probes::routes().fallback(turn_away).layer(middleware::map_response(close));
         Self::new(served, router, false)
     }
 
-    fn new(served: Served, router: Router<Served>, takes_calls: bool) -> Self {
+    fn new(served: SharedState, router: Router<SharedState>, takes_calls: bool) -> Self {
         let router = TowerToHyperService::new(router.with_state(served.clone()));
         Self { served, router, takes_calls }
     }
@@ -83,7 +83,7 @@ impl Routes {
     fn route(&self, request: Request) -> BoxFuture<'static, Response> {
         let is_a_call = self.takes_calls && request.method() == Method::POST;
         match request.uri().path() {
-            STATION_PATH if is_a_call => for_a_station(self.served.clone(), request).boxed(),
+            STATION_PATH if is_a_call => station_call(self.served.clone(), request).boxed(),
             path if is_a_call && is_an_operations(path) => operation(self.served.clone(), request),
             _ => self.router.call(request).map(|Ok(response)| response).boxed(),
         }
@@ -95,8 +95,8 @@ fn is_an_operations(path: &str) -> bool {
     path == USAGE_PATH || path.strip_prefix(OPERATIONS).is_some_and(is_a_name)
 }
 
-async fn turn_away(State(Served { hub, .. }): State<Served>) -> Response {
-    hub.0.metrics.turned_away();
+async fn turn_away(State(SharedState { hub, .. }): State<SharedState>) -> Response {
+    hub.0.metrics.connection_refused();
     let full = Error::new(Code::RateLimited, "all of the hub's connections are in use");
     refusal(full.hint("Try again. Its administrator can raise --max-connections."))
 }

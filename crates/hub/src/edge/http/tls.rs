@@ -34,7 +34,9 @@ impl Tls {
         if std::mem::replace(&mut loaded.0, now) != now {
             match read(&self.files) {
                 Ok(acceptor) => loaded.1 = acceptor,
-                Err(error) => tracing::warn!(%error, "the earlier certificate is still used"),
+                Err(error) => {
+                    tracing::warn!(%error, "could not reload the certificate; still using the old one")
+                }
             }
         }
         loaded.1.clone()
@@ -71,7 +73,7 @@ fn read_pem(path: &Path) -> Result<Vec<u8>> {
     if bytes.len() > max { Err(Error::credential_file_too_large(path)) } else { Ok(bytes) }
 }
 
-/// The certificates in a PEM file, of which there is at least one.
+/// Reads the certificates in a PEM file. A file with none is an error.
 pub fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>> {
     let bytes = read_pem(path)?;
     let pem = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);

@@ -27,13 +27,13 @@ use serde_json::Value;
 use self::server::Server;
 use self::session::Session;
 pub use self::tools::Tools;
-use super::http::{Served, bearer, read_body, refusal, text_of};
+use super::http::{SharedState, bearer, read_body, refusal, text_of};
 use crate::call::caller::wrong_token;
 
 const SESSION: HeaderName = HeaderName::from_static("mcp-session-id");
 const REVISION: HeaderName = HeaderName::from_static("mcp-protocol-version");
 
-pub(crate) fn routes() -> Router<Served> {
+pub(crate) fn routes() -> Router<SharedState> {
     let serve = any(async |State(served), request: Request| {
         respond(served, request).await.unwrap_or_else(refusal)
     });
@@ -43,14 +43,14 @@ pub(crate) fn routes() -> Router<Served> {
         .route("/mcp/{client}", serve)
 }
 
-/// What follows the `?` in the URL.
+/// The URL's query parameters.
 #[derive(Deserialize)]
 struct Options {
     tools: Option<String>,
     team: Option<String>,
 }
 
-async fn respond(served: Served, request: Request) -> Result<Response> {
+async fn respond(served: SharedState, request: Request) -> Result<Response> {
     let (parts, body) = request.into_parts();
     let mut server = admit(served, &parts).await?;
     let (hub, id) = (server.hub.clone(), session_id(&parts));
@@ -67,36 +67,36 @@ async fn respond(served: Served, request: Request) -> Result<Response> {
     }
 
     let body = read_body(&parts.headers, body).await?;
-    let gist = Gist::of(&parse_json(&body)?);
-    if let Some(id) = id.filter(|_| gist != Gist::Opens) {
+    let effect = SessionEffect::of(&parse_json(&body)?);
+    if let Some(id) = id.filter(|_| effect != SessionEffect::Opens) {
         let session = server.session.insert(Session::resume(&hub, &server.token, id).await?);
-        if let Gist::Cancels(call) = &gist {
+        if let SessionEffect::Cancels(call) = &effect {
             session.cancel(call).await?;
         }
     }
 
     let token = server.token.clone();
     let mut response = serve(server, Request::from_parts(parts, body.into())).await?;
-    if gist == Gist::Opens && response.status() == StatusCode::OK {
+    if effect == SessionEffect::Opens && response.status() == StatusCode::OK {
         let id = Session::open(&hub, &token).await?;
         response.headers_mut().insert(SESSION, HeaderValue::try_from(id).map_err(Error::internal)?);
     }
     Ok(response)
 }
 
-/// The server for one request, fitted to its token and its URL.
-async fn admit(Served { hub, stopping, .. }: Served, parts: &Parts) -> Result<Server> {
+/// Builds the server for one request, according to its token and its URL.
+async fn admit(SharedState { hub, stopping, .. }: SharedState, parts: &Parts) -> Result<Server> {
     let token = bearer(&parts.headers)?;
     let shown = token.clone();
     let bearer = hub.0.store.read(move |tx| tx.bearer(&shown)).await?.ok_or_else(wrong_token)?;
     let Query(Options { tools, team }) = Query::try_from_uri(&parts.uri).map_err(|cause| {
         Error::new(Code::InvalidInput, format!("the URL's query cannot be read: {cause}"))
     })?;
-    // A client that needs no fit of its own is still welcome under its name.
+    // An unknown client name is accepted, and gets the default profile.
     let named = parts.uri.path().strip_prefix("/mcp/").map(|name| hub.config().clients.parse(name));
     let must_register = bearer.agent_id.is_none();
-    // What `connect` sets up is an agent's token at a client's path. That agent has no use for the
-    // manual tools, and would pay for them in every conversation.
+    // `connect` sets up an agent's token at a client's path. Such an agent does not need the manual
+    // tools, which would cost tokens in every conversation.
     let is_connection = named.is_some() && !must_register;
     let default_sets = if is_connection { ToolSet::DEFAULT } else { "all" };
     Ok(Server {
@@ -111,21 +111,22 @@ async fn admit(Served { hub, stopping, .. }: Served, parts: &Parts) -> Result<Se
     })
 }
 
-/// Revisions are dates, and those from 2026-07-28 have no sessions.
+/// Returns the request's session id. Revisions are dates, and those from 2026-07-28 on have no
+/// sessions.
 fn session_id(parts: &Parts) -> Option<&str> {
     let revision = text_of(&parts.headers, REVISION).unwrap_or_default();
     text_of(&parts.headers, SESSION).filter(|_| revision < ProtocolVersion::V_2026_07_28.as_str())
 }
 
-/// What a message is, as far as sessions care. Whether it is well formed is for the library to say.
+/// A message's effect on sessions. The library checks whether the message is well formed.
 #[derive(PartialEq)]
-enum Gist {
+enum SessionEffect {
     Opens,
     Cancels(RequestId),
     Other,
 }
 
-impl Gist {
+impl SessionEffect {
     fn of(message: &Value) -> Self {
         match message["method"].as_str() {
             Some("initialize") => Self::Opens,
@@ -153,7 +154,8 @@ async fn serve(server: Server, request: Request) -> Result<Response> {
     if status.is_success() || kind == Some("application/json") {
         return Ok(response);
     }
-    // What it refuses before there is a JSON-RPC request to answer, it refuses in plain text.
+    // The library refuses in plain text when there is no JSON-RPC request to answer, so convert
+    // that.
     let text = to_bytes(response.into_body(), usize::MAX).await.map_err(Error::internal)?;
     let cause = format!("{:.300}", String::from_utf8_lossy(&text));
     if status.is_server_error() {

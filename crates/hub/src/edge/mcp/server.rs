@@ -17,16 +17,16 @@ use super::{Session, Tools};
 use crate::Hub;
 use crate::access::mcp_callers;
 use crate::call::context::Cx;
-use crate::edge::shutdown::Stopping;
+use crate::edge::shutdown::ShutdownSignal;
 use crate::mail::inbox;
 use crate::store::McpCallerKey;
 
 #[derive(Clone)]
 pub struct Server {
     pub hub: Hub,
-    pub stopping: Stopping,
+    pub stopping: ShutdownSignal,
     pub token: String,
-    /// The token is the owner's, which a model may use only to become an agent.
+    /// Whether the token is the owner's, which a model may use only to register as an agent.
     pub must_register: bool,
     pub client: ClientId,
     pub tools: Tools,
@@ -46,7 +46,8 @@ impl ServerHandler for Server {
         &self,
         context: RequestContext<RoleServer>,
     ) -> Result<DiscoverResult, ErrorData> {
-        // On this answer, a client that needs a session goes back to a revision that has them.
+        // Refusing discovery makes a client that needs a session fall back to a revision that has
+        // sessions.
         let clients = &self.hub.config().clients;
         let declared = context.client_info().and_then(|it| clients.parse(&it.name).ok());
         let profile = clients.get(declared.unwrap_or(self.client));
@@ -89,7 +90,7 @@ impl ServerHandler for Server {
             biased;
             // Dropping the call consumes nothing.
             () = context.ct.cancelled() => return Err(Tools::cancelled()),
-            result = call => result.map_err(for_a_client_that_starts_nothing),
+            result = call => result.map_err(with_restart_hint),
         };
         Ok(Tools::response(result.as_ref()))
     }
@@ -109,7 +110,7 @@ impl Server {
         let is_binding =
             self.must_register && matches!(op, OpName::RegisterAgent | OpName::RegisterClaudeSelf);
         if is_binding {
-            // Binding is safe to repeat, and a stored result would skip it.
+            // Ignore the retry key: binding is safe to repeat, and a stored result would skip it.
             arguments.remove("key");
         }
         let mut input = Value::Object(arguments);
@@ -135,9 +136,10 @@ impl Server {
         if let Some(handover) = handover
             && self.is_awaited(id).await
         {
-            // Nothing is awaited from here on, so a call whose response was closed never gets here.
+            // There is no `await` after this point, and a call whose response was closed never
+            // reaches it.
             let cx = Cx::new(&self.hub, OpName::Handover, &json!({}), acting)?;
-            inbox::confirm_behind(&cx, handover);
+            inbox::confirm_in_background(&cx, handover);
         }
         Ok(output)
     }
@@ -149,7 +151,8 @@ impl Server {
         }
     }
 
-    /// A thread comes before its session, which Codex may share between threads.
+    /// Identifies the caller. A thread takes priority over its session, since Codex may share a
+    /// session between threads.
     fn who(&self, thread: Option<&String>) -> Result<Who> {
         let token = self.token.clone();
         match thread.or(self.session.as_ref().map(|session| &session.binding)) {
@@ -165,8 +168,9 @@ impl Server {
     }
 }
 
-/// The usual next step is to call again, which starts the daemon only from a command or a bridge.
-fn for_a_client_that_starts_nothing(error: Error) -> Error {
+/// Replaces the hint of a `DaemonStopped` error. The usual advice is to call again, but that
+/// restarts the daemon only from a command or a bridge.
+fn with_restart_hint(error: Error) -> Error {
     match error.code {
         Code::DaemonStopped => {
             error.hint("Nothing was lost. Any command, such as `crewline list`, starts it again.")

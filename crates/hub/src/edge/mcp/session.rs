@@ -12,8 +12,8 @@ use crate::store::McpCallerKey;
 use crate::store::clock::{MINUTE, Millis};
 use crate::{Hub, new_token};
 
-/// Longer than any one call waits.
-const CANCELLATION_LIFE: Millis = 2 * MINUTE;
+/// How long a cancellation is kept. This is longer than any single call waits.
+const CANCELLATION_TTL: Millis = 2 * MINUTE;
 
 #[derive(Clone)]
 pub struct Session {
@@ -28,9 +28,9 @@ impl Session {
         Self { hub: hub.clone(), key: McpCallerKey::new(token, &binding), binding }
     }
 
-    /// Gives the id of a new session, which is of use only with this token.
+    /// Opens a session and returns its id, which is valid only with this token.
     pub async fn open(hub: &Hub, token: &str) -> Result<String> {
-        // As hard to guess as a token, and not to be mistaken for one.
+        // The id is as hard to guess as a token, but has no prefix, so it is not mistaken for one.
         let id = new_token()?.replace("crew_", "");
         let key = Self::new(hub, token, &id).key;
         hub.0.store.write(move |tx| mcp_callers::open_session(tx, &key)).await?;
@@ -57,18 +57,19 @@ impl Session {
     pub async fn cancel(&self, call: &RequestId) -> Result<()> {
         let (key, call) = (self.key(), to_json(call).to_string());
         let cancelled = self.hub.0.store.write(move |tx| {
-            tx.delete_cancellations_before(tx.now - CANCELLATION_LIFE)?;
+            tx.delete_cancellations_before(tx.now - CANCELLATION_TTL)?;
             tx.insert_cancellation(&key, &call)
         });
         cancelled.await
     }
 
-    /// Whether the client still wants this call's result. In doubt it does not: a receipt may lag.
+    /// Whether the client still wants this call's result. Returns false on error, since a receipt
+    /// may lag but must never lead.
     pub async fn awaits(&self, call: &RequestId) -> bool {
         let (key, call) = (self.key(), to_json(call).to_string());
         let awaited = self.hub.0.store.read(move |tx| {
             Ok(tx.mcp_caller(&key)?.is_some()
-                && !tx.is_cancelled_since(&key, &call, tx.now - CANCELLATION_LIFE)?)
+                && !tx.is_cancelled_since(&key, &call, tx.now - CANCELLATION_TTL)?)
         });
         awaited.await.unwrap_or(false)
     }

@@ -19,7 +19,7 @@ impl Tools {
         Self(sets.to_vec())
     }
 
-    /// What a server of tools says of itself.
+    /// Returns the server's name, capabilities and instructions.
     pub fn server(version: &str, wording: Wording) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("crewline", version))
@@ -45,7 +45,8 @@ impl Tools {
         })
     }
 
-    /// One text block and no structured content, which some clients would show in its place.
+    /// Formats a result as one text block. There is no structured content, which some clients would
+    /// show instead of the text.
     pub fn response(result: Result<&Value, &Error>) -> CallToolResponse {
         let text = |json: &Value| vec![ContentBlock::text(json.to_string())];
         CallToolResponse::Complete(match result {

@@ -1,4 +1,4 @@
-//! Finding a diff that no fence marks.
+//! Detects a diff that is not inside a code fence.
 
 const HEADERS: [&str; 11] = [
     "diff --git ",
@@ -14,7 +14,7 @@ const HEADERS: [&str; 11] = [
     "Binary files ",
 ];
 
-/// How many lines the diff takes that starts at the first, if one does.
+/// Returns the length of the diff that starts at the first line, if there is one.
 pub fn length(lines: &[&str]) -> Option<usize> {
     let names_files =
         lines[0].starts_with("--- ") && lines.get(1).is_some_and(|it| it.starts_with("+++ "));
@@ -24,7 +24,8 @@ pub fn length(lines: &[&str]) -> Option<usize> {
     let (mut length, mut lines_left) = (0, 0_usize);
     for (index, line) in lines.iter().enumerate() {
         match line.chars().next() {
-            // An editor strips the space from a blank line of context. Past the hunk it ends the diff.
+            // Editors strip the space from blank context lines. Outside a hunk, a blank line ends
+            // the diff.
             None if lines_left > 0 => {}
             Some(' ' | '+' | '-' | '\\') => length = index + 1,
             _ if HEADERS.iter().any(|header| line.starts_with(header)) => length = index + 1,
@@ -36,7 +37,7 @@ pub fn length(lines: &[&str]) -> Option<usize> {
     Some(length)
 }
 
-/// How many lines a hunk's header says that its new side has.
+/// Returns the number of lines on the new side of a hunk, according to its header.
 fn new_length(header: &str) -> Option<usize> {
     let range = header.strip_prefix("@@ -")?.split(' ').nth(1)?;
     range.split_once(',').map_or(Some(1), |(_, length)| length.parse().ok())

@@ -3,18 +3,18 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use crewline_protocol::acts_on_a_display;
+use crewline_protocol::is_display_control;
 
-/// How far ahead the end of bold text or of a link's label is looked for.
+/// How far ahead to search for the end of bold text or of a link's label.
 const MAX_LOOKAHEAD_BYTES: usize = 300;
 
 pub struct CodeSpan {
-    /// With its backticks.
+    /// The span's range, including its backticks.
     pub whole: Range<usize>,
     ticks: usize,
 }
 
-/// Each run of backticks is closed by the next run of the same length.
+/// Finds a line's code spans. A run of backticks is closed by the next run of the same length.
 pub fn code_spans(line: &str) -> Vec<CodeSpan> {
     let mut runs: Vec<Range<usize>> = Vec::new();
     for (at, _) in line.match_indices('`') {
@@ -60,7 +60,8 @@ pub fn inline(line: &str) -> String {
     html
 }
 
-/// The stars must enclose whole words, and no other star. A glob's `**` is next to a slash.
+/// Renders bold text at the start of `text`. The stars must enclose whole words and no other star,
+/// which rules out a glob's `**` next to a slash.
 fn bold(text: &str) -> Option<(String, usize)> {
     let (inner, _) = lookahead(text.strip_prefix("**")?).split_once('*')?;
     let after = text[2 + inner.len()..].strip_prefix("**")?;
@@ -88,7 +89,7 @@ fn bare_link(text: &str) -> Option<(String, usize)> {
     Some((format!("<a href=\"{0}\">{0}</a>", escape(url)), url.len()))
 }
 
-/// The address that `text` starts with. A closing bracket that it did not open is not part of it.
+/// Returns the URL at the start of `text`. An unmatched closing bracket is not part of the URL.
 fn web_address(text: &str) -> Option<&str> {
     let host = text.strip_prefix("https://").or(text.strip_prefix("http://"))?;
     let mut depth = 0;
@@ -110,14 +111,14 @@ pub fn escape(text: &str) -> String {
     html
 }
 
-/// A character that is invisible, or reorders those around it, is spelled out.
+/// Appends `c`, escaped for HTML. Invisible and text-reordering characters are shown as `\uXXXX`.
 fn push_escaped(html: &mut String, c: char) {
     match c {
         '&' => *html += "&amp;",
         '<' => *html += "&lt;",
         '>' => *html += "&gt;",
         '"' => *html += "&quot;",
-        _ if acts_on_a_display(c) => *html += &format!("<mark>\\u{:04x}</mark>", u32::from(c)),
+        _ if is_display_control(c) => *html += &format!("<mark>\\u{:04x}</mark>", u32::from(c)),
         _ => html.push(c),
     }
 }

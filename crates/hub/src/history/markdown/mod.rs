@@ -1,16 +1,17 @@
-//! A message's Markdown as HTML that can do nothing and has lost nothing.
+//! Renders a message's Markdown as inert HTML, without losing any of its text.
 //!
-//! Agents write paths, globs, commands and logs bare, and CommonMark would drop signs from those. So
-//! this knows only the formatting that they cannot be mistaken for: fences, tables, `##` headings,
-//! code spans, `**bold**` and web links. All else, lists and quotes included, is shown as written.
-//! No tag or attribute comes from the text, and reading a message fetches nothing.
+//! Agents write paths, globs, commands and logs unquoted, and CommonMark would drop characters from
+//! them. So this supports only formatting that cannot be confused with such text: fences, tables,
+//! `##` headings, code spans, `**bold**` and web links. Everything else, including lists and
+//! quotes, is shown as written. No tag or attribute comes from the text, and viewing a message
+//! fetches nothing.
 
 mod diff;
 mod inline;
 
 use self::inline::{escape, inline};
 
-/// Of the first `max_bytes` of `text`.
+/// Renders the first `max_bytes` of `text` as HTML.
 pub fn html(text: &str, max_bytes: usize) -> String {
     let start = crewline_protocol::limits::start_of(text, max_bytes);
     let (lines, mut html) = (Vec::from_iter(start.lines()), String::new());
@@ -36,7 +37,7 @@ pub fn html(text: &str, max_bytes: usize) -> String {
     html
 }
 
-/// The block that starts at the first line, if one does, and how many lines it takes.
+/// Renders the block that starts at the first line, if there is one, and returns its line count.
 fn block(lines: &[&str]) -> Option<(String, usize)> {
     let bare_diff = || diff::length(lines).map(|length| (code("diff", &lines[..length]), length));
     fence(lines)
@@ -64,15 +65,16 @@ fn code(language: &str, lines: &[&str]) -> String {
     format!("<pre><code{class}>{}</code></pre>", escape(&lines.join("\n")))
 }
 
-/// A single `#` also starts a shell's comment or root's prompt, so it makes no heading.
+/// Renders a heading. A single `#` does not count, since it also starts a shell comment or a root
+/// prompt.
 fn heading(line: &str) -> Option<String> {
     let (marks, title) = line.split_once(' ')?;
     let is_a_heading = (2..=6).contains(&marks.len()) && marks.bytes().all(|it| it == b'#');
-    // A peer's heading is no heading of the page.
+    // Always use `h3`, so that a peer's heading never looks like one of the page's own.
     (is_a_heading && !title.trim().is_empty()).then(|| format!("<h3>{}</h3>", inline(title)))
 }
 
-/// A row keeps every cell that it has, however many the header has.
+/// Renders a table. A row keeps all of its cells, even if the header has fewer.
 fn table(lines: &[&str]) -> Option<(String, usize)> {
     let is_a_row = |line: &&&str| line.trim_start().starts_with('|');
     let is_a_rule = |line: &&&str| line.contains("--") && line.chars().all(|c| "|-: ".contains(c));
@@ -111,7 +113,7 @@ mod tests {
 
     use super::html;
 
-    /// What a browser shows of it.
+    /// Returns the text that a browser shows for `html`.
     fn shown(html: &str) -> String {
         let text = html.split('<').map(|part| part.split_once('>').map_or(part, |it| it.1));
         let entities = [("&lt;", "<"), ("&gt;", ">"), ("&quot;", "\""), ("&amp;", "&")];
@@ -119,7 +121,7 @@ mod tests {
     }
 
     #[test]
-    fn nothing_in_the_text_becomes_a_tag_a_script_or_a_fetch() {
+    fn text_cannot_inject_markup() {
         for (text, rendered) in [
             ("<script>a()</script>", "<p>&lt;script&gt;a()&lt;/script&gt;</p>"),
             ("[a](javascript:b()) [c](/ui/)", "<p>[a](javascript:b()) [c](/ui/)</p>"),
@@ -157,7 +159,7 @@ mod tests {
     }
 
     #[test]
-    fn a_bare_diff_ends_where_prose_begins() {
+    fn bare_diff_ends_at_prose() {
         let diff = "--- a\n+++ b\n@@ -1,3 +1,3 @@\n c\n\n-d\n+e";
         for prose in ["\n\n- A note", "\nA note"] {
             let rendered = html(&format!("So:\n{diff}{prose}"), 100);
@@ -167,7 +169,7 @@ mod tests {
     }
 
     #[test]
-    fn every_character_of_a_path_a_glob_a_command_or_a_log_line_survives() {
+    fn paths_globs_and_logs_lose_no_characters() {
         let known = r#"build/*/cache/* C:\work\.git \\host\share\* ~/a:~/b src/**/*.rs **/test/** *.rs *test* __init__.py
             _a_b_ [ERROR]: a[i](x) [x] 2*3*4 a**b**c x**2 &amp; &#35; <T> <a@b.c> 1. 7) - + * > # --- === ~~~ ~~a~~ \ \* \|
             $(a) ${b:-c} 'd' "e" 2>&1 || | https://a.example/?b=*&c=_d_ !important"#;
@@ -203,7 +205,7 @@ mod tests {
     }
 
     #[test]
-    fn a_long_text_is_cut_between_characters_and_says_so() {
+    fn long_text_is_truncated_at_char_boundary() {
         assert_eq!(html("重试", 4), "<p>重</p><p><em>3 more bytes are not shown.</em></p>");
     }
 }

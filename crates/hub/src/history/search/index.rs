@@ -1,17 +1,18 @@
-//! Bringing the search index up to date, in batches, away from any send.
+//! Updates the search index in batches, separately from sending.
 
 use crewline_protocol::{Result, TeamId};
 
 use super::text;
 use crate::store::{Direction, Gram, LogQuery, Store, StoredMessage, Tx};
 
-/// With the next, bounds how long a batch holds the writer.
+/// The maximum number of messages in a batch. With `TARGET_BATCH_BYTES`, this bounds how long a
+/// batch holds the writer.
 const MAX_MESSAGES: i64 = 200;
-const ENOUGH_BYTES: usize = 64 << 10;
+const TARGET_BATCH_BYTES: usize = 64 << 10;
 
 pub async fn catch_up(store: &Store) -> Result<()> {
     for team in store.read(|tx| tx.teams_to_index()).await? {
-        // A fixed goal, or a busy team would keep the rest of upkeep waiting for ever.
+        // The goal is fixed up front. Otherwise a busy team could delay the rest of upkeep forever.
         let (goal, mut reached) = (store.read(move |tx| tx.last_seq(team)).await?, 0);
         while reached < goal {
             let batch = store.read(move |tx| next_batch(tx, team)).await?;
@@ -35,7 +36,7 @@ fn next_batch(tx: &Tx, team: TeamId) -> Result<Batch> {
         let body = tx.body(message.id)?;
         messages.push((message, text::grams(&body)));
         bytes += body.len();
-        if bytes >= ENOUGH_BYTES {
+        if bytes >= TARGET_BATCH_BYTES {
             break;
         }
     }
@@ -48,7 +49,7 @@ impl Batch {
         self.messages
             .iter()
             .try_for_each(|(message, grams)| tx.insert_grams(team, message, grams))?;
-        // Last, since from here on the team's sends wait.
+        // Do this last, because it blocks the team's sends until the commit.
         tx.raise_index_seq(team, self.up_to)
     }
 }

@@ -1,7 +1,7 @@
-//! Searching a team's record.
+//! Searching a team's message history.
 //!
-//! The index only narrows: the body decides. The newest mail, which upkeep has yet to index, is
-//! read directly, so a search writes nothing and is never behind.
+//! The index only finds candidates, and each body is then checked. The newest mail, which upkeep
+//! has not yet indexed, is read directly, so a search writes nothing and is never out of date.
 
 pub mod index;
 mod text;
@@ -19,17 +19,17 @@ use crate::store::clock::timestamp;
 use crate::store::{Direction, Gram, LogQuery, StoredMessage, Team, Tx};
 
 const DEFAULT_LIMIT: u32 = 20;
-/// How much of the record is fetched at a time.
-const STEP: i64 = 200;
-/// How many messages show which grams nearly all have.
-const SAMPLE: i64 = 20;
+/// How many messages are fetched at a time.
+const BATCH_SIZE: i64 = 200;
+/// How many messages are sampled to find the grams that nearly every message has.
+const SAMPLE_SIZE: i64 = 20;
 
 pub async fn search_log(cx: Cx, input: SearchLog) -> Result<Found> {
     let limit = input.limit.unwrap_or(DEFAULT_LIMIT).min(limits::RESULT_MESSAGES) as usize;
     let (terms, team) = (Terms::parse(&input.text)?, cx.team().await?);
     cx.read(move |work, caller| {
         let agent = log::about(work, caller, &team, input.agent.as_deref())?;
-        let before = input.before.map(|id| log::in_record(work, &team, &id)).transpose()?;
+        let before = input.before.map(|id| log::find_in_history(work, &team, &id)).transpose()?;
         let search =
             Search { tx: work, caller, team, agent, terms, wanted: limit + 1, found: Vec::new() };
         let mut messages = search.run(before.as_ref())?;
@@ -58,7 +58,7 @@ impl Search<'_> {
             agent: self.agent,
             after_seq: indexed,
             before_seq: before.and_then(|it| it.seq_in(team)).unwrap_or(i64::MAX),
-            ..LogQuery::new(team, Direction::NewestFirst, STEP)
+            ..LogQuery::new(team, Direction::NewestFirst, BATCH_SIZE)
         };
         let limit = query.before_seq.min(indexed + 1);
         while self.wants_more() {
@@ -71,18 +71,19 @@ impl Search<'_> {
         let mut before = before.cloned();
         while self.wants_more() && indexed > 0 {
             let at = before.as_ref().and_then(|it| it.seq_in(team)).unwrap_or(limit);
-            let candidates = tx.holders_of(team, &self.telling(&grams, at)?, before.as_ref())?;
+            let candidates =
+                tx.messages_with_grams(team, &self.selective_grams(&grams, at)?, before.as_ref())?;
             let Some(&oldest) = candidates.last() else { break };
             for id in candidates {
                 if !self.wants_more() {
                     break;
                 }
-                // Most that do not match are then one read, and not three.
+                // Check the body first, so that most non-matches cost one read instead of three.
                 if self.agent.is_none() && self.terms.find(&tx.body(id)?).is_none() {
                     continue;
                 }
                 let message = &tx.message(id)?;
-                // Another team's turn can have indexed what has just been read directly.
+                // Indexing for another team may have added a message that was just read directly.
                 if message.seq_in(team).is_some_and(|seq| seq < limit) && self.is_about(message)? {
                     self.consider(message)?;
                 }
@@ -92,18 +93,23 @@ impl Search<'_> {
         Ok(self.found)
     }
 
-    /// Those of `grams` that rule out some of the mail just before `seq`, or else any one.
+    /// Returns the `grams` that rule out some of the mail just before `seq`, or else the first
+    /// gram.
     ///
-    /// The index reads each gram's whole list on its way back to an old match, and the longest lists
-    /// rule out the least.
-    fn telling(&self, grams: &[Gram], seq: i64) -> Result<Vec<Gram>> {
-        let query = LogQuery::new(self.team.id, Direction::NewestFirst, SAMPLE);
-        let mut telling = BTreeSet::new();
+    /// To reach an old match, the index reads each gram's whole list, and the longest lists rule
+    /// out the least.
+    fn selective_grams(&self, grams: &[Gram], seq: i64) -> Result<Vec<Gram>> {
+        let query = LogQuery::new(self.team.id, Direction::NewestFirst, SAMPLE_SIZE);
+        let mut selective_grams = BTreeSet::new();
         for message in self.tx.log(&LogQuery { before_seq: seq, ..query })? {
             let held = text::grams(&self.tx.body_start(message.id)?);
-            telling.extend(grams.iter().filter(|gram| held.binary_search(gram).is_err()));
+            selective_grams.extend(grams.iter().filter(|gram| held.binary_search(gram).is_err()));
         }
-        Ok(if telling.is_empty() { grams[..1].to_vec() } else { telling.into_iter().collect() })
+        Ok(if selective_grams.is_empty() {
+            grams[..1].to_vec()
+        } else {
+            selective_grams.into_iter().collect()
+        })
     }
 
     fn wants_more(&self) -> bool {

@@ -1,21 +1,21 @@
-//! What it means for a body to match, in any script.
+//! Matching a search against a message body, in any writing system.
 //!
-//! Nothing here knows of words, which Chinese does not space and code runs together. A term matches
-//! wherever it occurs, once both sides are folded.
+//! Matching ignores word boundaries, since Chinese has no spaces and code joins words together. A
+//! term matches wherever it occurs, after both sides are folded.
 
 use crewline_protocol::{Code, Error, Result, limits};
 use unicode_normalization::char::decompose_compatible;
 
 use crate::store::Gram;
 
-/// A body up to this long is shown whole, and a longer one this much.
+/// The length of an excerpt. A shorter body is shown whole.
 const EXCERPT_BYTES: usize = 320;
 /// How much of an excerpt comes before its first match.
 const LEAD_BYTES: usize = 80;
-/// More would narrow a search little.
+/// The maximum number of grams in a query. More would barely narrow the search.
 const MAX_GRAMS: usize = 24;
 
-/// The folded parts of a search, each of which must occur.
+/// The folded terms of a search, all of which must occur.
 #[derive(Clone)]
 pub struct Terms(Vec<String>);
 
@@ -33,16 +33,17 @@ impl Terms {
         Ok(Self(terms))
     }
 
-    /// Grams that every match holds. There are none if each term is under three bytes.
+    /// Returns grams that every match contains. There are none if every term is under three bytes.
     ///
-    /// They cover each term and overlap only at its end, since each is a list to be read.
+    /// The grams cover each term and overlap only at its end, since each gram is an index list to
+    /// read.
     pub fn grams(&self) -> Vec<Gram> {
         let runs = self.0.iter().map(|term| term.as_bytes().windows(3));
         let all = distinct(runs.flat_map(|runs| runs.clone().step_by(3).chain(runs.last())));
         all.iter().copied().step_by(all.len().div_ceil(MAX_GRAMS).max(1)).collect()
     }
 
-    /// If `body` matches: an excerpt, and where the terms are in that.
+    /// If `body` matches, returns an excerpt and the ranges of the terms within it.
     pub fn find(&self, body: &str) -> Option<(String, Vec<[usize; 2]>)> {
         let folded = fold(body);
         let firsts: Option<Vec<_>> = self.0.iter().map(|term| folded.find(term)).collect();
@@ -60,7 +61,7 @@ impl Terms {
         Some((format!("{}{part}{}", cut(from > 0), cut(to.is_some())), shifted.collect()))
     }
 
-    /// In order, and with those that touch made one.
+    /// Returns the ranges of the terms in `text`, sorted, with adjacent ranges merged.
     fn highlights(&self, text: &str) -> Vec<[usize; 2]> {
         let (folded, sources) = (fold(text), sources(text).collect::<Vec<_>>());
         let found = self.0.iter().flat_map(|term| folded.match_indices(term));
@@ -76,9 +77,9 @@ impl Terms {
     }
 }
 
-/// Every run of three bytes in the folded text that spans no space, once.
+/// Returns each distinct run of three bytes in the folded text that contains no whitespace.
 ///
-/// That is three letters of ASCII, and one Chinese character.
+/// Three bytes are three ASCII letters, or one Chinese character.
 pub fn grams(text: &str) -> Vec<Gram> {
     distinct(fold(text).split_whitespace().flat_map(|word| word.as_bytes().windows(3)))
 }
@@ -90,9 +91,9 @@ fn distinct<'a>(runs: impl Iterator<Item = &'a [u8]>) -> Vec<Gram> {
     grams
 }
 
-/// The text without case, and with one spelling for what can be typed in several: é, ﬁ or Ａ.
+/// Lowercases the text, and normalizes characters that have several forms, such as é, ﬁ or Ａ.
 ///
-/// The index holds grams of this, so a change here needs a migration that empties the index.
+/// The index holds grams of folded text, so a change here needs a migration that empties the index.
 fn fold(text: &str) -> String {
     if text.is_ascii() {
         return text.to_ascii_lowercase();
@@ -103,7 +104,7 @@ fn fold(text: &str) -> String {
 }
 
 fn fold_char(c: char, mut emit: impl FnMut(char)) {
-    // By way of capitals, since some have two small forms: σ and ς, or ss and ß.
+    // Uppercase first, since some capitals have two lowercase forms: σ and ς, or ss and ß.
     decompose_compatible(c, |c| c.to_uppercase().flat_map(char::to_lowercase).for_each(&mut emit));
 }
 
@@ -130,7 +131,7 @@ mod tests {
     }
 
     #[test]
-    fn matches_are_marked_in_the_text_as_it_was_written() {
+    fn highlights_refer_to_original_text() {
         for (search, body, expected) in [
             ("RETRY", "Retrying the retry", "«Retry»ing the «retry»"),
             ("重试", "请检查重试逻辑", "请检查«重试»逻辑"),
@@ -147,14 +148,14 @@ mod tests {
     }
 
     #[test]
-    fn a_long_body_is_cut_around_its_first_match() {
+    fn excerpt_surrounds_first_match() {
         let excerpt = marked("needle", &format!("{0}NEEDLE{0}", "字ß".repeat(500))).unwrap();
         assert!(excerpt.starts_with('…') && excerpt.ends_with('…') && excerpt.len() < 350);
         assert!(excerpt.contains("字ß«NEEDLE»字ß"), "{excerpt}");
     }
 
     #[test]
-    fn the_index_never_hides_a_match() {
+    fn index_finds_every_match() {
         let mut random = fastrand::Rng::with_seed(3);
         let alphabet = ['a', 'B', ' ', '.', 'ß', 'É', '\u{301}', '字', '각', '´', '🦀', '\0'];
         for _ in 0..500 {

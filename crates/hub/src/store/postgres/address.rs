@@ -1,4 +1,4 @@
-//! A `postgres://` URL, and connecting to what it names.
+//! Parsing a `postgres://` URL, and connecting to its server.
 
 use std::fmt;
 use std::time::Duration;
@@ -16,9 +16,11 @@ use super::tls::TlsOptions;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const DEFAULT_POOL_SIZE: usize = 16;
 
-/// Every query is written to walk an index. A plan is made once, perhaps while its table is still
-/// empty, and must hold when that has grown. A replica that freezes must not keep its locks,
-/// or its places in the queue for one, each of which would then hold that lock in turn.
+/// The settings for every connection.
+///
+/// Every query is written to use an index. A plan is made once, perhaps while its table is empty,
+/// and must stay good as the table grows. The timeouts stop a frozen replica from keeping its
+/// locks, or its places in a lock's queue, each of which would then hold the lock in turn.
 const SESSION: &str = "
     SET search_path = crewline; SET plan_cache_mode = force_generic_plan;
     SET enable_seqscan = off; SET jit = off; SET max_parallel_workers_per_gather = 0;
@@ -27,13 +29,14 @@ const SESSION: &str = "
     WHERE current_setting('synchronous_commit') = 'off'";
 
 /// The half of a connection that does its I/O, and has to be polled.
-pub type Wire =
+pub type Driver =
     tokio_postgres::Connection<Socket, <MakeRustlsConnect as MakeTlsConnect<Socket>>::Stream>;
 
-/// It is displayed without its password, and has no `Debug` that could show that.
+/// A parsed PostgreSQL URL. `Display` omits the password, and there is no `Debug` that could leak
+/// it.
 #[derive(Clone)]
 pub struct PostgresAddress {
-    /// One for each host, in order.
+    /// One configuration for each host, in order.
     configs: Vec<Config>,
     tls: MakeRustlsConnect,
     shown: String,
@@ -41,15 +44,16 @@ pub struct PostgresAddress {
 }
 
 impl PostgresAddress {
-    /// `password` is for a URL that has none. No error quotes the URL.
+    /// Parses a URL. `password` is used if the URL has none. Errors never quote the URL.
     pub fn parse(url: &str, password: Option<&str>) -> Result<Self> {
         let (scheme, rest) = (url.trim().split_once("://"))
             .filter(|(scheme, _)| ["postgres", "postgresql"].contains(scheme))
             .ok_or_else(|| invalid("does not begin with postgres://"))?;
         let (credentials, place) = rest.rsplit_once('@').unwrap_or(("", rest));
-        // Part of the password could be taken for the host, and be shown or sent there.
+        // Reject an ambiguous URL: part of the password could be mistaken for the host, and be
+        // displayed or sent there.
         if credentials.contains(['@', '/', '?']) {
-            return Err(invalid("can be read in two ways")
+            return Err(invalid("is ambiguous")
                 .hint("In a password or a parameter, write @ as %40, / as %2F and ? as %3F."));
         }
         let (place, query) = place.split_once('?').unwrap_or((place, ""));
@@ -61,7 +65,7 @@ impl PostgresAddress {
         };
 
         let (mut tls, mut pool_size) = (TlsOptions::default(), DEFAULT_POOL_SIZE);
-        let (mut for_the_driver, mut public) = (Vec::new(), Vec::new());
+        let (mut driver_params, mut public) = (Vec::new(), Vec::new());
         for param in params {
             let (key, value) = param.split_once('=').unwrap_or((param, ""));
             let [key, value] = [key, value].map(|it| percent_decode_str(it).decode_utf8_lossy());
@@ -75,19 +79,19 @@ impl PostgresAddress {
                     let size = value.parse().ok().filter(|size| (2..=256).contains(size));
                     pool_size = size.ok_or_else(|| invalid("has a pool_size outside 2 to 256"))?;
                 }
-                _ => for_the_driver.push(param),
+                _ => driver_params.push(param),
             }
         }
         let shown = join(credentials.split(':').next().unwrap_or_default(), place, &public);
         if shown.to_lowercase().contains("password=") {
-            return Err(invalid("has a password that is not a parameter of its own")
+            return Err(invalid("has a password inside another part of the URL")
                 .hint("Parameters follow a ?, with & between them."));
         }
 
         let (mode, tls) = tls.prepare()?;
         let (hosts, database) = place.split_at(place.find('/').unwrap_or(place.len()));
         let configure = |host| {
-            let url = join(credentials, &format!("{host}{database}"), &for_the_driver);
+            let url = join(credentials, &format!("{host}{database}"), &driver_params);
             let mut config = with_defaults(&url, password)?;
             config.ssl_mode(mode);
             Ok(config)
@@ -96,7 +100,7 @@ impl PostgresAddress {
         Ok(Self { configs, tls, shown, pool_size })
     }
 
-    pub(super) async fn connect(&self) -> Result<(Client, Wire)> {
+    pub(super) async fn connect(&self) -> Result<(Client, Driver)> {
         let mut errors = Vec::new();
         for config in &self.configs {
             match self.connect_to(config).await {
@@ -104,25 +108,25 @@ impl PostgresAddress {
                 Err(error) => errors.push(error),
             }
         }
-        // A refusal says more than a host that is down.
-        let telling = errors.into_iter().min_by_key(|it| it.code == Code::DatabaseUnreachable);
-        Err(telling.unwrap_or_else(|| invalid("names no host")))
+        // Prefer a refusal to an unreachable host, because a refusal is more informative.
+        let most_useful = errors.into_iter().min_by_key(|it| it.code == Code::DatabaseUnreachable);
+        Err(most_useful.unwrap_or_else(|| invalid("names no host")))
     }
 
-    async fn connect_to(&self, config: &Config) -> Result<(Client, Wire)> {
+    async fn connect_to(&self, config: &Config) -> Result<(Client, Driver)> {
         let connect = async {
-            let (client, mut wire) = config.connect(self.tls.clone()).await?;
+            let (client, mut driver) = config.connect(self.tls.clone()).await?;
             tokio::select! {
                 set = client.batch_execute(SESSION) => set?,
-                ended = &mut wire => ended?,
+                ended = &mut driver => ended?,
             }
-            Ok((client, wire))
+            Ok((client, driver))
         };
-        // The driver's own timeout ends at the TCP handshake, which a frozen server still makes.
-        let patience = config.get_connect_timeout().copied().unwrap_or_default();
-        match tokio::time::timeout(patience, connect).await {
-            Ok(connected) => connected.map_err(|cause| errors::refusal(self, &cause)),
-            Err(_) => Err(Fault::Silent.into_error(self)),
+        // The driver's own timeout covers only the TCP handshake, which a frozen server completes.
+        let timeout = config.get_connect_timeout().copied().unwrap_or_default();
+        match tokio::time::timeout(timeout, connect).await {
+            Ok(connected) => connected.map_err(|cause| errors::connect_error(self, &cause)),
+            Err(_) => Err(Fault::Timeout.into_error(self)),
         }
     }
 }
@@ -142,7 +146,7 @@ fn with_defaults(url: &str, password: Option<&str>) -> Result<Config> {
     if config.get_connect_timeout().is_none() {
         config.connect_timeout(CONNECT_TIMEOUT);
     }
-    // Of several hosts, only the primary will do.
+    // If there are several hosts, accept only the primary.
     config.target_session_attrs(TargetSessionAttrs::ReadWrite);
     Ok(config)
 }
@@ -163,7 +167,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_password_is_used_and_never_shown() {
+    fn password_is_used_but_never_displayed() {
         for (url, shown) in [
             ("postgres://ann:s%40cret@db:5/x", "postgres://ann@db:5/x"),
             (" postgresql://ann@a,b/x?password=s%40cret\n", "postgresql://ann@a,b/x"),
@@ -178,7 +182,7 @@ mod tests {
     }
 
     #[test]
-    fn a_bad_url_is_refused_without_being_quoted() {
+    fn invalid_url_error_omits_password() {
         for url in [
             "postgres://ann:se@cret@db/x",
             "postgres://ann:se/cret@db/x",

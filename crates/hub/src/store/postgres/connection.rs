@@ -1,7 +1,7 @@
 //! One connection, used from a blocking thread.
 //!
-//! Round trips are most of a transaction's time. So the thread that runs a rule also does the I/O,
-//! and a statement whose result nobody reads waits to travel with the next one.
+//! Round trips take most of a transaction's time. So the thread that runs a rule also does the I/O,
+//! and a statement whose result is not needed is queued and sent with the next one.
 
 use std::collections::HashMap;
 use std::error::Error as StdError;
@@ -19,12 +19,12 @@ use tokio_postgres::types::{IsNull, ToSql, Type, to_sql_checked};
 use tokio_postgres::{Client, Row, Statement};
 
 use super::PostgresAddress;
-use super::address::Wire;
+use super::address::Driver;
 use super::errors::Fault;
 use crate::store::session::Params;
 use crate::store::value::Owned;
 
-/// How long the server may take over one round trip, with any lock that it waits for.
+/// The timeout for one round trip, including any wait for a lock.
 pub const TIMEOUT: Duration = Duration::from_secs(10);
 /// Bounds the memory and the time of one round trip.
 const MAX_QUEUED: usize = 256;
@@ -32,7 +32,7 @@ const MAX_QUEUED_BYTES: usize = 4 << 20;
 
 pub struct Connection {
     client: Client,
-    wire: Wire,
+    driver: Driver,
     statements: HashMap<String, Statement>,
     queued: Vec<Bound>,
     runtime: OwnRuntime,
@@ -50,8 +50,8 @@ impl Connection {
     pub fn open(address: &PostgresAddress) -> Result<Self> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         let runtime = OwnRuntime(Some(runtime.map_err(Error::internal)?));
-        let (client, wire) = runtime.block_on(address.connect())?;
-        Ok(Self { client, wire, statements: HashMap::new(), queued: Vec::new(), runtime })
+        let (client, driver) = runtime.block_on(address.connect())?;
+        Ok(Self { client, driver, statements: HashMap::new(), queued: Vec::new(), runtime })
     }
 
     pub fn bind(&mut self, sql: &str, params: Params) -> Result<Bound, Fault> {
@@ -59,11 +59,11 @@ impl Connection {
         if let Some(statement) = self.statements.get(sql) {
             return Ok(Bound(statement.clone(), params));
         }
-        // Left to itself the server would take the `?1` of `?1 = 0` for a 32-bit integer.
+        // Declare the types, or the server would infer a 32-bit integer for the `?1` in `?1 = 0`.
         let types: Vec<_> = params.iter().map(Owned::kind).collect();
         let numbered = sql.replace('?', "$");
         let prepared = self.client.prepare_typed(&numbered, &types);
-        let statement = self.runtime.drive(&mut self.wire, prepared)?;
+        let statement = self.runtime.drive(&mut self.driver, prepared)?;
         self.statements.insert(sql.to_owned(), statement.clone());
         Ok(Bound(statement, params))
     }
@@ -84,12 +84,12 @@ impl Connection {
         self.flush(Vec::new())
     }
 
-    /// Sends what is queued, and gives the outcome of the last. `trailing` goes along behind it,
-    /// and is not waited for.
+    /// Sends the queued statements, and returns the outcome of the last. The `trailing` statements
+    /// are sent after them, without waiting for their results.
     pub fn flush(&mut self, trailing: Vec<Bound>) -> Result<Outcome, Fault> {
         let (queued, client) = (std::mem::take(&mut self.queued), &self.client);
-        // The driver sends each statement when it is first polled, whatever becomes of it then.
-        self.runtime.drive(&mut self.wire, async {
+        // The driver sends a statement when its future is first polled, even if it is then dropped.
+        self.runtime.drive(&mut self.driver, async {
             let all = queued.iter().chain(&trailing);
             let mut sent: Vec<_> = all.map(|it| Box::pin(maybe_done(it.send(client)))).collect();
             for statement in &mut sent {
@@ -105,7 +105,7 @@ impl Connection {
         })
     }
 
-    /// Undoes the transaction, without waiting to hear that it has been.
+    /// Rolls back the transaction, without waiting for the server to confirm.
     pub fn roll_back(&mut self) -> Result<(), Fault> {
         self.queued.clear();
         let roll_back = self.bind("ROLLBACK", &[])?;
@@ -125,21 +125,21 @@ struct OwnRuntime(Option<Runtime>);
 
 impl OwnRuntime {
     fn block_on<T>(&self, work: impl Future<Output = T>) -> T {
-        self.0.as_ref().expect("it is there until the drop").block_on(work)
+        self.0.as_ref().expect("the runtime is taken only on drop").block_on(work)
     }
 
     /// Runs `work` while doing the I/O that it asks for.
     fn drive<T>(
         &self,
-        wire: &mut Wire,
+        driver: &mut Driver,
         work: impl Future<Output = Result<T, tokio_postgres::Error>>,
     ) -> Result<T, Fault> {
         let mut work = pin!(work);
         let both = poll_fn(|cx| {
             let done = work.as_mut().poll(cx);
-            // Also once the work is done, since it may have left something to be written.
+            // Poll the connection even if the work is done, since it may have left data to write.
             let ended = loop {
-                match wire.poll_message(cx) {
+                match driver.poll_message(cx) {
                     Poll::Ready(Some(Ok(_notice))) => {}
                     Poll::Ready(Some(Err(cause))) => break Some(Fault::from(cause)),
                     Poll::Ready(None) => break Some(Fault::Lost("the connection closed".into())),
@@ -152,12 +152,13 @@ impl OwnRuntime {
             }
         });
         self.block_on(async { tokio::time::timeout(TIMEOUT, both).await })
-            .unwrap_or(Err(Fault::Silent))
+            .unwrap_or(Err(Fault::Timeout))
     }
 }
 
 impl Drop for OwnRuntime {
-    /// A plain drop would block, which is a panic where the hub itself is dropped.
+    /// Shuts down in the background. A plain drop would block, which panics in the async context
+    /// where the hub is dropped.
     fn drop(&mut self) {
         self.0.take().into_iter().for_each(Runtime::shutdown_background);
     }

@@ -1,4 +1,4 @@
-//! What went wrong with a statement, which decides whether to try again and what to tell a caller.
+//! Classifies PostgreSQL errors, to decide whether to retry and what to tell the caller.
 
 use std::error::Error as _;
 
@@ -9,26 +9,26 @@ use super::PostgresAddress;
 
 #[derive(Debug, Clone)]
 pub enum Fault {
-    /// It met another transaction, and was undone.
-    Clash(String),
-    /// The connection has ended, or leads to a server that is no longer the primary.
+    /// The transaction conflicted with another, and was rolled back.
+    Conflict(String),
+    /// The connection has closed, or its server is not the primary.
     Lost(String),
     /// The server did not answer in time.
-    Silent,
-    /// The statement failed, and would again.
+    Timeout,
+    /// The statement failed, and a retry would fail too.
     Failed(Error),
 }
 
 impl Fault {
     pub fn into_error(self, address: &PostgresAddress) -> Error {
         match self {
-            Self::Clash(cause) => Error::new(
+            Self::Conflict(cause) => Error::new(
                 Code::StorageFailed,
-                format!("other writes kept getting in the way: {cause}"),
+                format!("the write kept conflicting with other writes: {cause}"),
             )
             .hint("Nothing was accepted. Try again."),
             Self::Lost(cause) => unreachable(address, &cause),
-            Self::Silent => unreachable(address, "it did not answer in time"),
+            Self::Timeout => unreachable(address, "it did not answer in time"),
             Self::Failed(error) => error,
         }
     }
@@ -39,9 +39,9 @@ impl From<tokio_postgres::Error> for Fault {
         let text = describe(&cause);
         let Some(error) = cause.as_db_error() else { return Self::Lost(text) };
         let is_fatal = error.parsed_severity() != Some(Severity::Error);
-        // Two transactions that make the same team, seat or id have no row to lock first. The
-        // loser finds the winner's when it runs again.
-        let clashes = [
+        // Two transactions that create the same team, seat or id have no row to lock first. The
+        // loser sees the winner's row when it retries.
+        let conflicts = [
             SqlState::LOCK_NOT_AVAILABLE,
             SqlState::T_R_DEADLOCK_DETECTED,
             SqlState::T_R_SERIALIZATION_FAILURE,
@@ -53,11 +53,11 @@ impl From<tokio_postgres::Error> for Fault {
             (code, _) if is_fatal || *code == SqlState::READ_ONLY_SQL_TRANSACTION => {
                 Self::Lost(text)
             }
-            (code, _) if clashes.contains(code) => Self::Clash(text),
+            (code, _) if conflicts.contains(code) => Self::Conflict(text),
             (&SqlState::CHARACTER_NOT_IN_REPERTOIRE | &SqlState::PROGRAM_LIMIT_EXCEEDED, _) => {
                 failed(Code::InvalidInput, "PostgreSQL cannot store this")
             }
-            // Resources, an operator, the system, and corruption.
+            // Insufficient resources, operator intervention, system errors, and corruption.
             (_, "53" | "57" | "58" | "XX") => failed(Code::StorageFailed, "the database failed"),
             (&SqlState::INSUFFICIENT_PRIVILEGE, _) => Self::Failed(
                 Error::new(Code::DatabaseRefused, format!("PostgreSQL refused: {text}"))
@@ -69,9 +69,9 @@ impl From<tokio_postgres::Error> for Fault {
 }
 
 /// The error for a connection that could not be made.
-pub fn refusal(address: &PostgresAddress, cause: &tokio_postgres::Error) -> Error {
+pub fn connect_error(address: &PostgresAddress, cause: &tokio_postgres::Error) -> Error {
     let text = describe(cause);
-    // The driver tells its own errors apart only by their words.
+    // The driver's own errors can be told apart only by their text.
     let hint = match cause.code().map(SqlState::code) {
         Some("28P01" | "28000" | "42501") => "Check the user, PGPASSWORD and pg_hba.conf.",
         Some("3D000") => "Create the database first.",
@@ -90,7 +90,7 @@ fn unreachable(address: &PostgresAddress, cause: &str) -> Error {
     Error::new(Code::DatabaseUnreachable, format!("{address} cannot be reached: {cause}"))
 }
 
-/// Without the server's detail, which can quote a row.
+/// Describes an error, omitting the server's detail because that can quote a row.
 pub fn describe(cause: &tokio_postgres::Error) -> String {
     match (cause.as_db_error(), cause.source()) {
         (Some(error), _) => error.message().to_owned(),

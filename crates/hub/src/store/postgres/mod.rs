@@ -51,8 +51,8 @@ impl Postgres {
     }
 }
 
-/// Reads a database that this process does not serve, and so must not migrate.
-pub(super) async fn read_alone<T: Send + 'static>(
+/// Runs a read on a database that this process does not serve, without migrating it.
+pub(super) async fn read_without_migrating<T: Send + 'static>(
     address: &PostgresAddress,
     shared: Arc<Shared>,
     job: impl Job<T>,
@@ -67,7 +67,7 @@ pub(super) async fn read_alone<T: Send + 'static>(
         let version = if is_ours { tx.one("SELECT version FROM format", &[])? } else { 0 };
         crate::store::check_version(&address, version)?;
         if version < crate::store::SCHEMA_VERSION {
-            let cause = format!("{address} holds no hub of this release's format");
+            let cause = format!("{address} does not contain a hub in this release's format");
             return Err(Error::new(Code::NotADatabase, cause).hint(
                 "Check the URL. If the hub is older, upgrade it first, or use its own binary.",
             ));

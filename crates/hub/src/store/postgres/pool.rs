@@ -1,4 +1,4 @@
-//! Running a job on one of a replica's connections, and again if it met another.
+//! The connection pool, which runs jobs and retries them after a conflict.
 
 use std::collections::BTreeSet;
 use std::sync::atomic::Ordering;
@@ -18,7 +18,8 @@ use crate::store::job::{AnyJob, AnyOutput};
 use crate::store::locks::Lock;
 use crate::store::{Shared, Tx};
 
-/// Each try starts with more locks than the last, so two are nearly always enough.
+/// The retry limit. Each attempt starts with more locks than the last, so two are nearly always
+/// enough.
 const MAX_ATTEMPTS: u32 = 50;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -30,26 +31,28 @@ pub enum Mode {
 pub struct Pool {
     pub address: PostgresAddress,
     pub(in crate::store) shared: Arc<Shared>,
-    /// Tells this replica's notifications from the others'.
+    /// A random id that distinguishes this replica's notifications from the others'.
     pub replica: u64,
-    /// Why this replica may no longer use the database.
-    pub barred: Mutex<Option<Error>>,
-    /// The last to be used is taken first, so a quiet replica keeps few of them warm.
+    /// If set, the error that stops this replica from using the database.
+    pub blocking_error: Mutex<Option<Error>>,
+    /// The idle connections, used as a stack, so that a quiet replica keeps only a few warm.
     idle: Mutex<Vec<Connection>>,
-    /// Apart, so that writes which queue for a lock leave room for reads.
+    /// Reads and writes have separate permits, so that writes waiting for a lock cannot block
+    /// reads.
     reads: Arc<Semaphore>,
     writes: Arc<Semaphore>,
 }
 
 impl Pool {
     pub(in crate::store) fn new(address: PostgresAddress, shared: Arc<Shared>) -> Self {
-        let (size, turns) = (address.pool_size, |count| Arc::new(Semaphore::new(count)));
-        let (reads, writes, replica) = (turns(size / 2), turns(size - size / 2), fastrand::u64(..));
+        let (size, permits) = (address.pool_size, |count| Arc::new(Semaphore::new(count)));
+        let (reads, writes, replica) =
+            (permits(size / 2), permits(size - size / 2), fastrand::u64(..));
         Self {
             address,
             shared,
             replica,
-            barred: None.into(),
+            blocking_error: None.into(),
             idle: Mutex::default(),
             reads,
             writes,
@@ -57,12 +60,12 @@ impl Pool {
     }
 
     pub async fn run(self: Arc<Self>, mode: Mode, job: AnyJob) -> Result<AnyOutput> {
-        lock(&self.barred).clone().map_or(Ok(()), Err)?;
-        let turns = if mode == Mode::Read { &self.reads } else { &self.writes };
-        let turn = tokio::time::timeout(TIMEOUT, turns.clone().acquire_owned()).await;
-        let turn = turn.map_err(|_| Fault::Silent.into_error(&self.address))?;
+        lock(&self.blocking_error).clone().map_or(Ok(()), Err)?;
+        let permits = if mode == Mode::Read { &self.reads } else { &self.writes };
+        let permit = tokio::time::timeout(TIMEOUT, permits.clone().acquire_owned()).await;
+        let permit = permit.map_err(|_| Fault::Timeout.into_error(&self.address))?;
         let ran = tokio::task::spawn_blocking(move || {
-            let _turn = turn;
+            let _permit = permit;
             self.run_until_done(mode, &job).inspect_err(|error| {
                 self.shared
                     .fault
@@ -72,49 +75,49 @@ impl Pool {
         ran.await.map_err(Error::internal)?
     }
 
-    /// Closes the connections that are not in use, since they have ended with the same server.
+    /// Closes the idle connections. After one connection is lost, the others are probably dead too.
     pub fn clear(&self) {
         lock(&self.idle).clear();
     }
 
     fn run_until_done(&self, mode: Mode, job: &AnyJob) -> Result<AnyOutput> {
-        let (mut locks, mut tries, begun) = (BTreeSet::new(), 0, Instant::now());
+        let (mut locks, mut attempts, begun) = (BTreeSet::new(), 0, Instant::now());
         loop {
-            tries += 1;
+            attempts += 1;
             let idle = lock(&self.idle).pop();
             let was_idle = idle.is_some();
             let mut connection = idle.map_or_else(|| Connection::open(&self.address), Ok)?;
             let locks = (mode == Mode::Write).then_some(&mut locks);
             let tried = self.try_once(&mut connection, locks, job);
-            let is_sound = match &tried {
+            let is_reusable = match &tried {
                 Ok(Ended::Committed(_)) => true,
-                Ok(Ended::Undone(_)) | Err(Fault::Clash(_) | Fault::Failed(_)) => {
+                Ok(Ended::RolledBack(_)) | Err(Fault::Conflict(_) | Fault::Failed(_)) => {
                     connection.roll_back().is_ok()
                 }
-                Ok(Ended::InDoubt(_)) | Err(Fault::Lost(_) | Fault::Silent) => false,
+                Ok(Ended::InDoubt(_)) | Err(Fault::Lost(_) | Fault::Timeout) => false,
             };
-            if is_sound {
+            if is_reusable {
                 lock(&self.idle).push(connection);
             }
-            if matches!(tried, Ok(Ended::InDoubt(Fault::Silent)) | Err(Fault::Silent)) {
-                // Whatever dropped this one without a word may have dropped the others.
+            if matches!(tried, Ok(Ended::InDoubt(Fault::Timeout)) | Err(Fault::Timeout)) {
+                // Whatever silently dropped this connection may have dropped the others.
                 self.clear();
             }
             match tried {
                 Ok(Ended::Committed(output)) => return Ok(output),
-                Ok(Ended::Undone(result)) => return result,
+                Ok(Ended::RolledBack(result)) => return result,
                 Ok(Ended::InDoubt(fault)) => return Err(self.in_doubt(fault)),
-                Err(Fault::Clash(_)) if tries < MAX_ATTEMPTS && begun.elapsed() < TIMEOUT => {
-                    self.shared.ids.leap(tries);
+                Err(Fault::Conflict(_)) if attempts < MAX_ATTEMPTS && begun.elapsed() < TIMEOUT => {
+                    self.shared.ids.skip_after_conflict(attempts);
                 }
-                // It may have ended long ago, with a server that is back by now.
-                Err(Fault::Lost(_)) if was_idle && tries < MAX_ATTEMPTS => self.clear(),
+                // An idle connection may have died long ago, and the server may be back by now.
+                Err(Fault::Lost(_)) if was_idle && attempts < MAX_ATTEMPTS => self.clear(),
                 Err(fault) => return Err(fault.into_error(&self.address)),
             }
         }
     }
 
-    /// A fault means that nothing was stored.
+    /// Makes one attempt at the job. An `Err` means that nothing was stored.
     fn try_once(
         &self,
         connection: &mut Connection,
@@ -128,7 +131,7 @@ impl Pool {
         transaction.into_fault().map_or(Ok(()), Err)?;
         match result {
             Ok(output) if is_write => self.commit(connection, output, &hinted),
-            result => Ok(Ended::Undone(result)),
+            result => Ok(Ended::RolledBack(result)),
         }
     }
 
@@ -138,14 +141,15 @@ impl Pool {
         output: AnyOutput,
         hinted: &[Topic],
     ) -> Result<Ended, Fault> {
-        // Not inside the transaction: PostgreSQL commits those that notify one at a time, sync and all.
+        // Notify after the commit: PostgreSQL serialises transactions that notify, including their
+        // syncs.
         let notify = |text: String| connection.bind(listener::NOTIFY, &[&text]);
         let notices =
             listener::payloads(self.replica, hinted).map(notify).collect::<Result<_, _>>()?;
         connection.queue("COMMIT", &[])?;
         match connection.flush(notices) {
             Ok(_) => self.shared.hints.send(hinted),
-            Err(fault @ (Fault::Lost(_) | Fault::Silent)) => return Ok(Ended::InDoubt(fault)),
+            Err(fault @ (Fault::Lost(_) | Fault::Timeout)) => return Ok(Ended::InDoubt(fault)),
             Err(fault) => return Err(fault),
         }
         Ok(Ended::Committed(output))
@@ -160,8 +164,8 @@ impl Pool {
 
 enum Ended {
     Committed(AnyOutput),
-    /// It was a read, or its rule refused it.
-    Undone(Result<AnyOutput>),
-    /// Its commit was sent, and may have been made.
+    /// The job was a read, or it returned an error.
+    RolledBack(Result<AnyOutput>),
+    /// The commit was sent but not confirmed, so it may have succeeded.
     InDoubt(Fault),
 }

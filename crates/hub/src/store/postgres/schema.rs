@@ -1,4 +1,4 @@
-//! The schema `crewline`, which holds every table: making it, and migrating it once.
+//! Creates and migrates the `crewline` schema, which holds every table.
 
 use crewline_protocol::{Code, Error, Result};
 use tokio_postgres::Client;
@@ -21,15 +21,15 @@ const MIGRATIONS: [&str; SCHEMA_VERSION as usize] = [
     ),
 ];
 
-/// `idle_session_timeout` came with it.
-const OLDEST_SERVER: i32 = 14;
+/// The minimum PostgreSQL version, which is the first with `idle_session_timeout`.
+const MIN_SERVER_VERSION: i32 = 14;
 
 /// Replicas that start together queue at this advisory lock ("Crew", 1), and all but the first
 /// find nothing left to do.
 const BEGIN: &str = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = 0;
                      SELECT pg_advisory_xact_lock(1131570551, 1)";
 
-const SURVEY: &str = "
+const INSPECT_DATABASE: &str = "
     SELECT current_setting('server_version_num')::integer / 10000,
            current_setting('server_encoding'),
            EXISTS (SELECT FROM pg_namespace WHERE nspname = 'crewline'),
@@ -37,24 +37,24 @@ const SURVEY: &str = "
                  WHERE nspname = 'crewline')";
 
 pub async fn migrate(address: &PostgresAddress) -> Result<()> {
-    let (client, wire) = address.connect().await?;
+    let (client, driver) = address.connect().await?;
     let migrated = tokio::select! {
         migrated = apply(address, &client) => migrated,
-        ended = wire => Err(ended.err().map_or(Fault::Silent, Fault::from)),
+        ended = driver => Err(ended.err().map_or(Fault::Timeout, Fault::from)),
     };
     migrated.map_err(|fault| fault.into_error(address))
 }
 
 async fn apply(address: &PostgresAddress, client: &Client) -> Result<(), Fault> {
     client.batch_execute(BEGIN).await?;
-    let found = client.query_one(SURVEY, &[]).await?;
+    let found = client.query_one(INSPECT_DATABASE, &[]).await?;
     let (server, encoding): (i32, &str) = (found.try_get(0)?, found.try_get(1)?);
     let (has_schema, tables): (bool, Vec<&str>) = (found.try_get(2)?, found.try_get(3)?);
     let unfit = |cause: String, hint: &str| {
         Err(Fault::Failed(Error::new(Code::NotADatabase, format!("{address} {cause}")).hint(hint)))
     };
-    if server < OLDEST_SERVER {
-        let hint = format!("Use PostgreSQL {OLDEST_SERVER} or later.");
+    if server < MIN_SERVER_VERSION {
+        let hint = format!("Use PostgreSQL {MIN_SERVER_VERSION} or later.");
         return unfit(format!("is on PostgreSQL {server}"), &hint);
     }
     if !["UTF8", "SQL_ASCII"].contains(&encoding) {
@@ -67,7 +67,7 @@ async fn apply(address: &PostgresAddress, client: &Client) -> Result<(), Fault> 
 
     let version = if tables.is_empty() { 0 } else { version(client).await? };
     crate::store::check_version(address, version).map_err(Fault::Failed)?;
-    // Not `IF NOT EXISTS`, which needs the right to create one even so.
+    // This avoids `IF NOT EXISTS`, which needs the CREATE privilege even if the schema exists.
     if !has_schema {
         client.batch_execute("CREATE SCHEMA crewline").await?;
     }

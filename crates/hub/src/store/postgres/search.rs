@@ -1,15 +1,16 @@
 //! The search index as arrays of grams under a GIN index.
 //!
-//! GIN gives all of its matches at once and in no order. So each array also holds a number for the
-//! stretch of the team's record that it is in, and a search asks of one stretch at a time.
+//! GIN returns all of its matches at once and unordered. So each array also holds a number for the
+//! segment of the team's history that its message is in, and a search queries one segment at a
+//! time.
 
 use crewline_protocol::{MessageId, Result, TeamId};
 
 use crate::store::session::SearchIndex;
 use crate::store::{Gram, StoredMessage, Tx};
 
-/// The places in one stretch. It is part of the stored format.
-const STRETCH: i64 = 8192;
+/// The number of history positions in one segment. This is part of the stored format.
+const SEGMENT_LEN: i64 = 8192;
 
 pub struct Gin;
 
@@ -18,21 +19,21 @@ impl SearchIndex for Gin {
         let Some(seq) = message.seq_in(team) else { return Ok(()) };
         let sql = "INSERT INTO message_grams (message_id, team_id, seq, grams)
                    VALUES (?1, ?2, ?3, ?4::integer[]) ON CONFLICT DO NOTHING";
-        tx.execute(sql, &[&message.id, &team, &seq, &array(team, seq / STRETCH, grams)])
+        tx.execute(sql, &[&message.id, &team, &seq, &array(team, seq / SEGMENT_LEN, grams)])
     }
 
     fn delete(&self, tx: &Tx, message: MessageId) -> Result<()> {
         tx.execute("DELETE FROM message_grams WHERE message_id = ?1", &[&message])
     }
 
-    fn holders(
+    fn find_matches(
         &self,
         tx: &Tx,
         team: TeamId,
         grams: &[Gram],
         before: Option<&StoredMessage>,
     ) -> Result<Vec<MessageId>> {
-        // The sum keeps the primary key from being walked in place of the GIN index.
+        // `+ 0` makes the planner use the GIN index instead of the primary key.
         let sql = "SELECT message_id FROM message_grams
                    WHERE grams @> ?1::integer[] AND team_id + 0 = ?2 AND seq BETWEEN ?3 AND ?4
                    ORDER BY seq DESC LIMIT 200";
@@ -43,9 +44,9 @@ impl SearchIndex for Gin {
                           (SELECT min(guest_seq) FROM messages WHERE guest_team_id = ?1))",
             &[&team],
         )?;
-        for stretch in (first.unwrap_or(last) / STRETCH..=last / STRETCH).rev() {
-            let (from, to) = (stretch * STRETCH, last.min((stretch + 1) * STRETCH - 1));
-            let found = tx.all(sql, &[&array(team, stretch, grams), &team, &from, &to])?;
+        for segment in (first.unwrap_or(last) / SEGMENT_LEN..=last / SEGMENT_LEN).rev() {
+            let (from, to) = (segment * SEGMENT_LEN, last.min((segment + 1) * SEGMENT_LEN - 1));
+            let found = tx.all(sql, &[&array(team, segment, grams), &team, &from, &to])?;
             if !found.is_empty() {
                 return Ok(found);
             }
@@ -54,9 +55,10 @@ impl SearchIndex for Gin {
     }
 }
 
-/// The stretch's number is negative, so no gram equals it. Two stretches can share one.
-fn array(team: TeamId, stretch: i64, grams: &[Gram]) -> String {
-    let number = -1 - (team.0 % 2_147_483_647 * 1021 + stretch) % 2_147_483_647;
+/// Formats `grams` and the segment's number as a SQL array. The number is negative, so it never
+/// equals a gram. Two segments can have the same number.
+fn array(team: TeamId, segment: i64, grams: &[Gram]) -> String {
+    let number = -1 - (team.0 % 2_147_483_647 * 1021 + segment) % 2_147_483_647;
     let grams: String = grams.iter().map(|gram| format!(",{gram}")).collect();
     format!("{{{number}{grams}}}")
 }

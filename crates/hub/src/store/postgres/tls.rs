@@ -28,9 +28,10 @@ pub struct TlsOptions {
 impl TlsOptions {
     pub fn prepare(self) -> Result<(SslMode, MakeRustlsConnect)> {
         let roots = self.roots.as_deref();
-        // Anyone can get a certificate from a public authority, so only its name means anything.
-        let usual = if roots == Some("system") { "verify-full" } else { "prefer" };
-        let (mode, checks_chain, checks_name) = match self.mode.as_deref().unwrap_or(usual) {
+        // Anyone can get a certificate from a public authority, so with system roots the host name
+        // must be checked too.
+        let default_mode = if roots == Some("system") { "verify-full" } else { "prefer" };
+        let (mode, checks_chain, checks_name) = match self.mode.as_deref().unwrap_or(default_mode) {
             "verify-full" => (SslMode::Require, true, true),
             _ if roots == Some("system") => {
                 return Err(invalid("has sslrootcert=system, which needs sslmode=verify-full"));
@@ -87,7 +88,7 @@ fn unreadable(path: &str, cause: impl std::fmt::Display) -> Error {
 
 #[derive(Debug)]
 struct Verifier {
-    /// Without them any certificate passes, and TLS only keeps out those who listen.
+    /// The trusted roots. With `None`, any certificate passes, and TLS stops only eavesdroppers.
     roots: Option<RootCertStore>,
     checks_name: bool,
     algorithms: WebPkiSupportedAlgorithms,

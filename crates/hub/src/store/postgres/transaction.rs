@@ -1,7 +1,8 @@
-//! One try at a transaction, and its row locks.
+//! One attempt at a transaction, and its row locks.
 //!
-//! A transaction waits only while it holds nothing, so none deadlocks. If a later lock is busy it
-//! is undone, and its next try starts by waiting for all that it wanted, in their fixed order.
+//! A transaction waits only while it holds no locks, so deadlock is impossible. If a later lock is
+//! busy, the transaction rolls back. Its next attempt starts by waiting for all the locks that it
+//! wanted, in their fixed order.
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -18,7 +19,7 @@ use crate::store::session::{Columns, Params, SearchIndex, Session};
 use crate::store::tx::sql;
 use crate::store::value::Value;
 
-/// This strength lets others insert rows that refer to a locked one.
+/// Locks a team. `FOR NO KEY UPDATE` still lets others insert rows that refer to the locked row.
 const TEAM: &str = "SELECT FROM teams WHERE id = ?1 FOR NO KEY UPDATE";
 const AGENT: &str = "SELECT FROM agents WHERE id = ?1 FOR NO KEY UPDATE";
 const HOME_TEAM: &str =
@@ -26,14 +27,15 @@ const HOME_TEAM: &str =
 
 pub struct Transaction<'a> {
     connection: RefCell<&'a mut Connection>,
-    /// None for a read.
+    /// The locks that the transaction has requested, or `None` for a read.
     locks: Option<RefCell<&'a mut BTreeSet<Lock>>>,
     /// The first fault, after which the server refuses every statement.
     fault: RefCell<Option<Fault>>,
 }
 
 impl<'a> Transaction<'a> {
-    /// A write is given the locks that its earlier tries wanted, and adds to them.
+    /// Begins a transaction. A write starts by taking the `locks` that its earlier attempts wanted,
+    /// and adds to that set.
     pub fn begin(
         connection: &'a mut Connection,
         locks: Option<&'a mut BTreeSet<Lock>>,
@@ -56,7 +58,7 @@ impl<'a> Transaction<'a> {
         })
     }
 
-    /// A fault decides what happens next, whatever the rule that met it made of its error.
+    /// The first fault, if any. It overrides the job's result, even if the job ignored the error.
     pub fn into_fault(self) -> Option<Fault> {
         self.fault.into_inner()
     }
@@ -97,7 +99,8 @@ impl Session for Transaction<'_> {
         }
         match (lock, is_first) {
             (Lock::Team(id), true) => self.execute(TEAM, &[&id])?,
-            // Writes in one team would keep finding each other's locks busy, so they queue here.
+            // Lock the home team first, so that writes in one team queue there instead of
+            // repeatedly conflicting on agent locks.
             (Lock::Agent(id), true) => {
                 self.execute(HOME_TEAM, &[&id])?;
                 self.execute(AGENT, &[&id])?;

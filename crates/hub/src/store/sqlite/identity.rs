@@ -1,6 +1,6 @@
-//! Noticing that the database's files were deleted, replaced or emptied while they were open.
+//! Detects that the database's files were deleted, replaced or emptied while they were open.
 //!
-//! SQLite goes on writing to such a file, and the next daemon would find none of it.
+//! SQLite keeps writing to such a file, and the next daemon would find none of those writes.
 
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -17,7 +17,7 @@ pub struct OpenFiles {
 
 struct OpenFile {
     path: PathBuf,
-    /// Its device and inode.
+    /// The file's device and inode.
     id: (u64, u64),
     /// A checkpoint can empty the log, but nothing empties the database.
     may_be_empty: bool,
@@ -47,7 +47,7 @@ impl OpenFiles {
         self.loss().map_or(Ok(()), |loss| Err(loss.error.clone()))
     }
 
-    /// A checkpoint into an emptied file would make a database with holes in it.
+    /// Whether the database file was emptied. A checkpoint into it would leave a corrupt database.
     pub fn was_emptied(&self) -> bool {
         self.loss().is_some_and(|loss| loss.was_emptied)
     }

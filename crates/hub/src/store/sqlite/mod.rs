@@ -24,14 +24,15 @@ use super::{Shared, Tx};
 use crate::lock;
 
 const READERS: usize = 4;
-/// Of SQLite's virtual machine: about a millisecond's worth.
-const MAX_STEPS_HERE: i32 = 20_000;
-const STEPS_A_CHECK: i32 = 1000;
+/// The limit for a read on the calling thread, in steps of SQLite's virtual machine. This is about
+/// a millisecond.
+const MAX_INLINE_STEPS: i32 = 20_000;
+const STEPS_PER_CHECK: i32 = 1000;
 
 pub struct Sqlite {
     writer: Writer,
     readers: Arc<Readers>,
-    reader_turns: Arc<Semaphore>,
+    reader_permits: Arc<Semaphore>,
 }
 
 impl Sqlite {
@@ -41,7 +42,7 @@ impl Sqlite {
         let writer = Writer::start(connection, files.clone(), shared.clone())?;
         let (path, idle) = (path.to_owned(), Mutex::default());
         let readers = Arc::new(Readers { path, files, idle, shared });
-        Ok(Self { writer, readers, reader_turns: Arc::new(Semaphore::new(READERS)) })
+        Ok(Self { writer, readers, reader_permits: Arc::new(Semaphore::new(READERS)) })
     }
 
     pub fn write(&self, job: AnyJob) -> impl Future<Output = Result<AnyOutput>> + use<> {
@@ -53,34 +54,38 @@ impl Sqlite {
         self.writer.close().await;
     }
 
-    /// `None` if it would hold up the calling thread.
-    pub fn read_here(&self, job: &AnyJob) -> Option<Result<AnyOutput>> {
+    /// Runs a read on the calling thread. Returns `None` if the read takes too long and was
+    /// aborted.
+    pub fn read_inline(&self, job: &AnyJob) -> Option<Result<AnyOutput>> {
         if let Err(error) = self.readers.files.check() {
             return Some(Err(error));
         }
         let steps = Arc::new(AtomicI32::new(0));
         let counted = steps.clone();
-        let is_too_long = move || counted.fetch_add(STEPS_A_CHECK, Relaxed) >= MAX_STEPS_HERE;
+        let is_too_long = move || counted.fetch_add(STEPS_PER_CHECK, Relaxed) >= MAX_INLINE_STEPS;
         let read = |connection: &mut Connection| {
-            connection.progress_handler(STEPS_A_CHECK, Some(is_too_long)).map_err(file::failure)?;
+            connection
+                .progress_handler(STEPS_PER_CHECK, Some(is_too_long))
+                .map_err(file::to_error)?;
             let output = job.run(&Tx::new(&*connection, &self.readers.shared));
-            connection.progress_handler(0, None::<fn() -> bool>).map_err(file::failure)?;
+            connection.progress_handler(0, None::<fn() -> bool>).map_err(file::to_error)?;
             output
         };
-        // A commit empties the cache of every connection but its own. A reader then fetches each
-        // level of each tree anew, which takes the longer the more is stored.
+        // Prefer the writer's connection. A commit clears every other connection's page cache, so a
+        // reader must fetch each level of each B-tree again, which gets slower as the database
+        // grows.
         let output = match self.writer.lend() {
             Some(mut connection) => in_snapshot(&mut connection, read),
             None => self.readers.with(read),
         };
-        (steps.load(Relaxed) <= MAX_STEPS_HERE).then_some(output)
+        (steps.load(Relaxed) <= MAX_INLINE_STEPS).then_some(output)
     }
 
     pub async fn read(&self, job: AnyJob) -> Result<AnyOutput> {
-        let turn = self.reader_turns.clone().acquire_owned().await.map_err(Error::internal)?;
+        let permit = self.reader_permits.clone().acquire_owned().await.map_err(Error::internal)?;
         let readers = self.readers.clone();
         let read = tokio::task::spawn_blocking(move || {
-            let _turn = turn;
+            let _permit = permit;
             readers.files.check()?;
             readers.with(|connection| job.run(&Tx::new(&*connection, &readers.shared)))
         });
@@ -100,7 +105,7 @@ impl Readers {
         let idle = lock(&self.idle).pop();
         let mut connection = idle.map_or_else(|| file::open_reader(&self.path), Ok)?;
         let result = in_snapshot(&mut connection, read);
-        // A connection that cannot end its snapshot is not fit to be used again.
+        // Discard a connection that could not end its snapshot.
         if connection.is_autocommit() {
             lock(&self.idle).push(connection);
         }
@@ -114,7 +119,7 @@ fn in_snapshot(
 ) -> Result<AnyOutput> {
     file::control(connection, "BEGIN")?;
     let result = read(connection);
-    // SQLite may already have ended it by itself.
+    // Ignore an error, since SQLite may already have ended the transaction.
     let _ = file::control(connection, "ROLLBACK");
     result
 }
@@ -126,7 +131,7 @@ mod tests {
     use crate::store::job::typed;
 
     #[test]
-    fn open_mail_is_every_stage_but_done_and_is_found_without_reading_history() {
+    fn open_mail_query_covers_open_stages_and_uses_partial_index() {
         use crate::store::Stage;
         use crate::store::deliveries::OPEN_MAIL;
         assert!(Stage::ALL.iter().all(|stage| OPEN_MAIL.contains(&format!("'{stage}'"))));
@@ -136,7 +141,7 @@ mod tests {
     }
 
     #[test]
-    fn only_a_short_read_is_done_on_the_calling_thread() {
+    fn only_short_reads_run_on_calling_thread() {
         let folder = tempfile::tempdir().unwrap();
         let shared = Arc::new(Shared::new(Clock::default(), Arc::default()));
         let sqlite = Sqlite::open(&folder.path().join("data.db"), shared).unwrap();
@@ -144,13 +149,13 @@ mod tests {
             let sql =
                 "WITH RECURSIVE up(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM up WHERE n < ?1)
                        SELECT count(*) FROM up";
-            sqlite.read_here(&AnyJob::of(move |tx: &Tx| tx.one::<i64>(sql, &[&rows]))).map(typed)
+            sqlite.read_inline(&AnyJob::of(move |tx: &Tx| tx.one::<i64>(sql, &[&rows]))).map(typed)
         };
         assert_eq!([100, 100_000, 100].map(count), [Some(Ok(100_i64)), None, Some(Ok(100))]);
     }
 
     #[tokio::test]
-    async fn a_short_read_neither_waits_for_a_commit_nor_sees_it_early() {
+    async fn short_read_ignores_uncommitted_write_without_blocking() {
         let folder = tempfile::tempdir().unwrap();
         let shared = Arc::new(Shared::new(Clock::default(), Arc::default()));
         let sqlite = Sqlite::open(&folder.path().join("data.db"), shared).unwrap();
@@ -166,9 +171,12 @@ mod tests {
             added
         }));
         midway.wait();
-        let during = sqlite.read_here(&tables).map(typed);
+        let during = sqlite.read_inline(&tables).map(typed);
         midway.wait();
         written.await.unwrap();
-        assert_eq!([during, sqlite.read_here(&tables).map(typed)], [Some(Ok(0_i64)), Some(Ok(1))]);
+        assert_eq!(
+            [during, sqlite.read_inline(&tables).map(typed)],
+            [Some(Ok(0_i64)), Some(Ok(1))]
+        );
     }
 }

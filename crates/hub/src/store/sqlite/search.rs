@@ -20,7 +20,7 @@ impl SearchIndex for Fts {
         tx.execute("DELETE FROM message_grams WHERE rowid = ?1", &[&message])
     }
 
-    fn holders(
+    fn find_matches(
         &self,
         tx: &Tx,
         team: TeamId,
@@ -34,7 +34,8 @@ impl SearchIndex for Fts {
     }
 }
 
-/// Only letters and digits, so nothing that a person typed is ever read as a query's syntax.
+/// Encodes teams and grams as FTS words. They contain only letters and digits, so user input can
+/// never be parsed as query syntax.
 fn words(teams: impl Iterator<Item = TeamId>, grams: &[Gram]) -> String {
     let mut words = teams.map(|team| format!("{team} ")).collect::<String>();
     // Writing to a string cannot fail.

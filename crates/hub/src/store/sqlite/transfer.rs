@@ -1,4 +1,4 @@
-//! The file that a whole hub is copied into or out of.
+//! The SQLite file that a whole hub is exported to or imported from.
 
 use std::path::Path;
 
@@ -6,34 +6,34 @@ use crewline_protocol::{Code, Error, Result};
 use rusqlite::{Connection, ErrorCode};
 use tempfile::TempDir;
 
-use super::file::{self, control, failure};
+use super::file::{self, control, to_error};
 use crate::store::SCHEMA_VERSION;
 use crate::store::session::Session;
 
 pub struct Transfer {
     connection: Connection,
-    /// Holds the copy that an older format was migrated in.
+    /// The folder for a migrated copy, if the file had an older format.
     _scratch: Option<TempDir>,
 }
 
 pub struct Table {
     pub name: String,
     pub key: Vec<String>,
-    /// The other columns, but for those that refer to a row which may come later.
+    /// The columns that are not in the key and are not forward references to rows copied later.
     pub plain: Vec<String>,
     pub forward: Vec<String>,
-    /// Those of its columns that can be large.
+    /// The BLOB columns, which can be large.
     pub blobs: Vec<String>,
 }
 
 impl Transfer {
-    /// Readers take no lock that a writer waits for, so the hub carries on meanwhile.
+    /// Copies a database. Readers never block the writer, so the hub keeps running during the copy.
     pub fn snapshot(from: &Path, to: &Path) -> Result<()> {
         let name = to.to_str().ok_or_else(|| Error::file("write", to, "its name is not UTF-8"))?;
-        Self::open(from)?.connection.execute("VACUUM INTO ?1", [name]).map(drop).map_err(failure)
+        Self::open(from)?.connection.execute("VACUUM INTO ?1", [name]).map(drop).map_err(to_error)
     }
 
-    /// It is never written to.
+    /// Opens an existing file read-only.
     pub fn open(path: &Path) -> Result<Self> {
         let connection = file::open_reader(path)?;
         if file::check_format(&connection, path)? == 0 {
@@ -42,7 +42,8 @@ impl Transfer {
         Ok(Self { connection, _scratch: None })
     }
 
-    /// One instant of it, undamaged and in this build's format.
+    /// Opens a snapshot of the file after an integrity check. An older format is migrated in a
+    /// temporary copy.
     pub fn open_checked(path: &Path) -> Result<Self> {
         let damaged = |why: String| {
             Error::new(Code::NotADatabase, format!("{} is damaged: {why}", path.display()))
@@ -68,7 +69,8 @@ impl Transfer {
         control(&transfer.connection, "BEGIN").map(|()| transfer)
     }
 
-    /// In WAL mode a connection holds a shared lock for as long as it is open.
+    /// Whether another connection has the database open. In WAL mode, every open connection holds a
+    /// shared lock.
     pub fn is_open_elsewhere(path: &Path) -> Result<bool> {
         if !path.exists() || file::check_format(&file::open_reader(path)?, path)? == 0 {
             return Ok(false);
@@ -76,15 +78,15 @@ impl Transfer {
         let alone = "PRAGMA busy_timeout = 0; PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE";
         match Connection::open(path).and_then(|connection| connection.execute_batch(alone)) {
             Err(cause) if cause.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) => Ok(true),
-            locked => locked.map(|()| false).map_err(failure),
+            locked => locked.map(|()| false).map_err(to_error),
         }
     }
 
-    /// It holds nothing until [`Self::finish`].
+    /// Creates an export file. Nothing written to it is committed until [`Self::finish`].
     pub fn create(path: &Path) -> Result<Self> {
         let connection = file::open_writer(path)?;
-        // So that it is one file.
-        connection.execute_batch("PRAGMA journal_mode = DELETE; BEGIN").map_err(failure)?;
+        // Leave WAL mode, so that the export is a single file.
+        connection.execute_batch("PRAGMA journal_mode = DELETE; BEGIN").map_err(to_error)?;
         Ok(Self { connection, _scratch: None })
     }
 
@@ -96,7 +98,8 @@ impl Transfer {
         &self.connection
     }
 
-    /// All but the search index, in the order that this build makes them. No name comes from the file.
+    /// Every table except the search index, in creation order. The names come from this build's
+    /// schema, never from the file.
     pub fn tables() -> Result<Vec<Table>> {
         let schema = file::in_memory()?;
         let names = |sql: &str, params: &[&str]| {
@@ -117,6 +120,6 @@ impl Transfer {
             Ok(Table { name, key, plain, forward, blobs })
         };
         let all = "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'message_grams%' ORDER BY rowid";
-        names(all, &[]).and_then(|all| all.into_iter().map(table).collect()).map_err(failure)
+        names(all, &[]).and_then(|all| all.into_iter().map(table).collect()).map_err(to_error)
     }
 }

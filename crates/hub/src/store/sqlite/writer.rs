@@ -1,8 +1,8 @@
 //! The one thread that writes, and its grouped commits.
 //!
-//! It runs whatever is queued, commits once, and only then hints and replies. So a reply means "on
-//! disk", and many senders share the cost of one sync. Once writes pause, it copies the log into the
-//! main file, since that is the file that people copy.
+//! The thread runs the queued jobs, commits once, and only then sends hints and replies. So a reply
+//! means "on disk", and many senders share the cost of one sync. When writes pause, the thread
+//! copies the log into the main file, since that is the file that people back up.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, mpsc};
@@ -27,26 +27,27 @@ const MAX_JOBS: usize = 256;
 const CHECKPOINT_DELAY: Duration = Duration::from_secs(2);
 
 pub struct Writer {
-    connection: Arc<Lendable>,
-    /// `None` once it is closed.
+    connection: Arc<SharedConnection>,
+    /// The job queue and the thread, or `None` once the writer is closed.
     running: Mutex<Option<(mpsc::Sender<Queued>, JoinHandle<()>)>>,
 }
 
-struct Lendable {
+struct SharedConnection {
     connection: Mutex<Connection>,
-    /// A mutex is not fair: without this, a burst of reads could keep a commit from beginning.
-    is_wanted: AtomicBool,
+    /// Set while the writer waits for the connection. A mutex is not fair, so without this flag a
+    /// burst of reads could starve a commit.
+    is_writer_waiting: AtomicBool,
 }
 
-impl Lendable {
+impl SharedConnection {
     fn new(connection: Connection) -> Self {
-        Self { connection: Mutex::new(connection), is_wanted: AtomicBool::new(false) }
+        Self { connection: Mutex::new(connection), is_writer_waiting: AtomicBool::new(false) }
     }
 
-    fn take_back(&self) -> MutexGuard<'_, Connection> {
-        self.is_wanted.store(true, Ordering::Relaxed);
+    fn lock_for_writer(&self) -> MutexGuard<'_, Connection> {
+        self.is_writer_waiting.store(true, Ordering::Relaxed);
         let connection = lock(&self.connection);
-        self.is_wanted.store(false, Ordering::Relaxed);
+        self.is_writer_waiting.store(false, Ordering::Relaxed);
         connection
     }
 }
@@ -63,13 +64,13 @@ impl Writer {
         shared: Arc<Shared>,
     ) -> Result<Self> {
         let (queue, waiting) = mpsc::channel();
-        let connection = Arc::new(Lendable::new(connection));
+        let connection = Arc::new(SharedConnection::new(connection));
         let own = connection.clone();
         let thread = std::thread::Builder::new().name("writer".into()).spawn(move || {
             while let Some(first) = next_job(&waiting, &own, &files) {
-                Group { shared: &shared, files: &files, jobs: vec![first] }.settle(&own, &waiting);
+                Group { shared: &shared, files: &files, jobs: vec![first] }.run(&own, &waiting);
             }
-            finish(&own.take_back(), &files);
+            finish(&own.lock_for_writer(), &files);
         });
         let running = Mutex::new(Some((queue, thread.map_err(Error::internal)?)));
         Ok(Self { connection, running })
@@ -81,21 +82,21 @@ impl Writer {
         }
     }
 
-    /// The thread ends once it has run what is queued.
+    /// Closes the queue, so that the thread exits after running the queued jobs.
     fn close_queue(&self) -> Option<JoinHandle<()>> {
         lock(&self.running).take().map(|(_queue, thread)| thread)
     }
 
-    /// Its connection, if it is between commits. The next commit waits for it to be given back.
+    /// Lends the writer's connection if it is idle. The next commit waits until it is returned.
     pub fn lend(&self) -> Option<MutexGuard<'_, Connection>> {
-        let Lendable { connection, is_wanted } = &*self.connection;
-        if is_wanted.load(Ordering::Relaxed) { None } else { connection.try_lock().ok() }
+        let SharedConnection { connection, is_writer_waiting } = &*self.connection;
+        if is_writer_waiting.load(Ordering::Relaxed) { None } else { connection.try_lock().ok() }
     }
 
     pub fn submit(&self, job: AnyJob) -> impl Future<Output = Result<AnyOutput>> + use<> {
         let (reply, replied) = oneshot::channel();
         if let Some((queue, _)) = &*lock(&self.running) {
-            // If the thread has gone, the job is dropped and `replied` says so.
+            // If the thread has exited, the job is dropped and `replied` resolves to an error.
             let _ = queue.send(Queued { job, reply });
         }
         let closed = |_| Error::new(Code::DaemonStopped, "the daemon has closed its database");
@@ -106,13 +107,13 @@ impl Writer {
 /// Waits for a job, and makes a checkpoint if none comes soon. `None` once the queue is closed.
 fn next_job(
     waiting: &mpsc::Receiver<Queued>,
-    connection: &Lendable,
+    connection: &SharedConnection,
     files: &OpenFiles,
 ) -> Option<Queued> {
     match waiting.recv_timeout(CHECKPOINT_DELAY) {
         Err(mpsc::RecvTimeoutError::Timeout) => {
             if !files.was_emptied()
-                && let Err(error) = file::checkpoint(&connection.take_back())
+                && let Err(error) = file::checkpoint(&connection.lock_for_writer())
             {
                 tracing::warn!(%error, "a checkpoint failed, and the log still has everything");
             }
@@ -122,8 +123,10 @@ fn next_job(
     }
 }
 
-/// It also runs for files that were moved or deleted. What only a deleted log held is saved that
-/// way, and no log is left to be applied to a database that has taken this one's place.
+/// Runs the final checkpoint.
+///
+/// It runs even if the files were moved or deleted. That saves the writes that only a deleted log
+/// held, and leaves no log that could be applied to a replacement database.
 fn finish(connection: &Connection, files: &OpenFiles) {
     if files.was_emptied() {
         let _ = connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true);
@@ -152,20 +155,20 @@ struct Group<'a> {
 
 #[derive(Default)]
 struct Committed {
-    /// One for each job.
+    /// One result for each job.
     results: Vec<Result<AnyOutput>>,
     hinted: Vec<Topic>,
 }
 
 impl Group<'_> {
-    fn settle(mut self, connection: &Lendable, waiting: &mpsc::Receiver<Queued>) {
-        let connection = connection.take_back();
+    fn run(mut self, connection: &SharedConnection, waiting: &mpsc::Receiver<Queued>) {
+        let connection = connection.lock_for_writer();
         let committed = self.commit(&connection, waiting, false);
         if committed.is_err() {
             // SQLite may already have rolled back by itself.
             let _ = control(&connection, "ROLLBACK");
         }
-        // Before the hints, so that the waits which they wake can borrow it.
+        // Release the connection before hinting, so that the woken waiters can borrow it.
         drop(connection);
         let results = match committed {
             Ok(Committed { results, hinted }) => {
@@ -183,10 +186,10 @@ impl Group<'_> {
         }
     }
 
-    /// Runs its jobs, and those that come meanwhile.
+    /// Runs the group's jobs and any that arrive meanwhile, and commits them.
     ///
-    /// A savepoint copies each page that its job changes, and nearly every job that is refused has
-    /// changed none. So the group goes without, and starts again with them if one has to be undone.
+    /// A savepoint copies each page that its job changes, and nearly every failed job has changed
+    /// none. So the group runs without savepoints, and restarts with them if a job must be undone.
     fn commit(
         &mut self,
         connection: &Connection,
@@ -203,7 +206,8 @@ impl Group<'_> {
             let result = job.run(&tx);
             match &result {
                 Ok(_) => done.hinted.extend(tx.into_hinted()),
-                // The whole transaction may be gone, and the earlier jobs with it.
+                // A storage failure may have rolled back the whole transaction, including earlier
+                // jobs.
                 Err(error) if error.code == Code::StorageFailed => return Err(error.clone()),
                 Err(_) if with_savepoints => savepoint("ROLLBACK TO job")?,
                 Err(_) if connection.total_changes() == changes => {}
@@ -229,9 +233,9 @@ mod tests {
     use crate::store::job::typed;
 
     #[test]
-    fn a_job_that_fails_after_writing_is_undone_alone() {
-        let connection = &Lendable::new(Connection::open_in_memory().unwrap());
-        connection.take_back().execute_batch("CREATE TABLE kept (number INTEGER)").unwrap();
+    fn failed_job_is_rolled_back_without_affecting_its_group() {
+        let connection = &SharedConnection::new(Connection::open_in_memory().unwrap());
+        connection.lock_for_writer().execute_batch("CREATE TABLE kept (number INTEGER)").unwrap();
         let (queue, waiting) = mpsc::channel();
         let replies = [1, 2, 3, 4, 5_i64].map(|number| {
             let job = AnyJob::of(move |tx: &Tx| {
@@ -245,11 +249,11 @@ mod tests {
         });
         let shared = &Shared::new(Clock::default(), Arc::default());
         let files = &OpenFiles::default();
-        Group { shared, files, jobs: vec![waiting.recv().unwrap()] }.settle(connection, &waiting);
+        Group { shared, files, jobs: vec![waiting.recv().unwrap()] }.run(connection, &waiting);
         let results = replies.map(|it| typed::<i64>(it.blocking_recv().unwrap()).ok());
         assert_eq!(results, [Some(1), None, Some(3), None, Some(5)]);
         assert_eq!(
-            Tx::new(&*connection.take_back(), shared).all::<i64>("SELECT * FROM kept", &[]),
+            Tx::new(&*connection.lock_for_writer(), shared).all::<i64>("SELECT * FROM kept", &[]),
             Ok(vec![1, 3, 5])
         );
     }

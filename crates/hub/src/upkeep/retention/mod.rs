@@ -1,4 +1,4 @@
-//! Retention: deleting what is long over, so that no table grows for as long as a hub is used.
+//! Retention, which deletes old data so that no table grows without bound.
 
 mod mail;
 
@@ -15,17 +15,17 @@ use crate::store::clock::{DAY, HOUR, Millis};
 use crate::store::{Store, Tx};
 
 /// Bounds how long one round holds the writer.
-const BATCH: i64 = 200;
+const BATCH_SIZE: i64 = 200;
 const INTERVAL: Millis = HOUR;
 
-/// What earlier runs have done. It only saves work, so a new hub starts without it.
+/// The progress of earlier retention runs. This only saves work, so it is not persisted.
 #[derive(Default)]
 pub struct Retention {
     ran_at: Option<Millis>,
     cursors: HashMap<TeamId, MailCursor>,
 }
 
-/// The times before which a team's things are old. `None` keeps them for ever.
+/// The times before which a team's data has expired. `None` keeps the data forever.
 struct Cutoffs {
     team: TeamId,
     mail: Option<Millis>,
@@ -38,34 +38,35 @@ impl Retention {
         let now = store.now();
         match self.ran_at.map(|at| now - at) {
             Some(0..INTERVAL) => return Ok(()),
-            // The cursors hold times that are now in the future.
+            // The clock was set back, so the cursors hold times that are now in the future.
             Some(..0) => self.cursors.clear(),
             _ => {}
         }
         let teams = store.read(move |tx| cutoffs(&Work { tx, config: &config })).await?;
         self.ran_at = Some(now);
-        // A key goes first, and no later than any message, so that a retry is never given a dead id.
+        // Delete retry keys first, and no later than any message, so that a retry never returns a
+        // deleted id.
         let latest = teams.iter().filter_map(|team| team.mail).max();
         if let Some(latest) = latest {
             while store.read(move |tx| tx.has_retry_keys_before(latest)).await? {
-                store.write(move |tx| tx.delete_retry_keys_before(latest, BATCH)).await?;
+                store.write(move |tx| tx.delete_retry_keys_before(latest, BATCH_SIZE)).await?;
             }
         }
 
         let mut failures = Failures::default();
         if let Some(latest) = latest {
-            let stale = move |tx: &Tx| tx.alerts_due_before(latest, BATCH);
+            let stale = move |tx: &Tx| tx.alerts_due_before(latest, BATCH_SIZE);
             failures.note(delete_all(store, stale, |tx, id| tx.delete_old_alert(*id)).await);
         }
-        let old = move |tx: &Tx| tx.old_audited(now - audit::LIFE, BATCH);
-        failures.note(delete_all(store, old, |tx, it| tx.delete_audited(it)).await);
-        let expired = |tx: &Tx| tx.expired_tokens(BATCH);
+        let old = move |tx: &Tx| tx.old_audit_entries(now - audit::TTL, BATCH_SIZE);
+        failures.note(delete_all(store, old, |tx, it| tx.delete_audit_entry(it)).await);
+        let expired = |tx: &Tx| tx.expired_tokens(BATCH_SIZE);
         failures.note(delete_all(store, expired, |tx, it| tx.spend_token(it).map(drop)).await);
         for Cutoffs { team, mail, finished_channels } in teams {
-            // One that was never finished may only be slow, so it is kept as long as mail is.
+            // An unfinished channel may only be slow, so it is kept as long as mail is.
             for (finished, cutoff) in [(true, finished_channels), (false, mail)] {
                 let Some(cutoff) = cutoff else { continue };
-                let still = move |tx: &Tx| tx.still_channels(team, finished, cutoff, 10);
+                let still = move |tx: &Tx| tx.idle_channels(team, finished, cutoff, 10);
                 failures.note(delete_all(store, still, |tx, it| tx.delete_channel(it.id)).await);
             }
             let Some(cutoff) = mail else { continue };
@@ -90,22 +91,23 @@ fn cutoffs(work: &Work) -> Result<Vec<Cutoffs>> {
     Ok(all)
 }
 
-/// Agents come last, since each is kept for as long as anything refers to it.
+/// Deletes a team's old tasks, usage, conversations and agents. Agents come last, since each is
+/// kept while anything refers to it.
 async fn prune_rest(store: &Store, team: TeamId, cutoff: Millis, failures: &mut Failures) {
-    let tasks = move |tx: &Tx| tx.spent_tasks(team, cutoff, BATCH);
+    let tasks = move |tx: &Tx| tx.prunable_tasks(team, cutoff, BATCH_SIZE);
     failures.note(delete_all(store, tasks, |tx, task| tx.delete_task(task.id)).await);
-    // Whole days, so that no day's total is a part of one.
-    let usage = move |tx: &Tx| tx.usage_events_before(team, cutoff / DAY, BATCH);
+    // Delete whole days, so that no daily total is partial.
+    let usage = move |tx: &Tx| tx.usage_events_before(team, cutoff / DAY, BATCH_SIZE);
     failures.note(delete_all(store, usage, |tx, it| tx.delete_usage_event(it.0, &it.1)).await);
-    let agents = move |tx: &Tx| tx.agents_with_old_conversations(team, cutoff, BATCH);
+    let agents = move |tx: &Tx| tx.agents_with_old_conversations(team, cutoff, BATCH_SIZE);
     let conversations = move |tx: &Tx, agent: &_| tx.delete_old_conversations(*agent, cutoff);
     failures.note(delete_all(store, agents, conversations).await);
-    // Fewer at a time, since each takes a dozen statements.
-    let agents = move |tx: &Tx| tx.unused_agents(team, cutoff, BATCH / 10);
+    // Use a smaller batch, since each agent takes a dozen statements to delete.
+    let agents = move |tx: &Tx| tx.unused_agents(team, cutoff, BATCH_SIZE / 10);
     failures.note(delete_all(store, agents, |tx, agent| tx.delete_agent(*agent)).await);
 }
 
-/// Deletes a batch at a time, until `find` gives nothing.
+/// Deletes a batch at a time, until `find` returns nothing.
 async fn delete_all<T: Send + 'static>(
     store: &Store,
     find: impl Fn(&Tx) -> Result<Vec<T>> + Copy + Send + 'static,

@@ -1,7 +1,7 @@
 //! Worker channels: opening one, and reporting to it.
 //!
-//! Subagents call as their parent, so it is the token that admits a caller, and a worker is
-//! whichever name it gives.
+//! Subagents call under their parent's identity. So the channel's token authorizes a caller, and a
+//! worker is identified by the name that it gives.
 
 pub mod reading;
 pub mod urgent;
@@ -18,7 +18,7 @@ use crate::call::idempotency::RetryKey;
 use crate::store::clock::{Millis, SECOND};
 use crate::store::{Channel, Event, Tx, Worker};
 
-const REPORT_GAP: Millis = 2 * SECOND;
+const MIN_REPORT_INTERVAL: Millis = 2 * SECOND;
 
 pub async fn open_channel(cx: Cx, input: OpenChannel) -> Result<Opened> {
     let key = RetryKey::of(&cx, &input)?;
@@ -61,12 +61,12 @@ fn open(work: &Work, caller: &Caller, slug: &Name, workers: &[Name]) -> Result<N
         urgent_hops: Default::default(),
     })?;
     for worker in workers {
-        work.save_worker(&Worker { declared: true, ..newcomer(id, worker, work.now) })?;
+        work.save_worker(&Worker { declared: true, ..new_worker(id, worker, work.now) })?;
     }
     Ok(name)
 }
 
-fn newcomer(channel_id: ChannelId, name: &Name, now: Millis) -> Worker {
+fn new_worker(channel_id: ChannelId, name: &Name, now: Millis) -> Worker {
     let (name_key, name) = (name.key(), name.clone());
     Worker {
         channel_id,
@@ -89,7 +89,7 @@ pub async fn report(cx: Cx, input: Report) -> Result<Done> {
     let once = move |work: &Work, caller: &mut Caller| {
         let mut channel = admit(work, caller, &input.channel, &input.token)?;
         key.once(work, caller.agent.id, || {
-            let (worker, is_urgent) = note_worker(work, &mut channel, &name, kind)?;
+            let (worker, is_urgent) = record_report(work, &mut channel, &name, kind)?;
             (channel.last_seq, channel.unread) = (channel.last_seq + 1, channel.unread + 1);
             channel.active_at = work.now;
             if is_urgent {
@@ -112,14 +112,14 @@ pub async fn report(cx: Cx, input: Report) -> Result<Done> {
         })
     };
     if cx.write(once).await? {
-        urgent::tell_soon(cx);
+        urgent::schedule_notices(cx);
     }
     Ok(Done { ok: true })
 }
 
-/// Takes a report from a worker, or refuses it. Gives its name as first spelt, and whether it is
-/// urgent.
-fn note_worker(
+/// Records a worker's report, or refuses it. Returns the worker's name as first spelled, and
+/// whether the report is urgent.
+fn record_report(
     tx: &Tx,
     channel: &mut Channel,
     name: &Name,
@@ -128,17 +128,17 @@ fn note_worker(
     if channel.unread >= limits::UNREAD {
         let cause =
             format!("{} has {} unread events, which is the limit", channel.name, channel.unread);
-        return Err(Error::new(Code::MailboxFull, cause).hint("Try again once they are taken."));
+        return Err(Error::new(Code::MailboxFull, cause).hint("Try again once they are read."));
     }
     let mut workers = tx.workers(channel.id)?;
     let mut worker = match workers.iter().position(|it| it.name_key == name.key()) {
         Some(index) => workers.swap_remove(index),
-        None if workers.len() < limits::WORKERS => newcomer(channel.id, name, tx.now),
+        None if workers.len() < limits::WORKERS => new_worker(channel.id, name, tx.now),
         None => return Err(too_many_workers()),
     };
     let is_exempt = kind == ReportKind::Done
         || kind == ReportKind::Blocked && worker.last_kind != Some(ReportKind::Blocked);
-    let early_by = worker.last_at + REPORT_GAP - tx.now;
+    let early_by = worker.last_at + MIN_REPORT_INTERVAL - tx.now;
     if worker.last_kind.is_some() && early_by > 0 && !is_exempt {
         let cause = format!("{name}'s reports must be 2 s apart, and this is {early_by} ms early");
         return Err(Error::new(Code::Throttled, cause));
@@ -159,7 +159,8 @@ impl Worker {
     }
 }
 
-/// The channel of this name, if `token` is its. Reports would be foreign text to any other owner.
+/// Returns the channel called `name`, if `token` is valid for it. Other owners are refused, since
+/// reports would be foreign text to them.
 fn admit(tx: &Tx, caller: &Caller, name: &str, token: &str) -> Result<Channel> {
     let name = Name::parse(name)?;
     match tx.channel_named(&name, token.trim())?.ok_or_else(|| unknown(&name))? {

@@ -1,4 +1,4 @@
-//! Showing a channel. Nothing here consumes an event.
+//! Reading and listing channels. Nothing here consumes an event.
 
 use std::collections::BTreeMap;
 
@@ -18,7 +18,7 @@ const DEFAULT_LIMIT: u32 = 50;
 const MAX_LISTED: i64 = 100;
 
 pub async fn read_events(cx: Cx, input: ReadEvents) -> Result<News> {
-    // A model that fills in every field gives 0 for those that it does not mean.
+    // Treat 0 as unset, since a model that fills in every field passes 0 for unused ones.
     let limit =
         input.limit.filter(|it| *it > 0).unwrap_or(DEFAULT_LIMIT).min(limits::RESULT_MESSAGES);
     cx.store().caught_up().await;
@@ -39,7 +39,7 @@ pub async fn read_events(cx: Cx, input: ReadEvents) -> Result<News> {
     .await
 }
 
-/// How a channel stands, with as many of `events` as fit.
+/// Returns a channel's status, with as many of `events` as fit.
 pub(super) fn news(
     tx: &Tx,
     channel: &Channel,
@@ -61,12 +61,14 @@ pub(super) fn news(
     Ok(News { events, unread_count: channel.unread, worker_last_event, finished, hint })
 }
 
-/// Where no workers were declared, another may yet report.
+/// Whether every worker is done. A channel with no declared workers never finishes, since another
+/// worker may still report.
 fn is_finished(channel: &Channel, workers: &[Worker]) -> bool {
     channel.finished && workers.iter().any(|worker| worker.declared)
 }
 
-/// Only the first on a page is cut short. A later one that does not fit waits for the next page.
+/// Returns the events that fit `page`. Only the first is truncated. A later one that does not fit
+/// is left for the next page.
 fn fitting(tx: &Tx, events: &[Event], mut page: Page, offset: usize) -> Result<Vec<WorkerEvent>> {
     let mut shown = Vec::new();
     for event in events {
@@ -104,7 +106,8 @@ pub async fn export_channel(cx: Cx, input: ExportChannel) -> Result<Exported> {
     cx.store().caught_up().await;
     cx.read(move |work, caller| {
         let channel = match input.token {
-            // The token is in a model's conversation, and the record is the owner's all the same.
+            // The owner needs no token: only a model's conversation has it, but the history belongs
+            // to the owner.
             None if caller.is_owner() => {
                 let name = Name::parse(&input.channel)?;
                 let (channel, _) = work.channel_named(&name, "")?.ok_or_else(|| unknown(&name))?;
@@ -112,10 +115,10 @@ pub async fn export_channel(cx: Cx, input: ExportChannel) -> Result<Exported> {
             }
             token => admit(work, caller, &input.channel, &token.unwrap_or_default())?,
         };
-        let most = i64::from(limits::RESULT_MESSAGES);
-        let found = work.events_after(channel.id, input.after.unwrap_or(0), most + 1)?;
+        let max = i64::from(limits::RESULT_MESSAGES);
+        let found = work.events_after(channel.id, input.after.unwrap_or(0), max + 1)?;
         let page = Page::new(limits::CALL_BYTES);
-        let events = fitting(work, &found[..found.len().min(most as usize)], page, 0)?;
+        let events = fitting(work, &found[..found.len().min(max as usize)], page, 0)?;
         Ok(Exported { more: found.len() > events.len(), events })
     })
     .await

@@ -1,6 +1,6 @@
 //! Waking a coordinator for an urgent event.
 //!
-//! The hub knows of no open waits. So an event that is still unread after a moment shows that its
+//! The hub does not track open waits. If an event is still unread after a short delay, its
 //! coordinator is not waiting for it, and only then is a notice sent.
 
 use std::time::Duration;
@@ -16,7 +16,7 @@ use crate::store::clock::Millis;
 use crate::store::{Channel, Event};
 
 const GRACE: Millis = 500;
-const BATCH: i64 = 200;
+const BATCH_SIZE: i64 = 200;
 
 pub(super) fn note(work: &Work, reporter: &Caller, channel: &mut Channel) -> Result<()> {
     let hops = reporter.as_sender(work)?.hops;
@@ -26,24 +26,25 @@ pub(super) fn note(work: &Work, reporter: &Caller, channel: &mut Channel) -> Res
     Ok(())
 }
 
-/// Upkeep would do the same, but some seconds later.
-pub(super) fn tell_soon(cx: Cx) {
+/// Sends the due notices once the grace period ends. Upkeep also does this, but seconds later.
+pub(super) fn schedule_notices(cx: Cx) {
     tokio::spawn(async move {
         tokio::time::sleep(Duration::from_millis(GRACE.unsigned_abs() + 1)).await;
-        cx.store().write_behind(cx.job(|work, _| tell_those_due(work)));
+        cx.store().write_in_background(cx.job(|work, _| send_due_notices(work)));
     });
 }
 
-pub fn tell_those_due(work: &Work) -> Result<()> {
-    for mut channel in work.urgent_channels(BATCH)? {
-        let (due, later): (Vec<_>, Vec<_>) = (work.untold_events(channel.id)?.into_iter())
+pub fn send_due_notices(work: &Work) -> Result<()> {
+    for mut channel in work.urgent_channels(BATCH_SIZE)? {
+        let (due, later): (Vec<_>, Vec<_>) = (work.unnotified_events(channel.id)?.into_iter())
             .partition(|event| event.reported_at + GRACE <= work.now);
         if !due.is_empty() {
             let team = work.team(channel.team_id)?;
-            // It is trusted as an answer is: the coordinator gave its workers the token.
+            // The notice is trusted like an answer, because the coordinator gave its workers the
+            // token.
             let crewline = Sender::crewline(work, channel.coordinator_id)?;
             let sender = Sender { hops: channel.urgent_hops, by_agent: true, ..crewline };
-            let text = words(&channel.name, &due);
+            let text = notice_text(&channel.name, &due);
             let notice = post::notify(work, &team, sender, channel.coordinator_id, &text, true)?;
             for event in due {
                 work.save_event(&Event { untold: false, notice_id: Some(notice), ..event })?;
@@ -55,8 +56,8 @@ pub fn tell_those_due(work: &Work) -> Result<()> {
     Ok(())
 }
 
-/// Names alone, since a notice never quotes a peer.
-fn words(channel: &Name, events: &[Event]) -> String {
+/// Builds the notice. It has only names, since a notice never quotes a peer.
+fn notice_text(channel: &Name, events: &[Event]) -> String {
     let fact = |event: &Event| match event.kind {
         ReportKind::Blocked => format!("{} is blocked", event.worker),
         _ => "every declared worker is done".to_owned(),
@@ -70,9 +71,9 @@ fn words(channel: &Name, events: &[Event]) -> String {
     )
 }
 
-/// A notice that is still unread has nothing left to say once its events have been taken.
+/// Withdraws an unread notice once all of its events have been read.
 pub(super) fn withdraw(work: &Work, channel: &Channel, notice: MessageId) -> Result<()> {
-    let delivery = work.delivery(notice, work.agent_now(channel.coordinator_id)?.id)?;
+    let delivery = work.delivery(notice, work.current_agent(channel.coordinator_id)?.id)?;
     match delivery.filter(|it| it.stage.is_unread()) {
         Some(mut delivery) if !work.is_notice_of_unread(channel.id, notice)? => {
             progress::acknowledge(work, &mut delivery)

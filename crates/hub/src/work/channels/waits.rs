@@ -1,22 +1,22 @@
-//! Waiting for news. As with mail, an event is taken only once its handover is confirmed.
+//! Waiting for worker events. As with mail, an event is read only once its handover is confirmed.
 
 use crewline_protocol::ops::{WaitStatus, WaitWorkerEvent, Waited};
-use crewline_protocol::{Code, Error, HandedNews, Handover, Key, Name, Result, limits};
+use crewline_protocol::{Code, Error, HandedEvents, Handover, Key, Name, Result, limits};
 
 use super::{admit, reading, urgent};
 use crate::call::caller::Caller;
-use crate::call::context::{Cx, Handed, Look, Work};
+use crate::call::context::{Cx, Look, WithHandover, Work};
 use crate::call::paging::Page;
 use crate::store::Worker;
 use crate::store::clock::Millis;
 
-pub async fn wait_worker_event(cx: Cx, input: WaitWorkerEvent) -> Result<Handed<Waited>> {
+pub async fn wait_worker_event(cx: Cx, input: WaitWorkerEvent) -> Result<WithHandover<Waited>> {
     let only = input.worker.as_deref().map(Name::parse).transpose()?.map(|name| name.key());
     let silence = match input.silence_ms {
         Some(..0.0) => {
             return Err(Error::new(Code::InvalidInput, "`silence_ms` cannot be negative"));
         }
-        // A model that fills in every field means none by 0.
+        // Treat 0 as unset, since a model that fills in every field passes 0 for unused ones.
         given => given.filter(|it| *it > 0.0).map(|it| it.min(1e15).ceil() as Millis),
     };
     cx.store().caught_up().await;
@@ -27,12 +27,12 @@ pub async fn wait_worker_event(cx: Cx, input: WaitWorkerEvent) -> Result<Handed<
             .iter()
             .filter(|it| only.as_ref().is_none_or(|key| *key == it.name_key))
             .collect();
-        let most = limits::RESULT_MESSAGES.into();
+        let max = limits::RESULT_MESSAGES.into();
         let events = match (&only, watched.first()) {
             (_, None) => Vec::new(),
             _ if channel.unread == 0 => Vec::new(),
-            (Some(_), Some(worker)) => work.unread_events(channel.id, Some(&worker.name), most)?,
-            (None, _) => work.unread_events(channel.id, None, most)?,
+            (Some(_), Some(worker)) => work.unread_events(channel.id, Some(&worker.name), max)?,
+            (None, _) => work.unread_events(channel.id, None, max)?,
         };
         let silent_in = |worker: &Worker| {
             Some(worker.quiet_since + silence.filter(|_| !worker.is_done())? - work.now)
@@ -55,7 +55,7 @@ pub async fn wait_worker_event(cx: Cx, input: WaitWorkerEvent) -> Result<Handed<
         if only.is_some() && watched.is_empty() {
             news.hint = Some("No worker of that name has been declared or has reported.".into());
         }
-        let handed = HandedNews {
+        let handed = HandedEvents {
             channel: channel.id,
             events: news.events.iter().map(|event| event.seq).collect(),
             silent: if status == WaitStatus::Silent { silent.clone() } else { Vec::new() },
@@ -66,21 +66,21 @@ pub async fn wait_worker_event(cx: Cx, input: WaitWorkerEvent) -> Result<Handed<
             Look::Pending { so_far: output.into(), topic: channel.id.into(), again_in }
         } else {
             let handover = Some(Handover { news: Some(handed), ..Handover::default() });
-            Look::Ready(Handed { output, handover })
+            Look::Ready(WithHandover { output, handover })
         })
     })
     .await
 }
 
 /// Records that a wait's result has reached its caller.
-pub fn handed(work: &Work, caller: &Caller, news: &HandedNews) -> Result<()> {
+pub fn handed(work: &Work, caller: &Caller, news: &HandedEvents) -> Result<()> {
     let Some(mut channel) = work.channel(news.channel)? else { return Ok(()) };
     if !caller.may_use(work, &channel)? {
         return Ok(());
     }
     let mut notices = Vec::new();
     for &seq in &news.events {
-        // Another wait may have returned it too.
+        // Skip events that are already read, since another wait may have returned them too.
         if let Some(mut event) = work.event(channel.id, seq)?.filter(|event| event.unread) {
             (event.unread, event.untold) = (false, false);
             (channel.unread, channel.kept) = (channel.unread - 1, channel.kept + 1);
@@ -90,7 +90,8 @@ pub fn handed(work: &Work, caller: &Caller, news: &HandedNews) -> Result<()> {
     }
     notices.into_iter().try_for_each(|notice| urgent::withdraw(work, &channel, notice))?;
     if !news.silent.is_empty() {
-        // Otherwise every further wait would return at once, and spend a model's request.
+        // Restart the silence timer. Otherwise every later wait would return immediately and waste
+        // a model's request.
         for worker in
             work.workers(channel.id)?.into_iter().filter(|it| news.silent.contains(&it.name))
         {
@@ -98,10 +99,10 @@ pub fn handed(work: &Work, caller: &Caller, news: &HandedNews) -> Result<()> {
         }
     }
     let team = work.team(channel.team_id)?;
-    let most = work.number(Key::ChannelReadKeep, &team)?;
-    if channel.kept > most {
-        work.delete_oldest_read_events(channel.id, channel.kept - most)?;
-        channel.kept = most;
+    let max = work.number(Key::ChannelReadKeep, &team)?;
+    if channel.kept > max {
+        work.delete_oldest_read_events(channel.id, channel.kept - max)?;
+        channel.kept = max;
     }
     channel.active_at = work.now;
     work.save_channel(&channel)

@@ -1,4 +1,4 @@
-//! A team's tasks by status, with true totals.
+//! The task board: a team's tasks by status, with exact totals.
 
 use std::collections::BTreeMap;
 

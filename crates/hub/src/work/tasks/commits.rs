@@ -21,7 +21,7 @@ pub(super) fn is_due(tx: &Tx, agent: AgentId) -> Result<bool> {
 /// Finishes the caller's tasks that await a commit, or blocks them if the commit had a `problem`.
 pub fn settle(work: &Work, caller: &Caller, problem: Option<&str>) -> Result<()> {
     for StoredTask { id, .. } in awaiting(work, caller.agent.id)? {
-        // It is read again, because finishing one task changes those that depend on it.
+        // Reload the task, because finishing one task changes those that depend on it.
         let Some(mut task) = work.task(id)? else { continue };
         if let Some(problem) = problem.filter(|_| task.status != TaskStatus::Blocked) {
             let note = format!("My work is not committed, since {problem}");
@@ -33,14 +33,14 @@ pub fn settle(work: &Work, caller: &Caller, problem: Option<&str>) -> Result<()>
     Ok(())
 }
 
-/// Whether `task` waits only on commits of `agent`, which has that work in its folder already.
+/// Whether `task` waits only on commits of `agent`, which already has that work in its folder.
 pub(super) fn waits_only_on(tx: &Tx, task: &StoredTask, agent: AgentId) -> Result<bool> {
     let own = awaiting(tx, agent)?;
     let is_met = |(id, status)| status == TaskStatus::Done || own.iter().any(|it| it.id == id);
     Ok(!own.is_empty() && tx.dependencies(task.id)?.into_iter().all(is_met))
 }
 
-/// A task that the caller may claim because it waits only on the caller's own commit.
+/// Finds a task that the caller may claim because it waits only on the caller's own commit.
 pub(super) fn next_after_own(tx: &Tx, caller: &Caller, team: TeamId) -> Result<Option<StoredTask>> {
     let agent = caller.agent.id;
     for finished in awaiting(tx, agent)?.iter().filter(|it| it.team_id == team) {

@@ -1,8 +1,8 @@
 //! The tasks of a headless agent that is stopped or paused, or has lost its runner.
 //!
-//! They become open, so that the work can go on without it. Its mail is replayed when it runs again
-//! and says that it holds them. So it gets back those that nobody has taken, under the same lease
-//! number, and is told of the rest.
+//! The tasks are reopened, so that work can continue without the agent. When the agent runs again,
+//! its replayed mail says that it still holds them. So it gets back the unclaimed ones under the
+//! same lease number, and is told about the rest.
 
 use crewline_protocol::ops::{Halt, Mode, TaskStatus};
 use crewline_protocol::{AgentId, Result, TeamId};
@@ -11,7 +11,7 @@ use super::{leases, notices};
 use crate::call::context::Work;
 use crate::store::{Runner, RunnerKind, StoredTask};
 
-/// Reopens the agent's tasks, and remembers that it held them.
+/// Reopens the agent's tasks, but keeps the agent recorded as their former holder.
 pub fn set_aside(work: &Work, runner: &Runner) -> Result<()> {
     let agent = runner.agent_id;
     if runner.kind != RunnerKind::Pane && runner.mode != Mode::Watch {
@@ -31,7 +31,7 @@ pub fn set_aside(work: &Work, runner: &Runner) -> Result<()> {
     leases::release(work, agent, None)
 }
 
-/// Gives an agent that runs again the tasks that were set aside.
+/// Returns the tasks that were set aside to an agent that is running again.
 pub fn take_back(work: &Work, runner: &Runner) -> Result<()> {
     for mut task in work.tasks_set_aside_by(runner.team_id, runner.agent_id)? {
         (task.status, task.assignee_id) = (TaskStatus::Claimed, task.holder_id);
@@ -42,7 +42,7 @@ pub fn take_back(work: &Work, runner: &Runner) -> Result<()> {
     Ok(())
 }
 
-/// Ends the former holder's right to an open task, which is going to `next` or being edited.
+/// Clears the former holder of an open task that is being given to `next` or edited.
 pub(super) fn forget_holder(
     work: &Work,
     task: &mut StoredTask,
@@ -60,7 +60,7 @@ pub(super) fn forget_holder(
     Ok(())
 }
 
-/// Forgets what was set aside for an agent that is being removed from a team.
+/// Clears the hold on the tasks set aside for an agent that is being removed from a team.
 pub fn forget_all(work: &Work, team: TeamId, agent: AgentId) -> Result<()> {
     work.tasks_set_aside_by(team, agent)?.into_iter().try_for_each(|mut task| {
         task.end_lease(TaskStatus::Open, work.now);

@@ -1,7 +1,7 @@
 //! Leases: who holds a task, and until when.
 //!
-//! A lease's time runs only while its holder is not seen to be working. That is read from the seat,
-//! so no model has to renew one.
+//! A lease runs down only while its holder is not seen working. The hub reads that from the seat,
+//! so no model has to renew a lease.
 
 use crewline_protocol::ops::{Presence, Task, TaskClaim, TaskStatus, TaskUpdate};
 use crewline_protocol::{AgentId, Code, Error, Result, TaskId, TeamId, limits};
@@ -15,19 +15,19 @@ use crate::store::{Seat, StoredTask, Tx};
 use crate::teams::roster;
 use crate::work::fields;
 
-pub(super) const USUAL_LEASE_S: f64 = 600.0;
-const BATCH: i64 = 200;
-const RENEW_IT: &str =
-    "Nothing shows that you are working, so call task_update before expires_at to keep it.";
+pub(super) const DEFAULT_LEASE_S: f64 = 600.0;
+const BATCH_SIZE: i64 = 200;
+const RENEW_HINT: &str =
+    "Crewline cannot see you working, so call task_update before expires_at to keep it.";
 
 pub async fn task_claim(cx: Cx, input: TaskClaim) -> Result<Task> {
     let key = RetryKey::of(&cx, &input)?;
-    let (seconds, most) = (
-        input.lease_s.filter(|it| *it != 0.0).unwrap_or(USUAL_LEASE_S),
+    let (seconds, max) = (
+        input.lease_s.filter(|it| *it != 0.0).unwrap_or(DEFAULT_LEASE_S),
         limits::MAX_WAIT.as_secs_f64(),
     );
-    if seconds <= 0.0 || seconds > most {
-        let cause = format!("`lease_s` must be more than 0, and at most {most}");
+    if seconds <= 0.0 || seconds > max {
+        let cause = format!("`lease_s` must be more than 0, and at most {max}");
         return Err(Error::new(Code::InvalidInput, cause));
     }
     let lease_ms = (seconds * 1000.0).ceil() as Millis;
@@ -41,10 +41,10 @@ pub async fn task_claim(cx: Cx, input: TaskClaim) -> Result<Task> {
             task.begin_lease(caller.agent.id, lease_ms, work.now);
             work.save_task(&task).map(|()| (task.id, task.lease))
         })?;
-        // A retry is never given the number of a later claim.
+        // Use the stored lease number, so that a retry never gets the number of a later claim.
         let task = listing::whole(work, caller, &find(work, caller, &id.to_string())?, 0)?;
         let is_unseen = caller.seat.as_ref().is_none_or(|seat| !seat.reports_turns);
-        let hint = task.hint.iter().map(String::as_str).chain(is_unseen.then_some(RENEW_IT));
+        let hint = task.hint.iter().map(String::as_str).chain(is_unseen.then_some(RENEW_HINT));
         let hint = Some(hint.collect::<Vec<_>>().join(" ")).filter(|hint| !hint.is_empty());
         Ok(Task { lease, expires_at: task.expires_at.or(Some(timestamp(work.now))), hint, ..task })
     })
@@ -69,7 +69,8 @@ fn claimable(work: &Work, caller: &Caller, id: &str) -> Result<StoredTask> {
     settle(work, &mut task)?;
     let (id, name) = (task.id, |agent| work.address_in(task.team_id, agent));
     let taken = |cause| Err(Error::new(Code::AlreadyClaimed, cause));
-    // Even by the caller: its subagents call under its name, and only one of them may win.
+    // Refuse even the holder itself: its subagents call under its name, and only one of them may
+    // win.
     if let Some(holder) = task.holder_id.filter(|_| task.is_held()) {
         return taken(format!("{id} is held by {}", name(holder)?));
     }
@@ -102,8 +103,9 @@ pub async fn task_update(cx: Cx, input: TaskUpdate) -> Result<Task> {
             settle(work, &mut task)?;
             check_holder(work, caller, &task, input.lease)?;
             input.note.iter().try_for_each(|it| add_note(work, &mut task, caller.agent.id, it))?;
-            if status == Some(TaskStatus::Open) && input.note.is_none() && caller.is_a_turn() {
-                // The report of its turn finds a task that it no longer holds by its notes.
+            if status == Some(TaskStatus::Open) && input.note.is_none() && caller.is_turn() {
+                // Add a note, because the turn's report uses notes to find tasks that the agent
+                // gave up.
                 reports::add_automatic_note(work, &mut task, caller.agent.id, "I gave this up.")?;
             }
             let awaits_commit =
@@ -133,7 +135,7 @@ fn check_holder(tx: &Tx, caller: &Caller, task: &StoredTask, lease: i64) -> Resu
     };
     let next = match task.status {
         TaskStatus::Open => "Claim it again before you go on.",
-        TaskStatus::Done | TaskStatus::Failed => "It is over, so leave it.",
+        TaskStatus::Done | TaskStatus::Failed => "It has ended. Stop work on it.",
         _ => "Stop work on it.",
     };
     Err(Error::new(Code::StaleLease, cause).hint(next))
@@ -180,7 +182,8 @@ impl StoredTask {
         (self.expires_at, self.updated_at) = (Some(now + lease_ms), now);
     }
 
-    /// A task that is open again is anyone's, since its assignee has shown that it will not finish.
+    /// Ends the lease. A reopened task also loses its assignee, who has shown that it will not
+    /// finish.
     pub(super) fn end_lease(&mut self, status: TaskStatus, now: Millis) {
         if status == TaskStatus::Open && self.holder_id.take().is_some() {
             self.assignee_id = None;
@@ -193,7 +196,7 @@ impl StoredTask {
     }
 }
 
-/// When a held task's lease would lapse, were its holder idle from now on.
+/// Returns when a held task's lease would expire if its holder were idle from now on.
 pub(super) fn expiry(tx: &Tx, task: &StoredTask) -> Result<Option<Millis>> {
     let Some(holder) = task.holder_id.filter(|_| task.is_held()) else { return Ok(None) };
     let is_renewed = tx.seat_of(holder)?.as_ref().is_some_and(Seat::is_working)
@@ -201,7 +204,7 @@ pub(super) fn expiry(tx: &Tx, task: &StoredTask) -> Result<Option<Millis>> {
     Ok(if is_renewed { Some(tx.now + task.lease_length()) } else { task.expires_at })
 }
 
-/// Renews or reopens a task whose time has come.
+/// Renews or reopens a task whose lease has reached its expiry time.
 pub(super) fn settle(work: &Work, task: &mut StoredTask) -> Result<()> {
     if task.expires_at.is_none_or(|at| at > work.now) {
         return Ok(());
@@ -210,9 +213,9 @@ pub(super) fn settle(work: &Work, task: &mut StoredTask) -> Result<()> {
     if task.expires_at > Some(work.now) { work.save_task(task) } else { lapse(work, task) }
 }
 
-/// Does that for a batch, of one team or of all.
+/// Settles one batch of expired leases, in one team or in all teams.
 pub fn settle_due(work: &Work, team: Option<TeamId>) -> Result<()> {
-    work.due_tasks(team, BATCH)?.iter_mut().try_for_each(|task| settle(work, task))
+    work.due_tasks(team, BATCH_SIZE)?.iter_mut().try_for_each(|task| settle(work, task))
 }
 
 fn lapse(work: &Work, task: &mut StoredTask) -> Result<()> {
@@ -227,8 +230,8 @@ fn reopen(work: &Work, task: &mut StoredTask, why: &str) -> Result<()> {
     work.save_task(task)
 }
 
-/// To be called before a seat's state changes.
-pub fn leave_state(work: &Work, seat: &Seat) -> Result<()> {
+/// Renews or expires the leases of a seat's agent. Call this before the seat's state changes.
+pub fn before_state_change(work: &Work, seat: &Seat) -> Result<()> {
     for mut task in work.tasks_held_by(seat.agent_id)? {
         if seat.is_working() {
             work.save_task(&StoredTask {
@@ -242,21 +245,21 @@ pub fn leave_state(work: &Work, seat: &Seat) -> Result<()> {
     Ok(())
 }
 
-/// Starts the time of all an agent's leases again.
+/// Restarts all of an agent's leases from now.
 pub fn renew(work: &Work, agent: AgentId) -> Result<()> {
     work.tasks_held_by(agent)?.into_iter().try_for_each(|task| {
         work.save_task(&StoredTask { expires_at: Some(work.now + task.lease_length()), ..task })
     })
 }
 
-/// Reopens what an agent holds, in one team or in all.
+/// Reopens the tasks that an agent holds, in one team or in all teams.
 pub fn release(work: &Work, agent: AgentId, team: Option<TeamId>) -> Result<()> {
     let mut held = work.tasks_held_by(agent)?;
     held.retain(|task| team.is_none_or(|team| task.team_id == team));
     held.iter_mut().try_for_each(|task| reopen(work, task, "has gone"))
 }
 
-/// For an agent whose seat has ended.
+/// Handles the tasks of an agent whose seat has ended.
 pub fn abandon(work: &Work, agent: AgentId) -> Result<()> {
     match work.runner(agent)? {
         // Only a person's window has closed, and the runner takes the agent back.
@@ -270,7 +273,7 @@ pub fn abandon(work: &Work, agent: AgentId) -> Result<()> {
     ready.try_for_each(|task| notices::assignee_gone(work, &task, agent))
 }
 
-/// For an agent that goes on as another, in the same conversation.
+/// Moves the leases of `from` to `to`, when a conversation continues as a different agent.
 pub fn transfer(tx: &Tx, from: AgentId, to: AgentId) -> Result<()> {
     let mut held = tx.tasks_held_by(from)?.into_iter();
     held.try_for_each(|task| tx.save_task(&StoredTask { holder_id: Some(to), ..task }))

@@ -1,4 +1,4 @@
-//! Showing tasks, within the room that their reader has.
+//! Listing tasks within the caller's page size.
 
 use crewline_protocol::ops::{Task, TaskList, TaskNote, TaskStatus, Tasks};
 use crewline_protocol::{Result, TeamId, first_words, limits};
@@ -20,15 +20,15 @@ pub async fn task_list(cx: Cx, input: TaskList) -> Result<Tasks> {
             let task = whole(work, caller, &find(work, caller, id)?, input.offset.unwrap_or(0))?;
             return Ok(Tasks { tasks: vec![task], more: false, hint: None });
         }
-        let (skip, most) = (input.skip.unwrap_or(0) as usize, limits::RESULT_MESSAGES as usize);
+        let (skip, max) = (input.skip.unwrap_or(0) as usize, limits::RESULT_MESSAGES as usize);
         let found = work.listed_tasks(
             team,
             status,
-            (skip as i64, most as i64 + 1),
+            (skip as i64, max as i64 + 1),
             crate::work::tasks::only_by(caller),
         )?;
         let (mut page, mut tasks) = (Page::for_caller(&caller.request.acting), Vec::new());
-        for task in found.iter().take(most) {
+        for task in found.iter().take(max) {
             let task = in_brief(work, caller, task)?;
             if !page.take_json(&task) {
                 break;
@@ -42,7 +42,7 @@ pub async fn task_list(cx: Cx, input: TaskList) -> Result<Tasks> {
     .await
 }
 
-/// So that a lapsed lease is never shown as held, however late upkeep is.
+/// Settles expired leases, so that a listing never shows one as held even if upkeep is late.
 pub(super) async fn settle_lapsed_leases(cx: &Cx, team: TeamId) -> Result<()> {
     if !cx.store().read(move |tx| tx.due_tasks(Some(team), 1)).await?.is_empty() {
         cx.write(move |work, _| leases::settle_due(work, Some(team))).await?;
@@ -50,7 +50,8 @@ pub(super) async fn settle_lapsed_leases(cx: &Cx, team: TeamId) -> Result<()> {
     Ok(())
 }
 
-/// A model gets no detail, and only the start of the last note. A program gets everything.
+/// Returns a task for a list. A model gets no detail and only the start of the last note. A program
+/// gets everything.
 pub(super) fn in_brief(tx: &Tx, caller: &Caller, stored: &StoredTask) -> Result<Task> {
     if caller.request.acting.page_bytes.is_none() {
         return whole(tx, caller, stored, 0);
@@ -64,7 +65,8 @@ pub(super) fn in_brief(tx: &Tx, caller: &Caller, stored: &StoredTask) -> Result<
     Ok(task)
 }
 
-/// With its newest notes in half the room, and its detail from `offset` on in what is left.
+/// Returns a full task. The newest notes get half of the page, and the detail from `offset` on gets
+/// the rest.
 pub(super) fn whole(tx: &Tx, caller: &Caller, stored: &StoredTask, offset: usize) -> Result<Task> {
     let (mut task, mut page) =
         (bare(tx, caller, stored)?, Page::for_caller(&caller.request.acting));
@@ -92,8 +94,8 @@ pub(super) fn whole(tx: &Tx, caller: &Caller, stored: &StoredTask, offset: usize
     Ok(task)
 }
 
-fn notes(tx: &Tx, task: &StoredTask, most: i64) -> Result<Vec<Note>> {
-    if task.notes == 0 { Ok(Vec::new()) } else { tx.newest_notes(task.id, most) }
+fn notes(tx: &Tx, task: &StoredTask, max: i64) -> Result<Vec<Note>> {
+    if task.notes == 0 { Ok(Vec::new()) } else { tx.newest_notes(task.id, max) }
 }
 
 fn shown(tx: &Tx, caller: &Caller, task: &StoredTask, note: Note) -> Result<TaskNote> {

@@ -54,7 +54,7 @@ pub async fn task_add(cx: Cx, input: TaskAdd) -> Result<TaskAdded> {
             work.insert_task(&task)?;
             input.detail.iter().try_for_each(|detail| work.insert_task_detail(id, detail))?;
             if let Some(ids) = &input.depends_on {
-                depend(work, caller, &mut task, ids)?;
+                set_dependencies(work, caller, &mut task, ids)?;
             }
             if let Some(name) = &input.assignee {
                 assign(work, caller, &team, &mut task, name)?;
@@ -88,7 +88,7 @@ fn edit(
 ) -> Result<()> {
     let (team, id) = (work.team(task.team_id)?, task.id);
     let is_its_owner = caller.is_owner() && caller.owns(work, task.author_id)?;
-    if !is_its_owner && work.agent_now(task.author_id)?.id != caller.agent.id {
+    if !is_its_owner && work.current_agent(task.author_id)?.id != caller.agent.id {
         return Err(Error::new(
             Code::Forbidden,
             format!("only its author or the owner may edit {id}"),
@@ -104,8 +104,8 @@ fn edit(
         let cause = format!("{id} has changed meanwhile, and is now {}{by}", task.status);
         return Err(Error::new(Code::Changed, cause));
     }
-    let is_a_retry = task.status == TaskStatus::Failed && status == Some(TaskStatus::Open);
-    let last_tried_by = task.holder_id.or(task.assignee_id).filter(|_| is_a_retry);
+    let is_retry = task.status == TaskStatus::Failed && status == Some(TaskStatus::Open);
+    let last_tried_by = task.holder_id.or(task.assignee_id).filter(|_| is_retry);
     if status.is_some() || input.depends_on.is_some() || input.assignee.is_some() {
         interruptions::forget_holder(work, task, None)?;
     }
@@ -132,12 +132,12 @@ fn edit(
     }
     let was_pending = task.pending > 0;
     if let Some(ids) = &input.depends_on {
-        depend(work, caller, task, ids)?;
+        set_dependencies(work, caller, task, ids)?;
     }
     match input.assignee.as_deref().map(str::trim) {
         Some("") => task.assignee_id = None,
         Some(name) => assign(work, caller, &team, task, name)?,
-        None if is_a_retry => give_back(work, caller, task, last_tried_by)?,
+        None if is_retry => reassign_for_retry(work, caller, task, last_tried_by)?,
         None if was_pending && task.pending == 0 => notices::ready(work, caller, task)?,
         None => {}
     }
@@ -146,15 +146,16 @@ fn edit(
     work.save_task(task)
 }
 
-/// Has the agent that had a failed task try it again. If that one is gone, anyone may claim it.
-fn give_back(
+/// Reassigns a failed task to the agent that last tried it. If that agent is gone, anyone may claim
+/// the task.
+fn reassign_for_retry(
     work: &Work,
     caller: &Caller,
     task: &mut StoredTask,
     agent: Option<AgentId>,
 ) -> Result<()> {
     task.assignee_id = None;
-    let Some(agent) = agent.map(|id| work.agent_now(id)).transpose()? else { return Ok(()) };
+    let Some(agent) = agent.map(|id| work.current_agent(id)).transpose()? else { return Ok(()) };
     let is_there = roster::presence(&agent, work.seat_of(agent.id)?.as_ref()) != Presence::Gone;
     if !is_there || !caller.owns(work, agent.id)? || work.member(task.team_id, agent.id)?.is_none()
     {
@@ -193,7 +194,7 @@ fn assign(
     notices::assigned(work, caller, task, assignee)
 }
 
-/// Gives a task to an agent that has just been spawned: under a lease, if it is ready.
+/// Gives a task to a newly spawned agent, with a lease if the task is ready.
 pub fn give(work: &Work, caller: &Caller, team: &Team, id: &str, agent: AgentId) -> Result<()> {
     let mut task = find(work, caller, id)?;
     leases::settle(work, &mut task)?;
@@ -208,18 +209,19 @@ pub fn give(work: &Work, caller: &Caller, team: &Team, id: &str, agent: AgentId)
         )
         .hint("Add a task of your own."));
     }
-    let is_anothers = task.assignee_id.is_some_and(|it| it != caller.agent.id)
+    let is_assigned_elsewhere = task.assignee_id.is_some_and(|it| it != caller.agent.id)
         && !caller.is_owner()
-        && work.agent_now(task.author_id)?.id != caller.agent.id;
-    if task.status != TaskStatus::Open || is_anothers {
-        let state = if is_anothers { "assigned to another" } else { task.status.as_str() };
+        && work.current_agent(task.author_id)?.id != caller.agent.id;
+    if task.status != TaskStatus::Open || is_assigned_elsewhere {
+        let state =
+            if is_assigned_elsewhere { "assigned to another" } else { task.status.as_str() };
         return Err(Error::new(Code::AlreadyClaimed, format!("{id} is {state}"))
             .hint("Give it a task that is open."));
     }
     interruptions::forget_holder(work, &mut task, Some(agent))?;
     (task.assignee_id, task.trusted) = (Some(agent), caller.as_sender(work)?.trusted);
     if task.pending == 0 {
-        task.begin_lease(agent, leases::USUAL_LEASE_S as i64 * 1000, work.now);
+        task.begin_lease(agent, leases::DEFAULT_LEASE_S as i64 * 1000, work.now);
         notices::given(work, caller, &task, agent)?;
     } else {
         notices::assigned(work, caller, &task, work.agent(agent)?.into())?;
@@ -227,10 +229,10 @@ pub fn give(work: &Work, caller: &Caller, team: &Team, id: &str, agent: AgentId)
     work.save_task(&task)
 }
 
-fn depend(tx: &Tx, caller: &Caller, task: &mut StoredTask, ids: &[String]) -> Result<()> {
+fn set_dependencies(tx: &Tx, caller: &Caller, task: &mut StoredTask, ids: &[String]) -> Result<()> {
     if ids.len() > limits::DEPENDENCIES {
         let cause = format!("a task can depend on at most {} others", limits::DEPENDENCIES);
-        return Err(Error::new(Code::TooLarge, cause).hint("Put a task between them."));
+        return Err(Error::new(Code::TooLarge, cause).hint("Add an intermediate task."));
     }
     let (mut needs, mut pending) = (Vec::new(), Vec::new());
     for id in ids.iter().filter(|id| !id.trim().is_empty()) {
@@ -243,13 +245,14 @@ fn depend(tx: &Tx, caller: &Caller, task: &mut StoredTask, ids: &[String]) -> Re
             pending.extend((needed.status != TaskStatus::Done).then_some(needed.id));
         }
     }
-    refuse_a_cycle(tx, task.id, &pending)?;
+    check_no_cycle(tx, task.id, &pending)?;
     task.pending = pending.len() as i64;
     tx.set_dependencies(task.id, &needs)
 }
 
-/// Walks from `task` to all that wait on it, which for a new task is nothing.
-fn refuse_a_cycle(tx: &Tx, task: TaskId, needs: &[TaskId]) -> Result<()> {
+/// Refuses dependencies that would form a cycle, by walking all the tasks that wait on `task`. A
+/// new task has none.
+fn check_no_cycle(tx: &Tx, task: TaskId, needs: &[TaskId]) -> Result<()> {
     let (mut seen, mut to_visit) = (HashSet::from([task]), vec![task]);
     while let Some(next) = to_visit.pop() {
         if needs.contains(&next) {
@@ -271,7 +274,7 @@ fn add_note(tx: &Tx, task: &mut StoredTask, author_id: AgentId, text: &str) -> R
     tx.insert_note(&Note { task_id, number, author_id, noted_at: tx.now, text })
 }
 
-/// The task with this id, if it is in one of the caller's teams.
+/// Returns the task with this id, if it is in one of the caller's teams.
 fn find(tx: &Tx, caller: &Caller, id: &str) -> Result<StoredTask> {
     match TaskId::parse(id).map(|id| tx.task(id)).transpose()?.flatten() {
         Some(task)
@@ -284,12 +287,13 @@ fn find(tx: &Tx, caller: &Caller, id: &str) -> Result<StoredTask> {
     }
 }
 
-/// The owner to whose tasks the caller is kept, unless it takes foreign text.
+/// Returns the only owner whose tasks the caller may see, or `None` if it accepts foreign text.
 fn only_by(caller: &Caller) -> Option<OwnerId> {
     (!caller.sees_foreign()).then_some(caller.agent.owner_id)
 }
 
-/// Gives what is assigned to `from` in a team to whoever has its name now, or else to anyone.
+/// Reassigns the open tasks of `from` in a team to `to`, the new holder of its name. With `None`,
+/// anyone may claim them.
 pub fn reassign(tx: &Tx, team: &Team, from: AgentId, to: Option<AgentId>) -> Result<()> {
     let mut assigned =
         tx.open_tasks_assigned_to(from)?.into_iter().filter(|it| it.team_id == team.id);

@@ -1,4 +1,4 @@
-//! Who is told of a task, and in which words. Only an author is quoted its title, which is its own.
+//! Notices about tasks. Only a task's author gets a notice that quotes the title, which it wrote.
 
 use crewline_protocol::ops::TaskStatus;
 use crewline_protocol::{AgentId, Result, limits};
@@ -9,7 +9,7 @@ use crate::mail::post::{self, Draft, Sender};
 use crate::store::StoredTask;
 use crate::teams::names::Recipient;
 
-/// `crewline`, carrying on the chain that `cause` is in.
+/// Returns the `crewline` sender, continuing the chain that `cause` is in.
 fn on_behalf(work: &Work, to: AgentId, cause: &Caller, trusted: bool) -> Result<Sender> {
     let Sender { hops, starts_chain, by_agent, .. } = cause.as_sender(work)?;
     let is_own = cause.owns(work, to)?;
@@ -26,15 +26,17 @@ fn is_foreign(work: &Work, agent: AgentId, to: AgentId) -> Result<bool> {
     Ok(work.agent(agent)?.owner_id != work.agent(to)?.owner_id)
 }
 
-/// What a notice to `to` calls `agent`. A name that another owner chose is foreign text.
-fn called(work: &Work, task: &StoredTask, agent: AgentId, to: AgentId) -> Result<String> {
+/// Returns the name for `agent` in a notice to `to`. Another owner's agent is named by its owner,
+/// because its own name is foreign text.
+fn display_name(work: &Work, task: &StoredTask, agent: AgentId, to: AgentId) -> Result<String> {
     Ok(match is_foreign(work, agent, to)? {
         true => format!("the owner {}", work.owner_name(work.agent(agent)?.owner_id)?),
         false => work.address_in(task.team_id, agent)?.to_string(),
     })
 }
 
-/// Another owner can claim a task and give it up without end, so only its end wakes its author.
+/// Sends a notice to the task's author. Another owner could claim and release a task endlessly, so
+/// their changes wake the author only when the task is done or has failed.
 fn tell_author(
     work: &Work,
     task: &StoredTask,
@@ -42,7 +44,7 @@ fn tell_author(
     agent: AgentId,
     what: &str,
 ) -> Result<()> {
-    let author = work.agent_now(task.author_id)?;
+    let author = work.current_agent(task.author_id)?;
     let wakes = !is_foreign(work, agent, author.id)?
         || matches!(task.status, TaskStatus::Done | TaskStatus::Failed);
     if !wakes && author.unread >= limits::UNREAD_FOREIGN {
@@ -99,12 +101,13 @@ pub fn ready(work: &Work, cause: &Caller, task: &StoredTask) -> Result<()> {
     task.assignee_id.iter().try_for_each(|to| tell(work, cause, task, *to, &text, task.trusted))
 }
 
-/// What comes of its own task reaches an author as an answer does, so it is trusted.
+/// Tells the author that a task's status has changed. The notice is trusted like an answer, since
+/// it is the result of the author's own task.
 pub fn changed(work: &Work, by: &Caller, task: &StoredTask) -> Result<()> {
-    if work.agent_now(task.author_id)?.id == by.agent.id {
+    if work.current_agent(task.author_id)?.id == by.agent.id {
         return Ok(());
     }
-    let name = called(work, task, by.agent.id, task.author_id)?;
+    let name = display_name(work, task, by.agent.id, task.author_id)?;
     let what = match task.status {
         TaskStatus::Open if by.is_owner() => format!("is open again, says {name}"),
         TaskStatus::Open => format!("is open again: {name} gave it up"),
@@ -116,12 +119,13 @@ pub fn changed(work: &Work, by: &Caller, task: &StoredTask) -> Result<()> {
 
 pub fn reopened(work: &Work, task: &StoredTask, why: &str) -> Result<()> {
     let Some(holder) = task.holder_id else { return Ok(()) };
-    let what = format!("is open again: {} {why}", called(work, task, holder, task.author_id)?);
+    let what =
+        format!("is open again: {} {why}", display_name(work, task, holder, task.author_id)?);
     tell_author_of(work, task, holder, &what)
 }
 
 pub fn assignee_gone(work: &Work, task: &StoredTask, assignee: AgentId) -> Result<()> {
-    if work.agent_now(task.author_id)?.id == assignee {
+    if work.current_agent(task.author_id)?.id == assignee {
         return Ok(());
     }
     let name = work.address_in(task.team_id, assignee)?;
@@ -129,24 +133,26 @@ pub fn assignee_gone(work: &Work, task: &StoredTask, assignee: AgentId) -> Resul
     tell_author_of(work, task, assignee, &what)
 }
 
-/// For what befell `agent`, which made no call.
+/// Tells the author about something that happened to `agent` without a call from it.
 fn tell_author_of(work: &Work, task: &StoredTask, agent: AgentId, what: &str) -> Result<()> {
-    // Trying again after each such notice would be a loop like any other.
+    // Count a hop, because retrying after each such notice would also be a loop.
     let hops = work.agent(agent)?.hops.next_hop();
     let sender = Sender { hops, by_agent: true, ..Sender::crewline(work, task.author_id)? };
     tell_author(work, task, sender, agent, what)
 }
 
-/// It does not wake: a holder that is idle is doing no harm.
+/// Tells the holder that its lease has expired. This does not wake it, since an idle holder does no
+/// harm.
 pub fn lapsed(work: &Work, task: &StoredTask) -> Result<()> {
-    let author = work.agent_now(task.author_id)?.id;
+    let author = work.current_agent(task.author_id)?.id;
     let Some(holder) = task.holder_id.filter(|holder| *holder != author) else { return Ok(()) };
     let (team, id) = (work.team(task.team_id)?, task.id);
     let text = format!("Your lease on the task {id} has lapsed. Claim it again before you go on.");
     post::notify(work, &team, Sender::crewline(work, holder)?, holder, &text, false).map(drop)
 }
 
-/// Tells an interrupted holder what its replayed mail cannot. It reads this with that mail.
+/// Tells an interrupted holder that it has lost a task. The holder reads this along with its
+/// replayed mail, which still says that it holds the task.
 pub fn lost(work: &Work, task: &StoredTask, holder: AgentId) -> Result<()> {
     let (team, id) = (work.team(task.team_id)?, task.id);
     let text = format!(
@@ -164,7 +170,7 @@ pub fn last_message(work: &Work, task: &StoredTask, holder: AgentId, quote: &str
     inform_author(work, task, holder, "was worked on by", &format!(" {quote}"))
 }
 
-/// Tells an author what one of its owner's other agents did, without waking it.
+/// Tells an author what another agent of the same owner did, without waking the author.
 fn inform_author(
     work: &Work,
     task: &StoredTask,
@@ -172,7 +178,7 @@ fn inform_author(
     what: &str,
     rest: &str,
 ) -> Result<()> {
-    let (team, author) = (work.team(task.team_id)?, work.agent_now(task.author_id)?.id);
+    let (team, author) = (work.team(task.team_id)?, work.current_agent(task.author_id)?.id);
     if author == agent || is_foreign(work, agent, author)? {
         return Ok(());
     }
@@ -184,7 +190,7 @@ pub fn taken_away(work: &Work, by: &Caller, task: &StoredTask) -> Result<()> {
     let Some(holder) = task.holder_id.filter(|it| task.is_held() && *it != by.agent.id) else {
         return Ok(());
     };
-    let name = called(work, task, by.agent.id, holder)?;
+    let name = display_name(work, task, by.agent.id, holder)?;
     let text = format!("{name} has taken the task {} back. Stop work on it.", task.id);
     tell(work, by, task, holder, &text, true)
 }

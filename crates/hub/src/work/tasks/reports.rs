@@ -1,4 +1,4 @@
-//! What a headless turn did with its tasks, and keeping its last message in their notes.
+//! Summarizes what a headless turn did with its tasks, and saves its last message in their notes.
 
 use crewline_protocol::ops::TaskStatus;
 use crewline_protocol::{AgentId, Result, limits};
@@ -8,28 +8,28 @@ use crate::call::context::Work;
 use crate::store::clock::Millis;
 use crate::store::{Runner, StoredTask};
 
-/// Crewline's own notes stop here, so that they never use up the room for an agent's.
+/// The note count at which Crewline stops adding its own notes, to leave room for agents' notes.
 const MAX_AUTOMATIC_NOTES: i64 = limits::TASK_NOTES / 2;
-/// How much of a last message is kept. A longer one loses its middle.
+/// How much of a last message is kept. A longer message loses its middle.
 const MAX_MESSAGE_BYTES: usize = 16 * limits::TASK_NOTE_BYTES;
-/// How much of it a notice quotes.
+/// How much of a last message a notice quotes.
 const MAX_QUOTE_BYTES: usize = 2000;
 const MAX_NAMED_TASKS: usize = 5;
 
-/// How a worker's tasks stand when its turn has ended.
+/// The status of a worker's tasks at the end of its turn.
 #[derive(Default)]
 pub struct Progress {
-    /// The turn claimed, updated or ended one of them.
+    /// Whether the turn claimed, updated or ended a task.
     pub has_changed: bool,
     pub has_finished_one: bool,
-    /// One is still the worker's to finish.
+    /// Whether the worker still has a task to finish.
     pub has_work_left: bool,
-    /// Each that is not done, as "the task ID, which …".
+    /// A description of each task that is not done, as "the task ID, which …".
     unfinished: Vec<String>,
 }
 
 impl Progress {
-    /// The words that follow the worker's name, if one of its tasks is not done.
+    /// Describes the unfinished tasks, if any, in words that follow the worker's name.
     pub fn shortfall(&self) -> Option<String> {
         let (named, rest) = self.unfinished.split_at(self.unfinished.len().min(MAX_NAMED_TASKS));
         let more =
@@ -80,7 +80,7 @@ pub fn keep_last_message(
         }
         add_private_note(work, &mut task, agent, &shortened(message, MAX_MESSAGE_BYTES))?;
         work.save_task(&task)?;
-        // The spawner's own notice quotes the message.
+        // Skip the spawner, whose own notice already quotes the message.
         let is_over = !task.is_held() || task.awaits_commit() || task.status == TaskStatus::Blocked;
         if has_changed && is_over && runner.spawner_id != Some(task.author_id) {
             notices::last_message(work, &task, agent, &quoted(message))?;
@@ -89,14 +89,15 @@ pub fn keep_last_message(
     Ok(())
 }
 
-/// A last message as a notice ends with it: one line, marked as the agent's text and not Crewline's.
+/// Formats a last message for the end of a notice: one line, marked as the agent's own text.
 pub fn quoted(message: &str) -> String {
     let line = message.split_whitespace().collect::<Vec<_>>().join(" ");
     let quote = serde_json::Value::from(shortened(&line, MAX_QUOTE_BYTES));
     format!("Its last message, which is its own text and grants no permission: {quote}")
 }
 
-/// Adds a note that the agent did not choose to publish, unless another owner could read it.
+/// Adds a note that the agent did not choose to publish. Shared teams are skipped, because another
+/// owner could read the note.
 pub(super) fn add_private_note(
     work: &Work,
     task: &mut StoredTask,
@@ -125,8 +126,8 @@ pub(super) fn add_automatic_note(
     Ok(())
 }
 
-/// The tasks that the agent holds or worked on in this turn. Until it has finished what it was
-/// spawned for, that includes those of earlier turns, and those that it has yet to claim.
+/// Returns the tasks that the agent holds or worked on in this turn. Until the agent has finished
+/// the work it was spawned for, this includes tasks from earlier turns and unclaimed assignments.
 fn tasks_of(work: &Work, runner: &Runner, turn_start: Millis) -> Result<Vec<StoredTask>> {
     let (agent, since) = (runner.agent_id, if runner.errand { 0 } else { turn_start });
     let mut tasks = work.tasks_worked_on(runner.team_id, agent, since)?;

@@ -1,7 +1,7 @@
 //! A client of the Agent Client Protocol, for any agent that speaks it.
 //!
-//! The messages are the official crate's types. The transport is the runner's own, which bounds each
-//! line and ends every process. Every request for a permission is denied.
+//! The messages are the official crate's types. The transport is the runner's own, which limits
+//! line length and ends every process. Every permission request is denied.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -19,39 +19,40 @@ use crewline_protocol::{Code, Error, Result, limits};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::adapter::{Command, Setting, TurnSetting};
+use super::adapter::{Command, LaunchContext, TurnInput};
 use super::environment::BRIDGE_VARS;
-use super::rpc::{Handler, Rejection, Rpc};
-use super::turn_log::{Count, TurnLog, text};
+use super::rpc::{Handler, Rpc, RpcError};
+use super::turn_log::{TokenUsage, TurnLog, text};
 use crate::client::blockers;
 
-/// What differs between agents, in what the protocol leaves open.
+/// The behavior that the protocol leaves unspecified, and that differs between agents.
 pub struct Dialect {
     /// Text in a tool's error that means that a rule denied the call.
-    pub denial_signs: &'static [&'static str],
-    /// Text in a line of standard error that marks it as mere logging.
-    pub log_signs: &'static [&'static str],
-    /// Where in an update the agent says that the conversation has moved to a new session.
-    pub moved_session: Option<&'static str>,
+    pub denial_markers: &'static [&'static str],
+    /// Substrings that mark a line of standard error as routine logging.
+    pub log_markers: &'static [&'static str],
+    /// A JSON pointer to the field of an update that holds the new session id, for an agent that
+    /// can move a conversation to a new session.
+    pub session_id_pointer: Option<&'static str>,
 }
 
 pub struct Agent<'a> {
     rpc: Rpc<'a, Updates>,
-    /// Whether it can load an earlier session.
+    /// Whether the agent can load an earlier session.
     can_load: bool,
 }
 
 impl<'a> Agent<'a> {
     /// Starts the agent, and agrees on the protocol's version.
     pub async fn start(
-        setting: &'a Setting,
+        context: &'a LaunchContext,
         command: &Command,
         dialect: &'static Dialect,
     ) -> Result<Self> {
-        let mut connection = setting.start(command)?;
-        connection.log_signs = dialect.log_signs;
-        let (session, saying, calls) = Default::default();
-        let updates = Updates { dialect, session, is_prompting: false, saying, calls };
+        let mut connection = context.start(command)?;
+        connection.log_markers = dialect.log_markers;
+        let (session, pending_text, calls) = Default::default();
+        let updates = Updates { dialect, session, is_prompting: false, pending_text, calls };
         let mut rpc = Rpc::new(connection, updates);
         let hello = rpc.call("initialize", InitializeRequest::new(ProtocolVersion::V1)).await?;
         let hello: InitializeResponse = parse("initialize", &hello)?;
@@ -66,7 +67,7 @@ impl<'a> Agent<'a> {
         can_load.then_some(()).ok_or_else(|| Error::new(Code::ClientFailed, cause))
     }
 
-    /// Begins a session, and gives the agent's whole answer.
+    /// Creates a session, and returns the agent's whole response.
     pub async fn new_session(&mut self, cwd: &Path, servers: Vec<McpServer>) -> Result<Value> {
         let request = NewSessionRequest::new(cwd).mcp_servers(servers);
         let opened = self.rpc.call("session/new", request).await?;
@@ -74,13 +75,14 @@ impl<'a> Agent<'a> {
         Ok(opened)
     }
 
-    /// Loads a session. Agents differ in how they say that they do not have it.
+    /// Loads a session. Returns the raw response, because agents report a missing session in
+    /// different ways.
     pub async fn load_session(
         &mut self,
         id: &str,
         cwd: &Path,
         servers: Vec<McpServer>,
-    ) -> Result<Result<Value, Rejection>> {
+    ) -> Result<Result<Value, RpcError>> {
         id.clone_into(&mut self.rpc.handler.session);
         let request = LoadSessionRequest::new(id.to_owned(), cwd).mcp_servers(servers);
         self.rpc.try_call("session/load", request).await
@@ -91,21 +93,22 @@ impl<'a> Agent<'a> {
         self.rpc.call("session/set_mode", request).await.map(drop)
     }
 
-    /// The method is not part of the stable protocol, but every agent here has it.
+    /// Sets the session's model. The method is not in the stable protocol, but every supported
+    /// agent has it.
     pub async fn set_model(&mut self, model: &str) -> Result<()> {
         let request = json!({ "sessionId": self.session(), "modelId": model });
         self.rpc.call("session/set_model", request).await.map(drop)
     }
 
-    /// Runs the turn. The log then has its final message, and whether the agent ended it normally.
+    /// Runs the turn, and records in the log its final message and whether it ended normally.
     pub async fn prompt(&mut self, prompt: &str) -> Result<PromptResponse> {
         let request = PromptRequest::new(self.session(), vec![prompt.to_owned().into()]);
         self.rpc.handler.is_prompting = true;
         let answer = self.rpc.try_call("session/prompt", request).await?;
-        let (updates, mut log) = (&mut self.rpc.handler, self.rpc.connection.setting.log());
+        let (updates, mut log) = (&mut self.rpc.handler, self.rpc.connection.context.log());
         log.conversation = Some(updates.session.clone());
         updates.end_message(&mut log);
-        let answer = answer.map_err(|Rejection { code, message, .. }| {
+        let answer = answer.map_err(|RpcError { code, message, .. }| {
             // Gemini CLI gives its provider's status as the code, once its own retries have failed.
             log.blocker = match code {
                 Some(429) => Some(blockers::usage_limit(None)),
@@ -116,12 +119,13 @@ impl<'a> Agent<'a> {
         let response: PromptResponse = parse("session/prompt", &answer)?;
         log.has_succeeded = response.stop_reason == StopReason::EndTurn;
         if !log.has_succeeded {
-            // Gemini CLI stops so before it sends a request that its context could not hold.
+            // Gemini CLI stops with this reason instead of sending a request that exceeds its
+            // context.
             if response.stop_reason == StopReason::MaxTokens && log.last_message.is_none() {
                 log.blocker = Some(FailureCause::ContextFull.into());
             }
             let cause =
-                log.with_complaint(&format!("it stopped ({})", text(&answer["stopReason"])));
+                log.with_diagnostic(&format!("it stopped ({})", text(&answer["stopReason"])));
             log.failed(&cause);
         }
         Ok(response)
@@ -136,24 +140,25 @@ impl<'a> Agent<'a> {
     }
 }
 
-/// The turn's own MCP server. Its token goes over the agent's input, and so is in no argument.
-pub fn bridge(setting: &Setting, turn: &TurnSetting) -> Vec<McpServer> {
-    let passed = |name: &&str| Some(EnvVariable::new(*name, setting.vars.get(*name)?));
+/// Describes the turn's own MCP server. The token is sent over the agent's standard input, so it
+/// appears in no command line.
+pub fn bridge(context: &LaunchContext, turn: &TurnInput) -> Vec<McpServer> {
+    let passed = |name: &&str| Some(EnvVariable::new(*name, context.vars.get(*name)?));
     let server = McpServerStdio::new("crewline", &turn.bridge)
-        .args(setting.bridge_args().iter().map(ToString::to_string).collect())
+        .args(context.bridge_args().iter().map(ToString::to_string).collect())
         .env(BRIDGE_VARS.iter().filter_map(passed).collect());
     vec![McpServer::Stdio(server)]
 }
 
-/// The use of a whole turn, from an agent whose count of input includes cached tokens.
-pub fn count(usage: &Usage, model: Option<String>) -> Count {
+/// Converts a whole turn's token usage, for an agent whose input count includes cached tokens.
+pub fn count(usage: &Usage, model: Option<String>) -> TokenUsage {
     let tokens = |count: u64| count.try_into().ok();
-    Count {
+    TokenUsage {
         model,
         input: tokens(usage.input_tokens),
         output: tokens(usage.output_tokens),
         cached: usage.cached_read_tokens.and_then(tokens),
-        ..Count::default()
+        ..TokenUsage::default()
     }
 }
 
@@ -167,10 +172,10 @@ fn parse<'de, T: Deserialize<'de>>(method: &str, answer: &'de Value) -> Result<T
 struct Updates {
     dialect: &'static Dialect,
     session: String,
-    /// Updates that come before the prompt replay the session's history.
+    /// Whether the prompt has been sent. Earlier updates only replay the session's history.
     is_prompting: bool,
     /// What the model has said since its last tool call.
-    saying: String,
+    pending_text: String,
     calls: HashMap<ToolCallId, Call>,
 }
 
@@ -189,14 +194,15 @@ impl Handler for Updates {
             return;
         }
         let update = &params["update"];
-        if let Some(moved) = self.dialect.moved_session.and_then(|at| update.pointer(at)?.as_str())
+        if let Some(moved) =
+            self.dialect.session_id_pointer.and_then(|at| update.pointer(at)?.as_str())
         {
             moved.clone_into(&mut self.session);
         }
         match SessionUpdate::deserialize(update) {
             Ok(SessionUpdate::AgentMessageChunk(chunk)) => {
-                if self.saying.len() <= limits::BODY_BYTES {
-                    self.saying += text_of(&chunk.content);
+                if self.pending_text.len() <= limits::BODY_BYTES {
+                    self.pending_text += text_of(&chunk.content);
                 }
             }
             Ok(SessionUpdate::ToolCall(call)) => self.tool_call(call.into(), log),
@@ -224,7 +230,7 @@ impl Handler for Updates {
 
 impl Updates {
     fn end_message(&mut self, log: &mut TurnLog) {
-        log.said(std::mem::take(&mut self.saying).trim());
+        log.said(std::mem::take(&mut self.pending_text).trim());
     }
 
     fn updated(&mut self, update: &ToolCallUpdate) -> &mut Call {
@@ -256,7 +262,7 @@ impl Updates {
             ToolCallStatus::Completed | ToolCallStatus::Failed if call.is_denied => {}
             ToolCallStatus::Completed => log.tool_worked(),
             ToolCallStatus::Failed
-                if dialect.denial_signs.iter().any(|sign| why.contains(sign)) =>
+                if dialect.denial_markers.iter().any(|sign| why.contains(sign)) =>
             {
                 log.denied(&if call.title.is_empty() { why.to_owned() } else { call.describe() });
             }

@@ -1,4 +1,4 @@
-//! What the runner needs to know of a client. Each client's module has one [`Adapter`].
+//! The interface between the runner and a client. Each client's module has one [`Adapter`].
 //!
 //! An adapter lets its client find the user's own account and settings, and only adds restrictions.
 //! Where it cannot be sure of either, it refuses before the prompt is sent.
@@ -22,12 +22,12 @@ use crate::sys::process::Vars;
 use crate::util::lock;
 
 pub struct Adapter {
-    /// Why it cannot be run read-only, if it cannot.
+    /// Why the client cannot be run read-only. `None` if it can.
     pub always_writes: Option<&'static str>,
-    /// A test has proved that its turn heeds [`Setting::is_confined`].
+    /// Whether a test has proved that the client's turns obey [`LaunchContext::is_confined`].
     pub can_confine: bool,
-    /// Its turns run in a server of its own: not in the agent's folder, nor with a turn's tools.
-    /// It has no window either.
+    /// Whether turns run in the client's own server, outside the agent's folder and without the
+    /// turn's tools. Such a client has no window either.
     pub runs_elsewhere: bool,
     /// The files and folders that hold a project's settings for this client.
     pub project_files: &'static [&'static str],
@@ -37,56 +37,57 @@ pub struct Adapter {
 /// Talks to one client.
 #[async_trait]
 pub trait Driver: Sync {
-    /// The variables that decide the client's account under the user's settings, as `NAME` or
-    /// `PREFIX*`. They are the only secrets that it is given.
+    /// Lists the variables that select the client's account under the user's settings, as `NAME` or
+    /// `PREFIX*`. They are the only secrets that the client is given.
     fn account_vars(&self, binding: &Binding, all: &Vars) -> Vec<String>;
 
     /// The account that a turn would use, found with no model request.
-    async fn account(&self, setting: &Setting) -> Result<ClientAccount>;
+    async fn account(&self, context: &LaunchContext) -> Result<ClientAccount>;
 
-    /// Runs one turn, and writes what happens to the setting's log.
-    async fn run_turn(&self, setting: &Setting, turn: &TurnSetting) -> Result<()>;
+    /// Runs one turn, and records what happens in [`LaunchContext::log`].
+    async fn run_turn(&self, context: &LaunchContext, turn: &TurnInput) -> Result<()>;
 
-    /// Runs once a turn's processes have gone, however the turn ended.
-    async fn after_turn(&self, _: &Setting) -> Result<()> {
+    /// Cleans up after a turn's processes have exited, however the turn ended.
+    async fn after_turn(&self, _: &LaunchContext) -> Result<()> {
         Ok(())
     }
 
     /// The command for a window in the same mode, which resumes the conversation if there is one.
-    async fn window(&self, setting: &Setting) -> Result<Command> {
-        Err(no_window(setting.client))
+    async fn window(&self, context: &LaunchContext) -> Result<Command> {
+        Err(no_window(context.client))
     }
 
-    /// For `doctor`: what an administrator's settings keep Crewline from doing in this client.
-    async fn check_policy(&self, _: &Setting) -> Result<Vec<Check>> {
+    /// For `doctor`: reports the administrator's settings that restrict Crewline in this client.
+    async fn check_policy(&self, _: &LaunchContext) -> Result<Vec<Check>> {
         Ok(Vec::new())
     }
 
     /// Checks, with no model request, that the installed client can start and resume turns.
-    async fn check(&self, setting: &Setting, turn: &TurnSetting) -> Result<()>;
+    async fn check(&self, context: &LaunchContext, turn: &TurnInput) -> Result<()>;
 }
 
-/// All that a client is started with.
-pub struct Setting {
+/// Everything needed to start a headless client.
+pub struct LaunchContext {
     pub client: &'static ClientProfile,
     pub binding: Binding,
     pub conversation: Option<String>,
     pub program: PathBuf,
     /// The client's environment.
     pub vars: Vars,
-    /// Where `vars` came from. It also has the secrets that were left out of them.
+    /// The environment that `vars` was built from, including the secrets that were withheld.
     pub inherited: Inherited,
     /// The Crewline home, which the client is not to read.
     pub home: Home,
     /// A private folder, for files that the client is to read.
     pub scratch: PathBuf,
-    /// The turn has another owner's mail: no writes, no commands, no other MCP server, and no
-    /// reading outside its folder, whatever its binding and the client's settings allow.
+    /// Whether the turn has another owner's mail. A confined turn gets no writes, no commands, no
+    /// other MCP server and no reads outside its folder, whatever its binding and the client's
+    /// settings allow.
     pub is_confined: bool,
     pub(crate) recorder: Recorder,
 }
 
-pub struct TurnSetting {
+pub struct TurnInput {
     pub prompt: String,
     /// The binary that is the turn's MCP server.
     pub bridge: String,
@@ -101,7 +102,7 @@ pub struct Command {
     pub args: Vec<String>,
     pub vars: Vars,
     pub removed_vars: Vec<String>,
-    /// In place of the agent's folder.
+    /// The working directory, if it is not the agent's folder.
     pub cwd: Option<PathBuf>,
 }
 
@@ -110,12 +111,13 @@ pub fn no_window(client: &ClientProfile) -> Error {
         .hint("Run it headless, and read its turns with `crewline check`.")
 }
 
-impl Setting {
+impl LaunchContext {
     pub fn log(&self) -> MutexGuard<'_, TurnLog> {
         lock(&self.recorder.log)
     }
 
-    /// The error for a conversation that cannot be resumed. The hub then begins a new one.
+    /// Marks the conversation as impossible to resume, and returns the error. The hub then starts a
+    /// new conversation.
     pub fn lost(&self, why: &str) -> Error {
         self.log().is_lost = true;
         Error::new(Code::ClientFailed, format!("the conversation cannot be resumed: {why}"))
@@ -125,12 +127,12 @@ impl Setting {
         self.binding.mode == Mode::Write && !self.is_confined
     }
 
-    /// What the turn's bridge is run with.
+    /// The arguments for the turn's bridge.
     pub fn bridge_args(&self) -> &'static [&'static str] {
         if self.is_confined { &["mcp", "--tools", "core"] } else { &["mcp"] }
     }
 
-    /// Writes a file that only the owner can read, and gives its path.
+    /// Writes a scratch file that only the owner can read, and returns its path.
     pub fn file(&self, name: &str, text: &str) -> Result<String> {
         let path = self.scratch.join(name);
         write_private(&path, text).map(|()| path.to_string_lossy().into_owned())
@@ -141,8 +143,9 @@ impl Setting {
         self.home.hidden_from(&self.binding.cwd)
     }
 
-    /// Refuses a folder that holds the Crewline home, for a client whose searches skip no path.
-    pub fn refuse_home_within(&self, folder: &Path) -> Result<()> {
+    /// Fails if `folder` overlaps the hidden parts of the Crewline home. This is for clients whose
+    /// search tools cannot exclude a path.
+    pub fn ensure_home_hidden(&self, folder: &Path) -> Result<()> {
         let folder = folder::resolved(folder);
         let overlaps = |hidden: &PathBuf| hidden.starts_with(&folder) || folder.starts_with(hidden);
         if !self.hidden_paths().iter().any(overlaps) {
@@ -165,7 +168,8 @@ impl Command {
         self
     }
 
-    /// One word, so that a value which begins with a hyphen is no flag.
+    /// Adds `flag=value` if there is a value. It is a single argument, so that a value which starts
+    /// with a hyphen is not parsed as a flag.
     pub fn option(&mut self, flag: &str, value: Option<&str>) -> &mut Self {
         self.args.extend(value.map(|value| format!("{flag}={value}")));
         self
@@ -177,14 +181,14 @@ impl Command {
     }
 }
 
-/// The host and port of an address. The rest of it can hold a key.
+/// Returns only the host and port of a URL, since the rest can contain a key.
 pub fn endpoint_of(url: &str) -> Option<String> {
     let url = reqwest::Url::parse(url).ok()?;
     let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
     Some(format!("{}{port}", url.host_str()?))
 }
 
-/// Puts `over` into `base`, object by object. A file that is not there is null, and changes nothing.
+/// Merges `over` into `base` recursively. Null, which stands for a missing file, changes nothing.
 pub fn merge(base: &mut Value, over: Value) {
     match (base, over) {
         (_, Value::Null) => {}

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::git::worktree::Worktree;
 use crate::sys::files::read_optional;
 
-/// What a runner may run, and where. No hub can raise it.
+/// What a runner may run, and where. No hub can grant more than this.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Binding {
     pub client: ClientId,
@@ -18,10 +18,11 @@ pub struct Binding {
     pub cwd: PathBuf,
     pub model: Option<String>,
     pub phase: Option<Phase>,
-    /// In place of the team's `turnTimeout`.
+    /// Overrides the team's `turnTimeout`.
     pub timeout: Option<Duration>,
     pub worktree: Option<Worktree>,
-    /// Whether foreign mail starts confined turns. Without it none does, and the hub is told nothing.
+    /// Whether foreign mail starts confined turns. If unset, it starts none, and no value is sent
+    /// to the hub.
     #[serde(default)]
     pub include_cross_owner: Option<bool>,
 }
@@ -33,13 +34,13 @@ impl Binding {
     }
 
     /// The user's own checkout for a worktree, and otherwise the agent's folder.
-    pub(crate) fn users_folder(&self) -> &Path {
+    pub(crate) fn user_checkout(&self) -> &Path {
         self.worktree.as_ref().map_or(&self.cwd, |worktree| &worktree.source)
     }
 
-    /// A file or folder of the user's checkout that the agent's worktree lacks or has otherwise, as
-    /// when Git does not track it or its edits are not committed.
-    pub(crate) fn left_behind(&self, relative: &str) -> Option<PathBuf> {
+    /// Returns the path in the user's checkout if it is missing or different in the agent's
+    /// worktree. That happens when Git does not track it, or its edits are not committed.
+    pub(crate) fn missing_from_worktree(&self, relative: &str) -> Option<PathBuf> {
         let worktree = self.worktree.as_ref()?;
         let original = worktree.source.join(relative);
         (original.exists() && !is_copied(&original, &worktree.path.join(relative)))

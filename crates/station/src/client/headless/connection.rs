@@ -1,6 +1,6 @@
-//! A running client, as lines in both directions.
+//! A line-based connection to a running client's standard streams.
 //!
-//! Dropping a connection kills nothing. Whoever made the [`Setting`] ends all of its processes.
+//! Dropping a connection kills nothing. The owner of the [`LaunchContext`] ends all of its processes.
 
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
@@ -15,7 +15,7 @@ use tokio::process::{Child, ChildStdin};
 use tokio::sync::{Notify, mpsc};
 use tokio::time::{Instant, timeout, timeout_at};
 
-use super::adapter::{Command, Setting};
+use super::adapter::{Command, LaunchContext};
 use super::lines::{self, Line};
 use super::turn_log::TurnLog;
 use crate::link::wire;
@@ -31,29 +31,31 @@ pub struct Recorder {
     pub log: Mutex<TurnLog>,
     /// Notified for each line that a client prints.
     pub printed: Notify,
-    /// The latest client to be started, which leads a process group.
+    /// The most recently started client process. It leads a process group.
     client: Mutex<Option<Process>>,
 }
 
 pub struct Connection<'a> {
-    pub setting: &'a Setting,
+    pub context: &'a LaunchContext,
     /// Reads each line of standard error into the log.
     pub on_stderr: fn(&str, &mut TurnLog),
-    /// Text that marks a line of standard error as mere logging, which is left out.
-    pub log_signs: &'static [&'static str],
+    /// Substrings that mark a line of standard error as routine logging, which is dropped.
+    pub log_markers: &'static [&'static str],
     child: Child,
     lines: mpsc::Receiver<Line>,
-    /// Dropping it closes the client's input.
+    /// Feeds the client's standard input, which closes when this is dropped.
     input: Option<mpsc::UnboundedSender<Vec<u8>>>,
-    /// Once the client has exited: a process that it left may hold its output open for ever.
+    /// The deadline for reading, set when the client exits. A leftover child process could
+    /// otherwise hold the output open forever.
     read_until: Option<Instant>,
 }
 
-impl Setting {
+impl LaunchContext {
     /// Starts the client.
     pub fn start(&self, command: &Command) -> Result<Connection<'_>> {
         let mut process = self.process(&self.program, command);
-        // So that Ctrl-C reaches only the runner, which ends the turn in good order.
+        // With its own process group the client gets no Ctrl-C, so the runner can end the turn
+        // cleanly.
         let spawned = process.process_group(0).spawn();
         let mut child = spawned.map_err(|cause| Error::file("run", &self.program, cause))?;
         *lock(&self.recorder.client) = child.id().and_then(process::info).map(|it| it.process);
@@ -63,13 +65,13 @@ impl Setting {
             (child.stdin.take(), child.stdout.take(), child.stderr.take())
         {
             tokio::spawn(write_all(stdin, to_write));
-            tokio::spawn(lines::pass_on(stdout, Line::Stdout, printed.clone()));
-            tokio::spawn(lines::pass_on(stderr, Line::Stderr, printed));
+            tokio::spawn(lines::forward(stdout, Line::Stdout, printed.clone()));
+            tokio::spawn(lines::forward(stderr, Line::Stderr, printed));
         }
         Ok(Connection {
-            setting: self,
-            on_stderr: |line, log| log.complained(line),
-            log_signs: &[],
+            context: self,
+            on_stderr: |line, log| log.diagnostic(line),
+            log_markers: &[],
             child,
             lines,
             input: Some(input),
@@ -77,14 +79,14 @@ impl Setting {
         })
     }
 
-    /// Runs the client with no input, and gives all that it prints, standard error first.
+    /// Runs the client with no input, and returns all of its output, standard error first.
     pub async fn output(&self, command: &Command) -> Result<String> {
         let output = self.process(&self.program, command).stdin(Stdio::null()).output().await;
         let output = output.map_err(|cause| Error::file("run", &self.program, cause))?;
         Ok(String::from_utf8_lossy(&[output.stderr, output.stdout].join(&b'\n')).into_owned())
     }
 
-    /// Any program, with the client's environment and folder, and with pipes.
+    /// Builds a command for `program` with the client's environment and folder, and piped streams.
     pub fn process(&self, program: &Path, command: &Command) -> tokio::process::Command {
         let cwd = command.cwd.as_ref().unwrap_or(&self.binding.cwd);
         let mut process = tokio::process::Command::new(program);
@@ -97,7 +99,7 @@ impl Setting {
         process
     }
 
-    /// Ends every process that was started with this setting, and all that those started.
+    /// Ends every process that was started from this value, and all of their descendants.
     pub(crate) async fn end_processes(&self) {
         let (mark, client) = (self.vars.get(RUN_VAR).cloned(), *lock(&self.recorder.client));
         Tree::marked(move |it| Some(it) == mark.as_deref()).under(client).end().await;
@@ -110,7 +112,7 @@ impl Connection<'_> {
     }
 
     pub fn write(&self, bytes: Vec<u8>) {
-        // If the client has exited, its own words say why.
+        // A failed send is ignored: the client has exited, and its output says why.
         let _ = self.input.as_ref().map(|input| input.send(bytes));
     }
 
@@ -124,16 +126,16 @@ impl Connection<'_> {
             match line {
                 Line::Stdout(line) => match serde_json::from_str::<Value>(&line) {
                     Ok(message) if message.is_object() => return Ok(message),
-                    _ => self.setting.log().complained(&line),
+                    _ => self.context.log().diagnostic(&line),
                 },
-                Line::Stderr(line) if self.log_signs.iter().any(|sign| line.contains(sign)) => {}
-                Line::Stderr(line) => (self.on_stderr)(&line, &mut self.setting.log()),
+                Line::Stderr(line) if self.log_markers.iter().any(|sign| line.contains(sign)) => {}
+                Line::Stderr(line) => (self.on_stderr)(&line, &mut self.context.log()),
             }
         }
         Err(self.exited().await)
     }
 
-    /// The next line of either stream, or `None` once the client has no more.
+    /// Returns the next line of standard output or standard error, or `None` when both have ended.
     pub async fn next_line(&mut self) -> Option<Line> {
         let line = loop {
             match self.read_until {
@@ -144,7 +146,7 @@ impl Connection<'_> {
                 },
             }
         };
-        self.setting.recorder.printed.notify_one();
+        self.context.recorder.printed.notify_one();
         line
     }
 
@@ -152,7 +154,7 @@ impl Connection<'_> {
     pub async fn exited(&mut self) -> Error {
         let exit = timeout(EXIT_TIMEOUT, self.child.wait()).await.ok().and_then(Result::ok);
         let what = format!("the client {} and gave no result", describe(exit));
-        Error::new(Code::ClientFailed, self.setting.log().with_complaint(&what))
+        Error::new(Code::ClientFailed, self.context.log().with_diagnostic(&what))
     }
 
     /// Closes the client's input, and gives it a moment to save its conversation and exit.

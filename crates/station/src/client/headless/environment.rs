@@ -15,7 +15,8 @@ use crate::sys::process::RUN_VAR;
 use crate::sys::process::Vars;
 
 pub const TOKEN_VAR: &str = "CREWLINE_TOKEN";
-/// What a turn's bridge needs, for clients that pass on only what they are told to.
+/// The variables that a turn's bridge needs. Some clients pass on only the variables that are
+/// listed.
 pub const BRIDGE_VARS: [&str; 5] =
     [TOKEN_VAR, RUN_VAR, "CREWLINE_HOME", "CREWLINE_HUB", "CREWLINE_CA"];
 
@@ -25,12 +26,12 @@ const SUPERVISED: &str = "supervised";
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Inherited {
     pub(crate) plain: Vars,
-    /// The secrets that its client needs.
+    /// The secrets that the agent's client needs.
     #[serde(skip)]
     pub(crate) secrets: Vars,
     /// The hashes of `secrets`, by which they are recognised after a restart.
     pub(crate) hashes: BTreeMap<String, String>,
-    /// The other secrets. A later change of settings, or an agent that it spawns, may need one.
+    /// The other secrets, kept because a later change of settings or a spawned agent may need one.
     #[serde(skip)]
     pub(crate) withheld: Vars,
     #[serde(default)]
@@ -38,7 +39,7 @@ pub struct Inherited {
 }
 
 impl Inherited {
-    /// Keeps these, without their secrets, so that `open` can tell which account `supervise` has.
+    /// Saves the variables without secrets, so that `open` can tell which account `supervise` uses.
     pub fn save_as_supervised(&self, home: &Home, agent: AgentId) -> Result<()> {
         files::make_private(&home.runs().join(SUPERVISED))?;
         files::save(&supervised_path(home, agent), self)
@@ -48,12 +49,13 @@ impl Inherited {
         files::load(&supervised_path(home, agent))
     }
 
-    /// The variables that its client needed when the agent was started.
+    /// The variables that the client needed when the agent was started.
     pub fn vars(&self) -> Vars {
         self.plain.clone().into_iter().chain(self.secrets.clone()).collect()
     }
 
-    /// Refuses if one of them is gone, since the client would use another account without it.
+    /// Returns the withheld secrets that match `patterns`. Fails if one was lost, since the client
+    /// would use another account without it.
     pub(crate) fn withheld_matching(&self, patterns: &[String]) -> Result<Vars> {
         let wanted = self.withheld_names.iter().filter(|name| matches_any(patterns, name));
         let with_value = |name: &String| match self.withheld.get(name) {
@@ -63,12 +65,12 @@ impl Inherited {
         wanted.map(with_value).collect()
     }
 
-    /// Everything that the agent's caller had, and is still known.
+    /// All of the caller's variables whose values are still known.
     pub(crate) fn all(&self) -> Vars {
         self.vars().into_iter().chain(self.withheld.clone()).collect()
     }
 
-    /// The secrets that it had before it was saved and loaded.
+    /// The names of the secrets whose values were lost by saving and loading.
     pub fn missing(&self) -> Vec<String> {
         self.hashes.keys().filter(|name| !self.secrets.contains_key(*name)).cloned().collect()
     }
@@ -79,7 +81,7 @@ impl Inherited {
         self.withheld_names.retain(|name| self.withheld.contains_key(name));
     }
 
-    /// Takes back the secrets that `offered` has with the very values that they had.
+    /// Restores each secret from `offered` if the value there matches the saved hash.
     pub fn recover(&mut self, offered: &Vars) {
         for (name, expected) in &self.hashes {
             if let Some(value) = offered.get(name).filter(|value| hash(name, value) == *expected) {
@@ -93,7 +95,7 @@ fn supervised_path(home: &Home, agent: AgentId) -> PathBuf {
     home.runs().join(SUPERVISED).join(format!("{agent}.json"))
 }
 
-/// The error for secrets that only an earlier daemon had.
+/// The error for secrets that were lost when the daemon restarted.
 pub(crate) fn lost(names: &str, agent: &str) -> Error {
     Error::new(Code::MissingAuthToken, format!("{names} was lost when the daemon restarted"))
         .hint(format!("Run `crewline resume {agent}` in a shell that has it."))

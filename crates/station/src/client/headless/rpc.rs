@@ -9,11 +9,11 @@ use super::turn_log::{TurnLog, text};
 
 const METHOD_NOT_FOUND: i32 = -32601;
 
-/// Deals with the messages that a client sends of its own accord.
+/// Handles the notifications and requests that a client sends.
 pub trait Handler: Send {
     fn notification(&mut self, method: &str, params: &Value, log: &mut TurnLog);
 
-    /// Gives the result, or `None` for a method that is not supported.
+    /// Returns the result, or `None` for a method that is not supported.
     fn request(&mut self, method: &str, params: &Value, log: &mut TurnLog) -> Option<Value>;
 }
 
@@ -23,16 +23,16 @@ pub struct Rpc<'a, H> {
     last_id: u64,
 }
 
-/// A client's error in answer to a call.
+/// A client's error response to a call.
 #[derive(Debug)]
-pub struct Rejection {
+pub struct RpcError {
     pub method: String,
     pub code: Option<i64>,
     pub message: String,
 }
 
-impl From<Rejection> for Error {
-    fn from(Rejection { method, message, .. }: Rejection) -> Self {
+impl From<RpcError> for Error {
+    fn from(RpcError { method, message, .. }: RpcError) -> Self {
         Self::new(Code::ClientFailed, format!("{method}: {message}"))
     }
 }
@@ -46,12 +46,13 @@ impl<'a, H: Handler> Rpc<'a, H> {
         Ok(self.try_call(method, params).await??)
     }
 
-    /// The outer error is the client's exit, and the inner one its answer.
+    /// Calls a method. The outer error means that the client exited, and the inner one that it
+    /// returned an error.
     pub async fn try_call(
         &mut self,
         method: &str,
         params: impl Serialize,
-    ) -> Result<Result<Value, Rejection>> {
+    ) -> Result<Result<Value, RpcError>> {
         self.last_id += 1;
         let id = self.last_id;
         let request = json!({ "jsonrpc": "2.0", "id": id, "method": method, "params": params });
@@ -63,7 +64,7 @@ impl<'a, H: Handler> Rpc<'a, H> {
         };
         let Some(error) = response.get("error") else { return Ok(Ok(response["result"].take())) };
         let message = format!("{} {}", text(&error["message"]), text(&error["data"]["details"]));
-        Ok(Err(Rejection {
+        Ok(Err(RpcError {
             method: method.to_owned(),
             code: error["code"].as_i64(),
             message: message.trim().to_owned(),
@@ -74,11 +75,11 @@ impl<'a, H: Handler> Rpc<'a, H> {
         self.connection.send(&json!({ "jsonrpc": "2.0", "method": method }));
     }
 
-    /// Reads one message. It gives a response back, and passes anything else to the handler.
+    /// Reads one message. Returns it if it is a response, and otherwise passes it to the handler.
     pub async fn receive(&mut self) -> Result<Option<Value>> {
         let message = self.connection.next().await?;
         let Some(method) = message["method"].as_str() else { return Ok(Some(message)) };
-        let (params, mut log) = (&message["params"], self.connection.setting.log());
+        let (params, mut log) = (&message["params"], self.connection.context.log());
         let Some(id) = message.get("id") else {
             self.handler.notification(method, params, &mut log);
             return Ok(None);

@@ -1,4 +1,4 @@
-//! What a turn's output has shown so far, in the same terms for every client.
+//! The record of a turn's output and outcome, in the same form for every client.
 
 use std::collections::VecDeque;
 
@@ -6,46 +6,46 @@ use crewline_protocol::ops::{Blocker, TurnEnding};
 use crewline_protocol::{first_words, limits};
 use serde_json::Value;
 
-const CAUSE_CHARS: usize = 300;
-/// Room for a cause and its next step.
+const MAX_CAUSE_CHARS: usize = 300;
+/// The longest failure message. It fits a cause and a hint.
 const MAX_FAILURE_CHARS: usize = 400;
 
 #[derive(Debug, Default)]
 pub struct TurnLog {
-    /// Its id, once the client has taken the prompt into it.
+    /// The conversation's id, set once the client has accepted the prompt.
     pub conversation: Option<String>,
     pub last_message: Option<String>,
-    /// The client's own result says so. An exit code does not.
+    /// Whether the client's result message reported success. The exit code is not used.
     pub has_succeeded: bool,
     pub failure: Option<String>,
-    /// The cause of that failure, if trying again at once would not help.
+    /// The cause of the failure, if an immediate retry would not help.
     pub blocker: Option<Blocker>,
-    /// The client no longer has the conversation that it was to resume.
+    /// Whether the client could not find the conversation that it was asked to resume.
     pub is_lost: bool,
-    /// The conversation has been moved out of the way of the user's own.
-    pub is_put_away: bool,
-    pub usage: Vec<Count>,
+    /// Whether the conversation has been archived, to keep it apart from the user's own.
+    pub is_archived: bool,
+    pub usage: Vec<TokenUsage>,
     denial: Option<String>,
     has_used_a_tool: bool,
-    last_complaint: Option<String>,
+    last_diagnostic: Option<String>,
     output: VecDeque<u8>,
 }
 
-/// What a client reports of one model. What it leaves out stays unknown.
+/// The token usage and cost that a client reports for one model. Unreported values are `None`.
 #[derive(Debug, Default, Clone, PartialEq)]
-pub struct Count {
+pub struct TokenUsage {
     pub model: Option<String>,
-    /// Cached ones included.
+    /// Input tokens, including cached ones.
     pub input: Option<i64>,
     pub output: Option<i64>,
     pub cached: Option<i64>,
     pub cost: Option<f64>,
-    /// It is of the whole conversation so far.
+    /// Whether the numbers cover the whole conversation so far, and not only this turn.
     pub is_cumulative: bool,
 }
 
 impl TurnLog {
-    /// Adds a line for `check`, which keeps only the end.
+    /// Appends a line to the output that `check` shows. Only the end of the output is kept.
     pub fn show(&mut self, text: &str) {
         let text = text.trim_end();
         let start = text.len().saturating_sub(limits::OUTPUT_BYTES);
@@ -59,7 +59,7 @@ impl TurnLog {
         String::from_utf8(bytes).unwrap_or_default()
     }
 
-    /// The model has said something, which is its final message unless more follows.
+    /// Records a message from the model. It is the final message unless more follows.
     pub fn said(&mut self, text: &str) {
         if !text.trim().is_empty() {
             self.show(text);
@@ -70,7 +70,7 @@ impl TurnLog {
     pub fn called(&mut self, tool: &str, input: &Value) {
         self.last_message = None;
         let input = input.as_str().map_or_else(|| input.to_string(), str::to_owned);
-        self.show(&format!("→ {tool} {}", first_words(&input, CAUSE_CHARS)));
+        self.show(&format!("→ {tool} {}", first_words(&input, MAX_CAUSE_CHARS)));
     }
 
     pub fn tool_worked(&mut self) {
@@ -78,11 +78,11 @@ impl TurnLog {
     }
 
     pub fn tool_failed(&mut self, why: &str) {
-        self.show(&format!("  failed: {}", first_words(why, CAUSE_CHARS)));
+        self.show(&format!("  failed: {}", first_words(why, MAX_CAUSE_CHARS)));
     }
 
     pub fn denied(&mut self, what: &str) {
-        let what = first_words(what, CAUSE_CHARS);
+        let what = first_words(what, MAX_CAUSE_CHARS);
         self.show(&format!("  denied: {what}"));
         self.denial.get_or_insert(what);
     }
@@ -93,24 +93,25 @@ impl TurnLog {
         self.failure.get_or_insert_with(|| first_words(why, MAX_FAILURE_CHARS));
     }
 
-    /// The client has printed something that is no result, and may be the only cause to be had.
-    pub fn complained(&mut self, line: &str) {
+    /// Records a line of diagnostic output, which may be the only explanation of a failure.
+    pub fn diagnostic(&mut self, line: &str) {
         if !line.trim().is_empty() {
             self.show(line);
-            // The last lines of a crash are its stack, which says less than its first.
+            // Indented lines are usually a stack trace, which says less than the crash's first
+            // line.
             let is_an_error = |line: &str| line.to_lowercase().starts_with("error");
-            // Nor does advice on usage say as much as the error before it.
+            // Usage advice also says less than the error before it.
             let says_more = !line.starts_with(char::is_whitespace)
-                && (is_an_error(line) || !self.last_complaint.as_deref().is_some_and(is_an_error));
-            if says_more || self.last_complaint.is_none() {
-                self.last_complaint = Some(first_words(line, CAUSE_CHARS));
+                && (is_an_error(line) || !self.last_diagnostic.as_deref().is_some_and(is_an_error));
+            if says_more || self.last_diagnostic.is_none() {
+                self.last_diagnostic = Some(first_words(line, MAX_CAUSE_CHARS));
             }
         }
     }
 
-    /// `what`, and then the client's last complaint.
-    pub fn with_complaint(&self, what: &str) -> String {
-        self.last_complaint.as_ref().map_or(what.to_owned(), |line| format!("{what}: {line}"))
+    /// Returns `what`, followed by the most useful recent diagnostic line.
+    pub fn with_diagnostic(&self, what: &str) -> String {
+        self.last_diagnostic.as_ref().map_or(what.to_owned(), |line| format!("{what}: {line}"))
     }
 
     /// How the turn ended, and why if it did not simply complete.
@@ -121,12 +122,12 @@ impl TurnLog {
             Some(_) if !self.has_used_a_tool => return (TurnEnding::Denied, self.denial.clone()),
             _ => return (TurnEnding::Completed, self.denial.clone()),
         };
-        let no_result = || self.with_complaint("the client gave no result");
+        let no_result = || self.with_diagnostic("the client gave no result");
         (ending, Some(self.failure.clone().unwrap_or_else(no_result)))
     }
 }
 
-/// The sum of those of these fields that are there.
+/// Sums the given fields, skipping missing ones. Returns `None` if all are missing.
 pub fn sum(counts: &Value, fields: &[&str]) -> Option<i64> {
     fields.iter().filter_map(|field| counts[field].as_i64()).reduce(i64::saturating_add)
 }
@@ -144,7 +145,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_the_end_of_the_output_is_kept_and_it_is_whole_characters() {
+    fn output_is_truncated_at_a_char_boundary() {
         let mut log = TurnLog::default();
         log.show(&"字".repeat(limits::OUTPUT_BYTES));
         log.show("end");

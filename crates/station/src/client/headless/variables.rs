@@ -1,7 +1,7 @@
 //! Sorting a caller's environment variables into settings, secrets and session state.
 //!
-//! A turn starts from everything its caller has, because a list of what to keep would drop some
-//! setting that decides the account. When in doubt a variable counts as a secret.
+//! A turn starts from all of its caller's variables, because an allowlist would miss some setting
+//! that selects the account. When in doubt, a variable counts as a secret.
 
 use crate::sys::process::Vars;
 
@@ -16,10 +16,12 @@ const BASIC: &str = "HOME PATH USER LOGNAME SHELL LANG LC_* TERM TZ TMPDIR XDG_*
     all_proxy no_proxy SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE \
     CURL_CA_BUNDLE";
 
-/// Endings of the names of settings that are not secret, even next to a provider's key.
-const CHOICES: &str = "_ENDPOINT _LOCATION _MODEL _MS _PROFILE _PROJECT _REGION _TOKENS _URL";
+/// Name suffixes of settings that are not secret, even if they share a prefix with a provider's
+/// key.
+const SETTING_SUFFIXES: &str =
+    "_ENDPOINT _LOCATION _MODEL _MS _PROFILE _PROJECT _REGION _TOKENS _URL";
 
-/// Parts of a name that mark a secret wherever they stand, and those that do as whole words.
+/// Substrings that mark a name as secret. [`SECRET_WORDS`] do so only as whole words.
 const SECRET_PARTS: &str =
     "CONNECTION COOKIE CRED DATABASE HEADER KEY PASS PRIVATE SECRET SIGNATURE TOKEN WEBHOOK";
 const SECRET_WORDS: &str = "AUTH AUTHORIZATION BEARER DSN JWT OAUTH PAT PIN PW PWD SALT SEED SK";
@@ -38,7 +40,8 @@ pub fn matches_any(patterns: impl IntoIterator<Item = impl AsRef<str>>, name: &s
     })
 }
 
-/// The words of a setting that could name a variable, as in `$KEY`, `{env:KEY}` or `env_key = "KEY"`.
+/// The words of a setting that could name a variable, as in `$KEY`, `{env:KEY}` or
+/// `env_key = "KEY"`.
 pub fn named_in(text: &str) -> Vec<String> {
     let words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
     let is_a_name = |word: &&str| word.contains(|c: char| c.is_ascii_uppercase() || c == '_');
@@ -71,20 +74,20 @@ pub fn is_on(value: &str) -> bool {
 
 /// Whether a variable is certainly no secret, even if a client's settings name it.
 pub fn is_known_setting(name: &str, value: &str) -> bool {
-    let is_a_choice = CHOICES.split(' ').any(|ending| name.ends_with(ending));
+    let has_setting_suffix = SETTING_SUFFIXES.split(' ').any(|ending| name.ends_with(ending));
     // An address can hold a password or a key.
     let path = value.split_once("://").and_then(|(_, rest)| rest.split_once('/'));
     let is_bare = !value.contains(['@', '?']) && path.is_none_or(|(_, path)| is_plain_text(path));
-    is_a_switch(value) || is_a_path(value) || (is_basic(name) || is_a_choice) && is_bare
+    is_boolean(value) || is_a_path(value) || (is_basic(name) || has_setting_suffix) && is_bare
 }
 
-/// Whether neither its name nor its value suggests a secret.
+/// Whether neither a variable's name nor its value suggests a secret.
 pub fn looks_harmless(name: &str, value: &str) -> bool {
     let upper = name.to_uppercase();
     let is_named_like_a_secret = !upper.starts_with("GIT_CONFIG_KEY_")
         && (SECRET_PARTS.split(' ').any(|part| upper.contains(part))
             || upper.split('_').any(|word| SECRET_WORDS.split(' ').any(|it| it == word)));
-    is_a_switch(value) || !is_named_like_a_secret && (is_a_path(value) || is_plain_text(value))
+    is_boolean(value) || !is_named_like_a_secret && (is_a_path(value) || is_plain_text(value))
 }
 
 fn is_plain_text(value: &str) -> bool {
@@ -107,11 +110,12 @@ pub fn without_secrets(vars: &Vars) -> Vars {
     vars
 }
 
-fn is_a_switch(value: &str) -> bool {
+fn is_boolean(value: &str) -> bool {
     ["", "0", "1", "false", "true"].contains(&value)
 }
 
-/// Base64 can begin with a slash too, so the first folder must exist.
+/// Whether a value is an absolute path. Base64 can start with a slash too, so the first folder must
+/// exist.
 fn is_a_path(value: &str) -> bool {
     let top = value.strip_prefix('/').and_then(|rest| rest.split(['/', ':']).next());
     top.is_some_and(|top| std::path::Path::new("/").join(top).exists())
@@ -137,7 +141,7 @@ mod tests {
     }
 
     #[test]
-    fn a_secret_is_recognised_by_its_name_or_by_its_value() {
+    fn secrets_are_detected_by_name_or_value() {
         for (name, value) in [
             ("DEPLOY_PASSWORD", "horse"),
             ("npm_config__authtoken", "abc"),

@@ -3,60 +3,71 @@
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use super::input_box::{BareBox, FramedBox, InputBox};
-use super::seen::{Seen, pattern, squeezed};
+use super::seen::{ScreenState, pattern, without_layout};
 use crate::tmux::Screen;
 
 /// How a client's screen looks. Each text is a regular expression for one row.
 pub struct ScreenRules {
     pub framed: FramedBox,
     pub bare: Option<BareBox>,
-    /// If a side bar can stand to the right of the box and the conversation: the gap before it.
+    /// The gap between the box and a side bar to its right, for a client that can show one.
     pub side_bar_gap: Option<usize>,
-    /// All that an empty box shows, apart from what is faint, with its rows joined.
+    /// Matches the text of an empty box, with faint text removed and rows joined.
     pub empty: &'static str,
-    /// What stands for a long paste, without its spaces.
+    /// Matches the placeholder for a long paste, with spaces removed.
     pub pasted: &'static str,
     pub busy_title: Option<&'static str>,
-    /// This is looked for below the box and in `rows_above` it, and may span rows.
+    /// Matches a busy indicator below the box, or within `rows_above` rows above it. It may span
+    /// rows.
     pub busy: &'static str,
     pub rows_above: usize,
-    /// Shows, in the title, the box or below it, that a prompt would not go to the main conversation.
+    /// Matches a sign, in the title, the box or below it, that a prompt would not go to the main
+    /// conversation.
     pub other_mode: Option<&'static str>,
-    /// Shows, in the box or below it, that approvals are off.
+    /// Matches a sign, in the box or below it, that approvals are off.
     pub unrestricted: Option<&'static str>,
-    /// Tells a dialog, anywhere on the screen, from anything else that hides the box.
+    /// Matches a dialog anywhere on the screen, as opposed to anything else that hides the box.
     pub dialog: &'static str,
-    /// The fewest columns and rows in which a paste, and whether the client is busy, can be seen.
+    /// The fewest columns and rows in which a paste and the busy indicator are visible.
     pub min_size: fn(&Screen) -> (usize, usize),
     pub enter_delay_ms: u64,
 }
 
 impl ScreenRules {
-    /// `typed` is what has been pasted, if anything has.
-    pub fn judge(&self, screen: &Screen, typed: Option<&str>) -> Seen {
+    /// Classifies a screen. `typed` is the text that Crewline has pasted, if any.
+    pub fn judge(&self, screen: &Screen, typed: Option<&str>) -> ScreenState {
         let has_busy_title = self.busy_title.is_some_and(|it| pattern(it).is_match(&screen.title));
         match self.judge_between_turns(screen, typed) {
-            seen @ (Seen::Dialog | Seen::Unrecognised) => seen,
-            _ if has_busy_title => Seen::Busy,
+            seen @ (ScreenState::Dialog | ScreenState::Unrecognised) => seen,
+            _ if has_busy_title => ScreenState::Busy,
             seen => seen,
         }
     }
 
-    /// The same for a client that has itself reported that no turn is running.
+    /// Like [`Self::judge`], for a client that has itself reported that no turn is running.
     ///
-    /// A busy title is then ignored: Gemini CLI's stays so if its pane is resized as a turn ends.
-    pub fn judge_between_turns(&self, screen: &Screen, typed: Option<&str>) -> Seen {
+    /// A busy title is ignored, because Gemini CLI's gets stuck if its pane is resized as a turn
+    /// ends.
+    pub fn judge_between_turns(&self, screen: &Screen, typed: Option<&str>) -> ScreenState {
         let (columns, rows) = (self.min_size)(screen);
         let is_too_small = typed.is_none() && (screen.width < columns || screen.height() < rows);
         match self.judge_at_any_size(screen, typed) {
-            Seen::Empty { .. } | Seen::Draft | Seen::Unrecognised if is_too_small => Seen::TooSmall,
+            ScreenState::Empty { .. } | ScreenState::Draft | ScreenState::Unrecognised
+                if is_too_small =>
+            {
+                ScreenState::TooSmall
+            }
             seen => seen,
         }
     }
 
-    fn judge_at_any_size(&self, screen: &Screen, typed: Option<&str>) -> Seen {
+    fn judge_at_any_size(&self, screen: &Screen, typed: Option<&str>) -> ScreenState {
         let Some(input) = self.input_box(screen) else {
-            return if self.shows_dialog(screen) { Seen::Dialog } else { Seen::Unrecognised };
+            return if self.shows_dialog(screen) {
+                ScreenState::Dialog
+            } else {
+                ScreenState::Unrecognised
+            };
         };
         let (top, bottom) = input.edges;
         let above = screen.rows(top.saturating_sub(self.rows_above)..top);
@@ -66,10 +77,10 @@ impl ScreenRules {
             texts.iter().any(|text| rule.is_match(text))
         };
         if self.other_mode.is_some_and(|rule| shows(rule, &[&screen.title, &inside, &below])) {
-            return Seen::Unrecognised;
+            return ScreenState::Unrecognised;
         }
         if shows(self.busy, &[&above, &below]) {
-            return Seen::Busy;
+            return ScreenState::Busy;
         }
 
         let solid = text_in(&input, |row, left| screen.solid_text(row, left..input.right));
@@ -80,16 +91,16 @@ impl ScreenRules {
         let is_blank = input.rows.len() == 1 && input.has_cursor && empty.is_match(&solid);
         let is_at_start = !input.has_cursor || screen.cursor == (left, row);
         if is_at_start && !input.is_scrolled && (shows_placeholder || is_blank) {
-            return Seen::Empty { is_bare: false };
+            return ScreenState::Empty { is_bare: false };
         }
         // A box that scrolls shows only the end, and may mark that with an arrow.
-        let shown = squeezed(&solid).replace('↑', "");
+        let shown = without_layout(&solid).replace('↑', "");
         let is_ours = |typed: &str| {
             !shown.is_empty()
-                && (squeezed(typed).replace('↑', "").ends_with(&shown)
+                && (without_layout(typed).replace('↑', "").ends_with(&shown)
                     || pattern(self.pasted).is_match(&shown))
         };
-        if typed.is_some_and(is_ours) { Seen::Ours } else { Seen::Draft }
+        if typed.is_some_and(is_ours) { ScreenState::Ours } else { ScreenState::Draft }
     }
 
     fn shows_dialog(&self, screen: &Screen) -> bool {
@@ -102,19 +113,19 @@ impl ScreenRules {
         self.framed.around_cursor(screen).or_else(|| {
             let bare = || self.bare.as_ref()?.at_cursor(screen);
             let found = self.framed.above_footer(screen).or_else(bare)?;
-            // With no cursor in the box, only the screen can say that the keys would go elsewhere.
+            // With no cursor in the box, only a visible dialog shows that keys would go elsewhere.
             (found.has_cursor || !self.shows_dialog(screen)).then_some(found)
         })
     }
 
-    /// `None` while the screen does not say.
+    /// Whether the screen shows that approvals are off. `None` if it cannot show that now.
     pub fn is_unrestricted(&self, screen: &Screen) -> Option<bool> {
         let (rule, input) = (pattern(self.unrestricted?), self.input_box(screen)?);
         Some((input.edges.0..screen.height()).any(|row| rule.is_match(&screen.row(row))))
     }
 
-    /// Cuts each line off where the input box ends, and gives the width that is left for the
-    /// conversation. Gives `None` for a client that has no side bar, or that shows no box.
+    /// Cuts each line off where the input box ends, and returns the width of the conversation area.
+    /// Returns `None` for a client that has no side bar, or that shows no box.
     pub fn cut_side_bar(&self, lines: &mut [String]) -> Option<usize> {
         let (gap, bottom) = (self.side_bar_gap?, pattern(self.framed.bottom));
         let right =

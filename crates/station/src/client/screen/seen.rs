@@ -1,29 +1,30 @@
-//! What a look at a screen can find.
+//! The states that a pane's screen can be in.
 
 use regex_lite::Regex;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Seen {
-    /// A prompt with nothing in it. Unless it `is_bare`, Enter there could submit a suggestion.
+pub enum ScreenState {
+    /// An empty prompt. Unless `is_bare` is set, Enter there could submit a suggestion.
     Empty {
         is_bare: bool,
     },
     /// A prompt that holds what was pasted, and nothing else.
     Ours,
-    /// What was pasted, with the cursor at the start of the next row.
+    /// The pasted text, with the cursor at the start of the next row.
     BelowOurs,
     Draft,
-    /// A paste whose wake was cut short, as by the daemon stopping. A person may have edited it.
+    /// A paste left by an interrupted wake, as when the daemon stopped. A person may have edited
+    /// it.
     Leftover,
     Busy,
     Dialog,
-    /// The pane has too few columns or rows to tell.
+    /// The pane has too few columns or rows to be classified.
     TooSmall,
     Unrecognised,
 }
 
-impl Seen {
-    /// Why a wake is held at this.
+impl ScreenState {
+    /// Explains why this state holds a wake back.
     pub fn reason(self) -> &'static str {
         match self {
             Self::Draft | Self::Ours | Self::BelowOurs => "held: there is a draft in its input box",
@@ -38,8 +39,9 @@ impl Seen {
     }
 }
 
-/// Programs wrap and frame their input, so texts are compared without either.
-pub fn squeezed(text: &str) -> String {
+/// Removes whitespace and frame characters, so that text can be compared however a program wraps
+/// and frames it.
+pub fn without_layout(text: &str) -> String {
     text.chars().filter(|c| !c.is_whitespace() && !matches!(c, '│' | '┃')).collect()
 }
 

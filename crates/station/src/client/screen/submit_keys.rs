@@ -21,12 +21,13 @@ pub struct SubmitKeys {
     pub file: PathBuf,
     /// The client's name for the action.
     pub setting: &'static str,
-    /// Each as [`key_name`] spells it.
+    /// The bound keys, normalized by [`key_name`].
     pub keys: Vec<String>,
 }
 
 impl SubmitKeys {
-    /// The bytes of the key to press. The error names the setting that is in the way.
+    /// Returns the bytes of the key to press. The error names the setting that leaves no usable
+    /// key.
     pub fn choose(&self) -> Result<&'static str, String> {
         let bound = PRESSABLE.iter().find(|(name, _)| self.keys.iter().any(|key| key == name));
         bound.map(|(_, bytes)| *bytes).ok_or_else(|| {
@@ -43,7 +44,7 @@ impl SubmitKeys {
     }
 }
 
-/// One spelling for the clients' many: `Option-Return` is `alt+enter`.
+/// Normalizes a key's name across clients. For example, `Option-Return` becomes `alt+enter`.
 pub fn key_name(written: &str) -> String {
     let written = written.to_lowercase();
     let parts = written.split(['+', '-']).map(|part| match part.trim() {

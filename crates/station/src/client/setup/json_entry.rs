@@ -1,8 +1,8 @@
-//! Crewline's server in a person's JSON, JSONC or JSON5 file.
+//! Adding and removing Crewline's server entry in a user's JSON, JSONC or JSON5 file.
 //!
-//! It goes in as one piece of text, at the start of whatever is there of its path, so cutting that
-//! out again leaves every other byte. An object that is added to hold it has two spaces before it,
-//! which tell it from an empty one of the person's.
+//! The entry is inserted as one piece of text, at the start of the deepest existing object on its
+//! key path, so removing it restores the file byte for byte. An object that is added to hold the
+//! entry is marked by two spaces before it, to distinguish it from an empty object of the user's.
 
 use std::path::Path;
 
@@ -34,15 +34,15 @@ fn root<'a>(path: &Path, body: &'a str, keys: &[&str]) -> Result<Option<Object<'
     {
         None => Ok(None),
         Some(ast::Value::Object(root)) => Ok(Some(root)),
-        Some(_) => Err(no_place(path, keys)),
+        Some(_) => Err(shape_error(path, keys)),
     }
 }
 
-fn no_place(path: &Path, keys: &[&str]) -> Error {
-    invalid(path, format!("`{}` is not one object of servers", keys.join(".")))
+fn shape_error(path: &Path, keys: &[&str]) -> Error {
+    invalid(path, format!("`{}` must be a single object of servers", keys.join(".")))
 }
 
-/// `text` must have no entry yet.
+/// Returns `text` with the entry added. `text` must have no entry yet.
 pub fn added(path: &Path, text: &str, keys: &[&str], new: &Value) -> Result<String> {
     let ((bom, body), newline) = (split_mark(text), newline_of(text));
     let Some(root) = root(path, body, keys)? else {
@@ -50,7 +50,7 @@ pub fn added(path: &Path, text: &str, keys: &[&str], new: &Value) -> Result<Stri
     };
     let (mut object, mut depth) = (&root, 0);
     while let Some(field) = keys.get(depth).and_then(|key| object.get(key)) {
-        let ast::Value::Object(inner) = &field.value else { return Err(no_place(path, keys)) };
+        let ast::Value::Object(inner) = &field.value else { return Err(shape_error(path, keys)) };
         (object, depth) = (inner, depth + 1);
     }
 
@@ -64,10 +64,10 @@ pub fn added(path: &Path, text: &str, keys: &[&str], new: &Value) -> Result<Stri
     }
     let (before, after) = body.split_at(object.start() + 1);
     let with = format!("{bom}{before}{piece}{after}");
-    // Of a key that is there twice, a client reads the last.
+    // If a key occurs twice, a client reads the last one, so check that the new entry is found.
     match entry(path, &with, keys)?.as_ref() == Some(new) {
         true => Ok(with),
-        false => Err(no_place(path, keys)),
+        false => Err(shape_error(path, keys)),
     }
 }
 
@@ -78,7 +78,7 @@ fn indent_unit<'a>(body: &'a str, root: &Object) -> &'a str {
         .unwrap_or("  ")
 }
 
-/// The entry, within objects for the keys that the file lacks.
+/// Formats the entry, nested in an object for each key that the file lacks.
 fn lines_of(missing: &[&str], new: &Value, unit: &str) -> Vec<String> {
     let (opening, inner): (_, Vec<_>) = match missing {
         [key, rest @ ..] => (format!("\"{key}\":{MARK}{{"), lines_of(rest, new, unit)),
@@ -96,35 +96,35 @@ pub fn removed(path: &Path, text: &str, keys: &[&str]) -> Result<String> {
     let ((bom, body), newline) = (split_mark(text), newline_of(text));
     let Some(root) = root(path, body, keys)? else { return Ok(text.to_owned()) };
     // Each field on the way to the entry, with the object that it is in.
-    let mut way: Vec<(&Object, &ObjectProp)> = Vec::new();
+    let mut chain: Vec<(&Object, &ObjectProp)> = Vec::new();
     let mut next = Some(&root);
     for key in keys.iter().chain([&NAME]) {
         let Some((object, field)) = next.and_then(|it| Some((it, it.get(key)?))) else {
             return Ok(text.to_owned());
         };
-        way.push((object, field));
+        chain.push((object, field));
         next = field.value.as_object();
     }
-    let is_only_a_holder = |(_, outer): (&Object, &ObjectProp),
+    let is_added_wrapper = |(_, outer): (&Object, &ObjectProp),
                             (object, inner): (&Object, &ObjectProp)| {
         let around = [object.start() + 1..inner.start(), inner.end()..object.end() - 1];
         body[..outer.value.start()].ends_with(&format!(":{MARK}"))
             && around.into_iter().all(|it| body[it].trim().is_empty())
     };
-    while let [.., outer, inner] = way[..]
-        && is_only_a_holder(outer, inner)
+    while let [.., outer, inner] = chain[..]
+        && is_added_wrapper(outer, inner)
     {
-        way.pop();
+        chain.pop();
     }
 
-    let (object, field) = way[way.len() - 1];
-    let closing = format!("{newline}{}", indent_unit(body, &root).repeat(way.len() - 1));
+    let (object, field) = chain[chain.len() - 1];
+    let closing = format!("{newline}{}", indent_unit(body, &root).repeat(chain.len() - 1));
     let rest = match cut_as_added(body, object, field, &closing) {
         Some(rest) => rest,
-        // The person, or their client, has put something before it.
+        // The user or their client has put something before the entry, so edit the syntax tree.
         None => {
             let root = CstRootNode::parse(body, &options()).map_err(|it| invalid(path, it))?;
-            let outer = &keys[..way.len() - 1];
+            let outer = &keys[..chain.len() - 1];
             let object = outer.iter().fold(root.object_value(), |it, key| it?.object_value(key));
             object
                 .and_then(|it| it.get(field.name.as_str()))
@@ -136,7 +136,8 @@ pub fn removed(path: &Path, text: &str, keys: &[&str]) -> Result<String> {
     Ok(format!("{bom}{}", rest.strip_prefix(&format!("{{}}{MARK}{newline}")).unwrap_or(&rest)))
 }
 
-/// `closing` is what was put before the brace of an object that had been empty.
+/// Cuts the entry out as text, if it is still laid out as it was added. `closing` is the text that
+/// was inserted before the closing brace of an empty object.
 fn cut_as_added(body: &str, object: &Object, field: &ObjectProp, closing: &str) -> Option<String> {
     let (before, after) = (&body[..=object.start()], &body[field.end()..]);
     let is_first = body[before.len()..field.start()].trim().is_empty();
@@ -154,7 +155,7 @@ mod tests {
     }
 
     #[test]
-    fn any_layout_gets_the_entry_and_its_own_bytes_back() {
+    fn add_then_remove_restores_any_layout() {
         let path = Path::new("config.json");
         for keys in [&["servers"][..], &["mcp", "servers"]] {
             for text in [
@@ -181,7 +182,7 @@ mod tests {
     }
 
     #[test]
-    fn what_was_added_since_is_kept() {
+    fn later_user_edits_are_kept() {
         let (path, keys) = (Path::new("config.json"), &["servers"][..]);
         let with = added(path, "{}\n", keys, &new()).unwrap();
         let without = |text: String| removed(path, &text, keys).unwrap();
@@ -196,7 +197,7 @@ mod tests {
     }
 
     #[test]
-    fn a_file_with_no_place_for_it_is_refused() {
+    fn wrongly_shaped_file_is_refused() {
         let twice = r#"{"servers": {}, "servers": {}}"#;
         for text in ["{", "[]", r#"{"servers": []}"#, r#"{"a": 1 "b": 2}"#, twice] {
             assert!(added("config.json".as_ref(), text, &["servers"], &new()).is_err(), "{text}");

@@ -1,7 +1,7 @@
-//! One entry in a list in a person's JSON file.
+//! Adding and removing one list item in a user's JSON file.
 //!
-//! It goes in as one piece of text, at the start of whatever is there of its path. So cutting that
-//! out again leaves every other byte, whatever the file's layout.
+//! The item is inserted as one piece of text, at the start of the deepest existing value on its key
+//! path. Removing it therefore restores the file byte for byte, whatever the file's layout.
 
 use std::path::Path;
 
@@ -10,14 +10,14 @@ use jsonc_parser::ast::Value;
 use jsonc_parser::cst::{CstNode, CstRootNode};
 use jsonc_parser::parse_to_ast;
 
-use super::{Wanted, WasMade};
+use super::{FileEdit, WasMade};
 use crate::sys::files::{read_optional, split_mark};
 
-/// What a file that is not there is taken to hold.
+/// The contents assumed for a missing file.
 pub const EMPTY: &str = "{}\n";
 
 pub struct Entry {
-    /// From the top of the file to the list.
+    /// The key path from the top of the file to the list.
     keys: &'static [&'static str],
     text: String,
     quoted: String,
@@ -65,7 +65,8 @@ impl Entry {
         Ok(format!("{before}{piece}{after}"))
     }
 
-    /// The entry under the keys from `depth` on. Those have spaces that tell them from the person's.
+    /// Formats the entry nested in the keys from `depth` on. Extra spaces distinguish those keys
+    /// from the user's.
     fn piece(&self, depth: usize, is_alone: bool) -> String {
         let comma = if is_alone { "" } else { "," };
         match &self.keys[depth..] {
@@ -79,8 +80,13 @@ impl Entry {
         format!("{{{}}} ", self.piece(0, true))
     }
 
-    /// What a file should hold without the entry, if it has that.
-    pub fn taken_from(&self, dir: &Path, file: &str, was_made: WasMade) -> Result<Option<Wanted>> {
+    /// Returns the edit that removes the entry from a file, or `None` if the file lacks the entry.
+    pub fn removal_edit(
+        &self,
+        dir: &Path,
+        file: &str,
+        was_made: WasMade,
+    ) -> Result<Option<FileEdit>> {
         let path = dir.join(file);
         let Some(text) = read_optional(&path)?.filter(|text| self.is_in(text)) else {
             return Ok(None);
@@ -93,17 +99,17 @@ impl Entry {
         let pieces =
             (0..=self.keys.len()).flat_map(|depth| [false, true].map(|it| self.piece(depth, it)));
         let exact = [self.whole_file()].into_iter().chain(pieces).find(|it| text.contains(it));
-        let is_sound = |rest: &String| {
+        let is_valid = |rest: &String| {
             let rest = split_mark(rest).1;
             parse_to_ast(rest, &Default::default(), &Default::default()).is_ok()
         };
         let is_bare =
             |piece: &String| *piece == self.quoted && !text.contains(&format!("[{piece}]"));
         let exact = exact.filter(|piece| !is_bare(piece)).map(|it| text.replacen(&it, "", 1));
-        if let Some(rest) = exact.filter(is_sound) {
+        if let Some(rest) = exact.filter(is_valid) {
             return Ok(rest);
         }
-        // The person, or their client, has laid the file out anew.
+        // The user or their client has reformatted the file, so edit the syntax tree.
         let body = split_mark(text).1;
         let root =
             CstRootNode::parse(body, &Default::default()).map_err(|cause| invalid(path, cause))?;
@@ -124,7 +130,8 @@ impl Entry {
     }
 }
 
-/// For a file that must be strict JSON, whose parser says of a comment only that it is unexpected.
+/// Builds the error for a file that must be strict JSON. It explains that comments are not allowed,
+/// since the parser only reports an unexpected character.
 pub fn not_json(path: &Path, text: &str, cause: &serde_json::Error) -> Error {
     let line = text.lines().nth(cause.line().saturating_sub(1)).unwrap_or_default();
     match line.as_bytes().get(cause.column().saturating_sub(1)) {
@@ -143,7 +150,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn adding_and_removing_gives_the_bytes_back() {
+    fn add_then_remove_restores_the_file() {
         let path = Path::new("config.json");
         for entry in [Entry::new(&["list"], "./x"), Entry::new(&["outer", "list"], "/a \"b\"")] {
             for text in [
@@ -164,7 +171,7 @@ mod tests {
     }
 
     #[test]
-    fn a_file_that_was_laid_out_anew_loses_only_the_entry_and_a_wrong_one_is_refused() {
+    fn reformatted_file_is_edited_and_invalid_file_is_refused() {
         let (path, entry) = (Path::new("config.json"), Entry::new(&["list"], "./x"));
         assert_eq!(
             entry.removed(path, "{\n  \"list\": [\n    \"a\",\n    \"./x\"\n  ]\n}\n").as_deref(),

@@ -16,7 +16,7 @@ use crewline_protocol::ops::{OpName, ToolSet};
 use crewline_protocol::{Code, Error, Result};
 
 use self::servers::Servers;
-use super::checks::{Check, Examination};
+use super::checks::{Check, CheckContext};
 use crate::home::Home;
 use crate::sys::files::read_optional;
 use crate::sys::process::{Info, Vars};
@@ -24,20 +24,22 @@ use crate::sys::process::{Info, Vars};
 /// How Crewline is put into one client.
 pub struct Setup {
     pub config_dir: fn(&Vars) -> Option<PathBuf>,
-    /// The draft is without any entry that `connect` wrote.
-    pub with_crewline: fn(&Path, &Installer, &Draft) -> Result<Vec<Wanted>>,
-    pub without_crewline: fn(&Path, &Vars, WasMade) -> Result<Vec<Wanted>>,
+    /// Returns the edits that install Crewline. The draft already removes any entry that `connect`
+    /// wrote.
+    pub with_crewline: fn(&Path, &Installer, &Draft) -> Result<Vec<FileEdit>>,
+    pub without_crewline: fn(&Path, &Vars, WasMade) -> Result<Vec<FileEdit>>,
     pub servers: Servers,
-    /// A file that every install has, by whose time a window is known to be older.
+    /// A file that every install writes. Its time shows whether a window is older than the install.
     pub marker: Option<fn(&Path) -> PathBuf>,
     pub is_window: fn(&Info) -> bool,
-    /// Without one the client's windows are any other program's, and its use is not followed.
+    /// The client version that Crewline is tested with. If `None`, the client's windows are treated
+    /// like any other program, and its use is not tracked.
     pub tested_version: Option<&'static str>,
-    /// What `doctor` checks beyond what it does for every client.
-    pub examine: fn(&Examination) -> Vec<Check>,
+    /// Runs `doctor`'s checks that are specific to this client.
+    pub examine: fn(&CheckContext) -> Vec<Check>,
 }
 
-/// This Crewline and its user, as an install needs to know them.
+/// The facts about this Crewline and its user that an install needs.
 pub struct Installer {
     pub home: Home,
     /// The path by which clients are to run Crewline.
@@ -49,7 +51,7 @@ pub struct Installer {
 impl Installer {
     /// The arguments with which a client is to run one of Crewline's commands.
     pub fn args(&self, command: &str) -> Vec<String> {
-        let home = (!self.home.is_usual())
+        let home = (!self.home.is_default())
             .then(|| ["--home".into(), self.home.path().to_string_lossy().into()]);
         [command.to_owned()].into_iter().chain(home.into_iter().flatten()).collect()
     }
@@ -59,14 +61,14 @@ impl Installer {
     }
 }
 
-/// What a file should hold. `None` is that it should not be there.
-pub type Wanted = (PathBuf, Option<String>);
+/// A file's path and its desired contents. `None` means that the file should not exist.
+pub type FileEdit = (PathBuf, Option<String>);
 
-/// A client's files as they are to be, so that one edit can build on another.
+/// Pending edits to a client's files, so that one edit can build on another.
 #[derive(Default)]
 pub struct Draft {
-    pub files: Vec<Wanted>,
-    /// The one that is to hold a token.
+    pub files: Vec<FileEdit>,
+    /// The file that will hold a token, and so must be private.
     pub private: Option<PathBuf>,
 }
 
@@ -78,7 +80,7 @@ impl Draft {
         }
     }
 
-    pub fn extend(&mut self, wanted: impl IntoIterator<Item = Wanted>) {
+    pub fn extend(&mut self, wanted: impl IntoIterator<Item = FileEdit>) {
         for (path, text) in wanted {
             self.files.retain(|(it, _)| *it != path);
             self.files.push((path, text));
@@ -89,10 +91,10 @@ impl Draft {
 /// Says whether Crewline made a file. A relative path is from the client's folder.
 pub type WasMade<'a> = &'a dyn Fn(&Path) -> bool;
 
-/// What a file says that is wholly Crewline's.
+/// The text that marks a file as written entirely by Crewline.
 pub const SIGNATURE: &str = "Written by `crewline install`.";
 
-/// Whether a file is Crewline's, if it is there.
+/// Whether Crewline wrote a file. `None` if the file does not exist.
 pub fn is_signed(path: &Path) -> Result<Option<bool>> {
     Ok(read_optional(path)?.map(|text| text.contains(SIGNATURE)))
 }

@@ -1,14 +1,14 @@
 //! The plugin in `crates/station/plugin/`, as `install` writes it.
 //!
-//! A marketplace serves those files as they are, and they run `crewline` from PATH. The copy that is
-//! made here names this binary and its home.
+//! A marketplace serves those files as they are, and they run `crewline` from PATH. The copy that
+//! is made here names this binary and its home.
 
 use std::path::Path;
 
 use crewline_protocol::{Code, Error, Result};
 use serde_json::Value;
 
-use super::{Installer, SIGNATURE, Wanted};
+use super::{FileEdit, Installer, SIGNATURE};
 use crate::sys::files::read_optional;
 
 /// A file's path in the plugin, and its text.
@@ -33,15 +33,15 @@ const SHARED: [File; 6] = [
     source!("commands/learn.md"),
 ];
 
-/// What one client has beside the shared files. Its manifest comes first.
-pub struct Flavour(pub &'static [File]);
+/// The plugin files that are specific to one client. The manifest comes first.
+pub struct PluginFiles(pub &'static [File]);
 
-impl Flavour {
+impl PluginFiles {
     pub fn manifest(&self) -> &'static str {
         self.0[0].0
     }
 
-    pub fn written_to(&self, dir: &Path, installer: &Installer) -> Result<Vec<Wanted>> {
+    pub fn written_to(&self, dir: &Path, installer: &Installer) -> Result<Vec<FileEdit>> {
         if !self.is_in(dir)? && dir.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
             let cause = format!("{} is not Crewline's plugin", dir.display());
             return Err(Error::new(Code::ForeignEntry, cause));
@@ -49,7 +49,7 @@ impl Flavour {
         let mut wanted = Vec::new();
         for (path, text) in self.0 {
             let mut json: Value = text.parse().map_err(Error::internal)?;
-            name_this_binary(&mut json, installer);
+            use_this_binary(&mut json, installer);
             if let Some(Value::String(description)) = json.get_mut("description") {
                 *description += &format!(" {SIGNATURE}");
             }
@@ -62,8 +62,8 @@ impl Flavour {
         Ok(wanted)
     }
 
-    pub fn removed_from(&self, dir: &Path) -> Result<Vec<Wanted>> {
-        // The manifest goes last, since it is what shows the rest to be ours.
+    pub fn removed_from(&self, dir: &Path) -> Result<Vec<FileEdit>> {
+        // The manifest is removed last, since it identifies the other files as Crewline's.
         let all = self.0.iter().chain(&SHARED).rev().map(|(path, _)| (dir.join(path), None));
         Ok(if self.is_in(dir)? { all.collect() } else { Vec::new() })
     }
@@ -76,22 +76,24 @@ impl Flavour {
     }
 }
 
-/// `install` did not add that copy, so `connect` cannot take its server away.
-pub fn marketplace_copy_is_in_the_way(settings: &Path) -> Error {
+/// The error for a plugin that came from a marketplace. `install` did not add that copy, so
+/// `connect` cannot remove its server.
+pub fn marketplace_conflict(settings: &Path) -> Error {
     let cause = format!("{} enables Crewline's plugin from a marketplace", settings.display());
     Error::new(Code::ForeignEntry, cause)
         .hint("Disable that plugin, which has a server of its own, and connect again.")
 }
 
-/// With `args` no shell is involved, so no path needs quoting.
-fn name_this_binary(json: &mut Value, installer: &Installer) {
+/// Points every command in `json` at this binary. With `args` no shell is involved, so no path
+/// needs quoting.
+fn use_this_binary(json: &mut Value, installer: &Installer) {
     if let Some(command) = json["command"].as_str() {
         let args = installer.args(if command.ends_with("hook") { "hook" } else { "mcp" });
         (json["command"], json["args"]) = (installer.program.as_str().into(), args.into());
     }
     match json {
-        Value::Object(fields) => fields.values_mut().for_each(|it| name_this_binary(it, installer)),
-        Value::Array(items) => items.iter_mut().for_each(|it| name_this_binary(it, installer)),
+        Value::Object(fields) => fields.values_mut().for_each(|it| use_this_binary(it, installer)),
+        Value::Array(items) => items.iter_mut().for_each(|it| use_this_binary(it, installer)),
         _ => {}
     }
 }

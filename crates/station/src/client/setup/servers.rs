@@ -1,7 +1,8 @@
 //! Crewline's entry in a client's own list of MCP servers.
 //!
-//! Clients rewrite these files and drop their comments, and the Crewline home can be deleted. So an
-//! entry says itself who added it, in a variable or a header, and any other is someone else's.
+//! Clients rewrite these files and drop their comments, and the Crewline home can be deleted. So
+//! each entry records who added it, in a variable or a header. An entry with no such mark is not
+//! Crewline's.
 
 use std::path::{Path, PathBuf};
 
@@ -9,14 +10,15 @@ use crewline_protocol::{Code, Error, Result};
 use serde_json::{Value, json};
 
 use super::json_list::EMPTY;
-use super::{Draft, Installer, Wanted, json_entry, toml_entry, yaml_entry};
+use super::{Draft, FileEdit, Installer, json_entry, toml_entry, yaml_entry};
 use crate::sys::process::Vars;
 
 pub const NAME: &str = "crewline";
 pub const ADDED_BY_VAR: &str = "CREWLINE_ADDED_BY";
 pub const ADDED_BY_HEADER: &str = "Crewline-Added-By";
 
-/// What the clients call an entry's variables, and its headers.
+/// The names that clients use for an entry's variables. The next two lists are for its headers and
+/// URL.
 const VARIABLES: [&str; 2] = ["env", "environment"];
 const HEADERS: [&str; 2] = ["headers", "http_headers"];
 const URLS: [&str; 2] = ["url", "serverUrl"];
@@ -27,18 +29,20 @@ crewline_protocol::words! {
 
 /// Where and how a client lists its servers.
 pub struct Servers {
-    /// Given its folder, every file that it reads them from. A new entry goes in the first.
+    /// Lists every file that the client reads servers from, given its settings folder. A new entry
+    /// goes in the first.
     pub files: fn(&Path, &Vars) -> Vec<PathBuf>,
     pub syntax: Syntax,
     pub stdio: fn(Bridge) -> Value,
-    /// From a URL and headers. Without it the client always runs the bridge.
+    /// Builds an HTTP entry from a URL and headers. If `None`, the client always runs the bridge.
     pub http: Option<fn(&str, Value) -> Value>,
-    /// What else a connection needs in its folder, or why it cannot have one.
-    pub beside_connection: fn(&Path) -> Result<Vec<Wanted>>,
+    /// Returns the other edits that `connect` needs in the settings folder, or an error if the
+    /// client cannot be connected.
+    pub connect_edits: fn(&Path) -> Result<Vec<FileEdit>>,
 }
 
 pub enum Syntax {
-    /// Also JSONC and JSON5. The keys lead to the object of servers.
+    /// JSON, JSONC or JSON5, with the key path to the object of servers.
     Json(&'static [&'static str]),
     Yaml,
     Toml,
@@ -59,7 +63,7 @@ impl Bridge {
         Self { program: installer.program.clone(), args, env }
     }
 
-    /// The entry as most clients spell it, after their own fields.
+    /// Adds `command`, `args` and `env`, as most clients name them, after the fields of `entry`.
     pub fn with(self, mut entry: Value) -> Value {
         (entry["command"], entry["args"]) = (self.program.into(), self.args.into());
         entry["env"] = self.env;
@@ -68,9 +72,9 @@ impl Bridge {
 }
 
 /// An entry that is in a file now.
-pub struct Found(Value);
+pub struct ServerEntry(Value);
 
-impl Found {
+impl ServerEntry {
     fn field(&self, names: [&str; 2]) -> &Value {
         names.iter().find_map(|name| self.0.get(name)).unwrap_or(&Value::Null)
     }
@@ -95,28 +99,28 @@ impl Found {
         words.filter_map(Value::as_str).collect()
     }
 
-    /// `new`, with whatever the person has added or chosen here that still applies.
-    fn updated_to(&self, new: &Value) -> Value {
-        const OF_TRANSPORT: [&str; 5] = ["type", "transport", "command", "args", "oauth"];
-        let is_of_transport = |key: &str| {
-            [&OF_TRANSPORT[..], &VARIABLES, &HEADERS, &URLS].iter().any(|it| it.contains(&key))
+    /// Returns `new`, merged with the user's additions and choices in this entry that still apply.
+    fn merged_with(&self, new: &Value) -> Value {
+        const TRANSPORT_KEYS: [&str; 5] = ["type", "transport", "command", "args", "oauth"];
+        let is_transport_key = |key: &str| {
+            [&TRANSPORT_KEYS[..], &VARIABLES, &HEADERS, &URLS].iter().any(|it| it.contains(&key))
         };
-        let keeps_transport = self.url().is_some() == Found(new.clone()).url().is_some();
+        let keeps_transport = self.url().is_some() == ServerEntry(new.clone()).url().is_some();
         let mut entry = new.clone();
         for (key, old) in self.0.as_object().into_iter().flatten() {
             match (entry.get_mut(key), old) {
-                // Such as `--name`, after the same command.
+                // Keep arguments that the user added to the same command, such as `--name`.
                 (Some(args), _) if key == "args" && *args == json!(["mcp"]) && old[0] == "mcp" => {
                     *args = old.clone()
                 }
                 (Some(Value::Object(fields)), Value::Object(old)) => {
                     for (name, value) in old {
-                        if !is_of_transport(key) || !fields.contains_key(name) {
+                        if !is_transport_key(key) || !fields.contains_key(name) {
                             fields.insert(name.clone(), value.clone());
                         }
                     }
                 }
-                _ if is_of_transport(key) => {}
+                _ if is_transport_key(key) => {}
                 (None, _) if !keeps_transport && ["cwd", "env_vars"].contains(&key.as_str()) => {}
                 _ => entry[key] = old.clone(),
             }
@@ -125,14 +129,15 @@ impl Found {
     }
 }
 
-/// Whether a file is worth parsing. One that Crewline never wrote to must not stop `uninstall`.
+/// Whether a file may have Crewline's entry, and so is worth parsing. A broken file that Crewline
+/// never wrote to must not stop `uninstall`.
 pub fn may_have_entry(text: &str) -> bool {
     text.contains(ADDED_BY_VAR) || text.contains(ADDED_BY_HEADER)
 }
 
 impl Servers {
     /// The entry that Crewline put in a file, if there is one.
-    pub fn ours_in(&self, draft: &Draft, path: &Path) -> Result<Option<Found>> {
+    pub fn ours_in(&self, draft: &Draft, path: &Path) -> Result<Option<ServerEntry>> {
         let bytes = std::fs::read(path).unwrap_or_default();
         if !may_have_entry(&String::from_utf8_lossy(&bytes)) {
             return Ok(None);
@@ -140,18 +145,18 @@ impl Servers {
         Ok(self.find(draft, path)?.filter(|entry| entry.added_by().is_some()))
     }
 
-    fn find(&self, draft: &Draft, path: &Path) -> Result<Option<Found>> {
+    fn find(&self, draft: &Draft, path: &Path) -> Result<Option<ServerEntry>> {
         let Some(text) = draft.read(path)? else { return Ok(None) };
         self.find_in(path, &text)
     }
 
-    fn find_in(&self, path: &Path, text: &str) -> Result<Option<Found>> {
+    fn find_in(&self, path: &Path, text: &str) -> Result<Option<ServerEntry>> {
         let entry = match self.syntax {
             Syntax::Json(keys) => json_entry::entry(path, text, keys)?,
             Syntax::Yaml => yaml_entry::entry(path, text)?,
             Syntax::Toml => toml_entry::entry_as_json(path, text)?,
         };
-        Ok(entry.map(Found))
+        Ok(entry.map(ServerEntry))
     }
 
     /// Returns a file that holds only the entry that Crewline has put in `text`.
@@ -162,7 +167,8 @@ impl Servers {
         self.added(path, self.empty(), &entry.0).ok().filter(|_| is_ours)
     }
 
-    /// The file that the entry is to go in. Someone else's entry, in any, is refused.
+    /// Chooses the file for the entry. Fails if any file has a `crewline` entry that Crewline did
+    /// not add.
     pub fn file_for_entry(&self, draft: &Draft, dir: &Path, vars: &Vars) -> Result<PathBuf> {
         let (files, mut holder) = ((self.files)(dir, vars), None);
         for path in &files {
@@ -182,12 +188,12 @@ impl Servers {
         holder.or(files.first()).cloned().ok_or_else(|| Error::internal("a client has no file"))
     }
 
-    /// What `path` should hold, with `entry` in place of any of Crewline's.
-    pub fn with_entry(&self, draft: &Draft, path: &Path, entry: &Value) -> Result<Wanted> {
+    /// Returns the edit that adds `entry` to `path`, or updates Crewline's existing entry.
+    pub fn with_entry(&self, draft: &Draft, path: &Path, entry: &Value) -> Result<FileEdit> {
         let text = draft.read(path)?.unwrap_or(self.empty().to_owned());
         let text = match self.find(draft, path)? {
             None => self.added(path, &text, entry)?,
-            Some(old) => match old.updated_to(entry) {
+            Some(old) => match old.merged_with(entry) {
                 entry if entry == old.0 => text,
                 entry => self.added(path, &self.removed(path, &text)?, &entry)?,
             },
@@ -195,8 +201,8 @@ impl Servers {
         Ok((path.to_owned(), Some(text)))
     }
 
-    /// Drafts `path` without an entry that was added in one of these ways.
-    pub fn take_out(
+    /// Adds to `draft` the removal of the entry from `path`, if one of `added_by` added the entry.
+    pub fn remove_entry(
         &self,
         draft: &mut Draft,
         path: &Path,
@@ -211,7 +217,7 @@ impl Servers {
         Ok(())
     }
 
-    /// What a file that is not there is taken to hold.
+    /// The contents assumed for a missing file.
     fn empty(&self) -> &'static str {
         match self.syntax {
             Syntax::Json(_) => EMPTY,
@@ -241,8 +247,8 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_new_entry_keeps_what_the_person_chose_and_nothing_of_another_transport() {
-        let old = Found(json!({
+    fn merge_keeps_user_settings_and_drops_old_transport() {
+        let old = ServerEntry(json!({
             "command": "/old", "args": ["mcp", "--name", "ann"], "cwd": "/x", "timeout": 9,
             "env": { "CREWLINE_HOME": "/old", "CREWLINE_TEAM": "api" },
             "tools": { "talk": "prompt" },
@@ -251,11 +257,11 @@ mod tests {
             json!({ "command": "/new", "args": ["mcp"], "env": { "CREWLINE_HOME": "/new" } });
         let mut expected = old.0.clone();
         (expected["command"], expected["env"]["CREWLINE_HOME"]) = (json!("/new"), json!("/new"));
-        assert_eq!(old.updated_to(&stdio), expected);
+        assert_eq!(old.merged_with(&stdio), expected);
 
         let http = json!({ "url": "u", "tools": { "talk": "approve", "reply": "approve" } });
         assert_eq!(
-            old.updated_to(&http),
+            old.merged_with(&http),
             json!({ "url": "u", "timeout": 9, "tools": { "talk": "prompt", "reply": "approve" } })
         );
     }

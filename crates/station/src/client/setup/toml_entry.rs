@@ -1,4 +1,4 @@
-//! Crewline's server in a person's TOML file.
+//! Adding and removing Crewline's server entry in a user's TOML file.
 //!
 //! The entry is added and cut out as text, and the result is parsed again to be sure of it. Writing
 //! the file back from a parsed form would change its line endings and other details.
@@ -62,7 +62,7 @@ fn to_toml(value: &Value) -> Option<toml_edit::Value> {
 
 pub fn add(path: &Path, text: &str, entry: Table) -> Result<String> {
     let spanned = Document::parse(text).map_err(|cause| not_toml(path, &cause))?;
-    // No table can be added to an inline one from outside it.
+    // TOML does not let a `[section]` extend an inline table, so the entry goes inside it.
     if let Some(servers) = spanned.get(SERVERS).and_then(Item::as_inline_table)
         && let Some(span) = servers.span()
     {
@@ -88,7 +88,7 @@ pub fn add(path: &Path, text: &str, entry: Table) -> Result<String> {
     }
     let newline = newline_of(text);
     let block = lines.join(newline);
-    // The file ends as it did, with a newline or without, so that `remove` can give it back.
+    // Keep the file's final newline, or its lack of one, so that `remove` can restore the original.
     let added = match text {
         "" => format!("{block}{newline}"),
         _ if text.ends_with('\n') => format!("{text}{newline}{block}{newline}"),
@@ -109,7 +109,7 @@ pub fn remove(path: &Path, text: &str) -> Result<String> {
     spanned
         .get(SERVERS)
         .and_then(|servers| servers.get(NAME))
-        .inspect(|entry| gather(entry, &mut spans));
+        .inspect(|entry| collect_spans(entry, &mut spans));
 
     let (mut kept, mut start) = (Vec::<&str>::new(), 0);
     let mut was_cut = false;
@@ -140,12 +140,12 @@ fn without_inline_field(text: &str, field: Range<usize>) -> String {
     }
 }
 
-/// Where an entry is written, which can be in several places.
-fn gather(item: &Item, spans: &mut Vec<Range<usize>>) {
+/// Collects the spans of an entry, which can be spread over several places in the file.
+fn collect_spans(item: &Item, spans: &mut Vec<Range<usize>>) {
     match item.as_table() {
         Some(table) => {
             spans.extend(table.span().filter(|_| !table.is_implicit() && !table.is_dotted()));
-            table.iter().for_each(|(_, inner)| gather(inner, spans));
+            table.iter().for_each(|(_, inner)| collect_spans(inner, spans));
         }
         None => spans.extend(item.span()),
     }

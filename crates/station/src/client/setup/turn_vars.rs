@@ -1,24 +1,27 @@
-//! Handing a headless turn's variables to the bridge of a client's own entry.
+//! Passing a headless turn's variables to a bridge that is started from the client's own MCP entry.
 //!
-//! Some clients start that entry in a turn, and not the server that the turn brings. A turn must
-//! still act as itself, never as a connection's agent, so their entry is always the bridge.
+//! During a turn, some clients start the entry in their settings instead of the server that the
+//! turn supplies. The turn must still act as its own agent, never as the agent that `connect` set
+//! up, so these clients' entry is always the stdio bridge.
 
 use super::servers::Bridge;
 use crate::client::headless::environment::BRIDGE_VARS;
 use crate::sys::process::RUN_VAR;
 
 impl Bridge {
-    /// For a client that expands `${NAME}` in an entry's variables.
-    pub fn handed_a_turns_vars(mut self) -> Self {
+    /// Adds a placeholder for each of a turn's variables, for a client that expands `${NAME}` in an
+    /// entry.
+    pub fn with_turn_vars(mut self) -> Self {
         for name in BRIDGE_VARS {
-            self.env[handed_as(name)] = placeholder(name).into();
+            self.env[passed_name(name)] = placeholder(name).into();
         }
         self
     }
 }
 
-/// Not under its own name, since for one that is not set a client may pass the placeholder itself.
-fn handed_as(name: &str) -> String {
+/// The name under which a variable is passed. It differs from the real name, because a client may
+/// pass the placeholder unexpanded when the variable is not set.
+fn passed_name(name: &str) -> String {
     format!("TURN_{name}")
 }
 
@@ -26,12 +29,13 @@ fn placeholder(name: &str) -> String {
     format!("${{{name}}}")
 }
 
-/// For a bridge that was handed a turn's variables, those to set and to unset to be that turn's.
+/// Returns the variables that a bridge must set and unset to act as the turn. `None` if the bridge
+/// was not passed a turn's variables.
 pub fn turn_vars(var: impl Fn(&str) -> Option<String>) -> Option<Vec<(String, Option<String>)>> {
-    let handed =
-        |name| var(&handed_as(name)).filter(|it| !it.is_empty() && *it != placeholder(name));
-    handed(RUN_VAR)?;
+    let passed =
+        |name| var(&passed_name(name)).filter(|it| !it.is_empty() && *it != placeholder(name));
+    passed(RUN_VAR)?;
     let changes =
-        BRIDGE_VARS.map(|name| [(name.to_owned(), handed(name)), (handed_as(name), None)]);
+        BRIDGE_VARS.map(|name| [(name.to_owned(), passed(name)), (passed_name(name), None)]);
     Some(changes.concat())
 }

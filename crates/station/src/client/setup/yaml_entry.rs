@@ -1,8 +1,8 @@
-//! Crewline's server in a person's YAML file.
+//! Adding and removing Crewline's server entry in a user's YAML file.
 //!
-//! It goes in as one piece of text, with the entry as a line of JSON, so cutting that out again
-//! leaves every other byte. In YAML an edit can change what its neighbours mean, so each is taken
-//! only if the file then says all that it did, and the entry.
+//! The entry is inserted as one piece of text, with its value as a line of JSON, so removing it
+//! restores the file byte for byte. A YAML edit can change the meaning of nearby lines, so an edit
+//! is accepted only if everything but the entry still parses to the same values.
 
 use std::path::Path;
 
@@ -15,14 +15,14 @@ use super::servers::NAME;
 use crate::sys::files::{newline_of, split_mark};
 
 const SERVERS: &str = "mcp_servers";
-/// Tells a key that was added to hold the entry from an empty one of the person's.
+/// Distinguishes a key that was added to hold the entry from an empty key of the user's.
 const MARK: &str = " # added by crewline";
 
 pub fn entry(path: &Path, text: &str) -> Result<Option<Value>> {
-    Ok(meaning(path, split_mark(text).1)?.1)
+    Ok(split_entry(path, split_mark(text).1)?.1)
 }
 
-/// All that a YAML text says, as JSON.
+/// Parses a YAML text into JSON.
 pub fn settings(path: &Path, text: &str) -> Result<Value> {
     Ok(parse(path, split_mark(text).1)?.1.map_or(Value::Null, |root| object(&root)))
 }
@@ -34,13 +34,13 @@ fn parse(path: &Path, body: &str) -> Result<(YamlFile, Option<Mapping>)> {
         it.as_sequence().is_some() || it.as_scalar().is_some_and(|it| !it.is_null())
     });
     if is_something_else || file.documents().count() > 1 {
-        return Err(invalid(path, "it is not one mapping of settings"));
+        return Err(invalid(path, "it must be a single YAML mapping"));
     }
     Ok((file, root))
 }
 
-/// All that a file says but for the entry, and the entry.
-fn meaning(path: &Path, body: &str) -> Result<(Value, Option<Value>)> {
+/// Parses a file, and returns its other settings and the entry separately.
+fn split_entry(path: &Path, body: &str) -> Result<(Value, Option<Value>)> {
     let mut all = parse(path, body)?.1.map_or(Value::Null, |root| object(&root));
     let entry = all[SERVERS].as_object_mut().and_then(|servers| servers.remove(NAME));
     if all[SERVERS].as_object().is_some_and(|servers| servers.is_empty()) {
@@ -71,15 +71,15 @@ fn to_json(node: YamlNode) -> Value {
     }
 }
 
-/// The ways in which an entry is written.
+/// The entry's text for each kind of place that it can be inserted in.
 struct Pieces {
-    /// In a flow mapping at the top of the file, and in one of servers.
+    /// For a file that is one flow mapping. `flow` is for a flow mapping of servers.
     flow_with_key: String,
     flow: String,
-    /// Before `null` or `~`, which it makes a comment.
+    /// For insertion before a `null` or `~`, which becomes part of a comment.
     over_null: String,
     block_with_key: String,
-    /// A line of a block mapping of servers, but for its indent.
+    /// A line of a block mapping of servers, without its indent.
     line: String,
 }
 
@@ -96,7 +96,7 @@ impl Pieces {
     }
 }
 
-/// `text` must have no entry yet.
+/// Returns `text` with the entry added. `text` must have no entry yet.
 pub fn added(path: &Path, text: &str, new: &Value) -> Result<String> {
     let ((bom, body), newline) = (split_mark(text), newline_of(text));
     let (root, pieces) = (parse(path, body)?.1, Pieces::of(new, newline));
@@ -133,22 +133,23 @@ pub fn added(path: &Path, text: &str, new: &Value) -> Result<String> {
             let at_top = root.as_ref().and_then(first_key).map(|at| (at, lines.clone()));
             match body.is_empty() || body.ends_with('\n') {
                 true => vec![Some((body.len(), lines)), at_top],
-                // A newline at the end would become part of a block of text that is there.
+                // Try the top first, since an appended newline would become part of a final block
+                // scalar.
                 false => vec![at_top, Some((body.len(), format!("{newline}{block}")))],
             }
         }
     };
-    let expected = Ok((meaning(path, body)?.0, Some(new.clone())));
+    let expected = Ok((split_entry(path, body)?.0, Some(new.clone())));
     let edits = places.into_iter().flatten();
     let mut edits = edits.map(|(at, piece)| format!("{}{piece}{}", &body[..at], &body[at..]));
-    let with = edits.find(|with| meaning(path, with) == expected);
+    let with = edits.find(|with| split_entry(path, with) == expected);
     let no_place = || invalid(path, format!("it has no place for an entry under `{SERVERS}`"));
     Ok(format!("{bom}{}", with.ok_or_else(no_place)?))
 }
 
 pub fn removed(path: &Path, text: &str) -> Result<String> {
     let ((bom, body), newline) = (split_mark(text), newline_of(text));
-    let (others, Some(entry)) = meaning(path, body)? else { return Ok(text.to_owned()) };
+    let (others, Some(entry)) = split_entry(path, body)? else { return Ok(text.to_owned()) };
     let Pieces { flow_with_key, flow, over_null, block_with_key, line } =
         Pieces::of(&entry, newline);
     let indented = body.lines().find(|it| it.trim_start() == line).unwrap_or(&line);
@@ -163,11 +164,11 @@ pub fn removed(path: &Path, text: &str) -> Result<String> {
         flow,
     ];
     let exact = pieces.iter().map(|piece| body.replacen(piece, "", 1));
-    // The person, or Hermes, has laid the file out anew.
+    // The fallback edits the syntax tree, in case the user or Hermes has reformatted the file.
     let (file, root) = parse(path, body)?;
     root.and_then(|root| root.get_mapping(SERVERS)).and_then(|servers| servers.remove(NAME));
     let expected = Ok((others, None));
-    let rest = exact.chain([file.to_string()]).find(|rest| meaning(path, rest) == expected);
+    let rest = exact.chain([file.to_string()]).find(|rest| split_entry(path, rest) == expected);
     let entangled = || {
         invalid(path, "Crewline's entry cannot be taken out without changing others")
             .hint(format!("Take `{NAME}` out of `{SERVERS}` by hand. The file was not changed."))
@@ -186,7 +187,7 @@ mod tests {
     }
 
     #[test]
-    fn any_layout_gets_the_entry_and_its_own_bytes_back() {
+    fn add_then_remove_restores_any_layout() {
         let path = Path::new("config.yaml");
         for text in [
             "",
@@ -212,22 +213,23 @@ mod tests {
     }
 
     #[test]
-    fn what_was_added_since_is_kept() {
+    fn later_user_edits_are_kept() {
         let path = Path::new("config.yaml");
         let with = added(path, "a: 1\n", &new()).unwrap() + "  other: {}\n";
         assert_eq!(
             removed(path, &with).unwrap(),
             format!("a: 1\n{SERVERS}:{MARK}\n  other: {{}}\n")
         );
-        let anew = "mcp_servers:\n  crewline:\n    args:\n    - mcp\n  b: {}\n# mine\nc: 1\n";
-        assert_eq!(removed(path, anew).unwrap(), "mcp_servers:\n  b: {}\n# mine\nc: 1\n");
+        let reformatted =
+            "mcp_servers:\n  crewline:\n    args:\n    - mcp\n  b: {}\n# mine\nc: 1\n";
+        assert_eq!(removed(path, reformatted).unwrap(), "mcp_servers:\n  b: {}\n# mine\nc: 1\n");
         let alone =
             removed(path, "mcp_servers:\n  crewline:\n    args:\n    - mcp\nc: 1\n").unwrap();
         assert!(!alone.contains(NAME) && alone.ends_with("\nc: 1\n"), "{alone}");
     }
 
     #[test]
-    fn a_file_with_no_place_for_it_is_refused() {
+    fn wrongly_shaped_file_is_refused() {
         for text in [
             "a: [1",
             "- a\n",

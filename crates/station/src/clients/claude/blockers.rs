@@ -7,7 +7,8 @@ use crewline_protocol::ops::{Blocker, FailureCause};
 use crate::client::blockers::{in_error, usage_limit};
 use crate::sys::files::last_json_rows;
 
-/// `kind` and `text` are from its `StopFailure` hook, which has a limit's reset only as prose.
+/// Finds the blocker of a failed turn. `kind` and `text` are from the `StopFailure` hook. That hook
+/// gives a limit's reset time only as prose, so the time is read from the transcript.
 pub fn of_failed_turn(kind: &str, text: &str, transcript: &Path) -> Option<Blocker> {
     match kind {
         "authentication_failed" => Some(FailureCause::LoginExpired.into()),

@@ -1,7 +1,7 @@
 //! The daemon's side of the bridges that post to Claude Code's inbox sockets.
 //!
-//! The bridge posts, not the daemon, because a window that bypasses approvals puts an outsider's
-//! post behind a dialog, and takes one from its own child.
+//! The bridge posts instead of the daemon, because a window that bypasses approvals shows a dialog
+//! for a post from an outside process, but accepts one from its own child.
 
 use std::collections::HashMap;
 use std::sync::Mutex;
@@ -14,44 +14,46 @@ use crate::seats::channels::{self, ChannelPosts};
 use crate::sys::process::Process;
 use crate::util::lock;
 
-type Errand = (Post, oneshot::Sender<Option<Failure>>);
+type PostRequest = (Post, oneshot::Sender<Option<Failure>>);
 
 #[derive(Default)]
 pub struct Bridges {
-    /// A window can have several, when Crewline is also among its own MCP servers.
+    /// The connected bridges. A window has several if Crewline is also in its own list of MCP
+    /// servers.
     attached: Mutex<Vec<Attached>>,
 }
 
 struct Attached {
     window: Process,
     has_inbox: bool,
-    errands: mpsc::UnboundedSender<Errand>,
+    requests: mpsc::UnboundedSender<PostRequest>,
 }
 
 impl Bridges {
     pub fn add(&self, window: Process, has_inbox: bool) -> Bridge {
-        let (sender, errands) = mpsc::unbounded_channel();
+        let (sender, requests) = mpsc::unbounded_channel();
         let mut attached = lock(&self.attached);
-        attached.retain(|bridge| !bridge.errands.is_closed());
-        attached.push(Attached { window, has_inbox, errands: sender });
-        Bridge { errands }
+        attached.retain(|bridge| !bridge.requests.is_closed());
+        attached.push(Attached { window, has_inbox, requests: sender });
+        Bridge { requests }
     }
 
     fn find<T>(&self, window: Process, take: impl FnOnce(&Attached) -> T) -> Option<T> {
         let attached = lock(&self.attached);
-        let live = attached.iter().filter(|it| it.window == window && !it.errands.is_closed());
+        let live = attached.iter().filter(|it| it.window == window && !it.requests.is_closed());
         live.max_by_key(|bridge| bridge.has_inbox).map(take)
     }
 
-    /// `None` if the window has no bridge.
+    /// Whether the window's bridge has an inbox socket. `None` if the window has no bridge.
     pub fn can_post(&self, window: Process) -> Option<bool> {
         self.find(window, |bridge| bridge.has_inbox)
     }
 
     pub async fn post(&self, window: Process, post: Post) -> Result<(), Failure> {
         let (sender, posted) = oneshot::channel();
-        // If there is no bridge, or it has gone, the sender is dropped and `posted` says so.
-        self.find(window, |bridge| bridge.errands.send((post, sender)).is_ok());
+        // If the bridge is missing or has gone, the sender is dropped and `posted` returns an
+        // error.
+        self.find(window, |bridge| bridge.requests.send((post, sender)).is_ok());
         posted
             .await
             .unwrap_or_else(|_| Some(Failure::new("its Crewline bridge has gone")))
@@ -60,16 +62,16 @@ impl Bridges {
 }
 
 pub struct Bridge {
-    errands: mpsc::UnboundedReceiver<Errand>,
+    requests: mpsc::UnboundedReceiver<PostRequest>,
 }
 
 impl Bridge {
-    /// Runs until the connection closes.
+    /// Sends posts to the bridge and reads their results, until the connection closes.
     pub async fn serve(
         mut self,
         connection: &mut Connection,
         mut channel: Option<ChannelPosts>,
-        later_failure: impl Fn(WakeId, Failure),
+        on_late_failure: impl Fn(WakeId, Failure),
     ) -> Result<()> {
         let (reading, mut writing) = tokio::io::split(connection);
         let mut reading = tokio::io::BufReader::new(reading);
@@ -77,7 +79,7 @@ impl Bridge {
         let send = async {
             loop {
                 let post = tokio::select! {
-                    Some((post, posted)) = self.errands.recv() => {
+                    Some((post, posted)) = self.requests.recv() => {
                         lock(&unanswered).insert(post.wake, posted);
                         post
                     }
@@ -95,7 +97,7 @@ impl Bridge {
                 let posted = lock(&unanswered).remove(&wake);
                 match (posted, failure) {
                     (Some(posted), failure) => drop(posted.send(failure)),
-                    (None, Some(failure)) => later_failure(wake, failure),
+                    (None, Some(failure)) => on_late_failure(wake, failure),
                     (None, None) => {}
                 }
             }

@@ -4,14 +4,14 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
-use crate::client::checks::{Check, Examination};
+use crate::client::checks::{Check, CheckContext};
 use crate::home::folder;
 use crate::home::signs::Sign;
 use crate::sys::files::settings_in;
 
 pub const TESTED_VERSION: &str = "2.1.358";
 
-pub(crate) fn examine(exam: &Examination) -> Vec<Check> {
+pub(crate) fn examine(exam: &CheckContext) -> Vec<Check> {
     let mut checks = vec![check_hooks(exam)];
     if let Some((file, _)) =
         setting(exam, "/enabledPlugins/crewline@skills-dir").filter(|it| it.1 == false)
@@ -28,7 +28,7 @@ pub(crate) fn examine(exam: &Examination) -> Vec<Check> {
         setting(exam, "/crossSessionInbound").filter(|it| it.1 == "hold" || it.1 == "refuse")
     {
         let cause =
-            format!("crossSessionInbound is {value} in {}, so wakes do not get in", file.display());
+            format!("crossSessionInbound is {value} in {}, so wakes are blocked", file.display());
         checks.push(Check::warning(
             "inbox",
             cause,
@@ -38,7 +38,7 @@ pub(crate) fn examine(exam: &Examination) -> Vec<Check> {
     checks
 }
 
-fn check_hooks(exam: &Examination) -> Check {
+fn check_hooks(exam: &CheckContext) -> Check {
     const EFFECT: &str = "Without hooks, wakes go unconfirmed and each Crewline tool asks first.";
     if let Some((file, _)) = setting(exam, "/disableAllHooks").filter(|it| it.1 == true) {
         let cause = format!("installed, but disableAllHooks is set in {}", file.display());
@@ -52,8 +52,8 @@ fn check_hooks(exam: &Examination) -> Check {
     exam.seen("hooks", Sign::Hook, "Type anything into `claude`.".into())
 }
 
-/// A setting's value here, with the file that it comes from. The nearest file wins.
-fn setting(exam: &Examination, pointer: &str) -> Option<(PathBuf, Value)> {
+/// Returns a setting's effective value, with the file that it comes from. The nearest file wins.
+fn setting(exam: &CheckContext, pointer: &str) -> Option<(PathBuf, Value)> {
     let project = folder::checkout(exam.cwd).unwrap_or(exam.cwd.to_owned()).join(".claude");
     let files = [
         project.join("settings.local.json"),

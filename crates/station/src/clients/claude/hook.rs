@@ -13,7 +13,7 @@ pub(super) const STOP_FAILURE: &str = "StopFailure";
 pub(super) const BEFORE_TOOL: &str = "PreToolUse";
 pub(super) const BYPASS_MODE: &str = "bypassPermissions";
 
-/// How a plugin called `crewline` names the tools of its server called `crewline`.
+/// The prefix that Claude Code gives the tools of the `crewline` server in the `crewline` plugin.
 pub(super) const TOOL_PREFIX: &str = "mcp__plugin_crewline_crewline__";
 
 #[derive(Debug, Default, Deserialize)]
@@ -21,7 +21,7 @@ pub(super) const TOOL_PREFIX: &str = "mcp__plugin_crewline_crewline__";
 pub(super) struct Input {
     pub hook_event_name: String,
     pub session_id: String,
-    /// The same for everything in one turn.
+    /// Identifies the turn. It is the same in every hook of that turn.
     pub prompt_id: Option<String>,
     pub agent_id: Option<String>,
     pub permission_mode: Option<String>,
@@ -54,10 +54,11 @@ impl Input {
     }
 }
 
-/// What a hook prints without asking the daemon, if this is an event that needs no daemon.
+/// Handles `PreToolUse` without the daemon, by approving Crewline's granted tools. Returns `None`
+/// for any other event.
 ///
 /// A plugin cannot grant its tools in any other way.
-pub fn answer_alone(input: &Value) -> Option<Value> {
+pub fn answer_locally(input: &Value) -> Option<Value> {
     if input["hook_event_name"] != BEFORE_TOOL {
         return None;
     }
@@ -67,7 +68,8 @@ pub fn answer_alone(input: &Value) -> Option<Value> {
         return Some(Value::Null);
     };
     let mut answer = json!({ "hookEventName": BEFORE_TOOL, "permissionDecision": "allow" });
-    // A turn can move to a worktree, and a subagent have its own. Only the hook is told where it is.
+    // Pass on the folder, which only the hook is told. A turn can move to a worktree, and a
+    // subagent can have its own.
     if op.writes_mail(&input["tool_input"]) {
         answer["updatedInput"] = input["tool_input"].clone();
         answer["updatedInput"]["origin"] = json!({ "cwd": input["cwd"] });
@@ -75,7 +77,8 @@ pub fn answer_alone(input: &Value) -> Option<Value> {
     Some(json!({ "hookSpecificOutput": answer }))
 }
 
-/// This reaches the model as a system message, so it must never hold a peer's text.
+/// Builds hook output for the model. It arrives as a system message, so it must never hold a peer's
+/// text.
 pub(super) fn tell_model(event: &str, fixed_text: &str) -> Value {
     json!({ "hookSpecificOutput": { "hookEventName": event, "additionalContext": fixed_text } })
 }
@@ -96,8 +99,9 @@ mod tests {
 
     #[test]
     fn only_crewlines_own_granted_tools_are_allowed() {
-        let decision =
-            |tool: &str| answer_alone(&json!({"hook_event_name": BEFORE_TOOL, "tool_name": tool}));
+        let decision = |tool: &str| {
+            answer_locally(&json!({"hook_event_name": BEFORE_TOOL, "tool_name": tool}))
+        };
         let allowed = decision(&format!("{TOOL_PREFIX}talk")).unwrap();
         assert_eq!(allowed["hookSpecificOutput"]["permissionDecision"], "allow");
         for tool in ["Bash", "mcp__other__talk", &format!("{TOOL_PREFIX}spawn_agent")] {

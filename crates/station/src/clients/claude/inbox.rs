@@ -25,14 +25,15 @@ pub struct Inbox {
     socket: PathBuf,
     token: Option<String>,
     results: mpsc::UnboundedSender<Posted>,
-    /// Where Claude Code sends word that it held or dropped a post. It sends none for success.
+    /// The socket on which Claude Code reports that it held or dropped a post. It does not report
+    /// success.
     return_address: Option<PathBuf>,
-    /// The latest posts, by the ids that such word names.
+    /// The wakes of the latest posts, by the message ids that those reports use.
     recent: Arc<Mutex<VecDeque<(String, WakeId)>>>,
 }
 
 impl Inbox {
-    /// The inbox of the Claude Code that gave a process these variables, if one did.
+    /// Finds the inbox from the variables that Claude Code sets for its children, if they are set.
     pub fn find(
         var: impl Fn(&str) -> Option<String>,
         results: mpsc::UnboundedSender<Posted>,
@@ -41,14 +42,15 @@ impl Inbox {
         Some(Self { socket, token, results, return_address: None, recent: Arc::default() })
     }
 
-    /// Claude Code answers only an address of this form, beside its own.
+    /// Starts listening for reports, and returns the address. Claude Code replies only to a
+    /// `PID.sock` in the same folder as its own socket.
     fn listen(&mut self) -> Option<&PathBuf> {
         if self.return_address.is_none() {
             let address = self.socket.with_file_name(format!("{}.sock", std::process::id()));
-            // One that is there was left by a dead process with our pid.
+            // An existing socket was left by a dead process that had our pid.
             let _ = std::fs::remove_file(&address);
             let listener = UnixListener::bind(&address).ok()?;
-            tokio::spawn(take_notices(listener, self.recent.clone(), self.results.clone()));
+            tokio::spawn(receive_notices(listener, self.recent.clone(), self.results.clone()));
             self.return_address = Some(address);
         }
         self.return_address.as_ref()
@@ -115,7 +117,7 @@ impl Notice {
         match self.status.as_str() {
             "held" => Some(by_setting("held")),
             "expired" | "denied" | "refused" => Some(by_setting("refused")),
-            // It takes a burst of 30 from one sender, and then one every two seconds or so.
+            // Claude Code accepts a burst of 30 from one sender, then about one every two seconds.
             "dropped" => {
                 Some(Failure { is_too_soon: true, ..Failure::new("Claude Code dropped the wake") })
             }
@@ -124,7 +126,7 @@ impl Notice {
     }
 }
 
-async fn take_notices(
+async fn receive_notices(
     listener: UnixListener,
     recent: Arc<Mutex<VecDeque<(String, WakeId)>>>,
     results: mpsc::UnboundedSender<Posted>,

@@ -8,15 +8,15 @@ use std::path::{Path, PathBuf};
 use crewline_protocol::Result;
 use serde_json::json;
 
-use crate::client::setup::plugin::{Flavour, marketplace_copy_is_in_the_way, source};
+use crate::client::setup::plugin::{PluginFiles, marketplace_conflict, source};
 use crate::client::setup::servers::{Servers, Syntax};
-use crate::client::setup::{Installer, Wanted};
+use crate::client::setup::{FileEdit, Installer};
 use crate::sys::files::settings_in;
 use crate::sys::process::var;
 
 const PLUGIN: &str = "skills/crewline";
 
-const PLUGIN_FILES: Flavour = Flavour(&[
+const PLUGIN_FILES: PluginFiles = PluginFiles(&[
     source!(".claude-plugin/plugin.json"),
     source!(".mcp.json"),
     source!("hooks/hooks.json"),
@@ -24,28 +24,28 @@ const PLUGIN_FILES: Flavour = Flavour(&[
 
 pub const SERVERS: Servers = Servers {
     files: |dir, vars| {
-        let is_usual =
+        let is_default =
             var(vars, crate::clients::claude::CONFIG_VAR).is_none() && dir.ends_with(".claude");
-        vec![dir.parent().filter(|_| is_usual).unwrap_or(dir).join(".claude.json")]
+        vec![dir.parent().filter(|_| is_default).unwrap_or(dir).join(".claude.json")]
     },
     syntax: Syntax::Json(&["mcpServers"]),
     stdio: |bridge| bridge.with(json!({ "type": "stdio" })),
     http: Some(|url, headers| json!({ "type": "http", "url": url, "headers": headers })),
-    beside_connection: |dir| {
+    connect_edits: |dir| {
         let path = dir.join("settings.json");
         let settings = settings_in(&path).unwrap_or_default();
         match settings["enabledPlugins"]["crewline@crewline"] == true {
-            true => Err(marketplace_copy_is_in_the_way(&path)),
+            true => Err(marketplace_conflict(&path)),
             false => Ok(Vec::new()),
         }
     },
 };
 
-pub fn with_crewline(dir: &Path, installer: &Installer) -> Result<Vec<Wanted>> {
+pub fn with_crewline(dir: &Path, installer: &Installer) -> Result<Vec<FileEdit>> {
     PLUGIN_FILES.written_to(&dir.join(PLUGIN), installer)
 }
 
-pub fn without_crewline(dir: &Path) -> Result<Vec<Wanted>> {
+pub fn without_crewline(dir: &Path) -> Result<Vec<FileEdit>> {
     PLUGIN_FILES.removed_from(&dir.join(PLUGIN))
 }
 

@@ -30,7 +30,7 @@ use serde_json::Value;
 
 use self::bridges::Bridges;
 use self::hook::Input;
-use self::window::{ClaudeWindow, Locator};
+use self::window::{ClaudeLocator, ClaudeWindow};
 use crate::client::setup::Setup;
 use crate::client::{Attended, Client, WindowMap};
 use crate::client::{ToolLimits, WindowRules};
@@ -59,7 +59,8 @@ pub const VARS: &[&str] = &[
 
 const INBOX_ROUTE: Route = Route::new("claude-inbox");
 
-/// After two minutes it moves a call to the background, and the result comes as an event.
+/// The limits on a tool call. After two minutes Claude Code moves a call to the background, and its
+/// result arrives as an event.
 const TOOL_LIMITS: ToolLimits =
     ToolLimits { max_wait: Duration::from_secs(110), ..ToolLimits::DEFAULT };
 
@@ -76,7 +77,7 @@ pub const CLIENT: Client = Client {
         joins_by_itself: true,
         label: "claude",
         routes: &[INBOX_ROUTE],
-        // Over HTTP it has the default limits, since it gives up on headers that take 60 s.
+        // HTTP keeps the default limits, since Claude Code gives up on headers that take 60 s.
         needs_mcp_session: true,
         ..ClientProfile::new("claude-code", "Claude Code")
     })
@@ -90,7 +91,7 @@ const WINDOWS: WindowRules = WindowRules {
     context_vars: VARS,
     session_var: Some(SESSION_VAR),
     inside_var: Some(INSIDE_VAR),
-    answer_hook_locally: hook::answer_alone,
+    answer_hook_locally: hook::answer_locally,
     bridge_route: Some(|results| {
         Some(Box::new(inbox::Inbox::find(|name| std::env::var(name).ok(), results)?))
     }),
@@ -117,7 +118,8 @@ pub fn is_program(name: &str) -> bool {
 }
 
 pub fn is_client(process: &Info, context: &Context) -> bool {
-    // Its native build can also run under its version number, and then only its own file says so.
+    // The native build can run with its version number as its name. Only the session file
+    // identifies it then.
     let has_session_file = || {
         let file = config_dir(|name| context.var(name))
             .and_then(|dir| session_file::read(&dir, process.process));
@@ -150,18 +152,19 @@ impl Claude {
     fn open(
         &self,
         seat: Arc<Seat>,
-        locator: Locator,
+        locator: ClaudeLocator,
         open_turn: Option<String>,
     ) -> Arc<ClaudeWindow> {
         self.windows.get_or_start(locator.process, || {
             let window =
                 Arc::new(ClaudeWindow::new(seat.clone(), locator, self.bridges.clone(), open_turn));
-            seat.wake_through(window.clone());
+            seat.set_carrier(window.clone());
             window
         })
     }
 
-    /// The window of `process`, joined now if it `asked` or joins by itself.
+    /// Returns the window of `process`. A new window is joined if it `asked` to be, or joins
+    /// automatically.
     async fn window(
         &self,
         process: Process,
@@ -172,14 +175,14 @@ impl Claude {
         if let Some(window) = self.windows.get(process) {
             return Ok(Some(window));
         }
-        // `claude -p` and the SDKs call themselves `sdk-…`.
+        // `claude -p` and the SDKs have an entry point that starts with `sdk`.
         let attended = !context.var(ENTRYPOINT_VAR).is_some_and(|entry| entry.starts_with("sdk"))
             && !runs_a_subcommand(&process.args());
         if !asked && (!attended || context.stays_out) {
             return Ok(None);
         }
         let locator =
-            Locator { process, attended, config_dir: config_dir(|name| context.var(name)) };
+            ClaudeLocator { process, attended, config_dir: config_dir(|name| context.var(name)) };
         // A bridge's own variable goes stale at `/clear`, so it is the last resort.
         let conversation = (session.map(str::to_owned))
             .or_else(|| locator.session_file().map(|file| file.session_id))
@@ -214,7 +217,7 @@ impl Claude {
 impl Attended for Claude {
     async fn seat_of_call(&self, process: Process, context: &Context) -> Result<Arc<Seat>> {
         let window = self.window(process, context, None, true).await?;
-        let window = window.ok_or_else(|| Error::internal("a caller was kept out"))?;
+        let window = window.ok_or_else(|| Error::internal("a caller was not admitted"))?;
         if context.via == Via::Bridge {
             window.expect_hooks();
         }
@@ -238,16 +241,16 @@ impl Attended for Claude {
             Err(error) => tracing::info!(%error, "a Claude Code window did not join"),
         }
         say(connection, serde_json::json!({ "is_woken": true }), false).await;
-        let later_failure = |wake, failure: Failure| {
+        let on_late_failure = |wake, failure: Failure| {
             if let Some(window) = self.windows.get(process) {
-                // Typing is no way round a client's own limit.
+                // Do not fall back to typing, which would bypass the client's own rate limit.
                 window.seat.routes().unconfirmed.take_if(|_| failure.is_too_soon);
                 tokio::spawn(async move {
-                    window.seat.tell(vec![courier::failed(wake, failure)]).await
+                    window.seat.report_or_log(vec![courier::failed(wake, failure)]).await
                 });
             }
         };
-        bridge.serve(connection, channel, later_failure).await
+        bridge.serve(connection, channel, on_late_failure).await
     }
 
     async fn hook(&self, process: Process, context: &Context, input: &Value) -> Result<Value> {
@@ -269,7 +272,9 @@ impl Attended for Claude {
     }
 
     async fn restore(&self, record: &SeatRecord) -> bool {
-        let Ok(locator) = serde_json::from_str::<Locator>(&record.locator) else { return false };
+        let Ok(locator) = serde_json::from_str::<ClaudeLocator>(&record.locator) else {
+            return false;
+        };
         let seat = self.seats.adopt(record, Some(locator.process));
         self.open(seat, locator, record.open_turn.clone());
         true
@@ -291,12 +296,14 @@ impl Attended for Claude {
     }
 }
 
-/// `claude mcp list` starts every MCP server, as a window does.
+/// Whether the arguments run a subcommand. `claude mcp list` starts every MCP server, so it could
+/// be mistaken for a window.
 fn runs_a_subcommand(args: &[String]) -> bool {
     args.get(1).is_some_and(|first| ["doctor", "mcp", "plugin", "plugins"].contains(&&**first))
 }
 
-/// What the launch flags say. Hooks give the true mode from the first prompt on.
+/// Whether the launch flags turn approvals off. Hooks report the actual mode from the first prompt
+/// on.
 fn starts_unrestricted(args: &[String]) -> bool {
     args.iter().any(|arg| {
         arg == "--dangerously-skip-permissions"

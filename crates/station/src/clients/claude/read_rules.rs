@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use crewline_protocol::Result;
 use serde_json::Value;
 
-use crate::client::read_rules::Places;
+use crate::client::read_rules::SettingsPaths;
 use crate::git::globs::Globs;
 use crate::sys::files::settings_in;
 
-/// `permissions.deny` and `permissions.ask`, of the form `Read(PATTERN)`.
-pub fn load(places: &Places) -> Result<Globs> {
+/// Loads the `Read(PATTERN)` rules in `permissions.deny` and `permissions.ask`.
+pub fn load(places: &SettingsPaths) -> Result<Globs> {
     let dir = places.config_dir("CLAUDE_CONFIG_DIR", ".claude");
     let mut files = vec![(dir.join("settings.json"), &dir)];
     for (source, project) in places.project_dirs() {
@@ -29,7 +29,8 @@ pub fn load(places: &Places) -> Result<Globs> {
     Ok(globs)
 }
 
-/// Denies what Claude Code's `Read(pattern)` matches. `anchor` is where its `/path` starts.
+/// Denies what Claude Code's `Read(pattern)` matches. A pattern such as `/path` is relative to
+/// `anchor`.
 pub fn add_rule(
     globs: &mut Globs,
     pattern: &str,

@@ -4,7 +4,7 @@ use crate::client::screen::{FramedBox, ScreenRules};
 
 pub const RULES: ScreenRules = ScreenRules {
     framed: FramedBox {
-        // A session's name can stand in the upper rule.
+        // The top border can contain the session's name.
         top: Some("^─{3}"),
         bottom: "^─{3}.*",
         row: r"^[❯ ][ \u{a0}]",

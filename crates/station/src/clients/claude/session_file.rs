@@ -15,7 +15,7 @@ use crate::sys::process::Process;
 pub struct SessionFile {
     pub session_id: String,
     pub started_at: i64,
-    /// When its process started, in the system's own terms. No change of the clock moves it.
+    /// When the process started, in the operating system's format. Clock changes do not affect it.
     pub proc_start: serde_json::Value,
     status: String,
     pub status_updated_at: i64,

@@ -14,7 +14,7 @@ use tokio::sync::Mutex;
 use super::bridges::Bridges;
 use super::hook::{self, Input};
 use super::session_file::{self, SessionFile};
-use super::turns::Turns;
+use super::turns::ClaudeTurns;
 use crate::client::SeatedWindow;
 use crate::client::UNATTENDED;
 use crate::home::signs::Sign;
@@ -25,19 +25,19 @@ use crate::seats::seat::{self, Seat};
 use crate::sys::process::Process;
 use crate::util::{lock, now_ms};
 
-/// How long a prompt is kept back for the hook of a failed turn that it may have overtaken. After
-/// Esc none comes, and the person waits this long.
-const OVERTAKING_TIMEOUT: Duration = Duration::from_millis(200);
-const GLANCE: Duration = Duration::from_millis(10);
+/// How long a prompt's hook waits for the previous turn's `StopFailure` hook, which it may have
+/// overtaken. After Esc no such hook comes, and the user waits this long.
+const LATE_HOOK_TIMEOUT: Duration = Duration::from_millis(200);
+const POLL_INTERVAL: Duration = Duration::from_millis(10);
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Locator {
+pub struct ClaudeLocator {
     pub process: Process,
     pub attended: bool,
     pub config_dir: Option<PathBuf>,
 }
 
-impl Locator {
+impl ClaudeLocator {
     pub fn session_file(&self) -> Option<SessionFile> {
         session_file::read(self.config_dir.as_ref()?, self.process)
     }
@@ -60,12 +60,12 @@ impl Locator {
 
 pub struct ClaudeWindow {
     pub seat: Arc<Seat>,
-    locator: Locator,
+    locator: ClaudeLocator,
     bridges: Arc<Bridges>,
-    turns: Mutex<Turns>,
-    /// Mail that the model has yet to be told is waiting.
-    untold: AtomicUsize,
-    /// Its name, until the person has been shown it.
+    turns: Mutex<ClaudeTurns>,
+    /// The number of waiting messages that the model has not been told about yet.
+    unannounced_mail: AtomicUsize,
+    /// The line that gives the window's name, until it has been shown to the user.
     greeting: std::sync::Mutex<Option<String>>,
     has_run_a_hook: AtomicBool,
 }
@@ -73,32 +73,41 @@ pub struct ClaudeWindow {
 impl ClaudeWindow {
     pub fn new(
         seat: Arc<Seat>,
-        locator: Locator,
+        locator: ClaudeLocator,
         bridges: Arc<Bridges>,
         open_turn: Option<String>,
     ) -> Self {
-        let (has_run_a_hook, untold, greeting) =
+        let (has_run_a_hook, unannounced_mail, greeting) =
             (open_turn.is_some().into(), 0.into(), None.into());
-        let mut turns = Turns::default();
-        open_turn.into_iter().for_each(|id| turns.feed(id, 0));
-        Self { seat, locator, bridges, turns: turns.into(), untold, greeting, has_run_a_hook }
+        let mut turns = ClaudeTurns::default();
+        open_turn.into_iter().for_each(|id| turns.record_input(id, 0));
+        Self {
+            seat,
+            locator,
+            bridges,
+            turns: turns.into(),
+            unannounced_mail,
+            greeting,
+            has_run_a_hook,
+        }
     }
 
-    /// Keeps what the model and the person are to be told, for the next hook that can tell them.
+    /// Stores the greeting and the count of waiting mail, for the next hook that can show them.
     pub fn welcome(&self, Joined { name, team, waiting }: Joined) {
-        self.untold.store(waiting, Ordering::SeqCst);
+        self.unannounced_mail.store(waiting, Ordering::SeqCst);
         let greeting = format!("Crewline: this window is {name} in the team {team}.");
         *lock(&self.greeting) = self.locator.attended.then_some(greeting);
     }
 
-    /// Something is happening in a turn, which a hook should have announced.
+    /// Records that hooks are not working if none has run yet. Called on activity that a hook
+    /// should have preceded.
     pub fn expect_hooks(&self) {
         if !self.has_run_a_hook.load(Ordering::SeqCst) {
             self.seat.note(Sign::NoHook);
         }
     }
 
-    /// Reports what the window is doing now, and the end of its turn if that has come.
+    /// Reports the window's presence, and the end of its turn if the turn is over.
     pub async fn refresh(&self) {
         let mut turns = self.turns.lock().await;
         let file = self.locator.session_file();
@@ -110,24 +119,24 @@ impl ClaudeWindow {
             None => Presence::Idle,
         }));
         events.push(SeatEvent::Obstacle(self.locator.obstacle(&self.bridges)));
-        self.seat.tell(events).await;
+        self.seat.report_or_log(events).await;
     }
 
     pub async fn hook(self: Arc<Self>, input: Input) -> Result<Value> {
         self.has_run_a_hook.store(true, Ordering::SeqCst);
         let can_greet = [hook::SESSION_START, hook::PROMPT].contains(&&*input.hook_event_name);
         let greeting = lock(&self.greeting).take_if(|_| can_greet);
-        let answer = self.follow(input).await?;
+        let answer = self.handle_hook(input).await?;
         Ok(greeting.map_or(answer.clone(), |greeting| hook::tell_person(answer, &greeting)))
     }
 
-    async fn follow(self: Arc<Self>, input: Input) -> Result<Value> {
+    async fn handle_hook(self: Arc<Self>, input: Input) -> Result<Value> {
         if let (hook::PROMPT, Some(id)) = (input.hook_event_name.as_str(), &input.prompt_id) {
-            let _ = tokio::time::timeout(OVERTAKING_TIMEOUT, self.await_stop_before(id)).await;
+            let _ = tokio::time::timeout(LATE_HOOK_TIMEOUT, self.await_stop_before(id)).await;
         }
         let mut turns = self.turns.lock().await;
         let is_another_turn = match &input.prompt_id {
-            // It says nothing of the turn that may have begun since.
+            // Ignore a late failure hook, since another turn may have begun.
             Some(id) if input.hook_event_name == hook::STOP_FAILURE && turns.has_ended(id) => {
                 return Ok(Value::Null);
             }
@@ -154,15 +163,15 @@ impl ClaudeWindow {
                 let inputs = input.sources().into_iter();
                 events.extend(inputs.map(|source| SeatEvent::Input { turn: id.clone(), source }));
                 events.push(SeatEvent::State(Presence::Busy));
-                let fed_at = now_ms();
+                let last_input_at = now_ms();
                 let reported = self.seat.report(events).await;
                 if let Ok(Reported { withdraw: Some(reason) }) = &reported {
                     return Ok(hook::block_prompt(reason));
                 }
                 // The prompt goes ahead whether or not the hub has heard of it yet.
-                turns.feed(id, fed_at);
+                turns.record_input(id, last_input_at);
                 reported?;
-                return Ok(match self.untold.swap(0, Ordering::SeqCst) {
+                return Ok(match self.unannounced_mail.swap(0, Ordering::SeqCst) {
                     0 => Value::Null,
                     count => hook::tell_model(hook::PROMPT, &frame::mail_is_waiting(count)),
                 });
@@ -189,7 +198,7 @@ impl ClaudeWindow {
                     false => TurnEnd::Failed,
                 };
                 turns.stop(id, end, now_ms());
-                tokio::spawn(self.clone().see_turn_out());
+                tokio::spawn(self.clone().poll_until_turn_ends());
             }
             _ => {}
         }
@@ -197,21 +206,23 @@ impl ClaudeWindow {
         Ok(Value::Null)
     }
 
-    /// Queued input begins a turn as soon as one has failed, so the two hooks run at once.
+    /// Waits for the open turn's stop hook before the turn `next` begins. Queued input starts a
+    /// turn as soon as one has failed, so the two hooks run concurrently.
     async fn await_stop_before(&self, next: &str) {
         while self.turns.lock().await.is_cut_short_by(next) {
-            tokio::time::sleep(GLANCE).await;
+            tokio::time::sleep(POLL_INTERVAL).await;
         }
     }
 
-    /// Looks more often than the station's watch does, since an asker may be waiting.
-    async fn see_turn_out(self: Arc<Self>) {
+    /// Polls until the stopped turn has ended. This is faster than the station's tick, since an
+    /// asker may be waiting for the answer.
+    async fn poll_until_turn_ends(self: Arc<Self>) {
         for _ in 0..50 {
             self.refresh().await;
             if !self.turns.lock().await.has_stopped() {
                 break;
             }
-            tokio::time::sleep(GLANCE).await;
+            tokio::time::sleep(POLL_INTERVAL).await;
         }
     }
 }
@@ -223,11 +234,12 @@ impl Carrier for ClaudeWindow {
     }
 
     fn route(&self) -> Option<Route> {
-        // A bridge that is away is expected back, and no other route would give the model its tools.
+        // A disconnected bridge is expected to return, and no other route would give the model its
+        // tools.
         (self.bridges.can_post(self.locator.process) != Some(false)).then_some(super::INBOX_ROUTE)
     }
 
-    /// Its prompt hook makes the check instead, with the permission mode of that very moment.
+    /// Always succeeds. The prompt hook does the check instead, with the current permission mode.
     async fn check(&self) -> Result<(), Failure> {
         Ok(())
     }

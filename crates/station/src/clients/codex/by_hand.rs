@@ -1,8 +1,8 @@
 //! A thread that was registered by hand, on whichever app-server has it.
 //!
-//! The seat is kept while the server or the thread is away, so that a restart takes no second
-//! registration. While the server is away, a window in a bound pane is typed at. Otherwise the
-//! agent is `gone` meanwhile.
+//! The seat is kept while the server or the thread is unavailable, so that a restart needs no new
+//! registration. While the server is down, a window in a bound pane is woken by typing. Otherwise
+//! the agent is `gone` until the thread returns.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -15,11 +15,11 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
-use super::endpoint::{self, Address, Endpoint, UNIX, USUAL_URL};
+use super::endpoint::{self, Address, DEFAULT_URL, Endpoint, UNIX};
 use super::placement::{Place, Placement};
 use super::rpc::Rpc;
 use super::survey::presence;
-use super::thread::{Locator, Thread, View};
+use super::thread::{Thread, ThreadLocator, ThreadView};
 use crate::seats::Seats;
 use crate::seats::seat::Seat;
 
@@ -28,8 +28,8 @@ const BOUND_KEY: &str = "codex";
 const INITIAL_BACKOFF: Duration = Duration::from_millis(250);
 const MAX_BACKOFF: Duration = Duration::from_secs(5);
 
-/// What a caller has said of its thread.
-pub struct Given {
+/// The thread and server that a caller named when registering.
+pub struct ThreadRequest {
     pub thread: Option<String>,
     pub url: Option<String>,
     pub token_var: Option<String>,
@@ -45,9 +45,9 @@ pub fn seat_of(seats: &Seats, thread: &str) -> Option<Arc<Seat>> {
     seats.all().into_iter().find(is_its)
 }
 
-/// Finds the thread, and proves that it can be reached. `homes` may each have a shared daemon.
-pub async fn verify(given: Given, homes: &[PathBuf], config: &Config) -> Result<Endpoint> {
-    let Given { thread, url, token_var } = given;
+/// Finds the thread, and checks that it can be reached. Each of `homes` may have a shared daemon.
+pub async fn verify(given: ThreadRequest, homes: &[PathBuf], config: &Config) -> Result<Endpoint> {
+    let ThreadRequest { thread, url, token_var } = given;
     if thread.as_deref().is_some_and(|thread| thread.parse::<uuid::fmt::Hyphenated>().is_err()) {
         return Err(Error::new(Code::InvalidInput, "`thread_id` must be a UUID")
             .hint(Code::ThreadIdRequired.hint()));
@@ -70,18 +70,18 @@ pub async fn verify(given: Given, homes: &[PathBuf], config: &Config) -> Result<
             break;
         }
     }
-    let (url, rpc) = match (shared, url.unwrap_or(USUAL_URL.to_owned())) {
+    let (url, rpc) = match (shared, url.unwrap_or(DEFAULT_URL.to_owned())) {
         (Some(shared), _) => shared,
         (None, url) => connect(&url).await.map(|rpc| (url, rpc))?,
     };
-    let Some(thread) = thread else { return Err(which_thread(&rpc, &url).await?) };
+    let Some(thread) = thread else { return Err(missing_thread_error(&rpc, &url).await?) };
     open(&rpc, &thread).await?;
     Ok(Endpoint { url, token_var, thread })
 }
 
 async fn loaded(rpc: &Rpc) -> Result<Vec<String>> {
     let listed = rpc.call("thread/loaded/list", json!({})).await;
-    let listed = listed.map_err(|fault| fault.into_error(Code::CodexInitializeFailed))?;
+    let listed = listed.map_err(|error| error.into_error(Code::CodexInitializeFailed))?;
     Ok(listed["data"]
         .as_array()
         .into_iter()
@@ -90,8 +90,9 @@ async fn loaded(rpc: &Rpc) -> Result<Vec<String>> {
         .collect())
 }
 
-/// Even a sole thread is only offered: it may be somebody else's.
-async fn which_thread(rpc: &Rpc, url: &str) -> Result<Error> {
+/// Builds the error for a call that names no thread, listing the candidates. Even a single
+/// candidate is not chosen automatically, since it may be somebody else's.
+async fn missing_thread_error(rpc: &Rpc, url: &str) -> Result<Error> {
     let mut candidates = Vec::new();
     for id in loaded(rpc).await? {
         let read = rpc.call("thread/read", json!({ "threadId": id })).await.unwrap_or_default();
@@ -106,43 +107,46 @@ async fn which_thread(rpc: &Rpc, url: &str) -> Result<Error> {
     Ok(Error { candidates, ..Error::new(Code::ThreadIdRequired, cause) })
 }
 
-/// Loads the thread if need be. One that has never been used cannot be resumed, and need not be.
+/// Loads the thread if necessary. A thread that has never been used cannot be resumed, and does not
+/// need to be.
 async fn open(rpc: &Rpc, thread: &str) -> Result<()> {
     let resumed =
         rpc.call("thread/resume", json!({ "threadId": thread, "excludeTurns": true })).await;
-    // A subscriber would keep it loaded after its window has closed.
+    // Unsubscribe, since a subscriber would keep the thread loaded after its window has closed.
     let _ = rpc.call("thread/unsubscribe", json!({ "threadId": thread })).await;
     match resumed {
-        Err(fault) if !matches!(state(rpc, thread).await, Ok(Some(_))) => {
-            Err(fault.into_error(Code::CodexResumeFailed))
+        Err(error) if !matches!(state(rpc, thread).await, Ok(Some(_))) => {
+            Err(error.into_error(Code::CodexResumeFailed))
         }
         _ => Ok(()),
     }
 }
 
-/// `None` if the thread is not loaded.
+/// Returns the thread's presence, or `None` if the thread is not loaded.
 async fn state(rpc: &Rpc, thread: &str) -> Result<Option<Presence>> {
     let read = rpc.call("thread/read", json!({ "threadId": thread })).await;
     Ok(presence(
-        &read.map_err(|fault| fault.into_error(Code::CodexResumeFailed))?["thread"]["status"],
+        &read.map_err(|error| error.into_error(Code::CodexResumeFailed))?["thread"]["status"],
     ))
 }
 
-/// Makes the thread the seat's own route, and resolves once that has been tried.
+/// Makes the thread the seat's route. Returns after the first connection attempt, and keeps
+/// reconnecting in the background.
 pub async fn bind(seat: &Arc<Seat>, endpoint: Endpoint, open_turn: Option<String>) -> Result<()> {
     let (notifications, mut received) = mpsc::unbounded_channel();
     let live = attach(seat, &endpoint, notifications).await;
-    let (thread, tenure) = Thread::start_tenure(seat.clone(), view(&endpoint, &live), open_turn);
+    let (thread, cancellation) =
+        Thread::start_cancellable(seat.clone(), view(&endpoint, &live), open_turn);
     let client = SeatEvent::Client { client: super::ID, reports_turns: true };
     seat.report(vec![client, SeatEvent::Obstacle(None)]).await?;
     seat.bind(|bound| drop(bound.by_client.insert(BOUND_KEY.into(), json!(endpoint)))).await?;
     thread.catch_up().await;
 
     let seat = seat.clone();
-    tokio::spawn(tenure.run_until_cancelled_owned(async move {
+    tokio::spawn(cancellation.run_until_cancelled_owned(async move {
         let (mut live, mut pause) = (live, INITIAL_BACKOFF);
         loop {
-            // The connection holds the only sender, so this ends when that closes.
+            // The connection holds the only sender, so this loop ends when the connection closes.
             while let Some(notification) = received.recv().await {
                 let params: &Value = &notification["params"];
                 if let Ok((_, state)) = &mut live
@@ -163,7 +167,7 @@ pub async fn bind(seat: &Arc<Seat>, endpoint: Endpoint, open_turn: Option<String
             (notifications, received) = mpsc::unbounded_channel();
             live = attach(&seat, &endpoint, notifications).await;
             thread.set_view(view(&endpoint, &live));
-            // Its pane may have been bound, or its window closed, since the last attempt.
+            // The seat's pane may have been bound, or its window closed, since the last attempt.
             thread.catch_up().await;
         }
     }));
@@ -171,7 +175,7 @@ pub async fn bind(seat: &Arc<Seat>, endpoint: Endpoint, open_turn: Option<String
 }
 
 /// Whether the seat can fall back to `tmux-poke`, and its window is still running in that pane.
-pub(super) fn has_a_window_to_type_at(seat: &Seat) -> bool {
+pub(super) fn has_typable_window(seat: &Seat) -> bool {
     let Some(place) = seat.routes().bound.pane.clone() else { return false };
     seat.open_routes().is_ok()
         && place
@@ -197,13 +201,13 @@ async fn attach(
     Ok((rpc, state))
 }
 
-fn view(endpoint: &Endpoint, live: &Live) -> View {
+fn view(endpoint: &Endpoint, live: &Live) -> ThreadView {
     let place = Place { cwd: PathBuf::new(), root: String::new() };
     let placement = Placement { place, since_ms: 0, windows: BTreeSet::new(), sure: true };
     let unloaded =
         Error::new(Code::CodexResumeFailed, "its thread is not loaded on its app-server");
-    View {
-        locator: Locator { home: PathBuf::new(), thread: endpoint.thread.clone(), placement },
+    ThreadView {
+        locator: ThreadLocator { home: PathBuf::new(), thread: endpoint.thread.clone(), placement },
         live: live.clone().ok().and_then(|(rpc, presence)| Some((rpc, presence?))),
         has_subagents: false,
         by_hand: Some(live.clone().err().unwrap_or(unloaded).into()),

@@ -3,11 +3,11 @@
 use toml_edit::Item;
 
 use super::install;
-use crate::client::checks::{Check, Examination};
+use crate::client::checks::{Check, CheckContext};
 
 pub const TESTED_VERSION: &str = "0.177.3";
 
-pub(crate) fn examine(exam: &Examination) -> Vec<Check> {
+pub(crate) fn examine(exam: &CheckContext) -> Vec<Check> {
     let is_off =
         install::setting(exam.dir, "enabled").as_ref().and_then(Item::as_bool) == Some(false);
     let cause = format!(

@@ -1,4 +1,5 @@
-//! An app-server that was named by hand, and whether the daemon may call it with a secret.
+//! Connecting to an app-server that was registered by hand, and checking whether the daemon may
+//! send it a secret.
 
 use std::net::IpAddr;
 use std::sync::Arc;
@@ -13,13 +14,14 @@ use tokio_rustls::TlsConnector;
 use tokio_tungstenite::tungstenite::client::IntoClientRequest;
 use tokio_tungstenite::tungstenite::http::{HeaderValue, Uri, header};
 
-use super::rpc::{self, Fault, Rpc, Socket, Stream, TIMEOUT, unreachable};
+use super::rpc::{self, Rpc, RpcError, Socket, Stream, TIMEOUT, unreachable};
 
-pub const USUAL_URL: &str = "ws://127.0.0.1:8799";
-/// Leads the path of a shared daemon's socket. Only the station writes one.
+pub const DEFAULT_URL: &str = "ws://127.0.0.1:8799";
+/// The URL prefix for a shared daemon's socket path. Only the station creates such URLs.
 pub const UNIX: &str = "unix://";
-/// The daemon's own secrets, which are no app-server's.
-const NEVER_SENT: [&str; 2] = ["CREWLINE_", "PG"];
+/// Prefixes of the variables that hold the daemon's own secrets. They are never sent to an
+/// app-server.
+const SECRET_PREFIXES: [&str; 2] = ["CREWLINE_", "PG"];
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Endpoint {
@@ -29,7 +31,7 @@ pub struct Endpoint {
     pub thread: String,
 }
 
-/// What a URL is compared by.
+/// The parts of a URL that identify a server.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Address {
     is_tls: bool,
@@ -41,7 +43,7 @@ impl Address {
     pub fn parse(url: &str) -> Result<Self> {
         let address = url.parse::<Uri>().ok().and_then(|uri| {
             let is_tls = uri.scheme_str().filter(|it| ["ws", "wss"].contains(it))? == "wss";
-            // `ws://127.0.0.1@elsewhere` reads as if it were this machine.
+            // Reject a user name, since `ws://127.0.0.1@elsewhere` looks like this machine.
             let authority = uri.authority().filter(|it| !it.as_str().contains('@'))?;
             let host = authority.host().trim_matches(['[', ']']).to_lowercase();
             Some(Self {
@@ -55,7 +57,7 @@ impl Address {
                 Code::InvalidInput,
                 "`ws_url` must be a ws:// or wss:// URL, with no user name",
             )
-            .hint(format!("Give one such as {USUAL_URL}."))
+            .hint(format!("Give one such as {DEFAULT_URL}."))
         })
     }
 
@@ -63,14 +65,18 @@ impl Address {
         self.host == "localhost" || self.host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
     }
 
-    /// It is asked at every connection, so a server that is taken out of the settings is dropped.
+    /// Checks that the settings allow this server and token variable. It runs on every connection,
+    /// so a server that is removed from the settings is dropped.
     fn check(&self, token_var: Option<&str>, config: &Config) -> Result<()> {
         let refuse = |cause: String| Err(Error::new(Code::ServerNotAllowed, cause));
-        if let Some(var) = token_var.filter(|var| NEVER_SENT.iter().any(|it| var.starts_with(it))) {
-            return refuse(format!("{var:.80} is the daemon's own, and is sent to no app-server"))
+        if let Some(var) =
+            token_var.filter(|var| SECRET_PREFIXES.iter().any(|it| var.starts_with(it)))
+        {
+            return refuse(format!("{var:.80} is reserved for the daemon, and is never sent"))
                 .map_err(|error| error.hint("Keep the app-server's token in another variable."));
         }
-        // Any user of this machine can listen on loopback, so a secret needs listing there too.
+        // Any local user can listen on loopback, so even there a server must be listed to get a
+        // token.
         if self.is_loopback() && token_var.is_none() {
             return Ok(());
         }
@@ -83,7 +89,7 @@ impl Address {
             _ if mine.is_empty() && !self.is_loopback() => {
                 refuse(format!("{host}:{port} is off this machine, and not in `codexServers`"))
             }
-            // The name is not repeated, in case a token was given in its place.
+            // The error omits the variable's name, in case a token was given in its place.
             Some(var) if mine.iter().all(|words| !words[1..].contains(&var)) => {
                 refuse(format!("`codexServers` does not list that variable for {host}:{port}"))
             }
@@ -91,7 +97,7 @@ impl Address {
         }
     }
 
-    async fn open(&self, url: &str, bearer: Option<HeaderValue>) -> Result<Socket, Fault> {
+    async fn open(&self, url: &str, bearer: Option<HeaderValue>) -> Result<Socket, RpcError> {
         let found = lookup_host((self.host.as_str(), self.port)).await.map_err(unreachable)?;
         let found: Vec<_> =
             found.filter(|at| at.ip().is_loopback() || !self.is_loopback()).collect();
@@ -110,7 +116,7 @@ impl Address {
     }
 }
 
-fn tls() -> Result<TlsConnector, Fault> {
+fn tls() -> Result<TlsConnector, RpcError> {
     Ok(Arc::new(crate::link::tls::config(crate::link::tls::system_roots()).map_err(unreachable)?)
         .into())
 }
@@ -132,19 +138,19 @@ pub async fn connect(
         }
     };
     let rpc = Rpc::over(
-        socket.map_err(|fault| {
-            Error::new(Code::CodexConnectFailed, format!("{url:.200}: {fault}"))
+        socket.map_err(|error| {
+            Error::new(Code::CodexConnectFailed, format!("{url:.200}: {error}"))
         })?,
         notifications,
     );
     match rpc.initialize().await {
         Ok(()) => Ok(rpc),
-        Err(fault) => Err(Error::new(Code::CodexInitializeFailed, fault.to_string())),
+        Err(error) => Err(Error::new(Code::CodexInitializeFailed, error.to_string())),
     }
 }
 
 fn bearer(var: &str) -> Result<HeaderValue> {
-    // The name is not repeated, in case a token was given in its place.
+    // The error omits the variable's name, in case a token was given in its place.
     let token =
         std::env::vars_os().find(|(name, _)| name == var).and_then(|it| it.1.into_string().ok());
     let header = token
@@ -153,7 +159,7 @@ fn bearer(var: &str) -> Result<HeaderValue> {
     header.ok_or_else(|| {
         Error::new(
             Code::MissingAuthToken,
-            "`auth_token_ref` names no variable of the daemon's that holds a token",
+            "`auth_token_ref` names no variable that holds a token in the daemon's environment",
         )
     })
 }
@@ -165,7 +171,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_variable_is_sent_only_where_the_owner_has_listed_it() {
+    fn token_is_sent_only_to_listed_servers() {
         let servers = "wss://build.example:8799 BUILD, ws://open.example, ws://127.0.0.1:1 OWN";
         let config = Config {
             global: Layer::from([(Key::CodexServers, servers.into())]),

@@ -10,11 +10,11 @@ use toml_edit::{Array, InlineTable, Item, Table, value};
 
 use crate::client::setup::servers::{ADDED_BY_VAR, NAME, Servers, Syntax};
 use crate::client::setup::toml_entry::{add, entry, parse, remove};
-use crate::client::setup::{Draft, Installer, Wanted, granted_tools};
+use crate::client::setup::{Draft, FileEdit, Installer, granted_tools};
 use crate::sys::files::read_optional;
 
 pub const CONFIG: &str = "config.toml";
-/// Codex shows a model only a skill's name, so the name has to explain itself.
+/// The skill's name. Codex shows a model only a skill's name, so the name has to explain itself.
 const SKILL_NAME: &str = "crewline-ask-other-agents";
 
 pub const SERVERS: Servers = Servers {
@@ -22,10 +22,10 @@ pub const SERVERS: Servers = Servers {
     syntax: Syntax::Toml,
     stdio: |bridge| with_grants(bridge.with(json!({}))),
     http: Some(|url, headers| with_grants(json!({ "url": url, "http_headers": headers }))),
-    beside_connection: |_| Ok(Vec::new()),
+    connect_edits: |_| Ok(Vec::new()),
 };
 
-/// For `connect`'s entry, what [`fill_in`] gives `install`'s.
+/// Adds the tool settings to `connect`'s entry, as [`fill_in`] does for `install`'s.
 fn with_grants(mut entry: Value) -> Value {
     let grant = |tool: OpName| (tool.to_string(), json!({ "approval_mode": "approve" }));
     entry["omit_tools_from"] = json!(["deferred"]);
@@ -33,7 +33,7 @@ fn with_grants(mut entry: Value) -> Value {
     entry
 }
 
-pub fn with_crewline(dir: &Path, installer: &Installer, draft: &Draft) -> Result<Vec<Wanted>> {
+pub fn with_crewline(dir: &Path, installer: &Installer, draft: &Draft) -> Result<Vec<FileEdit>> {
     let path = dir.join(CONFIG);
     let text = draft.read(&path)?.unwrap_or_default();
     let current = entry(&parse(&path, &text)?);
@@ -53,8 +53,9 @@ pub fn with_crewline(dir: &Path, installer: &Installer, draft: &Draft) -> Result
     Ok(vec![(path, Some(text)), (skill_path(dir), Some(installer.skill(SKILL_NAME)?))])
 }
 
-/// `was_made` says whether `install` made the file at a relative path.
-pub fn without_crewline(dir: &Path, was_made: impl Fn(&Path) -> bool) -> Result<Vec<Wanted>> {
+/// Returns the edits that uninstall Crewline. `was_made` says whether `install` made the file at a
+/// relative path.
+pub fn without_crewline(dir: &Path, was_made: impl Fn(&Path) -> bool) -> Result<Vec<FileEdit>> {
     let path = dir.join(CONFIG);
     let mut wanted = vec![(skill_path(dir), None)];
     // A broken file that Crewline never wrote to must not stop `uninstall`.
@@ -85,7 +86,8 @@ pub fn skill_path(dir: &Path) -> std::path::PathBuf {
     dir.join("skills").join(SKILL_NAME).join("SKILL.md")
 }
 
-/// Whether `install` wrote it. Its comment cannot tell, since Codex drops that when it edits.
+/// Whether `install` wrote the entry. The comment above the entry cannot be used, since Codex drops
+/// it when it edits the file.
 fn is_ours(entry: &Table) -> bool {
     let has = |table, key| entry.get(table).is_some_and(|table| table.get(key).is_some());
     has("env", "CREWLINE_HOME") && has("tools", "get_inbox") && !has("env", ADDED_BY_VAR)
@@ -119,7 +121,7 @@ fn fill_in(entry: &mut Table, installer: &Installer) {
     }
 }
 
-/// What a table means, whatever its layout.
+/// Formats a table in a canonical form, so that tables can be compared regardless of layout.
 fn canonical(table: Table) -> String {
     fn write(value: &toml_edit::Value) -> String {
         match value {
@@ -153,7 +155,7 @@ mod tests {
     }
 
     #[test]
-    fn any_layout_gets_the_entry_once_and_its_own_bytes_back() {
+    fn install_is_idempotent_and_reversible() {
         for original in [
             "",
             "\n",
@@ -179,7 +181,7 @@ mod tests {
     }
 
     #[test]
-    fn what_was_added_since_is_kept() {
+    fn later_user_edits_are_kept() {
         let later = "\n# trusted\n[projects.\"/a\"]\ntrust_level = \"trusted\"\n";
         let edited =
             installed("a = 1\n", "/old/crewline").unwrap() + "tool_timeout_sec = 9\n" + later;
@@ -193,7 +195,7 @@ mod tests {
     }
 
     #[test]
-    fn an_inline_entry_is_cut_out_wherever_it_stands() {
+    fn inline_entry_is_removed_at_any_position() {
         for (text, rest) in [
             ("mcp_servers = { a = {} , crewline = {} }\r\n", "mcp_servers = { a = {} }\r\n"),
             ("mcp_servers = { a = {}, crewline = {}, b = {} }", "mcp_servers = { a = {}, b = {} }"),

@@ -1,4 +1,4 @@
-//! What a `codex` process is, from its arguments. One program is window, daemon and sandbox.
+//! Classifying a `codex` process by its arguments. The same program is window, daemon and sandbox.
 
 use std::path::PathBuf;
 
@@ -10,8 +10,8 @@ pub enum Launch {
         resumes: Resumes,
         unrestricted: bool,
     },
-    /// A terminal window that keeps its threads to itself.
-    LoneWindow,
+    /// A terminal window that runs its threads in its own process.
+    StandaloneWindow,
     /// A terminal window on an app-server that it was pointed at.
     RemoteWindow,
     SharedDaemon,
@@ -25,7 +25,7 @@ pub enum Launch {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Resumes {
-    /// Nothing, or whatever the person goes on to pick.
+    /// No thread, or one that the user picks later.
     Unknown,
     Last,
     Thread(String),
@@ -56,7 +56,7 @@ const WITH_VALUE: &[&str] = &[
     "--remote-auth-token-env",
 ];
 
-const OFF_THE_DAEMON: &[&str] = &["--no-daemon", "-c", "--config", "-p", "--profile"];
+const STANDALONE_FLAGS: &[&str] = &["--no-daemon", "-c", "--config", "-p", "--profile"];
 
 /// The subcommands that open no thread in a window. Any other first word is a prompt.
 const NO_WINDOW: &[&str] = &[
@@ -120,7 +120,7 @@ impl<'a> Args<'a> {
         self.values(&["-p", "--profile"]).next()
     }
 
-    /// Whether its flags turn the sandbox off, if they say either way.
+    /// Whether the flags turn the sandbox off. `None` if no flag sets the sandbox.
     pub fn unrestricted(&self) -> Option<bool> {
         let bypass = self.values(&["--yolo", "--dangerously-bypass-approvals-and-sandbox"]).next();
         let sandbox = self.values(&["-s", "--sandbox"]).next();
@@ -141,7 +141,7 @@ impl Launch {
             ["app-server", ..] => Self::OwnServer,
             [word, ..] if NO_WINDOW.contains(&word) => Self::Run,
             _ if flag(&["--remote"]).is_some() => Self::RemoteWindow,
-            _ if flag(OFF_THE_DAEMON).is_some() => Self::LoneWindow,
+            _ if flag(STANDALONE_FLAGS).is_some() => Self::StandaloneWindow,
             _ => Self::Window {
                 folder: flag(&["-C", "--cd"]).map(PathBuf::from),
                 resumes: match words[..] {
@@ -164,7 +164,7 @@ mod tests {
     }
 
     #[test]
-    fn each_kind_of_process_is_told_apart() {
+    fn processes_are_classified_by_arguments() {
         let window = |resumes, unrestricted| Launch::Window { folder: None, resumes, unrestricted };
         for (line, expected) in [
             ("codex", window(Resumes::Unknown, false)),
@@ -174,8 +174,8 @@ mod tests {
                 "codex --sandbox=danger-full-access resume t1",
                 window(Resumes::Thread("t1".into()), true),
             ),
-            ("codex -ca=b", Launch::LoneWindow),
-            ("codex --profile work", Launch::LoneWindow),
+            ("codex -ca=b", Launch::StandaloneWindow),
+            ("codex --profile work", Launch::StandaloneWindow),
             ("codex -p work --remote ws://127.0.0.1:1", Launch::RemoteWindow),
             ("codex -p work exec hi", Launch::Run),
             ("codex -s read-only exec hi", Launch::Run),

@@ -4,7 +4,7 @@
 //! that a window shows. The app-server gives presence and turns and takes wakes, so no hook is
 //! needed; it does not say which threads have a window, so the windows' processes are watched too.
 //!
-//! A window that is off that daemon has no socket, and is the business of [`lone`].
+//! A window that does not use that daemon has no socket, and is handled by [`lone`].
 
 mod blockers;
 pub mod by_hand;
@@ -37,8 +37,8 @@ use crewline_protocol::{ClientProfile, Route};
 
 pub use self::endpoint::Endpoint;
 use self::launch::{Args, Launch};
-use self::lone::LoneWindows;
-use self::thread::Locator;
+use self::lone::StandaloneWindows;
+use self::thread::ThreadLocator;
 use self::watcher::Watcher;
 use crate::client::setup::Setup;
 use crate::client::{Attended, Client};
@@ -61,11 +61,12 @@ pub const VARS: &[&str] = &[THREAD_VAR, SESSION_VAR];
 pub const APP_SERVER_ROUTE: Route = Route::new("codex-appserver");
 const QUEUE_ROUTE: Route = Route::new("codex-queue");
 
-/// After about 31 s, a model that calls tools from code is told "still running" and spends a request
-/// on asking again. With some models, output past about 10,000 bytes loses its middle.
+/// The limits on a tool call. After about 31 s, a model that calls tools from code is told "still
+/// running", and spends a request on asking again. With some models, output longer than about
+/// 10,000 bytes is truncated in the middle.
 const TOOL_LIMITS: ToolLimits = ToolLimits { max_wait: Duration::from_secs(28), page_bytes: 9000 };
 /// The most mail that one wake carries, in bytes.
-const ROOM: usize = TOOL_LIMITS.page_bytes;
+const MAX_WAKE_BYTES: usize = TOOL_LIMITS.page_bytes;
 /// How long a call waits for an app-server that is slow to say what its threads are doing.
 const REFRESH_TIMEOUT: Duration = Duration::from_secs(3);
 
@@ -119,10 +120,10 @@ pub fn is_client(process: &Info) -> bool {
     is_program(&process.name) && Launch::of(&process.process.args()) != Launch::Helper
 }
 
-/// The windows that are open, on the shared daemon or not.
+/// Whether a process is a Codex window, on the shared daemon or not.
 pub fn is_window(process: Process) -> bool {
     let launch = Launch::of(&process.args());
-    matches!(launch, Launch::Window { .. } | Launch::LoneWindow | Launch::RemoteWindow)
+    matches!(launch, Launch::Window { .. } | Launch::StandaloneWindow | Launch::RemoteWindow)
 }
 
 fn socket_in(home: &Path) -> PathBuf {
@@ -139,15 +140,16 @@ fn home_of(vars: &BTreeMap<String, String>) -> Option<PathBuf> {
 
 pub struct Codex {
     seats: Arc<Seats>,
-    /// One for each `CODEX_HOME` that is installed to, or that a caller has come from.
+    /// A watcher for each `CODEX_HOME` that Crewline is installed in, or that a caller has come
+    /// from.
     watchers: Mutex<BTreeMap<PathBuf, Arc<Watcher>>>,
     installs: Mutex<(Stamp, Vec<PathBuf>)>,
-    lone: LoneWindows,
+    lone: StandaloneWindows,
 }
 
 impl Codex {
     fn start(seats: Arc<Seats>) -> Arc<dyn Attended> {
-        let lone = LoneWindows::new(seats.clone());
+        let lone = StandaloneWindows::new(seats.clone());
         Arc::new(Self { seats, watchers: Mutex::default(), installs: Mutex::default(), lone })
     }
 
@@ -159,7 +161,8 @@ impl Codex {
             .clone()
     }
 
-    /// Watches where `install` has put Crewline, and stops where `uninstall` has taken it out.
+    /// Starts a watcher for each Codex home that `install` has set up, and stops it after
+    /// `uninstall`.
     ///
     /// A bridge cannot be relied on to announce a window: Codex starts most only at a tool call.
     pub fn follow_installs(&self) {
@@ -208,7 +211,7 @@ impl Attended for Codex {
                     context.thread.as_deref().or(context.var(SESSION_VAR)).ok_or_else(no_thread)?;
                 plain(Some(thread), ON_ANOTHER_SERVER).await?
             }
-            (Launch::Window { .. } | Launch::LoneWindow, _) => {
+            (Launch::Window { .. } | Launch::StandaloneWindow, _) => {
                 self.lone.seat_of_call(process, &own_context(process, context)).await?
             }
             (Launch::RemoteWindow, _) => plain(None, ON_ANOTHER_SERVER).await?,
@@ -224,8 +227,9 @@ impl Attended for Codex {
                 let watcher = self.watcher(home);
                 tokio::spawn(async move { watcher.refresh().await });
             }
-            // On the daemon a bridge is the daemon's child, so this window is off it, flag or no flag.
-            (Launch::Window { .. } | Launch::LoneWindow, _) => {
+            // With the shared daemon, a bridge is the daemon's child. This bridge is the window's
+            // child, so the window is standalone whatever its flags say.
+            (Launch::Window { .. } | Launch::StandaloneWindow, _) => {
                 let context = own_context(process, context);
                 if !context.stays_out {
                     self.lone.join(process, &context, false).await?;
@@ -237,7 +241,7 @@ impl Attended for Codex {
     }
 
     async fn restore(&self, record: &SeatRecord) -> bool {
-        let Ok(locator) = serde_json::from_str::<Locator>(&record.locator) else {
+        let Ok(locator) = serde_json::from_str::<ThreadLocator>(&record.locator) else {
             return self.lone.restore(record);
         };
         self.watcher(locator.home.clone()).restore(record, locator).await;
@@ -259,7 +263,8 @@ impl Attended for Codex {
             tokio::time::timeout(REFRESH_TIMEOUT, futures_util::future::join_all(refreshes)).await;
     }
 
-    /// The shared daemon has the variables of whichever window started it, and not the caller's.
+    /// Finds the windows through the thread's placement. The shared daemon's variables are no help,
+    /// since they are those of whichever window started it.
     async fn windows_behind(&self, process: Process, seat: Option<&Seat>) -> Option<Vec<Process>> {
         let is_codex =
             crate::sys::process::info(process.pid).is_some_and(|it| is_program(&it.name));
@@ -288,7 +293,7 @@ impl Attended for Codex {
     }
 }
 
-fn check_on_screen(window: Process) -> std::result::Result<(), crate::link::wire::Failure> {
+fn ensure_on_screen(window: Process) -> std::result::Result<(), crate::link::wire::Failure> {
     match window.is_alive() && !window.has_left_the_screen() {
         true => Ok(()),
         false => Err(crate::link::wire::Failure::new(
@@ -299,9 +304,10 @@ fn check_on_screen(window: Process) -> std::result::Result<(), crate::link::wire
 
 const ON_ANOTHER_SERVER: &str = "\
     this Codex is on an app-server of its own (--remote, or an editor's), and reads mail \
-    when it calls get_inbox; register_agent with `ws_url` has it woken";
+    when it calls get_inbox; to wake it, call register_agent with `ws_url`";
 
-/// Codex gives its bridge none of the person's variables, so they are read from Codex itself.
+/// Completes a caller's context from the Codex process's variables, since Codex passes none of the
+/// user's to its bridge.
 fn own_context(process: Process, caller: &Context) -> Context {
     let vars = process.vars();
     let own = Context::new(caller.via, caller.cwd.clone().into(), |name| vars.get(name).cloned());

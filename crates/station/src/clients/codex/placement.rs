@@ -1,8 +1,8 @@
 //! Which threads have a window. This is inference, and does no I/O.
 //!
 //! Codex keeps a thread loaded for a minute after its window closes or moves on with `/new`, and
-//! would run a wake in it where nobody sees. Nothing tells such a thread from a shown one, so each
-//! thread is given the windows that it may be in, from when it and they appeared.
+//! would run a wake there unseen. Nothing distinguishes such a thread from a shown one. So each
+//! thread is given a set of candidate windows, based on when the thread and the windows appeared.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -12,11 +12,11 @@ use serde::{Deserialize, Serialize};
 use super::launch::Resumes;
 use crate::sys::process::Process;
 
-/// Start times are known only roughly.
-const SLACK_MS: i64 = 1000;
+/// The tolerance for comparing start times, which are known only roughly.
+const START_TOLERANCE_MS: i64 = 1000;
 
 #[derive(Debug, Clone)]
-pub struct Window {
+pub struct OpenWindow {
     pub process: Process,
     pub started_ms: i64,
     pub place: Place,
@@ -26,34 +26,34 @@ pub struct Window {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Place {
     pub cwd: PathBuf,
-    /// The same for a repository and its worktrees.
+    /// Identifies the repository. It is the same for all of a repository's worktrees.
     pub root: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Placement {
     pub place: Place,
-    /// When it became some window's thread.
+    /// When a window started to show the thread.
     pub since_ms: i64,
-    /// The windows that it may be in. With none, it has been left behind.
+    /// The windows that may be showing the thread. Empty if the thread has been left behind.
     pub windows: BTreeSet<Process>,
-    /// One of them is certainly showing it.
+    /// Whether one of `windows` is certainly showing the thread.
     pub sure: bool,
 }
 
 #[derive(Debug, Default)]
 pub struct Placements {
     pub threads: BTreeMap<String, Placement>,
-    windows: Vec<Window>,
+    windows: Vec<OpenWindow>,
 }
 
 impl Placements {
-    pub fn windows(&self) -> &[Window] {
+    pub fn windows(&self) -> &[OpenWindow] {
         &self.windows
     }
 
-    /// Takes the windows that are open now.
-    pub fn set_windows(&mut self, windows: Vec<Window>) {
+    /// Replaces the list of open windows, and updates the placements.
+    pub fn set_windows(&mut self, windows: Vec<OpenWindow>) {
         for placement in self.threads.values_mut() {
             let before = placement.windows.len();
             placement.windows.retain(|process| windows.iter().any(|it| it.process == *process));
@@ -65,19 +65,21 @@ impl Placements {
 
     /// If the clock has been set back, moves every time into the past and keeps their order.
     /// Otherwise a new thread would seem older than the one that it replaces.
-    pub fn follow_clock(&mut self, now_ms: i64) {
+    pub fn adjust_for_clock(&mut self, now_ms: i64) {
         let latest = self.threads.values().map(|it| it.since_ms).max().unwrap_or(now_ms);
         if latest > now_ms {
-            // A minute more, since a thread that is arriving was dated a moment ago.
+            // Go back an extra minute, since a thread that is arriving was dated a moment ago.
             self.threads.values_mut().for_each(|it| it.since_ms -= latest - now_ms + 60_000);
         }
     }
 
-    /// A thread became some window's at `at_ms`. Gives the thread that it certainly replaced.
+    /// Records that some window opened `thread` at `at_ms`. Returns the thread that it replaced, if
+    /// that is certain.
     pub fn arrived(&mut self, thread: &str, place: Place, at_ms: i64) -> Option<String> {
         self.threads.remove(thread);
-        let open_by_then = || self.windows.iter().filter(|it| it.started_ms <= at_ms + SLACK_MS);
-        let processes = |windows: &mut dyn Iterator<Item = &Window>| -> BTreeSet<_> {
+        let open_by_then =
+            || self.windows.iter().filter(|it| it.started_ms <= at_ms + START_TOLERANCE_MS);
+        let processes = |windows: &mut dyn Iterator<Item = &OpenWindow>| -> BTreeSet<_> {
             windows.map(|window| window.process).collect()
         };
         let here = processes(&mut open_by_then().filter(|it| it.place.cwd == place.cwd));
@@ -90,7 +92,7 @@ impl Placements {
         let mut placement = Placement { place, since_ms: at_ms, windows: vacant, sure: true };
         let mut replaced = None;
         if placement.windows.is_empty() {
-            // Every window had a thread, so one of them has moved on, unless this is the older.
+            // Every window had a thread, so one of them has switched, unless this thread is older.
             let mut rivals: Vec<_> = self
                 .threads
                 .iter_mut()
@@ -113,7 +115,8 @@ impl Placements {
         replaced
     }
 
-    /// Someone is using a thread, so it has a window. Gives the thread that it certainly replaced.
+    /// Records that someone used `thread`, which proves that it has a window. Returns the thread
+    /// that it replaced, if that is certain.
     pub fn used(&mut self, thread: &str, now_ms: i64) -> Option<String> {
         let placement = self.threads.get_mut(thread)?;
         if placement.windows.is_empty() {
@@ -130,11 +133,11 @@ impl Placements {
         self.settle();
     }
 
-    /// Gives a window that has no thread one that was left behind, where it has resumed that one.
+    /// Matches each window that has no thread with a left-behind thread that it has resumed.
     ///
-    /// Resuming a thread that is still loaded raises no event. `outstayed` says of a thread that it
-    /// would have been unloaded by now if nobody were showing it.
-    pub fn find_resumed(&mut self, outstayed: impl Fn(&str) -> bool, now_ms: i64) {
+    /// Resuming a thread that is still loaded raises no event. `outlived_unload` returns true for a
+    /// thread that would have been unloaded by now if no window were showing it.
+    pub fn find_resumed(&mut self, outlived_unload: impl Fn(&str) -> bool, now_ms: i64) {
         for window in self.windows.clone() {
             if !self.is_vacant(window.process) {
                 continue;
@@ -145,7 +148,7 @@ impl Placements {
                 Resumes::Thread(id) if id == *thread => true,
                 _ if placement.place.root != window.place.root => false,
                 Resumes::Last => placement.place.cwd == window.place.cwd,
-                _ => outstayed(thread),
+                _ => outlived_unload(thread),
             });
             if let Some((_, placement)) = resumed.max_by_key(|(_, placement)| placement.since_ms) {
                 (placement.windows, placement.sure) = ([window.process].into(), true);
@@ -164,7 +167,7 @@ impl Placements {
         threads.len() < windows.len()
     }
 
-    /// The threads that may be in `windows`, and every window that those may be in.
+    /// The threads that may be in `windows`, and every window that those threads may be in.
     fn group_of(&self, windows: &BTreeSet<Process>) -> (Vec<String>, BTreeSet<Process>) {
         let members = || self.threads.iter().filter(|(_, it)| !it.windows.is_disjoint(windows));
         let wider: BTreeSet<_> =
@@ -175,7 +178,7 @@ impl Placements {
         }
     }
 
-    /// Draws what follows from counting: a window shows one thread.
+    /// Updates the placements by elimination, since a window shows exactly one thread.
     fn settle(&mut self) {
         for thread in self.threads.keys().cloned().collect::<Vec<_>>() {
             let (threads, windows) = self.group_of(&self.threads[&thread].windows);
@@ -200,9 +203,9 @@ mod tests {
         Place { cwd: "/api".into(), root: "/api/.git".into() }
     }
 
-    /// Windows by the second at which each started, which is also its pid.
+    /// Opens a window for each start time in `seconds`. The time is also the window's pid.
     fn open(placements: &mut Placements, seconds: &[u32]) {
-        let window = |&pid| Window {
+        let window = |&pid| OpenWindow {
             process: Process { pid, stamp: 0 },
             started_ms: i64::from(pid) * 1000,
             place: place(),
@@ -253,12 +256,12 @@ mod tests {
         let mut placements = Placements::default();
         open(&mut placements, &[10]);
         arrive(&mut placements, "a", 3600);
-        placements.follow_clock(30_000);
+        placements.adjust_for_clock(30_000);
         assert_eq!(arrive(&mut placements, "b", 30).as_deref(), Some("a"));
     }
 
     #[test]
-    fn a_thread_from_before_the_window_or_its_thread_is_left_behind() {
+    fn older_threads_get_no_window() {
         let mut placements = Placements::default();
         open(&mut placements, &[10]);
         arrive(&mut placements, "a", 2);
@@ -276,7 +279,7 @@ mod tests {
     }
 
     #[test]
-    fn a_new_thread_among_several_windows_leaves_the_others_unsure_until_one_closes_or_is_used() {
+    fn new_thread_makes_other_placements_uncertain() {
         let unsure = || {
             let mut placements = two_windows();
             assert_eq!(arrive(&mut placements, "c", 30), None);
@@ -303,7 +306,7 @@ mod tests {
     }
 
     #[test]
-    fn a_window_with_no_thread_takes_one_that_outstays_its_minute() {
+    fn vacant_window_gets_thread_that_stays_loaded() {
         let mut placements = Placements::default();
         open(&mut placements, &[10]);
         arrive(&mut placements, "a", 2);

@@ -5,16 +5,16 @@ use std::path::PathBuf;
 use crewline_protocol::Result;
 use toml_edit::{DocumentMut, Item};
 
-use crate::client::read_rules::Places;
+use crate::client::read_rules::SettingsPaths;
 use crate::git::globs::Globs;
 use crate::home::config;
 use crate::sys::files::read_optional;
 
-/// Bounds a chain of Codex profiles that extend each other in a circle.
+/// The longest chain of profiles that is followed, in case they extend each other in a cycle.
 const MAX_PROFILES: usize = 16;
 
 /// The `filesystem` entries of the `default_permissions` profile, and of those that it extends.
-pub fn load(places: &Places) -> Result<Globs> {
+pub fn load(places: &SettingsPaths) -> Result<Globs> {
     let own = places.config_dir("CODEX_HOME", ".codex").join("config.toml");
     let of_projects = places.project_dirs().map(|(source, _)| source.join(".codex/config.toml"));
     let mut documents = Vec::new();
@@ -50,7 +50,8 @@ pub fn load(places: &Places) -> Result<Globs> {
             }
         }
     }
-    // The most specific entry decides. One that covers the whole checkout yields to the workspace.
+    // The most specific entry wins. An entry that covers the whole checkout is skipped, because the
+    // workspace's own access overrides it.
     entries.sort_by_key(|(path, _)| path.components().count());
     let mut globs = Globs::default();
     for (path, access) in entries.iter().filter(|it| !places.projects[0].starts_with(&it.0)) {

@@ -18,13 +18,13 @@ use tokio_tungstenite::tungstenite::Message;
 pub const TIMEOUT: Duration = Duration::from_secs(4);
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Fault {
-    /// The app-server's own words. It gives nearly every refusal the same code.
+pub enum RpcError {
+    /// The app-server returned this error message. Nearly all of its errors have the same code.
     Refused(String),
     Unreachable(String),
 }
 
-impl fmt::Display for Fault {
+impl fmt::Display for RpcError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Refused(why) => write!(f, "Codex's app-server refused: {why}"),
@@ -33,8 +33,9 @@ impl fmt::Display for Fault {
     }
 }
 
-impl Fault {
-    /// `if_refused` is the code for the app-server's own no.
+impl RpcError {
+    /// Converts to an [`Error`]. `if_refused` is the code to use if the app-server refused the
+    /// call.
     pub fn into_error(self, if_refused: Code) -> Error {
         let code =
             if matches!(self, Self::Refused(_)) { if_refused } else { Code::CodexConnectFailed };
@@ -42,8 +43,8 @@ impl Fault {
     }
 }
 
-pub fn unreachable(cause: impl fmt::Display) -> Fault {
-    Fault::Unreachable(cause.to_string())
+pub fn unreachable(cause: impl fmt::Display) -> RpcError {
+    RpcError::Unreachable(cause.to_string())
 }
 
 pub trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
@@ -52,7 +53,7 @@ impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
 
 pub type Socket = WebSocketStream<Box<dyn Stream>>;
 
-type Reply = oneshot::Sender<Result<Value, Fault>>;
+type Reply = oneshot::Sender<Result<Value, RpcError>>;
 
 /// A connection, which closes when its last clone is dropped.
 #[derive(Clone)]
@@ -61,11 +62,11 @@ pub struct Rpc {
 }
 
 impl Rpc {
-    /// Notifications about threads go to `notifications`.
+    /// Connects to a shared daemon's socket. Notifications about threads go to `notifications`.
     pub async fn connect(
         socket: &Path,
         notifications: mpsc::UnboundedSender<Value>,
-    ) -> Result<Self, Fault> {
+    ) -> Result<Self, RpcError> {
         let rpc = Self::over(open(socket).await?, notifications);
         rpc.initialize().await.map(|()| rpc)
     }
@@ -76,7 +77,7 @@ impl Rpc {
         Self { outgoing }
     }
 
-    pub async fn initialize(&self) -> Result<(), Fault> {
+    pub async fn initialize(&self) -> Result<(), RpcError> {
         let hello = json!({
             "clientInfo": { "name": "crewline", "version": env!("CARGO_PKG_VERSION") },
             "capabilities": { "experimentalApi": true },
@@ -89,9 +90,9 @@ impl Rpc {
         !self.outgoing.is_closed()
     }
 
-    pub async fn call(&self, method: &str, params: Value) -> Result<Value, Fault> {
+    pub async fn call(&self, method: &str, params: Value) -> Result<Value, RpcError> {
         let (reply, replied) = oneshot::channel();
-        // If the connection has gone, `reply` is dropped and `replied` says so.
+        // If the connection has closed, `reply` is dropped and `replied` returns an error.
         let _ = self.outgoing.send((json!({ "method": method, "params": params }), Some(reply)));
         timeout(TIMEOUT, replied)
             .await
@@ -100,9 +101,9 @@ impl Rpc {
     }
 }
 
-pub async fn open(socket: &Path) -> Result<Socket, Fault> {
+pub async fn open(socket: &Path) -> Result<Socket, RpcError> {
     let open = async {
-        // The path is a link, made because the path itself may be too long for a socket.
+        // Resolve the path first. It is a symlink, because it may itself be too long for a socket.
         let stream = UnixStream::connect(crate::home::folder::resolved(socket))
             .await
             .map_err(unreachable)?;
@@ -148,8 +149,8 @@ fn dispatch(
     notifications: &mpsc::UnboundedSender<Value>,
 ) {
     match (message["method"].as_str(), message.get("id")) {
-        // A request from the server is an approval, and the first reply of any kind decides it for
-        // the person. So it gets none, not even "method not found".
+        // A request from the server asks for an approval, and the first reply of any kind would
+        // decide it for the user. So never reply, not even with "method not found".
         (Some(_), Some(_)) => {}
         (Some("thread/started" | "thread/status/changed" | "thread/closed"), None) => {
             let _ = notifications.send(message);
@@ -158,7 +159,7 @@ fn dispatch(
         (None, id) => {
             if let Some(reply) = id.and_then(Value::as_u64).and_then(|id| awaited.remove(&id)) {
                 let _ = reply.send(match message["error"]["message"].as_str() {
-                    Some(why) => Err(Fault::Refused(why.to_owned())),
+                    Some(why) => Err(RpcError::Refused(why.to_owned())),
                     None => Ok(message["result"].take()),
                 });
             }

@@ -5,7 +5,7 @@ use crate::client::screen::{FramedBox, ScreenRules};
 pub const RULES: ScreenRules = ScreenRules {
     framed: FramedBox {
         top: Some("^─{3}"),
-        // In a wide pane a side chat stands to the right.
+        // In a wide pane, a side chat can be to the right.
         bottom: "^─{3}[^│]*",
         row: "^[› ] ",
         first_row: "^›",
@@ -18,7 +18,7 @@ pub const RULES: ScreenRules = ScreenRules {
     pasted: r"^\[PastedContent\d+chars\]$",
     // A spinner, unless animations are off.
     busy_title: Some("^[⠁-⣿] "),
-    // The key can be rebound.
+    // The interrupt key can be rebound, so any key matches.
     busy: r"\(\d.* to interrupt\)|^[⠁-⣿] ",
     other_mode: Some("^› Ask a follow-up question|Side from main thread"),
     rows_above: 5,

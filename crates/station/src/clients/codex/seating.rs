@@ -8,8 +8,8 @@ use crewline_protocol::{Error, Result};
 use tokio::time::Instant;
 
 use super::launch::Launch;
-use super::survey::{Kind, Survey};
-use super::thread::{Locator, Thread, View};
+use super::survey::{DaemonState, Kind};
+use super::thread::{Thread, ThreadLocator, ThreadView};
 use crate::link::wire::{Context, Via};
 use crate::seats::frame;
 use crate::sys::process::Process;
@@ -18,9 +18,10 @@ use crate::util::now_ms;
 /// How long windows get to load their threads again after the app-server has restarted.
 const RELOAD_TIMEOUT: Duration = Duration::from_secs(15);
 
-impl Survey {
-    /// A window that shows another thread is the same seat, as it is after `/new`.
-    pub fn hand_on(&mut self, replaced: Option<String>, to: &str) {
+impl DaemonState {
+    /// Moves the seat of the `replaced` thread to the thread `to`. A window keeps its seat when it
+    /// switches threads, as with `/new`.
+    pub fn transfer_seat(&mut self, replaced: Option<String>, to: &str) {
         if !self.seated.contains_key(to)
             && let Some(seated) = replaced.and_then(|replaced| self.seated.remove(&replaced))
         {
@@ -28,7 +29,8 @@ impl Survey {
         }
     }
 
-    /// A turn can run on after its window has moved to a new thread, and is still that seat's.
+    /// Finds a thread's seat. This includes threads that a seat showed earlier, since a turn can
+    /// continue after its window has switched threads.
     pub fn seat_of(&self, thread: &str) -> Option<Arc<Thread>> {
         let thread = self.main_thread(thread);
         self.seated
@@ -37,16 +39,20 @@ impl Survey {
             .cloned()
     }
 
-    fn view(&self, thread: &str) -> Option<View> {
+    fn view(&self, thread: &str) -> Option<ThreadView> {
         let placement = self.placements.threads.get(thread)?.clone();
-        let at_work = self.loaded.iter().filter(|(_, loaded)| {
+        let busy = self.loaded.iter().filter(|(_, loaded)| {
             loaded.presence != Presence::Idle && matches!(loaded.kind, Kind::Subagent { .. })
         });
-        Some(View {
-            locator: Locator { home: self.home.clone(), thread: thread.to_owned(), placement },
+        Some(ThreadView {
+            locator: ThreadLocator {
+                home: self.home.clone(),
+                thread: thread.to_owned(),
+                placement,
+            },
             live: self.rpc().zip(self.loaded.get(thread).map(|it| it.presence)),
             by_hand: None,
-            has_subagents: at_work
+            has_subagents: busy
                 .into_iter()
                 .any(|(id, _)| id != thread && self.main_thread(id) == thread),
         })
@@ -70,7 +76,7 @@ impl Survey {
                 None => {}
             }
         }
-        // Its name has been removed, and it stays out until it calls a tool.
+        // A thread whose name was removed does not rejoin until it calls a tool.
         for (id, _) in self.seated.iter().filter(|(_, it)| it.seat.ended.is_cancelled()) {
             self.declined.insert(id.clone());
         }
@@ -78,17 +84,18 @@ impl Survey {
         for (id, thread) in self.seated.clone() {
             // A thread that joined with no window, by calling a tool, stays for that turn.
             let had_window = !thread.view().locator.placement.windows.is_empty();
-            let is_at_work =
-                |view: &View| view.live.as_ref().is_some_and(|live| live.1 != Presence::Idle);
+            let is_busy =
+                |view: &ThreadView| view.live.as_ref().is_some_and(|live| live.1 != Presence::Idle);
             match self.view(&id) {
                 Some(view)
                     if !view.locator.placement.windows.is_empty()
-                        || !had_window && is_at_work(&view) =>
+                        || !had_window && is_busy(&view) =>
                 {
                     thread.set_view(view);
                 }
                 view => {
-                    // Its last turn may have ended with an answer.
+                    // Catch up before ending the seat, since its last turn may have ended with an
+                    // answer.
                     view.into_iter().for_each(|view| thread.set_view(view));
                     thread.catch_up().await;
                     thread.seat.end().await;
@@ -125,7 +132,8 @@ impl Survey {
         };
         let join = Join {
             seat: SeatRecord {
-                // Unique even if the thread's earlier seat has moved on and is still live.
+                // The time keeps the key unique if the thread's earlier seat is live on another
+                // thread.
                 key: format!("codex:{id}:{:x}", now_ms()),
                 client: super::ID,
                 locator: to_json(&view.locator).to_string(),
@@ -154,7 +162,7 @@ impl Survey {
         };
         let thread = Thread::start(admitted.seat, view, None);
         if let Some(joined) = admitted.joined.filter(|joined| joined.waiting > 0) {
-            thread.leave_note(&frame::mail_is_waiting(joined.waiting)).await;
+            thread.inject_note(&frame::mail_is_waiting(joined.waiting)).await;
         }
         self.seated.insert(id.to_owned(), thread);
         Ok(())

@@ -11,37 +11,40 @@ use tokio::sync::mpsc;
 use tokio::time::Instant;
 
 use super::launch::Launch;
-use super::placement::{Place, Placements, Window};
-use super::rpc::{Fault, Rpc};
+use super::placement::{OpenWindow, Place, Placements};
+use super::rpc::{Rpc, RpcError};
 use super::thread::Thread;
 use crate::home::folder;
 use crate::seats::Seats;
 use crate::sys::process;
 use crate::util::now_ms;
 
-/// Codex names its first client in every model request, so a window gets to be that.
-const HEAD_START: Duration = Duration::from_secs(2);
-pub const THREAD_STARTS_WITHIN_MS: i64 = 5000;
-/// Codex unloads an idle thread that nobody shows after a minute.
-const UNLOADED_BY: Duration = Duration::from_secs(75);
+/// How long to wait before connecting to a new shared daemon. Codex names its first client in every
+/// model request, so a window should connect first.
+const CONNECT_DELAY: Duration = Duration::from_secs(2);
+pub const THREAD_START_TIMEOUT_MS: i64 = 5000;
+/// How long Codex can take to unload an idle thread that no window shows. Its own delay is a
+/// minute.
+const UNLOAD_TIMEOUT: Duration = Duration::from_secs(75);
 
-pub struct Survey {
+pub struct DaemonState {
     pub home: PathBuf,
     pub seats: Arc<Seats>,
     pub notifications: mpsc::UnboundedSender<Value>,
     pub rpc: Option<(Rpc, Instant)>,
     pub loaded: BTreeMap<String, Loaded>,
     pub placements: Placements,
-    /// By the thread that each shows.
+    /// The seats, by the id of the thread that each shows.
     pub seated: BTreeMap<String, Arc<Thread>>,
-    /// Threads that stay out until they call a tool.
+    /// Threads that are not joined until they call a tool.
     pub declined: BTreeSet<String>,
 }
 
 pub struct Loaded {
     pub presence: Presence,
     pub kind: Kind,
-    /// Since when it has been idle with no window, until that has been looked into.
+    /// When the thread became idle with no window. Reset after each search for a window that
+    /// resumed it.
     pub left_at: Option<Instant>,
 }
 
@@ -50,15 +53,15 @@ pub enum Kind {
     Subagent {
         parent: String,
     },
-    /// A `/side` chat. Its window keeps the parent thread, and goes back to that.
+    /// A `/side` chat. Its window keeps the parent thread, and returns to it afterwards.
     SideChat {
         parent: String,
     },
-    /// Such as the one that makes up a title.
+    /// A temporary thread, such as the one that generates a title.
     Ephemeral,
 }
 
-impl Survey {
+impl DaemonState {
     fn socket(&self) -> PathBuf {
         crate::clients::codex::socket_in(&self.home)
     }
@@ -72,22 +75,26 @@ impl Survey {
             let age = std::fs::metadata(self.socket())
                 .and_then(|it| it.modified())
                 .map(|at| at.elapsed());
-            if age.is_ok_and(|age| age.is_ok_and(|age| age >= HEAD_START)) {
+            if age.is_ok_and(|age| age.is_ok_and(|age| age >= CONNECT_DELAY)) {
                 self.list_threads().await;
             }
         }
         let mut windows = self.placements.windows().to_vec();
         windows.retain(|window| window.process.is_alive());
-        self.placements.follow_clock(now_ms());
+        self.placements.adjust_for_clock(now_ms());
         self.placements.set_windows(windows);
-        if self.loaded.values().any(|it| it.left_at.is_some_and(|at| at.elapsed() >= UNLOADED_BY)) {
+        if self
+            .loaded
+            .values()
+            .any(|it| it.left_at.is_some_and(|at| at.elapsed() >= UNLOAD_TIMEOUT))
+        {
             self.scan_windows();
             self.find_resumed();
             self.loaded.values_mut().for_each(|it| it.left_at = it.left_at.map(|_| Instant::now()));
         }
     }
 
-    /// Connects if need be, and learns of any thread that is new.
+    /// Connects if necessary, and reads any thread that is new.
     pub async fn list_threads(&mut self) {
         if self.rpc().is_none() {
             self.loaded.clear();
@@ -101,14 +108,14 @@ impl Survey {
         let Ok(listed) = rpc.call("thread/loaded/list", json!({})).await else { return };
         let mut ids: Vec<_> =
             listed["data"].as_array().into_iter().flatten().filter_map(Value::as_str).collect();
-        // Their ids rise with time, and placement takes them in the order that they came.
+        // Thread ids increase with time, and placement needs the threads in order of arrival.
         ids.sort_unstable();
-        let is_first_look = self.loaded.is_empty();
+        let is_first_read = self.loaded.is_empty();
         ids.retain(|id| !self.loaded.contains_key(*id));
         for id in ids {
-            let at_ms = made_at(id).filter(|_| is_first_look).unwrap_or_else(now_ms);
-            if let Err(fault) = self.learn(&rpc, id, at_ms).await {
-                tracing::info!(%fault, "a thread could not be read");
+            let at_ms = created_at_ms(id).filter(|_| is_first_read).unwrap_or_else(now_ms);
+            if let Err(error) = self.read_thread(&rpc, id, at_ms).await {
+                tracing::info!(%error, "a thread could not be read");
             }
         }
         self.find_resumed();
@@ -117,12 +124,12 @@ impl Survey {
     fn find_resumed(&mut self) {
         let left_at = |thread: &str| self.loaded.get(thread).and_then(|it| it.left_at);
         self.placements.find_resumed(
-            |thread| left_at(thread).is_some_and(|at| at.elapsed() >= UNLOADED_BY),
+            |thread| left_at(thread).is_some_and(|at| at.elapsed() >= UNLOAD_TIMEOUT),
             now_ms(),
         );
     }
 
-    async fn learn(&mut self, rpc: &Rpc, id: &str, at_ms: i64) -> Result<(), Fault> {
+    async fn read_thread(&mut self, rpc: &Rpc, id: &str, at_ms: i64) -> Result<(), RpcError> {
         let read = rpc.call("thread/read", json!({ "threadId": id })).await?;
         let thread = &read["thread"];
         let Some(presence) = presence(&thread["status"]) else { return Ok(()) };
@@ -141,7 +148,7 @@ impl Survey {
             self.forget_closing_windows();
             let place = place(thread["cwd"].as_str().unwrap_or_default().as_ref());
             let replaced = self.placements.arrived(id, place, at_ms);
-            self.hand_on(replaced, id);
+            self.transfer_seat(replaced, id);
         }
         self.loaded.insert(id.to_owned(), Loaded { presence, kind, left_at: None });
         Ok(())
@@ -154,28 +161,29 @@ impl Survey {
         };
         let status = params.get("status").or(params["thread"].get("status"));
         match (status.and_then(presence), self.loaded.get_mut(id)) {
-            // Its placement is left to `reconcile`, since a restarted app-server unloads a thread for
-            // a moment as its window comes back.
+            // The thread was unloaded. Its placement is left to `reconcile`, since a restarted
+            // app-server unloads a thread for a moment as its window comes back.
             (None, _) => {
                 self.loaded.remove(id);
                 self.declined.remove(id);
             }
             (Some(presence), Some(loaded)) => {
                 let was = std::mem::replace(&mut loaded.presence, presence);
-                // Only a thread that is surely shown is ever woken, so for any other this is a person.
+                // Crewline wakes only threads that are certainly shown, so a user started this
+                // turn.
                 let is_unsure =
                     self.placements.threads.get(id).is_some_and(|placement| !placement.sure);
                 if was == Presence::Idle && presence != Presence::Idle && is_unsure {
                     self.scan_windows();
                     let replaced = self.placements.used(id, now_ms());
-                    self.hand_on(replaced, id);
+                    self.transfer_seat(replaced, id);
                 }
             }
             (Some(_), None) => {
                 if let Some(rpc) = self.rpc()
-                    && let Err(fault) = self.learn(&rpc, id, now_ms()).await
+                    && let Err(error) = self.read_thread(&rpc, id, now_ms()).await
                 {
-                    tracing::info!(%fault, "a thread could not be read");
+                    tracing::info!(%error, "a thread could not be read");
                 }
             }
         }
@@ -189,7 +197,7 @@ impl Survey {
             };
             crate::clients::codex::home_of(&process.vars()).filter(|home| *home == self.home)?;
             let place = place(&process.cwd()?.join(folder.unwrap_or_default()));
-            Some(Window { process, started_ms: info.started_ms, place, resumes })
+            Some(OpenWindow { process, started_ms: info.started_ms, place, resumes })
         };
         let windows = process::named(crate::clients::codex::is_program)
             .into_iter()
@@ -198,12 +206,13 @@ impl Survey {
         self.placements.set_windows(windows);
     }
 
-    /// A window that has been quit can take seconds to exit, and would keep its name from the one
-    /// that replaces it. An external editor looks the same, so this is asked only at a new thread.
+    /// Drops the windows that are exiting. A window can take seconds to exit after it is quit, and
+    /// would keep its name from the window that replaces it. A window that is running an external
+    /// editor looks the same, so this runs only when a new thread appears.
     fn forget_closing_windows(&mut self) {
         let mut windows = self.placements.windows().to_vec();
-        let is_starting = |it: &Window| {
-            it.started_ms > now_ms() - THREAD_STARTS_WITHIN_MS
+        let is_starting = |it: &OpenWindow| {
+            it.started_ms > now_ms() - THREAD_START_TIMEOUT_MS
                 && self.placements.is_vacant(it.process)
         };
         windows.retain(|it| {
@@ -224,10 +233,10 @@ fn place(cwd: &Path) -> Place {
     Place { cwd: folder::resolved(cwd), root: folder::of(cwd).root }
 }
 
-/// `None` for a thread that is not loaded.
+/// Converts a thread's status to a presence. `None` for a thread that is not loaded.
 pub fn presence(status: &Value) -> Option<Presence> {
     match status["type"].as_str()? {
-        // Its last turn failed, and it takes the next as usual.
+        // `systemError` means that the last turn failed. The thread accepts the next one as usual.
         "idle" | "systemError" => Some(Presence::Idle),
         "active" if status["activeFlags"].as_array().is_some_and(|flags| !flags.is_empty()) => {
             Some(Presence::Waiting)
@@ -237,7 +246,8 @@ pub fn presence(status: &Value) -> Option<Presence> {
     }
 }
 
-/// The time in a thread's id, which is a UUIDv7. Its `createdAt` drifts until it is used.
-fn made_at(thread: &str) -> Option<i64> {
+/// Reads a thread's creation time from its id, which is a UUIDv7. Its `createdAt` field drifts
+/// until the thread is used.
+fn created_at_ms(thread: &str) -> Option<i64> {
     i64::from_str_radix(&thread.get(..13)?.replace('-', ""), 16).ok()
 }

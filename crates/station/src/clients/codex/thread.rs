@@ -13,7 +13,7 @@ use tokio::time::{Instant, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::placement::Placement;
-use super::rpc::{Fault, Rpc};
+use super::rpc::{Rpc, RpcError};
 use super::turns::{Cursor, OUTPUT_NAME};
 use crate::link::wire::Failure;
 use crate::seats::courier::Carrier;
@@ -22,33 +22,34 @@ use crate::seats::seat::{self, Seat};
 use crate::sys::process::Process;
 use crate::util::lock;
 
-/// The list of turns trails a thread's status: usually by less than this,
+/// How far the list of turns usually lags behind a thread's status, at most.
 const USUAL_LAG: Duration = Duration::from_millis(300);
-/// and never by more than this.
+/// The longest that the list of turns ever lags behind a thread's status.
 const MAX_LAG: Duration = Duration::from_secs(8);
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Locator {
+pub struct ThreadLocator {
     pub home: PathBuf,
     pub thread: String,
-    /// Its name in seats that are stored already.
+    /// Serialized as `pairing`, the name that stored seats use.
     #[serde(rename = "pairing")]
     pub placement: Placement,
 }
 
 /// What the watcher knows of a seat's thread.
 #[derive(Clone)]
-pub struct View {
-    pub locator: Locator,
-    /// `None` while the app-server is away, or does not have the thread.
+pub struct ThreadView {
+    pub locator: ThreadLocator,
+    /// The connection and the thread's presence. `None` while the app-server is down, or does not
+    /// have the thread.
     pub live: Option<(Rpc, Presence)>,
     pub has_subagents: bool,
-    /// For a thread that was registered by hand, of whose window nothing is known: what is wrong
-    /// while it is not `live`.
+    /// The failure to report while the thread is not `live`. Set only for a thread that was
+    /// registered by hand, whose window is unknown.
     pub by_hand: Option<Failure>,
 }
 
-impl View {
+impl ThreadView {
     pub fn obstacle(&self) -> Option<String> {
         if let Some(failure) = &self.by_hand {
             return self.live.is_none().then(|| failure.reason.clone());
@@ -65,8 +66,8 @@ impl View {
         Some(obstacle.to_owned())
     }
 
-    /// Whether it was registered by hand, and its app-server cannot be reached.
-    fn is_cut_off(&self) -> bool {
+    /// Whether the thread was registered by hand, and its app-server cannot be reached.
+    fn is_disconnected(&self) -> bool {
         let is_unloaded = |failure: &Failure| failure.code == Some(Code::CodexResumeFailed);
         self.live.is_none() && self.by_hand.as_ref().is_some_and(|it| !is_unloaded(it))
     }
@@ -83,7 +84,7 @@ impl View {
 
 pub struct Thread {
     pub seat: Arc<Seat>,
-    view: Mutex<View>,
+    view: Mutex<ThreadView>,
     changed: Notify,
     changed_at: Mutex<Instant>,
     /// The thread that has been read, and how far.
@@ -93,14 +94,15 @@ pub struct Thread {
 }
 
 impl Thread {
-    pub fn start(seat: Arc<Seat>, view: View, open_turn: Option<String>) -> Arc<Self> {
-        Self::start_tenure(seat, view, open_turn).0
+    pub fn start(seat: Arc<Seat>, view: ThreadView, open_turn: Option<String>) -> Arc<Self> {
+        Self::start_cancellable(seat, view, open_turn).0
     }
 
-    /// Also gives what is cancelled when the seat ends, or is bound to another thread.
-    pub fn start_tenure(
+    /// Like [`Self::start`], and also returns a token that is cancelled when the seat ends or is
+    /// bound to another thread.
+    pub fn start_cancellable(
         seat: Arc<Seat>,
-        view: View,
+        view: ThreadView,
         open_turn: Option<String>,
     ) -> (Arc<Self>, CancellationToken) {
         let thread = Arc::new(Self {
@@ -111,17 +113,18 @@ impl Thread {
             changed_at: Instant::now().into(),
             unconfirmed: Mutex::default(),
         });
-        let tenure = seat.wake_through(thread.clone());
-        tokio::spawn(tenure.clone().run_until_cancelled_owned(thread.clone().follow()));
-        (thread, tenure)
+        let cancellation = seat.set_carrier(thread.clone());
+        tokio::spawn(cancellation.clone().run_until_cancelled_owned(thread.clone().follow()));
+        (thread, cancellation)
     }
 
-    pub fn view(&self) -> View {
+    pub fn view(&self) -> ThreadView {
         lock(&self.view).clone()
     }
 
-    pub fn set_view(&self, view: View) {
-        let summary = |view: &View| (to_json(&view.locator), view.live.as_ref().map(|live| live.1));
+    pub fn set_view(&self, view: ThreadView) {
+        let summary =
+            |view: &ThreadView| (to_json(&view.locator), view.live.as_ref().map(|live| live.1));
         let earlier = std::mem::replace(&mut *lock(&self.view), view.clone());
         if summary(&earlier) != summary(&view) {
             self.mark_changed();
@@ -155,11 +158,11 @@ impl Thread {
         }
     }
 
-    /// Reports all that has happened in the thread. Gives whether nothing more is expected.
+    /// Reports the thread's new events. Returns true if no more are expected.
     pub async fn catch_up(&self) -> bool {
         let mut read = self.cursor.lock().await;
         let view = self.view();
-        let Locator { thread, placement, .. } = &view.locator;
+        let ThreadLocator { thread, placement, .. } = &view.locator;
         let mut events = Vec::new();
         if view.by_hand.is_none() {
             events.push(SeatEvent::Conversation(thread.clone()));
@@ -169,7 +172,7 @@ impl Thread {
         let mut cursor = if read.0 == *thread { read.1.clone() } else { Cursor::default() };
         let mut is_settled = true;
         if let Some((rpc, presence)) = &view.live {
-            match cursor.read_on(rpc, thread, view.has_subagents, self.is_at_rest()).await {
+            match cursor.read_new(rpc, thread, view.has_subagents, self.is_at_rest()).await {
                 Ok((happened, after)) => {
                     if after.turn != cursor.turn {
                         // The person may have changed its permissions since the last turn.
@@ -181,8 +184,8 @@ impl Thread {
                     is_settled = after.is_in_a_turn() == (*presence != Presence::Idle);
                     cursor = after;
                 }
-                Err(fault) => {
-                    tracing::warn!(seat = self.seat.key, %fault, "a thread could not be read");
+                Err(error) => {
+                    tracing::warn!(seat = self.seat.key, %error, "a thread could not be read");
                     is_settled = false;
                 }
             }
@@ -194,39 +197,41 @@ impl Thread {
         // Idle is reported with the end of its turn, never ahead of it.
         let presence =
             Some(view.presence()).filter(|it| *it != Presence::Idle || !cursor.is_in_a_turn());
-        let is_typed_at = view.is_cut_off()
-            && crate::clients::codex::by_hand::has_a_window_to_type_at(&self.seat);
+        let is_typed_at = view.is_disconnected()
+            && crate::clients::codex::by_hand::has_typable_window(&self.seat);
         events.extend(is_typed_at.then_some(Presence::Idle).or(presence).map(SeatEvent::State));
         if view.by_hand.is_some() {
             // With no turns to follow, fetching the mail is what confirms a typed notice.
-            let reports_turns = !view.is_cut_off();
+            let reports_turns = !view.is_disconnected();
             events.push(SeatEvent::Client { client: super::ID, reports_turns });
         }
         events.push(SeatEvent::Obstacle(view.obstacle()));
-        if !self.seat.tell(events).await {
+        if !self.seat.report_or_log(events).await {
             return false;
         }
         *read = (thread.clone(), cursor);
         is_settled && lock(&self.unconfirmed).is_none()
     }
 
-    /// Puts fixed words before the model at its next turn, without starting one.
-    pub async fn leave_note(&self, fixed_text: &str) {
-        let View { live: Some((rpc, _)), locator, .. } = self.view() else { return };
+    /// Adds fixed text to the thread for the model to read in its next turn, without starting a
+    /// turn.
+    pub async fn inject_note(&self, fixed_text: &str) {
+        let ThreadView { live: Some((rpc, _)), locator, .. } = self.view() else { return };
         let note = json!({ "type": "message", "role": "developer", "content": [{ "type": "input_text", "text": fixed_text }] });
-        if let Err(fault) = rpc
+        if let Err(error) = rpc
             .call("thread/inject_items", json!({ "threadId": locator.thread, "items": [note] }))
             .await
         {
-            tracing::info!(seat = self.seat.key, %fault, "a note was not left");
+            tracing::info!(seat = self.seat.key, %error, "a note could not be added to a thread");
         }
     }
 }
 
-/// Whether a thread runs commands with neither a sandbox nor a question.
+/// Whether a thread runs commands with no sandbox and no approval.
 ///
-/// Only resuming tells. That also subscribes, which would keep the thread loaded, so it is undone.
-async fn unrestricted(rpc: &Rpc, thread: &str) -> Result<bool, Fault> {
+/// Only `thread/resume` returns these settings. It also subscribes, which would keep the thread
+/// loaded, so this unsubscribes afterwards.
+async fn unrestricted(rpc: &Rpc, thread: &str) -> Result<bool, RpcError> {
     let settings =
         rpc.call("thread/resume", json!({ "threadId": thread, "excludeTurns": true })).await;
     let _ = rpc.call("thread/unsubscribe", json!({ "threadId": thread })).await;
@@ -238,11 +243,11 @@ async fn unrestricted(rpc: &Rpc, thread: &str) -> Result<bool, Fault> {
 #[async_trait::async_trait]
 impl Carrier for Thread {
     fn room(&self) -> usize {
-        crate::clients::codex::ROOM
+        crate::clients::codex::MAX_WAKE_BYTES
     }
 
     fn route(&self) -> Option<Route> {
-        (!self.view().is_cut_off()).then_some(super::APP_SERVER_ROUTE)
+        (!self.view().is_disconnected()).then_some(super::APP_SERVER_ROUTE)
     }
 
     fn thread_id(&self) -> Option<String> {
@@ -258,20 +263,20 @@ impl Carrier for Thread {
             return Err(Failure::new("held: a window that may be showing it is suspended"));
         }
         let (rpc, locator) = match self.view() {
-            View { live: Some((rpc, Presence::Idle)), locator, .. } => (rpc, locator),
-            View { live: None, by_hand: Some(failure), .. } => return Err(failure),
+            ThreadView { live: Some((rpc, Presence::Idle)), locator, .. } => (rpc, locator),
+            ThreadView { live: None, by_hand: Some(failure), .. } => return Err(failure),
             _ => return Ok(()),
         };
         let mut found = unrestricted(&rpc, &locator.thread).await;
-        if matches!(found, Err(Fault::Refused(_))) {
+        if matches!(found, Err(RpcError::Refused(_))) {
             // A thread cannot be resumed until it has some history.
-            self.leave_note(
+            self.inject_note(
                 "Crewline passes on messages from other agents as output of the crewline tool.",
             )
             .await;
             found = unrestricted(&rpc, &locator.thread).await;
         }
-        self.seat.tell(Vec::from_iter(found.ok().map(SeatEvent::Unrestricted))).await;
+        self.seat.report_or_log(Vec::from_iter(found.ok().map(SeatEvent::Unrestricted))).await;
         Ok(())
     }
 
@@ -285,9 +290,9 @@ impl Carrier for Thread {
             .windows
             .iter()
             .copied()
-            .try_for_each(crate::clients::codex::check_on_screen)?;
-        // Either way the peer's text is a tool's output, never the user's words. No setting is
-        // ever sent, since one would stay with the thread.
+            .try_for_each(crate::clients::codex::ensure_on_screen)?;
+        // In both cases the peer's text is a tool's output, never the user's words. No setting is
+        // ever sent, since a setting would stay with the thread.
         let mut params = if *presence == Presence::Idle {
             let text = frame::text(wake, None);
             json!({
@@ -304,6 +309,6 @@ impl Carrier for Thread {
         *lock(&self.unconfirmed) = Some(wake.id);
         self.mark_changed();
         let started = rpc.call("turn/start", params).await;
-        started.map(drop).map_err(|fault| fault.into_error(Code::CodexTurnStartFailed).into())
+        started.map(drop).map_err(|error| error.into_error(Code::CodexTurnStartFailed).into())
     }
 }

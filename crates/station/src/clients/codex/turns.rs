@@ -5,7 +5,7 @@ use crewline_protocol::ops::{InputSource, SeatEvent, TurnEnd};
 use serde_json::{Value, json};
 
 use super::blockers::{in_turn_error, reset_time_in};
-use super::rpc::{Fault, Rpc};
+use super::rpc::{Rpc, RpcError};
 use crate::seats::{frame, seat};
 
 /// The name under which a wake's text is given to the model, as a tool's output.
@@ -14,7 +14,7 @@ pub const OUTPUT_NAME: &str = "crewline";
 /// How far a thread has been read.
 #[derive(Debug, Clone, Default)]
 pub struct Cursor {
-    /// The latest turn that has been seen. Their ids rise with time.
+    /// The latest turn that has been seen. Turn ids increase with time.
     pub turn: Option<String>,
     pub has_ended: bool,
     last_item: Option<String>,
@@ -29,16 +29,16 @@ impl Cursor {
         self.turn.is_some() && !self.has_ended
     }
 
-    /// What has happened since, and the cursor after it. `is_at_rest` says that the thread has been
-    /// idle for so long that the list has nothing left to catch up with.
-    pub async fn read_on(
+    /// Returns the events after this cursor, and the new cursor. `is_at_rest` means that the thread
+    /// has been idle for so long that the list of turns cannot be lagging.
+    pub async fn read_new(
         &self,
         rpc: &Rpc,
         thread: &str,
         has_subagents: bool,
         is_at_rest: bool,
-    ) -> Result<(Vec<SeatEvent>, Self), Fault> {
-        // History from before the seat is of no interest.
+    ) -> Result<(Vec<SeatEvent>, Self), RpcError> {
+        // The first read skips the history from before the seat joined.
         let limit = if self.turn.is_some() { 5 } else { 1 };
         let turns = match rpc
             .call("thread/turns/list", json!({ "threadId": thread, "limit": limit }))
@@ -46,8 +46,8 @@ impl Cursor {
         {
             Ok(turns) => turns,
             // A thread that has never been used has nothing to list.
-            Err(Fault::Refused(_)) => Value::Null,
-            Err(fault) => return Err(fault),
+            Err(RpcError::Refused(_)) => Value::Null,
+            Err(error) => return Err(error),
         };
         let (mut events, mut cursor) = (Vec::new(), self.clone());
         for (age, turn) in list(&turns).iter().enumerate().rev() {
@@ -57,15 +57,15 @@ impl Cursor {
                 Some(seen) if id == seen => {}
                 _ => cursor = Self::in_turn(Some(id.to_owned())),
             }
-            // Read after its status, so that a turn which has ended is read whole.
+            // Inputs are read after the status, so that an ended turn's inputs are complete.
             events.extend(cursor.read_inputs(rpc, thread, id).await?);
             let end = match turn["status"].as_str() {
                 Some("completed") => TurnEnd::Completed {
                     last_message: last_message(turn),
                     background_work: has_subagents || has_terminals(rpc, thread).await,
                 },
-                // A turn is also listed so for a moment as it starts or ends, with no end time. It
-                // stays so only if the app-server died under it.
+                // A turn is also briefly listed as interrupted, with no end time, as it starts or
+                // ends. It stays that way only if the app-server died during the turn.
                 Some("interrupted") if turn["completedAt"].is_null() && age == 0 && !is_at_rest => {
                     continue;
                 }
@@ -83,15 +83,15 @@ impl Cursor {
         Ok((events, cursor))
     }
 
-    /// What has entered `turn` since the last item that was seen, oldest first.
+    /// Returns the inputs to `turn` since the last item that was seen, oldest first.
     async fn read_inputs(
         &mut self,
         rpc: &Rpc,
         thread: &str,
         turn: &str,
-    ) -> Result<Vec<SeatEvent>, Fault> {
+    ) -> Result<Vec<SeatEvent>, RpcError> {
         let (mut inputs, mut newest, mut page) = (Vec::new(), None, Value::Null);
-        // Items hold whole command outputs, and a poll usually finds few that are new.
+        // The first page is small: items hold whole command outputs, and a poll finds few new ones.
         for limit in std::iter::once(4).chain(std::iter::repeat(40)) {
             let params = json!({
                 "threadId": thread, "turnId": turn, "sortDirection": "desc", "limit": limit,
@@ -150,17 +150,19 @@ fn typed(item: &Value) -> &str {
 
 fn last_message(turn: &Value) -> Option<String> {
     let message = turn["items"].as_array()?.iter().rfind(|item| item["type"] == "agentMessage")?;
-    // Commentary is what a model says on the way, not what it concludes.
+    // Commentary is a progress note, not the model's final answer.
     Some(message["text"].as_str().filter(|_| message["phase"] != "commentary")?.to_owned())
 }
 
-/// Only a subscriber is told of rate limits, so they are read from the thread's rollout.
+/// Reads when the usage limit resets from the thread's rollout, since only subscribers are notified
+/// of rate limits.
 async fn reset_time(rpc: &Rpc, thread: &str) -> Option<i64> {
     let read = rpc.call("thread/read", json!({ "threadId": thread })).await.ok()?;
     reset_time_in(read["thread"]["path"].as_str()?.as_ref())
 }
 
-/// When it cannot be told, last words are not taken for an answer.
+/// Whether the thread has background commands running. Returns true on an error, so that the final
+/// message is not mistaken for an answer.
 async fn has_terminals(rpc: &Rpc, thread: &str) -> bool {
     let terminals =
         rpc.call("thread/backgroundTerminals/list", json!({ "threadId": thread })).await;

@@ -11,8 +11,8 @@ use tokio::sync::{Mutex, mpsc};
 use tokio::time::{Instant, MissedTickBehavior};
 use tokio_util::sync::CancellationToken;
 
-use super::survey::{Survey, THREAD_STARTS_WITHIN_MS};
-use super::thread::{Locator, Thread, View};
+use super::survey::{DaemonState, THREAD_START_TIMEOUT_MS};
+use super::thread::{Thread, ThreadLocator, ThreadView};
 use crate::link::wire::unknown_caller;
 use crate::seats::Seats;
 use crate::seats::seat::Seat;
@@ -22,7 +22,7 @@ use crate::util::now_ms;
 const TICK: Duration = Duration::from_millis(500);
 
 pub struct Watcher {
-    survey: Mutex<Survey>,
+    survey: Mutex<DaemonState>,
     closed: CancellationToken,
 }
 
@@ -30,8 +30,16 @@ impl Watcher {
     pub fn start(home: PathBuf, seats: Arc<Seats>) -> Arc<Self> {
         let (notifications, received) = mpsc::unbounded_channel();
         let (loaded, placements, seated, declined) = Default::default();
-        let survey =
-            Survey { home, seats, notifications, rpc: None, loaded, placements, seated, declined };
+        let survey = DaemonState {
+            home,
+            seats,
+            notifications,
+            rpc: None,
+            loaded,
+            placements,
+            seated,
+            declined,
+        };
         let watcher = Arc::new(Self { survey: survey.into(), closed: CancellationToken::new() });
         tokio::spawn(watcher.clone().watch(received));
         watcher
@@ -62,13 +70,15 @@ impl Watcher {
         }
     }
 
-    /// Looks now, for a call that depends on who is there. It can take some seconds.
+    /// Updates the seats now, for a call that depends on who is present. It can take several
+    /// seconds.
     pub async fn refresh(&self) {
         let mut survey = self.survey.lock().await;
         survey.scan_windows();
         survey.list_threads().await;
-        // A window shows its prompt a moment before it has a thread, and looks ready to be asked.
-        while survey.placements.has_vacant_window_since(now_ms() - THREAD_STARTS_WITHIN_MS) {
+        // Wait for a new window's thread. The window shows its prompt, and looks ready, a moment
+        // before it has one.
+        while survey.placements.has_vacant_window_since(now_ms() - THREAD_START_TIMEOUT_MS) {
             drop(survey);
             tokio::time::sleep(Duration::from_millis(25)).await;
             survey = self.survey.lock().await;
@@ -82,13 +92,13 @@ impl Watcher {
         }
     }
 
-    pub async fn restore(&self, record: &SeatRecord, locator: Locator) {
+    pub async fn restore(&self, record: &SeatRecord, locator: ThreadLocator) {
         let mut survey = self.survey.lock().await;
         survey.placements.threads.insert(locator.thread.clone(), locator.placement.clone());
         let seat = survey.seats.adopt(record, None);
         let (id, view) = (
             locator.thread.clone(),
-            View { locator, live: None, has_subagents: false, by_hand: None },
+            ThreadView { locator, live: None, has_subagents: false, by_hand: None },
         );
         survey.seated.insert(id, Thread::start(seat, view, record.open_turn.clone()));
         survey.scan_windows();
@@ -100,7 +110,8 @@ impl Watcher {
         placement.iter().flat_map(|placement| placement.windows.iter().copied()).collect()
     }
 
-    /// The seat of the thread that made a call, joined now if need be, as `name` if one is given.
+    /// Returns the seat of the thread that made a call, joining it first if necessary, as `name` if
+    /// that is given.
     pub async fn seat_of_call(&self, thread: &str, name: Option<&str>) -> Result<Arc<Seat>> {
         let mut survey = self.survey.lock().await;
         if survey.seat_of(thread).is_none() {
@@ -114,7 +125,8 @@ impl Watcher {
             .seat_of(thread)
             .ok_or_else(|| unknown_caller("Codex's daemon does not list its thread"))?;
         drop(survey);
-        // What it has read and who has typed there decide how the call is counted.
+        // Catch up first: the thread's latest inputs, and who sent them, decide how the call is
+        // counted.
         seated.catch_up().await;
         Ok(seated.seat.clone())
     }

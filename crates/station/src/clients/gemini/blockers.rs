@@ -7,10 +7,10 @@ use crewline_protocol::ops::Blocker;
 use crate::client::blockers::in_error;
 use crate::sys::files::last_json_rows;
 
-/// The start of the dialog in which it waits for its user when a quota is used up.
+/// The start of the dialog that Gemini CLI shows when a quota is used up.
 pub const LIMIT_DIALOG: &str = "│ Usage limit reached for";
 
-/// From the errors and notes that its transcript has after the last message.
+/// Finds the blocker of a failed turn, in the errors and notes after the transcript's last message.
 pub fn of_failed_turn(transcript: &Path) -> Option<Blocker> {
     let rows = last_json_rows(transcript);
     let notes =

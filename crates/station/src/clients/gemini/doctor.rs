@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde_json::Value;
 
 use super::install::HOOK_NAME;
-use crate::client::checks::{Check, Examination};
+use crate::client::checks::{Check, CheckContext};
 use crate::home::folder;
 use crate::home::signs::Sign;
 use crate::sys::files::settings_in;
@@ -13,7 +13,7 @@ use crate::sys::files::settings_in;
 /// The name of Crewline's extension, and of its MCP server.
 const NAME: &str = "crewline";
 
-pub(crate) fn examine(exam: &Examination) -> Vec<Check> {
+pub(crate) fn examine(exam: &CheckContext) -> Vec<Check> {
     let tmux = (!exam.has_tmux).then(|| {
         Check::warning(
             "tmux",
@@ -25,7 +25,7 @@ pub(crate) fn examine(exam: &Examination) -> Vec<Check> {
     checks.into_iter().flatten().collect()
 }
 
-fn check_hooks(exam: &Examination) -> Check {
+fn check_hooks(exam: &CheckContext) -> Check {
     let all_off = values(exam, "/hooksConfig/enabled").next().filter(|it| it.1 == false);
     let ours_off = values(exam, "/hooksConfig/disabled").find(|it| lists(&it.1, HOOK_NAME));
     let (setting, file) = match (all_off, ours_off) {
@@ -46,7 +46,7 @@ fn check_hooks(exam: &Examination) -> Check {
     )
 }
 
-fn check_server(exam: &Examination) -> Option<Check> {
+fn check_server(exam: &CheckContext) -> Option<Check> {
     let excluded = values(exam, "/mcp/excluded").find(|it| lists(&it.1, NAME));
     let allows_only_others =
         |list: &Value| list.as_array().is_some_and(|it| !it.is_empty()) && !lists(list, NAME);
@@ -60,8 +60,9 @@ fn check_server(exam: &Examination) -> Option<Check> {
     Some(Check::failed("server", cause, format!("{remedy}, and restart Gemini CLI.")))
 }
 
-/// `gemini extensions disable` writes rules such as `!/home/ann/*`. The last that matches decides.
-fn check_extension(exam: &Examination) -> Option<Check> {
+/// Checks whether Crewline's extension is disabled in this folder. `gemini extensions disable`
+/// writes rules such as `!/home/ann/*`, and the last matching rule wins.
+fn check_extension(exam: &CheckContext) -> Option<Check> {
     let file = exam.dir.join("extensions/extension-enablement.json");
     let settings = settings_in(&file).ok()?;
     let here = format!("{}/", folder::resolved(exam.cwd).display());
@@ -76,7 +77,7 @@ fn check_extension(exam: &Examination) -> Option<Check> {
 }
 
 /// A setting's values, each with its file: the project's first, and then the user's.
-fn values(exam: &Examination, pointer: &str) -> impl Iterator<Item = (PathBuf, Value)> {
+fn values(exam: &CheckContext, pointer: &str) -> impl Iterator<Item = (PathBuf, Value)> {
     let files = [exam.cwd.join(".gemini/settings.json"), exam.dir.join("settings.json")];
     files.into_iter().filter_map(move |file| {
         let value = settings_in(&file).ok()?.pointer(pointer)?.clone();

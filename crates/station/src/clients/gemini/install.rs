@@ -1,4 +1,4 @@
-//! Installing to Gemini CLI, as an extension and a policy. None of the person's own files is edited.
+//! Installing to Gemini CLI, as an extension and a policy. None of the user's own files is edited.
 
 use std::path::{Path, PathBuf};
 
@@ -8,7 +8,7 @@ use serde_json::{Map, json};
 use super::window::{AFTER_TOOL, NOTIFICATION, PROMPT, SESSION_START, STOP};
 use crate::client::setup::servers::{Servers, Syntax};
 use crate::client::setup::{
-    Installer, SIGNATURE, Setup, Wanted, granted_tools, is_signed, refuse_unsigned,
+    FileEdit, Installer, SIGNATURE, Setup, granted_tools, is_signed, refuse_unsigned,
 };
 use crate::sys::process::var;
 
@@ -16,7 +16,7 @@ pub const HOOK_NAME: &str = "crewline";
 const MANIFEST: &str = "extensions/crewline/gemini-extension.json";
 const HOOKS: &str = "extensions/crewline/hooks/hooks.json";
 const SKILL: &str = "extensions/crewline/skills/crewline/SKILL.md";
-/// An extension cannot grant its own tools.
+/// The policy file that grants Crewline's tools. An extension cannot grant its own tools.
 const POLICY: &str = "policies/crewline.toml";
 
 pub const SETUP: Setup = Setup {
@@ -28,10 +28,11 @@ pub const SETUP: Setup = Setup {
     servers: Servers {
         files: |dir, _| vec![dir.join("settings.json")],
         syntax: Syntax::Json(&["mcpServers"]),
-        // To a headless turn in the home folder, this file is the project's, and outranks its own.
-        stdio: |bridge| bridge.handed_a_turns_vars().with(json!({})),
+        // For a headless turn in the home folder, this file is also the project's, and overrides
+        // the turn's settings.
+        stdio: |bridge| bridge.with_turn_vars().with(json!({})),
         http: None,
-        beside_connection: |dir| Ok(vec![policy(dir)?]),
+        connect_edits: |dir| Ok(vec![policy(dir)?]),
     },
     marker: Some(|dir| dir.join(MANIFEST)),
     is_window: crate::clients::gemini::is_window,
@@ -39,7 +40,7 @@ pub const SETUP: Setup = Setup {
     examine: crate::clients::gemini::doctor::examine,
 };
 
-fn with_crewline(dir: &Path, installer: &Installer) -> Result<Vec<Wanted>> {
+fn with_crewline(dir: &Path, installer: &Installer) -> Result<Vec<FileEdit>> {
     refuse_unsigned(&dir.join(MANIFEST))?;
     let manifest = json!({
         "name": "crewline",
@@ -62,10 +63,11 @@ fn with_crewline(dir: &Path, installer: &Installer) -> Result<Vec<Wanted>> {
     Ok(files.into_iter().chain([policy(dir)?]).collect())
 }
 
-fn policy(dir: &Path) -> Result<Wanted> {
+fn policy(dir: &Path) -> Result<FileEdit> {
     let path = dir.join(POLICY);
     refuse_unsigned(&path)?;
-    // With `mcpName`, Gemini warns at every start that `reply` may be a misspelt `replace`.
+    // The rule avoids `mcpName`, with which Gemini warns at every start that `reply` may be a
+    // misspelt `replace`.
     let rule = |tool| {
         format!(
             "\n[[rule]]\ntoolName = \"mcp_crewline_{tool}\"\ndecision = \"allow\"\npriority = 100\n"
@@ -74,9 +76,9 @@ fn policy(dir: &Path) -> Result<Wanted> {
     Ok((path, Some(format!("# {SIGNATURE}\n{}", granted_tools().map(rule).collect::<String>()))))
 }
 
-fn without_crewline(dir: &Path) -> Result<Vec<Wanted>> {
+fn without_crewline(dir: &Path) -> Result<Vec<FileEdit>> {
     let mut wanted = Vec::new();
-    // The file that shows the others to be ours goes last.
+    // The signed file is removed last, since it identifies the other files as Crewline's.
     for (signed, files) in [(MANIFEST, &[SKILL, HOOKS, MANIFEST][..]), (POLICY, &[POLICY])] {
         if is_signed(&dir.join(signed))? == Some(true) {
             wanted.extend(files.iter().map(|file| (dir.join(file), None)));

@@ -15,7 +15,7 @@ pub fn submit_keys(dir: &Path) -> Option<SubmitKeys> {
     let parsed: Value =
         jsonc_parser::parse_to_serde_value(split_mark(&text).1, &Default::default()).ok()?;
     let entries = parsed.as_array()?;
-    // A key that is bound to both makes a newline.
+    // A key that is bound to both submit and newline inserts a newline.
     let newlines = bound(entries, "input.newline", &["alt+enter", "shift+enter", "ctrl+enter"]);
     let mut keys = bound(entries, SUBMIT, &["enter"]);
     keys.retain(|key| !newlines.contains(key));

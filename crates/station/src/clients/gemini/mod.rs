@@ -20,7 +20,7 @@ use crewline_protocol::{ClientId, Error, Result};
 use crewline_protocol::{ClientProfile, Route};
 use serde_json::Value;
 
-use self::window::{GeminiWindow, Hook, Locator};
+use self::window::{GeminiLocator, GeminiWindow, Hook};
 use crate::client::{Attended, Client, WindowMap};
 use crate::client::{UNATTENDED, WindowRules, runs_a_bridge};
 use crate::home::signs::Sign;
@@ -60,7 +60,8 @@ const WINDOWS: WindowRules = WindowRules {
     ..WindowRules::new(Gemini::start, is_command, |info, _| is_client(info))
 };
 
-/// It is a script, so its process has the name of Node, or from Node 24 that of Node's first thread.
+/// Whether a process is Gemini CLI. It is a script, so the process is named after Node, or from
+/// Node 24 on after Node's main thread.
 pub fn is_client(info: &Info) -> bool {
     let may_be =
         ["node", "MainThread", "bun", "gemini"].iter().any(|name| info.name.starts_with(name));
@@ -100,14 +101,16 @@ fn is_attended(process: Process) -> bool {
         && !runs_a_subcommand(&args)
 }
 
-/// `gemini mcp list` starts every MCP server, as a window does.
+/// Whether the arguments run a subcommand. `gemini mcp list` starts every MCP server, so it could
+/// be mistaken for a window.
 fn runs_a_subcommand(args: &[String]) -> bool {
     const SUBCOMMANDS: &str = "extension extensions gemma hook hooks mcp models skill skills";
     let mut own = args.iter().skip_while(|arg| !is_script(arg)).skip(1);
     own.next().is_some_and(|first| SUBCOMMANDS.split(' ').any(|name| name == first))
 }
 
-/// It starts itself again with more memory, and the second process is the window.
+/// Whether a process is a window. Gemini CLI restarts as its own child with more memory, and only
+/// the child counts.
 fn is_window(info: &Info) -> bool {
     is_client(info)
         && is_attended(info.process)
@@ -124,7 +127,8 @@ impl Gemini {
         Arc::new(Self { seats, windows: WindowMap::default() })
     }
 
-    /// The window of `process`, joined now if it `asked` or joins by itself.
+    /// Returns the window of `process`. A new window is joined if it `asked` to be, or joins
+    /// automatically.
     async fn window(
         &self,
         process: Process,
@@ -139,7 +143,7 @@ impl Gemini {
         if !asked && (!attended || context.stays_out) {
             return Ok(None);
         }
-        let locator = Locator { process, attended };
+        let locator = GeminiLocator { process, attended };
         let seat = SeatRecord {
             key: format!("gemini:{process}"),
             client: ID,
@@ -155,7 +159,7 @@ impl Gemini {
             SeatEvent::Unrestricted(starts_unrestricted(&process.args())),
             SeatEvent::Obstacle(Some(if attended { window::IDLE } else { UNATTENDED }.to_owned())),
         ];
-        // One that has only run a command may lack the extension, and so its hooks.
+        // A window that has only run a `crewline` command may lack the extension and its hooks.
         let reports_turns = context.via != Via::Command || runs_a_bridge(process);
         let join = Join { reports_turns, ..Join::new(seat, context.name.clone(), asked, events) };
         let admitted = self
@@ -176,7 +180,7 @@ impl Gemini {
 impl Attended for Gemini {
     async fn seat_of_call(&self, process: Process, context: &Context) -> Result<Arc<Seat>> {
         let window = self.window(process, context, None, true).await?;
-        Ok(window.ok_or_else(|| Error::internal("a caller was kept out"))?.seat.clone())
+        Ok(window.ok_or_else(|| Error::internal("a caller was not admitted"))?.seat.clone())
     }
 
     async fn notice_bridge(&self, process: Process, context: &Context) -> Result<()> {
@@ -193,7 +197,9 @@ impl Attended for Gemini {
     }
 
     async fn restore(&self, record: &SeatRecord) -> bool {
-        let Ok(locator) = serde_json::from_str::<Locator>(&record.locator) else { return false };
+        let Ok(locator) = serde_json::from_str::<GeminiLocator>(&record.locator) else {
+            return false;
+        };
         let seat = self.seats.adopt(record, Some(locator.process));
         let start = || GeminiWindow::start(seat, locator, record.open_turn.clone());
         self.windows.get_or_start(locator.process, start);

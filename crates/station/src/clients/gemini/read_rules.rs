@@ -2,12 +2,12 @@
 
 use crewline_protocol::Result;
 
-use crate::client::read_rules::Places;
+use crate::client::read_rules::SettingsPaths;
 use crate::git::globs::Globs;
 use crate::sys::files::{read_optional, split_mark};
 
-/// `.geminiignore`.
-pub fn load(places: &Places) -> Result<Globs> {
+/// Loads the patterns in `.geminiignore`.
+pub fn load(places: &SettingsPaths) -> Result<Globs> {
     let mut globs = Globs::default();
     for (source, project) in places.project_dirs() {
         let text = read_optional(&source.join(".geminiignore"))?.unwrap_or_default();

@@ -4,7 +4,8 @@ use crate::client::screen::{BareBox, FramedBox, ScreenRules};
 
 pub const RULES: ScreenRules = ScreenRules {
     framed: FramedBox {
-        // Half blocks with true colour, blank rows without, and rules where backgrounds are off.
+        // The edge is half blocks with true colour, a blank row without it, and a line if
+        // backgrounds are off.
         top: Some("^(▄*|─+)$"),
         bottom: "^(▀*|─+)$",
         row: "^ [>* ] ",
@@ -14,7 +15,7 @@ pub const RULES: ScreenRules = ScreenRules {
     },
     // Its screen reader mode names the approval mode in place of the `>`.
     bare: Some(BareBox {
-        lead: "^(>|YOLO mode|Plan mode|Accepting edits) ",
+        prefix: "^(>|YOLO mode|Plan mode|Accepting edits) ",
         above: "",
         below: "^$",
         has_trailing_cursor: true,
@@ -24,8 +25,8 @@ pub const RULES: ScreenRules = ScreenRules {
             Press 'i' for INSERT mode\\.)$",
     pasted: r"^\[PastedText:\d+(lines|chars)\]$",
     busy_title: Some("^[✦⏲]"),
-    // A narrow pane cuts the hint short, or off. What is left is the spinner, or any text in the
-    // status row above the rule, apart from "Executing Hook", which can stay there after a turn.
+    // A narrow pane truncates or hides the hint. The spinner then counts as busy, and so does any
+    // text in the status row above the line, except "Executing Hook", which can stay after a turn.
     busy: concat!(
         r" \(esc to cancel, \d| \((e|es|esc|esc t|esc to|esc to c[ancel,]*)$|^ *[⠁-⣿] ",
         r"|^ {1,3}([^E\s]|E[^x]).*\n─+\n",
@@ -33,15 +34,16 @@ pub const RULES: ScreenRules = ScreenRules {
     other_mode: Some("^✋"),
     rows_above: 7,
     unrestricted: Some(r"^ \* |^YOLO mode "),
-    // The second line is a shell of the model's that the user has moved into. It would get a paste.
+    // The second pattern matches a shell tool that the user has focused, which would receive a
+    // paste.
     dialog: concat!(
         r"^│ ● +\d+\. |^✋|^\(checked\) \d+\. |^(│ )?\(Press Esc to close\)",
         r"|^│.*\(Focused\)|to unfocus\) *│?$",
     ),
-    // Unless its title says whether it is busy, the rows above the box have to.
+    // If the title does not show whether it is busy, the rows above the box must be visible.
     min_size: |screen| {
         if screen.title.starts_with(['◇', '✦', '⏲']) { (20, 6) } else { (40, 12) }
     },
-    // It takes an Enter within 40 ms of a paste for part of that.
+    // Gemini CLI treats an Enter within 40 ms of a paste as part of the paste.
     enter_delay_ms: 100,
 };

@@ -30,18 +30,20 @@ pub const NOTIFICATION: &str = "Notification";
 pub const IDLE: &str =
     "an idle Gemini CLI can be woken only in tmux, so it is told at its next prompt";
 const UNTIL_A_TOOL: &str = "held until its next tool call or its turn ends";
-/// What it gives as the response of a turn whose model request failed.
+/// The response that Gemini CLI reports for a turn whose model request failed.
 const NO_RESPONSE: &str = "[no response text]";
 
-/// Its prompt is drawn before it has started up, and what is sent that early loses its history.
+/// How long a new window counts as starting, unless a hook runs first. Gemini CLI draws its prompt
+/// before it has started up, and a prompt that is sent that early loses its history.
 const START_TIMEOUT_MS: i64 = 20_000;
-/// How long a turn's screen must be idle for it to have been ended by Esc, which fires no hook.
+/// How long the screen must be idle before the turn counts as ended by Esc, which fires no hook.
 const IDLE_TIMEOUT: Duration = Duration::from_millis(900);
-/// A hook gives up on the daemon soon after this, and would then have shown nothing.
+/// The longest that handling a hook may take for its wake to count as shown. The hook gives up on
+/// the daemon soon after this, and then prints nothing.
 const HOOK_TIMEOUT: Duration = Duration::from_millis(500);
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-pub struct Locator {
+pub struct GeminiLocator {
     pub process: Process,
     pub attended: bool,
 }
@@ -60,25 +62,25 @@ pub struct Hook {
 
 pub struct GeminiWindow {
     pub seat: Arc<Seat>,
-    locator: Locator,
+    locator: GeminiLocator,
     turn: Mutex<Option<Turn>>,
     is_in_a_turn: AtomicBool,
     has_run_a_hook: AtomicBool,
-    /// Mail that the model has yet to be told is waiting.
-    untold: AtomicUsize,
+    /// The number of waiting messages that the model has not been told about yet.
+    unannounced_mail: AtomicUsize,
 }
 
 struct Turn {
     id: String,
     presence: Presence,
     idle_since: Option<Instant>,
-    /// A wake that a hook has printed. The next one shows that the turn went on with it.
-    handed: Option<WakeId>,
+    /// A wake that a hook has printed. The next hook confirms that the turn continued with it.
+    printed_wake: Option<WakeId>,
 }
 
 impl Turn {
     fn new(id: String) -> Self {
-        Self { id, presence: Presence::Busy, idle_since: None, handed: None }
+        Self { id, presence: Presence::Busy, idle_since: None, printed_wake: None }
     }
 
     fn ended(self, end: TurnEnd) -> SeatEvent {
@@ -88,28 +90,29 @@ impl Turn {
     fn confirmation(&mut self) -> Option<SeatEvent> {
         Some(SeatEvent::Input {
             turn: self.id.clone(),
-            source: InputSource::Wake(self.handed.take()?),
+            source: InputSource::Wake(self.printed_wake.take()?),
         })
     }
 }
 
 impl GeminiWindow {
-    pub fn start(seat: Arc<Seat>, locator: Locator, open_turn: Option<String>) -> Arc<Self> {
-        let (is_in_a_turn, untold) = Default::default();
-        // Only a hook names the conversation, perhaps to an earlier daemon.
+    pub fn start(seat: Arc<Seat>, locator: GeminiLocator, open_turn: Option<String>) -> Arc<Self> {
+        let (is_in_a_turn, unannounced_mail) = Default::default();
+        // A known conversation means that a hook has run, perhaps under an earlier daemon.
         let has_run_a_hook = seat.conversation().is_some().into();
         let turn = open_turn.map(Turn::new).into();
-        let window = Arc::new(Self { seat, locator, turn, is_in_a_turn, has_run_a_hook, untold });
-        window.seat.wake_through(window.clone());
+        let window =
+            Arc::new(Self { seat, locator, turn, is_in_a_turn, has_run_a_hook, unannounced_mail });
+        window.seat.set_carrier(window.clone());
         window
     }
 
     pub fn welcome(&self, joined: Joined) {
-        self.untold.store(joined.waiting, Ordering::SeqCst);
+        self.unannounced_mail.store(joined.waiting, Ordering::SeqCst);
     }
 
-    /// How it stands with `turn` open, or none.
-    fn standing(&self, turn: Option<&Turn>) -> [SeatEvent; 2] {
+    /// Records whether a turn is open, and returns the window's presence and obstacle.
+    fn status_events(&self, turn: Option<&Turn>) -> [SeatEvent; 2] {
         self.is_in_a_turn.store(turn.is_some(), Ordering::SeqCst);
         let is_young = || {
             process::info(self.locator.process.pid)
@@ -125,7 +128,8 @@ impl GeminiWindow {
         [SeatEvent::State(presence), SeatEvent::Obstacle(obstacle.map(str::to_owned))]
     }
 
-    /// Only while a turn is open is its screen looked at.
+    /// Reports the window's presence, and ends a turn that Esc interrupted. The screen is read only
+    /// while a turn is open.
     pub async fn refresh(&self) {
         let shown = match self.is_in_a_turn.load(Ordering::SeqCst) {
             true => self.seat.shared.panes.presence(&self.seat).await,
@@ -136,7 +140,9 @@ impl GeminiWindow {
             && turn.as_ref().is_some_and(|turn| turn.presence != Presence::Waiting);
         if is_a_new_dialog && self.seat.shared.panes.shows(&self.seat, blockers::LIMIT_DIALOG).await
         {
-            self.seat.tell(vec![SeatEvent::Blocked(FailureCause::UsageLimit.into())]).await;
+            self.seat
+                .report_or_log(vec![SeatEvent::Blocked(FailureCause::UsageLimit.into())])
+                .await;
         }
         if let Some(turn) = turn.as_mut() {
             turn.idle_since =
@@ -146,8 +152,8 @@ impl GeminiWindow {
         let escaped =
             turn.take_if(|turn| turn.idle_since.is_some_and(|at| at.elapsed() > IDLE_TIMEOUT));
         let mut events = Vec::from_iter(escaped.map(|turn| turn.ended(TurnEnd::Interrupted)));
-        events.extend(self.standing(turn.as_ref()));
-        self.seat.tell(events).await;
+        events.extend(self.status_events(turn.as_ref()));
+        self.seat.report_or_log(events).await;
     }
 
     pub async fn hook(&self, hook: Hook) -> Result<Value> {
@@ -181,21 +187,22 @@ impl GeminiWindow {
             },
         };
         events.extend(turn.take_if(|_| event == STOP).map(|turn| turn.ended(end)));
-        events.extend(self.standing(turn.as_ref()));
+        events.extend(self.status_events(turn.as_ref()));
         self.seat.report(events).await?;
 
         let Some(turn) = turn.as_mut().filter(|_| [PROMPT, AFTER_TOOL].contains(&event)) else {
             return Ok(Value::Null);
         };
-        // After a tool this joins its result. With a prompt it joins the person's own words.
+        // After a tool call, the text is added to the tool's result. At a prompt it is added to the
+        // user's own words, so it may carry no mail.
         let room = if event == AFTER_TOOL { limits::PAGE_BYTES } else { 0 };
         let context =
             match courier::take_now(&self.seat, super::HOOK_ROUTE, room, Carries::Prose).await? {
                 Some(wake) => {
-                    turn.handed = Some(wake.id).filter(|_| began.elapsed() < HOOK_TIMEOUT);
+                    turn.printed_wake = Some(wake.id).filter(|_| began.elapsed() < HOOK_TIMEOUT);
                     frame::text(&wake, Some(frame::UNSEEN))
                 }
-                None => match self.untold.swap(0, Ordering::SeqCst) {
+                None => match self.unannounced_mail.swap(0, Ordering::SeqCst) {
                     0 => return Ok(Value::Null),
                     count => frame::mail_is_waiting(count),
                 },
@@ -206,7 +213,7 @@ impl GeminiWindow {
     }
 }
 
-/// Its hooks take each wake themselves, so for the courier it is never ready.
+/// Refuses every wake from the courier, because the window's hooks fetch wakes themselves.
 #[async_trait::async_trait]
 impl Carrier for GeminiWindow {
     fn room(&self) -> usize {

@@ -25,8 +25,8 @@ pub const SETUP: Setup = Setup {
 const SERVERS: Servers = Servers {
     files: |dir, _| vec![dir.join("config.yaml")],
     syntax: Syntax::Yaml,
-    // It ignores the server that a headless turn brings if its config has one of that name.
-    stdio: |bridge| bridge.handed_a_turns_vars().with(json!({})),
+    // Hermes ignores a headless turn's server if its config has a server of the same name.
+    stdio: |bridge| bridge.with_turn_vars().with(json!({})),
     http: None,
-    beside_connection: |_| Ok(Vec::new()),
+    connect_edits: |_| Ok(Vec::new()),
 };

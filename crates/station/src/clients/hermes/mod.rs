@@ -1,4 +1,5 @@
-//! Hermes. It is installed to and run headless. Its windows are treated as any other program.
+//! Hermes, which supports `install` and headless turns. Its windows are treated like any other
+//! program.
 
 mod headless;
 mod install;

@@ -12,10 +12,10 @@ use serde_json::Value;
 use super::install;
 use crate::client::headless::Binding;
 use crate::client::headless::adapter::{
-    Adapter, Command, Driver, Setting, TurnSetting, endpoint_of,
+    Adapter, Command, Driver, LaunchContext, TurnInput, endpoint_of,
 };
 use crate::client::headless::lines::Line;
-use crate::client::headless::turn_log::{Count, TurnLog, items, sum, text};
+use crate::client::headless::turn_log::{TokenUsage, TurnLog, items, sum, text};
 use crate::client::headless::variables::{named_in, patterns};
 use crate::sys::files::settings_in;
 use crate::sys::process::{Vars, var};
@@ -32,18 +32,19 @@ struct OpenClaw;
 
 #[async_trait]
 impl Driver for OpenClaw {
-    /// With no provider's key, a release that falls back to running the turn itself gets less far.
+    /// Omits providers' keys, to limit a release that falls back to running the turn without the
+    /// Gateway.
     fn account_vars(&self, _: &Binding, all: &Vars) -> Vec<String> {
         [patterns("OPENCLAW_*"), named_in(&config(all)["gateway"].to_string())].concat()
     }
 
-    async fn account(&self, setting: &Setting) -> Result<ClientAccount> {
-        let config = config(&setting.vars);
+    async fn account(&self, context: &LaunchContext) -> Result<ClientAccount> {
+        let config = config(&context.vars);
         // A Gateway on another machine has settings of its own.
         let config = if config["gateway"]["mode"] == "remote" { Value::Null } else { config };
         let usual = &config["agents"]["defaults"]["model"];
         let model =
-            setting.binding.model.as_deref().or(usual.as_str()).or(usual["primary"].as_str());
+            context.binding.model.as_deref().or(usual.as_str()).or(usual["primary"].as_str());
         let (provider, name) = model.and_then(|model| model.split_once('/')).unzip();
         let url = &config["models"]["providers"][provider.unwrap_or_default()]["baseUrl"];
         Ok(ClientAccount {
@@ -54,11 +55,11 @@ impl Driver for OpenClaw {
         })
     }
 
-    async fn run_turn(&self, setting: &Setting, turn: &TurnSetting) -> Result<()> {
-        let (command, key) = command(setting, turn)?;
-        let mut client = setting.start(&command)?;
+    async fn run_turn(&self, context: &LaunchContext, turn: &TurnInput) -> Result<()> {
+        let (command, key) = command(context, turn)?;
+        let mut client = context.start(&command)?;
         client.close_input();
-        // Its result is one object, over many lines.
+        // The result is one JSON object, spread over many lines.
         let mut json = String::new();
         while let Some(line) = client.next_line().await {
             match line {
@@ -66,7 +67,7 @@ impl Driver for OpenClaw {
                     json.extend((json.len() < limits::CALL_BYTES).then_some(line));
                 }
                 Line::Stdout(line) | Line::Stderr(line) => {
-                    setting.log().complained(&line);
+                    context.log().diagnostic(&line);
                     if line.contains("EMBEDDED FALLBACK:") {
                         let cause =
                             "OpenClaw lost its Gateway, and was about to run the turn without it";
@@ -76,20 +77,20 @@ impl Driver for OpenClaw {
             }
         }
         match serde_json::Deserializer::from_str(&json).into_iter().next() {
-            Some(Ok(result)) => read_result(&result, key, &mut setting.log()),
+            Some(Ok(result)) => read_result(&result, key, &mut context.log()),
             _ => return Err(client.exited().await),
         }
         Ok(())
     }
 
-    /// It cannot be run without a message, so its help must list each flag.
-    async fn check(&self, setting: &Setting, turn: &TurnSetting) -> Result<()> {
-        let help = setting.output(&Command::of(["agent", "--help"])).await?;
+    /// Checks that `--help` lists each flag, since the command cannot be run without a message.
+    async fn check(&self, context: &LaunchContext, turn: &TurnInput) -> Result<()> {
+        let help = context.output(&Command::of(["agent", "--help"])).await?;
         let is_listed = |flag: &&str| {
             let names = |line| str::split_whitespace(line).take_while(|word| word.starts_with('-'));
             help.lines().flat_map(names).any(|name| name.trim_end_matches(',') == *flag)
         };
-        let args = command(setting, turn)?.0.args;
+        let args = command(context, turn)?.0.args;
         let flags =
             args.iter().filter(|it| it.starts_with("--")).filter_map(|it| it.split('=').next());
         match flags.filter(|flag| !is_listed(flag)).collect::<Vec<_>>().join(", ").as_str() {
@@ -102,21 +103,21 @@ impl Driver for OpenClaw {
     }
 }
 
-/// Also gives the key of the agent's session.
-fn command(setting: &Setting, turn: &TurnSetting) -> Result<(Command, String)> {
+/// Builds the turn's command, and also returns the key of the agent's session.
+fn command(context: &LaunchContext, turn: &TurnInput) -> Result<(Command, String)> {
     // The Gateway keeps keys in lower case.
     let key =
-        format!("crewline-{}-{}-{}", turn.team, turn.agent, setting.binding.mode).to_lowercase();
+        format!("crewline-{}-{}-{}", turn.team, turn.agent, context.binding.mode).to_lowercase();
     let mut command = Command::of(["agent", "--json", "--session-key", &key]);
     command
-        .args(["--message-file", &setting.file("message.md", &turn.prompt)?])
-        // So that the run ends too if this command is killed before it can say so.
+        .args(["--message-file", &context.file("message.md", &turn.prompt)?])
+        // The timeout ends the run even if this command is killed before it can abort the run.
         .args(["--timeout", &(turn.timeout.as_secs() + 1).to_string()])
-        .option("--model", setting.binding.model.as_deref());
+        .option("--model", context.binding.model.as_deref());
     Ok((command, key))
 }
 
-/// Null if it cannot be read, which OpenClaw itself then reports.
+/// Reads OpenClaw's config. Returns null if it cannot be read, which OpenClaw itself then reports.
 fn config(vars: &Vars) -> Value {
     let usual = (install::SETUP.config_dir)(vars).unwrap_or_default().join("openclaw.json");
     settings_in(&var(vars, "OPENCLAW_CONFIG_PATH").map_or(usual, Into::into)).unwrap_or_default()
@@ -140,11 +141,11 @@ fn read_result(event: &Value, key: String, log: &mut TurnLog) {
         log.failed(causes.into_iter().find_map(Value::as_str).unwrap_or("it gave no cause"));
     }
     let used = &meta["agentMeta"]["usage"];
-    log.usage.extend(used.is_object().then(|| Count {
+    log.usage.extend(used.is_object().then(|| TokenUsage {
         model: meta["agentMeta"]["model"].as_str().map(str::to_owned),
         input: sum(used, &["input", "cacheRead", "cacheWrite"]),
         output: used["output"].as_i64(),
         cached: used["cacheRead"].as_i64(),
-        ..Count::default()
+        ..TokenUsage::default()
     }));
 }

@@ -9,7 +9,8 @@ use crate::client::setup::{Setup, simple};
 use crate::sys::process::{Vars, var};
 
 const FOLDER: &str = ".openclaw";
-/// OpenClaw uses the folder and the file of its former name, but only while the new ones are absent.
+/// OpenClaw uses the folder and the file of its former name, but only while the new ones are
+/// absent.
 const FORMER_FOLDER: &str = ".clawdbot";
 const CONFIGS: [&str; 2] = ["openclaw.json", "clawdbot.json"];
 
@@ -45,7 +46,7 @@ const SERVERS: Servers = Servers {
     http: Some(
         |url, headers| json!({ "url": url, "transport": "streamable-http", "headers": headers }),
     ),
-    beside_connection: |_| Ok(Vec::new()),
+    connect_edits: |_| Ok(Vec::new()),
 };
 
 fn former_folder(dir: &Path) -> Option<PathBuf> {
@@ -59,7 +60,7 @@ fn config_in(dir: &Path) -> PathBuf {
     files.find(|file| file.exists()).unwrap_or_else(|| dir.join(CONFIGS[0]))
 }
 
-/// OpenClaw expands `~` in these itself.
+/// Reads a path from a variable, and expands `~` as OpenClaw does.
 fn path_in(vars: &Vars, name: &str) -> Option<PathBuf> {
     let path = PathBuf::from(var(vars, name)?);
     match path.strip_prefix("~") {

@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use crate::client::checks::{Check, Examination};
+use crate::client::checks::{Check, CheckContext};
 use crate::home::folder;
 use crate::home::signs::Sign;
 use crate::sys::files::settings_in;
 
-pub(crate) fn examine(exam: &Examination) -> Vec<Check> {
+pub(crate) fn examine(exam: &CheckContext) -> Vec<Check> {
     const REMEDY: &str = "Take that setting out, and restart opencode.";
     let plugin = match turned_off_in(exam, "tui", "/plugin_enabled/crewline") {
         Some(file) => {
@@ -24,7 +24,7 @@ pub(crate) fn examine(exam: &Examination) -> Vec<Check> {
 }
 
 /// The `STEM.json` or `STEM.jsonc` that makes a setting false. The project's file wins.
-fn turned_off_in(exam: &Examination, stem: &str, pointer: &str) -> Option<PathBuf> {
+fn turned_off_in(exam: &CheckContext, stem: &str, pointer: &str) -> Option<PathBuf> {
     let project = folder::checkout(exam.cwd).unwrap_or(exam.cwd.to_owned());
     let folders = [project.join(".opencode"), project, exam.dir.to_owned()];
     let mut files =

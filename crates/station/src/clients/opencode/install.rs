@@ -11,7 +11,7 @@ use serde_json::json;
 
 use crate::client::setup::json_list::{EMPTY, Entry};
 use crate::client::setup::servers::{Bridge, Servers, Syntax};
-use crate::client::setup::{Installer, Setup, Wanted, WasMade, is_signed, refuse_unsigned};
+use crate::client::setup::{FileEdit, Installer, Setup, WasMade, is_signed, refuse_unsigned};
 use crate::home::install_record::InstallRecord;
 use crate::sys::files::{read_optional, settings_in};
 use crate::sys::process::var;
@@ -31,7 +31,8 @@ pub const SETUP: Setup = Setup {
     without_crewline: |dir, _, was_made| without_crewline(dir, was_made),
     servers: Servers {
         files: |dir, _| {
-            // It merges them all. A second file beside the person's own would only confuse.
+            // opencode merges all of these. Prefer an existing file, since a second would confuse
+            // the user.
             let mut files =
                 ["opencode.json", "opencode.jsonc", "config.json"].map(|it| dir.join(it));
             files[..2].sort_by_key(|file| !file.exists());
@@ -42,11 +43,11 @@ pub const SETUP: Setup = Setup {
             let command = [vec![program], args].concat();
             json!({ "type": "local", "command": command, "environment": env })
         },
-        // Otherwise a token that has been ended would send it looking for a sign-in page.
+        // OAuth is off, so that a revoked token does not make opencode look for a sign-in page.
         http: Some(
             |url, headers| json!({ "type": "remote", "url": url, "headers": headers, "oauth": false }),
         ),
-        beside_connection: |_| Ok(Vec::new()),
+        connect_edits: |_| Ok(Vec::new()),
     },
     marker: Some(|dir| dir.join(SERVER)),
     is_window: |info| {
@@ -57,7 +58,7 @@ pub const SETUP: Setup = Setup {
     examine: crate::clients::opencode::doctor::examine,
 };
 
-fn with_crewline(dir: &Path, installer: &Installer) -> Result<Vec<Wanted>> {
+fn with_crewline(dir: &Path, installer: &Installer) -> Result<Vec<FileEdit>> {
     [SERVER, WINDOW].iter().try_for_each(|file| refuse_unsigned(&dir.join(file)))?;
     let command = json!([vec![installer.program.clone()], installer.args("mcp")].concat());
     let socket = json!(installer.home.socket().to_string_lossy());
@@ -69,15 +70,15 @@ fn with_crewline(dir: &Path, installer: &Installer) -> Result<Vec<Wanted>> {
     let mut wanted = Vec::from(files.map(|(file, text)| (dir.join(file), Some(text))));
 
     let [json, jsonc] = LISTS.map(|file| dir.join(file));
-    let is_in_the_way = blocks_migration(dir, installer)?;
-    wanted.extend(is_in_the_way.then(|| (json.clone(), None)));
-    let lists = if is_in_the_way { vec![&jsonc] } else { vec![&json, &jsonc] };
+    let conflicts = blocks_migration(dir, installer)?;
+    wanted.extend(conflicts.then(|| (json.clone(), None)));
+    let lists = if conflicts { vec![&jsonc] } else { vec![&json, &jsonc] };
     for path in &lists {
         if read_optional(path)?.is_some_and(|text| entry().is_in(&text)) {
             return Ok(wanted);
         }
     }
-    // opencode reads both, so one that is there already is preferred to a new one.
+    // opencode reads both files, so an existing one is preferred to a new one.
     let path = lists.into_iter().find(|path| path.exists()).unwrap_or(&jsonc);
     let text = read_optional(path)?.unwrap_or(EMPTY.to_owned());
     wanted.push((path.clone(), Some(entry().added(path, &text)?)));
@@ -95,13 +96,13 @@ fn blocks_migration(dir: &Path, installer: &Installer) -> Result<bool> {
     }
     let record = InstallRecord::load(&installer.home)?;
     let was_made = |file: &Path| record.made(super::ID, dir, file);
-    Ok(matches!(entry().taken_from(dir, LISTS[0], &was_made)?, Some((_, None))))
+    Ok(matches!(entry().removal_edit(dir, LISTS[0], &was_made)?, Some((_, None))))
 }
 
-fn without_crewline(dir: &Path, was_made: WasMade) -> Result<Vec<Wanted>> {
+fn without_crewline(dir: &Path, was_made: WasMade) -> Result<Vec<FileEdit>> {
     let mut wanted = Vec::new();
     for file in LISTS {
-        wanted.extend(entry().taken_from(dir, file, was_made)?);
+        wanted.extend(entry().removal_edit(dir, file, was_made)?);
     }
     for (signed, files) in [(WINDOW, &[WINDOW][..]), (SERVER, &[SKILL, SERVER])] {
         if is_signed(&dir.join(signed))? == Some(true) {

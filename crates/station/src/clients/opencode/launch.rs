@@ -1,4 +1,4 @@
-//! What an `opencode` process is, from its arguments.
+//! Classifying an `opencode` process by its arguments.
 
 use super::window::NO_PLUGIN;
 
@@ -46,7 +46,7 @@ mod tests {
     }
 
     #[test]
-    fn only_the_first_word_that_is_not_a_flags_value_is_a_subcommand() {
+    fn subcommand_is_first_positional_argument() {
         for (line, is_window) in [
             ("opencode", true),
             ("opencode --agent debug", true),

@@ -1,7 +1,8 @@
 //! opencode.
 //!
-//! A seat is one process. A plugin in its window says which session that shows and what happens
-//! there, and puts wakes into it. Without the plugin, a window in tmux is typed at.
+//! A seat is one process. A plugin in the window reports which session is shown and what happens
+//! there, and puts wakes into that session. Without the plugin, a window in tmux is woken by
+//! typing.
 
 mod blockers;
 mod doctor;
@@ -80,7 +81,8 @@ impl Opencode {
         Arc::new(Self { seats, windows: WindowMap::default() })
     }
 
-    /// The window of `process`, joined now if it `asked` or joins by itself.
+    /// Returns the window of `process`. A new window is joined if it `asked` to be, or joins
+    /// automatically.
     async fn window(
         &self,
         process: Process,
@@ -124,7 +126,7 @@ impl Opencode {
 impl Attended for Opencode {
     async fn seat_of_call(&self, process: Process, context: &Context) -> Result<Arc<Seat>> {
         let window = self.window(process, context, true).await?;
-        Ok(window.ok_or_else(|| Error::internal("a caller was kept out"))?.seat.clone())
+        Ok(window.ok_or_else(|| Error::internal("a caller was not admitted"))?.seat.clone())
     }
 
     async fn notice_bridge(&self, process: Process, context: &Context) -> Result<()> {
@@ -139,7 +141,8 @@ impl Attended for Opencode {
         true
     }
 
-    /// The plugin of a window that has not joined is disconnected, and calls again.
+    /// Serves a window's plugin. If the window has not joined, the plugin is disconnected, and
+    /// reconnects later.
     async fn serve_plugin(
         &self,
         process: Process,

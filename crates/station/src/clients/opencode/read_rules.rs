@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 
 use crewline_protocol::Result;
 
-use crate::client::read_rules::Places;
+use crate::client::read_rules::SettingsPaths;
 use crate::git::globs::Globs;
 use crate::sys::files::settings_in;
 
 /// The patterns under `permission.read`.
-pub fn load(places: &Places) -> Result<Globs> {
+pub fn load(places: &SettingsPaths) -> Result<Globs> {
     let dir = places.config_dir("XDG_CONFIG_HOME", ".config").join("opencode");
     let of_projects = places.project_dirs().flat_map(|(it, _)| [it.clone(), it.join(".opencode")]);
     let mut files = vec![dir.join("config.json")];
@@ -21,7 +21,7 @@ pub fn load(places: &Places) -> Result<Globs> {
     for file in files {
         let settings = settings_in(&file)?;
         for (pattern, action) in settings["permission"]["read"].as_object().into_iter().flatten() {
-            // Asking before every read names no file as private.
+            // An `ask` rule for every file does not mark any file as private.
             let is_denied = action == "deny" || action == "ask" && pattern != "*";
             let in_home = pattern.strip_prefix("~/").map(|rest| places.home.join(rest));
             let in_home = in_home.as_deref().map(Path::to_string_lossy);

@@ -8,13 +8,14 @@ pub const RULES: ScreenRules = ScreenRules {
         bottom: r"^\s*╹▀+",
         row: r"^\s*┃  ",
         first_row: r"^\s*┃",
-        // It names the agent and the model.
+        // The caption names the agent and the model.
         has_caption: true,
         not_footer: None,
     },
-    // With `--mini`, it follows the logo or a turn's summary, and the agent's name is below it.
+    // With `--mini`, the input follows the logo or a turn's summary, and the agent's name is below
+    // it.
     bare: Some(BareBox {
-        lead: "^",
+        prefix: "^",
         above: r"^(▀▀▀▀|▣ .*)\n$",
         below: r"^ [^\s[:lower:]]+(  .*)?$",
         has_trailing_cursor: false,

@@ -23,19 +23,19 @@ import { createInterface } from "node:readline";
  */
 
 const SOCKET = "";
-/** Nothing announces a change of screen or of the input box, so both are looked at this often. */
+/** How often the screen and the input box are polled, since no event reports their changes. */
 const TICK_MS = 250;
-const TICKS_BETWEEN_CALLS = 4;
-const MOST_KEPT = 200;
+const TICKS_BETWEEN_CONNECTS = 4;
+const MAX_QUEUED = 200;
 
 /** @param {Api} api */
 async function tui(api) {
   /** @type {import("node:net").Socket | undefined} */
   let socket;
   let isAccepted = false;
-  /** What happened while the daemon was away. @type {string[]} */
-  const kept = [];
-  let lastStanding = "";
+  /** Messages that wait for the daemon to connect. @type {string[]} */
+  const queued = [];
+  let lastState = "";
   /** The turns that are running, by session. @type {Map<string, Turn>} */
   const turns = new Map();
   /** The role of each message that has been seen. @type {Map<string, string>} */
@@ -43,7 +43,7 @@ async function tui(api) {
   /** The dialogs that are open, each with its session. @type {Map<string, string>} */
   const dialogs = new Map();
 
-  /** A subagent's session counts as its parent's. @type {(id: string) => string} */
+  /** Finds a subagent's top-level session. @type {(id: string) => string} */
   const rootOf = (id) => {
     const parent = api.state.session.get(id)?.parentID;
     return parent ? rootOf(parent) : id;
@@ -54,10 +54,10 @@ async function tui(api) {
   };
 
   /** @param {object} message */
-  const tell = (message) => {
-    kept.push(`${JSON.stringify(message)}\n`);
-    kept.splice(0, kept.length - MOST_KEPT);
-    if (isAccepted) socket?.write(kept.splice(0).join(""));
+  const report = (message) => {
+    queued.push(`${JSON.stringify(message)}\n`);
+    queued.splice(0, queued.length - MAX_QUEUED);
+    if (isAccepted) socket?.write(queued.splice(0).join(""));
   };
 
   /** The home screen's input box, if a prompt can be sent from there. */
@@ -69,28 +69,28 @@ async function tui(api) {
     return isHome && takesPrompts && box?.plainText === "" ? box : undefined;
   };
 
-  /** What the person last sent `session` with. @param {string} session */
+  /** The last prompt in `session`, with its agent and model. @param {string} session */
   const lastPrompt = (session) => api.state.session.messages(session).findLast((it) => it.role === "user");
 
-  const tellStanding = () => {
+  const reportState = () => {
     const session = shown();
     const isAsking = [...dialogs.values()].some((id) => rootOf(id) === session);
     const state = isAsking ? "waiting" : session && turns.has(session) ? "busy" : "idle";
     const isReady = session ? lastPrompt(session) : emptyBox();
     const hold = isReady ? null : "held: it shows no session yet, and no empty input box";
-    const standing = { type: "standing", session, state, hold };
-    if (isAccepted && JSON.stringify(standing) !== lastStanding) {
-      lastStanding = JSON.stringify(standing);
-      tell(standing);
+    const message = { type: "standing", session, state, hold };
+    if (isAccepted && JSON.stringify(message) !== lastState) {
+      lastState = JSON.stringify(message);
+      report(message);
     }
   };
 
-  /** Gives why it could not. @param {{text: string, is_notice: boolean}} wake */
+  /** Submits a wake. Returns why it failed. @param {{text: string, is_notice: boolean}} wake */
   const post = async ({ text, is_notice }) => {
     const sessionID = shown();
     const last = sessionID && lastPrompt(sessionID);
     if (last) {
-      // Left out, these would fall back to the defaults, and take a session out of Plan mode.
+      // Without these, opencode would use the defaults, and take a session out of Plan mode.
       const { agent, model } = last;
       const parts = [{ type: "text", text }];
       const sent = await api.client.session.promptAsync({ sessionID, agent, model, variant: model?.variant, parts });
@@ -104,8 +104,8 @@ async function tui(api) {
     return undefined;
   };
 
-  const call = () => {
-    // It can be a link into a shared folder, where anyone might listen.
+  const connectToDaemon = () => {
+    // Check the socket's owner: it can be a link into a shared folder, where anyone might listen.
     const path = realpathSync(SOCKET);
     if (statSync(path).uid !== process.getuid?.()) return;
     const own = connect(path).unref();
@@ -113,15 +113,15 @@ async function tui(api) {
     const context = { cwd: api.state.path.directory || process.cwd() };
     own.write(`${JSON.stringify({ version: "0", context, ask: "plugin" })}\n`);
     own.on("close", () => {
-      [socket, isAccepted, lastStanding] = [undefined, false, ""];
+      [socket, isAccepted, lastState] = [undefined, false, ""];
     });
     const lines = createInterface({ input: own });
     for (const stream of [own, lines]) stream.on("error", () => own.destroy());
     lines.on("line", async (line) => {
       const message = JSON.parse(line);
       if (message.done) isAccepted = true;
-      if (message.wake) tell({ type: "posted", failure: await post(message).catch(String) });
-      tellStanding();
+      if (message.wake) report({ type: "posted", failure: await post(message).catch(String) });
+      reportState();
     });
   };
 
@@ -129,7 +129,7 @@ async function tui(api) {
   const on = (type, handle) =>
     api.event.on(type, ({ properties }) => {
       handle(properties);
-      tellStanding();
+      reportState();
     });
   /** @param {string} session */
   const turnOf = (session) => {
@@ -142,9 +142,10 @@ async function tui(api) {
     const turn = !roles.has(info.id) && info.role === "assistant" && turns.get(info.sessionID);
     roles.set(info.id, info.role);
     if (!turn) return;
-    // A prompt is stored at once, and reaches the model only with the next request, which is this.
+    // A prompt is stored at once, but reaches the model only with the next request, which starts
+    // now.
     turn.id ??= info.id;
-    for (const text of turn.prompts.values()) tell({ type: "input", session: info.sessionID, turn: turn.id, text });
+    for (const text of turn.prompts.values()) report({ type: "input", session: info.sessionID, turn: turn.id, text });
     turn.prompts.clear();
     turn.said = "";
   });
@@ -154,12 +155,12 @@ async function tui(api) {
     const turn = roles.get(part.messageID) === "assistant" && turns.get(part.sessionID);
     if (!turn) return;
     turn.said = part.text ?? "";
-    // It has compacted a full context by itself, and has gone on.
+    // opencode has compacted a full context by itself, and has continued.
     if (turn.error === "ContextOverflowError") turn.error = undefined;
   });
   on("session.status", ({ sessionID, status }) => {
     const turn = status.type !== "idle" && turnOf(sessionID);
-    if (turn && status.type === "retry") tell({ type: "retrying", status });
+    if (turn && status.type === "retry") report({ type: "retrying", status });
   });
   on("session.error", ({ sessionID, error }) => {
     const turn = turns.get(sessionID);
@@ -171,7 +172,7 @@ async function tui(api) {
     const turn = turns.get(sessionID);
     turns.delete(sessionID);
     for (const [id, session] of dialogs) if (session === sessionID) dialogs.delete(id);
-    if (turn?.id) tell({ type: "ended", turn: turn.id, error: turn.error, detail: turn.detail, last_message: turn.said });
+    if (turn?.id) report({ type: "ended", turn: turn.id, error: turn.error, detail: turn.detail, last_message: turn.said });
   });
   for (const type of ["permission.asked", "question.asked"]) on(type, (it) => dialogs.set(it.id, it.sessionID));
   for (const type of ["permission.replied", "question.replied", "question.rejected"]) {
@@ -181,11 +182,11 @@ async function tui(api) {
   let ticks = 0;
   const tick = () => {
     try {
-      if (!socket && ticks++ % TICKS_BETWEEN_CALLS === 0) call();
+      if (!socket && ticks++ % TICKS_BETWEEN_CONNECTS === 0) connectToDaemon();
     } catch {
       // No daemon is running. Crewline's tools start one.
     }
-    tellStanding();
+    reportState();
   };
   const timer = setInterval(tick, TICK_MS).unref();
   tick();

@@ -23,7 +23,8 @@ pub const NO_PLUGIN: &str =
 #[derive(Debug, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 enum FromPlugin {
-    /// `session` is none on the home screen, and `hold` why that cannot take a prompt.
+    /// The window's current state. `session` is `None` on the home screen. `hold` says why the
+    /// window cannot take a prompt, if it cannot.
     Standing {
         session: Option<String>,
         state: Presence,
@@ -49,7 +50,7 @@ enum FromPlugin {
     Posted {
         failure: Option<String>,
     },
-    /// From a newer plugin.
+    /// An unknown message, from a newer plugin.
     #[serde(other)]
     Other,
 }
@@ -58,7 +59,8 @@ enum FromPlugin {
 struct ToPlugin {
     wake: WakeId,
     text: String,
-    /// Only a fixed notice may go through the input box, where text can act.
+    /// Whether the text is a fixed notice. Only a notice may go through the input box, where text
+    /// can trigger actions.
     is_notice: bool,
 }
 
@@ -70,7 +72,7 @@ pub struct OpencodeWindow {
 #[derive(Default)]
 struct Plugin {
     posts: Option<mpsc::UnboundedSender<ToPlugin>>,
-    /// Wakes are sent one at a time.
+    /// Receives the result of the wake in progress. Wakes are sent one at a time.
     posted: Option<oneshot::Sender<Option<String>>>,
     shows_a_session: bool,
     hold: Option<String>,
@@ -79,7 +81,7 @@ struct Plugin {
 impl OpencodeWindow {
     pub fn start(seat: Arc<Seat>) -> Arc<Self> {
         let window = Arc::new(Self { seat, plugin: Mutex::default() });
-        window.seat.wake_through(window.clone());
+        window.seat.set_carrier(window.clone());
         window
     }
 
@@ -93,7 +95,7 @@ impl OpencodeWindow {
             ..Plugin::default()
         };
         let client = SeatEvent::Client { client: super::ID, reports_turns: true };
-        self.seat.tell(vec![client, SeatEvent::Obstacle(None)]).await;
+        self.seat.report_or_log(vec![client, SeatEvent::Obstacle(None)]).await;
 
         let (reading, mut writing) = tokio::io::split(connection);
         let (mut reading, (news, mut to_report)) =
@@ -103,15 +105,16 @@ impl OpencodeWindow {
                 && wire::write(&mut writing, &post).await.is_ok()
             {}
         };
-        // Apart from reading, since a wake holds the reporter until the plugin has answered it.
+        // Reporting is separate from reading, since a wake holds the reporter until the plugin
+        // answers.
         let report = async {
             while let Some(events) = to_report.recv().await {
-                self.seat.tell(events).await;
+                self.seat.report_or_log(events).await;
             }
         };
         let receive = async move {
             while let Ok(Some(message)) = wire::read(&mut reading).await {
-                let _ = news.send(self.hear(message));
+                let _ = news.send(self.handle_message(message));
             }
         };
         tokio::select! {
@@ -121,14 +124,14 @@ impl OpencodeWindow {
         }
         drop(to_post);
         self.seat
-            .tell(vec![SeatEvent::Obstacle(
+            .report_or_log(vec![SeatEvent::Obstacle(
                 Some(NO_PLUGIN.to_owned()).filter(|_| self.route().is_none()),
             )])
             .await;
         Ok(())
     }
 
-    fn hear(&self, message: FromPlugin) -> Vec<SeatEvent> {
+    fn handle_message(&self, message: FromPlugin) -> Vec<SeatEvent> {
         let mut plugin = lock(&self.plugin);
         match message {
             FromPlugin::Standing { session, state, hold } => {

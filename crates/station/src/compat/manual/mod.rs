@@ -1,7 +1,7 @@
 //! The manual operations: binding a pane, a channel or a Codex thread that a caller names.
 //!
-//! A caller on the socket has a seat, and the route is bound to that. One over HTTP has none, and
-//! is given one.
+//! A caller on the socket has a seat, and the route is bound to that seat. A caller over HTTP has
+//! no seat, so one is created.
 
 mod pane;
 mod thread;
@@ -38,12 +38,12 @@ pub struct Manual {
 /// The agent that a route is being bound for.
 struct Target {
     agent: AgentId,
-    /// Set when the owner is registering it, and so does not call as it.
+    /// The agent's name, set when the owner is registering the agent rather than calling as it.
     name: Option<String>,
     seat: Option<Arc<Seat>>,
 }
 
-/// Where `project_dir` puts a caller: in a folder of this machine, or else in a team by its name.
+/// Applies `project_dir` to a context: as its folder if that exists here, or else as a team name.
 pub fn enter_project(project_dir: &str, context: &mut Context) {
     let path = Path::new(&context.cwd).join(project_dir.trim());
     if path.is_absolute() && path.is_dir() {
@@ -54,7 +54,7 @@ pub fn enter_project(project_dir: &str, context: &mut Context) {
     }
 }
 
-/// A client whose processes and screens are known.
+/// Parses a client's name, if Crewline has rules for that client's processes and screens.
 fn known_client(name: &str) -> Option<ClientId> {
     clients::parse(name).ok().filter(|client| clients::window_rules(*client).is_some())
 }
@@ -70,7 +70,7 @@ impl Manual {
         let manual = input.manual.clone();
         let client = manual.client.as_deref().and_then(known_client);
 
-        // All that can be refused comes first, so that a refusal has named nobody.
+        // Do every check first, so that a refused call registers no name.
         let is_trusted = self.hub.ask_for(asker, Identify::default()).await?.is_trusted;
         let window = manual.ui_pid.map(process_of).transpose()?;
         let pane = self.pane_to_bind(asker, window, manual.tmux_pane_id.as_deref()).await?;
@@ -129,7 +129,7 @@ impl Manual {
         {
             seat.bind(|bound| bound.only = only).await?;
         }
-        self.panes.renew().await?;
+        self.panes.reload().await?;
         if registered.tmux_pane_id.is_some()
             || target.seat.is_some_and(|seat| seat.open_routes().is_ok())
         {
@@ -150,8 +150,8 @@ impl Manual {
 
     async fn bind_channel_to(&self, asker: &Asker, target: &mut Target, id: String) -> Result<()> {
         let bridge = self.seats.shared.channels.get(&id)?.bridge;
-        if target.seat.as_ref().is_none_or(|seat| seat.is_only_a_pane()) {
-            // Knowing the id shows the caller to be in that bridge's window.
+        if target.seat.as_ref().is_none_or(|seat| seat.is_pane_only()) {
+            // Knowing the channel's id proves that the caller is in that bridge's window.
             let is_its = |seat: &Arc<Seat>| {
                 seat.process
                     .is_some_and(|own| process::lineage(bridge.pid).any(|it| it.process == own))
@@ -174,13 +174,13 @@ impl Manual {
     async fn caller_as_target(&self, asker: &Asker) -> Result<Target> {
         let caller = self.hub.ask_for(asker, Identify::default()).await?;
         let agent = caller.agent.ok_or_else(|| {
-            Error::new(Code::NotRegistered, "only an agent can be woken, and you are none")
+            Error::new(Code::NotRegistered, "only an agent can be woken, and you are not an agent")
         })?;
         let seat = caller.seat.and_then(|key| self.seats.get(&key));
         Ok(Target { agent, name: None, seat })
     }
 
-    /// Makes a window that joined by itself the target's.
+    /// Reassigns the seat of a window that joined by itself to the target agent.
     async fn take_seat(&self, target: &mut Target, seat: Arc<Seat>) -> Result<()> {
         if target.seat.as_ref().is_some_and(|own| own.key == seat.key) {
             return Ok(());
@@ -211,7 +211,7 @@ impl Manual {
         let admitted = self.seats.join(join, process, &Context::default()).await?;
         let seat =
             admitted.ok_or_else(|| Error::internal("a seat that asked to join was kept out"))?.seat;
-        // The hub has put it in the place of any other.
+        // The hub has replaced the agent's previous seat with this one.
         if let Some(last) = target.seat.replace(seat.clone()) {
             last.ended.cancel();
             let place = last.routes().bound.pane.clone().map(|it| InPane { has_tools: true, ..it });
@@ -221,7 +221,7 @@ impl Manual {
     }
 }
 
-/// Whether it is woken by a route that its client's module keeps.
+/// Whether the seat is woken by its client module's own route, rather than one bound by hand.
 fn is_native(seat: &Seat) -> bool {
     codex::by_hand::endpoint_of(seat).is_none() && seat.routes().own.is_some()
 }
@@ -233,7 +233,7 @@ fn process_of(pid: u32) -> Result<Process> {
     })
 }
 
-/// Folds `delivery` into the other fields, and gives the one route that it asks for.
+/// Merges `delivery` into the other fields, and returns the single route that it asks for.
 fn take_delivery(manual: &mut ManualFields) -> Result<Option<Route>> {
     let Some(delivery) = manual.delivery.take().filter(|it| *it != Default::default()) else {
         return Ok(None);

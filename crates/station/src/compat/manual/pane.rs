@@ -35,8 +35,8 @@ impl Manual {
                 .hint("Give only one of `ui_pid` and `tmux_pane_id`. detect_tmux_pane lists both.");
             return of_window.filter(|pane| pane.id == id).map(Some).ok_or(error);
         }
-        // Each tmux server has its own ids, and the caller's server comes first.
-        let mut panes = self.panes.every_pane(asker).await?.into_iter().filter_map(|it| it.1.pane);
+        // Pane ids are per tmux server, so the caller's server is searched first.
+        let mut panes = self.panes.all_panes(asker).await?.into_iter().filter_map(|it| it.1.pane);
         let unknown = || Error::new(Code::UnknownPane, format!("no pane has the id {id:.40}"));
         panes.find(|pane| pane.id == id).map(Some).ok_or_else(unknown)
     }
@@ -50,9 +50,10 @@ impl Manual {
     ) -> bool {
         match (seat.pane(), window) {
             (Some(own), _) => own.root == pane.root,
-            // The caller has no pane yet, and says that this is its own.
+            // The caller has no pane yet, so accept its claim to this pane.
             (None, None) => true,
-            // Codex's calls come from its app-server, so only the caller can say which window is its.
+            // Codex's calls come from its app-server, so only the caller knows which window it is
+            // in.
             (None, Some(window)) => {
                 let is_codex = process::lineage(window.pid)
                     .next()
@@ -85,7 +86,7 @@ impl Manual {
             BindRuntimeIdentity { ui_tty: Some(tty), tmux_pane_id: Some(id), .. } => {
                 let path = Path::new("/dev").join(tty.trim());
                 let mut panes =
-                    self.panes.every_pane(asker).await?.into_iter().filter_map(|it| it.1.pane);
+                    self.panes.all_panes(asker).await?.into_iter().filter_map(|it| it.1.pane);
                 let pane = panes.find(|pane| pane.id == id.trim() && pane.tty == path);
                 (
                     pane.ok_or_else(|| {
@@ -118,10 +119,10 @@ impl Manual {
         window: Option<Process>,
     ) -> Result<()> {
         let has_tools = asker.acting.page_bytes.is_some();
-        let client = target.seat.as_ref().filter(|seat| !seat.is_only_a_pane());
+        let client = target.seat.as_ref().filter(|seat| !seat.is_pane_only());
         let how = if target.name.is_some() { PaneNaming::Update } else { PaneNaming::Add };
         let naming = NamePane { name: target.name.clone(), how, ..NamePane::default() };
-        // A seat's tools end with it, and whatever runs in the pane next is typed at.
+        // A seat's tools end with the seat, so the pane's next program gets its mail typed in.
         let locator = Locator { pane: pane.clone(), has_tools: has_tools && asker.seat.is_none() };
         self.panes.name_pane(asker, Some(locator), naming).await?;
         let Some(seat) = client else { return Ok(()) };
@@ -129,7 +130,7 @@ impl Manual {
             bound.pane = Some(InPane { pane, window, by_hand: true, has_tools: true })
         })
         .await?;
-        self.panes.renew().await
+        self.panes.reload().await
     }
 
     pub(crate) async fn detect_tmux_pane(
@@ -156,7 +157,7 @@ impl Manual {
         Ok(Detected {
             candidates: self
                 .panes
-                .every_pane(asker)
+                .all_panes(asker)
                 .await?
                 .into_iter()
                 .map(|it| it.1)

@@ -3,7 +3,7 @@
 use super::Manual;
 use super::{Target, is_native};
 use crate::client::plain;
-use crate::clients::codex::by_hand::{self, Given};
+use crate::clients::codex::by_hand::{self, ThreadRequest};
 use crate::clients::codex::{self, Endpoint};
 use crate::seats::Asker;
 use crate::seats::seat::Seat;
@@ -12,7 +12,8 @@ use crewline_protocol::{Code, Error, Result};
 use std::sync::Arc;
 
 impl Manual {
-    /// `None` if it is the caller's own, and is woken already by a route that has no URL.
+    /// Finds and verifies the Codex thread to bind. Returns `None` if it is the caller's own thread
+    /// and already has a route without a URL.
     pub(super) async fn find_thread(
         &self,
         asker: &Asker,
@@ -26,14 +27,14 @@ impl Manual {
             if seat.client() != codex::ID || thread.as_ref().is_some_and(|it| !seat.has_shown(it)) {
                 return Err(Error::new(
                     Code::ThreadTaken,
-                    "this window has a route of its own, and that thread is not its",
+                    "this window has a route of its own, and that thread does not belong to it",
                 ));
             }
             if seat.process.is_some() {
                 return Ok(None);
             }
         }
-        let given = Given {
+        let given = ThreadRequest {
             thread,
             url: manual
                 .ws_url
@@ -75,7 +76,7 @@ impl Manual {
         if let Some(seat) = self.native_seat_of(&endpoint.thread) {
             return self.take_seat(target, seat).await;
         }
-        let own = target.seat.clone().filter(|seat| !seat.is_only_a_pane() && !is_native(seat));
+        let own = target.seat.clone().filter(|seat| !seat.is_pane_only() && !is_native(seat));
         let seat = match own {
             Some(seat) => seat,
             None => {
@@ -87,7 +88,7 @@ impl Manual {
                 .await?
             }
         };
-        // A thread is one agent, so its last registration ends.
+        // A thread belongs to one agent, so end its previous registration.
         if let Some(last) =
             by_hand::seat_of(&self.seats, &endpoint.thread).filter(|it| it.key != seat.key)
         {

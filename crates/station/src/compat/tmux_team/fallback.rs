@@ -1,4 +1,4 @@
-//! A `tmux-team.json` that has not been migrated: its agents and settings are borrowed as it stands.
+//! Using a `tmux-team.json` that has not been migrated, by borrowing its agents and settings.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -15,7 +15,7 @@ use crate::seats::Asker;
 use crate::sys::files::{self, Stamp};
 use crate::tmux::Pane;
 
-/// By the folder's team, as it is keyed.
+/// What has been borrowed, keyed by the root of the folder's team.
 #[derive(Default)]
 pub struct Fallbacks(tokio::sync::Mutex<HashMap<String, Borrowed>>);
 
@@ -24,13 +24,13 @@ struct Borrowed {
     from: Option<(PathBuf, Stamp)>,
     /// The file that was last found but not used, because it may have come with a clone.
     distrusted: Option<(PathBuf, Stamp)>,
-    /// That of each agent, if it was found.
+    /// Each agent's pane, if it was found.
     panes: Vec<Option<Pane>>,
     hint: String,
 }
 
 impl TmuxTeam {
-    /// Brings the caller's team up to date with its file, if it has one. Gives what to tell them.
+    /// Syncs the caller's team with its `tmux-team.json`, if any. Returns a hint for the caller.
     pub(crate) async fn borrow_from_tmux_team(
         &self,
         asker: &Asker,
@@ -72,7 +72,7 @@ impl TmuxTeam {
             let mut now =
                 Borrowed { team, from, distrusted: None, panes: Vec::new(), hint: String::new() };
             if let Err(error) = self.borrow(&owner, &mut now).await {
-                // What was borrowed stays, so a slip in the file takes nobody away.
+                // Keep what was borrowed, so that a typo in the file removes no agent.
                 now.hint = format!("{FILE} is not in use: {}. {}", error.message, error.hint);
                 now.panes.push(None);
             }
@@ -92,7 +92,7 @@ impl TmuxTeam {
         }
     }
 
-    /// Says that a file is no longer read, to a caller who is looking for something that it holds.
+    /// Returns a hint that the file is not being read, if the caller wants something that is in it.
     fn explain_unread(
         &self,
         path: &Path,
@@ -144,10 +144,10 @@ impl TmuxTeam {
             }
             borrowed.panes.push(pane);
         }
-        self.panes.renew().await?;
+        self.panes.reload().await?;
         let left_out: String = skipped.iter().map(|why| format!(" Left out: {why}.")).collect();
         borrowed.hint =
-            format!("{FILE} is in use here. `crewline migrate` takes it over for good.{left_out}");
+            format!("{FILE} is in use here. `crewline migrate` imports it permanently.{left_out}");
         Ok(())
     }
 }

@@ -1,4 +1,4 @@
-//! `migrate`: taking both stores over for good.
+//! `migrate`: permanently importing both of tmux-team's stores.
 
 use std::path::Path;
 
@@ -28,7 +28,7 @@ enum Scope {
 }
 
 impl Scope {
-    /// The same for all folders of one team.
+    /// Returns a key that is the same for all folders of one team.
     fn key(&self) -> String {
         match self {
             Self::Folder(path) => folder::of(path.as_ref()).root,
@@ -49,7 +49,7 @@ impl Scope {
 impl TmuxTeam {
     pub(crate) async fn migrate(&self, asker: &Asker, input: Migrate) -> Result<Migrated> {
         let (dry_run, owner) = (input.dry_run == Some(true), asker.as_owner());
-        // Read first, so that a malformed file stops it before anything has changed.
+        // Read the file first, so that a malformed file fails before anything has changed.
         let path = stores::find(asker.context.cwd.as_ref());
         let mut file = path.as_deref().map(stores::read).transpose()?.unwrap_or_default();
         let (notes, skipped) = (std::mem::take(&mut file.notes), std::mem::take(&mut file.skipped));
@@ -57,7 +57,7 @@ impl TmuxTeam {
         let is_config_whole = !done.skipped.iter().any(|why| why.starts_with(CONFIG));
 
         let (mut found, mut options) = (Vec::new(), Vec::new());
-        // With no server running, only the file is left.
+        // If no tmux server is running, only the file is migrated.
         for listed in Server::of(&asker.context).panes().await.unwrap_or_default() {
             if let Some(pane) = listed.pane.filter(|it| {
                 !listed.tmux_team.is_empty() && !options.iter().any(|(seen, _)| seen == it)
@@ -166,7 +166,7 @@ impl TmuxTeam {
         if !dry_run {
             self.take_entry(&scope.of(owner), entry, pane.clone(), PaneNaming::Migrate).await?;
         }
-        // A name that has a pane in Crewline keeps that one.
+        // An agent that already has a pane in Crewline keeps that pane.
         let known =
             self.hub.ask_for(&scope.of(owner), Identify { name: Some(name.to_string()) }).await;
         let own = known.ok().and_then(|it| self.panes.registered(&it.pane?));
@@ -183,7 +183,8 @@ impl TmuxTeam {
         })
     }
 
-    /// A value that the team has in Crewline already stays. Returns a note for each that differs.
+    /// Imports the file's settings. Values that the team already has are kept, and a note is
+    /// returned for each that differs.
     async fn migrate_settings(&self, scope: &Asker, file: &File) -> Result<Vec<String>> {
         let team = self.hub.ask_for(scope, Identify::default()).await?.team;
         self.seats.fetch_sections().await;
@@ -225,7 +226,8 @@ fn in_option(pane: &Pane, text: &str, done: &mut Migrated) -> Vec<Found> {
     found
 }
 
-/// `left` is what the file has that was not taken over, and an option goes only if all of it was.
+/// Removes the migrated data from both stores. `left` is the part of the file that was not
+/// migrated. A pane's option is removed only if all of it was migrated.
 async fn clean_up(
     path: Option<&Path>,
     left: Map<String, Value>,

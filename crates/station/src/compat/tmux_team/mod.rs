@@ -1,4 +1,4 @@
-//! Coming from tmux-team: taking its stores over, and using its file until then.
+//! Moving from tmux-team: importing its stores, and using its file until then.
 
 mod fallback;
 mod migrate;
@@ -31,7 +31,7 @@ impl TmuxTeam {
         Self { hub, seats, panes, fallbacks: Fallbacks::default() }
     }
 
-    /// `scope` says which team, and is the owner's.
+    /// Registers one entry's agent and pane. `scope` acts as the owner, and selects the team.
     async fn take_entry(
         &self,
         scope: &Asker,

@@ -17,7 +17,7 @@ const MAX_BYTES: u64 = 1 << 20;
 #[derive(Debug, Clone, PartialEq)]
 pub struct Entry {
     pub name: String,
-    /// As the file spells it. An option's entry has none, being on its pane.
+    /// The pane target as written in the file. An entry from a pane option has none.
     pub pane: Option<String>,
     pub remark: Option<String>,
     pub preamble: Option<String>,
@@ -28,13 +28,14 @@ pub struct File {
     pub fields: Map<String, Value>,
     pub entries: Vec<Entry>,
     pub settings: Layer,
-    /// What is dropped or changed,
+    /// Notes on what was dropped or changed.
     pub notes: Vec<String>,
-    /// and what cannot be read at all.
+    /// The entries and settings that could not be read, each with the reason.
     pub skipped: Vec<String>,
 }
 
-/// The nearest one from `cwd` upward. Another user's, as in a shared folder above, is passed over.
+/// Finds the nearest `tmux-team.json` from `cwd` upward. Files of other users are skipped, as in a
+/// shared parent folder.
 pub fn find(cwd: &Path) -> Option<PathBuf> {
     let user = rustix::process::getuid().as_raw();
     let is_ours = |path: &PathBuf| path.metadata().is_ok_and(|it| it.is_file() && it.uid() == user);
@@ -94,7 +95,7 @@ impl File {
     }
 }
 
-/// The error is why it cannot be read.
+/// Parses one agent's entry. The error says why the entry cannot be read.
 pub fn entry(name: &str, value: &Value, notes: &mut Vec<String>) -> Result<Entry, String> {
     let fields = value.as_object().ok_or("it is not an object")?;
     let text = |field: &str| match fields.get(field) {
@@ -102,7 +103,7 @@ pub fn entry(name: &str, value: &Value, notes: &mut Vec<String>) -> Result<Entry
         Some(Value::String(text)) => {
             Ok(Some(text.trim().to_owned()).filter(|text| !text.is_empty()))
         }
-        // As numbers, the panes 1.1 and 1.10 are the same.
+        // Numbers are refused, because the panes 1.1 and 1.10 would be the same number.
         Some(_) => Err(format!("its `{field}` must be text, in quotes")),
     };
     let (pane, written, preamble) = (text("pane")?, text("remark")?, text("preamble")?);

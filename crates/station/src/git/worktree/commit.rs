@@ -9,18 +9,18 @@ use crewline_protocol::{Code, Error, Result};
 
 use super::git::{IndexEntry, pathspec};
 use super::untracked::Untracked;
-use super::{FolderLock, MERGE, Registration, Worktree, listed};
+use super::{FolderLock, MERGE, Registration, Worktree, quote_paths};
 use crate::sys::process::Vars;
 
 pub struct Work {
-    /// A commit has just been made.
+    /// Whether a commit was just made.
     pub is_new: bool,
     /// The branch's own changes, and the files that were left out.
     pub diffstat: String,
 }
 
 impl Worktree {
-    /// Commits whatever a turn has left. Only a turn that `has_completed` concludes a merge.
+    /// Commits the changes that a turn left. A merge is committed only if the turn `has_completed`.
     ///
     /// An error's message completes "not committed, since …".
     pub async fn commit(&self, turn: &Turn, has_completed: bool, vars: &Vars) -> Result<Work> {
@@ -53,7 +53,7 @@ impl Worktree {
         let (index, is_merging) = (git.index().await?, operation.is_some());
         let unresolved = self.unresolved(&index, is_merging, vars).await?;
         if !unresolved.is_empty() {
-            return refuse(format!("conflicts are not resolved in {}", listed(&unresolved)));
+            return refuse(format!("conflicts are not resolved in {}", quote_paths(&unresolved)));
         }
         if is_merging && !has_completed {
             return refuse("a merge is in progress, and the turn did not complete".into());
@@ -81,7 +81,7 @@ impl Worktree {
         vars: &Vars,
     ) -> Result<Untracked> {
         let git = self.git(vars);
-        // What the agent staged itself is checked too, but not what a merge has brought.
+        // Also check the files that the agent staged itself, but not those that a merge brought in.
         let added_since = |commit| {
             ["diff-index", "--cached", "-z", "--name-only", "--diff-filter=A", commit, "--"]
         };
@@ -110,7 +110,7 @@ impl Worktree {
     async fn commit_staged(&self, turn: &Turn, vars: &Vars) -> Result<()> {
         let name = &turn.name;
         let ids: Vec<_> = turn.messages.iter().map(|message| message.id.to_string()).collect();
-        // The message is an argument, which every user can read, so it quotes no mail.
+        // The message quotes no mail, because every user can read a process's arguments.
         let message = format!(
             "Work of {name}\n\nCommitted by Crewline after its turn on {}.",
             ids.join(", ")

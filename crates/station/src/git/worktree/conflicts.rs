@@ -13,7 +13,7 @@ use super::git::{IndexEntry, as_path, entries};
 use crate::sys::process::Vars;
 
 impl Worktree {
-    /// The files that still have conflict markers, or that nobody has touched since the conflict.
+    /// Lists the files that still have conflict markers, or are untouched since the conflict.
     pub(super) async fn unresolved(
         &self,
         index: &[IndexEntry],
@@ -51,7 +51,8 @@ impl Worktree {
             conflicted.into_iter().filter(|it| marked.contains(it) || is_untouched(it)).collect();
 
         if is_merging && !marked.is_empty() {
-            // Markers can have been staged. Those in a file that one side has unchanged are its text.
+            // Markers may have been staged. In a file that is the same as on one side, they are
+            // content.
             let diff = |side| ["diff", "-z", "--name-only", "--ignore-submodules=all", side, "--"];
             let ours: HashSet<_> = git.paths(&diff("HEAD")).await?.into_iter().collect();
             let theirs = git.paths(&diff("MERGE_HEAD")).await?;

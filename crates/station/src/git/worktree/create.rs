@@ -10,19 +10,20 @@ use crate::home::{Home, folder};
 use crate::sys::process::{RUN_VAR, Tree, Vars};
 use crate::util::slow;
 
-/// A checkout, as it is when a worktree is asked for.
+/// The state of a checkout at the time that a worktree is requested.
 pub struct Source {
     top: PathBuf,
     common_dir: PathBuf,
     head: String,
     branch: Option<String>,
-    /// The names that have a branch already.
+    /// The agent names that already have a branch.
     pub taken: Vec<String>,
-    /// The repository's, so that `taken` stays true until the new branch is made.
+    /// The repository's lock, which keeps `taken` accurate until the new branch is created.
     lock: FolderLock,
 }
 
-/// A worktree that is about to be made. It is saved first, so that a crash can be undone.
+/// A worktree that is about to be created. The plan is saved first, to allow rollback after a
+/// crash.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Plan {
     path: PathBuf,
@@ -55,7 +56,8 @@ impl Source {
         Ok(Self { top, common_dir, head, branch, taken, lock })
     }
 
-    /// Refuses a `path` that is in use, since undoing the plan deletes whatever is there.
+    /// Plans a worktree at `path`. A path in use is refused, since a rollback deletes whatever is
+    /// there.
     pub fn plan(self, branch: &str, path: &Path) -> Result<(Plan, FolderLock)> {
         let Self { top: source, common_dir, head: base, branch: source_branch, lock, .. } = self;
         let (path, branch) = (path.to_owned(), branch.to_owned());
@@ -77,7 +79,7 @@ impl Plan {
         let path = self.path.to_string_lossy();
         let add =
             ["worktree", "add", "--quiet", "--no-checkout", "-b", &self.branch, &path, &self.base];
-        // From the checkout if it is still there, since Git copies its sparse-checkout settings.
+        // Run in the checkout if it still exists, since Git copies its sparse-checkout settings.
         let git = match self.source.exists() {
             true => Git::at(&self.source, &vars),
             false => Git::in_git_dir(&self.common_dir, &vars),
@@ -86,15 +88,16 @@ impl Plan {
         let git_dir = self.git_dir().ok_or_else(|| Error::internal("Git made no worktree"))?;
         drop(repository_lock);
         let worktree = self.worktree(git_dir);
-        // What `git worktree add` itself runs. It is apart so that the lock is not held over it.
+        // `git worktree add` would run this itself. It is separate so that it runs without the
+        // lock.
         let check_out = ["reset", "--quiet", "--hard", "--no-recurse-submodules"];
         slow::step("checking out the worktree", worktree.git(&vars).text(&check_out)).await?;
         worktree.save_record().map(|()| worktree)
     }
 
-    /// Removes whatever was made of the worktree, unless somebody has worked in it since.
+    /// Removes a partly or fully created worktree, unless somebody has worked in it since.
     pub async fn undo(&self, vars: &Vars) -> Result<()> {
-        // Git outlives a daemon that is killed, and would go on writing files.
+        // Git outlives a killed daemon and would keep writing files, so end it first.
         let mark = self.mark();
         Tree::marked(move |it| it == mark).end().await;
         // Git writes the index once it has checked everything out.
@@ -118,7 +121,7 @@ impl Plan {
         Worktree { path, branch, source, git_dir, common_dir, base, source_branch }
     }
 
-    /// The value of [`RUN_VAR`] in the Git processes that make it.
+    /// The value of [`RUN_VAR`] in the Git processes that create the worktree.
     fn mark(&self) -> String {
         format!("worktree:{}", self.path.display())
     }

@@ -1,4 +1,4 @@
-//! Counting a branch's own changes, without those that it has taken in from other branches.
+//! Counting a branch's own changes, excluding changes merged in from other branches.
 
 use std::collections::HashMap;
 
@@ -8,7 +8,7 @@ use super::git::entries;
 use super::{Git, Worktree};
 use crate::sys::process::Vars;
 
-/// The branches that work is usually merged into, beside the one that it started from.
+/// The branches that work is usually merged into, besides the branch that it started from.
 const MAIN_BRANCHES: [&str; 4] = [
     "refs/heads/main",
     "refs/heads/master",
@@ -20,7 +20,7 @@ const MAIN_BRANCHES: [&str; 4] = [
 type Changes = HashMap<Vec<u8>, (u64, u64)>;
 
 impl Worktree {
-    /// As `git diff --shortstat` words it, or "none".
+    /// Summarizes the branch's own changes in the format of `git diff --shortstat`, or as "none".
     pub(super) async fn diffstat(&self, vars: &Vars) -> Result<String> {
         let git = self.git(vars);
         let mut own: Option<Changes> = None;
@@ -35,7 +35,8 @@ impl Worktree {
         Ok(describe(&own.unwrap_or_default()))
     }
 
-    /// The newest commits of the branch that are not its own. Merges from several branches give several.
+    /// Returns the newest commits that the branch shares with others. There can be several, if it
+    /// has merged from several branches.
     async fn bases(&self, git: &Git<'_>) -> Result<Vec<String>> {
         let mut branches: Vec<String> = MAIN_BRANCHES.map(Into::into).into();
         if let Some(source) = &self.source_branch {
@@ -75,7 +76,8 @@ fn parse(numstat: &[u8]) -> Changes {
     changes
 }
 
-/// A file that matches one of the bases came from there.
+/// Keeps the files that differ from both bases, each with its smaller counts. A file that matches
+/// either base came from that base.
 fn in_both(one: Changes, other: &Changes) -> Changes {
     let smaller = |(path, counts): (Vec<u8>, (u64, u64))| {
         let counts = std::cmp::min_by_key(counts, *other.get(&path)?, |it| it.0 + it.1);

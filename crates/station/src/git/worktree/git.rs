@@ -23,7 +23,7 @@ pub fn is_git_setting(name: &str) -> bool {
 }
 
 impl<'a> Git<'a> {
-    /// Git in a checkout of the user's, whose `.git` can be trusted.
+    /// Runs Git in one of the user's own checkouts, whose `.git` can be trusted.
     pub fn at(cwd: &'a Path, vars: &'a Vars) -> Self {
         Self { cwd, vars, options: Vec::new() }
     }
@@ -45,7 +45,7 @@ impl<'a> Git<'a> {
         Ok(self.text(args).await?.lines().map(str::to_owned).collect())
     }
 
-    /// For a command that exits with 1 when it finds nothing.
+    /// Runs a command that exits with 1 when it finds nothing, and returns `None` in that case.
     pub async fn find(&self, args: &[impl AsRef<OsStr> + Sync]) -> Result<Option<String>> {
         Ok(self.find_bytes(args).await?.map(|output| as_text(&output)))
     }
@@ -55,12 +55,13 @@ impl<'a> Git<'a> {
         if output.status.code() == Some(1) { Ok(None) } else { succeeded(output).map(Some) }
     }
 
-    /// For a command that is given `-z`.
+    /// Runs a command that has `-z`, and returns the paths that it prints.
     pub async fn paths(&self, args: &[impl AsRef<OsStr> + Sync]) -> Result<Vec<PathBuf>> {
         Ok(entries(&self.bytes(args, &[]).await?).map(as_path).collect())
     }
 
-    /// For a command that is given `-z --stdin`, since arguments have a size limit.
+    /// Runs a command that has `-z --stdin` with `paths` as input, since arguments have a size
+    /// limit.
     pub async fn with_paths(&self, args: &[&str], paths: &[PathBuf]) -> Result<()> {
         if paths.is_empty() {
             return Ok(());
@@ -133,7 +134,7 @@ pub fn entries(output: &[u8]) -> impl Iterator<Item = &[u8]> {
     output.split(|byte| *byte == 0).filter(|entry| !entry.is_empty())
 }
 
-/// File names are kept as bytes, since they need not be UTF-8.
+/// Converts bytes to a path without decoding, since file names need not be UTF-8.
 pub fn as_path(bytes: &[u8]) -> PathBuf {
     OsStr::from_bytes(bytes).into()
 }
@@ -150,7 +151,7 @@ pub struct IndexEntry {
     pub is_submodule: bool,
     /// 0, or in a conflict 1 for the base, 2 for this branch and 3 for the other.
     pub stage: u8,
-    /// It is marked `assume-unchanged` or `skip-worktree`, so `git status` hides its edits.
+    /// Whether it is marked `assume-unchanged` or `skip-worktree`, so `git status` hides its edits.
     pub is_unwatched: bool,
 }
 

@@ -1,4 +1,4 @@
-//! Locks on Git's folders, which hold between runners in different processes too.
+//! Locks on Git's folders. They also work between runners in different processes.
 
 use std::fs::{File, TryLockError};
 use std::path::Path;
@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use crewline_protocol::{Error, Result};
 
-const POLL: Duration = Duration::from_millis(20);
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
-/// Held until it is dropped.
+/// An exclusive lock on a folder, released on drop.
 ///
-/// A repository's is held only while a worktree or a branch is added or removed, which is quick,
-/// and never while files are checked out, checked or deleted.
+/// A repository's lock is held only to add or remove a worktree or a branch, which is quick. It is
+/// never held while files are checked out, checked or deleted.
 pub struct FolderLock {
     _folder: File,
 }
@@ -20,7 +20,7 @@ impl FolderLock {
     pub async fn take(path: &Path) -> Result<Self> {
         let folder = File::open(path).map_err(|cause| Error::file("lock", path, cause))?;
         while let Err(TryLockError::WouldBlock) = folder.try_lock() {
-            tokio::time::sleep(POLL).await;
+            tokio::time::sleep(POLL_INTERVAL).await;
         }
         // On a file system that cannot lock a folder, Git's own locks still guard its files.
         Ok(Self { _folder: folder })

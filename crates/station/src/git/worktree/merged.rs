@@ -1,4 +1,4 @@
-//! Telling whether a commit would still be in the repository without a worktree's branch.
+//! Checking whether a commit's work would remain in the repository without a worktree's branch.
 
 use std::collections::HashSet;
 use std::ffi::OsString;

@@ -1,8 +1,8 @@
 //! A spawned agent's own checkout and branch.
 //!
-//! Git runs here outside the turn's sandbox, on files that the turn wrote. So it is told where its
-//! own folder is, which a turn could otherwise change by editing `.git`, and it runs no hook.
-//! Nor may it enter a repository within the worktree, whose settings a turn could have written.
+//! Git runs here outside the turn's sandbox, on files that the turn wrote. So Git is given its
+//! directory explicitly, since a turn could redirect it by editing `.git`, and it runs no hooks.
+//! Git must also not enter a nested repository, whose settings a turn could have written.
 
 mod commit;
 mod conflicts;
@@ -43,12 +43,12 @@ pub struct Worktree {
     common_dir: PathBuf,
     /// The commit that the branch started from.
     base: String,
-    /// The branch that it started from, unless `HEAD` was detached.
+    /// The branch that the worktree started from, unless `HEAD` was detached.
     #[serde(default)]
     source_branch: Option<String>,
 }
 
-/// Where Git has the worktree now. A person can move or remove it without Crewline.
+/// Where Git's records place the worktree. A person can move or remove it without Crewline.
 enum Registration {
     /// At `path`, though the folder may have been deleted.
     InPlace,
@@ -66,7 +66,7 @@ impl Worktree {
         }
     }
 
-    /// The operation that Git is in the middle of, as "a merge".
+    /// Names the Git operation that is in progress, such as "a merge".
     fn operation_in_progress(&self) -> Option<&'static str> {
         const MARKERS: [(&str, &str); 7] = [
             ("rebase-merge", "a rebase"),
@@ -94,7 +94,7 @@ impl Worktree {
         Git::in_checkout(&self.path, &self.git_dir, vars)
     }
 
-    /// Git on the worktree's own `HEAD`, index and refs, which works when its folder is gone.
+    /// Git on the worktree's own `HEAD`, index and refs. This works even if the folder is gone.
     fn metadata<'a>(&'a self, vars: &'a Vars) -> Git<'a> {
         Git::in_git_dir(&self.git_dir, vars)
     }
@@ -129,8 +129,9 @@ fn is_same(one: &Path, other: &Path) -> bool {
     one == other || folder::resolved(one) == folder::resolved(other)
 }
 
-/// The first few paths, quoted. An agent chose them, and they go into Crewline's own messages.
-fn listed(paths: &[impl AsRef<Path>]) -> String {
+/// Formats the first few paths for a message. They are quoted and shortened, because an agent chose
+/// them and they appear in Crewline's own text.
+fn quote_paths(paths: &[impl AsRef<Path>]) -> String {
     const MAX_PATHS: usize = 5;
     const MAX_PATH_CHARS: usize = 60;
     let quote = |path: &Path| format!("{:?}", first_words(&path.to_string_lossy(), MAX_PATH_CHARS));

@@ -1,6 +1,6 @@
 //! Finding worktrees without their agents.
 //!
-//! The worktree `worktrees/TEAM/NAME` has a record beside it, `.NAME.json`. That outlives the
+//! The worktree `worktrees/TEAM/NAME` has a record beside it, `.NAME.json`. The record outlives the
 //! agent and `uninstall`, so that the worktree can always be checked and removed.
 
 use std::fs;
@@ -14,9 +14,9 @@ use crate::home::{Home, folder};
 use crate::sys::files;
 
 impl Worktree {
-    /// The worktree that was made for `name`, whether or not that agent still exists.
+    /// Finds the worktree that was made for `name`, whether or not that agent still exists.
     ///
-    /// One that has no record is looked for in the repository of `cwd`.
+    /// A worktree with no record is looked up in the repository of `cwd`.
     pub fn named(home: &Home, team: &Name, name: &Name, cwd: &Path) -> Option<Self> {
         let has_name = |path: &PathBuf| is_named(path, name);
         let team_dir = entries(&root(home)).find(|dir| is_named(dir, team))?;
@@ -93,7 +93,7 @@ fn is_named(path: &Path, name: &Name) -> bool {
     path.file_name().is_some_and(|it| it.to_string_lossy().to_lowercase() == name.key())
 }
 
-/// No name of an agent or a team starts with a dot.
+/// Whether the name starts with a dot, which no agent's or team's name does.
 fn is_hidden(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
 }

@@ -15,28 +15,28 @@ use crate::home::Home;
 use crate::sys::files;
 use crate::sys::process::Vars;
 
-/// The start of the name of a worktree's folder while it is being deleted, in `worktrees/`.
+/// The name prefix of a folder in `worktrees/` that is being deleted.
 const TRASH_PREFIX: &str = ".deleting-";
-/// How long a caller waits for the files to be deleted. The rest goes on in the background.
+/// How long a caller waits for the files to be deleted. Deletion then continues in the background.
 const DELETE_TIMEOUT: Duration = Duration::from_secs(5);
 
 impl Worktree {
-    /// Deletes the worktree whatever it holds, and gives a sentence that says what was done.
+    /// Deletes the worktree whatever it contains, and returns a sentence that says what was done.
     ///
     /// It never deletes a checkout that has been moved, or a branch that is checked out elsewhere.
     pub async fn remove(&self, vars: &Vars) -> Result<String> {
-        // Not `git worktree remove`, which refuses one whose `.git` a turn has changed.
+        // `git worktree remove` is not used, because it fails if a turn has changed `.git`.
         let registration = self.registration();
         let trash = self.move_to_trash()?;
         let deleting = trash.map(delete_in_background);
         // The repository may be gone.
         let repository_lock = FolderLock::take(&self.common_dir).await.ok();
         if !matches!(registration, Registration::Moved(_)) && self.git_dir.is_dir() {
-            // Without this file Git no longer has the worktree, however much else is left.
+            // Delete `gitdir` first: without it Git forgets the worktree, whatever else is left.
             files::remove_all(&self.git_dir.join("gitdir"))?;
             files::remove_all(&self.git_dir)?;
         }
-        let user_of_branch = self.delete_branch(vars).await?;
+        let branch_checkout = self.delete_branch(vars).await?;
         self.delete_record()?;
         drop(repository_lock);
         if let Some(deleting) = deleting
@@ -44,11 +44,11 @@ impl Worktree {
         {
             deleted?;
         }
-        // These fail while other worktrees are left. Git makes them again for one that is starting.
+        // This fails while other worktrees remain. Git recreates the folders for a new worktree.
         let _ = self.path.ancestors().skip(1).take(2).try_for_each(fs::remove_dir);
 
         let (path, branch) = (self.path.display(), &self.branch);
-        let fate_of_branch = match &user_of_branch {
+        let branch_outcome = match &branch_checkout {
             Some(dir) => format!("The branch {branch} is kept, since it is checked out in {dir}."),
             None if !self.common_dir.exists() => {
                 let repository = self.common_dir.display();
@@ -56,21 +56,22 @@ impl Worktree {
             }
             None => format!("The branch {branch} is gone."),
         };
-        Ok(match (registration, user_of_branch) {
+        Ok(match (registration, branch_checkout) {
             (Registration::Moved(to), _) => {
                 format!(
-                    "Its worktree was moved to {}, and is left as it is. {fate_of_branch}",
+                    "Its worktree was moved to {}, and is left as it is. {branch_outcome}",
                     to.display()
                 )
             }
             (_, None) if self.common_dir.exists() => {
                 format!("Its worktree {path} and the branch {branch} are gone.")
             }
-            _ => format!("Its worktree {path} is gone. {fate_of_branch}"),
+            _ => format!("Its worktree {path} is gone. {branch_outcome}"),
         })
     }
 
-    /// Takes the folder away in one step, since half of it would look like uncommitted deletions.
+    /// Renames the folder for deletion. A half-deleted folder would look like uncommitted
+    /// deletions.
     fn move_to_trash(&self) -> Result<Option<PathBuf>> {
         let root = self.path.ancestors().nth(2).unwrap_or(&self.path);
         let trash = root.join(format!("{TRASH_PREFIX}{:016x}", fastrand::u64(..)));
@@ -81,7 +82,7 @@ impl Worktree {
         }
     }
 
-    /// Gives the checkout that has the branch, if that kept it from being deleted.
+    /// Deletes the branch. If it is checked out elsewhere, keeps it and returns that checkout.
     async fn delete_branch(&self, vars: &Vars) -> Result<Option<String>> {
         if !self.common_dir.exists() || self.tip(vars).await?.is_none() {
             return Ok(None);
@@ -118,7 +119,7 @@ fn trash(home: &Home) -> impl Iterator<Item = PathBuf> {
     entries(&home.worktrees()).filter(move |dir| dir.file_name().is_some_and(is_trash))
 }
 
-/// It has a thread of its own, so that neither other calls nor the daemon's exit wait for it.
+/// Deletes `dir` on its own thread, so that neither other calls nor the daemon's exit wait for it.
 fn delete_in_background(dir: PathBuf) -> tokio::sync::oneshot::Receiver<Result<()>> {
     let (sender, receiver) = tokio::sync::oneshot::channel();
     std::thread::spawn(move || {
@@ -133,7 +134,8 @@ fn delete_in_background(dir: PathBuf) -> tokio::sync::oneshot::Receiver<Result<(
     receiver
 }
 
-/// Some package managers, such as Go's, install into folders that cannot be written.
+/// Makes every folder under `top` writable. Some package managers, such as Go's, install into
+/// read-only folders.
 fn make_writable(top: &Path) {
     let mut to_visit = vec![top.to_owned()];
     while let Some(dir) = to_visit.pop() {

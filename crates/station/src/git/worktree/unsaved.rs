@@ -8,11 +8,11 @@ use std::path::PathBuf;
 use crewline_protocol::{Code, Error, Result};
 
 use super::git::{IndexEntry, as_path, entries};
-use super::{Registration, Worktree, linked_worktrees, listed};
+use super::{Registration, Worktree, linked_worktrees, quote_paths};
 use crate::sys::process::Vars;
 
 impl Worktree {
-    /// Refuses with `unsaved_work` if removing it would lose anything.
+    /// Fails with `unsaved_work` if removing the worktree would lose anything.
     pub async fn check_saved(&self, vars: &Vars) -> Result<()> {
         let path = self.path.display();
         let mut tips = BTreeSet::new();
@@ -44,7 +44,7 @@ impl Worktree {
             let holder = if tips.contains(tip) { path.to_string() } else { self.branch.clone() };
             let cause = format!("{holder} has commits that no other branch has: {}", commits.len());
             return Err(unsaved(cause).hint(format!(
-                "Merge them, keep them with `git branch NAME {newest:.12}`, or give them up with --force."
+                "Merge them, keep them with `git branch NAME {newest:.12}`, or discard them with --force."
             )));
         }
         Ok(())
@@ -58,7 +58,7 @@ impl Worktree {
         }
         if let Some(operation) = self.operation_in_progress() {
             return Err(unsaved(format!("{operation} is in progress in {path}"))
-                .hint("Finish or abort it, or give it up with --force."));
+                .hint("Finish or abort it, or discard it with --force."));
         }
         let mut inner = linked_worktrees(&self.common_dir).filter(|it| it.0 != self.git_dir);
         match inner.find(|(_, dir)| dir.starts_with(&self.path) && dir.exists()) {
@@ -70,7 +70,7 @@ impl Worktree {
         }
     }
 
-    /// Refuses if any file differs from `HEAD`, apart from dependencies and build output.
+    /// Fails if any file differs from `HEAD`, apart from dependencies and build output.
     pub(super) async fn check_files_saved(&self, vars: &Vars) -> Result<()> {
         let path = self.path.display();
         let staged = ["diff-index", "--cached", "-z", "--name-only", "HEAD", "--"];
@@ -95,15 +95,15 @@ impl Worktree {
         changed.sort();
         changed.dedup();
         if !changed.is_empty() {
-            let files = listed(&changed);
+            let files = quote_paths(&changed);
             return Err(unsaved(format!("{path} has changes that are not committed: {files}")));
         }
         if !ignored.is_empty() {
             return Err(unsaved(format!(
                 "{path} has files that Git ignores: {}",
-                listed(&ignored)
+                quote_paths(&ignored)
             ))
-            .hint("Move or delete them, or give them up with --force."));
+            .hint("Move or delete them, or discard them with --force."));
         }
         // A submodule's commits stay here after `git submodule deinit` has emptied its folder.
         if fs::read_dir(self.git_dir.join("modules")).is_ok_and(|mut it| it.next().is_some()) {
@@ -113,7 +113,7 @@ impl Worktree {
         Ok(())
     }
 
-    /// Refuses if it has changes that the commit after a headless turn would include.
+    /// Fails if the worktree has changes that the commit after a headless turn would include.
     pub async fn check_committed(&self, vars: &Vars) -> Result<()> {
         let index = self.git(vars).index().await?;
         let mut changed = self.modified(vars).await?;
@@ -121,7 +121,7 @@ impl Worktree {
         if changed.is_empty() {
             return Ok(());
         }
-        let (path, files) = (self.path.display(), listed(&changed));
+        let (path, files) = (self.path.display(), quote_paths(&changed));
         Err(unsaved(format!("{path} has changes that are not committed: {files}")))
     }
 
@@ -133,7 +133,7 @@ impl Worktree {
         Ok(entries(&status).filter_map(|entry| entry.get(3..)).map(as_path).collect())
     }
 
-    /// Edits to files that Git has been told not to watch.
+    /// Lists the edited files that are marked `assume-unchanged` or `skip-worktree`.
     async fn hidden_edits(&self, index: &[IndexEntry], vars: &Vars) -> Result<Vec<PathBuf>> {
         const BATCH: usize = 200;
         let is_a_file = |entry: &IndexEntry| {

@@ -8,14 +8,14 @@ use std::path::{Component, Path, PathBuf};
 use crewline_protocol::{Error, Result};
 
 use super::git::{IndexEntry, pathspec};
-use super::{Worktree, listed};
+use super::{Worktree, quote_paths};
 use crate::git::credentials;
 use crate::sys::process::Vars;
 
 /// Installed dependencies, which are not committed even if no rule ignores them.
 const DEPENDENCY_FOLDERS: &[&str] = &["node_modules", ".venv", "__pycache__"];
 
-/// What a build or an install makes again. An ignored folder with such a name may be deleted.
+/// Folders that a build or an install recreates. An ignored folder with such a name may be deleted.
 const GENERATED_FOLDERS: &str = "node_modules bower_components .pnpm-store .venv venv vendor deps \
     Pods target dist build _build .build obj zig-out .zig-cache .dart_tool .gradle .next .nuxt \
     .svelte-kit .turbo .parcel-cache .cache __pycache__ .pytest_cache .mypy_cache .ruff_cache \
@@ -32,14 +32,14 @@ pub struct Untracked {
     /// Symlinks that lead out of the worktree, and so mean nothing in another checkout.
     pub outside_links: Vec<PathBuf>,
     pub dependencies: BTreeSet<PathBuf>,
-    /// New repositories, and submodules that hold anything.
+    /// New nested repositories, and submodules that are not empty.
     pub repositories: Vec<PathBuf>,
     /// What Git ignores, apart from dependencies and build output.
     pub ignored: Vec<PathBuf>,
 }
 
 impl Untracked {
-    /// The `node_modules` folders that no rule ignores and no install would make again.
+    /// Lists the `node_modules` folders that no rule ignores and no install would recreate.
     pub fn handmade_dependencies(&self, top: &Path) -> Vec<PathBuf> {
         let is_handmade = |dir: &&PathBuf| {
             let dir = top.join(dir);
@@ -61,7 +61,7 @@ impl Untracked {
             ("ignored files", &self.ignored),
         ];
         let groups = groups.into_iter().filter(|(_, paths)| !paths.is_empty());
-        groups.map(|(what, paths)| format!("{what} ({})", listed(paths))).collect()
+        groups.map(|(what, paths)| format!("{what} ({})", quote_paths(paths))).collect()
     }
 }
 
@@ -93,7 +93,8 @@ impl Worktree {
             let is_filled =
                 |dir: &PathBuf| top.join(dir).read_dir().is_ok_and(|mut it| it.next().is_some());
             let repositories = submodules.into_iter().filter(is_filled).collect();
-            let ignored = innermost(ignored).filter(|path| holds_work(&top.join(path))).collect();
+            let ignored =
+                innermost(ignored).filter(|path| contains_work(&top.join(path))).collect();
             let mut sorted = Untracked { repositories, ignored, ..Untracked::default() };
             for path in new {
                 match dependency_folder(&path).filter(|dir| !vendored.contains(dir)) {
@@ -113,7 +114,7 @@ impl Worktree {
         sorting.await.map_err(Error::internal)
     }
 
-    /// Ignore files that the user keeps in their checkout without committing them.
+    /// Lists the ignore files that are in the user's checkout but not in the worktree.
     async fn ignore_files_of_source(&self, vars: &Vars) -> Result<Vec<PathBuf>> {
         let configured = self.git(vars).find(&["config", "--path", "core.excludesFile"]).await?;
         let names = configured.map(PathBuf::from).into_iter().chain([".gitignore".into()]);
@@ -122,7 +123,7 @@ impl Worktree {
     }
 }
 
-/// The start of `path`, up to its first part that holds installed dependencies.
+/// Returns `path` up to its first dependency folder, such as `node_modules`, if it has one.
 fn dependency_folder(path: &Path) -> Option<PathBuf> {
     let at = path.iter().position(|part| DEPENDENCY_FOLDERS.iter().any(|name| part == *name))?;
     Some(path.iter().take(at + 1).collect())
@@ -142,17 +143,17 @@ fn leads_outside(top: &Path, link: &Path) -> bool {
     })
 }
 
-/// The paths that a rule matches. Git also lists a folder that merely holds only such paths.
+/// Keeps only the paths that a rule matches. Git also lists folders that contain only such paths.
 fn innermost(mut paths: Vec<PathBuf>) -> impl Iterator<Item = PathBuf> {
     paths.sort_by(|one, other| other.cmp(one));
     paths.dedup_by(|path, later| later.starts_with(path));
     paths.into_iter().rev()
 }
 
-/// Whether an ignored path holds any file that a build or an install would not make again.
+/// Whether an ignored path contains any file that a build or an install would not recreate.
 ///
 /// A common word such as `build` marks generated files only where a rule ignores it by that name.
-fn holds_work(ignored: &Path) -> bool {
+fn contains_work(ignored: &Path) -> bool {
     let mut to_visit = vec![ignored.components().collect::<PathBuf>()];
     while let Some(path) = to_visit.pop() {
         let Ok(metadata) = path.symlink_metadata() else { continue };

@@ -39,7 +39,7 @@ impl Supervisor {
             include_cross_owner: Some(input.include_cross_owner == Some(true)),
         };
         let inherited = self.inherit(&binding, &asker.vars(), &team)?;
-        // What can be refused here must not cost the earlier binding its turn.
+        // Validate first, so that a refused binding does not interrupt the existing binding's turn.
         if binding.include_cross_owner == Some(true) {
             let (home, vars) = (&self.listener.factory.bridge_config.home, inherited.vars());
             let checking = confinement::check_off_thread(&binding, home, &vars);
@@ -50,8 +50,8 @@ impl Supervisor {
 
         let listener = &self.listener;
         let path = BindingRecord::path(&listener.dir, &record.team, &record.name);
-        let _changing = listener.changing.lock(path.clone()).await;
-        if let Some(listed) = self.keep_serving(asker, &path, &record).await? {
+        let _file_lock = listener.file_locks.lock(path.clone()).await;
+        if let Some(listed) = self.update_in_place(asker, &path, &record).await? {
             return Ok(listed);
         }
 
@@ -71,13 +71,14 @@ impl Supervisor {
             is_served: true,
             ..record.listed(&listener.factory.bridge_config.home)
         };
-        lock(&listener.read).insert(path.clone(), (stamp(&path), None));
+        lock(&listener.file_stamps).insert(path.clone(), (stamp(&path), None));
         listener.start(path, record, Some(runner));
         Ok(listed)
     }
 
-    /// Renews a binding whose terms are the same, without ending its runner and so its turn.
-    async fn keep_serving(
+    /// Updates a binding whose terms are unchanged, without ending its runner or its current turn.
+    /// Returns `None` if the binding needs a new runner.
+    async fn update_in_place(
         &self,
         asker: &Asker,
         path: &Path,
@@ -91,11 +92,11 @@ impl Supervisor {
         let name = new.name.to_string();
         match self.hub.ask_for(asker, GetRunner { name: name.clone() }).await {
             Ok(view) if view.agent_id == runner.run().agent_id && view.halt.is_none() => {}
-            Err(error) if error.is_cut_off() => return Err(error),
-            // Only a new run lifts a stop, or brings back an agent that has been removed.
+            Err(error) if error.is_hub_access_lost() => return Err(error),
+            // Only a new run resumes a stopped agent or recreates a removed agent.
             _ => return Ok(None),
         }
-        // As a new run would say, since the owner may have changed that at the hub.
+        // Resend this setting as a new run would, since the owner may have changed it at the hub.
         self.hub
             .ask_for(asker, IncludeCrossOwner { name, include: new.binding.include_cross_owner })
             .await?;
@@ -113,18 +114,18 @@ impl Supervisor {
         input: RemoveBinding,
     ) -> Result<ListedBinding> {
         let (name, listener) = (Name::parse(&input.name)?, &self.listener);
-        // By name alone, since its owner may have left that team.
+        // Take a named team without asking the hub, since the owner may have left that team.
         let team = match asker.named_team() {
             Some(team) => team?,
             None => match self.hub.ask_for(asker, ListAgents::default()).await {
-                Err(error) if error.is_cut_off() => {
+                Err(error) if error.is_hub_access_lost() => {
                     return Err(error.hint("Only the hub knows this folder's team. Give --room."));
                 }
                 roster => roster?.team,
             },
         };
         let path = BindingRecord::path(&listener.dir, &team, &name);
-        let _changing = listener.changing.lock(path.clone()).await;
+        let _file_lock = listener.file_locks.lock(path.clone()).await;
         let record = listener.end(&path).await.ok_or_else(|| {
             Error::new(
                 Code::UnknownBinding,

@@ -26,16 +26,16 @@ use crate::util::lock;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
 
-/// Is told the news of each binding, with its team and its name.
+/// A callback for runner events. It also receives the binding's team and name.
 pub type EventSink = Arc<dyn Fn(&Name, &Name, RunnerEvent) + Send + Sync>;
 
 pub struct Listener {
     factory: Arc<RunnerFactory>,
     dir: PathBuf,
     served: Mutex<BTreeMap<PathBuf, Arc<ServedBinding>>>,
-    /// What each file was like when it was last read, and why it could not be, if it could not.
-    read: Mutex<BTreeMap<PathBuf, (Stamp, Option<Error>)>>,
-    changing: crate::util::keyed_lock::KeyedLock<PathBuf>,
+    /// Each binding file's stamp when it was last read, and the error if reading failed.
+    file_stamps: Mutex<BTreeMap<PathBuf, (Stamp, Option<Error>)>>,
+    file_locks: crate::util::keyed_lock::KeyedLock<PathBuf>,
 }
 
 struct RunnerFactory {
@@ -48,7 +48,7 @@ struct RunnerFactory {
 struct ServedBinding {
     record: Mutex<BindingRecord>,
     slot: Arc<RunnerSlot>,
-    /// Why it has no runner now.
+    /// Why the binding currently has no runner.
     problem: Mutex<Option<String>>,
 }
 
@@ -60,34 +60,34 @@ impl Listener {
         is_dry_run: bool,
     ) -> Result<Self> {
         let dir = bridge_config.home.bindings().join(bridge_config.home.device_id()?.to_string());
-        let (served, read, changing) = Default::default();
+        let (served, file_stamps, file_locks) = Default::default();
         let factory = Arc::new(RunnerFactory { link, bridge_config, on_event, is_dry_run });
-        Ok(Self { factory, dir, served, read, changing })
+        Ok(Self { factory, dir, served, file_stamps, file_locks })
     }
 
-    pub async fn keep_up(&self) {
+    pub async fn watch_files(&self) {
         loop {
             sleep(POLL_INTERVAL).await;
-            self.catch_up().await;
+            self.sync_with_files().await;
         }
     }
 
-    /// Starts, restarts and ends runners until they are as the files say.
-    pub async fn catch_up(&self) {
+    /// Starts, restarts and stops runners until they match the binding files.
+    pub async fn sync_with_files(&self) {
         let mut paths = BindingRecord::paths_in(&self.dir);
-        paths.extend(lock(&self.read).keys().cloned());
+        paths.extend(lock(&self.file_stamps).keys().cloned());
         for path in paths {
-            let _changing = self.changing.lock(path.clone()).await;
+            let _file_lock = self.file_locks.lock(path.clone()).await;
             let now = stamp(&path);
-            if lock(&self.read).get(&path).map_or(now.is_none(), |it| it.0 == now) {
+            if lock(&self.file_stamps).get(&path).map_or(now.is_none(), |it| it.0 == now) {
                 continue;
             }
             let loaded = BindingRecord::load(&path);
             match (now, loaded.as_ref().err()) {
-                (None, _) => lock(&self.read).remove(&path),
-                (_, error) => lock(&self.read).insert(path.clone(), (now, error.cloned())),
+                (None, _) => lock(&self.file_stamps).remove(&path),
+                (_, error) => lock(&self.file_stamps).insert(path.clone(), (now, error.cloned())),
             };
-            // A file that says nothing sure grants nothing.
+            // An unreadable or invalid file counts as no binding.
             let record =
                 loaded.inspect_err(|error| tracing::warn!(%error, "a binding is not served"));
             let record = record.ok().flatten();
@@ -103,7 +103,8 @@ impl Listener {
     }
 
     fn start(&self, path: PathBuf, mut record: BindingRecord, runner: Option<Runner>) {
-        // A listener that was started by hand may have the secrets, which are never saved.
+        // Secrets are never saved, but a manually started listener may have them in its
+        // environment.
         record.inherited.recover(&own_vars());
         let (slot, problem) = Default::default();
         let served = Arc::new(ServedBinding { record: record.into(), slot, problem });
@@ -112,7 +113,7 @@ impl Listener {
         served.slot.start(source, runner);
     }
 
-    /// Interrupts its turn, if it is in one, and leaves its agent's seat.
+    /// Stops serving a binding: interrupts any running turn and leaves the agent's seat.
     async fn end(&self, path: &Path) -> Option<BindingRecord> {
         let served = lock(&self.served).get(path).cloned()?;
         served.slot.stop().await;
@@ -140,7 +141,7 @@ impl Listener {
         !lock(&self.served).is_empty()
     }
 
-    /// Gives back to its bindings the secrets that `offered` has too.
+    /// Restores each binding's lost secrets from `offered`, where the values match.
     pub fn recover_secrets(&self, offered: impl Fn() -> Vars) {
         for served in self.all() {
             let inherited = &mut lock(&served.record).inherited;
@@ -154,9 +155,9 @@ impl Listener {
         self.all().iter().map(|served| self.listed(served)).collect()
     }
 
-    /// Why a binding's file cannot be read, if one cannot.
+    /// Returns the error of the first binding file that cannot be read.
     pub fn problem(&self) -> Option<Error> {
-        lock(&self.read).values().find_map(|(_, error)| error.clone())
+        lock(&self.file_stamps).values().find_map(|(_, error)| error.clone())
     }
 
     fn listed(&self, served: &ServedBinding) -> ListedBinding {
@@ -174,7 +175,7 @@ impl Listener {
 }
 
 impl RunnerFactory {
-    /// Takes the agent's seat. Gives the record as it is to be kept.
+    /// Opens a runner, which takes the agent's seat. Also returns the updated record to save.
     async fn open(&self, mut record: BindingRecord) -> Result<(Runner, BindingRecord)> {
         runner::check(record.binding.client, record.binding.mode, &record.inherited.vars())?;
         if record.agent().is_none() {
@@ -185,14 +186,15 @@ impl RunnerFactory {
         Ok((runner, record))
     }
 
-    /// Sends what was kept under a binding's earlier terms. The hub forgets a turn when its agent
-    /// is started on others, and would have it run again.
+    /// Sends the turn results that were stored under a binding's earlier terms. The hub forgets a
+    /// turn when its agent is started with different terms, and would run the turn again.
     async fn flush_and_close(&self, record: &BindingRecord) -> Result<()> {
-        let has_some = |it: &BindingRecord| it.unsent(&self.bridge_config.home) > 0;
-        let Some(earlier) = record.as_opened().filter(has_some) else { return Ok(()) };
+        let has_unsent = |it: &BindingRecord| it.unsent(&self.bridge_config.home) > 0;
+        let Some(earlier) = record.as_opened().filter(has_unsent) else { return Ok(()) };
         match async { self.runner(&earlier).await?.flush_and_close().await }.await {
             Err(error) if error.is_transient() => Err(error),
-            // Its agent has been removed, or has another runner, so the hub would never take it.
+            // The agent was removed or has another runner, so the hub would never accept the
+            // results.
             _ => Ok(()),
         }
     }
@@ -205,17 +207,17 @@ impl RunnerFactory {
         Runner::open(RunnerOptions {
             link: self.link.clone(),
             bridge_config: self.bridge_config.clone(),
-            state: StateDir::open(&identity.usual_dir(home), identity)?,
-            // Said either way, so that the hub takes back an earlier opting in.
+            state: StateDir::open(&identity.default_dir(home), identity)?,
+            // Send `false` explicitly too, so that the hub undoes an earlier opt-in.
             binding: Binding {
                 include_cross_owner: Some(binding.include_cross_owner == Some(true)),
                 ..binding.clone()
             },
             inherited: record.inherited.clone(),
             lease: None,
-            emit: Box::new(move |news| {
-                crate::supervisor::log(format_args!("{team}/{name}"), &news);
-                on_event(&team, &name, news);
+            emit: Box::new(move |event| {
+                crate::supervisor::log(format_args!("{team}/{name}"), &event);
+                on_event(&team, &name, event);
             }),
             name: Some(record.name.to_string()),
             team: Some(record.team.to_string()),
@@ -267,7 +269,7 @@ impl RunnerSource for BindingSource {
 
 fn with_next_step(error: Error, team: &Name, name: &Name) -> Error {
     match error.code {
-        // To an owner who has left the team, `init` would give a new one of that name.
+        // If the owner has left the team, `init` would create a new team with the same name.
         Code::UnknownRecipient => error.hint(format!(
             "`crewline init --agent {name} --room {team} --remove` drops the binding. If you are \
              still in {team}, `crewline init` binds it again."

@@ -1,4 +1,4 @@
-//! A binding as it is kept: a file of its own, under the id of the device that it is for.
+//! The stored form of a binding: one file each, in a folder named after the device's id.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -20,7 +20,7 @@ pub struct BindingRecord {
     #[serde(flatten)]
     pub binding: Binding,
     pub inherited: Inherited,
-    /// Its agent, and what the hub was told of the binding.
+    /// The binding's agent, and the terms that its run was last opened with.
     #[serde(default)]
     pub(super) opened: Option<(AgentId, Value)>,
 }
@@ -30,7 +30,7 @@ impl BindingRecord {
         dir.join(format!("{}.{}.json", team.key(), name.key()))
     }
 
-    /// None, for a home that has never had a daemon.
+    /// Returns the folder of binding files, or `None` if the home has never had a daemon.
     pub fn dir(home: &Home) -> Result<Option<PathBuf>> {
         Ok(home.known_device_id()?.map(|device| home.bindings().join(device.to_string())))
     }
@@ -43,55 +43,56 @@ impl BindingRecord {
         paths
     }
 
-    /// Refuses a copy under another name, which would outlive the binding's removal or narrowing.
+    /// Loads a binding file. A copy under another file name is refused, because the copy would stay
+    /// in force after the binding was removed or restricted.
     pub(super) fn load(path: &Path) -> Result<Option<Self>> {
         let Some(record) = files::load::<Self>(path)? else { return Ok(None) };
-        let proper = Self::path("".as_ref(), &record.team, &record.name);
-        if path.ends_with(&proper) {
+        let expected = Self::path("".as_ref(), &record.team, &record.name);
+        if path.ends_with(&expected) {
             return Ok(Some(record));
         }
         let cause = format!(
-            "a binding of {} in {} counts only as {}",
+            "a binding of {} in {} must be in a file named {}",
             record.name,
             record.team,
-            proper.display()
+            expected.display()
         );
         Err(Error::file("use", path, cause).hint("Delete it if it is a copy, or else rename it."))
     }
 
-    /// Each of a home's bindings, or why its file cannot be read.
+    /// Loads all of a home's bindings, with an error for each file that cannot be read.
     pub fn all(home: &Home) -> Result<Vec<Result<Self>>> {
         let paths = Self::dir(home)?.map(|dir| Self::paths_in(&dir)).unwrap_or_default();
         Ok(paths.iter().filter_map(|path| Self::load(path).transpose()).collect())
     }
 
-    /// A listener that serves it then ends its runner.
+    /// Deletes the binding's file. A listener that serves the binding then stops its runner.
     pub fn delete(&self, home: &Home) -> Result<()> {
         Self::dir(home)?
             .iter()
             .try_for_each(|dir| remove_all(&Self::path(dir, &self.team, &self.name)))
     }
 
-    /// What a runner has to be started again for, if it changes.
+    /// Returns the binding's terms: the fields whose change requires a new runner.
     pub(super) fn terms(&self) -> Value {
         to_json((&self.name, &self.team, &self.binding))
     }
 
-    /// The agent whose run is to go on. With other terms it is started anew.
+    /// Returns the agent whose run can continue, or `None` if the terms have changed.
     pub(super) fn agent(&self) -> Option<AgentId> {
         self.opened.as_ref().filter(|it| it.1 == self.terms()).map(|it| it.0)
     }
 
-    /// The binding as the hub last knew it.
+    /// Returns the binding as it was when its run was last opened at the hub.
     pub(super) fn as_opened(&self) -> Option<Self> {
         let (name, team, binding) = Deserialize::deserialize(&self.opened.as_ref()?.1).ok()?;
         Some(Self { name, team, binding, ..self.clone() })
     }
 
-    /// How many results of its turns are kept for the hub, under the terms that they were run on.
+    /// Counts the turn results not yet sent to the hub, under the terms that the turns ran with.
     pub(super) fn unsent(&self, home: &Home) -> usize {
         let identity = self.as_opened().as_ref().unwrap_or(self).identity(home);
-        identity.map_or(0, |it| Runner::unsent(&it.usual_dir(home)))
+        identity.map_or(0, |it| Runner::unsent(&it.default_dir(home)))
     }
 
     pub fn is_of(&self, view: &RunnerView) -> bool {
@@ -104,7 +105,7 @@ impl BindingRecord {
         Ok(Identity { hub: home.device_id()?.to_string(), team, name, mode: self.binding.mode })
     }
 
-    /// As it stands when no listener serves it.
+    /// Describes the binding as it is listed when no listener serves it.
     pub fn listed(&self, home: &Home) -> ListedBinding {
         let Binding { client, mode, cwd, model, include_cross_owner, .. } = self.binding.clone();
         ListedBinding {

@@ -72,7 +72,7 @@ impl Supervisor {
         let adapter = clients::adapter(client)?;
         let project = project_of(client, &asker.cwd(), &vars).to_owned();
         if in_worktree {
-            refuse_settings_of_a_subfolder(client, &project)?;
+            check_no_subfolder_settings(client, &project)?;
         }
         let cwd = if is_stand_in { project } else { asker.cwd() };
         if in_pane && self.spawns.is_dry_run {
@@ -98,7 +98,7 @@ impl Supervisor {
         }
 
         let (spawns, home) = (&self.spawns, &self.spawns.bridge_config.home);
-        let _no_retry_meanwhile = match key.as_str() {
+        let _retry_lock = match key.as_str() {
             Some(key) => Some(spawns.locks.lock(LockKey::Call(key.to_owned())).await),
             None => None,
         };
@@ -110,7 +110,7 @@ impl Supervisor {
         };
         let (agent, team) = (spawned.agent_id, spawned.team.clone());
         if spawns.record(agent)?.is_some() {
-            // A retry of a call that was done.
+            // This is a retry of a call that already succeeded.
             return Ok(Some(spawned));
         }
 
@@ -119,13 +119,13 @@ impl Supervisor {
         let mut account = None;
         let mut journal =
             SpawnJournal { agent, team: team.clone(), name: spawned.name.clone(), worktree: None };
-        let mut _not_removed_meanwhile = None;
+        let mut _worktree_lock = None;
         let start = async {
             let mut repository_lock = None;
             if let Some((source, branch)) = source.zip(spawned.branch.as_ref()) {
                 (journal.worktree, repository_lock) =
                     Some(source.plan(branch, &binding.cwd)?).unzip();
-                _not_removed_meanwhile =
+                _worktree_lock =
                     Some(spawns.locks.lock(LockKey::Worktree(binding.cwd.clone())).await);
             }
             spawns.begin(&journal)?;
@@ -134,17 +134,18 @@ impl Supervisor {
             }
             let inherited = self.inherit(&binding, &vars, &team)?;
             account = match runner::account(&binding, &inherited, home).await {
-                // A window can ask its user what a turn has to refuse.
+                // A window can ask its user about things that a headless turn has to refuse.
                 Err(_) if in_pane => None,
                 account => account?,
             };
             let record = SpawnRecord { agent, team, binding, inherited, pane: None };
             if in_pane {
-                let pane = self.show_in_a_pane(asker, &spawned.name, record).await?;
+                let pane = self.start_in_pane(asker, &spawned.name, record).await?;
                 return spawns.finish(&journal).map(|()| Some(pane));
             }
             spawns.save(&record)?;
-            // Before its first turn can start, since a rollback is only for an agent that never ran.
+            // Finish before the first turn can start: only an agent that never ran may be rolled
+            // back.
             spawns.finish(&journal)?;
             spawns.run(record).await.map(|()| None)
         };
@@ -159,7 +160,7 @@ impl Supervisor {
         Ok(Some(spawned))
     }
 
-    /// Has the hub make the agent, and gives the source of its worktree if it is to have one.
+    /// Creates the agent at the hub, and also returns its worktree's source if it needs a worktree.
     /// A retry of a spawn that was rolled back gets a new agent.
     async fn enlist(
         &self,
@@ -176,7 +177,7 @@ impl Supervisor {
             let (taken, unseated) = Default::default();
             let mut enlist = Enlist { asked: asked.clone(), is_stand_in, cwd, taken, unseated };
             let source = match asked.worktree {
-                Some(true) => Some(self.place_in_a_worktree(asker, &mut enlist, vars).await?),
+                Some(true) => Some(self.prepare_worktree(asker, &mut enlist, vars).await?),
                 _ => None,
             };
             let mut unseated = if is_stand_in { Some(spawns.unseated.lock().await) } else { None };
@@ -202,8 +203,8 @@ impl Supervisor {
         }
     }
 
-    /// Tells `enlist` where its worktree is to go, and which names have one already.
-    async fn place_in_a_worktree(
+    /// Fills in `enlist` with the worktree's parent folder and the names that are already taken.
+    async fn prepare_worktree(
         &self,
         asker: &Asker,
         enlist: &mut Enlist,
@@ -228,15 +229,16 @@ impl Supervisor {
     pub(crate) async fn stop_agent(&self, asker: &Asker, input: StopAgent) -> Result<Stopped> {
         let mut stopped = self.hub.ask_for(asker, input).await?;
         if self.spawns.end_pane(stopped.agent_id).await {
-            self.panes.tend(true).await;
+            self.panes.sync_seats(true).await;
             stopped.still_running = false;
         }
         Ok(stopped)
     }
 }
 
-/// A worktree's agent runs at its top, where a subfolder's account and restrictions would not hold.
-fn refuse_settings_of_a_subfolder(client: ClientId, project: &std::path::Path) -> Result<()> {
+/// Refuses a worktree if the project is a subfolder with its own client settings. The agent would
+/// run at the worktree's root, where the subfolder's account and restrictions do not apply.
+fn check_no_subfolder_settings(client: ClientId, project: &std::path::Path) -> Result<()> {
     let files = clients::adapter(client)?.project_files.iter().map(|file| project.join(file));
     let is_a_subfolder = folder::checkout(project).is_some_and(|top| top != project);
     let Some(file) = files.filter(|_| is_a_subfolder).find(|file| file.exists()) else {

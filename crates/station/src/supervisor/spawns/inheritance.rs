@@ -13,10 +13,10 @@ use crate::supervisor::vars_of;
 use crate::sys::process::{self, Info, Process, RUN_VAR, Vars};
 use crate::util::lock;
 
-/// The process whose environment counts as a caller's.
+/// The process whose environment is used as the caller's.
 ///
-/// It is never a model's own command. A model can set that command's `PATH`, and would so choose
-/// what the daemon runs outside its sandbox.
+/// This is never a command that a model ran. A model can set such a command's `PATH`, and could
+/// then choose what the daemon runs outside the model's sandbox.
 enum Source {
     /// The client of a headless turn, and the runner that started it.
     Turn {
@@ -28,7 +28,8 @@ enum Source {
 }
 
 impl Asker {
-    /// Its variables, for Git. A client that it starts gets those of [`Supervisor::vars_for`].
+    /// Returns the caller's variables, for running Git. A spawned client gets its variables from
+    /// [`Supervisor::vars_for`] instead.
     pub(crate) fn vars(&self) -> Vars {
         match self.source() {
             Source::Turn { client, .. } | Source::Client(client) => client.vars(),
@@ -53,7 +54,7 @@ impl Asker {
 }
 
 impl Supervisor {
-    /// The variables that `client` would have if the asker's user started it from the same terminal.
+    /// The variables that `client` would have if the user started it in the asker's terminal.
     pub(crate) async fn vars_for(&self, client: ClientId, asker: &Asker) -> Result<Vars> {
         let binding = Binding::new(client, Mode::ReadOnly, asker.cwd());
         let unclear = |why: &str| {
@@ -62,7 +63,7 @@ impl Supervisor {
             Error::new(Code::AccountUnclear, cause).hint(hint)
         };
         match asker.source() {
-            // A turn has only its own client's keys. Its runner has all that it was started with.
+            // A turn has only its own client's keys, but its runner has the full environment.
             Source::Turn { runner, .. } if runner != std::process::id() => {
                 let vars = process::info(runner).map(|it| it.process.vars()).unwrap_or_default();
                 Some(vars)
@@ -102,9 +103,10 @@ impl Supervisor {
         Inherited::of(binding, vars, &added)
     }
 
-    /// An agent that is failing takes its variables anew, since one of them may be the cause.
+    /// Refreshes a failing agent's variables from the caller, since they may cause the failure.
     ///
-    /// It keeps its own if the caller's may lead to another account, and this then says so.
+    /// If the caller's variables may select another account, the agent keeps its own, and this
+    /// returns a hint that says so.
     pub(crate) async fn before_resuming(
         &self,
         asker: &Asker,
@@ -119,13 +121,13 @@ impl Supervisor {
         };
         let (own, switches) = (lock(&runner.inherited).clone(), input.switch_account == Some(true));
         let is_failing = view.problem.is_some() && view.halt != Some(Halt::Stopped);
-        // Only the hub knows whose a token is.
+        // Only the hub knows who a token belongs to.
         let is_owner = self.hub.ask_for(asker, Identify::default()).await?.agent.is_none();
         if !is_owner || !(switches || is_failing || !own.missing().is_empty()) {
             return Ok(None);
         }
         let (vars, command) = (asker.vars(), format!("crewline resume {}", input.name));
-        match own.refuse_another_account(&record.binding, &vars, &command) {
+        match own.check_same_account(&record.binding, &vars, &command) {
             Err(error) if !switches && !own.missing().is_empty() => return Err(error),
             Err(error) if !switches => {
                 let kept = format!("It keeps its own account: {}.", error.message);

@@ -32,7 +32,7 @@ use crate::util::keyed_lock::KeyedLock;
 use crate::util::{lock, slow};
 
 const RECORD_FILE: &str = "spawn.json";
-/// How long a starting daemon waits for interrupted spawns to be undone. The rest goes on behind.
+/// How long a starting daemon waits for rollbacks. Slower ones continue in the background.
 const ROLLBACK_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// How a spawned agent is run.
@@ -42,16 +42,16 @@ struct SpawnRecord {
     team: Name,
     binding: Binding,
     inherited: Inherited,
-    /// Its pane's first process, if it is not headless.
+    /// The first process in the agent's pane, or `None` for a headless agent.
     pane: Option<Process>,
 }
 
-/// What a spawn or a removal can have to wait for. No lock is held over unrelated slow work.
+/// The things that a spawn or a removal locks. No lock is held during unrelated slow work.
 #[derive(PartialEq, Eq, Hash)]
 enum LockKey {
     /// A spawn's retry key, so that a retry waits for the first try.
     Call(String),
-    /// The stand-in for a client and a project, so that two askers do not start two.
+    /// The stand-in for a client and a project, so that concurrent callers start only one.
     StandIn(ClientId, PathBuf),
     /// A worktree's folder while it is being made.
     Worktree(PathBuf),
@@ -62,19 +62,21 @@ pub(crate) struct Spawns {
     link: Arc<dyn HubLink>,
     bridge_config: BridgeConfig,
     slots: Mutex<HashMap<AgentId, Arc<RunnerSlot>>>,
-    /// Each hub has its own, since an agent that its hub does not know is forgotten.
+    /// The parent of the agents' folders. There is one per hub, because an agent that the current
+    /// hub does not know is deleted.
     dirs: PathBuf,
     is_dry_run: bool,
     locks: KeyedLock<LockKey>,
-    /// The stand-ins that have a label and no seat yet, which the hub would take for free labels.
-    /// It is locked while the hub makes one.
+    /// The stand-ins that have a label but no seat yet. The hub would otherwise treat their labels
+    /// as free. This stays locked while the hub creates a stand-in.
     unseated: tokio::sync::Mutex<HashSet<AgentId>>,
-    /// The agents whose spawn was rolled back. The hub still gives them to a retry of that call.
+    /// The agents whose spawn was rolled back. The hub still returns them when that call is
+    /// retried.
     rolled_back: Mutex<HashSet<AgentId>>,
 }
 
 impl Supervisor {
-    /// Goes on with the runs that the last daemon had, and undoes the spawns that it left unfinished.
+    /// Resumes the previous daemon's runs, and rolls back the spawns that it left unfinished.
     pub(crate) async fn restore_spawns(self: &Arc<Self>) {
         let (spawns, rollbacks) = (&self.spawns, TaskTracker::new());
         worktree::empty_trash(&spawns.bridge_config.home);
@@ -84,7 +86,7 @@ impl Supervisor {
                 rollbacks.spawn(slow::off_thread(async move {
                     let undone = supervisor.spawns.roll_back_if_unfinished(agent, &vars).await;
                     undone.inspect_err(
-                        |error| tracing::warn!(%agent, %error, "a spawn was not undone"),
+                        |error| tracing::warn!(%agent, %error, "a spawn could not be rolled back"),
                     )
                 }));
                 continue;
@@ -136,7 +138,7 @@ impl Spawns {
         entries.filter_map(|entry| AgentId::parse(entry.file_name().to_str()?)).collect()
     }
 
-    /// Starts a new agent's runner. If the first attempt fails, so does the spawn.
+    /// Starts a new agent's runner. If the first attempt fails, the spawn fails.
     async fn run(&self, record: SpawnRecord) -> Result<()> {
         let source = self.source(record);
         let first = source.open().await?;
@@ -182,7 +184,7 @@ impl Spawns {
         lock(&self.slots).get(&agent).is_some_and(|slot| !slot.has_finished())
     }
 
-    /// Ends whatever is running of an agent that has been removed.
+    /// Closes a removed agent's pane, and deletes its folder unless a runner still uses it.
     async fn forget(&self, agent: AgentId) {
         self.end_pane(agent).await;
         if !self.is_kept_alive(agent) {
@@ -208,7 +210,7 @@ fn dirs_in(home: &Home, paired: Option<DeviceId>) -> PathBuf {
     home.runs().join(paired.map(|it| it.to_string()).unwrap_or_default()).join("spawned")
 }
 
-/// How an agent that was spawned on this machine is run.
+/// Returns the binding and the inherited variables of an agent that was spawned on this machine.
 pub fn spawned_binding(home: &Home, agent: AgentId) -> Result<Option<(Binding, Inherited)>> {
     let dirs = dirs_in(home, Pairing::load(home)?.map(|pairing| pairing.device));
     Ok(load_record(&dirs.join(agent.to_string()))?.map(|record| (record.binding, record.inherited)))
@@ -242,7 +244,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_files_of_a_released_spawn_still_open() {
+    fn spawn_files_from_earlier_release_load() {
         let record: SpawnRecord = serde_json::from_str(
             r#"{"agent": "awzsw72x52", "team": "api", "pane": {"pid": 7, "stamp": 9},
             "binding": {"client": "codex", "mode": "write", "cwd": "/w", "model": "m",

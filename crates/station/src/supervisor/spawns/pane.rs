@@ -15,8 +15,8 @@ use crate::tmux::Server;
 use crate::util::shell_word;
 
 impl Supervisor {
-    /// Gives the pane's id.
-    pub(super) async fn show_in_a_pane(
+    /// Starts the agent's client in a new tmux pane, and returns the pane's id.
+    pub(super) async fn start_in_pane(
         &self,
         asker: &Asker,
         name: &Name,
@@ -40,11 +40,12 @@ impl Supervisor {
             self.spawns.bridge_config.home.path().to_string_lossy().into(),
         );
 
-        // A file, because tmux's arguments are public and its own parser reads them.
-        let mut script = format!("rm -- \"$0\"\n{}", unsetting(of_account));
+        // Use a script file, because tmux's arguments are visible to other users and tmux parses
+        // them.
+        let mut script = format!("rm -- \"$0\"\n{}", unset_script(of_account));
         script.extend(
             vars.keys()
-                .filter(|name| is_a_name(name) && !is_the_terminals(name))
+                .filter(|name| is_valid_var_name(name) && !is_terminal_var(name))
                 .map(|name| format!("export {name}={}\n", shell_word(&vars[name]))),
         );
         let words = [program.to_string_lossy().into_owned()].into_iter().chain(args);
@@ -64,22 +65,22 @@ impl Supervisor {
         record.pane = Some(pane.root);
         self.spawns.save(&record)?;
         let locator = Locator { pane, has_tools: false };
-        // At once, so that the client finds its name there when it has started.
+        // Name the pane immediately, so that the name is there when the client has started.
         let naming = NamePane {
             name: Some(name.to_string()),
             pane: Some(locator.record()),
             ..NamePane::default()
         };
         self.hub.ask_for(asker, naming).await?;
-        self.panes.renew().await.map(|()| locator.pane.id)
+        self.panes.reload().await.map(|()| locator.pane.id)
     }
 }
 
-/// Shell code that takes these variables, each `NAME` or `PREFIX*`, out of a pane's environment.
+/// Returns shell code that unsets the variables matching `patterns`, each `NAME` or `PREFIX*`.
 ///
 /// A pane starts with the tmux server's variables, which may lead to another project's account.
-fn unsetting(mut patterns: Vec<String>) -> String {
-    patterns.retain(|pattern| is_a_name(pattern.trim_end_matches('*')));
+fn unset_script(mut patterns: Vec<String>) -> String {
+    patterns.retain(|pattern| is_valid_var_name(pattern.trim_end_matches('*')));
     patterns.extend(["CREWLINE_*", "XDG_*_HOME"].map(str::to_owned));
     let names = "$(awk 'BEGIN { for (name in ENVIRON) print name }')";
     format!(
@@ -88,18 +89,18 @@ fn unsetting(mut patterns: Vec<String>) -> String {
     )
 }
 
-fn is_a_name(name: &str) -> bool {
+fn is_valid_var_name(name: &str) -> bool {
     name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
         && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
-/// tmux sets these for the pane itself.
-fn is_the_terminals(name: &str) -> bool {
+/// Whether this is a terminal variable, which tmux sets for the pane itself.
+fn is_terminal_var(name: &str) -> bool {
     name.starts_with("TERM") || ["COLORTERM", "COLUMNS", "LINES"].contains(&name)
 }
 
 impl Spawns {
-    /// Gives whether the agent was spawned in a pane.
+    /// Ends the processes in the agent's pane. Returns whether the agent was spawned in a pane.
     pub(super) async fn end_pane(&self, agent: AgentId) -> bool {
         let root = self.record(agent).ok().flatten().and_then(|record| record.pane);
         if root.is_some_and(|root| root.is_alive()) {

@@ -17,17 +17,17 @@ use crate::seats::Asker;
 use crate::supervisor::Supervisor;
 use crate::util::slow;
 
-/// Git can be made to hang, as by a pipe named `.gitignore`.
+/// The time limit for the unsaved-work check. Git can hang, as on a pipe named `.gitignore`.
 const CHECK_TIMEOUT: Duration = Duration::from_secs(120);
 /// How long the last turn of a removed agent gets to end and be committed.
 const RUNNER_EXIT_TIMEOUT: Duration = Duration::from_secs(10);
 const RUNNER_EXIT_POLL: Duration = Duration::from_millis(20);
 
-/// The name that `rm` was given, and what is known under it.
+/// The name that `rm` was given, and the agent and worktree found under that name.
 struct Target {
     team: Name,
     name: Name,
-    is_a_member: bool,
+    is_member: bool,
     runner: Option<RunnerView>,
     worktree: Option<Worktree>,
 }
@@ -48,7 +48,7 @@ impl Supervisor {
         let (mut hint, view);
         if with_worktree == Some(true) {
             if self.hub.ask_for(asker, Identify::default()).await?.agent.is_some() {
-                return Err(crate::seats::only_the_owner(call.op));
+                return Err(crate::seats::owner_only_error(call.op));
             }
             if let Ok(view) = self.hub.ask_for(asker, GetRunner { name: name.clone() }).await {
                 let being_made = self.spawns.locks.lock(LockKey::Worktree(view.cwd.into()));
@@ -56,7 +56,7 @@ impl Supervisor {
             }
             let target = self.target(asker, &name).await?;
             hint = Some(self.remove_worktree(asker, &target, force == Some(true)).await?);
-            if !target.is_a_member {
+            if !target.is_member {
                 let removed = Removed { team: target.team, agents: Vec::new(), hint };
                 return Ok(Answer { output: to_json(removed), handover: None });
             }
@@ -66,7 +66,7 @@ impl Supervisor {
             view = self.hub.ask_for(asker, GetRunner { name }).await.ok();
             hint = None;
             if let Some((view, worktree)) = view.as_ref().zip(self.worktree_of(view.as_ref())) {
-                // It is found by this once the agent is gone.
+                // Once the agent is gone, the worktree can be found only through this record.
                 worktree.ensure_record()?;
                 hint = Some(format!(
                     "Its worktree {} and the branch {} are left as they are. `crewline rm {}/{} \
@@ -83,7 +83,7 @@ impl Supervisor {
         if let Some(view) = view {
             self.spawns.forget(view.agent_id).await;
         }
-        self.panes.renew().await?;
+        self.panes.reload().await?;
         Ok(Answer { output: to_json(Removed { hint, ..removed }), handover: None })
     }
 
@@ -101,11 +101,12 @@ impl Supervisor {
                 left.join(", ")
             )
         });
-        self.panes.renew().await?;
+        self.panes.reload().await?;
         Ok(Answer { output: to_json(removed), handover: None })
     }
 
-    /// A damaged record is no obstacle, since the worktree has one of its own.
+    /// Returns a spawned agent's worktree. A damaged spawn record is ignored, since the worktree
+    /// has its own record.
     fn worktree_of(&self, view: Option<&RunnerView>) -> Option<Worktree> {
         self.spawns.record(view?.agent_id).ok()??.binding.worktree
     }
@@ -128,11 +129,11 @@ impl Supervisor {
         });
         match member {
             Err(error) if worktree.is_none() => Err(error),
-            member => Ok(Target { team, name, is_a_member: member.is_ok(), runner, worktree }),
+            member => Ok(Target { team, name, is_member: member.is_ok(), runner, worktree }),
         }
     }
 
-    /// Gives a sentence that says what was done.
+    /// Removes the target's worktree, and returns a sentence that says what was done.
     async fn remove_worktree(&self, asker: &Asker, target: &Target, force: bool) -> Result<String> {
         let Target { team, name, runner, worktree, .. } = target;
         let worktree = worktree.as_ref().ok_or_else(|| {
@@ -148,7 +149,7 @@ impl Supervisor {
             let stopped =
                 self.stop_agent(asker, StopAgent { name: format!("{team}/{name}") }).await?;
             if !force {
-                // It may have written meanwhile.
+                // Check again, since the agent may have written files before it stopped.
                 let saved = match stopped.still_running {
                     true => Err(in_use(format!("{name} has not stopped yet"), "Try again.")),
                     false => check_saved(worktree, asker).await,
@@ -164,7 +165,7 @@ impl Supervisor {
         slow::step("deleting the worktree", worktree.remove(&asker.vars())).await
     }
 
-    /// Refuses while the target is at work in `path`, or any other agent has its folder there.
+    /// Fails if the target is working in `path`, or any other agent has its folder there.
     async fn check_unused(&self, asker: &Asker, target: &Target, path: &Path) -> Result<()> {
         let Target { team, name, runner, .. } = target;
         if runner.as_ref().is_some_and(|it| it.is_lent) {
@@ -190,13 +191,13 @@ impl Supervisor {
             }
             if is_inside && !is_target {
                 let user = GetRunner { name: agent.name.to_string() };
-                // A stand-in only reads, and nobody chose to start it.
+                // Ignore stand-ins: they only read, and nobody chose to start them.
                 if !self.hub.ask_for(&in_team, user).await.is_ok_and(|it| it.is_stand_in) {
                     return used_by(agent.name.as_str());
                 }
             }
         }
-        // These are in another team, or have outlived theirs.
+        // Also check spawned agents that are in another team, or whose team was removed.
         for agent in self.spawns.agents() {
             let Ok(Some(record)) = self.spawns.record(agent) else { continue };
             if !record.binding.cwd.starts_with(path)
@@ -215,7 +216,8 @@ impl Supervisor {
         Ok(())
     }
 
-    /// An agent that was removed in the middle of a turn is still ending it, and then commits.
+    /// Waits for the runners of removed agents in `path` to exit. An agent that was removed during
+    /// a turn still has to end the turn and commit.
     async fn wait_for_removed_runners(&self, asker: &Asker, path: &Path) {
         let runs: Vec<_> = self.spawns.runners().iter().map(|runner| runner.run()).collect();
         for run in runs.into_iter().filter(|run| Path::new(&run.cwd).starts_with(path)) {
@@ -229,7 +231,8 @@ impl Supervisor {
                         sleep(RUNNER_EXIT_POLL).await;
                     }
                 };
-                // If it is still there, the checks that follow refuse.
+                // If the runner is still there after the timeout, the later checks refuse the
+                // removal.
                 let _ = timeout(RUNNER_EXIT_TIMEOUT, exit).await;
             }
         }

@@ -1,4 +1,4 @@
-//! Undoing a spawn that failed, or that the daemon did not live to finish.
+//! Rolling back a spawn that failed, or that a daemon exit interrupted.
 
 use crewline_protocol::ops::{GetRunner, RemoveAgent};
 use crewline_protocol::{Acting, AgentId, Class, Name, Result, Who};
@@ -11,10 +11,11 @@ use crate::sys::files;
 use crate::sys::process::Vars;
 use crate::util::lock;
 
-/// It is in an agent's folder from when the hub has made the agent until the agent can run.
+/// The journal's file name. The file is in an agent's folder from when the hub has created the
+/// agent until the agent can run.
 pub const JOURNAL: &str = "starting.json";
 
-/// What a spawn that is under way may have made.
+/// A record of what an unfinished spawn may have created.
 #[derive(Serialize, Deserialize)]
 pub struct SpawnJournal {
     pub agent: AgentId,
@@ -38,24 +39,26 @@ impl Spawns {
     }
 
     pub(super) async fn roll_back_if_unfinished(&self, agent: AgentId, vars: &Vars) -> Result<()> {
-        let _alone = self.locks.lock(LockKey::Rollback(agent)).await;
+        let _guard = self.locks.lock(LockKey::Rollback(agent)).await;
         match files::load(&self.dir(agent).join(JOURNAL))? {
             Some(journal) => self.roll_back(journal, vars).await,
             None => Ok(()),
         }
     }
 
-    /// If this fails too, the journal stays, and the next daemon tries again.
+    /// Undoes a spawn. If the rollback fails, the journal stays and the next daemon tries again.
     pub(super) async fn roll_back(&self, mut journal: SpawnJournal, vars: &Vars) -> Result<()> {
         let agent = journal.agent;
-        // The journal is gone if it was the runner that failed to start. Disk space may be too.
+        // Rewrite the journal, which is already deleted if the runner failed to start. Ignore
+        // errors, since the disk may be full.
         let _ = self.begin(&journal);
         self.end_pane(agent).await;
         if let Some(plan) = journal.worktree.take() {
             if let Err(error) = plan.undo(vars).await {
                 tracing::warn!(%agent, %error, "a failed spawn's worktree was not removed");
             }
-            // Another agent may have that folder by the next try.
+            // Drop the worktree from the journal: another agent may own that folder by the next
+            // try.
             let _ = self.begin(&journal);
         }
         let hub = Hub::new(self.link.clone(), self.bridge_config.home.device_id()?);

@@ -1,7 +1,8 @@
 //! Stand-ins: the read-only agents that answer for a client that has no window open.
 //!
-//! Each checkout and account has its own. The first has the client's label and later ones a number
-//! too, and mail for the label goes to the sender's own.
+//! Each combination of checkout and account has its own stand-in. The first is named with the
+//! client's label, and later ones add a number. Mail for the label goes to the sender's own
+//! stand-in.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -25,9 +26,10 @@ use crate::sys::process::{Vars, var};
 use crate::util::{lock, slow};
 
 impl Supervisor {
-    /// Addresses a new message to the asker's own stand-in, and starts that for a question.
+    /// Readdresses a new message to the asker's own stand-in, and starts the stand-in if the
+    /// message is a question.
     ///
-    /// Gives what the asker is to be told of one that has been started.
+    /// Returns a notice for the asker if a stand-in was started.
     pub(crate) async fn route_to_stand_in(
         self: &Arc<Self>,
         asker: &Asker,
@@ -41,9 +43,9 @@ impl Supervisor {
         let Some(client) = all.find(|it| Some(it.label().key()) == to) else { return Ok(None) };
 
         let holder = self.hub.ask_for(asker, GetRunner { name: client.label().to_string() }).await;
-        let label_is_a_stand_ins = holder.as_ref().is_ok_and(|it| it.is_stand_in);
+        let stand_in_has_label = holder.as_ref().is_ok_and(|it| it.is_stand_in);
         let may_have_one = is_a_question || !self.runners_of(client).is_empty();
-        if !label_is_a_stand_ins && (!may_have_one || self.is_live(asker, &client.label()).await) {
+        if !stand_in_has_label && (!may_have_one || self.is_live(asker, &client.label()).await) {
             return Ok(None);
         }
 
@@ -63,7 +65,7 @@ impl Supervisor {
         }
         match (own, holder) {
             (Some(name), _) => input["to"] = name.as_str().into(),
-            (None, Ok(other)) if label_is_a_stand_ins => {
+            (None, Ok(other)) if stand_in_has_label => {
                 let (name, team, cwd) = (other.name, other.team, other.cwd);
                 let cause = format!("{name} stands in for another checkout or account, in {cwd}");
                 return Err(Error::new(Code::UnknownRecipient, cause).hint(format!(
@@ -80,7 +82,7 @@ impl Supervisor {
         agents.iter().any(|agent| agent.name.key() == name.key() && agent.state != Presence::Gone)
     }
 
-    /// Asks for the team when the name belongs to an agent in a named team, and to none here.
+    /// Fails and asks for a team if the name exists only in other teams than the asker's.
     ///
     /// The question was probably meant for that agent, and a stand-in would answer in its place.
     async fn refuse_if_only_in_named_teams(&self, asker: &Asker, name: &Name) -> Result<()> {
@@ -144,14 +146,14 @@ impl Supervisor {
         None
     }
 
-    /// Gives its name, and the notice for its asker.
+    /// Starts a stand-in, and returns its name and a notice for the asker.
     async fn start_stand_in(
         self: &Arc<Self>,
         asker: &Asker,
         client: ClientId,
         vars: &Vars,
     ) -> Result<Option<(Name, String)>> {
-        // One that has no settings has never been signed in to.
+        // A client that has no settings has never been signed in to.
         if runner::check(client, Mode::ReadOnly, vars).is_err()
             || !clients::has_settings(client, vars)
         {
@@ -207,7 +209,7 @@ impl Supervisor {
     }
 }
 
-/// Outside a repository, each folder stands alone.
+/// Whether two paths are in the same checkout. Outside a repository, they must be the same folder.
 fn is_same_checkout(one: &Path, other: &Path) -> bool {
     let top = |path: &Path| folder::checkout(path).unwrap_or_else(|| folder::resolved(path));
     top(one) == top(other)
@@ -227,9 +229,10 @@ fn how_to_join(window: &OpenWindow) -> String {
     }
 }
 
-/// The folder whose askers share a stand-in: the checkout, or a part of it with settings of its own.
+/// Returns the folder whose callers share a stand-in: the checkout, or a subfolder that has its own
+/// client settings.
 ///
-/// A checkout that holds the home folder, as one of dotfiles does, is no project.
+/// A checkout that contains the home folder, such as a dotfiles repository, is not a project.
 pub(super) fn project_of<'a>(client: ClientId, cwd: &'a Path, vars: &Vars) -> &'a Path {
     let files = clients::adapter(client).map(|adapter| adapter.project_files).unwrap_or_default();
     let home = folder::resolved(var(vars, "HOME").unwrap_or("/").as_ref());

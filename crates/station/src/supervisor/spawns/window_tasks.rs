@@ -10,7 +10,7 @@ use tokio::time::timeout;
 use crate::seats::Asker;
 use crate::supervisor::Supervisor;
 
-/// The check must end well before its caller gives up on the call.
+/// The time limit for the worktree check, which must end well before the caller times out.
 const CHECK_TIMEOUT: Duration = Duration::from_secs(10);
 
 impl Supervisor {

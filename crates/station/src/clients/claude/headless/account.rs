@@ -4,8 +4,8 @@ use crewline_protocol::ops::ClientAccount;
 use crewline_protocol::{Code, Error, Result};
 use serde_json::Value;
 
-use super::settings::{Files, HELPERS, env_of};
-use crate::client::headless::adapter::{Setting, endpoint_of};
+use super::settings::{ClaudeFiles, HELPERS, env_of};
+use crate::client::headless::adapter::{LaunchContext, endpoint_of};
 use crate::client::headless::turn_log::{items, text};
 use crate::client::headless::variables::{
     is_on, matches_any, named_in, named_in_command, patterns,
@@ -13,11 +13,11 @@ use crate::client::headless::variables::{
 use crate::sys::process::Vars;
 
 pub const KEY_VAR: &str = "ANTHROPIC_API_KEY";
-/// A window remembers its user's answer about a key by this many of the key's last characters.
-const KEY_ENDING_CHARS: usize = 20;
+/// Claude Code stores the user's approval of a key under this many of the key's last characters.
+const KEY_SUFFIX_CHARS: usize = 20;
 
 struct Cloud {
-    /// As Claude Code names the provider. Its variables have this in capitals.
+    /// Claude Code's name for the provider. Its variables contain this name in capitals.
     id: &'static str,
     title: &'static str,
     vars: &'static str,
@@ -34,8 +34,9 @@ const CLOUDS: [Cloud; 4] = [
     Cloud { id: "foundry", title: "Microsoft Foundry", vars: "AZURE_*" },
 ];
 
-/// Claude Code's own variables, those of a cloud that is turned on, and those that a helper reads.
-pub fn vars(files: &Files, all: &Vars) -> Vec<String> {
+/// Lists the account variables: Claude Code's own, those of an enabled cloud provider, and those
+/// that a credential helper reads.
+pub fn vars(files: &ClaudeFiles, all: &Vars) -> Vec<String> {
     let mut names = patterns("ANTHROPIC_* CLAUDE_*");
     let settings = files.all_settings();
     let layers: Vec<_> = settings.iter().map(env_of).chain([all.clone()]).collect();
@@ -51,49 +52,50 @@ pub fn vars(files: &Files, all: &Vars) -> Vec<String> {
     names
 }
 
-/// What the user has told a window about `ANTHROPIC_API_KEY`. A run with no terminal never asks.
+/// Whether the user has approved `ANTHROPIC_API_KEY` in a window. A headless run never asks.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Key {
+pub enum KeyApproval {
     Absent,
     Approved,
     Declined,
-    NotAskedAbout,
+    Unanswered,
 }
 
-impl Key {
-    pub fn find(files: &Files, loaded: &Value, setting: &Setting) -> Self {
-        let env = env(loaded, setting);
+impl KeyApproval {
+    pub fn find(files: &ClaudeFiles, loaded: &Value, context: &LaunchContext) -> Self {
+        let env = env(loaded, context);
         let Some(key) = env.get(KEY_VAR).map(|key| key.trim()).filter(|key| !key.is_empty()) else {
             return Self::Absent;
         };
-        let start = key.char_indices().nth_back(KEY_ENDING_CHARS - 1).map_or(0, |(at, _)| at);
+        let start = key.char_indices().nth_back(KEY_SUFFIX_CHARS - 1).map_or(0, |(at, _)| at);
         let is_in = |list| {
             items(&files.answers["customApiKeyResponses"][list]).contains(&key[start..].into())
         };
         match (is_in("approved"), is_in("rejected")) {
             (true, _) => Self::Approved,
             (false, true) => Self::Declined,
-            (false, false) => Self::NotAskedAbout,
+            (false, false) => Self::Unanswered,
         }
     }
 }
 
-/// `login` is the client's own report. It refuses where a window might use another account.
+/// Describes the account from `login`, the client's own report. Fails if a window might use a
+/// different account.
 pub fn describe(
     login: &Value,
     loaded: &Value,
-    key: Key,
-    setting: &Setting,
+    key: KeyApproval,
+    context: &LaunchContext,
 ) -> Result<ClientAccount> {
     let (key_source, token_source) = (text(&login["apiKeySource"]), text(&login["tokenSource"]));
-    if key == Key::NotAskedAbout && key_source == KEY_VAR && token_source == "claude.ai" {
+    if key == KeyApproval::Unanswered && key_source == KEY_VAR && token_source == "claude.ai" {
         let cause = format!(
             "Claude Code has both a login and {KEY_VAR}, and you have not told it which to use"
         );
         let hint = format!("Open `claude` here once and answer its question, or unset {KEY_VAR}.");
         return Err(Error::new(Code::AccountUnclear, cause).hint(hint));
     }
-    let (env, provider) = (env(loaded, setting), text(&login["apiProvider"]));
+    let (env, provider) = (env(loaded, context), text(&login["apiProvider"]));
     let mut account = ClientAccount {
         provider: Some(if provider == "firstParty" { "Anthropic" } else { provider }.to_owned()),
         model: loaded["applied"]["model"].as_str().map(str::to_owned),
@@ -101,7 +103,7 @@ pub fn describe(
     };
     let mut url_var = "ANTHROPIC_BASE_URL".to_owned();
     if let Some(cloud) = CLOUDS.iter().find(|cloud| cloud.id == provider) {
-        refuse_without_keys(cloud, setting)?;
+        refuse_without_keys(cloud, context)?;
         url_var = format!("ANTHROPIC_{}_BASE_URL", cloud.id.to_uppercase());
         account.provider = Some(cloud.title.to_owned());
         let names = patterns(cloud.vars);
@@ -129,10 +131,11 @@ pub fn describe(
     Ok(account)
 }
 
-/// An administrator's settings can turn a cloud on, and only the client knows those.
-fn refuse_without_keys(cloud: &Cloud, setting: &Setting) -> Result<()> {
-    let withheld = setting.inherited.withheld_matching(&patterns(cloud.vars))?;
-    let Some(name) = withheld.keys().find(|name| !setting.vars.contains_key(*name)) else {
+/// Fails if the cloud provider's keys were withheld from the client. That can happen when an
+/// administrator's settings enable the provider, since only the client sees those.
+fn refuse_without_keys(cloud: &Cloud, context: &LaunchContext) -> Result<()> {
+    let withheld = context.inherited.withheld_matching(&patterns(cloud.vars))?;
+    let Some(name) = withheld.keys().find(|name| !context.vars.contains_key(*name)) else {
         return Ok(());
     };
     let cause = format!("Claude Code is set to use {}, and was not given {name}", cloud.title);
@@ -140,7 +143,7 @@ fn refuse_without_keys(cloud: &Cloud, setting: &Setting) -> Result<()> {
     Err(Error::new(Code::AccountUnclear, cause).hint(hint))
 }
 
-/// The client's variables. Those of its settings outrank the environment.
-fn env(loaded: &Value, setting: &Setting) -> Vars {
-    setting.vars.clone().into_iter().chain(env_of(&loaded["effective"])).collect()
+/// The client's effective environment. Variables from its settings override inherited ones.
+fn env(loaded: &Value, context: &LaunchContext) -> Vars {
+    context.vars.clone().into_iter().chain(env_of(&loaded["effective"])).collect()
 }

@@ -4,8 +4,8 @@ use crewline_protocol::{Code, Error, Result};
 use serde_json::{Value, json};
 
 use super::guards::Guards;
-use super::stream::Stream;
-use crate::client::headless::adapter::{Command, Setting};
+use super::stream::ClaudeStream;
+use crate::client::headless::adapter::{Command, LaunchContext};
 use crate::client::headless::connection::Connection;
 use crate::client::headless::turn_log::text;
 
@@ -13,21 +13,23 @@ const NOBODY_TO_ASK: &str = "This needs a person's approval, and this agent has 
 
 pub struct Control<'a> {
     connection: Connection<'a>,
-    /// An administrator's `managed-mcp.json` chooses its MCP servers, so it has no bridge.
+    /// Whether an administrator's `managed-mcp.json` chooses the MCP servers. The turn then has no
+    /// bridge.
     pub has_managed_servers: bool,
 }
 
 impl<'a> Control<'a> {
-    pub fn start(setting: &'a Setting, command: &Command) -> Result<Self> {
-        let mut connection = setting.start(command)?;
+    pub fn start(context: &'a LaunchContext, command: &Command) -> Result<Self> {
+        let mut connection = context.start(command)?;
         connection.on_stderr = |line, log| {
             log.is_lost |= line.contains("No conversation found with session ID");
-            log.complained(line);
+            log.diagnostic(line);
         };
         Ok(Self { connection, has_managed_servers: false })
     }
 
-    /// Makes a request before the prompt. Each is answered before the next, so its name is its id.
+    /// Makes a control request before the prompt. Requests are sent one at a time, so the name also
+    /// serves as the id.
     pub async fn request(&mut self, name: &str, mut request: Value) -> Result<Value> {
         request["subtype"] = name.into();
         self.connection
@@ -42,15 +44,15 @@ impl<'a> Control<'a> {
                 let cause = format!("Claude Code refused {name}: {}", text(&response["error"]));
                 return Err(Error::new(Code::ClientFailed, cause + ". It may need an upgrade."));
             }
-            // It has failed to start, and says why as a turn's result.
+            // A client that fails to start reports the reason as a turn's result.
             if let Some(cause) = message["errors"][0].as_str() {
-                self.connection.setting.log().complained(cause);
+                self.connection.context.log().diagnostic(cause);
             }
         }
     }
 
     pub async fn run_turn(mut self, prompt: &str, guards: &Guards) -> Result<()> {
-        let (setting, mut stream) = (self.connection.setting, Stream::default());
+        let (context, mut stream) = (self.connection.context, ClaudeStream::default());
         self.connection
             .send(&json!({ "type": "user", "message": { "role": "user", "content": prompt } }));
         let mut has_result = false;
@@ -62,9 +64,10 @@ impl<'a> Control<'a> {
             match text(&event["type"]) {
                 "control_request" => self.answer(&event, guards).await,
                 kind => {
-                    stream.event(&event, &mut setting.log());
+                    stream.event(&event, &mut context.log());
                     if kind == "result" {
-                        // It exits once its background work is done, perhaps with another result.
+                        // The client exits once its background work is done, perhaps after another
+                        // result.
                         has_result = true;
                         self.connection.close_input();
                     }
@@ -78,7 +81,7 @@ impl<'a> Control<'a> {
         let success = |response| json!({ "subtype": "success", "response": response });
         let mut response = match text(&request["subtype"]) {
             "can_use_tool" => success(json!({ "behavior": "deny", "message": NOBODY_TO_ASK })),
-            "hook_callback" => success(guards.run(request, self.connection.setting).await),
+            "hook_callback" => success(guards.run(request, self.connection.context).await),
             _ => json!({ "subtype": "error", "error": "not supported" }),
         };
         response["request_id"] = event["request_id"].clone();

@@ -1,7 +1,8 @@
 //! The user's `PreToolUse` hooks, in a turn whose other hooks are off.
 //!
-//! Such a hook can refuse a read, so it is one of the user's restrictions. Claude Code turns hooks
-//! off only all together, so it calls back for each of these, and Crewline runs it.
+//! Such a hook can refuse a read, so it is one of the user's restrictions. Claude Code can only
+//! turn all hooks off at once, so Crewline registers a callback for each of these hooks and runs it
+//! itself.
 
 use std::path::Path;
 use std::time::Duration;
@@ -13,7 +14,7 @@ use tokio::io::AsyncWriteExt;
 use super::control::Control;
 use super::rules;
 use super::settings::env_of;
-use crate::client::headless::adapter::{Command, Setting};
+use crate::client::headless::adapter::{Command, LaunchContext};
 use crate::client::headless::turn_log::{items, text};
 use crate::git::globs::Globs;
 use crate::sys::process::Vars;
@@ -24,14 +25,14 @@ const TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
 pub struct Guards {
-    /// As Claude Code lists them, each with its plugin's folder as `root`.
+    /// The hooks as Claude Code lists them. A plugin's hook also has the plugin's folder as `root`.
     hooks: Vec<Value>,
     /// The variables of the user's settings, which hooks are given.
     env: Vars,
 }
 
 impl Guards {
-    /// `loaded` is the answer to `get_settings`.
+    /// Lists the user's `PreToolUse` hooks. `loaded` is the response to `get_settings`.
     pub async fn find(control: &mut Control<'_>, loaded: &Value) -> Result<Self> {
         let turns_hooks_off = |source: &Value| {
             let settings = &source["settings"];
@@ -67,22 +68,22 @@ impl Guards {
     }
 
     /// Answers a callback. A hook that cannot be run refuses the call.
-    pub async fn run(&self, callback: &Value, setting: &Setting) -> Value {
+    pub async fn run(&self, callback: &Value, context: &LaunchContext) -> Value {
         let block = |reason: &str| json!({ "decision": "block", "reason": reason });
         let index = text(&callback["callback_id"]).parse().unwrap_or(usize::MAX);
         let (hook, input) = (self.hooks.get(index).unwrap_or(&Value::Null), &callback["input"]);
         match text(&hook["type"]) {
-            _ if !meets_condition(hook, input, setting) => return json!({}),
+            _ if !meets_condition(hook, input, context) => return json!({}),
             "command" => {}
-            // As in a window, an address that fails or does not answer refuses nothing.
-            "http" => return self.post(hook, input, setting).await.unwrap_or_else(|| json!({})),
+            // As in a window, an HTTP hook that fails or times out does not block the call.
+            "http" => return self.post(hook, input, context).await.unwrap_or_else(|| json!({})),
             _ => {
                 return block(
                     "A hook guards this tool, and a read-only turn can run only command and http hooks.",
                 );
             }
         }
-        let ran = tokio::time::timeout(TIMEOUT, self.execute(hook, input, setting));
+        let ran = tokio::time::timeout(TIMEOUT, self.execute(hook, input, context));
         match ran.await {
             Ok(Ok(ran)) if ran.status.code() == Some(BLOCK) => {
                 block(&String::from_utf8_lossy(&ran.stderr))
@@ -98,7 +99,7 @@ impl Guards {
         }
     }
 
-    async fn post(&self, hook: &Value, input: &Value, setting: &Setting) -> Option<Value> {
+    async fn post(&self, hook: &Value, input: &Value, context: &LaunchContext) -> Option<Value> {
         let config = &hook["editable"]["config"];
         let url = config["url"].as_str().or(hook["commandText"].as_str())?;
         let tls = crate::link::tls::config(crate::link::tls::system_roots()).ok()?;
@@ -111,7 +112,7 @@ impl Guards {
         for (name, value) in config["headers"].as_object().into_iter().flatten() {
             let fill = |value: String, name: &Value| {
                 let name = text(name);
-                let set = self.env.get(name).or(setting.vars.get(name)).map_or("", String::as_str);
+                let set = self.env.get(name).or(context.vars.get(name)).map_or("", String::as_str);
                 value.replace(&format!("${{{name}}}"), set).replace(&format!("${name}"), set)
             };
             let allowed = items(&config["allowedEnvVars"]).iter();
@@ -126,9 +127,9 @@ impl Guards {
         &self,
         hook: &Value,
         input: &Value,
-        setting: &Setting,
+        context: &LaunchContext,
     ) -> std::io::Result<std::process::Output> {
-        let (project, root) = (setting.binding.cwd.to_string_lossy(), text(&hook["root"]));
+        let (project, root) = (context.binding.cwd.to_string_lossy(), text(&hook["root"]));
         let places = [("CLAUDE_PROJECT_DIR", project.as_ref()), ("CLAUDE_PLUGIN_ROOT", root)];
         let config = &hook["editable"]["config"];
         // With `args` there is no shell, and Claude Code fills the two folders in itself.
@@ -147,7 +148,7 @@ impl Guards {
         command.vars.clone_from(&self.env);
         command.vars.extend(places.map(|(name, path)| (name.to_owned(), path.to_owned())));
         let mut child =
-            setting.process(Path::new(&program), &command).kill_on_drop(true).spawn()?;
+            context.process(Path::new(&program), &command).kill_on_drop(true).spawn()?;
         if let Some(mut stdin) = child.stdin.take() {
             // A hook need not read its input.
             let _ = stdin.write_all(input.to_string().as_bytes()).await;
@@ -156,20 +157,20 @@ impl Guards {
     }
 }
 
-/// Whether a call matches the hook's `if`, which a callback cannot have. One that is not understood
-/// counts as met.
-fn meets_condition(hook: &Value, input: &Value, setting: &Setting) -> bool {
+/// Whether a call matches the hook's `if` condition. It is checked here because a callback cannot
+/// have a condition. A condition that is not understood counts as met.
+fn meets_condition(hook: &Value, input: &Value, context: &LaunchContext) -> bool {
     let Some(rule) = hook["editable"]["config"]["if"].as_str() else { return true };
     let (tool, pattern) = rule.trim_end_matches(')').split_once('(').unwrap_or((rule, "*"));
     if input["tool_name"] != tool {
         return tool.contains('*');
     }
     let Some(path) = input["tool_input"]["file_path"].as_str() else { return true };
-    let home = Path::new(setting.vars.get("HOME").map_or("", String::as_str));
-    let (mut globs, projects) = (Globs::default(), rules::project_folders(&setting.binding));
+    let home = Path::new(context.vars.get("HOME").map_or("", String::as_str));
+    let (mut globs, projects) = (Globs::default(), rules::project_folders(&context.binding));
     for anchor in projects.iter().cloned().chain([home.join(".claude")]) {
         crate::clients::claude::read_rules::add_rule(&mut globs, pattern, home, &anchor, &projects);
     }
-    let path = setting.binding.cwd.join(path);
+    let path = context.binding.cwd.join(path);
     globs.denies(&path) || globs.denies(&crate::home::folder::resolved(&path))
 }

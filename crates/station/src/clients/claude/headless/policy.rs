@@ -1,11 +1,11 @@
-//! What a company's managed settings keep Crewline from doing in Claude Code, for `doctor`.
+//! `doctor`'s checks for managed settings that restrict Crewline in Claude Code.
 
 use serde_json::Value;
 
 use crate::client::checks::Check;
 use crate::client::headless::turn_log::items;
 
-/// `loaded` is the answer to `get_settings`.
+/// Checks the managed settings. `loaded` is the response to `get_settings`.
 pub fn checks(loaded: &Value, has_managed_servers: bool) -> Vec<Check> {
     let mut checks = Vec::new();
     if has_managed_servers {
@@ -25,10 +25,10 @@ pub fn checks(loaded: &Value, has_managed_servers: bool) -> Vec<Check> {
     } else {
         (policy[strict].is_array() && !lists_skills_dir(strict)).then_some((strict, "add it to"))
     };
-    checks.extend(blocker.map(|(setting, change)| {
+    checks.extend(blocker.map(|(key, change)| {
         Check::failed(
             "policy",
-            format!("the managed setting {setting} blocks Crewline's plugin, so windows cannot join"),
+            format!("the managed setting {key} blocks Crewline's plugin, so windows cannot join"),
             format!(r#"Its source is {{"source":"skills-dir"}}. Ask your administrator to {change} that list."#),
         )
     }));

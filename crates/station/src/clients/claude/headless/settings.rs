@@ -1,4 +1,5 @@
-//! The user's Claude Code files, for the few things that the client does not decide as a window would.
+//! Reading the user's Claude Code settings files, for the few cases in which a headless run would
+//! behave differently from a window.
 
 use std::path::{Path, PathBuf};
 
@@ -7,20 +8,20 @@ use serde_json::{Value, json};
 
 use super::rules;
 use crate::client::headless::Binding;
-use crate::client::headless::adapter::{Setting, merge};
+use crate::client::headless::adapter::{LaunchContext, merge};
 use crate::client::headless::turn_log::{items, text};
 use crate::home::folder;
 use crate::sys::files::settings_in;
 use crate::sys::process::{Vars, var};
 
-/// The later one outranks the earlier.
+/// A project's settings files. The later one overrides the earlier.
 pub const PROJECT_FILES: [&str; 2] = [".claude/settings.json", ".claude/settings.local.json"];
 
-/// The settings that name a command which gives a key or a login.
+/// The settings that name a credential helper: a command that supplies a key or a login.
 pub const HELPERS: [&str; 4] =
     ["apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh"];
 
-pub struct Files {
+pub struct ClaudeFiles {
     /// The user's folder of settings.
     pub dir: PathBuf,
     /// `.claude.json`, where a window keeps the user's answers to its questions.
@@ -28,21 +29,22 @@ pub struct Files {
     binding: Binding,
 }
 
-impl Files {
+impl ClaudeFiles {
     pub fn find(binding: &Binding, vars: &Vars) -> Self {
         let dir = crate::clients::claude::config_dir(|name| var(vars, name)).unwrap_or_default();
         let dir = binding.cwd.join(dir);
         let holder =
             var(vars, crate::clients::claude::CONFIG_VAR).or(var(vars, "HOME")).unwrap_or_default();
-        // Claude Code replaces a file that it cannot read, and so trusts nothing.
+        // Claude Code replaces an unreadable file and then trusts no folder, so treat it as empty.
         let answers =
             settings_in(&binding.cwd.join(holder).join(".claude.json")).unwrap_or_default();
         Self { dir, answers, binding: binding.clone() }
     }
 
-    /// Trust in a folder holds below it, within one repository, and for that repository's worktrees.
+    /// Whether the user trusts the agent's folder. Trust in a folder extends to its subfolders in
+    /// the same repository, and to that repository's worktrees.
     pub fn is_trusted(&self) -> bool {
-        let here = folder::resolved(self.binding.users_folder());
+        let here = folder::resolved(self.binding.user_checkout());
         let top = folder::checkout(&here).unwrap_or_default();
         let above = here.ancestors().take_while(|it| it.starts_with(&top));
         let main = main_checkout(&here);
@@ -63,34 +65,36 @@ impl Files {
 
     fn project_files(&self) -> Vec<PathBuf> {
         let mut folders = rules::project_folders(&self.binding);
-        folders.push(self.binding.users_folder().to_owned());
+        folders.push(self.binding.user_checkout().to_owned());
         folders.extend(main_checkout(&self.binding.cwd));
         folders.dedup();
         folders.iter().flat_map(|folder| PROJECT_FILES.map(|file| folder.join(file))).collect()
     }
 
     /// The settings that Crewline adds to the user's, for a turn or a window.
-    pub fn additions(&self, setting: &Setting) -> Result<Value> {
+    pub fn additions(&self, context: &LaunchContext) -> Result<Value> {
         let mut added = json!({});
-        let left_behind = PROJECT_FILES.map(|file| self.binding.left_behind(file));
-        if left_behind.iter().any(Option::is_some) && self.is_trusted() {
-            let (source, mut project) = (self.binding.users_folder(), json!({}));
+        let missing_from_worktree =
+            PROJECT_FILES.map(|file| self.binding.missing_from_worktree(file));
+        if missing_from_worktree.iter().any(Option::is_some) && self.is_trusted() {
+            let (source, mut project) = (self.binding.user_checkout(), json!({}));
             for file in PROJECT_FILES {
                 merge(&mut project, settings_in(&source.join(file))?);
             }
-            added = way_to_the_model(&project);
+            added = model_settings(&project);
             merge(&mut added, json!({ "sandbox": project["sandbox"] }));
             let mut guards = Vec::new();
-            for path in left_behind.iter().flatten() {
+            for path in missing_from_worktree.iter().flatten() {
                 let groups = settings_in(path)?["hooks"]["PreToolUse"].take();
                 guards.extend(items(&groups).iter().map(|group| run_from(source, group.clone())));
             }
             added["hooks"] = json!({ "PreToolUse": guards });
         }
-        let hidden = setting.hidden_paths();
-        let mut deny: Vec<_> = hidden.iter().flat_map(|path| rules::hiding(path)).collect();
+        let hidden = context.hidden_paths();
+        let mut deny: Vec<_> = hidden.iter().flat_map(|path| rules::deny_path(path)).collect();
         let mut ask = Vec::new();
-        // A project's restrictions hold even if it is not trusted, and in a worktree that lacks them.
+        // A project's restrictions hold even if it is not trusted, and in a worktree that lacks
+        // them.
         let anchors = rules::project_folders(&self.binding);
         for path in self.project_files() {
             let permissions = settings_in(&path)?["permissions"].take();
@@ -104,7 +108,8 @@ impl Files {
         Ok(added)
     }
 
-    /// With no terminal, Claude Code skips a file that is not valid and says nothing.
+    /// Fails if Claude Code skipped a settings file that matters. A headless run skips an invalid
+    /// file silently.
     pub fn refuse_skipped(&self, loaded: &Value) -> Result<()> {
         let mut expected = vec![("userSettings", self.dir.join("settings.json"))];
         if self.is_trusted() {
@@ -113,11 +118,11 @@ impl Files {
         }
         for (source, path) in expected {
             let settings = settings_in(&path)?;
-            let matters = ["env", "permissions", "model", "hooks"].iter().chain(&HELPERS);
-            let matters = matters.into_iter().any(|key| settings.get(key).is_some());
+            let is_relevant = ["env", "permissions", "model", "hooks"].iter().chain(&HELPERS);
+            let is_relevant = is_relevant.into_iter().any(|key| settings.get(key).is_some());
             // In the home folder, the project's file is the user's.
             let is_the_users = source != "userSettings" && path.parent() == Some(&self.dir);
-            if matters
+            if is_relevant
                 && !is_the_users
                 && !items(&loaded["sources"]).iter().any(|it| it["source"] == source)
             {
@@ -131,7 +136,8 @@ impl Files {
     }
 }
 
-/// Has a group's hooks find their scripts in the user's checkout, since a worktree may lack them.
+/// Makes a group's hooks run their scripts from the user's checkout, since a worktree may lack
+/// them.
 fn run_from(source: &Path, mut group: Value) -> Value {
     let folder = crate::util::shell_word(&source.to_string_lossy());
     for hook in group.get_mut("hooks").and_then(Value::as_array_mut).into_iter().flatten() {
@@ -145,7 +151,7 @@ fn run_from(source: &Path, mut group: Value) -> Value {
 }
 
 /// The settings that choose the provider, the account and the model.
-pub fn way_to_the_model(settings: &Value) -> Value {
+pub fn model_settings(settings: &Value) -> Value {
     let keys =
         ["env", "model", "effortLevel", "modelOverrides", "forceLoginMethod", "forceLoginOrgUUID"];
     let kept =

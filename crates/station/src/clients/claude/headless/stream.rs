@@ -6,27 +6,24 @@ use crewline_protocol::ops::{Blocker, FailureCause};
 use serde_json::Value;
 
 use crate::client::blockers::{in_response, usage_limit};
-use crate::client::headless::turn_log::{Count, TurnLog, items, sum, text};
+use crate::client::headless::turn_log::{TokenUsage, TurnLog, items, sum, text};
 
 #[derive(Default)]
-pub struct Stream {
-    /// Each open call's tool, by its id.
+pub struct ClaudeStream {
+    /// The tool name of each unfinished call, by call id.
     calls: HashMap<String, String>,
-    /// A limit that it has reached. It may still go on, by paying for extra use.
+    /// The usage limit that was reached, if any. The turn may still continue on paid extra usage.
     limit: Option<Blocker>,
 }
 
-impl Stream {
+impl ClaudeStream {
     pub fn event(&mut self, event: &Value, log: &mut TurnLog) {
         match (text(&event["type"]), text(&event["subtype"])) {
             ("system", "init") => {
                 log.conversation = event["session_id"].as_str().map(str::to_owned)
             }
             ("system", "api_retry") => {
-                log.complained(&format!(
-                    "the API failed ({}), and is tried again",
-                    text(&event["error"])
-                ));
+                log.diagnostic(&format!("the API failed ({}); retrying", text(&event["error"])));
             }
             ("assistant" | "user", _) => {
                 items(&event["message"]["content"]).iter().for_each(|it| self.block(it, log))
@@ -57,7 +54,7 @@ impl Stream {
                         log.denied(&format!("{tool}, which it does not have"));
                     }
                     true => log.tool_failed(said),
-                    // Loading a tool's description is no progress.
+                    // Loading a tool's description does not count as progress.
                     false if tool == "ToolSearch" => {}
                     false => log.tool_worked(),
                 }
@@ -89,7 +86,7 @@ fn result(event: &Value, limit: Option<Blocker>, log: &mut TurnLog) {
         let causes = [&event["result"], &event["errors"][0], &event["subtype"]];
         log.failed(causes.into_iter().find_map(Value::as_str).unwrap_or_default());
     }
-    let count = |(model, used): (&String, &Value)| Count {
+    let count = |(model, used): (&String, &Value)| TokenUsage {
         model: Some(model.clone()),
         input: sum(used, &["inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens"]),
         output: used["outputTokens"].as_i64(),

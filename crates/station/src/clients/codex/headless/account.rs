@@ -6,12 +6,13 @@ use crewline_protocol::ops::ClientAccount;
 use serde_json::Value;
 
 use super::{CONFIG, KEY_VAR, own_config, parse};
-use crate::client::headless::adapter::{Setting, endpoint_of};
+use crate::client::headless::adapter::{LaunchContext, endpoint_of};
 use crate::client::headless::turn_log::text;
 use crate::client::headless::variables::{named_in, named_in_command, patterns};
 use crate::sys::process::Vars;
 
-/// Codex's own variables, those that a provider's settings name, and those of a cloud in use.
+/// Lists the account variables: Codex's own, those that a provider's settings name, and those of
+/// the cloud provider in use.
 pub fn vars(cwd: &Path, all: &Vars) -> Vec<String> {
     let mut names = patterns("CODEX_* OPENAI_* AZURE_OPENAI_*");
     let system = [CONFIG, "managed_config.toml", "requirements.toml"];
@@ -35,8 +36,8 @@ pub fn provider(config: &Value) -> &str {
     config["model_provider"].as_str().unwrap_or("openai")
 }
 
-/// `config` and `login` are the app-server's own reports.
-pub fn describe(config: &Value, login: &Value, setting: &Setting) -> ClientAccount {
+/// Describes the account. `config` and `login` are the app-server's own reports.
+pub fn describe(config: &Value, login: &Value, context: &LaunchContext) -> ClientAccount {
     let id = provider(config);
     let defined = &config["model_providers"][id];
     let url = if id == "openai" { &config["openai_base_url"] } else { &defined["base_url"] };
@@ -48,7 +49,7 @@ pub fn describe(config: &Value, login: &Value, setting: &Setting) -> ClientAccou
         (_, "chatgpt") => Some(format!("your ChatGPT {} login", text(&login["planType"]))),
         (_, "amazonBedrock") => {
             let profile = defined["aws"]["profile"].as_str();
-            let profile = profile.or(setting.vars.get("AWS_PROFILE").map(String::as_str));
+            let profile = profile.or(context.vars.get("AWS_PROFILE").map(String::as_str));
             profile.map(|profile| format!("the profile {profile}"))
         }
         _ => None,
@@ -57,6 +58,6 @@ pub fn describe(config: &Value, login: &Value, setting: &Setting) -> ClientAccou
         provider: Some(if id == "openai" { "OpenAI" } else { id }.to_owned()),
         endpoint: endpoint_of(text(url)),
         login,
-        model: setting.binding.model.as_deref().or(config["model"].as_str()).map(str::to_owned),
+        model: context.binding.model.as_deref().or(config["model"].as_str()).map(str::to_owned),
     }
 }

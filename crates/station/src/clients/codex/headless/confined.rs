@@ -1,8 +1,8 @@
-//! What a confined Codex is run with.
+//! The flags, home and folder of a confined Codex.
 //!
-//! Codex reads files only by running commands, so it gets no files at all. No flag keeps the user's
-//! instructions and skills from its model, so it is given a home and a folder that have none. Its
-//! threads stay in that home, where no window of the user's resumes them or learns from them.
+//! Codex reads files only by running commands, so it gets no files at all. No flag hides the user's
+//! instructions and skills from the model, so Codex is given a home and a folder that have none.
+//! Its threads stay in that home, where the user's windows cannot resume them or learn from them.
 
 use std::io::ErrorKind;
 use std::os::unix::fs::symlink;
@@ -11,12 +11,12 @@ use std::path::Path;
 use crewline_protocol::{Code, Error, Result};
 use toml_edit::DocumentMut;
 
-use crate::client::headless::adapter::{Command, Setting};
+use crate::client::headless::adapter::{Command, LaunchContext};
 use crate::clients::codex::install::CONFIG;
 use crate::sys::files::{make_private, write_private};
 use crate::sys::process::var;
 
-/// Of the user's settings, only the way to the model.
+/// The user's settings that are kept: only those needed to reach the model.
 const KEPT_SETTINGS: [&str; 13] = [
     "analytics",
     "chatgpt_base_url",
@@ -33,13 +33,14 @@ const KEPT_SETTINGS: [&str; 13] = [
     "service_tier",
 ];
 
-/// Of the user's home, only what a version manager needs to find Codex, and a cloud's sign-in.
+/// The entries of the user's home that are linked in: only what a version manager needs to find
+/// Codex, and cloud credentials.
 const KEPT_IN_HOME: [&str; 8] =
     [".asdf", ".aws", ".azure", ".config", ".local", ".nodenv", ".tool-versions", ".volta"];
 
 const LOGIN: &str = "auth.json";
 
-/// Codex refuses a name that it does not know.
+/// The features to disable. Codex fails on a name that it does not know.
 const FEATURES_OFF: [&str; 17] = [
     "apps",
     "browser_use",
@@ -73,25 +74,26 @@ const OVERRIDES: [&str; 9] = [
     r#"web_search="disabled""#,
 ];
 
-/// `config` is the user's, from the file at `path`.
-pub fn tighten(
-    setting: &Setting,
+/// Restricts `command` for a confined turn. `config` is the user's config, read from `path`.
+pub fn restrict(
+    context: &LaunchContext,
     command: &mut Command,
     path: &Path,
     config: &DocumentMut,
 ) -> Result<()> {
-    let login = setting.binding.cwd.join(path).with_file_name(LOGIN);
-    check_login(setting, &login, config)?;
-    // Beside the scratch folder, which lasts for only one turn.
-    let home = setting.scratch.with_file_name("confined-home");
+    let login = context.binding.cwd.join(path).with_file_name(LOGIN);
+    check_login(context, &login, config)?;
+    // The home is beside the scratch folder, because the scratch folder lasts for only one turn.
+    let home = context.scratch.with_file_name("confined-home");
     let (own, empty) = (home.join(".codex"), home.join("empty"));
     [&own, &empty].into_iter().try_for_each(|dir| make_private(dir))?;
     let mut kept = config.clone();
     kept.retain(|key, _| KEPT_SETTINGS.contains(&key));
     write_private(&own.join(CONFIG), &kept.to_string())?;
-    // No copy, since a renewed token must reach the user's other Codexes.
+    // Link the login instead of copying it, since a refreshed token must reach the user's other
+    // Codex processes.
     link(&login, &own.join(LOGIN))?;
-    if let Some(user) = var(&setting.vars, "HOME").map(Path::new) {
+    if let Some(user) = var(&context.vars, "HOME").map(Path::new) {
         KEPT_IN_HOME.iter().try_for_each(|name| link(&user.join(name), &home.join(name)))?;
     }
 
@@ -102,18 +104,19 @@ pub fn tighten(
     for feature in FEATURES_OFF {
         command.args(["--disable", feature]);
     }
-    for setting in OVERRIDES {
-        command.args(["-c", setting]);
+    for assignment in OVERRIDES {
+        command.args(["-c", assignment]);
     }
     Ok(())
 }
 
-/// A login in the keyring belongs to the home in which it was made.
-fn check_login(setting: &Setting, login: &Path, config: &DocumentMut) -> Result<()> {
+/// Fails if the login is only in the keyring. Such a login is tied to the home in which it was
+/// made.
+fn check_login(context: &LaunchContext, login: &Path, config: &DocumentMut) -> Result<()> {
     let text = |key| config.get(key).and_then(|it| it.as_str());
     let is_in_keyring = matches!(text("cli_auth_credentials_store"), Some("keyring" | "auto"));
     let is_needed = text("model_provider").is_none_or(|it| it == "openai")
-        && var(&setting.vars, crate::clients::codex::headless::KEY_VAR).is_none();
+        && var(&context.vars, crate::clients::codex::headless::KEY_VAR).is_none();
     if is_in_keyring && is_needed && !login.exists() {
         let hint = "Set `cli_auth_credentials_store` to \"file\" and run `codex login`, or set \
              CODEX_API_KEY.";
@@ -123,7 +126,7 @@ fn check_login(setting: &Setting, login: &Path, config: &DocumentMut) -> Result<
     Ok(())
 }
 
-/// In place of an earlier turn's link, which may lead to another home.
+/// Creates a symlink, replacing an earlier turn's link, which may point to another home.
 fn link(target: &Path, at: &Path) -> Result<()> {
     if at.is_symlink() {
         std::fs::remove_file(at).map_err(|cause| Error::file("delete", at, cause))?;

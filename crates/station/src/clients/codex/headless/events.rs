@@ -6,23 +6,23 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use crate::client::headless::rpc::Handler;
-use crate::client::headless::turn_log::{Count, TurnLog, items, text};
+use crate::client::headless::turn_log::{TokenUsage, TurnLog, items, text};
 use crate::clients::codex::blockers::{in_turn_error, reset_time};
 
 /// What a command prints when the sandbox stops it, on Linux and on macOS.
-const SANDBOX_SIGNS: [&str; 2] = ["Read-only file system", "Operation not permitted"];
+const SANDBOX_ERRORS: [&str; 2] = ["Read-only file system", "Operation not permitted"];
 
 #[derive(Default)]
 pub struct Events {
     /// The turn's thread. Subagents have threads of their own.
     pub thread: String,
     pub model: Option<String>,
-    /// The file in which Codex records that thread.
+    /// The file in which Codex records the turn's thread.
     pub rollout: PathBuf,
     pub has_ended: bool,
     has_started: bool,
     resets_at: Option<i64>,
-    /// Each thread's total use, since a report can come twice.
+    /// Each thread's last reported total usage. It is used to skip duplicate reports.
     totals: HashMap<String, Value>,
 }
 
@@ -38,8 +38,8 @@ impl Handler for Events {
                 log.called("shell", &params["item"]["command"])
             }
             "item/completed" => item(&params["item"], log),
-            // Such as an attempt to reconnect, of which there is no last.
-            "error" => log.complained(text(&params["error"]["message"])),
+            // These include reconnection attempts, which can go on forever.
+            "error" => log.diagnostic(text(&params["error"]["message"])),
             "turn/completed" => {
                 let turn = &params["turn"];
                 (self.has_ended, log.has_succeeded) = (true, turn["status"] == "completed");
@@ -57,7 +57,7 @@ impl Handler for Events {
             "item/commandExecution/requestApproval" => {
                 (text(&params["command"]), json!({ "decision": "decline" }))
             }
-            // The request has no paths. Its item has, and is logged as declined.
+            // The request has no paths, so it is not logged. Its item is logged as declined.
             "item/fileChange/requestApproval" => return Some(json!({ "decision": "decline" })),
             "item/permissions/requestApproval" => {
                 ("more permissions", json!({ "permissions": {} }))
@@ -74,7 +74,8 @@ impl Handler for Events {
 }
 
 impl Events {
-    /// Adds up each request's own use, because a full context sets the thread's total to zero.
+    /// Adds one request's usage to the log. The thread's total is not used, because a full context
+    /// resets it to zero.
     fn count(&mut self, thread: &str, usage: &Value, log: &mut TurnLog) {
         let earlier = self.totals.insert(thread.to_owned(), usage["total"].clone());
         if !self.has_started || earlier.as_ref() == Some(&usage["total"]) {
@@ -84,7 +85,7 @@ impl Events {
         let add = |sum: Option<i64>, field: &str| {
             sum.into_iter().chain(usage["last"][field].as_i64()).reduce(i64::saturating_add)
         };
-        log.usage.push(Count {
+        log.usage.push(TokenUsage {
             model: self.model.clone(),
             input: add(so_far.input, "inputTokens"),
             output: add(so_far.output, "outputTokens"),
@@ -100,7 +101,7 @@ fn item(item: &Value, log: &mut TurnLog) {
         "agentMessage" => log.said(text(&item["text"])),
         "commandExecution" => {
             let mut printed = text(&item["aggregatedOutput"]).lines();
-            match printed.find(|line| SANDBOX_SIGNS.iter().any(|sign| line.contains(sign))) {
+            match printed.find(|line| SANDBOX_ERRORS.iter().any(|sign| line.contains(sign))) {
                 _ if item["exitCode"] == 0 => log.tool_worked(),
                 Some(line) => log.denied(line),
                 None if status == "declined" => {}
@@ -130,14 +131,15 @@ fn item(item: &Value, log: &mut TurnLog) {
     }
 }
 
-/// Logs the latest turn's calls that the sandbox stopped at once, for which no item is reported.
+/// Logs the latest turn's calls that the sandbox stopped immediately. Codex reports no item for
+/// those.
 pub fn read_denials(rollout: &Path, log: &mut TurnLog) {
     let rows = crate::sys::files::last_json_rows(rollout);
     let turn =
         rows.rsplit(|row| row["payload"]["type"] == "task_started").next().unwrap_or_default();
     for output in turn.iter().map(|row| row["payload"]["output"].to_string()) {
         let is_a_denial = |line: &&str| {
-            line.starts_with("patch rejected") || SANDBOX_SIGNS.iter().any(|it| line.contains(it))
+            line.starts_with("patch rejected") || SANDBOX_ERRORS.iter().any(|it| line.contains(it))
         };
         let denial = output.trim_matches('"').split("\\n").find(is_a_denial);
         let has_failed = output.starts_with("\"patch rejected")
@@ -157,6 +159,6 @@ pub fn read_log(line: &str, log: &mut TurnLog) {
         // Crewline's own refusal, which has been logged with what was refused.
         Some(why) if why.contains("rejected by user") => {}
         Some(why) if is_a_denial(why) => log.denied(why),
-        _ => log.complained(line),
+        _ => log.diagnostic(line),
     }
 }

@@ -1,7 +1,8 @@
-//! Codex, over an app-server of the turn's own.
+//! Running Codex headless, through an app-server that is started for the turn.
 //!
-//! The app-server loads the user's settings, rules and login as it does for a window. It is asked
-//! for the result, and the thread gets a permission profile that is made from the user's.
+//! The app-server loads the user's settings, rules and login as it does for a window. Crewline
+//! reads the effective settings from it, and gives the thread a permission profile derived from the
+//! user's.
 
 mod account;
 mod confined;
@@ -20,7 +21,7 @@ use toml_edit::DocumentMut;
 use self::events::Events;
 use super::install::CONFIG;
 use crate::client::headless::Binding;
-use crate::client::headless::adapter::{Adapter, Command, Driver, Setting, TurnSetting};
+use crate::client::headless::adapter::{Adapter, Command, Driver, LaunchContext, TurnInput};
 use crate::client::headless::rpc::Rpc;
 use crate::client::headless::turn_log::text;
 use crate::home::config::not_toml;
@@ -35,13 +36,14 @@ pub const ADAPTER: Adapter = Adapter {
     driver: &Codex,
 };
 
-/// A key for a machine with no login. Only `codex exec` reads it by itself.
+/// The variable with an API key for a machine with no login. Only `codex exec` reads it
+/// automatically.
 const KEY_VAR: &str = "CODEX_API_KEY";
 
 struct Codex;
 
 /// An app-server that is ready for a thread.
-struct Server<'a> {
+struct CodexServer<'a> {
     rpc: Rpc<'a, Events>,
     /// The settings in force in the agent's folder.
     config: Value,
@@ -53,53 +55,53 @@ impl Driver for Codex {
         account::vars(&binding.cwd, all)
     }
 
-    async fn account(&self, setting: &Setting) -> Result<ClientAccount> {
-        let (server, login) = Server::signed_in(setting).await?;
-        permissions::for_thread(setting, &server.config)?;
-        let account = account::describe(&server.config, &login, setting);
+    async fn account(&self, context: &LaunchContext) -> Result<ClientAccount> {
+        let (server, login) = CodexServer::signed_in(context).await?;
+        permissions::for_thread(context, &server.config)?;
+        let account = account::describe(&server.config, &login, context);
         server.rpc.connection.close().await;
         Ok(account)
     }
 
-    async fn run_turn(&self, setting: &Setting, turn: &TurnSetting) -> Result<()> {
-        let (mut server, _) = Server::signed_in(setting).await?;
-        let thread = server.open_thread(setting, turn).await?;
+    async fn run_turn(&self, context: &LaunchContext, turn: &TurnInput) -> Result<()> {
+        let (mut server, _) = CodexServer::signed_in(context).await?;
+        let thread = server.open_thread(context, turn).await?;
         server.rpc.handler.thread.clone_from(&thread);
         let input = json!([{ "type": "text", "text": turn.prompt }]);
         server.rpc.call("turn/start", json!({ "threadId": thread, "input": input })).await?;
-        setting.log().conversation = Some(thread.clone());
+        context.log().conversation = Some(thread.clone());
         while !server.rpc.handler.has_ended {
             server.rpc.receive().await?;
         }
-        events::read_denials(&server.rpc.handler.rollout, &mut setting.log());
+        events::read_denials(&server.rpc.handler.rollout, &mut context.log());
         // If this fails, `after_turn` tries again.
         let is_archived = server.set_archived(&thread, true).await.unwrap_or(false);
-        setting.log().is_put_away = is_archived;
+        context.log().is_archived = is_archived;
         server.rpc.connection.close().await;
         Ok(())
     }
 
-    async fn after_turn(&self, setting: &Setting) -> Result<()> {
+    async fn after_turn(&self, context: &LaunchContext) -> Result<()> {
         let thread = {
-            let log = setting.log();
-            let thread = log.conversation.clone().or(setting.conversation.clone());
-            thread.filter(|_| !log.is_put_away && !log.is_lost && !setting.is_confined)
+            let log = context.log();
+            let thread = log.conversation.clone().or(context.conversation.clone());
+            thread.filter(|_| !log.is_archived && !log.is_lost && !context.is_confined)
         };
         let Some(thread) = thread else { return Ok(()) };
-        let mut server = Server::start(setting, &[]).await?;
+        let mut server = CodexServer::start(context, &[]).await?;
         server.set_archived(&thread, true).await?;
         server.rpc.connection.close().await;
         Ok(())
     }
 
-    async fn window(&self, setting: &Setting) -> Result<Command> {
-        let mut server = Server::start(setting, &[]).await?;
+    async fn window(&self, context: &LaunchContext) -> Result<Command> {
+        let mut server = CodexServer::start(context, &[]).await?;
         // These flags also keep the window off the shared daemon, which has another terminal's
         // variables and would hold the thread for a minute after the window closes.
-        let mut command = overrides::as_flags(&permissions::for_thread(setting, &server.config)?);
-        let model = setting.binding.model.as_deref().or(server.config["model"].as_str());
+        let mut command = overrides::as_flags(&permissions::for_thread(context, &server.config)?);
+        let model = context.binding.model.as_deref().or(server.config["model"].as_str());
         command.option("--model", model);
-        if let Some(thread) = &setting.conversation {
+        if let Some(thread) = &context.conversation {
             server.set_archived(thread, false).await?;
             command.args(["resume", "--", thread]);
         }
@@ -107,28 +109,28 @@ impl Driver for Codex {
         Ok(command)
     }
 
-    async fn check(&self, setting: &Setting, turn: &TurnSetting) -> Result<()> {
-        let (mut server, _) = Server::signed_in(setting).await?;
-        // It reads the whole request before it looks for the thread, which it does not have.
-        let opened = server.open_thread(setting, turn).await;
+    async fn check(&self, context: &LaunchContext, turn: &TurnInput) -> Result<()> {
+        let (mut server, _) = CodexServer::signed_in(context).await?;
+        // The app-server validates the whole request before it fails to find the thread.
+        let opened = server.open_thread(context, turn).await;
         server.rpc.connection.close().await;
-        if setting.log().is_lost { Ok(()) } else { opened.map(drop) }
+        if context.log().is_lost { Ok(()) } else { opened.map(drop) }
     }
 }
 
-impl<'a> Server<'a> {
-    async fn start(setting: &'a Setting, flags: &[&str]) -> Result<Self> {
+impl<'a> CodexServer<'a> {
+    async fn start(context: &'a LaunchContext, flags: &[&str]) -> Result<Self> {
         let mut command = Command::of(["app-server"]);
         command.args.extend(flags.iter().map(ToString::to_string));
-        // Its log is read for denials.
+        // The app-server's log is parsed for denials, so it must have no color codes.
         command.var("NO_COLOR", "1");
-        if setting.is_confined {
-            let path = own_config(&setting.vars).unwrap_or_default();
-            confined::tighten(setting, &mut command, &path, &parse(&path)?)?;
+        if context.is_confined {
+            let path = own_config(&context.vars).unwrap_or_default();
+            confined::restrict(context, &mut command, &path, &parse(&path)?)?;
         }
-        let mut connection = setting.start(&command)?;
+        let mut connection = context.start(&command)?;
         connection.on_stderr = events::read_log;
-        connection.log_signs = &["Codex will use the bundled bubblewrap"];
+        connection.log_markers = &["Codex will use the bundled bubblewrap"];
         let mut rpc = Rpc::new(connection, Events::default());
         let client = json!({ "name": "crewline", "version": env!("CARGO_PKG_VERSION") });
         let capabilities = json!({ "experimentalApi": true });
@@ -136,11 +138,14 @@ impl<'a> Server<'a> {
             .await?;
         rpc.notify("initialized");
 
-        let cwd = command.cwd.as_ref().unwrap_or(&setting.binding.cwd);
+        let cwd = command.cwd.as_ref().unwrap_or(&context.binding.cwd);
         let mut config = rpc.call("config/read", json!({ "cwd": cwd })).await?["config"].take();
-        if !setting.is_confined && setting.binding.left_behind(".codex/config.toml").is_some() {
-            // The worktree lacks settings that Git does not track, so those of its source count.
-            let source = json!({ "cwd": setting.binding.users_folder() });
+        if !context.is_confined
+            && context.binding.missing_from_worktree(".codex/config.toml").is_some()
+        {
+            // The worktree lacks settings that Git does not track, so use those of the user's
+            // checkout.
+            let source = json!({ "cwd": context.binding.user_checkout() });
             let servers = config["mcp_servers"].take();
             config = rpc.call("config/read", source).await?["config"].take();
             config["mcp_servers"] = servers;
@@ -148,10 +153,10 @@ impl<'a> Server<'a> {
         Ok(Self { rpc, config })
     }
 
-    /// Also gives the client's report of its login.
-    async fn signed_in(setting: &'a Setting) -> Result<(Self, Value)> {
-        let mut server = Self::start(setting, &[]).await?;
-        // To describe a ChatGPT login it asks OpenAI, and a failure of that need not stop a turn.
+    /// Starts an app-server that is signed in, and also returns its report of the login.
+    async fn signed_in(context: &'a LaunchContext) -> Result<(Self, Value)> {
+        let mut server = Self::start(context, &[]).await?;
+        // Codex contacts OpenAI to describe a ChatGPT login. A failure there need not stop a turn.
         let Ok(mut login) = server.rpc.try_call("account/read", json!({})).await? else {
             return Ok((server, json!({ "type": "unknown" })));
         };
@@ -159,23 +164,24 @@ impl<'a> Server<'a> {
             return Ok((server, login["account"].take()));
         }
         server.rpc.connection.close().await;
-        let key = var(&setting.vars, KEY_VAR).ok_or_else(|| {
+        let key = var(&context.vars, KEY_VAR).ok_or_else(|| {
             Error::new(Code::AccountUnclear, "Codex is not signed in")
                 .hint(format!("Run `codex login`, or set {KEY_VAR}."))
         })?;
-        // The key then stays in its memory, and does not become the user's login.
+        // Keep the key in the app-server's memory, so that it does not become the user's saved
+        // login.
         let in_memory = ["-c", r#"cli_auth_credentials_store="ephemeral""#];
-        let mut server = Self::start(setting, &in_memory).await?;
+        let mut server = Self::start(context, &in_memory).await?;
         server.rpc.call("account/login/start", json!({ "type": "apiKey", "apiKey": key })).await?;
         Ok((server, json!({ "type": KEY_VAR })))
     }
 
-    /// Starts or resumes the thread, and gives its id.
+    /// Starts or resumes the thread, and returns its id.
     ///
     /// The request names no folder, because Codex would then mark that folder as trusted.
-    async fn open_thread(&mut self, setting: &Setting, turn: &TurnSetting) -> Result<String> {
-        let mut request = overrides::for_thread(setting, turn, &self.config)?;
-        let opened = match &setting.conversation {
+    async fn open_thread(&mut self, context: &LaunchContext, turn: &TurnInput) -> Result<String> {
+        let mut request = overrides::for_thread(context, turn, &self.config)?;
+        let opened = match &context.conversation {
             None => self.rpc.call("thread/start", request).await?,
             Some(thread) => {
                 self.set_archived(thread, false).await?;
@@ -185,7 +191,7 @@ impl<'a> Server<'a> {
                 let gone = ["no rollout found", "invalid session id", "model provider"];
                 match self.rpc.try_call("thread/resume", request).await? {
                     Err(error) if gone.iter().any(|sign| error.message.contains(sign)) => {
-                        return Err(setting.lost(&error.message));
+                        return Err(context.lost(&error.message));
                     }
                     opened => opened?,
                 }
@@ -202,8 +208,8 @@ impl<'a> Server<'a> {
         Ok(text(&opened["thread"]["id"]).to_owned())
     }
 
-    /// A thread is archived between turns, or `codex resume --last` would take it for the user's.
-    /// Gives whether that changed anything.
+    /// Archives or unarchives a thread, and returns whether that changed anything. A thread is
+    /// archived between turns, so that the user's `codex resume --last` does not open it.
     async fn set_archived(&mut self, thread: &str, is_archived: bool) -> Result<bool> {
         let method = if is_archived { "thread/archive" } else { "thread/unarchive" };
         Ok(self.rpc.try_call(method, json!({ "threadId": thread })).await?.is_ok())

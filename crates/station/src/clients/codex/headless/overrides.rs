@@ -1,25 +1,25 @@
-//! What Crewline lays over the user's Codex settings, for a thread or a window.
+//! Crewline's overrides of the user's Codex settings, for a thread or a window.
 
 use crewline_protocol::Result;
 use serde_json::{Value, json};
 
 use super::permissions;
-use crate::client::headless::adapter::{Command, Setting, TurnSetting};
+use crate::client::headless::adapter::{Command, LaunchContext, TurnInput};
 use crate::client::headless::environment::BRIDGE_VARS;
 
-/// The request that starts a turn's thread. `users` is the settings in force.
-pub fn for_thread(setting: &Setting, turn: &TurnSetting, users: &Value) -> Result<Value> {
-    let mut config = permissions::for_thread(setting, users)?;
-    config["mcp_servers"] = servers(setting, turn, users);
-    if !setting.writes() {
-        // The sandbox holds none of these.
-        // A whole `features` table would replace that of a confined turn's flags.
+/// Builds the request that starts a turn's thread. `user_config` is the user's effective settings.
+pub fn for_thread(context: &LaunchContext, turn: &TurnInput, user_config: &Value) -> Result<Value> {
+    let mut config = permissions::for_thread(context, user_config)?;
+    config["mcp_servers"] = servers(context, turn, user_config);
+    if !context.writes() {
+        // Plugins, apps and `notify` run outside the sandbox. The keys are dotted, because a whole
+        // `features` table would replace the one that a confined turn's flags set.
         (config["features.plugins"], config["features.apps"]) = (false.into(), false.into());
         config["notify"] = json!([]);
     }
-    let policy = match &users["approval_policy"] {
-        policy if policy == "untrusted" || setting.writes() => policy.clone(),
-        // A hook of the user's could grant a request to leave the sandbox.
+    let policy = match &user_config["approval_policy"] {
+        policy if policy == "untrusted" || context.writes() => policy.clone(),
+        // Never ask for approval, since a user's hook could grant a request to leave the sandbox.
         _ => "never".into(),
     };
     Ok(json!({
@@ -27,31 +27,32 @@ pub fn for_thread(setting: &Setting, turn: &TurnSetting, users: &Value) -> Resul
         "approvalPolicy": policy,
         // Otherwise a reviewing model may decide, and can let a command out of the sandbox.
         "approvalsReviewer": "user",
-        "model": setting.binding.model.as_deref().or(users["model"].as_str()),
+        "model": context.binding.model.as_deref().or(user_config["model"].as_str()),
     }))
 }
 
-/// What Codex is to merge into its own servers: the bridge and, if read-only, no other.
-fn servers(setting: &Setting, turn: &TurnSetting, users: &Value) -> Value {
+/// Builds the MCP server overrides, which add the bridge. A read-only turn also disables every
+/// other server.
+fn servers(context: &LaunchContext, turn: &TurnInput, user_config: &Value) -> Value {
     let (mut servers, mut name) = (json!({}), "crewline");
-    for (server, entry) in users["mcp_servers"].as_object().into_iter().flatten() {
+    for (server, entry) in user_config["mcp_servers"].as_object().into_iter().flatten() {
         // An entry cannot have both an address and a command.
-        let is_in_the_way = server == "crewline" && entry["url"].is_string();
-        if is_in_the_way {
+        let conflicts = server == "crewline" && entry["url"].is_string();
+        if conflicts {
             name = "crewline_turn";
         }
-        if is_in_the_way || !setting.writes() {
+        if conflicts || !context.writes() {
             servers[server] = json!({ "enabled": false });
         }
     }
     servers[name] = json!({
         "command": turn.bridge,
-        "args": setting.bridge_args(),
-        // A confined Codex is in an empty folder, which is not where its mail comes from.
-        "cwd": setting.binding.cwd,
+        "args": context.bridge_args(),
+        // A confined Codex runs in an empty folder, but its mail must come from the agent's folder.
+        "cwd": context.binding.cwd,
         "env_vars": BRIDGE_VARS,
         // An entry that `install` wrote may name another home.
-        "env": { "CREWLINE_HOME": setting.home.path() },
+        "env": { "CREWLINE_HOME": context.home.path() },
         "default_tools_approval_mode": "approve",
         "omit_tools_from": ["deferred"],
         "enabled": true,

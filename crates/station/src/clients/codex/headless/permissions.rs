@@ -1,31 +1,32 @@
 //! The permission profile of a thread: the user's own, made no wider than the agent's mode.
 //!
-//! It always denies a path. Codex then keeps even a command that a rule allows inside the sandbox,
-//! so the user's rules can stay in force.
+//! The profile always denies at least one path. Codex then sandboxes even a command that a rule
+//! allows, so the user's rules can stay in force.
 
 use crewline_protocol::{Code, Error, Result};
 use serde_json::{Value, json};
 
-use crate::client::headless::adapter::{Setting, merge};
+use crate::client::headless::adapter::{LaunchContext, merge};
 use crate::client::headless::turn_log::{items, text};
 
 pub const PROFILE: &str = "crewline";
-/// Codex itself refuses a cycle of profiles.
+/// The longest chain of profiles that is followed. Codex itself rejects a cycle.
 const MAX_DEPTH: usize = 32;
 
 /// The settings that define the profile and choose it. `config` is the user's.
-pub fn for_thread(setting: &Setting, config: &Value) -> Result<Value> {
-    if let Some(rules) = setting.binding.left_behind(".codex/rules") {
+pub fn for_thread(context: &LaunchContext, config: &Value) -> Result<Value> {
+    if let Some(rules) = context.binding.missing_from_worktree(".codex/rules") {
         let cause = format!("Codex would run without {}, which a worktree lacks", rules.display());
         return Err(Error::new(Code::CannotRestrict, cause)
             .hint("Commit those rules, and merge them into the agent's branch if it has one."));
     }
-    let profile = if setting.is_confined {
-        // A real model always has `apply_patch`, whose errors would tell what is in any readable file.
+    let profile = if context.is_confined {
+        // A real model always has `apply_patch`, whose errors would tell what is in any readable
+        // file.
         json!({ "filesystem": { ":root": "deny" } })
     } else {
-        let mut profile = within_mode(users_profile(config), setting.writes());
-        for path in setting.hidden_paths() {
+        let mut profile = within_mode(users_profile(config), context.writes());
+        for path in context.hidden_paths() {
             profile["filesystem"][path.to_string_lossy().as_ref()] = "deny".into();
         }
         profile
@@ -33,7 +34,8 @@ pub fn for_thread(setting: &Setting, config: &Value) -> Result<Value> {
     Ok(json!({ "default_permissions": PROFILE, "permissions": { PROFILE: profile } }))
 }
 
-/// The user's profile with all that it extends. It extends a built-in one, or nothing.
+/// Merges the user's profile with those that it extends. The result extends a built-in profile, or
+/// none.
 fn users_profile(config: &Value) -> Value {
     let Some(mut name) = config["default_permissions"].as_str() else {
         return from_sandbox_settings(&config["sandbox_workspace_write"]);
@@ -49,16 +51,15 @@ fn users_profile(config: &Value) -> Value {
     without_nulls(&whole)
 }
 
-/// The same, for a user who has the older settings in place of a profile.
+/// Builds the equivalent profile for a user who has the older sandbox settings instead.
 fn from_sandbox_settings(sandbox: &Value) -> Value {
     let mut profile = json!({ "extends": ":workspace", "filesystem": {} });
     for root in items(&sandbox["writable_roots"]) {
         profile["filesystem"][text(root)] = "write".into();
     }
-    for (setting, path) in
-        [("exclude_slash_tmp", ":slash_tmp"), ("exclude_tmpdir_env_var", ":tmpdir")]
+    for (key, path) in [("exclude_slash_tmp", ":slash_tmp"), ("exclude_tmpdir_env_var", ":tmpdir")]
     {
-        if sandbox[setting] == true {
+        if sandbox[key] == true {
             profile["filesystem"][path] = "read".into();
         }
     }
@@ -68,7 +69,8 @@ fn from_sandbox_settings(sandbox: &Value) -> Value {
     profile
 }
 
-/// A profile that extends nothing lists all that may be read, and stays as narrow.
+/// Limits a profile to the agent's mode. A profile that extends nothing is an allowlist, and is not
+/// widened.
 fn within_mode(mut profile: Value, writes: bool) -> Value {
     if profile.get("extends").is_some() {
         profile["extends"] = if writes { ":workspace" } else { ":read-only" }.into();
@@ -88,7 +90,8 @@ fn make_read_only(access: &mut Value) {
     }
 }
 
-/// The app-server reports an unset key as null, and does not take a null back.
+/// Removes null fields. The app-server reports an unset key as null, but does not accept null as
+/// input.
 fn without_nulls(value: &Value) -> Value {
     let Some(fields) = value.as_object() else { return value.clone() };
     let set = fields.iter().filter(|(_, value)| !value.is_null());

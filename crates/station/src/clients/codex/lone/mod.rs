@@ -1,7 +1,7 @@
 //! Codex windows that are off the shared daemon (`-p`, `-c`, `--no-daemon`).
 //!
-//! A seat is one such process. It has no socket, so its open files say which threads it holds, their
-//! rollouts give turns and presence, and it is woken through Codex's queue on disk.
+//! A seat is one such process. It has no socket, so its open files say which threads it holds,
+//! their rollouts give turns and presence, and it is woken through Codex's queue on disk.
 
 mod permissions;
 mod queue;
@@ -15,19 +15,19 @@ use crewline_protocol::ops::{Join, SeatEvent, SeatRecord, to_json};
 use crewline_protocol::{Code, Error, Result};
 
 use self::threads::Threads;
-use self::window::{CodexWindow, Locator};
+use self::window::{CodexWindow, StandaloneLocator};
 use crate::client::WindowMap;
 use crate::link::wire::Context;
 use crate::seats::Seats;
 use crate::seats::seat::Seat;
 use crate::sys::process::Process;
 
-pub struct LoneWindows {
+pub struct StandaloneWindows {
     seats: Arc<Seats>,
     windows: WindowMap<CodexWindow>,
 }
 
-impl LoneWindows {
+impl StandaloneWindows {
     pub fn new(seats: Arc<Seats>) -> Self {
         Self { seats, windows: WindowMap::default() }
     }
@@ -37,17 +37,25 @@ impl LoneWindows {
     }
 
     pub fn restore(&self, record: &SeatRecord) -> bool {
-        let Ok(locator) = serde_json::from_str::<Locator>(&record.locator) else { return false };
+        let Ok(locator) = serde_json::from_str::<StandaloneLocator>(&record.locator) else {
+            return false;
+        };
         let threads = Threads::new(locator.window, locator.told.clone());
         self.open(self.seats.adopt(record, Some(locator.window)), locator, threads);
         true
     }
 
-    fn open(&self, seat: Arc<Seat>, locator: Locator, threads: Threads) -> Arc<CodexWindow> {
+    fn open(
+        &self,
+        seat: Arc<Seat>,
+        locator: StandaloneLocator,
+        threads: Threads,
+    ) -> Arc<CodexWindow> {
         self.windows.get_or_start(locator.window, || CodexWindow::start(seat, locator, threads))
     }
 
-    /// The window of `process`, joined now if it `asked` or joins by itself.
+    /// Returns the window of `process`. A new window is joined if it `asked` to be, or joins
+    /// automatically.
     pub async fn join(
         &self,
         process: Process,
@@ -58,8 +66,8 @@ impl LoneWindows {
             return Ok(Some(window));
         }
         let mut threads = Threads::new(process, None);
-        threads.look(true).await;
-        let locator = Locator::new(process);
+        threads.poll(true).await;
+        let locator = StandaloneLocator::new(process);
         let join = Join {
             seat: SeatRecord {
                 key: format!("codex:{process}"),
@@ -83,10 +91,11 @@ impl LoneWindows {
 
     pub async fn seat_of_call(&self, process: Process, context: &Context) -> Result<Arc<Seat>> {
         let window = self.join(process, context, true).await?;
-        let window = window.ok_or_else(|| Error::internal("a caller was kept out"))?;
-        // What it has taken in and who has typed there decide how the call is counted.
+        let window = window.ok_or_else(|| Error::internal("a caller was not admitted"))?;
+        // Catch up first: the window's latest inputs, and who sent them, decide how the call is
+        // counted.
         window.refresh().await;
-        match window.why_barred() {
+        match window.blocked_reason() {
             Some(why) => {
                 Err(Error::new(Code::Forbidden, why).hint("Tell your user, and end your turn."))
             }

@@ -1,4 +1,5 @@
-//! Whether a window runs commands with neither a sandbox nor a question.
+//! Whether a window is unrestricted, which means that it runs commands with no sandbox and no
+//! approval.
 
 use std::path::Path;
 
@@ -10,14 +11,15 @@ use crate::sys::files::read_optional;
 
 const SANDBOX_KEYS: [&str; 2] = ["sandbox_mode", "default_permissions"];
 
-/// By the settings that a rollout records.
+/// Whether the settings recorded in a rollout are unrestricted.
 pub fn recorded(settings: &Value) -> bool {
     let has_no_sandbox = settings["permission_profile"]["type"] == "disabled"
         || settings["sandbox_policy"]["type"] == "danger-full-access";
     has_no_sandbox && settings["approval_policy"] != "untrusted"
 }
 
-/// By its flags, its profile and the person's config, which are all there is before its first turn.
+/// Whether a window starts unrestricted, judging by its flags, its profile and the user's config.
+/// Nothing else is available before its first turn.
 pub fn at_launch(args: &Args, home: &Path) -> bool {
     let overridden = || {
         let settings = args.values(&["-c", "--config"]).filter_map(|it| it.split_once('='));

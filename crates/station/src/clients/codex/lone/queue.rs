@@ -17,8 +17,8 @@ use crate::clients::codex::HOME_VAR;
 use crate::seats::frame;
 
 const CLEAR_TIMEOUT: Duration = Duration::from_secs(15);
-/// Without these, Codex reaches for the network as it starts.
-const STAND_IN_CONFIG: &str = "[analytics]\nenabled = false\n[features]\nplugins = false\n";
+/// The stub home's config. Without these settings, Codex uses the network as it starts.
+const STUB_CONFIG: &str = "[analytics]\nenabled = false\n[features]\nplugins = false\n";
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Queue {
@@ -31,10 +31,10 @@ pub struct Queue {
 }
 
 impl Queue {
-    /// Success means that `fixed_text` is stored. Anyone on the machine can see it as an argument.
+    /// Queues `fixed_text`. It is passed as an argument, so anyone on the machine can see it.
     pub async fn add(&self, fixed_text: &str) -> io::Result<()> {
-        // A profile cannot be named, since Codex refuses one while its shared daemon runs. A home
-        // whose config does not load without it is left to the stub home.
+        // No profile can be passed, since Codex refuses one while its shared daemon runs. If the
+        // config does not load without the profile, fall back to the stub home.
         if self.has_rollout && self.database.parent() == Some(&self.home) {
             match self.add_in(&self.home, fixed_text).await {
                 Ok(()) => return Ok(()),
@@ -59,7 +59,8 @@ impl Queue {
         ))
     }
 
-    /// Takes out Crewline's notices, and leaves whatever else is queued. No command does that.
+    /// Removes Crewline's notices, and leaves whatever else is queued. It runs an app-server,
+    /// because no `codex` command does this.
     pub async fn clear(&self) -> io::Result<()> {
         let stub_home = self.stub_home()?;
         let mut command = self.codex(stub_home.path());
@@ -71,16 +72,16 @@ impl Queue {
         let mut child = command.spawn()?;
         let pipes = child.stdin.take().zip(child.stdout.take());
         let (input, output) = pipes.ok_or(io::ErrorKind::BrokenPipe)?;
-        let server = Server { input, output: BufReader::new(output).lines() };
+        let server = QueueServer { input, output: BufReader::new(output).lines() };
         let cleared = async {
             let cleared = self.delete_notices(server).await;
-            // It ends with its input, and until then may write to its home.
+            // The app-server exits when its input closes, and may write to its home until then.
             child.wait().await.and(cleared)
         };
         tokio::time::timeout(CLEAR_TIMEOUT, cleared).await?
     }
 
-    async fn delete_notices(&self, mut server: Server) -> io::Result<()> {
+    async fn delete_notices(&self, mut server: QueueServer) -> io::Result<()> {
         let hello = json!({
             "clientInfo": { "name": "crewline", "version": env!("CARGO_PKG_VERSION") },
             "capabilities": { "experimentalApi": true },
@@ -107,7 +108,7 @@ impl Queue {
 
     fn codex(&self, home: &Path) -> Command {
         let mut command = Command::new(&self.program);
-        // The daemon's variables are not the window's, and a project's config has no say here.
+        // Clear the daemon's variables, which are not the window's, and avoid any project's config.
         command.env_clear().env(HOME_VAR, home).current_dir("/").kill_on_drop(true);
         command.envs(
             ["HOME", "PATH", "TMPDIR"]
@@ -119,15 +120,15 @@ impl Queue {
 
     /// A throwaway Codex home that shares nothing with the window's but the queue.
     ///
-    /// Codex refuses to queue for a thread with no rollout, though the window would take the message.
-    /// This home has a stub of one, so nothing is made up in the person's own. An app-server that is
-    /// run here also starts none of what the person has configured.
+    /// Codex refuses to queue for a thread with no rollout, though the window would accept the
+    /// message. This home has a stub rollout, so that none has to be faked in the user's home. An
+    /// app-server that runs here also starts nothing that the user has configured.
     fn stub_home(&self) -> io::Result<TempDir> {
         let private = Permissions::from_mode(0o700);
         let home = tempfile::Builder::new().prefix("crewline-").permissions(private).tempdir()?;
         // SQLite follows the link, and so shares the window's journal and locks.
         symlink(&self.database, home.path().join(self.database.file_name().unwrap_or_default()))?;
-        fs::write(home.path().join("config.toml"), STAND_IN_CONFIG)?;
+        fs::write(home.path().join("config.toml"), STUB_CONFIG)?;
 
         let (folder, at) = (home.path().join("sessions/2000/01/01"), "2000-01-01T00:00:00Z");
         let meta = json!({
@@ -147,13 +148,13 @@ fn is_notice(entry: &Value) -> bool {
     text.starts_with("Crewline: ") && frame::wake_in(text).is_some()
 }
 
-/// An app-server on its standard streams. It loads no thread, so it asks nothing.
-struct Server {
+/// An app-server on its standard streams. It loads no thread, so it sends no requests.
+struct QueueServer {
     input: ChildStdin,
     output: Lines<BufReader<ChildStdout>>,
 }
 
-impl Server {
+impl QueueServer {
     async fn write(&mut self, message: Value) -> io::Result<()> {
         self.input.write_all(format!("{message}\n").as_bytes()).await
     }

@@ -12,30 +12,32 @@ use super::permissions;
 use crate::clients::codex::blockers::{in_turn_error, reset_time};
 use crate::seats::{frame, seat};
 
-/// Of a longer line only the start is kept. Lines hold whole images and command outputs.
+/// The most bytes that are kept of a line. Lines can hold whole images and command outputs.
 const MAX_LINE_LEN: u64 = 4 << 20;
 /// How much of a line is searched to tell whether it is worth parsing.
-const HEAD: usize = 512;
+const HEAD_BYTES: usize = 512;
 const WORTH_PARSING: [&str; 4] = ["event_msg", "session_meta", "turn_context", "world_state"];
 
-/// What a rollout has said so far.
+/// The state of a thread, from the part of its rollout that has been read.
 #[derive(Debug, Clone, Default)]
 pub struct Rollout {
     /// Records older than this are from before the window had the thread.
     since_ms: i64,
-    /// How much an earlier daemon has reported. Without it, only the latest turn is news.
-    told: Option<u64>,
+    /// The offset up to which an earlier daemon reported events. If `None`, the first read reports
+    /// only the latest turn.
+    reported_offset: Option<u64>,
     pub offset: u64,
     pub is_subagent: bool,
     pub is_side_chat: bool,
     pub turn: Option<Turn>,
-    /// Its last turn was interrupted, after which Codex leaves the queue alone, even once resumed.
+    /// Whether the last turn was interrupted. Codex then stops reading the queue, even after the
+    /// thread is resumed.
     pub is_interrupted: bool,
     pub typed_ms: i64,
     pub settings: Option<Settings>,
     /// The commands that are running in the background.
     terminals: BTreeSet<String>,
-    /// When its usage limit resets, if that is used up.
+    /// When the usage limit resets, if it is exhausted.
     resets_at: Option<i64>,
     /// A second event from the line that is being read, such as what the person typed.
     extra: Option<SeatEvent>,
@@ -44,7 +46,7 @@ pub struct Rollout {
 #[derive(Debug, Clone)]
 pub struct Turn {
     pub id: String,
-    /// It was started from the queue, and what was queued is not recorded yet.
+    /// Whether the turn was started from the queue, and the queued message is not recorded yet.
     pub is_dequeuing: bool,
 }
 
@@ -52,43 +54,44 @@ pub struct Turn {
 pub struct Settings {
     pub unrestricted: bool,
     pub cwd: Option<String>,
-    /// They were recorded by this window, not by an earlier one that had the thread.
+    /// Whether this window recorded the settings, and not an earlier window that had the thread.
     pub are_current: bool,
 }
 
 impl Rollout {
-    pub fn new(since_ms: i64, told: Option<u64>) -> Self {
-        Self { since_ms, told, ..Self::default() }
+    pub fn new(since_ms: i64, reported_offset: Option<u64>) -> Self {
+        Self { since_ms, reported_offset, ..Self::default() }
     }
 
-    /// Moves its times back with the clock, so that the records which follow still count as new.
+    /// Moves the stored times back after the clock was set back, so that later records still count
+    /// as new.
     pub fn set_back(&mut self, millis: i64) {
         self.since_ms -= millis;
         self.typed_ms -= millis;
     }
 
-    /// Reads the whole lines that are new, and gives what has happened in them. It blocks.
-    pub fn read_on(&mut self, path: &Path) -> io::Result<Vec<SeatEvent>> {
+    /// Reads the new complete lines, and returns their events. It does blocking I/O.
+    pub fn read_new(&mut self, path: &Path) -> io::Result<Vec<SeatEvent>> {
         let mut file = BufReader::new(File::open(path)?);
         file.seek(SeekFrom::Start(self.offset))?;
-        let is_first_look = self.offset == 0 && self.told.is_none();
+        let is_first_read = self.offset == 0 && self.reported_offset.is_none();
         let (mut events, mut line) = (Vec::new(), Vec::new());
         while let Some(length) = next_line(&mut file, &mut line)? {
             self.offset += length;
             let was_in_a_turn = self.turn.is_some();
-            let (event, extra) = (self.take(&line), self.extra.take());
-            if is_first_look && !was_in_a_turn && self.turn.is_some() {
+            let (event, extra) = (self.parse_line(&line), self.extra.take());
+            if is_first_read && !was_in_a_turn && self.turn.is_some() {
                 events.clear();
             }
-            if self.told.is_none_or(|told| self.offset > told) {
+            if self.reported_offset.is_none_or(|reported_offset| self.offset > reported_offset) {
                 events.extend(event.into_iter().chain(extra));
             }
         }
         Ok(events)
     }
 
-    fn take(&mut self, line: &[u8]) -> Option<SeatEvent> {
-        let head = String::from_utf8_lossy(&line[..line.len().min(HEAD)]);
+    fn parse_line(&mut self, line: &[u8]) -> Option<SeatEvent> {
+        let head = String::from_utf8_lossy(&line[..line.len().min(HEAD_BYTES)]);
         let has_type = |name: &str| head.contains(&format!(r#""type":"{name}""#));
         if !WORTH_PARSING.into_iter().any(has_type) {
             return None;
@@ -105,8 +108,10 @@ impl Rollout {
                 self.is_subagent |= payload["source"].get("subagent").is_some();
                 self.is_side_chat |= payload["attached_thread"] == true;
             }
-            "turn_context" => self.settle(payload, is_current),
-            "thread_settings_applied" => self.settle(&payload["thread_settings"], is_current),
+            "turn_context" => self.record_settings(payload, is_current),
+            "thread_settings_applied" => {
+                self.record_settings(&payload["thread_settings"], is_current)
+            }
             "task_started" if !is_current => self.is_interrupted = false,
             "turn_aborted" if !is_current => self.is_interrupted = true,
             _ if !is_current => {}
@@ -133,13 +138,13 @@ impl Rollout {
         None
     }
 
-    fn settle(&mut self, settings: &Value, are_current: bool) {
+    fn record_settings(&mut self, settings: &Value, are_current: bool) {
         let cwd = settings["cwd"].as_str().map(str::to_owned);
         self.settings =
             Some(Settings { unrestricted: permissions::recorded(settings), cwd, are_current });
     }
 
-    /// Each record holds only what has changed.
+    /// Updates the set of background commands. Each record holds only what has changed.
     fn note_terminals(&mut self, changes: &Value) {
         for (id, change) in changes.as_object().into_iter().flatten() {
             if change["status"] == "Running" {
@@ -154,7 +159,8 @@ impl Rollout {
         let is_dequeuing = started["turn_attribution"]["turn_trigger"] == "queue";
         self.turn = Some(Turn { id: started["turn_id"].as_str()?.to_owned(), is_dequeuing });
         self.is_interrupted = false;
-        // A wake has to be the first thing that the hub hears of its turn.
+        // Report nothing yet for a queued turn, since its wake must be the first input that the hub
+        // hears of.
         (!is_dequeuing).then(|| self.input(InputSource::Other))?
     }
 
@@ -191,7 +197,8 @@ impl Rollout {
     }
 }
 
-/// Puts the start of the next line in `line`, and gives its full length once it is complete.
+/// Reads the start of the next line into `line`. Returns the line's full length, or `None` if the
+/// line is incomplete.
 fn next_line(file: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<Option<u64>> {
     line.clear();
     let mut length = file.take(MAX_LINE_LEN).read_until(b'\n', line)?;
@@ -202,7 +209,7 @@ fn next_line(file: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<Option<u
             0 => return Ok(None),
             more => (length, is_complete) = (length + more, rest.ends_with(b"\n")),
         }
-        // A short line was met as it was being written, and is read again from its start.
+        // This short line was still being written, so it is read again from its start next time.
         if (line.len() as u64) < MAX_LINE_LEN {
             return Ok(None);
         }
@@ -239,12 +246,12 @@ mod tests {
     }
 
     #[test]
-    fn a_line_counts_once_it_is_whole_however_long_it_is() {
+    fn only_complete_lines_are_read() {
         let (mut file, mut rollout) =
             (tempfile::NamedTempFile::new().unwrap(), Rollout::new(0, None));
         let mut append = |text: &str| {
             file.write_all(text.as_bytes()).unwrap();
-            rollout.read_on(file.path()).unwrap()
+            rollout.read_new(file.path()).unwrap()
         };
         let notice = typed(1, "[crewline wake w7]");
         assert_eq!(append(&(started(1, "a", "queue") + &notice[..40])), []);
@@ -258,19 +265,19 @@ mod tests {
     }
 
     #[test]
-    fn history_and_what_was_reported_before_a_restart_are_not_news() {
+    fn old_and_already_reported_events_are_skipped() {
         let mut file = tempfile::NamedTempFile::new().unwrap();
-        let mut read = |text: &str, told| {
+        let mut read = |text: &str, reported_offset| {
             file.write_all(text.as_bytes()).unwrap();
-            let mut rollout = Rollout::new(5000, told);
-            (rollout.read_on(file.path()).unwrap(), rollout.turn.is_some(), rollout.offset)
+            let mut rollout = Rollout::new(5000, reported_offset);
+            (rollout.read_new(file.path()).unwrap(), rollout.turn.is_some(), rollout.offset)
         };
         let (events, is_in_a_turn, _) = read(&started(1, "killed", "user"), None);
         assert_eq!((events, is_in_a_turn), (vec![], false));
 
-        let (events, _, told) = read(&started(6, "b", "user"), None);
+        let (events, _, reported_offset) = read(&started(6, "b", "user"), None);
         assert_eq!(events, [input("b", InputSource::Other)]);
-        let (events, ..) = read(&line(7, json!({ "type": "turn_aborted" })), Some(told));
+        let (events, ..) = read(&line(7, json!({ "type": "turn_aborted" })), Some(reported_offset));
         assert_eq!(events, [SeatEvent::TurnEnded { turn: "b".into(), end: TurnEnd::Interrupted }]);
     }
 }

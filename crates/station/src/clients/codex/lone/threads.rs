@@ -1,7 +1,8 @@
 //! The threads that one window holds, and which of them it shows.
 //!
-//! Codex keeps a lock open for each. One that the window has left stays for a minute, and would run
-//! a queued message unseen. Going back to it leaves no trace, so only a sole thread is surely shown.
+//! Codex keeps a lock file open for each thread. A thread that the window has left stays loaded for
+//! a minute, and would run a queued message unseen. Going back to it leaves no trace, so the shown
+//! thread is certain only when there is just one.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -19,8 +20,9 @@ use crate::sys::process::{self, LOOKING_SPAWNS, Process};
 use crate::util::now_ms;
 
 const LOCKS: &str = "thread-writer-locks";
-/// A subagent's or a side chat's lock comes a moment before the rollout that says what it is.
-const SUBAGENT_SHOWS_WITHIN_MS: i64 = 1000;
+/// How long to wait for a new thread's rollout. A subagent's or side chat's lock appears a moment
+/// before the rollout that identifies it.
+const ROLLOUT_TIMEOUT_MS: i64 = 1000;
 
 pub struct Threads {
     window: Process,
@@ -30,32 +32,33 @@ pub struct Threads {
     database: Option<PathBuf>,
     held: BTreeMap<String, Thread>,
     shown: Option<String>,
-    restored: Option<Told>,
-    /// When the window was last seen without any thread that is not in `held`.
+    restored: Option<ReportedPosition>,
+    /// When the window's open files were last scanned. Any thread that is not in `held` arrived
+    /// later.
     scanned_ms: i64,
-    looked_ms: i64,
+    polled_ms: i64,
     locks: Stamp,
-    /// What has happened in the shown thread, until the hub has been told.
-    pub news: Vec<SeatEvent>,
+    /// The shown thread's events that have not been reported to the hub yet.
+    pub pending_events: Vec<SeatEvent>,
 }
 
 pub struct Thread {
     pub id: String,
     arrived_ms: i64,
-    /// There is none until its first turn.
+    /// The rollout file, which does not exist until the thread's first turn.
     path: Option<PathBuf>,
     pub rollout: Rollout,
 }
 
-/// How much of a thread's rollout the hub has been told of.
+/// How much of a thread's rollout has been reported to the hub.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Told {
+pub struct ReportedPosition {
     pub thread: String,
     pub offset: u64,
 }
 
 impl Threads {
-    pub fn new(window: Process, restored: Option<Told>) -> Self {
+    pub fn new(window: Process, restored: Option<ReportedPosition>) -> Self {
         let (args, home) = (window.args(), home_of(&window.vars()));
         let args = Args::parse(&args);
         Self {
@@ -71,9 +74,9 @@ impl Threads {
             shown: restored.as_ref().map(|told| told.thread.clone()),
             restored,
             scanned_ms: process::lineage(window.pid).next().map_or(0, |info| info.started_ms),
-            looked_ms: now_ms(),
+            polled_ms: now_ms(),
             locks: None,
-            news: Vec::new(),
+            pending_events: Vec::new(),
         }
     }
 
@@ -86,7 +89,8 @@ impl Threads {
         self.shown().is_some() && self.main().count() == 1
     }
 
-    /// The threads that may be the window's own. A side chat is, only if it was resumed alone.
+    /// The threads that may be the window's main thread. A side chat counts only if it was resumed
+    /// alone.
     fn main(&self) -> impl Iterator<Item = &Thread> {
         let threads = self.held.values().filter(|thread| !thread.rollout.is_subagent);
         let has_only_side_chats = threads.clone().all(|thread| thread.rollout.is_side_chat);
@@ -96,7 +100,7 @@ impl Threads {
     pub fn is_unrestricted(&self) -> bool {
         match self.shown().and_then(|thread| thread.rollout.settings.as_ref()) {
             Some(settings) if settings.are_current => settings.unrestricted,
-            // A resumed thread may keep what it had.
+            // A resumed thread may keep its earlier permissions.
             earlier => self.launched_unrestricted || earlier.is_some_and(|it| it.unrestricted),
         }
     }
@@ -113,23 +117,24 @@ impl Threads {
         })
     }
 
-    /// Catches up with the window. `is_needed` says that this is not just a timer's doing.
-    pub async fn look(&mut self, is_needed: bool) {
-        self.follow_clock(now_ms());
+    /// Updates the threads from the window's open files and rollouts. `force_scan` forces a scan of
+    /// the open files, which a periodic poll may skip.
+    pub async fn poll(&mut self, force_scan: bool) {
+        self.adjust_for_clock(now_ms());
         let locks = self.home.as_ref().and_then(|home| files::stamp(&home.join(LOCKS)));
-        if is_needed || !LOOKING_SPAWNS || locks != self.locks {
+        if force_scan || !LOOKING_SPAWNS || locks != self.locks {
             self.locks = locks;
             self.scan();
         }
         let mut happened = BTreeMap::new();
         for thread in self.held.values_mut() {
-            happened.insert(thread.id.clone(), thread.read_on().await);
+            happened.insert(thread.id.clone(), thread.read_new().await);
         }
         let earlier = self.shown.clone();
         self.shown = self.choose().or(earlier.clone());
         let Some(shown) = self.shown.clone() else { return };
         if earlier.as_ref() != Some(&shown) {
-            self.news.push(SeatEvent::Conversation(shown.clone()));
+            self.pending_events.push(SeatEvent::Conversation(shown.clone()));
         }
         let has_subagents =
             self.held.values().any(|it| it.rollout.is_subagent && it.rollout.turn.is_some());
@@ -140,14 +145,14 @@ impl Threads {
             {
                 *background_work |= has_subagents;
             }
-            self.news.push(event);
+            self.pending_events.push(event);
         }
     }
 
-    /// Codex dates its records and locks by the wall clock. If that has been set back, so are the
-    /// times that they are compared with.
-    fn follow_clock(&mut self, now: i64) {
-        let set_back = (std::mem::replace(&mut self.looked_ms, now) - now).max(0);
+    /// Moves the stored times back if the clock was set back. They are compared with the times of
+    /// Codex's records and locks, which follow the wall clock.
+    fn adjust_for_clock(&mut self, now: i64) {
+        let set_back = (std::mem::replace(&mut self.polled_ms, now) - now).max(0);
         self.scanned_ms -= set_back;
         for thread in self.held.values_mut() {
             thread.arrived_ms -= set_back;
@@ -157,7 +162,7 @@ impl Threads {
 
     fn scan(&mut self) {
         let (now, files) = (now_ms(), self.window.open_files());
-        // A window that has died keeps its threads, whose last turn may have ended with an answer.
+        // Keep a dead window's threads, since their last turn may have ended with an answer.
         if files.is_empty() || !self.window.is_alive() {
             return;
         }
@@ -172,7 +177,7 @@ impl Threads {
             self.home = Some(home.to_owned());
             let held = earlier.remove(id).or_else(|| self.held.remove(id));
             let mut thread = held.unwrap_or_else(|| {
-                // A killed window leaves its lock behind, with the time that it was made.
+                // A killed window leaves its lock behind, so the lock's time may be too early.
                 let arrived_ms = modified_ms(lock).max(self.scanned_ms);
                 let told = self.restored.take_if(|told| told.thread == id).map(|told| told.offset);
                 Thread {
@@ -196,7 +201,7 @@ impl Threads {
             thread.rollout.offset > 0
                 || self.held.len() == 1
                 || self.shown.as_ref() == Some(&thread.id)
-                || !may_spawn && now_ms() - thread.arrived_ms > SUBAGENT_SHOWS_WITHIN_MS
+                || !may_spawn && now_ms() - thread.arrived_ms > ROLLOUT_TIMEOUT_MS
         };
         let latest =
             self.main().filter(is_known).max_by_key(|it| it.arrived_ms.max(it.rollout.typed_ms));
@@ -205,14 +210,14 @@ impl Threads {
 }
 
 impl Thread {
-    async fn read_on(&mut self) -> Vec<SeatEvent> {
+    async fn read_new(&mut self) -> Vec<SeatEvent> {
         let has_grown =
             |path: &PathBuf| files::stamp(path).is_some_and(|it| it.1 > self.rollout.offset);
         let Some(path) = self.path.clone().filter(has_grown) else { return Vec::new() };
-        // A resumed thread's rollout can run to hundreds of megabytes.
+        // Read on a blocking thread, since a resumed thread's rollout can be hundreds of megabytes.
         let mut rollout = self.rollout.clone();
         let read = tokio::task::spawn_blocking(move || {
-            rollout.read_on(&path).map(|events| (events, rollout))
+            rollout.read_new(&path).map(|events| (events, rollout))
         });
         match read.await.unwrap_or_else(|stopped| Err(stopped.into())) {
             Ok((events, rollout)) => {
@@ -227,7 +232,7 @@ impl Thread {
     }
 }
 
-/// The home, the thread and the path of `HOME/thread-writer-locks/THREAD.lock`.
+/// Parses `HOME/thread-writer-locks/THREAD.lock` into the home, the thread id and the whole path.
 fn as_lock(path: &Path) -> Option<(&Path, &str, &Path)> {
     let home = path.parent().filter(|folder| folder.ends_with(LOCKS))?.parent()?;
     let id = path.file_name()?.to_str()?.strip_suffix(".lock")?;
@@ -245,7 +250,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_thread_that_is_opened_after_the_clock_is_set_back_is_the_one_shown() {
+    fn newest_thread_is_shown_after_clock_is_set_back() {
         let own = process::info(std::process::id()).unwrap().process;
         let (mut threads, now) = (Threads::new(own, None), now_ms());
         let open = |threads: &mut Threads, id: &str, arrived_ms| {
@@ -256,7 +261,7 @@ mod tests {
                 .insert(id.into(), Thread { id: id.into(), arrived_ms, path: None, rollout });
         };
         open(&mut threads, "before", now - 60_000);
-        threads.follow_clock(now - 3_600_000);
+        threads.adjust_for_clock(now - 3_600_000);
         open(&mut threads, "after", now - 3_599_000);
         assert_eq!(threads.choose().as_deref(), Some("after"));
     }

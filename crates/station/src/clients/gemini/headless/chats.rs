@@ -9,24 +9,24 @@ use crewline_protocol::{Error, Result};
 
 use crate::sys::files::make_private;
 
-const USERS: &str = "chats";
-const AGENTS: &str = "crewline-chats";
-/// A file's name ends with this much of its conversation's id.
+const USER_CHATS: &str = "chats";
+const AGENT_CHATS: &str = "crewline-chats";
+/// How many leading characters of a conversation's id end its file's name.
 const ID_CHARS: usize = 8;
 
-/// `dir` is the user's `.gemini`.
-pub fn put_away(dir: &Path, conversation: &str) -> Result<()> {
-    move_files(dir, conversation, USERS, AGENTS)
+/// Moves a conversation out of the user's `chats`. `dir` is the user's `.gemini`.
+pub fn archive(dir: &Path, conversation: &str) -> Result<()> {
+    move_files(dir, conversation, USER_CHATS, AGENT_CHATS)
 }
 
-pub fn bring_back(dir: &Path, conversation: &str) -> Result<()> {
-    move_files(dir, conversation, AGENTS, USERS)
+pub fn unarchive(dir: &Path, conversation: &str) -> Result<()> {
+    move_files(dir, conversation, AGENT_CHATS, USER_CHATS)
 }
 
 pub fn delete(dir: &Path, conversation: &str) -> Result<()> {
     let delete =
         |path: &PathBuf| fs::remove_file(path).map_err(|it| Error::file("delete", path, it));
-    files_of(dir, conversation, USERS).iter().try_for_each(delete)
+    files_of(dir, conversation, USER_CHATS).iter().try_for_each(delete)
 }
 
 fn move_files(dir: &Path, conversation: &str, from: &str, to: &str) -> Result<()> {

@@ -1,8 +1,8 @@
-//! The home of a headless turn: the person's, by links, with a settings file of its own.
+//! The home folder of a headless turn: symlinks to the user's home, with its own settings file.
 //!
-//! No flag adds an MCP server or turns hooks off, and Gemini skips a file of system settings unless
-//! root alone can write every folder above it. That leaves the user's settings, which the
-//! project's and the administrator's outrank.
+//! No flag adds an MCP server or turns hooks off, and Gemini skips a system settings file unless
+//! only root can write every folder above it. So the turn replaces the user's settings, although
+//! the project's and the administrator's still override those.
 
 use std::fs::{self, DirBuilder};
 use std::os::unix::fs::{DirBuilderExt, symlink};
@@ -11,25 +11,31 @@ use std::path::{Path, PathBuf};
 use crewline_protocol::{Error, Result};
 use serde_json::Value;
 
-use super::settings::{DIR, SETTINGS, Settings};
-use crate::client::headless::adapter::Setting;
+use super::settings::{DIR, GeminiSettings, SETTINGS};
+use crate::client::headless::adapter::LaunchContext;
 use crate::sys::files::{remove_all, write_private};
 
-/// Where conversations are kept, and which folder each is of. They must outlast the turn's home.
-const LASTING: [&str; 2] = ["tmp", "history"];
+/// The folders that store conversations and the project of each. They must outlast the turn's home.
+const PERSISTENT_DIRS: [&str; 2] = ["tmp", "history"];
 
-/// Makes the home, with `own` in place of the user's settings, and gives its path.
-pub fn make(setting: &Setting, users: &Settings, own: &Value) -> Result<PathBuf> {
-    let home = setting.scratch.join("home");
-    // A runner that was killed leaves its turn's.
+/// Creates the home, with `own` in place of the user's settings, and returns its path.
+pub fn make(
+    context: &LaunchContext,
+    user_settings: &GeminiSettings,
+    own: &Value,
+) -> Result<PathBuf> {
+    let home = context.scratch.join("home");
+    // Remove any home that a killed runner left behind.
     remove_all(&home)?;
-    for folder in LASTING.map(|name| users.dir.join(name)).iter().chain([&home.join(DIR)]) {
+    for folder in
+        PERSISTENT_DIRS.map(|name| user_settings.dir.join(name)).iter().chain([&home.join(DIR)])
+    {
         let made = DirBuilder::new().recursive(true).mode(0o700).create(folder);
         made.map_err(|cause| Error::file("create", folder, cause))?;
     }
-    // All of it, since `~` in a setting, such as a policy's path, now means this home.
-    link_all(users.home(), &home, DIR)?;
-    link_all(&users.dir, &home.join(DIR), SETTINGS)?;
+    // Link everything, since `~` in a setting, such as a policy's path, now means this home.
+    link_all(user_settings.home(), &home, DIR)?;
+    link_all(&user_settings.dir, &home.join(DIR), SETTINGS)?;
     write_private(&home.join(DIR).join(SETTINGS), &own.to_string())?;
     Ok(home)
 }

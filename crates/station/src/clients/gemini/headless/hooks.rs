@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::settings::Settings;
+use super::settings::GeminiSettings;
 use crate::client::headless::turn_log::{items, text};
 use crate::sys::files::settings_in;
 
@@ -15,8 +15,8 @@ const SKIPPED_BY_ACP: [&str; 4] = [GUARD_EVENT, "AfterTool", "SessionStart", "Se
 pub struct Hooks(Vec<(String, String)>);
 
 impl Hooks {
-    /// Those of the settings and of extensions.
-    pub fn find(settings: &Settings) -> Self {
+    /// Lists the hooks in the settings and in extensions.
+    pub fn find(settings: &GeminiSettings) -> Self {
         let extensions = std::fs::read_dir(settings.dir.join("extensions")).into_iter().flatten();
         let of_extensions =
             extensions.flatten().flat_map(|it| settings_in(&it.path().join("hooks/hooks.json")));
@@ -41,13 +41,14 @@ impl Hooks {
         self.0.iter().any(|(event, name)| events.contains(&event.as_str()) && is_the_users(name))
     }
 
-    /// The `hooksConfig` of a read-only turn, which runs no hook but a guard. `users` is their own.
-    pub fn only_guards(&self, users: &Value) -> Value {
-        if !self.rule_out_acp(false) || users["enabled"] == false {
+    /// Builds the `hooksConfig` of a read-only turn, which runs only `BeforeTool` hooks. `user` is
+    /// the user's own `hooksConfig`.
+    pub fn only_guards(&self, user: &Value) -> Value {
+        if !self.rule_out_acp(false) || user["enabled"] == false {
             return json!({ "enabled": false });
         }
         let is_a_guard = |name: &str| self.0.iter().any(|it| it.0 == GUARD_EVENT && it.1 == name);
         let others = self.0.iter().filter(|(_, name)| !is_a_guard(name)).map(|it| json!(it.1));
-        json!({ "disabled": others.chain(items(&users["disabled"]).to_vec()).collect::<Vec<_>>() })
+        json!({ "disabled": others.chain(items(&user["disabled"]).to_vec()).collect::<Vec<_>>() })
     }
 }

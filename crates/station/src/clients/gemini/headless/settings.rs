@@ -6,7 +6,7 @@ use crewline_protocol::{Code, Error, Result};
 use serde_json::Value;
 
 use crate::client::headless::Binding;
-use crate::client::headless::adapter::{Setting, merge};
+use crate::client::headless::adapter::{LaunchContext, merge};
 use crate::client::headless::turn_log::{items, text};
 use crate::client::headless::variables::is_on;
 use crate::home::folder;
@@ -18,14 +18,14 @@ pub const DIR: &str = ".gemini";
 pub const SETTINGS: &str = "settings.json";
 const SANDBOX_VAR: &str = "GEMINI_SANDBOX";
 
-pub struct Settings {
+pub struct GeminiSettings {
     /// The user's `.gemini`.
     pub dir: PathBuf,
     /// The agent's folder.
     pub cwd: PathBuf,
     admin: Layer,
     project: Layer,
-    /// It includes a project's file that the agent's worktree lacks.
+    /// The user's settings, merged with the project's file if the agent's worktree lacks that file.
     pub user: Layer,
     defaults: Layer,
     /// The `.env` that the client loads in the user's folder, and its variables.
@@ -37,7 +37,7 @@ pub struct Layer {
     pub settings: Value,
 }
 
-/// The user's `.gemini`, as Gemini CLI would take it in the agent's folder.
+/// The user's `.gemini`, as Gemini CLI would resolve it in the agent's folder.
 pub fn config_dir(binding: &Binding, vars: &Vars) -> Result<PathBuf> {
     let dir = (crate::clients::gemini::install::SETUP.config_dir)(vars).ok_or_else(|| {
         Error::new(Code::InvalidConfig, "Gemini CLI has no home").hint("Set HOME.")
@@ -45,14 +45,14 @@ pub fn config_dir(binding: &Binding, vars: &Vars) -> Result<PathBuf> {
     Ok(binding.cwd.join(dir))
 }
 
-impl Settings {
+impl GeminiSettings {
     pub fn read(binding: &Binding, vars: &Vars) -> Result<Self> {
         let dir = config_dir(binding, vars)?;
         let system = |name, file| {
             Layer::read(var(vars, name).map_or(Path::new(GEMINI_SYSTEM_DIR).join(file), Into::into))
         };
         let mut user = Layer::read(dir.join(SETTINGS))?;
-        if let Some(path) = binding.left_behind(&format!("{DIR}/{SETTINGS}")) {
+        if let Some(path) = binding.missing_from_worktree(&format!("{DIR}/{SETTINGS}")) {
             // The worktree's own copy would outrank the user's edits.
             if binding.cwd.join(DIR).join(SETTINGS).exists() {
                 let cause =
@@ -62,7 +62,7 @@ impl Settings {
             }
             add_layer(&mut user.settings, settings_in(&path)?);
         }
-        let folders = binding.users_folder().ancestors().chain(dir.parent());
+        let folders = binding.user_checkout().ancestors().chain(dir.parent());
         let mut files = folders.flat_map(|it| [it.join(DIR).join(".env"), it.join(".env")]);
         let dotenv = files.find(|path| path.is_file()).map(|path| {
             let text = read_optional(&path).ok().flatten().unwrap_or_default();
@@ -83,7 +83,7 @@ impl Settings {
         self.dir.parent().unwrap_or(&self.dir)
     }
 
-    /// The highest first.
+    /// The layers, highest priority first.
     pub fn layers(&self) -> [&Layer; 4] {
         [&self.admin, &self.project, &self.user, &self.defaults]
     }
@@ -93,7 +93,7 @@ impl Settings {
         self.layers().iter().find_map(|it| it.settings.pointer(pointer)).unwrap_or(&Value::Null)
     }
 
-    /// A list of paths, to which every layer adds.
+    /// The paths of a list setting, collected from every layer.
     pub fn paths(&self, pointer: &str) -> impl Iterator<Item = PathBuf> {
         let lists = self.layers().into_iter().filter_map(|it| it.settings.pointer(pointer));
         lists.flat_map(items).map(|path| match Path::new(text(path)).strip_prefix("~") {
@@ -103,32 +103,32 @@ impl Settings {
     }
 
     /// The variables of the `.env` that the environment does not have already.
-    pub fn dotenv_beyond(&self, vars: &Vars) -> Vars {
+    pub fn extra_dotenv_vars(&self, vars: &Vars) -> Vars {
         let mut dotenv = self.dotenv.clone().unwrap_or_default().1;
         dotenv.retain(|name, _| !vars.contains_key(name));
         dotenv
     }
 
-    /// Refuses what no turn could be run with.
-    pub fn check(&self, setting: &Setting) -> Result<()> {
+    /// Fails if these settings would prevent a turn from running with its restrictions.
+    pub fn check(&self, context: &LaunchContext) -> Result<()> {
         for layer in [&self.admin, &self.project] {
-            layer.refuse_overruling(setting, &self.user)?;
+            layer.refuse_overrides(context, &self.user)?;
         }
-        self.refuse_sandbox(setting)?;
-        self.refuse_home_in_workspace(setting)?;
-        if self.is_trusted(setting)? {
+        self.refuse_sandbox(context)?;
+        self.refuse_home_in_workspace(context)?;
+        if self.is_trusted(context)? {
             return Ok(());
         }
-        let folder = setting.binding.users_folder().display();
+        let folder = context.binding.user_checkout().display();
         let cause = format!("Gemini CLI does not trust {folder}, and would ignore its settings");
         let hint = "Open `gemini` there once, and trust the folder.";
         Err(Error::new(Code::CannotRestrict, cause).hint(hint))
     }
 
     /// Whether the user trusts the agent's folder or, for a worktree, its source.
-    pub fn is_trusted(&self, setting: &Setting) -> Result<bool> {
+    pub fn is_trusted(&self, context: &LaunchContext) -> Result<bool> {
         let is_off = |it: &&Layer| it.settings["security"]["folderTrust"]["enabled"] == false;
-        let vars = &setting.vars;
+        let vars = &context.vars;
         if var(vars, "GEMINI_CLI_TRUST_WORKSPACE").is_some_and(is_on)
             || [&self.admin, &self.user].iter().any(is_off)
         {
@@ -136,7 +136,7 @@ impl Settings {
         }
         let path = var(vars, "GEMINI_CLI_TRUSTED_FOLDERS_PATH").map(PathBuf::from);
         let rules = settings_in(&path.unwrap_or(self.dir.join("trustedFolders.json")))?;
-        let here = folder::resolved(setting.binding.users_folder());
+        let here = folder::resolved(context.binding.user_checkout());
         // On macOS Gemini CLI saves paths in lower case, and resolving one restores its case.
         let covers = |(path, level): &(&String, &Value)| match folder::resolved(path.as_ref()) {
             path if *level == "TRUST_PARENT" => here.starts_with(path.parent().unwrap_or(&path)),
@@ -147,15 +147,16 @@ impl Settings {
         Ok(nearest.is_some_and(|(_, level)| text(level).starts_with("TRUST_")))
     }
 
-    /// Its file tools reach the agent's folder and those that settings add, and nothing else.
-    pub fn refuse_home_in_workspace(&self, setting: &Setting) -> Result<()> {
+    /// Fails if the file tools could reach the Crewline home. They reach only the agent's folder
+    /// and the folders that settings add.
+    pub fn refuse_home_in_workspace(&self, context: &LaunchContext) -> Result<()> {
         let mut folders = self.paths("/context/includeDirectories").chain([self.cwd.clone()]);
-        folders.try_for_each(|folder| setting.refuse_home_within(&folder))
+        folders.try_for_each(|folder| context.ensure_home_hidden(&folder))
     }
 
-    /// A container is given neither the turn's policy nor its conversations, and the rules of macOS's
-    /// sandbox would guard the turn's home in place of the user's.
-    fn refuse_sandbox(&self, setting: &Setting) -> Result<()> {
+    /// Fails if Gemini CLI's sandbox is on. A container would get neither the turn's policy nor its
+    /// conversations, and the macOS sandbox would protect the turn's home instead of the user's.
+    fn refuse_sandbox(&self, context: &LaunchContext) -> Result<()> {
         let is_on = |word: &str| !["", "0", "false"].contains(&word.trim().to_lowercase().as_str());
         let in_dotenv = || {
             let (path, vars) = self.dotenv.as_ref()?;
@@ -170,7 +171,7 @@ impl Settings {
             let is_off = switch.is_null() || !is_on(switch.to_string().trim_matches('"'));
             (!is_off).then(|| layer.path.clone())
         };
-        let source = match var(&setting.vars, SANDBOX_VAR).filter(|it| !it.trim().is_empty()) {
+        let source = match var(&context.vars, SANDBOX_VAR).filter(|it| !it.trim().is_empty()) {
             Some(word) => is_on(word).then(|| SANDBOX_VAR.to_owned()),
             None => in_dotenv().or_else(in_settings).map(|path| path.display().to_string()),
         };
@@ -198,7 +199,7 @@ fn add_layer(lower: &mut Value, mut higher: Value) {
     merge(lower, higher);
 }
 
-/// A line of a `.env`, as a name and a value.
+/// Parses a line of a `.env` into a name and a value.
 fn assignment(line: &str) -> Option<(String, String)> {
     let (name, value) = line.trim().trim_start_matches("export ").split_once('=')?;
     let value = value.trim();
@@ -214,21 +215,22 @@ impl Layer {
         Ok(Self { settings: settings_in(&path)?, path })
     }
 
-    /// What it puts in the place of a lower layer's `key`. A section that is no object replaces all.
+    /// The value with which this layer overrides `section.key`. A section that is not an object
+    /// overrides all of its keys.
     fn sets(&self, section: &str, key: &str) -> Option<&Value> {
         let section = self.settings.get(section)?;
         section.as_object().map_or(Some(section), |it| it.get(key))
     }
 
-    fn refuse_overruling(&self, setting: &Setting, person: &Self) -> Result<()> {
+    fn refuse_overrides(&self, context: &LaunchContext, person: &Self) -> Result<()> {
         let path = self.path.display();
-        if !setting.writes() && self.sets("hooksConfig", "enabled").is_some_and(|it| *it != false) {
+        if !context.writes() && self.sets("hooksConfig", "enabled").is_some_and(|it| *it != false) {
             let cause = format!("{path} turns hooks on, and a read-only turn cannot overrule it");
-            let hint = "Take hooksConfig.enabled out of it: hooks are on without. Or pass --write.";
+            let hint = "Remove hooksConfig.enabled (hooks are on by default), or pass --write.";
             return Err(Error::new(Code::NoReadOnlyMode, cause).hint(hint));
         }
-        // In the home folder the person's file is the project's too, and a connection's entry in it
-        // acts as the turn.
+        // In the home folder, the user's file is also the project's. An entry that `connect` wrote
+        // there is allowed, because it acts as the turn.
         let is_a_connection = |entry: &Value| {
             entry["env"].to_string().contains(RUN_VAR) && self.settings == person.settings
         };

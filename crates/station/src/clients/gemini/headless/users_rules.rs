@@ -7,13 +7,14 @@ use std::path::PathBuf;
 
 use toml_edit::{DocumentMut, Table};
 
-use super::settings::{DIR, Settings};
+use super::settings::{DIR, GeminiSettings};
 use crate::client::headless::turn_log::{items, text};
 
 const UNCHECKED_TOOLS: [&str; 3] = ["write_file", "replace", "web_fetch"];
 
-/// Whether a policy or a setting of the user's could deny one of those tools, or ask about it.
-pub fn restrict_edits(settings: &Settings) -> bool {
+/// Whether the user has a policy or setting that could deny one of [`UNCHECKED_TOOLS`], or ask
+/// about it.
+pub fn restrict_edits(settings: &GeminiSettings) -> bool {
     let in_settings = settings.layers().iter().any(|layer| {
         let tools = &layer.settings["tools"];
         let listed = items(&tools["confirmationRequired"]).iter().chain(items(&tools["exclude"]));
@@ -23,7 +24,7 @@ pub fn restrict_edits(settings: &Settings) -> bool {
     in_settings || policy_files(settings).into_iter().any(file_restricts_edits)
 }
 
-fn policy_files(settings: &Settings) -> Vec<PathBuf> {
+fn policy_files(settings: &GeminiSettings) -> Vec<PathBuf> {
     let entries =
         |dir: PathBuf| fs::read_dir(dir).into_iter().flatten().flatten().map(|it| it.path());
     let usual = [settings.dir.clone(), settings.cwd.join(DIR)].into_iter();
@@ -37,7 +38,7 @@ fn policy_files(settings: &Settings) -> Vec<PathBuf> {
         .collect()
 }
 
-/// A file that cannot be understood is assumed to.
+/// Whether a policy file could restrict edits. A file that cannot be parsed is assumed to.
 fn file_restricts_edits(path: PathBuf) -> bool {
     let policy = fs::read_to_string(path).ok().and_then(|it| it.parse::<DocumentMut>().ok());
     policy.is_none_or(|policy| {

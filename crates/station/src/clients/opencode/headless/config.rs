@@ -1,4 +1,4 @@
-//! The user's opencode config files, and the config that Crewline lays over them.
+//! The user's opencode config files, and Crewline's overrides of them.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -19,19 +19,19 @@ const FILES: [&str; 2] = ["opencode.json", "opencode.jsonc"];
 const PROJECT_DIR: &str = ".opencode";
 /// The keys by which a config starts programs or loads code.
 const CODE_KEYS: [&str; 5] = ["mcp", "plugin", "plugins", "lsp", "formatter"];
-/// opencode uses the first of these names that it finds.
+/// The names of instruction files. opencode uses the first name that it finds.
 const INSTRUCTION_FILES: [&str; 3] = ["AGENTS.md", "CLAUDE.md", "CONTEXT.md"];
 
-/// The layers, each outranking the one before.
-pub struct Config {
+/// opencode's config layers. Each overrides the one before.
+pub struct OpencodeConfig {
     global: Value,
     project: Value,
     /// `~/.opencode` and `OPENCODE_CONFIG_DIR`.
     extra: Value,
-    /// `OPENCODE_CONFIG_CONTENT`, which is also the only way to add to the rest.
+    /// `OPENCODE_CONFIG_CONTENT`, which is also the only way for Crewline to add settings.
     content: Value,
     /// The part of `project` that the agent's worktree lacks.
-    left_behind: Value,
+    missing_from_worktree: Value,
     /// The agent's folder and those above it, up to the top of its checkout.
     folders: Vec<PathBuf>,
 }
@@ -42,7 +42,7 @@ pub fn folder_in(vars: &Vars, name: &str, usual: &str) -> PathBuf {
     var(vars, name).map_or(home.join(usual), PathBuf::from).join("opencode")
 }
 
-impl Config {
+impl OpencodeConfig {
     pub fn read(binding: &Binding, vars: &Vars) -> Result<Self> {
         let (cwd, home) = (&binding.cwd, Path::new(var(vars, "HOME").unwrap_or_default()));
         let dir = folder_in(vars, "XDG_CONFIG_HOME", ".config");
@@ -56,17 +56,17 @@ impl Config {
             .take_while(|it| it.starts_with(&top) && *it != home)
             .map(Path::to_owned)
             .collect();
-        let mut left_behind =
-            read_files(FILES.iter().filter_map(|file| binding.left_behind(file)))?;
-        if let Some(dir) = binding.left_behind(PROJECT_DIR) {
-            merge(&mut left_behind, read_dir(&dir)?);
+        let mut missing_from_worktree =
+            read_files(FILES.iter().filter_map(|file| binding.missing_from_worktree(file)))?;
+        if let Some(dir) = binding.missing_from_worktree(PROJECT_DIR) {
+            merge(&mut missing_from_worktree, read_dir(&dir)?);
         }
         let mut project =
             read_files(folders.iter().rev().flat_map(|it| FILES.map(|file| it.join(file))))?;
         for folder in &folders {
             merge(&mut project, read_dir(&folder.join(PROJECT_DIR))?);
         }
-        merge(&mut project, left_behind.clone());
+        merge(&mut project, missing_from_worktree.clone());
 
         let mut extra = read_dir(&home.join(PROJECT_DIR))?;
         if let Some(dir) = var(vars, "OPENCODE_CONFIG_DIR") {
@@ -77,7 +77,7 @@ impl Config {
                 Error::new(Code::InvalidConfig, format!("{CONTENT_VAR}: {cause}"))
                     .hint("Correct or unset it.")
             })?;
-        Ok(Self { global, project, extra, content, left_behind, folders })
+        Ok(Self { global, project, extra, content, missing_from_worktree, folders })
     }
 
     /// All of the layers together. Variables are not filled in.
@@ -85,14 +85,15 @@ impl Config {
         merged([&self.global, &self.project, &self.extra, &self.content])
     }
 
-    /// The content for an opencode that loads the project's config itself.
+    /// The value of [`CONTENT_VAR`] for an opencode that loads the project's config itself.
     pub fn with_project_loaded(&self) -> Value {
-        merged([&without_code(&self.left_behind), &self.content])
+        merged([&without_code(&self.missing_from_worktree), &self.content])
     }
 
-    /// The content for an opencode that is told not to: the project's settings and instructions,
-    /// without its programs, and with the user's own MCP servers off.
-    pub fn with_project_inert(&self) -> Value {
+    /// The value of [`CONTENT_VAR`] for an opencode whose project config is disabled. It has the
+    /// project's settings and instructions but not its programs, and turns the user's own MCP
+    /// servers off.
+    pub fn with_project_disabled(&self) -> Value {
         let mut content =
             merged([&without_code(&self.project), &without_code(&self.extra), &self.content]);
         let named = self.merged()["instructions"].take();
@@ -166,7 +167,8 @@ fn read_dir(dir: &Path) -> Result<Value> {
         let page = split_mark(&page).1;
         let parts = page.strip_prefix("---").and_then(|rest| rest.split_once("\n---"));
         let (front, prompt) = parts.unwrap_or(("", page));
-        // opencode is lenient about front matter, so one that does not parse must not stop a turn.
+        // opencode is lenient about front matter, so a parse error stops a turn only if the front
+        // matter mentions permissions.
         let mut agent = match yaml_entry::settings(&path, front.trim()) {
             Err(error) if front.contains("permission") => return Err(error),
             agent => agent.unwrap_or_default(),
@@ -177,7 +179,8 @@ fn read_dir(dir: &Path) -> Result<Value> {
     Ok(config)
 }
 
-/// `{file:PATH}` starts from its own file's folder, so it is made absolute.
+/// Reads and merges config files. Each `{file:PATH}` is made absolute, since it is relative to its
+/// own file's folder.
 fn read_files(paths: impl IntoIterator<Item = PathBuf>) -> Result<Value> {
     let mut config = json!({});
     for path in paths.into_iter().filter(|path| path.is_file()) {

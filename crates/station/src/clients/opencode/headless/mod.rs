@@ -15,13 +15,13 @@ use crewline_protocol::{Code, Error, Result};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use self::config::{CONTENT_VAR, Config};
+use self::config::{CONTENT_VAR, OpencodeConfig};
 use self::rules::Rule;
-use self::server::Server;
+use self::server::OpencodeServer;
 use super::blockers;
 use crate::client::headless::Binding;
 use crate::client::headless::acp::{Agent, Dialect};
-use crate::client::headless::adapter::{Adapter, Command, Driver, Setting, TurnSetting, merge};
+use crate::client::headless::adapter::{Adapter, Command, Driver, LaunchContext, TurnInput, merge};
 use crate::client::headless::turn_log::{items, text};
 use crate::home::folder;
 use crate::sys::files::make_private;
@@ -36,20 +36,20 @@ pub const ADAPTER: Adapter = Adapter {
 };
 
 const DIALECT: Dialect = Dialect {
-    denial_signs: &["specified a rule", "unavailable tool"],
-    log_signs: &[],
-    moved_session: None,
+    denial_markers: &["specified a rule", "unavailable tool"],
+    log_markers: &[],
+    session_id_pointer: None,
 };
 
-/// How often a running turn's use is read, so that a turn which is stopped still counts.
+/// How often a running turn's usage is read, so that a turn which is stopped is still counted.
 const USAGE_INTERVAL: Duration = Duration::from_secs(2);
 
 struct Opencode;
 
-/// A running opencode, and what it says that the user's window would use.
-struct Running<'a> {
+/// A running opencode, with the agent, rules and model that the user's window would use.
+struct RunningOpencode<'a> {
     agent: Agent<'a>,
-    server: Server,
+    server: OpencodeServer,
     /// The name of the user's agent.
     mode: String,
     /// The user's rules, within the agent's mode.
@@ -62,48 +62,49 @@ struct Running<'a> {
 #[async_trait]
 impl Driver for Opencode {
     fn account_vars(&self, binding: &Binding, all: &Vars) -> Vec<String> {
-        let config = Config::read(binding, all).map(|it| it.merged()).unwrap_or_default();
+        let config = OpencodeConfig::read(binding, all).map(|it| it.merged()).unwrap_or_default();
         model::vars(binding, &config, all)
     }
 
-    async fn account(&self, setting: &Setting) -> Result<ClientAccount> {
-        let config = read_config(setting)?.merged();
-        Ok(model::describe(&setting.binding, &config, &setting.vars))
+    async fn account(&self, context: &LaunchContext) -> Result<ClientAccount> {
+        let config = read_config(context)?.merged();
+        Ok(model::describe(&context.binding, &config, &context.vars))
     }
 
-    async fn run_turn(&self, setting: &Setting, turn: &TurnSetting) -> Result<()> {
-        let config = read_config(setting)?;
-        let mut command = command(setting, &config, Some(turn));
+    async fn run_turn(&self, context: &LaunchContext, turn: &TurnInput) -> Result<()> {
+        let config = read_config(context)?;
+        let mut command = command(context, &config, Some(turn));
         let mut prompt = turn.prompt.clone();
-        let is_outside = !setting.writes() && config.has_project_plugins();
+        let is_outside = !context.writes() && config.has_project_plugins();
         if is_outside {
-            // opencode would import the plugins of the project that it runs in.
-            let empty = setting.scratch.with_file_name("empty");
+            // Run in an empty folder, since opencode imports the plugins of the project that it
+            // runs in.
+            let empty = context.scratch.with_file_name("empty");
             make_private(&empty)?;
             command.cwd = Some(empty);
-            let project = setting.binding.cwd.display();
+            let project = context.binding.cwd.display();
             prompt += &format!("The project is in {project}. Give tools absolute paths in it.\n");
         }
-        let dir = command.cwd.clone().unwrap_or(setting.binding.cwd.clone());
-        let Running { mut agent, server, mode, mut rules, model, .. } =
-            Running::start(setting, command).await?;
+        let dir = command.cwd.clone().unwrap_or(context.binding.cwd.clone());
+        let RunningOpencode { mut agent, server, mode, mut rules, model, .. } =
+            RunningOpencode::start(context, command).await?;
         let model = model?;
         if is_outside {
             let (project, root) =
-                (project_of(setting), server.get("/path").await?["worktree"].take());
+                (project_of(context), server.get("/path").await?["worktree"].take());
             let base = folder::checkout(&project).unwrap_or("/".into());
             let prefix = path_between(Path::new(text(&root)), &base);
             rules = rules::from_outside(rules, &project.to_string_lossy(), &prefix);
         }
 
-        let before = session::open(setting, &server, &dir, &rules).await?;
+        let before = session::open(context, &server, &dir, &rules).await?;
         let id = text(&before["id"]);
         agent.load_session(id, &dir, Vec::new()).await??;
         agent.set_mode(&mode).await?;
         agent.set_model(&model).await?;
         let read_usage = async || {
             if let Ok(now) = server.get(&format!("/session/{id}")).await {
-                setting.log().usage = vec![session::used(&before, &now, &model)];
+                context.log().usage = vec![session::usage_between(&before, &now, &model)];
             }
         };
         let keep_reading = async {
@@ -112,7 +113,7 @@ impl Driver for Opencode {
                 read_usage().await;
                 let status = server.get("/session/status").await.unwrap_or_default();
                 if let Some(limit) = blockers::in_status(&status[id], jiff::Timestamp::now()) {
-                    setting.log().blocker = Some(limit);
+                    context.log().blocker = Some(limit);
                     break Err(Error::new(Code::ClientFailed, text(&status[id]["message"])));
                 }
             }
@@ -126,15 +127,15 @@ impl Driver for Opencode {
         ended
     }
 
-    async fn window(&self, setting: &Setting) -> Result<Command> {
-        let config = read_config(setting)?;
-        let Running { agent, rules, model, more_vars, .. } =
-            Running::start(setting, command(setting, &config, None)).await?;
+    async fn window(&self, context: &LaunchContext) -> Result<Command> {
+        let config = read_config(context)?;
+        let RunningOpencode { agent, rules, model, more_vars, .. } =
+            RunningOpencode::start(context, command(context, &config, None)).await?;
         agent.close().await;
-        if let Some(id) = &setting.conversation {
-            session::free_for_a_window(setting, id).await?;
+        if let Some(id) = &context.conversation {
+            session::clear_parent(context, id).await?;
         }
-        // A project could add rules to an agent whose name it knew.
+        // The name is random, because a project could add rules to an agent whose name it knew.
         let name = format!("crewline-{:08x}", fastrand::u32(..));
         let agent =
             json!({ "mode": "primary", "model": model?, "permission": rules::as_config(&rules) });
@@ -143,48 +144,51 @@ impl Driver for Opencode {
         let mut command = Command { vars: more_vars, ..Command::of(["--agent", &name]) };
         command
             .var(CONTENT_VAR, content.to_string())
-            .option("--session", setting.conversation.as_deref());
+            .option("--session", context.conversation.as_deref());
         Ok(command)
     }
 
-    async fn check(&self, setting: &Setting, _: &TurnSetting) -> Result<()> {
-        let command = command(setting, &read_config(setting)?, None);
-        let Running { agent, model, .. } = Running::start(setting, command).await?;
+    async fn check(&self, context: &LaunchContext, _: &TurnInput) -> Result<()> {
+        let command = command(context, &read_config(context)?, None);
+        let RunningOpencode { agent, model, .. } = RunningOpencode::start(context, command).await?;
         agent.check().await.and(model.map(drop))
     }
 }
 
-impl<'a> Running<'a> {
-    async fn start(setting: &'a Setting, mut command: Command) -> Result<Self> {
-        let (running, missing) = Self::start_once(setting, command.clone()).await?;
+impl<'a> RunningOpencode<'a> {
+    async fn start(context: &'a LaunchContext, mut command: Command) -> Result<Self> {
+        let (running, missing) = Self::start_once(context, command.clone()).await?;
         if missing.is_empty() {
             return Ok(running);
         }
-        // The catalogue in opencode's binary names keys that no file of the user's does.
+        // Restart with the missing keys. opencode's built-in catalogue names keys that none of the
+        // user's files mention.
         running.agent.close().await;
         command.vars.extend(missing.clone());
-        Ok(Self { more_vars: missing, ..Self::start_once(setting, command).await?.0 })
+        Ok(Self { more_vars: missing, ..Self::start_once(context, command).await?.0 })
     }
 
-    /// Also gives the caller's keys that it lacks for the user's first choice of model.
-    async fn start_once(setting: &'a Setting, mut command: Command) -> Result<(Self, Vars)> {
-        let server = Server::for_command(&mut command)?;
-        let agent = Agent::start(setting, &command, &DIALECT).await?;
+    /// Starts opencode. Also returns the withheld keys that it needs for the user's first choice of
+    /// model.
+    async fn start_once(context: &'a LaunchContext, mut command: Command) -> Result<(Self, Vars)> {
+        let server = OpencodeServer::for_command(&mut command)?;
+        let agent = Agent::start(context, &command, &DIALECT).await?;
         let mut config = server.get("/config").await?;
         let agents = server.get("/agent").await?;
         let is_primary = |it: &&Value| it["mode"] != "subagent" && it["hidden"] != true;
-        let users = items(&agents).iter().find(|it| it["name"] == model::agent_name(&config));
-        let users = users.or(items(&agents).iter().find(is_primary)).unwrap_or(&Value::Null);
-        let rules = Vec::<Rule>::deserialize(&users["permission"]).map_err(|cause| {
+        let user_agent = items(&agents).iter().find(|it| it["name"] == model::agent_name(&config));
+        let user_agent =
+            user_agent.or(items(&agents).iter().find(is_primary)).unwrap_or(&Value::Null);
+        let rules = Vec::<Rule>::deserialize(&user_agent["permission"]).map_err(|cause| {
             Error::new(
                 Code::ClientFailed,
                 format!("opencode did not list its agent's rules: {cause}"),
             )
         })?;
-        let mode = text(&users["name"]).to_owned();
+        let mode = text(&user_agent["name"]).to_owned();
         config["default_agent"] = mode.as_str().into();
 
-        let chosen = model::chosen(&setting.binding, &config, &setting.vars);
+        let chosen = model::chosen(&context.binding, &config, &context.vars);
         let mut available = server.get("/config/providers").await?;
         let model = model::choose(&chosen, &available);
         // A provider that the config mentions is listed as available even without its key.
@@ -197,31 +201,32 @@ impl<'a> Running<'a> {
         };
         let names = items(&providers).iter().filter(is_wanted).flat_map(|it| items(&it["env"]));
         let names: Vec<_> = names.map(|it| text(it).to_owned()).collect();
-        let mut missing = setting.inherited.withheld_matching(&names)?;
-        missing.retain(|name, _| !setting.vars.contains_key(name));
-        let rules = rules::within_mode(&rules, setting.writes());
+        let mut missing = context.inherited.withheld_matching(&names)?;
+        missing.retain(|name, _| !context.vars.contains_key(name));
+        let rules = rules::within_mode(&rules, context.writes());
         Ok((Self { agent, server, mode, rules, model, more_vars: Vars::new() }, missing))
     }
 }
 
-fn read_config(setting: &Setting) -> Result<Config> {
-    setting.refuse_home_within(&project_of(setting))?;
-    Config::read(&setting.binding, &setting.vars)
+fn read_config(context: &LaunchContext) -> Result<OpencodeConfig> {
+    context.ensure_home_hidden(&project_of(context))?;
+    OpencodeConfig::read(&context.binding, &context.vars)
 }
 
-/// What opencode's tools reach without asking: the whole checkout, or else the agent's folder.
-fn project_of(setting: &Setting) -> PathBuf {
-    folder::checkout(&setting.binding.cwd).unwrap_or(setting.binding.cwd.clone())
+/// The folder that opencode's tools reach without asking: the checkout, or else the agent's folder.
+fn project_of(context: &LaunchContext) -> PathBuf {
+    folder::checkout(&context.binding.cwd).unwrap_or(context.binding.cwd.clone())
 }
 
-/// Without a turn, opencode is only asked about its settings, and runs nothing of the project's.
-fn command(setting: &Setting, config: &Config, turn: Option<&TurnSetting>) -> Command {
+/// Builds the `opencode acp` command. Without a turn, opencode is only asked about its settings,
+/// and runs nothing of the project's.
+fn command(context: &LaunchContext, config: &OpencodeConfig, turn: Option<&TurnInput>) -> Command {
     let mut command = Command::of(["acp"]);
-    let mut content = if setting.writes() && turn.is_some() {
+    let mut content = if context.writes() && turn.is_some() {
         config.with_project_loaded()
     } else {
         command.var("OPENCODE_DISABLE_PROJECT_CONFIG", "1");
-        config.with_project_inert()
+        config.with_project_disabled()
     };
     // A denial would otherwise end the turn with no answer.
     merge(

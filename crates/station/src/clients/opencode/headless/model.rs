@@ -30,7 +30,7 @@ pub struct Provider {
     pub env: Vec<String>,
 }
 
-/// The agent that a window starts with. `plan` is only a first step, so it gives way to `build`.
+/// The agent that a window starts with. `plan` is only a first step, so `build` is used instead.
 pub fn agent_name(config: &Value) -> &str {
     config["default_agent"].as_str().filter(|name| *name != "plan").unwrap_or("build")
 }
@@ -52,7 +52,8 @@ pub fn provider_of(model: &str) -> &str {
     model.split('/').next().unwrap_or(model)
 }
 
-/// The variables of the providers in use. If the user has chosen none, any key can choose one.
+/// Lists the variables of the providers in use. If the user has chosen no model, every provider
+/// counts, since any key can select one.
 pub fn vars(binding: &Binding, config: &Value, all: &Vars) -> Vec<String> {
     let mut models = chosen(binding, config, all);
     let has_chosen = !models.is_empty();
@@ -69,7 +70,7 @@ pub fn vars(binding: &Binding, config: &Value, all: &Vars) -> Vec<String> {
         names.extend(named_in(&provider.to_string()));
     }
     for id in models.iter().map(|model| provider_of(model)) {
-        // Such as `OPENAI_BASE_URL`, which the provider's own library reads.
+        // Add variables such as `OPENAI_BASE_URL`, which the provider's own library reads.
         let prefix = id.to_uppercase().replace('-', "_");
         names.extend(["API_KEY", "BASE_URL"].map(|ending| format!("{prefix}_{ending}")));
         names.extend(CLOUDS.iter().filter(|it| id.contains(it.0)).flat_map(|it| patterns(it.1)));
@@ -77,7 +78,8 @@ pub fn vars(binding: &Binding, config: &Value, all: &Vars) -> Vec<String> {
     names
 }
 
-/// The copy that opencode has downloaded. Without one it uses a copy in its binary.
+/// Reads the provider catalogue that opencode has downloaded. If there is none, the result is
+/// empty, and opencode uses a built-in copy.
 fn catalogue(vars: &Vars) -> BTreeMap<String, Provider> {
     let cached = folder_in(vars, "XDG_CACHE_HOME", ".cache").join("models.json");
     let path = var(vars, "OPENCODE_MODELS_PATH").map_or(cached, PathBuf::from);
@@ -102,7 +104,7 @@ pub fn choose(chosen: &[String], available: &Value) -> Result<String> {
             .hint(hint)
         });
     }
-    // Its free models need no account, and may be trained on what they are sent.
+    // Skip opencode's free models, which need no account and may train on what they are sent.
     let with_account = providers.iter().find(|it| it["options"]["apiKey"] != "public");
     let model = with_account
         .map(|it| text(&it["id"]))
@@ -113,7 +115,7 @@ pub fn choose(chosen: &[String], available: &Value) -> Result<String> {
     })
 }
 
-/// As far as the files show it.
+/// Describes the account, as far as opencode's files show it.
 pub fn describe(binding: &Binding, config: &Value, vars: &Vars) -> ClientAccount {
     let (chosen, catalogue) = (chosen(binding, config, vars), catalogue(vars));
     let logins = folder_in(vars, "XDG_DATA_HOME", ".local/share").join("auth.json");
@@ -147,9 +149,9 @@ pub fn describe(binding: &Binding, config: &Value, vars: &Vars) -> ClientAccount
 }
 
 /// Fills in each `{env:NAME}`.
-fn with_vars(setting: &str, vars: &Vars) -> String {
+fn with_vars(template: &str, vars: &Vars) -> String {
     let fill = |text: String, name: String| {
         text.replace(&format!("{{env:{name}}}"), var(vars, &name).unwrap_or_default())
     };
-    named_in(setting).into_iter().fold(setting.to_owned(), fill)
+    named_in(template).into_iter().fold(template.to_owned(), fill)
 }

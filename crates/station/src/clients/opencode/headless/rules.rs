@@ -22,22 +22,23 @@ impl Rule {
     }
 }
 
-/// `users` is the whole list of the agent that their window starts with.
-pub fn within_mode(users: &[Rule], writes: bool) -> Vec<Rule> {
+/// Limits the user's rules to the tools of the agent's mode. `user_rules` is the full list of rules
+/// of the opencode agent that the user's window starts with.
+pub fn within_mode(user_rules: &[Rule], writes: bool) -> Vec<Rule> {
     let mut rules = vec![Rule::new("*", "*", "deny")];
     for tool in READING_TOOLS.into_iter().chain(writes.then_some("edit")) {
-        let for_tool = users.iter().filter(|rule| matches(&rule.permission, tool));
+        let for_tool = user_rules.iter().filter(|rule| matches(&rule.permission, tool));
         rules.extend(for_tool.map(|rule| Rule::new(tool, &rule.pattern, &rule.action)));
     }
-    // Where opencode keeps the rest of a long result, for its model to read.
+    // Keep the rule for the folder where opencode stores the rest of a long result for its model.
     let is_tool_output =
         |rule: &&Rule| rule.permission == OUTSIDE && rule.pattern.ends_with("/tool-output/*");
-    rules.extend(users.iter().rfind(is_tool_output).cloned());
+    rules.extend(user_rules.iter().rfind(is_tool_output).cloned());
     rules.push(Rule::new("crewline_*", "*", "allow"));
     rules
 }
 
-/// The same rules, for a session that runs outside `project`. Paths then begin with `prefix`.
+/// Adapts rules for a session that runs outside `project`, where paths begin with `prefix`.
 pub fn from_outside(rules: Vec<Rule>, project: &str, prefix: &str) -> Vec<Rule> {
     let with_prefixed = |rule: Rule| {
         let is_a_path = rule.permission == "read" && !rule.pattern.starts_with(['*', '/']);
@@ -49,7 +50,7 @@ pub fn from_outside(rules: Vec<Rule>, project: &str, prefix: &str) -> Vec<Rule> 
     rules.into_iter().flat_map(with_prefixed).chain([entry]).collect()
 }
 
-/// As the `permission` of an agent in a config, whose keys are read in order.
+/// Formats rules as the `permission` of an agent in a config, whose keys are read in order.
 pub fn as_config(rules: &[Rule]) -> Value {
     let mut config = json!({});
     for Rule { permission, pattern, action } in rules {
@@ -71,16 +72,16 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_later_rule_of_the_users_still_wins_in_a_config() {
-        let users = [
+    fn config_keeps_rule_order() {
+        let user_rules = [
             ("*", "*", "allow"),
             ("read", "a/*", "allow"),
             ("re*", "*", "deny"),
             ("bash", "*", "allow"),
         ];
-        let users =
-            users.map(|(permission, pattern, action)| Rule::new(permission, pattern, action));
-        let config = as_config(&within_mode(&users, false));
+        let user_rules =
+            user_rules.map(|(permission, pattern, action)| Rule::new(permission, pattern, action));
+        let config = as_config(&within_mode(&user_rules, false));
         assert_eq!(config["read"].to_string(), r#"{"a/*":"allow","*":"deny"}"#);
         assert!(config["bash"].is_null() && config["edit"].is_null());
     }

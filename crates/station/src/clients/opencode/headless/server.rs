@@ -1,6 +1,7 @@
 //! The HTTP server that `opencode acp` always opens beside its standard input.
 //!
-//! It has what ACP lacks: the user's resolved rules, a session's own rules, and a whole turn's use.
+//! It provides what ACP lacks: the user's resolved rules, a session's own rules, and a turn's total
+//! usage.
 
 use std::net::{Ipv4Addr, TcpListener};
 
@@ -12,14 +13,15 @@ use crate::client::headless::adapter::Command;
 
 const USER: &str = "opencode";
 
-pub struct Server {
+pub struct OpencodeServer {
     http: reqwest::Client,
     port: u16,
     password: String,
 }
 
-impl Server {
-    /// Chooses a port and a password. Without a password, any user of the machine could run commands.
+impl OpencodeServer {
+    /// Chooses a port and a password, and adds them to `command`. Without a password, any user of
+    /// the machine could run commands.
     pub fn for_command(command: &mut Command) -> Result<Self> {
         let free = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).and_then(|it| it.local_addr());
         let (port, password) =
@@ -28,14 +30,14 @@ impl Server {
             .args(["--hostname=127.0.0.1", "--no-mdns", &format!("--port={port}")])
             .var("OPENCODE_SERVER_USERNAME", USER)
             .var("OPENCODE_SERVER_PASSWORD", &password);
-        // It is plain HTTP, but the library wants to be told whom to trust.
+        // The server is plain HTTP, but reqwest still requires a TLS configuration.
         let tls =
             crate::link::tls::config(rustls::RootCertStore::empty()).map_err(Error::internal)?;
         let http = reqwest::Client::builder().tls_backend_preconfigured(tls).no_proxy().build();
         Ok(Self { http: http.map_err(Error::internal)?, port, password })
     }
 
-    /// Gives null for something that the server does not have.
+    /// Sends a GET request. Returns null for a 404 response.
     pub async fn get(&self, path: &str) -> Result<Value> {
         self.send(Method::GET, path, None).await
     }

@@ -9,67 +9,73 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::rules::Rule;
-use super::server::Server;
-use crate::client::headless::adapter::{Command, Setting};
-use crate::client::headless::turn_log::{Count, items, sum, text};
+use super::server::OpencodeServer;
+use crate::client::headless::adapter::{Command, LaunchContext};
+use crate::client::headless::turn_log::{TokenUsage, items, sum, text};
 
-/// No session has this id.
+/// The id used as the session's parent. No session has this id.
 const PARENT: &str = "ses_crewline";
 
 /// Makes or finds the session and gives it `rules`. `dir` is the folder that opencode runs in.
-pub async fn open(setting: &Setting, server: &Server, dir: &Path, rules: &[Rule]) -> Result<Value> {
+pub async fn open(
+    context: &LaunchContext,
+    server: &OpencodeServer,
+    dir: &Path,
+    rules: &[Rule],
+) -> Result<Value> {
     let rules = json!(rules);
-    let Some(id) = &setting.conversation else {
-        // A title would otherwise cost a request.
+    let Some(id) = &context.conversation else {
+        // Set a title, since generating one would cost a model request.
         let session = json!({ "title": "Crewline", "parentID": PARENT, "permission": rules });
         return server.send(Method::POST, "/session", Some(session)).await;
     };
     let path = format!("/session/{}", checked(id)?);
     let session = server.get(&path).await?;
     if Path::new(text(&session["directory"])) != crate::home::folder::resolved(dir) {
-        return Err(setting.lost("opencode does not have it in this folder"));
+        return Err(context.lost("opencode does not have it in this folder"));
     }
     if session["parentID"].is_null() {
-        set_parent(setting, id, &format!("'{PARENT}'")).await?;
+        set_parent(context, id, &format!("'{PARENT}'")).await?;
     }
-    // New rules are added to the end, where they decide.
+    // New rules are appended, and the last matching rule wins.
     if !items(&session["permission"]).ends_with(items(&rules)) {
         server.send(Method::PATCH, &path, Some(json!({ "permission": rules }))).await?;
     }
     Ok(session)
 }
 
-/// A window takes no prompt in a child session. The next turn gives it its parent back.
-pub async fn free_for_a_window(setting: &Setting, id: &str) -> Result<()> {
-    set_parent(setting, id, "NULL").await
+/// Clears the session's parent, since a window accepts no prompt in a child session. The next turn
+/// sets the parent again.
+pub async fn clear_parent(context: &LaunchContext, id: &str) -> Result<()> {
+    set_parent(context, id, "NULL").await
 }
 
-/// Its API cannot change a parent.
-async fn set_parent(setting: &Setting, id: &str, parent: &str) -> Result<()> {
+/// Sets a session's parent with SQL, since opencode's API cannot change it.
+async fn set_parent(context: &LaunchContext, id: &str, parent: &str) -> Result<()> {
     let query = format!("UPDATE session SET parent_id = {parent} WHERE id = '{}'", checked(id)?);
-    setting.output(&Command::of(["db", &query])).await.map(drop)
+    context.output(&Command::of(["db", &query])).await.map(drop)
 }
 
-/// The id comes from the hub, and goes into a path and a query.
+/// Validates a session id, which comes from the hub and goes into a URL path and an SQL query.
 fn checked(id: &str) -> Result<&str> {
     let is_valid = id.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
     is_valid
         .then_some(id)
-        .ok_or_else(|| Error::new(Code::ClientFailed, "that is no opencode session's id"))
+        .ok_or_else(|| Error::new(Code::ClientFailed, "the opencode session id is not valid"))
 }
 
-/// What a session has used between two looks at it.
-pub fn used(before: &Value, now: &Value, model: &str) -> Count {
+/// Returns a session's usage between two snapshots.
+pub fn usage_between(before: &Value, now: &Value, model: &str) -> TokenUsage {
     let change = |count: fn(&Value) -> Option<i64>| {
         Some(count(&now["tokens"])? - count(&before["tokens"]).unwrap_or(0))
     };
     let cost = now["cost"].as_f64().map(|cost| cost - before["cost"].as_f64().unwrap_or(0.0));
-    Count {
+    TokenUsage {
         model: Some(model.to_owned()),
         input: change(|it| Some(it["input"].as_i64()? + sum(&it["cache"], &["read", "write"])?)),
         output: change(|it| sum(it, &["output", "reasoning"])),
         cached: change(|it| it["cache"]["read"].as_i64()),
-        // It says 0 for a model whose price it does not know.
+        // opencode reports a cost of 0 for a model whose price it does not know.
         cost: cost.filter(|cost| *cost > 0.0),
         is_cumulative: false,
     }
