@@ -46,32 +46,28 @@ pub async fn check_hub(hub: &Remote, client: &Client) -> Vec<Check> {
     };
     let credential = match client.call(CheckHub {}).await {
         Ok((checked, _)) => {
-            Some(Check::ok("credential", format!("accepted; it belongs to {}", checked.owner)))
+            Check::ok("credential", format!("accepted; it belongs to {}", checked.owner))
         }
-        Err(error) if error.code == Code::UnknownOperation => None,
-        Err(error) => Some(Check::of_error("credential", error)),
+        Err(error) => Check::of_error("credential", error),
     };
-    [Some(Check::ok("hub", hub.address())), Some(protocol), clock(&about), credential]
-        .into_iter()
-        .flatten()
-        .collect()
+    vec![Check::ok("hub", hub.address()), protocol, clock(&about), credential]
 }
 
-fn clock(About { time, .. }: &About) -> Option<Check> {
-    let ahead_s = Timestamp::now().as_second() - time.as_ref()?.as_second();
+fn clock(About { time, .. }: &About) -> Check {
+    let ahead_s = Timestamp::now().as_second() - time.as_second();
     let detail = format!(
         "{} s {} the hub's",
         ahead_s.abs(),
         if ahead_s < 0 { "behind" } else { "ahead of" }
     );
     let remedy = format!("Set both by NTP. At {LIFETIME_S} s apart, every wake is dropped.");
-    Some(match ahead_s.abs() {
+    match ahead_s.abs() {
         ..WARNING_SKEW_S => {
             Check::ok("clock", format!("within {} s of the hub's", ahead_s.abs().max(1)))
         }
         WARNING_SKEW_S..LIFETIME_S => Check::warning("clock", detail, remedy),
         _ => Check::failed("clock", detail, remedy),
-    })
+    }
 }
 
 /// Checks the pairing, the listener and each binding. Returns no checks if the home has no pairing

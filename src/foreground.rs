@@ -1,16 +1,14 @@
 //! Running a runner in the foreground, for `supervise` and `watch`.
 
 use std::path::PathBuf;
-use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crewline_protocol::ops::{ListAgents, Mode, TaskList};
-use crewline_protocol::{Answer, Call, Code, Error, Key, Name, Result, Who};
+use crewline_protocol::{Answer, Call, Code, Error, Link, Name, Result, Who, setting};
 use crewline_station::client::headless::{Binding, Inherited, own_vars};
 use crewline_station::clients;
 use crewline_station::home::config;
-use crewline_station::link::HubLink;
 use crewline_station::runner::{
     BridgeConfig, Identity, Lease, Runner, RunnerEvent, RunnerOptions, ShutdownMode, StateDir,
 };
@@ -66,7 +64,8 @@ pub async fn run(
         _ => {
             let added = config::load(&home.config(), clients::catalog())?
                 .config
-                .list(Key::HeadlessEnv, Some(&team));
+                .get(setting::HEADLESS_ENV, Some(&team))
+                .0;
             Inherited::of(&binding, &own_vars(), &added)?
         }
     };
@@ -84,7 +83,7 @@ pub async fn run(
     }
     let (output, mode) = (Output::new(output.json), binding.mode);
     let runner = Runner::open(RunnerOptions {
-        link: Arc::new(Link { client: client.clone(), was_stopped: AtomicBool::new(false) }),
+        link: Arc::new(ClientLink { client: client.clone(), was_stopped: AtomicBool::new(false) }),
         bridge_config: BridgeConfig {
             home: home.clone(),
             program: client.local.stable_program()?,
@@ -187,11 +186,9 @@ pub fn describe(event: &RunnerEvent, mode: Option<Mode>) -> Option<String> {
         (RunnerEvent::TurnStarted { messages }, _) => {
             format!("A turn has started on {}.", listed(messages))
         }
-        (RunnerEvent::WouldStart { messages, access }, _) => format!(
-            "Verified: a {} turn would start on {}.",
-            access.map_or("", |it| it.as_str()),
-            listed(messages)
-        ),
+        (RunnerEvent::WouldStart { messages, access }, _) => {
+            format!("Verified: a {} turn would start on {}.", access, listed(messages))
+        }
         (RunnerEvent::TurnEnded { ending, problem: None }, _) => {
             format!("The turn has ended: {ending}.")
         }
@@ -208,18 +205,15 @@ pub fn describe(event: &RunnerEvent, mode: Option<Mode>) -> Option<String> {
     })
 }
 
-/// A [`HubLink`] that sends a runner's calls through the same [`Client`] that commands use.
-struct Link {
+/// A [`Link`] that sends a runner's calls through the same [`Client`] that commands use.
+struct ClientLink {
     client: Client,
     /// After `daemon stop` a runner waits for the daemon, and does not start it.
     was_stopped: AtomicBool,
 }
 
-impl HubLink for Link {
-    fn call(
-        &self,
-        Call { op, input, acting }: Call,
-    ) -> Pin<Box<dyn Future<Output = Result<Answer>> + Send + '_>> {
+impl Link for ClientLink {
+    fn call(&self, Call { op, input, acting }: Call) -> crewline_protocol::PendingAnswer<'_> {
         Box::pin(async move {
             let mut client = self.client.clone();
             if let Who::Token(token) = acting.who {

@@ -41,7 +41,7 @@ pub struct Global {
     pub ca: Option<PathBuf>,
 }
 
-// Only the chosen one is built, since start-up is most of a command's time.
+// Only the chosen subcommand is built, since start-up is most of a command's time.
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum Command {
@@ -138,50 +138,32 @@ const EXAMPLES: &str = "\
   crewline talk codex \"Is this safe?\"   Ask, and print the answer
   make 2>&1 | crewline send claude -    Send standard input";
 
-/// Reads the arguments, or prints help or the fault and gives the code to exit with.
+/// Parses the arguments. For help or a usage error, prints that and returns the exit code.
 pub fn parse() -> Result<Cli, ExitCode> {
-    // Start-up is most of a command's time. So the busiest are read without building the others, and
-    // help is laid out only when it is wanted.
-    let alone = match std::env::args_os().nth(1).unwrap_or_default().to_str() {
-        Some("hook") => parse_alone(Command::Hook),
-        Some("inbox") => parse_alone(Command::Inbox),
-        Some("reply") => parse_alone(Command::Reply),
-        Some("send") => parse_alone(Command::Send),
-        Some("talk") => parse_alone(Command::Talk),
-        _ => Cli::try_parse(),
-    };
-    alone.or_else(|_| {
+    // Help is laid out only when it is wanted, because that builds every subcommand.
+    Cli::try_parse().or_else(|_| {
         let matches = with_grouped_help(Cli::command()).try_get_matches();
-        matches.and_then(|matches| Cli::from_arg_matches(&matches)).map_err(|fault| report(&fault))
+        matches.and_then(|matches| Cli::from_arg_matches(&matches)).map_err(|error| report(&error))
     })
 }
 
-fn parse_alone<A: clap::Args>(command: fn(A) -> Command) -> Result<Cli, clap::Error> {
-    let parser = A::augment_args(<Global as clap::Args>::augment_args(clap::Command::new("")));
-    let matches = parser.try_get_matches_from(std::env::args_os().skip(1))?;
-    Ok(Cli {
-        global: Global::from_arg_matches(&matches)?,
-        command: command(A::from_arg_matches(&matches)?),
-    })
-}
-
-fn report(fault: &clap::Error) -> ExitCode {
-    let is_help = matches!(fault.kind(), ErrorKind::DisplayHelp | ErrorKind::DisplayVersion);
+fn report(error: &clap::Error) -> ExitCode {
+    let is_help = matches!(error.kind(), ErrorKind::DisplayHelp | ErrorKind::DisplayVersion);
     let words = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
     let advice = other_tools::advice(&words.collect::<Vec<_>>()).filter(|_| !is_help);
     if !is_help && std::env::args_os().any(|arg| arg == "--json") {
-        let text = fault.to_string();
+        let text = error.to_string();
         let cause = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
         let cause = cause.split_whitespace().collect::<Vec<_>>().join(" ");
         return Output::new(true)
             .fail(&Error::new(Code::Usage, cause).hint(advice.unwrap_or(Code::Usage.hint())));
     }
-    // If this cannot be printed, neither can the reason.
-    let _ = fault.print();
+    // A failure to print has nowhere to be reported.
+    let _ = error.print();
     advice.into_iter().for_each(|advice| Output::new(false).note(advice));
     let takes_a_message =
         |name: std::ffi::OsString| ["talk", "send", "reply"].iter().any(|it| name == *it);
-    if fault.kind() == ErrorKind::UnknownArgument
+    if error.kind() == ErrorKind::UnknownArgument
         && std::env::args_os().nth(1).is_some_and(takes_a_message)
     {
         Output::new(false).note("A message of several words goes in quotes.");

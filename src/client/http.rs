@@ -1,15 +1,27 @@
-//! Building the HTTP client, and choosing the certificate authorities that it trusts.
+//! HTTP plumbing: a hub's URL, and a client that trusts the right certificate authorities.
 
 use std::path::Path;
 use std::time::Duration;
 
-use crewline_hub::http::{certificates, is_loopback, provider};
+use crewline_protocol::http::is_loopback;
 use crewline_protocol::{Error, Result};
+use reqwest::Url;
 use rustls::{ClientConfig, RootCertStore};
 
 pub(super) const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 
-pub fn http_client(url: &reqwest::Url, authority: Option<&Path>) -> Result<reqwest::Client> {
+/// Parses an `http://` or `https://` URL that a user typed.
+pub fn parse_url(text: &str) -> Option<Url> {
+    Url::parse(text.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
+}
+
+/// Returns a URL's origin and path, with no trailing slash. A user and password are dropped, because
+/// they would be sent instead of the token.
+pub fn base_address(url: &Url) -> String {
+    url.origin().ascii_serialization() + url.path().trim_end_matches('/')
+}
+
+pub fn http_client(url: &Url, authority: Option<&Path>) -> Result<reqwest::Client> {
     // Redirects are not followed, because one could carry a message to another host.
     let http = reqwest::Client::builder()
         .tls_backend_preconfigured(tls_config(authority, url.scheme() == "https")?)
@@ -23,15 +35,9 @@ pub fn http_client(url: &reqwest::Url, authority: Option<&Path>) -> Result<reqwe
 /// Builds the TLS configuration. If `authority` is given, no other is trusted. System roots are
 /// loaded only for a hub that uses TLS, because loading them takes most of a command's time.
 fn tls_config(authority: Option<&Path>, has_tls: bool) -> Result<ClientConfig> {
-    let mut roots = RootCertStore::empty();
-    roots.add_parsable_certificates(match authority {
-        _ if !has_tls => Vec::new(),
-        Some(path) => certificates(path)?,
-        None => rustls_native_certs::load_native_certs().certs,
-    });
-    let builder =
-        ClientConfig::builder_with_provider(provider()).with_safe_default_protocol_versions();
-    Ok(builder.map_err(Error::internal)?.with_root_certificates(roots).with_no_client_auth())
+    let roots =
+        if has_tls { crewline_hub::tls::authorities(authority)? } else { RootCertStore::empty() };
+    crewline_station::link::tls::config(roots).map_err(Error::internal)
 }
 
 /// Returns the innermost error. A request's outer errors say only that it failed.

@@ -2,13 +2,14 @@
 
 mod http;
 mod local;
+mod long_poll;
 mod pairing;
 mod remote;
 mod start;
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crewline_protocol::ops::{Op, OpName, to_json};
 use crewline_protocol::{Code, Error, Result};
@@ -19,8 +20,9 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::sync::{Notify, watch};
 
-pub use self::http::{http_client, root_cause};
+pub use self::http::{base_address, http_client, parse_url, root_cause};
 pub use self::local::{Connection, Local};
+use self::long_poll::LongPoll;
 pub use self::pairing::About;
 pub use self::remote::Remote;
 pub use self::start::STARTED_A_DAEMON_AT;
@@ -29,9 +31,6 @@ pub use self::start::STARTED_A_DAEMON_AT;
 const TIMEOUT: Duration = Duration::from_secs(15);
 /// How many times in a row a call may be cut off before it gives up.
 const MAX_ATTEMPTS: u32 = 10;
-/// The shortest delay that counts as a proxy timing out a long poll. A faster 502 or 504 means that
-/// the proxy cannot reach the hub.
-const MIN_PROXY_TIMEOUT: Duration = Duration::from_millis(900);
 
 #[derive(Clone)]
 pub struct Client {
@@ -66,11 +65,6 @@ enum Failure {
     CutOff(String),
     /// A proxy answered 502 or 504 instead of the hub. The call may or may not have run.
     Proxy(String),
-}
-
-/// Whether a 502 or 504 means only that the proxy timed out a long poll that began at `started`.
-fn is_proxy_timeout(started: Instant, wait: Duration) -> bool {
-    !wait.is_zero() && started.elapsed() >= MIN_PROXY_TIMEOUT
 }
 
 impl Client {
@@ -145,11 +139,9 @@ impl Client {
             let (cwd, pid) = (self.context.cwd.as_ref(), Some(std::process::id()));
             attached = attach::add_to_message(op, &mut input, cwd, pid, &self.context).await?;
         }
-        let (deadline, mut tries) = (Instant::now() + op.wait_of(&input)?, 0);
+        let (mut poll, mut tries) = (LongPoll::start(op, &input)?, 0);
         loop {
-            let started = Instant::now();
-            let wait = deadline.saturating_duration_since(started);
-            op.limit_wait(&mut input, wait);
+            let wait = poll.next_attempt(&mut input);
             let progress = Notify::new();
             let on_progress = |step| {
                 self.step.send_replace(step);
@@ -183,7 +175,7 @@ impl Client {
                 Some(Err(Failure::CutOff(cause))) => cause,
                 // These retries do not count as attempts. The deadline bounds them, however short
                 // the proxy's timeout is.
-                Some(Err(Failure::Proxy(_))) if is_proxy_timeout(started, wait) => continue,
+                Some(Err(Failure::Proxy(_))) if poll.could_have_timed_out() => continue,
                 Some(Err(Failure::Proxy(cause))) => {
                     return Err(in_doubt(self.no_answer_error(&cause)));
                 }
@@ -194,7 +186,7 @@ impl Client {
                     });
                 }
             };
-            tries = if started.elapsed() > TIMEOUT { 1 } else { tries + 1 };
+            tries = if poll.attempt_time() > TIMEOUT { 1 } else { tries + 1 };
             if tries == MAX_ATTEMPTS {
                 return Err(in_doubt(self.no_answer_error(&cause)));
             }
@@ -271,10 +263,7 @@ impl Reply {
 }
 
 pub fn typed<T: DeserializeOwned>(output: &Value) -> Result<T> {
-    T::deserialize(output).map_err(|cause| {
-        Error::internal(format!("the result cannot be read: {cause}"))
-            .hint("The hub may be newer than this command: upgrade Crewline.")
-    })
+    T::deserialize(output).map_err(Error::unreadable_answer)
 }
 
 /// Generates an idempotency key. It starts with the time, so that new keys go at the end of the

@@ -20,20 +20,19 @@ const MAX_SKILL_BYTES: usize = 64 << 10;
 #[derive(Deserialize)]
 pub struct About {
     pub version: String,
-    /// This and `time` are absent if the hub is too old to support pairing.
-    pub protocol: Option<u32>,
-    pub time: Option<Timestamp>,
+    pub protocol: u32,
+    pub time: Timestamp,
 }
 
 impl About {
     pub fn check_protocol(&self) -> Result<()> {
-        if self.protocol == Some(PROTOCOL) {
+        if self.protocol == PROTOCOL {
             return Ok(());
         }
         let (version, own) = (&self.version, crate::version());
-        let theirs = self.protocol.map_or("no pairing".into(), |it| format!("protocol {it}"));
+        let theirs = self.protocol;
         let cause = format!(
-            "the hub, version {version:.20}, has {theirs}; this is {own}, with protocol {PROTOCOL}"
+            "the hub, version {version:.20}, has protocol {theirs}; this is {own}, with protocol {PROTOCOL}"
         );
         Err(Error::new(Code::ProtocolMismatch, cause))
     }

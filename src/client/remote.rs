@@ -1,9 +1,8 @@
 //! A hub that is reached over HTTP.
 
 use std::path::{Path, PathBuf};
-use std::time::Instant;
 
-use crewline_hub::http::{MODEL_HEADER, STATION_PATH, is_loopback};
+use crewline_protocol::http::{MODEL_HEADER, STATION_PATH, is_loopback};
 use crewline_protocol::ops::{OpName, Status, to_json};
 use crewline_protocol::{Answer, Call, Code, Error, Result};
 use crewline_station::home::{Home, Pairing};
@@ -14,7 +13,10 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::http::CONNECT_TIMEOUT;
-use super::{Client, Failure, Receipt, Reply, http_client, is_proxy_timeout, local, root_cause};
+use super::long_poll::LongPoll;
+use super::{
+    Client, Failure, Receipt, Reply, base_address, http_client, local, parse_url, root_cause,
+};
 use crate::daemon::LastRun;
 
 pub struct Remote {
@@ -25,7 +27,7 @@ pub struct Remote {
 
 impl Remote {
     pub fn new(text: &str, authority: Option<&Path>) -> Result<Self> {
-        let url = parse(text).ok_or_else(|| {
+        let url = parse_url(text).ok_or_else(|| {
             Error::new(Code::InvalidInput, "the hub's address is not an http:// or https:// URL")
                 .hint("Give one such as https://crew.example.com or http://127.0.0.1:9100.")
         })?;
@@ -41,7 +43,7 @@ impl Remote {
     /// hub.
     pub fn saved_authority(text: &str, home: &Home) -> Option<PathBuf> {
         let (kept, pairing) = (Pairing::authority(home)?, Pairing::load(home).ok()??);
-        (parse(text)? == parse(&pairing.hub)?).then_some(kept)
+        (base_address(&parse_url(text)?) == base_address(&parse_url(&pairing.hub)?)).then_some(kept)
     }
 
     /// Fails unless the hub is on this machine or uses TLS, so that a new credential is never sent
@@ -68,7 +70,8 @@ impl Remote {
                 error.hint("Set CREWLINE_TOKEN; `crewline token NAME` on the hub makes one."),
             ));
         };
-        let mut request = self.http.post(format!("{}api/v1/{op}", self.url)).bearer_auth(token);
+        let mut request =
+            self.http.post(format!("{}/api/v1/{op}", self.address())).bearer_auth(token);
         if client.context.via == Via::Bridge {
             request = request.header(MODEL_HEADER, "1");
         }
@@ -81,7 +84,12 @@ impl Remote {
             }
             Err(cause) => return Err(Failure::CutOff(root_cause(&cause).to_string())),
         };
-        let output = self.read(response).await?;
+        let output = match self.read(response).await {
+            Err(Failure::Refused(error)) if error.code == Code::UnknownOperation => {
+                return Err(Failure::Refused(self.explain(error).await));
+            }
+            output => output?,
+        };
         let has_mail = op == OpName::GetInbox && input["peek"] != true;
         Ok(Reply {
             output,
@@ -96,22 +104,28 @@ impl Remote {
     /// Calls the hub with a device's credential or an owner's token. A long poll that a proxy times
     /// out is resumed, since that is not an outage. The station decides what else to retry.
     pub async fn call_as_station(&self, token: &str, mut call: Call) -> Result<Answer> {
-        let mut wait = call.op.wait_of(&call.input)?;
-        let deadline = Instant::now() + wait;
+        let mut poll = LongPoll::start(call.op, &call.input)?;
         let is_safe = !call.op.writes_mail(&call.input) || call.input["key"].is_string();
         loop {
-            let started = Instant::now();
+            let wait = poll.next_attempt(&mut call.input);
             let request = (self.post(STATION_PATH).bearer_auth(token))
                 .timeout(wait + super::TIMEOUT)
                 .header(CONTENT_TYPE, "application/json")
                 .body(to_json(&call).to_string());
             match self.send(request).await {
-                Err(Failure::Proxy(_)) if is_safe && is_proxy_timeout(started, wait) => {}
-                answer => return answer.map_err(|failure| self.error_of(failure)),
+                Ok(answer) => return Ok(answer),
+                Err(Failure::Proxy(_)) if is_safe && poll.could_have_timed_out() => {}
+                Err(failure) => return Err(self.explain(self.error_of(failure)).await),
             }
-            wait = deadline.saturating_duration_since(Instant::now());
-            call.op.limit_wait(&mut call.input, wait);
         }
+    }
+
+    /// Replaces an error that a hub of another version would give with one that says so.
+    async fn explain(&self, error: Error) -> Error {
+        if !matches!(error.code, Code::UnknownOperation | Code::InvalidInput) {
+            return error;
+        }
+        self.about().await.ok().and_then(|about| about.check_protocol().err()).unwrap_or(error)
     }
 
     pub(super) fn get(&self, path: &str) -> RequestBuilder {
@@ -202,7 +216,7 @@ impl Remote {
 
     /// Returns the hub's status from `/health`, or `None` if the hub cannot be reached.
     pub async fn status(&self, home: String) -> Option<Status> {
-        let request = self.http.get(format!("{}health", self.url)).timeout(CONNECT_TIMEOUT);
+        let request = self.get("/health").timeout(CONNECT_TIMEOUT);
         let health: Value =
             serde_json::from_slice(&request.send().await.ok()?.bytes().await.ok()?).ok()?;
         let version = health["version"].as_str()?.to_owned();
@@ -216,18 +230,9 @@ impl Remote {
         })
     }
 
-    /// Fails unless `/health` reports that the hub can write.
-    pub async fn check_health(&self) -> Result<()> {
-        let (status, body) = self.fetch(self.get("/health")).await?;
-        if status.is_success() {
-            return Ok(());
-        }
-        Err(serde_json::from_slice(&body).unwrap_or_else(|_| self.not_a_hub(status)))
-    }
-
     /// Returns the hub's URL, including any path prefix of a proxy, with no trailing slash.
     pub fn address(&self) -> String {
-        self.url.as_str().trim_end_matches('/').to_owned()
+        base_address(&self.url)
     }
 
     pub(super) fn not_a_hub(&self, status: StatusCode) -> Error {
@@ -258,16 +263,6 @@ impl Remote {
             error.hint("Check its address, and that it runs. `crewline doctor` tries each step.")
         }
     }
-}
-
-/// Parses a hub's address into a URL with exactly one trailing slash.
-fn parse(text: &str) -> Option<Url> {
-    let url = Url::parse(&format!("{}/", text.trim().trim_end_matches('/')));
-    let mut url = url.ok().filter(|url| ["http", "https"].contains(&url.scheme()))?;
-    // Drop any user and password, which would be sent instead of the token. These calls fail only
-    // for a URL with no host.
-    let _ = (url.set_username(""), url.set_password(None));
-    Some(url)
 }
 
 pub(super) async fn acknowledge(client: &Client, inbox: &Value) {

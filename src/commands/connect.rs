@@ -3,7 +3,7 @@
 use std::io::{BufRead, Read};
 use std::path::Path;
 
-use crewline_hub::http::is_loopback;
+use crewline_protocol::http::is_loopback;
 use crewline_protocol::ops::{ListAgents, Roster};
 use crewline_protocol::{ClientId, Code, Error, Result};
 use crewline_station::client::checks::Check;
@@ -12,11 +12,11 @@ use crewline_station::clients::{self, ClientNames};
 use crewline_station::home::Home;
 use crewline_station::install::Connection;
 use crewline_station::link::wire::Via;
-use reqwest::Url;
 use serde_json::json;
 
 use super::install::{installer, print_if_unverified};
 use super::setup_report::{Failure, fail_if_any, print_plans, print_restarts};
+use crate::client::parse_url;
 use crate::client::{Client, Remote};
 use crate::output::{BOLD, Output, inert, short_path};
 
@@ -161,8 +161,7 @@ fn hub_address(text: &str) -> Result<String> {
         Error::new(Code::InvalidInput, format!("the hub's address {cause}"))
             .hint("Give one such as https://hub.example.com, or http://127.0.0.1:9100.")
     };
-    let url = Url::parse(text.trim()).ok().filter(|it| matches!(it.scheme(), "http" | "https"));
-    let url = url.ok_or_else(|| invalid("is not an https:// or http:// URL"))?;
+    let url = parse_url(text).ok_or_else(|| invalid("is not an https:// or http:// URL"))?;
     if url.scheme() == "http" && !is_loopback(url.host_str().unwrap_or_default()) {
         return Err(invalid(
             "is plain http:// to another machine, which would show others the token",

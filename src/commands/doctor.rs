@@ -2,8 +2,8 @@
 
 use std::process::ExitCode;
 
-use crewline_protocol::ops::{CheckHub, HubChecked, ListAgents, Mode, OpName, Roster};
-use crewline_protocol::{ClientId, Code, Error, Key, Result};
+use crewline_protocol::ops::{CheckHub, ListAgents, Mode, OpName, Roster};
+use crewline_protocol::{ClientId, Code, Error, Result, setting};
 use crewline_station::client::checks::{Check, Verdict};
 use crewline_station::client::headless::{Binding, Inherited, own_vars};
 use crewline_station::client::setup::Installer;
@@ -93,7 +93,7 @@ async fn headless_checks(kind: ClientId, client: &Client) -> Vec<Check> {
     };
     let binding = Binding::new(kind, mode, client.context.cwd.clone().into());
     let added = config::load(&home.config(), clients::catalog())
-        .map(|it| it.config.list(Key::HeadlessEnv, None));
+        .map(|it| it.config.get(setting::HEADLESS_ENV, None).0);
     match Inherited::of(&binding, &vars, &added.unwrap_or_default()) {
         Err(error) => vec![Check::of_error("account", error)],
         Ok(inherited) => {
@@ -140,7 +140,7 @@ async fn own_checks(client: &Client, installer: &Installer) -> Vec<Check> {
                 Check::warning("settings", cause, "`crewline config` lists the settings.")
             }));
             let team = roster.as_ref().ok().map(|roster| roster.team.as_str());
-            checks.push(installer.check_alerts(&loaded.config.settings(team)));
+            checks.push(installer.check_alerts(&loaded.config.get(setting::NOTIFY, team)));
         }
     }
     checks.extend(roster.iter().flat_map(check_mail));
@@ -170,14 +170,9 @@ async fn check_daemon(client: &Client) -> Result<Vec<Check>> {
 }
 
 async fn check_storage(client: &Client) -> Check {
-    let checked = match (client.call(CheckHub {}).await, &client.remote) {
-        (Ok((HubChecked { failure: Some(cause), .. }, _)), _) => {
-            Err(Error::new(Code::StorageFailed, cause))
-        }
-        // An older hub lacks this operation.
-        (Err(error), Some(hub)) if error.code == Code::UnknownOperation => hub.check_health().await,
-        (other, _) => other.map(drop),
-    };
+    let checked = client.call(CheckHub {}).await.and_then(|(checked, _)| {
+        checked.failure.map_or(Ok(()), |cause| Err(Error::new(Code::StorageFailed, cause)))
+    });
     match checked {
         Ok(()) => Check::ok("storage", "a write has just been synced"),
         Err(error) => Check::of_error("storage", error),

@@ -27,8 +27,7 @@ pub const NO_CLIENT: &str = "none of the clients that Crewline can set up was fo
   crewline install
   crewline install codex --dry-run")]
 pub struct Args {
-    #[arg(help = clients::one_of(&clients::installable()))]
-    /// [default: all, which is every one that is found]
+    #[arg(help = format!("{} [default: all that are found]", clients::one_of(&clients::installable())))]
     #[arg(value_name = "CLIENT")]
     clients: Vec<String>,
     /// The same as CLIENT, for consistency with other commands

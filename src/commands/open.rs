@@ -90,7 +90,7 @@ pub async fn run(
 /// bound or spawned here, both come from local files, so that no hub can change them.
 fn local_binding(view: &RunnerView, home: &Home) -> Result<(Binding, Option<Inherited>)> {
     let RunnerView { name, team, .. } = view;
-    if view.device.is_some() && view.device != home.known_device_id()? {
+    if Some(view.device) != home.known_device_id()? {
         let cause = format!("{name} runs on another machine, which has its conversation");
         return Err(Error::new(Code::NoSeat, cause).hint(format!(
             "Run `crewline open` there. `crewline check {team}/{name}` prints its latest turn."

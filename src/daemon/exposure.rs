@@ -5,7 +5,6 @@ use std::net::{IpAddr, Ipv4Addr};
 use crewline_hub::http::{Exposure, Tls};
 use crewline_protocol::{Code, Error, Result};
 use crewline_station::home::Home;
-use reqwest::Url;
 use rustix::process::{Resource, getrlimit};
 
 use super::LastRun;
@@ -62,9 +61,9 @@ impl LastRun {
 /// Normalises the proxy's address to the form that a browser uses.
 fn public_address(text: &str) -> Result<String> {
     let url =
-        Url::parse(text.trim()).ok().filter(|url| url.scheme() == "https").ok_or_else(|| {
+        crate::client::parse_url(text).filter(|url| url.scheme() == "https").ok_or_else(|| {
             Error::new(Code::TlsRequired, "--behind-proxy takes the proxy's https:// address")
                 .hint("Give one such as https://crew.example.com.")
         })?;
-    Ok(url.origin().ascii_serialization() + url.path().trim_end_matches('/'))
+    Ok(crate::client::base_address(&url))
 }

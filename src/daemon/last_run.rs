@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 use std::path::PathBuf;
 
-use crewline_protocol::{Error, Result};
+use crewline_protocol::{Error, Result, setting};
 use crewline_station::clients;
 use crewline_station::home::{Home, config};
 use crewline_station::sys::files::{read_json, write_private};
@@ -58,7 +58,13 @@ impl LastRun {
 
     pub fn port(&self, home: &Home) -> Result<u16> {
         self.port.map_or_else(
-            || Ok(config::load(&home.config(), clients::catalog())?.config.settings(None).port),
+            || {
+                Ok(config::load(&home.config(), clients::catalog())?
+                    .config
+                    .get(setting::PORT, None)
+                    .try_into()
+                    .unwrap_or_default())
+            },
             Ok,
         )
     }

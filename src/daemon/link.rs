@@ -1,33 +1,19 @@
-//! The links from a station to its hub, in process or over HTTP, and from a hub to the station in
-//! its own process.
+//! The links from a station to a hub over HTTP, and from a hub to the station in its own process.
 
-use std::pin::Pin;
 use std::sync::Weak;
 
-use crewline_hub::{Hub, StationLink};
-use crewline_protocol::{Answer, Call, Code, Error, Result};
-use crewline_station::link::HubLink;
+use crewline_protocol::{Call, Code, Error, Link, PendingAnswer};
 use crewline_station::serve::Station;
 
 use crate::client::Remote;
-
-type AnswerFuture<'a> = Pin<Box<dyn Future<Output = Result<Answer>> + Send + 'a>>;
-
-pub struct InProcess(pub Hub);
-
-impl HubLink for InProcess {
-    fn call(&self, call: Call) -> AnswerFuture<'_> {
-        Box::pin(self.0.call(call))
-    }
-}
 
 pub struct OverHttp {
     pub hub: Remote,
     pub token: String,
 }
 
-impl HubLink for OverHttp {
-    fn call(&self, call: Call) -> AnswerFuture<'_> {
+impl Link for OverHttp {
+    fn call(&self, call: Call) -> PendingAnswer<'_> {
         Box::pin(self.hub.call_as_station(&self.token, call))
     }
 }
@@ -36,8 +22,8 @@ impl HubLink for OverHttp {
 /// and a reference cycle would never be freed.
 pub struct LocalStation(pub Weak<Station>);
 
-impl StationLink for LocalStation {
-    fn call(&self, call: Call) -> AnswerFuture<'_> {
+impl Link for LocalStation {
+    fn call(&self, call: Call) -> PendingAnswer<'_> {
         Box::pin(async move {
             let station = self
                 .0

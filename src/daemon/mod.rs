@@ -15,9 +15,8 @@ use std::time::Duration;
 
 use crewline_hub::{Clock, Database, Hub, OwnerToken};
 use crewline_protocol::ops::Status;
-use crewline_protocol::{Code, Error, Result};
+use crewline_protocol::{Code, Error, Link, Result};
 use crewline_station::home::{Home, Pairing};
-use crewline_station::link::HubLink;
 use crewline_station::serve::{Options, Station};
 use crewline_station::supervisor::listener::EventSink;
 use crewline_station::sys::files::{read_optional, write_private};
@@ -27,7 +26,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 pub use self::history::History;
 pub use self::last_run::LastRun;
-use self::link::{InProcess, LocalStation, OverHttp};
+use self::link::{LocalStation, OverHttp};
 use self::listen::Socket;
 use self::ownership::PidFile;
 pub use self::ownership::{Ownership, find, open_lock, stop, try_lock};
@@ -190,7 +189,7 @@ async fn trim_memory_periodically() {
 
 /// The daemon's link to its hub, which is in this process or remote.
 struct HubConnection {
-    link: Arc<dyn HubLink>,
+    link: Arc<dyn Link>,
     url: String,
     /// The owner's token, to be saved in the home.
     token: Option<String>,
@@ -223,7 +222,7 @@ async fn open_hub(
     history.save(home)?;
     hub.expose(exposure);
     Ok(HubConnection {
-        link: Arc::new(InProcess(hub.clone())),
+        link: Arc::new(hub.clone()),
         url,
         token: Some(token.text),
         own: Some((hub, tcp)),

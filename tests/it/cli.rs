@@ -10,7 +10,7 @@ use crate::support::*;
 
 /// Runs a command that must succeed with nothing on stderr, and returns its stdout.
 #[track_caller]
-fn printed<const N: usize>(world: &World, args: [&str; N]) -> String {
+fn stdout_of<const N: usize>(world: &World, args: [&str; N]) -> String {
     let output = world.crewline(args).run().ok();
     assert_eq!(output.stderr, "");
     output.stdout

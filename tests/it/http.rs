@@ -52,7 +52,7 @@ fn health_needs_no_token() {
     let (status, body) = http("GET", &(api.url + "/health"), &[], b"").unwrap();
     let body: Value = body.parse().unwrap();
     assert!(body["time"].is_string());
-    let health = json!({ "status": "ok", "writable": true, "version": env!("CARGO_PKG_VERSION"), "protocol": 1, "time": body["time"] });
+    let health = json!({ "status": "ok", "writable": true, "version": env!("CARGO_PKG_VERSION"), "protocol": 2, "time": body["time"] });
     assert_eq!((status, body), (200, health));
 }
 

@@ -20,7 +20,6 @@ use crewline_station::client::headless::turn_log::text;
 use crewline_station::client::{Attended, Client, WindowRules, plain};
 use crewline_station::clients;
 use crewline_station::home::Home;
-use crewline_station::link::HubLink;
 use crewline_station::link::wire::Context;
 use crewline_station::seats::Seats;
 use crewline_station::seats::seat::Seat;
@@ -93,7 +92,7 @@ impl Driver for QuillDriver {
 
 struct InProcess(Hub);
 
-impl HubLink for InProcess {
+impl crewline_protocol::Link for InProcess {
     fn call(&self, call: Call) -> Pin<Box<dyn Future<Output = Result<Answer>> + Send + '_>> {
         Box::pin(self.0.call(call))
     }

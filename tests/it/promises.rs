@@ -42,7 +42,8 @@ fn describe(path: &str, schema: &Value, facts: &mut Vec<String>) {
     }
     facts.extend(list(&schema["enum"]).map(|word| format!("{path} = {word}")));
     if schema["pattern"].is_string() {
-        facts.extend(known_ids(path).iter().map(|id| format!("{path} = {id}")));
+        let null = list(&schema["type"]).any(|kind| kind == "null").then_some(Value::Null);
+        facts.extend(known_ids(path).iter().chain(&null).map(|id| format!("{path} = {id}")));
     }
     facts.extend(list(&schema["required"]).map(|field| format!("{path}.{} always", text(field))));
     for (name, field) in schema["properties"].as_object().into_iter().flatten() {

@@ -17,7 +17,16 @@ export function trackLayoutShift(draw) {
   if (actionUnderPointer() !== before) pointer.shiftedAt = performance.now();
 }
 
-addEventListener("pointermove", ({ clientX: x, clientY: y }) => Object.assign(pointer, { x, y, shiftedAt: -Infinity }), true);
+addEventListener(
+  "pointermove",
+  ({ clientX: x, clientY: y }) => {
+    // Moving to another button is a new choice. A tremor within the same button is not.
+    const before = actionUnderPointer();
+    Object.assign(pointer, { x, y });
+    if (actionUnderPointer() !== before) pointer.shiftedAt = -Infinity;
+  },
+  true,
+);
 addEventListener("pointerdown", () => (pointer.isInUse = true), true);
 addEventListener("keydown", () => (pointer.isInUse = false), true);
 addEventListener(

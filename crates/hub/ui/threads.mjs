@@ -48,9 +48,15 @@ export function threads(session) {
   };
 }
 
+/** @param {string} id */
+function isOnScreen(id) {
+  const box = document.querySelector(`.message[data-key="${id}"]`)?.getBoundingClientRect();
+  return box !== undefined && box.bottom > 0 && box.top < innerHeight;
+}
+
 /**
- * Loads the open thread and marks the person's mail as read. A question stays unread until it is
- * answered.
+ * Loads the open thread and marks the person's mail as read once it is on screen. A question stays
+ * unread until it is answered.
  *
  * @param {Session} session
  * @returns {Promise<ThreadPage | null>}
@@ -60,7 +66,7 @@ async function readThread(session) {
   try {
     /** @type {ThreadPage} */
     const page = await session.call("read_thread", { thread, at: at || null, offset: /^\d+$/.test(offset) ? Number(offset) : null });
-    const unread = page.messages.filter((it) => !it.needs_reply && it.deliveries.some(({ to, state }) => to === "human" && state === "stored"));
+    const unread = page.messages.filter((it) => !it.needs_reply && isOnScreen(it.id) && it.deliveries.some(({ to, state }) => to === "human" && state === "stored"));
     if (unread.length > 0 && !document.hidden) await session.call("get_inbox", { ack: unread.map((it) => it.id), peek: true, limit: 1 });
     return page;
   } catch (error) {

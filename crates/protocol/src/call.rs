@@ -2,11 +2,13 @@
 //!
 //! All of them are serialisable, so that the station and the hub can be on different machines.
 
+use std::pin::Pin;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::ops::OpName;
-use crate::{DeviceId, MessageId};
+use crate::{DeviceId, MessageId, Result};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Call {
@@ -111,3 +113,11 @@ pub struct HandedEvents {
     /// The workers that the wait reported as silent.
     pub silent: Vec<crate::Name>,
 }
+
+/// Carries calls to a hub or a station, in this process or elsewhere. Dropping the future cancels a
+/// wait.
+pub trait Link: Send + Sync + 'static {
+    fn call(&self, call: Call) -> PendingAnswer<'_>;
+}
+
+pub type PendingAnswer<'a> = Pin<Box<dyn Future<Output = Result<Answer>> + Send + 'a>>;

@@ -16,7 +16,7 @@ use crate::{Code, DeviceId, Error, Result};
 
 /// The protocol version. It changes when a station and a hub of different releases become
 /// incompatible.
-pub const PROTOCOL: u32 = 1;
+pub const PROTOCOL: u32 = 2;
 
 /// An envelope's lifetime in seconds. It is also the clock skew allowed between a device and its
 /// hub.

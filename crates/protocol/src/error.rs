@@ -31,6 +31,14 @@ impl Error {
         self
     }
 
+    /// The error for a result that does not have the shape which this version expects.
+    pub fn unreadable_answer(cause: serde_json::Error) -> Self {
+        let cause = format!(
+            "the hub or daemon is of another version, whose answer cannot be read ({cause})"
+        );
+        Self::new(Code::ProtocolMismatch, cause)
+    }
+
     /// An error caused by a bug in Crewline.
     pub fn internal(cause: impl fmt::Display) -> Self {
         Self::new(Code::Internal, cause.to_string())
@@ -244,7 +252,7 @@ codes! {
     DaemonRestarting "daemon_restarting" Unavailable "Try again.";
     HubUnreachable "hub_unreachable" Unavailable "Check that it runs, and that any tunnel to it is up. `crewline status` shows which hub is in use.";
     WakeDropped "wake_dropped" Unavailable "Nothing was run, and the mail is kept. `crewline doctor` checks the clock and the key.";
-    ProtocolMismatch "protocol_mismatch" Failed "Upgrade whichever of the two is older.";
+    ProtocolMismatch "protocol_mismatch" Failed "Upgrade whichever of the two is older, and restart its daemon.";
     SandboxDenied "sandbox_denied" Unavailable "Use Crewline's MCP tools, which run outside the sandbox.";
     StorageFailed "storage_failed" Unavailable "Nothing was accepted. Free disk space or repair the database, then try again.";
     DatabaseUnreachable "database_unreachable" Unavailable "Try again once PostgreSQL is back.";

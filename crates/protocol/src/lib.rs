@@ -9,6 +9,7 @@ mod client;
 mod config;
 pub mod envelope;
 mod error;
+pub mod http;
 mod id;
 pub mod limits;
 pub mod mcp;
@@ -19,19 +20,21 @@ pub mod ops;
 mod origin;
 pub mod pairing;
 mod schema;
+pub mod setting;
 mod wake;
 mod words;
 
 pub use address::{Address, AgentAddress};
-pub use call::{Acting, Answer, Call, Folder, HandedEvents, Handover, Who};
+pub use call::{Acting, Answer, Call, Folder, HandedEvents, Handover, Link, PendingAnswer, Who};
 pub use client::{Catalog, ClientId, ClientProfile};
-pub use config::{Config, Key, Kind, Layer, PaneSettings, Setting, Settings, Source};
+pub use config::{Config, Layer, PaneSettings, Setting, Source};
 pub use error::{Class, Code, Error, Result};
 pub use id::{AgentId, ChannelId, DeviceId, MessageId, OwnerId, TaskId, TeamId, WakeId};
 pub use name::{Body, Name, first_words, short_text};
 pub use origin::Origin;
 #[doc(hidden)]
 pub use schemars;
+pub use setting::{Key, Kind};
 pub use wake::{
     Carries, Route, Wake, WakeContent, is_display_control, is_safe_to_inline, starts_with_frame_tag,
 };

@@ -88,8 +88,10 @@ pub fn is_safe_to_inline(body: &str) -> bool {
     !body.chars().any(is_display_control) && !body.split('<').skip(1).any(starts_with_frame_tag)
 }
 
+/// Whether `c` is invisible, reorders text or acts on a terminal.
 pub fn is_display_control(c: char) -> bool {
     (c.is_control() && c != '\n' && c != '\t')
+        || matches!(c, '\u{ad}' | '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{e0000}'..='\u{e007f}')
         || matches!(c, '\u{200b}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}')
 }
 

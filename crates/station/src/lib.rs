@@ -2,7 +2,7 @@
 //!
 //! It decides nothing about mail and never opens the database. It works out who is calling, tells
 //! its hub what happens at each seat, and delivers the wakes that the hub gives it, all through
-//! the serialisable calls of a [`HubLink`](link::HubLink).
+//! the serialisable calls of a [`Link`](crewline_protocol::Link).
 //!
 //! The modules below are layers. Each may import only those that are listed before it.
 

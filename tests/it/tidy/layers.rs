@@ -26,6 +26,16 @@ const STATION: Layers = &[
     &["serve"],
 ];
 
+const HUB: Layers = &[
+    &["tls"],
+    &["store"],
+    &["call"],
+    &["access", "history", "mail", "monitoring", "runs", "seats", "teams", "upkeep", "work"],
+    &["dispatch"],
+    // The crate's root exports `http` and `mcp` from `edge`.
+    &["edge", "http", "mcp"],
+];
+
 /// A crate's files, by their paths within `root`.
 fn files_of(root: &str) -> Vec<(PathBuf, String)> {
     let root = path(root);
@@ -92,6 +102,11 @@ fn the_station_keeps_to_its_layers() {
 }
 
 #[test]
+fn the_hub_keeps_to_its_layers() {
+    assert_eq!(violations(HUB, &files_of("crates/hub/src")), [""; 0]);
+}
+
+#[test]
 fn a_planted_wrong_way_import_is_found() {
     for planted in [
         "use crate::serve::Station;",
@@ -121,4 +136,17 @@ fn a_vendors_module_is_named_only_in_clients_and_compat() {
     let marks = Vec::from_iter(vendors.map(|vendor| format!("{vendor}::")));
     let places = ["crates/station/src/clients", "crates/station/src/compat"];
     super::assert_only_in(&places, &Vec::from_iter(marks.iter().map(String::as_str)));
+}
+
+#[test]
+fn only_sys_inspects_or_signals_processes_for_the_station() {
+    super::assert_only_in(
+        &["crates/station/src/sys", "src"],
+        &["rustix::process", "rustix::termios"],
+    );
+}
+
+#[test]
+fn the_command_lines_client_does_not_import_the_hubs_server() {
+    super::assert_only_in(&["src/daemon"], &["crewline_hub::http"]);
 }

@@ -1,6 +1,7 @@
 //! House rules, and docs that must agree with the code.
 
 mod layers;
+mod typescript;
 
 use std::fmt::Write;
 use std::fs;

@@ -3,7 +3,8 @@
 use crewline_protocol::ops::{MakeSignInLink, Scope, SignInLink};
 use crewline_protocol::{Code, Error, Result};
 
-use super::{audit, tokens};
+use super::tokens;
+use crate::call::audit;
 use crate::call::context::Cx;
 use crate::store::clock::{DAY, MINUTE, Millis, timestamp};
 use crate::store::{Bearer, Store};

@@ -182,3 +182,8 @@ fn listed(tx: &Tx, device: &Device) -> Result<ListedDevice> {
         invited: invited.map(|(owner, team)| InvitedOwner { owner, team }).collect(),
     })
 }
+
+/// Echoes a nonce. The answer is signed like a wake, so a device can check its hub's key.
+pub async fn probe(_: Cx, input: crewline_protocol::ops::Probe) -> Result<String> {
+    crewline_protocol::short_text("nonce", &input.nonce, crewline_protocol::limits::NOTE_CHARS)
+}

@@ -3,12 +3,11 @@
 //! The model's MCP session or Codex thread is a binding, which `register_agent` ties to an agent. A
 //! client can disappear without notice, so a binding reserves its name only while it is in use.
 
-use crewline_protocol::ops::OpName;
-use crewline_protocol::{AgentId, Code, Error, Name, OwnerId, Result};
+use crewline_protocol::{AgentId, Name, OwnerId, Result};
 
-use crate::call::caller::wrong_token;
+use crate::call::binding::bound;
 use crate::store::clock::{MINUTE, Millis};
-use crate::store::{Agent, AgentKind, McpCallerKey, Store, Team, Tx};
+use crate::store::{McpCallerKey, Store, Team, Tx};
 use crate::teams::{names, roster};
 
 /// How long a call reserves its binding's name. This is longer than any single wait, so a model
@@ -18,29 +17,6 @@ const HOLD_DURATION: Millis = 2 * MINUTE;
 const RENEW_AFTER: Millis = MINUTE / 2;
 /// How long an unused binding is kept.
 const TTL: Millis = 30 * 24 * 60 * MINUTE;
-
-/// Returns the calling agent. An unregistered binding acts as the owner, but only for the
-/// operations needed to register.
-pub fn agent(tx: &Tx, op: OpName, token: &str, binding: &str) -> Result<Agent> {
-    let bearer = tx.bearer(token)?.filter(|it| it.agent_id.is_none()).ok_or_else(wrong_token)?;
-    match bound(tx, &McpCallerKey::new(token, binding))? {
-        Some(agent) => tx.current_agent(agent),
-        None if is_allowed_unregistered(op) => tx.builtin_agent(bearer.owner_id, AgentKind::Human),
-        None => Err(Error::new(
-            Code::NotRegistered,
-            "you have no name here yet, or another client took it while you were away",
-        )),
-    }
-}
-
-/// Whether a model may make this call before it has a name.
-pub fn is_allowed_unregistered(op: OpName) -> bool {
-    matches!(op, OpName::RegisterAgent | OpName::Identify)
-}
-
-fn bound(tx: &Tx, key: &McpCallerKey) -> Result<Option<AgentId>> {
-    Ok(tx.mcp_caller(key)?.and_then(|binding| binding.agent_id))
-}
 
 /// Names or renames the binding's agent, or moves the binding to the mailbox of a known name.
 pub fn register(

@@ -5,8 +5,9 @@ use crewline_protocol::ops::{ApproveDevice, Approved, GetPairing, PairingRequest
 use crewline_protocol::pairing::Paired;
 use crewline_protocol::{Code, DeviceId, Error, Name, OwnerId, Result};
 
-use super::{audit, devices, owners, tokens};
+use super::{devices, owners, tokens};
 use crate::Hub;
+use crate::call::audit;
 use crate::call::context::Cx;
 use crate::call::idempotency::RetryKey;
 use crate::store::clock::{HOUR, MINUTE, Millis, SECOND};
@@ -116,7 +117,11 @@ pub async fn approve_device(cx: Cx, input: ApproveDevice) -> Result<Approved> {
             let own = caller.agent.owner_id;
             let is_own = |name: &str| owners::named(work, name).is_ok_and(|owner| owner == own);
             let owner = match input.owner.as_deref() {
-                Some(name) if caller.is_admin() => owners::named(work, name)?,
+                Some(name) if !is_own(name) && caller.is_admin() => {
+                    // A browser could otherwise get lasting access to another owner's mail.
+                    caller.check_in_person()?;
+                    owners::named(work, name)?
+                }
                 Some(name) if !is_own(name) => {
                     let cause =
                         "only the hub's administrator may approve a device for another owner";

@@ -1,13 +1,10 @@
 //! Identifies the caller of an operation and checks its access.
 
 use crewline_protocol::ops::{Access, Mode, OpName, Scope};
-use crewline_protocol::{Code, Error, MessageId, OwnerId, Result, TeamId, Who};
+use crewline_protocol::{Code, Error, OwnerId, Result, TeamId, Who};
 
 use super::context::Request;
-use crate::access::mcp_callers;
-use crate::mail::post::Sender;
 use crate::store::{Agent, AgentKind, Runner, Seat, StoredMessage, Tx};
-use crate::{runs, teams};
 
 pub struct Caller<'a> {
     pub request: &'a Request,
@@ -51,11 +48,11 @@ impl<'a> Caller<'a> {
                     Some(agent) => tx.current_agent(agent)?,
                     None => tx.builtin_agent(bearer.owner_id, AgentKind::Human)?,
                 };
-                let seat = request.acting.who.is_turn().then(|| runs::seat_of(tx, agent.id));
-                (agent, seat.transpose()?.flatten(), bearer.team_id)
+                let seat = request.acting.who.is_turn().then(|| tx.seat_of(agent.id));
+                (agent, seat.transpose()?.flatten().filter(Seat::is_run), bearer.team_id)
             }
             Who::Bound { token, binding } => {
-                (mcp_callers::agent(tx, request.op, token, binding)?, None, None)
+                (super::binding::agent(tx, request.op, token, binding)?, None, None)
             }
             Who::Seat(key) | Who::Job(key) => {
                 let seat = tx.seat(request.device()?, key)?.ok_or_else(seat_ended)?;
@@ -64,7 +61,11 @@ impl<'a> Caller<'a> {
             Who::Pane(key) => {
                 let pane = tx.pane(request.device()?, key)?.ok_or_else(seat_ended)?;
                 let seat = tx.seat_of(pane.agent_id)?.filter(|seat| seat.key == pane.key);
-                (tx.agent(pane.agent_id)?, seat, teams::of_member(tx, request, pane.agent_id)?)
+                (
+                    tx.agent(pane.agent_id)?,
+                    seat,
+                    super::team::of_member(tx, request, pane.agent_id)?,
+                )
             }
             Who::Owner => (tx.builtin_agent(request.owner, AgentKind::Human)?, None, None),
             Who::Station => return Err(Error::internal("a station called for nobody")),
@@ -92,7 +93,7 @@ impl<'a> Caller<'a> {
         let Request { op, acting, .. } = self.request;
         let refuse = |cause: String| Err(Error::new(Code::Forbidden, cause));
         match op.entry().access {
-            _ if mcp_callers::is_allowed_unregistered(*op)
+            _ if super::binding::is_allowed_unregistered(*op)
                 && matches!(acting.who, Who::Bound { .. }) =>
             {
                 Ok(())
@@ -172,30 +173,6 @@ impl<'a> Caller<'a> {
     /// Whether a model writes what this caller sends. People and scripts start no chain.
     pub fn is_model(&self) -> bool {
         self.seat.is_some() || self.request.acting.page_bytes.is_some()
-    }
-
-    pub fn as_sender(&self, tx: &Tx) -> Result<Sender> {
-        let sender = Sender::new(tx, self.agent.id, self.seat.as_ref(), self.is_model())?;
-        // A detached job continues the chain that its seat's model started.
-        let starts_chain = !self.is_model() && !matches!(self.request.acting.who, Who::Job(_));
-        Ok(Sender { confined_to: self.confined_to, starts_chain, ..sender })
-    }
-
-    /// Returns the message with this id, if the caller sent it, received it, or is an owner who can
-    /// see it in a team's message history.
-    pub fn message(&self, tx: &Tx, id: &str) -> Result<StoredMessage> {
-        let found = MessageId::parse(id).map(|id| tx.find_message(id)).transpose()?.flatten();
-        match found {
-            Some(message)
-                if (self.sent(tx, &message)?
-                    || tx.delivery(message.id, self.agent.id)?.is_some()
-                    || self.is_owner() && self.has_in_history(tx, &message)?)
-                    && self.may_be_shown(tx, &message)? =>
-            {
-                Ok(message)
-            }
-            _ => Err(unknown_message(id)),
-        }
     }
 
     pub fn sent(&self, tx: &Tx, message: &StoredMessage) -> Result<bool> {

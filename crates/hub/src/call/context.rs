@@ -11,13 +11,13 @@ use crewline_protocol::{
 use serde_json::Value;
 use tokio::time::{Instant, timeout_at};
 
+use super::audit;
 use super::caller::Caller;
-use crate::access::audit;
-use crate::edge::stations;
+use super::credential::{self, Credential};
+use crate::Hub;
 use crate::store::clock::Millis;
 use crate::store::hints::{Topic, Watch};
 use crate::store::{Store, Tx};
-use crate::{Credential, Hub};
 
 #[derive(Clone)]
 pub struct Cx {
@@ -132,7 +132,7 @@ impl Cx {
         let (config, request) = (self.hub.config(), self.request.clone());
         move |tx| {
             if let Some(station) = &request.credential {
-                stations::admit(tx, &station.token)?;
+                credential::admit(tx, &station.token)?;
             }
             job(&Work { tx, config: &config }, &request)
         }
@@ -151,7 +151,7 @@ impl Cx {
                 request
                     .credential
                     .iter()
-                    .try_for_each(|it| stations::admit(work, &it.token).map(drop))?;
+                    .try_for_each(|it| credential::admit(work, &it.token).map(drop))?;
                 caller = Caller::of(work, request)?;
             }
             let output = job(work, &mut caller)?;

@@ -22,24 +22,19 @@ impl ShutdownSignal {
     }
 
     /// Runs a call. Shutdown interrupts a call that may block, and lets any other call finish.
-    pub fn call<'a>(
-        &'a self,
-        hub: &'a Hub,
-        call: Call,
-        station: Option<Credential>,
-    ) -> impl Future<Output = Result<Answer>> + 'a {
+    pub async fn call(&self, hub: &Hub, call: Call, station: Option<Credential>) -> Result<Answer> {
         // Ignore bad input here, since the call itself reports it.
         let may_block = call.op.wait_of(&call.input).is_ok_and(|wait| !wait.is_zero());
-        let answer = match station {
-            Some(station) => Box::pin(hub.call_for_station(station, call)),
-            None => hub.call_over_http(call),
-        };
-        async move {
-            tokio::select! {
-                biased;
-                answer = answer => answer,
-                why = self.clone().begun(), if may_block => Err(why),
+        let answer = async {
+            match station {
+                Some(station) => hub.call_for_station(station, call).await,
+                None => hub.call_over_http(call).await,
             }
+        };
+        tokio::select! {
+            biased;
+            answer = answer => answer,
+            why = self.clone().begun(), if may_block => Err(why),
         }
     }
 }

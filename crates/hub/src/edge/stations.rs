@@ -1,42 +1,15 @@
 //! Stations in other processes: authenticating them, and signing the wakes for paired ones.
 
 use crewline_protocol::envelope::{Claims, Grant, LIFETIME_S, SigningKey};
-use crewline_protocol::ops::{OpName, Probe, Scope};
-use crewline_protocol::{Answer, Call, Code, DeviceId, Error, OwnerId, Result, limits, short_text};
+use crewline_protocol::ops::{OpName, Scope};
+use crewline_protocol::{Answer, Call, Error, Result};
 use serde::Deserialize;
 
 use crate::access::{devices, tokens};
-use crate::call::caller::wrong_token;
-use crate::call::context::{Cx, Work};
+use crate::call::context::Work;
+use crate::call::credential::{Credential, admit};
 use crate::store::clock::SECOND;
-use crate::store::{Bearer, Tx};
 use crate::{Hub, lock};
-
-/// A station's credential. The station is trusted to say which of its owner's callers is calling.
-#[derive(Clone)]
-pub struct Credential {
-    pub token: String,
-    pub owner: OwnerId,
-    /// Set if the token is a paired device's, and not the owner's own.
-    pub device: Option<DeviceId>,
-}
-
-/// Returns the token's bearer, if a station may use the token. Every transaction checks this, so
-/// revoking the token also ends open waits.
-pub fn admit(tx: &Tx, token: &str) -> Result<Bearer> {
-    match tx.any_bearer(token)? {
-        Some(bearer) if matches!(bearer.scope, Scope::Owner | Scope::Device) => Ok(bearer),
-        Some(_) => {
-            Err(Error::new(Code::Forbidden, "a station needs the owner's token, not an agent's")
-                .hint("Pair it with `crewline start`."))
-        }
-        None if token.starts_with("device_") => Err(Error::new(
-            Code::DeviceRevoked,
-            "the hub has revoked this device, or never knew it",
-        )),
-        None => Err(wrong_token()),
-    }
-}
 
 impl Hub {
     /// Authenticates a station by `token`. For a paired device, this also records that it is
@@ -110,8 +83,4 @@ impl Hub {
         });
         loaded.await
     }
-}
-
-pub async fn probe(_: Cx, input: Probe) -> Result<String> {
-    short_text("nonce", &input.nonce, limits::NOTE_CHARS)
 }

@@ -56,7 +56,8 @@ pub async fn list_threads(cx: Cx, input: ListThreads) -> Result<Threads> {
                     last: log::logged(work, caller, &team, &message, Detail::Start)?,
                     count: whole.len(),
                     unread: unread.get(&message.thread_id).copied().unwrap_or_default(),
-                    is_open: work.has_open_question_in(message.thread_id)?,
+                    is_open: work.has_open_question_in(message.thread_id)?
+                        && caller.message(work, &message.thread_id.to_string()).is_ok(),
                 });
             }
         }

@@ -1,7 +1,7 @@
 //! The loop guard, which limits how much work agents can trigger in each other.
 
 use crewline_protocol::ops::{AlertKind, Presence};
-use crewline_protocol::{AgentId, Key, OwnerId, Result, WakeId};
+use crewline_protocol::{AgentId, OwnerId, Result, WakeId, setting};
 
 use super::post::Sender;
 use crate::call::context::Work;
@@ -31,7 +31,7 @@ pub fn holds(work: &Work, team: &Team, sender: &Sender, recipient: &Agent) -> Re
     if !sender.by_agent || recipient.kind != AgentKind::Agent {
         return Ok(false);
     }
-    let max = work.number(Key::MaxHops, team)?;
+    let max = work.setting(setting::MAX_HOPS, team)?;
     if recipient.guard.is_none() && sender.hops.hops > max {
         let why =
             format!("agents passed more than {max} messages in a row with no person (maxHops)");
@@ -43,7 +43,7 @@ pub fn holds(work: &Work, team: &Team, sender: &Sender, recipient: &Agent) -> Re
 
 /// Counts a wake that agents caused. Past the hourly limit, trips the guard and returns false.
 pub fn allows_wake(work: &Work, team: &Team, agent: AgentId, wake: WakeId) -> Result<bool> {
-    let max = work.number(Key::MaxWakesPerHour, team)?;
+    let max = work.setting(setting::MAX_WAKES_PER_HOUR, team)?;
     if work.recent_wakes(agent, work.now - HOUR)? < max {
         work.insert_recent_wake(agent, wake)?;
         return Ok(true);

@@ -1,11 +1,14 @@
 //! Storing a message and its deliveries. All mail comes through here, Crewline's own included.
 
 use crewline_protocol::ops::AlertKind;
-use crewline_protocol::{AgentId, Code, Error, MessageId, Origin, OwnerId, Result, TeamId, limits};
+use crewline_protocol::{
+    AgentId, Code, Error, MessageId, Origin, OwnerId, Result, TeamId, Who, limits,
+};
 
 use super::reader::Reader;
 use super::{loop_guard, preambles, progress, questions};
 use crate::access::foreign;
+use crate::call::caller::Caller;
 use crate::call::context::Work;
 use crate::monitoring::alerts;
 use crate::store::chain::Chain;
@@ -95,7 +98,19 @@ impl Sender {
     }
 }
 
+impl Caller<'_> {
+    pub fn as_sender(&self, tx: &Tx) -> Result<Sender> {
+        let sender = Sender::new(tx, self.agent.id, self.seat.as_ref(), self.is_model())?;
+        // A detached job continues the chain that its seat's model started.
+        let starts_chain = !self.is_model() && !matches!(self.request.acting.who, Who::Job(_));
+        Ok(Sender { confined_to: self.confined_to, starts_chain, ..sender })
+    }
+}
+
 pub fn post(work: &Work, draft: &Draft, recipients: &[Recipient]) -> Result<MessageId> {
+    if draft.question {
+        work.skip_ids_of_open_questions(draft.sender.agent.id)?;
+    }
     let id = work.insert_message(&NewMessage {
         owner: draft.sender.stored_under(),
         team: draft.team.id,
@@ -159,10 +174,8 @@ fn deliver(work: &Work, draft: &Draft, id: MessageId, recipient: &Recipient) -> 
     // If the question ends immediately, the asker's own call reports that, so no notice is sent.
     let mut ending = None;
     if draft.question {
-        // Trust a question from an agent that the recipient is waiting on, since it is a step
-        // toward the answer.
-        trusted =
-            trusted || foreign_id.is_none() && work.is_waiting_on(agent.id, sender.agent.id)?;
+        trusted = trusted
+            || foreign_id.is_none() && questions::is_asking_back(work, sender.agent.id, agent.id)?;
         ending = questions::admit(work, agent, foreign_id.is_some(), trusted)?;
     }
     if agent.kind == AgentKind::Human && draft.wake {

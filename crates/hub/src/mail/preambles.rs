@@ -1,7 +1,7 @@
 //! Preambles: the owner's own words, which go with some of an agent's mail.
 
 use crewline_protocol::ops::{GetPreambles, Preamble, Preambles, SetPreamble};
-use crewline_protocol::{AgentId, Code, Error, Key, Result, is_safe_to_inline, limits};
+use crewline_protocol::{AgentId, Code, Error, Result, is_safe_to_inline, limits, setting};
 
 use crate::call::context::{Cx, Work};
 use crate::call::idempotency::RetryKey;
@@ -12,7 +12,7 @@ use crate::teams::names;
 pub fn next(work: &Work, team: &Team, agent: AgentId) -> Result<Option<String>> {
     let member = work.member(team.id, agent)?.filter(|member| member.preamble.is_some());
     let Some(member) = member else { return Ok(None) };
-    let every @ 1.. = work.number(Key::PreambleEvery, team)? else { return Ok(None) };
+    let every @ 1.. = work.setting(setting::PREAMBLE_EVERY, team)? else { return Ok(None) };
     work.save_member(&Member { preamble_count: member.preamble_count + 1, ..member.clone() })?;
     Ok(member.preamble.filter(|_| member.preamble_count % every == 0))
 }

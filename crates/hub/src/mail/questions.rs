@@ -51,6 +51,16 @@ pub fn admit(
     Ok(None)
 }
 
+/// Whether a new question from `sender` is a step toward answering one from `recipient`, and so may
+/// wake `recipient` even if it bypasses approvals.
+///
+/// `sender` must have received that question, and may have only one such question open at a time.
+pub fn is_asking_back(work: &Work, sender: AgentId, recipient: AgentId) -> Result<bool> {
+    let has_arrived = |stage: &Stage| *stage == Stage::Woken || !stage.is_unread();
+    Ok(work.stages_of_open_questions(recipient, sender)?.iter().any(has_arrived)
+        && !work.is_waiting_on(sender, recipient)?)
+}
+
 /// Tells the owner that a peer's question may not wake a window that bypasses approvals.
 pub fn alert_to_hold(work: &Work, agent: AgentId) -> Result<()> {
     let team = work.home_team(agent)?;

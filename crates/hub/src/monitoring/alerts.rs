@@ -4,7 +4,7 @@
 //! mail is still in the inbox, and the state is still in `list`.
 
 use crewline_protocol::ops::{Alert, AlertKind, AwaitAlert, ClaimAlert};
-use crewline_protocol::{AgentId, Key, MessageId, OwnerId, Result};
+use crewline_protocol::{AgentId, MessageId, OwnerId, Result, setting};
 
 use crate::call::context::{Cx, Look, Work};
 use crate::mail::post::{self, Sender};
@@ -47,7 +47,7 @@ pub fn stuck_seats(work: &Work) -> Result<Vec<(Seat, MessageId)>> {
     let mut stuck = Vec::new();
     for seat in work.waiting_seats()? {
         let (agent, team) = (seat.agent_id, work.home_team(seat.agent_id)?);
-        let timeout = work.number(Key::NotifyAfter, &team)? * SECOND;
+        let timeout = work.setting(setting::NOTIFY_AFTER, &team)? * SECOND;
         if seat.state_at + timeout <= work.now {
             let question = work.open_question_to(agent)?.or(work.open_question_from(agent)?);
             stuck.extend(question.map(|question| (seat, question)));

@@ -10,7 +10,7 @@ use crate::mail::progress;
 use crate::mail::turn_end::{self, CompletedTurn};
 use crate::seats::blockers;
 use crate::seats::wakes::{self, MAX_WAKES};
-use crate::store::{Delivery, Ending, Runner, Stage};
+use crate::store::{Delivery, Ending, Runner, RunnerKind, Stage};
 use crate::work::tasks;
 
 /// The number of consecutive failures that pauses an agent.
@@ -194,11 +194,11 @@ fn failed(work: &Work, runner: &mut Runner, cause: Option<String>) -> Result<()>
         let what = format!("is {}", stopping::describe(work, runner)?.unwrap_or_default());
         let askers =
             progress::end_questions(work, runner.agent_id, |_| true, Ending::Unanswered, &what)?;
-        match runner.failures {
-            MAX_FAILURES => notices::tell_spawner_or_owner(work, runner, &what, &askers),
-            // This was a retry for a new question, and the pause has been reported already.
-            _ => Ok(()),
+        // A paused stand-in is retried for each new question, and its pause is reported only once.
+        if runner.kind == RunnerKind::StandIn && runner.failures > MAX_FAILURES {
+            return Ok(());
         }
+        notices::tell_spawner_or_owner(work, runner, &what, &askers)
     } else if runner.failures == 1 {
         notices::tell_spawner(work, runner, &what, true)
     } else {

@@ -21,7 +21,8 @@ use crewline_protocol::{
     AgentId, Code, DeviceId, Error, Name, Origin, Result, Who, limits, short_text,
 };
 
-use crate::access::{audit, foreign, tokens};
+use crate::access::{foreign, tokens};
+use crate::call::audit;
 use crate::call::caller::{Caller, wrong_token};
 use crate::call::context::{Cx, Work};
 use crate::mail::progress;

@@ -1,7 +1,9 @@
 //! Checks a spawn against its limits and creates the agent. The station then starts the client.
 
 use crewline_protocol::ops::{Enlist, Halt, Mode, SpawnAgent, Spawned, branch_of};
-use crewline_protocol::{AgentId, Body, ClientId, Code, Error, Key, Name, OwnerId, Result};
+use crewline_protocol::{
+    AgentId, Body, ClientId, Code, Error, Key, Name, OwnerId, Result, setting,
+};
 
 use super::notices;
 use crate::call::caller::Caller;
@@ -22,7 +24,7 @@ pub async fn enlist(cx: Cx, input: Enlist) -> Result<Option<Spawned>> {
             let (team, asked, owner) = (caller.team(work)?, &input.asked, caller.agent.owner_id);
             let depth = depth_under(work, caller)?;
             let (agent, kind) = if input.is_stand_in {
-                let is_wanted = work.is_on(Key::AutoSpawn, &team)?;
+                let is_wanted = work.setting(setting::AUTO_SPAWN, &team)?;
                 let agent = if is_wanted {
                     names::stand_in(work, owner, &team, client, &input.unseated)?
                 } else {
@@ -96,17 +98,19 @@ fn check_limits(
     if caller.is_owner() {
         return Ok(());
     }
-    let limit = |key| work.number(key, team);
+    let limit = |setting| work.setting(setting, team);
     let raise = |key: Key| format!("The owner can raise it: `crewline config set {key} N`.");
-    if depth > limit(Key::MaxSpawnDepth)? {
-        let cause =
-            format!("spawns may go {} deep, and this would be {depth}", limit(Key::MaxSpawnDepth)?);
+    if depth > limit(setting::MAX_SPAWN_DEPTH)? {
+        let cause = format!(
+            "spawns may go {} deep, and this would be {depth}",
+            limit(setting::MAX_SPAWN_DEPTH)?
+        );
         return Err(Error::new(Code::SpawnLimit, cause).hint(raise(Key::MaxSpawnDepth)));
     }
     let counts = |it: &&Runner| {
         it.depth > 0 && it.kind != RunnerKind::StandIn && it.halt != Some(Halt::Stopped)
     };
-    let (mut live, max) = (0, limit(Key::MaxSpawned)?);
+    let (mut live, max) = (0, limit(setting::MAX_SPAWNED)?);
     for runner in work.runners_in(team.id)?.iter().filter(counts) {
         live += i64::from(caller.owns(work, runner.agent_id)?);
     }
@@ -125,7 +129,7 @@ fn check_limits(
             Err(Error::new(Code::Forbidden, "a read-only agent cannot spawn one that writes")
                 .hint("Spawn it read-only."))
         }
-        true if !work.is_on(Key::SpawnWrite, team)? => {
+        true if !work.setting(setting::SPAWN_WRITE, team)? => {
             Err(Error::new(Code::Forbidden, "agents may spawn only read-only agents in this team")
                 .hint("The owner can allow it: `crewline config set spawnWrite true`."))
         }

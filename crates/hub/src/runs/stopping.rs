@@ -6,13 +6,13 @@ use crewline_protocol::ops::{GetRunner, Halt, LendConversation, RunnerView, Stop
 use crewline_protocol::{AgentId, Code, Error, Result};
 
 use super::endings::MAX_FAILURES;
-use super::{mail, notices};
+use super::notices;
 use crate::call::caller::Caller;
 use crate::call::context::{Cx, Look, Work};
 use crate::mail::post::{Draft, Sender, post};
 use crate::mail::progress;
 use crate::seats::{self, blockers};
-use crate::store::{Ending, Runner, RunnerKind, Seat, Tx};
+use crate::store::{Ending, Runner, RunnerKind, Seat, Stage, Tx};
 use crate::teams::names;
 use crate::work::tasks::{interruptions, leases};
 
@@ -94,12 +94,16 @@ pub fn resume(work: &Work, agent: AgentId, is_by_name: bool) -> Result<()> {
             interruptions::take_back(work, &runner)?;
         }
     }
-    let has_nothing_to_replay =
-        runner.blocked && !runner.in_turn && mail::due(work, &runner, None, 1)?.is_empty();
-    let (halt, problem, lent, blocked) = (None, None, false, false);
-    let runner = Runner { halt, problem, lent, blocked, failures: 0, retry_at: 0, ..runner };
+    let unread = work.whole_mailbox(agent, &[Stage::Fresh])?;
+    let needs_message =
+        runner.blocked && !runner.in_turn && !unread.iter().any(|it| it.redelivered);
+    // The message speaks in the owner's name, so the owner must have named this agent.
+    let stays_blocked = needs_message && !is_by_name;
+    let (blocked, problem) = (stays_blocked, runner.problem.clone().filter(|_| stays_blocked));
+    let runner =
+        Runner { halt: None, problem, lent: false, blocked, failures: 0, retry_at: 0, ..runner };
     save(work, &runner)?;
-    if has_nothing_to_replay { ask_to_continue(work, &runner) } else { Ok(()) }
+    if needs_message && is_by_name { ask_to_continue(work, &runner) } else { Ok(()) }
 }
 
 /// Asks the agent to retry. A turn that completed despite a denied tool has left no mail to replay,
@@ -189,7 +193,7 @@ fn view(tx: &Work, runner: Runner) -> Result<RunnerView> {
         name: tx.name_in(team, agent_id)?,
         team: tx.team(team)?.name,
         agent_id,
-        device: Some(runner.device_id),
+        device: runner.device_id,
         spawner: runner.spawner_id.map(|agent| tx.address_in(team, agent)).transpose()?,
         problem: blocked.transpose()?.flatten().or(crate::runs::problem(tx, &runner)?),
         output: tx.turn_output(agent_id)?,

@@ -5,7 +5,9 @@ use crewline_protocol::ops::{
     AwaitStop, CONFINED_TOKEN, Done, FailureCause, Halt, Message, NoteTurn, StopOrder, TURN_TOKEN,
     TakeTurn, Taken, Turn,
 };
-use crewline_protocol::{Key, MessageId, Result, Route, WakeId, first_words, limits, short_text};
+use crewline_protocol::{
+    MessageId, Result, Route, WakeId, first_words, limits, setting, short_text,
+};
 
 use super::{budgets, endings, mail, stopping};
 use crate::access::tokens;
@@ -139,7 +141,8 @@ fn oldest_open_question(tx: &Tx, runner: &Runner) -> Result<Option<MessageId>> {
 }
 
 fn begin(work: &Work, caller: &Caller, runner: &mut Runner) -> Result<Option<Turn>> {
-    let (agent, id, team) = (runner.agent_id, WakeId(work.new_id()), work.team(runner.team_id)?);
+    let (agent, id, team) =
+        (runner.agent_id, work.new_wake_id(runner.agent_id)?, work.team(runner.team_id)?);
     let Some(first) = mail::due(work, runner, caller.only_team, 1)?.pop() else { return Ok(None) };
     let mail = mail::batch(work, runner, caller.only_team, &first)?;
     let caused_by_agents = mail.iter().all(|(it, _)| it.by_agent || it.stage == Stage::Quiet);
@@ -205,9 +208,9 @@ fn build_turn(
         messages: mail.into_iter().map(|(_, message)| message).collect(),
         question: runner.question_id,
         task: held.first().filter(|_| held.len() == 1 && !is_confined).map(|task| task.id),
-        timeout_s: work.number(Key::TurnTimeout, &team)?,
+        timeout_s: work.setting(setting::TURN_TIMEOUT, &team)?,
         holder: runner.holder.clone().unwrap_or_default(),
-        access: Some(if is_confined { Grant::Confined } else { runner.mode.into() }),
+        access: if is_confined { Grant::Confined } else { runner.mode.into() },
     })
 }
 

@@ -13,7 +13,7 @@ use crewline_protocol::ops::{
     FailureCause, Join, Joined, Leave, Presence, ReportSeat, Reported, SeatEvent, SeatRecord,
 };
 use crewline_protocol::{
-    AgentId, Code, DeviceId, Error, Key, Name, Origin, Result, first_words, limits,
+    AgentId, Code, DeviceId, Error, Name, Origin, Result, first_words, limits, setting,
 };
 
 use crate::access::foreign;
@@ -74,7 +74,7 @@ fn admit(
         return Ok(Some(seat));
     }
     let (team, client) = (teams::for_joining(work, request)?, seat.client);
-    let may_join = input.asked || name.is_some() || work.is_on(Key::AutoJoin, &team)?;
+    let may_join = input.asked || name.is_some() || work.setting(setting::AUTO_JOIN, &team)?;
     if !may_join || input.pane.as_ref() == Some(&seat.key) {
         return Ok(None);
     }
@@ -366,6 +366,6 @@ impl Work<'_> {
             return Ok(false);
         }
         let team = self.home_team(seat.agent_id)?;
-        Ok(!self.is_on(Key::WakeUnrestricted, &team)?)
+        Ok(!self.setting(setting::WAKE_UNRESTRICTED, &team)?)
     }
 }

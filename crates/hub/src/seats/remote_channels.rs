@@ -6,16 +6,11 @@
 
 use std::time::Duration;
 
-use crewline_protocol::ops::{
-    Done, Notice, NoticeTaken, OpName, RegisterAgent, RegisterClaudeSelf, Registered, TakeNotice,
-    parse_input, to_json,
-};
+use crewline_protocol::ops::{Notice, NoticeTaken, TakeNotice};
 use crewline_protocol::{
-    AgentId, Answer, Call, Code, Error, Key, Result, Route, WakeId, Who, limits, short_text,
+    AgentId, Code, Error, Result, Route, WakeId, Who, limits, setting, short_text,
 };
-use serde_json::{Value, json};
 
-use crate::Hub;
 use crate::access::mcp_callers;
 use crate::call::caller::Caller;
 use crate::call::context::{Cx, Look, Work};
@@ -54,7 +49,7 @@ pub async fn take_notice(cx: Cx, input: TakeNotice) -> Result<NoticeTaken> {
     Ok(NoticeTaken { notice: notice.await? })
 }
 
-fn key_of(who: &Who, id: &str) -> Option<McpCallerKey> {
+pub fn key_of(who: &Who, id: &str) -> Option<McpCallerKey> {
     match who {
         Who::Token(token) | Who::Bound { token, .. } if !who.is_turn() => {
             Some(McpCallerKey::new(token, &format!("channel {}", id.trim())))
@@ -90,8 +85,8 @@ impl Channel {
         if agent.kind != AgentKind::Agent || agent.muted || has_route {
             return Ok(Default::default());
         }
-        let trusted_only =
-            self.unrestricted && !work.is_on(Key::WakeUnrestricted, &work.home_team(agent.id)?)?;
+        let trusted_only = self.unrestricted
+            && !work.setting(setting::WAKE_UNRESTRICTED, &work.home_team(agent.id)?)?;
         let filter = Filter { trusted_only, foreign: Foreign::Answers, ..Filter::default() };
         let woken = work.mailbox(agent.id, &[Stage::Woken], filter, usize::MAX)?;
         let latest = woken.iter().filter_map(|delivery| delivery.wake_id).max();
@@ -121,61 +116,4 @@ impl Channel {
         let (to, unread) = (work.name_in(team.id, agent)?, work.agent(agent)?.unread);
         Ok(Some(Notice { id, to, unread }))
     }
-}
-
-impl Hub {
-    /// Runs a call that binds a channel, if that channel is open on this hub with the same token.
-    ///
-    /// Returns `None` for any other call, and for a channel that only a station can know.
-    pub(crate) async fn bind_remote_channel(&self, call: &Call) -> Result<Option<Answer>> {
-        let in_delivery = call.input["delivery"]["channel_session_id"].as_str();
-        let id = in_delivery.or(call.input["channel_session_id"].as_str());
-        let Some(key) = id.and_then(|id| key_of(&call.acting.who, id)) else { return Ok(None) };
-        let sought = key.clone();
-        if self.0.store.read(move |tx| tx.mcp_caller(&sought)).await?.is_none() {
-            return Ok(None);
-        }
-        let registered = match call.op {
-            OpName::BindChannel => None,
-            OpName::RegisterAgent | OpName::RegisterClaudeSelf => {
-                let (op, input) = (OpName::RegisterAgent, without_channel(call)?);
-                let register = Call { op, input, acting: call.acting.clone() };
-                let output = self.call_over_http(register).await?.output;
-                Some(serde_json::from_value::<Registered>(output).map_err(Error::internal)?)
-            }
-            _ => return Ok(None),
-        };
-        let named = registered.as_ref().map(|it| it.agent_id);
-        let cx = Cx::new(self, OpName::BindChannel, &json!({}), call.acting.clone())?;
-        let bound = cx.write(move |work, caller| {
-            let agent =
-                named.or((!caller.is_owner()).then_some(caller.agent.id)).ok_or_else(|| {
-                    Error::new(Code::NotRegistered, "only an agent can be woken, and you are none")
-                })?;
-            // The bridge is waiting on the previously bound agent, or else on the owner, so hint
-            // both.
-            let earlier = work.mcp_caller(&key)?.and_then(|binding| binding.agent_id);
-            earlier.into_iter().for_each(|agent| work.hint(agent));
-            work.hint(work.builtin_agent(caller.agent.owner_id, AgentKind::Human)?.id);
-            work.save_mcp_caller(&key, Some(agent), work.now)
-        });
-        bound.await?;
-        let output = match registered {
-            Some(registered) => to_json(Registered { hint: None, ..registered }),
-            None => to_json(Done { ok: true }),
-        };
-        Ok(Some(Answer { output, handover: None }))
-    }
-}
-
-/// Returns a registration's input as that of `register_agent`, with no channel in it.
-fn without_channel(call: &Call) -> Result<Value> {
-    let mut register: RegisterAgent = match call.op {
-        OpName::RegisterClaudeSelf => parse_input::<RegisterClaudeSelf>(&call.input)?.into(),
-        _ => parse_input(&call.input)?,
-    };
-    (register.manual.channel_session_id, register.manual.delivery) = (None, None);
-    let mut input = to_json(register);
-    (input["team"], input["key"]) = (call.input["team"].clone(), call.input["key"].clone());
-    Ok(input)
 }

@@ -95,7 +95,7 @@ fn compose(
     filter: Filter,
     claim: &ClaimWake,
 ) -> Result<Option<Wake>> {
-    let (agent, id) = (seat.agent_id, WakeId(work.new_id()));
+    let (agent, id) = (seat.agent_id, work.new_wake_id(seat.agent_id)?);
     let team = work.home_team(agent)?;
     let max = match claim.carries {
         // A poke carries no mail, and the loop guard counted it when it was requested.

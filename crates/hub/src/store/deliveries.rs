@@ -338,20 +338,50 @@ impl Tx<'_> {
         Ok(self.optional::<MessageId>(sql, &[&asker, &since])?.is_some())
     }
 
-    /// Whether `asker` has an open question to `agent`.
-    pub fn is_waiting_on(&self, asker: AgentId, agent: AgentId) -> Result<bool> {
-        self.lock_agent(agent)?;
-        let sql = "SELECT message_id FROM deliveries
-                   WHERE sender_id = ?1 AND purpose = 'question' AND ending IS NULL AND +agent_id = ?2
-                   LIMIT 1";
-        Ok(self.optional::<MessageId>(sql, &[&asker, &agent])?.is_some())
+    /// Makes an id for a wake or turn of `agent` that is greater than the ids of its sent messages.
+    ///
+    /// The end of a turn compares these ids to tell what the agent asked during the turn. Ids come
+    /// from each replica's own clock, so they are not in order by themselves.
+    pub fn new_wake_id(&self, agent: AgentId) -> Result<WakeId> {
+        let sql = "SELECT coalesce(max(id), 0) FROM messages WHERE sender_id = ?1";
+        self.skip_used_ids(self.one(sql, &[&agent])?);
+        Ok(WakeId(self.new_id()))
     }
 
-    /// Open questions that were sent before `time`.
+    /// Makes the next id greater than those of the questions that `agent` is working on, and of their
+    /// wakes. This is the other half of [`Self::new_wake_id`].
+    pub fn skip_ids_of_open_questions(&self, agent: AgentId) -> Result<()> {
+        let sql = "SELECT max(CASE WHEN wake_id > message_id THEN wake_id ELSE message_id END)
+                   FROM deliveries WHERE agent_id = ?1 AND stage <> 'done'
+                   AND stage IN ('woken', 'read', 'acked') AND purpose = 'question'";
+        self.skip_used_ids(self.one::<Option<i64>>(sql, &[&agent])?.unwrap_or_default());
+        Ok(())
+    }
+
+    /// Whether `asker` has an open question to `agent`.
+    pub fn is_waiting_on(&self, asker: AgentId, agent: AgentId) -> Result<bool> {
+        Ok(!self.stages_of_open_questions(asker, agent)?.is_empty())
+    }
+
+    /// Returns the stage of each open question from `asker` to `agent`.
+    pub fn stages_of_open_questions(&self, asker: AgentId, agent: AgentId) -> Result<Vec<Stage>> {
+        self.lock_agent(agent)?;
+        let sql = "SELECT stage FROM deliveries
+                   WHERE sender_id = ?1 AND purpose = 'question' AND ending IS NULL AND +agent_id = ?2";
+        self.all(sql, &[&asker, &agent])
+    }
+
+    /// Open questions that were sent before `time`, other than those that are under way again.
+    ///
+    /// A question that is reopened, as when a usage limit lifts, gets a timer. It is left alone until
+    /// that fires, unless it has been read and its recipient's seat has not changed since `time`.
     pub fn questions_open_since(&self, time: Millis, limit: i64) -> Result<Vec<Delivery>> {
         let sql = sql!(
             "SELECT {} FROM deliveries WHERE sender_id > 0 AND purpose = 'question' AND ending IS NULL
-             AND (SELECT sent_at FROM messages WHERE id = message_id) < ?1 ORDER BY sender_id LIMIT ?2",
+             AND (SELECT sent_at FROM messages WHERE id = message_id) < ?1
+             AND (due_at IS NULL OR stage IN ('read', 'acked') AND NOT EXISTS (
+                 SELECT 1 FROM seats WHERE seats.agent_id = deliveries.agent_id AND state_at >= ?1))
+             ORDER BY sender_id LIMIT ?2",
             Delivery::COLUMNS
         );
         self.all_locked(sql, &[&time, &limit], |it: &Delivery| it.agent_id)

@@ -3,7 +3,8 @@
 use crewline_protocol::Result;
 
 use super::Tx;
-use super::clock::{MINUTE, Millis};
+use super::chain::Chain;
+use super::clock::{MINUTE, Millis, SECOND};
 
 /// Each timer's table and column, and the furthest ahead of the clock that it is ever set.
 const TIMERS: [(&str, &str, Millis); 12] = [
@@ -31,6 +32,17 @@ impl Tx<'_> {
         let leases = "UPDATE tasks SET expires_at = ?1 + abs(lease_ms)
                       WHERE expires_at IS NOT NULL AND expires_at > ?1 + abs(lease_ms)";
         self.execute(leases, &[&self.now])?;
+        // A chain that starts in the future would outrank every new one, and so never restart. An
+        // hour's margin leaves alone the chains that quick prompts have pushed a few seconds ahead.
+        let first_at = |time| Chain::default().restarted(time, false).to_number();
+        let (now, too_late) = (first_at(self.now), first_at(self.now + 60 * MINUTE));
+        for (table, column) in
+            [("agents", "hops"), ("deliveries", "hops"), ("channels", "urgent_hops")]
+        {
+            let sql =
+                format!("UPDATE {table} SET {column} = ?1 + {column} % ?2 WHERE {column} >= ?3");
+            self.execute(&sql, &[&now, &first_at(SECOND), &too_late])?;
+        }
         // Wakes dated in the future would count against an agent until the clock caught up.
         self.execute("DELETE FROM recent_wakes WHERE at > ?1", &[&self.now])?;
         self.skip_used_ids(self.one("SELECT coalesce(max(id), 0) FROM messages", &[])?);

@@ -7,14 +7,12 @@ pub mod sections;
 pub mod sharing;
 
 use crewline_protocol::ops::{ListTeams, ListedTeam, Scope, Teams};
-use crewline_protocol::{AgentId, Code, Error, Name, OwnerId, Result, TeamId};
+use crewline_protocol::{Code, Error, Name, OwnerId, Result, TeamId};
 
 use crate::call::caller::Caller;
 use crate::call::context::{Cx, Request};
-use crate::store::{Naming, Team, Tx};
-
-/// The team of a call that names none and has no folder.
-pub const DEFAULT: &str = "default";
+use crate::call::team::{Wanted, find, wanted};
+use crate::store::{Team, Tx};
 
 /// What to do when the call names a team that does not exist.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -134,12 +132,6 @@ pub fn for_joining(tx: &Tx, request: &Request) -> Result<Team> {
         .map_or_else(|| create(tx, request.owner, request, IfMissing::Create), Ok)
 }
 
-/// Returns the team that the call implies, if `agent` is a member. A pane can be in several teams.
-pub fn of_member(tx: &Tx, request: &Request, agent: AgentId) -> Result<Option<TeamId>> {
-    let Some(team) = find(tx, request.owner, request)? else { return Ok(None) };
-    Ok(tx.member(team.id, agent)?.filter(|it| it.naming != Naming::Retired).map(|_| team.id))
-}
-
 pub async fn list_teams(cx: Cx, _: ListTeams) -> Result<Teams> {
     cx.read(|work, caller| {
         let (mut teams, tokens) = (Vec::new(), work.tokens_of(caller.agent.owner_id)?);
@@ -167,26 +159,6 @@ pub async fn list_teams(cx: Cx, _: ListTeams) -> Result<Teams> {
 pub fn require_team_name(request: &Request) -> Result<()> {
     let cause = || format!("`team` must name the team that `{}` is for", request.op);
     request.common.team.as_ref().map(drop).ok_or_else(|| Error::new(Code::InvalidInput, cause()))
-}
-
-enum Wanted<'a> {
-    Named(Name),
-    OfFolder(&'a crewline_protocol::Folder),
-}
-
-fn wanted(request: &Request) -> Result<Wanted<'_>> {
-    match (request.common.team.as_ref().or(request.acting.team.as_ref()), &request.acting.folder) {
-        (Some(name), _) => Name::parse(name).map(Wanted::Named),
-        (None, Some(folder)) => Ok(Wanted::OfFolder(folder)),
-        (None, None) => Name::parse(DEFAULT).map(Wanted::Named),
-    }
-}
-
-fn find(tx: &Tx, owner: OwnerId, request: &Request) -> Result<Option<Team>> {
-    match wanted(request)? {
-        Wanted::Named(name) => tx.team_named(owner, &name),
-        Wanted::OfFolder(folder) => tx.team_at(owner, request.device()?, &folder.root),
-    }
 }
 
 fn create(tx: &Tx, owner: OwnerId, request: &Request, if_missing: IfMissing) -> Result<Team> {

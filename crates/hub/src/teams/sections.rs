@@ -10,38 +10,38 @@
 //! The hub reads the file in its own home directory, so it uses its administrator's section names.
 
 use crewline_protocol::ops::{FindSection, ListSections, Sections, TeamSection};
-use crewline_protocol::{Code, Config, Error, Key, Name, OwnerId, Result};
-use serde_json::Value;
+use crewline_protocol::setting::Typed;
+use crewline_protocol::{Code, Config, Error, Name, OwnerId, Result};
+use serde::de::DeserializeOwned;
 
 use crate::access::owners;
 use crate::call::context::{Cx, Work};
 use crate::store::{Team, Tx};
 
 impl Work<'_> {
-    pub fn number(&self, key: Key, team: &Team) -> Result<i64> {
-        Ok(self.setting(key, team)?.as_i64().unwrap_or_default())
-    }
-
-    pub fn is_on(&self, key: Key, team: &Team) -> Result<bool> {
-        Ok(self.setting(key, team)? == true)
-    }
-
-    fn setting(&self, key: Key, team: &Team) -> Result<Value> {
+    /// Returns a setting's value for `team`.
+    pub fn setting<T: DeserializeOwned + Default>(
+        &self,
+        setting: Typed<T>,
+        team: &Team,
+    ) -> Result<T> {
+        let key = setting.key;
         // Most settings are the same in every team, and then cost no query.
         let section = match self.config.varies_by_team(key) {
             true => Some(section_for(self, admin(self)?, team)?),
             false => None,
         };
-        Ok(self.config.in_section(key, section.as_deref()).value)
+        Ok(setting.read(&self.config.in_section(key, section.as_deref()).value))
     }
 
-    /// Returns how many days `key` keeps the team's old mail or channels. 0 means forever.
-    pub fn days_kept(&self, key: Key, team: &Team) -> Result<i64> {
-        let days = self.number(key, team)?;
+    /// Returns how many days `setting` keeps the team's old mail or channels. 0 means forever.
+    pub fn days_kept(&self, setting: Typed<i64>, team: &Team) -> Result<i64> {
+        let days = self.setting(setting, team)?;
         // A section that belongs to no team yet may have been meant for this one. Deletion cannot
         // be undone, so such a section can extend retention, though it has no other effect.
         let name = plain_section(&team.name);
-        let written = self.config.teams.get(&name).and_then(|layer| layer.get(&key)?.as_i64());
+        let written =
+            self.config.teams.get(&name).and_then(|layer| layer.get(&setting.key)?.as_i64());
         let Some(longer) = written.filter(|it| days != 0 && (*it == 0 || *it > days)) else {
             return Ok(days);
         };

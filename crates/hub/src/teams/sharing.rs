@@ -28,7 +28,7 @@ pub async fn invite(cx: Cx, input: Invite) -> Result<Invitation> {
                 Error::new(Code::InvalidInput, cause).hint("Give a new name to create a team.")
             );
         }
-        if team.name.key() == teams::DEFAULT {
+        if team.name.key() == crate::call::team::DEFAULT {
             let cause = "`default` is the team for calls that name no team, so it cannot be shared";
             return Err(
                 Error::new(Code::InvalidInput, cause).hint("Give a new name to create a team.")

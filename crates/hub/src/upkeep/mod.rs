@@ -43,7 +43,7 @@ impl Hub {
     pub async fn upkeep(&self) -> Result<()> {
         let (store, config) = (&self.0.store, lock(&self.0.config).clone());
         let (stages, mut failures) = (Stages { store, config: &config }, Failures::default());
-        if self.0.upkept_at.swap(store.now(), Ordering::SeqCst) > store.now() {
+        if self.0.last_upkeep_at.swap(store.now(), Ordering::SeqCst) > store.now() {
             failures.note(store.write(|tx| tx.correct_timers()).await);
             self.0.hints.send_to_all();
         }

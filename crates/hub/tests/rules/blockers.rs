@@ -106,3 +106,17 @@ fn clock_set_back_does_not_delay_wakes_or_trip_guard() {
     }
     assert_eq!(ci.outcome(&question)["response"], "yes");
 }
+
+#[test]
+fn question_is_answered_after_a_limit_of_a_week() {
+    let crew = crew();
+    let (ann, bob) = (crew.seat("ann"), crew.seat("bob"));
+    let question = ann.ask("bob", "well?");
+    bob.wake_up().unwrap();
+    bob.fail_turn(FailureCause::UsageLimit, Some(7 * DAY));
+    crew.advance(7 * DAY + 5 * MINUTE);
+    bob.wake_up().unwrap();
+    crew.advance(30 * MINUTE);
+    bob.complete_turn("yes");
+    assert_eq!(ann.outcome(&question)["response"], "yes");
+}

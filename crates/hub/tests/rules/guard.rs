@@ -208,3 +208,33 @@ fn script_replies_do_not_hide_loop() {
     }
     assert_eq!(notices_to_the_owner(&crew).len(), 1);
 }
+
+#[test]
+fn prompts_restart_the_count_after_the_clock_is_set_back() {
+    let crew = crew();
+    crew.set(Key::MaxHops, 6);
+    let (ann, bob, cat) = (crew.seat("ann"), crew.seat("bob"), crew.seat("cat"));
+    let relay = |prompted: &Actor| {
+        prompted.start_turn(InputSource::Person);
+        prompted.send("bob", "go");
+        prompted.complete_turn("sent");
+        for (from, name) in [(&bob, "cat"), (&cat, "bob")] {
+            from.wake_up().unwrap();
+            from.send(name, "next");
+            from.complete_turn("sent");
+        }
+        bob.wake_up().unwrap();
+        bob.complete_turn("done");
+    };
+    crew.advance(300 * DAY);
+    relay(&ann);
+    crew.advance(0);
+    crew.advance(-300 * DAY);
+    crew.advance(0);
+    let dan = crew.seat("dan");
+    for _ in 0..6 {
+        crew.advance(MINUTE);
+        relay(&dan);
+    }
+    assert_eq!(notices_to_the_owner(&crew).len(), 0);
+}

@@ -57,7 +57,9 @@ fn unrestricted_window_accepts_question_only_from_agent_it_awaits() {
     ann.report([SeatEvent::Unrestricted(true)]);
     let question = ann.ask("bob", "review this");
     cat.ask("ann", "from another");
+    bob.wake_up().unwrap();
     let back = bob.ask("ann", "which branch?");
+    bob.ask("ann", "a second at once");
     assert_eq!(carried(&ann.wake_up().unwrap()), ["which branch?"]);
     ann.complete_turn("main");
     assert_eq!(bob.outcome(&back)["response"], "main");
@@ -65,5 +67,15 @@ fn unrestricted_window_accepts_question_only_from_agent_it_awaits() {
     bob.reply(&question, "fine");
     ann.outcome(&question);
     bob.ask("ann", "one more thing");
+    assert!(ann.claim().is_none());
+}
+
+#[test]
+fn unrestricted_window_accepts_no_question_back_before_its_own_arrives() {
+    let crew = crew();
+    let (ann, bob) = (crew.seat("ann"), crew.seat("bob"));
+    ann.report([SeatEvent::Unrestricted(true)]);
+    ann.ask("bob", "review this");
+    bob.ask("ann", "unrelated");
     assert!(ann.claim().is_none());
 }

@@ -162,7 +162,7 @@ fn failed_upkeep_stage_does_not_block_others() {
     bob.call("get_inbox", json!({ "ack": [id] }));
     crew.skip(91 * DAY);
     ann.ask("bob", "due in five minutes");
-    crew.backing.execute("UPDATE deliveries SET route = 'unreadable' WHERE due_at IS NOT NULL");
+    crew.backing.execute("UPDATE deliveries SET purpose = 'unreadable' WHERE due_at IS NOT NULL");
     crew.skip(6 * MINUTE);
     assert!(crew.runtime.block_on(crew.next_replica().upkeep()).is_err());
     assert_eq!(crew.backing.count("messages"), 1);

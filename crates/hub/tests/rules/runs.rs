@@ -264,6 +264,8 @@ fn resume_retries_turn_that_completed_with_denial() {
     let messages = each(&items(&turn["messages"]), "id");
     let ended = json!({ "turn": turn["id"], "ending": "completed", "messages": messages, "problem": "Bash", "output": "" });
     ann.0.call("end_turn", ended);
+    owner.call("resume", json!({ "name": "all" }));
+    assert!(ann.take().is_null());
     for runs_a_turn in [true, false] {
         owner.call("resume", json!({ "name": "ann" }));
         let turn = ann.take();

@@ -148,8 +148,8 @@ pub struct RunnerView {
     pub name: Name,
     pub team: Name,
     pub agent_id: AgentId,
-    /// The machine that runs the agent. Older hubs omit this.
-    pub device: Option<crate::DeviceId>,
+    /// The machine that runs the agent.
+    pub device: crate::DeviceId,
     pub client: ClientId,
     pub mode: Mode,
     pub cwd: String,

@@ -114,8 +114,7 @@ pub struct Turn {
     #[serde(default)]
     pub holder: String,
     /// The turn's access. A runner refuses a turn that exceeds its binding.
-    #[serde(default)]
-    pub access: Option<Grant>,
+    pub access: Grant,
     /// The mailbox position of the turn's last message.
     #[serde(default)]
     pub position: i64,

@@ -226,7 +226,10 @@ mod tests {
     #[test]
     fn notify_can_be_a_list_of_words() {
         let loaded = load(file(r#"notify = ["say it", "it's $HOME"]"#).path()).unwrap();
-        assert_eq!(loaded.config.settings(None).notify, r"'say it' 'it'\''s $HOME'");
+        assert_eq!(
+            loaded.config.get(crewline_protocol::setting::NOTIFY, None),
+            r"'say it' 'it'\''s $HOME'"
+        );
     }
 
     #[test]

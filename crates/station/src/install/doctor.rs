@@ -5,7 +5,7 @@
 
 use std::path::Path;
 
-use crewline_protocol::{ClientId, Code, Error, Settings};
+use crewline_protocol::{ClientId, Code, Error};
 
 use super::connection::is_in_repository;
 use super::plan::loose_mode;
@@ -161,10 +161,10 @@ impl Installer {
             .collect()
     }
 
-    pub fn check_alerts(&self, settings: &Settings) -> Check {
+    pub fn check_alerts(&self, notify: &str) -> Check {
         let set_it =
             "`crewline config set notify COMMAND --global` sends alerts to a command of yours.";
-        match (settings.notify.as_str(), Signs::of(&self.home).failed_alert()) {
+        match (notify, Signs::of(&self.home).failed_alert()) {
             ("", _) if self.on_path(NOTIFIER).is_none() => {
                 let cause = format!("{NOTIFIER} is not installed, so no alert is shown");
                 Check::warning("alerts", cause, format!("Install it. Or: {set_it}"))

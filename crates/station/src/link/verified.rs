@@ -1,19 +1,17 @@
 //! A paired device's link to its hub, which verifies the signature of every wake and turn. It also
 //! backs off the long polls for them while the hub is unreachable.
 
-use std::pin::Pin;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use crewline_protocol::envelope::{Grant, HubKey, dropped};
 use crewline_protocol::ops::{OpName, to_json};
-use crewline_protocol::{Answer, Call, Code, DeviceId, Error, Result};
+use crewline_protocol::{Answer, Call, Code, DeviceId, Error, Link, Result};
 use serde_json::Value;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout_at};
 
-use super::HubLink;
 use super::ledger::Ledger;
 use crate::home::{Home, Pairing};
 use crate::util::{lock, now_ms};
@@ -27,7 +25,7 @@ const MAX_BACKOFF: Duration = Duration::from_secs(15);
 const RETRY_DELAY: Duration = Duration::from_millis(500);
 
 pub struct VerifiedLink {
-    link: Arc<dyn HubLink>,
+    link: Arc<dyn Link>,
     key: HubKey,
     device: DeviceId,
     ledger: Mutex<Ledger>,
@@ -42,8 +40,8 @@ struct Outage {
     retry_at: Instant,
 }
 
-impl HubLink for VerifiedLink {
-    fn call(&self, call: Call) -> Pin<Box<dyn Future<Output = Result<Answer>> + Send + '_>> {
+impl Link for VerifiedLink {
+    fn call(&self, call: Call) -> crewline_protocol::PendingAnswer<'_> {
         Box::pin(async move {
             let op = call.op;
             let binding = signed_for(op)
@@ -78,7 +76,7 @@ fn signed_for(op: OpName) -> Option<&'static str> {
 }
 
 impl VerifiedLink {
-    pub fn new(link: Arc<dyn HubLink>, pairing: &Pairing, home: &Home) -> Result<Self> {
+    pub fn new(link: Arc<dyn Link>, pairing: &Pairing, home: &Home) -> Result<Self> {
         let ledger = Ledger::open(home.seen_wakes())?.into();
         let (key, device, outage) =
             (pairing.hub_key.clone(), pairing.device, watch::Sender::new(None));

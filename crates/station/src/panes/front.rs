@@ -3,7 +3,8 @@
 use crewline_protocol::ClientId;
 
 use crate::clients;
-use crate::sys::process::{self, Info, Process, Terminal};
+use crate::sys::process::{self, Info, Process};
+use crate::sys::terminal::Terminal;
 use crate::tmux::Pane;
 
 const SHELLS: &[&str] = &[
@@ -144,7 +145,7 @@ impl Front {
     }
 
     /// Whether input would be read now, and not be left for the shell that comes next.
-    pub fn is_reading(&self, pane: &Pane, terminal: &Terminal) -> bool {
+    pub fn is_reading(&self, pane: &Pane, terminal: &dyn Terminal) -> bool {
         !terminal.takes_lines()
             || terminal.has_a_reader()
             || self.programs.iter().any(|program| program.process.polls(&pane.tty))
@@ -246,6 +247,16 @@ impl Program {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::sys::fake::{FakeProcess, FakeSystem, FakeTerminal};
+    use crate::sys::terminal;
+
+    fn shell() -> FakeProcess {
+        FakeSystem::install().open_terminal_with(&["-bash"])
+    }
+
+    fn refusal(shell: FakeProcess, allowed: &[String]) -> Option<String> {
+        Front::of(&Pane::around(shell), allowed).err()
+    }
 
     #[test]
     fn interactive_programs_are_refused_but_scripts_are_not() {
@@ -270,6 +281,88 @@ mod tests {
             let args = command.split(' ').map(str::to_owned).collect();
             let program = Program::new(Process { pid: 1, stamp: 1 }, "", args);
             assert_eq!(program.check(&[]).is_ok(), may_type, "{command}");
+        }
+    }
+
+    #[test]
+    fn pane_is_refused_once_its_agent_is_suspended_or_has_exited() {
+        let shell = shell();
+        let agent = shell.start_job(&["aider"]);
+        assert_eq!(refusal(shell, &[]), None);
+        agent.stop();
+        shell.take_foreground();
+        assert_eq!(refusal(shell, &[]).unwrap(), "its pane is at a shell");
+        agent.resume();
+        assert_eq!(refusal(shell, &[]), None);
+
+        let pane = Pane::around(shell);
+        shell.reuse_pid(&["aider"]).on_new_terminal();
+        assert_eq!(Front::of(&pane, &[]).err().unwrap(), "its pane has closed");
+    }
+
+    #[test]
+    fn program_that_leads_to_a_shell_is_refused_unless_allowed() {
+        let shell = shell();
+        shell.start_job(&["/bin/sh", "./connect.sh"]).start(&["ssh", "build"]);
+        assert!(refusal(shell, &[]).unwrap().contains("running ssh"));
+        assert_eq!(refusal(shell, &["ssh".into()]), None);
+    }
+
+    #[test]
+    fn shell_on_a_nested_terminal_is_refused() {
+        let shell = shell();
+        shell.start_job(&["poetry", "shell"]).start(&["zsh", "-i"]).on_new_terminal();
+        assert_eq!(refusal(shell, &[]).unwrap(), "its pane is at a shell");
+    }
+
+    #[test]
+    fn agents_own_helpers_do_not_hold_its_pane() {
+        let shell = shell();
+        let agent = shell.start_job(&["/bin/sh", "./agent.sh"]).start(&["aider"]);
+        agent.start(&["crewline", "inbox"]);
+        agent.start(&["git", "status"]).with_piped_input();
+        let front = Front::of(&Pane::around(shell), &[]).unwrap();
+        assert_eq!((front.client, front.main()), (ClientId::CUSTOM, agent.process));
+        assert!(front.includes(agent.process) && !front.includes(shell.process));
+    }
+
+    #[test]
+    fn client_is_recognised_by_whole_arguments() {
+        let node = "/Users/zoë/Library/Application Support/fnm/node";
+        for (args, client, is_unrestricted) in [
+            (&[node, "/opt/my tools/gemini", "--yolo"][..], "gemini", true),
+            (&["codex", "review this"], "codex", false),
+            (&["claude", "explain --dangerously-skip-permissions"], "claude", false),
+        ] {
+            let shell = shell();
+            shell.start_job(args);
+            let front = Front::of(&Pane::around(shell), &[]).unwrap();
+            assert_eq!(front.client, clients::parse(client).unwrap());
+            assert_eq!(front.is_unrestricted(), is_unrestricted, "{args:?}");
+        }
+    }
+
+    #[test]
+    fn cat_only_copies_input_unless_an_agent_runs_it() {
+        for (parent, only_copies) in [(&["sh", "-c", "cat > notes"][..], true), (&["aider"], false)]
+        {
+            let shell = shell();
+            shell.start_job(parent).start(&["cat"]);
+            let pane = Pane::around(shell);
+            assert_eq!(Front::of(&pane, &[]).unwrap().only_copies_input(&pane), only_copies);
+        }
+    }
+
+    #[test]
+    fn input_is_read_only_in_raw_mode_or_by_a_blocked_reader() {
+        let shell = shell();
+        shell.start_job(&["aider"]);
+        let pane = Pane::around(shell);
+        for (is_raw, has_a_reader) in [(false, false), (true, false), (false, true)] {
+            shell.set_terminal(FakeTerminal { is_raw, has_a_reader });
+            let (front, terminal) =
+                (Front::of(&pane, &[]).unwrap(), terminal::open(&pane.tty).unwrap());
+            assert_eq!(front.is_reading(&pane, &*terminal), is_raw || has_a_reader);
         }
     }
 }

@@ -6,7 +6,7 @@ use crate::client::screen::seen::{ScreenState, pattern, without_layout};
 use crate::clients;
 use crate::seats::routes::InPane;
 use crate::seats::seat::Seat;
-use crate::sys::process::Terminal;
+use crate::sys::terminal::{self, Terminal};
 use crate::tmux::Screen;
 use crewline_protocol::ops::{Presence, SeatEvent};
 use crewline_protocol::{ClientId, PaneSettings};
@@ -28,7 +28,7 @@ pub(super) struct PaneSnapshot {
     /// What the screen shows, or why the pane currently takes no input.
     pub(super) seen: Result<ScreenState, &'static str>,
     pub(super) front: Front,
-    pub(super) terminal: Terminal,
+    pub(super) terminal: Box<dyn Terminal>,
 }
 
 impl<'a> PaneInspector<'a> {
@@ -47,7 +47,7 @@ impl<'a> PaneInspector<'a> {
         if self.place.window.is_some_and(|window| !front.includes(window)) {
             return Err("another program is in front in its pane".into());
         }
-        let terminal = Terminal::open(&pane.tty).ok_or("its pane has closed")?;
+        let terminal = terminal::open(&pane.tty).ok_or("its pane has closed")?;
         let reports_idle =
             !self.seat.is_pane_only() && self.seat.presence() == Some(Presence::Idle);
         let seen = match clients::screen_rules(front.client) {
@@ -97,7 +97,7 @@ impl<'a> PaneInspector<'a> {
             _ if screen.ignores_input => Err(IN_COPY_MODE),
             ScreenState::Empty { .. } | ScreenState::Ours | ScreenState::BelowOurs
                 if terminal.has_unread_input()
-                    || !(trusts_prompt || front.is_reading(pane, &terminal)) =>
+                    || !(trusts_prompt || front.is_reading(pane, &*terminal)) =>
             {
                 Err(NOT_READING)
             }

@@ -31,7 +31,8 @@ use crate::link::wire::Context;
 use crate::seats::Seats;
 use crate::seats::routes::{Bound, InPane};
 use crate::seats::seat::Seat;
-use crate::sys::process::{self, Info, LOOKING_SPAWNS, Terminal};
+use crate::sys::process::{self, Info};
+use crate::sys::terminal;
 use crate::tmux::{Pane, Server};
 use crate::util::lock;
 
@@ -75,7 +76,7 @@ impl Panes {
     /// Brings every seat's presence up to date, in a pane or not, for a call that depends on it.
     pub async fn refresh_presence(&self) {
         self.seats.sweep().await;
-        self.seats.check_suspensions(true).await;
+        self.seats.check_suspensions().await;
         self.windows.refresh().await;
         self.sync_seats(true).await;
     }
@@ -157,17 +158,15 @@ impl Panes {
     }
 
     /// Starts and ends the seats of registered panes. `is_asked` means that a caller is waiting for
-    /// the result, so the expensive checks run too.
+    /// the result, so a program joins even if it is not yet reading its terminal.
     pub async fn sync_seats(&self, is_asked: bool) {
         let _guard = self.sync_lock.lock().await;
         let registered = lock(&self.registered).clone();
         for (key, locator) in registered {
             let is_closed = !locator.pane.root.is_alive();
             let has_client = self.seats.client_in(&locator.pane).is_some();
-            if let Some(seat) = self
-                .seats
-                .get(&key)
-                .filter(|seat| has_client || is_closed || has_exited(seat, is_asked))
+            if let Some(seat) =
+                self.seats.get(&key).filter(|seat| has_client || is_closed || has_exited(seat))
             {
                 // The program's last output may be an answer. The seat ends even if reading it
                 // fails.
@@ -184,7 +183,6 @@ impl Panes {
                     self.seats.changed.notify_one();
                 }
             } else if !has_client
-                && (is_asked || !LOOKING_SPAWNS)
                 && self.seats.get(&key).is_none()
                 && let Err(error) = self.admit(locator, is_asked).await
             {
@@ -197,7 +195,7 @@ impl Panes {
         let team = self.names(&pane).first().map(|home| home.team.to_string());
         let allowed = self.seats.shared.config.current().panes(team.as_deref()).allowed;
         let Ok(front) = Front::of(&pane, &allowed) else { return Ok(()) };
-        let is_reading = Terminal::open(&pane.tty).is_some_and(|it| front.is_reading(&pane, &it));
+        let is_reading = terminal::open(&pane.tty).is_some_and(|it| front.is_reading(&pane, &*it));
         // Otherwise every shell command would briefly get a seat, and askers would hear of each
         // exit.
         if !is_reading && !is_asked {
@@ -243,14 +241,14 @@ fn watch(seat: Arc<Seat>) {
     }
 }
 
-fn has_exited(seat: &Seat, is_asked: bool) -> bool {
+fn has_exited(seat: &Seat) -> bool {
     let Some(window) = seat.routes().bound.pane.as_ref().and_then(|it| it.window) else {
         return true;
     };
     !window.is_alive()
         || lock(&seat.pane_history.main).is_some_and(|main| !main.is_alive())
         // The process may have replaced itself with a shell, as in `sh -c 'agent; exec bash'`.
-        || (is_asked || !LOOKING_SPAWNS) && front::is_interactive_shell(window)
+        || front::is_interactive_shell(window)
 }
 
 async fn show_names(pane: &Pane, names: &[Membership]) {

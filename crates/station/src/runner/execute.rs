@@ -109,7 +109,7 @@ async fn context(runner: &Runner, turn: &Turn) -> Result<LaunchContext> {
     let mut context =
         launch::context(binding, inherited, &bridge_config.home, runner.state.folder("turn")?)?;
     context.conversation.clone_from(&turn.conversation);
-    context.is_confined = turn.access == Some(Grant::Confined);
+    context.is_confined = turn.access == Grant::Confined;
     if context.is_confined {
         // Check again: the client may have been replaced, or a home moved, since the binding was
         // made.

@@ -37,11 +37,10 @@ use crate::client::headless::Binding;
 use crate::home::Home;
 
 impl Binding {
-    /// Fails if a turn asks for different access than this binding gives. Older hubs send no
-    /// access.
+    /// Fails if a turn asks for different access than this binding gives.
     fn allows(&self, turn: &Turn) -> Result<()> {
         let has_foreign = turn.messages.iter().any(|message| message.foreign);
-        match turn.access.unwrap_or(self.mode.into()) {
+        match turn.access {
             Grant::Confined if self.include_cross_owner == Some(true) => Ok(()),
             Grant::Confined => Err(dropped("its binding takes no foreign mail")),
             access if access != self.mode.into() => {
@@ -86,7 +85,7 @@ pub enum RunnerEvent<'a> {
     /// A dry run has been given a turn that it would have started.
     WouldStart {
         messages: Vec<MessageId>,
-        access: Option<Grant>,
+        access: Grant,
     },
     TurnEnded {
         ending: TurnEnding,

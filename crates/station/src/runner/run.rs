@@ -7,7 +7,7 @@ use std::time::Duration;
 use crewline_protocol::ops::{
     CloseRun, Mode, Op, OpenRun, Run, RunningTurn, TakeTurn, Turn, TurnEnding,
 };
-use crewline_protocol::{Acting, AgentId, Code, DeviceId, Result, Who};
+use crewline_protocol::{Acting, AgentId, Code, DeviceId, Link, Result, Who};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
@@ -15,7 +15,7 @@ use super::outbox::Unwritten;
 use super::{BridgeConfig, EventHandler, Lease, RunnerEvent, StateDir, lease, turn, watcher};
 use crate::client::headless::{Binding, Inherited};
 use crate::git::worktree::Worktree;
-use crate::link::{Hub, HubLink};
+use crate::link::Hub;
 use crate::sys::process::{self, Tree};
 use crate::util::lock;
 
@@ -26,7 +26,7 @@ const MAX_BACKOFF: Duration = Duration::from_secs(2);
 const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(3);
 
 pub struct RunnerOptions {
-    pub link: Arc<dyn HubLink>,
+    pub link: Arc<dyn Link>,
     pub bridge_config: BridgeConfig,
     pub state: StateDir,
     pub binding: Binding,

@@ -39,11 +39,7 @@ pub async fn run(runner: &Runner, turn: &Turn) -> (EndTurn, Vec<ReportUsage>) {
             Ok(work) => {
                 (ended.committed, ended.diffstat) = (Some(work.is_new), Some(work.diffstat))
             }
-            Err(error) => {
-                // An older hub reads only the diffstat.
-                ended.diffstat = Some(format!("not committed, since {}", error.message));
-                ended.commit_problem = Some(error.message);
-            }
+            Err(error) => ended.commit_problem = Some(error.message),
         }
     }
     ended.origin = Some(folder::origin(&runner.binding.cwd)).filter(|it| it.check().is_ok());

@@ -28,7 +28,7 @@ use crate::home::folder;
 use crate::home::signs::{Sign, Signs};
 use crate::link::Hub;
 use crate::link::wire::Context;
-use crate::sys::process::{LOOKING_SPAWNS, Process};
+use crate::sys::process::Process;
 use crate::tmux::{self, Pane};
 use crate::util::lock;
 
@@ -198,13 +198,10 @@ impl Seats {
         }
     }
 
-    /// Detects windows that were suspended or resumed. `is_asked` means that a caller is waiting
-    /// for the result, so every seat is checked even where checking is expensive.
-    pub async fn check_suspensions(&self, is_asked: bool) {
+    /// Detects windows that were suspended or resumed.
+    pub async fn check_suspensions(&self) {
         for seat in self.all() {
-            if is_asked || !LOOKING_SPAWNS || seat.routes().bound.is_suspended {
-                seat.check_suspension().await;
-            }
+            seat.check_suspension().await;
         }
     }
 

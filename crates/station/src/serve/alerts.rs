@@ -4,8 +4,7 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use crewline_protocol::ops::{Alert, AwaitAlert, ClaimAlert};
-use crewline_protocol::{Config, Key, Result, first_words};
-use rustix::process::{Pid, Signal, kill_process_group};
+use crewline_protocol::{Config, Key, Result, first_words, setting};
 use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 
@@ -46,7 +45,7 @@ impl Station {
         };
         self.seats.refresh_sections().await;
         let (command, input) =
-            match &*self.config().current().settings(Some(alert.team.as_str())).notify {
+            match &*self.config().current().get(setting::NOTIFY, Some(alert.team.as_str())) {
                 "" => (desktop_command(&alert), Vec::new()),
                 script => (shell_command(script), wire::encode(&alert)),
             };
@@ -89,7 +88,7 @@ async fn run(mut command: Command, input: &[u8], timeout: Duration) -> Result<()
     let failed = |cause| format!("cannot run {program}: {cause}");
     command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
     let mut child = command.process_group(0).kill_on_drop(true).spawn().map_err(failed)?;
-    let group = child.id().and_then(|pid| Pid::from_raw(pid.try_into().ok()?));
+    let group = child.id();
     let ended = tokio::time::timeout(timeout, async {
         if let Some(mut stdin) = child.stdin.take() {
             // Ignore errors, since a command need not read its input.
@@ -102,7 +101,7 @@ async fn run(mut command: Command, input: &[u8], timeout: Duration) -> Result<()
         Ok(ended) => Err(format!("it ended with {}", ended.map_err(failed)?)),
         Err(_) => {
             // The shell has not been reaped, so its pid still identifies its process group.
-            let _ = group.map(|group| kill_process_group(group, Signal::KILL));
+            group.into_iter().for_each(crate::sys::kill_group);
             Err(format!("it ran for {} s, and was ended", timeout.as_secs()))
         }
     }

@@ -189,3 +189,99 @@ impl Station {
         self.panes.pane_of_process(&process::lineage(process.pid).collect::<Vec<_>>()).is_some()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crewline_protocol::{Answer, Call, Code, Link, PendingAnswer};
+    use serde_json::json;
+    use tempfile::TempDir;
+
+    use super::*;
+    use crate::home::Home;
+    use crate::serve::Options;
+    use crate::sys::fake::{FakeProcess, FakeSystem};
+
+    /// A hub that knows no seats and no panes.
+    struct EmptyHub;
+
+    impl Link for EmptyHub {
+        fn call(&self, _: Call) -> PendingAnswer<'_> {
+            let output = json!({ "seats": [], "panes": [] });
+            Box::pin(std::future::ready(Ok(Answer { output, handover: None })))
+        }
+    }
+
+    /// Starts a station on a made-up machine, and returns it with a person's shell.
+    async fn station() -> (Arc<Station>, FakeProcess, TempDir) {
+        let shell = FakeSystem::install().open_terminal_with(&["-zsh"]);
+        let folder = tempfile::tempdir().unwrap();
+        let station = Station::start(Options {
+            home: Home::locate(Some(folder.path().into())).unwrap(),
+            link: Arc::new(EmptyHub),
+            configure: Box::new(|_| {}),
+            status: Default::default(),
+            program: "crewline".into(),
+            automatic: false,
+            pairing: None,
+            on_event: Arc::new(|_, _, _| {}),
+            is_dry_run: true,
+        });
+        (station.await.unwrap(), shell, folder)
+    }
+
+    fn command_under(parent: FakeProcess, via: Via, vars: &[(&str, &str)]) -> Peer {
+        let vars = vars.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
+        let context = Context { via, vars, ..Context::default() };
+        Peer { pid: Some(parent.start(&["crewline"]).pid()), context }
+    }
+
+    #[tokio::test]
+    async fn command_at_a_shell_is_the_owners() {
+        let (station, shell, _folder) = station().await;
+        let origin = station.origin(&command_under(shell, Via::Command, &[]));
+        assert!(matches!(origin, Ok(Origin::Owner)));
+    }
+
+    #[tokio::test]
+    async fn nearest_client_is_the_caller() {
+        let (station, shell, _folder) = station().await;
+        let outer = shell.start_job(&["claude"]);
+        let inner = outer.start(&["bash", "-c", "codex"]).start(&["codex", "review this"]);
+        for (window, name) in [(outer, "claude"), (inner, "codex")] {
+            let peer = command_under(window.start(&["bash", "-c", "make"]), Via::Command, &[]);
+            let Ok(Origin::Client(client, process)) = station.origin(&peer) else {
+                panic!("{name}")
+            };
+            assert_eq!((client, process), (clients::parse(name).unwrap(), window.process));
+        }
+    }
+
+    #[tokio::test]
+    async fn job_that_outlives_its_client_does_not_become_the_owner() {
+        let (station, shell, _folder) = station().await;
+        let window = shell.start_job(&["claude"]);
+        let job = window.start(&["bash", "./watch.sh"]);
+        window.exit();
+        let origin = station.origin(&command_under(job, Via::Command, &[("CLAUDECODE", "1")]));
+        assert_eq!(origin.err().unwrap().code, Code::UnknownCaller);
+    }
+
+    #[tokio::test]
+    async fn only_a_bridge_may_call_from_an_unknown_client() {
+        let (station, shell, _folder) = station().await;
+        let editor = shell.start_job(&["some-editor"]);
+        assert!(matches!(
+            station.origin(&command_under(editor, Via::Bridge, &[])),
+            Ok(Origin::Bridge(_))
+        ));
+        let hook = station.origin(&command_under(editor, Via::Hook, &[]));
+        assert_eq!(hook.err().unwrap().code, Code::UnknownCaller);
+    }
+
+    #[tokio::test]
+    async fn caller_that_cannot_be_seen_is_refused() {
+        let (station, _, _folder) = station().await;
+        let origin = station.origin(&Peer { pid: None, context: Context::default() });
+        assert_eq!(origin.err().unwrap().code, Code::UnknownCaller);
+    }
+}

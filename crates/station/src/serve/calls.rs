@@ -19,7 +19,6 @@ use crate::home::signs::Sign;
 use crate::link::wire::{Context, Peer, Via};
 use crate::seats::seat::{OpenWait, Seat};
 use crate::seats::{Asker, owner_only_error};
-use crate::sys::process::LOOKING_SPAWNS;
 
 /// A call whose caller is known.
 pub struct Prepared {
@@ -282,11 +281,6 @@ impl Station {
                     // Create the folder's team, since the error suggests joining it.
                     let _ = self.hub.ask_for(asker, ListAgents::default()).await;
                     self.hub.call(call).await
-                }
-                // Where inspecting processes is expensive, no timer detects a pane's new program.
-                Ok(sent) if LOOKING_SPAWNS => {
-                    self.panes.sync_seats(true).await;
-                    Ok(sent)
                 }
                 sent => sent,
             },

@@ -26,7 +26,7 @@ impl Station {
         if let (Key::Routes, Some(serde_json::Value::String(list))) = (key, &value) {
             self.config().current().clients.check_routes(list)?;
         }
-        if let Some(device) = self.status.device.as_ref().filter(|_| !is_device_setting(key)) {
+        if let Some(device) = self.status.device.as_ref().filter(|_| !key.is_read_by_station()) {
             let cause = format!("{key} is the hub's setting, and would do nothing on this device");
             return Err(Error::new(Code::InvalidConfig, cause)
                 .hint(format!("Run `crewline config` on the machine of {}.", device.hub)));
@@ -34,7 +34,7 @@ impl Station {
         let is_team_setting = key.per_team() && input.global != Some(true);
         let team = if is_team_setting { Some(self.team_of(asker).await?) } else { None };
         if is_team_setting
-            && is_device_setting(key)
+            && key.is_read_by_station()
             && value.is_some()
             && owner_and_team(asker).is_some()
         {
@@ -74,7 +74,7 @@ impl Station {
         let loaded = self.config().reload()?;
         let (team, section) = team.map(|it| (it.team, it.section)).unzip();
         let lookup = |&key| loaded.config.in_section(key, section.as_deref());
-        let is_in_force = |key: &&Key| self.status.device.is_none() || is_device_setting(**key);
+        let is_in_force = |key: &&Key| self.status.device.is_none() || key.is_read_by_station();
         let settings = Key::ALL.iter().filter(is_in_force).map(lookup).collect();
         let path = self.config().path.display().to_string();
         let name = team.as_ref().map(|team| Config::section_key(team.as_str()));
@@ -87,16 +87,4 @@ impl Station {
 fn owner_and_team(asker: &Asker) -> Option<FindSection> {
     let (owner, name) = asker.team.as_deref()?.split_once('/')?;
     Some(FindSection { owner: owner.into(), name: name.into() })
-}
-
-/// Whether the station reads this setting. The hub reads the others from its own home.
-fn is_device_setting(key: Key) -> bool {
-    use Key::*;
-    match key {
-        Notify | Routes | HeadlessEnv | CodexServers | ReadTmuxTeam | PasteEnterDelayMs
-        | PanePrompt | PaneBusy | PaneDialog | PaneAllow | PaneMultiLine | UpdateCheck => true,
-        AutoJoin | MaxHops | MaxWakesPerHour | WakeUnrestricted | NotifyAfter | RetentionDays
-        | Port | PreambleEvery | ChannelReadKeep | ChannelKeepDays | AutoSpawn | MaxSpawned
-        | MaxSpawnDepth | SpawnWrite | TurnTimeout => false,
-    }
 }

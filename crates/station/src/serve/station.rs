@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crewline_protocol::ops::{ListSeats, SeatRecord, Status};
-use crewline_protocol::{Code, Config, Error, Result};
+use crewline_protocol::{Code, Config, Error, Link, Result};
 use tokio::sync::watch;
 
 use super::process_watches::ProcessWatches;
@@ -15,7 +15,7 @@ use crate::compat::manual::Manual;
 use crate::compat::tmux_team::TmuxTeam;
 use crate::home::signs::Signs;
 use crate::home::{Home, Pairing, config};
-use crate::link::{Hub, HubLink, VerifiedLink};
+use crate::link::{Hub, VerifiedLink};
 use crate::panes::{Panes, TmuxPoke};
 use crate::runner::BridgeConfig;
 use crate::seats::Seats;
@@ -30,7 +30,7 @@ const TICK: Duration = Duration::from_millis(500);
 
 pub struct Options {
     pub home: Home,
-    pub link: Arc<dyn HubLink>,
+    pub link: Arc<dyn Link>,
     /// Called with the settings at startup, and again whenever they change.
     pub configure: Box<dyn Fn(Arc<Config>) + Send + Sync>,
     pub status: Status,
@@ -70,7 +70,7 @@ impl Station {
             (options.pairing.as_ref().map(guard).transpose()?, options.is_dry_run);
         let link = verified_link
             .clone()
-            .map_or(options.link, |verified_link| verified_link as Arc<dyn HubLink>);
+            .map_or(options.link, |verified_link| verified_link as Arc<dyn Link>);
         let hub = Hub::new(link.clone(), options.home.device_id()?);
         let bridge_config = BridgeConfig {
             home: options.home.clone(),
@@ -190,7 +190,7 @@ impl Station {
                 self.process_watches.sweep(&self.hub);
                 self.seats.flush_reports().await;
                 self.seats.sweep().await;
-                self.seats.check_suspensions(false).await;
+                self.seats.check_suspensions().await;
                 self.windows.tick().await;
                 self.panes.sync_seats(false).await;
                 self.seats.review().await;

@@ -12,6 +12,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+/// Finds a program in the folders of a `PATH` value.
 pub fn on_path(path: &str, program: &str) -> Option<PathBuf> {
     std::env::split_paths(path).map(|dir| dir.join(program)).find(|path| path.is_file())
 }
@@ -20,7 +21,7 @@ pub fn is_executable(path: &Path) -> bool {
     fs::metadata(path).is_ok_and(|it| it.is_file() && it.len() > 0 && it.mode() & 0o100 != 0)
 }
 
-/// The text of a file, or `None` if there is none.
+/// Reads a text file, or returns `None` if it does not exist.
 pub fn read_optional(path: &Path) -> Result<Option<String>> {
     match fs::read_to_string(path) {
         Ok(text) => Ok(Some(text)),
@@ -32,7 +33,7 @@ pub fn read_optional(path: &Path) -> Result<Option<String>> {
     }
 }
 
-/// The text of a token or certificate file that a person has named, which may be any file at all.
+/// Reads a token or certificate file. The size is capped, since a user can name any file.
 pub fn read_credential(path: &Path) -> Result<String> {
     let (mut bytes, max) = (Vec::new(), limits::CREDENTIAL_FILE_BYTES);
     let read = fs::File::open(path).and_then(|it| it.take(max as u64 + 1).read_to_end(&mut bytes));
@@ -44,7 +45,7 @@ pub fn read_credential(path: &Path) -> Result<String> {
         .map_err(|cause| Error::file("read", path, cause).hint("Save the file as UTF-8."))
 }
 
-/// Parts a file's byte order mark, if it has one, from the rest.
+/// Splits text into its byte order mark, which may be empty, and the rest.
 pub fn split_mark(text: &str) -> (&str, &str) {
     text.split_at(text.len() - text.trim_start_matches('\u{feff}').len())
 }
@@ -53,13 +54,13 @@ pub fn newline_of(text: &str) -> &'static str {
     if text.contains("\r\n") { "\r\n" } else { "\n" }
 }
 
-/// One of Crewline's own files of JSON, or `None` if there is none. `hint` is for one that is spoilt.
+/// Reads one of Crewline's own JSON files, if it exists. `hint` is shown if the file is corrupt.
 pub fn read_json<T: DeserializeOwned>(path: &Path, hint: &str) -> Result<Option<T>> {
     let parsed = read_optional(path)?.map(|text| serde_json::from_str(split_mark(&text).1));
     parsed.transpose().map_err(|cause| Error::file("read", path, cause).hint(hint))
 }
 
-/// The same, for a file that nothing much is lost with.
+/// Like [`read_json`], for a file that is safe to delete if it is corrupt.
 pub fn load<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     read_json(path, "Delete the file.")
 }
@@ -68,7 +69,7 @@ pub fn save(path: &Path, value: &impl Serialize) -> Result<()> {
     write_private(path, &format!("{}\n", to_json(value)))
 }
 
-/// A client's settings, which may have comments. Null if there is no such file.
+/// Reads a client's JSON settings, which may have comments. A missing file gives null.
 pub fn settings_in(path: &Path) -> Result<Value> {
     let text = read_optional(path)?.unwrap_or_default();
     parse_settings(&text).map_err(|cause| Error::file("read", path, cause))
@@ -88,7 +89,7 @@ pub fn make_private(dir: &Path) -> Result<()> {
         .map_err(|cause| Error::file("create", dir, cause))
 }
 
-/// Replaces a file in one step, so that a reader or a crash never meets half of it.
+/// Replaces a file in one step, so that no reader or crash sees it half written.
 ///
 /// A new file is private. An existing one keeps its mode and owner, and a symlink stays one.
 pub fn write_private(path: &Path, text: &str) -> Result<()> {
@@ -109,13 +110,13 @@ pub fn write_private(path: &Path, text: &str) -> Result<()> {
     write().map_err(|cause| Error::file("write", path, cause))
 }
 
-/// Where `path` leads, even if nothing is there yet.
+/// Follows symlinks from `path`, even if the final target does not exist yet.
 pub fn follow_links(path: &Path) -> PathBuf {
     let next = |path: &PathBuf| Some(path.parent()?.join(fs::read_link(path).ok()?));
     std::iter::successors(Some(path.to_owned()), next).take(40).last().unwrap_or_default()
 }
 
-/// Enough about a file to notice that it has changed.
+/// A file's modification time, size and inode, for noticing that it has changed.
 pub type Stamp = Option<(SystemTime, u64, u64)>;
 
 pub fn stamp(path: &Path) -> Stamp {
@@ -133,7 +134,7 @@ pub fn remove_all(path: &Path) -> Result<()> {
     }
 }
 
-/// The rows at the end of a client's file of JSON lines, oldest first. Unreadable ones are left out.
+/// Returns the last rows of a JSON lines file, oldest first, and skips rows that do not parse.
 pub fn last_json_rows(path: &Path) -> Vec<Value> {
     use std::io::{Read, Seek, SeekFrom};
     const MAX_BYTES: u64 = 256 << 10;

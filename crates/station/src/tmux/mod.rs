@@ -61,7 +61,7 @@ impl Server {
         let socket = context.var(SERVER_VAR).and_then(socket_in).unwrap_or_else(|| {
             let folder = context.var(FOLDER_VAR).map(PathBuf::from);
             let folder = folder.or_else(|| Some(std::env::var_os(FOLDER_VAR)?.into()));
-            let user = rustix::process::getuid().as_raw();
+            let user = crate::sys::user_id();
             folder.unwrap_or("/tmp".into()).join(format!("tmux-{user}/default"))
         });
         Self { program: "tmux".into(), socket }

@@ -20,6 +20,13 @@ pub struct Pane {
 }
 
 impl Pane {
+    /// Returns a pane around a made-up process, on no real server.
+    #[cfg(test)]
+    pub fn around(root: crate::sys::fake::FakeProcess) -> Self {
+        let server = Server::of(&Default::default());
+        Self { server, server_pid: 0, id: "%0".into(), root: root.process, tty: root.tty() }
+    }
+
     /// Returns a key that is never reused on this device.
     pub fn key(&self) -> String {
         format!("pane:{}", self.root)

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use axum::extract::Request;
-use axum::http::uri::Authority;
 use axum::http::{HeaderMap, HeaderName, StatusCode, header};
+use crewline_protocol::http::is_loopback;
 use crewline_protocol::{Code, Error, Result};
 
 use super::{Limiter, SharedState, Tls, bearer, probes, text_of};
@@ -107,11 +107,4 @@ impl Admitted {
             limiter.record_result(&token, sender, status.is_success(), Instant::now());
         }
     }
-}
-
-/// Whether `host`, with or without a port, is this machine.
-pub fn is_loopback(host: &str) -> bool {
-    let Ok(authority) = host.parse::<Authority>() else { return false };
-    let name = authority.host().trim_matches(['[', ']']);
-    name.eq_ignore_ascii_case("localhost") || name.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
 }

@@ -18,34 +18,26 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::Body;
-use axum::extract::Request;
+use axum::extract::{Request, State};
 use axum::http::{HeaderMap, HeaderName, StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use crewline_protocol::http::MODEL_HEADER;
 use crewline_protocol::ops::{OpName, is_large_result, parse_json, to_json};
 use crewline_protocol::{Acting, Answer, Call, Class, Code, Error, Result, Who, limits};
-use futures_util::future::{BoxFuture, ready};
 use futures_util::{FutureExt, TryFutureExt};
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
-pub use self::admission::{Exposure, is_loopback};
+pub use self::admission::Exposure;
 pub(crate) use self::bodies::read_body;
 use self::connections::Connections;
 use self::limiter::Limiter;
-pub use self::tls::{Tls, certificates, private_key, provider};
+pub use self::tls::Tls;
 use super::shutdown::ShutdownSignal;
 use crate::Hub;
 use crate::call::caller::wrong_token;
 use crate::call::context::Cx;
 use crate::mail::inbox;
-
-/// The header that marks a call as made by a model, as through a bridge. Results are then paged,
-/// and sent mail counts toward the loop guard.
-pub const MODEL_HEADER: &str = "crewline-model";
-
-/// The endpoint that takes a [`Call`] and returns its answer. A station states who is calling, so
-/// it needs a paired device's credential or an owner's token.
-pub const STATION_PATH: &str = "/station/v1/call";
 
 /// An alias for `report_usage`.
 const USAGE_PATH: &str = "/api/usage/report";
@@ -78,26 +70,23 @@ pub async fn serve(hub: Hub, listener: TcpListener, stop: impl Future<Output = E
 }
 
 /// Handles a call to `/api/v1/OPERATION`.
-///
-/// A hub holds thousands of waits. So state that a call needs only before or after its wait is
-/// boxed, and the request and its read buffer are dropped before the wait.
-fn operation(served: SharedState, request: Request) -> BoxFuture<'static, Response> {
+async fn operation(State(served): State<SharedState>, request: Request) -> Response {
+    let SharedState { hub, stopping, .. } = &served;
     let token = match bearer(request.headers()) {
         Ok(token) => token,
-        Err(error) => return ready(refusal(error)).boxed(),
+        Err(error) => return refusal(error),
     };
-    let is_model = request.headers().contains_key(MODEL_HEADER);
-    let call = Box::pin(read_call(served.hub.clone(), acting(&token, is_model), request));
-    Box::pin(async move {
-        let SharedState { hub, stopping, .. } = &served;
+    let acting = acting(&token, request.headers().contains_key(MODEL_HEADER));
+    let output = async {
+        let call = read_call(hub, acting.clone(), request).await?;
         // If the connection closes during a wait, this future is dropped and nothing is confirmed.
-        let answer = call.and_then(|call| stopping.call(hub, call, None)).await;
-        match answer.and_then(|answer| hand_over(hub, acting(&token, is_model), answer)) {
-            Ok(output) if is_large_result(&output) => Box::pin(reply_off_thread(output)).await,
-            Ok(output) => reply(StatusCode::OK, &output),
-            Err(error) => Box::pin(refuse_call(hub, token, error)).await,
-        }
-    })
+        hand_over(hub, acting, stopping.call(hub, call, None).await?)
+    };
+    match output.await {
+        Ok(output) if is_large_result(&output) => reply_off_thread(output).await,
+        Ok(output) => reply(StatusCode::OK, &output),
+        Err(error) => refuse_call(hub, token, error).await,
+    }
 }
 
 fn acting(token: &str, is_model: bool) -> Acting {
@@ -125,7 +114,7 @@ async fn refuse_call(hub: &Hub, token: String, error: Error) -> Response {
     refusal(if matches!(known, Ok(None)) { wrong_token() } else { error })
 }
 
-async fn read_call(hub: Hub, acting: Acting, request: Request) -> Result<Call> {
+async fn read_call(hub: &Hub, acting: Acting, request: Request) -> Result<Call> {
     let (parts, body) = request.into_parts();
     let op = match parts.uri.path() {
         USAGE_PATH => OpName::ReportUsage,
@@ -140,18 +129,15 @@ async fn read_call(hub: Hub, acting: Acting, request: Request) -> Result<Call> {
     Ok(Call { op, input, acting })
 }
 
-fn station_call(served: SharedState, request: Request) -> impl Future<Output = Response> {
-    let hub = served.hub.clone();
-    let read = Box::pin(async move {
+/// Handles a call from a station in another process.
+async fn station_call(State(served): State<SharedState>, request: Request) -> Response {
+    let answer = async {
         let (parts, body) = request.into_parts();
-        let station = hub.admit_station(bearer(&parts.headers)?).await?;
-        Ok((station, parse_json(&read_body(&parts.headers, body).await?)?))
-    });
-    let answer = async move {
-        let (station, call) = read.await?;
+        let station = served.hub.admit_station(bearer(&parts.headers)?).await?;
+        let call = parse_json(&read_body(&parts.headers, body).await?)?;
         served.stopping.call(&served.hub, call, Some(station)).await
     };
-    answer.map(|it| it.map_or_else(refusal, |answer| reply(StatusCode::OK, &to_json(answer))))
+    answer.await.map_or_else(refusal, |answer| reply(StatusCode::OK, &to_json(answer)))
 }
 
 pub(crate) fn bearer(headers: &HeaderMap) -> Result<String> {

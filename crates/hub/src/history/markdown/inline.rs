@@ -5,13 +5,12 @@ use std::ops::Range;
 
 use crewline_protocol::is_display_control;
 
-/// How far ahead to search for the end of bold text or of a link's label.
+/// How far ahead to search for the end of bold text.
 const MAX_LOOKAHEAD_BYTES: usize = 300;
 
 pub struct CodeSpan {
     /// The span's range, including its backticks.
     pub whole: Range<usize>,
-    ticks: usize,
 }
 
 /// Finds a line's code spans. A run of backticks is closed by the next run of the same length.
@@ -28,9 +27,7 @@ pub fn code_spans(line: &str) -> Vec<CodeSpan> {
     let mut spans: Vec<CodeSpan> = Vec::new();
     for (run, end) in Vec::from_iter(pairs).into_iter().rev() {
         let is_free = spans.last().is_none_or(|span| span.whole.end <= run.start);
-        spans.extend(
-            end.filter(|_| is_free).map(|end| CodeSpan { whole: run.start..end, ticks: run.len() }),
-        );
+        spans.extend(end.filter(|_| is_free).map(|end| CodeSpan { whole: run.start..end }));
     }
     spans
 }
@@ -42,10 +39,11 @@ pub fn inline(line: &str) -> String {
         let (before, rest) = line.split_at(at);
         let starts_a_word =
             before.chars().next_back().is_none_or(|c| c.is_whitespace() || "(\"!".contains(c));
-        let code = spans.next_if(|span| span.whole.start == at).map(|CodeSpan { whole, ticks }| {
-            (format!("<code>{}</code>", escape(&line[at + ticks..whole.end - ticks])), whole.len())
+        // The backticks stay visible, because in a command they are substitution.
+        let code = spans.next_if(|span| span.whole.start == at).map(|CodeSpan { whole }| {
+            (format!("<code>{}</code>", escape(&line[whole.clone()])), whole.len())
         });
-        let marked = || starts_a_word.then(|| bold(rest).or_else(|| labelled_link(rest)))?;
+        let marked = || starts_a_word.then(|| bold(rest))?;
         match code.or_else(marked).or_else(|| bare_link(rest)) {
             Some((formatted, length)) => {
                 html += &formatted;
@@ -74,14 +72,6 @@ fn bold(text: &str) -> Option<(String, usize)> {
             .next()
             .is_none_or(char::is_whitespace);
     is_whole.then(|| (format!("<strong>{}</strong>", inline(inner)), inner.len() + 4))
-}
-
-fn labelled_link(text: &str) -> Option<(String, usize)> {
-    let (label, _) = lookahead(text.strip_prefix('[')?).split_once(']')?;
-    let rest = text[label.len() + 1..].strip_prefix("](").filter(|_| !label.trim().is_empty())?;
-    let url = web_address(rest).filter(|url| rest[url.len()..].starts_with(')'))?;
-    let html = format!("<a href=\"{0}\" title=\"{0}\">{1}</a>", escape(url), escape(label));
-    Some((html, label.len() + url.len() + 4))
 }
 
 fn bare_link(text: &str) -> Option<(String, usize)> {
@@ -118,7 +108,16 @@ fn push_escaped(html: &mut String, c: char) {
         '<' => *html += "&lt;",
         '>' => *html += "&gt;",
         '"' => *html += "&quot;",
-        _ if is_display_control(c) => *html += &format!("<mark>\\u{:04x}</mark>", u32::from(c)),
+        _ if is_display_control(c) || is_misplaced_joiner(c, html) => {
+            *html += &format!("<mark>\\u{:04x}</mark>", u32::from(c))
+        }
         _ => html.push(c),
     }
+}
+
+/// Whether `c` is a zero-width joiner or non-joiner after ASCII. Emoji and some scripts need these,
+/// but in a path or command they only hide.
+fn is_misplaced_joiner(c: char, before: &str) -> bool {
+    matches!(c, '\u{200c}' | '\u{200d}')
+        && before.chars().next_back().is_none_or(|it| it.is_ascii())
 }

@@ -50,13 +50,23 @@ fn fence(lines: &[&str]) -> Option<(String, usize)> {
     let opening = lines[0].trim();
     let language = opening.trim_start_matches('`');
     let ticks = opening.len() - language.len();
-    if ticks < 3 || !language.chars().all(|c| c.is_ascii_alphanumeric() || "+-#".contains(c)) {
+    if ticks < 3 || language.contains('`') {
         return None;
     }
-    let closes =
-        |line: &&str| line.trim().len() >= ticks && line.trim().bytes().all(|it| it == b'`');
+    // A more indented fence is content, such as a context line of a diff.
+    let indent = |line: &str| line.len() - line.trim_start().len();
+    let closes = |line: &&str| {
+        let marks = line.trim();
+        marks.len() >= ticks
+            && marks.bytes().all(|it| it == b'`')
+            && indent(line) <= indent(lines[0])
+    };
     let length = lines[1..].iter().position(closes).unwrap_or(lines.len() - 1);
-    Some((code(language, &lines[1..=length]), length + 2))
+    // Anything after the backticks other than a language's name is kept as the first line.
+    let is_a_name = language.chars().all(|c| c.is_ascii_alphanumeric() || "+-#".contains(c));
+    let html =
+        if is_a_name { code(language, &lines[1..=length]) } else { code("", &lines[..=length]) };
+    Some((html, length + 2))
 }
 
 fn code(language: &str, lines: &[&str]) -> String {
@@ -127,10 +137,14 @@ mod tests {
             ("[a](javascript:b()) [c](/ui/)", "<p>[a](javascript:b()) [c](/ui/)</p>"),
             (
                 "![a](https://b.example/)",
-                r#"<p>!<a href="https://b.example/" title="https://b.example/">a</a></p>"#,
+                r#"<p>![a](<a href="https://b.example/">https://b.example/</a>)</p>"#,
             ),
             ("http://a/\"onclick=b", r#"<p><a href="http://a/">http://a/</a>&quot;onclick=b</p>"#),
-            ("```\"><b>", "<p>```&quot;&gt;&lt;b&gt;</p>"),
+            ("```\"><b>", "<pre><code>```&quot;&gt;&lt;b&gt;</code></pre>"),
+            (
+                "a\u{200d}\u{e0041} 👩\u{200d}💻",
+                "<p>a<mark>\\u200d</mark><mark>\\ue0041</mark> 👩\u{200d}💻</p>",
+            ),
             ("rm \u{202e}txt.a\u{1b}", "<p>rm <mark>\\u202e</mark>txt.a<mark>\\u001b</mark></p>"),
         ] {
             assert_eq!(html(text, 100), rendered);
@@ -142,16 +156,17 @@ mod tests {
         for (text, rendered) in [
             (
                 "## A `b`\r\n**c**: ``d`e``\r\n\r\n- f",
-                "<h3>A <code>b</code></h3><p><strong>c</strong>: <code>d`e</code></p><p>- f</p>",
+                "<h3>A <code>`b`</code></h3><p><strong>c</strong>: <code>``d`e``</code></p><p>- f</p>",
             ),
             (
                 "See (https://a.example/b_(c)).",
                 r#"<p>See (<a href="https://a.example/b_(c)">https://a.example/b_(c)</a>).</p>"#,
             ),
+            ("```diff\n ```\n-a\n```", "<pre><code class=\"language-diff\"> ```\n-a</code></pre>"),
             ("```sh\n**a**\n```\nb", "<pre><code class=\"language-sh\">**a**</code></pre><p>b</p>"),
             (
                 "| a |\n|---|\n| `b | c` | d || e |",
-                "<table><tr><th>a</th></tr><tr><td><code>b | c</code></td><td>d || e</td></tr></table>",
+                "<table><tr><th>a</th></tr><tr><td><code>`b | c`</code></td><td>d || e</td></tr></table>",
             ),
         ] {
             assert_eq!(html(text, 100), rendered);
@@ -172,7 +187,8 @@ mod tests {
     fn paths_globs_and_logs_lose_no_characters() {
         let known = r#"build/*/cache/* C:\work\.git \\host\share\* ~/a:~/b src/**/*.rs **/test/** *.rs *test* __init__.py
             _a_b_ [ERROR]: a[i](x) [x] 2*3*4 a**b**c x**2 &amp; &#35; <T> <a@b.c> 1. 7) - + * > # --- === ~~~ ~~a~~ \ \* \|
-            $(a) ${b:-c} 'd' "e" 2>&1 || | https://a.example/?b=*&c=_d_ !important"#;
+            $(a) ${b:-c} 'd' "e" 2>&1 || | https://a.example/?b=*&c=_d_ !important `pwd`/a `b.o'
+            [a](https://b.example/c)"#;
         let known = Vec::from_iter(known.split_whitespace());
         let parts = [
             "a", "7", "字", "*", "**", "_", "~", "\\", ".", "-", "[", "]", "(", ")", "<", "&", "#",
@@ -197,7 +213,7 @@ mod tests {
             for (text, kept) in [
                 (format!("```\n{lines}\n```"), &lines),
                 (format!("## {first}"), &first),
-                (format!("| a |\n|--|\n| `{first}` |"), &first),
+                (format!("| a |\n|--|\n| ``` {first} ``` |"), &first),
             ] {
                 assert!(shown(&html(&text, 1000)).contains(kept), "{text}");
             }

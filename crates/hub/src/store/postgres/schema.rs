@@ -15,10 +15,7 @@ const MIGRATIONS: [&str; SCHEMA_VERSION as usize] = [
     include_str!("migrations/0004_headless.sql"),
     include_str!("migrations/0005_sharing.sql"),
     include_str!("migrations/0006_sections.sql"),
-    concat!(
-        include_str!("migrations/0007_blockers.sql"),
-        include_str!("migrations/0007_daemon.sql")
-    ),
+    include_str!("migrations/0007_blockers_and_retention.sql"),
 ];
 
 /// The minimum PostgreSQL version, which is the first with `idle_session_timeout`.

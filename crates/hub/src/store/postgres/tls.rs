@@ -14,7 +14,7 @@ use tokio_postgres::config::SslMode;
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::address::invalid;
-use crate::edge::http::{certificates, private_key, provider};
+use crate::tls::{authorities, certificates, private_key, provider};
 
 /// The URL's `sslmode`, `sslrootcert`, `sslcert` and `sslkey`.
 #[derive(Default)]
@@ -49,7 +49,9 @@ impl TlsOptions {
         };
         let provider = provider();
         let verifier = Verifier {
-            roots: checks_chain.then(|| authorities(roots)).transpose()?,
+            roots: checks_chain
+                .then(|| authorities(roots.filter(|it| *it != "system").map(Path::new)))
+                .transpose()?,
             checks_name,
             algorithms: provider.signature_verification_algorithms,
         };
@@ -71,15 +73,6 @@ impl TlsOptions {
         config.alpn_protocols = vec![b"postgresql".to_vec()];
         Ok((mode, MakeRustlsConnect::new(config)))
     }
-}
-
-fn authorities(file: Option<&str>) -> Result<RootCertStore> {
-    let mut roots = RootCertStore::empty();
-    roots.add_parsable_certificates(match file {
-        None | Some("system") => rustls_native_certs::load_native_certs().certs,
-        Some(path) => certificates(path.as_ref())?,
-    });
-    Ok(roots)
 }
 
 fn unreadable(path: &str, cause: impl std::fmt::Display) -> Error {

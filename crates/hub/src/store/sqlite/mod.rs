@@ -71,13 +71,7 @@ impl Sqlite {
             connection.progress_handler(0, None::<fn() -> bool>).map_err(file::to_error)?;
             output
         };
-        // Prefer the writer's connection. A commit clears every other connection's page cache, so a
-        // reader must fetch each level of each B-tree again, which gets slower as the database
-        // grows.
-        let output = match self.writer.lend() {
-            Some(mut connection) => in_snapshot(&mut connection, read),
-            None => self.readers.with(read),
-        };
+        let output = self.readers.with(read);
         (steps.load(Relaxed) <= MAX_INLINE_STEPS).then_some(output)
     }
 
@@ -104,24 +98,16 @@ impl Readers {
     fn with(&self, read: impl FnOnce(&mut Connection) -> Result<AnyOutput>) -> Result<AnyOutput> {
         let idle = lock(&self.idle).pop();
         let mut connection = idle.map_or_else(|| file::open_reader(&self.path), Ok)?;
-        let result = in_snapshot(&mut connection, read);
+        file::control(&connection, "BEGIN")?;
+        let result = read(&mut connection);
+        // Ignore an error, since SQLite may already have ended the transaction.
+        let _ = file::control(&connection, "ROLLBACK");
         // Discard a connection that could not end its snapshot.
         if connection.is_autocommit() {
             lock(&self.idle).push(connection);
         }
         result
     }
-}
-
-fn in_snapshot(
-    connection: &mut Connection,
-    read: impl FnOnce(&mut Connection) -> Result<AnyOutput>,
-) -> Result<AnyOutput> {
-    file::control(connection, "BEGIN")?;
-    let result = read(connection);
-    // Ignore an error, since SQLite may already have ended the transaction.
-    let _ = file::control(connection, "ROLLBACK");
-    result
 }
 
 #[cfg(test)]

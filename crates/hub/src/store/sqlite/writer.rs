@@ -4,8 +4,8 @@
 //! means "on disk", and many senders share the cost of one sync. When writes pause, the thread
 //! copies the log into the main file, since that is the file that people back up.
 
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, mpsc};
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, Mutex, mpsc};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
@@ -27,29 +27,8 @@ const MAX_JOBS: usize = 256;
 const CHECKPOINT_DELAY: Duration = Duration::from_secs(2);
 
 pub struct Writer {
-    connection: Arc<SharedConnection>,
     /// The job queue and the thread, or `None` once the writer is closed.
     running: Mutex<Option<(mpsc::Sender<Queued>, JoinHandle<()>)>>,
-}
-
-struct SharedConnection {
-    connection: Mutex<Connection>,
-    /// Set while the writer waits for the connection. A mutex is not fair, so without this flag a
-    /// burst of reads could starve a commit.
-    is_writer_waiting: AtomicBool,
-}
-
-impl SharedConnection {
-    fn new(connection: Connection) -> Self {
-        Self { connection: Mutex::new(connection), is_writer_waiting: AtomicBool::new(false) }
-    }
-
-    fn lock_for_writer(&self) -> MutexGuard<'_, Connection> {
-        self.is_writer_waiting.store(true, Ordering::Relaxed);
-        let connection = lock(&self.connection);
-        self.is_writer_waiting.store(false, Ordering::Relaxed);
-        connection
-    }
 }
 
 struct Queued {
@@ -64,16 +43,15 @@ impl Writer {
         shared: Arc<Shared>,
     ) -> Result<Self> {
         let (queue, waiting) = mpsc::channel();
-        let connection = Arc::new(SharedConnection::new(connection));
-        let own = connection.clone();
         let thread = std::thread::Builder::new().name("writer".into()).spawn(move || {
-            while let Some(first) = next_job(&waiting, &own, &files) {
-                Group { shared: &shared, files: &files, jobs: vec![first] }.run(&own, &waiting);
+            while let Some(first) = next_job(&waiting, &connection, &files) {
+                Group { shared: &shared, files: &files, jobs: vec![first] }
+                    .run(&connection, &waiting);
             }
-            finish(&own.lock_for_writer(), &files);
+            finish(&connection, &files);
         });
         let running = Mutex::new(Some((queue, thread.map_err(Error::internal)?)));
-        Ok(Self { connection, running })
+        Ok(Self { running })
     }
 
     pub async fn close(&self) {
@@ -85,12 +63,6 @@ impl Writer {
     /// Closes the queue, so that the thread exits after running the queued jobs.
     fn close_queue(&self) -> Option<JoinHandle<()>> {
         lock(&self.running).take().map(|(_queue, thread)| thread)
-    }
-
-    /// Lends the writer's connection if it is idle. The next commit waits until it is returned.
-    pub fn lend(&self) -> Option<MutexGuard<'_, Connection>> {
-        let SharedConnection { connection, is_writer_waiting } = &*self.connection;
-        if is_writer_waiting.load(Ordering::Relaxed) { None } else { connection.try_lock().ok() }
     }
 
     pub fn submit(&self, job: AnyJob) -> impl Future<Output = Result<AnyOutput>> + use<> {
@@ -107,13 +79,13 @@ impl Writer {
 /// Waits for a job, and makes a checkpoint if none comes soon. `None` once the queue is closed.
 fn next_job(
     waiting: &mpsc::Receiver<Queued>,
-    connection: &SharedConnection,
+    connection: &Connection,
     files: &OpenFiles,
 ) -> Option<Queued> {
     match waiting.recv_timeout(CHECKPOINT_DELAY) {
         Err(mpsc::RecvTimeoutError::Timeout) => {
             if !files.was_emptied()
-                && let Err(error) = file::checkpoint(&connection.lock_for_writer())
+                && let Err(error) = file::checkpoint(connection)
             {
                 tracing::warn!(%error, "a checkpoint failed, and the log still has everything");
             }
@@ -161,15 +133,12 @@ struct Committed {
 }
 
 impl Group<'_> {
-    fn run(mut self, connection: &SharedConnection, waiting: &mpsc::Receiver<Queued>) {
-        let connection = connection.lock_for_writer();
-        let committed = self.commit(&connection, waiting, false);
+    fn run(mut self, connection: &Connection, waiting: &mpsc::Receiver<Queued>) {
+        let committed = self.commit(connection, waiting, false);
         if committed.is_err() {
             // SQLite may already have rolled back by itself.
-            let _ = control(&connection, "ROLLBACK");
+            let _ = control(connection, "ROLLBACK");
         }
-        // Release the connection before hinting, so that the woken waiters can borrow it.
-        drop(connection);
         let results = match committed {
             Ok(Committed { results, hinted }) => {
                 self.shared.hints.send(&hinted);
@@ -234,8 +203,8 @@ mod tests {
 
     #[test]
     fn failed_job_is_rolled_back_without_affecting_its_group() {
-        let connection = &SharedConnection::new(Connection::open_in_memory().unwrap());
-        connection.lock_for_writer().execute_batch("CREATE TABLE kept (number INTEGER)").unwrap();
+        let connection = &Connection::open_in_memory().unwrap();
+        connection.execute_batch("CREATE TABLE kept (number INTEGER)").unwrap();
         let (queue, waiting) = mpsc::channel();
         let replies = [1, 2, 3, 4, 5_i64].map(|number| {
             let job = AnyJob::of(move |tx: &Tx| {
@@ -253,7 +222,7 @@ mod tests {
         let results = replies.map(|it| typed::<i64>(it.blocking_recv().unwrap()).ok());
         assert_eq!(results, [Some(1), None, Some(3), None, Some(5)]);
         assert_eq!(
-            Tx::new(&*connection.lock_for_writer(), shared).all::<i64>("SELECT * FROM kept", &[]),
+            Tx::new(connection, shared).all::<i64>("SELECT * FROM kept", &[]),
             Ok(vec![1, 3, 5])
         );
     }

@@ -5,11 +5,11 @@ mod mail;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use crewline_protocol::{Config, Error, Key, Result, TeamId};
+use crewline_protocol::{Config, Error, Result, TeamId, setting};
 
 use self::mail::MailCursor;
 use super::Failures;
-use crate::access::audit;
+use crate::call::audit;
 use crate::call::context::Work;
 use crate::store::clock::{DAY, HOUR, Millis};
 use crate::store::{Store, Tx};
@@ -85,7 +85,7 @@ fn cutoffs(work: &Work) -> Result<Vec<Cutoffs>> {
             Ok::<_, Error>((days > 0).then_some(work.now - days * DAY))
         };
         let (mail, finished_channels) =
-            (cutoff(Key::RetentionDays)?, cutoff(Key::ChannelKeepDays)?);
+            (cutoff(setting::RETENTION_DAYS)?, cutoff(setting::CHANNEL_KEEP_DAYS)?);
         all.push(Cutoffs { team: team.id, mail, finished_channels });
     }
     Ok(all)

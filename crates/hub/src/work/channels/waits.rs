@@ -1,7 +1,7 @@
 //! Waiting for worker events. As with mail, an event is read only once its handover is confirmed.
 
 use crewline_protocol::ops::{WaitStatus, WaitWorkerEvent, Waited};
-use crewline_protocol::{Code, Error, HandedEvents, Handover, Key, Name, Result, limits};
+use crewline_protocol::{Code, Error, HandedEvents, Handover, Name, Result, limits, setting};
 
 use super::{admit, reading, urgent};
 use crate::call::caller::Caller;
@@ -99,7 +99,7 @@ pub fn handed(work: &Work, caller: &Caller, news: &HandedEvents) -> Result<()> {
         }
     }
     let team = work.team(channel.team_id)?;
-    let max = work.number(Key::ChannelReadKeep, &team)?;
+    let max = work.setting(setting::CHANNEL_READ_KEEP, &team)?;
     if channel.kept > max {
         work.delete_oldest_read_events(channel.id, channel.kept - max)?;
         channel.kept = max;

@@ -126,9 +126,10 @@ pub fn is_client(process: &Info, context: &Context) -> bool {
         // A killed window leaves its file behind, and another process can get its pid.
         file.is_some_and(|file| {
             file.started_at >= process.started_ms - 2000
-                || file.proc_start.as_str().is_some_and(|start| {
-                    crate::sys::platform::processes::has_start_time(process.process, start)
-                })
+                || file
+                    .proc_start
+                    .as_str()
+                    .is_some_and(|start| process.process.has_start_time(start))
         })
     };
     is_program(&process.name) || context.var(INSIDE_VAR).is_some() && has_session_file()

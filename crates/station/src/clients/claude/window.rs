@@ -188,7 +188,7 @@ impl ClaudeWindow {
                         &text,
                         input.transcript_path.as_ref(),
                     );
-                    events.extend(blocker.map(SeatEvent::Blocked));
+                    events.extend(blocker.await.map(SeatEvent::Blocked));
                 }
                 let end = match input.hook_event_name == hook::STOP {
                     true => TurnEnd::Completed {

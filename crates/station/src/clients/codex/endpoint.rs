@@ -1,10 +1,9 @@
 //! Connecting to an app-server that was registered by hand, and checking whether the daemon may
 //! send it a secret.
 
-use std::net::IpAddr;
 use std::sync::Arc;
 
-use crewline_protocol::{Code, Config, Error, Key, Result};
+use crewline_protocol::{Code, Config, Error, Result, setting};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::net::{TcpStream, lookup_host};
@@ -62,7 +61,7 @@ impl Address {
     }
 
     fn is_loopback(&self) -> bool {
-        self.host == "localhost" || self.host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
+        crewline_protocol::http::is_loopback(&self.host)
     }
 
     /// Checks that the settings allow this server and token variable. It runs on every connection,
@@ -80,7 +79,7 @@ impl Address {
         if self.is_loopback() && token_var.is_none() {
             return Ok(());
         }
-        let entries = config.list(Key::CodexServers, None);
+        let entries = config.get(setting::CODEX_SERVERS, None).0;
         let entries = entries.iter().map(|entry| entry.split_whitespace().collect::<Vec<_>>());
         let mine: Vec<_> =
             entries.filter(|words| Self::parse(words[0]).is_ok_and(|it| it == *self)).collect();
@@ -174,7 +173,7 @@ mod tests {
     fn token_is_sent_only_to_listed_servers() {
         let servers = "wss://build.example:8799 BUILD, ws://open.example, ws://127.0.0.1:1 OWN";
         let config = Config {
-            global: Layer::from([(Key::CodexServers, servers.into())]),
+            global: Layer::from([(setting::CODEX_SERVERS.key, servers.into())]),
             ..Config::default()
         };
         for (url, var, is_allowed) in [

@@ -37,7 +37,7 @@ pub struct File {
 /// Finds the nearest `tmux-team.json` from `cwd` upward. Files of other users are skipped, as in a
 /// shared parent folder.
 pub fn find(cwd: &Path) -> Option<PathBuf> {
-    let user = rustix::process::getuid().as_raw();
+    let user = crate::sys::user_id();
     let is_ours = |path: &PathBuf| path.metadata().is_ok_and(|it| it.is_file() && it.uid() == user);
     cwd.ancestors().filter(|it| it.is_absolute()).map(|folder| folder.join(FILE)).find(is_ours)
 }

@@ -10,13 +10,12 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use crewline_protocol::ops::ListedBinding;
-use crewline_protocol::{Code, Error, Name, Result};
+use crewline_protocol::{Code, Error, Link, Name, Result};
 use tokio::time::sleep;
 
 pub use self::record::BindingRecord;
 use super::slot::{RunnerSlot, RunnerSource};
 use crate::client::headless::{Binding, own_vars};
-use crate::link::HubLink;
 use crate::runner::{
     self, BridgeConfig, Runner, RunnerEvent, RunnerOptions, ShutdownMode, StateDir,
 };
@@ -39,7 +38,7 @@ pub struct Listener {
 }
 
 struct RunnerFactory {
-    link: Arc<dyn HubLink>,
+    link: Arc<dyn Link>,
     bridge_config: BridgeConfig,
     on_event: EventSink,
     is_dry_run: bool,
@@ -54,7 +53,7 @@ struct ServedBinding {
 
 impl Listener {
     pub fn new(
-        link: Arc<dyn HubLink>,
+        link: Arc<dyn Link>,
         bridge_config: BridgeConfig,
         on_event: EventSink,
         is_dry_run: bool,

@@ -1,7 +1,7 @@
 //! The folder and the environment that a spawned agent takes from its caller.
 
 use crewline_protocol::ops::{GetRunner, Halt, Identify, Mode, Resume};
-use crewline_protocol::{ClientId, Code, Error, Key, Name, Result};
+use crewline_protocol::{ClientId, Code, Error, Name, Result, setting};
 
 use crate::client::headless::{Binding, Inherited};
 use crate::clients;
@@ -99,7 +99,7 @@ impl Supervisor {
     }
 
     pub(crate) fn inherit(&self, binding: &Binding, vars: &Vars, team: &Name) -> Result<Inherited> {
-        let added = self.seats.config().current().list(Key::HeadlessEnv, Some(team.as_str()));
+        let added = self.seats.config().current().get(setting::HEADLESS_ENV, Some(team.as_str())).0;
         Inherited::of(binding, vars, &added)
     }
 

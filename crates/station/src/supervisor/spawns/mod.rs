@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use crewline_protocol::{AgentId, ClientId, Code, DeviceId, Error, Name, Result};
+use crewline_protocol::{AgentId, ClientId, Code, DeviceId, Error, Link, Name, Result};
 use serde::{Deserialize, Serialize};
 use tokio_util::task::TaskTracker;
 
@@ -23,7 +23,6 @@ use super::slot::{RunnerSlot, RunnerSource, is_final};
 use crate::client::headless::{Binding, Inherited};
 use crate::git::worktree;
 use crate::home::{Home, Pairing};
-use crate::link::HubLink;
 use crate::runner::{BridgeConfig, Runner};
 use crate::supervisor::Supervisor;
 use crate::sys::files;
@@ -59,7 +58,7 @@ enum LockKey {
 }
 
 pub(crate) struct Spawns {
-    link: Arc<dyn HubLink>,
+    link: Arc<dyn Link>,
     bridge_config: BridgeConfig,
     slots: Mutex<HashMap<AgentId, Arc<RunnerSlot>>>,
     /// The parent of the agents' folders. There is one per hub, because an agent that the current
@@ -104,7 +103,7 @@ impl Supervisor {
 
 impl Spawns {
     pub fn new(
-        link: Arc<dyn HubLink>,
+        link: Arc<dyn Link>,
         bridge_config: BridgeConfig,
         paired: Option<DeviceId>,
         is_dry_run: bool,
@@ -187,6 +186,11 @@ impl Spawns {
     /// Closes a removed agent's pane, and deletes its folder unless a runner still uses it.
     async fn forget(&self, agent: AgentId) {
         self.end_pane(agent).await;
+        // A slot whose runner cannot open would never learn that the agent has been removed.
+        let idle_slot = lock(&self.slots).get(&agent).filter(|it| it.runner().is_none()).cloned();
+        if let Some(slot) = idle_slot {
+            slot.stop().await;
+        }
         if !self.is_kept_alive(agent) {
             let _ = std::fs::remove_dir_all(self.dir(agent));
         }

@@ -4,17 +4,16 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
-use crewline_protocol::{AgentId, Code, Error, Name, Result};
+use crewline_protocol::{AgentId, Code, Error, Link, Name, Result};
 
 use crate::client::headless::{Binding, Inherited};
-use crate::link::HubLink;
 use crate::runner::{BridgeConfig, Identity, Runner, RunnerOptions, ShutdownMode, StateDir};
 use crate::supervisor::log;
 use crate::supervisor::slot::RunnerSource;
 use crate::util::lock;
 
 pub(super) struct SpawnSource {
-    pub link: Arc<dyn HubLink>,
+    pub link: Arc<dyn Link>,
     pub bridge_config: BridgeConfig,
     /// The agent's own folder in the Crewline home.
     pub dir: PathBuf,

@@ -1,25 +1,26 @@
-//! Ending all that a turn started, and nothing else.
+//! Ends every process that a turn started, and no other.
 //!
-//! A process belongs to a tree if it has the tree's mark in its environment, is in its root's
-//! process group, or descends from one that does. A name is never a reason.
+//! A process belongs to a tree if it has the tree's mark in its environment, is in the root's
+//! process group, or descends from such a process. Process names are never matched.
 
 use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal, kill_process};
 use tokio::time::{Instant, sleep};
 
-use super::{Info, Process, RUN_VAR};
+use super::{Info, Process, RUN_VAR, all_in};
+use crate::sys::{Signal, System, system};
 
 const POLL: Duration = Duration::from_millis(10);
-/// How often to look again for what was started while the rest was being killed.
+/// The max rounds of killing. Each round finds the processes that were started during the last.
 const MAX_ROUNDS: usize = 20;
 
 #[derive(Clone)]
 pub struct Tree {
+    /// Whether a value of [`RUN_VAR`] marks a process as part of this tree.
     is_its_mark: Arc<dyn Fn(&str) -> bool + Send + Sync>,
-    /// It leads a process group.
+    /// The leader of the tree's process group.
     root: Option<Process>,
 }
 
@@ -40,7 +41,7 @@ impl Tree {
         if members.is_empty() {
             return;
         }
-        // One that is stopped would not see the first.
+        // A stopped process handles SIGTERM only once it is continued.
         [Signal::TERM, Signal::CONT].into_iter().for_each(|signal| send(&members, signal));
         let deadline = Instant::now() + Self::GRACE;
         while members.iter().any(|it| it.is_alive()) && Instant::now() < deadline {
@@ -56,25 +57,23 @@ impl Tree {
         }
     }
 
-    /// Those that are alive. `known` may have lost the parents by which they were found.
+    /// Returns the live members. `known` members count even if their parents have since exited.
     async fn members(&self, known: HashSet<Process>) -> HashSet<Process> {
-        let tree = self.clone();
-        let found =
-            tokio::task::spawn_blocking(move || tree.among(crate::sys::process::all(), &known));
-        found.await.unwrap_or_default()
+        let (tree, system) = (self.clone(), system());
+        tokio::task::spawn_blocking(move || tree.find(system, &known)).await.unwrap_or_default()
     }
 
-    fn among(&self, mut all: Vec<Info>, known: &HashSet<Process>) -> HashSet<Process> {
-        // A group's number is free for a stranger once the last of the group has gone.
+    fn find(&self, system: &dyn System, known: &HashSet<Process>) -> HashSet<Process> {
+        let mut all = all_in(system);
+        // An unrelated process can get the group's id once the whole group has exited.
         let is_reused =
             |root: &Process| all.iter().any(|it| it.process.pid == root.pid && it.process != *root);
         let group = self.root.filter(|root| !is_reused(root)).map(|root| root.pid);
         all.retain(|info| info.process.pid != std::process::id());
-        let marked = crate::sys::process::with_var(&all, RUN_VAR, &*self.is_its_mark);
+        let is_marked =
+            |pid| system.vars(pid).get(RUN_VAR).is_some_and(|it| (self.is_its_mark)(it));
         let is_seed = |it: &&Info| {
-            Some(it.group) == group
-                || known.contains(&it.process)
-                || marked.contains(&it.process.pid)
+            Some(it.group) == group || known.contains(&it.process) || is_marked(it.process.pid)
         };
         let mut pids: HashSet<u32> = all.iter().filter(is_seed).map(|it| it.process.pid).collect();
         loop {
@@ -93,9 +92,49 @@ impl Tree {
 }
 
 fn send(processes: &HashSet<Process>, signal: Signal) {
-    let live = processes.iter().filter(|process| process.is_alive());
-    for pid in live.filter_map(|process| Pid::from_raw(process.pid.try_into().ok()?)) {
-        // It has gone meanwhile, or is another user's.
-        let _ = kill_process(pid, signal);
+    for process in processes.iter().filter(|process| process.is_alive()) {
+        system().signal(process.pid, signal);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sys::fake::{FakeProcess, FakeSystem};
+
+    fn alive<const N: usize>(processes: [FakeProcess; N]) -> [bool; N] {
+        processes.map(|it| it.process.is_alive())
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn marked_processes_and_their_descendants_are_ended() {
+        let system = FakeSystem::install();
+        let detached = system.start(&["npm"]).with_var(RUN_VAR, "ours");
+        let unmarked_child = detached.start(&["node"]).ignoring_sigterm();
+        let other_turn = system.start(&["npm"]).with_var(RUN_VAR, "theirs");
+        let same_name = system.start(&["npm"]);
+
+        Tree::marked(|mark| mark == "ours").end().await;
+        assert_eq!(
+            alive([detached, unmarked_child, other_turn, same_name]),
+            [false, false, true, true]
+        );
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn group_is_ended_after_its_leader_exits() {
+        let root = FakeSystem::install().start(&["codex"]);
+        let orphan = root.start(&["sleep"]);
+        root.exit();
+        Tree::marked(|_| false).under(Some(root.process)).end().await;
+        assert_eq!(alive([orphan]), [false]);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn reused_group_id_is_left_alone() {
+        let root = FakeSystem::install().start(&["codex"]);
+        let stranger = root.reuse_pid(&["vim"]);
+        Tree::marked(|_| false).under(Some(root.process)).end().await;
+        assert_eq!(alive([stranger]), [true]);
     }
 }

@@ -66,7 +66,7 @@ impl StandaloneWindows {
             return Ok(Some(window));
         }
         let mut threads = Threads::new(process, None);
-        threads.poll(true).await;
+        threads.poll().await;
         let locator = StandaloneLocator::new(process);
         let join = Join {
             seat: SeatRecord {

@@ -15,8 +15,8 @@ use super::queue::Queue;
 use super::rollout::Rollout;
 use crate::clients::codex::home_of;
 use crate::clients::codex::launch::Args;
-use crate::sys::files::{self, Stamp};
-use crate::sys::process::{self, LOOKING_SPAWNS, Process};
+use crate::sys::files;
+use crate::sys::process::{self, Process};
 use crate::util::now_ms;
 
 const LOCKS: &str = "thread-writer-locks";
@@ -37,7 +37,6 @@ pub struct Threads {
     /// later.
     scanned_ms: i64,
     polled_ms: i64,
-    locks: Stamp,
     /// The shown thread's events that have not been reported to the hub yet.
     pub pending_events: Vec<SeatEvent>,
 }
@@ -75,7 +74,6 @@ impl Threads {
             restored,
             scanned_ms: process::lineage(window.pid).next().map_or(0, |info| info.started_ms),
             polled_ms: now_ms(),
-            locks: None,
             pending_events: Vec::new(),
         }
     }
@@ -117,15 +115,10 @@ impl Threads {
         })
     }
 
-    /// Updates the threads from the window's open files and rollouts. `force_scan` forces a scan of
-    /// the open files, which a periodic poll may skip.
-    pub async fn poll(&mut self, force_scan: bool) {
+    /// Updates the threads from the window's open files and rollouts.
+    pub async fn poll(&mut self) {
         self.adjust_for_clock(now_ms());
-        let locks = self.home.as_ref().and_then(|home| files::stamp(&home.join(LOCKS)));
-        if force_scan || !LOOKING_SPAWNS || locks != self.locks {
-            self.locks = locks;
-            self.scan();
-        }
+        self.scan();
         let mut happened = BTreeMap::new();
         for thread in self.held.values_mut() {
             happened.insert(thread.id.clone(), thread.read_new().await);

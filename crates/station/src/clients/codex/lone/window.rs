@@ -109,7 +109,7 @@ impl CodexWindow {
 
     async fn follow(self: Arc<Self>) {
         while !self.seat.ended.is_cancelled() {
-            self.catch_up(false).await;
+            self.refresh().await;
             if lock(&self.state).stale_notice().is_some() {
                 self.withdraw().await;
             }
@@ -121,18 +121,14 @@ impl CodexWindow {
         }
     }
 
-    pub async fn refresh(&self) {
-        self.catch_up(true).await;
-    }
-
     pub fn blocked_reason(&self) -> Option<String> {
         lock(&self.state).locator.barred.as_ref().map(|barred| barred.why.clone())
     }
 
     /// Reports all that has happened in the window.
-    async fn catch_up(&self, force_scan: bool) {
+    pub async fn refresh(&self) {
         let mut threads = self.threads.lock().await;
-        threads.poll(force_scan).await;
+        threads.poll().await;
         // This goes before the other events, since it decides whether a notice should have been
         // sent.
         let mut events = vec![SeatEvent::Unrestricted(threads.is_unrestricted())];

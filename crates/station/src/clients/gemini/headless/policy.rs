@@ -9,8 +9,8 @@ use crewline_protocol::{Code, Error, Result};
 use serde_json::json;
 
 use super::settings::GeminiSettings;
+use super::settings::SYSTEM_DIR;
 use crate::client::headless::adapter::{Command, LaunchContext};
-use crate::sys::platform::GEMINI_SYSTEM_DIR;
 
 pub const PLAN_TOOLS: [&str; 2] = ["enter_plan_mode", "exit_plan_mode"];
 pub const WRITE_TOOLS: [&str; 5] =
@@ -23,7 +23,7 @@ pub fn command(
     user_settings: &GeminiSettings,
     is_turn: bool,
 ) -> Result<Command> {
-    let policies = Path::new(GEMINI_SYSTEM_DIR).join("policies");
+    let policies = Path::new(SYSTEM_DIR).join("policies");
     let mut files = std::fs::read_dir(&policies).into_iter().flatten().flatten();
     if files.any(|file| file.path().extension().is_some_and(|it| it == "toml")) {
         let cause = format!(

@@ -11,11 +11,14 @@ use crate::client::headless::turn_log::{items, text};
 use crate::client::headless::variables::is_on;
 use crate::home::folder;
 use crate::sys::files::{read_optional, settings_in, split_mark};
-use crate::sys::platform::GEMINI_SYSTEM_DIR;
+use crate::sys::platform::IS_MACOS;
 use crate::sys::process::{RUN_VAR, Vars, var};
 
 pub const DIR: &str = ".gemini";
 pub const SETTINGS: &str = "settings.json";
+/// The folder of an administrator's settings and policies.
+pub const SYSTEM_DIR: &str =
+    if IS_MACOS { "/Library/Application Support/GeminiCli" } else { "/etc/gemini-cli" };
 const SANDBOX_VAR: &str = "GEMINI_SANDBOX";
 
 pub struct GeminiSettings {
@@ -49,7 +52,7 @@ impl GeminiSettings {
     pub fn read(binding: &Binding, vars: &Vars) -> Result<Self> {
         let dir = config_dir(binding, vars)?;
         let system = |name, file| {
-            Layer::read(var(vars, name).map_or(Path::new(GEMINI_SYSTEM_DIR).join(file), Into::into))
+            Layer::read(var(vars, name).map_or(Path::new(SYSTEM_DIR).join(file), Into::into))
         };
         let mut user = Layer::read(dir.join(SETTINGS))?;
         if let Some(path) = binding.missing_from_worktree(&format!("{DIR}/{SETTINGS}")) {
@@ -137,14 +140,7 @@ impl GeminiSettings {
         let path = var(vars, "GEMINI_CLI_TRUSTED_FOLDERS_PATH").map(PathBuf::from);
         let rules = settings_in(&path.unwrap_or(self.dir.join("trustedFolders.json")))?;
         let here = folder::resolved(context.binding.user_checkout());
-        // On macOS Gemini CLI saves paths in lower case, and resolving one restores its case.
-        let covers = |(path, level): &(&String, &Value)| match folder::resolved(path.as_ref()) {
-            path if *level == "TRUST_PARENT" => here.starts_with(path.parent().unwrap_or(&path)),
-            path => here.starts_with(path),
-        };
-        let nearest =
-            rules.as_object().into_iter().flatten().filter(covers).max_by_key(|it| it.0.len());
-        Ok(nearest.is_some_and(|(_, level)| text(level).starts_with("TRUST_")))
+        Ok(is_trusted_by(&rules, &here, IS_MACOS))
     }
 
     /// Fails if the file tools could reach the Crewline home. They reach only the agent's folder
@@ -240,5 +236,35 @@ impl Layer {
             return Err(Error::new(Code::ForeignEntry, cause).hint(hint));
         }
         Ok(())
+    }
+}
+
+/// Whether the nearest rule of `trustedFolders.json` trusts `folder`. On macOS, Gemini CLI saves
+/// paths in lower case and ignores case in comparing them.
+fn is_trusted_by(rules: &Value, folder: &Path, ignores_case: bool) -> bool {
+    let normalise = |path: &Path| match ignores_case {
+        true => PathBuf::from(path.to_string_lossy().to_lowercase()),
+        false => path.to_owned(),
+    };
+    let folder = normalise(folder);
+    let covers = |(path, level): &(&String, &Value)| {
+        let path = normalise(&folder::resolved(path.as_ref()));
+        folder.starts_with(path.parent().filter(|_| *level == "TRUST_PARENT").unwrap_or(&path))
+    };
+    let nearest =
+        rules.as_object().into_iter().flatten().filter(covers).max_by_key(|it| it.0.len());
+    nearest.is_some_and(|(_, level)| text(level).starts_with("TRUST_"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lower_case_trust_rules_apply_only_where_case_is_ignored() {
+        let rules = serde_json::json!({ "/users/zoë/api": "TRUST_FOLDER", "/users/zoë/api/vendor": "DO_NOT_TRUST" });
+        assert!(is_trusted_by(&rules, "/Users/ZOË/API/src".as_ref(), true));
+        assert!(!is_trusted_by(&rules, "/Users/ZOË/API/Vendor".as_ref(), true));
+        assert!(!is_trusted_by(&rules, "/Users/ZOË/API/src".as_ref(), false));
     }
 }

@@ -1,22 +1,26 @@
-//! macOS. Linux's module says what each item is for.
+//! macOS. The Linux module documents each item.
 
-pub(crate) mod processes;
+mod processes;
 
 use std::path::{Path, PathBuf};
 
 use tokio::process::Command;
 
+pub(crate) use self::processes::Native;
 use crate::sys::process::{Vars, var};
 
 pub const OPENER: &str = "open";
 pub(crate) const NOTIFIER: &str = "osascript";
-pub(crate) const GEMINI_SYSTEM_DIR: &str = "/Library/Application Support/GeminiCli";
 pub(crate) const MAX_LINE_LEN: usize = 1000;
-pub(crate) const LOOKING_SPAWNS: bool = true;
+pub(crate) const IS_MACOS: bool = true;
 pub(crate) const SHOWS_WHO_READS: bool = false;
 
 pub(crate) fn settings_dir(vars: &Vars) -> Option<PathBuf> {
     Some(Path::new(var(vars, "HOME")?).join("Library/Application Support"))
+}
+
+pub(crate) fn is_run_by_pid(_: &Path) -> bool {
+    false
 }
 
 pub(crate) fn notification(title: &str, body: &str) -> Command {
@@ -26,5 +30,5 @@ pub(crate) fn notification(title: &str, body: &str) -> Command {
     command
 }
 
-/// Its allocator does that by itself.
+/// Does nothing, because the allocator of macOS returns memory by itself.
 pub fn trim_memory() {}

@@ -1,139 +1,154 @@
-//! Processes as `ps` shows them, for systems that have no `/proc`.
+//! Processes on macOS, read through `sysctl` and `proc_pidinfo`.
 
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
+use libproc::bsd_info::BSDInfo;
+use libproc::file_info::{ListFDs, PIDFDInfo, PIDFDInfoFlavor, ProcFDInfo, ProcFDType, pidfdinfo};
+use libproc::proc_pid::{PIDInfo, PidInfoFlavor, kproc_info_raw, listpidinfo, pidinfo, pidpath};
+use libproc::processes::{ProcFilter, pids_by_type};
+
+use crate::sys::System;
+use crate::sys::platform::procargs::{self, ProcArgs};
 use crate::sys::process::{Info, Process, Vars};
 
-const COLUMNS: &str = "pid=,ppid=,pgid=,tpgid=,tty=,state=,lstart=,comm=";
+/// The terminal device of a process that has no controlling terminal.
+const NO_DEVICE: i32 = -1;
 
-pub fn info(pid: u32) -> Option<Info> {
-    parse(&run("ps", &["-o", COLUMNS, "-p", &pid.to_string()]))
-}
+pub(crate) struct Native;
 
-/// Only the pid is checked, because `ps` may not be run on a timer. It is asked far more often than
-/// pids come round again.
-/// Here a start is kept as the wall clock read then, so `started_ms` is enough to compare it.
-pub fn has_start_time(_: Process, _: &str) -> bool {
-    false
-}
-
-pub fn is_alive(process: Process) -> bool {
-    let pid = i32::try_from(process.pid).ok().and_then(rustix::process::Pid::from_raw);
-    pid.is_some_and(|pid| rustix::process::test_kill_process(pid).is_ok())
-}
-
-pub fn all() -> Vec<Info> {
-    run("ps", &["-A", "-o", COLUMNS]).lines().filter_map(parse).collect()
-}
-
-/// `ps` joins arguments with spaces, so one that holds a space comes back as several.
-pub fn args(pid: u32) -> Vec<String> {
-    let line = run("ps", &["-ww", "-o", "args=", "-p", &pid.to_string()]);
-    line.split_whitespace().map(str::to_owned).collect()
-}
-
-pub fn vars(pid: u32) -> Vars {
-    let is_name = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-    let mut vars: Vec<(String, String)> = Vec::new();
-    for word in run("ps", &["eww", "-o", "args=", "-p", &pid.to_string()]).trim_end().split(' ') {
-        match (word.split_once('=').filter(|(name, _)| is_name(name)), vars.last_mut()) {
-            (Some((name, value)), _) => vars.push((name.to_owned(), value.to_owned())),
-            (None, Some((_, value))) => value.extend([" ", word]),
-            (None, None) => {}
+impl System for Native {
+    /// Uses `sysctl`, because `proc_pidinfo` refuses root's processes, such as `login` and `sudo`.
+    fn info(&self, pid: u32) -> Option<Info> {
+        let found = kproc_info_raw(pid.try_into().ok()?).ok()?;
+        let (process, extra) = (found.kp_proc, found.kp_eproc);
+        let state = u32::try_from(process.p_stat).ok()?;
+        if state == libc::SZOMB {
+            return None;
         }
+        let started = process.p_un;
+        Some(Info {
+            // A wall-clock start time differs after a reboot, even if the pid is the same.
+            process: Process { pid, stamp: started.tv_sec.unsigned_abs() },
+            parent: extra.e_ppid.try_into().ok()?,
+            name: from_c_string(&process.p_comm).to_string_lossy().into_owned(),
+            started_ms: started.tv_sec * 1000 + i64::from(started.tv_usec) / 1000,
+            group: extra.e_pgid.try_into().ok()?,
+            terminal: (extra.e_tdev != NO_DEVICE).then(|| extra.e_tdev.to_string()),
+            front: extra.e_tpgid.try_into().ok().filter(|group| *group > 0),
+            is_stopped: state == libc::SSTOP,
+        })
     }
-    vars.into_iter().collect()
+
+    fn pids(&self) -> Vec<u32> {
+        pids_by_type(ProcFilter::All).unwrap_or_default()
+    }
+
+    fn args(&self, pid: u32) -> Vec<String> {
+        read_procargs(pid).unwrap_or_default().args
+    }
+
+    fn vars(&self, pid: u32) -> Vars {
+        read_procargs(pid).unwrap_or_default().vars
+    }
+
+    fn cwd(&self, pid: u32) -> Option<PathBuf> {
+        let Folders(folders) = pidinfo(pid.try_into().ok()?, 0).ok()?;
+        Some(from_c_string(folders.pvi_cdir.vip_path.as_flattened()).into())
+    }
+
+    fn program(&self, pid: u32) -> Option<PathBuf> {
+        pidpath(pid.try_into().ok()?).ok().map(PathBuf::from)
+    }
+
+    fn open_files(&self, pid: u32) -> Vec<PathBuf> {
+        let descriptors = list_descriptors(pid).unwrap_or_default();
+        let files =
+            descriptors.iter().filter(|it| matches!(it.proc_fdtype.into(), ProcFDType::VNode));
+        files.filter_map(|file| path_of_descriptor(pid, file.proc_fd)).collect()
+    }
+
+    fn input_device(&self, pid: u32) -> Option<PathBuf> {
+        path_of_descriptor(pid, 0).filter(|path| path.starts_with("/dev"))
+    }
+
+    /// macOS does not show what a process is waiting for.
+    fn polls(&self, _: u32, _: &Path) -> bool {
+        false
+    }
+
+    fn is_selecting(&self, _: u32) -> bool {
+        false
+    }
+
+    /// Start times here are wall-clock times that never shift, so callers compare `started_ms`.
+    fn has_start_time(&self, _: Process, _: &str) -> bool {
+        false
+    }
 }
 
-/// The pids of those of `among` whose variable `name` has a value that is `wanted`.
-pub fn with_var(among: &[Info], name: &str, wanted: &dyn Fn(&str) -> bool) -> Vec<u32> {
-    let pids: Vec<_> = among.iter().map(|info| info.process.pid.to_string()).collect();
-    let listed = run("ps", &["eww", "-o", "pid=,args=", "-p", &pids.join(",")]);
-    let prefix = format!("{name}=");
-    let has_it =
-        |line: &&str| line.split(' ').any(|it| it.strip_prefix(&prefix).is_some_and(wanted));
-    listed
-        .lines()
-        .filter(has_it)
-        .filter_map(|it| it.split_whitespace().next()?.parse().ok())
-        .collect()
+/// The kernel's `proc_vnodepathinfo`: a process's working and root folders.
+#[repr(transparent)]
+struct Folders(libc::proc_vnodepathinfo);
+
+impl PIDInfo for Folders {
+    fn flavor() -> PidInfoFlavor {
+        PidInfoFlavor::VNodePathInfo
+    }
 }
 
-pub fn cwd(pid: u32) -> Option<PathBuf> {
-    files(pid, "cwd").into_iter().next()
+/// The kernel's `vnode_fdinfowithpath`, which neither `libc` nor `libproc` exports.
+#[repr(C)]
+struct OpenFile {
+    /// The kernel's `proc_fileinfo`.
+    _flags_and_offset: [u64; 3],
+    _metadata: [u8; size_of::<libc::vnode_info>()],
+    path: [libc::c_char; libc::PATH_MAX as usize],
 }
 
-/// Its own program is listed ahead of the libraries that it has mapped.
-pub fn program(pid: u32) -> Option<PathBuf> {
-    files(pid, "txt").into_iter().next()
+impl Default for OpenFile {
+    fn default() -> Self {
+        Self { _flags_and_offset: [0; _], _metadata: [0; _], path: [0; _] }
+    }
 }
 
-pub fn is_run_by_pid(_: &Path) -> bool {
-    false
+impl PIDFDInfo for OpenFile {
+    fn flavor() -> PIDFDInfoFlavor {
+        PIDFDInfoFlavor::VNodePathInfo
+    }
 }
 
-pub fn open_files(pid: u32) -> Vec<PathBuf> {
-    files(pid, "^cwd,^txt")
+fn list_descriptors(pid: u32) -> Option<Vec<ProcFDInfo>> {
+    let pid = pid.try_into().ok()?;
+    let table_size = pidinfo::<BSDInfo>(pid, 0).ok()?.pbi_nfiles;
+    listpidinfo::<ListFDs>(pid, table_size as usize).ok()
 }
 
-fn files(pid: u32, descriptors: &str) -> Vec<PathBuf> {
-    let fields = run("lsof", &["-nP", "-a", "-d", descriptors, "-Fn", "-p", &pid.to_string()]);
-    fields.lines().filter_map(|field| field.strip_prefix('n')).map(Into::into).collect()
+fn path_of_descriptor(pid: u32, descriptor: i32) -> Option<PathBuf> {
+    let file: OpenFile = pidfdinfo(pid.try_into().ok()?, descriptor).ok()?;
+    Some(from_c_string(&file.path).into())
 }
 
-pub fn terminal(pid: u32) -> Option<PathBuf> {
-    let name = run("ps", &["-o", "tty=", "-p", &pid.to_string()]);
-    name.trim().starts_with("tty").then(|| format!("/dev/{}", name.trim()).into())
+fn from_c_string(chars: &[libc::c_char]) -> OsString {
+    OsString::from_vec(
+        chars.iter().take_while(|it| **it != 0).map(|it| it.cast_unsigned()).collect(),
+    )
 }
 
-pub fn polls(_: u32, _: &Path) -> bool {
-    false
-}
-
-pub fn is_selecting(_: u32) -> bool {
-    false
-}
-
-/// `123 1 123 123 ttys001 S Fri Dec 25 20:08:57 2026 /path/to/program`
-fn parse(line: &str) -> Option<Info> {
-    let words: Vec<&str> = line.split_whitespace().collect();
-    let [
-        pid,
-        parent,
-        group,
-        front,
-        terminal,
-        state,
-        _weekday,
-        month,
-        day,
-        time,
-        year,
-        program @ ..,
-    ] = &words[..]
-    else {
-        return None;
+fn read_procargs(pid: u32) -> Option<ProcArgs> {
+    let mut name = [libc::CTL_KERN, libc::KERN_PROCARGS2, pid.try_into().ok()?];
+    let mut query = |buffer: &mut [u8]| {
+        let mut len = buffer.len();
+        // A null buffer asks only for the length.
+        let into = if buffer.is_empty() { std::ptr::null_mut() } else { buffer.as_mut_ptr() };
+        #[expect(unsafe_code, reason = "`name` has 3 items, and `into` is null or has `len` bytes")]
+        let status = unsafe {
+            libc::sysctl(name.as_mut_ptr(), 3, into.cast(), &mut len, std::ptr::null_mut(), 0)
+        };
+        (status == 0).then_some(len)
     };
-    if state.starts_with('Z') {
-        return None;
-    }
-    let started = format!("{year} {month} {day} {time} +0000");
-    let started = jiff::Timestamp::strptime("%Y %b %d %H:%M:%S %z", started).ok()?;
-    Some(Info {
-        process: Process { pid: pid.parse().ok()?, stamp: started.as_second().unsigned_abs() },
-        parent: parent.parse().ok()?,
-        name: program.join(" ").rsplit('/').next()?.to_owned(),
-        started_ms: started.as_millisecond(),
-        group: group.parse().ok()?,
-        terminal: (!terminal.starts_with('?')).then(|| (*terminal).to_owned()),
-        front: front.parse().ok().filter(|group| *group > 0),
-        is_stopped: state.starts_with('T'),
-    })
-}
-
-fn run(program: &str, args: &[&str]) -> String {
-    let mut command = Command::new(program);
-    command.args(args).env("LC_ALL", "C").env("TZ", "UTC").stdin(Stdio::null());
-    command.output().map(|done| String::from_utf8_lossy(&done.stdout).into()).unwrap_or_default()
+    let mut buffer = vec![0; query(&mut [])?];
+    let len = query(&mut buffer)?;
+    procargs::parse(buffer.get(..len)?)
 }

@@ -1,3 +1,13 @@
+-- What keeps a seat's client from running turns.
+ALTER TABLE seats ADD COLUMN cause TEXT;
+ALTER TABLE seats ADD COLUMN resets_at INTEGER;
+ALTER TABLE seats ADD COLUMN blocked_at INTEGER;
+
+-- These columns now hold a whole chain, whose count of hops is above its lowest bit.
+UPDATE agents SET hops = hops * 2 WHERE hops > 0;
+UPDATE deliveries SET hops = hops * 2 WHERE stage <> 'done';
+UPDATE channels SET urgent_hops = urgent_hops * 2;
+
 -- Deleting an agent checks that no row refers to it. Without these, each check reads a whole table.
 CREATE INDEX messages_of_sender ON messages (sender_id);
 CREATE INDEX deliveries_of_agent ON deliveries (agent_id);
