@@ -10,7 +10,7 @@ use crewline_hub::SCHEMA_VERSION;
 use crewline_rig::{McpClient, Postgres, World, eventually};
 use serde_json::{Value, json};
 
-use crate::headless::{Supervisor, fake_codex, supervise};
+use crate::headless::{Supervisor, answer, fake_codex, requests, supervise};
 use crate::shared::{PendingPairing, start};
 use crate::support::*;
 use crate::tidy::{path, read};
@@ -39,6 +39,37 @@ fn paired_device_files_are_still_readable() {
         &json!({ "device": device, "bindings": [binding] }),
         "status",
     );
+}
+
+/// The stored home is from commit `baea895`. It has the spawned agent `api/ann` and the binding
+/// `web/bob`, and each has had one turn.
+#[test]
+fn stored_spawned_agent_and_binding_resume_their_conversations() {
+    // The stored home holds absolute paths, which have to lead into this world.
+    const STORED_ROOT: &str = "/tmp/stored";
+    let world = world();
+    let (home, root) = (world.crewline_home(), world.root().display().to_string());
+    world.command("cp").arg("-r").arg(path("tests/formats/headless/.")).arg(&home).run().ok();
+    sh(
+        &world,
+        &home,
+        &format!("find . -name '*.json' -exec sed -i 's|{STORED_ROOT}|{root}|g' {{}} +"),
+    );
+    let database = rusqlite::Connection::open(home.join("data.db")).unwrap();
+    for (table, column) in [("teams", "root"), ("runners", "cwd"), ("seats", "cwd")] {
+        let sql = format!("UPDATE {table} SET {column} = replace({column}, ?1, ?2)");
+        assert!(database.execute(&sql, [STORED_ROOT, &root]).unwrap() > 0, "{table}");
+    }
+    drop(database);
+
+    fake_codex(&world, "begin; finish Again");
+    for (agent, access) in [("api/ann", "write"), ("web/bob", "read-only")] {
+        assert_eq!(answer(&world, agent, "Still there?"), "Again");
+        let (team, name) = agent.split_once('/').unwrap();
+        let input = json!({ "team": team, "name": name });
+        assert_eq!(world.post(&world.owner_token(), "get_runner", input).1["mode"], access);
+    }
+    assert_eq!(each(&json!(requests(&world, "thread/resume")), "threadId"), ["thread-1"; 2]);
 }
 
 fn assert_all_open(postgres: Option<&Postgres>) {

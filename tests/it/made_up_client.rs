@@ -4,13 +4,12 @@
 //! The daemon is this test program, run again inside the world with the client registered. The
 //! commands use the ordinary binary, which does not know the client.
 
-use std::pin::Pin;
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use crewline_hub::{Clock, Database, Hub, OwnerToken};
 use crewline_protocol::ops::{ClientAccount, Status};
-use crewline_protocol::{Answer, Call, ClientProfile, Result};
+use crewline_protocol::{ClientProfile, Result};
 use crewline_rig::eventually;
 use crewline_station::client::headless::Binding;
 use crewline_station::client::headless::adapter::{
@@ -90,14 +89,6 @@ impl Driver for QuillDriver {
     }
 }
 
-struct InProcess(Hub);
-
-impl crewline_protocol::Link for InProcess {
-    fn call(&self, call: Call) -> Pin<Box<dyn Future<Output = Result<Answer>> + Send + '_>> {
-        Box::pin(self.0.call(call))
-    }
-}
-
 async fn run_daemon(home: Home) -> Result<()> {
     clients::register(&[&QUILL]);
     home.create()?;
@@ -106,7 +97,7 @@ async fn run_daemon(home: Home) -> Result<()> {
     let version = env!("CARGO_PKG_VERSION").into();
     let station = Station::start(Options {
         home: home.clone(),
-        link: Arc::new(InProcess(hub.clone())),
+        link: Arc::new(hub.clone()),
         configure: Box::new(move |config| hub.configure(config)),
         status: Status { running: true, version, ..Status::default() },
         program: env!("CARGO_BIN_EXE_crewline").into(),

@@ -18,6 +18,7 @@ pub(crate) fn claude() -> PathBuf {
 }
 
 pub fn chromium() -> PathBuf {
+    refuse_in_quick_run("a browser");
     program("chromium")
 }
 
@@ -47,6 +48,7 @@ pub(crate) fn recent_node() -> PathBuf {
 
 /// The folder of PostgreSQL's programs: Debian's newest, or else the one that was fetched.
 pub(crate) fn postgres() -> PathBuf {
+    refuse_in_quick_run("PostgreSQL");
     let debians = std::fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten();
     let debians = debians.map(|version| version.path().join("bin"));
     debians
@@ -55,7 +57,17 @@ pub(crate) fn postgres() -> PathBuf {
         .unwrap_or_else(|| in_clients("postgres/bin"))
 }
 
+/// Whether this is `scripts/test --quick`, in which no real client, browser or PostgreSQL is there.
+pub(crate) fn is_quick_run() -> bool {
+    env::var_os("RIG_QUICK").is_some()
+}
+
+fn refuse_in_quick_run(what: &str) {
+    assert!(!is_quick_run(), "this test needs {what}: list it in tests/not-quick.txt");
+}
+
 fn pinned(path: &str) -> PathBuf {
+    refuse_in_quick_run("a real client");
     in_clients(&format!("node_modules/{path}"))
 }
 

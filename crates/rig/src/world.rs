@@ -277,14 +277,11 @@ impl World {
 
     fn link_programs(&self, crewline: &Path) {
         let crewline = crewline.canonicalize().expect("the crewline binary exists");
-        let pinned = [
-            ("crewline", crewline),
-            ("claude", installed::claude()),
-            ("codex", installed::codex_launcher()),
-        ];
-        let system = ["git", "node"].map(|name| (name, installed::program(name)));
-        for (name, target) in pinned.into_iter().chain(system) {
-            self.link(name, &target);
+        self.link("crewline", &crewline);
+        ["git", "node"].into_iter().for_each(|name| self.link_system_program(name));
+        if !installed::is_quick_run() {
+            self.link("claude", &installed::claude());
+            self.link("codex", &installed::codex_launcher());
         }
         self.add_script("tmux", &tmux::launcher(self));
         // Replace the real `notify-send`, which would reach the desktop of the user who runs the

@@ -302,3 +302,20 @@ fn stand_in_reports_window_that_has_not_joined() {
     let asked = world.crewline(["talk", "claude", "Anyone?"]).run().ok();
     assert_has(asked.stderr, &format!("(pid {}) has not joined", window.pid()));
 }
+
+#[test]
+fn spawned_agent_whose_runner_cannot_open_is_retried() {
+    let world = world();
+    fake_codex(&world, "begin; finish Back");
+    let agent = text(&world.json(["spawn", "codex", "--name", "ann"])["agent_id"]);
+    world.json(["daemon", "stop"]);
+    let path = world.crewline_home().join(format!("runs/spawned/{agent}/state/lock"));
+    let lock = std::fs::File::open(path).unwrap();
+    lock.lock().unwrap();
+    world.json(["list"]);
+    let log = || std::fs::read_to_string(world.crewline_home().join("daemon.log")).unwrap();
+    eventually("the runner to fail", || log().contains("runner has failed"));
+    lock.unlock().unwrap();
+    world.wait_for_state("ann", "idle");
+    assert_eq!(answer(&world, "ann", "There?"), "Back");
+}

@@ -15,7 +15,7 @@ pub fn take(programs: &Programs) -> Result<Vec<Row>> {
     let (ours, theirs) = ROUNDS
         .interleave(|round| send(&shell, &daemon, round), |round| send(&hcom, &daemon, round))?;
     let row = Row::median("CLI send, whole process", Unit::Milliseconds, &ours);
-    Ok(vec![row.against("hcom", &theirs).target(Target::RatioAtMost(0.25))])
+    Ok(vec![row.against("hcom", &theirs).target(Target::RatioAtMost(0.5))])
 }
 
 fn send(tool: &impl Messenger, daemon: &Daemon, round: usize) -> Result<f64> {

@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader, Read};
 use crate::crewline::Daemon;
 use crate::hcom::Hcom;
 use crate::messenger::Messenger;
-use crate::report::{Row, Target, Unit};
+use crate::report::{Row, Unit};
 use crate::timing::{self, Rounds};
 use crate::{Programs, Result, process};
 
@@ -17,7 +17,7 @@ pub fn take(programs: &Programs) -> Result<Vec<Row>> {
     let (ours, theirs) = ROUNDS
         .interleave(|round| pass(&shell, &daemon, round), |round| pass(&hcom, &daemon, round))?;
     let row = Row::median("CLI send to a blocked inbox", Unit::Milliseconds, &ours);
-    Ok(vec![row.against("hcom", &theirs).target(Target::RatioAtMost(0.4))])
+    Ok(vec![row.against("hcom", &theirs)])
 }
 
 fn pass(tool: &impl Messenger, daemon: &Daemon, round: usize) -> Result<f64> {

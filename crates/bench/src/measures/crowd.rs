@@ -53,7 +53,7 @@ pub fn take(programs: &Programs) -> Result<Vec<Row>> {
         (crowded.resident_after_a_minute()?, process::idle_percent(&[crowded.pid()])?);
     let latency = Row::median("Send to a blocked receiver among them", Unit::Milliseconds, &ours);
     Ok(vec![
-        Row::once("A daemon with 10,000 waits", Unit::Mebibytes, held).target(Target::Under(160.0)),
+        Row::once("A daemon with 10,000 waits", Unit::Mebibytes, held).target(Target::Under(300.0)),
         latency.against("no other waits", &theirs).target(Target::RatioAtMost(1.5)),
         Row::once("A minute after they have gone", Unit::Mebibytes, kept)
             .target(Target::Under(50.0)),

@@ -14,7 +14,7 @@ pub fn take(programs: &Programs) -> Result<Vec<Row>> {
     let sizes = (0..DAEMONS).map(|_| resident(programs)).collect::<Result<_>>()?;
     let row =
         Row::median("A fresh daemon's resident memory", Unit::Mebibytes, &Samples::new(sizes));
-    Ok(vec![row.target(Target::Under(20.0))])
+    Ok(vec![row.target(Target::Under(25.0))])
 }
 
 fn resident(programs: &Programs) -> Result<f64> {

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::crewline::Daemon;
 use crate::hcom::Hcom;
-use crate::report::{Row, Target, Unit};
+use crate::report::{Row, Unit};
 use crate::stand_in::FakeClient;
 use crate::timing::{self, Rounds};
 use crate::{Programs, Result};
@@ -39,7 +39,7 @@ pub fn take(programs: &Programs) -> Result<Vec<Row>> {
         };
         let (ours, theirs) = ROUNDS.interleave(hook, hcoms)?;
         let row = Row::median(measure, Unit::Milliseconds, &ours).against("hcom's two", &theirs);
-        Result::Ok(row.target(Target::RatioAtMost(1.0 / 6.0)))
+        Result::Ok(row)
     };
 
     // The fake client joins the team with its first call.

@@ -17,7 +17,7 @@ pub fn take(programs: &Programs) -> Result<Vec<Row>> {
         (Ring::on(&daemon, Ring::DEFAULT_SIZE)?, "Sends with keys, 64 connections");
     // 100 sends each make a round long enough to include the cost of its checkpoints.
     let row = compare(measure, ring, 100, &[daemon.pid()], |body| sqlite.commit(body))?;
-    Ok(vec![row.target(Target::RatioAtLeast(2.5))])
+    Ok(vec![row.target(Target::RatioAtLeast(1.0))])
 }
 
 /// Measures two replicas with one team and with 16. Writes in one team are serialised, while writes

@@ -24,7 +24,6 @@ use axum::response::{IntoResponse, Response};
 use crewline_protocol::http::MODEL_HEADER;
 use crewline_protocol::ops::{OpName, is_large_result, parse_json, to_json};
 use crewline_protocol::{Acting, Answer, Call, Class, Code, Error, Result, Who, limits};
-use futures_util::{FutureExt, TryFutureExt};
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
