@@ -401,3 +401,17 @@ fn hub_url_can_come_from_environment() {
     let connect = world.crewline(["connect", &token, "--client", "cursor", "--json"]);
     assert_eq!(connect.env("CREWLINE_HUB", world.url()).run().json()["agent"], "ann");
 }
+
+#[test]
+fn blocked_install_keeps_the_connection() {
+    let (world, token) = with_ann();
+    let config = world.home().join(".claude.json");
+    write(&config, r#"{"theme": "dark"}"#);
+    world.crewline(["connect", &token, "--client", "claude", "--hub", &world.url()]).run().ok();
+    let connected = fs::read_to_string(&config).unwrap();
+    fs::create_dir_all(world.home().join(".claude/skills")).unwrap();
+    sh(&world, world.home(), "chmod -R a-w .claude/skills");
+    assert_eq!(world.crewline(["install", "claude"]).run().code, 1);
+    assert_eq!(fs::read_to_string(&config).unwrap(), connected);
+    sh(&world, world.home(), "chmod -R u+w .claude/skills");
+}

@@ -115,6 +115,24 @@ fn replaced_database_is_served_after_restart() {
 }
 
 #[test]
+fn database_that_is_copied_over_is_served_after_restart() {
+    let world = world();
+    world.send("human", "in the backup");
+    world.json(["backup", "../backup.db"]);
+    world.send("human", "later");
+    wait_for_upkeep(&world);
+    // Only an idle daemon notices the copy, and it shows that it is idle by noticing a `touch`.
+    eventually("the daemon to be idle", || {
+        sh(&world, world.crewline_home(), "touch data.db");
+        world.crewline(["log"]).run().stderr.contains("data.db was overwritten")
+    });
+    fs::copy(world.repo().join("../backup.db"), world.crewline_home().join("data.db")).unwrap();
+    assert_sends_are_refused(&world, "data.db was overwritten");
+    world.json(["daemon", "stop"]);
+    assert_eq!(bodies(&world), ["in the backup"]);
+}
+
+#[test]
 fn fallback_port_is_reused() {
     let (world, taken) = (world(), TcpListener::bind("127.0.0.1:0").unwrap());
     let config = format!("port = {}\n", taken.local_addr().unwrap().port());

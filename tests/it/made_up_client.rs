@@ -16,7 +16,7 @@ use crewline_station::client::headless::adapter::{
     Adapter, Command, Driver, LaunchContext, TurnInput,
 };
 use crewline_station::client::headless::turn_log::text;
-use crewline_station::client::{Attended, Client, WindowRules, plain};
+use crewline_station::client::{Client, WindowRules, WindowTracker, plain};
 use crewline_station::clients;
 use crewline_station::home::Home;
 use crewline_station::link::wire::Context;
@@ -55,7 +55,7 @@ crewline send human Hello && cat"#;
 struct QuillWindows(Arc<Seats>);
 
 #[async_trait]
-impl Attended for QuillWindows {
+impl WindowTracker for QuillWindows {
     async fn seat_of_call(&self, process: Process, context: &Context) -> Result<Arc<Seat>> {
         plain::join(&self.0, QUILL.profile.id, process, None, "Quill is not woken", context).await
     }

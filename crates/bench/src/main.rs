@@ -7,6 +7,7 @@
 #![expect(clippy::print_stderr, reason = "progress and failures are for a person to read")]
 
 mod crewline;
+mod fake_client;
 mod hcom;
 mod machine;
 mod measures;
@@ -18,7 +19,6 @@ mod report;
 mod ring;
 mod sandbox;
 mod sqlite;
-mod stand_in;
 mod stats;
 mod timing;
 mod tmux;
@@ -69,8 +69,9 @@ struct Programs {
 }
 
 fn main() -> ExitCode {
-    let is_fake_client = std::env::args().next().is_some_and(|name| name.ends_with(stand_in::NAME));
-    match if is_fake_client { stand_in::serve() } else { run(&Args::parse()) } {
+    let is_fake_client =
+        std::env::args().next().is_some_and(|name| name.ends_with(fake_client::NAME));
+    match if is_fake_client { fake_client::serve() } else { run(&Args::parse()) } {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("error: {error}");

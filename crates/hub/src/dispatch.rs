@@ -16,7 +16,7 @@ use crate::mail::{holds, inbox, preambles, receipts, send, talk};
 use crate::monitoring::{alerts, health, overview};
 use crate::runs::{self, budgets, usage};
 use crate::seats::{self, directory, panes, pokes, remote_channels, screens, wakes};
-use crate::teams::{self, removal, roster, sections, sharing};
+use crate::teams::{self, removal, roster, settings, sharing};
 use crate::work::{channels, tasks};
 
 impl Hub {
@@ -121,8 +121,8 @@ fn handler(cx: &Cx, input: Value) -> Result<PendingAnswer<'static>> {
         OpName::AwaitAlert => run(cx, input, alerts::await_alert),
         OpName::ClaimAlert => run(cx, input, alerts::claim_alert),
         OpName::ListSeats => run(cx, input, directory::list_seats),
-        OpName::ListSections => run(cx, input, sections::list_sections),
-        OpName::FindSection => run(cx, input, sections::find_section),
+        OpName::ListSections => run(cx, input, settings::list_sections),
+        OpName::FindSection => run(cx, input, settings::find_section),
         OpName::Identify => run(cx, input, directory::identify),
         OpName::NamePane => run(cx, input, panes::name_pane),
         OpName::ForgetPane => run(cx, input, panes::forget_pane),

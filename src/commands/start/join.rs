@@ -51,7 +51,7 @@ pub struct Joining<'a> {
 
 pub struct Joined {
     pub pairing: Pairing,
-    /// The guide that the hub serves.
+    /// The hub's instructions for models, which clients load as a skill.
     pub skill: String,
     /// The bindings that a new pairing has ended.
     pub unbound: Vec<ListedBinding>,

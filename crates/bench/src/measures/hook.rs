@@ -9,9 +9,9 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use crate::crewline::Daemon;
+use crate::fake_client::FakeClient;
 use crate::hcom::Hcom;
 use crate::report::{Row, Unit};
-use crate::stand_in::FakeClient;
 use crate::timing::{self, Rounds};
 use crate::{Programs, Result};
 

@@ -47,7 +47,7 @@ pub async fn sign_in(store: &Store, link: String, token: String) -> Result<()> {
                 .hint("Run `crewline ui` for a new one.")
         };
         let link = link.ok_or_else(spent)?;
-        tx.spend_token(&link)?.then_some(()).ok_or_else(spent)?;
+        tx.delete_unused_token(&link)?.then_some(()).ok_or_else(spent)?;
         let Bearer { owner_id, device_id, parent, .. } = link;
         let bearer = Bearer {
             device_id,

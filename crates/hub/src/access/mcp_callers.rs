@@ -5,7 +5,7 @@
 
 use crewline_protocol::{AgentId, Name, OwnerId, Result};
 
-use crate::call::binding::bound;
+use crate::call::mcp_session::bound;
 use crate::store::clock::{MINUTE, Millis};
 use crate::store::{McpCallerKey, Store, Team, Tx};
 use crate::teams::{names, roster};

@@ -4,6 +4,7 @@ use crewline_protocol::ops::{Access, Mode, OpName, Scope};
 use crewline_protocol::{Code, Error, OwnerId, Result, TeamId, Who};
 
 use super::context::Request;
+use super::mcp_session;
 use crate::store::{Agent, AgentKind, Runner, Seat, StoredMessage, Tx};
 
 pub struct Caller<'a> {
@@ -52,7 +53,7 @@ impl<'a> Caller<'a> {
                 (agent, seat.transpose()?.flatten().filter(Seat::is_run), bearer.team_id)
             }
             Who::Bound { token, binding } => {
-                (super::binding::agent(tx, request.op, token, binding)?, None, None)
+                (mcp_session::agent(tx, request.op, token, binding)?, None, None)
             }
             Who::Seat(key) | Who::Job(key) => {
                 let seat = tx.seat(request.device()?, key)?.ok_or_else(seat_ended)?;
@@ -93,7 +94,7 @@ impl<'a> Caller<'a> {
         let Request { op, acting, .. } = self.request;
         let refuse = |cause: String| Err(Error::new(Code::Forbidden, cause));
         match op.entry().access {
-            _ if super::binding::is_allowed_unregistered(*op)
+            _ if mcp_session::is_allowed_unregistered(*op)
                 && matches!(acting.who, Who::Bound { .. }) =>
             {
                 Ok(())

@@ -1,10 +1,10 @@
 //! What all operations share: the caller, the call's context, retry keys and paging.
 
 pub mod audit;
-pub mod binding;
 pub mod caller;
 pub mod context;
 pub mod credential;
 pub mod idempotency;
+pub mod mcp_session;
 pub mod paging;
 pub mod team;

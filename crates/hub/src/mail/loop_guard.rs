@@ -26,8 +26,8 @@ pub fn restart(tx: &Tx, agent: AgentId) -> Result<()> {
     follow(tx, agent, tx.agent(agent)?.hops.restarted(tx.now, true))
 }
 
-/// Whether to hold new mail from `sender` to `recipient`. Trips the guard past the hop limit.
-pub fn holds(work: &Work, team: &Team, sender: &Sender, recipient: &Agent) -> Result<bool> {
+/// Trips the guard if `sender` is past the hop limit. Returns whether to hold its new mail.
+pub fn check_hops(work: &Work, team: &Team, sender: &Sender, recipient: &Agent) -> Result<bool> {
     if !sender.by_agent || recipient.kind != AgentKind::Agent {
         return Ok(false);
     }
@@ -42,7 +42,7 @@ pub fn holds(work: &Work, team: &Team, sender: &Sender, recipient: &Agent) -> Re
 }
 
 /// Counts a wake that agents caused. Past the hourly limit, trips the guard and returns false.
-pub fn allows_wake(work: &Work, team: &Team, agent: AgentId, wake: WakeId) -> Result<bool> {
+pub fn admit_wake(work: &Work, team: &Team, agent: AgentId, wake: WakeId) -> Result<bool> {
     let max = work.setting(setting::MAX_WAKES_PER_HOUR, team)?;
     if work.recent_wakes(agent, work.now - HOUR)? < max {
         work.insert_recent_wake(agent, wake)?;

@@ -165,7 +165,7 @@ fn deliver(work: &Work, draft: &Draft, id: MessageId, recipient: &Recipient) -> 
         (false, true) => Purpose::Outcome,
         (false, false) => Purpose::Plain,
     };
-    let stage = match (loop_guard::holds(work, draft.team, sender, agent)?, draft.wake) {
+    let stage = match (loop_guard::check_hops(work, draft.team, sender, agent)?, draft.wake) {
         (true, _) => Stage::Held,
         (false, true) => Stage::Fresh,
         (false, false) => Stage::Quiet,

@@ -12,6 +12,7 @@ pub struct CompletedTurn<'a> {
     pub seat: &'a Seat,
     pub last_message: Option<String>,
     /// The question that the turn's last message answers, if the turn was about only one.
+    /// `seats::turns` chooses it for a window, and `runs::turns` for a headless agent.
     pub question: Option<MessageId>,
     pub has_background_work: bool,
     /// For a confined turn, the owner whose mail started the turn.

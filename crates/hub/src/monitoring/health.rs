@@ -24,7 +24,7 @@ impl Hub {
     pub async fn check_writes(&self) -> Result<()> {
         let mut latest = self.0.health.latest.lock().await;
         let was_failing = latest.as_ref().is_some_and(|(_, result)| result.is_err());
-        let has_failed = self.0.store.take_fault();
+        let has_failed = self.0.store.take_failure_flag();
         if let Some((at, result)) = &*latest
             && at.elapsed() < CACHE_TTL
             && (was_failing || !has_failed)

@@ -107,7 +107,7 @@ impl Hub {
         );
         for (name, help, value) in [
             ("writable", "Whether mail can be stored", self.check_writes().await.is_ok().into()),
-            ("leader", "Whether this replica does the upkeep", self.0.store.leads().into()),
+            ("leader", "Whether this replica does the upkeep", self.0.store.is_leader().into()),
             ("agents", "Agents", totals.agents),
             ("seats", "Live windows, panes and runs", totals.seats),
             ("unread_messages", "Unread mail, in all mailboxes", totals.unread),

@@ -73,10 +73,14 @@ pub fn batch(
     if first.foreign_id.is_some() && foreign_part(tx, runner)? == Some(Foreign::Answers) {
         filter.purpose = Some(Purpose::Outcome);
     }
-    fitting(tx, runner, tx.mailbox(runner.agent_id, stages, filter, MAX_CARRIED)?)
+    those_that_fit(tx, runner, tx.mailbox(runner.agent_id, stages, filter, MAX_CARRIED)?)
 }
 
-pub fn fitting(tx: &Tx, runner: &Runner, found: Vec<Delivery>) -> Result<Vec<(Delivery, Message)>> {
+pub fn those_that_fit(
+    tx: &Tx,
+    runner: &Runner,
+    found: Vec<Delivery>,
+) -> Result<Vec<(Delivery, Message)>> {
     let is_watch = runner.mode == Mode::Watch;
     let reader = Reader {
         folder: Some(runner.cwd.as_str()).filter(|_| !is_watch),

@@ -84,7 +84,7 @@ async fn dry_run(cx: &Cx, after: i64) -> Result<Taken> {
         };
         let runner =
             Runner { foreign_id: mail::confined_to(&runner, &first), question_id: None, ..runner };
-        let mail = mail::fitting(work, &runner, vec![first])?;
+        let mail = mail::those_that_fit(work, &runner, vec![first])?;
         let turn = build_turn(work, &runner, WakeId(work.new_id()), String::new(), mail)?;
         Ok(Look::Ready(Taken { turn: Some(turn), ..Taken::default() }))
     })
@@ -146,7 +146,7 @@ fn begin(work: &Work, caller: &Caller, runner: &mut Runner) -> Result<Option<Tur
     let Some(first) = mail::due(work, runner, caller.only_team, 1)?.pop() else { return Ok(None) };
     let mail = mail::batch(work, runner, caller.only_team, &first)?;
     let caused_by_agents = mail.iter().all(|(it, _)| it.by_agent || it.stage == Stage::Quiet);
-    if caused_by_agents && !loop_guard::allows_wake(work, &team, agent, id)? {
+    if caused_by_agents && !loop_guard::admit_wake(work, &team, agent, id)? {
         return Ok(None);
     }
     runner.foreign_id = mail::confined_to(runner, &first);

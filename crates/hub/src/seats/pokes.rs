@@ -50,8 +50,8 @@ fn admit(work: &Work, caller: &Caller, to: &str) -> Result<Result<WakeId>> {
         let hint = "Its owner can allow such wakes: `crewline config set wakeUnrestricted true`.";
         ("bypasses approvals", hint.to_owned())
     } else if agent.guard.is_some()
-        || loop_guard::holds(work, &team, &sender, &agent)?
-        || sender.by_agent && !loop_guard::allows_wake(work, &team, agent.id, id)?
+        || loop_guard::check_hops(work, &team, &sender, &agent)?
+        || sender.by_agent && !loop_guard::admit_wake(work, &team, agent.id, id)?
     {
         ("is held by the loop guard", resume)
     } else {

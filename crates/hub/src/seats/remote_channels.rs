@@ -103,7 +103,7 @@ impl Channel {
         };
         let team = work.home_team(agent)?;
         let caused_by_agents = !fresh.is_empty() && fresh.iter().all(|delivery| delivery.by_agent);
-        if caused_by_agents && !loop_guard::allows_wake(work, &team, agent, id)? {
+        if caused_by_agents && !loop_guard::admit_wake(work, &team, agent, id)? {
             return Ok(None);
         }
         for mut delivery in fresh {

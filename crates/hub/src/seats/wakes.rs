@@ -107,7 +107,7 @@ fn compose(
     // The loop guard skips reminders, which `MAX_WAKES` limits, and any wake that includes the
     // owner's mail.
     let caused_by_agents = !fresh.is_empty() && fresh.iter().all(|delivery| delivery.by_agent);
-    if caused_by_agents && !loop_guard::allows_wake(work, &team, agent, id)? {
+    if caused_by_agents && !loop_guard::admit_wake(work, &team, agent, id)? {
         return Ok(None);
     }
 

@@ -9,10 +9,10 @@ use super::clock::{Millis, SECOND};
 const HOP_BITS: u32 = 30;
 const MAX_HOPS: i64 = (1 << HOP_BITS) - 1;
 
-/// A position in a chain of messages.
+/// Which chain a message is in, and how many hops along.
 ///
-/// Chains are ordered by start time and then by hops. The default belongs to no chain and sorts
-/// first.
+/// Values are ordered by their fields, in order. The default is for a message that is in no chain,
+/// and sorts first.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Chain {
     /// When the chain started, in seconds since 1970.

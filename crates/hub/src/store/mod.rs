@@ -205,10 +205,10 @@ impl Store {
     }
 
     /// Whether this hub is the one that does the database's upkeep.
-    pub fn leads(&self) -> bool {
+    pub fn is_leader(&self) -> bool {
         match &self.engine {
             Engine::Sqlite(_) => true,
-            Engine::Postgres(postgres) => postgres.leads(),
+            Engine::Postgres(postgres) => postgres.is_leader(),
         }
     }
 
@@ -222,7 +222,7 @@ impl Store {
     }
 
     /// Returns whether the storage has failed since the last call, and clears the flag.
-    pub fn take_fault(&self) -> bool {
+    pub fn take_failure_flag(&self) -> bool {
         self.shared.fault.swap(false, Ordering::SeqCst)
     }
 }

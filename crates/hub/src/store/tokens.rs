@@ -133,12 +133,12 @@ impl Tx<'_> {
     /// open calls can be waiting on any topic.
     pub fn delete_token(&self, bearer: &Bearer) -> Result<bool> {
         self.hint(Topic::ALL);
-        let was_there = self.spend_token(bearer)?;
+        let was_there = self.delete_unused_token(bearer)?;
         self.delete_orphaned_browsers(bearer.owner_id).map(|()| was_there)
     }
 
     /// Deletes a token that has no open calls, and returns whether it still existed.
-    pub fn spend_token(&self, bearer: &Bearer) -> Result<bool> {
+    pub fn delete_unused_token(&self, bearer: &Bearer) -> Result<bool> {
         self.changes("DELETE FROM tokens WHERE hash = ?1", &[&bearer.hash])
     }
 

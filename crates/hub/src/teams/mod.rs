@@ -3,7 +3,7 @@
 pub mod names;
 pub mod removal;
 pub mod roster;
-pub mod sections;
+pub mod settings;
 pub mod sharing;
 
 use crewline_protocol::ops::{ListTeams, ListedTeam, Scope, Teams};
@@ -163,7 +163,7 @@ pub fn require_team_name(request: &Request) -> Result<()> {
 
 fn create(tx: &Tx, owner: OwnerId, request: &Request, if_missing: IfMissing) -> Result<Team> {
     let team = insert(tx, owner, request, if_missing)?;
-    sections::assign_to_new_team(tx, &team).map(|()| team)
+    settings::assign_to_new_team(tx, &team).map(|()| team)
 }
 
 fn insert(tx: &Tx, owner: OwnerId, request: &Request, if_missing: IfMissing) -> Result<Team> {

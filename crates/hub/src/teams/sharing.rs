@@ -3,7 +3,7 @@
 use crewline_protocol::ops::{Invitation, Invite, JoinTeam, LeaveTeam, Scope, SharedTeam};
 use crewline_protocol::{Code, Error, Name, OwnerId, Result};
 
-use super::{IfMissing, removal, sections};
+use super::{IfMissing, removal, settings};
 use crate::access::{foreign, owners, tokens};
 use crate::call::caller::Caller;
 use crate::call::context::{Cx, Work};
@@ -65,7 +65,7 @@ pub async fn join_team(cx: Cx, input: JoinTeam) -> Result<SharedTeam> {
             if !work.has_team(owner, &team)? {
                 resolve_name_conflict(work, owner, &team, new_name)?;
                 work.delete_token(&bearer)?.then_some(()).ok_or_else(unknown)?;
-                sections::assign_section(work, owner, &team)?;
+                settings::assign_section(work, owner, &team)?;
                 work.insert_team_owner(team.id, owner, bearer.device_id)?;
             }
             described(work, &team)
@@ -103,7 +103,7 @@ fn resolve_name_conflict(
         None => Err(taken(name).hint("Give yours a new name, with --rename-own NAME.")),
         Some(new) if tx.team_named(owner, &new)?.is_some() => Err(taken(&new)),
         Some(new) => {
-            sections::keep_section(tx, owner, &own)?;
+            settings::keep_section(tx, owner, &own)?;
             tx.rename_team(own.id, &new)
         }
     }
@@ -152,7 +152,7 @@ pub fn remove_owner(work: &Work, team: &Team, owner: OwnerId) -> Result<()> {
         return Ok(());
     }
     work.delete_budget(team.id, human)?;
-    sections::keep_section(work, owner, team)?;
+    settings::keep_section(work, owner, team)?;
     work.delete_team_owner(team.id, owner)
 }
 

@@ -27,11 +27,17 @@ const BATCH_SIZE: i64 = 200;
 
 impl Hub {
     /// Runs upkeep periodically while this replica is the leader, until the future is dropped.
+    ///
+    /// Retention has a loop of its own, because one pass can take minutes.
     pub async fn run_upkeep(&self) {
+        tokio::join!(self.repeat(|| self.run_timers()), self.repeat(|| self.run_retention()));
+    }
+
+    async fn repeat<F: Future<Output = Result<()>>>(&self, round: impl Fn() -> F) {
         loop {
             tokio::time::sleep(INTERVAL).await;
-            if self.0.store.leads()
-                && let Err(error) = self.upkeep().await
+            if self.0.store.is_leader()
+                && let Err(error) = round().await
             {
                 tracing::warn!(%error, "upkeep failed and will be tried again");
             }
@@ -41,6 +47,15 @@ impl Hub {
     /// Does everything that is due now. A failed stage does not stop the others, and the first
     /// error is returned.
     pub async fn upkeep(&self) -> Result<()> {
+        let timers = self.run_timers().await;
+        timers.and(self.run_retention().await)
+    }
+
+    async fn run_retention(&self) -> Result<()> {
+        self.0.retention.lock().await.run_if_due(&self.0.store, self.config()).await
+    }
+
+    async fn run_timers(&self) -> Result<()> {
         let (store, config) = (&self.0.store, lock(&self.0.config).clone());
         let (stages, mut failures) = (Stages { store, config: &config }, Failures::default());
         if self.0.last_upkeep_at.swap(store.now(), Ordering::SeqCst) > store.now() {
@@ -63,7 +78,6 @@ impl Hub {
         let is_due: IsDue = |work| Ok(!alerts::stuck_seats(work)?.is_empty());
         failures.note(stages.run(is_due, alerts::raise_for_stuck_seats).await);
         failures.note(search::index::catch_up(store).await);
-        failures.note(self.0.retention.lock().await.run_if_due(store, config).await);
         failures.first()
     }
 }

@@ -109,7 +109,7 @@ pub struct WorkerEvent {
     /// No wait has returned this event.
     #[serde(default, skip_serializing_if = "is_false")]
     pub unread: bool,
-    /// The offset of the rest of the message, if it was truncated.
+    /// The offset in bytes of the rest of the message, if it was truncated.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_offset: Option<usize>,
 }

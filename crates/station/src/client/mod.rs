@@ -1,9 +1,8 @@
 //! The [`Client`] type, and the shared parts that each client's module is built from.
 //!
-//! No vendor is named here. Each vendor's module, in [`clients`](crate::clients), defines one
+//! No code here depends on a vendor. Each vendor's module, in [`clients`](crate::clients), defines one
 //! [`Client`].
 
-mod attended;
 pub mod blockers;
 pub mod checks;
 pub mod headless;
@@ -11,15 +10,16 @@ pub mod plain;
 pub mod read_rules;
 pub mod screen;
 pub mod setup;
+mod tracker;
 mod window_map;
 mod window_rules;
 
 use crewline_protocol::ClientProfile;
 pub use crewline_protocol::mcp::ToolLimits;
 
-pub use self::attended::{Attended, BridgeRoute, UNATTENDED, runs_a_bridge};
 use self::headless::adapter::Adapter;
 use self::setup::Setup;
+pub use self::tracker::{BridgeRoute, UNTRACKED, WindowTracker, runs_a_bridge};
 pub use self::window_map::{SeatedWindow, WindowMap};
 pub use self::window_rules::WindowRules;
 

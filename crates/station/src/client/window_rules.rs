@@ -9,7 +9,7 @@ use tokio::sync::mpsc::UnboundedSender;
 
 use super::read_rules::SettingsPaths;
 use super::screen::{ScreenRules, SubmitKeys};
-use super::{Attended, BridgeRoute};
+use super::{BridgeRoute, WindowTracker};
 use crate::git::globs::Globs;
 use crate::link::wire::{Context, Posted};
 use crate::seats::Seats;
@@ -22,7 +22,7 @@ pub type FindBridgeRoute = fn(UnboundedSender<Posted>) -> Option<Box<dyn BridgeR
 /// How a client's windows are recognised and handled. [`WindowRules::new`] gives the defaults.
 pub struct WindowRules {
     /// Starts the part of the daemon that keeps this client's seats.
-    pub start: fn(Arc<Seats>) -> Arc<dyn Attended>,
+    pub start: fn(Arc<Seats>) -> Arc<dyn WindowTracker>,
     /// Whether a program's name and arguments are this client's. Used to find the client in a pane.
     pub is_command: fn(&str, &[String]) -> bool,
     /// Whether a caller's ancestor is this client.
@@ -63,7 +63,7 @@ pub struct WindowRules {
 
 impl WindowRules {
     pub const fn new(
-        start: fn(Arc<Seats>) -> Arc<dyn Attended>,
+        start: fn(Arc<Seats>) -> Arc<dyn WindowTracker>,
         is_command: fn(&str, &[String]) -> bool,
         is_client: fn(&Info, &Context) -> bool,
     ) -> Self {

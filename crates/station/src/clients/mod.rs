@@ -22,7 +22,7 @@ use std::sync::{LazyLock, OnceLock};
 use crewline_protocol::Catalog;
 
 pub use self::lookup::*;
-pub use self::windows::Windows;
+pub use self::windows::WindowTrackers;
 use crate::client::Client;
 
 /// The built-in clients. Help texts, `install` and the choice of a route all follow this order.

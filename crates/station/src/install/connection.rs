@@ -51,6 +51,7 @@ impl Installer {
         let (servers, dir) = (&setup(client)?.servers, config_dir(client, &self.vars)?);
         let record = InstallRecord::load(&self.home)?;
         let mut draft = self.without_install(client, &dir, &record)?;
+        draft.mark_as_cleanups();
         draft.extend((servers.connect_edits)(&dir)?);
         let file = servers.file_for_entry(&draft, &dir, &self.vars)?;
 

@@ -38,6 +38,7 @@ impl Installer {
             let was_made = record.made(client, &dir, &file);
             setup.servers.remove_entry(&mut draft, &file, &[AddedBy::Connect], was_made)?;
         }
+        draft.mark_as_cleanups();
         draft.extend((setup.with_crewline)(&dir, self, &draft)?);
         draft.extend(connection::without_secrets(&self.secrets_of(client, &dir)));
         Plan::new(client, dir, draft, &record).map(Plan::without_removals_if_incomplete)

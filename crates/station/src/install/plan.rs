@@ -40,6 +40,8 @@ pub struct Change {
     text: Option<String>,
     #[serde(skip)]
     mode: Option<ModeChange>,
+    #[serde(skip)]
+    is_cleanup: bool,
 }
 
 /// A change that is needed, and that Crewline cannot make.
@@ -97,7 +99,10 @@ impl Plan {
                 _ => Action::Update,
             };
             match read_only::obstacle(&path, action) {
-                None => changes.push(Change { path, action, text, mode }),
+                None => {
+                    let is_cleanup = action == Action::Remove || draft.cleanups.contains(&path);
+                    changes.push(Change { path, action, text, mode, is_cleanup });
+                }
                 // Only the mode would change, and the file's owner has chosen to make it read-only.
                 Some(_) if current == text => {}
                 Some(reason) => {
@@ -115,7 +120,7 @@ impl Plan {
     /// install or connection keeps working until the user has made the remaining changes by hand.
     pub(super) fn without_removals_if_incomplete(mut self) -> Self {
         if !self.skipped.is_empty() {
-            self.changes.retain(|change| change.action != Action::Remove);
+            self.changes.retain(|change| !change.is_cleanup);
         }
         self
     }

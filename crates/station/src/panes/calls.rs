@@ -11,15 +11,15 @@ use crewline_protocol::{Code, Error, Result, limits};
 
 use super::Locator;
 use super::Panes;
-use crate::seats::Asker;
+use crate::seats::Requester;
 use crate::tmux::{Listed, Server};
 
 impl Panes {
-    pub(crate) async fn add_pane(&self, asker: &Asker, input: AddPane) -> Result<Added> {
+    pub(crate) async fn add_pane(&self, requester: &Requester, input: AddPane) -> Result<Added> {
         let AddPane { name, pane, remark, role } = input;
         let pane = match pane {
-            Some(target) => asker.find_pane(&target).await?.live()?,
-            None => asker.pane().await.ok_or_else(|| {
+            Some(target) => requester.find_pane(&target).await?.live()?,
+            None => requester.pane().await.ok_or_else(|| {
                 Error::new(
                     Code::NoSeat,
                     "this shell is in neither a client nor a tmux pane, so there is nothing to name",
@@ -27,15 +27,20 @@ impl Panes {
             })?,
         };
         let naming = NamePane { name: Some(name), remark, role, ..NamePane::default() };
-        self.name_pane(asker, Some(Locator { pane, has_tools: false }), naming).await
+        self.name_pane(requester, Some(Locator { pane, has_tools: false }), naming).await
     }
 
-    pub(crate) async fn update_agent(&self, asker: &Asker, input: UpdateAgent) -> Result<Added> {
+    pub(crate) async fn update_agent(
+        &self,
+        requester: &Requester,
+        input: UpdateAgent,
+    ) -> Result<Added> {
         let UpdateAgent { name, pane, remark } = input;
         let locator = match pane {
-            Some(target) => {
-                Some(Locator { pane: asker.find_pane(&target).await?.live()?, has_tools: false })
-            }
+            Some(target) => Some(Locator {
+                pane: requester.find_pane(&target).await?.live()?,
+                has_tools: false,
+            }),
             None if remark.is_some() => None,
             None => {
                 return Err(Error::new(Code::Usage, "there is nothing to change")
@@ -44,13 +49,13 @@ impl Panes {
         };
         let naming =
             NamePane { name: Some(name), remark, how: PaneNaming::Update, ..NamePane::default() };
-        self.name_pane(asker, locator, naming).await
+        self.name_pane(requester, locator, naming).await
     }
 
     /// Registers a pane, and starts its seat so that the next call can use it.
     pub(crate) async fn name_pane(
         &self,
-        asker: &Asker,
+        requester: &Requester,
         locator: Option<Locator>,
         mut naming: NamePane,
     ) -> Result<Added> {
@@ -60,7 +65,7 @@ impl Panes {
             naming.pane = Some(locator.record());
         }
         let before = locator.as_ref().map(|it| self.names(&it.pane)).unwrap_or_default();
-        let mut registered = self.hub.ask_for(asker, naming).await?;
+        let mut registered = self.hub.ask_for(requester, naming).await?;
         self.reload().await?;
         self.sync_seats(true).await;
         let is_replaced =
@@ -76,11 +81,17 @@ impl Panes {
         Ok(Added { registered, pane: locator.map(|it| it.pane.id) })
     }
 
-    pub(crate) async fn list_panes(&self, asker: &Asker, input: ListPanes) -> Result<PaneList> {
+    pub(crate) async fn list_panes(
+        &self,
+        requester: &Requester,
+        input: ListPanes,
+    ) -> Result<PaneList> {
         self.reload().await?;
         let found = match &input.pane {
-            Some(target) => vec![(Server::of(&asker.context), asker.find_pane(target).await?)],
-            None => self.all_panes(asker).await?,
+            Some(target) => {
+                vec![(Server::of(&requester.context), requester.find_pane(target).await?)]
+            }
+            None => self.all_panes(requester).await?,
         };
         let (mut teams, mut panes) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
         for (server, Listed { id, pane, target, cwd, command, .. }) in found {
@@ -97,9 +108,9 @@ impl Panes {
 
     /// Lists the panes of the caller's tmux server and of all servers in use. Fails only if no pane
     /// is found and a server failed.
-    pub(crate) async fn all_panes(&self, asker: &Asker) -> Result<Vec<(Server, Listed)>> {
+    pub(crate) async fn all_panes(&self, requester: &Requester) -> Result<Vec<(Server, Listed)>> {
         let (mut found, mut failure) = (Vec::<(Server, Listed)>::new(), None);
-        for server in self.servers(&asker.context) {
+        for server in self.servers(&requester.context) {
             match server.panes().await {
                 Ok(panes) => {
                     for listed in panes {
@@ -115,13 +126,18 @@ impl Panes {
         failure.filter(|_| found.is_empty()).map_or(Ok(found), Err)
     }
 
-    pub(crate) async fn check_pane(&self, asker: &Asker, input: CheckPane) -> Result<Checked> {
+    pub(crate) async fn check_pane(
+        &self,
+        requester: &Requester,
+        input: CheckPane,
+    ) -> Result<Checked> {
         let max = check_lines(input.lines.unwrap_or(limits::DEFAULT_LINES))?;
         let target = input.name;
-        let agent = self.hub.ask_for(asker, Identify { name: Some(target.clone()) }).await?;
+        let agent = self.hub.ask_for(requester, Identify { name: Some(target.clone()) }).await?;
         let of_seat = agent.seat.and_then(|key| self.seats.get(&key)?.pane());
         let Some(pane) = of_seat.or_else(|| self.registered(&agent.pane?)) else {
-            if let Ok(headless) = self.hub.ask_for(asker, GetRunner { name: target.clone() }).await
+            if let Ok(headless) =
+                self.hub.ask_for(requester, GetRunner { name: target.clone() }).await
             {
                 return headless.checked(target, input.lines);
             }

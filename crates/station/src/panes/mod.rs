@@ -1,4 +1,7 @@
-//! Registered panes: keeping a seat for the program in each, and showing names in tmux.
+//! Reaching agents through their tmux panes.
+//!
+//! `front` and `inspector` decide whether a pane may be typed at, and `typist` types. This file
+//! keeps a seat for the program in each registered pane, and shows its names in tmux.
 //!
 //! The hub stores the registrations. This module keeps the station's copy, and acts on it.
 
@@ -25,7 +28,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::front::Front;
 pub use self::route::TmuxPoke;
-use crate::clients::Windows;
+use crate::clients::WindowTrackers;
 use crate::link::Hub;
 use crate::link::wire::Context;
 use crate::seats::Seats;
@@ -57,7 +60,7 @@ impl Locator {
 
 pub struct Panes {
     seats: Arc<Seats>,
-    windows: Windows,
+    windows: WindowTrackers,
     hub: Hub,
     /// The registered panes, by pane key.
     registered: Mutex<BTreeMap<String, Locator>>,
@@ -68,7 +71,7 @@ pub struct Panes {
 }
 
 impl Panes {
-    pub fn new(seats: Arc<Seats>, windows: Windows, hub: Hub) -> Self {
+    pub fn new(seats: Arc<Seats>, windows: WindowTrackers, hub: Hub) -> Self {
         let (registered, named, sync_lock) = Default::default();
         Self { seats, windows, hub, registered, named, sync_lock }
     }

@@ -10,7 +10,7 @@ use super::Runner;
 use super::execute::run_client;
 use super::run::LONG_POLL_S;
 use crate::client::headless::turn_log::{TokenUsage, TurnLog};
-use crate::git::worktree::{Work, Worktree, is_git_setting};
+use crate::git::worktree::{CommitOutcome, Worktree, is_git_setting};
 use crate::home::folder;
 use crate::sys::process::{RUN_VAR, Tree};
 use crate::util::lock;
@@ -57,7 +57,7 @@ async fn commit(
     turn: &Turn,
     worktree: &Worktree,
     has_completed: bool,
-) -> Result<Work> {
+) -> Result<CommitOutcome> {
     let missing = lock(&runner.inherited).missing();
     if let Some(name) = missing.iter().find(|name| is_git_setting(name)) {
         let cause =

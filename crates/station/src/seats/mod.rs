@@ -3,13 +3,13 @@
 //! Each client's module gives its seats a [`Carrier`](courier::Carrier). Everything else is the
 //! same for all clients.
 
-mod asker;
 pub mod channels;
 pub mod courier;
 pub mod frame;
 pub mod pane_route;
 pub mod pokes;
 mod reporter;
+mod requester;
 pub mod routes;
 pub mod seat;
 
@@ -20,7 +20,7 @@ use crewline_protocol::ops::{self, Join, Joined, ListSections, SeatEvent, SeatRe
 use crewline_protocol::{Acting, Result, Who};
 use tokio::sync::Notify;
 
-pub use self::asker::{Asker, owner_only_error};
+pub use self::requester::{Requester, owner_only_error};
 use self::routes::{Bound, InPane, SharedState};
 use self::seat::{Seat, place};
 use crate::home::config;

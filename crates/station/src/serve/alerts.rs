@@ -109,7 +109,8 @@ async fn run(mut command: Command, input: &[u8], timeout: Duration) -> Result<()
 
 #[cfg(test)]
 mod tests {
-    use tokio::io::AsyncReadExt;
+    use std::fs::File;
+    use std::io::Read;
 
     use super::*;
 
@@ -118,13 +119,20 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let pipe = folder.path().join("pipe");
         assert!(Command::new("mkfifo").arg(&pipe).status().await.unwrap().success());
-        let mut held = tokio::net::unix::pipe::OpenOptions::new().open_receiver(&pipe).unwrap();
+        let nonblocking = rustix::fs::OFlags::RDONLY | rustix::fs::OFlags::NONBLOCK;
+        let mut held =
+            File::from(rustix::fs::open(&pipe, nonblocking, rustix::fs::Mode::empty()).unwrap());
         let command = shell_command(&format!("(echo up; sleep 600) > {}; true", pipe.display()));
 
         assert!(run(command, b"", Duration::from_secs(2)).await.is_err());
-        let mut said = String::new();
-        let closed = tokio::time::timeout(Duration::from_secs(60), held.read_to_string(&mut said));
-        closed.await.expect("its child still has the pipe open").unwrap();
-        assert_eq!(said, "up\n");
+        let mut said = Vec::new();
+        // This polls, because macOS sends no event when a pipe's last writer closes it.
+        let closed = tokio::time::timeout(Duration::from_secs(60), async {
+            while held.read_to_end(&mut said).is_err() {
+                tokio::time::sleep(Duration::from_millis(10)).await;
+            }
+        });
+        closed.await.expect("its child still has the pipe open");
+        assert_eq!(said, b"up\n");
     }
 }

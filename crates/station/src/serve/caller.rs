@@ -109,10 +109,10 @@ impl Station {
                 return Ok(Caller { who: Who::Pane(key), seat, limits: ToolLimits::DEFAULT });
             }
             Origin::Client(client, process) => {
-                let attended = self.windows.of(client)?;
+                let tracker = self.windows.of(client)?;
                 (
-                    attended.seat_of_call(process, context).await?,
-                    attended.tool_limits(process, context),
+                    tracker.seat_of_call(process, context).await?,
+                    tracker.tool_limits(process, context),
                 )
             }
             Origin::Bridge(process) => {

@@ -18,13 +18,13 @@ use crate::home::folder;
 use crate::home::signs::Sign;
 use crate::link::wire::{Context, Peer, Via};
 use crate::seats::seat::{OpenWait, Seat};
-use crate::seats::{Asker, owner_only_error};
+use crate::seats::{Requester, owner_only_error};
 
 /// A call whose caller is known.
 pub struct Prepared {
     op: OpName,
     input: Value,
-    asker: Asker,
+    requester: Requester,
     wait: Option<OpenWait>,
     /// A hint about the folder's `tmux-team.json`.
     fallback: Option<String>,
@@ -48,7 +48,7 @@ impl Station {
         op: OpName,
         mut input: Value,
     ) -> Result<Prepared> {
-        let mut asker = Asker {
+        let mut requester = Requester {
             acting: Acting::new(Who::Station),
             team: input["team"].as_str().map(str::to_owned),
             context: peer.context.clone(),
@@ -57,7 +57,16 @@ impl Station {
         };
         if op.has(Policy::Anonymous) {
             let (wait, fallback, spawned, attached, capped) = Default::default();
-            return Ok(Prepared { op, input, asker, wait, fallback, spawned, attached, capped });
+            return Ok(Prepared {
+                op,
+                input,
+                requester,
+                wait,
+                fallback,
+                spawned,
+                attached,
+                capped,
+            });
         }
         self.config().reload_if_changed();
         self.supervisor.recover_secrets_from(peer.pid);
@@ -66,15 +75,17 @@ impl Station {
         if is_new && op.has(Policy::StartsAgents) {
             self.seats.refresh_sections().await;
         }
-        let is_in_its_folders_team = asker.context.token.is_none() && asker.named_team().is_none();
+        let is_in_its_folders_team =
+            requester.context.token.is_none() && requester.named_team().is_none();
         let fallback = if is_new && op.has(Policy::UsesNames) && is_in_its_folders_team {
-            self.tmux_team.borrow_from_tmux_team(&asker, op, &input).await
+            self.tmux_team.borrow_from_tmux_team(&requester, op, &input).await
         } else {
             None
         };
 
         let (origin, mut op) = (self.origin(peer)?, op);
-        let mut origin = self.origin_without_tools(&origin, op, &mut asker).await.unwrap_or(origin);
+        let mut origin =
+            self.origin_without_tools(&origin, op, &mut requester).await.unwrap_or(origin);
         if op == OpName::RegisterAgent && matches!(origin, Origin::Owner | Origin::Pane { .. }) {
             let RegisterAgent { name, role, remark, .. } = parse_input(&input)?;
             (op, input) = (AddPane::NAME, to_json(AddPane { name, pane: None, remark, role }));
@@ -96,19 +107,19 @@ impl Station {
         }
         if matches!(op, OpName::RegisterAgent | OpName::RegisterClaudeSelf) {
             let Common { team, .. } = parse_input(&input)?;
-            enter_project(&input, &mut asker);
-            asker.context.team = team.or(asker.context.team);
+            enter_project(&input, &mut requester);
+            requester.context.team = team.or(requester.context.team);
             if !op.is_manual(&input) {
                 // A seat that has not joined yet joins under this name, without first taking a
                 // label.
-                asker.context.name = Some(parse_input::<RegisterAgent>(&input)?.name);
+                requester.context.name = Some(parse_input::<RegisterAgent>(&input)?.name);
             }
         }
         if is_new && op.has(Policy::NeedsPresence) {
             self.refresh_presence_for(op).await;
         }
 
-        let context = &asker.context;
+        let context = &requester.context;
         let caller = self.caller(origin, context).await?;
         // A command runs in its caller's current folder, but a bridge stays where it was started.
         let cwd = match caller.seat.as_ref().filter(|_| context.via == Via::Bridge) {
@@ -133,9 +144,9 @@ impl Station {
         }
         self.process_watches.note(peer.pid, op, &input, &acting);
         let wait = caller.seat.clone().and_then(|seat| seat.open_wait(op));
-        let asker = Asker { acting, seat: caller.seat, ..asker };
-        let spawned = self.supervisor.route_to_stand_in(&asker, op, &mut input).await?;
-        Ok(Prepared { op, input, asker, wait, fallback, spawned, attached, capped })
+        let requester = Requester { acting, seat: caller.seat, ..requester };
+        let spawned = self.supervisor.route_to_stand_in(&requester, op, &mut input).await?;
+        Ok(Prepared { op, input, requester, wait, fallback, spawned, attached, capped })
     }
 
     async fn refresh_presence_for(&self, op: OpName) {
@@ -152,25 +163,26 @@ impl Station {
         Call { op, input, acting }: Call,
     ) -> Result<Answer> {
         let (team, context) = (parse_input::<Common>(&input)?.team, Context::default());
-        let mut asker = Asker { acting, team, context, pid: None, seat: None };
-        if enter_project(&input, &mut asker) {
-            asker.acting.folder =
-                Some(asker.context.folder()).filter(|_| asker.context.team.is_none());
-            asker.acting.team.clone_from(&asker.context.team);
+        let mut requester = Requester { acting, team, context, pid: None, seat: None };
+        if enter_project(&input, &mut requester) {
+            requester.acting.folder =
+                Some(requester.context.folder()).filter(|_| requester.context.team.is_none());
+            requester.acting.team.clone_from(&requester.context.team);
         }
         self.config().reload_if_changed();
-        self.answer(op, input, &asker).await
+        self.answer(op, input, &requester).await
     }
 
     /// Runs a prepared call. Dropping the future cancels any wait.
     pub(crate) async fn run(
         self: &Arc<Self>,
-        Prepared { op, input, asker, wait, fallback, spawned, attached, capped }: Prepared,
+        Prepared { op, input, requester, wait, fallback, spawned, attached, capped }: Prepared,
     ) -> Result<Reply> {
-        let mut answer = self.answer(op, input, &asker).await.map_err(|error| match &fallback {
-            Some(hint) if error.code == Code::UnknownRecipient => error.hint(hint),
-            _ => error,
-        })?;
+        let mut answer =
+            self.answer(op, input, &requester).await.map_err(|error| match &fallback {
+                Some(hint) if error.code == Code::UnknownRecipient => error.hint(hint),
+                _ => error,
+            })?;
         if let Some(hint) =
             fallback.filter(|_| matches!(op, OpName::ListAgents | OpName::GetConfig))
         {
@@ -183,34 +195,48 @@ impl Station {
         if let Some(attached) = attached {
             answer.output["attached"] = attached;
         }
-        Ok(Reply { answer, acting: asker.acting, wait })
+        Ok(Reply { answer, acting: requester.acting, wait })
     }
 
-    async fn answer(self: &Arc<Self>, op: OpName, input: Value, asker: &Asker) -> Result<Answer> {
+    async fn answer(
+        self: &Arc<Self>,
+        op: OpName,
+        input: Value,
+        requester: &Requester,
+    ) -> Result<Answer> {
         let station_op = match op.entry().runs {
             Runs::Station(station_op) => station_op,
             Runs::Hub if op.is_manual(&input) => {
-                let registered = self.manual.register_by_hand(asker, parse_input(&input)?).await?;
+                let registered =
+                    self.manual.register_by_hand(requester, parse_input(&input)?).await?;
                 return Ok(Answer { output: to_json(registered), handover: None });
             }
             Runs::Hub => {
-                let call = Call { op, input, acting: asker.acting.clone() };
-                return self.answer_at_the_hub(asker, call).await;
+                let call = Call { op, input, acting: requester.acting.clone() };
+                return self.answer_at_the_hub(requester, call).await;
             }
         };
-        let is_local_owner = asker.pid.is_some() && matches!(asker.acting.who, Who::Owner);
+        let is_local_owner = requester.pid.is_some() && matches!(requester.acting.who, Who::Owner);
         if !(op.has(Policy::Anonymous) || op.has(Policy::WorksOffline) && is_local_owner) {
             // Only the hub knows who a token belongs to.
-            let in_no_team = Asker { team: None, ..asker.clone() };
+            let in_no_team = Requester { team: None, ..requester.clone() };
             let caller = self.hub.ask_for(&in_no_team, Identify::default()).await?;
             if op.entry().access.is_owner_only() && caller.agent.is_some() {
                 return Err(owner_only_error(op));
             }
         }
-        Ok(Answer { output: self.answer_here(station_op, &input, asker).await?, handover: None })
+        Ok(Answer {
+            output: self.answer_here(station_op, &input, requester).await?,
+            handover: None,
+        })
     }
 
-    async fn answer_here(&self, op: StationOp, input: &Value, asker: &Asker) -> Result<Value> {
+    async fn answer_here(
+        &self,
+        op: StationOp,
+        input: &Value,
+        requester: &Requester,
+    ) -> Result<Value> {
         let Self { panes, supervisor, manual, tmux_team, .. } = self;
         Ok(match op {
             StationOp::GetStatus => to_json(self.status()),
@@ -219,45 +245,53 @@ impl Station {
                 to_json(self.status())
             }
             StationOp::CheckSignature => to_json(self.check_signature().await?),
-            StationOp::GetConfig => to_json(self.get_config(asker, parse_input(input)?).await?),
-            StationOp::SetConfig => to_json(self.set_config(asker, parse_input(input)?).await?),
-            StationOp::AddPane => to_json(panes.add_pane(asker, parse_input(input)?).await?),
+            StationOp::GetConfig => to_json(self.get_config(requester, parse_input(input)?).await?),
+            StationOp::SetConfig => to_json(self.set_config(requester, parse_input(input)?).await?),
+            StationOp::AddPane => to_json(panes.add_pane(requester, parse_input(input)?).await?),
             StationOp::UpdateAgent => {
-                to_json(panes.update_agent(asker, parse_input(input)?).await?)
+                to_json(panes.update_agent(requester, parse_input(input)?).await?)
             }
-            StationOp::ListPanes => to_json(panes.list_panes(asker, parse_input(input)?).await?),
-            StationOp::CheckPane => to_json(panes.check_pane(asker, parse_input(input)?).await?),
-            StationOp::SpawnAgent => {
-                to_json(supervisor.spawn_agent(asker, parse_input(input)?, &input["key"]).await?)
+            StationOp::ListPanes => {
+                to_json(panes.list_panes(requester, parse_input(input)?).await?)
             }
+            StationOp::CheckPane => {
+                to_json(panes.check_pane(requester, parse_input(input)?).await?)
+            }
+            StationOp::SpawnAgent => to_json(
+                supervisor.spawn_agent(requester, parse_input(input)?, &input["key"]).await?,
+            ),
             StationOp::AddBinding => {
-                to_json(supervisor.add_binding(asker, parse_input(input)?).await?)
+                to_json(supervisor.add_binding(requester, parse_input(input)?).await?)
             }
             StationOp::RemoveBinding => {
-                to_json(supervisor.remove_binding(asker, parse_input(input)?).await?)
+                to_json(supervisor.remove_binding(requester, parse_input(input)?).await?)
             }
-            StationOp::Migrate => to_json(tmux_team.migrate(asker, parse_input(input)?).await?),
+            StationOp::Migrate => to_json(tmux_team.migrate(requester, parse_input(input)?).await?),
             StationOp::BindChannel => {
-                to_json(manual.bind_channel(asker, parse_input(input)?).await?)
+                to_json(manual.bind_channel(requester, parse_input(input)?).await?)
             }
             StationOp::BindRuntimeIdentity => {
-                to_json(manual.bind_runtime_identity(asker, parse_input(input)?).await?)
+                to_json(manual.bind_runtime_identity(requester, parse_input(input)?).await?)
             }
             StationOp::DetectTmuxPane => {
-                to_json(manual.detect_tmux_pane(asker, parse_input(input)?).await?)
+                to_json(manual.detect_tmux_pane(requester, parse_input(input)?).await?)
             }
             StationOp::RegisterClaudeSelf => {
                 let registration = parse_input::<RegisterClaudeSelf>(input)?.into();
-                to_json(manual.register_by_hand(asker, registration).await?)
+                to_json(manual.register_by_hand(requester, registration).await?)
             }
         })
     }
 
-    async fn answer_at_the_hub(self: &Arc<Self>, asker: &Asker, call: Call) -> Result<Answer> {
+    async fn answer_at_the_hub(
+        self: &Arc<Self>,
+        requester: &Requester,
+        call: Call,
+    ) -> Result<Answer> {
         match call.op {
             OpName::Resume => {
                 let hint =
-                    self.supervisor.before_resuming(asker, &parse_input(&call.input)?).await?;
+                    self.supervisor.before_resuming(requester, &parse_input(&call.input)?).await?;
                 let mut answer = self.hub.call(call).await?;
                 if let Some(hint) = hint {
                     answer.output["hint"] = hint.into();
@@ -265,21 +299,22 @@ impl Station {
                 Ok(answer)
             }
             OpName::StopAgent => {
-                let stopped = self.supervisor.stop_agent(asker, parse_input(&call.input)?).await?;
+                let stopped =
+                    self.supervisor.stop_agent(requester, parse_input(&call.input)?).await?;
                 Ok(Answer { output: to_json(stopped), handover: None })
             }
             OpName::TaskUpdate => {
-                self.supervisor.before_updating_task(asker, &call.input).await?;
+                self.supervisor.before_updating_task(requester, &call.input).await?;
                 self.hub.call(call).await
             }
-            OpName::RemoveAgent => self.supervisor.remove_agent(asker, call).await,
+            OpName::RemoveAgent => self.supervisor.remove_agent(requester, call).await,
             OpName::SendMessage => match self.hub.call(call.clone()).await {
                 // A window that just opened may not have been detected yet, so refresh and retry.
                 // Refreshing first would slow every send, and a refused send has stored nothing.
                 Err(error) if error.code == Code::UnknownRecipient => {
                     self.panes.refresh_presence().await;
                     // Create the folder's team, since the error suggests joining it.
-                    let _ = self.hub.ask_for(asker, ListAgents::default()).await;
+                    let _ = self.hub.ask_for(requester, ListAgents::default()).await;
                     self.hub.call(call).await
                 }
                 sent => sent,
@@ -295,9 +330,9 @@ impl Station {
 }
 
 /// Applies the call's `project_dir` to the asker. Returns whether the call has one.
-fn enter_project(input: &Value, asker: &mut Asker) -> bool {
+fn enter_project(input: &Value, requester: &mut Requester) -> bool {
     let project_dir = input["project_dir"].as_str().filter(|dir| !dir.trim().is_empty());
-    project_dir.map(|dir| manual::enter_project(dir, &mut asker.context)).is_some()
+    project_dir.map(|dir| manual::enter_project(dir, &mut requester.context)).is_some()
 }
 
 /// Returns the folder that a tool call was made in. A hook can report that a turn or its subagent

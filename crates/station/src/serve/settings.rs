@@ -7,20 +7,28 @@ use crewline_protocol::{Code, Config, Error, Key, Result};
 
 use super::Station;
 use crate::home::config;
-use crate::seats::Asker;
+use crate::seats::Requester;
 
 impl Station {
-    pub(crate) async fn get_config(&self, asker: &Asker, input: GetConfig) -> Result<ConfigView> {
+    pub(crate) async fn get_config(
+        &self,
+        requester: &Requester,
+        input: GetConfig,
+    ) -> Result<ConfigView> {
         if input.global == Some(true) {
             return self.config_view(None);
         }
-        match self.team_of(asker).await {
+        match self.team_of(requester).await {
             Err(error) if error.is_hub_access_lost() => self.config_view(None),
             team => self.config_view(Some(team?)),
         }
     }
 
-    pub(crate) async fn set_config(&self, asker: &Asker, input: SetConfig) -> Result<ConfigView> {
+    pub(crate) async fn set_config(
+        &self,
+        requester: &Requester,
+        input: SetConfig,
+    ) -> Result<ConfigView> {
         let key = Key::parse(&input.setting)?;
         let value = input.value.map(|value| key.check(&value)).transpose()?;
         if let (Key::Routes, Some(serde_json::Value::String(list))) = (key, &value) {
@@ -32,11 +40,11 @@ impl Station {
                 .hint(format!("Run `crewline config` on the machine of {}.", device.hub)));
         }
         let is_team_setting = key.per_team() && input.global != Some(true);
-        let team = if is_team_setting { Some(self.team_of(asker).await?) } else { None };
+        let team = if is_team_setting { Some(self.team_of(requester).await?) } else { None };
         if is_team_setting
             && key.is_read_by_station()
             && value.is_some()
-            && owner_and_team(asker).is_some()
+            && owner_and_team(requester).is_some()
         {
             let cause = format!("{key} is read on each owner's own machine, not on the hub");
             return Err(Error::new(Code::InvalidConfig, cause)
@@ -49,13 +57,13 @@ impl Station {
         Ok(view)
     }
 
-    async fn team_of(&self, asker: &Asker) -> Result<TeamSection> {
-        if let Some(wanted) = owner_and_team(asker) {
-            return self.hub.ask_for(&Asker { team: None, ..asker.clone() }, wanted).await;
+    async fn team_of(&self, requester: &Requester) -> Result<TeamSection> {
+        if let Some(wanted) = owner_and_team(requester) {
+            return self.hub.ask_for(&Requester { team: None, ..requester.clone() }, wanted).await;
         }
-        let team = match self.hub.ask_for(asker, ListAgents::default()).await {
+        let team = match self.hub.ask_for(requester, ListAgents::default()).await {
             Err(error) if error.is_hub_access_lost() => {
-                asker.named_team().unwrap_or_else(|| {
+                requester.named_team().unwrap_or_else(|| {
                     Err(error
                         .hint("Only the hub knows this folder's team. Give --team or --global."))
                 })?
@@ -84,7 +92,7 @@ impl Station {
 }
 
 /// Reads a `team` that is written as `OWNER/NAME`.
-fn owner_and_team(asker: &Asker) -> Option<FindSection> {
-    let (owner, name) = asker.team.as_deref()?.split_once('/')?;
+fn owner_and_team(requester: &Requester) -> Option<FindSection> {
+    let (owner, name) = requester.team.as_deref()?.split_once('/')?;
     Some(FindSection { owner: owner.into(), name: name.into() })
 }

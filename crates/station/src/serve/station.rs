@@ -10,7 +10,7 @@ use tokio::sync::watch;
 
 use super::process_watches::ProcessWatches;
 use crate::client::plain;
-use crate::clients::{self, Windows};
+use crate::clients::{self, WindowTrackers};
 use crate::compat::manual::Manual;
 use crate::compat::tmux_team::TmuxTeam;
 use crate::home::signs::Signs;
@@ -48,7 +48,7 @@ pub struct Options {
 pub struct Station {
     pub(super) hub: Hub,
     pub(super) seats: Arc<Seats>,
-    pub(super) windows: Windows,
+    pub(super) windows: WindowTrackers,
     pub(super) panes: Arc<Panes>,
     pub(super) supervisor: Arc<Supervisor>,
     pub(super) manual: Manual,
@@ -82,7 +82,7 @@ impl Station {
         let config = config::Watcher::new(options.home.config(), catalog, options.configure)?;
         let shared = SharedState::new(options.home.clone(), config, Box::new(TmuxPoke), is_dry_run);
         let seats = Arc::new(Seats::new(hub.clone(), Signs::of(&options.home), Arc::new(shared)));
-        let windows = Windows::start(&seats);
+        let windows = WindowTrackers::start(&seats);
         let panes = Arc::new(Panes::new(seats.clone(), windows.clone(), hub.clone()));
         let supervisor = Arc::new(Supervisor {
             hub: hub.clone(),
@@ -160,14 +160,14 @@ impl Station {
             return true;
         }
         let is_restored = match self.windows.of(record.client) {
-            Ok(attended) => attended.restore(record).await,
+            Ok(tracker) => tracker.restore(record).await,
             Err(_) => false,
         };
         if !is_restored && !plain::restore(&self.seats, record) {
             return false;
         }
         if let Some(seat) = self.seats.get(&record.key) {
-            self.windows.all().for_each(|attended| attended.restore_bound_route(&seat, record));
+            self.windows.all().for_each(|tracker| tracker.restore_bound_route(&seat, record));
         }
         true
     }

@@ -9,7 +9,7 @@ use crate::clients::setup;
 use crate::install::windows;
 use crate::link::wire::Via;
 use crate::panes::Front;
-use crate::seats::Asker;
+use crate::seats::Requester;
 use crate::serve::Station;
 use crate::serve::caller::Origin;
 use crate::sys::process::{self};
@@ -23,9 +23,10 @@ impl Station {
         &self,
         origin: &Origin,
         op: OpName,
-        asker: &mut Asker,
+        requester: &mut Requester,
     ) -> Option<Origin> {
-        let (&Origin::Client(client, process), Via::Command) = (origin, asker.context.via) else {
+        let (&Origin::Client(client, process), Via::Command) = (origin, requester.context.via)
+        else {
             return None;
         };
         let window = process::info(process.pid)?;
@@ -53,7 +54,7 @@ impl Station {
             None => {
                 // The call becomes an `add` of the caller's own pane, and can do nothing else. Use
                 // the window's pid to find the pane, since the command may have its own terminal.
-                asker.pid = Some(window.process.pid);
+                requester.pid = Some(window.process.pid);
                 Origin::Owner
             }
         })

@@ -12,7 +12,7 @@ use futures_util::future::join_all;
 use self::listener::Listener;
 pub use self::slot::is_final;
 use self::spawns::Spawns;
-use crate::clients::Windows;
+use crate::clients::WindowTrackers;
 use crate::link::Hub;
 use crate::panes::Panes;
 use crate::runner::Runner;
@@ -25,7 +25,7 @@ use crate::util::lock;
 pub(crate) struct Supervisor {
     pub hub: Hub,
     pub seats: Arc<Seats>,
-    pub windows: Windows,
+    pub windows: WindowTrackers,
     pub panes: Arc<Panes>,
     pub spawns: Spawns,
     pub listener: Listener,

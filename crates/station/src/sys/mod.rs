@@ -51,7 +51,7 @@ pub(crate) trait System: Sync {
     /// Whether the process is known to be blocked in `select` or `poll`.
     fn is_selecting(&self, pid: u32) -> bool;
 
-    /// Whether `text` is the process's start time in the form that the platform's own tools give.
+    /// Whether `text` is the process's start time in clock ticks since boot, which only Linux keeps.
     fn has_start_time(&self, process: Process, text: &str) -> bool;
 
     fn open_terminal(&self, path: &Path) -> Option<Box<dyn Terminal>> {

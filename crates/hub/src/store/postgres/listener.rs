@@ -43,12 +43,12 @@ pub fn payloads(replica: u64, hinted: &[Topic]) -> impl Iterator<Item = String> 
 }
 
 /// Listens for hints, reconnecting as needed, until the future is dropped.
-pub async fn listen(pool: Arc<Pool>, leads: Arc<AtomicBool>) {
+pub async fn listen(pool: Arc<Pool>, is_leader: Arc<AtomicBool>) {
     let stay_connected = async {
         let mut is_down = false;
         loop {
-            let error = listen_once(&pool, &leads, &mut is_down).await;
-            leads.store(false, Ordering::SeqCst);
+            let error = listen_once(&pool, &is_leader, &mut is_down).await;
+            is_leader.store(false, Ordering::SeqCst);
             pool.shared.fault.store(true, Ordering::SeqCst);
             if !std::mem::replace(&mut is_down, true) {
                 tracing::warn!(%error, "lost the connection to the database; reconnecting");
@@ -74,14 +74,14 @@ pub async fn is_served(address: &PostgresAddress) -> Result<bool> {
     asked.and_then(|row| row.try_get(0)).map_err(|cause| Fault::from(cause).into_error(address))
 }
 
-async fn listen_once(pool: &Pool, leads: &AtomicBool, is_down: &mut bool) -> Error {
+async fn listen_once(pool: &Pool, is_leader: &AtomicBool, is_down: &mut bool) -> Error {
     let (client, mut driver) = match pool.address.connect().await {
         Ok(connected) => connected,
         Err(error) => return error,
     };
     let fault = tokio::select! {
         fault = forward_hints(pool, &mut driver) => fault,
-        Err(fault) = keep_checking(pool, &client, leads, is_down) => fault,
+        Err(fault) = keep_checking(pool, &client, is_leader, is_down) => fault,
     };
     fault.into_error(&pool.address)
 }
@@ -110,7 +110,7 @@ async fn forward_hints(pool: &Pool, driver: &mut Driver) -> Fault {
 async fn keep_checking(
     pool: &Pool,
     client: &Client,
-    leads: &AtomicBool,
+    is_leader: &AtomicBool,
     is_down: &mut bool,
 ) -> Result<(), Fault> {
     timeout(TIMEOUT, client.batch_execute(LISTEN)).await.map_err(|_| Fault::Timeout)??;
@@ -120,21 +120,23 @@ async fn keep_checking(
     // Hint every waiter, to cover anything committed while this replica was not listening.
     pool.shared.hints.send_to_all();
     loop {
-        timeout(TIMEOUT, check(pool, client, leads)).await.map_err(|_| Fault::Timeout)??;
+        timeout(TIMEOUT, check(pool, client, is_leader)).await.map_err(|_| Fault::Timeout)??;
         sleep(CHECK_INTERVAL).await;
     }
 }
 
-async fn check(pool: &Pool, client: &Client, leads: &AtomicBool) -> Result<(), Fault> {
+async fn check(pool: &Pool, client: &Client, is_leader: &AtomicBool) -> Result<(), Fault> {
     let usable = crate::store::check_version(&pool.address, schema::version(client).await?);
     *lock(&pool.blocking_error) = usable.clone().err();
     if let Err(error) = usable {
         // Ending the session hands the lead to the newer replica.
-        return if leads.load(Ordering::SeqCst) { Err(Fault::Failed(error)) } else { Ok(()) };
+        return if is_leader.load(Ordering::SeqCst) { Err(Fault::Failed(error)) } else { Ok(()) };
     }
-    if !leads.load(Ordering::SeqCst) && client.query_one(TRY_LEADER_LOCK, &[]).await?.try_get(0)? {
+    if !is_leader.load(Ordering::SeqCst)
+        && client.query_one(TRY_LEADER_LOCK, &[]).await?.try_get(0)?
+    {
         tracing::info!("this replica does the upkeep");
-        leads.store(true, Ordering::SeqCst);
+        is_leader.store(true, Ordering::SeqCst);
     }
     Ok(())
 }

@@ -24,17 +24,18 @@ use super::{Job, Shared};
 
 pub struct Postgres {
     pool: Arc<Pool>,
-    leads: Arc<AtomicBool>,
+    is_leader: Arc<AtomicBool>,
     listener: AbortHandle,
 }
 
 impl Postgres {
     pub(super) async fn open(address: &PostgresAddress, shared: Arc<Shared>) -> Result<Self> {
         schema::migrate(address).await?;
-        let (pool, leads) =
+        let (pool, is_leader) =
             (Arc::new(Pool::new(address.clone(), shared)), Arc::<AtomicBool>::default());
-        let listener = tokio::spawn(listener::listen(pool.clone(), leads.clone())).abort_handle();
-        Ok(Self { pool, leads, listener })
+        let listener =
+            tokio::spawn(listener::listen(pool.clone(), is_leader.clone())).abort_handle();
+        Ok(Self { pool, is_leader, listener })
     }
 
     pub fn write(&self, job: AnyJob) -> impl Future<Output = Result<AnyOutput>> + use<> {
@@ -46,8 +47,8 @@ impl Postgres {
         self.pool.clone().run(Mode::Read, job).await
     }
 
-    pub fn leads(&self) -> bool {
-        self.leads.load(Ordering::SeqCst)
+    pub fn is_leader(&self) -> bool {
+        self.is_leader.load(Ordering::SeqCst)
     }
 }
 

@@ -51,8 +51,12 @@ pub fn open_writer(path: &Path) -> Result<Connection> {
 }
 
 /// Copies as much of the log into the main file as is possible without waiting for readers.
-pub fn checkpoint(connection: &Connection) -> Result<()> {
-    connection.query_row("PRAGMA wal_checkpoint(PASSIVE)", [], |_| Ok(())).map_err(to_error)
+/// Returns whether that was all of it.
+pub fn checkpoint(connection: &Connection) -> Result<bool> {
+    let is_complete = |row: &rusqlite::Row| {
+        Ok(row.get::<_, i64>(0)? == 0 && row.get::<_, i64>(1)? == row.get::<_, i64>(2)?)
+    };
+    connection.query_row("PRAGMA wal_checkpoint(PASSIVE)", [], is_complete).map_err(to_error)
 }
 
 /// Copies all of the log into the main file, and empties it.

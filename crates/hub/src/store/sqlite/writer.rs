@@ -84,10 +84,12 @@ fn next_job(
 ) -> Option<Queued> {
     match waiting.recv_timeout(CHECKPOINT_DELAY) {
         Err(mpsc::RecvTimeoutError::Timeout) => {
-            if !files.was_emptied()
-                && let Err(error) = file::checkpoint(connection)
-            {
-                tracing::warn!(%error, "a checkpoint failed, and the log still has everything");
+            match (!files.was_emptied()).then(|| file::checkpoint(connection)) {
+                Some(Ok(true)) => files.start_idling(),
+                Some(Err(error)) => {
+                    tracing::warn!(%error, "a checkpoint failed, and the log still has everything")
+                }
+                _ => {}
             }
             waiting.recv().ok()
         }
@@ -167,7 +169,7 @@ impl Group<'_> {
     ) -> Result<Committed> {
         let mut done = Committed::default();
         let savepoint = |sql| if with_savepoints { control(connection, sql) } else { Ok(()) };
-        self.files.check()?;
+        self.files.stop_idling()?;
         control(connection, "BEGIN IMMEDIATE")?;
         while let Some(Queued { job, .. }) = self.jobs.get(done.results.len()) {
             savepoint("SAVEPOINT job")?;

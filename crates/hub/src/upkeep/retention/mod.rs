@@ -61,7 +61,8 @@ impl Retention {
         let old = move |tx: &Tx| tx.old_audit_entries(now - audit::TTL, BATCH_SIZE);
         failures.note(delete_all(store, old, |tx, it| tx.delete_audit_entry(it)).await);
         let expired = |tx: &Tx| tx.expired_tokens(BATCH_SIZE);
-        failures.note(delete_all(store, expired, |tx, it| tx.spend_token(it).map(drop)).await);
+        failures
+            .note(delete_all(store, expired, |tx, it| tx.delete_unused_token(it).map(drop)).await);
         for Cutoffs { team, mail, finished_channels } in teams {
             // An unfinished channel may only be slow, so it is kept as long as mail is.
             for (finished, cutoff) in [(true, finished_channels), (false, mail)] {

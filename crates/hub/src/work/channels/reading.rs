@@ -50,7 +50,7 @@ pub(super) fn news(
 ) -> Result<News> {
     let worker_last_event = last_events(workers, tx.now);
     page.reserve(&worker_last_event);
-    let events = fitting(tx, events, page, offset)?;
+    let events = those_that_fit(tx, events, page, offset)?;
     let hint = events.iter().find_map(|WorkerEvent { seq, next_offset, .. }| {
         let offset = (*next_offset)?;
         Some(format!(
@@ -69,7 +69,12 @@ fn is_finished(channel: &Channel, workers: &[Worker]) -> bool {
 
 /// Returns the events that fit `page`. Only the first is truncated. A later one that does not fit
 /// is left for the next page.
-fn fitting(tx: &Tx, events: &[Event], mut page: Page, offset: usize) -> Result<Vec<WorkerEvent>> {
+fn those_that_fit(
+    tx: &Tx,
+    events: &[Event],
+    mut page: Page,
+    offset: usize,
+) -> Result<Vec<WorkerEvent>> {
     let mut shown = Vec::new();
     for event in events {
         let mut it = WorkerEvent {
@@ -118,7 +123,7 @@ pub async fn export_channel(cx: Cx, input: ExportChannel) -> Result<Exported> {
         let max = i64::from(limits::RESULT_MESSAGES);
         let found = work.events_after(channel.id, input.after.unwrap_or(0), max + 1)?;
         let page = Page::new(limits::CALL_BYTES);
-        let events = fitting(work, &found[..found.len().min(max as usize)], page, 0)?;
+        let events = those_that_fit(work, &found[..found.len().min(max as usize)], page, 0)?;
         Ok(Exported { more: found.len() > events.len(), events })
     })
     .await

@@ -1,4 +1,4 @@
-//! The environment of a turn: its caller's, without session state and unrelated secrets.
+//! The stored form of the variables that a turn inherits. `runner::inheritance` selects them.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;

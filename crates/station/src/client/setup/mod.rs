@@ -70,6 +70,8 @@ pub struct Draft {
     pub files: Vec<FileEdit>,
     /// The file that will hold a token, and so must be private.
     pub private: Option<PathBuf>,
+    /// The files whose only edit takes out the install or connection that this draft replaces.
+    pub cleanups: Vec<PathBuf>,
 }
 
 impl Draft {
@@ -83,8 +85,14 @@ impl Draft {
     pub fn extend(&mut self, wanted: impl IntoIterator<Item = FileEdit>) {
         for (path, text) in wanted {
             self.files.retain(|(it, _)| *it != path);
+            self.cleanups.retain(|it| *it != path);
             self.files.push((path, text));
         }
+    }
+
+    /// Marks the edits so far as cleanups. Editing one of those files again unmarks it.
+    pub fn mark_as_cleanups(&mut self) {
+        self.cleanups = self.files.iter().map(|(path, _)| path.clone()).collect();
     }
 }
 

@@ -32,7 +32,7 @@ use self::bridges::Bridges;
 use self::hook::Input;
 use self::window::{ClaudeLocator, ClaudeWindow};
 use crate::client::setup::Setup;
-use crate::client::{Attended, Client, WindowMap};
+use crate::client::{Client, WindowMap, WindowTracker};
 use crate::client::{ToolLimits, WindowRules};
 use crate::home::signs::Sign;
 use crate::link::wire::{Connection, Context, Failure, Via, say};
@@ -146,7 +146,7 @@ pub struct Claude {
 }
 
 impl Claude {
-    fn start(seats: Arc<Seats>) -> Arc<dyn Attended> {
+    fn start(seats: Arc<Seats>) -> Arc<dyn WindowTracker> {
         Arc::new(Self { seats, windows: WindowMap::default(), bridges: Arc::default() })
     }
 
@@ -177,13 +177,13 @@ impl Claude {
             return Ok(Some(window));
         }
         // `claude -p` and the SDKs have an entry point that starts with `sdk`.
-        let attended = !context.var(ENTRYPOINT_VAR).is_some_and(|entry| entry.starts_with("sdk"))
+        let tracker = !context.var(ENTRYPOINT_VAR).is_some_and(|entry| entry.starts_with("sdk"))
             && !runs_a_subcommand(&process.args());
-        if !asked && (!attended || context.stays_out) {
+        if !asked && (!tracker || context.stays_out) {
             return Ok(None);
         }
         let locator =
-            ClaudeLocator { process, attended, config_dir: config_dir(|name| context.var(name)) };
+            ClaudeLocator { process, tracker, config_dir: config_dir(|name| context.var(name)) };
         // A bridge's own variable goes stale at `/clear`, so it is the last resort.
         let conversation = (session.map(str::to_owned))
             .or_else(|| locator.session_file().map(|file| file.session_id))
@@ -202,7 +202,7 @@ impl Claude {
             SeatEvent::Obstacle(locator.obstacle(&self.bridges)),
         ];
         let join = Join::new(seat, context.name.clone(), asked, events);
-        let seen = attended.then_some(process);
+        let seen = tracker.then_some(process);
         let Some(admitted) = self.seats.join_window(join, Some(process), seen, context).await?
         else {
             return Ok(None);
@@ -215,7 +215,7 @@ impl Claude {
 }
 
 #[async_trait]
-impl Attended for Claude {
+impl WindowTracker for Claude {
     async fn seat_of_call(&self, process: Process, context: &Context) -> Result<Arc<Seat>> {
         let window = self.window(process, context, None, true).await?;
         let window = window.ok_or_else(|| Error::internal("a caller was not admitted"))?;

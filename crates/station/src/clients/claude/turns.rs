@@ -69,7 +69,7 @@ impl ClaudeTurns {
     pub fn end_if_over(
         &mut self,
         seen: Option<(Presence, i64)>,
-        attended: bool,
+        tracker: bool,
         now: i64,
     ) -> Option<SeatEvent> {
         let turn = self.open.as_mut()?;
@@ -82,7 +82,7 @@ impl ClaudeTurns {
                     || turn.has_gone_idle && (now - since).abs() >= FAILURE_TIMEOUT_MS
             }
             // An unattended run exits as soon as its turn is over.
-            Some(_) if attended => false,
+            Some(_) if tracker => false,
             _ => turn.stopped.is_some(),
         };
         if is_over { self.end() } else { None }

@@ -16,7 +16,7 @@ use super::hook::{self, Input};
 use super::session_file::{self, SessionFile};
 use super::turns::ClaudeTurns;
 use crate::client::SeatedWindow;
-use crate::client::UNATTENDED;
+use crate::client::UNTRACKED;
 use crate::home::signs::Sign;
 use crate::link::wire::{Failure, Post};
 use crate::seats::courier::Carrier;
@@ -33,7 +33,7 @@ const POLL_INTERVAL: Duration = Duration::from_millis(10);
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct ClaudeLocator {
     pub process: Process,
-    pub attended: bool,
+    pub tracker: bool,
     pub config_dir: Option<PathBuf>,
 }
 
@@ -45,7 +45,7 @@ impl ClaudeLocator {
     pub fn obstacle(&self, bridges: &Bridges) -> Option<String> {
         let obstacle = match bridges.can_post(self.process) {
             // A wake would add a turn to the run, and a second answer to what it prints.
-            _ if !self.attended => UNATTENDED,
+            _ if !self.tracker => UNTRACKED,
             None => {
                 "its Crewline bridge is not connected: run `crewline install claude`, and restart it"
             }
@@ -96,7 +96,7 @@ impl ClaudeWindow {
     pub fn welcome(&self, Joined { name, team, waiting }: Joined) {
         self.unannounced_mail.store(waiting, Ordering::SeqCst);
         let greeting = format!("Crewline: this window is {name} in the team {team}.");
-        *lock(&self.greeting) = self.locator.attended.then_some(greeting);
+        *lock(&self.greeting) = self.locator.tracker.then_some(greeting);
     }
 
     /// Records that hooks are not working if none has run yet. Called on activity that a hook
@@ -112,7 +112,7 @@ impl ClaudeWindow {
         let mut turns = self.turns.lock().await;
         let file = self.locator.session_file();
         let seen = file.as_ref().and_then(|file| Some((file.presence()?, file.status_updated_at)));
-        let mut events = Vec::from_iter(turns.end_if_over(seen, self.locator.attended, now_ms()));
+        let mut events = Vec::from_iter(turns.end_if_over(seen, self.locator.tracker, now_ms()));
         events.push(SeatEvent::State(match seen {
             Some((Presence::Idle, _)) | None if turns.open_id().is_some() => Presence::Busy,
             Some((presence, _)) => presence,

@@ -4,7 +4,9 @@
 //! that a window shows. The app-server gives presence and turns and takes wakes, so no hook is
 //! needed; it does not say which threads have a window, so the windows' processes are watched too.
 //!
-//! A window that does not use that daemon has no socket, and is handled by [`lone`].
+//! A thread's *rollout* is the file of JSON lines in which Codex logs it.
+//!
+//! A window that does not use that daemon has no socket, and is handled by [`standalone`].
 
 mod blockers;
 pub mod by_hand;
@@ -14,12 +16,12 @@ mod headless;
 pub mod install;
 mod keys;
 mod launch;
-mod lone;
 mod placement;
 mod read_rules;
 mod rpc;
 mod screen;
 mod seating;
+mod standalone;
 mod survey;
 mod thread;
 mod turns;
@@ -37,12 +39,12 @@ use crewline_protocol::{ClientProfile, Route};
 
 pub use self::endpoint::Endpoint;
 use self::launch::{Args, Launch};
-use self::lone::StandaloneWindows;
+use self::standalone::StandaloneWindows;
 use self::thread::ThreadLocator;
 use self::watcher::Watcher;
 use crate::client::setup::Setup;
-use crate::client::{Attended, Client};
-use crate::client::{ToolLimits, UNATTENDED, WindowRules, plain};
+use crate::client::{Client, WindowTracker};
+use crate::client::{ToolLimits, UNTRACKED, WindowRules, plain};
 use crate::home::folder;
 use crate::home::install_record::InstallRecord;
 use crate::link::wire::Context;
@@ -144,13 +146,13 @@ pub struct Codex {
     /// from.
     watchers: Mutex<BTreeMap<PathBuf, Arc<Watcher>>>,
     installs: Mutex<(Stamp, Vec<PathBuf>)>,
-    lone: StandaloneWindows,
+    standalone: StandaloneWindows,
 }
 
 impl Codex {
-    fn start(seats: Arc<Seats>) -> Arc<dyn Attended> {
-        let lone = StandaloneWindows::new(seats.clone());
-        Arc::new(Self { seats, watchers: Mutex::default(), installs: Mutex::default(), lone })
+    fn start(seats: Arc<Seats>) -> Arc<dyn WindowTracker> {
+        let standalone = StandaloneWindows::new(seats.clone());
+        Arc::new(Self { seats, watchers: Mutex::default(), installs: Mutex::default(), standalone })
     }
 
     fn watcher(&self, home: PathBuf) -> Arc<Watcher> {
@@ -188,7 +190,7 @@ impl Codex {
 }
 
 #[async_trait]
-impl Attended for Codex {
+impl WindowTracker for Codex {
     async fn seat_of_call(&self, process: Process, context: &Context) -> Result<Arc<Seat>> {
         let home = home_of(&process.vars());
         let thread = context.thread.as_deref().or(context.var(THREAD_VAR));
@@ -212,10 +214,10 @@ impl Attended for Codex {
                 plain(Some(thread), ON_ANOTHER_SERVER).await?
             }
             (Launch::Window { .. } | Launch::StandaloneWindow, _) => {
-                self.lone.seat_of_call(process, &own_context(process, context)).await?
+                self.standalone.seat_of_call(process, &own_context(process, context)).await?
             }
             (Launch::RemoteWindow, _) => plain(None, ON_ANOTHER_SERVER).await?,
-            _ => plain(None, UNATTENDED).await?,
+            _ => plain(None, UNTRACKED).await?,
         };
         Ok(seat)
     }
@@ -232,7 +234,7 @@ impl Attended for Codex {
             (Launch::Window { .. } | Launch::StandaloneWindow, _) => {
                 let context = own_context(process, context);
                 if !context.stays_out {
-                    self.lone.join(process, &context, false).await?;
+                    self.standalone.join(process, &context, false).await?;
                 }
             }
             _ => {}
@@ -242,7 +244,7 @@ impl Attended for Codex {
 
     async fn restore(&self, record: &SeatRecord) -> bool {
         let Ok(locator) = serde_json::from_str::<ThreadLocator>(&record.locator) else {
-            return self.lone.restore(record);
+            return self.standalone.restore(record);
         };
         self.watcher(locator.home.clone()).restore(record, locator).await;
         true
@@ -256,7 +258,7 @@ impl Attended for Codex {
         for watcher in watchers {
             refreshes.push(tokio::spawn(async move { watcher.refresh().await }));
         }
-        for window in self.lone.all() {
+        for window in self.standalone.all() {
             refreshes.push(tokio::spawn(async move { window.refresh().await }));
         }
         let _ =

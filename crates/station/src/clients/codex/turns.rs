@@ -62,7 +62,7 @@ impl Cursor {
             let end = match turn["status"].as_str() {
                 Some("completed") => TurnEnd::Completed {
                     last_message: last_message(turn),
-                    background_work: has_subagents || has_terminals(rpc, thread).await,
+                    background_work: has_subagents || has_background_commands(rpc, thread).await,
                 },
                 // A turn is also briefly listed as interrupted, with no end time, as it starts or
                 // ends. It stays that way only if the app-server died during the turn.
@@ -154,8 +154,8 @@ fn last_message(turn: &Value) -> Option<String> {
     Some(message["text"].as_str().filter(|_| message["phase"] != "commentary")?.to_owned())
 }
 
-/// Reads when the usage limit resets from the thread's rollout, since only subscribers are notified
-/// of rate limits.
+/// Returns when the usage limit lifts, in Unix seconds. Codex sends that only to a thread's
+/// subscribers, which Crewline is not, so it is read from the thread's rollout.
 async fn reset_time(rpc: &Rpc, thread: &str) -> Option<i64> {
     let read = rpc.call("thread/read", json!({ "threadId": thread })).await.ok()?;
     reset_time_in(read["thread"]["path"].as_str()?.as_ref())
@@ -163,7 +163,7 @@ async fn reset_time(rpc: &Rpc, thread: &str) -> Option<i64> {
 
 /// Whether the thread has background commands running. Returns true on an error, so that the final
 /// message is not mistaken for an answer.
-async fn has_terminals(rpc: &Rpc, thread: &str) -> bool {
+async fn has_background_commands(rpc: &Rpc, thread: &str) -> bool {
     let terminals =
         rpc.call("thread/backgroundTerminals/list", json!({ "threadId": thread })).await;
     terminals.map_or(true, |terminals| !list(&terminals).is_empty())

@@ -21,8 +21,8 @@ use crewline_protocol::{ClientProfile, Route};
 use serde_json::Value;
 
 use self::window::{GeminiLocator, GeminiWindow, Hook};
-use crate::client::{Attended, Client, WindowMap};
-use crate::client::{UNATTENDED, WindowRules, runs_a_bridge};
+use crate::client::{Client, WindowMap, WindowTracker};
+use crate::client::{UNTRACKED, WindowRules, runs_a_bridge};
 use crate::home::signs::Sign;
 use crate::link::wire::{Context, Via};
 use crate::seats::Seats;
@@ -123,7 +123,7 @@ pub struct Gemini {
 }
 
 impl Gemini {
-    fn start(seats: Arc<Seats>) -> Arc<dyn Attended> {
+    fn start(seats: Arc<Seats>) -> Arc<dyn WindowTracker> {
         Arc::new(Self { seats, windows: WindowMap::default() })
     }
 
@@ -139,11 +139,11 @@ impl Gemini {
         if let Some(window) = self.windows.get(process) {
             return Ok(Some(window));
         }
-        let attended = is_attended(process);
-        if !asked && (!attended || context.stays_out) {
+        let tracker = is_attended(process);
+        if !asked && (!tracker || context.stays_out) {
             return Ok(None);
         }
-        let locator = GeminiLocator { process, attended };
+        let locator = GeminiLocator { process, tracker };
         let seat = SeatRecord {
             key: format!("gemini:{process}"),
             client: ID,
@@ -157,14 +157,14 @@ impl Gemini {
         };
         let events = vec![
             SeatEvent::Unrestricted(starts_unrestricted(&process.args())),
-            SeatEvent::Obstacle(Some(if attended { window::IDLE } else { UNATTENDED }.to_owned())),
+            SeatEvent::Obstacle(Some(if tracker { window::IDLE } else { UNTRACKED }.to_owned())),
         ];
         // A window that has only run a `crewline` command may lack the extension and its hooks.
         let reports_turns = context.via != Via::Command || runs_a_bridge(process);
         let join = Join { reports_turns, ..Join::new(seat, context.name.clone(), asked, events) };
         let admitted = self
             .seats
-            .join_window(join, Some(process), attended.then_some(process), context)
+            .join_window(join, Some(process), tracker.then_some(process), context)
             .await?;
         let Some(admitted) = admitted else { return Ok(None) };
         let window = self
@@ -177,7 +177,7 @@ impl Gemini {
 }
 
 #[async_trait]
-impl Attended for Gemini {
+impl WindowTracker for Gemini {
     async fn seat_of_call(&self, process: Process, context: &Context) -> Result<Arc<Seat>> {
         let window = self.window(process, context, None, true).await?;
         Ok(window.ok_or_else(|| Error::internal("a caller was not admitted"))?.seat.clone())

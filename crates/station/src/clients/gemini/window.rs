@@ -13,7 +13,7 @@ use tokio::time::Instant;
 
 use super::blockers;
 use crate::client::SeatedWindow;
-use crate::client::UNATTENDED;
+use crate::client::UNTRACKED;
 use crate::link::wire::Failure;
 use crate::seats::courier::{self, Carrier};
 use crate::seats::frame;
@@ -45,7 +45,7 @@ const HOOK_TIMEOUT: Duration = Duration::from_millis(500);
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct GeminiLocator {
     pub process: Process,
-    pub attended: bool,
+    pub tracker: bool,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -119,12 +119,12 @@ impl GeminiWindow {
                 .is_some_and(|it| now_ms() - it.started_ms < START_TIMEOUT_MS)
         };
         let is_starting =
-            self.locator.attended && !self.has_run_a_hook.load(Ordering::SeqCst) && is_young();
+            self.locator.tracker && !self.has_run_a_hook.load(Ordering::SeqCst) && is_young();
         let (presence, obstacle) = match turn {
             Some(turn) => (turn.presence, None),
             None => (if is_starting { Presence::Busy } else { Presence::Idle }, Some(IDLE)),
         };
-        let obstacle = if self.locator.attended { obstacle } else { Some(UNATTENDED) };
+        let obstacle = if self.locator.tracker { obstacle } else { Some(UNTRACKED) };
         [SeatEvent::State(presence), SeatEvent::Obstacle(obstacle.map(str::to_owned))]
     }
 

@@ -23,8 +23,8 @@ use crewline_protocol::{ClientProfile, Route};
 
 use self::launch::starts_unrestricted;
 use self::window::OpencodeWindow;
-use crate::client::{Attended, Client, WindowMap};
-use crate::client::{UNATTENDED, WindowRules};
+use crate::client::{Client, WindowMap, WindowTracker};
+use crate::client::{UNTRACKED, WindowRules};
 use crate::link::wire::{Connection, Context, Via};
 use crate::seats::Seats;
 use crate::seats::seat::Seat;
@@ -77,7 +77,7 @@ pub struct Opencode {
 }
 
 impl Opencode {
-    fn start(seats: Arc<Seats>) -> Arc<dyn Attended> {
+    fn start(seats: Arc<Seats>) -> Arc<dyn WindowTracker> {
         Arc::new(Self { seats, windows: WindowMap::default() })
     }
 
@@ -92,8 +92,8 @@ impl Opencode {
         if let Some(window) = self.windows.get(process) {
             return Ok(Some(window));
         }
-        let attended = is_attended(process);
-        if !asked && (!attended || context.stays_out) {
+        let tracker = is_attended(process);
+        if !asked && (!tracker || context.stays_out) {
             return Ok(None);
         }
         let seat = SeatRecord {
@@ -108,22 +108,21 @@ impl Opencode {
         let events = vec![
             SeatEvent::Unrestricted(starts_unrestricted(&process.args())),
             SeatEvent::Obstacle(Some(
-                if attended { launch::why_no_plugin(&process.args()) } else { UNATTENDED }
-                    .to_owned(),
+                if tracker { launch::why_no_plugin(&process.args()) } else { UNTRACKED }.to_owned(),
             )),
         ];
         let join =
             Join { reports_turns: false, ..Join::new(seat, context.name.clone(), asked, events) };
         let admitted = self
             .seats
-            .join_window(join, Some(process), attended.then_some(process), context)
+            .join_window(join, Some(process), tracker.then_some(process), context)
             .await?;
         Ok(admitted.map(|it| self.windows.get_or_start(process, || OpencodeWindow::start(it.seat))))
     }
 }
 
 #[async_trait]
-impl Attended for Opencode {
+impl WindowTracker for Opencode {
     async fn seat_of_call(&self, process: Process, context: &Context) -> Result<Arc<Seat>> {
         let window = self.window(process, context, true).await?;
         Ok(window.ok_or_else(|| Error::internal("a caller was not admitted"))?.seat.clone())

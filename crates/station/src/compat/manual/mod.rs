@@ -16,12 +16,12 @@ use crewline_protocol::ops::{
 use crewline_protocol::{AgentId, ClientId, Code, Error, Name, Result, Route};
 
 use crate::client::plain;
-use crate::clients::{self, Windows, codex};
+use crate::clients::{self, WindowTrackers, codex};
 use crate::link::Hub;
 use crate::link::wire::Context;
 use crate::panes::Locator;
 use crate::panes::Panes;
-use crate::seats::Asker;
+use crate::seats::Requester;
 use crate::seats::Seats;
 use crate::seats::routes::InPane;
 use crate::seats::seat::Seat;
@@ -31,7 +31,7 @@ use crate::sys::process::{self, Process};
 pub struct Manual {
     pub hub: Hub,
     pub seats: Arc<Seats>,
-    pub windows: Windows,
+    pub windows: WindowTrackers,
     pub panes: Arc<Panes>,
 }
 
@@ -62,7 +62,7 @@ fn known_client(name: &str) -> Option<ClientId> {
 impl Manual {
     pub(crate) async fn register_by_hand(
         &self,
-        asker: &Asker,
+        requester: &Requester,
         mut input: RegisterAgent,
     ) -> Result<Registered> {
         Name::for_agent(&input.name)?;
@@ -71,17 +71,21 @@ impl Manual {
         let client = manual.client.as_deref().and_then(known_client);
 
         // Do every check first, so that a refused call registers no name.
-        let is_trusted = self.hub.ask_for(asker, Identify::default()).await?.is_trusted;
+        let is_trusted = self.hub.ask_for(requester, Identify::default()).await?.is_trusted;
         let window = manual.ui_pid.map(process_of).transpose()?;
-        let pane = self.pane_to_bind(asker, window, manual.tmux_pane_id.as_deref()).await?;
-        if let (Some(pane), Some(seat)) = (&pane, &asker.seat)
+        let pane = self.pane_to_bind(requester, window, manual.tmux_pane_id.as_deref()).await?;
+        if let (Some(pane), Some(seat)) = (&pane, &requester.seat)
             && !self.is_own_window(seat, pane, window, client)
         {
             let RegisterAgent { name, role, remark, .. } = input;
             let naming = NamePane { name: Some(name), role, remark, ..NamePane::default() };
             let added = self
                 .panes
-                .name_pane(asker, Some(Locator { pane: pane.clone(), has_tools: false }), naming)
+                .name_pane(
+                    requester,
+                    Some(Locator { pane: pane.clone(), has_tools: false }),
+                    naming,
+                )
                 .await?;
             return Ok(Registered { tmux_pane_id: added.pane, ..added.registered });
         }
@@ -95,34 +99,34 @@ impl Manual {
             || only == Some(codex::APP_SERVER_ROUTE)
             || client == Some(codex::ID) && window.is_none() && pane.is_none();
         let endpoint =
-            if is_codex { self.find_thread(asker, &manual, is_trusted).await? } else { None };
+            if is_codex { self.find_thread(requester, &manual, is_trusted).await? } else { None };
 
-        let mut registered = self.hub.ask_for(asker, input).await?;
+        let mut registered = self.hub.ask_for(requester, input).await?;
         let name = Some(format!("{}/{}", registered.team, registered.name));
         let seat = self
             .hub
-            .ask_for(asker, Identify { name })
+            .ask_for(requester, Identify { name })
             .await?
             .seat
             .and_then(|key| self.seats.get(&key));
-        let is_owners_call = asker.seat.is_none()
-            && self.hub.ask_for(asker, Identify::default()).await?.agent.is_none();
+        let is_owners_call = requester.seat.is_none()
+            && self.hub.ask_for(requester, Identify::default()).await?.agent.is_none();
         let name = is_owners_call.then(|| registered.name.to_string());
         let mut target = Target { agent: registered.agent_id, name, seat };
 
         if let Some(endpoint) = endpoint {
             (registered.thread_id, registered.ws_url) =
                 (Some(endpoint.thread.clone()), Some(endpoint.url.clone()));
-            self.bind_thread(asker, &mut target, endpoint).await?;
+            self.bind_thread(requester, &mut target, endpoint).await?;
         } else if is_codex {
             registered.thread_id = target.seat.as_ref().and_then(|seat| seat.conversation());
         }
         if let Some(id) = manual.channel_session_id {
-            self.bind_channel_to(asker, &mut target, id).await?;
+            self.bind_channel_to(requester, &mut target, id).await?;
         }
         if let Some(pane) = pane {
             registered.tmux_pane_id = Some(pane.id.clone());
-            self.bind_pane(asker, &target, pane, window).await?;
+            self.bind_pane(requester, &target, pane, window).await?;
         }
         if let Some(seat) =
             target.seat.as_ref().filter(|seat| only.is_some() || seat.routes().bound.only.is_some())
@@ -141,14 +145,23 @@ impl Manual {
         Ok(registered)
     }
 
-    pub(crate) async fn bind_channel(&self, asker: &Asker, input: BindChannel) -> Result<Done> {
-        let mut target = self.caller_as_target(asker).await?;
-        self.bind_channel_to(asker, &mut target, input.channel_session_id.trim().to_owned())
+    pub(crate) async fn bind_channel(
+        &self,
+        requester: &Requester,
+        input: BindChannel,
+    ) -> Result<Done> {
+        let mut target = self.caller_as_target(requester).await?;
+        self.bind_channel_to(requester, &mut target, input.channel_session_id.trim().to_owned())
             .await?;
         Ok(Done { ok: true })
     }
 
-    async fn bind_channel_to(&self, asker: &Asker, target: &mut Target, id: String) -> Result<()> {
+    async fn bind_channel_to(
+        &self,
+        requester: &Requester,
+        target: &mut Target,
+        id: String,
+    ) -> Result<()> {
         let bridge = self.seats.shared.channels.get(&id)?.bridge;
         if target.seat.as_ref().is_none_or(|seat| seat.is_pane_only()) {
             // Knowing the channel's id proves that the caller is in that bridge's window.
@@ -161,7 +174,7 @@ impl Manual {
                 None => {
                     let cwd = bridge
                         .cwd()
-                        .map_or(asker.context.cwd.clone(), |it| it.to_string_lossy().into());
+                        .map_or(requester.context.cwd.clone(), |it| it.to_string_lossy().into());
                     let record = plain::record(ClientId::CUSTOM, Some(bridge), None, &cwd);
                     self.new_seat(target, record, Some(bridge)).await?;
                 }
@@ -171,8 +184,8 @@ impl Manual {
         seat.bind(|bound| bound.channel = Some(id)).await
     }
 
-    async fn caller_as_target(&self, asker: &Asker) -> Result<Target> {
-        let caller = self.hub.ask_for(asker, Identify::default()).await?;
+    async fn caller_as_target(&self, requester: &Requester) -> Result<Target> {
+        let caller = self.hub.ask_for(requester, Identify::default()).await?;
         let agent = caller.agent.ok_or_else(|| {
             Error::new(Code::NotRegistered, "only an agent can be woken, and you are not an agent")
         })?;

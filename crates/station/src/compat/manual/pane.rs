@@ -5,7 +5,7 @@ use super::{Target, known_client, process_of};
 use crate::clients::codex;
 use crate::home::folder;
 use crate::panes::{Front, Locator};
-use crate::seats::Asker;
+use crate::seats::Requester;
 use crate::seats::routes::InPane;
 use crate::seats::seat::Seat;
 use crate::sys::process::{self, Process};
@@ -20,7 +20,7 @@ impl Manual {
     /// Finds the pane that a registration names, by its window's process, its id or both.
     pub(super) async fn pane_to_bind(
         &self,
-        asker: &Asker,
+        requester: &Requester,
         window: Option<Process>,
         id: Option<&str>,
     ) -> Result<Option<Pane>> {
@@ -36,7 +36,8 @@ impl Manual {
             return of_window.filter(|pane| pane.id == id).map(Some).ok_or(error);
         }
         // Pane ids are per tmux server, so the caller's server is searched first.
-        let mut panes = self.panes.all_panes(asker).await?.into_iter().filter_map(|it| it.1.pane);
+        let mut panes =
+            self.panes.all_panes(requester).await?.into_iter().filter_map(|it| it.1.pane);
         let unknown = || Error::new(Code::UnknownPane, format!("no pane has the id {id:.40}"));
         panes.find(|pane| pane.id == id).map(Some).ok_or_else(unknown)
     }
@@ -65,10 +66,10 @@ impl Manual {
 
     pub(crate) async fn bind_runtime_identity(
         &self,
-        asker: &Asker,
+        requester: &Requester,
         input: BindRuntimeIdentity,
     ) -> Result<PaneBound> {
-        let target = self.caller_as_target(asker).await?;
+        let target = self.caller_as_target(requester).await?;
         let (pane, window) = match input {
             BindRuntimeIdentity { ui_pid: Some(pid), .. } => {
                 let window = process_of(pid)?;
@@ -86,7 +87,7 @@ impl Manual {
             BindRuntimeIdentity { ui_tty: Some(tty), tmux_pane_id: Some(id), .. } => {
                 let path = Path::new("/dev").join(tty.trim());
                 let mut panes =
-                    self.panes.all_panes(asker).await?.into_iter().filter_map(|it| it.1.pane);
+                    self.panes.all_panes(requester).await?.into_iter().filter_map(|it| it.1.pane);
                 let pane = panes.find(|pane| pane.id == id.trim() && pane.tty == path);
                 (
                     pane.ok_or_else(|| {
@@ -107,24 +108,25 @@ impl Manual {
             }
         };
         let tmux_pane_id = pane.id.clone();
-        self.bind_pane(asker, &target, pane, window).await?;
+        self.bind_pane(requester, &target, pane, window).await?;
         Ok(PaneBound { ok: true, tmux_pane_id })
     }
 
     pub(super) async fn bind_pane(
         &self,
-        asker: &Asker,
+        requester: &Requester,
         target: &Target,
         pane: Pane,
         window: Option<Process>,
     ) -> Result<()> {
-        let has_tools = asker.acting.page_bytes.is_some();
+        let has_tools = requester.acting.page_bytes.is_some();
         let client = target.seat.as_ref().filter(|seat| !seat.is_pane_only());
         let how = if target.name.is_some() { PaneNaming::Update } else { PaneNaming::Add };
         let naming = NamePane { name: target.name.clone(), how, ..NamePane::default() };
         // A seat's tools end with the seat, so the pane's next program gets its mail typed in.
-        let locator = Locator { pane: pane.clone(), has_tools: has_tools && asker.seat.is_none() };
-        self.panes.name_pane(asker, Some(locator), naming).await?;
+        let locator =
+            Locator { pane: pane.clone(), has_tools: has_tools && requester.seat.is_none() };
+        self.panes.name_pane(requester, Some(locator), naming).await?;
         let Some(seat) = client else { return Ok(()) };
         seat.bind(|bound| {
             bound.pane = Some(InPane { pane, window, by_hand: true, has_tools: true })
@@ -135,7 +137,7 @@ impl Manual {
 
     pub(crate) async fn detect_tmux_pane(
         &self,
-        asker: &Asker,
+        requester: &Requester,
         input: DetectTmuxPane,
     ) -> Result<Detected> {
         let client = known_client(&input.agent).unwrap_or(ClientId::CUSTOM);
@@ -157,7 +159,7 @@ impl Manual {
         Ok(Detected {
             candidates: self
                 .panes
-                .all_panes(asker)
+                .all_panes(requester)
                 .await?
                 .into_iter()
                 .map(|it| it.1)

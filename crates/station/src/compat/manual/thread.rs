@@ -5,7 +5,7 @@ use super::{Target, is_native};
 use crate::client::plain;
 use crate::clients::codex::by_hand::{self, ThreadRequest};
 use crate::clients::codex::{self, Endpoint};
-use crate::seats::Asker;
+use crate::seats::Requester;
 use crate::seats::seat::Seat;
 use crewline_protocol::ops::ManualFields;
 use crewline_protocol::{Code, Error, Result};
@@ -16,13 +16,13 @@ impl Manual {
     /// and already has a route without a URL.
     pub(super) async fn find_thread(
         &self,
-        asker: &Asker,
+        requester: &Requester,
         manual: &ManualFields,
         is_trusted: bool,
     ) -> Result<Option<Endpoint>> {
-        let own = asker.acting.thread.as_deref().or(asker.context.var(codex::THREAD_VAR));
+        let own = requester.acting.thread.as_deref().or(requester.context.var(codex::THREAD_VAR));
         let thread = manual.thread_id.as_deref().or(own).map(|id| id.trim().to_owned());
-        let native = asker.seat.as_ref().filter(|seat| is_native(seat));
+        let native = requester.seat.as_ref().filter(|seat| is_native(seat));
         if let Some(seat) = native {
             if seat.client() != codex::ID || thread.as_ref().is_some_and(|it| !seat.has_shown(it)) {
                 return Err(Error::new(
@@ -51,8 +51,8 @@ impl Manual {
         let endpoint = by_hand::verify(given, &homes, &self.seats.config().current()).await?;
         self.panes.refresh_presence().await;
         let is_anothers =
-            |seat: &Arc<Seat>| asker.seat.as_ref().is_none_or(|own| own.key != seat.key);
-        let may_take_over = asker.seat.is_none() && is_trusted;
+            |seat: &Arc<Seat>| requester.seat.as_ref().is_none_or(|own| own.key != seat.key);
+        let may_take_over = requester.seat.is_none() && is_trusted;
         if self.native_seat_of(&endpoint.thread).as_ref().is_some_and(is_anothers) && !may_take_over
         {
             return Err(Error::new(
@@ -69,7 +69,7 @@ impl Manual {
 
     pub(super) async fn bind_thread(
         &self,
-        asker: &Asker,
+        requester: &Requester,
         target: &mut Target,
         endpoint: Endpoint,
     ) -> Result<()> {
@@ -82,7 +82,7 @@ impl Manual {
             None => {
                 self.new_seat(
                     target,
-                    plain::record(codex::ID, None, None, &asker.context.cwd),
+                    plain::record(codex::ID, None, None, &requester.context.cwd),
                     None,
                 )
                 .await?

@@ -11,7 +11,7 @@ use super::TmuxTeam;
 use super::stores::{self, CONFIG, FILE, File};
 use crate::git::reader::Git;
 use crate::link::wire::Context;
-use crate::seats::Asker;
+use crate::seats::Requester;
 use crate::sys::files::{self, Stamp};
 use crate::tmux::Pane;
 
@@ -33,17 +33,17 @@ impl TmuxTeam {
     /// Syncs the caller's team with its `tmux-team.json`, if any. Returns a hint for the caller.
     pub(crate) async fn borrow_from_tmux_team(
         &self,
-        asker: &Asker,
+        requester: &Requester,
         op: OpName,
         input: &Value,
     ) -> Option<String> {
-        let from = stores::find(asker.context.cwd.as_ref())
+        let from = stores::find(requester.context.cwd.as_ref())
             .map(|path| (path.clone(), files::stamp(&path)));
         let mut all = self.fallbacks.0.lock().await;
         if from.is_none() && all.is_empty() {
             return None;
         }
-        let (owner, root) = (asker.as_owner(), asker.context.folder().root);
+        let (owner, root) = (requester.as_owner(), requester.context.folder().root);
         let team = match all.get(&root) {
             Some(last) => last.team.clone(),
             None if from.is_some() => {
@@ -59,7 +59,7 @@ impl TmuxTeam {
             let is_distrusted = match all.get(&root) {
                 Some(last) if last.from == from => false,
                 Some(last) if last.distrusted == from => true,
-                _ => may_be_from_a_clone(path, &asker.context).await,
+                _ => may_be_from_a_clone(path, &requester.context).await,
             };
             distrusted = from.take_if(|_| is_distrusted);
         }
@@ -123,7 +123,7 @@ impl TmuxTeam {
         })
     }
 
-    async fn borrow(&self, owner: &Asker, borrowed: &mut Borrowed) -> Result<()> {
+    async fn borrow(&self, owner: &Requester, borrowed: &mut Borrowed) -> Result<()> {
         let file = borrowed.from.as_ref().map(|(path, _)| stores::read(path)).transpose()?;
         let File { entries, settings, mut skipped, .. } = file.unwrap_or_default();
         self.seats.fetch_sections().await;

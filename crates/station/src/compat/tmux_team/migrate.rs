@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 use super::TmuxTeam;
 use super::stores::{self, CONFIG, Entry, FILE, File, OPTION};
 use crate::home::{config, folder};
-use crate::seats::Asker;
+use crate::seats::Requester;
 use crate::sys::files::write_private;
 use crate::tmux::{Pane, Server};
 
@@ -36,21 +36,21 @@ impl Scope {
         }
     }
 
-    fn of(&self, owner: &Asker) -> Asker {
-        let mut asker = owner.clone();
+    fn of(&self, owner: &Requester) -> Requester {
+        let mut requester = owner.clone();
         match self {
-            Self::Folder(path) => asker.acting.folder = Some(folder::of(path.as_ref())),
-            Self::Team(name) => asker.team = Some(Name::from_folder(name).to_string()),
+            Self::Folder(path) => requester.acting.folder = Some(folder::of(path.as_ref())),
+            Self::Team(name) => requester.team = Some(Name::from_folder(name).to_string()),
         }
-        asker
+        requester
     }
 }
 
 impl TmuxTeam {
-    pub(crate) async fn migrate(&self, asker: &Asker, input: Migrate) -> Result<Migrated> {
-        let (dry_run, owner) = (input.dry_run == Some(true), asker.as_owner());
+    pub(crate) async fn migrate(&self, requester: &Requester, input: Migrate) -> Result<Migrated> {
+        let (dry_run, owner) = (input.dry_run == Some(true), requester.as_owner());
         // Read the file first, so that a malformed file fails before anything has changed.
-        let path = stores::find(asker.context.cwd.as_ref());
+        let path = stores::find(requester.context.cwd.as_ref());
         let mut file = path.as_deref().map(stores::read).transpose()?.unwrap_or_default();
         let (notes, skipped) = (std::mem::take(&mut file.notes), std::mem::take(&mut file.skipped));
         let mut done = Migrated { dry_run, notes, skipped, ..Migrated::default() };
@@ -58,7 +58,7 @@ impl TmuxTeam {
 
         let (mut found, mut options) = (Vec::new(), Vec::new());
         // If no tmux server is running, only the file is migrated.
-        for listed in Server::of(&asker.context).panes().await.unwrap_or_default() {
+        for listed in Server::of(&requester.context).panes().await.unwrap_or_default() {
             if let Some(pane) = listed.pane.filter(|it| {
                 !listed.tmux_team.is_empty() && !options.iter().any(|(seen, _)| seen == it)
             }) {
@@ -73,9 +73,9 @@ impl TmuxTeam {
                 format!("there is no {FILE} here, and no pane has {OPTION}"),
             ));
         }
-        let here = match &asker.team {
+        let here = match &requester.team {
             Some(team) => Scope::Team(team.clone()),
-            None => Scope::Folder(asker.context.cwd.clone()),
+            None => Scope::Folder(requester.context.cwd.clone()),
         };
         for entry in file.entries.clone() {
             let is_same = |it: &Found| {
@@ -157,7 +157,7 @@ impl TmuxTeam {
 
     async fn migrate_one(
         &self,
-        owner: &Asker,
+        owner: &Requester,
         found: &Found,
         dry_run: bool,
     ) -> Result<MigratedAgent> {
@@ -185,7 +185,7 @@ impl TmuxTeam {
 
     /// Imports the file's settings. Values that the team already has are kept, and a note is
     /// returned for each that differs.
-    async fn migrate_settings(&self, scope: &Asker, file: &File) -> Result<Vec<String>> {
+    async fn migrate_settings(&self, scope: &Requester, file: &File) -> Result<Vec<String>> {
         let team = self.hub.ask_for(scope, Identify::default()).await?.team;
         self.seats.fetch_sections().await;
         let mut config = self.seats.config().reload()?.config;

@@ -14,7 +14,7 @@ use self::stores::Entry;
 use crate::link::Hub;
 use crate::panes::Locator;
 use crate::panes::Panes;
-use crate::seats::Asker;
+use crate::seats::Requester;
 use crate::seats::Seats;
 use crate::tmux::Pane;
 
@@ -34,7 +34,7 @@ impl TmuxTeam {
     /// Registers one entry's agent and pane. `scope` acts as the owner, and selects the team.
     async fn take_entry(
         &self,
-        scope: &Asker,
+        scope: &Requester,
         entry: &Entry,
         pane: Option<Pane>,
         how: PaneNaming,

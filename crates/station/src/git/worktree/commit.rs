@@ -12,7 +12,7 @@ use super::untracked::Untracked;
 use super::{FolderLock, MERGE, Registration, Worktree, quote_paths};
 use crate::sys::process::Vars;
 
-pub struct Work {
+pub struct CommitOutcome {
     /// Whether a commit was just made.
     pub is_new: bool,
     /// The branch's own changes, and the files that were left out.
@@ -23,7 +23,12 @@ impl Worktree {
     /// Commits the changes that a turn left. A merge is committed only if the turn `has_completed`.
     ///
     /// An error's message completes "not committed, since …".
-    pub async fn commit(&self, turn: &Turn, has_completed: bool, vars: &Vars) -> Result<Work> {
+    pub async fn commit(
+        &self,
+        turn: &Turn,
+        has_completed: bool,
+        vars: &Vars,
+    ) -> Result<CommitOutcome> {
         let (worktree, turn, vars) = (self.clone(), turn.clone(), vars.clone());
         let work = async move { worktree.check_and_commit(&turn, has_completed, &vars).await };
         crate::util::slow::off_thread(work).await
@@ -34,7 +39,7 @@ impl Worktree {
         turn: &Turn,
         has_completed: bool,
         vars: &Vars,
-    ) -> Result<Work> {
+    ) -> Result<CommitOutcome> {
         let refuse = |cause: String| Err(Error::new(Code::GitFailed, cause));
         match self.registration() {
             Registration::InPlace => {}
@@ -71,7 +76,7 @@ impl Worktree {
         if !left_out.is_empty() {
             diffstat += &format!("; left uncommitted in the folder: {}", left_out.join(", "));
         }
-        Ok(Work { is_new, diffstat })
+        Ok(CommitOutcome { is_new, diffstat })
     }
 
     async fn stage(

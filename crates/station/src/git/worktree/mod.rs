@@ -22,7 +22,7 @@ use std::path::{Component, Path, PathBuf};
 use crewline_protocol::{Result, first_words};
 use serde::{Deserialize, Serialize};
 
-pub use self::commit::Work;
+pub use self::commit::CommitOutcome;
 pub use self::create::{Plan, Source};
 use self::git::Git;
 pub use self::git::is_git_setting;

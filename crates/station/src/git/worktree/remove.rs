@@ -1,4 +1,6 @@
 //! Deleting a worktree and its branch, in steps that can be interrupted and run again.
+//!
+//! Nothing here checks what would be lost. [`unsaved`](super::unsaved) does that first.
 
 use std::ffi::OsStr;
 use std::fs;

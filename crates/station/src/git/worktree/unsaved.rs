@@ -31,7 +31,7 @@ impl Worktree {
             Registration::Missing if !self.common_dir.exists() => return Ok(()),
             Registration::Missing => {}
             Registration::InPlace => {
-                self.check_not_in_use()?;
+                self.check_git_state()?;
                 self.check_files_saved(vars).await?;
                 tips.extend(self.own_refs(vars).await?);
             }
@@ -50,7 +50,7 @@ impl Worktree {
         Ok(())
     }
 
-    fn check_not_in_use(&self) -> Result<()> {
+    fn check_git_state(&self) -> Result<()> {
         let path = self.path.display();
         if self.git_dir.join("locked").exists() {
             return Err(unsaved(format!("{path} is locked"))

@@ -13,7 +13,7 @@ use crate::client::headless::Binding;
 use crate::clients;
 use crate::clients::ClientNames;
 use crate::runner::{self, confinement};
-use crate::seats::Asker;
+use crate::seats::Requester;
 use crate::supervisor::Supervisor;
 use crate::sys::files::{self, remove_all, stamp};
 use crate::util::lock;
@@ -21,13 +21,13 @@ use crate::util::lock;
 impl Supervisor {
     pub(crate) async fn add_binding(
         &self,
-        asker: &Asker,
+        requester: &Requester,
         input: AddBinding,
     ) -> Result<ListedBinding> {
         let (name, client) = (Name::for_agent(&input.name)?, clients::parse(&input.client)?);
-        let given = Path::new(&asker.context.cwd).join(&input.workspace);
+        let given = Path::new(&requester.context.cwd).join(&input.workspace);
         let cwd = crate::home::folder::enter(&given)?;
-        let team = self.hub.ask_for(asker, Identify::default()).await?.team;
+        let team = self.hub.ask_for(requester, Identify::default()).await?.team;
         let binding = Binding {
             client,
             mode: Mode::writing_if(input.write == Some(true)),
@@ -38,7 +38,7 @@ impl Supervisor {
             worktree: None,
             include_cross_owner: Some(input.include_cross_owner == Some(true)),
         };
-        let inherited = self.inherit(&binding, &asker.vars(), &team)?;
+        let inherited = self.inherit(&binding, &requester.vars(), &team)?;
         // Validate first, so that a refused binding does not interrupt the existing binding's turn.
         if binding.include_cross_owner == Some(true) {
             let (home, vars) = (&self.listener.factory.bridge_config.home, inherited.vars());
@@ -51,7 +51,7 @@ impl Supervisor {
         let listener = &self.listener;
         let path = BindingRecord::path(&listener.dir, &record.team, &record.name);
         let _file_lock = listener.file_locks.lock(path.clone()).await;
-        if let Some(listed) = self.update_in_place(asker, &path, &record).await? {
+        if let Some(listed) = self.update_in_place(requester, &path, &record).await? {
             return Ok(listed);
         }
 
@@ -80,7 +80,7 @@ impl Supervisor {
     /// Returns `None` if the binding needs a new runner.
     async fn update_in_place(
         &self,
-        asker: &Asker,
+        requester: &Requester,
         path: &Path,
         new: &BindingRecord,
     ) -> Result<Option<ListedBinding>> {
@@ -90,7 +90,7 @@ impl Supervisor {
         };
         let Some(runner) = served.slot.runner() else { return Ok(None) };
         let name = new.name.to_string();
-        match self.hub.ask_for(asker, GetRunner { name: name.clone() }).await {
+        match self.hub.ask_for(requester, GetRunner { name: name.clone() }).await {
             Ok(view) if view.agent_id == runner.run().agent_id && view.halt.is_none() => {}
             Err(error) if error.is_hub_access_lost() => return Err(error),
             // Only a new run resumes a stopped agent or recreates a removed agent.
@@ -98,7 +98,10 @@ impl Supervisor {
         }
         // Resend this setting as a new run would, since the owner may have changed it at the hub.
         self.hub
-            .ask_for(asker, IncludeCrossOwner { name, include: new.binding.include_cross_owner })
+            .ask_for(
+                requester,
+                IncludeCrossOwner { name, include: new.binding.include_cross_owner },
+            )
             .await?;
         let record =
             BindingRecord { opened: Some((runner.run().agent_id, new.terms())), ..new.clone() };
@@ -110,14 +113,14 @@ impl Supervisor {
 
     pub(crate) async fn remove_binding(
         &self,
-        asker: &Asker,
+        requester: &Requester,
         input: RemoveBinding,
     ) -> Result<ListedBinding> {
         let (name, listener) = (Name::parse(&input.name)?, &self.listener);
         // Take a named team without asking the hub, since the owner may have left that team.
-        let team = match asker.named_team() {
+        let team = match requester.named_team() {
             Some(team) => team?,
-            None => match self.hub.ask_for(asker, ListAgents::default()).await {
+            None => match self.hub.ask_for(requester, ListAgents::default()).await {
                 Err(error) if error.is_hub_access_lost() => {
                     return Err(error.hint("Only the hub knows this folder's team. Give --room."));
                 }

@@ -18,7 +18,7 @@ use crate::git::worktree::{self, Source};
 use crate::home::folder;
 use crate::link::wire::Via;
 use crate::runner;
-use crate::seats::Asker;
+use crate::seats::Requester;
 use crate::supervisor::Supervisor;
 use crate::sys::process::Vars;
 use crate::util::{lock, slow};
@@ -26,14 +26,14 @@ use crate::util::{lock, slow};
 impl Supervisor {
     pub(crate) async fn spawn_agent(
         self: &Arc<Self>,
-        asker: &Asker,
+        requester: &Requester,
         asked: SpawnAgent,
         key: &Value,
     ) -> Result<Spawned> {
-        let spawned = self.spawn(asker, asked, key, false).await?;
+        let spawned = self.spawn(requester, asked, key, false).await?;
         let mut spawned = spawned.ok_or_else(|| Error::internal("no agent was made"))?;
         let name = &spawned.name;
-        spawned.hint = (asker.context.via == Via::Bridge).then(|| match spawned.id {
+        spawned.hint = (requester.context.via == Via::Bridge).then(|| match spawned.id {
             Some(_) => {
                 "Its answer, or any trouble, will wake you. End your turn rather than poll.".into()
             }
@@ -44,21 +44,21 @@ impl Supervisor {
 
     pub(super) async fn spawn(
         self: &Arc<Self>,
-        asker: &Asker,
+        requester: &Requester,
         asked: SpawnAgent,
         key: &Value,
         is_stand_in: bool,
     ) -> Result<Option<Spawned>> {
         let step = format!("starting {}", clients::parse(&asked.client)?.title());
-        let (supervisor, asker, key) = (self.clone(), asker.clone(), key.clone());
+        let (supervisor, requester, key) = (self.clone(), requester.clone(), key.clone());
         let spawning =
-            async move { supervisor.check_and_spawn(&asker, asked, &key, is_stand_in).await };
+            async move { supervisor.check_and_spawn(&requester, asked, &key, is_stand_in).await };
         slow::off_thread(slow::step(step, spawning)).await
     }
 
     async fn check_and_spawn(
         &self,
-        asker: &Asker,
+        requester: &Requester,
         asked: SpawnAgent,
         key: &Value,
         is_stand_in: bool,
@@ -67,14 +67,14 @@ impl Supervisor {
             (clients::parse(&asked.client)?, Mode::writing_if(asked.write == Some(true)));
         let phase = asked.phase.as_deref().map(|it| choice("phase", it, Phase::ALL)).transpose()?;
         let (in_pane, in_worktree) = (asked.pane == Some(true), asked.worktree == Some(true));
-        let vars = self.vars_for(client, asker).await?;
+        let vars = self.vars_for(client, requester).await?;
         runner::check(client, mode, &vars)?;
         let adapter = clients::adapter(client)?;
-        let project = project_of(client, &asker.cwd(), &vars).to_owned();
+        let project = project_of(client, &requester.cwd(), &vars).to_owned();
         if in_worktree {
             check_no_subfolder_settings(client, &project)?;
         }
-        let cwd = if is_stand_in { project } else { asker.cwd() };
+        let cwd = if is_stand_in { project } else { requester.cwd() };
         if in_pane && self.spawns.is_dry_run {
             return Err(Error::new(
                 Code::Usage,
@@ -104,7 +104,7 @@ impl Supervisor {
         };
         let model = asked.model.clone();
         let Some((mut spawned, source)) =
-            self.enlist(asker, asked, is_stand_in, &cwd, key, &vars).await?
+            self.enlist(requester, asked, is_stand_in, &cwd, key, &vars).await?
         else {
             return Ok(None);
         };
@@ -140,7 +140,7 @@ impl Supervisor {
             };
             let record = SpawnRecord { agent, team, binding, inherited, pane: None };
             if in_pane {
-                let pane = self.start_in_pane(asker, &spawned.name, record).await?;
+                let pane = self.start_in_pane(requester, &spawned.name, record).await?;
                 return spawns.finish(&journal).map(|()| Some(pane));
             }
             spawns.save(&record)?;
@@ -164,7 +164,7 @@ impl Supervisor {
     /// A retry of a spawn that was rolled back gets a new agent.
     async fn enlist(
         &self,
-        asker: &Asker,
+        requester: &Requester,
         asked: SpawnAgent,
         is_stand_in: bool,
         cwd: &std::path::Path,
@@ -177,15 +177,15 @@ impl Supervisor {
             let (taken, unseated) = Default::default();
             let mut enlist = Enlist { asked: asked.clone(), is_stand_in, cwd, taken, unseated };
             let source = match asked.worktree {
-                Some(true) => Some(self.prepare_worktree(asker, &mut enlist, vars).await?),
+                Some(true) => Some(self.prepare_worktree(requester, &mut enlist, vars).await?),
                 _ => None,
             };
             let mut unseated = if is_stand_in { Some(spawns.unseated.lock().await) } else { None };
             enlist.unseated.extend(unseated.iter().flat_map(|agents| agents.iter()));
 
             let mut input = to_json(enlist);
-            (input["team"], input["key"]) = (asker.team.clone().into(), key);
-            let call = Call { op: Enlist::NAME, input, acting: asker.acting.clone() };
+            (input["team"], input["key"]) = (requester.team.clone().into(), key);
+            let call = Call { op: Enlist::NAME, input, acting: requester.acting.clone() };
             let enlisted: Option<Spawned> =
                 serde_json::from_value(self.hub.call(call).await?.output)
                     .map_err(Error::internal)?;
@@ -206,13 +206,13 @@ impl Supervisor {
     /// Fills in `enlist` with the worktree's parent folder and the names that are already taken.
     async fn prepare_worktree(
         &self,
-        asker: &Asker,
+        requester: &Requester,
         enlist: &mut Enlist,
         vars: &Vars,
     ) -> Result<Source> {
         let home = &self.spawns.bridge_config.home;
-        let source = Source::at(&asker.cwd(), home, vars).await?;
-        let team = self.hub.ask_for(asker, Identify::default()).await?.team;
+        let source = Source::at(&requester.cwd(), home, vars).await?;
+        let team = self.hub.ask_for(requester, Identify::default()).await?.team;
         enlist.taken.clone_from(&source.taken);
         if enlist.asked.name.is_none() {
             let folders = worktree::folders_in(home, &team).into_iter();
@@ -226,8 +226,12 @@ impl Supervisor {
         Ok(source)
     }
 
-    pub(crate) async fn stop_agent(&self, asker: &Asker, input: StopAgent) -> Result<Stopped> {
-        let mut stopped = self.hub.ask_for(asker, input).await?;
+    pub(crate) async fn stop_agent(
+        &self,
+        requester: &Requester,
+        input: StopAgent,
+    ) -> Result<Stopped> {
+        let mut stopped = self.hub.ask_for(requester, input).await?;
         if self.spawns.end_pane(stopped.agent_id).await {
             self.panes.sync_seats(true).await;
             stopped.still_running = false;

@@ -1,7 +1,7 @@
 //! The agents that this station has spawned: a runner or a pane for each, across restarts.
 
+mod caller;
 mod calls;
-mod inheritance;
 mod pane;
 mod removal;
 mod rollback;

@@ -7,7 +7,7 @@ use super::{SpawnRecord, Spawns};
 use crate::clients;
 use crate::panes::Locator;
 use crate::runner::{self, WindowCommand};
-use crate::seats::Asker;
+use crate::seats::Requester;
 use crate::supervisor::Supervisor;
 use crate::sys::files::write_private;
 use crate::sys::process::Tree;
@@ -18,7 +18,7 @@ impl Supervisor {
     /// Starts the agent's client in a new tmux pane, and returns the pane's id.
     pub(super) async fn start_in_pane(
         &self,
-        asker: &Asker,
+        requester: &Requester,
         name: &Name,
         mut record: SpawnRecord,
     ) -> Result<String> {
@@ -58,9 +58,9 @@ impl Supervisor {
         let path = dir.join("start.sh");
         write_private(&path, &script)?;
 
-        let beside = asker.pane().await;
+        let beside = requester.pane().await;
         let server =
-            beside.as_ref().map_or_else(|| Server::of(&asker.context), |it| it.server.clone());
+            beside.as_ref().map_or_else(|| Server::of(&requester.context), |it| it.server.clone());
         let pane = server.open_pane(&path.to_string_lossy(), beside.as_ref()).await?;
         record.pane = Some(pane.root);
         self.spawns.save(&record)?;
@@ -71,7 +71,7 @@ impl Supervisor {
             pane: Some(locator.record()),
             ..NamePane::default()
         };
-        self.hub.ask_for(asker, naming).await?;
+        self.hub.ask_for(requester, naming).await?;
         self.panes.reload().await.map(|()| locator.pane.id)
     }
 }

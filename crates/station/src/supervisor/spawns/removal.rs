@@ -13,7 +13,7 @@ use tokio::time::{sleep, timeout};
 
 use super::LockKey;
 use crate::git::worktree::{self, Worktree};
-use crate::seats::Asker;
+use crate::seats::Requester;
 use crate::supervisor::Supervisor;
 use crate::util::slow;
 
@@ -35,27 +35,27 @@ struct Target {
 impl Supervisor {
     pub(crate) async fn remove_agent(
         self: &Arc<Self>,
-        asker: &Asker,
+        requester: &Requester,
         call: Call,
     ) -> Result<Answer> {
-        let (supervisor, asker) = (self.clone(), asker.clone());
-        let removing = async move { supervisor.check_and_remove(&asker, call).await };
+        let (supervisor, requester) = (self.clone(), requester.clone());
+        let removing = async move { supervisor.check_and_remove(&requester, call).await };
         slow::off_thread(slow::step("removing the agent", removing)).await
     }
 
-    async fn check_and_remove(&self, asker: &Asker, mut call: Call) -> Result<Answer> {
+    async fn check_and_remove(&self, requester: &Requester, mut call: Call) -> Result<Answer> {
         let RemoveAgent { name, worktree: with_worktree, force } = parse_input(&call.input)?;
         let (mut hint, view);
         if with_worktree == Some(true) {
-            if self.hub.ask_for(asker, Identify::default()).await?.agent.is_some() {
+            if self.hub.ask_for(requester, Identify::default()).await?.agent.is_some() {
                 return Err(crate::seats::owner_only_error(call.op));
             }
-            if let Ok(view) = self.hub.ask_for(asker, GetRunner { name: name.clone() }).await {
+            if let Ok(view) = self.hub.ask_for(requester, GetRunner { name: name.clone() }).await {
                 let being_made = self.spawns.locks.lock(LockKey::Worktree(view.cwd.into()));
                 drop(slow::step("waiting for its worktree to be made", being_made).await);
             }
-            let target = self.target(asker, &name).await?;
-            hint = Some(self.remove_worktree(asker, &target, force == Some(true)).await?);
+            let target = self.target(requester, &name).await?;
+            hint = Some(self.remove_worktree(requester, &target, force == Some(true)).await?);
             if !target.is_member {
                 let removed = Removed { team: target.team, agents: Vec::new(), hint };
                 return Ok(Answer { output: to_json(removed), handover: None });
@@ -63,7 +63,7 @@ impl Supervisor {
             view = target.runner;
             call.input["worktree"] = false.into();
         } else {
-            view = self.hub.ask_for(asker, GetRunner { name }).await.ok();
+            view = self.hub.ask_for(requester, GetRunner { name }).await.ok();
             hint = None;
             if let Some((view, worktree)) = view.as_ref().zip(self.worktree_of(view.as_ref())) {
                 // Once the agent is gone, the worktree can be found only through this record.
@@ -111,21 +111,21 @@ impl Supervisor {
         self.spawns.record(view?.agent_id).ok()??.binding.worktree
     }
 
-    async fn target(&self, asker: &Asker, address: &str) -> Result<Target> {
-        let member = self.hub.ask_for(asker, Identify { name: Some(address.into()) }).await;
+    async fn target(&self, requester: &Requester, address: &str) -> Result<Target> {
+        let member = self.hub.ask_for(requester, Identify { name: Some(address.into()) }).await;
         let (team, name) = match (&member, Address::parse_with_team(address)?) {
             (Ok(member), (_, Address::Agent(name))) => (member.team.clone(), name),
             (Err(error), (team, Address::Agent(name))) if error.code.class() == Class::NotFound => {
                 match team {
                     Some(team) => (team, name),
-                    None => (self.hub.ask_for(asker, Identify::default()).await?.team, name),
+                    None => (self.hub.ask_for(requester, Identify::default()).await?.team, name),
                 }
             }
             _ => return Err(member.err().unwrap_or_else(|| Error::internal("no agent was named"))),
         };
-        let runner = self.hub.ask_for(asker, GetRunner { name: address.into() }).await.ok();
+        let runner = self.hub.ask_for(requester, GetRunner { name: address.into() }).await.ok();
         let worktree = (self.worktree_of(runner.as_ref())).or_else(|| {
-            Worktree::named(&self.spawns.bridge_config.home, &team, &name, &asker.cwd())
+            Worktree::named(&self.spawns.bridge_config.home, &team, &name, &requester.cwd())
         });
         match member {
             Err(error) if worktree.is_none() => Err(error),
@@ -134,25 +134,30 @@ impl Supervisor {
     }
 
     /// Removes the target's worktree, and returns a sentence that says what was done.
-    async fn remove_worktree(&self, asker: &Asker, target: &Target, force: bool) -> Result<String> {
+    async fn remove_worktree(
+        &self,
+        requester: &Requester,
+        target: &Target,
+        force: bool,
+    ) -> Result<String> {
         let Target { team, name, runner, worktree, .. } = target;
         let worktree = worktree.as_ref().ok_or_else(|| {
             Error::new(Code::Usage, format!("no worktree was made for {name} on this machine"))
                 .hint("Leave --worktree out.")
         })?;
-        self.wait_for_removed_runners(asker, &worktree.path).await;
+        self.wait_for_removed_runners(requester, &worktree.path).await;
         if !force {
-            self.check_unused(asker, target, &worktree.path).await?;
-            check_saved(worktree, asker).await?;
+            self.check_unused(requester, target, &worktree.path).await?;
+            check_saved(worktree, requester).await?;
         }
         if let Some(runner) = runner {
             let stopped =
-                self.stop_agent(asker, StopAgent { name: format!("{team}/{name}") }).await?;
+                self.stop_agent(requester, StopAgent { name: format!("{team}/{name}") }).await?;
             if !force {
                 // Check again, since the agent may have written files before it stopped.
                 let saved = match stopped.still_running {
                     true => Err(in_use(format!("{name} has not stopped yet"), "Try again.")),
-                    false => check_saved(worktree, asker).await,
+                    false => check_saved(worktree, requester).await,
                 };
                 saved.map_err(|error| match runner.halt {
                     None => {
@@ -162,18 +167,23 @@ impl Supervisor {
                 })?;
             }
         }
-        slow::step("deleting the worktree", worktree.remove(&asker.vars())).await
+        slow::step("deleting the worktree", worktree.remove(&requester.vars())).await
     }
 
     /// Fails if the target is working in `path`, or any other agent has its folder there.
-    async fn check_unused(&self, asker: &Asker, target: &Target, path: &Path) -> Result<()> {
+    async fn check_unused(
+        &self,
+        requester: &Requester,
+        target: &Target,
+        path: &Path,
+    ) -> Result<()> {
         let Target { team, name, runner, .. } = target;
         if runner.as_ref().is_some_and(|it| it.is_lent) {
             let hint =
                 format!("Close that window. If there is none, run `crewline resume {name}`.");
             return Err(in_use(format!("{name} is open in a window"), &hint));
         }
-        let in_team = Asker { team: Some(team.to_string()), ..asker.clone() };
+        let in_team = Requester { team: Some(team.to_string()), ..requester.clone() };
         let agents = match self.hub.all_agents(&in_team).await {
             Err(error) if error.code == Code::UnknownTeam => Vec::new(),
             agents => agents?,
@@ -218,12 +228,12 @@ impl Supervisor {
 
     /// Waits for the runners of removed agents in `path` to exit. An agent that was removed during
     /// a turn still has to end the turn and commit.
-    async fn wait_for_removed_runners(&self, asker: &Asker, path: &Path) {
+    async fn wait_for_removed_runners(&self, requester: &Requester, path: &Path) {
         let runs: Vec<_> = self.spawns.runners().iter().map(|runner| runner.run()).collect();
         for run in runs.into_iter().filter(|run| Path::new(&run.cwd).starts_with(path)) {
             let view = self
                 .hub
-                .ask_for(asker, GetRunner { name: format!("{}/{}", run.team, run.name) })
+                .ask_for(requester, GetRunner { name: format!("{}/{}", run.team, run.name) })
                 .await;
             if !view.is_ok_and(|view| view.agent_id == run.agent_id) {
                 let exit = async {
@@ -239,8 +249,8 @@ impl Supervisor {
     }
 }
 
-async fn check_saved(worktree: &Worktree, asker: &Asker) -> Result<()> {
-    let vars = asker.vars();
+async fn check_saved(worktree: &Worktree, requester: &Requester) -> Result<()> {
+    let vars = requester.vars();
     let checking = timeout(CHECK_TIMEOUT, worktree.check_saved(&vars));
     let checked = slow::step("checking the worktree for unsaved work", checking).await;
     checked.unwrap_or_else(|_| Err(Error::new(Code::GitFailed, "git did not finish in time")))

@@ -20,7 +20,7 @@ use crate::clients::ClientNames;
 use crate::home::folder;
 use crate::install::{OpenWindow, windows};
 use crate::runner::{self, Runner};
-use crate::seats::Asker;
+use crate::seats::Requester;
 use crate::supervisor::Supervisor;
 use crate::sys::process::{Vars, var};
 use crate::util::{lock, slow};
@@ -32,7 +32,7 @@ impl Supervisor {
     /// Returns a notice for the asker if a stand-in was started.
     pub(crate) async fn route_to_stand_in(
         self: &Arc<Self>,
-        asker: &Asker,
+        requester: &Requester,
         op: OpName,
         input: &mut Value,
     ) -> Result<Option<String>> {
@@ -42,25 +42,27 @@ impl Supervisor {
         let mut all = clients::all().map(|client| client.profile.id);
         let Some(client) = all.find(|it| Some(it.label().key()) == to) else { return Ok(None) };
 
-        let holder = self.hub.ask_for(asker, GetRunner { name: client.label().to_string() }).await;
+        let holder =
+            self.hub.ask_for(requester, GetRunner { name: client.label().to_string() }).await;
         let stand_in_has_label = holder.as_ref().is_ok_and(|it| it.is_stand_in);
         let may_have_one = is_a_question || !self.runners_of(client).is_empty();
-        if !stand_in_has_label && (!may_have_one || self.is_live(asker, &client.label()).await) {
+        if !stand_in_has_label && (!may_have_one || self.is_live(requester, &client.label()).await)
+        {
             return Ok(None);
         }
 
-        let vars = self.vars_for(client, asker).await?;
-        let mut own = self.own_stand_in(asker, client, &vars).await;
+        let vars = self.vars_for(client, requester).await?;
+        let mut own = self.own_stand_in(requester, client, &vars).await;
         let mut notice = None;
         if own.is_none() && is_a_question {
             let subject =
-                LockKey::StandIn(client, project_of(client, &asker.cwd(), &vars).to_owned());
+                LockKey::StandIn(client, project_of(client, &requester.cwd(), &vars).to_owned());
             let waiting = format!("starting {}", client.title());
             let _starting = slow::step(waiting, self.spawns.locks.lock(subject)).await;
-            own = self.own_stand_in(asker, client, &vars).await;
+            own = self.own_stand_in(requester, client, &vars).await;
             if own.is_none() {
-                self.refuse_if_only_in_named_teams(asker, &client.label()).await?;
-                (own, notice) = self.start_stand_in(asker, client, &vars).await?.unzip();
+                self.refuse_if_only_in_named_teams(requester, &client.label()).await?;
+                (own, notice) = self.start_stand_in(requester, client, &vars).await?.unzip();
             }
         }
         match (own, holder) {
@@ -77,28 +79,32 @@ impl Supervisor {
         Ok(notice)
     }
 
-    async fn is_live(&self, asker: &Asker, name: &Name) -> bool {
-        let agents = self.hub.all_agents(asker).await.unwrap_or_default();
+    async fn is_live(&self, requester: &Requester, name: &Name) -> bool {
+        let agents = self.hub.all_agents(requester).await.unwrap_or_default();
         agents.iter().any(|agent| agent.name.key() == name.key() && agent.state != Presence::Gone)
     }
 
     /// Fails and asks for a team if the name exists only in other teams than the asker's.
     ///
     /// The question was probably meant for that agent, and a stand-in would answer in its place.
-    async fn refuse_if_only_in_named_teams(&self, asker: &Asker, name: &Name) -> Result<()> {
-        if asker.named_team().is_some() {
+    async fn refuse_if_only_in_named_teams(
+        &self,
+        requester: &Requester,
+        name: &Name,
+    ) -> Result<()> {
+        if requester.named_team().is_some() {
             return Ok(());
         }
         let has_name = |agent: &Listed| agent.name.key() == name.key();
-        if self.hub.all_agents(asker).await?.iter().any(has_name) {
+        if self.hub.all_agents(requester).await?.iter().any(has_name) {
             return Ok(());
         }
         let mut holders = Vec::new();
-        for team in self.hub.ask_for(asker, ListTeams {}).await?.teams {
+        for team in self.hub.ask_for(requester, ListTeams {}).await?.teams {
             if team.agents.iter().all(|agent| agent.key() != name.key()) {
                 continue;
             }
-            let there = Asker { team: Some(team.name.to_string()), ..asker.clone() };
+            let there = Requester { team: Some(team.name.to_string()), ..requester.clone() };
             let can_answer = |agent: &Listed| {
                 (agent.state != Presence::Gone || agent.pane.is_some())
                     && (!agent.foreign || agent.include_cross_owner)
@@ -106,13 +112,13 @@ impl Supervisor {
             let agents = self.hub.all_agents(&there).await?;
             let runner = GetRunner { name: format!("{}/{name}", team.name) };
             if agents.iter().any(|agent| has_name(agent) && can_answer(agent))
-                && !self.hub.ask_for(asker, runner).await.is_ok_and(|it| it.is_stand_in)
+                && !self.hub.ask_for(requester, runner).await.is_ok_and(|it| it.is_stand_in)
             {
                 holders.push(team.name.to_string());
             }
         }
         let Some(first) = holders.first() else { return Ok(()) };
-        let team = self.hub.ask_for(asker, ListAgents::default()).await?.team;
+        let team = self.hub.ask_for(requester, ListAgents::default()).await?.team;
         let teams = holders.join(", ");
         let cause = format!("nobody in the team {team} is called {name}; that name is in: {teams}");
         let hint = format!(
@@ -127,8 +133,13 @@ impl Supervisor {
         self.spawns.runners().into_iter().filter(|runner| runner.binding.client == client).collect()
     }
 
-    async fn own_stand_in(&self, asker: &Asker, client: ClientId, vars: &Vars) -> Option<Name> {
-        let here = asker.cwd();
+    async fn own_stand_in(
+        &self,
+        requester: &Requester,
+        client: ClientId,
+        vars: &Vars,
+    ) -> Option<Name> {
+        let here = requester.cwd();
         let project = project_of(client, &here, vars);
         for runner in self.runners_of(client) {
             let binding = &runner.binding;
@@ -138,7 +149,7 @@ impl Supervisor {
                 continue;
             }
             let run = runner.run();
-            let view = self.hub.ask_for(asker, GetRunner { name: run.name.to_string() }).await;
+            let view = self.hub.ask_for(requester, GetRunner { name: run.name.to_string() }).await;
             if view.is_ok_and(|view| view.is_stand_in && view.agent_id == run.agent_id) {
                 return Some(run.name);
             }
@@ -149,7 +160,7 @@ impl Supervisor {
     /// Starts a stand-in, and returns its name and a notice for the asker.
     async fn start_stand_in(
         self: &Arc<Self>,
-        asker: &Asker,
+        requester: &Requester,
         client: ClientId,
         vars: &Vars,
     ) -> Result<Option<(Name, String)>> {
@@ -159,7 +170,7 @@ impl Supervisor {
         {
             return Ok(None);
         }
-        let (title, here) = (client.title(), asker.cwd());
+        let (title, here) = (client.title(), requester.cwd());
         if var(vars, "HOME").is_some_and(|home| folder::resolved(home.as_ref()).starts_with(&here))
         {
             let cause = format!(
@@ -171,7 +182,7 @@ impl Supervisor {
         }
         let asked = SpawnAgent { client: client.to_string(), ..SpawnAgent::default() };
         let Some(Spawned { name, team, cwd, account, .. }) =
-            self.spawn(asker, asked, &Value::Null, true).await?
+            self.spawn(requester, asked, &Value::Null, true).await?
         else {
             return Ok(None);
         };

@@ -7,7 +7,7 @@ use crewline_protocol::{Code, Result, choice};
 use serde_json::Value;
 use tokio::time::timeout;
 
-use crate::seats::Asker;
+use crate::seats::Requester;
 use crate::supervisor::Supervisor;
 
 /// The time limit for the worktree check, which must end well before the caller times out.
@@ -16,12 +16,16 @@ const CHECK_TIMEOUT: Duration = Duration::from_secs(10);
 impl Supervisor {
     /// Refuses `done` from a window whose own worktree has uncommitted work, since that would wake
     /// dependents before the work is on the branch.
-    pub(crate) async fn before_updating_task(&self, asker: &Asker, input: &Value) -> Result<()> {
+    pub(crate) async fn before_updating_task(
+        &self,
+        requester: &Requester,
+        input: &Value,
+    ) -> Result<()> {
         let status = input["status"].as_str().map(|it| choice("status", it, TaskStatus::ALL));
-        if status != Some(Ok(TaskStatus::Done)) || asker.seat.is_none() {
+        if status != Some(Ok(TaskStatus::Done)) || requester.seat.is_none() {
             return Ok(());
         }
-        let Some(agent) = self.hub.ask_for(asker, Identify::default()).await?.agent else {
+        let Some(agent) = self.hub.ask_for(requester, Identify::default()).await?.agent else {
             return Ok(());
         };
         let binding = self.spawns.record(agent).ok().flatten().map(|record| record.binding);
@@ -29,7 +33,7 @@ impl Supervisor {
         else {
             return Ok(());
         };
-        let vars = asker.vars();
+        let vars = requester.vars();
         let checking =
             crate::util::slow::off_thread(async move { worktree.check_committed(&vars).await });
         match timeout(CHECK_TIMEOUT, checking).await {

@@ -10,6 +10,8 @@ const PATH_ALIGNMENT: usize = 8;
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct ProcArgs {
+    /// The path that the program was started by, with its symlinks unresolved.
+    pub path: String,
     pub args: Vec<String>,
     pub vars: Vars,
 }
@@ -22,8 +24,17 @@ pub fn parse(buffer: &[u8]) -> Option<ProcArgs> {
     let text = String::from_utf8_lossy(rest.get(path_len.next_multiple_of(PATH_ALIGNMENT)..)?);
     let mut strings = text.split_terminator('\0');
     let args = strings.by_ref().take(count).map(str::to_owned).collect();
-    let pairs = strings.take_while(|entry| !entry.is_empty()).filter_map(|it| it.split_once('='));
-    Some(ProcArgs { args, vars: pairs.map(|(name, value)| (name.into(), value.into())).collect() })
+    // A process that sets its title, as npm does, leaves NULs where its arguments were.
+    let pairs = strings
+        .skip_while(|entry| entry.is_empty())
+        .take_while(|entry| !entry.is_empty())
+        .filter_map(|it| it.split_once('='));
+    let path = String::from_utf8_lossy(&rest[..path_len - 1]).into_owned();
+    Some(ProcArgs {
+        path,
+        args,
+        vars: pairs.map(|(name, value)| (name.into(), value.into())).collect(),
+    })
 }
 
 /// These buffers are written by hand in the kernel's layout. On a Mac, the tests of
@@ -41,6 +52,13 @@ mod tests {
         let node = "/Users/zoë/Library/Application Support/node";
         let found = parsed(3, &format!("{node}\0\0\0\0{node}\0codex\0review this\0")).unwrap();
         assert_eq!(found.args, [node, "codex", "review this"]);
+        assert_eq!(found.path, node);
+    }
+
+    #[test]
+    fn environment_is_found_after_a_rewritten_title() {
+        let found = parsed(3, "/b/node\0npm run dev\0\0\0\0\0\0A=1\0").unwrap();
+        assert_eq!(found.vars["A"], "1");
     }
 
     #[test]

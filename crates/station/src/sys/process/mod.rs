@@ -96,7 +96,7 @@ impl Process {
         system().open_files(self.pid)
     }
 
-    /// Whether `text` is its start time in the form that the platform's own tools give.
+    /// Whether `text` is its start time in clock ticks since boot. This is always false on macOS.
     pub fn has_start_time(self, text: &str) -> bool {
         system().has_start_time(self, text)
     }
@@ -144,7 +144,7 @@ pub fn var<'a>(vars: &'a Vars, name: &str) -> Option<&'a str> {
 
 #[cfg(test)]
 mod tests {
-    use std::io::{BufRead, BufReader};
+    use std::io::{BufRead, BufReader, Write};
     use std::process::{Command, Stdio};
 
     use super::*;
@@ -188,6 +188,21 @@ mod tests {
         child.kill().unwrap();
         child.wait().unwrap();
         assert!(!process.is_alive());
+    }
+
+    #[test]
+    fn real_child_is_named_for_the_link_that_started_it() {
+        let folder = tempfile::tempdir().unwrap();
+        let [file, link] = ["2.1.0", "client"].map(|name| folder.path().join(name));
+        // A child makes the copy. A file that this process had open for writing might not run.
+        assert!(Command::new("cp").arg("/bin/cat").arg(&file).status().unwrap().success());
+        std::os::unix::fs::symlink(file, &link).unwrap();
+        let mut child =
+            Command::new(link).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        writeln!(child.stdin.as_ref().unwrap()).unwrap();
+        BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
+        assert_eq!(info(child.id()).unwrap().name, "client");
+        child.wait().unwrap();
     }
 
     /// This reads our own process, because macOS can hide the environment of its bundled programs.

@@ -105,7 +105,6 @@ impl System for Native {
         ["do_select", "do_sys_poll", "poll_schedule"].iter().any(|name| place.starts_with(name))
     }
 
-    /// Linux gives a start time in clock ticks since boot.
     fn has_start_time(&self, process: Process, text: &str) -> bool {
         text.parse().is_ok_and(|ticks: u64| *BOOT ^ ticks == process.stamp)
     }

@@ -32,7 +32,7 @@ impl System for Native {
             // A wall-clock start time differs after a reboot, even if the pid is the same.
             process: Process { pid, stamp: started.tv_sec.unsigned_abs() },
             parent: extra.e_ppid.try_into().ok()?,
-            name: from_c_string(&process.p_comm).to_string_lossy().into_owned(),
+            name: name_of(pid, &process.p_comm),
             started_ms: started.tv_sec * 1000 + i64::from(started.tv_usec) / 1000,
             group: extra.e_pgid.try_into().ok()?,
             terminal: (extra.e_tdev != NO_DEVICE).then(|| extra.e_tdev.to_string()),
@@ -117,6 +117,16 @@ impl PIDFDInfo for OpenFile {
     fn flavor() -> PIDFDInfoFlavor {
         PIDFDInfoFlavor::VNodePathInfo
     }
+}
+
+/// Returns the name that a process was started by, as Linux does.
+///
+/// The kernel's `short_name` is that of the file behind any symlink. Installers link a program to a
+/// file that is named for its version, such as `versions/2.1.0`, so only such a name is looked up.
+fn name_of(pid: u32, short_name: &[libc::c_char]) -> String {
+    let name = from_c_string(short_name).to_string_lossy().into_owned();
+    let started_by = || Some(read_procargs(pid)?.path.rsplit('/').next()?.to_owned());
+    name.starts_with(|c: char| c.is_ascii_digit()).then(started_by).flatten().unwrap_or(name)
 }
 
 fn list_descriptors(pid: u32) -> Option<Vec<ProcFDInfo>> {

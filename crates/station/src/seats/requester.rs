@@ -14,7 +14,7 @@ use crate::tmux::{self, Pane, Server};
 
 /// A caller, with everything known about where it runs.
 #[derive(Clone)]
-pub struct Asker {
+pub struct Requester {
     pub acting: Acting,
     /// The `team` argument of the call.
     pub team: Option<String>,
@@ -24,7 +24,7 @@ pub struct Asker {
     pub seat: Option<Arc<Seat>>,
 }
 
-impl Asker {
+impl Requester {
     /// The team that the call, or its `CREWLINE_TEAM`, names.
     pub fn named_team(&self) -> Option<Result<Name>> {
         self.team.as_deref().or(self.context.team.as_deref()).map(Name::parse)
@@ -58,18 +58,22 @@ impl Asker {
 }
 
 impl Hub {
-    /// Calls the hub as `asker`, in the team that it named.
-    pub async fn ask_for<I: Op>(&self, asker: &Asker, input: I) -> Result<I::Output> {
+    /// Calls the hub as `requester`, in the team that it named.
+    pub async fn ask_for<I: Op>(&self, requester: &Requester, input: I) -> Result<I::Output> {
         let mut input = to_json(input);
-        input["team"] = asker.team.clone().into();
-        let answer = self.call(Call { op: I::NAME, input, acting: asker.acting.clone() }).await?;
+        input["team"] = requester.team.clone().into();
+        let answer =
+            self.call(Call { op: I::NAME, input, acting: requester.acting.clone() }).await?;
         serde_json::from_value(answer.output).map_err(Error::internal)
     }
 
     /// Lists the asker's whole team, ignoring the asker's page size limit.
-    pub async fn all_agents(&self, asker: &Asker) -> Result<Vec<Listed>> {
-        let acting = Acting { page_bytes: None, ..asker.acting.clone() };
-        Ok(self.ask_for(&Asker { acting, ..asker.clone() }, ListAgents::default()).await?.agents)
+    pub async fn all_agents(&self, requester: &Requester) -> Result<Vec<Listed>> {
+        let acting = Acting { page_bytes: None, ..requester.acting.clone() };
+        Ok(self
+            .ask_for(&Requester { acting, ..requester.clone() }, ListAgents::default())
+            .await?
+            .agents)
     }
 }
 

@@ -7,7 +7,7 @@ use crate::client::headless::{Binding, Inherited};
 use crate::clients;
 use crate::clients::ClientNames;
 use crate::link::wire::Via;
-use crate::seats::Asker;
+use crate::seats::Requester;
 use crate::supervisor::Supervisor;
 use crate::supervisor::vars_of;
 use crate::sys::process::{self, Info, Process, RUN_VAR, Vars};
@@ -27,7 +27,7 @@ enum Source {
     Caller,
 }
 
-impl Asker {
+impl Requester {
     /// Returns the caller's variables, for running Git. A spawned client gets its variables from
     /// [`Supervisor::vars_for`] instead.
     pub(crate) fn vars(&self) -> Vars {
@@ -55,14 +55,14 @@ impl Asker {
 
 impl Supervisor {
     /// The variables that `client` would have if the user started it in the asker's terminal.
-    pub(crate) async fn vars_for(&self, client: ClientId, asker: &Asker) -> Result<Vars> {
-        let binding = Binding::new(client, Mode::ReadOnly, asker.cwd());
+    pub(crate) async fn vars_for(&self, client: ClientId, requester: &Requester) -> Result<Vars> {
+        let binding = Binding::new(client, Mode::ReadOnly, requester.cwd());
         let unclear = |why: &str| {
             let cause = format!("cannot tell which {} account to use: {why}", client.title());
             let hint = format!("Open `{}` yourself, or spawn it from a shell.", client.label());
             Error::new(Code::AccountUnclear, cause).hint(hint)
         };
-        match asker.source() {
+        match requester.source() {
             // A turn has only its own client's keys, but its runner has the full environment.
             Source::Turn { runner, .. } if runner != std::process::id() => {
                 let vars = process::info(runner).map(|it| it.process.vars()).unwrap_or_default();
@@ -81,7 +81,7 @@ impl Supervisor {
                 inherited.withheld_matching(&needed).map(|_| vars)
             }
             Source::Client(process) => {
-                let seat = asker.seat.as_deref();
+                let seat = requester.seat.as_deref();
                 let Some(windows) = self.windows.behind(process, seat).await else {
                     return Ok(process.vars());
                 };
@@ -94,7 +94,7 @@ impl Supervisor {
                     false => Err(unclear("several windows here have different variables")),
                 }
             }
-            Source::Caller => Ok(asker.vars()),
+            Source::Caller => Ok(requester.vars()),
         }
     }
 
@@ -109,10 +109,11 @@ impl Supervisor {
     /// returns a hint that says so.
     pub(crate) async fn before_resuming(
         &self,
-        asker: &Asker,
+        requester: &Requester,
         input: &Resume,
     ) -> Result<Option<String>> {
-        let Ok(view) = self.hub.ask_for(asker, GetRunner { name: input.name.clone() }).await else {
+        let Ok(view) = self.hub.ask_for(requester, GetRunner { name: input.name.clone() }).await
+        else {
             return Ok(None);
         };
         let runner = self.spawns.runner(view.agent_id);
@@ -122,11 +123,11 @@ impl Supervisor {
         let (own, switches) = (lock(&runner.inherited).clone(), input.switch_account == Some(true));
         let is_failing = view.problem.is_some() && view.halt != Some(Halt::Stopped);
         // Only the hub knows who a token belongs to.
-        let is_owner = self.hub.ask_for(asker, Identify::default()).await?.agent.is_none();
+        let is_owner = self.hub.ask_for(requester, Identify::default()).await?.agent.is_none();
         if !is_owner || !(switches || is_failing || !own.missing().is_empty()) {
             return Ok(None);
         }
-        let (vars, command) = (asker.vars(), format!("crewline resume {}", input.name));
+        let (vars, command) = (requester.vars(), format!("crewline resume {}", input.name));
         match own.check_same_account(&record.binding, &vars, &command) {
             Err(error) if !switches && !own.missing().is_empty() => return Err(error),
             Err(error) if !switches => {

@@ -1,4 +1,4 @@
-//! The [`Attended`] trait: the part of the daemon that manages the seats of one client's windows.
+//! The [`WindowTracker`] trait: the part of the daemon that manages the seats of one client's windows.
 
 use std::any::Any;
 use std::sync::Arc;
@@ -15,12 +15,12 @@ use crate::seats::seat::Seat;
 use crate::sys::process::{self, Info, Process};
 
 /// The reason shown for not waking a client that was started for one prompt, with no window.
-pub const UNATTENDED: &str = "it is an unattended run, and reads mail when it calls get_inbox";
+pub const UNTRACKED: &str = "it is an unattended run, and reads mail when it calls get_inbox";
 
 /// Manages the seats of one client. In each method, `process` is the client process that the caller
 /// runs under.
 #[async_trait]
-pub trait Attended: Any + Send + Sync {
+pub trait WindowTracker: Any + Send + Sync {
     /// Returns the caller's seat, joining it first if necessary.
     async fn seat_of_call(&self, process: Process, context: &Context) -> Result<Arc<Seat>>;
 
