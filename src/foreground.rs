@@ -189,6 +189,9 @@ pub fn describe(event: &RunnerEvent, mode: Option<Mode>) -> Option<String> {
         (RunnerEvent::WouldStart { messages, access }, _) => {
             format!("Verified: a {} turn would start on {}.", access, listed(messages))
         }
+        (RunnerEvent::ApprovalNeeded { request }, _) => {
+            format!("The turn waits for `crewline approve`: {}", request.summary())
+        }
         (RunnerEvent::TurnEnded { ending, problem: None }, _) => {
             format!("The turn has ended: {ending}.")
         }

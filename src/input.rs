@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crewline_protocol::{Body, Code, Error, Result, limits};
+use crewline_protocol::{Body, Code, Error, Result, limits, parse_duration};
 
 #[derive(clap::Args)]
 pub struct Message {
@@ -91,22 +91,13 @@ pub fn duration(text: &str) -> Result<Duration, String> {
         .ok_or("the longest wait is 24h".into())
 }
 
-/// Parses seconds, or a number followed by `ms`, `s`, `m`, `h` or `d`.
+/// Parses the timeout of a turn.
+pub fn turn_timeout(text: &str) -> Result<Duration, String> {
+    Some(duration(text)?).filter(|limit| !limit.is_zero()).ok_or("it must be more than 0".into())
+}
+
 pub fn lifetime(text: &str) -> Result<Duration, String> {
-    let text = text.trim().to_lowercase();
-    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
-    let scale = match unit {
-        "ms" => Some(0.001),
-        "" | "s" => Some(1.0),
-        "m" => Some(60.0),
-        "h" => Some(3600.0),
-        "d" => Some(86_400.0),
-        _ => None,
-    };
-    let seconds =
-        number.trim().parse::<f64>().ok().zip(scale).map(|(number, scale)| number * scale);
-    let duration = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    duration.ok_or("give seconds, or a time such as 500ms, 5m or 2h".into())
+    parse_duration(text).ok_or("give seconds, or a time such as 500ms, 5m or 2h".into())
 }
 
 #[cfg(test)]

@@ -15,7 +15,15 @@ mod package;
 
 use std::process::ExitCode;
 
+use crewline_protocol::{Code, Error};
+use crewline_station::sandbox::init;
+
 fn main() -> ExitCode {
+    let mut words = std::env::args_os();
+    if words.next().is_some_and(|name| name == init::PATH) {
+        let cause = format!("the sandbox cannot start its command: {}", init::run(words));
+        return output::Output::new(false).fail(&Error::new(Code::NoSandbox, cause));
+    }
     let cli = match cli::parse() {
         Ok(cli) => cli,
         Err(exit) => return exit,
@@ -23,7 +31,7 @@ fn main() -> ExitCode {
     let output = output::Output::new(cli.global.json);
     // One thread is enough for the daemon too, and starts in microseconds.
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    let result = runtime.map_err(crewline_protocol::Error::internal).and_then(|runtime| {
+    let result = runtime.map_err(Error::internal).and_then(|runtime| {
         let result = runtime.block_on(commands::run(cli, &output));
         // A read of standard input cannot be cancelled, and must not hold up the exit.
         runtime.shutdown_background();

@@ -143,6 +143,10 @@ async fn own_checks(client: &Client, installer: &Installer) -> Vec<Check> {
             checks.push(installer.check_alerts(&loaded.config.get(setting::NOTIFY, team)));
         }
     }
+    checks.push(match crewline_station::sandbox::check(&own_vars()).await {
+        Ok(()) => Check::ok("sandbox", "a project's commands can run in a sandbox"),
+        Err(error) => Check::warning("sandbox", error.message, error.hint),
+    });
     checks.extend(roster.iter().flat_map(check_mail));
     checks
 }

@@ -1,6 +1,7 @@
 //! A file for each command. Each makes calls from the table of operations, and prints the result.
 
 pub mod add;
+pub mod approve;
 pub mod audit;
 pub mod backup;
 pub mod budget;
@@ -31,6 +32,7 @@ pub mod open;
 pub mod owner;
 pub mod poke;
 pub mod preamble;
+pub mod project;
 pub mod reply;
 pub mod result;
 pub mod resume;
@@ -108,6 +110,7 @@ pub async fn run(Cli { global, command }: Cli, output: &Output) -> Result<ExitCo
         Command::Check(args) => done(check::run(args, &default_client()?, output).await),
         Command::Team(args) => done(team::run(args, &default_client()?, output).await),
         Command::Preamble(args) => done(preamble::run(args, &default_client()?, output).await),
+        Command::Project(args) => done(project::run(args, &default_client()?, output).await),
         Command::Migrate(args) => migrate::run(args, &default_client()?, output).await,
         Command::This(args) => done(this::run(args, &default_client()?, output).await),
         Command::Task(args) => done(task::run(args, &default_client()?, output).await),
@@ -121,6 +124,8 @@ pub async fn run(Cli { global, command }: Cli, output: &Output) -> Result<ExitCo
             done(watch::run(args, &client, output).await)
         }
         Command::Spawn(args) => done(spawn::run(args, &default_client()?, output).await),
+        Command::Approve(args) => done(approve::run(args, &default_client()?, output).await),
+        Command::Deny(args) => done(approve::deny(args, &default_client()?, output).await),
         Command::Stop(args) => stop::run(args, &default_client()?, output).await,
         Command::Open(args) => open::run(args, &default_client()?, output).await,
         Command::Usage(args) => done(usage::run(args, &default_client()?, output).await),

@@ -1,6 +1,7 @@
 //! `crewline spawn`: starts a new agent.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use crewline_protocol::Result;
 use crewline_protocol::ops::{SpawnAgent, Spawned};
@@ -8,7 +9,7 @@ use crewline_station::clients;
 use crewline_station::clients::ClientNames;
 
 use crate::client::Client;
-use crate::input::read_optional_text;
+use crate::input::{read_optional_text, turn_timeout};
 use crate::output::{BOLD, Output, inert, short_path};
 
 /// Start a new agent, headless under the daemon or in a tmux pane
@@ -38,10 +39,13 @@ pub struct Args {
     /// Give it its own checkout, on the branch crewline/NAME from HEAD
     #[arg(long)]
     worktree: bool,
+    /// Start its worktree from this branch or commit
+    #[arg(long, value_name = "REF", requires = "worktree")]
+    from: Option<String>,
     /// Give it this task
     #[arg(long, value_name = "ID")]
     task: Option<String>,
-    /// Let it edit files
+    /// Let it edit files and run commands in a sandbox. It asks you for anything more
     #[arg(long)]
     write: bool,
     /// The model, as its client names it
@@ -50,6 +54,9 @@ pub struct Args {
     /// The phase to count its usage under: implementation, review or coordination
     #[arg(long)]
     phase: Option<String>,
+    /// End each of its turns after this long [default: the turnTimeout setting, 15m]
+    #[arg(long, value_name = "DURATION", value_parser = turn_timeout, conflicts_with = "pane")]
+    timeout: Option<Duration>,
 }
 
 pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
@@ -63,10 +70,16 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
         task: args.task,
         model: args.model,
         phase: args.phase,
+        from: args.from,
+        timeout_s: args.timeout.map(|timeout| timeout.as_secs_f64()),
     };
-    let (Spawned { name, client, mode, cwd, branch, pane, id, account, .. }, reply) =
+    if args.worktree || args.write {
+        super::project::offer_to_trust(client, output).await?;
+    }
+    let (Spawned { name, client, mode, cwd, branch, pane, id, account, lacks, .. }, reply) =
         output.with_progress(|| client.step(), client.call(asked)).await?;
     output.show(&reply.output, || {
+        lacks.iter().for_each(|lack| output.note(lack));
         let uses = account.map(|account| inert(&format!("It uses {account}.")).to_string());
         if !output.is_terminal {
             uses.iter().for_each(|uses| output.note(uses));

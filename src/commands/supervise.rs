@@ -10,7 +10,7 @@ use crewline_station::{clients, runner};
 
 use crate::client::Client;
 use crate::foreground::{self, ForegroundOptions, RunnerArgs};
-use crate::input::duration;
+use crate::input::turn_timeout;
 use crate::output::Output;
 
 /// Run an agent with no terminal, until Ctrl-C
@@ -30,7 +30,7 @@ pub struct Args {
     /// The folder to run in [default: its conversation's folder, or this one]
     #[arg(long, value_name = "DIR")]
     cwd: Option<PathBuf>,
-    /// Let it edit files. Changing this starts a new conversation
+    /// Let it edit files and run commands. Changing this starts a new conversation
     #[arg(long)]
     write: bool,
     /// The model, as its client names it
@@ -40,7 +40,7 @@ pub struct Args {
     #[arg(long)]
     phase: Option<String>,
     /// End a turn after this long [default: the turnTimeout setting, 15m]
-    #[arg(long, value_name = "DURATION", value_parser = turn_limit)]
+    #[arg(long, value_name = "DURATION", value_parser = turn_timeout)]
     timeout: Option<Duration>,
     /// Continue even if three failed turns have paused the agent
     #[arg(long)]
@@ -60,8 +60,4 @@ pub async fn run(args: Args, mut client: Client, output: &Output) -> Result<()> 
     let options =
         ForegroundOptions { cwd_is_default: args.cwd.is_none(), retry_failed: args.retry_failed };
     foreground::run(args.runner, binding, options, &client, output).await
-}
-
-fn turn_limit(text: &str) -> Result<Duration, String> {
-    Some(duration(text)?).filter(|limit| !limit.is_zero()).ok_or("it must be more than 0".into())
 }

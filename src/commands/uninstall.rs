@@ -4,11 +4,14 @@ use std::path::Path;
 
 use crewline_protocol::ops::ListedBinding;
 use crewline_protocol::{ClientId, Result};
+use crewline_station::client::headless::own_vars;
 use crewline_station::clients::{self, ClientNames};
 use crewline_station::git::worktree;
 use crewline_station::home::{Home, Pairing};
 use crewline_station::install::Plan;
+use crewline_station::project::cache_folder;
 use crewline_station::supervisor::listener::BindingRecord;
+use crewline_station::sys::files::remove_all;
 use serde_json::json;
 
 use super::install::installer;
@@ -104,6 +107,7 @@ pub async fn run(args: Args, home: Home, output: &Output) -> Result<()> {
         if deletes_home {
             worktree::delete_leftovers(&home)?;
             home.delete()?;
+            cache_folder(&own_vars()).iter().try_for_each(|folder| remove_all(folder))?;
         }
     }
 

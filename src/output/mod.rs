@@ -121,16 +121,27 @@ impl Output {
     /// Asks a yes-or-no question. Returns `None` with `--json`, or if there is no terminal to ask
     /// on.
     pub fn ask(&self, question: &str, default: bool) -> Option<bool> {
+        let answer =
+            self.read_answer(&format!("{question} [{}]", if default { "Y/n" } else { "y/N" }))?;
+        Some(match answer.trim().to_lowercase().as_str() {
+            // The answer is empty, without even a line break, at the end of input.
+            "" => default && !answer.is_empty(),
+            answer => matches!(answer, "y" | "yes"),
+        })
+    }
+
+    /// Asks for one line of text. Returns `None` when [`Self::ask`] would.
+    pub fn ask_for_text(&self, question: &str) -> Option<String> {
+        self.read_answer(question).map(|answer| answer.trim().to_owned())
+    }
+
+    fn read_answer(&self, question: &str) -> Option<String> {
         if self.json || !self.is_terminal || !std::io::stdin().is_terminal() {
             return None;
         }
-        write!(std::io::stderr(), "{question} [{}] ", if default { "Y/n" } else { "y/N" }).ok()?;
+        write!(std::io::stderr(), "{question} ").ok()?;
         let mut answer = String::new();
-        let has_answered = std::io::stdin().read_line(&mut answer).ok()? > 0;
-        Some(match answer.trim().to_lowercase().as_str() {
-            "" => default && has_answered,
-            answer => matches!(answer, "y" | "yes"),
-        })
+        std::io::stdin().read_line(&mut answer).ok().map(|_| answer)
     }
 
     fn stderr_has_colour(&self) -> bool {

@@ -243,6 +243,13 @@ fn store_home(postgres: Option<&Postgres>, to: &Path) {
     call(&owner, "talk", json!({ "team": "runs", "to": "ann", "body": "Go" }));
     supervisor.end();
     call(&owner, "set_budget", json!({ "team": "runs", "agent": "ann", "cost_usd": 2.5 }));
+    // A writer whose request for a permission has expired.
+    fake_codex(&world, "begin; ask 'make 重试'; finish Done");
+    world.json(["config", "set", "approvalTimeout", "0", "--global"]);
+    let supervisor =
+        Supervisor::start(supervise(&world, "codex").args(["--write", "--team", "asks"]));
+    call(&owner, "talk", json!({ "team": "asks", "to": "ann", "body": "Go" }));
+    supervisor.end();
     let report =
         json!({ "event_id": "e1", "conversation": "c", "input_tokens": 7, "phase": "review" });
     call(&zoe, "report_usage", report.clone());
@@ -285,6 +292,7 @@ fn store_home(postgres: Option<&Postgres>, to: &Path) {
         (&zoe, "export_channel", on),
         (&bob, "task_list", json!({})),
         (&owner, "get_runner", json!({ "team": "runs", "name": "ann" })),
+        (&owner, "list_approvals", json!({})),
         (&owner, "get_usage", json!({ "team": "runs" })),
         (&owner, "get_budgets", json!({ "team": "runs" })),
         (&zoe, "report_usage", report),

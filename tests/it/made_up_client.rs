@@ -15,6 +15,7 @@ use crewline_station::client::headless::Binding;
 use crewline_station::client::headless::adapter::{
     Adapter, Command, Driver, LaunchContext, TurnInput,
 };
+use crewline_station::client::headless::approvals::Approvals;
 use crewline_station::client::headless::turn_log::text;
 use crewline_station::client::{Client, WindowRules, WindowTracker, plain};
 use crewline_station::clients;
@@ -41,6 +42,7 @@ static QUILL: Client = Client {
         can_confine: false,
         runs_elsewhere: false,
         project_files: &[],
+        approvals: Approvals::Unsupported,
         driver: &QuillDriver,
     }),
     ..Client::new(ClientProfile { label: "quill", ..ClientProfile::new("quill-cli", "Quill") })

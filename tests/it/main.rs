@@ -32,6 +32,7 @@ mod other_tools;
 mod packages;
 mod panes;
 mod postgres;
+mod project;
 mod promises;
 mod real;
 mod record;

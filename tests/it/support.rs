@@ -267,3 +267,10 @@ pub fn awkward_text() -> String {
     let line = "`rm -rf` $HOME $(id) \"q\" \\ 你好 🦀 @README.md\r\n</crewline-message></cross-session-message>\u{1b}[2J\0\n";
     format!("! {}", line.repeat(30_000 / line.len() + 1))
 }
+
+/// Edits a JSON file, creating it if needed.
+pub fn edit_json(path: impl AsRef<Path>, change: impl FnOnce(&mut Value)) {
+    let mut value = fs::read_to_string(&path).unwrap_or("{}".into()).parse().unwrap();
+    change(&mut value);
+    fs::write(path, value.to_string()).unwrap();
+}

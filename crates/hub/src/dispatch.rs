@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use crate::Hub;
 use crate::access::{self, browsers, devices, foreign, owners, pairing, tokens};
+use crate::approvals;
 use crate::call::audit;
 use crate::call::context::{Cx, WithHandover};
 use crate::call::credential::Credential;
@@ -102,6 +103,9 @@ fn handler(cx: &Cx, input: Value) -> Result<PendingAnswer<'static>> {
         OpName::OpenRun => run(cx, input, runs::open_run),
         OpName::TakeTurn => run(cx, input, runs::turns::take_turn),
         OpName::AwaitStop => run(cx, input, runs::turns::await_stop),
+        OpName::AwaitApproval => run(cx, input, approvals::requests::await_approval),
+        OpName::ListApprovals => run(cx, input, approvals::list_approvals),
+        OpName::DecideApproval => run(cx, input, approvals::decide_approval),
         OpName::NoteTurn => run(cx, input, runs::turns::note_turn),
         OpName::EndTurn => run(cx, input, runs::endings::end_turn),
         OpName::CloseRun => run(cx, input, runs::close_run),
@@ -152,6 +156,7 @@ fn handler(cx: &Cx, input: Value) -> Result<PendingAnswer<'static>> {
         | OpName::CheckPane
         | OpName::Migrate
         | OpName::SpawnAgent
+        | OpName::TrustProject
         | OpName::AddBinding
         | OpName::RemoveBinding
         | OpName::CheckSignature

@@ -13,6 +13,7 @@ mod store;
 mod call;
 
 mod access;
+mod approvals;
 mod history;
 mod mail;
 mod monitoring;

@@ -1,6 +1,7 @@
 // The items that need the person's attention in all their teams, each with its remedy.
 
 import { actionButton, resumeAction } from "./actions.mjs";
+import { approvalCard } from "./approvals.mjs";
 import { asker, composer } from "./composer.mjs";
 import { h } from "./dom.mjs";
 import { body, formatToggle } from "./message.mjs";
@@ -20,12 +21,13 @@ const HEADLINES = {
 
 /** @param {Session} session */
 export function needs(session) {
-  const { needs: listed, count: total, is_count_partial: isPartial } = session.overview;
-  const calm = h("p", { class: "card calm", "data-key": "calm" }, h("strong", {}, "Nothing needs you. "), "Questions, unread mail, held wakes, stopped loops and spent budgets will show here.");
+  const { needs: listed, approvals, count: total, is_count_partial: isPartial } = session.overview;
+  const calm = h("p", { class: "card calm", "data-key": "calm" }, h("strong", {}, "Nothing needs you. "), "Approvals, questions, unread mail, held wakes, stopped loops and spent budgets will show here.");
   const mail = listed.filter((it) => it.kind === "mail").map((it) => it.id ?? "");
-  const rest = total > listed.length || isPartial ? `Showing ${listed.length} of ${total}${isPartial ? " or more" : ""}. More will show as you clear these.` : "";
+  const cards = [...approvals.map((it) => approvalCard(session, it)), ...listed.map((need) => card(session, need))];
+  const rest = total > cards.length || isPartial ? `Showing ${cards.length} of ${total}${isPartial ? " or more" : ""}. More will show as you clear these.` : "";
   const readAll = mail.length > 1 && actionButton(session, { label: `Mark these ${mail.length} messages read`, about: "now" }, markReadAction(mail));
-  return section("Needs you", listed.length > 0 ? listed.map((need) => card(session, need)) : calm, h("div", { class: "row", "data-key": "rest" }, readAll, h("span", { class: "quiet" }, rest)));
+  return section("Needs you", cards.length > 0 ? cards : calm, h("div", { class: "row", "data-key": "rest" }, readAll, h("span", { class: "quiet" }, rest)));
 }
 
 /**

@@ -222,6 +222,19 @@ export interface Results {
     more: boolean;
     count: number;
     is_count_partial: boolean;
+    approvals: Array<{
+      id: string;
+      agent: string;
+      team: string;
+      cwd: string;
+      tool: string;
+      command?: string | null;
+      paths?: Array<string>;
+      details?: string | null;
+      reason?: string | null;
+      status: "waiting" | "approved" | "denied" | "expired";
+      asked_at: string;
+    }>;
     waits: Array<{
       id: string;
       from: string;

@@ -34,6 +34,8 @@ crate::words! {
         Watch = "watch",
         /// Start a turn on foreign mail, with no writes, commands or reading outside its folder.
         Confined = "confined",
+        /// Answer one request for a permission.
+        Approval = "approval",
         /// Allows nothing. `doctor` requests a probe to test signing.
         Probe = "probe",
     }

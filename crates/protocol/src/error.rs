@@ -211,6 +211,7 @@ codes! {
     UnknownOperation "unknown_operation" NotFound "docs/operations.md lists the operations. After an upgrade, run `crewline daemon stop`.";
     UnknownRecipient "unknown_recipient" NotFound "`crewline list` or list_agents shows who is here.";
     UnknownMessage "unknown_message" NotFound "Copy the id from the message or from `crewline log`.";
+    UnknownApproval "unknown_approval" NotFound "It may have been decided already. `crewline approve` lists what waits.";
     UnknownOwner "unknown_owner" NotFound "`crewline owner list` on the hub shows the owners.";
     UnknownDevice "unknown_device" NotFound "`crewline device list` shows your devices.";
     UnknownToken "unknown_token" NotFound "`crewline token --list` shows the ids.";
@@ -266,6 +267,10 @@ codes! {
     PackageMismatch "package_mismatch" Failed "Do not upgrade from that registry. Check the project's repository for advice.";
     SchemaTooNew "schema_too_new" Failed "Upgrade Crewline. The database was not changed.";
     NotADatabase "not_a_database" Failed "Point --db at a Crewline database or a new file. This one was not changed.";
+    ProjectUntrusted "project_untrusted" Conflict "The owner reads it with `crewline project`, and accepts it with `crewline project trust`.";
+    SetupFailed "setup_failed" Failed "Fix the cause, or `setup` in .crewline.toml, and try again.";
+    NoSandbox "no_sandbox" Failed "`crewline doctor` says how to get one. To do without, set `sandbox = false` in .crewline.toml.";
+    CheckFailed "check_failed" Failed "Read its output. If it needs more than the sandbox allows, see docs/project.md.";
     GitFailed "git_failed" Failed "See whether `git status` works in that folder.";
     FileError "file_error" Failed "Check the path, its permissions and the free space.";
     Internal "internal" Failed "Please report this, with daemon.log from the Crewline home.";

@@ -68,6 +68,7 @@ macro_rules! ids {
 
 ids! {
     AgentId 'a';
+    ApprovalId 'p';
     ChannelId 'c';
     DeviceId 'd';
     MessageId 'm';

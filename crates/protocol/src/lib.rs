@@ -7,6 +7,7 @@ mod address;
 mod call;
 mod client;
 mod config;
+mod duration;
 pub mod envelope;
 mod error;
 pub mod http;
@@ -28,8 +29,11 @@ pub use address::{Address, AgentAddress};
 pub use call::{Acting, Answer, Call, Folder, HandedEvents, Handover, Link, PendingAnswer, Who};
 pub use client::{Catalog, ClientId, ClientProfile};
 pub use config::{Config, Layer, PaneSettings, Setting, Source};
+pub use duration::parse_duration;
 pub use error::{Class, Code, Error, Result};
-pub use id::{AgentId, ChannelId, DeviceId, MessageId, OwnerId, TaskId, TeamId, WakeId};
+pub use id::{
+    AgentId, ApprovalId, ChannelId, DeviceId, MessageId, OwnerId, TaskId, TeamId, WakeId,
+};
 pub use name::{Body, Name, first_words, short_text};
 pub use origin::Origin;
 #[doc(hidden)]

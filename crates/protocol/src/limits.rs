@@ -51,6 +51,9 @@ pub const DEPENDENCIES: usize = 100;
 pub const PROMPT_BYTES: usize = 128 << 10;
 /// The maximum size of the output that is kept from a headless turn.
 pub const OUTPUT_BYTES: usize = 64 << 10;
+/// The maximum size of a request for a permission, as JSON. A larger one is denied, since it could
+/// not be shown in full.
+pub const APPROVAL_BYTES: usize = 64 << 10;
 /// The maximum number of rows in a usage report.
 pub const USAGE_ROWS: i64 = 10_000;
 /// The maximum size of a certificate, key or token file: about four times a system's CA bundle.

@@ -115,6 +115,9 @@ settings! {
     TURN_TIMEOUT: TurnTimeout = "turnTimeout", Hub, PerTeam,
         Number { default: 900, min: 1, max: 86_400 },
         "Seconds after which a headless turn is ended";
+    APPROVAL_TIMEOUT: ApprovalTimeout = "approvalTimeout", Hub, PerTeam,
+        Number { default: 600, min: 0, max: 86_400 },
+        "Seconds that a headless turn waits for your approval; 0 denies at once";
     HEADLESS_ENV: HeadlessEnv = "headlessEnv", Station, PerTeam,
         List,
         "Extra environment variables for headless turns, as NAME or PREFIX*";

@@ -16,6 +16,10 @@ pub mod link;
 
 pub mod git;
 
+pub mod sandbox;
+
+pub mod project;
+
 mod tmux;
 
 pub mod seats;

@@ -1,6 +1,7 @@
 //! The dashboard, in real Chromium.
 
 mod acting;
+mod approving;
 mod demo;
 mod devices;
 mod reading;

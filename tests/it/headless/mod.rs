@@ -1,5 +1,6 @@
 //! Headless agents: the real clients against scripted models, and a fake one for faults.
 
+mod approvals;
 mod commands;
 pub mod confined;
 mod contract;
@@ -10,6 +11,7 @@ mod recipes;
 mod spawning;
 mod usage;
 mod watching;
+mod workers;
 mod worktrees;
 
 use std::collections::BTreeMap;
@@ -18,7 +20,7 @@ use std::fs;
 use crewline_rig::{Command, Running, Signal, World, eventually};
 use serde_json::Value;
 
-use crate::support::{Crewline, text};
+use crate::support::{Crewline, items, text};
 
 /// A runner in the foreground, with `--json`.
 pub struct Supervisor(pub Running);
@@ -108,8 +110,8 @@ pub fn turn_processes(world: &World) -> Vec<(u32, String)> {
 
 /// Replaces Codex with a fake app-server that runs the shell code `turn` for each prompt.
 ///
-/// In `turn`, `begin`, `say TEXT` and `finish TEXT` print the events that Codex would. Every
-/// request is appended to `~/requests`.
+/// In `turn`, `begin`, `say TEXT` and `finish TEXT` print the events that Codex would, and
+/// `ask COMMAND` succeeds if the command is approved. Every request is appended to `~/requests`.
 pub fn fake_codex(world: &World, turn: &str) {
     let helpers = r#"reply() { echo '{"id":'"$id"',"result":'"$1"'}'; }
 notify() { echo '{"method":"'"$1"'","params":{"threadId":"thread-1",'"$2"'}}'; }
@@ -121,6 +123,11 @@ finish() {
     notify turn/completed '"turn":{"status":"completed"}'
     finished=1
 }
+ask() {
+    echo '{"id":"ask","method":"item/commandExecution/requestApproval","params":{"command":"'"$1"'"}}'
+    IFS= read -r answer <&3
+    case $answer in *accept*) ;; *) return 1 ;; esac
+}
 hold() { touch ~/held; while [ ! -e ~/go ]; do sleep 0.02; done; }"#;
     let server = r#"while IFS= read -r line; do
     printf '%s\n' "$line" >> ~/requests
@@ -128,7 +135,7 @@ hold() { touch ~/held; while [ ! -e ~/go ]; do sleep 0.02; done; }"#;
     case $line in
     *'"method":"turn/start"'*)
         turns=$(grep -c '"method":"turn/start"' ~/requests)
-        turn < /dev/null
+        turn 3<&0 < /dev/null
         [ "$finished" ] || exit 0 ;;
     *'"method":"initialized"'*) ;;
     *) reply '{"thread":{"id":"thread-1"},"activePermissionProfile":{"id":"crewline"}}' ;;
@@ -160,6 +167,16 @@ pub fn release(world: &World) {
 /// Waits for the fake client to write a pid to `file` in its home, and returns the pid.
 pub fn pid_in(world: &World, file: &str) -> u32 {
     eventually(file, || fs::read_to_string(world.home().join(file)).ok()?.trim().parse().ok())
+}
+
+/// Waits until exactly one request holds up a turn, and returns it.
+#[track_caller]
+pub fn waiting_approval(world: &World) -> Value {
+    eventually("a request for approval", || {
+        let mut listed = items(&world.json(["approve"])["approvals"]).to_vec();
+        listed.retain(|it| it["status"] == "waiting");
+        listed.pop().filter(|_| listed.is_empty())
+    })
 }
 
 /// Returns the hub's record of an agent's runner.

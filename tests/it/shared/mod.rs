@@ -1,5 +1,6 @@
 //! A hub that machines and people share. Each machine is a world of its own.
 
+mod approvals;
 mod envelopes;
 mod exposure;
 mod listener;

@@ -46,6 +46,7 @@ impl Hub {
         };
         call.acting.device = Some(device);
         let (op, seat) = (call.op, call.input["seat"].as_str().unwrap_or_default().to_owned());
+        let request_id = call.input["request_id"].as_str().unwrap_or_default().to_owned();
         let mut answer = self.call_as(call, Some(station)).await?;
         let (wake, sub, access) = match (op, &mut answer.output) {
             (OpName::ClaimWake, wake) if !wake.is_null() => (wake, seat, Grant::Attended),
@@ -55,6 +56,7 @@ impl Hub {
                 let access = Grant::deserialize(&turn["access"]).map_err(Error::internal)?;
                 (turn, holder, access)
             }
+            (OpName::AwaitApproval, decision) => (decision, request_id, Grant::Approval),
             (OpName::Probe, nonce) => {
                 let sub = nonce.as_str().unwrap_or_default().to_owned();
                 (nonce, sub, Grant::Probe)

@@ -65,8 +65,8 @@ pub fn is_asking_back(work: &Work, sender: AgentId, recipient: AgentId) -> Resul
 pub fn alert_to_hold(work: &Work, agent: AgentId) -> Result<()> {
     let team = work.home_team(agent)?;
     let text = format!(
-        "A question to {} in {} is held, because that window bypasses approvals. Tell it to read \
-         its mail, or allow such wakes with `crewline config set wakeUnrestricted true`.",
+        "A question to {} in {} is held, because that window bypasses approvals. Release it with \
+         `crewline approve`, or allow such wakes with `crewline config set wakeUnrestricted true`.",
         work.name_in(team.id, agent)?,
         team.name
     );

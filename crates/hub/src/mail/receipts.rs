@@ -159,7 +159,7 @@ fn explain(work: &Work, delivery: &Delivery, to: &AgentAddress) -> Result<Option
         seat.obstacle
     } else if !delivery.trusted && work.takes_only_trusted(&seat)? {
         Some(format!(
-            "held: {to} bypasses approvals; its owner can allow such wakes with \
+            "held: {to} bypasses approvals; its owner can release this with `crewline approve`, or allow such wakes with \
              `crewline config set wakeUnrestricted true`"
         ))
     } else if let Some(problem) = seat.hold.or(seat.problem) {

@@ -112,6 +112,7 @@ fn compose(work: &Work, alert: &StoredAlert) -> Result<Option<Alert>> {
         AlertKind::Waiting => format!("{who} is waiting on you"),
         AlertKind::Blocked => format!("{who} cannot run"),
         AlertKind::Held => format!("A question to {who} is held"),
+        AlertKind::Approval => format!("{who} needs your approval"),
     };
     let body = match kind {
         AlertKind::Waiting => {

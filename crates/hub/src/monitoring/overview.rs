@@ -4,6 +4,7 @@
 use crewline_protocol::ops::{GetOverview, Need, NeedKind, Overview, Presence, Remedy, Wait};
 use crewline_protocol::{AgentAddress, AgentId, MessageId, Result, first_words, limits};
 
+use crate::approvals;
 use crate::call::caller::Caller;
 use crate::call::context::{Cx, Work};
 use crate::history::markdown;
@@ -33,6 +34,8 @@ pub async fn get_overview(cx: Cx, _: GetOverview) -> Result<Overview> {
         let mut not_listed = work.count_open_questions_to(human)? as usize - needs.len();
         let agents = work.agents_in_need(owner, MAX_LISTED as i64 + 1)?;
         let is_count_partial = agents.len() > MAX_LISTED;
+        let (approvals, approval_count) = approvals::undecided(work, owner)?;
+        not_listed += approval_count - approvals.len();
         for agent in agents.into_iter().take(MAX_LISTED) {
             needs.extend(of_agent(work, agent)?);
         }
@@ -56,7 +59,8 @@ pub async fn get_overview(cx: Cx, _: GetOverview) -> Result<Overview> {
             owner: work.owner_name(owner)?,
             teams: teams.into_iter().map(|team| team.name).collect(),
             more: not_listed > 0 || is_count_partial,
-            count: needs.len() + not_listed,
+            count: needs.len() + approvals.len() + not_listed,
+            approvals,
             is_count_partial,
             needs,
             waits: Vec::new(),
@@ -111,6 +115,10 @@ fn of_agent(work: &Work, id: AgentId) -> Result<Option<Need>> {
         (Some(why), ..) => (NeedKind::Loop, Remedy::Resume, why.clone()),
         _ if blocked.is_some() => (NeedKind::Waiting, Remedy::Resume, blocked.unwrap_or_default()),
         (_, Some(seat), Some(runner)) if seat.state == Presence::Waiting => {
+            if runner.halt.is_none() && work.approvals_of(id)?.iter().any(|it| it.is_undecided()) {
+                // What it was denied is listed as an approval.
+                return Ok(None);
+            }
             (NeedKind::Waiting, Remedy::Resume, runs::problem(work, runner)?.unwrap_or_default())
         }
         (_, Some(seat), None) if seat.state == Presence::Waiting => {

@@ -76,6 +76,7 @@ pub async fn end_turn(cx: Cx, mut input: EndTurn) -> Result<Done> {
         }
         work.delete_temporary_tokens(runner.agent_id, crewline_protocol::ops::TURN_TOKEN)?;
         (runner.turn_id, runner.in_turn) = (None, false);
+        crate::approvals::late::between_turns(work, &mut runner)?;
         stopping::save(work, &runner).map(|()| Done { ok: true })
     })
     .await

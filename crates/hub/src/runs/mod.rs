@@ -22,6 +22,7 @@ use crewline_protocol::{
 };
 
 use crate::access::{foreign, tokens};
+use crate::approvals;
 use crate::call::audit;
 use crate::call::caller::{Caller, wrong_token};
 use crate::call::context::{Cx, Work};
@@ -185,6 +186,7 @@ fn new_runner(work: &Work, caller: &Caller, input: &OpenRun) -> Result<Runner> {
             (old.turn_id, old.question_id, old.foreign_id);
     } else {
         work.delete_foreign_conversations(agent)?;
+        work.delete_approvals(agent)?;
         work.save_turn_output(agent, "")?;
     }
     // Starting a runner lifts a stop. Lifting a pause needs `retry_failed`, or automatic restarts
@@ -222,7 +224,7 @@ fn agent_to_run(work: &Work, caller: &Caller, input: &OpenRun) -> Result<(Team, 
 }
 
 /// Returns the calling runner.
-fn of(tx: &Tx, caller: &Caller) -> Result<Runner> {
+pub fn of(tx: &Tx, caller: &Caller) -> Result<Runner> {
     if !caller.request.acting.who.is_runner() {
         let cause = format!("`{}` takes the token that open_run gives", caller.request.op);
         return Err(Error::new(Code::Forbidden, cause).hint("Call open_run first."));
@@ -231,7 +233,7 @@ fn of(tx: &Tx, caller: &Caller) -> Result<Runner> {
 }
 
 /// Records that the calling runner is alive, unless that was recorded recently.
-async fn check_in(cx: &Cx) -> Result<()> {
+pub async fn check_in(cx: &Cx) -> Result<()> {
     let is_due = |work: &Work, runner: &Runner| runner.check_at < Some(work.now + TIMEOUT / 2);
     if cx.read(move |work, caller| Ok(is_due(work, &of(work, caller)?))).await? {
         let renewal = cx.write(|work, caller| {
@@ -294,7 +296,8 @@ fn abandon_turn(work: &Work, runner: &mut Runner) -> Result<()> {
         return Ok(());
     }
     work.delete_temporary_tokens(runner.agent_id, TURN_TOKEN)?;
-    requeue_mail(work, runner, 0)
+    requeue_mail(work, runner, 0)?;
+    approvals::late::between_turns(work, runner)
 }
 
 /// Makes an unsuccessful turn's mail unread again, and sets its wake count. A count of `MAX_WAKES`
@@ -376,6 +379,9 @@ fn save(work: &Work, runner: &Runner) -> Result<()> {
 
 /// Describes a headless agent's problem, for `crewline list`.
 pub fn problem(tx: &Tx, runner: &Runner) -> Result<Option<String>> {
+    if approvals::is_waiting(tx, runner)? {
+        return Ok(Some("its turn waits for an approval, which `crewline approve` shows".into()));
+    }
     let failure = runner.problem.as_ref().map(|cause| match runner.blocked {
         true => format!("its last turn was denied a permission: {cause}"),
         false if runner.failures == 0 => format!("its last turn failed: {cause}"),

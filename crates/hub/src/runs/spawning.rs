@@ -41,7 +41,11 @@ pub async fn enlist(cx: Cx, input: Enlist) -> Result<Option<Spawned>> {
             let name = work.name_in(team.id, agent)?;
             let mode = Mode::writing_if(asked.write == Some(true));
             let branch = (asked.worktree == Some(true)).then(|| branch_of(&name));
-            let cwd = if branch.is_some() { format!("{}/{name}", input.cwd) } else { input.cwd };
+            let cwd = match (&branch, &input.subfolder) {
+                (Some(_), Some(subfolder)) => format!("{}/{name}/{subfolder}", input.cwd),
+                (Some(_), None) => format!("{}/{name}", input.cwd),
+                (None, _) => input.cwd,
+            };
             let device = caller.request.device()?;
             work.ensure_device(device, owner)?;
             work.save_runner(&Runner {
@@ -64,6 +68,7 @@ pub async fn enlist(cx: Cx, input: Enlist) -> Result<Option<Spawned>> {
             let id = prompt.as_ref().map(ask).transpose()?;
             let (team, pane, hint) = (team.name, None, None);
             Ok(Some(Spawned {
+                lacks: Vec::new(),
                 name,
                 team,
                 agent_id: agent,
@@ -102,7 +107,7 @@ fn check_limits(
     let raise = |key: Key| format!("The owner can raise it: `crewline config set {key} N`.");
     if depth > limit(setting::MAX_SPAWN_DEPTH)? {
         let cause = format!(
-            "spawns may go {} deep, and this would be {depth}",
+            "maxSpawnDepth lets spawns go {} deep, and this would be {depth}",
             limit(setting::MAX_SPAWN_DEPTH)?
         );
         return Err(Error::new(Code::SpawnLimit, cause).hint(raise(Key::MaxSpawnDepth)));
@@ -115,9 +120,14 @@ fn check_limits(
         live += i64::from(caller.owns(work, runner.agent_id)?);
     }
     if live >= max {
-        let cause = format!("agents have spawned {live} in {}, and the limit is {max}", team.name);
+        let cause = format!("agents have spawned {live} in {}, and maxSpawned is {max}", team.name);
         let hint = format!("Use stop_agent on one that has finished. {}", raise(Key::MaxSpawned));
         return Err(Error::new(Code::SpawnLimit, cause).hint(hint));
+    }
+    let max_timeout = limit(setting::TURN_TIMEOUT)?;
+    if asked.timeout_s.is_some_and(|timeout| timeout > max_timeout as f64) {
+        let cause = format!("turnTimeout lets an agent give turns of at most {max_timeout} s");
+        return Err(Error::new(Code::SpawnLimit, cause).hint(raise(Key::TurnTimeout)));
     }
     let is_read_only = work.runner(caller.agent.id)?.is_some_and(|it| it.mode == Mode::ReadOnly);
     if is_read_only && asked.pane == Some(true) {
@@ -129,10 +139,11 @@ fn check_limits(
             Err(Error::new(Code::Forbidden, "a read-only agent cannot spawn one that writes")
                 .hint("Spawn it read-only."))
         }
-        true if !work.setting(setting::SPAWN_WRITE, team)? => {
-            Err(Error::new(Code::Forbidden, "agents may spawn only read-only agents in this team")
-                .hint("The owner can allow it: `crewline config set spawnWrite true`."))
-        }
+        true if !work.setting(setting::SPAWN_WRITE, team)? => Err(Error::new(
+            Code::Forbidden,
+            "spawnWrite is off, so agents may spawn only read-only agents",
+        )
+        .hint("The owner can allow it: `crewline config set spawnWrite true`.")),
         _ => Ok(()),
     }
 }

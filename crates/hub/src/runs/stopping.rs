@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crewline_protocol::ops::{GetRunner, Halt, LendConversation, RunnerView, StopAgent, Stopped};
-use crewline_protocol::{AgentId, Code, Error, Result};
+use crewline_protocol::{AgentId, Code, Error, MessageId, Result};
 
 use super::endings::MAX_FAILURES;
 use super::notices;
@@ -14,7 +14,7 @@ use crate::mail::progress;
 use crate::seats::{self, blockers};
 use crate::store::{Ending, Runner, RunnerKind, Seat, Stage, Tx};
 use crate::teams::names;
-use crate::work::tasks::{interruptions, leases};
+use crate::work::tasks::{dependencies, interruptions, leases};
 
 /// How long `stop_agent` waits for the turn to end. This is longer than a runner's delay between
 /// SIGTERM and SIGKILL.
@@ -52,7 +52,7 @@ async fn turn_ends(cx: &Cx, agent: AgentId, within: Duration) -> Result<bool> {
 
 /// Saves a runner. If it is halted and its turn is over, ends its open questions and sets its tasks
 /// aside.
-pub(super) fn save(work: &Work, runner: &Runner) -> Result<()> {
+pub fn save(work: &Work, runner: &Runner) -> Result<()> {
     crate::runs::save(work, runner)?;
     let is_seated = crate::runs::seat_of(work, runner.agent_id)?.is_some();
     if let Some(why) = describe(work, runner)?.filter(|_| is_seated && !runner.in_turn) {
@@ -111,15 +111,25 @@ pub fn resume(work: &Work, agent: AgentId, is_by_name: bool) -> Result<()> {
 fn ask_to_continue(work: &Work, runner: &Runner) -> Result<()> {
     const TEXT: &str = "Your last turn was denied a permission, and I have run `crewline resume`. \
         Try what was denied again, and finish the work.";
+    write_as_owner(work, runner, TEXT, true).map(drop)
+}
+
+/// Sends the agent a message in its owner's name, for something that the owner has just done.
+pub fn write_as_owner(
+    work: &Work,
+    runner: &Runner,
+    text: &str,
+    question: bool,
+) -> Result<MessageId> {
     let (team, agent) = (work.team(runner.team_id)?, work.agent(runner.agent_id)?);
     let owner = Sender::new(work, work.human_of(agent.id)?, None, false)?;
     let draft = Draft::new(
         &team,
         Sender { starts_chain: true, ..owner },
         work.address_in(team.id, agent.id)?,
-        TEXT,
+        text,
     );
-    post(work, &Draft { question: true, ..draft }, &[agent.into()]).map(drop)
+    post(work, &Draft { question, ..draft }, &[agent.into()])
 }
 
 /// Lets a paused or blocked stand-in try a new question. Returns false if the agent is stopped or
@@ -196,6 +206,7 @@ fn view(tx: &Work, runner: Runner) -> Result<RunnerView> {
         device: runner.device_id,
         spawner: runner.spawner_id.map(|agent| tx.address_in(team, agent)).transpose()?,
         problem: blocked.transpose()?.flatten().or(crate::runs::problem(tx, &runner)?),
+        dependencies: dependencies::of_agent(tx, agent_id)?,
         output: tx.turn_output(agent_id)?,
         client: runner.client,
         mode: runner.mode,

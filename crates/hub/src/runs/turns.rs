@@ -19,7 +19,7 @@ use crate::store::clock::Millis;
 use crate::store::{
     Delivery, Ending, Filter, Foreign, Naming, Purpose, Runner, RunnerKind, Stage, Tx,
 };
-use crate::work::fields;
+use crate::work::{fields, tasks};
 
 pub async fn take_turn(cx: Cx, input: TakeTurn) -> Result<Taken> {
     crate::runs::check_in(&cx).await?;
@@ -209,6 +209,8 @@ fn build_turn(
         question: runner.question_id,
         task: held.first().filter(|_| held.len() == 1 && !is_confined).map(|task| task.id),
         timeout_s: work.setting(setting::TURN_TIMEOUT, &team)?,
+        approval_timeout_s: work.setting(setting::APPROVAL_TIMEOUT, &team)?,
+        dependencies: tasks::dependencies::of_agent(work, runner.agent_id)?,
         holder: runner.holder.clone().unwrap_or_default(),
         access: if is_confined { Grant::Confined } else { runner.mode.into() },
     })
@@ -224,7 +226,7 @@ pub async fn await_stop(cx: Cx, input: AwaitStop) -> Result<StopOrder> {
     .await
 }
 
-fn is_in(runner: &Runner, turn: WakeId) -> bool {
+pub fn is_in(runner: &Runner, turn: WakeId) -> bool {
     runner.in_turn && runner.turn_id == Some(turn)
 }
 

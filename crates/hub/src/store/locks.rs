@@ -16,7 +16,7 @@ use super::tx::FromRow;
 pub enum Lock {
     /// Covers the team's names, channels, tasks and budgets, and appending to its history.
     Team(i64),
-    /// Covers the agent's row, seat, pane, runner, usage, mailbox, retry keys, recent wakes and
+    /// Covers the agent's row, seat, pane, runner, approvals, usage, mailbox, retry keys, recent wakes and
     /// bindings.
     Agent(i64),
 }

@@ -7,6 +7,7 @@
 
 mod agents;
 mod alerts;
+mod approvals;
 mod audit;
 mod background;
 pub mod chain;
@@ -51,6 +52,7 @@ use futures_util::future::{BoxFuture, Either};
 
 pub use self::agents::{Agent, AgentKind};
 pub use self::alerts::StoredAlert;
+pub use self::approvals::StoredApproval;
 pub use self::audit::StoredAuditEntry;
 use self::background::BackgroundWrites;
 pub use self::channels::{Channel, Event, Worker};
@@ -78,7 +80,7 @@ pub use self::tx::Tx;
 pub use self::usage::{StoredBudget, Sums, UsageEvent, UsageQuery};
 
 /// The schema version that this build writes. Each database has one migration for each version.
-pub const SCHEMA_VERSION: i64 = 7;
+pub const SCHEMA_VERSION: i64 = 8;
 
 /// Where a hub keeps its state.
 #[derive(Clone)]

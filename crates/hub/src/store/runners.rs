@@ -152,6 +152,7 @@ impl Tx<'_> {
         self.hint(agent);
         self.execute("DELETE FROM turn_outputs WHERE agent_id = ?1", &[&agent])?;
         self.delete_foreign_conversations(agent)?;
+        self.delete_approvals(agent)?;
         self.execute("DELETE FROM runners WHERE agent_id = ?1", &[&agent])
     }
 

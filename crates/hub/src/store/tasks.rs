@@ -35,6 +35,8 @@ record! {
         /// When the lease expires. Set if and only if the task is held.
         pub expires_at: Option<Millis>,
         pub updated_at: Millis,
+        /// The branch that the holder was on when the task was done.
+        pub branch: Option<String>,
     }
 }
 

@@ -1,10 +1,11 @@
 //! The three types of value that the store uses, and conversions to and from Rust types.
 
 use crewline_protocol::ops::{
-    AlertKind, FailureCause, Halt, Mode, Presence, ReportKind, Scope, TaskStatus,
+    AlertKind, ApprovalStatus, FailureCause, Halt, Mode, Presence, ReportKind, Scope, TaskStatus,
 };
 use crewline_protocol::{
-    AgentId, ChannelId, ClientId, DeviceId, MessageId, Name, OwnerId, Route, TaskId, TeamId, WakeId,
+    AgentId, ApprovalId, ChannelId, ClientId, DeviceId, MessageId, Name, OwnerId, Route, TaskId,
+    TeamId, WakeId,
 };
 
 use super::chain::Chain;
@@ -114,11 +115,11 @@ macro_rules! stored_as {
 stored_as!(Integer, |it| *it, |number| Some(number); i64);
 stored_as!(Integer, |it| i64::from(*it), |number| Some(number != 0); bool);
 stored_as!(Integer, |it| it.0, |number| Some(Self(number));
-    AgentId, ChannelId, DeviceId, MessageId, OwnerId, TaskId, TeamId, WakeId);
+    AgentId, ApprovalId, ChannelId, DeviceId, MessageId, OwnerId, TaskId, TeamId, WakeId);
 stored_as!(Integer, |it| it.to_number(), |number| Self::from_number(number); Chain);
 stored_as!(Blob, |it| it, |bytes| Some(bytes.to_vec()); Vec<u8>);
 stored_as!(Text, |it| it, |text| Some(text.to_owned()); String);
 stored_as!(Text, |it| it.as_str(), |text| Self::parse(text).ok(); Name);
 stored_as!(Text, |it| it.as_str(), |word| Self::from_word(word);
     AgentKind, AlertKind, ClientId, Ending, Naming, Presence, Purpose, ReportKind, Route, Stage,
-    TaskStatus, FailureCause, Halt, Mode, RunnerKind, Scope);
+    TaskStatus, FailureCause, Halt, Mode, RunnerKind, Scope, ApprovalStatus);

@@ -155,6 +155,8 @@ fn listed(work: &Work, caller: &Caller, team: &Team, member: Member) -> Result<L
     let is_window = seat.as_ref().is_some_and(|seat| !seat.is_run());
     let runner = if is_window { None } else { work.runner(agent.id)? };
     let runner = runner.filter(|it| it.kind != RunnerKind::Pane);
+    let awaits_approval =
+        runner.as_ref().map_or(Ok(false), |it| crate::approvals::is_waiting(work, it))?;
     let foreign = agent.owner_id != caller.agent.owner_id;
     // A role or a remark is meant for the whole team, but is still foreign text to other owners.
     let is_shown = caller.confined_to.is_none() && (!foreign || caller.sees_foreign());
@@ -170,6 +172,7 @@ fn listed(work: &Work, caller: &Caller, team: &Team, member: Member) -> Result<L
             Some(seat) if seat.state != Presence::Gone && seat.blocked_by(work.now).is_some() => {
                 Presence::Waiting
             }
+            _ if awaits_approval => Presence::Waiting,
             _ => presence(&agent, seat.as_ref()),
         },
         unread: agent.unread,

@@ -6,6 +6,7 @@
 
 mod access;
 mod alerts;
+mod approvals;
 mod bindings;
 mod blockers;
 mod channels;

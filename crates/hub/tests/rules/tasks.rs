@@ -189,3 +189,20 @@ fn departed_assignee_is_reported_and_task_becomes_claimable() {
     crew.owner().call("task_edit", json!({ "id": id, "status": "failed" }));
     assert_has(woken_by(&lead), "has failed, says human");
 }
+
+#[test]
+fn dependency_is_on_the_branch_that_it_was_finished_on() {
+    let crew = crew();
+    let (ann, _bob) = (crew.seat("ann"), super::runs::Runner::open(&crew, "bob"));
+    let on = |branch: &str| {
+        let (cwd, branch) = ("/src/api".into(), Some(branch.into()));
+        ann.report([SeatEvent::Place(crewline_protocol::Origin { cwd, branch, commit: None })]);
+    };
+    let first = add(&ann, json!({}));
+    add(&ann, json!({ "depends_on": [first], "assignee": "bob" }));
+    on("feature");
+    set(&ann, &claim(&ann, &first).unwrap(), "done").unwrap();
+    on("experiment");
+    let runner = crew.owner().call("get_runner", json!({ "name": "bob" }));
+    assert_eq!(runner["dependencies"], json!([{ "task": first, "branch": "feature" }]));
+}

@@ -41,5 +41,7 @@ crate::words! {
         Blocked = "blocked",
         /// A question is held because its recipient's window bypasses approvals.
         Held = "held",
+        /// A headless turn asks for a permission.
+        Approval = "approval",
     }
 }

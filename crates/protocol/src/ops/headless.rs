@@ -40,7 +40,7 @@ pub struct SpawnAgent {
     pub prompt: Option<String>,
     #[serde(default, deserialize_with = "none_if_blank")]
     pub name: Option<String>,
-    /// Let it edit files, if the owner allows that
+    /// Let it edit files and run commands. Needs the setting spawnWrite
     pub write: Option<bool>,
     /// Give it its own checkout, on the branch crewline/NAME
     pub worktree: Option<bool>,
@@ -54,6 +54,11 @@ pub struct SpawnAgent {
     /// implementation, review or coordination
     #[serde(default, deserialize_with = "none_if_blank")]
     pub phase: Option<String>,
+    /// With worktree: the branch or commit to start from
+    #[serde(default, deserialize_with = "none_if_blank")]
+    pub from: Option<String>,
+    /// Seconds after which each of its turns is ended
+    pub timeout_s: Option<f64>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -75,6 +80,9 @@ pub struct Spawned {
     /// The provider and model that the agent will use. Omitted if its client does not report them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub account: Option<ClientAccount>,
+    /// A sentence for each thing that the agent's worktree lacks.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lacks: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hint: Option<String>,
 }
@@ -100,6 +108,12 @@ impl std::fmt::Display for ClientAccount {
     }
 }
 
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct TrustProject {
+    /// The `digest` that `crewline project --json` gave
+    pub digest: String,
+}
+
 /// Creates the agent of a spawn on the hub. The station makes this call on behalf of the caller.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Enlist {
@@ -108,6 +122,9 @@ pub struct Enlist {
     pub is_stand_in: bool,
     /// The agent's folder or, for a worktree, the parent folder of the worktree.
     pub cwd: String,
+    /// For a worktree: the agent's folder within it.
+    #[serde(default)]
+    pub subfolder: Option<String>,
     /// Names whose branch exists already.
     pub taken: Vec<String>,
     /// Other stand-ins that are starting. Their labels are not free, though they have no seat yet.
@@ -162,6 +179,9 @@ pub struct RunnerView {
     pub is_lent: bool,
     /// The agent's name is a client's label, which it gives up when a window opens.
     pub is_stand_in: bool,
+    /// The finished tasks that the agent's own tasks depend on.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub dependencies: Vec<super::Dependency>,
     /// The end of the latest turn's output.
     pub output: String,
 }

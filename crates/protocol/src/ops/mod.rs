@@ -3,6 +3,7 @@
 //! A new operation is one entry here, and one handler in the hub or the station.
 
 mod alerts;
+mod approvals;
 mod dashboard;
 mod failures;
 mod headless;
@@ -31,6 +32,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 pub use self::alerts::*;
+pub use self::approvals::*;
 pub use self::dashboard::*;
 pub use self::failures::*;
 pub use self::headless::*;
@@ -222,6 +224,13 @@ table! {
     "lend_conversation" LendConversation -> RunnerView, Hub, Owner, stores: false,
         "Pause a headless agent's runner after its turn, so that a person can open its conversation.";
 
+    "trust_project" TrustProject -> Done, Station, Owner, stores: false,
+        "Trust the project file of the caller's checkout, unless it has changed since it was read.";
+    "list_approvals" ListApprovals -> Approvals, Hub, Owner, stores: false,
+        "The requests for a permission that need the owner's decision.";
+    "decide_approval" DecideApproval -> Decided, Hub, Owner, stores: true,
+        "Allow one request once, or deny it.";
+
     "open_run" OpenRun -> Run, Hub, Reader, stores: false,
         station: [SetsUp],
         "As a runner: take an agent's seat. Later calls need the token that this returns.";
@@ -229,6 +238,8 @@ table! {
         "As a runner: wait for mail that starts a turn.";
     "await_stop" AwaitStop -> StopOrder, Hub, Reader, stores: false,
         "As a runner: during a turn, wait for an order to stop it.";
+    "await_approval" AwaitApproval -> Decision, Hub, Reader, stores: false,
+        "As a runner: ask the owner for a permission, and wait for the decision.";
     "note_turn" NoteTurn -> Done, Hub, Reader, stores: false,
         "As a runner: report a turn's progress.";
     "end_turn" EndTurn -> Done, Hub, Reader, stores: false,
@@ -431,7 +442,7 @@ impl OpName {
     pub fn unlisted_fields(self, sets: &[ToolSet]) -> Vec<String> {
         match self {
             Self::Talk | Self::SendMessage => vec!["preamble".into(), "lines".into()],
-            Self::SpawnAgent => vec!["phase".into()],
+            Self::SpawnAgent => ["phase", "from", "timeout_s"].map(Into::into).into(),
             Self::RegisterAgent if !sets.contains(&ToolSet::Manual) => ManualFields::names(),
             _ => Vec::new(),
         }
@@ -467,6 +478,7 @@ impl OpName {
             | Self::TakeNotice
             | Self::TakeTurn
             | Self::AwaitStop
+            | Self::AwaitApproval
             | Self::LendConversation
             | Self::AwaitWake
             | Self::AwaitAlert

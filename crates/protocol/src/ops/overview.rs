@@ -40,6 +40,9 @@ pub struct Overview {
     /// `count` is too low, because there were too many agents to check.
     #[serde(default)]
     pub is_count_partial: bool,
+    /// The requests for a permission, as `list_approvals` gives them. `count` includes them.
+    #[serde(default)]
+    pub approvals: Vec<super::Approval>,
     /// With `team`: that team's open questions.
     pub waits: Vec<Wait>,
     /// With `team`: the paired device that each of the owner's agents is on, by the agent's name.

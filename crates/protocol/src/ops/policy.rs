@@ -43,6 +43,7 @@ pub enum StationOp {
     SetConfig,
     SpawnAgent,
     StopDaemon,
+    TrustProject,
     UpdateAgent,
 }
 

@@ -110,6 +110,12 @@ pub struct Turn {
     /// The task that the agent holds, if it holds just one.
     pub task: Option<TaskId>,
     pub timeout_s: i64,
+    /// How long `await_approval` waits for the owner.
+    #[serde(default)]
+    pub approval_timeout_s: i64,
+    /// The finished tasks that the agent's own tasks depend on.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub dependencies: Vec<Dependency>,
     /// The holder of the run that this turn is for.
     #[serde(default)]
     pub holder: String,
@@ -118,6 +124,14 @@ pub struct Turn {
     /// The mailbox position of the turn's last message.
     #[serde(default)]
     pub position: i64,
+}
+
+/// A finished task whose code another task needs.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Dependency {
+    pub task: TaskId,
+    /// The branch of the agent that finished it, if that is known.
+    pub branch: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]

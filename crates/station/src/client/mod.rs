@@ -36,6 +36,8 @@ pub struct Client {
     /// The variables that describe one of its sessions, as `NAME` or `PREFIX*` with spaces between.
     /// A headless turn inherits none of them.
     pub session_state_vars: &'static str,
+    /// The paths in the user's home that hold its logins, besides its folder of settings.
+    pub login_files: &'static [&'static str],
     /// Its list of MCP servers inside a project, which `connect` warns against.
     pub project_mcp_file: Option<&'static str>,
     /// Whether all of this comes from its documentation, and has never been run.
@@ -51,6 +53,7 @@ impl Client {
             windows: None,
             headless: None,
             session_state_vars: "",
+            login_files: &[],
             project_mcp_file: None,
             is_unverified: false,
         }

@@ -52,6 +52,8 @@ files! {
     history "daemon-history.json";
     /// What `install` did.
     installed "installed.json";
+    /// The project files that the owner has trusted.
+    trusted_projects "trusted-projects.json";
     device "device";
     /// The hub that this home is paired with, and the device's credential.
     pairing "pairing.json";

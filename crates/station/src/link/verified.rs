@@ -1,4 +1,4 @@
-//! A paired device's link to its hub, which verifies the signature of every wake and turn. It also
+//! A paired device's link to its hub, which verifies the signature of every wake, turn and approval. It also
 //! backs off the long polls for them while the hub is unreachable.
 
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -70,6 +70,7 @@ fn signed_for(op: OpName) -> Option<&'static str> {
     match op {
         OpName::ClaimWake => Some("seat"),
         OpName::TakeTurn => Some("holder"),
+        OpName::AwaitApproval => Some("request_id"),
         OpName::Probe => Some("nonce"),
         _ => None,
     }
@@ -118,6 +119,7 @@ impl VerifiedLink {
         let claims = self.key.open(jws, self.device, binding, now_s)?;
         let expected = match op {
             OpName::ClaimWake => to_json(Grant::Attended),
+            OpName::AwaitApproval => to_json(Grant::Approval),
             OpName::Probe => to_json(Grant::Probe),
             // The runner checks this access against its binding.
             _ => claims.content["access"].clone(),

@@ -1,21 +1,26 @@
 //! Running a turn's client, until it has finished, timed out or been stopped.
 
+use std::pin::pin;
 use std::time::Duration;
 
 use crewline_protocol::envelope::Grant;
 use crewline_protocol::ops::{NoteTurn, Turn, TurnEnding};
 use crewline_protocol::{Code, Error, Result};
+use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::launch;
 use super::turn::wait_for_stop;
-use super::{Runner, RunnerEvent, confinement, prompt};
+use super::{Runner, RunnerEvent, approvals, confinement, preparing, prompt};
 use crate::client::headless::Inherited;
-use crate::client::headless::adapter::{LaunchContext, TurnInput};
+use crate::client::headless::adapter::{Adapter, LaunchContext, TurnInput};
+use crate::client::headless::approvals::Approvals;
 use crate::client::headless::environment::{self, TOKEN_VAR};
 use crate::client::headless::turn_log::TurnLog;
 use crate::clients;
-use crate::sys::process::RUN_VAR;
+use crate::git::worktree::Worktree;
+use crate::project::{CommandAccess, Project};
+use crate::sys::process::{RUN_VAR, Tree};
 use crate::util::lock;
 
 /// The least time between two reports of a running turn's output.
@@ -31,48 +36,91 @@ type Outcome = (TurnEnding, Option<String>);
 pub async fn run_client(runner: &Runner, turn: &Turn, log: &mut TurnLog) -> Result<Outcome> {
     let Runner { binding, bridge_config, .. } = runner;
     let adapter = clients::adapter(binding.client)?;
-    let context = context(runner, turn).await?;
-    let run = runner.run();
-    let input = TurnInput {
-        prompt: prompt::of(turn, binding.mode, adapter),
+    let mut stopped = pin!(runner.shutdown.run_until_cancelled(wait_for_stop(runner, turn)));
+    let mut vars = with_secrets(runner, turn).await?.vars();
+    vars.insert(RUN_VAR.into(), runner.mark());
+    // The future outlives the `select!`, so that Git gets SIGTERM first and removes its lock.
+    let mut including = pin!(preparing::include(binding, &turn.dependencies, bridge_config, vars));
+    let lacks = tokio::select! {
+        biased;
+        lacks = &mut including => lacks?,
+        _ = &mut stopped => {
+            let marks = [Some(runner.mark()), binding.worktree.as_ref().map(Worktree::mark)];
+            Tree::marked(move |it| marks.iter().flatten().any(|mark| mark == it)).end().await;
+            return Ok((TurnEnding::Interrupted, None));
+        }
+    };
+    let mut context = context(runner, turn).await?;
+    let (asker, questions) = mpsc::unbounded_channel();
+    context.asker =
+        (context.writes() && adapter.approvals != Approvals::Unsupported).then_some(asker);
+
+    let (run, project) = (runner.run(), Project::at(&bridge_config.home, &binding.cwd).ok());
+    let workplace = prompt::Workplace {
+        check: project.and_then(|project| project.in_force().check),
+        branch: runner.commits_to.as_ref().map(|worktree| worktree.branch.clone()),
+        lacks,
+    };
+    let mut input = TurnInput {
+        prompt: prompt::of(turn, binding.mode, adapter, &workplace),
         bridge: bridge_config.program.to_string_lossy().into_owned(),
         agent: run.agent_id,
         team: run.team,
         timeout: binding.timeout.unwrap_or(Duration::from_secs(turn.timeout_s.unsigned_abs())),
     };
+    let mut timed_out = pin!(approvals::serve(runner, turn, questions, input.timeout));
+    let mut usage = Vec::new();
+    let verdict = loop {
+        // The future outlives the `select!`, to keep the client's input open until its processes are
+        // found.
+        let mut running = adapter.driver.run_turn(&context, &input);
+        let cut_short = tokio::select! {
+            result = &mut running => {
+                result.unwrap_or_else(|error| context.log().failed(&cause_of(&error)));
+                None
+            }
+            _ = &mut stopped => Some((TurnEnding::Interrupted, None)),
+            () = &mut timed_out => {
+                let what = format!("it was ended after {} s", input.timeout.as_secs_f64());
+                Some((TurnEnding::Failed, Some(context.log().with_diagnostic(&what))))
+            }
+            never = report_progress(runner, turn, &context) => match never {},
+        };
+        context.end_processes().await;
+        drop(running);
+        clean_up(runner, adapter, &context).await;
 
-    // The future outlives the `select!`, to keep the client's input open until its processes are
-    // found.
-    let mut running = adapter.driver.run_turn(&context, &input);
-    let cut_short = tokio::select! {
-        result = &mut running => {
-            result.unwrap_or_else(|error| context.log().failed(&cause_of(&error)));
-            None
+        let mut log = context.log();
+        usage.append(&mut log.usage);
+        let (verdict, reasons) = (log.verdict(), std::mem::take(&mut log.denial_reasons));
+        let has_reasons_to_tell =
+            adapter.approvals == Approvals::WithoutReasons && !reasons.is_empty();
+        match (verdict, cut_short) {
+            ((TurnEnding::Completed | TurnEnding::Denied, _), None) if has_reasons_to_tell => {
+                (log.has_succeeded, log.is_archived) = (false, false);
+                let conversation = log.conversation.clone();
+                drop(log);
+                (context.conversation, input.prompt) = (conversation, prompt::of_denials(&reasons));
+                context.scratch = runner.state.folder("turn")?;
+                launch::check_subfolder(binding, &bridge_config.home)?;
+            }
+            // A client can be slow to exit when its work is done.
+            (done @ (TurnEnding::Completed, _), _) => break done,
+            (verdict, cut_short) => break cut_short.unwrap_or(verdict),
         }
-        () = runner.shutdown.cancelled() => Some((TurnEnding::Interrupted, None)),
-        () = wait_for_stop(runner, turn) => Some((TurnEnding::Interrupted, None)),
-        () = sleep(input.timeout) => {
-            let what = format!("it was ended after {} s", input.timeout.as_secs_f64());
-            Some((TurnEnding::Failed, Some(context.log().with_diagnostic(&what))))
-        }
-        never = report_progress(runner, turn, &context) => match never {},
     };
-    context.end_processes().await;
-    drop(running);
-    let verdict = match context.log().verdict() {
-        // A client can be slow to exit when its work is done.
-        done @ (TurnEnding::Completed, _) => done,
-        verdict => cut_short.unwrap_or(verdict),
-    };
+    *log = std::mem::take(&mut context.log());
+    log.usage = usage;
+    Ok(verdict)
+}
 
-    match timeout(CLEAN_UP_TIMEOUT, adapter.driver.after_turn(&context)).await {
+async fn clean_up(runner: &Runner, adapter: &Adapter, context: &LaunchContext) {
+    match timeout(CLEAN_UP_TIMEOUT, adapter.driver.after_turn(context)).await {
         Ok(Ok(())) => {}
         Ok(Err(error)) => (runner.emit)(RunnerEvent::Trouble { error: &error }),
         Err(_) => context.end_processes().await,
     }
     let _ = std::fs::remove_dir_all(&context.scratch);
-    *log = std::mem::take(&mut context.log());
-    Ok(verdict)
 }
 
 /// Formats the cause of a failed turn. Crewline's own errors include their hint; a client's do not.
@@ -114,6 +162,10 @@ async fn context(runner: &Runner, turn: &Turn) -> Result<LaunchContext> {
         // Check again: the client may have been replaced, or a home moved, since the binding was
         // made.
         confinement::check_off_thread(binding, &bridge_config.home, &context.vars).await?;
+    }
+    if context.writes() {
+        context.commands = CommandAccess::at(&bridge_config.home, &binding.cwd, &context.vars);
+        context.commands.logins = preparing::logins(&context.vars, Some(binding.client));
     }
     let own = [
         (TOKEN_VAR, Some(turn.token.clone())),

@@ -1,6 +1,6 @@
 //! Checking that a client can be started, and preparing what it is started with.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crewline_protocol::ops::Mode;
 use crewline_protocol::{ClientId, Code, Error, Result};
@@ -10,7 +10,9 @@ use crate::client::headless::connection::Recorder;
 use crate::client::headless::{Binding, Inherited};
 use crate::clients;
 use crate::clients::ClientNames;
+use crate::git::worktree::{Hashes, Worktree};
 use crate::home::Home;
+use crate::project::CommandAccess;
 use crate::sys::files::on_path;
 use crate::sys::process::Vars;
 
@@ -51,7 +53,10 @@ pub(super) fn context(
     if !binding.cwd.is_dir() {
         return Err(Error::file("enter", &binding.cwd, "the agent's folder is gone"));
     }
+    check_subfolder(binding, home)?;
     Ok(LaunchContext {
+        commands: CommandAccess::default(),
+        asker: None,
         client: clients::profile(binding.client)?,
         binding: binding.clone(),
         conversation: None,
@@ -63,4 +68,18 @@ pub(super) fn context(
         is_confined: false,
         recorder: Recorder::default(),
     })
+}
+
+/// Fails if an agent's subfolder in a worktree has been tampered with. A writer can replace it with a
+/// link, to get another folder to write in, or with a folder that has hooks for its client.
+pub(super) fn check_subfolder(binding: &Binding, home: &Home) -> Result<()> {
+    let Some(worktree) = Worktree::named_by_path(home, &binding.cwd) else { return Ok(()) };
+    let inside = binding.cwd.strip_prefix(&worktree.path).into_iter().flat_map(Path::ancestors);
+    let folders = Vec::from_iter(inside.filter(|it| !it.as_os_str().is_empty()));
+    if folders.iter().any(|folder| worktree.path.join(folder).is_symlink()) {
+        return Err(Error::file("enter", &binding.cwd, "a link has replaced the agent's folder"));
+    }
+    let files = clients::adapter(binding.client)?.project_files;
+    let settings = folders.iter().flat_map(|folder| files.iter().map(|file| folder.join(file)));
+    worktree.check_unchanged(&Vec::from_iter(settings), &Hashes::new())
 }

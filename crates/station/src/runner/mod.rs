@@ -3,6 +3,7 @@
 //! The hub decides when a turn starts and what its ending means. The runner starts the client,
 //! reads its output, ends its processes, and stores the results until the hub has received them.
 
+mod approvals;
 pub(crate) mod confinement;
 mod execute;
 mod inheritance;
@@ -11,6 +12,7 @@ mod lease;
 mod outbox;
 #[cfg(test)]
 mod output_properties;
+pub mod preparing;
 mod probe;
 mod prompt;
 mod run;
@@ -21,7 +23,7 @@ mod watcher;
 use std::path::PathBuf;
 
 use crewline_protocol::envelope::{Grant, dropped};
-use crewline_protocol::ops::{Message, Turn, TurnEnding};
+use crewline_protocol::ops::{Message, PermissionRequest, Turn, TurnEnding};
 use crewline_protocol::{Error, MessageId, Name, Result};
 use serde::Serialize;
 
@@ -86,6 +88,11 @@ pub enum RunnerEvent<'a> {
     WouldStart {
         messages: Vec<MessageId>,
         access: Grant,
+    },
+    /// The turn has paused until its owner decides.
+    ApprovalNeeded {
+        #[serde(flatten)]
+        request: &'a PermissionRequest,
     },
     TurnEnded {
         ending: TurnEnding,

@@ -57,7 +57,7 @@ fn recordings() -> [Recording; 5] {
         Recording {
             client: ClientId::new("codex"),
             opening: answers(json!([
-                {}, { "config": {} }, { "account": { "type": "apiKey" } },
+                {}, { "config": {} }, { "account": { "type": "apiKey" } }, { "exitCode": 0 },
                 { "thread": { "id": "s" }, "activePermissionProfile": { "id": "crewline" } }, {},
             ])),
             events: json!([

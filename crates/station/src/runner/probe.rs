@@ -103,6 +103,9 @@ pub async fn window(
     let mut probe = Probe::new(binding, inherited, home)?;
     probe.context.conversation = conversation.map(str::to_owned);
     scratch.clone_into(&mut probe.context.scratch);
+    if probe.context.writes() {
+        probe.context.commands.writable.extend(probe.context.worktree_above().map(Path::to_owned));
+    }
     let command = clients::adapter(binding.client)?.driver.window(&probe.context);
     let Command { args, vars, .. } = probe.within(PROBE_TIMEOUT, command).await?;
     Ok(WindowCommand { program: probe.context.program, args, vars })

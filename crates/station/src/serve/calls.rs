@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use crewline_protocol::mcp::CappedWait;
 use crewline_protocol::ops::{
-    AddPane, Common, Identify, ListAgents, Op, OpName, Policy, RegisterAgent, RegisterClaudeSelf,
-    Runs, StationOp, parse_input, to_json,
+    AddPane, Common, Done, Identify, ListAgents, Op, OpName, Policy, RegisterAgent,
+    RegisterClaudeSelf, Runs, StationOp, TrustProject, parse_input, to_json,
 };
 use crewline_protocol::{Acting, Answer, Call, Code, Error, Result, Who};
 use serde_json::Value;
@@ -17,6 +17,7 @@ use crate::compat::manual;
 use crate::home::folder;
 use crate::home::signs::Sign;
 use crate::link::wire::{Context, Peer, Via};
+use crate::project::Project;
 use crate::seats::seat::{OpenWait, Seat};
 use crate::seats::{Requester, owner_only_error};
 
@@ -247,6 +248,12 @@ impl Station {
             StationOp::CheckSignature => to_json(self.check_signature().await?),
             StationOp::GetConfig => to_json(self.get_config(requester, parse_input(input)?).await?),
             StationOp::SetConfig => to_json(self.set_config(requester, parse_input(input)?).await?),
+            StationOp::TrustProject => {
+                let TrustProject { digest } = parse_input(input)?;
+                let home = &self.seats.shared.home;
+                Project::at(home, &requester.cwd())?.trust(home, &digest)?;
+                to_json(Done { ok: true })
+            }
             StationOp::AddPane => to_json(panes.add_pane(requester, parse_input(input)?).await?),
             StationOp::UpdateAgent => {
                 to_json(panes.update_agent(requester, parse_input(input)?).await?)

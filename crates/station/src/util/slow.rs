@@ -25,6 +25,11 @@ pub async fn step<T>(text: impl Into<String>, work: impl Future<Output = T>) -> 
     work.await
 }
 
+/// Replaces the text of the current step.
+pub fn update(text: String) {
+    let _ = STEP.try_with(|step| step.send_replace(Some(text)));
+}
+
 /// Puts the enclosing step back, even if the inner one is cancelled.
 struct Restore(Option<Step>);
 

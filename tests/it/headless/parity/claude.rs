@@ -4,7 +4,7 @@ use crewline_rig::{Relay, native};
 use serde_json::json;
 
 use super::*;
-use crate::support::{Crewline, assert_error, assert_has, items, sh, world};
+use crate::support::{Crewline, assert_error, assert_has, edit_json, items, sh, world};
 
 const KEY: &str = "sk-ant-api03-made-up-0123456789abcdefghij";
 

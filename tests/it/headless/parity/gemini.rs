@@ -4,7 +4,7 @@ use crewline_rig::native;
 use serde_json::json;
 
 use super::*;
-use crate::support::{assert_error, assert_has, sh, world};
+use crate::support::{assert_error, assert_has, edit_json, sh, world};
 
 #[test]
 fn second_home_and_project_gateway_apply_in_worktree() {

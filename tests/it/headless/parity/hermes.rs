@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::*;
-use crate::support::world;
+use crate::support::{edit_json, world};
 
 #[test]
 #[ignore = "run by scripts/test --all-clients"]

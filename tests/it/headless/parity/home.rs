@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::*;
 use crate::real::{Client, for_each_client, installed};
-use crate::support::{Crewline, assert_error, sh, world};
+use crate::support::{Crewline, assert_error, edit_json, sh, world};
 
 for_each_client!([claude: Claude, codex: Codex, gemini: Gemini, opencode: Opencode]:
     writer_reads_only_its_worktree_in_crewline_home);

@@ -141,12 +141,6 @@ fn write(path: impl AsRef<Path>, content: impl ToString) {
     fs::write(path, content.to_string()).unwrap();
 }
 
-fn edit_json(path: impl AsRef<Path>, change: impl FnOnce(&mut Value)) {
-    let mut value = fs::read_to_string(&path).unwrap().parse().unwrap();
-    change(&mut value);
-    write(path, value);
-}
-
 fn host_of(model: &Model) -> String {
     model.url().replace("http://", "")
 }

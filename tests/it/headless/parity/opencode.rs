@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::*;
 use crate::headless::{Supervisor, post_question, supervise};
-use crate::support::{assert_has, sh, world};
+use crate::support::{assert_has, edit_json, sh, world};
 
 #[test]
 fn picked_model_is_used_and_never_a_free_fallback() {

@@ -7,7 +7,7 @@ use super::*;
 use crate::headless::ask;
 use crate::headless::{Supervisor, answer, supervise};
 use crate::real::{installed, talk as talk_tool};
-use crate::support::{Crewline, assert_error, assert_has, sh, world};
+use crate::support::{Crewline, assert_error, assert_has, edit_json, sh, world};
 use crewline_rig::Outage;
 
 /// Removes the account from Claude Code's settings, so that the environment chooses it.

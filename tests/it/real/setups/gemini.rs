@@ -5,7 +5,7 @@ use std::fs;
 use crewline_rig::{Gate, World, eventually, needs_approval, say};
 use serde_json::{Value, json};
 
-use super::{FOCUS_OUT, assert_answers, edit_json, resize, send_bytes, start, world_for};
+use super::{FOCUS_OUT, assert_answers, resize, send_bytes, start, world_for};
 use crate::panes::{assert_stays_stored, wait_for_hold};
 use crate::real::Client::Gemini;
 use crate::real::answer_notices;
@@ -14,13 +14,13 @@ use crate::support::*;
 const SETTINGS: &str = ".gemini/settings.json";
 
 fn bind_keys(world: &World, bindings: Value) {
-    edit_json(world, ".gemini/keybindings.json", |it| *it = bindings);
+    edit_json(world.home().join(".gemini/keybindings.json"), |it| *it = bindings);
 }
 
 #[test]
 fn wakes_unfocused_in_vim_mode_at_any_size() {
     let world = world_for(Gemini);
-    edit_json(&world, SETTINGS, |it| it["general"]["vimMode"] = json!(true));
+    edit_json(world.home().join(SETTINGS), |it| it["general"]["vimMode"] = json!(true));
     let window = start(&world, Gemini, "gemini");
     window.wait_for("for NORMAL mode");
     window.press("Escape");
@@ -38,7 +38,7 @@ fn wakes_unfocused_in_vim_mode_at_any_size() {
 #[test]
 fn draft_and_dialog_hold_wake_with_minimal_ui() {
     let world = world_for(Gemini);
-    edit_json(&world, SETTINGS, |it| {
+    edit_json(world.home().join(SETTINGS), |it| {
         for setting in ["hideFooter", "hideWindowTitle", "hideBanner", "useAlternateBuffer"] {
             it["ui"][setting] = json!(true);
         }

@@ -8,7 +8,7 @@ mod typed;
 use std::fs;
 
 use crewline_rig::{Window, World};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{Client, answer_notices, installed_to};
 use crate::support::*;
@@ -43,14 +43,6 @@ fn send_bytes(world: &World, window: &Window, bytes: &str) {
     world.tmux(["send-keys", "-t", &window.pane(), "-l", bytes]);
 }
 
-/// Edits a JSON file under the home, creating it if needed.
-fn edit_json(world: &World, path: &str, change: impl FnOnce(&mut Value)) {
-    let path = world.home().join(path);
-    let mut value = fs::read_to_string(&path).map_or(json!({}), |text| text.parse().unwrap());
-    change(&mut value);
-    fs::write(path, value.to_string()).unwrap();
-}
-
 /// Asks a question, and asserts that it was delivered by `route` and answered.
 #[track_caller]
 fn assert_answers(world: &World, client: Client, route: &str) {
@@ -64,7 +56,7 @@ fn assert_answers(world: &World, client: Client, route: &str) {
 #[test]
 fn opencode_with_agent_named_like_subcommand_is_woken() {
     let (world, client) = (world_for(Client::Opencode), Client::Opencode);
-    edit_json(&world, ".config/opencode/config.json", |config| {
+    edit_json(world.home().join(".config/opencode/config.json"), |config| {
         config["agent"]["debug"] = json!({ "mode": "primary", "prompt": "You hunt bugs." });
     });
     // Allow only the plugin route. The plugin connects shortly after the window joins, and until
@@ -89,7 +81,7 @@ fn opencode_in_mini_mode_is_woken_by_typing() {
 #[test]
 fn doctor_reports_opencode_settings_that_disable_crewline() {
     let world = world_for(Client::Opencode);
-    edit_json(&world, ".config/opencode/tui.json", |it| {
+    edit_json(world.home().join(".config/opencode/tui.json"), |it| {
         it["plugin_enabled"]["crewline"] = json!(false);
     });
     let project = r#"{ "mcp": { "crewline": { "enabled": false } } }"#;

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{edit_json, start, world_for};
+use super::{start, world_for};
 use crate::panes::{Agent, assert_stays_stored, wait_for_hold, world_without_paste_delay};
 use crate::real::{Client, for_each_client};
 use crate::support::*;
@@ -17,7 +17,7 @@ fn mail_is_held_until_fg_and_arrives_once(client: Client) {
     if client == Client::Gemini {
         // Unbind Ctrl-Z, which Gemini CLI's input box treats as undo.
         let unbound = json!([{ "command": "-edit.undo", "key": "ctrl+z" }]);
-        edit_json(&world, ".gemini/keybindings.json", |it| *it = unbound);
+        edit_json(world.home().join(".gemini/keybindings.json"), |it| *it = unbound);
     }
     let (window, model) = (start(&world, client, name), client.model(&world));
     window.wait_for(match client {

@@ -5,7 +5,7 @@ use std::fs;
 use crewline_rig::World;
 use serde_json::json;
 
-use super::{FOCUS_OUT, assert_answers, edit_json, resize, send_bytes, start, world_for};
+use super::{FOCUS_OUT, assert_answers, resize, send_bytes, start, world_for};
 use crate::panes::wait_for_hold;
 use crate::real::{Client, for_each_client};
 use crate::support::*;
@@ -19,8 +19,10 @@ for_each_client!(
 fn set_up(world: &World, client: Client, submit: &str) {
     match client {
         Client::Claude => {
-            edit_json(world, ".claude/settings.json", |it| it["editorMode"] = json!("vim"));
-            edit_json(world, ".claude/keybindings.json", |it| {
+            edit_json(world.home().join(".claude/settings.json"), |it| {
+                it["editorMode"] = json!("vim")
+            });
+            edit_json(world.home().join(".claude/keybindings.json"), |it| {
                 let bindings = json!({ "enter": "chat:newline", submit: "chat:submit" });
                 it["bindings"] = json!([{ "context": "Chat", "bindings": bindings }]);
             });
@@ -37,7 +39,7 @@ fn set_up(world: &World, client: Client, submit: &str) {
             let config: String = kept.map(|line| format!("{line}\n")).collect();
             fs::write(path, config.replace("[tui]\n", &mine)).unwrap();
         }
-        _ => edit_json(world, ".config/opencode/tui.json", |it| {
+        _ => edit_json(world.home().join(".config/opencode/tui.json"), |it| {
             let submit = submit.replace("enter", "return");
             it["keybinds"] = json!({ "input_newline": "return", "input_submit": submit });
         }),

@@ -33,6 +33,7 @@ const FILES: &[(&str, &str)] = files![
     "icon.svg",
     "access.mjs",
     "actions.mjs",
+    "approvals.mjs",
     "budgets.mjs",
     "channels.mjs",
     "composer.mjs",

@@ -155,6 +155,9 @@ pub(super) fn update(
         _ => task.end_lease(status, work.now),
     }
     task.updated_at = work.now;
+    if let Some(holder) = task.holder_id.filter(|_| status == TaskStatus::Done) {
+        task.branch = super::dependencies::current_branch(work, holder)?;
+    }
     work.save_task(task)?;
     if status != was && status != TaskStatus::Claimed {
         notices::changed(work, caller, task)?;

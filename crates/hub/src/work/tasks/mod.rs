@@ -9,6 +9,7 @@
 
 pub mod board;
 pub mod commits;
+pub mod dependencies;
 pub mod interruptions;
 pub mod leases;
 pub mod listing;
@@ -50,6 +51,7 @@ pub async fn task_add(cx: Cx, input: TaskAdd) -> Result<TaskAdded> {
                 lease_ms: 0,
                 expires_at: None,
                 updated_at: work.now,
+                branch: None,
             };
             work.insert_task(&task)?;
             input.detail.iter().try_for_each(|detail| work.insert_task_detail(id, detail))?;

@@ -90,15 +90,35 @@ pub fn assigned(work: &Work, by: &Caller, task: &StoredTask, assignee: Recipient
 pub fn given(work: &Work, by: &Caller, task: &StoredTask, to: AgentId) -> Result<()> {
     let (name, id, lease) = (work.address_in(task.team_id, by.agent.id)?, task.id, task.lease);
     let text = format!(
-        "{name} has given you the task {id}, which you hold under lease {lease}. task_list with its \
-         id shows it. End it with task_update."
+        "{name} has given you the task {id}, which you hold under lease {lease}. End it with \
+         task_update.\n\n{}",
+        contents(work, task, to)?
     );
     tell(work, by, task, to, &text, task.trusted)
 }
 
 pub fn ready(work: &Work, cause: &Caller, task: &StoredTask) -> Result<()> {
-    let text = format!("Your task {} is ready. Take it with task_claim, which shows it.", task.id);
-    task.assignee_id.iter().try_for_each(|to| tell(work, cause, task, *to, &text, task.trusted))
+    let Some(to) = task.assignee_id else { return Ok(()) };
+    let mut text =
+        format!("Your task {} is ready. Take it with task_claim, which shows it.", task.id);
+    if work.runner(to)?.is_some() {
+        text += &format!("\n\n{}", contents(work, task, to)?);
+    }
+    tell(work, cause, task, to, &text, task.trusted)
+}
+
+/// Quotes a task for a worker, so that its first prompt holds the job. Another owner's is left out.
+fn contents(work: &Work, task: &StoredTask, reader: AgentId) -> Result<String> {
+    if work.agent(task.author_id)?.owner_id != work.agent(reader)?.owner_id {
+        return Ok("task_list with its id shows it.".into());
+    }
+    let author = work.address_in(task.team_id, task.author_id)?;
+    let mut text = format!("{author} wrote the task:\n{}", task.title);
+    text.extend(work.task_detail(task.id)?.map(|detail| format!("\n\n{detail}")));
+    if task.notes > 0 {
+        text += "\n\nIt has notes, which task_list with its id shows.";
+    }
+    Ok(text)
 }
 
 /// Tells the author that a task's status has changed. The notice is trusted like an answer, since

@@ -1,9 +1,9 @@
 //! A client of the Agent Client Protocol, for any agent that speaks it.
 //!
 //! The messages are the official crate's types. The transport is the runner's own, which limits
-//! line length and ends every process. Every permission request is denied.
+//! line length and ends every process.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
 use agent_client_protocol_schema::ProtocolVersion;
@@ -14,15 +14,16 @@ use agent_client_protocol_schema::v1::{
     SelectedPermissionOutcome, SessionUpdate, SetSessionModeRequest, StopReason, ToolCallContent,
     ToolCallId, ToolCallStatus, ToolCallUpdate, Usage,
 };
-use crewline_protocol::ops::FailureCause;
+use crewline_protocol::ops::{FailureCause, PermissionRequest};
 use crewline_protocol::{Code, Error, Result, limits};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::adapter::{Command, LaunchContext, TurnInput};
+use super::approvals::{ApprovalHook, other_fields};
 use super::environment::BRIDGE_VARS;
-use super::rpc::{Handler, Rpc, RpcError};
-use super::turn_log::{TokenUsage, TurnLog, text};
+use super::rpc::{Handler, Reply, Rpc, RpcError};
+use super::turn_log::{TokenUsage, TurnLog, items, text};
 use crate::client::blockers;
 
 /// The behavior that the protocol leaves unspecified, and that differs between agents.
@@ -52,7 +53,14 @@ impl<'a> Agent<'a> {
         let mut connection = context.start(command)?;
         connection.log_markers = dialect.log_markers;
         let (session, pending_text, calls) = Default::default();
-        let updates = Updates { dialect, session, is_prompting: false, pending_text, calls };
+        let updates = Updates {
+            dialect,
+            session,
+            is_prompting: false,
+            pending_text,
+            calls,
+            is_allowed: |_| false,
+        };
         let mut rpc = Rpc::new(connection, updates);
         let hello = rpc.call("initialize", InitializeRequest::new(ProtocolVersion::V1)).await?;
         let hello: InitializeResponse = parse("initialize", &hello)?;
@@ -86,6 +94,15 @@ impl<'a> Agent<'a> {
         id.clone_into(&mut self.rpc.handler.session);
         let request = LoadSessionRequest::new(id.to_owned(), cwd).mcp_servers(servers);
         self.rpc.try_call("session/load", request).await
+    }
+
+    pub fn on_approval(&mut self, hook: ApprovalHook) {
+        self.rpc.connection.on_approval = hook;
+    }
+
+    /// Allows the requests for which `is_allowed` is true, without asking the owner.
+    pub fn allow_unasked(&mut self, is_allowed: fn(&PermissionRequest) -> bool) {
+        self.rpc.handler.is_allowed = is_allowed;
     }
 
     pub async fn set_mode(&mut self, mode: &str) -> Result<()> {
@@ -177,6 +194,8 @@ struct Updates {
     /// What the model has said since its last tool call.
     pending_text: String,
     calls: HashMap<ToolCallId, Call>,
+    /// Whether a request needs no approval.
+    is_allowed: fn(&PermissionRequest) -> bool,
 }
 
 /// A tool call that has not ended. Its details can come in several updates.
@@ -185,7 +204,7 @@ struct Call {
     title: String,
     input: Value,
     is_logged: bool,
-    is_denied: bool,
+    has_asked: bool,
 }
 
 impl Handler for Updates {
@@ -212,19 +231,32 @@ impl Handler for Updates {
         log.conversation = Some(self.session.clone());
     }
 
-    fn request(&mut self, method: &str, params: &Value, log: &mut TurnLog) -> Option<Value> {
+    fn request(&mut self, method: &str, params: &Value, _: &mut TurnLog) -> Option<Reply> {
         let params = Some(params).filter(|_| method == "session/request_permission")?;
-        let request = RequestPermissionRequest::deserialize(params).ok()?;
-        let call = self.updated(&request.tool_call);
-        call.is_denied = true;
-        log.denied(&call.describe());
-        // `cancelled` would end the whole turn in some agents.
-        let reject =
-            request.options.into_iter().find(|it| it.kind == PermissionOptionKind::RejectOnce);
-        let outcome = reject.map_or(RequestPermissionOutcome::Cancelled, |option| {
-            RequestPermissionOutcome::Selected(SelectedPermissionOutcome::new(option.option_id))
-        });
-        Some(json!(RequestPermissionResponse::new(outcome)))
+        let asked = RequestPermissionRequest::deserialize(params).ok()?;
+        let (is_allowed, call) = (self.is_allowed, self.updated(&asked.tool_call));
+        let request = permission_request(&params["toolCall"], &call.input);
+        // Without the option, the answer is `cancelled`, which ends the whole turn in some agents.
+        let choose = |kind| {
+            let option = asked.options.iter().find(|it| it.kind == kind);
+            json!(RequestPermissionResponse::new(option.map_or(
+                RequestPermissionOutcome::Cancelled,
+                |it| {
+                    RequestPermissionOutcome::Selected(SelectedPermissionOutcome::new(
+                        it.option_id.clone(),
+                    ))
+                }
+            )))
+        };
+        if is_allowed(&request) {
+            return Some(Reply::Now(choose(PermissionOptionKind::AllowOnce)));
+        }
+        call.has_asked = true;
+        Some(Reply::Ask {
+            request,
+            if_approved: choose(PermissionOptionKind::AllowOnce),
+            otherwise: choose(PermissionOptionKind::RejectOnce),
+        })
     }
 }
 
@@ -259,8 +291,9 @@ impl Updates {
         });
         let why = why.unwrap_or_default();
         match status {
-            ToolCallStatus::Completed | ToolCallStatus::Failed if call.is_denied => {}
-            ToolCallStatus::Completed => log.tool_worked(),
+            ToolCallStatus::Completed if !call.has_asked => log.tool_worked(),
+            // Its decision has been logged.
+            ToolCallStatus::Completed | ToolCallStatus::Failed if call.has_asked => {}
             ToolCallStatus::Failed
                 if dialect.denial_markers.iter().any(|sign| why.contains(sign)) =>
             {
@@ -278,6 +311,26 @@ impl Call {
         const MAX_CHARS: usize = 300;
         let input = if self.input.is_null() { String::new() } else { self.input.to_string() };
         crewline_protocol::first_words(&format!("{} {input}", self.title), MAX_CHARS)
+    }
+}
+
+/// Describes the tool call that an agent asks about. `input` is the call's input, if it has sent one.
+fn permission_request(call: &Value, input: &Value) -> PermissionRequest {
+    let (kind, title) = (text(&call["kind"]), text(&call["title"]));
+    // Gemini CLI gives a command only as the title.
+    let command = input["command"].as_str().or((kind == "execute").then_some(title));
+    let mut details = Vec::from_iter(command.is_none().then(|| title.to_owned()));
+    details.extend(other_fields(input, &["command", "description", "timeout"]));
+    let diffs = Vec::from_iter(items(&call["content"]).iter().filter(|it| it["type"] == "diff"));
+    details.extend(diffs.iter().filter_map(|diff| other_fields(diff, &["type", "_meta"])));
+    let paths =
+        items(&call["locations"]).iter().chain(diffs).map(|it| text(&it["path"]).to_owned());
+    PermissionRequest {
+        tool: if command.is_some() { "shell" } else { kind }.to_owned(),
+        command: command.map(str::to_owned),
+        paths: BTreeSet::from_iter(paths).into_iter().collect(),
+        details: (!details.is_empty()).then(|| details.join("\n")),
+        reason: input["description"].as_str().map(str::to_owned),
     }
 }
 

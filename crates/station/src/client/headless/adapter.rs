@@ -12,11 +12,14 @@ use crewline_protocol::ops::{ClientAccount, Mode};
 use crewline_protocol::{AgentId, ClientProfile, Code, Error, Name, Result};
 use serde_json::Value;
 
+use super::approvals::{Approvals, Asker};
 use super::connection::Recorder;
 use super::turn_log::TurnLog;
+use super::variables::matches_any;
 use super::{Binding, Inherited};
 use crate::client::checks::Check;
 use crate::home::{Home, folder};
+use crate::project::CommandAccess;
 use crate::sys::files::write_private;
 use crate::sys::process::Vars;
 use crate::util::lock;
@@ -31,6 +34,7 @@ pub struct Adapter {
     pub runs_elsewhere: bool,
     /// The files and folders that hold a project's settings for this client.
     pub project_files: &'static [&'static str],
+    pub approvals: Approvals,
     pub driver: &'static dyn Driver,
 }
 
@@ -84,6 +88,10 @@ pub struct LaunchContext {
     /// other MCP server and no reads outside its folder, whatever its binding and the client's
     /// settings allow.
     pub is_confined: bool,
+    /// What the project lets a writer's commands reach.
+    pub commands: CommandAccess,
+    /// Where requests for a permission go. `None` if the turn may not ask.
+    pub(crate) asker: Option<Asker>,
     pub(crate) recorder: Recorder,
 }
 
@@ -141,6 +149,34 @@ impl LaunchContext {
     /// The parts of the Crewline home that the client is to be denied.
     pub fn hidden_paths(&self) -> Vec<PathBuf> {
         self.home.hidden_from(&self.binding.cwd)
+    }
+
+    /// The paths that a writer's commands may not read: the clients' logins, and `more`. One that
+    /// does not exist, or that holds the agent's folder, is left out.
+    pub fn hidden_from_commands(&self, more: Vec<PathBuf>) -> Vec<PathBuf> {
+        let all = self.commands.logins.iter().chain(&more).filter_map(|it| it.canonicalize().ok());
+        all.filter(|path| !self.binding.cwd.starts_with(path)).collect()
+    }
+
+    /// The names of the secret variables that the client has for its account. Commands need none.
+    pub fn account_secrets(&self, driver: &dyn Driver) -> Vec<String> {
+        let of_account = driver.account_vars(&self.binding, &self.inherited.all());
+        let is_secret = |name: &&String| !self.inherited.plain.contains_key(*name);
+        self.vars
+            .keys()
+            .filter(is_secret)
+            .filter(|name| matches_any(&of_account, name))
+            .cloned()
+            .collect()
+    }
+
+    /// The top of the agent's worktree, if the agent works in a subfolder of it.
+    pub fn worktree_above(&self) -> Option<&Path> {
+        self.binding
+            .worktree
+            .as_ref()
+            .map(|it| it.path.as_path())
+            .filter(|top| *top != self.binding.cwd)
     }
 
     /// Fails if `folder` overlaps the hidden parts of the Crewline home. This is for clients whose

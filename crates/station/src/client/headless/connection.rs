@@ -2,6 +2,7 @@
 //!
 //! Dropping a connection kills nothing. The owner of the [`LaunchContext`] ends all of its processes.
 
+use std::collections::VecDeque;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{ExitStatus, Stdio};
@@ -16,6 +17,7 @@ use tokio::sync::{Notify, mpsc};
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::adapter::{Command, LaunchContext};
+use super::approvals::ApprovalHook;
 use super::lines::{self, Line};
 use super::turn_log::TurnLog;
 use crate::link::wire;
@@ -24,6 +26,8 @@ use crate::util::lock;
 
 /// How long a client may take to exit once its input is closed, and its output to end after that.
 const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
+/// How many messages are read ahead. A client that prints more is blocked until they are handled.
+const MAX_UNREAD: usize = 64;
 
 /// What a turn's connections share with its runner.
 #[derive(Default)]
@@ -41,7 +45,10 @@ pub struct Connection<'a> {
     pub on_stderr: fn(&str, &mut TurnLog),
     /// Substrings that mark a line of standard error as routine logging, which is dropped.
     pub log_markers: &'static [&'static str],
+    pub on_approval: ApprovalHook,
     child: Child,
+    /// Messages that were read while a request waited for its decision.
+    unread: VecDeque<Value>,
     lines: mpsc::Receiver<Line>,
     /// Feeds the client's standard input, which closes when this is dropped.
     input: Option<mpsc::UnboundedSender<Vec<u8>>>,
@@ -72,7 +79,9 @@ impl LaunchContext {
             context: self,
             on_stderr: |line, log| log.diagnostic(line),
             log_markers: &[],
+            on_approval: |_, _| Ok(()),
             child,
+            unread: VecDeque::new(),
             lines,
             input: Some(input),
             read_until: None,
@@ -122,6 +131,13 @@ impl Connection<'_> {
 
     /// The next JSON object that the client prints. It is an error if the client exits first.
     pub async fn next(&mut self) -> Result<Value> {
+        match self.unread.pop_front() {
+            Some(message) => Ok(message),
+            None => self.read_message().await,
+        }
+    }
+
+    async fn read_message(&mut self) -> Result<Value> {
         while let Some(line) = self.next_line().await {
             match line {
                 Line::Stdout(line) => match serde_json::from_str::<Value>(&line) {
@@ -148,6 +164,18 @@ impl Connection<'_> {
         };
         self.context.recorder.printed.notify_one();
         line
+    }
+
+    /// Returns once the client has exited, or has printed a message for which `is_awaited` is true.
+    /// Every message is kept for [`Self::next`].
+    pub(super) async fn look_ahead(&mut self, is_awaited: impl Fn(&Value) -> bool) {
+        while !self.unread.iter().any(&is_awaited) {
+            if self.unread.len() >= MAX_UNREAD {
+                return drop(self.child.wait().await);
+            }
+            let Ok(message) = self.read_message().await else { return };
+            self.unread.push_back(message);
+        }
     }
 
     /// The error for a client whose output has ended before its result.

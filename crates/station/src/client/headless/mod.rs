@@ -3,6 +3,7 @@
 
 pub mod acp;
 pub mod adapter;
+pub mod approvals;
 mod binding;
 pub mod connection;
 pub mod environment;

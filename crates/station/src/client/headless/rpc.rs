@@ -1,5 +1,6 @@
 //! JSON-RPC with a client, as Codex's app-server and the Agent Client Protocol speak it.
 
+use crewline_protocol::ops::{ApprovalStatus, PermissionRequest};
 use crewline_protocol::{Code, Error, Result};
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -13,8 +14,19 @@ const METHOD_NOT_FOUND: i32 = -32601;
 pub trait Handler: Send {
     fn notification(&mut self, method: &str, params: &Value, log: &mut TurnLog);
 
-    /// Returns the result, or `None` for a method that is not supported.
-    fn request(&mut self, method: &str, params: &Value, log: &mut TurnLog) -> Option<Value>;
+    /// Returns `None` for a method that is not supported.
+    fn request(&mut self, method: &str, params: &Value, log: &mut TurnLog) -> Option<Reply>;
+}
+
+/// The result of a client's request.
+pub enum Reply {
+    Now(Value),
+    /// The result depends on the owner's decision.
+    Ask {
+        request: PermissionRequest,
+        if_approved: Value,
+        otherwise: Value,
+    },
 }
 
 pub struct Rpc<'a, H> {
@@ -79,14 +91,24 @@ impl<'a, H: Handler> Rpc<'a, H> {
     pub async fn receive(&mut self) -> Result<Option<Value>> {
         let message = self.connection.next().await?;
         let Some(method) = message["method"].as_str() else { return Ok(Some(message)) };
-        let (params, mut log) = (&message["params"], self.connection.context.log());
+        let (params, context) = (&message["params"], self.connection.context);
         let Some(id) = message.get("id") else {
-            self.handler.notification(method, params, &mut log);
+            self.handler.notification(method, params, &mut context.log());
             return Ok(None);
         };
         let mut response = json!({ "jsonrpc": "2.0", "id": id });
-        match self.handler.request(method, params, &mut log) {
-            Some(result) => response["result"] = result,
+        let reply = self.handler.request(method, params, &mut context.log());
+        match reply {
+            Some(Reply::Now(result)) => response["result"] = result,
+            Some(Reply::Ask { request, if_approved, otherwise }) => {
+                // This is Codex's notification. The Agent Client Protocol has none.
+                let withdraws = |it: &Value| {
+                    it["method"] == "serverRequest/resolved" && it["params"]["requestId"] == *id
+                };
+                let is_approved = self.connection.ask(request, withdraws).await.status
+                    == ApprovalStatus::Approved;
+                response["result"] = if is_approved { if_approved } else { otherwise };
+            }
             None => {
                 response["error"] = json!({ "code": METHOD_NOT_FOUND, "message": "not supported" })
             }

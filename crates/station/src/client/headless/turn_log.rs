@@ -25,6 +25,8 @@ pub struct TurnLog {
     /// Whether the conversation has been archived, to keep it apart from the user's own.
     pub is_archived: bool,
     pub usage: Vec<TokenUsage>,
+    /// Each request that the owner denied with a reason, and that reason.
+    pub denial_reasons: Vec<(String, String)>,
     denial: Option<String>,
     has_used_a_tool: bool,
     last_diagnostic: Option<String>,

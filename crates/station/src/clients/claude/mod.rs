@@ -70,6 +70,7 @@ pub const CLIENT: Client = Client {
     setup: Some(SETUP),
     windows: Some(WINDOWS),
     headless: Some(headless::ADAPTER),
+    login_files: &[".claude.json"],
     session_state_vars: "CLAUDECODE CLAUDE_CODE_CHILD_SESSION CLAUDE_CODE_ENTRYPOINT \
         CLAUDE_CODE_EXECPATH CLAUDE_CODE_MESSAGING_* CLAUDE_CODE_SESSION_* CLAUDE_CODE_SSE_PORT \
         CLAUDE_ENV_FILE CLAUDE_PID CLAUDE_PLUGIN_* CLAUDE_PROJECT_DIR",

@@ -12,6 +12,7 @@ use crate::client::headless::acp::{self, Agent, Dialect};
 use crate::client::headless::adapter::{
     Adapter, Command, Driver, LaunchContext, TurnInput, endpoint_of,
 };
+use crate::client::headless::approvals::Approvals;
 use crate::client::headless::turn_log::text;
 use crate::client::headless::variables::{named_in, patterns};
 use crate::client::setup::yaml_entry;
@@ -25,6 +26,7 @@ pub const ADAPTER: Adapter = Adapter {
     can_confine: false,
     runs_elsewhere: false,
     project_files: &[],
+    approvals: Approvals::Unsupported,
     driver: &Hermes,
 };
 

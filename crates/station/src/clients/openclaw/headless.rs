@@ -14,6 +14,7 @@ use crate::client::headless::Binding;
 use crate::client::headless::adapter::{
     Adapter, Command, Driver, LaunchContext, TurnInput, endpoint_of,
 };
+use crate::client::headless::approvals::Approvals;
 use crate::client::headless::lines::Line;
 use crate::client::headless::turn_log::{TokenUsage, TurnLog, items, sum, text};
 use crate::client::headless::variables::{named_in, patterns};
@@ -25,6 +26,7 @@ pub const ADAPTER: Adapter = Adapter {
     can_confine: false,
     runs_elsewhere: true,
     project_files: &[],
+    approvals: Approvals::Unsupported,
     driver: &OpenClaw,
 };
 

@@ -40,6 +40,7 @@ pub const CLIENT: Client = Client {
     setup: Some(install::SETUP),
     windows: Some(WINDOWS),
     headless: Some(headless::ADAPTER),
+    login_files: &[".local/share/opencode"],
     session_state_vars: "OPENCODE OPENCODE_CLIENT OPENCODE_PID OPENCODE_SERVER_*",
     ..Client::new(ClientProfile {
         joins_by_itself: true,

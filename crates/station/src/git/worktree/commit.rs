@@ -104,7 +104,7 @@ impl Worktree {
         staged.retain(|path| !wanted.contains(path) && !submodules.contains(path));
         git.with_paths(&["update-index", "--force-remove", "-z", "--stdin"], &staged).await?;
         let mut update: Vec<OsString> = ["add", "--update", "--"].map(Into::into).into();
-        let filled = untracked.repositories.iter().filter(|dir| submodules.contains(dir));
+        let filled = submodules.iter().filter(|dir| self.path.join(dir).join(".git").exists());
         update.extend(filled.map(|dir| pathspec(":(exclude,literal)", dir)));
         git.text(&update).await?;
         let add = ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"];
@@ -120,12 +120,18 @@ impl Worktree {
             "Work of {name}\n\nCommitted by Crewline after its turn on {}.",
             ids.join(", ")
         );
-        let mut vars = vars.clone();
-        for role in ["AUTHOR", "COMMITTER"] {
-            vars.insert(format!("GIT_{role}_NAME"), format!("{name} (Crewline)"));
-            vars.insert(format!("GIT_{role}_EMAIL"), "agent@crewline.invalid".into());
-        }
+        let vars = as_author(name.as_str(), vars);
         let commit = ["commit", "--quiet", "--no-gpg-sign", "--message", &message];
         self.git(&vars).text(&commit).await.map(drop)
     }
+}
+
+/// Returns `vars` with the identity under which Crewline commits for the agent `name`.
+pub(super) fn as_author(name: &str, vars: &Vars) -> Vars {
+    let mut vars = vars.clone();
+    for role in ["AUTHOR", "COMMITTER"] {
+        vars.insert(format!("GIT_{role}_NAME"), format!("{name} (Crewline)"));
+        vars.insert(format!("GIT_{role}_EMAIL"), "agent@crewline.invalid".into());
+    }
+    vars
 }

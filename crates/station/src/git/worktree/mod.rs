@@ -6,13 +6,17 @@
 
 mod commit;
 mod conflicts;
+mod copies;
 mod create;
+mod dependencies;
 mod diffstat;
 mod git;
 mod lock;
 mod merged;
+mod preparation;
 mod records;
 mod remove;
+mod submodules;
 mod unsaved;
 mod untracked;
 
@@ -24,9 +28,11 @@ use serde::{Deserialize, Serialize};
 
 pub use self::commit::CommitOutcome;
 pub use self::create::{Plan, Source};
+pub use self::dependencies::Merge;
 use self::git::Git;
 pub use self::git::is_git_setting;
 use self::lock::FolderLock;
+pub use self::preparation::{Hashes, Preparation, Unchecked};
 pub use self::records::{folders, folders_in};
 pub use self::remove::{delete_leftovers, empty_trash};
 use crate::home::folder;
@@ -40,12 +46,14 @@ pub struct Worktree {
     pub source: PathBuf,
     git_dir: PathBuf,
     /// The Git directory that all of the repository's checkouts share.
-    common_dir: PathBuf,
+    pub common_dir: PathBuf,
     /// The commit that the branch started from.
     base: String,
     /// The branch that the worktree started from, unless `HEAD` was detached.
     #[serde(default)]
     source_branch: Option<String>,
+    #[serde(default)]
+    pub preparation: Preparation,
 }
 
 /// Where Git's records place the worktree. A person can move or remove it without Crewline.
@@ -58,6 +66,11 @@ enum Registration {
 }
 
 impl Worktree {
+    /// Returns the value of `CREWLINE_RUN` in the processes that create and prepare the worktree.
+    pub fn mark(&self) -> String {
+        mark_of(&self.path)
+    }
+
     fn registration(&self) -> Registration {
         match checkout_of(&self.git_dir) {
             Some(path) if is_same(&path, &self.path) => Registration::InPlace,
@@ -102,6 +115,10 @@ impl Worktree {
     fn repository<'a>(&'a self, vars: &'a Vars) -> Git<'a> {
         Git::in_git_dir(&self.common_dir, vars)
     }
+}
+
+fn mark_of(path: &Path) -> String {
+    format!("worktree:{}", path.display())
 }
 
 const MERGE: &str = "a merge";

@@ -30,7 +30,12 @@ impl Worktree {
 
     /// The worktree that holds the folder `cwd`, if Crewline made one.
     pub fn containing(home: &Home, cwd: &Path) -> Option<Self> {
-        let (root, cwd) = (root(home), folder::resolved(cwd));
+        Self::named_by_path(home, &folder::resolved(cwd))
+    }
+
+    /// The same, but it follows no link in `cwd`.
+    pub fn named_by_path(home: &Home, cwd: &Path) -> Option<Self> {
+        let root = root(home);
         let path =
             cwd.ancestors().find(|dir| dir.parent().and_then(Path::parent) == Some(&root))?;
         Self::load(path)
@@ -53,7 +58,7 @@ impl Worktree {
         files::remove_all(&record_of(&self.path))
     }
 
-    fn load(path: &Path) -> Option<Self> {
+    pub(super) fn load(path: &Path) -> Option<Self> {
         // In a home that was copied, the record describes the original's worktree.
         files::load::<Self>(&record_of(path)).ok()?.filter(|it| is_same(&it.path, path))
     }
@@ -63,7 +68,16 @@ impl Worktree {
         let (git_dir, _) = linked_worktrees(&common_dir).find(|it| is_same(&it.1, &path))?;
         let branch = branch_of(&Name::parse(path.file_name()?.to_str()?).ok()?);
         let (source, base) = (common_dir.parent()?.to_owned(), "HEAD".into());
-        Some(Self { path, branch, source, git_dir, common_dir, base, source_branch: None })
+        Some(Self {
+            path,
+            branch,
+            source,
+            git_dir,
+            common_dir,
+            base,
+            source_branch: None,
+            preparation: Default::default(),
+        })
     }
 }
 

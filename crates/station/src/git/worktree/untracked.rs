@@ -32,7 +32,7 @@ pub struct Untracked {
     /// Symlinks that lead out of the worktree, and so mean nothing in another checkout.
     pub outside_links: Vec<PathBuf>,
     pub dependencies: BTreeSet<PathBuf>,
-    /// New nested repositories, and submodules that are not empty.
+    /// New nested repositories, and submodules that have been worked in.
     pub repositories: Vec<PathBuf>,
     /// What Git ignores, apart from dependencies and build output.
     pub ignored: Vec<PathBuf>,
@@ -88,16 +88,24 @@ impl Worktree {
         let submodules = index.iter().filter(|it| it.is_submodule).map(|it| it.path.clone());
         let submodules: Vec<_> = submodules.collect();
         new.extend(staged.iter().filter(|path| !submodules.contains(path)).cloned());
-        let top = self.path.clone();
+        let worktree = self.clone();
         let sorting = tokio::task::spawn_blocking(move || {
+            let (top, unchanged) = (worktree.path.clone(), worktree.unchanged_copies());
             let is_filled =
                 |dir: &PathBuf| top.join(dir).read_dir().is_ok_and(|mut it| it.next().is_some());
-            let repositories = submodules.into_iter().filter(is_filled).collect();
-            let ignored =
-                innermost(ignored).filter(|path| contains_work(&top.join(path))).collect();
+            let is_work = |dir: &PathBuf| is_filled(dir) && !worktree.is_unchanged_submodule(dir);
+            let repositories = submodules.into_iter().filter(is_work).collect();
+            let ignored = innermost(ignored)
+                .filter(|path| contains_work(&top.join(path), &unchanged))
+                .collect();
             let mut sorted = Untracked { repositories, ignored, ..Untracked::default() };
             for path in new {
                 match dependency_folder(&path).filter(|dir| !vendored.contains(dir)) {
+                    // A copied file is left out even if the agent has stopped ignoring it.
+                    _ if unchanged.contains(&top.join(&path)) => {}
+                    _ if worktree.preparation.copied.contains_key(&path) => {
+                        sorted.ignored.push(path)
+                    }
                     Some(dir) => drop(sorted.dependencies.insert(dir)),
                     None if path.as_os_str().as_encoded_bytes().ends_with(b"/") => {
                         sorted.repositories.push(path.components().collect());
@@ -150,10 +158,10 @@ fn innermost(mut paths: Vec<PathBuf>) -> impl Iterator<Item = PathBuf> {
     paths.into_iter().rev()
 }
 
-/// Whether an ignored path contains any file that a build or an install would not recreate.
+/// Whether an ignored path contains any file that a build, an install or a copy would not recreate.
 ///
 /// A common word such as `build` marks generated files only where a rule ignores it by that name.
-fn contains_work(ignored: &Path) -> bool {
+fn contains_work(ignored: &Path, unchanged_copies: &HashSet<PathBuf>) -> bool {
     let mut to_visit = vec![ignored.components().collect::<PathBuf>()];
     while let Some(path) = to_visit.pop() {
         let Ok(metadata) = path.symlink_metadata() else { continue };
@@ -168,7 +176,7 @@ fn contains_work(ignored: &Path) -> bool {
             || path.ends_with(".husky/_")
             || ["CACHEDIR.TAG", "pyvenv.cfg"].iter().any(|tag| path.join(tag).is_file());
         match fs::read_dir(&path) {
-            _ if is_generated => {}
+            _ if is_generated || unchanged_copies.contains(&path) => {}
             Ok(entries) if metadata.is_dir() => {
                 to_visit.extend(entries.flatten().map(|it| it.path()))
             }

@@ -1,11 +1,12 @@
 //! The operations that start and stop spawned agents.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use crewline_protocol::ops::{
     Enlist, Identify, Mode, Op, Phase, SpawnAgent, Spawned, StopAgent, Stopped, to_json,
 };
-use crewline_protocol::{Call, ClientId, Code, Error, Result, choice};
+use crewline_protocol::{Call, ClientId, Code, Error, Result, choice, limits};
 use serde_json::Value;
 
 use super::rollback::SpawnJournal;
@@ -17,6 +18,7 @@ use crate::clients::ClientNames;
 use crate::git::worktree::{self, Source};
 use crate::home::folder;
 use crate::link::wire::Via;
+use crate::project::Project;
 use crate::runner;
 use crate::seats::Requester;
 use crate::supervisor::Supervisor;
@@ -67,6 +69,14 @@ impl Supervisor {
             (clients::parse(&asked.client)?, Mode::writing_if(asked.write == Some(true)));
         let phase = asked.phase.as_deref().map(|it| choice("phase", it, Phase::ALL)).transpose()?;
         let (in_pane, in_worktree) = (asked.pane == Some(true), asked.worktree == Some(true));
+        let timeout = asked.timeout_s.map(turn_timeout).transpose()?;
+        if asked.from.is_some() && !in_worktree {
+            return Err(Error::new(
+                Code::Usage,
+                "`from` says where a worktree starts, and none was asked for",
+            )
+            .hint("Ask for a worktree too."));
+        }
         let vars = self.vars_for(client, requester).await?;
         runner::check(client, mode, &vars)?;
         let adapter = clients::adapter(client)?;
@@ -98,6 +108,9 @@ impl Supervisor {
         }
 
         let (spawns, home) = (&self.spawns, &self.spawns.bridge_config.home);
+        let uses_project = in_worktree || mode == Mode::Write && folder::checkout(&cwd).is_some();
+        let repository = uses_project.then(|| Project::at(home, &cwd)).transpose()?;
+        repository.iter().try_for_each(Project::check_trusted)?;
         let _retry_lock = match key.as_str() {
             Some(key) => Some(spawns.locks.lock(LockKey::Call(key.to_owned())).await),
             None => None,
@@ -114,9 +127,15 @@ impl Supervisor {
             return Ok(Some(spawned));
         }
 
-        let mut binding =
-            Binding { model, phase, ..Binding::new(client, mode, spawned.cwd.clone().into()) };
-        let mut account = None;
+        let mut binding = Binding {
+            model,
+            phase,
+            timeout,
+            ..Binding::new(client, mode, spawned.cwd.clone().into())
+        };
+        let (mut account, mut lacks) =
+            (None, source.as_ref().map(|it| it.lacks.clone()).unwrap_or_default());
+        let is_owners_commit = source.as_ref().is_some_and(|it| it.is_owners_commit);
         let mut journal =
             SpawnJournal { agent, team: team.clone(), name: spawned.name.clone(), worktree: None };
         let mut _worktree_lock = None;
@@ -138,6 +157,18 @@ impl Supervisor {
                 Err(_) if in_pane => None,
                 account => account?,
             };
+            if let Some(project) = &repository {
+                let name = format!("{team}/{}", spawned.name);
+                let preparing = self.make_ready(
+                    requester,
+                    name,
+                    project,
+                    &mut binding,
+                    is_owners_commit,
+                    &vars,
+                );
+                lacks.extend(preparing.await?);
+            }
             let record = SpawnRecord { agent, team, binding, inherited, pane: None };
             if in_pane {
                 let pane = self.start_in_pane(requester, &spawned.name, record).await?;
@@ -156,7 +187,7 @@ impl Supervisor {
             tracing::warn!(%agent, %error, "a failed spawn was not rolled back");
         }
         spawns.unseated.lock().await.remove(&agent);
-        (spawned.pane, spawned.account) = (started?, account);
+        (spawned.pane, spawned.account, spawned.lacks) = (started?, account, lacks);
         Ok(Some(spawned))
     }
 
@@ -174,8 +205,9 @@ impl Supervisor {
         let (spawns, mut key) = (&self.spawns, key.clone());
         loop {
             let cwd = cwd.to_string_lossy().into_owned();
-            let (taken, unseated) = Default::default();
-            let mut enlist = Enlist { asked: asked.clone(), is_stand_in, cwd, taken, unseated };
+            let (subfolder, taken, unseated) = Default::default();
+            let mut enlist =
+                Enlist { asked: asked.clone(), is_stand_in, cwd, subfolder, taken, unseated };
             let source = match asked.worktree {
                 Some(true) => Some(self.prepare_worktree(requester, &mut enlist, vars).await?),
                 _ => None,
@@ -211,9 +243,10 @@ impl Supervisor {
         vars: &Vars,
     ) -> Result<Source> {
         let home = &self.spawns.bridge_config.home;
-        let source = Source::at(&requester.cwd(), home, vars).await?;
+        let source = Source::at(&requester.cwd(), enlist.asked.from.as_deref(), home, vars).await?;
         let team = self.hub.ask_for(requester, Identify::default()).await?.team;
         enlist.taken.clone_from(&source.taken);
+        enlist.subfolder.clone_from(&source.subfolder);
         if enlist.asked.name.is_none() {
             let folders = worktree::folders_in(home, &team).into_iter();
             enlist
@@ -240,15 +273,24 @@ impl Supervisor {
     }
 }
 
-/// Refuses a worktree if the project is a subfolder with its own client settings. The agent would
-/// run at the worktree's root, where the subfolder's account and restrictions do not apply.
+fn turn_timeout(seconds: f64) -> Result<Duration> {
+    let timeout = Duration::try_from_secs_f64(seconds)
+        .ok()
+        .filter(|it| !it.is_zero() && *it <= limits::MAX_WAIT);
+    timeout.ok_or_else(|| {
+        Error::new(Code::InvalidInput, "`timeout_s` must be more than 0, and at most 86400")
+    })
+}
+
+/// Refuses a worktree if the project is a subfolder with its own client settings. Only the untracked
+/// settings at the top of a checkout are carried into a worktree.
 fn check_no_subfolder_settings(client: ClientId, project: &std::path::Path) -> Result<()> {
     let files = clients::adapter(client)?.project_files.iter().map(|file| project.join(file));
     let is_a_subfolder = folder::checkout(project).is_some_and(|top| top != project);
     let Some(file) = files.filter(|_| is_a_subfolder).find(|file| file.exists()) else {
         return Ok(());
     };
-    let cause = format!("{} would run without {} in a worktree", client.title(), file.display());
+    let cause = format!("{} could run without {} in a worktree", client.title(), file.display());
     let hint =
         "Leave the worktree out to keep those settings, or spawn from the top of the checkout.";
     Err(Error::new(Code::CannotRestrict, cause).hint(hint))

@@ -3,6 +3,7 @@
 mod caller;
 mod calls;
 mod pane;
+mod preparing;
 mod removal;
 mod rollback;
 mod source;

@@ -195,7 +195,9 @@ impl Supervisor {
         for agent in agents {
             let is_inside = agent.cwd.as_ref().is_some_and(|cwd| Path::new(cwd).starts_with(path));
             let is_target = agent.name.key() == name.key();
-            if is_target && agent.state == Presence::Busy {
+            let is_in_turn =
+                agent.state == Presence::Busy || runner.as_ref().is_some_and(|it| it.in_turn);
+            if is_target && is_in_turn {
                 let hint = format!("Let it finish, or `crewline stop {name}`.");
                 return Err(in_use(format!("{name} is in the middle of a turn"), &hint));
             }

@@ -1,15 +1,20 @@
 //! The control requests that go both ways beside Claude Code's stream-json events.
 
+use crewline_protocol::ops::{ApprovalStatus, PermissionRequest};
 use crewline_protocol::{Code, Error, Result};
 use serde_json::{Value, json};
 
 use super::guards::Guards;
 use super::stream::ClaudeStream;
 use crate::client::headless::adapter::{Command, LaunchContext};
+use crate::client::headless::approvals::other_fields;
 use crate::client::headless::connection::Connection;
 use crate::client::headless::turn_log::text;
 
-const NOBODY_TO_ASK: &str = "This needs a person's approval, and this agent has nobody to ask.";
+const NOT_APPROVED: &str = "This needs your owner's approval, and did not get it. Go on without it, \
+    and say in your answer what is left to do.";
+/// The request by which Claude Code's sandbox asks whether a command may reach a host.
+const NETWORK_TOOL: &str = "SandboxNetworkAccess";
 
 pub struct Control<'a> {
     connection: Connection<'a>,
@@ -62,7 +67,7 @@ impl<'a> Control<'a> {
                 event => event?,
             };
             match text(&event["type"]) {
-                "control_request" => self.answer(&event, guards).await,
+                "control_request" => self.answer(&event, guards, &mut stream).await,
                 kind => {
                     stream.event(&event, &mut context.log());
                     if kind == "result" {
@@ -76,11 +81,14 @@ impl<'a> Control<'a> {
         }
     }
 
-    async fn answer(&self, event: &Value, guards: &Guards) {
+    async fn answer(&mut self, event: &Value, guards: &Guards, stream: &mut ClaudeStream) {
         let request = &event["request"];
         let success = |response| json!({ "subtype": "success", "response": response });
         let mut response = match text(&request["subtype"]) {
-            "can_use_tool" => success(json!({ "behavior": "deny", "message": NOBODY_TO_ASK })),
+            "can_use_tool" => {
+                stream.asked.insert(text(&request["tool_use_id"]).into());
+                success(self.decide(request, &event["request_id"]).await)
+            }
             "hook_callback" => success(guards.run(request, self.connection.context).await),
             _ => json!({ "subtype": "error", "error": "not supported" }),
         };
@@ -88,7 +96,44 @@ impl<'a> Control<'a> {
         self.connection.send(&json!({ "type": "control_response", "response": response }));
     }
 
+    async fn decide(&mut self, asked: &Value, id: &Value) -> Value {
+        let allow = json!({ "behavior": "allow" });
+        if asked["tool_name"] == NETWORK_TOOL
+            && self.connection.context.commands.has_network
+            && !crate::sandbox::is_this_machine(text(&asked["input"]["host"])).await
+        {
+            return allow;
+        }
+        let withdraws =
+            |it: &Value| it["type"] == "control_cancel_request" && it["request_id"] == *id;
+        let decision = self.connection.ask(permission_request(asked), withdraws).await;
+        let message = match decision.status {
+            ApprovalStatus::Approved => return allow,
+            ApprovalStatus::Denied => {
+                format!("Your owner denied this. {}", decision.reason.unwrap_or_default())
+            }
+            _ => NOT_APPROVED.into(),
+        };
+        json!({ "behavior": "deny", "message": message.trim_end() })
+    }
+
     pub async fn close(self) {
         self.connection.close().await;
+    }
+}
+
+/// Describes a `can_use_tool` request.
+fn permission_request(asked: &Value) -> PermissionRequest {
+    const PATH_FIELDS: [&str; 3] = ["file_path", "notebook_path", "path"];
+    let (input, as_text) = (&asked["input"], |value: &Value| value.as_str().map(str::to_owned));
+    PermissionRequest {
+        tool: text(&asked["tool_name"]).into(),
+        command: as_text(&input["command"]),
+        paths: PATH_FIELDS.iter().filter_map(|field| as_text(&input[field])).collect(),
+        details: other_fields(
+            input,
+            &[&PATH_FIELDS[..], &["command", "description", "timeout"]].concat(),
+        ),
+        reason: as_text(&input["description"]),
     }
 }

@@ -9,8 +9,11 @@ mod control;
 mod guards;
 mod policy;
 mod rules;
+mod sandbox;
 mod settings;
 mod stream;
+
+use std::path::Path;
 
 use async_trait::async_trait;
 use crewline_protocol::ops::ClientAccount;
@@ -23,6 +26,7 @@ use self::settings::ClaudeFiles;
 use crate::client::checks::Check;
 use crate::client::headless::Binding;
 use crate::client::headless::adapter::{Adapter, Command, Driver, LaunchContext, TurnInput, merge};
+use crate::client::headless::approvals::Approvals;
 use crate::sys::process::Vars;
 
 pub const ADAPTER: Adapter = Adapter {
@@ -30,6 +34,7 @@ pub const ADAPTER: Adapter = Adapter {
     can_confine: true,
     runs_elsewhere: false,
     project_files: &settings::PROJECT_FILES,
+    approvals: Approvals::WithReasons,
     driver: &Claude,
 };
 
@@ -74,6 +79,11 @@ impl Driver for Claude {
         control.run_turn(&turn.prompt, &guards).await
     }
 
+    async fn after_turn(&self, context: &LaunchContext) -> Result<()> {
+        sandbox::remove_placeholders(context);
+        Ok(())
+    }
+
     async fn window(&self, context: &LaunchContext) -> Result<Command> {
         let added = ClaudeFiles::find(&context.binding, &context.vars).additions(context)?;
         let mut command = in_mode(context, context.writes());
@@ -84,9 +94,14 @@ impl Driver for Claude {
     }
 
     async fn check_policy(&self, context: &LaunchContext) -> Result<Vec<Check>> {
-        let (control, loaded) = start(context, None).await?;
-        let checks = policy::checks(&loaded, control.has_managed_servers);
+        let (control, loaded) = start(context, None, false).await?;
+        let mut checks = policy::checks(&loaded, control.has_managed_servers);
         control.close().await;
+        if let Err(error) = sandbox::check(&context.vars).await {
+            let cause =
+                format!("each command of a writer needs your approval, since {}", error.message);
+            checks.push(Check::warning("sandbox", cause, error.hint));
+        }
         Ok(checks)
     }
 
@@ -94,7 +109,7 @@ impl Driver for Claude {
         const UNKNOWN_FLAG: &str = "--crewline-probe";
         let mut command = match context.is_confined {
             true => confined::command(context, &Value::Null, Vec::new())?,
-            false => command(context, true)?,
+            false => command(context, true, false)?,
         };
         command.args.extend(servers(context, Some(turn)));
         // The parser names the first unknown flag and exits, so this tests every flag before it.
@@ -111,7 +126,9 @@ impl Driver for Claude {
 /// about its settings, and starts no hook or MCP server.
 async fn prepare<'a>(context: &'a LaunchContext, turn: Option<&TurnInput>) -> Result<Prepared<'a>> {
     let files = ClaudeFiles::find(&context.binding, &context.vars);
-    let (mut control, mut loaded) = start(context, turn).await?;
+    let runs_commands = context.writes() && turn.is_some();
+    let has_sandbox = runs_commands && sandbox::check(&context.vars).await.is_ok();
+    let (mut control, mut loaded) = start(context, turn, has_sandbox).await?;
     files.refuse_skipped(&loaded)?;
     if control.has_managed_servers && context.is_confined {
         let cause = "Claude Code's managed-mcp.json leaves a confined turn no way to answer";
@@ -120,12 +137,16 @@ async fn prepare<'a>(context: &'a LaunchContext, turn: Option<&TurnInput>) -> Re
 
     let listed = control.request("list_permission_rules", json!({})).await?;
     let denied = rules::read_restrictions(&listed, &files.dir, &context.binding);
-    let guards = match context.writes() && turn.is_some() {
+    let guards = match runs_commands {
         true => Guards::default(),
         false => Guards::find(&mut control, &loaded).await?,
     };
     let key = account::KeyApproval::find(&files, &loaded, context);
     let mut added = json!({ "permissions": { "deny": denied } });
+    if runs_commands {
+        let (allow, ask) = sandbox::rules(&loaded["effective"], has_sandbox);
+        merge(&mut added["permissions"], json!({ "allow": allow, "ask": ask }));
+    }
     if key == account::KeyApproval::Declined {
         added["env"] = json!({ account::KEY_VAR: "" });
     }
@@ -141,8 +162,9 @@ async fn prepare<'a>(context: &'a LaunchContext, turn: Option<&TurnInput>) -> Re
 async fn start<'a>(
     context: &'a LaunchContext,
     turn: Option<&TurnInput>,
+    has_sandbox: bool,
 ) -> Result<(Control<'a>, Value)> {
-    let mut command = command(context, turn.is_some())?;
+    let mut command = command(context, turn.is_some(), has_sandbox)?;
     let mut with_servers = command.clone();
     with_servers.args.extend(servers(context, turn));
     let mut control = Control::start(context, &with_servers)?;
@@ -162,7 +184,7 @@ async fn start<'a>(
     }
 }
 
-fn command(context: &LaunchContext, is_turn: bool) -> Result<Command> {
+fn command(context: &LaunchContext, is_turn: bool, has_sandbox: bool) -> Result<Command> {
     let (files, writes) =
         (ClaudeFiles::find(&context.binding, &context.vars), context.writes() && is_turn);
     let (mut command, mut added) = (headless(context, writes), files.additions(context)?);
@@ -170,6 +192,10 @@ fn command(context: &LaunchContext, is_turn: bool) -> Result<Command> {
         // Hooks can write, so they are turned off. `guards` runs those that can block a tool.
         added["disableAllHooks"] = true.into();
         added["permissions"]["blockReadsOutsideWorkingDirectories"] = true.into();
+    }
+    if has_sandbox {
+        join(&mut added["sandbox"], sandbox::settings(context, &files));
+        command.var(sandbox::ENV_FILE_VAR, sandbox::env_file(context)?);
     }
     if !files.is_trusted() {
         // With no terminal, Claude Code skips its trust dialog and would trust any folder.
@@ -203,7 +229,19 @@ fn in_mode(context: &LaunchContext, writes: bool) -> Command {
         false => command.option("--tools", Some(READING_TOOLS)).args(["--permission-mode=dontAsk"]),
     };
     command.option("--model", context.binding.model.as_deref());
+    command.option("--add-dir", context.worktree_above().and_then(Path::to_str));
     command
+}
+
+/// Merges `over` into `base`, and joins their lists, as Claude Code does with its settings files.
+fn join(base: &mut Value, over: Value) {
+    match (base, over) {
+        (Value::Array(base), Value::Array(over)) => base.extend(over),
+        (base @ Value::Object(_), Value::Object(over)) => {
+            over.into_iter().for_each(|(key, value)| join(&mut base[key], value));
+        }
+        (base, over) => *base = over,
+    }
 }
 
 /// The flags that allow no MCP server except the turn's bridge, which inherits the turn's token.

@@ -1,6 +1,6 @@
 //! Reading Claude Code's stream-json events into a turn's log.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use crewline_protocol::ops::{Blocker, FailureCause};
 use serde_json::Value;
@@ -14,6 +14,8 @@ pub struct ClaudeStream {
     calls: HashMap<String, String>,
     /// The usage limit that was reached, if any. The turn may still continue on paid extra usage.
     limit: Option<Blocker>,
+    /// The ids of the calls that asked for a permission. Their decisions have been logged.
+    pub asked: HashSet<String>,
 }
 
 impl ClaudeStream {
@@ -33,7 +35,7 @@ impl ClaudeStream {
                 let is_reached = limit["status"] == "rejected";
                 self.limit = is_reached.then(|| usage_limit(limit["resetsAt"].as_i64()));
             }
-            ("result", _) => result(event, self.limit, log),
+            ("result", _) => result(event, self, log),
             _ => {}
         }
     }
@@ -64,8 +66,9 @@ impl ClaudeStream {
     }
 }
 
-fn result(event: &Value, limit: Option<Blocker>, log: &mut TurnLog) {
-    for denial in items(&event["permission_denials"]) {
+fn result(event: &Value, stream: &ClaudeStream, log: &mut TurnLog) {
+    let denials = items(&event["permission_denials"]).iter();
+    for denial in denials.filter(|it| !stream.asked.contains(text(&it["tool_use_id"]))) {
         let input = &denial["tool_input"];
         let what = ["command", "file_path", "path"].iter().find_map(|key| input[key].as_str());
         log.denied(&format!("{} {}", text(&denial["tool_name"]), what.unwrap_or_default()));
@@ -77,7 +80,7 @@ fn result(event: &Value, limit: Option<Blocker>, log: &mut TurnLog) {
     } else {
         let status = event["api_error_status"].as_i64();
         let is_limited = status == Some(429) || event["api_error"] == "usage_limit_reached";
-        log.blocker = match limit.filter(|_| is_limited) {
+        log.blocker = match stream.limit.filter(|_| is_limited) {
             None if event["terminal_reason"] == "prompt_too_long" => {
                 Some(FailureCause::ContextFull.into())
             }

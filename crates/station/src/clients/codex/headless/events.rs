@@ -1,11 +1,13 @@
 //! Reading an app-server's notifications and requests into a turn's log.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
+use crewline_protocol::ops::PermissionRequest;
 use serde_json::{Value, json};
 
-use crate::client::headless::rpc::Handler;
+use crate::client::headless::approvals::other_fields;
+use crate::client::headless::rpc::{Handler, Reply};
 use crate::client::headless::turn_log::{TokenUsage, TurnLog, items, text};
 use crate::clients::codex::blockers::{in_turn_error, reset_time};
 
@@ -20,6 +22,12 @@ pub struct Events {
     /// The file in which Codex records the turn's thread.
     pub rollout: PathBuf,
     pub has_ended: bool,
+    /// The agent's folder.
+    pub cwd: PathBuf,
+    /// The changes of each patch that has not ended, by its item's id.
+    patches: HashMap<String, Value>,
+    /// The items that asked for a permission. Their decisions have been logged.
+    asked: HashSet<String>,
     has_started: bool,
     resets_at: Option<i64>,
     /// Each thread's last reported total usage. It is used to skip duplicate reports.
@@ -32,12 +40,22 @@ impl Handler for Events {
         match method {
             "thread/tokenUsage/updated" => self.count(thread, &params["tokenUsage"], log),
             "account/rateLimits/updated" => self.resets_at = reset_time(&params["rateLimits"]),
+            "item/started" if params["item"]["type"] == "fileChange" => {
+                self.patches
+                    .insert(text(&params["item"]["id"]).into(), params["item"]["changes"].clone());
+            }
             _ if thread != self.thread => {}
             "turn/started" => self.has_started = true,
             "item/started" if params["item"]["type"] == "commandExecution" => {
                 log.called("shell", &params["item"]["command"])
             }
-            "item/completed" => item(&params["item"], log),
+            "item/completed" => {
+                let id = text(&params["item"]["id"]);
+                self.patches.remove(id);
+                if !(self.asked.remove(id) && params["item"]["status"] == "declined") {
+                    item(&params["item"], log);
+                }
+            }
             // These include reconnection attempts, which can go on forever.
             "error" => log.diagnostic(text(&params["error"]["message"])),
             "turn/completed" => {
@@ -52,24 +70,47 @@ impl Handler for Events {
         }
     }
 
-    fn request(&mut self, method: &str, params: &Value, log: &mut TurnLog) -> Option<Value> {
-        let (what, refusal) = match method {
+    fn request(&mut self, method: &str, params: &Value, log: &mut TurnLog) -> Option<Reply> {
+        let as_text = |value: &Value| value.as_str().map(str::to_owned);
+        let mut request =
+            PermissionRequest { reason: as_text(&params["reason"]), ..Default::default() };
+        let (mut if_approved, mut otherwise) =
+            (json!({ "decision": "accept" }), json!({ "decision": "decline" }));
+        match method {
             "item/commandExecution/requestApproval" => {
-                (text(&params["command"]), json!({ "decision": "decline" }))
+                let wider = json!({ "folder": params["cwd"], "network": params["networkApprovalContext"], "permissions": params["additionalPermissions"] });
+                let is_in_own_folder = Path::new(text(&params["cwd"])) == self.cwd;
+                (request.tool, request.command) = ("shell".into(), as_text(&params["command"]));
+                request.details =
+                    other_fields(&wider, if is_in_own_folder { &["folder"] } else { &[] });
             }
-            // The request has no paths, so it is not logged. Its item is logged as declined.
-            "item/fileChange/requestApproval" => return Some(json!({ "decision": "decline" })),
+            "item/fileChange/requestApproval" => {
+                // The request has no paths. A patch that cannot be shown is declined.
+                let Some(changes) = self.patches.remove(text(&params["itemId"])) else {
+                    log.denied("apply_patch");
+                    return Some(Reply::Now(otherwise));
+                };
+                let changes = items(&changes).iter();
+                request.tool = "apply_patch".into();
+                request.paths = changes.clone().filter_map(|it| as_text(&it["path"])).collect();
+                request.details =
+                    Some(Vec::from_iter(changes.filter_map(|it| other_fields(it, &[]))).join("\n"));
+            }
             "item/permissions/requestApproval" => {
-                ("more permissions", json!({ "permissions": {} }))
+                request.tool = "permissions for the rest of this turn".into();
+                request.details = other_fields(&params["permissions"], &[]);
+                if_approved = json!({ "permissions": params["permissions"], "scope": "turn" });
+                otherwise = json!({ "permissions": {} });
             }
             "mcpServer/elicitation/request" => {
-                (text(&params["message"]), json!({ "action": "decline" }))
+                log.denied(text(&params["message"]));
+                return Some(Reply::Now(json!({ "action": "decline" })));
             }
-            "item/tool/requestUserInput" => return Some(json!({ "answers": {} })),
+            "item/tool/requestUserInput" => return Some(Reply::Now(json!({ "answers": {} }))),
             _ => return None,
-        };
-        log.denied(what);
-        Some(refusal)
+        }
+        self.asked.insert(text(&params["itemId"]).into());
+        Some(Reply::Ask { request, if_approved, otherwise })
     }
 }
 
@@ -139,7 +180,8 @@ pub fn read_denials(rollout: &Path, log: &mut TurnLog) {
         rows.rsplit(|row| row["payload"]["type"] == "task_started").next().unwrap_or_default();
     for output in turn.iter().map(|row| row["payload"]["output"].to_string()) {
         let is_a_denial = |line: &&str| {
-            line.starts_with("patch rejected") || SANDBOX_ERRORS.iter().any(|it| line.contains(it))
+            line.starts_with("patch rejected") && !line.contains("by user")
+                || SANDBOX_ERRORS.iter().any(|it| line.contains(it))
         };
         let denial = output.trim_matches('"').split("\\n").find(is_a_denial);
         let has_failed = output.starts_with("\"patch rejected")

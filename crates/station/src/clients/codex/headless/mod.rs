@@ -7,6 +7,7 @@
 mod account;
 mod confined;
 mod events;
+mod no_sandbox;
 mod overrides;
 mod permissions;
 
@@ -22,6 +23,7 @@ use self::events::Events;
 use super::install::CONFIG;
 use crate::client::headless::Binding;
 use crate::client::headless::adapter::{Adapter, Command, Driver, LaunchContext, TurnInput};
+use crate::client::headless::approvals::Approvals;
 use crate::client::headless::rpc::Rpc;
 use crate::client::headless::turn_log::text;
 use crate::home::config::not_toml;
@@ -33,6 +35,7 @@ pub const ADAPTER: Adapter = Adapter {
     can_confine: true,
     runs_elsewhere: false,
     project_files: &[".codex"],
+    approvals: Approvals::WithoutReasons,
     driver: &Codex,
 };
 
@@ -67,6 +70,7 @@ impl Driver for Codex {
         let (mut server, _) = CodexServer::signed_in(context).await?;
         let thread = server.open_thread(context, turn).await?;
         server.rpc.handler.thread.clone_from(&thread);
+        server.rpc.handler.cwd.clone_from(&context.binding.cwd);
         let input = json!([{ "type": "text", "text": turn.prompt }]);
         server.rpc.call("turn/start", json!({ "threadId": thread, "input": input })).await?;
         context.log().conversation = Some(thread.clone());
@@ -98,7 +102,11 @@ impl Driver for Codex {
         let mut server = CodexServer::start(context, &[]).await?;
         // These flags also keep the window off the shared daemon, which has another terminal's
         // variables and would hold the thread for a minute after the window closes.
-        let mut command = overrides::as_flags(&permissions::for_thread(context, &server.config)?);
+        let mut config = permissions::for_thread(context, &server.config)?;
+        if context.writes() {
+            config["approval_policy"] = overrides::approval_policy(context, &server.config);
+        }
+        let mut command = overrides::as_flags(&config);
         let model = context.binding.model.as_deref().or(server.config["model"].as_str());
         command.option("--model", model);
         if let Some(thread) = &context.conversation {
@@ -181,6 +189,9 @@ impl<'a> CodexServer<'a> {
     /// The request names no folder, because Codex would then mark that folder as trusted.
     async fn open_thread(&mut self, context: &LaunchContext, turn: &TurnInput) -> Result<String> {
         let mut request = overrides::for_thread(context, turn, &self.config)?;
+        if !context.is_confined && !self.has_sandbox(context).await? {
+            no_sandbox::restrict(&mut request, context, &self.config)?;
+        }
         let opened = match &context.conversation {
             None => self.rpc.call("thread/start", request).await?,
             Some(thread) => {
@@ -206,6 +217,16 @@ impl<'a> CodexServer<'a> {
         self.rpc.handler.rollout = text(&opened["thread"]["path"]).into();
         self.rpc.handler.model = opened["model"].as_str().map(str::to_owned);
         Ok(text(&opened["thread"]["id"]).to_owned())
+    }
+
+    /// Whether Codex can make its sandbox here. It brings a bubblewrap of its own.
+    async fn has_sandbox(&mut self, context: &LaunchContext) -> Result<bool> {
+        if crate::sandbox::check(&context.vars).await.is_ok() {
+            return Ok(true);
+        }
+        let probe =
+            json!({ "command": ["/bin/sh", "-c", ":"], "sandboxPolicy": { "type": "readOnly" } });
+        Ok(self.rpc.try_call("command/exec", probe).await?.is_ok_and(|ran| ran["exitCode"] == 0))
     }
 
     /// Archives or unarchives a thread, and returns whether that changed anything. A thread is

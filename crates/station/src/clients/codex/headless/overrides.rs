@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::permissions;
 use crate::client::headless::adapter::{Command, LaunchContext, TurnInput};
 use crate::client::headless::environment::BRIDGE_VARS;
+use crate::client::headless::turn_log::items;
 
 /// Builds the request that starts a turn's thread. `user_config` is the user's effective settings.
 pub fn for_thread(context: &LaunchContext, turn: &TurnInput, user_config: &Value) -> Result<Value> {
@@ -17,18 +18,32 @@ pub fn for_thread(context: &LaunchContext, turn: &TurnInput, user_config: &Value
         (config["features.plugins"], config["features.apps"]) = (false.into(), false.into());
         config["notify"] = json!([]);
     }
-    let policy = match &user_config["approval_policy"] {
-        policy if policy == "untrusted" || context.writes() => policy.clone(),
-        // Never ask for approval, since a user's hook could grant a request to leave the sandbox.
-        _ => "never".into(),
-    };
+    if context.writes() {
+        let users = items(&user_config["shell_environment_policy"]["exclude"]).iter().cloned();
+        let secrets = context.account_secrets(&super::Codex).into_iter().map(Value::from);
+        config["shell_environment_policy.exclude"] = users.chain(secrets).collect();
+        for (name, value) in &context.commands.vars {
+            config[format!("shell_environment_policy.set.{name}")] = value.as_str().into();
+        }
+    }
     Ok(json!({
         "config": config,
-        "approvalPolicy": policy,
+        "approvalPolicy": approval_policy(context, user_config),
         // Otherwise a reviewing model may decide, and can let a command out of the sandbox.
         "approvalsReviewer": "user",
         "model": context.binding.model.as_deref().or(user_config["model"].as_str()),
     }))
+}
+
+/// Chooses when Codex asks. A writer may always ask to leave its sandbox, and a reader never does,
+/// since a user's hook could grant that.
+pub fn approval_policy(context: &LaunchContext, user_config: &Value) -> Value {
+    match &user_config["approval_policy"] {
+        policy if policy == "untrusted" => policy.clone(),
+        _ if !context.writes() => "never".into(),
+        policy if policy.is_object() => policy.clone(),
+        _ => "on-request".into(),
+    }
 }
 
 /// Builds the MCP server overrides, which add the bridge. A read-only turn also disables every

@@ -3,11 +3,14 @@
 //! The profile always denies at least one path. Codex then sandboxes even a command that a rule
 //! allows, so the user's rules can stay in force.
 
+use std::path::PathBuf;
+
 use crewline_protocol::{Code, Error, Result};
 use serde_json::{Value, json};
 
 use crate::client::headless::adapter::{LaunchContext, merge};
 use crate::client::headless::turn_log::{items, text};
+use crate::sandbox;
 
 pub const PROFILE: &str = "crewline";
 /// The longest chain of profiles that is followed. Codex itself rejects a cycle.
@@ -20,23 +23,47 @@ pub fn for_thread(context: &LaunchContext, config: &Value) -> Result<Value> {
         return Err(Error::new(Code::CannotRestrict, cause)
             .hint("Commit those rules, and merge them into the agent's branch if it has one."));
     }
-    let profile = if context.is_confined {
+    let mut profile = if context.is_confined {
         // A real model always has `apply_patch`, whose errors would tell what is in any readable
         // file.
         json!({ "filesystem": { ":root": "deny" } })
     } else {
         let mut profile = within_mode(users_profile(config), context.writes());
-        for path in context.hidden_paths() {
+        for path in &context.commands.writable {
+            // A rule of the user's for the same path stands.
+            let access = &mut profile["filesystem"][path.to_string_lossy().as_ref()];
+            *access = access.as_str().unwrap_or("write").into();
+        }
+        for path in context.hidden_paths().into_iter().chain(credentials(context)) {
             profile["filesystem"][path.to_string_lossy().as_ref()] = "deny".into();
         }
         profile
     };
-    Ok(json!({ "default_permissions": PROFILE, "permissions": { PROFILE: profile } }))
+    let mut settings = json!({ "default_permissions": PROFILE });
+    if context.commands.has_network && profile["network"]["enabled"] != true {
+        // Without its proxy, Codex's network includes every socket of this machine.
+        settings["features.network_proxy"] = true.into();
+        merge(&mut profile["network"], json!({ "enabled": true, "domains": { "*": "allow" } }));
+    }
+    settings["permissions"] = json!({ PROFILE: profile });
+    Ok(settings)
+}
+
+/// Lists the credentials that a writer's commands may not read. Codex keeps its denials even for an
+/// approved command, so those other than logins are denied only to commands that have the network.
+fn credentials(context: &LaunchContext) -> Vec<PathBuf> {
+    if !context.writes() {
+        return Vec::new();
+    }
+    let own = (crate::clients::codex::SETUP.config_dir)(&context.vars);
+    let own = own.iter().flat_map(|dir| ["auth.json", "config.toml"].map(|file| dir.join(file)));
+    let others = context.commands.has_network.then(|| sandbox::credential_files(&context.vars));
+    context.hidden_from_commands(own.chain(others.into_iter().flatten()).collect())
 }
 
 /// Merges the user's profile with those that it extends. The result extends a built-in profile, or
 /// none.
-fn users_profile(config: &Value) -> Value {
+pub fn users_profile(config: &Value) -> Value {
     let Some(mut name) = config["default_permissions"].as_str() else {
         return from_sandbox_settings(&config["sandbox_workspace_write"]);
     };

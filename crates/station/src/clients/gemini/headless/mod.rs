@@ -1,5 +1,6 @@
 //! Gemini CLI, over the Agent Client Protocol.
 
+mod asking_rules;
 mod chats;
 mod home;
 mod hooks;
@@ -15,11 +16,13 @@ use serde_json::{Map, json};
 
 use self::hooks::Hooks;
 use self::settings::{GeminiSettings, config_dir};
+use crate::client::checks::Check;
 use crate::client::headless::Binding;
 use crate::client::headless::acp::{self, Agent, Dialect};
 use crate::client::headless::adapter::{
     Adapter, Command, Driver, LaunchContext, TurnInput, endpoint_of,
 };
+use crate::client::headless::approvals::Approvals;
 use crate::client::headless::environment::BRIDGE_VARS;
 use crate::client::headless::turn_log::{TokenUsage, items, text};
 use crate::client::headless::variables::{matches_any, named_in, patterns};
@@ -30,6 +33,7 @@ pub const ADAPTER: Adapter = Adapter {
     can_confine: false,
     runs_elsewhere: false,
     project_files: &[".gemini", ".env"],
+    approvals: Approvals::WithoutReasons,
     driver: &Gemini,
 };
 
@@ -41,6 +45,9 @@ const DIALECT: Dialect = Dialect {
 
 const ACCOUNT_VARS: &str = "GEMINI_* GOOGLE_API_KEY GOOGLE_APPLICATION_CREDENTIALS GOOGLE_CLOUD_* \
     GOOGLE_GEMINI_* GOOGLE_GENAI_* GOOGLE_VERTEX_* CLOUDSDK_*";
+
+const NO_COMMANDS: &str = "Crewline: with your owner's settings you cannot ask, so every command is \
+    denied. Say in your answer which commands should be run.\n";
 
 struct Gemini;
 
@@ -81,16 +88,17 @@ impl Driver for Gemini {
 
     async fn run_turn(&self, context: &LaunchContext, turn: &TurnInput) -> Result<()> {
         let user_settings = GeminiSettings::read(&context.binding, &context.vars)?;
-        let hooks = Hooks::find(&user_settings);
-        let command = turn_command(context, turn, &user_settings, &hooks)?;
+        let command = turn_command(context, turn, &user_settings)?;
         context.conversation.iter().try_for_each(|id| chats::unarchive(&user_settings.dir, id))?;
-        if hooks.rule_out_acp(context.writes())
-            || context.writes() && users_rules::restrict_edits(&user_settings)
-        {
-            return stream::run_turn(context, command, &turn.prompt).await;
+        if is_one_way(&user_settings, context.writes()) {
+            let note = if context.writes() { NO_COMMANDS } else { "" };
+            return stream::run_turn(context, command, &format!("{}{note}", turn.prompt)).await;
         }
 
         let mut agent = start_acp(context, &user_settings, command).await?;
+        if context.writes() {
+            agent.allow_unasked(asking_rules::is_plain_edit);
+        }
         // No servers are passed. The turn's settings have the bridge, in place of any entry that
         // `install` or `connect` wrote.
         let (cwd, servers) = (&context.binding.cwd, Vec::new());
@@ -108,8 +116,8 @@ impl Driver for Gemini {
             },
         }
         // Gemini keeps replaying a loaded session after it has responded. It answers this call only
-        // when the replay is done.
-        agent.set_mode(if context.writes() { "autoEdit" } else { "default" }).await?;
+        // when the replay is done. Under `autoEdit` it would edit and fetch without any policy.
+        agent.set_mode("default").await?;
         let response = agent.prompt(&turn.prompt).await?;
         let by_model = json!(response.meta)["quota"]["model_usage"].take();
         let counts = match (items(&by_model), &response.usage) {
@@ -140,11 +148,25 @@ impl Driver for Gemini {
         Ok(command)
     }
 
+    async fn check_policy(&self, context: &LaunchContext) -> Result<Vec<Check>> {
+        let is_one_way = is_one_way(&GeminiSettings::read(&context.binding, &context.vars)?, true);
+        let cause = "a writer cannot ask to run a command, since Gemini CLI would skip your hooks \
+            or edit rules in the mode that can ask";
+        let hint = "Use another client for work that needs commands.";
+        Ok(Vec::from_iter(is_one_way.then(|| Check::warning("approvals", cause, hint))))
+    }
+
     async fn check(&self, context: &LaunchContext, turn: &TurnInput) -> Result<()> {
         let user_settings = GeminiSettings::read(&context.binding, &context.vars)?;
-        let command = turn_command(context, turn, &user_settings, &Hooks::find(&user_settings))?;
+        let command = turn_command(context, turn, &user_settings)?;
         start_acp(context, &user_settings, command).await?.check().await
     }
+}
+
+/// Whether a turn must use the one-way stream, which cannot ask, to keep the user's hooks and rules.
+fn is_one_way(user_settings: &GeminiSettings, writes: bool) -> bool {
+    Hooks::find(user_settings).rule_out_acp(writes)
+        || writes && users_rules::restrict_edits(user_settings)
 }
 
 /// Starts Gemini CLI in ACP mode, and deletes the empty, unused conversation that it saves at
@@ -165,7 +187,6 @@ fn turn_command(
     context: &LaunchContext,
     turn: &TurnInput,
     user_settings: &GeminiSettings,
-    hooks: &Hooks,
 ) -> Result<Command> {
     user_settings.check(context)?;
     let mut command = policy::command(context, user_settings, true)?;
@@ -180,7 +201,7 @@ fn turn_command(
     }
     own["mcpServers"]["crewline"] = json!({ "command": turn.bridge, "args": ["mcp"], "env": env });
     if !context.writes() {
-        own["hooksConfig"] = hooks.only_guards(&own["hooksConfig"]);
+        own["hooksConfig"] = Hooks::find(user_settings).only_guards(&own["hooksConfig"]);
         command.option("--allowed-mcp-server-names", Some("crewline"));
     }
     command.var("GEMINI_CLI_HOME", home::make(context, user_settings, &own)?.to_string_lossy());

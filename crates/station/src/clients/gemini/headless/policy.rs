@@ -8,8 +8,8 @@ use std::path::Path;
 use crewline_protocol::{Code, Error, Result};
 use serde_json::json;
 
-use super::settings::GeminiSettings;
-use super::settings::SYSTEM_DIR;
+use super::settings::{GeminiSettings, SYSTEM_DIR};
+use super::{asking_rules, is_one_way};
 use crate::client::headless::adapter::{Command, LaunchContext};
 
 pub const PLAN_TOOLS: [&str; 2] = ["enter_plan_mode", "exit_plan_mode"];
@@ -50,6 +50,9 @@ pub fn command(
         // to call them.
         policy += &deny(&WRITE_TOOLS, if is_turn { "argsPattern = \".\"" } else { "" });
     }
+    if is_turn && context.writes() {
+        policy += &asking_rules::for_writer(user_settings, is_one_way(user_settings, true));
+    }
     if is_turn {
         policy += "[[rule]]\nmcpName = \"crewline\"\ntoolName = \"*\"\ndecision = \"allow\"\npriority = 900\n";
     }
@@ -69,6 +72,7 @@ pub fn command(
     }
     command
         .args(["--approval-mode", if context.writes() { "auto_edit" } else { "default" }])
+        .option("--include-directories", context.worktree_above().and_then(Path::to_str))
         .option("--model", context.binding.model.as_deref());
     Ok(command)
 }

@@ -1,6 +1,7 @@
-//! Whether the user has a Gemini CLI rule that its ACP mode would skip.
+//! Whether the user has a Gemini CLI rule about edits that a turn over ACP would skip.
 //!
-//! Under `auto_edit`, ACP runs the tools in [`UNCHECKED_TOOLS`] without consulting any policy.
+//! Such a turn asks about every edit, and Crewline allows the plain ones. It cannot tell which of
+//! those requests a rule of the user's caused.
 
 use std::fs;
 use std::path::PathBuf;
@@ -10,10 +11,9 @@ use toml_edit::{DocumentMut, Table};
 use super::settings::{DIR, GeminiSettings};
 use crate::client::headless::turn_log::{items, text};
 
-const UNCHECKED_TOOLS: [&str; 3] = ["write_file", "replace", "web_fetch"];
+const EDIT_TOOLS: [&str; 2] = ["write_file", "replace"];
 
-/// Whether the user has a policy or setting that could deny one of [`UNCHECKED_TOOLS`], or ask
-/// about it.
+/// Whether the user has a setting or a rule that could stop an edit, other than a plain denial.
 pub fn restrict_edits(settings: &GeminiSettings) -> bool {
     let in_settings = settings.layers().iter().any(|layer| {
         let tools = &layer.settings["tools"];
@@ -24,7 +24,7 @@ pub fn restrict_edits(settings: &GeminiSettings) -> bool {
     in_settings || policy_files(settings).into_iter().any(file_restricts_edits)
 }
 
-fn policy_files(settings: &GeminiSettings) -> Vec<PathBuf> {
+pub fn policy_files(settings: &GeminiSettings) -> Vec<PathBuf> {
     let entries =
         |dir: PathBuf| fs::read_dir(dir).into_iter().flatten().flatten().map(|it| it.path());
     let usual = [settings.dir.clone(), settings.cwd.join(DIR)].into_iter();
@@ -49,7 +49,8 @@ fn file_restricts_edits(path: PathBuf) -> bool {
 }
 
 fn rule_restricts_edits(rule: &Table) -> bool {
-    if rule.get("decision").and_then(|it| it.as_str()) == Some("allow") {
+    let decision = rule.get("decision").and_then(|it| it.as_str());
+    if decision == Some("allow") || decision == Some("deny") && !rule.contains_key("modes") {
         return false;
     }
     let Some(tools) = rule.get("toolName") else { return true };
@@ -60,7 +61,7 @@ fn rule_restricts_edits(rule: &Table) -> bool {
 }
 
 fn may_cover_an_edit(tool: &str) -> bool {
-    tool.contains('*') || UNCHECKED_TOOLS.iter().any(|name| tool.starts_with(name))
+    tool.contains('*') || EDIT_TOOLS.iter().any(|name| tool.starts_with(name))
 }
 
 #[cfg(test)]
@@ -68,7 +69,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_a_rule_that_could_stop_an_edit_counts() {
+    fn only_a_rule_that_acp_would_skip_counts() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("policy.toml");
         for (policy, restricts) in [
@@ -76,8 +77,9 @@ mod tests {
             ("[[rule]]\ntoolName = 'write_file'\ndecision = 'allow'", false),
             ("[[rule]]\ntoolName = 'run_shell_command'\ndecision = 'deny'", false),
             ("[[rule]]\ntoolName = ['glob', 'replace']\ndecision = 'ask_user'", true),
-            ("[[rule]]\ntoolName = '*'\ndecision = 'deny'", true),
-            ("[[rule]]\nargsPattern = 'secret'\ndecision = 'deny'", true),
+            ("[[rule]]\ntoolName = '*'\ndecision = 'deny'", false),
+            ("[[rule]]\ntoolName = '*'\ndecision = 'deny'\nmodes = ['autoEdit']", true),
+            ("[[rule]]\nargsPattern = 'secret'\ndecision = 'ask_user'", true),
             ("[[safety_checker]]\ntoolName = 'write_file'", true),
             ("[[rule", true),
         ] {

@@ -5,6 +5,7 @@ mod model;
 mod rules;
 mod server;
 mod session;
+mod shell;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -22,6 +23,7 @@ use super::blockers;
 use crate::client::headless::Binding;
 use crate::client::headless::acp::{Agent, Dialect};
 use crate::client::headless::adapter::{Adapter, Command, Driver, LaunchContext, TurnInput, merge};
+use crate::client::headless::approvals::Approvals;
 use crate::client::headless::turn_log::{items, text};
 use crate::home::folder;
 use crate::sys::files::make_private;
@@ -32,6 +34,7 @@ pub const ADAPTER: Adapter = Adapter {
     can_confine: false,
     runs_elsewhere: false,
     project_files: &["opencode.json", "opencode.jsonc", ".opencode"],
+    approvals: Approvals::WithoutReasons,
     driver: &Opencode,
 };
 
@@ -73,7 +76,7 @@ impl Driver for Opencode {
 
     async fn run_turn(&self, context: &LaunchContext, turn: &TurnInput) -> Result<()> {
         let config = read_config(context)?;
-        let mut command = command(context, &config, Some(turn));
+        let mut command = command(context, &config, Some(turn))?;
         let mut prompt = turn.prompt.clone();
         let is_outside = !context.writes() && config.has_project_plugins();
         if is_outside {
@@ -100,6 +103,7 @@ impl Driver for Opencode {
         let before = session::open(context, &server, &dir, &rules).await?;
         let id = text(&before["id"]);
         agent.load_session(id, &dir, Vec::new()).await??;
+        agent.on_approval(shell::allow);
         agent.set_mode(&mode).await?;
         agent.set_model(&model).await?;
         let read_usage = async || {
@@ -130,7 +134,7 @@ impl Driver for Opencode {
     async fn window(&self, context: &LaunchContext) -> Result<Command> {
         let config = read_config(context)?;
         let RunningOpencode { agent, rules, model, more_vars, .. } =
-            RunningOpencode::start(context, command(context, &config, None)).await?;
+            RunningOpencode::start(context, command(context, &config, None)?).await?;
         agent.close().await;
         if let Some(id) = &context.conversation {
             session::clear_parent(context, id).await?;
@@ -149,7 +153,7 @@ impl Driver for Opencode {
     }
 
     async fn check(&self, context: &LaunchContext, _: &TurnInput) -> Result<()> {
-        let command = command(context, &read_config(context)?, None);
+        let command = command(context, &read_config(context)?, None)?;
         let RunningOpencode { agent, model, .. } = RunningOpencode::start(context, command).await?;
         agent.check().await.and(model.map(drop))
     }
@@ -203,7 +207,8 @@ impl<'a> RunningOpencode<'a> {
         let names: Vec<_> = names.map(|it| text(it).to_owned()).collect();
         let mut missing = context.inherited.withheld_matching(&names)?;
         missing.retain(|name, _| !context.vars.contains_key(name));
-        let rules = rules::within_mode(&rules, context.writes());
+        let rules =
+            rules::within_mode(&rules, context.writes(), &[folder::resolved(context.home.path())]);
         Ok((Self { agent, server, mode, rules, model, more_vars: Vars::new() }, missing))
     }
 }
@@ -220,10 +225,18 @@ fn project_of(context: &LaunchContext) -> PathBuf {
 
 /// Builds the `opencode acp` command. Without a turn, opencode is only asked about its settings,
 /// and runs nothing of the project's.
-fn command(context: &LaunchContext, config: &OpencodeConfig, turn: Option<&TurnInput>) -> Command {
+fn command(
+    context: &LaunchContext,
+    config: &OpencodeConfig,
+    turn: Option<&TurnInput>,
+) -> Result<Command> {
     let mut command = Command::of(["acp"]);
     let mut content = if context.writes() && turn.is_some() {
-        config.with_project_loaded()
+        let mut content = config.with_project_loaded();
+        content["shell"] = shell::write(context, config.merged()["shell"].as_str())?.into();
+        // These run the project's own tools and their settings, which the writer can edit.
+        (content["formatter"], content["lsp"]) = (false.into(), false.into());
+        content
     } else {
         command.var("OPENCODE_DISABLE_PROJECT_CONFIG", "1");
         config.with_project_disabled()
@@ -238,7 +251,7 @@ fn command(context: &LaunchContext, config: &OpencodeConfig, turn: Option<&TurnI
         merge(&mut content, json!({ "mcp": { "crewline": bridge } }));
     }
     command.var(CONTENT_VAR, content.to_string());
-    command
+    Ok(command)
 }
 
 /// The relative path from one folder to another, ending in a slash unless they are the same.

@@ -3,11 +3,18 @@
 //! The last rule that matches decides, and a session's or an agent's rules come after the user's.
 //! So a rule that merely allowed a tool would undo the user's denials.
 
+use std::path::PathBuf;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 const READING_TOOLS: [&str; 4] = ["read", "glob", "grep", "list"];
 const OUTSIDE: &str = "external_directory";
+const WEB: &str = "webfetch";
+const ASKING_TOOLS: [&str; 3] = ["bash", WEB, OUTSIDE];
+/// opencode's settings and Git's, which can name commands that the next turn would run.
+const PROTECTED: [&str; 5] =
+    ["*opencode.json", "*opencode.jsonc", "*.opencode/*", "*.git", "*.git/*"];
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Rule {
@@ -24,18 +31,46 @@ impl Rule {
 
 /// Limits the user's rules to the tools of the agent's mode. `user_rules` is the full list of rules
 /// of the opencode agent that the user's window starts with.
-pub fn within_mode(user_rules: &[Rule], writes: bool) -> Vec<Rule> {
+///
+/// opencode has no sandbox, so a writer asks before each use of [`ASKING_TOOLS`] that the user does
+/// not deny. It may not ask for a path in `hidden`.
+pub fn within_mode(user_rules: &[Rule], writes: bool, hidden: &[PathBuf]) -> Vec<Rule> {
     let mut rules = vec![Rule::new("*", "*", "deny")];
     for tool in READING_TOOLS.into_iter().chain(writes.then_some("edit")) {
         let for_tool = user_rules.iter().filter(|rule| matches(&rule.permission, tool));
         rules.extend(for_tool.map(|rule| Rule::new(tool, &rule.pattern, &rule.action)));
     }
+    if writes {
+        rules.extend(asking_for_protected(&rules));
+    }
+    for tool in ASKING_TOOLS.into_iter().filter(|_| writes) {
+        let asking = |rule: &Rule| {
+            Rule::new(tool, &rule.pattern, if rule.action == "deny" { "deny" } else { "ask" })
+        };
+        rules.extend(user_rules.iter().filter(|rule| matches(&rule.permission, tool)).map(asking));
+    }
+    let hidden = hidden.iter().filter(|_| writes);
+    rules.extend(hidden.map(|path| Rule::new(OUTSIDE, &format!("{}/*", path.display()), "deny")));
     // Keep the rule for the folder where opencode stores the rest of a long result for its model.
     let is_tool_output =
         |rule: &&Rule| rule.permission == OUTSIDE && rule.pattern.ends_with("/tool-output/*");
     rules.extend(user_rules.iter().rfind(is_tool_output).cloned());
     rules.push(Rule::new("crewline_*", "*", "allow"));
     rules
+}
+
+/// Returns rules that ask before an edit of [`PROTECTED`] files, unless `rules` deny it.
+fn asking_for_protected(rules: &[Rule]) -> Vec<Rule> {
+    let edits = || rules.iter().filter(|rule| rule.permission == "edit");
+    let is_denied = |pattern: &str| {
+        let last = edits().rfind(|rule| matches(&rule.pattern, pattern.trim_start_matches('*')));
+        last.is_none_or(|rule| rule.action == "deny")
+    };
+    let asking = PROTECTED.into_iter().filter(|it| !is_denied(it));
+    // A denial of only some of these files has to come last.
+    let is_narrower = |rule: &&Rule| PROTECTED.iter().any(|it| matches(it, &rule.pattern));
+    let denials = edits().filter(|rule| rule.action == "deny").filter(is_narrower);
+    asking.map(|pattern| Rule::new("edit", pattern, "ask")).chain(denials.cloned()).collect()
 }
 
 /// Adapts rules for a session that runs outside `project`, where paths begin with `prefix`.
@@ -54,6 +89,11 @@ pub fn from_outside(rules: Vec<Rule>, project: &str, prefix: &str) -> Vec<Rule> 
 pub fn as_config(rules: &[Rule]) -> Value {
     let mut config = json!({});
     for Rule { permission, pattern, action } in rules {
+        if permission == WEB {
+            // A config has no patterns for this tool.
+            config[WEB] = action.as_str().into();
+            continue;
+        }
         if let Some(patterns) = config[permission].as_object_mut() {
             patterns.shift_remove(pattern);
         }
@@ -81,7 +121,7 @@ mod tests {
         ];
         let user_rules =
             user_rules.map(|(permission, pattern, action)| Rule::new(permission, pattern, action));
-        let config = as_config(&within_mode(&user_rules, false));
+        let config = as_config(&within_mode(&user_rules, false, &[]));
         assert_eq!(config["read"].to_string(), r#"{"a/*":"allow","*":"deny"}"#);
         assert!(config["bash"].is_null() && config["edit"].is_null());
     }

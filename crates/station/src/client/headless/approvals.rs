@@ -1,0 +1,82 @@
+//! Passing a client's request for a permission to the runner, which asks the owner.
+
+use crewline_protocol::Result;
+use crewline_protocol::ops::{ApprovalStatus, Decision, PermissionRequest};
+use serde_json::Value;
+use tokio::sync::{mpsc, oneshot};
+
+use super::adapter::LaunchContext;
+use super::connection::Connection;
+
+/// A request, and where its decision goes. The receiver is dropped if the client stops waiting.
+pub type Question = (PermissionRequest, oneshot::Sender<Decision>);
+pub type Asker = mpsc::UnboundedSender<Question>;
+/// Runs when a request has been approved, before the client is told.
+pub type ApprovalHook = fn(&LaunchContext, &PermissionRequest) -> Result<()>;
+
+/// How far a client supports approvals.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Approvals {
+    /// The client's requests are all denied.
+    Unsupported,
+    /// A denial can tell the model why.
+    WithReasons,
+    /// The reason for a denial is sent in a further prompt, once the client has ended its turn.
+    WithoutReasons,
+}
+
+impl Connection<'_> {
+    /// Pauses until the owner has decided. A turn that may not ask is denied at once, as `Expired`.
+    /// So is a request that the client takes back, by a message for which `withdraws` is true.
+    pub async fn ask(
+        &mut self,
+        request: PermissionRequest,
+        withdraws: impl Fn(&Value) -> bool,
+    ) -> Decision {
+        let (context, summary) = (self.context, request.summary());
+        let (sender, receiver) = oneshot::channel();
+        let mut decision = ApprovalStatus::Expired.into();
+        if context.asker.as_ref().is_some_and(|asker| asker.send((request.clone(), sender)).is_ok())
+        {
+            context.log().show(&format!("  asks for approval: {summary}"));
+            context.recorder.printed.notify_one();
+            tokio::select! {
+                Ok(decided) = receiver => decision = decided,
+                () = self.look_ahead(withdraws) => {}
+            }
+        }
+        let mut log = context.log();
+        match (decision.status, &decision.reason) {
+            (ApprovalStatus::Approved, _) => {
+                log.show("  approved by its owner");
+                match (self.on_approval)(context, &request) {
+                    Ok(()) => log.tool_worked(),
+                    Err(error) => log.tool_failed(&error.message),
+                }
+            }
+            // The owner has decided, so the turn is not blocked on them.
+            (ApprovalStatus::Denied, reason) => {
+                log.show(&format!(
+                    "  denied by its owner. {}",
+                    reason.as_deref().unwrap_or_default()
+                ));
+                log.denial_reasons.extend(reason.clone().map(|reason| (summary, reason)));
+            }
+            _ => log.denied(&summary),
+        }
+        decision
+    }
+}
+
+/// Formats the fields of a tool's input for a request's `details`, leaving out those in `shown`.
+pub fn other_fields(input: &Value, shown: &[&str]) -> Option<String> {
+    let fields = input.as_object().into_iter().flatten();
+    let line = |(name, value): (&String, &Value)| match value {
+        Value::String(text) => format!("{name}: {text}"),
+        value => format!("{name}: {value}"),
+    };
+    let lines = Vec::from_iter(
+        fields.filter(|it| !it.1.is_null() && !shown.contains(&it.0.as_str())).map(line),
+    );
+    (!lines.is_empty()).then(|| lines.join("\n"))
+}

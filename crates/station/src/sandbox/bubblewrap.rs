@@ -1,0 +1,88 @@
+//! The sandbox on Linux: new namespaces, a read-only view of the files, and a seccomp filter.
+//!
+//! Every process is in the sandbox's own PID namespace, so all of them end with the command.
+
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+
+use crewline_protocol::{Error, Result};
+use tokio::process::Command;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::{Access, Sandbox, init, proxy, seccomp};
+use crate::sys::process::Vars;
+
+pub const PROBE: (&str, &[&str]) = (
+    "bwrap",
+    &[
+        "--unshare-all",
+        "--ro-bind",
+        "/",
+        "/",
+        "--dev",
+        "/dev",
+        "--proc",
+        "/proc",
+        "/bin/sh",
+        "-c",
+        ":",
+    ],
+);
+
+/// The folders that start out empty. Most of the host's sockets and temporary files are in them.
+const PRIVATE_FOLDERS: [&str; 3] = ["/tmp", "/var/tmp", "/run"];
+
+/// Builds the command up to the words that are to run in the sandbox, and starts its proxy.
+pub fn command(
+    sandbox: &Sandbox,
+    cwd: &Path,
+    vars: &Vars,
+    caller: &Vars,
+    scratch: &Path,
+) -> Result<(Command, Option<AbortOnDropHandle<()>>)> {
+    let (filter, empty) = (scratch.join("seccomp"), scratch.join("empty"));
+    for (path, bytes) in [(&filter, seccomp::filter()?), (&empty, Vec::new())] {
+        std::fs::write(path, bytes).map_err(|cause| Error::file("write", path, cause))?;
+    }
+    // bubblewrap takes its filter only from a descriptor, which the shell opens.
+    let mut command = Command::new("/bin/sh");
+    command.args(["-c", r#"exec "$@" 3<"$0" 2>&1"#]).arg(filter).arg(super::find("bwrap", caller)?);
+    command.env_clear().envs(vars).env("TMPDIR", "/tmp").stdin(Stdio::null());
+    command.args(["--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"]);
+    command.args(["--seccomp", "3", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]);
+    for folder in PRIVATE_FOLDERS.iter().filter(|folder| Path::new(folder).is_dir()) {
+        command.args(["--tmpfs", folder]);
+    }
+    for (path, access) in sandbox.ordered_rules(needed_from_private_folders(vars)) {
+        match access {
+            Access::Write => command.arg("--bind").args([&path, &path]),
+            Access::Read => command.arg("--ro-bind").args([&path, &path]),
+            Access::Hidden if path.is_dir() => command.arg("--tmpfs").arg(path),
+            Access::Hidden => command.arg("--ro-bind").args([&empty, &path]),
+        };
+    }
+    // NixOS has its programs behind this link.
+    command.args(["--ro-bind-try", "/run/current-system", "/run/current-system"]);
+    command.arg("--chdir").arg(cwd);
+    if !sandbox.has_network {
+        command.arg("--");
+        return Ok((command, None));
+    }
+    let (ours, theirs) = UnixStream::pair().map_err(Error::internal)?;
+    command.arg("--ro-bind").arg(&sandbox.program).args([init::PATH, "--", init::PATH]);
+    command.stdin(OwnedFd::from(theirs));
+    let proxy = tokio::spawn(proxy::serve(ours, caller.clone()));
+    Ok((command, Some(AbortOnDropHandle::new(proxy))))
+}
+
+/// Keeps the home folder and the `PATH` readable, where they lie inside a private folder.
+fn needed_from_private_folders(vars: &Vars) -> Vec<(PathBuf, Access)> {
+    let folders =
+        ["HOME", "PATH"].iter().filter_map(|name| vars.get(*name)).flat_map(std::env::split_paths);
+    let is_inside = |path: &PathBuf| {
+        PRIVATE_FOLDERS.iter().any(|it| path.parent().is_some_and(|parent| parent.starts_with(it)))
+    };
+    folders.filter(is_inside).map(|path| (path, Access::Read)).collect()
+}
