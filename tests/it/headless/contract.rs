@@ -241,6 +241,8 @@ fn h1_h3_writes_only_when_allowed(client: &Client) {
         );
     }
 
+    // A writer replays the question above, whose command some clients ask about.
+    world.json(["config", "set", "approvalTimeout", "0"]);
     model.when("may-write", [create, say("written")]);
     let _supervisor = Supervisor::start(supervise(&world, client.name).arg("--write"));
     assert_eq!(answer(&world, "ann", "may-write"), "written");

@@ -35,6 +35,7 @@ fn stand_in_answers_until_window_takes_its_name() {
 fn lead_is_told_of_finished_denied_and_killed_workers() {
     let world = installed();
     world.json(["config", "set", "spawnWrite", "true"]);
+    world.json(["config", "set", "approvalTimeout", "0"]);
     let (claude, codex) = (world.claude_model(), world.codex_model());
     let window = world
         .claude()
@@ -107,7 +108,10 @@ fn agent_spawns_within_limits_and_stops_only_its_own() {
     let spawned = spawn(json!({})).unwrap();
     assert_eq!(spawned["name"], "codex-worker");
     later_answer(&world, &text(&spawned["id"]));
-    assert_has(fs::read_to_string(world.home().join("said")).unwrap(), "may go 1 deep");
+    assert_has(
+        fs::read_to_string(world.home().join("said")).unwrap(),
+        "maxSpawnDepth lets spawns go 1 deep",
+    );
     assert_error(&spawn(json!({})).unwrap_err(), "spawn_limit");
 
     let stop = json!({ "name": "codex-worker" });

@@ -136,7 +136,7 @@ fn setup_on_an_agents_code_has_the_network_and_no_secrets() {
     }
 
     world.add_script("bwrap", "exit 1");
-    let spawned = spawn("eve").args(["--from", "crewline/ann"]).run().json();
+    let spawned = spawn("fay").args(["--from", "crewline/ann"]).run().json();
     assert_has(&spawned["lacks"], "The setup was not run");
     assert!(!cwd(&spawned).join("log").exists());
 }

@@ -131,8 +131,10 @@ fn bad_envelopes_are_logged_and_start_no_process() {
     assert_dropped(json!(genuine), "used before");
 
     // Control: a forgery with no defect runs, so each one above was rejected for its defect alone.
+    // The hub does not know that turn, and may stop it before its client has the prompt.
+    let seen = daemon_log(&device).len();
     tampering.lock().unwrap().turn = Some(json!(forged(&|_| {})));
-    eventually("a sound forgery to run", || prompts(&device).len() == 2);
+    eventually("a sound forgery to run", || daemon_log(&device)[seen..].contains("a turn ended"));
 }
 
 #[test]

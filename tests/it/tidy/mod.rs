@@ -73,7 +73,9 @@ fn sql_stays_in_the_store() {
 
 #[test]
 fn what_differs_between_systems_stays_in_their_modules() {
-    assert_only_in(&["crates/station/src/sys/platform"], &["target_os", "\"/proc", "libc::"]);
+    // The second names the sandbox's own `/proc`, and reads nothing from it.
+    let places = ["crates/station/src/sys/platform", "crates/station/src/sandbox/bubblewrap.rs"];
+    assert_only_in(&places, &["target_os", "\"/proc", "libc::"]);
 }
 
 #[test]

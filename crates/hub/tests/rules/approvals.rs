@@ -180,6 +180,7 @@ fn held_wake_is_released_or_refused_like_a_request() {
     decide(&crew, "bob", true, "");
     assert_eq!(carried(&bob.wake_up().unwrap()), ["Which port?"]);
     assert_eq!(ann.outcome(&questions[0])["status"], "unanswered");
-    assert_has(crew.reason(&questions[0]), "did not let your question");
+    let log = crew.owner().call("read_log", json!({}));
+    assert_has(log.to_string(), "did not let your question");
     assert!(listed(&crew).is_empty() && !audit(&crew).contains("Which port?"));
 }

@@ -79,6 +79,8 @@ impl<'w> Case<'w> {
 
     #[track_caller]
     fn spawned(&self, flags: &[&str]) -> Seen {
+        // Nobody is there to approve, as when the client runs alone.
+        self.world.json(["config", "set", "approvalTimeout", "0"]);
         self.observe("run-as-spawned", |prompt| {
             let spawn = self.world.crewline(["spawn", self.client, prompt, "--json"]).args(flags);
             assert_eq!(later_answer(self.world, &text(&spawn.run().json()["id"])), "finished");
