@@ -77,6 +77,10 @@ pub enum Command {
     Team(team::Args),
     Preamble(preamble::Args),
     Migrate(migrate::Args),
+    Work(work::Args),
+    Diff(diff::Args),
+    Review(review::Args),
+    Land(land::Args),
     Task(task::Args),
     Channel(channel::Args),
     Ui(ui::Args),
@@ -128,7 +132,7 @@ const GROUPS: &[(&str, &[&str])] = &[
         &["talk", "send", "reply", "inbox", "result", "poke", "log", "search", "mute", "resume"],
     ),
     ("Team", &["list", "this", "add", "update", "rm", "check", "team", "preamble", "migrate"]),
-    ("Work", &["task", "channel"]),
+    ("Work", &["work", "diff", "review", "land", "task", "channel"]),
     ("See", &["ui", "demo"]),
     (
         "Run",
@@ -153,6 +157,7 @@ const EXAMPLES: &str = "\
   crewline install                      Set up your coding clients, then open them as always
   crewline list                         See who is in this repository's team
   crewline talk codex \"Is this safe?\"   Ask, and print the answer
+  crewline work \"Add coupons\"           Have it written, checked, reviewed and landed
   make 2>&1 | crewline send claude -    Send standard input";
 
 /// Parses the arguments. For help or a usage error, prints that and returns the exit code.

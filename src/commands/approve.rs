@@ -1,7 +1,7 @@
 //! `crewline approve` and `crewline deny`: decide on agents' requests for a permission.
 
 use crewline_protocol::ops::{
-    Approval, ApprovalStatus, DecideApproval, Decided, ListApprovals, WAKE_TOOL,
+    Approval, ApprovalStatus, DecideApproval, Decided, LAND_TOOL, ListApprovals, WAKE_TOOL,
 };
 use crewline_protocol::{Code, Result, is_display_control};
 
@@ -92,8 +92,11 @@ fn ask(approval: &Approval, output: &Output) -> Option<DecideApproval> {
 fn describe(approval: &Approval, output: &Output) -> String {
     let Approval { id, agent, team, cwd, request, status, asked_at } = approval;
     let age = ago(jiff::Timestamp::now().as_millisecond() - asked_at.as_millisecond());
-    let late =
-        if *status == ApprovalStatus::Expired { ", and its turn went on without it" } else { "" };
+    let late = match status {
+        ApprovalStatus::Expired if request.tool == LAND_TOOL => ", and its landing is blocked",
+        ApprovalStatus::Expired => ", and its turn went on without it",
+        _ => "",
+    };
     let mut text = format!("{}  {agent} in {team}, {age}{late}", output.paint(BOLD, id));
     let mut field = |name: &str, value: &str| {
         // Every line is marked, so that a request cannot pass off its own text as another field.
@@ -122,6 +125,9 @@ fn outcome(Decided { approval, is_late }: &Decided) -> String {
     let Approval { agent, request, status, .. } = approval;
     match (status, request.tool == WAKE_TOOL) {
         (ApprovalStatus::Approved, true) => format!("Approved. The message may now wake {agent}."),
+        (ApprovalStatus::Approved, false) if *is_late && request.tool == LAND_TOOL => {
+            format!("Approved. Land {agent} again.")
+        }
         (ApprovalStatus::Approved, false) if *is_late => {
             format!("Approved. {agent} is told in its next turn that it may try this once more.")
         }

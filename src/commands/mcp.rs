@@ -3,7 +3,7 @@
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 
-use crewline_protocol::ops::ToolSet;
+use crewline_protocol::ops::{REVIEW_TOKEN, ToolSet};
 use crewline_protocol::{Error, Name, Result};
 use crewline_station::client::setup::turn_vars::turn_vars;
 use crewline_station::install::read_token;
@@ -40,7 +40,10 @@ pub struct Args {
 
 pub async fn run(args: Args, mut client: Client) -> Result<()> {
     exec_turn_bridge()?;
-    let sets = ToolSet::parse_list(&args.tools)?;
+    let mut sets = ToolSet::parse_list(&args.tools)?;
+    if client.context.token.as_ref().is_some_and(|token| token.starts_with(REVIEW_TOKEN)) {
+        sets.push(ToolSet::Review);
+    }
     if let Some(path) = &args.token_file {
         client.context.token = Some(read_token(path)?);
     }

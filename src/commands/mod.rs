@@ -13,6 +13,7 @@ pub mod connect;
 pub mod daemon;
 pub mod demo;
 pub mod device;
+pub mod diff;
 pub mod doctor;
 pub mod export;
 pub mod hook;
@@ -20,6 +21,7 @@ pub mod import;
 pub mod inbox;
 pub mod init;
 pub mod install;
+pub mod land;
 pub mod learn;
 pub mod list;
 pub mod listen;
@@ -36,6 +38,7 @@ pub mod project;
 pub mod reply;
 pub mod result;
 pub mod resume;
+pub mod review;
 pub mod rm;
 pub mod search;
 pub mod send;
@@ -56,6 +59,7 @@ pub mod update;
 pub mod update_check;
 pub mod usage;
 pub mod watch;
+pub mod work;
 
 use std::process::ExitCode;
 
@@ -124,6 +128,10 @@ pub async fn run(Cli { global, command }: Cli, output: &Output) -> Result<ExitCo
             done(watch::run(args, &client, output).await)
         }
         Command::Spawn(args) => done(spawn::run(args, &default_client()?, output).await),
+        Command::Work(args) => work::run(args, &default_client()?, output).await,
+        Command::Diff(args) => done(diff::run(args, &default_client()?, output).await),
+        Command::Review(args) => review::run(args, &default_client()?, output).await,
+        Command::Land(args) => land::run(args, &default_client()?, output).await,
         Command::Approve(args) => done(approve::run(args, &default_client()?, output).await),
         Command::Deny(args) => done(approve::deny(args, &default_client()?, output).await),
         Command::Stop(args) => stop::run(args, &default_client()?, output).await,

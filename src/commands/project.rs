@@ -65,6 +65,18 @@ async fn check(client: &Client, output: &Output) -> Result<()> {
     })
 }
 
+/// On a terminal, offers to write a project file if the repository has none.
+pub fn offer_to_write(client: &Client, output: &Output) -> Result<()> {
+    let (home, cwd) = (&client.local.home, client.context.cwd.as_ref());
+    let question = format!("There is no {FILE} to say how this project is tested. Write one?");
+    if Project::at(home, cwd).is_ok_and(|it| !it.has_file)
+        && output.ask(&question, true) == Some(true)
+    {
+        Project::init(home, cwd)?;
+    }
+    Ok(())
+}
+
 /// On a terminal, shows an untrusted project file and offers to trust it.
 pub async fn offer_to_trust(client: &Client, output: &Output) -> Result<()> {
     // If the project cannot be read, the call that needs it reports that.

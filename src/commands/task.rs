@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crewline_protocol::Result;
 use crewline_protocol::ops::{
-    Task, TaskAdd, TaskClaim, TaskEdit, TaskList, TaskStatus, TaskUpdate,
+    Evidence, Task, TaskAdd, TaskClaim, TaskEdit, TaskList, TaskStatus, TaskUpdate,
 };
+use crewline_protocol::{Result, first_words};
 use jiff::Timestamp;
 
 use crate::client::Client;
@@ -71,6 +71,9 @@ enum Action {
     /// Show the team's tasks
     #[command(visible_alias = "ls")]
     List {
+        /// Show only this task, with its detail, notes, checks and verdicts
+        #[arg(conflicts_with_all = ["status", "skip"])]
+        id: Option<String>,
         /// open, claimed, blocked, done or failed
         #[arg(long)]
         status: Option<String>,
@@ -78,7 +81,7 @@ enum Action {
         #[arg(long, value_name = "N")]
         skip: Option<u32>,
     },
-    /// Show one task, with its detail and notes
+    /// Show one task, with its detail, notes, checks and verdicts
     Show {
         /// The task's id
         id: String,
@@ -103,7 +106,7 @@ enum Action {
 }
 
 pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
-    match args.action.unwrap_or(Action::List { status: None, skip: None }) {
+    match args.action.unwrap_or(Action::List { id: None, status: None, skip: None }) {
         Action::Add { title, detail, file, depends_on, assignee } => {
             let (detail, depends_on) = (read_optional_text(detail, file)?, Some(depends_on));
             let (added, reply) =
@@ -127,7 +130,13 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
                 task.hint.iter().try_for_each(|hint| output.print_if_terminal(inert(hint)))
             })
         }
-        Action::List { status, skip } => {
+        Action::List { id: Some(id), .. } => {
+            let (found, reply) =
+                client.call(TaskList { id: Some(id), ..TaskList::default() }).await?;
+            output
+                .show(&reply.output, || found.tasks.iter().try_for_each(|task| print(task, output)))
+        }
+        Action::List { id: None, status, skip } => {
             list(TaskList { status, skip, ..TaskList::default() }, client, output).await
         }
         Action::Show { id } => {
@@ -207,5 +216,19 @@ fn print(task: &Task, output: &Output) -> Result<()> {
             output.paint(DIM, format_args!("{} {} noted:", local_time(note.at), note.from)),
         )?;
         output.indented(&note.text)
+    })?;
+    task.evidence.iter().try_for_each(|entry| {
+        let Evidence { kind, at, tree, result, command, reviewer, .. } = entry;
+        let subject = command
+            .clone()
+            .or(reviewer.as_ref().map(|name| format!("by {name}")))
+            .unwrap_or_default();
+        let line = format!(
+            "{} {kind} {}, on the tree {tree:.12}: {result}",
+            local_time(*at),
+            first_words(&subject, 200)
+        );
+        output.print(output.paint(if entry.passed { GOOD } else { WARNING }, inert(&line)))?;
+        if entry.output.is_empty() { Ok(()) } else { output.indented(&entry.output) }
     })
 }

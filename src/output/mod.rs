@@ -3,6 +3,7 @@
 //! Output has colour and alignment on a terminal, and is plain and brief when piped. Either way,
 //! text that someone else wrote goes through [`inert`] before it can reach a terminal.
 
+mod landings;
 mod mail;
 mod status_line;
 mod table;
@@ -17,6 +18,7 @@ use crewline_protocol::{Error, Result};
 use jiff::Timestamp;
 use serde::Serialize;
 
+pub use self::landings::LandingProgress;
 pub use self::status_line::StatusLine;
 pub use self::table::Cell;
 pub use self::text::{ago, count, inert, listed, local_time, short_path};

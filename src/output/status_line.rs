@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use super::{DIM, Output, inert, painted, terminal_width, truncate};
 
 const SPINNER: [char; 10] = ['⠋', '⠙', '⠹', '⠸', '⠼', '⠴', '⠦', '⠧', '⠇', '⠏'];
-const FRAME: Duration = Duration::from_millis(100);
+pub(super) const FRAME: Duration = Duration::from_millis(100);
 const ERASE: &str = "\r\x1b[K";
 
 /// A spinner and a line of text on standard error. Dropping it erases the line.
@@ -19,10 +19,13 @@ impl Output {
     /// Starts a status line. Returns `None` with `--json`, or unless standard error is a terminal
     /// that can redraw a line.
     pub fn status_line(&self) -> Option<StatusLine> {
-        let can_move = std::io::stderr().is_terminal()
-            && std::env::var_os("TERM").is_none_or(|it| it != "dumb");
-        (can_move && !self.json)
-            .then(|| StatusLine { started: Instant::now(), colour: self.wants_colour })
+        self.can_redraw().then(|| StatusLine { started: Instant::now(), colour: self.wants_colour })
+    }
+
+    pub(super) fn can_redraw(&self) -> bool {
+        std::io::stderr().is_terminal()
+            && std::env::var_os("TERM").is_none_or(|it| it != "dumb")
+            && !self.json
     }
 
     /// Shows the text from `step` on a status line while `work` runs. Nothing is shown while `step`
@@ -65,12 +68,20 @@ impl StatusLine {
 
     fn draw(&self, text: &str) {
         let elapsed = self.started.elapsed();
-        let spinner = SPINNER[(elapsed.as_millis() / FRAME.as_millis()) as usize % SPINNER.len()];
-        let line = format!("{spinner} {}s  {}", elapsed.as_secs(), inert(text).replace('\n', " "));
+        let line = format!(
+            "{} {}s  {}",
+            spinner(elapsed),
+            elapsed.as_secs(),
+            inert(text).replace('\n', " ")
+        );
         // A line that wrapped could not be erased.
         let line = truncate(terminal_width(std::io::stderr()) - 1, &line);
         let _ = write!(std::io::stderr(), "{ERASE}{}", painted(self.colour, DIM, line));
     }
+}
+
+pub(super) fn spinner(elapsed: Duration) -> char {
+    SPINNER[(elapsed.as_millis() / FRAME.as_millis()) as usize % SPINNER.len()]
 }
 
 impl Drop for StatusLine {

@@ -41,6 +41,12 @@ pub(super) fn terminal_width(terminal: impl AsFd) -> usize {
     if columns == 0 { 80 } else { columns.into() }
 }
 
+/// Returns a terminal's height in rows, or 24 if it is unknown.
+pub(super) fn terminal_height(terminal: impl AsFd) -> usize {
+    let rows = rustix::termios::tcgetwinsize(terminal).map_or(0, |size| size.ws_row);
+    if rows == 0 { 24 } else { rows.into() }
+}
+
 /// Truncates `text` to fit in `columns`, ending it with an ellipsis.
 pub(super) fn truncate(columns: usize, text: &str) -> String {
     if text.width() <= columns {

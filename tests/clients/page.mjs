@@ -35,6 +35,8 @@ const steps = {
   /** The second click comes as soon as the hub has answered the first, at the same spot, whatever is there by then. */
   async clickTwice(name, isDouble) {
     const button = page.getByRole("button", { name, disabled: false }).first();
+    // The page ignores a click just after a button has moved under a resting pointer, so aim anew.
+    await page.mouse.move(0, 0);
     await button.hover();
     const click = (clickCount) => page.mouse.down({ clickCount }).then(() => page.mouse.up({ clickCount }));
     await click(1);

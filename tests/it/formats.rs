@@ -151,7 +151,7 @@ fn assert_json_includes(actual: &Value, expected: &Value, path: &str) {
         Value::Object(fields) => {
             for (name, field) in fields {
                 match name.as_str() {
-                    "hint" | "reason" | "held" | "message" | "meaning" => {
+                    "hint" | "reason" | "version" | "held" | "message" | "meaning" => {
                         assert!(actual[name].is_string(), "{path} has no {name}: {actual}");
                     }
                     // These values depend on the current date.
@@ -250,6 +250,19 @@ fn store_home(postgres: Option<&Postgres>, to: &Path) {
         Supervisor::start(supervise(&world, "codex").args(["--write", "--team", "asks"]));
     call(&owner, "talk", json!({ "team": "asks", "to": "ann", "body": "Go" }));
     supervisor.end();
+    // A task whose check has passed, and whose reviewer has asked for changes.
+    let verdict = r#"{"verdict":"changes","summary":"重试","findings":["No"]}"#;
+    let reply =
+        format!("id=${{line##*the answer to }}; crewline reply ${{id%%.*}} '{verdict}' >&2");
+    fake_codex(
+        &world,
+        &format!("begin; touch new; case $line in *Review*) {reply} ;; esac; finish Done"),
+    );
+    let work = ["work", "Add it", "--with", "codex", "--check", "echo fine", "--rounds", "0"];
+    let worked = world.crewline(work).args(["--team", "lands", "--json"]).run().stdout;
+    let mut worked: Value = worked.parse().unwrap();
+    assert_eq!(worked["results"][0]["status"], "changes_requested", "{worked}");
+    world.json(["rm", "lands/codex-worker"]);
     let report =
         json!({ "event_id": "e1", "conversation": "c", "input_tokens": 7, "phase": "review" });
     call(&zoe, "report_usage", report.clone());
@@ -293,6 +306,8 @@ fn store_home(postgres: Option<&Postgres>, to: &Path) {
         (&bob, "task_list", json!({})),
         (&owner, "get_runner", json!({ "team": "runs", "name": "ann" })),
         (&owner, "list_approvals", json!({})),
+        (&owner, "list_landings", json!({ "orders": worked["orders"].take() })),
+        (&owner, "task_list", json!({ "team": "lands", "id": worked["results"][0]["task"] })),
         (&owner, "get_usage", json!({ "team": "runs" })),
         (&owner, "get_budgets", json!({ "team": "runs" })),
         (&zoe, "report_usage", report),

@@ -20,6 +20,7 @@ mod formats;
 mod headless;
 mod http;
 mod install;
+mod landing;
 mod large;
 mod made_up_client;
 mod mail;

@@ -18,7 +18,7 @@ use crate::monitoring::{alerts, health, overview};
 use crate::runs::{self, budgets, usage};
 use crate::seats::{self, directory, panes, pokes, remote_channels, screens, wakes};
 use crate::teams::{self, removal, roster, settings, sharing};
-use crate::work::{channels, tasks};
+use crate::work::{channels, landings, tasks};
 
 impl Hub {
     /// Runs one operation for the station beside the hub, which is trusted to say who is calling.
@@ -96,6 +96,13 @@ fn handler(cx: &Cx, input: Value) -> Result<PendingAnswer<'static>> {
         OpName::TaskClaim => run(cx, input, tasks::leases::task_claim),
         OpName::TaskUpdate => run(cx, input, tasks::leases::task_update),
         OpName::TaskList => run(cx, input, tasks::listing::task_list),
+        OpName::OpenOrder => run(cx, input, landings::opening::open_order),
+        OpName::SaveLanding => run(cx, input, landings::save_landing),
+        OpName::AwaitLanding => run(cx, input, landings::parties::await_landing),
+        OpName::AwaitLandingApproval => run(cx, input, landings::approvals::await_landing_approval),
+        OpName::SubmitReview => run(cx, input, landings::reviews::submit_review),
+        OpName::ListLandings => run(cx, input, landings::listing::list_landings),
+        OpName::StopLandings => run(cx, input, landings::ending::stop_landings),
         OpName::Enlist => run(cx, input, runs::spawning::enlist),
         OpName::StopAgent => run(cx, input, runs::stopping::stop_agent),
         OpName::GetRunner => run(cx, input, runs::stopping::get_runner),
@@ -156,6 +163,10 @@ fn handler(cx: &Cx, input: Value) -> Result<PendingAnswer<'static>> {
         | OpName::CheckPane
         | OpName::Migrate
         | OpName::SpawnAgent
+        | OpName::GetDiff
+        | OpName::RequestReview
+        | OpName::Land
+        | OpName::StartWork
         | OpName::TrustProject
         | OpName::AddBinding
         | OpName::RemoveBinding

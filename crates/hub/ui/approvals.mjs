@@ -41,7 +41,7 @@ export function approvalCard(session, approval) {
       field("Folder", approval.cwd),
       field("Reason", approval.reason),
     ),
-    status === "expired" && h("p", { class: "quiet" }, "Its turn went on without this. Approving it starts a new turn."),
+    status === "expired" && h("p", { class: "quiet" }, tool === "land" ? "Its landing is blocked. Approve this, and land it again." : "Its turn went on without this. Approving it starts a new turn."),
     h("div", { class: "row", "data-key": "decision" }, button("Approve", true), button("Deny", false)),
   );
 }
@@ -56,7 +56,8 @@ function field(label, text) {
 }
 
 /** @param {import("./results.d.ts").Results["decide_approval"]} decided */
-function outcome({ agent, status, is_late: isLate }) {
+function outcome({ agent, tool, status, is_late: isLate }) {
   if (status !== "approved") return `Denied the request of ${agent}.`;
+  if (isLate && tool === "land") return `Approved. Land ${agent} again.`;
   return isLate ? `Approved. ${agent} is told in its next turn.` : `Approved the request of ${agent}.`;
 }

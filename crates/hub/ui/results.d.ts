@@ -346,6 +346,16 @@ export interface Results {
           foreign?: boolean;
           at: string;
         }>;
+        evidence?: Array<{
+          kind: "setup" | "hook" | "check" | "review";
+          at: string;
+          tree: string;
+          passed: boolean;
+          result: string;
+          command?: string | null;
+          reviewer?: string | null;
+          output: string;
+        }>;
         next_offset?: number | null;
         earlier_notes?: number | null;
         hint?: string | null;

@@ -240,6 +240,10 @@ codes! {
     StateInUse "state_in_use" Conflict "Stop the other process that uses it, or give another --state.";
     StateMismatch "state_mismatch" Conflict "Give another --state, or leave it out.";
     BranchExists "branch_exists" Conflict "Choose another name, or merge and delete that branch.";
+    AlreadyLanding "already_landing" Conflict "Follow it with `crewline work --watch`, or end it with `crewline work --stop`.";
+    NoWorktree "no_worktree" Conflict "Start the agent with `spawn --write --worktree`, or open its window in a worktree.";
+    NoCheck "no_check" Conflict "The owner sets `check` in .crewline.toml, as with `crewline project init`, or gives --check CMD or --no-check.";
+    LandingBlocked "landing_blocked" Conflict "Fix the cause, and run it again.";
     UnsavedWork "unsaved_work" Conflict "Commit and merge the work, or discard it with --force.";
     KeyReused "key_reused" Conflict "Use a new key for new input.";
     MailboxFull "mailbox_full" Conflict "Try again when the recipient has read its mail.";

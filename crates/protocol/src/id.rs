@@ -71,6 +71,7 @@ ids! {
     ApprovalId 'p';
     ChannelId 'c';
     DeviceId 'd';
+    LandingId 'g';
     MessageId 'm';
     OwnerId 'o';
     TaskId 'k';

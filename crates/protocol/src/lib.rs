@@ -32,7 +32,7 @@ pub use config::{Config, Layer, PaneSettings, Setting, Source};
 pub use duration::parse_duration;
 pub use error::{Class, Code, Error, Result};
 pub use id::{
-    AgentId, ApprovalId, ChannelId, DeviceId, MessageId, OwnerId, TaskId, TeamId, WakeId,
+    AgentId, ApprovalId, ChannelId, DeviceId, LandingId, MessageId, OwnerId, TaskId, TeamId, WakeId,
 };
 pub use name::{Body, Name, first_words, short_text};
 pub use origin::Origin;

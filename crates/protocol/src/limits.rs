@@ -54,6 +54,12 @@ pub const OUTPUT_BYTES: usize = 64 << 10;
 /// The maximum size of a request for a permission, as JSON. A larger one is denied, since it could
 /// not be shown in full.
 pub const APPROVAL_BYTES: usize = 64 << 10;
+/// The maximum number of tasks or agents in one `work` or `land`.
+pub const LANDINGS: usize = 200;
+/// The maximum number of times that work can go back to its author.
+pub const ROUNDS: u32 = 20;
+/// The maximum size of a review's summary and findings together, which must fit a model's page.
+pub const REVIEW_BYTES: usize = 10_000;
 /// The maximum number of rows in a usage report.
 pub const USAGE_ROWS: i64 = 10_000;
 /// The maximum size of a certificate, key or token file: about four times a system's CA bundle.

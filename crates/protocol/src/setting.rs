@@ -121,6 +121,12 @@ settings! {
     HEADLESS_ENV: HeadlessEnv = "headlessEnv", Station, PerTeam,
         List,
         "Extra environment variables for headless turns, as NAME or PREFIX*";
+    WORK_WITH: WorkWith = "workWith", Station, PerTeam,
+        List,
+        "The clients that `work` uses, and that may review each other; `work --with` sets it";
+    REVIEWER: Reviewer = "reviewer", Station, PerTeam,
+        Text,
+        "The client or agent that reviews; empty means another client of `workWith`";
     UPDATE_CHECK: UpdateCheck = "updateCheck", Station, Global,
         Switch(true),
         "`supervise` and `listen` look daily for a newer package";

@@ -33,7 +33,8 @@ macro_rules! words {
             }
 
             fn json_schema(_: &mut $crate::schemars::SchemaGenerator) -> $crate::schemars::Schema {
-                $crate::schemars::json_schema!({ "type": "string", "enum": [$($word),*] })
+                let words = [$($word),*].as_slice();
+                $crate::schemars::json_schema!({ "type": "string", "enum": words })
             }
         }
 

@@ -38,6 +38,8 @@ pub mod runner;
 
 pub mod supervisor;
 
+mod landing;
+
 mod compat;
 
 pub mod serve;

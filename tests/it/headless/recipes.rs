@@ -1,8 +1,6 @@
 //! The manual's recipes, run as they are written, with the real clients.
 
-use std::fs;
-
-use crewline_rig::{World, eventually, native, say};
+use crewline_rig::{World, say, shell, tool};
 use serde_json::json;
 
 use super::Supervisor;
@@ -20,42 +18,30 @@ fn run_recipe(world: &World, part: &str) -> String {
 
 #[test]
 #[ignore = "run by scripts/test --all-clients"]
-fn review_loop_repeats_until_approved() {
+fn plan_and_single_worker_land() {
     let world = installed();
-    let file = world.repo().join("sum.txt");
-    fs::write(&file, "2 + 2 = 5\n").unwrap();
-    world.codex_model().when("2 + 2 = 5", [say("The sum is wrong.")]);
-    world.codex_model().when("2 + 2 = 4", [say("LGTM")]);
-    let steps = [
-        native("Read", json!({ "file_path": file })),
-        native("Write", json!({ "file_path": file, "content": "2 + 2 = 4\n" })),
-        say("Mended."),
-    ];
-    world.claude_model().when("The sum is wrong.", steps);
-
-    assert_eq!(run_recipe(&world, "LGTM").matches("Mended.").count(), 1);
-    assert_eq!(world.log().last().unwrap()["body"], "LGTM");
+    sh(&world, world.repo(), "echo \"check = 'true'\" > .crewline.toml; crewline project trust");
+    for model in [world.claude_model(), world.codex_model()] {
+        for part in ["parser", "cache", "flaky"] {
+            model.when(part, [shell(format!("echo new > {part}")), say("Done.")]);
+        }
+        let verdict = json!({ "verdict": "approve", "summary": "Fine" });
+        model.when("Review this change", [tool("submit_review", verdict), say("Done.")]);
+    }
+    assert_has(run_recipe(&world, "plan.md"), "2 of 2 landed");
+    let printed = run_recipe(&world, "land fixer");
+    ["Approved by codex", "+new", "1 of 1 landed"].iter().for_each(|it| assert_has(&printed, it));
     assert_eq!(world.names(), [""; 0]);
 }
 
 #[test]
 #[ignore = "run by scripts/test --all-clients"]
-fn fan_out_collects_answers_and_gives_each_task_a_branch() {
+fn several_agents_answer_at_once() {
     let world = installed();
     world.claude_model().when("riskiest", [say("The parser.")]);
     world.codex_model().when("riskiest", [say("The cache.")]);
     let answers = run_recipe(&world, "riskiest");
     ["The parser.", "The cache."].iter().for_each(|answer| assert_has(&answers, answer));
-
-    run_recipe(&world, "--worktree");
-    for part in ["parser", "cache"] {
-        let mentions_branch =
-            |it: &serde_json::Value| text(&it["body"]).contains(&format!("crewline/{part}"));
-        eventually("its spawner to be told", || {
-            items(&world.json(["inbox", "--peek"])["messages"]).iter().any(mentions_branch)
-        });
-        world.json(["rm", part, "--worktree"]);
-    }
 }
 
 #[test]

@@ -24,6 +24,7 @@ const STATION: Layers = &[
     &["install"],
     &["runner"],
     &["supervisor"],
+    &["landing"],
     &["compat"],
     &["serve"],
 ];

@@ -10,6 +10,7 @@ mod fresh_memory;
 mod headless;
 mod history;
 mod hook;
+mod land;
 mod open_send;
 mod pane_talk;
 mod real_client;
@@ -37,6 +38,7 @@ pub const ALL: &[(&str, Take)] = &[
     ("headless", headless::take),
     ("talk-all", talk_all::take),
     ("worktree", worktree::take),
+    ("land", land::take),
     ("fresh-memory", fresh_memory::take),
     ("crowd", crowd::take),
     ("history", history::take),

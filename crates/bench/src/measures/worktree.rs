@@ -26,7 +26,7 @@ const CALL_INTERVAL: Duration = Duration::from_millis(20);
 pub fn take(programs: &Programs) -> Result<Vec<Row>> {
     let (daemon, folder) = (Daemon::warm(programs)?, sandbox::new_folder()?);
     let (repository, client) = (folder.path().join("large"), folder.path().join("codex"));
-    make_repository(&repository)?;
+    make_repository(&repository, FILES)?;
     fs::write(&client, CLIENT)?;
     fs::set_permissions(&client, fs::Permissions::from_mode(0o755))?;
     let crewline = |args: &[&str]| {
@@ -98,8 +98,8 @@ fn name_of(number: usize) -> String {
     format!("part-{}/file-{number}.txt", number / 100)
 }
 
-fn make_repository(top: &Path) -> Result<()> {
-    for number in 0..FILES {
+pub fn make_repository(top: &Path, files: usize) -> Result<()> {
+    for number in 0..files {
         let path = top.join(name_of(number));
         fs::create_dir_all(path.parent().unwrap_or(top))?;
         // A hundred different contents, so that adding them is quick.
@@ -111,6 +111,6 @@ fn make_repository(top: &Path) -> Result<()> {
     git(top, &[&who[..], &["-c", "gc.auto=0", "commit", "-q", "-m", "Start"]].concat())
 }
 
-fn git(cwd: &Path, args: &[&str]) -> Result<()> {
+pub fn git(cwd: &Path, args: &[&str]) -> Result<()> {
     process::run(Command::new("git").args(args).current_dir(cwd)).map(drop)
 }

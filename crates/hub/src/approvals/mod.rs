@@ -23,17 +23,20 @@ use crate::call::caller::Caller;
 use crate::call::context::{Cx, Work};
 use crate::call::idempotency::RetryKey;
 use crate::store::clock::timestamp;
-use crate::store::{Runner, StoredApproval, Tx};
+use crate::store::{Runner, StoredApproval, StoredLanding, Tx};
 use crate::teams::names;
+use crate::work::landings;
 
 /// The maximum number listed of each of requests and held messages. All fit in one result.
 const MAX_LISTED: usize = 40;
+const MAX_LISTED_LANDINGS: usize = 10;
 const MAX_REASON_CHARS: usize = 10 * limits::NOTE_CHARS;
 
 /// Something that the owner can approve.
 enum Pending {
     Request(StoredApproval),
     Message(Box<HeldMessage>),
+    Landing(Box<StoredLanding>),
 }
 
 impl Pending {
@@ -41,6 +44,7 @@ impl Pending {
         match self {
             Self::Request(approval) => show(work, approval),
             Self::Message(held) => held.show(work),
+            Self::Landing(landing) => landings::approvals::show(work, landing),
         }
     }
 }
@@ -61,8 +65,13 @@ pub fn undecided(work: &Work, owner: OwnerId) -> Result<(Vec<Approval>, usize)> 
         held.extend(HeldMessage::all_at(work, &seat)?);
     }
     let requests = requests.iter().map(|approval| show(work, approval));
-    let listed = requests.chain(held.iter().take(MAX_LISTED).map(|held| held.show(work)));
-    Ok((listed.collect::<Result<_>>()?, request_count as usize + held.len()))
+    let asking = work.landings_to_approve(owner)?;
+    let listed = requests
+        .chain(
+            asking.iter().take(MAX_LISTED_LANDINGS).map(|it| landings::approvals::show(work, it)),
+        )
+        .chain(held.iter().take(MAX_LISTED).map(|held| held.show(work)));
+    Ok((listed.collect::<Result<_>>()?, request_count as usize + asking.len() + held.len()))
 }
 
 /// Whether the runner's turn is paused for a decision.
@@ -82,6 +91,9 @@ pub async fn decide_approval(cx: Cx, input: DecideApproval) -> Result<Decided> {
             let before = pending.show(work)?;
             match pending {
                 Pending::Request(approval) => decide(work, approval, status, reason)?,
+                Pending::Landing(landing) => {
+                    landings::approvals::decide(work, *landing, status, reason)?
+                }
                 Pending::Message(held) if input.approve => held.release(work)?,
                 Pending::Message(held) => held.refuse(work, reason.as_deref())?,
             }
@@ -124,6 +136,11 @@ fn find(work: &Work, caller: &Caller, target: &str) -> Result<Pending> {
     if let Some(approval) = by_id.filter(|it| it.owner_id == owner && it.is_undecided()) {
         return Ok(Pending::Request(approval));
     }
+    let asking = work.landings_to_approve(owner)?;
+    if let Some(landing) = asking.into_iter().find(|it| it.approval_id == ApprovalId::parse(target))
+    {
+        return Ok(Pending::Landing(landing.into()));
+    }
     if let Some(held) = HeldMessage::with_id(work, owner, target)? {
         return Ok(Pending::Message(held.into()));
     }
@@ -149,7 +166,9 @@ fn pending_of(work: &Work, agent: AgentId) -> Result<Vec<Pending>> {
     let requests = work.approvals_of(agent)?.into_iter().filter(StoredApproval::is_undecided);
     let held = work.seat_of(agent)?.map(|seat| HeldMessage::all_at(work, &seat)).transpose()?;
     let held = held.into_iter().flatten().map(|held| Pending::Message(held.into()));
-    Ok(requests.map(Pending::Request).chain(held).collect())
+    let landing = work.latest_landing_of_agent(agent)?.filter(|it| it.approval_id.is_some());
+    let landing = landing.map(|it| Pending::Landing(it.into()));
+    Ok(requests.map(Pending::Request).chain(landing).chain(held).collect())
 }
 
 fn runner_of(tx: &Tx, approval: &StoredApproval) -> Result<Runner> {

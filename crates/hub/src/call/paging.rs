@@ -54,6 +54,12 @@ impl Page {
         fits
     }
 
+    /// Like [`Self::take_json`], but the first item has to fit too.
+    pub fn take_json_if_it_fits(&mut self, value: &impl Serialize) -> bool {
+        self.is_empty = false;
+        self.take_json(value)
+    }
+
     /// Reserves space for a value that is included in the result regardless of its size.
     pub fn reserve(&mut self, value: &impl Serialize) {
         self.room = self.room.saturating_sub(to_json(value).to_string().len());

@@ -56,7 +56,9 @@ impl Hub {
                 let access = Grant::deserialize(&turn["access"]).map_err(Error::internal)?;
                 (turn, holder, access)
             }
-            (OpName::AwaitApproval, decision) => (decision, request_id, Grant::Approval),
+            (OpName::AwaitApproval | OpName::AwaitLandingApproval, decision) => {
+                (decision, request_id, Grant::Approval)
+            }
             (OpName::Probe, nonce) => {
                 let sub = nonce.as_str().unwrap_or_default().to_owned();
                 (nonce, sub, Grant::Probe)

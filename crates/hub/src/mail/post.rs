@@ -166,6 +166,8 @@ fn deliver(work: &Work, draft: &Draft, id: MessageId, recipient: &Recipient) -> 
         (false, false) => Purpose::Plain,
     };
     let stage = match (loop_guard::check_hops(work, draft.team, sender, agent)?, draft.wake) {
+        // A landing reads the outcomes of Crewline's questions from the questions themselves.
+        _ if agent.kind == AgentKind::Crewline => Stage::Done,
         (true, _) => Stage::Held,
         (false, true) => Stage::Fresh,
         (false, false) => Stage::Quiet,
@@ -211,7 +213,7 @@ fn deliver(work: &Work, draft: &Draft, id: MessageId, recipient: &Recipient) -> 
         due_at: (draft.question && ending.is_none()).then_some(work.now + progress::UNREAD_TIMEOUT),
         woken_at: None,
         read_at: None,
-        done_at: None,
+        done_at: (stage == Stage::Done).then_some(work.now),
         preamble,
         screen_lines: draft.screen_lines.map(i64::from),
         truncated: draft.truncated,

@@ -106,7 +106,15 @@ impl<'a> Caller<'a> {
         let team = self.still_shared(work, work.team(parent.team_id)?)?;
         let asker = work.current_agent(parent.sender_id)?;
         if asker.kind == AgentKind::Crewline {
-            return Err(names::notices_take_no_answer());
+            if delivery.purpose != Purpose::Question {
+                return Err(names::notices_take_no_answer());
+            }
+            crate::work::landings::reviews::take_from_reply(
+                work,
+                self.agent.id,
+                parent.id,
+                body.as_str(),
+            )?;
         }
         let to = work.address_in(team.id, asker.id)?;
         let draft = Draft { parent: Some(&parent), ..self.draft(work, &team, to, body)? };

@@ -24,8 +24,13 @@ pub fn raise(
     agent_id: AgentId,
     message_id: MessageId,
 ) -> Result<()> {
-    let due_at = tx.now + if kind == AlertKind::Outcome { OUTCOME_GRACE } else { 0 };
+    let due_at = tx.now + if is_awaited(kind) { OUTCOME_GRACE } else { 0 };
     tx.insert_alert(&StoredAlert { id: tx.new_id(), owner_id, kind, agent_id, message_id, due_at })
+}
+
+/// Whether a person may be waiting for this kind of mail in a command.
+fn is_awaited(kind: AlertKind) -> bool {
+    matches!(kind, AlertKind::Outcome | AlertKind::Landing)
 }
 
 /// Sends the owner of `agent` a notice, and raises an alert of this kind for the notice.
@@ -89,6 +94,12 @@ pub async fn claim_alert(cx: Cx, input: ClaimAlert) -> Result<Option<Alert>> {
 fn compose(work: &Work, alert: &StoredAlert) -> Result<Option<Alert>> {
     let Some(message) = work.find_message(alert.message_id)? else { return Ok(None) };
     let (kind, id) = (alert.kind, message.id);
+    if is_awaited(kind) {
+        let human = work.builtin_agent(alert.owner_id, AgentKind::Human)?;
+        if !work.delivery(id, human.id)?.is_some_and(|it| it.stage.is_unread()) {
+            return Ok(None);
+        }
+    }
     let team = match kind {
         AlertKind::Waiting => work.home_team(alert.agent_id)?,
         _ => work.team(message.team_id)?,
@@ -98,16 +109,11 @@ fn compose(work: &Work, alert: &StoredAlert) -> Result<Option<Alert>> {
     let title = match kind {
         AlertKind::Mail => format!("{who} wrote to you"),
         AlertKind::Question => format!("{who} has a question for you"),
-        AlertKind::Outcome => {
-            let human = work.builtin_agent(alert.owner_id, AgentKind::Human)?;
-            if !work.delivery(id, human.id)?.is_some_and(|it| it.stage.is_unread()) {
-                return Ok(None);
-            }
-            match work.agent(alert.agent_id)?.kind {
-                AgentKind::Crewline => format!("Your question in {} has no answer", team.name),
-                _ => format!("{who} has answered you"),
-            }
-        }
+        AlertKind::Outcome => match work.agent(alert.agent_id)?.kind {
+            AgentKind::Crewline => format!("Your question in {} has no answer", team.name),
+            _ => format!("{who} has answered you"),
+        },
+        AlertKind::Landing => format!("Work in {} has ended", team.name),
         AlertKind::Loop => format!("A loop has been stopped at {who}"),
         AlertKind::Waiting => format!("{who} is waiting on you"),
         AlertKind::Blocked => format!("{who} cannot run"),

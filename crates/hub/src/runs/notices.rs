@@ -20,8 +20,8 @@ pub fn tell_spawner(work: &Work, runner: &Runner, what: &str, wake: bool) -> Res
     spawner(runner).into_iter().try_for_each(|to| tell(work, runner, to, what, wake))
 }
 
-/// Tells the agent's spawner. Without one, tells its owner, unless the owner is among the `askers`,
-/// who have been told already.
+/// Tells the agent's spawner. Without one, tells its owner, unless the owner or one of their
+/// landings is among the `askers`, who have been told already.
 pub fn tell_spawner_or_owner(
     work: &Work,
     runner: &Runner,
@@ -29,7 +29,9 @@ pub fn tell_spawner_or_owner(
     askers: &[AgentId],
 ) -> Result<()> {
     let owner = work.human_of(runner.agent_id)?;
-    let to = spawner(runner).or((!askers.contains(&owner)).then_some(owner));
+    let crewline = Sender::crewline(work, owner)?.agent.id;
+    let is_told = askers.contains(&owner) || askers.contains(&crewline);
+    let to = spawner(runner).or((!is_told).then_some(owner));
     to.into_iter().try_for_each(|to| tell(work, runner, to, what, true))
 }
 

@@ -74,6 +74,15 @@ impl Report {
         let was_due = mail.is_done && (runner.errand || tasks.has_changed);
         let is_finished = mail.is_done && (runner.errand || tasks.has_finished_one);
         runner.errand &= !mail.is_done || tasks.has_work_left || self.has_commit_problem;
+        if self
+            .asker
+            .map(|it| work.agent(it))
+            .transpose()?
+            .is_some_and(|it| it.kind == AgentKind::Crewline)
+        {
+            // The turn was for a landing, which reports its own result.
+            return Ok(());
+        }
         let shortfall = tasks.shortfall();
         let denial = denial
             .map(|cause| format!("has ended a turn in which it was denied a permission ({cause})"));

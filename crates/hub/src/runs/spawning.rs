@@ -1,6 +1,6 @@
 //! Checks a spawn against its limits and creates the agent. The station then starts the client.
 
-use crewline_protocol::ops::{Enlist, Halt, Mode, SpawnAgent, Spawned, branch_of};
+use crewline_protocol::ops::{Enlist, Halt, Mode, Party, SpawnAgent, Spawned, branch_of};
 use crewline_protocol::{
     AgentId, Body, ClientId, Code, Error, Key, Name, OwnerId, Result, setting,
 };
@@ -12,7 +12,7 @@ use crate::call::idempotency::RetryKey;
 use crate::mail::post::{Draft, post};
 use crate::store::{Runner, RunnerKind, Team, Tx};
 use crate::teams::{names, roster};
-use crate::work::tasks;
+use crate::work::{landings, tasks};
 
 /// Creates the agent for a spawn. Returns `None` for a stand-in that is not needed or is disabled.
 pub async fn enlist(cx: Cx, input: Enlist) -> Result<Option<Spawned>> {
@@ -49,13 +49,14 @@ pub async fn enlist(cx: Cx, input: Enlist) -> Result<Option<Spawned>> {
             let device = caller.request.device()?;
             work.ensure_device(device, owner)?;
             work.save_runner(&Runner {
-                spawner_id: Some(caller.agent.id),
+                spawner_id: Some(caller.agent.id).filter(|_| input.landing.is_none()),
                 depth,
                 errand: prompt.is_some() || asked.task.is_some(),
                 branch: branch.clone(),
                 ..Runner::new((agent, team.id), kind, device, (client, mode), cwd.clone())
             })?;
             roster::mark_seatless(work, agent)?;
+            input.landing.iter().try_for_each(|it| landings::enlisted(work, caller, *it, agent))?;
             asked.task.iter().try_for_each(|id| tasks::give(work, caller, &team, id, agent))?;
             let ask = |body: &Body| {
                 let draft = Draft {
@@ -157,7 +158,9 @@ fn new_agent(
 ) -> Result<AgentId> {
     let has_branch = |name: &Name| input.taken.iter().any(|it| it.to_lowercase() == name.key());
     let Some(name) = &input.asked.name else {
-        for name in work.config.clients.label(client).with_suffix("worker").numbered() {
+        let role =
+            if matches!(input.landing, Some((_, Party::Reviewer))) { "reviewer" } else { "worker" };
+        for name in work.config.clients.label(client).with_suffix(role).numbered() {
             if work.member_named(team.id, &name)?.is_none() && !has_branch(&name) {
                 return names::choose(work, owner, team, &name, None);
             }

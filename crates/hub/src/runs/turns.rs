@@ -2,8 +2,8 @@
 
 use crewline_protocol::envelope::Grant;
 use crewline_protocol::ops::{
-    AwaitStop, CONFINED_TOKEN, Done, FailureCause, Halt, Message, NoteTurn, StopOrder, TURN_TOKEN,
-    TakeTurn, Taken, Turn,
+    AwaitStop, CONFINED_TOKEN, Done, FailureCause, Halt, Message, NoteTurn, REVIEW_TOKEN,
+    StopOrder, TURN_TOKEN, TakeTurn, Taken, Turn,
 };
 use crewline_protocol::{
     MessageId, Result, Route, WakeId, first_words, limits, setting, short_text,
@@ -19,7 +19,7 @@ use crate::store::clock::Millis;
 use crate::store::{
     Delivery, Ending, Filter, Foreign, Naming, Purpose, Runner, RunnerKind, Stage, Tx,
 };
-use crate::work::{fields, tasks};
+use crate::work::{fields, landings, tasks};
 
 pub async fn take_turn(cx: Cx, input: TakeTurn) -> Result<Taken> {
     crate::runs::check_in(&cx).await?;
@@ -172,8 +172,11 @@ fn begin(work: &Work, caller: &Caller, runner: &mut Runner) -> Result<Option<Tur
         seat.last_asked = Some(first_words(&last.body, limits::ASKED_CHARS));
         work.save_seat(&seat)?;
     }
-    let token =
-        tokens::new_secret(if runner.foreign_id.is_some() { CONFINED_TOKEN } else { TURN_TOKEN })?;
+    let token = tokens::new_secret(match runner.foreign_id {
+        Some(_) => CONFINED_TOKEN,
+        None if landings::reviews::is_asked(work, agent)? => REVIEW_TOKEN,
+        None => TURN_TOKEN,
+    })?;
     work.insert_temporary_token(
         &token,
         TURN_TOKEN,

@@ -3,14 +3,14 @@
 use crewline_protocol::ops::{
     GetUsage, Phase, ReportUsage, Usage, UsageBy, UsageReported, UsageRow, Used,
 };
-use crewline_protocol::{AgentId, Code, Error, Result, limits, short_text};
+use crewline_protocol::{AgentId, Code, Error, OwnerId, Result, TeamId, limits, short_text};
 
 use super::budgets;
 use crate::call::context::Cx;
 use crate::store::clock::{DAY, timestamp};
 use crate::store::{Sums, Tx, UsageEvent, UsageQuery};
 use crate::teams::names;
-use crate::work::fields;
+use crate::work::{fields, landings};
 
 /// The maximum reported count: far more than any conversation uses, and too small to overflow a
 /// sum.
@@ -42,6 +42,12 @@ pub async fn report_usage(cx: Cx, input: ReportUsage) -> Result<UsageReported> {
         if work.has_usage_event(agent_id, &event_id)? {
             return Ok(UsageReported { ok: true, duplicate: true });
         }
+        let task = match task {
+            None if phase == Some(Phase::Review) => {
+                landings::reviews::task_of(work, team.id, agent_id)?.map(|id| id.to_string())
+            }
+            task => task,
+        };
         let mut event = UsageEvent {
             agent_id,
             event_id,
@@ -138,6 +144,15 @@ pub async fn get_usage(cx: Cx, input: GetUsage) -> Result<Usage> {
         Ok(Usage { team: team.name, by, totals, rows, more })
     })
     .await
+}
+
+/// Adds up all that `agents` have used in a team.
+pub fn of_agents(tx: &Tx, team: TeamId, owner: OwnerId, agents: &[AgentId]) -> Result<Used> {
+    let mut total = Used::default();
+    for &agent in agents {
+        total += &used(&tx.usage_sums(UsageQuery { team, owner, first_day: 0, agent })?);
+    }
+    Ok(total)
 }
 
 fn used(sums: &Sums) -> Used {

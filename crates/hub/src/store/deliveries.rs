@@ -329,6 +329,16 @@ impl Tx<'_> {
         self.optional(sql, &[&asker])
     }
 
+    /// The first question after `since` that the agent's owner or one of their agents asked it.
+    pub fn first_question_to(&self, agent: AgentId, since: MessageId) -> Result<Option<MessageId>> {
+        self.lock_agent(agent)?;
+        let sql = "SELECT message_id FROM deliveries
+                   WHERE agent_id = ?1 AND message_id > ?2 AND purpose = 'question' AND foreign_id IS NULL
+                   AND (SELECT kind FROM agents WHERE id = sender_id) <> 'crewline'
+                   ORDER BY message_id LIMIT 1";
+        self.optional(sql, &[&agent, &since])
+    }
+
     /// Whether `asker` has an open question that is newer than the message `since`.
     pub fn has_open_question_after(&self, asker: AgentId, since: MessageId) -> Result<bool> {
         self.lock_agent(asker)?;

@@ -14,7 +14,7 @@ use super::tx::FromRow;
 /// order.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Lock {
-    /// Covers the team's names, channels, tasks and budgets, and appending to its history.
+    /// Covers the team's names, channels, tasks, landings and budgets, and appending to its history.
     Team(i64),
     /// Covers the agent's row, seat, pane, runner, approvals, usage, mailbox, retry keys, recent wakes and
     /// bindings.

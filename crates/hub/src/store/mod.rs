@@ -18,6 +18,7 @@ mod devices;
 pub mod hints;
 mod idempotency;
 mod job;
+mod landings;
 mod locks;
 mod mcp_callers;
 mod messages;
@@ -62,6 +63,7 @@ pub use self::devices::{Device, Pairing};
 use self::hints::Hints;
 pub use self::job::Job;
 use self::job::{AnyJob, AnyOutput, typed};
+pub use self::landings::{LandingApproval, LandingDetails, StoredLanding};
 pub use self::mcp_callers::McpCallerKey;
 pub use self::messages::{Direction, LogQuery, NewMessage, StoredMessage};
 pub use self::owners::Owner;
@@ -80,7 +82,7 @@ pub use self::tx::Tx;
 pub use self::usage::{StoredBudget, Sums, UsageEvent, UsageQuery};
 
 /// The schema version that this build writes. Each database has one migration for each version.
-pub const SCHEMA_VERSION: i64 = 8;
+pub const SCHEMA_VERSION: i64 = 9;
 
 /// Where a hub keeps its state.
 #[derive(Clone)]

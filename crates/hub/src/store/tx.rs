@@ -135,6 +135,21 @@ macro_rules! record {
     ($(#[$meta:meta])* pub struct $name:ident {
         $($(#[$field_meta:meta])* pub $field:ident: $type:ty,)*
     }) => {
+        $crate::store::tx::record! {
+            without_values $(#[$meta])* pub struct $name { $($(#[$field_meta])* pub $field: $type,)* }
+        }
+
+        #[allow(dead_code, reason = "not every record is written whole")]
+        impl $name {
+            fn values(&self) -> Vec<&dyn $crate::store::value::ToValue> {
+                vec![$(&self.$field),*]
+            }
+        }
+    };
+    // For a record with a field that must be encoded before it can be bound.
+    (without_values $(#[$meta:meta])* pub struct $name:ident {
+        $($(#[$field_meta:meta])* pub $field:ident: $type:ty,)*
+    }) => {
         $(#[$meta])*
         #[derive(Debug, Clone)]
         pub struct $name {
@@ -144,10 +159,6 @@ macro_rules! record {
         #[allow(dead_code, reason = "not every record is both read and written whole")]
         impl $name {
             pub(in crate::store) const COLUMNS: &str = stringify!($($field),*);
-
-            fn values(&self) -> Vec<&dyn $crate::store::value::ToValue> {
-                vec![$(&self.$field),*]
-            }
 
             /// `?1, ?2, …`, one for each column.
             fn placeholders() -> String {

@@ -4,8 +4,8 @@ use crewline_protocol::ops::{
     AlertKind, ApprovalStatus, FailureCause, Halt, Mode, Presence, ReportKind, Scope, TaskStatus,
 };
 use crewline_protocol::{
-    AgentId, ApprovalId, ChannelId, ClientId, DeviceId, MessageId, Name, OwnerId, Route, TaskId,
-    TeamId, WakeId,
+    AgentId, ApprovalId, ChannelId, ClientId, DeviceId, LandingId, MessageId, Name, OwnerId, Route,
+    TaskId, TeamId, WakeId,
 };
 
 use super::chain::Chain;
@@ -115,7 +115,7 @@ macro_rules! stored_as {
 stored_as!(Integer, |it| *it, |number| Some(number); i64);
 stored_as!(Integer, |it| i64::from(*it), |number| Some(number != 0); bool);
 stored_as!(Integer, |it| it.0, |number| Some(Self(number));
-    AgentId, ApprovalId, ChannelId, DeviceId, MessageId, OwnerId, TaskId, TeamId, WakeId);
+    AgentId, ApprovalId, ChannelId, DeviceId, LandingId, MessageId, OwnerId, TaskId, TeamId, WakeId);
 stored_as!(Integer, |it| it.to_number(), |number| Self::from_number(number); Chain);
 stored_as!(Blob, |it| it, |bytes| Some(bytes.to_vec()); Vec<u8>);
 stored_as!(Text, |it| it, |text| Some(text.to_owned()); String);

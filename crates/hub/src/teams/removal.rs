@@ -9,7 +9,7 @@ use crate::call::idempotency::RetryKey;
 use crate::mail::progress;
 use crate::seats::{self, panes};
 use crate::store::{Member, Stage};
-use crate::work::tasks;
+use crate::work::{landings, tasks};
 use crate::{runs, teams};
 
 pub async fn remove_agent(cx: Cx, input: RemoveAgent) -> Result<Removed> {
@@ -80,6 +80,7 @@ pub fn remove(work: &Work, member: &Member) -> Result<()> {
         runs::remove(work, agent)?;
     }
     work.delete_budget(team, agent)?;
+    landings::approvals::forget(work, agent)?;
     let others: Vec<_> =
         work.names_of(agent)?.into_iter().filter(|it| it.team_id != team).collect();
     match others.first() {

@@ -1,5 +1,6 @@
-//! Coordinating work: tasks and worker channels.
+//! Coordinating work: tasks, landings and worker channels.
 
 pub mod channels;
 pub mod fields;
+pub mod landings;
 pub mod tasks;

@@ -17,6 +17,7 @@ mod groups;
 mod guard;
 mod held_questions;
 mod keys;
+mod landings;
 mod leases;
 mod limits;
 mod mail;

@@ -41,7 +41,9 @@ crate::words! {
         Blocked = "blocked",
         /// A question is held because its recipient's window bypasses approvals.
         Held = "held",
-        /// A headless turn asks for a permission.
+        /// A headless turn or a landing asks for a permission.
         Approval = "approval",
+        /// A `review`, `land` or `work` has ended, and the owner had stopped waiting for it.
+        Landing = "landing",
     }
 }

@@ -130,6 +130,9 @@ pub struct Enlist {
     /// Other stand-ins that are starting. Their labels are not free, though they have no seat yet.
     #[serde(default)]
     pub unseated: Vec<AgentId>,
+    /// The landing that the agent is started for. Crewline asks it, so it has no spawner to tell.
+    #[serde(default)]
+    pub landing: Option<(crate::LandingId, super::Party)>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]

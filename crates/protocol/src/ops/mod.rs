@@ -9,9 +9,11 @@ mod failures;
 mod headless;
 mod history;
 mod json;
+mod landing;
 mod listener;
 mod mail;
 mod manual;
+mod orders;
 mod overview;
 mod owner;
 mod panes;
@@ -38,9 +40,11 @@ pub use self::failures::*;
 pub use self::headless::*;
 pub use self::history::*;
 pub use self::json::*;
+pub use self::landing::*;
 pub use self::listener::*;
 pub use self::mail::*;
 pub use self::manual::*;
+pub use self::orders::*;
 pub use self::overview::*;
 pub use self::owner::*;
 pub use self::panes::*;
@@ -113,7 +117,14 @@ impl Access {
 }
 
 crate::words! {
-    pub enum ToolSet { Core = "core", Workers = "workers", Tasks = "tasks", Manual = "manual" }
+    pub enum ToolSet {
+        Core = "core",
+        Workers = "workers",
+        Tasks = "tasks",
+        Manual = "manual",
+        /// Offered only to a turn that was asked for a review.
+        Review = "review",
+    }
 }
 
 impl ToolSet {
@@ -123,9 +134,10 @@ impl ToolSet {
     pub fn parse_list(text: &str) -> Result<Vec<Self>> {
         let mut sets = Vec::new();
         for word in text.split(',').map(|word| word.trim().to_lowercase()) {
-            match Self::from_word(&word) {
-                Some(set) => sets.push(set),
-                None if word == "all" => sets.extend(Self::ALL),
+            let choices = Self::ALL.iter().filter(|set| **set != Self::Review);
+            match choices.clone().find(|set| set.as_str() == word) {
+                Some(set) => sets.push(*set),
+                None if word == "all" => sets.extend(choices),
                 None => {
                     return Err(Error::new(Code::Usage, format!("no tool set is called {word:?}"))
                         .hint("Choose from core, workers, tasks, manual and all."));
@@ -223,6 +235,24 @@ table! {
         "How a headless agent is run, and what its latest turn printed.";
     "lend_conversation" LendConversation -> RunnerView, Hub, Owner, stores: false,
         "Pause a headless agent's runner after its turn, so that a person can open its conversation.";
+
+    "diff" GetDiff -> Diff, Station, Reader, stores: false, tool: Workers,
+        "An agent's own changes, committed or not.";
+    "review" RequestReview -> Landings, Station, Reader, stores: true, tool: Workers,
+        station: [StartsAgents, SetsUp],
+        "Have an agent's changes reviewed by another, and get the verdict.";
+    "land" Land -> Landings, Station, Reader, stores: true, tool: Workers,
+        station: [StartsAgents, SetsUp],
+        "Merge, check, review and land an agent's worktree on its branch. Failures go back to that agent.";
+    "work" StartWork -> Landings, Station, Owner, stores: true,
+        station: [StartsAgents],
+        "Start taking tasks through workers, the check, a review and the merge queue.";
+    "submit_review" SubmitReview -> Done, Hub, Reader, stores: true, tool: Review,
+        "Give your verdict on the change that Crewline asked you to review.";
+    "list_landings" ListLandings -> Landings, Hub, Reader, stores: false,
+        "The progress and the results of `review`, `land` and `work`.";
+    "stop_landings" StopLandings -> Landings, Hub, Owner, stores: false,
+        "Stop `review`, `land` and `work`. Unfinished work is kept on its branch.";
 
     "trust_project" TrustProject -> Done, Station, Owner, stores: false,
         "Trust the project file of the caller's checkout, unless it has changed since it was read.";
@@ -415,6 +445,14 @@ table! {
         "Remove the names that a tmux-team.json no longer has.";
     "enlist" Enlist -> Option<Spawned>, Hub, Station, stores: true,
         "Create the agent of a spawn, if the caller is allowed to.";
+    "open_order" OpenOrder -> Landings, Hub, Station, stores: false,
+        "Create the landings of an order.";
+    "save_landing" SaveLanding -> LandingState, Hub, Station, stores: false,
+        "Save a landing's progress, and ask its author or reviewer.";
+    "await_landing" AwaitLanding -> AwaitedLanding, Hub, Station, stores: false,
+        "Wait for a landing's author or reviewer.";
+    "await_landing_approval" AwaitLandingApproval -> Decision, Hub, Station, stores: false,
+        "Ask the owner for a permission that a landing needs.";
     "await_alert" AwaitAlert -> bool, Hub, Station, stores: false,
         "Wait until an alert is due.";
     "claim_alert" ClaimAlert -> Option<Alert>, Hub, Station, stores: false,
@@ -443,6 +481,7 @@ impl OpName {
         match self {
             Self::Talk | Self::SendMessage => vec!["preamble".into(), "lines".into()],
             Self::SpawnAgent => ["phase", "from", "timeout_s"].map(Into::into).into(),
+            Self::Land => ["by", "no_review", "check", "no_check", "rounds"].map(Into::into).into(),
             Self::RegisterAgent if !sets.contains(&ToolSet::Manual) => ManualFields::names(),
             _ => Vec::new(),
         }
@@ -471,7 +510,9 @@ impl OpName {
     /// The name and default of the timeout field, for an operation that can block.
     pub const fn wait_field(self) -> Option<(&'static str, Duration)> {
         match self {
-            Self::Talk => Some(("timeout_s", limits::DEFAULT_WAIT)),
+            Self::Talk | Self::RequestReview | Self::Land => {
+                Some(("timeout_s", limits::DEFAULT_WAIT))
+            }
             Self::WaitWorkerEvent => Some(("timeout_ms", limits::DEFAULT_WAIT)),
             Self::GetInbox
             | Self::ReadLog
@@ -479,6 +520,9 @@ impl OpName {
             | Self::TakeTurn
             | Self::AwaitStop
             | Self::AwaitApproval
+            | Self::ListLandings
+            | Self::AwaitLanding
+            | Self::AwaitLandingApproval
             | Self::LendConversation
             | Self::AwaitWake
             | Self::AwaitAlert

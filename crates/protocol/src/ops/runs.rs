@@ -14,6 +14,8 @@ use crate::{
 pub const TURN_TOKEN: &str = "turn";
 /// The prefix of a confined turn's token.
 pub const CONFINED_TOKEN: &str = "turn_confined";
+/// The prefix of the token of a turn whose agent has been asked for a review.
+pub const REVIEW_TOKEN: &str = "turn_review";
 /// The prefix of a runner's token.
 pub const RUN_TOKEN: &str = "run";
 

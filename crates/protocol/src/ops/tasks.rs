@@ -131,6 +131,9 @@ pub struct Task {
     pub detail: Option<String>,
     /// Oldest first.
     pub notes: Vec<TaskNote>,
+    /// The checks and verdicts of its landings, oldest first. Only a task that is listed by its id has these.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub evidence: Vec<super::Evidence>,
     /// The offset of the rest of the detail, if it was truncated.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_offset: Option<usize>,

@@ -1,5 +1,7 @@
 //! Token usage, cost and budgets.
 
+use std::ops::{Add, AddAssign};
+
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -101,6 +103,21 @@ pub struct Used {
     /// The number of reports that had no token count.
     pub without_tokens: i64,
     pub without_cost: i64,
+}
+
+impl AddAssign<&Self> for Used {
+    fn add_assign(&mut self, more: &Self) {
+        fn sum<T: Add<Output = T>>(one: Option<T>, other: Option<T>) -> Option<T> {
+            one.into_iter().chain(other).reduce(T::add)
+        }
+        self.turns += more.turns;
+        self.input_tokens = sum(self.input_tokens, more.input_tokens);
+        self.output_tokens = sum(self.output_tokens, more.output_tokens);
+        self.cached_tokens = sum(self.cached_tokens, more.cached_tokens);
+        self.cost_usd = sum(self.cost_usd, more.cost_usd);
+        self.without_tokens += more.without_tokens;
+        self.without_cost += more.without_cost;
+    }
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]

@@ -39,13 +39,8 @@ pub async fn read(
         None => read_working_tree(git, since, report).await?,
     };
     let patches = patch::split(&diff);
-    let findings = screening::check_diff(&patches, &patch::split(&uncommitted));
-    let why_secret = |patch: &FilePatch| {
-        let check = |path: &str| restrictions.check(&git.top.join(path));
-        let by_rule = check(&patch.path).or_else(|| check(&patch.old_path));
-        Some((patch.path.clone(), by_rule.or(findings.get(&patch.path).map(ToString::to_string))?))
-    };
-    let secrets = BTreeMap::from_iter(patches.iter().filter_map(why_secret));
+    let secrets =
+        screening::secrets_in(&patches, &patch::split(&uncommitted), restrictions, &git.top);
     patches.iter().for_each(|patch| record(patch, secrets.get(&patch.path), report));
 
     let kept = patches.iter().filter(|patch| !secrets.contains_key(&patch.path));

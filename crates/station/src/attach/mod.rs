@@ -6,7 +6,7 @@
 mod diff;
 mod file;
 mod history;
-mod patch;
+pub mod patch;
 mod restrictions;
 mod screening;
 
@@ -18,7 +18,8 @@ use crewline_protocol::{Code, Error, Result, Who, limits};
 use serde::Deserialize;
 use serde_json::Value;
 
-use self::restrictions::Restrictions;
+pub use self::restrictions::Restrictions;
+pub use self::screening::secrets_in;
 use crate::git::reader::{Git, refused};
 use crate::home::folder;
 use crate::link::wire::{Context, Via};
@@ -122,12 +123,17 @@ async fn read_all(
     Ok((all, report))
 }
 
-/// Wraps `text` in a titled code fence that is longer than any fence inside it.
+/// Wraps `text` in a titled code fence.
 fn fenced(title: &str, language: &str, text: &str) -> String {
+    format!("\n\nAttached {title}:\n{}", fence(language, text))
+}
+
+/// Wraps `text` in a code fence that is longer than any fence inside it.
+pub fn fence(language: &str, text: &str) -> String {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or_default();
     let fence = "`".repeat((longest + 1).max(3));
     let end = if text.ends_with('\n') { "" } else { "\n" };
-    format!("\n\nAttached {title}:\n{fence}{language}\n{text}{end}{fence}")
+    format!("{fence}{language}\n{text}{end}{fence}")
 }
 
 fn too_large(entry: &str) -> Error {

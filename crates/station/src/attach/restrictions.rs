@@ -12,7 +12,7 @@ use crate::clients;
 use crate::clients::ClientNames;
 use crate::git::globs::Globs;
 use crate::link::wire::Context;
-use crate::sys::process;
+use crate::sys::process::{self, Vars};
 
 /// The read rules of the sender's client. Empty if there is no known client, as at a person's
 /// shell.
@@ -35,6 +35,12 @@ impl Restrictions {
         let places =
             SettingsPaths::new(process.vars(), &cwd.unwrap_or(context.cwd.clone().into()), top);
         Ok(Self(Some((client, (rules.read_rules)(&places)?))))
+    }
+
+    /// Loads the rules that `client` would have in the checkout at `top`.
+    pub fn of_client(client: ClientId, vars: &Vars, top: &Path) -> Result<Self> {
+        let Some(rules) = clients::window_rules(client) else { return Ok(Self::default()) };
+        Ok(Self(Some((client, (rules.read_rules)(&SettingsPaths::new(vars.clone(), top, top))?))))
     }
 
     /// Why the file at this absolute path may not be sent, if it may not.

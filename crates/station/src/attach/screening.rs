@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
 use super::patch::{FilePatch, Kind};
+use super::restrictions::Restrictions;
 use crate::git::credentials::{Finding, check_name, check_text};
 
 /// Checks a whole file. `committed` is its text in `HEAD`, if it is there.
@@ -19,8 +20,24 @@ pub fn check_file(path: &Path, text: &str, committed: Option<&str>) -> Option<Fi
     check_text(path, &new_lines.join("\n")).or_else(|| check_committed(path, text))
 }
 
-/// Checks the diff that is to be `sent`, of which `uncommitted` is the part since `HEAD`.
-pub fn check_diff(sent: &[FilePatch], uncommitted: &[FilePatch]) -> BTreeMap<String, Finding> {
+/// Returns why each file of a diff may not be sent. The diff is of the checkout at `top`, and
+/// `uncommitted` is its part since `HEAD`.
+pub fn secrets_in(
+    sent: &[FilePatch],
+    uncommitted: &[FilePatch],
+    restrictions: &Restrictions,
+    top: &Path,
+) -> BTreeMap<String, String> {
+    let findings = check_diff(sent, uncommitted);
+    let why_secret = |patch: &FilePatch| {
+        let check = |path: &str| restrictions.check(&top.join(path));
+        let by_rule = check(&patch.path).or_else(|| check(&patch.old_path));
+        Some((patch.path.clone(), by_rule.or(findings.get(&patch.path).map(ToString::to_string))?))
+    };
+    sent.iter().filter_map(why_secret).collect()
+}
+
+fn check_diff(sent: &[FilePatch], uncommitted: &[FilePatch]) -> BTreeMap<String, Finding> {
     let has_content = |patch: &&FilePatch| matches!(patch.kind, Kind::Text | Kind::Binary);
     let mut found = BTreeMap::new();
     for patch in sent.iter().filter(has_content) {

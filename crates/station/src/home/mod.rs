@@ -138,7 +138,8 @@ impl Home {
         let parents = own.ancestors().skip(1).take_while(|parent| parent.starts_with(&home));
         let entries = parents.flat_map(fs::read_dir).flatten().flatten().map(|entry| entry.path());
         // A file that holds a secret may be created while the turn runs.
-        let later = [self.token(), self.pairing(), self.sign_in_page(), self.connections()];
+        let later =
+            [self.token(), self.pairing(), self.sign_in_page(), self.connections(), self.runs()];
         let later = later.iter().filter_map(|path| Some(home.join(path.file_name()?)));
         let hidden: BTreeSet<_> = entries.chain(later).collect();
         hidden.into_iter().filter(|path| !own.starts_with(path) && !path.is_symlink()).collect()

@@ -70,7 +70,7 @@ fn signed_for(op: OpName) -> Option<&'static str> {
     match op {
         OpName::ClaimWake => Some("seat"),
         OpName::TakeTurn => Some("holder"),
-        OpName::AwaitApproval => Some("request_id"),
+        OpName::AwaitApproval | OpName::AwaitLandingApproval => Some("request_id"),
         OpName::Probe => Some("nonce"),
         _ => None,
     }
@@ -119,7 +119,7 @@ impl VerifiedLink {
         let claims = self.key.open(jws, self.device, binding, now_s)?;
         let expected = match op {
             OpName::ClaimWake => to_json(Grant::Attended),
-            OpName::AwaitApproval => to_json(Grant::Approval),
+            OpName::AwaitApproval | OpName::AwaitLandingApproval => to_json(Grant::Approval),
             OpName::Probe => to_json(Grant::Probe),
             // The runner checks this access against its binding.
             _ => claims.content["access"].clone(),

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::caches::Caches;
 use super::{FILE, Project, Settings};
-use crate::git::worktree::Worktree;
+use crate::git::worktree::{Kind, Worktree};
 use crate::home::{Home, folder};
 use crate::sandbox::{self, Access, Sandbox};
 use crate::sys::process::Vars;
@@ -74,13 +74,20 @@ impl Project {
         host: &Host,
     ) -> (Sandbox, Vars) {
         let has_own_downloads = worktree.is_some_and(|it| it.preparation.has_own_downloads);
-        let access = CommandAccess::new(&self.root, &self.settings, has_own_downloads, &host.vars);
+        // A queue has caches of its own, so that no worker can plant what a check will run.
+        let is_queue = worktree.is_some_and(|it| it.kind == Kind::Queue);
+        let access = CommandAccess::new(
+            if is_queue { top } else { &self.root },
+            &self.settings,
+            has_own_downloads,
+            &host.vars,
+        );
         let mut hidden = sandbox::credential_files(&host.vars);
         hidden.extend(host.client_files.iter().cloned().chain([host.home.path().to_owned()]));
         let writable = access.writable.into_iter().chain([top.to_owned()]);
         // These decide what runs outside the sandbox. A link could lead to a hidden file.
-        let read_only =
-            [".git", FILE].map(|name| top.join(name)).into_iter().filter(|it| !it.is_symlink());
+        let read_only = [".git", FILE].map(|name| top.join(name)).into_iter();
+        let read_only = read_only.filter(|it| !is_queue && !it.is_symlink());
         let read_only = read_only.chain([folder::of(&self.root).root.into()]);
 
         let mut rules = Vec::from_iter(writable.map(|path| (path, Access::Write)));

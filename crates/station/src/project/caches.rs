@@ -39,11 +39,14 @@ pub fn cache_folder(vars: &Vars) -> Option<PathBuf> {
 }
 
 impl Caches {
+    pub fn folder_of(root: &Path, caller: &Vars) -> Option<PathBuf> {
+        let digest = format!("{:x}", Sha256::digest(root.as_os_str().as_encoded_bytes()));
+        Some(cache_folder(caller)?.join(&digest[..16]))
+    }
+
     /// Creates the caches of the repository at `root`. Returns `None` if there is nowhere to put them.
     pub fn create(root: &Path, with_downloads: bool, caller: &Vars) -> Option<Self> {
-        let digest = format!("{:x}", Sha256::digest(root.as_os_str().as_encoded_bytes()));
-        let folder = cache_folder(caller).map(|all| all.join(&digest[..16]));
-        let folder = folder.filter(|folder| make_private(folder).is_ok())?;
+        let folder = Self::folder_of(root, caller).filter(|folder| make_private(folder).is_ok())?;
         let downloads = DOWNLOAD_CACHES.iter().filter(|_| with_downloads);
         let in_folder = |(name, path): &(&str, &str)| {
             (name.to_string(), folder.join(path).display().to_string())

@@ -7,6 +7,7 @@ use std::time::Duration;
 use crewline_protocol::{Error, Result, first_words};
 use tokio::io::AsyncReadExt;
 use tokio::process::{ChildStdout, Command};
+use tokio::sync::Notify;
 
 use crate::sandbox::Sandbox;
 use crate::sys::process::{self, RUN_VAR, Tree, Vars};
@@ -14,6 +15,8 @@ use crate::util::slow;
 
 /// How much of the end of the output is kept.
 const MAX_OUTPUT_BYTES: usize = 4000;
+/// How much a command may print before it is ended.
+const MAX_PRINTED_BYTES: usize = 256 << 20;
 /// How long to wait for the rest of the output. A process that escaped could hold the pipe open.
 const OUTPUT_TIMEOUT: Duration = Duration::from_secs(2);
 
@@ -71,14 +74,21 @@ impl Job<'_> {
 
         let (step, mut output) = (format!("running the {}", self.name), Vec::new());
         let (pipe, mark) = (child.stdout.take(), self.mark);
+        let flood = Notify::new();
         let ending = async {
-            let ended = tokio::time::timeout(self.timeout, child.wait()).await;
+            let failure = tokio::select! {
+                status = child.wait() => status.map(failure_of),
+                () = tokio::time::sleep(self.timeout) => Ok(Some(format!("did not end within {} s", self.timeout.as_secs()))),
+                () = flood.notified() => Ok(Some(format!("was ended after it printed {} MiB", MAX_PRINTED_BYTES >> 20))),
+            };
             Tree::marked(move |it| it == mark).under(root).end().await;
-            ended
+            failure
         };
         let running = async {
-            let (mut ending, mut reading) =
-                (std::pin::pin!(ending), std::pin::pin!(read_end(pipe, &mut output, &step)));
+            let (mut ending, mut reading) = (
+                std::pin::pin!(ending),
+                std::pin::pin!(read_end(pipe, &mut output, &step, &flood)),
+            );
             tokio::select! {
                 () = &mut reading => ending.await,
                 ended = &mut ending => {
@@ -88,10 +98,8 @@ impl Job<'_> {
             }
         };
         let failure =
-            match slow::step(format!("{step}: {}", first_words(self.command, 60)), running).await {
-                Ok(status) => failure_of(status.map_err(Error::internal)?),
-                Err(_) => Some(format!("did not end within {} s", self.timeout.as_secs())),
-            };
+            slow::step(format!("{step}: {}", first_words(self.command, 60)), running).await;
+        let failure = failure.map_err(Error::internal)?;
         Ok(Outcome { failure, output: String::from_utf8_lossy(&output).trim().to_owned() })
     }
 }
@@ -101,10 +109,15 @@ fn failure_of(status: ExitStatus) -> Option<String> {
 }
 
 /// Reads until the pipe closes, keeps the end in `output`, and shows its last line as progress.
-async fn read_end(pipe: Option<ChildStdout>, output: &mut Vec<u8>, step: &str) {
+/// Notifies `flood` if there is too much.
+async fn read_end(pipe: Option<ChildStdout>, output: &mut Vec<u8>, step: &str, flood: &Notify) {
     let Some(mut pipe) = pipe else { return };
-    let mut buffer = vec![0; 64 << 10];
+    let (mut buffer, mut printed) = (vec![0; 64 << 10], 0);
     while let Ok(count @ 1..) = pipe.read(&mut buffer).await {
+        printed += count;
+        if printed > MAX_PRINTED_BYTES {
+            flood.notify_one();
+        }
         output.extend(&buffer[count.saturating_sub(MAX_OUTPUT_BYTES)..count]);
         output.drain(..output.len().saturating_sub(MAX_OUTPUT_BYTES));
         let line = output

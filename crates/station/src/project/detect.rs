@@ -91,6 +91,15 @@ fn text_of(root: &Path, file: &str) -> String {
     read_optional(&root.join(file)).ok().flatten().unwrap_or_default()
 }
 
+/// Whether a setup command builds the project's own code, so that any change can change its result.
+pub fn builds_the_project(setup: &str) -> bool {
+    let words = Vec::from_iter(setup.split(|c: char| c.is_whitespace() || ":;&'\"".contains(c)));
+    words.iter().any(|word| ["build", "compile", "generate", "codegen", "make"].contains(word))
+        || words
+            .windows(2)
+            .any(|pair| pair[0] == "install" && (pair[1] == "." || pair[1].starts_with(".[")))
+}
+
 /// Whether a change to this file can change what the setup installs.
 pub fn is_a_manifest(path: &Path) -> bool {
     const NAMES: &str = "package.json package-lock.json npm-shrinkwrap.json pnpm-lock.yaml \
@@ -98,6 +107,6 @@ pub fn is_a_manifest(path: &Path) -> bool {
         Gemfile composer.json pom.xml build.gradle build.gradle.kts";
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     NAMES.split_whitespace().any(|it| it == name)
-        || name.ends_with(".lock")
+        || [".lock", ".patch", ".prisma"].iter().any(|ending| name.ends_with(ending))
         || name.starts_with("requirements") && name.ends_with(".txt")
 }

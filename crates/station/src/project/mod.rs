@@ -9,6 +9,7 @@ mod command;
 mod detect;
 mod file;
 mod prepare;
+mod verify;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -22,8 +23,9 @@ pub use self::access::{CommandAccess, Host};
 pub use self::caches::cache_folder;
 use self::command::Job;
 pub use self::command::Outcome;
-pub use self::file::{FILE, Settings};
+pub use self::file::{FILE, INCLUDE_FILE, Settings};
 pub use self::prepare::{Origin, Preparer};
+pub use self::verify::{Verified, Verifier, delete_queue, hooks_in};
 use crate::git::worktree::Worktree;
 use crate::home::{Home, folder};
 use crate::sys::files;

@@ -13,8 +13,9 @@ use super::command::Job;
 use super::detect::is_a_manifest;
 use super::file::INCLUDE_FILE;
 use super::{Host, Project};
-use crate::git::worktree::{Merge, Unchecked, Worktree};
+use crate::git::worktree::{Kind, Merge, Unchecked, Worktree};
 use crate::sandbox;
+use crate::sys::process::RUN_VAR;
 use crate::util::slow;
 
 const SETUP_TIMEOUT: Duration = Duration::from_secs(30 * 60);
@@ -69,15 +70,7 @@ impl Preparer<'_> {
         if !worktree.lacks_any(dependencies) {
             return Ok(());
         }
-        let before = match worktree.preparation.unchecked.clone() {
-            Some(before) => before,
-            None => Unchecked {
-                commit: worktree.head(vars).await?,
-                settings: worktree.hash_files(&self.client_settings),
-            },
-        };
-        worktree.preparation.unchecked = Some(before.clone());
-        worktree.save_record()?;
+        let before = self.before_merging(worktree).await?;
         let mut has_conflicts = false;
         for dependency in dependencies {
             let task = dependency.task;
@@ -100,13 +93,69 @@ impl Preparer<'_> {
             };
             self.lacks.push(problem);
         }
-        let changed = worktree.changed_since(&before.commit, vars).await?;
+        self.after_merging(worktree, &before, has_conflicts).await
+    }
+
+    /// Merges `commit`, which is on the work's target branch. Returns the files that have conflicts.
+    pub async fn catch_up(
+        &mut self,
+        worktree: &mut Worktree,
+        commit: &str,
+        branch: &str,
+    ) -> Result<Option<String>> {
+        let before = self.before_merging(worktree).await?;
+        let conflicts =
+            match worktree.merge_commit(commit, &format!("Merge {branch}"), &self.host.vars).await?
+            {
+                Merge::Done => None,
+                Merge::Conflicts(files) => Some(files),
+                Merge::Refused(why) | Merge::NotFound(why) => {
+                    let cause = format!(
+                        "{branch} cannot be merged into {}, since {why}",
+                        worktree.path.display()
+                    );
+                    return Err(Error::new(Code::LandingBlocked, cause));
+                }
+            };
+        self.after_merging(worktree, &before, conflicts.is_some()).await.map(|()| conflicts)
+    }
+
+    /// Finishes a [`Self::catch_up`] whose setup has failed, so that its agent can run and fix that.
+    pub fn give_up_setup(&mut self, worktree: &mut Worktree) -> Result<()> {
+        self.lacks.push("The setup fails in your checkout, so dependencies may be missing.".into());
+        let before = worktree.preparation.unchecked.take();
+        before
+            .iter()
+            .try_for_each(|it| worktree.check_unchanged(&self.client_settings, &it.settings))?;
+        worktree.save_record()
+    }
+
+    async fn before_merging(&self, worktree: &mut Worktree) -> Result<Unchecked> {
+        let before = match worktree.preparation.unchecked.clone() {
+            Some(before) => before,
+            None => Unchecked {
+                commit: worktree.head(&self.host.vars).await?,
+                settings: worktree.hash_files(&self.client_settings),
+            },
+        };
+        worktree.preparation.unchecked = Some(before.clone());
+        worktree.save_record().map(|()| before)
+    }
+
+    /// Runs the setup again if it has to, and checks that the client's settings are as they were.
+    async fn after_merging(
+        &mut self,
+        worktree: &mut Worktree,
+        before: &Unchecked,
+        has_conflicts: bool,
+    ) -> Result<()> {
+        let changed = worktree.changed_since(&before.commit, &self.host.vars).await?;
         if changed.iter().any(|path| worktree.affects_submodules(path)) {
             self.lacks
-                .push("A dependency has changed the submodules, which were not updated.".into());
+                .push("The merged code has changed the submodules, which were not updated.".into());
         }
         match changed.iter().any(|path| is_a_manifest(path)) {
-            true if has_conflicts => self
+            true if has_conflicts || worktree.kind == Kind::Users => self
                 .lacks
                 .push("The setup was not run again, so dependencies may be missing.".into()),
             true => self.run_setup(worktree, self.project.in_force().sandbox).await?,
@@ -117,7 +166,11 @@ impl Preparer<'_> {
         worktree.save_record()
     }
 
-    async fn run_setup(&mut self, worktree: &mut Worktree, is_sandboxed: bool) -> Result<()> {
+    pub(super) async fn run_setup(
+        &mut self,
+        worktree: &mut Worktree,
+        is_sandboxed: bool,
+    ) -> Result<()> {
         let Some(command) = &self.project.in_force().setup else { return Ok(()) };
         if is_sandboxed {
             if let Err(error) = sandbox::check(&self.host.vars).await {
@@ -135,7 +188,7 @@ impl Preparer<'_> {
             command,
             cwd: &worktree.path,
             timeout: SETUP_TIMEOUT,
-            mark: worktree.mark(),
+            mark: self.host.vars.get(RUN_VAR).cloned().unwrap_or(worktree.mark()),
             sandbox: is_sandboxed.then(|| self.project.setup_sandbox(worktree, self.host)),
         };
         let place =

@@ -18,7 +18,15 @@ const HOME_VARS: [&str; 4] = ["HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_S
 impl Inherited {
     /// Selects the variables to inherit from `all`. `added` is the `headlessEnv` setting.
     pub fn of(binding: &Binding, all: &Vars, added: &[String]) -> Result<Self> {
-        let of_account = clients::adapter(binding.client)?.driver.account_vars(binding, all);
+        Self::of_several(std::slice::from_ref(binding), all, added)
+    }
+
+    /// The same, for a caller that may start an agent with any of `bindings`.
+    pub fn of_several(bindings: &[Binding], all: &Vars, added: &[String]) -> Result<Self> {
+        let mut of_account = Vec::new();
+        for binding in bindings {
+            of_account.extend(clients::adapter(binding.client)?.driver.account_vars(binding, all));
+        }
         let mut inherited = Self::default();
         for (name, value) in all.iter().filter(|(name, _)| !name.starts_with("CREWLINE_")) {
             let is_added = matches_any(added, name);

@@ -34,6 +34,9 @@ pub const PROBE: (&str, &[&str]) = (
 /// The folders that start out empty. Most of the host's sockets and temporary files are in them.
 const PRIVATE_FOLDERS: [&str; 3] = ["/tmp", "/var/tmp", "/run"];
 
+/// The most entries of a folder that are mounted one by one. Each mount slows the next.
+const MAX_MOUNTS: usize = 400;
+
 /// Builds the command up to the words that are to run in the sandbox, and starts its proxy.
 pub fn command(
     sandbox: &Sandbox,
@@ -54,6 +57,11 @@ pub fn command(
     command.args(["--seccomp", "3", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]);
     for folder in PRIVATE_FOLDERS.iter().filter(|folder| Path::new(folder).is_dir()) {
         command.args(["--tmpfs", folder]);
+    }
+    let home = vars.get("HOME").and_then(|home| Path::new(home).canonicalize().ok());
+    if let Some(home) = home.filter(|home| home.parent().is_some()) {
+        allow_scratch_files(&mut command, &home);
+        allow_scratch_files(&mut command, &home.join(".cache"));
     }
     for (path, access) in sandbox.ordered_rules(needed_from_private_folders(vars)) {
         match access {
@@ -77,10 +85,30 @@ pub fn command(
     Ok((command, Some(AbortOnDropHandle::new(proxy))))
 }
 
-/// Keeps the home folder and the `PATH` readable, where they lie inside a private folder.
+/// Lets a command make new files in `folder`, which vanish with it. What is there stays read-only.
+///
+/// Tools such as `nyc` keep scratch files in the home folder, and fail if they cannot.
+fn allow_scratch_files(command: &mut Command, folder: &Path) {
+    let Some(entries) = std::fs::read_dir(folder).ok().filter(|_| !folder.is_symlink()) else {
+        return;
+    };
+    let entries = Vec::from_iter(entries.flatten().map(|entry| entry.path()).take(MAX_MOUNTS + 1));
+    if entries.len() > MAX_MOUNTS {
+        command.arg("--ro-bind").args([folder, folder]);
+        return;
+    }
+    command.arg("--tmpfs").arg(folder);
+    for path in entries {
+        match std::fs::read_link(&path) {
+            Ok(target) => command.arg("--symlink").args([&target, &path]),
+            Err(_) => command.arg("--ro-bind-try").args([&path, &path]),
+        };
+    }
+}
+
+/// Keeps the `PATH` readable, where it lies inside a private folder.
 fn needed_from_private_folders(vars: &Vars) -> Vec<(PathBuf, Access)> {
-    let folders =
-        ["HOME", "PATH"].iter().filter_map(|name| vars.get(*name)).flat_map(std::env::split_paths);
+    let folders = vars.get("PATH").into_iter().flat_map(std::env::split_paths);
     let is_inside = |path: &PathBuf| {
         PRIVATE_FOLDERS.iter().any(|it| path.parent().is_some_and(|parent| parent.starts_with(it)))
     };

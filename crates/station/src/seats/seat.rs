@@ -308,7 +308,7 @@ impl Seat {
     pub fn open_wait(self: Arc<Self>, op: OpName) -> Option<OpenWait> {
         let count: fn(&mut Waits) -> &mut usize = match op {
             OpName::GetInbox => |waits| &mut waits.inbox,
-            OpName::Talk => |waits| &mut waits.talk,
+            OpName::Talk | OpName::Land | OpName::RequestReview => |waits| &mut waits.talk,
             _ => return None,
         };
         self.waits.send_modify(|waits| *count(waits) += 1);

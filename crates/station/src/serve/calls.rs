@@ -71,6 +71,7 @@ impl Station {
         }
         self.config().reload_if_changed();
         self.supervisor.recover_secrets_from(peer.pid);
+        self.landings.recover_secrets_from(peer.pid);
         // A `talk` that only waits again for an earlier question names nobody, and starts nothing.
         let is_new = !op.is_waiting_again(&input);
         if is_new && op.has(Policy::StartsAgents) {
@@ -226,10 +227,7 @@ impl Station {
                 return Err(owner_only_error(op));
             }
         }
-        Ok(Answer {
-            output: self.answer_here(station_op, &input, requester).await?,
-            handover: None,
-        })
+        self.answer_here(station_op, &input, requester).await
     }
 
     async fn answer_here(
@@ -237,9 +235,17 @@ impl Station {
         op: StationOp,
         input: &Value,
         requester: &Requester,
-    ) -> Result<Value> {
-        let Self { panes, supervisor, manual, tmux_team, .. } = self;
-        Ok(match op {
+    ) -> Result<Answer> {
+        let Self { panes, supervisor, landings, manual, tmux_team, .. } = self;
+        let output = match op {
+            StationOp::GetDiff => to_json(landings.diff(requester, parse_input(input)?).await?),
+            StationOp::RequestReview => {
+                return landings.order(requester, OpName::RequestReview, input).await;
+            }
+            StationOp::Land => return landings.order(requester, OpName::Land, input).await,
+            StationOp::StartWork => {
+                return landings.order(requester, OpName::StartWork, input).await;
+            }
             StationOp::GetStatus => to_json(self.status()),
             StationOp::StopDaemon => {
                 self.stop();
@@ -287,7 +293,8 @@ impl Station {
                 let registration = parse_input::<RegisterClaudeSelf>(input)?.into();
                 to_json(manual.register_by_hand(requester, registration).await?)
             }
-        })
+        };
+        Ok(Answer { output, handover: None })
     }
 
     async fn answer_at_the_hub(

@@ -59,8 +59,12 @@ impl Station {
         }
         drop(next_caller);
         connections.close();
-        let _ =
-            tokio::join!(timeout(DRAIN_TIMEOUT, connections.wait()), self.supervisor.shut_down());
+        // Landings stop first, so that none starts an agent or takes an interrupted turn for a result.
+        let shut_down = async {
+            self.landings.shut_down().await;
+            self.supervisor.shut_down().await;
+        };
+        let _ = tokio::join!(timeout(DRAIN_TIMEOUT, connections.wait()), shut_down);
     }
 
     async fn handle_connection(self: Arc<Self>, stream: UnixStream) {

@@ -15,6 +15,7 @@ use crate::compat::manual::Manual;
 use crate::compat::tmux_team::TmuxTeam;
 use crate::home::signs::Signs;
 use crate::home::{Home, Pairing, config};
+use crate::landing::Landings;
 use crate::link::{Hub, VerifiedLink};
 use crate::panes::{Panes, TmuxPoke};
 use crate::runner::BridgeConfig;
@@ -51,6 +52,7 @@ pub struct Station {
     pub(super) windows: WindowTrackers,
     pub(super) panes: Arc<Panes>,
     pub(super) supervisor: Arc<Supervisor>,
+    pub(super) landings: Arc<Landings>,
     pub(super) manual: Manual,
     pub(super) tmux_team: TmuxTeam,
     pub(super) verified_link: Option<Arc<VerifiedLink>>,
@@ -84,6 +86,7 @@ impl Station {
         let seats = Arc::new(Seats::new(hub.clone(), Signs::of(&options.home), Arc::new(shared)));
         let windows = WindowTrackers::start(&seats);
         let panes = Arc::new(Panes::new(seats.clone(), windows.clone(), hub.clone()));
+        let paired = options.pairing.map(|it| it.device);
         let supervisor = Arc::new(Supervisor {
             hub: hub.clone(),
             seats: seats.clone(),
@@ -95,14 +98,10 @@ impl Station {
                 options.on_event,
                 is_dry_run,
             )?,
-            spawns: Spawns::new(
-                link,
-                bridge_config,
-                options.pairing.map(|it| it.device),
-                is_dry_run,
-            ),
+            spawns: Spawns::new(link, bridge_config, paired, is_dry_run),
         });
         let station = Arc::new(Self {
+            landings: Arc::new(Landings::new(supervisor.clone(), paired)),
             manual: Manual {
                 hub: hub.clone(),
                 seats: seats.clone(),
@@ -147,6 +146,7 @@ impl Station {
         self.panes.reload().await?;
         self.panes.sync_seats(false).await;
         self.supervisor.restore_spawns().await;
+        self.landings.restore();
         // Do not wait: a starting client may be waiting for its bridge, which waits for this
         // daemon.
         let windows = self.windows.clone();
@@ -229,7 +229,11 @@ impl Station {
     /// then starts its own daemon. An older caller never replaces a daemon.
     pub(super) fn hand_over_if_newer(&self, version: &str) -> Result<()> {
         let is_newer = crate::sys::version::is_newer(version, &self.status.version);
-        if !self.automatic || !is_newer || self.supervisor.has_running_turn() {
+        if !self.automatic
+            || !is_newer
+            || self.supervisor.has_running_turn()
+            || self.landings.is_busy()
+        {
             return Ok(());
         }
         tracing::info!(version, "a newer Crewline is taking over");

@@ -66,7 +66,7 @@ impl Supervisor {
 
 /// Returns a caller's environment variables, optionally merged over its parent's. The parent
 /// matters because clients pass few of their variables on to a bridge.
-fn vars_of(pid: Option<u32>, with_parents: bool) -> Vars {
+pub(crate) fn vars_of(pid: Option<u32>, with_parents: bool) -> Vars {
     let lineage = pid.into_iter().flat_map(process::lineage).take(1 + usize::from(with_parents));
     lineage.collect::<Vec<_>>().iter().rev().flat_map(|info| info.process.vars()).collect()
 }

@@ -19,7 +19,7 @@ use crewline_rig::{Command, Model, Output, Step, World, say};
 use serde_json::Value;
 
 use super::{later_answer, output_of};
-use crate::support::text;
+use crate::support::{Crewline, text};
 
 /// The observed behaviour of one run. Test files contain words that start with `seen-`, so that
 /// reads can be detected.

@@ -33,7 +33,9 @@ impl Tools {
     }
 
     pub fn named(&self, name: &str) -> Result<OpName, ErrorData> {
-        OpName::tools(&self.0).find(|op| op.as_str() == name).ok_or_else(|| {
+        // An agent can be asked for a review after it has listed its tools.
+        let sets = [&self.0[..], &[ToolSet::Review]].concat();
+        OpName::tools(&sets).find(|op| op.as_str() == name).ok_or_else(|| {
             let cause = match OpName::from_word(name).and_then(|op| op.entry().set) {
                 Some(set) => format!(
                     "`{name}` is in the tool set {set}, which this server does not offer: run \
@@ -68,7 +70,7 @@ fn tool(op: OpName, sets: &[ToolSet]) -> Tool {
         fields.retain(|name, _| !unlisted.contains(name));
     }
     let tool = Tool::new(op.as_str(), entry.summary, schema);
-    if entry.set != Some(ToolSet::Core) {
+    if !matches!(entry.set, Some(ToolSet::Core | ToolSet::Review)) {
         return tool;
     }
     // Claude Code otherwise shows a model only the name, until it searches for the tool.

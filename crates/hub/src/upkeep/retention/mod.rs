@@ -92,11 +92,13 @@ fn cutoffs(work: &Work) -> Result<Vec<Cutoffs>> {
     Ok(all)
 }
 
-/// Deletes a team's old tasks, usage, conversations and agents. Agents come last, since each is
+/// Deletes a team's old tasks, landings, usage, conversations and agents. Agents come last, since each is
 /// kept while anything refers to it.
 async fn prune_rest(store: &Store, team: TeamId, cutoff: Millis, failures: &mut Failures) {
     let tasks = move |tx: &Tx| tx.prunable_tasks(team, cutoff, BATCH_SIZE);
     failures.note(delete_all(store, tasks, |tx, task| tx.delete_task(task.id)).await);
+    let landings = move |tx: &Tx| tx.landings_ended_before(team, cutoff, BATCH_SIZE);
+    failures.note(delete_all(store, landings, |tx, it| tx.delete_landing(it.id)).await);
     // Delete whole days, so that no daily total is partial.
     let usage = move |tx: &Tx| tx.usage_events_before(team, cutoff / DAY, BATCH_SIZE);
     failures.note(delete_all(store, usage, |tx, it| tx.delete_usage_event(it.0, &it.1)).await);

@@ -6,7 +6,7 @@
 use crewline_protocol::ops::{Presence, Task, TaskClaim, TaskStatus, TaskUpdate};
 use crewline_protocol::{AgentId, Code, Error, Result, TaskId, TeamId, limits};
 
-use super::{add_note, commits, find, interruptions, listing, notices, reports};
+use super::{add_note, commits, find, interruptions, landed, listing, notices, reports};
 use crate::call::caller::Caller;
 use crate::call::context::{Cx, Work};
 use crate::call::idempotency::RetryKey;
@@ -99,6 +99,9 @@ pub async fn task_update(cx: Cx, input: TaskUpdate) -> Result<Task> {
     fields::check_size("note", input.note.as_deref(), limits::TASK_NOTE_BYTES)?;
     cx.write(move |work, caller| {
         let mut task = find(work, caller, &input.id)?;
+        let awaits_landing =
+            status == Some(TaskStatus::Done) && landed::is_under_work(work, &task)?;
+        let status = status.filter(|_| !awaits_landing);
         key.once(work, caller.agent.id, || {
             settle(work, &mut task)?;
             check_holder(work, caller, &task, input.lease)?;
@@ -117,8 +120,10 @@ pub async fn task_update(cx: Cx, input: TaskUpdate) -> Result<Task> {
             update(work, caller, &mut task, status)
         })?;
         let shown = listing::in_brief(work, caller, &task)?;
-        let hint = task.awaits_commit().then(|| commits::HINT.to_owned());
-        Ok(Task { hint: hint.or(shown.hint), ..shown })
+        let hint = awaits_landing
+            .then_some(landed::HINT)
+            .or(task.awaits_commit().then_some(commits::HINT));
+        Ok(Task { hint: hint.map(str::to_owned).or(shown.hint), ..shown })
     })
     .await
 }
@@ -203,7 +208,8 @@ impl StoredTask {
 pub(super) fn expiry(tx: &Tx, task: &StoredTask) -> Result<Option<Millis>> {
     let Some(holder) = task.holder_id.filter(|_| task.is_held()) else { return Ok(None) };
     let is_renewed = tx.seat_of(holder)?.as_ref().is_some_and(Seat::is_working)
-        || tx.runner(holder)?.is_some_and(|runner| runner.lent && runner.check_at.is_some());
+        || tx.runner(holder)?.is_some_and(|runner| runner.lent && runner.check_at.is_some())
+        || landed::is_under_work(tx, task)?;
     Ok(if is_renewed { Some(tx.now + task.lease_length()) } else { task.expires_at })
 }
 
@@ -241,7 +247,7 @@ pub fn before_state_change(work: &Work, seat: &Seat) -> Result<()> {
                 expires_at: Some(work.now + task.lease_length()),
                 ..task
             })?;
-        } else if task.expires_at <= Some(work.now) {
+        } else if task.expires_at <= Some(work.now) && !landed::is_under_work(work, &task)? {
             lapse(work, &mut task)?;
         }
     }

@@ -17,7 +17,13 @@ pub async fn task_list(cx: Cx, input: TaskList) -> Result<Tasks> {
     settle_lapsed_leases(&cx, team).await?;
     cx.read(move |work, caller| {
         if let Some(id) = &input.id {
-            let task = whole(work, caller, &find(work, caller, id)?, input.offset.unwrap_or(0))?;
+            let mut task =
+                whole(work, caller, &find(work, caller, id)?, input.offset.unwrap_or(0))?;
+            let mut page = Page::for_caller(&caller.request.acting);
+            page.reserve(&task);
+            let newest = super::landed::evidence(work, caller, task.id)?.into_iter().rev();
+            task.evidence = newest.take_while(|entry| page.take_json_if_it_fits(entry)).collect();
+            task.evidence.reverse();
             return Ok(Tasks { tasks: vec![task], more: false, hint: None });
         }
         let (skip, max) = (input.skip.unwrap_or(0) as usize, limits::RESULT_MESSAGES as usize);
@@ -126,6 +132,7 @@ fn bare(tx: &Tx, caller: &Caller, task: &StoredTask) -> Result<Task> {
         waiting_on: needs.iter().filter(|it| it.1 != TaskStatus::Done).map(|it| it.0).collect(),
         detail: None,
         notes: Vec::new(),
+        evidence: Vec::new(),
         next_offset: None,
         earlier_notes: None,
         hint: None,

@@ -11,6 +11,7 @@ pub mod board;
 pub mod commits;
 pub mod dependencies;
 pub mod interruptions;
+pub mod landed;
 pub mod leases;
 pub mod listing;
 mod notices;
@@ -30,41 +31,52 @@ use crate::teams::{names, roster};
 
 pub async fn task_add(cx: Cx, input: TaskAdd) -> Result<TaskAdded> {
     let key = RetryKey::of(&cx, &input)?;
-    let title = fields::headline("title", &input.title)?;
-    fields::check_size("detail", input.detail.as_deref(), limits::DETAIL_BYTES)?;
     cx.write(move |work, caller| {
         key.once(work, caller.agent.id, || {
-            let (team, id) = (caller.team(work)?, TaskId(work.new_id()));
-            let mut task = StoredTask {
-                id,
-                team_id: team.id,
-                position: work.end_of_queue(team.id)?,
-                title,
-                status: TaskStatus::Open,
-                author_id: caller.agent.id,
-                assignee_id: None,
-                holder_id: None,
-                trusted: false,
-                pending: 0,
-                notes: 0,
-                lease: 0,
-                lease_ms: 0,
-                expires_at: None,
-                updated_at: work.now,
-                branch: None,
-            };
-            work.insert_task(&task)?;
-            input.detail.iter().try_for_each(|detail| work.insert_task_detail(id, detail))?;
+            let team = caller.team(work)?;
+            let mut task = insert(work, caller, &team, &input.title, input.detail.as_deref())?;
             if let Some(ids) = &input.depends_on {
                 set_dependencies(work, caller, &mut task, ids)?;
             }
             if let Some(name) = &input.assignee {
                 assign(work, caller, &team, &mut task, name)?;
             }
-            work.save_task(&task).map(|()| TaskAdded { id })
+            work.save_task(&task).map(|()| TaskAdded { id: task.id })
         })
     })
     .await
+}
+
+/// Adds an open task at the end of the team's queue.
+pub fn insert(
+    work: &Work,
+    caller: &Caller,
+    team: &Team,
+    title: &str,
+    detail: Option<&str>,
+) -> Result<StoredTask> {
+    fields::check_size("detail", detail, limits::DETAIL_BYTES)?;
+    let task = StoredTask {
+        id: TaskId(work.new_id()),
+        team_id: team.id,
+        position: work.end_of_queue(team.id)?,
+        title: fields::headline("title", title)?,
+        status: TaskStatus::Open,
+        author_id: caller.agent.id,
+        assignee_id: None,
+        holder_id: None,
+        trusted: false,
+        pending: 0,
+        notes: 0,
+        lease: 0,
+        lease_ms: 0,
+        expires_at: None,
+        updated_at: work.now,
+        branch: None,
+    };
+    work.insert_task(&task)?;
+    detail.iter().try_for_each(|detail| work.insert_task_detail(task.id, detail))?;
+    Ok(task)
 }
 
 pub async fn task_edit(cx: Cx, input: TaskEdit) -> Result<Task> {

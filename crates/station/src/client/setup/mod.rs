@@ -115,8 +115,8 @@ pub fn refuse_unsigned(path: &Path) -> Result<()> {
     Ok(())
 }
 
-/// The tools that a model may call without asking. None starts or stops an agent.
+/// The tools that a model may call without asking. None starts a writer, stops an agent or lands work.
 pub fn granted_tools() -> impl Iterator<Item = OpName> {
-    let tools = OpName::tools(&[ToolSet::Core, ToolSet::Workers, ToolSet::Tasks]);
-    tools.filter(|op| !matches!(op, OpName::SpawnAgent | OpName::StopAgent))
+    let tools = OpName::tools(&[ToolSet::Core, ToolSet::Workers, ToolSet::Tasks, ToolSet::Review]);
+    tools.filter(|op| !matches!(op, OpName::SpawnAgent | OpName::StopAgent | OpName::Land))
 }

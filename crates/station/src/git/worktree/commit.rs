@@ -5,12 +5,15 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use crewline_protocol::ops::Turn;
-use crewline_protocol::{Code, Error, Result};
+use crewline_protocol::{Code, Error, Name, Result};
 
 use super::git::{IndexEntry, pathspec};
 use super::untracked::Untracked;
 use super::{FolderLock, MERGE, Registration, Worktree, quote_paths};
 use crate::sys::process::Vars;
+
+/// The address in the commits that Crewline makes for an agent.
+pub(super) const AGENT_EMAIL: &str = "agent@crewline.invalid";
 
 pub struct CommitOutcome {
     /// Whether a commit was just made.
@@ -29,14 +32,19 @@ impl Worktree {
         has_completed: bool,
         vars: &Vars,
     ) -> Result<CommitOutcome> {
-        let (worktree, turn, vars) = (self.clone(), turn.clone(), vars.clone());
-        let work = async move { worktree.check_and_commit(&turn, has_completed, &vars).await };
+        let ids: Vec<_> = turn.messages.iter().map(|message| message.id.to_string()).collect();
+        // The message quotes no mail, because every user can read a process's arguments.
+        let occasion = format!("after its turn on {}", ids.join(", "));
+        let (worktree, name, vars) = (self.clone(), turn.name.clone(), vars.clone());
+        let work = async move { worktree.commit_for(&name, &occasion, has_completed, &vars).await };
         crate::util::slow::off_thread(work).await
     }
 
-    async fn check_and_commit(
+    /// The same, on the calling thread. `occasion` completes "Committed by Crewline …".
+    pub async fn commit_for(
         &self,
-        turn: &Turn,
+        name: &Name,
+        occasion: &str,
         has_completed: bool,
         vars: &Vars,
     ) -> Result<CommitOutcome> {
@@ -46,6 +54,7 @@ impl Worktree {
             Registration::Moved(to) => return refuse(format!("it was moved to {}", to.display())),
             Registration::Missing => return refuse("Git no longer has the worktree".into()),
         }
+        self.check_filters(vars).await?;
         // The runners of agents that share the worktree commit one at a time.
         let _lock = FolderLock::take(&self.git_dir).await?;
         let (git, operation) = (self.git(vars), self.operation_in_progress());
@@ -68,7 +77,9 @@ impl Worktree {
         let unchanged = ["diff-index", "--cached", "--quiet", "HEAD", "--"];
         let is_new = is_merging || git.find(&unchanged).await?.is_none();
         if is_new {
-            self.commit_staged(turn, vars).await?;
+            let message = format!("Work of {name}\n\nCommitted by Crewline {occasion}.");
+            let commit = ["commit", "--quiet", "--no-gpg-sign", "--message", &message];
+            self.git(&as_author(name.as_str(), vars)).text(&commit).await?;
         }
         let diffstat = self.diffstat(vars).await;
         let mut diffstat = diffstat.unwrap_or_else(|it| format!("unknown, since {}", it.message));
@@ -79,7 +90,7 @@ impl Worktree {
         Ok(CommitOutcome { is_new, diffstat })
     }
 
-    async fn stage(
+    pub(super) async fn stage(
         &self,
         index: &[IndexEntry],
         is_merging: bool,
@@ -111,19 +122,6 @@ impl Worktree {
         git.with_paths(&add, &untracked.to_commit).await?;
         Ok(untracked)
     }
-
-    async fn commit_staged(&self, turn: &Turn, vars: &Vars) -> Result<()> {
-        let name = &turn.name;
-        let ids: Vec<_> = turn.messages.iter().map(|message| message.id.to_string()).collect();
-        // The message quotes no mail, because every user can read a process's arguments.
-        let message = format!(
-            "Work of {name}\n\nCommitted by Crewline after its turn on {}.",
-            ids.join(", ")
-        );
-        let vars = as_author(name.as_str(), vars);
-        let commit = ["commit", "--quiet", "--no-gpg-sign", "--message", &message];
-        self.git(&vars).text(&commit).await.map(drop)
-    }
 }
 
 /// Returns `vars` with the identity under which Crewline commits for the agent `name`.
@@ -131,7 +129,7 @@ pub(super) fn as_author(name: &str, vars: &Vars) -> Vars {
     let mut vars = vars.clone();
     for role in ["AUTHOR", "COMMITTER"] {
         vars.insert(format!("GIT_{role}_NAME"), format!("{name} (Crewline)"));
-        vars.insert(format!("GIT_{role}_EMAIL"), "agent@crewline.invalid".into());
+        vars.insert(format!("GIT_{role}_EMAIL"), AGENT_EMAIL.into());
     }
     vars
 }

@@ -66,6 +66,16 @@ impl Worktree {
         Ok(hash_of(&to))
     }
 
+    /// Deletes the copied files, but nothing through a symlink.
+    pub fn remove_copies(&mut self) -> Result<()> {
+        for path in std::mem::take(&mut self.preparation.copied).into_keys() {
+            if !path.ancestors().skip(1).any(|it| self.path.join(it).is_symlink()) {
+                crate::sys::files::remove_all(&self.path.join(path))?;
+            }
+        }
+        Ok(())
+    }
+
     /// Returns the copied files, as absolute paths.
     pub fn copies(&self) -> impl Iterator<Item = PathBuf> {
         self.preparation.copied.keys().map(|path| self.path.join(path))

@@ -6,7 +6,7 @@ use crewline_protocol::{Code, Error, Result};
 use serde::{Deserialize, Serialize};
 
 use super::preparation::PREPARING;
-use super::{FolderLock, Git, Worktree, is_same, linked_worktrees, mark_of};
+use super::{FolderLock, Git, Kind, Worktree, is_same, linked_worktrees, mark_of};
 use crate::home::{Home, folder};
 use crate::sys::process::{RUN_VAR, Tree, Vars};
 use crate::util::slow;
@@ -108,6 +108,11 @@ impl Source {
         Ok(Self { top, common_dir, head, branch, subfolder, is_owners_commit, lacks, taken, lock })
     }
 
+    /// Names the branch that the work is for, where the worktree starts from a bare commit.
+    pub fn set_branch(&mut self, branch: &str) {
+        self.branch = Some(format!("refs/heads/{branch}"));
+    }
+
     /// Plans the worktree of an agent whose folder is `cwd`. A path in use is refused, since a
     /// rollback deletes whatever is there.
     pub fn plan(self, branch: &str, cwd: &Path) -> Result<(Plan, FolderLock)> {
@@ -187,6 +192,8 @@ impl Plan {
             base,
             source_branch,
             preparation: Default::default(),
+            kind: Kind::Spawned,
+            scratch_index: None,
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Merging the code of the tasks that a worker's own task depends on.
+//! Merging other code into a worktree: that of its task's dependencies, or of its target branch.
 
 use std::path::PathBuf;
 
@@ -41,12 +41,14 @@ impl Worktree {
         if self.preparation.included.contains(&dependency.task) {
             return Ok(Merge::Done);
         }
-        let _lock = FolderLock::take(&self.git_dir).await?;
         let own = dependency.branch.as_ref().map(|branch| format!("refs/heads/{branch}"));
         let own_tip = self.commit_of(own.as_deref(), vars).await?;
         let is_found = own_tip.is_some();
         let outcome = match own_tip.or(self.commit_of(self.source_branch.as_deref(), vars).await?) {
-            Some(commit) => self.merge_commit(&commit, dependency, vars).await?,
+            Some(commit) => {
+                let message = format!("Merge the code of the task {}", dependency.task);
+                self.merge_commit(&commit, &message, vars).await?
+            }
             None => Merge::Done,
         };
         if !matches!(outcome, Merge::Refused(_)) {
@@ -79,18 +81,15 @@ impl Worktree {
         Ok(self.repository(vars).text(&["show-ref", "--verify", "--hash", reference]).await.ok())
     }
 
-    async fn merge_commit(
-        &self,
-        commit: &str,
-        dependency: &Dependency,
-        vars: &Vars,
-    ) -> Result<Merge> {
+    /// Merges `commit` into the worktree's branch.
+    pub async fn merge_commit(&self, commit: &str, message: &str, vars: &Vars) -> Result<Merge> {
+        self.check_filters(vars).await?;
+        let _lock = FolderLock::take(&self.git_dir).await?;
         if let Some(operation) = self.operation_in_progress() {
             return Ok(Merge::Refused(format!("{operation} is in progress")));
         }
         let vars = as_author(self.branch.trim_start_matches("crewline/"), vars);
-        let (git, message) =
-            (self.git(&vars), format!("Merge the code of the task {}", dependency.task));
+        let git = self.git(&vars);
         let merge = [
             "-c",
             "diff.ignoreSubmodules=all",
@@ -104,11 +103,11 @@ impl Worktree {
             "--no-squash",
             "--commit",
             "--no-autostash",
+            "--no-overwrite-ignore",
             "--no-verify-signatures",
             "--no-gpg-sign",
         ];
-        let Err(error) =
-            git.text(&[&merge[..], &options, &["-m", &message, commit]].concat()).await
+        let Err(error) = git.text(&[&merge[..], &options, &["-m", message, commit]].concat()).await
         else {
             return Ok(Merge::Done);
         };

@@ -24,7 +24,7 @@ impl Worktree {
     pub(super) async fn diffstat(&self, vars: &Vars) -> Result<String> {
         let git = self.git(vars);
         let mut own: Option<Changes> = None;
-        for base in self.bases(&git).await? {
+        for base in self.bases(&git, "HEAD").await? {
             let diff = ["diff-tree", "-r", "-z", "-M", "--numstat", &base, "HEAD", "--"];
             let changes = parse(&git.bytes(&diff, &[]).await?);
             own = Some(match own {
@@ -37,7 +37,7 @@ impl Worktree {
 
     /// Returns the newest commits that the branch shares with others. There can be several, if it
     /// has merged from several branches.
-    async fn bases(&self, git: &Git<'_>) -> Result<Vec<String>> {
+    pub(super) async fn bases(&self, git: &Git<'_>, tip: &str) -> Result<Vec<String>> {
         let mut branches: Vec<String> = MAIN_BRANCHES.map(Into::into).into();
         if let Some(source) = &self.source_branch {
             let upstream = git.lines(&["for-each-ref", "--format=%(upstream)", source]).await?;
@@ -48,12 +48,11 @@ impl Worktree {
         let mut others = git.lines(&list).await?;
         others.push(self.base.clone());
 
-        let merges =
-            ["rev-list", "--first-parent", "--merges", "--parents", "-n100", "HEAD", "--not"];
+        let merges = ["rev-list", "--first-parent", "--merges", "--parents", "-n100", tip, "--not"];
         for merge in git.lines(&command(&merges, &others)).await? {
             others.extend(merge.split(' ').skip(2).map(str::to_owned));
         }
-        let bases = git.find(&command(&["merge-base", "--all", "HEAD"], &others)).await?;
+        let bases = git.find(&command(&["merge-base", "--all", tip], &others)).await?;
         Ok(bases.unwrap_or_else(|| self.base.clone()).lines().map(str::to_owned).collect())
     }
 }

@@ -15,6 +15,8 @@ pub struct Git<'a> {
     cwd: &'a Path,
     vars: &'a Vars,
     options: Vec<OsString>,
+    index: Option<&'a Path>,
+    has_all_vars: bool,
 }
 
 /// Whether a variable can change Git's settings, and with them its ignore rules.
@@ -25,16 +27,26 @@ pub fn is_git_setting(name: &str) -> bool {
 impl<'a> Git<'a> {
     /// Runs Git in one of the user's own checkouts, whose `.git` can be trusted.
     pub fn at(cwd: &'a Path, vars: &'a Vars) -> Self {
-        Self { cwd, vars, options: Vec::new() }
+        Self { cwd, vars, options: Vec::new(), index: None, has_all_vars: false }
     }
 
     pub fn in_checkout(top: &'a Path, git_dir: &Path, vars: &'a Vars) -> Self {
         let options = vec!["--git-dir".into(), git_dir.into(), "--work-tree=.".into()];
-        Self { cwd: top, vars, options }
+        Self { options, ..Self::at(top, vars) }
     }
 
     pub fn in_git_dir(git_dir: &'a Path, vars: &'a Vars) -> Self {
-        Self { cwd: git_dir, vars, options: vec!["--git-dir=.".into()] }
+        Self { options: vec!["--git-dir=.".into()], ..Self::at(git_dir, vars) }
+    }
+
+    /// Uses another index file, if one is given.
+    pub fn with_index(self, index: Option<&'a Path>) -> Self {
+        Self { index, ..self }
+    }
+
+    /// Passes all of the caller's variables on, as the program that signs a commit needs.
+    pub fn with_all_vars(self) -> Self {
+        Self { has_all_vars: true, ..self }
     }
 
     pub async fn text(&self, args: &[impl AsRef<OsStr> + Sync]) -> Result<String> {
@@ -78,7 +90,7 @@ impl<'a> Git<'a> {
         succeeded(self.run(args, input).await?)
     }
 
-    async fn run(&self, args: &[impl AsRef<OsStr> + Sync], input: &[u8]) -> Result<Output> {
+    pub async fn run(&self, args: &[impl AsRef<OsStr> + Sync], input: &[u8]) -> Result<Output> {
         let cannot_run =
             |cause| failed(&format!("it cannot be run in {}: {cause}", self.cwd.display()));
         let mut child = Command::new("git")
@@ -88,7 +100,10 @@ impl<'a> Git<'a> {
             .args(args)
             .current_dir(self.cwd)
             .env_clear()
-            .envs(self.vars.iter().filter(|(name, _)| is_needed(name)))
+            .envs(self.vars.iter().filter(|(name, _)| {
+                is_needed(name) || self.has_all_vars && !name.starts_with("GIT_")
+            }))
+            .envs(self.index.map(|index| ("GIT_INDEX_FILE", index)))
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
@@ -113,7 +128,7 @@ fn is_needed(name: &str) -> bool {
         || name.starts_with("GIT_COMMITTER_")
 }
 
-fn succeeded(output: Output) -> Result<Vec<u8>> {
+pub fn succeeded(output: Output) -> Result<Vec<u8>> {
     match as_text(&output.stderr) {
         _ if output.status.success() => Ok(output.stdout),
         message if message.is_empty() => Err(failed(&output.status.to_string())),

@@ -32,7 +32,8 @@ impl Worktree {
 
         let paths = changed(&git, fork, tip).await?;
         if paths.is_empty() {
-            return Ok(commits);
+            // A branch that has merged its own landed commit holds nothing else.
+            return Ok(if forks.len() > 1 { Vec::new() } else { commits });
         }
         let limit = format!("-n{MAX_CANDIDATES}");
         let search =
@@ -79,6 +80,6 @@ async fn uses_a_merge_driver(git: &Git<'_>, paths: &[PathBuf]) -> Result<bool> {
     Ok(output.split(|byte| *byte == 0).skip(2).step_by(3).any(|value| value != b"unspecified"))
 }
 
-async fn changed(git: &Git<'_>, from: &str, to: &str) -> Result<Vec<PathBuf>> {
+pub(super) async fn changed(git: &Git<'_>, from: &str, to: &str) -> Result<Vec<PathBuf>> {
     git.paths(&["diff-tree", "-r", "-z", "--name-only", from, to, "--"]).await
 }

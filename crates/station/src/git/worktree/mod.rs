@@ -10,13 +10,18 @@ mod copies;
 mod create;
 mod dependencies;
 mod diffstat;
+mod filters;
 mod git;
+mod kept;
 mod lock;
 mod merged;
 mod preparation;
+mod queue_checkout;
 mod records;
 mod remove;
+mod snapshot;
 mod submodules;
+mod target;
 mod unsaved;
 mod untracked;
 
@@ -34,7 +39,9 @@ pub use self::git::is_git_setting;
 use self::lock::FolderLock;
 pub use self::preparation::{Hashes, Preparation, Unchecked};
 pub use self::records::{folders, folders_in};
-pub use self::remove::{delete_leftovers, empty_trash};
+pub use self::remove::{delete_folder, delete_leftovers, empty_trash};
+pub use self::snapshot::Snapshot;
+pub use self::target::{Merged, Target};
 use crate::home::folder;
 use crate::sys::process::Vars;
 
@@ -54,6 +61,23 @@ pub struct Worktree {
     source_branch: Option<String>,
     #[serde(default)]
     pub preparation: Preparation,
+    #[serde(default)]
+    pub kind: Kind,
+    /// An index to use in place of the worktree's own.
+    #[serde(skip)]
+    scratch_index: Option<PathBuf>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    /// Crewline made it for an agent.
+    #[default]
+    Spawned,
+    /// One of the user's own checkouts, in which an agent works. It has no record, and is never removed.
+    Users,
+    /// A merge queue's checkout.
+    Queue,
 }
 
 /// Where Git's records place the worktree. A person can move or remove it without Crewline.
@@ -79,22 +103,12 @@ impl Worktree {
         }
     }
 
-    /// Names the Git operation that is in progress, such as "a merge".
     fn operation_in_progress(&self) -> Option<&'static str> {
-        const MARKERS: [(&str, &str); 7] = [
-            ("rebase-merge", "a rebase"),
-            ("rebase-apply", "a rebase"),
-            ("CHERRY_PICK_HEAD", "a cherry-pick"),
-            ("REVERT_HEAD", "a revert"),
-            ("sequencer", "a cherry-pick or revert"),
-            ("BISECT_LOG", "a bisection"),
-            ("MERGE_HEAD", MERGE),
-        ];
-        MARKERS.iter().find(|(file, _)| self.git_dir.join(file).exists()).map(|marker| marker.1)
+        operation_in(&self.git_dir)
     }
 
     /// The branch's commit, unless the branch has been deleted.
-    async fn tip(&self, vars: &Vars) -> Result<Option<String>> {
+    pub async fn tip(&self, vars: &Vars) -> Result<Option<String>> {
         self.repository(vars).find(&["rev-parse", "--verify", "--quiet", &self.reference()]).await
     }
 
@@ -104,7 +118,7 @@ impl Worktree {
 
     /// Git in the worktree's folder.
     fn git<'a>(&'a self, vars: &'a Vars) -> Git<'a> {
-        Git::in_checkout(&self.path, &self.git_dir, vars)
+        Git::in_checkout(&self.path, &self.git_dir, vars).with_index(self.scratch_index.as_deref())
     }
 
     /// Git on the worktree's own `HEAD`, index and refs. This works even if the folder is gone.
@@ -115,6 +129,20 @@ impl Worktree {
     fn repository<'a>(&'a self, vars: &'a Vars) -> Git<'a> {
         Git::in_git_dir(&self.common_dir, vars)
     }
+}
+
+/// Names the Git operation that is in progress in a checkout, such as "a merge".
+fn operation_in(git_dir: &Path) -> Option<&'static str> {
+    const MARKERS: [(&str, &str); 7] = [
+        ("rebase-merge", "a rebase"),
+        ("rebase-apply", "a rebase"),
+        ("CHERRY_PICK_HEAD", "a cherry-pick"),
+        ("REVERT_HEAD", "a revert"),
+        ("sequencer", "a cherry-pick or revert"),
+        ("BISECT_LOG", "a bisection"),
+        ("MERGE_HEAD", MERGE),
+    ];
+    MARKERS.iter().find(|(file, _)| git_dir.join(file).exists()).map(|marker| marker.1)
 }
 
 fn mark_of(path: &Path) -> String {
@@ -148,7 +176,7 @@ fn is_same(one: &Path, other: &Path) -> bool {
 
 /// Formats the first few paths for a message. They are quoted and shortened, because an agent chose
 /// them and they appear in Crewline's own text.
-fn quote_paths(paths: &[impl AsRef<Path>]) -> String {
+pub fn quote_paths(paths: &[impl AsRef<Path>]) -> String {
     const MAX_PATHS: usize = 5;
     const MAX_PATH_CHARS: usize = 60;
     let quote = |path: &Path| format!("{:?}", first_words(&path.to_string_lossy(), MAX_PATH_CHARS));

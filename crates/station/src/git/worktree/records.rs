@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use crewline_protocol::ops::branch_of;
 use crewline_protocol::{Name, Result};
 
-use super::{Worktree, is_same, linked_worktrees};
+use super::{Kind, Worktree, is_same, linked_worktrees};
 use crate::home::{Home, folder};
 use crate::sys::files;
 
@@ -42,7 +42,7 @@ impl Worktree {
     }
 
     pub fn save_record(&self) -> Result<()> {
-        files::save(&record_of(&self.path), self)
+        if self.kind == Kind::Users { Ok(()) } else { files::save(&record_of(&self.path), self) }
     }
 
     /// Writes the record of a worktree that has none, or whose record is damaged.
@@ -77,6 +77,8 @@ impl Worktree {
             base,
             source_branch: None,
             preparation: Default::default(),
+            kind: Kind::Spawned,
+            scratch_index: None,
         })
     }
 }

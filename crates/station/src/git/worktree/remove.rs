@@ -125,15 +125,19 @@ fn trash(home: &Home) -> impl Iterator<Item = PathBuf> {
 fn delete_in_background(dir: PathBuf) -> tokio::sync::oneshot::Receiver<Result<()>> {
     let (sender, receiver) = tokio::sync::oneshot::channel();
     std::thread::spawn(move || {
-        let deleted = files::remove_all(&dir).or_else(|_| {
-            make_writable(&dir);
-            files::remove_all(&dir)
-        });
-        if let Err(Err(error)) = sender.send(deleted) {
+        if let Err(Err(error)) = sender.send(delete_folder(&dir)) {
             tracing::warn!(%error, "a removed worktree's files were not all deleted");
         }
     });
     receiver
+}
+
+/// Deletes a folder, even if it has read-only folders in it.
+pub fn delete_folder(dir: &Path) -> Result<()> {
+    files::remove_all(dir).or_else(|_| {
+        make_writable(dir);
+        files::remove_all(dir)
+    })
 }
 
 /// Makes every folder under `top` writable. Some package managers, such as Go's, install into

@@ -50,7 +50,7 @@ impl Worktree {
         Ok(())
     }
 
-    fn check_git_state(&self) -> Result<()> {
+    pub(super) fn check_git_state(&self) -> Result<()> {
         let path = self.path.display();
         if self.git_dir.join("locked").exists() {
             return Err(unsaved(format!("{path} is locked"))
@@ -127,6 +127,7 @@ impl Worktree {
 
     /// The tracked files that differ from `HEAD`, staged or not.
     async fn modified(&self, vars: &Vars) -> Result<Vec<PathBuf>> {
+        self.check_filters(vars).await.map_err(|error| unsaved(error.message))?;
         let status =
             ["status", "--porcelain", "-z", "--no-renames", "-uno", "--ignore-submodules=all"];
         let status = self.git(vars).bytes(&status, &[]).await?;
@@ -134,7 +135,11 @@ impl Worktree {
     }
 
     /// Lists the edited files that are marked `assume-unchanged` or `skip-worktree`.
-    async fn hidden_edits(&self, index: &[IndexEntry], vars: &Vars) -> Result<Vec<PathBuf>> {
+    pub(super) async fn hidden_edits(
+        &self,
+        index: &[IndexEntry],
+        vars: &Vars,
+    ) -> Result<Vec<PathBuf>> {
         const BATCH: usize = 200;
         let is_a_file = |entry: &IndexEntry| {
             self.path.join(&entry.path).symlink_metadata().is_ok_and(|it| it.is_file())
@@ -154,7 +159,7 @@ impl Worktree {
     }
 
     /// The commits that only the worktree's Git directory may point to.
-    async fn own_refs(&self, vars: &Vars) -> Result<Vec<String>> {
+    pub(super) async fn own_refs(&self, vars: &Vars) -> Result<Vec<String>> {
         let git = self.metadata(vars);
         let refs = [
             "for-each-ref",

@@ -13,7 +13,7 @@ use crate::git::credentials;
 use crate::sys::process::Vars;
 
 /// Installed dependencies, which are not committed even if no rule ignores them.
-const DEPENDENCY_FOLDERS: &[&str] = &["node_modules", ".venv", "__pycache__"];
+pub(super) const DEPENDENCY_FOLDERS: &[&str] = &["node_modules", ".venv", "__pycache__"];
 
 /// Folders that a build or an install recreates. An ignored folder with such a name may be deleted.
 const GENERATED_FOLDERS: &str = "node_modules bower_components .pnpm-store .venv venv vendor deps \
@@ -48,6 +48,10 @@ impl Untracked {
                 && !dir.with_file_name("package.json").exists()
         };
         self.dependencies.iter().filter(is_handmade).cloned().collect()
+    }
+
+    pub fn left_out_apart_from_ignored(self) -> Vec<String> {
+        Self { ignored: Vec::new(), dependencies: BTreeSet::new(), ..self }.left_out()
     }
 
     /// Names what is left out, with a phrase for each reason.

@@ -4,14 +4,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crewline_protocol::ops::{
-    Enlist, Identify, Mode, Op, Phase, SpawnAgent, Spawned, StopAgent, Stopped, to_json,
+    Enlist, Identify, Mode, Op, Party, Phase, SpawnAgent, Spawned, StopAgent, Stopped, to_json,
 };
 use crewline_protocol::{Call, ClientId, Code, Error, Result, choice, limits};
 use serde_json::Value;
 
 use super::rollback::SpawnJournal;
 use super::stand_in::project_of;
-use super::{LockKey, SpawnRecord};
+use super::{ForLanding, LockKey, SpawnRecord};
 use crate::client::headless::{Binding, adapter};
 use crate::clients;
 use crate::clients::ClientNames;
@@ -25,6 +25,20 @@ use crate::supervisor::Supervisor;
 use crate::sys::process::Vars;
 use crate::util::{lock, slow};
 
+/// What a new agent is for.
+pub(super) enum Purpose {
+    /// The caller has asked for it.
+    Asked,
+    StandIn,
+    Landing(ForLanding),
+}
+
+impl Purpose {
+    fn landing(&self) -> Option<&ForLanding> {
+        if let Self::Landing(landing) = self { Some(landing) } else { None }
+    }
+}
+
 impl Supervisor {
     pub(crate) async fn spawn_agent(
         self: &Arc<Self>,
@@ -32,7 +46,7 @@ impl Supervisor {
         asked: SpawnAgent,
         key: &Value,
     ) -> Result<Spawned> {
-        let spawned = self.spawn(requester, asked, key, false).await?;
+        let spawned = self.spawn(requester, asked, key, Purpose::Asked).await?;
         let mut spawned = spawned.ok_or_else(|| Error::internal("no agent was made"))?;
         let name = &spawned.name;
         spawned.hint = (requester.context.via == Via::Bridge).then(|| match spawned.id {
@@ -49,21 +63,21 @@ impl Supervisor {
         requester: &Requester,
         asked: SpawnAgent,
         key: &Value,
-        is_stand_in: bool,
+        purpose: Purpose,
     ) -> Result<Option<Spawned>> {
         let step = format!("starting {}", clients::parse(&asked.client)?.title());
         let (supervisor, requester, key) = (self.clone(), requester.clone(), key.clone());
         let spawning =
-            async move { supervisor.check_and_spawn(&requester, asked, &key, is_stand_in).await };
+            async move { supervisor.check_and_spawn(&requester, asked, &key, purpose).await };
         slow::off_thread(slow::step(step, spawning)).await
     }
 
-    async fn check_and_spawn(
+    pub(super) async fn check_and_spawn(
         &self,
         requester: &Requester,
         asked: SpawnAgent,
         key: &Value,
-        is_stand_in: bool,
+        purpose: Purpose,
     ) -> Result<Option<Spawned>> {
         let (client, mode) =
             (clients::parse(&asked.client)?, Mode::writing_if(asked.write == Some(true)));
@@ -77,7 +91,11 @@ impl Supervisor {
             )
             .hint("Ask for a worktree too."));
         }
-        let vars = self.vars_for(client, requester).await?;
+        let (is_stand_in, landing) = (matches!(purpose, Purpose::StandIn), purpose.landing());
+        let vars = match landing {
+            Some(landing) => landing.vars.clone(),
+            None => self.vars_for(client, requester).await?,
+        };
         runner::check(client, mode, &vars)?;
         let adapter = clients::adapter(client)?;
         let project = project_of(client, &requester.cwd(), &vars).to_owned();
@@ -109,6 +127,8 @@ impl Supervisor {
 
         let (spawns, home) = (&self.spawns, &self.spawns.bridge_config.home);
         let uses_project = in_worktree || mode == Mode::Write && folder::checkout(&cwd).is_some();
+        // A reviewer only reads, so it gets no setup and no copied files.
+        let uses_project = uses_project && landing.is_none_or(|it| it.party == Party::Author);
         let repository = uses_project.then(|| Project::at(home, &cwd)).transpose()?;
         repository.iter().try_for_each(Project::check_trusted)?;
         let _retry_lock = match key.as_str() {
@@ -117,7 +137,7 @@ impl Supervisor {
         };
         let model = asked.model.clone();
         let Some((mut spawned, source)) =
-            self.enlist(requester, asked, is_stand_in, &cwd, key, &vars).await?
+            self.enlist(requester, asked, &purpose, &cwd, key, &vars).await?
         else {
             return Ok(None);
         };
@@ -141,7 +161,8 @@ impl Supervisor {
         let mut _worktree_lock = None;
         let start = async {
             let mut repository_lock = None;
-            if let Some((source, branch)) = source.zip(spawned.branch.as_ref()) {
+            if let Some((mut source, branch)) = source.zip(spawned.branch.as_ref()) {
+                landing.iter().for_each(|it| source.set_branch(&it.target.branch));
                 (journal.worktree, repository_lock) =
                     Some(source.plan(branch, &binding.cwd)?).unzip();
                 _worktree_lock =
@@ -164,7 +185,7 @@ impl Supervisor {
                     name,
                     project,
                     &mut binding,
-                    is_owners_commit,
+                    (is_owners_commit, landing.map(|it| &it.target)),
                     &vars,
                 );
                 lacks.extend(preparing.await?);
@@ -197,17 +218,26 @@ impl Supervisor {
         &self,
         requester: &Requester,
         asked: SpawnAgent,
-        is_stand_in: bool,
+        purpose: &Purpose,
         cwd: &std::path::Path,
         key: &Value,
         vars: &Vars,
     ) -> Result<Option<(Spawned, Option<Source>)>> {
         let (spawns, mut key) = (&self.spawns, key.clone());
+        let (is_stand_in, landing) =
+            (matches!(purpose, Purpose::StandIn), purpose.landing().map(|it| (it.id, it.party)));
         loop {
             let cwd = cwd.to_string_lossy().into_owned();
             let (subfolder, taken, unseated) = Default::default();
-            let mut enlist =
-                Enlist { asked: asked.clone(), is_stand_in, cwd, subfolder, taken, unseated };
+            let mut enlist = Enlist {
+                asked: asked.clone(),
+                is_stand_in,
+                cwd,
+                subfolder,
+                taken,
+                unseated,
+                landing,
+            };
             let source = match asked.worktree {
                 Some(true) => Some(self.prepare_worktree(requester, &mut enlist, vars).await?),
                 _ => None,

@@ -2,6 +2,7 @@
 
 mod caller;
 mod calls;
+mod for_landing;
 mod pane;
 mod preparing;
 mod removal;
@@ -19,6 +20,7 @@ use crewline_protocol::{AgentId, ClientId, Code, DeviceId, Error, Link, Name, Re
 use serde::{Deserialize, Serialize};
 use tokio_util::task::TaskTracker;
 
+pub(crate) use self::for_landing::ForLanding;
 use self::source::SpawnSource;
 use super::slot::{RunnerSlot, RunnerSource, is_final};
 use crate::client::headless::{Binding, Inherited};

@@ -4,6 +4,7 @@ use crewline_protocol::Result;
 use crewline_protocol::ops::{GetRunner, Identify};
 
 use crate::client::headless::Binding;
+use crate::git::worktree::Target;
 use crate::project::{Origin, Project};
 use crate::runner::preparing;
 use crate::seats::Requester;
@@ -12,14 +13,14 @@ use crate::sys::process::Vars;
 
 impl Supervisor {
     /// Prepares the worktree of the agent `name`, if it has one. Returns a sentence for each thing
-    /// that the worktree lacks.
+    /// that the worktree lacks. With a `target`, it also gets what has landed there since its commit.
     pub(super) async fn make_ready(
         &self,
         requester: &Requester,
         name: String,
         project: &Project,
         binding: &mut Binding,
-        is_owners_commit: bool,
+        (is_owners_commit, target): (bool, Option<&Target>),
         vars: &Vars,
     ) -> Result<Vec<String>> {
         let Some(mut worktree) = binding.worktree.clone() else { return Ok(Vec::new()) };
@@ -34,6 +35,9 @@ impl Supervisor {
         preparer
             .prepare_new(&mut worktree, Origin { is_spawned_by_owner, is_owners_commit })
             .await?;
+        if let Some(target) = target {
+            preparer.catch_up(&mut worktree, &target.tip(vars).await?, &target.branch).await?;
+        }
         preparer.include(&mut worktree, &dependencies).await?;
         worktree.finish_preparing()?;
         binding.worktree = Some(worktree);

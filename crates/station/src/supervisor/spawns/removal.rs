@@ -24,7 +24,7 @@ const RUNNER_EXIT_TIMEOUT: Duration = Duration::from_secs(10);
 const RUNNER_EXIT_POLL: Duration = Duration::from_millis(20);
 
 /// The name that `rm` was given, and the agent and worktree found under that name.
-struct Target {
+struct Subject {
     team: Name,
     name: Name,
     is_member: bool,
@@ -54,13 +54,13 @@ impl Supervisor {
                 let being_made = self.spawns.locks.lock(LockKey::Worktree(view.cwd.into()));
                 drop(slow::step("waiting for its worktree to be made", being_made).await);
             }
-            let target = self.target(requester, &name).await?;
-            hint = Some(self.remove_worktree(requester, &target, force == Some(true)).await?);
-            if !target.is_member {
-                let removed = Removed { team: target.team, agents: Vec::new(), hint };
+            let subject = self.subject(requester, &name).await?;
+            hint = Some(self.remove_worktree(requester, &subject, force == Some(true)).await?);
+            if !subject.is_member {
+                let removed = Removed { team: subject.team, agents: Vec::new(), hint };
                 return Ok(Answer { output: to_json(removed), handover: None });
             }
-            view = target.runner;
+            view = subject.runner;
             call.input["worktree"] = false.into();
         } else {
             view = self.hub.ask_for(requester, GetRunner { name }).await.ok();
@@ -111,7 +111,7 @@ impl Supervisor {
         self.spawns.record(view?.agent_id).ok()??.binding.worktree
     }
 
-    async fn target(&self, requester: &Requester, address: &str) -> Result<Target> {
+    async fn subject(&self, requester: &Requester, address: &str) -> Result<Subject> {
         let member = self.hub.ask_for(requester, Identify { name: Some(address.into()) }).await;
         let (team, name) = match (&member, Address::parse_with_team(address)?) {
             (Ok(member), (_, Address::Agent(name))) => (member.team.clone(), name),
@@ -129,25 +129,25 @@ impl Supervisor {
         });
         match member {
             Err(error) if worktree.is_none() => Err(error),
-            member => Ok(Target { team, name, is_member: member.is_ok(), runner, worktree }),
+            member => Ok(Subject { team, name, is_member: member.is_ok(), runner, worktree }),
         }
     }
 
-    /// Removes the target's worktree, and returns a sentence that says what was done.
+    /// Removes the subject's worktree, and returns a sentence that says what was done.
     async fn remove_worktree(
         &self,
         requester: &Requester,
-        target: &Target,
+        subject: &Subject,
         force: bool,
     ) -> Result<String> {
-        let Target { team, name, runner, worktree, .. } = target;
+        let Subject { team, name, runner, worktree, .. } = subject;
         let worktree = worktree.as_ref().ok_or_else(|| {
             Error::new(Code::Usage, format!("no worktree was made for {name} on this machine"))
                 .hint("Leave --worktree out.")
         })?;
         self.wait_for_removed_runners(requester, &worktree.path).await;
         if !force {
-            self.check_unused(requester, target, &worktree.path).await?;
+            self.check_unused(requester, subject, &worktree.path).await?;
             check_saved(worktree, requester).await?;
         }
         if let Some(runner) = runner {
@@ -170,14 +170,24 @@ impl Supervisor {
         slow::step("deleting the worktree", worktree.remove(&requester.vars())).await
     }
 
-    /// Fails if the target is working in `path`, or any other agent has its folder there.
+    /// Fails if the agent at `address`, or any other, is at work in the folder `path`.
+    pub(crate) async fn check_nobody_works_in(
+        &self,
+        requester: &Requester,
+        address: &str,
+        path: &Path,
+    ) -> Result<()> {
+        self.check_unused(requester, &self.subject(requester, address).await?, path).await
+    }
+
+    /// Fails if the subject is working in `path`, or any other agent has its folder there.
     async fn check_unused(
         &self,
         requester: &Requester,
-        target: &Target,
+        subject: &Subject,
         path: &Path,
     ) -> Result<()> {
-        let Target { team, name, runner, .. } = target;
+        let Subject { team, name, runner, .. } = subject;
         if runner.as_ref().is_some_and(|it| it.is_lent) {
             let hint =
                 format!("Close that window. If there is none, run `crewline resume {name}`.");
@@ -194,14 +204,14 @@ impl Supervisor {
         };
         for agent in agents {
             let is_inside = agent.cwd.as_ref().is_some_and(|cwd| Path::new(cwd).starts_with(path));
-            let is_target = agent.name.key() == name.key();
+            let is_subject = agent.name.key() == name.key();
             let is_in_turn =
                 agent.state == Presence::Busy || runner.as_ref().is_some_and(|it| it.in_turn);
-            if is_target && is_in_turn {
+            if is_subject && is_in_turn {
                 let hint = format!("Let it finish, or `crewline stop {name}`.");
                 return Err(in_use(format!("{name} is in the middle of a turn"), &hint));
             }
-            if is_inside && !is_target {
+            if is_inside && !is_subject {
                 let user = GetRunner { name: agent.name.to_string() };
                 // Ignore stand-ins: they only read, and nobody chose to start them.
                 if !self.hub.ask_for(&in_team, user).await.is_ok_and(|it| it.is_stand_in) {
@@ -230,7 +240,7 @@ impl Supervisor {
 
     /// Waits for the runners of removed agents in `path` to exit. An agent that was removed during
     /// a turn still has to end the turn and commit.
-    async fn wait_for_removed_runners(&self, requester: &Requester, path: &Path) {
+    pub(super) async fn wait_for_removed_runners(&self, requester: &Requester, path: &Path) {
         let runs: Vec<_> = self.spawns.runners().iter().map(|runner| runner.run()).collect();
         for run in runs.into_iter().filter(|run| Path::new(&run.cwd).starts_with(path)) {
             let view = self

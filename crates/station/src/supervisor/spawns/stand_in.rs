@@ -15,6 +15,7 @@ use crewline_protocol::{ClientId, Code, Error, Name, Result};
 use serde_json::Value;
 
 use super::LockKey;
+use super::calls::Purpose;
 use crate::clients;
 use crate::clients::ClientNames;
 use crate::home::folder;
@@ -182,7 +183,7 @@ impl Supervisor {
         }
         let asked = SpawnAgent { client: client.to_string(), ..SpawnAgent::default() };
         let Some(Spawned { name, team, cwd, account, .. }) =
-            self.spawn(requester, asked, &Value::Null, true).await?
+            self.spawn(requester, asked, &Value::Null, Purpose::StandIn).await?
         else {
             return Ok(None);
         };

@@ -36,6 +36,14 @@ impl Tree {
         Self { root, ..self }
     }
 
+    /// Waits until every process has exited by itself, for at most `timeout`.
+    pub async fn wait(&self, timeout: Duration) {
+        let deadline = Instant::now() + timeout;
+        while !self.members(HashSet::new()).await.is_empty() && Instant::now() < deadline {
+            sleep(POLL).await;
+        }
+    }
+
     pub async fn end(&self) {
         let mut members = self.members(HashSet::new()).await;
         if members.is_empty() {

@@ -1,0 +1,150 @@
+//! Finding an agent's checkout, and the operation `diff`.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crewline_protocol::ops::{Diff, GetDiff, GetRunner, Identify, Presence};
+use crewline_protocol::{Address, ClientId, Code, Error, Name, Result, limits};
+
+use super::Landings;
+use crate::attach::{Restrictions, patch, secrets_in};
+use crate::git::worktree::{Target, Worktree, quote_paths};
+use crate::home::folder;
+use crate::seats::Requester;
+use crate::sys::process::Vars;
+use crate::util::slow;
+
+pub(super) struct Author {
+    pub team: Name,
+    pub client: Option<ClientId>,
+    pub worktree: Worktree,
+}
+
+impl Landings {
+    /// Finds the checkout in which one of the owner's agents works on this machine.
+    pub(super) async fn author(
+        &self,
+        requester: &Requester,
+        address: &str,
+        vars: &Vars,
+    ) -> Result<Author> {
+        let (hub, name) = (&self.supervisor.hub, address.to_owned());
+        let identity = hub.ask_for(requester, Identify { name: Some(name.clone()) }).await?;
+        let binding = identity.agent.and_then(|agent| self.supervisor.binding_of(agent));
+        let seat = identity.seat.and_then(|key| self.supervisor.seats.get(&key));
+        let (cwd, client) = match (&binding, seat) {
+            (Some(binding), _) => (binding.cwd.clone(), Some(binding.client)),
+            (None, Some(seat)) => (seat.cwd().into(), Some(seat.client())),
+            (None, None) => match hub.ask_for(requester, GetRunner { name }).await {
+                Ok(runner) if runner.device == self.home().device_id()? => {
+                    (runner.cwd.into(), Some(runner.client))
+                }
+                _ => self.closed_window(requester, &identity.team, address).await?,
+            },
+        };
+        let is_spawned_for_owner =
+            binding.is_some() && hub.ask_for(requester, Identify::default()).await?.agent.is_none();
+        // Otherwise a model, or a hub that names a folder, could reach any of the user's repositories.
+        if !is_spawned_for_owner && folder::of(&cwd).root != folder::of(&requester.cwd()).root {
+            let cause =
+                format!("{address} works in {}, which is not in this repository", cwd.display());
+            return Err(Error::new(Code::NoWorktree, cause)
+                .hint("Run it in that repository, on that agent's machine."));
+        }
+        Ok(Author {
+            team: identity.team,
+            client,
+            worktree: self.checkout_at(&cwd, requester, vars).await?,
+        })
+    }
+
+    /// Returns the folder and the client of a window that is no longer open.
+    async fn closed_window(
+        &self,
+        requester: &Requester,
+        team: &Name,
+        address: &str,
+    ) -> Result<(PathBuf, Option<ClientId>)> {
+        let (_, address) = Address::parse_with_team(address)?;
+        let in_team = Requester { team: Some(team.to_string()), ..requester.clone() };
+        let mut agents = self.supervisor.hub.all_agents(&in_team).await?.into_iter();
+        let agent = agents
+            .find(|it| matches!(&address, Address::Agent(name) if name.key() == it.name.key()));
+        let found = agent
+            .filter(|it| it.state == Presence::Gone)
+            .and_then(|it| Some((it.cwd?.into(), it.client)));
+        found.ok_or_else(|| {
+            Error::new(Code::NoWorktree, format!("{address} has no checkout on this machine"))
+                .hint("Run it on that agent's machine.")
+        })
+    }
+
+    pub(super) async fn checkout_at(
+        &self,
+        cwd: &Path,
+        requester: &Requester,
+        vars: &Vars,
+    ) -> Result<Worktree> {
+        match Worktree::containing(self.home(), cwd) {
+            Some(worktree) => Ok(worktree),
+            None => {
+                Worktree::of_user(
+                    cwd,
+                    &folder::checkout(&requester.cwd()).unwrap_or(cwd.to_owned()),
+                    vars,
+                )
+                .await
+            }
+        }
+    }
+
+    pub async fn diff(self: &Arc<Self>, requester: &Requester, input: GetDiff) -> Result<Diff> {
+        let (landings, requester) = (self.clone(), requester.clone());
+        slow::off_thread(slow::step("reading the changes", async move {
+            landings.read_diff(&requester, input).await
+        }))
+        .await
+    }
+
+    async fn read_diff(&self, requester: &Requester, input: GetDiff) -> Result<Diff> {
+        let vars = &requester.vars();
+        let worktree = self.author(requester, &input.name, vars).await?.worktree;
+        let (snapshot, repository) = (worktree.snapshot(vars).await?, Target::new(&worktree, ""));
+        let (base, mut left_out) = (worktree.own_base(&snapshot, vars).await?, snapshot.left_out);
+        let format = if input.stat == Some(true) { "--stat=100" } else { "--patch" };
+        let mut diff = repository.diff(&base, &snapshot.commit, &[format], vars).await?;
+        let is_agent =
+            self.supervisor.hub.ask_for(requester, Identify::default()).await?.agent.is_some();
+        if is_agent && input.stat != Some(true) {
+            // This runs outside the agent's sandbox, so it follows the rules of attachments.
+            let top = folder::checkout(&requester.cwd()).unwrap_or(worktree.source.clone());
+            let restrictions = Restrictions::of(requester.pid, &top, &requester.context)?;
+            let uncommitted =
+                repository.diff(&snapshot.head, &snapshot.commit, &[format], vars).await?;
+            let patches = patch::split(&diff);
+            let secrets = secrets_in(&patches, &patch::split(&uncommitted), &restrictions, &top);
+            let names = Vec::from_iter(secrets.keys());
+            left_out.extend(
+                (!names.is_empty())
+                    .then(|| format!("possibly secret files ({})", quote_paths(&names))),
+            );
+            diff = patches
+                .iter()
+                .filter(|it| !secrets.contains_key(&it.path))
+                .map(|it| it.text)
+                .collect();
+        }
+        let offset = input.offset.unwrap_or(0);
+        let rest = diff.get(offset..).ok_or_else(|| {
+            Error::new(Code::InvalidInput, "`offset` is not in the diff, which may have changed")
+                .hint("Start again, with no offset.")
+        })?;
+        // JSON's escapes can make a diff much longer, so a model gets half of its page.
+        let page = limits::start_of(
+            rest,
+            requester.acting.page_bytes.map_or(limits::BODY_BYTES, |bytes| bytes / 2),
+        );
+        let next_offset = (page.len() < rest.len()).then_some(offset + page.len());
+        Ok(Diff { base, diff: page.to_owned(), left_out, next_offset })
+    }
+}

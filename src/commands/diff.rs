@@ -1,0 +1,60 @@
+//! `crewline diff`: shows an agent's own changes.
+
+use crewline_protocol::Result;
+use crewline_protocol::ops::GetDiff;
+
+use crate::client::Client;
+use crate::output::{ACTIVE, BAD, BOLD, GOOD, Output, PLAIN, inert};
+
+/// Show an agent's own changes, committed or not
+///
+/// For an agent in your main checkout, these are all of the uncommitted changes there.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  crewline diff fixer
+  crewline diff fixer --stat")]
+pub struct Args {
+    /// The agent
+    name: String,
+    /// Only count each file's changed lines
+    #[arg(long)]
+    stat: bool,
+}
+
+pub async fn run(Args { name, stat }: Args, client: &Client, output: &Output) -> Result<()> {
+    let page = async |offset| {
+        let call = client.call(GetDiff { name: name.clone(), stat: Some(stat), offset });
+        output.with_progress(|| client.step(), call).await.map(|(page, _)| page)
+    };
+    let mut whole = page(None).await?;
+    while whole.next_offset.is_some() {
+        let next = page(whole.next_offset).await?;
+        whole.diff += &next.diff;
+        whole.next_offset = next.next_offset;
+    }
+    output.show(&whole, || {
+        whole.left_out.iter().for_each(|files| output.note(format_args!("It leaves out {files}.")));
+        let Some(diff) = whole.diff.strip_suffix('\n') else {
+            return output.print_if_terminal(format_args!("{} has no changes.", inert(&name)));
+        };
+        // A piped patch is exact, so that it can be applied.
+        if !output.is_terminal {
+            return output.print(diff);
+        }
+        diff.split('\n').try_for_each(|line| {
+            let style = match line.bytes().next() {
+                _ if line.starts_with("diff ")
+                    || line.starts_with("+++ ")
+                    || line.starts_with("--- ") =>
+                {
+                    BOLD
+                }
+                Some(b'+') => GOOD,
+                Some(b'-') => BAD,
+                Some(b'@') => ACTIVE,
+                _ => PLAIN,
+            };
+            output.print(output.paint(style, inert(line)))
+        })
+    })
+}
