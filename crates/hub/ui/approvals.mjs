@@ -55,7 +55,7 @@ function field(label, text) {
   return visible ? [h("dt", {}, label), h("dd", {}, visible)] : [];
 }
 
-/** @param {import("./results.d.ts").Results["decide_approval"]} decided */
+/** @param {import("./types.d.ts").Decided} decided */
 function outcome({ agent, tool, status, is_late: isLate }) {
   if (status !== "approved") return `Denied the request of ${agent}.`;
   if (isLate && tool === "land") return `Approved. Land ${agent} again.`;

@@ -127,6 +127,20 @@ export interface Results {
       finished: boolean;
     }>;
   };
+  decide_approval: {
+    id: string;
+    agent: string;
+    team: string;
+    cwd: string;
+    tool: string;
+    command?: string | null;
+    paths?: Array<string>;
+    details?: string | null;
+    reason?: string | null;
+    status: "waiting" | "approved" | "denied" | "expired";
+    asked_at: string;
+    is_late: boolean;
+  };
   get_usage: {
     team: string;
     by: "agent" | "model" | "task" | "phase" | "turn" | "day";

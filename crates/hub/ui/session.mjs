@@ -14,7 +14,7 @@ export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 export class Session {
   /** @type {Overview} */
-  overview = { owner: "", teams: [], needs: [], more: false, count: 0, is_count_partial: false, waits: [], machines: {} };
+  overview = { owner: "", teams: [], needs: [], more: false, count: 0, is_count_partial: false, approvals: [], waits: [], machines: {} };
   /** @type {Refusal | null} Why the latest refresh failed. */
   trouble = null;
   /** @type {{text: string, tone: "done" | "warning" | "error"} | null} How the latest action went. */

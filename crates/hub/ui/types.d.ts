@@ -5,6 +5,7 @@ import type { Results } from "./results.d.ts";
 export type Overview = Results["get_overview"];
 export type Need = Overview["needs"][number];
 export type Approval = Overview["approvals"][number];
+export type Decided = Results["decide_approval"];
 export type Agent = Results["list_agents"]["agents"][number];
 export type ThreadPage = Results["read_thread"];
 export type Message = ThreadPage["messages"][number];
