@@ -34,7 +34,11 @@ pub fn for_thread(context: &LaunchContext, config: &Value) -> Result<Value> {
             let access = &mut profile["filesystem"][path.to_string_lossy().as_ref()];
             *access = access.as_str().unwrap_or("write").into();
         }
-        for path in context.hidden_paths().into_iter().chain(credentials(context)) {
+        let mut hidden = context.hidden_paths();
+        if config["permissions"].get(text(&config["default_permissions"])).is_none() {
+            hide_other_worktrees_at_once(context, &mut hidden, &mut profile);
+        }
+        for path in hidden.into_iter().chain(credentials(context)) {
             profile["filesystem"][path.to_string_lossy().as_ref()] = "deny".into();
         }
         profile
@@ -47,6 +51,22 @@ pub fn for_thread(context: &LaunchContext, config: &Value) -> Result<Value> {
     }
     settings["permissions"] = json!({ PROFILE: profile });
     Ok(settings)
+}
+
+/// Denies the folder of the team's worktrees and allows the agent's own, in place of denying each of the
+/// others. A command fails to start if a denied path is deleted at that moment, as worktrees are under
+/// `work`. This could widen a profile of the user's own, so it is only for the built-in ones.
+fn hide_other_worktrees_at_once(
+    context: &LaunchContext,
+    hidden: &mut Vec<PathBuf>,
+    profile: &mut Value,
+) {
+    let own = context.binding.worktree.as_ref().map(|worktree| &worktree.path);
+    let Some((own, all)) = own.and_then(|own| Some((own, own.parent()?))) else { return };
+    hidden.retain(|path| !path.starts_with(all));
+    hidden.push(all.to_owned());
+    profile["filesystem"][own.to_string_lossy().as_ref()] =
+        if context.writes() { "write" } else { "read" }.into();
 }
 
 /// Lists the credentials that a writer's commands may not read. Codex keeps its denials even for an
