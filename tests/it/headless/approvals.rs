@@ -268,6 +268,11 @@ fn opened_opencode_window_asks_before_a_command() {
     window.wait_for("first-done");
     world.wait_for_state("ann", "idle");
     model.when("second-job", [(OPENCODE.escalate)("touch made"), say("second-done")]);
+    // A plugin that is slow to start leaves the wake to be typed.
+    model.when(
+        "Read it with Crewline's get_inbox",
+        [crewline_rig::tool("get_inbox", serde_json::json!({}))],
+    );
     post_question(&world, "ann", "second-job");
     window.wait_for("Permission required");
     assert!(!world.repo().join("made").exists());

@@ -204,12 +204,23 @@ fn output_flood_is_bounded() {
     let (world, supervisor) = start_ann(
         r#"begin; head -c 60000000 /dev/zero | tr '\0' x; echo; yes flood | head -n 20000 >&2; finish survived"#,
     );
+    let peak = || {
+        let status = fs::read_to_string(format!("/proc/{}/status", supervisor.0.pid())).unwrap();
+        status
+            .split_once("VmHWM:")
+            .unwrap()
+            .1
+            .split_whitespace()
+            .next()
+            .unwrap()
+            .parse::<u32>()
+            .unwrap()
+    };
+    let before = peak();
     assert_eq!(answer(&world, "ann", "Shout"), "survived");
     let kept = world.crewline(["check", "ann", "2000"]).run().ok().stdout;
     assert!(kept.len() <= crewline_protocol::limits::OUTPUT_BYTES && kept.contains("flood"));
-    let status = fs::read_to_string(format!("/proc/{}/status", supervisor.0.pid())).unwrap();
-    let peak = status.split_once("VmHWM:").unwrap().1.split_whitespace().next().unwrap();
-    assert!(peak.parse::<u32>().unwrap() < 60_000, "{peak} KiB");
+    assert!(peak() - before < 45_000, "from {before} to {} KiB", peak());
 }
 
 #[test]

@@ -69,7 +69,10 @@ fn check_reaches_nothing_of_the_host_with_or_without_the_network() {
 #[test]
 fn check_is_ended_at_its_timeout_and_leaves_no_process() {
     let world = trusted("check = 'sh check.sh'\ncheck_timeout = '2s'");
-    let run = check_in_worktree(&world, "(trap '' TERM; setsid sleep 600 &); yes");
+    let run = check_in_worktree(
+        &world,
+        "(trap '' TERM; setsid sleep 600 &); yes | head -c 1000000; sleep 600",
+    );
     assert_has(&run.stderr, "did not end within 2 s");
     assert!(run.stderr.len() < 5000 && turn_processes(&world).is_empty());
 }
