@@ -81,6 +81,9 @@ pub enum Command {
     Diff(diff::Args),
     Review(review::Args),
     Land(land::Args),
+    Transcript(transcript::Args),
+    Handoff(handoff::Args),
+    Restore(restore::Args),
     Task(task::Args),
     Channel(channel::Args),
     Ui(ui::Args),
@@ -132,7 +135,10 @@ const GROUPS: &[(&str, &[&str])] = &[
         &["talk", "send", "reply", "inbox", "result", "poke", "log", "search", "mute", "resume"],
     ),
     ("Team", &["list", "this", "add", "update", "rm", "check", "team", "preamble", "migrate"]),
-    ("Work", &["work", "diff", "review", "land", "task", "channel"]),
+    (
+        "Work",
+        &["work", "diff", "review", "land", "transcript", "handoff", "restore", "task", "channel"],
+    ),
     ("See", &["ui", "demo"]),
     (
         "Run",

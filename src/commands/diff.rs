@@ -8,7 +8,7 @@ use crate::output::{ACTIVE, BAD, BOLD, GOOD, Output, PLAIN, inert};
 
 /// Show an agent's own changes, committed or not
 ///
-/// For an agent in your main checkout, these are all of the uncommitted changes there.
+/// For an agent in your main checkout, these are the uncommitted changes to the files that it edited.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   crewline diff fixer

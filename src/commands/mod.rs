@@ -16,6 +16,7 @@ pub mod device;
 pub mod diff;
 pub mod doctor;
 pub mod export;
+pub mod handoff;
 pub mod hook;
 pub mod import;
 pub mod inbox;
@@ -36,6 +37,7 @@ pub mod poke;
 pub mod preamble;
 pub mod project;
 pub mod reply;
+pub mod restore;
 pub mod result;
 pub mod resume;
 pub mod review;
@@ -53,6 +55,7 @@ pub mod task;
 pub mod team;
 pub mod this;
 pub mod token;
+pub mod transcript;
 pub mod ui;
 pub mod uninstall;
 pub mod update;
@@ -130,6 +133,9 @@ pub async fn run(Cli { global, command }: Cli, output: &Output) -> Result<ExitCo
         Command::Spawn(args) => done(spawn::run(args, &default_client()?, output).await),
         Command::Work(args) => work::run(args, &default_client()?, output).await,
         Command::Diff(args) => done(diff::run(args, &default_client()?, output).await),
+        Command::Transcript(args) => done(transcript::run(args, &default_client()?, output).await),
+        Command::Handoff(args) => done(handoff::run(args, &default_client()?, output).await),
+        Command::Restore(args) => done(restore::run(args, &default_client()?, output).await),
         Command::Review(args) => review::run(args, &default_client()?, output).await,
         Command::Land(args) => land::run(args, &default_client()?, output).await,
         Command::Approve(args) => done(approve::run(args, &default_client()?, output).await),

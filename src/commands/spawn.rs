@@ -57,6 +57,9 @@ pub struct Args {
     /// End each of its turns after this long [default: the turnTimeout setting, 15m]
     #[arg(long, value_name = "DURATION", value_parser = turn_timeout, conflicts_with = "pane")]
     timeout: Option<Duration>,
+    /// At a usage limit, hand its work to a new agent of this client
+    #[arg(long, value_name = "CLIENT", conflicts_with = "pane")]
+    fallback: Option<String>,
 }
 
 pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
@@ -71,6 +74,7 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
         model: args.model,
         phase: args.phase,
         from: args.from,
+        fallback: args.fallback,
         timeout_s: args.timeout.map(|timeout| timeout.as_secs_f64()),
     };
     if args.worktree || args.write {

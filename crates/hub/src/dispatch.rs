@@ -12,13 +12,13 @@ use crate::approvals;
 use crate::call::audit;
 use crate::call::context::{Cx, WithHandover};
 use crate::call::credential::Credential;
-use crate::history::{log, search, threads};
+use crate::history::{conversations, log, search, threads};
 use crate::mail::{holds, inbox, preambles, receipts, send, talk};
-use crate::monitoring::{alerts, health, overview};
+use crate::monitoring::{alerts, collisions, health, overview};
 use crate::runs::{self, budgets, usage};
 use crate::seats::{self, directory, panes, pokes, remote_channels, screens, wakes};
 use crate::teams::{self, removal, roster, settings, sharing};
-use crate::work::{channels, landings, tasks};
+use crate::work::{channels, handoff, landings, tasks};
 
 impl Hub {
     /// Runs one operation for the station beside the hub, which is trusted to say who is calling.
@@ -103,6 +103,13 @@ fn handler(cx: &Cx, input: Value) -> Result<PendingAnswer<'static>> {
         OpName::SubmitReview => run(cx, input, landings::reviews::submit_review),
         OpName::ListLandings => run(cx, input, landings::listing::list_landings),
         OpName::StopLandings => run(cx, input, landings::ending::stop_landings),
+        OpName::FindConversations => run(cx, input, conversations::find_conversations),
+        OpName::NameAgents => run(cx, input, collisions::name_agents),
+        OpName::ReportChanges => run(cx, input, collisions::report_changes),
+        OpName::ReportWindowUsage => run(cx, input, usage::report_window_usage),
+        OpName::BeginHandoff => run(cx, input, handoff::begin_handoff),
+        OpName::CancelHandoff => run(cx, input, handoff::cancel_handoff),
+        OpName::MoveWork => run(cx, input, handoff::move_work),
         OpName::Enlist => run(cx, input, runs::spawning::enlist),
         OpName::StopAgent => run(cx, input, runs::stopping::stop_agent),
         OpName::GetRunner => run(cx, input, runs::stopping::get_runner),
@@ -164,6 +171,10 @@ fn handler(cx: &Cx, input: Value) -> Result<PendingAnswer<'static>> {
         | OpName::Migrate
         | OpName::SpawnAgent
         | OpName::GetDiff
+        | OpName::ReadTranscript
+        | OpName::HandOff
+        | OpName::ListSnapshots
+        | OpName::Restore
         | OpName::RequestReview
         | OpName::Land
         | OpName::StartWork

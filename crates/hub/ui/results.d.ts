@@ -13,6 +13,11 @@ export interface Results {
       remark?: string | null;
       cwd?: string | null;
       branch?: string | null;
+      conversation?: string | null;
+      changed?: {
+        files: Array<string>;
+        total: number;
+      } | null;
       last_asked?: string | null;
       held?: string | null;
       muted?: boolean;

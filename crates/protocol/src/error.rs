@@ -242,6 +242,10 @@ codes! {
     BranchExists "branch_exists" Conflict "Choose another name, or merge and delete that branch.";
     AlreadyLanding "already_landing" Conflict "Follow it with `crewline work --watch`, or end it with `crewline work --stop`.";
     NoWorktree "no_worktree" Conflict "Start the agent with `spawn --write --worktree`, or open its window in a worktree.";
+    NoTranscript "no_transcript" NotFound "Run it on that agent's machine, after the agent has had a turn.";
+    NoSnapshot "no_snapshot" NotFound "`crewline restore --list`, in that checkout, shows what is kept.";
+    NewerEdits "newer_edits" Conflict "Name only the other files, or overwrite these with --force, which can be undone.";
+    CannotHandOff "cannot_hand_off" Conflict "Name a client, such as codex, to have a new agent take the work.";
     NoCheck "no_check" Conflict "The owner sets `check` in .crewline.toml, as with `crewline project init`, or gives --check CMD or --no-check.";
     LandingBlocked "landing_blocked" Conflict "Fix the cause, and run it again.";
     UnsavedWork "unsaved_work" Conflict "Commit and merge the work, or discard it with --force.";

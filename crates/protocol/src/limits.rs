@@ -62,6 +62,9 @@ pub const ROUNDS: u32 = 20;
 pub const REVIEW_BYTES: usize = 10_000;
 /// The maximum number of rows in a usage report.
 pub const USAGE_ROWS: i64 = 10_000;
+/// How many of an agent's changed files are listed, and how much of each path.
+pub const CHANGED_FILES: usize = 10;
+pub const CHANGED_PATH_CHARS: usize = 120;
 /// The maximum size of a certificate, key or token file: about four times a system's CA bundle.
 pub const CREDENTIAL_FILE_BYTES: usize = 1 << 20;
 /// The default timeout of `talk` and `wait_worker_event`.

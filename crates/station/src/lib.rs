@@ -30,6 +30,8 @@ pub mod clients;
 
 pub mod attach;
 
+pub mod activity;
+
 mod panes;
 
 pub mod install;

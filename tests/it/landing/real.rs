@@ -148,3 +148,25 @@ fn window_lands_its_own_worktree_after_asking_its_user() {
     claude.wait_for("claude: landed on main");
     assert_eq!((git(&world, "cat new"), folder.exists()), ("fine".into(), true));
 }
+
+#[test]
+fn worker_and_reviewer_at_their_limits_are_replaced() {
+    for clients in ["codex,claude", "claude,codex"] {
+        let (world, [claude, codex]) = real_project();
+        codex.set_outage(Some(Outage::usage_limit_for(3600)));
+        claude.when("Add new", [shell("touch new"), say("Added.")]);
+        claude.when("Review this change", review());
+        let result = expect(&world, ["work", "Add new", "--with", clients], "landed");
+        assert_eq!(
+            (text(&result["client"]), text(&result["reviewer_client"])),
+            ("claude-code".into(), "claude-code".into())
+        );
+        assert_has(&result["warnings"], "the same client as its author");
+        assert_eq!(
+            result["warnings"].to_string().contains("took its work over"),
+            clients.starts_with("codex")
+        );
+        assert_eq!((codex.count(), landed(&world).len()), (1, 1));
+        assert_nothing_is_left(&world);
+    }
+}

@@ -12,20 +12,23 @@ for_each_client!([claude: Claude, codex: Codex, gemini: Gemini, opencode: Openco
     blocked_stand_in_reports_cause_and_retries_on_new_question,
 );
 
-/// Installs Crewline for `client`. Claude Code is logged in as a subscriber, because only then does
-/// it honour usage-limit headers.
 fn prepare(client: Client) -> (World, Model) {
     let world = installed_to(&[client]);
     if client == Client::Claude {
-        world.unset_env("ANTHROPIC_AUTH_TOKEN");
-        let path = world.home().join(".claude/settings.json");
-        let settings = std::fs::read_to_string(&path).unwrap();
-        std::fs::write(path, settings.replace("ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"))
-            .unwrap();
-        world.set_env("CLAUDE_CODE_OAUTH_TOKEN", "made-up");
+        subscribe_claude(&world);
     }
     let model = client.model(&world);
     (world, model)
+}
+
+/// Logs Claude Code in as a subscriber, because only then does it honour usage-limit headers.
+pub fn subscribe_claude(world: &World) {
+    world.unset_env("ANTHROPIC_AUTH_TOKEN");
+    let path = world.home().join(".claude/settings.json");
+    let settings = std::fs::read_to_string(&path).unwrap();
+    std::fs::write(path, settings.replace("ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"))
+        .unwrap();
+    world.set_env("CLAUDE_CODE_OAUTH_TOKEN", "made-up");
 }
 
 /// Asks a question, and asserts that the outcome, the receipt and `list` all report `cause`.

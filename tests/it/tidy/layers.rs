@@ -20,6 +20,7 @@ const STATION: Layers = &[
     &["client"],
     &["clients"],
     &["attach"],
+    &["activity"],
     &["panes"],
     &["install"],
     &["runner"],

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
 use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
 use rustix::process::{Pid, Signal, kill_process};
@@ -24,10 +25,18 @@ while IFS= read -r line; do
     case $line in *'"id":'*) id=${line#*'"id":'} ;; *) continue ;; esac
     echo '{"id":'"${id%%,*}"',"result":{"thread":{"id":"t"},"activePermissionProfile":{"id":"crewline"}}}'
     case $line in *'"turn/start"'*)
+        case $line in *'Edit a file'*) echo edited > edited; esac
         echo '{"method":"turn/completed","params":{"threadId":"t","turn":{"status":"completed"}}}'
     esac
 done
 "#;
+
+/// Puts [`CLIENT`] in `folder`, and returns a `PATH` that has it.
+pub fn install_client(folder: &Path) -> Result<String> {
+    fs::write(folder.join("codex"), CLIENT)?;
+    fs::set_permissions(folder.join("codex"), fs::Permissions::from_mode(0o755))?;
+    Ok(format!("{}:/usr/bin:/bin", folder.display()))
+}
 
 struct Supervisor(Child);
 
@@ -41,16 +50,13 @@ impl Drop for Supervisor {
 pub fn take(programs: &Programs) -> Result<Vec<Row>> {
     let (daemon, bin) = (Daemon::warm(programs)?, sandbox::new_folder()?);
     let (client, pipe) = (bin.path().join("codex"), bin.path().join("started"));
-    fs::write(&client, CLIENT)?;
-    fs::set_permissions(&client, fs::Permissions::from_mode(0o755))?;
+    let path = install_client(bin.path())?;
     process::run(Command::new("mkfifo").arg(&pipe))?;
     // The FIFO is also opened for writing, so that reads never reach end-of-file.
     let starts = RefCell::new(BufReader::new(File::options().read(true).write(true).open(&pipe)?));
 
     let mut command = daemon.command(&["supervise", "--client", "codex", "--name", "ann"]);
-    command
-        .args(["--team", "bench"])
-        .env("PATH", format!("{}:/usr/bin:/bin", bin.path().display()));
+    command.args(["--team", "bench"]).env("PATH", path);
     let supervisor = Supervisor(process::start(&mut command)?);
     let mut sender = daemon.connect("sender")?;
     process::until("the supervisor to start", || {

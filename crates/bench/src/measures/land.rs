@@ -3,11 +3,10 @@
 //! The time includes making the queue's checkout, and removing each author's worktree.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 use std::time::Instant;
 
-use super::headless::CLIENT;
+use super::headless::install_client;
 use super::worktree::{git, make_repository};
 use crate::crewline::Daemon;
 use crate::report::{Row, Target, Unit};
@@ -20,16 +19,12 @@ const CHECK: &str = "sleep 5";
 
 pub fn take(programs: &Programs) -> Result<Vec<Row>> {
     let (daemon, folder) = (Daemon::warm(programs)?, sandbox::new_folder()?);
-    let (repository, client) = (folder.path().join("large"), folder.path().join("codex"));
+    let (repository, path) = (folder.path().join("large"), install_client(folder.path())?);
     make_repository(&repository, FILES)?;
     git(&repository, &["config", "user.name", "Bench"])?;
     git(&repository, &["config", "user.email", "bench@example.invalid"])?;
-    fs::write(&client, CLIENT)?;
-    fs::set_permissions(&client, fs::Permissions::from_mode(0o755))?;
     let crewline = |args: &[&str]| {
-        let (mut command, path) =
-            (daemon.command(args), format!("{}:/usr/bin:/bin", folder.path().display()));
-        process::run(command.env("PATH", path).current_dir(&repository))
+        process::run(daemon.command(args).env("PATH", &path).current_dir(&repository))
     };
     let names = Vec::from_iter((0..CHANGES).map(|number| format!("author-{number}")));
     for name in &names {

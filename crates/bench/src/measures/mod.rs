@@ -15,8 +15,10 @@ mod open_send;
 mod pane_talk;
 mod real_client;
 mod report;
+mod snapshot;
 mod talk_all;
 mod throughput;
+mod transcript;
 mod worktree;
 
 use crate::report::Row;
@@ -39,6 +41,8 @@ pub const ALL: &[(&str, Take)] = &[
     ("talk-all", talk_all::take),
     ("worktree", worktree::take),
     ("land", land::take),
+    ("snapshot", snapshot::take),
+    ("transcript", transcript::take),
     ("fresh-memory", fresh_memory::take),
     ("crowd", crowd::take),
     ("history", history::take),

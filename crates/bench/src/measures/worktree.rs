@@ -94,7 +94,7 @@ fn calls_during(
     })
 }
 
-fn name_of(number: usize) -> String {
+pub fn name_of(number: usize) -> String {
     format!("part-{}/file-{number}.txt", number / 100)
 }
 

@@ -134,6 +134,15 @@ impl Caller<'_> {
         Ok(!team.shared || self.has_in_history(tx, message)? && self.may_be_shown(tx, message)?)
     }
 
+    /// Returns an agent that a station has named by its id, unless it is another owner's.
+    pub fn own_agent(&self, tx: &Tx, id: AgentId) -> Result<Agent> {
+        let agent = tx.agent(id)?;
+        if agent.owner_id != self.agent.owner_id || agent.kind != AgentKind::Agent {
+            return Err(Error::new(Code::Forbidden, format!("{id} is not one of your agents")));
+        }
+        Ok(agent)
+    }
+
     pub fn owns(&self, tx: &Tx, agent: AgentId) -> Result<bool> {
         Ok(tx.agent(agent)?.owner_id == self.agent.owner_id)
     }

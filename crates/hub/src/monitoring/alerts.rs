@@ -114,6 +114,7 @@ fn compose(work: &Work, alert: &StoredAlert) -> Result<Option<Alert>> {
             _ => format!("{who} has answered you"),
         },
         AlertKind::Landing => format!("Work in {} has ended", team.name),
+        AlertKind::Collision => format!("Edits by {who} have vanished"),
         AlertKind::Loop => format!("A loop has been stopped at {who}"),
         AlertKind::Waiting => format!("{who} is waiting on you"),
         AlertKind::Blocked => format!("{who} cannot run"),

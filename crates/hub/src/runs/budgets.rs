@@ -107,7 +107,13 @@ fn listing(tx: &Tx, owner: OwnerId, team: Team) -> Result<Budgets> {
 fn budget_status(tx: &Tx, budget: &StoredBudget) -> Result<Budget> {
     let (team, (owner, only)) = (budget.team_id, payer(tx, budget)?);
     let agent = only.unwrap_or(WHOLE_TEAM);
-    let sums = tx.usage_sums(UsageQuery { team, owner, first_day: tx.now / DAY, agent })?;
+    let sums = tx.usage_sums(UsageQuery {
+        team,
+        owner,
+        first_day: tx.now / DAY,
+        agent,
+        with_windows: false,
+    })?;
     let used_tokens = sums.input_tokens.unwrap_or(0) + sums.output_tokens.unwrap_or(0);
     let used_cost = sums.cost.unwrap_or(0);
     Ok(Budget {

@@ -129,7 +129,11 @@ pub fn set_conversation(tx: &Tx, runner: &mut Runner, conversation: Option<Strin
         Some(owner) => {
             tx.save_foreign_conversation(runner.agent_id, owner, conversation.as_deref())?
         }
-        None => runner.conversation = conversation,
+        None if runner.conversation == conversation => {}
+        None => {
+            runner.conversation = conversation;
+            tx.save_headless_conversation(runner)?;
+        }
     }
     Ok(())
 }

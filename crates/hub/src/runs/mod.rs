@@ -365,7 +365,7 @@ fn save(work: &Work, runner: &Runner) -> Result<()> {
     let state = match runner.halt {
         _ if runner.in_turn && runner.mode != Mode::Watch => Presence::Busy,
         Some(Halt::Stopped) => Presence::Gone,
-        Some(Halt::Paused) => Presence::Waiting,
+        Some(Halt::Paused | Halt::HandingOff) => Presence::Waiting,
         None if runner.blocked => Presence::Waiting,
         None => Presence::Idle,
     };
@@ -381,6 +381,12 @@ fn save(work: &Work, runner: &Runner) -> Result<()> {
 pub fn problem(tx: &Tx, runner: &Runner) -> Result<Option<String>> {
     if approvals::is_waiting(tx, runner)? {
         return Ok(Some("its turn waits for an approval, which `crewline approve` shows".into()));
+    }
+    if runner.halt == Some(Halt::HandingOff) {
+        return Ok(Some(
+            "its work is being handed off. If that was cut short, `crewline resume` lets it go on"
+                .into(),
+        ));
     }
     let failure = runner.problem.as_ref().map(|cause| match runner.blocked {
         true => format!("its last turn was denied a permission: {cause}"),

@@ -42,7 +42,7 @@ pub async fn stop_agent(cx: Cx, input: StopAgent) -> Result<Stopped> {
     Ok(Stopped { name, agent_id, still_running })
 }
 
-async fn turn_ends(cx: &Cx, agent: AgentId, within: Duration) -> Result<bool> {
+pub async fn turn_ends(cx: &Cx, agent: AgentId, within: Duration) -> Result<bool> {
     cx.wait(within, move |work, _| {
         let is_over = work.runner(agent)?.is_none_or(|runner| !runner.in_turn);
         Ok(Look::ready_if(is_over, is_over, agent))
@@ -75,6 +75,8 @@ pub(super) fn describe(tx: &Tx, runner: &Runner) -> Result<Option<String>> {
         (tx.team(runner.team_id)?.name, tx.name_in(runner.team_id, runner.agent_id)?);
     let resume = format!("`crewline resume {team}/{name}`");
     Ok(Some(match halt {
+        // Its questions and tasks are about to move, so nobody is told that they are stuck.
+        Halt::HandingOff => return Ok(None),
         Halt::Stopped => format!("stopped, until {resume}"),
         Halt::Paused => {
             let cause = runner.problem.as_deref().unwrap_or_default();

@@ -103,6 +103,8 @@ fn next_start(
     };
     let held = if work.agent(agent)?.muted {
         Some("it is muted".to_owned())
+    } else if runner.halt == Some(Halt::HandingOff) {
+        Some("its work is being handed off".to_owned())
     } else {
         stopping::describe(work, runner)?
     };
@@ -223,7 +225,8 @@ pub async fn await_stop(cx: Cx, input: AwaitStop) -> Result<StopOrder> {
     crate::runs::check_in(&cx).await?;
     cx.wait(cx.wait, move |work, request| {
         let runner = crate::runs::of(work, &Caller::of(work, request)?)?;
-        let stop = runner.halt == Some(Halt::Stopped) || !is_in(&runner, input.turn);
+        let stop = matches!(runner.halt, Some(Halt::Stopped | Halt::HandingOff))
+            || !is_in(&runner, input.turn);
         Ok(Look::ready_if(stop || runner.doubted, StopOrder { stop }, runner.agent_id))
     })
     .await

@@ -1,7 +1,7 @@
 //! Usage as reported by clients. Each report is counted once, and nothing is estimated.
 
 use crewline_protocol::ops::{
-    GetUsage, Phase, ReportUsage, Usage, UsageBy, UsageReported, UsageRow, Used,
+    GetUsage, Phase, ReportUsage, ReportWindowUsage, Usage, UsageBy, UsageReported, UsageRow, Used,
 };
 use crewline_protocol::{AgentId, Code, Error, OwnerId, Result, TeamId, limits, short_text};
 
@@ -63,6 +63,7 @@ pub async fn report_usage(cx: Cx, input: ReportUsage) -> Result<UsageReported> {
             output_tokens,
             cached_tokens,
             cost,
+            is_window: false,
         };
         if input.cumulative != Some(false) {
             convert_to_deltas(work, &mut event, &counter)?;
@@ -70,6 +71,50 @@ pub async fn report_usage(cx: Cx, input: ReportUsage) -> Result<UsageReported> {
         work.insert_usage_event(&event)?;
         budgets::notify_spent(work, caller.agent.owner_id, &team)?;
         Ok(UsageReported { ok: true, duplicate: false })
+    })
+    .await
+}
+
+/// Records what a station has read from a window's transcript, under the time at which it was used.
+pub async fn report_window_usage(cx: Cx, input: ReportWindowUsage) -> Result<()> {
+    let conversation = short_text("conversation", &input.conversation, 1000)?;
+    cx.write(move |work, caller| {
+        let agent = work.current_agent(caller.own_agent(work, input.agent)?.id)?;
+        let Some(team_id) = agent.team_id else { return Ok(()) };
+        // A runner reports only its own turns, unless its client counts the whole conversation. A user's
+        // hook reports those of a window.
+        let is_reported = match work.runner(agent.id)? {
+            Some(_) => work.has_usage_marks(agent.id, &conversation)?,
+            None => work.has_own_usage_reports(agent.id, &conversation)?,
+        };
+        if is_reported {
+            return Ok(());
+        }
+        for used in input.counts {
+            let event_id = short_text("event_id", &used.event_id, 1000)?;
+            if work.has_usage_event(agent.id, &event_id)? {
+                continue;
+            }
+            let at = used.at.as_millisecond().clamp(0, work.now);
+            work.insert_usage_event(&UsageEvent {
+                agent_id: agent.id,
+                event_id,
+                team_id,
+                day: at / DAY,
+                reported_at: at,
+                conversation: conversation.clone(),
+                turn: short_text("turn", &used.turn, 1000)?,
+                model: used.model.map(|it| short_text("model", &it, 1000)).transpose()?,
+                task: None,
+                phase: None,
+                input_tokens: count("input_tokens", Some(used.input_tokens))?,
+                output_tokens: count("output_tokens", Some(used.output_tokens))?,
+                cached_tokens: count("cached_tokens", Some(used.cached_tokens))?,
+                cost: millionths(used.cost_usd)?,
+                is_window: true,
+            })?;
+        }
+        Ok(())
     })
     .await
 }
@@ -121,7 +166,13 @@ pub async fn get_usage(cx: Cx, input: GetUsage) -> Result<Usage> {
         let named = input.agent.as_deref().map(|it| names::member(work, caller, it)).transpose()?;
         let (team, agent) = named.map_or((team, AgentId(0)), |(team, it)| (team, it.agent_id));
         let first_day = input.days.map_or(0, |days| work.now / DAY + 1 - i64::from(days));
-        let query = UsageQuery { team: team.id, owner: caller.agent.owner_id, first_day, agent };
+        let query = UsageQuery {
+            team: team.id,
+            owner: caller.agent.owner_id,
+            first_day,
+            agent,
+            with_windows: true,
+        };
         let found = work.usage_rows(query, by, limits::USAGE_ROWS + 1)?;
         let more = found.len() as i64 > limits::USAGE_ROWS;
         let mut rows = Vec::new();
@@ -150,7 +201,13 @@ pub async fn get_usage(cx: Cx, input: GetUsage) -> Result<Usage> {
 pub fn of_agents(tx: &Tx, team: TeamId, owner: OwnerId, agents: &[AgentId]) -> Result<Used> {
     let mut total = Used::default();
     for &agent in agents {
-        total += &used(&tx.usage_sums(UsageQuery { team, owner, first_day: 0, agent })?);
+        total += &used(&tx.usage_sums(UsageQuery {
+            team,
+            owner,
+            first_day: 0,
+            agent,
+            with_windows: false,
+        })?);
     }
     Ok(total)
 }

@@ -189,7 +189,11 @@ fn apply(work: &Work, seat: &mut Seat, events: Vec<SeatEvent>) -> Result<Reporte
                 screens::answered(work, seat, question, text, truncated)?;
             }
             SeatEvent::Place(Origin { cwd, branch, commit }) => {
+                let has_moved = seat.cwd != cwd;
                 (seat.cwd, seat.branch, seat.git_commit) = (cwd, branch, commit);
+                if has_moved {
+                    work.save_conversation(seat)?;
+                }
             }
             SeatEvent::Asked(text) => {
                 seat.last_asked = Some(first_words(&text, limits::ASKED_CHARS))

@@ -31,6 +31,8 @@ record! {
         pub model: Option<String>,
         /// The owner allows this agent to receive foreign mail.
         pub takes_foreign: bool,
+        /// The uncommitted files that the agent has changed, as JSON.
+        pub changed_files: Option<String>,
     }
 }
 
@@ -102,6 +104,11 @@ impl Tx<'_> {
 
     pub fn set_home_team(&self, agent: AgentId, team: TeamId) -> Result<()> {
         self.update_agent(agent, "UPDATE agents SET team_id = ?2 WHERE id = ?1", &[&agent, &team])
+    }
+
+    pub fn set_changed_files(&self, agent: AgentId, files: Option<String>) -> Result<()> {
+        let sql = "UPDATE agents SET changed_files = ?2 WHERE id = ?1";
+        self.update_agent(agent, sql, &[&agent, &files])
     }
 
     pub fn set_client(&self, agent: AgentId, client: Option<ClientId>) -> Result<()> {

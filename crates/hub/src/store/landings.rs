@@ -62,6 +62,9 @@ pub struct LandingDetails {
     /// The agent that was last asked for a review, and that question.
     pub review_question: Option<(AgentId, MessageId)>,
     pub started_reviewers: Vec<AgentId>,
+    /// The authors that have handed the work off.
+    #[serde(default)]
+    pub former_authors: Vec<AgentId>,
     pub approval: Option<LandingApproval>,
     /// The requests that the owner has approved for this author.
     pub granted: Vec<PermissionRequest>,

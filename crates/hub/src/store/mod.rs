@@ -13,6 +13,7 @@ mod background;
 pub mod chain;
 mod channels;
 pub mod clock;
+mod conversations;
 mod deliveries;
 mod devices;
 pub mod hints;
@@ -82,7 +83,7 @@ pub use self::tx::Tx;
 pub use self::usage::{StoredBudget, Sums, UsageEvent, UsageQuery};
 
 /// The schema version that this build writes. Each database has one migration for each version.
-pub const SCHEMA_VERSION: i64 = 9;
+pub const SCHEMA_VERSION: i64 = 10;
 
 /// Where a hub keeps its state.
 #[derive(Clone)]

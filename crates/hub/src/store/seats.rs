@@ -1,4 +1,4 @@
-//! Live seats, and which agent each conversation belongs to.
+//! Live seats.
 
 use crewline_protocol::ops::{FailureCause, Presence};
 use crewline_protocol::{AgentId, ClientId, DeviceId, Origin, Result, WakeId};
@@ -160,25 +160,5 @@ impl Tx<'_> {
         self.lock_agent(agent)?;
         self.hint(agent);
         self.execute("DELETE FROM seats WHERE agent_id = ?1", &[&agent])
-    }
-
-    pub fn conversation_agent(
-        &self,
-        device: DeviceId,
-        client: ClientId,
-        conversation: &str,
-    ) -> Result<Option<AgentId>> {
-        let sql = "SELECT agent_id FROM conversations
-                   WHERE device_id = ?1 AND client = ?2 AND conversation = ?3";
-        self.optional(sql, &[&device, &client, &conversation])
-    }
-
-    /// Records that the seat's conversation, if it has one, belongs to the seat's agent.
-    pub fn save_conversation(&self, seat: &Seat) -> Result<()> {
-        let Some(conversation) = &seat.conversation else { return Ok(()) };
-        let sql = "INSERT INTO conversations (device_id, client, conversation, agent_id, used_at)
-                   VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (device_id, client, conversation)
-                   DO UPDATE SET agent_id = ?4, used_at = ?5";
-        self.execute(sql, &[&seat.device_id, &seat.client, conversation, &seat.agent_id, &self.now])
     }
 }

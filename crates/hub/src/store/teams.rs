@@ -167,6 +167,17 @@ impl Tx<'_> {
         Ok(found.inspect(|member| self.cache_member(member)))
     }
 
+    /// The team's removed members whose names start with `prefix`.
+    pub fn retired_members(&self, team: TeamId, prefix: &str) -> Result<Vec<Member>> {
+        self.lock_team(team)?;
+        let sql = sql!(
+            "SELECT {} FROM members
+             WHERE team_id = ?1 AND naming = 'retired' AND substr(name_key, 1, length(?2)) = ?2",
+            Member::COLUMNS
+        );
+        self.all(sql, &[&team, &prefix])
+    }
+
     /// The team's listed members, sorted by name.
     pub fn members(&self, team: TeamId) -> Result<Vec<Member>> {
         self.lock_team(team)?;

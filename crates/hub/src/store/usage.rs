@@ -24,6 +24,8 @@ record! {
         pub output_tokens: Option<i64>,
         pub cached_tokens: Option<i64>,
         pub cost: Option<i64>,
+        /// A station read it from a window's transcript.
+        pub is_window: bool,
     }
 }
 
@@ -71,6 +73,7 @@ pub struct UsageQuery {
     pub first_day: i64,
     /// The agent, or 0 for all agents.
     pub agent: AgentId,
+    pub with_windows: bool,
 }
 
 /// The columns of [`Sums`]. PostgreSQL's sums are decimals unless they are cast.
@@ -80,13 +83,21 @@ const SUMS: &str = "count(DISTINCT turn), CAST(sum(input_tokens) AS BIGINT),
                     count(*) - count(cost), max(reported_at)";
 const MATCHING: &str =
     "FROM usage_events WHERE team_id = ?1 AND day >= ?2 AND (?3 = 0 OR agent_id = ?3)
-    AND (SELECT owner_id FROM agents WHERE id = agent_id) = ?4";
+    AND (SELECT owner_id FROM agents WHERE id = agent_id) = ?4 AND is_window <= ?5";
 
 impl Tx<'_> {
     pub fn has_usage_event(&self, agent: AgentId, event: &str) -> Result<bool> {
         self.lock_agent(agent)?;
         let sql = "SELECT day FROM usage_events WHERE agent_id = ?1 AND event_id = ?2";
         self.exists(sql, &[&agent, &event])
+    }
+
+    /// Whether the agent itself, or a script of its owner's, has reported usage of a conversation.
+    pub fn has_own_usage_reports(&self, agent: AgentId, conversation: &str) -> Result<bool> {
+        self.lock_agent(agent)?;
+        let sql = "SELECT day FROM usage_events
+                   WHERE agent_id = ?1 AND conversation = ?2 AND is_window = 0 LIMIT 1";
+        self.exists(sql, &[&agent, &conversation])
     }
 
     pub fn insert_usage_event(&self, event: &UsageEvent) -> Result<()> {
@@ -99,6 +110,13 @@ impl Tx<'_> {
             UsageEvent::placeholders()
         );
         self.execute(sql, &event.values())
+    }
+
+    pub fn has_usage_marks(&self, agent: AgentId, conversation: &str) -> Result<bool> {
+        self.lock_agent(agent)?;
+        let sql =
+            "SELECT used_at FROM usage_marks WHERE agent_id = ?1 AND conversation = ?2 LIMIT 1";
+        self.exists(sql, &[&agent, &conversation])
     }
 
     pub fn usage_mark(&self, agent: AgentId, conversation: &str, counter: &str) -> Result<Mark> {
@@ -135,7 +153,7 @@ impl Tx<'_> {
         self.lock_team(query.team)?;
         self.one(
             sql!("SELECT {SUMS} {MATCHING}"),
-            &[&query.team, &query.first_day, &query.agent, &query.owner],
+            &[&query.team, &query.first_day, &query.agent, &query.owner, &query.with_windows],
         )
     }
 
@@ -150,9 +168,19 @@ impl Tx<'_> {
         let column = if by == UsageBy::Agent { "agent_id" } else { by.as_str() };
         let sql = format!(
             "SELECT CAST({column} AS TEXT), {SUMS} {MATCHING}
-             GROUP BY {column} ORDER BY max(reported_at) DESC, 1 LIMIT ?5"
+             GROUP BY {column} ORDER BY max(reported_at) DESC, 1 LIMIT ?6"
         );
-        self.all(&sql, &[&query.team, &query.first_day, &query.agent, &query.owner, &limit])
+        self.all(
+            &sql,
+            &[
+                &query.team,
+                &query.first_day,
+                &query.agent,
+                &query.owner,
+                &query.with_windows,
+                &limit,
+            ],
+        )
     }
 
     pub fn budgets(&self, team: TeamId) -> Result<Vec<StoredBudget>> {

@@ -179,6 +179,8 @@ fn listed(work: &Work, caller: &Caller, team: &Team, member: Member) -> Result<L
         remark: member.remark.filter(|_| is_shown),
         cwd: None,
         branch: None,
+        conversation: None,
+        changed: None,
         last_asked: None,
         held: None,
         muted: agent.muted,
@@ -197,6 +199,12 @@ fn listed(work: &Work, caller: &Caller, team: &Team, member: Member) -> Result<L
     if !foreign && caller.confined_to.is_none() {
         listed.held = receipts::why_held(work, &agent, seat.as_ref())?;
         listed.pane = work.pane_of(agent.id)?.map(|pane| pane.label);
+        listed.changed = agent.changed_files.and_then(|json| serde_json::from_str(&json).ok());
+        if listed.state == Presence::Gone && seat.is_none() && runner.is_none() {
+            let last = work.conversations_of(agent.id, 1)?.pop().filter(|it| !it.is_headless);
+            (listed.cwd, listed.conversation) =
+                last.map_or((None, None), |it| (it.cwd, Some(it.conversation)));
+        }
         listed.problem = runner.map(|it| runs::problem(work, &it)).transpose()?.flatten();
         (listed.client_name, listed.model) =
             (agent.client_name.filter(|_| declared.is_none()), agent.model);

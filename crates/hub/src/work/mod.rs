@@ -2,5 +2,6 @@
 
 pub mod channels;
 pub mod fields;
+pub mod handoff;
 pub mod landings;
 pub mod tasks;

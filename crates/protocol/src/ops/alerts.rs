@@ -45,5 +45,7 @@ crate::words! {
         Approval = "approval",
         /// A `review`, `land` or `work` has ended, and the owner had stopped waiting for it.
         Landing = "landing",
+        /// An agent's uncommitted edits have vanished during another's turn.
+        Collision = "collision",
     }
 }

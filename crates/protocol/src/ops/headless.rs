@@ -28,6 +28,8 @@ crate::words! {
         Stopped = "stopped",
         /// Too many turns in a row failed.
         Paused = "paused",
+        /// Its work is about to move to another agent.
+        HandingOff = "handing-off",
     }
 }
 
@@ -59,6 +61,9 @@ pub struct SpawnAgent {
     pub from: Option<String>,
     /// Seconds after which each of its turns is ended
     pub timeout_s: Option<f64>,
+    /// The client that takes its work over at a usage limit
+    #[serde(default, deserialize_with = "none_if_blank", skip_serializing_if = "Option::is_none")]
+    pub fallback: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]

@@ -6,6 +6,7 @@ mod alerts;
 mod approvals;
 mod dashboard;
 mod failures;
+mod handoff;
 mod headless;
 mod history;
 mod json;
@@ -21,8 +22,10 @@ mod policy;
 mod runs;
 mod seats;
 mod sharing;
+mod snapshots;
 mod tasks;
 mod team;
+mod transcripts;
 mod usage;
 mod workers;
 
@@ -37,6 +40,7 @@ pub use self::alerts::*;
 pub use self::approvals::*;
 pub use self::dashboard::*;
 pub use self::failures::*;
+pub use self::handoff::*;
 pub use self::headless::*;
 pub use self::history::*;
 pub use self::json::*;
@@ -52,8 +56,10 @@ pub use self::policy::*;
 pub use self::runs::*;
 pub use self::seats::*;
 pub use self::sharing::*;
+pub use self::snapshots::*;
 pub use self::tasks::*;
 pub use self::team::*;
+pub use self::transcripts::*;
 pub use self::usage::*;
 pub use self::workers::*;
 use crate::{Code, Error, Handover, Result, limits, schema};
@@ -254,6 +260,16 @@ table! {
     "stop_landings" StopLandings -> Landings, Hub, Owner, stores: false,
         "Stop `review`, `land` and `work`. Unfinished work is kept on its branch.";
 
+    "read_transcript" ReadTranscript -> Transcript, Station, Reader, stores: false, tool: Workers,
+        "Read the end of a teammate's conversation.";
+    "handoff" HandOff -> HandedOff, Station, Owner, stores: false,
+        station: [StartsAgents, NeedsPresence],
+        "Move an agent's tasks, questions and worktree to another, with a briefing.";
+    "list_snapshots" ListSnapshots -> Snapshots, Station, Owner, stores: false,
+        "The snapshots of the caller's checkout.";
+    "restore" Restore -> Restored, Station, Owner, stores: false,
+        "Bring back uncommitted files from a snapshot.";
+
     "trust_project" TrustProject -> Done, Station, Owner, stores: false,
         "Trust the project file of the caller's checkout, unless it has changed since it was read.";
     "list_approvals" ListApprovals -> Approvals, Hub, Owner, stores: false,
@@ -274,6 +290,8 @@ table! {
         "As a runner: report a turn's progress.";
     "end_turn" EndTurn -> Done, Hub, Reader, stores: false,
         "As a runner: report how a turn ended. Repeating the call has no effect.";
+    "report_changes" ReportChanges -> Done, Hub, Reader, stores: false,
+        "As a runner: report the files that agents have changed in its checkout, and the edits that have vanished.";
     "close_run" CloseRun -> Done, Hub, Reader, stores: false,
         "As a runner: leave the seat.";
 
@@ -453,6 +471,18 @@ table! {
         "Wait for a landing's author or reviewer.";
     "await_landing_approval" AwaitLandingApproval -> Decision, Hub, Station, stores: false,
         "Ask the owner for a permission that a landing needs.";
+    "find_conversations" FindConversations -> Conversations, Hub, Station, stores: false,
+        "List an agent's conversations.";
+    "name_agents" NameAgents -> AgentNames, Hub, Station, stores: false,
+        "Look up the names of the owner's agents.";
+    "report_window_usage" ReportWindowUsage -> (), Hub, Station, stores: false,
+        "Record a window's usage.";
+    "begin_handoff" BeginHandoff -> bool, Hub, Station, stores: false,
+        "End an agent's turn, before its work is moved.";
+    "cancel_handoff" CancelHandoff -> (), Hub, Station, stores: false,
+        "Let an agent run again, since its work is not moved after all.";
+    "move_work" MoveWork -> HandedOff, Hub, Station, stores: false,
+        "Move an agent's tasks and questions to another.";
     "await_alert" AwaitAlert -> bool, Hub, Station, stores: false,
         "Wait until an alert is due.";
     "claim_alert" ClaimAlert -> Option<Alert>, Hub, Station, stores: false,
@@ -480,7 +510,8 @@ impl OpName {
     pub fn unlisted_fields(self, sets: &[ToolSet]) -> Vec<String> {
         match self {
             Self::Talk | Self::SendMessage => vec!["preamble".into(), "lines".into()],
-            Self::SpawnAgent => ["phase", "from", "timeout_s"].map(Into::into).into(),
+            Self::SpawnAgent => ["phase", "from", "timeout_s", "fallback"].map(Into::into).into(),
+            Self::ReadTranscript => ["since_s", "limit"].map(Into::into).into(),
             Self::Land => ["by", "no_review", "check", "no_check", "rounds"].map(Into::into).into(),
             Self::RegisterAgent if !sets.contains(&ToolSet::Manual) => ManualFields::names(),
             _ => Vec::new(),

@@ -144,6 +144,9 @@ pub struct PartyState {
     pub is_busy: bool,
     /// Why the agent can take no turn, in words that follow its name.
     pub obstacle: Option<String>,
+    /// The obstacle is a usage limit.
+    pub is_limited: bool,
+    pub limited_until: Option<jiff::Timestamp>,
     /// The agent has not completed a turn on the landing's latest question.
     pub is_unfinished: bool,
     pub answer: Option<String>,

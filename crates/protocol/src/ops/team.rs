@@ -73,6 +73,12 @@ pub struct Listed {
     pub cwd: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub branch: Option<String>,
+    /// The last conversation of a window that is gone, which `crewline open` resumes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub conversation: Option<String>,
+    /// The uncommitted files that the agent has changed, as of the latest snapshot.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub changed: Option<super::ChangedFiles>,
     /// The start of the agent's latest prompt or question.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_asked: Option<String>,

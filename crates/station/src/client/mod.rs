@@ -11,6 +11,7 @@ pub mod read_rules;
 pub mod screen;
 pub mod setup;
 mod tracker;
+pub mod transcript;
 mod window_map;
 mod window_rules;
 
@@ -20,6 +21,7 @@ pub use crewline_protocol::mcp::ToolLimits;
 use self::headless::adapter::Adapter;
 use self::setup::Setup;
 pub use self::tracker::{BridgeRoute, UNTRACKED, WindowTracker, runs_a_bridge};
+use self::transcript::TranscriptFormat;
 pub use self::window_map::{SeatedWindow, WindowMap};
 pub use self::window_rules::WindowRules;
 
@@ -33,6 +35,8 @@ pub struct Client {
     pub windows: Option<WindowRules>,
     /// How the client is run headless.
     pub headless: Option<Adapter>,
+    /// How its conversations are read.
+    pub transcript: Option<TranscriptFormat>,
     /// The variables that describe one of its sessions, as `NAME` or `PREFIX*` with spaces between.
     /// A headless turn inherits none of them.
     pub session_state_vars: &'static str,
@@ -52,6 +56,7 @@ impl Client {
             setup: None,
             windows: None,
             headless: None,
+            transcript: None,
             session_state_vars: "",
             login_files: &[],
             project_mcp_file: None,

@@ -10,6 +10,7 @@ use super::{all, catalog};
 use crate::client::headless::adapter::Adapter;
 use crate::client::screen::ScreenRules;
 use crate::client::setup::Setup;
+use crate::client::transcript::TranscriptFormat;
 use crate::client::{BridgeRoute, Client, WindowRules};
 use crate::link::wire::{Context, Posted, Via};
 use crate::sys::process::{self, Info, RUN_VAR, Vars};
@@ -96,6 +97,10 @@ pub fn has_settings(id: ClientId, vars: &Vars) -> bool {
 
 pub fn window_rules(id: ClientId) -> Option<&'static WindowRules> {
     get(id)?.windows.as_ref()
+}
+
+pub fn transcript_format(id: ClientId) -> Option<&'static TranscriptFormat> {
+    get(id)?.transcript.as_ref()
 }
 
 pub fn screen_rules(id: ClientId) -> Option<&'static ScreenRules> {

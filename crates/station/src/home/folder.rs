@@ -71,7 +71,7 @@ fn common_dir(git_dir: &Path) -> PathBuf {
 }
 
 /// The top of the checkout that holds `cwd`, and its Git directory.
-fn git_dir(cwd: &Path) -> Option<(PathBuf, PathBuf)> {
+pub(crate) fn git_dir(cwd: &Path) -> Option<(PathBuf, PathBuf)> {
     cwd.ancestors().find_map(|folder| {
         let entry = folder.join(".git");
         let git_dir = pointer(&entry, "gitdir:").unwrap_or(entry);

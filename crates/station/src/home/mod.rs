@@ -110,6 +110,11 @@ impl Home {
         self.0.join("runs")
     }
 
+    /// The folder of conversation records, briefings and snapshots.
+    pub(crate) fn activity(&self) -> PathBuf {
+        self.0.join("activity")
+    }
+
     pub(crate) fn bindings(&self) -> PathBuf {
         self.0.join("bindings")
     }
@@ -138,8 +143,14 @@ impl Home {
         let parents = own.ancestors().skip(1).take_while(|parent| parent.starts_with(&home));
         let entries = parents.flat_map(fs::read_dir).flatten().flatten().map(|entry| entry.path());
         // A file that holds a secret may be created while the turn runs.
-        let later =
-            [self.token(), self.pairing(), self.sign_in_page(), self.connections(), self.runs()];
+        let later = [
+            self.token(),
+            self.pairing(),
+            self.sign_in_page(),
+            self.connections(),
+            self.runs(),
+            self.activity(),
+        ];
         let later = later.iter().filter_map(|path| Some(home.join(path.file_name()?)));
         let hidden: BTreeSet<_> = entries.chain(later).collect();
         hidden.into_iter().filter(|path| !own.starts_with(path) && !path.is_symlink()).collect()
@@ -164,7 +175,7 @@ impl Home {
             }
         }
         // Worktrees stay, since they hold work.
-        [self.runs(), self.bindings(), self.connections()]
+        [self.runs(), self.activity(), self.bindings(), self.connections()]
             .iter()
             .try_for_each(|dir| remove_all(dir))?;
         let ignore = self.0.join(".gitignore");

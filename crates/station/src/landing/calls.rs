@@ -244,6 +244,7 @@ impl Landings {
             inherited,
             signing_vars,
             cleaning: Default::default(),
+            limited: Default::default(),
         })
     }
 

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crewline_protocol::ops::{Diff, GetDiff, GetRunner, Identify, Presence};
-use crewline_protocol::{Address, ClientId, Code, Error, Name, Result, limits};
+use crewline_protocol::{Address, AgentId, ClientId, Code, Error, Name, Result, limits};
 
 use super::Landings;
 use crate::attach::{Restrictions, patch, secrets_in};
@@ -15,6 +15,7 @@ use crate::sys::process::Vars;
 use crate::util::slow;
 
 pub(super) struct Author {
+    pub agent: Option<AgentId>,
     pub team: Name,
     pub client: Option<ClientId>,
     pub worktree: Worktree,
@@ -52,6 +53,7 @@ impl Landings {
                 .hint("Run it in that repository, on that agent's machine."));
         }
         Ok(Author {
+            agent: identity.agent,
             team: identity.team,
             client,
             worktree: self.checkout_at(&cwd, requester, vars).await?,
@@ -108,11 +110,26 @@ impl Landings {
 
     async fn read_diff(&self, requester: &Requester, input: GetDiff) -> Result<Diff> {
         let vars = &requester.vars();
-        let worktree = self.author(requester, &input.name, vars).await?.worktree;
+        let Author { agent, worktree, .. } = self.author(requester, &input.name, vars).await?;
         let (snapshot, repository) = (worktree.snapshot(vars).await?, Target::new(&worktree, ""));
         let (base, mut left_out) = (worktree.own_base(&snapshot, vars).await?, snapshot.left_out);
+        let mut from = base.clone();
+        if let Some(agent) = agent.filter(|_| worktree.is_main())
+            && let Some(own) =
+                self.supervisor.activity.files_changed_by(agent, &worktree.path, vars).await?
+        {
+            // Others work here too, so their files are made the same on both sides.
+
+            let is_own = |path: &Path| own.contains(&*path.to_string_lossy());
+            let mut others = repository.changed(&base, &snapshot.commit, vars).await?;
+            others.retain(|path| !is_own(path));
+            let note =
+                format!("the files that changed outside its turns ({})", quote_paths(&others));
+            left_out.extend((!others.is_empty()).then_some(note));
+            from = repository.undoing(&base, &snapshot.commit, is_own, vars).await?;
+        }
         let format = if input.stat == Some(true) { "--stat=100" } else { "--patch" };
-        let mut diff = repository.diff(&base, &snapshot.commit, &[format], vars).await?;
+        let mut diff = repository.diff(&from, &snapshot.commit, &[format], vars).await?;
         let is_agent =
             self.supervisor.hub.ask_for(requester, Identify::default()).await?.agent.is_some();
         if is_agent && input.stat != Some(true) {

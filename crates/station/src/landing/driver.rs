@@ -50,6 +50,8 @@ pub struct Driver<'a> {
     pub moving: Arc<Mutex<()>>,
     /// The latest merge that has passed, which is not verified again while nothing has moved.
     pub passed: Option<Candidate>,
+    /// A sentence for each handoff. These stay among the warnings, which each merge otherwise replaces.
+    pub handoffs: Vec<String>,
 }
 
 /// How a landing ends, if its work does not land.
@@ -84,8 +86,17 @@ pub async fn run(landings: &Landings, order: &Order, start: Start) -> Result<()>
         .place(start.position)
         .ok_or_else(|| Error::internal("the hub has more landings than the order"))?;
     let moving = Arc::new(Mutex::new(()));
-    let mut driver =
-        Driver { landings, order, place, start, state, vars, moving: moving.clone(), passed: None };
+    let mut driver = Driver {
+        landings,
+        order,
+        place,
+        start,
+        state,
+        vars,
+        moving: moving.clone(),
+        passed: None,
+        handoffs: Vec::new(),
+    };
     {
         // The future outlives the `select!`, so that Git gets SIGTERM first and removes its lock.
         let mut driving = Box::pin(driver.drive());
@@ -151,6 +162,9 @@ impl Driver<'_> {
                 return Ok(Some(ending));
             }
             let author = self.wait_for(Party::Author).await?;
+            if self.replace_limited_worker(&author).await? {
+                continue;
+            }
             if let Some(ending) = self.take_answer(&author) {
                 return Ok(Some(ending));
             }

@@ -6,13 +6,13 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use crewline_protocol::ops::OrderKind;
-use crewline_protocol::{Acting, ClientId, Name, Result, Who};
+use crewline_protocol::ops::{OrderKind, PartyState};
+use crewline_protocol::{ClientId, Name, Result};
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::client::headless::Inherited;
 use crate::git::worktree::{Target, Worktree};
-use crate::link::wire::Context;
 use crate::seats::Requester;
 use crate::sys::files;
 use crate::sys::process::Vars;
@@ -20,6 +20,8 @@ use crate::util::{lock, shell_word};
 
 /// The caller's session variables that the program which signs commits needs. None is a secret.
 pub const SIGNING_VARS: [&str; 2] = ["SSH_AUTH_SOCK", "GPG_TTY"];
+/// How long a client is avoided if it does not say when its limit resets.
+const UNKNOWN_LIMIT: SignedDuration = SignedDuration::from_hours(1);
 
 #[derive(Serialize, Deserialize)]
 pub struct Order {
@@ -36,6 +38,9 @@ pub struct Order {
     pub signing_vars: Vars,
     /// The worktree of each landing of `work` that is being cleaned up, by its position.
     pub cleaning: Mutex<Vec<(usize, Worktree)>>,
+    /// The clients that have hit a usage limit during this order, and when each is tried again.
+    #[serde(skip)]
+    pub limited: Mutex<Vec<(ClientId, Timestamp)>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -133,6 +138,21 @@ impl Order {
         self.places.get(if self.kind == OrderKind::Work { 0 } else { position })
     }
 
+    pub fn note_limit(&self, client: ClientId, party: &PartyState) {
+        let until = party.limited_until.unwrap_or_else(|| Timestamp::now() + UNKNOWN_LIMIT);
+        lock(&self.limited).push((client, until));
+    }
+
+    /// The order's clients that are not at a usage limit, starting at `position` and wrapping round.
+    pub fn usable_clients(&self, position: usize) -> Vec<ClientId> {
+        let (clients, limited) = (&self.rules.clients, lock(&self.limited));
+        let in_turn = clients.iter().cycle().skip(position).take(clients.len());
+        in_turn
+            .filter(|client| !limited.iter().any(|it| it.0 == **client && it.1 > Timestamp::now()))
+            .copied()
+            .collect()
+    }
+
     /// The caller's variables, as far as they are still known.
     pub fn vars(&self) -> Vars {
         lock(&self.inherited).all().into_iter().chain(self.signing_vars.clone()).collect()
@@ -140,13 +160,6 @@ impl Order {
 
     /// The owner, in the order's team and the folder `cwd`. Landings call the hub as this.
     pub fn requester(&self, cwd: &Path) -> Requester {
-        let context = Context { cwd: cwd.to_string_lossy().into_owned(), ..Context::default() };
-        Requester {
-            acting: Acting::new(Who::Owner),
-            team: Some(self.team.to_string()),
-            context,
-            pid: None,
-            seat: None,
-        }
+        Requester::owner_in(&self.team, cwd)
     }
 }

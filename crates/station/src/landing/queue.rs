@@ -245,6 +245,7 @@ impl Driver<'_> {
         self.state.progress.is_checked = false;
         self.state.progress.warnings =
             warnings::about(target, base, tree, check, &self.vars).await?;
+        self.state.progress.warnings.extend(self.handoffs.clone());
         self.save(LandingStage::Checking).await?;
 
         let is_owners =

@@ -5,8 +5,8 @@ use std::path::Path;
 use std::time::Duration;
 
 use crewline_protocol::ops::{
-    Identify, LandingRequest, LandingStage, LandingStatus, OrderKind, Party, ReviewedChange,
-    Verdict,
+    Identify, LandingRequest, LandingStage, LandingStatus, OrderKind, Party, PartyState,
+    ReviewedChange, Verdict,
 };
 use crewline_protocol::{ClientId, Code, Error, Result};
 
@@ -109,6 +109,11 @@ impl Driver<'_> {
             Ok(chosen) => chosen,
             Err(error) => return Ok(Some(self.unavailable(&sentences(&error)))),
         };
+        let is_same_client = name.is_none() && client == self.state.client;
+        if is_same_client && self.order.usable_clients(0).len() < self.order.rules.clients.len() {
+            let warning = "Its reviewer uses the same client as its author, since the others are at their usage limits.";
+            self.state.progress.warnings.push(warning.into());
+        }
         let rules = client.map(|client| Restrictions::of_client(client, vars, &target.source));
         let diff = target.diff(&change.base, &change.tree, &["--patch"], vars).await?;
         let mut patches = patch::split(&diff);
@@ -202,10 +207,9 @@ impl Driver<'_> {
                 // Start after the author's client, so that reviews are spread too.
                 let after =
                     rules.clients.iter().position(|it| Some(*it) == own).map_or(0, |at| at + 1);
-                let mut others = rules.clients.iter().cycle().skip(after).take(rules.clients.len());
+                let mut others = self.order.usable_clients(after).into_iter();
                 let client = others
-                    .find(|it| Some(**it) != own)
-                    .copied()
+                    .find(|it| Some(*it) != own)
                     .or(own.filter(|it| clients::adapter(*it).is_ok()));
                 let unknown = || {
                     Error::new(Code::UnknownClient, "no client has been named to review it")
@@ -219,22 +223,40 @@ impl Driver<'_> {
     /// Waits for a review that is under way, and removes any reviewer that was started. Returns an
     /// ending if there is no verdict.
     pub async fn finish_review(&mut self) -> Result<Option<Ending>> {
-        let mut why = None;
+        let (mut why, mut is_replaced) = (None, false);
         if self.state.progress.stage == LandingStage::Reviewing {
             why = Some(
                 match tokio::time::timeout(REVIEW_TIMEOUT, self.wait_for(Party::Reviewer)).await {
                     Ok(reviewer) => {
-                        reviewer?.obstacle.unwrap_or("ended its turn with no verdict".into())
+                        let reviewer = reviewer?;
+                        is_replaced = reviewer.is_limited && self.give_up_on_reviewer(&reviewer);
+                        reviewer.obstacle.unwrap_or("ended its turn with no verdict".into())
                     }
                     Err(_) => "gave no verdict within an hour".into(),
                 },
             );
         }
         self.discard_reviewer().await?;
-        let unanswered = self.state.review.as_ref().filter(|it| it.verdict.is_none());
+        let unanswered =
+            self.state.review.as_ref().filter(|it| it.verdict.is_none() && !is_replaced);
         Ok(unanswered
             .zip(why)
             .map(|(review, why)| self.unavailable(&format!("{} {why}.", review.reviewer))))
+    }
+
+    /// Notes that the reviewer's client is at its usage limit. Returns whether `work` has another client
+    /// to ask, which the next attempt then does.
+    fn give_up_on_reviewer(&self, party: &PartyState) -> bool {
+        let is_ours_to_choose = self.order.kind == OrderKind::Work
+            && matches!(self.order.rules.reviewer, Some(Reviewer::Other));
+        let reviewer = self.state.started_reviewer.as_ref().filter(|_| is_ours_to_choose);
+        let Some(binding) =
+            reviewer.and_then(|(agent, _)| self.landings.supervisor.binding_of(*agent))
+        else {
+            return false;
+        };
+        self.order.note_limit(binding.client, party);
+        !self.order.usable_clients(0).is_empty()
     }
 
     fn unavailable(&self, why: &str) -> Ending {

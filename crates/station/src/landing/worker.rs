@@ -2,12 +2,15 @@
 
 use std::time::Duration;
 
-use crewline_protocol::ops::{LandingRequest, LandingStage, Party, Phase, SpawnAgent};
+use crewline_protocol::ops::{
+    LandingRequest, LandingStage, OrderKind, Party, PartyState, Phase, SpawnAgent,
+};
 use crewline_protocol::{ClientId, Code, Error, Result};
 use tokio::time::{Instant, sleep};
 
-use super::driver::Driver;
+use super::driver::{Driver, sentences};
 use super::prompts;
+use crate::clients::ClientNames;
 use crate::supervisor::spawns::ForLanding;
 use crate::util::lock;
 
@@ -34,11 +37,46 @@ impl Driver<'_> {
                 timeout_s: Some(WORKER_TURN_TIMEOUT_S),
                 ..SpawnAgent::default()
             };
-            self.spawn(Party::Author, clients[self.start.position % clients.len()], asked).await?;
+            let own = clients[self.start.position % clients.len()];
+            let client = self.order.usable_clients(self.start.position).first().copied();
+            self.spawn(Party::Author, client.unwrap_or(own), asked).await?;
         }
         let check = self.order.rules.check.command(&self.project()?)?;
         let text = prompts::task(&self.state, &target.branch, check.as_deref());
         self.save_with(LandingStage::Working, Vec::new(), Some(LandingRequest::Task { text })).await
+    }
+
+    /// Hands the task of a worker that is at its usage limit to another of the order's clients. Returns
+    /// whether it did.
+    pub async fn replace_limited_worker(&mut self, author: &PartyState) -> Result<bool> {
+        let is_stuck =
+            author.is_limited && author.is_unfinished && self.order.kind == OrderKind::Work;
+        let Some(limited) = self.state.client.filter(|_| is_stuck) else { return Ok(false) };
+        self.order.note_limit(limited, author);
+        let Some(&client) = self.order.usable_clients(self.start.position).first() else {
+            return Ok(false);
+        };
+        self.wait_for_secrets().await?;
+        // In a later round, the question that moves is only about what to fix.
+        let job =
+            self.state.job.clone().filter(|_| self.state.progress.stage != LandingStage::Working);
+        let (name, requester) = (self.name()?.clone(), self.requester());
+        let handed = self
+            .landings
+            .supervisor
+            .replace(&requester, &name, client, self.order.vars(), job)
+            .await;
+        let note = match &handed {
+            Ok(handed) => {
+                format!("{name} hit its usage limit, so {} took its work over.", handed.to)
+            }
+            Err(error) => {
+                format!("{} could not take the work over. {}", client.title(), sentences(error))
+            }
+        };
+        self.state.progress.warnings.push(note.clone());
+        self.handoffs.push(note);
+        self.save(self.state.progress.stage).await.map(|()| handed.is_ok())
     }
 
     /// Removes a worker whose spawn was cut short. It has never had a turn.

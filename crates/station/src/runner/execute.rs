@@ -11,7 +11,7 @@ use tokio::time::{Instant, sleep, timeout};
 
 use super::launch;
 use super::turn::wait_for_stop;
-use super::{Runner, RunnerEvent, approvals, confinement, preparing, prompt};
+use super::{Runner, RunnerEvent, activity, approvals, confinement, preparing, prompt};
 use crate::client::headless::Inherited;
 use crate::client::headless::adapter::{Adapter, LaunchContext, TurnInput};
 use crate::client::headless::approvals::Approvals;
@@ -21,7 +21,7 @@ use crate::clients;
 use crate::git::worktree::Worktree;
 use crate::project::{CommandAccess, Project};
 use crate::sys::process::{RUN_VAR, Tree};
-use crate::util::lock;
+use crate::util::{lock, now_ms};
 
 /// The least time between two reports of a running turn's output.
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(500);
@@ -62,7 +62,12 @@ pub async fn run_client(runner: &Runner, turn: &Turn, log: &mut TurnLog) -> Resu
         lacks,
     };
     let mut input = TurnInput {
-        prompt: prompt::of(turn, binding.mode, adapter, &workplace),
+        prompt: prompt::of(
+            &activity::with_briefing(runner, turn),
+            binding.mode,
+            adapter,
+            &workplace,
+        ),
         bridge: bridge_config.program.to_string_lossy().into_owned(),
         agent: run.agent_id,
         team: run.team,
@@ -137,12 +142,17 @@ async fn report_progress(
     turn: &Turn,
     context: &LaunchContext,
 ) -> std::convert::Infallible {
+    let (started_ms, mut recorded) = (now_ms(), None);
     loop {
         context.recorder.printed.notified().await;
         let note = {
             let log = context.log();
             NoteTurn { turn: turn.id, conversation: log.conversation.clone(), output: log.output() }
         };
+        if recorded != note.conversation {
+            recorded.clone_from(&note.conversation);
+            activity::note_conversation(runner, turn, recorded.as_ref(), started_ms);
+        }
         if note.conversation.is_some() || !note.output.is_empty() {
             // Ignore errors, since the turn's final report repeats all of this.
             let _ = runner.ask(note).await;

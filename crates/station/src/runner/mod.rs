@@ -3,6 +3,7 @@
 //! The hub decides when a turn starts and what its ending means. The runner starts the client,
 //! reads its output, ends its processes, and stores the results until the hub has received them.
 
+mod activity;
 mod approvals;
 pub(crate) mod confinement;
 mod execute;

@@ -4,8 +4,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use crewline_protocol::envelope::Grant;
 use crewline_protocol::ops::{
-    CloseRun, Mode, Op, OpenRun, Run, RunningTurn, TakeTurn, Turn, TurnEnding,
+    CloseRun, FailureCause, Mode, Op, OpenRun, Run, RunningTurn, TakeTurn, Turn, TurnEnding,
 };
 use crewline_protocol::{Acting, AgentId, Code, DeviceId, Link, Result, Who};
 use tokio::time::{sleep, timeout};
@@ -64,7 +65,9 @@ pub struct Runner {
     pub(crate) inherited: Mutex<Inherited>,
     /// Cancel this to interrupt the current turn and stop the runner.
     pub shutdown: CancellationToken,
-    hub: Hub,
+    /// Set when a turn has ended at a usage limit.
+    pub(crate) has_hit_limit: AtomicBool,
+    pub(super) hub: Hub,
     device: DeviceId,
     open_request: OpenRun,
     is_dry_run: bool,
@@ -127,6 +130,7 @@ impl Runner {
             is_dry_run: options.is_dry_run,
             run,
             in_turn,
+            has_hit_limit: AtomicBool::new(false),
         })
     }
 
@@ -265,6 +269,9 @@ impl Runner {
         };
         self.store_result(&ended, &usage);
         self.in_turn.store(false, Ordering::SeqCst);
+        let is_limited = ended.blocker.is_some_and(|it| it.cause == FailureCause::UsageLimit);
+        // Another owner's mail must not be able to cause a handoff.
+        self.has_hit_limit.store(is_limited && turn.access != Grant::Confined, Ordering::SeqCst);
     }
 
     pub(super) async fn ask<I: Op>(&self, input: I) -> Result<I::Output> {

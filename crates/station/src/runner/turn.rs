@@ -6,14 +6,14 @@ use crewline_protocol::ops::{AwaitStop, EndTurn, FailureCause, ReportUsage, Turn
 use crewline_protocol::{Code, Error, Result, limits};
 use tokio::time::{sleep, timeout};
 
-use super::Runner;
 use super::execute::run_client;
 use super::run::LONG_POLL_S;
+use super::{Runner, activity};
 use crate::client::headless::turn_log::{TokenUsage, TurnLog};
 use crate::git::worktree::{CommitOutcome, Worktree, is_git_setting};
 use crate::home::folder;
 use crate::sys::process::{RUN_VAR, Tree};
-use crate::util::lock;
+use crate::util::{lock, now_ms};
 
 const RETRY_DELAY: Duration = Duration::from_millis(500);
 /// How long a commit may go on after its turn was told to stop.
@@ -23,11 +23,15 @@ const COMMIT_TIMEOUT: Duration = Duration::from_secs(120);
 /// Runs a turn, and returns its result and usage for the hub.
 pub async fn run(runner: &Runner, turn: &Turn) -> (EndTurn, Vec<ReportUsage>) {
     let mut log = TurnLog::default();
-    let (ending, problem) = run_client(runner, turn, &mut log).await.unwrap_or_else(|error| {
+    let started_ms = now_ms();
+    let running =
+        activity::with_snapshots(runner, turn, Box::pin(run_client(runner, turn, &mut log)));
+    let (ending, problem) = running.await.unwrap_or_else(|error| {
         let cause = format!("{}. {}", error.message, error.hint);
         log.failed(&cause);
         (TurnEnding::Failed, Some(cause))
     });
+    activity::note_conversation(runner, turn, log.conversation.as_ref(), started_ms);
     let blocker = log.blocker.filter(|_| ending == TurnEnding::Failed);
     // Treat a conversation whose context is full as lost, so that the mail starts a new
     // conversation.

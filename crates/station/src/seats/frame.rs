@@ -8,6 +8,7 @@ use crewline_protocol::ops::{InputSource, Message, SeatEvent};
 use crewline_protocol::{Wake, WakeContent, WakeId};
 
 const MARK: &str = "[crewline wake ";
+const OPENING_TAG: &str = "<crewline-message id=\"";
 const HOW_TO_FETCH: &str = "Read it with Crewline's get_inbox tool.";
 const TYPED: &str = "Crewline typed this, not your user. ";
 pub const UNSEEN: &str = "Your user cannot see this, so tell them that it came.";
@@ -85,6 +86,44 @@ pub fn tagged(message: &Message) -> String {
     attributes.extend(message.origin.iter().map(ToString::to_string));
     let preamble = message.preamble.as_ref().map(|text| format!("{text}\n\n")).unwrap_or_default();
     format!("{preamble}<crewline-message {attributes}>\n{}\n</crewline-message>\n", message.body)
+}
+
+/// Splits a prompt into the text around Crewline's part of it, and that part.
+pub fn split_off_mail(prompt: &str) -> (String, &str) {
+    let is_headless = prompt.starts_with("Crewline: mail for ") && prompt.contains(OPENING_TAG);
+    if is_headless {
+        return (String::new(), prompt);
+    }
+    let span = wake_in(prompt).map(mark).and_then(|mark| {
+        let end = prompt.rfind(&mark)? + mark.len();
+        // A client can join a wake with what the person had typed.
+        let first_tag = prompt[..end].find(OPENING_TAG).unwrap_or(end);
+        Some(prompt[..first_tag].rfind("Crewline: ")?..end)
+    });
+    match span {
+        Some(span) => (format!("{}{}", &prompt[..span.start], &prompt[span.end..]), &prompt[span]),
+        None => (prompt.to_owned(), ""),
+    }
+}
+
+/// A message that [`tagged`] has formatted.
+pub struct Tagged<'a> {
+    pub from: &'a str,
+    pub is_foreign: bool,
+    pub body: &'a str,
+}
+
+pub fn messages_in(text: &str) -> Vec<Tagged<'_>> {
+    let (mut messages, mut rest) = (Vec::new(), text);
+    while let Some((_, tag)) = rest.split_once(OPENING_TAG)
+        && let Some((attributes, after)) = tag.split_once(">\n")
+        && let Some((body, after)) = after.split_once("\n</crewline-message>")
+    {
+        let from = attributes.split('"').nth(2).unwrap_or_default();
+        messages.push(Tagged { from, is_foreign: attributes.contains(r#" foreign="true""#), body });
+        rest = after;
+    }
+    messages
 }
 
 /// Returns the id of the wake whose [`text`] is in `shown`. The last mark is used, since a message

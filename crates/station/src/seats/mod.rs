@@ -6,6 +6,7 @@
 pub mod channels;
 pub mod courier;
 pub mod frame;
+pub mod moments;
 pub mod pane_route;
 pub mod pokes;
 mod reporter;
@@ -140,6 +141,7 @@ impl Seats {
         seat.note(Sign::Window);
         seat.routes().team = Some(joined.team.to_string());
         events.iter().for_each(|event: &SeatEvent| seat.routes().note(event));
+        events.iter().for_each(|event| seat.note_moment(event));
         Ok(Some(Admitted { seat, joined: Some(joined) }))
     }
 
@@ -183,6 +185,7 @@ impl Seats {
         let listed = listing.await?;
         for seat in self.all() {
             if listed.seats.iter().all(|record| record.key != seat.key) {
+                seat.note_moment(&SeatEvent::State(ops::Presence::Gone));
                 seat.ended.cancel();
             }
         }

@@ -1,6 +1,6 @@
 //! The caller of one operation, and calling the hub on its behalf.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crewline_protocol::ops::{ListAgents, Listed, Op, OpName, to_json};
@@ -25,6 +25,18 @@ pub struct Requester {
 }
 
 impl Requester {
+    /// The owner, in a team and a folder. The daemon calls as this when it acts by itself.
+    pub fn owner_in(team: &Name, cwd: &Path) -> Self {
+        let context = Context { cwd: cwd.to_string_lossy().into_owned(), ..Context::default() };
+        Self {
+            acting: Acting::new(Who::Owner),
+            team: Some(team.to_string()),
+            context,
+            pid: None,
+            seat: None,
+        }
+    }
+
     /// The team that the call, or its `CREWLINE_TEAM`, names.
     pub fn named_team(&self) -> Option<Result<Name>> {
         self.team.as_deref().or(self.context.team.as_deref()).map(Name::parse)

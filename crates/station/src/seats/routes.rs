@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::channels::Channels;
 use super::courier::Carrier;
+use super::moments::Moments;
 use super::pane_route::PaneRoute;
 use crate::home::install_record::InstallRecord;
 use crate::home::{Home, config};
@@ -29,6 +30,7 @@ pub struct SharedState {
     pub channels: Channels,
     pub panes: Box<dyn PaneRoute>,
     pub home: Home,
+    pub moments: Moments,
     is_dry_run: bool,
     /// The typing lock of each pane, by the pane's key.
     typing_locks: Mutex<HashMap<String, Weak<tokio::sync::Mutex<()>>>>,
@@ -46,6 +48,7 @@ impl SharedState {
             panes,
             channels: Channels::default(),
             home,
+            moments: Moments::default(),
             is_dry_run,
             typing_locks: Mutex::default(),
         }

@@ -10,6 +10,7 @@ use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 
 use super::courier::{self, Carrier};
+use super::moments::{Moment, MomentKind};
 use super::pane_route::PaneHistory;
 use super::reporter::Reporter;
 use super::routes::{Bound, Routes, SharedState};
@@ -18,7 +19,7 @@ use crate::home::signs::{Sign, Signs};
 use crate::link::Hub;
 use crate::sys::process::Process;
 use crate::tmux::Pane;
-use crate::util::lock;
+use crate::util::{lock, now_ms};
 
 pub struct Seat {
     pub key: String,
@@ -44,6 +45,8 @@ struct ReportedState {
     cwd: String,
     presence: Option<Presence>,
     hold: Option<String>,
+    /// The folder in which the running turn started. Its last snapshot is taken there too.
+    turn_cwd: Option<String>,
     /// The conversations that this seat has shown, oldest first.
     conversations: Vec<String>,
 }
@@ -82,6 +85,7 @@ impl Seat {
             cwd,
             presence: None,
             hold: None,
+            turn_cwd: None,
             conversations: Vec::from_iter(conversation),
         };
         let (pokes, wanted) = mpsc::unbounded_channel();
@@ -100,6 +104,7 @@ impl Seat {
             waits: watch::Sender::default(),
             pokes,
         });
+        seat.push_moment(MomentKind::ConversationShown, seat.cwd());
         tokio::spawn(courier::run(seat.clone(), wanted));
         seat
     }
@@ -116,6 +121,7 @@ impl Seat {
         if (self.has_unsent_reports() || !last.is_empty()) && self.report(last).await.is_err() {
             return;
         }
+        self.note_moment(&SeatEvent::State(Presence::Gone));
         match self.hub.ask(Leave { seat: self.key.clone() }).await {
             Ok(()) => {
                 tracing::info!(seat = self.key, "left");
@@ -281,6 +287,7 @@ impl Seat {
                 }
                 _ => {}
             }
+            self.note_moment(event);
         }
         if events.iter().any(|event| matches!(event, SeatEvent::TurnEnded { .. })) {
             // Report the Git position first: the turn may have committed, and its final message may
@@ -288,6 +295,34 @@ impl Seat {
             events.insert(0, place(&self.cwd()));
         }
         self.reporter().await.report(events).await
+    }
+
+    pub(super) fn note_moment(&self, event: &SeatEvent) {
+        let is_in_turn = lock(&self.reported).turn_cwd.is_some();
+        let Some(kind) = MomentKind::of(event, is_in_turn) else { return };
+        let mut cwd = self.cwd();
+        match kind {
+            MomentKind::TurnStarted => lock(&self.reported).turn_cwd = Some(cwd.clone()),
+            MomentKind::TurnEnded => cwd = lock(&self.reported).turn_cwd.take().unwrap_or(cwd),
+            MomentKind::ConversationShown => {}
+        }
+        self.push_moment(kind, cwd);
+    }
+
+    fn push_moment(&self, kind: MomentKind, cwd: String) {
+        let (carrier, in_pane) = {
+            let routes = self.routes();
+            (routes.own.clone(), routes.bound.pane.as_ref().and_then(|place| place.window))
+        };
+        self.shared.moments.push(Moment {
+            kind,
+            at_ms: now_ms(),
+            seat: self.key.clone(),
+            client: self.client(),
+            cwd,
+            conversation: self.conversation(),
+            window: self.process.or(in_pane).or_else(|| carrier?.windows().pop()),
+        });
     }
 
     /// Reports `events` and logs any failure. Returns whether they were delivered or queued.

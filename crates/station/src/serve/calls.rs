@@ -236,7 +236,7 @@ impl Station {
         input: &Value,
         requester: &Requester,
     ) -> Result<Answer> {
-        let Self { panes, supervisor, landings, manual, tmux_team, .. } = self;
+        let Self { activity, panes, supervisor, landings, manual, tmux_team, .. } = self;
         let output = match op {
             StationOp::GetDiff => to_json(landings.diff(requester, parse_input(input)?).await?),
             StationOp::RequestReview => {
@@ -245,6 +245,18 @@ impl Station {
             StationOp::Land => return landings.order(requester, OpName::Land, input).await,
             StationOp::StartWork => {
                 return landings.order(requester, OpName::StartWork, input).await;
+            }
+            StationOp::ReadTranscript => {
+                to_json(activity.read_transcript(requester, parse_input(input)?).await?)
+            }
+            StationOp::HandOff => {
+                to_json(supervisor.hand_off(requester, parse_input(input)?).await?)
+            }
+            StationOp::ListSnapshots => {
+                to_json(activity.list_snapshots(requester, requester.vars()).await?)
+            }
+            StationOp::Restore => {
+                to_json(activity.restore(requester, parse_input(input)?, requester.vars()).await?)
             }
             StationOp::GetStatus => to_json(self.status()),
             StationOp::StopDaemon => {
@@ -333,6 +345,17 @@ impl Station {
                 }
                 sent => sent,
             },
+            OpName::GetInbox if call.input["id"].is_string() => {
+                self.activity.read_message(requester, call).await
+            }
+            OpName::GetUsage => {
+                self.activity.count_usage().await;
+                self.hub.call(call).await
+            }
+            OpName::ListAgents => {
+                self.activity.refresh_changes(&requester.cwd(), || requester.vars()).await;
+                self.hub.call(call).await
+            }
             OpName::RemoveTeam => self.supervisor.remove_team(call).await,
             OpName::RegisterAgent | OpName::JoinTeam | OpName::LeaveTeam => {
                 let answer = self.hub.call(call).await?;

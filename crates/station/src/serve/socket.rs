@@ -54,6 +54,7 @@ impl Station {
             () = self.watch_seats() => {}
             () = self.supervisor.listener.watch_files() => {}
             () = self.show_alerts() => {}
+            () = self.activity.watch() => {}
             () = self.seats.forward_pokes() => {}
             _ = self.stopping() => {}
         }

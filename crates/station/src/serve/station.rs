@@ -9,6 +9,7 @@ use crewline_protocol::{Code, Config, Error, Link, Result};
 use tokio::sync::watch;
 
 use super::process_watches::ProcessWatches;
+use crate::activity::Activity;
 use crate::client::plain;
 use crate::clients::{self, WindowTrackers};
 use crate::compat::manual::Manual;
@@ -49,6 +50,7 @@ pub struct Options {
 pub struct Station {
     pub(super) hub: Hub,
     pub(super) seats: Arc<Seats>,
+    pub(super) activity: Arc<Activity>,
     pub(super) windows: WindowTrackers,
     pub(super) panes: Arc<Panes>,
     pub(super) supervisor: Arc<Supervisor>,
@@ -87,7 +89,9 @@ impl Station {
         let windows = WindowTrackers::start(&seats);
         let panes = Arc::new(Panes::new(seats.clone(), windows.clone(), hub.clone()));
         let paired = options.pairing.map(|it| it.device);
+        let activity = Arc::new(Activity::new(hub.clone(), seats.clone()));
         let supervisor = Arc::new(Supervisor {
+            activity: activity.clone(),
             hub: hub.clone(),
             seats: seats.clone(),
             windows: windows.clone(),
@@ -111,6 +115,7 @@ impl Station {
             tmux_team: TmuxTeam::new(hub.clone(), seats.clone(), panes.clone()),
             hub,
             seats,
+            activity,
             windows,
             panes,
             supervisor,
@@ -194,6 +199,7 @@ impl Station {
                 self.windows.tick().await;
                 self.panes.sync_seats(false).await;
                 self.seats.review().await;
+                self.supervisor.start_fallbacks();
             }
         };
         let renewals = async {

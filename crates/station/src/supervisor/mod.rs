@@ -12,6 +12,7 @@ use futures_util::future::join_all;
 use self::listener::Listener;
 pub use self::slot::is_final;
 use self::spawns::Spawns;
+use crate::activity::Activity;
 use crate::clients::WindowTrackers;
 use crate::link::Hub;
 use crate::panes::Panes;
@@ -25,6 +26,7 @@ use crate::util::lock;
 pub(crate) struct Supervisor {
     pub hub: Hub,
     pub seats: Arc<Seats>,
+    pub activity: Arc<Activity>,
     pub windows: WindowTrackers,
     pub panes: Arc<Panes>,
     pub spawns: Spawns,

@@ -23,6 +23,7 @@ const MIGRATIONS: [&str; SCHEMA_VERSION as usize] = [
     include_str!("migrations/0007_blockers_and_retention.sql"),
     include_str!("migrations/0008_approvals.sql"),
     include_str!("migrations/0009_landings.sql"),
+    include_str!("migrations/0010_activity.sql"),
 ];
 
 /// "Crew" in ASCII, stored in the header field that identifies the file's application.

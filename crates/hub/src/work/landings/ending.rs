@@ -124,8 +124,9 @@ pub(super) fn finish(work: &Work, landing: &mut StoredLanding) -> Result<()> {
 }
 
 fn usage_of(work: &Work, landing: &StoredLanding) -> Result<Option<Used>> {
-    let worker = landing.agent_id.filter(|_| landing.details.kind == OrderKind::Work);
-    let agents = Vec::from_iter(worker.iter().chain(&landing.details.started_reviewers).copied());
+    let authors = landing.agent_id.iter().chain(&landing.details.former_authors);
+    let workers = authors.filter(|_| landing.details.kind == OrderKind::Work);
+    let agents = Vec::from_iter(workers.chain(&landing.details.started_reviewers).copied());
     (!agents.is_empty())
         .then(|| usage::of_agents(work, landing.team_id, landing.owner_id, &agents))
         .transpose()

@@ -130,6 +130,25 @@ fn set_author(tx: &Tx, landing: &mut StoredLanding, agent: AgentId) -> Result<()
     Ok(())
 }
 
+/// Makes `to` the author of the latest landing of `from`, if it has the worktree. Returns whether that
+/// landing is under way.
+pub fn hand_over(tx: &Tx, from: AgentId, to: AgentId, takes_worktree: bool) -> Result<bool> {
+    let Some(mut landing) = tx.latest_landing_of_agent(from)? else { return Ok(false) };
+    if !takes_worktree && landing.is_active {
+        let cause = "its work is being reviewed or landed, from its own checkout";
+        return Err(Error::new(Code::CannotHandOff, cause)
+            .hint("Wait for that, or end it with `crewline work --stop`."));
+    }
+    if takes_worktree {
+        let question = landing.details.question_id;
+        set_author(tx, &mut landing, to)?;
+        landing.details.question_id = question;
+        landing.details.former_authors.push(from);
+        tx.save_landing(&landing)?;
+    }
+    Ok(landing.is_active)
+}
+
 fn client_of(tx: &Tx, agent: AgentId) -> Result<Option<crewline_protocol::ClientId>> {
     Ok(tx.runner(agent)?.map(|runner| runner.client).or(tx.agent(agent)?.client))
 }

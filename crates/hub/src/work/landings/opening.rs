@@ -172,6 +172,7 @@ fn blank(
             review: None,
             review_question: None,
             started_reviewers: Vec::new(),
+            former_authors: Vec::new(),
             approval: None,
             granted: Vec::new(),
             usage: None,

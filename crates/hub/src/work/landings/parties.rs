@@ -79,6 +79,9 @@ fn party_state(work: &Work, agent: AgentId, question: Option<MessageId>) -> Resu
     Ok(PartyState {
         is_busy: is_in_turn || obstacle.is_none() && (is_open || has_turn_due),
         obstacle,
+        limited_until: seat.as_ref().and_then(|it| it.resets_at).map(timestamp),
+        is_limited: seat
+            .is_some_and(|it| it.blocked_by(work.now) == Some(FailureCause::UsageLimit)),
         is_unfinished,
         answer: answer.map(|id| work.body(id)).transpose()?,
         has_window: runner.is_none() && presence != Presence::Gone,
@@ -102,6 +105,7 @@ fn blocker(seat: &Seat, now: Millis) -> Option<String> {
 /// Says why a headless agent takes no turn. `was_set_aside` means that its question gets no more turns.
 fn obstacle_of_runner(work: &Work, runner: &Runner, was_set_aside: bool) -> Result<Option<String>> {
     Ok(match (runner.halt, &runner.problem) {
+        (Some(Halt::HandingOff), _) => None,
         (Some(Halt::Stopped), _) => Some("has been stopped".into()),
         (Some(Halt::Paused), why) => {
             Some(format!("keeps failing ({})", why.as_deref().unwrap_or_default()))

@@ -18,7 +18,7 @@ pub fn set_aside(work: &Work, runner: &Runner) -> Result<()> {
         let state = match runner.halt {
             Some(Halt::Stopped) => "has been stopped",
             Some(Halt::Paused) => "is paused",
-            None => "has gone",
+            Some(Halt::HandingOff) | None => "has gone",
         };
         let why = format!("{state}, and gets it back if it runs again before another claims it");
         for task in work.tasks_held_by(agent)?.into_iter().filter(|it| it.team_id == runner.team_id)

@@ -10,6 +10,7 @@
 pub mod board;
 pub mod commits;
 pub mod dependencies;
+pub mod handoff;
 pub mod interruptions;
 pub mod landed;
 pub mod leases;

@@ -115,8 +115,14 @@ pub fn refuse_unsigned(path: &Path) -> Result<()> {
     Ok(())
 }
 
-/// The tools that a model may call without asking. None starts a writer, stops an agent or lands work.
+/// The tools that a model may call without asking. None starts a writer, stops an agent, lands work
+/// or reads another conversation.
 pub fn granted_tools() -> impl Iterator<Item = OpName> {
     let tools = OpName::tools(&[ToolSet::Core, ToolSet::Workers, ToolSet::Tasks, ToolSet::Review]);
-    tools.filter(|op| !matches!(op, OpName::SpawnAgent | OpName::StopAgent | OpName::Land))
+    tools.filter(|op| {
+        !matches!(
+            op,
+            OpName::SpawnAgent | OpName::StopAgent | OpName::Land | OpName::ReadTranscript
+        )
+    })
 }

@@ -15,6 +15,7 @@ mod keys;
 mod read_rules;
 mod screen;
 mod session_file;
+mod transcript;
 mod turns;
 mod window;
 
@@ -70,6 +71,7 @@ pub const CLIENT: Client = Client {
     setup: Some(SETUP),
     windows: Some(WINDOWS),
     headless: Some(headless::ADAPTER),
+    transcript: Some(transcript::FORMAT),
     login_files: &[".claude.json"],
     session_state_vars: "CLAUDECODE CLAUDE_CODE_CHILD_SESSION CLAUDE_CODE_ENTRYPOINT \
         CLAUDE_CODE_EXECPATH CLAUDE_CODE_MESSAGING_* CLAUDE_CODE_SESSION_* CLAUDE_CODE_SSE_PORT \

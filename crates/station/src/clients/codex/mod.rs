@@ -24,6 +24,7 @@ mod seating;
 mod standalone;
 mod survey;
 mod thread;
+mod transcript;
 mod turns;
 mod watcher;
 
@@ -78,6 +79,7 @@ pub const CLIENT: Client = Client {
     setup: Some(SETUP),
     windows: Some(WINDOWS),
     headless: Some(headless::ADAPTER),
+    transcript: Some(transcript::FORMAT),
     session_state_vars: "CODEX_CI CODEX_INTERNAL_* CODEX_MANAGED_* CODEX_MCP_PARENT* \
         CODEX_PERMISSION* CODEX_SANDBOX* CODEX_SESSION_ID CODEX_THREAD_ID CODEX_TOOL_CALL_* \
         CODEX_VERSION",

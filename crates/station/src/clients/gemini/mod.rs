@@ -10,6 +10,7 @@ mod install;
 mod keys;
 mod read_rules;
 mod screen;
+mod transcript;
 mod window;
 
 use std::sync::Arc;
@@ -39,6 +40,7 @@ pub const CLIENT: Client = Client {
     setup: Some(install::SETUP),
     windows: Some(WINDOWS),
     headless: Some(headless::ADAPTER),
+    transcript: Some(transcript::FORMAT),
     session_state_vars: "GEMINI_CLI GEMINI_CLI_IDE_* GEMINI_CLI_NO_RELAUNCH GEMINI_SESSION_ID",
     ..Client::new(ClientProfile {
         joins_by_itself: true,

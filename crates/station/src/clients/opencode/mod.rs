@@ -12,6 +12,7 @@ mod keys;
 mod launch;
 mod read_rules;
 mod screen;
+mod transcript;
 mod window;
 
 use std::sync::Arc;
@@ -40,6 +41,7 @@ pub const CLIENT: Client = Client {
     setup: Some(install::SETUP),
     windows: Some(WINDOWS),
     headless: Some(headless::ADAPTER),
+    transcript: Some(transcript::FORMAT),
     login_files: &[".local/share/opencode"],
     session_state_vars: "OPENCODE OPENCODE_CLIENT OPENCODE_PID OPENCODE_SERVER_*",
     ..Client::new(ClientProfile {

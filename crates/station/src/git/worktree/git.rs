@@ -17,6 +17,7 @@ pub struct Git<'a> {
     options: Vec<OsString>,
     index: Option<&'a Path>,
     has_all_vars: bool,
+    is_offline: bool,
 }
 
 /// Whether a variable can change Git's settings, and with them its ignore rules.
@@ -27,7 +28,7 @@ pub fn is_git_setting(name: &str) -> bool {
 impl<'a> Git<'a> {
     /// Runs Git in one of the user's own checkouts, whose `.git` can be trusted.
     pub fn at(cwd: &'a Path, vars: &'a Vars) -> Self {
-        Self { cwd, vars, options: Vec::new(), index: None, has_all_vars: false }
+        Self { cwd, vars, options: Vec::new(), index: None, has_all_vars: false, is_offline: false }
     }
 
     pub fn in_checkout(top: &'a Path, git_dir: &Path, vars: &'a Vars) -> Self {
@@ -47,6 +48,11 @@ impl<'a> Git<'a> {
     /// Passes all of the caller's variables on, as the program that signs a commit needs.
     pub fn with_all_vars(self) -> Self {
         Self { has_all_vars: true, ..self }
+    }
+
+    /// Forbids fetching, which a partial clone does by itself, with a program that its settings name.
+    pub fn offline(self) -> Self {
+        Self { is_offline: true, ..self }
     }
 
     pub async fn text(&self, args: &[impl AsRef<OsStr> + Sync]) -> Result<String> {
@@ -104,6 +110,7 @@ impl<'a> Git<'a> {
                 is_needed(name) || self.has_all_vars && !name.starts_with("GIT_")
             }))
             .envs(self.index.map(|index| ("GIT_INDEX_FILE", index)))
+            .envs(self.is_offline.then_some(("GIT_ALLOW_PROTOCOL", "")))
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())

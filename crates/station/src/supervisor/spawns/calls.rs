@@ -31,6 +31,8 @@ pub(super) enum Purpose {
     Asked,
     StandIn,
     Landing(ForLanding),
+    /// It takes over another agent's work, with that agent's binding and these variables.
+    Handoff(Box<Binding>, Vars),
 }
 
 impl Purpose {
@@ -92,11 +94,12 @@ impl Supervisor {
             .hint("Ask for a worktree too."));
         }
         let (is_stand_in, landing) = (matches!(purpose, Purpose::StandIn), purpose.landing());
-        let vars = match landing {
-            Some(landing) => landing.vars.clone(),
-            None => self.vars_for(client, requester).await?,
+        let vars = match &purpose {
+            Purpose::Landing(ForLanding { vars, .. }) | Purpose::Handoff(_, vars) => vars.clone(),
+            Purpose::Asked | Purpose::StandIn => self.vars_for(client, requester).await?,
         };
         runner::check(client, mode, &vars)?;
+        let fallback = super::handoff::check_fallback(&asked, client, mode, &vars)?;
         let adapter = clients::adapter(client)?;
         let project = project_of(client, &requester.cwd(), &vars).to_owned();
         if in_worktree {
@@ -129,7 +132,7 @@ impl Supervisor {
         let uses_project = in_worktree || mode == Mode::Write && folder::checkout(&cwd).is_some();
         // A reviewer only reads, so it gets no setup and no copied files.
         let uses_project = uses_project && landing.is_none_or(|it| it.party == Party::Author);
-        let repository = uses_project.then(|| Project::at(home, &cwd)).transpose()?;
+        let mut repository = uses_project.then(|| Project::at(home, &cwd)).transpose()?;
         repository.iter().try_for_each(Project::check_trusted)?;
         let _retry_lock = match key.as_str() {
             Some(key) => Some(spawns.locks.lock(LockKey::Call(key.to_owned())).await),
@@ -153,6 +156,11 @@ impl Supervisor {
             timeout,
             ..Binding::new(client, mode, spawned.cwd.clone().into())
         };
+        if let Purpose::Handoff(former, _) = &purpose {
+            // The worktree is ready already.
+            (binding.worktree, repository) = (former.worktree.clone(), None);
+            (binding.phase, binding.timeout) = (former.phase, former.timeout);
+        }
         let (mut account, mut lacks) =
             (None, source.as_ref().map(|it| it.lacks.clone()).unwrap_or_default());
         let is_owners_commit = source.as_ref().is_some_and(|it| it.is_owners_commit);
@@ -190,7 +198,7 @@ impl Supervisor {
                 );
                 lacks.extend(preparing.await?);
             }
-            let record = SpawnRecord { agent, team, binding, inherited, pane: None };
+            let record = SpawnRecord { agent, team, binding, inherited, pane: None, fallback };
             if in_pane {
                 let pane = self.start_in_pane(requester, &spawned.name, record).await?;
                 return spawns.finish(&journal).map(|()| Some(pane));
@@ -314,7 +322,10 @@ fn turn_timeout(seconds: f64) -> Result<Duration> {
 
 /// Refuses a worktree if the project is a subfolder with its own client settings. Only the untracked
 /// settings at the top of a checkout are carried into a worktree.
-fn check_no_subfolder_settings(client: ClientId, project: &std::path::Path) -> Result<()> {
+pub(super) fn check_no_subfolder_settings(
+    client: ClientId,
+    project: &std::path::Path,
+) -> Result<()> {
     let files = clients::adapter(client)?.project_files.iter().map(|file| project.join(file));
     let is_a_subfolder = folder::checkout(project).is_some_and(|top| top != project);
     let Some(file) = files.filter(|_| is_a_subfolder).find(|file| file.exists()) else {

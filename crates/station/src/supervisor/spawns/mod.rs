@@ -3,6 +3,7 @@
 mod caller;
 mod calls;
 mod for_landing;
+mod handoff;
 mod pane;
 mod preparing;
 mod removal;
@@ -46,6 +47,9 @@ struct SpawnRecord {
     inherited: Inherited,
     /// The first process in the agent's pane, or `None` for a headless agent.
     pane: Option<Process>,
+    /// The client that takes the work over at a usage limit.
+    #[serde(default)]
+    fallback: Option<ClientId>,
 }
 
 /// The things that a spawn or a removal locks. No lock is held during unrelated slow work.
@@ -58,6 +62,8 @@ enum LockKey {
     /// A worktree's folder while it is being made.
     Worktree(PathBuf),
     Rollback(AgentId),
+    /// The agent whose work is being handed off.
+    Handoff(AgentId),
 }
 
 pub(crate) struct Spawns {

@@ -203,7 +203,9 @@ impl Supervisor {
             Err(in_use(format!("{user} works in {}", path.display()), &hint))
         };
         for agent in agents {
-            let is_inside = agent.cwd.as_ref().is_some_and(|cwd| Path::new(cwd).starts_with(path));
+            // A window that is gone is listed with its last folder.
+            let cwd = agent.cwd.as_ref().filter(|_| agent.conversation.is_none());
+            let is_inside = cwd.is_some_and(|cwd| Path::new(cwd).starts_with(path));
             let is_subject = agent.name.key() == name.key();
             let is_in_turn =
                 agent.state == Presence::Busy || runner.as_ref().is_some_and(|it| it.in_turn);

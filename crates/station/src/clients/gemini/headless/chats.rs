@@ -29,6 +29,11 @@ pub fn delete(dir: &Path, conversation: &str) -> Result<()> {
     files_of(dir, conversation, USER_CHATS).iter().try_for_each(delete)
 }
 
+/// The conversation's files, whether or not it is archived.
+pub fn all_files_of(dir: &Path, conversation: &str) -> Vec<PathBuf> {
+    [USER_CHATS, AGENT_CHATS].map(|folder| files_of(dir, conversation, folder)).concat()
+}
+
 fn move_files(dir: &Path, conversation: &str, from: &str, to: &str) -> Result<()> {
     for path in files_of(dir, conversation, from) {
         let folder = path.parent().unwrap_or(dir).with_file_name(to);

@@ -1,7 +1,7 @@
 //! Gemini CLI, over the Agent Client Protocol.
 
 mod asking_rules;
-mod chats;
+pub(super) mod chats;
 mod home;
 mod hooks;
 mod policy;
