@@ -15,6 +15,7 @@ pub mod fixture;
 mod foreign;
 mod groups;
 mod guard;
+mod handoff;
 mod held_questions;
 mod keys;
 mod landings;
