@@ -35,7 +35,8 @@ pub fn for_thread(context: &LaunchContext, config: &Value) -> Result<Value> {
             *access = access.as_str().unwrap_or("write").into();
         }
         let mut hidden = context.hidden_paths();
-        if config["permissions"].get(text(&config["default_permissions"])).is_none() {
+        let is_built_in = config["permissions"].get(text(&config["default_permissions"])).is_none();
+        if is_built_in && context.writes() {
             hide_other_worktrees_at_once(context, &mut hidden, &mut profile);
         }
         for path in hidden.into_iter().chain(credentials(context)) {
@@ -55,7 +56,8 @@ pub fn for_thread(context: &LaunchContext, config: &Value) -> Result<Value> {
 
 /// Denies the folder of the team's worktrees and allows the agent's own, in place of denying each of the
 /// others. A command fails to start if a denied path is deleted at that moment, as worktrees are under
-/// `work`. This could widen a profile of the user's own, so it is only for the built-in ones.
+/// `work`. This could widen a profile of the user's own, so it is only for the built-in ones. It is
+/// also only for a writer, since Codex does not allow mere reading inside a denied folder.
 fn hide_other_worktrees_at_once(
     context: &LaunchContext,
     hidden: &mut Vec<PathBuf>,
@@ -65,8 +67,7 @@ fn hide_other_worktrees_at_once(
     let Some((own, all)) = own.and_then(|own| Some((own, own.parent()?))) else { return };
     hidden.retain(|path| !path.starts_with(all));
     hidden.push(all.to_owned());
-    profile["filesystem"][own.to_string_lossy().as_ref()] =
-        if context.writes() { "write" } else { "read" }.into();
+    profile["filesystem"][own.to_string_lossy().as_ref()] = "write".into();
 }
 
 /// Lists the credentials that a writer's commands may not read. Codex keeps its denials even for an
