@@ -100,6 +100,15 @@ impl Tx<'_> {
         self.all_team_locked(sql, params, |landing: &StoredLanding| landing.team_id)
     }
 
+    /// An id that is greater than those of the team's landings. The latest landing is found by its id,
+    /// and replicas' clocks differ.
+    pub fn new_landing_id(&self, team: TeamId) -> Result<LandingId> {
+        self.lock_team(team)?;
+        let sql = "SELECT coalesce(max(id), 0) FROM landings WHERE team_id = ?1";
+        self.skip_used_ids(self.one(sql, &[&team])?);
+        Ok(LandingId(self.new_id()))
+    }
+
     pub fn landing(&self, id: LandingId) -> Result<Option<StoredLanding>> {
         Ok(landings!(self, "WHERE id = ?1", id)?.pop())
     }
@@ -196,6 +205,8 @@ impl Tx<'_> {
     }
 
     pub fn insert_evidence(&self, landing: LandingId, entry: &Evidence) -> Result<()> {
+        let sql = "SELECT coalesce(max(id), 0) FROM evidence WHERE landing_id = ?1";
+        self.skip_used_ids(self.one(sql, &[&landing])?);
         let sql = "INSERT INTO evidence (id, landing_id, entry) VALUES (?1, ?2, ?3)";
         self.execute(sql, &[&self.new_id(), &landing, &to_json(entry).to_string().into_bytes()])?;
         let sql = "DELETE FROM evidence WHERE landing_id = ?1 AND id NOT IN

@@ -3,9 +3,7 @@
 use crewline_protocol::ops::{
     LandingProgress, LandingStatus, Landings, Mode, OpenOrder, OrderKind,
 };
-use crewline_protocol::{
-    AgentId, Code, Error, LandingId, MessageId, Result, first_words, limits, short_text,
-};
+use crewline_protocol::{AgentId, Code, Error, MessageId, Result, first_words, limits, short_text};
 
 use super::{choosing, listing, live_member, set_author};
 use crate::call::audit;
@@ -145,7 +143,7 @@ fn blank(
     into: &str,
 ) -> Result<StoredLanding> {
     Ok(StoredLanding {
-        id: LandingId(work.new_id()),
+        id: work.new_landing_id(team.id)?,
         team_id: team.id,
         owner_id: caller.agent.owner_id,
         device_id: caller.request.device()?,
