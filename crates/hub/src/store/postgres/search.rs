@@ -17,8 +17,10 @@ pub struct Gin;
 impl SearchIndex for Gin {
     fn insert(&self, tx: &Tx, team: TeamId, message: &StoredMessage, grams: &[Gram]) -> Result<()> {
         let Some(seq) = message.seq_in(team) else { return Ok(()) };
+        // Another replica's retention may have deleted the message since its batch was read.
         let sql = "INSERT INTO message_grams (message_id, team_id, seq, grams)
-                   VALUES (?1, ?2, ?3, ?4::integer[]) ON CONFLICT DO NOTHING";
+                   SELECT id, ?2::bigint, ?3::bigint, ?4::integer[] FROM messages WHERE id = ?1
+                   ON CONFLICT DO NOTHING";
         tx.execute(sql, &[&message.id, &team, &seq, &array(team, seq / SEGMENT_LEN, grams)])
     }
 
