@@ -22,8 +22,10 @@ fn plan_and_single_worker_land() {
     let world = installed();
     sh(&world, world.repo(), "echo \"check = 'true'\" > .crewline.toml; crewline project trust");
     for model in [world.claude_model(), world.codex_model()] {
-        for part in ["parser", "cache", "flaky"] {
-            model.when(part, [shell(format!("echo new > {part}")), say("Done.")]);
+        for (cue, file) in
+            [("for the parser", "a"), ("for the cache", "b"), ("the flaky test", "c")]
+        {
+            model.when(cue, [shell(format!("echo new > {file}")), say("Done.")]);
         }
         let verdict = json!({ "verdict": "approve", "summary": "Fine" });
         model.when("Review this change", [tool("submit_review", verdict), say("Done.")]);
