@@ -37,6 +37,8 @@ pub(crate) fn configure(world: &World, model_url: &str) {
         settings["general"]["enableAutoUpdateNotification"] = json!(false);
         settings["privacy"]["usageStatisticsEnabled"] = json!(false);
         settings["tools"]["useRipgrep"] = json!(false);
+        // Its pseudo-terminal drops what is unread 200 ms after a command exits, as on a busy machine.
+        settings["tools"]["shell"]["enableInteractiveShell"] = json!(false);
     });
 
     let policy = format!(
