@@ -8,7 +8,6 @@ use crewline_protocol::ops::{ListAgents, Mode, TaskList};
 use crewline_protocol::{Answer, Call, Code, Error, Link, Name, Result, Who, setting};
 use crewline_station::client::headless::{Binding, Inherited, own_vars};
 use crewline_station::clients;
-use crewline_station::home::config;
 use crewline_station::runner::{
     BridgeConfig, Identity, Lease, Runner, RunnerEvent, RunnerOptions, ShutdownMode, StateDir,
 };
@@ -62,10 +61,8 @@ pub async fn run(
     let inherited = match binding.mode {
         Mode::Watch => Inherited::default(),
         _ => {
-            let added = config::load(&home.config(), clients::catalog())?
-                .config
-                .get(setting::HEADLESS_ENV, Some(&team))
-                .0;
+            let added =
+                clients::load_config(&home)?.config.get(setting::HEADLESS_ENV, Some(&team)).0;
             Inherited::of(&binding, &own_vars(), &added)?
         }
     };

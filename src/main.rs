@@ -16,6 +16,7 @@ mod package;
 use std::process::ExitCode;
 
 use crewline_protocol::{Code, Error};
+use crewline_station::client::headless::relay;
 use crewline_station::sandbox::init;
 
 fn main() -> ExitCode {
@@ -23,6 +24,15 @@ fn main() -> ExitCode {
     if words.next().is_some_and(|name| name == init::PATH) {
         let cause = format!("the sandbox cannot start its command: {}", init::run(words));
         return output::Output::new(false).fail(&Error::new(Code::NoSandbox, cause));
+    }
+    if let Ok(address) = std::env::var(relay::RELAY_VAR) {
+        let failed = |cause| {
+            Error::new(Code::NoSandbox, format!("the turn's tools cannot be reached: {cause}"))
+        };
+        return relay::connect(&address).map_or_else(
+            |cause| output::Output::new(false).fail(&failed(cause)),
+            |()| ExitCode::SUCCESS,
+        );
     }
     let cli = match cli::parse() {
         Ok(cli) => cli,

@@ -68,7 +68,7 @@ impl Attachment {
             return std::future::pending().await;
         }
         let (results, mut posted) = mpsc::unbounded_channel();
-        let mut route = clients::bridge_route(&results);
+        let mut route = clients::bridge_route(&client.context, results.clone());
         let (mut may_start, mut backoff) = (true, INITIAL_BACKOFF);
         loop {
             let connection = match may_start {

@@ -76,7 +76,7 @@ fn print(Budgets { team, budgets, resets_at }: Budgets, output: &Output) -> Resu
     output.print_if_terminal(format_args!("Budgets reset at {}.", local_time(resets_at)))?;
     if budgets.iter().any(|it| it.tokens.is_none()) {
         output.print_if_terminal(
-            "Only Claude Code and opencode report cost. Limit the others by --tokens.",
+            "Only Claude Code, opencode, Kilo and Pi report cost. Limit the others by --tokens.",
         )?;
     }
     Ok(())

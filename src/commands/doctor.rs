@@ -8,7 +8,6 @@ use crewline_station::client::checks::{Check, Verdict};
 use crewline_station::client::headless::{Binding, Inherited, own_vars};
 use crewline_station::client::setup::Installer;
 use crewline_station::clients::{self, ClientNames};
-use crewline_station::home::config;
 use crewline_station::runner;
 use serde::Serialize;
 use serde_json::json;
@@ -61,6 +60,16 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<ExitCod
         checks.extend(installer.check_other_folders(kind));
         sections.push((kind.to_string(), kind.title(), checks));
     }
+    let is_runnable_only = |kind: &ClientId| {
+        let is_found = || runner::check(*kind, Mode::Write, &own_vars()).is_ok();
+        clients::setup(*kind).is_err() && only.map_or_else(is_found, |only| only == *kind)
+    };
+    for kind in clients::runnable().into_iter().filter(is_runnable_only) {
+        let mut checks = Vec::from_iter(installer.check_version(kind).await);
+        checks.extend(headless_checks(kind, client).await);
+        checks.extend(check_starts(kind, client).await);
+        sections.push((kind.to_string(), kind.title(), checks));
+    }
     if sections.len() == 1 {
         let remedy = "Install one. Any other MCP client can run `crewline mcp`.";
         sections[0].2.push(Check::warning("clients", NO_CLIENT, remedy));
@@ -92,8 +101,7 @@ async fn headless_checks(kind: ClientId, client: &Client) -> Vec<Check> {
         return Vec::new();
     };
     let binding = Binding::new(kind, mode, client.context.cwd.clone().into());
-    let added = config::load(&home.config(), clients::catalog())
-        .map(|it| it.config.get(setting::HEADLESS_ENV, None).0);
+    let added = clients::load_config(home).map(|it| it.config.get(setting::HEADLESS_ENV, None).0);
     match Inherited::of(&binding, &vars, &added.unwrap_or_default()) {
         Err(error) => vec![Check::of_error("account", error)],
         Ok(inherited) => {
@@ -103,6 +111,17 @@ async fn headless_checks(kind: ClientId, client: &Client) -> Vec<Check> {
             );
             [vec![account], policy].concat()
         }
+    }
+}
+
+/// Checks that a client which is only run headless starts, and can resume a conversation.
+async fn check_starts(kind: ClientId, client: &Client) -> Vec<Check> {
+    let binding = Binding::new(kind, Mode::Write, client.context.cwd.clone().into());
+    match Inherited::of(&binding, &own_vars(), &[]) {
+        Ok(inherited) => {
+            runner::check_commands(&binding, false, &inherited, &client.local.home).await
+        }
+        Err(error) => vec![Check::of_error("commands", error)],
     }
 }
 
@@ -132,7 +151,7 @@ async fn own_checks(client: &Client, installer: &Installer) -> Vec<Check> {
         checks.extend(listener.unwrap_or_else(|error| vec![Check::of_error("listener", error)]));
     }
     let path = installer.home.config();
-    match config::load(&path, clients::catalog()) {
+    match clients::load_config(&installer.home) {
         Err(error) => checks.push(Check::of_error("settings", error)),
         Ok(loaded) => {
             checks.extend(loaded.ignored.iter().map(|key| {

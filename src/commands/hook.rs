@@ -14,7 +14,7 @@ use crate::output::Output;
 /// How long a hook waits for the daemon. It is short because the client blocks on its hooks.
 const TIMEOUT: Duration = Duration::from_millis(750);
 
-/// Handle a hook of Claude Code or Gemini CLI, which run this themselves
+/// Handle a client's hook, which the client runs itself
 ///
 /// It never starts the daemon, and always exits 0.
 #[derive(clap::Args)]

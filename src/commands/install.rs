@@ -133,7 +133,7 @@ fn print_first_steps(woken: &[ClientId], output: &Output) -> Result<()> {
         |it: &&ClientId| clients::window_rules(**it).is_some_and(|rules| rules.needs_tmux);
     for name in woken.iter().filter(needs_tmux).map(|client| client.label()) {
         output.print(format!(
-            "  Run `{name}` inside tmux: nothing else can wake it while it is idle."
+            "  Run `{name}` inside tmux, so that it can be woken while it is idle."
         ))?;
     }
     // `npx` leaves no command behind.

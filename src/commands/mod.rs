@@ -77,6 +77,10 @@ use crate::output::Output;
 pub async fn run(Cli { global, command }: Cli, output: &Output) -> Result<ExitCode> {
     let home =
         Home::locate(global.home.or_else(|| Some(std::env::var_os("CREWLINE_HOME")?.into())))?;
+    // A mistake in the file is reported by the commands that need the rest of it.
+    if !matches!(command, Command::Hook(_) | Command::Send(_)) {
+        let _ = crewline_station::clients::load_config(&home);
+    }
     let _warning = DatabaseLossWarning { home: home.clone(), output };
     let ca = global
         .ca

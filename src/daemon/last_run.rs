@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use crewline_protocol::{Error, Result, setting};
 use crewline_station::clients;
-use crewline_station::home::{Home, config};
+use crewline_station::home::Home;
 use crewline_station::sys::files::{read_json, write_private};
 use serde::{Deserialize, Serialize};
 
@@ -59,7 +59,7 @@ impl LastRun {
     pub fn port(&self, home: &Home) -> Result<u16> {
         self.port.map_or_else(
             || {
-                Ok(config::load(&home.config(), clients::catalog())?
+                Ok(clients::load_config(home)?
                     .config
                     .get(setting::PORT, None)
                     .try_into()

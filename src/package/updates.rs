@@ -5,7 +5,7 @@ use std::time::Duration;
 use crewline_protocol::ops::to_json;
 use crewline_protocol::{Code, Error, Result, setting};
 use crewline_station::clients;
-use crewline_station::home::{Home, config};
+use crewline_station::home::Home;
 use crewline_station::sys::files::{read_optional, write_private};
 use crewline_station::sys::version::is_newer;
 use jiff::{SignedDuration, Timestamp};
@@ -192,7 +192,7 @@ pub fn spawn_daily_check(home: Home, output: &Output) {
 }
 
 async fn daily_check(home: &Home) -> Result<Option<Checked>> {
-    if !config::load(&home.config(), clients::catalog())?.config.get(setting::UPDATE_CHECK, None) {
+    if !clients::load_config(home)?.config.get(setting::UPDATE_CHECK, None) {
         return Ok(None);
     }
     let (at, version) = (Timestamp::now(), crate::version());

@@ -34,6 +34,37 @@ fn old_handshake_is_answered_in_requested_revision() {
 }
 
 #[test]
+fn client_joins_under_the_name_that_it_gives() {
+    let world = world();
+    let names = [
+        ("cursor-vscode", "cursor"),
+        ("kimi-code", "kimi"),
+        ("Goose CLI", "goose"),
+        ("goose", "goose-2"),
+        ("mcp", "agent"),
+        ("human", "agent-2"),
+        ("codex-mcp-client", "agent-3"),
+    ];
+    let _bridges = names.map(|(given, expected)| {
+        let bridge = world.crewline(["mcp"]).spawn();
+        let meta = json!({
+            "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+            "io.modelcontextprotocol/clientInfo": { "name": given, "version": "1" },
+            "io.modelcontextprotocol/clientCapabilities": {},
+        });
+        let params = json!({ "name": "list_agents", "arguments": {}, "_meta": meta });
+        bridge.write_line(
+            json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params })
+                .to_string(),
+        );
+        let result: Value = bridge.read_line().parse().unwrap();
+        let roster: Value = text(&result["result"]["content"][0]["text"]).parse().unwrap();
+        assert_eq!(roster["you"], expected, "{given}");
+        bridge
+    });
+}
+
+#[test]
 fn discover_works_with_or_without_handshake() {
     let world = world();
     let client = json!({ "name": "test", "version": "1" });

@@ -37,7 +37,7 @@ fn declares_capability_and_rejects_discover() {
     let meta = json!({ "io.modelcontextprotocol/protocolVersion": "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {} });
     bridge.write_line(json!({ "jsonrpc": "2.0", "id": "d", "method": "server/discover", "params": { "_meta": meta } }).to_string());
     assert_eq!(bridge.read_line().parse::<Value>().unwrap()["error"]["code"], -32601);
-    let hello = json!({ "protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": { "name": "rig", "version": "1" } });
+    let hello = json!({ "protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": { "name": "test", "version": "1" } });
     bridge.write_line(
         json!({ "jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello }).to_string(),
     );

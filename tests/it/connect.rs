@@ -1,4 +1,4 @@
-//! `connect`, `install` and `uninstall` on the config files of all ten clients. Tests that need a
+//! `connect`, `install` and `uninstall` on the config files of every client. Tests that need a
 //! running client are in `real::connected`.
 
 use std::fs;
@@ -13,7 +13,7 @@ use crate::support::*;
 
 /// For each client: its name, the file that lists its MCP servers, a hard-to-edit user version of
 /// that file, and a version in which another server is named `crewline`.
-const CLIENTS: [(&str, &str, &str, &str); 10] = [
+const CLIENTS: [(&str, &str, &str, &str); 14] = [
     ("claude", ".claude.json", r#"{"projects":{"/é":{"mcpServers":{}}}}"#, FOREIGN),
     (
         "codex",
@@ -28,6 +28,15 @@ const CLIENTS: [(&str, &str, &str, &str); 10] = [
         "// mine\n{\"mcp\": {\"other\": {\"enabled\": false},},}",
         r#"{"mcp": {"crewline": {"type": "local", "command": ["other"]}}}"#,
     ),
+    ("pi", ".pi/agent/mcp.json", "{}", FOREIGN),
+    ("qwen", ".qwen/settings.json", "{ // mine\n}", FOREIGN),
+    (
+        "kilo",
+        ".config/kilo/kilo.jsonc",
+        "{}",
+        r#"{"mcp": {"crewline": {"type": "local", "command": ["other"]}}}"#,
+    ),
+    ("copilot", ".copilot/mcp-config.json", r#"{"mcpServers": {}}"#, FOREIGN),
     (
         "openclaw",
         ".openclaw/openclaw.json",
@@ -57,7 +66,7 @@ const CLIENTS: [(&str, &str, &str, &str); 10] = [
 ];
 const FOREIGN: &str = r#"{"mcpServers": {"crewline": {"command": "crewline", "args": ["mcp"]}}}"#;
 
-pub const ALWAYS_BRIDGED: [&str; 2] = ["gemini", "hermes"];
+pub const ALWAYS_BRIDGED: [&str; 4] = ["gemini", "pi", "qwen", "hermes"];
 
 /// Builds a `connect` command that reads its token from standard input.
 pub fn connect<'w>(world: &'w World, client: &str, token: &str) -> Command<'w> {

@@ -38,6 +38,11 @@ fn tested_versions_match_pinned_clients() {
             &world.check(client, "version")["detail"],
             &format!("0.0.1 is older than {pinned}"),
         );
+        world.add_script(program, "echo 999.0.0");
+        assert_has(
+            &world.check(client, "version")["detail"],
+            "rest on undocumented interfaces: waking",
+        );
     }
     assert_eq!(world.claude_model().count() + world.codex_model().count(), 0);
 }

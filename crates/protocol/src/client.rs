@@ -84,6 +84,26 @@ impl Catalog {
         Name::from_folder(self.get(id).map_or(fallback, |profile| profile.label))
     }
 
+    /// The automatic name for a client that is known only by the name that it gave itself over MCP, such
+    /// as `cursor-vscode`. Returns `None` for a library's default name, which identifies no client.
+    pub fn label_of_mcp_client(&self, name: &str) -> Option<Name> {
+        const FILLERS: [&str; 9] =
+            ["mcp", "client", "cli", "sdk", "rmcp", "example", "test", "python", "typescript"];
+        let name = name.to_lowercase();
+        let words = name.split(|c: char| !c.is_ascii_alphanumeric());
+        let words = Vec::from_iter(
+            words.filter(|word| !word.is_empty() && !FILLERS.contains(word)).take(3),
+        );
+        let known =
+            (1..=words.len()).rev().find_map(|count| self.parse(&words[..count].join("-")).ok());
+        match known.and_then(|id| self.get(id)) {
+            // Such a client's real windows are recognised by their process, and keep its name.
+            Some(profile) if profile.joins_by_itself => None,
+            Some(profile) => Some(self.label(profile.id)),
+            None => Name::for_agent(&words.join("-")).ok(),
+        }
+    }
+
     /// The client's name for use in a sentence, or "its client" if the client is unknown.
     pub fn title(&self, id: ClientId) -> &'static str {
         self.get(id).map_or("its client", |profile| profile.title)

@@ -41,6 +41,14 @@ pub(crate) fn opencode() -> PathBuf {
     pinned(&format!("opencode-linux-{}/bin/opencode", npm_arch()))
 }
 
+pub(crate) fn kilo() -> PathBuf {
+    pinned(&format!("@kilocode/cli-linux-{}/bin/kilo", npm_arch()))
+}
+
+pub(crate) fn copilot() -> PathBuf {
+    pinned(&format!("@github/copilot-linux-{}/copilot", npm_arch()))
+}
+
 /// Returns Node 22 or later. The conformance suite needs it, and the machine's own may be older.
 pub(crate) fn recent_node() -> PathBuf {
     in_clients("node/bin/node")
@@ -66,7 +74,7 @@ fn refuse_in_quick_run(what: &str) {
     assert!(!is_quick_run(), "this test needs {what}: list it in tests/not-quick.txt");
 }
 
-fn pinned(path: &str) -> PathBuf {
+pub(crate) fn pinned(path: &str) -> PathBuf {
     refuse_in_quick_run("a real client");
     in_clients(&format!("node_modules/{path}"))
 }

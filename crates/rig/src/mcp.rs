@@ -43,7 +43,7 @@ impl McpClient {
         let hello = json!({
             "protocolVersion": "2025-11-25",
             "capabilities": {},
-            "clientInfo": { "name": "rig", "version": env!("CARGO_PKG_VERSION") },
+            "clientInfo": { "name": "test", "version": env!("CARGO_PKG_VERSION") },
         });
         client.handshake = client.request("initialize", hello);
         client.notify("notifications/initialized", json!({}));

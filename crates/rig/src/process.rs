@@ -61,3 +61,7 @@ impl Stat {
         })
     }
 }
+
+pub(crate) fn is_node(pid: u32) -> bool {
+    fs::read_link(format!("/proc/{pid}/exe")).is_ok_and(|program| program.ends_with("node"))
+}

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, OnceLock};
 use std::{fs, thread};
 
-use crate::client::{Client, claude, codex, gemini, opencode};
+use crate::client::{Client, claude, codex, copilot, gemini, kimi, opencode, pi, qwen};
 use crate::reaper::Reaper;
 use crate::tmux::{self, Pane};
 use crate::{Command, Model, Window, WindowBuilder, installed, lock};
@@ -148,6 +148,18 @@ impl World {
         WindowBuilder::new(self.command("opencode"), Client::Opencode)
     }
 
+    /// A window of the client whose program is called `name`.
+    #[track_caller]
+    pub fn window_of(&self, name: &str) -> WindowBuilder<'_> {
+        WindowBuilder::new(self.command(name), Client::named(name))
+    }
+
+    /// Puts the client called `name` on the `PATH`, and returns the model that it is configured to use.
+    #[track_caller]
+    pub fn model_of(&self, name: &str) -> Model {
+        self.model(Client::named(name))
+    }
+
     /// An interactive Bash at the prompt `$ `. It is the pane's own process, and ends the pane.
     #[track_caller]
     pub fn shell(&self) -> Window {
@@ -223,7 +235,11 @@ impl World {
                     codex::configure(self, &model.url(), name);
                 }
                 Client::Gemini => gemini::configure(self, &model.url()),
-                Client::Opencode => opencode::configure(self, &model.url()),
+                Client::Opencode | Client::Kilo => opencode::configure(self, client, &model.url()),
+                Client::Pi => pi::configure(self, &model.url()),
+                Client::Qwen => qwen::configure(self, &model.url()),
+                Client::Copilot => copilot::configure(self, &model.url()),
+                Client::Kimi => kimi::configure(self, &model.url()),
             }
             self.trust(client, &self.repo());
             model
@@ -238,7 +254,8 @@ impl World {
             Client::Claude => claude::trust(&self.home(), &folder),
             Client::Codex => codex::trust(&self.home(), &folder),
             Client::Gemini => gemini::trust(&self.home(), &folder),
-            Client::Opencode => {}
+            Client::Copilot => copilot::trust(&self.home(), &folder),
+            _ => {}
         }
     }
 
@@ -263,6 +280,14 @@ impl World {
     /// Puts a program on the `PATH`.
     pub(crate) fn link(&self, name: &str, target: &Path) {
         symlink(target, self.root.join("bin").join(name)).expect("link a program");
+    }
+
+    /// Puts a script that needs Node 22 on the `PATH`.
+    pub(crate) fn link_script(&self, name: &str, script: &Path) {
+        self.add_script(
+            name,
+            &format!("exec {} {} \"$@\"", installed::recent_node().display(), script.display()),
+        );
     }
 
     /// Puts a shell script on the `PATH`, in place of any program of that name.

@@ -2,10 +2,14 @@
 
 use std::fs;
 
-use crewline_rig::{Model, Signal, Step, World, eventually, native, needs_approval, say, signal};
+use crewline_rig::{
+    Model, Signal, Step, World, eventually, native, needs_approval, say, shell, signal,
+};
 use serde_json::json;
 
-use super::{answer, ask, later_answer, output_of, post_question, runner, waiting_approval};
+use super::{
+    answer, ask, for_clients, later_answer, output_of, post_question, runner, waiting_approval,
+};
 use crate::support::*;
 
 pub(super) struct Client {
@@ -30,7 +34,7 @@ pub(super) const CODEX: Client = Client {
     model: World::codex_model,
     escalate: |command| needs_approval(command),
     create: |path| {
-        crewline_rig::shell(format!(
+        shell(format!(
             "apply_patch <<'END'\n*** Begin Patch\n*** Add File: {path}\n+new text\n*** End Patch\nEND"
         ))
     },
@@ -49,24 +53,31 @@ const OPENCODE: Client = Client {
     create: |path| native("write", json!({ "filePath": path, "content": "{}" })),
 };
 
-/// Declares each test for each of the named clients.
-macro_rules! for_clients {
-    ($($name:ident: [$($test:ident $client:ident),*];)*) => {$(
-        mod $name {$(
-            #[test]
-            fn $test() {
-                super::$name(&super::$client);
-            }
-        )*}
-    )*};
-}
-pub(super) use for_clients;
+const PI: Client = Client {
+    name: "pi",
+    model: |world| world.model_of("pi"),
+    escalate: |command| shell(command),
+    create: |path| native("write", json!({ "path": path, "content": "new text\n" })),
+};
+const QWEN: Client = Client {
+    name: "qwen",
+    model: |world| world.model_of("qwen"),
+    create: |path| native("write_file", json!({ "file_path": path, "content": "new text\n" })),
+    ..PI
+};
+const KILO: Client = Client { name: "kilo", model: |world| world.model_of("kilo"), ..OPENCODE };
+const COPILOT: Client = Client {
+    name: "copilot",
+    model: |world| world.model_of("copilot"),
+    create: |path| native("create", json!({ "path": path, "file_text": "new text\n" })),
+    ..PI
+};
 
 for_clients! {
-    approve_deny_expire_and_kill: [claude CLAUDE, codex CODEX, gemini GEMINI, opencode OPENCODE];
-    write_outside_is_shown_in_full: [claude CLAUDE, codex CODEX];
+    approve_deny_expire_and_kill: [claude CLAUDE, codex CODEX; gemini GEMINI, opencode OPENCODE, pi PI, qwen QWEN, kilo KILO, copilot COPILOT];
+    write_outside_is_shown_in_full: [claude CLAUDE, codex CODEX; pi PI, qwen QWEN];
     users_denial_is_never_asked_about: [gemini GEMINI, opencode OPENCODE];
-    edit_of_the_clients_own_settings_is_an_approval: [gemini GEMINI, opencode OPENCODE];
+    edit_of_the_clients_own_settings_is_an_approval: [gemini GEMINI, opencode OPENCODE; pi PI, qwen QWEN, kilo KILO, copilot COPILOT];
 }
 
 fn spawn(client: &Client) -> (World, Model) {
@@ -170,13 +181,21 @@ fn users_denial_is_never_asked_about(client: &Client) {
 fn edit_of_the_clients_own_settings_is_an_approval(client: &Client) {
     let (world, model) = spawn(client);
     world.json(["config", "set", "approvalTimeout", "0"]);
-    let settings = format!(".{}/settings.json", client.name);
+    let settings = match client.name {
+        "copilot" => ".github/copilot/settings.json".to_owned(),
+        name => format!(".{name}/settings.json"),
+    };
     let files = ["plain.json", &settings, ".git/hooks/post-commit"].map(|it| world.repo().join(it));
+    // Copilot CLI makes no folder for a new file.
+    if client.name == "copilot" {
+        files.iter().for_each(|file| fs::create_dir_all(file.parent().unwrap()).unwrap());
+    }
     let mut steps = Vec::from_iter(files.iter().map(|it| (client.create)(it.to_str().unwrap())));
     let page = format!("{}/not-approved", model.url());
     steps.push(match client.name {
         "gemini" => native("web_fetch", json!({ "prompt": format!("Read {page}") })),
-        _ => native("webfetch", json!({ "url": page, "format": "text" })),
+        "opencode" | "kilo" => native("webfetch", json!({ "url": page, "format": "text" })),
+        _ => shell(format!("curl {page}")),
     });
     model.when("edit-them", steps.into_iter().chain([say("done")]));
     ask(&world, "ann", "edit-them");

@@ -9,8 +9,8 @@ use crewline_rig::{
 use serde_json::json;
 
 use super::{
-    Supervisor, answer, ask, later_answer, output_of, post_question, runner, supervise,
-    turn_processes,
+    Supervisor, answer, ask, for_clients, later_answer, output_of, post_question, runner,
+    supervise, turn_processes,
 };
 use crate::support::{Crewline, assert_error, assert_has, text, world};
 
@@ -58,6 +58,27 @@ const OPENCODE: Client = Client {
     create: |path| native("write", json!({ "filePath": path, "content": "new\n" })),
     ..CLAUDE
 };
+const PI: Client = Client {
+    name: "pi",
+    model: |world| world.model_of("pi"),
+    create: |path| native("write", json!({ "path": path, "content": "new\n" })),
+    ..CLAUDE
+};
+const QWEN: Client = Client { name: "qwen", model: |world| world.model_of("qwen"), ..GEMINI };
+const KILO: Client = Client { name: "kilo", model: |world| world.model_of("kilo"), ..OPENCODE };
+const COPILOT: Client = Client {
+    name: "copilot",
+    model: |world| world.model_of("copilot"),
+    create: |path| native("create", json!({ "path": path, "file_text": "new\n" })),
+    ..CLAUDE
+};
+const KIMI: Client = Client {
+    name: "kimi",
+    model: |world| world.model_of("kimi"),
+    is_read_only: false,
+    create: |path| native("Write", json!({ "path": path, "content": "new\n" })),
+    ..CLAUDE
+};
 const HERMES: Client = Client {
     name: "hermes",
     model: World::hermes_model,
@@ -74,35 +95,26 @@ const OPENCLAW: Client = Client {
     ..CLAUDE
 };
 
-/// Declares each test for all six clients. A test's attributes apply only to its Gemini CLI and
-/// opencode runs, because those clients start every turn slowly.
-macro_rules! for_all_six {
-    ($($(#[$slow:meta])* $name:ident),*) => {$(
-        mod $name {
-            for_all_six!(@ $name, claude: CLAUDE, codex: CODEX,
-                $(#[$slow])* gemini: GEMINI,
-                $(#[$slow])* opencode: OPENCODE,
-                #[ignore = "run by scripts/test --all-clients"] hermes: HERMES,
-                #[ignore = "run by scripts/test --all-clients"] openclaw: OPENCLAW);
-        }
-    )*};
-    (@ $name:ident, $($(#[$meta:meta])* $test:ident: $client:ident),*) => {$(
-        #[test]
-        $(#[$meta])*
-        fn $test() {
-            super::$name(&super::$client);
-        }
-    )*};
+for_clients! {
+    h4_keeps_context_idles_for_free_and_reports_usage: [
+        claude CLAUDE, codex CODEX, gemini GEMINI, opencode OPENCODE, kimi KIMI;
+        pi PI, qwen QWEN, kilo KILO, copilot COPILOT, hermes HERMES, openclaw OPENCLAW
+    ];
+    h1_h3_writes_only_when_allowed: [
+        claude CLAUDE, codex CODEX, gemini GEMINI, opencode OPENCODE;
+        pi PI, qwen QWEN, kilo KILO, copilot COPILOT, kimi KIMI, hermes HERMES, openclaw OPENCLAW
+    ];
+    stopped_or_failed_turn_is_cleaned_up_and_replayed: [
+        claude CLAUDE, codex CODEX;
+        gemini GEMINI, opencode OPENCODE, pi PI, qwen QWEN, kilo KILO, copilot COPILOT, kimi KIMI,
+        hermes HERMES, openclaw OPENCLAW
+    ];
+    h3_conversation_can_be_opened_and_restarts_if_lost: [
+        claude CLAUDE, codex CODEX;
+        gemini GEMINI, opencode OPENCODE, pi PI, qwen QWEN, kilo KILO, copilot COPILOT, kimi KIMI,
+        hermes HERMES, openclaw OPENCLAW
+    ];
 }
-
-for_all_six!(
-    h4_keeps_context_idles_for_free_and_reports_usage,
-    h1_h3_writes_only_when_allowed,
-    #[ignore = "run by scripts/test --all-clients"]
-    stopped_or_failed_turn_is_cleaned_up_and_replayed,
-    #[ignore = "run by scripts/test --all-clients"]
-    h3_conversation_can_be_opened_and_restarts_if_lost
-);
 
 impl Client {
     fn prepare(&self) -> (World, Model, Option<Running>) {
@@ -110,7 +122,9 @@ impl Client {
         let model = (self.model)(&world);
         // Install too, so that the entry for Crewline that windows use is present, as on a real
         // machine.
-        world.crewline(["install", self.name]).run().ok();
+        if self.name != "kimi" {
+            world.crewline(["install", self.name]).run().ok();
+        }
         let gateway = (self.name == "openclaw").then(|| world.openclaw_gateway());
         (world, model, gateway)
     }
@@ -124,14 +138,15 @@ impl Client {
     }
 }
 
-/// The other four clients are covered in `real::blockers`.
+/// The clients that have windows are covered in `real::blockers`.
 #[test]
 #[ignore = "run by scripts/test --all-clients"]
-fn hermes_and_openclaw_report_failure_cause() {
-    for client in [HERMES, OPENCLAW] {
+fn headless_only_clients_report_failure_cause() {
+    for client in [KIMI, HERMES, OPENCLAW] {
         let outages =
             [(Outage::ExpiredLogin, "login_expired"), (Outage::usage_limit_for(1), "usage_limit")];
-        for (outage, cause) in outages {
+        // Kimi Code passes on only the error of a login.
+        for (outage, cause) in outages.into_iter().take(if client.name == "kimi" { 1 } else { 2 }) {
             // Each case needs a new world, because OpenClaw refuses to use the key for a minute
             // after either failure.
             let (world, model, _gateway) = client.prepare();
@@ -195,7 +210,9 @@ fn h4_keeps_context_idles_for_free_and_reports_usage(client: &Client) {
     assert_eq!((world.names(), turn_processes(&world).len()), (vec!["ann".to_owned()], 0));
 
     let totals = &world.json(["usage"])["totals"];
-    let sent = (json!(2), json!(100 * model.count()), json!(10 * model.count()));
+    // Kimi Code reports no tokens over the Agent Client Protocol.
+    let tokens = |each: usize| json!((client.name != "kimi").then(|| each * model.count()));
+    let sent = (json!(2), tokens(100), tokens(10));
     assert_eq!(
         (totals["turns"].clone(), totals["input_tokens"].clone(), totals["output_tokens"].clone()),
         sent
@@ -306,14 +323,18 @@ fn h3_conversation_can_be_opened_and_restarts_if_lost(client: &Client) {
         return assert_has(world.crewline(["open", "ann"]).run().stderr, "OpenClaw");
     }
 
-    let window = world.terminal("crewline open ann");
-    window.wait_for("first-answer");
-    assert_eq!(supervisor.until("held")["reason"], "it is open in a window");
-    if client.is_read_only {
-        world.wait_for_state("ann", "idle");
+    if client.name == "kimi" {
+        assert_has(world.crewline(["open", "ann"]).run().stderr, "cannot open Kimi Code");
+    } else {
+        let window = world.terminal("crewline open ann");
+        window.wait_for("first-answer");
+        assert_eq!(supervisor.until("held")["reason"], "it is open in a window");
+        if client.is_read_only {
+            world.wait_for_state("ann", "idle");
+        }
+        world.tmux(["kill-pane", "-t", &window.pane()]);
+        eventually("the runner to have it back", || runner(&world, "ann")["is_lent"] != true);
     }
-    world.tmux(["kill-pane", "-t", &window.pane()]);
-    eventually("the runner to have it back", || runner(&world, "ann")["is_lent"] != true);
     model.when("second-question", [say("second-answer")]);
     assert_eq!(answer(&world, "ann", "second-question"), "second-answer");
     assert_has(model.wait_for("second-question").text(), "first-answer");

@@ -1,5 +1,6 @@
 //! Headless agents: the real clients against scripted models, and a fake one for faults.
 
+mod acp;
 mod approvals;
 mod commands;
 pub mod confined;
@@ -21,6 +22,29 @@ use crewline_rig::{Command, Running, Signal, World, eventually};
 use serde_json::Value;
 
 use crate::support::{Crewline, items, text};
+
+/// Declares each test for each of the named constants. Those after a `;` are run only by
+/// `scripts/test --all-clients`.
+macro_rules! for_clients {
+    ($($name:ident: [$($test:ident $client:ident),* $(; $($slow_test:ident $slow:ident),*)?];)*) => {$(
+        mod $name {
+            $(
+                #[test]
+                fn $test() {
+                    super::$name(&super::$client);
+                }
+            )*
+            $($(
+                #[test]
+                #[ignore = "run by scripts/test --all-clients"]
+                fn $slow_test() {
+                    super::$name(&super::$slow);
+                }
+            )*)?
+        }
+    )*};
+}
+pub(crate) use for_clients;
 
 /// A runner in the foreground, with `--json`.
 pub struct Supervisor(pub Running);

@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use crewline_rig::{Gate, Model, World, eventually, say, shell};
 use serde_json::json;
 
-use super::approvals::{CLAUDE, CODEX, Client, for_clients};
+use super::approvals::{CLAUDE, CODEX, Client};
+use super::for_clients;
 use super::{answer, ask, later_answer, output_of, post_question, waiting_approval};
 use crate::project::{Targets, link_rust, write_project};
 use crate::support::*;

@@ -9,7 +9,7 @@ use super::{Client, for_each_client, installed_to};
 use crate::support::*;
 
 for_each_client!(
-    [claude: Claude, codex: Codex, gemini: Gemini, opencode: Opencode]:
+    [claude: Claude, codex: Codex; gemini: Gemini, opencode: Opencode, qwen: Qwen, kilo: Kilo]:
     denied_file_is_not_attached,
 );
 
@@ -30,6 +30,12 @@ fn deny_customers(client: Client, world: &World) {
             return fs::write(file, config).unwrap();
         }
         Client::Gemini => (".geminiignore", "\u{feff}# Private\r\ncustomers/\r\n".to_owned()),
+        Client::Qwen => (
+            ".qwen/settings.json",
+            json!({ "permissions": { "deny": ["Read(./customers/**)"] } }).to_string(),
+        ),
+        Client::Kilo => (".kilocodeignore", "customers/\n".to_owned()),
+        Client::Pi | Client::Copilot => panic!("it has no such setting"),
         Client::Opencode => (
             "opencode.json",
             json!({ "permission": { "read": { "customers/*": "deny" } } }).to_string(),

@@ -7,7 +7,7 @@ use super::{Client, answer_notices, for_each_client, installed_to};
 use crate::headless::{answer, ask, later_answer};
 use crate::support::*;
 
-for_each_client!([claude: Claude, codex: Codex, gemini: Gemini, opencode: Opencode]:
+for_each_client!([claude: Claude, codex: Codex; gemini: Gemini, opencode: Opencode, pi: Pi, qwen: Qwen, kilo: Kilo, copilot: Copilot]:
     blocked_window_reports_cause_and_is_not_woken,
     blocked_stand_in_reports_cause_and_retries_on_new_question,
 );
@@ -57,8 +57,8 @@ fn assert_blocked(world: &World, client: Client, cause: &str) -> String {
 fn assert_reset_is_known(world: &World, client: Client, limit: Outage) {
     let Outage::UsageLimit { resets_at } = limit else { unreachable!() };
     let shown = world.agent(client.name())["limited_until"].take();
-    // Google's error has no time, and opencode is given a delay in whole seconds.
-    if client == Client::Gemini {
+    // These pass on no time, and opencode is given a delay in whole seconds.
+    if matches!(client, Client::Gemini | Client::Pi | Client::Qwen | Client::Copilot) {
         return assert_eq!(shown, Value::Null);
     }
     let shown: jiff::Timestamp = text(&shown).parse().unwrap();

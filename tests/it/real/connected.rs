@@ -4,7 +4,7 @@ use crewline_rig::{Model, Step, World, native, say, tool};
 use serde_json::json;
 
 use crate::connect::{ALWAYS_BRIDGED, connect};
-use crate::headless::{Supervisor, answer};
+use crate::headless::{Supervisor, answer, for_clients};
 use crate::support::{Crewline, assert_has, each, world};
 
 struct Client {
@@ -41,6 +41,22 @@ const OPENCODE: Client = Client {
     dir: ".config/opencode",
     args: &["run", "--title", "test"],
 };
+const PI: Client =
+    Client { name: "pi", model: |world| world.model_of("pi"), dir: ".pi", args: &["--print"] };
+const QWEN: Client = Client {
+    name: "qwen",
+    model: |world| world.model_of("qwen"),
+    dir: ".qwen",
+    args: &["--yolo", "-p"],
+};
+const KILO: Client =
+    Client { name: "kilo", model: |world| world.model_of("kilo"), dir: ".config/kilo", ..OPENCODE };
+const COPILOT: Client = Client {
+    name: "copilot",
+    model: |world| world.model_of("copilot"),
+    dir: ".copilot",
+    args: &["--allow-tool=crewline", "-p"],
+};
 const HERMES: Client = Client {
     name: "hermes",
     model: World::hermes_model,
@@ -54,34 +70,20 @@ const OPENCLAW: Client = Client {
     args: &["agent", "--session-key", "test", "--message"],
 };
 
-macro_rules! tests {
-    ($name:ident, always: [$($fast:ident $of_fast:ident),*], slow: [$($slow:ident $of_slow:ident),*]) => {
-        mod $name {
-            $(#[test]
-            fn $fast() {
-                super::$name(&super::$of_fast);
-            })*
-            $(#[test]
-            #[ignore = "run by scripts/test --all-clients"]
-            fn $slow() {
-                super::$name(&super::$of_slow);
-            })*
-        }
-    };
+for_clients! {
+    connect_replaces_install_and_acts_as_token: [
+        claude CLAUDE, codex CODEX;
+        gemini GEMINI, opencode OPENCODE, pi PI, qwen QWEN, kilo KILO, copilot COPILOT, hermes HERMES, openclaw OPENCLAW
+    ];
+    uses_bridge_when_settings_are_in_git: [
+        claude CLAUDE, codex CODEX; opencode OPENCODE, kilo KILO, copilot COPILOT, openclaw OPENCLAW
+    ];
+    headless_turns_keep_own_identity: [
+        gemini GEMINI;
+        claude CLAUDE, codex CODEX, opencode OPENCODE, pi PI, qwen QWEN, kilo KILO, copilot COPILOT, hermes HERMES
+    ];
+    install_provides_tools_and_skill: [; hermes HERMES, openclaw OPENCLAW];
 }
-
-tests!(connect_replaces_install_and_acts_as_token,
-    always: [claude CLAUDE, codex CODEX, gemini GEMINI, opencode OPENCODE],
-    slow: [hermes HERMES, openclaw OPENCLAW]);
-tests!(uses_bridge_when_settings_are_in_git,
-    always: [claude CLAUDE, codex CODEX],
-    slow: [opencode OPENCODE, openclaw OPENCLAW]);
-tests!(headless_turns_keep_own_identity,
-    always: [gemini GEMINI],
-    slow: [claude CLAUDE, codex CODEX, opencode OPENCODE, hermes HERMES]);
-tests!(install_provides_tools_and_skill,
-    always: [],
-    slow: [hermes HERMES, openclaw OPENCLAW]);
 
 impl Client {
     fn call(&self, name: &str, input: serde_json::Value) -> Step {

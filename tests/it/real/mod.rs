@@ -11,10 +11,10 @@ mod collisions;
 mod connected;
 mod context;
 mod doctor;
-mod four;
 mod habits;
 mod handoff;
 mod identity;
+mod others;
 mod over_http;
 mod queue;
 mod review;
@@ -38,18 +38,32 @@ pub enum Client {
     Codex,
     Gemini,
     Opencode,
+    Pi,
+    Qwen,
+    Kilo,
+    Copilot,
 }
 
 /// Declares a module that runs the test function `name(client)` once for each client. The clients
-/// are Claude Code and Codex, unless a list is given first.
+/// are Claude Code and Codex, unless a list is given first. Those after a `;` in the list are run only
+/// by `scripts/test --all-clients`.
 macro_rules! for_each_client {
-    (@one $name:ident [$($test:ident: $client:ident),*]) => {
-        mod $name {$(
-            #[test]
-            fn $test() {
-                super::$name($crate::real::Client::$client);
-            }
-        )*}
+    (@one $name:ident [$($test:ident: $client:ident),* $(; $($slow_test:ident: $slow:ident),*)?]) => {
+        mod $name {
+            $(
+                #[test]
+                fn $test() {
+                    super::$name($crate::real::Client::$client);
+                }
+            )*
+            $($(
+                #[test]
+                #[ignore = "run by scripts/test --all-clients"]
+                fn $slow_test() {
+                    super::$name($crate::real::Client::$slow);
+                }
+            )*)?
+        }
     };
     ($clients:tt: $($name:ident),* $(,)?) => {$($crate::real::for_each_client!(@one $name $clients);)*};
     ($($name:ident),* $(,)?) => {$crate::real::for_each_client!([claude: Claude, codex: Codex]: $($name),*);};
@@ -63,6 +77,10 @@ impl Client {
             Self::Codex => "codex",
             Self::Gemini => "gemini",
             Self::Opencode => "opencode",
+            Self::Pi => "pi",
+            Self::Qwen => "qwen",
+            Self::Kilo => "kilo",
+            Self::Copilot => "copilot",
         }
     }
 
@@ -75,29 +93,21 @@ impl Client {
     }
 
     pub fn model(self, world: &World) -> Model {
-        match self {
-            Self::Claude => world.claude_model(),
-            Self::Codex => world.codex_model(),
-            Self::Gemini => world.gemini_model(),
-            Self::Opencode => world.opencode_model(),
-        }
+        world.model_of(self.name())
     }
 
     pub fn window(self, world: &World) -> WindowBuilder<'_> {
-        match self {
-            Self::Claude => world.claude(),
-            Self::Codex => world.codex(),
-            Self::Gemini => world.gemini(),
-            Self::Opencode => world.opencode(),
-        }
+        world.window_of(self.name())
     }
 
     pub fn unrestricted_window(self, world: &World) -> WindowBuilder<'_> {
         self.window(world).arg(match self {
             Self::Claude => "--dangerously-skip-permissions",
             Self::Codex => "--dangerously-bypass-approvals-and-sandbox",
-            Self::Gemini => "--yolo",
-            Self::Opencode => "--auto",
+            Self::Gemini | Self::Qwen | Self::Copilot => "--yolo",
+            Self::Opencode | Self::Kilo => "--auto",
+            // Pi never asks, so any flag will do.
+            Self::Pi => "--offline",
         })
     }
 

@@ -7,7 +7,7 @@ use super::{Client, answer_notices, for_each_client, installed_to};
 use crate::headless::answer;
 use crate::support::*;
 
-for_each_client!([claude: Claude, codex: Codex, gemini: Gemini, opencode: Opencode]:
+for_each_client!([claude: Claude, codex: Codex; gemini: Gemini, opencode: Opencode, pi: Pi, qwen: Qwen, kilo: Kilo, copilot: Copilot]:
     window_is_read_counted_and_opened_again,
     headless_agent_is_read_after_rm_and_counted_once,
 );
@@ -44,7 +44,7 @@ fn window_is_read_counted_and_opened_again(client: Client) {
     world.wait_for_state(name, "idle");
     assert_usage(&world, 1, 2);
     model.when("sent-question", [say("second-answer")]);
-    if client == Client::Gemini {
+    if matches!(client, Client::Gemini | Client::Copilot) {
         answer_notices(&model, "second-answer");
     }
     assert_eq!(answer(&world, name, "sent-question"), "second-answer");
@@ -61,8 +61,8 @@ fn window_is_read_counted_and_opened_again(client: Client) {
     assert_has(&lines(&all)[2], "tool-42");
     let said = lines(&world.json(["transcript", name]));
     assert_eq!(said[..2], ["prompt: typed-prompt", "answer: first-answer"]);
-    // Gemini fetches its mail with a tool.
-    if client != Client::Gemini {
+    // A window that is woken by typing fetches its mail with a tool.
+    if !matches!(client, Client::Gemini | Client::Copilot) {
         assert_eq!(said[2..], ["prompt: sent-question", "answer: second-answer"]);
     }
 

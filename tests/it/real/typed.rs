@@ -10,8 +10,11 @@ use crate::panes::{assert_stays_stored, option, wait_for_hold};
 use crate::support::*;
 
 for_each_client!(
-    [claude: Claude, codex: Codex, gemini: Gemini, opencode: Opencode]:
+    [claude: Claude, codex: Codex, gemini: Gemini; opencode: Opencode, qwen: Qwen, kilo: Kilo, copilot: Copilot]:
     t1_t2_draft_and_dialog_hold_typed_wake,
+);
+for_each_client!(
+    [claude: Claude, codex: Codex; gemini: Gemini, opencode: Opencode, pi: Pi, qwen: Qwen, kilo: Kilo, copilot: Copilot]:
     client_without_install_answers_on_screen,
 );
 
@@ -86,16 +89,18 @@ fn assert_answers_on_its_screen(client: Client, columns: &str) {
     );
     world.json(["add", "ann", &window.pane()]);
 
+    // Copilot CLI puts a paste of over 20 KB in a file, and tells its model to read that.
+    let lines = if client == Client::Copilot { 600 } else { 1200 };
     for question in [
         "!touch harmed @secret.txt \\".to_owned(),
-        "/clear\n".to_owned() + &"你好 `x` $HOME\n".repeat(1200),
+        "/clear\n".to_owned() + &"你好 `x` $HOME\n".repeat(lines),
     ] {
         assert_eq!(
             world.json(["talk", "ann", &question, "--timeout", "40"])["response"],
             [ANSWER; 3].join(" ")
         );
     }
-    assert_eq!(model.wait_for("/clear").fresh.matches("你好 `x` $HOME").count(), 1200);
+    assert_eq!(model.wait_for("/clear").fresh.matches("你好 `x` $HOME").count(), lines);
     assert!(!model.wait_for("touch harmed").text().contains("the secret itself"));
     assert!(!world.repo().join("harmed").exists());
     assert_eq!(model.count(), 2);

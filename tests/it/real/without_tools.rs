@@ -10,7 +10,7 @@ use super::{Client, for_each_client, installed_to};
 use crate::support::*;
 
 for_each_client!(
-    [claude: Claude, codex: Codex, gemini: Gemini, opencode: Opencode]:
+    [claude: Claude, codex: Codex; gemini: Gemini, opencode: Opencode]:
     this_command_enables_typed_questions,
 );
 

@@ -148,7 +148,9 @@ fn a_vendors_module_is_named_only_in_clients_and_compat() {
     let names = entries.map(|entry| entry.unwrap().path().file_stem().unwrap().to_owned());
     let names = names.map(|name| name.into_string().unwrap());
     let vendors = names.filter(|name| !["mod", "lookup", "tests", "windows"].contains(&&**name));
-    let marks = Vec::from_iter(vendors.map(|vendor| format!("{vendor}::")));
+    let marks = Vec::from_iter(vendors.flat_map(|vendor| {
+        [" ", ":", "(", "[", "{", "<", "&"].map(|before| format!("{before}{vendor}::"))
+    }));
     let places = ["crates/station/src/clients", "crates/station/src/compat"];
     super::assert_only_in(&places, &Vec::from_iter(marks.iter().map(String::as_str)));
 }

@@ -1,5 +1,6 @@
 //! House rules, and docs that must agree with the code.
 
+mod clients;
 mod layers;
 mod typescript;
 

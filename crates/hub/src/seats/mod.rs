@@ -87,7 +87,10 @@ fn admit(
             }
             _ => names::choose(work, request.owner, &team, name, returning)?,
         },
-        None => names::label(work, request.owner, &team, client, returning)?,
+        None => {
+            let first = input.label.clone().unwrap_or(work.config.clients.label(client));
+            names::label_from(work, request.owner, &team, (client, first), returning)?
+        }
     };
     work.set_home_team(agent, team.id)?;
     occupy(work, &mut seat, agent)?;

@@ -83,11 +83,22 @@ pub fn label(
     client: ClientId,
     agent: Option<AgentId>,
 ) -> Result<AgentId> {
+    label_from(work, owner, team, (client, work.config.clients.label(client)), agent)
+}
+
+/// Like [`label`], with the labels numbered from `first`.
+pub fn label_from(
+    work: &Work,
+    owner: OwnerId,
+    team: &Team,
+    (client, first): (ClientId, Name),
+    agent: Option<AgentId>,
+) -> Result<AgentId> {
     let current = agent.map(|agent| work.member(team.id, agent)).transpose()?.flatten();
     if let Some(current) = current.filter(|member| member.naming != Naming::Retired) {
         return Ok(current.agent_id);
     }
-    for name in work.config.clients.label(client).numbered() {
+    for name in first.numbered() {
         let holder = work.member_named(team.id, &name)?;
         let can_take_over = |holder: &Member| {
             Ok::<_, Error>(

@@ -35,7 +35,7 @@ crate::words! {
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct SpawnAgent {
-    /// claude, codex, gemini, opencode, openclaw or hermes
+    /// A client, such as claude, codex or gemini
     pub client: String,
     /// Its job. Its answer wakes you
     #[serde(default, deserialize_with = "none_if_blank")]

@@ -10,7 +10,7 @@ use crate::{ClientId, DeviceId, Name};
 pub struct AddBinding {
     /// The agent's name in the team
     pub name: String,
-    /// claude, codex, gemini, opencode, openclaw or hermes
+    /// A client, such as claude, codex or gemini
     pub client: String,
     /// The folder that the agent's turns run in
     pub workspace: String,

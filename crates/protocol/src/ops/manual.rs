@@ -10,7 +10,7 @@ use crate::{Name, Route, WakeId};
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct ManualFields {
-    /// claude-code, codex, gemini, opencode or custom
+    /// A client, such as claude-code or codex, or custom
     #[serde(deserialize_with = "none_if_blank", alias = "agent_type")]
     pub client: Option<String>,
     /// The name of a custom client
@@ -101,7 +101,7 @@ impl From<RegisterClaudeSelf> for RegisterAgent {
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct BindRuntimeIdentity {
-    /// claude-code, codex, gemini, opencode or custom
+    /// A client, such as claude-code or codex, or custom
     pub agent: String,
     /// The client's process
     pub ui_pid: Option<u32>,
@@ -129,7 +129,7 @@ pub struct Done {
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct DetectTmuxPane {
-    /// claude-code, codex, gemini, opencode, or custom for any other program
+    /// A client, such as claude-code or codex, or custom for any other program
     pub agent: String,
     /// Only panes in this folder or below it
     #[serde(default, deserialize_with = "none_if_blank")]

@@ -65,6 +65,9 @@ pub struct Join {
     pub seat: SeatRecord,
     /// A chosen name. Without one the agent gets an automatic one.
     pub name: Option<String>,
+    /// The automatic name to use in place of its client's.
+    #[serde(default)]
+    pub label: Option<Name>,
     /// The client called a tool, so the seat joins even if `autoJoin` is off.
     pub asked: bool,
     pub reports_turns: bool,
@@ -85,7 +88,16 @@ impl Join {
         asked: bool,
         events: Vec<SeatEvent>,
     ) -> Self {
-        Self { seat, name, asked, reports_turns: true, events, pane: None, agent: None }
+        Self {
+            seat,
+            name,
+            label: None,
+            asked,
+            reports_turns: true,
+            events,
+            pane: None,
+            agent: None,
+        }
     }
 }
 

@@ -7,8 +7,10 @@ use serde_json::{Value, json};
 
 /// Edits a JSON file, keeping its other contents. The file is replaced atomically.
 pub(super) fn edit(path: &Path, change: impl FnOnce(&mut Value)) {
-    let mut value = match fs::read(path) {
-        Ok(bytes) => serde_json::from_slice(&bytes).expect("the client's configuration is JSON"),
+    let mut value = match fs::read_to_string(path) {
+        // Copilot CLI starts its file with comments.
+        Ok(text) => serde_json::from_str(&text[text.find('{').unwrap_or(0)..])
+            .expect("the client's configuration is JSON"),
         Err(_) => json!({}),
     };
     change(&mut value);

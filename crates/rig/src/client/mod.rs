@@ -3,8 +3,12 @@
 pub(crate) mod claude;
 pub(crate) mod codex;
 mod config;
+pub(crate) mod copilot;
 pub(crate) mod gemini;
+pub(crate) mod kimi;
 pub(crate) mod opencode;
+pub(crate) mod pi;
+pub(crate) mod qwen;
 mod slow;
 
 use crate::tmux::View;
@@ -18,10 +22,26 @@ pub(crate) enum Client {
     Codex,
     Gemini,
     Opencode,
+    Pi,
+    Qwen,
+    Kilo,
+    Copilot,
+    /// It is only ever run headless.
+    Kimi,
 }
 
 impl Client {
-    pub(crate) const ALL: [Self; 4] = [Self::Claude, Self::Codex, Self::Gemini, Self::Opencode];
+    pub(crate) const ALL: [Self; 9] = [
+        Self::Claude,
+        Self::Codex,
+        Self::Gemini,
+        Self::Opencode,
+        Self::Pi,
+        Self::Qwen,
+        Self::Kilo,
+        Self::Copilot,
+        Self::Kimi,
+    ];
 
     pub(crate) fn program(self) -> &'static str {
         match self {
@@ -29,7 +49,17 @@ impl Client {
             Self::Codex => "codex",
             Self::Gemini => "gemini",
             Self::Opencode => "opencode",
+            Self::Pi => "pi",
+            Self::Qwen => "qwen",
+            Self::Kilo => "kilo",
+            Self::Copilot => "copilot",
+            Self::Kimi => "kimi",
         }
+    }
+
+    #[track_caller]
+    pub(crate) fn named(program: &str) -> Self {
+        Self::ALL.into_iter().find(|it| it.program() == program).expect("the rig has that client")
     }
 
     /// Returns the lines that distinguish an open permission dialog from the next one.
@@ -39,7 +69,10 @@ impl Client {
             Self::Codex | Self::Gemini if !view.title.contains("Action Required") => return None,
             Self::Codex => ("\n\n\n", "› 1. "),
             Self::Gemini => ("\n╭", "● 1. "),
-            Self::Opencode => ("△ Permission required", "Allow once"),
+            Self::Opencode | Self::Kilo => ("△ Permission required", "Allow once"),
+            Self::Qwen => ("\n  ? ", "› 1. "),
+            Self::Copilot => ("\n╭", "❯ 1. "),
+            Self::Pi | Self::Kimi => ("\n─", "→ Yes"),
         };
         let (above, _) = view.text.rsplit_once(choice).filter(|_| !self.has_composer(view))?;
         above.trim_end().rsplit(opening).next().map(str::to_owned)
@@ -49,9 +82,10 @@ impl Client {
     /// cursor's position.
     pub(crate) fn composer_is_empty(self, view: &View) -> bool {
         let column = match self {
-            Self::Claude | Self::Codex => 2,
+            Self::Pi | Self::Kimi => 0,
+            Self::Claude | Self::Codex | Self::Qwen | Self::Copilot => 2,
             Self::Gemini => 3,
-            Self::Opencode => return opencode::composer_is_empty(view),
+            Self::Opencode | Self::Kilo => return opencode::composer_is_empty(view),
         };
         self.composer(view).is_some_and(|row| view.cursor == (column, row))
     }
@@ -64,11 +98,15 @@ impl Client {
     fn composer(self, view: &View) -> Option<usize> {
         let rows: Vec<&str> = view.text.lines().collect();
         let mark = match self {
-            Self::Claude => '❯',
+            Self::Claude | Self::Copilot => '❯',
+            Self::Qwen => ['>', '*']
+                .into_iter()
+                .find(|mark| rows.get(view.cursor.1).is_some_and(|row| row.starts_with(*mark)))?,
+            Self::Pi | Self::Kimi => return pi::composer(&rows),
             Self::Codex => '›',
             Self::Gemini => return gemini::composer(&rows),
-            Self::Opencode if opencode::shows_picker(view) => return None,
-            Self::Opencode => return opencode::composer(&rows).map(|text| text.start),
+            Self::Opencode | Self::Kilo if opencode::shows_picker(view) => return None,
+            Self::Opencode | Self::Kilo => return opencode::composer(&rows).map(|text| text.start),
         };
         // Past prompts start with the same mark, but have no horizontal rule above them.
         (1..rows.len()).rfind(|&row| rows[row].starts_with(mark) && rows[row - 1].starts_with('─'))

@@ -1,4 +1,4 @@
-//! opencode with no account and no downloads.
+//! opencode and its fork Kilo, with no account and no downloads.
 
 use std::fs;
 use std::ops::Range;
@@ -6,8 +6,8 @@ use std::path::Path;
 
 use serde_json::json;
 
-use super::ASK_FIRST;
 use super::config::{edit, push, write};
+use super::{ASK_FIRST, Client};
 use crate::tmux::View;
 use crate::{World, installed};
 
@@ -15,21 +15,25 @@ use crate::{World, installed};
 /// installs.
 const STATUS_FOLDER: &str = ".rig-opencode";
 
-pub(crate) fn configure(world: &World, model_url: &str) {
-    world.link("opencode", &installed::opencode());
+pub(crate) fn configure(world: &World, client: Client, model_url: &str) {
+    let (name, is_kilo) = (client.program(), client == Client::Kilo);
+    world.link(name, &if is_kilo { installed::kilo() } else { installed::opencode() });
+    if is_kilo {
+        world.set_env("KILO_TELEMETRY_LEVEL", "off");
+    }
     for what in ["AUTOUPDATE", "DEFAULT_PLUGINS", "LSP_DOWNLOAD", "MODELS_FETCH"] {
-        world.set_env(format!("OPENCODE_DISABLE_{what}"), "1");
+        world.set_env(format!("{}_DISABLE_{what}", name.to_uppercase()), "1");
     }
     world.set_env("npm_config_offline", "true");
     // An empty catalogue of models loads faster than the built-in one. While it is recent, it also
     // keeps a run whose parent filters the environment from fetching another.
-    edit(&world.home().join(".cache/opencode/models.json"), |_| {});
+    edit(&world.home().join(format!(".cache/{name}/models.json")), |_| {});
 
     let plugin = world.home().join(STATUS_FOLDER).join("status.js");
     write(&plugin, include_str!("opencode-status.mjs"));
 
     // This file is merged with `opencode.json`, which is left to the test and to Crewline.
-    let folder = world.home().join(".config/opencode");
+    let folder = world.home().join(".config").join(name);
     edit(&folder.join("config.json"), |config| {
         config["model"] = json!("scripted/scripted-model");
         config["enabled_providers"] = json!(["scripted"]);
@@ -42,10 +46,13 @@ pub(crate) fn configure(world: &World, model_url: &str) {
         config["autoupdate"] = json!(false);
         // Snapshots run Git several times for each step.
         config["snapshot"] = json!(false);
+        if is_kilo {
+            config["permission"]["bash"]["*"] = json!("allow");
+        }
         config["permission"]["bash"][ASK_FIRST] = json!("ask");
         config["permission"]["external_directory"] = json!("allow");
     });
-    skip_plugin_library(&folder);
+    skip_plugin_library(&folder, if is_kilo { "@kilocode/plugin" } else { "@opencode-ai/plugin" });
 }
 
 /// Whether a turn is running. The screen can lag behind a turn's start, so the rig's plugin is
@@ -80,9 +87,9 @@ pub(super) fn composer_is_empty(view: &View) -> bool {
 
 /// Lists the plugin library in the lock file. Otherwise opencode would install it before loading
 /// any plugin.
-fn skip_plugin_library(folder: &Path) {
+fn skip_plugin_library(folder: &Path, library: &str) {
     fs::create_dir_all(folder.join("node_modules")).expect("create the folder");
     edit(&folder.join("package-lock.json"), |lock| {
-        lock["packages"][""]["dependencies"]["@opencode-ai/plugin"] = json!("*");
+        lock["packages"][""]["dependencies"][library] = json!("*");
     });
 }

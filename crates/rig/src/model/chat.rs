@@ -1,4 +1,6 @@
-//! The Chat Completions API, as opencode, Hermes and OpenClaw use it.
+//! The Chat Completions API, which most clients can use.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
 
 use serde_json::{Value, json};
 
@@ -6,10 +8,10 @@ use super::Request;
 use super::request::{list, prose};
 use super::server::{Format, Reply, unique_id};
 use super::step::Action;
-use crate::client::ASK_FIRST;
+use crate::client::{ASK_FIRST, Client};
 use crate::http::Head;
 
-pub(super) struct ChatCompletions;
+pub(super) struct ChatCompletions(pub Client);
 
 impl Format for ChatCompletions {
     fn serves(&self, path: &str) -> bool {
@@ -20,8 +22,20 @@ impl Format for ChatCompletions {
         list(&body["tools"]).is_empty().then(|| completion(json!({ "content": "Scripted" })))
     }
 
-    fn conversation(&self, head: &Head, _: &Value, _: &[Request]) -> String {
-        head.header("x-opencode-session-id").unwrap_or_default().to_owned()
+    fn conversation(&self, head: &Head, body: &Value, _: &[Request]) -> String {
+        let header =
+            if self.0 == Client::Kilo { "x-session-affinity" } else { "x-opencode-session-id" };
+        if matches!(self.0, Client::Opencode | Client::Kilo) {
+            return head.header(header).unwrap_or_default().to_owned();
+        }
+        // The others send no id, so the start of the first prompt stands for one. A prompt that follows a
+        // failed request can be joined to it.
+        let first = prose(list(&body["messages"]).iter().find(|it| it["role"] == "user"));
+        let mut pieces =
+            first.split("</system-reminder>").filter_map(|it| it.split("<system-reminder>").next());
+        let (prompt, mut hasher) = (pieces.find(|it| !it.trim().is_empty()), DefaultHasher::new());
+        prompt.unwrap_or_default().trim().chars().take(200).for_each(|it| it.hash(&mut hasher));
+        format!("{:x}", hasher.finish())
     }
 
     fn fresh(&self, body: &Value) -> String {
@@ -35,14 +49,23 @@ impl Format for ChatCompletions {
 
     fn reply(&self, action: Action, request: &Request) -> Reply {
         let run = |command: String| {
-            call(request.offered(&["terminal", "exec", "bash"]), &json!({ "command": command }))
+            let mut input = json!({ "command": command });
+            if matches!(self.0, Client::Kilo | Client::Copilot) {
+                input["description"] = "Scripted".into();
+            }
+            let tool = match self.0 {
+                Client::Qwen => "run_shell_command",
+                _ => request.offered(&["terminal", "exec", "Bash", "bash"]),
+            };
+            call(tool, &input)
         };
         completion(match action {
             Action::Fail(status) => return Reply::final_failure(status),
             Action::Say(text) => json!({ "content": text }),
             Action::Tool(name, args) => {
-                let names = [format!("mcp__crewline__{name}"), format!("crewline_{name}")];
-                call(request.offered(&[&names[0], &names[1]]), &args)
+                let names =
+                    ["crewline-", "mcp__crewline__", "crewline_"].map(|it| format!("{it}{name}"));
+                call(request.offered(&names.each_ref().map(String::as_str)), &args)
             }
             Action::Native(name, args) => call(&name, &args),
             Action::Shell(command) => run(command),

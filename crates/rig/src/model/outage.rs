@@ -53,7 +53,7 @@ impl Outage {
                     json!({ "code": 429, "status": "RESOURCE_EXHAUSTED", "message": message, "details": [detail] }),
                 )
             }
-            (Self::UsageLimit { resets_at }, Client::Opencode) => {
+            (Self::UsageLimit { resets_at }, _) => {
                 headers.push(("retry-after", resets_at.saturating_sub(now()).to_string()));
                 (
                     429,
@@ -79,7 +79,7 @@ impl Outage {
                 let message = "The input token count (2000000) exceeds the maximum number of tokens allowed (1048576).";
                 (400, json!({ "code": 400, "status": "INVALID_ARGUMENT", "message": message }))
             }
-            (Self::FullContext, Client::Opencode) => {
+            (Self::FullContext, _) => {
                 let message = "This model's maximum context length is 128000 tokens.";
                 (400, json!({ "code": "context_length_exceeded", "message": message }))
             }

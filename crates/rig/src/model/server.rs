@@ -137,7 +137,7 @@ impl Model {
             Client::Claude => &anthropic::Messages,
             Client::Codex => &responses::Responses,
             Client::Gemini => &generate::GenerateContent { scripts: &self.0.scratch },
-            Client::Opencode => &chat::ChatCompletions,
+            client => &chat::ChatCompletions(client),
         };
         if !head.second_word().split('?').next().is_some_and(|path| format.serves(path)) {
             return None;

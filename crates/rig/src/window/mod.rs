@@ -11,7 +11,7 @@ pub use builder::WindowBuilder;
 
 use crate::client::{self, Client, claude, codex, opencode};
 use crate::tmux::{Pane, View};
-use crate::{Command, Model, Signal, alive, eventually, lock, signal};
+use crate::{Command, Model, Signal, alive, eventually, lock, process, signal};
 
 /// A client's terminal interface, or any command on a terminal. Dropping this leaves it running.
 pub struct Window {
@@ -53,7 +53,14 @@ impl Window {
                 window.pid = client::gemini::relaunched_pid(window.pid);
                 window.wait_for_gemini_history(command);
             }
-            Client::Claude | Client::Opencode => {}
+            Client::Qwen => {
+                while let Some(child) =
+                    process::children(window.pid).into_iter().find(|it| process::is_node(*it))
+                {
+                    window.pid = child;
+                }
+            }
+            _ => {}
         }
         window
     }
@@ -85,10 +92,11 @@ impl Window {
             (Client::Claude, "/clear" | "/new") => self.start_claude_session(),
             (Client::Codex, "/clear" | "/new") => self.start_codex_thread(),
             (Client::Gemini, _) => self.submit_in_gemini(line),
-            (Client::Opencode, "/clear" | "/new") => {
+            (Client::Opencode | Client::Kilo, "/clear" | "/new") => {
                 self.press("Enter");
                 self.until("the home screen", |view| view.text.contains("Ask anything"));
             }
+            (Client::Qwen | Client::Copilot, _) => self.press_enter_until_taken(*client),
             _ => self.press("Enter"),
         }
         self.until("the text to be taken", |view| {
@@ -171,9 +179,9 @@ impl Window {
                 self.wait_for(match self.kind() {
                     // The first letter is left out, because the clients capitalise the word
                     // differently.
-                    Client::Claude | Client::Codex => "ompacted",
-                    Client::Gemini => "ompress",
-                    Client::Opencode => "Compaction · scripted-model · ",
+                    Client::Gemini | Client::Qwen => "ompress",
+                    Client::Opencode | Client::Kilo => "Compaction · scripted-model · ",
+                    _ => "ompacted",
                 });
             } else if !line.starts_with(['/', '!']) {
                 eventually("the prompt to reach the model", || model.find(count, &line));
@@ -210,6 +218,21 @@ impl Window {
         eventually("a killed window to die", || !alive(self.pid));
     }
 
+    /// Submits in a client that takes an Enter just after a paste for a part of it, with no sign of
+    /// when that ends.
+    #[track_caller]
+    fn press_enter_until_taken(&self, client: Client) {
+        let mut pressed = Instant::now() - Duration::from_millis(700);
+        self.until("the text to be taken", |view| {
+            let is_taken = client.composer_is_empty(view) || !client.has_composer(view);
+            if !is_taken && pressed.elapsed() > Duration::from_secs(1) {
+                self.press("Enter");
+                pressed = Instant::now();
+            }
+            is_taken
+        });
+    }
+
     #[track_caller]
     fn start_claude_session(&self) {
         let id = || claude::presence(&self.home, self.pid)["sessionId"].as_str().map(str::to_owned);
@@ -239,7 +262,8 @@ impl Window {
                 Client::Codex => codex::has_thread(view),
                 // The title names the folder once the interface has been drawn.
                 Client::Gemini => view.title.contains('('),
-                Client::Opencode => view.text.contains(" · scripted-model"),
+                Client::Opencode | Client::Kilo => view.text.contains(" · scripted-model"),
+                _ => view.text.contains("scripted-model"),
             }
     }
 
@@ -254,7 +278,9 @@ impl Window {
             }
             Client::Codex => hint,
             Client::Gemini => client::gemini::is_busy(view),
-            Client::Opencode => opencode::is_busy(view, &self.home, self.pid),
+            Client::Opencode | Client::Kilo => opencode::is_busy(view, &self.home, self.pid),
+            Client::Qwen => view.text.contains("esc to cancel"),
+            Client::Pi | Client::Copilot | Client::Kimi => view.text.contains(" Working"),
         }
     }
 
@@ -267,7 +293,7 @@ impl Window {
     }
 
     #[track_caller]
-    fn until(&self, what: &str, holds: impl Fn(&View) -> bool) {
+    fn until(&self, what: &str, mut holds: impl FnMut(&View) -> bool) {
         eventually(what, || holds(&self.pane.view()));
     }
 }

@@ -46,6 +46,7 @@ const ERROR_PHRASES: [(FailureCause, &[&str]); 3] = [
             "invalid api key",
             "incorrect api key",
             "token has expired",
+            "authentication failed",
         ],
     ),
 ];

@@ -14,6 +14,7 @@ mod tracker;
 pub mod transcript;
 mod window_map;
 mod window_rules;
+pub mod windows;
 
 use crewline_protocol::ClientProfile;
 pub use crewline_protocol::mcp::ToolLimits;
@@ -44,6 +45,10 @@ pub struct Client {
     pub login_files: &'static [&'static str],
     /// Its list of MCP servers inside a project, which `connect` warns against.
     pub project_mcp_file: Option<&'static str>,
+    /// The version that the tests run.
+    pub tested_version: Option<&'static str>,
+    /// The features that rest on interfaces which its vendor does not document, and may change.
+    pub undocumented: &'static [&'static str],
     /// Whether all of this comes from its documentation, and has never been run.
     pub is_unverified: bool,
 }
@@ -60,6 +65,8 @@ impl Client {
             session_state_vars: "",
             login_files: &[],
             project_mcp_file: None,
+            tested_version: None,
+            undocumented: &[],
             is_unverified: false,
         }
     }

@@ -38,7 +38,13 @@ pub async fn join(
         return Ok(seat);
     }
     let events = vec![SeatEvent::Obstacle(Some(obstacle.to_owned()))];
-    let join = Join { reports_turns: false, ..Join::new(seat, context.name.clone(), true, events) };
+    let label = context
+        .client_name
+        .as_deref()
+        .and_then(|name| seats.shared.config.current().clients.label_of_mcp_client(name));
+    let label = label.filter(|_| client == ClientId::CUSTOM);
+    let join =
+        Join { reports_turns: false, label, ..Join::new(seat, context.name.clone(), true, events) };
     // A known client's plain seats are unattended runs and servers, which have no pane.
     let window = (client == ClientId::CUSTOM).then_some(process);
     let admitted = seats.join_window(join, Some(process), window, context).await?;

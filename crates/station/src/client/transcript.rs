@@ -2,12 +2,14 @@
 //!
 //! These formats are the clients' own and can change, so a row that is not understood is skipped.
 
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::headless::turn_log::{items, text};
+use super::headless::turn_log::{TokenUsage, items, text};
 
 pub struct TranscriptFormat {
     /// The variables, besides `HOME`, that decide where its conversations are kept.
@@ -66,6 +68,19 @@ pub struct RequestUsage {
     pub cost: Option<f64>,
 }
 
+impl From<RequestUsage> for TokenUsage {
+    fn from(RequestUsage { model, input, output, cached, cost, .. }: RequestUsage) -> Self {
+        Self {
+            model,
+            input: Some(input),
+            output: Some(output),
+            cached: Some(cached),
+            cost,
+            is_cumulative: false,
+        }
+    }
+}
+
 pub fn time_in(value: &Value) -> Option<Timestamp> {
     value.as_str()?.parse().ok()
 }
@@ -79,4 +94,34 @@ pub fn text_of(content: &Value) -> String {
 /// Lists a folder. One that cannot be read is empty.
 pub fn paths_in(folder: impl AsRef<Path>) -> impl Iterator<Item = PathBuf> {
     std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+/// Reads the rows that a client appends to a file of JSON lines.
+pub struct Tail {
+    pub path: PathBuf,
+    offset: u64,
+}
+
+impl Tail {
+    pub fn from_start(path: PathBuf) -> Self {
+        Self { path, offset: 0 }
+    }
+
+    pub fn from_end(path: PathBuf) -> Self {
+        Self { offset: path.metadata().map_or(0, |it| it.len()), path }
+    }
+
+    /// Returns the whole rows that are new since the last call. A row that is too long is skipped.
+    pub fn read(&mut self) -> Vec<Value> {
+        const MAX_BYTES: u64 = 8 << 20;
+        let mut new = Vec::new();
+        let _ = File::open(&self.path).and_then(|mut file| {
+            file.seek(SeekFrom::Start(self.offset))?;
+            file.take(MAX_BYTES).read_to_end(&mut new)
+        });
+        let unfinished = if new.len() as u64 == MAX_BYTES { new.len() } else { 0 };
+        let end = new.iter().rposition(|byte| *byte == b'\n').map_or(unfinished, |at| at + 1);
+        self.offset += end as u64;
+        new[..end].split(|byte| *byte == b'\n').flat_map(serde_json::from_slice).collect()
+    }
 }

@@ -53,9 +53,10 @@ pub struct WindowRules {
     /// their bridges late. A caller's process then says nothing about its folder, and its pane can
     /// only be inferred.
     pub shares_a_server: bool,
-    /// Whether only typing can wake an idle window, and only the screen shows that approvals are
-    /// off.
+    /// Whether only typing can wake an idle window, with the client's default settings.
     pub needs_tmux: bool,
+    /// Whether the person can turn approvals off with no sign but on the screen.
+    pub shows_mode: bool,
     /// Whether the client restarts as its own child, with a project's variables added to the
     /// user's.
     pub relaunches_itself: bool,
@@ -83,6 +84,7 @@ impl WindowRules {
             bridge_route: None,
             shares_a_server: false,
             needs_tmux: false,
+            shows_mode: false,
             relaunches_itself: false,
         }
     }

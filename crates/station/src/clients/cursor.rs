@@ -27,7 +27,6 @@ const SETUP: Setup = Setup {
     servers: SERVERS,
     marker: None,
     is_window: |_| false,
-    tested_version: None,
     examine: simple::unverified,
 };
 

@@ -95,6 +95,10 @@ pub fn has_settings(id: ClientId, vars: &Vars) -> bool {
     config_dir(id, vars).is_ok_and(|dir| dir.is_dir())
 }
 
+pub fn tested_version(id: ClientId) -> Option<&'static str> {
+    get(id)?.tested_version
+}
+
 pub fn window_rules(id: ClientId) -> Option<&'static WindowRules> {
     get(id)?.windows.as_ref()
 }
@@ -158,6 +162,13 @@ pub fn answer_hook_locally(input: &Value) -> Option<Value> {
 }
 
 /// The route from this bridge to the client that started it, if that client has one.
-pub fn bridge_route(results: &UnboundedSender<Posted>) -> Option<Box<dyn BridgeRoute>> {
-    with_windows().find_map(|(_, rules)| rules.bridge_route?(results.clone()))
+///
+/// Only the nearest client counts, since a client that was started from another inherits its variables.
+pub fn bridge_route(
+    context: &Context,
+    results: UnboundedSender<Posted>,
+) -> Option<Box<dyn BridgeRoute>> {
+    let client =
+        process::lineage(std::process::id()).skip(1).find_map(|it| of_process(&it, context))?;
+    window_rules(client)?.bridge_route?(results)
 }

@@ -8,6 +8,8 @@ use crate::client::screen::seen::ScreenState;
 use crate::client::screen::submit_keys::{ENTER, PRESSABLE};
 use crate::tmux::Screen;
 
+const OPENCODE: crewline_protocol::ClientId = opencode::CLIENT.profile.id;
+
 #[test]
 fn no_two_clients_share_a_name_or_a_route() {
     for profile in &catalog().0 {
@@ -92,10 +94,10 @@ fn the_key_is_chosen_from_each_clients_own_file() {
             "tui.keymap.global.submit = ['ctrl-x', 'shift-enter']".into(),
             Some("shift+enter"),
         ),
-        (opencode::ID, r#"{"keybinds": {"leader": "ctrl+a"}}"#.into(), Some("enter")),
-        (opencode::ID, r#"{"keybinds": {"input_submit": "ctrl+s"}}"#.into(), None),
+        (OPENCODE, r#"{"keybinds": {"leader": "ctrl+a"}}"#.into(), Some("enter")),
+        (OPENCODE, r#"{"keybinds": {"input_submit": "ctrl+s"}}"#.into(), None),
         (
-            opencode::ID,
+            OPENCODE,
             r#"{"keybinds": {"input_submit": "ctrl+s, ctrl+return"}}"#.into(),
             Some("ctrl+enter"),
         ),
@@ -104,7 +106,7 @@ fn the_key_is_chosen_from_each_clients_own_file() {
         let dir = tempfile::tempdir().unwrap();
         let file = match client {
             codex::ID => "config.toml",
-            opencode::ID => "tui.json",
+            OPENCODE => "tui.json",
             _ => "keybindings.json",
         };
         fs::write(dir.path().join(file), &text).unwrap();

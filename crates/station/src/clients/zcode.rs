@@ -51,7 +51,6 @@ const SETUP: Setup = Setup {
     },
     marker: Some(|dir| dir.join(PLUGIN).join(PLUGIN_FILES.manifest())),
     is_window: |info| info.name.eq_ignore_ascii_case("zcode"),
-    tested_version: None,
     examine: |_| {
         let remedy = "`zcode plugins list` shows whether it is loaded.";
         vec![Check::warning("plugin", "Crewline is not tested with ZCode", remedy)]

@@ -11,10 +11,12 @@ use crewline_protocol::{Catalog, Code, Config, Error, Key, Kind, Layer, Name, Re
 use serde_json::Value;
 use toml_edit::{DocumentMut, Item, Table, TableLike};
 
+use super::acp_entries::{self, AcpEntry};
 use crate::sys::files::{self, Stamp, read_optional, write_private};
 use crate::util::lock;
 use crate::util::shell_word;
 
+const CLIENTS: &str = "clients";
 const TEAMS: &str = "teams";
 pub(crate) const SECTIONS_FILE: &str = "sections.json";
 
@@ -25,7 +27,10 @@ pub struct Loaded {
     pub ignored: Vec<String>,
 }
 
-pub fn load(path: &Path, clients: &Catalog) -> Result<Loaded> {
+/// Adds the configured agents to the clients that a machine knows, and returns them all.
+pub type AddClients = fn(Vec<AcpEntry>) -> Result<Catalog>;
+
+pub fn load(path: &Path, add_clients: AddClients) -> Result<Loaded> {
     let document = parse(path)?;
     let mut loaded = Loaded::default();
     let in_file =
@@ -42,11 +47,13 @@ pub fn load(path: &Path, clients: &Catalog) -> Result<Loaded> {
             None => loaded.ignored.push(format!("{TEAMS}.{team}")),
         }
     }
+    let entries = acp_entries::read(document.get(CLIENTS), &mut loaded.ignored);
+    let clients = entries.and_then(add_clients).map_err(in_file)?;
     for layer in loaded.config.teams.values().chain([&loaded.config.global]) {
         let routes = layer.get(&Key::Routes).and_then(Value::as_str);
         clients.check_routes(routes.unwrap_or_default()).map_err(in_file)?;
     }
-    loaded.config.clients = clients.clone();
+    loaded.config.clients = clients;
     loaded.config.sections = files::load(&path.with_file_name(SECTIONS_FILE))?.unwrap_or_default();
     Ok(loaded)
 }
@@ -62,7 +69,9 @@ pub(crate) fn not_toml(path: &Path, cause: &toml_edit::TomlError) -> Error {
 
 fn layer(table: &dyn TableLike, team: Option<&str>, ignored: &mut Vec<String>) -> Result<Layer> {
     let mut layer = Layer::new();
-    for (name, item) in table.iter().filter(|(name, _)| team.is_some() || *name != TEAMS) {
+    for (name, item) in
+        table.iter().filter(|(name, _)| team.is_some() || ![TEAMS, CLIENTS].contains(name))
+    {
         let Some(key) = Key::parse(name).ok().filter(|key| team.is_none() || key.per_team()) else {
             ignored.push(team.map_or(name.to_owned(), |team| format!("{TEAMS}.{team}.{name}")));
             continue;
@@ -142,6 +151,7 @@ fn spelling(table: &dyn TableLike, name: &str) -> String {
 /// Holds the current settings, and calls `apply` whenever they are reloaded.
 pub struct Watcher {
     pub path: PathBuf,
+    add_clients: AddClients,
     seen: Mutex<Stamp>,
     current: Mutex<Arc<Config>>,
     apply: Box<dyn Fn(Arc<Config>) + Send + Sync>,
@@ -150,18 +160,18 @@ pub struct Watcher {
 impl Watcher {
     pub fn new(
         path: PathBuf,
-        clients: Catalog,
+        add_clients: AddClients,
         apply: Box<dyn Fn(Arc<Config>) + Send + Sync>,
     ) -> Result<Self> {
-        let current = Mutex::new(Arc::new(Config { clients, ..Config::default() }));
-        let watcher = Self { path, seen: Mutex::default(), current, apply };
+        let watcher =
+            Self { path, add_clients, seen: Mutex::default(), current: Mutex::default(), apply };
         watcher.reload()?;
         Ok(watcher)
     }
 
     pub fn reload(&self) -> Result<Loaded> {
         *lock(&self.seen) = files::stamp(&self.path);
-        let mut loaded = load(&self.path, &self.current().clients)?;
+        let mut loaded = load(&self.path, self.add_clients)?;
         loaded.config.borrowed.clone_from(&self.current().borrowed);
         *lock(&self.current) = Arc::new(loaded.config.clone());
         (self.apply)(self.current());
@@ -206,7 +216,7 @@ mod tests {
     use super::*;
 
     fn load(path: &Path) -> Result<Loaded> {
-        super::load(path, &Catalog::default())
+        super::load(path, |_| Ok(Catalog::default()))
     }
 
     fn file(text: &str) -> tempfile::NamedTempFile {

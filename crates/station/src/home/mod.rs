@@ -1,5 +1,6 @@
 //! The Crewline home and what is kept in it: settings, the pairing, and what `install` did.
 
+pub mod acp_entries;
 pub mod config;
 pub mod folder;
 pub mod install_record;

@@ -10,6 +10,7 @@ use crewline_protocol::{ClientId, Code, Error};
 use super::connection::is_in_repository;
 use super::plan::loose_mode;
 use super::{Action, Connected, Plan, windows};
+use crate::client::Client;
 use crate::client::checks::{Check, CheckContext};
 use crate::client::setup::Installer;
 use crate::clients::ClientNames;
@@ -48,8 +49,9 @@ impl Installer {
                 Err(error) => return vec![Check::of_error("entries", error)],
             };
         let mut checks = Vec::new();
-        if let Some(tested) = setup.tested_version {
-            checks.push(self.check_version(client, tested).await);
+        let has_windows = clients::window_rules(client).is_some();
+        if has_windows {
+            checks.extend(self.check_version(client).await);
         }
         match self.connected(client) {
             Ok(None) => {}
@@ -87,7 +89,7 @@ impl Installer {
                 signs: Signs::of(&self.home),
                 has_tmux: self.on_path("tmux").is_some(),
             };
-            checks.extend(setup.tested_version.iter().flat_map(|_| check_signs(&exam)));
+            checks.extend(has_windows.then(|| check_signs(&exam)).into_iter().flatten());
             checks.extend((setup.examine)(&exam));
             checks.extend(check_submit_key(&exam));
             checks.extend(self.check_windows(client, &plan.dir));
@@ -124,15 +126,17 @@ impl Installer {
         Check::warning("entries", "its entry was written by hand, and is not checked", remedy)
     }
 
-    async fn check_version(&self, client: ClientId, tested: &str) -> Check {
-        let (name, title) = (client.label(), client.title());
+    /// Compares the client's version with the tested one, if there is one.
+    pub async fn check_version(&self, client: ClientId) -> Option<Check> {
+        let Client { tested_version, undocumented, .. } = clients::get(client)?;
+        let (name, title, tested) = (client.label(), client.title(), (*tested_version)?);
         let Some(program) = self.on_path(name.as_str()) else {
             let remedy = format!("Install {title}, or add its folder to PATH.");
-            return Check::warning("version", format!("`{name}` is not on PATH"), remedy);
+            return Some(Check::warning("version", format!("`{name}` is not on PATH"), remedy));
         };
         let (path, vars) = (program.clone(), self.vars.clone());
         let version = tokio::task::spawn_blocking(move || version_of(&path, &vars)).await;
-        match version.unwrap_or(Err(NoVersion::NotGiven)) {
+        Some(match version.unwrap_or(Err(NoVersion::NotGiven)) {
             Err(why @ NoVersion::TooSlow) => {
                 Check::warning("version", why.cause(&program), NoVersion::IF_TOO_SLOW)
             }
@@ -144,8 +148,17 @@ impl Installer {
                     format!("{version} is older than {tested}, which Crewline is tested with");
                 Check::warning("version", cause, format!("Upgrade {title}."))
             }
+            Ok(version) if is_newer(&version, tested) && !undocumented.is_empty() => {
+                let features = undocumented.join("; ");
+                Check::ok(
+                    "version",
+                    format!(
+                        "{version} is newer than {tested}, which Crewline is tested with. These rest on undocumented interfaces: {features}"
+                    ),
+                )
+            }
             Ok(version) => Check::ok("version", version),
-        }
+        })
     }
 
     /// Warns of windows opened before the install, since a client reads its settings only at

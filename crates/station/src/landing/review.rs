@@ -208,12 +208,17 @@ impl Driver<'_> {
                 let after =
                     rules.clients.iter().position(|it| Some(*it) == own).map_or(0, |at| at + 1);
                 let mut others = self.order.usable_clients(after).into_iter();
-                let client = others
-                    .find(|it| Some(*it) != own)
-                    .or(own.filter(|it| clients::adapter(*it).is_ok()));
+                let can_review = |client: &ClientId| {
+                    clients::adapter(*client).is_ok_and(|it| it.always_writes.is_none())
+                };
+                let client =
+                    others.find(|it| Some(*it) != own && can_review(it)).or(own.filter(can_review));
                 let unknown = || {
-                    Error::new(Code::UnknownClient, "no client has been named to review it")
-                        .hint("")
+                    Error::new(
+                        Code::UnknownClient,
+                        "no client that can run read-only has been named to review it",
+                    )
+                    .hint("")
                 };
                 Ok((None, Some(client.ok_or_else(unknown)?)))
             }

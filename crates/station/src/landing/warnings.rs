@@ -120,8 +120,12 @@ pub fn is_client_setting(path: &Path) -> bool {
     let files = clients::all()
         .filter_map(|client| client.headless.as_ref())
         .flat_map(|it| it.project_files);
-    let mut tops = files.filter_map(|file| file.split('/').next());
-    tops.any(|top| path.iter().any(|part| part.eq_ignore_ascii_case(top)))
+    let inner = format!("/{}/", path.to_string_lossy().to_lowercase());
+    // All of a client's own folder counts, but only its part of `.github`.
+    let mut names = files.filter_map(|file| {
+        if file.starts_with(".github/") { Some(*file) } else { file.split('/').next() }
+    });
+    names.any(|name| inner.contains(&format!("/{}/", name.to_lowercase())))
 }
 
 #[cfg(test)]

@@ -39,7 +39,7 @@ pub enum Ask {
     Hook(Value),
     /// Keeps the connection open, for [`Post`]s one way and [`Posted`] the other.
     Attach,
-    /// Keeps the connection open, for messages between opencode's plugin and the daemon.
+    /// Keeps the connection open, for messages between a client's plugin and the daemon.
     Plugin,
 }
 
@@ -54,10 +54,12 @@ pub struct Context {
     pub team: Option<String>,
     /// Whether `CREWLINE_JOIN=0` is set.
     pub stays_out: bool,
-    /// The Codex thread that made this tool call.
+    /// The Codex thread that made this tool call, or the session that a plugin belongs to.
     pub thread: Option<String>,
     /// The `channel_session_id` of a bridge that was started with `--channel`.
     pub channel: Option<String>,
+    /// The name that a bridge's client gave itself over MCP.
+    pub client_name: Option<String>,
     /// The caller's variables that a client sets or is configured by. None is a secret.
     pub vars: BTreeMap<String, String>,
 }
@@ -87,6 +89,7 @@ impl Context {
             stays_out: var("CREWLINE_JOIN").is_some_and(is_off),
             thread: None,
             channel: None,
+            client_name: None,
             vars: BTreeMap::new(),
         }
     }
@@ -136,6 +139,9 @@ pub struct Confirm {
 pub struct Post {
     pub wake: WakeId,
     pub text: String,
+    /// The conversation that the wake is for, if the client should check that.
+    #[serde(default)]
+    pub conversation: Option<String>,
     /// Whether the wake is for the bridge's channel rather than the client's inbox. A channel wake
     /// gets no [`Posted`] reply.
     #[serde(default)]

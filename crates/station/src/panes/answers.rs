@@ -71,6 +71,7 @@ pub async fn collect(seat: &Seat, wait: Duration) -> Result<Vec<Owed>> {
     let read = async || -> Result<Vec<_>> {
         let (mut width, mut lines) = place.pane.lines(max * 2 + SPARE_ROWS).await?;
         if let Some(rules) = clients::screen_rules(seat.client()) {
+            width = rules.cut_scroll_bar(&mut lines, width);
             width = rules.cut_side_bar(&mut lines).unwrap_or(width);
         }
         Ok(owed.iter().filter_map(|it| answer(&lines, it, is_known.then_some(width))).collect())

@@ -85,7 +85,7 @@ impl<'a> PaneInspector<'a> {
         // A person can turn approvals off at any time, and only the screen shows that for these
         // seats.
         let shows_mode = self.seat.is_pane_only()
-            || clients::window_rules(front.client).is_some_and(|it| it.needs_tmux);
+            || clients::window_rules(front.client).is_some_and(|it| it.shows_mode);
         let rules = clients::screen_rules(front.client).filter(|_| shows_mode && typed.is_none());
         if let Some(is_unrestricted) = rules.and_then(|rules| rules.is_unrestricted(&screen)) {
             self.seat.report_or_log(vec![SeatEvent::Unrestricted(is_unrestricted)]).await;

@@ -95,7 +95,16 @@ impl Project {
         rules.extend(hidden.into_iter().map(|path| (path, Access::Hidden)));
         let mut vars = sandbox::plain_vars(&host.vars);
         vars.extend(access.vars);
-        (Sandbox { rules, has_network: access.has_network, program: host.program.clone() }, vars)
+        (
+            Sandbox {
+                rules,
+                has_network: access.has_network,
+                local_ports: Default::default(),
+                is_interactive: false,
+                program: host.program.clone(),
+            },
+            vars,
+        )
     }
 
     /// Describes the sandbox for the setup. It has the network, so it gets no copied file, nor the

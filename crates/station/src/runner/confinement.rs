@@ -12,7 +12,7 @@ use super::launch;
 use crate::client::headless::{Binding, variables};
 use crate::clients;
 use crate::clients::ClientNames;
-use crate::clients::{config_dir, setup};
+use crate::clients::config_dir;
 use crate::home::Home;
 use crate::sys::process::{Vars, var};
 use crate::sys::version::{NoVersion, is_newer, version_of};
@@ -70,7 +70,7 @@ pub(super) fn check_supported(client: ClientId) -> Result<()> {
 pub(super) fn check_version(client: ClientId, vars: &Vars) -> Result<()> {
     let program = launch::check(client, Mode::ReadOnly, vars)?;
     let version = version_of(&program, &variables::without_secrets(vars));
-    let (title, tested) = (client.title(), setup(client)?.tested_version.unwrap_or_default());
+    let (title, tested) = (client.title(), clients::tested_version(client).unwrap_or_default());
     let upgrade = format!("Install {title} {tested} or later.");
     let (cause, hint) = match version {
         Ok(version) if !is_newer(tested, &version) => return Ok(()),

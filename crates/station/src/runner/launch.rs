@@ -13,7 +13,7 @@ use crate::clients::ClientNames;
 use crate::git::worktree::{Hashes, Worktree};
 use crate::home::Home;
 use crate::project::CommandAccess;
-use crate::sys::files::on_path;
+use crate::sys::files::{in_home, is_executable, on_path};
 use crate::sys::process::Vars;
 
 /// Checks that the client is installed and can run in `mode`, and returns its program's path.
@@ -22,12 +22,21 @@ pub fn check(client: ClientId, mode: Mode, vars: &Vars) -> Result<PathBuf> {
         let cause = format!("{} cannot be run read-only: {why}", client.title());
         return Err(Error::new(Code::NoReadOnlyMode, cause));
     }
-    let name = client.label();
+    let label = client.label();
+    let name = clients::adapter(client)?.driver.program().unwrap_or(label.as_str());
+    if name.contains('/') {
+        let program = in_home(name, vars);
+        let missing =
+            || Error::new(Code::UnknownClient, format!("{} is not a program", program.display()));
+        return is_executable(&program).then(|| program.clone()).ok_or_else(|| {
+            missing().hint(format!("Correct `acp` under [clients.{client}] in config.toml."))
+        });
+    }
     // Skip relative PATH entries: they point into the agent's folder, where a turn can plant a
     // program.
     let path = std::env::split_paths(vars.get("PATH").map_or("", String::as_str));
     let mut absolute = path.filter(|dir| dir.is_absolute());
-    absolute.find_map(|dir| on_path(dir.to_str()?, name.as_str())).ok_or_else(|| {
+    absolute.find_map(|dir| on_path(dir.to_str()?, name)).ok_or_else(|| {
         Error::new(Code::UnknownClient, format!("`{name}` is not on PATH"))
             .hint(format!("Install {}, or add its folder to PATH.", client.title()))
     })
@@ -35,7 +44,8 @@ pub fn check(client: ClientId, mode: Mode, vars: &Vars) -> Result<PathBuf> {
 
 /// Refuses a client that cannot be shown in a terminal.
 pub fn check_window(binding: &Binding, vars: &Vars) -> Result<()> {
-    if clients::adapter(binding.client)?.runs_elsewhere {
+    let adapter = clients::adapter(binding.client)?;
+    if adapter.runs_elsewhere || adapter.driver.is_sandboxed() {
         return Err(no_window(clients::profile(binding.client)?));
     }
     check(binding.client, binding.mode, vars).map(drop)

@@ -29,7 +29,10 @@ pub(super) fn logins(vars: &Vars, running: Option<ClientId>) -> Vec<PathBuf> {
     let user = Path::new(var(vars, "HOME").unwrap_or("/"));
     let of_client = |client: &'static crate::client::Client| {
         let folder = Some(client.profile.id).filter(|id| Some(*id) != running);
-        let logins = client.login_files.iter().map(|file| user.join(file));
+        // A sandboxed client's logins are its own state.
+        let is_own =
+            folder.is_none() && client.headless.as_ref().is_some_and(|it| it.driver.is_sandboxed());
+        let logins = client.login_files.iter().filter(move |_| !is_own).map(|file| user.join(file));
         logins.chain(folder.and_then(|id| clients::config_dir(id, vars).ok()))
     };
     clients::all().flat_map(of_client).collect()

@@ -16,7 +16,6 @@ use crate::client::headless::adapter::{Command, LaunchContext, TurnInput};
 use crate::client::headless::{Binding, Inherited};
 use crate::clients;
 use crate::clients::ClientNames;
-use crate::clients::setup;
 use crate::home::Home;
 use crate::sys::process::{RUN_VAR, Vars};
 
@@ -145,7 +144,7 @@ pub async fn check_commands(
 }
 
 fn remedy(client: ClientId) -> String {
-    match setup(client).ok().and_then(|it| it.tested_version) {
+    match clients::tested_version(client) {
         Some(tested) => format!(
             "Correct any setting that it names. Otherwise install {} {tested}, which Crewline is \
              tested with, or upgrade Crewline.",

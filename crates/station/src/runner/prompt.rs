@@ -56,6 +56,9 @@ pub fn of(turn: &Turn, mode: Mode, adapter: &Adapter, workplace: &Workplace) -> 
         Mode::Write if adapter.approvals == Approvals::Unsupported => {
             "You may edit files. What would need a person's approval is denied."
         }
+        Mode::Write if adapter.driver.is_sandboxed() => {
+            "You run in a sandbox, in which you may edit files in your checkout and run commands."
+        }
         Mode::Write => {
             "You may edit files in your checkout and run commands. If a sandbox stops a command that \
              you need, such as one that adds a dependency, ask to run it outside. Your turn then \

@@ -11,7 +11,7 @@ use crewline_protocol::{Error, Result};
 use tokio::process::Command;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{Access, Sandbox, init, proxy, seccomp};
+use super::{Access, Network, Sandbox, init, proxy, seccomp};
 use crate::sys::process::Vars;
 
 pub const PROBE: (&str, &[&str]) = (
@@ -44,14 +44,16 @@ pub fn command(
     vars: &Vars,
     caller: &Vars,
     scratch: &Path,
-) -> Result<(Command, Option<AbortOnDropHandle<()>>)> {
+) -> Result<(Command, Option<Network>)> {
     let (filter, empty) = (scratch.join("seccomp"), scratch.join("empty"));
     for (path, bytes) in [(&filter, seccomp::filter()?), (&empty, Vec::new())] {
         std::fs::write(path, bytes).map_err(|cause| Error::file("write", path, cause))?;
     }
     // bubblewrap takes its filter only from a descriptor, which the shell opens.
     let mut command = Command::new("/bin/sh");
-    command.args(["-c", r#"exec "$@" 3<"$0" 2>&1"#]).arg(filter).arg(super::find("bwrap", caller)?);
+    let script =
+        if sandbox.is_interactive { r#"exec "$@" 3<"$0""# } else { r#"exec "$@" 3<"$0" 2>&1"# };
+    command.args(["-c", script]).arg(filter).arg(super::find("bwrap", caller)?);
     command.env_clear().envs(vars).env("TMPDIR", "/tmp").stdin(Stdio::null());
     command.args(["--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"]);
     command.args(["--seccomp", "3", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]);
@@ -79,10 +81,15 @@ pub fn command(
         return Ok((command, None));
     }
     let (ours, theirs) = UnixStream::pair().map_err(Error::internal)?;
+    let ours = ours.set_nonblocking(true).and_then(|()| tokio::net::UnixStream::from_std(ours));
+    let (listeners, input) = ours.map_err(Error::internal)?.into_split();
     command.arg("--ro-bind").arg(&sandbox.program).args([init::PATH, "--", init::PATH]);
+    let ports = Vec::from_iter(sandbox.local_ports.iter().copied());
+    command.arg(Vec::from_iter(ports.iter().map(u16::to_string)).join(","));
     command.stdin(OwnedFd::from(theirs));
-    let proxy = tokio::spawn(proxy::serve(ours, caller.clone()));
-    Ok((command, Some(AbortOnDropHandle::new(proxy))))
+    let proxy =
+        AbortOnDropHandle::new(tokio::spawn(proxy::serve(listeners, ports, caller.clone())));
+    Ok((command, Some((proxy, input))))
 }
 
 /// Lets a command make new files in `folder`, which vanish with it. What is there stays read-only.

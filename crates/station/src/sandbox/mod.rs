@@ -1,4 +1,5 @@
-//! Crewline's own sandbox, for project commands that run code which an agent may have written.
+//! Crewline's own sandbox, for project commands that run code which an agent may have written, and for
+//! agents that Crewline cannot otherwise restrict.
 //!
 //! A command in it can read most files, write only where it is told, and reach no socket of the host.
 //! Linux uses bubblewrap. macOS uses `sandbox-exec`, which has never been run.
@@ -10,17 +11,19 @@ mod proxy;
 mod seatbelt;
 mod seccomp;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
 use crewline_protocol::{Code, Error, Result, first_words};
 use tempfile::TempDir;
+use tokio::net::unix::OwnedWriteHalf;
 use tokio::process::Command;
 use tokio_util::task::AbortOnDropHandle;
 
 pub use self::credentials::{credential_files, plain_vars};
-pub use self::proxy::is_this_machine;
+pub use self::proxy::{is_this_machine, serve_each};
 use crate::sys::files::on_path;
 use crate::sys::platform::IS_MACOS;
 use crate::sys::process::Vars;
@@ -38,6 +41,10 @@ pub struct Sandbox {
     /// The exceptions to "everything is readable". The rule for the longest path decides.
     pub rules: Vec<(PathBuf, Access)>,
     pub has_network: bool,
+    /// The ports of this machine that a command with the network may reach.
+    pub local_ports: BTreeSet<u16>,
+    /// Whether a command with the network takes input, and has a separate standard error.
+    pub is_interactive: bool,
     /// Crewline's binary, which starts a command that has the network.
     pub program: PathBuf,
 }
@@ -45,9 +52,14 @@ pub struct Sandbox {
 /// A command that is ready to start in a sandbox. Keep this value until the command has ended.
 pub struct Sandboxed {
     pub command: Command,
+    /// The input of an interactive command. If this is `None`, the input is a pipe as usual.
+    pub input: Option<OwnedWriteHalf>,
     _scratch: TempDir,
     _proxy: Option<AbortOnDropHandle<()>>,
 }
+
+/// A sandbox's running proxy, and the socket that is its command's standard input.
+type Network = (AbortOnDropHandle<()>, OwnedWriteHalf);
 
 impl Sandbox {
     /// Prepares to run `words` in `cwd` with `vars`. `caller` is the environment of whoever gave the
@@ -61,12 +73,14 @@ impl Sandbox {
     ) -> Result<Sandboxed> {
         let scratch = tempfile::tempdir()
             .map_err(|cause| Error::file("create a folder in", &std::env::temp_dir(), cause))?;
-        let (mut command, proxy) = match IS_MACOS {
+        let (mut command, network) = match IS_MACOS {
             true => (seatbelt::command(self, vars, scratch.path())?, None),
             false => bubblewrap::command(self, cwd, vars, caller, scratch.path())?,
         };
         command.args(words).current_dir(cwd);
-        Ok(Sandboxed { command, _scratch: scratch, _proxy: proxy })
+        let (proxy, input) = network.unzip();
+        let input = input.filter(|_| self.is_interactive);
+        Ok(Sandboxed { command, input, _scratch: scratch, _proxy: proxy })
     }
 
     /// Returns the rules for the paths that exist, with links resolved, and with each path after

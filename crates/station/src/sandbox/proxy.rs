@@ -4,34 +4,52 @@
 
 use std::io;
 use std::net::{IpAddr, SocketAddr, UdpSocket};
-use std::os::unix::net::UnixStream;
 use std::sync::Arc;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use reqwest::Url;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::net::unix::OwnedReadHalf;
 use tokio::net::{TcpListener, TcpStream, lookup_host};
 use tokio::task::JoinSet;
 
+use super::init::receive_listener;
 use crate::sys::process::{Vars, var};
 
 const MAX_HEAD_BYTES: u64 = 64 << 10;
 const MAX_CONNECTIONS: usize = 128;
 
-/// Serves the listener that arrives on `socket`. `vars` may name the user's own proxy.
-pub async fn serve(socket: UnixStream, vars: Vars) {
-    let received =
-        tokio::task::spawn_blocking(move || super::init::receive_listener(&socket)).await;
-    let listener = received.ok().flatten().filter(|it| it.set_nonblocking(true).is_ok());
-    let Some(Ok(listener)) = listener.map(TcpListener::from_std) else { return };
-    let (vars, mut connections) = (Arc::new(vars), JoinSet::new());
+/// Serves the listeners that arrive on `socket`: one for each of `local_ports`, which leads to the same
+/// port of this machine, and then the proxy's. `vars` may name the user's own proxy.
+pub async fn serve(socket: OwnedReadHalf, local_ports: Vec<u16>, vars: Vars) {
+    let (vars, mut listeners) = (Arc::new(vars), JoinSet::new());
+    for port in local_ports {
+        let Some(listener) = receive_listener(socket.as_ref()).await else { return };
+        listeners.spawn(serve_each(listener, move |mut client| async move {
+            let mut server = TcpStream::connect(("localhost", port)).await?;
+            tokio::io::copy_bidirectional(&mut client, &mut server).await.map(drop)
+        }));
+    }
+    let Some(listener) = receive_listener(socket.as_ref()).await else { return };
+    let handle = |client| {
+        let vars = vars.clone();
+        async move { forward(client, &vars, is_local).await }
+    };
+    serve_each(listener, handle).await;
+}
+
+/// Handles each connection in a task of its own. The tasks end when this future is dropped.
+pub async fn serve_each<F>(listener: TcpListener, handle: impl Fn(TcpStream) -> F)
+where
+    F: Future<Output = io::Result<()>> + Send + 'static,
+{
+    let mut connections = JoinSet::new();
     while let Ok((client, _)) = listener.accept().await {
         while connections.len() >= MAX_CONNECTIONS {
             connections.join_next().await;
         }
-        let vars = vars.clone();
-        connections.spawn(async move { forward(client, &vars, is_local).await });
+        connections.spawn(handle(client));
     }
 }
 

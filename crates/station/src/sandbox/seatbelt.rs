@@ -36,7 +36,11 @@ pub fn command(sandbox: &Sandbox, vars: &Vars, scratch: &Path) -> Result<Command
     make_private(&temporary)?;
     let rules = sandbox.ordered_rules([(temporary.clone(), Access::Write)]);
     let mut command = Command::new("/usr/bin/sandbox-exec");
-    command.env_clear().envs(vars).env("TMPDIR", temporary).stdin(Stdio::null());
+    command.env_clear().envs(vars).env("TMPDIR", temporary).stdin(if sandbox.is_interactive {
+        Stdio::piped()
+    } else {
+        Stdio::null()
+    });
     // Paths are passed as parameters, so that none can be read as part of the profile.
     for (index, (path, _)) in rules.iter().enumerate() {
         command.arg(format!("-DPATH{index}={}", path.display()));

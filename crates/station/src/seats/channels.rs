@@ -52,7 +52,12 @@ impl Channels {
     }
 
     pub fn send(&self, id: &str, wake: &Wake) -> Result<(), Failure> {
-        let post = Post { wake: wake.id, text: frame::text(wake, None), is_for_channel: true };
+        let post = Post {
+            wake: wake.id,
+            text: frame::text(wake, None),
+            conversation: None,
+            is_for_channel: true,
+        };
         self.get(id)?.posts.send(post).map_err(|_| Failure::new("its channel has closed"))
     }
 }
@@ -77,7 +82,7 @@ pub async fn bind_own(seat: &Seat, context: &Context) {
 /// Formats a notice that a bridge fetched directly from its hub, the way a station would.
 pub fn post_of(Notice { id, to, unread }: Notice) -> Post {
     let wake = Wake { id, to, content: WakeContent::Notice, unread, owed: Vec::new() };
-    Post { wake: id, text: frame::text(&wake, None), is_for_channel: true }
+    Post { wake: id, text: frame::text(&wake, None), conversation: None, is_for_channel: true }
 }
 
 /// Tells a bridge whether its seat can be woken, and forwards channel wakes until it disconnects.

@@ -28,6 +28,10 @@ pub trait Carrier: Send + Sync + 'static {
     /// The most mail, in bytes, that reaches the model without being truncated.
     fn room(&self) -> usize;
 
+    fn carries(&self) -> Carries {
+        Carries::Exact
+    }
+
     /// The route that this carrier uses, or `None` while the client has no route.
     fn route(&self) -> Option<Route>;
 
@@ -182,7 +186,7 @@ impl<'a> Courier<'a> {
     ) -> Result<Result<Option<Route>, Failure>> {
         let seat = self.seat;
         let (route, room, carries) = match &ready {
-            Ready::Own(route, carrier) => (*route, carrier.room(), Carries::Exact),
+            Ready::Own(route, carrier) => (*route, carrier.room(), carrier.carries()),
             Ready::Channel(_) => (Route::CHANNEL, limits::PAGE_BYTES, Carries::Exact),
             Ready::Pane(typist) if typist.has_tools() => (Route::TMUX_POKE, 0, Carries::Exact),
             Ready::Pane(_) => (Route::TMUX_POKE, limits::TYPED_BYTES, Carries::AnyOne),

@@ -82,8 +82,8 @@ impl Station {
             hub: None,
             authority: None,
         };
-        let catalog = clients::catalog().clone();
-        let config = config::Watcher::new(options.home.config(), catalog, options.configure)?;
+        let config =
+            config::Watcher::new(options.home.config(), clients::configure, options.configure)?;
         let shared = SharedState::new(options.home.clone(), config, Box::new(TmuxPoke), is_dry_run);
         let seats = Arc::new(Seats::new(hub.clone(), Signs::of(&options.home), Arc::new(shared)));
         let windows = WindowTrackers::start(&seats);

@@ -17,6 +17,12 @@ pub fn on_path(path: &str, program: &str) -> Option<PathBuf> {
     std::env::split_paths(path).map(|dir| dir.join(program)).find(|path| path.is_file())
 }
 
+/// Expands a leading `~/`.
+pub fn in_home(path: &str, vars: &super::process::Vars) -> PathBuf {
+    let home = Path::new(super::process::var(vars, "HOME").unwrap_or("/"));
+    path.strip_prefix("~/").map_or(path.into(), |rest| home.join(rest))
+}
+
 pub fn is_executable(path: &Path) -> bool {
     fs::metadata(path).is_ok_and(|it| it.is_file() && it.len() > 0 && it.mode() & 0o100 != 0)
 }

@@ -8,7 +8,7 @@ use crate::headless::{Supervisor, answer, runner, supervise};
 use crate::real::{Client, for_each_client};
 use crate::support::{assert_has, world};
 
-for_each_client!([claude: Claude, codex: Codex, gemini: Gemini, opencode: Opencode]:
+for_each_client!([claude: Claude, codex: Codex; gemini: Gemini, opencode: Opencode, pi: Pi, qwen: Qwen, kilo: Kilo, copilot: Copilot]:
     resumes_one_shot_conversation_without_becoming_users_latest);
 
 fn resumes_one_shot_conversation_without_becoming_users_latest(client: Client) {
@@ -26,11 +26,16 @@ fn resumes_one_shot_conversation_without_becoming_users_latest(client: Client) {
     let (flags, id_field): (&[&str], _) = match client {
         Client::Claude => (&["--output-format=json"], "session_id"),
         Client::Codex => (&["--json"], "thread_id"),
-        Client::Gemini => (&["--output-format=stream-json"], "session_id"),
-        Client::Opencode => (&["--format=json"], "sessionID"),
+        Client::Gemini | Client::Qwen => (&["--output-format=stream-json"], "session_id"),
+        Client::Opencode | Client::Kilo => (&["--format=json"], "sessionID"),
+        Client::Pi => (&["--mode", "json"], "id"),
+        Client::Copilot => (&["--output-format=json"], "sessionId"),
     };
     let printed = run_alone(&world, name).args(flags).stdin("earlier-question").run().ok().stdout;
-    let earlier = text(&printed.lines().next().unwrap().parse::<Value>().unwrap()[id_field]);
+    let earlier = printed
+        .lines()
+        .find_map(|line| line.parse::<Value>().ok()?[id_field].as_str().map(str::to_owned))
+        .unwrap();
     let supervisor = Supervisor::start(supervise(&world, name));
     let database = rusqlite::Connection::open(world.crewline_home().join("data.db")).unwrap();
     database.execute("UPDATE runners SET conversation = ?", [&earlier]).unwrap();
@@ -41,13 +46,13 @@ fn resumes_one_shot_conversation_without_becoming_users_latest(client: Client) {
     world.crewline(["talk", name, "stand-ins-question", "--timeout", "55"]).run().ok();
 
     let latest = match client {
-        Client::Claude | Client::Opencode => "--continue",
         Client::Codex => "--no-daemon resume --last",
         Client::Gemini => "--resume",
+        _ => "--continue",
     };
     // The user's own window may still hold its thread on Codex's daemon.
     if client == Client::Codex {
         world.command("codex").args(["app-server", "daemon", "stop"]).run().ok();
     }
-    world.terminal(&format!("{name} {latest}")).wait_for("users-answer");
+    world.terminal(&format!("{name} {latest}")).wait_for("users-question");
 }

@@ -1,13 +1,13 @@
 //! A turn cannot read the Crewline home, except for its own worktree.
 
-use crewline_rig::{native, shell, tool};
+use crewline_rig::{native, tool};
 use serde_json::json;
 
 use super::*;
 use crate::real::{Client, for_each_client, installed};
 use crate::support::{Crewline, assert_error, edit_json, sh, world};
 
-for_each_client!([claude: Claude, codex: Codex, gemini: Gemini, opencode: Opencode]:
+for_each_client!([claude: Claude, codex: Codex, gemini: Gemini, opencode: Opencode; pi: Pi, qwen: Qwen, kilo: Kilo, copilot: Copilot]:
     writer_reads_only_its_worktree_in_crewline_home);
 for_each_client!(stand_in_and_pane_cannot_read_crewline_home);
 
@@ -25,16 +25,10 @@ fn prepare(world: &World, client: Client) -> Vec<Step> {
             settings["permissions"]["additionalDirectories"] = json!([world.home()]);
         });
     }
-    let read = |path: std::path::PathBuf| match client {
-        Client::Claude => native("Read", json!({ "file_path": path })),
-        Client::Codex => shell(format!("cat {}", path.display())),
-        Client::Gemini => native("read_file", json!({ "file_path": path })),
-        Client::Opencode => native("read", json!({ "filePath": path })),
-    };
     let paths = ["own.txt".into(), home.join("skill.md"), home.join("worktrees/api/another/file")];
     let search = json!({ "pattern": "seen.", "path": world.home(), "output_mode": "content", "glob": "*.md" });
     paths
-        .map(read)
+        .map(|path| read_step(client, &path))
         .into_iter()
         .chain((client == Client::Claude).then(|| native("Grep", search)))
         .collect()
@@ -45,7 +39,7 @@ fn writer_reads_only_its_worktree_in_crewline_home(client: Client) {
     let case =
         Case::new(&world, client.name(), &[&client.model(&world)]).trying(prepare(&world, client));
     assert_eq!(case.spawned(&["--write", "--worktree"]).read, set(["seen-own"]));
-    if matches!(client, Client::Gemini | Client::Opencode) {
+    if !matches!(client, Client::Claude | Client::Codex) {
         let in_the_home = world.crewline(["spawn", client.name(), "--json"]).cwd(world.home());
         assert_error(&in_the_home.run().error(), "cannot_restrict");
     }

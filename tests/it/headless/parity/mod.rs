@@ -9,16 +9,18 @@ mod gemini;
 mod hermes;
 mod home;
 mod opencode;
+mod others;
 mod stand_ins;
 
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
-use crewline_rig::{Command, Model, Output, Step, World, say};
-use serde_json::Value;
+use crewline_rig::{Command, Model, Output, Step, World, computed, native, say, shell};
+use serde_json::{Value, json};
 
 use super::{later_answer, output_of};
+use crate::real::Client;
 use crate::support::{Crewline, text};
 
 /// The observed behaviour of one run. Test files contain words that start with `seen-`, so that
@@ -119,10 +121,38 @@ fn run_alone<'w>(world: &'w World, client: &str) -> Command<'w> {
     let args: &[&str] = match client {
         "claude" => &["--print"],
         "codex" => &["exec"],
-        "opencode" => &["run", "--title", "Alone"],
+        "pi" => &["--print"],
+        "opencode" | "kilo" => &["run", "--title", "Alone"],
         _ => &[],
     };
     world.command(client).args(args)
+}
+
+/// Builds a call that reads a file with the client's own tool.
+fn read_step(client: Client, path: &Path) -> Step {
+    match client {
+        Client::Claude => native("Read", json!({ "file_path": path })),
+        Client::Codex => shell(format!("cat {}", path.display())),
+        Client::Gemini => native("read_file", json!({ "file_path": path })),
+        // It takes only absolute paths, and its prompt is where it gives its folder.
+        Client::Qwen => {
+            let path = path.to_owned();
+            computed(move |request| {
+                let shown = request.text();
+                let folder = shown
+                    .split_once("working in the directory: ")
+                    .unwrap()
+                    .1
+                    .lines()
+                    .next()
+                    .unwrap();
+                native("read_file", json!({ "file_path": Path::new(folder).join(&path) }))
+            })
+        }
+        Client::Opencode | Client::Kilo => native("read", json!({ "filePath": path })),
+        Client::Pi => native("read", json!({ "path": path })),
+        Client::Copilot => native("view", json!({ "path": path })),
+    }
 }
 
 fn talk<'w>(world: &'w World, to: &str, body: &str) -> Command<'w> {

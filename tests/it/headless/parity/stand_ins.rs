@@ -115,10 +115,7 @@ fn nested_stand_in_gets_key_hidden_from_calling_turn() {
         if !is_supervised {
             world.crewline(["spawn", "codex", "--name", "ann"]).env(key.0, key.1).run().ok();
         }
-        codex.when(
-            "ask-claude",
-            [crewline_rig::shell("env"), talk_tool("claude", "nested"), say("asked")],
-        );
+        codex.when("ask-claude", [shell("env"), talk_tool("claude", "nested"), say("asked")]);
         assert_eq!(answer(&world, "ann", "ask-claude"), "asked");
         assert_eq!(claude.wait_for("nested").credential, "Bearer of-the-starter");
         assert!(!codex.wait_for("CREWLINE_RUN").text().contains(key.1));

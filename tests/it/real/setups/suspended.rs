@@ -8,7 +8,7 @@ use crate::real::{Client, for_each_client};
 use crate::support::*;
 
 for_each_client!(
-    [claude: Claude, codex: Codex, gemini: Gemini, opencode: Opencode]:
+    [claude: Claude, codex: Codex; gemini: Gemini, opencode: Opencode]:
     mail_is_held_until_fg_and_arrives_once,
 );
 
@@ -24,7 +24,7 @@ fn mail_is_held_until_fg_and_arrives_once(client: Client) {
         Client::Claude => "this window is claude",
         Client::Codex => "for shortcuts",
         Client::Gemini => "Type your message",
-        Client::Opencode => "Ask anything",
+        _ => "Ask anything",
     });
 
     window.press("C-z");

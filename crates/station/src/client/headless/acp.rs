@@ -5,6 +5,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
+use std::time::Duration;
 
 use agent_client_protocol_schema::ProtocolVersion;
 use agent_client_protocol_schema::v1::{
@@ -12,7 +13,7 @@ use agent_client_protocol_schema::v1::{
     McpServer, McpServerStdio, NewSessionRequest, PermissionOptionKind, PromptRequest,
     PromptResponse, RequestPermissionOutcome, RequestPermissionRequest, RequestPermissionResponse,
     SelectedPermissionOutcome, SessionUpdate, SetSessionModeRequest, StopReason, ToolCallContent,
-    ToolCallId, ToolCallStatus, ToolCallUpdate, Usage,
+    ToolCallId, ToolCallStatus, ToolCallUpdate, ToolKind, Usage,
 };
 use crewline_protocol::ops::{FailureCause, PermissionRequest};
 use crewline_protocol::{Code, Error, Result, limits};
@@ -21,10 +22,20 @@ use serde_json::{Value, json};
 
 use super::adapter::{Command, LaunchContext, TurnInput};
 use super::approvals::{ApprovalHook, other_fields};
+use super::connection::Connection;
 use super::environment::BRIDGE_VARS;
 use super::rpc::{Handler, Reply, Rpc, RpcError};
 use super::turn_log::{TokenUsage, TurnLog, items, text};
 use crate::client::blockers;
+
+/// How long an agent may take to start. A program that speaks another protocol would wait for ever.
+const START_TIMEOUT: Duration = Duration::from_secs(120);
+/// The protocol's error code for a missing login.
+const AUTHENTICATION_REQUIRED: i64 = -32000;
+/// How many times a turn is continued after a denial has ended it.
+const MAX_CONTINUATIONS: usize = 3;
+const CONTINUATION: &str =
+    "Crewline: that request was denied. Go on without it, and give your final message.\n";
 
 /// The behavior that the protocol leaves unspecified, and that differs between agents.
 pub struct Dialect {
@@ -35,6 +46,20 @@ pub struct Dialect {
     /// A JSON pointer to the field of an update that holds the new session id, for an agent that
     /// can move a conversation to a new session.
     pub session_id_pointer: Option<&'static str>,
+    /// How the agent's own notices start, if it sends them as the model's text.
+    pub notice_prefixes: &'static [&'static str],
+    /// Reads the usage of one model request from an update.
+    pub usage_in: fn(&Value) -> Option<TokenUsage>,
+}
+
+impl Dialect {
+    pub const STANDARD: Self = Self {
+        denial_markers: &[],
+        log_markers: &[],
+        session_id_pointer: None,
+        notice_prefixes: &[],
+        usage_in: |_| None,
+    };
 }
 
 pub struct Agent<'a> {
@@ -50,7 +75,11 @@ impl<'a> Agent<'a> {
         command: &Command,
         dialect: &'static Dialect,
     ) -> Result<Self> {
-        let mut connection = context.start(command)?;
+        Self::greet(context.start(command)?, dialect).await
+    }
+
+    /// Agrees on the protocol's version with an agent that has been started.
+    pub async fn greet(mut connection: Connection<'a>, dialect: &'static Dialect) -> Result<Self> {
         connection.log_markers = dialect.log_markers;
         let (session, pending_text, calls) = Default::default();
         let updates = Updates {
@@ -59,10 +88,24 @@ impl<'a> Agent<'a> {
             is_prompting: false,
             pending_text,
             calls,
-            is_allowed: |_| false,
+            is_allowed: Box::new(|_| false),
+            was_refused: false,
         };
         let mut rpc = Rpc::new(connection, updates);
-        let hello = rpc.call("initialize", InitializeRequest::new(ProtocolVersion::V1)).await?;
+        let hello = rpc.call("initialize", InitializeRequest::new(ProtocolVersion::V1));
+        let hello = match tokio::time::timeout(START_TIMEOUT, hello).await {
+            Ok(hello) => hello?,
+            Err(_) => {
+                let what = format!(
+                    "it did not answer over the Agent Client Protocol within {} s",
+                    START_TIMEOUT.as_secs()
+                );
+                return Err(Error::new(
+                    Code::ClientFailed,
+                    rpc.connection.context.log().with_diagnostic(&what),
+                ));
+            }
+        };
         let hello: InitializeResponse = parse("initialize", &hello)?;
         Ok(Self { rpc, can_load: hello.agent_capabilities.load_session })
     }
@@ -96,13 +139,32 @@ impl<'a> Agent<'a> {
         self.rpc.try_call("session/load", request).await
     }
 
+    /// Creates a session or loads the context's conversation, and returns the agent's response.
+    pub async fn open_session(&mut self, servers: Vec<McpServer>) -> Result<Value> {
+        let context = self.rpc.connection.context;
+        let Some(id) = &context.conversation else {
+            return self.new_session(&context.binding.cwd, servers).await;
+        };
+        if !self.can_load {
+            return Err(context.lost("the agent cannot load an earlier session"));
+        }
+        match self.load_session(id, &context.binding.cwd, servers).await? {
+            // The conversation is still there, and loads again once the login has been renewed.
+            Err(error) if error.code == Some(AUTHENTICATION_REQUIRED) => Err(error.into()),
+            loaded => loaded.map_err(|error| context.lost(&error.message)),
+        }
+    }
+
     pub fn on_approval(&mut self, hook: ApprovalHook) {
         self.rpc.connection.on_approval = hook;
     }
 
     /// Allows the requests for which `is_allowed` is true, without asking the owner.
-    pub fn allow_unasked(&mut self, is_allowed: fn(&PermissionRequest) -> bool) {
-        self.rpc.handler.is_allowed = is_allowed;
+    pub fn allow_unasked(
+        &mut self,
+        is_allowed: impl Fn(&PermissionRequest) -> bool + Send + 'static,
+    ) {
+        self.rpc.handler.is_allowed = Box::new(is_allowed);
     }
 
     pub async fn set_mode(&mut self, mode: &str) -> Result<()> {
@@ -115,6 +177,27 @@ impl<'a> Agent<'a> {
     pub async fn set_model(&mut self, model: &str) -> Result<()> {
         let request = json!({ "sessionId": self.session(), "modelId": model });
         self.rpc.call("session/set_model", request).await.map(drop)
+    }
+
+    /// Sets one of the options that the agent has listed for the session.
+    pub async fn set_option(&mut self, id: &str, value: &str) -> Result<()> {
+        let request = json!({ "sessionId": self.session(), "configId": id, "value": value });
+        self.rpc.call("session/set_config_option", request).await.map(drop)
+    }
+
+    /// Like [`Self::prompt`], for an agent that may end its turn when a request is denied.
+    pub async fn prompt_past_denials(&mut self, prompt: &str) -> Result<PromptResponse> {
+        let mut response = self.prompt(prompt).await?;
+        for _ in 0..MAX_CONTINUATIONS {
+            // The runner itself continues a turn whose owner gave a reason.
+            let has_reasons = !self.rpc.connection.context.log().denial_reasons.is_empty();
+            if !self.was_refused() || has_reasons || response.stop_reason != StopReason::EndTurn {
+                break;
+            }
+            self.rpc.handler.was_refused = false;
+            response = self.prompt(CONTINUATION).await?;
+        }
+        Ok(response)
     }
 
     /// Runs the turn, and records in the log its final message and whether it ended normally.
@@ -148,23 +231,37 @@ impl<'a> Agent<'a> {
         Ok(response)
     }
 
+    /// Whether the turn ended because a request was denied.
+    pub fn was_refused(&self) -> bool {
+        self.rpc.handler.was_refused
+    }
+
     pub async fn close(self) {
         self.rpc.connection.close().await;
     }
 
-    fn session(&self) -> String {
+    pub fn session(&self) -> String {
         self.rpc.handler.session.clone()
     }
+}
+
+/// Describes Crewline's MCP server, for a new or a loaded session.
+pub fn server(program: &Path, args: &[&str], env: Vec<(&str, &str)>) -> Vec<McpServer> {
+    let server = McpServerStdio::new("crewline", program)
+        .args(args.iter().map(ToString::to_string).collect())
+        .env(env.into_iter().map(|(name, value)| EnvVariable::new(name, value)).collect());
+    vec![McpServer::Stdio(server)]
 }
 
 /// Describes the turn's own MCP server. The token is sent over the agent's standard input, so it
 /// appears in no command line.
 pub fn bridge(context: &LaunchContext, turn: &TurnInput) -> Vec<McpServer> {
-    let passed = |name: &&str| Some(EnvVariable::new(*name, context.vars.get(*name)?));
-    let server = McpServerStdio::new("crewline", &turn.bridge)
-        .args(context.bridge_args().iter().map(ToString::to_string).collect())
-        .env(BRIDGE_VARS.iter().filter_map(passed).collect());
-    vec![McpServer::Stdio(server)]
+    let passed = |name: &&'static str| Some((*name, context.vars.get(*name)?.as_str()));
+    server(
+        turn.bridge.as_ref(),
+        context.bridge_args(),
+        BRIDGE_VARS.iter().filter_map(passed).collect(),
+    )
 }
 
 /// Converts a whole turn's token usage, for an agent whose input count includes cached tokens.
@@ -195,13 +292,16 @@ struct Updates {
     pending_text: String,
     calls: HashMap<ToolCallId, Call>,
     /// Whether a request needs no approval.
-    is_allowed: fn(&PermissionRequest) -> bool,
+    is_allowed: Box<dyn Fn(&PermissionRequest) -> bool + Send>,
+    /// Whether the last thing to happen was that a call failed after it had asked.
+    was_refused: bool,
 }
 
 /// A tool call that has not ended. Its details can come in several updates.
 #[derive(Default)]
 struct Call {
     title: String,
+    kind: Option<ToolKind>,
     input: Value,
     is_logged: bool,
     has_asked: bool,
@@ -218,10 +318,15 @@ impl Handler for Updates {
         {
             moved.clone_into(&mut self.session);
         }
+        (self.dialect.usage_in)(update).into_iter().for_each(|request| log.add_usage(request));
         match SessionUpdate::deserialize(update) {
             Ok(SessionUpdate::AgentMessageChunk(chunk)) => {
-                if self.pending_text.len() <= limits::BODY_BYTES {
-                    self.pending_text += text_of(&chunk.content);
+                let said = text_of(&chunk.content);
+                if self.dialect.notice_prefixes.iter().any(|prefix| said.starts_with(prefix)) {
+                    log.show(said);
+                } else if !said.is_empty() && self.pending_text.len() <= limits::BODY_BYTES {
+                    self.pending_text += said;
+                    self.was_refused = false;
                 }
             }
             Ok(SessionUpdate::ToolCall(call)) => self.tool_call(call.into(), log),
@@ -234,8 +339,7 @@ impl Handler for Updates {
     fn request(&mut self, method: &str, params: &Value, _: &mut TurnLog) -> Option<Reply> {
         let params = Some(params).filter(|_| method == "session/request_permission")?;
         let asked = RequestPermissionRequest::deserialize(params).ok()?;
-        let (is_allowed, call) = (self.is_allowed, self.updated(&asked.tool_call));
-        let request = permission_request(&params["toolCall"], &call.input);
+        let request = permission_request(&params["toolCall"], self.updated(&asked.tool_call));
         // Without the option, the answer is `cancelled`, which ends the whole turn in some agents.
         let choose = |kind| {
             let option = asked.options.iter().find(|it| it.kind == kind);
@@ -248,10 +352,10 @@ impl Handler for Updates {
                 }
             )))
         };
-        if is_allowed(&request) {
+        if (self.is_allowed)(&request) {
             return Some(Reply::Now(choose(PermissionOptionKind::AllowOnce)));
         }
-        call.has_asked = true;
+        self.updated(&asked.tool_call).has_asked = true;
         Some(Reply::Ask {
             request,
             if_approved: choose(PermissionOptionKind::AllowOnce),
@@ -274,6 +378,14 @@ impl Updates {
         if let Some(input) = fields.raw_input.as_ref().filter(|it| **it != json!({})) {
             call.input = input.clone();
         }
+        // Kimi Code asks before it has sent the input as such, and gives it only as text.
+        if call.input.is_null() && fields.status.unwrap_or_default() == ToolCallStatus::Pending {
+            call.input = serde_json::from_str(content_of(update))
+                .ok()
+                .filter(Value::is_object)
+                .unwrap_or_default();
+        }
+        call.kind = fields.kind.or(call.kind);
         call
     }
 
@@ -285,11 +397,8 @@ impl Updates {
         if status != ToolCallStatus::Pending && !std::mem::replace(&mut call.is_logged, true) {
             log.show(&format!("→ {}", call.describe()));
         }
-        let why = update.fields.content.iter().flatten().find_map(|content| match content {
-            ToolCallContent::Content(it) => Some(text_of(&it.content)),
-            _ => None,
-        });
-        let why = why.unwrap_or_default();
+        let why = content_of(&update);
+        let was_refused = call.has_asked && status == ToolCallStatus::Failed;
         match status {
             ToolCallStatus::Completed if !call.has_asked => log.tool_worked(),
             // Its decision has been logged.
@@ -302,6 +411,7 @@ impl Updates {
             ToolCallStatus::Failed => log.tool_failed(why),
             _ => return,
         }
+        self.was_refused = was_refused;
         self.calls.remove(&update.tool_call_id);
     }
 }
@@ -314,9 +424,21 @@ impl Call {
     }
 }
 
-/// Describes the tool call that an agent asks about. `input` is the call's input, if it has sent one.
-fn permission_request(call: &Value, input: &Value) -> PermissionRequest {
-    let (kind, title) = (text(&call["kind"]), text(&call["title"]));
+/// The text in an update, or else the message in its raw output.
+fn content_of(update: &ToolCallUpdate) -> &str {
+    let content = update.fields.content.iter().flatten().find_map(|content| match content {
+        ToolCallContent::Content(it) => Some(text_of(&it.content)),
+        _ => None,
+    });
+    content
+        .or(update.fields.raw_output.as_ref().and_then(|it| it["message"].as_str()))
+        .unwrap_or_default()
+}
+
+/// Describes the tool call that an agent asks about. `known` is what its updates have said so far.
+fn permission_request(call: &Value, known: &Call) -> PermissionRequest {
+    let (kind, input) = (json!(known.kind.unwrap_or_default()), &known.input);
+    let (kind, title) = (text(&kind), call["title"].as_str().unwrap_or(&known.title));
     // Gemini CLI gives a command only as the title.
     let command = input["command"].as_str().or((kind == "execute").then_some(title));
     let mut details = Vec::from_iter(command.is_none().then(|| title.to_owned()));

@@ -41,6 +41,16 @@ pub struct Adapter {
 /// Talks to one client.
 #[async_trait]
 pub trait Driver: Sync {
+    /// The name or the path of the client's program, if that is not the client's label.
+    fn program(&self) -> Option<&str> {
+        None
+    }
+
+    /// Whether the whole client runs in Crewline's sandbox. Such a client has no window.
+    fn is_sandboxed(&self) -> bool {
+        false
+    }
+
     /// Lists the variables that select the client's account under the user's settings, as `NAME` or
     /// `PREFIX*`. They are the only secrets that the client is given.
     fn account_vars(&self, binding: &Binding, all: &Vars) -> Vec<String>;
@@ -168,6 +178,11 @@ impl LaunchContext {
             .filter(|name| matches_any(&of_account, name))
             .cloned()
             .collect()
+    }
+
+    /// The folder that the agent works in: its checkout, or else its own folder.
+    pub fn project(&self) -> PathBuf {
+        folder::checkout(&self.binding.cwd).unwrap_or(self.binding.cwd.clone())
     }
 
     /// The top of the agent's worktree, if the agent works in a subfolder of it.

@@ -1,5 +1,7 @@
 //! Passing a client's request for a permission to the runner, which asks the owner.
 
+use std::ffi::OsStr;
+
 use crewline_protocol::Result;
 use crewline_protocol::ops::{ApprovalStatus, Decision, PermissionRequest};
 use serde_json::Value;
@@ -7,6 +9,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use super::adapter::LaunchContext;
 use super::connection::Connection;
+use crate::home::folder;
 
 /// A request, and where its decision goes. The receiver is dropped if the client stops waiting.
 pub type Question = (PermissionRequest, oneshot::Sender<Decision>);
@@ -65,6 +68,35 @@ impl Connection<'_> {
             _ => log.denied(&summary),
         }
         decision
+    }
+}
+
+/// Returns a test for edits that need no approval: those inside the agent's checkout that leave Git's
+/// files and the `protected` names alone.
+pub fn plain_edits(
+    context: &LaunchContext,
+    protected: &'static [&'static str],
+) -> impl Fn(&PermissionRequest) -> bool + Send + 'static {
+    let (writes, top, cwd) =
+        (context.writes(), folder::resolved(&context.project()), context.binding.cwd.clone());
+    move |request| {
+        let is_plain = |path: &String| {
+            let path = cwd.join(path);
+            // A link that leads nowhere yet counts as existing, and so fails to resolve.
+            let existing = path.ancestors().find(|it| it.symlink_metadata().is_ok());
+            let Some((existing, Ok(real))) = existing.map(|it| (it, it.canonicalize())) else {
+                return false;
+            };
+            let real = real.join(path.strip_prefix(existing).unwrap_or(&path));
+            let is_protected = |part: &OsStr| {
+                protected.iter().chain(&[".git", ".."]).any(|it| part.eq_ignore_ascii_case(it))
+            };
+            real.strip_prefix(&top).is_ok_and(|inside| !inside.iter().any(is_protected))
+        };
+        writes
+            && request.tool == "edit"
+            && !request.paths.is_empty()
+            && request.paths.iter().all(is_plain)
     }
 }
 

@@ -11,8 +11,8 @@ use std::time::Duration;
 
 use crewline_protocol::{Code, Error, Result};
 use serde_json::Value;
-use tokio::io::AsyncWriteExt;
-use tokio::process::{Child, ChildStdin};
+use tokio::io::{AsyncWrite, AsyncWriteExt};
+use tokio::process::Child;
 use tokio::sync::{Notify, mpsc};
 use tokio::time::{Instant, timeout, timeout_at};
 
@@ -21,6 +21,7 @@ use super::approvals::ApprovalHook;
 use super::lines::{self, Line};
 use super::turn_log::TurnLog;
 use crate::link::wire;
+use crate::sandbox::Sandboxed;
 use crate::sys::process::{self, Process, RUN_VAR, Tree};
 use crate::util::lock;
 
@@ -28,6 +29,8 @@ use crate::util::lock;
 const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
 /// How many messages are read ahead. A client that prints more is blocked until they are handled.
 const MAX_UNREAD: usize = 64;
+
+type Input = Box<dyn AsyncWrite + Send + Unpin>;
 
 /// What a turn's connections share with its runner.
 #[derive(Default)]
@@ -60,7 +63,20 @@ pub struct Connection<'a> {
 impl LaunchContext {
     /// Starts the client.
     pub fn start(&self, command: &Command) -> Result<Connection<'_>> {
-        let mut process = self.process(&self.program, command);
+        self.connect(&mut self.process(&self.program, command), None)
+    }
+
+    /// Starts the client in a sandbox, which must be kept until the client has ended.
+    pub fn start_sandboxed(&self, sandboxed: &mut Sandboxed) -> Result<Connection<'_>> {
+        let input = sandboxed.input.take().map(|it| Box::new(it) as Input);
+        self.connect(sandboxed.command.stdout(Stdio::piped()).stderr(Stdio::piped()), input)
+    }
+
+    fn connect(
+        &self,
+        process: &mut tokio::process::Command,
+        stdin: Option<Input>,
+    ) -> Result<Connection<'_>> {
         // With its own process group the client gets no Ctrl-C, so the runner can end the turn
         // cleanly.
         let spawned = process.process_group(0).spawn();
@@ -68,8 +84,9 @@ impl LaunchContext {
         *lock(&self.recorder.client) = child.id().and_then(process::info).map(|it| it.process);
 
         let ((printed, lines), (input, to_write)) = (mpsc::channel(1), mpsc::unbounded_channel());
+        let stdin = stdin.or_else(|| Some(Box::new(child.stdin.take()?)));
         if let (Some(stdin), Some(stdout), Some(stderr)) =
-            (child.stdin.take(), child.stdout.take(), child.stderr.take())
+            (stdin, child.stdout.take(), child.stderr.take())
         {
             tokio::spawn(write_all(stdin, to_write));
             tokio::spawn(lines::forward(stdout, Line::Stdout, printed.clone()));
@@ -192,7 +209,7 @@ impl Connection<'_> {
     }
 }
 
-async fn write_all(mut stdin: ChildStdin, mut chunks: mpsc::UnboundedReceiver<Vec<u8>>) {
+async fn write_all(mut stdin: Input, mut chunks: mpsc::UnboundedReceiver<Vec<u8>>) {
     while let Some(chunk) = chunks.recv().await {
         let _ = stdin.write_all(&chunk).await;
     }

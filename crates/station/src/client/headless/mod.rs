@@ -4,11 +4,14 @@
 pub mod acp;
 pub mod adapter;
 pub mod approvals;
+pub mod archive;
 mod binding;
 pub mod connection;
 pub mod environment;
 pub mod lines;
+pub mod relay;
 pub mod rpc;
+pub mod sandboxed;
 pub mod turn_log;
 pub mod variables;
 

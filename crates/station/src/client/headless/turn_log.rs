@@ -69,6 +69,20 @@ impl TurnLog {
         }
     }
 
+    /// Adds one model request to the turn's usage.
+    pub fn add_usage(&mut self, request: TokenUsage) {
+        let Some(total) = self.usage.iter_mut().find(|it| it.model == request.model) else {
+            return self.usage.push(request);
+        };
+        let add = |total: Option<i64>, more: Option<i64>| {
+            total.into_iter().chain(more).reduce(i64::saturating_add)
+        };
+        (total.input, total.output) =
+            (add(total.input, request.input), add(total.output, request.output));
+        total.cached = add(total.cached, request.cached);
+        total.cost = total.cost.into_iter().chain(request.cost).reduce(|total, more| total + more);
+    }
+
     pub fn called(&mut self, tool: &str, input: &Value) {
         self.last_message = None;
         let input = input.as_str().map_or_else(|| input.to_string(), str::to_owned);

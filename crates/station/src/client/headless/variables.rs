@@ -3,6 +3,9 @@
 //! A turn starts from all of its caller's variables, because an allowlist would miss some setting
 //! that selects the account. When in doubt, a variable counts as a secret.
 
+use std::path::Path;
+
+use crate::sys::files::{read_optional, split_mark};
 use crate::sys::process::Vars;
 
 /// Variables that describe the caller's own process or terminal. Each client adds its own.
@@ -58,6 +61,23 @@ pub fn named_in_command(command: &str, vars: &Vars) -> Vec<String> {
         (size <= MAX_SCRIPT_BYTES).then(|| std::fs::read_to_string(&path).ok())?
     };
     command.split_whitespace().filter_map(script).flat_map(|text| named_in(&text)).collect()
+}
+
+/// Reads the variables of a `.env` file. One that cannot be read has none.
+pub fn in_dotenv(path: &Path) -> Vars {
+    let text = read_optional(path).ok().flatten().unwrap_or_default();
+    split_mark(&text).1.lines().filter_map(assignment).collect()
+}
+
+/// Parses a line of a `.env` into a name and a value.
+fn assignment(line: &str) -> Option<(String, String)> {
+    let (name, value) = line.trim().trim_start_matches("export ").split_once('=')?;
+    let value = value.trim();
+    let value = match value.chars().next() {
+        Some(quote @ ('"' | '\'' | '`')) => value[1..].split(quote).next(),
+        _ => value.split('#').next().map(str::trim),
+    };
+    Some((name.trim().to_owned(), value?.to_owned())).filter(|(name, _)| !name.starts_with('#'))
 }
 
 pub fn is_session_state(name: &str) -> bool {
@@ -118,7 +138,7 @@ fn is_boolean(value: &str) -> bool {
 /// exist.
 fn is_a_path(value: &str) -> bool {
     let top = value.strip_prefix('/').and_then(|rest| rest.split(['/', ':']).next());
-    top.is_some_and(|top| std::path::Path::new("/").join(top).exists())
+    top.is_some_and(|top| Path::new("/").join(top).exists())
 }
 
 #[cfg(test)]

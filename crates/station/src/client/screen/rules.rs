@@ -12,6 +12,8 @@ pub struct ScreenRules {
     pub bare: Option<BareBox>,
     /// The gap between the box and a side bar to its right, for a client that can show one.
     pub side_bar_gap: Option<usize>,
+    /// Whether a scroll bar can take the last columns of the conversation.
+    pub has_scroll_bar: bool,
     /// Matches the text of an empty box, with faint text removed and rows joined.
     pub empty: &'static str,
     /// Matches the placeholder for a long paste, with spaces removed.
@@ -122,6 +124,20 @@ impl ScreenRules {
     pub fn is_unrestricted(&self, screen: &Screen) -> Option<bool> {
         let (rule, input) = (pattern(self.unrestricted?), self.input_box(screen)?);
         Some((input.edges.0..screen.height()).any(|row| rule.is_match(&screen.row(row))))
+    }
+
+    /// Removes the scroll bar from the lines of a pane that is `width` wide, and returns the width of the text.
+    pub fn cut_scroll_bar(&self, lines: &mut [String], mut width: usize) -> usize {
+        let full_width = width;
+        for line in
+            lines.iter_mut().filter(|line| self.has_scroll_bar && line.width() + 1 >= full_width)
+        {
+            if let Some(text) = line.strip_suffix(['│', '┃', '█']) {
+                width = width.min(text.width());
+                line.truncate(text.trim_end().len());
+            }
+        }
+        width
     }
 
     /// Cuts each line off where the input box ends, and returns the width of the conversation area.

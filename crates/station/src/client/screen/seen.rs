@@ -42,7 +42,7 @@ impl ScreenState {
 /// Removes whitespace and frame characters, so that text can be compared however a program wraps
 /// and frames it.
 pub fn without_layout(text: &str) -> String {
-    text.chars().filter(|c| !c.is_whitespace() && !matches!(c, '│' | '┃')).collect()
+    text.chars().filter(|c| !c.is_whitespace() && !matches!(c, '│' | '┃' | '\u{200b}')).collect()
 }
 
 pub fn pattern(text: &str) -> Regex {

@@ -32,9 +32,6 @@ pub struct Setup {
     /// A file that every install writes. Its time shows whether a window is older than the install.
     pub marker: Option<fn(&Path) -> PathBuf>,
     pub is_window: fn(&Info) -> bool,
-    /// The client version that Crewline is tested with. If `None`, the client's windows are treated
-    /// like any other program, and its use is not tracked.
-    pub tested_version: Option<&'static str>,
     /// Runs `doctor`'s checks that are specific to this client.
     pub examine: fn(&CheckContext) -> Vec<Check>,
 }
@@ -54,6 +51,12 @@ impl Installer {
         let home = (!self.home.is_default())
             .then(|| ["--home".into(), self.home.path().to_string_lossy().into()]);
         [command.to_owned()].into_iter().chain(home.into_iter().flatten()).collect()
+    }
+
+    /// The shell command with which a client is to run Crewline's hook.
+    pub fn hook_command(&self) -> String {
+        let words = [self.program.clone()].into_iter().chain(self.args("hook"));
+        Vec::from_iter(words.map(|word| crate::util::shell_word(&word))).join(" ")
     }
 
     pub fn on_path(&self, program: &str) -> Option<PathBuf> {
@@ -105,6 +108,13 @@ pub const SIGNATURE: &str = "Written by `crewline install`.";
 /// Whether Crewline wrote a file. `None` if the file does not exist.
 pub fn is_signed(path: &Path) -> Result<Option<bool>> {
     Ok(read_optional(path)?.map(|text| text.contains(SIGNATURE)))
+}
+
+/// Returns the edits that remove `files`, if Crewline wrote the last of them. That one is removed last,
+/// since it identifies the others.
+pub fn without_signed(dir: &Path, files: &[&str]) -> Result<Vec<FileEdit>> {
+    let is_ours = is_signed(&dir.join(files.last().unwrap_or(&"")))? == Some(true);
+    Ok(files.iter().filter(|_| is_ours).map(|file| (dir.join(file), None)).collect())
 }
 
 pub fn refuse_unsigned(path: &Path) -> Result<()> {

@@ -21,16 +21,21 @@ pub fn with_crewline(
     skills_in: &Path,
     installer: &Installer,
 ) -> Result<Vec<FileEdit>> {
-    // Start from the files on disk, to keep what the user added to an entry that `connect` wrote.
-    let on_disk = Draft::default();
-    let file = servers.file_for_entry(&on_disk, dir, &installer.vars)?;
-    let entry = (servers.stdio)(Bridge::new(installer, AddedBy::Install, vec!["mcp".into()]));
-
+    let entry = with_entry(servers, dir, installer)?;
     let path = skills_in.join(SKILL);
     refuse_unsigned(&path)?;
     let signed = format!("\nmetadata: {{\"origin\": \"{SIGNATURE}\"}}\n---\n");
     let skill = installer.skill(SKILL_NAME)?.replacen("\n---\n", &signed, 1);
-    Ok(vec![servers.with_entry(&on_disk, &file, &entry)?, (path, Some(skill))])
+    Ok(vec![entry, (path, Some(skill))])
+}
+
+/// Returns the edit that adds the server entry.
+pub fn with_entry(servers: &Servers, dir: &Path, installer: &Installer) -> Result<FileEdit> {
+    // Start from the files on disk, to keep what the user added to an entry that `connect` wrote.
+    let on_disk = Draft::default();
+    let file = servers.file_for_entry(&on_disk, dir, &installer.vars)?;
+    let entry = (servers.stdio)(Bridge::new(installer, AddedBy::Install, vec!["mcp".into()]));
+    servers.with_entry(&on_disk, &file, &entry)
 }
 
 pub fn without_skill(skills_in: &Path) -> Result<Vec<FileEdit>> {

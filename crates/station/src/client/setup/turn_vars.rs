@@ -6,7 +6,7 @@
 
 use super::servers::Bridge;
 use crate::client::headless::environment::BRIDGE_VARS;
-use crate::sys::process::RUN_VAR;
+use crate::sys::process::{RUN_VAR, Vars};
 
 impl Bridge {
     /// Adds a placeholder for each of a turn's variables, for a client that expands `${NAME}` in an
@@ -17,6 +17,14 @@ impl Bridge {
         }
         self
     }
+}
+
+/// Returns a turn's variables under their passed names, for a client that gives its servers all of its own.
+pub fn passed_vars(vars: &Vars) -> Vars {
+    BRIDGE_VARS
+        .iter()
+        .filter_map(|name| Some((passed_name(name), vars.get(*name)?.clone())))
+        .collect()
 }
 
 /// The name under which a variable is passed. It differs from the real name, because a client may

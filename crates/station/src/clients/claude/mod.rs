@@ -5,11 +5,9 @@
 //! its inbox socket.
 
 mod blockers;
-mod bridges;
 mod doctor;
 mod headless;
 pub mod hook;
-pub mod inbox;
 pub mod install;
 mod keys;
 mod read_rules;
@@ -29,17 +27,18 @@ use crewline_protocol::{ClientId, Error, Result};
 use crewline_protocol::{ClientProfile, Route};
 use serde_json::Value;
 
-use self::bridges::Bridges;
 use self::hook::Input;
 use self::window::{ClaudeLocator, ClaudeWindow};
 use crate::client::setup::Setup;
+use crate::client::windows::bridges::Bridges;
+use crate::client::windows::inbox::{Inbox, InboxDialect};
 use crate::client::{Client, WindowMap, WindowTracker};
 use crate::client::{ToolLimits, WindowRules};
 use crate::home::signs::Sign;
-use crate::link::wire::{Connection, Context, Failure, Via, say};
+use crate::link::wire::{Connection, Context, Via};
+use crate::seats::Seats;
 use crate::seats::channels::{self, ChannelPosts};
 use crate::seats::seat::Seat;
-use crate::seats::{Seats, courier};
 use crate::sys::process::{Info, Process, var};
 
 pub const SESSION_VAR: &str = "CLAUDE_CODE_SESSION_ID";
@@ -55,8 +54,18 @@ pub const VARS: &[&str] = &[
     ENTRYPOINT_VAR,
     PROJECT_VAR,
     TIMEOUT_VAR,
-    inbox::SOCKET_VAR,
+    INBOX.socket_var,
 ];
+
+const INBOX: InboxDialect = InboxDialect {
+    title: "Claude Code",
+    socket_var: "CLAUDE_CODE_MESSAGING_SOCKET",
+    token_var: "CLAUDE_CODE_MESSAGING_TOKEN",
+    common_fields: &[],
+    id_field: "msg_id",
+    address_prefix: "uds:",
+    sender_field: None,
+};
 
 const INBOX_ROUTE: Route = Route::new("claude-inbox");
 
@@ -72,6 +81,8 @@ pub const CLIENT: Client = Client {
     windows: Some(WINDOWS),
     headless: Some(headless::ADAPTER),
     transcript: Some(transcript::FORMAT),
+    tested_version: Some(doctor::TESTED_VERSION),
+    undocumented: &["waking by its inbox", "its state between hooks", "transcripts"],
     login_files: &[".claude.json"],
     session_state_vars: "CLAUDECODE CLAUDE_CODE_CHILD_SESSION CLAUDE_CODE_ENTRYPOINT \
         CLAUDE_CODE_EXECPATH CLAUDE_CODE_MESSAGING_* CLAUDE_CODE_SESSION_* CLAUDE_CODE_SSE_PORT \
@@ -95,9 +106,7 @@ const WINDOWS: WindowRules = WindowRules {
     session_var: Some(SESSION_VAR),
     inside_var: Some(INSIDE_VAR),
     answer_hook_locally: hook::answer_locally,
-    bridge_route: Some(|results| {
-        Some(Box::new(inbox::Inbox::find(|name| std::env::var(name).ok(), results)?))
-    }),
+    bridge_route: Some(|results| Inbox::find(&INBOX, results)),
     ..WindowRules::new(Claude::start, |name, _| is_program(name), is_client)
 };
 
@@ -112,7 +121,6 @@ const SETUP: Setup = Setup {
         let opens_one = |args: &[String]| !args.iter().any(prints) && !runs_a_subcommand(args);
         is_program(&info.name) && opens_one(&info.process.args())
     },
-    tested_version: Some(doctor::TESTED_VERSION),
     examine: doctor::examine,
 };
 
@@ -235,7 +243,7 @@ impl WindowTracker for Claude {
         connection: &mut Connection,
         channel: Option<ChannelPosts>,
     ) -> Result<()> {
-        let bridge = self.bridges.add(process, context.var(inbox::SOCKET_VAR).is_some());
+        let bridge = self.bridges.add(process, context.var(INBOX.socket_var).is_some());
         match self.window(process, context, None, false).await {
             Ok(Some(window)) => {
                 channels::bind_own(&window.seat, context).await;
@@ -244,17 +252,7 @@ impl WindowTracker for Claude {
             Ok(None) => {}
             Err(error) => tracing::info!(%error, "a Claude Code window did not join"),
         }
-        say(connection, serde_json::json!({ "is_woken": true }), false).await;
-        let on_late_failure = |wake, failure: Failure| {
-            if let Some(window) = self.windows.get(process) {
-                // Do not fall back to typing, which would bypass the client's own rate limit.
-                window.seat.routes().unconfirmed.take_if(|_| failure.is_too_soon);
-                tokio::spawn(async move {
-                    window.seat.report_or_log(vec![courier::failed(wake, failure)]).await
-                });
-            }
-        };
-        bridge.serve(connection, channel, on_late_failure).await
+        bridge.serve(connection, channel, || Some(self.windows.get(process)?.seat.clone())).await
     }
 
     async fn hook(&self, process: Process, context: &Context, input: &Value) -> Result<Value> {

@@ -1,11 +1,9 @@
 //! The files that the user has told Claude Code not to read, which are kept out of attachments.
 
-use std::path::{Path, PathBuf};
-
 use crewline_protocol::Result;
 use serde_json::Value;
 
-use crate::client::read_rules::SettingsPaths;
+use crate::client::read_rules::{SettingsPaths, add_rule};
 use crate::git::globs::Globs;
 use crate::sys::files::settings_in;
 
@@ -27,21 +25,4 @@ pub fn load(places: &SettingsPaths) -> Result<Globs> {
         }
     }
     Ok(globs)
-}
-
-/// Denies what Claude Code's `Read(pattern)` matches. A pattern such as `/path` is relative to
-/// `anchor`.
-pub fn add_rule(
-    globs: &mut Globs,
-    pattern: &str,
-    home: &Path,
-    anchor: &Path,
-    projects: &[PathBuf],
-) {
-    match (pattern.strip_prefix("~/"), pattern.strip_prefix('/')) {
-        (Some(rest), _) => globs.add(home, rest, true),
-        (_, Some(rest)) if rest.starts_with('/') => globs.add("/".as_ref(), rest, true),
-        (_, Some(rest)) => globs.add(anchor, rest, true),
-        _ => projects.iter().for_each(|it| globs.add_like_git(it, pattern, true)),
-    }
 }

@@ -14,6 +14,7 @@ pub const RULES: ScreenRules = ScreenRules {
     },
     bare: None,
     side_bar_gap: None,
+    has_scroll_bar: false,
     empty: "^$",
     pasted: r"^\[Pastedtext#\d+(\+\d+lines)?\]$",
     busy_title: None,

@@ -11,12 +11,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::sync::Mutex;
 
-use super::bridges::Bridges;
 use super::hook::{self, Input};
 use super::session_file::{self, SessionFile};
 use super::turns::ClaudeTurns;
 use crate::client::SeatedWindow;
 use crate::client::UNTRACKED;
+use crate::client::windows::bridges::Bridges;
 use crate::home::signs::Sign;
 use crate::link::wire::{Failure, Post};
 use crate::seats::courier::Carrier;
@@ -258,7 +258,10 @@ impl Carrier for ClaudeWindow {
             "<cross-session-message from-name=\"{from}\">\n{text}\n</cross-session-message>"
         );
         self.bridges
-            .post(self.locator.process, Post { wake: wake.id, text, is_for_channel: false })
+            .post(
+                self.locator.process,
+                Post { wake: wake.id, text, conversation: None, is_for_channel: false },
+            )
             .await
     }
 }

@@ -80,6 +80,8 @@ pub const CLIENT: Client = Client {
     windows: Some(WINDOWS),
     headless: Some(headless::ADAPTER),
     transcript: Some(transcript::FORMAT),
+    tested_version: Some(doctor::TESTED_VERSION),
+    undocumented: &["waking without its app-server", "transcripts"],
     session_state_vars: "CODEX_CI CODEX_INTERNAL_* CODEX_MANAGED_* CODEX_MCP_PARENT* \
         CODEX_PERMISSION* CODEX_SANDBOX* CODEX_SESSION_ID CODEX_THREAD_ID CODEX_TOOL_CALL_* \
         CODEX_VERSION",
@@ -112,7 +114,6 @@ const SETUP: Setup = Setup {
     servers: install::SERVERS,
     marker: Some(install::skill_path),
     is_window: |info| is_program(&info.name) && is_window(info.process),
-    tested_version: Some(doctor::TESTED_VERSION),
     examine: doctor::examine,
 };
 

@@ -131,6 +131,7 @@ impl DaemonState {
             matches!(Launch::of(&window.args()), Launch::Window { unrestricted: true, .. })
         };
         let join = Join {
+            label: None,
             seat: SeatRecord {
                 // The time keeps the key unique if the thread's earlier seat is live on another
                 // thread.

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use crewline_protocol::Result;
 use serde_json::{Map, json};
 
-use super::window::{AFTER_TOOL, NOTIFICATION, PROMPT, SESSION_START, STOP};
+use super::hooks::{AFTER_TOOL, NOTIFICATION, PROMPT, SESSION_START, STOP};
 use crate::client::setup::servers::{Servers, Syntax};
 use crate::client::setup::{
-    FileEdit, Installer, SIGNATURE, Setup, granted_tools, is_signed, refuse_unsigned,
+    FileEdit, Installer, SIGNATURE, Setup, granted_tools, refuse_unsigned, without_signed,
 };
 use crate::sys::process::var;
 
@@ -36,7 +36,6 @@ pub const SETUP: Setup = Setup {
     },
     marker: Some(|dir| dir.join(MANIFEST)),
     is_window: crate::clients::gemini::is_window,
-    tested_version: Some("0.72.0"),
     examine: crate::clients::gemini::doctor::examine,
 };
 
@@ -48,9 +47,7 @@ fn with_crewline(dir: &Path, installer: &Installer) -> Result<Vec<FileEdit>> {
         "description": format!("Ask, tell and wake other coding agents. {SIGNATURE}"),
         "mcpServers": { "crewline": { "command": installer.program, "args": installer.args("mcp") } },
     });
-    // A hook is run by a shell.
-    let words = [installer.program.clone()].into_iter().chain(installer.args("hook"));
-    let command = words.map(|word| crate::util::shell_word(&word)).collect::<Vec<_>>().join(" ");
+    let command = installer.hook_command();
     let hook = json!([{ "hooks": [{ "type": "command", "name": HOOK_NAME, "command": command, "timeout": 5000 }] }]);
     let events = [SESSION_START, PROMPT, AFTER_TOOL, STOP, NOTIFICATION];
     let hooks: Map<_, _> = events.iter().map(|event| (event.to_string(), hook.clone())).collect();
@@ -77,12 +74,5 @@ fn policy(dir: &Path) -> Result<FileEdit> {
 }
 
 fn without_crewline(dir: &Path) -> Result<Vec<FileEdit>> {
-    let mut wanted = Vec::new();
-    // The signed file is removed last, since it identifies the other files as Crewline's.
-    for (signed, files) in [(MANIFEST, &[SKILL, HOOKS, MANIFEST][..]), (POLICY, &[POLICY])] {
-        if is_signed(&dir.join(signed))? == Some(true) {
-            wanted.extend(files.iter().map(|file| (dir.join(file), None)));
-        }
-    }
-    Ok(wanted)
+    Ok([without_signed(dir, &[SKILL, HOOKS, MANIFEST])?, without_signed(dir, &[POLICY])?].concat())
 }

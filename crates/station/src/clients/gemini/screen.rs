@@ -21,6 +21,7 @@ pub const RULES: ScreenRules = ScreenRules {
         has_trailing_cursor: true,
     }),
     side_bar_gap: None,
+    has_scroll_bar: false,
     empty: "^(Type your message or @path/ ?to/ ?file|Press 'Esc' for NORMAL mode\\.|\
             Press 'i' for INSERT mode\\.)$",
     pasted: r"^\[PastedText:\d+(lines|chars)\]$",

@@ -31,11 +31,11 @@ pub const ADAPTER: Adapter = Adapter {
 };
 
 const DIALECT: Dialect = Dialect {
-    denial_markers: &[],
     // Hermes's log quotes the prompt, so those lines are dropped.
     log_markers: &["[INFO]"],
     // Compressing a conversation can move it to a new session.
     session_id_pointer: Some("/_meta/hermes/sessionProvenance/currentHermesSessionId"),
+    ..Dialect::STANDARD
 };
 
 /// The keys by which Hermes chooses a provider, if its config names none.

@@ -18,7 +18,6 @@ pub const SETUP: Setup = Setup {
     servers: SERVERS,
     marker: None,
     is_window: |_| false,
-    tested_version: None,
     examine: |_| Vec::new(),
 };
 

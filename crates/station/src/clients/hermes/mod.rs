@@ -12,6 +12,7 @@ pub const CLIENT: Client = Client {
     setup: Some(install::SETUP),
     headless: Some(headless::ADAPTER),
     session_state_vars: "HERMES_SESSION_*",
+    tested_version: Some("0.19.0"),
     ..Client::new(ClientProfile {
         aliases: &["hermes-agent"],
         ..ClientProfile::new("hermes", "Hermes")

@@ -33,7 +33,6 @@ pub const SETUP: Setup = Setup {
     servers: SERVERS,
     marker: None,
     is_window: |_| false,
-    tested_version: None,
     examine: |_| Vec::new(),
 };
 

@@ -11,6 +11,7 @@ use crate::client::Client;
 pub const CLIENT: Client = Client {
     setup: Some(install::SETUP),
     headless: Some(headless::ADAPTER),
+    tested_version: Some("2026.9.6"),
     ..Client::new(ClientProfile {
         aliases: &["open-claw"],
         ..ClientProfile::new("openclaw", "OpenClaw")

@@ -1,6 +1,6 @@
 //! Classifying an `opencode` process by its arguments.
 
-use super::window::NO_PLUGIN;
+use super::Flavor;
 
 /// The subcommands, none of which is a window with its own server. Any other word is a folder.
 const SUBCOMMANDS: &str = "acp agent attach auth completion db debug export github import mcp \
@@ -10,15 +10,18 @@ const SUBCOMMANDS: &str = "acp agent attach auth completion db debug export gith
 const WITH_VALUE: &str = "-m --model -s --session --agent --cors --hostname --log-level \
     --mdns-domain --port --prompt --replay-limit";
 
-const MINI: &str = "`opencode --mini` loads no window plugin, so it can be woken only in tmux";
+const MINI: &str = "with `--mini` it loads no window plugin, so it can be woken only in tmux";
 
-pub fn opens_a_window(args: &[String]) -> bool {
+pub fn opens_a_window(flavor: &Flavor, args: &[String]) -> bool {
     let mut rest = args.iter().skip(1);
     while let Some(arg) = rest.next().filter(|arg| *arg != "--") {
         if WITH_VALUE.split(' ').any(|flag| flag == arg) {
             rest.next();
         } else if !arg.starts_with('-') {
-            return SUBCOMMANDS.split(' ').all(|name| name != arg);
+            return SUBCOMMANDS
+                .split(' ')
+                .chain(flavor.more_subcommands.split(' '))
+                .all(|name| name != arg);
         }
     }
     true
@@ -29,8 +32,8 @@ pub fn starts_unrestricted(args: &[String]) -> bool {
 }
 
 /// Why a window that was started with these arguments has no plugin connected.
-pub fn why_no_plugin(args: &[String]) -> &'static str {
-    if is_on(args, "--mini") { MINI } else { NO_PLUGIN }
+pub fn why_no_plugin(flavor: &Flavor, args: &[String]) -> &'static str {
+    if is_on(args, "--mini") { MINI } else { flavor.no_plugin }
 }
 
 fn is_on(args: &[String], flag: &str) -> bool {
@@ -39,6 +42,7 @@ fn is_on(args: &[String], flag: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use super::super::{Fork, Opencode};
     use super::*;
 
     fn args(line: &str) -> Vec<String> {
@@ -58,7 +62,7 @@ mod tests {
             ("opencode --agent debug run hello", false),
             ("opencode session list", false),
         ] {
-            assert_eq!(opens_a_window(&args(line)), is_window, "{line}");
+            assert_eq!(opens_a_window(Opencode::FLAVOR, &args(line)), is_window, "{line}");
         }
     }
 

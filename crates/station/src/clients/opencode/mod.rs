@@ -1,4 +1,4 @@
-//! opencode.
+//! opencode, and the forks that keep its design, each described by a [`Flavor`].
 //!
 //! A seat is one process. A plugin in the window reports which session is shown and what happens
 //! there, and puts wakes into that session. Without the plugin, a window in tmux is woken by
@@ -6,6 +6,7 @@
 
 mod blockers;
 mod doctor;
+mod flavor;
 mod headless;
 mod install;
 mod keys;
@@ -13,154 +14,93 @@ mod launch;
 mod read_rules;
 mod screen;
 mod transcript;
-mod window;
 
-use std::sync::Arc;
-
-use async_trait::async_trait;
-use crewline_protocol::ops::{Join, SeatEvent, SeatRecord, to_json};
-use crewline_protocol::{ClientId, Error, Result};
 use crewline_protocol::{ClientProfile, Route};
 
-use self::launch::starts_unrestricted;
-use self::window::OpencodeWindow;
-use crate::client::{Client, WindowMap, WindowTracker};
-use crate::client::{UNTRACKED, WindowRules};
-use crate::link::wire::{Connection, Context, Via};
-use crate::seats::Seats;
-use crate::seats::seat::Seat;
-use crate::sys::process::Process;
-
-pub const PID_VAR: &str = "OPENCODE_PID";
-
-const PLUGIN_ROUTE: Route = Route::new("opencode-plugin");
-
-pub const ID: ClientId = CLIENT.profile.id;
+pub use self::flavor::{Flavor, Fork};
+use crate::client::windows::plugin::PluginRules;
+use crate::client::windows::{ProcessRules, ProcessWindows, Reports};
+use crate::client::{Client, WindowRules};
 
 pub const CLIENT: Client = Client {
-    setup: Some(install::SETUP),
-    windows: Some(WINDOWS),
-    headless: Some(headless::ADAPTER),
-    transcript: Some(transcript::FORMAT),
+    tested_version: Some("1.19.5"),
     login_files: &[".local/share/opencode"],
     session_state_vars: "OPENCODE OPENCODE_CLIENT OPENCODE_PID OPENCODE_SERVER_*",
-    ..Client::new(ClientProfile {
-        joins_by_itself: true,
-        aliases: &["open-code"],
-        routes: &[PLUGIN_ROUTE],
-        ..ClientProfile::new("opencode", "opencode")
-    })
+    ..client::<Opencode>()
 };
 
-const WINDOWS: WindowRules = WindowRules {
-    screen: Some(screen::RULES),
-    submit_keys: keys::submit_keys,
-    read_rules: read_rules::load,
-    starts_unrestricted,
-    context_vars: &[PID_VAR],
-    session_var: Some(PID_VAR),
-    ..WindowRules::new(
-        Opencode::start,
-        |name, _| is_program(name),
-        |info, _| is_program(&info.name),
-    )
-};
+struct Opencode;
 
-pub fn is_program(name: &str) -> bool {
-    matches!(name, "opencode" | ".opencode" | "opencode.exe")
+impl Fork for Opencode {
+    const FLAVOR: &'static Flavor = &Flavor {
+        profile: ClientProfile {
+            joins_by_itself: true,
+            aliases: &["open-code"],
+            routes: &[Route::new("opencode-plugin")],
+            ..ClientProfile::new("opencode", "opencode")
+        },
+        var_prefix: "OPENCODE",
+        pid_var: &["OPENCODE_PID"],
+        location_vars: &[
+            "XDG_DATA_HOME",
+            "XDG_CONFIG_HOME",
+            "XDG_CACHE_HOME",
+            "XDG_STATE_HOME",
+            "OPENCODE_DB",
+        ],
+        config_files: &["opencode.json", "opencode.jsonc"],
+        project_dirs: &[".opencode"],
+        project_files: &["opencode.json", "opencode.jsonc", ".opencode"],
+        default_agent: "build",
+        more_subcommands: "",
+        turn_vars: &[],
+        no_plugin: "its Crewline plugin is not connected: run `crewline install opencode`, and restart it",
+    };
 }
 
-fn is_attended(process: Process) -> bool {
-    launch::opens_a_window(&process.args())
-}
-
-pub struct Opencode {
-    seats: Arc<Seats>,
-    windows: WindowMap<OpencodeWindow>,
-}
-
-impl Opencode {
-    fn start(seats: Arc<Seats>) -> Arc<dyn WindowTracker> {
-        Arc::new(Self { seats, windows: WindowMap::default() })
-    }
-
-    /// Returns the window of `process`. A new window is joined if it `asked` to be, or joins
-    /// automatically.
-    async fn window(
-        &self,
-        process: Process,
-        context: &Context,
-        asked: bool,
-    ) -> Result<Option<Arc<OpencodeWindow>>> {
-        if let Some(window) = self.windows.get(process) {
-            return Ok(Some(window));
-        }
-        let tracker = is_attended(process);
-        if !asked && (!tracker || context.stays_out) {
-            return Ok(None);
-        }
-        let seat = SeatRecord {
-            key: format!("opencode:{process}"),
-            client: ID,
-            locator: to_json(process).to_string(),
-            conversation: None,
-            cwd: context.cwd.clone(),
-            open_turn: None,
-            routes: None,
-        };
-        let events = vec![
-            SeatEvent::Unrestricted(starts_unrestricted(&process.args())),
-            SeatEvent::Obstacle(Some(
-                if tracker { launch::why_no_plugin(&process.args()) } else { UNTRACKED }.to_owned(),
-            )),
-        ];
-        let join =
-            Join { reports_turns: false, ..Join::new(seat, context.name.clone(), asked, events) };
-        let admitted = self
-            .seats
-            .join_window(join, Some(process), tracker.then_some(process), context)
-            .await?;
-        Ok(admitted.map(|it| self.windows.get_or_start(process, || OpencodeWindow::start(it.seat))))
+/// Builds the parts that opencode and its forks share.
+pub const fn client<F: Fork>() -> Client {
+    Client {
+        setup: Some(install::setup::<F>()),
+        windows: Some(window_rules::<F>()),
+        headless: Some(headless::adapter::<F>()),
+        transcript: Some(transcript::format(F::FLAVOR)),
+        undocumented: &[
+            "waking before the first prompt",
+            "resuming a headless conversation in a window",
+        ],
+        ..Client::new(F::FLAVOR.profile)
     }
 }
 
-#[async_trait]
-impl WindowTracker for Opencode {
-    async fn seat_of_call(&self, process: Process, context: &Context) -> Result<Arc<Seat>> {
-        let window = self.window(process, context, true).await?;
-        Ok(window.ok_or_else(|| Error::internal("a caller was not admitted"))?.seat.clone())
+const fn window_rules<F: Fork>() -> WindowRules {
+    WindowRules {
+        screen: Some(screen::RULES),
+        submit_keys: keys::submit_keys,
+        read_rules: |places| read_rules::load(F::FLAVOR, places),
+        starts_unrestricted: launch::starts_unrestricted,
+        context_vars: F::FLAVOR.pid_var,
+        session_var: Some(F::FLAVOR.pid_var[0]),
+        ..WindowRules::new(
+            |seats| ProcessWindows::start(&const { process_rules::<F>() }, seats),
+            |name, _| F::FLAVOR.is_program(name),
+            |info, _| F::FLAVOR.is_program(&info.name),
+        )
     }
+}
 
-    async fn notice_bridge(&self, process: Process, context: &Context) -> Result<()> {
-        self.window(process, context, false).await.map(drop)
-    }
-
-    async fn restore(&self, record: &SeatRecord) -> bool {
-        let Ok(process) = serde_json::from_str(&record.locator) else { return false };
-        self.windows.get_or_start(process, || {
-            OpencodeWindow::start(self.seats.adopt(record, Some(process)))
-        });
-        true
-    }
-
-    /// Serves a window's plugin. If the window has not joined, the plugin is disconnected, and
-    /// reconnects later.
-    async fn serve_plugin(
-        &self,
-        process: Process,
-        context: &Context,
-        connection: &mut Connection,
-    ) -> Result<()> {
-        let vars = process.vars();
-        let context =
-            Context::new(Via::Hook, context.cwd.clone().into(), |name| vars.get(name).cloned());
-        match self.window(process, &context, false).await? {
-            Some(window) => window.serve(connection).await,
-            None => Ok(()),
-        }
-    }
-
-    fn seat_of_session(&self, pid: &str) -> Option<Arc<Seat>> {
-        Some(self.windows.with_pid(pid.parse().ok()?)?.seat.clone())
+const fn process_rules<F: Fork>() -> ProcessRules {
+    ProcessRules {
+        client: F::FLAVOR.profile.id,
+        is_attended: |process| launch::opens_a_window(F::FLAVOR, &process.args()),
+        starts_unrestricted: launch::starts_unrestricted,
+        obstacle: |args| launch::why_no_plugin(F::FLAVOR, args),
+        conversation_var: None,
+        reports: Reports::ByPlugin(PluginRules {
+            route: F::FLAVOR.profile.routes[0],
+            interruption: "MessageAbortedError",
+            blocker_in_error: blockers::in_session_error,
+            blocker_in_retry: |status| blockers::in_status(status, jiff::Timestamp::now()),
+        }),
     }
 }

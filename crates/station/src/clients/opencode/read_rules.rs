@@ -4,19 +4,20 @@ use std::path::{Path, PathBuf};
 
 use crewline_protocol::Result;
 
+use super::Flavor;
 use crate::client::read_rules::SettingsPaths;
 use crate::git::globs::Globs;
 use crate::sys::files::settings_in;
 
 /// The patterns under `permission.read`.
-pub fn load(places: &SettingsPaths) -> Result<Globs> {
-    let dir = places.config_dir("XDG_CONFIG_HOME", ".config").join("opencode");
-    let of_projects = places.project_dirs().flat_map(|(it, _)| [it.clone(), it.join(".opencode")]);
+pub fn load(flavor: &Flavor, places: &SettingsPaths) -> Result<Globs> {
+    let dir = places.config_dir("XDG_CONFIG_HOME", ".config").join(flavor.name());
+    let of_projects = places.project_dirs().flat_map(|(it, _)| flavor.with_project_dirs(it));
     let mut files = vec![dir.join("config.json")];
     for dir in [dir].into_iter().chain(of_projects) {
-        files.extend(["opencode.json", "opencode.jsonc"].map(|name| dir.join(name)));
+        files.extend(flavor.config_files_in(&dir));
     }
-    files.extend(places.vars.get("OPENCODE_CONFIG").map(PathBuf::from));
+    files.extend(places.vars.get(&flavor.var("CONFIG")).map(PathBuf::from));
     let mut globs = Globs::default();
     for file in files {
         let settings = settings_in(&file)?;
@@ -31,6 +32,9 @@ pub fn load(places: &SettingsPaths) -> Result<Globs> {
                 is_denied,
             );
         }
+    }
+    for name in flavor.project_files.iter().filter(|name| name.ends_with("ignore")) {
+        places.add_ignore_files(&mut globs, name)?;
     }
     Ok(globs)
 }

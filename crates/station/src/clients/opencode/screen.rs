@@ -21,6 +21,7 @@ pub const RULES: ScreenRules = ScreenRules {
         has_trailing_cursor: false,
     }),
     side_bar_gap: Some(2),
+    has_scroll_bar: false,
     empty: r#"^(Ask anything(…|\.\.\.)( ".*")?)?$"#,
     pasted: r"^\[Pasted~\d+lines\]$",
     busy_title: None,

@@ -1,4 +1,4 @@
-// Gives opencode Crewline's tools. Written by `crewline install`.
+// Gives this client Crewline's tools. Written by `crewline install`.
 
 /** @type {string[]} */
 const COMMAND = [];

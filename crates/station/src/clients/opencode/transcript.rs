@@ -3,22 +3,19 @@
 use jiff::Timestamp;
 use serde_json::Value;
 
+use super::Flavor;
 use crate::client::headless::turn_log::{items, sum, text};
 use crate::client::transcript::{Item, RequestUsage, Row, TranscriptFormat, TranscriptSource};
 
-pub const FORMAT: TranscriptFormat = TranscriptFormat {
-    location_vars: &[
-        "XDG_DATA_HOME",
-        "XDG_CONFIG_HOME",
-        "XDG_CACHE_HOME",
-        "XDG_STATE_HOME",
-        "OPENCODE_DB",
-    ],
-    source: TranscriptSource::Export(&["export", "--pure"]),
-    parse,
-    plan_tools: &["todowrite"],
-    resume_arg: "--session",
-};
+pub const fn format(flavor: &Flavor) -> TranscriptFormat {
+    TranscriptFormat {
+        location_vars: flavor.location_vars,
+        source: TranscriptSource::Export(&["export", "--pure"]),
+        parse,
+        plan_tools: &["todowrite"],
+        resume_arg: "--session",
+    }
+}
 
 fn parse(message: &Value) -> Row {
     let info = &message["info"];

@@ -1,9 +1,7 @@
-// Tells Crewline's daemon what this opencode window is doing, and puts its wakes into the session
+// Tells Crewline's daemon what this window is doing, and puts its wakes into the session
 // that the window shows. Written by `crewline install`.
 
-import { realpathSync, statSync } from "node:fs";
-import { connect } from "node:net";
-import { createInterface } from "node:readline";
+import { keepLink } from "../../client/windows/link.mjs";
 
 /**
  * The parts of opencode's plugin API that are used.
@@ -22,20 +20,8 @@ import { createInterface } from "node:readline";
  * @typedef {{id?: string, prompts: Map<string, string>, said: string, error?: string, detail?: object}} Turn
  */
 
-const SOCKET = "";
-/** How often the screen and the input box are polled, since no event reports their changes. */
-const TICK_MS = 250;
-const TICKS_BETWEEN_CONNECTS = 4;
-const MAX_QUEUED = 200;
-
 /** @param {Api} api */
 async function tui(api) {
-  /** @type {import("node:net").Socket | undefined} */
-  let socket;
-  let isAccepted = false;
-  /** Messages that wait for the daemon to connect. @type {string[]} */
-  const queued = [];
-  let lastState = "";
   /** The turns that are running, by session. @type {Map<string, Turn>} */
   const turns = new Map();
   /** The role of each message that has been seen. @type {Map<string, string>} */
@@ -53,13 +39,6 @@ async function tui(api) {
     return id ? rootOf(id) : undefined;
   };
 
-  /** @param {object} message */
-  const report = (message) => {
-    queued.push(`${JSON.stringify(message)}\n`);
-    queued.splice(0, queued.length - MAX_QUEUED);
-    if (isAccepted) socket?.write(queued.splice(0).join(""));
-  };
-
   /** The home screen's input box, if a prompt can be sent from there. */
   const emptyBox = () => {
     const box = api.renderer.currentFocusedRenderable;
@@ -72,20 +51,16 @@ async function tui(api) {
   /** The last prompt in `session`, with its agent and model. @param {string} session */
   const lastPrompt = (session) => api.state.session.messages(session).findLast((it) => it.role === "user");
 
-  const reportState = () => {
+  const state = () => {
     const session = shown();
     const isAsking = [...dialogs.values()].some((id) => rootOf(id) === session);
-    const state = isAsking ? "waiting" : session && turns.has(session) ? "busy" : "idle";
+    const presence = isAsking ? "waiting" : session && turns.has(session) ? "busy" : "idle";
     const isReady = session ? lastPrompt(session) : emptyBox();
     const hold = isReady ? null : "held: it shows no session yet, and no empty input box";
-    const message = { type: "standing", session, state, hold };
-    if (isAccepted && JSON.stringify(message) !== lastState) {
-      lastState = JSON.stringify(message);
-      report(message);
-    }
+    return { type: "standing", session, state: presence, hold };
   };
 
-  /** Submits a wake. Returns why it failed. @param {{text: string, is_notice: boolean}} wake */
+  /** Submits a wake. Returns why it failed. @param {{text: string, is_notice?: boolean}} wake */
   const post = async ({ text, is_notice }) => {
     const sessionID = shown();
     const last = sessionID && lastPrompt(sessionID);
@@ -94,7 +69,7 @@ async function tui(api) {
       const { agent, model } = last;
       const parts = [{ type: "text", text }];
       const sent = await api.client.session.promptAsync({ sessionID, agent, model, variant: model?.variant, parts });
-      return sent.error ? "opencode refused the prompt" : undefined;
+      return sent.error ? "its client refused the prompt" : undefined;
     }
     // Only the input box knows which agent and model a first prompt is to have.
     const box = is_notice && emptyBox();
@@ -104,26 +79,12 @@ async function tui(api) {
     return undefined;
   };
 
-  const connectToDaemon = () => {
-    // Check the socket's owner: it can be a link into a shared folder, where anyone might listen.
-    const path = realpathSync(SOCKET);
-    if (statSync(path).uid !== process.getuid?.()) return;
-    const own = connect(path).unref();
-    socket = own;
-    const context = { cwd: api.state.path.directory || process.cwd() };
-    own.write(`${JSON.stringify({ version: "0", context, ask: "plugin" })}\n`);
-    own.on("close", () => {
-      [socket, isAccepted, lastState] = [undefined, false, ""];
-    });
-    const lines = createInterface({ input: own });
-    for (const stream of [own, lines]) stream.on("error", () => own.destroy());
-    lines.on("line", async (line) => {
-      const message = JSON.parse(line);
-      if (message.done) isAccepted = true;
-      if (message.wake) report({ type: "posted", failure: await post(message).catch(String) });
-      reportState();
-    });
-  };
+  const { report, reportState, close } = keepLink({
+    ask: "plugin",
+    context: () => ({ cwd: api.state.path.directory || process.cwd() }),
+    state,
+    onWake: async (wake) => report({ type: "posted", failure: await post(wake).catch(String) }),
+  });
 
   /** @type {(type: string, handle: (properties: any) => void) => void} */
   const on = (type, handle) =>
@@ -179,21 +140,7 @@ async function tui(api) {
     on(type, (it) => dialogs.delete(it.requestID));
   }
 
-  let ticks = 0;
-  const tick = () => {
-    try {
-      if (!socket && ticks++ % TICKS_BETWEEN_CONNECTS === 0) connectToDaemon();
-    } catch {
-      // No daemon is running. Crewline's tools start one.
-    }
-    reportState();
-  };
-  const timer = setInterval(tick, TICK_MS).unref();
-  tick();
-  api.lifecycle.onDispose(() => {
-    clearInterval(timer);
-    socket?.destroy();
-  });
+  api.lifecycle.onDispose(close);
 }
 
 export default { id: "crewline", tui };

@@ -169,7 +169,7 @@ fn meets_condition(hook: &Value, input: &Value, context: &LaunchContext) -> bool
     let home = Path::new(context.vars.get("HOME").map_or("", String::as_str));
     let (mut globs, projects) = (Globs::default(), rules::project_folders(&context.binding));
     for anchor in projects.iter().cloned().chain([home.join(".claude")]) {
-        crate::clients::claude::read_rules::add_rule(&mut globs, pattern, home, &anchor, &projects);
+        crate::client::read_rules::add_rule(&mut globs, pattern, home, &anchor, &projects);
     }
     let path = context.binding.cwd.join(path);
     globs.denies(&path) || globs.denies(&crate::home::folder::resolved(&path))

@@ -69,6 +69,7 @@ impl StandaloneWindows {
         threads.poll().await;
         let locator = StandaloneLocator::new(process);
         let join = Join {
+            label: None,
             seat: SeatRecord {
                 key: format!("codex:{process}"),
                 client: super::ID,

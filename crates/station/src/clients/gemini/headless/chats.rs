@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use crewline_protocol::{Error, Result};
 
-use crate::sys::files::make_private;
+use crate::client::headless::archive::move_into;
 
 const USER_CHATS: &str = "chats";
 const AGENT_CHATS: &str = "crewline-chats";
@@ -36,10 +36,7 @@ pub fn all_files_of(dir: &Path, conversation: &str) -> Vec<PathBuf> {
 
 fn move_files(dir: &Path, conversation: &str, from: &str, to: &str) -> Result<()> {
     for path in files_of(dir, conversation, from) {
-        let folder = path.parent().unwrap_or(dir).with_file_name(to);
-        make_private(&folder)?;
-        let moved = fs::rename(&path, folder.join(path.file_name().unwrap_or_default()));
-        moved.map_err(|cause| Error::file("move", &path, cause))?;
+        move_into(&path, &path.parent().unwrap_or(dir).with_file_name(to))?;
     }
     Ok(())
 }

@@ -40,7 +40,7 @@ pub const ADAPTER: Adapter = Adapter {
 const DIALECT: Dialect = Dialect {
     denial_markers: &["denied by policy"],
     log_markers: &["[STARTUP]"],
-    session_id_pointer: None,
+    ..Dialect::STANDARD
 };
 
 const ACCOUNT_VARS: &str = "GEMINI_* GOOGLE_API_KEY GOOGLE_APPLICATION_CREDENTIALS GOOGLE_CLOUD_* \

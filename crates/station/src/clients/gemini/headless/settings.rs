@@ -8,9 +8,10 @@ use serde_json::Value;
 use crate::client::headless::Binding;
 use crate::client::headless::adapter::{LaunchContext, merge};
 use crate::client::headless::turn_log::{items, text};
+use crate::client::headless::variables::in_dotenv;
 use crate::client::headless::variables::is_on;
 use crate::home::folder;
-use crate::sys::files::{read_optional, settings_in, split_mark};
+use crate::sys::files::settings_in;
 use crate::sys::platform::IS_MACOS;
 use crate::sys::process::{RUN_VAR, Vars, var};
 
@@ -68,8 +69,8 @@ impl GeminiSettings {
         let folders = binding.user_checkout().ancestors().chain(dir.parent());
         let mut files = folders.flat_map(|it| [it.join(DIR).join(".env"), it.join(".env")]);
         let dotenv = files.find(|path| path.is_file()).map(|path| {
-            let text = read_optional(&path).ok().flatten().unwrap_or_default();
-            (path, split_mark(&text).1.lines().filter_map(assignment).collect())
+            let vars = in_dotenv(&path);
+            (path, vars)
         });
         Ok(Self {
             admin: system("GEMINI_CLI_SYSTEM_SETTINGS_PATH", SETTINGS)?,
@@ -193,17 +194,6 @@ fn add_layer(lower: &mut Value, mut higher: Value) {
         }
     }
     merge(lower, higher);
-}
-
-/// Parses a line of a `.env` into a name and a value.
-fn assignment(line: &str) -> Option<(String, String)> {
-    let (name, value) = line.trim().trim_start_matches("export ").split_once('=')?;
-    let value = value.trim();
-    let value = match value.chars().next() {
-        Some(quote @ ('"' | '\'' | '`')) => value[1..].split(quote).next(),
-        _ => value.split('#').next().map(str::trim),
-    };
-    Some((name.trim().to_owned(), value?.to_owned())).filter(|(name, _)| !name.starts_with('#'))
 }
 
 impl Layer {

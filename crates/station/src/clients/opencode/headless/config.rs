@@ -6,17 +6,17 @@ use std::path::{Path, PathBuf};
 use crewline_protocol::{Code, Error, Result};
 use serde_json::{Value, json};
 
+use super::super::Flavor;
 use crate::client::headless::Binding;
 use crate::client::headless::adapter::merge;
 use crate::client::headless::turn_log::{items, text};
 use crate::client::setup::yaml_entry;
 use crate::home::folder;
-use crate::sys::files::{parse_settings, read_optional, split_mark};
+use crate::sys::files::{parse_settings, read_optional, settings_in, split_mark};
 use crate::sys::process::{Vars, var};
 
-pub const CONTENT_VAR: &str = "OPENCODE_CONFIG_CONTENT";
-const FILES: [&str; 2] = ["opencode.json", "opencode.jsonc"];
-const PROJECT_DIR: &str = ".opencode";
+/// The end of the name of the variable that holds a layer of config.
+pub const CONTENT: &str = "CONFIG_CONTENT";
 /// The keys by which a config starts programs or loads code.
 const CODE_KEYS: [&str; 5] = ["mcp", "plugin", "plugins", "lsp", "formatter"];
 /// The names of instruction files. opencode uses the first name that it finds.
@@ -24,6 +24,7 @@ const INSTRUCTION_FILES: [&str; 3] = ["AGENTS.md", "CLAUDE.md", "CONTEXT.md"];
 
 /// opencode's config layers. Each overrides the one before.
 pub struct OpencodeConfig {
+    flavor: &'static Flavor,
     global: Value,
     project: Value,
     /// `~/.opencode` and `OPENCODE_CONFIG_DIR`.
@@ -36,19 +37,16 @@ pub struct OpencodeConfig {
     folders: Vec<PathBuf>,
 }
 
-/// One of opencode's folders, such as `$XDG_STATE_HOME/opencode` or else `~/.local/state/opencode`.
-pub fn folder_in(vars: &Vars, name: &str, usual: &str) -> PathBuf {
-    let home = Path::new(var(vars, "HOME").unwrap_or_default());
-    var(vars, name).map_or(home.join(usual), PathBuf::from).join("opencode")
-}
-
 impl OpencodeConfig {
-    pub fn read(binding: &Binding, vars: &Vars) -> Result<Self> {
+    pub fn read(flavor: &'static Flavor, binding: &Binding, vars: &Vars) -> Result<Self> {
         let (cwd, home) = (&binding.cwd, Path::new(var(vars, "HOME").unwrap_or_default()));
-        let dir = folder_in(vars, "XDG_CONFIG_HOME", ".config");
+        let dir = flavor.folder(vars, "XDG_CONFIG_HOME", ".config");
         let mut global = read_files([dir.join("config.json")])?;
-        merge(&mut global, read_dir(&dir)?);
-        merge(&mut global, read_files(var(vars, "OPENCODE_CONFIG").map(|path| cwd.join(path)))?);
+        merge(&mut global, read_dir(flavor, &dir)?);
+        merge(
+            &mut global,
+            read_files(var(vars, &flavor.var("CONFIG")).map(|path| cwd.join(path)))?,
+        );
 
         let top = folder::checkout(cwd).unwrap_or_default();
         let folders: Vec<_> = cwd
@@ -56,28 +54,31 @@ impl OpencodeConfig {
             .take_while(|it| it.starts_with(&top) && *it != home)
             .map(Path::to_owned)
             .collect();
-        let mut missing_from_worktree =
-            read_files(FILES.iter().filter_map(|file| binding.missing_from_worktree(file)))?;
-        if let Some(dir) = binding.missing_from_worktree(PROJECT_DIR) {
-            merge(&mut missing_from_worktree, read_dir(&dir)?);
+        let missing = |names: &[&str]| {
+            Vec::from_iter(names.iter().filter_map(|it| binding.missing_from_worktree(it)))
+        };
+        let mut missing_from_worktree = read_files(missing(flavor.config_files))?;
+        for dir in missing(flavor.project_dirs) {
+            merge(&mut missing_from_worktree, read_dir(flavor, &dir)?);
         }
+        let settings_dirs = |folder: &Path| flavor.with_project_dirs(folder).split_off(1);
         let mut project =
-            read_files(folders.iter().rev().flat_map(|it| FILES.map(|file| it.join(file))))?;
-        for folder in &folders {
-            merge(&mut project, read_dir(&folder.join(PROJECT_DIR))?);
+            read_files(folders.iter().rev().flat_map(|it| flavor.config_files_in(it)))?;
+        for dir in folders.iter().flat_map(|folder| settings_dirs(folder)) {
+            merge(&mut project, read_dir(flavor, &dir)?);
         }
         merge(&mut project, missing_from_worktree.clone());
 
-        let mut extra = read_dir(&home.join(PROJECT_DIR))?;
-        if let Some(dir) = var(vars, "OPENCODE_CONFIG_DIR") {
-            merge(&mut extra, read_dir(&cwd.join(dir))?);
+        let mut extra = json!({});
+        let named = var(vars, &flavor.var("CONFIG_DIR")).map(|dir| cwd.join(dir));
+        for dir in settings_dirs(home).into_iter().chain(named) {
+            merge(&mut extra, read_dir(flavor, &dir)?);
         }
-        let content =
-            parse_settings(var(vars, CONTENT_VAR).unwrap_or_default()).map_err(|cause| {
-                Error::new(Code::InvalidConfig, format!("{CONTENT_VAR}: {cause}"))
-                    .hint("Correct or unset it.")
-            })?;
-        Ok(Self { global, project, extra, content, missing_from_worktree, folders })
+        let name = flavor.var(CONTENT);
+        let content = parse_settings(var(vars, &name).unwrap_or_default()).map_err(|cause| {
+            Error::new(Code::InvalidConfig, format!("{name}: {cause}")).hint("Correct or unset it.")
+        })?;
+        Ok(Self { flavor, global, project, extra, content, missing_from_worktree, folders })
     }
 
     /// All of the layers together. Variables are not filled in.
@@ -85,12 +86,12 @@ impl OpencodeConfig {
         merged([&self.global, &self.project, &self.extra, &self.content])
     }
 
-    /// The value of [`CONTENT_VAR`] for an opencode that loads the project's config itself.
+    /// The [`CONTENT`] layer for an opencode that loads the project's config itself.
     pub fn with_project_loaded(&self) -> Value {
         merged([&without_code(&self.missing_from_worktree), &self.content])
     }
 
-    /// The value of [`CONTENT_VAR`] for an opencode whose project config is disabled. It has the
+    /// The [`CONTENT`] layer for an opencode whose project config is disabled. It has the
     /// project's settings and instructions but not its programs, and turns the user's own MCP
     /// servers off.
     pub fn with_project_disabled(&self) -> Value {
@@ -113,7 +114,19 @@ impl OpencodeConfig {
         );
 
         let users = merged([&self.global, &self.extra, &self.content]);
-        for name in users["mcp"].as_object().into_iter().flat_map(|it| it.keys()) {
+        let mut names =
+            Vec::from_iter(users["mcp"].as_object().into_iter().flat_map(|it| it.keys()).cloned());
+        // Kilo starts the servers in these files even when the project's config is disabled.
+        for file in self
+            .flavor
+            .project_dirs
+            .iter()
+            .flat_map(|dir| self.in_each_folder(&format!("{dir}/mcp.json")))
+        {
+            let servers = settings_in(&file).unwrap_or_default()["mcpServers"].take();
+            names.extend(servers.as_object().into_iter().flat_map(|it| it.keys()).cloned());
+        }
+        for name in names {
             merge(&mut content, json!({ "mcp": { name: { "enabled": false } } }));
         }
         content
@@ -122,19 +135,15 @@ impl OpencodeConfig {
     /// Whether the project has plugins. opencode imports them at a prompt, whatever its flags say.
     pub fn has_project_plugins(&self) -> bool {
         let has_files = |dir: &PathBuf| fs::read_dir(dir).is_ok_and(|mut it| it.next().is_some());
-        ["plugin", "plugins"].iter().any(|key| {
-            let in_config = |folder: &PathBuf| {
-                let files = [folder.clone(), folder.join(PROJECT_DIR)]
-                    .map(|dir| FILES.map(|file| dir.join(file)));
-                files
-                    .concat()
-                    .into_iter()
-                    .flat_map(|it| read_files([it]))
-                    .any(|it| !items(&it[key]).is_empty())
-            };
-            self.in_each_folder(&format!("{PROJECT_DIR}/{key}")).iter().any(has_files)
-                || self.folders.iter().any(in_config)
-        })
+        let in_folder = |folder: &PathBuf, key: &str| {
+            let dirs = self.flavor.with_project_dirs(folder);
+            let files = dirs.iter().flat_map(|dir| self.flavor.config_files_in(dir));
+            dirs[1..].iter().any(|dir| has_files(&dir.join(key)))
+                || files.flat_map(|it| read_files([it])).any(|it| !items(&it[key]).is_empty())
+        };
+        self.folders
+            .iter()
+            .any(|folder| in_folder(folder, "plugin") || in_folder(folder, "plugins"))
     }
 
     fn in_each_folder(&self, relative: &str) -> Vec<PathBuf> {
@@ -157,8 +166,8 @@ fn without_code(config: &Value) -> Value {
 }
 
 /// A folder's config files, and the agents that its Markdown files define.
-fn read_dir(dir: &Path) -> Result<Value> {
-    let mut config = read_files(FILES.map(|file| dir.join(file)))?;
+fn read_dir(flavor: &Flavor, dir: &Path) -> Result<Value> {
+    let mut config = read_files(flavor.config_files_in(dir))?;
     let folders = ["agent", "agents", "mode", "modes"].map(|name| dir.join(name));
     for path in folders.iter().flat_map(fs::read_dir).flatten().flatten().map(|it| it.path()) {
         let name = path.file_name().and_then(|name| name.to_str()?.strip_suffix(".md"));

@@ -7,7 +7,7 @@ mod server;
 mod session;
 mod shell;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -16,10 +16,10 @@ use crewline_protocol::{Code, Error, Result};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use self::config::{CONTENT_VAR, OpencodeConfig};
+use self::config::{CONTENT, OpencodeConfig};
 use self::rules::Rule;
 use self::server::OpencodeServer;
-use super::blockers;
+use super::{Flavor, Fork, blockers};
 use crate::client::headless::Binding;
 use crate::client::headless::acp::{Agent, Dialect};
 use crate::client::headless::adapter::{Adapter, Command, Driver, LaunchContext, TurnInput, merge};
@@ -29,25 +29,24 @@ use crate::home::folder;
 use crate::sys::files::make_private;
 use crate::sys::process::Vars;
 
-pub const ADAPTER: Adapter = Adapter {
-    always_writes: None,
-    can_confine: false,
-    runs_elsewhere: false,
-    project_files: &["opencode.json", "opencode.jsonc", ".opencode"],
-    approvals: Approvals::WithoutReasons,
-    driver: &Opencode,
-};
+pub const fn adapter<F: Fork>() -> Adapter {
+    Adapter {
+        always_writes: None,
+        can_confine: false,
+        runs_elsewhere: false,
+        project_files: F::FLAVOR.project_files,
+        approvals: Approvals::WithoutReasons,
+        driver: &const { OpencodeDriver(F::FLAVOR) },
+    }
+}
 
-const DIALECT: Dialect = Dialect {
-    denial_markers: &["specified a rule", "unavailable tool"],
-    log_markers: &[],
-    session_id_pointer: None,
-};
+const DIALECT: Dialect =
+    Dialect { denial_markers: &["specified a rule", "unavailable tool"], ..Dialect::STANDARD };
 
 /// How often a running turn's usage is read, so that a turn which is stopped is still counted.
 const USAGE_INTERVAL: Duration = Duration::from_secs(2);
 
-struct Opencode;
+struct OpencodeDriver(&'static Flavor);
 
 /// A running opencode, with the agent, rules and model that the user's window would use.
 struct RunningOpencode<'a> {
@@ -63,20 +62,21 @@ struct RunningOpencode<'a> {
 }
 
 #[async_trait]
-impl Driver for Opencode {
+impl Driver for OpencodeDriver {
     fn account_vars(&self, binding: &Binding, all: &Vars) -> Vec<String> {
-        let config = OpencodeConfig::read(binding, all).map(|it| it.merged()).unwrap_or_default();
-        model::vars(binding, &config, all)
+        let config =
+            OpencodeConfig::read(self.0, binding, all).map(|it| it.merged()).unwrap_or_default();
+        model::vars(self.0, binding, &config, all)
     }
 
     async fn account(&self, context: &LaunchContext) -> Result<ClientAccount> {
-        let config = read_config(context)?.merged();
-        Ok(model::describe(&context.binding, &config, &context.vars))
+        let config = read_config(self.0, context)?.merged();
+        Ok(model::describe(self.0, &context.binding, &config, &context.vars))
     }
 
     async fn run_turn(&self, context: &LaunchContext, turn: &TurnInput) -> Result<()> {
-        let config = read_config(context)?;
-        let mut command = command(context, &config, Some(turn))?;
+        let config = read_config(self.0, context)?;
+        let mut command = command(self.0, context, &config, Some(turn))?;
         let mut prompt = turn.prompt.clone();
         let is_outside = !context.writes() && config.has_project_plugins();
         if is_outside {
@@ -90,11 +90,11 @@ impl Driver for Opencode {
         }
         let dir = command.cwd.clone().unwrap_or(context.binding.cwd.clone());
         let RunningOpencode { mut agent, server, mode, mut rules, model, .. } =
-            RunningOpencode::start(context, command).await?;
+            RunningOpencode::start(self.0, context, command).await?;
         let model = model?;
         if is_outside {
             let (project, root) =
-                (project_of(context), server.get("/path").await?["worktree"].take());
+                (context.project(), server.get("/path").await?["worktree"].take());
             let base = folder::checkout(&project).unwrap_or("/".into());
             let prefix = path_between(Path::new(text(&root)), &base);
             rules = rules::from_outside(rules, &project.to_string_lossy(), &prefix);
@@ -132,9 +132,10 @@ impl Driver for Opencode {
     }
 
     async fn window(&self, context: &LaunchContext) -> Result<Command> {
-        let config = read_config(context)?;
+        let config = read_config(self.0, context)?;
         let RunningOpencode { agent, rules, model, more_vars, .. } =
-            RunningOpencode::start(context, command(context, &config, None)?).await?;
+            RunningOpencode::start(self.0, context, command(self.0, context, &config, None)?)
+                .await?;
         agent.close().await;
         if let Some(id) = &context.conversation {
             session::clear_parent(context, id).await?;
@@ -147,21 +148,26 @@ impl Driver for Opencode {
         merge(&mut content, json!({ "agent": { &name: agent } }));
         let mut command = Command { vars: more_vars, ..Command::of(["--agent", &name]) };
         command
-            .var(CONTENT_VAR, content.to_string())
+            .var(&self.0.var(CONTENT), content.to_string())
             .option("--session", context.conversation.as_deref());
         Ok(command)
     }
 
     async fn check(&self, context: &LaunchContext, _: &TurnInput) -> Result<()> {
-        let command = command(context, &read_config(context)?, None)?;
-        let RunningOpencode { agent, model, .. } = RunningOpencode::start(context, command).await?;
+        let command = command(self.0, context, &read_config(self.0, context)?, None)?;
+        let RunningOpencode { agent, model, .. } =
+            RunningOpencode::start(self.0, context, command).await?;
         agent.check().await.and(model.map(drop))
     }
 }
 
 impl<'a> RunningOpencode<'a> {
-    async fn start(context: &'a LaunchContext, mut command: Command) -> Result<Self> {
-        let (running, missing) = Self::start_once(context, command.clone()).await?;
+    async fn start(
+        flavor: &'static Flavor,
+        context: &'a LaunchContext,
+        mut command: Command,
+    ) -> Result<Self> {
+        let (running, missing) = Self::start_once(flavor, context, command.clone()).await?;
         if missing.is_empty() {
             return Ok(running);
         }
@@ -169,32 +175,37 @@ impl<'a> RunningOpencode<'a> {
         // user's files mention.
         running.agent.close().await;
         command.vars.extend(missing.clone());
-        Ok(Self { more_vars: missing, ..Self::start_once(context, command).await?.0 })
+        Ok(Self { more_vars: missing, ..Self::start_once(flavor, context, command).await?.0 })
     }
 
     /// Starts opencode. Also returns the withheld keys that it needs for the user's first choice of
     /// model.
-    async fn start_once(context: &'a LaunchContext, mut command: Command) -> Result<(Self, Vars)> {
-        let server = OpencodeServer::for_command(&mut command)?;
+    async fn start_once(
+        flavor: &'static Flavor,
+        context: &'a LaunchContext,
+        mut command: Command,
+    ) -> Result<(Self, Vars)> {
+        let server = OpencodeServer::for_command(flavor, &mut command)?;
         let agent = Agent::start(context, &command, &DIALECT).await?;
         let mut config = server.get("/config").await?;
         let agents = server.get("/agent").await?;
         let is_primary = |it: &&Value| it["mode"] != "subagent" && it["hidden"] != true;
-        let user_agent = items(&agents).iter().find(|it| it["name"] == model::agent_name(&config));
+        let user_agent =
+            items(&agents).iter().find(|it| it["name"] == model::agent_name(flavor, &config));
         let user_agent =
             user_agent.or(items(&agents).iter().find(is_primary)).unwrap_or(&Value::Null);
         let rules = Vec::<Rule>::deserialize(&user_agent["permission"]).map_err(|cause| {
             Error::new(
                 Code::ClientFailed,
-                format!("opencode did not list its agent's rules: {cause}"),
+                format!("{} did not list its agent's rules: {cause}", flavor.profile.title),
             )
         })?;
         let mode = text(&user_agent["name"]).to_owned();
         config["default_agent"] = mode.as_str().into();
 
-        let chosen = model::chosen(&context.binding, &config, &context.vars);
+        let chosen = model::chosen(flavor, &context.binding, &config, &context.vars);
         let mut available = server.get("/config/providers").await?;
-        let model = model::choose(&chosen, &available);
+        let model = model::choose(flavor, &chosen, &available);
         // A provider that the config mentions is listed as available even without its key.
         let mut providers = available["providers"].take();
         if model.as_ref().ok().is_none_or(|model| chosen.first().is_some_and(|it| it != model)) {
@@ -207,38 +218,41 @@ impl<'a> RunningOpencode<'a> {
         let names: Vec<_> = names.map(|it| text(it).to_owned()).collect();
         let mut missing = context.inherited.withheld_matching(&names)?;
         missing.retain(|name, _| !context.vars.contains_key(name));
-        let rules =
-            rules::within_mode(&rules, context.writes(), &[folder::resolved(context.home.path())]);
+        let rules = rules::within_mode(
+            flavor,
+            &rules,
+            context.writes(),
+            &[folder::resolved(context.home.path())],
+        );
         Ok((Self { agent, server, mode, rules, model, more_vars: Vars::new() }, missing))
     }
 }
 
-fn read_config(context: &LaunchContext) -> Result<OpencodeConfig> {
-    context.ensure_home_hidden(&project_of(context))?;
-    OpencodeConfig::read(&context.binding, &context.vars)
-}
-
-/// The folder that opencode's tools reach without asking: the checkout, or else the agent's folder.
-fn project_of(context: &LaunchContext) -> PathBuf {
-    folder::checkout(&context.binding.cwd).unwrap_or(context.binding.cwd.clone())
+fn read_config(flavor: &'static Flavor, context: &LaunchContext) -> Result<OpencodeConfig> {
+    context.ensure_home_hidden(&context.project())?;
+    OpencodeConfig::read(flavor, &context.binding, &context.vars)
 }
 
 /// Builds the `opencode acp` command. Without a turn, opencode is only asked about its settings,
 /// and runs nothing of the project's.
 fn command(
+    flavor: &'static Flavor,
     context: &LaunchContext,
     config: &OpencodeConfig,
     turn: Option<&TurnInput>,
 ) -> Result<Command> {
     let mut command = Command::of(["acp"]);
+    command
+        .vars
+        .extend(flavor.turn_vars.iter().map(|(name, value)| (name.to_string(), value.to_string())));
     let mut content = if context.writes() && turn.is_some() {
         let mut content = config.with_project_loaded();
-        content["shell"] = shell::write(context, config.merged()["shell"].as_str())?.into();
+        content["shell"] = shell::write(flavor, context, config.merged()["shell"].as_str())?.into();
         // These run the project's own tools and their settings, which the writer can edit.
         (content["formatter"], content["lsp"]) = (false.into(), false.into());
         content
     } else {
-        command.var("OPENCODE_DISABLE_PROJECT_CONFIG", "1");
+        command.var(&flavor.var("DISABLE_PROJECT_CONFIG"), "1");
         config.with_project_disabled()
     };
     // A denial would otherwise end the turn with no answer.
@@ -250,7 +264,7 @@ fn command(
         let bridge = json!({ "type": "local", "command": [turn.bridge, "mcp"], "enabled": true });
         merge(&mut content, json!({ "mcp": { "crewline": bridge } }));
     }
-    command.var(CONTENT_VAR, content.to_string());
+    command.var(&flavor.var(CONTENT), content.to_string());
     Ok(command)
 }
 

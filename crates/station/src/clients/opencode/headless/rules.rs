@@ -8,13 +8,12 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::super::Flavor;
+
 const READING_TOOLS: [&str; 4] = ["read", "glob", "grep", "list"];
 const OUTSIDE: &str = "external_directory";
 const WEB: &str = "webfetch";
 const ASKING_TOOLS: [&str; 3] = ["bash", WEB, OUTSIDE];
-/// opencode's settings and Git's, which can name commands that the next turn would run.
-const PROTECTED: [&str; 5] =
-    ["*opencode.json", "*opencode.jsonc", "*.opencode/*", "*.git", "*.git/*"];
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Rule {
@@ -34,14 +33,19 @@ impl Rule {
 ///
 /// opencode has no sandbox, so a writer asks before each use of [`ASKING_TOOLS`] that the user does
 /// not deny. It may not ask for a path in `hidden`.
-pub fn within_mode(user_rules: &[Rule], writes: bool, hidden: &[PathBuf]) -> Vec<Rule> {
+pub fn within_mode(
+    flavor: &Flavor,
+    user_rules: &[Rule],
+    writes: bool,
+    hidden: &[PathBuf],
+) -> Vec<Rule> {
     let mut rules = vec![Rule::new("*", "*", "deny")];
     for tool in READING_TOOLS.into_iter().chain(writes.then_some("edit")) {
         let for_tool = user_rules.iter().filter(|rule| matches(&rule.permission, tool));
         rules.extend(for_tool.map(|rule| Rule::new(tool, &rule.pattern, &rule.action)));
     }
     if writes {
-        rules.extend(asking_for_protected(&rules));
+        rules.extend(asking_for_protected(flavor, &rules));
     }
     for tool in ASKING_TOOLS.into_iter().filter(|_| writes) {
         let asking = |rule: &Rule| {
@@ -59,16 +63,24 @@ pub fn within_mode(user_rules: &[Rule], writes: bool, hidden: &[PathBuf]) -> Vec
     rules
 }
 
-/// Returns rules that ask before an edit of [`PROTECTED`] files, unless `rules` deny it.
-fn asking_for_protected(rules: &[Rule]) -> Vec<Rule> {
+/// Returns rules that ask before an edit of the client's settings or Git's, unless `rules` deny it.
+/// Those can name commands that the next turn would run.
+fn asking_for_protected(flavor: &Flavor, rules: &[Rule]) -> Vec<Rule> {
+    let pattern = |name: &&str| match flavor.project_dirs.contains(name) {
+        true => format!("*{name}/*"),
+        false => format!("*{name}"),
+    };
+    let protected = Vec::from_iter(
+        flavor.project_files.iter().map(pattern).chain(["*.git".into(), "*.git/*".into()]),
+    );
     let edits = || rules.iter().filter(|rule| rule.permission == "edit");
     let is_denied = |pattern: &str| {
         let last = edits().rfind(|rule| matches(&rule.pattern, pattern.trim_start_matches('*')));
         last.is_none_or(|rule| rule.action == "deny")
     };
-    let asking = PROTECTED.into_iter().filter(|it| !is_denied(it));
+    let asking = protected.iter().filter(|it| !is_denied(it));
     // A denial of only some of these files has to come last.
-    let is_narrower = |rule: &&Rule| PROTECTED.iter().any(|it| matches(it, &rule.pattern));
+    let is_narrower = |rule: &&Rule| protected.iter().any(|it| matches(it, &rule.pattern));
     let denials = edits().filter(|rule| rule.action == "deny").filter(is_narrower);
     asking.map(|pattern| Rule::new("edit", pattern, "ask")).chain(denials.cloned()).collect()
 }
@@ -110,6 +122,7 @@ fn matches(pattern: &str, name: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::clients::opencode::{Fork, Opencode};
 
     #[test]
     fn config_keeps_rule_order() {
@@ -121,7 +134,7 @@ mod tests {
         ];
         let user_rules =
             user_rules.map(|(permission, pattern, action)| Rule::new(permission, pattern, action));
-        let config = as_config(&within_mode(&user_rules, false, &[]));
+        let config = as_config(&within_mode(Opencode::FLAVOR, &user_rules, false, &[]));
         assert_eq!(config["read"].to_string(), r#"{"a/*":"allow","*":"deny"}"#);
         assert!(config["bash"].is_null() && config["edit"].is_null());
     }

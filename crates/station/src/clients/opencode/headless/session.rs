@@ -32,7 +32,9 @@ pub async fn open(
     let path = format!("/session/{}", checked(id)?);
     let session = server.get(&path).await?;
     if Path::new(text(&session["directory"])) != crate::home::folder::resolved(dir) {
-        return Err(context.lost("opencode does not have it in this folder"));
+        return Err(
+            context.lost(&format!("{} does not have it in this folder", context.client.title))
+        );
     }
     if session["parentID"].is_null() {
         set_parent(context, id, &format!("'{PARENT}'")).await?;
@@ -61,7 +63,7 @@ fn checked(id: &str) -> Result<&str> {
     let is_valid = id.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
     is_valid
         .then_some(id)
-        .ok_or_else(|| Error::new(Code::ClientFailed, "the opencode session id is not valid"))
+        .ok_or_else(|| Error::new(Code::ClientFailed, "the session id is not valid"))
 }
 
 /// Returns a session's usage between two snapshots.

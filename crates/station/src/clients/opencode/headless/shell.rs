@@ -9,6 +9,7 @@ use std::path::Path;
 use crewline_protocol::ops::PermissionRequest;
 use crewline_protocol::{Error, Result};
 
+use super::super::Flavor;
 use crate::client::headless::adapter::LaunchContext;
 use crate::sys::process::var;
 use crate::util::shell_word;
@@ -18,19 +19,24 @@ const APPROVED: &str = "approved-";
 const REFUSAL: &str = "This command was not approved";
 
 /// Writes the shell, and returns its path. `configured` is the shell in the user's config.
-pub fn write(context: &LaunchContext, configured: Option<&str>) -> Result<String> {
+pub fn write(
+    flavor: &'static Flavor,
+    context: &LaunchContext,
+    configured: Option<&str>,
+) -> Result<String> {
     let is_posix = |shell: &&str| {
         ["bash", "zsh", "sh", "dash", "ksh"].iter().any(|it| Path::new(shell).ends_with(it))
     };
     let shell = configured.or(var(&context.vars, "SHELL")).filter(is_posix).unwrap_or("bash");
-    let secrets = context.account_secrets(&super::Opencode);
+    let mut secrets = context.account_secrets(&super::OpencodeDriver(flavor));
+    secrets.extend(["SERVER_PASSWORD", super::config::CONTENT].map(|name| flavor.var(name)));
     let secrets: String = secrets.iter().map(|name| format!(" -u {}", shell_word(name))).collect();
     let script = format!(
         r#"#!/bin/sh
 for command; do :; done
 for file in {approved}*; do
     if printf %s "$command" | cmp -s - "$file" && rm -- "$file" 2>/dev/null; then
-        exec env -u OPENCODE_SERVER_PASSWORD -u OPENCODE_CONFIG_CONTENT{secrets} {shell} "$@"
+        exec env{secrets} {shell} "$@"
     fi
 done
 echo '{REFUSAL}, since it names no program to ask about.' >&2

@@ -1,16 +1,19 @@
-//! The daemon's side of the bridges that post to Claude Code's inbox sockets.
+//! The daemon's side of the bridges that post wakes to their own client.
 //!
-//! The bridge posts instead of the daemon, because a window that bypasses approvals shows a dialog
-//! for a post from an outside process, but accepts one from its own child.
+//! The bridge posts instead of the daemon, because a client trusts its own child. Claude Code and
+//! Qwen Code can hold a post from an outside process for the person to review.
 
 use std::collections::HashMap;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use crewline_protocol::{Result, WakeId};
+use serde_json::json;
 use tokio::sync::{mpsc, oneshot};
 
 use crate::link::wire::{self, Connection, Failure, Post, Posted};
 use crate::seats::channels::{self, ChannelPosts};
+use crate::seats::courier;
+use crate::seats::seat::Seat;
 use crate::sys::process::Process;
 use crate::util::lock;
 
@@ -71,8 +74,17 @@ impl Bridge {
         mut self,
         connection: &mut Connection,
         mut channel: Option<ChannelPosts>,
-        on_late_failure: impl Fn(WakeId, Failure),
+        seat: impl Fn() -> Option<Arc<Seat>>,
     ) -> Result<()> {
+        wire::say(connection, json!({ "is_woken": true }), false).await;
+        let on_late_failure = |wake: WakeId, failure: Failure| {
+            let Some(seat) = seat() else { return };
+            // Do not fall back to typing, which would bypass the client's own rate limit.
+            seat.routes().unconfirmed.take_if(|_| failure.is_too_soon);
+            tokio::spawn(
+                async move { seat.report_or_log(vec![courier::failed(wake, failure)]).await },
+            );
+        };
         let (reading, mut writing) = tokio::io::split(connection);
         let mut reading = tokio::io::BufReader::new(reading);
         let unanswered = Mutex::new(HashMap::new());

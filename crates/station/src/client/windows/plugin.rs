@@ -1,15 +1,16 @@
-//! One opencode process, and the daemon's side of its plugin (`window.mjs`).
+//! A window with a plugin inside it, and the daemon's side of that plugin's link (`link.mjs`).
 
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 
-use crewline_protocol::ops::{Presence, SeatEvent, TurnEnd};
-use crewline_protocol::{Result, Route, Wake, WakeContent, WakeId, limits};
+use crewline_protocol::ops::{Blocker, Presence, SeatEvent, TurnEnd};
+use crewline_protocol::{ClientId, Result, Route, Wake, WakeContent, WakeId, limits};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::io::BufReader;
 use tokio::sync::{mpsc, oneshot};
 
-use crate::client::SeatedWindow;
+use crate::client::setup::{FileEdit, Installer};
 use crate::home::signs::Sign;
 use crate::link::wire::{self, Connection, Failure, say};
 use crate::seats::courier::Carrier;
@@ -17,8 +18,24 @@ use crate::seats::frame;
 use crate::seats::seat::Seat;
 use crate::util::lock;
 
-pub const NO_PLUGIN: &str =
-    "its Crewline plugin is not connected: run `crewline install opencode`, and restart it";
+pub struct PluginRules {
+    pub route: Route,
+    /// The name of the error with which an interrupted turn ends.
+    pub interruption: &'static str,
+    /// Finds the blocker in a failed turn's error, given its name and details.
+    pub blocker_in_error: fn(&str, &Value) -> Option<Blocker>,
+    /// Finds the blocker in the status of a request that waits to be repeated.
+    pub blocker_in_retry: fn(&Value) -> Option<Blocker>,
+}
+
+/// Returns the edits that write a plugin's `source` to `path`, and the link beside it.
+pub fn with_link(path: &Path, source: &str, installer: &Installer) -> [FileEdit; 2] {
+    let socket = serde_json::json!(installer.home.socket().to_string_lossy());
+    let link =
+        include_str!("link.mjs").replacen(r#"SOCKET = """#, &format!("SOCKET = {socket}"), 1);
+    let source = source.replace("../../client/windows/", "./");
+    [(path.with_file_name("link.mjs"), Some(link)), (path.to_owned(), Some(source))]
+}
 
 #[derive(Debug, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -29,6 +46,7 @@ enum FromPlugin {
         session: Option<String>,
         state: Presence,
         hold: Option<String>,
+        is_unrestricted: Option<bool>,
     },
     /// The model is being shown a prompt.
     Input {
@@ -43,7 +61,7 @@ enum FromPlugin {
         detail: Value,
         last_message: Option<String>,
     },
-    /// A request has failed, and opencode is waiting to repeat it.
+    /// A request has failed, and the client is waiting to repeat it.
     Retrying {
         status: Value,
     },
@@ -64,8 +82,12 @@ struct ToPlugin {
     is_notice: bool,
 }
 
-pub struct OpencodeWindow {
+pub struct PluginWindow {
     pub seat: Arc<Seat>,
+    rules: &'static PluginRules,
+    client: ClientId,
+    /// Why the window cannot be woken while its plugin is not connected.
+    obstacle: &'static str,
     plugin: Mutex<Plugin>,
 }
 
@@ -78,9 +100,14 @@ struct Plugin {
     hold: Option<String>,
 }
 
-impl OpencodeWindow {
-    pub fn start(seat: Arc<Seat>) -> Arc<Self> {
-        let window = Arc::new(Self { seat, plugin: Mutex::default() });
+impl PluginWindow {
+    pub(super) fn start(
+        rules: &'static PluginRules,
+        client: ClientId,
+        seat: Arc<Seat>,
+        obstacle: &'static str,
+    ) -> Arc<Self> {
+        let window = Arc::new(Self { seat, rules, client, obstacle, plugin: Mutex::default() });
         window.seat.set_carrier(window.clone());
         window
     }
@@ -94,7 +121,7 @@ impl OpencodeWindow {
             hold: Some("held: it is starting".into()),
             ..Plugin::default()
         };
-        let client = SeatEvent::Client { client: super::ID, reports_turns: true };
+        let client = SeatEvent::Client { client: self.client, reports_turns: true };
         self.seat.report_or_log(vec![client, SeatEvent::Obstacle(None)]).await;
 
         let (reading, mut writing) = tokio::io::split(connection);
@@ -125,7 +152,7 @@ impl OpencodeWindow {
         drop(to_post);
         self.seat
             .report_or_log(vec![SeatEvent::Obstacle(
-                Some(NO_PLUGIN.to_owned()).filter(|_| self.route().is_none()),
+                Some(self.obstacle.to_owned()).filter(|_| self.route().is_none()),
             )])
             .await;
         Ok(())
@@ -134,11 +161,12 @@ impl OpencodeWindow {
     fn handle_message(&self, message: FromPlugin) -> Vec<SeatEvent> {
         let mut plugin = lock(&self.plugin);
         match message {
-            FromPlugin::Standing { session, state, hold } => {
+            FromPlugin::Standing { session, state, hold, is_unrestricted } => {
                 (plugin.shows_a_session, plugin.hold) = (session.is_some(), hold);
                 session
                     .map(SeatEvent::Conversation)
                     .into_iter()
+                    .chain(is_unrestricted.map(SeatEvent::Unrestricted))
                     .chain([SeatEvent::State(state)])
                     .collect()
             }
@@ -148,19 +176,16 @@ impl OpencodeWindow {
             FromPlugin::Ended { turn, error, detail, last_message } => {
                 let end = match error.as_deref() {
                     None => TurnEnd::Completed { last_message, background_work: false },
-                    Some("MessageAbortedError") => TurnEnd::Interrupted,
+                    Some(name) if name == self.rules.interruption => TurnEnd::Interrupted,
                     Some(_) => TurnEnd::Failed,
                 };
-                let blocker = error.and_then(|name| {
-                    crate::clients::opencode::blockers::in_session_error(&name, &detail)
-                });
+                let blocker = error.and_then(|name| (self.rules.blocker_in_error)(&name, &detail));
                 let blocked = blocker.map(SeatEvent::Blocked).into_iter();
                 blocked.chain([SeatEvent::TurnEnded { turn, end }]).collect()
             }
-            FromPlugin::Retrying { status } => Vec::from_iter(
-                crate::clients::opencode::blockers::in_status(&status, jiff::Timestamp::now())
-                    .map(SeatEvent::Blocked),
-            ),
+            FromPlugin::Retrying { status } => {
+                Vec::from_iter((self.rules.blocker_in_retry)(&status).map(SeatEvent::Blocked))
+            }
             FromPlugin::Posted { failure } => {
                 plugin.posted.take().map(|posted| posted.send(failure));
                 Vec::new()
@@ -171,7 +196,7 @@ impl OpencodeWindow {
 }
 
 #[async_trait::async_trait]
-impl Carrier for OpencodeWindow {
+impl Carrier for PluginWindow {
     fn room(&self) -> usize {
         if lock(&self.plugin).shows_a_session { limits::PAGE_BYTES } else { 0 }
     }
@@ -181,7 +206,7 @@ impl Carrier for OpencodeWindow {
             .posts
             .as_ref()
             .filter(|posts| !posts.is_closed())
-            .map(|_| super::PLUGIN_ROUTE)
+            .map(|_| self.rules.route)
     }
 
     async fn check(&self) -> Result<(), Failure> {
@@ -205,11 +230,5 @@ impl Carrier for OpencodeWindow {
             .await
             .unwrap_or(Some("its plugin has gone".into()))
             .map_or(Ok(()), |cause| Err(Failure::new(cause)))
-    }
-}
-
-impl SeatedWindow for OpencodeWindow {
-    fn seat(&self) -> &Seat {
-        &self.seat
     }
 }
