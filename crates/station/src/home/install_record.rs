@@ -80,8 +80,10 @@ impl InstallRecord {
         let dir = new.dir;
         // If clients share a new folder, the last one to be uninstalled removes it.
         let is_new = |path: &&Path| {
-            path.symlink_metadata().is_err()
-                || self.clients.values().any(|it| it.made.contains(*path))
+            let has_made = |it: &Installed| {
+                it.dirs.union(&it.connected).any(|dir| it.made.contains(key(dir, path)))
+            };
+            path.symlink_metadata().is_err() || self.clients.values().any(has_made)
         };
         let paths = new.changed_files.iter().flat_map(|path| path.ancestors());
         let made: Vec<_> = paths.filter(is_new).map(|path| key(dir, path).to_owned()).collect();
