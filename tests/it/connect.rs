@@ -243,7 +243,10 @@ fn config_in_repo_gets_bridge_and_no_token() {
         assert_has(fs::read_to_string(dotfiles.join(client)).unwrap(), "--token-file");
     }
     assert_eq!(files_containing(&world, &token), [""; 0].map(PathBuf::from));
-    assert_eq!(token_files(&world).iter().map(|it| mode(it)).collect::<Vec<_>>(), [0o600; 10]);
+    assert_eq!(
+        token_files(&world).iter().map(|it| mode(it)).collect::<Vec<_>>(),
+        [0o600; CLIENTS.len()]
+    );
     assert_eq!(world.json(["doctor"])["ok"], true);
 
     let id = world.send("ann", "hello");
@@ -373,7 +376,7 @@ fn hub_guide_becomes_every_clients_skill() {
     world.crewline(["install"]).args(CLIENTS.map(|it| it.0)).run().ok();
     assert_eq!(world.crewline(["learn"]).run().ok().stdout, guide);
     let skills = files_containing(&world, "# Our own rules");
-    assert_eq!(skills.len(), 10);
+    assert_eq!(skills.len(), CLIENTS.len());
     for skill in skills.iter().map(|it| fs::read_to_string(it).unwrap()) {
         let (front_matter, body) = skill.split_once("\n---\n\n").unwrap();
         assert!(front_matter.starts_with("---\nname: ") && body == guide, "{skill}");

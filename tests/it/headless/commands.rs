@@ -74,7 +74,7 @@ fn missing_client_feature_is_reported_with_remedy() {
     world.add_script("openclaw", &format!("echo '{help}'"));
     let found = checks(&world, ClientId::new("openclaw"), Mode::Write, false);
     assert_eq!(found[0].detail, "`openclaw agent --help` does not list --session-key");
-    assert_has(found[0].remedy.as_ref().unwrap(), "Upgrade OpenClaw");
+    assert_has(found[0].remedy.as_ref().unwrap(), "install OpenClaw 2026.");
 
     world.add_script("hermes", r#"read -r _; echo '{"id":1,"result":{"protocolVersion":1}}'"#);
     let found = checks(&world, ClientId::new("hermes"), Mode::Write, false);
