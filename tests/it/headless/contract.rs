@@ -293,10 +293,11 @@ fn stopped_or_failed_turn_is_cleaned_up_and_replayed(client: &Client) {
 
     world.json(["stop", "ann"]);
     assert_eq!(supervisor.until("turn_ended")["ending"], "interrupted");
-    assert!(
+    // A process that has been killed can take a while to exit on a busy machine.
+    eventually("the turn's processes to exit", || {
         processes.iter().all(|(pid, _)| !crewline_rig::alive(*pid))
             && turn_processes(&world).is_empty()
-    );
+    });
     assert_error(&world.with_token(token, ["list", "--json"]).run().error(), "unauthorized");
     assert_eq!(world.receipt(&id)["state"], "stored");
 

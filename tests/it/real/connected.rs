@@ -153,6 +153,8 @@ fn install_provides_tools_and_skill(client: &Client) {
     let world = world();
     let model = (client.model)(&world);
     world.json(["install", client.name]);
-    assert_eq!(client.report(&world), ["agent"]);
+    // Hermes gives only its MCP library's default name.
+    let name = if client.name == "hermes" { "agent" } else { client.name };
+    assert_eq!(client.report(&world), [name]);
     assert_has(model.wait_for("please report").text(), "crewline-agents");
 }
