@@ -100,6 +100,11 @@ pub fn lifetime(text: &str) -> Result<Duration, String> {
     parse_duration(text).ok_or("give seconds, or a time such as 500ms, 5m or 2h".into())
 }
 
+/// Returns the time that was `duration` ago.
+pub fn time_ago(duration: Duration) -> jiff::Timestamp {
+    jiff::Timestamp::now().checked_sub(duration).unwrap_or(jiff::Timestamp::MIN)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -12,6 +12,7 @@ mod foreground;
 mod input;
 mod output;
 mod package;
+mod top;
 
 use std::process::ExitCode;
 

@@ -1,5 +1,6 @@
 //! The command line. Doc comments here and on each command's arguments are its help.
 
+mod help;
 mod other_tools;
 #[cfg(test)]
 mod tests;
@@ -56,6 +57,7 @@ pub enum Command {
     Man(man::Args),
     #[command(alias = "upgrade")]
     UpdateCheck(update_check::Args),
+    #[command(visible_alias = "ask")]
     Talk(talk::Args),
     Send(send::Args),
     Reply(reply::Args),
@@ -86,6 +88,7 @@ pub enum Command {
     Restore(restore::Args),
     Task(task::Args),
     Channel(channel::Args),
+    Top(top::Args),
     Ui(ui::Args),
     Demo(demo::Args),
     Supervise(supervise::Args),
@@ -114,63 +117,17 @@ pub enum Command {
     Audit(audit::Args),
 }
 
-const GROUPS: &[(&str, &[&str])] = &[
-    (
-        "Set up",
-        &[
-            "install",
-            "connect",
-            "uninstall",
-            "doctor",
-            "status",
-            "config",
-            "learn",
-            "completion",
-            "man",
-            "update-check",
-        ],
-    ),
-    (
-        "Talk",
-        &["talk", "send", "reply", "inbox", "result", "poke", "log", "search", "mute", "resume"],
-    ),
-    ("Team", &["list", "this", "add", "update", "rm", "check", "team", "preamble", "migrate"]),
-    (
-        "Work",
-        &["work", "diff", "review", "land", "transcript", "handoff", "restore", "task", "channel"],
-    ),
-    ("See", &["ui", "demo"]),
-    (
-        "Run",
-        &[
-            "supervise",
-            "watch",
-            "spawn",
-            "project",
-            "approve",
-            "deny",
-            "stop",
-            "open",
-            "usage",
-            "budget",
-        ],
-    ),
-    ("Hub", &["daemon", "token", "backup", "export", "import", "mcp", "hook"]),
-    ("Share", &["start", "init", "listen", "owner", "device", "audit"]),
-];
-
-const EXAMPLES: &str = "\
-  crewline install                      Set up your coding clients, then open them as always
-  crewline list                         See who is in this repository's team
-  crewline talk codex \"Is this safe?\"   Ask, and print the answer
-  crewline work \"Add coupons\"           Have it written, checked, reviewed and landed
-  make 2>&1 | crewline send claude -    Send standard input";
-
 /// Parses the arguments. For help or a usage error, prints that and returns the exit code.
 pub fn parse() -> Result<Cli, ExitCode> {
     // Help is laid out only when it is wanted, because that builds every subcommand.
     Cli::try_parse().or_else(|_| {
-        let matches = with_grouped_help(Cli::command()).try_get_matches();
+        let words = Vec::from_iter(std::env::args_os().skip(1));
+        let matches = match words == ["help", "--all"] || words == ["--help", "--all"] {
+            true => {
+                help::with_all_commands(Cli::command()).try_get_matches_from(["crewline", "--help"])
+            }
+            false => help::with_everyday_commands(Cli::command()).try_get_matches(),
+        };
         matches.and_then(|matches| Cli::from_arg_matches(&matches)).map_err(|error| report(&error))
     })
 }
@@ -190,31 +147,11 @@ fn report(error: &clap::Error) -> ExitCode {
     let _ = error.print();
     advice.into_iter().for_each(|advice| Output::new(false).note(advice));
     let takes_a_message =
-        |name: std::ffi::OsString| ["talk", "send", "reply"].iter().any(|it| name == *it);
+        |name: std::ffi::OsString| ["talk", "ask", "send", "reply"].iter().any(|it| name == *it);
     if error.kind() == ErrorKind::UnknownArgument
         && std::env::args_os().nth(1).is_some_and(takes_a_message)
     {
         Output::new(false).note("A message of several words goes in quotes.");
     }
     ExitCode::from(if is_help { 0 } else { 2 })
-}
-
-/// Clap lists subcommands under one heading, so the groups are written into its template.
-fn with_grouped_help(mut command: clap::Command) -> clap::Command {
-    command.build();
-    let (heading, literal) =
-        (*command.get_styles().get_header(), *command.get_styles().get_literal());
-    let mut template = String::from("{about}\n\n{usage-heading} {usage}\n");
-    for (group, names) in GROUPS {
-        template += &format!("\n{heading}{group}:{heading:#}\n");
-        for subcommand in names.iter().filter_map(|name| command.find_subcommand(name)) {
-            let (name, about) =
-                (subcommand.get_name(), subcommand.get_about().cloned().unwrap_or_default());
-            template += &format!("  {literal}{name:<14}{literal:#}{about}\n");
-        }
-    }
-    template += &format!(
-        "\n{heading}Options:{heading:#}\n{{options}}\n\n{heading}Examples:{heading:#}\n  {EXAMPLES}\n"
-    );
-    command.help_template(template)
 }

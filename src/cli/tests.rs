@@ -17,7 +17,7 @@ fn built() -> clap::Command {
 #[test]
 fn every_command_is_in_a_group_and_has_an_example() {
     let cli = built();
-    let grouped: Vec<_> = GROUPS.iter().flat_map(|(_, names)| names.iter().copied()).collect();
+    let grouped: Vec<_> = help::ALL.iter().flat_map(|(_, names)| names.iter().copied()).collect();
     assert_eq!(cli.get_subcommands().map(clap::Command::get_name).collect::<Vec<_>>(), grouped);
     for command in cli.get_subcommands() {
         let examples = command.get_after_help().map(ToString::to_string).unwrap_or_default();
@@ -25,6 +25,13 @@ fn every_command_is_in_a_group_and_has_an_example() {
     }
     assert_all_explained(&cli);
     cli.debug_assert();
+}
+
+#[test]
+fn everyday_help_has_at_most_24_commands_which_all_exist() {
+    let (cli, names) = (built(), help::EVERYDAY.iter().flat_map(|group| group.1));
+    assert!(names.clone().count() <= 24);
+    assert_eq!(names.into_iter().find(|name| cli.find_subcommand(name).is_none()), None);
 }
 
 fn assert_all_explained(command: &clap::Command) {
@@ -68,7 +75,7 @@ fn the_reference_of_commands_is_current() {
     let mut page = "# Commands\n\n<!-- Generated from the command line's own help. -->\n\n\
                     [Using Crewline](usage.md) has the exit codes, and how messages and durations are given.\n\n\
                     | Group | Commands |\n|---|---|\n".to_owned();
-    for (group, names) in GROUPS {
+    for (group, names) in help::ALL {
         let links =
             Vec::from_iter(names.iter().map(|name| format!("[`{name}`](#crewline-{name})")));
         writeln!(page, "| {group} | {} |", links.join(", ")).unwrap();

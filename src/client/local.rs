@@ -21,6 +21,8 @@ const STATUS_TIMEOUT: Duration = Duration::from_secs(5);
 #[derive(Clone)]
 pub struct Local {
     pub home: Home,
+    /// Whether a call starts the daemon if none is running.
+    pub may_start: bool,
     /// This binary's path at start-up. A daemon is started from whichever binary is at that path
     /// later.
     program: Option<PathBuf>,
@@ -30,7 +32,7 @@ pub struct Connection(pub BufReader<UnixStream>);
 
 impl Local {
     pub fn new(home: Home) -> Self {
-        Self { home, program: std::env::current_exe().ok() }
+        Self { home, may_start: true, program: std::env::current_exe().ok() }
     }
 
     /// Returns the binary to start a daemon from. Falls back to the home's copy if the package has

@@ -57,6 +57,10 @@ impl Local {
         if let Some(connection) = self.connect().await? {
             return Ok(connection);
         }
+        if !self.may_start {
+            return Err(Error::new(Code::DaemonUnavailable, "the daemon is not running")
+                .hint("Any command starts it."));
+        }
         timeout(START_TIMEOUT, self.start()).await.unwrap_or_else(|_| {
             let log = self.home.log();
             Err(Error::new(Code::DaemonUnavailable, "the daemon did not start within 5 s")

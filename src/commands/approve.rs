@@ -8,7 +8,7 @@ use crewline_protocol::{Code, Result, is_display_control};
 use crate::client::Client;
 use crate::output::{BOLD, DIM, Output, ago, short_path};
 
-/// Show the requests that wait for your permission, or allow one
+/// Show the requests for your permission, or allow one
 ///
 /// With no argument on a terminal, it goes through the requests and asks about each. An approval
 /// allows that one call, once.
@@ -22,7 +22,7 @@ pub struct Args {
     target: Option<String>,
 }
 
-/// Deny a request for a permission, and let its agent go on without it
+/// Deny a request, and let its agent go on without it
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   crewline deny fixer \"Use the client that is already in the repository\"")]
@@ -89,7 +89,7 @@ fn ask(approval: &Approval, output: &Output) -> Option<DecideApproval> {
     Some(DecideApproval { id: approval.id.clone(), approve, reason })
 }
 
-fn describe(approval: &Approval, output: &Output) -> String {
+pub fn describe(approval: &Approval, output: &Output) -> String {
     let Approval { id, agent, team, cwd, request, status, asked_at } = approval;
     let age = ago(jiff::Timestamp::now().as_millisecond() - asked_at.as_millisecond());
     let late = match status {
@@ -115,13 +115,13 @@ fn describe(approval: &Approval, output: &Output) -> String {
 }
 
 /// Escapes the characters that a terminal would hide or act on.
-fn visible(line: &str) -> String {
+pub fn visible(line: &str) -> String {
     let show =
         |c: char| if is_display_control(c) { c.escape_unicode().to_string() } else { c.into() };
     line.chars().map(show).collect()
 }
 
-fn outcome(Decided { approval, is_late }: &Decided) -> String {
+pub fn outcome(Decided { approval, is_late }: &Decided) -> String {
     let Approval { agent, request, status, .. } = approval;
     match (status, request.tool == WAKE_TOOL) {
         (ApprovalStatus::Approved, true) => format!("Approved. The message may now wake {agent}."),

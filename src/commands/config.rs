@@ -14,6 +14,7 @@ use crate::output::{BOLD, Cell, DIM, GOOD, Output, PLAIN, short_path};
 #[command(after_help = "Examples:
   crewline config
   crewline config set maxHops 20 --global
+  crewline config set turnTimeout 30m
   crewline config clear wakeUnrestricted")]
 pub struct Args {
     #[command(subcommand)]
@@ -31,7 +32,7 @@ enum Action {
     Set {
         /// The setting, as `config show` lists it
         key: String,
-        /// Its value
+        /// Its value. A length of time can have a unit, as in 30m
         value: String,
     },
     /// Remove a setting's value

@@ -17,7 +17,7 @@ use crate::daemon::shutdown_signal;
 use crate::demo;
 use crate::output::Output;
 
-/// Watch scripted agents work together on the dashboard, with no account
+/// Watch scripted agents on the dashboard, with no account
 ///
 /// They use a real hub in a throwaway home, which Ctrl-C deletes. No model and no client is run.
 #[derive(clap::Args)]

@@ -1,7 +1,7 @@
 //! `crewline diff`: shows an agent's own changes.
 
 use crewline_protocol::Result;
-use crewline_protocol::ops::GetDiff;
+use crewline_protocol::ops::{Diff, GetDiff};
 
 use crate::client::Client;
 use crate::output::{ACTIVE, BAD, BOLD, GOOD, Output, PLAIN, inert};
@@ -22,16 +22,7 @@ pub struct Args {
 }
 
 pub async fn run(Args { name, stat }: Args, client: &Client, output: &Output) -> Result<()> {
-    let page = async |offset| {
-        let call = client.call(GetDiff { name: name.clone(), stat: Some(stat), offset });
-        output.with_progress(|| client.step(), call).await.map(|(page, _)| page)
-    };
-    let mut whole = page(None).await?;
-    while whole.next_offset.is_some() {
-        let next = page(whole.next_offset).await?;
-        whole.diff += &next.diff;
-        whole.next_offset = next.next_offset;
-    }
+    let whole = output.with_progress(|| client.step(), read(&name, stat, client)).await?;
     output.show(&whole, || {
         whole.left_out.iter().for_each(|files| output.note(format_args!("It leaves out {files}.")));
         let Some(diff) = whole.diff.strip_suffix('\n') else {
@@ -41,20 +32,28 @@ pub async fn run(Args { name, stat }: Args, client: &Client, output: &Output) ->
         if !output.is_terminal {
             return output.print(diff);
         }
-        diff.split('\n').try_for_each(|line| {
-            let style = match line.bytes().next() {
-                _ if line.starts_with("diff ")
-                    || line.starts_with("+++ ")
-                    || line.starts_with("--- ") =>
-                {
-                    BOLD
-                }
-                Some(b'+') => GOOD,
-                Some(b'-') => BAD,
-                Some(b'@') => ACTIVE,
-                _ => PLAIN,
-            };
-            output.print(output.paint(style, inert(line)))
-        })
+        diff.split('\n').try_for_each(|line| output.print(output.paint(style(line), inert(line))))
     })
+}
+
+/// Reads every page of an agent's diff.
+pub async fn read(name: &str, stat: bool, client: &Client) -> Result<Diff> {
+    let page = |offset| client.call(GetDiff { name: name.into(), stat: Some(stat), offset });
+    let (mut whole, _) = page(None).await?;
+    while whole.next_offset.is_some() {
+        let (next, _) = page(whole.next_offset).await?;
+        whole.diff += &next.diff;
+        whole.next_offset = next.next_offset;
+    }
+    Ok(whole)
+}
+
+pub fn style(line: &str) -> anstyle::Style {
+    match line.bytes().next() {
+        _ if ["diff ", "+++ ", "--- "].iter().any(|start| line.starts_with(start)) => BOLD,
+        Some(b'+') => GOOD,
+        Some(b'-') => BAD,
+        Some(b'@') => ACTIVE,
+        _ => PLAIN,
+    }
 }

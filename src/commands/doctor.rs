@@ -17,9 +17,9 @@ use crate::checkup;
 use crate::client::Client;
 use crate::output::{BAD, BOLD, DIM, GOOD, Output, WARNING, count, inert, local_time};
 
-/// Check the daemon, its hub, bindings and each client, and say how to fix what is wrong
+/// Find what is wrong, and say how to fix it
 ///
-/// It makes no model request. `installed` means that an entry is in place, and `working` that the
+/// It checks the daemon, its hub, bindings and each client, and makes no model request. `installed` means that an entry is in place, and `working` that the
 /// client has been seen to use it. The exit code is 1 if a check has failed. A client that was never
 /// set up gives only warnings, unless --client names it.
 #[derive(clap::Args)]

@@ -7,7 +7,7 @@ use crate::client::Client;
 use crate::input::read_optional_text;
 use crate::output::{BOLD, Output, inert, listed};
 
-/// Move an agent's work to another agent or vendor, with a briefing
+/// Move an agent's work to another agent or vendor
 ///
 /// The briefing has your prompts, its plan, its last steps and the files that it changed. Its tasks,
 /// open questions and worktree move too, and it is told to stop.

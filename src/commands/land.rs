@@ -13,10 +13,10 @@ use crate::output::{LandingProgress, Output};
 
 const LONG_POLL_S: f64 = 25.0;
 
-/// Merge, check, review and land agents' work, and then remove their worktrees
+/// Merge, check, review and land agents' work
 ///
-/// A failed check, a conflict or a reviewer's findings go back to the author. The exit code is 0 only
-/// if everything has landed.
+/// A failed check, a conflict or a reviewer's findings go back to the author. The worktree is removed
+/// once its work has landed. The exit code is 0 only if everything has landed.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   crewline land fixer

@@ -95,13 +95,16 @@ fn for_scripts<T>([name, _owner, state, client, _pane, a, b, c, d, e, f]: [T; 11
     [name, state, client, a, b, c, d, e, f]
 }
 
-fn row(agent: Listed, output: &Output) -> [Cell; 11] {
-    let style = match agent.state {
+pub fn style(state: Presence) -> anstyle::Style {
+    match state {
         Presence::Idle => GOOD,
         Presence::Busy => ACTIVE,
         Presence::Waiting => WARNING,
         Presence::Gone | Presence::Unknown => DIM,
-    };
+    }
+}
+
+fn row(agent: Listed, output: &Output) -> [Cell; 11] {
     [
         Cell::new(BOLD, agent.name),
         Cell::optional(agent.owner.map(|owner| {
@@ -111,7 +114,7 @@ fn row(agent: Listed, output: &Output) -> [Cell; 11] {
                 owner.to_string()
             }
         })),
-        Cell::new(style, agent.state),
+        Cell::new(style(agent.state), agent.state),
         Cell::optional(agent.client),
         Cell::optional(agent.pane.or(agent.headless.map(|mode| format!("headless, {mode}")))),
         Cell::new(if agent.unread > 0 { WARNING } else { PLAIN }, agent.unread),

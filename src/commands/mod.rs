@@ -45,6 +45,7 @@ pub mod rm;
 pub mod search;
 pub mod send;
 mod setup_report;
+mod several;
 pub mod spawn;
 pub mod start;
 pub mod status;
@@ -55,6 +56,7 @@ pub mod task;
 pub mod team;
 pub mod this;
 pub mod token;
+pub mod top;
 pub mod transcript;
 pub mod ui;
 pub mod uninstall;
@@ -117,7 +119,7 @@ pub async fn run(Cli { global, command }: Cli, output: &Output) -> Result<ExitCo
         Command::List(args) => done(list::run(args, &default_client()?, output).await),
         Command::Add(args) => done(add::run(args, &default_client()?, output).await),
         Command::Update(args) => done(update::run(args, &default_client()?, output).await),
-        Command::Rm(args) => done(rm::run(args, &default_client()?, output).await),
+        Command::Rm(args) => rm::run(args, &default_client()?, output).await,
         Command::Check(args) => done(check::run(args, &default_client()?, output).await),
         Command::Team(args) => done(team::run(args, &default_client()?, output).await),
         Command::Preamble(args) => done(preamble::run(args, &default_client()?, output).await),
@@ -159,6 +161,7 @@ pub async fn run(Cli { global, command }: Cli, output: &Output) -> Result<ExitCo
         Command::Owner(args) => done(owner::run(args, &default_client()?, output).await),
         Command::Device(args) => done(device::run(args, &default_client()?, output).await),
         Command::Audit(args) => done(audit::run(args, &default_client()?, output).await),
+        Command::Top(args) => done(top::run(args, &default_client()?, output).await),
         Command::Ui(args) => done(ui::run(args, &default_client()?, output).await),
         Command::Demo(args) => done(demo::run(args, output).await),
         Command::Mcp(args) => {

@@ -6,7 +6,9 @@ use crewline_protocol::ops::Resume;
 use crate::client::Client;
 use crate::output::{Output, count, listed};
 
-/// Lift a mute, the loop guard, a stop or a pause, and start waking an agent again
+/// Let a stopped, paused or muted agent run again
+///
+/// It also releases the mail that the loop guard holds.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   crewline resume codex

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use crewline_protocol::ops::{
-    Evidence, Task, TaskAdd, TaskClaim, TaskEdit, TaskList, TaskStatus, TaskUpdate,
+    Evidence, ListAgents, Task, TaskAdd, TaskClaim, TaskEdit, TaskList, TaskStatus, TaskUpdate,
 };
-use crewline_protocol::{Result, first_words};
+use crewline_protocol::{Code, Error, Result, first_words, limits};
 use jiff::Timestamp;
 
 use crate::client::Client;
@@ -21,7 +21,7 @@ use crate::output::{
   crewline task add \"Write the migration\" --assignee codex
   crewline task add \"Review it\" --depends-on ID
   crewline task claim
-  crewline task update ID --lease 1 --status done --note \"Merged\"")]
+  crewline task done ID --note \"Merged\"")]
 pub struct Args {
     #[command(subcommand)]
     action: Option<Action>,
@@ -53,6 +53,16 @@ enum Action {
         /// How long you can be idle without losing the task [default: 10m]
         #[arg(long, value_name = "DURATION", value_parser = duration)]
         lease: Option<Duration>,
+    },
+    /// Mark a task that you hold done. A person can also do so for an open task
+    Done {
+        /// The task's id
+        // A blank id would mean the next ready task.
+        #[arg(value_parser = |id: &str| if id.trim().is_empty() { Err("it cannot be blank") } else { Ok(id.to_owned()) })]
+        id: String,
+        /// A note for the task's author
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        note: Option<String>,
     },
     /// Finish, block, give up or add a note to a task that you hold
     Update {
@@ -116,19 +126,15 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
         Action::Claim { id, lease } => {
             let lease_s = lease.map(|lease| lease.as_secs_f64());
             let (task, reply) = client.call(TaskClaim { id, lease_s }).await?;
-            let next =
-                format!("↳ crewline task update {} --lease {} --status done", task.id, task.lease);
+            let next = format!("↳ crewline task done {}", task.id);
             output.show(&reply.output, || {
                 print(&task, output)
                     .and_then(|()| output.print_if_terminal(output.paint(DIM, next)))
             })
         }
+        Action::Done { id, note } => finish(id, note, client, output).await,
         Action::Update { id, lease, status, note } => {
-            let (task, reply) = client.call(TaskUpdate { id, lease, status, note }).await?;
-            output.show(&reply.output, || {
-                output.print_if_terminal(format_args!("{} is {}.", task.id, task.status))?;
-                task.hint.iter().try_for_each(|hint| output.print_if_terminal(inert(hint)))
-            })
+            update(TaskUpdate { id, lease, status, note }, client, output).await
         }
         Action::List { id: Some(id), .. } => {
             let (found, reply) =
@@ -152,6 +158,39 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<()> {
             output.show(&reply.output, || print(&task, output))
         }
     }
+}
+
+/// Marks a task done. A person claims it first if need be. An agent must hold it, since it may have been
+/// taken from that agent.
+async fn finish(id: String, note: Option<String>, client: &Client, output: &Output) -> Result<()> {
+    let (found, _) = client.call(TaskList { id: Some(id.clone()), ..TaskList::default() }).await?;
+    let mut task = found
+        .tasks
+        .into_iter()
+        .next()
+        .ok_or_else(|| Error::internal(format!("the hub did not list {id}")))?;
+    let is_person = client.call(ListAgents::default()).await?.0.you.as_str() == "human";
+    // The update refuses a note that is too long, which would leave the task claimed.
+    let note_fits = note.as_ref().is_none_or(|note| note.len() <= limits::TASK_NOTE_BYTES);
+    let id = task.id.to_string();
+    if is_person && note_fits && !matches!(task.status, TaskStatus::Claimed | TaskStatus::Blocked) {
+        (task, _) = client.call(TaskClaim { id: Some(id.clone()), lease_s: None }).await?;
+    }
+    let done = TaskUpdate { id: id.clone(), lease: task.lease, status: Some("done".into()), note };
+    update(done, client, output).await.map_err(|error| match error.code {
+        Code::StaleLease if is_person => error.hint(format!(
+            "If the task is your own, `crewline task edit {id} --status open` takes it back."
+        )),
+        _ => error,
+    })
+}
+
+async fn update(input: TaskUpdate, client: &Client, output: &Output) -> Result<()> {
+    let (task, reply) = client.call(input).await?;
+    output.show(&reply.output, || {
+        output.print_if_terminal(format_args!("{} is {}.", task.id, task.status))?;
+        task.hint.iter().try_for_each(|hint| output.print_if_terminal(inert(hint)))
+    })
 }
 
 async fn list(input: TaskList, client: &Client, output: &Output) -> Result<()> {

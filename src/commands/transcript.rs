@@ -11,7 +11,7 @@ use crate::output::{ACTIVE, BAD, BOLD, DIM, Output, inert, local_time};
 
 const DEFAULT_LIMIT: u32 = 50;
 
-/// Show what an agent was asked, what it answered, and what it ran
+/// Show what an agent was asked, answered and ran
 ///
 /// It is read from the client's own files, so run it on the agent's machine. It works after `rm`.
 #[derive(clap::Args)]
@@ -72,8 +72,9 @@ pub async fn run(
     })
 }
 
-fn print(entry: &TranscriptEntry, name: &str, output: &Output) -> Result<()> {
-    let (style, who) = match entry.kind {
+/// Says who or what an entry is from, in the transcript of the agent `name`.
+pub fn speaker(entry: &TranscriptEntry, name: &str) -> (anstyle::Style, String) {
+    match entry.kind {
         EntryKind::Prompt => (ACTIVE, "human".to_owned()),
         EntryKind::Mail => {
             (ACTIVE, format!("mail from {}", entry.from.as_deref().unwrap_or("a peer")))
@@ -82,7 +83,11 @@ fn print(entry: &TranscriptEntry, name: &str, output: &Output) -> Result<()> {
         EntryKind::Call => (DIM, format!("call {}", entry.tool.as_deref().unwrap_or_default())),
         EntryKind::Output => (DIM, "output".to_owned()),
         EntryKind::Error => (BAD, "error".to_owned()),
-    };
+    }
+}
+
+fn print(entry: &TranscriptEntry, name: &str, output: &Output) -> Result<()> {
+    let (style, who) = speaker(entry, name);
     let who = inert(&who.replace('\n', " "));
     output.print(format_args!(
         "{}  {}",

@@ -184,7 +184,7 @@ fn padded(texts: impl Iterator<Item = String> + Clone) -> Vec<String> {
     texts.map(|text| format!("{text}{}", " ".repeat(width - text.width()))).collect()
 }
 
-fn activity(landing: &Landing) -> String {
+pub fn activity(landing: &Landing) -> String {
     let agent = landing.agent.as_ref().map_or("its worker", |name| name.as_str());
     match landing.stage {
         _ if landing.status.is_some() => facts(landing).join("  "),

@@ -6,7 +6,7 @@ use crewline_protocol::ops::{Attached, LeftOut, Match, Message, Receipt};
 use crewline_protocol::{MessageId, Origin, Result};
 use jiff::Timestamp;
 
-use super::{BOLD, DIM, Output, WARNING, inert, local_time, short_path};
+use super::{BOLD, DIM, Output, WARNING, count, inert, local_time, short_path};
 
 impl Output {
     pub fn full_mailboxes(&self, group: &crewline_protocol::ops::GroupNotes) {
@@ -17,12 +17,14 @@ impl Output {
 
     /// Tells the sender, on standard error, which files went with a message and which did not.
     pub fn attached(&self, attached: Option<&Attached>) {
-        let Some(Attached { files, left_out, .. }) = attached.filter(|_| !self.json) else {
+        let Some(Attached { files, left_out, sources, .. }) = attached.filter(|_| !self.json)
+        else {
             return;
         };
         if !files.is_empty() {
             self.to_stderr(&inert(&format!("Attached: {}", files.join(", "))));
         }
+        sources.iter().for_each(|source| self.to_stderr(&inert(source)));
         for LeftOut { path, reason } in left_out {
             self.note(format_args!("Left out {path}: {reason}."));
         }
@@ -94,6 +96,27 @@ impl Output {
     }
 }
 
+/// Replaces each attachment in a message's body with a line that gives its size.
+pub fn fold_attachments(body: &str) -> String {
+    const START: &str = "\n\nAttached ";
+    /// Splits what follows `START` into the title, the attached text and the rest of the body.
+    fn split(text: &str) -> Option<(&str, &str, &str)> {
+        let (title, block) = text.split_once('\n')?;
+        let fence = &block[..block.find(|c| c != '`').filter(|length| *length >= 3)?];
+        let (attached, rest) = block.split_once(&format!("\n{fence}"))?;
+        Some((title.strip_suffix(':')?, attached, rest))
+    }
+    let (mut folded, mut rest) = (String::new(), body);
+    while let Some((before, after)) = rest.split_once(START)
+        && let Some((title, attached, after)) = split(after)
+    {
+        let size = count(attached.matches('\n').count(), "line");
+        folded += &format!("{before}\n[Attached {title}: {size}, which --full shows]");
+        rest = after;
+    }
+    folded + rest
+}
+
 fn indent(text: &str) -> String {
     text.lines().map(|line| format!("  {line}")).collect::<Vec<_>>().join("\n")
 }
@@ -108,4 +131,26 @@ fn elsewhere(Origin { cwd, branch, commit }: &Origin) -> Option<String> {
     Some(
         format!("from {}{}", short_path(cwd), checked_out.collect::<String>()).replace('\n', "\\n"),
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use crewline_station::attach::fence;
+
+    use super::*;
+
+    #[test]
+    fn attachments_are_folded_and_other_text_is_kept() {
+        let (diff, file) = (fence("diff", "+a\n```\n+b\n"), fence("", "text"));
+        let body =
+            format!("Look\n\nAttached diff (x):\n{diff}\nLeft out: y\n\nAttached file:\n{file}");
+        assert_eq!(
+            fold_attachments(&body),
+            "Look\n[Attached diff (x): 3 lines, which --full shows]\nLeft out: y\n\
+             [Attached file: 1 line, which --full shows]"
+        );
+        for body in ["a\n\nAttached is this:\nb", "a\n\nAttached file:\n```\nnever closed"] {
+            assert_eq!(fold_attachments(body), body);
+        }
+    }
 }

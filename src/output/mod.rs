@@ -18,11 +18,12 @@ use crewline_protocol::{Error, Result};
 use jiff::Timestamp;
 use serde::Serialize;
 
-pub use self::landings::LandingProgress;
+pub use self::landings::{LandingProgress, activity};
+pub use self::mail::fold_attachments;
 pub use self::status_line::StatusLine;
 pub use self::table::Cell;
-pub use self::text::{ago, count, inert, listed, local_time, short_path};
-use self::text::{json_text, terminal_width, truncate};
+use self::text::json_text;
+pub use self::text::{ago, count, inert, listed, local_time, short_path, terminal_width, truncate};
 
 pub const PLAIN: Style = Style::new();
 pub const BOLD: Style = Style::new().bold();
@@ -36,7 +37,7 @@ pub struct Output {
     pub json: bool,
     /// Standard output is a terminal.
     pub is_terminal: bool,
-    wants_colour: bool,
+    pub wants_colour: bool,
 }
 
 impl Output {
@@ -45,6 +46,11 @@ impl Output {
         let wants_colour =
             !is_set("NO_COLOR") && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
         Self { json, is_terminal: std::io::stdout().is_terminal(), wants_colour }
+    }
+
+    /// Returns an output whose text has no colour codes.
+    pub fn plain() -> Self {
+        Self { json: false, is_terminal: false, wants_colour: false }
     }
 
     /// Returns `text` in `style`, if standard output uses colour.

@@ -22,7 +22,7 @@ impl Output {
         self.can_redraw().then(|| StatusLine { started: Instant::now(), colour: self.wants_colour })
     }
 
-    pub(super) fn can_redraw(&self) -> bool {
+    pub fn can_redraw(&self) -> bool {
         std::io::stderr().is_terminal()
             && std::env::var_os("TERM").is_none_or(|it| it != "dumb")
             && !self.json

@@ -36,7 +36,7 @@ pub(super) fn json_text(value: impl Serialize, pretty: bool) -> String {
 }
 
 /// Returns a terminal's width in columns, or 80 if it is unknown.
-pub(super) fn terminal_width(terminal: impl AsFd) -> usize {
+pub fn terminal_width(terminal: impl AsFd) -> usize {
     let columns = rustix::termios::tcgetwinsize(terminal).map_or(0, |size| size.ws_col);
     if columns == 0 { 80 } else { columns.into() }
 }
@@ -48,7 +48,7 @@ pub(super) fn terminal_height(terminal: impl AsFd) -> usize {
 }
 
 /// Truncates `text` to fit in `columns`, ending it with an ellipsis.
-pub(super) fn truncate(columns: usize, text: &str) -> String {
+pub fn truncate(columns: usize, text: &str) -> String {
     if text.width() <= columns {
         return text.to_owned();
     }

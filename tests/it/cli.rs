@@ -264,6 +264,10 @@ fn log_can_be_filtered() {
 fn help_is_grouped_has_examples_and_starts_nothing() {
     let world = bare_world();
     let help = stdout_of(&world, ["--help"]);
+    assert!(help.contains("  talk, ask") && !help.contains("  daemon"), "{help}");
+    assert!(help.lines().all(|line| line.width() <= 80), "{help}");
+    assert_has(help, "`crewline help --all`");
+    let help = stdout_of(&world, ["help", "--all"]);
     let at = [
         "Set up:",
         "  install",

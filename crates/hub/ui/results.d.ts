@@ -103,6 +103,7 @@ export interface Results {
         path: string;
         reason: string;
       }>;
+      sources?: Array<string>;
       more_files?: number | null;
       more_left_out?: number | null;
     } | null;

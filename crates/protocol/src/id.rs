@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::ops::RangeInclusive;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
@@ -24,6 +25,18 @@ fn decode(prefix: char, text: &str) -> Option<i64> {
     })
 }
 
+/// The fewest digits that a shortened id may have.
+const MIN_PREFIX_DIGITS: usize = 4;
+
+/// Returns the ranges of the longer ids that start with `text`, which is a letter and some digits.
+fn ids_starting_with(prefix: char, text: &str) -> Vec<RangeInclusive<i64>> {
+    let start = decode(prefix, text).filter(|it| encode(prefix, *it).len() > MIN_PREFIX_DIGITS);
+    let longer = |range: &RangeInclusive<i64>| {
+        Some(range.start().checked_mul(32)?..=range.end().checked_mul(32)? + 31)
+    };
+    std::iter::successors(start.map(|it| it..=it), longer).skip(1).collect()
+}
+
 macro_rules! ids {
     ($($name:ident $prefix:literal;)*) => {$(
         #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -32,6 +45,11 @@ macro_rules! ids {
         impl $name {
             pub fn parse(text: &str) -> Option<Self> {
                 decode($prefix, text).map(Self)
+            }
+
+            /// The ranges of the ids that `text` is the start of.
+            pub fn starting_with(text: &str) -> Vec<RangeInclusive<i64>> {
+                ids_starting_with($prefix, text)
             }
         }
 
@@ -88,6 +106,17 @@ mod tests {
         for number in [0, 1, 31, 32, 1 << 45, i64::MAX] {
             assert_eq!(MessageId::parse(&MessageId(number).to_string()), Some(MessageId(number)));
         }
+    }
+
+    #[test]
+    fn prefix_covers_exactly_the_ids_that_start_with_it() {
+        let covers = |prefix, id| {
+            let id = MessageId::parse(id).unwrap().0;
+            MessageId::starting_with(prefix).iter().any(|range| range.contains(&id))
+        };
+        assert!(["mx1a20", "mx1a2zzzzz", "mx1a2000000"].iter().all(|id| covers("mx1a2", id)));
+        assert!(!["mx1a2", "mx1a30", "mx1a1zzzzz"].iter().any(|id| covers("mx1a2", id)));
+        assert!(!covers("mx1a", "mx1a20") && !covers("m000x", "mx1a20"));
     }
 
     #[test]

@@ -8,7 +8,7 @@ use std::marker::PhantomData;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::{Code, Error, Result};
+use crate::{Code, Error, Result, parse_duration};
 
 macro_rules! settings {
     ($($constant:ident: $key:ident = $name:literal, $reader:ident, $scope:ident,
@@ -232,11 +232,34 @@ impl Key {
         }
     }
 
+    /// For a setting that is a length of time: its unit's name and milliseconds.
+    fn unit(self) -> Option<(&'static str, u128)> {
+        match self {
+            Self::PasteEnterDelayMs => Some(("milliseconds", 1)),
+            Self::NotifyAfter | Self::TurnTimeout | Self::ApprovalTimeout => {
+                Some(("seconds", 1000))
+            }
+            Self::RetentionDays | Self::ChannelKeepDays => Some(("days", 86_400_000)),
+            _ => None,
+        }
+    }
+
     /// Parses and validates a value that a user typed.
     pub fn check(self, text: &str) -> Result<Value> {
         let number = |min: i64, max: i64| {
-            let value = text.trim().parse::<i64>().ok().filter(|n| (min..=max).contains(n));
-            (value.map(Value::from), format!("a whole number from {min} to {max}"))
+            let in_units = |(_, millis): (_, u128)| {
+                let given = parse_duration(text).filter(|_| text.contains(char::is_alphabetic))?;
+                let given = (given.as_secs_f64() * 1000.0).round() as u128;
+                i64::try_from(given / millis).ok().filter(|_| given.is_multiple_of(millis))
+            };
+            let value = text.trim().parse::<i64>().ok().or_else(|| self.unit().and_then(in_units));
+            let wanted = match self.unit() {
+                Some((unit, _)) => format!(
+                    "a whole number of {unit} from {min} to {max}, or that time with ms, s, m, h or d after it"
+                ),
+                None => format!("a whole number from {min} to {max}"),
+            };
+            (value.filter(|n| (min..=max).contains(n)).map(Value::from), wanted)
         };
         let (value, wanted) = match self.kind() {
             Kind::Text => return Ok(text.trim().into()),

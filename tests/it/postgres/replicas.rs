@@ -119,3 +119,15 @@ fn generated_owner_tokens_coexist_and_explicit_one_replaces_all() {
     third.start_again();
     assert_eq!((statuses(), status_of(OWNER)), ([401; 2], 200));
 }
+
+#[test]
+fn shortened_ids_are_found_on_other_replica() {
+    let (_postgres, [one, other]) = two_replicas();
+    let ann = one.token("ann");
+    let task = text(&one.call(&ann, "task_add", json!({ "title": "First" }))["id"]);
+    let sent = text(&one.call(&ann, "send_message", json!({ "to": "human", "body": "Hi" }))["id"]);
+    let found = other.call(OWNER, "task_list", json!({ "team": "default", "id": task[..5] }));
+    assert_eq!(found["tasks"][0]["id"], task);
+    let log = other.call(OWNER, "read_log", json!({ "team": "default", "thread": sent[..5] }));
+    assert_eq!(log["messages"][0]["id"], sent);
+}

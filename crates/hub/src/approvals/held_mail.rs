@@ -54,8 +54,10 @@ impl HeldMessage {
             work.address_in(team.id, sender_id)?
         );
         if shown.len() < body.len() {
-            reason +=
-                &format!(" Only its start is shown: read all of {message_id} with `crewline log`.");
+            reason += &format!(
+                " Only its start is shown: read all of it with `crewline log --full --team {} --thread {message_id}`.",
+                team.name
+            );
         }
         Ok(Approval {
             id: format!("{message_id}.{agent_id}"),

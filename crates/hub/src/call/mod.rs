@@ -7,4 +7,5 @@ pub mod credential;
 pub mod idempotency;
 pub mod mcp_session;
 pub mod paging;
+mod short_ids;
 pub mod team;

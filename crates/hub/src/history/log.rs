@@ -1,7 +1,7 @@
 //! Reading a team's message history.
 
 use crewline_protocol::ops::{Log, Logged, ReadLog};
-use crewline_protocol::{Address, AgentId, Code, Error, MessageId, Result, limits};
+use crewline_protocol::{Address, AgentId, Code, Error, Result, limits};
 
 use super::markdown;
 use crate::call::caller::{Caller, unknown_message};
@@ -36,8 +36,9 @@ fn read_page(work: &Work, caller: &Caller, team: &Team, input: &ReadLog) -> Resu
     let limit = input.limit.unwrap_or(DEFAULT_LIMIT).min(limits::RESULT_MESSAGES);
     let direction =
         if input.after.is_some() { Direction::OldestFirst } else { Direction::NewestFirst };
-    let message =
-        |id: &Option<String>| id.as_ref().map(|id| find_in_history(work, team, id)).transpose();
+    let message = |id: &Option<String>| {
+        id.as_ref().map(|id| find_in_history(work, caller, team, id)).transpose()
+    };
     let is_wanted = |message: &StoredMessage| {
         let is_left_out =
             input.notices == Some(false) && is_notice_to_agent(work, caller, message)?;
@@ -146,8 +147,8 @@ fn filtered_log(
 }
 
 /// Returns the message with this id, if it is in the team's history.
-pub fn find_in_history(tx: &Tx, team: &Team, id: &str) -> Result<StoredMessage> {
-    let found = MessageId::parse(id).map(|id| tx.find_message(id)).transpose()?.flatten();
+pub fn find_in_history(tx: &Tx, caller: &Caller, team: &Team, id: &str) -> Result<StoredMessage> {
+    let found = caller.find_message(tx, id)?;
     found.filter(|message| message.seq_in(team.id).is_some()).ok_or_else(|| unknown_message(id))
 }
 

@@ -1,7 +1,7 @@
 //! Presents a stored message to one reader, with addresses that are valid from the reader's team.
 
 use crewline_protocol::ops::Message;
-use crewline_protocol::{AgentAddress, AgentId, MessageId, Name, OwnerId, Result, TeamId};
+use crewline_protocol::{AgentAddress, AgentId, Name, OwnerId, Result, TeamId};
 
 use crate::access::foreign;
 use crate::call::caller::{Caller, unknown_message};
@@ -12,8 +12,7 @@ impl Caller<'_> {
     /// Returns the message with this id, if the caller sent it, received it, or is an owner who can
     /// see it in a team's message history.
     pub fn message(&self, tx: &Tx, id: &str) -> Result<StoredMessage> {
-        let found = MessageId::parse(id).map(|id| tx.find_message(id)).transpose()?.flatten();
-        match found {
+        match self.find_message(tx, id)? {
             Some(message)
                 if (self.sent(tx, &message)?
                     || tx.delivery(message.id, self.agent.id)?.is_some()

@@ -31,7 +31,12 @@ pub async fn stop_agent(cx: Cx, input: StopAgent) -> Result<Stopped> {
             return Err(Error::new(Code::Forbidden, cause));
         }
         if runner.halt.replace(Halt::Stopped) != Some(Halt::Stopped) && !is_spawner {
-            notices::tell_spawner(work, &runner, "has been stopped by its owner", true)?;
+            notices::tell_spawner(
+                work,
+                &runner,
+                "has been stopped by its owner",
+                input.wake != Some(false),
+            )?;
         }
         // Only the station that spawned the agent can close its pane.
         let has_pane = runner.kind == RunnerKind::Pane && work.pane_of(runner.agent_id)?.is_some();

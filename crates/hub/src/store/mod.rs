@@ -28,6 +28,7 @@ mod owners;
 mod panes;
 mod pokes;
 mod postgres;
+mod prefixes;
 mod retention;
 mod row_cache;
 mod runners;

@@ -143,6 +143,9 @@ pub struct Enlist {
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct StopAgent {
     pub name: String,
+    /// For the owner: false tells the agent's spawner without waking it
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub wake: Option<bool>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -200,7 +203,13 @@ impl RunnerView {
         let max = check_lines(lines.unwrap_or(limits::DEFAULT_LINES))? as usize;
         let lines: Vec<_> = self.output.lines().collect();
         let last = &lines[lines.len().saturating_sub(max)..];
-        Ok(Checked { target, pane: "headless".into(), lines: last.len(), output: last.join("\n") })
+        Ok(Checked {
+            target,
+            pane: "headless".into(),
+            socket: None,
+            lines: last.len(),
+            output: last.join("\n"),
+        })
     }
 }
 

@@ -54,6 +54,9 @@ pub struct GroupNotes {
 pub struct Attached {
     pub files: Vec<String>,
     pub left_out: Vec<LeftOut>,
+    /// A sentence for each `diff:REF`, which says whose changes those are.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sources: Vec<String>,
     /// The number of attached files that are not listed. Only lists for models are truncated.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub more_files: Option<usize>,

@@ -511,6 +511,7 @@ impl OpName {
         match self {
             Self::Talk | Self::SendMessage => vec!["preamble".into(), "lines".into()],
             Self::SpawnAgent => ["phase", "from", "timeout_s", "fallback"].map(Into::into).into(),
+            Self::StopAgent => vec!["wake".into()],
             Self::ReadTranscript => ["since_s", "limit"].map(Into::into).into(),
             Self::Land => ["by", "no_review", "check", "no_check", "rounds"].map(Into::into).into(),
             Self::RegisterAgent if !sets.contains(&ToolSet::Manual) => ManualFields::names(),

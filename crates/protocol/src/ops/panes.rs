@@ -95,6 +95,9 @@ pub struct Checked {
     pub target: String,
     /// The pane's `%id`, or `headless`.
     pub pane: String,
+    /// The socket of the pane's tmux server.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub socket: Option<String>,
     pub lines: usize,
     pub output: String,
 }

@@ -15,6 +15,7 @@ use super::patch::{self, FilePatch, Kind};
 use super::restrictions::Restrictions;
 use super::{fenced, refused, screening, too_large};
 use crate::git::reader::Git;
+use crate::home::folder;
 
 /// How many of the files that were left out are named in a message or an error.
 const MAX_NAMED: usize = 20;
@@ -51,8 +52,12 @@ pub async fn read(
     match (text.is_empty(), secrets.is_empty()) {
         (false, true) => Ok(block),
         (false, false) => Ok(format!("{block}\nLeft out as possibly secret: {}", names(&secrets))),
-        (true, true) => Err(refused(empty)
-            .hint("For work that is committed, attach `diff:REF`, such as diff:main.")),
+        (true, true) => Err(refused(empty).hint(match since.is_empty() || since.contains("..") {
+            true => "For work that is committed, attach `diff:REF`, such as diff:main.".into(),
+            false => {
+                format!("For the changes that {since} has made, attach `diff:HEAD...{since}`.")
+            }
+        })),
         (true, false) => {
             Err(refused(format!("{empty}, apart from what may be secret: {}", names(&secrets)))
                 .hint("Put the parts that are not secret in the message."))
@@ -73,6 +78,12 @@ async fn read_working_tree(
         _ => {
             let merging = find_commit(git, "MERGE_HEAD").await?;
             let base = fork_point(git, since, "HEAD", merging.as_deref()).await?;
+            let branch =
+                folder::origin(&git.top).branch.map(|it| format!(", on {it},")).unwrap_or_default();
+            report.sources.push(format!(
+                "The diff has your own checkout's changes{branch} since it left {since}. \
+                 `diff:HEAD...{since}` has the changes of {since}."
+            ));
             (format!("all work since {since}"), base)
         }
     };

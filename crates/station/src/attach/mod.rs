@@ -78,6 +78,8 @@ fn shorten(report: &mut Attached, mut room: usize) {
     };
     let left_out = report.left_out.iter().take_while(|it| fits(to_json(it))).count();
     let files = report.files.iter().take_while(|it| fits(to_json(it))).count();
+    let sources = report.sources.iter().take_while(|it| fits(to_json(it))).count();
+    report.sources.truncate(sources);
     report.more_left_out = Some(report.left_out.split_off(left_out).len()).filter(|more| *more > 0);
     report.more_files = Some(report.files.split_off(files).len()).filter(|more| *more > 0);
 }

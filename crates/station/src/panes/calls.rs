@@ -147,7 +147,8 @@ impl Panes {
         };
         let (_, lines) = pane.lines(max).await?;
         let last = &lines[lines.len().saturating_sub(max as usize)..];
-        Ok(Checked { target, pane: pane.id, lines: last.len(), output: last.join("\n") })
+        let socket = Some(pane.server.socket.to_string_lossy().into_owned());
+        Ok(Checked { target, pane: pane.id, socket, lines: last.len(), output: last.join("\n") })
     }
 }
 

@@ -29,7 +29,8 @@ pub async fn search_log(cx: Cx, input: SearchLog) -> Result<Found> {
     let (terms, team) = (Terms::parse(&input.text)?, cx.team().await?);
     cx.read(move |work, caller| {
         let agent = log::about(work, caller, &team, input.agent.as_deref())?;
-        let before = input.before.map(|id| log::find_in_history(work, &team, &id)).transpose()?;
+        let before =
+            input.before.map(|id| log::find_in_history(work, caller, &team, &id)).transpose()?;
         let search =
             Search { tx: work, caller, team, agent, terms, wanted: limit + 1, found: Vec::new() };
         let mut messages = search.run(before.as_ref())?;

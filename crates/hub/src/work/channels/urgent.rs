@@ -13,7 +13,7 @@ use crate::call::context::{Cx, Work};
 use crate::mail::post::{self, Sender};
 use crate::mail::progress;
 use crate::store::clock::Millis;
-use crate::store::{Channel, Event};
+use crate::store::{AgentKind, Channel, Event};
 
 const GRACE: Millis = 500;
 const BATCH_SIZE: i64 = 200;
@@ -44,7 +44,7 @@ pub fn send_due_notices(work: &Work) -> Result<()> {
             // token.
             let crewline = Sender::crewline(work, channel.coordinator_id)?;
             let sender = Sender { hops: channel.urgent_hops, by_agent: true, ..crewline };
-            let text = notice_text(&channel.name, &due);
+            let text = notice_text(&channel.name, &due, work.agent(channel.coordinator_id)?.kind);
             let notice = post::notify(work, &team, sender, channel.coordinator_id, &text, true)?;
             for event in due {
                 work.save_event(&Event { untold: false, notice_id: Some(notice), ..event })?;
@@ -57,7 +57,7 @@ pub fn send_due_notices(work: &Work) -> Result<()> {
 }
 
 /// Builds the notice. It has only names, since a notice never quotes a peer.
-fn notice_text(channel: &Name, events: &[Event]) -> String {
+fn notice_text(channel: &Name, events: &[Event], reader: AgentKind) -> String {
     let fact = |event: &Event| match event.kind {
         ReportKind::Blocked => format!("{} is blocked", event.worker),
         _ => "every declared worker is done".to_owned(),
@@ -65,10 +65,11 @@ fn notice_text(channel: &Name, events: &[Event]) -> String {
     let mut facts: Vec<_> = events.iter().map(fact).collect();
     facts.sort();
     facts.dedup();
-    format!(
-        "In your channel {channel}, {}. Take the reports with wait_worker_event.",
-        facts.join(", and ")
-    )
+    let means = match reader {
+        AgentKind::Human => format!("`crewline channel wait {channel}`"),
+        _ => "wait_worker_event".into(),
+    };
+    format!("In your channel {channel}, {}. Take the reports with {means}.", facts.join(", and "))
 }
 
 /// Withdraws an unread notice once all of its events have been read.

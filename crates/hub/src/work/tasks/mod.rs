@@ -291,7 +291,7 @@ fn add_note(tx: &Tx, task: &mut StoredTask, author_id: AgentId, text: &str) -> R
 
 /// Returns the task with this id, if it is in one of the caller's teams.
 fn find(tx: &Tx, caller: &Caller, id: &str) -> Result<StoredTask> {
-    match TaskId::parse(id).map(|id| tx.task(id)).transpose()?.flatten() {
+    match caller.find_task(tx, id)? {
         Some(task)
             if caller.is_in(tx, task.team_id)?
                 && (caller.sees_foreign() || caller.owns(tx, task.author_id)?) =>

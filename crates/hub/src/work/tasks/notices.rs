@@ -6,7 +6,7 @@ use crewline_protocol::{AgentId, Result, limits};
 use crate::call::caller::Caller;
 use crate::call::context::Work;
 use crate::mail::post::{self, Draft, Sender};
-use crate::store::StoredTask;
+use crate::store::{AgentKind, StoredTask};
 use crate::teams::names::Recipient;
 
 /// Returns the `crewline` sender, continuing the chain that `cause` is in.
@@ -19,6 +19,16 @@ fn on_behalf(work: &Work, to: AgentId, cause: &Caller, trusted: bool) -> Result<
         by_agent: by_agent || !is_own,
         trusted: trusted && is_own,
         ..Sender::crewline(work, to)?
+    })
+}
+
+/// Says how `reader` takes a task: a person with a command, and a model with a tool.
+fn how_to_claim(work: &Work, task: &StoredTask, reader: AgentId) -> Result<String> {
+    Ok(match work.agent(reader)?.kind {
+        AgentKind::Human => {
+            format!("Take it with `crewline task claim {}`, which shows it.", task.id)
+        }
+        _ => "Take it with task_claim, which shows it.".into(),
     })
 }
 
@@ -51,7 +61,7 @@ fn tell_author(
         return Ok(());
     }
     let team = work.team(task.team_id)?;
-    post::notify(work, &team, sender, author.id, &to_author(task, what), wakes).map(drop)
+    post::notify(work, &team, sender, author.id, &to_author(work, task, what)?, wakes).map(drop)
 }
 
 fn tell(
@@ -72,8 +82,8 @@ pub fn assigned(work: &Work, by: &Caller, task: &StoredTask, assignee: Recipient
     }
     let (team, id, is_ready) = (work.team(task.team_id)?, task.id, task.pending == 0);
     let next = match is_ready {
-        true => "Take it with task_claim, which shows it.",
-        false => "It waits on other tasks, and you will be woken when it is ready.",
+        true => how_to_claim(work, task, assignee.agent.id)?,
+        false => "It waits on other tasks, and you will be woken when it is ready.".into(),
     };
     let text = format!(
         "{} has assigned you the task {id}. {next}",
@@ -99,8 +109,7 @@ pub fn given(work: &Work, by: &Caller, task: &StoredTask, to: AgentId) -> Result
 
 pub fn ready(work: &Work, cause: &Caller, task: &StoredTask) -> Result<()> {
     let Some(to) = task.assignee_id else { return Ok(()) };
-    let mut text =
-        format!("Your task {} is ready. Take it with task_claim, which shows it.", task.id);
+    let mut text = format!("Your task {} is ready. {}", task.id, how_to_claim(work, task, to)?);
     if work.runner(to)?.is_some() {
         text += &format!("\n\n{}", contents(work, task, to)?);
     }
@@ -202,7 +211,8 @@ fn inform_author(
     if author == agent || is_foreign(work, agent, author)? {
         return Ok(());
     }
-    let text = to_author(task, &format!("{what} {}", work.address_in(team.id, agent)?)) + rest;
+    let text =
+        to_author(work, task, &format!("{what} {}", work.address_in(team.id, agent)?))? + rest;
     post::notify(work, &team, Sender::crewline(work, author)?, author, &text, false).map(drop)
 }
 
@@ -215,7 +225,11 @@ pub fn taken_away(work: &Work, by: &Caller, task: &StoredTask) -> Result<()> {
     tell(work, by, task, holder, &text, true)
 }
 
-fn to_author(task: &StoredTask, what: &str) -> String {
-    let notes = if task.notes > 0 { " task_list with its id shows its notes." } else { "" };
-    format!("The task {} ({}) {what}.{notes}", task.id, task.title)
+fn to_author(work: &Work, task: &StoredTask, what: &str) -> Result<String> {
+    let notes = match work.agent(task.author_id)?.kind {
+        _ if task.notes == 0 => String::new(),
+        AgentKind::Human => format!(" `crewline task show {}` shows its notes.", task.id),
+        _ => " task_list with its id shows its notes.".into(),
+    };
+    Ok(format!("The task {} ({}) {what}.{notes}", task.id, task.title))
 }

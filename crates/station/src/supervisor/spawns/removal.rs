@@ -151,8 +151,9 @@ impl Supervisor {
             check_saved(worktree, requester).await?;
         }
         if let Some(runner) = runner {
-            let stopped =
-                self.stop_agent(requester, StopAgent { name: format!("{team}/{name}") }).await?;
+            let stopped = self
+                .stop_agent(requester, StopAgent { name: format!("{team}/{name}"), wake: None })
+                .await?;
             if !force {
                 // Check again, since the agent may have written files before it stopped.
                 let saved = match stopped.still_running {
