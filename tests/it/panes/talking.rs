@@ -203,6 +203,8 @@ fn added_for_one_question(world: &World, name: &str, then: &str) -> String {
 
 fn wait_until_closed(world: &World, pane: &str) {
     eventually("the pane to close", || {
+        // tmux can miss the signal for a pane's exit. It then runs `pane-died` only once another child has exited.
+        world.tmux(["run-shell", "true"]);
         !world.tmux(["list-panes", "-a", "-F#{pane_id}"]).lines().any(|it| it == pane)
     });
 }
