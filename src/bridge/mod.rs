@@ -114,7 +114,8 @@ impl ServerHandler for Bridge {
         let op = self.tools.named(&request.name)?;
         let mut client = self.client.clone();
         client.context.thread = calling_thread(&context.meta);
-        client.context.client_name = context.client_info().map(|info| info.name);
+        let own_name = || context.client_info().map(|info| info.name);
+        client.context.client_name = client.context.client_name.take().or_else(own_name);
         let mut input = Value::Object(request.arguments.unwrap_or_default());
         let mut capped = None;
         if client.remote.is_some() {

@@ -1,25 +1,31 @@
-//! `crewline demo`: runs scripted agents on a throwaway hub.
+//! `crewline demo`: runs `work` with scripted agents, on a throwaway hub and repository.
 
+use std::path::Path;
 use std::process::Stdio;
 
-use crewline_protocol::ops::Status;
+use crewline_protocol::ops::{Status, to_json};
 use crewline_protocol::{Code, Error, Result};
 use crewline_station::home::Home;
 use crewline_station::link::wire::Via;
-use crewline_station::sys::files::{read_optional, write_private};
+use crewline_station::sys::files::{make_private, read_optional, write_private};
 use tokio::io::{AsyncBufReadExt, BufReader};
-use tokio::process::Command;
+use tokio::process::{Child, Command};
 use tokio::signal::unix::{SignalKind, signal};
 
+use super::land::{Follower, Following};
 use super::ui;
 use crate::client::{Client, Local};
-use crate::daemon::shutdown_signal;
+use crate::daemon::{self, LastRun, RunOptions, shutdown_signal};
 use crate::demo;
 use crate::output::Output;
 
-/// Watch scripted agents on the dashboard, with no account
+/// Keeps the demo's alerts off the desktop, and lets its approval wait for a day.
+const SETTINGS: &str = "notify = \"true\"\napprovalTimeout = 86400\nport = 0\n";
+
+/// Watch scripted agents land five tasks, with no account
 ///
-/// They use a real hub in a throwaway home, which Ctrl-C deletes. No model and no client is run.
+/// The hub, the repository, the check and the merge queue are real, in a throwaway folder that Ctrl-C
+/// deletes. No model and no client is run.
 #[derive(clap::Args)]
 #[group(skip)]
 #[command(after_help = "Examples:
@@ -28,51 +34,88 @@ use crate::output::Output;
 pub struct Args {
     #[command(flatten)]
     ui: ui::Args,
+    /// Be the demo's daemon, which has the scripted clients
+    #[arg(long, hide = true)]
+    daemon: bool,
 }
 
-pub async fn run(args: Args, output: &Output) -> Result<()> {
+pub async fn run(args: Args, home: Home, output: &Output) -> Result<()> {
+    if args.daemon {
+        return serve(home, output).await;
+    }
     let (shutdown, mut hangup) =
         (shutdown_signal()?, signal(SignalKind::hangup()).map_err(Error::internal)?);
     let folder = tempfile::Builder::new().prefix("crewline-demo-").tempdir();
     let folder =
         folder.map_err(|cause| Error::file("create a folder in", &std::env::temp_dir(), cause))?;
-    let home = Home::locate(Some(folder.path().join("home")))?;
+    let (home, shop) =
+        (Home::locate(Some(folder.path().join("home")))?, folder.path().join(demo::TEAM));
     home.create()?;
-    // Keep the demo's alerts off the desktop.
-    write_private(&home.config(), "notify = \"true\"\n")?;
+    write_private(&home.config(), SETTINGS)?;
+    demo::shop::create(&shop)?;
 
-    // The daemon gets a different HOME, so that it finds none of the user's clients.
+    let mut daemon = start_daemon(&home, folder.path()).await?;
+    let played = tokio::select! {
+        biased;
+        () = shutdown => Ok(()),
+        _ = hangup.recv() => Ok(()),
+        played = play(args.ui, &home, &shop, output) => played,
+    };
+    // The daemon ends its checks and Git commands, which would otherwise write into the deleted folder.
+    let _ = daemon::stop(&Local::new(home)).await;
+    let _ = daemon.kill().await;
+    played
+}
+
+/// Shows the work, and then keeps the dashboard up. Returns only on an error.
+async fn play(ui: ui::Args, home: &Home, shop: &Path, output: &Output) -> Result<()> {
+    let mut owner = Client::new(home.clone(), Via::Command, None, None, None)?.into_local();
+    // The token makes this the owner even inside a client's shell.
+    owner.context.token = read_optional(&home.token())?.map(|it| it.trim().to_owned());
+    (owner.context.cwd, owner.context.team) = (shop.to_string_lossy().into_owned(), None);
+
+    let started = demo::start_work(&owner).await?;
+    ui::show(&ui::link(&owner).await?, ui, home, output)?;
+    output.print_if_terminal(format_args!(
+        "\nScripted agents are working on five tasks in {}.\nOne will need your approval. Give it on that page, or in:\n  \
+         crewline top --home {} --team {}\n",
+        shop.display(),
+        home.path().display(),
+        demo::TEAM,
+    ))?;
+    let ended = Follower::new(&owner, output)?.follow(started, Following::ToWatch).await?;
+    if ended.is_over {
+        output.show(&ended, || output.landing_results(&ended.results))?;
+        output.print_if_terminal(
+            "The page stays up. Ctrl-C ends the demo, and deletes its folder.",
+        )?;
+    }
+    std::future::pending().await
+}
+
+async fn start_daemon(home: &Home, folder: &Path) -> Result<Child> {
     let program = Local::new(home.clone()).program()?;
     let mut command = Command::new(&program);
-    command.args(["daemon", "--json", "--port", "0", "--home"]).arg(home.path());
-    command.env_clear().env("HOME", folder.path()).current_dir(folder.path());
-    command.process_group(0).stdin(Stdio::null()).stdout(Stdio::piped()).kill_on_drop(true);
-    let mut daemon = command.spawn().map_err(|cause| Error::file("run", &program, cause))?;
+    command.args(["demo", "--daemon", "--home"]).arg(home.path());
+    // The daemon gets a different HOME, so that it finds none of the user's clients.
+    command.env_clear().env("HOME", folder).envs(std::env::var_os("PATH").map(|it| ("PATH", it)));
+    command.current_dir(folder).process_group(0).stdin(Stdio::null()).stdout(Stdio::piped());
+    let mut daemon =
+        command.kill_on_drop(true).spawn().map_err(|cause| Error::file("run", &program, cause))?;
     let mut ready = String::new();
     if let Some(stdout) = daemon.stdout.take() {
         BufReader::new(stdout).read_line(&mut ready).await.map_err(Error::internal)?;
     }
-    let url = serde_json::from_str::<Status>(&ready).ok().and_then(|status| status.url);
-    let url =
-        url.ok_or_else(|| Error::new(Code::DaemonUnavailable, "the demo's hub did not start"))?;
+    match serde_json::from_str::<Status>(&ready) {
+        Ok(_) => Ok(daemon),
+        Err(_) => Err(Error::new(Code::DaemonUnavailable, "the demo's hub did not start")),
+    }
+}
 
-    let mut owner = Client::new(home.clone(), Via::Command, None, Some(url), None)?;
-    (owner.context.token, owner.context.team) =
-        (read_optional(&home.token())?.map(|it| it.trim().to_owned()), None);
-    owner.context.cwd = folder.path().to_string_lossy().into_owned();
-    let owner = owner.in_team(demo::TEAM.into());
-    let crew = demo::Crew::gather(&owner).await?;
-    ui::show(&ui::link(&owner).await?, args.ui, &home, output)?;
-    output.print_if_terminal(
-        "Three scripted agents are at work there, and will have a question for you. Ctrl-C \
-         ends it.",
-    )?;
-    let played = tokio::select! {
-        played = crew.play() => played,
-        () = shutdown => Ok(()),
-        _ = hangup.recv() => Ok(()),
-    };
-    // Kill the daemon before its home is deleted. This fails only if it has already exited.
-    let _ = daemon.kill().await;
-    played
+async fn serve(home: Home, output: &Output) -> Result<()> {
+    let transcripts = home.path().join("scripted");
+    make_private(&transcripts)?;
+    demo::clients::register(transcripts);
+    let ready = |status: &Status| output.print(to_json(status));
+    daemon::run(&Local::new(home), LastRun::default(), RunOptions::quiet(None), ready).await
 }

@@ -163,7 +163,7 @@ pub async fn run(Cli { global, command }: Cli, output: &Output) -> Result<ExitCo
         Command::Audit(args) => done(audit::run(args, &default_client()?, output).await),
         Command::Top(args) => done(top::run(args, &default_client()?, output).await),
         Command::Ui(args) => done(ui::run(args, &default_client()?, output).await),
-        Command::Demo(args) => done(demo::run(args, output).await),
+        Command::Demo(args) => done(demo::run(args, home, output).await),
         Command::Mcp(args) => {
             // For a bridge, `--team` picks the team to join, and is not added to each call.
             let mut client = Client::new(home, Via::Bridge, None, args.hub.clone(), ca)?;

@@ -1,146 +1,133 @@
-//! The demo's script: the agents fix a retry loop, review the fix, and ask whether to release it.
+//! The demo's script. Each task runs into one thing that real work does.
 
-use crewline_protocol::ops::OpName;
-use crewline_protocol::{Code, Result};
-use serde_json::{Value, json};
+use crewline_protocol::Result;
+use crewline_protocol::ops::SubmitReview;
 
-use super::{ScriptedTurn, call};
-use crate::client::Client;
+use super::clients::{GAMMA, Turn};
 
-pub const CAST: [(&str, &str); 3] =
-    [("planner", "lead"), ("builder", "engineer"), ("reviewer", "qa")];
-
-const BRIEF: &str = "Uploads hammer the server when it is down. Plan a fix, and have it reviewed.";
-
-/// The tasks and their assignees. Each task depends on the one before.
-const TASKS: [(&str, &str); 4] = [
-    ("Reproduce the retry storm", "builder"),
-    ("Back off between retries", "builder"),
-    ("Check the release notes", "reviewer"),
-    ("Release 1.4.1", "planner"),
-];
-
-const CHANGE: &str = "Please review this. Retries now back off, with jitter.
-
-```diff
---- a/src/upload.rs
-+++ b/src/upload.rs
-@@ -41,5 +41,7 @@ async fn upload(file: &File) -> Result<()> {
--    while send(file).await.is_err() {}
-+    for attempt in 0..MAX_ATTEMPTS {
-+        if send(file).await.is_ok() { return Ok(()) }
-+        sleep(jitter(INITIAL_BACKOFF * 2u32.pow(attempt))).await;
-+    }
-```";
-
-const REVIEW: &str = "**Approved**, with two notes:
-
-1. The pause is unbounded if `MAX_ATTEMPTS` grows. Cap it at 30 s.
-2. A `413` will never succeed, so do not retry it.
-
-Neither blocks the release.";
-
-const QUESTION: &str = "The fix is reviewed and the tests pass. **May I release 1.4.1?**";
-
-pub async fn begin(owner: &Client) -> Result<()> {
-    call(owner, OpName::SetBudget, json!({ "tokens": 200_000 })).await?;
-    call(owner, OpName::SetBudget, json!({ "agent": "builder", "tokens": 60_000 })).await?;
-    call(owner, OpName::Talk, json!({ "to": "planner", "body": BRIEF, "timeout_s": 0 }))
-        .await
-        .map(drop)
+#[derive(Clone, Copy)]
+pub enum Task {
+    /// This and `Shipping` change the same line, so the one that lands second has a conflict.
+    Coupons,
+    Shipping,
+    /// Its first worker hits a usage limit and is replaced. Then its reviewer asks for a change.
+    Readme,
+    /// Its first version fails the check.
+    Receipt,
+    /// Its worker needs an approval.
+    Tax,
 }
 
-/// Plays one turn and returns its final message.
-pub(super) async fn turn(it: &ScriptedTurn<'_>) -> Result<String> {
-    let has = |body: &str| it.turn.messages.iter().any(|message| message.body == body);
-    let is_answered =
-        it.turn.messages.iter().any(|it| it.from.as_str() == "human" && it.reply_to.is_some());
-    if has(BRIEF) && it.crew.channel.borrow().is_null() {
-        return plan(it).await;
-    }
-    if has(CHANGE) {
-        it.step("Reading the diff").await?;
-        it.step("Running the upload tests").await?;
-        return Ok(REVIEW.into());
-    }
-    it.step("Reading my mail").await?;
-    let tasks = it.call(OpName::TaskList, json!({})).await?;
-    let is_mine = |task: &&Value| {
-        let is_open = task["status"] != "done" && task["waiting_on"].is_null();
-        // Match on the script's assignee, because a stopped agent's task has no holder and must be
-        // resumed.
-        is_open
-            && TASKS.contains(&(task["title"].as_str().unwrap_or_default(), it.turn.name.as_str()))
-    };
-    if let Some(task) = tasks["tasks"].as_array().into_iter().flatten().find(is_mine) {
-        work(it, task, is_answered).await?;
-    }
-    Ok(format!("I am {}, and only a script. A real agent would act on that.", it.turn.name))
-}
+const LAST_LINE: &str = "echo \"$total\"";
+const COUPON: &str = r#"[ "${COUPON:-}" != TEN ] || total=$((total * 90 / 100))"#;
+const SHIPPING: &str = r#"[ "$total" -ge 5000 ] || total=$((total + 490))"#;
+const RECEIPT: &str = r#"# Prints the total of a cart in dollars.
+cents=$(sh cart.sh "$@")
+printf '$%d.%d\n' $((cents / 100)) $((cents % 100))
+"#;
+const README: &str = "# Shop\n\n`cart.sh` adds up prices, in cents.\n";
+const EXAMPLE: &str = "sh cart.sh 5000 2500";
 
-async fn plan(it: &ScriptedTurn<'_>) -> Result<String> {
-    it.step("Splitting the work into tasks").await?;
-    let channel = json!({ "slug": "retries", "workers": ["builder", "reviewer"] });
-    it.crew.channel.replace(it.call(OpName::OpenChannel, channel).await?);
-    let mut before = Vec::new();
-    for (title, assignee) in TASKS {
-        let task = json!({ "title": title, "assignee": assignee, "depends_on": before });
-        before = vec![it.call(OpName::TaskAdd, task).await?["id"].take()];
-    }
-    Ok("I have made four tasks. builder starts, and I will ask you before anything is released."
-        .into())
-}
+impl Task {
+    /// `work` gives the tasks to the clients in turn, so the third goes to gamma.
+    pub const ALL: [Self; 5] =
+        [Self::Coupons, Self::Shipping, Self::Readme, Self::Receipt, Self::Tax];
 
-async fn work(it: &ScriptedTurn<'_>, task: &Value, is_answered: bool) -> Result<()> {
-    let (id, title) = (&task["id"], task["title"].as_str().unwrap_or_default());
-    let is_new = task["status"] == "open";
-    let lease = match is_new {
-        true => it.call(OpName::TaskClaim, json!({ "id": id, "lease_s": 86_400 })).await?["lease"]
-            .take(),
-        false => task["lease"].clone(),
-    };
-    let update = |status: &str, note: &str| {
-        it.call(
-            OpName::TaskUpdate,
-            json!({ "id": id, "lease": lease, "status": status, "note": note }),
-        )
-    };
-    it.step(&format!("Working on: {title}")).await?;
-    let note = match TASKS.iter().position(|task| task.0 == title) {
-        Some(0) => {
-            it.step("cargo test upload -- 1 failed").await?;
-            it.report("milestone", "Reproduced: 4,000 requests a second").await?;
-            "A test now shows it."
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Coupons => "Add coupons",
+            Self::Shipping => "Charge for shipping",
+            Self::Readme => "Write a README",
+            Self::Receipt => "Print a receipt",
+            Self::Tax => "Add tax rates",
         }
-        Some(1) => {
-            it.step("Editing src/upload.rs").await?;
-            it.step("Asking reviewer").await?;
-            it.call(OpName::Talk, json!({ "to": "reviewer", "body": CHANGE, "timeout_s": 20 }))
+    }
+}
+
+/// Plays one turn. Returns its final message, or `None` if the turn failed.
+pub(super) async fn play(turn: &Turn<'_>) -> Result<Option<&'static str>> {
+    if turn.context.client.id == GAMMA.profile.id {
+        if turn.context.writes() {
+            turn.write("README.md", "# Shop\n").await?;
+        }
+        return turn.hit_usage_limit().await.map(|()| None);
+    }
+    let history = turn.history()?;
+    let task = Task::ALL.into_iter().find(|task| history.contains(task.title()));
+    let asks = |words| turn.prompt.contains(words);
+    Ok(Some(match task {
+        Some(task) if asks("Review this change") => review(turn, task).await?,
+        Some(_) if asks("Your work conflicts") => resolve_conflict(turn).await?,
+        Some(Task::Receipt) if asks("your work did not pass") => {
+            turn.replace("receipt.sh", ".%d", ".%02d").await?;
+            "Prints a receipt in dollars, with two digits for the cents."
+        }
+        Some(Task::Readme) if asks("The reviewer asks for changes") => {
+            turn.write("README.md", &format!("{README}\n    {EXAMPLE}\n")).await?;
+            "Says what the shop does, with an example."
+        }
+        Some(task) if asks("has given you this task") => work(turn, task).await?,
+        _ => "I am only a script. A real agent would act on that.",
+    }))
+}
+
+async fn work(turn: &Turn<'_>, task: Task) -> Result<&'static str> {
+    let add_rule =
+        async |rule| turn.replace("cart.sh", LAST_LINE, &format!("{rule}\n{LAST_LINE}")).await;
+    Ok(match task {
+        Task::Coupons => {
+            add_rule(COUPON).await?;
+            turn.write("tests/coupons.sh", "expect 9000 \"$(COUPON=TEN sh cart.sh 10000)\"\n")
                 .await?;
-            it.step("cargo test -- all passed").await?;
-            it.report("done", "Fixed and reviewed").await?;
-            "Reviewed, with two notes for later."
+            "The coupon TEN takes 10% off."
         }
-        Some(2) => {
-            it.report("done", "The notes are right").await?;
-            "They name the change."
+        Task::Shipping => {
+            add_rule(SHIPPING).await?;
+            turn.write("tests/shipping.sh", "expect 1490 \"$(sh cart.sh 1000)\"\n").await?;
+            "Orders under $50 pay $4.90 for shipping."
         }
-        _ if is_new => {
-            it.call(OpName::Talk, json!({ "to": "human", "body": QUESTION, "timeout_s": 0 }))
-                .await?;
-            return update("blocked", "Waiting for your approval.").await.map(drop);
+        Task::Readme => {
+            turn.write("README.md", README).await?;
+            "Says what the shop does."
         }
-        _ if !is_answered => return Ok(()),
-        _ => {
-            let told = "Thank you. A script cannot tell yes from no, so I have closed the task. \
-                 That is the demo.";
-            it.call(OpName::SendMessage, json!({ "to": "human", "body": told })).await?;
-            "The person has answered."
+        Task::Receipt => {
+            turn.write("receipt.sh", RECEIPT).await?;
+            turn.write("tests/receipt.sh", "expect '$50.05' \"$(sh receipt.sh 5005)\"\n").await?;
+            "Prints a receipt in dollars."
         }
+        Task::Tax => {
+            turn.write("tax-rates.csv", "region,percent\ndefault,8\n").await?;
+            let reason =
+                "The sandbox has no network. This is the demo, so nothing runs either way.";
+            if !turn.may_run("curl -O https://example.com/tax-rates.csv", reason).await? {
+                return Ok("Adds one default tax rate, since the download was denied.");
+            }
+            turn.write("tax-rates.csv", "region,percent\ndefault,8\nnorth,6\nsouth,9\n").await?;
+            "Adds a tax rate for each region."
+        }
+    })
+}
+
+async fn resolve_conflict(turn: &Turn<'_>) -> Result<&'static str> {
+    let is_marker =
+        |line: &str| ["<<<<", "||||", "====", ">>>>"].iter().any(|it| line.starts_with(it));
+    let cart = turn.read("cart.sh")?;
+    let resolved: String = cart.split_inclusive('\n').filter(|line| !is_marker(line)).collect();
+    turn.write("cart.sh", &resolved).await?;
+    Ok("Keeps both the coupon and the shipping charge.")
+}
+
+async fn review(turn: &Turn<'_>, task: Task) -> Result<&'static str> {
+    let lacks_example = matches!(task, Task::Readme) && !turn.read("README.md")?.contains(EXAMPLE);
+    let (verdict, summary, findings) = match lacks_example {
+        true => (
+            "changes",
+            "It does not show how to run the cart.",
+            vec!["README.md:3 needs an example.".into()],
+        ),
+        false => ("approve", "It does what the task asks.", Vec::new()),
     };
-    match update("done", note).await {
-        // The user has taken the task back in the dashboard.
-        Err(error) if error.code == Code::StaleLease => Ok(()),
-        updated => updated.map(drop),
-    }
+    let review =
+        SubmitReview { verdict: verdict.into(), summary: summary.into(), findings: Some(findings) };
+    turn.submit(review).await.map(|()| summary)
 }

@@ -1,8 +1,8 @@
 //! Carrying out what a key of `top` asks for.
 
 use crewline_protocol::ops::{
-    AnswerQuestion, CheckPane, DecideApproval, GetInbox, Poke, ReadLog, ReadTranscript, Resume,
-    SendMessage, StopAgent,
+    AnswerQuestion, CheckPane, DecideApproval, GetInbox, Land, LandOptions, Poke, ReadLog,
+    ReadTranscript, Resume, SendMessage, StopAgent,
 };
 use crewline_protocol::{Code, Error, Result, limits};
 
@@ -24,6 +24,7 @@ pub enum Action {
     Approve,
     Deny,
     Stop,
+    Land,
     Resume,
     Wake,
     Diff,
@@ -35,6 +36,10 @@ impl Action {
     /// Whether the action only shows something, so that quitting need not wait for it.
     pub fn only_shows(self) -> bool {
         matches!(self, Self::Open | Self::Diff | Self::Transcript | Self::Jump)
+    }
+
+    pub fn needs_confirming(self) -> bool {
+        matches!(self, Self::Stop | Self::Land)
     }
 
     /// Whether the action deals with its row for good, so that the row's page can close.
@@ -110,6 +115,15 @@ pub async fn run(
             true => format!("{agent} has been told to stop, but has not confirmed it yet."),
             false => format!("Stopped {agent}."),
         },
+        Action::Land => {
+            let into = match &item.kind {
+                Kind::Landing { ready_for, .. } => ready_for.clone(),
+                _ => None,
+            };
+            let options = LandOptions { into, ..LandOptions::default() };
+            client.call(Land { name, options, timeout_s: Some(0.0) }).await?;
+            format!("{agent}'s work is in the merge queue.")
+        }
         Action::Resume => match client.call(Resume { name, switch_account: None }).await?.0 {
             resumed if !resumed.not_running.is_empty() => {
                 format!("{agent} is not running, so its mail waits.")
@@ -132,7 +146,7 @@ async fn open(item: &Item, row: Vec<Line>, client: &Client) -> Result<Page> {
         }
         Kind::Need(need) => need.id,
         Kind::Event => crewline_protocol::MessageId::parse(&item.key),
-        Kind::Landing(title) => {
+        Kind::Landing { title, .. } => {
             return Ok(Page::new(item.clone(), [vec![Line::new(BOLD, title)], row].concat()));
         }
         Kind::Agent => None,

@@ -40,8 +40,12 @@ pub enum Kind {
     Approval(Box<Approval>),
     Need(Box<Need>),
     Agent,
-    /// A landing, with its whole title.
-    Landing(String),
+    Landing {
+        /// The whole title, which its row may have cut.
+        title: String,
+        /// Its branch, if it only waits to be landed there.
+        ready_for: Option<String>,
+    },
     Event,
 }
 
@@ -215,7 +219,10 @@ fn of_landings(landings: &[Landing], team: &Name) -> Vec<Row> {
             team: team.clone(),
             agent: agent(landing),
             is_foreign: false,
-            kind: Kind::Landing(title(landing)),
+            kind: Kind::Landing {
+                title: title(landing),
+                ready_for: landing.is_ready_to_land().then(|| landing.into.clone()),
+            },
         };
         Row { lines, item: Some(item) }
     };

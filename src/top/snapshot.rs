@@ -4,8 +4,9 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use crewline_protocol::ops::{
-    Approval, EntryKind, GetOverview, GetUsage, Landing, ListAgents, ListLandings, Listed, Need,
-    Presence, ReadLog, ReadTranscript, Task, TaskList, TaskStatus, Used,
+    Approval, ChangedFiles, EntryKind, GetDiff, GetMergeQueue, GetOverview, GetUsage, Landing,
+    ListAgents, ListLandings, Listed, Mode, Need, Presence, ReadLog, ReadTranscript, Task,
+    TaskList, TaskStatus, Used,
 };
 use crewline_protocol::{Name, Result, first_words};
 use jiff::Timestamp;
@@ -20,6 +21,8 @@ const MAX_PREVIEW_CHARS: usize = 200;
 const RECENT_ENTRIES: u32 = 10;
 /// How long the last words of an agent that is not busy are kept, since reading them opens its transcript.
 const LAST_WORDS_TTL: Duration = Duration::from_secs(15);
+/// How long a writer's changed files are kept, since reading them runs Git.
+const CHANGES_TTL: Duration = Duration::from_secs(10);
 
 #[derive(Serialize)]
 pub struct Snapshot {
@@ -30,6 +33,7 @@ pub struct Snapshot {
     /// More needs the owner than is listed.
     pub more: bool,
     pub agents: Vec<Agent>,
+    /// The landings of the orders that are under way, and then earlier work that has not landed.
     pub landings: Vec<Landing>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub history: Option<History>,
@@ -77,11 +81,13 @@ pub struct Reader {
     pub(super) client: Client,
     since: Option<Timestamp>,
     last_words: HashMap<String, LastWords>,
+    /// Each writer's changed files, and when they were read.
+    changes: HashMap<String, (Option<ChangedFiles>, Instant)>,
 }
 
 impl Reader {
     pub fn new(client: &Client, since: Option<Timestamp>) -> Self {
-        Self { client: client.clone(), since, last_words: HashMap::new() }
+        Self { client: client.clone(), since, last_words: HashMap::new(), changes: HashMap::new() }
     }
 
     /// Reads the team. No reply is confirmed, so no mail is marked read.
@@ -92,11 +98,22 @@ impl Reader {
         let in_team = (!roster.agents.is_empty()).then(|| client.in_team(roster.team.to_string()));
         let (mut overview, _) = in_team.as_ref().unwrap_or(client).call(GetOverview {}).await?;
         let (usage, _) = client.call(GetUsage { days: Some(1), ..GetUsage::default() }).await?;
-        let (landings, _) = client.call(ListLandings::default()).await?;
+        let mut landings = client.call(ListLandings::default()).await?.0.results;
+        let (queue, _) = client.call(GetMergeQueue {}).await?;
+        for entry in queue.not_landed {
+            if landings.iter().all(|it| it.id != entry.landing.id) {
+                landings.push(entry.landing);
+            }
+        }
         let held = self.tasks([TaskStatus::Claimed, TaskStatus::Blocked], None).await?;
         let (mut agents, mut known) = (Vec::new(), std::mem::take(&mut self.last_words));
-        for listed in roster.agents {
+        self.changes.retain(|_, (_, read_at)| read_at.elapsed() < CHANGES_TTL);
+        for mut listed in roster.agents {
             let name = listed.name.to_string();
+            // The hub knows changed files from snapshots, and a spawned worktree has none.
+            if listed.changed.is_none() && listed.headless == Some(Mode::Write) && !listed.foreign {
+                listed.changed = self.read_changes(&name).await;
+            }
             let used = usage.rows.iter().find(|row| row.name.as_ref() == Some(&name));
             let activity = (listed.state, used.map_or(0, |row| row.used.turns));
             let is_current = |words: &LastWords| {
@@ -131,12 +148,22 @@ impl Reader {
             needs: overview.needs,
             more: overview.more,
             agents,
-            landings: landings.results,
+            landings,
             history: match self.since {
                 Some(since) => Some(self.history(since).await?),
                 None => None,
             },
         })
+    }
+
+    /// Returns `None` if the agent's checkout is on another machine, or has just been removed.
+    async fn read_changes(&mut self, name: &str) -> Option<ChangedFiles> {
+        if !self.changes.contains_key(name) {
+            let diff = GetDiff { name: name.into(), stat: Some(true), offset: None };
+            let changed = self.client.call(diff).await.ok().and_then(|it| it.0.changed);
+            self.changes.insert(name.into(), (changed, Instant::now()));
+        }
+        self.changes[name].0.clone()
     }
 
     /// Returns the newer of an agent's last answer in its transcript and its last message. Either can be

@@ -67,6 +67,7 @@ impl Prompt {
         let agent = self.item.agent.as_deref().unwrap_or_default();
         match self.action {
             Action::Stop => format!("Stop {agent}? [y/N] "),
+            Action::Land => format!("Land {agent}'s work? [y/N] "),
             Action::Deny => format!("Deny {agent}. Reason, or Enter for none: "),
             Action::Answer => format!("Answer {agent}: "),
             _ => format!("To {agent}: "),
@@ -112,7 +113,8 @@ impl View {
             },
             Kind::Agent if item.is_foreign => vec![('a', "write", Action::Send)],
             Kind::Agent => vec![('a', "write", Action::Send), ('r', "resume", Action::Resume)],
-            Kind::Landing(_) | Kind::Event => Vec::new(),
+            Kind::Landing { ready_for: Some(_), .. } => vec![('l', "land", Action::Land)],
+            Kind::Landing { .. } | Kind::Event => Vec::new(),
         };
         let is_agent = |address: &str| address.rsplit('/').next() != Some("crewline");
         if item.agent.as_deref().is_some_and(is_agent) && !item.is_foreign {
@@ -128,7 +130,7 @@ impl View {
 
     /// Adds pasted text to the prompt. Elsewhere it is dropped, so that its letters are not taken for keys.
     pub fn paste(&mut self, text: &str) {
-        if let Some(prompt) = self.prompt.as_mut().filter(|it| it.action != Action::Stop) {
+        if let Some(prompt) = self.prompt.as_mut().filter(|it| !it.action.needs_confirming()) {
             prompt.text += &text.replace("\r\n", "\n").replace('\r', "\n");
         }
     }
@@ -149,7 +151,7 @@ impl View {
     fn type_into_prompt(&mut self, key: KeyCode) -> Option<Effect> {
         let mut prompt = self.prompt.take()?;
         match key {
-            _ if prompt.action == Action::Stop => {
+            _ if prompt.action.needs_confirming() => {
                 return matches!(key, KeyCode::Char('y' | 'Y')).then_some(Effect::Run(prompt));
             }
             KeyCode::Esc => return None,
@@ -195,7 +197,7 @@ impl View {
                 self.status =
                     Line::new(PLAIN, "The request goes on below. Scroll to its end first.");
             }
-            Action::Answer | Action::Send | Action::Deny | Action::Stop => {
+            Action::Answer | Action::Send | Action::Deny | Action::Stop | Action::Land => {
                 self.prompt = Some(prompt)
             }
             _ => return Some(Effect::Run(prompt)),

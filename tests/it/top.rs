@@ -196,3 +196,18 @@ fn terminal_is_restored_on_every_exit_and_a_stopped_daemon_stays_stopped() {
     let _ann = world.token("ann");
     assert!(!top.wait_for("  ann").contains("Out of date"));
 }
+
+#[test]
+fn ready_work_is_shown_with_its_changed_files_and_landed() {
+    let world = crate::landing::project();
+    world.json(["work", "Add notes\nRUN echo hi > notes END", "--with", "codex", "--no-land"]);
+    let top = open(&world, "");
+    top.wait_for("changed: notes");
+    top.wait_for("ready");
+    top.press("End");
+    top.wait_for("l land");
+    top.press("l");
+    top.wait_for("[y/N]");
+    top.press("y");
+    eventually("it to land", || crate::landing::landed(&world) == ["Add notes"]);
+}

@@ -102,6 +102,7 @@ fn handler(cx: &Cx, input: Value) -> Result<PendingAnswer<'static>> {
         OpName::AwaitLandingApproval => run(cx, input, landings::approvals::await_landing_approval),
         OpName::SubmitReview => run(cx, input, landings::reviews::submit_review),
         OpName::ListLandings => run(cx, input, landings::listing::list_landings),
+        OpName::GetMergeQueue => run(cx, input, landings::merge_queue::get_merge_queue),
         OpName::StopLandings => run(cx, input, landings::ending::stop_landings),
         OpName::FindConversations => run(cx, input, conversations::find_conversations),
         OpName::NameAgents => run(cx, input, collisions::name_agents),
@@ -178,6 +179,10 @@ fn handler(cx: &Cx, input: Value) -> Result<PendingAnswer<'static>> {
         | OpName::RequestReview
         | OpName::Land
         | OpName::StartWork
+        | OpName::ViewTranscript
+        | OpName::ViewDiff
+        | OpName::ViewSnapshots
+        | OpName::LandReady
         | OpName::TrustProject
         | OpName::AddBinding
         | OpName::RemoveBinding

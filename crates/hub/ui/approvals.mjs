@@ -19,7 +19,7 @@ export function approvalCard(session, approval) {
   const button = (/** @type {string} */ label, /** @type {boolean} */ approve) =>
     actionButton(
       session,
-      { label, about: `the request ${id} of ${agent}`, kind: approve ? "primary" : "plain" },
+      { label, about: `the request ${id} of ${agent}`, kind: approve ? "primary" : "" },
       { id: `decide ${id}`, operation: "decide_approval", input: { team, id, approve }, describe: outcome },
     );
   return h(
@@ -42,7 +42,7 @@ export function approvalCard(session, approval) {
       field("Reason", approval.reason),
     ),
     status === "expired" && h("p", { class: "quiet" }, tool === "land" ? "Its landing is blocked. Approve this, and land it again." : "Its turn went on without this. Approving it starts a new turn."),
-    h("div", { class: "row", "data-key": "decision" }, button("Approve", true), button("Deny", false)),
+    h("div", { class: "row decision", "data-key": "decision" }, button("Approve", true), button("Deny", false)),
   );
 }
 

@@ -1,29 +1,17 @@
 // The message composer.
 //
-// A draft outlives its text box, and keeps its original recipient even if new mail arrives. The box
+// A draft outlives its text box and a reload, and keeps its original recipient even if new mail arrives. The box
 // is cleared when the text is sent. If the response is lost, the text is resent only as an
 // identical call, which the hub recognises by its retry key.
 
-import { act, actionAttributes, describeDeliveries } from "./actions.mjs";
+import { act, actionAttributes } from "./actions.mjs";
 import { h } from "./dom.mjs";
 import { button } from "./parts.mjs";
+import { sending } from "./sending.mjs";
 
-/** @typedef {import("./actions.mjs").Action} Action */
+/** @typedef {import("./drafts.mjs").Draft} Draft */
+/** @typedef {import("./sending.mjs").Recipient} Recipient */
 /** @typedef {import("./session.mjs").Session} Session */
-
-/**
- * @typedef {object} Recipient
- * @property {string} label The display name, which also identifies the recipient.
- * @property {(body: string, how: string) => Omit<Action, "id">} sending `how` is the button's value.
- */
-
-/**
- * @typedef {object} Draft
- * @property {string} text
- * @property {Recipient} [begunFor]
- * @property {string} [chosen] The label of the recipient that was picked from the menu.
- * @property {{body: string, action: Action, isLost: boolean}} [outgoing] Text that the hub has yet to confirm.
- */
 
 /**
  * @param {Session} session
@@ -46,10 +34,9 @@ export function composer(session, { id, label, recipients, buttons, after }) {
   function onsubmit(event) {
     event.preventDefault();
     if (!draft.outgoing && draft.text.trim()) {
-      const [body, key] = [draft.text, crypto.randomUUID()];
-      const sending = to.sending(body, event.submitter?.getAttribute("value") ?? "");
+      const [key, how] = [crypto.randomUUID(), event.submitter?.getAttribute("value") ?? ""];
       // Each message is a separate action, so the next one need not wait for the layout to settle.
-      draft.outgoing = { body, action: { ...sending, id: key, input: { ...sending.input, key } }, isLost: false };
+      draft.outgoing = { to, body: draft.text, how, key, attempt: key, isLost: false };
       draft.text = "";
     }
     send(session, draft);
@@ -59,15 +46,20 @@ export function composer(session, { id, label, recipients, buttons, after }) {
     const { form } = event.currentTarget;
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form?.requestSubmit(form.querySelector("button.primary"));
   }
-  const oninput = (/** @type {{target: HTMLTextAreaElement}} */ { target }) => Object.assign(draft, { text: target.value, begunFor: to });
+  /** @param {{target: HTMLTextAreaElement}} event */
+  function oninput({ target }) {
+    Object.assign(draft, { text: target.value, begunFor: to });
+    session.saveDrafts();
+  }
   /** @param {{target: HTMLSelectElement}} event */
   function onchange({ target }) {
     Object.assign(draft, { chosen: target.value, begunFor: all.find((it) => it.label === target.value) });
+    session.saveDrafts();
     session.draw();
   }
 
   const options = all.map((it) => h("option", { "data-key": it.label, selected: it.label === to.label }, it.label));
-  const marks = { ...actionAttributes(session, draft.outgoing?.action.id ?? actionId), "data-action": actionId };
+  const marks = { ...actionAttributes(session, draft.outgoing?.attempt ?? actionId), "data-action": actionId };
   const submitters = buttons(to).map((it, index) => h("button", { class: index === 0 && "primary", value: it.how, ...marks }, it.label));
   return h(
     "form",
@@ -85,13 +77,16 @@ export function composer(session, { id, label, recipients, buttons, after }) {
  */
 function send(session, draft) {
   const sent = draft.outgoing;
-  if (!sent || session.pending.has(sent.action.id)) return;
+  if (!sent || session.pending.has(sent.attempt)) return;
   sent.isLost = false;
-  void act(session, sent.action, (refusal) => {
+  session.saveDrafts();
+  const action = sending(sent.to, sent.body, sent.how);
+  void act(session, { ...action, id: sent.attempt, input: { ...action.input, key: sent.key } }, (refusal) => {
     // A retry is a separate action too, but has the same retry key.
-    if (refusal?.isTransient) draft.outgoing = { ...sent, action: { ...sent.action, id: crypto.randomUUID() }, isLost: true };
+    if (refusal?.isTransient) draft.outgoing = { ...sent, attempt: crypto.randomUUID(), isLost: true };
     else if (refusal) takeBack(draft);
     else draft.outgoing = undefined;
+    session.saveDrafts();
   });
 }
 
@@ -109,21 +104,11 @@ function outgoing(session, draft) {
   const { body, isLost } = draft.outgoing;
   const choices = isLost && [
     button("Try again", "to send it", () => send(session, draft)),
-    button("Edit", "the message that may not have been sent", () => (takeBack(draft), session.draw())),
+    button("Edit", "the message that may not have been sent", () => (takeBack(draft), session.saveDrafts(), session.draw())),
   ];
   const state = isLost ? "This may not have been sent. Trying again cannot send it twice." : "Sending…";
   return h("div", { class: "outgoing", "data-key": "outgoing" }, h("div", { class: "row" }, h("small", {}, state), choices), h("span", { class: "words" }, body));
 }
 
-/**
- * @param {{team: string, id: string, from: string}} question
- * @returns {Recipient}
- */
-export const asker = ({ team, id, from }) => ({
-  label: `${from}, as the answer`,
-  sending: (body) => ({
-    operation: "answer_question",
-    input: { team, id, body },
-    describe: ({ deliveries }) => describeDeliveries(`Answered ${from}.`, deliveries),
-  }),
-});
+/** The buttons of a message that starts a thread. */
+export const askOrSend = () => [{ label: "Ask", how: "ask" }, { label: "Send without asking", how: "send" }];

@@ -6,7 +6,7 @@ import { empty, sentence, withCode } from "./parts.mjs";
 
 /** @typedef {import("./session.mjs").Session} Session */
 
-const TABS = { home: "Overview", threads: "Threads", work: "Work", usage: "Usage", access: "Devices" };
+const TABS = { home: "Overview", threads: "Threads", work: "Work", queue: "Queue", usage: "Usage", access: "Devices" };
 const LOST = "The connection to the hub is lost, so what you see may be out of date. Trying again… If the daemon was stopped, any `crewline` command starts it.";
 
 /** @param {string} why */
@@ -20,14 +20,14 @@ export function signedOut(why) {
  * @param {() => unknown} signOut
  */
 export function signedIn(session, signOut) {
-  const { trouble, notice, place } = session;
+  const { trouble, notice } = session;
   const banner = trouble && trouble.code !== "unknown_team" && (trouble.isTransient ? LOST : `${sentence(trouble.message)} ${trouble.hint}`);
   const shown = content(session);
   const close = notice?.tone !== "done" && h("button", { onclick: () => dismiss(session) }, "Dismiss");
   return [
     header(session, signOut),
     h("div", { role: "alert", "data-key": "trouble" }, banner && h("p", { class: "banner" }, withCode(banner))),
-    h("main", { "data-key": `${place.view} ${place.team}`, "aria-busy": String(!shown) }, shown),
+    h("main", { "data-key": session.viewKey(), "aria-busy": String(!shown) }, shown),
     h("div", { role: "status", "data-key": "notice" }, notice && h("p", { class: `toast ${notice.tone}` }, h("span", {}, withCode(notice.text)), close)),
   ];
 }
@@ -57,7 +57,7 @@ function header(session, signOut) {
     ),
   );
   const names = [...new Set([...teams, place.team])].filter(Boolean).toSorted();
-  const onchange = (/** @type {{target: HTMLSelectElement}} */ { target }) => (location.hash = session.href({ team: target.value }));
+  const onchange = (/** @type {{target: HTMLSelectElement}} */ { target }) => (location.hash = session.href({ team: target.value, view: place.view === "agent" ? "home" : place.view }));
   const options = names.map((name) => h("option", { "data-key": name, selected: name === place.team }, name));
   return h(
     "header",

@@ -4,9 +4,12 @@
 
 import { access } from "./access.mjs";
 import { closeDialog } from "./actions.mjs";
+import { agent } from "./agent.mjs";
 import { h, preserveFocus, morph } from "./dom.mjs";
+import { deleteDrafts } from "./drafts.mjs";
 import { signedIn, signedOut } from "./frame.mjs";
 import { Refusal, forgetKey, signIn, signOut, storedKey } from "./hub.mjs";
+import { mergeQueue } from "./merge-queue.mjs";
 import { pairing } from "./pairing.mjs";
 import { sentence } from "./parts.mjs";
 import { trackLayoutShift } from "./pointer.mjs";
@@ -17,7 +20,7 @@ import { usage } from "./usage.mjs";
 import { work } from "./work.mjs";
 
 /** @type {Record<string, (session: Session) => import("./types.d.ts").View<any>>} */
-const VIEWS = { home: team, threads, work, usage, access, pair: pairing };
+const VIEWS = { home: team, agent, threads, work, queue: mergeQueue, usage, access, pair: pairing };
 const [REFRESH_MS, HIDDEN_REFRESH_MS] = [1000, 5000];
 const NOT_SIGNED_IN = "You are not signed in.";
 
@@ -30,8 +33,9 @@ let isSigningIn = false;
 /** @returns {import("./types.d.ts").Place} */
 function currentPlace() {
   const given = new URLSearchParams(location.hash.slice(1));
-  const [view, name, thread, at, offset, search, agent, code] = ["view", "team", "thread", "at", "offset", "search", "agent", "code"].map((it) => given.get(it) ?? "");
-  return { view: Object.hasOwn(VIEWS, view) ? view : "home", team: name, thread, at, offset, search, agent, code };
+  const get = (/** @type {string} */ name) => given.get(name) ?? "";
+  const view = Object.hasOwn(VIEWS, get("view")) ? get("view") : "home";
+  return { view, team: get("team"), thread: get("thread"), at: get("at"), offset: get("offset"), search: get("search"), agent: get("agent"), tab: get("tab"), code: get("code") };
 }
 
 function draw() {
@@ -45,6 +49,7 @@ function draw() {
 /** Starts or ends the session to match the stored key, which another tab can also change. */
 function syncSession() {
   const key = isSigningIn ? null : storedKey();
+  if (!key && !isSigningIn) deleteDrafts();
   if (key === (session?.key ?? null)) return;
   session?.end();
   closeDialog();

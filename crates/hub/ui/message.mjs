@@ -1,21 +1,11 @@
 // One message: its Markdown, its diffs and its receipts.
 
+import { diffLines } from "./diff.mjs";
 import { h } from "./dom.mjs";
-import { badge, time, who, withCode } from "./parts.mjs";
+import { badge, time, visible, who, withCode } from "./parts.mjs";
 
 /** @typedef {import("./session.mjs").Session} Session */
 /** @typedef {import("./types.d.ts").Message} Message */
-
-/** @type {[RegExp, string][]} */
-const DIFF_LINES = [
-  [/^(diff |index )/, "file"],
-  [/^@@/, "hunk"],
-  [/^\+/, "added"],
-  [/^-/, "removed"],
-];
-
-/** Invisible and text-reordering characters. The hub escapes the same set. */
-const HIDDEN = /(?![\n\t]|\r\n)[\p{Cc}\u00ad\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff\u{e0000}-\u{e007f}]|(?<!\P{ASCII})(?:\u200c|\u200d)/gu;
 
 /**
  * @param {Session} session
@@ -23,8 +13,8 @@ const HIDDEN = /(?![\n\t]|\r\n)[\p{Cc}\u00ad\u061c\u200b\u200e\u200f\u2028-\u202
  * @param {string} html Rendered by the hub, which escapes any tags in the message.
  */
 export function body(session, id, html) {
-  const written = session.written.get(id)?.replace(HIDDEN, (it) => `\\u${(it.codePointAt(0) ?? 0).toString(16).padStart(4, "0")}`);
-  if (written !== undefined) return h("pre", { class: "written", "data-key": "written", tabindex: 0 }, written);
+  const written = session.written.get(id);
+  if (written !== undefined) return h("pre", { class: "written", "data-key": "written", tabindex: 0 }, visible(written));
   // A message never changes, so reuse the element that is already on the page.
   const element = h("div", { class: "body", "data-key": `body ${id}`, "data-fixed": true, id: `${session.place.view}-${id}` });
   const shown = document.getElementById(element.id);
@@ -32,14 +22,7 @@ export function body(session, id, html) {
   element.innerHTML = html;
   for (const code of element.querySelectorAll("pre code")) {
     if (!(code.className ? /-(diff|patch)$/.test(code.className) : /^(diff --git|@@) /m.test(code.textContent ?? ""))) continue;
-    const lines = (code.textContent ?? "").replace(/\n$/, "").split("\n");
-    code.textContent = "";
-    // Removing the line `-- a` also gives `--- a`, so only a pair of such lines names files.
-    const namesFiles = (/** @type {number} */ at) => lines[at]?.startsWith("--- ") && lines[at + 1]?.startsWith("+++ ");
-    for (const [at, line] of lines.entries()) {
-      const kind = namesFiles(at) || namesFiles(at - 1) ? "file" : DIFF_LINES.find(([start]) => start.test(line))?.[1];
-      code.append(h("span", { class: `line ${kind ?? ""}` }, `${line}\n`));
-    }
+    code.replaceChildren(diffLines(code.textContent ?? ""));
   }
   // Make wide elements focusable, so that they can be scrolled with the keyboard.
   for (const wide of element.querySelectorAll("pre, table")) wide.setAttribute("tabindex", "0");

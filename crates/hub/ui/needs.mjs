@@ -2,10 +2,11 @@
 
 import { actionButton, resumeAction } from "./actions.mjs";
 import { approvalCard } from "./approvals.mjs";
-import { asker, composer } from "./composer.mjs";
+import { composer } from "./composer.mjs";
 import { h } from "./dom.mjs";
 import { body, formatToggle } from "./message.mjs";
 import { badge, count, section, sentence, span, withCode } from "./parts.mjs";
+import { asker, sending } from "./sending.mjs";
 
 /** @typedef {import("./session.mjs").Session} Session */
 /** @typedef {import("./types.d.ts").Need} Need */
@@ -28,6 +29,19 @@ export function needs(session) {
   const rest = total > cards.length || isPartial ? `Showing ${cards.length} of ${total}${isPartial ? " or more" : ""}. More will show as you clear these.` : "";
   const readAll = mail.length > 1 && actionButton(session, { label: `Mark these ${mail.length} messages read`, about: "now" }, markReadAction(mail));
   return section("Needs you", cards.length > 0 ? cards : calm, h("div", { class: "row", "data-key": "rest" }, readAll, h("span", { class: "quiet" }, rest)));
+}
+
+/**
+ * Renders what one agent of the current team needs, if anything.
+ *
+ * @param {Session} session
+ * @param {string} name
+ */
+export function needsOf(session, name) {
+  const { needs: listed, approvals } = session.overview;
+  const isItsOwn = (/** @type {{team: string, agent: string | null}} */ it) => it.team === session.place.team && it.agent === name;
+  const cards = [...approvals.filter(isItsOwn).map((it) => approvalCard(session, it)), ...listed.filter(isItsOwn).map((it) => card(session, it))];
+  return cards.length > 0 && section("Needs you", cards);
 }
 
 /**
@@ -86,7 +100,7 @@ function remedy(session, need) {
  */
 function answerBox(session, question, link) {
   const [{ id, from }, to] = [question, asker(question)];
-  const declining = { ...to.sending("I will not answer this.", ""), id: `decline ${id}`, describe: () => `Declined the question from ${from}.` };
+  const declining = { ...sending(to, "I will not answer this.", ""), id: `decline ${id}`, describe: () => `Declined the question from ${from}.` };
   const after = [link, actionButton(session, { label: "Decline", about: `the question from ${from}`, kind: "plain" }, declining)];
   return composer(session, { id, label: `Answer ${from}`, recipients: [to], buttons: (chosen) => [{ label: chosen.label === to.label ? "Answer" : "Send" }], after });
 }

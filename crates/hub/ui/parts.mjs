@@ -61,6 +61,34 @@ export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1) +
  */
 export const withCode = (text) => text.split("`").map((part, index) => (index % 2 ? h("code", {}, part) : part));
 
+/** Invisible and text-reordering characters. The hub escapes the same set. */
+const HIDDEN = /(?![\n\t]|\r\n)[\p{Cc}\u00ad\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff\u{e0000}-\u{e007f}]|(?<!\P{ASCII})(?:\u200c|\u200d)/gu;
+
+/**
+ * Spells out the characters with which someone's text could hide or fake a part of itself.
+ *
+ * @param {string} text
+ */
+export const visible = (text) => text.replace(HIDDEN, (it) => `\\u${(it.codePointAt(0) ?? 0).toString(16).padStart(4, "0")}`);
+
+/**
+ * Links to an agent's page.
+ *
+ * @param {import("./session.mjs").Session} session
+ * @param {string} name
+ * @param {{tab?: string, label?: string}} [part]
+ */
+export const agentLink = (session, name, { tab = "", label = name } = {}) =>
+  h("a", { href: session.href({ view: "agent", agent: name, tab }), "aria-label": label !== name && `${label} of ${name}` }, label);
+
+/**
+ * The name of the paired device that an agent of the current team is on, if it is on one.
+ *
+ * @param {import("./session.mjs").Session} session
+ * @param {string} name
+ */
+export const deviceOf = ({ overview: { machines } }, name) => (Object.hasOwn(machines, name) ? machines[name] : undefined);
+
 /** @param {string} name */
 export const who = (name) => (name === "human" ? "you" : name);
 

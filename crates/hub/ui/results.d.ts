@@ -383,6 +383,172 @@ export interface Results {
     }>;
     page_size: number;
     titles: Record<string, string>;
+    landings: Record<string, {
+      id: string;
+      agent: string | null;
+      client?: string | null;
+      task?: string | null;
+      title?: string | null;
+      into: string;
+      stage: "waiting" | "starting" | "working" | "queued" | "checking" | "reviewing" | "fixing" | "landing" | "cleaning" | "done";
+      status: "landed" | "ready" | "no_changes" | "check_failed" | "conflict" | "changes_requested" | "review_unavailable" | "blocked" | null;
+      commit?: string | null;
+      reason?: string | null;
+      rounds: Array<"landed" | "ready" | "no_changes" | "check_failed" | "conflict" | "changes_requested" | "review_unavailable" | "blocked">;
+      is_checked: boolean;
+      reviewer?: string | null;
+      reviewer_client?: string | null;
+      verdict?: "approve" | "changes" | null;
+      summary?: string | null;
+      findings?: Array<string>;
+      warnings?: Array<string>;
+      waiting_on?: Array<string>;
+      obstacle?: string | null;
+      needs_approval?: boolean;
+      usage?: {
+        turns: number;
+        input_tokens: number | null;
+        output_tokens: number | null;
+        cached_tokens: number | null;
+        cost_usd: number | null;
+        without_tokens: number;
+        without_cost: number;
+      } | null;
+    }>;
+  };
+  get_merge_queue: {
+    under_way: Array<{
+      id: string;
+      agent: string | null;
+      client?: string | null;
+      task?: string | null;
+      title?: string | null;
+      into: string;
+      stage: "waiting" | "starting" | "working" | "queued" | "checking" | "reviewing" | "fixing" | "landing" | "cleaning" | "done";
+      status: "landed" | "ready" | "no_changes" | "check_failed" | "conflict" | "changes_requested" | "review_unavailable" | "blocked" | null;
+      commit?: string | null;
+      reason?: string | null;
+      rounds: Array<"landed" | "ready" | "no_changes" | "check_failed" | "conflict" | "changes_requested" | "review_unavailable" | "blocked">;
+      is_checked: boolean;
+      reviewer?: string | null;
+      reviewer_client?: string | null;
+      verdict?: "approve" | "changes" | null;
+      summary?: string | null;
+      findings?: Array<string>;
+      warnings?: Array<string>;
+      waiting_on?: Array<string>;
+      obstacle?: string | null;
+      needs_approval?: boolean;
+      usage?: {
+        turns: number;
+        input_tokens: number | null;
+        output_tokens: number | null;
+        cached_tokens: number | null;
+        cost_usd: number | null;
+        without_tokens: number;
+        without_cost: number;
+      } | null;
+      updated_at: string;
+    }>;
+    not_landed: Array<{
+      id: string;
+      agent: string | null;
+      client?: string | null;
+      task?: string | null;
+      title?: string | null;
+      into: string;
+      stage: "waiting" | "starting" | "working" | "queued" | "checking" | "reviewing" | "fixing" | "landing" | "cleaning" | "done";
+      status: "landed" | "ready" | "no_changes" | "check_failed" | "conflict" | "changes_requested" | "review_unavailable" | "blocked" | null;
+      commit?: string | null;
+      reason?: string | null;
+      rounds: Array<"landed" | "ready" | "no_changes" | "check_failed" | "conflict" | "changes_requested" | "review_unavailable" | "blocked">;
+      is_checked: boolean;
+      reviewer?: string | null;
+      reviewer_client?: string | null;
+      verdict?: "approve" | "changes" | null;
+      summary?: string | null;
+      findings?: Array<string>;
+      warnings?: Array<string>;
+      waiting_on?: Array<string>;
+      obstacle?: string | null;
+      needs_approval?: boolean;
+      usage?: {
+        turns: number;
+        input_tokens: number | null;
+        output_tokens: number | null;
+        cached_tokens: number | null;
+        cost_usd: number | null;
+        without_tokens: number;
+        without_cost: number;
+      } | null;
+      updated_at: string;
+    }>;
+    landed: Array<{
+      id: string;
+      agent: string | null;
+      client?: string | null;
+      task?: string | null;
+      title?: string | null;
+      into: string;
+      stage: "waiting" | "starting" | "working" | "queued" | "checking" | "reviewing" | "fixing" | "landing" | "cleaning" | "done";
+      status: "landed" | "ready" | "no_changes" | "check_failed" | "conflict" | "changes_requested" | "review_unavailable" | "blocked" | null;
+      commit?: string | null;
+      reason?: string | null;
+      rounds: Array<"landed" | "ready" | "no_changes" | "check_failed" | "conflict" | "changes_requested" | "review_unavailable" | "blocked">;
+      is_checked: boolean;
+      reviewer?: string | null;
+      reviewer_client?: string | null;
+      verdict?: "approve" | "changes" | null;
+      summary?: string | null;
+      findings?: Array<string>;
+      warnings?: Array<string>;
+      waiting_on?: Array<string>;
+      obstacle?: string | null;
+      needs_approval?: boolean;
+      usage?: {
+        turns: number;
+        input_tokens: number | null;
+        output_tokens: number | null;
+        cached_tokens: number | null;
+        cost_usd: number | null;
+        without_tokens: number;
+        without_cost: number;
+      } | null;
+      updated_at: string;
+    }>;
+  };
+  view_transcript: {
+    name: string;
+    entries: Array<{
+      at: string;
+      kind: "prompt" | "mail" | "answer" | "call" | "output" | "error";
+      from?: string | null;
+      tool?: string | null;
+      text: string;
+      truncated?: boolean;
+    }>;
+    earlier?: string | null;
+    hint?: string | null;
+  };
+  view_diff: {
+    base: string;
+    diff: string;
+    changed?: {
+      files: Array<string>;
+      total: number;
+    } | null;
+    left_out?: Array<string>;
+    next_offset?: number | null;
+  };
+  view_snapshots: {
+    checkout: string;
+    snapshots: Array<{
+      id: string;
+      at: string;
+      occasion: string;
+      files: number;
+      skipped: Array<string>;
+    }>;
   };
   get_pairing: {
     code: string;

@@ -2,7 +2,7 @@
 
 import { actionButton, resumeAction } from "./actions.mjs";
 import { h } from "./dom.mjs";
-import { badge, empty, fold, grid, section, sentence, withCode } from "./parts.mjs";
+import { agentLink, badge, empty, fold, grid, section, sentence, withCode } from "./parts.mjs";
 
 /** @typedef {import("./session.mjs").Session} Session */
 /** @typedef {import("./types.d.ts").Agent} Agent */
@@ -23,16 +23,11 @@ export function runners(session) {
     const [{ name, state, client, headless: mode, problem, held, last_asked: asked }, { team }] = [agent, session.place];
     const budget = session.overview.needs.find((it) => it.kind === "budget" && it.team === team && (it.agent ?? name) === name);
     const trouble = problem ?? budget?.text ?? held;
-    // Each button keeps its place, so that one never turns into the other under the pointer.
-    const buttons = [
-      actionButton(session, { label: "Resume", about: name, isAvailable: state !== "busy" && Boolean(problem || agent.muted) }, resumeAction(team, name)),
-      actionButton(session, { label: "Stop", about: name, kind: state === "busy" ? "danger" : "", isAvailable: state !== "gone" }, stopAction(team, name)),
-    ];
     const printed = h("div", { class: "output", tabindex: 0, role: "log", "aria-label": `Output of ${name}` }, h("pre", {}, output === "" ? "Nothing has been printed." : output));
     return h(
       "article",
       { class: "card", "data-key": name },
-      h("header", { class: "row runner" }, h("div", {}, h("strong", {}, name), h("div", { class: "row" }, badge(state), h("small", {}, `${client}, ${mode}`))), buttons),
+      h("header", { class: "row runner" }, h("div", {}, h("strong", {}, agentLink(session, name)), h("div", { class: "row" }, badge(state), h("small", {}, `${client}, ${mode}`))), runnerButtons(session, agent)),
       h("p", { class: trouble ? "quiet" : "quiet words" }, trouble ? withCode(sentence(trouble)) : asked),
       fold("Latest turn", unfolded.get(name), (isOpen) => (unfolded.set(name, isOpen), session.refresh()), printed),
     );
@@ -50,6 +45,20 @@ export function runners(session) {
     },
     render: (all) => section("Headless agents", all.length > 0 ? grid(all.map(card)) : empty("None is here.", "Start one with `crewline spawn codex`.")),
   };
+}
+
+/**
+ * Resume and Stop. Each keeps its place, so that one never turns into the other under the pointer.
+ *
+ * @param {Session} session
+ * @param {Agent} agent
+ */
+export function runnerButtons(session, { name, state, problem, muted }) {
+  const { team } = session.place;
+  return [
+    actionButton(session, { label: "Resume", about: name, isAvailable: state !== "busy" && Boolean(problem || muted) }, resumeAction(team, name)),
+    actionButton(session, { label: "Stop", about: name, kind: state === "busy" ? "danger" : "", isAvailable: state !== "gone" }, stopAction(team, name)),
+  ];
 }
 
 /**

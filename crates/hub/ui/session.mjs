@@ -1,6 +1,7 @@
-// One sign-in, and everything that is fetched or typed during it. No such data is kept anywhere
-// else, so none of it outlives the sign-in.
+// One sign-in, and everything that is fetched or typed during it. Only drafts are also stored, for
+// a reload, and none of it outlives the sign-in.
 
+import { restoreDrafts, storeDrafts } from "./drafts.mjs";
 import { Refusal, post } from "./hub.mjs";
 
 /** @typedef {import("./types.d.ts").Overview} Overview */
@@ -23,8 +24,6 @@ export class Session {
   pending = new Set();
   /** How many actions are freezing the layout. No new data is shown while any is. */
   holds = 0;
-  /** @type {Map<string, import("./composer.mjs").Draft>} */
-  drafts = new Map();
   /** @type {Map<string, string>} The messages that are shown as they were written, by id. */
   written = new Map();
   /** @type {Map<string, {name: string, owner: string, approved: boolean, earlier: string[]}>} Each pairing verdict by its code, with the devices that there were before it. */
@@ -47,11 +46,17 @@ export class Session {
   constructor(key, place, page) {
     this.key = key;
     this.place = place;
+    this.drafts = restoreDrafts(key);
     this.#page = page;
   }
 
   end() {
     this.#ended.abort();
+  }
+
+  saveDrafts() {
+    if (this.#ended.signal.aborted || storeDrafts(this.key, this.drafts)) return;
+    this.notice = { text: "Your drafts are too long for this browser to keep, so a reload would lose them.", tone: "warning" };
   }
 
   draw() {
@@ -89,10 +94,15 @@ export class Session {
 
   /** Returns the current place's view. Each team has its own instance of each view. */
   shown() {
-    const key = `${this.place.view} ${this.place.team}`;
+    const key = this.viewKey();
     const shown = this.#views.get(key) ?? { view: this.#page.makeView(this) };
     this.#views.set(key, shown);
     return shown;
+  }
+
+  viewKey() {
+    const { view, team, agent } = this.place;
+    return `${view} ${team} ${view === "agent" ? agent : ""}`;
   }
 
   /** Reloads the page's data. Refreshes run one at a time, so old data never replaces newer. */

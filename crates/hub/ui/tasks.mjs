@@ -2,7 +2,9 @@
 
 import { actionButton } from "./actions.mjs";
 import { h } from "./dom.mjs";
-import { badge, button, empty, number, range, section, who } from "./parts.mjs";
+import { evidenceFolds } from "./evidence.mjs";
+import { landingBadges, setbacks } from "./landings.mjs";
+import { agentLink, badge, button, empty, number, range, section, who } from "./parts.mjs";
 
 /** @typedef {import("./session.mjs").Session} Session */
 /** @typedef {import("./types.d.ts").Task} Task */
@@ -18,26 +20,29 @@ const COLUMNS = { open: "To do", claimed: "In progress", blocked: "Blocked", fai
 export function tasks(session) {
   /** @type {Record<string, number>} */
   const offsets = {};
+  const evidence = evidenceFolds(session);
 
   /**
    * @param {TaskBoard} board
    * @param {TaskBoard["columns"][0]} column
    */
-  function column({ page_size: size, titles }, { status, total, offset, tasks: shown }) {
+  function column({ page_size: size, titles, landings }, { status, total, offset, tasks: shown }) {
     const title = COLUMNS[status];
     const turn = (/** @type {string} */ label, /** @type {number} */ to) => button(label, `page of ${title}`, () => ((offsets[status] = to), session.refresh()));
     const pager = h("div", { class: "row pager", "data-key": "pager" }, h("small", {}, range(offset, shown.length, total)), offset > 0 && turn("Previous", offset - size), offset + size < total && turn("Next", offset + size));
+    const progress = (/** @type {Task} */ { id }) =>
+      Object.hasOwn(landings, id) && h("div", { "data-key": "landing" }, h("div", { class: "row" }, landingBadges(landings[id])), setbacks(landings[id]), evidence.render(id));
     return h(
       "div",
       { class: "column", "data-key": status },
       h("h3", {}, `${title} `, h("span", { class: "quiet" }, number(total))),
       total > size && pager,
-      h("ul", { "data-key": "tasks", tabindex: 0, "aria-label": title }, shown.map((task) => card(session, task, titles))),
+      h("ul", { "data-key": "tasks", tabindex: 0, "aria-label": title }, shown.map((task) => card(session, task, titles, progress(task)))),
     );
   }
 
   return {
-    load: () => session.call("get_task_board", { offsets }),
+    load: () => (evidence.poll(), session.call("get_task_board", { offsets })),
     render(board) {
       const columns = Object.keys(COLUMNS).flatMap((status) => board.columns.filter((it) => it.status === status));
       if (columns.every((it) => it.total === 0)) return section("Tasks", empty("No tasks.", "Add one with `crewline task add`, or have an agent plan the work."));
@@ -50,8 +55,9 @@ export function tasks(session) {
  * @param {Session} session
  * @param {Task} task
  * @param {Record<string, string>} titles
+ * @param {Element | false} progress How far it has got towards landing.
  */
-function card(session, task, titles) {
+function card(session, task, titles, progress) {
   const { id, title, status, detail, notes } = task;
   const holder = task.holder ?? task.assignee;
   const dependency = (/** @type {string} */ other) => {
@@ -63,7 +69,8 @@ function card(session, task, titles) {
     "li",
     { class: "card task", "data-key": id },
     h("strong", {}, title),
-    h("div", { class: "row" }, task.foreign && badge("foreign"), h("small", {}, holder ? who(holder) : "anyone", ` · ${id}`)),
+    h("div", { class: "row" }, task.foreign && badge("foreign"), h("small", {}, holder === "human" ? "you" : holder ? agentLink(session, holder) : "anyone", ` · ${id}`)),
+    progress,
     task.depends_on && h("ul", { class: "needs", "data-key": "needs" }, task.depends_on.map(dependency)),
     (detail || notes.length > 0) && h("details", { "data-key": "more" }, h("summary", {}, "Detail and notes"), more),
     !task.foreign && status !== "open" && status !== "done" && reopenButton(session, task),

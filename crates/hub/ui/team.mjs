@@ -2,7 +2,7 @@
 
 import { h } from "./dom.mjs";
 import { needs } from "./needs.mjs";
-import { badge, empty, section, table, who } from "./parts.mjs";
+import { agentLink, badge, deviceOf, empty, section, table, who } from "./parts.mjs";
 import { threadRow } from "./thread-list.mjs";
 
 /** @typedef {import("./types.d.ts").Agent} Agent */
@@ -18,11 +18,11 @@ const LATEST = 4;
  */
 function cells(session, agent) {
   const { name, role, remark, state, unread, client, headless, cwd, branch, foreign } = agent;
-  const machine = Object.hasOwn(session.overview.machines, name) ? session.overview.machines[name] : cwd && "The hub's machine";
+  const machine = deviceOf(session, name) ?? "The hub's machine";
   const waits = session.overview.waits.filter((wait) => wait.from === name);
   const small = (/** @type {import("./dom.mjs").Child[]} */ ...parts) => h("small", {}, ...parts);
   return [
-    h("div", {}, h("strong", {}, name), role && h("span", { class: "quiet" }, ` ${role}`), foreign && badge(agent.owner ?? "", "foreign"), remark && small(remark)),
+    h("div", {}, h("strong", {}, agentLink(session, name)), role && h("span", { class: "quiet" }, ` ${role}`), foreign && badge(agent.owner ?? "", "foreign"), remark && small(remark)),
     h("div", {}, badge(state), agent.muted && badge("muted"), unread > 0 && small(`${unread} unread`)),
     client && h("div", {}, client, headless && small(`headless, ${headless}`)),
     cwd && h("div", {}, `${machine} `, branch && h("code", {}, branch), small(cwd)),

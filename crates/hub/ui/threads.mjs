@@ -1,17 +1,16 @@
 // The thread list and the open thread, with the boxes for sending and answering.
 
-import { describeDeliveries } from "./actions.mjs";
-import { asker, composer } from "./composer.mjs";
+import { askOrSend, composer } from "./composer.mjs";
 import { h } from "./dom.mjs";
 import { Refusal } from "./hub.mjs";
 import { message } from "./message.mjs";
 import { empty, range } from "./parts.mjs";
+import { asker } from "./sending.mjs";
 import { threadList } from "./thread-list.mjs";
 
-/** @typedef {import("./composer.mjs").Recipient} Recipient */
+/** @typedef {import("./sending.mjs").Recipient} Recipient */
 /** @typedef {import("./session.mjs").Session} Session */
 /** @typedef {import("./types.d.ts").Message} Message */
-/** @typedef {import("./types.d.ts").Outcome} Outcome */
 /** @typedef {import("./types.d.ts").ThreadPage} ThreadPage */
 
 /**
@@ -113,7 +112,7 @@ function replyBox(session, messages) {
     // With `reply_to`, an automatic name means the agent that wrote under it, even if another agent
     // has that name now.
     const parent = newestFirst.find((it) => it.from === to) ?? newestFirst[0];
-    return { label: to, sending: (body) => sendAction({ team, to, body, reply_to: parent.id }) };
+    return { label: to, team, to, replyTo: parent.id };
   });
   const recipients = askedBy ? [asker({ team, id: thread, from: askedBy }), ...others] : others;
   if (recipients.length === 0) return null;
@@ -127,28 +126,7 @@ function replyBox(session, messages) {
  */
 function newThread(session, names) {
   const { team } = session.place;
-  /** @type {Recipient[]} */
-  const recipients = [...names, "all"].map((to) => ({
-    label: to,
-    sending: (body, how) => (how === "ask" ? { operation: "talk", input: { team, to, body, timeout_s: 0 }, describe: describeQuestion } : sendAction({ team, to, body })),
-  }));
-  const buttons = () => [{ label: "Ask", how: "ask" }, { label: "Send without asking", how: "send" }];
-  const box = names.length > 0 ? composer(session, { id: `new ${team}`, label: "Message", recipients, buttons }) : h("p", { class: "quiet" }, "Nobody is in this team yet.");
+  const recipients = [...names, "all"].map((to) => ({ label: to, team, to }));
+  const box = names.length > 0 ? composer(session, { id: `new ${team}`, label: "Message", recipients, buttons: askOrSend }) : h("p", { class: "quiet" }, "Nobody is in this team yet.");
   return h("div", { class: "card", "data-key": "new" }, h("h2", {}, "New message"), box);
-}
-
-/**
- * @param {{team: string, to: string, body: string, reply_to?: string}} input
- * @returns {Omit<import("./actions.mjs").Action, "id">}
- */
-const sendAction = (input) => ({ operation: "send_message", input, describe: ({ deliveries }) => describeDeliveries(`Sent to ${input.to}.`, deliveries) });
-
-/** @param {Outcome & {results?: Outcome[]}} talked */
-function describeQuestion(talked) {
-  const trouble = (talked.results?.length ? talked.results : [talked]).flatMap(({ target, status, reason }) => {
-    if (status === "timeout") return reason ? `Stored for ${target}: ${reason}.` : [];
-    if (status === "completed") return [];
-    return reason ? `${target} cannot answer: ${reason}. The question is kept.` : `${target} is not running. The question is stored.`;
-  });
-  return trouble.length > 0 ? { warning: trouble.join(" ") } : `Asked ${talked.target}.`;
 }

@@ -15,6 +15,13 @@ export type Outcome = Results["talk"];
 export type Match = Results["search_log"]["messages"][number];
 export type TaskBoard = Results["get_task_board"];
 export type Task = TaskBoard["columns"][number]["tasks"][number];
+export type Evidence = NonNullable<Task["evidence"]>[number];
+export type Landing = TaskBoard["landings"][string];
+export type MergeQueue = Results["get_merge_queue"];
+export type QueueEntry = MergeQueue["under_way"][number];
+export type Transcript = Results["view_transcript"];
+export type Diff = Results["view_diff"];
+export type Snapshots = Results["view_snapshots"];
 export type Channel = Results["list_channels"]["channels"][number];
 export type WorkerEvent = Results["export_channel"]["events"][number];
 export type Usage = Results["get_usage"];
@@ -34,8 +41,10 @@ export interface Place {
   /** How many of its messages to pass over. */
   offset: string;
   search: string;
-  /** Whose budget is to be changed. */
+  /** The agent whose page is shown, or whose budget is to be changed. */
   agent: string;
+  /** The part of an agent's page. */
+  tab: string;
   /** The code of the device that is to be approved. */
   code: string;
 }

@@ -1,14 +1,17 @@
 // What the team's turns have used, with the figures and caveats of `crewline usage`. Days are those of UTC.
 
 import { budgets } from "./budgets.mjs";
+import { CHART_DAYS, chart } from "./chart.mjs";
 import { h } from "./dom.mjs";
 import { compact, count, dollars, empty, number, section, table, withCode } from "./parts.mjs";
 
 /** @typedef {import("./types.d.ts").Usage} Usage */
 /** @typedef {import("./types.d.ts").Used} Used */
 
-const CHART_DAYS = 14;
-const [HEIGHT, FOOT, HEAD] = [180, 22, 20];
+/** @type {import("./chart.mjs").Measure} */
+const COST = { name: "Cost", of: (used) => used.cost_usd, exact: dollars, short: (amount) => (amount < 0.01 ? dollars(amount) : `$${amount.toFixed(2)}`) };
+/** @type {import("./chart.mjs").Measure} */
+const TOKENS = { name: "Tokens", of: (used) => (used.input_tokens ?? used.output_tokens) === null ? null : tokensOf(used), exact: (amount) => `${number(amount)} tokens`, short: compact };
 const PERIODS = new Map([["", "All that is kept"], ["30", "The last 30 days"], ["14", "The last 14 days"], ["1", "Today"]]);
 
 /**
@@ -32,15 +35,19 @@ export function usage(session) {
     },
     render({ period, byDay, byAgent, all, names }) {
       if (session.place.agent !== linkedAgent) [linkedAgent, form] = [session.place.agent, { name: session.place.agent }];
-      const nothing = empty("Nothing has been used in that time.", "Headless turns report what they use. Windows do not.");
-      const days = byDay.rows.length > 0 ? [chart(byDay, all.find((it) => it.agent === null)?.tokens), caveat(byDay.totals.without_tokens, "tokens")] : nothing;
+      const [ofTeam, { rows, totals }] = [all.find((it) => it.agent === null), byDay];
+      const nothing = empty("Nothing has been used in that time.", "Usage shows here after an agent's first turn.");
+      const tokens = rows.length > 0 ? [chart(byDay, TOKENS, ofTeam?.tokens), caveat(totals.without_tokens, "tokens")] : nothing;
+      const noCost = h("p", { class: "quiet" }, "No client has reported a cost. Crewline does not estimate one.");
+      const cost = totals.cost_usd === null ? noCost : [chart(byDay, COST, ofTeam?.cost_usd), caveat(totals.without_cost, "cost")];
       const onchange = (/** @type {{target: HTMLSelectElement}} */ { target }) => ((chosenPeriod = target.value), session.refresh());
       const options = [...PERIODS].map(([value, label]) => h("option", { value, selected: value === chosenPeriod }, label));
       const menu = h("label", { class: "row pager", "data-key": "period" }, "Period", h("select", { "data-value": chosenPeriod, onchange }, options));
       return h(
         "div",
         {},
-        section(`Model tokens in the last ${CHART_DAYS} days (UTC)`, days),
+        rows.length > 0 && section(`Cost in the last ${CHART_DAYS} days (UTC)`, cost),
+        section(`Model tokens in the last ${CHART_DAYS} days (UTC)`, tokens),
         budgets(session, all, names, form),
         section("By agent", menu, byAgent.rows.length > 0 ? figures(byAgent, PERIODS.get(period) ?? "") : h("p", { class: "quiet" }, "No usage has been reported.")),
       );
@@ -75,37 +82,4 @@ function figures({ rows, totals, more }, period) {
     totals.cost_usd !== null && caveat(totals.without_cost, "cost"),
     more && h("p", { class: "quiet" }, withCode("The total includes more agents, which `crewline usage --agent NAME` shows.")),
   ];
-}
-
-/**
- * @param {Usage} usage
- * @param {number | null | undefined} budget
- */
-function chart({ rows }, budget) {
-  const days = Array.from({ length: CHART_DAYS }, (_, index) => {
-    const day = new Date(Date.now() - (CHART_DAYS - 1 - index) * 86_400_000).toISOString().slice(0, 10);
-    return { day, tokens: tokensOf(rows.find((row) => row.name === day)) };
-  });
-  const highest = Math.max(...days.map((it) => it.tokens));
-  const y = (/** @type {number} */ tokens) => HEIGHT - FOOT - ((HEIGHT - FOOT - HEAD) * tokens) / Math.max(1, budget ?? 0, highest);
-  const x = (/** @type {number} */ place) => `${(100 * place) / CHART_DAYS}%`;
-  const bars = days.map(({ day, tokens }, index) =>
-    h(
-      "g",
-      { class: budget != null && tokens >= budget ? "spent" : "" },
-      h("title", {}, `${day}: ${number(tokens)} tokens`),
-      h("rect", { x: x(index + 0.15), width: x(0.7), y: y(tokens), height: y(0) - y(tokens), rx: 3 }),
-      h("text", { x: x(index + 0.5), y: y(tokens) - 5, class: "amount" }, tokens > 0 && compact(tokens)),
-      h("text", { x: x(index + 0.5), y: HEIGHT - 4 }, Number(day.slice(8))),
-    ),
-  );
-  const rule = (/** @type {number} */ tokens, /** @type {string} */ kind) => h("line", { x1: 0, x2: "100%", y1: y(tokens), y2: y(tokens), class: kind });
-  const limit = budget != null && [rule(budget, "limit"), h("text", { x: 0, y: y(budget) - 6, class: "limit" }, `Budget: ${compact(budget)} a day`)];
-  const label = `Tokens a day. ${days.filter((it) => it.tokens > 0).map((it) => `${it.day}: ${it.tokens}`).join(", ")}`;
-  return h(
-    "div",
-    { class: "card", "data-key": "chart" },
-    h("svg", { class: "chart", height: HEIGHT, width: "100%", role: "img", "aria-label": label }, rule(0, "axis"), bars, limit),
-    h("small", {}, `The tallest bar is ${number(highest)} tokens.`),
-  );
 }

@@ -3,9 +3,11 @@
 //! This crate names no client. The station's registry supplies a [`Catalog`], and a client that is
 //! missing from it still works, under its id.
 
+use serde_json::Value;
+
 use crate::mcp::ToolLimits;
 use crate::open_id::open_id;
-use crate::{Code, Error, Name, Route};
+use crate::{Code, Error, Key, Name, Route};
 
 open_id! {
     /// A client's id on the wire and in the store, such as `claude-code`.
@@ -31,6 +33,8 @@ pub struct ClientProfile {
     pub joins_by_itself: bool,
     /// The client's own wake routes, best first.
     pub routes: &'static [Route],
+    /// Those of its routes that carry a risk, and are used only if a setting names them.
+    pub opt_in_routes: &'static [Route],
     /// The client's limits on a tool call over HTTP.
     pub http_limits: ToolLimits,
     /// Whether the client's tool calls carry a thread id, which identifies a call as this client's.
@@ -49,6 +53,7 @@ impl ClientProfile {
             aliases: &[],
             joins_by_itself: false,
             routes: &[],
+            opt_in_routes: &[],
             http_limits: ToolLimits::DEFAULT,
             sends_thread_id: false,
             needs_mcp_session: false,
@@ -127,14 +132,21 @@ impl Catalog {
         own.chain(&[Route::CHANNEL, Route::TMUX_POKE]).copied().collect()
     }
 
-    /// Checks a value of the `routes` setting, as normalised by [`Key::check`](crate::Key::check).
-    pub fn check_routes(&self, list: &str) -> crate::Result<()> {
+    pub fn is_opt_in(&self, route: Route) -> bool {
+        self.0.iter().any(|profile| profile.opt_in_routes.contains(&route))
+    }
+
+    /// Checks the value of a setting that lists routes, as normalised by [`Key::check`]. Other settings pass.
+    pub fn check_routes(&self, key: Key, value: &Value) -> crate::Result<()> {
+        let (Key::Routes | Key::ExtraRoutes, Some(list)) = (key, value.as_str()) else {
+            return Ok(());
+        };
         let known = Vec::from_iter(self.routes().iter().map(Route::to_string));
         let mut named = list.split(", ").filter(|name| !name.is_empty());
         if list == "none" || named.all(|name| known.iter().any(|it| it == name)) {
             return Ok(());
         }
-        Err(Error::new(Code::InvalidConfig, format!("routes cannot be {list:?}"))
+        Err(Error::new(Code::InvalidConfig, format!("{key} cannot be {list:?}"))
             .hint(format!("Give none, or some of these with commas: {}.", known.join(", "))))
     }
 }

@@ -72,10 +72,15 @@ impl Config {
 
     /// The routes that may be used, in order.
     pub fn routes(&self, team: Option<&str>) -> Vec<Route> {
-        match &self.get(setting::ROUTES, team).0[..] {
-            [] => self.clients.routes(),
-            named => named.iter().filter_map(|word| Route::from_word(word)).collect(),
+        let named = |setting: Typed<setting::types::List>| {
+            Vec::from_iter(self.get(setting, team).0.iter().filter_map(|it| Route::from_word(it)))
+        };
+        if !self.get(setting::ROUTES, team).0.is_empty() {
+            return named(setting::ROUTES);
         }
+        let (mut routes, extra) = (self.clients.routes(), named(setting::EXTRA_ROUTES));
+        routes.retain(|route| !self.clients.is_opt_in(*route) || extra.contains(route));
+        routes
     }
 
     pub fn panes(&self, team: Option<&str>) -> PaneSettings {

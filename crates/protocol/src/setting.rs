@@ -66,7 +66,10 @@ settings! {
         "The daemon's HTTP port after a restart, unless it was started with --port; 0 picks a free port";
     ROUTES: Routes = "routes", Station, PerTeam,
         List,
-        "The wake routes to use, in order, or `none`; empty means all";
+        "The wake routes to use, in order, or `none`; empty means the default ones";
+    EXTRA_ROUTES: ExtraRoutes = "extraRoutes", Station, PerTeam,
+        List,
+        "Opt-in wake routes to add to the default ones, such as `qwen-inbox`";
     PREAMBLE_EVERY: PreambleEvery = "preambleEvery", Hub, PerTeam,
         Number { default: 3, min: 0, max: 1_000_000 },
         "Send the preamble with every Nth message; 0 is never";
@@ -268,7 +271,7 @@ impl Key {
                 Err(cause) => (None, format!("a regular expression ({cause})")),
             },
             // Which routes exist depends on the clients, so `Catalog::check_routes` checks the names.
-            Kind::List if self == Self::Routes => {
+            Kind::List if matches!(self, Self::Routes | Self::ExtraRoutes) => {
                 return Ok(items(&text.to_lowercase()).collect::<Vec<_>>().join(", ").into());
             }
             Kind::List => return Ok(items(text).collect::<Vec<_>>().join(", ").into()),

@@ -19,12 +19,21 @@ pub struct Command<'w> {
     pub(crate) cwd: PathBuf,
     env: BTreeMap<OsString, OsString>,
     stdin: Vec<u8>,
+    /// In a pane, no process is told where the tmux server is.
+    pub(crate) hides_tmux: bool,
 }
 
 impl<'w> Command<'w> {
     pub(crate) fn new(world: &'w World, program: &OsStr) -> Self {
         let words = vec![program.into()];
-        Self { world, words, cwd: world.repo(), env: BTreeMap::new(), stdin: Vec::new() }
+        Self {
+            world,
+            words,
+            cwd: world.repo(),
+            env: BTreeMap::new(),
+            stdin: Vec::new(),
+            hides_tmux: false,
+        }
     }
 
     pub fn arg(self, arg: impl AsRef<OsStr>) -> Self {

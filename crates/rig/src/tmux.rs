@@ -47,8 +47,13 @@ impl Pane {
         let pid_file = world.scratch_path();
         // The shell outlives the command as a user's would, which also keeps the screen readable.
         // The exit code travels in the title, so it cannot be seen before the last of the output.
+        let restart = match command.hides_tmux {
+            true => r#"[ -z "$TMUX" ] || exec env -u TMUX -u TMUX_PANE /bin/sh "$0""#,
+            false => "",
+        };
         let source = format!(
-            "trap : INT\n\
+            "{restart}\n\
+             trap : INT\n\
              (read -r pid _ </proc/self/stat; echo $pid >{}; {})\n\
              printf '\\033]2;{EXITED}%s\\007' $?\n\
              trap '' INT\n\

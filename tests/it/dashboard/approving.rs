@@ -18,6 +18,13 @@ fn request_is_shown_exactly_and_a_double_click_decides_one() {
     page.wait_for_title("(1) Crewline");
     audit_each_theme_and_width(&page, "approval");
 
+    // On a phone, each button is a target for a thumb, well apart from the other.
+    page.step(json!(["look", 360, "light"]));
+    let boxes = "[...document.querySelectorAll('.decision button')].map((it) => it.getBoundingClientRect())";
+    let is_comfortable = "([yes, no]) => Math.min(yes.height, no.height) >= 44 && no.width >= 120 && no.left - yes.right >= 12";
+    assert_eq!(page.evaluate(&format!("({is_comfortable})({boxes})")), true);
+    assert_eq!(page.step(json!(["audit"])), json!([]));
+
     page.step(json!(["clickTwice", "Approve", true]));
     page.see("second");
     assert_eq!(waiting_approval(&world)["command"], "second");

@@ -1,12 +1,16 @@
 //! The dashboard, in real Chromium.
 
 mod acting;
+mod agents;
 mod approving;
 mod demo;
 mod devices;
+mod drafts;
+mod landing;
 mod reading;
 mod signing_in;
 mod steering;
+mod usage;
 
 use crewline_rig::{Page, World, http};
 use serde_json::{Value, json};
@@ -43,6 +47,10 @@ fn audit_each_theme_and_width(page: &Page, name: &str) {
         assert_eq!(page.step(json!(["audit"])), json!([]), "{name}, {width}, {scheme}");
     }
 }
+
+/// Text that would run a script, or reorder what follows it, if it were taken for anything but text.
+const HOSTILE: &str = "<img src=/planted onerror=alert(1)>\u{202e}";
+const HOSTILE_AS_SHOWN: &str = r"<img src=/planted onerror=alert(1)>\u202e";
 
 #[track_caller]
 fn call(world: &World, token: &str, op: &str, input: Value) -> Value {

@@ -138,7 +138,7 @@ fn sign_out_or_owner_change_clears_page_even_offline() {
     }
     let page = world.page(&first);
     let has_nothing_secret = || {
-        let all = "document.body.innerHTML + [...document.querySelectorAll('textarea')].map((it) => it.value)";
+        let all = "document.body.innerHTML + [...document.querySelectorAll('textarea')].map((it) => it.value) + Object.values(sessionStorage)";
         !text(&page.evaluate(all)).contains("secret")
     };
     page.follow("Threads");

@@ -226,4 +226,6 @@ fn empty_hub_shows_next_step_in_each_view() {
         page.see(advice);
         assert_eq!(page.step(json!(["audit"])), json!([]), "{view}");
     }
+    page.follow("Queue");
+    page.see("crewline work");
 }

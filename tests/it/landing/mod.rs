@@ -32,7 +32,7 @@ esac
 finish "${answer:-Done}""#;
 
 /// A repository with a check, whose reviewers approve and whose authors fix nothing.
-fn project() -> World {
+pub fn project() -> World {
     project_with("check = 'sh check.sh'")
 }
 
@@ -52,19 +52,19 @@ fn project_with(file: &str) -> World {
 }
 
 /// Sets what a turn does on a request for a `review` or a `fix`.
-fn on(world: &World, request: &str, script: &str) {
+pub fn on(world: &World, request: &str, script: &str) {
     fs::write(world.home().join(format!("on-{request}")), script).unwrap();
 }
 
 /// Runs a script in the user's checkout.
 #[track_caller]
-fn git(world: &World, script: &str) -> String {
+pub fn git(world: &World, script: &str) -> String {
     sh(world, world.repo(), script).trim_end().to_owned()
 }
 
 /// Spawns a writer in a worktree, and runs `script` there.
 #[track_caller]
-fn author(world: &World, name: &str, script: &str) -> PathBuf {
+pub fn author(world: &World, name: &str, script: &str) -> PathBuf {
     let folder =
         text(&world.json(["spawn", "codex", "--name", name, "--write", "--worktree"])["cwd"]);
     sh(world, &folder, script);
@@ -95,7 +95,7 @@ fn expect<const N: usize>(world: &World, args: [&str; N], status: &str) -> Value
 }
 
 /// The subjects of the commits on `main` since the project's own, oldest first.
-fn landed(world: &World) -> Vec<String> {
+pub fn landed(world: &World) -> Vec<String> {
     let log = git(world, "git log --reverse --format=%s main");
     log.lines().skip_while(|subject| *subject != "project").skip(1).map(str::to_owned).collect()
 }

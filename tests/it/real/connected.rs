@@ -153,8 +153,6 @@ fn install_provides_tools_and_skill(client: &Client) {
     let world = world();
     let model = (client.model)(&world);
     world.json(["install", client.name]);
-    // Hermes gives only its MCP library's default name.
-    let name = if client.name == "hermes" { "agent" } else { client.name };
-    assert_eq!(client.report(&world), [name]);
+    assert_eq!(client.report(&world), [client.name]);
     assert_has(model.wait_for("please report").text(), "crewline-agents");
 }

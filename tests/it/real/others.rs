@@ -2,7 +2,9 @@
 
 use std::fs;
 
-use crewline_rig::{Gate, World, eventually, fail, native, needs_approval, say, shell, tool};
+use crewline_rig::{
+    Gate, Outage, World, eventually, fail, native, needs_approval, say, shell, tool,
+};
 use serde_json::{Value, json};
 
 use super::Client::{self, Claude, Codex, Copilot, Gemini, Kilo, Opencode, Pi, Qwen};
@@ -23,7 +25,9 @@ for_each_client!([pi: Pi; qwen: Qwen, kilo: Kilo, copilot: Copilot]: window_that
 
 for_each_client!([; qwen: Qwen, copilot: Copilot]: turn_that_ends_while_the_daemon_is_down_holds_no_mail);
 
-fn turn_on_copilots_experimental_mode(world: &World) {
+/// Turns on the routes that wake an idle Copilot CLI or Qwen Code without typing.
+fn opt_in_to_direct_wakes(world: &World) {
+    world.json(["config", "set", "extraRoutes", "qwen-inbox", "--global"]);
     fs::write(world.home().join(".copilot/settings.json"), r#"{"experimental": true}"#).unwrap();
 }
 
@@ -31,7 +35,8 @@ fn turn_on_copilots_experimental_mode(world: &World) {
 fn all_eight_clients_answer_in_one_team_and_keep_their_drafts() {
     let clients = [Claude, Codex, Gemini, Opencode, Pi, Qwen, Kilo, Copilot];
     let world = installed_to(&clients);
-    turn_on_copilots_experimental_mode(&world);
+    opt_in_to_direct_wakes(&world);
+    let gate = Gate::new();
     let windows = clients.map(|client| {
         let (model, window) = (client.model(&world), client.open(&world));
         model.when("Who is there", [say(client.name())]);
@@ -41,6 +46,13 @@ fn all_eight_clients_answer_in_one_team_and_keep_their_drafts() {
             window.submit("Start a session");
             window.wait_idle();
         }
+        // Only typing wakes an idle Gemini CLI, and a draft holds that back. In a turn, a hook hands over mail.
+        if client == Gemini {
+            model.when("long-job", [shell("true").after(&gate)]);
+            model.when("Who is there", [reply("gemini")]);
+            window.submit("long-job");
+            gate.wait_reached();
+        }
         window.type_draft("half a thought");
         world.json(["preamble", "set", client.name(), "Be brief."]);
         window
@@ -49,13 +61,10 @@ fn all_eight_clients_answer_in_one_team_and_keep_their_drafts() {
     assert_eq!(each(&world.json(["list"])["agents"], "client"), ids);
 
     let talking = world.crewline(["talk", "all", "Who is there?", "--json"]).spawn();
-    // Only typing wakes an idle Gemini CLI, so its mail is held until the person has cleared the draft.
-    let gemini = &windows[2];
     eventually("seven answers", || {
         world.log().iter().filter(|it| it["reply_to"].is_string()).count() == 7
     });
-    assert_has(gemini.screen(), "half a thought");
-    gemini.press("C-u");
+    gate.open();
     let talked = talking.wait().json();
 
     let mut names = clients.map(Client::name);
@@ -68,7 +77,7 @@ fn all_eight_clients_answer_in_one_team_and_keep_their_drafts() {
             "claude-inbox",
             "codex-appserver",
             "copilot-extension",
-            "tmux-poke",
+            "gemini-hook",
             "kilo-plugin",
             "opencode-plugin",
             "pi-extension",
@@ -79,19 +88,16 @@ fn all_eight_clients_answer_in_one_team_and_keep_their_drafts() {
         let request = client.model(&world).wait_for("Who is there");
         assert_has(&request.fresh, "[SYSTEM: Be brief.]");
         assert!(!request.text().contains("half a thought"), "{client:?}");
-        if *client != Gemini {
-            window.wait_for("half a thought");
-        }
+        window.wait_for("half a thought");
     }
 }
 
 fn turn_that_ends_while_the_daemon_is_down_holds_no_mail(client: Client) {
     let (world, gate) = (installed_to(&[client]), Gate::new());
     fs::create_dir_all(world.home().join(".copilot")).unwrap();
-    turn_on_copilots_experimental_mode(&world);
-    // Crewline cannot see the screen of a window that is not in a pane of its own.
-    let (window, model) =
-        (client.window(&world).env("TMUX", "").env("TMUX_PANE", "").open(), client.model(&world));
+    opt_in_to_direct_wakes(&world);
+    // With no screen to read, only the transcript can show that the turn has ended.
+    let (window, model) = (client.window(&world).outside_tmux().open(), client.model(&world));
     world.wait_for_state(client.name(), "idle");
     model.when("slow-job", [say("slow-done").after(&gate)]);
     window.submit("slow-job");
@@ -167,11 +173,44 @@ fn qwen_setting_to_refuse_inbound_is_honoured_and_reported() {
     let mut settings: Value = fs::read_to_string(&path).unwrap().parse().unwrap();
     settings["agents"] = json!({ "crossSessionInbound": "refuse" });
     fs::write(path, settings.to_string()).unwrap();
+    world.json(["config", "set", "extraRoutes", "qwen-inbox"]);
     let _window = Qwen.open(&world);
     let id = world.send("qwen", "Hello");
     eventually("the refusal", || world.receipt(&id).to_string().contains("crossSessionInbound"));
     assert_eq!(Qwen.model(&world).count(), 0);
     assert_eq!(world.check("qwen", "inbox")["status"], "warning");
+}
+
+/// Qwen Code repeats a failed message from its inbox without end, and is never idle again.
+#[test]
+fn qwen_comes_to_rest_after_a_wake_that_fails() {
+    let world = installed_to(&[Qwen]);
+    let (window, model) = (Qwen.open(&world), Qwen.model(&world));
+    model.when("first-prompt", [say("first-answer")]);
+    window.submit("first-prompt");
+    window.wait_for("first-answer");
+    model.set_outage(Some(Outage::FullContext));
+    assert_eq!(crate::headless::ask(&world, "qwen", "Anyone?")["cause"], "context_full");
+    window.wait_idle();
+    model.set_outage(None);
+    model.when("my-own-prompt", [say("my-own-answer")]);
+    window.submit("my-own-prompt");
+    window.wait_for("my-own-answer");
+    assert_eq!(world.log()[0]["deliveries"][0]["transport_used"], "tmux-poke");
+}
+
+#[test]
+#[ignore = "run by scripts/test --all-clients"]
+fn qwen_outside_tmux_names_the_setting_that_wakes_it() {
+    let world = installed_to(&[Qwen]);
+    let _window = Qwen.window(&world).outside_tmux().open();
+    world.wait_for_state("qwen", "idle");
+    let id = world.send("qwen", "Hello");
+    crate::panes::wait_for_hold(&world, &id, "config set extraRoutes qwen-inbox");
+    assert_eq!(Qwen.model(&world).count(), 0);
+    world.json(["config", "set", "extraRoutes", "qwen-inbox"]);
+    world.wait_for_receipt(&id, "done");
+    assert_eq!(world.receipt(&id)["transport_used"], "qwen-inbox");
 }
 
 fn asks_and_answers_when_idle_or_busy(client: Client) {
@@ -243,9 +282,7 @@ fn m13_interrupted_or_failed_turn_gives_no_answer(client: Client) {
     assert_eq!((&talked["response"], &talked["implicit"]), (&json!("Last words"), &json!(true)));
 
     let gate = Gate::new();
-    // Qwen Code runs a wake again if it is cut short before the model's first response.
-    let start = || (client == Qwen).then(|| shell("true")).into_iter();
-    model.when("Second?", start().chain([say("Never said").after(&gate)]));
+    model.when("Second?", [say("Never said").after(&gate)]);
     let asking = world.crewline(["talk", name, "Second?", "--json"]).spawn();
     gate.wait_reached();
     window.press("Escape");
@@ -260,7 +297,7 @@ fn m13_interrupted_or_failed_turn_gives_no_answer(client: Client) {
     let fetch_on_notice =
         || model.when("Read it with Crewline's get_inbox tool", [tool("get_inbox", json!({}))]);
     fetch_on_notice();
-    model.when("Third", start().chain([fail(400)]));
+    model.when("Third", [fail(400)]);
     let id = world.send(name, "Third");
     model.wait_for("Third");
     fetch_on_notice();

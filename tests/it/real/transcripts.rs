@@ -44,7 +44,7 @@ fn window_is_read_counted_and_opened_again(client: Client) {
     world.wait_for_state(name, "idle");
     assert_usage(&world, 1, 2);
     model.when("sent-question", [say("second-answer")]);
-    if matches!(client, Client::Gemini | Client::Copilot) {
+    if matches!(client, Client::Gemini | Client::Qwen | Client::Copilot) {
         answer_notices(&model, "second-answer");
     }
     assert_eq!(answer(&world, name, "sent-question"), "second-answer");

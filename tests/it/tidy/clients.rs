@@ -10,7 +10,11 @@ const HEADER: &str = "| Client | Name | Tested on | `install` | A window is woke
 fn row(client: &Client) -> String {
     let yes_if = |is_so| if is_so { "yes" } else { "" };
     let (profile, adapter) = (&client.profile, client.headless.as_ref());
-    let own_routes = profile.routes.iter().map(|route| format!("`{route}`"));
+    let own_routes =
+        profile.routes.iter().map(|route| match profile.opt_in_routes.contains(route) {
+            true => format!("`{route}` (opt-in)"),
+            false => format!("`{route}`"),
+        });
     let routes =
         Vec::from_iter(own_routes.chain(client.windows.as_ref().map(|_| "`tmux-poke`".into())));
     let headless = adapter.map(|it| match it.always_writes {

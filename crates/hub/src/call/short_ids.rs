@@ -1,13 +1,14 @@
 //! Ids that a person has shortened to their first characters.
 //!
-//! Only owners can shorten an id. An agent's short id is a copying mistake, and must match nothing.
+//! Only owners can shorten an id. An agent's short id is a copying mistake, and must match nothing. An
+//! approval's id cannot be shortened, since a prefix could come to mean a request that nobody has read.
 
 use std::ops::RangeInclusive;
 
 use crewline_protocol::{Code, Error, MessageId, Result, TaskId};
 
 use super::caller::Caller;
-use crate::store::{StoredMessage, StoredTask, Tx};
+use crate::store::{IdTable, StoredMessage, StoredTask, Tx};
 
 impl Caller<'_> {
     /// Finds a message by its id, or by the start of it. The caller may not be allowed to read it.
@@ -17,7 +18,7 @@ impl Caller<'_> {
         {
             return Ok(Some(whole));
         }
-        let ids_in = |range: &_| tx.message_ids_in(self.agent.owner_id, range, 2);
+        let ids_in = |range: &_| tx.ids_in(IdTable::Messages, self.agent.owner_id, range);
         let found = self.only_match(id, MessageId::starting_with(id), ids_in, "message")?;
         Ok(found.map(|id| tx.find_message(MessageId(id))).transpose()?.flatten())
     }
@@ -27,7 +28,7 @@ impl Caller<'_> {
         if let Some(whole) = TaskId::parse(id).map(|id| tx.task(id)).transpose()?.flatten() {
             return Ok(Some(whole));
         }
-        let ids_in = |range: &_| tx.task_ids_in(self.agent.owner_id, range, 2);
+        let ids_in = |range: &_| tx.ids_in(IdTable::Tasks, self.agent.owner_id, range);
         let found = self.only_match(id, TaskId::starting_with(id), ids_in, "task")?;
         Ok(found.map(|id| tx.task(TaskId(id))).transpose()?.flatten())
     }

@@ -1,9 +1,9 @@
-//! Manual registration over HTTP. It names a process or a pane, so the hub passes it to the station
-//! on its own machine.
+//! The calls over HTTP that the hub passes to the station on its own machine: manual registration, which
+//! names a process or a pane, and the dashboard's calls about an agent's files.
 
 use crewline_protocol::ops::{
-    Done, ManualFields, OpName, RegisterAgent, RegisterClaudeSelf, Registered, Scope, parse_input,
-    to_json,
+    Done, ManualFields, OpName, Policy, RegisterAgent, RegisterClaudeSelf, Registered, Scope,
+    parse_input, to_json,
 };
 use crewline_protocol::{Answer, Call, Code, Error, Result, Who};
 use serde_json::{Value, json};
@@ -18,6 +18,7 @@ impl Hub {
     /// Runs a call that came over HTTP with a token.
     pub(super) async fn call_over_http(&self, call: Call) -> Result<Answer> {
         if call.op.is_manual(&call.input)
+            && !call.op.has(Policy::ForDashboard)
             && let Some(answer) = self.bind_remote_channel(&call).await?
         {
             return Ok(answer);
@@ -38,7 +39,14 @@ impl Hub {
             .read(move |tx| tx.bearer(&token))
             .await?
             .ok_or_else(caller::wrong_token)?;
-        if bearer.owner_id != self.0.owner || matches!(bearer.scope, Scope::Team | Scope::Browser) {
+        let has_scope = match call.op.has(Policy::ForDashboard) {
+            // A paired device's credential does not reach another machine's files.
+            true => {
+                matches!(bearer.scope, Scope::Owner | Scope::Browser) && bearer.device_id.is_none()
+            }
+            false => !matches!(bearer.scope, Scope::Team | Scope::Browser),
+        };
+        if bearer.owner_id != self.0.owner || !has_scope {
             if call.op == OpName::RegisterAgent
                 && parse_input(&call.input).is_ok_and(ManualFields::is_description_only)
             {
@@ -48,8 +56,12 @@ impl Hub {
                 "`{}` is about the hub's own machine, which this token is not for",
                 call.op
             );
-            return Err(Error::new(Code::Forbidden, cause)
-                .hint("Pair your machine with `crewline start`, and call it there."));
+            return Err(Error::new(Code::Forbidden, cause).hint(
+                match call.op.has(Policy::ForDashboard) {
+                    true => "Run the command on that agent's machine.",
+                    false => "Pair your machine with `crewline start`, and call it there.",
+                },
+            ));
         }
         station.call(call).await
     }

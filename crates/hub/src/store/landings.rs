@@ -126,6 +126,38 @@ impl Tx<'_> {
         Ok(landings!(self, "WHERE agent_id = ?1 ORDER BY id DESC LIMIT 1", agent)?.pop())
     }
 
+    /// The latest landing of each of an owner's agents in a team, if it has ended. The `+ 0` keeps the
+    /// database from walking all of the team's landings by their index.
+    pub fn latest_ended_landings_of_members(
+        &self,
+        team: TeamId,
+        owner: OwnerId,
+    ) -> Result<Vec<StoredLanding>> {
+        landings!(
+            self,
+            "WHERE id IN (SELECT (SELECT max(id) FROM landings WHERE agent_id = members.agent_id)
+                          FROM members WHERE team_id = ?1 AND naming <> 'retired')
+             AND team_id + 0 = ?1 AND owner_id = ?2 AND is_active = 0 ORDER BY id",
+            team,
+            owner
+        )
+    }
+
+    pub fn newest_ended_landings(
+        &self,
+        team: TeamId,
+        owner: OwnerId,
+        limit: i64,
+    ) -> Result<Vec<StoredLanding>> {
+        landings!(
+            self,
+            "WHERE team_id = ?1 AND is_active = 0 AND owner_id = ?2 ORDER BY updated_at DESC LIMIT ?3",
+            team,
+            owner,
+            limit
+        )
+    }
+
     /// The task's landings, oldest first.
     pub fn landings_of_task(&self, task: TaskId) -> Result<Vec<StoredLanding>> {
         landings!(self, "WHERE task_id = ?1 ORDER BY id", task)

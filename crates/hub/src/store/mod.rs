@@ -72,6 +72,7 @@ pub use self::owners::Owner;
 pub use self::panes::Pane;
 use self::postgres::Postgres;
 pub use self::postgres::PostgresAddress;
+pub use self::prefixes::IdTable;
 pub use self::runners::{Runner, RunnerKind};
 pub use self::seats::Seat;
 use self::sqlite::Sqlite;

@@ -10,32 +10,34 @@ use super::Tx;
 use super::teams::OF_OWNER;
 use super::tx::sql;
 
-impl Tx<'_> {
-    /// The first `limit` messages in `ids` that were sent in one of the owner's teams.
-    pub fn message_ids_in(
-        &self,
-        owner: OwnerId,
-        ids: &RangeInclusive<i64>,
-        limit: i64,
-    ) -> Result<Vec<i64>> {
-        let sql = sql!(
-            "SELECT id FROM messages WHERE id BETWEEN ?2 AND ?3 AND team_id + 0 IN ({OF_OWNER})
-             ORDER BY id LIMIT ?4"
-        );
-        self.all(sql, &[&owner, ids.start(), ids.end(), &limit])
-    }
+/// The tables whose ids can be shortened.
+#[derive(Clone, Copy)]
+pub enum IdTable {
+    Messages,
+    Tasks,
+}
 
-    /// The first `limit` tasks in `ids` that are in one of the owner's teams.
-    pub fn task_ids_in(
+impl Tx<'_> {
+    /// The first two ids in `ids` that are in one of the owner's teams. Two show that a prefix is ambiguous.
+    pub fn ids_in(
         &self,
+        table: IdTable,
         owner: OwnerId,
         ids: &RangeInclusive<i64>,
-        limit: i64,
     ) -> Result<Vec<i64>> {
-        let sql = sql!(
-            "SELECT id FROM tasks WHERE id BETWEEN ?2 AND ?3 AND team_id + 0 IN ({OF_OWNER})
-             ORDER BY id LIMIT ?4"
-        );
-        self.all(sql, &[&owner, ids.start(), ids.end(), &limit])
+        macro_rules! of {
+            ($table:literal) => {
+                sql!(
+                    "SELECT id FROM {} WHERE id BETWEEN ?2 AND ?3 AND team_id + 0 IN ({OF_OWNER})
+                     ORDER BY id LIMIT 2",
+                    $table
+                )
+            };
+        }
+        let sql = match table {
+            IdTable::Messages => of!("messages"),
+            IdTable::Tasks => of!("tasks"),
+        };
+        self.all(sql, &[&owner, ids.start(), ids.end()])
     }
 }

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Logged, Receipt, Task, TaskStatus};
+use super::{GetDiff, Landing, Logged, ReadTranscript, Receipt, Task, TaskStatus};
 use crate::MessageId;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -83,6 +84,8 @@ pub struct TaskBoard {
     pub page_size: usize,
     /// The titles of the listed tasks' dependencies, by id.
     pub titles: BTreeMap<String, String>,
+    /// The latest of the owner's landings of each listed task, by the task's id.
+    pub landings: BTreeMap<String, Landing>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -91,6 +94,50 @@ pub struct TaskColumn {
     pub total: usize,
     pub offset: usize,
     pub tasks: Vec<Task>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct GetMergeQueue {}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct MergeQueue {
+    /// Oldest first.
+    pub under_way: Vec<QueueEntry>,
+    /// The latest landing of each agent that is still in the team with work that has not landed.
+    pub not_landed: Vec<QueueEntry>,
+    /// The last ten, newest first.
+    pub landed: Vec<QueueEntry>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct QueueEntry {
+    #[serde(flatten)]
+    pub landing: Landing,
+    #[schemars(schema_with = "crate::schema::time")]
+    pub updated_at: Timestamp,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct ViewTranscript {
+    #[serde(flatten)]
+    pub read: ReadTranscript,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct ViewDiff {
+    #[serde(flatten)]
+    pub diff: GetDiff,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct ViewSnapshots {
+    pub name: String,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct LandReady {
+    /// The landing that ended as `ready`
+    pub id: String,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]

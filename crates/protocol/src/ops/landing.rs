@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
-use super::{Used, is_false, none_if_blank};
+use super::{ChangedFiles, Used, is_false, none_if_blank};
 use crate::{ClientId, LandingId, Name, TaskId};
 
 /// The `tool` of an approval that a landing asks for.
@@ -28,6 +28,9 @@ pub struct Diff {
     pub base: String,
     /// The patch or, with `stat`, the counts.
     pub diff: String,
+    /// With `stat`, the names of the first files, and how many there are.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub changed: Option<ChangedFiles>,
     /// A phrase for each kind of file that is not shown.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub left_out: Vec<String>,
@@ -170,6 +173,14 @@ pub struct Landing {
     /// At the end: what the workers and reviewers that were started for it have used.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub usage: Option<Used>,
+}
+
+impl Landing {
+    /// Whether the work has passed, and only waits to be put on a branch. A review of uncommitted changes
+    /// in the user's own checkout has no branch.
+    pub fn is_ready_to_land(&self) -> bool {
+        self.status == Some(LandingStatus::Ready) && !self.into.is_empty()
+    }
 }
 
 crate::words! {

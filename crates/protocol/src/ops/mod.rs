@@ -408,6 +408,20 @@ table! {
         "Answer a question to the owner, unless it has been answered already.";
     "get_task_board" GetTaskBoard -> TaskBoard, Hub, Owner, stores: false,
         "A page of the team's tasks for each status, with that status's total.";
+    "get_merge_queue" GetMergeQueue -> MergeQueue, Hub, Owner, stores: false,
+        "The team's landings: those under way, those whose work has not landed, and the latest that have.";
+    "view_transcript" ViewTranscript -> Transcript, Station, Owner, stores: false,
+        station: [ForDashboard],
+        "`read_transcript` for an agent on the hub's own machine.";
+    "view_diff" ViewDiff -> Diff, Station, Owner, stores: false,
+        station: [ForDashboard],
+        "`diff` for an agent on the hub's own machine.";
+    "view_snapshots" ViewSnapshots -> Snapshots, Station, Owner, stores: false,
+        station: [ForDashboard],
+        "The snapshots around the turns of an agent on the hub's own machine.";
+    "land_ready" LandReady -> Landings, Station, Owner, stores: false,
+        station: [ForDashboard],
+        "Start landing work that the merge queue shows as ready, on the hub's own machine. It can waive nothing.";
     "get_pairing" GetPairing -> PairingRequest, Hub, Owner, stores: false,
         "The device that is waiting for approval with a code.";
     "add_binding" AddBinding -> ListedBinding, Station, Owner, stores: false,
@@ -519,7 +533,7 @@ impl OpName {
         }
     }
 
-    /// Whether a call concerns a machine's processes, panes or clients but is also served over
+    /// Whether a call concerns a machine's processes, panes, clients or files but is also served over
     /// HTTP. The station on the hub's machine runs such a call.
     pub fn is_manual(self, input: &Value) -> bool {
         match self {
@@ -531,7 +545,9 @@ impl OpName {
     }
 
     pub fn is_served_over_http(self) -> bool {
-        self.entry().runs == Runs::Hub || self.entry().set == Some(ToolSet::Manual)
+        self.entry().runs == Runs::Hub
+            || self.entry().set == Some(ToolSet::Manual)
+            || self.has(Policy::ForDashboard)
     }
 
     /// Whether a call with this input writes a message, which has an origin and can have attachments.

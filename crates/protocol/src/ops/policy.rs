@@ -19,6 +19,9 @@ pub enum Policy {
     SetsUp,
     /// The result depends on which agents are present, so every seat is checked first.
     NeedsPresence,
+    /// The call is also served over HTTP, but only to the owner of the hub's machine. It has no folder of
+    /// its own, so it uses that of the agent that it is about.
+    ForDashboard,
 }
 
 /// The operations that a station runs itself.
@@ -39,6 +42,7 @@ pub enum StationOp {
     GetStatus,
     HandOff,
     Land,
+    LandReady,
     ListPanes,
     ListSnapshots,
     Migrate,
@@ -53,6 +57,9 @@ pub enum StationOp {
     StopDaemon,
     TrustProject,
     UpdateAgent,
+    ViewDiff,
+    ViewSnapshots,
+    ViewTranscript,
 }
 
 impl OpName {

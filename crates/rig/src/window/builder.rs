@@ -34,6 +34,12 @@ impl<'w> WindowBuilder<'w> {
         Self { command: self.command.cwd(folder), ..self }
     }
 
+    /// Makes the window look to Crewline as if it were in a plain terminal. The test can still read its screen.
+    pub fn outside_tmux(mut self) -> Self {
+        self.command.hides_tmux = true;
+        self
+    }
+
     /// Starts the client and waits until it takes a prompt.
     #[track_caller]
     pub fn open(self) -> Window {

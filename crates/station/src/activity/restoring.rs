@@ -67,10 +67,12 @@ impl Activity {
         Ok(store.files_changed_by(agent))
     }
 
+    /// Lists the snapshots of the caller's checkout, or `only` those around one agent's turns.
     pub async fn list_snapshots(
         self: &Arc<Self>,
         requester: &Requester,
         vars: Vars,
+        only: Option<AgentId>,
     ) -> Result<Snapshots> {
         let (activity, requester) = (self.clone(), requester.clone());
         slow::off_thread(slow::step("listing the snapshots", async move {
@@ -85,7 +87,9 @@ impl Activity {
             let name = |agent| {
                 names.iter().find(|it| it.0 == agent).map_or("an agent", |it| it.1.as_str())
             };
-            let snapshots = store.list().iter().rev().map(|kept| SnapshotSummary {
+            let wanted =
+                store.list().iter().filter(|it| only.is_none() || it.label.agent() == only);
+            let snapshots = wanted.rev().map(|kept| SnapshotSummary {
                 id: kept.id(),
                 at: jiff::Timestamp::from_millisecond(kept.at_ms).unwrap_or_default(),
                 occasion: match kept.label {

@@ -40,7 +40,10 @@ impl Rows {
         let Some(format) = clients::transcript_format(conversation.client) else { return Ok(None) };
         let file = match format.source {
             TranscriptSource::Lines(find) => {
-                let dir = clients::config_dir(conversation.client, &conversation.vars)?;
+                let dir = match clients::setup(conversation.client) {
+                    Ok(_) => clients::config_dir(conversation.client, &conversation.vars)?,
+                    Err(_) => Default::default(),
+                };
                 let Some(path) = find(&dir, &conversation.id).filter(|it| it.is_file()) else {
                     return Ok(None);
                 };

@@ -23,7 +23,8 @@ pub struct TranscriptFormat {
 }
 
 pub enum TranscriptSource {
-    /// A file of JSON lines, which is found from the settings folder and the conversation's id.
+    /// A file of JSON lines, which is found from the settings folder and the conversation's id. The folder
+    /// is empty for a client that has no setup.
     Lines(fn(&Path, &str) -> Option<PathBuf>),
     /// The client prints an object whose `messages` are the rows, given these arguments and the id.
     Export(&'static [&'static str]),

@@ -50,8 +50,9 @@ pub fn load(path: &Path, add_clients: AddClients) -> Result<Loaded> {
     let entries = acp_entries::read(document.get(CLIENTS), &mut loaded.ignored);
     let clients = entries.and_then(add_clients).map_err(in_file)?;
     for layer in loaded.config.teams.values().chain([&loaded.config.global]) {
-        let routes = layer.get(&Key::Routes).and_then(Value::as_str);
-        clients.check_routes(routes.unwrap_or_default()).map_err(in_file)?;
+        for (key, value) in layer {
+            clients.check_routes(*key, value).map_err(in_file)?;
+        }
     }
     loaded.config.clients = clients;
     loaded.config.sections = files::load(&path.with_file_name(SECTIONS_FILE))?.unwrap_or_default();

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crewline_protocol::ops::{Diff, GetDiff, GetRunner, Identify, Presence};
+use crewline_protocol::ops::{ChangedFiles, Diff, GetDiff, GetRunner, Identify, Presence};
 use crewline_protocol::{Address, AgentId, ClientId, Code, Error, Name, Result, limits};
 
 use super::Landings;
@@ -11,8 +11,11 @@ use crate::attach::{Restrictions, patch, secrets_in};
 use crate::git::worktree::{Target, Worktree, quote_paths};
 use crate::home::folder;
 use crate::seats::Requester;
+use crate::seats::seat::Seat;
 use crate::sys::process::Vars;
 use crate::util::slow;
+
+const MAX_NAMED_FILES: usize = 10;
 
 pub(super) struct Author {
     pub agent: Option<AgentId>,
@@ -21,19 +24,28 @@ pub(super) struct Author {
     pub worktree: Worktree,
 }
 
+/// Where one of the owner's agents works on this machine.
+pub(crate) struct Workplace {
+    pub agent: Option<AgentId>,
+    pub team: Name,
+    pub client: Option<ClientId>,
+    pub cwd: PathBuf,
+    pub seat: Option<Arc<Seat>>,
+    /// The folder comes from this machine's record of a spawn, and not from the hub.
+    is_spawned: bool,
+}
+
 impl Landings {
-    /// Finds the checkout in which one of the owner's agents works on this machine.
-    pub(super) async fn author(
+    pub(crate) async fn workplace(
         &self,
         requester: &Requester,
         address: &str,
-        vars: &Vars,
-    ) -> Result<Author> {
+    ) -> Result<Workplace> {
         let (hub, name) = (&self.supervisor.hub, address.to_owned());
         let identity = hub.ask_for(requester, Identify { name: Some(name.clone()) }).await?;
         let binding = identity.agent.and_then(|agent| self.supervisor.binding_of(agent));
         let seat = identity.seat.and_then(|key| self.supervisor.seats.get(&key));
-        let (cwd, client) = match (&binding, seat) {
+        let (cwd, client) = match (&binding, &seat) {
             (Some(binding), _) => (binding.cwd.clone(), Some(binding.client)),
             (None, Some(seat)) => (seat.cwd().into(), Some(seat.client())),
             (None, None) => match hub.ask_for(requester, GetRunner { name }).await {
@@ -43,8 +55,21 @@ impl Landings {
                 _ => self.closed_window(requester, &identity.team, address).await?,
             },
         };
-        let is_spawned_for_owner =
-            binding.is_some() && hub.ask_for(requester, Identify::default()).await?.agent.is_none();
+        let (agent, team, is_spawned) = (identity.agent, identity.team, binding.is_some());
+        Ok(Workplace { agent, team, client, cwd, seat, is_spawned })
+    }
+
+    /// Finds the checkout of an agent that the caller may reach.
+    pub(super) async fn author(
+        &self,
+        requester: &Requester,
+        address: &str,
+        vars: &Vars,
+    ) -> Result<Author> {
+        let Workplace { agent, team, client, cwd, is_spawned, .. } =
+            self.workplace(requester, address).await?;
+        let is_spawned_for_owner = is_spawned
+            && self.supervisor.hub.ask_for(requester, Identify::default()).await?.agent.is_none();
         // Otherwise a model, or a hub that names a folder, could reach any of the user's repositories.
         if !is_spawned_for_owner && folder::of(&cwd).root != folder::of(&requester.cwd()).root {
             let cause =
@@ -52,12 +77,7 @@ impl Landings {
             return Err(Error::new(Code::NoWorktree, cause)
                 .hint("Run it in that repository, on that agent's machine."));
         }
-        Ok(Author {
-            agent: identity.agent,
-            team: identity.team,
-            client,
-            worktree: self.checkout_at(&cwd, requester, vars).await?,
-        })
+        Ok(Author { agent, team, client, worktree: self.checkout_at(&cwd, requester, vars).await? })
     }
 
     /// Returns the folder and the client of a window that is no longer open.
@@ -81,7 +101,7 @@ impl Landings {
         })
     }
 
-    pub(super) async fn checkout_at(
+    pub(crate) async fn checkout_at(
         &self,
         cwd: &Path,
         requester: &Requester,
@@ -119,7 +139,6 @@ impl Landings {
                 self.supervisor.activity.files_changed_by(agent, &worktree.path, vars).await?
         {
             // Others work here too, so their files are made the same on both sides.
-
             let is_own = |path: &Path| own.contains(&*path.to_string_lossy());
             let mut others = repository.changed(&base, &snapshot.commit, vars).await?;
             others.retain(|path| !is_own(path));
@@ -130,6 +149,12 @@ impl Landings {
         }
         let format = if input.stat == Some(true) { "--stat=100" } else { "--patch" };
         let mut diff = repository.diff(&from, &snapshot.commit, &[format], vars).await?;
+        let mut changed = None;
+        if input.stat == Some(true) {
+            let paths = repository.changed(&from, &snapshot.commit, vars).await?;
+            let files = paths.iter().take(MAX_NAMED_FILES).map(|it| it.to_string_lossy().into());
+            changed = Some(ChangedFiles { files: files.collect(), total: paths.len() });
+        }
         let is_agent =
             self.supervisor.hub.ask_for(requester, Identify::default()).await?.agent.is_some();
         if is_agent && input.stat != Some(true) {
@@ -162,6 +187,6 @@ impl Landings {
             requester.acting.page_bytes.map_or(limits::BODY_BYTES, |bytes| bytes / 2),
         );
         let next_offset = (page.len() < rest.len()).then_some(offset + page.len());
-        Ok(Diff { base, diff: page.to_owned(), left_out, next_offset })
+        Ok(Diff { base, diff: page.to_owned(), changed, left_out, next_offset })
     }
 }

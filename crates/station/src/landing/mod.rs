@@ -26,6 +26,7 @@ use crewline_protocol::DeviceId;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+pub(crate) use self::diff::Workplace;
 use self::order::Order;
 use self::queue::Queues;
 use crate::home::Home;

@@ -3,19 +3,23 @@
 //! A connection carries one [`Request`] and its [`Response`]. Closing it early cancels a wait. An
 //! older bridge can outlive an upgrade, so fields are only ever added, with defaults.
 
-use crate::home::folder;
-use crewline_protocol::ops::is_large_result;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use tokio::io::BufReader;
-use tokio::net::UnixStream;
 
-use crewline_protocol::ops::{call_too_large, parse_json};
+use crewline_protocol::ops::{call_too_large, is_large_result, parse_json};
 use crewline_protocol::{Code, Error, Result, WakeId, limits};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use tokio::io::{
+    AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader,
+};
+use tokio::net::UnixStream;
+
+use crate::home::folder;
+
+/// The variable that names the client to its bridge, for a client that gives no name of its own over MCP.
+pub const CLIENT_VAR: &str = "CREWLINE_CLIENT";
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Request {
@@ -58,7 +62,7 @@ pub struct Context {
     pub thread: Option<String>,
     /// The `channel_session_id` of a bridge that was started with `--channel`.
     pub channel: Option<String>,
-    /// The name that a bridge's client gave itself over MCP.
+    /// The name that a bridge's client gave itself, in the bridge's entry or over MCP.
     pub client_name: Option<String>,
     /// The caller's variables that a client sets or is configured by. None is a secret.
     pub vars: BTreeMap<String, String>,
@@ -89,7 +93,7 @@ impl Context {
             stays_out: var("CREWLINE_JOIN").is_some_and(is_off),
             thread: None,
             channel: None,
-            client_name: None,
+            client_name: var(CLIENT_VAR),
             vars: BTreeMap::new(),
         }
     }

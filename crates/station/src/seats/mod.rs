@@ -21,7 +21,7 @@ use crewline_protocol::ops::{self, Join, Joined, ListSections, SeatEvent, SeatRe
 use crewline_protocol::{Acting, Result, Who};
 use tokio::sync::Notify;
 
-pub use self::requester::{Requester, owner_only_error};
+pub use self::requester::{LentVars, Requester, owner_only_error};
 use self::routes::{Bound, InPane, SharedState};
 use self::seat::{Seat, place};
 use crate::home::config;

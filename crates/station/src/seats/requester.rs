@@ -10,6 +10,7 @@ use super::seat::Seat;
 use crate::home::folder;
 use crate::link::Hub;
 use crate::link::wire::{Context, Via};
+use crate::sys::process::Vars;
 use crate::tmux::{self, Pane, Server};
 
 /// A caller, with everything known about where it runs.
@@ -22,6 +23,15 @@ pub struct Requester {
     /// The calling process. A caller over HTTP has neither a pid nor a seat.
     pub pid: Option<u32>,
     pub seat: Option<Arc<Seat>>,
+    /// The variables to use in place of the calling process's, which a browser does not have.
+    pub lent_vars: Option<Arc<LentVars>>,
+}
+
+/// An agent's variables, for a call that has no process of its own.
+pub struct LentVars {
+    pub known: Vars,
+    /// The names of the secrets whose values were lost when the daemon restarted.
+    pub lost: Vec<String>,
 }
 
 impl Requester {
@@ -34,6 +44,7 @@ impl Requester {
             context,
             pid: None,
             seat: None,
+            lent_vars: None,
         }
     }
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, Weak};
 
 use crewline_protocol::ops::{InputSource, SeatEvent};
-use crewline_protocol::{ClientId, Route, WakeId};
+use crewline_protocol::{ClientId, Route, WakeId, setting};
 use serde::{Deserialize, Serialize};
 
 use super::channels::Channels;
@@ -137,6 +137,15 @@ impl Routes {
         let config = shared.config.current();
         let mut open = config.routes(self.team.as_deref());
         open.retain(reaches);
+        let uses_default_routes = config.get(setting::ROUTES, self.team.as_deref()).0.is_empty();
+        if let Some(route) = own.filter(|it| config.clients.is_opt_in(*it))
+            && open.is_empty()
+            && uses_default_routes
+        {
+            return Err(format!(
+                "while idle, it is woken only in tmux, or after `crewline config set extraRoutes {route}`"
+            ));
+        }
         match (&self.obstacle, open.first()) {
             (_, None) if config.clients.routes().iter().any(reaches) => {
                 return Err(TURNED_OFF.into());

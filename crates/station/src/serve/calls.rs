@@ -55,6 +55,7 @@ impl Station {
             context: peer.context.clone(),
             pid: peer.pid,
             seat: None,
+            lent_vars: None,
         };
         if op.has(Policy::Anonymous) {
             let (wait, fallback, spawned, attached, capped) = Default::default();
@@ -159,13 +160,14 @@ impl Station {
         }
     }
 
-    /// Runs a manual operation that the hub in this process received over HTTP.
+    /// Runs an operation that the hub in this process received over HTTP.
     pub async fn call_from_http(
         self: &Arc<Self>,
         Call { op, input, acting }: Call,
     ) -> Result<Answer> {
         let (team, context) = (parse_input::<Common>(&input)?.team, Context::default());
-        let mut requester = Requester { acting, team, context, pid: None, seat: None };
+        let mut requester =
+            Requester { acting, team, context, pid: None, seat: None, lent_vars: None };
         if enter_project(&input, &mut requester) {
             requester.acting.folder =
                 Some(requester.context.folder()).filter(|_| requester.context.team.is_none());
@@ -253,11 +255,19 @@ impl Station {
                 to_json(supervisor.hand_off(requester, parse_input(input)?).await?)
             }
             StationOp::ListSnapshots => {
-                to_json(activity.list_snapshots(requester, requester.vars()).await?)
+                to_json(activity.list_snapshots(requester, requester.vars(), None).await?)
             }
             StationOp::Restore => {
                 to_json(activity.restore(requester, parse_input(input)?, requester.vars()).await?)
             }
+            StationOp::ViewTranscript => {
+                to_json(activity.read_transcript(requester, parse_input(input)?).await?)
+            }
+            StationOp::ViewDiff => to_json(self.view_diff(requester, parse_input(input)?).await?),
+            StationOp::ViewSnapshots => {
+                to_json(self.view_snapshots(requester, parse_input(input)?).await?)
+            }
+            StationOp::LandReady => return self.land_ready(requester, parse_input(input)?).await,
             StationOp::GetStatus => to_json(self.status()),
             StationOp::StopDaemon => {
                 self.stop();

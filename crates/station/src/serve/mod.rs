@@ -3,6 +3,7 @@
 mod alerts;
 mod caller;
 mod calls;
+mod dashboard;
 mod process_watches;
 mod settings;
 mod socket;

@@ -31,8 +31,8 @@ impl Station {
     ) -> Result<ConfigView> {
         let key = Key::parse(&input.setting)?;
         let value = input.value.map(|value| key.check(&value)).transpose()?;
-        if let (Key::Routes, Some(serde_json::Value::String(list))) = (key, &value) {
-            self.config().current().clients.check_routes(list)?;
+        if let Some(value) = &value {
+            self.config().current().clients.check_routes(key, value)?;
         }
         if let Some(device) = self.status.device.as_ref().filter(|_| !key.is_read_by_station()) {
             let cause = format!("{key} is the hub's setting, and would do nothing on this device");

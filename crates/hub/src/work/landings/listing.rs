@@ -79,7 +79,7 @@ pub(super) fn show(tx: &Tx, landings: &[StoredLanding]) -> Result<Landings> {
     Ok(Landings { results, orders: orders_of(landings.iter()), is_over, version, hint: None })
 }
 
-fn show_one(tx: &Tx, landing: &StoredLanding) -> Result<Landing> {
+pub fn show_one(tx: &Tx, landing: &StoredLanding) -> Result<Landing> {
     let (details, progress) = (&landing.details, landing.details.progress.clone());
     let (review, is_waiting) = (details.review.as_ref(), progress.stage == LandingStage::Waiting);
     let runner =

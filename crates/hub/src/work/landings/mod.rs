@@ -14,6 +14,7 @@ pub mod approvals;
 mod choosing;
 pub mod ending;
 pub mod listing;
+pub mod merge_queue;
 pub mod opening;
 pub mod parties;
 pub mod reviews;

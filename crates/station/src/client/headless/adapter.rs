@@ -134,6 +134,11 @@ impl LaunchContext {
         lock(&self.recorder.log)
     }
 
+    /// Tells the runner that the log has new output to report.
+    pub fn note_progress(&self) {
+        self.recorder.printed.notify_one();
+    }
+
     /// Marks the conversation as impossible to resume, and returns the error. The hub then starts a
     /// new conversation.
     pub fn lost(&self, why: &str) -> Error {

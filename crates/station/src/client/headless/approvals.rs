@@ -29,30 +29,43 @@ pub enum Approvals {
 }
 
 impl Connection<'_> {
-    /// Pauses until the owner has decided. A turn that may not ask is denied at once, as `Expired`.
-    /// So is a request that the client takes back, by a message for which `withdraws` is true.
+    /// Asks the owner, as [`LaunchContext::ask`] does. The client takes the request back by a message for
+    /// which `withdraws` is true.
     pub async fn ask(
         &mut self,
         request: PermissionRequest,
         withdraws: impl Fn(&Value) -> bool,
     ) -> Decision {
-        let (context, summary) = (self.context, request.summary());
+        let (context, on_approval) = (self.context, self.on_approval);
+        context.ask(request, self.look_ahead(withdraws), on_approval).await
+    }
+}
+
+impl LaunchContext {
+    /// Pauses until the owner has decided. A turn that may not ask is denied at once, as `Expired`.
+    /// So is a request that is `withdrawn`.
+    pub async fn ask(
+        &self,
+        request: PermissionRequest,
+        withdrawn: impl Future<Output = ()>,
+        on_approval: ApprovalHook,
+    ) -> Decision {
+        let summary = request.summary();
         let (sender, receiver) = oneshot::channel();
         let mut decision = ApprovalStatus::Expired.into();
-        if context.asker.as_ref().is_some_and(|asker| asker.send((request.clone(), sender)).is_ok())
-        {
-            context.log().show(&format!("  asks for approval: {summary}"));
-            context.recorder.printed.notify_one();
+        if self.asker.as_ref().is_some_and(|asker| asker.send((request.clone(), sender)).is_ok()) {
+            self.log().show(&format!("  asks for approval: {summary}"));
+            self.note_progress();
             tokio::select! {
                 Ok(decided) = receiver => decision = decided,
-                () = self.look_ahead(withdraws) => {}
+                () = withdrawn => {}
             }
         }
-        let mut log = context.log();
+        let mut log = self.log();
         match (decision.status, &decision.reason) {
             (ApprovalStatus::Approved, _) => {
                 log.show("  approved by its owner");
-                match (self.on_approval)(context, &request) {
+                match on_approval(self, &request) {
                     Ok(()) => log.tool_worked(),
                     Err(error) => log.tool_failed(&error.message),
                 }

@@ -70,6 +70,12 @@ impl Inherited {
         self.vars().into_iter().chain(self.withheld.clone()).collect()
     }
 
+    /// The names of all the caller's variables whose values are no longer known.
+    pub(crate) fn lost(&self) -> Vec<String> {
+        let withheld = self.withheld_names.iter().filter(|name| !self.withheld.contains_key(*name));
+        withheld.cloned().chain(self.missing()).collect()
+    }
+
     /// The names of the secrets whose values were lost by saving and loading.
     pub fn missing(&self) -> Vec<String> {
         self.hashes.keys().filter(|name| !self.secrets.contains_key(*name)).cloned().collect()

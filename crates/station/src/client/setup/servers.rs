@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 
 use super::json_list::EMPTY;
 use super::{Draft, FileEdit, Installer, json_entry, toml_entry, yaml_entry};
+use crate::link::wire::CLIENT_VAR;
 use crate::sys::process::Vars;
 
 pub const NAME: &str = "crewline";
@@ -61,6 +62,11 @@ impl Bridge {
         let home = installer.home.path().to_string_lossy();
         let env = json!({ "CREWLINE_HOME": home, ADDED_BY_VAR: by });
         Self { program: installer.program.clone(), args, env }
+    }
+
+    pub fn with_client_name(mut self, name: &str) -> Self {
+        self.env[CLIENT_VAR] = name.into();
+        self
     }
 
     /// Adds `command`, `args` and `env`, as most clients name them, after the fields of `entry`.

@@ -24,8 +24,9 @@ pub const SETUP: Setup = Setup {
 const SERVERS: Servers = Servers {
     files: |dir, _| vec![dir.join("config.yaml")],
     syntax: Syntax::Yaml,
-    // Hermes ignores a headless turn's server if its config has a server of the same name.
-    stdio: |bridge| bridge.with_turn_vars().with(json!({})),
+    // Hermes ignores a headless turn's server if its config has a server of the same name. Over MCP
+    // it gives only its library's name.
+    stdio: |bridge| bridge.with_turn_vars().with_client_name("hermes").with(json!({})),
     http: None,
     connect_edits: |_| Ok(Vec::new()),
 };

@@ -1,7 +1,7 @@
 //! Qwen Code.
 //!
 //! A seat is one process. Its hooks report turns, and hand it mail while it is in one. An idle window
-//! is woken by its bridge, through its inbox socket.
+//! is woken by typing, or through its inbox socket if the user has opted in.
 
 mod headless;
 mod hooks;
@@ -37,6 +37,9 @@ pub const CLIENT: Client = Client {
         joins_by_itself: true,
         aliases: &["qwen-code"],
         routes: &[hooks::INBOX_ROUTE, hooks::HOOK_ROUTE],
+        // If a message from its inbox gets no response from the model, as after Esc or with an expired
+        // key, Qwen Code runs it again at once and without end. No message or hook can stop that.
+        opt_in_routes: &[hooks::INBOX_ROUTE],
         ..ClientProfile::new("qwen", "Qwen Code")
     })
 };
@@ -49,6 +52,7 @@ const WINDOWS: WindowRules = WindowRules {
     session_var: Some(SESSION_VAR),
     inside_var: Some(INSIDE_VAR),
     bridge_route: Some(|results| Inbox::find(&hooks::INBOX, results)),
+    needs_tmux: true,
     shows_mode: true,
     relaunches_itself: true,
     ..WindowRules::new(
@@ -62,7 +66,7 @@ const PROCESS: ProcessRules = ProcessRules {
     client: ClientId::new("qwen"),
     is_attended,
     starts_unrestricted: has_yolo_mode,
-    obstacle: |_| "it has no inbox: run `crewline install qwen`, leave agents.crossSessionMessaging on, and restart it",
+    obstacle: |_| "an idle Qwen Code without its inbox can be woken only in tmux",
     conversation_var: Some(SESSION_VAR),
     reports: Reports::ByHooks(hooks::RULES),
 };

@@ -1,13 +1,16 @@
 //! The folder and the environment that a spawned agent takes from its caller.
 
-use crewline_protocol::ops::{GetRunner, Halt, Identify, Mode, Resume};
-use crewline_protocol::{ClientId, Code, Error, Name, Result, setting};
+use std::sync::Arc;
 
+use crewline_protocol::ops::{GetRunner, Halt, Identify, Mode, Resume};
+use crewline_protocol::{AgentId, ClientId, Code, Error, Name, Result, setting};
+
+use crate::client::headless::variables::matches_any;
 use crate::client::headless::{Binding, Inherited};
 use crate::clients;
 use crate::clients::ClientNames;
 use crate::link::wire::Via;
-use crate::seats::Requester;
+use crate::seats::{LentVars, Requester};
 use crate::supervisor::Supervisor;
 use crate::supervisor::vars_of;
 use crate::sys::process::{self, Info, Process, RUN_VAR, Vars};
@@ -24,6 +27,7 @@ enum Source {
         runner: u32,
     },
     Client(Process),
+    Lent(Arc<LentVars>),
     Caller,
 }
 
@@ -33,11 +37,15 @@ impl Requester {
     pub(crate) fn vars(&self) -> Vars {
         match self.source() {
             Source::Turn { client, .. } | Source::Client(client) => client.vars(),
+            Source::Lent(lent) => lent.known.clone(),
             Source::Caller => vars_of(self.pid, self.context.via == Via::Bridge),
         }
     }
 
     fn source(&self) -> Source {
+        if let Some(lent) = &self.lent_vars {
+            return Source::Lent(lent.clone());
+        }
         let ancestors: Vec<_> = self.pid.into_iter().flat_map(process::lineage).skip(1).collect();
         if let Some(root) = ancestors.iter().rfind(|it| it.process.vars().contains_key(RUN_VAR)) {
             return Source::Turn { client: root.process, runner: root.parent };
@@ -80,6 +88,16 @@ impl Supervisor {
                 let needed = clients::adapter(client)?.driver.account_vars(&binding, &vars);
                 inherited.withheld_matching(&needed).map(|_| vars)
             }
+            Source::Lent(lent) => {
+                let needed = clients::adapter(client)?.driver.account_vars(&binding, &lent.known);
+                match lent.lost.iter().find(|name| matches_any(&needed, name)) {
+                    Some(name) => {
+                        Err(unclear(&format!("{name} was lost when the daemon restarted"))
+                            .hint("Run the command in a shell that has it."))
+                    }
+                    None => Ok(lent.known.clone()),
+                }
+            }
             Source::Client(process) => {
                 let seat = requester.seat.as_deref();
                 let Some(windows) = self.windows.behind(process, seat).await else {
@@ -96,6 +114,15 @@ impl Supervisor {
             }
             Source::Caller => Ok(requester.vars()),
         }
+    }
+
+    /// The variables of an agent that was spawned on this machine.
+    pub(crate) fn vars_of_spawned(&self, agent: AgentId) -> Option<LentVars> {
+        let inherited = match self.spawns.runner(agent) {
+            Some(runner) => lock(&runner.inherited).clone(),
+            None => self.spawns.record(agent).ok()??.inherited,
+        };
+        Some(LentVars { known: inherited.all(), lost: inherited.lost() })
     }
 
     pub(crate) fn inherit(&self, binding: &Binding, vars: &Vars, team: &Name) -> Result<Inherited> {
