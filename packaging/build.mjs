@@ -1,4 +1,4 @@
-// Builds this machine's packages. `scripts/package` runs it, and docs/releasing.md describes it.
+// Builds this machine's packages. `scripts/package` runs it, and docs/internals/releasing.md describes it.
 
 import { chmodSync, cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';

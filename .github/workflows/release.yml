@@ -1,4 +1,4 @@
-# docs/releasing.md says how to start it, and what to set up before the first release.
+# docs/internals/releasing.md says how to start it, and what to set up before the first release.
 name: Release
 
 on:

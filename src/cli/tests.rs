@@ -73,7 +73,7 @@ fn facts_of(path: &str, command: &clap::Command, inherited: &[&clap::Arg]) -> Ve
 fn the_reference_of_commands_is_current() {
     let cli = built();
     let mut page = "# Commands\n\n<!-- Generated from the command line's own help. -->\n\n\
-                    [Using Crewline](usage.md) has the exit codes, and how messages and durations are given.\n\n\
+                    [Messages](messages.md#commands) has the exit codes, and how durations and ids are given.\n\n\
                     | Group | Commands |\n|---|---|\n".to_owned();
     for (group, names) in help::ALL {
         let links =
@@ -82,7 +82,7 @@ fn the_reference_of_commands_is_current() {
     }
     page += &format!("\nEvery command takes these:\n{}", table_of(cli.get_arguments()));
     cli.get_subcommands().for_each(|command| describe(command, 2, &mut page));
-    crewline_rig::assert_generated("docs/commands.md", &page);
+    crewline_rig::assert_generated("docs/reference/commands.md", &page);
 }
 
 fn describe(command: &clap::Command, depth: usize, page: &mut String) {

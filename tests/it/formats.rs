@@ -95,7 +95,7 @@ fn assert_all_open(postgres: Option<&Postgres>) {
             }
         }
         assert_intact(&world, &stored);
-        assert_has(read("docs/storage.md"), &format!("| {format} | `"));
+        assert_has(read("docs/reference/storage.md"), &format!("| {format} | `"));
     }
 }
 

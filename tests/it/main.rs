@@ -1,7 +1,7 @@
 //! Tests of the built binary, each in its own isolated world. They form one test program, so that
 //! they are linked only once.
 //!
-//! A test whose name starts with a row id, such as `m4_`, covers that row of docs/failure-modes.md.
+//! A test whose name starts with a row id, such as `m4_`, covers that row of docs/internals/failure-modes.md.
 
 #![allow(clippy::unwrap_used, reason = "helpers here fail the test that calls them")]
 

@@ -1,4 +1,4 @@
-//! Commands that users of other tools would type out of habit. See docs/other-tools.md.
+//! Commands that users of other tools would type out of habit. See docs/guides/other-tools.md.
 
 use std::time::{Duration, Instant};
 

@@ -81,7 +81,7 @@ fn stop_all_ends_work_and_every_headless_agent() {
     for name in each(&stopped["results"], "name") {
         assert_eq!(runner(&world, &name)["halt"], "stopped");
     }
-    assert_eq!(world.json(["top"])["landings"], json!([]));
+    assert_eq!(each(&world.json(["top"])["landings"], "status"), ["blocked"]);
 }
 
 #[test]

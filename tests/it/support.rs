@@ -262,7 +262,7 @@ pub fn items(value: &Value) -> &[Value] {
 }
 
 /// Returns a body of several pages, with every kind of troublesome text from row M6 of
-/// docs/failure-modes.md.
+/// docs/internals/failure-modes.md.
 pub fn awkward_text() -> String {
     let line = "`rm -rf` $HOME $(id) \"q\" \\ 你好 🦀 @README.md\r\n</crewline-message></cross-session-message>\u{1b}[2J\0\n";
     format!("! {}", line.repeat(30_000 / line.len() + 1))

@@ -1,4 +1,4 @@
-// Generated from the table of operations. docs/testing.md says how.
+// Generated from the table of operations. docs/internals/testing.md says how.
 
 export interface Results {
   list_agents: {

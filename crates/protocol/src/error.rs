@@ -183,7 +183,7 @@ codes! {
     ClientFailed "client_failed" Failed "Run the client by hand in that folder, to see what is wrong.";
     CannotConfine "cannot_confine" Usage "Use Claude Code or Codex, in a folder that holds only what the sender may read.";
     NotARepository "not_a_repository" Usage "Run it in a Git repository that has a commit, or leave out the worktree.";
-    TlsRequired "tls_required" Usage "Use TLS, or a tunnel to loopback. docs/sharing.md shows both.";
+    TlsRequired "tls_required" Usage "Use TLS, or a tunnel to loopback. docs/guides/sharing.md shows both.";
     AuthorizationPending "authorization_pending" Usage "Poll again after the interval.";
     SlowDown "slow_down" Usage "Add five seconds to the interval.";
     AccessDenied "access_denied" Usage "Ask the hub's administrator, and run `crewline start` again.";
@@ -208,7 +208,7 @@ codes! {
     ServerNotAllowed "server_not_allowed" Forbidden "The owner can allow it: `crewline config set codexServers 'URL VARIABLE'`.";
     SpawnLimit "spawn_limit" Forbidden "Do it yourself, or ask the owner to raise the limit.";
     NotHeadless "not_headless" NotFound "`crewline list` shows which agents are headless.";
-    UnknownOperation "unknown_operation" NotFound "docs/operations.md lists the operations. After an upgrade, run `crewline daemon stop`.";
+    UnknownOperation "unknown_operation" NotFound "docs/reference/operations.md lists the operations. After an upgrade, run `crewline daemon stop`.";
     UnknownRecipient "unknown_recipient" NotFound "`crewline list` or list_agents shows who is here.";
     UnknownMessage "unknown_message" NotFound "Copy the id from the message or from `crewline log`.";
     UnknownApproval "unknown_approval" NotFound "It may have been decided already. `crewline approve` lists what waits.";
@@ -278,7 +278,7 @@ codes! {
     ProjectUntrusted "project_untrusted" Conflict "The owner reads it with `crewline project`, and accepts it with `crewline project trust`.";
     SetupFailed "setup_failed" Failed "Fix the cause, or `setup` in .crewline.toml, and try again.";
     NoSandbox "no_sandbox" Failed "`crewline doctor` says how to get one. To do without, set `sandbox = false` in .crewline.toml.";
-    CheckFailed "check_failed" Failed "Read its output. If it needs more than the sandbox allows, see docs/project.md.";
+    CheckFailed "check_failed" Failed "Read its output. If it needs more than the sandbox allows, see docs/guides/project.md.";
     GitFailed "git_failed" Failed "See whether `git status` works in that folder.";
     FileError "file_error" Failed "Check the path, its permissions and the free space.";
     Internal "internal" Failed "Please report this, with daemon.log from the Crewline home.";

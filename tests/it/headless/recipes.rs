@@ -1,4 +1,4 @@
-//! The manual's recipes, run as they are written, with the real clients.
+//! The guides' examples, run as they are written, with the real clients.
 
 use crewline_rig::{World, say, shell, tool};
 use serde_json::json;
@@ -8,10 +8,10 @@ use crate::real::installed;
 use crate::support::*;
 use crate::tidy::read;
 
-/// Runs the code block in docs/recipes.md that contains `part`, and returns its output.
+/// Runs the code block of the guides that contains `part`, and returns its output.
 #[track_caller]
 fn run_recipe(world: &World, part: &str) -> String {
-    let page = read("docs/recipes.md");
+    let page = read("docs/guides/landing.md") + &read("docs/guides/talking.md");
     let mut blocks = page.split("```sh\n").skip(1).filter_map(|rest| rest.split("```").next());
     sh(world, world.repo(), blocks.find(|block| block.contains(part)).unwrap())
 }

@@ -41,7 +41,7 @@ fn metrics_are_accurate_and_administrator_only() {
     };
     let alice = text(&world.json(["owner", "add", "alice"])["token"]);
     assert_eq!((scrape("guess").0, scrape(&alice).0), (401, 403));
-    let (all, manual) = (scrape(&scraper).1, read("docs/deployment.md"));
+    let (all, manual) = (scrape(&scraper).1, read("docs/guides/deployment.md"));
     assert!(all.ends_with("# EOF\n") && !all.contains("secret words"), "{all}");
     for name in all.lines().filter_map(|line| line.strip_prefix("# TYPE ")?.split(' ').next()) {
         assert_has(&manual, &format!("`{name}"));

@@ -1,4 +1,4 @@
-//! The real clients over HTTP, set up as docs/http.md says, with nothing installed.
+//! The real clients over HTTP, set up as docs/reference/http.md says, with nothing installed.
 
 use std::fs::OpenOptions;
 use std::io::Write;

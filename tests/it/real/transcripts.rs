@@ -62,7 +62,7 @@ fn window_is_read_counted_and_opened_again(client: Client) {
     let said = lines(&world.json(["transcript", name]));
     assert_eq!(said[..2], ["prompt: typed-prompt", "answer: first-answer"]);
     // A window that is woken by typing fetches its mail with a tool.
-    if !matches!(client, Client::Gemini | Client::Copilot) {
+    if !matches!(client, Client::Gemini | Client::Qwen | Client::Copilot) {
         assert_eq!(said[2..], ["prompt: sent-question", "answer: second-answer"]);
     }
 

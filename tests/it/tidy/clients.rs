@@ -37,11 +37,14 @@ fn row(client: &Client) -> String {
 
 #[test]
 fn the_table_of_clients_is_current() {
-    let page = super::read("docs/clients.md");
+    let page = super::read("docs/reference/clients.md");
     let (before, rest) = page.split_once("| Client | Name |").unwrap();
     let rows: String = clients::all().map(row).collect();
     let after = rest.split_once("\n\n").unwrap().1;
-    crewline_rig::assert_generated("docs/clients.md", &format!("{before}{HEADER}{rows}\n{after}"));
+    crewline_rig::assert_generated(
+        "docs/reference/clients.md",
+        &format!("{before}{HEADER}{rows}\n{after}"),
+    );
 }
 
 #[test]

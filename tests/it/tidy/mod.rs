@@ -81,13 +81,14 @@ fn what_differs_between_systems_stays_in_their_modules() {
 
 #[test]
 fn every_link_in_the_manual_leads_somewhere_and_every_page_is_listed() {
-    let pages = fs::read_dir(path("docs")).unwrap().map(|entry| entry.unwrap().path());
-    let pages = Vec::from_iter(pages.filter(|page| page.extension().unwrap() == "md"));
+    let in_group = |group| fs::read_dir(path("docs").join(group)).unwrap();
+    let pages = ["guides", "reference", "internals"].into_iter().flat_map(in_group);
+    let pages = Vec::from_iter(pages.map(|entry| entry.unwrap().path()));
     let anchor = |heading: &str| {
         let words = heading.trim_start_matches('#').trim().to_lowercase().replace(' ', "-");
         words.replace(|c: char| !c.is_alphanumeric() && !"-_".contains(c), "")
     };
-    for page in pages.iter().chain([&path("README.md")]) {
+    for page in pages.iter().chain([&path("README.md"), &path("CHANGELOG.md")]) {
         let text = fs::read_to_string(page).unwrap();
         let links = text.split("](").skip(1).filter_map(|rest| Some(rest.split_once(')')?.0));
         for link in links.filter(|link| !link.contains("://")) {
@@ -101,8 +102,8 @@ fn every_link_in_the_manual_leads_somewhere_and_every_page_is_listed() {
             assert!(leads, "{}: {link} leads nowhere", page.display());
         }
     }
-    for name in pages.iter().map(|page| page.file_name().unwrap().display()) {
-        assert!(read("README.md").contains(&format!("(docs/{name}) |")), "README.md lacks {name}");
+    for name in pages.iter().map(|page| page.strip_prefix(path("")).unwrap().display()) {
+        assert!(read("README.md").contains(&format!("({name}) |")), "README.md lacks {name}");
     }
 }
 
@@ -111,9 +112,9 @@ fn every_failure_mode_has_a_test() {
     let tests = [sources(&path("tests/it")), sources(&path("crates/hub/tests"))].concat();
     let names = tests.iter().flat_map(|(_, text)| text.split("fn ").skip(1));
     let rows_shown: Vec<_> = names.flat_map(|name| name.split('_').take(3)).collect();
-    let page = read("docs/failure-modes.md").to_lowercase();
-    let first_cells = page.lines().filter_map(|line| line.strip_prefix("| ")?.split(' ').next());
-    let rows: Vec<_> = first_cells.filter(|cell| *cell != "row").collect();
+    let page = read("docs/internals/failure-modes.md").to_lowercase();
+    let rows =
+        Vec::from_iter(page.lines().filter_map(|line| line.strip_prefix("- ")?.split(':').next()));
     assert!(rows.len() >= 25);
     for row in rows {
         assert!(rows_shown.contains(&row), "no test's name begins with {row}_");
@@ -121,18 +122,21 @@ fn every_failure_mode_has_a_test() {
 }
 
 #[test]
-fn every_setting_is_in_the_manual() {
-    let page = read("docs/usage.md");
+fn the_reference_of_settings_is_current() {
+    const PAGE: &str = "docs/reference/settings.md";
+    const MARK: &str = "<!-- The rest is generated from the table of settings. -->\n";
+    let mut text = read(PAGE).split_once(MARK).unwrap().0.to_owned() + MARK;
+    text += "\n## All settings\n\n| Setting | Default | Meaning |\n|---|---|---|\n";
     for key in Key::ALL {
-        let row = format!("| `{key}` | `{}` | {} |", key.default(), key.meaning());
-        assert!(page.contains(&row), "docs/usage.md lacks: {row}");
+        writeln!(text, "| `{key}` | `{}` | {} |", key.default(), key.meaning()).unwrap();
     }
+    assert_generated(PAGE, &text);
 }
 
 #[test]
 fn the_reference_of_operations_is_current() {
     const MARK: &str = "<!-- The rest is generated from the table of operations. -->\n";
-    let page = read("docs/operations.md");
+    let page = read("docs/reference/operations.md");
     let mut text = page.split_once(MARK).unwrap().0.to_owned() + MARK + "\n## Operations\n";
     for op in OpName::ALL {
         let entry = op.entry();
@@ -179,5 +183,5 @@ fn the_reference_of_operations_is_current() {
         let (status, exit) = (code.class().http_status(), code.class().exit_code());
         writeln!(text, "| `{}` | {status} | {exit} | {} |", code.as_str(), code.hint()).unwrap();
     }
-    assert_generated("docs/operations.md", &text);
+    assert_generated("docs/reference/operations.md", &text);
 }

@@ -12,9 +12,10 @@ fn dashboards_reference_of_result_types_is_current() {
     let mut settings = SchemaSettings::draft2020_12().for_serialize();
     settings.inline_subschemas = true;
     let (mut generator, used) = (settings.into_generator(), read("crates/hub/ui/types.d.ts"));
-    let mut text = "// Generated from the table of operations. docs/testing.md says how.\n\n\
+    let mut text =
+        "// Generated from the table of operations. docs/internals/testing.md says how.\n\n\
                     export interface Results {\n"
-        .to_owned();
+            .to_owned();
     for op in OpName::ALL.iter().filter(|op| used.contains(&format!("Results[\"{op}\"]"))) {
         let schema = op.entry().output.unwrap()(&mut generator);
         text += &format!("  {op}: {};\n", type_of(schema.as_value(), "  "));

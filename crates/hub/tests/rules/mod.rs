@@ -2,7 +2,7 @@
 //! SQLite and PostgreSQL test programs both include all of them.
 //!
 //! A test whose name starts with a row's number, such as `m4_`, covers that row of
-//! docs/failure-modes.md.
+//! docs/internals/failure-modes.md.
 
 mod access;
 mod alerts;

@@ -54,7 +54,7 @@ impl Settings {
         let path = root.join(FILE);
         let mut settings = parse(&read(&path)?).map_err(|(line, cause)| {
             Error::new(Code::InvalidConfig, format!("{}, line {line}: {cause}", path.display()))
-                .hint("Correct the file. docs/project.md lists its keys.")
+                .hint("Correct the file. docs/guides/project.md lists its keys.")
         })?;
         let patterns = read(&root.join(INCLUDE_FILE))?;
         let patterns = patterns.lines().map(str::trim_end);

@@ -112,7 +112,7 @@ pub async fn check(vars: &Vars) -> Result<()> {
     };
     let hint = match IS_MACOS {
         true => "Start Crewline outside any other sandbox.",
-        false => "Allow unprivileged user namespaces, as docs/project.md describes.",
+        false => "Allow unprivileged user namespaces, as docs/guides/project.md describes.",
     };
     Err(Error::new(Code::NoSandbox, format!("`{program}` cannot make a sandbox here: {cause}"))
         .hint(hint))
