@@ -8,7 +8,11 @@ use serde_json::{Map, Value, json};
 /// A single schema that a client rejects can hide every tool of the server, and every byte here
 /// costs tokens in every conversation.
 pub(crate) fn flat<T: JsonSchema>() -> Map<String, Value> {
-    let full = schemars::schema_for!(T).to_value();
+    flatten(&T::json_schema(&mut SchemaGenerator::default()).to_value())
+}
+
+/// This is apart from [`flat`], so that it is compiled once and not for each operation.
+fn flatten(full: &Value) -> Map<String, Value> {
     let properties: Map<_, _> = (full["properties"].as_object().into_iter().flatten())
         .map(|(name, property)| (name.clone(), flat_property(property)))
         .collect();
