@@ -140,8 +140,9 @@ fn print_first_steps(woken: &[ClientId], output: &Output) -> Result<()> {
     let npx =
         if std::env::var_os("npm_command").is_some_and(|it| it == "exec") { "npx " } else { "" };
     output.print(format_args!(
-        "  From a shell there: {npx}crewline talk {first} \"What does this project do?\""
-    ))
+        "  From a shell there: {npx}crewline ask {first} \"What does this project do?\""
+    ))?;
+    output.print(format_args!("  To hand over a task: {npx}crewline work \"Add a test for …\""))
 }
 
 pub fn print_if_unverified(client: ClientId, output: &Output) -> Result<()> {

@@ -65,16 +65,26 @@ async fn check(client: &Client, output: &Output) -> Result<()> {
     })
 }
 
-/// On a terminal, offers to write a project file if the repository has none.
-pub fn offer_to_write(client: &Client, output: &Output) -> Result<()> {
+/// On a terminal, offers to write and trust a project file if the repository has none.
+pub async fn offer_to_write(client: &Client, output: &Output) -> Result<()> {
     let (home, cwd) = (&client.local.home, client.context.cwd.as_ref());
-    let question = format!("There is no {FILE} to say how this project is tested. Write one?");
-    if Project::at(home, cwd).is_ok_and(|it| !it.has_file)
-        && output.ask(&question, true) == Some(true)
-    {
-        Project::init(home, cwd)?;
+    let Some(project) = Project::at(home, cwd).ok().filter(|it| !it.has_file) else {
+        return Ok(());
+    };
+    let (setup, check) = project.suggested_commands();
+    let setup_line = if setup.is_empty() { String::new() } else { format!("\n  setup  {setup}") };
+    let question = format!(
+        "There is no {FILE} to say how this project is tested. Crewline suggests:{setup_line}\n  check  {check}\nWrite and trust that?"
+    );
+    if check.is_empty() || output.ask(&question, false) != Some(true) {
+        return Ok(());
     }
-    Ok(())
+    let mut project = Project::init(home, cwd)?;
+    // A `.worktreeinclude` was not shown, so it is asked about separately.
+    let is_as_shown = project.settings.include.is_empty()
+        && project.settings.setup.clone().unwrap_or_default() == setup
+        && project.settings.check == Some(check);
+    if is_as_shown { trust(&mut project, client).await } else { Ok(()) }
 }
 
 /// On a terminal, shows an untrusted project file and offers to trust it.

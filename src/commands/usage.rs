@@ -6,7 +6,7 @@ use crewline_protocol::ops::{GetUsage, Usage, Used};
 use crate::client::Client;
 use crate::output::{BOLD, Cell, Output, PLAIN, count, inert};
 
-/// Show the tokens and cost that the team's headless turns have used
+/// Show the tokens and cost that the team's agents have used
 ///
 /// Only what clients report is counted. Anything that a client does not report is shown as unknown.
 #[derive(clap::Args)]

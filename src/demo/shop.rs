@@ -17,24 +17,32 @@ const CHECK: &str = r#"expect() {
 for test in tests/*.sh; do . "./$test"; echo "ok   $test"; done
 "#;
 
-const FILES: [(&str, &str); 4] = [
-    (".crewline.toml", "check = \"sh check.sh\"\n"),
+const FILES: [(&str, &str); 3] = [
     ("cart.sh", CART),
     ("check.sh", CHECK),
     ("tests/cart.sh", "expect 7500 \"$(sh cart.sh 5000 2500)\"\n"),
 ];
 
-/// These override the user's own Git settings, so that the demo runs none of their hooks and signs nothing.
-const GIT_SETTINGS: [(&str, &str); 5] = [
+/// Work that is started from inside a client uses that client's Git settings. These override them, so that
+/// the demo runs none of the user's hooks or filters, and signs nothing.
+const GIT_SETTINGS: [(&str, &str); 7] = [
     ("user.name", "Crewline demo"),
     ("user.email", "demo@crewline.invalid"),
     ("commit.gpgSign", "false"),
     ("core.hooksPath", "/dev/null"),
+    ("core.attributesFile", "/dev/null"),
+    ("core.excludesFile", "/dev/null"),
     ("core.autocrlf", "false"),
 ];
 
 /// Creates the repository in `folder`, with one commit on `main`.
-pub fn create(folder: &Path) -> Result<()> {
+///
+/// With no sandbox, every check would need an approval. The demo's own scripts are safe to run without one.
+pub fn create(folder: &Path, has_sandbox: bool) -> Result<()> {
+    write(
+        &folder.join(".crewline.toml"),
+        &format!("check = \"sh check.sh\"\nsandbox = {has_sandbox}\n"),
+    )?;
     FILES.iter().try_for_each(|(name, text)| write(&folder.join(name), text))?;
     git(folder, &["init", "--quiet", "--initial-branch=main"])?;
     GIT_SETTINGS.iter().try_for_each(|(name, value)| git(folder, &["config", name, value]))?;

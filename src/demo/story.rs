@@ -1,7 +1,10 @@
 //! The demo's script. Each task runs into one thing that real work does.
 
+use std::sync::LazyLock;
+
 use crewline_protocol::Result;
 use crewline_protocol::ops::SubmitReview;
+use tokio::sync::watch;
 
 use super::clients::{GAMMA, Turn};
 
@@ -46,14 +49,17 @@ impl Task {
 
 /// Plays one turn. Returns its final message, or `None` if the turn failed.
 pub(super) async fn play(turn: &Turn<'_>) -> Result<Option<&'static str>> {
+    let history = turn.history()?;
+    let task = Task::ALL.into_iter().find(|task| history.contains(task.title()));
+    if let Some(task) = task {
+        wait_for_the_others(task).await;
+    }
     if turn.context.client.id == GAMMA.profile.id {
         if turn.context.writes() {
             turn.write("README.md", "# Shop\n").await?;
         }
         return turn.hit_usage_limit().await.map(|()| None);
     }
-    let history = turn.history()?;
-    let task = Task::ALL.into_iter().find(|task| history.contains(task.title()));
     let asks = |words| turn.prompt.contains(words);
     Ok(Some(match task {
         Some(task) if asks("Review this change") => review(turn, task).await?,
@@ -69,6 +75,14 @@ pub(super) async fn play(turn: &Turn<'_>) -> Result<Option<&'static str>> {
         Some(task) if asks("has given you this task") => work(turn, task).await?,
         _ => "I am only a script. A real agent would act on that.",
     }))
+}
+
+/// Waits until every task has had a turn. A worker that started later would miss its conflict or its limit.
+async fn wait_for_the_others(task: Task) {
+    static STARTED: LazyLock<watch::Sender<[bool; Task::ALL.len()]>> =
+        LazyLock::new(Default::default);
+    STARTED.send_modify(|started| started[task as usize] = true);
+    let _ = STARTED.subscribe().wait_for(|started| !started.contains(&false)).await;
 }
 
 async fn work(turn: &Turn<'_>, task: Task) -> Result<&'static str> {

@@ -137,12 +137,11 @@ impl Output {
         landings.iter().filter_map(|it| it.usage.as_ref()).for_each(|more| used += more);
         let landed = landings.iter().filter(|it| it.status == Some(LandingStatus::Landed)).count();
         let rounds = landings.iter().map(|it| it.rounds.len()).sum();
-        self.print(format_args!(
-            "{landed} of {} landed, with {} of fixes.{}",
-            landings.len(),
-            count(rounds, "round"),
-            usage(&used)
-        ))
+        let fixes = match rounds {
+            0 => String::new(),
+            _ => format!(", with {} of fixes", count(rounds, "round")),
+        };
+        self.print(format_args!("{landed} of {} landed{fixes}.{}", landings.len(), usage(&used)))
     }
 }
 
@@ -153,7 +152,8 @@ fn usage(used: &Used) -> String {
     let tokens = used.input_tokens.unwrap_or(0) + used.output_tokens.unwrap_or(0);
     let at_least = |missing: i64| if missing > 0 { "at least " } else { "" };
     let cost = used.cost_usd.map_or("no reported cost".into(), |cost| {
-        format!("{}${cost:.2}", at_least(used.without_cost))
+        let decimals = if cost < 0.01 { 4 } else { 2 };
+        format!("{}${cost:.decimals$}", at_least(used.without_cost))
     });
     format!(
         " {} used {}{tokens} tokens, for {cost}.",

@@ -1,8 +1,8 @@
 //! Carrying out what a key of `top` asks for.
 
 use crewline_protocol::ops::{
-    AnswerQuestion, CheckPane, DecideApproval, GetInbox, Land, LandOptions, Poke, ReadLog,
-    ReadTranscript, Resume, SendMessage, StopAgent,
+    AnswerQuestion, CheckPane, DecideApproval, GetInbox, LandReady, Poke, ReadLog, ReadTranscript,
+    Resume, SendMessage, StopAgent,
 };
 use crewline_protocol::{Code, Error, Result, limits};
 
@@ -116,12 +116,7 @@ pub async fn run(
             false => format!("Stopped {agent}."),
         },
         Action::Land => {
-            let into = match &item.kind {
-                Kind::Landing { ready_for, .. } => ready_for.clone(),
-                _ => None,
-            };
-            let options = LandOptions { into, ..LandOptions::default() };
-            client.call(Land { name, options, timeout_s: Some(0.0) }).await?;
+            client.call(LandReady { id }).await?;
             format!("{agent}'s work is in the merge queue.")
         }
         Action::Resume => match client.call(Resume { name, switch_account: None }).await?.0 {

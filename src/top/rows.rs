@@ -221,7 +221,7 @@ fn of_landings(landings: &[Landing], team: &Name) -> Vec<Row> {
             is_foreign: false,
             kind: Kind::Landing {
                 title: title(landing),
-                ready_for: landing.is_ready_to_land().then(|| landing.into.clone()),
+                ready_for: landing.ready_commit.as_ref().map(|_| landing.into.clone()),
             },
         };
         Row { lines, item: Some(item) }

@@ -100,6 +100,11 @@ impl Reader {
         let (usage, _) = client.call(GetUsage { days: Some(1), ..GetUsage::default() }).await?;
         let mut landings = client.call(ListLandings::default()).await?.0.results;
         let (queue, _) = client.call(GetMergeQueue {}).await?;
+        // An order still lists its ready work after that has been landed.
+        landings.retain(|it| {
+            it.ready_commit.is_none()
+                || queue.not_landed.iter().any(|entry| entry.landing.id == it.id)
+        });
         for entry in queue.not_landed {
             if landings.iter().all(|it| it.id != entry.landing.id) {
                 landings.push(entry.landing);

@@ -65,9 +65,13 @@ pub struct Prompt {
 impl Prompt {
     pub fn question(&self) -> String {
         let agent = self.item.agent.as_deref().unwrap_or_default();
+        if let (Action::Land, Kind::Landing { title, ready_for: Some(branch) }) =
+            (self.action, &self.item.kind)
+        {
+            return format!("Land {title:.40} on {branch}? [y/N] ");
+        }
         match self.action {
             Action::Stop => format!("Stop {agent}? [y/N] "),
-            Action::Land => format!("Land {agent}'s work? [y/N] "),
             Action::Deny => format!("Deny {agent}. Reason, or Enter for none: "),
             Action::Answer => format!("Answer {agent}: "),
             _ => format!("To {agent}: "),

@@ -207,7 +207,7 @@ fn ready_work_is_shown_with_its_changed_files_and_landed() {
     top.press("End");
     top.wait_for("l land");
     top.press("l");
-    top.wait_for("[y/N]");
+    top.wait_for("Land Add notes on main? [y/N]");
     top.press("y");
     eventually("it to land", || crate::landing::landed(&world) == ["Add notes"]);
 }

@@ -10,7 +10,7 @@ import { transcript } from "./transcript.mjs";
 
 /** @typedef {import("./session.mjs").Session} Session */
 /** @typedef {import("./types.d.ts").Agent} Agent */
-/** @typedef {{poll(): void, render(): import("./dom.mjs").Child}} Tab */
+/** @typedef {{poll(subject: {isBusy: boolean, state: string}): void, render(): import("./dom.mjs").Child}} Tab */
 
 /** Each tab's title, and the command that shows the same on the agent's machine. */
 const TABS = {
@@ -44,7 +44,7 @@ export function agent(session) {
       /** @type {{agents: Agent[]}} */
       const { agents } = await session.call("list_agents");
       const listed = agents.find((it) => it.name === name);
-      if (!elsewhere(listed)) current().poll();
+      if (!elsewhere(listed)) current().poll({ isBusy: listed?.state === "busy", state: JSON.stringify(listed ?? null) });
       return { listed };
     },
     render({ listed }) {

@@ -31,14 +31,14 @@ export function diff(session, name) {
     const notes = leftOut.map((it) => `It leaves out ${visible(it)}.`);
     if (rest) notes.push(`This is only the start. \`crewline diff ${name}\` prints all of it.`);
     // A long patch is slow to build, so it is built only when it has changed.
-    const id = `diff-${version}`;
+    const id = `diff-${team}-${name}-${version}`;
     const files = h("div", { id, "data-key": id, "data-fixed": true }, !document.getElementById(id)?.hasChildNodes() && foldedFiles(patch));
     return [
       h("div", { "data-key": "notes" }, h("small", {}, `Compared with ${base.slice(0, 7)}`), notes.map((it) => h("p", { class: "quiet" }, withCode(it)))),
       patch ? files : empty(`${name} has no changes.`, ""),
     ];
   }
-  return { poll: () => polled.poll(), render: () => polled.render(render) };
+  return { poll: (subject) => polled.poll(subject), render: () => polled.render(render) };
 }
 
 /** @param {string} patch */
@@ -80,5 +80,5 @@ export function snapshots(session, name) {
     });
     return [h("p", { class: "quiet", "data-key": "where" }, `These are copies of the uncommitted files in ${visible(checkout)}. To bring one back, run its command there.`), table(["Time", "Taken", "Holds", "To restore"], all.map(row))];
   }
-  return { poll: () => polled.poll(), render: () => polled.render(render) };
+  return { poll: (subject) => polled.poll(subject), render: () => polled.render(render) };
 }

@@ -5,6 +5,8 @@ const ROOT = new URL("..", import.meta.url);
 /** The storage key for the half of the credential that is not in the cookie. */
 const KEY_NAME = `crewline-key ${ROOT.pathname}ui/`;
 const TIMEOUT_MS = 15_000;
+/** The operations that run Git or a client, and their longer timeout. */
+const [SLOW, SLOW_TIMEOUT_MS] = [/\/(view_|land_ready)/, 75_000];
 
 export class Refusal extends Error {
   /** @param {{error: string, message: string, hint?: string}} said */
@@ -32,7 +34,7 @@ export class Refusal extends Error {
  * @param {AbortSignal[]} signals
  */
 export async function post(key, path, input, ...signals) {
-  const timeout = AbortSignal.timeout(TIMEOUT_MS + 1000 * Number(input.wait_s ?? 0));
+  const timeout = AbortSignal.timeout((SLOW.test(path) ? SLOW_TIMEOUT_MS : TIMEOUT_MS) + 1000 * Number(input.wait_s ?? 0));
   let response, output;
   try {
     response = await fetch(new URL(path, ROOT), {

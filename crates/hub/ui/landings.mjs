@@ -17,10 +17,13 @@ const SETBACKS = { conflict: "conflict", check_failed: "failed check", changes_r
 export function landingBadges({ stage, status, is_checked: isChecked, verdict, reviewer, needs_approval: needsApproval }) {
   const isSuccess = status === "landed" || status === "ready";
   const state = status ? badge(status.replaceAll("_", " "), isSuccess ? "done" : "failed") : needsApproval ? badge("needs your approval", "waiting") : badge(STAGES[stage] ?? "landing", "busy");
+  // At any other stage, the check and the verdict can be those of an earlier version.
+  const hasPassed = isSuccess || (!status && ["landing", "cleaning"].includes(stage));
+  const isCheckCurrent = hasPassed || (status ? ["changes_requested", "review_unavailable"].includes(status) : stage === "reviewing");
   return [
     state,
-    isChecked ? badge("check passed", "done") : isSuccess && badge("not checked", "waiting"),
-    verdict === "approve" ? badge(`approved by ${reviewer}`, "done") : isSuccess && badge("not reviewed", "waiting"),
+    isChecked && isCheckCurrent ? badge("check passed", "done") : isSuccess && badge("not checked", "waiting"),
+    verdict === "approve" && hasPassed ? badge(`approved by ${reviewer}`, "done") : isSuccess && badge("not reviewed", "waiting"),
     verdict === "changes" && !status && badge(`${reviewer} asked for changes`, "waiting"),
   ];
 }

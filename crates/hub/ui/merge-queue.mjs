@@ -19,7 +19,7 @@ export function mergeQueue(session) {
   /** @param {QueueEntry} entry */
   function card(entry) {
     const { id, title, agent, client, task, into, commit, status, reason, obstacle, summary, findings = [], warnings = [], updated_at: updatedAt } = entry;
-    const isReady = status === "ready" && into !== "";
+    const isReady = Boolean(entry.ready_commit);
     const review = [summary, ...findings.map((it) => `- ${it}`)].filter(Boolean).join("\n");
     // A worker is removed once its work has landed, and its name may be another's by now.
     const links = agent && (status === "landed" ? h("span", {}, agent) : [agentLink(session, agent), agentLink(session, agent, { tab: "diff", label: "Diff" })]);
@@ -30,7 +30,7 @@ export function mergeQueue(session) {
       h("div", { class: "row", "data-key": "who" }, links, h("small", {}, [client, into && `into ${visible(into)}`].filter(Boolean).join(" · ")), commit && h("code", {}, commit.slice(0, 7)), setbacks(entry)),
       // A reason can quote a command's output, in which backticks mean nothing.
       (obstacle || (reason && !isReady)) && h("pre", { class: "written", tabindex: 0, "data-key": "reason" }, visible(obstacle ?? reason ?? "")),
-      review && status !== "landed" && h("p", { class: "review", "data-key": "review" }, h("strong", {}, `${entry.reviewer}: `), visible(review)),
+      review && (isReady || entry.verdict === "changes") && h("p", { class: "review", "data-key": "review" }, h("strong", {}, `${entry.reviewer}: `), visible(review)),
       h("ul", { class: "warnings", "data-key": "warnings" }, warnings.map((it) => h("li", {}, visible(it)))),
       task && evidence.render(task),
       isReady && agent && h("div", { class: "row decision", "data-key": "land" }, landButton(session, entry, agent)),

@@ -393,6 +393,7 @@ export interface Results {
       stage: "waiting" | "starting" | "working" | "queued" | "checking" | "reviewing" | "fixing" | "landing" | "cleaning" | "done";
       status: "landed" | "ready" | "no_changes" | "check_failed" | "conflict" | "changes_requested" | "review_unavailable" | "blocked" | null;
       commit?: string | null;
+      ready_commit?: string | null;
       reason?: string | null;
       rounds: Array<"landed" | "ready" | "no_changes" | "check_failed" | "conflict" | "changes_requested" | "review_unavailable" | "blocked">;
       is_checked: boolean;
@@ -427,6 +428,7 @@ export interface Results {
       stage: "waiting" | "starting" | "working" | "queued" | "checking" | "reviewing" | "fixing" | "landing" | "cleaning" | "done";
       status: "landed" | "ready" | "no_changes" | "check_failed" | "conflict" | "changes_requested" | "review_unavailable" | "blocked" | null;
       commit?: string | null;
+      ready_commit?: string | null;
       reason?: string | null;
       rounds: Array<"landed" | "ready" | "no_changes" | "check_failed" | "conflict" | "changes_requested" | "review_unavailable" | "blocked">;
       is_checked: boolean;
@@ -460,6 +462,7 @@ export interface Results {
       stage: "waiting" | "starting" | "working" | "queued" | "checking" | "reviewing" | "fixing" | "landing" | "cleaning" | "done";
       status: "landed" | "ready" | "no_changes" | "check_failed" | "conflict" | "changes_requested" | "review_unavailable" | "blocked" | null;
       commit?: string | null;
+      ready_commit?: string | null;
       reason?: string | null;
       rounds: Array<"landed" | "ready" | "no_changes" | "check_failed" | "conflict" | "changes_requested" | "review_unavailable" | "blocked">;
       is_checked: boolean;
@@ -493,6 +496,7 @@ export interface Results {
       stage: "waiting" | "starting" | "working" | "queued" | "checking" | "reviewing" | "fixing" | "landing" | "cleaning" | "done";
       status: "landed" | "ready" | "no_changes" | "check_failed" | "conflict" | "changes_requested" | "review_unavailable" | "blocked" | null;
       commit?: string | null;
+      ready_commit?: string | null;
       reason?: string | null;
       rounds: Array<"landed" | "ready" | "no_changes" | "check_failed" | "conflict" | "changes_requested" | "review_unavailable" | "blocked">;
       is_checked: boolean;

@@ -41,7 +41,8 @@ export function transcript(session, name) {
 
   const onchange = (/** @type {{target: HTMLInputElement}} */ { target }) => ((showsTools = target.checked), turnTo([]));
   return {
-    poll: () => page.poll(),
+    // An earlier page never changes.
+    poll: (subject) => page.poll(positions.length > 0 ? { isBusy: false, state: "" } : subject),
     render: () => [
       h(
         "div",
@@ -60,7 +61,7 @@ export function transcript(session, name) {
  * @param {string} name
  */
 function entry({ at, kind, from, tool, text, truncated }, name) {
-  const speakers = { prompt: "you", mail: `mail from ${from}`, answer: name, call: tool ?? "a tool", output: "output", error: "error" };
+  const speakers = { prompt: "you", mail: `mail from ${from ?? "another session"}`, answer: name, call: tool ?? "a tool", output: "output", error: "error" };
   return h(
     "li",
     { "data-kind": kind },

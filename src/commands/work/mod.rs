@@ -65,7 +65,7 @@ pub async fn run(args: Args, client: &Client, output: &Output) -> Result<ExitCod
         tasks.extend(plan::tasks(&text)?);
     }
     if options.check.is_none() && !options.no_check {
-        project::offer_to_write(client, output)?;
+        project::offer_to_write(client, output).await?;
     }
     project::offer_to_trust(client, output).await?;
     let mut with =

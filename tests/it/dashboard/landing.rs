@@ -61,11 +61,25 @@ fn land_over_http_takes_only_what_is_ready_and_waives_nothing() {
     world.json(["review", "ann", "--by", "codex"]);
     let ready = latest();
     assert_eq!(ready["status"], "ready");
-    sh(&world, &folder, "echo broken > a");
+    sh(&world, &folder, "echo unseen > a");
+    assert_has(&post("land_ready", json!({ "id": ready["id"] }))["message"], "has gone on working");
+
+    sh(&world, &folder, "echo one > a");
+    git(&world, "echo broken > b; git add b; git commit -qm Later");
     let waivers =
         json!({ "id": ready["id"], "no_check": true, "no_review": true, "check": "true" });
     assert!(post("land_ready", waivers.clone())["results"].is_array());
     eventually("the check to fail", || latest()["status"] == "check_failed");
     assert_eq!(post("land_ready", waivers)["error"], "changed");
-    assert_eq!(landed(&world), [""; 0]);
+    assert_eq!(landed(&world), ["Later"]);
+}
+
+#[test]
+fn review_in_the_main_checkout_is_not_offered_for_landing() {
+    let world = project();
+    let _window = world.bridge("bob");
+    git(&world, "echo mine > notes");
+    let reviewed = world.json(["review", "bob", "--by", "codex"]);
+    assert_eq!((&reviewed["status"], reviewed.get("ready_commit")), (&json!("ready"), None));
+    assert_eq!(world.json(["top"])["landings"], json!([]));
 }

@@ -83,7 +83,7 @@ fn plan_keeps_to_its_jobs_and_prints_plain_lines() {
         "{at_once}"
     );
     assert_has(&run.stdout, "✓ Task 3  codex  check passed  not reviewed  ");
-    assert_has(&run.stdout, "4 of 4 landed, with 0 rounds of fixes. 4 turns used 440 tokens");
+    assert_has(&run.stdout, "4 of 4 landed. 4 turns used 440 tokens");
     assert_has(&run.stderr, "Task 4: waits for its turn");
     assert!(!run.stderr.contains('\x1b'));
     assert_eq!(prompts(&world).len(), 4);
@@ -176,7 +176,7 @@ fn first_run_on_a_terminal_asks_and_shows_live_progress() {
     world.add_script("make", "true");
     let window = world.terminal("crewline work 'Add it RUN touch new; hold END'; sleep 600");
     for (question, answer) in
-        [("Write one?", "y"), ("Trust it?", "y"), ("Name one or more:", "codex")]
+        [("check  make test\nWrite and trust that?", "y"), ("Name one or more:", "codex")]
     {
         window.wait_for(question);
         world.tmux(["send-keys", "-t", &window.pane(), answer, "Enter"]);

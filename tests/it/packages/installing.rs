@@ -1,35 +1,24 @@
 //! Each way to install the package. The entries that `install` writes must keep working after the
 //! package is removed.
 
-use crewline_rig::{McpClient, Signal, alive, eventually, say, signal};
+use crewline_rig::{McpClient, Signal, alive, eventually, signal};
 
+use super::readme::follow_the_readme;
 use super::*;
 
 fn copied_binary(world: &World) -> PathBuf {
     world.crewline_home().join("program/bin/crewline")
 }
 
-/// Asserts that a real Claude Code can ask a real Codex, through the entries that `install` wrote.
-fn assert_two_clients_talk(world: &World) {
-    world.codex_model().when("six times seven", [say("It is 42.")]);
-    let question = json!({ "to": "codex", "body": "What is six times seven?" });
-    world.claude_model().when("ask codex", [crewline_rig::tool("talk", question), say("Asked.")]);
-    let (claude, _codex) = (world.claude().open(), world.codex().open());
-    world.wait_for_state("codex", "idle");
-    claude.submit("Please ask codex.");
-    claude.wait_for("Asked.");
-    assert_eq!(each(&world.log().into(), "body"), ["What is six times seven?", "It is 42."]);
-}
-
 #[test]
 fn npx_install_survives_cache_removal_and_uninstalls_fully() {
     let RegistryWorld { world, .. } = &RegistryWorld::new().publish();
     let installed = world.command("npx").args(["-y", "crewline", "install", "claude", "codex"]);
-    assert_has(installed.run().ok().stdout, "npx crewline talk codex");
+    assert_has(installed.run().ok().stdout, "npx crewline ask codex");
     fs::remove_dir_all(world.home().join(".npm")).unwrap();
 
     symlink(copied_binary(world), world.root().join("bin/crewline")).unwrap();
-    assert_two_clients_talk(world);
+    follow_the_readme(world);
     assert_eq!(world.check("codex", "entries")["status"], "ok");
     world.json(["uninstall", "--yes"]);
     assert!(!world.crewline_home().join("program").exists());
@@ -124,7 +113,7 @@ fn wheel_ships_docs_and_entry_survives_venv_removal() {
     fs::remove_dir_all(world.root().join("venv")).unwrap();
 
     symlink(copied_binary(world), world.root().join("bin/crewline")).unwrap();
-    assert_two_clients_talk(world);
+    follow_the_readme(world);
     assert_eq!(world.json(["update-check"])["status"], "current");
 }
 
@@ -141,7 +130,7 @@ fn cargo_installs_from_path_and_git_url() {
         cargo.args(["install", "--locked", "--debug"]).args(source).current_dir(world.root());
         build(cargo.arg("--root").arg(world.root()).arg("--target-dir").arg(&built));
         world.json(["install", "claude", "codex"]);
-        assert_two_clients_talk(world);
+        follow_the_readme(world);
         assert_eq!(world.json(["update-check"])["status"], "unpublished");
         assert!(!copied_binary(world).exists());
     }

@@ -2,6 +2,7 @@
 //! registry.
 
 mod installing;
+mod readme;
 mod releasing;
 mod updates;
 

@@ -131,7 +131,9 @@ impl Tx<'_> {
                    LEFT JOIN seats ON seats.agent_id = members.agent_id
                    LEFT JOIN runners ON runners.agent_id = members.agent_id
                    JOIN paired_devices ON paired_devices.id = CASE
-                       WHEN seats.key NOT LIKE 'run:%' THEN seats.device_id ELSE runners.device_id END
+                       WHEN seats.key NOT LIKE 'run:%' THEN seats.device_id
+                       ELSE coalesce(runners.device_id, (SELECT device_id FROM conversations
+                           WHERE agent_id = members.agent_id ORDER BY used_at DESC LIMIT 1)) END
                    WHERE members.team_id = ?1 AND naming <> 'retired' AND paired_devices.owner_id = ?2";
         self.all(sql, &[&team, &owner])
     }

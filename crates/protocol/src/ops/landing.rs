@@ -132,7 +132,7 @@ pub struct Landing {
     pub task: Option<TaskId>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
-    /// The target branch.
+    /// The target branch. Empty for a review of changes in the main checkout, which cannot land.
     pub into: String,
     pub stage: LandingStage,
     /// Null until the result is known.
@@ -140,6 +140,9 @@ pub struct Landing {
     /// The commit that was put on the branch.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub commit: Option<String>,
+    /// The author's commit that has passed, if it only waits to be landed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ready_commit: Option<String>,
     /// Why the work did not land, and what to do next.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
@@ -173,14 +176,6 @@ pub struct Landing {
     /// At the end: what the workers and reviewers that were started for it have used.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub usage: Option<Used>,
-}
-
-impl Landing {
-    /// Whether the work has passed, and only waits to be put on a branch. A review of uncommitted changes
-    /// in the user's own checkout has no branch.
-    pub fn is_ready_to_land(&self) -> bool {
-        self.status == Some(LandingStatus::Ready) && !self.into.is_empty()
-    }
 }
 
 crate::words! {

@@ -421,7 +421,7 @@ table! {
         "The snapshots around the turns of an agent on the hub's own machine.";
     "land_ready" LandReady -> Landings, Station, Owner, stores: false,
         station: [ForDashboard],
-        "Start landing work that the merge queue shows as ready, on the hub's own machine. It can waive nothing.";
+        "Start landing work that the merge queue shows as ready, unless it has changed since. It can waive nothing.";
     "get_pairing" GetPairing -> PairingRequest, Hub, Owner, stores: false,
         "The device that is waiting for approval with a code.";
     "add_binding" AddBinding -> ListedBinding, Station, Owner, stores: false,

@@ -340,6 +340,7 @@ async fn place_of(asked: &Asked, name: &str, worktree: Worktree, vars: &Vars) ->
         asked.work.options.into.as_deref().or(worktree.source_branch()).unwrap_or_default();
     let target = Target::new(&worktree, branch);
     if asked.kind == OrderKind::Review {
+        let target = if worktree.is_main() { Target::new(&worktree, "") } else { target };
         return Ok(Place { worktree: Some(worktree), target, start: String::new() });
     }
     if worktree.is_main() || worktree.branch.is_empty() || worktree.branch == target.branch {

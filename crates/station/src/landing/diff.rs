@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crewline_protocol::ops::{ChangedFiles, Diff, GetDiff, GetRunner, Identify, Presence};
+use crewline_protocol::ops::{
+    ChangedFiles, Diff, FindConversations, GetDiff, GetRunner, Identify, Presence,
+};
 use crewline_protocol::{Address, AgentId, ClientId, Code, Error, Name, Result, limits};
 
 use super::Landings;
@@ -80,7 +82,23 @@ impl Landings {
         Ok(Author { agent, team, client, worktree: self.checkout_at(&cwd, requester, vars).await? })
     }
 
-    /// Returns the folder and the client of a window that is no longer open.
+    /// Whether an agent's checkout still has exactly the files of `commit`.
+    pub(crate) async fn has_files_of(
+        &self,
+        requester: &Requester,
+        name: &str,
+        commit: &str,
+    ) -> Result<bool> {
+        let vars = &requester.vars();
+        let worktree = self.author(requester, name, vars).await?.worktree;
+        let (now, repository) = (worktree.snapshot(vars).await?.commit, Target::new(&worktree, ""));
+        // The commit comes from the hub, and must not pass for an option.
+        let is_a_hash = commit.bytes().all(|byte| byte.is_ascii_hexdigit());
+        Ok(is_a_hash
+            && repository.changed(commit, &now, vars).await.is_ok_and(|files| files.is_empty()))
+    }
+
+    /// Returns the folder and the client of a window that has been closed on this machine.
     async fn closed_window(
         &self,
         requester: &Requester,
@@ -92,8 +110,12 @@ impl Landings {
         let mut agents = self.supervisor.hub.all_agents(&in_team).await?.into_iter();
         let agent = agents
             .find(|it| matches!(&address, Address::Agent(name) if name.key() == it.name.key()));
+        let find = FindConversations { name: address.to_string() };
+        let here =
+            self.supervisor.hub.ask_for(&in_team, find).await.map(|it| it.here).unwrap_or_default();
         let found = agent
             .filter(|it| it.state == Presence::Gone)
+            .filter(|it| here.iter().any(|(_, id)| it.conversation.as_ref() == Some(id)))
             .and_then(|it| Some((it.cwd?.into(), it.client)));
         found.ok_or_else(|| {
             Error::new(Code::NoWorktree, format!("{address} has no checkout on this machine"))

@@ -12,7 +12,8 @@ use crate::sys::files::{read_optional, settings_in};
 /// A language's setup command, and its check if it has one.
 type Commands = (String, Option<String>);
 
-pub fn write_file(root: &Path) -> Result<()> {
+/// Returns the setup and the check that fit a repository. Either is empty if none does.
+pub fn commands(root: &Path) -> (String, String) {
     let has = |file: &str| root.join(file).is_file();
     let simple =
         |file, setup: &str, check: &str| has(file).then(|| (setup.into(), Some(check.into())));
@@ -26,14 +27,18 @@ pub fn write_file(root: &Path) -> Result<()> {
     let checks = Vec::from_iter(checks.into_iter().flatten());
     let check =
         if checks.is_empty() { make(root).unwrap_or_default() } else { checks.join(" && ") };
+    (setups.join(" && "), check)
+}
+
+pub fn write_file(root: &Path) -> Result<()> {
+    let (setup, check) = commands(root);
     let text = format!(
         "# Runs in each new worktree, before its agent's first turn.\n\
-         setup = \"{}\"\n\n\
+         setup = \"{setup}\"\n\n\
          # Tests the project. Workers are told to run it.\n\
          check = \"{check}\"\n\n\
          # Ignored files to copy into each new worktree, such as \".env\". Its agent can read them.\n\
-         copy = []\n",
-        setups.join(" && ")
+         copy = []\n"
     );
     let path = root.join(FILE);
     let written = File::create_new(&path).and_then(|mut file| file.write_all(text.as_bytes()));

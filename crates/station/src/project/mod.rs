@@ -62,6 +62,11 @@ impl Project {
         Self::at(home, &root)
     }
 
+    /// The setup and the check that [`Self::init`] would write. Either is empty if none fits.
+    pub fn suggested_commands(&self) -> (String, String) {
+        detect::commands(&self.root)
+    }
+
     /// Trusts these settings until they change, if they are the ones that the owner has `seen`.
     pub fn trust(self, home: &Home, seen: &str) -> Result<()> {
         if self.digest != seen {

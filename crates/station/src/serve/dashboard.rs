@@ -6,8 +6,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crewline_protocol::ops::{
-    Diff, GetMergeQueue, Land, LandOptions, LandReady, OpName, Snapshots, ViewDiff, ViewSnapshots,
-    to_json,
+    Diff, GetMergeQueue, Land, LandOptions, LandReady, OpName, Presence, Snapshots, ViewDiff,
+    ViewSnapshots, to_json,
 };
 use crewline_protocol::{Answer, Code, Error, Result};
 
@@ -16,6 +16,7 @@ use crate::client::headless::own_vars;
 use crate::landing::Workplace;
 use crate::link::wire::Context;
 use crate::seats::{LentVars, Requester};
+use crate::util::slow;
 
 impl Station {
     pub(super) async fn view_diff(&self, requester: &Requester, input: ViewDiff) -> Result<Diff> {
@@ -33,23 +34,50 @@ impl Station {
         self.activity.list_snapshots(&viewer, viewer.vars(), workplace.agent).await
     }
 
+    /// Lands the work that the caller was shown, and refuses if the author has changed it since.
     pub(super) async fn land_ready(
         &self,
         requester: &Requester,
         input: LandReady,
     ) -> Result<Answer> {
         let queue = self.hub.ask_for(requester, GetMergeQueue {}).await?;
-        let mut ready = queue.not_landed.into_iter().map(|entry| entry.landing);
-        let ready = ready.find(|it| it.id.to_string() == input.id && it.is_ready_to_land());
-        let Some((name, into)) = ready.and_then(|it| Some((it.agent?.to_string(), it.into))) else {
+        let mut landings = queue.not_landed.into_iter().map(|entry| entry.landing);
+        let ready = landings.find(|it| it.id.to_string() == input.id);
+        let Some((name, into, commit)) =
+            ready.and_then(|it| Some((it.agent?, it.into, it.ready_commit?)))
+        else {
             return Err(Error::new(Code::Changed, "that work is no longer waiting to land"));
         };
+        let owner = match requester.pid {
+            Some(_) => requester.clone(),
+            None => self.owner_beside(requester, name.as_str()).await?,
+        };
+
+        let agents = self.hub.all_agents(requester).await?;
+        let is_in_a_turn = agents.iter().any(|it| it.name == name && it.state == Presence::Busy);
+        let (landings, caller, author) = (self.landings.clone(), owner.clone(), name.to_string());
+        let is_unchanged =
+            slow::off_thread(async move { landings.has_files_of(&caller, &author, &commit).await });
+        if is_in_a_turn || !is_unchanged.await? {
+            return Err(Error::new(
+                Code::Changed,
+                format!("{name} has gone on working since this passed"),
+            )
+            .hint(format!("Look at its diff, and then run `crewline land {name}`.")));
+        }
+        let options = LandOptions { into: Some(into), ..LandOptions::default() };
+        let mut land = to_json(Land { name: name.to_string(), options, timeout_s: Some(0.0) });
+        land["key"] = input.id.into();
+        self.landings.order(&owner, OpName::Land, &land).await
+    }
+
+    /// The caller in the checkout that an agent's worktree was made from, with that agent's variables.
+    async fn owner_beside(&self, requester: &Requester, name: &str) -> Result<Requester> {
         let needs_a_shell = |cause: String| {
             Error::new(Code::NoWorktree, cause)
                 .hint(format!("Run `crewline land {name}` in your own checkout."))
         };
-
-        let workplace = self.landings.workplace(requester, &name).await?;
+        let workplace = self.landings.workplace(requester, name).await?;
         // The daemon's own variables would give the check another PATH, and a reviewer another account.
         let vars = self.vars_of_agent(&workplace).ok_or_else(|| {
             needs_a_shell(format!(
@@ -57,16 +85,12 @@ impl Station {
             ))
         })?;
         let viewer = acting_in(requester, &workplace.cwd, vars.clone());
-        let worktree = self.landings.checkout_at(&workplace.cwd, &viewer, &viewer.vars()).await?;
+        let worktree = self.landings.checkout_at(&workplace.cwd, &viewer, &vars.known).await?;
         // The project's commands must come from a checkout that the agent does not write to.
         if worktree.source == worktree.path {
             return Err(needs_a_shell(format!("{name}'s checkout is the only one that is known")));
         }
-        let options = LandOptions { into: Some(into), ..LandOptions::default() };
-        let mut land = to_json(Land { name, options, timeout_s: Some(0.0) });
-        land["key"] = input.id.into();
-        let owner = acting_in(requester, &worktree.source, vars);
-        self.landings.order(&owner, OpName::Land, &land).await
+        Ok(acting_in(requester, &worktree.source, vars))
     }
 
     /// The caller in an agent's folder. Only Git is run for it, so the daemon's variables will do.

@@ -85,6 +85,8 @@ pub fn show_one(tx: &Tx, landing: &StoredLanding) -> Result<Landing> {
     let runner =
         landing.agent_id.filter(|_| landing.is_active).map(|it| tx.runner(it)).transpose()?;
     let author_asks = runner.flatten().map_or(Ok(false), |it| approvals::is_waiting(tx, &it))?;
+    let can_land = progress.status == Some(LandingStatus::Ready) && !details.into.is_empty();
+    let passed = progress.authors_commit.or(review.map(|it| it.change.commit.clone()));
     Ok(Landing {
         id: landing.id,
         agent: details.agent.clone(),
@@ -95,6 +97,7 @@ pub fn show_one(tx: &Tx, landing: &StoredLanding) -> Result<Landing> {
         stage: progress.stage,
         status: progress.status,
         commit: progress.commit.filter(|_| progress.status == Some(LandingStatus::Landed)),
+        ready_commit: passed.filter(|_| can_land),
         reason: progress.reason,
         rounds: progress.rounds,
         is_checked: progress.is_checked,

@@ -31,7 +31,8 @@ pub async fn get_merge_queue(cx: Cx, _: GetMergeQueue) -> Result<MergeQueue> {
         under_way.retain(|it| it.owner_id == owner);
         let mut not_landed = work.latest_ended_landings_of_members(team, owner)?;
         not_landed.retain(|it| {
-            !matches!(status(it), Some(LandingStatus::Landed | LandingStatus::NoChanges))
+            !it.details.into.is_empty()
+                && !matches!(status(it), Some(LandingStatus::Landed | LandingStatus::NoChanges))
         });
         let mut landed = work.newest_ended_landings(team, owner, MAX_SEARCHED)?;
         landed.retain(|it| status(it) == Some(LandingStatus::Landed));

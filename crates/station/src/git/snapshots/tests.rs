@@ -284,3 +284,20 @@ async fn restore_does_not_write_through_a_link_that_it_has_restored() {
     checkout.restore(anns(), &["new"], true).await.unwrap_err();
     assert!(!checkout.root.path().join("home/file").exists());
 }
+
+#[tokio::test]
+async fn watching_a_turn_neither_hides_its_snapshot_nor_pushes_out_others() {
+    let checkout = Checkout::new();
+    checkout.turn(BOB, "echo bob > b.txt").await;
+    checkout.start(ANN).await;
+    for edit in 0..MAX_UNLABELLED + 5 {
+        checkout.sh(&format!("echo {edit} >> a.txt"));
+        checkout.take(ANN, Occasion::Other).await;
+    }
+    checkout.take(ANN, Occasion::TurnEnd).await;
+    let authors = Vec::from_iter(checkout.store().list().iter().map(|it| it.label.agent()));
+    assert_eq!(
+        authors,
+        [vec![Some(BOB)], vec![None; MAX_UNLABELLED - 1], vec![Some(ANN)]].concat()
+    );
+}
