@@ -173,10 +173,13 @@ fn qwen_setting_to_refuse_inbound_is_honoured_and_reported() {
     let mut settings: Value = fs::read_to_string(&path).unwrap().parse().unwrap();
     settings["agents"] = json!({ "crossSessionInbound": "refuse" });
     fs::write(path, settings.to_string()).unwrap();
-    world.json(["config", "set", "extraRoutes", "qwen-inbox"]);
     let _window = Qwen.open(&world);
     let id = world.send("qwen", "Hello");
-    eventually("the refusal", || world.receipt(&id).to_string().contains("crossSessionInbound"));
+    crate::panes::wait_for_hold(&world, &id, "crossSessionInbound keeps messages out");
+    world.json(["config", "set", "extraRoutes", "qwen-inbox"]);
+    eventually("Qwen Code's own refusal", || {
+        world.receipt(&id).to_string().contains("setting asks")
+    });
     assert_eq!(Qwen.model(&world).count(), 0);
     assert_eq!(world.check("qwen", "inbox")["status"], "warning");
 }

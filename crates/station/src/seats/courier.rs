@@ -35,6 +35,12 @@ pub trait Carrier: Send + Sync + 'static {
     /// The route that this carrier uses, or `None` while the client has no route.
     fn route(&self) -> Option<Route>;
 
+    /// Why the client's own settings turn away messages on this route. While the route is not in use, no
+    /// other may take its place.
+    fn refusal(&self) -> Option<&'static str> {
+        None
+    }
+
     /// Called just before a wake, to report anything that affects whether the seat may be woken. An
     /// error holds the wake back.
     async fn check(&self) -> Result<(), Failure>;

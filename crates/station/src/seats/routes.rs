@@ -138,13 +138,16 @@ impl Routes {
         let mut open = config.routes(self.team.as_deref());
         open.retain(reaches);
         let uses_default_routes = config.get(setting::ROUTES, self.team.as_deref()).0.is_empty();
-        if let Some(route) = own.filter(|it| config.clients.is_opt_in(*it))
-            && open.is_empty()
-            && uses_default_routes
-        {
-            return Err(format!(
-                "while idle, it is woken only in tmux, or after `crewline config set extraRoutes {route}`"
-            ));
+        let unused = own.filter(|it| config.clients.is_opt_in(*it) && !open.contains(it));
+        if let Some(route) = unused.filter(|_| uses_default_routes) {
+            if let Some(refusal) = self.own.as_ref().and_then(|carrier| carrier.refusal()) {
+                return Err(refusal.into());
+            }
+            if open.is_empty() {
+                return Err(format!(
+                    "while idle, it is woken only in tmux, or after `crewline config set extraRoutes {route}`"
+                ));
+            }
         }
         match (&self.obstacle, open.first()) {
             (_, None) if config.clients.routes().iter().any(reaches) => {

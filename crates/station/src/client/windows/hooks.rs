@@ -58,6 +58,8 @@ pub struct IdleRoute {
     /// The variable in the context of a bridge that can post.
     pub bridge_var: &'static str,
     pub carries: Carries,
+    /// Reads why a window's settings turn away messages on this route, if they do.
+    pub refusal: fn(Process) -> Option<&'static str>,
 }
 
 /// One run of a hook, in the same form for every client.
@@ -80,6 +82,7 @@ pub struct HookWindow {
     rules: &'static HookRules,
     process: Process,
     obstacle: &'static str,
+    refusal: Option<&'static str>,
     bridges: Arc<Bridges>,
     state: Mutex<State>,
     is_in_a_turn: AtomicBool,
@@ -112,6 +115,7 @@ impl HookWindow {
             rules,
             process,
             obstacle,
+            refusal: rules.idle_route.as_ref().and_then(|route| (route.refusal)(process)),
             bridges,
             state: state.into(),
             is_in_a_turn: false.into(),
@@ -274,6 +278,10 @@ impl Carrier for HookWindow {
             true => Some(self.rules.hook_route),
             false => self.idle_route().map(|it| it.route),
         }
+    }
+
+    fn refusal(&self) -> Option<&'static str> {
+        self.refusal
     }
 
     async fn check(&self) -> Result<(), Failure> {

@@ -25,6 +25,7 @@ pub const RULES: HookRules = HookRules {
         route: EXTENSION_ROUTE,
         bridge_var: "EXTENSION_PATH",
         carries: Carries::Exact,
+        refusal: |_| None,
     }),
     read_hook,
     add_context: |_, text| json!({ "additionalContext": text }),

@@ -39,6 +39,7 @@ pub const RULES: HookRules = HookRules {
         route: INBOX_ROUTE,
         bridge_var: INBOX.socket_var,
         carries: Carries::Prose,
+        refusal: settings::inbound_refusal,
     }),
     read_hook,
     add_context: additional_context,

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use crewline_protocol::ops::Mode;
 use crewline_protocol::{Code, Error, Result};
 use serde_json::{Value, json};
 
@@ -14,7 +15,7 @@ use crate::git::globs::Globs;
 use crate::home::folder;
 use crate::sys::files::{in_home, settings_in};
 use crate::sys::platform::IS_MACOS;
-use crate::sys::process::{Vars, var};
+use crate::sys::process::{Process, Vars, var};
 
 pub const SYSTEM_VAR: &str = "QWEN_CODE_SYSTEM_SETTINGS_PATH";
 pub const DEFAULTS_VAR: &str = "QWEN_CODE_SYSTEM_DEFAULTS_PATH";
@@ -37,6 +38,15 @@ pub fn config_dir(vars: &Vars) -> Option<PathBuf> {
 /// The folder that holds its conversations.
 pub fn runtime_dir(vars: &Vars) -> Option<PathBuf> {
     var(vars, "QWEN_RUNTIME_DIR").map(|dir| in_home(dir, vars)).or_else(|| config_dir(vars))
+}
+
+/// Says so if a window's settings hold or refuse messages from other sessions.
+pub fn inbound_refusal(window: Process) -> Option<&'static str> {
+    let binding = Binding::new(super::CLIENT.profile.id, Mode::ReadOnly, window.cwd()?);
+    let settings = QwenSettings::read(&binding, &window.vars()).ok()?.merged;
+    matches!(settings["agents"]["crossSessionInbound"].as_str(), Some("hold" | "refuse")).then_some(
+        "its setting agents.crossSessionInbound keeps messages out; change that, and restart it",
+    )
 }
 
 pub struct QwenSettings {
