@@ -29,7 +29,6 @@ use crate::sys::files::{load, make_private, save, stamp};
 use crate::sys::process::{self, Process, Vars};
 
 pub const MAX_AGE: Duration = Duration::from_secs(14 * 24 * 60 * 60);
-const MAX_UNLABELLED: usize = 20;
 const MAX_AGENTS: usize = 200;
 const STATE_FILE: &str = "state.json";
 
@@ -247,7 +246,6 @@ impl<'a> Store<'a> {
             && (is_aging || manifest != before || scan.skipped != self.state.latest.skipped)
         {
             self.keep(&manifest, label, scan.skipped.clone(), now_ms)?;
-            self.drop_oldest_unlabelled();
         } else if let Some(same) =
             self.state.kept.last_mut().filter(|it| matches!(it.label, Label::Other))
             && !manifest.is_empty()
@@ -257,17 +255,6 @@ impl<'a> Store<'a> {
         }
         self.state.latest = scan;
         self.prune(now_ms)
-    }
-
-    /// Bounds the snapshots that reading a diff takes, so that watching an agent cannot push out its turns'.
-    fn drop_oldest_unlabelled(&mut self) {
-        let is_unlabelled = |kept: &Kept| matches!(kept.label, Label::Other);
-        if self.state.kept.iter().filter(|it| is_unlabelled(it)).count() > MAX_UNLABELLED
-            && let Some(oldest) = self.state.kept.iter().position(is_unlabelled)
-        {
-            let oldest = self.state.kept.remove(oldest);
-            let _ = std::fs::remove_file(self.manifest_path(&oldest));
-        }
     }
 
     fn keep(

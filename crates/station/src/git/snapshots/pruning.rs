@@ -5,10 +5,12 @@ use std::collections::HashSet;
 use crewline_protocol::Result;
 
 use super::files::Blobs;
-use super::{MAX_AGE, Manifest, Store};
+use super::{Kept, Label, MAX_AGE, Manifest, Store};
 use crate::sys::files::{load, remove_all};
 
 pub(super) const MAX_SNAPSHOTS: usize = 200;
+/// The limit on the snapshots that reading a diff takes, so that watching an agent cannot push out its turns'.
+pub const MAX_LOOKS: usize = 20;
 const MAX_STORED_BYTES: u64 = 512 << 20;
 
 impl Store<'_> {
@@ -17,7 +19,10 @@ impl Store<'_> {
         let (state, oldest_ms) = (&mut self.state, now_ms - MAX_AGE.as_millis() as i64);
         state.edits.forget_lost(oldest_ms);
         let has_old = state.kept.first().is_some_and(|it| it.at_ms < oldest_ms);
-        if !has_old && state.kept.len() <= MAX_SNAPSHOTS && state.blob_bytes <= MAX_STORED_BYTES {
+        let is_a_look = |kept: &Kept| matches!(kept.label, Label::Other);
+        let has_too_many = state.kept.len() > MAX_SNAPSHOTS
+            || state.kept.iter().filter(|it| is_a_look(it)).count() > MAX_LOOKS;
+        if !has_old && !has_too_many && state.blob_bytes <= MAX_STORED_BYTES {
             return Ok(());
         }
         let blobs = Blobs::in_folder(&self.dir);
@@ -35,9 +40,16 @@ impl Store<'_> {
             .filter_map(|it| it.content.hash())
             .for_each(|hash| _ = need(hash));
         let mut is_full = self.state.edits.hashes().map(&mut need).last() > Some(MAX_STORED_BYTES);
-        let mut dropped = Vec::new();
-        for (count, kept) in std::mem::take(&mut self.state.kept).into_iter().rev().enumerate() {
-            if kept.at_ms < oldest_ms || count >= MAX_SNAPSHOTS * 3 / 4 || is_full && count > 0 {
+        let (mut dropped, mut looks) = (Vec::new(), 0);
+        for kept in std::mem::take(&mut self.state.kept).into_iter().rev() {
+            looks += usize::from(is_a_look(&kept));
+            let count = self.state.kept.len();
+            let is_spare = is_a_look(&kept) && looks > MAX_LOOKS * 3 / 4;
+            if is_spare
+                || kept.at_ms < oldest_ms
+                || count >= MAX_SNAPSHOTS * 3 / 4
+                || is_full && count > 0
+            {
                 dropped.push(kept);
                 continue;
             }

@@ -252,7 +252,7 @@ async fn old_snapshots_and_their_files_are_deleted() {
     let stored = |store: &Store| fs::read_dir(store.dir.join(files::BLOBS)).unwrap().count();
     for round in 0..=pruning::MAX_SNAPSHOTS {
         fs::write(checkout.top().join("a.txt"), round.to_string()).unwrap();
-        store.take("", Occasion::Other, now).await.unwrap();
+        store.take("", Occasion::TurnStart { agent: ANN, at_ms: now }, now).await.unwrap();
     }
     assert_eq!((store.list().len(), stored(&store)), (150, 150));
     store.take("", Occasion::Other, now + MAX_AGE.as_millis() as i64 + 1).await.unwrap();
@@ -290,14 +290,11 @@ async fn watching_a_turn_neither_hides_its_snapshot_nor_pushes_out_others() {
     let checkout = Checkout::new();
     checkout.turn(BOB, "echo bob > b.txt").await;
     checkout.start(ANN).await;
-    for edit in 0..MAX_UNLABELLED + 5 {
+    for edit in 0..=pruning::MAX_LOOKS {
         checkout.sh(&format!("echo {edit} >> a.txt"));
         checkout.take(ANN, Occasion::Other).await;
     }
     checkout.take(ANN, Occasion::TurnEnd).await;
     let authors = Vec::from_iter(checkout.store().list().iter().map(|it| it.label.agent()));
-    assert_eq!(
-        authors,
-        [vec![Some(BOB)], vec![None; MAX_UNLABELLED - 1], vec![Some(ANN)]].concat()
-    );
+    assert_eq!(authors, [vec![Some(BOB)], vec![None; 14], vec![Some(ANN)]].concat());
 }
