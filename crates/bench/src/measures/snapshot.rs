@@ -63,7 +63,9 @@ pub fn take(programs: &Programs) -> Result<Vec<Row>> {
         },
     )?;
     let kept = crewline(&["restore", "--list"])?["snapshots"].take();
-    if kept[0]["files"] != CHANGED || kept[ROUNDS.measured].is_null() {
+    // Only the newest are kept, and their ids count all that were taken.
+    let taken = kept[0]["id"].as_str().and_then(|id| id.strip_prefix('s')?.parse::<usize>().ok());
+    if kept[0]["files"] != CHANGED || taken <= Some(ROUNDS.measured) {
         return Err(format!("not every snapshot was taken: {kept}").into());
     }
 
