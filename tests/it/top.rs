@@ -210,4 +210,7 @@ fn ready_work_is_shown_with_its_changed_files_and_landed() {
     top.wait_for("Land Add notes on main? [y/N]");
     top.press("y");
     eventually("it to land", || crate::landing::landed(&world) == ["Add notes"]);
+    eventually("the ready row to go", || {
+        each(&world.json(["top"])["landings"], "status") == ["landed"]
+    });
 }

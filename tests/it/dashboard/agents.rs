@@ -6,7 +6,7 @@ use crewline_rig::{say, shell};
 use serde_json::json;
 
 use super::{HOSTILE, HOSTILE_AS_SHOWN, assert_no_page_errors, audit_each_theme_and_width, open};
-use crate::real::{Client, installed};
+use crate::real::{Client, install, installed};
 use crate::shared::{device_with_fake_codex, plain_hub};
 use crate::support::*;
 
@@ -83,4 +83,19 @@ fn agent_on_another_machine_says_so_and_its_browser_cannot_read_the_hubs_files()
             assert_eq!(hub.post(&token, op, input).0, 403, "{op}");
         }
     }
+}
+
+#[test]
+fn closed_window_is_still_said_to_be_on_its_machine() {
+    let hub = plain_hub();
+    let device = install(device_with_fake_codex(&hub, &hub.url(), "begin; finish Hello"));
+    let window = Client::Claude.unrestricted_window(&device).open();
+    device.wait_for_state("claude", "idle");
+    let team = text(&device.json(["list"])["team"]);
+    window.quit();
+    device.wait_for_state("claude", "gone");
+
+    let page = open(&hub);
+    page.evaluate(&format!("location.hash = 'view=agent&team={team}&agent=claude'"));
+    page.see("This is only on another machine");
 }

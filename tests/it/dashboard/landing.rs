@@ -1,9 +1,10 @@
 //! Tasks with their checks and verdicts, and the merge queue.
 
-use crewline_rig::eventually;
+use crewline_rig::{McpClient, eventually};
 use serde_json::json;
 
 use super::{HOSTILE, HOSTILE_AS_SHOWN, assert_no_page_errors, audit_each_theme_and_width, open};
+use crate::headless::{release, wait_until_held};
 use crate::landing::{author, git, landed, on, project};
 use crate::support::*;
 
@@ -40,6 +41,42 @@ fn checks_and_verdicts_are_shown_and_ready_work_lands_once() {
     eventually("it to land", || landed(&world) == ["Later", "Add notes"]);
     page.see(&git(&world, "git rev-parse --short=7 main"));
     assert_eq!(page.evaluate("document.querySelectorAll('[data-action^=land]').length"), 0);
+    assert_no_page_errors(&page);
+}
+
+#[test]
+fn check_of_an_earlier_version_is_not_shown_as_passed() {
+    let world = project();
+    on(&world, "review", "hold; verdict changes");
+    on(&world, "fix", "rm ~/go; hold");
+    world.json(["work", "Add notes\nRUN echo hi > notes END", "--with", "codex", "--detach"]);
+    wait_until_held(&world);
+    let page = open(&world);
+    page.follow("Queue");
+    ["in review", "check passed"].iter().for_each(|it| page.see(it));
+
+    release(&world);
+    ["being fixed", "asked for changes"].iter().for_each(|it| page.see(it));
+    assert!(!page.text().contains("check passed"), "{}", page.text());
+}
+
+#[test]
+fn open_windows_worktree_is_checked_with_its_variables_and_landed() {
+    let world = project();
+    let folder = world.worktree("feature");
+    let window = "PATH=$PATH:/only-anns exec crewline mcp --name ann";
+    let _window = McpClient::start(world.command("sh").args(["-c", window]).cwd(&folder));
+    world.wait_for_state("ann", "idle");
+    sh(&world, &folder, "echo new > new");
+    assert_eq!(world.json(["review", "ann", "--by", "codex"])["status"], "ready");
+
+    git(&world, "echo 'echo $PATH | grep only-anns' > check.sh; git commit -qam Later");
+    let page = open(&world);
+    page.follow("Queue");
+    page.click("Land");
+    page.step(json!(["confirm", "Land"]));
+    ["landed", "check passed"].iter().for_each(|it| page.see(it));
+    assert!(world.repo().join("new").exists() && folder.join("new").exists());
     assert_no_page_errors(&page);
 }
 

@@ -7,6 +7,7 @@ mod demo;
 mod devices;
 mod drafts;
 mod landing;
+mod polling;
 mod reading;
 mod signing_in;
 mod steering;
