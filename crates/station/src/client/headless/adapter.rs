@@ -166,6 +166,17 @@ impl LaunchContext {
         self.home.hidden_from(&self.binding.cwd)
     }
 
+    /// The whole Crewline home, for a sandbox that can allow the agent's worktree inside it. That
+    /// includes the folder of worktrees, if the user has moved it and left a link.
+    ///
+    /// A list of the home's other parts goes out of date under `work`. It lacks new worktrees, and
+    /// bubblewrap fails to start a command if a path is deleted just as it is being hidden.
+    pub fn whole_home(&self) -> Vec<PathBuf> {
+        let home = folder::resolved(self.home.path());
+        let moved = self.home.worktrees().canonicalize().ok().filter(|it| !it.starts_with(&home));
+        moved.into_iter().chain([home]).collect()
+    }
+
     /// The paths that a writer's commands may not read: the clients' logins, and `more`. One that
     /// does not exist, or that holds the agent's folder, is left out.
     pub fn hidden_from_commands(&self, more: Vec<PathBuf>) -> Vec<PathBuf> {

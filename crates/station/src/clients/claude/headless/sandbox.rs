@@ -34,7 +34,9 @@ pub async fn check(vars: &Vars) -> Result<()> {
 pub fn settings(context: &LaunchContext, files: &ClaudeFiles) -> Value {
     let mut credentials = sandbox::credential_files(&context.vars);
     credentials.extend([".credentials.json", "settings.json"].map(|file| files.dir.join(file)));
-    let hidden = [context.hidden_paths(), context.hidden_from_commands(credentials)].concat();
+    // On Linux, a writable folder inside a hidden one is readable too.
+    let home = if IS_MACOS { context.hidden_paths() } else { context.whole_home() };
+    let hidden = [home, context.hidden_from_commands(credentials)].concat();
     let mut secrets = context.account_secrets(&super::Claude);
     // The user's settings can set these too.
     secrets.extend(

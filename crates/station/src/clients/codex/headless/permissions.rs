@@ -34,11 +34,16 @@ pub fn for_thread(context: &LaunchContext, config: &Value) -> Result<Value> {
             let access = &mut profile["filesystem"][path.to_string_lossy().as_ref()];
             *access = access.as_str().unwrap_or("write").into();
         }
-        let mut hidden = context.hidden_paths();
         let is_built_in = config["permissions"].get(text(&config["default_permissions"])).is_none();
-        if is_built_in && context.writes() {
-            hide_other_worktrees_at_once(context, &mut hidden, &mut profile);
-        }
+        let hidden = match &context.binding.worktree {
+            // Allowing the worktree could widen a profile of the user's own, and Codex does not
+            // allow mere reading inside a denied folder.
+            Some(own) if is_built_in && context.writes() => {
+                profile["filesystem"][own.path.to_string_lossy().as_ref()] = "write".into();
+                context.whole_home()
+            }
+            _ => context.hidden_paths(),
+        };
         for path in hidden.into_iter().chain(credentials(context)) {
             profile["filesystem"][path.to_string_lossy().as_ref()] = "deny".into();
         }
@@ -52,22 +57,6 @@ pub fn for_thread(context: &LaunchContext, config: &Value) -> Result<Value> {
     }
     settings["permissions"] = json!({ PROFILE: profile });
     Ok(settings)
-}
-
-/// Denies the folder of the team's worktrees and allows the agent's own, in place of denying each of the
-/// others. A command fails to start if a denied path is deleted at that moment, as worktrees are under
-/// `work`. This could widen a profile of the user's own, so it is only for the built-in ones. It is
-/// also only for a writer, since Codex does not allow mere reading inside a denied folder.
-fn hide_other_worktrees_at_once(
-    context: &LaunchContext,
-    hidden: &mut Vec<PathBuf>,
-    profile: &mut Value,
-) {
-    let own = context.binding.worktree.as_ref().map(|worktree| &worktree.path);
-    let Some((own, all)) = own.and_then(|own| Some((own, own.parent()?))) else { return };
-    hidden.retain(|path| !path.starts_with(all));
-    hidden.push(all.to_owned());
-    profile["filesystem"][own.to_string_lossy().as_ref()] = "write".into();
 }
 
 /// Lists the credentials that a writer's commands may not read. Codex keeps its denials even for an
