@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::path::Path;
 
-use crate::client::{Client, claude};
+use crate::client::{Client, claude, pi};
 use crate::{Command, Window};
 
 /// A client about to be opened.
@@ -47,6 +47,10 @@ impl<'w> WindowBuilder<'w> {
         command.world.trust(client, &command.cwd);
         if client == Client::Claude {
             command = claude::default_to_manual(command);
+        }
+        if client == Client::Pi {
+            let extension = pi::status_extension(&command.world.home());
+            command = command.arg("--extension").arg(extension);
         }
         Window::client(&command, client)
     }

@@ -280,7 +280,8 @@ impl Window {
             Client::Gemini => client::gemini::is_busy(view),
             Client::Opencode | Client::Kilo => opencode::is_busy(view, &self.home, self.pid),
             Client::Qwen => view.text.contains("esc to cancel"),
-            Client::Pi | Client::Copilot | Client::Kimi => view.text.contains(" Working"),
+            Client::Pi => client::pi::is_busy(view, &self.home, self.pid),
+            Client::Copilot | Client::Kimi => view.text.contains(" Working"),
         }
     }
 
