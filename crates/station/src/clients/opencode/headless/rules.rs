@@ -39,7 +39,8 @@ pub fn within_mode(
     writes: bool,
     hidden: &[PathBuf],
 ) -> Vec<Rule> {
-    let mut rules = vec![Rule::new("*", "*", "deny")];
+    // Kilo does not apply a denial of everything to paths outside the project.
+    let mut rules = vec![Rule::new("*", "*", "deny"), Rule::new(OUTSIDE, "*", "deny")];
     for tool in READING_TOOLS.into_iter().chain(writes.then_some("edit")) {
         let for_tool = user_rules.iter().filter(|rule| matches(&rule.permission, tool));
         rules.extend(for_tool.map(|rule| Rule::new(tool, &rule.pattern, &rule.action)));
@@ -53,8 +54,9 @@ pub fn within_mode(
         };
         rules.extend(user_rules.iter().filter(|rule| matches(&rule.permission, tool)).map(asking));
     }
-    let hidden = hidden.iter().filter(|_| writes);
-    rules.extend(hidden.map(|path| Rule::new(OUTSIDE, &format!("{}/*", path.display()), "deny")));
+    rules.extend(
+        hidden.iter().map(|path| Rule::new(OUTSIDE, &format!("{}/*", path.display()), "deny")),
+    );
     // Keep the rule for the folder where opencode stores the rest of a long result for its model.
     let is_tool_output =
         |rule: &&Rule| rule.permission == OUTSIDE && rule.pattern.ends_with("/tool-output/*");
