@@ -7,6 +7,7 @@ pub mod confined;
 mod contract;
 mod faults;
 mod gemini;
+mod hidden_home;
 mod parity;
 mod recipes;
 mod spawning;

@@ -15,15 +15,13 @@ use crate::support::*;
 for_clients! {
     projects_pass_their_tests_in_the_first_turn: [claude CLAUDE, codex CODEX];
     worker_cannot_leave_its_sandbox: [claude CLAUDE, codex CODEX];
-    command_is_unaffected_by_other_worktrees_that_come_and_go: [claude CLAUDE, codex CODEX];
-    other_worktrees_are_hidden_when_their_folder_is_moved: [claude CLAUDE, codex CODEX];
     network_does_not_include_this_machine: [claude CLAUDE, codex CODEX];
     each_command_is_an_approval_without_a_sandbox: [claude CLAUDE, codex CODEX];
     replaced_subfolder_starts_no_turn: [claude CLAUDE, codex CODEX];
     stopped_worker_leaves_only_its_own_files: [claude CLAUDE, codex CODEX];
 }
 
-fn prepare(client: &Client) -> (World, Model) {
+pub fn prepare(client: &Client) -> (World, Model) {
     let world = world();
     world.link_system_program("npm");
     let model = (client.model)(&world);
@@ -31,7 +29,7 @@ fn prepare(client: &Client) -> (World, Model) {
 }
 
 /// Spawns `ann` from `folder` in the repository, and returns the agent's own folder.
-fn spawn(world: &World, client: &Client, folder: &str) -> PathBuf {
+pub fn spawn(world: &World, client: &Client, folder: &str) -> PathBuf {
     let spawn =
         world.crewline(["spawn", client.name, "--name", "ann", "--write", "--worktree", "--json"]);
     text(&spawn.cwd(world.repo().join(folder)).run().json()["cwd"]).into()
@@ -103,45 +101,6 @@ fn worker_cannot_leave_its_sandbox(client: &Client) {
     let from_its_folder = world.crewline(["spawn", client.name, "--worktree", "--json"]).cwd(&cwd);
     from_its_folder.run().json();
     assert!(!world.home().join("escaped").exists());
-}
-
-/// A client looks at the paths that it is to hide, and only then starts its sandbox.
-fn command_is_unaffected_by_other_worktrees_that_come_and_go(client: &Client) {
-    let (world, model) = prepare(client);
-    let (home, bin) = (world.crewline_home(), world.root().join("bin"));
-    let changes = "rm -r worktrees/api/bob worktrees/api/.bob.json worktrees/web brief
-        mkdir worktrees/api/cy; echo of-another > worktrees/api/cy/file";
-    let wrapper = format!(
-        "case $* in *own-file*) (cd {home:?}; {changes}) ;; esac; exec {bin:?}/real-bwrap \"$@\""
-    );
-    world.add_script("bwrap", &wrapper);
-    // Claude Code runs only the system's bubblewrap, so the daemon gets mounts of its own.
-    let mount = format!(
-        "cp /usr/bin/bwrap {bin:?}/real-bwrap && mount --bind {bin:?}/bwrap /usr/bin/bwrap"
-    );
-    let spawn = format!("crewline spawn {} --name ann --write --worktree", client.name);
-    sh(&world, world.repo(), &format!("unshare -Urm sh -c '{mount} && {spawn}'"));
-    sh(&world, &home, "mkdir worktrees/api/bob worktrees/web; touch worktrees/api/.bob.json brief");
-
-    model.when("one-command", [shell("touch own-file; cat ../cy/file"), say("done")]);
-    ask(&world, "ann", "one-command");
-    let printed = &model.requests()[1].fresh;
-    assert!(home.join("worktrees/api/cy/file").exists(), "the wrapper did not run: {printed}");
-    assert!(home.join("worktrees/api/ann/own-file").exists(), "{printed}");
-    assert!(!printed.contains("of-another"), "{printed}");
-}
-
-fn other_worktrees_are_hidden_when_their_folder_is_moved(client: &Client) {
-    let (world, model) = prepare(client);
-    world.json(["list"]);
-    let moving = "mkdir -p disk/api/bob; echo of-another > disk/api/bob/file
-        ln -s ~/disk .crewline/worktrees";
-    sh(&world, world.home(), moving);
-    let cwd = spawn(&world, client, ".");
-    model.when("one-command", [shell("touch own-file; cat ../bob/file"), say("done")]);
-    ask(&world, "ann", "one-command");
-    let printed = &model.requests()[1].fresh;
-    assert!(cwd.join("own-file").exists() && !printed.contains("of-another"), "{printed}");
 }
 
 #[test]

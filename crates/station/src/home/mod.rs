@@ -3,16 +3,17 @@
 pub mod acp_entries;
 pub mod config;
 pub mod folder;
+mod hidden;
 pub mod install_record;
 mod pairing;
 pub mod signs;
 
-use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use crewline_protocol::{Code, DeviceId, Error, Result};
 
+pub use self::hidden::HiddenHome;
 pub use self::pairing::Pairing;
 use crate::sys::files::{make_private, read_optional, remove_all, write_private};
 
@@ -127,34 +128,6 @@ impl Home {
 
     pub(crate) fn worktrees(&self) -> PathBuf {
         self.0.join("worktrees")
-    }
-
-    /// Returns the paths to hide from an agent that works in `folder`: the whole home, or
-    /// everything in it except the agent's own worktree. Not every client can allow a path inside a
-    /// denied path.
-    pub(crate) fn hidden_from(&self, folder: &Path) -> Vec<PathBuf> {
-        let home = folder::resolved(&self.0);
-        let worktrees = Self(home.clone()).worktrees();
-        let folder = folder::resolved(folder);
-        // A worktree is `worktrees/TEAM/NAME`.
-        let Some(own) = folder.ancestors().find(|it| it.ancestors().nth(2) == Some(&worktrees))
-        else {
-            return vec![home];
-        };
-        let parents = own.ancestors().skip(1).take_while(|parent| parent.starts_with(&home));
-        let entries = parents.flat_map(fs::read_dir).flatten().flatten().map(|entry| entry.path());
-        // A file that holds a secret may be created while the turn runs.
-        let later = [
-            self.token(),
-            self.pairing(),
-            self.sign_in_page(),
-            self.connections(),
-            self.runs(),
-            self.activity(),
-        ];
-        let later = later.iter().filter_map(|path| Some(home.join(path.file_name()?)));
-        let hidden: BTreeSet<_> = entries.chain(later).collect();
-        hidden.into_iter().filter(|path| !own.starts_with(path) && !path.is_symlink()).collect()
     }
 
     /// Makes the folder if need be, and keeps other users out of it.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::caches::Caches;
 use super::{FILE, Project, Settings};
 use crate::git::worktree::{Kind, Worktree};
-use crate::home::{Home, folder};
+use crate::home::{HiddenHome, Home, folder};
 use crate::sandbox::{self, Access, Sandbox};
 use crate::sys::process::Vars;
 
@@ -83,7 +83,9 @@ impl Project {
             &host.vars,
         );
         let mut hidden = sandbox::credential_files(&host.vars);
-        hidden.extend(host.client_files.iter().cloned().chain([host.home.path().to_owned()]));
+        hidden.extend(
+            host.client_files.iter().cloned().chain(HiddenHome::new(&host.home, top).folders()),
+        );
         let writable = access.writable.into_iter().chain([top.to_owned()]);
         // These decide what runs outside the sandbox. A link could lead to a hidden file.
         let read_only = [".git", FILE].map(|name| top.join(name)).into_iter();

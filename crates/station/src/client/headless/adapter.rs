@@ -18,7 +18,7 @@ use super::turn_log::TurnLog;
 use super::variables::matches_any;
 use super::{Binding, Inherited};
 use crate::client::checks::Check;
-use crate::home::{Home, folder};
+use crate::home::{HiddenHome, Home, folder};
 use crate::project::CommandAccess;
 use crate::sys::files::write_private;
 use crate::sys::process::Vars;
@@ -161,20 +161,9 @@ impl LaunchContext {
         write_private(&path, text).map(|()| path.to_string_lossy().into_owned())
     }
 
-    /// The parts of the Crewline home that the client is to be denied.
-    pub fn hidden_paths(&self) -> Vec<PathBuf> {
-        self.home.hidden_from(&self.binding.cwd)
-    }
-
-    /// The whole Crewline home, for a sandbox that can allow the agent's worktree inside it. That
-    /// includes the folder of worktrees, if the user has moved it and left a link.
-    ///
-    /// A list of the home's other parts goes out of date under `work`. It lacks new worktrees, and
-    /// bubblewrap fails to start a command if a path is deleted just as it is being hidden.
-    pub fn whole_home(&self) -> Vec<PathBuf> {
-        let home = folder::resolved(self.home.path());
-        let moved = self.home.worktrees().canonicalize().ok().filter(|it| !it.starts_with(&home));
-        moved.into_iter().chain([home]).collect()
+    /// What the client is to be denied of the Crewline home.
+    pub fn hidden_home(&self) -> HiddenHome {
+        HiddenHome::new(&self.home, &self.binding.cwd)
     }
 
     /// The paths that a writer's commands may not read: the clients' logins, and `more`. One that
@@ -214,8 +203,7 @@ impl LaunchContext {
     /// search tools cannot exclude a path.
     pub fn ensure_home_hidden(&self, folder: &Path) -> Result<()> {
         let folder = folder::resolved(folder);
-        let overlaps = |hidden: &PathBuf| hidden.starts_with(&folder) || folder.starts_with(hidden);
-        if !self.hidden_paths().iter().any(overlaps) {
+        if !self.hidden_home().overlaps(&folder) {
             return Ok(());
         }
         let (title, folder) = (self.client.title, folder.display());

@@ -4,7 +4,7 @@
 
 use std::collections::VecDeque;
 use std::os::unix::process::ExitStatusExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
 use std::sync::Mutex;
 use std::time::Duration;
@@ -64,6 +64,13 @@ impl LaunchContext {
     /// Starts the client.
     pub fn start(&self, command: &Command) -> Result<Connection<'_>> {
         self.connect(&mut self.process(&self.program, command), None)
+    }
+
+    /// The programs of the client that is running. The one on `PATH` may only launch the real one.
+    pub fn running_programs(&self) -> Vec<PathBuf> {
+        let group = lock(&self.recorder.client).map(|it| it.pid);
+        let members = process::all().into_iter().filter(|it| Some(it.group) == group);
+        members.filter_map(|it| it.process.program()).collect()
     }
 
     /// Starts the client in a sandbox, which must be kept until the client has ended.

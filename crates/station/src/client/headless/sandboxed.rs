@@ -88,7 +88,7 @@ impl SandboxedAgent {
         let mut hidden = sandbox::credential_files(&context.vars);
         hidden.extend(access.logins.iter().cloned());
         hidden.retain(|path| !state.contains(path));
-        hidden.push(context.home.path().to_owned());
+        hidden.extend(context.hidden_home().folders());
         // The first two decide what runs outside the sandbox. A link could lead to a hidden file.
         let read_only = [".git", project::FILE]
             .map(|name| top.join(name))

@@ -6,7 +6,7 @@ import { basename, dirname, join, relative, resolve, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 
 /**
- * @typedef {{top: string, writes: boolean, hidden: string[], secrets: string[], bridge?: {command: string, args: string[], vars: string[]}}} Rules
+ * @typedef {{top: string, writes: boolean, hidden: string[], own: string | null, secrets: string[], bridge?: {command: string, args: string[], vars: string[]}}} Rules
  * @typedef {{toolName: string, input: {path?: unknown, command?: string}}} Call
  * @typedef {{cwd: string, mode: string, ui: {confirm(title: string, message: string): Promise<boolean>}}} Context
  * @typedef {object} Api
@@ -35,7 +35,7 @@ function locate(path, cwd) {
 /** @param {Api} pi */
 export default function guard(pi) {
   /** @type {Rules} */
-  const { top, writes, hidden, secrets, bridge } = JSON.parse(process.env.CREWLINE_GUARD ?? "");
+  const { top, writes, hidden, own, secrets, bridge } = JSON.parse(process.env.CREWLINE_GUARD ?? "");
   if (bridge) {
     const env = Object.fromEntries(bridge.vars.flatMap((name) => (process.env[name] ? [[name, `$${name}`]] : [])));
     pi.registerMcpServer("crewline", { command: bridge.command, args: bridge.args, env, exposure: "direct" });
@@ -48,7 +48,8 @@ export default function guard(pi) {
     if (!isReading && !writes) return denial;
     const paths = isReading || EDITING.includes(toolName) ? [locate(input.path, context.cwd)] : [];
     for (const path of paths) {
-      if (hidden.some((it) => isInside(path, it) || (isReading && isInside(it, path)))) return denial;
+      const isHidden = hidden.some((it) => isInside(path, it) || (isReading && isInside(it, path)));
+      if (isHidden && !(own && isInside(path, own))) return denial;
       const isProtected = relative(top, path).split(sep).some((part) => PROTECTED.includes(part.toLowerCase()));
       // Pi tries other spellings of a file that is missing, and one of those could be a link.
       const isExact = !isReading || lstatSync(path, { throwIfNoEntry: false });

@@ -119,10 +119,12 @@ fn command(
 ) -> Result<Command> {
     let top = folder::resolved(&context.project());
     context.ensure_home_hidden(&top)?;
+    let home = context.hidden_home();
     let mut rules = json!({
         "top": top,
         "writes": context.writes(),
-        "hidden": context.hidden_paths(),
+        "hidden": home.folders(),
+        "own": home.own,
         "secrets": context.account_secrets(&Pi),
     });
     if let Some(turn) = turn {

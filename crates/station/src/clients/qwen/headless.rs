@@ -215,9 +215,9 @@ fn restrictions(context: &LaunchContext, settings: &QwenSettings, is_headless: b
         .into_iter()
         .flat_map(str::split_whitespace);
     let removed = Vec::from_iter(removed.map(str::to_owned));
-    let hidden = context.hidden_paths().into_iter().flat_map(|path| {
+    let hidden = context.hidden_home().patterns('^').into_iter().flat_map(|glob| {
         ["Read(/{})", "Read(/{}/**)", "Edit(/{})", "Edit(/{}/**)"]
-            .map(|rule| rule.replace("{}", &path.to_string_lossy()))
+            .map(|rule| rule.replace("{}", &glob))
     });
     add("permissions", "deny", removed.iter().cloned().chain(hidden).collect());
     add("permissions", "ask", ASKING.map(str::to_owned).into());

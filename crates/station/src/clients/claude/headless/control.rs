@@ -15,6 +15,8 @@ const NOT_APPROVED: &str = "This needs your owner's approval, and did not get it
     and say in your answer what is left to do.";
 /// The request by which Claude Code's sandbox asks whether a command may reach a host.
 const NETWORK_TOOL: &str = "SandboxNetworkAccess";
+/// The fields in which a tool's input gives a path.
+pub const PATH_FIELDS: [&str; 3] = ["file_path", "notebook_path", "path"];
 
 pub struct Control<'a> {
     connection: Connection<'a>,
@@ -124,7 +126,6 @@ impl<'a> Control<'a> {
 
 /// Describes a `can_use_tool` request.
 fn permission_request(asked: &Value) -> PermissionRequest {
-    const PATH_FIELDS: [&str; 3] = ["file_path", "notebook_path", "path"];
     let (input, as_text) = (&asked["input"], |value: &Value| value.as_str().map(str::to_owned));
     PermissionRequest {
         tool: text(&asked["tool_name"]).into(),

@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use tokio::io::AsyncWriteExt;
 
 use super::control::Control;
+use super::home_hook;
 use super::rules;
 use super::settings::env_of;
 use crate::client::headless::adapter::{Command, LaunchContext};
@@ -60,16 +61,20 @@ impl Guards {
         Ok(Self { hooks, env: env_of(&loaded["effective"]) })
     }
 
-    /// The request that has Claude Code call back for each hook.
+    /// The request that has Claude Code call back for each hook, and for Crewline's own.
     pub fn registration(&self) -> Value {
         let hooks = self.hooks.iter().enumerate();
         let callback = |(index, hook): (usize, &Value)| json!({ "matcher": text(&hook["matcher"]), "hookCallbackIds": [index.to_string()] });
-        json!({ "hooks": { "PreToolUse": hooks.map(callback).collect::<Vec<_>>() } })
+        let all = Vec::from_iter(hooks.map(callback).chain([home_hook::registration()]));
+        json!({ "hooks": { "PreToolUse": all } })
     }
 
     /// Answers a callback. A hook that cannot be run refuses the call.
     pub async fn run(&self, callback: &Value, context: &LaunchContext) -> Value {
         let block = |reason: &str| json!({ "decision": "block", "reason": reason });
+        if callback["callback_id"] == home_hook::CALLBACK_ID {
+            return home_hook::refusal(&callback["input"], context).map_or(json!({}), block);
+        }
         let index = text(&callback["callback_id"]).parse().unwrap_or(usize::MAX);
         let (hook, input) = (self.hooks.get(index).unwrap_or(&Value::Null), &callback["input"]);
         match text(&hook["type"]) {

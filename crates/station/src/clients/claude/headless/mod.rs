@@ -7,6 +7,7 @@ mod account;
 mod confined;
 mod control;
 mod guards;
+mod home_hook;
 mod policy;
 mod rules;
 mod sandbox;

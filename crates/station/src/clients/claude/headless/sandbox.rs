@@ -34,9 +34,10 @@ pub async fn check(vars: &Vars) -> Result<()> {
 pub fn settings(context: &LaunchContext, files: &ClaudeFiles) -> Value {
     let mut credentials = sandbox::credential_files(&context.vars);
     credentials.extend([".credentials.json", "settings.json"].map(|file| files.dir.join(file)));
-    // On Linux, a writable folder inside a hidden one is readable too.
-    let home = if IS_MACOS { context.hidden_paths() } else { context.whole_home() };
-    let hidden = [home, context.hidden_from_commands(credentials)].concat();
+    let home = context.hidden_home();
+    let hidden = [home.folders(), context.hidden_from_commands(credentials)].concat();
+    // On Linux, a writable folder inside a hidden one is readable already. Denials inside it hold.
+    let readable = Vec::from_iter(home.own.filter(|_| IS_MACOS));
     let mut secrets = context.account_secrets(&super::Claude);
     // The user's settings can set these too.
     secrets.extend(
@@ -49,7 +50,13 @@ pub fn settings(context: &LaunchContext, files: &ClaudeFiles) -> Value {
     json!({
         "enabled": true,
         "failIfUnavailable": true,
-        "filesystem": { "disabled": false, "allowWrite": context.commands.writable, "denyWrite": repository, "denyRead": hidden },
+        "filesystem": {
+            "disabled": false,
+            "allowWrite": context.commands.writable,
+            "denyWrite": repository,
+            "allowRead": readable,
+            "denyRead": hidden,
+        },
         "network": { "allowAllUnixSockets": false },
         "credentials": { "envVars": secrets },
     })

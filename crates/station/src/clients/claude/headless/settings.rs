@@ -90,7 +90,7 @@ impl ClaudeFiles {
             }
             added["hooks"] = json!({ "PreToolUse": guards });
         }
-        let hidden = context.hidden_paths();
+        let hidden = context.hidden_home().parts();
         let mut deny: Vec<_> = hidden.iter().flat_map(|path| rules::deny_path(path)).collect();
         let mut ask = Vec::new();
         // A project's restrictions hold even if it is not trusted, and in a worktree that lacks

@@ -7,6 +7,7 @@
 mod account;
 mod confined;
 mod events;
+mod home_rules;
 mod no_sandbox;
 mod overrides;
 mod permissions;

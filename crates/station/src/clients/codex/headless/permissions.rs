@@ -8,6 +8,7 @@ use std::path::PathBuf;
 use crewline_protocol::{Code, Error, Result};
 use serde_json::{Value, json};
 
+use super::home_rules::hide_home;
 use crate::client::headless::adapter::{LaunchContext, merge};
 use crate::client::headless::turn_log::{items, text};
 use crate::sandbox;
@@ -34,17 +35,8 @@ pub fn for_thread(context: &LaunchContext, config: &Value) -> Result<Value> {
             let access = &mut profile["filesystem"][path.to_string_lossy().as_ref()];
             *access = access.as_str().unwrap_or("write").into();
         }
-        let is_built_in = config["permissions"].get(text(&config["default_permissions"])).is_none();
-        let hidden = match &context.binding.worktree {
-            // Allowing the worktree could widen a profile of the user's own, and Codex does not
-            // allow mere reading inside a denied folder.
-            Some(own) if is_built_in && context.writes() => {
-                profile["filesystem"][own.path.to_string_lossy().as_ref()] = "write".into();
-                context.whole_home()
-            }
-            _ => context.hidden_paths(),
-        };
-        for path in hidden.into_iter().chain(credentials(context)) {
+        hide_home(&mut profile, context)?;
+        for path in credentials(context) {
             profile["filesystem"][path.to_string_lossy().as_ref()] = "deny".into();
         }
         profile

@@ -218,12 +218,8 @@ impl<'a> RunningOpencode<'a> {
         let names: Vec<_> = names.map(|it| text(it).to_owned()).collect();
         let mut missing = context.inherited.withheld_matching(&names)?;
         missing.retain(|name, _| !context.vars.contains_key(name));
-        let rules = rules::within_mode(
-            flavor,
-            &rules,
-            context.writes(),
-            &[folder::resolved(context.home.path())],
-        );
+        let rules =
+            rules::within_mode(flavor, &rules, context.writes(), &context.hidden_home().folders());
         Ok((Self { agent, server, mode, rules, model, more_vars: Vars::new() }, missing))
     }
 }
