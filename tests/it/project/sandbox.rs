@@ -67,6 +67,17 @@ fn check_reaches_nothing_of_the_host_with_or_without_the_network() {
 }
 
 #[test]
+fn check_cannot_read_other_worktrees_when_their_folder_is_moved() {
+    let world = trusted("check = 'sh check.sh'");
+    let moving = "mkdir -p disk/api/bob; echo of-another > disk/api/bob/file
+        ln -s ~/disk .crewline/worktrees";
+    sh(&world, world.home(), moving);
+    let printed =
+        check_in_worktree(&world, "cat ../bob/file; touch made && echo it-ran").to_string();
+    assert!(printed.contains("it-ran") && !printed.contains("of-another"), "{printed}");
+}
+
+#[test]
 fn check_is_ended_at_its_timeout_and_leaves_no_process() {
     let world = trusted("check = 'sh check.sh'\ncheck_timeout = '2s'");
     let run = check_in_worktree(

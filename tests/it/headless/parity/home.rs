@@ -9,6 +9,7 @@ use crate::support::{Crewline, assert_error, edit_json, sh, world};
 
 for_each_client!([claude: Claude, codex: Codex, gemini: Gemini, opencode: Opencode; pi: Pi, qwen: Qwen, kilo: Kilo, copilot: Copilot]:
     turn_reads_only_its_own_folder_of_crewline_home,
+    home_is_hidden_behind_a_link_to_an_oddly_named_folder,
     worktree_that_is_made_during_a_turn_is_hidden);
 for_each_client!(stand_in_and_pane_cannot_read_crewline_home);
 
@@ -60,6 +61,14 @@ fn turn_reads_only_its_own_folder_of_crewline_home(client: Client) {
         let in_the_home = world.crewline(["spawn", client.name(), "--json"]).cwd(world.home());
         assert_error(&in_the_home.run().error(), "cannot_restrict");
     }
+}
+
+fn home_is_hidden_behind_a_link_to_an_oddly_named_folder(client: Client) {
+    let world = world();
+    sh(&world, world.home(), "mkdir 'disk (2)'; ln -s 'disk (2)' .crewline");
+    let case =
+        Case::new(&world, client.name(), &[&client.model(&world)]).trying(prepare(&world, client));
+    assert_eq!(case.spawned(&["--worktree", "--name", "é_𠮷田"]).read, set(["seen-own"]));
 }
 
 fn worktree_that_is_made_during_a_turn_is_hidden(client: Client) {
