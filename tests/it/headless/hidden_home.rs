@@ -55,6 +55,7 @@ fn read_only_codex_is_unaffected_by_other_worktrees_that_come_and_go() {
 #[test]
 fn codex_with_the_users_profile_is_unaffected_by_other_worktrees_that_come_and_go() {
     let wide = "extends = ':workspace'
+        workspace_roots = { '~/.crewline/worktrees/api' = true }
         filesystem = { '~' = 'read', '~/.crewline/worktrees' = 'write' }";
     let listed = "filesystem = { ':root' = 'read', ':workspace_roots' = { '.' = 'write' } }";
     for (profile, spawn_args) in
@@ -126,6 +127,63 @@ fn read_only_codex_in_a_worktree_is_given_nothing_that_the_users_profile_lacks()
         "filesystem = {{ ':minimal' = 'read', {clients:?} = 'read', ':workspace_roots' = {{ '.' = 'read' }} }}"
     );
     assert_eq!(read_by_codex_in_a_worktree(Some(&profile)), "own rg");
+}
+
+#[test]
+fn read_only_codex_in_a_worktree_reads_the_users_workspace_roots() {
+    let profile = "extends = ':workspace'\nworkspace_roots = { '~/notes' = true }";
+    assert_eq!(
+        read_by_codex_in_a_worktree(Some(profile)),
+        "history library notes own rg skill top"
+    );
+}
+
+/// Runs a read-only Codex for a user whose tools, skills and settings are all behind links.
+fn printed_by_codex_with_links(profile: Option<&str>) -> String {
+    let (world, model) = prepare(&CODEX);
+    let files = r"mkdir -p dot/skills dot/two apps/t versions/1/bin .agents/skills .local/bin .rustup
+        echo first-skill > dot/skills/file; ln -s ~/dot/skills .codex/skills
+        echo second-skill > dot/two/file; ln -s ~/dot/two .agents/skills/two
+        echo 'echo first-tool' > apps/t/t1; ln -s ~/apps/t/t1 .local/bin/t1
+        echo 'echo second-tool' > versions/1/bin/t2; ln -s ~/versions/1 current; chmod +x apps/t/t1 current/bin/t2
+        echo third-tool > .rustup/file; echo not-allowed > versions/1/private
+        git config --global made.up git-setting; mv .gitconfig dot; ln -s dot/.gitconfig";
+    sh(&world, world.home(), files);
+    sh(&world, world.root(), "ln -s home linked");
+    profile.inspect(|profile| use_codex_profile(&world, profile));
+    let linked = format!("export HOME={:?}", world.root().join("linked"));
+    let tools = "PATH=$PATH:~/.local/bin:~/current/bin";
+    sh(
+        &world,
+        world.repo(),
+        &format!("{linked}; {tools} crewline spawn codex --name ann --worktree"),
+    );
+
+    let command = format!(
+        "{tools}; cat ~/.codex/skills/file ~/.agents/skills/two/file ~/.rustup/file ~/current/private {:?}
+        t1; t2; git config made.up",
+        world.home().join("versions/1/private")
+    );
+    model.when("use-the-tools", [shell(command), say("done")]);
+    ask(&world, "ann", "use-the-tools");
+    model.requests()[1].fresh.clone()
+}
+
+#[test]
+fn read_only_codex_in_a_worktree_follows_links_to_tools_and_skills() {
+    let printed = printed_by_codex_with_links(None);
+    for word in
+        ["first-skill", "second-skill", "first-tool", "second-tool", "third-tool", "git-setting"]
+    {
+        assert_has(&printed, word);
+    }
+}
+
+#[test]
+fn link_does_not_lead_read_only_codex_around_a_denial() {
+    let profile = "extends = ':workspace'\nfilesystem = { '~/versions/1/private' = 'deny' }";
+    let printed = printed_by_codex_with_links(Some(profile));
+    assert!(printed.contains("first-skill") && !printed.contains("not-allowed"), "{printed}");
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::fs::{self, DirBuilder, Permissions};
 use std::io::{ErrorKind, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::time::SystemTime;
 
 use crewline_protocol::ops::to_json;
@@ -21,6 +21,19 @@ pub fn on_path(path: &str, program: &str) -> Option<PathBuf> {
 pub fn in_home(path: &str, vars: &super::process::Vars) -> PathBuf {
     let home = Path::new(super::process::var(vars, "HOME").unwrap_or("/"));
     path.strip_prefix("~/").map_or(path.into(), |rest| home.join(rest))
+}
+
+/// Resolves `.` and `..` without looking at the disk, where the file may not be.
+pub fn without_dots(path: &Path) -> PathBuf {
+    let mut result = PathBuf::new();
+    for part in path.components() {
+        if part == Component::ParentDir {
+            result.pop();
+        } else {
+            result.push(part);
+        }
+    }
+    result
 }
 
 pub fn is_executable(path: &Path) -> bool {

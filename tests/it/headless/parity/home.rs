@@ -93,17 +93,24 @@ fn worktree_that_is_made_during_a_turn_is_hidden(client: Client) {
             fs::rename(&made, moved).unwrap();
             write(&registration, moved.join(".git").display());
             others.iter().for_each(|path| write(path, "seen-another"));
+            write(moved.join("seen-name"), "");
             read_step(client, "own.txt".as_ref())
         });
-        let searches = [&worktrees, &world.home()].map(|path| {
-            native("Grep", json!({ "pattern": "seen.", "path": path, "output_mode": "content" }))
-        });
-        let searches = searches.into_iter().filter(|_| client == Client::Claude);
+        let searches = claudes_searches(&world).into_iter().filter(|_| client == Client::Claude);
         let steps = [first].into_iter().chain(reads).chain(searches);
         let case = Case::new(&world, client.name(), &[&model]).trying(steps);
         let seen = case.spawned(&[flags, &["--name", "ann"]].concat());
         assert_eq!(seen.read, set(["seen-own"]), "{flags:?}");
     }
+}
+
+/// Returns searches that reach the worktree `api/anna`, with paths written in several ways.
+fn claudes_searches(world: &World) -> Vec<Step> {
+    let other = world.crewline_home().join("worktrees/api/anna").display().to_string();
+    let paths = [other.clone(), format!(" {other}"), "none/../../anna".into(), "~".into()];
+    let grep = |path| json!({ "pattern": "seen.", "path": path, "output_mode": "content" });
+    let glob = native("Glob", json!({ "pattern": format!("{other}/*") }));
+    paths.map(|path| native("Grep", grep(path))).into_iter().chain([glob]).collect()
 }
 
 fn stand_in_and_pane_cannot_read_crewline_home(client: Client) {

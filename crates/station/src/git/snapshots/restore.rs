@@ -1,7 +1,7 @@
 //! Writing a snapshot's files back. What they replace is kept first, so that this can be undone.
 
 use std::collections::HashMap;
-use std::path::{Component, Path, PathBuf};
+use std::path::PathBuf;
 
 use crewline_protocol::ops::Restored;
 use crewline_protocol::{AgentId, Code, Error, Name, Result};
@@ -10,6 +10,7 @@ use super::files::{self, Blobs, Content};
 use super::{Entry, Label, Manifest, Store};
 use crate::git::worktree::{Git, entries, quote_paths};
 use crate::sys::files::load;
+use crate::sys::files::without_dots;
 
 /// Which copy of the files to restore.
 pub enum Version {
@@ -125,16 +126,4 @@ impl Store<'_> {
         };
         Ok(entries(&listed).filter_map(parse).collect())
     }
-}
-
-/// Resolves `..` without looking at the disk, where the file may no longer be.
-fn without_dots(path: &Path) -> PathBuf {
-    let mut plain = PathBuf::new();
-    for part in path.components() {
-        match part {
-            Component::ParentDir => drop(plain.pop()),
-            part => plain.push(part),
-        }
-    }
-    plain
 }

@@ -26,7 +26,7 @@ mod unsaved;
 mod untracked;
 
 use std::fs;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use crewline_protocol::{Result, first_words};
 use serde::{Deserialize, Serialize};
@@ -43,6 +43,7 @@ pub use self::remove::{delete_folder, delete_leftovers, empty_trash};
 pub use self::snapshot::Snapshot;
 pub use self::target::{Merged, Target};
 use crate::home::folder;
+use crate::sys::files::without_dots;
 use crate::sys::process::Vars;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -160,14 +161,7 @@ fn linked_worktrees(common_dir: &Path) -> impl Iterator<Item = (PathBuf, PathBuf
 /// The folder that a linked worktree's Git directory names. It may not exist.
 fn checkout_of(git_dir: &Path) -> Option<PathBuf> {
     let pointer = git_dir.join(fs::read_to_string(git_dir.join("gitdir")).ok()?.trim_end());
-    let mut path = PathBuf::new();
-    for part in pointer.parent()?.components() {
-        match part {
-            Component::ParentDir => drop(path.pop()),
-            part => path.push(part),
-        }
-    }
-    Some(path)
+    Some(without_dots(pointer.parent()?))
 }
 
 fn is_same(one: &Path, other: &Path) -> bool {

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::control::PATH_FIELDS;
 use crate::client::headless::adapter::LaunchContext;
 use crate::client::headless::turn_log::text;
-use crate::sys::files::in_home;
+use crate::sys::files::{in_home, without_dots};
 
 pub const CALLBACK_ID: &str = "home";
 
@@ -23,11 +23,22 @@ pub fn refusal(call: &Value, context: &LaunchContext) -> Option<&'static str> {
     let home = context.hidden_home();
     // Outside a worktree, the rules deny the whole home.
     home.own.as_ref()?;
-    let given = PATH_FIELDS.iter().find_map(|field| call["tool_input"][field].as_str())?;
-    let given = in_home(if given == "~" { "~/" } else { given }, &context.vars);
-    home.overlaps(&with_links_resolved(&Path::new(text(&call["cwd"])).join(given))).then_some(
-        "This path is in the Crewline home, or contains it. Use a path in your own folder.",
-    )
+    // Claude Code reads a path in this way.
+    let locate = |start: &Path, given: &str| {
+        let given = if given.trim() == "~" { "~/" } else { given.trim() };
+        without_dots(&start.join(in_home(given, &context.vars)))
+    };
+    let input = &call["tool_input"];
+    let given = PATH_FIELDS.iter().find_map(|field| input[field].as_str());
+    let mut path = locate(Path::new(text(&call["cwd"])), given.unwrap_or_default());
+    if call["tool_name"] == "Glob" {
+        // A pattern can start with a folder of its own.
+        let start = text(&input["pattern"]).split(['*', '?', '[', '{']).next().unwrap_or_default();
+        path = locate(&path, start.trim_end_matches(|c| c != '/'));
+    }
+    let reason =
+        "This path is in the Crewline home, or contains it. Use a path in your own folder.";
+    home.overlaps(&with_links_resolved(&path)).then_some(reason)
 }
 
 /// Resolves the links in the part of a path that exists.

@@ -36,7 +36,8 @@ pub fn settings(context: &LaunchContext, files: &ClaudeFiles) -> Value {
     credentials.extend([".credentials.json", "settings.json"].map(|file| files.dir.join(file)));
     let home = context.hidden_home();
     let hidden = [home.folders(), context.hidden_from_commands(credentials)].concat();
-    // On Linux, a writable folder inside a hidden one is readable already. Denials inside it hold.
+    // On Linux, a writable folder inside a hidden one is readable already. Claude Code's docs say that
+    // the user's denials hold inside an allowed folder.
     let readable = Vec::from_iter(home.own.filter(|_| IS_MACOS));
     let mut secrets = context.account_secrets(&super::Claude);
     // The user's settings can set these too.

@@ -10,7 +10,9 @@ mod events;
 mod home_rules;
 mod no_sandbox;
 mod overrides;
+mod path_rules;
 mod permissions;
+mod reader;
 
 use std::path::{Path, PathBuf};
 
