@@ -123,19 +123,24 @@ fn is_special(c: char) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::git::globs::Globs;
+
+    /// Whether a pattern matches `path`, or a folder above it.
+    fn denies(patterns: &[String], path: &Path) -> bool {
+        patterns.iter().any(|glob| {
+            let regex = glob.replace('.', r"\.").replace('?', "[^/]").replace('*', "[^/]*");
+            let regex = regex_lite::Regex::new(&format!("^{regex}(/|$)")).unwrap();
+            regex.is_match(&path.to_string_lossy())
+        })
+    }
 
     #[test]
     fn patterns_match_everything_but_the_own_worktree_and_the_folders_above_it() {
         let home = Home("/no/such (odd) [home]".into());
         for name in ["ann", "a", "codex-worker-2", "é_新", "𠮷田"] {
             let own = home.worktrees().join("api").join(name);
-            let mut globs = Globs::default();
-            for pattern in HiddenHome::new(&home, &own.join("src")).patterns('!') {
-                globs.add("/".as_ref(), &pattern, true);
-            }
+            let patterns = HiddenHome::new(&home, &own.join("src")).patterns('^');
             for path in own.join("src/file").ancestors() {
-                assert!(!globs.denies(path), "{path:?}");
+                assert!(!denies(&patterns, path), "{path:?}");
             }
             let team =
                 ["ap", "api-2", "app", ".deleting-1"].map(|it| format!("worktrees/{it}/{name}"));
@@ -143,7 +148,7 @@ mod tests {
                 [format!("{name}2"), format!(".{name}.json"), "an".into(), "bob/file".into()];
             let names = names.map(|it| format!("worktrees/api/{it}"));
             for path in team.into_iter().chain(names).chain(["token".into(), "work".into()]) {
-                assert!(globs.denies(&home.path().join(&path)), "{path} beside {name}");
+                assert!(denies(&patterns, &home.path().join(&path)), "{path} beside {name}");
             }
         }
     }
