@@ -147,12 +147,13 @@ fn printed_by_codex_with_links(profile: Option<&str>) -> String {
         echo 'echo first-tool' > apps/t/t1; ln -s ~/apps/t/t1 .local/bin/t1
         echo 'echo second-tool' > versions/1/bin/t2; ln -s ~/versions/1 current; chmod +x apps/t/t1 current/bin/t2
         echo third-tool > .rustup/file; echo not-allowed > versions/1/private
+        mkdir -p .cargo/bin .local/share/keyrings; echo a-credential | tee .cargo/credentials.toml .local/share/keyrings/one
         git config --global made.up git-setting; mv .gitconfig dot; ln -s dot/.gitconfig";
     sh(&world, world.home(), files);
     sh(&world, world.root(), "ln -s home linked");
     profile.inspect(|profile| use_codex_profile(&world, profile));
     let linked = format!("export HOME={:?}", world.root().join("linked"));
-    let tools = "PATH=$PATH:~/.local/bin:~/current/bin";
+    let tools = "PATH=$PATH:~/.local/bin:~/current/bin:~/.cargo/bin";
     sh(
         &world,
         world.repo(),
@@ -161,8 +162,10 @@ fn printed_by_codex_with_links(profile: Option<&str>) -> String {
 
     let command = format!(
         "{tools}; cat ~/.codex/skills/file ~/.agents/skills/two/file ~/.rustup/file ~/current/private {:?}
+        for home in ~ {:?}; do cat $home/.cargo/credentials.toml $home/.local/share/keyrings/one; done
         t1; t2; git config made.up",
-        world.home().join("versions/1/private")
+        world.home().join("versions/1/private"),
+        world.home()
     );
     model.when("use-the-tools", [shell(command), say("done")]);
     ask(&world, "ann", "use-the-tools");
@@ -170,13 +173,14 @@ fn printed_by_codex_with_links(profile: Option<&str>) -> String {
 }
 
 #[test]
-fn read_only_codex_in_a_worktree_follows_links_to_tools_and_skills() {
+fn read_only_codex_in_a_worktree_reads_linked_tools_and_skills_but_no_credentials() {
     let printed = printed_by_codex_with_links(None);
     for word in
         ["first-skill", "second-skill", "first-tool", "second-tool", "third-tool", "git-setting"]
     {
         assert_has(&printed, word);
     }
+    assert!(!printed.contains("a-credential"), "{printed}");
 }
 
 #[test]

@@ -12,6 +12,7 @@ use super::path_rules::{
 use crate::client::headless::adapter::LaunchContext;
 use crate::git::worktree::Worktree;
 use crate::home::{HiddenHome, folder};
+use crate::sandbox;
 use crate::sys::files::{in_home, without_dots};
 use crate::sys::process::var;
 
@@ -33,6 +34,7 @@ pub fn narrow_to_needed_paths(
     grants.retain(|rule| rule.access != Access::Deny);
     let needed =
         [workspace_roots(profile, context), project(context), settings(context), programs(context)];
+    let credentials = credentials(context, earlier);
     // A folder sorts before what it holds. Bubblewrap could not mount on a link inside it.
     for given in spellings(needed.concat()) {
         let rule = Rule::new(given, Access::Read);
@@ -44,14 +46,28 @@ pub fn narrow_to_needed_paths(
             && !would_bypass_a_denial
             && was_readable(&rule.path)
             && !home.overlaps(&rule.path)
+            && !credentials.iter().any(|it| rule.path.starts_with(it))
         {
             set(profile, &rule.given, "read");
+            for inside in credentials.iter().filter_map(|it| it.strip_prefix(&rule.path).ok()) {
+                set(profile, &rule.given.join(inside), "deny");
+            }
             grants.push(rule);
         }
     }
     // The link through which a denial was written may now be missing.
     let denials = earlier.iter().filter(|it| it.access == Access::Deny && it.given != it.path);
     denials.for_each(|rule| set(profile, &rule.path, "deny"));
+}
+
+/// Lists the user's credentials, which can lie beside programs, as in `~/.cargo`. Bubblewrap cannot
+/// hide a path inside a hidden one, so those are left out.
+fn credentials(context: &LaunchContext, earlier: &[Rule]) -> Vec<PathBuf> {
+    let mut paths = context.hidden_from_commands(sandbox::credential_files(&context.vars));
+    paths.retain(|path| access_to(path, earlier) != Access::Deny);
+    paths.sort();
+    paths.dedup_by(|inner, outer| inner.starts_with(outer));
+    paths
 }
 
 fn may_hold_a_denial(path: &Path, rules: &[Rule]) -> bool {
